@@ -1,0 +1,22 @@
+// Users' text stays text in whatever we write. Each function appends `text` so that it means only
+// itself in that language. Bytes that are not UTF-8 are made visible where the language needs it.
+#pragma once
+
+#include "libtrace/base/buffer.h"
+
+// Control characters and escape sequences become visible.
+void pmu_put_for_terminal(struct pmu_buffer *out, struct pmu_span text);
+void pmu_put_for_tsv(struct pmu_buffer *out, struct pmu_span text);
+// With quotes, if it needs them.
+void pmu_put_for_csv(struct pmu_buffer *out, struct pmu_span text);
+// With its quotes.
+void pmu_put_for_json(struct pmu_buffer *out, struct pmu_span text);
+void pmu_put_for_markdown(struct pmu_buffer *out, struct pmu_span text);
+void pmu_put_for_latex(struct pmu_buffer *out, struct pmu_span text);
+// For SVG content and attribute values.
+void pmu_put_for_xml(struct pmu_buffer *out, struct pmu_span text);
+// For the inside of a quoted DOT string.
+void pmu_put_for_dot(struct pmu_buffer *out, struct pmu_span text);
+
+// How many terminal columns the output of pmu_put_for_terminal() takes.
+size_t pmu_terminal_width(struct pmu_span escaped);

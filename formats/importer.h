@@ -1,0 +1,61 @@
+// What every kind of input implements. importers.c lists the kinds.
+#pragma once
+
+#include "libtrace/base/input.h"
+#include "libtrace/model/sink.h"
+
+// The flags that settle what an input leaves open.
+struct pmu_import_options {
+    bool salvage;
+    char decimal_mark;         // '.', ',' or 0 to tell from the input: --decimal-mark
+    const char *separator;     // of perf stat -x or a user's table, or NULL: --separator
+    const char *script_fields; // what perf script -F was given, or NULL: --script-fields
+};
+
+struct pmu_import {
+    struct pmu_input *input;
+    const char *directory; // if the input is the `data` file of a directory, its path
+    const struct pmu_import_options *options;
+    struct pmu_sink *sink;
+};
+
+enum pmu_likeness {
+    PMU_UNLIKE,
+    PMU_POSSIBLE, // taken only if no kind is more alike, however far we look
+    PMU_LIKELY,
+    PMU_CERTAIN,
+};
+
+struct pmu_importer {
+    const char *name; // for --from, and the run's PMU_FACT_SOURCE
+    bool is_text;
+    // Judges the start of an input. For a binary kind that is at least 16 bytes, if there are so
+    // many. For text it is whole lines in UTF-8, without a first byte-order mark, perhaps with
+    // CRs; more and more of them are shown while no kind is likely.
+    enum pmu_likeness (*recognize)(struct pmu_span head);
+    // Sends each run of the input to the sink, but not the finish. An error says where, as
+    // "line 12: ..." or "offset 4096: ...", and the caller adds the name of the input.
+    struct pmu_error *(*import)(const struct pmu_import *import);
+};
+
+// Decides the fate of an error met inside `run`. Under --salvage, damage marks the run and NULL is
+// returned: the importer then sends what it has, and ends the run. Any other error is returned.
+PMU_MUST_CHECK struct pmu_error *pmu_import_salvage(const struct pmu_import *import,
+                                                    struct pmu_run *run, struct pmu_error *error);
+
+// Reads a whole input, of the kind named or else of the kind that its content tells, looking
+// inside zstd and gzip.
+PMU_MUST_CHECK struct pmu_error *pmu_import(const struct pmu_import *import, const char *kind);
+
+// A usage error unless `kind` names an importer.
+PMU_MUST_CHECK struct pmu_error *pmu_check_input_kind(const char *kind);
+
+extern const struct pmu_importer pmu_records_importer;
+extern const struct pmu_importer pmu_perf_data_importer;
+extern const struct pmu_importer pmu_script_importer;
+extern const struct pmu_importer pmu_folded_importer;
+extern const struct pmu_importer pmu_stat_importer;
+extern const struct pmu_importer pmu_stat_csv_importer;
+extern const struct pmu_importer pmu_stat_json_importer;
+extern const struct pmu_importer pmu_likwid_importer;
+extern const struct pmu_importer pmu_table_importer;

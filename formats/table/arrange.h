@@ -1,0 +1,18 @@
+// Orders and cuts a table as --fields, --sort-by, --top and --percent-limit ask.
+#pragma once
+
+#include "libtrace/base/list.h"
+#include "libtrace/model/table.h"
+
+struct pmu_arrangement {
+    struct pmu_list fields;
+    struct pmu_list sort_by;
+    uint64_t top;         // 0 for all
+    double percent_limit; // 0 for all
+};
+
+// Sorts numbers from the greatest, and keys, addresses and text from the least; "COLUMN:asc" or
+// ":desc" says otherwise. A row stays if any of its shares reaches the limit. Rows that are cut
+// are counted in the note "rows_cut". An unknown column is a usage error that lists the known.
+PMU_MUST_CHECK struct pmu_error *pmu_table_arrange(struct pmu_table *table,
+                                                   const struct pmu_arrangement *arrangement);

@@ -1,0 +1,99 @@
+// An array of plain structs that can find a row by its contents, so that each distinct row gets
+// a dense id: its position. Order is that of arrival, never of hashes. A zeroed set is empty.
+//
+// Rows are compared as bytes, so they must have no padding. A set is also a PMU_VEC: rows that
+// are pushed are indexed at the next look-up, and cost nothing if there is none.
+#pragma once
+
+#include <stdbool.h>
+
+#include "libtrace/base/vec.h"
+
+#define PMU_NOT_FOUND UINT32_MAX
+
+struct pmu_index_slot {
+    uint32_t hash;
+    uint32_t position; // plus one; 0 marks a free slot
+};
+
+struct pmu_index {
+    struct pmu_index_slot *slots;
+    size_t mask; // the number of slots, less one
+    size_t used;
+};
+
+// Makes room for one more entry.
+void pmu_index_grow(struct pmu_index *index);
+
+static inline bool pmu_index_is_full(const struct pmu_index *index)
+{
+    return index->used * 2 >= index->mask;
+}
+
+struct pmu_set {
+    void *at;
+    size_t count, capacity;
+    struct pmu_index index;
+    size_t indexed; // rows before this one are in the index
+};
+
+#define PMU_SET(type)       \
+    union {                 \
+        struct pmu_set any; \
+        PMU_VEC(type);      \
+    }
+
+// The id of the row that equals *row, which is added if there is none.
+#define pmu_set_intern(set, ...) \
+    pmu_set_look_up(&(set)->any, 1 ? (__VA_ARGS__) : (set)->at, sizeof(*(set)->at), true)
+// The id of the row that equals *row, or PMU_NOT_FOUND.
+#define pmu_set_find(set, ...) \
+    pmu_set_look_up(&(set)->any, 1 ? (__VA_ARGS__) : (set)->at, sizeof(*(set)->at), false)
+#define pmu_set_deinit(set) pmu_set_release(&(set)->any)
+
+void pmu_set_release(struct pmu_set *set);
+
+// Indexes the rows that were pushed, and makes room for one more.
+void pmu_set_prepare(struct pmu_set *set, size_t row_size);
+
+static inline uint64_t pmu_hash_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ (hash >> 32);
+}
+
+static inline uint32_t pmu_hash_row(const void *row, size_t size)
+{
+    uint64_t hash = 0;
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)row + at, PMU_MIN(sizeof(word), size - at));
+        hash = pmu_hash_mix(hash, word);
+    }
+    return (uint32_t)pmu_hash_mix(hash, size);
+}
+
+// Inlined, so that the hash and the comparison are specialized for the size of the row.
+__attribute__((always_inline)) static inline uint32_t
+pmu_set_look_up(struct pmu_set *set, const void *row, size_t row_size, bool add)
+{
+    if (__builtin_expect(set->indexed < set->count || pmu_index_is_full(&set->index), 0))
+        pmu_set_prepare(set, row_size);
+    uint32_t hash = pmu_hash_row(row, row_size);
+    size_t at = hash & set->index.mask;
+    for (; set->index.slots[at].position; at = (at + 1) & set->index.mask) {
+        struct pmu_index_slot slot = set->index.slots[at];
+        if (slot.hash == hash &&
+            memcmp((char *)set->at + (size_t)(slot.position - 1) * row_size, row, row_size) == 0)
+            return slot.position - 1;
+    }
+    if (!add)
+        return PMU_NOT_FOUND;
+    if (set->count == set->capacity)
+        set->at = pmu_vec_regrow(set->at, &set->capacity, set->count + 1, row_size);
+    memcpy((char *)set->at + set->count * row_size, row, row_size);
+    set->indexed = ++set->count;
+    set->index.slots[at] = (struct pmu_index_slot){hash, (uint32_t)set->count};
+    set->index.used++;
+    return (uint32_t)set->count - 1;
+}

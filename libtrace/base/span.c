@@ -1,0 +1,118 @@
+#include "libtrace/base/span.h"
+
+#include <math.h>
+
+#include "libtrace/base/memory.h"
+
+bool pmu_span_take(struct pmu_span *span, const char *prefix)
+{
+    if (!pmu_span_starts(*span, prefix))
+        return false;
+    *span = pmu_span_after(*span, strlen(prefix));
+    return true;
+}
+
+bool pmu_span_contains(struct pmu_span span, const char *text)
+{
+    return span.size && memmem(span.at, span.size, text, strlen(text));
+}
+
+static struct pmu_span trim_start(struct pmu_span span)
+{
+    size_t blanks = 0;
+    while (blanks < span.size && pmu_is_blank(span.at[blanks]))
+        blanks++;
+    return pmu_span_after(span, blanks);
+}
+
+struct pmu_span pmu_span_trim(struct pmu_span span)
+{
+    while (span.size && pmu_is_blank(span.at[span.size - 1]))
+        span.size--;
+    return trim_start(span);
+}
+
+struct pmu_span pmu_span_take_word(struct pmu_span *rest)
+{
+    struct pmu_span text = trim_start(*rest);
+    size_t size = 0;
+    while (size < text.size && !pmu_is_blank(text.at[size]))
+        size++;
+    *rest = pmu_span_after(text, size);
+    return pmu_span_head(text, size);
+}
+
+bool pmu_span_cut(struct pmu_span span, char separator, struct pmu_span *before,
+                  struct pmu_span *after)
+{
+    const char *found = span.size ? memchr(span.at, separator, span.size) : NULL;
+    size_t size = found ? (size_t)(found - span.at) : span.size;
+    *before = pmu_span_head(span, size);
+    *after = pmu_span_after(span, size + 1);
+    return found;
+}
+
+struct pmu_span pmu_base_name(struct pmu_span path)
+{
+    const char *slash = path.size ? memrchr(path.at, '/', path.size) : NULL;
+    return slash ? pmu_span_after(path, (size_t)(slash - path.at) + 1) : path;
+}
+
+char *pmu_span_copy(struct pmu_span span)
+{
+    char *copy = pmu_alloc(span.size + 1, 1);
+    if (span.size)
+        memcpy(copy, span.at, span.size);
+    return copy;
+}
+
+static unsigned digit_value(char c)
+{
+    if (pmu_is_digit(c))
+        return (unsigned)(c - '0');
+    char lower = (char)(c | ('a' - 'A'));
+    return lower >= 'a' && lower <= 'f' ? (unsigned)(lower - 'a') + 10 : UINT8_MAX;
+}
+
+static inline bool parse_in_base(struct pmu_span digits, unsigned base, uint64_t *value)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < digits.size; i++) {
+        unsigned digit = digit_value(digits.at[i]);
+        if (digit >= base || __builtin_mul_overflow(total, base, &total) ||
+            __builtin_add_overflow(total, digit, &total))
+            return false;
+    }
+    if (digits.size)
+        *value = total;
+    return digits.size > 0;
+}
+
+bool pmu_parse_u64(struct pmu_span digits, uint64_t *value)
+{
+    return parse_in_base(digits, 10, value);
+}
+
+bool pmu_parse_hex(struct pmu_span digits, uint64_t *value)
+{
+    if (pmu_span_starts(digits, "0x") || pmu_span_starts(digits, "0X"))
+        digits = pmu_span_after(digits, 2);
+    return parse_in_base(digits, 16, value);
+}
+
+bool pmu_parse_real(struct pmu_span text, double *value)
+{
+    char copy[400]; // holds any double written out in full
+    if (text.size == 0 || text.size >= sizeof(copy))
+        return false;
+    memcpy(copy, text.at, text.size);
+    copy[text.size] = '\0';
+    if (strspn(copy, "0123456789+-.eE") != text.size)
+        return false;
+    char *end = NULL;
+    double parsed = strtod(copy, &end);
+    if (*end || !isfinite(parsed))
+        return false;
+    *value = parsed;
+    return true;
+}

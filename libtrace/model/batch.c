@@ -1,0 +1,202 @@
+#include "libtrace/model/batch.h"
+
+#define NUMBERS(member, shape)                                    \
+    {                                                             \
+#member, shape, sizeof(*((struct pmu_batch *)0)->member), \
+            offsetof(struct pmu_batch, member)                    \
+    }
+#define BLOBS(member)                                                           \
+    {                                                                           \
+#member, PMU_BLOB, sizeof(uint32_t), offsetof(struct pmu_batch, member) \
+    }
+
+const struct pmu_field_info pmu_field_info[PMU_FIELD_LIMIT] = {
+    [PMU_FIELD_EVENT] = NUMBERS(event, PMU_PER_SAMPLE),
+    [PMU_FIELD_THREAD] = NUMBERS(thread, PMU_PER_SAMPLE),
+    [PMU_FIELD_LOCATION] = NUMBERS(location, PMU_PER_SAMPLE),
+    [PMU_FIELD_PERIOD] = NUMBERS(period, PMU_PER_SAMPLE),
+    [PMU_FIELD_TIME] = NUMBERS(time, PMU_PER_SAMPLE),
+    [PMU_FIELD_CPU] = NUMBERS(cpu, PMU_PER_SAMPLE),
+    [PMU_FIELD_FLAGS] = NUMBERS(flags, PMU_PER_SAMPLE),
+    [PMU_FIELD_CHAIN] = NUMBERS(chain, PMU_PER_SAMPLE),
+    [PMU_FIELD_BRANCH_COUNT] = NUMBERS(branch_count, PMU_PER_SAMPLE),
+    [PMU_FIELD_BRANCH_EDGE] = NUMBERS(branch_edge, PMU_PER_BRANCH),
+    [PMU_FIELD_BRANCH_CYCLES] = NUMBERS(branch_cycles, PMU_PER_BRANCH),
+    [PMU_FIELD_BRANCH_FLAGS] = NUMBERS(branch_flags, PMU_PER_BRANCH),
+    [PMU_FIELD_BRANCH_COUNTERS] = NUMBERS(branch_counters, PMU_PER_BRANCH),
+    [PMU_FIELD_BRANCH_INDEX] = NUMBERS(branch_index, PMU_PER_SAMPLE),
+    [PMU_FIELD_DATA_ADDRESS] = NUMBERS(data_address, PMU_PER_SAMPLE),
+    [PMU_FIELD_DATA_LOCATION] = NUMBERS(data_location, PMU_PER_SAMPLE),
+    [PMU_FIELD_DATA_SOURCE] = NUMBERS(data_source, PMU_PER_SAMPLE),
+    [PMU_FIELD_PHYSICAL_ADDRESS] = NUMBERS(physical_address, PMU_PER_SAMPLE),
+    [PMU_FIELD_LATENCY] = NUMBERS(latency, PMU_PER_SAMPLE),
+    [PMU_FIELD_INSN_LATENCY] = NUMBERS(insn_latency, PMU_PER_SAMPLE),
+    [PMU_FIELD_RETIRE_LATENCY] = NUMBERS(retire_latency, PMU_PER_SAMPLE),
+    [PMU_FIELD_TRANSACTION] = NUMBERS(transaction, PMU_PER_SAMPLE),
+    [PMU_FIELD_CGROUP] = NUMBERS(cgroup, PMU_PER_SAMPLE),
+    [PMU_FIELD_DATA_PAGE_SIZE] = NUMBERS(data_page_size, PMU_PER_SAMPLE),
+    [PMU_FIELD_CODE_PAGE_SIZE] = NUMBERS(code_page_size, PMU_PER_SAMPLE),
+    [PMU_FIELD_ID] = NUMBERS(id, PMU_PER_SAMPLE),
+    [PMU_FIELD_STREAM_ID] = NUMBERS(stream_id, PMU_PER_SAMPLE),
+    [PMU_FIELD_USER_REGISTERS] = BLOBS(user_registers),
+    [PMU_FIELD_INTR_REGISTERS] = BLOBS(intr_registers),
+    [PMU_FIELD_STACK] = BLOBS(stack),
+    [PMU_FIELD_RAW] = BLOBS(raw),
+    [PMU_FIELD_READ] = BLOBS(read),
+    [PMU_FIELD_AUX] = BLOBS(aux),
+    [PMU_FIELD_TEXT] = BLOBS(text),
+};
+
+static void resize_column(struct pmu_batch *batch, enum pmu_field field)
+{
+    const struct pmu_field_info *info = &pmu_field_info[field];
+    void **column = (void **)(void *)((char *)batch + info->member);
+    size_t capacity = info->shape == PMU_PER_BRANCH ? batch->branch_capacity : batch->row_capacity;
+    *column = pmu_resize(*column, capacity, info->width);
+}
+
+void pmu_batch_deinit(struct pmu_batch *batch)
+{
+    pmu_each_field (field, batch->allocated) {
+        free(pmu_batch_column(batch, field));
+        if (pmu_field_info[field].shape == PMU_BLOB)
+            pmu_buffer_deinit(&pmu_batch_blobs(batch, field)->bytes);
+    }
+    *batch = (struct pmu_batch){0};
+}
+
+void pmu_batch_reset(struct pmu_batch *batch, pmu_fields fields)
+{
+    batch->count = batch->branch_total = 0;
+    batch->fields = 0;
+    batch->stored = (struct pmu_span){0};
+    pmu_batch_widen(batch, fields | PMU_CORE_FIELDS);
+}
+
+// Sets `count` numbers of a column to filler, from `first` on.
+static void fill(struct pmu_batch *batch, enum pmu_field field, size_t first, size_t count)
+{
+    const struct pmu_field_info *info = &pmu_field_info[field];
+    if (info->shape != PMU_BLOB) {
+        memset((char *)pmu_batch_column(batch, field) + first * info->width, 0,
+               count * info->width);
+        return;
+    }
+    struct pmu_blobs *blobs = pmu_batch_blobs(batch, field);
+    for (size_t row = first; row < first + count; row++)
+        blobs->end[row] = (uint32_t)blobs->bytes.count;
+}
+
+void pmu_batch_widen(struct pmu_batch *batch, pmu_fields fields)
+{
+    if (fields & PMU_PER_BRANCH_FIELDS)
+        fields |= PMU_FIELD(BRANCH_COUNT);
+    pmu_fields added = fields & PMU_ALL_FIELDS & ~batch->fields;
+    pmu_each_field (field, added) {
+        enum pmu_column_shape shape = pmu_field_info[field].shape;
+        if (!(batch->allocated & PMU_BIT(field)))
+            resize_column(batch, field);
+        if (shape == PMU_BLOB)
+            pmu_batch_blobs(batch, field)->bytes.count = 0;
+        fill(batch, field, 0, shape == PMU_PER_BRANCH ? batch->branch_total : batch->count);
+    }
+    batch->fields |= added;
+    batch->allocated |= added;
+}
+
+void pmu_batch_reserve(struct pmu_batch *batch, size_t rows, size_t branches)
+{
+    if (rows > batch->row_capacity) {
+        batch->row_capacity = PMU_MAX(rows, batch->row_capacity * 2);
+        pmu_each_field (field, batch->allocated & ~PMU_PER_BRANCH_FIELDS)
+            resize_column(batch, field);
+    }
+    if (branches > batch->branch_capacity) {
+        batch->branch_capacity = PMU_MAX(branches, batch->branch_capacity * 2);
+        pmu_each_field (field, batch->allocated & PMU_PER_BRANCH_FIELDS)
+            resize_column(batch, field);
+    }
+}
+
+size_t pmu_batch_add(struct pmu_batch *batch)
+{
+    pmu_batch_reserve(batch, batch->count + 1, 0);
+    pmu_each_field (field, batch->fields & ~PMU_PER_BRANCH_FIELDS)
+        fill(batch, field, batch->count, 1);
+    return batch->count++;
+}
+
+size_t pmu_batch_add_branches(struct pmu_batch *batch, size_t count)
+{
+    size_t first = batch->branch_total;
+    pmu_batch_reserve(batch, 0, first + count);
+    pmu_each_field (field, batch->fields & PMU_PER_BRANCH_FIELDS)
+        fill(batch, field, first, count);
+    batch->branch_count[batch->count - 1] += (uint32_t)count;
+    batch->branch_total += count;
+    return first;
+}
+
+void pmu_batch_add_bytes(struct pmu_batch *batch, struct pmu_blobs *blobs, struct pmu_span bytes)
+{
+    pmu_put_span(&blobs->bytes, bytes);
+    blobs->end[batch->count - 1] = (uint32_t)blobs->bytes.count;
+}
+
+bool pmu_batch_is_full(const struct pmu_batch *batch)
+{
+    size_t bytes = 0;
+    pmu_each_field (field, batch->fields & PMU_BLOB_FIELDS)
+        bytes += pmu_batch_blobs(batch, field)->bytes.count;
+    return batch->count >= PMU_BATCH_ROWS || batch->branch_total >= PMU_BATCH_BRANCHES ||
+           bytes >= PMU_BATCH_BYTES;
+}
+
+// Neighbouring rows, with their branches.
+struct stretch {
+    size_t first_row, rows;
+    size_t first_branch, branches;
+};
+
+static void append_column(struct pmu_batch *to, const struct pmu_batch *from, enum pmu_field field,
+                          struct stretch stretch)
+{
+    const struct pmu_field_info *info = &pmu_field_info[field];
+    bool per_branch = info->shape == PMU_PER_BRANCH;
+    size_t source = per_branch ? stretch.first_branch : stretch.first_row;
+    size_t target = per_branch ? to->branch_total : to->count;
+    size_t count = per_branch ? stretch.branches : stretch.rows;
+    if (!pmu_batch_has(from, field)) {
+        fill(to, field, target, count);
+    } else if (info->shape == PMU_BLOB) {
+        struct pmu_blobs *blobs = pmu_batch_blobs(to, field);
+        for (size_t i = 0; i < count; i++) {
+            pmu_put_span(&blobs->bytes, pmu_blob(pmu_batch_blobs(from, field), source + i));
+            blobs->end[target + i] = (uint32_t)blobs->bytes.count;
+        }
+    } else {
+        memcpy((char *)pmu_batch_column(to, field) + target * info->width,
+               (char *)pmu_batch_column(from, field) + source * info->width, count * info->width);
+    }
+}
+
+void pmu_batch_append(struct pmu_batch *to, const struct pmu_batch *from, const bool *keep)
+{
+    pmu_batch_widen(to, from->fields);
+    pmu_batch_reserve(to, to->count + from->count, to->branch_total + from->branch_total);
+    bool has_branches = pmu_batch_has(from, PMU_FIELD_BRANCH_COUNT);
+    for (size_t row = 0, branch = 0; row < from->count;) {
+        struct stretch stretch = {.first_row = row, .first_branch = branch};
+        bool is_kept = !keep || keep[row];
+        for (; row < from->count && (!keep || keep[row] == is_kept); row++)
+            branch += has_branches ? from->branch_count[row] : 0;
+        if (!is_kept)
+            continue;
+        stretch.rows = row - stretch.first_row;
+        stretch.branches = branch - stretch.first_branch;
+        pmu_each_field (field, to->fields)
+            append_column(to, from, field, stretch);
+        to->count += stretch.rows;
+        to->branch_total += stretch.branches;
+    }
+}

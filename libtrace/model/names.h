@@ -1,0 +1,49 @@
+// Questions about places in a run, answered from its catalog alone. No file is opened.
+//
+// A location's names are in the catalog before the first batch that uses it. Code, and the
+// symbols and lines within it, may come only by the end of the run. The index behind these
+// functions catches up with the catalog as it grows; a pointer into the catalog holds until then.
+#pragma once
+
+#include "libtrace/model/run.h"
+
+#define PMU_UNKNOWN_NAME "[unknown]"
+
+struct pmu_names_index *pmu_names_index_create(void);
+void pmu_names_index_destroy(struct pmu_names_index *index);
+
+// The symbol and scope of a location; either may be none.
+struct pmu_naming pmu_naming_of(const struct pmu_run *run, pmu_id location);
+
+// Row 0 if the module's file has not been looked for.
+const struct pmu_image *pmu_image_of(const struct pmu_run *run, pmu_id module);
+
+// The address that reports show: the ELF address where the file is known, else the offset.
+uint64_t pmu_shown_address(const struct pmu_run *run, pmu_id module, uint64_t offset);
+
+// The offset of an ELF address, or the address itself where no segment holds it.
+uint64_t pmu_offset_of_address(const struct pmu_run *run, pmu_id module, uint64_t address);
+
+// The mapping through which a thread saw a module; none where offsets are addresses.
+pmu_id pmu_mapping_of(const struct pmu_run *run, pmu_id thread, pmu_id module);
+
+// The address that a thread saw at run time.
+uint64_t pmu_recorded_address(const struct pmu_run *run, pmu_id thread, pmu_id location);
+
+// The row that covers an offset, or none.
+pmu_id pmu_function_at(const struct pmu_run *run, pmu_id module, uint64_t offset);
+pmu_id pmu_scope_at(const struct pmu_run *run, pmu_id module, uint64_t offset);
+pmu_id pmu_code_at(const struct pmu_run *run, pmu_id module, uint64_t offset);
+
+// The stored text of a source file, or a NULL span.
+struct pmu_span pmu_source_text(const struct pmu_run *run, pmu_id file);
+
+// A location's module as perf names it, or PMU_UNKNOWN_NAME.
+const char *pmu_module_name(const struct pmu_run *run, pmu_id module);
+
+// A location's symbol. One without a name is shown by address, as "0x1a2b": the start of its
+// function where the bounds are known, else its own. With no address it is PMU_UNKNOWN_NAME.
+void pmu_put_symbol_name(struct pmu_buffer *text, const struct pmu_run *run, pmu_id location);
+
+// "file.c:12", with the file's base name. Puts nothing and returns false if there is no line.
+bool pmu_put_source_line(struct pmu_buffer *text, const struct pmu_run *run, pmu_id scope);

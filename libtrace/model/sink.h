@@ -1,0 +1,81 @@
+// Data goes one way: a source pushes runs through stages into a last sink, which is an analysis
+// or a writer. A run is begin, then any samples, counts, records and tables, then end. After an
+// error nothing more is sent. The source owns the run, and frees it after the end, so an analysis
+// adds up by id as batches come, and turns ids into names when the run ends.
+#pragma once
+
+#include "libtrace/model/batch.h"
+#include "libtrace/model/count.h"
+#include "libtrace/model/record.h"
+#include "libtrace/model/run.h"
+#include "libtrace/model/table.h"
+
+// What a sink will use: sample fields, and the bits below. A source may leave out the rest, which
+// is where much of the speed comes from. The core fields always come.
+typedef uint64_t pmu_wants;
+
+#define PMU_WANT_NAMES PMU_BIT(56)   // symbols and ELF addresses
+#define PMU_WANT_LINES PMU_BIT(57)   // source lines and inline chains
+#define PMU_WANT_CODE PMU_BIT(58)    // of every sampled function and executed branch range
+#define PMU_WANT_SOURCE PMU_BIT(59)  // source text, from local files where none is stored
+#define PMU_WANT_RECORDS PMU_BIT(60) // see record.h
+// Everything, to be written out as records: a batch that has its `stored` form may lack any
+// column that is not also wanted by name, even a core one.
+#define PMU_WANT_COPY PMU_BIT(61)
+
+// What to ask of the source in a stage that changes batches, or in a source that has no `stored`.
+static inline pmu_wants pmu_wants_decoded(pmu_wants wants)
+{
+    return wants & PMU_WANT_COPY ? wants | PMU_ALL_FIELDS | PMU_WANT_RECORDS
+                                 : wants | PMU_CORE_FIELDS;
+}
+
+struct pmu_sink;
+
+// An operation that is NULL passes its data to `next`, or ignores it in the last sink.
+struct pmu_sink_ops {
+    struct pmu_error *(*begin)(struct pmu_sink *sink, struct pmu_run *run);
+    struct pmu_error *(*samples)(struct pmu_sink *sink, struct pmu_run *run,
+                                 const struct pmu_batch *batch);
+    struct pmu_error *(*counts)(struct pmu_sink *sink, struct pmu_run *run,
+                                const struct pmu_count *counts, size_t count);
+    struct pmu_error *(*records)(struct pmu_sink *sink, struct pmu_run *run,
+                                 const struct pmu_record *records, size_t count);
+    struct pmu_error *(*table)(struct pmu_sink *sink, struct pmu_run *run,
+                               const struct pmu_table *table);
+    struct pmu_error *(*end)(struct pmu_sink *sink, struct pmu_run *run);
+    // After the last run of the last input.
+    struct pmu_error *(*finish)(struct pmu_sink *sink);
+    // Frees this sink alone.
+    void (*destroy)(struct pmu_sink *sink);
+};
+
+// Embedded in the state of a stage or an analysis, which PMU_OWNER() gets back.
+struct pmu_sink {
+    const struct pmu_sink_ops *ops;
+    struct pmu_sink *next;
+    pmu_wants wants; // its own and those of `next`; set once, at creation
+};
+
+PMU_MUST_CHECK struct pmu_error *pmu_send_begin(struct pmu_sink *sink, struct pmu_run *run);
+// The next three send nothing when there are no rows.
+PMU_MUST_CHECK struct pmu_error *pmu_send_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                                  const struct pmu_batch *batch);
+PMU_MUST_CHECK struct pmu_error *pmu_send_counts(struct pmu_sink *sink, struct pmu_run *run,
+                                                 const struct pmu_count *counts, size_t count);
+PMU_MUST_CHECK struct pmu_error *pmu_send_records(struct pmu_sink *sink, struct pmu_run *run,
+                                                  const struct pmu_record *records, size_t count);
+PMU_MUST_CHECK struct pmu_error *pmu_send_table(struct pmu_sink *sink, struct pmu_run *run,
+                                                const struct pmu_table *table);
+PMU_MUST_CHECK struct pmu_error *pmu_send_end(struct pmu_sink *sink, struct pmu_run *run);
+PMU_MUST_CHECK struct pmu_error *pmu_send_finish(struct pmu_sink *sink);
+
+// Destroys one sink, not those after it.
+void pmu_sink_destroy(struct pmu_sink *sink);
+
+static inline void pmu_sink_destroy_at(struct pmu_sink **sink)
+{
+    pmu_sink_destroy(*sink);
+}
+
+#define PMU_AUTO_SINK PMU_AUTO(pmu_sink_destroy_at) struct pmu_sink

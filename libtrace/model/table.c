@@ -1,0 +1,153 @@
+#include "libtrace/model/table.h"
+
+#include <inttypes.h>
+
+void pmu_table_deinit(struct pmu_table *table)
+{
+    pmu_vec_deinit(&table->columns);
+    pmu_vec_deinit(&table->cells);
+    pmu_notes_deinit(&table->notes);
+    pmu_strings_deinit(&table->texts);
+    *table = (struct pmu_table){0};
+}
+
+const char *pmu_table_keep(struct pmu_table *table, struct pmu_span text)
+{
+    uint32_t id = pmu_strings_intern(&table->texts, text);
+    return table->texts.at[id].at;
+}
+
+size_t pmu_table_add_column(struct pmu_table *table, struct pmu_column column)
+{
+    column.name = pmu_table_keep(table, pmu_span_of(column.name));
+    if (column.label)
+        column.label = pmu_table_keep(table, pmu_span_of(column.label));
+    size_t old_width = table->columns.count;
+    pmu_vec_push(&table->columns, column);
+    pmu_vec_extend_to(&table->cells, table->row_count * table->columns.count);
+    for (size_t row = table->row_count; row-- > 0;) {
+        struct pmu_cell *cells = pmu_table_row(table, row);
+        memmove(cells, table->cells.at + row * old_width, old_width * sizeof(*cells));
+        cells[old_width] = (struct pmu_cell){0};
+    }
+    return old_width;
+}
+
+struct pmu_cell *pmu_table_add_row(struct pmu_table *table)
+{
+    pmu_vec_reserve(&table->cells, table->columns.count);
+    pmu_vec_extend_to(&table->cells, (table->row_count + 1) * table->columns.count);
+    return pmu_table_row(table, table->row_count++);
+}
+
+bool pmu_table_find_column(const struct pmu_table *table, const char *name, size_t *column)
+{
+    for (size_t i = 0; i < table->columns.count; i++) {
+        if (strcmp(table->columns.at[i].name, name) == 0) {
+            *column = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+void pmu_table_pick_rows(struct pmu_table *table, const size_t *rows, size_t count)
+{
+    size_t width = table->columns.count;
+    struct pmu_cell *cells = pmu_resize(NULL, count * width, sizeof(*cells));
+    for (size_t i = 0; width && i < count; i++)
+        memcpy(cells + i * width, pmu_table_row(table, rows[i]), width * sizeof(*cells));
+    free(table->cells.at);
+    table->cells.at = cells;
+    table->cells.count = table->cells.capacity = count * width;
+    table->row_count = count;
+}
+
+struct row_order {
+    const struct pmu_table *table;
+    int (*compare)(const struct pmu_cell *, const struct pmu_cell *, void *);
+    void *context;
+};
+
+static int compare_row_numbers(const void *left, const void *right, void *context)
+{
+    const struct row_order *order = context;
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    int result = order->compare(pmu_table_row(order->table, a), pmu_table_row(order->table, b),
+                                order->context);
+    return result ? result : PMU_COMPARE(a, b);
+}
+
+void pmu_table_sort(struct pmu_table *table,
+                    int (*compare)(const struct pmu_cell *, const struct pmu_cell *, void *),
+                    void *context)
+{
+    PMU_AUTO_FREE size_t *rows = pmu_alloc(table->row_count, sizeof(*rows));
+    for (size_t i = 0; i < table->row_count; i++)
+        rows[i] = i;
+    qsort_r(rows, table->row_count, sizeof(*rows), compare_row_numbers,
+            &(struct row_order){table, compare, context});
+    pmu_table_pick_rows(table, rows, table->row_count);
+}
+
+bool pmu_cell_number(struct pmu_cell cell, double *value)
+{
+    switch (cell.kind) {
+    case PMU_CELL_COUNT:
+    case PMU_CELL_ADDRESS:
+        *value = (double)cell.count;
+        return true;
+    case PMU_CELL_INTEGER:
+        *value = (double)cell.integer;
+        return true;
+    case PMU_CELL_REAL:
+        *value = cell.real;
+        return true;
+    case PMU_CELL_MISSING:
+    case PMU_CELL_TEXT:
+        break;
+    }
+    return false;
+}
+
+static int rank_of(struct pmu_cell cell)
+{
+    return cell.kind == PMU_CELL_MISSING ? 2 : cell.kind == PMU_CELL_TEXT;
+}
+
+int pmu_cell_compare(struct pmu_cell a, struct pmu_cell b)
+{
+    double a_value, b_value;
+    if (!pmu_cell_number(a, &a_value) || !pmu_cell_number(b, &b_value)) {
+        if (a.kind == PMU_CELL_TEXT && b.kind == PMU_CELL_TEXT)
+            return a.text == b.text ? 0 : strcmp(a.text, b.text);
+        return PMU_COMPARE(rank_of(a), rank_of(b));
+    }
+    if (a_value != b_value || a.kind == PMU_CELL_REAL || b.kind == PMU_CELL_REAL)
+        return PMU_COMPARE(a_value, b_value);
+    return PMU_COMPARE(a.count, b.count); // whole numbers of one sign, too close for a double
+}
+
+void pmu_put_cell(struct pmu_buffer *text, struct pmu_cell cell)
+{
+    switch (cell.kind) {
+    case PMU_CELL_MISSING:
+        break;
+    case PMU_CELL_TEXT:
+        pmu_put(text, cell.text);
+        break;
+    case PMU_CELL_COUNT:
+        pmu_put_decimal(text, cell.count);
+        break;
+    case PMU_CELL_INTEGER:
+        pmu_putf(text, "%" PRId64, cell.integer);
+        break;
+    case PMU_CELL_ADDRESS:
+        pmu_put(text, "0x");
+        pmu_put_hex(text, cell.count);
+        break;
+    case PMU_CELL_REAL:
+        pmu_put_real(text, cell.real);
+        break;
+    }
+}

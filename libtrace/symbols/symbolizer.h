@@ -1,0 +1,34 @@
+// The stages that give locations their names, lines and code, and that account for the rest.
+#pragma once
+
+#include "libtrace/base/list.h"
+#include "libtrace/model/sink.h"
+
+enum pmu_embed {
+    PMU_EMBED_AS_WANTED, // what the next sink wants, and only in runs not yet through pmu-sym
+    PMU_EMBED_HOST,      // for pmu-rec: only what no other host can know (kernel, vDSO, JIT)
+    PMU_EMBED_NAMES,
+    PMU_EMBED_LINES,
+    PMU_EMBED_CODE,
+    PMU_EMBED_ALL,
+};
+
+struct pmu_symbolizer_options {
+    enum pmu_embed embed;
+    struct pmu_list executables; // FILE or FILE@BASE
+    struct pmu_list debug_directories;
+    const char *symfs, *kallsyms, *vmlinux; // or NULL
+    bool keep_mangled;
+    unsigned threads; // how many it may use; at least 1
+};
+
+// Adds to each run's catalog before passing its batches on. Fails if a file that the options name
+// cannot be used. `options` and `notes` must outlive the stage.
+PMU_MUST_CHECK struct pmu_error *pmu_symbolizer_create(const struct pmu_symbolizer_options *options,
+                                                       struct pmu_notes *notes,
+                                                       struct pmu_sink *next,
+                                                       struct pmu_sink **stage);
+
+// Counts the samples without a name in the note "unsymbolized", and warns of each module that is
+// missing, refused or unchecked, with its build id and its share. It goes after the filters.
+struct pmu_sink *pmu_naming_audit_create(struct pmu_notes *notes, struct pmu_sink *next);

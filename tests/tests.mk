@@ -1,0 +1,61 @@
+# Tests, linters and benchmarks. Included by the Makefile.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+# Programs that the command-line tests run, such as simulators and writers of test files.
+TEST_HELPERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/helpers/*.c))
+# Each fuzz target is also built with a plain main that replays its seeds.
+FUZZ_SOURCES := $(wildcard tests/fuzz/*_fuzz.c)
+FUZZ_REPLAYS := $(patsubst %.c,$(BUILD)/%,$(FUZZ_SOURCES))
+SUPPORT := $(BUILD)/libsupport.a
+FUZZ_MAIN ?= $(BUILD)/obj/tests/fuzz/replay.o
+
+$(SUPPORT): $(call objects,$(call find,tests/support,*.c))
+	$(call show,AR,$@) rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(ARCHIVE)
+	$(call show,LD,$@) $(LINK) $^ $(LIBRARIES) -lcmocka -o $@
+
+$(FUZZ_REPLAYS): $(BUILD)/%: $(BUILD)/obj/%.o $(filter %.o,$(FUZZ_MAIN)) $(SUPPORT) $(ARCHIVE)
+	$(call show,LD,$@) $(LINK) $(filter -%,$(FUZZ_MAIN)) $^ $(LIBRARIES) -lcmocka -o $@
+
+.PHONY: test test-programs sanitize check-corpus fuzz fuzzers lint format
+test-programs: $(TOOLS) $(UNIT_TESTS) $(TEST_HELPERS) $(FUZZ_REPLAYS)
+
+# ONLY=WORD runs the test files whose paths hold the word.
+only = $(if $(ONLY),$(foreach file,$(1),$(if $(findstring $(ONLY),$(file)),$(file))),$(1))
+
+test: $(TOOLS) $(TEST_HELPERS) $(call only,$(UNIT_TESTS)) $(FUZZ_REPLAYS)
+	@BUILD=$(BUILD) tests/run $(call only,$(UNIT_TESTS) $(wildcard tests/cli/*.sh))
+
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+sanitize:
+	@$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZERS)' test
+
+CORPUS ?= ../shared/corpus
+check-corpus: $(TOOLS) $(TEST_HELPERS)
+	@BUILD=$(BUILD) CORPUS=$(abspath $(CORPUS)) tests/run $(call only,$(wildcard tests/corpus/*.sh))
+
+FUZZ_SECONDS ?= 60
+fuzzers: $(call only,$(FUZZ_REPLAYS))
+fuzz:
+	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' \
+		FUZZ_MAIN=-fsanitize=fuzzer fuzzers
+	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(call only,$(FUZZ_SOURCES))
+
+# FILES='a.c b.h' lints only those.
+FILES ?= $(call find,libtrace formats tools tests,*.[ch]) $(call find,tests tools,*.sh) \
+	$(wildcard man/*.[1-9] tests/run tests/fuzz/run .ci/run)
+
+format:
+	@clang-format -i $(filter %.c %.h,$(FILES))
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(BUILD)/obj/%.o
+	$(call show,TIDY,$<) clang-tidy --quiet $< -- $(LANGUAGE) $(CPPFLAGS) >$@.log 2>&1 || \
+		{ cat $@.log; exit 1; }
+	@touch $@
+
+lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(FILES)))
+	@clang-format --dry-run --Werror $(filter %.c %.h,$(FILES)) </dev/null
+	@$(if $(filter %.sh %/run,$(FILES)),shellcheck -x $(filter %.sh %/run,$(FILES)))
+	@$(if $(filter man/%,$(FILES)),mandoc -T lint -W warning $(filter man/%,$(FILES)))

@@ -1,0 +1,88 @@
+// What the six tools share. A main describes its tool and calls pmu_main(), which parses the
+// command line, runs the tool, and settles the output file, the warnings and the exit status.
+#pragma once
+
+#include "formats/importer.h"
+#include "formats/table/arrange.h"
+#include "formats/table/render.h"
+#include "libtrace/stages/filter.h"
+#include "libtrace/stream/writer.h"
+#include "libtrace/symbols/symbolizer.h"
+#include "tools/common/options.h"
+
+enum pmu_exit_status {
+    PMU_EXIT_DONE,
+    PMU_EXIT_FAILED,
+    PMU_EXIT_USAGE,
+    PMU_EXIT_GATE,
+};
+
+struct pmu_job;
+
+enum pmu_tool_kind {
+    // Has only its own options, --strict, --help and --version. They end at the first operand.
+    PMU_TOOL_RECORDER,
+    PMU_TOOL_CONVERTER, // writes records, or text to a terminal
+    PMU_TOOL_REPORTER,  // writes tsv, or text to a terminal
+};
+
+struct pmu_tool {
+    const char *name;
+    enum pmu_tool_kind kind;
+    const char *summary;  // one line
+    const char *operands; // such as "[FILE]..."
+    const char *examples; // whole lines
+    const struct pmu_option *options;
+    // Its formats besides the table formats and "pmu", ending in NULL; or NULL.
+    const char *const *formats;
+    struct pmu_error *(*run)(struct pmu_job *job, void *settings);
+};
+
+struct pmu_job {
+    const struct pmu_tool *tool;
+    struct pmu_list operands;
+
+    // The common options.
+    const char *input_kind;
+    struct pmu_import_options import;
+    struct pmu_filter filter;
+    struct pmu_symbolizer_options symbols;
+    struct pmu_list tags; // KEY=VALUE, set on each run that is read
+    const char *output_path;
+    const char *format; // settled before the tool runs, from -f, -o or what the output is
+    struct pmu_arrangement arrangement;
+    struct pmu_render_options render;
+    struct pmu_writer_options writer; // with this tool's history line
+    uint64_t threads;
+    bool is_strict;
+
+    // Written with the table. Its warnings go to standard error when the tool is done.
+    struct pmu_notes notes;
+    int status; // what to exit with if nothing fails
+
+    struct pmu_destination *destination;
+};
+
+// `settings` is what the tool's options point into.
+int pmu_main(const struct pmu_tool *tool, void *settings, int argc, char **argv);
+
+// Sends every input through the stages into `sink`, and then the finish. On the way, runs get
+// their tags, the names that the sink wants, and the filters. The notes get the totals "runs" and
+// "samples", the losses, the CPU, and the warnings of each run. The totals in the notes of a
+// table that is read are the sink's to merge; its warnings are passed on here.
+PMU_MUST_CHECK struct pmu_error *pmu_job_read(struct pmu_job *job, struct pmu_sink *sink);
+
+static inline bool pmu_job_format_is(const struct pmu_job *job, const char *format)
+{
+    return strcmp(job->format, format) == 0;
+}
+
+// Where to write. A file named by -o appears only if the tool succeeds. pmu_main() flushes it.
+struct pmu_output *pmu_job_output(struct pmu_job *job);
+
+// Adds the job's notes to the table, arranges it, and writes it in the job's format, which must
+// be a table format or "pmu". The table's warnings become the job's.
+PMU_MUST_CHECK struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *table);
+
+// One line on standard error, now, after the tool's name. It is no warning.
+PMU_PRINTF(2, 3) void pmu_job_say(const struct pmu_job *job, const char *format, ...);

@@ -1,0 +1,32 @@
+// Command lines, from tables that also give --help.
+#pragma once
+
+#include "libtrace/base/error.h"
+#include "libtrace/base/list.h"
+
+// Stores an option's value, which is NULL for a flag, in `target`. An error says only what is
+// wrong with the value: the parser adds the option's name.
+typedef struct pmu_error *pmu_setter(void *target, const char *value);
+
+struct pmu_option {
+    char letter;       // or 0
+    const char *name;  // without its dashes; NULL ends a table
+    const char *value; // its name in --help; NULL for a flag
+    const char *help;  // NULL for another spelling of an option, which --help leaves out
+    pmu_setter *set;
+    void *target;
+};
+
+pmu_setter pmu_set_flag;     // bool
+pmu_setter pmu_set_text;     // const char *
+pmu_setter pmu_set_list;     // struct pmu_list: adds the items of a comma list
+pmu_setter pmu_set_repeated; // struct pmu_list: adds the value whole
+pmu_setter pmu_set_number;   // uint64_t
+pmu_setter pmu_set_positive; // uint64_t, above 0
+pmu_setter pmu_set_real;     // double, 0 or more
+pmu_setter pmu_set_duration; // uint64_t nanoseconds, above 0; a bare number is seconds
+pmu_setter pmu_set_tag;      // struct pmu_list: adds KEY=VALUE, if KEY may name a tag
+
+// Reads "250ms" or "2s" as nanoseconds. A bare number counts in `bare_unit` nanoseconds.
+PMU_MUST_CHECK struct pmu_error *pmu_parse_duration(const char *text, uint64_t bare_unit,
+                                                    uint64_t *nanoseconds);
