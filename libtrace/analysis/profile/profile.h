@@ -1,0 +1,24 @@
+// The flat profile: samples, and profiles made earlier, added up by key.
+#pragma once
+
+#include "libtrace/analysis/profile/columns.h"
+#include "libtrace/base/list.h"
+#include "libtrace/model/sink.h"
+
+struct pmu_profile_options {
+    // Built-in keys and tags. Without any: the keys of the first input if that is a table, and
+    // otherwise comm, dso and sym.
+    struct pmu_list keys;
+    uint64_t interval; // nanoseconds in a row of the key `time`; 0 for the default
+    bool has_children; // adds the cost of callees to their callers
+};
+
+// A last sink. It takes samples, and the tables that pmu_is_profile_table() accepts; any other
+// table is an error, and counts are left out with a warning. `options` must outlive it.
+PMU_MUST_CHECK struct pmu_error *pmu_profile_create(const struct pmu_profile_options *options,
+                                                    struct pmu_sink **sink);
+
+// Fills an empty table with all that was sent, the costliest row first. The columns are the keys
+// and then those of columns.h; so are the notes. An event's cell is missing where no run of the
+// row had that event. A key that is neither built in nor a tag of any run is a usage error.
+PMU_MUST_CHECK struct pmu_error *pmu_profile_table(struct pmu_sink *sink, struct pmu_table *table);
