@@ -1,0 +1,82 @@
+// Turns the records of perf_event_open into a run's catalog and batches. It puts them in order of
+// time, follows threads and mappings, and accounts for losses. Both pmu-rec and the perf.data
+// importer use it.
+//
+// The caller adds the events, sends the run's begin, feeds records, finishes, and sends the end.
+// Records that the caller makes up, such as the mappings of a process that is already running,
+// have the kernel's layout, trailer included; a trailer of zeros means "first event, at once".
+#pragma once
+
+#include "libtrace/model/sink.h"
+
+enum {
+    PMU_MAX_BUILD_ID_SIZE = 32
+};
+
+struct pmu_build_id {
+    uint8_t bytes[PMU_MAX_BUILD_ID_SIZE];
+    size_t size; // 0 if there is none
+};
+
+struct pmu_decoder_options {
+    bool is_swapped; // attrs and records are not in the host's byte order
+    // If set, asked once for each module that is used and has no build id yet. The module's
+    // strings are in the run's catalog.
+    struct pmu_build_id (*find_build_id)(void *context, const struct pmu_module *module);
+    void *context;
+};
+
+struct pmu_event_description {
+    struct pmu_span attr; // a perf_event_attr of any size
+    const char *name;     // NULL to make one from the attr; a repeated name gets "#2", "#3", ...
+    const char *pmu;      // such as "cpu_core" or "ibs_op", or NULL
+    const char *unit;     // or NULL
+    uint32_t group;       // as in struct pmu_event
+    bool is_counted;      // it takes no samples
+    const uint64_t *ids;  // as PERF_EVENT_IOC_ID gives them
+    size_t id_count;
+};
+
+struct pmu_decoder;
+
+// The run and the sink must outlive the decoder.
+struct pmu_decoder *pmu_decoder_create(struct pmu_run *run, struct pmu_sink *sink,
+                                       const struct pmu_decoder_options *options);
+void pmu_decoder_destroy(struct pmu_decoder *decoder);
+
+static inline void pmu_decoder_destroy_at(struct pmu_decoder **decoder)
+{
+    pmu_decoder_destroy(*decoder);
+}
+
+#define PMU_AUTO_DECODER PMU_AUTO(pmu_decoder_destroy_at) struct pmu_decoder
+
+// Adds an event to the catalog and returns its id. With several events, their records must carry
+// PERF_SAMPLE_IDENTIFIER, or PERF_SAMPLE_ID at one position.
+pmu_id pmu_decoder_add_event(struct pmu_decoder *decoder,
+                             const struct pmu_event_description *description);
+
+// Gives an event one more id.
+void pmu_decoder_add_id(struct pmu_decoder *decoder, pmu_id event, uint64_t id);
+
+// Tells the build id of the file at `path`, for the modules that are first used from now on.
+// The kernel's path is "[kernel.kallsyms]".
+void pmu_decoder_set_build_id(struct pmu_decoder *decoder, struct pmu_span path,
+                              const struct pmu_build_id *build_id);
+
+// Takes a copy of one whole record, header included.
+PMU_MUST_CHECK struct pmu_error *pmu_decoder_feed(struct pmu_decoder *decoder,
+                                                  struct pmu_span record);
+
+// Says that every ring buffer has been drained once more, and decodes the records that nothing
+// still to come can precede. Two rounds with no record between them decode all that was fed.
+PMU_MUST_CHECK struct pmu_error *pmu_decoder_end_round(struct pmu_decoder *decoder);
+
+// Sends on what has been decoded, without waiting for a full batch.
+PMU_MUST_CHECK struct pmu_error *pmu_decoder_flush(struct pmu_decoder *decoder);
+
+// Decodes and sends all that is left, and adds the losses to the run.
+PMU_MUST_CHECK struct pmu_error *pmu_decoder_finish(struct pmu_decoder *decoder);
+
+// How many samples have been decoded.
+uint64_t pmu_decoder_sample_count(const struct pmu_decoder *decoder);
