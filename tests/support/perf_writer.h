@@ -28,12 +28,12 @@ struct perf_origin {
 struct perf_writer {
     // Set these before anything is added.
     bool is_big_endian, is_pipe;
-    uint32_t compression;  // 0, or the type of record that holds the data: 81 or 83
-    size_t attr_size;      // 0 for that of struct perf_event_attr
-    const char *arch;      // NULL for "x86_64"
-    const char *cpuid;     // NULL for "GenuineIntel,6,85,4"
-    const char *pmu_name;  // if set, the name of the PMU of the first event
-    bool has_group;        // all the events are one group
+    uint32_t compression; // 0, or the type of record that holds the data: 81 or 83
+    size_t attr_size;     // 0 for that of struct perf_event_attr
+    const char *arch;     // NULL for "x86_64"
+    const char *cpuid;    // NULL for "GenuineIntel,6,85,4"
+    const char *pmu_name; // if set, the name of the PMU of the first event
+    bool has_group;       // all the events are one group
 
     struct perf_writer_event events[PERF_WRITER_MAX_EVENTS];
     size_t event_count;
