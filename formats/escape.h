@@ -7,7 +7,7 @@
 // Control characters and escape sequences become visible.
 void pmu_put_for_terminal(struct pmu_buffer *out, struct pmu_span text);
 void pmu_put_for_tsv(struct pmu_buffer *out, struct pmu_span text);
-// With quotes, if it needs them.
+// With quotes, if it needs them, and an apostrophe before what pmu_is_formula().
 void pmu_put_for_csv(struct pmu_buffer *out, struct pmu_span text);
 // With its quotes.
 void pmu_put_for_json(struct pmu_buffer *out, struct pmu_span text);
@@ -20,3 +20,6 @@ void pmu_put_for_dot(struct pmu_buffer *out, struct pmu_span text);
 
 // How many terminal columns the output of pmu_put_for_terminal() takes.
 size_t pmu_terminal_width(struct pmu_span escaped);
+
+// Whether a spreadsheet would run `text`, leading apostrophes aside. "-O2" is harmless.
+bool pmu_is_formula(struct pmu_span text);

@@ -14,5 +14,7 @@ struct pmu_arrangement {
 // Sorts numbers from the greatest, and keys, addresses and text from the least; "COLUMN:asc" or
 // ":desc" says otherwise. A row stays if any of its shares reaches the limit. Rows that are cut
 // are counted in the note "rows_cut". An unknown column is a usage error that lists the known.
+// A column is named by its name or label; "pct" also stands for every "pct(EVENT)". The columns
+// that --fields leaves out are hidden, after the others.
 PMU_MUST_CHECK struct pmu_error *pmu_table_arrange(struct pmu_table *table,
                                                    const struct pmu_arrangement *arrangement);

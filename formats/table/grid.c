@@ -1,0 +1,220 @@
+#include "formats/table/grid.h"
+
+#include "formats/escape.h"
+#include "formats/table/shorten.h"
+
+#define MISSING "n/a"
+
+enum {
+    SIGNIFICANT_DIGITS = 4,
+    MOST_DECIMALS = 17,
+    NARROWEST_NAME = 12,
+};
+
+// Outside these, a real is written with an exponent.
+static const double smallest_plain = 1e-6, largest_plain = 1e19;
+
+void pmu_grid_deinit(struct pmu_grid *grid)
+{
+    pmu_vec_deinit(&grid->columns);
+    pmu_vec_deinit(&grid->cells);
+    pmu_buffer_deinit(&grid->text);
+}
+
+static void put_padded(struct pmu_buffer *out, uint64_t value, unsigned digits)
+{
+    char *text = pmu_buffer_grow(out, digits);
+    for (; digits-- > 0; value /= 10)
+        text[digits] = (char)('0' + value % 10);
+}
+
+void pmu_put_grouped(struct pmu_buffer *out, uint64_t value)
+{
+    uint64_t unit = 1;
+    while (value / unit >= 1000)
+        unit *= 1000;
+    pmu_put_decimal(out, value / unit);
+    while (unit > 1) {
+        unit /= 1000;
+        pmu_put_char(out, ',');
+        put_padded(out, value / unit % 1000, 3);
+    }
+}
+
+// Keys, such as a pid, are names for things: they are not grouped.
+static void put_whole(struct pmu_buffer *out, uint64_t value, const struct pmu_column *column)
+{
+    if (column->role == PMU_COLUMN_KEY)
+        pmu_put_decimal(out, value);
+    else
+        pmu_put_grouped(out, value);
+}
+
+static unsigned decimals_for(double magnitude)
+{
+    if (magnitude == floor(magnitude))
+        return 0;
+    int decimals = SIGNIFICANT_DIGITS - 1 - (int)floor(log10(magnitude));
+    return (unsigned)PMU_MAX(decimals, 0);
+}
+
+static void put_rounded(struct pmu_buffer *out, double value, const struct pmu_column *column)
+{
+    double magnitude = fabs(value);
+    if (column->role == PMU_COLUMN_KEY && !column->decimals) {
+        pmu_put_real(out, value);
+        return;
+    }
+    if (magnitude >= largest_plain || (!column->decimals && value && magnitude < smallest_plain)) {
+        pmu_putf(out, "%.*e", SIGNIFICANT_DIGITS - 1, value);
+        return;
+    }
+    unsigned decimals = column->decimals ? column->decimals : decimals_for(magnitude);
+    decimals = PMU_MIN(decimals, MOST_DECIMALS);
+    uint64_t scale = 1;
+    for (unsigned i = 0; i < decimals; i++)
+        scale *= 10;
+    uint64_t whole = (uint64_t)magnitude;
+    uint64_t fraction = (uint64_t)((magnitude - (double)whole) * (double)scale + 0.5);
+    if (value < 0 && (whole || fraction))
+        pmu_put_char(out, '-');
+    put_whole(out, whole + fraction / scale, column);
+    if (decimals) {
+        pmu_put_char(out, '.');
+        put_padded(out, fraction % scale, decimals);
+    }
+}
+
+// The size of the signed, grouped whole number that `text` starts with, or 0.
+static size_t whole_part(struct pmu_span text)
+{
+    size_t size = text.size && (text.at[0] == '-' || text.at[0] == '+');
+    if (size == text.size || !pmu_is_digit(text.at[size]))
+        return 0;
+    while (size < text.size && (pmu_is_digit(text.at[size]) || text.at[size] == ','))
+        size++;
+    return size;
+}
+
+// Outside the keys, text such as "1.52 ± 0.03" counts as a number.
+static bool is_numeric(const struct pmu_table *table, size_t column)
+{
+    bool is_key = table->columns.at[column].role == PMU_COLUMN_KEY, has_number = false;
+    for (size_t row = 0; row < table->row_count; row++) {
+        struct pmu_cell cell = pmu_table_row(table, row)[column];
+        if (cell.kind == PMU_CELL_TEXT) {
+            if (!*cell.text || strcmp(cell.text, MISSING) == 0)
+                continue;
+            if (is_key)
+                return false;
+            if (!whole_part(pmu_span_of(cell.text)) || strncmp(cell.text, "0x", 2) == 0)
+                return false;
+        }
+        has_number |= cell.kind != PMU_CELL_MISSING;
+    }
+    return has_number;
+}
+
+static struct pmu_grid_cell add_text(struct pmu_grid *grid, struct pmu_cell cell,
+                                     const struct pmu_column *column, pmu_text_writer *put_text)
+{
+    struct pmu_buffer *out = &grid->text;
+    size_t offset = out->count;
+    switch (cell.kind) {
+    case PMU_CELL_MISSING:
+        pmu_put(out, MISSING);
+        break;
+    case PMU_CELL_TEXT:
+        put_text(out, pmu_span_of(cell.text));
+        break;
+    case PMU_CELL_COUNT:
+        put_whole(out, cell.count, column);
+        break;
+    case PMU_CELL_INTEGER:
+        if (cell.integer < 0)
+            pmu_put_char(out, '-');
+        put_whole(out, cell.integer < 0 ? -cell.count : cell.count, column);
+        break;
+    case PMU_CELL_ADDRESS:
+        pmu_put_cell(out, cell);
+        break;
+    case PMU_CELL_REAL:
+        put_rounded(out, cell.real, column);
+        break;
+    }
+    struct pmu_span text = pmu_span_after(pmu_buffer_span(out), offset);
+    size_t width = cell.kind == PMU_CELL_TEXT ? pmu_terminal_width(text) : text.size;
+    size_t whole = cell.kind == PMU_CELL_TEXT || cell.kind == PMU_CELL_REAL ? whole_part(text) : 0;
+    return (struct pmu_grid_cell){offset, (uint32_t)text.size, (uint32_t)width,
+                                  whole ? (uint32_t)(width - whole) : 0};
+}
+
+void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const pmu_u32_vec *shown,
+                   pmu_text_writer *put_text)
+{
+    grid->text.count = grid->cells.count = 0;
+    for (size_t i = grid->columns.count; i < shown->count; i++)
+        pmu_vec_push(&grid->columns,
+                     (struct pmu_grid_column){.is_numeric = is_numeric(table, shown->at[i])});
+    pmu_each (column, &grid->columns)
+        column->longest_tail = (struct pmu_grid_cell){0};
+    pmu_vec_reserve(&grid->cells, table->row_count * shown->count);
+    for (size_t row = 0; row < table->row_count; row++) {
+        const struct pmu_cell *cells = pmu_table_row(table, row);
+        for (size_t i = 0; i < shown->count; i++) {
+            struct pmu_grid_column *column = &grid->columns.at[i];
+            struct pmu_grid_cell cell =
+                add_text(grid, cells[shown->at[i]], &table->columns.at[shown->at[i]], put_text);
+            grid->cells.at[grid->cells.count++] = cell;
+            if (cell.tail > column->longest_tail.tail)
+                column->longest_tail = cell;
+            column->whole = PMU_MAX(column->whole, cell.width - cell.tail);
+            column->tail = PMU_MAX(column->tail, cell.tail);
+            column->widest = PMU_MAX(column->widest, cell.width);
+        }
+    }
+    for (size_t i = 0; i < shown->count; i++) {
+        const struct pmu_column *source = &table->columns.at[shown->at[i]];
+        struct pmu_grid_column *column = &grid->columns.at[i];
+        struct pmu_cell name = {PMU_CELL_TEXT,
+                                .text = source->label ? source->label : source->name};
+        column->heading = add_text(grid, name, source, put_text);
+        column->heading.tail = column->tail; // so that it ends where the column does
+        uint32_t needed = column->is_numeric ? column->whole + column->tail : column->widest;
+        column->width = PMU_MAX(needed, column->heading.width);
+    }
+}
+
+static size_t width_with_names_at(const struct pmu_grid *grid, size_t most)
+{
+    size_t width = 0;
+    pmu_each (column, &grid->columns)
+        width += PMU_GRID_GAP + (column->is_numeric ? column->width : PMU_MIN(column->width, most));
+    return width - PMU_MIN(width, PMU_GRID_GAP);
+}
+
+void pmu_grid_fit(struct pmu_grid *grid, size_t width)
+{
+    size_t most = PMU_MAX(width, NARROWEST_NAME);
+    while (most > NARROWEST_NAME && width_with_names_at(grid, most) > width)
+        most--;
+    pmu_each (column, &grid->columns)
+        if (!column->is_numeric)
+            column->width = (uint32_t)PMU_MIN(column->width, most);
+}
+
+void pmu_put_aligned(struct pmu_buffer *out, const struct pmu_grid *grid, size_t column,
+                     struct pmu_grid_cell cell)
+{
+    const struct pmu_grid_column *layout = &grid->columns.at[column];
+    struct pmu_span text = pmu_grid_text(grid, cell);
+    if (cell.width > layout->width) {
+        pmu_put_repeated(out, ' ', layout->width - pmu_put_shortened(out, text, layout->width));
+        return;
+    }
+    size_t blanks = layout->width - cell.width;
+    size_t after = layout->is_numeric ? layout->tail - cell.tail : blanks;
+    pmu_put_repeated(out, ' ', blanks - after);
+    pmu_put_span(out, text);
+    pmu_put_repeated(out, ' ', after);
+}
