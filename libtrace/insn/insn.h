@@ -65,7 +65,8 @@ struct pmu_machine_code {
 };
 
 // The instruction at `address`, which must lie within the code. It never reaches past the code's
-// end. Unless `text` is NULL, appends the instruction to it, in AT&T syntax on x86, or "(bad)".
+// end. Unless `text` is NULL, appends the instruction to it: AT&T syntax on x86, and undecoded
+// bytes as ".byte" or ".inst".
 // Thumb's IT blocks carry over from one call to the next if that is for the next address.
 struct pmu_insn pmu_decode(struct pmu_decoder *decoder, const struct pmu_machine_code *code,
                            uint64_t address, struct pmu_buffer *text);

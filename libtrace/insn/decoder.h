@@ -1,0 +1,44 @@
+// What the decoders of the instruction sets share. Private to this folder.
+#pragma once
+
+#include <capstone/capstone.h>
+
+#include "libtrace/insn/insn.h"
+
+// Capstone, opened for one instruction set.
+struct pmu_engine {
+    csh handle;
+    cs_insn *last;         // what pmu_engine_decode() found; NULL until the engine is open
+    uint64_t next_address; // after the last instruction
+};
+
+// One instruction to decode. `insn` arrives undecoded, with its address set.
+struct pmu_decoding {
+    struct pmu_engine *engine;
+    enum pmu_isa isa;
+    const uint8_t *bytes;
+    size_t available; // at least 1
+    struct pmu_insn *insn;
+    struct pmu_buffer *text; // or NULL
+};
+
+// Capstone's reading of the bytes, or NULL.
+const cs_insn *pmu_engine_decode(const struct pmu_decoding *decoding);
+
+// Takes the size and text of Capstone's reading, as an instruction of no special kind.
+void pmu_accept_reading(const struct pmu_decoding *decoding, const cs_insn *reading);
+
+bool pmu_reading_starts(const cs_insn *reading, const char *mnemonic_prefix);
+
+// Each sets at least the size, which may exceed what is available.
+void pmu_decode_x86(const struct pmu_decoding *decoding);
+void pmu_decode_arm(const struct pmu_decoding *decoding);
+void pmu_decode_aarch64(const struct pmu_decoding *decoding);
+
+// What the encoding alone says of an x86 instruction that is no branch.
+struct pmu_x86_shape {
+    uint32_t size;  // 0 unless it is in one of the opcode maps where new instructions appear
+    bool is_vector; // VEX, EVEX or XOP
+};
+
+struct pmu_x86_shape pmu_x86_shape_of(const uint8_t *bytes, size_t available, bool is_64_bit);

@@ -1,0 +1,161 @@
+// x86 and x86-64. Capstone reads the classic instructions. It misses or misreads many vector
+// instructions, so those go to Zydis if it is built in, and are checked by their shape if not.
+#include "libtrace/insn/decoder.h"
+
+#if PMU_WITH_ZYDIS
+#include <Zydis/Zydis.h>
+
+static void put_zydis_text(const struct pmu_decoding *decoding,
+                           const ZydisDecodedInstruction *reading,
+                           const ZydisDecodedOperand *operands)
+{
+    ZydisFormatter formatter;
+    char text[256] = "";
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_DISP_PADDING,
+                              ZYDIS_PADDING_DISABLED);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED);
+    ZydisFormatterFormatInstruction(&formatter, reading, operands, reading->operand_count_visible,
+                                    text, sizeof(text), decoding->insn->address, NULL);
+    pmu_put(decoding->text, text);
+}
+
+// Only for instructions that have a shape, which are never branches.
+static bool decode_with_zydis(const struct pmu_decoding *decoding)
+{
+    bool is_64_bit = decoding->isa == PMU_ISA_X86_64;
+    ZydisDecoder zydis;
+    ZydisDecoderInit(&zydis, is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
+                     is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+    ZydisDecodedInstruction reading;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&zydis, decoding->bytes, decoding->available, &reading,
+                                             operands)))
+        return false;
+
+    struct pmu_insn *insn = decoding->insn;
+    insn->size = reading.length;
+    insn->kind = reading.mnemonic == ZYDIS_MNEMONIC_UD1 ? PMU_INSN_TRAP : PMU_INSN_OTHER;
+    for (size_t i = 0; i < reading.operand_count; i++) {
+        if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY) {
+            insn->reads_memory |= (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
+            insn->writes_memory |= (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+        }
+    }
+    if (decoding->text)
+        put_zydis_text(decoding, &reading, operands);
+    return true;
+}
+#else
+static bool decode_with_zydis(const struct pmu_decoding *decoding)
+{
+    (void)decoding;
+    return false;
+}
+#endif
+
+static bool is_in_group(const cs_insn *reading, uint8_t group)
+{
+    return memchr(reading->detail->groups, group, reading->detail->groups_count) != NULL;
+}
+
+static enum pmu_insn_kind kind_of(const cs_insn *reading)
+{
+    switch (reading->id) {
+    case X86_INS_LOOP:
+    case X86_INS_LOOPE:
+    case X86_INS_LOOPNE:
+    case X86_INS_LJMP:
+        return PMU_INSN_JUMP;
+    case X86_INS_SYSCALL:
+    case X86_INS_SYSENTER:
+    case X86_INS_INT:
+        return PMU_INSN_SYSCALL;
+    case X86_INS_INT3:
+        return PMU_INSN_TRAP;
+    case X86_INS_XBEGIN: // its target is reached only by an abort
+        return PMU_INSN_OTHER;
+    default:
+        break;
+    }
+    if (pmu_reading_starts(reading, "ud")) // their ids differ between Capstone 4 and 5
+        return PMU_INSN_TRAP;
+    if (is_in_group(reading, CS_GRP_CALL))
+        return PMU_INSN_CALL;
+    if (is_in_group(reading, CS_GRP_RET) || is_in_group(reading, CS_GRP_IRET))
+        return PMU_INSN_RETURN;
+    return is_in_group(reading, CS_GRP_JUMP) ? PMU_INSN_JUMP : PMU_INSN_OTHER;
+}
+
+static void describe_transfer(const cs_insn *reading, struct pmu_insn *insn)
+{
+    const cs_x86 *x86 = &reading->detail->x86;
+    insn->is_far = insn->kind == PMU_INSN_SYSCALL || is_in_group(reading, CS_GRP_IRET) ||
+                   reading->id == X86_INS_LJMP || reading->id == X86_INS_LCALL;
+    if (insn->kind != PMU_INSN_JUMP && insn->kind != PMU_INSN_CALL)
+        return;
+    insn->is_conditional =
+        insn->kind == PMU_INSN_JUMP && reading->id != X86_INS_JMP && !insn->is_far;
+    insn->is_indirect = x86->op_count != 1 || x86->operands[0].type != X86_OP_IMM;
+    if (!insn->is_indirect)
+        insn->target = (uint64_t)x86->operands[0].imm;
+}
+
+static bool starts_with_any(const cs_insn *reading, const char *const *prefixes)
+{
+    // A prefix such as "rep" or "lock" comes before the mnemonic proper.
+    const char *space = strrchr(reading->mnemonic, ' ');
+    struct pmu_span mnemonic = pmu_span_of(space ? space + 1 : reading->mnemonic);
+    for (; *prefixes; prefixes++)
+        if (pmu_span_starts(mnemonic, *prefixes))
+            return true;
+    return false;
+}
+
+// Capstone 4 often has an operand's access wrong, so the mnemonic tells what is done to the last
+// operand. Any other is only read.
+static void describe_memory(const cs_insn *reading, struct pmu_insn *insn)
+{
+    static const char *const untouched[] = {"lea", "nop", NULL};
+    static const char *const stored[] = {
+        "mov",   "vmov",    "kmov",     "set",     "stos",     "fst",      "fist",
+        "fnst",  "pextr",   "vpextr",   "extract", "vextract", "vmaskmov", "vpmaskmov",
+        "vpmov", "stmxcsr", "vstmxcsr", "xsave",   "fxsave",   "pop",      NULL};
+    static const char *const updated[] = {
+        "add", "adc", "sub", "sbb", "and", "or",  "xor", "inc",  "dec",  "neg",     "not",
+        "sh",  "sa",  "ro",  "rc",  "bts", "btr", "btc", "xadd", "xchg", "cmpxchg", NULL};
+    static const char *const pushing[] = {"push", "call", "enter", NULL};
+    static const char *const popping[] = {"popq", "popl", "popw", "popf", "ret", "leave", NULL};
+
+    insn->writes_memory = starts_with_any(reading, pushing);
+    insn->reads_memory = starts_with_any(reading, popping);
+    const cs_x86 *x86 = &reading->detail->x86;
+    for (size_t i = 0; i < x86->op_count; i++) {
+        if (x86->operands[i].type != X86_OP_MEM || starts_with_any(reading, untouched))
+            continue;
+        bool is_last = i + 1 == x86->op_count;
+        bool is_stored = is_last && starts_with_any(reading, stored);
+        insn->reads_memory |= !is_stored;
+        insn->writes_memory |= is_stored || (is_last && starts_with_any(reading, updated));
+    }
+}
+
+void pmu_decode_x86(const struct pmu_decoding *decoding)
+{
+    struct pmu_insn *insn = decoding->insn;
+    struct pmu_x86_shape shape =
+        pmu_x86_shape_of(decoding->bytes, decoding->available, decoding->isa == PMU_ISA_X86_64);
+    if (shape.is_vector && decode_with_zydis(decoding))
+        return;
+    const cs_insn *reading = pmu_engine_decode(decoding);
+    if (reading && (!shape.size || shape.size == reading->size)) {
+        pmu_accept_reading(decoding, reading);
+        insn->kind = kind_of(reading);
+        describe_transfer(reading, insn);
+        describe_memory(reading, insn);
+    } else if (shape.size && !decode_with_zydis(decoding)) {
+        insn->size = shape.size;
+    }
+}
