@@ -1,0 +1,47 @@
+// What the exporters share.
+#pragma once
+
+#include "formats/export/export.h"
+
+enum {
+    PMU_ADDRESS_COLUMNS = 16
+};
+
+// The first member of each exporter.
+struct pmu_exporter {
+    struct pmu_sink sink;
+    struct pmu_output *output;
+    struct pmu_notes *notes;
+};
+
+static inline struct pmu_exporter pmu_exporter(const struct pmu_sink_ops *ops,
+                                               struct pmu_output *output, struct pmu_notes *notes,
+                                               pmu_wants wants)
+{
+    return (struct pmu_exporter){{.ops = ops, .wants = PMU_CORE_FIELDS | wants}, output, notes};
+}
+
+// The formats hold samples alone. These account for the rest, and warn of it.
+struct pmu_error *pmu_exporter_omit_counts(struct pmu_sink *sink, struct pmu_run *run,
+                                           const struct pmu_count *counts, size_t count);
+struct pmu_error *pmu_exporter_omit_table(struct pmu_sink *sink, struct pmu_run *run,
+                                          const struct pmu_table *table);
+
+#define PMU_EXPORTER_OPS .counts = pmu_exporter_omit_counts, .table = pmu_exporter_omit_table
+
+// Puts `value` in base 10 or 16, after as many of `fill` as bring it to `width`. Inlined, so that
+// the division is by a constant.
+static inline void pmu_put_aligned(struct pmu_buffer *out, uint64_t value, unsigned base,
+                                   size_t width, char fill)
+{
+    char digits[20];
+    size_t first = sizeof(digits);
+    do {
+        digits[--first] = "0123456789abcdef"[value % base];
+        value /= base;
+    } while (value);
+    size_t size = sizeof(digits) - first, padding = width > size ? width - size : 0;
+    char *at = pmu_buffer_grow(out, padding + size);
+    memset(at, fill, padding);
+    memcpy(at + padding, digits + first, size);
+}

@@ -1,0 +1,268 @@
+// The rest of a sample's line:
+//   [flags or payload] [addr] [data_src] [weight] [ins_lat] [retire_lat] [ip] [=> target]
+// and after the ip, [registers] [insn] [phys_addr] [page sizes] [ipc].
+#include "formats/script/printed.h"
+#include "formats/script/words.h"
+
+enum {
+    MOST_CELLS = 8,
+    MOST_LATENCY_DIGITS = 5,  // beyond which a number may be an address
+    SHORTEST_BARE_ADDRESS = 8, // digits, of one that is neither padded nor starts with a digit
+    FLAGS_WIDTH = 22,
+};
+
+// A number, and the text up to the next.
+struct cell {
+    struct pmu_word number;
+    struct pmu_span text;
+};
+
+struct cells {
+    struct cell at[MOST_CELLS];
+    size_t count;
+};
+
+static uint64_t hex_value(const struct cell *cell)
+{
+    uint64_t value = 0;
+    pmu_parse_hex(cell->number.text, &value);
+    return value;
+}
+
+static struct pmu_printed_place place_of(const struct cell *cell)
+{
+    struct pmu_printed_place place = {.address = hex_value(cell), .has_address = true};
+    pmu_script_read_names(cell->text, &place);
+    return place;
+}
+
+static bool is_data_source(const struct cell *cell)
+{
+    return pmu_span_contains(cell->text, "|SNP ");
+}
+
+static bool is_plain_decimal(const struct cell *cell)
+{
+    return !cell->text.size && pmu_is_decimal(cell->number.text);
+}
+
+static bool is_small(const struct cell *cell)
+{
+    return is_plain_decimal(cell) && cell->number.text.size <= MOST_LATENCY_DIGITS;
+}
+
+// "sched:sched_switch", as against "cycles:ppp".
+static bool is_tracepoint(struct pmu_span event)
+{
+    struct pmu_span system, name;
+    pmu_span_cut(event, ':', &system, &name);
+    for (size_t i = 0; i < name.size; i++)
+        if (!name.at[i] || !strchr("ukhIGHpPSDWebRX:", name.at[i]))
+            return true;
+    return false;
+}
+
+// Whether a word starts a cell although it is not padded, as in text whose blanks were squeezed.
+static bool starts_bare_cell(const struct cells *cells, struct pmu_span word, struct pmu_span rest)
+{
+    if (!cells->count || !pmu_is_address(word))
+        return false;
+    const struct cell *last = &cells->at[cells->count - 1];
+    return pmu_span_starts(pmu_first_word(rest).text, "|") || is_data_source(last) ||
+           pmu_span_ends(last->text, "=>") ||
+           (!last->text.size && (pmu_is_digit(word.at[0]) || word.size >= SHORTEST_BARE_ADDRESS));
+}
+
+static bool split_cells(struct pmu_span body, struct pmu_printed_sample *sample,
+                        struct cells *cells)
+{
+    struct pmu_span *text = &sample->payload;
+    for (bool is_first = true;; is_first = false) {
+        struct pmu_word word = pmu_take_word(&body);
+        if (!word.text.size)
+            return true;
+        bool starts_cell = pmu_is_padded_number(word) || starts_bare_cell(cells, word.text, body);
+        if (!starts_cell && is_first && pmu_is_address(word.text))
+            starts_cell = !is_tracepoint(sample->event);
+        if (!starts_cell) {
+            *text = pmu_span_between(text->size ? text->at : word.text.at, pmu_span_end(word.text));
+            continue;
+        }
+        if (cells->count == MOST_CELLS)
+            return false;
+        cells->at[cells->count] = (struct cell){word, pmu_span("", 0)};
+        text = &cells->at[cells->count++].text;
+    }
+}
+
+static bool last_is_ip(const struct cells *cells, const struct pmu_script_layout *layout,
+                       const struct pmu_printed_sample *sample)
+{
+    if (!cells->count || sample->fields & PMU_PRINTS_CHAIN || layout->absent & PMU_PRINTS_IP)
+        return false;
+    const struct cell *last = &cells->at[cells->count - 1];
+    if (layout->is_stated)
+        return true;
+    if (cells->count > 1)
+        return !is_data_source(last) && !(is_small(last) && (is_data_source(last - 1) ||
+                                                             last->number.width == PMU_ADDRESS_WIDTH));
+    // After the flags, an addr ends one column before an ip would.
+    bool follows_flags = sample->payload.size && !is_tracepoint(sample->event) &&
+                         pmu_span_end(last->number.text) - sample->payload.at ==
+                             FLAGS_WIDTH + PMU_ADDRESS_WIDTH;
+    return !follows_flags && !is_data_source(last);
+}
+
+// Takes the "FROM => TO" of a decoded trace as one branch, and leaves FROM as the last cell.
+static void take_traced_branch(struct cells *cells, struct pmu_printed_sample *sample)
+{
+    struct cell *from = &cells->at[cells->count - 2];
+    from->text.size -= strlen("=>");
+    cells->count--;
+    if (sample->branches.count)
+        return;
+    pmu_vec_push(&sample->branches,
+                 (struct pmu_printed_branch){.from = hex_value(from), .to = hex_value(from + 1)});
+    pmu_vec_push(&sample->branch_ends, place_of(from));
+    pmu_vec_push(&sample->branch_ends, place_of(from + 1));
+    sample->fields |= PMU_PRINTS_BRANCHES;
+}
+
+static enum pmu_script_evidence read_memory_fields(const struct cells *cells,
+                                                   const struct pmu_script_layout *layout,
+                                                   struct pmu_printed_sample *sample)
+{
+    const struct cell *cell = cells->at, *end = cell + cells->count;
+    if (cell < end && !is_data_source(cell) && !(layout->absent & PMU_PRINTS_ADDR)) {
+        bool is_address = !is_small(cell) || layout->present & PMU_PRINTS_ADDR ||
+                          (cell + 1 < end && is_data_source(cell + 1));
+        if (!is_address)
+            return PMU_SCRIPT_AMBIGUOUS;
+        // What follows the flags of a branch is its target, not the address of data.
+        if (!sample->payload.size || is_tracepoint(sample->event)) {
+            sample->data = place_of(cell);
+            sample->fields |= PMU_PRINTS_ADDR;
+        }
+        cell++;
+    }
+    if (cell < end && is_data_source(cell)) {
+        sample->data_source = hex_value(cell++);
+        sample->fields |= PMU_PRINTS_DATA_SRC;
+    }
+    for (size_t i = 0; i < PMU_COUNT_OF(sample->latencies) && cell < end; i++) {
+        uint32_t field = (uint32_t)PMU_PRINTS_WEIGHT << i;
+        if (layout->absent & field)
+            continue;
+        if (!pmu_parse_u64(cell++->number.text, &sample->latencies[i]))
+            return PMU_SCRIPT_MALFORMED;
+        sample->fields |= field;
+    }
+    return cell == end ? PMU_SCRIPT_SAMPLE : PMU_SCRIPT_MALFORMED;
+}
+
+// A phys_addr is the one number that can follow the ip, with no blank of its own before it.
+static bool last_is_physical(const struct cells *cells, const struct pmu_script_layout *layout)
+{
+    if (cells->count < 2 || layout->absent & PMU_PRINTS_PHYS_ADDR)
+        return false;
+    const struct cell *last = &cells->at[cells->count - 1], *before = last - 1;
+    if (layout->is_stated || last->text.size)
+        return !last->text.size;
+    return last->number.width == PMU_ADDRESS_WIDTH && !is_data_source(before) &&
+           before->number.width > PMU_ADDRESS_WIDTH && !is_small(before) &&
+           (cells->count > 2 || !is_small(last) || !hex_value(last));
+}
+
+enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
+                                              const struct pmu_script_layout *layout,
+                                              struct pmu_printed_sample *sample)
+{
+    bool has_chain = sample->fields & PMU_PRINTS_CHAIN;
+    if (!has_chain && !is_tracepoint(sample->event))
+        pmu_script_read_tail(&body, layout, sample);
+    struct cells cells;
+    cells.count = 0;
+    if (!split_cells(body, sample, &cells))
+        return PMU_SCRIPT_MALFORMED;
+    if (!cells.count)
+        return PMU_SCRIPT_PROSE;
+    if (cells.count >= 2 && pmu_span_ends(cells.at[cells.count - 2].text, "=>")) {
+        take_traced_branch(&cells, sample);
+    } else if (!has_chain && !(sample->fields & PMU_PRINTS_PHYS_ADDR) &&
+               last_is_physical(&cells, layout)) {
+        sample->physical_address = hex_value(&cells.at[--cells.count]);
+        sample->fields |= PMU_PRINTS_PHYS_ADDR;
+    }
+    if (last_is_ip(&cells, layout, sample)) {
+        struct pmu_printed_frame leaf = {.place = place_of(&cells.at[--cells.count])};
+        pmu_vec_push(&sample->frames, leaf);
+        sample->fields |= PMU_PRINTS_IP | (leaf.place.dso.size ? PMU_PRINTS_DSO : 0);
+    }
+    return read_memory_fields(&cells, layout, sample);
+}
+
+// "4K", or "N/A" for 0.
+static bool parse_page_size(struct pmu_span word, uint64_t *size)
+{
+    static const char units[] = "BKMG";
+    const char *unit = word.size ? memchr(units, word.at[word.size - 1], strlen(units)) : NULL;
+    *size = 0;
+    if (!unit || !pmu_parse_u64(pmu_span_head(word, word.size - 1), size))
+        return pmu_span_is(word, "N/A");
+    *size <<= 10 * (unit - units);
+    return true;
+}
+
+static void take_page_sizes(struct pmu_span *text, const struct pmu_script_layout *layout,
+                            struct pmu_printed_sample *sample)
+{
+    uint64_t sizes[2] = {0}; // from the right
+    size_t count = 0;
+    for (struct pmu_span rest = *text; count < PMU_COUNT_OF(sizes); count++) {
+        if (!parse_page_size(pmu_take_last_word(&rest).text, &sizes[count]) ||
+            pmu_span_contains(pmu_last_word(rest).text, "|"))
+            break; // the N/A of a data source
+        *text = rest;
+    }
+    bool has_code_size = count == 2 || (count && layout->absent & PMU_PRINTS_DATA_PAGE_SIZE);
+    if (has_code_size) {
+        sample->code_page_size = sizes[0];
+        sample->fields |= PMU_PRINTS_CODE_PAGE_SIZE;
+    }
+    if (count > has_code_size) {
+        sample->data_page_size = sizes[count - 1];
+        sample->fields |= PMU_PRINTS_DATA_PAGE_SIZE;
+    }
+}
+
+// Where the first of the labelled fields starts, or NULL.
+static const char *find_labelled_field(struct pmu_span text)
+{
+    static const char *const labels[] = {" ABI", " ilen", " insn", " IPC"};
+    for (const char *at = text.at, *end = pmu_span_end(text);
+         (at = memchr(at, ':', (size_t)(end - at))); at++)
+        for (size_t i = 0; i < PMU_COUNT_OF(labels); i++)
+            if (pmu_span_ends(pmu_span_between(text.at, at), labels[i]) &&
+                (at + 1 == end || at[1] != ':'))
+                return at - strlen(labels[i]);
+    return NULL;
+}
+
+void pmu_script_read_tail(struct pmu_span *text, const struct pmu_script_layout *layout,
+                          struct pmu_printed_sample *sample)
+{
+    take_page_sizes(text, layout, sample);
+    const char *labelled = find_labelled_field(*text);
+    struct pmu_span rest = *text;
+    struct pmu_word last = pmu_take_last_word(&rest);
+    bool follows_ip = labelled || (sample->frames.count && !pmu_span_trim(rest).size);
+    if (follows_ip && pmu_is_padded_number(last)) {
+        pmu_parse_hex(last.text, &sample->physical_address);
+        sample->fields |= PMU_PRINTS_PHYS_ADDR;
+        *text = rest;
+    }
+    if (labelled) {
+        sample->extras = pmu_span_trim(pmu_span_between(labelled, pmu_span_end(*text)));
+        *text = pmu_span_between(text->at, labelled);
+    }
+}

@@ -1,0 +1,290 @@
+// The start of a sample's line: [comm] [pid/tid] [cpu] [misc] [tod] [time:] [period] [event:].
+// A command name can look like any of these, so we find where the head ends and read backwards.
+#include "formats/script/printed.h"
+#include "formats/script/words.h"
+
+enum {
+    NANOSECOND_DIGITS = 9,
+    MOST_HEAD_WORDS = 32,
+    SHORTEST_LIKELY_IP = 5, // digits
+};
+
+// "12.345678:"
+static bool parse_time(struct pmu_span word, uint64_t *nanoseconds)
+{
+    struct pmu_span whole, fraction;
+    uint64_t seconds = 0, part = 0;
+    if (!word.size || !pmu_is_digit(word.at[0]) || word.at[word.size - 1] != ':' ||
+        !pmu_span_cut(pmu_span_head(word, word.size - 1), '.', &whole, &fraction) ||
+        fraction.size > NANOSECOND_DIGITS || !pmu_parse_u64(whole, &seconds) ||
+        !pmu_parse_u64(fraction, &part))
+        return false;
+    for (size_t digits = fraction.size; digits < NANOSECOND_DIGITS; digits++)
+        part *= 10;
+    return !__builtin_mul_overflow(seconds, 1000000000U, nanoseconds) &&
+           !__builtin_add_overflow(*nanoseconds, part, nanoseconds);
+}
+
+// A pid, tid or CPU, where -1 is none.
+static bool parse_id(struct pmu_span word, uint32_t *id)
+{
+    uint64_t value = PMU_ABSENT;
+    if (!pmu_span_is(word, "-1") && (!pmu_parse_u64(word, &value) || value > UINT32_MAX))
+        return false;
+    *id = (uint32_t)value;
+    return true;
+}
+
+static bool parse_id_pair(struct pmu_span word, uint32_t *pid, uint32_t *tid)
+{
+    struct pmu_span first, second;
+    uint32_t process = 0;
+    if (!pmu_span_cut(word, '/', &first, &second) || !parse_id(first, &process) ||
+        !parse_id(second, tid))
+        return false;
+    *pid = process;
+    return true;
+}
+
+static bool parse_cpu(struct pmu_span word, uint32_t *cpu)
+{
+    if (word.size < 3 || word.at[0] != '[' || word.at[word.size - 1] != ']')
+        return false;
+    struct pmu_span digits = pmu_span(word.at + 1, word.size - 2);
+    return parse_id(pmu_span_is(digits, "-01") ? pmu_span_of("-1") : digits, cpu);
+}
+
+static bool parse_misc(struct pmu_span word, uint32_t *misc)
+{
+    static const char modes[] = "KUHGg"; // in the order of enum pmu_mode
+    const char *mode = word.size && word.at[0] ? strchr(modes, word.at[0]) : NULL;
+    if (!mode)
+        return false;
+    for (size_t i = 1; i < word.size; i++)
+        if (!word.at[i] || !strchr("MESp", word.at[i]))
+            return false;
+    *misc = PMU_MODE_KERNEL + (uint32_t)(mode - modes);
+    return true;
+}
+
+// Whether the word is one that comes between the command name and the period.
+static bool is_marked_field(struct pmu_span word)
+{
+    uint32_t unused = 0;
+    return parse_cpu(word, &unused) || parse_id_pair(word, &unused, &unused);
+}
+
+static bool is_event(struct pmu_span word)
+{
+    static const char *const labels[] = {"ilen:", "insn:", "IPC:"};
+    return word.size > 1 && word.at[word.size - 1] == ':' &&
+           !pmu_span_is_among(word, labels, PMU_COUNT_OF(labels));
+}
+
+static void take_time_of_day(struct pmu_span *text)
+{
+    struct pmu_span rest = *text;
+    struct pmu_span clock = pmu_take_last_word(&rest).text, date = pmu_take_last_word(&rest).text;
+    if (date.size == strlen("2026-12-25") && date.at[4] == '-' && date.at[7] == '-' &&
+        clock.size >= strlen("04:00:00") && clock.at[2] == ':')
+        *text = rest;
+}
+
+static bool is_thread_id(struct pmu_span text, const struct pmu_script_layout *layout)
+{
+    if (layout->is_stated)
+        return layout->present & (PMU_PRINTS_PID | PMU_PRINTS_TID);
+    // Otherwise only the padding of a name such as "worker 12" tells that no tid follows.
+    struct pmu_word last = pmu_last_word(text);
+    return last.width > PMU_TID_WIDTH || text.at[0] != ' ' ||
+           pmu_span_end(last.text) != text.at + PMU_COMM_WIDTH;
+}
+
+// Reads all that precedes the time.
+static void read_thread(struct pmu_span text, const struct pmu_script_layout *layout,
+                        struct pmu_printed_sample *sample)
+{
+    take_time_of_day(&text);
+    struct pmu_span rest = text;
+    struct pmu_span word = pmu_take_last_word(&rest).text, before = pmu_last_word(rest).text;
+    bool may_be_misc =
+        layout->present & PMU_PRINTS_MISC ||
+        (!layout->is_stated && (is_marked_field(before) || pmu_is_decimal(before)));
+    if (may_be_misc && parse_misc(word, &sample->misc)) {
+        sample->fields |= PMU_PRINTS_MISC;
+        text = rest;
+        word = pmu_take_last_word(&rest).text;
+    }
+    if (parse_cpu(word, &sample->cpu)) {
+        sample->fields |= PMU_PRINTS_CPU;
+        text = rest;
+        word = pmu_take_last_word(&rest).text;
+    }
+    uint32_t id = 0;
+    if (parse_id_pair(word, &sample->pid, &sample->tid)) {
+        sample->fields |= PMU_PRINTS_PID | PMU_PRINTS_TID;
+        text = rest;
+    } else if (parse_id(word, &id) && is_thread_id(text, layout)) {
+        bool is_pid = layout->absent & PMU_PRINTS_TID;
+        *(is_pid ? &sample->pid : &sample->tid) = id;
+        sample->fields |= is_pid ? PMU_PRINTS_PID : PMU_PRINTS_TID;
+        text = rest;
+    }
+    sample->comm = pmu_span_trim(text);
+    sample->fields |= sample->comm.size ? PMU_PRINTS_COMM : 0;
+}
+
+static void set_event(struct pmu_printed_sample *sample, struct pmu_span word)
+{
+    sample->event = pmu_span_head(word, word.size - 1);
+    sample->fields |= PMU_PRINTS_EVENT;
+}
+
+static void read_after_time(struct pmu_span *line, const struct pmu_script_layout *layout,
+                            struct pmu_printed_sample *sample)
+{
+    struct pmu_span rest = *line;
+    struct pmu_word word = pmu_take_word(&rest);
+    bool may_be_period = layout->is_stated ? layout->present & PMU_PRINTS_PERIOD
+                                           : word.width == PMU_PERIOD_WIDTH + 1 ||
+                                                 (word.width < PMU_ADDRESS_WIDTH &&
+                                                  is_event(pmu_first_word(rest).text));
+    if (may_be_period && pmu_parse_u64(word.text, &sample->period)) {
+        sample->fields |= PMU_PRINTS_PERIOD;
+        *line = rest;
+        word = pmu_take_word(&rest);
+    }
+    if (is_event(word.text) && !pmu_span_starts(word.text, "PERF_RECORD_")) {
+        set_event(sample, word.text);
+        *line = rest;
+    }
+}
+
+enum last_number {
+    IS_PERIOD,
+    IS_NO_PERIOD,
+    IS_EITHER,
+};
+
+// With no time between them, a tid and a period are both just numbers.
+static enum last_number judge_last_number(struct pmu_span text,
+                                          const struct pmu_script_layout *layout)
+{
+    if (layout->is_stated)
+        return layout->present & PMU_PRINTS_PERIOD ? IS_PERIOD : IS_NO_PERIOD;
+    struct pmu_word last = pmu_take_last_word(&text), before = pmu_last_word(text);
+    if (!before.text.size)
+        return last.width < PMU_PERIOD_WIDTH    ? IS_NO_PERIOD
+               : last.width == PMU_PERIOD_WIDTH ? IS_PERIOD
+                                                : IS_EITHER;
+    if (last.width > PMU_PERIOD_WIDTH || is_marked_field(before.text))
+        return IS_PERIOD;
+    bool is_padded_tid = last.width > PMU_TID_WIDTH && before.width <= PMU_TID_WIDTH;
+    return !pmu_is_decimal(before.text) || is_padded_tid ? IS_NO_PERIOD : IS_EITHER;
+}
+
+static bool read_without_time(struct pmu_span text, const struct pmu_script_layout *layout,
+                              struct pmu_printed_sample *sample)
+{
+    struct pmu_span rest = text;
+    uint64_t number = 0;
+    enum last_number verdict = pmu_parse_u64(pmu_take_last_word(&rest).text, &number)
+                                   ? judge_last_number(text, layout)
+                                   : IS_NO_PERIOD;
+    if (verdict == IS_PERIOD) {
+        sample->period = number;
+        sample->fields |= PMU_PRINTS_PERIOD;
+    }
+    read_thread(verdict == IS_PERIOD ? rest : text, layout, sample);
+    return verdict != IS_EITHER;
+}
+
+// What -F flags prints for a branch, such as "jcc/miss/".
+static bool is_branch_kind(struct pmu_word word)
+{
+    static const char *const kinds[] = {"call",   "return", "jcc", "jmp", "int", "iret",    "syscall",
+                                        "sysret", "async",  "hw",  "tx",  "tr",  "vmentry", "vmexit"};
+    struct pmu_span kind, detail;
+    pmu_span_cut(word.text, '/', &kind, &detail);
+    return word.width > word.text.size && word.width != PMU_COMM_WIDTH &&
+           pmu_span_is_among(kind, kinds, PMU_COUNT_OF(kinds));
+}
+
+// Whether the first word of a line is an address, not a command such as "cc1" or a tid.
+static bool starts_with_address(struct pmu_word word, const struct pmu_script_layout *layout)
+{
+    const uint32_t numbers = PMU_PRINTS_PID | PMU_PRINTS_TID | PMU_PRINTS_PERIOD;
+    if (!pmu_is_address(word.text))
+        return false;
+    if (layout->is_stated)
+        return !(layout->present & (numbers | PMU_PRINTS_COMM));
+    if (!pmu_is_decimal(word.text))
+        return word.text.size >= SHORTEST_LIKELY_IP || word.width == PMU_ADDRESS_WIDTH + 1;
+    return word.width >= PMU_ADDRESS_WIDTH || word.text.size > PMU_PERIOD_WIDTH ||
+           (layout->present & (PMU_PRINTS_IP | PMU_PRINTS_COMM | numbers)) == PMU_PRINTS_IP;
+}
+
+// Whether a later word is an address, also where the padding has been squeezed out.
+static bool is_address_after(struct pmu_span before, struct pmu_word word)
+{
+    return pmu_is_padded_number(word) ||
+           (pmu_is_address(word.text) && !pmu_is_decimal(word.text) &&
+            word.text.size > SHORTEST_LIKELY_IP && (pmu_is_decimal(before) || is_marked_field(before)));
+}
+
+// The words that a head can end with. A span of NULL is one that was not found.
+struct landmarks {
+    struct pmu_span time, event;
+    const char *body; // where the first word that is not of the head starts, with its padding
+};
+
+static struct landmarks find_landmarks(struct pmu_span line, const struct pmu_script_layout *layout,
+                                       uint64_t *time)
+{
+    struct landmarks found = {.body = pmu_span_end(line)};
+    struct pmu_span before = {0};
+    bool is_settled = false;
+    for (size_t i = 0; i < MOST_HEAD_WORDS; i++) {
+        const char *start = line.at;
+        struct pmu_word word = pmu_take_word(&line);
+        if (!word.text.size)
+            break;
+        if (parse_time(word.text, time))
+            return (struct landmarks){.time = word.text};
+        if (is_settled)
+            continue;
+        if (i == 0 ? starts_with_address(word, layout) || is_branch_kind(word)
+                   : is_address_after(before, word)) {
+            found.body = start;
+            is_settled = true;
+        } else if (is_event(word.text) && !(layout->absent & PMU_PRINTS_EVENT)) {
+            // A colon may also be part of the name, as in "tmux: server", or of the payload.
+            is_settled = pmu_is_decimal(before) || is_marked_field(before) ||
+                         memchr(word.text.at, ':', word.text.size - 1);
+            found.event = word.text;
+        }
+        before = word.text;
+    }
+    return found;
+}
+
+enum pmu_script_evidence pmu_script_read_head(struct pmu_span *line,
+                                              const struct pmu_script_layout *layout,
+                                              struct pmu_printed_sample *sample)
+{
+    const char *start = line->at, *end = pmu_span_end(*line);
+    struct landmarks found = find_landmarks(*line, layout, &sample->time);
+    if (found.time.at) {
+        sample->fields |= PMU_PRINTS_TIME;
+        read_thread(pmu_span_between(start, found.time.at), layout, sample);
+        *line = pmu_span_between(pmu_span_end(found.time), end);
+        read_after_time(line, layout, sample);
+        return PMU_SCRIPT_SAMPLE;
+    }
+    const char *head_end = found.event.at ? found.event.at : found.body;
+    bool is_clear = read_without_time(pmu_span_between(start, head_end), layout, sample);
+    if (found.event.at)
+        set_event(sample, found.event);
+    *line = pmu_span_between(found.event.at ? pmu_span_end(found.event) : found.body, end);
+    return is_clear ? PMU_SCRIPT_PROSE : PMU_SCRIPT_AMBIGUOUS;
+}

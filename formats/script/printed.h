@@ -1,0 +1,116 @@
+// What perf script prints, taken apart but not yet understood. Spans point into the text.
+#pragma once
+
+#include "libtrace/model/batch.h"
+
+// The choices of perf script -F that decide how a line is read.
+enum {
+    PMU_PRINTS_COMM = 1 << 0,
+    PMU_PRINTS_PID = 1 << 1,
+    PMU_PRINTS_TID = 1 << 2,
+    PMU_PRINTS_CPU = 1 << 3,
+    PMU_PRINTS_MISC = 1 << 4,
+    PMU_PRINTS_TIME = 1 << 5,
+    PMU_PRINTS_PERIOD = 1 << 6,
+    PMU_PRINTS_EVENT = 1 << 7,
+    PMU_PRINTS_ADDR = 1 << 8,
+    PMU_PRINTS_DATA_SRC = 1 << 9,
+    PMU_PRINTS_WEIGHT = 1 << 10,
+    PMU_PRINTS_INS_LAT = 1 << 11,
+    PMU_PRINTS_RETIRE_LAT = 1 << 12,
+    PMU_PRINTS_IP = 1 << 13,
+    PMU_PRINTS_DSO = 1 << 14,
+    PMU_PRINTS_BRANCHES = 1 << 15,
+    PMU_PRINTS_PHYS_ADDR = 1 << 16,
+    PMU_PRINTS_DATA_PAGE_SIZE = 1 << 17,
+    PMU_PRINTS_CODE_PAGE_SIZE = 1 << 18,
+    PMU_PRINTS_CHAIN = 1 << 19, // no choice of -F: it comes with the recording
+};
+
+// What is known of a dump as a whole. It settles what one line leaves open.
+struct pmu_script_layout {
+    uint32_t present, absent; // PMU_PRINTS_*
+    bool is_stated;           // by --script-fields
+    bool has_bare_chains;     // call chains with nothing above them, as from -F ip
+    bool has_bare_heads;      // samples that only their place in the dump tells from prose
+};
+
+// Reads the argument of perf script -F.
+PMU_MUST_CHECK struct pmu_error *pmu_script_state_fields(struct pmu_script_layout *layout,
+                                                         const char *fields);
+
+// "ADDRESS SYMBOL+0xOFFSET (DSO)", of which any part may be missing.
+struct pmu_printed_place {
+    uint64_t address, symbol_offset;
+    struct pmu_span symbol; // empty if unknown
+    struct pmu_span dso;
+    bool has_address, has_symbol_offset;
+};
+
+struct pmu_printed_frame {
+    struct pmu_printed_place place;
+    struct pmu_span file;
+    uint32_t line;
+    bool is_inlined;
+};
+
+struct pmu_printed_branch {
+    uint64_t from, to;
+    uint64_t flags; // as in a batch
+    uint32_t cycles;
+};
+
+struct pmu_printed_sample {
+    uint32_t fields; // PMU_PRINTS_*
+    struct pmu_span comm, event;
+    uint32_t pid, tid, cpu; // or PMU_ABSENT
+    uint32_t misc;          // as in a batch's flags
+    uint64_t time, period;
+    struct pmu_printed_place data;
+    uint64_t data_source, latencies[3]; // weight, ins_lat and retire_lat
+    uint64_t physical_address, data_page_size, code_page_size;
+    struct pmu_span payload, extras; // text that has no column, from before and after the ip
+    bool has_unsplit_branch;         // see pmu_script_read_branches()
+    bool is_joined;                  // its branches stood one to a line
+
+    PMU_VEC(struct pmu_printed_frame) frames; // the ip, or the chain from its leaf
+    PMU_VEC(struct pmu_printed_branch) branches;
+    // Two for each branch, from and to, or none if the branches are bare addresses.
+    PMU_VEC(struct pmu_printed_place) branch_ends;
+};
+
+// ---- The parts of a sample ----
+
+// How sure we are that a line is a sample.
+enum pmu_script_evidence {
+    PMU_SCRIPT_PROSE, // it could be anything
+    PMU_SCRIPT_SAMPLE,
+    PMU_SCRIPT_AMBIGUOUS, // a sample that can be read in two ways
+    PMU_SCRIPT_MALFORMED,
+};
+
+// Takes the fields from comm to event off the start of a line.
+enum pmu_script_evidence pmu_script_read_head(struct pmu_span *line,
+                                              const struct pmu_script_layout *layout,
+                                              struct pmu_printed_sample *sample);
+
+// Reads what lies between the head and the branches. A sample with PMU_PRINTS_CHAIN has no ip here.
+enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
+                                              const struct pmu_script_layout *layout,
+                                              struct pmu_printed_sample *sample);
+
+// Takes what follows the ip off the end of `text`: registers, instruction bytes and page sizes.
+void pmu_script_read_tail(struct pmu_span *text, const struct pmu_script_layout *layout,
+                          struct pmu_printed_sample *sample);
+
+// Reads "SYMBOL+0xOFFSET (DSO)".
+void pmu_script_read_names(struct pmu_span text, struct pmu_printed_place *place);
+
+// Reads a line such as "file.c:12 (inlined)", or returns false.
+bool pmu_script_read_source_line(struct pmu_span text, struct pmu_printed_frame *frame);
+
+// Appends the branch entries of a line to the sample, and leaves what is `before` and `after`
+// them. Returns false if one is malformed. perf prints no blank between the ip's symbol and the
+// first entry of brstacksym; where nothing tells them apart, both stay unnamed.
+bool pmu_script_read_branches(struct pmu_span line, struct pmu_printed_sample *sample,
+                              struct pmu_span *before, struct pmu_span *after);

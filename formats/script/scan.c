@@ -1,0 +1,372 @@
+// A sample is a line; or a line, a frame on each line below it, and a line for what follows the ip.
+// With -F srcline, a source line follows the ip and each frame.
+#include "formats/script/scan.h"
+
+#include "formats/script/words.h"
+
+#define RECORD_PREFIX "PERF_RECORD_"
+
+void pmu_script_scanner_deinit(struct pmu_script_scanner *scanner)
+{
+    pmu_vec_deinit(&scanner->sample.frames);
+    pmu_vec_deinit(&scanner->sample.branches);
+    pmu_vec_deinit(&scanner->sample.branch_ends);
+}
+
+static void clear_sample(struct pmu_printed_sample *sample)
+{
+    *sample = (struct pmu_printed_sample){
+        .pid = PMU_ABSENT,
+        .tid = PMU_ABSENT,
+        .cpu = PMU_ABSENT,
+        .frames = {sample->frames.at, 0, sample->frames.capacity},
+        .branches = {sample->branches.at, 0, sample->branches.capacity},
+        .branch_ends = {sample->branch_ends.at, 0, sample->branch_ends.capacity},
+    };
+}
+
+struct line {
+    struct pmu_span text; // without its CR, LF and byte-order mark
+    size_t size;          // with them; 0 at the end
+};
+
+static struct line peek_line(struct pmu_script_scanner *scanner)
+{
+    struct pmu_span rest = scanner->rest;
+    const char *newline = memchr(rest.at, '\n', rest.size);
+    struct line line = {newline ? pmu_span_between(rest.at, newline) : rest, rest.size};
+    if (newline)
+        line.size = line.text.size + 1;
+    else
+        scanner->has_seen_end = true;
+    while (pmu_span_ends(line.text, "\r"))
+        line.text.size--;
+    if (pmu_span_starts(line.text, "\xef\xbb\xbf"))
+        line.text = pmu_span_after(line.text, 3);
+    return line;
+}
+
+static void skip_line(struct pmu_script_scanner *scanner, struct line line)
+{
+    scanner->rest = pmu_span_after(scanner->rest, line.size);
+    scanner->lines_taken++;
+}
+
+static bool is_blank(struct pmu_span text)
+{
+    return !pmu_first_word(text).text.size;
+}
+
+// A frame as perf aligns it, which nothing else resembles but the disassembly of -F brstackinsn.
+static bool is_aligned_frame(struct pmu_span text)
+{
+    struct pmu_word word = pmu_take_word(&text);
+    return word.follows_tab && word.width == PMU_ADDRESS_WIDTH && pmu_is_address(word.text) &&
+           !pmu_span_starts(text, "\t");
+}
+
+// Whether a line has the time or the event of a head, and so is none of a sample's later lines.
+static bool is_head(struct pmu_span text, const struct pmu_script_layout *layout)
+{
+    struct pmu_printed_sample head = {0};
+    pmu_script_read_head(&text, layout, &head);
+    const uint32_t thread = PMU_PRINTS_TID | PMU_PRINTS_PID | PMU_PRINTS_CPU | PMU_PRINTS_PERIOD;
+    return head.fields & PMU_PRINTS_TIME || (head.fields & PMU_PRINTS_EVENT && head.fields & thread) ||
+           (head.fields & PMU_PRINTS_COMM && head.fields & thread);
+}
+
+// Also one that has lost its alignment. A lone short number is a tid.
+static bool is_frame(struct pmu_span text, const struct pmu_script_layout *layout)
+{
+    if (is_aligned_frame(text))
+        return true;
+    struct pmu_span names = text;
+    struct pmu_word word = pmu_take_word(&names);
+    if (!pmu_is_address(word.text) || pmu_span_starts(names, "\t\t"))
+        return false;
+    if (is_blank(names))
+        return word.width >= PMU_ADDRESS_WIDTH || !pmu_is_decimal(word.text);
+    return !pmu_is_decimal(pmu_first_word(names).text) && !is_head(text, layout);
+}
+
+// Reads what perf prints after the ip. Leaves in `text` what precedes that.
+static bool read_ending(struct pmu_script_scanner *scanner, struct pmu_span *text)
+{
+    struct pmu_span after;
+    if (!pmu_script_read_branches(*text, &scanner->sample, text, &after))
+        return false;
+    pmu_script_read_tail(&after, &scanner->layout, &scanner->sample);
+    pmu_script_read_tail(text, &scanner->layout, &scanner->sample);
+    return is_blank(after);
+}
+
+// Takes the line if it holds the source line of the last frame, or what follows the ip, or both.
+static bool take_sequel(struct pmu_script_scanner *scanner, struct line line, bool may_lack_source)
+{
+    struct pmu_printed_sample *sample = &scanner->sample, saved = *sample;
+    struct pmu_span text = line.text;
+    struct pmu_printed_frame *frame = &sample->frames.at[sample->frames.count - 1];
+    if (read_ending(scanner, &text) &&
+        (is_blank(text) ? may_lack_source
+                        : !pmu_is_padded_number(pmu_first_word(text)) &&
+                              !is_head(text, &scanner->layout) &&
+                              pmu_script_read_source_line(text, frame))) {
+        skip_line(scanner, line);
+        return true;
+    }
+    saved.branches.at = sample->branches.at;
+    saved.branches.capacity = sample->branches.capacity;
+    saved.branch_ends.at = sample->branch_ends.at;
+    saved.branch_ends.capacity = sample->branch_ends.capacity;
+    *sample = saved;
+    return false;
+}
+
+static void add_frame(struct pmu_printed_sample *sample, struct pmu_span text)
+{
+    struct pmu_printed_frame frame = {.place.has_address = true};
+    pmu_parse_hex(pmu_take_word(&text).text, &frame.place.address);
+    pmu_script_read_names(text, &frame.place);
+    frame.is_inlined = pmu_span_is(frame.place.dso, "inlined");
+    if (frame.is_inlined)
+        frame.place.dso.size = 0;
+    sample->fields |= PMU_PRINTS_IP | (frame.place.dso.size ? PMU_PRINTS_DSO : 0);
+    pmu_vec_push(&sample->frames, frame);
+}
+
+// Whether the last frame is whole: one that lacks the dso that the others have was cut.
+static bool last_frame_is_whole(const struct pmu_printed_sample *sample, uint32_t expected)
+{
+    const struct pmu_printed_frame *last = &sample->frames.at[sample->frames.count - 1];
+    return last->place.dso.size || last->is_inlined || !((sample->fields | expected) & PMU_PRINTS_DSO);
+}
+
+// Takes the frames, and fails at the first that is malformed.
+static bool take_chain(struct pmu_script_scanner *scanner, struct pmu_script_item *item)
+{
+    struct pmu_printed_sample *sample = &scanner->sample;
+    struct line line = peek_line(scanner);
+    while (is_frame(line.text, &scanner->layout)) {
+        struct pmu_span frame = line.text;
+        add_frame(sample, frame);
+        skip_line(scanner, line);
+        uint64_t number = scanner->lines_taken;
+        line = peek_line(scanner);
+        while (!is_aligned_frame(line.text) && !is_blank(line.text) && !sample->branches.count &&
+               (pmu_is_padded_number(pmu_first_word(line.text))
+                    ? pmu_first_word(line.text).width == PMU_ADDRESS_WIDTH && *line.text.at == ' ' &&
+                          scanner->layout.present & PMU_PRINTS_ADDR
+                    : !is_frame(line.text, &scanner->layout)) &&
+               take_sequel(scanner, line, true))
+            line = peek_line(scanner);
+        if (sample->frames.count > PMU_MAX_CHAIN_DEPTH || !last_frame_is_whole(sample, 0)) {
+            *item = (struct pmu_script_item){PMU_ITEM_MALFORMED, frame, number};
+            return false;
+        }
+    }
+    return true;
+}
+
+// perf ends each entry with a blank. Entries without one, a line each, are a stack laid out by hand.
+static void join_lone_entries(struct pmu_script_scanner *scanner, struct pmu_span first_line)
+{
+    struct pmu_printed_sample *sample = &scanner->sample;
+    if (sample->branches.count != 1 || scanner->layout.is_stated || pmu_span_ends(first_line, " "))
+        return;
+    while (sample->branches.count < PMU_MAX_BRANCHES) {
+        struct line line = peek_line(scanner);
+        size_t count = sample->branches.count, ends = sample->branch_ends.count;
+        struct pmu_span before, after;
+        if (!pmu_script_read_branches(line.text, sample, &before, &after) ||
+            sample->branches.count != count + 1 || !is_blank(before) || !is_blank(after)) {
+            sample->branches.count = count;
+            sample->branch_ends.count = ends;
+            return;
+        }
+        sample->is_joined = true;
+        skip_line(scanner, line);
+    }
+}
+
+static bool is_noise(struct pmu_span text)
+{
+    static const char *const starts[] = {
+        "$ ", "% ", "> ", "[ perf ", "...", "|", "```", "Failed to open ", "No kallsyms ",
+    };
+    struct pmu_span trimmed = pmu_span_trim(text), rest = trimmed;
+    for (size_t i = 0; i < PMU_COUNT_OF(starts); i++)
+        if (pmu_span_starts(trimmed, starts[i]))
+            return true;
+    // -F brstackinsn prints a label, and then a line for each instruction.
+    bool is_instruction = pmu_is_address(pmu_take_word(&rest).text) && pmu_span_starts(rest, "\t\t");
+    bool is_label = text.at[0] == '\t' && pmu_span_ends(text, ":") && pmu_span_contains(text, "+");
+    return is_instruction || is_label;
+}
+
+// Whether a line that is no sample is too like one to be passed over.
+static bool looks_like_data(struct pmu_span text)
+{
+    struct pmu_span first = pmu_first_word(text).text;
+    return (pmu_span_starts(first, "0x") && pmu_span_contains(first, "/")) ||
+           pmu_span_contains(text, "/0x") || pmu_span_contains(text, "+0x") ||
+           (pmu_span_ends(text, ")") && (pmu_span_contains(text, " (/") || pmu_span_contains(text, " ([")));
+}
+
+static enum pmu_script_item_kind kind_of(enum pmu_script_evidence evidence)
+{
+    return evidence == PMU_SCRIPT_SAMPLE      ? PMU_ITEM_SAMPLE
+           : evidence == PMU_SCRIPT_AMBIGUOUS ? PMU_ITEM_AMBIGUOUS
+           : evidence == PMU_SCRIPT_MALFORMED ? PMU_ITEM_MALFORMED
+                                              : PMU_ITEM_PROSE;
+}
+
+// Whether the line under a head starts its chain.
+static bool starts_chain(struct pmu_script_scanner *scanner, struct pmu_span body)
+{
+    const struct pmu_printed_sample *sample = &scanner->sample;
+    const uint32_t marks = PMU_PRINTS_TIME | PMU_PRINTS_EVENT;
+    if (sample->branches.count)
+        return false;
+    struct pmu_span next = peek_line(scanner).text;
+    if (is_aligned_frame(next))
+        return true;
+    bool is_whole_head = sample->fields & marks || (sample->fields & PMU_PRINTS_TID && is_blank(body));
+    return is_whole_head && is_frame(next, &scanner->layout);
+}
+
+// Reads a sample's first line, less its branches, and takes the lines that belong to it.
+static void read_sample(struct pmu_script_scanner *scanner, struct pmu_span text,
+                        struct pmu_script_item *item)
+{
+    struct pmu_printed_sample *sample = &scanner->sample;
+    const struct pmu_script_layout *layout = &scanner->layout;
+    enum pmu_script_evidence head = pmu_script_read_head(&text, layout, sample);
+    bool has_chain = starts_chain(scanner, text);
+    sample->fields |= has_chain ? PMU_PRINTS_CHAIN : 0;
+    enum pmu_script_evidence body = pmu_script_read_body(text, layout, sample);
+    const uint32_t thread = PMU_PRINTS_TID | PMU_PRINTS_PID | PMU_PRINTS_CPU | PMU_PRINTS_PERIOD;
+    const uint32_t marks = PMU_PRINTS_TIME | PMU_PRINTS_EVENT;
+    bool is_data = head == PMU_SCRIPT_SAMPLE || body != PMU_SCRIPT_PROSE || sample->branches.count ||
+                   (has_chain && sample->fields & (thread | marks));
+    if (!is_data && !layout->has_bare_heads) {
+        bool is_empty_sample = sample->fields & PMU_PRINTS_EVENT && sample->fields & thread &&
+                               is_blank(text) && head != PMU_SCRIPT_AMBIGUOUS;
+        bool is_comm_above_chain = has_chain && layout->present & PMU_PRINTS_COMM;
+        if (!is_empty_sample && !is_comm_above_chain) {
+            item->kind = looks_like_data(item->text) ? PMU_ITEM_MALFORMED : PMU_ITEM_PROSE;
+            return;
+        }
+    }
+    item->kind = kind_of(PMU_MAX(PMU_MAX(head, body), PMU_SCRIPT_SAMPLE));
+    if (!sample->branches.count && !sample->payload.size && pmu_span_contains(text, "/0x"))
+        item->kind = PMU_ITEM_MALFORMED; // an entry, cut before its flags
+    if (pmu_span_is(sample->event, "metric"))
+        item->kind = PMU_ITEM_NOISE;
+    if (has_chain)
+        take_chain(scanner, item);
+    else if (sample->frames.count && !sample->branches.count)
+        take_sequel(scanner, peek_line(scanner), false);
+    else if (sample->fields == PMU_PRINTS_BRANCHES)
+        join_lone_entries(scanner, item->text);
+}
+
+static void read_line(struct pmu_script_scanner *scanner, struct pmu_script_item *item)
+{
+    struct pmu_span before, after;
+    if (!pmu_script_read_branches(item->text, &scanner->sample, &before, &after)) {
+        item->kind = PMU_ITEM_MALFORMED;
+        return;
+    }
+    const char *record = memmem(before.at, before.size, RECORD_PREFIX, strlen(RECORD_PREFIX));
+    if (record && (record == before.at || pmu_is_blank(record[-1]))) {
+        item->kind = PMU_ITEM_RECORD;
+        item->text = pmu_span_between(record + strlen(RECORD_PREFIX), pmu_span_end(item->text));
+        return;
+    }
+    read_sample(scanner, before, item);
+    pmu_script_read_tail(&after, &scanner->layout, &scanner->sample);
+    if (!is_blank(after))
+        item->kind = PMU_ITEM_MALFORMED;
+}
+
+// A line of --header, or a root prompt, but not a sample of a command such as "#worker".
+static bool is_comment(struct pmu_span text)
+{
+    struct pmu_span word = pmu_first_word(text).text;
+    struct pmu_printed_sample head = {0};
+    return word.at[0] == '#' &&
+           (word.size == 1 ||
+            pmu_script_read_head(&text, &(struct pmu_script_layout){0}, &head) != PMU_SCRIPT_SAMPLE);
+}
+
+struct pmu_script_item pmu_script_scan(struct pmu_script_scanner *scanner)
+{
+    struct line line;
+    while ((line = peek_line(scanner)).size && is_blank(line.text))
+        skip_line(scanner, line);
+    struct pmu_script_item item = {PMU_ITEM_END, line.text, scanner->lines_taken + 1};
+    if (!line.size)
+        return item;
+    clear_sample(&scanner->sample);
+    if (scanner->layout.has_bare_chains && is_frame(line.text, &scanner->layout)) {
+        item.kind = PMU_ITEM_SAMPLE;
+        scanner->sample.fields = PMU_PRINTS_CHAIN;
+        take_chain(scanner, &item);
+        return item;
+    }
+    skip_line(scanner, line);
+    if (is_comment(line.text))
+        item.kind = PMU_ITEM_COMMENT;
+    else if (is_noise(line.text))
+        item.kind = PMU_ITEM_NOISE;
+    else
+        read_line(scanner, &item);
+    return item;
+}
+
+// Scans with the layout as it is, and adds to it the fields of the samples found.
+static struct pmu_script_census take_census(struct pmu_script_scanner *scanner, struct pmu_span text)
+{
+    struct pmu_script_census census = {0};
+    uint32_t fields = 0;
+    scanner->rest = text;
+    for (struct pmu_script_item item; (item = pmu_script_scan(scanner)).kind != PMU_ITEM_END;) {
+        census.of_kind[item.kind]++;
+        fields |= item.kind == PMU_ITEM_SAMPLE ? scanner->sample.fields : 0;
+    }
+    scanner->layout.present |= fields & ~scanner->layout.absent;
+    return census;
+}
+
+// Counts the chains of a dump by what stands above them.
+static void survey_chains(struct pmu_script_scanner *scanner, struct pmu_span text)
+{
+    size_t bare = 0, headed = 0;
+    bool follows_blank = true, follows_head = false, is_in_chain = false;
+    scanner->rest = text;
+    for (struct line line; (line = peek_line(scanner)).size; skip_line(scanner, line)) {
+        struct pmu_word word = pmu_first_word(line.text);
+        // Tabs may have been expanded, to any width but that of an ip on a line of its own.
+        bool is_padded = is_aligned_frame(line.text) ||
+                         (pmu_is_padded_number(word) && word.width > PMU_ADDRESS_WIDTH + 1 &&
+                          !word.follows_tab && !pmu_span_contains(line.text, "/0x"));
+        bare += is_padded && follows_blank && (word.follows_tab || is_in_chain);
+        headed += is_aligned_frame(line.text) && follows_head;
+        follows_head = follows_blank && !is_padded && word.text.size && word.text.at[0] != '#' &&
+                       !is_noise(line.text) && !pmu_span_contains(line.text, RECORD_PREFIX);
+        follows_blank = !word.text.size;
+        is_in_chain |= is_padded;
+    }
+    scanner->layout.has_bare_chains = bare > headed;
+    if (headed > bare && !scanner->layout.is_stated)
+        scanner->layout.present |= PMU_PRINTS_COMM;
+}
+
+struct pmu_script_census pmu_script_survey(struct pmu_script_scanner *scanner, struct pmu_span text)
+{
+    uint64_t lines_taken = scanner->lines_taken;
+    survey_chains(scanner, text);
+    struct pmu_script_census census = take_census(scanner, text);
+    scanner->lines_taken = lines_taken;
+    return census;
+}
