@@ -26,3 +26,119 @@ bool pmu_find_event_column(const struct pmu_table *table, const char *measure,
         measure ? pmu_format("%s(%.*s)", measure, PMU_SPAN_ARGS(event)) : pmu_span_copy(event);
     return pmu_table_find_column(table, name, column);
 }
+
+const struct pmu_note *pmu_find_event_note(const struct pmu_notes *notes, const char *measure,
+                                           const char *event)
+{
+    PMU_AUTO_FREE char *key = pmu_format("%s(%s)", measure, event);
+    return pmu_notes_find(notes, key);
+}
+
+void pmu_add_event_column(struct pmu_table *table, struct pmu_column column, const char *event)
+{
+    PMU_AUTO_FREE char *name = pmu_format("%s(%s)", column.name, event);
+    column.name = name;
+    pmu_table_add_column(table, column);
+}
+
+static struct pmu_column share_column(const char *name)
+{
+    return (struct pmu_column){name, NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_SHARE, .decimals = 2};
+}
+
+static struct pmu_column sum_column(const char *name)
+{
+    return (struct pmu_column){name, .role = PMU_COLUMN_ADDITIVE};
+}
+
+void pmu_add_cost_columns(struct pmu_table *table, const struct pmu_event_totals *events,
+                          bool has_children)
+{
+    pmu_each (event, &events->order) {
+        const char *name = events->at[*event].name;
+        pmu_add_event_column(table, share_column("pct"), name);
+        pmu_add_event_column(table, sum_column("samples"), name);
+        pmu_table_add_column(table, sum_column(name));
+        if (has_children) {
+            pmu_add_event_column(table, sum_column("children"), name);
+            pmu_add_event_column(table, share_column("children_pct"), name);
+        }
+    }
+}
+
+struct pmu_cell pmu_percent_cell(uint64_t part, uint64_t whole)
+{
+    return whole ? pmu_cell_real(100 * (double)part / (double)whole) : (struct pmu_cell){0};
+}
+
+struct pmu_cell *pmu_put_own_cost(struct pmu_cell *cells, struct pmu_cost cost, uint64_t whole)
+{
+    if (cost.is_known) {
+        cells[0] = pmu_percent_cell(cost.period, whole);
+        cells[1] = pmu_cell_count(cost.samples);
+        cells[2] = pmu_cell_count(cost.period);
+    }
+    return cells + 3;
+}
+
+struct pmu_cell *pmu_put_cost_cells(struct pmu_cell *cells, const struct pmu_event_totals *events,
+                                    const struct pmu_costs *own, const struct pmu_costs *children,
+                                    size_t item)
+{
+    pmu_each (event, &events->order) {
+        uint64_t whole = events->at[*event].cost.period;
+        struct pmu_cost cost = pmu_cost_of(own, *event, item);
+        struct pmu_cost inclusive = children ? pmu_cost_of(children, *event, item) : cost;
+        cost.is_known |= inclusive.is_known;
+        cells = pmu_put_own_cost(cells, cost, whole);
+        if (!children)
+            continue;
+        if (inclusive.is_known) {
+            cells[0] = pmu_cell_count(inclusive.period);
+            cells[1] = pmu_percent_cell(inclusive.period, whole);
+        }
+        cells += 2;
+    }
+    return cells;
+}
+
+static const char *note_key(struct pmu_buffer *key, const char *measure, const char *event)
+{
+    key->count = 0;
+    pmu_putf(key, "%s(%s)", measure, event);
+    return pmu_buffer_text(key);
+}
+
+void pmu_note_events(struct pmu_notes *notes, const struct pmu_event_totals *events,
+                     bool is_exactness_asked)
+{
+    PMU_AUTO_BUFFER text = {0};
+    pmu_each (event, &events->order)
+        pmu_putf(&text, "%s%s", text.count ? "," : "", events->at[*event].name);
+    if (text.count)
+        pmu_notes_set(notes, "events", "%s", pmu_buffer_text(&text));
+    pmu_each (number, &events->order) {
+        const struct pmu_event_total *event = &events->at[*number];
+        if (*event->unit)
+            pmu_notes_set(notes, note_key(&text, "unit", event->name), "%s", event->unit);
+        pmu_notes_add(notes, note_key(&text, "total", event->name), event->cost.period);
+        pmu_notes_add(notes, note_key(&text, "total_samples", event->name), event->cost.samples);
+        if (event->cost.samples && (event->exact || is_exactness_asked)) {
+            pmu_notes_add(notes, note_key(&text, "exact_samples", event->name), event->exact);
+            pmu_notes_set(notes, note_key(&text, "exact_pct", event->name), "%.2f",
+                          pmu_percent_cell(event->exact, event->cost.samples).real);
+        }
+    }
+}
+
+struct pmu_error *pmu_check_column_names(const struct pmu_table *table)
+{
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings names = {0};
+    pmu_each (column, &table->columns) {
+        if (pmu_strings_find(&names, pmu_span_of(column->name)) != PMU_NOT_FOUND)
+            return pmu_misuse("two columns would be named '%s'; leave that key or event out",
+                              column->name);
+        pmu_strings_intern(&names, pmu_span_of(column->name));
+    }
+    return NULL;
+}

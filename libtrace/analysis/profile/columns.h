@@ -5,6 +5,7 @@
 // "total_samples(EVENT)", which count the rows that were cut as well.
 #pragma once
 
+#include "libtrace/analysis/profile/costs.h"
 #include "libtrace/model/table.h"
 
 #define PMU_PROFILE_KIND "agg"
@@ -18,3 +19,33 @@ struct pmu_span pmu_event_of_samples_column(const char *name);
 // Finds the column named MEASURE(EVENT), or EVENT if `measure` is NULL.
 bool pmu_find_event_column(const struct pmu_table *table, const char *measure,
                            struct pmu_span event, size_t *column);
+
+// Finds the note named MEASURE(EVENT), or returns NULL.
+const struct pmu_note *pmu_find_event_note(const struct pmu_notes *notes, const char *measure,
+                                           const char *event);
+
+// Adds `column` under the name NAME(EVENT).
+void pmu_add_event_column(struct pmu_table *table, struct pmu_column column, const char *event);
+
+// Adds the columns of each event, perhaps with children(EVENT) and children_pct(EVENT).
+void pmu_add_cost_columns(struct pmu_table *table, const struct pmu_event_totals *events,
+                          bool has_children);
+
+// 100 * part / whole, which is missing if the whole is 0.
+struct pmu_cell pmu_percent_cell(uint64_t part, uint64_t whole);
+
+// Fills pct, samples and the period of one event, and returns the next cell.
+struct pmu_cell *pmu_put_own_cost(struct pmu_cell *cells, struct pmu_cost cost, uint64_t whole);
+
+// Fills the cost columns for an item, and returns the next cell. `children` may be NULL.
+struct pmu_cell *pmu_put_cost_cells(struct pmu_cell *cells, const struct pmu_event_totals *events,
+                                    const struct pmu_costs *own, const struct pmu_costs *children,
+                                    size_t item);
+
+// Adds the notes above, and "exact_samples(EVENT)" and "exact_pct(EVENT)" for events that have
+// exact samples, or for all if `is_exactness_asked`.
+void pmu_note_events(struct pmu_notes *notes, const struct pmu_event_totals *events,
+                     bool is_exactness_asked);
+
+// A usage error if a tag or an event has given two columns one name.
+PMU_MUST_CHECK struct pmu_error *pmu_check_column_names(const struct pmu_table *table);

@@ -1,0 +1,346 @@
+#include "libtrace/analysis/profile/tally.h"
+
+#include "libtrace/analysis/profile/data_source.h"
+#include "libtrace/analysis/profile/places.h"
+
+// The samples that are added together.
+struct group {
+    pmu_id event;
+    pmu_label context; // the keys that are neither places nor tags
+    uint32_t place;    // a label, or a path if chains are kept
+};
+
+struct sums {
+    uint64_t samples, period;
+};
+
+struct pmu_tally {
+    struct pmu_totals *totals;
+    const struct pmu_run *run;
+    struct pmu_places places;
+    pmu_u32_vec label_of_thread;                    // plus one; 0 until known
+    struct pmu_map label_of_value[PMU_FACET_LIMIT]; // likewise
+    uint64_t start_time;
+    bool has_start_time;
+
+    pmu_run_events events;
+    PMU_SET(struct group) groups;
+    PMU_VEC(struct sums) sums;        // by group
+    struct pmu_histograms histograms; // by group, with the latencies of any event in one series
+
+    pmu_u32_vec context_of_row, place_of_row, group_of_row; // in the batch at hand
+};
+
+struct pmu_tally *pmu_tally_create(struct pmu_totals *totals, const struct pmu_run *run)
+{
+    struct pmu_tally *tally = PMU_NEW(struct pmu_tally);
+    *tally = (struct pmu_tally){totals, run, .places = {&totals->labels, run}};
+    return tally;
+}
+
+void pmu_tally_destroy(struct pmu_tally *tally)
+{
+    if (!tally)
+        return;
+    pmu_places_deinit(&tally->places);
+    pmu_vec_deinit(&tally->label_of_thread);
+    for (size_t facet = 0; facet < PMU_FACET_LIMIT; facet++)
+        pmu_map_deinit(&tally->label_of_value[facet]);
+    pmu_vec_deinit(&tally->events);
+    pmu_set_deinit(&tally->groups);
+    pmu_vec_deinit(&tally->sums);
+    pmu_histograms_deinit(&tally->histograms);
+    pmu_vec_deinit(&tally->context_of_row);
+    pmu_vec_deinit(&tally->place_of_row);
+    pmu_vec_deinit(&tally->group_of_row);
+    free(tally);
+}
+
+static bool has_facet(const struct pmu_totals *totals, enum pmu_facet facet)
+{
+    return totals->labels.facets & PMU_BIT(facet);
+}
+
+pmu_wants pmu_tally_wants(const struct pmu_totals *totals)
+{
+    return totals->labels.wants | PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) |
+           (totals->has_chains ? PMU_FIELD(CHAIN) : 0) |
+           (has_facet(totals, PMU_FACET_DATA_LINE) ? PMU_FIELD(DATA_SOURCE) : 0);
+}
+
+// ---- Samples into groups ----
+
+static bool row_has(const struct pmu_tally *tally, const struct pmu_batch *batch, size_t row,
+                    enum pmu_field field)
+{
+    return pmu_batch_has(batch, field) &&
+           pmu_event_has(&tally->run->catalog, batch->event[row], field);
+}
+
+// The start of the interval that holds a time, in nanoseconds from the start of the run.
+static uint64_t interval_of(struct pmu_tally *tally, uint64_t time)
+{
+    if (!tally->has_start_time &&
+        !pmu_run_fact_u64(tally->run, PMU_FACT_START_TIME, &tally->start_time))
+        tally->start_time = time;
+    tally->has_start_time = true;
+    uint64_t elapsed = time - PMU_MIN(time, tally->start_time);
+    return elapsed - elapsed % tally->totals->interval;
+}
+
+static bool read_data_address(const struct pmu_batch *batch, size_t row, uint64_t grain,
+                              uint64_t *value)
+{
+    if (!pmu_batch_has(batch, PMU_FIELD_DATA_ADDRESS) || !batch->data_address[row])
+        return false;
+    *value = batch->data_address[row] & ~(grain - 1);
+    return true;
+}
+
+// False if the sample does not have the facet.
+static bool read_facet(struct pmu_tally *tally, const struct pmu_batch *batch, size_t row,
+                       enum pmu_facet facet, uint64_t *value)
+{
+    switch (facet) {
+    case PMU_FACET_EVENT:
+        *value = batch->event[row];
+        return true;
+    case PMU_FACET_CPU:
+        *value = row_has(tally, batch, row, PMU_FIELD_CPU) ? batch->cpu[row] : PMU_ABSENT;
+        return *value != PMU_ABSENT;
+    case PMU_FACET_TIME:
+        if (!row_has(tally, batch, row, PMU_FIELD_TIME))
+            return false;
+        *value = interval_of(tally, batch->time[row]);
+        return true;
+    case PMU_FACET_DATA_ADDRESS:
+        return read_data_address(batch, row, 1, value);
+    case PMU_FACET_DATA_LINE:
+        return read_data_address(batch, row, PMU_CACHE_LINE_SIZE, value);
+    case PMU_FACET_DATA_PAGE:
+        return read_data_address(batch, row, PMU_DATA_PAGE_SIZE, value);
+    case PMU_FACET_DATA_LOCATION:
+        *value = pmu_batch_has(batch, PMU_FIELD_DATA_LOCATION) ? batch->data_location[row] : 0;
+        return *value;
+    case PMU_FACET_DATA_SOURCE:
+        *value = pmu_batch_has(batch, PMU_FIELD_DATA_SOURCE) ? batch->data_source[row] : 0;
+        return *value;
+    default:
+        return false;
+    }
+}
+
+static pmu_label make_label(struct pmu_tally *tally, enum pmu_facet facet, uint64_t value)
+{
+    return pmu_label_of_subject(&tally->totals->labels, PMU_BIT(facet),
+                                (struct pmu_subject){tally->run, value});
+}
+
+static void label_threads(struct pmu_tally *tally, const struct pmu_batch *batch,
+                          pmu_label *contexts)
+{
+    pmu_vec_extend_to(&tally->label_of_thread, tally->run->catalog.threads.count);
+    uint32_t *known = tally->label_of_thread.at;
+    for (size_t row = 0; row < batch->count; row++) {
+        pmu_id thread = batch->thread[row];
+        if (!known[thread])
+            known[thread] = make_label(tally, PMU_FACET_THREAD, thread) + 1;
+        contexts[row] = known[thread] - 1;
+    }
+}
+
+static void join_facet(struct pmu_tally *tally, const struct pmu_batch *batch, enum pmu_facet facet,
+                       pmu_label *contexts)
+{
+    for (size_t row = 0; row < batch->count; row++) {
+        uint64_t value;
+        if (!read_facet(tally, batch, row, facet, &value))
+            continue;
+        uint64_t *known = pmu_map_slot(&tally->label_of_value[facet], value);
+        if (!*known)
+            *known = make_label(tally, facet, value) + 1;
+        contexts[row] =
+            pmu_labels_join(&tally->totals->labels, contexts[row], (pmu_label)*known - 1);
+    }
+}
+
+static void add_to_groups(struct pmu_tally *tally, const struct pmu_batch *batch)
+{
+    const uint32_t *contexts = tally->context_of_row.at, *places = tally->place_of_row.at;
+    for (size_t row = 0; row < batch->count; row++) {
+        struct group key = {batch->event[row], contexts[row], places[row]};
+        uint32_t group = pmu_set_intern(&tally->groups, &key);
+        if (group == tally->sums.count)
+            pmu_vec_push(&tally->sums, (struct sums){0});
+        tally->sums.at[group].samples++;
+        tally->sums.at[group].period += batch->period[row];
+        tally->group_of_row.at[row] = group;
+    }
+}
+
+static void count_value(struct pmu_tally *tally, size_t row, enum pmu_series series, uint64_t value)
+{
+    struct pmu_bin_key key = {tally->group_of_row.at[row], series, value};
+    pmu_histograms_add(&tally->histograms, key, 1);
+}
+
+static void count_answer(struct pmu_tally *tally, size_t row, enum pmu_series series,
+                         enum pmu_answer answer)
+{
+    if (answer != PMU_ANSWER_UNKNOWN)
+        count_value(tally, row, series, answer == PMU_ANSWER_YES);
+}
+
+static void count_accesses(struct pmu_tally *tally, const struct pmu_batch *batch)
+{
+    for (size_t row = 0; row < batch->count; row++) {
+        uint64_t address, source;
+        if (!read_facet(tally, batch, row, PMU_FACET_DATA_ADDRESS, &address))
+            continue;
+        const struct pmu_thread *thread = &tally->run->catalog.threads.at[batch->thread[row]];
+        count_value(tally, row, PMU_SERIES_ACCESS,
+                    pmu_access(thread->pid, thread->tid, address % PMU_CACHE_LINE_SIZE));
+        if (read_facet(tally, batch, row, PMU_FACET_DATA_SOURCE, &source)) {
+            count_answer(tally, row, PMU_SERIES_STORE, pmu_access_is_store(source));
+            count_answer(tally, row, PMU_SERIES_HIT_MODIFIED, pmu_access_hit_modified(source));
+        }
+    }
+}
+
+void pmu_tally_add(struct pmu_tally *tally, const struct pmu_batch *batch)
+{
+    pmu_vec_extend_to(&tally->context_of_row, batch->count);
+    pmu_vec_extend_to(&tally->place_of_row, batch->count);
+    pmu_vec_extend_to(&tally->group_of_row, batch->count);
+    pmu_run_events_count(&tally->events, tally->run, batch);
+
+    label_threads(tally, batch, tally->context_of_row.at);
+    for (enum pmu_facet facet = PMU_FACET_EVENT; facet < PMU_FACET_TAG; facet++) {
+        if (has_facet(tally->totals, facet))
+            join_facet(tally, batch, facet, tally->context_of_row.at);
+    }
+    if (tally->totals->has_chains)
+        pmu_places_trace(&tally->places, batch, tally->place_of_row.at);
+    else if (tally->totals->labels.facets & PMU_PLACE_FACETS)
+        pmu_places_label(&tally->places, batch, tally->place_of_row.at);
+    add_to_groups(tally, batch);
+
+    for (size_t row = 0; pmu_batch_has(batch, PMU_FIELD_LATENCY) && row < batch->count; row++) {
+        if (batch->latency[row])
+            count_value(tally, row, PMU_SERIES_LATENCY, batch->latency[row]);
+    }
+    if (has_facet(tally->totals, PMU_FACET_DATA_LINE))
+        count_accesses(tally, batch);
+}
+
+// ---- Groups into the totals ----
+
+// Copies paths of the run below contexts of the totals' tree, each step once.
+struct graft {
+    const struct pmu_call_tree *paths;
+    struct pmu_call_tree *tree;
+    struct pmu_map node_of_pair; // of a context and a path
+    pmu_u32_vec pending;
+};
+
+static void graft_deinit(struct graft *graft)
+{
+    pmu_map_deinit(&graft->node_of_pair);
+    pmu_vec_deinit(&graft->pending);
+}
+
+static pmu_node graft_path(struct graft *graft, pmu_label context, pmu_node path)
+{
+    const struct pmu_tree_node *steps = graft->paths->nodes.at;
+    const uint64_t *known = NULL;
+    while (path && !(known = pmu_map_find(&graft->node_of_pair, pmu_pair(context, path)))) {
+        pmu_vec_push(&graft->pending, path);
+        path = steps[path].parent;
+    }
+    pmu_node node = known ? (pmu_node)*known : pmu_call_tree_child(graft->tree, 0, context);
+    while (graft->pending.count) {
+        path = graft->pending.at[--graft->pending.count];
+        node = pmu_call_tree_child(graft->tree, node, steps[path].label);
+        *pmu_map_slot(&graft->node_of_pair, pmu_pair(context, path)) = node;
+    }
+    return node;
+}
+
+// The run's other events were being sampled too, so the item has a true 0 for them.
+static void settle_cost(const struct pmu_tally *tally, size_t group, struct pmu_costs *costs,
+                        size_t item)
+{
+    pmu_each (event, &tally->events) {
+        if (event->cost.is_known)
+            pmu_cost_at(costs, event->number, item)->is_known = true;
+    }
+    struct sums sums = tally->sums.at[group];
+    uint32_t event = tally->events.at[tally->groups.at[group].event].number;
+    pmu_cost_add(pmu_cost_at(costs, event, item), (struct pmu_cost){sums.samples, sums.period});
+}
+
+static void settle_histograms(const struct pmu_tally *tally, const pmu_label *row_of_group)
+{
+    for (size_t bin = 0; bin < tally->histograms.keys.count; bin++) {
+        struct pmu_bin_key key = tally->histograms.keys.at[bin];
+        if (key.series == PMU_SERIES_LATENCY)
+            key.series += tally->events.at[tally->groups.at[key.item].event].number;
+        key.item = row_of_group[key.item];
+        pmu_histograms_add(&tally->totals->histograms, key, tally->histograms.counts.at[bin]);
+    }
+}
+
+static const char *how_to_record(enum pmu_field field)
+{
+    switch (field) {
+    case PMU_FIELD_CPU:
+        return "-a, or perf record --sample-cpu";
+    case PMU_FIELD_TIME:
+        return "perf record -T";
+    default:
+        return "-d";
+    }
+}
+
+static void warn_of_absent_fields(const struct pmu_tally *tally, pmu_id id)
+{
+    struct pmu_totals *totals = tally->totals;
+    const struct pmu_event *event = &tally->run->catalog.events.at[id];
+    const char *name = pmu_text(&tally->run->catalog, event->name);
+    for (size_t i = 0; i < totals->labels.key_count; i++) {
+        const struct pmu_key *key = &totals->labels.keys[i];
+        pmu_fields absent = key->wants & PMU_ALL_FIELDS & ~event->fields;
+        if (absent)
+            pmu_notes_warn(&totals->notes, "samples of %s have no %s; record with %s", name,
+                           key->name, how_to_record(pmu_next_field(absent, 0)));
+    }
+}
+
+struct pmu_error *pmu_tally_settle(struct pmu_tally *tally)
+{
+    struct pmu_totals *totals = tally->totals;
+    PMU_TRY(pmu_event_totals_add_run(&totals->events, tally->run, &tally->events));
+    pmu_label tags = pmu_label_of_tags(&totals->labels, tally->run);
+    PMU_AUTO(graft_deinit) struct graft graft = {&tally->places.paths, &totals->tree};
+    PMU_AUTO_FREE pmu_label *row_of_group = pmu_alloc(tally->groups.count, sizeof(pmu_label));
+    for (size_t i = 0; i < tally->groups.count; i++) {
+        struct group group = tally->groups.at[i];
+        pmu_label context = pmu_labels_join(&totals->labels, group.context, tags);
+        pmu_label place = group.place;
+        if (totals->has_chains) {
+            settle_cost(tally, i, &totals->tree_costs, graft_path(&graft, context, group.place));
+            struct pmu_tree_node last_step = tally->places.paths.nodes.at[group.place];
+            place = last_step.label;
+            totals->has_callers |= last_step.parent != 0;
+        }
+        row_of_group[i] = pmu_labels_join(&totals->labels, context, place);
+        settle_cost(tally, i, &totals->own, row_of_group[i]);
+    }
+    settle_histograms(tally, row_of_group);
+    for (pmu_id id = 0; id < tally->events.count; id++) {
+        if (tally->events.at[id].cost.samples)
+            warn_of_absent_fields(tally, id);
+    }
+    totals->sampled_runs += tally->groups.count > 0;
+    return NULL;
+}
