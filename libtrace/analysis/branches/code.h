@@ -1,0 +1,60 @@
+// The instructions of the code that a run's catalog holds, by module and offset. Addresses in
+// them are those that reports show.
+#pragma once
+
+#include "libtrace/insn/insn.h"
+#include "libtrace/model/run.h"
+
+// One stored stretch of code, usually a function, decoded from its start.
+struct pmu_listing {
+    pmu_id module;
+    uint64_t offset, size;
+    struct pmu_machine_code code;
+    pmu_insn_vec insns;
+    bool *starts_block; // by instruction
+    bool is_decoded;
+};
+
+struct pmu_code_reader {
+    const struct pmu_run *run;
+    struct pmu_decoder *decoder;
+    struct pmu_listing *listings; // by the id of the code
+    pmu_u64_vec *entries;         // the same: the addresses that branches were seen to reach
+    size_t listing_count;
+};
+
+// The run's edges and code must be complete.
+void pmu_code_reader_init(struct pmu_code_reader *reader, const struct pmu_run *run);
+void pmu_code_reader_deinit(struct pmu_code_reader *reader);
+
+// NULL if there is no code there that can be decoded.
+const struct pmu_listing *pmu_listing_at(struct pmu_code_reader *reader, pmu_id module,
+                                         uint64_t offset);
+
+static inline uint64_t pmu_listing_offset(const struct pmu_listing *listing, uint64_t address)
+{
+    return address - listing->code.address + listing->offset;
+}
+
+// Decodes one instruction, as pmu_decode() does. False if its code or its size is unknown.
+bool pmu_read_insn(struct pmu_code_reader *reader, pmu_id module, uint64_t offset,
+                   struct pmu_insn *insn, struct pmu_buffer *text);
+
+// What lies on the straight line from one instruction through another.
+struct pmu_stretch {
+    // Whether the code is known all the way. The flags may be set even if it is not.
+    bool is_known;
+    bool is_blocked;    // by a jump, call or return that is always taken
+    bool is_misaligned; // no instruction starts at its end
+    bool has_syscall;   // before its end
+    uint32_t insns, blocks;
+    struct pmu_insn last;
+};
+
+struct pmu_stretch pmu_read_stretch(struct pmu_code_reader *reader, pmu_id module, uint64_t start,
+                                    uint64_t end);
+
+// Whether a module is the kernel or part of it.
+bool pmu_module_is_privileged(const struct pmu_run *run, pmu_id module);
+// The same for a location, also where no mapping is known.
+bool pmu_location_is_privileged(const struct pmu_run *run, pmu_id location);

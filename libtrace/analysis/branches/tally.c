@@ -1,0 +1,76 @@
+#include "libtrace/analysis/branches/tally.h"
+
+enum {
+    FIRST_SIZE = 4 * PMU_TALLY_QUEUE
+};
+
+void pmu_tally_deinit(struct pmu_tally *tally)
+{
+    free(tally->slots);
+    pmu_vec_deinit(&tally->full);
+}
+
+static size_t hash_of(struct pmu_fact fact)
+{
+    return (size_t)pmu_hash_mix(pmu_hash_mix(0, pmu_pair(fact.edge, fact.other)), fact.value);
+}
+
+// The fact's slot, or the free one where it belongs.
+static inline struct pmu_fact_count *slot_of(struct pmu_fact_count *slots, size_t mask, size_t at,
+                                             struct pmu_fact fact)
+{
+    while (memcmp(&slots[at].fact, &fact, sizeof(fact)) != 0 && slots[at].count)
+        at = (at + 1) & mask;
+    return &slots[at];
+}
+
+static void grow(struct pmu_tally *tally)
+{
+    size_t size = tally->slots ? 2 * (tally->mask + 1) : FIRST_SIZE, mask = size - 1;
+    struct pmu_fact_count *slots = pmu_alloc(size, sizeof(*slots));
+    for (size_t i = 0; tally->slots && i <= tally->mask; i++) {
+        struct pmu_fact_count old = tally->slots[i];
+        if (old.count)
+            *slot_of(slots, mask, hash_of(old.fact) & mask, old.fact) = old;
+    }
+    free(tally->slots);
+    tally->slots = slots;
+    tally->mask = mask;
+}
+
+void pmu_tally_flush(struct pmu_tally *tally)
+{
+    if (2 * (tally->used + PMU_TALLY_QUEUE) > tally->mask)
+        grow(tally);
+    struct pmu_fact_count *slots = tally->slots;
+    size_t mask = tally->mask, queued = tally->queued, homes[PMU_TALLY_QUEUE];
+    for (size_t i = 0; i < queued; i++) {
+        homes[i] = hash_of(tally->queue[i]) & mask;
+        __builtin_prefetch(&slots[homes[i]], 1);
+    }
+    for (size_t i = 0; i < queued; i++) {
+        struct pmu_fact_count *slot = slot_of(slots, mask, homes[i], tally->queue[i]);
+        if (slot->count == 0) {
+            slot->fact = tally->queue[i];
+            tally->used++;
+        } else if (slot->count == UINT32_MAX) {
+            pmu_vec_push(&tally->full, *slot);
+            slot->count = 0;
+        }
+        slot->count++;
+    }
+    tally->queued = 0;
+}
+
+void pmu_tally_visit(struct pmu_tally *tally,
+                     void (*visit)(void *context, struct pmu_fact fact, uint64_t count),
+                     void *context)
+{
+    if (tally->queued)
+        pmu_tally_flush(tally);
+    for (size_t i = 0; tally->slots && i <= tally->mask; i++)
+        if (tally->slots[i].count)
+            visit(context, tally->slots[i].fact, tally->slots[i].count);
+    pmu_each (full, &tally->full)
+        visit(context, full->fact, full->count);
+}

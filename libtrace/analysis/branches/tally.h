@@ -1,0 +1,86 @@
+// Branch stacks are reduced to tallies: how often each distinct small fact was seen. Tallies hold
+// edge ids and raw numbers and pass no judgement, so they add up exactly, in any order.
+#pragma once
+
+#include "libtrace/model/catalog.h"
+
+// The numbers here and the bits of values are stored in partial results: see partial.h.
+enum pmu_tally_kind {
+    // An entry of a stack. `edge` is its branch, `other` the branch before it, if that is known,
+    // and `value` its marks. So `other` and `edge` bound a range.
+    PMU_TALLY_STEP,
+    // One time round a loop. `edge` is the back edge that ended it, and `value` its cycles.
+    PMU_TALLY_ITERATION,
+    // One stay in a loop. `edge` is a back edge, and `value` the visits to the loop's head, with
+    // PMU_TRIP_BEGUN. `other` is the function's last branch, or none if the stay was seen to end.
+    PMU_TALLY_TRIP,
+    // `value` is an enum pmu_stack_counter.
+    PMU_TALLY_COUNTER,
+    PMU_TALLY_KINDS,
+};
+
+// The marks of a step.
+enum {
+    PMU_STEP_CYCLES_MASK = 0xffff,
+    PMU_STEP_OUTCOME_SHIFT = 16, // PMU_BRANCH_MISPREDICTED and PMU_BRANCH_PREDICTED
+    PMU_STEP_OUTCOME_MASK = PMU_BRANCH_MISPREDICTED | PMU_BRANCH_PREDICTED,
+    PMU_STEP_ABORT = PMU_BRANCH_ABORT << PMU_STEP_OUTCOME_SHIFT,
+    PMU_STEP_TYPE_SHIFT = 20, // perf's type of branch
+    PMU_STEP_TYPE_MASK = 0xf,
+    PMU_STEP_ENTRY_OUTCOME_SHIFT = 24, // the outcome of the branch before
+    PMU_STEP_REPEATS_NEWEST = 1 << 26, // the newest entry, and the same branch as the one before
+};
+
+enum {
+    PMU_TRIP_BEGUN = 1 << 30 // the loop was seen to be entered
+};
+
+enum pmu_stack_counter {
+    PMU_STACKS,
+    PMU_STACKS_EMPTY,
+    PMU_STACKS_OF_CALLS, // recorded in call-stack mode
+    PMU_STACKS_SHARED,   // copies that the members of a sampled group carry
+    PMU_ENTRIES_UNFILLED,
+    PMU_ENTRIES_WRONG_PATH,
+    PMU_ENTRIES_NOT_TAKEN,
+    PMU_STACK_COUNTERS,
+};
+
+struct pmu_fact {
+    pmu_id edge, other;
+    uint32_t value;
+};
+
+struct pmu_fact_count {
+    struct pmu_fact fact;
+    uint32_t count; // 0 marks a free slot
+};
+
+enum {
+    PMU_TALLY_QUEUE = 128
+};
+
+// Counts facts of one kind. Adding is the hot path of every report: facts wait in a queue while
+// their slots are fetched into the cache. A zeroed tally is empty.
+struct pmu_tally {
+    struct pmu_fact_count *slots;
+    size_t mask, used;
+    PMU_VEC(struct pmu_fact_count) full; // counts that could grow no more
+    size_t queued;
+    struct pmu_fact queue[PMU_TALLY_QUEUE];
+};
+
+void pmu_tally_deinit(struct pmu_tally *tally);
+void pmu_tally_flush(struct pmu_tally *tally);
+
+static inline void pmu_tally_add(struct pmu_tally *tally, struct pmu_fact fact)
+{
+    tally->queue[tally->queued++] = fact;
+    if (tally->queued == PMU_TALLY_QUEUE)
+        pmu_tally_flush(tally);
+}
+
+// Visits every count, in no useful order. A fact may come more than once.
+void pmu_tally_visit(struct pmu_tally *tally,
+                     void (*visit)(void *context, struct pmu_fact fact, uint64_t count),
+                     void *context);
