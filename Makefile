@@ -36,7 +36,7 @@ DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPMU_VERSION='"$(VERSION)"' \
 	-DPMU_WITH_ZYDIS=$(WITH_ZYDIS) -DPMU_WITH_PFM=$(WITH_PFM) -DPMU_WITH_IPT=$(WITH_IPT) \
 	-DPMU_WITH_NCURSES=$(WITH_NCURSES)
 LANGUAGE := -std=gnu11 -iquote . $(DEFINES) $(WARNINGS)
-COMPILE := $(CC) $(LANGUAGE) -pthread -fno-strict-aliasing -ffp-contract=off \
+COMPILE := $(CC) $(LANGUAGE) -pthread -fno-strict-aliasing -ftree-vectorize -ffp-contract=off \
 	-ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
 LINK := $(CC) -pthread $(CFLAGS) -Wl,--gc-sections,--as-needed $(LDFLAGS)
 LIBRARIES := -ldw -lelf -lcapstone -liberty -ljansson -lzstd -lz -lxxhash -lm \

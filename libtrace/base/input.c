@@ -118,6 +118,11 @@ struct pmu_error *pmu_input_peek(struct pmu_input *input, size_t wanted, struct 
     return bytes->size < wanted ? PMU_TAKE(input->failure) : NULL;
 }
 
+bool pmu_input_has_more(struct pmu_input *input)
+{
+    return pmu_input_glance(input, 1).size || input->failure;
+}
+
 void pmu_input_skip(struct pmu_input *input, size_t size)
 {
     input->unread = pmu_span_after(input->unread, size);

@@ -40,6 +40,9 @@ PMU_MUST_CHECK struct pmu_error *pmu_input_peek(struct pmu_input *input, size_t 
 // Like a peek, but leaves any failure for the next one, so that a damaged input can be told.
 struct pmu_span pmu_input_glance(struct pmu_input *input, size_t wanted);
 
+// Whether a peek would show a byte or a failure.
+bool pmu_input_has_more(struct pmu_input *input);
+
 // Consumes `size` of the bytes last shown.
 void pmu_input_skip(struct pmu_input *input, size_t size);
 

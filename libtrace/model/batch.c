@@ -93,12 +93,11 @@ void pmu_batch_widen(struct pmu_batch *batch, pmu_fields fields)
         fields |= PMU_FIELD(BRANCH_COUNT);
     pmu_fields added = fields & PMU_ALL_FIELDS & ~batch->fields;
     pmu_each_field (field, added) {
-        enum pmu_column_shape shape = pmu_field_info[field].shape;
         if (!(batch->allocated & PMU_BIT(field)))
             resize_column(batch, field);
-        if (shape == PMU_BLOB)
+        if (pmu_field_info[field].shape == PMU_BLOB)
             pmu_batch_blobs(batch, field)->bytes.count = 0;
-        fill(batch, field, 0, shape == PMU_PER_BRANCH ? batch->branch_total : batch->count);
+        fill(batch, field, 0, pmu_batch_length(batch, field));
     }
     batch->fields |= added;
     batch->allocated |= added;

@@ -88,6 +88,11 @@ static inline void *pmu_batch_column(const struct pmu_batch *batch, enum pmu_fie
     return *(void *const *)(const void *)((const char *)batch + pmu_field_info[field].member);
 }
 
+static inline size_t pmu_batch_length(const struct pmu_batch *batch, enum pmu_field field)
+{
+    return pmu_field_info[field].shape == PMU_PER_BRANCH ? batch->branch_total : batch->count;
+}
+
 static inline struct pmu_blobs *pmu_batch_blobs(const struct pmu_batch *batch, enum pmu_field field)
 {
     return (struct pmu_blobs *)(void *)((char *)batch + pmu_field_info[field].member);

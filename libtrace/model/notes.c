@@ -85,3 +85,10 @@ void pmu_notes_merge(struct pmu_notes *into, const struct pmu_notes *from)
             pmu_notes_merge_text(into, note->key, note->text);
     }
 }
+
+void pmu_notes_merge_warnings(struct pmu_notes *into, const struct pmu_notes *from)
+{
+    pmu_each (note, from)
+        if (note->kind == PMU_NOTE_WARNING)
+            pmu_notes_warn(into, "%s", note->text);
+}

@@ -42,5 +42,7 @@ const struct pmu_note *pmu_notes_find(const struct pmu_notes *notes, const char 
 
 // Adds totals and warnings. Texts that differ are joined with "; ".
 void pmu_notes_merge(struct pmu_notes *into, const struct pmu_notes *from);
+// The same for the warnings alone.
+void pmu_notes_merge_warnings(struct pmu_notes *into, const struct pmu_notes *from);
 // The same for one text.
 void pmu_notes_merge_text(struct pmu_notes *notes, const char *key, const char *text);

@@ -107,6 +107,18 @@ void pmu_run_warn(struct pmu_run *run, const char *format, ...)
     pmu_set_intern(&run->catalog.remarks, &warning);
 }
 
+struct pmu_error *pmu_run_salvage(struct pmu_run *run, struct pmu_error *error)
+{
+    if (!error || error->kind != PMU_ERROR_DAMAGED)
+        return error;
+    if (!pmu_run_fact(run, PMU_FACT_SALVAGED)) {
+        pmu_run_set_fact(run, PMU_FACT_SALVAGED, "%s", error->message);
+        pmu_run_warn(run, "salvaged, and so incomplete: %s", error->message);
+    }
+    pmu_error_destroy(error);
+    return NULL;
+}
+
 void pmu_run_add_loss(struct pmu_run *run, const char *reason, pmu_id event, uint64_t amount)
 {
     if (amount)

@@ -14,14 +14,15 @@
 #define PMU_FACT_SMT "threads_per_core"
 #define PMU_FACT_CORE_OF_CPU "core_of_cpu" // a comma list of numbers, by CPU; -1 if unknown
 #define PMU_FACT_SOCKET_OF_CPU "socket_of_cpu"
-#define PMU_FACT_SYSTEM_WIDE "system_wide" // "1" if whole CPUs were measured, "0" if tasks were
-#define PMU_FACT_START_TIME "start_time"   // nanoseconds: the time that --time counts from
-#define PMU_FACT_ELAPSED "elapsed"         // seconds
-#define PMU_FACT_USER_TIME "user_time"     // seconds
-#define PMU_FACT_SYSTEM_TIME "system_time" // seconds
-#define PMU_FACT_REPEATS "repeats"         // how many runs perf stat -r folded into this one
-#define PMU_FACT_SYMBOLIZED "symbolized"   // the --embed level, once it has been through pmu-sym
-#define PMU_FACT_SALVAGED "salvaged"       // the damage that cut it short
+#define PMU_FACT_SYSTEM_WIDE "system_wide"   // "1" if whole CPUs were measured, "0" if tasks were
+#define PMU_FACT_START_TIME "start_time"     // nanoseconds: the time that --time counts from
+#define PMU_FACT_ELAPSED "elapsed"           // seconds
+#define PMU_FACT_WINDOW_START "window_start" // seconds that --time cut off the start
+#define PMU_FACT_USER_TIME "user_time"       // seconds
+#define PMU_FACT_SYSTEM_TIME "system_time"   // seconds
+#define PMU_FACT_REPEATS "repeats"           // how many runs perf stat -r folded into this one
+#define PMU_FACT_SYMBOLIZED "symbolized"     // the --embed level, once it has been through pmu-sym
+#define PMU_FACT_SALVAGED "salvaged"         // the damage that cut it short
 
 // Built-in tags. All tags but `exit` are set before the run begins.
 #define PMU_TAG_RUN "run"
@@ -29,6 +30,9 @@
 #define PMU_TAG_COMMAND "cmd"
 #define PMU_TAG_HOST "host"
 #define PMU_TAG_EXIT "exit"
+
+// The `file` of a run that has never been read from one.
+#define PMU_STANDARD_INPUT_NAME "stdin"
 
 // Reasons for losses that reports warn of. Any other reason is only counted in the notes.
 #define PMU_LOSS_LOST "lost"           // records that the kernel dropped, each counted once
@@ -71,6 +75,10 @@ void pmu_run_add_history(struct pmu_run *run, const char *tool, const char *argu
 
 // Says something that could change a conclusion. It travels with the run, once.
 PMU_PRINTF(2, 3) void pmu_run_warn(struct pmu_run *run, const char *format, ...);
+
+// If `error` is damage, marks the run as salvaged, destroys the error and returns NULL.
+// Any other error is returned.
+PMU_MUST_CHECK struct pmu_error *pmu_run_salvage(struct pmu_run *run, struct pmu_error *error);
 
 // Accounts for something dropped. Each call adds a row, so pass totals; 0 adds nothing.
 void pmu_run_add_loss(struct pmu_run *run, const char *reason, pmu_id event, uint64_t amount);

@@ -56,3 +56,8 @@ void pmu_sink_destroy(struct pmu_sink *sink)
     if (sink && sink->ops->destroy)
         sink->ops->destroy(sink);
 }
+
+void pmu_sink_free(struct pmu_sink *sink)
+{
+    free(sink);
+}

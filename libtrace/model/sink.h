@@ -73,6 +73,9 @@ PMU_MUST_CHECK struct pmu_error *pmu_send_finish(struct pmu_sink *sink);
 // Destroys one sink, not those after it.
 void pmu_sink_destroy(struct pmu_sink *sink);
 
+// The `destroy` of a sink that is the first member of its state, and owns nothing else.
+void pmu_sink_free(struct pmu_sink *sink);
+
 static inline void pmu_sink_destroy_at(struct pmu_sink **sink)
 {
     pmu_sink_destroy(*sink);

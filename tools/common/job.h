@@ -8,6 +8,7 @@
 #include "libtrace/stages/filter.h"
 #include "libtrace/stream/writer.h"
 #include "libtrace/symbols/symbolizer.h"
+#include "tools/common/destination.h"
 #include "tools/common/options.h"
 
 enum pmu_exit_status {
@@ -36,6 +37,8 @@ struct pmu_tool {
     // Its formats besides the table formats and "pmu", ending in NULL; or NULL.
     const char *const *formats;
     struct pmu_error *(*run)(struct pmu_job *job, void *settings);
+    // Whether these settings make it write a report, as --info does, whatever its kind; or NULL.
+    bool (*reports)(const void *settings);
 };
 
 struct pmu_job {
@@ -60,7 +63,7 @@ struct pmu_job {
     struct pmu_notes notes;
     int status; // what to exit with if nothing fails
 
-    struct pmu_destination *destination;
+    struct pmu_destination destination;
 };
 
 // `settings` is what the tool's options point into.

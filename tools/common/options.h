@@ -1,7 +1,7 @@
 // Command lines, from tables that also give --help.
 #pragma once
 
-#include "libtrace/base/error.h"
+#include "libtrace/base/buffer.h"
 #include "libtrace/base/list.h"
 
 // Stores an option's value, which is NULL for a flag, in `target`. An error says only what is
@@ -30,3 +30,25 @@ pmu_setter pmu_set_tag;      // struct pmu_list: adds KEY=VALUE, if KEY may name
 // Reads "250ms" or "2s" as nanoseconds. A bare number counts in `bare_unit` nanoseconds.
 PMU_MUST_CHECK struct pmu_error *pmu_parse_duration(const char *text, uint64_t bare_unit,
                                                     uint64_t *nanoseconds);
+
+// A table of options under a heading of --help.
+struct pmu_option_group {
+    const char *heading;
+    const struct pmu_option *options;
+    bool is_history; // its options affect the content of what is written
+};
+
+struct pmu_command_line {
+    const struct pmu_option_group *groups; // an earlier option hides a later one of its name
+    size_t group_count;
+    bool ends_at_operand;
+    struct pmu_list *operands;
+    struct pmu_buffer *history; // gets the options that affect the content, quoted for a shell
+};
+
+// Goes on after a mistake, so that the options that tell where errors go are still set, and
+// returns the first.
+PMU_MUST_CHECK struct pmu_error *pmu_parse_command_line(const struct pmu_command_line *line,
+                                                        int argc, char **argv);
+
+void pmu_put_option_help(struct pmu_buffer *text, const struct pmu_command_line *line);

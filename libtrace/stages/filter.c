@@ -1,0 +1,342 @@
+#include "libtrace/stages/filter.h"
+
+#include "libtrace/model/names.h"
+#include "libtrace/stages/conditions.h"
+#include "libtrace/stages/filter_table.h"
+
+// The verdict on an id is reached once.
+enum verdict {
+    UNJUDGED,
+    KEEP,
+    DROP
+};
+typedef PMU_VEC(uint8_t) verdict_vec;
+
+struct filter_run {
+    enum verdict verdict; // it begins downstream only once it is to be kept
+    verdict_vec events, threads, locations;
+    uint64_t samples_dropped, counts_dropped;
+    uint64_t last_interval_before, last_interval_within; // of the time window
+};
+
+struct filter {
+    struct pmu_sink sink;
+    struct pmu_conditions conditions;
+    struct pmu_time_window time;
+    struct pmu_notes *notes;
+    bool judges_rows; // and not only whole runs
+    bool has_rows_in_time;
+    uint64_t runs_kept;
+    struct filter_run run;
+    struct pmu_batch kept;
+};
+
+static struct filter *filter_of(struct pmu_sink *sink)
+{
+    return PMU_OWNER(sink, struct filter, sink);
+}
+
+static struct pmu_condition *by(struct filter *filter, enum pmu_filter_key key)
+{
+    return &filter->conditions.at[key];
+}
+
+static bool filters_by(struct filter *filter, enum pmu_filter_key key)
+{
+    return pmu_condition_is_set(by(filter, key));
+}
+
+static void filter_run_reset(struct filter_run *run)
+{
+    pmu_vec_deinit(&run->events);
+    pmu_vec_deinit(&run->threads);
+    pmu_vec_deinit(&run->locations);
+    *run = (struct filter_run){0};
+}
+
+static struct pmu_error *keep_run(struct filter *filter, struct pmu_run *run)
+{
+    filter->run.verdict = KEEP;
+    filter->runs_kept++;
+    return pmu_send_begin(filter->sink.next, run);
+}
+
+// The tags are looked at when the first data arrives, since a table may have them as columns.
+static struct pmu_error *judge_run(struct filter *filter, struct pmu_run *run)
+{
+    if (filter->run.verdict != UNJUDGED)
+        return NULL;
+    bool holds = true;
+    for (size_t i = PMU_BY_TAG; i < filter->conditions.count; i++) {
+        struct pmu_condition *condition = &filter->conditions.at[i];
+        holds &= pmu_condition_holds(condition, pmu_run_tag(run, condition->key));
+    }
+    filter->run.verdict = DROP;
+    return holds ? keep_run(filter, run) : NULL;
+}
+
+static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
+{
+    (void)run;
+    filter_run_reset(&filter_of(sink)->run);
+    return NULL;
+}
+
+static bool event_passes(struct filter *filter, const struct pmu_run *run, pmu_id id)
+{
+    return pmu_condition_holds(by(filter, PMU_BY_EVENT),
+                               pmu_text(&run->catalog, run->catalog.events.at[id].name));
+}
+
+static bool thread_passes(struct filter *filter, const struct pmu_run *run, pmu_id id)
+{
+    const struct pmu_thread *thread = &run->catalog.threads.at[id];
+    bool passes =
+        pmu_condition_holds(by(filter, PMU_BY_COMM), pmu_text(&run->catalog, thread->comm));
+    passes &= pmu_condition_holds_number(by(filter, PMU_BY_PID), id ? thread->pid : PMU_ABSENT);
+    passes &= pmu_condition_holds_number(by(filter, PMU_BY_TID), id ? thread->tid : PMU_ABSENT);
+    return passes;
+}
+
+static bool location_passes(struct filter *filter, const struct pmu_run *run, pmu_id id)
+{
+    const struct pmu_catalog *catalog = &run->catalog;
+    pmu_id module = catalog->locations.at[id].module;
+    struct pmu_condition *modules = by(filter, PMU_BY_MODULE);
+    bool passes = pmu_condition_holds(modules, pmu_module_name(run, module)) ||
+                  pmu_condition_holds(modules, pmu_text(catalog, catalog->modules.at[module].path));
+    if (!filters_by(filter, PMU_BY_SYMBOL))
+        return passes;
+    PMU_AUTO_BUFFER name = {0};
+    pmu_put_symbol_name(&name, run, id);
+    if (pmu_condition_holds(by(filter, PMU_BY_SYMBOL), pmu_buffer_text(&name)))
+        return passes;
+    return false;
+}
+
+typedef bool id_test(struct filter *filter, const struct pmu_run *run, pmu_id id);
+
+static inline bool passes(struct filter *filter, const struct pmu_run *run, verdict_vec *verdicts,
+                          id_test *test, pmu_id id)
+{
+    pmu_vec_extend_to(verdicts, (size_t)id + 1);
+    if (verdicts->at[id] == UNJUDGED)
+        verdicts->at[id] = test(filter, run, id) ? KEEP : DROP;
+    return verdicts->at[id] == KEEP;
+}
+
+static struct pmu_error *lacks(const struct pmu_run *run, pmu_id event, const char *option,
+                               const char *field)
+{
+    return pmu_fail("%s cannot apply: the samples of %s do not record their %s", option,
+                    pmu_text(&run->catalog, run->catalog.events.at[event].name), field);
+}
+
+static struct pmu_error *judge_samples(struct filter *filter, const struct pmu_run *run,
+                                       const struct pmu_batch *batch, bool *keep)
+{
+    struct filter_run *state = &filter->run;
+    uint64_t start = 0;
+    pmu_run_fact_u64(run, PMU_FACT_START_TIME, &start);
+    for (size_t i = 0; i < batch->count; i++) {
+        pmu_id event = batch->event[i];
+        if (!passes(filter, run, &state->events, event_passes, event))
+            continue;
+        keep[i] = passes(filter, run, &state->threads, thread_passes, batch->thread[i]);
+        keep[i] &= passes(filter, run, &state->locations, location_passes, batch->location[i]);
+        if (filters_by(filter, PMU_BY_CPU)) {
+            if (!pmu_event_has(&run->catalog, event, PMU_FIELD_CPU))
+                return lacks(run, event, "--cpu", "CPU");
+            keep[i] &= pmu_condition_holds_number(by(filter, PMU_BY_CPU), batch->cpu[i]);
+        }
+        if (filter->time.is_set) {
+            if (!pmu_event_has(&run->catalog, event, PMU_FIELD_TIME))
+                return lacks(run, event, "--time", "time");
+            uint64_t since = batch->time[i] - PMU_MIN(start, batch->time[i]);
+            bool is_within = filter->time.from <= since && since < filter->time.to;
+            filter->has_rows_in_time |= is_within;
+            keep[i] &= is_within;
+        }
+    }
+    return NULL;
+}
+
+static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_batch *batch)
+{
+    struct filter *filter = filter_of(sink);
+    PMU_TRY(judge_run(filter, run));
+    if (filter->run.verdict == DROP) {
+        filter->run.samples_dropped += batch->count;
+        return NULL;
+    }
+    if (!filter->judges_rows)
+        return pmu_send_samples(sink->next, run, batch);
+    PMU_AUTO_FREE bool *keep = pmu_alloc(batch->count, sizeof(*keep));
+    PMU_TRY(judge_samples(filter, run, batch, keep));
+    if (!memchr(keep, false, batch->count))
+        return pmu_send_samples(sink->next, run, batch);
+    pmu_batch_reset(&filter->kept, 0);
+    pmu_batch_append(&filter->kept, batch, keep);
+    filter->run.samples_dropped += batch->count - filter->kept.count;
+    return pmu_send_samples(sink->next, run, &filter->kept);
+}
+
+// An interval belongs to the window if it ends there.
+static bool interval_passes(struct filter *filter, const struct pmu_count *count)
+{
+    struct filter_run *state = &filter->run;
+    if (!(count->parts & PMU_COUNT_HAS_TIME) || count->time > filter->time.to)
+        return false;
+    bool is_within = count->time > filter->time.from;
+    uint64_t *last = is_within ? &state->last_interval_within : &state->last_interval_before;
+    *last = PMU_MAX(*last, count->time);
+    filter->has_rows_in_time |= is_within;
+    return is_within;
+}
+
+// perf stat --per-thread names a place COMM-TID.
+static bool place_passes(struct filter *filter, const char *place)
+{
+    const char *dash = strrchr(place, '-');
+    PMU_AUTO_FREE char *comm = dash ? pmu_span_copy(pmu_span(place, (size_t)(dash - place))) : NULL;
+    bool passes = pmu_condition_holds(by(filter, PMU_BY_COMM), comm);
+    passes &= pmu_condition_holds(by(filter, PMU_BY_TID), dash ? dash + 1 : NULL);
+    return passes;
+}
+
+static bool count_passes(struct filter *filter, const struct pmu_run *run,
+                         const struct pmu_count *count)
+{
+    bool keep = passes(filter, run, &filter->run.events, event_passes, count->event);
+    keep &= pmu_condition_holds_number(by(filter, PMU_BY_CPU), count->cpu);
+    keep &= place_passes(filter, pmu_text(&run->catalog, count->place));
+    keep &= !filter->time.is_set || interval_passes(filter, count);
+    return keep && !filters_by(filter, PMU_BY_PID) && !filters_by(filter, PMU_BY_MODULE) &&
+           !filters_by(filter, PMU_BY_SYMBOL);
+}
+
+static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
+                                     const struct pmu_count *counts, size_t count)
+{
+    struct filter *filter = filter_of(sink);
+    PMU_TRY(judge_run(filter, run));
+    PMU_AUTO_VEC(struct pmu_count) kept = {0};
+    for (size_t i = 0; filter->run.verdict == KEEP && i < count; i++)
+        if (count_passes(filter, run, &counts[i]))
+            pmu_vec_push(&kept, counts[i]);
+    filter->run.counts_dropped += count - kept.count;
+    return pmu_send_counts(sink->next, run, kept.at, kept.count);
+}
+
+static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_record *records, size_t count)
+{
+    struct filter *filter = filter_of(sink);
+    PMU_TRY(judge_run(filter, run));
+    return filter->run.verdict == KEEP ? pmu_send_records(sink->next, run, records, count) : NULL;
+}
+
+static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
+                                    const struct pmu_table *table)
+{
+    struct filter *filter = filter_of(sink);
+    if (filter->time.is_set)
+        return pmu_fail("--time cannot apply to a table; filter where it is made");
+    PMU_AUTO_TABLE kept = {0};
+    PMU_TRY(pmu_filter_table(&filter->conditions, run, table, &kept));
+    if (filter->run.verdict != KEEP)
+        PMU_TRY(keep_run(filter, run));
+    return pmu_send_table(sink->next, run, &kept);
+}
+
+// Makes the run's times those of the window, so that rates stay right.
+static void shorten_run(const struct filter *filter, struct pmu_run *run)
+{
+    static const char *const unknowable[] = {PMU_FACT_USER_TIME, PMU_FACT_SYSTEM_TIME};
+    for (size_t i = 0; i < PMU_COUNT_OF(unknowable); i++)
+        if (pmu_run_fact(run, unknowable[i]))
+            pmu_run_set_fact(run, unknowable[i], "%s", "");
+    double from = (double)filter->time.from / 1e9, to = (double)filter->time.to / 1e9, elapsed;
+    if (filter->run.last_interval_within) {
+        from = (double)filter->run.last_interval_before / 1e9;
+        to = (double)filter->run.last_interval_within / 1e9;
+    } else if (pmu_run_fact_real(run, PMU_FACT_ELAPSED, &elapsed)) {
+        double earlier_cut = 0;
+        pmu_run_fact_real(run, PMU_FACT_WINDOW_START, &earlier_cut);
+        from = PMU_MAX(from, earlier_cut);
+        to = PMU_MIN(to, earlier_cut + elapsed);
+    } else {
+        return;
+    }
+    pmu_run_set_fact(run, PMU_FACT_WINDOW_START, "%.9f", from);
+    pmu_run_set_fact(run, PMU_FACT_ELAPSED, "%.9f", PMU_MAX(to - from, 0));
+}
+
+static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
+{
+    struct filter *filter = filter_of(sink);
+    PMU_TRY(judge_run(filter, run));
+    if (filter->run.verdict == DROP) {
+        pmu_notes_add(filter->notes, "runs_filtered_out", 1);
+        if (filter->run.samples_dropped)
+            pmu_notes_add(filter->notes, PMU_LOSS_FILTERED, filter->run.samples_dropped);
+        return NULL;
+    }
+    for (pmu_id id = 1; id < run->catalog.events.count; id++)
+        event_passes(filter, run, id); // an event without samples is no mistake
+    pmu_run_add_loss(run, PMU_LOSS_FILTERED, 0, filter->run.samples_dropped);
+    pmu_run_add_loss(run, "counts_filtered_out", 0, filter->run.counts_dropped);
+    if (filter->time.is_set)
+        shorten_run(filter, run);
+    return pmu_send_end(sink->next, run);
+}
+
+static struct pmu_error *finish(struct pmu_sink *sink)
+{
+    struct filter *filter = filter_of(sink);
+    PMU_TRY(pmu_conditions_review(&filter->conditions, filter->notes));
+    if (filter->time.is_set && !filter->has_rows_in_time)
+        pmu_notes_warn(filter->notes, "nothing in the input lies within --time");
+    if (filter->runs_kept == 0) {
+        // An empty run, so that what follows in a pipeline gets an answer and not a cut stream.
+        PMU_AUTO_RUN *run = pmu_run_create();
+        pmu_run_warn(run, "--where left no run");
+        PMU_TRY(pmu_send_begin(sink->next, run));
+        PMU_TRY(pmu_send_end(sink->next, run));
+    }
+    return pmu_send_finish(sink->next);
+}
+
+static void destroy(struct pmu_sink *sink)
+{
+    struct filter *filter = filter_of(sink);
+    pmu_conditions_deinit(&filter->conditions);
+    filter_run_reset(&filter->run);
+    pmu_batch_deinit(&filter->kept);
+    free(filter);
+}
+
+struct pmu_error *pmu_filter_create(const struct pmu_filter *options, struct pmu_notes *notes,
+                                    struct pmu_sink *next, struct pmu_sink **stage)
+{
+    static const struct pmu_sink_ops ops = {begin,      take_samples, take_counts, take_records,
+                                            take_table, end,          finish,      destroy};
+    struct filter *filter = PMU_NEW(struct filter);
+    *filter = (struct filter){{&ops, next, next->wants}, .time = options->time, .notes = notes};
+    struct pmu_error *error = pmu_conditions_init(&filter->conditions, options);
+    if (error) {
+        destroy(&filter->sink);
+        return error;
+    }
+    filter->judges_rows = options->time.is_set;
+    for (enum pmu_filter_key key = 0; key < PMU_BY_TAG; key++)
+        filter->judges_rows |= filters_by(filter, key);
+    if (filter->judges_rows)
+        filter->sink.wants = pmu_wants_decoded(next->wants);
+    filter->sink.wants |= (options->time.is_set ? PMU_FIELD(TIME) : 0) |
+                          (filters_by(filter, PMU_BY_CPU) ? PMU_FIELD(CPU) : 0) |
+                          (filters_by(filter, PMU_BY_SYMBOL) ? PMU_WANT_NAMES : 0);
+    *stage = &filter->sink;
+    return NULL;
+}

@@ -1,0 +1,154 @@
+#include "libtrace/stages/label.h"
+
+#include <inttypes.h>
+
+struct labeler {
+    struct pmu_sink sink;
+    const struct pmu_labels *labels;
+    uint64_t runs;
+    bool has_start_time;
+};
+
+void pmu_run_set_tags(struct pmu_run *run, const struct pmu_list *tags)
+{
+    pmu_each (tag, tags) {
+        struct pmu_span key, value;
+        pmu_span_cut(pmu_span_of(*tag), '=', &key, &value);
+        PMU_AUTO_FREE char *name = pmu_span_copy(key);
+        pmu_run_set_tag(run, name, value.at);
+    }
+}
+
+static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
+{
+    struct labeler *labeler = PMU_OWNER(sink, struct labeler, sink);
+    PMU_AUTO_FREE char *number = pmu_format("%" PRIu64, ++labeler->runs);
+    pmu_run_set_tag(run, PMU_TAG_RUN, number);
+    if (labeler->labels->file)
+        pmu_run_set_tag(run, PMU_TAG_FILE, labeler->labels->file);
+    else if (!pmu_run_tag(run, PMU_TAG_FILE))
+        pmu_run_set_tag(run, PMU_TAG_FILE, PMU_STANDARD_INPUT_NAME);
+    pmu_run_set_tags(run, labeler->labels->tags);
+    labeler->has_start_time = false;
+    return pmu_send_begin(sink->next, run);
+}
+
+// As in perf, a recording starts with its first sample.
+static bool find_start_time(struct pmu_run *run, const struct pmu_batch *batch)
+{
+    if (pmu_run_fact(run, PMU_FACT_START_TIME))
+        return true;
+    if (!pmu_batch_has(batch, PMU_FIELD_TIME) || !pmu_batch_has(batch, PMU_FIELD_EVENT))
+        return false;
+    uint64_t first = UINT64_MAX;
+    for (size_t i = 0; i < batch->count; i++)
+        if (pmu_event_has(&run->catalog, batch->event[i], PMU_FIELD_TIME))
+            first = PMU_MIN(first, batch->time[i]);
+    if (first != UINT64_MAX)
+        pmu_run_set_fact(run, PMU_FACT_START_TIME, "%" PRIu64, first);
+    return first != UINT64_MAX;
+}
+
+static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_batch *batch)
+{
+    struct labeler *labeler = PMU_OWNER(sink, struct labeler, sink);
+    if (!labeler->has_start_time)
+        labeler->has_start_time = find_start_time(run, batch);
+    return pmu_send_samples(sink->next, run, batch);
+}
+
+struct pmu_sink *pmu_labeler_create(const struct pmu_labels *labels, struct pmu_sink *next)
+{
+    static const struct pmu_sink_ops ops = {
+        .begin = begin, .samples = take_samples, .destroy = pmu_sink_free};
+    struct labeler *labeler = PMU_NEW(struct labeler);
+    *labeler = (struct labeler){{&ops, next, next->wants}, labels};
+    return &labeler->sink;
+}
+
+static struct pmu_span without_extension(struct pmu_span path)
+{
+    struct pmu_span base = pmu_base_name(path);
+    const char *dot = base.size > 1 ? memrchr(base.at + 1, '.', base.size - 1) : NULL;
+    return dot ? pmu_span_head(path, (size_t)(dot - path.at)) : path;
+}
+
+static struct pmu_span stem_of(struct pmu_span path)
+{
+    if (pmu_span_ends(path, ".gz") || pmu_span_ends(path, ".zst"))
+        path = without_extension(path);
+    return without_extension(path);
+}
+
+// The last `count` components of a path, or all of it.
+static struct pmu_span tail_of(struct pmu_span path, size_t count)
+{
+    size_t start = path.size;
+    while (start > 0 && (path.at[start - 1] != '/' || --count > 0))
+        start--;
+    return pmu_span_after(path, start);
+}
+
+// A path, and how much of it its name shows.
+struct naming {
+    struct pmu_span path;
+    size_t components;
+    bool has_extension;
+};
+
+static struct pmu_span name_of(const struct naming *naming)
+{
+    return tail_of(naming->has_extension ? naming->path : stem_of(naming->path),
+                   naming->components);
+}
+
+// Who shares a name.
+struct sharers {
+    const struct naming *first;
+    bool paths_differ, stems_differ;
+};
+
+// Shows more of each path that shares its name with a different one. Tells whether any did.
+static bool lengthen_shared_names(struct naming *namings, size_t count)
+{
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings names = {0};
+    PMU_AUTO_FREE struct sharers *sharers = pmu_alloc(count + 1, sizeof(*sharers));
+    for (const struct naming *naming = namings; naming < namings + count; naming++) {
+        struct sharers *group = &sharers[pmu_strings_intern(&names, name_of(naming))];
+        if (!group->first)
+            group->first = naming;
+        group->paths_differ |= !pmu_span_equal(group->first->path, naming->path);
+        group->stems_differ |= !pmu_span_equal(stem_of(group->first->path), stem_of(naming->path));
+    }
+    bool has_changed = false;
+    for (struct naming *naming = namings; naming < namings + count; naming++) {
+        const struct sharers *group = &sharers[pmu_strings_find(&names, name_of(naming))];
+        if (!group->paths_differ)
+            continue;
+        bool has_more_folders = name_of(naming).at != naming->path.at;
+        if (group->stems_differ && has_more_folders)
+            naming->components++;
+        else if (!naming->has_extension && !group->stems_differ)
+            naming->has_extension = true;
+        else
+            continue;
+        has_changed = true;
+    }
+    return has_changed;
+}
+
+void pmu_name_files(const struct pmu_list *paths, struct pmu_list *names)
+{
+    PMU_AUTO_FREE struct naming *namings = pmu_alloc(paths->count, sizeof(*namings));
+    for (size_t i = 0; i < paths->count; i++) {
+        namings[i] = (struct naming){pmu_span_of(paths->at[i]), 1};
+        pmu_span_take(&namings[i].path, "./");
+        while (namings[i].path.size > 1 && pmu_span_ends(namings[i].path, "/"))
+            namings[i].path.size--;
+    }
+    while (lengthen_shared_names(namings, paths->count))
+        ;
+    for (size_t i = 0; i < paths->count; i++)
+        pmu_list_add(names, name_of(&namings[i]));
+}

@@ -1,0 +1,22 @@
+// The first stage: it numbers the runs and tags them.
+#pragma once
+
+#include "libtrace/base/list.h"
+#include "libtrace/model/sink.h"
+
+// The caller changes `file` between inputs.
+struct pmu_labels {
+    const char *file;            // NULL for standard input, where a run keeps the tag that it has
+    const struct pmu_list *tags; // KEY=VALUE
+};
+
+// Sets the tags `run` and `file` and the user's, and the start time where it is not yet known.
+// `labels` must outlive the stage.
+struct pmu_sink *pmu_labeler_create(const struct pmu_labels *labels, struct pmu_sink *next);
+
+// Sets each KEY=VALUE as a tag.
+void pmu_run_set_tags(struct pmu_run *run, const struct pmu_list *tags);
+
+// Gives each path its `file` tag: the base name without its extension, with as much of the path,
+// and then the extension, as tells it from the others.
+void pmu_name_files(const struct pmu_list *paths, struct pmu_list *names);

@@ -1,0 +1,133 @@
+#include "libtrace/stages/ledger.h"
+
+#include <inttypes.h>
+
+struct ledger {
+    struct pmu_sink sink;
+    struct pmu_notes *notes;
+    uint64_t samples, counts, tables; // of the run
+    uint64_t all_samples, all_lost, all_throttled;
+};
+
+static struct ledger *ledger_of(struct pmu_sink *sink)
+{
+    return PMU_OWNER(sink, struct ledger, sink);
+}
+
+static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_batch *batch)
+{
+    ledger_of(sink)->samples += batch->count;
+    return pmu_send_samples(sink->next, run, batch);
+}
+
+static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
+                                     const struct pmu_count *counts, size_t count)
+{
+    ledger_of(sink)->counts += count;
+    return pmu_send_counts(sink->next, run, counts, count);
+}
+
+static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
+                                    const struct pmu_table *table)
+{
+    struct ledger *ledger = ledger_of(sink);
+    ledger->tables++;
+    pmu_notes_merge_warnings(ledger->notes, &table->notes);
+    return pmu_send_table(sink->next, run, table);
+}
+
+static bool was_sampled(const struct pmu_run *run)
+{
+    for (size_t id = 1; id < run->catalog.events.count; id++)
+        if (run->catalog.events.at[id].kind == PMU_EVENT_SAMPLED)
+            return true;
+    return false;
+}
+
+static void add_totals(struct ledger *ledger, const struct pmu_run *run)
+{
+    struct pmu_notes *notes = ledger->notes;
+    pmu_notes_add(notes, "runs", 1);
+    if (was_sampled(run)) {
+        pmu_notes_add(notes, "samples", ledger->samples);
+        pmu_notes_add(notes, PMU_LOSS_LOST, 0);
+    }
+    if (ledger->counts)
+        pmu_notes_add(notes, "counts", ledger->counts);
+    double elapsed;
+    if (pmu_run_fact_real(run, PMU_FACT_ELAPSED, &elapsed) && elapsed >= 0 && elapsed < 1e9) {
+        pmu_notes_add(notes, "timed_runs", 1);
+        pmu_notes_add(notes, "elapsed_ns", (uint64_t)llround(elapsed * 1e9));
+    }
+}
+
+static void add_losses(struct ledger *ledger, const struct pmu_run *run)
+{
+    pmu_each (loss, &run->catalog.losses)
+        if (loss->amount)
+            pmu_notes_add(ledger->notes, pmu_text(&run->catalog, loss->reason), loss->amount);
+    ledger->all_samples += ledger->samples + pmu_run_loss(run, PMU_LOSS_FILTERED);
+    ledger->all_lost += pmu_run_loss(run, PMU_LOSS_LOST);
+    ledger->all_throttled += pmu_run_loss(run, PMU_LOSS_THROTTLED);
+}
+
+static void add_remarks(struct pmu_notes *notes, const struct pmu_run *run)
+{
+    static const char *const facts[] = {PMU_FACT_CPU, PMU_FACT_CPUID, PMU_FACT_SMT,
+                                        PMU_FACT_SYSTEM_WIDE, PMU_FACT_SALVAGED};
+    for (size_t i = 0; i < PMU_COUNT_OF(facts); i++) {
+        const char *value = pmu_run_fact(run, facts[i]);
+        if (value && *value)
+            pmu_notes_merge_text(notes, facts[i], value);
+    }
+    const char *file = pmu_run_tag(run, PMU_TAG_FILE);
+    bool has_name = file && strcmp(file, PMU_STANDARD_INPUT_NAME) != 0;
+    pmu_each (remark, &run->catalog.remarks)
+        if (remark->kind == PMU_REMARK_WARNING)
+            pmu_notes_warn(notes, "%s%s%s", has_name ? file : "", has_name ? ": " : "",
+                           pmu_text(&run->catalog, remark->value));
+}
+
+static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
+{
+    struct ledger *ledger = ledger_of(sink);
+    if (!ledger->tables || ledger->samples || ledger->counts)
+        add_totals(ledger, run);
+    add_losses(ledger, run);
+    add_remarks(ledger->notes, run);
+    ledger->samples = ledger->counts = ledger->tables = 0;
+    return pmu_send_end(sink->next, run);
+}
+
+static struct pmu_error *finish(struct pmu_sink *sink)
+{
+    const struct ledger *ledger = ledger_of(sink);
+    if (ledger->all_lost)
+        pmu_notes_warn(
+            ledger->notes,
+            "%" PRIu64 " records were lost while recording, beside %" PRIu64
+            " samples kept, so totals are too low; record with a larger -m or a lower rate",
+            ledger->all_lost, ledger->all_samples);
+    if (ledger->all_throttled)
+        pmu_notes_warn(ledger->notes,
+                       "the kernel throttled sampling %" PRIu64
+                       " times, so totals are too low; record at a lower rate",
+                       ledger->all_throttled);
+    return pmu_send_finish(sink->next);
+}
+
+struct pmu_sink *pmu_ledger_create(struct pmu_notes *notes, struct pmu_sink *next)
+{
+    static const struct pmu_sink_ops ops = {
+        .samples = take_samples,
+        .counts = take_counts,
+        .table = take_table,
+        .end = end,
+        .finish = finish,
+        .destroy = pmu_sink_free,
+    };
+    struct ledger *ledger = PMU_NEW(struct ledger);
+    *ledger = (struct ledger){{&ops, next, next->wants}, notes};
+    return &ledger->sink;
+}

@@ -1,0 +1,288 @@
+#include "libtrace/stream/reader.h"
+
+#include <inttypes.h>
+
+#include "libtrace/stream/chunk.h"
+#include "libtrace/stream/definitions.h"
+#include "libtrace/stream/rows.h"
+#include "libtrace/stream/samples.h"
+#include "libtrace/stream/tables.h"
+
+// What a chunk has made ready for the sink.
+enum delivery {
+    NOTHING,
+    SAMPLES,
+    COUNTS,
+    RECORDS,
+    TABLE,
+    END
+};
+
+// Lasts for the whole input, so that its memory is used again.
+struct reader {
+    struct pmu_input *input;
+    struct pmu_sink *sink;
+    struct pmu_column_decoder decoder;
+    struct pmu_batch batch;
+    struct pmu_buffer rows; // of the chunk at hand
+    size_t row_count;
+    struct pmu_arena row_text;
+};
+
+struct run_state {
+    struct pmu_run *run;
+    bool has_header, has_begun;
+    uint64_t checksum; // of the last chunk
+    struct pmu_definitions definitions;
+    struct pmu_run_totals totals;
+    struct pmu_table table;
+    enum delivery ready;
+};
+
+static void reader_deinit(struct reader *reader)
+{
+    pmu_column_decoder_deinit(&reader->decoder);
+    pmu_batch_deinit(&reader->batch);
+    pmu_buffer_deinit(&reader->rows);
+    pmu_arena_deinit(&reader->row_text);
+}
+
+static void run_state_deinit(struct run_state *state)
+{
+    pmu_run_destroy(state->run);
+    pmu_definitions_deinit(&state->definitions);
+    pmu_table_deinit(&state->table);
+}
+
+static bool wants(const struct reader *reader, pmu_wants wanted)
+{
+    return reader->sink->wants & (wanted | PMU_WANT_COPY);
+}
+
+static struct pmu_error *decode_rows(struct reader *reader, const struct pmu_layout *layout,
+                                     struct pmu_span payload, struct pmu_arena *arena)
+{
+    reader->rows.count = 0;
+    pmu_arena_deinit(&reader->row_text);
+    PMU_TRY(pmu_decode_rows(&reader->decoder, layout, payload, arena, &reader->rows));
+    reader->row_count = reader->rows.count / layout->row_size;
+    return NULL;
+}
+
+static struct pmu_error *read_dictionary(struct reader *reader, struct run_state *state,
+                                         enum pmu_dictionary dictionary, struct pmu_span payload)
+{
+    // These are large, and nothing else that a sink may want refers to them.
+    static const pmu_wants only_for[PMU_DICTIONARY_LIMIT] = {
+        [PMU_FRAMES] = PMU_FIELD(CHAIN),
+        [PMU_EDGES] = PMU_PER_BRANCH_FIELDS,
+        [PMU_CODE_LINES] = PMU_WANT_LINES | PMU_WANT_CODE | PMU_WANT_SOURCE,
+        [PMU_CODE] = PMU_WANT_CODE | PMU_WANT_RECORDS | PMU_FIELD(STACK),
+        [PMU_SOURCES] = PMU_WANT_CODE | PMU_WANT_SOURCE,
+    };
+    if (only_for[dictionary] && !wants(reader, only_for[dictionary]))
+        return NULL;
+    struct pmu_catalog *catalog = &state->run->catalog;
+    PMU_TRY(decode_rows(reader, &pmu_dictionary_layouts[dictionary], payload,
+                        dictionary == PMU_STRINGS ? &reader->row_text : &catalog->arena));
+    return pmu_define(&state->definitions, catalog, dictionary, reader->rows.at, reader->row_count);
+}
+
+static struct pmu_error *read_samples(struct reader *reader, struct run_state *state,
+                                      struct pmu_span payload)
+{
+    struct pmu_batch *batch = &reader->batch;
+    pmu_wants wanted = reader->sink->wants;
+    bool can_copy = (wanted & PMU_WANT_COPY) && pmu_sample_ids_agree(&state->definitions);
+    if (!can_copy)
+        wanted = pmu_wants_decoded(wanted);
+    uint32_t greatest[PMU_FIELD_LIMIT] = {0};
+    PMU_TRY(pmu_decode_samples(&reader->decoder, payload, wanted, batch, greatest));
+    PMU_TRY(pmu_translate_batch(&state->definitions, batch, greatest));
+    // A sink may read any column that an event has, whatever a file leaves out.
+    pmu_batch_widen(batch, wanted & state->definitions.event_fields);
+    if (can_copy)
+        batch->stored = payload;
+    state->totals.samples += batch->count;
+    state->ready = SAMPLES;
+    return NULL;
+}
+
+static struct pmu_error *take_counts(struct reader *reader, struct run_state *state)
+{
+    state->totals.counts += reader->row_count;
+    state->ready = COUNTS;
+    return NULL;
+}
+
+static struct pmu_error *take_records(struct reader *reader, struct run_state *state)
+{
+    state->totals.records += reader->row_count;
+    state->ready = RECORDS;
+    return NULL;
+}
+
+static struct pmu_error *take_headings(struct reader *reader, struct run_state *state)
+{
+    return pmu_table_take_headings(&state->table, (void *)reader->rows.at, reader->row_count);
+}
+
+static struct pmu_error *take_cells(struct reader *reader, struct run_state *state)
+{
+    pmu_table_take_cells(&state->table, (void *)reader->rows.at, reader->row_count);
+    return NULL;
+}
+
+static struct pmu_error *take_notes(struct reader *reader, struct run_state *state)
+{
+    pmu_table_take_notes(&state->table, (void *)reader->rows.at, reader->row_count);
+    return NULL;
+}
+
+static struct pmu_error *take_table_kind(struct reader *reader, struct run_state *state)
+{
+    if (reader->row_count != 1)
+        return pmu_damaged("a table does not have one kind");
+    PMU_TRY(pmu_table_take_kind(&state->table, *(struct pmu_span *)(void *)reader->rows.at));
+    state->totals.tables++;
+    state->ready = TABLE;
+    return NULL;
+}
+
+static struct pmu_error *take_end(struct reader *reader, struct run_state *state)
+{
+    if (!pmu_span_equal(pmu_buffer_span(&reader->rows),
+                        pmu_span(&state->totals, sizeof(state->totals))))
+        return pmu_damaged("the run's totals differ from what it holds");
+    state->ready = END;
+    return NULL;
+}
+
+static const struct {
+    const struct pmu_layout *layout;
+    struct pmu_error *(*take)(struct reader *reader, struct run_state *state);
+} row_chunks[] = {
+    {&pmu_count_layout, take_counts},     {&pmu_record_layout, take_records},
+    {&pmu_heading_layout, take_headings}, {&pmu_cell_layout, take_cells},
+    {&pmu_note_layout, take_notes},       {&pmu_table_kind_layout, take_table_kind},
+    {&pmu_end_layout, take_end},
+};
+
+static struct pmu_error *count_unwanted_records(struct run_state *state, struct pmu_span payload)
+{
+    struct pmu_columns columns;
+    PMU_TRY(pmu_parse_columns(payload, pmu_record_layout.member_count, &columns));
+    state->totals.records += columns.rows;
+    return NULL;
+}
+
+static struct pmu_error *read_header(struct run_state *state, const struct pmu_chunk *chunk)
+{
+    if (!pmu_chunk_is(chunk, PMU_CHUNK_BEGIN) || chunk->payload.size < 2)
+        return pmu_damaged("no run begins here");
+    unsigned major = (uint8_t)chunk->payload.at[0];
+    if (major != PMU_FORMAT_MAJOR)
+        return pmu_fail("this is version %u of the record format, and these tools read version "
+                        "%d; use a newer release",
+                        major, PMU_FORMAT_MAJOR);
+    state->has_header = true;
+    return NULL;
+}
+
+static struct pmu_error *read_chunk(struct reader *reader, struct run_state *state,
+                                    const struct pmu_chunk *chunk)
+{
+    if (pmu_chunk_is(chunk, PMU_CHUNK_ERROR))
+        return pmu_damaged("the tool that wrote this failed: %.*s", PMU_SPAN_ARGS(chunk->payload));
+    if (!state->has_header)
+        return read_header(state, chunk);
+    if (chunk->size == 0 || pmu_chunk_is(chunk, PMU_CHUNK_BEGIN))
+        return pmu_damaged("cut short, before the end of a run");
+    if (pmu_chunk_is(chunk, PMU_CHUNK_SAMPLES))
+        return read_samples(reader, state, chunk->payload);
+    if (pmu_chunk_is(chunk, pmu_record_layout.type) && !wants(reader, PMU_WANT_RECORDS))
+        return count_unwanted_records(state, chunk->payload);
+    for (enum pmu_dictionary which = PMU_STRINGS; which < PMU_DICTIONARY_LIMIT; which++)
+        if (pmu_chunk_is(chunk, pmu_dictionary_layouts[which].type))
+            return read_dictionary(reader, state, which, chunk->payload);
+    for (size_t i = 0; i < PMU_COUNT_OF(row_chunks); i++) {
+        const struct pmu_layout *layout = row_chunks[i].layout;
+        if (!pmu_chunk_is(chunk, layout->type))
+            continue;
+        PMU_TRY(decode_rows(reader, layout, chunk->payload, &reader->row_text));
+        PMU_TRY(
+            pmu_translate_rows(&state->definitions, layout, reader->rows.at, reader->row_count));
+        return row_chunks[i].take(reader, state);
+    }
+    if (!pmu_chunk_is_skippable(chunk))
+        return pmu_fail(
+            "this version does not know the chunk '%.*s'; read the file with a newer one",
+            PMU_SPAN_ARGS(chunk->type));
+    pmu_run_add_loss(state->run, "unknown_chunks", 0, 1);
+    return NULL;
+}
+
+// Reads until there is something for the sink. A chunk that is at fault is not consumed.
+static struct pmu_error *advance(struct reader *reader, struct run_state *state)
+{
+    for (state->ready = NOTHING; state->ready == NOTHING;) {
+        struct pmu_chunk chunk;
+        struct pmu_error *error = pmu_peek_chunk(reader->input, state->checksum, &chunk);
+        if (!error)
+            error = read_chunk(reader, state, &chunk);
+        if (error)
+            return pmu_error_within(error, "offset %" PRIu64, pmu_input_offset(reader->input));
+        state->checksum = chunk.checksum;
+        pmu_input_skip(reader->input, chunk.size);
+    }
+    return NULL;
+}
+
+static struct pmu_error *deliver(struct reader *reader, struct run_state *state)
+{
+    struct pmu_sink *sink = reader->sink;
+    if (!state->has_begun)
+        PMU_TRY(pmu_send_begin(sink, state->run));
+    state->has_begun = true;
+    switch (state->ready) {
+    case SAMPLES:
+        return pmu_send_samples(sink, state->run, &reader->batch);
+    case COUNTS:
+        return pmu_send_counts(sink, state->run, (void *)reader->rows.at, reader->row_count);
+    case RECORDS:
+        return pmu_send_records(sink, state->run, (void *)reader->rows.at, reader->row_count);
+    case TABLE:
+        PMU_TRY(pmu_send_table(sink, state->run, &state->table));
+        pmu_table_deinit(&state->table);
+        return NULL;
+    default:
+        return pmu_send_end(sink, state->run);
+    }
+}
+
+static struct pmu_error *read_run(struct reader *reader, bool salvage)
+{
+    PMU_AUTO(run_state_deinit) struct run_state state = {.run = pmu_run_create()};
+    pmu_definitions_init(&state.definitions);
+    while (state.ready != END) {
+        struct pmu_error *error = advance(reader, &state);
+        if (error) {
+            PMU_TRY(salvage ? pmu_run_salvage(state.run, error) : error);
+            if (!state.has_header && pmu_input_glance(reader->input, 1).size)
+                pmu_input_skip(reader->input, 1); // or a malformed header would be found again
+            pmu_skip_to_next_run(reader->input);
+            state.ready = END;
+        }
+        PMU_TRY(deliver(reader, &state));
+    }
+    return NULL;
+}
+
+struct pmu_error *pmu_read_records(struct pmu_input *input, bool salvage, struct pmu_sink *sink)
+{
+    PMU_AUTO(reader_deinit) struct reader reader = {.input = input, .sink = sink};
+    do
+        PMU_TRY(read_run(&reader, salvage));
+    while (pmu_input_has_more(input));
+    return NULL;
+}

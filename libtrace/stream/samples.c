@@ -1,0 +1,137 @@
+#include "libtrace/stream/samples.h"
+
+#include "libtrace/stream/chunk.h"
+
+// The field that may serve as this one's context, which comes before it; else the limit.
+static enum pmu_field key_field_of(enum pmu_field field)
+{
+    enum pmu_field key =
+        pmu_field_info[field].shape == PMU_PER_BRANCH ? PMU_FIELD_BRANCH_EDGE : PMU_FIELD_THREAD;
+    return key < field ? key : PMU_FIELD_LIMIT;
+}
+
+static const uint32_t *keys_of(const struct pmu_batch *batch, enum pmu_field field)
+{
+    enum pmu_field key = key_field_of(field);
+    return pmu_batch_has(batch, key) ? pmu_batch_column(batch, key) : NULL;
+}
+
+static void encode_field(struct pmu_column_encoder *encoder, const struct pmu_batch *batch,
+                         enum pmu_field field)
+{
+    size_t count = pmu_batch_length(batch, field);
+    uint64_t *restrict numbers = pmu_numbers_to_encode(encoder, count);
+    const uint32_t *narrow = pmu_batch_column(batch, field);
+    if (pmu_field_info[field].shape == PMU_BLOB) {
+        for (size_t i = 0; i < count; i++)
+            numbers[i] = narrow[i] - (i ? narrow[i - 1] : 0);
+        pmu_encode_strings(encoder, field, pmu_buffer_span(&pmu_batch_blobs(batch, field)->bytes));
+        return;
+    }
+    if (pmu_field_info[field].width == sizeof(*numbers))
+        memcpy(numbers, pmu_batch_column(batch, field), count * sizeof(*numbers));
+    else
+        for (size_t i = 0; i < count; i++)
+            numbers[i] = narrow[i];
+    pmu_encode_numbers(encoder, field, keys_of(batch, field));
+}
+
+void pmu_encode_samples(struct pmu_column_encoder *encoder, const struct pmu_batch *batch)
+{
+    pmu_begin_columns(encoder, batch->count);
+    pmu_each_field (field, batch->fields)
+        encode_field(encoder, batch, field);
+}
+
+static struct pmu_error *decode_blobs(struct pmu_column_decoder *decoder,
+                                      const struct pmu_stored_column *column, size_t count,
+                                      struct pmu_blobs *blobs)
+{
+    struct pmu_span bytes;
+    PMU_TRY(pmu_decode_strings(decoder, column, count, &bytes));
+    pmu_put_span(&blobs->bytes, bytes);
+    for (size_t i = 0, end = 0; i < count; i++) {
+        end += (size_t)decoder->numbers.at[i];
+        blobs->end[i] = (uint32_t)end;
+    }
+    return NULL;
+}
+
+static struct pmu_error *narrow_numbers(const uint64_t *restrict numbers, size_t count,
+                                        uint32_t *restrict narrow, uint32_t *greatest)
+{
+    uint64_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        used |= numbers[i];
+        narrow[i] = (uint32_t)numbers[i];
+    }
+    uint32_t most = 0;
+    for (size_t i = 0; i < count; i++)
+        most = PMU_MAX(most, narrow[i]);
+    *greatest = most;
+    return used > UINT32_MAX ? pmu_damaged("a value is out of range") : NULL;
+}
+
+static struct pmu_error *count_branches(struct pmu_batch *batch, uint32_t deepest)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        total += batch->branch_count[i];
+    if (total > PMU_MAX_CHUNK_BRANCHES || deepest > PMU_MAX_BRANCHES)
+        return pmu_damaged("more branches than the limit of %d in a sample or %d in a chunk",
+                           PMU_MAX_BRANCHES, PMU_MAX_CHUNK_BRANCHES);
+    batch->branch_total = (size_t)total;
+    pmu_batch_reserve(batch, batch->count, batch->branch_total);
+    return NULL;
+}
+
+static struct pmu_error *decode_field(struct pmu_column_decoder *decoder,
+                                      const struct pmu_stored_column *column, enum pmu_field field,
+                                      struct pmu_batch *batch, uint32_t *greatest)
+{
+    size_t count = pmu_batch_length(batch, field);
+    if (pmu_field_info[field].shape == PMU_BLOB)
+        return decode_blobs(decoder, column, count, pmu_batch_blobs(batch, field));
+    PMU_TRY(pmu_decode_numbers(decoder, column, count, keys_of(batch, field)));
+    if (pmu_field_info[field].width == sizeof(uint64_t)) {
+        memcpy(pmu_batch_column(batch, field), decoder->numbers.at, count * sizeof(uint64_t));
+        return NULL;
+    }
+    PMU_TRY(narrow_numbers(decoder->numbers.at, count, pmu_batch_column(batch, field), greatest));
+    if (field == PMU_FIELD_BRANCH_CYCLES && *greatest > PMU_BRANCH_CYCLES_SATURATED)
+        return pmu_damaged("a branch's cycles are out of range");
+    return field == PMU_FIELD_BRANCH_COUNT ? count_branches(batch, *greatest) : NULL;
+}
+
+static pmu_fields fields_to_decode(const struct pmu_columns *columns, pmu_fields wanted)
+{
+    pmu_fields fields = wanted & columns->present;
+    pmu_each_field (field, wanted & columns->present)
+        if (columns->at[field].prediction.context == PMU_CONTEXT_KEY)
+            fields |= PMU_BIT(key_field_of(field));
+    if (fields & PMU_PER_BRANCH_FIELDS)
+        fields |= PMU_FIELD(BRANCH_COUNT);
+    return fields & columns->present;
+}
+
+struct pmu_error *pmu_decode_samples(struct pmu_column_decoder *decoder, struct pmu_span payload,
+                                     pmu_fields wanted, struct pmu_batch *batch,
+                                     uint32_t greatest[PMU_FIELD_LIMIT])
+{
+    struct pmu_columns columns;
+    PMU_TRY(pmu_parse_columns(payload, PMU_FIELD_LIMIT, &columns));
+    pmu_fields required = PMU_CORE_FIELDS;
+    if (columns.present & (PMU_BRANCH_FIELDS | PMU_PER_BRANCH_FIELDS))
+        required |= PMU_BRANCH_FIELDS;
+    if (required & ~columns.present)
+        return pmu_damaged("a chunk of samples lacks a column that it must have");
+
+    pmu_fields fields = fields_to_decode(&columns, wanted);
+    pmu_batch_reset(batch, fields);
+    pmu_batch_reserve(batch, columns.rows, 0);
+    batch->fields = fields;
+    batch->count = columns.rows;
+    pmu_each_field (field, fields)
+        PMU_TRY(decode_field(decoder, &columns.at[field], field, batch, &greatest[field]));
+    return NULL;
+}

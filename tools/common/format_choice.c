@@ -1,0 +1,72 @@
+#include "tools/common/format_choice.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    USUAL_WIDTH = 80
+};
+
+static const char *format_of_path(const char *path)
+{
+    static const struct {
+        const char *extension, *format;
+    } extensions[] = {
+        {".pmu", "pmu"},         {".txt", "text"},    {".tsv", "tsv"},       {".csv", "csv"},
+        {".json", "json"},       {".md", "md"},       {".tex", "latex"},     {".svg", "svg"},
+        {".dot", "dot"},         {".gv", "dot"},      {".folded", "folded"}, {".script", "script"},
+        {".brstack", "brstack"}, {".pprof", "pprof"}, {".pb.gz", "pprof"},
+    };
+    for (size_t i = 0; path && i < PMU_COUNT_OF(extensions); i++)
+        if (pmu_span_ends(pmu_span_of(path), extensions[i].extension))
+            return extensions[i].format;
+    return NULL;
+}
+
+static struct pmu_error *check_format(const struct pmu_job *job, bool is_terminal)
+{
+    bool is_known = pmu_is_table_format(job->format) || pmu_job_format_is(job, "pmu");
+    PMU_AUTO_BUFFER known = {0};
+    pmu_put(&known, "text, tsv, csv, json, md, latex, pmu");
+    for (const char *const *format = job->tool->formats; format && *format; format++) {
+        is_known |= pmu_job_format_is(job, *format);
+        pmu_putf(&known, ", %s", *format);
+    }
+    if (!is_known)
+        return pmu_misuse("cannot write the format '%s'; -f takes %s", job->format,
+                          pmu_buffer_text(&known));
+    if (is_terminal && (pmu_job_format_is(job, "pmu") || pmu_job_format_is(job, "pprof")))
+        return pmu_misuse("the format '%s' is binary; send it to a pipe, or to a file with -o",
+                          job->format);
+    return NULL;
+}
+
+static void fit_terminal(struct pmu_render_options *render)
+{
+    struct winsize size = {0};
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    const char *columns = getenv("COLUMNS"), *no_colour = getenv("NO_COLOR"),
+               *term = getenv("TERM");
+    uint64_t width = 0;
+    if (!columns || !pmu_parse_u64(pmu_span_of(columns), &width) || width == 0 ||
+        width > UINT16_MAX)
+        width = size.ws_col ? size.ws_col : USUAL_WIDTH;
+    render->width = (unsigned)width;
+    render->colour = !(no_colour && *no_colour) && term && strcmp(term, "dumb") != 0;
+}
+
+struct pmu_error *pmu_settle_format(struct pmu_job *job, bool is_report)
+{
+    if (job->output_path && strcmp(job->output_path, "-") == 0)
+        job->output_path = NULL;
+    bool is_terminal = !job->output_path && isatty(STDOUT_FILENO);
+    if (is_terminal)
+        fit_terminal(&job->render);
+    if (!job->format)
+        job->format = format_of_path(job->output_path);
+    if (!job->format && is_terminal)
+        job->format = "text";
+    if (!job->format)
+        job->format = is_report ? "tsv" : "pmu";
+    return check_format(job, is_terminal);
+}

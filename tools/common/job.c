@@ -1,0 +1,208 @@
+#include "tools/common/job.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "formats/escape.h"
+#include "tools/common/command_line.h"
+#include "tools/common/format_choice.h"
+
+// For the handlers of signals and of exhausted memory, which take no arguments.
+static struct pmu_job *running_job;
+
+struct pmu_output *pmu_job_output(struct pmu_job *job)
+{
+    return &job->destination.output;
+}
+
+void pmu_job_say(const struct pmu_job *job, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    PMU_AUTO_FREE char *message = pmu_vformat(format, arguments);
+    va_end(arguments);
+    PMU_AUTO_BUFFER line = {0};
+    pmu_putf(&line, "%s: ", job->tool->name);
+    pmu_put_for_terminal(&line, pmu_span_of(message));
+    pmu_put_char(&line, '\n');
+    pmu_write_fully(STDERR_FILENO, pmu_buffer_span(&line));
+}
+
+static struct pmu_error *write_table_as_records(struct pmu_job *job, const struct pmu_table *table)
+{
+    PMU_AUTO_SINK *writer = pmu_writer_create(&job->writer, pmu_job_output(job));
+    PMU_AUTO_RUN *run = pmu_run_create();
+    PMU_TRY(pmu_send_begin(writer, run));
+    PMU_TRY(pmu_send_table(writer, run, table));
+    return pmu_send_end(writer, run);
+}
+
+struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *table)
+{
+    struct pmu_notes notes = {0};
+    pmu_notes_merge(&notes, &job->notes);
+    pmu_notes_merge(&notes, &table->notes);
+    pmu_notes_deinit(&table->notes);
+    table->notes = notes;
+    pmu_notes_merge_warnings(&job->notes, &table->notes);
+
+    PMU_TRY(pmu_table_arrange(table, &job->arrangement));
+    if (pmu_job_format_is(job, "pmu"))
+        return write_table_as_records(job, table);
+    if (!pmu_is_table_format(job->format))
+        return pmu_misuse("this report is a table, and cannot be written as '%s'", job->format);
+    struct pmu_renderer *renderer =
+        pmu_renderer_create(job->format, &job->render, pmu_job_output(job));
+    struct pmu_error *error = pmu_render_rows(renderer, table);
+    if (!error)
+        error = pmu_render_end(renderer, table);
+    pmu_renderer_destroy(renderer);
+    return error;
+}
+
+// Says what went wrong, also to the tool that reads our records, so that it fails too.
+static void report_failure(struct pmu_job *job, const char *message)
+{
+    pmu_job_say(job, "%s", message);
+    bool is_file = job->output_path && (!job->destination.owns_fd || job->destination.draft_path);
+    if (is_file || !job->format || !pmu_job_format_is(job, "pmu") ||
+        isatty(pmu_job_output(job)->fd))
+        return;
+    PMU_AUTO_FREE char *signed_message = pmu_format("%s: %s", job->tool->name, message);
+    pmu_put_error_chunk(&pmu_job_output(job)->pending, signed_message);
+    pmu_error_destroy(pmu_output_flush(pmu_job_output(job)));
+}
+
+static _Noreturn void give_up(void)
+{
+    pmu_destination_abandon(&running_job->destination);
+    _exit(PMU_EXIT_FAILED);
+}
+
+static _Noreturn void end_for_lack_of_memory(void)
+{
+    pmu_on_out_of_memory(give_up);
+    pmu_buffer_deinit(&pmu_job_output(running_job)->pending); // which leaves room for the message
+    report_failure(running_job, "out of memory; raise the limit, or split the input");
+    give_up();
+}
+
+static void end_by_signal(int number)
+{
+    pmu_destination_abandon(&running_job->destination);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void ignore_signal(int number)
+{
+    (void)number;
+}
+
+// A signal that was ignored when the tool started stays so. A handler, unlike SIG_IGN, is not
+// passed on to a workload.
+static void handle_signal(int number, void (*handler)(int))
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, old;
+    if (sigaction(number, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+        sigaction(number, &action, NULL);
+}
+
+static void job_init(struct pmu_job *job, const struct pmu_tool *tool)
+{
+    cpu_set_t cpus;
+    *job = (struct pmu_job){
+        .tool = tool,
+        .writer = {.level = PMU_DEFAULT_LEVEL},
+        .threads = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? (uint64_t)CPU_COUNT(&cpus) : 1,
+    };
+    pmu_destination_init(&job->destination);
+    running_job = job;
+    pmu_on_out_of_memory(end_for_lack_of_memory);
+    handle_signal(SIGPIPE, ignore_signal); // these two become errors of write()
+    handle_signal(SIGXFSZ, ignore_signal);
+}
+
+static void job_deinit(struct pmu_job *job)
+{
+    struct pmu_list *lists[] = {
+        &job->operands,
+        &job->tags,
+        &job->filter.events,
+        &job->filter.comms,
+        &job->filter.pids,
+        &job->filter.tids,
+        &job->filter.cpus,
+        &job->filter.modules,
+        &job->filter.symbols,
+        &job->filter.where,
+        &job->symbols.executables,
+        &job->symbols.debug_directories,
+        &job->arrangement.fields,
+        &job->arrangement.sort_by,
+    };
+    for (size_t i = 0; i < PMU_COUNT_OF(lists); i++)
+        pmu_list_deinit(lists[i]);
+    pmu_notes_deinit(&job->notes);
+    pmu_destination_deinit(&job->destination);
+}
+
+static struct pmu_error *open_output_file(struct pmu_job *job)
+{
+    handle_signal(SIGINT, end_by_signal);
+    handle_signal(SIGTERM, end_by_signal);
+    handle_signal(SIGHUP, end_by_signal);
+    return pmu_destination_open(&job->destination, job->output_path);
+}
+
+static struct pmu_error *run(struct pmu_job *job, void *settings, int argc, char **argv)
+{
+    const struct pmu_tool *tool = job->tool;
+    PMU_AUTO_BUFFER history = {0};
+    bool is_answered = false;
+    struct pmu_error *error = pmu_read_command_line(job, argc, argv, &history, &is_answered);
+    if (is_answered)
+        return pmu_destination_commit(&job->destination);
+    bool is_report = tool->kind == PMU_TOOL_REPORTER || (tool->reports && tool->reports(settings));
+    PMU_TRY(pmu_error_first(error, pmu_settle_format(job, is_report)));
+
+    PMU_AUTO_FREE char *signature = pmu_format("%s %s", tool->name, PMU_VERSION);
+    job->writer.tool = signature;
+    job->writer.arguments = pmu_buffer_text(&history);
+    job->symbols.threads = (unsigned)PMU_MIN(job->threads, CPU_SETSIZE);
+    if (job->output_path)
+        PMU_TRY(open_output_file(job));
+    PMU_TRY(tool->run(job, settings));
+    return pmu_destination_commit(&job->destination);
+}
+
+static int conclude(struct pmu_job *job, const struct pmu_error *error)
+{
+    if (error && error->kind != PMU_ERROR_CLOSED_PIPE) {
+        report_failure(job, error->message);
+        if (error->kind == PMU_ERROR_USAGE)
+            return PMU_EXIT_USAGE;
+        return job->status > PMU_EXIT_GATE ? job->status : PMU_EXIT_FAILED;
+    }
+    bool has_warned = false;
+    pmu_each (note, &job->notes) {
+        if (note->kind == PMU_NOTE_WARNING) {
+            pmu_job_say(job, "warning: %s", note->text);
+            has_warned = true;
+        }
+    }
+    return job->status == PMU_EXIT_DONE && job->is_strict && has_warned ? PMU_EXIT_GATE
+                                                                        : job->status;
+}
+
+int pmu_main(const struct pmu_tool *tool, void *settings, int argc, char **argv)
+{
+    static struct pmu_job job;
+    job_init(&job, tool);
+    struct pmu_error *error = run(&job, settings, argc, argv);
+    int status = conclude(&job, error);
+    pmu_error_destroy(error);
+    job_deinit(&job);
+    return status;
+}

@@ -1,0 +1,136 @@
+// From a job's operands, through the stages, to a sink.
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libtrace/stages/hold.h"
+#include "libtrace/stages/label.h"
+#include "libtrace/stages/ledger.h"
+#include "tools/common/job.h"
+#include "tools/common/progress.h"
+
+#define DEFAULT_INPUT "rec.pmu"
+
+#define NAMING_WANTS (PMU_WANT_NAMES | PMU_WANT_LINES | PMU_WANT_CODE | PMU_WANT_SOURCE)
+
+// Built backwards from the last sink, since each stage must know what the next one wants.
+struct pipeline {
+    struct pmu_sink *first;
+    PMU_VEC(struct pmu_sink *) stages;
+    struct pmu_labels labels;
+};
+
+static void pipeline_deinit(struct pipeline *pipeline)
+{
+    while (pipeline->stages.count)
+        pmu_sink_destroy(pipeline->stages.at[--pipeline->stages.count]);
+    pmu_vec_deinit(&pipeline->stages);
+}
+
+static void prepend(struct pipeline *pipeline, struct pmu_sink *stage)
+{
+    pmu_vec_push(&pipeline->stages, stage);
+    pipeline->first = stage;
+}
+
+static bool looks_up_names(const struct pmu_job *job, const struct pmu_sink *next)
+{
+    return job->symbols.embed != PMU_EMBED_AS_WANTED || (next->wants & NAMING_WANTS) ||
+           job->symbols.executables.count;
+}
+
+// Only the last tool of a pipeline shows progress, and not between rows that it prints as it reads.
+static bool shows_progress(const struct pmu_job *job)
+{
+    return isatty(STDERR_FILENO) && (job->output_path || job->tool->kind == PMU_TOOL_REPORTER ||
+                                     !(isatty(STDOUT_FILENO) || pmu_job_format_is(job, "pmu")));
+}
+
+static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
+{
+    struct pmu_sink *stage = NULL;
+    bool shows_names = looks_up_names(job, pipeline->first);
+    prepend(pipeline, pmu_ledger_create(&job->notes, pipeline->first));
+    if (shows_names)
+        prepend(pipeline, pmu_naming_audit_create(&job->notes, pipeline->first));
+    if (!pmu_filter_is_empty(&job->filter)) {
+        PMU_TRY(pmu_filter_create(&job->filter, &job->notes, pipeline->first, &stage));
+        prepend(pipeline, stage);
+    }
+    if (looks_up_names(job, pipeline->first)) {
+        PMU_TRY(pmu_symbolizer_create(&job->symbols, &job->notes, pipeline->first, &stage));
+        prepend(pipeline, stage);
+    }
+    if (pmu_filter_names_tag(&job->filter, PMU_TAG_EXIT))
+        prepend(pipeline, pmu_hold_create(pipeline->first));
+    if (shows_progress(job))
+        prepend(pipeline, pmu_progress_create(job->tool->name, pipeline->first));
+    pipeline->labels.tags = &job->tags;
+    prepend(pipeline, pmu_labeler_create(&pipeline->labels, pipeline->first));
+    return NULL;
+}
+
+static struct pmu_error *read_path(const struct pmu_job *job, const char *path,
+                                   struct pmu_sink *sink)
+{
+    PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = NULL;
+    struct pmu_import import = {.options = &job->import, .sink = sink};
+    struct stat status;
+    if (!path) {
+        input = pmu_input_from_fd(STDIN_FILENO);
+    } else if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+        PMU_AUTO_FREE char *header = pmu_format("%s/data", path);
+        if (access(header, F_OK) != 0)
+            return pmu_fail("a directory, and not one that perf record --threads wrote");
+        PMU_TRY(pmu_input_open(header, &input));
+        import.directory = path;
+    } else {
+        PMU_TRY(pmu_input_open(path, &input));
+    }
+    import.input = input;
+    return pmu_import(&import, job->input_kind);
+}
+
+// Says which input an error is about, and the way out of damage.
+static struct pmu_error *place_error(const struct pmu_job *job, const char *path,
+                                     struct pmu_error *error)
+{
+    if (!error || job->destination.output.failure)
+        return error;
+    const char *name = path ? path : "standard input";
+    if (error->kind != PMU_ERROR_DAMAGED || job->import.salvage ||
+        strstr(error->message, "--salvage"))
+        return pmu_error_within(error, "%s", name);
+    struct pmu_error *advised =
+        pmu_damaged("%s: %s; --salvage uses the intact part", name, error->message);
+    pmu_error_destroy(error);
+    return advised;
+}
+
+static struct pmu_error *default_to_standard_input(struct pmu_list *operands)
+{
+    if (operands->count)
+        return NULL;
+    bool is_terminal = isatty(STDIN_FILENO);
+    if (is_terminal && access(DEFAULT_INPUT, F_OK) != 0)
+        return pmu_fail("no input: name a file or pipe one in, as there is no " DEFAULT_INPUT
+                        " here");
+    pmu_list_add(operands, pmu_span_of(is_terminal ? DEFAULT_INPUT : "-"));
+    return NULL;
+}
+
+struct pmu_error *pmu_job_read(struct pmu_job *job, struct pmu_sink *sink)
+{
+    PMU_AUTO(pipeline_deinit) struct pipeline pipeline = {.first = sink};
+    PMU_TRY(build(&pipeline, job));
+    PMU_TRY(default_to_standard_input(&job->operands));
+    PMU_AUTO(pmu_list_deinit) struct pmu_list names = {0};
+    pmu_name_files(&job->operands, &names);
+    for (size_t i = 0; i < job->operands.count; i++) {
+        const char *path = job->operands.at[i];
+        if (strcmp(path, "-") == 0)
+            path = isatty(STDIN_FILENO) ? DEFAULT_INPUT : NULL;
+        pipeline.labels.file = path ? names.at[i] : NULL;
+        PMU_TRY(place_error(job, path, read_path(job, path, pipeline.first)));
+    }
+    return pmu_send_finish(pipeline.first);
+}

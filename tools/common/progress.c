@@ -1,0 +1,86 @@
+#include "tools/common/progress.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+#define WIPE_LINE "\r\033[K"
+
+enum {
+    FIRST_DELAY_MS = 1000,
+    LATER_DELAY_MS = 200
+};
+
+struct progress {
+    struct pmu_sink sink;
+    const char *tool;
+    uint64_t runs, samples;
+    uint64_t due_ms;
+    bool is_shown;
+};
+
+static struct progress *progress_of(struct pmu_sink *sink)
+{
+    return PMU_OWNER(sink, struct progress, sink);
+}
+
+static uint64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+static void show_if_due(struct progress *progress)
+{
+    if (now_ms() < progress->due_ms)
+        return;
+    fprintf(stderr, WIPE_LINE "%s: reading run %" PRIu64 ", %" PRIu64 " samples so far\r",
+            progress->tool, progress->runs, progress->samples);
+    progress->due_ms = now_ms() + LATER_DELAY_MS;
+    progress->is_shown = true;
+}
+
+static void wipe(struct progress *progress)
+{
+    if (progress->is_shown)
+        fputs(WIPE_LINE, stderr);
+    progress->is_shown = false;
+}
+
+static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
+{
+    progress_of(sink)->runs++;
+    show_if_due(progress_of(sink));
+    return pmu_send_begin(sink->next, run);
+}
+
+static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_batch *batch)
+{
+    progress_of(sink)->samples += batch->count;
+    show_if_due(progress_of(sink));
+    return pmu_send_samples(sink->next, run, batch);
+}
+
+static struct pmu_error *finish(struct pmu_sink *sink)
+{
+    wipe(progress_of(sink));
+    return pmu_send_finish(sink->next);
+}
+
+static void destroy(struct pmu_sink *sink)
+{
+    wipe(progress_of(sink));
+    free(progress_of(sink));
+}
+
+struct pmu_sink *pmu_progress_create(const char *tool, struct pmu_sink *next)
+{
+    static const struct pmu_sink_ops ops = {
+        .begin = begin, .samples = take_samples, .finish = finish, .destroy = destroy};
+    struct progress *progress = PMU_NEW(struct progress);
+    *progress =
+        (struct progress){{&ops, next, next->wants}, tool, .due_ms = now_ms() + FIRST_DELAY_MS};
+    return &progress->sink;
+}

@@ -1,0 +1,177 @@
+// The kinds of value that options take.
+#include <ctype.h>
+#include <math.h>
+
+#include "libtrace/model/run.h"
+#include "tools/common/options.h"
+
+struct pmu_error *pmu_set_flag(void *target, const char *value)
+{
+    (void)value;
+    *(bool *)target = true;
+    return NULL;
+}
+
+struct pmu_error *pmu_set_text(void *target, const char *value)
+{
+    *(const char **)target = value;
+    return NULL;
+}
+
+struct pmu_error *pmu_set_list(void *target, const char *value)
+{
+    struct pmu_list *list = target;
+    size_t before = list->count;
+    pmu_list_add_split(list, pmu_span_of(value));
+    return list->count > before ? NULL : pmu_misuse("the list is empty");
+}
+
+struct pmu_error *pmu_set_repeated(void *target, const char *value)
+{
+    pmu_list_add(target, pmu_span_of(value));
+    return NULL;
+}
+
+struct pmu_error *pmu_set_number(void *target, const char *value)
+{
+    return pmu_parse_u64(pmu_span_of(value), target)
+               ? NULL
+               : pmu_misuse("'%s' is not a whole number", value);
+}
+
+struct pmu_error *pmu_set_positive(void *target, const char *value)
+{
+    return pmu_parse_u64(pmu_span_of(value), target) && *(uint64_t *)target > 0
+               ? NULL
+               : pmu_misuse("'%s' is not a whole number above 0", value);
+}
+
+struct pmu_error *pmu_set_real(void *target, const char *value)
+{
+    return pmu_parse_real(pmu_span_of(value), target) && *(double *)target >= 0
+               ? NULL
+               : pmu_misuse("'%s' is not a number of 0 or more", value);
+}
+
+struct pmu_error *pmu_parse_duration(const char *text, uint64_t bare_unit, uint64_t *nanoseconds)
+{
+    static const struct {
+        const char *name;
+        double nanoseconds;
+    } units[] = {{"ns", 1},   {"us", 1e3},   {"ms", 1e6},  {"s", 1e9},
+                 {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
+    size_t digits = strspn(text, "0123456789.");
+    double unit = text[digits] ? 0 : (double)bare_unit, amount;
+    for (size_t i = 0; i < PMU_COUNT_OF(units); i++)
+        if (strcmp(text + digits, units[i].name) == 0)
+            unit = units[i].nanoseconds;
+    if (unit == 0 || !pmu_parse_real(pmu_span(text, digits), &amount) || amount * unit >= 0x1p63)
+        return pmu_misuse("'%s' is not a duration such as 250ms or 2s", text);
+    *nanoseconds = (uint64_t)llround(amount * unit);
+    return NULL;
+}
+
+struct pmu_error *pmu_set_duration(void *target, const char *value)
+{
+    PMU_TRY(pmu_parse_duration(value, 1000000000, target));
+    return *(uint64_t *)target ? NULL : pmu_misuse("the duration must be above 0");
+}
+
+// A tag becomes a column, so it cannot share the name of one that a report already has.
+static bool is_reserved(const char *key)
+{
+    static const char *const columns[] = {
+        PMU_TAG_RUN,
+        "comm",
+        "pid",
+        "tid",
+        "cpu",
+        "core",
+        "socket",
+        "pmu",
+        "dso",
+        "sym",
+        "addr",
+        "srcline",
+        "srcfile",
+        "inline",
+        "time",
+        "daddr",
+        "dline",
+        "dpage",
+        "dsym",
+        "mem",
+        "snoop",
+        "tlb",
+        "latency_mean",
+        "latency_p50",
+        "latency_p99",
+        "insn",
+        "event",
+        "period",
+        "samples",
+        "running_pct",
+        "status",
+        "metric",
+        "value",
+        "unit",
+        "n",
+        "lo",
+        "hi",
+        "change",
+        "change_lo",
+        "change_hi",
+        "note",
+        "start",
+        "end",
+        "count",
+        "timed",
+        "saturated",
+        "min",
+        "p50",
+        "mean",
+        "p90",
+        "p99",
+        "max",
+        "pct",
+        "insns",
+        "ipc",
+        "cycles",
+        "from",
+        "to",
+        "to_dso",
+        "to_sym",
+        "to_srcline",
+        "mispredicts",
+        "executed",
+        "taken",
+        "taken_pct",
+        "mispredict_pct",
+        "head",
+        "back_edge",
+        "iterations",
+        "trip_mean",
+        "cycles_p50",
+        "callee",
+        "elapsed",
+    };
+    for (size_t i = 0; i < PMU_COUNT_OF(columns); i++)
+        if (strcmp(key, columns[i]) == 0)
+            return true;
+    return false;
+}
+
+struct pmu_error *pmu_set_tag(void *target, const char *value)
+{
+    struct pmu_span name, text;
+    if (!pmu_span_cut(pmu_span_of(value), '=', &name, &text) || name.size == 0)
+        return pmu_misuse("'%s' is not KEY=VALUE", value);
+    PMU_AUTO_FREE char *key = pmu_span_copy(name);
+    for (const char *c = key; *c; c++)
+        if (isascii(*c) && !isalnum(*c) && !strchr("_-.", *c))
+            return pmu_misuse("the key '%s' may hold only letters, digits, '_', '-' and '.'", key);
+    if (is_reserved(key))
+        return pmu_misuse("'%s' is a built-in key or column; use another name, such as '%s'", key,
+                          strcmp(key, "n") == 0 ? "size" : "variant");
+    return pmu_set_repeated(target, value);
+}
