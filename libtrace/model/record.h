@@ -21,3 +21,6 @@ struct pmu_record {
     uint32_t pid, tid, cpu;       // or PMU_ABSENT
     pmu_id event;
 };
+
+// perf's name for a type, without PERF_RECORD_. To be freed.
+char *pmu_record_type_name(uint32_t type);

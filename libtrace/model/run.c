@@ -79,6 +79,12 @@ bool pmu_run_fact_u64(const struct pmu_run *run, const char *key, uint64_t *valu
     return text && pmu_parse_u64(pmu_span_of(text), value);
 }
 
+bool pmu_run_tag_u64(const struct pmu_run *run, const char *key, uint64_t *value)
+{
+    const char *text = pmu_run_tag(run, key);
+    return text && pmu_parse_u64(pmu_span_of(text), value);
+}
+
 bool pmu_run_fact_real(const struct pmu_run *run, const char *key, double *value)
 {
     const char *text = pmu_run_fact(run, key);
@@ -134,4 +140,21 @@ uint64_t pmu_run_loss(const struct pmu_run *run, const char *reason)
         if (loss->reason == id)
             total += loss->amount;
     return total;
+}
+
+static char *left_out_key(const struct pmu_run *run, pmu_id event)
+{
+    return pmu_format("left_out(%s)", pmu_text(&run->catalog, run->catalog.events.at[event].name));
+}
+
+void pmu_run_leave_out_event(struct pmu_run *run, pmu_id event)
+{
+    PMU_AUTO_FREE char *key = left_out_key(run, event);
+    pmu_run_set_fact(run, key, "1");
+}
+
+bool pmu_run_lacks_event(const struct pmu_run *run, pmu_id event)
+{
+    PMU_AUTO_FREE char *key = left_out_key(run, event);
+    return pmu_run_fact(run, key);
 }

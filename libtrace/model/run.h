@@ -64,8 +64,9 @@ void pmu_run_set_tag(struct pmu_run *run, const char *key, const char *value);
 const char *pmu_run_fact(const struct pmu_run *run, const char *key);
 const char *pmu_run_tag(const struct pmu_run *run, const char *key);
 
-// False if the run has no such fact, or it is not such a number.
+// False if the run has no such fact or tag, or it is not such a number.
 bool pmu_run_fact_u64(const struct pmu_run *run, const char *key, uint64_t *value);
+bool pmu_run_tag_u64(const struct pmu_run *run, const char *key, uint64_t *value);
 bool pmu_run_fact_real(const struct pmu_run *run, const char *key, double *value);
 
 // Whether a remark still holds, that is, no later fact or tag has replaced it.
@@ -83,3 +84,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_run_salvage(struct pmu_run *run, struct pmu
 // Accounts for something dropped. Each call adds a row, so pass totals; 0 adds nothing.
 void pmu_run_add_loss(struct pmu_run *run, const char *reason, pmu_id event, uint64_t amount);
 uint64_t pmu_run_loss(const struct pmu_run *run, const char *reason);
+
+// An event that a filter took out is missing from the run; any other with no samples had none.
+void pmu_run_leave_out_event(struct pmu_run *run, pmu_id event);
+bool pmu_run_lacks_event(const struct pmu_run *run, pmu_id event);

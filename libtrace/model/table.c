@@ -11,6 +11,18 @@ void pmu_table_deinit(struct pmu_table *table)
     *table = (struct pmu_table){0};
 }
 
+void pmu_table_copy(struct pmu_table *copy, const struct pmu_table *table)
+{
+    copy->kind = table->kind ? pmu_table_keep(copy, pmu_span_of(table->kind)) : NULL;
+    pmu_each (column, &table->columns)
+        pmu_table_add_column(copy, *column);
+    pmu_each (cell, &table->cells)
+        pmu_vec_push(&copy->cells,
+                     cell->kind == PMU_CELL_TEXT ? pmu_table_text(copy, cell->text) : *cell);
+    copy->row_count = table->row_count;
+    pmu_notes_merge(&copy->notes, &table->notes);
+}
+
 const char *pmu_table_keep(struct pmu_table *table, struct pmu_span text)
 {
     uint32_t id = pmu_strings_intern(&table->texts, text);

@@ -58,6 +58,9 @@ struct pmu_table {
 
 void pmu_table_deinit(struct pmu_table *table);
 
+// Makes the empty `copy` equal to `table`.
+void pmu_table_copy(struct pmu_table *copy, const struct pmu_table *table);
+
 // A copy of `text` that lasts as long as the table. Equal texts share one address.
 const char *pmu_table_keep(struct pmu_table *table, struct pmu_span text);
 

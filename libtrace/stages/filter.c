@@ -284,7 +284,8 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
         return NULL;
     }
     for (pmu_id id = 1; id < run->catalog.events.count; id++)
-        event_passes(filter, run, id); // an event without samples is no mistake
+        if (!event_passes(filter, run, id))
+            pmu_run_leave_out_event(run, id);
     pmu_run_add_loss(run, PMU_LOSS_FILTERED, 0, filter->run.samples_dropped);
     pmu_run_add_loss(run, "counts_filtered_out", 0, filter->run.counts_dropped);
     if (filter->time.is_set)

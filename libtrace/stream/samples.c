@@ -1,6 +1,7 @@
 #include "libtrace/stream/samples.h"
 
 #include "libtrace/stream/chunk.h"
+#include "libtrace/stream/layouts.h"
 
 // The field that may serve as this one's context, which comes before it; else the limit.
 static enum pmu_field key_field_of(enum pmu_field field)
@@ -133,5 +134,26 @@ struct pmu_error *pmu_decode_samples(struct pmu_column_decoder *decoder, struct 
     batch->count = columns.rows;
     pmu_each_field (field, fields)
         PMU_TRY(decode_field(decoder, &columns.at[field], field, batch, &greatest[field]));
+    return NULL;
+}
+
+struct pmu_error *pmu_batch_complete(const struct pmu_batch *batch, struct pmu_catalog *catalog,
+                                     struct pmu_batch *whole)
+{
+    if (!batch->stored.size) {
+        pmu_batch_reset(whole, 0);
+        pmu_batch_append(whole, batch, NULL);
+        return NULL;
+    }
+    PMU_AUTO(pmu_column_decoder_deinit) struct pmu_column_decoder decoder = {0};
+    uint32_t greatest[PMU_FIELD_LIMIT] = {0};
+    PMU_TRY(pmu_decode_samples(&decoder, batch->stored, PMU_ALL_FIELDS, whole, greatest));
+    pmu_each_field (field, whole->fields) {
+        enum pmu_dictionary dictionary = pmu_dictionary_of_field(field);
+        if (dictionary && greatest[field] >= pmu_dictionary_rows(catalog, dictionary)->count)
+            return pmu_damaged("a sample's %s is not defined", pmu_field_info[field].name);
+    }
+    pmu_each (event, &catalog->events)
+        pmu_batch_widen(whole, event->fields);
     return NULL;
 }

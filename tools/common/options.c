@@ -54,7 +54,7 @@ static void add_to_history(struct pmu_buffer *history, const char *name, const c
 {
     if (strcmp(name, "output") == 0)
         return;
-    pmu_putf(history, "%s--%s%s", history->count ? " " : "", name, value ? " " : "");
+    pmu_putf(history, "%s--%s%s", history->count ? " " : "", name, value ? "=" : "");
     if (value)
         put_quoted(history, value);
 }
@@ -65,9 +65,10 @@ static struct pmu_error *apply(struct parser *parser, struct match match, const 
     const struct pmu_option *option = match.option;
     if (!option->value && value)
         return pmu_misuse("--%s takes no value", option->name);
-    if (option->value && !value && parser->next == parser->end)
+    bool needs_value = option->value && option->value[0] != '[';
+    if (needs_value && !value && parser->next == parser->end)
         return pmu_misuse("--%s needs a value: %s", option->name, option->value);
-    if (option->value && !value)
+    if (needs_value && !value)
         value = *parser->next++;
     if (match.group->is_history)
         add_to_history(parser->line->history, option->name, value);
@@ -128,7 +129,9 @@ static void put_option(struct pmu_buffer *text, const struct pmu_command_line *l
         pmu_putf(text, "  -%c, --%s", option->letter, option->name);
     else
         pmu_putf(text, "      --%s", option->name);
-    if (option->value)
+    if (option->value && option->value[0] == '[')
+        pmu_putf(text, "[=%s", option->value + 1);
+    else if (option->value)
         pmu_putf(text, " %s", option->value);
     size_t width = text->count - start;
     if (width + 2 > HELP_COLUMN) {

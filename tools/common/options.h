@@ -11,7 +11,7 @@ typedef struct pmu_error *pmu_setter(void *target, const char *value);
 struct pmu_option {
     char letter;       // or 0
     const char *name;  // without its dashes; NULL ends a table
-    const char *value; // its name in --help; NULL for a flag
+    const char *value; // its name in --help, in [] if it counts only when attached; NULL for a flag
     const char *help;  // NULL for another spelling of an option, which --help leaves out
     pmu_setter *set;
     void *target;

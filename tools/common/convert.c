@@ -1,0 +1,73 @@
+#include "tools/common/convert.h"
+
+#include "formats/export/export.h"
+#include "libtrace/analysis/listing/listing.h"
+
+const char *const pmu_export_formats[] = {"script", "brstack", "pprof", NULL};
+
+// In the order of their names.
+static struct pmu_sink *(*const exporters[])(struct pmu_output *, struct pmu_notes *) = {
+    pmu_script_exporter_create, pmu_brstack_exporter_create, pmu_pprof_exporter_create};
+
+struct lister {
+    struct pmu_job *job;
+    struct pmu_renderer *renderer; // once a piece has gone out before the last
+};
+
+static void lister_deinit(struct lister *lister)
+{
+    if (lister->renderer)
+        pmu_renderer_destroy(lister->renderer);
+}
+
+static struct pmu_error *emit(void *context, struct pmu_table *piece, bool is_last)
+{
+    struct lister *lister = context;
+    struct pmu_job *job = lister->job;
+    if (is_last && !lister->renderer)
+        return pmu_job_write_table(job, piece);
+    if (!lister->renderer)
+        lister->renderer = pmu_renderer_create(job->format, &job->render, pmu_job_output(job));
+    PMU_TRY(pmu_render_rows(lister->renderer, piece));
+    if (!is_last)
+        return NULL;
+    pmu_notes_merge(&piece->notes, &job->notes);
+    return pmu_render_end(lister->renderer, piece);
+}
+
+struct pmu_error *pmu_job_list(struct pmu_job *job, bool prefers_counts)
+{
+    if (!pmu_is_table_format(job->format))
+        return pmu_misuse("a list is a table, and cannot be written as '%s'", job->format);
+    const struct pmu_arrangement *arrangement = &job->arrangement;
+    PMU_AUTO(lister_deinit) struct lister lister = {job};
+    struct pmu_listing_options options = {
+        .fields = &arrangement->fields,
+        .prefers_counts = prefers_counts,
+        .is_whole = arrangement->sort_by.count > 0,
+        .most_rows = arrangement->sort_by.count ? 0 : arrangement->top,
+        .emit = emit,
+        .context = &lister,
+    };
+    PMU_AUTO_SINK *listing = pmu_listing_create(&options, &job->notes);
+    return pmu_job_read(job, listing);
+}
+
+struct pmu_error *pmu_job_convert(struct pmu_job *job)
+{
+    if (pmu_is_table_format(job->format))
+        return pmu_job_list(job, false);
+    const struct pmu_arrangement *arrangement = &job->arrangement;
+    if (arrangement->fields.count || arrangement->sort_by.count || arrangement->top ||
+        arrangement->percent_limit > 0)
+        return pmu_misuse("--fields, --sort-by, --top and --percent-limit apply to tables, not to "
+                          "'%s'; add -f tsv",
+                          job->format);
+    PMU_AUTO_SINK *sink = NULL;
+    for (size_t i = 0; i < PMU_COUNT_OF(exporters); i++)
+        if (pmu_job_format_is(job, pmu_export_formats[i]))
+            sink = exporters[i](pmu_job_output(job), &job->notes);
+    if (!sink)
+        sink = pmu_writer_create(&job->writer, pmu_job_output(job));
+    return pmu_job_read(job, sink);
+}

@@ -1,0 +1,89 @@
+// pmu-cat: concatenates, imports, filters, tags and converts recordings.
+#include <inttypes.h>
+
+#include "libtrace/analysis/listing/info.h"
+#include "tools/common/convert.h"
+
+struct settings {
+    bool shows_info, checks, lists_counts;
+    struct pmu_list tags;
+};
+
+static struct pmu_error *show_info(struct pmu_job *job)
+{
+    PMU_AUTO_TABLE table = {0};
+    PMU_AUTO_SINK *info = pmu_info_create(&table);
+    PMU_TRY(pmu_job_read(job, info));
+    return pmu_job_write_table(job, &table);
+}
+
+static uint64_t total_of(const struct pmu_job *job, const char *key)
+{
+    const struct pmu_note *note = pmu_notes_find(&job->notes, key);
+    return note ? note->total : 0;
+}
+
+// Decodes every column of every chunk, and uses none.
+static struct pmu_error *check(struct pmu_job *job)
+{
+    static const struct pmu_sink_ops ignore_all;
+    struct pmu_sink sink = {&ignore_all, .wants = pmu_wants_decoded(PMU_WANT_COPY)};
+    PMU_TRY(pmu_job_read(job, &sink));
+    pmu_putf(&pmu_job_output(job)->pending,
+             "%s: %" PRIu64 " runs, %" PRIu64 " samples, %" PRIu64 " counts\n",
+             pmu_notes_find(&job->notes, PMU_FACT_SALVAGED) ? "salvaged" : "ok",
+             total_of(job, "runs"), total_of(job, "samples"), total_of(job, "counts"));
+    return NULL;
+}
+
+static struct pmu_error *run(struct pmu_job *job, void *untyped)
+{
+    struct settings *settings = untyped;
+    if (settings->shows_info + settings->checks + settings->lists_counts > 1)
+        return pmu_misuse("give only one of --info, --check and --counts");
+    pmu_each (tag, &settings->tags)
+        pmu_list_add(&job->tags, pmu_span_of(*tag));
+    if (settings->shows_info)
+        return show_info(job);
+    if (settings->checks)
+        return check(job);
+    return settings->lists_counts ? pmu_job_list(job, true) : pmu_job_convert(job);
+}
+
+static bool reports(const void *untyped)
+{
+    const struct settings *settings = untyped;
+    return settings->shows_info || settings->checks || settings->lists_counts;
+}
+
+int main(int argc, char **argv)
+{
+    struct settings settings = {0};
+    const struct pmu_option options[] = {
+        {0, "tag", "KEY=VALUE", "label every run", pmu_set_tag, &settings.tags},
+        {0, "info", NULL, "show the header, the events and the totals", pmu_set_flag,
+         &settings.shows_info},
+        {0, "check", NULL, "verify the whole input", pmu_set_flag, &settings.checks},
+        {0, "counts", NULL, "list the counts, also of runs that have samples", pmu_set_flag,
+         &settings.lists_counts},
+        {0},
+    };
+    const struct pmu_tool tool = {
+        .name = "pmu-cat",
+        .kind = PMU_TOOL_CONVERTER,
+        .summary = "Concatenate, import, filter, tag and convert recordings and logs.",
+        .operands = "[FILE]...",
+        .examples = "  pmu-cat perf.data -o run.pmu\n"
+                    "  pmu-cat --info run.pmu\n"
+                    "  pmu-cat --tag v=old old.pmu | cat - new.pmu | pmu-agg -s v,sym\n"
+                    "  pmu-cat --comm cc1 --time 1s,2s -f script run.pmu\n"
+                    "  pmu-cat -f csv stat.txt\n",
+        .options = options,
+        .formats = pmu_export_formats,
+        .run = run,
+        .reports = reports,
+    };
+    int status = pmu_main(&tool, &settings, argc, argv);
+    pmu_list_deinit(&settings.tags);
+    return status;
+}
