@@ -1,6 +1,8 @@
 // The stages that give locations their names, lines and code, and that account for the rest.
 #pragma once
 
+#include <time.h>
+
 #include "libtrace/base/list.h"
 #include "libtrace/model/sink.h"
 
@@ -13,6 +15,15 @@ enum pmu_embed {
     PMU_EMBED_ALL,
 };
 
+// "names", "lines", "code" or "all", as --embed and PMU_FACT_SYMBOLIZED spell them.
+bool pmu_parse_embed(const char *name, enum pmu_embed *embed);
+
+// What the runs hold once they have been through the stage. A zeroed summary is empty.
+struct pmu_symbol_summary {
+    struct pmu_strings modules; // a line for each: what was found, and where
+    uint64_t code_bytes, source_files;
+};
+
 struct pmu_symbolizer_options {
     enum pmu_embed embed;
     struct pmu_list executables; // FILE or FILE@BASE
@@ -20,6 +31,9 @@ struct pmu_symbolizer_options {
     const char *symfs, *kallsyms, *vmlinux; // or NULL
     bool keep_mangled;
     unsigned threads; // how many it may use; at least 1
+    // When the input now being read was last written, or 0 if that is unknown.
+    struct timespec input_time;
+    struct pmu_symbol_summary *summary; // to add to, or NULL
 };
 
 // Adds to each run's catalog before passing its batches on. Fails if a file that the options name

@@ -1,0 +1,166 @@
+#include "libtrace/symbols/binary.h"
+
+struct pmu_binary *pmu_binary_create(struct pmu_elf *file, bool keep_mangled)
+{
+    struct pmu_binary *binary = PMU_NEW(struct pmu_binary);
+    binary->file = file;
+    binary->keep_mangled = binary->symbols.keep_mangled = keep_mangled;
+    return binary;
+}
+
+void pmu_binary_destroy(struct pmu_binary *binary)
+{
+    if (!binary)
+        return;
+    if (binary->rules)
+        dwarf_cfi_end(binary->rules);
+    pmu_lines_destroy(binary->lines);
+    pmu_symbol_table_deinit(&binary->symbols);
+    pmu_symbol_table_deinit(&binary->bounds);
+    pmu_vec_deinit(&binary->marks);
+    pmu_elf_destroy(binary->file);
+    free(binary);
+}
+
+static int compare_marks(const void *left, const void *right)
+{
+    const struct pmu_code_mark *a = left, *b = right;
+    return a->address != b->address ? PMU_COMPARE(a->address, b->address)
+                                    : PMU_COMPARE(b->kind, a->kind);
+}
+
+static struct pmu_symbol_table *symbols_of(struct pmu_binary *binary)
+{
+    struct pmu_symbol_table *table = &binary->symbols;
+    if (binary->has_symbols_read)
+        return table;
+    binary->has_symbols_read = true;
+    binary->is_stripped = !(binary->debug && pmu_add_elf_symbols(table, &binary->marks,
+                                                                 binary->debug->file, SHT_SYMTAB)) &&
+                          !pmu_add_elf_symbols(table, &binary->marks, binary->file, SHT_SYMTAB);
+    pmu_add_elf_symbols(table, &binary->marks, binary->file, SHT_DYNSYM);
+    pmu_add_plt_stubs(table, binary->file);
+    pmu_symbol_table_seal(table, PMU_ALIAS_BEST);
+    pmu_vec_sort(&binary->marks, compare_marks);
+    return table;
+}
+
+static struct pmu_symbol_table *bounds_of(struct pmu_binary *binary)
+{
+    if (!binary->has_bounds_read) {
+        binary->has_bounds_read = true;
+        pmu_add_frame_bounds(&binary->bounds, binary->file);
+        pmu_symbol_table_seal(&binary->bounds, PMU_ALIAS_LAST);
+    }
+    return &binary->bounds;
+}
+
+struct pmu_extent pmu_table_extent(struct pmu_symbol_table *table, uint64_t address)
+{
+    struct pmu_table_entry *entry = pmu_symbol_table_find(table, address);
+    return entry ? (struct pmu_extent){entry->address, entry->size, table, entry}
+                 : (struct pmu_extent){0};
+}
+
+// How far a symbol without a size goes. The next symbol is no sure bound, since those in between
+// may have been stripped; then only .eh_frame can vouch for it.
+static uint64_t reach_of_label(struct pmu_binary *binary, const struct pmu_table_entry *label)
+{
+    const struct pmu_symbol_table *bounds = bounds_of(binary);
+    const struct pmu_table_entry *function = pmu_symbol_table_find(bounds, label->address);
+    if (function)
+        return PMU_MIN(label->size, function->address + function->size - label->address);
+    if (binary->is_stripped)
+        return 0;
+    size_t next = pmu_symbol_table_rank(bounds, label->address);
+    return next < bounds->entries.count
+               ? PMU_MIN(label->size, bounds->entries.at[next].address - label->address)
+               : label->size;
+}
+
+static uint64_t reach_of(struct pmu_binary *binary, const struct pmu_table_entry *entry)
+{
+    return entry->is_sized ? entry->size : reach_of_label(binary, entry);
+}
+
+// The function of .eh_frame around an address, less any part of it that has a name.
+static struct pmu_extent nameless_extent(struct pmu_binary *binary, uint64_t address)
+{
+    const struct pmu_table_entry *function = pmu_symbol_table_find(bounds_of(binary), address);
+    if (!function)
+        return (struct pmu_extent){0};
+    uint64_t start = function->address, end = start + function->size;
+    const struct pmu_table_entry *named = binary->symbols.entries.at;
+    size_t next = pmu_symbol_table_rank(&binary->symbols, address);
+    if (next)
+        start = PMU_MAX(start, named[next - 1].address + reach_of(binary, &named[next - 1]));
+    if (next < binary->symbols.entries.count)
+        end = PMU_MIN(end, named[next].address);
+    return (struct pmu_extent){.address = start, .size = end - start};
+}
+
+struct pmu_extent pmu_binary_extent(struct pmu_binary *binary, uint64_t address)
+{
+    struct pmu_extent extent = pmu_table_extent(symbols_of(binary), address);
+    if (extent.entry)
+        extent.size = reach_of(binary, extent.entry);
+    return address - extent.address < extent.size ? extent : nameless_extent(binary, address);
+}
+
+struct pmu_binary *pmu_binary_with_dwarf(struct pmu_binary *binary)
+{
+    if (pmu_elf_has_dwarf(binary->file))
+        return binary;
+    return binary->debug && pmu_elf_has_dwarf(binary->debug->file) ? binary->debug : NULL;
+}
+
+static struct pmu_lines *own_lines(struct pmu_binary *binary)
+{
+    if (!binary->has_lines_read) {
+        binary->has_lines_read = true;
+        // The addresses in a kernel module's DWARF would need relocating.
+        if (binary->file->type != ET_REL)
+            binary->lines = pmu_lines_create(binary->file, binary->keep_mangled);
+        if (binary->lines && binary->shared && own_lines(binary->shared))
+            dwarf_setalt(pmu_lines_dwarf(binary->lines), pmu_lines_dwarf(binary->shared->lines));
+    }
+    return binary->lines;
+}
+
+struct pmu_lines *pmu_binary_lines(struct pmu_binary *binary)
+{
+    struct pmu_binary *holder = pmu_binary_with_dwarf(binary);
+    return holder ? own_lines(holder) : NULL;
+}
+
+enum pmu_code_kind pmu_binary_code_kind(struct pmu_binary *binary, uint64_t address, uint64_t *end)
+{
+    symbols_of(binary);
+    const struct pmu_code_mark *marks = binary->marks.at;
+    size_t low = 0, high = binary->marks.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (marks[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *end = low < binary->marks.count ? marks[low].address : UINT64_MAX;
+    return low ? marks[low - 1].kind : PMU_CODE_NATIVE;
+}
+
+Dwarf_Frame *pmu_binary_frame(struct pmu_binary *binary, uint64_t address)
+{
+    if (!binary->has_rules_read) {
+        binary->has_rules_read = true;
+        binary->rules = dwarf_getcfi_elf(binary->file->handle);
+    }
+    Dwarf_Frame *frame = NULL;
+    if (dwarf_cfi_addrframe(binary->rules, address, &frame) == 0)
+        return frame;
+    struct pmu_binary *holder = binary->debug ? binary->debug : binary;
+    if (!pmu_elf_has_section(holder->file, ".debug_frame") || !own_lines(holder))
+        return NULL;
+    Dwarf_CFI *rules = dwarf_getcfi(pmu_lines_dwarf(holder->lines));
+    return dwarf_cfi_addrframe(rules, address, &frame) == 0 ? frame : NULL;
+}

@@ -1,0 +1,46 @@
+// A program or library together with its separate debug file: functions, lines and unwinding
+// rules by ELF address. Each part is read when it is first asked for.
+#pragma once
+
+#include "libtrace/symbols/elf_symbols.h"
+#include "libtrace/symbols/lines.h"
+
+struct pmu_binary {
+    struct pmu_elf *file;
+    struct pmu_binary *debug;  // its separate debug file, or NULL
+    struct pmu_binary *shared; // the file into which dwz moved part of its DWARF, or NULL
+    bool keep_mangled;
+    bool has_looked_for_debug;
+
+    bool has_symbols_read, has_bounds_read, has_lines_read, has_rules_read;
+    bool is_stripped; // it has only the symbols that it exports
+    struct pmu_symbol_table symbols, bounds;
+    pmu_code_marks marks;
+    struct pmu_lines *lines;
+    Dwarf_CFI *rules;
+};
+
+// Takes over the file.
+struct pmu_binary *pmu_binary_create(struct pmu_elf *file, bool keep_mangled);
+void pmu_binary_destroy(struct pmu_binary *binary);
+
+// A function or variable.
+struct pmu_extent {
+    uint64_t address, size;        // the size is 0 if nothing was found
+    struct pmu_symbol_table *table; // that holds the entry
+    struct pmu_table_entry *entry;  // NULL if only the bounds are known
+};
+
+struct pmu_extent pmu_table_extent(struct pmu_symbol_table *table, uint64_t address);
+struct pmu_extent pmu_binary_extent(struct pmu_binary *binary, uint64_t address);
+
+// The file that has its DWARF, or NULL.
+struct pmu_binary *pmu_binary_with_dwarf(struct pmu_binary *binary);
+// NULL if it has none.
+struct pmu_lines *pmu_binary_lines(struct pmu_binary *binary);
+
+// The kind of the code at an address, and in *end where the next kind starts.
+enum pmu_code_kind pmu_binary_code_kind(struct pmu_binary *binary, uint64_t address, uint64_t *end);
+
+// How to unwind from an address, from .eh_frame or .debug_frame; or NULL. To be freed.
+Dwarf_Frame *pmu_binary_frame(struct pmu_binary *binary, uint64_t address);

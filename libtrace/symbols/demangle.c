@@ -1,0 +1,83 @@
+#include "libtrace/symbols/demangle.h"
+
+#include <libiberty/demangle.h>
+
+#include "libtrace/base/set.h"
+
+enum {
+    RUST_HASH_SIZE = 17 // "h" and 16 digits
+};
+
+static bool is_ocaml(const char *name)
+{
+    return strncmp(name, "caml", 4) == 0 && name[4] >= 'A' && name[4] <= 'Z';
+}
+
+static void put_ocaml(struct pmu_buffer *text, struct pmu_span name)
+{
+    pmu_span_take(&name, "caml");
+    while (name.size) {
+        uint64_t code = 0;
+        if (pmu_span_take(&name, "__")) {
+            pmu_put_char(text, '.');
+        } else if (name.size >= 3 && name.at[0] == '$' &&
+                   pmu_parse_hex(pmu_span(name.at + 1, 2), &code) && code) {
+            pmu_put_char(text, (char)code);
+            name = pmu_span_after(name, 3);
+        } else {
+            pmu_put_char(text, name.at[0]);
+            name = pmu_span_after(name, 1);
+        }
+    }
+}
+
+void pmu_put_demangled(struct pmu_buffer *text, const char *name)
+{
+    PMU_AUTO_FREE char *plain = name[0] == '_' ? cplus_demangle(name, DMGL_AUTO) : NULL;
+    if (is_ocaml(name))
+        put_ocaml(text, pmu_span_of(name));
+    else
+        pmu_put(text, plain ? plain : name);
+}
+
+void pmu_put_parameters(struct pmu_buffer *text, const char *name)
+{
+    PMU_AUTO_FREE char *plain = cplus_demangle(name, DMGL_AUTO);
+    PMU_AUTO_FREE char *whole = cplus_demangle(name, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
+    const char *found = plain && whole ? strstr(whole, plain) : NULL;
+    if (found)
+        pmu_put(text, found + strlen(plain));
+}
+
+static uint64_t mix(uint64_t hash, const char *word, size_t size)
+{
+    return pmu_hash_mix(hash, pmu_hash_row(word, size));
+}
+
+// Hashes the identifiers that a mangled name starts with. Linkage, cv-qualifiers, the variant of
+// a constructor, parameters and Rust's hash all stay out, since none of them is shown.
+uint64_t pmu_name_stem(const char *name)
+{
+    if (strncmp(name, "_R", 2) == 0)
+        return 0;
+    if (strncmp(name, "_Z", 2) != 0)
+        return mix(0, name, strlen(name));
+    size_t prefix = strspn(name, "_ZNKVROL");
+    bool is_nested = memchr(name, 'N', prefix);
+    const char *at = name + prefix;
+    uint64_t hash = 0;
+    do {
+        if (strncmp(at, "St", 2) == 0)
+            at += 2;
+        at += *at == 'L';
+        if (!pmu_is_digit(*at))
+            break;
+        char *word = NULL;
+        size_t size = strtoul(at, &word, 10);
+        size = strnlen(word, size);
+        if (!is_nested || size != RUST_HASH_SIZE || word[0] != 'h')
+            hash = mix(hash, word, size);
+        at = word + size;
+    } while (is_nested);
+    return hash;
+}

@@ -1,0 +1,232 @@
+#include "libtrace/symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+#include "libtrace/base/buffer.h"
+#include "libtrace/base/cursor.h"
+
+enum {
+    RECORDED_ID_DIGITS = 40,
+    NOTE_ALIGNMENT = 4,
+};
+
+char *pmu_build_id_text(struct pmu_span bytes)
+{
+    PMU_AUTO_BUFFER digits = {0};
+    for (size_t i = 0; i < bytes.size; i++)
+        pmu_putf(&digits, "%02x", (unsigned char)bytes.at[i]);
+    return pmu_copy_string(pmu_buffer_text(&digits));
+}
+
+static void read_segments(struct pmu_elf *elf)
+{
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf->handle, i, &header); i++)
+        if (header.p_type == PT_LOAD)
+            pmu_vec_push(&elf->segments,
+                         (struct pmu_elf_segment){header.p_offset, header.p_filesz, header.p_vaddr,
+                                                  header.p_memsz, header.p_flags & PF_X});
+}
+
+static bool lacks_code(const struct pmu_elf *elf)
+{
+    for (struct pmu_elf_section section = {0}; pmu_elf_next_section(elf, &section);)
+        if (section.header.sh_flags & SHF_EXECINSTR && strcmp(section.name, ".text") == 0)
+            return section.header.sh_type == SHT_NOBITS;
+    return false;
+}
+
+static struct pmu_error *read_headers(struct pmu_elf *elf)
+{
+    GElf_Ehdr header;
+    if (!elf->handle || !gelf_getehdr(elf->handle, &header))
+        return pmu_fail("not an ELF file");
+    elf->bytes.at = elf_rawfile(elf->handle, &elf->bytes.size);
+    elf->type = header.e_type;
+    elf->machine = header.e_machine;
+    elf->bits = header.e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32;
+    elf->is_big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
+    if (header.e_shoff > elf->bytes.size ||
+        (uint64_t)header.e_shnum * header.e_shentsize > elf->bytes.size - header.e_shoff)
+        return pmu_fail("an ELF file that is cut short");
+    const void *id = NULL;
+    ssize_t id_size = dwelf_elf_gnu_build_id(elf->handle, &id);
+    elf->build_id = pmu_build_id_text(pmu_span(id, id_size > 0 ? (size_t)id_size : 0));
+    elf->is_debug_only = lacks_code(elf);
+    read_segments(elf);
+    return NULL;
+}
+
+static struct pmu_error *finish_opening(struct pmu_elf *elf, const char *path,
+                                        struct pmu_elf **result)
+{
+    elf->path = pmu_copy_string(path);
+    struct pmu_error *error = read_headers(elf);
+    if (error)
+        pmu_elf_destroy(elf);
+    else
+        *result = elf;
+    return error;
+}
+
+struct pmu_error *pmu_elf_open(const char *path, struct pmu_elf **result)
+{
+    // A recording may name a device or a FIFO, which must not even be opened.
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return pmu_fail("not a regular file");
+    PMU_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return pmu_fail("%s", strerror(errno));
+
+    struct pmu_elf *elf = PMU_NEW(struct pmu_elf);
+    elf->status = status;
+    // File systems write an int here, although the request is declared with a long.
+    uint32_t generation[2] = {0};
+    if (ioctl(fd, FS_IOC_GETVERSION, generation) == 0)
+        elf->generation = generation[0];
+    elf_version(EV_CURRENT);
+    elf->handle = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+    elf_cntl(elf->handle, ELF_C_FDREAD);
+    return finish_opening(elf, path, result);
+}
+
+struct pmu_error *pmu_elf_from_memory(const char *name, struct pmu_span bytes,
+                                      struct pmu_elf **result)
+{
+    struct pmu_elf *elf = PMU_NEW(struct pmu_elf);
+    elf->copy = pmu_span_copy(bytes);
+    elf_version(EV_CURRENT);
+    elf->handle = elf_memory(elf->copy, bytes.size);
+    return finish_opening(elf, name, result);
+}
+
+void pmu_elf_destroy(struct pmu_elf *elf)
+{
+    if (!elf)
+        return;
+    elf_end(elf->handle);
+    pmu_vec_deinit(&elf->segments);
+    free(elf->build_id);
+    free(elf->path);
+    free(elf->copy);
+    free(elf);
+}
+
+static bool describe(const struct pmu_elf *elf, Elf_Scn *handle, struct pmu_elf_section *section)
+{
+    size_t names = 0;
+    section->handle = handle;
+    if (!handle || !gelf_getshdr(handle, &section->header) ||
+        elf_getshdrstrndx(elf->handle, &names) != 0)
+        return false;
+    const char *name = elf_strptr(elf->handle, names, section->header.sh_name);
+    section->name = name ? name : "";
+    return true;
+}
+
+bool pmu_elf_next_section(const struct pmu_elf *elf, struct pmu_elf_section *section)
+{
+    return describe(elf, elf_nextscn(elf->handle, section->handle), section);
+}
+
+bool pmu_elf_section_at(const struct pmu_elf *elf, size_t index, struct pmu_elf_section *section)
+{
+    return describe(elf, elf_getscn(elf->handle, index), section);
+}
+
+bool pmu_elf_find_section(const struct pmu_elf *elf, const char *name,
+                          struct pmu_elf_section *section)
+{
+    for (*section = (struct pmu_elf_section){0}; pmu_elf_next_section(elf, section);)
+        if (section->header.sh_type != SHT_NOBITS && strcmp(section->name, name) == 0)
+            return true;
+    return false;
+}
+
+bool pmu_elf_has_section(const struct pmu_elf *elf, const char *name)
+{
+    struct pmu_elf_section section;
+    return pmu_elf_find_section(elf, name, &section);
+}
+
+static struct pmu_span bytes_at(const struct pmu_elf *elf, uint64_t offset, uint64_t size)
+{
+    struct pmu_cursor cursor = pmu_cursor(elf->bytes, false);
+    pmu_read_bytes(&cursor, offset);
+    return pmu_read_bytes(&cursor, size);
+}
+
+struct pmu_span pmu_elf_section_bytes(const struct pmu_elf *elf,
+                                      const struct pmu_elf_section *section)
+{
+    const GElf_Shdr *header = &section->header;
+    return bytes_at(elf, header->sh_offset, header->sh_type == SHT_NOBITS ? 0 : header->sh_size);
+}
+
+const struct pmu_elf_segment *pmu_elf_segment_of_offset(const struct pmu_elf *elf, uint64_t offset)
+{
+    pmu_each (segment, &elf->segments)
+        if (offset - segment->offset < segment->size)
+            return segment;
+    return NULL;
+}
+
+const struct pmu_elf_segment *pmu_elf_segment_of_address(const struct pmu_elf *elf,
+                                                         uint64_t address)
+{
+    pmu_each (segment, &elf->segments)
+        if (address - segment->address < segment->memory_size)
+            return segment;
+    return NULL;
+}
+
+const struct pmu_elf_segment *pmu_elf_first_code(const struct pmu_elf *elf)
+{
+    pmu_each (segment, &elf->segments)
+        if (segment->is_code)
+            return segment;
+    return NULL;
+}
+
+struct pmu_span pmu_elf_code_from(const struct pmu_elf *elf, uint64_t address)
+{
+    const struct pmu_elf_segment *segment = pmu_elf_segment_of_address(elf, address);
+    if (!segment || !segment->is_code || elf->is_debug_only)
+        return pmu_span("", 0);
+    return pmu_span_after(bytes_at(elf, segment->offset, segment->size),
+                          address - segment->address);
+}
+
+bool pmu_build_id_matches(const char *recorded, const char *actual)
+{
+    size_t digits = strlen(actual);
+    if (strlen(recorded) == RECORDED_ID_DIGITS)
+        digits = PMU_MIN(digits, RECORDED_ID_DIGITS);
+    return digits && strncmp(recorded, actual, digits) == 0 &&
+           strspn(recorded + digits, "0") == strlen(recorded + digits);
+}
+
+static struct pmu_span read_padded(struct pmu_cursor *cursor, uint32_t size)
+{
+    struct pmu_span bytes = pmu_read_bytes(cursor, size);
+    pmu_read_bytes(cursor, -size % NOTE_ALIGNMENT);
+    return bytes;
+}
+
+char *pmu_build_id_in_notes(struct pmu_span notes)
+{
+    for (struct pmu_cursor cursor = pmu_cursor(notes, false); cursor.left;) {
+        Elf64_Nhdr header;
+        pmu_read_into(&cursor, &header, sizeof(header));
+        struct pmu_span owner = read_padded(&cursor, header.n_namesz);
+        struct pmu_span body = read_padded(&cursor, header.n_descsz);
+        if (header.n_type == NT_GNU_BUILD_ID && pmu_span_equal(owner, pmu_span("GNU", 4)))
+            return pmu_build_id_text(body);
+    }
+    return pmu_copy_string("");
+}

@@ -1,0 +1,198 @@
+#include <linux/perf_event.h>
+
+#include "libtrace/insn/insn.h"
+#include "libtrace/symbols/embed.h"
+
+enum {
+    // How much is stored from the end of a branch on, where no function's bounds are known.
+    UNBOUNDED_SIZE = 4096
+};
+
+void pmu_heat_deinit(struct pmu_heat *heat)
+{
+    pmu_each (weights, &heat->events)
+        pmu_vec_deinit(weights);
+    pmu_vec_deinit(&heat->events);
+}
+
+void pmu_heat_add(struct pmu_heat *heat, const struct pmu_batch *batch)
+{
+    for (size_t row = 0; row < batch->count; row++) {
+        pmu_vec_extend_to(&heat->events, (size_t)batch->event[row] + 1);
+        pmu_u64_vec *weights = &heat->events.at[batch->event[row]];
+        pmu_vec_extend_to(weights, (size_t)batch->location[row] + 1);
+        weights->at[batch->location[row]] += PMU_MAX(batch->period[row], 1);
+    }
+}
+
+struct stretch {
+    uint64_t offset, size;
+    pmu_id module, symbol;
+};
+
+struct embedder {
+    struct pmu_namer *namer;
+    struct pmu_run *run;
+    PMU_SET(struct stretch) stretches;
+    struct pmu_decoder *decoder;
+    pmu_insn_vec insns;
+};
+
+static void choose_function(struct embedder *embedder, pmu_id id)
+{
+    const struct pmu_symbol *symbol = &embedder->run->catalog.symbols.at[id];
+    if (symbol->size && !symbol->is_data)
+        pmu_set_intern(&embedder->stretches,
+                       &(struct stretch){symbol->offset, symbol->size, symbol->module, id});
+}
+
+static void choose_sampled(struct embedder *embedder, const pmu_u64_vec *weights, bool only_hot)
+{
+    PMU_AUTO_VEC(uint64_t) of_symbol = {0};
+    pmu_vec_extend_to(&of_symbol, embedder->run->catalog.symbols.count);
+    uint64_t total = 0;
+    for (pmu_id location = 0; location < weights->count; location++) {
+        of_symbol.at[pmu_naming_of(embedder->run, location).symbol] += weights->at[location];
+        total += weights->at[location];
+    }
+    uint64_t least = only_hot && total ? (total - 1) / PMU_HOT_SHARE + 1 : 1;
+    for (pmu_id symbol = 1; symbol < of_symbol.count; symbol++)
+        if (of_symbol.at[symbol] >= least)
+            choose_function(embedder, symbol);
+}
+
+static void choose_around(struct embedder *embedder, pmu_id location)
+{
+    const struct pmu_catalog *catalog = &embedder->run->catalog;
+    const struct pmu_location *place = &catalog->locations.at[location];
+    pmu_id symbol = pmu_naming_of(embedder->run, location).symbol;
+    if (catalog->symbols.at[symbol].size)
+        choose_function(embedder, symbol);
+    else if (pmu_module_has_image(catalog->modules.at[place->module].kind))
+        pmu_set_intern(&embedder->stretches,
+                       &(struct stretch){place->offset, UNBOUNDED_SIZE, place->module});
+}
+
+static bool has_only_call_stacks(const struct pmu_catalog *catalog)
+{
+    bool has_any = false;
+    pmu_each (event, &catalog->events) {
+        if (event->branch_filter & PERF_SAMPLE_BRANCH_CALL_STACK)
+            has_any = true;
+        else if (event->fields & PMU_FIELD(BRANCH_EDGE))
+            return false;
+    }
+    return has_any;
+}
+
+static void name_targets(struct embedder *embedder, const struct pmu_code *row,
+                         const struct pmu_elf *file, uint64_t address)
+{
+    struct pmu_machine_code code = {row->bytes, address,
+                                    pmu_isa_of(file->machine, row->kind == PMU_CODE_THUMB)};
+    embedder->insns.count = 0;
+    pmu_decode_all(embedder->decoder, &code, NULL, 0, &embedder->insns);
+    pmu_each (insn, &embedder->insns)
+        if (pmu_insn_has_target(insn) && insn->target - address >= row->bytes.size)
+            pmu_namer_function(embedder->namer, row->module,
+                               pmu_offset_of_address(embedder->run, row->module, insn->target));
+}
+
+static void store_bytes(struct embedder *embedder, const struct stretch *stretch,
+                        const struct pmu_found *found, struct pmu_span bytes)
+{
+    struct pmu_catalog *catalog = &embedder->run->catalog;
+    uint64_t start = 0;
+    pmu_found_address(found, stretch->offset, PMU_AT_INSTRUCTION, &start);
+    for (size_t at = 0; at < bytes.size;) {
+        uint64_t end = 0, next_end = 0;
+        enum pmu_code_kind kind = pmu_binary_code_kind(found->binary, start + at, &end);
+        while (end - start < bytes.size &&
+               pmu_binary_code_kind(found->binary, end, &next_end) == kind)
+            end = next_end;
+        struct pmu_span piece = pmu_span_head(pmu_span_after(bytes, at), end - (start + at));
+        struct pmu_code row = {pmu_arena_copy(&catalog->arena, piece), stretch->offset + at,
+                               stretch->module, kind};
+        pmu_vec_push(&catalog->code, row);
+        if (kind != PMU_CODE_DATA)
+            name_targets(embedder, &row, found->binary->file, start + at);
+        at += piece.size;
+    }
+}
+
+static void store_lines(struct embedder *embedder, const struct stretch *stretch, uint64_t size)
+{
+    struct pmu_catalog *catalog = &embedder->run->catalog;
+    struct pmu_code_line line = {.offset = stretch->offset, .module = stretch->module};
+    for (uint64_t at = 0, step = 0; at < size; at += step) {
+        pmu_id scope = pmu_namer_scope(embedder->namer, stretch->module, stretch->offset + at,
+                                       stretch->symbol, &step);
+        step = PMU_MIN(PMU_MAX(step, 1), size - at);
+        if (scope != line.scope) {
+            if (line.scope)
+                pmu_set_intern(&catalog->code_lines, &line);
+            line = (struct pmu_code_line){stretch->offset + at, 0, stretch->module, scope};
+        }
+        line.size += step;
+    }
+    if (line.scope)
+        pmu_set_intern(&catalog->code_lines, &line);
+}
+
+static void store(struct embedder *embedder, const struct stretch *stretch)
+{
+    const struct pmu_found *found = pmu_namer_file(embedder->namer, stretch->module);
+    if (!found->binary)
+        return;
+    uint64_t size = PMU_MIN(stretch->size, PMU_MAX_STORED_FUNCTION);
+    if (!pmu_code_at(embedder->run, stretch->module, stretch->offset))
+        store_bytes(embedder, stretch, found,
+                    pmu_span_head(pmu_found_code(found, stretch->offset), size));
+    if (embedder->namer->wants_lines &&
+        !pmu_scope_at(embedder->run, stretch->module, stretch->offset))
+        store_lines(embedder, stretch, size);
+}
+
+static int compare_stretches(const void *left, const void *right)
+{
+    const struct stretch *a = left, *b = right;
+    if (a->module != b->module)
+        return PMU_COMPARE(a->module, b->module);
+    return a->offset != b->offset ? PMU_COMPARE(a->offset, b->offset)
+                                  : PMU_COMPARE(a->symbol, b->symbol);
+}
+
+// Stretches without bounds are joined where they overlap, and end where a function starts.
+static void store_all(struct embedder *embedder)
+{
+    pmu_vec_sort(&embedder->stretches, compare_stretches);
+    const struct stretch *all = embedder->stretches.at;
+    for (size_t next = 0, count = embedder->stretches.count; next < count;) {
+        struct stretch stretch = all[next++];
+        while (!stretch.symbol && next < count && all[next].module == stretch.module &&
+               all[next].offset - stretch.offset <= stretch.size) {
+            stretch.size = all[next].offset - stretch.offset;
+            if (all[next].symbol)
+                break;
+            stretch.size += all[next++].size;
+        }
+        store(embedder, &stretch);
+    }
+}
+
+void pmu_embed_code(struct pmu_namer *namer, const struct pmu_heat *heat, bool only_hot)
+{
+    struct embedder embedder = {.namer = namer, .run = namer->run, .decoder = pmu_decoder_create()};
+    pmu_each (weights, &heat->events)
+        choose_sampled(&embedder, weights, only_hot);
+    if (!has_only_call_stacks(&namer->run->catalog)) {
+        pmu_each (edge, &namer->run->catalog.edges) {
+            choose_around(&embedder, edge->from);
+            choose_around(&embedder, edge->to);
+        }
+    }
+    store_all(&embedder);
+    pmu_decoder_destroy(embedder.decoder);
+    pmu_vec_deinit(&embedder.insns);
+    pmu_set_deinit(&embedder.stretches);
+}

@@ -1,0 +1,174 @@
+#include "libtrace/symbols/search.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+static struct pmu_error *add_executable(struct pmu_finder *finder, const char *argument)
+{
+    struct pmu_executable executable = {0};
+    struct pmu_span path = pmu_span_of(argument);
+    const char *at = strrchr(argument, '@');
+    if (at && access(argument, F_OK) != 0 && !strchr(at, '/')) {
+        if (!pmu_parse_hex(pmu_span_of(at + 1), &executable.base))
+            return pmu_misuse("--exe %s: what follows '@' must be a hexadecimal address", argument);
+        executable.has_base = true;
+        path.size = (size_t)(at - argument);
+    }
+    PMU_AUTO_FREE char *file = pmu_span_copy(path);
+    PMU_TRY(pmu_error_within(pmu_library_open(&finder->library, file, &executable.binary),
+                             "--exe %s", file));
+    executable.path = PMU_TAKE(file);
+    pmu_vec_push(&finder->executables, executable);
+    return NULL;
+}
+
+static struct pmu_error *check_folder(const char *option, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return pmu_fail_errno("%s %s", option, path);
+    return S_ISDIR(status.st_mode) ? NULL : pmu_fail("%s %s: not a folder", option, path);
+}
+
+struct pmu_error *pmu_finder_init(struct pmu_finder *finder,
+                                  const struct pmu_symbolizer_options *options)
+{
+    *finder = (struct pmu_finder){0};
+    pmu_library_init(&finder->library, options);
+    if (options->symfs)
+        PMU_TRY(check_folder("--symfs", options->symfs));
+    pmu_each (folder, &options->debug_directories)
+        PMU_TRY(check_folder("--debug-dir", *folder));
+    pmu_each (argument, &options->executables)
+        PMU_TRY(add_executable(finder, *argument));
+    if (options->vmlinux)
+        PMU_TRY(
+            pmu_error_within(pmu_library_open(&finder->library, options->vmlinux, &finder->vmlinux),
+                             "--vmlinux %s", options->vmlinux));
+    struct pmu_listing *listing = NULL;
+    if (options->kallsyms)
+        PMU_TRY(pmu_error_within(pmu_load_kallsyms(finder, options->kallsyms, &listing),
+                                 "--kallsyms %s", options->kallsyms));
+    return NULL;
+}
+
+void pmu_finder_deinit(struct pmu_finder *finder)
+{
+    pmu_each (executable, &finder->executables)
+        free(executable->path);
+    pmu_vec_deinit(&finder->executables);
+    pmu_each (listing, &finder->kallsyms)
+        pmu_listing_destroy(*listing);
+    pmu_vec_deinit(&finder->kallsyms);
+    pmu_strings_deinit(&finder->kallsyms_paths);
+    pmu_binary_destroy(finder->own_vdso);
+    pmu_library_deinit(&finder->library);
+    free(finder->own_kernel_id);
+}
+
+void pmu_found_deinit(struct pmu_found *found)
+{
+    free(found->path);
+    free(found->detail);
+    pmu_listing_destroy(found->jit_map);
+    *found = (struct pmu_found){0};
+}
+
+void pmu_found_note(struct pmu_found *found, enum pmu_image_status status, const char *path,
+                    const char *format, ...)
+{
+    if (found->detail && status <= found->status)
+        return;
+    free(found->path);
+    free(found->detail);
+    found->status = status;
+    found->path = pmu_copy_string(path);
+    va_list arguments;
+    va_start(arguments, format);
+    found->detail = pmu_vformat(format, arguments);
+    va_end(arguments);
+}
+
+bool pmu_find_by_build_id(struct pmu_finder *finder, const struct pmu_search *search,
+                          struct pmu_list *paths, struct pmu_found *found)
+{
+    const char *build_id = pmu_search_text(search, search->module.build_id);
+    if (!build_id[0])
+        return false;
+    pmu_library_add_paths(&finder->library, paths, build_id,
+                          pmu_search_text(search, search->module.path));
+    struct pmu_binary *binary = pmu_library_pick(&finder->library, paths, build_id);
+    if (!binary)
+        return false;
+    found->binary = binary;
+    pmu_found_note(found, PMU_IMAGE_VERIFIED, binary->file->path, "same build id");
+    return true;
+}
+
+static bool is_recording(const struct pmu_finder *finder)
+{
+    return finder->library.options->embed == PMU_EMBED_HOST;
+}
+
+bool pmu_is_this_host(const struct pmu_finder *finder, const struct pmu_run *run)
+{
+    struct utsname own;
+    const char *host = pmu_run_tag(run, PMU_TAG_HOST);
+    return is_recording(finder) || (host && uname(&own) == 0 && strcmp(host, own.nodename) == 0);
+}
+
+bool pmu_is_this_release(const struct pmu_finder *finder, const struct pmu_run *run)
+{
+    struct utsname own;
+    const char *release = pmu_run_fact(run, PMU_FACT_KERNEL);
+    return is_recording(finder) || (pmu_is_this_host(finder, run) && release && uname(&own) == 0 &&
+                                    strcmp(release, own.release) == 0);
+}
+
+static pmu_searcher *const searchers[] = {
+    [PMU_MODULE_FILE] = pmu_find_file,
+    [PMU_MODULE_KERNEL] = pmu_find_kernel,
+    [PMU_MODULE_KERNEL_MODULE] = pmu_find_kernel_module,
+    [PMU_MODULE_VDSO] = pmu_find_vdso,
+    [PMU_MODULE_JIT] = pmu_find_jit_map,
+};
+
+bool pmu_module_has_image(enum pmu_module_kind kind)
+{
+    return kind < PMU_COUNT_OF(searchers) && searchers[kind];
+}
+
+struct pmu_found pmu_find_module(struct pmu_finder *finder, const struct pmu_search *search)
+{
+    struct pmu_found found = {0};
+    if (pmu_module_has_image(search->module.kind))
+        searchers[search->module.kind](finder, search, &found);
+    if (!pmu_found_is_usable(&found))
+        found.binary = NULL;
+    if (found.binary)
+        pmu_library_attach_debug(&finder->library, found.binary,
+                                 pmu_search_text(search, search->module.path));
+    return found;
+}
+
+bool pmu_found_address(const struct pmu_found *found, uint64_t offset, enum pmu_location_role role,
+                       uint64_t *address)
+{
+    *address = offset - found->slide;
+    if (found->is_by_address || !found->binary)
+        return pmu_found_is_usable(found);
+    const struct pmu_elf *file = found->binary->file;
+    const struct pmu_elf_segment *segment =
+        role == PMU_AT_DATA ? pmu_elf_first_code(file) : pmu_elf_segment_of_offset(file, offset);
+    if (segment)
+        *address = offset - segment->offset + segment->address;
+    return segment;
+}
+
+struct pmu_span pmu_found_code(const struct pmu_found *found, uint64_t offset)
+{
+    uint64_t address = 0;
+    if (!found->binary || !pmu_found_address(found, offset, PMU_AT_INSTRUCTION, &address))
+        return pmu_span("", 0);
+    return pmu_elf_code_from(found->binary->file, address);
+}

@@ -1,0 +1,63 @@
+// Finds the file that a module of a run was loaded from, and checks that it is that very file.
+// Whatever needs a module's symbols or code starts here.
+#pragma once
+
+#include "libtrace/symbols/library.h"
+#include "libtrace/symbols/listing.h"
+
+// A file named by --exe.
+struct pmu_executable {
+    char *path;
+    struct pmu_binary *binary;
+    bool has_base, is_used;
+    uint64_t base; // where its first byte was loaded
+};
+
+// What lasts from run to run.
+struct pmu_finder {
+    struct pmu_library library;
+    PMU_VEC(struct pmu_executable) executables;
+    struct pmu_binary *vmlinux, *own_vdso;
+    struct pmu_strings kallsyms_paths;
+    PMU_VEC(struct pmu_listing *) kallsyms; // by path; NULL if it cannot be read
+    char *own_kernel_id;
+};
+
+// Fails if a file that the options name cannot be used. Deinitialize it either way.
+PMU_MUST_CHECK struct pmu_error *pmu_finder_init(struct pmu_finder *finder,
+                                                 const struct pmu_symbolizer_options *options);
+void pmu_finder_deinit(struct pmu_finder *finder);
+
+struct pmu_search {
+    const struct pmu_run *run;
+    struct pmu_module module;
+    struct pmu_mapping mapping; // one of the module's, or zeroed
+    bool needs_names;           // else only an ELF file will do, and no listing is read
+};
+
+// A zeroed one is missing. It must not outlive the finder.
+struct pmu_found {
+    enum pmu_image_status status;
+    char *path, *detail;
+    struct pmu_binary *binary;      // or NULL
+    struct pmu_symbol_table *table; // where there is no binary; or NULL
+    struct pmu_symbol_table *extra; // for what the other two do not cover; or NULL
+    struct pmu_listing *jit_map;    // that holds `table`
+    // The module's offsets are addresses, this far above those of the binary or table.
+    bool is_by_address;
+    uint64_t slide;
+};
+
+void pmu_found_deinit(struct pmu_found *found);
+
+// Whether modules of this kind have a file or listing to look for.
+bool pmu_module_has_image(enum pmu_module_kind kind);
+
+struct pmu_found pmu_find_module(struct pmu_finder *finder, const struct pmu_search *search);
+
+// The address in the binary or table of an offset in the module. False if it has none.
+bool pmu_found_address(const struct pmu_found *found, uint64_t offset, enum pmu_location_role role,
+                       uint64_t *address);
+
+// The bytes from an offset in the module to the end of their code segment; empty if there are none.
+struct pmu_span pmu_found_code(const struct pmu_found *found, uint64_t offset);

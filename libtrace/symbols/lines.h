@@ -1,0 +1,28 @@
+// Source lines and inline chains from DWARF. Only the units that are asked about are read.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "libtrace/model/catalog.h"
+#include "libtrace/symbols/elf_file.h"
+
+struct pmu_lines;
+
+// Whether a file has DWARF that describes its code.
+bool pmu_elf_has_dwarf(const struct pmu_elf *elf);
+
+// NULL if the file has no DWARF that can be read. `elf` must outlive the result.
+struct pmu_lines *pmu_lines_create(struct pmu_elf *elf, bool keep_mangled);
+void pmu_lines_destroy(struct pmu_lines *lines);
+
+Dwarf *pmu_lines_dwarf(const struct pmu_lines *lines);
+
+struct pmu_line_query {
+    uint64_t address;
+    pmu_id function; // the string that names the outermost scope; none to take DWARF's
+    uint64_t end;    // set: the answer may be another from this address on
+};
+
+// Interns the scopes of an address, and returns the innermost, or none.
+pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog,
+                       struct pmu_line_query *query);

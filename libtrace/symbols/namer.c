@@ -1,0 +1,217 @@
+#include "libtrace/symbols/namer.h"
+
+void pmu_namer_deinit(struct pmu_namer *namer)
+{
+    pmu_each (slot, &namer->modules) {
+        if (*slot) {
+            pmu_found_deinit(&(*slot)->found);
+            pmu_map_deinit(&(*slot)->symbol_at);
+        }
+        free(*slot);
+    }
+    pmu_vec_deinit(&namer->modules);
+    *namer = (struct pmu_namer){0};
+}
+
+static struct pmu_named_module *state_of(struct pmu_namer *namer, pmu_id module)
+{
+    pmu_vec_extend_to(&namer->modules, (size_t)module + 1);
+    if (!namer->modules.at[module])
+        namer->modules.at[module] = PMU_NEW(struct pmu_named_module);
+    return namer->modules.at[module];
+}
+
+static struct pmu_mapping first_mapping(struct pmu_namer *namer, pmu_id module)
+{
+    const struct pmu_catalog *catalog = &namer->run->catalog;
+    for (size_t *id = &namer->mappings_seen; *id < catalog->mappings.count; ++*id) {
+        struct pmu_named_module *state = state_of(namer, catalog->mappings.at[*id].module);
+        if (!state->mapping)
+            state->mapping = (pmu_id)*id;
+    }
+    return catalog->mappings.at[state_of(namer, module)->mapping];
+}
+
+static void add_segments(struct pmu_catalog *catalog, pmu_id module, const struct pmu_found *found)
+{
+    pmu_each (segment, &found->binary->file->segments) {
+        struct pmu_segment row = {segment->offset, segment->size, segment->address, module,
+                                  segment->is_code};
+        if (found->is_by_address) {
+            row.offset = segment->address + found->slide;
+            row.size = segment->memory_size;
+        }
+        if (row.size)
+            pmu_set_intern(&catalog->segments, &row);
+    }
+}
+
+// An earlier pass's verdict stands unless this one found more. A file that was used unchecked
+// stays so marked, since the names that came from it stay.
+static void add_image(struct pmu_run *run, pmu_id module, const struct pmu_found *found)
+{
+    struct pmu_catalog *catalog = &run->catalog;
+    struct pmu_image old = *pmu_image_of(run, module);
+    bool was_used = old.status >= PMU_IMAGE_UNCHECKED;
+    bool is_news = was_used ? found->binary && !old.machine : found->status > old.status;
+    if (found->binary)
+        add_segments(catalog, module, found);
+    if (!found->detail || (old.module && !is_news))
+        return;
+    struct pmu_image image = {module, was_used ? PMU_MIN(old.status, found->status) : found->status};
+    image.path = pmu_intern_text(catalog, found->path);
+    image.detail = image.status == found->status ? pmu_intern_text(catalog, found->detail) : old.detail;
+    if (found->binary) {
+        image.machine = found->binary->file->machine;
+        image.bits = found->binary->file->bits;
+        image.is_big_endian = found->binary->file->is_big_endian;
+    }
+    pmu_vec_push(&catalog->images, image);
+}
+
+void pmu_namer_bind(struct pmu_namer *namer, pmu_id module, struct pmu_found found)
+{
+    struct pmu_named_module *state = state_of(namer, module);
+    pmu_found_deinit(&state->found);
+    pmu_map_deinit(&state->symbol_at);
+    *state = (struct pmu_named_module){PMU_SOUGHT_FOR_NAMES, found, state->mapping};
+    add_image(namer->run, module, &found);
+}
+
+static struct pmu_named_module *seek(struct pmu_namer *namer, pmu_id module, bool needs_names)
+{
+    struct pmu_named_module *state = state_of(namer, module);
+    if (state->sought >= (needs_names ? PMU_SOUGHT_FOR_NAMES : PMU_SOUGHT_FOR_CODE))
+        return state;
+    struct pmu_search search = {namer->run, namer->run->catalog.modules.at[module],
+                                first_mapping(namer, module), needs_names};
+    bool is_left_out = namer->is_host_only && search.module.kind == PMU_MODULE_FILE;
+    pmu_namer_bind(namer, module,
+                   is_left_out ? (struct pmu_found){0} : pmu_find_module(namer->finder, &search));
+    if (!needs_names && !state->found.binary && search.module.kind != PMU_MODULE_FILE)
+        state->sought = PMU_SOUGHT_FOR_CODE;
+    return state;
+}
+
+const struct pmu_found *pmu_namer_file(struct pmu_namer *namer, pmu_id module)
+{
+    return &seek(namer, module, false)->found;
+}
+
+static struct pmu_extent extent_at(const struct pmu_found *found, uint64_t address)
+{
+    struct pmu_extent extent = {0};
+    if (found->binary)
+        extent = pmu_binary_extent(found->binary, address);
+    else if (found->table)
+        extent = pmu_table_extent(found->table, address);
+    return extent.size || !found->extra ? extent : pmu_table_extent(found->extra, address);
+}
+
+// The kernel names such code as a whole, and that name is the module's.
+static pmu_id kernel_code_symbol(struct pmu_namer *namer, pmu_id module)
+{
+    struct pmu_catalog *catalog = &namer->run->catalog;
+    struct pmu_mapping mapping = first_mapping(namer, module);
+    const struct pmu_module *row = &catalog->modules.at[module];
+    struct pmu_symbol symbol = {mapping.size ? mapping.start : row->base, mapping.size, module,
+                                row->name};
+    return pmu_set_intern(&catalog->symbols, &symbol);
+}
+
+static pmu_id symbol_at(struct pmu_namer *namer, pmu_id module, uint64_t offset,
+                        enum pmu_location_role role)
+{
+    struct pmu_catalog *catalog = &namer->run->catalog;
+    if (catalog->modules.at[module].kind == PMU_MODULE_KERNEL_CODE)
+        return kernel_code_symbol(namer, module);
+    struct pmu_named_module *state = seek(namer, module, true);
+    uint64_t address = 0;
+    if (!pmu_found_address(&state->found, offset, role, &address))
+        return 0;
+    struct pmu_extent extent = extent_at(&state->found, address);
+    bool is_data = role == PMU_AT_DATA;
+    if (!extent.size || (is_data && !extent.entry))
+        return 0;
+    uint64_t *known = pmu_map_slot(&state->symbol_at, extent.address);
+    if (*known && catalog->symbols.at[*known].is_data == is_data)
+        return (pmu_id)*known;
+
+    struct pmu_symbol symbol = {offset - (address - extent.address), extent.size, module,
+                                .is_data = is_data};
+    if (extent.entry) {
+        PMU_AUTO_BUFFER qualifier = {0};
+        symbol.name = pmu_intern_text(catalog, pmu_symbol_table_name(extent.table, extent.entry));
+        pmu_put_qualifier(&qualifier, extent.table, extent.entry);
+        symbol.qualifier = pmu_intern(catalog, pmu_buffer_span(&qualifier));
+    }
+    *known = pmu_set_intern(&catalog->symbols, &symbol);
+    return (pmu_id)*known;
+}
+
+pmu_id pmu_namer_function(struct pmu_namer *namer, pmu_id module, uint64_t offset)
+{
+    pmu_id known = pmu_function_at(namer->run, module, offset);
+    if (namer->run->catalog.symbols.at[known].name)
+        return known;
+    pmu_id found = symbol_at(namer, module, offset, PMU_AT_INSTRUCTION);
+    return found ? found : known;
+}
+
+pmu_id pmu_namer_scope(struct pmu_namer *namer, pmu_id module, uint64_t offset, pmu_id symbol,
+                       uint64_t *size)
+{
+    struct pmu_catalog *catalog = &namer->run->catalog;
+    struct pmu_named_module *state = seek(namer, module, false);
+    if (!state->has_lines_opened && state->found.binary)
+        state->lines = pmu_binary_lines(state->found.binary);
+    state->has_lines_opened = true;
+    struct pmu_line_query query = {.function = catalog->symbols.at[symbol].name};
+    *size = UINT64_MAX;
+    if (!state->lines ||
+        !pmu_found_address(&state->found, offset, PMU_AT_INSTRUCTION, &query.address))
+        return 0;
+    pmu_id scope = pmu_lines_scope(state->lines, catalog, &query);
+    *size = query.end - query.address;
+    return scope;
+}
+
+static void name_location(struct pmu_namer *namer, pmu_id location)
+{
+    struct pmu_catalog *catalog = &namer->run->catalog;
+    struct pmu_location place = catalog->locations.at[location];
+    enum pmu_module_kind kind = catalog->modules.at[place.module].kind;
+    if (!pmu_module_has_image(kind) && kind != PMU_MODULE_KERNEL_CODE)
+        return;
+    uint64_t offset = place.offset - (place.role == PMU_AT_RETURN), size = 0;
+    struct pmu_naming old = pmu_naming_of(namer->run, location);
+    struct pmu_naming naming = {location, old.symbol, old.scope};
+    if (!catalog->symbols.at[old.symbol].name) {
+        pmu_id symbol = symbol_at(namer, place.module, offset, place.role);
+        naming.symbol = symbol ? symbol : old.symbol;
+    } else if (kind == PMU_MODULE_FILE && !pmu_image_of(namer->run, place.module)->module) {
+        seek(namer, place.module, false); // named by a text dump, which gives no ELF addresses
+    }
+    if (namer->wants_lines && !old.scope && place.role != PMU_AT_DATA)
+        naming.scope = pmu_namer_scope(namer, place.module, offset, naming.symbol, &size);
+    if (naming.symbol != old.symbol || naming.scope != old.scope)
+        pmu_vec_push(&catalog->namings, naming);
+}
+
+void pmu_namer_catch_up(struct pmu_namer *namer)
+{
+    for (size_t *id = &namer->locations_seen; *id < namer->run->catalog.locations.count; ++*id)
+        name_location(namer, (pmu_id)*id);
+}
+
+void pmu_namer_revisit_jits(struct pmu_namer *namer)
+{
+    const struct pmu_catalog *catalog = &namer->run->catalog;
+    for (pmu_id module = 0; module < namer->modules.count; module++)
+        if (namer->modules.at[module] && catalog->modules.at[module].kind == PMU_MODULE_JIT)
+            namer->modules.at[module]->sought = PMU_NOT_SOUGHT;
+    for (pmu_id id = 1; id < namer->locations_seen; id++)
+        if (catalog->modules.at[catalog->locations.at[id].module].kind == PMU_MODULE_JIT &&
+            !pmu_naming_of(namer->run, id).symbol)
+            name_location(namer, id);
+}

@@ -1,0 +1,47 @@
+// Names the locations of one run as they appear in its catalog. What the catalog already says
+// stands; only what it lacks is looked up.
+#pragma once
+
+#include "libtrace/model/names.h"
+#include "libtrace/symbols/finder.h"
+
+struct pmu_named_module {
+    enum { PMU_NOT_SOUGHT, PMU_SOUGHT_FOR_CODE, PMU_SOUGHT_FOR_NAMES } sought;
+    struct pmu_found found;
+    pmu_id mapping; // the first
+    struct pmu_lines *lines;
+    bool has_lines_opened;
+    struct pmu_map symbol_at; // by the address where it starts
+};
+
+// Set the first four, and zero the rest.
+struct pmu_namer {
+    struct pmu_finder *finder;
+    struct pmu_run *run;
+    bool wants_lines;
+    bool is_host_only; // leaves out the modules that are files
+
+    PMU_VEC(struct pmu_named_module *) modules;
+    size_t locations_seen, mappings_seen;
+};
+
+void pmu_namer_deinit(struct pmu_namer *namer);
+
+// Names the locations that were added since the last call.
+void pmu_namer_catch_up(struct pmu_namer *namer);
+
+// Reads the maps of JITs again for what is still unnamed, since they grow as a program runs.
+void pmu_namer_revisit_jits(struct pmu_namer *namer);
+
+// A module's file, which is looked for the first time. It lasts as long as the namer.
+const struct pmu_found *pmu_namer_file(struct pmu_namer *namer, pmu_id module);
+
+// Settles a module's file without a search, and takes over `found`.
+void pmu_namer_bind(struct pmu_namer *namer, pmu_id module, struct pmu_found found);
+
+// The function at an offset, which is added to the catalog if need be; or none.
+pmu_id pmu_namer_function(struct pmu_namer *namer, pmu_id module, uint64_t offset);
+
+// The scope at an offset within `symbol`, or none. Sets *size to how many bytes it holds for.
+pmu_id pmu_namer_scope(struct pmu_namer *namer, pmu_id module, uint64_t offset, pmu_id symbol,
+                       uint64_t *size);

@@ -1,0 +1,292 @@
+#include "libtrace/symbols/rebase.h"
+
+#include <inttypes.h>
+
+enum {
+    PAGE = 4096,
+    MAX_LISTED_BASES = 4,
+};
+
+// A program, and a module of bare numbers that may lie in it.
+struct pmu_placement {
+    struct pmu_executable *executable;
+    pmu_id source, target; // modules; no target until it is placed
+    uint64_t bias;
+    size_t tried_at; // how many locations the catalog had at the last try
+};
+
+void pmu_rebaser_deinit(struct pmu_rebaser *rebaser)
+{
+    pmu_u32_vec *vecs[] = {&rebaser->new_location, &rebaser->new_frame, &rebaser->new_edge,
+                           &rebaser->locations,    &rebaser->chains,    &rebaser->edges};
+    for (size_t i = 0; i < PMU_COUNT_OF(vecs); i++)
+        pmu_vec_deinit(vecs[i]);
+    pmu_vec_deinit(&rebaser->placements);
+    if (rebaser->decoder)
+        pmu_decoder_destroy(rebaser->decoder);
+    *rebaser = (struct pmu_rebaser){0};
+}
+
+static const struct pmu_elf *file_of(const struct pmu_placement *placement)
+{
+    return placement->executable->binary->file;
+}
+
+// The ELF address that is loaded at the base.
+static uint64_t first_page(const struct pmu_elf *file)
+{
+    return file->segments.at[0].address / PAGE * PAGE;
+}
+
+// The bias of a dump that holds file offsets, as brstackoff does.
+static uint64_t bias_of_offsets(const struct pmu_elf *file)
+{
+    return pmu_elf_first_code(file)->offset - pmu_elf_first_code(file)->address;
+}
+
+static bool has_mapped_files(const struct pmu_catalog *catalog)
+{
+    pmu_each (mapping, &catalog->mappings)
+        if (mapping->space && catalog->modules.at[mapping->module].kind == PMU_MODULE_FILE)
+            return true;
+    return false;
+}
+
+static bool may_hold(const struct pmu_catalog *catalog, const struct pmu_module *module,
+                     const struct pmu_executable *executable)
+{
+    if (!pmu_elf_first_code(executable->binary->file))
+        return false;
+    if (module->kind == PMU_MODULE_PRINTED && module->path)
+        return pmu_span_equal(pmu_base_name(pmu_span_of(executable->path)),
+                              pmu_base_name(catalog->strings.at[module->path]));
+    return (module->kind == PMU_MODULE_UNMAPPED || module->kind == PMU_MODULE_PRINTED) &&
+           (module->mode == PMU_MODE_UNKNOWN || module->mode == PMU_MODE_USER) &&
+           (executable->has_base || !has_mapped_files(catalog));
+}
+
+static bool lies_in_code(const struct pmu_elf *file, uint64_t address)
+{
+    const struct pmu_elf_segment *segment = pmu_elf_segment_of_address(file, address);
+    return segment && segment->is_code;
+}
+
+static bool holds_any(const struct pmu_catalog *catalog, const struct pmu_placement *placement,
+                      uint64_t bias)
+{
+    pmu_each (place, &catalog->locations)
+        if (place->module == placement->source && place->offset &&
+            lies_in_code(file_of(placement), place->offset - bias))
+            return true;
+    return false;
+}
+
+static void settle(struct pmu_rebaser *rebaser, struct pmu_placement *placement, uint64_t bias,
+                   const char *doubt)
+{
+    struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
+    struct pmu_executable *executable = placement->executable;
+    const struct pmu_elf *file = file_of(placement);
+    struct pmu_module module = {.kind = PMU_MODULE_FILE, .mode = PMU_MODE_USER};
+    module.name = pmu_intern(catalog, pmu_base_name(pmu_span_of(executable->path)));
+    module.path = pmu_intern_text(catalog, executable->path);
+    module.build_id = pmu_intern_text(catalog, file->build_id);
+    pmu_each (other, &rebaser->placements)
+        module.copy += other->target && file_of(other) == file;
+    placement->target = pmu_set_intern(&catalog->modules, &module);
+    placement->bias = bias;
+    const struct pmu_elf_segment *code = pmu_elf_first_code(file);
+    pmu_set_intern(&catalog->mappings, &(struct pmu_mapping){code->address + bias, code->size,
+                                                             code->offset, 0, placement->target});
+    executable->is_used = true;
+    pmu_library_attach_debug(&rebaser->namer->finder->library, executable->binary, executable->path);
+    pmu_namer_bind(rebaser->namer, placement->target,
+                   (struct pmu_found){PMU_IMAGE_UNCHECKED, pmu_copy_string(executable->path),
+                                      pmu_copy_string(doubt), executable->binary});
+    rebaser->new_location.count = rebaser->new_frame.count = rebaser->new_edge.count = 0;
+}
+
+static struct pmu_error *ask_for_base(const struct pmu_placement *placement,
+                                      const pmu_u64_vec *biases)
+{
+    PMU_AUTO_BUFFER bases = {0};
+    for (size_t i = 0; i < PMU_MIN(biases->count, MAX_LISTED_BASES); i++)
+        pmu_putf(&bases, "%s0x%" PRIx64, i ? ", " : "", biases->at[i] + first_page(file_of(placement)));
+    const char *path = placement->executable->path;
+    if (placement->executable->has_base)
+        return pmu_fail("--exe %s: its code does not fit the dump at 0x%" PRIx64
+                        ", but does at %s; give that as @BASE",
+                        path, placement->executable->base, pmu_buffer_text(&bases));
+    return pmu_fail("--exe %s: its code fits the dump at %zu bases (%s%s); give --exe %s@BASE, "
+                    "once for each process",
+                    path, biases->count, pmu_buffer_text(&bases),
+                    biases->count > MAX_LISTED_BASES ? ", ..." : "", path);
+}
+
+static struct pmu_error *place_by(struct pmu_rebaser *rebaser, struct pmu_placement *placement,
+                                  const struct pmu_evidence *evidence)
+{
+    static const char no_id[] = "a dump without mappings has no build id";
+    const struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
+    const struct pmu_executable *executable = placement->executable;
+    const struct pmu_elf *file = file_of(placement);
+    uint64_t expected = executable->has_base   ? executable->base - first_page(file)
+                        : file->type == ET_EXEC ? 0
+                                                : bias_of_offsets(file);
+    bool is_certain = executable->has_base || file->type == ET_EXEC;
+    bool is_held = holds_any(catalog, placement, expected);
+    // Small numbers may be the addresses of some other program, which only branches can rule out.
+    bool is_credible = is_certain || evidence->jumps.count || catalog->modules.at[placement->source].path;
+    if (is_held && is_credible && !pmu_bias_is_refuted(evidence, expected)) {
+        settle(rebaser, placement, expected, no_id);
+        return NULL;
+    }
+    PMU_AUTO(pmu_free_at) pmu_u64_vec biases = {0};
+    pmu_infer_biases(evidence, &biases);
+    if (executable->has_base ? biases.count && is_held : biases.count > 1)
+        return ask_for_base(placement, &biases);
+    if (biases.count == 1 && !executable->has_base)
+        settle(rebaser, placement, biases.at[0], no_id);
+    else if (is_held && is_certain)
+        settle(rebaser, placement, expected,
+               "most of the dump's branches do not fit its code, so it may be another build");
+    return NULL;
+}
+
+static struct pmu_error *try_to_place(struct pmu_rebaser *rebaser, struct pmu_placement *placement)
+{
+    const struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
+    if (placement->target || placement->tried_at == catalog->locations.count)
+        return NULL;
+    placement->tried_at = catalog->locations.count;
+    if (!rebaser->decoder)
+        rebaser->decoder = pmu_decoder_create();
+    struct pmu_evidence evidence = {placement->executable->binary, rebaser->decoder};
+    pmu_each (edge, &catalog->edges) {
+        const struct pmu_location *from = &catalog->locations.at[edge->from];
+        if (edge->from && edge->to && from->module == placement->source)
+            pmu_vec_push(&evidence.jumps,
+                         (struct pmu_jump){from->offset, catalog->locations.at[edge->to].offset});
+    }
+    struct pmu_error *error = place_by(rebaser, placement, &evidence);
+    pmu_vec_deinit(&evidence.jumps);
+    return error;
+}
+
+struct pmu_error *pmu_rebaser_place(struct pmu_rebaser *rebaser, bool *is_needed)
+{
+    const struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
+    rebaser->modules_seen = PMU_MAX(rebaser->modules_seen, 1);
+    for (size_t *id = &rebaser->modules_seen; *id < catalog->modules.count; ++*id)
+        pmu_each (executable, &rebaser->namer->finder->executables)
+            if (may_hold(catalog, &catalog->modules.at[*id], executable))
+                pmu_vec_push(&rebaser->placements, (struct pmu_placement){executable, (pmu_id)*id});
+    *is_needed = false;
+    pmu_each (placement, &rebaser->placements) {
+        PMU_TRY(try_to_place(rebaser, placement));
+        *is_needed |= placement->target != 0;
+    }
+    return NULL;
+}
+
+static const struct pmu_placement *placement_of(const struct pmu_rebaser *rebaser,
+                                                const struct pmu_location *place)
+{
+    pmu_each (placement, &rebaser->placements)
+        if (placement->target && placement->source == place->module &&
+            lies_in_code(file_of(placement), place->offset - placement->bias))
+            return placement;
+    return NULL;
+}
+
+static pmu_id move_location(struct pmu_rebaser *rebaser, pmu_id id)
+{
+    struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
+    struct pmu_location place = catalog->locations.at[id];
+    const struct pmu_placement *placement = placement_of(rebaser, &place);
+    if (!placement)
+        return id;
+    uint64_t address = place.offset - placement->bias;
+    const struct pmu_elf_segment *segment = pmu_elf_segment_of_address(file_of(placement), address);
+    return pmu_intern_location(catalog, placement->target,
+                               address - segment->address + segment->offset, place.role);
+}
+
+// In a dump of offsets, those of libraries overlap the program's. Its code tells most of them.
+static bool is_of_another_file(const struct pmu_rebaser *rebaser, struct pmu_edge edge)
+{
+    const struct pmu_location *locations = rebaser->namer->run->catalog.locations.at;
+    const struct pmu_placement *placement = placement_of(rebaser, &locations[edge.from]);
+    if (!placement || !edge.to || placement->bias != bias_of_offsets(file_of(placement)))
+        return false;
+    struct pmu_evidence evidence = {placement->executable->binary, rebaser->decoder};
+    struct pmu_jump jump = {locations[edge.from].offset, locations[edge.to].offset};
+    return pmu_fit_of_jump(&evidence, placement->bias, jump) == PMU_JUMP_MISFIT;
+}
+
+static void catch_up(struct pmu_rebaser *rebaser)
+{
+    struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
+    while (rebaser->new_location.count < catalog->locations.count)
+        pmu_vec_push(&rebaser->new_location,
+                     move_location(rebaser, (pmu_id)rebaser->new_location.count));
+    const pmu_id *moved = rebaser->new_location.at;
+    pmu_vec_extend_to(&rebaser->new_frame, 1);
+    while (rebaser->new_frame.count < catalog->frames.count) {
+        struct pmu_frame frame = catalog->frames.at[rebaser->new_frame.count];
+        pmu_vec_push(&rebaser->new_frame, pmu_intern_frame(catalog, moved[frame.location],
+                                                           rebaser->new_frame.at[frame.caller]));
+    }
+    while (rebaser->new_edge.count < catalog->edges.count) {
+        struct pmu_edge edge = catalog->edges.at[rebaser->new_edge.count];
+        if (!is_of_another_file(rebaser, edge))
+            edge = (struct pmu_edge){moved[edge.from], moved[edge.to]};
+        pmu_vec_push(&rebaser->new_edge, pmu_intern_edge(catalog, edge.from, edge.to));
+    }
+}
+
+static pmu_id *translate(pmu_u32_vec *column, const pmu_id *old, size_t count,
+                         const pmu_u32_vec *new_id)
+{
+    pmu_vec_extend_to(column, count);
+    for (size_t i = 0; i < count; i++)
+        column->at[i] = new_id->at[old[i]];
+    return column->at;
+}
+
+void pmu_rebase(struct pmu_rebaser *rebaser, struct pmu_batch *batch)
+{
+    catch_up(rebaser);
+    batch->location =
+        translate(&rebaser->locations, batch->location, batch->count, &rebaser->new_location);
+    if (pmu_batch_has(batch, PMU_FIELD_CHAIN))
+        batch->chain = translate(&rebaser->chains, batch->chain, batch->count, &rebaser->new_frame);
+    if (pmu_batch_has(batch, PMU_FIELD_BRANCH_EDGE))
+        batch->branch_edge =
+            translate(&rebaser->edges, batch->branch_edge, batch->branch_total, &rebaser->new_edge);
+}
+
+static bool is_placed(const struct pmu_rebaser *rebaser, const struct pmu_executable *executable)
+{
+    pmu_each (placement, &rebaser->placements)
+        if (placement->executable == executable && placement->target)
+            return true;
+    return false;
+}
+
+struct pmu_error *pmu_rebaser_check(const struct pmu_rebaser *rebaser)
+{
+    const struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
+    pmu_each (placement, &rebaser->placements) {
+        const struct pmu_executable *executable = placement->executable;
+        if (!is_placed(rebaser, executable) && !executable->has_base &&
+            file_of(placement)->type != ET_EXEC && !has_mapped_files(catalog))
+            return pmu_fail("--exe %s: the dump has no mappings, and %s; give its load address as "
+                            "--exe %s@BASE, or dump with --show-mmap-events",
+                            executable->path,
+                            catalog->edges.count > 1 ? "its branches fit the program at no base"
+                                                     : "no branches to place the program by",
+                            executable->path);
+    }
+    return NULL;
+}

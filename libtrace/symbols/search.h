@@ -1,0 +1,37 @@
+// What the searches for each kind of module share. Only the finder's own files include this.
+#pragma once
+
+#include "libtrace/symbols/finder.h"
+
+typedef void pmu_searcher(struct pmu_finder *finder, const struct pmu_search *search,
+                          struct pmu_found *found);
+
+pmu_searcher pmu_find_file, pmu_find_vdso, pmu_find_jit_map;
+pmu_searcher pmu_find_kernel, pmu_find_kernel_module;
+
+static inline const char *pmu_search_text(const struct pmu_search *search, pmu_id string)
+{
+    return pmu_text(&search->run->catalog, string);
+}
+
+static inline bool pmu_found_is_usable(const struct pmu_found *found)
+{
+    return found->status >= PMU_IMAGE_UNCHECKED;
+}
+
+// Keeps an outcome if it is the first, or better than the one before.
+PMU_PRINTF(4, 5)
+void pmu_found_note(struct pmu_found *found, enum pmu_image_status status, const char *path,
+                    const char *format, ...);
+
+// Takes the first of the files, or of those in the library's roots, that has the module's build id.
+bool pmu_find_by_build_id(struct pmu_finder *finder, const struct pmu_search *search,
+                          struct pmu_list *paths, struct pmu_found *found);
+
+// Whether the run says that it was recorded on this host; and under the release that runs now.
+bool pmu_is_this_host(const struct pmu_finder *finder, const struct pmu_run *run);
+bool pmu_is_this_release(const struct pmu_finder *finder, const struct pmu_run *run);
+
+// Reads a kallsyms file, once. The error gives only the cause.
+PMU_MUST_CHECK struct pmu_error *pmu_load_kallsyms(struct pmu_finder *finder, const char *path,
+                                                   struct pmu_listing **listing);

@@ -1,0 +1,260 @@
+// The searches for the kernel and its modules.
+#include "libtrace/symbols/search.h"
+
+#include <unistd.h>
+
+#define LIVE_KALLSYMS "/proc/kallsyms"
+
+enum {
+    // A module's first symbol lies within this many bytes of its load address.
+    MAX_MODULE_LEAD = 4096
+};
+
+struct pmu_error *pmu_load_kallsyms(struct pmu_finder *finder, const char *path,
+                                    struct pmu_listing **listing)
+{
+    uint32_t id = pmu_strings_intern(&finder->kallsyms_paths, pmu_span_of(path));
+    pmu_vec_extend_to(&finder->kallsyms, (size_t)id + 1);
+    if (!finder->kallsyms.at[id]) {
+        struct pmu_listing *fresh = PMU_NEW(struct pmu_listing);
+        struct pmu_error *error = pmu_read_file(path, &fresh->text);
+        if (error) {
+            pmu_listing_destroy(fresh);
+            return error;
+        }
+        pmu_parse_kallsyms(fresh, finder->library.options->keep_mangled);
+        finder->kallsyms.at[id] = fresh;
+    }
+    if (!finder->kallsyms.at[id]->symbols.entries.count)
+        return pmu_fail("it shows no symbol with an address, as where kernel.kptr_restrict hides "
+                        "them from all but root");
+    *listing = finder->kallsyms.at[id];
+    return NULL;
+}
+
+static struct pmu_listing *open_kallsyms(struct pmu_finder *finder, const char *path,
+                                         struct pmu_found *found)
+{
+    struct pmu_listing *listing = NULL;
+    struct pmu_error *error = pmu_load_kallsyms(finder, path, &listing);
+    if (error)
+        pmu_found_note(found, PMU_IMAGE_MISSING, path, "%s", error->message);
+    pmu_error_destroy(error);
+    return listing;
+}
+
+// To be freed.
+static char *live_build_id(const char *notes_path)
+{
+    PMU_AUTO_BUFFER notes = {0};
+    pmu_error_destroy(pmu_read_file(notes_path, &notes));
+    return pmu_build_id_in_notes(pmu_buffer_span(&notes));
+}
+
+static bool is_running_kernel(struct pmu_finder *finder, const struct pmu_run *run,
+                              const char *build_id)
+{
+    if (!finder->own_kernel_id)
+        finder->own_kernel_id = live_build_id("/sys/kernel/notes");
+    return build_id[0] ? pmu_build_id_matches(build_id, finder->own_kernel_id)
+                       : pmu_is_this_release(finder, run);
+}
+
+static const char *anchor_of(const struct pmu_search *search)
+{
+    return search->module.anchor ? pmu_search_text(search, search->module.anchor) : "_text";
+}
+
+static void use_vmlinux(const struct pmu_search *search, struct pmu_binary *vmlinux,
+                        struct pmu_found *found)
+{
+    const struct pmu_elf *file = vmlinux->file;
+    const char *build_id = pmu_search_text(search, search->module.build_id);
+    uint64_t anchor = 0;
+    if (build_id[0] && !pmu_build_id_matches(build_id, file->build_id))
+        pmu_found_note(found, PMU_IMAGE_REFUSED, file->path, "it has %s%s",
+                       file->build_id[0] ? "build id " : "no build id", file->build_id);
+    else if (!pmu_elf_symbol_address(file, anchor_of(search), &anchor))
+        pmu_found_note(found, PMU_IMAGE_REFUSED, file->path, "it lacks the symbol %s",
+                       anchor_of(search));
+    else if (build_id[0])
+        pmu_found_note(found, PMU_IMAGE_VERIFIED, file->path, "same build id");
+    else
+        pmu_found_note(found, PMU_IMAGE_UNCHECKED, file->path,
+                       "the recording has no build id for it");
+    if (pmu_found_is_usable(found)) {
+        found->binary = vmlinux;
+        found->slide = search->module.base - anchor;
+    }
+}
+
+static void find_vmlinux(struct pmu_finder *finder, const struct pmu_search *search,
+                         struct pmu_found *found)
+{
+    static const char *const places[][2] = {
+        {"/usr/lib/debug/boot/vmlinux-", ""},
+        {"/usr/lib/debug/lib/modules/", "/vmlinux"},
+        {"/lib/modules/", "/build/vmlinux"},
+        {"/boot/vmlinux-", ""},
+    };
+    const char *release = pmu_run_fact(search->run, PMU_FACT_KERNEL);
+    const char *build_id = pmu_search_text(search, search->module.build_id);
+    if (!build_id[0])
+        return;
+    PMU_AUTO(pmu_list_deinit) struct pmu_list paths = {0};
+    for (size_t i = 0; release && i < PMU_COUNT_OF(places); i++)
+        pmu_add_path(&paths, "%s%s%s%s", pmu_symfs(&finder->library), places[i][0], release,
+                     places[i][1]);
+    pmu_library_add_paths(&finder->library, &paths, build_id, "vmlinux");
+    struct pmu_binary *vmlinux = pmu_library_pick(&finder->library, &paths, build_id);
+    if (vmlinux)
+        use_vmlinux(search, vmlinux, found);
+}
+
+// Takes the kernel's symbols and their slide, and leaves the verdict to the caller.
+static struct pmu_listing *take_kallsyms(struct pmu_finder *finder, const struct pmu_search *search,
+                                         const char *path, struct pmu_found *found)
+{
+    struct pmu_listing *listing = open_kallsyms(finder, path, found);
+    if (!listing)
+        return NULL;
+    uint64_t anchor = pmu_kallsyms_anchor(listing, anchor_of(search));
+    if (!anchor) {
+        pmu_found_note(found, PMU_IMAGE_REFUSED, path, "it lacks the symbol %s", anchor_of(search));
+        return NULL;
+    }
+    found->table = &listing->symbols;
+    found->slide = search->module.base - anchor;
+    return listing;
+}
+
+// perf record keeps a copy, which is quicker to read than the kernel's own.
+static void find_cached_kallsyms(struct pmu_finder *finder, const struct pmu_search *search,
+                                 struct pmu_found *found)
+{
+    const char *build_id = pmu_search_text(search, search->module.build_id);
+    if (!build_id[0] || strchr(build_id, '/'))
+        return;
+    pmu_each (root, &finder->library.roots) {
+        PMU_AUTO_FREE char *path = pmu_format("%s/[kernel.kallsyms]/%s/kallsyms", *root, build_id);
+        if (access(path, R_OK) == 0 && take_kallsyms(finder, search, path, found)) {
+            pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same build id");
+            return;
+        }
+    }
+}
+
+static void find_live_kallsyms(struct pmu_finder *finder, const struct pmu_search *search,
+                               struct pmu_found *found)
+{
+    const char *build_id = pmu_search_text(search, search->module.build_id);
+    if (!is_running_kernel(finder, search->run, build_id)) {
+        pmu_found_note(found, PMU_IMAGE_MISSING, "", "it is not the kernel that runs here");
+        return;
+    }
+    struct pmu_listing *listing = take_kallsyms(finder, search, LIVE_KALLSYMS, found);
+    if (!listing)
+        return;
+    if (finder->library.options->embed == PMU_EMBED_HOST)
+        found->extra = pmu_kallsyms_module(listing, "bpf");
+    if (build_id[0] || !found->slide)
+        pmu_found_note(found, PMU_IMAGE_VERIFIED, LIVE_KALLSYMS,
+                       build_id[0] ? "same build id" : "same host, release and address");
+    else
+        pmu_found_note(found, PMU_IMAGE_UNCHECKED, LIVE_KALLSYMS,
+                       "the recording is from another boot and has no build id for it");
+}
+
+void pmu_find_kernel(struct pmu_finder *finder, const struct pmu_search *search,
+                     struct pmu_found *found)
+{
+    const char *given = finder->library.options->kallsyms;
+    found->is_by_address = true;
+    if (!search->module.base) {
+        pmu_found_note(found, PMU_IMAGE_MISSING, "",
+                       "its address was hidden from the recorder (kernel.kptr_restrict)");
+        return;
+    }
+    if (finder->vmlinux)
+        use_vmlinux(search, finder->vmlinux, found);
+    if (!pmu_found_is_usable(found) && given && take_kallsyms(finder, search, given, found))
+        pmu_found_note(found, PMU_IMAGE_UNCHECKED, given, "a kallsyms file has no build id");
+    if (finder->vmlinux || given)
+        return;
+    if (finder->library.options->embed != PMU_EMBED_HOST) {
+        find_vmlinux(finder, search, found);
+        if (!pmu_found_is_usable(found) && search->needs_names)
+            find_cached_kallsyms(finder, search, found);
+    }
+    if (!pmu_found_is_usable(found) && search->needs_names)
+        find_live_kallsyms(finder, search, found);
+}
+
+// "[nf-nat]" is "nf_nat" to the kernel. To be freed.
+static char *plain_module_name(const char *shown)
+{
+    shown += shown[0] == '[';
+    char *name = pmu_span_copy(pmu_span(shown, strcspn(shown, "]")));
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return name;
+}
+
+static bool is_running_module(struct pmu_finder *finder, const struct pmu_search *search,
+                              const char *name)
+{
+    const char *build_id = pmu_search_text(search, search->module.build_id);
+    if (!build_id[0])
+        return pmu_is_this_release(finder, search->run);
+    PMU_AUTO_FREE char *notes = pmu_format("/sys/module/%s/notes/.note.gnu.build-id", name);
+    PMU_AUTO_FREE char *live = live_build_id(notes);
+    return pmu_build_id_matches(build_id, live);
+}
+
+// Each module moves on its own at every boot, so kallsyms serves only where it has not moved.
+static void find_module_in_kallsyms(struct pmu_finder *finder, const struct pmu_search *search,
+                                    struct pmu_found *found)
+{
+    PMU_AUTO_FREE char *name = plain_module_name(pmu_search_text(search, search->module.name));
+    const char *given = finder->library.options->kallsyms, *path = given ? given : LIVE_KALLSYMS;
+    if (!given && !is_running_module(finder, search, name))
+        return;
+    struct pmu_listing *listing = open_kallsyms(finder, path, found);
+    struct pmu_symbol_table *table = listing ? pmu_kallsyms_module(listing, name) : NULL;
+    if (!table)
+        return;
+    size_t last_in_lead = pmu_symbol_table_rank(table, search->module.base + MAX_MODULE_LEAD - 1);
+    if (!last_in_lead || table->entries.at[last_in_lead - 1].address < search->module.base) {
+        pmu_found_note(found, PMU_IMAGE_REFUSED, path, "it has the module at another address");
+        return;
+    }
+    found->table = table;
+    table->origin = search->module.base;
+    if (given)
+        pmu_found_note(found, PMU_IMAGE_UNCHECKED, path, "a kallsyms file has no build id");
+    else
+        pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same module at the same address");
+}
+
+void pmu_find_kernel_module(struct pmu_finder *finder, const struct pmu_search *search,
+                            struct pmu_found *found)
+{
+    found->is_by_address = true;
+    if (!search->needs_names)
+        return;
+    PMU_AUTO(pmu_list_deinit) struct pmu_list paths = {0};
+    pmu_each (executable, &finder->executables) {
+        if (pmu_build_id_matches(pmu_search_text(search, search->module.build_id),
+                                 executable->binary->file->build_id)) {
+            executable->is_used = true;
+            pmu_add_path(&paths, "%s", executable->path);
+        }
+    }
+    pmu_add_path(&paths, "%s%s", pmu_symfs(&finder->library),
+                 pmu_search_text(search, search->module.path));
+    find_module_in_kallsyms(finder, search, found);
+    if (!found->table && search->module.base && pmu_find_by_build_id(finder, search, &paths, found))
+        found->slide = search->module.base;
+    pmu_found_note(found, PMU_IMAGE_MISSING, "",
+                   "it is not loaded here, and no file has its build id");
+}

@@ -1,0 +1,183 @@
+#include "libtrace/symbols/table.h"
+
+#include "libtrace/symbols/demangle.h"
+
+enum {
+    // Beyond this many namesakes, comparing their parameters is not worth the time.
+    MAX_COMPARED_NAMESAKES = 64
+};
+
+void pmu_symbol_table_deinit(struct pmu_symbol_table *table)
+{
+    pmu_vec_deinit(&table->entries);
+    pmu_strings_deinit(&table->names);
+    pmu_vec_deinit(&table->uses_of_name);
+    pmu_map_deinit(&table->first_of_stem);
+    pmu_buffer_deinit(&table->scratch);
+}
+
+static const char *spell(struct pmu_symbol_table *table, const struct pmu_table_entry *entry)
+{
+    table->scratch.count = 0;
+    if (table->keep_mangled)
+        pmu_put(&table->scratch, entry->name);
+    else
+        pmu_put_demangled(&table->scratch, entry->name);
+    if (entry->is_stub)
+        pmu_put(&table->scratch, "@plt");
+    return pmu_buffer_text(&table->scratch);
+}
+
+static bool is_better_alias(struct pmu_symbol_table *table, const struct pmu_table_entry *new,
+                            const struct pmu_table_entry *old)
+{
+    if (new->is_sized != old->is_sized)
+        return new->is_sized;
+    if (new->binding != old->binding)
+        return new->binding > old->binding;
+    if (strcmp(new->name, old->name) == 0)
+        return false;
+    const char *name = spell(table, old);
+    size_t underscores = strspn(name, "_"), length = strlen(name);
+    name = spell(table, new);
+    return strspn(name, "_") != underscores ? strspn(name, "_") < underscores
+                                            : strlen(name) > length;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct pmu_table_entry *a = left, *b = right;
+    return a->address != b->address ? PMU_COMPARE(a->address, b->address)
+                                    : PMU_COMPARE(a->order, b->order);
+}
+
+static void sort_entries(struct pmu_symbol_table *table)
+{
+    struct pmu_table_entry *entries = table->entries.at;
+    bool is_sorted = true;
+    for (size_t i = 0; i < table->entries.count; i++) {
+        entries[i].order = (uint32_t)i;
+        is_sorted &= i == 0 || entries[i - 1].address <= entries[i].address;
+    }
+    if (!is_sorted)
+        pmu_vec_sort(&table->entries, compare_entries);
+}
+
+// Of the entry of this rank and those that enclose it, the rank of the first to cover an address.
+static uint32_t covering(const struct pmu_symbol_table *table, size_t rank, uint64_t address)
+{
+    const struct pmu_table_entry *entries = table->entries.at;
+    while (rank && address - entries[rank - 1].address >= entries[rank - 1].size)
+        rank = entries[rank - 1].enclosing;
+    return (uint32_t)rank;
+}
+
+void pmu_symbol_table_seal(struct pmu_symbol_table *table, enum pmu_alias_rule rule)
+{
+    sort_entries(table);
+    struct pmu_table_entry *entries = table->entries.at;
+    size_t kept = 0, count = table->entries.count;
+    for (size_t next = 0; next < count;) {
+        struct pmu_table_entry best = entries[next++];
+        for (; next < count && entries[next].address == best.address; next++)
+            if (rule == PMU_ALIAS_LAST || is_better_alias(table, &entries[next], &best))
+                best = entries[next];
+        if (!best.is_sized && next < count)
+            best.size = PMU_MIN(best.size, entries[next].address - best.address);
+        best.enclosing = covering(table, kept, best.address);
+        if (best.size && (best.is_sized || !best.enclosing))
+            entries[kept++] = best;
+    }
+    table->entries.count = kept;
+}
+
+size_t pmu_symbol_table_rank(const struct pmu_symbol_table *table, uint64_t address)
+{
+    size_t low = 0, high = table->entries.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (table->entries.at[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct pmu_table_entry *pmu_symbol_table_find(const struct pmu_symbol_table *table,
+                                              uint64_t address)
+{
+    uint32_t rank = covering(table, pmu_symbol_table_rank(table, address), address);
+    return rank ? &table->entries.at[rank - 1] : NULL;
+}
+
+const char *pmu_symbol_table_name(struct pmu_symbol_table *table, struct pmu_table_entry *entry)
+{
+    if (!entry->shown) {
+        entry->shown = pmu_strings_intern(&table->names, pmu_span_of(spell(table, entry)));
+        pmu_vec_extend_to(&table->uses_of_name, (size_t)entry->shown + 1);
+        table->uses_of_name.at[entry->shown]++;
+    }
+    return pmu_strings_get(&table->names, entry->shown).at;
+}
+
+// The first of the list of entries that may have the same name as `entry`, plus one.
+static uint32_t first_of_stem(struct pmu_symbol_table *table, const struct pmu_table_entry *entry)
+{
+    if (!table->first_of_stem.values.count) {
+        for (size_t i = 0; i < table->entries.count; i++) {
+            struct pmu_table_entry *member = &table->entries.at[i];
+            uint64_t *first = pmu_map_slot(&table->first_of_stem, pmu_name_stem(member->name));
+            member->same_stem = (uint32_t)*first;
+            *first = i + 1;
+        }
+    }
+    return (uint32_t)*pmu_map_slot(&table->first_of_stem, pmu_name_stem(entry->name));
+}
+
+static void put_file(struct pmu_buffer *text, const struct pmu_table_entry *entry)
+{
+    pmu_put(text, entry->file ? entry->file : "");
+}
+
+static void put_parameters(struct pmu_buffer *text, const struct pmu_table_entry *entry)
+{
+    pmu_put_parameters(text, entry->name);
+}
+
+// Puts a trait of `entry`, if it has it and none of its namesakes has the same.
+static bool put_if_unique(struct pmu_buffer *text, struct pmu_symbol_table *table,
+                          const struct pmu_table_entry *entry,
+                          void (*put_trait)(struct pmu_buffer *, const struct pmu_table_entry *))
+{
+    PMU_AUTO_BUFFER own = {0};
+    put_trait(&own, entry);
+    for (uint32_t rank = first_of_stem(table, entry); rank && own.count;) {
+        const struct pmu_table_entry *other = &table->entries.at[rank - 1];
+        rank = other->same_stem;
+        if (other == entry || other->shown != entry->shown)
+            continue;
+        table->scratch.count = 0;
+        put_trait(&table->scratch, other);
+        if (pmu_span_equal(pmu_buffer_span(&own), pmu_buffer_span(&table->scratch)))
+            return false;
+    }
+    pmu_put_span(text, pmu_buffer_span(&own));
+    return own.count;
+}
+
+void pmu_put_qualifier(struct pmu_buffer *text, struct pmu_symbol_table *table,
+                       struct pmu_table_entry *entry)
+{
+    for (uint32_t rank = first_of_stem(table, entry); rank;
+         rank = table->entries.at[rank - 1].same_stem)
+        pmu_symbol_table_name(table, &table->entries.at[rank - 1]);
+    uint32_t namesakes = table->uses_of_name.at[entry->shown];
+    if (namesakes == 1)
+        return;
+    if (namesakes <= MAX_COMPARED_NAMESAKES && (put_if_unique(text, table, entry, put_parameters) ||
+                                                put_if_unique(text, table, entry, put_file)))
+        return;
+    pmu_put(text, "0x");
+    pmu_put_hex(text, entry->address - table->origin);
+}

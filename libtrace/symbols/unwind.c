@@ -1,0 +1,213 @@
+#include "libtrace/symbols/unwind.h"
+
+#include <linux/perf_event.h>
+
+#include "libtrace/base/cursor.h"
+#include "libtrace/symbols/cfi.h"
+
+enum {
+    MAX_UNWOUND_FRAMES = 8192
+};
+
+void pmu_unwinder_deinit(struct pmu_unwinder *unwinder)
+{
+    pmu_each (rules, &unwinder->rules)
+        free(*rules);
+    pmu_vec_deinit(&unwinder->rules);
+    pmu_map_deinit(&unwinder->rules_of_location);
+    pmu_ranges_deinit(&unwinder->mappings);
+    pmu_vec_deinit(&unwinder->path);
+    pmu_vec_deinit(&unwinder->chains);
+    pmu_vec_deinit(&unwinder->flags);
+    *unwinder = (struct pmu_unwinder){0};
+}
+
+static bool has_call_stack(const struct pmu_event *event)
+{
+    return event->branch_filter & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
+static bool has_stack_dump(const struct pmu_event *event)
+{
+    return event->fields & PMU_FIELD(STACK) && event->fields & PMU_FIELD(USER_REGISTERS);
+}
+
+bool pmu_has_stacks(const struct pmu_catalog *catalog)
+{
+    pmu_each (event, &catalog->events)
+        if (has_call_stack(event) || has_stack_dump(event))
+            return true;
+    return false;
+}
+
+static bool is_in_kernel(const struct pmu_catalog *catalog, pmu_id location)
+{
+    enum pmu_mode mode = catalog->modules.at[catalog->locations.at[location].module].mode;
+    return mode == PMU_MODE_KERNEL || mode == PMU_MODE_HYPERVISOR || mode == PMU_MODE_GUEST_KERNEL;
+}
+
+// Where the thread is, or none if that is in no mapping.
+static pmu_id locate(struct pmu_unwinder *unwinder, uint32_t space,
+                     const struct pmu_thread_state *state)
+{
+    struct pmu_catalog *catalog = &unwinder->namer->run->catalog;
+    for (size_t *id = &unwinder->mappings_seen; *id < catalog->mappings.count; ++*id) {
+        const struct pmu_mapping *row = &catalog->mappings.at[*id];
+        pmu_ranges_add(&unwinder->mappings, row->space, row->start, row->size, (pmu_id)*id);
+    }
+    pmu_id id = pmu_ranges_find(&unwinder->mappings, space, state->pc);
+    const struct pmu_mapping *mapping = &catalog->mappings.at[id];
+    if (!id || catalog->modules.at[mapping->module].kind == PMU_MODULE_MEMORY)
+        return 0;
+    return pmu_intern_location(catalog, mapping->module,
+                               state->pc - mapping->start + mapping->offset,
+                               state->is_interrupted ? PMU_AT_INSTRUCTION : PMU_AT_RETURN);
+}
+
+static Dwarf_Frame *rules_at(struct pmu_unwinder *unwinder, pmu_id location, uint32_t machine)
+{
+    uint64_t *rank = pmu_map_slot(&unwinder->rules_of_location, location);
+    if (!*rank) {
+        struct pmu_location place = unwinder->namer->run->catalog.locations.at[location];
+        const struct pmu_found *found = pmu_namer_file(unwinder->namer, place.module);
+        uint64_t address = 0;
+        bool is_known = found->binary && found->binary->file->machine == machine &&
+                        pmu_found_address(found, place.offset - (place.role == PMU_AT_RETURN),
+                                          PMU_AT_INSTRUCTION, &address);
+        pmu_vec_push(&unwinder->rules, is_known ? pmu_binary_frame(found->binary, address) : NULL);
+        *rank = unwinder->rules.count;
+    }
+    return unwinder->rules.at[*rank - 1];
+}
+
+static enum pmu_step step(struct pmu_unwinder *unwinder, pmu_id location,
+                          struct pmu_thread_state *state)
+{
+    const struct pmu_catalog *catalog = &unwinder->namer->run->catalog;
+    if (catalog->modules.at[catalog->locations.at[location].module].kind == PMU_MODULE_JIT)
+        return pmu_step_by_frame_pointer(state);
+    Dwarf_Frame *rules = rules_at(unwinder, location, state->abi->machine);
+    return rules ? pmu_step_by_rules(state, rules) : PMU_STEP_STUCK;
+}
+
+// What is the same for all the samples of a batch.
+struct target {
+    const char *arch;
+    bool is_swapped;
+};
+
+static bool start_thread(struct pmu_run *run, const struct target *target,
+                         const struct pmu_batch *batch, size_t row, struct pmu_thread_state *state)
+{
+    struct pmu_cursor words = pmu_cursor_little_endian(pmu_blob(&batch->user_registers, row));
+    uint64_t abi = pmu_read_u64(&words);
+    if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+        return false;
+    state->abi = pmu_abi_of(target->arch, abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8);
+    state->stack = pmu_blob(&batch->stack, row);
+    state->is_swapped = target->is_swapped;
+    if (state->abi)
+        return pmu_load_registers(state, pmu_span(words.at, words.left),
+                                  run->catalog.events.at[batch->event[row]].user_registers);
+    pmu_run_warn(run, "stack dumps are unwound only for x86 and ARM, and this recording's machine "
+                      "is %s, so call chains lack their user frames", target->arch);
+    return false;
+}
+
+// Adds the user frames to the path. The first is left out if it is the sample's own location.
+static void walk_dump(struct pmu_unwinder *unwinder, const struct target *target,
+                      const struct pmu_batch *batch, size_t row, bool skips_first)
+{
+    struct pmu_run *run = unwinder->namer->run;
+    struct pmu_thread_state state = {0};
+    if (!start_thread(run, target, batch, row, &state))
+        return;
+    uint32_t space = run->catalog.threads.at[batch->thread[row]].space;
+    enum pmu_step outcome = PMU_STEP_TAKEN;
+    for (size_t depth = 0; outcome == PMU_STEP_TAKEN && depth < MAX_UNWOUND_FRAMES; depth++) {
+        pmu_id location = locate(unwinder, space, &state);
+        if (!location)
+            break;
+        if (depth || !skips_first)
+            pmu_vec_push(&unwinder->path, location);
+        outcome = step(unwinder, location, &state);
+    }
+    if (outcome != PMU_STEP_OUTERMOST && !(unwinder->flags.at[row] & PMU_SAMPLE_CHAIN_UNWOUND))
+        unwinder->cut_short++;
+}
+
+// Each entry is a call that has not returned, so its source is a call site.
+static void walk_calls(struct pmu_unwinder *unwinder, const pmu_id *edges, size_t count)
+{
+    const struct pmu_catalog *catalog = &unwinder->namer->run->catalog;
+    for (size_t i = 0; i < count && catalog->edges.at[edges[i]].from; i++)
+        pmu_vec_push(&unwinder->path, catalog->edges.at[edges[i]].from);
+}
+
+static size_t depth_of(const struct pmu_catalog *catalog, pmu_id chain)
+{
+    size_t depth = 0;
+    for (; chain; chain = catalog->frames.at[chain].caller)
+        depth++;
+    return depth;
+}
+
+static void unwind_row(struct pmu_unwinder *unwinder, const struct target *target,
+                       const struct pmu_batch *batch, size_t row, size_t first_branch)
+{
+    struct pmu_catalog *catalog = &unwinder->namer->run->catalog;
+    const struct pmu_event *event = &catalog->events.at[batch->event[row]];
+    pmu_id *chain = &unwinder->chains.at[row], frame = *chain;
+    uint32_t *flags = &unwinder->flags.at[row];
+    pmu_u32_vec *path = &unwinder->path;
+    path->count = 0;
+    for (; is_in_kernel(catalog, catalog->frames.at[frame].location);
+         frame = catalog->frames.at[frame].caller)
+        pmu_vec_push(path, catalog->frames.at[frame].location);
+    size_t kernel_depth = path->count;
+    bool entered_kernel = kernel_depth || is_in_kernel(catalog, batch->location[row]);
+
+    if (has_stack_dump(event) && pmu_batch_has(batch, PMU_FIELD_STACK) &&
+        pmu_batch_has(batch, PMU_FIELD_USER_REGISTERS)) {
+        walk_dump(unwinder, target, batch, row, !entered_kernel);
+    } else if (has_call_stack(event) && pmu_batch_has(batch, PMU_FIELD_BRANCH_EDGE) &&
+               batch->branch_count[row] && !(*flags & PMU_SAMPLE_CHAIN_UNWOUND)) {
+        if (entered_kernel && frame)
+            pmu_vec_push(path, catalog->frames.at[frame].location);
+        walk_calls(unwinder, batch->branch_edge + first_branch, batch->branch_count[row]);
+    }
+    if (path->count == kernel_depth ||
+        (*flags & PMU_SAMPLE_CHAIN_UNWOUND && path->count <= depth_of(catalog, *chain)))
+        return;
+    for (*chain = 0; path->count;)
+        *chain = pmu_intern_frame(catalog, path->at[--path->count], *chain);
+    *flags = (*flags | PMU_SAMPLE_CHAIN_UNWOUND) & ~(uint32_t)PMU_SAMPLE_CHAIN_EMPTY;
+    if (!kernel_depth)
+        *flags &= ~(uint32_t)PMU_SAMPLE_CHAIN_HAS_LEAF;
+}
+
+static uint32_t *copy_column(pmu_u32_vec *copy, const struct pmu_batch *batch, enum pmu_field field)
+{
+    copy->count = 0;
+    pmu_vec_extend_to(copy, batch->count);
+    if (pmu_batch_has(batch, field))
+        memcpy(copy->at, pmu_batch_column(batch, field), batch->count * sizeof(*copy->at));
+    return copy->at;
+}
+
+void pmu_unwind(struct pmu_unwinder *unwinder, struct pmu_batch *batch)
+{
+    const struct pmu_run *run = unwinder->namer->run;
+    const char *arch = pmu_run_fact(run, PMU_FACT_ARCH);
+    const char *order = pmu_run_fact(run, PMU_FACT_BYTE_ORDER);
+    struct target target = {arch ? arch : "unknown",
+                            (order && strcmp(order, "big") == 0) != PMU_HOST_IS_BIG_ENDIAN};
+    batch->chain = copy_column(&unwinder->chains, batch, PMU_FIELD_CHAIN);
+    batch->flags = copy_column(&unwinder->flags, batch, PMU_FIELD_FLAGS);
+    batch->fields |= PMU_FIELD(CHAIN) | PMU_FIELD(FLAGS);
+    bool has_branches = pmu_batch_has(batch, PMU_FIELD_BRANCH_COUNT);
+    for (size_t row = 0, branch = 0; row < batch->count; row++) {
+        unwind_row(unwinder, &target, batch, row, branch);
+        branch += has_branches ? batch->branch_count[row] : 0;
+    }
+}

@@ -1,0 +1,33 @@
+// Makes call chains of stack dumps (--call-graph dwarf) and branch stacks (--call-graph lbr).
+#pragma once
+
+#include "libtrace/model/batch.h"
+#include "libtrace/model/ranges.h"
+#include "libtrace/symbols/namer.h"
+
+// The columns that unwinding reads.
+#define PMU_UNWIND_FIELDS                                                                 \
+    (PMU_FIELD(CHAIN) | PMU_FIELD(FLAGS) | PMU_FIELD(USER_REGISTERS) | PMU_FIELD(STACK) | \
+     PMU_FIELD(BRANCH_COUNT) | PMU_FIELD(BRANCH_EDGE))
+
+// For one run. Set `namer`, and zero the rest.
+struct pmu_unwinder {
+    struct pmu_namer *namer;
+    uint64_t cut_short; // samples, not unwound before, whose outermost frame was not reached
+
+    struct pmu_ranges mappings; // by space and address
+    size_t mappings_seen;
+    struct pmu_map rules_of_location; // the position in `rules`, plus one
+    PMU_VEC(Dwarf_Frame *) rules;
+    pmu_u32_vec path; // the locations of one chain, innermost first
+    pmu_u32_vec chains, flags;
+};
+
+void pmu_unwinder_deinit(struct pmu_unwinder *unwinder);
+
+// Whether any event of the run has stacks to unwind.
+bool pmu_has_stacks(const struct pmu_catalog *catalog);
+
+// Points the chains and flags of `batch`, which owns no column, at new ones that last until the
+// next call. The kernel's frames are kept. A chain that was unwound before changes only if it grows.
+void pmu_unwind(struct pmu_unwinder *unwinder, struct pmu_batch *batch);
