@@ -19,9 +19,9 @@ enum pmu_jump_fit pmu_fit_of_jump(const struct pmu_evidence *evidence, uint64_t 
     struct pmu_machine_code code = {pmu_elf_code_from(file, address), address};
     if (!code.bytes.size)
         return PMU_JUMP_OUTSIDE;
-    code.isa = pmu_isa_of(file->machine,
-                          file->machine == EM_ARM && pmu_binary_code_kind(evidence->binary, address,
-                                                                          &kind_end) == PMU_CODE_THUMB);
+    code.isa = pmu_isa_of(file->machine, file->machine == EM_ARM &&
+                                             pmu_binary_code_kind(evidence->binary, address,
+                                                                  &kind_end) == PMU_CODE_THUMB);
     if (code.isa == PMU_ISA_UNKNOWN || (int64_t)jump.to < 0) // an interrupt may come anywhere
         return PMU_JUMP_POSSIBLE;
     struct pmu_insn insn = pmu_decode(evidence->decoder, &code, address, NULL);

@@ -35,9 +35,10 @@ static struct pmu_symbol_table *symbols_of(struct pmu_binary *binary)
     if (binary->has_symbols_read)
         return table;
     binary->has_symbols_read = true;
-    binary->is_stripped = !(binary->debug && pmu_add_elf_symbols(table, &binary->marks,
-                                                                 binary->debug->file, SHT_SYMTAB)) &&
-                          !pmu_add_elf_symbols(table, &binary->marks, binary->file, SHT_SYMTAB);
+    binary->is_stripped =
+        !(binary->debug &&
+          pmu_add_elf_symbols(table, &binary->marks, binary->debug->file, SHT_SYMTAB)) &&
+        !pmu_add_elf_symbols(table, &binary->marks, binary->file, SHT_SYMTAB);
     pmu_add_elf_symbols(table, &binary->marks, binary->file, SHT_DYNSYM);
     pmu_add_plt_stubs(table, binary->file);
     pmu_symbol_table_seal(table, PMU_ALIAS_BEST);

@@ -26,7 +26,7 @@ void pmu_binary_destroy(struct pmu_binary *binary);
 
 // A function or variable.
 struct pmu_extent {
-    uint64_t address, size;        // the size is 0 if nothing was found
+    uint64_t address, size;         // the size is 0 if nothing was found
     struct pmu_symbol_table *table; // that holds the entry
     struct pmu_table_entry *entry;  // NULL if only the bounds are known
 };

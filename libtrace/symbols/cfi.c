@@ -56,7 +56,8 @@ static bool read_word(const struct pmu_thread_state *state, uint64_t address, ui
 {
     struct pmu_cursor cursor = pmu_cursor(state->stack, state->is_swapped);
     pmu_read_bytes(&cursor, address - state->stack_address);
-    *value = state->abi->word_size == sizeof(uint64_t) ? pmu_read_u64(&cursor) : pmu_read_u32(&cursor);
+    *value =
+        state->abi->word_size == sizeof(uint64_t) ? pmu_read_u64(&cursor) : pmu_read_u32(&cursor);
     return !cursor.overrun;
 }
 

@@ -66,10 +66,9 @@ static void add_function(struct pmu_symbol_table *table, const struct pmu_elf *e
     if (elf->bits == 32)
         start = (uint32_t)start;
     if (!fields.overrun && size)
-        pmu_vec_push(&table->entries, (struct pmu_table_entry){.address = start,
-                                                               .size = size,
-                                                               .name = "",
-                                                               .is_sized = true});
+        pmu_vec_push(
+            &table->entries,
+            (struct pmu_table_entry){.address = start, .size = size, .name = "", .is_sized = true});
 }
 
 void pmu_add_frame_bounds(struct pmu_symbol_table *table, const struct pmu_elf *elf)

@@ -65,7 +65,8 @@ const struct pmu_elf_segment *pmu_elf_first_code(const struct pmu_elf *elf);
 // The bytes from an address to the end of its code segment; empty if there are none.
 struct pmu_span pmu_elf_code_from(const struct pmu_elf *elf, uint64_t address);
 
-// Whether a build id in a recording, which may be cut to 20 bytes or padded with zeros, is `actual`.
+// Whether a build id in a recording, which may be cut to 20 bytes or padded with zeros, is
+// `actual`.
 bool pmu_build_id_matches(const char *recorded, const char *actual);
 
 // The bytes of a build id as lower-case hex digits. To be freed.

@@ -115,15 +115,16 @@ static void add_symbol(struct pmu_symbol_table *table, pmu_code_marks *marks,
         pmu_vec_push(marks,
                      (struct pmu_code_mark){address, is_thumb ? PMU_CODE_THUMB : PMU_CODE_NATIVE});
     bool has_file = GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
-    pmu_vec_push(&table->entries,
-                 (struct pmu_table_entry){
-                     .address = address,
-                     .size = symbol->st_size ? symbol->st_size : place->start + place->size - address,
-                     .name = name,
-                     .file = has_file ? reader->file : NULL,
-                     .binding = (uint8_t)binding_of(symbol),
-                     .is_sized = symbol->st_size,
-                 });
+    pmu_vec_push(
+        &table->entries,
+        (struct pmu_table_entry){
+            .address = address,
+            .size = symbol->st_size ? symbol->st_size : place->start + place->size - address,
+            .name = name,
+            .file = has_file ? reader->file : NULL,
+            .binding = (uint8_t)binding_of(symbol),
+            .is_sized = symbol->st_size,
+        });
 }
 
 bool pmu_add_elf_symbols(struct pmu_symbol_table *table, pmu_code_marks *marks,

@@ -47,8 +47,9 @@ static void store_file(struct pmu_namer *namer, pmu_id module, pmu_id file, stru
         add_doubt(&doubts->unchecked, name);
     else if (pmu_is_later(status.st_mtim, binary->file->status.st_mtim))
         add_doubt(&doubts->edited, name);
-    pmu_vec_push(&catalog->sources,
-                 (struct pmu_source){pmu_arena_copy(&catalog->arena, pmu_buffer_span(&text)), file});
+    pmu_vec_push(
+        &catalog->sources,
+        (struct pmu_source){pmu_arena_copy(&catalog->arena, pmu_buffer_span(&text)), file});
 }
 
 void pmu_embed_sources(struct pmu_namer *namer)

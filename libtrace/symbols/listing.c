@@ -21,7 +21,8 @@ struct pmu_error *pmu_read_file(const char *path, struct pmu_buffer *bytes)
     PMU_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     for (ssize_t got = 0; fd >= 0; bytes->count += (size_t)got) {
         pmu_vec_reserve(bytes, READ_SIZE);
-        got = TEMP_FAILURE_RETRY(read(fd, bytes->at + bytes->count, bytes->capacity - bytes->count));
+        got =
+            TEMP_FAILURE_RETRY(read(fd, bytes->at + bytes->count, bytes->capacity - bytes->count));
         if (got == 0)
             return NULL;
         if (got < 0)

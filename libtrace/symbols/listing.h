@@ -10,8 +10,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_read_file(const char *path, struct pmu_buff
 // Make one with PMU_NEW(), fill in its text, and parse it once.
 struct pmu_listing {
     struct pmu_buffer text;
-    struct pmu_symbol_table symbols; // of the kernel itself, or of the JIT
-    struct pmu_strings module_names; // as kallsyms has them: "ext4", "bpf"
+    struct pmu_symbol_table symbols;          // of the kernel itself, or of the JIT
+    struct pmu_strings module_names;          // as kallsyms has them: "ext4", "bpf"
     PMU_VEC(struct pmu_symbol_table) modules; // by name
     struct pmu_map address_of_anchor;
 };

@@ -58,9 +58,11 @@ static void add_image(struct pmu_run *run, pmu_id module, const struct pmu_found
         add_segments(catalog, module, found);
     if (!found->detail || (old.module && !is_news))
         return;
-    struct pmu_image image = {module, was_used ? PMU_MIN(old.status, found->status) : found->status};
+    struct pmu_image image = {module,
+                              was_used ? PMU_MIN(old.status, found->status) : found->status};
     image.path = pmu_intern_text(catalog, found->path);
-    image.detail = image.status == found->status ? pmu_intern_text(catalog, found->detail) : old.detail;
+    image.detail =
+        image.status == found->status ? pmu_intern_text(catalog, found->detail) : old.detail;
     if (found->binary) {
         image.machine = found->binary->file->machine;
         image.bits = found->binary->file->bits;

@@ -6,7 +6,11 @@
 #include "libtrace/symbols/finder.h"
 
 struct pmu_named_module {
-    enum { PMU_NOT_SOUGHT, PMU_SOUGHT_FOR_CODE, PMU_SOUGHT_FOR_NAMES } sought;
+    enum {
+        PMU_NOT_SOUGHT,
+        PMU_SOUGHT_FOR_CODE,
+        PMU_SOUGHT_FOR_NAMES
+    } sought;
     struct pmu_found found;
     pmu_id mapping; // the first
     struct pmu_lines *lines;

@@ -31,8 +31,8 @@ static uint64_t read_x86_stub(const struct stubs *stubs, struct pmu_cursor *code
     struct pmu_span rest = pmu_span(code->at, code->left);
     if (pmu_span_take(&rest, "\x41\xbb") || pmu_span_take(&rest, "\xb9")) // mold: mov $index
         rest = pmu_span_after(rest, sizeof(uint32_t));
-    pmu_span_take(&rest, "\xf2");                     // bnd
-    bool is_plain = pmu_span_take(&rest, "\xff\x25"); // jmp *slot
+    pmu_span_take(&rest, "\xf2");                       // bnd
+    bool is_plain = pmu_span_take(&rest, "\xff\x25");   // jmp *slot
     if (!is_plain && !pmu_span_take(&rest, "\xff\xa3")) // jmp *offset(%ebx)
         return 0;
     *code = pmu_cursor_little_endian(rest);
@@ -156,7 +156,8 @@ static void find_stubs(struct stubs *stubs, const struct layout *layout,
         struct stub *last = found->count ? &found->at[found->count - 1] : NULL;
         if (last)
             last->size = PMU_MIN(last->size, address - last->address);
-        pmu_vec_push(found, (struct stub){address, PMU_MIN(layout->max_size, bytes.size - at), slot});
+        pmu_vec_push(found,
+                     (struct stub){address, PMU_MIN(layout->max_size, bytes.size - at), slot});
         pmu_map_slot(&stubs->name_of_slot, slot);
         at = (size_t)(code.at - bytes.at - 1) / layout->alignment * layout->alignment;
     }

@@ -99,7 +99,8 @@ static void settle(struct pmu_rebaser *rebaser, struct pmu_placement *placement,
     pmu_set_intern(&catalog->mappings, &(struct pmu_mapping){code->address + bias, code->size,
                                                              code->offset, 0, placement->target});
     executable->is_used = true;
-    pmu_library_attach_debug(&rebaser->namer->finder->library, executable->binary, executable->path);
+    pmu_library_attach_debug(&rebaser->namer->finder->library, executable->binary,
+                             executable->path);
     pmu_namer_bind(rebaser->namer, placement->target,
                    (struct pmu_found){PMU_IMAGE_UNCHECKED, pmu_copy_string(executable->path),
                                       pmu_copy_string(doubt), executable->binary});
@@ -111,7 +112,8 @@ static struct pmu_error *ask_for_base(const struct pmu_placement *placement,
 {
     PMU_AUTO_BUFFER bases = {0};
     for (size_t i = 0; i < PMU_MIN(biases->count, MAX_LISTED_BASES); i++)
-        pmu_putf(&bases, "%s0x%" PRIx64, i ? ", " : "", biases->at[i] + first_page(file_of(placement)));
+        pmu_putf(&bases, "%s0x%" PRIx64, i ? ", " : "",
+                 biases->at[i] + first_page(file_of(placement)));
     const char *path = placement->executable->path;
     if (placement->executable->has_base)
         return pmu_fail("--exe %s: its code does not fit the dump at 0x%" PRIx64
@@ -130,13 +132,14 @@ static struct pmu_error *place_by(struct pmu_rebaser *rebaser, struct pmu_placem
     const struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
     const struct pmu_executable *executable = placement->executable;
     const struct pmu_elf *file = file_of(placement);
-    uint64_t expected = executable->has_base   ? executable->base - first_page(file)
+    uint64_t expected = executable->has_base    ? executable->base - first_page(file)
                         : file->type == ET_EXEC ? 0
                                                 : bias_of_offsets(file);
     bool is_certain = executable->has_base || file->type == ET_EXEC;
     bool is_held = holds_any(catalog, placement, expected);
     // Small numbers may be the addresses of some other program, which only branches can rule out.
-    bool is_credible = is_certain || evidence->jumps.count || catalog->modules.at[placement->source].path;
+    bool is_credible =
+        is_certain || evidence->jumps.count || catalog->modules.at[placement->source].path;
     if (is_held && is_credible && !pmu_bias_is_refuted(evidence, expected)) {
         settle(rebaser, placement, expected, no_id);
         return NULL;

@@ -6,10 +6,6 @@
 #include "libtrace/symbols/base.h"
 #include "libtrace/symbols/namer.h"
 
-// The columns that are rewritten.
-#define PMU_REBASE_FIELDS \
-    (PMU_FIELD(LOCATION) | PMU_FIELD(CHAIN) | PMU_FIELD(BRANCH_COUNT) | PMU_FIELD(BRANCH_EDGE))
-
 // For one run. Set `namer`, and zero the rest.
 struct pmu_rebaser {
     struct pmu_namer *namer;

@@ -23,7 +23,8 @@ static bool fits_mapping(const struct pmu_elf *file, const struct pmu_mapping *m
     uint64_t page = is_x86 ? SMALL_PAGE : LARGE_PAGE;
     const struct pmu_elf_segment *last = &file->segments.at[file->segments.count - 1];
     // The loader starts by mapping the whole span of the file with the first segment's rights.
-    uint64_t span = round_up(last->address + last->memory_size, page) - file->segments.at[0].address;
+    uint64_t span =
+        round_up(last->address + last->memory_size, page) - file->segments.at[0].address;
     pmu_each (segment, &file->segments) {
         uint64_t start = segment->offset & ~(page - 1);
         uint64_t end = round_up(segment->offset + segment->size, page);
@@ -68,7 +69,8 @@ static void judge_inode(const struct pmu_module *module, const struct pmu_elf *f
     else if (input_time.tv_sec && pmu_is_later(file->status.st_mtim, input_time) &&
              pmu_is_later(file->status.st_ctim, input_time))
         pmu_found_note(found, PMU_IMAGE_REFUSED, path, "it was changed after the recording");
-    else if (has_generations || (input_time.tv_sec && !pmu_is_later(file->status.st_ctim, input_time)))
+    else if (has_generations ||
+             (input_time.tv_sec && !pmu_is_later(file->status.st_ctim, input_time)))
         pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same inode");
     else
         pmu_found_note(found, PMU_IMAGE_UNCHECKED, path,
@@ -101,7 +103,6 @@ static bool has_name(const char *path, struct pmu_span recorded_path)
     return pmu_span_equal(pmu_base_name(pmu_span_of(path)), pmu_base_name(recorded_path));
 }
 
-
 static void consider_executables(struct pmu_finder *finder, const struct pmu_search *search,
                                  struct pmu_span path, struct pmu_found *found)
 {
@@ -122,9 +123,9 @@ static void consider_recorded_path(struct pmu_finder *finder, const struct pmu_s
                                    struct pmu_span recorded, struct pmu_found *found)
 {
     const char *symfs = pmu_symfs(&finder->library);
-    PMU_AUTO_FREE char *path = pmu_format(
-        "%s%s%.*s", symfs, symfs[0] && !pmu_span_starts(recorded, "/") ? "/" : "",
-        PMU_SPAN_ARGS(recorded));
+    PMU_AUTO_FREE char *path =
+        pmu_format("%s%s%.*s", symfs, symfs[0] && !pmu_span_starts(recorded, "/") ? "/" : "",
+                   PMU_SPAN_ARGS(recorded));
     struct pmu_binary *binary = NULL;
     struct pmu_error *error = pmu_library_open(&finder->library, path, &binary);
     if (error)
@@ -151,8 +152,9 @@ void pmu_find_file(struct pmu_finder *finder, const struct pmu_search *search,
         !restore_offsets(found->binary->file, &search->mapping)) {
         PMU_AUTO_FREE char *debug_path = PMU_TAKE(found->path);
         pmu_found_deinit(found);
-        pmu_found_note(found, PMU_IMAGE_MISSING, debug_path,
-                       "only this debug file was found, and it cannot be placed without the binary");
+        pmu_found_note(
+            found, PMU_IMAGE_MISSING, debug_path,
+            "only this debug file was found, and it cannot be placed without the binary");
     }
 }
 

@@ -1,5 +1,6 @@
 #include "libtrace/symbols/symbolizer.h"
 
+#include "libtrace/stream/samples.h"
 #include "libtrace/symbols/embed.h"
 #include "libtrace/symbols/rebase.h"
 #include "libtrace/symbols/summary.h"
@@ -25,6 +26,7 @@ struct symbolizer {
     struct pmu_finder finder;
     pmu_wants goal; // what to look up in a run that has nothing yet
     bool may_unwind;
+    struct pmu_batch whole; // a batch that came in its stored form, and must change
 
     // Of the run at hand.
     pmu_wants work;
@@ -70,8 +72,8 @@ static pmu_wants work_for_archive(const struct symbolizer *self, enum pmu_embed 
 {
     if (names_files(self->options))
         return self->goal;
-    pmu_wants lacking = self->sink.next->wants & PMU_WANT_CODE ? PMU_WANT_CODE
-                                                               : self->goal & PMU_WANT_LINES;
+    pmu_wants lacking =
+        self->sink.next->wants & PMU_WANT_CODE ? PMU_WANT_CODE : self->goal & PMU_WANT_LINES;
     if (lacking & ~levels[stored].stores)
         pmu_notes_set(self->notes, "embedded", "%s only; pass the input through pmu-sym for %s",
                       levels[stored].name, lacking == PMU_WANT_CODE ? "code" : "source lines");
@@ -104,6 +106,10 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
         return pmu_send_samples(sink->next, run, batch);
     bool rebases = false, unwinds = self->may_unwind && pmu_has_stacks(&run->catalog);
     PMU_TRY(pmu_rebaser_place(&self->rebaser, &rebases));
+    if ((rebases || unwinds) && batch->stored.at && sink->wants & PMU_WANT_COPY) {
+        PMU_TRY(pmu_batch_complete(batch, &run->catalog, &self->whole));
+        batch = &self->whole;
+    }
     struct pmu_batch view = *batch;
     if (rebases || unwinds)
         view.stored = (struct pmu_span){0};
@@ -141,7 +147,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
 {
     struct symbolizer *self = symbolizer_of(sink);
     pmu_each (executable, &self->finder.executables)
-        if (!executable->is_used && self->goal)
+        if (!executable->is_used)
             pmu_notes_warn(self->notes,
                            "--exe %s was not used: no module that lacks names has its build id, "
                            "its base name or its addresses",
@@ -154,28 +160,29 @@ static void destroy(struct pmu_sink *sink)
     struct symbolizer *self = symbolizer_of(sink);
     forget_run(self);
     pmu_finder_deinit(&self->finder);
+    pmu_batch_deinit(&self->whole);
     free(self);
 }
 
-static pmu_wants goal_of(enum pmu_embed embed, pmu_wants wanted)
+static pmu_wants goal_of(const struct pmu_symbolizer_options *options, pmu_wants wanted)
 {
-    if (embed != PMU_EMBED_AS_WANTED)
-        return levels[embed].stores;
+    if (options->embed != PMU_EMBED_AS_WANTED)
+        return levels[options->embed].stores;
     if (wanted & PMU_WANT_SOURCE)
         return levels[PMU_EMBED_ALL].stores;
     wanted &= levels[PMU_EMBED_ALL].stores;
-    return wanted ? wanted | PMU_WANT_NAMES : 0;
+    return wanted || options->executables.count ? wanted | PMU_WANT_NAMES : 0;
 }
 
 static pmu_wants own_wants(const struct symbolizer *self, pmu_wants wanted)
 {
     if (self->goal & PMU_WANT_CODE)
         wanted |= PMU_FIELD(EVENT) | PMU_FIELD(LOCATION) | PMU_FIELD(PERIOD);
-    if (self->goal && self->options->executables.count)
-        wanted = pmu_wants_decoded(wanted) | (PMU_REBASE_FIELDS & ~PMU_FIELD(CHAIN));
-    if (self->may_unwind)
-        wanted = pmu_wants_decoded(wanted) | PMU_UNWIND_FIELDS;
-    return wanted;
+    if (wanted & PMU_WANT_COPY)
+        return wanted;
+    if (self->options->executables.count)
+        wanted |= PMU_FIELD(BRANCH_COUNT) | PMU_FIELD(BRANCH_EDGE);
+    return self->may_unwind ? wanted | PMU_UNWIND_FIELDS : wanted;
 }
 
 struct pmu_error *pmu_symbolizer_create(const struct pmu_symbolizer_options *options,
@@ -190,7 +197,7 @@ struct pmu_error *pmu_symbolizer_create(const struct pmu_symbolizer_options *opt
     struct symbolizer *self = PMU_NEW(struct symbolizer);
     self->options = options;
     self->notes = notes;
-    self->goal = goal_of(options->embed, next->wants);
+    self->goal = goal_of(options, next->wants);
     self->may_unwind = self->goal && options->embed != PMU_EMBED_HOST &&
                        next->wants & (PMU_FIELD(CHAIN) | PMU_WANT_COPY);
     self->sink = (struct pmu_sink){&ops, next, own_wants(self, next->wants)};

@@ -109,8 +109,10 @@ static bool start_thread(struct pmu_run *run, const struct target *target,
     if (state->abi)
         return pmu_load_registers(state, pmu_span(words.at, words.left),
                                   run->catalog.events.at[batch->event[row]].user_registers);
-    pmu_run_warn(run, "stack dumps are unwound only for x86 and ARM, and this recording's machine "
-                      "is %s, so call chains lack their user frames", target->arch);
+    pmu_run_warn(run,
+                 "stack dumps are unwound only for x86 and ARM, and this recording's machine "
+                 "is %s, so call chains lack their user frames",
+                 target->arch);
     return false;
 }
 

@@ -29,5 +29,6 @@ void pmu_unwinder_deinit(struct pmu_unwinder *unwinder);
 bool pmu_has_stacks(const struct pmu_catalog *catalog);
 
 // Points the chains and flags of `batch`, which owns no column, at new ones that last until the
-// next call. The kernel's frames are kept. A chain that was unwound before changes only if it grows.
+// next call. The kernel's frames are kept. A chain that was unwound before changes only if it
+// grows.
 void pmu_unwind(struct pmu_unwinder *unwinder, struct pmu_batch *batch);
