@@ -3,6 +3,10 @@
 
 #include "libtrace/analysis/metrics/definitions.h"
 
+enum {
+    PMU_MAX_METRIC_FILE_SIZE = 64 * 1024 * 1024
+};
+
 // Those that are compiled in.
 PMU_MUST_CHECK struct pmu_error *pmu_load_builtin_metrics(struct pmu_definitions *definitions);
 

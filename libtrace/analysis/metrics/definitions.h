@@ -38,6 +38,7 @@ struct pmu_definition {
     const struct pmu_expr *expr;
     struct pmu_encoding encoding;
     bool is_fixed; // the event takes no general counter
+    bool is_standard; // the kernel knows the event by name
     const struct pmu_definition *older;
 };
 

@@ -19,15 +19,24 @@ enum pmu_event_class {
     PMU_CLASS_CLOCK,    // time, and PMUs outside the core: these know no privilege levels
 };
 
+// The terms that set bits of an x86 config, ending in one without a name.
+extern const struct pmu_config_field {
+    const char *name;
+    char letter; // Intel's short form, as in NAME:c1:e1
+    unsigned shift, width;
+} pmu_config_fields[];
+
 struct pmu_identity {
     struct pmu_buffer key; // equal for the spellings of one event, whatever its modes and core
     unsigned modes;
     struct pmu_span core; // a core's PMU other than "cpu", such as "cpu_atom", if it names one
+    struct pmu_span base; // the name that it is built on, as written
     enum pmu_event_class class;
-    const struct pmu_definition *definition; // of the name that it is built on, or NULL
+    const struct pmu_definition *definition; // of that name, or NULL
     bool is_foreign;                         // that name is defined, but only for other CPUs
     bool is_raw;                             // it was given as a code
     bool is_altered;                         // it adds terms such as cmask to a name
+    bool has_unknown_terms;
     bool is_encoded;
     struct pmu_encoding encoding;
 };
@@ -39,7 +48,7 @@ static inline void pmu_identity_deinit(struct pmu_identity *identity)
     pmu_buffer_deinit(&identity->key);
 }
 
-// Replaces the contents of `identity`, whose `core` then points into `name`. `cpu` may be NULL.
+// Replaces the contents of `identity`, whose spans then point into `name`. `cpu` may be NULL.
 // Codes mean other things on other models, so one equals a name only if `cpu` is certain.
 void pmu_identify_event(const struct pmu_definitions *definitions, const struct pmu_cpu_model *cpu,
                         bool is_cpu_certain, struct pmu_span name, struct pmu_identity *identity);

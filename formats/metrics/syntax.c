@@ -1,0 +1,422 @@
+// The syntax of definition files and of -m: see pmu-metrics(5).
+#include <ctype.h>
+#include <math.h>
+
+#include "formats/metrics/load.h"
+#include "libtrace/analysis/metrics/event.h"
+#include "libtrace/base/input.h"
+
+enum {
+    MAX_DECIMALS = 15,
+    MAX_COUNTERS = 64,
+};
+
+struct reader {
+    struct pmu_definitions *definitions;
+    const char *origin;
+    const void *file;
+    const struct pmu_list *section;
+    // What properties describe: one of these, or neither.
+    struct pmu_metric *metric;
+    struct pmu_cpu_model *cpu;
+    const char *fault; // where in the text the error is
+};
+
+static struct pmu_error *fail_at(struct reader *reader, const char *at, struct pmu_error *error)
+{
+    reader->fault = at;
+    return error;
+}
+
+static void add_words(struct pmu_list *list, struct pmu_span words)
+{
+    for (struct pmu_span word; (word = pmu_span_take_word(&words)).size;)
+        pmu_list_add(list, word);
+}
+
+// Keeps text that may run over several lines as one.
+static const char *keep_prose(struct reader *reader, struct pmu_span words)
+{
+    PMU_AUTO_BUFFER text = {0};
+    for (struct pmu_span word; (word = pmu_span_take_word(&words)).size;) {
+        pmu_put(&text, text.count ? " " : "");
+        pmu_put_span(&text, word);
+    }
+    return pmu_definitions_keep(reader->definitions, pmu_buffer_span(&text));
+}
+
+static struct pmu_definition definition_of(const struct reader *reader,
+                                           enum pmu_definition_kind kind)
+{
+    return (struct pmu_definition){kind, reader->section, reader->origin, reader->file};
+}
+
+static struct pmu_error *check_name(struct reader *reader, struct pmu_span name)
+{
+    if (name.size == 0)
+        return fail_at(reader, name.at, pmu_fail("expected a name"));
+    for (size_t i = 0; i < name.size; i++) {
+        unsigned char c = (unsigned char)name.at[i];
+        if (!isalpha(c) && c != '_' && !(i ? isdigit(c) || c == '.' || c == '-' : c == '#'))
+            return fail_at(reader, name.at + i,
+                           pmu_fail("'%.*s' is no name: use letters, digits and '_', and start "
+                                    "with a letter",
+                                    PMU_SPAN_ARGS(name)));
+    }
+    return NULL;
+}
+
+// NAME = EXPR
+static struct pmu_error *read_equation(struct reader *reader, struct pmu_span text,
+                                       enum pmu_definition_kind kind, bool is_metric)
+{
+    struct pmu_span name, formula;
+    if (!pmu_span_cut(text, '=', &name, &formula))
+        return fail_at(reader, text.at, pmu_fail("expected NAME = FORMULA"));
+    name = pmu_span_trim(name);
+    PMU_TRY(check_name(reader, name));
+    struct pmu_expr *expr = NULL;
+    size_t fault = 0;
+    struct pmu_error *error = pmu_expr_parse(&reader->definitions->arena, formula, &expr, &fault);
+    if (error)
+        return fail_at(reader, formula.at + fault, error);
+    struct pmu_definition definition = definition_of(reader, kind);
+    definition.expr = expr;
+    definition.text = keep_prose(reader, formula);
+    pmu_define(reader->definitions, name, definition);
+    if (is_metric && name.at[0] != '#')
+        reader->metric = pmu_define_metric(reader->definitions, name);
+    return NULL;
+}
+
+static struct pmu_error *read_let(struct reader *reader, struct pmu_span text)
+{
+    return read_equation(reader, text, PMU_DEFINES_HELPER, false);
+}
+
+static struct pmu_error *read_shared(struct reader *reader, struct pmu_span text)
+{
+    return read_equation(reader, text, PMU_DEFINES_FORMULA, false);
+}
+
+static struct pmu_error *read_metric(struct reader *reader, struct pmu_span name)
+{
+    PMU_TRY(check_name(reader, name));
+    reader->metric = pmu_define_metric(reader->definitions, name);
+    return NULL;
+}
+
+static struct pmu_error *read_encoding(struct reader *reader, struct pmu_span text, bool is_fixed)
+{
+    struct pmu_span names, code;
+    if (!pmu_span_cut(text, '=', &names, &code) || pmu_span_trim(names).size == 0)
+        return fail_at(reader, text.at, pmu_fail("expected NAME... = CODE"));
+    PMU_AUTO_IDENTITY identity = {0};
+    code = pmu_span_trim(code);
+    pmu_identify_event(reader->definitions, NULL, true, code, &identity);
+    if (!identity.is_raw || identity.has_unknown_terms)
+        return fail_at(reader, code.at,
+                       pmu_fail("expected a code such as r01c2 or cpu/event=0xc2,umask=1/"));
+    struct pmu_definition definition = definition_of(reader, PMU_DEFINES_EVENT);
+    definition.encoding = identity.encoding;
+    definition.is_fixed = is_fixed;
+    for (struct pmu_span name; (name = pmu_span_take_word(&names)).size;) {
+        if (!definition.text)
+            definition.text = pmu_definitions_keep(reader->definitions, name);
+        pmu_define(reader->definitions, name, definition);
+    }
+    return NULL;
+}
+
+static struct pmu_error *read_event(struct reader *reader, struct pmu_span text)
+{
+    return read_encoding(reader, text, false);
+}
+
+static struct pmu_error *read_fixed(struct reader *reader, struct pmu_span text)
+{
+    return read_encoding(reader, text, true);
+}
+
+static struct pmu_error *read_alias(struct reader *reader, struct pmu_span names)
+{
+    struct pmu_definition definition = definition_of(reader, PMU_DEFINES_ALIAS);
+    definition.text = pmu_definitions_keep(reader->definitions, pmu_span_take_word(&names));
+    if (pmu_span_trim(names).size == 0)
+        return fail_at(reader, names.at, pmu_fail("expected a name and its other spellings"));
+    for (struct pmu_span name; (name = pmu_span_take_word(&names)).size;)
+        pmu_define(reader->definitions, name, definition);
+    return NULL;
+}
+
+static struct pmu_error *read_cpu(struct reader *reader, struct pmu_span names)
+{
+    if (names.size == 0)
+        return fail_at(reader, names.at, pmu_fail("expected the CPU's names"));
+    reader->cpu = pmu_arena_alloc(&reader->definitions->arena, sizeof(*reader->cpu));
+    pmu_vec_push(&reader->definitions->cpus, reader->cpu);
+    add_words(&reader->cpu->names, names);
+    return NULL;
+}
+
+static struct pmu_error *check_cpu_word(const struct pmu_definitions *definitions, const char *word)
+{
+    pmu_each (cpu, &definitions->cpus)
+        if (pmu_cpu_model_is(*cpu, word))
+            return NULL;
+    return pmu_fail("'%s' is no CPU model or family (pmu-ratio --list-models shows them)", word);
+}
+
+// [MODEL-OR-FAMILY...]
+static struct pmu_error *read_section(struct reader *reader, struct pmu_span text)
+{
+    if (!pmu_span_ends(text, "]"))
+        return fail_at(reader, text.at + text.size, pmu_fail("expected ']'"));
+    struct pmu_span words = pmu_span_trim(pmu_span(text.at + 1, text.size - 2));
+    reader->section = NULL;
+    if (pmu_span_is(words, "any"))
+        return NULL;
+    struct pmu_list *section = pmu_arena_alloc(&reader->definitions->arena, sizeof(*section));
+    pmu_vec_push(&reader->definitions->sections, section);
+    add_words(section, words);
+    reader->section = section;
+    pmu_each (word, section)
+        PMU_TRY(fail_at(reader, words.at, check_cpu_word(reader->definitions, *word)));
+    return NULL;
+}
+
+static struct pmu_error *read_statement(struct reader *reader, struct pmu_span text)
+{
+    static const struct {
+        const char *keyword;
+        struct pmu_error *(*read)(struct reader *, struct pmu_span);
+    } statements[] = {
+        {"let", read_let},     {"shared", read_shared}, {"metric", read_metric},
+        {"event", read_event}, {"fixed", read_fixed},   {"alias", read_alias},
+        {"cpu", read_cpu},
+    };
+    reader->metric = NULL;
+    reader->cpu = NULL;
+    if (pmu_span_starts(text, "["))
+        return read_section(reader, text);
+    struct pmu_span rest = text, keyword = pmu_span_take_word(&rest);
+    rest = pmu_span_trim(rest);
+    for (size_t i = 0; i < PMU_COUNT_OF(statements) && !pmu_span_starts(rest, "="); i++)
+        if (pmu_span_is(keyword, statements[i].keyword))
+            return statements[i].read(reader, rest);
+    return read_equation(reader, text, PMU_DEFINES_FORMULA, true);
+}
+
+static struct pmu_error *read_small_number(struct pmu_span text, unsigned most, unsigned *number)
+{
+    uint64_t value = 0;
+    if (!pmu_parse_u64(text, &value) || value > most)
+        return pmu_fail("expected a whole number up to %u", most);
+    *number = (unsigned)value;
+    return NULL;
+}
+
+// NUMBER [alone] [with-parent]
+static struct pmu_error *read_threshold(struct pmu_metric *metric, struct pmu_span text)
+{
+    if (!pmu_parse_real(pmu_span_take_word(&text), &metric->threshold))
+        return pmu_fail("expected a number");
+    text = pmu_span_trim(text);
+    metric->flags_parent = pmu_span_is(text, "with-parent");
+    metric->stands_alone = metric->flags_parent || pmu_span_is(text, "alone");
+    return text.size && !metric->stands_alone
+               ? pmu_fail("only 'alone' or 'with-parent' may follow the number")
+               : NULL;
+}
+
+static struct pmu_error *read_metric_property(struct reader *reader, struct pmu_span key,
+                                              struct pmu_span value)
+{
+    struct pmu_metric *metric = reader->metric;
+    unsigned decimals = 0;
+    if (pmu_span_is(key, "label")) {
+        metric->label = keep_prose(reader, value);
+    } else if (pmu_span_is(key, "unit")) {
+        metric->unit = keep_prose(reader, value);
+    } else if (pmu_span_is(key, "about")) {
+        metric->about = keep_prose(reader, value);
+    } else if (pmu_span_is(key, "parent")) {
+        metric->parent = keep_prose(reader, value);
+    } else if (pmu_span_is(key, "group")) {
+        add_words(&metric->groups, value);
+    } else if (pmu_span_is(key, "sample")) {
+        pmu_list_deinit(&metric->locate);
+        add_words(&metric->locate, value);
+    } else if (pmu_span_is(key, "above")) {
+        return read_threshold(metric, value);
+    } else if (pmu_span_is(key, "decimals")) {
+        PMU_TRY(read_small_number(value, MAX_DECIMALS, &decimals));
+        metric->decimals = (int)decimals;
+    } else {
+        return fail_at(reader, key.at,
+                       pmu_fail("a metric has no '%.*s'; it has label, unit, about, group, "
+                                "decimals, parent, above and sample",
+                                PMU_SPAN_ARGS(key)));
+    }
+    return NULL;
+}
+
+static struct pmu_error *read_cpu_property(struct reader *reader, struct pmu_span key,
+                                           struct pmu_span value)
+{
+    struct pmu_cpu_model *cpu = reader->cpu;
+    if (pmu_span_is(key, "cpuid"))
+        add_words(&cpu->cpuids, value);
+    else if (pmu_span_is(key, "family"))
+        add_words(&cpu->families, value);
+    else if (pmu_span_is(key, "atom"))
+        cpu->atom = keep_prose(reader, value);
+    else if (pmu_span_is(key, "counters"))
+        return read_small_number(value, MAX_COUNTERS, &cpu->counters);
+    else
+        return fail_at(reader, key.at,
+                       pmu_fail("a cpu has no '%.*s'; it has cpuid, family, counters and atom",
+                                PMU_SPAN_ARGS(key)));
+    return NULL;
+}
+
+// KEY: VALUE
+static struct pmu_error *read_property(struct reader *reader, struct pmu_span text)
+{
+    struct pmu_span key, value;
+    pmu_span_cut(text, ':', &key, &value);
+    value = pmu_span_trim(value);
+    reader->fault = value.size ? value.at : key.at;
+    if (reader->metric)
+        return read_metric_property(reader, key, value);
+    if (reader->cpu)
+        return read_cpu_property(reader, key, value);
+    return fail_at(reader, key.at, pmu_fail("a property must follow a metric or a cpu"));
+}
+
+static bool is_property(struct pmu_span line)
+{
+    struct pmu_span word = pmu_span_take_word(&line);
+    return pmu_span_ends(word, ":");
+}
+
+// An indented line that is no property goes on with the statement or property before it.
+static struct pmu_span take_item(struct pmu_span *rest)
+{
+    struct pmu_span item, line, after;
+    pmu_span_cut(*rest, '\n', &item, rest);
+    while (rest->size) {
+        pmu_span_cut(*rest, '\n', &line, &after);
+        if (pmu_span_trim(line).size && (!pmu_is_blank(line.at[0]) || is_property(line)))
+            break;
+        item.size = (size_t)(line.at + line.size - item.at);
+        *rest = after;
+    }
+    return pmu_span_trim(item);
+}
+
+// A '#' starts a comment, unless it starts the name of a constant that is being used or defined.
+static void blank_out_comments(char *text, size_t size)
+{
+    for (struct pmu_span rest = pmu_span(text, size), line; rest.size;) {
+        pmu_span_cut(rest, '\n', &line, &rest);
+        bool is_quoted = false;
+        for (size_t i = 0; i < line.size; i++) {
+            is_quoted ^= line.at[i] == '"';
+            if (line.at[i] != '#' || is_quoted)
+                continue;
+            struct pmu_span after = pmu_span_after(line, i + 1);
+            bool is_constant = after.size && (isalpha((unsigned char)*after.at) || *after.at == '_');
+            if (i == 0 || (!is_constant && pmu_is_blank(line.at[i - 1]))) {
+                memset(text + (line.at - text) + i, ' ', line.size - i);
+                break;
+            }
+        }
+    }
+}
+
+static struct pmu_error *locate_fault(const struct reader *reader, const char *text,
+                                      struct pmu_error *error)
+{
+    size_t line = 1;
+    const char *start = text;
+    for (const char *at = text; at < reader->fault; at++) {
+        if (*at == '\n') {
+            line++;
+            start = at + 1;
+        }
+    }
+    return pmu_error_within(error, "line %zu, column %td", line, reader->fault - start + 1);
+}
+
+static struct reader reader_of(struct pmu_definitions *definitions, const char *origin)
+{
+    return (struct reader){definitions, origin, pmu_arena_alloc(&definitions->arena, 1)};
+}
+
+struct pmu_error *pmu_load_metric_text(struct pmu_definitions *definitions, const char *origin,
+                                       struct pmu_span text)
+{
+    struct reader reader = reader_of(definitions, origin);
+    PMU_AUTO_FREE char *copy = pmu_span_copy(text);
+    const char *nul = memchr(copy, '\0', text.size);
+    if (nul)
+        return pmu_fail("offset %td: a NUL byte; definitions are UTF-8 text or JSON", nul - copy);
+    blank_out_comments(copy, text.size);
+    for (struct pmu_span rest = pmu_span(copy, text.size); rest.size;) {
+        struct pmu_span item = take_item(&rest);
+        if (item.size == 0)
+            continue;
+        reader.fault = item.at;
+        struct pmu_error *error =
+            is_property(item) ? read_property(&reader, item) : read_statement(&reader, item);
+        if (error)
+            return locate_fault(&reader, copy, error);
+    }
+    return NULL;
+}
+
+struct pmu_error *pmu_load_formula(struct pmu_definitions *definitions, const char *text,
+                                   const struct pmu_metric **metric)
+{
+    struct reader reader = reader_of(definitions, "-m");
+    struct pmu_error *error = read_equation(&reader, pmu_span_of(text), PMU_DEFINES_FORMULA, true);
+    if (!error && !reader.metric)
+        error = fail_at(&reader, text, pmu_fail("a constant is given with --set"));
+    if (error) {
+        error->kind = PMU_ERROR_USAGE;
+        return pmu_error_within(error, "-m '%s': column %td", text, reader.fault - text + 1);
+    }
+    // The label and unit of a metric of that name were those of another formula.
+    struct pmu_span name, formula;
+    pmu_span_cut(pmu_span_of(text), '=', &name, &formula);
+    reader.metric->name = pmu_definitions_keep(definitions, pmu_span_trim(name));
+    reader.metric->label = reader.metric->unit = reader.metric->about = NULL;
+    reader.metric->decimals = -1;
+    *metric = reader.metric;
+    return NULL;
+}
+
+struct pmu_error *pmu_load_metric_file(struct pmu_definitions *definitions, const char *path)
+{
+    PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = NULL;
+    struct pmu_span text = {0};
+    struct pmu_error *error = pmu_input_open(path, &input);
+    if (!error)
+        error = pmu_input_peek(input, PMU_MAX_METRIC_FILE_SIZE + 1, &text);
+    if (!error && text.size > PMU_MAX_METRIC_FILE_SIZE)
+        error = pmu_fail("too large for a file of definitions");
+    pmu_span_take(&text, "\xef\xbb\xbf");
+    if (!error && pmu_span_trim(text).size == 0)
+        error = pmu_fail("the file is empty");
+    if (!error) {
+        const char *origin = pmu_definitions_keep(definitions, pmu_span_of(path));
+        struct pmu_span start = pmu_span_trim(text);
+        bool is_list = pmu_span_take(&start, "[");
+        bool is_json = pmu_span_starts(pmu_span_trim(start), "{") ||
+                       (is_list && pmu_span_starts(pmu_span_trim(start), "]"));
+        error = is_json ? pmu_load_vendor_json(definitions, origin, text)
+                        : pmu_load_metric_text(definitions, origin, text);
+    }
+    return pmu_error_within(error, "%s", path);
+}

@@ -1,0 +1,430 @@
+// Vendors' own files: Intel's perfmon metrics and events, perf's tables, and Arm's telemetry.
+#include <jansson.h>
+#include <math.h>
+
+#include "formats/metrics/load.h"
+#include "libtrace/analysis/metrics/event.h"
+
+#define TREE_GROUP "tma"
+#define NODE_PREFIX "tma_"
+
+struct loader {
+    struct pmu_definitions *definitions;
+    const char *origin;
+    size_t loaded;
+    bool has_tree;
+};
+
+// "" if the object has no such text.
+static const char *text_of(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+// NULL for no text.
+static const char *keep(struct loader *loader, const char *text)
+{
+    return *text ? pmu_definitions_keep(loader->definitions, pmu_span_of(text)) : NULL;
+}
+
+static struct pmu_definition definition_of(const struct loader *loader,
+                                           enum pmu_definition_kind kind)
+{
+    return (struct pmu_definition){kind, .origin = loader->origin, .file = loader->origin};
+}
+
+static struct pmu_error *parse(struct loader *loader, const char *name, const char *formula,
+                               struct pmu_expr **expr)
+{
+    size_t fault = 0;
+    struct pmu_error *error =
+        pmu_expr_parse(&loader->definitions->arena, pmu_span_of(formula), expr, &fault);
+    return pmu_error_within(error, "the formula of %s: column %zu", name, fault + 1);
+}
+
+static void add_group(struct pmu_metric *metric, struct pmu_span group)
+{
+    PMU_AUTO_FREE char *name = pmu_span_copy(pmu_span_trim(group));
+    if (*name && !pmu_list_has_name(&metric->groups, name))
+        pmu_list_add(&metric->groups, pmu_span_of(name));
+}
+
+static void add_groups(struct pmu_metric *metric, const char *names)
+{
+    for (struct pmu_span rest = pmu_span_of(names), group; rest.size;) {
+        pmu_span_cut(rest, ';', &group, &rest);
+        add_group(metric, group);
+    }
+}
+
+static struct pmu_metric *add_metric(struct loader *loader, const char *name, const char *formula,
+                                     const struct pmu_expr *expr, const char *unit)
+{
+    struct pmu_definition definition = definition_of(loader, PMU_DEFINES_FORMULA);
+    definition.expr = expr;
+    definition.text = keep(loader, formula);
+    pmu_define(loader->definitions, pmu_span_of(name), definition);
+    struct pmu_metric *metric = pmu_define_metric(loader->definitions, pmu_span_of(name));
+    metric->unit = pmu_span_starts(pmu_span_of(unit), "percent") ? "%" : keep(loader, unit);
+    loader->loaded++;
+    return metric;
+}
+
+// perf's name for a node of the top-down tree.
+static const char *node_name(struct loader *loader, const char *name)
+{
+    PMU_AUTO_BUFFER node = {0};
+    pmu_put(&node, pmu_span_starts(pmu_span_of(name), NODE_PREFIX) ? "" : NODE_PREFIX);
+    pmu_put_folded_name(&node, pmu_span_of(name));
+    return keep(loader, pmu_buffer_text(&node));
+}
+
+static bool is_root_name(const char *name)
+{
+    struct pmu_span bare = pmu_span_of(name);
+    pmu_span_take(&bare, NODE_PREFIX);
+    return pmu_names_equal(bare.at, "frontend_bound") || pmu_names_equal(bare.at, "retiring") ||
+           pmu_names_equal(bare.at, "backend_bound") || pmu_names_equal(bare.at, "bad_speculation");
+}
+
+// A vendor's tree replaces the one that was there, whose nodes may have other names.
+static void add_to_tree(struct loader *loader, struct pmu_metric *node, const char *parent)
+{
+    pmu_each (metric, &loader->definitions->metrics) {
+        if (loader->has_tree)
+            break;
+        if (pmu_list_has_name(&(*metric)->groups, TREE_GROUP)) {
+            pmu_list_deinit(&(*metric)->groups);
+            (*metric)->parent = NULL;
+        }
+    }
+    loader->has_tree = true;
+    node->parent = *parent ? node_name(loader, parent) : NULL;
+    add_groups(node, *parent ? TREE_GROUP : TREE_GROUP ";TopdownL1");
+}
+
+// Finds `NAME > NUMBER` within a vendor's condition. NaN if it is not there.
+static double find_bound(const struct pmu_expr *expr, const char *name)
+{
+    if (expr->op == PMU_OP_GREATER && expr->operands[0]->op == PMU_OP_NAME &&
+        expr->operands[1]->op == PMU_OP_NUMBER && pmu_names_equal(expr->operands[0]->text, name))
+        return expr->operands[1]->number;
+    double bound = NAN;
+    for (size_t i = 0; i < PMU_MAX_OPERANDS && expr->operands[i] && isnan(bound); i++)
+        bound = find_bound(expr->operands[i], name);
+    return bound;
+}
+
+// A condition that is not understood leaves the node with the threshold that it had.
+static void set_threshold(struct loader *loader, struct pmu_metric *node, const char *condition,
+                          const char *own_name, double scale)
+{
+    struct pmu_expr *expr = NULL;
+    struct pmu_error *error = parse(loader, node->name, condition, &expr);
+    double bound = error ? NAN : find_bound(expr, own_name);
+    pmu_error_destroy(error);
+    if (!isnan(bound)) {
+        node->threshold = scale * bound;
+        node->stands_alone = expr->op == PMU_OP_GREATER;
+    }
+}
+
+// ---- Events, in Intel's and perf's form ----
+
+// Of a list such as "0x2A,0x2B", the first.
+static uint64_t number_of(const json_t *event, const char *key)
+{
+    struct pmu_span first, rest;
+    uint64_t value = 0;
+    pmu_span_cut(pmu_span_of(text_of(event, key)), ',', &first, &rest);
+    first = pmu_span_trim(first);
+    bool is_hex = pmu_span_take(&first, "0x") || pmu_span_take(&first, "0X");
+    return (is_hex ? pmu_parse_hex(first, &value) : pmu_parse_u64(first, &value)) ? value : 0;
+}
+
+static void load_event(struct loader *loader, const json_t *event)
+{
+    const char *name = text_of(event, "EventName"), *unit = text_of(event, "Unit");
+    loader->loaded++;
+    // Events outside the core have codes of their own, and go by name.
+    bool is_of_core = !*unit || strcmp(unit, "cpu") == 0 || strcmp(unit, "cpu_core") == 0;
+    if (!is_of_core || (!*text_of(event, "EventCode") && !*text_of(event, "UMask")))
+        return;
+    uint64_t code = number_of(event, "EventCode");
+    struct pmu_definition definition = definition_of(loader, PMU_DEFINES_EVENT);
+    definition.text = keep(loader, name);
+    definition.encoding.config = (code & 0xff) | code >> 8 << 32 | number_of(event, "UMask") << 8 |
+                                 number_of(event, "EdgeDetect") << 18 |
+                                 number_of(event, "AnyThread") << 21 |
+                                 number_of(event, "Invert") << 23 |
+                                 number_of(event, "CounterMask") << 24 |
+                                 number_of(event, "UMaskExt") << 40;
+    definition.encoding.config1 = number_of(event, "MSRValue");
+    // Code 0 stands for a fixed counter, and the kernel has other codes for most of those.
+    definition.is_fixed = code == 0;
+    definition.is_standard = code > 0xff;
+    const struct pmu_definition *known =
+        pmu_look_up_name(loader->definitions, pmu_span_of(name)).newest;
+    if (code != 0 || !pmu_is_defined_as(known, PMU_DEFINES_EVENT))
+        pmu_define(loader->definitions, pmu_span_of(name), definition);
+}
+
+// ---- Intel's metrics ----
+
+static const char *name_of_alias(const json_t *list, const char *alias, const char *key)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (strcmp(text_of(json_array_get(list, i), "Alias"), alias) == 0)
+            return text_of(json_array_get(list, i), key);
+    return NULL;
+}
+
+static void become_constant(struct loader *loader, struct pmu_expr *expr, const char *name)
+{
+    if (pmu_parse_real(pmu_span_of(name), &expr->number)) {
+        expr->op = PMU_OP_NUMBER;
+        return;
+    }
+    expr->op = PMU_OP_CONSTANT;
+    expr->text = strstr(name, "cpus.count * system.socket_count")
+                     ? "#num_cpus_online"
+                     : pmu_arena_format(&loader->definitions->arena, "#%s", name);
+}
+
+// Intel's formulas name events and constants by letters, which each metric defines.
+static void replace_aliases(struct loader *loader, struct pmu_expr *expr, const json_t *metric)
+{
+    for (size_t i = 0; i < PMU_MAX_OPERANDS && expr->operands[i]; i++)
+        replace_aliases(loader, expr->operands[i], metric);
+    if (expr->op != PMU_OP_NAME)
+        return;
+    const char *event = name_of_alias(json_object_get(metric, "Events"), expr->text, "Name");
+    const char *constant = name_of_alias(json_object_get(metric, "Constants"), expr->text, "Name");
+    if (event && *event)
+        *expr = (struct pmu_expr){PMU_OP_EVENT, .text = keep(loader, event)};
+    else
+        become_constant(loader, expr, constant ? constant : expr->text);
+}
+
+static void set_intel_node(struct loader *loader, struct pmu_metric *node, const json_t *metric)
+{
+    add_to_tree(loader, node, text_of(metric, "ParentCategory"));
+    PMU_AUTO_FREE char *level =
+        pmu_format("TopdownL%d", (int)json_integer_value(json_object_get(metric, "Level")));
+    add_groups(node, level);
+    if (!node->label)
+        node->label = keep(loader, text_of(metric, "MetricName"));
+
+    const json_t *threshold = json_object_get(metric, "Threshold");
+    const json_t *aliases = json_object_get(threshold, "ThresholdMetrics");
+    for (size_t i = 0; i < json_array_size(aliases); i++) {
+        const json_t *alias = json_array_get(aliases, i);
+        if (strcmp(text_of(alias, "Value"), text_of(metric, "LegacyName")) == 0)
+            set_threshold(loader, node, text_of(threshold, "Formula"), text_of(alias, "Alias"), 1);
+    }
+    struct pmu_span first, rest;
+    pmu_span_cut(pmu_span_of(text_of(metric, "LocateWith")), ';', &first, &rest);
+    first = pmu_span_trim(first);
+    if (first.size && first.at[0] != '#' && !node->locate.count) {
+        // A name that ends in _PS is the event sampled precisely.
+        bool is_precise = pmu_span_ends(first, "_PS");
+        PMU_AUTO_FREE char *event = pmu_format(
+            "%.*s%s", (int)first.size - (is_precise ? 3 : 0), first.at, is_precise ? ":pp" : "");
+        pmu_list_add(&node->locate, pmu_span_of(event));
+    }
+}
+
+static struct pmu_error *load_intel_metric(struct loader *loader, const json_t *json)
+{
+    const char *name = text_of(json, "MetricName"), *formula = text_of(json, "Formula");
+    struct pmu_expr *expr = NULL;
+    PMU_TRY(parse(loader, name, formula, &expr));
+    replace_aliases(loader, expr, json);
+    bool is_node = *text_of(json, "ParentCategory") || is_root_name(name);
+    const char *readable = *text_of(json, "BaseFormula") ? text_of(json, "BaseFormula") : formula;
+    struct pmu_metric *metric = add_metric(loader, is_node ? node_name(loader, name) : name,
+                                           readable, expr, text_of(json, "UnitOfMeasure"));
+    metric->about = keep(loader, text_of(json, "BriefDescription"));
+    if (is_node)
+        set_intel_node(loader, metric, json);
+    add_groups(metric, text_of(json, "MetricGroup"));
+    return NULL;
+}
+
+// ---- perf's metrics ----
+
+// Splits a ScaleUnit such as "100%" or "6.4e-05MB/s".
+static const char *split_scale(const char *text, double *scale)
+{
+    for (size_t size = strspn(text, "0123456789.eE+-"); size > 0; size--)
+        if (pmu_parse_real(pmu_span(text, size), scale))
+            return text + size;
+    *scale = 1;
+    return text;
+}
+
+// perf puts a node into a group that is named after its parent. To be freed.
+static char *find_parent(const char *groups)
+{
+    for (struct pmu_span rest = pmu_span_of(groups), group; rest.size;) {
+        pmu_span_cut(rest, ';', &group, &rest);
+        if (pmu_span_starts(group, NODE_PREFIX) && pmu_span_ends(group, "_group") &&
+            !pmu_span_starts(group, "tma_L"))
+            return pmu_span_copy(pmu_span_head(group, group.size - strlen("_group")));
+    }
+    return pmu_copy_string("");
+}
+
+static struct pmu_error *load_perf_metric(struct loader *loader, const json_t *json)
+{
+    const char *name = text_of(json, "MetricName"), *formula = text_of(json, "MetricExpr");
+    struct pmu_expr *expr = NULL;
+    PMU_TRY(parse(loader, name, formula, &expr));
+    // The table of a hybrid CPU has each name twice. The large core's is taken.
+    if (strcmp(text_of(json, "Unit"), "cpu_atom") == 0)
+        return NULL;
+    // Other formulas of the file see the value before it is scaled.
+    struct pmu_definition helper = definition_of(loader, PMU_DEFINES_HELPER);
+    helper.expr = expr;
+    pmu_define(loader->definitions, pmu_span_of(name), helper);
+    double scale = 1;
+    const char *unit = split_scale(text_of(json, "ScaleUnit"), &scale);
+    if (scale != 1) {
+        struct pmu_expr *scaled = pmu_arena_alloc(&loader->definitions->arena, 2 * sizeof(*scaled));
+        scaled[1] = (struct pmu_expr){PMU_OP_NUMBER, .number = scale};
+        scaled[0] = (struct pmu_expr){PMU_OP_MULTIPLY, .operands = {&scaled[1], expr}};
+        expr = scaled;
+    }
+    PMU_AUTO_FREE char *parent = find_parent(text_of(json, "MetricGroup"));
+    bool is_node = *parent || is_root_name(name);
+    struct pmu_metric *metric =
+        add_metric(loader, is_node ? node_name(loader, name) : name, formula, expr, unit);
+    metric->about = keep(loader, text_of(json, "BriefDescription"));
+    if (is_node) {
+        add_to_tree(loader, metric, parent);
+        set_threshold(loader, metric, text_of(json, "MetricThreshold"), name, scale);
+    }
+    add_groups(metric, text_of(json, "MetricGroup"));
+    return NULL;
+}
+
+static struct pmu_error *load_list(struct loader *loader, const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *item = json_array_get(list, i);
+        bool is_metric = *text_of(item, "MetricName");
+        if (is_metric && json_object_get(item, "MetricExpr"))
+            PMU_TRY(load_perf_metric(loader, item));
+        else if (is_metric)
+            PMU_TRY(load_intel_metric(loader, item));
+        else if (*text_of(item, "EventName"))
+            load_event(loader, item);
+        else if (*text_of(item, "FlopsMultiplier"))
+            loader->loaded++; // Intel's weights of FP_ARITH events, which are built in
+    }
+    return NULL;
+}
+
+// ---- Arm ----
+
+static void load_arm_events(struct loader *loader, json_t *events)
+{
+    const char *name;
+    json_t *event;
+    json_object_foreach(events, name, event)
+    {
+        struct pmu_definition definition = definition_of(loader, PMU_DEFINES_EVENT);
+        if (!*name || !pmu_parse_hex(pmu_span_of(text_of(event, "code")), &definition.encoding.config))
+            continue;
+        struct pmu_span usual = pmu_unalias(loader->definitions, NULL, pmu_span_of(name));
+        definition.text = keep(loader, usual.at);
+        definition.is_standard = true;
+        pmu_define(loader->definitions, usual, definition);
+        loader->loaded++;
+    }
+}
+
+// In Arm's formulas every name is an event.
+static void make_names_events(struct pmu_expr *expr)
+{
+    if (expr->op == PMU_OP_NAME)
+        expr->op = PMU_OP_EVENT;
+    for (size_t i = 0; i < PMU_MAX_OPERANDS && expr->operands[i]; i++)
+        make_names_events(expr->operands[i]);
+}
+
+static bool has_text(const json_t *list, const char *text)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *item = json_string_value(json_array_get(list, i));
+        if (item && strcmp(item, text) == 0)
+            return true;
+    }
+    return false;
+}
+
+// The node of the decision tree that leads to a metric, or "".
+static const char *find_arm_parent(const json_t *root, const char *name)
+{
+    const json_t *method =
+        json_object_get(json_object_get(root, "methodologies"), "topdown_methodology");
+    const json_t *nodes = json_object_get(json_object_get(method, "decision_tree"), "metrics");
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        if (has_text(json_object_get(json_array_get(nodes, i), "next_items"), name))
+            return text_of(json_array_get(nodes, i), "name");
+    return "";
+}
+
+static struct pmu_error *load_arm_metric(struct loader *loader, const json_t *root,
+                                         const char *name, const json_t *json)
+{
+    struct pmu_expr *expr = NULL;
+    PMU_TRY(parse(loader, name, text_of(json, "formula"), &expr));
+    make_names_events(expr);
+    const char *parent = find_arm_parent(root, name), *group_name;
+    bool is_node = *parent || is_root_name(name);
+    struct pmu_metric *metric = add_metric(loader, is_node ? node_name(loader, name) : name,
+                                           text_of(json, "formula"), expr, text_of(json, "units"));
+    metric->label = keep(loader, text_of(json, "title"));
+    metric->about = keep(loader, text_of(json, "description"));
+    if (is_node)
+        add_to_tree(loader, metric, parent);
+    json_t *group;
+    json_object_foreach(json_object_get(json_object_get(root, "groups"), "metrics"), group_name, group)
+    {
+        if (has_text(json_object_get(group, "metrics"), name))
+            add_groups(metric, group_name);
+    }
+    return NULL;
+}
+
+static struct pmu_error *load_document(struct loader *loader, json_t *root)
+{
+    PMU_TRY(load_list(loader, root));
+    PMU_TRY(load_list(loader, json_object_get(root, "Events")));
+    PMU_TRY(load_list(loader, json_object_get(root, "Metrics")));
+    load_arm_events(loader, json_object_get(root, "events"));
+    const char *name;
+    json_t *metric;
+    json_object_foreach(json_object_get(root, "metrics"), name, metric)
+    {
+        if (*name)
+            PMU_TRY(load_arm_metric(loader, root, name, metric));
+    }
+    return loader->loaded ? NULL
+                          : pmu_fail("this JSON has no metrics or events in the form of Intel's "
+                                     "perfmon, perf's tables or Arm's telemetry");
+}
+
+struct pmu_error *pmu_load_vendor_json(struct pmu_definitions *definitions, const char *origin,
+                                       struct pmu_span text)
+{
+    json_error_t fault;
+    json_t *root = json_loadb(text.at, text.size, 0, &fault);
+    if (!root)
+        return pmu_fail("line %d, column %d: %s", fault.line, fault.column, fault.text);
+    struct pmu_error *error = load_document(&(struct loader){definitions, origin}, root);
+    json_decref(root);
+    return error;
+}

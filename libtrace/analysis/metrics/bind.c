@@ -1,0 +1,589 @@
+#include "libtrace/analysis/metrics/bind.h"
+
+#include <math.h>
+
+// What binding needs of an identity.
+struct event {
+    uint32_t key, core; // texts
+    unsigned modes;
+    bool is_usable; // an offer that is at hand, and of the right kind of core
+    bool is_clock, is_foreign;
+};
+
+// The definitions that are being expanded, innermost first.
+struct expansion {
+    const struct pmu_definition *definition;
+    const struct expansion *outer;
+};
+
+struct pmu_binder {
+    struct pmu_circumstances given;
+    struct pmu_strings texts;
+    struct pmu_identity identity;
+    struct event *offers;
+    PMU_VEC(struct event) written; // by text, those that formulas have named; a key of 0 if not
+
+    // The binding in progress.
+    struct pmu_formula *formula;
+    unsigned modes;
+    const struct expansion *expansion;
+    size_t work, depth;
+};
+
+// How far a formula had come, so that an alternative that fails can be taken back.
+struct mark {
+    size_t steps, terms, caveats, lacks;
+    bool uses_modes, uses_core, is_uncounted, is_undefined;
+    const char *obstacle;
+};
+
+static bool bind_expr(struct pmu_binder *binder, const struct pmu_expr *expr);
+
+static struct event identify(struct pmu_binder *binder, const char *name)
+{
+    const struct pmu_circumstances *given = &binder->given;
+    struct pmu_identity *identity = &binder->identity;
+    pmu_identify_event(given->definitions, given->cpu, given->is_cpu_certain, pmu_span_of(name),
+                       identity);
+    bool is_of_a_core = identity->class == PMU_CLASS_GENERIC || identity->is_encoded;
+    return (struct event){
+        .key = pmu_strings_intern(&binder->texts, pmu_buffer_span(&identity->key)),
+        .core = given->is_hybrid ? pmu_strings_intern(&binder->texts, identity->core) : 0,
+        .modes = identity->modes,
+        .is_usable = !given->core || (identity->core.size ? pmu_span_is(identity->core, given->core)
+                                                          : !is_of_a_core),
+        .is_clock = identity->class == PMU_CLASS_CLOCK,
+        .is_foreign = identity->is_foreign,
+    };
+}
+
+static struct event identify_written(struct pmu_binder *binder, const char *name)
+{
+    uint32_t text = pmu_strings_intern(&binder->texts, pmu_span_of(name));
+    pmu_vec_extend_to(&binder->written, (size_t)text + 1);
+    if (!binder->written.at[text].key)
+        binder->written.at[text] = identify(binder, name);
+    return binder->written.at[text];
+}
+
+struct pmu_binder *pmu_binder_create(const struct pmu_circumstances *circumstances)
+{
+    struct pmu_binder *binder = PMU_NEW(struct pmu_binder);
+    binder->given = *circumstances;
+    binder->offers = pmu_alloc(circumstances->offer_count, sizeof(*binder->offers));
+    for (size_t i = 0; i < circumstances->offer_count; i++)
+        if (circumstances->offers[i].name)
+            binder->offers[i] = identify(binder, circumstances->offers[i].name);
+    return binder;
+}
+
+void pmu_binder_destroy(struct pmu_binder *binder)
+{
+    if (!binder)
+        return;
+    pmu_strings_deinit(&binder->texts);
+    pmu_identity_deinit(&binder->identity);
+    pmu_vec_deinit(&binder->written);
+    free(binder->offers);
+    free(binder);
+}
+
+// ---- Building and taking back ----
+
+static struct mark mark_of(const struct pmu_formula *formula)
+{
+    return (struct mark){formula->steps.count,  formula->terms.count,  formula->caveats.count,
+                         formula->lacks.count,  formula->uses_modes,   formula->uses_core,
+                         formula->is_uncounted, formula->is_undefined, formula->obstacle};
+}
+
+static void take_back(struct pmu_formula *formula, struct mark mark)
+{
+    formula->steps.count = mark.steps;
+    while (formula->terms.count > mark.terms)
+        free(formula->terms.at[--formula->terms.count].offers.at);
+    while (formula->caveats.count > mark.caveats)
+        free(formula->caveats.at[--formula->caveats.count].text);
+    while (formula->lacks.count > mark.lacks)
+        free(formula->lacks.at[--formula->lacks.count]);
+    formula->uses_modes = mark.uses_modes;
+    formula->uses_core = mark.uses_core;
+    formula->is_uncounted = mark.is_uncounted;
+    formula->is_undefined = mark.is_undefined;
+    formula->obstacle = mark.obstacle;
+}
+
+static uint32_t last_step(const struct pmu_binder *binder)
+{
+    return (uint32_t)binder->formula->steps.count - 1;
+}
+
+static bool add_step(struct pmu_binder *binder, struct pmu_step step)
+{
+    pmu_vec_push(&binder->formula->steps, step);
+    return true;
+}
+
+static bool add_number(struct pmu_binder *binder, double number)
+{
+    return add_step(binder, (struct pmu_step){PMU_OP_NUMBER, .number = number});
+}
+
+// Takes over `text`.
+static void add_caveat(struct pmu_formula *formula, char *text, bool is_warning)
+{
+    pmu_each (caveat, &formula->caveats) {
+        if (strcmp(caveat->text, text) == 0) {
+            free(text);
+            return;
+        }
+    }
+    pmu_vec_push(&formula->caveats, (struct pmu_caveat){text, is_warning});
+}
+
+static bool add_lack(struct pmu_formula *formula, const char *lack)
+{
+    if (!pmu_list_has(&formula->lacks, lack))
+        pmu_list_add(&formula->lacks, pmu_span_of(lack));
+    return false;
+}
+
+static bool in_builtin_formula(const struct pmu_binder *binder)
+{
+    return binder->expansion && !binder->expansion->definition->origin;
+}
+
+// ---- Events ----
+
+static bool is_offer_of(const struct pmu_binder *binder, size_t i, struct event wanted,
+                        bool is_printed)
+{
+    const struct event *offer = &binder->offers[i];
+    const struct pmu_offer *given = &binder->given.offers[i];
+    if (offer->key != wanted.key || !given->name || given->is_printed != is_printed)
+        return false;
+    if (wanted.core)
+        return offer->core == wanted.core;
+    return offer->is_usable && (binder->given.core || !offer->core);
+}
+
+// The modes in which to read an event. Time goes with any modes, if it comes in only one.
+static unsigned choose_modes(struct pmu_binder *binder, struct event wanted)
+{
+    unsigned offered = 0;
+    for (size_t i = 0; wanted.is_clock && i < binder->given.offer_count; i++)
+        if (is_offer_of(binder, i, wanted, false))
+            offered |= 1U << binder->offers[i].modes;
+    if (wanted.modes)
+        return wanted.modes;
+    if (wanted.is_clock && __builtin_popcount(offered) <= 1)
+        return offered ? (unsigned)__builtin_ctz(offered) : 0;
+    binder->formula->uses_modes = true;
+    return binder->modes;
+}
+
+static bool lack_event(struct pmu_binder *binder, const char *name, struct event wanted,
+                       unsigned modes, const char *trouble)
+{
+    if (wanted.is_foreign && binder->given.cpu && in_builtin_formula(binder) && !trouble)
+        binder->formula->is_undefined = true;
+    PMU_AUTO_BUFFER lack = {0};
+    pmu_put(&lack, name);
+    if (modes && !wanted.modes) {
+        pmu_put_char(&lack, ':');
+        pmu_put_modes(&lack, modes);
+    }
+    if (trouble)
+        pmu_putf(&lack, " (%s)", trouble);
+    binder->formula->is_uncounted |= trouble != NULL;
+    return add_lack(binder->formula, pmu_buffer_text(&lack));
+}
+
+static bool is_same_unit(const char *a, const char *b)
+{
+    return strcmp(a ? a : "", b ? b : "") == 0;
+}
+
+// Returns why an offer of the event was of no use, if one was not.
+static const char *gather_offers(struct pmu_binder *binder, struct event wanted, bool is_printed,
+                                 struct pmu_term *term)
+{
+    const struct pmu_offer *offers = binder->given.offers;
+    const char *trouble = NULL;
+    for (uint32_t i = 0; i < binder->given.offer_count; i++) {
+        if (!is_offer_of(binder, i, wanted, is_printed) || binder->offers[i].modes != term->modes)
+            continue;
+        binder->formula->uses_core |= binder->offers[i].core && !wanted.core;
+        if (offers[i].trouble)
+            trouble = offers[i].trouble;
+        else if (!term->offers.count ||
+                 is_same_unit(offers[i].unit, offers[term->offers.at[0]].unit))
+            pmu_vec_push(&term->offers, i);
+    }
+    return trouble;
+}
+
+static bool bind_event(struct pmu_binder *binder, const char *name, bool is_printed)
+{
+    struct pmu_formula *formula = binder->formula;
+    struct event wanted = identify_written(binder, name);
+    struct pmu_term term = {name, wanted.key, choose_modes(binder, wanted)};
+    const char *trouble = gather_offers(binder, wanted, is_printed, &term);
+    bool is_planned = binder->given.is_planning && !(wanted.is_foreign && in_builtin_formula(binder));
+    if (!term.offers.count && !is_planned)
+        return lack_event(binder, name, wanted, term.modes, trouble);
+
+    uint32_t position = 0;
+    for (; position < formula->terms.count; position++) {
+        const struct pmu_term *known = &formula->terms.at[position];
+        struct event other = identify_written(binder, known->name);
+        if (known->key != term.key || known->modes != term.modes || other.core != wanted.core)
+            continue;
+        pmu_vec_deinit(&term.offers);
+        // cycles:k / cycles is not 1 just because only the kernel was measured.
+        if (other.modes != wanted.modes)
+            return add_lack(formula, wanted.modes ? known->name : name);
+        break;
+    }
+    if (position == formula->terms.count)
+        pmu_vec_push(&formula->terms, term);
+    return add_step(binder, (struct pmu_step){PMU_OP_EVENT, {position}, .name = name});
+}
+
+static bool bind_seconds(struct pmu_binder *binder, const char *name)
+{
+    if (!bind_event(binder, name, false))
+        return false;
+    uint32_t event = last_step(binder);
+    const struct pmu_formula *formula = binder->formula;
+    const struct pmu_term *term = &formula->terms.at[formula->steps.at[event].operands[0]];
+    double seconds =
+        term->offers.count ? pmu_seconds_in(binder->given.offers[term->offers.at[0]].unit) : 1;
+    if (seconds == 0)
+        return lack_event(binder, name, (struct event){0}, 0, "its unit of time is unknown");
+    if (seconds == 1)
+        return true;
+    add_number(binder, round(1 / seconds));
+    return add_step(binder, (struct pmu_step){PMU_OP_DIVIDE, {event, last_step(binder)}, 2});
+}
+
+// ---- Names ----
+
+bool pmu_parse_constant(struct pmu_span text, double *value)
+{
+    uint64_t whole = 0;
+    if (pmu_span_is(text, "on") || pmu_span_is(text, "true"))
+        whole = 1;
+    else if (!pmu_span_is(text, "off") && !pmu_span_is(text, "false") &&
+             !(pmu_span_starts(text, "0x") && pmu_parse_hex(text, &whole)))
+        return pmu_parse_real(text, value);
+    *value = (double)whole;
+    return true;
+}
+
+// To be freed.
+static char *usual_constant_name(const struct pmu_binder *binder, struct pmu_span name)
+{
+    pmu_span_take(&name, "#");
+    PMU_AUTO_FREE char *marked = pmu_format("#%.*s", PMU_SPAN_ARGS(name));
+    return pmu_span_copy(
+        pmu_unalias(binder->given.definitions, binder->given.cpu, pmu_span_of(marked)));
+}
+
+static bool bind_given_constant(struct pmu_binder *binder, const char *name)
+{
+    const struct pmu_list *constants = binder->given.constants;
+    PMU_AUTO_FREE char *wanted = usual_constant_name(binder, pmu_span_of(name));
+    for (size_t i = constants ? constants->count : 0; i-- > 0;) {
+        struct pmu_span key, text;
+        pmu_span_cut(pmu_span_of(constants->at[i]), '=', &key, &text);
+        PMU_AUTO_FREE char *given = usual_constant_name(binder, key);
+        double value = 0;
+        if (pmu_names_equal(given, wanted) && pmu_parse_constant(text, &value))
+            return add_step(binder,
+                            (struct pmu_step){PMU_OP_CONSTANT, .number = value, .name = name});
+    }
+    return false;
+}
+
+static bool is_being_expanded(const struct pmu_binder *binder,
+                              const struct pmu_definition *definition)
+{
+    for (const struct expansion *at = binder->expansion; at; at = at->outer)
+        if (at->definition == definition)
+            return true;
+    return false;
+}
+
+// A helper of the file at hand, else a formula. Within itself, a name has its older meaning.
+static const struct pmu_definition *find_formula(const struct pmu_binder *binder,
+                                                 const struct pmu_definition *newest)
+{
+    const struct pmu_cpu_model *cpu = binder->given.cpu;
+    const struct pmu_definition *found = newest;
+    for (; binder->expansion && (found = pmu_definition_for(found, PMU_DEFINES_HELPER, cpu));
+         found = found->older)
+        if (found->file == binder->expansion->definition->file && !is_being_expanded(binder, found))
+            return found;
+    for (found = newest; (found = pmu_definition_for(found, PMU_DEFINES_FORMULA, cpu));
+         found = found->older)
+        if (!is_being_expanded(binder, found))
+            return found;
+    return NULL;
+}
+
+static bool expand(struct pmu_binder *binder, const char *name,
+                   const struct pmu_definition *definition)
+{
+    struct expansion expansion = {definition, binder->expansion};
+    binder->expansion = &expansion;
+    bool is_bound = bind_expr(binder, definition->expr);
+    binder->expansion = expansion.outer;
+    return is_bound &&
+           add_step(binder, (struct pmu_step){PMU_OP_NAME, {last_step(binder)}, 1, .name = name});
+}
+
+// Binds an event only if it is at hand, leaving no trace otherwise.
+static bool try_event(struct pmu_binder *binder, const char *name, bool is_printed)
+{
+    struct mark mark = mark_of(binder->formula);
+    if (!binder->given.is_planning && bind_event(binder, name, is_printed))
+        return true;
+    take_back(binder->formula, mark);
+    return false;
+}
+
+static bool bind_name(struct pmu_binder *binder, const char *name)
+{
+    struct pmu_formula *formula = binder->formula;
+    const struct pmu_definition *newest =
+        pmu_look_up_name(binder->given.definitions, pmu_span_of(name)).newest;
+    const struct pmu_definition *definition = find_formula(binder, newest);
+    struct mark mark = mark_of(formula);
+    if (definition && expand(binder, name, definition))
+        return true;
+    if (!definition && !newest && binder->expansion && !in_builtin_formula(binder) &&
+        bind_given_constant(binder, name))
+        return true;
+    bool is_helper = in_builtin_formula(binder) && pmu_is_defined_as(newest, PMU_DEFINES_HELPER);
+    if (!is_helper && !pmu_is_defined_as(newest, PMU_DEFINES_FORMULA))
+        return bind_event(binder, name, false);
+
+    // A table may have a column of the name, where the formula has no events.
+    if (!is_helper && try_event(binder, name, false)) {
+        take_back(formula, mark);
+        return bind_event(binder, name, false);
+    }
+    if (!definition && pmu_definition_for(newest, PMU_DEFINES_FORMULA, binder->given.cpu)) {
+        formula->obstacle = "is defined in terms of itself";
+    } else if (!definition) {
+        formula->is_undefined = true;
+        formula->obstacle = "has no formula for this CPU model";
+    }
+    return false;
+}
+
+static bool bind_constant(struct pmu_binder *binder, const char *name)
+{
+    if (bind_given_constant(binder, name))
+        return true;
+    PMU_AUTO_FREE char *usual = usual_constant_name(binder, pmu_span_of(name));
+    const struct pmu_definition *definition = find_formula(
+        binder, pmu_look_up_name(binder->given.definitions, pmu_span_of(usual)).newest);
+    struct mark mark = mark_of(binder->formula);
+    if (definition && expand(binder, name, definition))
+        return true;
+    take_back(binder->formula, mark);
+    // A plan provides for whatever value a user's constant will have.
+    if (binder->given.is_planning && !in_builtin_formula(binder))
+        return add_number(binder, NAN);
+    return add_lack(binder->formula, name);
+}
+
+// ---- Choices ----
+
+static bool bind_operation(struct pmu_binder *binder, const struct pmu_expr *expr)
+{
+    struct pmu_step step = {expr->op};
+    bool is_bound = true; // goes on after a failure, so as to name all that is lacking
+    for (size_t i = 0; i < PMU_MAX_OPERANDS && expr->operands[i]; i++) {
+        is_bound &= bind_expr(binder, expr->operands[i]);
+        step.operands[step.operand_count++] = last_step(binder);
+    }
+    return is_bound && add_step(binder, step);
+}
+
+// The value of a formula that reads no event, or else NaN. Leaves no trace.
+static double value_if_constant(struct pmu_binder *binder, const struct pmu_expr *expr,
+                                bool *is_bound)
+{
+    struct pmu_formula *outer = binder->formula;
+    PMU_AUTO_FORMULA formula = {0};
+    binder->formula = &formula;
+    *is_bound = bind_expr(binder, expr);
+    binder->formula = outer;
+    if (!*is_bound || formula.terms.count)
+        return NAN;
+    PMU_AUTO_FREE double *results = pmu_alloc(formula.steps.count, sizeof(*results));
+    return pmu_formula_evaluate(&formula, NULL, results);
+}
+
+// A branch that constants rule out needs no events.
+static bool bind_choice(struct pmu_binder *binder, const struct pmu_expr *expr)
+{
+    bool is_bound = false;
+    double condition = value_if_constant(binder, expr->operands[0], &is_bound);
+    if (!isnan(condition))
+        return bind_expr(binder, expr->operands[condition != 0 ? 1 : 2]);
+    return is_bound ? bind_operation(binder, expr) : bind_expr(binder, expr->operands[0]);
+}
+
+// If both fail, the one that lacks less tells why.
+static bool bind_otherwise(struct pmu_binder *binder, const struct pmu_expr *expr)
+{
+    struct pmu_formula *formula = binder->formula;
+    struct mark mark = mark_of(formula);
+    if (bind_expr(binder, expr->operands[0]))
+        return true;
+    struct mark first = mark_of(formula);
+    take_back(formula, mark);
+    if (bind_expr(binder, expr->operands[1]))
+        return true;
+    if (first.is_undefined != formula->is_undefined ? first.is_undefined
+                                                    : formula->lacks.count < first.lacks)
+        return false;
+    take_back(formula, mark);
+    return bind_expr(binder, expr->operands[0]);
+}
+
+// Takes back a part that failed, and says what is left out, unless the CPU cannot count that.
+static void leave_out(struct pmu_binder *binder, struct mark mark, bool is_warning)
+{
+    struct pmu_formula *formula = binder->formula;
+    PMU_AUTO_BUFFER text = {0};
+    for (size_t i = mark.lacks; i < formula->lacks.count && !formula->is_undefined; i++)
+        pmu_putf(&text, "%s%s", text.count ? ", " : "computed without ", formula->lacks.at[i]);
+    take_back(formula, mark);
+    if (text.count)
+        add_caveat(formula, pmu_copy_string(pmu_buffer_text(&text)), is_warning);
+}
+
+static bool bind_optional(struct pmu_binder *binder, const struct pmu_expr *part)
+{
+    struct mark mark = mark_of(binder->formula);
+    if (bind_expr(binder, part))
+        return true;
+    leave_out(binder, mark, false);
+    return add_number(binder, 0);
+}
+
+static bool bind_sum(struct pmu_binder *binder, const struct pmu_expr *expr)
+{
+    struct mark start = mark_of(binder->formula);
+    struct pmu_step step = {PMU_OP_ADD};
+    for (size_t i = 0; i < 2; i++) {
+        struct mark mark = mark_of(binder->formula);
+        if (bind_expr(binder, expr->operands[i]))
+            step.operands[step.operand_count++] = last_step(binder);
+        else
+            leave_out(binder, mark, true);
+    }
+    if (step.operand_count)
+        return step.operand_count == 1 || add_step(binder, step);
+    // Neither is there, so name what they lack.
+    take_back(binder->formula, start);
+    bind_expr(binder, expr->operands[0]);
+    struct mark first = mark_of(binder->formula);
+    bind_expr(binder, expr->operands[1]);
+    if (binder->formula->is_undefined && !first.is_undefined)
+        take_back(binder->formula, first);
+    return false;
+}
+
+static bool bind_has_event(struct pmu_binder *binder, const char *name)
+{
+    struct mark mark = mark_of(binder->formula);
+    bool has_it = try_event(binder, name, false);
+    take_back(binder->formula, mark);
+    return add_number(binder, has_it);
+}
+
+static bool bind_by_kind(struct pmu_binder *binder, const struct pmu_expr *expr)
+{
+    switch (expr->op) {
+    case PMU_OP_NUMBER:
+        return add_number(binder, expr->number);
+    case PMU_OP_NAME:
+        return bind_name(binder, expr->text);
+    case PMU_OP_EVENT:
+        return bind_event(binder, expr->text, false);
+    case PMU_OP_CONSTANT:
+        return bind_constant(binder, expr->text);
+    case PMU_OP_IF:
+        return bind_choice(binder, expr);
+    case PMU_OP_OTHERWISE:
+        return bind_otherwise(binder, expr);
+    case PMU_OP_SUM:
+        return bind_sum(binder, expr);
+    case PMU_OP_OPTIONAL:
+        return bind_optional(binder, expr->operands[0]);
+    case PMU_OP_HAS_EVENT:
+        return bind_has_event(binder, expr->operands[0]->text);
+    case PMU_OP_SECONDS:
+        return bind_seconds(binder, expr->operands[0]->text);
+    case PMU_OP_NOTE:
+    case PMU_OP_WARN:
+        add_caveat(binder->formula, pmu_copy_string(expr->text), expr->op == PMU_OP_WARN);
+        return bind_expr(binder, expr->operands[0]);
+    case PMU_OP_UNAVAILABLE:
+        binder->formula->obstacle = expr->text;
+        return false;
+    default:
+        return bind_operation(binder, expr);
+    }
+}
+
+// On success, the last step of the formula is the value of `expr`.
+static bool bind_expr(struct pmu_binder *binder, const struct pmu_expr *expr)
+{
+    if (binder->depth >= PMU_MAX_BINDING_DEPTH)
+        binder->work = PMU_MAX_BINDING_WORK;
+    if (++binder->work > PMU_MAX_BINDING_WORK)
+        return false;
+    binder->depth++;
+    bool is_bound = bind_by_kind(binder, expr);
+    binder->depth--;
+    return is_bound;
+}
+
+// Logs print the nodes of the top-down tree with or without their prefix.
+static bool try_printed(struct pmu_binder *binder, const char *name)
+{
+    static const char prefix[] = "tma_";
+    return try_event(binder, name, true) || (pmu_span_starts(pmu_span_of(name), prefix) &&
+                                             try_event(binder, name + strlen(prefix), true));
+}
+
+void pmu_bind(struct pmu_binder *binder, const char *name, unsigned modes,
+              struct pmu_formula *formula)
+{
+    binder->formula = formula;
+    binder->modes = modes;
+    binder->work = 0;
+    if (bind_name(binder, name) && binder->work <= PMU_MAX_BINDING_WORK)
+        return;
+    if (binder->work > PMU_MAX_BINDING_WORK)
+        formula->obstacle = "is too large, with all that it names";
+    formula->steps.count = 0;
+
+    PMU_AUTO_FORMULA printed = {0};
+    binder->formula = &printed;
+    if (try_printed(binder, name)) {
+        struct pmu_formula unbound = *formula;
+        *formula = printed;
+        printed = unbound;
+        formula->is_printed = true;
+        add_caveat(formula, pmu_copy_string("as printed in the log"), false);
+    }
+    binder->formula = NULL;
+}

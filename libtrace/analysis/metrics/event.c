@@ -1,0 +1,297 @@
+#include "libtrace/analysis/metrics/event.h"
+
+#include <inttypes.h>
+
+// The kernel's own names, folded.
+static const char *const generic_events[] = {
+    "cycles",        "instructions", "cache_references", "cache_misses",
+    "branches",      "branch_misses", "bus_cycles",      "ref_cycles",
+    "stalled_cycles_frontend", "stalled_cycles_backend", NULL};
+static const char *const generic_caches[] = {"l1_dcache_", "l1_icache_",  "llc_",  "dtlb_",
+                                             "itlb_",      "branch_load", "node_", NULL};
+static const char *const software_events[] = {
+    "page_faults",    "minor_faults",     "major_faults",     "context_switches",
+    "cpu_migrations", "alignment_faults", "emulation_faults", "cgroup_switches", NULL};
+static const char *const clock_events[] = {"cpu_clock", "task_clock",  "elapsed", "duration_time",
+                                           "user_time", "system_time", NULL};
+
+const struct pmu_config_field pmu_config_fields[] = {
+    {"umask", 'u', 8, 8}, {"edge", 'e', 18, 1},  {"any", 't', 21, 1},
+    {"inv", 'i', 23, 1},  {"cmask", 'c', 24, 8}, {0},
+};
+
+static const char *const config1_terms[] = {"config1", "offcore_rsp", "ocr_msr_val",
+                                            "ldlat",   "frontend",    NULL};
+// Terms that leave what is counted as it is.
+static const char *const idle_terms[] = {"period",     "freq",         "percore",    "time",
+                                         "call-graph", "perf_metrics", "stack-size", "metric-id",
+                                         NULL};
+
+// An event's name, taken apart.
+struct spelling {
+    struct pmu_span pmu, base, label;
+    struct pmu_buffer extras; // terms and suffixes that we cannot interpret
+    uint64_t bits, mask;      // of the config
+    uint64_t config1;
+    unsigned modes;
+    bool is_raw;
+};
+
+static bool is_among(struct pmu_span word, const char *const *words)
+{
+    for (; *words; words++)
+        if (pmu_span_is(word, *words))
+            return true;
+    return false;
+}
+
+bool pmu_parse_modes(struct pmu_span letters, unsigned *modes)
+{
+    static const char levels[] = "ukhG";
+    unsigned found = 0;
+    for (size_t i = 0; i < letters.size; i++) {
+        const char *level = memchr(levels, letters.at[i], strlen(levels));
+        if (level)
+            found |= 1U << (level - levels);
+        else if (!letters.at[i] || !strchr("HIpPSDWebRX", letters.at[i]))
+            return false;
+    }
+    if (pmu_span_contains(letters, "H"))
+        found &= ~(unsigned)PMU_COUNTS_GUEST;
+    if ((found & PMU_COUNTS_USER) && (found & PMU_COUNTS_KERNEL))
+        found &= PMU_COUNTS_GUEST;
+    *modes |= found;
+    return letters.size > 0;
+}
+
+void pmu_put_modes(struct pmu_buffer *out, unsigned modes)
+{
+    for (unsigned i = 0; 1U << i < PMU_MODES_LIMIT; i++)
+        if (modes & 1U << i)
+            pmu_put_char(out, "ukhG"[i]);
+}
+
+static bool parse_value(struct pmu_span text, uint64_t *value)
+{
+    return pmu_span_starts(text, "0x") ? pmu_parse_hex(text, value) : pmu_parse_u64(text, value);
+}
+
+static bool set_field(struct spelling *spelling, const struct pmu_config_field *field, uint64_t value)
+{
+    uint64_t mask = (((uint64_t)1 << field->width) - 1) << field->shift;
+    if (value >> field->width)
+        return false;
+    spelling->mask |= mask;
+    spelling->bits = (spelling->bits & ~mask) | value << field->shift;
+    return true;
+}
+
+static void set_code(struct spelling *spelling, uint64_t config)
+{
+    spelling->is_raw = true;
+    spelling->bits |= config;
+}
+
+// rUUEE, or perf.data's "raw 0xUUEE".
+static void set_base(struct spelling *spelling, struct pmu_span name)
+{
+    struct pmu_span digits = name;
+    uint64_t config = 0;
+    if ((pmu_span_take(&digits, "raw ") || (pmu_span_take(&digits, "r") && digits.size >= 2)) &&
+        pmu_parse_hex(digits, &config))
+        set_code(spelling, config);
+    else
+        spelling->base = name;
+}
+
+static void add_extra(struct spelling *spelling, struct pmu_span text)
+{
+    pmu_put_char(&spelling->extras, '_');
+    pmu_put_folded_name(&spelling->extras, text);
+}
+
+// False if the term is none that we know.
+static bool take_term(struct spelling *spelling, struct pmu_span term)
+{
+    struct pmu_span key, text;
+    uint64_t value = 1;
+    bool has_value = pmu_span_cut(term, '=', &key, &text);
+    bool is_number = !has_value || parse_value(text, &value);
+    for (const struct pmu_config_field *field = pmu_config_fields; field->name; field++)
+        if (pmu_span_is(key, field->name))
+            return is_number && set_field(spelling, field, value);
+    if (!has_value)
+        return is_among(key, idle_terms);
+    if (pmu_span_is(key, "name"))
+        spelling->label = text;
+    else if (pmu_span_is(key, "event") && !is_number)
+        spelling->base = text;
+    else if (pmu_span_is(key, "event") && !pmu_span_starts(spelling->pmu, "arm"))
+        set_code(spelling, (value & 0xff) | (value >> 8) << 32); // AMD's high bits
+    else if (is_number && (pmu_span_is(key, "config") || pmu_span_is(key, "event")))
+        set_code(spelling, value);
+    else if (is_number && is_among(key, config1_terms))
+        spelling->config1 = value;
+    else
+        return is_among(key, idle_terms);
+    return true;
+}
+
+// What follows a colon: perf's modifiers, Intel's, likwid's counter, or libpfm's unit mask.
+static void take_suffix(struct spelling *spelling, struct pmu_span suffix)
+{
+    uint64_t value = 0;
+    if (pmu_parse_modes(suffix, &spelling->modes) || take_term(spelling, suffix))
+        return;
+    for (const struct pmu_config_field *field = pmu_config_fields; field->name; field++) {
+        struct pmu_span digits = suffix;
+        if (!pmu_span_take(&digits, (char[]){field->letter, '\0'}))
+            continue;
+        pmu_span_take(&digits, "=");
+        if (parse_value(digits, &value) && set_field(spelling, field, value))
+            return;
+    }
+    if (pmu_span_is(suffix, "SUP"))
+        spelling->modes |= PMU_COUNTS_KERNEL;
+    else if (pmu_span_is(suffix, "USER"))
+        spelling->modes |= PMU_COUNTS_USER;
+    else if (!pmu_span_starts(suffix, "PMC") && !pmu_span_starts(suffix, "FIXC") && suffix.size)
+        add_extra(spelling, suffix);
+}
+
+static void take_suffixes(struct spelling *spelling, struct pmu_span suffixes)
+{
+    for (struct pmu_span suffix; suffixes.size;) {
+        pmu_span_cut(suffixes, ':', &suffix, &suffixes);
+        take_suffix(spelling, suffix);
+    }
+}
+
+static void take_name(struct spelling *spelling, struct pmu_span name)
+{
+    struct pmu_span base, suffixes;
+    pmu_span_cut(name, ':', &base, &suffixes);
+    set_base(spelling, base);
+    take_suffixes(spelling, suffixes);
+}
+
+static bool is_core_pmu(struct pmu_span pmu)
+{
+    return pmu_span_is(pmu, "cpu") || pmu_span_starts(pmu, "cpu_") || pmu_span_starts(pmu, "armv") ||
+           pmu_span_starts(pmu, "apple_");
+}
+
+static void take_apart(struct spelling *spelling, struct pmu_span name)
+{
+    struct pmu_span pmu, terms, modifiers;
+    if (!pmu_span_cut(name, '/', &pmu, &terms)) {
+        take_name(spelling, name);
+        return;
+    }
+    spelling->pmu = pmu;
+    pmu_span_cut(terms, '/', &terms, &modifiers);
+    if (!is_core_pmu(pmu))
+        spelling->base = terms;
+    for (struct pmu_span term; is_core_pmu(pmu) && terms.size;) {
+        pmu_span_cut(terms, ',', &term, &terms);
+        term = pmu_span_trim(term);
+        if (take_term(spelling, term))
+            continue;
+        if (spelling->base.size || spelling->is_raw || pmu_span_contains(term, "="))
+            add_extra(spelling, term);
+        else
+            take_name(spelling, term);
+    }
+    take_suffixes(spelling, modifiers);
+}
+
+static enum pmu_event_class classify(struct pmu_span folded)
+{
+    if (is_among(folded, clock_events) || pmu_span_contains(folded, "/"))
+        return PMU_CLASS_CLOCK;
+    if (is_among(folded, software_events))
+        return PMU_CLASS_SOFTWARE;
+    for (const char *const *cache = generic_caches; *cache; cache++)
+        if (pmu_span_starts(folded, *cache) &&
+            (pmu_span_ends(folded, "s") && !pmu_span_contains(folded, "_any")))
+            return PMU_CLASS_GENERIC;
+    return is_among(folded, generic_events) ? PMU_CLASS_GENERIC : PMU_CLASS_VENDOR;
+}
+
+// Leaves the folded name that the spelling stands for in the key, and finds its definition.
+static void resolve_name(const struct pmu_definitions *definitions, const struct pmu_cpu_model *cpu,
+                         const struct spelling *spelling, struct pmu_identity *identity)
+{
+    PMU_AUTO_BUFFER name = {0};
+    bool is_outside_core = spelling->pmu.size && !is_core_pmu(spelling->pmu);
+    if (is_outside_core)
+        pmu_putf(&name, "%.*s/%.*s/", PMU_SPAN_ARGS(spelling->pmu), PMU_SPAN_ARGS(spelling->base));
+    else
+        pmu_put_span(&name, spelling->base);
+    pmu_put_span(&name, pmu_buffer_span(&spelling->extras));
+    struct pmu_span usual = pmu_unalias(definitions, cpu, pmu_buffer_span(&name));
+    const struct pmu_definition *newest = pmu_look_up_name(definitions, usual).newest;
+    pmu_put_folded_name(&identity->key, usual);
+    identity->class = classify(pmu_buffer_span(&identity->key));
+    identity->definition = pmu_definition_for(newest, PMU_DEFINES_EVENT, cpu);
+    identity->is_foreign = !identity->definition && identity->class == PMU_CLASS_VENDOR &&
+                           pmu_is_defined_as(newest, PMU_DEFINES_EVENT);
+}
+
+void pmu_identify_event(const struct pmu_definitions *definitions, const struct pmu_cpu_model *cpu,
+                        bool is_cpu_certain, struct pmu_span name, struct pmu_identity *identity)
+{
+    struct spelling spelling = {0};
+    take_apart(&spelling, pmu_span_trim(name));
+    *identity = (struct pmu_identity){.key = identity->key, .modes = spelling.modes};
+    identity->key.count = 0;
+    if (is_core_pmu(spelling.pmu) && !pmu_span_is(spelling.pmu, "cpu"))
+        identity->core = spelling.pmu;
+    if (spelling.is_raw && spelling.label.size && !is_cpu_certain)
+        spelling = (struct spelling){.base = spelling.label, .extras = spelling.extras};
+
+    struct pmu_encoding base = {0};
+    identity->is_raw = spelling.is_raw;
+    identity->base = spelling.base;
+    identity->has_unknown_terms = spelling.extras.count > 0;
+    identity->is_altered = !spelling.is_raw && (spelling.mask || spelling.config1);
+    if (!spelling.is_raw)
+        resolve_name(definitions, cpu, &spelling, identity);
+    if (identity->definition)
+        base = identity->definition->encoding;
+    identity->is_encoded = spelling.is_raw || identity->definition;
+    identity->encoding = (struct pmu_encoding){(base.config & ~spelling.mask) | spelling.bits,
+                                               spelling.config1 ? spelling.config1 : base.config1};
+    if (identity->is_encoded) {
+        identity->key.count = 0;
+        pmu_put(&identity->key, spelling.is_raw && !is_cpu_certain ? "unsure" : "code");
+    }
+    if (identity->is_encoded || identity->is_altered)
+        pmu_putf(&identity->key, " %" PRIx64 " %" PRIx64, identity->encoding.config,
+                 identity->encoding.config1);
+    if (spelling.is_raw)
+        pmu_put_span(&identity->key, pmu_buffer_span(&spelling.extras));
+    pmu_buffer_deinit(&spelling.extras);
+}
+
+bool pmu_encode_event(const struct pmu_definitions *definitions, const struct pmu_cpu_model *cpu,
+                      const char *name, struct pmu_encoding *encoding)
+{
+    PMU_AUTO_IDENTITY identity = {0};
+    pmu_identify_event(definitions, cpu, true, pmu_span_of(name), &identity);
+    *encoding = identity.encoding;
+    return identity.is_encoded;
+}
+
+double pmu_seconds_in(const char *unit)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"ns", 1e-9}, {"nsec", 1e-9}, {"us", 1e-6}, {"usec", 1e-6}, {"ms", 1e-3},
+                 {"msec", 1e-3}, {"s", 1},     {"sec", 1},   {"seconds", 1}};
+    for (size_t i = 0; unit && i < PMU_COUNT_OF(units); i++)
+        if (strcmp(unit, units[i].name) == 0)
+            return units[i].seconds;
+    return 0;
+}
