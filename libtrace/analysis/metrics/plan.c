@@ -6,14 +6,15 @@
 #include "libtrace/analysis/metrics/request.h"
 
 enum {
-    USUAL_COUNTERS = 4
+    USUAL_COUNTERS = 4,
+    ZEN_FLOPS_EVENT = 0x003, // takes a pair of counters
 };
 
 // An event in perf's spelling.
 struct planned {
     uint32_t text;
     bool is_grouped; // it is of the core's PMU
-    bool takes_counter;
+    unsigned counters; // how many general ones it takes
     bool needs_slots; // it can be read only in a group that `slots` leads
 };
 
@@ -100,11 +101,13 @@ static struct planned spell(struct plan *plan, const char *name, unsigned modes)
     }
     const struct pmu_definition *definition = identity.definition;
     bool is_fixed = definition && definition->is_fixed && !identity.is_altered;
+    bool is_paired = plan->cpu && pmu_cpu_model_is(plan->cpu, "zen") && identity.is_encoded &&
+ (identity.encoding.config & 0xf000000ff) == ZEN_FLOPS_EVENT;
     return (struct planned){
         .text = pmu_strings_intern(&plan->texts, pmu_buffer_span(&text)),
         .is_grouped = is_grouped && !pmu_span_starts(pmu_buffer_span(&identity.key), "unc_") &&
                       !identity.has_unknown_terms,
-        .takes_counter = !is_fixed,
+        .counters = is_fixed ? 0 : is_paired ? 2 : 1,
         .needs_slots = is_fixed && pmu_span_starts(pmu_span_of(definition->text), "topdown-"),
     };
 }
@@ -128,9 +131,9 @@ static size_t counters_with(const event_group *group, const event_group *events)
 {
     size_t count = 0;
     pmu_each (event, group)
-        count += event->takes_counter;
+        count += event->counters;
     pmu_each (event, events)
-        count += event->takes_counter && !has_event(group, *event);
+        count += has_event(group, *event) ? 0 : event->counters;
     return count;
 }
 
@@ -171,7 +174,7 @@ static void place_anywhere(struct plan *plan, const event_group *events)
         bool is_placed = false;
         pmu_each (group, &plan->groups)
             is_placed |= has_event(group, *event);
-        if (!event->takes_counter)
+        if (!event->counters)
             add_event(&fixed, *event);
         else if (!is_placed)
             place_together(plan, &(event_group){event, 1});
