@@ -83,7 +83,7 @@ static struct pmu_error *read_equation(struct reader *reader, struct pmu_span te
     struct pmu_definition definition = definition_of(reader, kind);
     definition.expr = expr;
     definition.text = keep_prose(reader, formula);
-    pmu_define(reader->definitions, name, definition);
+    pmu_add_definition(reader->definitions, name, definition);
     if (is_metric && name.at[0] != '#')
         reader->metric = pmu_define_metric(reader->definitions, name);
     return NULL;
@@ -123,7 +123,7 @@ static struct pmu_error *read_encoding(struct reader *reader, struct pmu_span te
     for (struct pmu_span name; (name = pmu_span_take_word(&names)).size;) {
         if (!definition.text)
             definition.text = pmu_definitions_keep(reader->definitions, name);
-        pmu_define(reader->definitions, name, definition);
+        pmu_add_definition(reader->definitions, name, definition);
     }
     return NULL;
 }
@@ -145,7 +145,7 @@ static struct pmu_error *read_alias(struct reader *reader, struct pmu_span names
     if (pmu_span_trim(names).size == 0)
         return fail_at(reader, names.at, pmu_fail("expected a name and its other spellings"));
     for (struct pmu_span name; (name = pmu_span_take_word(&names)).size;)
-        pmu_define(reader->definitions, name, definition);
+        pmu_add_definition(reader->definitions, name, definition);
     return NULL;
 }
 

@@ -64,7 +64,7 @@ static struct pmu_metric *add_metric(struct loader *loader, const char *name, co
     struct pmu_definition definition = definition_of(loader, PMU_DEFINES_FORMULA);
     definition.expr = expr;
     definition.text = keep(loader, formula);
-    pmu_define(loader->definitions, pmu_span_of(name), definition);
+    pmu_add_definition(loader->definitions, pmu_span_of(name), definition);
     struct pmu_metric *metric = pmu_define_metric(loader->definitions, pmu_span_of(name));
     metric->unit = pmu_span_starts(pmu_span_of(unit), "percent") ? "%" : keep(loader, unit);
     loader->loaded++;
@@ -167,7 +167,7 @@ static void load_event(struct loader *loader, const json_t *event)
     const struct pmu_definition *known =
         pmu_look_up_name(loader->definitions, pmu_span_of(name)).newest;
     if (code != 0 || !pmu_is_defined_as(known, PMU_DEFINES_EVENT))
-        pmu_define(loader->definitions, pmu_span_of(name), definition);
+        pmu_add_definition(loader->definitions, pmu_span_of(name), definition);
 }
 
 // ---- Intel's metrics ----
@@ -287,7 +287,7 @@ static struct pmu_error *load_perf_metric(struct loader *loader, const json_t *j
     // Other formulas of the file see the value before it is scaled.
     struct pmu_definition helper = definition_of(loader, PMU_DEFINES_HELPER);
     helper.expr = expr;
-    pmu_define(loader->definitions, pmu_span_of(name), helper);
+    pmu_add_definition(loader->definitions, pmu_span_of(name), helper);
     double scale = 1;
     const char *unit = split_scale(text_of(json, "ScaleUnit"), &scale);
     if (scale != 1) {
@@ -340,7 +340,7 @@ static void load_arm_events(struct loader *loader, json_t *events)
         struct pmu_span usual = pmu_unalias(loader->definitions, NULL, pmu_span_of(name));
         definition.text = keep(loader, usual.at);
         definition.is_standard = true;
-        pmu_define(loader->definitions, usual, definition);
+        pmu_add_definition(loader->definitions, usual, definition);
         loader->loaded++;
     }
 }

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-void pmu_definitions_deinit(struct pmu_definitions *definitions)
+void pmu_definitions_release(struct pmu_definitions *definitions)
 {
     pmu_each (cpu, &definitions->cpus) {
         pmu_list_deinit(&(*cpu)->names);
@@ -78,7 +78,7 @@ struct pmu_name_entry pmu_look_up_name(const struct pmu_definitions *definitions
                                            : (struct pmu_name_entry){0};
 }
 
-void pmu_define(struct pmu_definitions *definitions, struct pmu_span name,
+void pmu_add_definition(struct pmu_definitions *definitions, struct pmu_span name,
                 struct pmu_definition definition)
 {
     struct pmu_name_entry *entry = entry_of(definitions, name);

@@ -69,14 +69,14 @@ struct pmu_definitions {
     struct pmu_arena arena;
 };
 
-#define PMU_AUTO_DEFINITIONS PMU_AUTO(pmu_definitions_deinit) struct pmu_definitions
+#define PMU_AUTO_DEFINITIONS PMU_AUTO(pmu_definitions_release) struct pmu_definitions
 
-void pmu_definitions_deinit(struct pmu_definitions *definitions);
+void pmu_definitions_release(struct pmu_definitions *definitions);
 
 // A copy of `text` that lasts as long as the definitions.
 const char *pmu_definitions_keep(struct pmu_definitions *definitions, struct pmu_span text);
 
-void pmu_define(struct pmu_definitions *definitions, struct pmu_span name,
+void pmu_add_definition(struct pmu_definitions *definitions, struct pmu_span name,
                 struct pmu_definition definition);
 
 // The metric of this name, which is added if there is none.
