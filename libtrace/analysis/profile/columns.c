@@ -66,6 +66,13 @@ void pmu_add_cost_columns(struct pmu_table *table, const struct pmu_event_totals
     }
 }
 
+struct pmu_cell pmu_take_text_cell(struct pmu_table *table, struct pmu_buffer *text)
+{
+    struct pmu_span taken = pmu_buffer_span(text);
+    text->count = 0;
+    return taken.size ? pmu_table_span(table, taken) : (struct pmu_cell){0};
+}
+
 struct pmu_cell pmu_percent_cell(uint64_t part, uint64_t whole)
 {
     return whole ? pmu_cell_real(100 * (double)part / (double)whole) : (struct pmu_cell){0};
@@ -102,31 +109,39 @@ struct pmu_cell *pmu_put_cost_cells(struct pmu_cell *cells, const struct pmu_eve
     return cells;
 }
 
-static const char *note_key(struct pmu_buffer *key, const char *measure, const char *event)
+void pmu_add_event_note(struct pmu_notes *notes, const char *measure, const char *event,
+                        uint64_t amount)
 {
-    key->count = 0;
-    pmu_putf(key, "%s(%s)", measure, event);
-    return pmu_buffer_text(key);
+    PMU_AUTO_FREE char *key = pmu_format("%s(%s)", measure, event);
+    pmu_notes_add(notes, key, amount);
+}
+
+void pmu_set_share_note(struct pmu_notes *notes, const char *measure, const char *event,
+                        uint64_t part, uint64_t whole)
+{
+    PMU_AUTO_FREE char *key = pmu_format("%s(%s)", measure, event);
+    if (whole)
+        pmu_notes_set(notes, key, "%.2f", pmu_percent_cell(part, whole).real);
 }
 
 void pmu_note_events(struct pmu_notes *notes, const struct pmu_event_totals *events,
                      bool is_exactness_asked)
 {
-    PMU_AUTO_BUFFER text = {0};
+    PMU_AUTO_BUFFER names = {0};
     pmu_each (event, &events->order)
-        pmu_putf(&text, "%s%s", text.count ? "," : "", events->at[*event].name);
-    if (text.count)
-        pmu_notes_set(notes, "events", "%s", pmu_buffer_text(&text));
+        pmu_putf(&names, "%s%s", names.count ? "," : "", events->at[*event].name);
+    if (names.count)
+        pmu_notes_set(notes, "events", "%s", pmu_buffer_text(&names));
     pmu_each (number, &events->order) {
         const struct pmu_event_total *event = &events->at[*number];
+        PMU_AUTO_FREE char *unit_key = pmu_format("unit(%s)", event->name);
         if (*event->unit)
-            pmu_notes_set(notes, note_key(&text, "unit", event->name), "%s", event->unit);
-        pmu_notes_add(notes, note_key(&text, "total", event->name), event->cost.period);
-        pmu_notes_add(notes, note_key(&text, "total_samples", event->name), event->cost.samples);
-        if (event->cost.samples && (event->exact || is_exactness_asked)) {
-            pmu_notes_add(notes, note_key(&text, "exact_samples", event->name), event->exact);
-            pmu_notes_set(notes, note_key(&text, "exact_pct", event->name), "%.2f",
-                          pmu_percent_cell(event->exact, event->cost.samples).real);
+            pmu_notes_set(notes, unit_key, "%s", event->unit);
+        pmu_add_event_note(notes, "total", event->name, event->cost.period);
+        pmu_add_event_note(notes, "total_samples", event->name, event->cost.samples);
+        if (event->exact || (is_exactness_asked && !event->is_exactness_unknown)) {
+            pmu_add_event_note(notes, "exact_samples", event->name, event->exact);
+            pmu_set_share_note(notes, "exact_pct", event->name, event->exact, event->cost.samples);
         }
     }
 }

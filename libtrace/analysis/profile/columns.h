@@ -24,12 +24,22 @@ bool pmu_find_event_column(const struct pmu_table *table, const char *measure,
 const struct pmu_note *pmu_find_event_note(const struct pmu_notes *notes, const char *measure,
                                            const char *event);
 
+// Adds to the total of that name.
+void pmu_add_event_note(struct pmu_notes *notes, const char *measure, const char *event,
+                        uint64_t amount);
+// Sets it to 100 * part / whole, unless the whole is 0.
+void pmu_set_share_note(struct pmu_notes *notes, const char *measure, const char *event,
+                        uint64_t part, uint64_t whole);
+
 // Adds `column` under the name NAME(EVENT).
 void pmu_add_event_column(struct pmu_table *table, struct pmu_column column, const char *event);
 
 // Adds the columns of each event, perhaps with children(EVENT) and children_pct(EVENT).
 void pmu_add_cost_columns(struct pmu_table *table, const struct pmu_event_totals *events,
                           bool has_children);
+
+// Empties the buffer into a cell, which is missing if there was no text.
+struct pmu_cell pmu_take_text_cell(struct pmu_table *table, struct pmu_buffer *text);
 
 // 100 * part / whole, which is missing if the whole is 0.
 struct pmu_cell pmu_percent_cell(uint64_t part, uint64_t whole);

@@ -81,6 +81,7 @@ struct pmu_error *pmu_event_totals_add(struct pmu_event_totals *events, struct p
         return overflow(total->name);
     pmu_cost_add(&total->cost, more.cost);
     total->exact += more.exact;
+    total->is_exactness_unknown |= more.is_exactness_unknown;
     return NULL;
 }
 
@@ -124,7 +125,7 @@ struct pmu_error *pmu_event_totals_add_run(struct pmu_event_totals *totals,
             continue;
         struct pmu_event_total more = {pmu_text(catalog, catalog->events.at[id].name),
                                        pmu_text(catalog, catalog->events.at[id].unit), rank++,
-                                       event->cost, event->exact};
+                                       event->cost, event->exact, !pmu_event_has(catalog, id, PMU_FIELD_FLAGS)};
         if (event->has_overflowed)
             return overflow(more.name);
         PMU_TRY(pmu_event_totals_add(totals, more, &event->number));
@@ -154,4 +155,13 @@ double pmu_costs_top_share(const struct pmu_costs *costs, const struct pmu_event
             top = PMU_MAX(top, 100 * (double)pmu_cost_of(costs, event, item).period / whole);
     }
     return top;
+}
+
+struct pmu_error *pmu_account_for_counts(const struct pmu_event_totals *events,
+                                         struct pmu_notes *notes)
+{
+    if (!events->count)
+        return pmu_fail("the input has counts but no samples; read it with pmu-ratio");
+    pmu_notes_warn(notes, "the input has counts too, which are left out; pmu-ratio reads them");
+    return NULL;
 }

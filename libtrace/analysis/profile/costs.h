@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libtrace/model/batch.h"
+#include "libtrace/model/notes.h"
 #include "libtrace/model/run.h"
 
 struct pmu_cost {
@@ -47,6 +48,7 @@ struct pmu_event_total {
     size_t rank;          // its earliest position among the events of any input
     struct pmu_cost cost; // of all its samples, which percentages are of
     uint64_t exact;       // how many of them had an exact address
+    bool is_exactness_unknown; // for some of them, as in a text dump
 };
 
 // A zeroed one is empty.
@@ -90,3 +92,8 @@ int pmu_costs_compare(const struct pmu_costs *costs, const struct pmu_event_tota
 // The item's greatest share of any event, in percent.
 double pmu_costs_top_share(const struct pmu_costs *costs, const struct pmu_event_totals *events,
                            size_t item);
+
+// For an input that had counts: a warning that they are left out, or an error if that leaves
+// nothing.
+PMU_MUST_CHECK struct pmu_error *pmu_account_for_counts(const struct pmu_event_totals *events,
+                                                        struct pmu_notes *notes);

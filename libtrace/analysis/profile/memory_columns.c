@@ -67,20 +67,12 @@ struct pmu_memory_columns pmu_add_memory_columns(struct pmu_table *table,
     return columns;
 }
 
-// Takes the scratch text, if there is any.
-static struct pmu_cell scratch_cell(struct pmu_memory_columns *columns, struct pmu_table *table)
-{
-    struct pmu_span text = pmu_buffer_span(&columns->scratch);
-    columns->scratch.count = 0;
-    return text.size ? pmu_table_span(table, text) : (struct pmu_cell){0};
-}
-
 static struct pmu_cell histogram_cell(struct pmu_memory_columns *columns, struct pmu_table *table,
                                       struct pmu_histogram histogram)
 {
     columns->has_loss |= histogram.is_lost;
     pmu_put_histogram(&columns->scratch, histogram);
-    return scratch_cell(columns, table);
+    return pmu_take_text_cell(table, &columns->scratch);
 }
 
 // How many samples answered yes, or missing if none answered.
@@ -119,7 +111,7 @@ static void put_sharing(struct pmu_memory_columns *columns, struct pmu_table *ta
         if (touched & PMU_BIT(offset))
             pmu_putf(&columns->scratch, columns->scratch.count ? " %u" : "%u", offset);
     }
-    cells[OFFSETS] = scratch_cell(columns, table);
+    cells[OFFSETS] = pmu_take_text_cell(table, &columns->scratch);
     cells[SHARED_OFFSETS] = pmu_cell_count((uint64_t)__builtin_popcountll(shared));
     cells[THREADS] = pmu_cell_count(count_distinct(accesses, PMU_ACCESS_OFFSET_BITS));
     cells[PROCESSES] =

@@ -13,7 +13,7 @@ struct profile {
     struct pmu_totals totals;
     struct pmu_tally *tally;       // of the run at hand, once it has samples
     struct pmu_strings known_keys; // every tag, and every key of a table
-    uint64_t counts;
+    bool has_counts;
 };
 
 static struct profile *profile_of(struct pmu_sink *sink)
@@ -57,8 +57,8 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
 static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
                                      const struct pmu_count *counts, size_t count)
 {
-    (void)run, (void)counts;
-    profile_of(sink)->counts += count;
+    (void)run, (void)counts, (void)count;
+    profile_of(sink)->has_counts = true;
     return NULL;
 }
 
@@ -158,14 +158,10 @@ struct pmu_error *pmu_profile_totals(struct pmu_sink *sink, struct pmu_totals **
     struct pmu_totals *totals = &profile->totals;
     for (size_t key = 0; key < totals->labels.key_count; key++)
         PMU_TRY(check_key(profile, totals->labels.keys[key].name));
-    if (profile->counts && !totals->events.count)
-        return pmu_fail("the input has counts but no samples; read it with pmu-ratio");
 
     struct pmu_notes *notes = &totals->notes;
-    if (profile->counts)
-        pmu_notes_warn(notes, "%" PRIu64 " counts are left out, as they are not samples; "
-                              "pmu-ratio reads them",
-                       profile->counts);
+    if (profile->has_counts)
+        PMU_TRY(pmu_account_for_counts(&totals->events, notes));
     if (totals->has_chains && totals->sampled_runs && !totals->has_callers)
         pmu_notes_warn(notes, "the samples have no call chains; record with -g");
     if (totals->has_cut_table)

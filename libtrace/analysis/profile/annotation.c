@@ -1,0 +1,168 @@
+#include "libtrace/analysis/profile/annotation.h"
+
+#include "libtrace/analysis/profile/code_store.h"
+
+struct annotator {
+    struct pmu_sink sink;
+    struct pmu_annotation annotation;
+    bool has_counts;
+
+    // Of the run at hand, by its own ids.
+    pmu_run_events events;
+    struct pmu_costs costs;
+    struct pmu_histograms latencies;
+};
+
+static struct annotator *annotator_of(struct pmu_sink *sink)
+{
+    return PMU_OWNER(sink, struct annotator, sink);
+}
+
+static void forget_run(struct annotator *annotator)
+{
+    pmu_vec_deinit(&annotator->events);
+    pmu_costs_deinit(&annotator->costs);
+    pmu_histograms_deinit(&annotator->latencies);
+}
+
+static bool wants_margins(const struct pmu_sink *sink)
+{
+    return (sink->wants & PMU_MARGIN_WANTS) == PMU_MARGIN_WANTS;
+}
+
+static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_batch *batch)
+{
+    struct annotator *annotator = annotator_of(sink);
+    pmu_run_events_count(&annotator->events, run, batch);
+    for (size_t row = 0; row < batch->count; row++) {
+        pmu_id event = batch->event[row], location = batch->location[row];
+        pmu_cost_add(pmu_cost_at(&annotator->costs, event, location),
+                     (struct pmu_cost){1, batch->period[row], true});
+        if (pmu_batch_has(batch, PMU_FIELD_LATENCY) && batch->latency[row])
+            pmu_histograms_add(&annotator->latencies,
+                               (struct pmu_bin_key){location, event, batch->latency[row]}, 1);
+    }
+    if (wants_margins(sink))
+        pmu_margins_add(annotator->annotation.margins, run, batch);
+    return NULL;
+}
+
+static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
+                                     const struct pmu_count *counts, size_t count)
+{
+    (void)run, (void)counts, (void)count;
+    annotator_of(sink)->has_counts = true;
+    return NULL;
+}
+
+static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
+                                    const struct pmu_table *table)
+{
+    (void)sink, (void)run, (void)table;
+    return pmu_fail("a table has no code; give the recording that it was made from");
+}
+
+static void settle_costs(struct annotator *annotator, const struct pmu_kept_ids *ids)
+{
+    struct pmu_annotation *annotation = &annotator->annotation;
+    const pmu_run_events *events = &annotator->events;
+    for (pmu_id location = 0; location < ids->run->catalog.locations.count; location++) {
+        if (!pmu_costs_have(&annotator->costs, location))
+            continue;
+        pmu_id kept = pmu_keep_location(ids, location);
+        for (size_t id = 0; id < events->count; id++) {
+            if (!events->at[id].cost.is_known)
+                continue;
+            struct pmu_cost *sum = pmu_cost_at(&annotation->costs, events->at[id].number, kept);
+            pmu_cost_add(sum, pmu_cost_of(&annotator->costs, id, location));
+            sum->is_known = true;
+        }
+    }
+    for (size_t bin = 0; bin < annotator->latencies.keys.count; bin++) {
+        struct pmu_bin_key key = annotator->latencies.keys.at[bin];
+        key.item = pmu_keep_location(ids, key.item);
+        key.series = PMU_SERIES_LATENCY + events->at[key.series].number;
+        pmu_histograms_add(&annotation->latencies, key, annotator->latencies.counts.at[bin]);
+    }
+}
+
+static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
+{
+    struct annotator *annotator = annotator_of(sink);
+    struct pmu_annotation *annotation = &annotator->annotation;
+    PMU_TRY(pmu_event_totals_add_run(&annotation->events, run, &annotator->events));
+    pmu_vec_extend_to(&annotation->cause_of_event, annotation->events.count);
+    for (pmu_id id = 0; id < annotator->events.count; id++) {
+        if (annotator->events.at[id].cost.is_known)
+            annotation->cause_of_event.at[annotator->events.at[id].number] = pmu_cause_of(run, id);
+    }
+
+    PMU_AUTO_KEPT_IDS ids = pmu_keep_code(annotation->store, run);
+    settle_costs(annotator, &ids);
+    pmu_margins_end_run(annotation->margins, run);
+    pmu_vec_extend_to(&annotation->margin_module, annotation->store->catalog.modules.count);
+    for (pmu_id module = 1; module < ids.modules.count; module++)
+        annotation->margin_module.at[ids.modules.at[module]] =
+            pmu_margins_module(annotation->margins, run, module);
+    forget_run(annotator);
+    return NULL;
+}
+
+static struct pmu_error *finish(struct pmu_sink *sink)
+{
+    struct annotator *annotator = annotator_of(sink);
+    struct pmu_annotation *annotation = &annotator->annotation;
+    annotation->has_margins = pmu_margins_finish(annotation->margins, &annotation->notes);
+    return annotator->has_counts ? pmu_account_for_counts(&annotation->events, &annotation->notes)
+                                 : NULL;
+}
+
+static void destroy(struct pmu_sink *sink)
+{
+    struct annotator *annotator = annotator_of(sink);
+    struct pmu_annotation *annotation = &annotator->annotation;
+    forget_run(annotator);
+    pmu_run_destroy(annotation->store);
+    pmu_decoder_destroy(annotation->decoder);
+    pmu_event_totals_deinit(&annotation->events);
+    pmu_vec_deinit(&annotation->cause_of_event);
+    pmu_costs_deinit(&annotation->costs);
+    pmu_histograms_deinit(&annotation->latencies);
+    pmu_margins_destroy(annotation->margins);
+    pmu_vec_deinit(&annotation->margin_module);
+    pmu_notes_deinit(&annotation->notes);
+    free(annotator);
+}
+
+struct pmu_sink *pmu_annotation_create(pmu_wants more_wants)
+{
+    static const struct pmu_sink_ops ops = {.samples = take_samples,
+                                            .counts = take_counts,
+                                            .table = take_table,
+                                            .end = end_run,
+                                            .finish = finish,
+                                            .destroy = destroy};
+    struct annotator *annotator = PMU_NEW(struct annotator);
+    annotator->sink.ops = &ops;
+    annotator->sink.wants =
+        PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) | PMU_WANT_NAMES | PMU_WANT_CODE | more_wants;
+    annotator->annotation.store = pmu_run_create();
+    annotator->annotation.decoder = pmu_decoder_create();
+    annotator->annotation.margins = pmu_margins_create();
+    return &annotator->sink;
+}
+
+struct pmu_annotation *pmu_annotation_of(struct pmu_sink *sink)
+{
+    return &annotator_of(sink)->annotation;
+}
+
+struct pmu_machine_code pmu_stored_code(const struct pmu_run *store, pmu_id code)
+{
+    const struct pmu_code *row = &store->catalog.code.at[code];
+    const struct pmu_image *image = pmu_image_of(store, row->module);
+    enum pmu_isa isa = pmu_isa_of(image->machine, row->kind == PMU_CODE_THUMB);
+    return (struct pmu_machine_code){row->bytes, pmu_shown_address(store, row->module, row->offset),
+                                     row->kind == PMU_CODE_DATA ? PMU_ISA_UNKNOWN : isa};
+}

@@ -1,0 +1,32 @@
+// Samples added up by instruction, with the code around them. listing.h and skid.h are its views.
+#pragma once
+
+#include "libtrace/analysis/branches/margin.h"
+#include "libtrace/analysis/profile/costs.h"
+#include "libtrace/analysis/profile/histograms.h"
+#include "libtrace/analysis/profile/skid.h"
+#include "libtrace/insn/insn.h"
+
+struct pmu_annotation {
+    struct pmu_run *store; // see code_store.h
+    struct pmu_decoder *decoder;
+    struct pmu_event_totals events;
+    PMU_VEC(enum pmu_cause) cause_of_event;
+    // By location in the store.
+    struct pmu_costs costs;
+    struct pmu_histograms latencies;
+
+    struct pmu_margins *margins;
+    pmu_u32_vec margin_module; // by module in the store
+    bool has_margins;
+    struct pmu_notes notes;
+};
+
+// A last sink. `more_wants` is any of PMU_WANT_LINES, PMU_WANT_SOURCE and PMU_MARGIN_WANTS.
+struct pmu_sink *pmu_annotation_create(pmu_wants more_wants);
+
+// After the finish. It lasts as long as the sink.
+struct pmu_annotation *pmu_annotation_of(struct pmu_sink *sink);
+
+// A piece of the store's code, at the address that reports show. Data has no instruction set.
+struct pmu_machine_code pmu_stored_code(const struct pmu_run *store, pmu_id code);

@@ -1,0 +1,28 @@
+// Skid: a sample lands some instructions after the one that caused its event. It shows where a
+// load event sits on an instruction that loads nothing. Samples are never moved.
+#pragma once
+
+#include "libtrace/model/run.h"
+#include "libtrace/model/table.h"
+
+// The instructions that can cause an event.
+enum pmu_cause {
+    PMU_CAUSE_ANY,
+    PMU_CAUSE_LOAD,
+    PMU_CAUSE_STORE,
+    PMU_CAUSE_ACCESS, // a load or a store
+    PMU_CAUSE_BRANCH,
+};
+
+// By the event's name, or by its code if it is a raw event of an Intel core.
+enum pmu_cause pmu_cause_of(const struct pmu_run *run, pmu_id event);
+
+struct pmu_annotation;
+
+// A row for each event: event, samples, exact, exact_pct, cause, checked, impossible and
+// impossible_pct. It has the notes of pmu_note_skid() too.
+void pmu_skid_table(struct pmu_annotation *annotation, struct pmu_table *table);
+
+// Adds the notes of the events with their exact samples, "impossible_samples(EVENT)" and
+// "impossible_pct(EVENT)", and a warning for each event that has such samples.
+void pmu_note_skid(struct pmu_annotation *annotation, struct pmu_notes *notes);

@@ -1,0 +1,104 @@
+// The call tree as named frames, for folded stacks and flame graphs.
+#include "libtrace/analysis/profile/focus.h"
+#include "libtrace/analysis/profile/inclusive.h"
+#include "libtrace/analysis/profile/namesakes.h"
+#include "libtrace/model/names.h"
+
+void pmu_stack_sets_deinit(struct pmu_stack_sets *sets)
+{
+    pmu_each (stacks, sets)
+        pmu_vec_deinit(&stacks->frames);
+    pmu_vec_deinit(sets);
+    pmu_strings_deinit(&sets->names);
+}
+
+// The values of a label as one name: "app/1234" for a context, "libc.so.6`malloc" for a frame.
+static const char *name_label(struct pmu_wording *wording, pmu_label label,
+                              struct pmu_strings *names)
+{
+    const struct pmu_labels *labels = wording->labels;
+    PMU_AUTO_BUFFER name = {0};
+    for (size_t key = 0; key < labels->key_count; key++) {
+        struct pmu_span text = pmu_wording_text(wording, pmu_label_values(labels, label)[key]);
+        if (text.size && name.count)
+            pmu_put_char(&name, pmu_key_is_place(&labels->keys[key]) ? '`' : '/');
+        pmu_put_span(&name, text);
+    }
+    return pmu_strings_get(names, pmu_strings_intern(names, pmu_buffer_span(&name))).at;
+}
+
+// By label, for those of the tree. To be freed.
+static const char **name_labels(const struct pmu_labels *labels, const struct pmu_call_tree *tree,
+                                struct pmu_strings *names)
+{
+    PMU_AUTO_WORDING wording = {labels};
+    for (size_t node = 1; node < tree->nodes.count; node++)
+        pmu_wording_add(&wording, tree->nodes.at[node].label);
+    const char **name_of_label = pmu_alloc(labels->rows.count, sizeof(*name_of_label));
+    for (size_t node = 1; node < tree->nodes.count; node++) {
+        pmu_label label = tree->nodes.at[node].label;
+        if (!name_of_label[label])
+            name_of_label[label] = name_label(&wording, label, names);
+    }
+    return name_of_label;
+}
+
+struct named_tree {
+    const struct pmu_call_tree *tree;
+    const char **name_of_label;
+};
+
+static int compare_nodes(const void *left, const void *right, void *context)
+{
+    const struct named_tree *named = context;
+    struct pmu_tree_node a = named->tree->nodes.at[*(const pmu_node *)left];
+    struct pmu_tree_node b = named->tree->nodes.at[*(const pmu_node *)right];
+    if (a.parent != b.parent)
+        return PMU_COMPARE(a.parent, b.parent);
+    int order = strcmp(named->name_of_label[a.label], named->name_of_label[b.label]);
+    return order ? order : PMU_COMPARE(a.label, b.label);
+}
+
+static struct pmu_tree_links link_by_name(struct named_tree named)
+{
+    size_t count = named.tree->nodes.count ? named.tree->nodes.count - 1 : 0;
+    PMU_AUTO_FREE pmu_node *nodes = pmu_alloc(count, sizeof(*nodes));
+    for (pmu_node i = 0; i < count; i++)
+        nodes[i] = i + 1;
+    qsort_r(nodes, count, sizeof(*nodes), compare_nodes, &named);
+    return pmu_link_tree(named.tree, nodes, count);
+}
+
+struct pmu_error *pmu_collect_stacks(struct pmu_totals *totals, const struct pmu_graph_query *query,
+                                     struct pmu_stack_sets *sets)
+{
+    if (!(totals->labels.facets & PMU_PLACE_FACETS))
+        return pmu_misuse("stacks need a key that describes code, such as 'sym'");
+    PMU_AUTO_FOCUSED_TREE focused = {0};
+    PMU_TRY(pmu_focus_tree(totals, query, &focused));
+    PMU_AUTO_COSTS inclusive = {0};
+    pmu_sum_subtrees(focused.tree, focused.ends, &inclusive);
+    PMU_AUTO_FREE const char **names = name_labels(&totals->labels, focused.tree, &sets->names);
+    PMU_AUTO_LINKS links = link_by_name((struct named_tree){focused.tree, names});
+
+    pmu_each (number, &totals->events.order) {
+        const struct pmu_event_total *event = &totals->events.at[*number];
+        struct pmu_stacks stacks = {event->name, event->unit, event->cost};
+        size_t top_depth = 1; // 2 under a context without a name, which gets no frame
+        for (struct pmu_tree_walk walk = {focused.tree, &links}; pmu_tree_walk_next(&walk);) {
+            const char *name = names[focused.tree->nodes.at[walk.node].label];
+            if (walk.depth == 1)
+                top_depth = *name ? 1 : 2;
+            struct pmu_cost total = pmu_cost_of(&inclusive, *number, walk.node);
+            if (total.period && walk.depth >= top_depth)
+                pmu_vec_push(&stacks.frames, (struct pmu_stack_frame){
+                                                 *name ? name : PMU_UNKNOWN_NAME,
+                                                 walk.depth - top_depth,
+                                                 pmu_cost_of(focused.ends, *number, walk.node).period,
+                                                 total.period, total.samples});
+        }
+        if (stacks.frames.count)
+            pmu_vec_push(sets, stacks);
+    }
+    return NULL;
+}

@@ -1,0 +1,119 @@
+// The call tree as a table.
+#include "libtrace/analysis/profile/columns.h"
+#include "libtrace/analysis/profile/focus.h"
+#include "libtrace/analysis/profile/inclusive.h"
+#include "libtrace/analysis/profile/namesakes.h"
+
+struct tree_view {
+    struct pmu_totals *totals;
+    const struct pmu_call_tree *tree;
+    struct pmu_costs inclusive;
+    pmu_u32_vec shown; // nodes, with every context
+    size_t cut_count;
+};
+
+static void tree_view_deinit(struct tree_view *view)
+{
+    pmu_costs_deinit(&view->inclusive);
+    pmu_vec_deinit(&view->shown);
+}
+
+struct candidate {
+    double share;
+    pmu_node node;
+};
+
+// A parent comes before its children, so any first few of them make a tree.
+static int compare_candidates(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    return a->share != b->share ? PMU_COMPARE(b->share, a->share) : PMU_COMPARE(a->node, b->node);
+}
+
+static void choose_nodes(struct tree_view *view, size_t top, double limit)
+{
+    PMU_AUTO_VEC(struct candidate) best = {0};
+    double floor = -1; // the last share among the best so far
+    for (pmu_node node = 1; node < view->tree->nodes.count; node++) {
+        if (!view->tree->nodes.at[node].parent) {
+            pmu_vec_push(&view->shown, node);
+            continue;
+        }
+        view->cut_count++;
+        double share = pmu_costs_top_share(&view->inclusive, &view->totals->events, node);
+        if (share >= limit && share > floor)
+            pmu_vec_push(&best, (struct candidate){share, node});
+        if (best.count / 2 >= top) {
+            pmu_vec_sort(&best, compare_candidates);
+            best.count = top;
+            floor = best.at[top - 1].share;
+        }
+    }
+    pmu_vec_sort(&best, compare_candidates);
+    for (size_t i = 0; i < best.count && i < top; i++) {
+        pmu_vec_push(&view->shown, best.at[i].node);
+        view->cut_count--;
+    }
+}
+
+static int compare_siblings(const void *left, const void *right, void *context)
+{
+    const struct tree_view *view = context;
+    pmu_node a = *(const pmu_node *)left, b = *(const pmu_node *)right;
+    int order = pmu_costs_compare(&view->inclusive, &view->totals->events, a, b);
+    return order ? order
+                 : pmu_labels_compare(&view->totals->labels, view->tree->nodes.at[a].label,
+                                      view->tree->nodes.at[b].label);
+}
+
+static void add_rows(struct tree_view *view, const struct pmu_costs *own, struct pmu_table *table)
+{
+    struct pmu_labels *labels = &view->totals->labels;
+    if (!view->shown.count)
+        return;
+    qsort_r(view->shown.at, view->shown.count, sizeof(pmu_node), compare_siblings, view);
+    PMU_AUTO_LINKS links = pmu_link_tree(view->tree, view->shown.at, view->shown.count);
+    PMU_AUTO_WORDING wording = {labels};
+    for (size_t node = 1; node < view->tree->nodes.count; node++)
+        pmu_wording_add(&wording, view->tree->nodes.at[node].label);
+
+    pmu_label context = 0;
+    for (struct pmu_tree_walk walk = {view->tree, &links}; pmu_tree_walk_next(&walk);) {
+        pmu_label label = view->tree->nodes.at[walk.node].label;
+        if (walk.depth == 1) {
+            context = label;
+            continue;
+        }
+        struct pmu_cell *cells = pmu_table_add_row(table);
+        *cells++ = pmu_cell_count(walk.depth - 2);
+        cells = pmu_put_key_cells(&wording, table, cells, pmu_labels_join(labels, context, label));
+        pmu_put_cost_cells(cells, &view->totals->events, own, &view->inclusive, walk.node);
+    }
+}
+
+struct pmu_error *pmu_tree_table(struct pmu_totals *totals, const struct pmu_graph_query *query,
+                                 struct pmu_table *table)
+{
+    if (!(totals->labels.facets & PMU_PLACE_FACETS))
+        return pmu_misuse("a call tree needs a key that describes code, such as 'sym'");
+    PMU_AUTO_FOCUSED_TREE focused = {0};
+    PMU_TRY(pmu_focus_tree(totals, query, &focused));
+    PMU_AUTO(tree_view_deinit) struct tree_view view = {totals, focused.tree};
+    pmu_sum_subtrees(focused.tree, focused.ends, &view.inclusive);
+    PMU_AUTO_COSTS focus_own = {0};
+    pmu_sum_subtrees(focused.tree, &focused.focus_ends, &focus_own);
+    choose_nodes(&view, query->top ? query->top : PMU_DEFAULT_TREE_ROWS, query->percent_limit);
+
+    table->kind = PMU_TREE_KIND;
+    pmu_table_add_column(table, (struct pmu_column){PMU_DEPTH_COLUMN});
+    pmu_add_key_columns(table, &totals->labels);
+    pmu_add_cost_columns(table, &totals->events, true);
+    PMU_TRY(pmu_check_column_names(table));
+    add_rows(&view, query->direction == PMU_CALLERS ? &focus_own : focused.ends, table);
+
+    pmu_note_events(&table->notes, &totals->events, false);
+    pmu_notes_merge(&table->notes, &totals->notes);
+    if (view.cut_count)
+        pmu_notes_add(&table->notes, "rows_cut", view.cut_count);
+    return NULL;
+}
