@@ -109,7 +109,7 @@ static bool was_sampled(const struct pmu_run *run, pmu_id id)
 {
     const struct pmu_event *event = &run->catalog.events.at[id];
     struct pmu_span name = pmu_span_of(pmu_text(&run->catalog, event->name));
-    return id && event->kind == PMU_EVENT_SAMPLED && !pmu_span_contains(name, "dummy");
+    return id && event->kind == PMU_EVENT_SAMPLED && !pmu_run_lacks_event(run, id) && !pmu_span_contains(name, "dummy");
 }
 
 struct pmu_error *pmu_event_totals_add_run(struct pmu_event_totals *totals,

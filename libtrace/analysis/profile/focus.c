@@ -1,11 +1,18 @@
 #include "libtrace/analysis/profile/focus.h"
 
-static bool has_value(const struct pmu_labels *labels, pmu_label label, const char *key_name,
+struct pmu_error *pmu_check_graph(struct pmu_totals *totals)
+{
+    if (totals->tables)
+        return pmu_fail("a table has no call chains; give the recording that it was made from");
+    if (!(totals->labels.facets & PMU_PLACE_FACETS))
+        return pmu_misuse("call chains need a key that describes code, such as 'sym'");
+    pmu_warn_of_no_callers(totals, &totals->notes);
+    return NULL;
+}
+
+static bool has_value(const struct pmu_labels *labels, pmu_label label, size_t key,
                       const char *wanted)
 {
-    size_t key;
-    if (!pmu_labels_find_key(labels, key_name, &key))
-        return false;
     uint32_t value = pmu_label_values(labels, label)[key];
     struct pmu_span name = pmu_value_name(labels, value), rest = pmu_span_of(wanted);
     if (!pmu_span_equal(pmu_span_head(rest, name.size), name))
@@ -14,6 +21,22 @@ static bool has_value(const struct pmu_labels *labels, pmu_label label, const ch
     return !rest.size ||
            (pmu_span_take(&rest, " (") && pmu_span_ends(rest, ")") &&
             pmu_span_equal(pmu_span_head(rest, rest.size - 1), pmu_value_qualifier(labels, value)));
+}
+
+// Whether the label of a frame, or of a context, meets the conditions on its keys.
+static bool meets(const struct pmu_labels *labels, pmu_label label, bool is_frame,
+                  const struct pmu_list *conditions)
+{
+    pmu_each (condition, conditions) {
+        for (size_t key = 0; key < labels->key_count; key++) {
+            struct pmu_span rest = pmu_span_of(*condition);
+            if (pmu_key_is_place(&labels->keys[key]) == is_frame &&
+                pmu_span_take(&rest, labels->keys[key].name) && pmu_span_take(&rest, "=") &&
+                !has_value(labels, label, key, rest.at))
+                return false;
+        }
+    }
+    return true;
 }
 
 static struct pmu_error *no_such_function(const struct pmu_labels *labels, const char *symbol)
@@ -31,13 +54,11 @@ struct pmu_error *pmu_find_focus(const struct pmu_totals *totals,
 {
     const struct pmu_labels *labels = &totals->labels;
     size_t key;
-    const char *key_name = pmu_labels_find_key(labels, "inline", &key) ? "inline" : "sym";
-    if (!pmu_labels_find_key(labels, key_name, &key))
+    if (!pmu_labels_find_key(labels, "inline", &key) && !pmu_labels_find_key(labels, "sym", &key))
         return pmu_misuse("--callers and --callees need 'sym' or 'inline' among the keys");
     PMU_AUTO_FREE bool *matches = pmu_alloc(labels->rows.count, sizeof(*matches));
     for (pmu_label label = 0; label < labels->rows.count; label++)
-        matches[label] = has_value(labels, label, key_name, query->symbol) &&
-                         (!query->module || has_value(labels, label, "dso", query->module));
+        matches[label] = has_value(labels, label, key, query->symbol) && meets(labels, label, true, &query->conditions);
 
     bool has_any = false;
     *is_focus = pmu_alloc(totals->tree.nodes.count, sizeof(**is_focus));
@@ -78,7 +99,7 @@ static void rebuild(const struct pmu_totals *totals, const struct pmu_graph_quer
         pmu_node parent = nodes[node].parent;
         pmu_label label = nodes[node].label;
         if (!parent) {
-            if (!query->tid || has_value(&totals->labels, label, "tid", query->tid))
+            if (meets(&totals->labels, label, false, &query->conditions))
                 context[node] = pmu_call_tree_child(tree, 0, query->is_pooled ? 0 : label);
             continue;
         }
@@ -108,7 +129,7 @@ struct pmu_error *pmu_focus_tree(const struct pmu_totals *totals,
     PMU_AUTO_FREE bool *is_focus = NULL;
     if (query->direction != PMU_WHOLE_GRAPH)
         PMU_TRY(pmu_find_focus(totals, query, &is_focus));
-    else if (!query->tid && !query->is_pooled)
+    else if (!query->conditions.count && !query->is_pooled)
         return NULL;
     rebuild(totals, query, is_focus, focused);
     focused->tree = &focused->made_tree;

@@ -20,14 +20,17 @@ enum pmu_graph_direction {
 struct pmu_graph_query {
     enum pmu_graph_direction direction;
     const char *symbol; // "NAME", or "NAME (QUALIFIER)" for one of several namesakes
-    const char *module; // or NULL for any
-    const char *tid;    // or NULL for all; `tid` must be a key
+    // KEY=VALUE, as in a flat table. They narrow the function, or the samples for other keys.
+    struct pmu_list conditions;
     bool is_pooled;     // one tree for all contexts, not one for each
 
     // A tree keeps its costliest nodes.
     uint64_t top; // 0 for PMU_DEFAULT_TREE_ROWS
     double percent_limit;
 };
+
+// Fails if the totals have anything but samples, and warns in their notes if those had no chains.
+PMU_MUST_CHECK struct pmu_error *pmu_check_graph(struct pmu_totals *totals);
 
 // A row for each node, after its parent and its costlier siblings. The columns are "depth", from
 // 0, the keys, and the costs with children. Towards callers, a node's own cost is that of the

@@ -30,6 +30,7 @@ static void note_focus(struct pmu_totals *totals, const bool *is_focus, struct p
 struct pmu_error *pmu_neighbour_table(struct pmu_totals *totals,
                                       const struct pmu_graph_query *query, struct pmu_table *table)
 {
+    PMU_TRY(pmu_check_graph(totals));
     PMU_AUTO_FREE bool *is_focus = NULL;
     PMU_TRY(pmu_find_focus(totals, query, &is_focus));
     bool is_upward = query->direction == PMU_CALLERS;

@@ -24,10 +24,11 @@ static struct profile *profile_of(struct pmu_sink *sink)
 static struct pmu_error *set_keys(struct profile *profile, const struct pmu_list *given)
 {
     PMU_AUTO(pmu_list_deinit) struct pmu_list keys = {0};
+    const char *default_keys = profile->options->default_keys;
     if (profile->options->interval && !pmu_list_has(given, "time"))
         pmu_list_add(&keys, pmu_span_of("time"));
     if (!given->count)
-        pmu_list_add_split(&keys, pmu_span_of("comm,dso,sym"));
+        pmu_list_add_split(&keys, pmu_span_of(default_keys ? default_keys : "comm,dso,sym"));
     pmu_each (key, given)
         pmu_list_add(&keys, pmu_span_of(*key));
     pmu_labels_deinit(&profile->totals.labels);
@@ -71,8 +72,6 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
     if (!pmu_is_profile_table(table))
         return pmu_fail("this table is not a flat profile from pmu-agg, so it cannot be added up; "
                         "pmu-ratio and pmu-cat read any table");
-    if (options->has_graph)
-        return pmu_fail("a table has no call chains; give the recording that it was made from");
 
     PMU_AUTO(pmu_list_deinit) struct pmu_list keys = {0};
     pmu_list_table_keys(table, &keys);
@@ -162,8 +161,8 @@ struct pmu_error *pmu_profile_totals(struct pmu_sink *sink, struct pmu_totals **
     struct pmu_notes *notes = &totals->notes;
     if (profile->has_counts)
         PMU_TRY(pmu_account_for_counts(&totals->events, notes));
-    if (totals->has_chains && totals->sampled_runs && !totals->has_callers)
-        pmu_notes_warn(notes, "the samples have no call chains; record with -g");
+    if (profile->options->has_children)
+        pmu_warn_of_no_callers(totals, notes);
     if (totals->has_cut_table)
         pmu_notes_warn(notes, "rows were cut from a table that was read, so sums may be too low");
     if (totals->tables_with_runs && totals->tables_with_runs + totals->sampled_runs > 1)

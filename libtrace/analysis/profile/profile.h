@@ -11,11 +11,12 @@ enum {
 
 struct pmu_profile_options {
     // Built-in keys and tags. Without any: the keys of the first input if that is a table, and
-    // otherwise comm, dso and sym.
+    // otherwise the default ones.
     struct pmu_list keys;
+    const char *default_keys; // a comma list; NULL for comm, dso and sym
     uint64_t interval;  // nanoseconds; unless it is 0, `time` is a key even if it is not listed
     bool has_children;  // adds the cost of callees to their callers
-    bool has_graph;     // keeps call chains for graph.h, and so takes no tables
+    bool has_graph;     // keeps call chains for graph.h
     bool is_for_people; // leaves out the notes that only serve merging
 };
 

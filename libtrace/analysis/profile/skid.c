@@ -80,7 +80,7 @@ enum pmu_cause pmu_cause_of(const struct pmu_run *run, pmu_id id)
     const char *cpuid = pmu_run_fact(run, PMU_FACT_CPUID);
     if (cause != PMU_CAUSE_ANY || !cpuid || !pmu_span_starts(pmu_span_of(cpuid), "GenuineIntel"))
         return cause;
-    struct pmu_cursor attr = pmu_cursor(pmu_strings_get(&run->catalog.strings, event->attr));
+    struct pmu_cursor attr = pmu_cursor_little_endian(pmu_strings_get(&run->catalog.strings, event->attr));
     uint32_t type = pmu_read_u32(&attr);
     pmu_read_u32(&attr); // its size
     uint64_t config = pmu_read_u64(&attr);

@@ -72,8 +72,7 @@ static struct pmu_tree_links link_by_name(struct named_tree named)
 struct pmu_error *pmu_collect_stacks(struct pmu_totals *totals, const struct pmu_graph_query *query,
                                      struct pmu_stack_sets *sets)
 {
-    if (!(totals->labels.facets & PMU_PLACE_FACETS))
-        return pmu_misuse("stacks need a key that describes code, such as 'sym'");
+    PMU_TRY(pmu_check_graph(totals));
     PMU_AUTO_FOCUSED_TREE focused = {0};
     PMU_TRY(pmu_focus_tree(totals, query, &focused));
     PMU_AUTO_COSTS inclusive = {0};

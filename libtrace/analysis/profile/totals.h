@@ -29,3 +29,9 @@ struct pmu_totals {
     bool has_cut_table;
     struct pmu_notes notes;
 };
+
+static inline void pmu_warn_of_no_callers(const struct pmu_totals *totals, struct pmu_notes *notes)
+{
+    if (totals->sampled_runs && !totals->has_callers)
+        pmu_notes_warn(notes, "the samples have no call chains; record with -g");
+}

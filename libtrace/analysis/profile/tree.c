@@ -94,8 +94,7 @@ static void add_rows(struct tree_view *view, const struct pmu_costs *own, struct
 struct pmu_error *pmu_tree_table(struct pmu_totals *totals, const struct pmu_graph_query *query,
                                  struct pmu_table *table)
 {
-    if (!(totals->labels.facets & PMU_PLACE_FACETS))
-        return pmu_misuse("a call tree needs a key that describes code, such as 'sym'");
+    PMU_TRY(pmu_check_graph(totals));
     PMU_AUTO_FOCUSED_TREE focused = {0};
     PMU_TRY(pmu_focus_tree(totals, query, &focused));
     PMU_AUTO(tree_view_deinit) struct tree_view view = {totals, focused.tree};

@@ -1,0 +1,16 @@
+// Flame graphs, in one SVG file that needs no other.
+#pragma once
+
+#include "libtrace/analysis/profile/graph.h"
+#include "libtrace/base/output.h"
+
+struct pmu_flame_options {
+    const char *title; // or NULL
+    bool hangs_down;   // the root is at the top, as suits a tree of callers
+};
+
+// Draws a graph for each event, one below another, and then the totals and warnings of `notes`.
+PMU_MUST_CHECK struct pmu_error *pmu_write_flame_graph(const struct pmu_stack_sets *sets,
+                                                       const struct pmu_notes *notes,
+                                                       const struct pmu_flame_options *options,
+                                                       struct pmu_output *output);

@@ -1,0 +1,221 @@
+#include "formats/profile/layout.h"
+
+#include "libtrace/analysis/profile/columns.h"
+#include "libtrace/analysis/profile/graph.h"
+#include "libtrace/analysis/profile/listing.h"
+
+enum {
+    INDENT = 2,
+    MOST_INDENTED_DEPTH = 64, // deeper nodes show their depth as a number
+};
+
+static struct pmu_cell copy_cell(struct pmu_table *page, struct pmu_cell cell)
+{
+    return cell.kind == PMU_CELL_TEXT ? pmu_table_text(page, cell.text) : cell;
+}
+
+// For a column that the table is known to have.
+static size_t column_named(const struct pmu_table *table, const char *name)
+{
+    size_t column = 0;
+    pmu_table_find_column(table, name, &column);
+    return column;
+}
+
+static bool is_measure(const struct pmu_column *column, const char *measure)
+{
+    struct pmu_span name = pmu_span_of(column->name);
+    return pmu_span_take(&name, measure) && pmu_span_starts(name, "(");
+}
+
+// ---- Call trees ----
+
+void pmu_lay_out_tree(const struct pmu_table *tree, struct pmu_table *page)
+{
+    size_t depth = column_named(tree, PMU_DEPTH_COLUMN), name = 0;
+    PMU_AUTO_VEC(size_t) sources = {0};
+    for (size_t i = 0; i < tree->columns.count; i++) {
+        const struct pmu_column *column = &tree->columns.at[i];
+        struct pmu_key key = pmu_key_named(column->name);
+        if (column->role == PMU_COLUMN_KEY && pmu_key_is_place(&key))
+            name = i;
+        if (is_measure(column, "pct")) {
+            struct pmu_span event = pmu_event_of_samples_column(tree->columns.at[i + 1].name);
+            size_t children = 0;
+            pmu_find_event_column(tree, "children_pct", event, &children);
+            pmu_vec_push(&sources, children);
+            pmu_vec_push(&sources, i);
+            pmu_vec_push(&sources, i + 1);
+        }
+    }
+    for (size_t i = 0; i < tree->columns.count; i++) {
+        if (tree->columns.at[i].role == PMU_COLUMN_KEY && i != depth && i != name)
+            pmu_vec_push(&sources, i);
+    }
+    pmu_each (source, &sources)
+        pmu_table_add_column(page, tree->columns.at[*source]);
+    pmu_table_add_column(page, tree->columns.at[name]);
+
+    PMU_AUTO_BUFFER text = {0};
+    for (size_t row = 0; row < tree->row_count; row++) {
+        const struct pmu_cell *from = pmu_table_row(tree, row);
+        struct pmu_cell *cells = pmu_table_add_row(page);
+        pmu_each (source, &sources)
+            *cells++ = copy_cell(page, from[*source]);
+        pmu_put_repeated(&text, ' ', INDENT * PMU_MIN(from[depth].count, MOST_INDENTED_DEPTH));
+        if (from[depth].count > MOST_INDENTED_DEPTH)
+            pmu_putf(&text, "[%zu] ", (size_t)from[depth].count);
+        pmu_put_cell(&text, from[name]);
+        *cells = pmu_take_text_cell(page, &text);
+    }
+    pmu_notes_merge(&page->notes, &tree->notes);
+}
+
+// ---- Annotated code ----
+
+struct listing_layout {
+    const struct pmu_table *listing;
+    struct pmu_table *page;
+    PMU_VEC(size_t) figures; // the listing's columns that are copied
+    size_t dso, sym, function, loop_depth, loop_mark, insn, srcline, source, inlined;
+    size_t deepest_loop; // of the function at hand
+    struct pmu_buffer text;
+};
+
+static void choose_figures(struct listing_layout *layout)
+{
+    const struct pmu_table *listing = layout->listing;
+    for (size_t i = 0; i < layout->loop_depth; i++) {
+        const struct pmu_column *column = &listing->columns.at[i];
+        bool is_period = i && is_measure(column - 1, "samples");
+        if (column->role != PMU_COLUMN_KEY && !(column->flags & PMU_COLUMN_HIDDEN) && !is_period)
+            pmu_vec_push(&layout->figures, i);
+    }
+    pmu_vec_push(&layout->figures, column_named(listing, "addr"));
+    pmu_each (figure, &layout->figures)
+        pmu_table_add_column(layout->page, listing->columns.at[*figure]);
+    pmu_table_add_column(layout->page, (struct pmu_column){"insn"});
+}
+
+// Takes the text for the last cell, and the figures from `from` unless that is NULL.
+static void add_line(struct listing_layout *layout, const struct pmu_cell *from)
+{
+    struct pmu_table *page = layout->page;
+    struct pmu_cell *cells = pmu_table_add_row(page), blank = pmu_table_text(page, "");
+    pmu_each (figure, &layout->figures) {
+        const struct pmu_column *column = &layout->listing->columns.at[*figure];
+        bool is_cost = is_measure(column, "pct") || is_measure(column, "samples");
+        double value = 0;
+        bool is_number = from && pmu_cell_number(from[*figure], &value);
+        *cells++ = is_number && (value != 0 || !is_cost) ? from[*figure] : blank;
+    }
+    *cells = pmu_table_span(page, pmu_buffer_span(&layout->text));
+    layout->text.count = 0;
+}
+
+static void add_heading(struct listing_layout *layout, const struct pmu_cell *cells)
+{
+    if (layout->page->row_count)
+        add_line(layout, NULL);
+    pmu_putf(&layout->text, "%s in %s", cells[layout->sym].text, cells[layout->dso].text);
+    const char *separator = ":";
+    for (size_t i = 0; i < layout->listing->columns.count; i++) {
+        const struct pmu_column *column = &layout->listing->columns.at[i];
+        if (!is_measure(column, "sym_pct") || cells[i].kind != PMU_CELL_REAL)
+            continue;
+        const char *event = strchr(column->name, '(') + 1;
+        pmu_putf(&layout->text, "%s %.2f%% of %.*s", separator, cells[i].real,
+                 (int)strlen(event) - 1, event);
+        separator = ",";
+    }
+    add_line(layout, NULL);
+}
+
+static void put_brackets(struct listing_layout *layout, size_t depth, char innermost)
+{
+    for (size_t level = 1; level <= layout->deepest_loop; level++)
+        pmu_put_char(&layout->text, (char)(level > depth ? ' ' : level == depth ? innermost : '|'));
+    pmu_put(&layout->text, layout->deepest_loop ? " " : "");
+}
+
+static bool has_mark(struct pmu_cell cell, const char *mark)
+{
+    return cell.kind == PMU_CELL_TEXT && strstr(cell.text, mark);
+}
+
+static void add_source_line(struct listing_layout *layout, const struct pmu_cell *cells)
+{
+    bool is_head = has_mark(cells[layout->loop_mark], PMU_LOOP_HEAD);
+    put_brackets(layout, cells[layout->loop_depth].count - is_head, '|');
+    pmu_put(&layout->text, cells[layout->srcline].text);
+    if (cells[layout->inlined].kind == PMU_CELL_TEXT)
+        pmu_putf(&layout->text, " (inlined %s)", cells[layout->inlined].text);
+    if (cells[layout->source].kind == PMU_CELL_TEXT) {
+        pmu_put(&layout->text, "  ");
+        for (const char *c = cells[layout->source].text; *c; c++)
+            pmu_put_char(&layout->text, (char)(*c == '\t' ? ' ' : *c));
+    }
+    add_line(layout, NULL);
+}
+
+static void add_instruction(struct listing_layout *layout, const struct pmu_cell *cells)
+{
+    struct pmu_cell mark = cells[layout->loop_mark], insn = cells[layout->insn];
+    char bracket = '|';
+    if (has_mark(mark, PMU_LOOP_BACK_EDGE))
+        bracket = '\\';
+    else if (has_mark(mark, PMU_LOOP_HEAD))
+        bracket = '/';
+    put_brackets(layout, cells[layout->loop_depth].count, bracket);
+    pmu_putf(&layout->text, "    %s", insn.kind == PMU_CELL_TEXT ? insn.text : "?");
+    add_line(layout, cells);
+}
+
+// Returns the first row of the next function.
+static size_t add_function(struct listing_layout *layout, size_t first)
+{
+    const struct pmu_table *listing = layout->listing;
+    uint64_t function = pmu_table_row(listing, first)[layout->function].count;
+    size_t end = first;
+    layout->deepest_loop = 0;
+    for (; end < listing->row_count; end++) {
+        const struct pmu_cell *cells = pmu_table_row(listing, end);
+        if (cells[layout->function].count != function)
+            break;
+        layout->deepest_loop = PMU_MAX(layout->deepest_loop, cells[layout->loop_depth].count);
+    }
+    add_heading(layout, pmu_table_row(listing, first));
+    struct pmu_cell line = {0};
+    for (size_t row = first; row < end; row++) {
+        const struct pmu_cell *cells = pmu_table_row(listing, row);
+        if (cells[layout->srcline].kind == PMU_CELL_TEXT &&
+            pmu_cell_compare(cells[layout->srcline], line) != 0)
+            add_source_line(layout, cells);
+        line = cells[layout->srcline];
+        add_instruction(layout, cells);
+    }
+    return end;
+}
+
+void pmu_lay_out_listing(const struct pmu_table *listing, struct pmu_table *page)
+{
+    struct listing_layout layout = {
+        listing,
+        page,
+        .dso = column_named(listing, "dso"),
+        .sym = column_named(listing, "sym"),
+        .function = column_named(listing, "function"),
+        .loop_depth = column_named(listing, "loop_depth"),
+        .loop_mark = column_named(listing, "loop_mark"),
+        .insn = column_named(listing, "insn"),
+        .srcline = column_named(listing, "srcline"),
+        .source = column_named(listing, "source"),
+        .inlined = column_named(listing, "inline"),
+    };
+    choose_figures(&layout);
+    for (size_t row = 0; row < listing->row_count;)
+        row = add_function(&layout, row);
+    pmu_notes_merge(&page->notes, &listing->notes);
+    pmu_vec_deinit(&layout.figures);
+    pmu_buffer_deinit(&layout.text);
+}

@@ -1,0 +1,186 @@
+#include "tools/agg/views.h"
+
+#include "formats/profile/flame.h"
+#include "formats/profile/folded.h"
+#include "formats/profile/layout.h"
+#include "libtrace/analysis/profile/listing.h"
+#include "tools/agg/tui.h"
+
+// Without -S, --annotate takes this many functions, if they have this share in percent.
+enum {
+    USUAL_FUNCTIONS = 5,
+    USUAL_LEAST_SHARE = 1,
+};
+
+typedef void layout(const struct pmu_table *table, struct pmu_table *page);
+
+// Text is laid out for reading, unless the user has picked the columns or the order.
+static struct pmu_error *write_laid_out(struct pmu_job *job, struct pmu_table *table,
+                                        layout *lay_out)
+{
+    struct pmu_arrangement *arrangement = &job->arrangement;
+    if (!pmu_job_format_is(job, "text") || arrangement->fields.count || arrangement->sort_by.count)
+        return pmu_job_write_table(job, table);
+    PMU_TRY(pmu_table_arrange(table, arrangement));
+    arrangement->top = 0;
+    arrangement->percent_limit = 0;
+    PMU_AUTO_TABLE page = {0};
+    lay_out(table, &page);
+    return pmu_job_write_table(job, &page);
+}
+
+static struct pmu_error *show_flat(struct pmu_job *job, struct pmu_agg_settings *settings)
+{
+    settings->profile.is_for_people = pmu_format_is_for_people(job->format);
+    PMU_AUTO_SINK *sink = NULL;
+    PMU_TRY(pmu_profile_create(&settings->profile, &sink));
+    PMU_TRY(pmu_job_read(job, sink));
+    PMU_AUTO_TABLE table = {0};
+    PMU_TRY(pmu_profile_table(sink, &table));
+    return pmu_job_write_table(job, &table);
+}
+
+// ---- Call chains ----
+
+static bool is_stack_format(const struct pmu_job *job)
+{
+    return pmu_job_format_is(job, "folded") || pmu_job_format_is(job, "svg");
+}
+
+static struct pmu_error *write_stacks(struct pmu_job *job, struct pmu_totals *totals,
+                                      const struct pmu_graph_query *query)
+{
+    PMU_AUTO(pmu_stack_sets_deinit) struct pmu_stack_sets sets = {0};
+    PMU_TRY(pmu_collect_stacks(totals, query, &sets));
+    pmu_notes_merge(&job->notes, &totals->notes);
+    if (!sets.count)
+        pmu_notes_warn(&job->notes, "there are no samples to show");
+    if (pmu_job_format_is(job, "svg")) {
+        struct pmu_flame_options options = {job->render.caption, query->direction == PMU_CALLERS};
+        return pmu_write_flame_graph(&sets, &job->notes, &options, pmu_job_output(job));
+    }
+    if (sets.count > 1)
+        pmu_notes_warn(&job->notes,
+                       "folded stacks hold one event, so only %s of %zu is written; pick with -e",
+                       sets.at[0].event, sets.count);
+    return sets.count ? pmu_write_folded(&sets.at[0], pmu_job_output(job)) : NULL;
+}
+
+static struct pmu_error *show_graph(struct pmu_job *job, struct pmu_agg_settings *settings)
+{
+    struct pmu_graph_query query = {.top = job->arrangement.top,
+                                    .percent_limit = job->arrangement.percent_limit};
+    if (settings->callers_of || settings->callees_of) {
+        query.direction = settings->callers_of ? PMU_CALLERS : PMU_CALLEES;
+        query.symbol = settings->callers_of ? settings->callers_of : settings->callees_of;
+    }
+    settings->profile.has_graph = true;
+    if (is_stack_format(job))
+        settings->profile.default_keys = "comm,sym";
+    PMU_AUTO_SINK *sink = NULL;
+    PMU_TRY(pmu_profile_create(&settings->profile, &sink));
+    PMU_TRY(pmu_job_read(job, sink));
+    struct pmu_totals *totals = NULL;
+    PMU_TRY(pmu_profile_totals(sink, &totals));
+    if (is_stack_format(job))
+        return write_stacks(job, totals, &query);
+
+    PMU_AUTO_TABLE table = {0};
+    if (!settings->is_tree) {
+        PMU_TRY(pmu_neighbour_table(totals, &query, &table));
+        return pmu_job_write_table(job, &table);
+    }
+    PMU_TRY(pmu_tree_table(totals, &query, &table));
+    return write_laid_out(job, &table, pmu_lay_out_tree);
+}
+
+// ---- Instructions ----
+
+static struct pmu_error *show_listing(struct pmu_job *job, struct pmu_agg_settings *settings)
+{
+    struct pmu_listing_options options = {USUAL_FUNCTIONS, USUAL_LEAST_SHARE};
+    if (settings->functions || job->filter.symbols.count)
+        options = (struct pmu_listing_options){settings->functions ? settings->functions : SIZE_MAX};
+    PMU_AUTO_SINK *sink = pmu_annotation_create(PMU_WANT_LINES | PMU_MARGIN_WANTS |
+                                                (settings->has_source ? PMU_WANT_SOURCE : 0));
+    PMU_TRY(pmu_job_read(job, sink));
+    PMU_AUTO_TABLE table = {0};
+    PMU_TRY(pmu_listing_table(pmu_annotation_of(sink), &options, &table));
+    return write_laid_out(job, &table, pmu_lay_out_listing);
+}
+
+static struct pmu_error *show_skid(struct pmu_job *job)
+{
+    PMU_AUTO_SINK *sink = pmu_annotation_create(0);
+    PMU_TRY(pmu_job_read(job, sink));
+    PMU_AUTO_TABLE table = {0};
+    pmu_skid_table(pmu_annotation_of(sink), &table);
+    return pmu_job_write_table(job, &table);
+}
+
+// ---- Choosing ----
+
+// What options can ask for. Each excludes some others.
+enum {
+    KEYS = 1 << 0,
+    CHAINS = 1 << 1,
+    DIRECTION = 1 << 2,
+    OUTPUT = 1 << 3,
+    ARRANGEMENT = 1 << 4,
+    OWN_VIEW = 1 << 5,
+};
+
+static struct pmu_error *check_options(const struct pmu_job *job,
+                                       const struct pmu_agg_settings *settings)
+{
+    const struct pmu_arrangement *arrangement = &job->arrangement;
+    const struct {
+        const char *name;
+        bool is_given;
+        unsigned asks, excludes;
+    } options[] = {
+        {"--annotate", settings->is_annotated, OWN_VIEW, OWN_VIEW | KEYS | CHAINS},
+        {"--skid", settings->is_skid, OWN_VIEW, OWN_VIEW | KEYS | CHAINS},
+        {"--tui", settings->is_browser, OWN_VIEW, OWN_VIEW | DIRECTION | OUTPUT | ARRANGEMENT},
+        {"-s", settings->profile.keys.count, KEYS},
+        {"--interval", settings->profile.interval, KEYS},
+        {"--children", settings->profile.has_children, CHAINS},
+        {"-g", settings->is_tree, CHAINS},
+        {"--callers", settings->callers_of, CHAINS | DIRECTION, DIRECTION},
+        {"--callees", settings->callees_of, CHAINS | DIRECTION, DIRECTION},
+        {"-f folded", pmu_job_format_is(job, "folded"), CHAINS | OUTPUT, ARRANGEMENT},
+        {"-f svg", pmu_job_format_is(job, "svg"), CHAINS | OUTPUT, ARRANGEMENT},
+        {"-o", job->output_path, OUTPUT},
+        {"--fields", arrangement->fields.count, ARRANGEMENT},
+        {"--sort-by", arrangement->sort_by.count, ARRANGEMENT},
+        {"--top", arrangement->top, ARRANGEMENT},
+        {"--percent-limit", arrangement->percent_limit > 0, ARRANGEMENT},
+    };
+    for (size_t a = 0; a < PMU_COUNT_OF(options); a++) {
+        for (size_t b = 0; options[a].is_given && b < PMU_COUNT_OF(options); b++) {
+            if (a != b && options[b].is_given && options[a].excludes & options[b].asks)
+                return pmu_misuse("%s does not go with %s; leave one out", options[a].name,
+                                  options[b].name);
+        }
+    }
+    if (settings->functions && !settings->is_annotated)
+        return pmu_misuse("--functions needs --annotate");
+    if (settings->has_source && !settings->is_annotated && !settings->is_browser)
+        return pmu_misuse("--source needs --annotate or --tui");
+    return NULL;
+}
+
+struct pmu_error *pmu_agg_run(struct pmu_job *job, void *context)
+{
+    struct pmu_agg_settings *settings = context;
+    PMU_TRY(check_options(job, settings));
+    if (settings->is_browser)
+        return pmu_run_tui(job, &settings->profile, settings->has_source);
+    if (settings->is_annotated)
+        return show_listing(job, settings);
+    if (settings->is_skid)
+        return show_skid(job);
+    if (settings->is_tree || settings->callers_of || settings->callees_of || is_stack_format(job))
+        return show_graph(job, settings);
+    return show_flat(job, settings);
+}

@@ -1,0 +1,55 @@
+// pmu-agg: profiles, call graphs and annotated code, from samples.
+#include "tools/agg/views.h"
+
+static const char examples[] =
+    "pmu-agg -s dso,sym --percent-limit 0.1 run.pmu   # hot spots\n"
+    "pmu-agg --children -s sym run.pmu                # with the cost of callees\n"
+    "pmu-agg --callers malloc run.pmu\n"
+    "pmu-agg run.pmu -o flame.svg\n"
+    "pmu-agg --annotate -S multiply run.pmu\n"
+    "pmu-agg -s dsym,mem run.pmu                      # which data, from where\n"
+    "pmu-agg part1.tsv part2.tsv                      # add up partial tables\n"
+    "\n"
+    "Keys: comm pid tid cpu core socket pmu dso sym addr srcline srcfile srcpath inline\n"
+    "inline_chain time daddr dline dpage dsym mem memop snoop tlb, and any tag.\n";
+
+int main(int argc, char **argv)
+{
+    struct pmu_agg_settings settings = {0};
+    const struct pmu_option options[] = {
+        {'s', "sort", "KEYS", "a row for each value of these keys (comm,dso,sym)", pmu_set_list,
+         &settings.profile.keys},
+        {0, "interval", "DURATION", "a profile for each stretch of time", pmu_set_duration,
+         &settings.profile.interval},
+        {0, "children", NULL, "add the cost of callees to their callers", pmu_set_flag,
+         &settings.profile.has_children},
+        {'g', "call-graph", NULL, "the call tree", pmu_set_flag, &settings.is_tree},
+        {0, "callers", "SYM", "who calls a function; with -g, as a tree", pmu_set_text,
+         &settings.callers_of},
+        {0, "callees", "SYM", "what a function calls; with -g, as a tree", pmu_set_text,
+         &settings.callees_of},
+        {0, "annotate", NULL, "the instructions of the hottest functions, or those of -S",
+         pmu_set_flag, &settings.is_annotated},
+        {0, "functions", "N", "how many functions to annotate", pmu_set_positive,
+         &settings.functions},
+        {0, "source", NULL, "take source text from local files where none is stored", pmu_set_flag,
+         &settings.has_source},
+        {0, "skid", NULL, "how far each event's addresses can be trusted", pmu_set_flag,
+         &settings.is_skid},
+        {0, "tui", NULL, "browse the profile in the terminal", pmu_set_flag, &settings.is_browser},
+        {0},
+    };
+    const struct pmu_tool tool = {
+        .name = "pmu-agg",
+        .kind = PMU_TOOL_REPORTER,
+        .summary = "Add up samples into profiles, call graphs and annotated code.",
+        .operands = "[FILE]...",
+        .examples = examples,
+        .options = options,
+        .formats = (const char *const[]){"folded", "svg", NULL},
+        .run = pmu_agg_run,
+    };
+    int status = pmu_main(&tool, &settings, argc, argv);
+    pmu_list_deinit(&settings.profile.keys);
+    return status;
+}
