@@ -1,14 +1,25 @@
-# make [all] | test | demo | install, and for contributors: lint, sanitize, check-corpus, fuzz, bench.
+# Goals: all, setup, demo, test, install, uninstall, dist, clean. See tests/tests.mk for more.
 VERSION := 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PKG_CONFIG ?= pkg-config
 
-ifeq ($(filter -j%,$(MAKEFLAGS))$(filter clean setup,$(MAKECMDGOALS)),)
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+# The other goals wait for a fresh make, which sees the libraries that setup has installed.
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+LATER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
+.PHONY: setup $(LATER_GOALS)
+setup:
+	@CC='$(CC)' tools/setup.sh $(if $(filter-out all demo install,$(LATER_GOALS)),tests)
+	$(if $(LATER_GOALS),@$(MAKE) -j$$(nproc) $(LATER_GOALS))
+$(LATER_GOALS): setup
+	@:
+else
+
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
-MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -80,5 +91,33 @@ $(ARCHIVE): $(call objects,$(SOURCES))
 $(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(ARCHIVE)
 	$(call show,LD,$@) $(LINK) $^ $(LIBRARIES) -o $@
 
+BINDIR ?= $(PREFIX)/bin
+MANDIR ?= $(PREFIX)/share/man
+COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+PAGES := $(wildcard man/*.[1-9])
+page_path = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
+
+.PHONY: install uninstall dist demo
+install: $(TOOLS)
+	install -D -t '$(DESTDIR)$(BINDIR)' $(TOOLS)
+	@$(foreach page,$(PAGES),install -D -m 644 $(page) '$(call page_path,$(page))' &&) true
+	@$(foreach tool,$(notdir $(TOOLS)),\
+		install -D -m 644 tools/completion.sh '$(DESTDIR)$(COMPLETIONDIR)/$(tool)' &&) true
+
+uninstall:
+	rm -f $(foreach tool,$(notdir $(TOOLS)),'$(DESTDIR)$(BINDIR)/$(tool)' '$(DESTDIR)$(COMPLETIONDIR)/$(tool)')
+	@rm -f $(foreach page,$(PAGES),'$(call page_path,$(page))')
+
+DISTRIBUTED := Makefile README.md tools libtrace formats tests testdata man .ci .clang-format .clang-tidy
+dist:
+	@mkdir -p $(BUILD)
+	tar --sort=name --owner=0 --group=0 --numeric-owner --transform 's|^|pmu-$(VERSION)/|S' \
+		-czf $(BUILD)/pmu-$(VERSION).tar.gz $(DISTRIBUTED)
+
+demo: $(TOOLS)
+	@BUILD='$(BUILD)' CC='$(CC)' tests/demo.sh
+
 -include tests/tests.mk
 -include $(call find,$(BUILD)/obj,*.d)
+
+endif

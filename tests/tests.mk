@@ -36,6 +36,10 @@ CORPUS ?= ../shared/corpus
 check-corpus: $(TOOLS) $(TEST_HELPERS)
 	@BUILD=$(BUILD) CORPUS=$(abspath $(CORPUS)) tests/run $(call only,$(wildcard tests/corpus/*.sh))
 
+.PHONY: bench
+bench: $(TOOLS) $(TEST_HELPERS)
+	@BUILD=$(BUILD) ONLY='$(ONLY)' tests/bench/run.sh
+
 FUZZ_SECONDS ?= 60
 fuzzers: $(call only,$(FUZZ_REPLAYS))
 fuzz:

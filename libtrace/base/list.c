@@ -51,7 +51,8 @@ static size_t unit_size(struct pmu_span items, size_t at)
     struct pmu_span rest = pmu_span_after(items, at);
     const char *opener = memchr(openers, rest.at[0], sizeof(openers) - 1);
     size_t size = 0;
-    if (opener && !pmu_span_ends(pmu_span_head(items, at), "operator"))
+    struct pmu_span before = pmu_span_head(items, at);
+    if (opener && !pmu_span_ends(before, "operator") && !pmu_span_ends(before, "operator<"))
         size = bracketed_size(rest, closers[opener - openers]);
     else if (rest.at[0] == '/' && at > 0 && is_name_char(items.at[at - 1]))
         size = terms_size(rest);
