@@ -1,0 +1,42 @@
+// Numbers as any locale prints them.
+#pragma once
+
+#include "libtrace/model/count.h"
+
+// Returns `text` without colour codes, and with other scripts' blanks and digit separators turned
+// into ASCII. The result may be in `scratch`.
+struct pmu_span pmu_plain_text(struct pmu_span text, struct pmu_buffer *scratch);
+
+// Accepts the whole of `text` or nothing: a sign, digits that are perhaps grouped, a fraction
+// after `mark`, and an exponent. Digits past the eighteenth may be dropped.
+bool pmu_parse_numeral(struct pmu_span text, char mark, struct pmu_decimal *value);
+
+// A number that is never grouped, so that either mark can only start its fraction.
+bool pmu_parse_ungrouped(struct pmu_span text, struct pmu_decimal *value);
+
+// The decimal marks with which a text is a number.
+enum pmu_marks {
+    PMU_MARKS_NONE = 0,
+    PMU_MARKS_POINT = 1 << 0,
+    PMU_MARKS_COMMA = 1 << 1,
+    PMU_MARKS_EITHER = PMU_MARKS_POINT | PMU_MARKS_COMMA,
+};
+
+enum pmu_marks pmu_numeral_marks(struct pmu_span text);
+
+// Whether a number's value hangs on the decimal mark, as that of "1.285" does.
+bool pmu_numeral_is_ambiguous(struct pmu_span text);
+
+// Reads the words that stand for no value, such as "<not counted>", "nan", "n/a" and "".
+bool pmu_parse_absence(struct pmu_span text, uint32_t *status);
+
+// False if `seconds` is negative or too many.
+bool pmu_nanoseconds_of(struct pmu_decimal seconds, uint64_t *nanoseconds);
+
+bool pmu_is_digits(struct pmu_span text);
+
+// Ignores the case of ASCII letters.
+bool pmu_span_is_like(struct pmu_span text, const char *word);
+
+// Whether `text` is like one of the words of a list that has single blanks between them.
+bool pmu_is_among(struct pmu_span text, const char *words);

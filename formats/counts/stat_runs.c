@@ -1,0 +1,199 @@
+#include "formats/counts/stat_runs.h"
+
+#include "formats/counts/vocabulary.h"
+
+#define LOSS_CUT_METRICS "printed_metrics_without_decimals"
+
+// How far a count that perf printed may be from the true one, if it has decimals.
+static const double rounding = 0.01;
+
+void pmu_stat_runs_deinit(struct pmu_stat_runs *runs)
+{
+    pmu_tally_deinit(&runs->series);
+    pmu_tally_deinit(&runs->block);
+    pmu_buffer_deinit(&runs->place);
+}
+
+static struct pmu_error *send(struct pmu_stat_runs *runs, struct pmu_tally *tally)
+{
+    if (!tally->run)
+        return NULL;
+    pmu_run_add_loss(tally->run, PMU_LOSS_SUMMARY, 0, runs->summary_rows);
+    pmu_run_add_loss(tally->run, LOSS_CUT_METRICS, 0, runs->cut_metrics);
+    runs->summary_rows = runs->cut_metrics = 0;
+    runs->sent += !pmu_tally_is_empty(tally) || pmu_run_fact(tally->run, PMU_FACT_ELAPSED);
+    return pmu_tally_end(tally, runs->sink);
+}
+
+static void copy_remarks(struct pmu_run *to, const struct pmu_run *from)
+{
+    pmu_each (remark, &from->catalog.remarks) {
+        const char *key = pmu_text(&from->catalog, remark->key);
+        const char *value = pmu_text(&from->catalog, remark->value);
+        if (remark->kind == PMU_REMARK_WARNING)
+            pmu_run_warn(to, "%s", value);
+        else if (remark->kind == PMU_REMARK_TAG)
+            pmu_run_set_tag(to, key, value);
+        else if (*key)
+            pmu_run_set_fact(to, key, "%s", value);
+    }
+}
+
+static const struct pmu_listing_state *namesake_in(struct pmu_tally *series, const struct pmu_tally *block,
+                                                   struct pmu_listing listing)
+{
+    pmu_id *texts[] = {&listing.name, &listing.unit, &listing.pmu};
+    for (size_t i = 0; i < PMU_COUNT_OF(texts); i++)
+        *texts[i] = pmu_intern_text(&series->run->catalog, pmu_text(&block->run->catalog, *texts[i]));
+    uint32_t position = pmu_set_find(&series->listings, &listing);
+    return position == PMU_NOT_FOUND ? NULL : &series->states.at[position];
+}
+
+// Whether the block's counts are the totals of the series. Scaled counts and times need not be.
+static bool is_summary(struct pmu_tally *series, const struct pmu_tally *block)
+{
+    for (size_t i = 0; i < block->listings.count; i++) {
+        const struct pmu_listing *listing = &block->listings.at[i];
+        if (listing->is_printed)
+            continue;
+        const struct pmu_listing_state *whole = &block->states.at[i];
+        const struct pmu_listing_state *parts = namesake_in(series, block, *listing);
+        if (!parts)
+            return false;
+        struct pmu_reading first = pmu_tally_reading(block, whole->first_count);
+        double slack = listing->unit ? rounding * (double)(parts->count + whole->count) : 0;
+        if (first.count.running_pct >= 100 && !pmu_span_is(first.unit, "ns") &&
+            fabs(whole->total - parts->total) > slack + whole->total * 1e-12)
+            return false;
+    }
+    return true;
+}
+
+// The size of the shortest start of `keys` that the rest repeats.
+static size_t shortest_period(const pmu_u64_vec *keys)
+{
+    PMU_AUTO_FREE size_t *border = pmu_alloc(keys->count + 1, sizeof(*border));
+    for (size_t i = 1, matched = 0; i < keys->count; i++) {
+        while (matched && keys->at[i] != keys->at[matched])
+            matched = border[matched];
+        matched += keys->at[i] == keys->at[matched];
+        border[i + 1] = matched;
+    }
+    return keys->count - border[keys->count];
+}
+
+// How many counts each run has, if the block is one list of events over and over; else 0.
+static size_t counts_per_run(struct pmu_tally *block)
+{
+    PMU_AUTO(pmu_free_at) pmu_u64_vec keys = {0};
+    pmu_each (count, &block->held) {
+        const struct pmu_listing *listing = &block->listings.at[count->event];
+        uint64_t place = pmu_pair(count->cpu, count->place);
+        if (!listing->is_printed)
+            pmu_vec_push(&keys, pmu_pair(listing->name, pmu_set_find(&block->places, &place)));
+    }
+    size_t period = shortest_period(&keys);
+    return keys.count >= 2 * period ? period : 0;
+}
+
+static struct pmu_error *send_repeated(struct pmu_stat_runs *runs, size_t period)
+{
+    PMU_AUTO(pmu_tally_deinit) struct pmu_tally part = {0};
+    size_t counted = 0;
+    for (size_t i = 0; i < runs->block.held.count; i++) {
+        struct pmu_reading reading = pmu_tally_reading(&runs->block, i);
+        if (!reading.is_printed && counted++ == period) {
+            PMU_TRY(send(runs, &part));
+            counted = 1;
+        }
+        if (!part.run)
+            copy_remarks(pmu_tally_run(&part), runs->block.run);
+        PMU_TRY(pmu_tally_add(&part, runs->sink, &reading));
+    }
+    pmu_tally_deinit(&runs->block);
+    return send(runs, &part);
+}
+
+struct pmu_error *pmu_stat_runs_end_block(struct pmu_stat_runs *runs)
+{
+    bool is_framed = runs->is_framed;
+    runs->is_framed = false;
+    if (!is_framed && pmu_tally_is_empty(&runs->block))
+        return NULL;
+    if (!pmu_tally_is_empty(&runs->series) && is_summary(&runs->series, &runs->block)) {
+        copy_remarks(runs->series.run, pmu_tally_run(&runs->block));
+        runs->summary_rows += runs->block.held.count;
+        pmu_tally_deinit(&runs->block);
+    }
+    PMU_TRY(send(runs, &runs->series));
+    size_t period = is_framed ? 0 : counts_per_run(&runs->block);
+    return period ? send_repeated(runs, period) : send(runs, &runs->block);
+}
+
+struct pmu_error *pmu_stat_runs_end(struct pmu_stat_runs *runs)
+{
+    PMU_TRY(pmu_stat_runs_end_block(runs));
+    return send(runs, &runs->series);
+}
+
+static struct pmu_error *end_run_before(struct pmu_stat_runs *runs, const struct pmu_reading *next)
+{
+    if (next->count.parts & PMU_COUNT_HAS_TIME) {
+        if (!pmu_tally_is_empty(&runs->block) || next->count.time < runs->series.time)
+            return pmu_stat_runs_end(runs);
+    } else if (runs->follows_gap && !runs->is_framed && next->name.size &&
+               pmu_tally_has(&runs->block, next)) {
+        return pmu_stat_runs_end_block(runs);
+    }
+    return NULL;
+}
+
+static struct pmu_span place_of(struct pmu_stat_runs *runs, const struct pmu_stat_row *row)
+{
+    if (!row->cgroup.size || !row->reading.place.size)
+        return row->cgroup.size ? row->cgroup : row->reading.place;
+    runs->place.count = 0;
+    pmu_putf(&runs->place, "%.*s %.*s", PMU_SPAN_ARGS(row->reading.place), PMU_SPAN_ARGS(row->cgroup));
+    return pmu_buffer_span(&runs->place);
+}
+
+static void describe(struct pmu_run *run, const struct pmu_reading *first, const char *source)
+{
+    pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", source);
+    if (first->count.cpu != PMU_ABSENT || pmu_stat_is_aggregate(first->place))
+        pmu_run_set_fact(run, PMU_FACT_SYSTEM_WIDE, "1");
+}
+
+struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu_stat_row *row,
+                                    const char *source)
+{
+    struct pmu_reading reading = row->reading;
+    if (row->is_summary && !pmu_tally_is_empty(&runs->series)) {
+        runs->summary_rows += (reading.name.size > 0) + row->metric_count;
+        return NULL;
+    }
+    reading.place = place_of(runs, row);
+    PMU_TRY(end_run_before(runs, &reading));
+    runs->follows_gap = false;
+    runs->cut_metrics += row->has_cut_metric;
+    struct pmu_tally *tally = reading.count.parts & PMU_COUNT_HAS_TIME ? &runs->series : &runs->block;
+    if (pmu_tally_is_empty(tally))
+        describe(pmu_tally_run(tally), &row->reading, source);
+    if (reading.name.size || row->heading.size)
+        runs->core_type = pmu_core_type_in(reading.name.size ? reading.name : row->heading);
+    if (reading.name.size)
+        PMU_TRY(pmu_tally_add(tally, runs->sink, &reading));
+    reading.is_printed = true;
+    reading.pmu = runs->core_type;
+    reading.count.parts &= PMU_COUNT_HAS_TIME | PMU_COUNT_HAS_RUNNING_PCT;
+    reading.count.running = 0;
+    reading.count.spread_pct = 0;
+    for (const struct pmu_stat_metric *metric = row->metrics; metric < row->metrics + row->metric_count; metric++) {
+        reading.name = metric->name;
+        reading.unit = metric->unit;
+        reading.count.value = metric->value;
+        reading.count.status = metric->status;
+        PMU_TRY(pmu_tally_add(tally, runs->sink, &reading));
+    }
+    return NULL;
+}

@@ -1,0 +1,16 @@
+// The words by which counts are told from other text. Nothing here decides what an event means.
+#pragma once
+
+#include "libtrace/base/span.h"
+
+// One of perf's generic events, or a name spelled as only events are: "r01c2", "cpu/.../",
+// "uops_issued.any". Modifiers make no difference.
+bool pmu_is_known_event(struct pmu_span name);
+
+// Whether perf could have printed `name` as an event.
+bool pmu_could_be_event(struct pmu_span name);
+
+bool pmu_is_known_unit(struct pmu_span word);
+
+// The core type in "cpu_core/cycles/", "cycles [cpu_core]" or "TopdownL1 (cpu_core)", or nothing.
+struct pmu_span pmu_core_type_in(struct pmu_span name);
