@@ -53,6 +53,15 @@ static void put_spelled(struct pmu_buffer *out, struct pmu_span text, spellings 
 void pmu_put_for_terminal(struct pmu_buffer *out, struct pmu_span text)
 {
     static spellings terminal = {0};
+    for (const char *found;
+         text.size && (found = memchr(text.at, PMU_DIGIT_SPACE[0], text.size));) {
+        put_spelled(out, pmu_span(text.at, (size_t)(found - text.at)), terminal);
+        text = pmu_span_after(text, (size_t)(found - text.at));
+        if (pmu_span_take(&text, PMU_DIGIT_SPACE) || pmu_span_take(&text, PMU_POINT_SPACE))
+            pmu_put_char(out, ' ');
+        else
+            put_spelled(out, pmu_take_character(&text).bytes, terminal);
+    }
     put_spelled(out, text, terminal);
 }
 
@@ -218,6 +227,8 @@ static const char *latex_symbol(uint32_t code)
         {0x3bc, "$\\mu$"},
         {0x3c0, "$\\pi$"},
         {0x3c3, "$\\sigma$"},
+        {0x2007, "\\phantom{0}"},
+        {0x2008, "\\phantom{.}"},
         {0x2013, "--{}"},
         {0x2014, "---{}"},
         {0x2020, "\\dag{}"},

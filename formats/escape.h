@@ -4,6 +4,10 @@
 
 #include "libtrace/base/buffer.h"
 
+// Blanks as wide as a digit and as a point, for lining up numbers that are already text.
+#define PMU_DIGIT_SPACE "\u2007"
+#define PMU_POINT_SPACE "\u2008"
+
 // Control characters and escape sequences become visible.
 void pmu_put_for_terminal(struct pmu_buffer *out, struct pmu_span text);
 void pmu_put_for_tsv(struct pmu_buffer *out, struct pmu_span text);

@@ -7,7 +7,12 @@
 #define TAG_REGION "region"
 #define TAG_GROUP "group"
 
-enum table_kind { NO_TABLE, REGION_INFO, EVENTS, METRICS };
+enum table_kind {
+    NO_TABLE,
+    REGION_INFO,
+    EVENTS,
+    METRICS
+};
 
 struct column {
     uint32_t cpu;
@@ -94,8 +99,10 @@ static struct pmu_error *end_run(struct report *report)
     if (!pmu_tally_is_empty(&report->tally)) {
         struct pmu_run *run = report->tally.run;
         const char *const facts[][2] = {
-            {PMU_FACT_SOURCE, pmu_likwid_importer.name}, {PMU_FACT_SYSTEM_WIDE, "1"},
-            {PMU_FACT_CPU, report->cpu_name}, {"cpu_type", report->cpu_type},
+            {PMU_FACT_SOURCE, pmu_likwid_importer.name},
+            {PMU_FACT_SYSTEM_WIDE, "1"},
+            {PMU_FACT_CPU, report->cpu_name},
+            {"cpu_type", report->cpu_type},
             {"cpu_clock", report->cpu_clock},
         };
         for (size_t i = 0; i < PMU_COUNT_OF(facts); i++)
@@ -106,7 +113,8 @@ static struct pmu_error *end_run(struct report *report)
         if (report->group)
             pmu_run_set_tag(run, TAG_GROUP, report->group);
         if (report->elapsed.digits)
-            pmu_tally_set_seconds(&report->tally, PMU_FACT_ELAPSED, pmu_decimal_value(report->elapsed));
+            pmu_tally_set_seconds(&report->tally, PMU_FACT_ELAPSED,
+                                  pmu_decimal_value(report->elapsed));
         pmu_run_add_loss(run, PMU_LOSS_SUMMARY, 0, report->summary_rows);
         report->sent++;
     }
@@ -124,7 +132,8 @@ static struct pmu_error *read_table_header(struct report *report, enum table_kin
     report->has_counters = pmu_span_is(cells->at[1], "Counter");
     size_t first = report->has_counters ? 2 : 1;
     report->is_summary = pmu_span_is(cells->at[first], "Sum");
-    bool comes_again = table == METRICS ? report->has_metrics : report->has_events || report->has_metrics;
+    bool comes_again =
+        table == METRICS ? report->has_metrics : report->has_events || report->has_metrics;
     report->is_redundant = report->is_summary && (table != EVENTS || report->has_events);
     if (comes_again && !report->is_summary)
         PMU_TRY(end_run(report));
@@ -155,7 +164,9 @@ static struct pmu_error *parse_value(const struct report *report, struct pmu_spa
 // most decimals holds.
 static struct pmu_error *read_runtime(struct report *report, const struct pmu_span *values)
 {
-    enum { MAX_COLUMN = 2 };
+    enum {
+        MAX_COLUMN = 2
+    };
     struct pmu_decimal longest = {0};
     for (size_t i = 0; i < report->columns.count; i++) {
         struct pmu_count count = {0};
@@ -180,7 +191,8 @@ static struct pmu_error *read_values(struct report *report, struct pmu_span name
     pmu_put_span(&full_name, name);
     if (pmu_span_cut(counter, ':', &counter, &options))
         pmu_putf(&full_name, ":%.*s", PMU_SPAN_ARGS(options));
-    bool is_box = counter.size && !pmu_span_starts(counter, "PMC") && !pmu_span_starts(counter, "FIXC");
+    bool is_box =
+        counter.size && !pmu_span_starts(counter, "PMC") && !pmu_span_starts(counter, "FIXC");
     for (size_t i = 0; i < (report->is_summary ? 1 : report->columns.count); i++) {
         struct pmu_reading reading = PMU_BLANK_READING;
         PMU_TRY(parse_value(report, values[i], &reading.count));
@@ -203,8 +215,10 @@ static struct pmu_error *read_row(struct report *report, struct pmu_span line)
     size_t first = report->has_counters ? 2 : 1;
     if (cells->count != first + report->columns.count || !cells->at[0].size ||
         (report->has_bars && !pmu_span_ends(line, "|")))
-        return pmu_damaged("line %" PRIu64 ": the row does not have the %zu cells of its table; mend or "
-                           "remove the line", report->line_number, first + report->columns.count);
+        return pmu_damaged("line %" PRIu64
+                           ": the row does not have the %zu cells of its table; mend or "
+                           "remove the line",
+                           report->line_number, first + report->columns.count);
     struct pmu_span name = cells->at[0];
     if (pmu_span_ends(name, " STAT"))
         name.size -= strlen(" STAT");
@@ -215,9 +229,11 @@ static struct pmu_error *read_row(struct report *report, struct pmu_span line)
         return NULL;
     }
     if (report->table != REGION_INFO)
-        return read_values(report, name, report->has_counters ? cells->at[1] : pmu_span("", 0), cells->at + first);
+        return read_values(report, name, report->has_counters ? cells->at[1] : pmu_span("", 0),
+                           cells->at + first);
     if (pmu_span_is(name, "call count"))
-        pmu_run_set_fact(pmu_tally_run(&report->tally), "call_count", "%.*s", PMU_SPAN_ARGS(cells->at[first]));
+        pmu_run_set_fact(pmu_tally_run(&report->tally), "call_count", "%.*s",
+                         PMU_SPAN_ARGS(cells->at[first]));
     return NULL;
 }
 
@@ -228,8 +244,10 @@ static struct pmu_error *read_title(struct report *report, struct pmu_span line)
     const char *found = line.size ? memmem(line.at, line.size, "Group ", strlen("Group ")) : NULL;
     struct pmu_span region = found ? pmu_span_head(line, (size_t)(found - line.at)) : line;
     struct pmu_span number, group = pmu_span_after(line, region.size + strlen("Group "));
-    bool has_region = pmu_span_take(&region, "Region: ") || (found && pmu_span_take(&region, "Region "));
-    if (!pmu_span_cut(group, is_csv ? ',' : ':', &number, &group) ? !has_region : region.size && !has_region)
+    bool has_region =
+        pmu_span_take(&region, "Region: ") || (found && pmu_span_take(&region, "Region "));
+    if (!pmu_span_cut(group, is_csv ? ',' : ':', &number, &group) ? !has_region
+                                                                  : region.size && !has_region)
         return NULL;
     if (is_csv && !pmu_span_ends(number, " Raw"))
         return NULL;
@@ -237,7 +255,8 @@ static struct pmu_error *read_title(struct report *report, struct pmu_span line)
         PMU_TRY(end_run(report));
     region = pmu_span_trim(region);
     if (has_region)
-        report->region = keep(report, pmu_span_head(region, region.size - pmu_span_ends(region, ",")));
+        report->region =
+            keep(report, pmu_span_head(region, region.size - pmu_span_ends(region, ",")));
     pmu_span_cut(group, ',', &group, &number);
     if (group.size)
         report->group = keep(report, group);
@@ -281,7 +300,8 @@ static struct pmu_error *read_line(struct report *report, struct pmu_span line)
     struct pmu_decimal number;
     if (has_bars && report->cells.count > 1 && !pmu_tally_is_empty(&report->tally) &&
         pmu_parse_ungrouped(report->cells.at[report->cells.count - 1], &number))
-        pmu_run_warn(report->tally.run, "line %" PRIu64 " is a row without a table", report->line_number);
+        pmu_run_warn(report->tally.run, "line %" PRIu64 " is a row without a table",
+                     report->line_number);
     report->table = NO_TABLE;
     return read_banner(report, line);
 }

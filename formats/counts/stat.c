@@ -11,7 +11,11 @@ enum {
     LONGEST_QUOTE = 60, // of a line, in a message
 };
 
-enum dialect { TEXT, CSV, JSON };
+enum dialect {
+    TEXT,
+    CSV,
+    JSON
+};
 
 static const struct pmu_importer *const importer_of[] = {
     [TEXT] = &pmu_stat_importer,
@@ -28,8 +32,8 @@ struct log {
 
     struct pmu_buffer line; // with those that continue it
     uint64_t line_number;
-    bool may_be_cut;            // the input ends in this line, without a newline
-    struct pmu_buffer margin;   // what stood before the last header, such as a mail's "> "
+    bool may_be_cut;              // the input ends in this line, without a newline
+    struct pmu_buffer margin;     // what stood before the last header, such as a mail's "> "
     struct pmu_buffer last_other; // the last line that was no row, which may name columns
 
     bool has_header;   // anywhere so far
@@ -127,8 +131,10 @@ static struct pmu_error *unreadable(const struct log *log, const char *problem)
 {
     struct pmu_span text = pmu_span_trim(pmu_buffer_span(&log->line));
     PMU_AUTO_BUFFER quote = {0};
-    for (struct pmu_span word; quote.count < LONGEST_QUOTE && (word = pmu_span_take_word(&text)).size;)
-        pmu_putf(&quote, "%s%.*s", quote.count ? " " : "", PMU_SPAN_ARGS(pmu_span_head(word, LONGEST_QUOTE)));
+    for (struct pmu_span word;
+         quote.count < LONGEST_QUOTE && (word = pmu_span_take_word(&text)).size;)
+        pmu_putf(&quote, "%s%.*s", quote.count ? " " : "",
+                 PMU_SPAN_ARGS(pmu_span_head(word, LONGEST_QUOTE)));
     return pmu_damaged("line %" PRIu64 ": cannot read '%s' as a count: %s", log->line_number,
                        pmu_buffer_text(&quote), problem ? problem : "mend or remove the line");
 }
@@ -150,7 +156,8 @@ static void drop_workload_rows(struct log *log)
 static void warn_of_dropped_rows(struct log *log, struct pmu_run *run)
 {
     if (log->dropped_line)
-        pmu_run_warn(run, "line %" PRIu64 " looks like a count, but was taken for the workload's output",
+        pmu_run_warn(run,
+                     "line %" PRIu64 " looks like a count, but was taken for the workload's output",
                      log->dropped_line);
     log->dropped_line = 0;
 }
@@ -183,7 +190,8 @@ static struct pmu_error *fit_marks(struct log *log, enum pmu_marks marks)
     if (!log->is_in_block || log->import->options->decimal_mark)
         return NULL;
     log->marks &= marks;
-    return log->marks ? NULL : unreadable(log, "the block mixes decimal marks; give --decimal-mark");
+    return log->marks ? NULL
+                      : unreadable(log, "the block mixes decimal marks; give --decimal-mark");
 }
 
 static struct pmu_error *read_footer(struct log *log, const char *fact, struct pmu_span number)
@@ -214,10 +222,11 @@ static enum pmu_stat_evidence parse_as(enum dialect dialect, struct pmu_span lin
 static bool may_have_columns(const struct log *log)
 {
     struct pmu_span header = pmu_span_trim(pmu_buffer_span(&log->last_other));
-    return header.size && (log->is_in_block ? !log->runs.block.last_event
-                                            : pmu_span_take(&header, "#") &&
-                                                  pmu_span_is(pmu_span_take_word(&header), "time") &&
-                                                  !pmu_span_ends(header, "events"));
+    return header.size &&
+           (log->is_in_block
+                ? !log->runs.block.last_event
+                : pmu_span_take(&header, "#") && pmu_span_is(pmu_span_take_word(&header), "time") &&
+                      !pmu_span_ends(header, "events"));
 }
 
 // Tries the dialect of the last row first. Only there does a faint row count.
@@ -301,7 +310,8 @@ static struct pmu_error *read_other(struct log *log, struct pmu_span line, bool 
     if (starts_like_row(log, line)) {
         if (log->may_be_cut && log->follows_row)
             return unreadable(log, "the input ends inside it");
-        pmu_run_warn(run_at_hand(log), "line %" PRIu64 " is among counts, but is none", log->line_number);
+        pmu_run_warn(run_at_hand(log), "line %" PRIu64 " is among counts, but is none",
+                     log->line_number);
     }
     if (is_broken)
         log->doubt = unreadable(log, log->row.problem);
@@ -344,12 +354,13 @@ static struct pmu_span without_margin(struct pmu_span line, struct pmu_span marg
 {
     size_t same = 0;
     while (same < margin.size && same < line.size &&
-           (line.at[same] == margin.at[same] || (pmu_is_digit(line.at[same]) && pmu_is_digit(margin.at[same]))))
+           (line.at[same] == margin.at[same] ||
+            (pmu_is_digit(line.at[same]) && pmu_is_digit(margin.at[same]))))
         same++;
     if (same == margin.size)
         line = pmu_span_after(line, same);
-    for (struct pmu_span rest = pmu_span_trim(line); pmu_span_take(&rest, ">") || pmu_span_take(&rest, "^C");
-         rest = pmu_span_trim(rest))
+    for (struct pmu_span rest = pmu_span_trim(line);
+         pmu_span_take(&rest, ">") || pmu_span_take(&rest, "^C"); rest = pmu_span_trim(rest))
         line = rest;
     return line;
 }
@@ -362,7 +373,8 @@ static struct pmu_span continuation(const struct log *log, struct pmu_span text)
         return none;
     if (pmu_span_is(before, "{") || pmu_span_starts(before, "{  \"")) {
         text = pmu_span_trim(text);
-        return !pmu_span_contains(before, "}") && (text.at[0] == '"' || text.at[0] == '}') ? text : none;
+        return !pmu_span_contains(before, "}") && (text.at[0] == '"' || text.at[0] == '}') ? text
+                                                                                           : none;
     }
     if ((log->dialect != TEXT && log->follows_row) || pmu_span_contains(before, HEADER) ||
         pmu_span_contains(text, HEADER) || starts_new_command(before))
@@ -389,7 +401,8 @@ static struct pmu_error *read_lines(struct log *log)
             continue;
         struct pmu_span added = continuation(log, text);
         if (added.size) {
-            pmu_put(&log->line, pmu_span_starts(pmu_span_trim(pmu_buffer_span(&log->line)), "{") ? "  " : " ");
+            pmu_put(&log->line,
+                    pmu_span_starts(pmu_span_trim(pmu_buffer_span(&log->line)), "{") ? "  " : " ");
             pmu_put_span(&log->line, added);
         } else {
             PMU_TRY(read_line(log));
@@ -402,7 +415,8 @@ static struct pmu_error *read_lines(struct log *log)
 
 static struct pmu_error *import_log(const struct pmu_import *import)
 {
-    PMU_AUTO(log_deinit) struct log log = {
+    PMU_AUTO(log_deinit)
+    struct log log = {
         .import = import,
         .runs.sink = import->sink,
         .marks = PMU_MARKS_EITHER,
@@ -432,7 +446,8 @@ static enum pmu_likeness recognize(struct pmu_span head, enum dialect dialect)
     enum pmu_likeness likeness = PMU_UNLIKE;
     if (dialect == TEXT && pmu_span_contains(head, HEADER))
         return PMU_CERTAIN;
-    if (dialect == JSON && pmu_span_contains(head, "\"counter-value\"") && !pmu_span_contains(head, "\"rows\""))
+    if (dialect == JSON && pmu_span_contains(head, "\"counter-value\"") &&
+        !pmu_span_contains(head, "\"rows\""))
         return PMU_LIKELY;
     while (head.size) {
         struct pmu_span line, number;

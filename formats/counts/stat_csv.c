@@ -25,8 +25,9 @@ static size_t size_of_field(struct pmu_span rest, const char *separator)
     const char *closed = closer ? memchr(from + 1, closer, rest.size - 1) : NULL;
     if (closed)
         from = closed;
-    const char *found = separator[1] ? memmem(from, (size_t)(end - from), separator, strlen(separator))
-                                     : memchr(from, separator[0], (size_t)(end - from));
+    const char *found = separator[1]
+                            ? memmem(from, (size_t)(end - from), separator, strlen(separator))
+                            : memchr(from, separator[0], (size_t)(end - from));
     return (size_t)((found ? found : end) - rest.at);
 }
 
@@ -53,7 +54,8 @@ static bool split(struct pmu_span line, const char *separator, struct fields *fi
 
 static struct pmu_span peek(const struct fields *fields, size_t ahead)
 {
-    return fields->next + ahead < fields->count ? fields->at[fields->next + ahead] : pmu_span("", 0);
+    return fields->next + ahead < fields->count ? fields->at[fields->next + ahead]
+                                                : pmu_span("", 0);
 }
 
 // Takes `count` fields as one.
@@ -90,7 +92,8 @@ static bool is_word(struct pmu_span field)
 
 static bool has_split_number(const struct fields *fields)
 {
-    return fields->splits_numbers && pmu_is_digits(peek(fields, 0)) && pmu_is_digits(peek(fields, 1));
+    return fields->splits_numbers && pmu_is_digits(peek(fields, 0)) &&
+           pmu_is_digits(peek(fields, 1));
 }
 
 static bool take_place(struct fields *fields, struct pmu_reading *reading)
@@ -101,7 +104,8 @@ static bool take_place(struct fields *fields, struct pmu_reading *reading)
         fields->next++;
     } else if (pmu_stat_is_aggregate(field)) {
         reading->place = take(fields, 1);
-        bool has_count = is_value(peek(fields, 1)) || (!peek(fields, 1).size && !is_word(peek(fields, 2)));
+        bool has_count =
+            is_value(peek(fields, 1)) || (!peek(fields, 1).size && !is_word(peek(fields, 2)));
         if (has_count && pmu_parse_u64(peek(fields, 0), &cpus) && cpus <= UINT32_MAX) {
             reading->count.cpu_count = (uint32_t)cpus;
             fields->next++;
@@ -120,9 +124,9 @@ static void take_prefix(struct fields *fields, struct pmu_stat_row *row)
 {
     struct pmu_span first = peek(fields, 0), second = peek(fields, 1);
     uint32_t cpu = 0;
-    bool is_rounded_time = is_number(first) && !pmu_is_digits(first) &&
-                           (is_value(second) || pmu_stat_parse_cpu(second, &cpu) ||
-                            pmu_stat_is_aggregate(second));
+    bool is_rounded_time =
+        is_number(first) && !pmu_is_digits(first) &&
+        (is_value(second) || pmu_stat_parse_cpu(second, &cpu) || pmu_stat_is_aggregate(second));
     row->is_summary = pmu_span_is(first, "summary");
     if (row->is_summary ||
         ((pmu_stat_is_time(first) || is_rounded_time) && pmu_stat_row_set_time(row, first)))
@@ -143,7 +147,8 @@ static struct pmu_span take_event(struct fields *fields)
     bool splits_names = !fields->separator[1] && strchr(":._-", fields->separator[0]);
     size_t start = fields->next;
     struct pmu_span name = take(fields, 1);
-    while (fields_left(fields) && (has_open_slash(name) || (splits_names && is_word(peek(fields, 0))))) {
+    while (fields_left(fields) &&
+           (has_open_slash(name) || (splits_names && is_word(peek(fields, 0))))) {
         size_t count = fields->next - start + 1;
         fields->next = start;
         name = take(fields, count);
@@ -154,7 +159,8 @@ static struct pmu_span take_event(struct fields *fields)
 static bool take_spread(struct fields *fields, struct pmu_stat_row *row)
 {
     size_t count = fields->splits_numbers && pmu_is_digits(peek(fields, 0)) &&
-                           peek(fields, 1).size == strlen("00%") && !pmu_span_contains(peek(fields, 1), ".")
+                           peek(fields, 1).size == strlen("00%") &&
+                           !pmu_span_contains(peek(fields, 1), ".")
                        ? 2
                        : 1;
     if (!pmu_span_ends(peek(fields, count - 1), "%"))
@@ -175,7 +181,8 @@ static bool take_running(struct fields *fields, struct pmu_stat_row *row, bool *
         count->running = (uint64_t)runtime.digits;
         count->parts |= PMU_COUNT_HAS_RUNNING;
     }
-    bool is_split = has_split_number(fields) && peek(fields, 1).size == 2 && !is_word(peek(fields, 2));
+    bool is_split =
+        has_split_number(fields) && peek(fields, 1).size == 2 && !is_word(peek(fields, 2));
     struct pmu_span pct = take(fields, is_split ? 2 : 1);
     *has_comma = pmu_span_contains(pct, ",");
     return pct.size && pmu_stat_row_set_pct(row, pct, false) && count->running_pct <= 100;
@@ -188,7 +195,9 @@ static bool take_metric(struct fields *fields, struct pmu_stat_row *row, bool ha
         fields->next++;
     struct pmu_span value = pmu_span("", 0);
     if (!is_word(peek(fields, 0)) || pmu_is_among(peek(fields, 0), "nan -nan inf"))
-        value = pmu_span_starts(peek(fields, 0), "%") ? value : take(fields, has_split_number(fields) ? 2 : 1);
+        value = pmu_span_starts(peek(fields, 0), "%")
+                    ? value
+                    : take(fields, has_split_number(fields) ? 2 : 1);
     struct pmu_span label = take(fields, fields_left(fields));
     if (has_comma && pmu_is_digits(value) && label.size) {
         row->has_cut_metric = true;
@@ -224,8 +233,9 @@ static enum pmu_stat_evidence take_count_row(struct fields *fields, char mark,
     struct pmu_reading *reading = &row->reading;
     bool is_split = has_split_number(fields) && peek(fields, 1).size != strlen("000");
     struct pmu_span value = take(fields, is_split ? 2 : 1), unit = peek(fields, 0);
-    bool has_unit = !unit.size || pmu_is_known_unit(unit) ||
-                    (is_word(peek(fields, 1)) && !has_open_slash(unit) && !pmu_is_known_event(unit));
+    bool has_unit =
+        !unit.size || pmu_is_known_unit(unit) ||
+        (is_word(peek(fields, 1)) && !has_open_slash(unit) && !pmu_is_known_event(unit));
     if (has_unit)
         reading->unit = take(fields, 1);
     reading->name = take_event(fields);
@@ -245,7 +255,8 @@ static enum pmu_stat_evidence take_count_row(struct fields *fields, char mark,
         !take_metric(fields, row, *has_comma))
         return PMU_STAT_OTHER;
     row->heading = pmu_span("", 0);
-    return has_usual_unit || pmu_is_known_event(reading->name) ? PMU_STAT_CONVINCING : PMU_STAT_FAINT;
+    return has_usual_unit || pmu_is_known_event(reading->name) ? PMU_STAT_CONVINCING
+                                                               : PMU_STAT_FAINT;
 }
 
 static bool names_event(const struct fields *fields)
@@ -287,8 +298,9 @@ static struct pmu_span first_gap(struct pmu_span line)
 {
     line = pmu_span_trim(line);
     size_t start = pmu_span_starts(line, "<not ") ? strlen("<not ") : 0;
-    while (start < line.size && (isalnum((unsigned char)line.at[start]) || line.at[start] == '.' ||
-                                 line.at[start] == ',' || line.at[start] == '>' || line.at[start] == '-'))
+    while (start < line.size &&
+           (isalnum((unsigned char)line.at[start]) || line.at[start] == '.' ||
+            line.at[start] == ',' || line.at[start] == '>' || line.at[start] == '-'))
         start++;
     size_t end = start;
     while (end < line.size && !isalnum((unsigned char)line.at[end]) && line.at[end] != '<')
@@ -307,15 +319,21 @@ enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, char mark,
     const char *problem = style->separator[0] ? row->problem : NULL;
     struct pmu_span gap = first_gap(line);
     const struct pmu_span guesses[] = {
-        pmu_span_of(","), pmu_span_of(";"), pmu_span_of("\t"), pmu_span_head(gap, gap.size / 2), gap,
+        pmu_span_of(","),
+        pmu_span_of(";"),
+        pmu_span_of("\t"),
+        pmu_span_head(gap, gap.size / 2),
+        gap,
     };
     for (size_t i = 0; i < PMU_COUNT_OF(guesses); i++) {
         struct pmu_stat_csv guess = {0};
         if (!guesses[i].size || guesses[i].size >= sizeof(guess.separator) || !guesses[i].at[0])
             continue;
         memcpy(guess.separator, guesses[i].at, guesses[i].size);
-        enum pmu_stat_evidence evidence = parse_with(line, mark, guess.separator, row, &guess.has_comma);
-        if (evidence > PMU_STAT_FAINT || (evidence == PMU_STAT_FAINT && row->reading.name.size && !style->separator[0])) {
+        enum pmu_stat_evidence evidence =
+            parse_with(line, mark, guess.separator, row, &guess.has_comma);
+        if (evidence > PMU_STAT_FAINT ||
+            (evidence == PMU_STAT_FAINT && row->reading.name.size && !style->separator[0])) {
             if (evidence > PMU_STAT_FAINT)
                 *style = guess;
             return evidence;

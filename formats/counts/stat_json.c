@@ -14,7 +14,8 @@ static bool take_string(struct pmu_span *rest, struct pmu_span *text)
     if (!pmu_span_take(rest, "\""))
         return false;
     for (size_t size = 0; size < rest->size; size++) {
-        if (rest->at[size] == '"' && (size + 1 == rest->size || strchr(" \t:,}\"", rest->at[size + 1]))) {
+        if (rest->at[size] == '"' &&
+            (size + 1 == rest->size || strchr(" \t:,}\"", rest->at[size + 1]))) {
             *text = pmu_span_head(*rest, size);
             *rest = pmu_span_after(*rest, size + 1);
             return true;
@@ -51,7 +52,8 @@ struct pairs {
     bool is_from_perf;
 };
 
-static bool take_where(struct pmu_span key, struct pmu_span value, struct pmu_stat_row *row, bool *is_valid)
+static bool take_where(struct pmu_span key, struct pmu_span value, struct pmu_stat_row *row,
+                       bool *is_valid)
 {
     struct pmu_count *count = &row->reading.count;
     if (pmu_is_among(key, "interval timestamp"))
@@ -106,7 +108,8 @@ enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat
     if (!pmu_span_starts(rest, "{") && !pmu_span_starts(rest, "\"") && !pmu_span_starts(rest, "[{"))
         return PMU_STAT_OTHER;
     pmu_stat_row_clear(row);
-    bool is_whole = pmu_span_ends(rest, "}") || pmu_span_ends(rest, "},") || pmu_span_ends(rest, "}]");
+    bool is_whole =
+        pmu_span_ends(rest, "}") || pmu_span_ends(rest, "},") || pmu_span_ends(rest, "}]");
     for (skip_any(&rest, "[{ \t"); is_whole && rest.size; skip_any(&rest, "{}], \t")) {
         is_whole = take_string(&rest, &key);
         skip_any(&rest, " \t:");
@@ -128,6 +131,7 @@ enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat
                                         !pmu_parse_absence(pairs.count, &count->status)))
             return PMU_STAT_BROKEN;
     }
-    return pmu_stat_row_add_metric(row, pairs.metric_value, pairs.metric_label) ? PMU_STAT_CONVINCING
-                                                                                : PMU_STAT_BROKEN;
+    return pmu_stat_row_add_metric(row, pairs.metric_value, pairs.metric_label)
+               ? PMU_STAT_CONVINCING
+               : PMU_STAT_BROKEN;
 }

@@ -110,8 +110,8 @@ bool pmu_stat_is_aggregate(struct pmu_span word)
     if (!pmu_span_starts(word, "S") && !pmu_span_starts(word, "N"))
         return false;
     for (size_t i = 1; i < word.size; i++)
-        if (!pmu_is_digit(word.at[i]) && (i == 1 || (!isupper((unsigned char)word.at[i]) &&
-                                                     word.at[i] != '-')))
+        if (!pmu_is_digit(word.at[i]) &&
+            (i == 1 || (!isupper((unsigned char)word.at[i]) && word.at[i] != '-')))
             return false;
     return pmu_is_digit(word.at[word.size - 1]);
 }

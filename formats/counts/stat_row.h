@@ -10,10 +10,10 @@ enum {
 
 // How sure it is that perf printed a line, and not the workload.
 enum pmu_stat_evidence {
-    PMU_STAT_OTHER,      // it is no row
-    PMU_STAT_BROKEN,     // it looks like a row, but is none
-    PMU_STAT_FAINT,      // a number and a word: a row if it is among rows
-    PMU_STAT_PLAUSIBLE,  // a row if nothing in the log is more like one
+    PMU_STAT_OTHER,     // it is no row
+    PMU_STAT_BROKEN,    // it looks like a row, but is none
+    PMU_STAT_FAINT,     // a number and a word: a row if it is among rows
+    PMU_STAT_PLAUSIBLE, // a row if nothing in the log is more like one
     PMU_STAT_CONVINCING,
 };
 
@@ -81,7 +81,6 @@ struct pmu_stat_csv {
 
 // Tries the separator at hand, and unless that is fixed, any other that fits.
 enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, char mark,
-                                          struct pmu_stat_csv *style,
-                                          struct pmu_stat_row *row);
+                                          struct pmu_stat_csv *style, struct pmu_stat_row *row);
 
 enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat_row *row);

@@ -25,26 +25,13 @@ static struct pmu_error *send(struct pmu_stat_runs *runs, struct pmu_tally *tall
     return pmu_tally_end(tally, runs->sink);
 }
 
-static void copy_remarks(struct pmu_run *to, const struct pmu_run *from)
-{
-    pmu_each (remark, &from->catalog.remarks) {
-        const char *key = pmu_text(&from->catalog, remark->key);
-        const char *value = pmu_text(&from->catalog, remark->value);
-        if (remark->kind == PMU_REMARK_WARNING)
-            pmu_run_warn(to, "%s", value);
-        else if (remark->kind == PMU_REMARK_TAG)
-            pmu_run_set_tag(to, key, value);
-        else if (*key)
-            pmu_run_set_fact(to, key, "%s", value);
-    }
-}
-
-static const struct pmu_listing_state *namesake_in(struct pmu_tally *series, const struct pmu_tally *block,
-                                                   struct pmu_listing listing)
+static const struct pmu_listing_state *
+namesake_in(struct pmu_tally *series, const struct pmu_tally *block, struct pmu_listing listing)
 {
     pmu_id *texts[] = {&listing.name, &listing.unit, &listing.pmu};
     for (size_t i = 0; i < PMU_COUNT_OF(texts); i++)
-        *texts[i] = pmu_intern_text(&series->run->catalog, pmu_text(&block->run->catalog, *texts[i]));
+        *texts[i] =
+            pmu_intern_text(&series->run->catalog, pmu_text(&block->run->catalog, *texts[i]));
     uint32_t position = pmu_set_find(&series->listings, &listing);
     return position == PMU_NOT_FOUND ? NULL : &series->states.at[position];
 }
@@ -107,7 +94,7 @@ static struct pmu_error *send_repeated(struct pmu_stat_runs *runs, size_t period
             counted = 1;
         }
         if (!part.run)
-            copy_remarks(pmu_tally_run(&part), runs->block.run);
+            pmu_tally_describe_as(&part, runs->block.run);
         PMU_TRY(pmu_tally_add(&part, runs->sink, &reading));
     }
     pmu_tally_deinit(&runs->block);
@@ -121,7 +108,7 @@ struct pmu_error *pmu_stat_runs_end_block(struct pmu_stat_runs *runs)
     if (!is_framed && pmu_tally_is_empty(&runs->block))
         return NULL;
     if (!pmu_tally_is_empty(&runs->series) && is_summary(&runs->series, &runs->block)) {
-        copy_remarks(runs->series.run, pmu_tally_run(&runs->block));
+        pmu_tally_describe_as(&runs->series, pmu_tally_run(&runs->block));
         runs->summary_rows += runs->block.held.count;
         pmu_tally_deinit(&runs->block);
     }
@@ -153,7 +140,8 @@ static struct pmu_span place_of(struct pmu_stat_runs *runs, const struct pmu_sta
     if (!row->cgroup.size || !row->reading.place.size)
         return row->cgroup.size ? row->cgroup : row->reading.place;
     runs->place.count = 0;
-    pmu_putf(&runs->place, "%.*s %.*s", PMU_SPAN_ARGS(row->reading.place), PMU_SPAN_ARGS(row->cgroup));
+    pmu_putf(&runs->place, "%.*s %.*s", PMU_SPAN_ARGS(row->reading.place),
+             PMU_SPAN_ARGS(row->cgroup));
     return pmu_buffer_span(&runs->place);
 }
 
@@ -176,7 +164,8 @@ struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu
     PMU_TRY(end_run_before(runs, &reading));
     runs->follows_gap = false;
     runs->cut_metrics += row->has_cut_metric;
-    struct pmu_tally *tally = reading.count.parts & PMU_COUNT_HAS_TIME ? &runs->series : &runs->block;
+    struct pmu_tally *tally =
+        reading.count.parts & PMU_COUNT_HAS_TIME ? &runs->series : &runs->block;
     if (pmu_tally_is_empty(tally))
         describe(pmu_tally_run(tally), &row->reading, source);
     if (reading.name.size || row->heading.size)
@@ -188,7 +177,8 @@ struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu
     reading.count.parts &= PMU_COUNT_HAS_TIME | PMU_COUNT_HAS_RUNNING_PCT;
     reading.count.running = 0;
     reading.count.spread_pct = 0;
-    for (const struct pmu_stat_metric *metric = row->metrics; metric < row->metrics + row->metric_count; metric++) {
+    for (const struct pmu_stat_metric *metric = row->metrics;
+         metric < row->metrics + row->metric_count; metric++) {
         reading.name = metric->name;
         reading.unit = metric->unit;
         reading.count.value = metric->value;

@@ -19,9 +19,8 @@ struct pmu_stat_runs {
 void pmu_stat_runs_deinit(struct pmu_stat_runs *runs);
 
 // `source` is the name of the row's dialect.
-PMU_MUST_CHECK struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs,
-                                                   const struct pmu_stat_row *row,
-                                                   const char *source);
+PMU_MUST_CHECK struct pmu_error *
+pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu_stat_row *row, const char *source);
 
 // Sends the rows without a time, if there are any, and then the series is over too.
 PMU_MUST_CHECK struct pmu_error *pmu_stat_runs_end_block(struct pmu_stat_runs *runs);

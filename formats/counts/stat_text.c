@@ -59,7 +59,8 @@ static void take_cpu_count(struct pmu_span *rest, struct pmu_count *count)
     struct pmu_span after = *rest, word = pmu_span_take_word(&after);
     uint64_t cpus = 0;
     bool starts_count = blanks_at(*rest) > 1 && starts_with_group(after);
-    bool ends_prefix = starts_with_value(after) || pmu_span_contains(pmu_span_head(first_word(after), 1), "#") ||
+    bool ends_prefix = starts_with_value(after) ||
+                       pmu_span_contains(pmu_span_head(first_word(after), 1), "#") ||
                        !pmu_span_trim(after).size || pmu_span_starts(first_word(after), "Topdown");
     if (pmu_parse_u64(word, &cpus) && cpus <= UINT32_MAX && !starts_count && ends_prefix) {
         count->cpu_count = (uint32_t)cpus;
@@ -107,17 +108,20 @@ static struct pmu_span take_prefix(struct pmu_span line, struct pmu_stat_row *ro
 // or 0.
 static size_t take_percentage(struct pmu_span text, struct pmu_stat_row *row)
 {
-    enum { LONGEST = 40 };
+    enum {
+        LONGEST = 40
+    };
     struct pmu_span inside, rest;
     if ((text.at[0] != '(' && text.at[0] != '[') ||
-        !pmu_span_cut(pmu_span_head(pmu_span_after(text, 1), LONGEST), text.at[0] == '(' ? ')' : ']',
-                      &inside, &rest))
+        !pmu_span_cut(pmu_span_head(pmu_span_after(text, 1), LONGEST),
+                      text.at[0] == '(' ? ')' : ']', &inside, &rest))
         return 0;
     struct pmu_span number = pmu_span_trim(inside);
     bool is_spread = pmu_span_take(&number, "+-");
     pmu_span_take(&number, "scaled from");
     if (!pmu_span_ends(number, "%") ||
-        !pmu_stat_row_set_pct(row, pmu_span_trim(pmu_span_head(number, number.size - 1)), is_spread))
+        !pmu_stat_row_set_pct(row, pmu_span_trim(pmu_span_head(number, number.size - 1)),
+                              is_spread))
         return 0;
     return inside.size + 2;
 }
@@ -146,12 +150,14 @@ static struct pmu_span take_metric_value(struct pmu_span *text)
     return value;
 }
 
-// What follows a '#' and is no number is someone's comment.
+// What follows a '#' is someone's comment if it is no number, or a row that was commented out.
 static bool take_metrics(struct pmu_span rest, struct pmu_stat_row *row)
 {
     while (pmu_span_take(&rest, "#")) {
         struct pmu_span label = take_segment(&rest, row), value = take_metric_value(&label);
-        if (!pmu_stat_row_add_metric(row, value, label) && row->problem)
+        struct pmu_span name = pmu_span_trim(label);
+        bool is_row = pmu_is_known_event(name) && islower((unsigned char)name.at[0]);
+        if (!is_row && !pmu_stat_row_add_metric(row, value, label) && row->problem)
             return false;
     }
     return !rest.size || pmu_span_starts(rest, "<");
@@ -170,9 +176,9 @@ static bool take_names(struct pmu_span text, struct pmu_stat_row *row)
         else
             words[count++] = word;
     }
-    size_t event = count > 1 && (pmu_is_known_unit(words[0]) ||
-                                 (gap == 1 && !pmu_is_known_event(words[0]) &&
-                                  pmu_is_known_event(words[1])));
+    size_t event =
+        count > 1 && (pmu_is_known_unit(words[0]) ||
+                      (gap == 1 && !pmu_is_known_event(words[0]) && pmu_is_known_event(words[1])));
     if (!count || count > event + 2)
         return false;
     if (event)
@@ -182,7 +188,8 @@ static bool take_names(struct pmu_span text, struct pmu_stat_row *row)
         row->cgroup = words[event + 1];
         // perf pads the event's name, and a cgroup is a path.
         if (row->cgroup.at == words[event].at + words[event].size + 1 &&
-            !pmu_span_contains(row->cgroup, "/") && words[event].size < strlen("stalled-cycles-frontend"))
+            !pmu_span_contains(row->cgroup, "/") &&
+            words[event].size < strlen("stalled-cycles-frontend"))
             return false;
     }
     return pmu_could_be_event(words[event]) && !(count == 1 && pmu_is_known_unit(words[0])) &&
@@ -211,7 +218,10 @@ static enum pmu_stat_evidence weigh(const struct pmu_stat_row *row, bool is_alig
         return PMU_STAT_CONVINCING;
     if (pmu_is_known_event(reading->name))
         return is_aligned || reading->unit.size ? PMU_STAT_CONVINCING : PMU_STAT_PLAUSIBLE;
-    return is_aligned || (pmu_span_contains(reading->name, "_") && !pmu_span_contains(reading->name, ".")) ? PMU_STAT_PLAUSIBLE : PMU_STAT_FAINT;
+    return is_aligned ||
+                   (pmu_span_contains(reading->name, "_") && !pmu_span_contains(reading->name, "."))
+               ? PMU_STAT_PLAUSIBLE
+               : PMU_STAT_FAINT;
 }
 
 // "TopdownL1 (cpu_core)  # 2.8 %  tma_bad_speculation", or a metric that is on its own.
@@ -263,22 +273,37 @@ static bool is_unfinished(struct pmu_span text, struct pmu_stat_row *scratch)
     return !pmu_span_trim(text).size;
 }
 
+// Whether `line` has only further metrics or percentages, perhaps after the row's time and place.
+static bool take_addition(struct pmu_span before, struct pmu_span *line,
+                          struct pmu_stat_row *scratch)
+{
+    struct pmu_span added = pmu_span_trim(take_prefix(*line, scratch)), rest = added;
+    struct pmu_span prefix = pmu_span_trim(pmu_span_head(*line, (size_t)(added.at - line->at)));
+    scratch->reading.count.parts = 0;
+    if (!added.size || take_segment(&rest, scratch).size ||
+        (prefix.size && !pmu_span_equal(pmu_span_head(before, prefix.size), prefix)))
+        return false;
+    *line = added;
+    return scratch->reading.count.parts || (take_metrics(rest, scratch) && scratch->metric_count) ||
+           is_unfinished(added, scratch);
+}
+
 struct pmu_span pmu_stat_text_continuation(struct pmu_span before, struct pmu_span line)
 {
     struct pmu_stat_row scratch;
+    struct pmu_span none = {0};
     pmu_stat_row_clear(&scratch);
-    struct pmu_span added = pmu_span_trim(take_prefix(line, &scratch)), rest = added;
-    scratch.reading.count.parts = 0;
-    struct pmu_span front = pmu_span_trim(take_segment(&rest, &scratch)), none = {0};
-    if (!front.size)
-        return scratch.reading.count.parts || (take_metrics(rest, &scratch) && scratch.metric_count) ||
-                       is_unfinished(added.size ? added : line, &scratch)
-                   ? added
-                   : none;
-    if (starts_with_value(front))
-        return pmu_span_ends(before, "#") && !looks_like_row(front) ? added : none;
+    line = pmu_span_trim(line);
+    if (take_addition(before, &line, &scratch))
+        return line;
+    if (starts_with_value(line))
+        return pmu_span_ends(before, " #") && !looks_like_row(line) ? line : none;
+    struct pmu_span rest = line;
+    if (line.at[0] == '#' || take_prefix(line, &scratch).size != line.size)
+        return none;
+    take_segment(&rest, &scratch);
     bool ends_metric = scratch.reading.count.parts && !rest.size && pmu_span_contains(before, "#");
-    return ends_metric || is_unfinished(before, &scratch) ? added : none;
+    return ends_metric || is_unfinished(before, &scratch) ? line : none;
 }
 
 // The next name in the header of --metric-only. Names are set off by two blanks, unless they are

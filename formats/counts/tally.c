@@ -26,6 +26,21 @@ struct pmu_run *pmu_tally_run(struct pmu_tally *tally)
     return tally->run;
 }
 
+void pmu_tally_describe_as(struct pmu_tally *tally, const struct pmu_run *from)
+{
+    struct pmu_run *to = pmu_tally_run(tally);
+    pmu_each (remark, &from->catalog.remarks) {
+        const char *key = pmu_text(&from->catalog, remark->key);
+        const char *value = pmu_text(&from->catalog, remark->value);
+        if (remark->kind == PMU_REMARK_WARNING)
+            pmu_run_warn(to, "%s", value);
+        else if (remark->kind == PMU_REMARK_TAG)
+            pmu_run_set_tag(to, key, value);
+        else if (*key)
+            pmu_run_set_fact(to, key, "%s", value);
+    }
+}
+
 static double running_pct_of(const struct pmu_tally *tally, size_t listing)
 {
     return tally->held.at[tally->states.at[listing].first_count].running_pct;
@@ -132,7 +147,8 @@ static struct pmu_listing first_listing_of(struct pmu_tally *tally,
     struct pmu_listing listing = {.is_printed = reading->is_printed};
     listing.name = intern(tally, reading->name);
     listing.unit = intern(tally, reading->unit);
-    listing.pmu = intern(tally, reading->is_printed ? reading->pmu : pmu_core_type_in(reading->name));
+    listing.pmu =
+        intern(tally, reading->is_printed ? reading->pmu : pmu_core_type_in(reading->name));
     if (reading->is_printed && tally->last_event)
         listing.beside = tally->listings.at[tally->last_event - 1].name;
     return listing;
@@ -228,7 +244,8 @@ static void infer_elapsed(struct pmu_tally *tally)
     if (tally->duration > 0)
         elapsed = tally->duration;
     else if (lacks_start)
-        pmu_run_warn(tally->run, "the log lacks its first intervals: elapsed time is from %.3f s on",
+        pmu_run_warn(tally->run,
+                     "the log lacks its first intervals: elapsed time is from %.3f s on",
                      (double)(first - step) / nanoseconds_in_a_second);
     if (elapsed > 0)
         pmu_tally_set_seconds(tally, PMU_FACT_ELAPSED, elapsed / nanoseconds_in_a_second);

@@ -39,9 +39,9 @@ struct pmu_tally {
     PMU_SET(struct pmu_listing) listings;
     PMU_VEC(struct pmu_listing_state) states;
     PMU_SET(uint64_t) places; // pairs of a CPU and a place
-    struct pmu_map repeats;  // by listing and place, in the interval at hand
-    uint32_t last_event;     // the position of a listing, plus one
-    uint64_t first_times[2]; // of the first intervals
+    struct pmu_map repeats;   // by listing and place, in the interval at hand
+    uint32_t last_event;      // the position of a listing, plus one
+    uint64_t first_times[2];  // of the first intervals
     uint64_t time, intervals;
     double duration;           // the total of perf's duration_time event
     uint64_t last_duration_at; // the interval that last added to it, plus one
@@ -52,6 +52,9 @@ void pmu_tally_deinit(struct pmu_tally *tally);
 
 // For its facts, tags and warnings.
 struct pmu_run *pmu_tally_run(struct pmu_tally *tally);
+
+// Copies the facts, tags and warnings of another run.
+void pmu_tally_describe_as(struct pmu_tally *tally, const struct pmu_run *from);
 
 static inline bool pmu_tally_is_empty(const struct pmu_tally *tally)
 {

@@ -49,8 +49,8 @@ bool pmu_could_be_event(struct pmu_span name)
             return false;
     }
     // Only the names of some tracepoints start with a digit, such as 9p:9p_client_req.
-    return has_letter && (!pmu_is_digit(name.at[0]) || (pmu_span_contains(name, ":") &&
-                                                       pmu_span_contains(name, "_")));
+    return has_letter && (!pmu_is_digit(name.at[0]) ||
+                          (pmu_span_contains(name, ":") && pmu_span_contains(name, "_")));
 }
 
 bool pmu_is_known_unit(struct pmu_span word)

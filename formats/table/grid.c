@@ -85,18 +85,16 @@ static void put_rounded(struct pmu_buffer *out, double value, const struct pmu_c
     }
 }
 
-// The size of the signed, grouped whole number that `text` starts with, or 0.
-static size_t whole_part(struct pmu_span text)
+// Text such as "1.52 ± 0.03", "<0.01" or "[0.4, 0.5]", which its maker may have padded.
+static bool starts_like_number(const char *text)
 {
-    size_t size = text.size && (text.at[0] == '-' || text.at[0] == '+');
-    if (size == text.size || !pmu_is_digit(text.at[size]))
-        return 0;
-    while (size < text.size && (pmu_is_digit(text.at[size]) || text.at[size] == ','))
-        size++;
-    return size;
+    if (strstr(text, PMU_DIGIT_SPACE) || strstr(text, PMU_POINT_SPACE))
+        return true;
+    text += strspn(text, "[<>~+-");
+    return pmu_is_digit(text[0]) && text[1] != 'x';
 }
 
-// Outside the keys, text such as "1.52 ± 0.03" counts as a number.
+// Outside the keys, text that starts like a number counts as one.
 static bool is_numeric(const struct pmu_table *table, size_t column)
 {
     bool is_key = table->columns.at[column].role == PMU_COLUMN_KEY, has_number = false;
@@ -105,9 +103,7 @@ static bool is_numeric(const struct pmu_table *table, size_t column)
         if (cell.kind == PMU_CELL_TEXT) {
             if (!*cell.text || strcmp(cell.text, MISSING) == 0)
                 continue;
-            if (is_key)
-                return false;
-            if (!whole_part(pmu_span_of(cell.text)) || strncmp(cell.text, "0x", 2) == 0)
+            if (is_key || !starts_like_number(cell.text))
                 return false;
         }
         has_number |= cell.kind != PMU_CELL_MISSING;
@@ -143,10 +139,14 @@ static struct pmu_grid_cell add_text(struct pmu_grid *grid, struct pmu_cell cell
         break;
     }
     struct pmu_span text = pmu_span_after(pmu_buffer_span(out), offset);
-    size_t width = cell.kind == PMU_CELL_TEXT ? pmu_terminal_width(text) : text.size;
-    size_t whole = cell.kind == PMU_CELL_TEXT || cell.kind == PMU_CELL_REAL ? whole_part(text) : 0;
-    return (struct pmu_grid_cell){offset, (uint32_t)text.size, (uint32_t)width,
-                                  whole ? (uint32_t)(width - whole) : 0};
+    struct pmu_grid_cell added = {offset, (uint32_t)text.size, (uint32_t)text.size, 0,
+                                  cell.kind != PMU_CELL_TEXT && cell.kind != PMU_CELL_MISSING};
+    const char *point = cell.kind == PMU_CELL_REAL ? memchr(text.at, '.', text.size) : NULL;
+    if (point)
+        added.tail = (uint32_t)(text.at + text.size - point);
+    if (cell.kind == PMU_CELL_TEXT)
+        added.width = (uint32_t)pmu_terminal_width(text);
+    return added;
 }
 
 void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const pmu_u32_vec *shown,
@@ -156,8 +156,6 @@ void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const p
     for (size_t i = grid->columns.count; i < shown->count; i++)
         pmu_vec_push(&grid->columns,
                      (struct pmu_grid_column){.is_numeric = is_numeric(table, shown->at[i])});
-    pmu_each (column, &grid->columns)
-        column->longest_tail = (struct pmu_grid_cell){0};
     pmu_vec_reserve(&grid->cells, table->row_count * shown->count);
     for (size_t row = 0; row < table->row_count; row++) {
         const struct pmu_cell *cells = pmu_table_row(table, row);
@@ -166,9 +164,8 @@ void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const p
             struct pmu_grid_cell cell =
                 add_text(grid, cells[shown->at[i]], &table->columns.at[shown->at[i]], put_text);
             grid->cells.at[grid->cells.count++] = cell;
-            if (cell.tail > column->longest_tail.tail)
-                column->longest_tail = cell;
-            column->whole = PMU_MAX(column->whole, cell.width - cell.tail);
+            if (cell.is_number)
+                column->whole = PMU_MAX(column->whole, cell.width - cell.tail);
             column->tail = PMU_MAX(column->tail, cell.tail);
             column->widest = PMU_MAX(column->widest, cell.width);
         }
@@ -179,9 +176,8 @@ void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const p
         struct pmu_cell name = {PMU_CELL_TEXT,
                                 .text = source->label ? source->label : source->name};
         column->heading = add_text(grid, name, source, put_text);
-        column->heading.tail = column->tail; // so that it ends where the column does
-        uint32_t needed = column->is_numeric ? column->whole + column->tail : column->widest;
-        column->width = PMU_MAX(needed, column->heading.width);
+        uint32_t widest = PMU_MAX(column->widest, column->heading.width);
+        column->width = PMU_MAX(widest, column->whole + column->tail);
     }
 }
 
@@ -213,7 +209,7 @@ void pmu_put_aligned(struct pmu_buffer *out, const struct pmu_grid *grid, size_t
         return;
     }
     size_t blanks = layout->width - cell.width;
-    size_t after = layout->is_numeric ? layout->tail - cell.tail : blanks;
+    size_t after = !layout->is_numeric ? blanks : cell.is_number ? layout->tail - cell.tail : 0;
     pmu_put_repeated(out, ' ', blanks - after);
     pmu_put_span(out, text);
     pmu_put_repeated(out, ' ', after);

@@ -14,12 +14,12 @@ typedef void pmu_text_writer(struct pmu_buffer *out, struct pmu_span text);
 struct pmu_grid_cell {
     size_t offset; // in the grid's text
     uint32_t size, width;
-    uint32_t tail; // of a number, the width of what follows its whole part
+    uint32_t tail; // of a number, the width from its point on
+    bool is_number;
 };
 
 struct pmu_grid_column {
     struct pmu_grid_cell heading;
-    struct pmu_grid_cell longest_tail; // among the rows at hand
     bool is_numeric;
     // The greatest of each in all the rows so far, so that later rows stay in line.
     uint32_t whole, tail, widest;

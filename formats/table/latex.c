@@ -51,41 +51,20 @@ static void put_header(struct pmu_renderer *renderer, const struct pmu_table *ta
     pmu_put(out, " \\\\\n\\midrule\n");
 }
 
-// What follows the whole part of a number.
-static struct pmu_span tail_of(const struct pmu_grid *grid, struct pmu_grid_cell cell)
-{
-    return pmu_span_after(pmu_grid_text(grid, cell), cell.size - cell.tail);
-}
-
-// Nothing, or a point and digits.
-static bool is_fraction(struct pmu_span tail)
-{
-    uint64_t digits = 0;
-    return !tail.size || (pmu_span_take(&tail, ".") && pmu_parse_u64(tail, &digits));
-}
-
-// Every number of a column takes the room of its longest tail, which puts the points in line.
+// Unseen digits after the shorter numbers of a column put the points in line.
 static void put_number(struct pmu_buffer *out, const struct pmu_grid *grid, size_t column,
                        struct pmu_grid_cell cell)
 {
-    struct pmu_span text = pmu_grid_text(grid, cell), tail = tail_of(grid, cell);
-    struct pmu_span longest = tail_of(grid, grid->columns.at[column].longest_tail);
+    struct pmu_span text = pmu_grid_text(grid, cell);
+    uint32_t longest = grid->columns.at[column].tail;
     if (pmu_span_take(&text, "-"))
         pmu_put(out, "$-$");
-    if (tail.size == longest.size || text.size == 0) {
-        pmu_put_span(out, text);
-        return;
-    }
-    if (is_fraction(longest) && is_fraction(tail)) {
-        pmu_putf(out, "%.*s\\phantom{%s", PMU_SPAN_ARGS(text), tail.size ? "" : ".");
-        pmu_put_repeated(out, '0', longest.size - PMU_MAX(tail.size, 1));
+    pmu_put_span(out, text);
+    if (cell.is_number && cell.tail < longest) {
+        pmu_put(out, cell.tail ? "\\phantom{" : "\\phantom{.");
+        pmu_put_repeated(out, '0', longest - PMU_MAX(cell.tail, 1));
         pmu_put_char(out, '}');
-        return;
     }
-    pmu_put_span(out, pmu_span_head(text, text.size - tail.size));
-    if (tail.size)
-        pmu_putf(out, "\\rlap{%.*s}", PMU_SPAN_ARGS(tail));
-    pmu_putf(out, "\\phantom{%.*s}", PMU_SPAN_ARGS(longest));
 }
 
 static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table, size_t row)

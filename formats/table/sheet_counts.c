@@ -1,0 +1,285 @@
+// Sheets whose rows are events: with a column of values beside keys, or a column for each variant.
+#include <inttypes.h>
+
+#include "formats/counts/stat_row.h"
+#include "formats/counts/vocabulary.h"
+#include "formats/table/sheet.h"
+
+#define TAG_VARIANT "variant"
+
+// The columns that say something of a count. Any other is a key.
+enum part {
+    EVENT,
+    VALUE,
+    UNIT,
+    STATUS,
+    RUNNING_PCT,
+    TIME,
+    CPU,
+    PLACE,
+    RUN,
+    PART_COUNT
+};
+
+static const char *const names_of_part[PART_COUNT] = {
+    [EVENT] = "event events counter event_name",
+    [VALUE] = "value count counts counter-value counter_value total",
+    [UNIT] = "unit units",
+    [STATUS] = "status",
+    [RUNNING_PCT] = "running_pct pcnt-running",
+    [TIME] = "time interval timestamp",
+    [CPU] = "cpu",
+    [PLACE] = "place",
+    [RUN] = "run",
+};
+
+struct entry {
+    struct pmu_reading reading;
+    size_t row, column;
+    uint32_t run;
+};
+
+struct counts {
+    const struct pmu_sheet *sheet;
+    size_t column_of[PART_COUNT]; // or SIZE_MAX
+    enum pmu_marks marks_of[PART_COUNT];
+    pmu_u32_vec tags; // columns
+    PMU_VEC(struct entry) entries;
+    struct pmu_strings runs, places; // by their keys
+    pmu_u32_vec repeats;             // by place
+    struct pmu_run *model;           // with the warnings that every run gets
+};
+
+static void counts_deinit(struct counts *counts)
+{
+    pmu_vec_deinit(&counts->tags);
+    pmu_vec_deinit(&counts->entries);
+    pmu_strings_deinit(&counts->runs);
+    pmu_strings_deinit(&counts->places);
+    pmu_vec_deinit(&counts->repeats);
+}
+
+static size_t event_column(const struct pmu_sheet *sheet)
+{
+    size_t named = pmu_sheet_find(sheet, names_of_part[EVENT]), known = 0;
+    if (named != SIZE_MAX || sheet->is_ours || sheet->names.count < 2 ||
+        pmu_sheet_find(sheet, "sym symbol dso comm function file n") != SIZE_MAX)
+        return named;
+    pmu_each (name, &sheet->names)
+        if (pmu_is_known_event(*name) || pmu_is_profile_column(*name))
+            return SIZE_MAX;
+    for (size_t row = 0; row < sheet->lines.count; row++)
+        known += pmu_is_known_event(pmu_sheet_cell(sheet, row, 0));
+    return 2 * known >= sheet->lines.count && known ? 0 : SIZE_MAX;
+}
+
+bool pmu_sheet_has_counts(const struct pmu_sheet *sheet)
+{
+    size_t events = event_column(sheet);
+    if (events == SIZE_MAX || !sheet->lines.count)
+        return false;
+    if (pmu_sheet_find(sheet, names_of_part[VALUE]) != SIZE_MAX)
+        return !sheet->is_ours || pmu_sheet_find(sheet, "value") != SIZE_MAX;
+    for (size_t column = 1; column < sheet->names.count; column++)
+        if (!pmu_sheet_is_numeric(sheet, column) &&
+            !pmu_is_among(sheet->names.at[column], names_of_part[UNIT]))
+            return false;
+    return events == 0 && !sheet->is_ours && sheet->names.count > 1 &&
+           pmu_sheet_find(sheet, "period") == SIZE_MAX;
+}
+
+static struct pmu_span cell_of(const struct counts *counts, size_t row, enum part part)
+{
+    size_t column = counts->column_of[part];
+    return column == SIZE_MAX ? pmu_span("", 0) : pmu_sheet_cell(counts->sheet, row, column);
+}
+
+// `value->status` is not OK if the sheet has no such column.
+static struct pmu_error *value_of(const struct counts *counts, size_t row, enum part part,
+                                  struct pmu_sheet_value *value)
+{
+    *value = (struct pmu_sheet_value){.status = PMU_COUNT_MISSING};
+    if (counts->column_of[part] == SIZE_MAX)
+        return NULL;
+    return pmu_sheet_value(counts->sheet, row, counts->column_of[part], counts->marks_of[part],
+                           part == VALUE ? cell_of(counts, row, EVENT) : pmu_span("", 0), value);
+}
+
+static struct pmu_error *read_reading(const struct counts *counts, size_t row,
+                                      struct pmu_reading *reading)
+{
+    struct pmu_count *count = &reading->count;
+    struct pmu_sheet_value value, time, running;
+    PMU_TRY(value_of(counts, row, VALUE, &value));
+    PMU_TRY(value_of(counts, row, TIME, &time));
+    PMU_TRY(value_of(counts, row, RUNNING_PCT, &running));
+    struct pmu_span status = cell_of(counts, row, STATUS), cpu = cell_of(counts, row, CPU);
+    reading->name = cell_of(counts, row, EVENT);
+    if (!reading->name.size)
+        return pmu_fail("line %" PRIu64 ": the row names no event", counts->sheet->lines.at[row]);
+    reading->unit = value.unit.size ? value.unit : cell_of(counts, row, UNIT);
+    reading->place = cell_of(counts, row, PLACE);
+    reading->is_printed = pmu_span_contains(status, "printed");
+    count->value = value.number;
+    count->status = value.status;
+    if (pmu_span_contains(status, "not "))
+        pmu_parse_absence(status, &count->status);
+    if (time.status == PMU_COUNT_OK && pmu_nanoseconds_of(time.number, &count->time))
+        count->parts |= PMU_COUNT_HAS_TIME;
+    if (running.status == PMU_COUNT_OK) {
+        count->running_pct = pmu_decimal_value(running.number);
+        count->parts |= PMU_COUNT_HAS_RUNNING_PCT;
+    }
+    uint64_t number = 0;
+    if (pmu_parse_u64(cpu, &number) && number < PMU_ABSENT)
+        count->cpu = (uint32_t)number;
+    else if (!pmu_stat_parse_cpu(cpu, &count->cpu) && !reading->place.size)
+        reading->place = cpu;
+    return NULL;
+}
+
+static void put_key(struct pmu_buffer *key, struct pmu_span text)
+{
+    pmu_put_varint(key, text.size);
+    pmu_put_span(key, text);
+}
+
+// Rows with the same keys are one run. Without a column of runs, an event that comes again under
+// the same keys is of the next run.
+static uint32_t run_of(struct counts *counts, const struct entry *entry)
+{
+    PMU_AUTO_BUFFER key = {0};
+    pmu_put_varint(&key, entry->column);
+    put_key(&key, cell_of(counts, entry->row, RUN));
+    pmu_each (column, &counts->tags)
+        put_key(&key, pmu_sheet_cell(counts->sheet, entry->row, *column));
+    if (counts->column_of[RUN] == SIZE_MAX && !counts->sheet->is_ours) {
+        size_t size = key.count;
+        static const enum part parts[] = {EVENT, TIME, CPU, PLACE};
+        for (size_t i = 0; i < PMU_COUNT_OF(parts); i++)
+            put_key(&key, cell_of(counts, entry->row, parts[i]));
+        uint32_t place = pmu_strings_intern(&counts->places, pmu_buffer_span(&key));
+        pmu_vec_extend_to(&counts->repeats, (size_t)place + 1);
+        key.count = size;
+        pmu_put_varint(&key, counts->repeats.at[place]++);
+    }
+    return pmu_strings_intern(&counts->runs, pmu_buffer_span(&key));
+}
+
+static struct pmu_error *read_values(struct counts *counts, size_t column)
+{
+    counts->column_of[VALUE] = column;
+    counts->marks_of[VALUE] = pmu_sheet_column_marks(counts->sheet, column);
+    for (size_t row = 0; row < counts->sheet->lines.count; row++) {
+        struct entry entry = {PMU_BLANK_READING, row, column, 0};
+        PMU_TRY(read_reading(counts, row, &entry.reading));
+        entry.run = run_of(counts, &entry);
+        pmu_vec_push(&counts->entries, entry);
+    }
+    return NULL;
+}
+
+static bool is_part(const struct counts *counts, size_t column)
+{
+    for (size_t part = 0; part < PART_COUNT; part++)
+        if (counts->column_of[part] == column)
+            return true;
+    return false;
+}
+
+static void find_tags(struct counts *counts)
+{
+    const struct pmu_sheet *sheet = counts->sheet;
+    for (uint32_t column = 0; column < sheet->names.count; column++) {
+        struct pmu_span name = sheet->names.at[column];
+        if (is_part(counts, column) || !name.size ||
+            pmu_is_among(name, "note notes comment description"))
+            continue;
+        if (pmu_is_key_name(name) || !pmu_sheet_is_numeric(sheet, column))
+            pmu_vec_push(&counts->tags, column);
+        else if (!sheet->is_ours)
+            pmu_run_warn(counts->model,
+                         "column '%.*s' is neither a key nor the value, and is left out",
+                         PMU_SPAN_ARGS(name));
+    }
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    if (a->run != b->run)
+        return PMU_COMPARE(a->run, b->run);
+    int order = PMU_COMPARE(a->reading.count.time, b->reading.count.time);
+    return order ? order : PMU_COMPARE(a->row, b->row);
+}
+
+static void set_tag(struct pmu_run *run, struct pmu_span key, struct pmu_span value)
+{
+    PMU_AUTO_FREE char *key_text = pmu_span_copy(key);
+    PMU_AUTO_FREE char *value_text = pmu_span_copy(value);
+    if (*key_text && *value_text)
+        pmu_run_set_tag(run, key_text, value_text);
+}
+
+static bool is_elapsed(const struct pmu_reading *reading)
+{
+    return (pmu_is_among(reading->name, "elapsed seconds") ||
+            pmu_span_is_like(reading->name, "elapsed time") ||
+            pmu_span_is_like(reading->name, "seconds time elapsed")) &&
+           (!reading->unit.size || pmu_is_among(reading->unit, "s sec seconds"));
+}
+
+static struct pmu_error *send_entries(const struct counts *counts, bool has_variants,
+                                      struct pmu_sink *sink)
+{
+    PMU_AUTO(pmu_tally_deinit) struct pmu_tally tally = {0};
+    const struct pmu_sheet *sheet = counts->sheet;
+    uint32_t run = 0;
+    pmu_each (entry, &counts->entries) {
+        if (entry->run != run) {
+            PMU_TRY(pmu_tally_end(&tally, sink));
+            run = entry->run;
+            pmu_tally_describe_as(&tally, counts->model);
+            pmu_each (column, &counts->tags)
+                set_tag(tally.run, sheet->names.at[*column],
+                        pmu_sheet_cell(sheet, entry->row, *column));
+            if (has_variants)
+                set_tag(tally.run, pmu_span_of(TAG_VARIANT), sheet->names.at[entry->column]);
+        }
+        if (!is_elapsed(&entry->reading))
+            PMU_TRY(pmu_tally_add(&tally, sink, &entry->reading));
+        else if (entry->reading.count.status == PMU_COUNT_OK)
+            pmu_tally_set_seconds(&tally, PMU_FACT_ELAPSED,
+                                  pmu_decimal_value(entry->reading.count.value));
+    }
+    return pmu_tally_end(&tally, sink);
+}
+
+struct pmu_error *pmu_sheet_send_counts(const struct pmu_sheet *sheet, struct pmu_run *model,
+                                        struct pmu_sink *sink)
+{
+    PMU_AUTO(counts_deinit) struct counts counts = {.sheet = sheet, .model = model};
+    size_t values = pmu_sheet_find(sheet, names_of_part[VALUE]);
+    bool has_variants = values == SIZE_MAX;
+    for (size_t part = 0; part < PART_COUNT; part++) {
+        size_t column =
+            has_variants && part != UNIT ? SIZE_MAX : pmu_sheet_find(sheet, names_of_part[part]);
+        counts.column_of[part] = column;
+        if (column != SIZE_MAX)
+            counts.marks_of[part] = pmu_sheet_column_marks(sheet, column);
+    }
+    counts.column_of[EVENT] = event_column(sheet);
+    pmu_each (note, &sheet->notes)
+        if (note->kind == PMU_NOTE_WARNING)
+            pmu_run_warn(model, "%s", note->text);
+    if (has_variants) {
+        for (size_t column = 1; column < sheet->names.count; column++)
+            if (column != counts.column_of[UNIT])
+                PMU_TRY(read_values(&counts, column));
+    } else {
+        find_tags(&counts);
+        PMU_TRY(read_values(&counts, values));
+    }
+    pmu_vec_sort(&counts.entries, compare_entries);
+    return send_entries(&counts, has_variants, sink);
+}
