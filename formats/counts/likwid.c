@@ -1,8 +1,8 @@
 // The tables of likwid-perfctr, drawn with bars or as CSV. Each region and group is a run.
 #include <inttypes.h>
 
+#include "formats/counts/ledger.h"
 #include "formats/counts/numeral.h"
-#include "formats/counts/tally.h"
 
 #define TAG_REGION "region"
 #define TAG_GROUP "group"
@@ -29,7 +29,7 @@ struct report {
     const char *cpu_name, *cpu_type, *cpu_clock;
     uint64_t sent;
 
-    struct pmu_tally tally;
+    struct pmu_ledger ledger;
     const char *region, *group;
     bool has_events, has_metrics;
     struct pmu_decimal elapsed;
@@ -46,7 +46,7 @@ static void report_deinit(struct report *report)
 {
     pmu_vec_deinit(&report->cells);
     pmu_arena_deinit(&report->arena);
-    pmu_tally_deinit(&report->tally);
+    pmu_ledger_deinit(&report->ledger);
     pmu_vec_deinit(&report->columns);
 }
 
@@ -96,8 +96,8 @@ static enum table_kind table_headed_by(const cell_vec *cells)
 
 static struct pmu_error *end_run(struct report *report)
 {
-    if (!pmu_tally_is_empty(&report->tally)) {
-        struct pmu_run *run = report->tally.run;
+    if (!pmu_ledger_is_empty(&report->ledger)) {
+        struct pmu_run *run = report->ledger.run;
         const char *const facts[][2] = {
             {PMU_FACT_SOURCE, pmu_likwid_importer.name},
             {PMU_FACT_SYSTEM_WIDE, "1"},
@@ -113,8 +113,8 @@ static struct pmu_error *end_run(struct report *report)
         if (report->group)
             pmu_run_set_tag(run, TAG_GROUP, report->group);
         if (report->elapsed.digits)
-            pmu_tally_set_seconds(&report->tally, PMU_FACT_ELAPSED,
-                                  pmu_decimal_value(report->elapsed));
+            pmu_ledger_set_seconds(&report->ledger, PMU_FACT_ELAPSED,
+                                   pmu_decimal_value(report->elapsed));
         pmu_run_add_loss(run, PMU_LOSS_SUMMARY, 0, report->summary_rows);
         report->sent++;
     }
@@ -122,7 +122,7 @@ static struct pmu_error *end_run(struct report *report)
     report->has_events = report->has_metrics = false;
     report->elapsed = (struct pmu_decimal){0};
     report->summary_rows = 0;
-    return pmu_tally_end(&report->tally, report->import->sink);
+    return pmu_ledger_end(&report->ledger, report->import->sink);
 }
 
 static struct pmu_error *read_table_header(struct report *report, enum table_kind table)
@@ -204,7 +204,7 @@ static struct pmu_error *read_values(struct report *report, struct pmu_span name
         reading.place = pmu_buffer_span(&place);
         reading.count.cpu = report->columns.at[i].cpu;
         reading.is_printed = report->table == METRICS;
-        PMU_TRY(pmu_tally_add(&report->tally, report->import->sink, &reading));
+        PMU_TRY(pmu_ledger_add(&report->ledger, report->import->sink, &reading));
     }
     return NULL;
 }
@@ -232,7 +232,7 @@ static struct pmu_error *read_row(struct report *report, struct pmu_span line)
         return read_values(report, name, report->has_counters ? cells->at[1] : pmu_span("", 0),
                            cells->at + first);
     if (pmu_span_is(name, "call count"))
-        pmu_run_set_fact(pmu_tally_run(&report->tally), "call_count", "%.*s",
+        pmu_run_set_fact(pmu_ledger_run(&report->ledger), "call_count", "%.*s",
                          PMU_SPAN_ARGS(cells->at[first]));
     return NULL;
 }
@@ -298,9 +298,9 @@ static struct pmu_error *read_line(struct report *report, struct pmu_span line)
     if (report->table != NO_TABLE && is_row)
         return read_row(report, line);
     struct pmu_decimal number;
-    if (has_bars && report->cells.count > 1 && !pmu_tally_is_empty(&report->tally) &&
+    if (has_bars && report->cells.count > 1 && !pmu_ledger_is_empty(&report->ledger) &&
         pmu_parse_ungrouped(report->cells.at[report->cells.count - 1], &number))
-        pmu_run_warn(report->tally.run, "line %" PRIu64 " is a row without a table",
+        pmu_run_warn(report->ledger.run, "line %" PRIu64 " is a row without a table",
                      report->line_number);
     report->table = NO_TABLE;
     return read_banner(report, line);
@@ -332,7 +332,7 @@ static struct pmu_error *import_report(const struct pmu_import *import)
     PMU_AUTO(report_deinit) struct report report = {.import = import};
     struct pmu_error *error = read_lines(&report);
     if (error)
-        PMU_TRY(pmu_import_salvage(import, pmu_tally_run(&report.tally), error));
+        PMU_TRY(pmu_import_salvage(import, pmu_ledger_run(&report.ledger), error));
     PMU_TRY(end_run(&report));
     return report.sent ? NULL : pmu_fail("there are no counts of likwid-perfctr in it");
 }

@@ -65,8 +65,8 @@ static void replace(struct pmu_buffer *buffer, struct pmu_span text)
 
 static struct pmu_run *run_at_hand(struct log *log)
 {
-    bool is_series = !log->runs.is_framed && !pmu_tally_is_empty(&log->runs.series);
-    return pmu_tally_run(is_series ? &log->runs.series : &log->runs.block);
+    bool is_series = !log->runs.is_framed && !pmu_ledger_is_empty(&log->runs.series);
+    return pmu_ledger_run(is_series ? &log->runs.series : &log->runs.block);
 }
 
 // ---- Headers and footers ----
@@ -142,13 +142,13 @@ static struct pmu_error *unreadable(const struct log *log, const char *problem)
 // In a log with headers, loose rows that do not convince are the workload's own output.
 static void drop_workload_rows(struct log *log)
 {
-    struct pmu_tally *block = &log->runs.block;
-    if (log->runs.is_framed || log->evidence == PMU_STAT_CONVINCING || pmu_tally_is_empty(block))
+    struct pmu_ledger *block = &log->runs.block;
+    if (log->runs.is_framed || log->evidence == PMU_STAT_CONVINCING || pmu_ledger_is_empty(block))
         return;
     bool names_event = false;
     for (size_t i = 0; i < block->held.count; i++)
-        names_event |= pmu_is_known_event(pmu_tally_reading(block, i).name);
-    pmu_tally_deinit(block);
+        names_event |= pmu_is_known_event(pmu_ledger_reading(block, i).name);
+    pmu_ledger_deinit(block);
     if (names_event)
         log->dropped_line = log->first_loose_line;
 }
@@ -164,7 +164,7 @@ static void warn_of_dropped_rows(struct log *log, struct pmu_run *run)
 
 static struct pmu_error *end_block(struct log *log)
 {
-    if (log->has_header || !pmu_tally_is_empty(&log->runs.series))
+    if (log->has_header || !pmu_ledger_is_empty(&log->runs.series))
         drop_workload_rows(log);
     log->is_in_block = log->is_in_footer = false;
     log->evidence = PMU_STAT_OTHER;
@@ -180,7 +180,7 @@ static struct pmu_error *read_header(struct log *log, struct pmu_span subject)
     log->follows_row = false;
     log->dialect = TEXT;
     log->last_other.count = 0;
-    describe_subject(pmu_tally_run(&log->runs.block), subject);
+    describe_subject(pmu_ledger_run(&log->runs.block), subject);
     warn_of_dropped_rows(log, log->runs.block.run);
     return NULL;
 }
@@ -207,7 +207,7 @@ static struct pmu_error *read_footer(struct log *log, const char *fact, struct p
     PMU_TRY(fit_marks(log, pmu_numeral_marks(number)));
     log->is_in_block = log->follows_row = false;
     log->is_in_footer = log->runs.is_framed = true;
-    pmu_tally_set_seconds(&log->runs.block, fact, pmu_decimal_value(seconds));
+    pmu_ledger_set_seconds(&log->runs.block, fact, pmu_decimal_value(seconds));
     return NULL;
 }
 
@@ -270,7 +270,7 @@ static struct pmu_error *read_row(struct log *log, enum pmu_stat_evidence eviden
     if (has_time || (evidence == PMU_STAT_CONVINCING && log->runs.follows_gap))
         drop_workload_rows(log);
     PMU_TRY(fit_marks(log, log->row.marks));
-    if (pmu_tally_is_empty(&log->runs.block)) {
+    if (pmu_ledger_is_empty(&log->runs.block)) {
         log->first_loose_line = log->line_number;
         log->evidence = PMU_STAT_OTHER;
     }

@@ -1,8 +1,8 @@
 // One row of perf stat's output, in any of its three dialects.
 #pragma once
 
+#include "formats/counts/ledger.h"
 #include "formats/counts/numeral.h"
-#include "formats/counts/tally.h"
 
 enum {
     PMU_MAX_ROW_METRICS = 256

@@ -9,24 +9,24 @@ static const double rounding = 0.01;
 
 void pmu_stat_runs_deinit(struct pmu_stat_runs *runs)
 {
-    pmu_tally_deinit(&runs->series);
-    pmu_tally_deinit(&runs->block);
+    pmu_ledger_deinit(&runs->series);
+    pmu_ledger_deinit(&runs->block);
     pmu_buffer_deinit(&runs->place);
 }
 
-static struct pmu_error *send(struct pmu_stat_runs *runs, struct pmu_tally *tally)
+static struct pmu_error *send(struct pmu_stat_runs *runs, struct pmu_ledger *ledger)
 {
-    if (!tally->run)
+    if (!ledger->run)
         return NULL;
-    pmu_run_add_loss(tally->run, PMU_LOSS_SUMMARY, 0, runs->summary_rows);
-    pmu_run_add_loss(tally->run, LOSS_CUT_METRICS, 0, runs->cut_metrics);
+    pmu_run_add_loss(ledger->run, PMU_LOSS_SUMMARY, 0, runs->summary_rows);
+    pmu_run_add_loss(ledger->run, LOSS_CUT_METRICS, 0, runs->cut_metrics);
     runs->summary_rows = runs->cut_metrics = 0;
-    runs->sent += !pmu_tally_is_empty(tally) || pmu_run_fact(tally->run, PMU_FACT_ELAPSED);
-    return pmu_tally_end(tally, runs->sink);
+    runs->sent += !pmu_ledger_is_empty(ledger) || pmu_run_fact(ledger->run, PMU_FACT_ELAPSED);
+    return pmu_ledger_end(ledger, runs->sink);
 }
 
 static const struct pmu_listing_state *
-namesake_in(struct pmu_tally *series, const struct pmu_tally *block, struct pmu_listing listing)
+namesake_in(struct pmu_ledger *series, const struct pmu_ledger *block, struct pmu_listing listing)
 {
     pmu_id *texts[] = {&listing.name, &listing.unit, &listing.pmu};
     for (size_t i = 0; i < PMU_COUNT_OF(texts); i++)
@@ -37,7 +37,7 @@ namesake_in(struct pmu_tally *series, const struct pmu_tally *block, struct pmu_
 }
 
 // Whether the block's counts are the totals of the series. Scaled counts and times need not be.
-static bool is_summary(struct pmu_tally *series, const struct pmu_tally *block)
+static bool is_summary(struct pmu_ledger *series, const struct pmu_ledger *block)
 {
     for (size_t i = 0; i < block->listings.count; i++) {
         const struct pmu_listing *listing = &block->listings.at[i];
@@ -47,7 +47,7 @@ static bool is_summary(struct pmu_tally *series, const struct pmu_tally *block)
         const struct pmu_listing_state *parts = namesake_in(series, block, *listing);
         if (!parts)
             return false;
-        struct pmu_reading first = pmu_tally_reading(block, whole->first_count);
+        struct pmu_reading first = pmu_ledger_reading(block, whole->first_count);
         double slack = listing->unit ? rounding * (double)(parts->count + whole->count) : 0;
         if (first.count.running_pct >= 100 && !pmu_span_is(first.unit, "ns") &&
             fabs(whole->total - parts->total) > slack + whole->total * 1e-12)
@@ -70,7 +70,7 @@ static size_t shortest_period(const pmu_u64_vec *keys)
 }
 
 // How many counts each run has, if the block is one list of events over and over; else 0.
-static size_t counts_per_run(struct pmu_tally *block)
+static size_t counts_per_run(struct pmu_ledger *block)
 {
     PMU_AUTO(pmu_free_at) pmu_u64_vec keys = {0};
     pmu_each (count, &block->held) {
@@ -85,19 +85,19 @@ static size_t counts_per_run(struct pmu_tally *block)
 
 static struct pmu_error *send_repeated(struct pmu_stat_runs *runs, size_t period)
 {
-    PMU_AUTO(pmu_tally_deinit) struct pmu_tally part = {0};
+    PMU_AUTO(pmu_ledger_deinit) struct pmu_ledger part = {0};
     size_t counted = 0;
     for (size_t i = 0; i < runs->block.held.count; i++) {
-        struct pmu_reading reading = pmu_tally_reading(&runs->block, i);
+        struct pmu_reading reading = pmu_ledger_reading(&runs->block, i);
         if (!reading.is_printed && counted++ == period) {
             PMU_TRY(send(runs, &part));
             counted = 1;
         }
         if (!part.run)
-            pmu_tally_describe_as(&part, runs->block.run);
-        PMU_TRY(pmu_tally_add(&part, runs->sink, &reading));
+            pmu_ledger_describe_as(&part, runs->block.run);
+        PMU_TRY(pmu_ledger_add(&part, runs->sink, &reading));
     }
-    pmu_tally_deinit(&runs->block);
+    pmu_ledger_deinit(&runs->block);
     return send(runs, &part);
 }
 
@@ -105,12 +105,12 @@ struct pmu_error *pmu_stat_runs_end_block(struct pmu_stat_runs *runs)
 {
     bool is_framed = runs->is_framed;
     runs->is_framed = false;
-    if (!is_framed && pmu_tally_is_empty(&runs->block))
+    if (!is_framed && pmu_ledger_is_empty(&runs->block))
         return NULL;
-    if (!pmu_tally_is_empty(&runs->series) && is_summary(&runs->series, &runs->block)) {
-        pmu_tally_describe_as(&runs->series, pmu_tally_run(&runs->block));
+    if (!pmu_ledger_is_empty(&runs->series) && is_summary(&runs->series, &runs->block)) {
+        pmu_ledger_describe_as(&runs->series, pmu_ledger_run(&runs->block));
         runs->summary_rows += runs->block.held.count;
-        pmu_tally_deinit(&runs->block);
+        pmu_ledger_deinit(&runs->block);
     }
     PMU_TRY(send(runs, &runs->series));
     size_t period = is_framed ? 0 : counts_per_run(&runs->block);
@@ -126,10 +126,10 @@ struct pmu_error *pmu_stat_runs_end(struct pmu_stat_runs *runs)
 static struct pmu_error *end_run_before(struct pmu_stat_runs *runs, const struct pmu_reading *next)
 {
     if (next->count.parts & PMU_COUNT_HAS_TIME) {
-        if (!pmu_tally_is_empty(&runs->block) || next->count.time < runs->series.time)
+        if (!pmu_ledger_is_empty(&runs->block) || next->count.time < runs->series.time)
             return pmu_stat_runs_end(runs);
     } else if (runs->follows_gap && !runs->is_framed && next->name.size &&
-               pmu_tally_has(&runs->block, next)) {
+               pmu_ledger_has(&runs->block, next)) {
         return pmu_stat_runs_end_block(runs);
     }
     return NULL;
@@ -156,7 +156,7 @@ struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu
                                     const char *source)
 {
     struct pmu_reading reading = row->reading;
-    if (row->is_summary && !pmu_tally_is_empty(&runs->series)) {
+    if (row->is_summary && !pmu_ledger_is_empty(&runs->series)) {
         runs->summary_rows += (reading.name.size > 0) + row->metric_count;
         return NULL;
     }
@@ -164,14 +164,14 @@ struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu
     PMU_TRY(end_run_before(runs, &reading));
     runs->follows_gap = false;
     runs->cut_metrics += row->has_cut_metric;
-    struct pmu_tally *tally =
+    struct pmu_ledger *ledger =
         reading.count.parts & PMU_COUNT_HAS_TIME ? &runs->series : &runs->block;
-    if (pmu_tally_is_empty(tally))
-        describe(pmu_tally_run(tally), &row->reading, source);
+    if (pmu_ledger_is_empty(ledger))
+        describe(pmu_ledger_run(ledger), &row->reading, source);
     if (reading.name.size || row->heading.size)
         runs->core_type = pmu_core_type_in(reading.name.size ? reading.name : row->heading);
     if (reading.name.size)
-        PMU_TRY(pmu_tally_add(tally, runs->sink, &reading));
+        PMU_TRY(pmu_ledger_add(ledger, runs->sink, &reading));
     reading.is_printed = true;
     reading.pmu = runs->core_type;
     reading.count.parts &= PMU_COUNT_HAS_TIME | PMU_COUNT_HAS_RUNNING_PCT;
@@ -183,7 +183,7 @@ struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu
         reading.unit = metric->unit;
         reading.count.value = metric->value;
         reading.count.status = metric->status;
-        PMU_TRY(pmu_tally_add(tally, runs->sink, &reading));
+        PMU_TRY(pmu_ledger_add(ledger, runs->sink, &reading));
     }
     return NULL;
 }

@@ -6,10 +6,10 @@
 
 struct pmu_stat_runs {
     struct pmu_sink *sink;
-    struct pmu_tally series; // rows with a time
-    struct pmu_tally block;  // rows without, which after a series may be its --summary
-    bool is_framed;          // the block has perf's header or footer
-    bool follows_gap;        // other text has come since the last row
+    struct pmu_ledger series; // rows with a time
+    struct pmu_ledger block;  // rows without, which after a series may be its --summary
+    bool is_framed;           // the block has perf's header or footer
+    bool follows_gap;         // other text has come since the last row
     uint64_t summary_rows, cut_metrics;
     uint64_t sent;
     struct pmu_span core_type; // of the metrics at hand

@@ -232,27 +232,27 @@ static bool is_elapsed(const struct pmu_reading *reading)
 static struct pmu_error *send_entries(const struct counts *counts, bool has_variants,
                                       struct pmu_sink *sink)
 {
-    PMU_AUTO(pmu_tally_deinit) struct pmu_tally tally = {0};
+    PMU_AUTO(pmu_ledger_deinit) struct pmu_ledger ledger = {0};
     const struct pmu_sheet *sheet = counts->sheet;
     uint32_t run = 0;
     pmu_each (entry, &counts->entries) {
         if (entry->run != run) {
-            PMU_TRY(pmu_tally_end(&tally, sink));
+            PMU_TRY(pmu_ledger_end(&ledger, sink));
             run = entry->run;
-            pmu_tally_describe_as(&tally, counts->model);
+            pmu_ledger_describe_as(&ledger, counts->model);
             pmu_each (column, &counts->tags)
-                set_tag(tally.run, sheet->names.at[*column],
+                set_tag(ledger.run, sheet->names.at[*column],
                         pmu_sheet_cell(sheet, entry->row, *column));
             if (has_variants)
-                set_tag(tally.run, pmu_span_of(TAG_VARIANT), sheet->names.at[entry->column]);
+                set_tag(ledger.run, pmu_span_of(TAG_VARIANT), sheet->names.at[entry->column]);
         }
         if (!is_elapsed(&entry->reading))
-            PMU_TRY(pmu_tally_add(&tally, sink, &entry->reading));
+            PMU_TRY(pmu_ledger_add(&ledger, sink, &entry->reading));
         else if (entry->reading.count.status == PMU_COUNT_OK)
-            pmu_tally_set_seconds(&tally, PMU_FACT_ELAPSED,
-                                  pmu_decimal_value(entry->reading.count.value));
+            pmu_ledger_set_seconds(&ledger, PMU_FACT_ELAPSED,
+                                   pmu_decimal_value(entry->reading.count.value));
     }
-    return pmu_tally_end(&tally, sink);
+    return pmu_ledger_end(&ledger, sink);
 }
 
 struct pmu_error *pmu_sheet_send_counts(const struct pmu_sheet *sheet, struct pmu_run *model,

@@ -1,4 +1,4 @@
-// Builds one run from the counts of a log, and sends it on. A zeroed tally is empty.
+// Builds one run from the counts of a log, and sends it on. A zeroed ledger is empty.
 #pragma once
 
 #include "formats/importer.h"
@@ -33,7 +33,7 @@ struct pmu_listing_state {
     uint64_t count;
 };
 
-struct pmu_tally {
+struct pmu_ledger {
     struct pmu_run *run;
     PMU_VEC(struct pmu_count) held; // not yet sent; each `event` is the position of a listing
     PMU_SET(struct pmu_listing) listings;
@@ -48,31 +48,31 @@ struct pmu_tally {
     bool has_begun;
 };
 
-void pmu_tally_deinit(struct pmu_tally *tally);
+void pmu_ledger_deinit(struct pmu_ledger *ledger);
 
 // For its facts, tags and warnings.
-struct pmu_run *pmu_tally_run(struct pmu_tally *tally);
+struct pmu_run *pmu_ledger_run(struct pmu_ledger *ledger);
 
 // Copies the facts, tags and warnings of another run.
-void pmu_tally_describe_as(struct pmu_tally *tally, const struct pmu_run *from);
+void pmu_ledger_describe_as(struct pmu_ledger *ledger, const struct pmu_run *from);
 
-static inline bool pmu_tally_is_empty(const struct pmu_tally *tally)
+static inline bool pmu_ledger_is_empty(const struct pmu_ledger *ledger)
 {
-    return !tally->listings.count;
+    return !ledger->listings.count;
 }
 
 // Counts come in order of time. Those of long series are sent along the way; all others are held
 // until the end.
-PMU_MUST_CHECK struct pmu_error *pmu_tally_add(struct pmu_tally *tally, struct pmu_sink *sink,
-                                               const struct pmu_reading *reading);
+PMU_MUST_CHECK struct pmu_error *pmu_ledger_add(struct pmu_ledger *ledger, struct pmu_sink *sink,
+                                                const struct pmu_reading *reading);
 
 // The reading that a held count came from.
-struct pmu_reading pmu_tally_reading(const struct pmu_tally *tally, size_t position);
+struct pmu_reading pmu_ledger_reading(const struct pmu_ledger *ledger, size_t position);
 
 // Whether the same event has been read at the same place.
-bool pmu_tally_has(struct pmu_tally *tally, const struct pmu_reading *reading);
+bool pmu_ledger_has(struct pmu_ledger *ledger, const struct pmu_reading *reading);
 
-void pmu_tally_set_seconds(struct pmu_tally *tally, const char *fact, double seconds);
+void pmu_ledger_set_seconds(struct pmu_ledger *ledger, const char *fact, double seconds);
 
-// Sends the rest of the run, if it has a count or an elapsed time, and empties the tally.
-PMU_MUST_CHECK struct pmu_error *pmu_tally_end(struct pmu_tally *tally, struct pmu_sink *sink);
+// Sends the rest of the run, if it has a count or an elapsed time, and empties the ledger.
+PMU_MUST_CHECK struct pmu_error *pmu_ledger_end(struct pmu_ledger *ledger, struct pmu_sink *sink);
