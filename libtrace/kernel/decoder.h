@@ -23,6 +23,8 @@ struct pmu_decoder_options {
     // If set, asked once for each module that is used and has no build id yet. The module's
     // strings are in the run's catalog.
     struct pmu_build_id (*find_build_id)(void *context, const struct pmu_module *module);
+    // If set, called after every few megabytes of lent records have been decoded.
+    void (*on_progress)(void *context);
     void *context;
 };
 
@@ -33,7 +35,8 @@ struct pmu_event_description {
     const char *unit;     // or NULL
     uint32_t group;       // as in struct pmu_event
     bool is_counted;      // it takes no samples
-    const uint64_t *ids;  // as PERF_EVENT_IOC_ID gives them
+    bool group_has_branch_counters; // another member logs them, so its stacks have them too
+    const uint64_t *ids;            // as PERF_EVENT_IOC_ID gives them
     size_t id_count;
 };
 
@@ -80,3 +83,29 @@ PMU_MUST_CHECK struct pmu_error *pmu_decoder_finish(struct pmu_decoder *decoder)
 
 // How many samples have been decoded.
 uint64_t pmu_decoder_sample_count(const struct pmu_decoder *decoder);
+
+// ---- For readers of files ----
+
+// Bytes that start with a record.
+struct pmu_record_bytes {
+    struct pmu_span bytes;
+    uint64_t offset; // in the file, for errors
+    bool is_lent;    // they last as long as the decoder, so it need not copy them
+    bool is_packed;  // they came out of compressed data at `offset`
+};
+
+// Feeds some of the kernel records at the start of `records`, and tells their size. That is 0 only
+// if the first record is not whole, or not the kernel's.
+PMU_MUST_CHECK struct pmu_error *pmu_decoder_feed_some(struct pmu_decoder *decoder,
+                                                       const struct pmu_record_bytes *records,
+                                                       size_t *taken);
+
+// Passes on a record of any size that is not the kernel's, if the sink wants records.
+PMU_MUST_CHECK struct pmu_error *pmu_decoder_keep(struct pmu_decoder *decoder, uint32_t type,
+                                                  uint32_t misc, struct pmu_span body);
+
+// From now on, a malformed record is counted as a loss and is not an error.
+void pmu_decoder_skip_damage(struct pmu_decoder *decoder);
+
+// The event that has an id, or none.
+pmu_id pmu_decoder_event_of(struct pmu_decoder *decoder, uint64_t id);

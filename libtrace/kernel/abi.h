@@ -1,0 +1,54 @@
+// The kernel's constants, with those that an installed <linux/perf_event.h> may be too old to have,
+// and the header that starts every record.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "libtrace/base/cursor.h"
+
+enum {
+    PMU_RECORD_HEADER_SIZE = 8,
+    PMU_RECORD_CALLCHAIN_DEFERRED = 22,
+    PMU_RECORD_KERNEL_LIMIT = 23, // the types that we know are below this
+    PMU_RECORD_FIRST_USER = 64,   // the kernel's types are below this
+
+    PMU_MISC_LOST_TO_BPF_FILTER = 1 << 15,
+    PMU_FORMAT_LOST = 1 << 4,
+    PMU_BRANCH_FILTER_COUNTERS = 1 << 19,
+    PMU_KNOWN_SAMPLE_BITS = (1 << 25) - 1,
+    PMU_BRANCH_ENTRY_SIZE = 24,
+};
+
+#define PMU_CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
+struct pmu_record_header {
+    uint32_t type;
+    uint16_t misc, size;
+};
+
+// These read bytes that are known to be there.
+static inline uint32_t pmu_load_u32(const char *at, bool swapped)
+{
+    struct pmu_cursor cursor = pmu_cursor(pmu_span(at, sizeof(uint32_t)), swapped);
+    return pmu_read_u32(&cursor);
+}
+
+static inline uint64_t pmu_load_u64(const char *at, bool swapped)
+{
+    struct pmu_cursor cursor = pmu_cursor(pmu_span(at, sizeof(uint64_t)), swapped);
+    return pmu_read_u64(&cursor);
+}
+
+static inline struct pmu_record_header pmu_load_header(const char *at, bool swapped)
+{
+    struct pmu_cursor cursor = pmu_cursor(pmu_span(at, PMU_RECORD_HEADER_SIZE), swapped);
+    struct pmu_record_header header = {.type = pmu_read_u32(&cursor)};
+    header.misc = pmu_read_u16(&cursor);
+    header.size = pmu_read_u16(&cursor);
+    return header;
+}
+
+static inline bool pmu_is_big_endian(bool swapped)
+{
+    return swapped != PMU_HOST_IS_BIG_ENDIAN;
+}

@@ -1,0 +1,171 @@
+#include "libtrace/kernel/attr.h"
+
+#include <inttypes.h>
+
+#define OFFSET(member) offsetof(struct perf_event_attr, member)
+
+enum {
+    FLAGS_OFFSET = OFFSET(read_format) + 8,
+    HYBRID_PMU_SHIFT = 32,
+};
+
+// The size of each member in turn. Later ones are taken to have 8 bytes.
+static const uint8_t member_sizes[] = {4, 4, 8, 8, 8, 8, 8, 4, 4, 8, 8,
+                                       8, 8, 4, 4, 8, 4, 2, 2, 4, 4};
+
+static char reverse_bits(char byte)
+{
+    unsigned reversed = 0;
+    for (unsigned bit = 0; bit < 8; bit++)
+        reversed = reversed << 1 | ((uint8_t)byte >> bit & 1U);
+    return (char)reversed;
+}
+
+void pmu_attr_put_little_endian(struct pmu_buffer *to, struct pmu_span bytes, bool swapped)
+{
+    if (!pmu_is_big_endian(swapped)) {
+        pmu_put_span(to, bytes);
+        return;
+    }
+    for (size_t member = 0, at = 0; at < bytes.size; member++) {
+        size_t size = member < sizeof(member_sizes) ? member_sizes[member] : 8;
+        size = PMU_MIN(size, bytes.size - at);
+        char *target = pmu_buffer_grow(to, size);
+        for (size_t i = 0; i < size; i++)
+            target[i] = bytes.at[at + size - 1 - i];
+        for (size_t i = 0; at == FLAGS_OFFSET && i < size; i++)
+            target[i] = reverse_bits(bytes.at[at + i]);
+        at += size;
+    }
+}
+
+static uint64_t word_at(struct pmu_span attr, size_t offset)
+{
+    struct pmu_cursor cursor = pmu_cursor_little_endian(pmu_span_after(attr, offset));
+    return pmu_read_u64(&cursor);
+}
+
+struct pmu_attr pmu_attr_read(struct pmu_span bytes, bool swapped)
+{
+    PMU_AUTO_BUFFER buffer = {0};
+    pmu_attr_put_little_endian(&buffer, bytes, swapped);
+    struct pmu_span attr = pmu_buffer_span(&buffer);
+    struct pmu_attr result = {
+        .type = (uint32_t)word_at(attr, OFFSET(type)),
+        .config = word_at(attr, OFFSET(config)),
+        .config1 = word_at(attr, OFFSET(config1)),
+        .period = word_at(attr, OFFSET(sample_period)),
+        .sample_type = word_at(attr, OFFSET(sample_type)),
+        .read_format = word_at(attr, OFFSET(read_format)),
+        .flags = word_at(attr, FLAGS_OFFSET),
+        .branch_filter = word_at(attr, OFFSET(branch_sample_type)),
+        .user_registers = word_at(attr, OFFSET(sample_regs_user)),
+        .intr_registers = word_at(attr, OFFSET(sample_regs_intr)),
+    };
+    // Reversing the flags also reversed the two bits of the precision.
+    unsigned precision = pmu_attr_precision(&result);
+    if (pmu_is_big_endian(swapped) && (precision == 1 || precision == 2))
+        result.flags ^= (uint64_t)3 << PMU_ATTR_PRECISE;
+    return result;
+}
+
+static bool is_generic(const struct pmu_attr *attr)
+{
+    return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+}
+
+uint32_t pmu_attr_pmu_type(const struct pmu_attr *attr)
+{
+    if (!is_generic(attr))
+        return attr->type;
+    uint32_t hybrid = (uint32_t)(attr->config >> HYBRID_PMU_SHIFT);
+    return hybrid ? hybrid : PERF_TYPE_RAW;
+}
+
+static bool put_cache_name(struct pmu_buffer *to, uint32_t config)
+{
+    static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
+                                         "iTLB",      "branch",    "node"};
+    static const char *const operations[][2] = {
+        {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
+    uint32_t cache = config & 0xff, operation = config >> 8 & 0xff, is_miss = config >> 16;
+    if (cache >= PMU_COUNT_OF(caches) || operation >= PMU_COUNT_OF(operations) || is_miss > 1)
+        return false;
+    pmu_putf(to, "%s-%s", caches[cache], operations[operation][is_miss]);
+    return true;
+}
+
+static void put_base_name(struct pmu_buffer *to, const struct pmu_attr *attr, const char *pmu)
+{
+    static const char *const hardware[] = {"cycles",
+                                           "instructions",
+                                           "cache-references",
+                                           "cache-misses",
+                                           "branches",
+                                           "branch-misses",
+                                           "bus-cycles",
+                                           "stalled-cycles-frontend",
+                                           "stalled-cycles-backend",
+                                           "ref-cycles"};
+    static const char *const software[] = {
+        "cpu-clock",        "task-clock",   "page-faults",  "context-switches",
+        "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+        "emulation-faults", "dummy",        "bpf-output",   "cgroup-switches"};
+    uint32_t generic = (uint32_t)attr->config;
+    if (attr->type == PERF_TYPE_HW_CACHE && put_cache_name(to, generic))
+        return;
+    if (attr->type == PERF_TYPE_HARDWARE && generic < PMU_COUNT_OF(hardware))
+        pmu_put(to, hardware[generic]);
+    else if (attr->type == PERF_TYPE_SOFTWARE && attr->config < PMU_COUNT_OF(software))
+        pmu_put(to, software[attr->config]);
+    else if (attr->type == PERF_TYPE_RAW)
+        pmu_putf(to, "r%" PRIx64, attr->config);
+    else if (attr->type == PERF_TYPE_BREAKPOINT)
+        pmu_putf(to, "mem:0x%" PRIx64, attr->config1);
+    else if (attr->type == PERF_TYPE_TRACEPOINT)
+        pmu_putf(to, "tracepoint/config=%" PRIu64 "/", attr->config);
+    else if (pmu)
+        pmu_putf(to, "%s/config=0x%" PRIx64 "/", pmu, attr->config);
+    else
+        pmu_putf(to, "type%" PRIu32 "/config=0x%" PRIx64 "/", attr->type, attr->config);
+}
+
+static void put_unless(struct pmu_buffer *to, char letter, const struct pmu_attr *attr,
+                       enum pmu_attr_flag flag)
+{
+    if (!pmu_attr_has(attr, flag))
+        pmu_put_char(to, letter);
+}
+
+static void put_modifiers(struct pmu_buffer *to, const struct pmu_attr *attr)
+{
+    size_t start = to->count;
+    if (pmu_attr_has(attr, PMU_ATTR_EXCLUDE_KERNEL) || pmu_attr_has(attr, PMU_ATTR_EXCLUDE_USER) ||
+        pmu_attr_has(attr, PMU_ATTR_EXCLUDE_HYPERVISOR)) {
+        put_unless(to, 'k', attr, PMU_ATTR_EXCLUDE_KERNEL);
+        put_unless(to, 'u', attr, PMU_ATTR_EXCLUDE_USER);
+        put_unless(to, 'h', attr, PMU_ATTR_EXCLUDE_HYPERVISOR);
+    }
+    pmu_put_repeated(to, 'p', pmu_attr_precision(attr));
+    bool has_others = to->count > start;
+    if (pmu_attr_has(attr, PMU_ATTR_EXCLUDE_HOST) ||
+        pmu_attr_has(attr, PMU_ATTR_EXCLUDE_GUEST) == has_others) {
+        put_unless(to, 'H', attr, PMU_ATTR_EXCLUDE_HOST);
+        put_unless(to, 'G', attr, PMU_ATTR_EXCLUDE_GUEST);
+    }
+}
+
+void pmu_attr_put_name(struct pmu_buffer *to, const struct pmu_attr *attr, const char *pmu)
+{
+    bool is_hybrid = pmu && is_generic(attr) && attr->config >> HYBRID_PMU_SHIFT;
+    if (is_hybrid)
+        pmu_putf(to, "%s/", pmu);
+    put_base_name(to, attr, pmu);
+    if (is_hybrid)
+        pmu_put_char(to, '/');
+    PMU_AUTO_BUFFER modifiers = {0};
+    put_modifiers(&modifiers, attr);
+    if (modifiers.count && to->at[to->count - 1] != '/')
+        pmu_put_char(to, ':');
+    pmu_put_span(to, pmu_buffer_span(&modifiers));
+}

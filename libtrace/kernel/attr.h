@@ -1,0 +1,50 @@
+// A perf_event_attr of any age and byte order.
+#pragma once
+
+#include "libtrace/base/buffer.h"
+#include "libtrace/kernel/abi.h"
+
+// Positions in the word of one-bit flags.
+enum pmu_attr_flag {
+    PMU_ATTR_INHERIT = 1,
+    PMU_ATTR_EXCLUDE_USER = 4,
+    PMU_ATTR_EXCLUDE_KERNEL = 5,
+    PMU_ATTR_EXCLUDE_HYPERVISOR = 6,
+    PMU_ATTR_FREQUENCY = 10,
+    PMU_ATTR_PRECISE = 15, // two bits
+    PMU_ATTR_SAMPLE_ID_ALL = 18,
+    PMU_ATTR_EXCLUDE_HOST = 19,
+    PMU_ATTR_EXCLUDE_GUEST = 20,
+};
+
+// The members that we use. Those that an old attr lacks are 0.
+struct pmu_attr {
+    uint32_t type;
+    uint64_t config, config1;
+    uint64_t period; // or the frequency
+    uint64_t sample_type, read_format, flags;
+    uint64_t branch_filter, user_registers, intr_registers;
+};
+
+struct pmu_attr pmu_attr_read(struct pmu_span bytes, bool swapped);
+
+// Puts the attr as a little-endian machine would have written it.
+void pmu_attr_put_little_endian(struct pmu_buffer *to, struct pmu_span bytes, bool swapped);
+
+// Puts the name that perf gives an event when the recording has none, such as "cycles:uH".
+// `pmu` may be NULL.
+void pmu_attr_put_name(struct pmu_buffer *to, const struct pmu_attr *attr, const char *pmu);
+
+static inline bool pmu_attr_has(const struct pmu_attr *attr, enum pmu_attr_flag flag)
+{
+    return attr->flags >> flag & 1;
+}
+
+static inline unsigned pmu_attr_precision(const struct pmu_attr *attr)
+{
+    return attr->flags >> PMU_ATTR_PRECISE & 3;
+}
+
+// The number of the PMU that counts the event. A generic event names one only on a hybrid CPU,
+// and is otherwise the core's, PERF_TYPE_RAW.
+uint32_t pmu_attr_pmu_type(const struct pmu_attr *attr);

@@ -1,0 +1,310 @@
+#include "libtrace/kernel/decoder.h"
+
+#include <inttypes.h>
+
+#include "libtrace/kernel/deferred.h"
+#include "libtrace/kernel/queue.h"
+#include "libtrace/kernel/side_records.h"
+#include "libtrace/kernel/tally.h"
+
+enum {
+    PROGRESS_BYTES = 4 * 1024 * 1024,
+    PREFETCH_BYTES = 2048,
+};
+
+// A counter that samples read. An inherited one has a total for each thread.
+struct counter {
+    uint64_t id, tid;
+};
+
+struct pmu_decoder {
+    struct pmu_run *run;
+    struct pmu_decoder_options options;
+    struct pmu_layouts layouts;
+    struct pmu_queue queue;
+    // The greatest time fed so far, as of the end of the last round, and decoded so far.
+    uint64_t fed_time, round_time, decoded_time;
+    uint64_t fed_bytes, bytes_since_progress;
+    PMU_SET(struct counter) counters;
+    pmu_u64_vec totals; // by counter
+    struct pmu_deferred deferred;
+    struct pmu_side_records side;
+    struct pmu_tally tally;
+    bool skips_damage;
+    struct pmu_rows rows;
+    struct pmu_spaces spaces;
+};
+
+struct pmu_decoder *pmu_decoder_create(struct pmu_run *run, struct pmu_sink *sink,
+                                       const struct pmu_decoder_options *options)
+{
+    struct pmu_decoder *decoder = PMU_NEW(struct pmu_decoder);
+    decoder->run = decoder->side.run = decoder->rows.run = run;
+    decoder->side.sink = decoder->rows.sink = sink;
+    decoder->rows.spaces = &decoder->spaces;
+    decoder->options = *options;
+    decoder->layouts.swapped = options->is_swapped;
+    pmu_spaces_init(&decoder->spaces, &run->catalog, options);
+    return decoder;
+}
+
+void pmu_decoder_destroy(struct pmu_decoder *decoder)
+{
+    if (!decoder)
+        return;
+    pmu_layouts_deinit(&decoder->layouts);
+    pmu_queue_deinit(&decoder->queue);
+    pmu_set_deinit(&decoder->counters);
+    pmu_vec_deinit(&decoder->totals);
+    pmu_deferred_deinit(&decoder->deferred);
+    pmu_side_records_deinit(&decoder->side);
+    pmu_tally_deinit(&decoder->tally);
+    pmu_rows_deinit(&decoder->rows);
+    pmu_spaces_deinit(&decoder->spaces);
+    free(decoder);
+}
+
+pmu_id pmu_decoder_add_event(struct pmu_decoder *decoder,
+                             const struct pmu_event_description *description)
+{
+    pmu_id event = pmu_layouts_add(&decoder->layouts, decoder->run, description);
+    pmu_rows_widen(&decoder->rows, decoder->run->catalog.events.at[event].fields);
+    return event;
+}
+
+void pmu_decoder_add_id(struct pmu_decoder *decoder, pmu_id event, uint64_t id)
+{
+    pmu_layouts_add_id(&decoder->layouts, event, id);
+}
+
+pmu_id pmu_decoder_event_of(struct pmu_decoder *decoder, uint64_t id)
+{
+    const struct pmu_layout *layout = pmu_layout_of_id(&decoder->layouts, id);
+    return layout ? layout->event : 0;
+}
+
+void pmu_decoder_set_build_id(struct pmu_decoder *decoder, struct pmu_span path,
+                              const struct pmu_build_id *build_id)
+{
+    pmu_modules_set_build_id(&decoder->spaces.modules, path, build_id);
+}
+
+void pmu_decoder_skip_damage(struct pmu_decoder *decoder)
+{
+    decoder->skips_damage = true;
+}
+
+uint64_t pmu_decoder_sample_count(const struct pmu_decoder *decoder)
+{
+    return decoder->rows.sent + decoder->rows.batch.count;
+}
+
+// ---- One record, in its turn ----
+
+static struct pmu_error *malformed(struct pmu_decoder *decoder, struct pmu_span record,
+                                   const struct pmu_queue_source *source)
+{
+    decoder->tally.damaged_records++;
+    if (decoder->skips_damage)
+        return NULL;
+    uint64_t offset =
+        source->offset + (source->is_packed ? 0 : (size_t)(record.at - source->start));
+    return pmu_damaged("offset %" PRIu64 ": a %srecord of type %" PRIu32
+                       " is too short for what it claims to hold",
+                       offset, source->is_packed ? "compressed " : "",
+                       pmu_load_header(record.at, decoder->options.is_swapped).type);
+}
+
+static inline struct pmu_error *add_row(struct pmu_decoder *decoder, pmu_id event,
+                                        pmu_fields fields, struct pmu_sample *sample)
+{
+    if (pmu_chain_is_deferred(sample->tail->chain, decoder->options.is_swapped))
+        return pmu_deferred_hold(&decoder->deferred, &decoder->rows, event, fields, sample);
+    return pmu_rows_add(&decoder->rows, event, fields, sample);
+}
+
+// A sample that reads counters gives a row to each one that moved, weighted by how far.
+static struct pmu_error *add_readings(struct pmu_decoder *decoder, const struct pmu_layout *leader,
+                                      struct pmu_sample *sample)
+{
+    bool is_per_thread = pmu_attr_has(&leader->attr, PMU_ATTR_INHERIT) && leader->at.thread;
+    struct pmu_readings readings =
+        pmu_readings_of(sample->tail->read, leader->attr.read_format, decoder->options.is_swapped);
+    struct counter counter = {.tid = is_per_thread ? sample->tid : 0};
+    pmu_fields shared = PMU_ALL_FIELDS;
+    for (uint64_t total = 0; pmu_next_reading(&readings, &counter.id, &total);) {
+        uint32_t position = pmu_set_intern(&decoder->counters, &counter);
+        pmu_vec_extend_to(&decoder->totals, (size_t)position + 1);
+        uint64_t before = decoder->totals.at[position];
+        decoder->totals.at[position] = total;
+        // A total falls only if the counter started again, as when a tid is used twice.
+        sample->period = total >= before ? total - before : total;
+        sample->id = counter.id;
+        const struct pmu_layout *member = pmu_layout_of_id(&decoder->layouts, counter.id);
+        decoder->tally.ownerless_samples += sample->period && !member;
+        if (sample->period && member) {
+            PMU_TRY(add_row(decoder, member->event, member->fields & shared, sample));
+            shared &= ~PMU_FIELD(READ);
+        }
+    }
+    return NULL;
+}
+
+static inline struct pmu_error *decode_sample(struct pmu_decoder *decoder, struct pmu_span record,
+                                              const struct pmu_queue_source *source)
+{
+    bool swapped = decoder->options.is_swapped;
+    const struct pmu_layout *layout = pmu_layout_of_sample(&decoder->layouts, record);
+    if (!layout || !decoder->run->catalog.events.at[layout->event].fields) {
+        decoder->tally.ownerless_samples++;
+        return pmu_decoder_keep(decoder, PERF_RECORD_SAMPLE,
+                                pmu_load_header(record.at, swapped).misc,
+                                pmu_span_after(record, PMU_RECORD_HEADER_SIZE));
+    }
+    struct pmu_sample sample;
+    struct pmu_sample_tail tail;
+    if (!pmu_read_sample(layout, record, swapped, &sample, &tail))
+        return malformed(decoder, record, source);
+    if (sample.tail->read.size && layout->attr.read_format & PERF_FORMAT_ID)
+        return add_readings(decoder, layout, &sample);
+    return add_row(decoder, layout->event, layout->fields, &sample);
+}
+
+static struct pmu_error *decode_side_record(struct pmu_decoder *decoder, struct pmu_span bytes,
+                                            const struct pmu_queue_source *source)
+{
+    bool swapped = decoder->options.is_swapped;
+    struct pmu_record record;
+    if (!pmu_read_side_record(&decoder->layouts, bytes, &record) ||
+        !pmu_spaces_apply(&decoder->spaces, &record) ||
+        !pmu_tally_record(&decoder->tally, &record, swapped))
+        return malformed(decoder, bytes, source);
+    if (record.type != PMU_RECORD_CALLCHAIN_DEFERRED)
+        return pmu_side_records_add(&decoder->side, record);
+    struct pmu_cursor body = pmu_cursor(record.body, swapped);
+    uint64_t cookie = pmu_read_u64(&body);
+    struct pmu_span frames = pmu_read_array(&body, pmu_read_u64(&body), sizeof(uint64_t));
+    if (body.overrun)
+        return malformed(decoder, bytes, source);
+    return pmu_deferred_complete(&decoder->deferred, &decoder->rows, record.tid, cookie, frames);
+}
+
+static inline struct pmu_error *decode(struct pmu_decoder *decoder, struct pmu_span record,
+                                       const struct pmu_queue_source *source)
+{
+    if (pmu_load_header(record.at, decoder->options.is_swapped).type == PERF_RECORD_SAMPLE)
+        return decode_sample(decoder, record, source);
+    return decode_side_record(decoder, record, source);
+}
+
+// ---- Order ----
+
+static struct pmu_error *decode_until(struct pmu_decoder *decoder, uint64_t limit)
+{
+    struct pmu_span record;
+    const struct pmu_queue_source *source;
+    while ((source = pmu_queue_take(&decoder->queue, &decoder->layouts, limit, &record))) {
+        PMU_TRY(decode(decoder, record, source));
+        decoder->bytes_since_progress += record.size;
+        if (decoder->bytes_since_progress >= PROGRESS_BYTES && decoder->options.on_progress) {
+            decoder->bytes_since_progress = 0;
+            decoder->options.on_progress(decoder->options.context);
+        }
+    }
+    decoder->decoded_time = limit;
+    return NULL;
+}
+
+// A record may be written up to a round after a later one of another CPU.
+struct pmu_error *pmu_decoder_end_round(struct pmu_decoder *decoder)
+{
+    uint64_t limit = decoder->round_time;
+    decoder->round_time = decoder->fed_time;
+    return decode_until(decoder, limit);
+}
+
+// The size of the whole kernel record at the start of the bytes, or 0.
+static inline size_t next_size(struct pmu_span bytes, bool swapped)
+{
+    if (bytes.size < PMU_RECORD_HEADER_SIZE)
+        return 0;
+    struct pmu_record_header header = pmu_load_header(bytes.at, swapped);
+    bool is_whole = header.size >= PMU_RECORD_HEADER_SIZE && header.size <= bytes.size;
+    return is_whole && header.type < PMU_RECORD_FIRST_USER ? header.size : 0;
+}
+
+static struct pmu_error *enqueue(struct pmu_decoder *decoder, struct pmu_span bytes,
+                                 const struct pmu_queue_source *source, size_t *taken)
+{
+    bool swapped = decoder->options.is_swapped;
+    const char *at = bytes.at, *end = bytes.at + bytes.size;
+    for (size_t size; (size = next_size(pmu_span(at, (size_t)(end - at)), swapped)); at += size) {
+        __builtin_prefetch(at + PMU_MIN(PREFETCH_BYTES, end - at));
+        struct pmu_record_header header = pmu_load_header(at, swapped);
+        uint64_t time = pmu_record_time(&decoder->layouts, at, header);
+        if (time == 0 || time == UINT64_MAX) {
+            PMU_TRY(decode(decoder, pmu_span(at, size), source));
+            continue;
+        }
+        if (time < decoder->decoded_time) {
+            decoder->tally.late_records++;
+            decoder->tally.late_mappings += pmu_spaces_follow(header.type);
+        }
+        decoder->fed_time = PMU_MAX(decoder->fed_time, time);
+        pmu_queue_add(&decoder->queue, pmu_span(at, size), time, source);
+    }
+    *taken = (size_t)(at - bytes.at);
+    return NULL;
+}
+
+struct pmu_error *pmu_decoder_feed_some(struct pmu_decoder *decoder,
+                                        const struct pmu_record_bytes *records, size_t *taken)
+{
+    struct pmu_span bytes = pmu_span_head(records->bytes, PMU_QUEUE_BLOCK_SIZE);
+    struct pmu_queue_source source = {
+        .start = bytes.at, .offset = records->offset, .is_packed = records->is_packed};
+    *taken = 0;
+    if (records->is_lent)
+        return enqueue(decoder, bytes, &source, taken);
+
+    size_t whole = 0;
+    for (size_t size;
+         (size = next_size(pmu_span_after(bytes, whole), decoder->options.is_swapped));)
+        whole += size;
+    if (whole == 0)
+        return NULL;
+    // Without rounds to say when, the older records must go once too many wait.
+    while (!pmu_queue_copy(&decoder->queue, pmu_span_head(bytes, whole), &source))
+        PMU_TRY(pmu_decoder_end_round(decoder));
+    return enqueue(decoder, pmu_span(source.start, whole), &source, taken);
+}
+
+struct pmu_error *pmu_decoder_feed(struct pmu_decoder *decoder, struct pmu_span record)
+{
+    size_t taken = 0;
+    struct pmu_record_bytes records = {.bytes = record, .offset = decoder->fed_bytes};
+    decoder->fed_bytes += record.size;
+    PMU_TRY(pmu_decoder_feed_some(decoder, &records, &taken));
+    return taken == record.size ? NULL : pmu_fail("a kernel record has the wrong size or type");
+}
+
+struct pmu_error *pmu_decoder_keep(struct pmu_decoder *decoder, uint32_t type, uint32_t misc,
+                                   struct pmu_span body)
+{
+    return pmu_side_records_add(&decoder->side, pmu_plain_record(type, misc, body));
+}
+
+struct pmu_error *pmu_decoder_flush(struct pmu_decoder *decoder)
+{
+    PMU_TRY(pmu_side_records_flush(&decoder->side));
+    return pmu_rows_flush(&decoder->rows);
+}
+
+struct pmu_error *pmu_decoder_finish(struct pmu_decoder *decoder)
+{
+    PMU_TRY(decode_until(decoder, UINT64_MAX));
+    PMU_TRY(pmu_deferred_finish(&decoder->deferred, &decoder->rows));
+    decoder->tally.unfinished_chains = decoder->deferred.unmatched;
+    pmu_tally_report(&decoder->tally, decoder->run);
+    return pmu_decoder_flush(decoder);
+}

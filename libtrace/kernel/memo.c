@@ -1,0 +1,31 @@
+#include "libtrace/kernel/memo.h"
+
+enum {
+    FEWEST_SLOTS = 1024,
+    MOST_SLOTS = 256 * 1024,
+    GROWTH = 4,
+};
+
+void pmu_memo_deinit(struct pmu_memo *memo)
+{
+    free(memo->slots);
+    *memo = (struct pmu_memo){0};
+}
+
+void pmu_memo_grow(struct pmu_memo *memo, size_t count)
+{
+    size_t old_size = memo->slots ? memo->mask + 1 : 0;
+    if (old_size == MOST_SLOTS) {
+        memset(memo->slots, 0, old_size * sizeof(*memo->slots));
+        memo->room = old_size / 2;
+        return;
+    }
+    PMU_AUTO_FREE struct pmu_memo_slot *old = memo->slots;
+    size_t size = old_size ? old_size * GROWTH : FEWEST_SLOTS;
+    *memo = (struct pmu_memo){pmu_alloc(size, sizeof(*old)), size - 1, size / 2};
+    for (size_t i = 0; i < old_size; i++)
+        if (old[i].view)
+            pmu_memo_fill(memo, pmu_memo_find(memo, old[i].first, old[i].second, old[i].view),
+                          old[i]);
+    pmu_memo_reserve(memo, count);
+}

@@ -1,0 +1,209 @@
+#include "libtrace/kernel/modules.h"
+
+#include <inttypes.h>
+
+#include "libtrace/model/names.h"
+
+void pmu_modules_deinit(struct pmu_modules *modules)
+{
+    pmu_strings_deinit(&modules->texts);
+    pmu_map_deinit(&modules->build_id_of_path);
+    pmu_set_deinit(&modules->identities);
+    pmu_vec_deinit(&modules->last_of_identity);
+    pmu_set_deinit(&modules->placements);
+    pmu_vec_deinit(&modules->module_of_placement);
+    pmu_map_deinit(&modules->copies);
+}
+
+uint32_t pmu_modules_intern_build_id(struct pmu_modules *modules, const struct pmu_build_id *id)
+{
+    static const char digits[] = "0123456789abcdef";
+    char hex[2 * PMU_MAX_BUILD_ID_SIZE];
+    bool is_zero = true;
+    for (size_t i = 0; i < id->size; i++) {
+        hex[2 * i] = digits[id->bytes[i] >> 4];
+        hex[2 * i + 1] = digits[id->bytes[i] & 0xf];
+        is_zero &= id->bytes[i] == 0;
+    }
+    return is_zero ? 0 : pmu_strings_intern(&modules->texts, pmu_span(hex, 2 * id->size));
+}
+
+void pmu_modules_set_build_id(struct pmu_modules *modules, struct pmu_span path,
+                              const struct pmu_build_id *id)
+{
+    uint32_t text = pmu_modules_intern_build_id(modules, id);
+    *pmu_map_slot(&modules->build_id_of_path, pmu_strings_intern(&modules->texts, path)) = text;
+}
+
+static bool is_anonymous(struct pmu_span path)
+{
+    static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+                                           "[heap]", "[stack",    "[anon:"};
+    for (size_t i = 0; i < PMU_COUNT_OF(prefixes); i++)
+        if (pmu_span_starts(path, prefixes[i]))
+            return true;
+    return path.size == 0;
+}
+
+static enum pmu_module_kind kind_in_kernel(struct pmu_span path)
+{
+    if (pmu_span_starts(path, "[kernel.kallsyms") || pmu_span_starts(path, "[guest.kernel") ||
+        pmu_span_starts(pmu_base_name(path), "vmlinux"))
+        return PMU_MODULE_KERNEL;
+    bool is_module = pmu_span_starts(path, "/") || pmu_span_starts(path, "[");
+    return is_module ? PMU_MODULE_KERNEL_MODULE : PMU_MODULE_KERNEL_CODE;
+}
+
+static enum pmu_module_kind kind_in_process(struct pmu_span path)
+{
+    if (is_anonymous(path))
+        return PMU_MODULE_JIT;
+    if (pmu_span_starts(path, "[vdso"))
+        return PMU_MODULE_VDSO;
+    // Such as [vsyscall], for which there is no file to look for.
+    return pmu_span_starts(path, "[") ? PMU_MODULE_UNMAPPED : PMU_MODULE_FILE;
+}
+
+void pmu_region_set_path(struct pmu_region *region, struct pmu_modules *modules,
+                         struct pmu_span path)
+{
+    bool is_kernel = region->mode == PMU_MODE_KERNEL || region->mode == PMU_MODE_GUEST_KERNEL;
+    region->kind = (uint8_t)(is_kernel ? kind_in_kernel(path) : kind_in_process(path));
+    region->path = pmu_strings_intern(&modules->texts, path);
+}
+
+// "/lib/modules/6.1/snd-hda.ko.xz" is "[snd_hda]".
+static pmu_id name_kernel_module(struct pmu_catalog *catalog, struct pmu_span path)
+{
+    struct pmu_span name = pmu_base_name(path);
+    const char *extension = memmem(name.at, name.size, ".ko", 3);
+    if (!extension)
+        return pmu_intern(catalog, name);
+    PMU_AUTO_FREE char *text = pmu_format("[%.*s]", (int)(extension - name.at), name.at);
+    for (char *dash = text; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return pmu_intern_text(catalog, text);
+}
+
+// The path is "[kernel.kallsyms]" and then a symbol, whose address is the region's offset.
+static void describe_kernel(struct pmu_catalog *catalog, const struct pmu_region *region,
+                            struct pmu_span path, struct pmu_module *module)
+{
+    struct pmu_span name, anchor;
+    if (pmu_span_cut(path, ']', &name, &anchor))
+        name.size++;
+    module->path = pmu_intern(catalog, name);
+    module->name = pmu_intern(catalog, pmu_base_name(name));
+    module->anchor = pmu_intern(catalog, anchor);
+    module->base = region->offset;
+}
+
+static void describe_jit(struct pmu_catalog *catalog, const struct pmu_region *region,
+                         struct pmu_module *module)
+{
+    PMU_AUTO_FREE char *name = pmu_format("[JIT] tid %" PRIu32, region->pid);
+    PMU_AUTO_FREE char *path = pmu_format("/tmp/perf-%" PRIu32 ".map", region->pid);
+    module->name = pmu_intern_text(catalog, name);
+    module->path = pmu_intern_text(catalog, path);
+}
+
+static struct pmu_module identity_of(struct pmu_modules *modules, const struct pmu_region *region)
+{
+    struct pmu_catalog *catalog = modules->catalog;
+    struct pmu_span path = pmu_strings_get(&modules->texts, region->path);
+    struct pmu_module module = {.kind = region->kind, .mode = region->mode};
+    if (region->kind == PMU_MODULE_JIT) {
+        describe_jit(catalog, region, &module);
+        return module;
+    }
+    if (region->kind == PMU_MODULE_KERNEL) {
+        describe_kernel(catalog, region, path, &module);
+    } else if (region->kind == PMU_MODULE_KERNEL_MODULE) {
+        module.path = pmu_intern(catalog, path);
+        module.name = name_kernel_module(catalog, path);
+        module.base = region->start;
+    } else {
+        module.path = pmu_intern(catalog, path);
+        module.name = pmu_intern(catalog, pmu_base_name(path));
+        module.device = region->device;
+        module.inode = region->inode;
+    }
+    uint32_t path_text = pmu_strings_find(&modules->texts, catalog->strings.at[module.path]);
+    const uint64_t *told = pmu_map_find(&modules->build_id_of_path, path_text);
+    uint32_t build_id = region->build_id || !told ? region->build_id : (uint32_t)*told;
+    module.build_id = pmu_intern(catalog, pmu_strings_get(&modules->texts, build_id));
+    return module;
+}
+
+// The first copy of the region's module.
+static pmu_id original_of(struct pmu_modules *modules, const struct pmu_region *region)
+{
+    struct pmu_catalog *catalog = modules->catalog;
+    struct pmu_module module = identity_of(modules, region);
+    uint32_t identity = pmu_set_intern(&modules->identities, &module);
+    pmu_vec_extend_to(&modules->last_of_identity, identity + 1);
+    pmu_id *last = &modules->last_of_identity.at[identity];
+
+    // Mappings that were read from /proc have no generation, and match any.
+    uint64_t known = catalog->modules.at[*last].generation;
+    module.generation = module.inode ? region->generation : 0;
+    if (*last && (known == module.generation || !known || !module.generation))
+        return *last;
+    if (!module.build_id && modules->options.find_build_id) {
+        struct pmu_build_id id = modules->options.find_build_id(modules->options.context, &module);
+        uint32_t text = pmu_modules_intern_build_id(modules, &id);
+        module.build_id = pmu_intern(catalog, pmu_strings_get(&modules->texts, text));
+    }
+    return *last = pmu_set_intern(&catalog->modules, &module);
+}
+
+static pmu_id place_copy(struct pmu_modules *modules, const struct pmu_region *region,
+                         uint32_t space, pmu_id original)
+{
+    struct pmu_catalog *catalog = modules->catalog;
+    uint64_t shift = pmu_region_shift(region);
+    uint32_t placement =
+        pmu_set_intern(&modules->placements, &(struct pmu_placement){shift, space, original});
+    if (placement == modules->module_of_placement.count) {
+        struct pmu_module copy = catalog->modules.at[original];
+        copy.copy = (uint32_t)(*pmu_map_slot(&modules->copies, pmu_pair(space, original)))++;
+        pmu_vec_push(&modules->module_of_placement, pmu_set_intern(&catalog->modules, &copy));
+    }
+    struct pmu_mapping mapping = {.start = region->start,
+                                  .size = region->last - region->start + 1,
+                                  .offset = region->start - shift,
+                                  .space = space,
+                                  .module = modules->module_of_placement.at[placement]};
+    pmu_set_intern(&catalog->mappings, &mapping);
+    return mapping.module;
+}
+
+pmu_id pmu_module_of_code(struct pmu_modules *modules, struct pmu_region *region, uint32_t space)
+{
+    bool is_kernel = region->mode != PMU_MODE_USER;
+    if (!region->bound_module || (!is_kernel && region->bound_space != space)) {
+        pmu_id original = original_of(modules, region);
+        region->bound_module = is_kernel ? original : place_copy(modules, region, space, original);
+        region->bound_space = space;
+    }
+    return region->bound_module;
+}
+
+pmu_id pmu_module_of_memory(struct pmu_modules *modules, const struct pmu_region *region)
+{
+    struct pmu_span path = pmu_strings_get(&modules->texts, region->path), name = path;
+    if (pmu_span_starts(path, "[stack"))
+        name = pmu_span_of("[stack]");
+    else if (!pmu_span_starts(path, "["))
+        name = pmu_span_of("[anon]");
+    struct pmu_module module = {.kind = PMU_MODULE_MEMORY, .mode = region->mode};
+    module.name = module.path = pmu_intern(modules->catalog, name);
+    return pmu_set_intern(&modules->catalog->modules, &module);
+}
+
+pmu_id pmu_module_of_unmapped(struct pmu_modules *modules, enum pmu_mode mode)
+{
+    struct pmu_module module = {.kind = PMU_MODULE_UNMAPPED, .mode = mode};
+    module.name = pmu_intern_text(modules->catalog, PMU_UNKNOWN_NAME);
+    return pmu_set_intern(&modules->catalog->modules, &module);
+}

@@ -1,0 +1,81 @@
+#include "libtrace/kernel/queue.h"
+
+struct pmu_queue_block {
+    size_t used, stretches;
+    char bytes[PMU_QUEUE_BLOCK_SIZE];
+};
+
+void pmu_queue_deinit(struct pmu_queue *queue)
+{
+    pmu_each (entry, &queue->heap)
+        free(entry->stretch);
+    pmu_each (block, &queue->blocks)
+        free(*block);
+    free(queue->spent);
+    pmu_vec_deinit(&queue->heap);
+    pmu_vec_deinit(&queue->blocks);
+}
+
+static struct pmu_queue_block *block_with_room(struct pmu_queue *queue, size_t size)
+{
+    for (size_t tried = 0; tried < queue->blocks.count; tried++) {
+        struct pmu_queue_block *block = queue->blocks.at[queue->current_block];
+        if (block->stretches == 0)
+            block->used = 0;
+        if (size <= PMU_QUEUE_BLOCK_SIZE - block->used)
+            return block;
+        block->used = PMU_QUEUE_BLOCK_SIZE;
+        queue->current_block = (queue->current_block + 1) % queue->blocks.count;
+    }
+    if (queue->blocks.count == PMU_MAX_WAITING_BYTES / PMU_QUEUE_BLOCK_SIZE)
+        return NULL;
+    queue->current_block = queue->blocks.count;
+    pmu_vec_push(&queue->blocks, PMU_NEW(struct pmu_queue_block));
+    return queue->blocks.at[queue->current_block];
+}
+
+bool pmu_queue_copy(struct pmu_queue *queue, struct pmu_span bytes, struct pmu_queue_source *source)
+{
+    struct pmu_queue_block *block = block_with_room(queue, bytes.size);
+    if (!block)
+        return false;
+    source->block = block;
+    source->start = memcpy(block->bytes + block->used, bytes.at, bytes.size);
+    block->used += bytes.size;
+    // A stretch may go on into this copy only if the offsets do too.
+    const struct pmu_queue_source *last = queue->newest ? &queue->newest->source : NULL;
+    if (last && (last->block != block || last->is_packed != source->is_packed ||
+                 (!last->is_packed &&
+                  last->offset + (size_t)(source->start - last->start) != source->offset)))
+        queue->newest = NULL;
+    return true;
+}
+
+void pmu_queue_start_stretch(struct pmu_queue *queue, const char *record, uint64_t time,
+                             const struct pmu_queue_source *source)
+{
+    queue->newest = queue->spent ? PMU_TAKE(queue->spent) : PMU_NEW(struct pmu_stretch);
+    *queue->newest = (struct pmu_stretch){record, record, queue->serial++, *source};
+    if (source->block)
+        source->block->stretches++;
+
+    struct pmu_queue_entry entry = {time, queue->newest};
+    pmu_vec_push(&queue->heap, entry);
+    struct pmu_queue_entry *heap = queue->heap.at;
+    size_t at = queue->heap.count - 1;
+    for (; at && pmu_queue_precedes(entry, heap[(at - 1) / 2]); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = entry;
+}
+
+void pmu_queue_drop_first(struct pmu_queue *queue)
+{
+    free(queue->spent);
+    queue->spent = queue->heap.at[0].stretch;
+    if (queue->spent->source.block)
+        queue->spent->source.block->stretches--;
+    if (queue->newest == queue->spent)
+        queue->newest = NULL;
+    if (--queue->heap.count)
+        pmu_queue_sink_entry(queue, queue->heap.at[queue->heap.count]);
+}

@@ -1,0 +1,243 @@
+#include "libtrace/kernel/rows.h"
+
+#include <inttypes.h>
+
+enum {
+    // A batch for an analysis stays in the cache. One for a file compresses better if it is full.
+    ANALYSIS_ROWS = 4096,
+    ANALYSIS_BRANCHES = 16 * 1024,
+    PREFETCH_DISTANCE = 8,
+};
+
+#define COMMON_FIELDS                                                                           \
+    (PMU_CORE_FIELDS | PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) | \
+     PMU_FIELD(ID))
+
+void pmu_rows_deinit(struct pmu_rows *rows)
+{
+    pmu_batch_deinit(&rows->batch);
+    free(rows->places);
+    pmu_chains_deinit(&rows->chains);
+    pmu_memo_deinit(&rows->edges);
+}
+
+static bool is_for_file(const struct pmu_rows *rows)
+{
+    return rows->sink->wants & PMU_WANT_COPY;
+}
+
+void pmu_rows_widen(struct pmu_rows *rows, pmu_fields fields)
+{
+    pmu_fields wanted = pmu_wants_decoded(rows->sink->wants);
+    if (wanted & PMU_FIELD(CHAIN))
+        wanted |= PMU_FIELD(FLAGS);
+    if (wanted & PMU_PER_BRANCH_FIELDS)
+        wanted |= PMU_BRANCH_FIELDS;
+    pmu_batch_widen(&rows->batch, (fields & wanted) | PMU_CORE_FIELDS);
+    if (!rows->places) {
+        rows->limit = is_for_file(rows) ? PMU_BATCH_ROWS : ANALYSIS_ROWS;
+        rows->places = pmu_resize(NULL, rows->limit, sizeof(*rows->places));
+        pmu_batch_reserve(&rows->batch, rows->limit, 0);
+    }
+}
+
+// ---- Branches ----
+
+// A big-endian compiler lays bit fields out from the top of the word.
+static uint64_t flags_from_the_bottom(uint64_t word)
+{
+    static const uint8_t widths[] = {1, 1, 1, 1, 16, 4, 2, 4, 3, 1};
+    uint64_t flags = 0;
+    for (unsigned i = 0, low = 0; i < sizeof(widths); low += widths[i++])
+        flags |= (word >> (64 - low - widths[i]) & (PMU_BIT(widths[i]) - 1)) << low;
+    return flags;
+}
+
+static pmu_id locate_end(struct pmu_rows *rows, const struct pmu_task *task, uint64_t address)
+{
+    if (address == 0)
+        return 0;
+    return pmu_spaces_locate(rows->spaces, task, PMU_MODE_UNKNOWN, address, PMU_AT_INSTRUCTION);
+}
+
+static void learn_edge(struct pmu_rows *rows, const struct pmu_task *task,
+                       struct pmu_memo_slot *slot, uint64_t from, uint64_t to)
+{
+    pmu_id source = locate_end(rows, task, from);
+    pmu_id edge = pmu_intern_edge(&rows->run->catalog, source, locate_end(rows, task, to));
+    pmu_memo_fill(&rows->edges, slot, (struct pmu_memo_slot){from, to, task->process->view, edge});
+}
+
+// Inlined, so that there is a loop for each byte order.
+__attribute__((always_inline)) static inline void add_entries(struct pmu_rows *rows,
+                                                              const struct pmu_task *task,
+                                                              const char *entry, size_t count,
+                                                              bool swapped)
+{
+    const struct pmu_batch *batch = &rows->batch;
+    pmu_id *edges = batch->branch_edge + batch->branch_total;
+    uint32_t *cycles = batch->branch_cycles + batch->branch_total;
+    uint64_t *flags = batch->branch_flags + batch->branch_total;
+    const struct pmu_memo memo = rows->edges;
+    uint32_t view = task->process->view;
+    for (size_t i = 0; i < count; i++, entry += PMU_BRANCH_ENTRY_SIZE) {
+        uint64_t from = pmu_load_u64(entry, swapped);
+        uint64_t to = pmu_load_u64(entry + sizeof(uint64_t), swapped);
+        uint64_t word = pmu_load_u64(entry + 2 * sizeof(uint64_t), swapped);
+        if (pmu_is_big_endian(swapped))
+            word = flags_from_the_bottom(word);
+        struct pmu_memo_slot *slot = pmu_memo_find(&memo, from, to, view);
+        if (__builtin_expect(!slot->view, 0))
+            learn_edge(rows, task, slot, from, to);
+        edges[i] = slot->value;
+        cycles[i] = (uint16_t)(word >> PMU_BRANCH_CYCLES_SHIFT);
+        flags[i] = word & ~((uint64_t)UINT16_MAX << PMU_BRANCH_CYCLES_SHIFT);
+    }
+}
+
+static void add_branches(struct pmu_rows *rows, const struct pmu_task *task, pmu_fields fields,
+                         const struct pmu_sample_tail *tail)
+{
+    struct pmu_batch *batch = &rows->batch;
+    bool swapped = rows->spaces->modules.options.is_swapped;
+    size_t count = fields & PMU_BRANCH_FIELDS ? tail->branches.size / PMU_BRANCH_ENTRY_SIZE : 0;
+    batch->branch_count[batch->count - 1] = (uint32_t)count;
+    if (!count || !pmu_batch_has(batch, PMU_FIELD_BRANCH_EDGE))
+        return;
+    pmu_batch_reserve(batch, 0, batch->branch_total + count);
+    pmu_memo_reserve(&rows->edges, count);
+    if (swapped)
+        add_entries(rows, task, tail->branches.at, count, true);
+    else
+        add_entries(rows, task, tail->branches.at, count, false);
+    if (pmu_batch_has(batch, PMU_FIELD_BRANCH_COUNTERS)) {
+        struct pmu_cursor counters = pmu_cursor(tail->branch_counters, swapped);
+        for (size_t i = 0; i < count; i++)
+            batch->branch_counters[batch->branch_total + i] = pmu_read_u64(&counters);
+    }
+    batch->branch_total += count;
+}
+
+// ---- Other fields ----
+
+#define PUT(column, field, value)                                         \
+    do {                                                                  \
+        if (batch->fields & PMU_FIELD(field))                             \
+            batch->column[row] = fields & PMU_FIELD(field) ? (value) : 0; \
+    } while (0)
+
+static void add_blob(struct pmu_rows *rows, pmu_fields fields, enum pmu_field field,
+                     struct pmu_span bytes)
+{
+    if (pmu_batch_has(&rows->batch, field))
+        pmu_batch_add_bytes(&rows->batch, pmu_batch_blobs(&rows->batch, field),
+                            pmu_span_head(bytes, fields & PMU_BIT(field) ? bytes.size : 0));
+}
+
+static void add_words(struct pmu_rows *rows, pmu_fields fields, enum pmu_field field,
+                      struct pmu_span words)
+{
+    add_blob(rows, fields, field, words);
+    if (!(rows->batch.fields & fields & PMU_BIT(field)) ||
+        !pmu_is_big_endian(rows->spaces->modules.options.is_swapped))
+        return;
+    struct pmu_buffer *bytes = &pmu_batch_blobs(&rows->batch, field)->bytes;
+    for (size_t at = bytes->count - words.size; at < bytes->count; at += sizeof(uint64_t)) {
+        uint64_t word = pmu_load_u64(bytes->at + at, true);
+        memcpy(bytes->at + at, &word, sizeof(word));
+    }
+}
+
+// Returns whether the batch is full.
+static bool add_uncommon(struct pmu_rows *rows, const struct pmu_task *task, pmu_fields fields,
+                         const struct pmu_sample *sample)
+{
+    struct pmu_batch *batch = &rows->batch;
+    const struct pmu_sample_tail *tail = sample->tail;
+    size_t row = batch->count - 1;
+    if (pmu_batch_has(batch, PMU_FIELD_BRANCH_COUNT))
+        add_branches(rows, task, fields, tail);
+    PUT(branch_index, BRANCH_INDEX, tail->branch_index);
+    PUT(data_address, DATA_ADDRESS, sample->address);
+    PUT(data_location, DATA_LOCATION, pmu_spaces_locate_data(rows->spaces, task, sample->address));
+    PUT(data_source, DATA_SOURCE, tail->data_source);
+    PUT(physical_address, PHYSICAL_ADDRESS, tail->physical_address);
+    PUT(latency, LATENCY, tail->latency);
+    PUT(insn_latency, INSN_LATENCY, tail->insn_latency);
+    PUT(retire_latency, RETIRE_LATENCY, tail->retire_latency);
+    PUT(transaction, TRANSACTION, tail->transaction);
+    PUT(cgroup, CGROUP, tail->cgroup);
+    PUT(data_page_size, DATA_PAGE_SIZE, tail->data_page_size);
+    PUT(code_page_size, CODE_PAGE_SIZE, tail->code_page_size);
+    PUT(stream_id, STREAM_ID, sample->stream_id);
+    if (tail->stack.size && pmu_batch_has(batch, PMU_FIELD_STACK))
+        pmu_spaces_define_all(rows->spaces, task);
+    if (batch->fields & PMU_BLOB_FIELDS) {
+        add_words(rows, fields, PMU_FIELD_USER_REGISTERS, tail->user_registers);
+        add_words(rows, fields, PMU_FIELD_INTR_REGISTERS, tail->intr_registers);
+        add_words(rows, fields, PMU_FIELD_READ, tail->read);
+        add_blob(rows, fields, PMU_FIELD_STACK, tail->stack);
+        add_blob(rows, fields, PMU_FIELD_RAW, tail->raw);
+        add_blob(rows, fields, PMU_FIELD_AUX, tail->aux);
+    }
+    return pmu_batch_is_full(batch) ||
+           (!is_for_file(rows) && batch->branch_total >= ANALYSIS_BRANCHES);
+}
+
+struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id event, pmu_fields fields,
+                               struct pmu_sample *sample)
+{
+    struct pmu_batch *batch = &rows->batch;
+    size_t row = batch->count++;
+    const struct pmu_task *task = pmu_spaces_task(rows->spaces, sample->pid, sample->tid);
+    if (row == 0 && rows->sent == 0 && fields & PMU_FIELD(TIME) &&
+        !pmu_run_fact(rows->run, PMU_FACT_START_TIME))
+        pmu_run_set_fact(rows->run, PMU_FACT_START_TIME, "%" PRIu64, sample->time);
+    batch->event[row] = event;
+    batch->period[row] = sample->period;
+    batch->thread[row] = fields & PMU_FIELD(THREAD) ? task->thread : 0;
+    rows->places[row] = (struct pmu_location){0};
+    if (fields & PMU_FIELD(LOCATION))
+        rows->places[row] =
+            pmu_spaces_resolve(rows->spaces, task, sample->flags & PMU_SAMPLE_MODE_MASK, sample->ip,
+                               PMU_AT_INSTRUCTION);
+    PUT(time, TIME, sample->time);
+    PUT(cpu, CPU, sample->cpu);
+    PUT(id, ID, sample->id);
+    PUT(chain, CHAIN, pmu_chains_intern(&rows->chains, rows->spaces, task, sample));
+    PUT(flags, FLAGS, sample->flags);
+    bool is_full = batch->fields & ~COMMON_FIELDS && add_uncommon(rows, task, fields, sample);
+    return is_full || batch->count == rows->limit ? pmu_rows_flush(rows) : NULL;
+}
+
+// With many locations, each look-up misses the cache twice: in the index and in the rows. So both
+// are fetched some way ahead.
+static void intern_places(struct pmu_rows *rows)
+{
+    __auto_type locations = &rows->run->catalog.locations;
+    const struct pmu_index *index = &locations->any.index;
+    const struct pmu_location *places = rows->places;
+    pmu_id *ids = rows->batch.location;
+    size_t count = rows->batch.count;
+    for (size_t row = 0; row < count; row++)
+        ids[row] = pmu_hash_row(&places[row], sizeof(*places));
+    for (size_t row = 0; row < count; row++) {
+        if (row && row + 2 * PREFETCH_DISTANCE < count) {
+            __builtin_prefetch(&index->slots[ids[row + 2 * PREFETCH_DISTANCE] & index->mask]);
+            uint32_t position = index->slots[ids[row + PREFETCH_DISTANCE] & index->mask].position;
+            __builtin_prefetch(&locations->at[position - (position != 0)]);
+        }
+        ids[row] = pmu_set_intern(locations, &places[row]);
+    }
+}
+
+struct pmu_error *pmu_rows_flush(struct pmu_rows *rows)
+{
+    if (rows->batch.count == 0)
+        return NULL;
+    intern_places(rows);
+    struct pmu_error *error = pmu_send_samples(rows->sink, rows->run, &rows->batch);
+    rows->sent += rows->batch.count;
+    pmu_batch_reset(&rows->batch, rows->batch.fields);
+    return error;
+}

@@ -1,0 +1,28 @@
+// Turns samples into the rows of batches, with only the columns that the sink wants.
+#pragma once
+
+#include "libtrace/kernel/chains.h"
+
+// Set `run`, `sink` and `spaces` in a zeroed one.
+struct pmu_rows {
+    struct pmu_run *run;
+    struct pmu_sink *sink;
+    struct pmu_spaces *spaces;
+    struct pmu_batch batch;
+    // The samples' own locations, which are looked up together when the batch is sent.
+    struct pmu_location *places;
+    size_t limit;
+    uint64_t sent;
+    struct pmu_chains chains;
+    struct pmu_memo edges;
+};
+
+void pmu_rows_deinit(struct pmu_rows *rows);
+
+// Makes room for the fields of one more event.
+void pmu_rows_widen(struct pmu_rows *rows, pmu_fields fields);
+
+// Adds a row that has these of the sample's fields, and sends the batch if it is full.
+PMU_MUST_CHECK struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id event,
+                                              pmu_fields fields, struct pmu_sample *sample);
+PMU_MUST_CHECK struct pmu_error *pmu_rows_flush(struct pmu_rows *rows);
