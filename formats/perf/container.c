@@ -74,8 +74,8 @@ static void read_feature_map(struct pmu_cursor *cursor, struct header *header)
     for (size_t i = 0; i < FEATURE_WORDS; i++)
         header->features[i] = pmu_read_u64(cursor);
     uint64_t usual = PMU_BIT(PMU_FEATURE_HOSTNAME) | PMU_BIT(PMU_FEATURE_BUILD_ID);
-    if (!pmu_is_big_endian(cursor->swapped) || header->features[0] & PMU_BIT(PMU_FEATURE_HOSTNAME) ||
-        !(header->features[0] >> 32 & usual))
+    if (!pmu_is_big_endian(cursor->swapped) ||
+        header->features[0] & PMU_BIT(PMU_FEATURE_HOSTNAME) || !(header->features[0] >> 32 & usual))
         return;
     for (size_t i = 0; i < FEATURE_WORDS; i++)
         header->features[i] = header->features[i] << 32 | header->features[i] >> 32;
@@ -143,7 +143,8 @@ static struct pmu_error *find_features(struct pmu_span file, bool swapped,
             return pmu_damaged("offset %zu: the file is cut short within the descriptions that "
                                "follow its records",
                                file.size);
-        sections->features[feature] = (struct pmu_perf_section){bytes_at(place, file), place.offset};
+        sections->features[feature] =
+            (struct pmu_perf_section){bytes_at(place, file), place.offset};
         note_end(sections, place);
     }
     sections->end = PMU_MAX(sections->end, file.size - table.left);

@@ -35,7 +35,8 @@ struct pmu_error *pmu_perf_events_add(struct pmu_perf_events *events, struct pmu
                         PMU_PERF_MAX_IDS);
     struct pmu_perf_event event = {.bytes = keep(events, attr),
                                    .attr = pmu_attr_read(attr, events->swapped)};
-    for (struct pmu_cursor words = pmu_cursor(ids, events->swapped); words.left >= sizeof(uint64_t);) {
+    for (struct pmu_cursor words = pmu_cursor(ids, events->swapped);
+         words.left >= sizeof(uint64_t);) {
         uint64_t id = pmu_read_u64(&words);
         pmu_vec_push(&event.ids, id);
         *pmu_map_slot(&events->index_of_id, id) = events->all.count;
@@ -88,7 +89,8 @@ void pmu_perf_events_read_names(struct pmu_perf_events *events, struct pmu_curso
 void pmu_perf_events_read_groups(struct pmu_perf_events *events, struct pmu_cursor *body)
 {
     uint32_t group = 0;
-    pmu_perf_repeat (body, pmu_read_u32(body)) {
+    pmu_perf_repeat(body, pmu_read_u32(body))
+    {
         pmu_perf_read_string(body);
         size_t leader = pmu_read_u32(body);
         size_t end = leader + pmu_read_u32(body);
@@ -100,7 +102,8 @@ void pmu_perf_events_read_groups(struct pmu_perf_events *events, struct pmu_curs
 
 void pmu_perf_events_read_pmus(struct pmu_perf_events *events, struct pmu_cursor *body)
 {
-    pmu_perf_repeat (body, pmu_read_u32(body)) {
+    pmu_perf_repeat(body, pmu_read_u32(body))
+    {
         uint32_t type = pmu_read_u32(body);
         uint32_t name = pmu_strings_intern(&events->names, pmu_perf_read_string(body));
         *pmu_map_slot(&events->name_of_pmu, type) = name;
@@ -126,7 +129,8 @@ void pmu_perf_events_read_type(struct pmu_perf_events *events, struct pmu_span b
 static void read_formats(struct pmu_perf_events *events, struct pmu_cursor *data,
                          struct pmu_span system)
 {
-    pmu_perf_repeat (data, pmu_read_u32(data)) {
+    pmu_perf_repeat(data, pmu_read_u32(data))
+    {
         struct pmu_span format = pmu_read_bytes(data, pmu_read_u64(data)), name, id;
         uint64_t config = 0;
         pmu_span_cut(format, '\n', &name, &format);
@@ -134,8 +138,9 @@ static void read_formats(struct pmu_perf_events *events, struct pmu_cursor *data
         if (!pmu_span_take(&name, "name: ") || !pmu_span_take(&id, "ID: ") ||
             !pmu_parse_u64(id, &config))
             continue;
-        PMU_AUTO_FREE char *text = pmu_format("%.*s:%.*s", PMU_SPAN_ARGS(pmu_span_head(system, NAME_MAX)),
-                                              PMU_SPAN_ARGS(pmu_span_head(name, NAME_MAX)));
+        PMU_AUTO_FREE char *text =
+            pmu_format("%.*s:%.*s", PMU_SPAN_ARGS(pmu_span_head(system, NAME_MAX)),
+                       PMU_SPAN_ARGS(pmu_span_head(name, NAME_MAX)));
         name_tracepoint(events, config, pmu_span_of(text));
     }
 }
@@ -152,7 +157,7 @@ void pmu_perf_events_read_tracing_data(struct pmu_perf_events *events, struct pm
         pmu_read_bytes(&cursor, pmu_read_u64(&cursor));
     }
     read_formats(events, &cursor, pmu_span_of("ftrace"));
-    pmu_perf_repeat (&cursor, pmu_read_u32(&cursor))
+    pmu_perf_repeat(&cursor, pmu_read_u32(&cursor))
         read_formats(events, &cursor, pmu_perf_read_terminated(&cursor));
 }
 
@@ -209,16 +214,18 @@ static void describe_attr(struct pmu_run *run, const struct pmu_perf_event *even
                   "AUX CGROUP DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT");
     put_bit_names(&text, " read_format=", attr->read_format,
                   "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST");
-    put_bit_names(&text, " branch_sample_type=", attr->branch_filter,
-                  "USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND "
-                  "CALL_STACK IND_JUMP CALL NO_FLAGS NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE COUNTERS");
-    put_bit_names(&text, " flags=", attr->flags,
-                  "disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv "
-                  "exclude_idle mmap comm freq inherit_stat enable_on_exec task watermark - - "
-                  "mmap_data sample_id_all exclude_host exclude_guest exclude_callchain_kernel "
-                  "exclude_callchain_user mmap2 comm_exec use_clockid context_switch write_backward "
-                  "namespaces ksymbol bpf_event aux_output cgroup text_poke build_id inherit_thread "
-                  "remove_on_exec sigtrap defer_callchain defer_output");
+    put_bit_names(
+        &text, " branch_sample_type=", attr->branch_filter,
+        "USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND "
+        "CALL_STACK IND_JUMP CALL NO_FLAGS NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE COUNTERS");
+    put_bit_names(
+        &text, " flags=", attr->flags,
+        "disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv "
+        "exclude_idle mmap comm freq inherit_stat enable_on_exec task watermark - - "
+        "mmap_data sample_id_all exclude_host exclude_guest exclude_callchain_kernel "
+        "exclude_callchain_user mmap2 comm_exec use_clockid context_switch write_backward "
+        "namespaces ksymbol bpf_event aux_output cgroup text_poke build_id inherit_thread "
+        "remove_on_exec sigtrap defer_callchain defer_output");
     const char *name = pmu_text(&run->catalog, run->catalog.events.at[event->id].name);
     PMU_AUTO_FREE char *key = pmu_format("attr(%s)", name);
     pmu_run_set_fact(run, key, "%s", pmu_buffer_text(&text));

@@ -65,7 +65,8 @@ static void put_cpus(struct pmu_run *run, struct pmu_cursor *body, struct pmu_bu
 static void put_command_line(struct pmu_run *run, struct pmu_cursor *body, struct pmu_buffer *text)
 {
     size_t workload = 0;
-    pmu_perf_repeat (body, pmu_read_u32(body)) {
+    pmu_perf_repeat(body, pmu_read_u32(body))
+    {
         struct pmu_span word = pmu_perf_read_string(body);
         separate(text, " ");
         pmu_put_span(text, word);
@@ -96,7 +97,8 @@ static uint64_t count_cpus(struct pmu_span list)
 static uint64_t put_siblings(struct pmu_cursor *body, struct pmu_buffer *text)
 {
     uint64_t largest = 0;
-    pmu_perf_repeat (body, pmu_read_u32(body)) {
+    pmu_perf_repeat(body, pmu_read_u32(body))
+    {
         struct pmu_span list = pmu_span_trim(pmu_perf_read_string(body));
         separate(text, " ");
         pmu_put_span(text, list);
@@ -117,7 +119,8 @@ static void put_topology(struct pmu_run *run, struct pmu_cursor *body, struct pm
     if (!pmu_run_fact_u64(run, FACT_CPUS_AVAILABLE, &cpus) || body->left / sizeof(uint64_t) < cpus)
         return;
     PMU_AUTO_BUFFER sockets = {0};
-    pmu_perf_repeat (body, cpus) {
+    pmu_perf_repeat(body, cpus)
+    {
         pmu_putf(text, "%s%" PRId32, text->count ? "," : "", (int32_t)pmu_read_u32(body));
         pmu_putf(&sockets, "%s%" PRId32, sockets.count ? "," : "", (int32_t)pmu_read_u32(body));
     }
@@ -129,7 +132,8 @@ static void put_topology(struct pmu_run *run, struct pmu_cursor *body, struct pm
 
 static void put_nodes(struct pmu_run *run, struct pmu_cursor *body, struct pmu_buffer *text)
 {
-    pmu_perf_repeat (body, pmu_read_u32(body)) {
+    pmu_perf_repeat(body, pmu_read_u32(body))
+    {
         separate(text, "; ");
         pmu_putf(text, "node %" PRIu32, pmu_read_u32(body));
         pmu_putf(text, ": %" PRIu64 " kB", pmu_read_u64(body));
@@ -140,7 +144,8 @@ static void put_nodes(struct pmu_run *run, struct pmu_cursor *body, struct pmu_b
 
 static void put_pmus(struct pmu_run *run, struct pmu_cursor *body, struct pmu_buffer *text)
 {
-    pmu_perf_repeat (body, pmu_read_u32(body)) {
+    pmu_perf_repeat(body, pmu_read_u32(body))
+    {
         uint32_t type = pmu_read_u32(body);
         separate(text, " ");
         put_string(run, body, text);
@@ -155,7 +160,8 @@ static void put_caches(struct pmu_run *run, struct pmu_cursor *body, struct pmu_
     struct pmu_strings kinds = {0};
     PMU_AUTO_VEC(uint32_t) counts = {0};
     pmu_read_u32(body); // the version
-    pmu_perf_repeat (body, pmu_read_u32(body)) {
+    pmu_perf_repeat(body, pmu_read_u32(body))
+    {
         uint32_t level = pmu_read_u32(body);
         pmu_read_array(body, 3, sizeof(uint32_t)); // the size of a line, the sets and the ways
         struct pmu_span type = pmu_perf_read_string(body), size = pmu_perf_read_string(body);
@@ -201,7 +207,8 @@ static void put_compression(struct pmu_run *run, struct pmu_cursor *body, struct
 
 static void put_pairs(struct pmu_run *run, struct pmu_cursor *body, struct pmu_buffer *text)
 {
-    pmu_perf_repeat (body, pmu_read_u32(body)) {
+    pmu_perf_repeat(body, pmu_read_u32(body))
+    {
         separate(text, " ");
         put_string(run, body, text);
         pmu_put_char(text, '=');
@@ -211,7 +218,8 @@ static void put_pairs(struct pmu_run *run, struct pmu_cursor *body, struct pmu_b
 
 static void put_capabilities(struct pmu_run *run, struct pmu_cursor *body, struct pmu_buffer *text)
 {
-    pmu_perf_repeat (body, pmu_read_u32(body)) {
+    pmu_perf_repeat(body, pmu_read_u32(body))
+    {
         PMU_AUTO_BUFFER pairs = {0};
         put_pairs(run, body, &pairs);
         separate(text, "; ");

@@ -141,7 +141,8 @@ static struct pmu_error *walk_directory(struct reader *reader)
         PMU_AUTO_FREE char *path = pmu_format("%s/data.%" PRIu64, directory, number);
         struct pmu_error *error = access(path, F_OK) == 0 ? walk_numbered_file(reader, path)
                                                           : pmu_damaged("it is missing");
-        PMU_TRY(pmu_perf_salvage(&reader->recording, pmu_error_within(error, "data.%" PRIu64, number)));
+        PMU_TRY(
+            pmu_perf_salvage(&reader->recording, pmu_error_within(error, "data.%" PRIu64, number)));
     }
     return NULL;
 }
@@ -155,7 +156,8 @@ static struct pmu_error *learn_features(struct pmu_perf_recording *recording,
         const struct pmu_perf_section *section = &sections->features[feature];
         if (section->bytes.at)
             PMU_TRY(pmu_perf_salvage(
-                recording, pmu_perf_learn_feature(recording, feature, section->bytes, section->offset)));
+                recording,
+                pmu_perf_learn_feature(recording, feature, section->bytes, section->offset)));
     }
     return NULL;
 }
@@ -180,7 +182,8 @@ static struct pmu_error *read_file(const struct pmu_import *import, bool swapped
     struct pmu_perf_recording *recording = &reader.recording;
     PMU_TRY(pmu_perf_salvage(recording, damage));
     struct pmu_perf_sections sections = {0};
-    PMU_TRY(pmu_perf_salvage(recording, pmu_perf_read_sections(*rest, &recording->events, &sections)));
+    PMU_TRY(
+        pmu_perf_salvage(recording, pmu_perf_read_sections(*rest, &recording->events, &sections)));
     *rest = pmu_span_after(*rest, (size_t)sections.end);
     if (rest->size && !pmu_perf_has_magic(*rest))
         pmu_run_set_fact(recording->run, "trailing_bytes", "%zu", rest->size);
@@ -233,12 +236,15 @@ static struct pmu_error *read_pipe(const struct pmu_import *import, struct pmu_i
     PMU_AUTO(reader_deinit) struct reader reader;
     reader_init(&reader, import, swapped);
     struct pmu_perf_recording *recording = &reader.recording;
-    PMU_AUTO(pmu_perf_walk_deinit) struct pmu_perf_walk walk = {.recording = recording, .spool = -1};
+    PMU_AUTO(pmu_perf_walk_deinit)
+    struct pmu_perf_walk walk = {.recording = recording, .spool = -1};
     pmu_input_skip(input, PMU_PERF_PIPE_HEADER_SIZE);
     PMU_TRY(pmu_perf_salvage(recording, learn_prelude(input, &walk)));
     if (recording->events.all.count == 0)
-        return pmu_fail("offset %" PRIu64 ": the recording describes no event; perf may have failed "
-                        "to start", walk.learnt_until ? walk.learnt_until : pmu_input_offset(input));
+        return pmu_fail("offset %" PRIu64
+                        ": the recording describes no event; perf may have failed "
+                        "to start",
+                        walk.learnt_until ? walk.learnt_until : pmu_input_offset(input));
     PMU_TRY(pmu_perf_begin(recording));
     PMU_TRY(pmu_perf_salvage(recording, walk_pipe(input, &walk)));
     *has_more = walk.is_at_next_recording;
@@ -285,4 +291,5 @@ static enum pmu_likeness recognize(struct pmu_span head)
     return pmu_perf_has_magic(head) ? PMU_CERTAIN : PMU_UNLIKE;
 }
 
-const struct pmu_importer pmu_perf_data_importer = {"perf_data", false, recognize, import_perf_data};
+const struct pmu_importer pmu_perf_data_importer = {"perf_data", false, recognize,
+                                                    import_perf_data};

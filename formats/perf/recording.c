@@ -21,6 +21,7 @@ void pmu_perf_recording_init(struct pmu_perf_recording *recording, const struct 
                                              .events = {.swapped = options->is_swapped},
                                              .swapped = options->is_swapped};
     recording->decoder = pmu_decoder_create(recording->run, recording->sink, options);
+    pmu_run_set_fact(recording->run, PMU_FACT_SOURCE, "%s", pmu_perf_data_importer.name);
     if (pmu_is_big_endian(recording->swapped))
         pmu_run_set_fact(recording->run, PMU_FACT_BYTE_ORDER, "big");
 }
@@ -171,7 +172,8 @@ static struct pmu_error *read_attr(struct pmu_perf_recording *recording, struct 
 // Pairs of an event's index and an id that was opened after the header was written.
 static void read_added_ids(struct pmu_perf_recording *recording, struct pmu_cursor *body)
 {
-    pmu_perf_repeat (body, pmu_read_u64(body)) {
+    pmu_perf_repeat(body, pmu_read_u64(body))
+    {
         uint64_t index = pmu_read_u64(body);
         uint64_t id = pmu_read_u64(body);
         if (index < recording->events.defined && !body->overrun)
@@ -181,7 +183,7 @@ static void read_added_ids(struct pmu_perf_recording *recording, struct pmu_curs
 
 static void read_trace_kind(struct pmu_run *run, struct pmu_cursor *body)
 {
-    static const char *const kinds[] = {"unknown", "intel_pt",   "intel_bts", "cs_etm",
+    static const char *const kinds[] = {"unknown", "intel_pt",    "intel_bts", "cs_etm",
                                         "arm_spe", "s390_cpumsf", "hisi_ptt",  "vpa_dtl"};
     uint32_t kind = pmu_read_u32(body);
     pmu_run_set_fact(run, "auxtrace", "%s", kinds[kind < PMU_COUNT_OF(kinds) ? kind : 0]);
@@ -191,7 +193,8 @@ static void read_trace_kind(struct pmu_run *run, struct pmu_cursor *body)
 static void read_threads(struct pmu_run *run, struct pmu_cursor *body)
 {
     if (pmu_read_u64(body))
-        pmu_run_set_fact(run, PMU_FACT_SYSTEM_WIDE, "%d", (uint32_t)pmu_read_u64(body) == PMU_ABSENT);
+        pmu_run_set_fact(run, PMU_FACT_SYSTEM_WIDE, "%d",
+                         (uint32_t)pmu_read_u64(body) == PMU_ABSENT);
 }
 
 struct pmu_error *pmu_perf_learn_record(struct pmu_perf_recording *recording,
@@ -258,8 +261,8 @@ struct pmu_error *pmu_perf_use_record(struct pmu_perf_recording *recording,
         pmu_perf_stat_add(&recording->stat, &recording->events, &body);
         break;
     case PMU_PERF_STAT_ROUND:
-        PMU_TRY(pmu_perf_stat_end_round(&recording->stat, &recording->events, &body, recording->sink,
-                                        recording->run));
+        PMU_TRY(pmu_perf_stat_end_round(&recording->stat, &recording->events, &body,
+                                        recording->sink, recording->run));
         break;
     case PMU_PERF_ATTR:
         pmu_perf_events_define(&recording->events, recording->decoder, recording->run);
@@ -311,7 +314,8 @@ struct pmu_error *pmu_perf_end(struct pmu_perf_recording *recording)
             return error;
         PMU_TRY(pmu_perf_salvage(recording, error));
     }
-    PMU_TRY(pmu_perf_stat_finish(&recording->stat, &recording->events, recording->sink, recording->run));
+    PMU_TRY(pmu_perf_stat_finish(&recording->stat, &recording->events, recording->sink,
+                                 recording->run));
     pmu_run_add_loss(recording->run, PMU_LOSS_UNKNOWN_RECORDS, 0, recording->unknown_records);
     pmu_run_add_loss(recording->run, "unknown_features", 0, recording->unknown_features);
     return pmu_send_end(recording->sink, recording->run);

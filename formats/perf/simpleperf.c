@@ -90,12 +90,14 @@ static void read_plain_file(struct names *names, struct pmu_cursor *entry)
     struct pmu_span path = pmu_perf_read_terminated(entry);
     struct file file = {.kind = pmu_read_u32(entry), .lowest_offset = UNKNOWN_OFFSET};
     file.lowest_address = pmu_read_u64(entry);
-    pmu_perf_repeat (entry, pmu_read_u32(entry)) {
+    pmu_perf_repeat(entry, pmu_read_u32(entry))
+    {
         uint64_t address = pmu_read_u64(entry);
         uint32_t size = pmu_read_u32(entry);
         add_symbol(names, address, size, pmu_perf_read_terminated(entry));
     }
-    if ((file.kind == FILE_ELF || file.kind == FILE_KERNEL_MODULE) && entry->left >= sizeof(uint64_t))
+    if ((file.kind == FILE_ELF || file.kind == FILE_KERNEL_MODULE) &&
+        entry->left >= sizeof(uint64_t))
         file.lowest_offset = pmu_read_u64(entry);
     add_file(names, path, file);
 }
@@ -146,7 +148,8 @@ static void read_protobuf_file(struct names *names, struct pmu_cursor *entry)
             file.lowest_address = field.value;
         else if (field.number == FIELD_SYMBOL)
             add_symbol(names, field_within(field, FIELD_ADDRESS).value,
-                       field_within(field, FIELD_SIZE).value, field_within(field, FIELD_NAME).bytes);
+                       field_within(field, FIELD_SIZE).value,
+                       field_within(field, FIELD_NAME).bytes);
         else if (field.number == FIELD_ELF || field.number == FIELD_KERNEL_MODULE)
             file.lowest_offset = field_within(field, FIELD_OFFSET).value;
     }
@@ -157,7 +160,8 @@ void pmu_simpleperf_read_files(struct pmu_sink *sink, bool is_protobuf, struct p
 {
     struct names *names = PMU_OWNER(sink, struct names, sink);
     while (body->left) {
-        struct pmu_cursor entry = pmu_cursor(pmu_read_bytes(body, pmu_read_u32(body)), body->swapped);
+        struct pmu_cursor entry =
+            pmu_cursor(pmu_read_bytes(body, pmu_read_u32(body)), body->swapped);
         (is_protobuf ? read_protobuf_file : read_plain_file)(names, &entry);
         if (entry.overrun)
             pmu_cursor_fail(body);
@@ -197,7 +201,8 @@ static bool find_shift(const struct file *file, const struct pmu_module *module,
     }
     // Without an offset, the lowest address of the code is where its mapping starts.
     if (file->kind == FILE_ELF)
-        placed->shift = file->lowest_address - (has_offset ? file->lowest_offset : placed->mapped_offset);
+        placed->shift =
+            file->lowest_address - (has_offset ? file->lowest_offset : placed->mapped_offset);
     return file->kind == FILE_ELF || file->kind == FILE_DEX || file->kind == FILE_KERNEL;
 }
 
@@ -216,7 +221,8 @@ static const struct placed_file *place_file(struct names *names, struct pmu_cata
     placed->has_file = true;
     placed->file = (uint32_t)*file;
     pmu_id detail = pmu_intern_text(catalog, "symbols stored by simpleperf");
-    pmu_vec_push(&catalog->images, (struct pmu_image){id, PMU_IMAGE_VERIFIED, module->path, detail});
+    pmu_vec_push(&catalog->images,
+                 (struct pmu_image){id, PMU_IMAGE_VERIFIED, module->path, detail});
     if (names->files.at[*file].kind == FILE_ELF) {
         uint64_t start = names->files.at[*file].lowest_address - placed->shift;
         pmu_vec_push(&catalog->segments,
@@ -236,10 +242,10 @@ static void name_location(struct names *names, struct pmu_catalog *catalog, pmu_
     if (!position)
         return;
     const struct symbol *stored = &names->symbols.at[position - 1];
-    struct pmu_span name = pmu_strings_get(&names->texts, stored->name);
-    PMU_AUTO_FREE char *demangled = pmu_demangle(name.at);
+    PMU_AUTO_BUFFER name = {0};
+    pmu_put_demangled(&name, pmu_strings_get(&names->texts, stored->name).at);
     struct pmu_symbol symbol = {stored->address - placed->shift, stored->size, location.module,
-                                pmu_intern(catalog, demangled ? pmu_span_of(demangled) : name)};
+                                pmu_intern(catalog, pmu_buffer_span(&name))};
     pmu_id symbol_id = pmu_set_intern(&catalog->symbols, &symbol);
     pmu_vec_push(&catalog->namings, (struct pmu_naming){id, symbol_id});
 }

@@ -1,4 +1,5 @@
-// What Android's simpleperf adds to perf.data: facts, event names, and the symbols that samples hit.
+// What Android's simpleperf adds to perf.data: facts, event names, and the symbols that samples
+// hit.
 #pragma once
 
 #include "formats/perf/events.h"

@@ -9,6 +9,11 @@ enum {
     SCALED_DIGITS = 15,
 };
 
+struct pmu_stat_counter {
+    uint32_t event; // its index among the events
+    uint32_t cpu, thread;
+};
+
 struct pmu_stat_reading {
     uint64_t value, enabled, running;
 };
@@ -44,9 +49,11 @@ void pmu_perf_stat_add(struct pmu_perf_stat *stat, struct pmu_perf_events *event
     counter.event = (uint32_t)(event - events->all.at);
     uint32_t index = pmu_set_intern(&stat->counters, &counter);
     pmu_vec_extend_to(&stat->last, (size_t)index + 1);
-    uint64_t *position = pmu_map_slot(&stat->position_of_place, pmu_pair(counter.event, counter.cpu));
+    uint64_t *position =
+        pmu_map_slot(&stat->position_of_place, pmu_pair(counter.event, counter.cpu));
     if (!*position) {
-        pmu_vec_push(&stat->sums, (struct pmu_stat_sum){.event = counter.event, .cpu = counter.cpu});
+        pmu_vec_push(&stat->sums,
+                     (struct pmu_stat_sum){.event = counter.event, .cpu = counter.cpu});
         *position = stat->sums.count;
     }
     struct pmu_stat_reading *sum = &stat->sums.at[*position - 1].reading;
@@ -129,8 +136,8 @@ struct pmu_error *pmu_perf_stat_finish(struct pmu_perf_stat *stat,
         return NULL;
     PMU_TRY(send_sums(stat, events, stat->has_intervals ? &stat->elapsed : NULL, sink, run));
     if (stat->elapsed)
-        pmu_run_set_fact(run, PMU_FACT_ELAPSED, "%" PRIu64 ".%09" PRIu64, stat->elapsed / NANOSECONDS,
-                         stat->elapsed % NANOSECONDS);
+        pmu_run_set_fact(run, PMU_FACT_ELAPSED, "%" PRIu64 ".%09" PRIu64,
+                         stat->elapsed / NANOSECONDS, stat->elapsed % NANOSECONDS);
 
     // perf stores no reading of an event that it could not open.
     PMU_AUTO_FREE bool *was_read = pmu_alloc(events->all.count, sizeof(bool));

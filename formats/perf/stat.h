@@ -5,10 +5,7 @@
 
 // A zeroed one is empty.
 struct pmu_perf_stat {
-    PMU_SET(struct pmu_stat_counter {
-        uint32_t event, cpu, thread; // `event` is an index among the events
-    })
-    counters;
+    PMU_SET(struct pmu_stat_counter) counters;
     PMU_VEC(struct pmu_stat_reading) last; // by counter
     struct pmu_map position_of_place;      // by event and CPU, plus one
     PMU_VEC(struct pmu_stat_sum) sums;     // of this round
@@ -23,10 +20,9 @@ void pmu_perf_stat_add(struct pmu_perf_stat *stat, struct pmu_perf_events *event
                        struct pmu_cursor *body);
 
 // Sends the counts that the body of a STAT_ROUND record closes.
-PMU_MUST_CHECK struct pmu_error *pmu_perf_stat_end_round(struct pmu_perf_stat *stat,
-                                                         const struct pmu_perf_events *events,
-                                                         struct pmu_cursor *body,
-                                                         struct pmu_sink *sink, struct pmu_run *run);
+PMU_MUST_CHECK struct pmu_error *
+pmu_perf_stat_end_round(struct pmu_perf_stat *stat, const struct pmu_perf_events *events,
+                        struct pmu_cursor *body, struct pmu_sink *sink, struct pmu_run *run);
 
 // Sends the counts that no round has closed, and those of events that were never read.
 PMU_MUST_CHECK struct pmu_error *pmu_perf_stat_finish(struct pmu_perf_stat *stat,

@@ -47,7 +47,8 @@ static struct pmu_error *cut_record(const struct pmu_record_bytes *records, bool
     struct pmu_span body = pmu_span_after(pmu_span_head(bytes, own_size), PMU_RECORD_HEADER_SIZE);
     uint64_t extra = payload_size(header.type, pmu_cursor(body, swapped));
     if (extra > PMU_PERF_MAX_PAYLOAD)
-        return pmu_damaged("offset %" PRIu64 ": a piece of trace is longer than the limit of %d bytes",
+        return pmu_damaged("offset %" PRIu64
+                           ": a piece of trace is longer than the limit of %d bytes",
                            records->offset, PMU_PERF_MAX_PAYLOAD);
     *size += (size_t)extra;
     *record = (struct pmu_perf_record){.body = pmu_span(body.at, body.size + (size_t)extra),
@@ -112,8 +113,8 @@ static struct pmu_error *walk_unpacked(struct pmu_perf_walk *walk, uint64_t offs
 static struct pmu_error *unpack(struct pmu_perf_walk *walk, const struct pmu_perf_record *record)
 {
     struct pmu_cursor body = pmu_cursor(record->body, walk->recording->swapped);
-    struct pmu_span piece =
-        pmu_read_bytes(&body, record->type == PMU_PERF_COMPRESSED2 ? pmu_read_u64(&body) : body.left);
+    struct pmu_span piece = pmu_read_bytes(
+        &body, record->type == PMU_PERF_COMPRESSED2 ? pmu_read_u64(&body) : body.left);
     if (body.overrun)
         return pmu_damaged("offset %" PRIu64 ": a compressed record is malformed", record->offset);
     if (!walk->stream && !(walk->stream = ZSTD_createDStream()))
@@ -133,8 +134,8 @@ static struct pmu_error *unpack(struct pmu_perf_walk *walk, const struct pmu_per
     return NULL;
 }
 
-static struct pmu_error *take_record(struct pmu_perf_walk *walk, const struct pmu_perf_record *record,
-                                     bool is_packed)
+static struct pmu_error *take_record(struct pmu_perf_walk *walk,
+                                     const struct pmu_perf_record *record, bool is_packed)
 {
     if (is_compressed(record->type) && is_packed)
         return pmu_damaged("offset %" PRIu64 ": a compressed record holds another", record->offset);

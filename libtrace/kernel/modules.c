@@ -4,6 +4,13 @@
 
 #include "libtrace/model/names.h"
 
+// A module at one distance from its offsets in one space.
+struct pmu_placement {
+    uint64_t shift;
+    uint32_t space;
+    pmu_id original;
+};
+
 void pmu_modules_deinit(struct pmu_modules *modules)
 {
     pmu_strings_deinit(&modules->texts);
@@ -127,6 +134,7 @@ static struct pmu_module identity_of(struct pmu_modules *modules, const struct p
         module.name = pmu_intern(catalog, pmu_base_name(path));
         module.device = region->device;
         module.inode = region->inode;
+        module.base = region->kind == PMU_MODULE_KERNEL_CODE ? region->start : 0;
     }
     uint32_t path_text = pmu_strings_find(&modules->texts, catalog->strings.at[module.path]);
     const uint64_t *told = pmu_map_find(&modules->build_id_of_path, path_text);
@@ -157,6 +165,15 @@ static pmu_id original_of(struct pmu_modules *modules, const struct pmu_region *
     return *last = pmu_set_intern(&catalog->modules, &module);
 }
 
+static pmu_id define_mapping(struct pmu_catalog *catalog, const struct pmu_region *region,
+                             uint32_t space, pmu_id module)
+{
+    struct pmu_mapping mapping = {region->start, region->last - region->start + 1,
+                                  region->start - pmu_region_shift(region), space, module};
+    pmu_set_intern(&catalog->mappings, &mapping);
+    return module;
+}
+
 static pmu_id place_copy(struct pmu_modules *modules, const struct pmu_region *region,
                          uint32_t space, pmu_id original)
 {
@@ -169,13 +186,7 @@ static pmu_id place_copy(struct pmu_modules *modules, const struct pmu_region *r
         copy.copy = (uint32_t)(*pmu_map_slot(&modules->copies, pmu_pair(space, original)))++;
         pmu_vec_push(&modules->module_of_placement, pmu_set_intern(&catalog->modules, &copy));
     }
-    struct pmu_mapping mapping = {.start = region->start,
-                                  .size = region->last - region->start + 1,
-                                  .offset = region->start - shift,
-                                  .space = space,
-                                  .module = modules->module_of_placement.at[placement]};
-    pmu_set_intern(&catalog->mappings, &mapping);
-    return mapping.module;
+    return define_mapping(catalog, region, space, modules->module_of_placement.at[placement]);
 }
 
 pmu_id pmu_module_of_code(struct pmu_modules *modules, struct pmu_region *region, uint32_t space)
@@ -183,6 +194,8 @@ pmu_id pmu_module_of_code(struct pmu_modules *modules, struct pmu_region *region
     bool is_kernel = region->mode != PMU_MODE_USER;
     if (!region->bound_module || (!is_kernel && region->bound_space != space)) {
         pmu_id original = original_of(modules, region);
+        if (region->kind == PMU_MODULE_KERNEL_CODE)
+            define_mapping(modules->catalog, region, 0, original);
         region->bound_module = is_kernel ? original : place_copy(modules, region, space, original);
         region->bound_space = space;
     }

@@ -27,12 +27,7 @@ struct pmu_modules {
     struct pmu_map build_id_of_path;
     PMU_SET(struct pmu_module) identities; // modules without generation or copy
     pmu_u32_vec last_of_identity;
-    PMU_SET(struct pmu_placement {
-        uint64_t shift;
-        uint32_t space;
-        pmu_id original;
-    })
-    placements;
+    PMU_SET(struct pmu_placement) placements;
     pmu_u32_vec module_of_placement;
     struct pmu_map copies; // by space and module
 };

@@ -22,7 +22,7 @@ void pmu_spaces_init(struct pmu_spaces *spaces, struct pmu_catalog *catalog,
 void pmu_spaces_deinit(struct pmu_spaces *spaces)
 {
     pmu_modules_deinit(&spaces->modules);
-    pmu_extent_pool_deinit(&spaces->pool);
+    pmu_interval_pool_deinit(&spaces->pool);
     pmu_arena_deinit(&spaces->arena);
     pmu_map_deinit(&spaces->tasks);
     pmu_map_deinit(&spaces->processes);
@@ -114,7 +114,7 @@ static void apply_fork(struct pmu_spaces *spaces, struct pmu_cursor *body, uint3
     *child->process = (struct pmu_process){0};
     // A fork that perf made up for a running process is followed by all of its mappings.
     if (!(misc & PERF_RECORD_MISC_FORK_EXEC))
-        child->process->regions = pmu_extents_copy(&parent->process->regions);
+        child->process->regions = pmu_intervals_copy(&parent->process->regions);
 }
 
 // ---- Mappings ----
@@ -126,10 +126,10 @@ static struct pmu_region *keep_region(struct pmu_spaces *spaces, struct pmu_regi
     return kept;
 }
 
-static struct pmu_region *region_at(const struct pmu_extents *regions, uint64_t address)
+static struct pmu_region *region_at(const struct pmu_intervals *regions, uint64_t address)
 {
-    const struct pmu_extent *extent = pmu_extent_at(regions, address);
-    return extent ? extent->value : NULL;
+    const struct pmu_interval *interval = pmu_interval_at(regions, address);
+    return interval ? interval->value : NULL;
 }
 
 static uint64_t last_address(uint64_t start, uint64_t size)
@@ -149,15 +149,15 @@ static void map_in_kernel(struct pmu_spaces *spaces, struct pmu_region region, u
             region.start = region.offset & ~(uint64_t)UINT16_MAX;
         kernel->image = keep_region(spaces, region);
     } else if (region.start && size) { // an address of 0 was hidden
-        pmu_extents_set(&kernel->others, &spaces->pool, region.start, region.last,
-                        keep_region(spaces, region));
+        pmu_intervals_set(&kernel->others, &spaces->pool, region.start, region.last,
+                          keep_region(spaces, region));
     }
     spaces->kernel_view = ++spaces->view_count;
 }
 
 // A bss is anonymous memory that is mapped right after a file's data. The kernel reports it merged
 // with any such memory above, so what was there before tells best where it ends.
-static uint64_t find_bss_last(const struct pmu_extents *regions, const struct pmu_region *region)
+static uint64_t find_bss_last(const struct pmu_intervals *regions, const struct pmu_region *region)
 {
     const struct pmu_region *below = region_at(regions, region->start - 1);
     if (region->kind != PMU_MODULE_JIT || !below || below->kind != PMU_MODULE_FILE ||
@@ -175,8 +175,8 @@ static void map_in_process(struct pmu_spaces *spaces, struct pmu_region region)
     process->view = 0;
     process->is_all_defined &= !region.is_code;
     region.bss_last = find_bss_last(&process->regions, &region);
-    pmu_extents_set(&process->regions, &spaces->pool, region.start, region.last,
-                    keep_region(spaces, region));
+    pmu_intervals_set(&process->regions, &spaces->pool, region.start, region.last,
+                      keep_region(spaces, region));
 }
 
 static void read_file_identity(struct pmu_spaces *spaces, struct pmu_cursor *body, uint32_t misc,
@@ -241,8 +241,8 @@ static void apply_ksymbol(struct pmu_spaces *spaces, struct pmu_cursor *body)
         return;
     region.last = last_address(region.start, size);
     region.path = pmu_strings_intern(&spaces->modules.texts, name);
-    pmu_extents_set(&spaces->kernel.others, &spaces->pool, region.start, region.last,
-                    is_removed ? NULL : keep_region(spaces, region));
+    pmu_intervals_set(&spaces->kernel.others, &spaces->pool, region.start, region.last,
+                      is_removed ? NULL : keep_region(spaces, region));
     spaces->kernel_view = ++spaces->view_count;
 }
 
@@ -273,18 +273,18 @@ static bool is_upper_half(uint64_t address)
     return address >> 63;
 }
 
-// Narrows the window to the extent at the address, or else to the gap around it.
-static struct pmu_region *search_extents(const struct pmu_extents *regions, uint64_t address,
-                                         struct pmu_window *window)
+// Narrows the window to the interval at the address, or else to the gap around it.
+static struct pmu_region *search_intervals(const struct pmu_intervals *regions, uint64_t address,
+                                           struct pmu_window *window)
 {
-    const struct pmu_extent *extent = pmu_extent_at(regions, address);
-    if (extent) {
-        window->first = PMU_MAX(window->first, extent->first);
-        window->last = PMU_MIN(window->last, extent->last);
-        return extent->value;
+    const struct pmu_interval *interval = pmu_interval_at(regions, address);
+    if (interval) {
+        window->first = PMU_MAX(window->first, interval->first);
+        window->last = PMU_MIN(window->last, interval->last);
+        return interval->value;
     }
-    const struct pmu_extent *before = pmu_extent_before(regions, address);
-    const struct pmu_extent *after = pmu_extent_after(regions, address);
+    const struct pmu_interval *before = pmu_interval_before(regions, address);
+    const struct pmu_interval *after = pmu_interval_after(regions, address);
     window->first = PMU_MAX(window->first, before ? before->last + 1 : 0);
     window->last = PMU_MIN(window->last, after ? after->first - 1 : UINT64_MAX);
     return NULL;
@@ -293,7 +293,7 @@ static struct pmu_region *search_extents(const struct pmu_extents *regions, uint
 static struct pmu_region *search_kernel(const struct pmu_kernel *kernel, uint64_t address,
                                         struct pmu_window *window)
 {
-    struct pmu_region *region = search_extents(&kernel->others, address, window);
+    struct pmu_region *region = search_intervals(&kernel->others, address, window);
     if (region || !kernel->image)
         return region;
     region = kernel->image;
@@ -325,7 +325,7 @@ static struct pmu_region *search_region(struct pmu_spaces *spaces, const struct 
         return search_kernel(guest_of(spaces, task->pid), address, window);
     if (mode != PMU_MODE_USER && mode != PMU_MODE_UNKNOWN)
         return NULL;
-    struct pmu_region *region = search_extents(&task->process->regions, address, window);
+    struct pmu_region *region = search_intervals(&task->process->regions, address, window);
     if (region || mode == PMU_MODE_USER)
         return region;
     // A kernel whose addresses were hidden claims them all.
@@ -358,23 +358,23 @@ void pmu_spaces_define_all(struct pmu_spaces *spaces, const struct pmu_task *tas
     if (task->process->is_all_defined)
         return;
     task->process->is_all_defined = true;
-    const struct pmu_extents *regions = &task->process->regions;
-    for (const struct pmu_extent *extent = pmu_extent_after(regions, 0); extent;
-         extent = pmu_extent_after(regions, extent->first)) {
-        struct pmu_region *region = extent->value;
+    const struct pmu_intervals *regions = &task->process->regions;
+    for (const struct pmu_interval *interval = pmu_interval_after(regions, 0); interval;
+         interval = pmu_interval_after(regions, interval->first)) {
+        struct pmu_region *region = interval->value;
         if (region->is_code)
             pmu_module_of_code(&spaces->modules, region, task->space);
     }
 }
 
-typedef const struct pmu_extent *step_function(const struct pmu_extents *, uint64_t);
+typedef const struct pmu_interval *step_function(const struct pmu_intervals *, uint64_t);
 
-static struct pmu_region *step_to_code(const struct pmu_extents *regions,
-                                       const struct pmu_extent *extent, step_function *step)
+static struct pmu_region *step_to_code(const struct pmu_intervals *regions,
+                                       const struct pmu_interval *interval, step_function *step)
 {
-    uint32_t path = ((const struct pmu_region *)extent->value)->path;
-    for (int i = 0; extent && i < MAX_SEGMENTS; i++, extent = step(regions, extent->first)) {
-        struct pmu_region *region = extent->value;
+    uint32_t path = ((const struct pmu_region *)interval->value)->path;
+    for (int i = 0; interval && i < MAX_SEGMENTS; i++, interval = step(regions, interval->first)) {
+        struct pmu_region *region = interval->value;
         if (region->path != path)
             break;
         if (region->is_code)
@@ -384,11 +384,11 @@ static struct pmu_region *step_to_code(const struct pmu_extents *regions,
 }
 
 // The region of code that belongs with a file's data; the data itself if the file has none.
-static struct pmu_region *code_beside(const struct pmu_extents *regions,
-                                      const struct pmu_extent *data)
+static struct pmu_region *code_beside(const struct pmu_intervals *regions,
+                                      const struct pmu_interval *data)
 {
-    struct pmu_region *code = step_to_code(regions, data, pmu_extent_before);
-    code = code ? code : step_to_code(regions, data, pmu_extent_after);
+    struct pmu_region *code = step_to_code(regions, data, pmu_interval_before);
+    code = code ? code : step_to_code(regions, data, pmu_interval_after);
     return code ? code : data->value;
 }
 
@@ -398,16 +398,16 @@ pmu_id pmu_spaces_locate_data(struct pmu_spaces *spaces, const struct pmu_task *
     if (address == 0)
         return 0;
     struct pmu_catalog *catalog = spaces->modules.catalog;
-    const struct pmu_extents *regions = &task->process->regions;
-    const struct pmu_extent *extent = pmu_extent_at(regions, address);
-    if (!extent) {
+    const struct pmu_intervals *regions = &task->process->regions;
+    const struct pmu_interval *interval = pmu_interval_at(regions, address);
+    if (!interval) {
         struct pmu_window window;
         bool is_known = pmu_spaces_search(spaces, task, PMU_MODE_UNKNOWN, address, &window);
         return is_known ? pmu_intern_location(catalog, window.module, address, PMU_AT_DATA) : 0;
     }
-    struct pmu_region *region = extent->value;
-    const struct pmu_extent *data =
-        address <= region->bss_last ? pmu_extent_at(regions, region->start - 1) : extent;
+    struct pmu_region *region = interval->value;
+    const struct pmu_interval *data =
+        address <= region->bss_last ? pmu_interval_at(regions, region->start - 1) : interval;
     if (!data || ((const struct pmu_region *)data->value)->kind != PMU_MODULE_FILE)
         return pmu_intern_location(catalog, pmu_module_of_memory(&spaces->modules, region), 0,
                                    PMU_AT_DATA);

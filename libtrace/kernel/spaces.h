@@ -2,11 +2,11 @@
 // locations. It needs nothing else of the decoder: apply stored records to it in order of time.
 #pragma once
 
-#include "libtrace/kernel/extents.h"
+#include "libtrace/kernel/intervals.h"
 #include "libtrace/kernel/modules.h"
 
 struct pmu_process {
-    struct pmu_extents regions;
+    struct pmu_intervals regions;
     uint32_t space; // 0 until it is first used
     // Changes whenever an address may have changed its meaning, and is never that of another
     // process. It is the key for whatever is remembered about addresses.
@@ -31,7 +31,7 @@ struct pmu_window {
 
 struct pmu_kernel {
     struct pmu_region *image;
-    struct pmu_extents others; // modules and generated code, which hide the image
+    struct pmu_intervals others; // modules and generated code, which hide the image
 };
 
 enum {
@@ -43,7 +43,7 @@ enum {
 
 struct pmu_spaces {
     struct pmu_modules modules;
-    struct pmu_extent_pool pool;
+    struct pmu_interval_pool pool;
     struct pmu_arena arena;
     struct pmu_map tasks, processes, guests; // positions in `objects`, plus one
     PMU_VEC(void *) objects;
