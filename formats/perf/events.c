@@ -231,7 +231,7 @@ static void describe_attr(struct pmu_run *run, const struct pmu_perf_event *even
     pmu_run_set_fact(run, key, "%s", pmu_buffer_text(&text));
 }
 
-void pmu_perf_events_define(struct pmu_perf_events *events, struct pmu_decoder *decoder,
+void pmu_perf_events_define(struct pmu_perf_events *events, struct pmu_kernel_decoder *decoder,
                             struct pmu_run *run)
 {
     if (events->defined == events->all.count)
@@ -258,7 +258,7 @@ void pmu_perf_events_define(struct pmu_perf_events *events, struct pmu_decoder *
         if (!events->are_counted && event->attr.type == PERF_TYPE_SOFTWARE &&
             event->attr.config <= PERF_COUNT_SW_TASK_CLOCK)
             description.unit = "ns";
-        event->id = pmu_decoder_add_event(decoder, &description);
+        event->id = pmu_kernel_decoder_add_event(decoder, &description);
         describe_attr(run, event);
     }
     pmu_map_deinit(&groups_with_counters);

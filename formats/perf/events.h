@@ -56,5 +56,5 @@ void pmu_perf_events_read_tracing_data(struct pmu_perf_events *events, struct pm
 void pmu_perf_events_read_simpleperf_names(struct pmu_perf_events *events, struct pmu_span lines);
 
 // Hands the decoder the events that it does not have yet.
-void pmu_perf_events_define(struct pmu_perf_events *events, struct pmu_decoder *decoder,
+void pmu_perf_events_define(struct pmu_perf_events *events, struct pmu_kernel_decoder *decoder,
                             struct pmu_run *run);

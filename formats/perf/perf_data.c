@@ -51,7 +51,7 @@ static void release_pages(void *context)
 
 static void reader_init(struct reader *reader, const struct pmu_import *import, bool swapped)
 {
-    struct pmu_decoder_options options = {
+    struct pmu_kernel_decoder_options options = {
         .is_swapped = swapped, .on_progress = release_pages, .context = reader};
     *reader = (struct reader){0};
     pmu_perf_recording_init(&reader->recording, import, &options);

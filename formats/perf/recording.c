@@ -4,7 +4,7 @@
 
 #include "formats/perf/features.h"
 #include "formats/perf/simpleperf.h"
-#include "libtrace/kernel/tally.h"
+#include "libtrace/kernel/losses.h"
 
 enum {
     BUILD_ID_FIELD_SIZE = 24,
@@ -13,14 +13,14 @@ enum {
 };
 
 void pmu_perf_recording_init(struct pmu_perf_recording *recording, const struct pmu_import *import,
-                             const struct pmu_decoder_options *options)
+                             const struct pmu_kernel_decoder_options *options)
 {
     *recording = (struct pmu_perf_recording){.import = import,
                                              .run = pmu_run_create(),
                                              .sink = pmu_simpleperf_names_create(import->sink),
                                              .events = {.swapped = options->is_swapped},
                                              .swapped = options->is_swapped};
-    recording->decoder = pmu_decoder_create(recording->run, recording->sink, options);
+    recording->decoder = pmu_kernel_decoder_create(recording->run, recording->sink, options);
     pmu_run_set_fact(recording->run, PMU_FACT_SOURCE, "%s", pmu_perf_data_importer.name);
     if (pmu_is_big_endian(recording->swapped))
         pmu_run_set_fact(recording->run, PMU_FACT_BYTE_ORDER, "big");
@@ -28,7 +28,7 @@ void pmu_perf_recording_init(struct pmu_perf_recording *recording, const struct 
 
 void pmu_perf_recording_deinit(struct pmu_perf_recording *recording)
 {
-    pmu_decoder_destroy(recording->decoder);
+    pmu_kernel_decoder_destroy(recording->decoder);
     pmu_sink_destroy(recording->sink);
     pmu_perf_events_deinit(&recording->events);
     pmu_perf_stat_deinit(&recording->stat);
@@ -47,7 +47,7 @@ struct pmu_error *pmu_perf_salvage(struct pmu_perf_recording *recording, struct 
     }
     PMU_TRY(pmu_import_salvage(recording->import, recording->run, error));
     recording->is_damaged = true;
-    pmu_decoder_skip_damage(recording->decoder);
+    pmu_kernel_decoder_skip_damage(recording->decoder);
     return NULL;
 }
 
@@ -65,11 +65,11 @@ static void read_build_id(struct pmu_perf_recording *recording, struct pmu_curso
     // A guest's files have the same paths as the host's.
     if (body->overrun || (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_GUEST_USER)
         return;
-    pmu_decoder_set_build_id(recording->decoder, path, &id);
+    pmu_kernel_decoder_set_build_id(recording->decoder, path, &id);
     // perf lists the kernel under the file in which it found its symbols.
     if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
         pmu_span_starts(pmu_base_name(path), "vmlinux"))
-        pmu_decoder_set_build_id(recording->decoder, pmu_span_of("[kernel.kallsyms]"), &id);
+        pmu_kernel_decoder_set_build_id(recording->decoder, pmu_span_of("[kernel.kallsyms]"), &id);
 }
 
 static void read_build_ids(struct pmu_perf_recording *recording, struct pmu_cursor *table)
@@ -177,7 +177,7 @@ static void read_added_ids(struct pmu_perf_recording *recording, struct pmu_curs
         uint64_t index = pmu_read_u64(body);
         uint64_t id = pmu_read_u64(body);
         if (index < recording->events.defined && !body->overrun)
-            pmu_decoder_add_id(recording->decoder, recording->events.all.at[index].id, id);
+            pmu_kernel_decoder_add_id(recording->decoder, recording->events.all.at[index].id, id);
     }
 }
 
@@ -256,7 +256,7 @@ struct pmu_error *pmu_perf_use_record(struct pmu_perf_recording *recording,
     struct pmu_cursor body = pmu_cursor(record->body, recording->swapped);
     switch (record->type) {
     case PMU_PERF_FINISHED_ROUND:
-        return recording->is_directory ? NULL : pmu_decoder_end_round(recording->decoder);
+        return recording->is_directory ? NULL : pmu_kernel_decoder_end_round(recording->decoder);
     case PMU_PERF_STAT:
         pmu_perf_stat_add(&recording->stat, &recording->events, &body);
         break;
@@ -275,7 +275,7 @@ struct pmu_error *pmu_perf_use_record(struct pmu_perf_recording *recording,
             record->type >= PMU_PERF_TYPE_LIMIT && !pmu_is_simpleperf_type(record->type);
     }
     PMU_TRY(check_record(record, &body));
-    return pmu_decoder_keep(recording->decoder, record->type, record->misc, record->body);
+    return pmu_kernel_decoder_keep(recording->decoder, record->type, record->misc, record->body);
 }
 
 static void put_word(struct pmu_buffer *to, uint64_t word, bool swapped)
@@ -291,7 +291,8 @@ struct pmu_error *pmu_perf_keep_events(struct pmu_perf_recording *recording)
         pmu_put_span(&body, event->bytes);
         pmu_each (id, &event->ids)
             put_word(&body, *id, recording->swapped);
-        PMU_TRY(pmu_decoder_keep(recording->decoder, PMU_PERF_ATTR, 0, pmu_buffer_span(&body)));
+        PMU_TRY(
+            pmu_kernel_decoder_keep(recording->decoder, PMU_PERF_ATTR, 0, pmu_buffer_span(&body)));
     }
     return NULL;
 }
@@ -304,12 +305,13 @@ struct pmu_error *pmu_perf_keep_feature(struct pmu_perf_recording *recording, ui
     PMU_AUTO_BUFFER record = {0};
     put_word(&record, feature, recording->swapped);
     pmu_put_span(&record, body);
-    return pmu_decoder_keep(recording->decoder, PMU_PERF_FEATURE, 0, pmu_buffer_span(&record));
+    return pmu_kernel_decoder_keep(recording->decoder, PMU_PERF_FEATURE, 0,
+                                   pmu_buffer_span(&record));
 }
 
 struct pmu_error *pmu_perf_end(struct pmu_perf_recording *recording)
 {
-    for (struct pmu_error *error; (error = pmu_decoder_finish(recording->decoder));) {
+    for (struct pmu_error *error; (error = pmu_kernel_decoder_finish(recording->decoder));) {
         if (recording->is_damaged)
             return error;
         PMU_TRY(pmu_perf_salvage(recording, error));

@@ -8,7 +8,7 @@ struct pmu_perf_recording {
     const struct pmu_import *import;
     struct pmu_run *run;
     struct pmu_sink *sink; // the stage that adds simpleperf's names, and then the import's
-    struct pmu_decoder *decoder;
+    struct pmu_kernel_decoder *decoder;
     struct pmu_perf_events events;
     struct pmu_perf_stat stat;
     struct pmu_buffer feature_names;
@@ -28,7 +28,7 @@ struct pmu_perf_record {
 };
 
 void pmu_perf_recording_init(struct pmu_perf_recording *recording, const struct pmu_import *import,
-                             const struct pmu_decoder_options *options);
+                             const struct pmu_kernel_decoder_options *options);
 void pmu_perf_recording_deinit(struct pmu_perf_recording *recording);
 
 // Under --salvage, notes damage and returns NULL. Returns any other error.

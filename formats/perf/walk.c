@@ -150,7 +150,7 @@ struct pmu_error *pmu_perf_walk(struct pmu_perf_walk *walk, struct pmu_record_by
 {
     for (;;) {
         size_t size = 0;
-        PMU_TRY(pmu_decoder_feed_some(walk->recording->decoder, records, &size));
+        PMU_TRY(pmu_kernel_decoder_feed_some(walk->recording->decoder, records, &size));
         if (size == 0) {
             walk->is_at_next_recording = !records->is_packed && pmu_perf_has_magic(records->bytes);
             if (walk->is_at_next_recording)

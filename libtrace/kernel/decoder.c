@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "libtrace/kernel/deferred.h"
+#include "libtrace/kernel/losses.h"
 #include "libtrace/kernel/queue.h"
 #include "libtrace/kernel/side_records.h"
-#include "libtrace/kernel/tally.h"
 
 enum {
     PROGRESS_BYTES = 4 * 1024 * 1024,
@@ -17,9 +17,9 @@ struct counter {
     uint64_t id, tid;
 };
 
-struct pmu_decoder {
+struct pmu_kernel_decoder {
     struct pmu_run *run;
-    struct pmu_decoder_options options;
+    struct pmu_kernel_decoder_options options;
     struct pmu_layouts layouts;
     struct pmu_queue queue;
     // The greatest time fed so far, as of the end of the last round, and decoded so far.
@@ -29,16 +29,17 @@ struct pmu_decoder {
     pmu_u64_vec totals; // by counter
     struct pmu_deferred deferred;
     struct pmu_side_records side;
-    struct pmu_tally tally;
+    struct pmu_losses losses;
     bool skips_damage;
     struct pmu_rows rows;
     struct pmu_spaces spaces;
 };
 
-struct pmu_decoder *pmu_decoder_create(struct pmu_run *run, struct pmu_sink *sink,
-                                       const struct pmu_decoder_options *options)
+struct pmu_kernel_decoder *
+pmu_kernel_decoder_create(struct pmu_run *run, struct pmu_sink *sink,
+                          const struct pmu_kernel_decoder_options *options)
 {
-    struct pmu_decoder *decoder = PMU_NEW(struct pmu_decoder);
+    struct pmu_kernel_decoder *decoder = PMU_NEW(struct pmu_kernel_decoder);
     decoder->run = decoder->side.run = decoder->rows.run = run;
     decoder->side.sink = decoder->rows.sink = sink;
     decoder->rows.spaces = &decoder->spaces;
@@ -48,7 +49,7 @@ struct pmu_decoder *pmu_decoder_create(struct pmu_run *run, struct pmu_sink *sin
     return decoder;
 }
 
-void pmu_decoder_destroy(struct pmu_decoder *decoder)
+void pmu_kernel_decoder_destroy(struct pmu_kernel_decoder *decoder)
 {
     if (!decoder)
         return;
@@ -58,53 +59,53 @@ void pmu_decoder_destroy(struct pmu_decoder *decoder)
     pmu_vec_deinit(&decoder->totals);
     pmu_deferred_deinit(&decoder->deferred);
     pmu_side_records_deinit(&decoder->side);
-    pmu_tally_deinit(&decoder->tally);
+    pmu_losses_deinit(&decoder->losses);
     pmu_rows_deinit(&decoder->rows);
     pmu_spaces_deinit(&decoder->spaces);
     free(decoder);
 }
 
-pmu_id pmu_decoder_add_event(struct pmu_decoder *decoder,
-                             const struct pmu_event_description *description)
+pmu_id pmu_kernel_decoder_add_event(struct pmu_kernel_decoder *decoder,
+                                    const struct pmu_event_description *description)
 {
     pmu_id event = pmu_layouts_add(&decoder->layouts, decoder->run, description);
     pmu_rows_widen(&decoder->rows, decoder->run->catalog.events.at[event].fields);
     return event;
 }
 
-void pmu_decoder_add_id(struct pmu_decoder *decoder, pmu_id event, uint64_t id)
+void pmu_kernel_decoder_add_id(struct pmu_kernel_decoder *decoder, pmu_id event, uint64_t id)
 {
     pmu_layouts_add_id(&decoder->layouts, event, id);
 }
 
-pmu_id pmu_decoder_event_of(struct pmu_decoder *decoder, uint64_t id)
+pmu_id pmu_kernel_decoder_event_of(struct pmu_kernel_decoder *decoder, uint64_t id)
 {
-    const struct pmu_layout *layout = pmu_layout_of_id(&decoder->layouts, id);
+    const struct pmu_event_layout *layout = pmu_layout_of_id(&decoder->layouts, id);
     return layout ? layout->event : 0;
 }
 
-void pmu_decoder_set_build_id(struct pmu_decoder *decoder, struct pmu_span path,
-                              const struct pmu_build_id *build_id)
+void pmu_kernel_decoder_set_build_id(struct pmu_kernel_decoder *decoder, struct pmu_span path,
+                                     const struct pmu_build_id *build_id)
 {
     pmu_modules_set_build_id(&decoder->spaces.modules, path, build_id);
 }
 
-void pmu_decoder_skip_damage(struct pmu_decoder *decoder)
+void pmu_kernel_decoder_skip_damage(struct pmu_kernel_decoder *decoder)
 {
     decoder->skips_damage = true;
 }
 
-uint64_t pmu_decoder_sample_count(const struct pmu_decoder *decoder)
+uint64_t pmu_kernel_decoder_sample_count(const struct pmu_kernel_decoder *decoder)
 {
     return decoder->rows.sent + decoder->rows.batch.count;
 }
 
 // ---- One record, in its turn ----
 
-static struct pmu_error *malformed(struct pmu_decoder *decoder, struct pmu_span record,
+static struct pmu_error *malformed(struct pmu_kernel_decoder *decoder, struct pmu_span record,
                                    const struct pmu_queue_source *source)
 {
-    decoder->tally.damaged_records++;
+    decoder->losses.damaged_records++;
     if (decoder->skips_damage)
         return NULL;
     uint64_t offset =
@@ -115,7 +116,7 @@ static struct pmu_error *malformed(struct pmu_decoder *decoder, struct pmu_span 
                        pmu_load_header(record.at, decoder->options.is_swapped).type);
 }
 
-static inline struct pmu_error *add_row(struct pmu_decoder *decoder, pmu_id event,
+static inline struct pmu_error *add_row(struct pmu_kernel_decoder *decoder, pmu_id event,
                                         pmu_fields fields, struct pmu_sample *sample)
 {
     if (pmu_chain_is_deferred(sample->tail->chain, decoder->options.is_swapped))
@@ -124,7 +125,8 @@ static inline struct pmu_error *add_row(struct pmu_decoder *decoder, pmu_id even
 }
 
 // A sample that reads counters gives a row to each one that moved, weighted by how far.
-static struct pmu_error *add_readings(struct pmu_decoder *decoder, const struct pmu_layout *leader,
+static struct pmu_error *add_readings(struct pmu_kernel_decoder *decoder,
+                                      const struct pmu_event_layout *leader,
                                       struct pmu_sample *sample)
 {
     bool is_per_thread = pmu_attr_has(&leader->attr, PMU_ATTR_INHERIT) && leader->at.thread;
@@ -140,8 +142,8 @@ static struct pmu_error *add_readings(struct pmu_decoder *decoder, const struct 
         // A total falls only if the counter started again, as when a tid is used twice.
         sample->period = total >= before ? total - before : total;
         sample->id = counter.id;
-        const struct pmu_layout *member = pmu_layout_of_id(&decoder->layouts, counter.id);
-        decoder->tally.ownerless_samples += sample->period && !member;
+        const struct pmu_event_layout *member = pmu_layout_of_id(&decoder->layouts, counter.id);
+        decoder->losses.ownerless_samples += sample->period && !member;
         if (sample->period && member) {
             PMU_TRY(add_row(decoder, member->event, member->fields & shared, sample));
             shared &= ~PMU_FIELD(READ);
@@ -150,16 +152,17 @@ static struct pmu_error *add_readings(struct pmu_decoder *decoder, const struct 
     return NULL;
 }
 
-static inline struct pmu_error *decode_sample(struct pmu_decoder *decoder, struct pmu_span record,
+static inline struct pmu_error *decode_sample(struct pmu_kernel_decoder *decoder,
+                                              struct pmu_span record,
                                               const struct pmu_queue_source *source)
 {
     bool swapped = decoder->options.is_swapped;
-    const struct pmu_layout *layout = pmu_layout_of_sample(&decoder->layouts, record);
+    const struct pmu_event_layout *layout = pmu_layout_of_sample(&decoder->layouts, record);
     if (!layout || !decoder->run->catalog.events.at[layout->event].fields) {
-        decoder->tally.ownerless_samples++;
-        return pmu_decoder_keep(decoder, PERF_RECORD_SAMPLE,
-                                pmu_load_header(record.at, swapped).misc,
-                                pmu_span_after(record, PMU_RECORD_HEADER_SIZE));
+        decoder->losses.ownerless_samples++;
+        return pmu_kernel_decoder_keep(decoder, PERF_RECORD_SAMPLE,
+                                       pmu_load_header(record.at, swapped).misc,
+                                       pmu_span_after(record, PMU_RECORD_HEADER_SIZE));
     }
     struct pmu_sample sample;
     struct pmu_sample_tail tail;
@@ -170,14 +173,15 @@ static inline struct pmu_error *decode_sample(struct pmu_decoder *decoder, struc
     return add_row(decoder, layout->event, layout->fields, &sample);
 }
 
-static struct pmu_error *decode_side_record(struct pmu_decoder *decoder, struct pmu_span bytes,
+static struct pmu_error *decode_side_record(struct pmu_kernel_decoder *decoder,
+                                            struct pmu_span bytes,
                                             const struct pmu_queue_source *source)
 {
     bool swapped = decoder->options.is_swapped;
     struct pmu_record record;
     if (!pmu_read_side_record(&decoder->layouts, bytes, &record) ||
         !pmu_spaces_apply(&decoder->spaces, &record) ||
-        !pmu_tally_record(&decoder->tally, &record, swapped))
+        !pmu_losses_note(&decoder->losses, &record, swapped))
         return malformed(decoder, bytes, source);
     if (record.type != PMU_RECORD_CALLCHAIN_DEFERRED)
         return pmu_side_records_add(&decoder->side, record);
@@ -189,7 +193,7 @@ static struct pmu_error *decode_side_record(struct pmu_decoder *decoder, struct 
     return pmu_deferred_complete(&decoder->deferred, &decoder->rows, record.tid, cookie, frames);
 }
 
-static inline struct pmu_error *decode(struct pmu_decoder *decoder, struct pmu_span record,
+static inline struct pmu_error *decode(struct pmu_kernel_decoder *decoder, struct pmu_span record,
                                        const struct pmu_queue_source *source)
 {
     if (pmu_load_header(record.at, decoder->options.is_swapped).type == PERF_RECORD_SAMPLE)
@@ -199,7 +203,7 @@ static inline struct pmu_error *decode(struct pmu_decoder *decoder, struct pmu_s
 
 // ---- Order ----
 
-static struct pmu_error *decode_until(struct pmu_decoder *decoder, uint64_t limit)
+static struct pmu_error *decode_until(struct pmu_kernel_decoder *decoder, uint64_t limit)
 {
     struct pmu_span record;
     const struct pmu_queue_source *source;
@@ -216,7 +220,7 @@ static struct pmu_error *decode_until(struct pmu_decoder *decoder, uint64_t limi
 }
 
 // A record may be written up to a round after a later one of another CPU.
-struct pmu_error *pmu_decoder_end_round(struct pmu_decoder *decoder)
+struct pmu_error *pmu_kernel_decoder_end_round(struct pmu_kernel_decoder *decoder)
 {
     uint64_t limit = decoder->round_time;
     decoder->round_time = decoder->fed_time;
@@ -233,7 +237,7 @@ static inline size_t next_size(struct pmu_span bytes, bool swapped)
     return is_whole && header.type < PMU_RECORD_FIRST_USER ? header.size : 0;
 }
 
-static struct pmu_error *enqueue(struct pmu_decoder *decoder, struct pmu_span bytes,
+static struct pmu_error *enqueue(struct pmu_kernel_decoder *decoder, struct pmu_span bytes,
                                  const struct pmu_queue_source *source, size_t *taken)
 {
     bool swapped = decoder->options.is_swapped;
@@ -247,8 +251,8 @@ static struct pmu_error *enqueue(struct pmu_decoder *decoder, struct pmu_span by
             continue;
         }
         if (time < decoder->decoded_time) {
-            decoder->tally.late_records++;
-            decoder->tally.late_mappings += pmu_spaces_follow(header.type);
+            decoder->losses.late_records++;
+            decoder->losses.late_mappings += pmu_spaces_follow(header.type);
         }
         decoder->fed_time = PMU_MAX(decoder->fed_time, time);
         pmu_queue_add(&decoder->queue, pmu_span(at, size), time, source);
@@ -257,8 +261,9 @@ static struct pmu_error *enqueue(struct pmu_decoder *decoder, struct pmu_span by
     return NULL;
 }
 
-struct pmu_error *pmu_decoder_feed_some(struct pmu_decoder *decoder,
-                                        const struct pmu_record_bytes *records, size_t *taken)
+struct pmu_error *pmu_kernel_decoder_feed_some(struct pmu_kernel_decoder *decoder,
+                                               const struct pmu_record_bytes *records,
+                                               size_t *taken)
 {
     struct pmu_span bytes = pmu_span_head(records->bytes, PMU_QUEUE_BLOCK_SIZE);
     struct pmu_queue_source source = {
@@ -275,36 +280,37 @@ struct pmu_error *pmu_decoder_feed_some(struct pmu_decoder *decoder,
         return NULL;
     // Without rounds to say when, the older records must go once too many wait.
     while (!pmu_queue_copy(&decoder->queue, pmu_span_head(bytes, whole), &source))
-        PMU_TRY(pmu_decoder_end_round(decoder));
+        PMU_TRY(pmu_kernel_decoder_end_round(decoder));
     return enqueue(decoder, pmu_span(source.start, whole), &source, taken);
 }
 
-struct pmu_error *pmu_decoder_feed(struct pmu_decoder *decoder, struct pmu_span record)
+struct pmu_error *pmu_kernel_decoder_feed(struct pmu_kernel_decoder *decoder,
+                                          struct pmu_span record)
 {
     size_t taken = 0;
     struct pmu_record_bytes records = {.bytes = record, .offset = decoder->fed_bytes};
     decoder->fed_bytes += record.size;
-    PMU_TRY(pmu_decoder_feed_some(decoder, &records, &taken));
+    PMU_TRY(pmu_kernel_decoder_feed_some(decoder, &records, &taken));
     return taken == record.size ? NULL : pmu_fail("a kernel record has the wrong size or type");
 }
 
-struct pmu_error *pmu_decoder_keep(struct pmu_decoder *decoder, uint32_t type, uint32_t misc,
-                                   struct pmu_span body)
+struct pmu_error *pmu_kernel_decoder_keep(struct pmu_kernel_decoder *decoder, uint32_t type,
+                                          uint32_t misc, struct pmu_span body)
 {
     return pmu_side_records_add(&decoder->side, pmu_plain_record(type, misc, body));
 }
 
-struct pmu_error *pmu_decoder_flush(struct pmu_decoder *decoder)
+struct pmu_error *pmu_kernel_decoder_flush(struct pmu_kernel_decoder *decoder)
 {
     PMU_TRY(pmu_side_records_flush(&decoder->side));
     return pmu_rows_flush(&decoder->rows);
 }
 
-struct pmu_error *pmu_decoder_finish(struct pmu_decoder *decoder)
+struct pmu_error *pmu_kernel_decoder_finish(struct pmu_kernel_decoder *decoder)
 {
     PMU_TRY(decode_until(decoder, UINT64_MAX));
     PMU_TRY(pmu_deferred_finish(&decoder->deferred, &decoder->rows));
-    decoder->tally.unfinished_chains = decoder->deferred.unmatched;
-    pmu_tally_report(&decoder->tally, decoder->run);
-    return pmu_decoder_flush(decoder);
+    decoder->losses.unfinished_chains = decoder->deferred.unmatched;
+    pmu_losses_report(&decoder->losses, decoder->run);
+    return pmu_kernel_decoder_flush(decoder);
 }

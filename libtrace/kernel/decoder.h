@@ -18,7 +18,7 @@ struct pmu_build_id {
     size_t size; // 0 if there is none
 };
 
-struct pmu_decoder_options {
+struct pmu_kernel_decoder_options {
     bool is_swapped; // attrs and records are not in the host's byte order
     // If set, asked once for each module that is used and has no build id yet. The module's
     // strings are in the run's catalog.
@@ -40,49 +40,50 @@ struct pmu_event_description {
     size_t id_count;
 };
 
-struct pmu_decoder;
+struct pmu_kernel_decoder;
 
 // The run and the sink must outlive the decoder.
-struct pmu_decoder *pmu_decoder_create(struct pmu_run *run, struct pmu_sink *sink,
-                                       const struct pmu_decoder_options *options);
-void pmu_decoder_destroy(struct pmu_decoder *decoder);
+struct pmu_kernel_decoder *
+pmu_kernel_decoder_create(struct pmu_run *run, struct pmu_sink *sink,
+                          const struct pmu_kernel_decoder_options *options);
+void pmu_kernel_decoder_destroy(struct pmu_kernel_decoder *decoder);
 
-static inline void pmu_decoder_destroy_at(struct pmu_decoder **decoder)
+static inline void pmu_kernel_decoder_destroy_at(struct pmu_kernel_decoder **decoder)
 {
-    pmu_decoder_destroy(*decoder);
+    pmu_kernel_decoder_destroy(*decoder);
 }
 
-#define PMU_AUTO_DECODER PMU_AUTO(pmu_decoder_destroy_at) struct pmu_decoder
+#define PMU_AUTO_KERNEL_DECODER PMU_AUTO(pmu_kernel_decoder_destroy_at) struct pmu_kernel_decoder
 
 // Adds an event to the catalog and returns its id. With several events, their records must carry
 // PERF_SAMPLE_IDENTIFIER, or PERF_SAMPLE_ID at one position.
-pmu_id pmu_decoder_add_event(struct pmu_decoder *decoder,
-                             const struct pmu_event_description *description);
+pmu_id pmu_kernel_decoder_add_event(struct pmu_kernel_decoder *decoder,
+                                    const struct pmu_event_description *description);
 
 // Gives an event one more id.
-void pmu_decoder_add_id(struct pmu_decoder *decoder, pmu_id event, uint64_t id);
+void pmu_kernel_decoder_add_id(struct pmu_kernel_decoder *decoder, pmu_id event, uint64_t id);
 
 // Tells the build id of the file at `path`, for the modules that are first used from now on.
 // The kernel's path is "[kernel.kallsyms]".
-void pmu_decoder_set_build_id(struct pmu_decoder *decoder, struct pmu_span path,
-                              const struct pmu_build_id *build_id);
+void pmu_kernel_decoder_set_build_id(struct pmu_kernel_decoder *decoder, struct pmu_span path,
+                                     const struct pmu_build_id *build_id);
 
 // Takes a copy of one whole record, header included.
-PMU_MUST_CHECK struct pmu_error *pmu_decoder_feed(struct pmu_decoder *decoder,
-                                                  struct pmu_span record);
+PMU_MUST_CHECK struct pmu_error *pmu_kernel_decoder_feed(struct pmu_kernel_decoder *decoder,
+                                                         struct pmu_span record);
 
 // Says that every ring buffer has been drained once more, and decodes the records that nothing
 // still to come can precede. Two rounds with no record between them decode all that was fed.
-PMU_MUST_CHECK struct pmu_error *pmu_decoder_end_round(struct pmu_decoder *decoder);
+PMU_MUST_CHECK struct pmu_error *pmu_kernel_decoder_end_round(struct pmu_kernel_decoder *decoder);
 
 // Sends on what has been decoded, without waiting for a full batch.
-PMU_MUST_CHECK struct pmu_error *pmu_decoder_flush(struct pmu_decoder *decoder);
+PMU_MUST_CHECK struct pmu_error *pmu_kernel_decoder_flush(struct pmu_kernel_decoder *decoder);
 
 // Decodes and sends all that is left, and adds the losses to the run.
-PMU_MUST_CHECK struct pmu_error *pmu_decoder_finish(struct pmu_decoder *decoder);
+PMU_MUST_CHECK struct pmu_error *pmu_kernel_decoder_finish(struct pmu_kernel_decoder *decoder);
 
 // How many samples have been decoded.
-uint64_t pmu_decoder_sample_count(const struct pmu_decoder *decoder);
+uint64_t pmu_kernel_decoder_sample_count(const struct pmu_kernel_decoder *decoder);
 
 // ---- For readers of files ----
 
@@ -96,16 +97,17 @@ struct pmu_record_bytes {
 
 // Feeds some of the kernel records at the start of `records`, and tells their size. That is 0 only
 // if the first record is not whole, or not the kernel's.
-PMU_MUST_CHECK struct pmu_error *pmu_decoder_feed_some(struct pmu_decoder *decoder,
-                                                       const struct pmu_record_bytes *records,
-                                                       size_t *taken);
+PMU_MUST_CHECK struct pmu_error *
+pmu_kernel_decoder_feed_some(struct pmu_kernel_decoder *decoder,
+                             const struct pmu_record_bytes *records, size_t *taken);
 
 // Passes on a record of any size that is not the kernel's, if the sink wants records.
-PMU_MUST_CHECK struct pmu_error *pmu_decoder_keep(struct pmu_decoder *decoder, uint32_t type,
-                                                  uint32_t misc, struct pmu_span body);
+PMU_MUST_CHECK struct pmu_error *pmu_kernel_decoder_keep(struct pmu_kernel_decoder *decoder,
+                                                         uint32_t type, uint32_t misc,
+                                                         struct pmu_span body);
 
 // From now on, a malformed record is counted as a loss and is not an error.
-void pmu_decoder_skip_damage(struct pmu_decoder *decoder);
+void pmu_kernel_decoder_skip_damage(struct pmu_kernel_decoder *decoder);
 
 // The event that has an id, or none.
-pmu_id pmu_decoder_event_of(struct pmu_decoder *decoder, uint64_t id);
+pmu_id pmu_kernel_decoder_event_of(struct pmu_kernel_decoder *decoder, uint64_t id);

@@ -58,7 +58,7 @@ static pmu_fields fields_of(const struct pmu_attr *attr)
     return fields;
 }
 
-static uint8_t place(struct pmu_layout *layout, uint64_t part)
+static uint8_t place(struct pmu_event_layout *layout, uint64_t part)
 {
     if (!(layout->attr.sample_type & part))
         return 0;
@@ -66,7 +66,7 @@ static uint8_t place(struct pmu_layout *layout, uint64_t part)
     return (uint8_t)(layout->head_size - sizeof(uint64_t));
 }
 
-static void place_head(struct pmu_layout *layout)
+static void place_head(struct pmu_event_layout *layout)
 {
     layout->head_size = PMU_RECORD_HEADER_SIZE;
     uint8_t identifier = place(layout, PERF_SAMPLE_IDENTIFIER);
@@ -108,7 +108,8 @@ static pmu_id name_event(struct pmu_layouts *layouts, struct pmu_catalog *catalo
 }
 
 static void define_event(struct pmu_layouts *layouts, struct pmu_catalog *catalog,
-                         const struct pmu_event_description *description, struct pmu_layout *layout)
+                         const struct pmu_event_description *description,
+                         struct pmu_event_layout *layout)
 {
     const struct pmu_attr *attr = &layout->attr;
     bool has_frequency = pmu_attr_has(attr, PMU_ATTR_FREQUENCY);
@@ -136,7 +137,7 @@ static void define_event(struct pmu_layouts *layouts, struct pmu_catalog *catalo
 pmu_id pmu_layouts_add(struct pmu_layouts *layouts, struct pmu_run *run,
                        const struct pmu_event_description *description)
 {
-    struct pmu_layout layout = {.attr = pmu_attr_read(description->attr, layouts->swapped)};
+    struct pmu_event_layout layout = {.attr = pmu_attr_read(description->attr, layouts->swapped)};
     place_head(&layout);
     layout.has_branch_counters = description->group_has_branch_counters ||
                                  layout.attr.branch_filter & PMU_BRANCH_FILTER_COUNTERS;
@@ -167,7 +168,7 @@ void pmu_layouts_add_id(struct pmu_layouts *layouts, pmu_id event, uint64_t id)
             *pmu_map_slot(&layouts->index_of_id, id) = i;
 }
 
-const struct pmu_layout *pmu_layout_of_id(struct pmu_layouts *layouts, uint64_t id)
+const struct pmu_event_layout *pmu_layout_of_id(struct pmu_layouts *layouts, uint64_t id)
 {
     const uint64_t *index = pmu_map_find(&layouts->index_of_id, id);
     if (index)
@@ -181,9 +182,10 @@ static size_t size_of_parts(uint64_t parts)
     return (size_t)__builtin_popcountll(parts) * sizeof(uint64_t);
 }
 
-static const struct pmu_layout *layout_of_trailer(struct pmu_layouts *layouts, struct pmu_span body)
+static const struct pmu_event_layout *layout_of_trailer(struct pmu_layouts *layouts,
+                                                        struct pmu_span body)
 {
-    const struct pmu_layout *first = layouts->all.at;
+    const struct pmu_event_layout *first = layouts->all.at;
     if (layouts->all.count == 1 || !first->at.id)
         return first;
     uint64_t parts = first->attr.sample_type;
@@ -202,7 +204,7 @@ bool pmu_read_side_record(struct pmu_layouts *layouts, struct pmu_span bytes,
     *record = pmu_plain_record(header.type, header.misc, body);
     if (!layouts->all.count || !pmu_attr_has(&layouts->all.at[0].attr, PMU_ATTR_SAMPLE_ID_ALL))
         return true;
-    const struct pmu_layout *layout = layout_of_trailer(layouts, body);
+    const struct pmu_event_layout *layout = layout_of_trailer(layouts, body);
     uint64_t parts = (layout ? layout : layouts->all.at)->attr.sample_type & TRAILER_PARTS;
     if (body.size < size_of_parts(parts))
         return false;
@@ -237,7 +239,7 @@ uint64_t pmu_search_record_time(struct pmu_layouts *layouts, struct pmu_span rec
         struct pmu_record side;
         return pmu_read_side_record(layouts, record, &side) ? side.time : 0;
     }
-    const struct pmu_layout *layout = pmu_layout_of_sample(layouts, record);
+    const struct pmu_event_layout *layout = pmu_layout_of_sample(layouts, record);
     if (!layout || !layout->at.time || record.size < layout->head_size)
         return 0;
     return pmu_load_u64(record.at + layout->at.time, layouts->swapped);

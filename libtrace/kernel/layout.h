@@ -5,7 +5,7 @@
 #include "libtrace/kernel/decoder.h"
 #include "libtrace/kernel/ibs.h"
 
-struct pmu_layout {
+struct pmu_event_layout {
     struct pmu_attr attr;
     pmu_fields fields;
     uint64_t fixed_period; // for samples that carry none
@@ -21,7 +21,7 @@ struct pmu_layout {
 
 // A zeroed one, with `swapped` set, has no events.
 struct pmu_layouts {
-    PMU_VEC(struct pmu_layout) all;
+    PMU_VEC(struct pmu_event_layout) all;
     struct pmu_map index_of_id;
     struct pmu_map uses_of_name;
     bool swapped;
@@ -37,10 +37,10 @@ pmu_id pmu_layouts_add(struct pmu_layouts *layouts, struct pmu_run *run,
 void pmu_layouts_add_id(struct pmu_layouts *layouts, pmu_id event, uint64_t id);
 
 // These give NULL for an unknown id. The pointer holds until an event is added.
-const struct pmu_layout *pmu_layout_of_id(struct pmu_layouts *layouts, uint64_t id);
+const struct pmu_event_layout *pmu_layout_of_id(struct pmu_layouts *layouts, uint64_t id);
 
-static inline const struct pmu_layout *pmu_layout_of_sample(struct pmu_layouts *layouts,
-                                                            struct pmu_span record)
+static inline const struct pmu_event_layout *pmu_layout_of_sample(struct pmu_layouts *layouts,
+                                                                  struct pmu_span record)
 {
     if (layouts->all.count <= 1)
         return layouts->all.count ? layouts->all.at : NULL;

@@ -5,7 +5,7 @@
 #include "libtrace/model/names.h"
 
 // A module at one distance from its offsets in one space.
-struct pmu_placement {
+struct pmu_module_placement {
     uint64_t shift;
     uint32_t space;
     pmu_id original;
@@ -179,8 +179,8 @@ static pmu_id place_copy(struct pmu_modules *modules, const struct pmu_region *r
 {
     struct pmu_catalog *catalog = modules->catalog;
     uint64_t shift = pmu_region_shift(region);
-    uint32_t placement =
-        pmu_set_intern(&modules->placements, &(struct pmu_placement){shift, space, original});
+    uint32_t placement = pmu_set_intern(&modules->placements,
+                                        &(struct pmu_module_placement){shift, space, original});
     if (placement == modules->module_of_placement.count) {
         struct pmu_module copy = catalog->modules.at[original];
         copy.copy = (uint32_t)(*pmu_map_slot(&modules->copies, pmu_pair(space, original)))++;

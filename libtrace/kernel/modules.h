@@ -22,12 +22,12 @@ struct pmu_region {
 // Set `catalog` and `options` in a zeroed one.
 struct pmu_modules {
     struct pmu_catalog *catalog;
-    struct pmu_decoder_options options;
+    struct pmu_kernel_decoder_options options;
     struct pmu_strings texts;
     struct pmu_map build_id_of_path;
     PMU_SET(struct pmu_module) identities; // modules without generation or copy
     pmu_u32_vec last_of_identity;
-    PMU_SET(struct pmu_placement) placements;
+    PMU_SET(struct pmu_module_placement) placements;
     pmu_u32_vec module_of_placement;
     struct pmu_map copies; // by space and module
 };

@@ -54,8 +54,8 @@ bool pmu_queue_copy(struct pmu_queue *queue, struct pmu_span bytes, struct pmu_q
 void pmu_queue_start_stretch(struct pmu_queue *queue, const char *record, uint64_t time,
                              const struct pmu_queue_source *source)
 {
-    queue->newest = queue->spent ? PMU_TAKE(queue->spent) : PMU_NEW(struct pmu_stretch);
-    *queue->newest = (struct pmu_stretch){record, record, queue->serial++, *source};
+    queue->newest = queue->spent ? PMU_TAKE(queue->spent) : PMU_NEW(struct pmu_queue_stretch);
+    *queue->newest = (struct pmu_queue_stretch){record, record, queue->serial++, *source};
     if (source->block)
         source->block->stretches++;
 

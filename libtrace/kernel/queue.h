@@ -17,7 +17,7 @@ struct pmu_queue_source {
     bool is_packed;  // then `offset` stands for all of them
 };
 
-struct pmu_stretch {
+struct pmu_queue_stretch {
     const char *at, *end;
     uint64_t serial; // breaks ties in order of arrival
     struct pmu_queue_source source;
@@ -25,15 +25,15 @@ struct pmu_stretch {
 
 struct pmu_queue_entry {
     uint64_t time; // of the stretch's first record
-    struct pmu_stretch *stretch;
+    struct pmu_queue_stretch *stretch;
 };
 
 // A zeroed queue is empty.
 struct pmu_queue {
     PMU_VEC(struct pmu_queue_entry) heap;
-    struct pmu_stretch *newest; // if it is still waiting
+    struct pmu_queue_stretch *newest; // if it is still waiting
     uint64_t newest_time, serial;
-    struct pmu_stretch *spent; // holds the last record that was taken, and no more
+    struct pmu_queue_stretch *spent; // holds the last record that was taken, and no more
     PMU_VEC(struct pmu_queue_block *) blocks;
     size_t current_block;
 };
@@ -86,7 +86,7 @@ static inline const struct pmu_queue_source *pmu_queue_take(struct pmu_queue *qu
 {
     if (queue->heap.count == 0 || queue->heap.at[0].time > limit)
         return NULL;
-    struct pmu_stretch *stretch = queue->heap.at[0].stretch;
+    struct pmu_queue_stretch *stretch = queue->heap.at[0].stretch;
     *record = pmu_span(stretch->at, pmu_load_header(stretch->at, layouts->swapped).size);
     stretch->at += record->size;
     if (stretch->at == stretch->end) {

@@ -35,7 +35,7 @@ static struct pmu_span read_registers(struct pmu_cursor *cursor, uint64_t mask)
     return pmu_span(start, (size_t)(cursor->at - start));
 }
 
-static void read_branches(struct pmu_cursor *cursor, const struct pmu_layout *layout,
+static void read_branches(struct pmu_cursor *cursor, const struct pmu_event_layout *layout,
                           struct pmu_sample_tail *tail)
 {
     uint64_t count = pmu_read_u64(cursor);
@@ -80,7 +80,7 @@ static void read_last_parts(struct pmu_cursor *cursor, const struct pmu_attr *at
         tail->aux = pmu_read_bytes(cursor, pmu_read_u64(cursor));
 }
 
-bool pmu_read_sample_tail(const struct pmu_layout *layout, struct pmu_cursor cursor,
+bool pmu_read_sample_tail(const struct pmu_event_layout *layout, struct pmu_cursor cursor,
                           struct pmu_sample *sample, struct pmu_sample_tail *tail)
 {
     uint64_t parts = layout->attr.sample_type;

@@ -23,11 +23,11 @@ struct pmu_sample {
 
 extern const struct pmu_sample_tail pmu_no_tail;
 
-bool pmu_read_sample_tail(const struct pmu_layout *layout, struct pmu_cursor cursor,
+bool pmu_read_sample_tail(const struct pmu_event_layout *layout, struct pmu_cursor cursor,
                           struct pmu_sample *sample, struct pmu_sample_tail *tail);
 
 // `tail` is only storage. Returns false if the record is too short for its parts.
-static inline bool pmu_read_sample(const struct pmu_layout *layout, struct pmu_span record,
+static inline bool pmu_read_sample(const struct pmu_event_layout *layout, struct pmu_span record,
                                    bool swapped, struct pmu_sample *sample,
                                    struct pmu_sample_tail *tail)
 {

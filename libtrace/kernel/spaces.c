@@ -13,7 +13,7 @@ enum {
 };
 
 void pmu_spaces_init(struct pmu_spaces *spaces, struct pmu_catalog *catalog,
-                     const struct pmu_decoder_options *options)
+                     const struct pmu_kernel_decoder_options *options)
 {
     *spaces = (struct pmu_spaces){
         .modules = {.catalog = catalog, .options = *options}, .view_count = 1, .kernel_view = 1};

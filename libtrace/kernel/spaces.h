@@ -56,7 +56,7 @@ struct pmu_spaces {
 };
 
 void pmu_spaces_init(struct pmu_spaces *spaces, struct pmu_catalog *catalog,
-                     const struct pmu_decoder_options *options);
+                     const struct pmu_kernel_decoder_options *options);
 void pmu_spaces_deinit(struct pmu_spaces *spaces);
 
 // Follows a mapping, comm, fork or ksymbol record, and ignores others.

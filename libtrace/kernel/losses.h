@@ -7,9 +7,9 @@
 // Records of a type that this version does not know. They are kept as they are.
 #define PMU_LOSS_UNKNOWN_RECORDS "unknown_records"
 
-// A zeroed tally is empty.
-struct pmu_tally {
-    PMU_VEC(struct pmu_event_tally) by_event;
+// A zeroed one is empty.
+struct pmu_losses {
+    PMU_VEC(struct pmu_event_losses) by_event;
     uint64_t unknown_records;
     uint64_t ownerless_samples; // with an id that no event has
     uint64_t damaged_records;
@@ -18,9 +18,9 @@ struct pmu_tally {
     bool has_cut_mappings;
 };
 
-void pmu_tally_deinit(struct pmu_tally *tally);
+void pmu_losses_deinit(struct pmu_losses *losses);
 
 // Takes note of a kernel record other than a sample. Returns false if it is too short.
-bool pmu_tally_record(struct pmu_tally *tally, const struct pmu_record *record, bool swapped);
+bool pmu_losses_note(struct pmu_losses *losses, const struct pmu_record *record, bool swapped);
 
-void pmu_tally_report(const struct pmu_tally *tally, struct pmu_run *run);
+void pmu_losses_report(const struct pmu_losses *losses, struct pmu_run *run);

@@ -1,4 +1,4 @@
-#include "libtrace/kernel/tally.h"
+#include "libtrace/kernel/losses.h"
 
 #include <inttypes.h>
 
@@ -6,20 +6,20 @@
 
 // Drops from a full ring buffer are told twice: by the kernel as they happen, unless the recording
 // ends first, and by the recorder as totals for each event.
-struct pmu_event_tally {
+struct pmu_event_losses {
     uint64_t dropped_as_told, dropped_in_total;
     uint64_t lost_by_hardware, filtered, throttles;
 };
 
-void pmu_tally_deinit(struct pmu_tally *tally)
+void pmu_losses_deinit(struct pmu_losses *losses)
 {
-    pmu_vec_deinit(&tally->by_event);
+    pmu_vec_deinit(&losses->by_event);
 }
 
-bool pmu_tally_record(struct pmu_tally *tally, const struct pmu_record *record, bool swapped)
+bool pmu_losses_note(struct pmu_losses *losses, const struct pmu_record *record, bool swapped)
 {
-    pmu_vec_extend_to(&tally->by_event, (size_t)record->event + 1);
-    struct pmu_event_tally *event = &tally->by_event.at[record->event];
+    pmu_vec_extend_to(&losses->by_event, (size_t)record->event + 1);
+    struct pmu_event_losses *event = &losses->by_event.at[record->event];
     struct pmu_cursor body = pmu_cursor(record->body, swapped);
     switch (record->type) {
     case PERF_RECORD_LOST:
@@ -39,23 +39,23 @@ bool pmu_tally_record(struct pmu_tally *tally, const struct pmu_record *record, 
         break;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        tally->has_cut_mappings |= (record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT) != 0;
+        losses->has_cut_mappings |= (record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT) != 0;
         break;
     default:
-        tally->unknown_records += record->type == 0 || record->type >= PMU_RECORD_KERNEL_LIMIT;
+        losses->unknown_records += record->type == 0 || record->type >= PMU_RECORD_KERNEL_LIMIT;
     }
     return !body.overrun;
 }
 
-static void report_events(const struct pmu_tally *tally, struct pmu_run *run)
+static void report_events(const struct pmu_losses *losses, struct pmu_run *run)
 {
     uint64_t as_told = 0, in_total = 0;
-    pmu_each (event, &tally->by_event) {
+    pmu_each (event, &losses->by_event) {
         as_told += event->dropped_as_told;
         in_total += event->dropped_in_total;
     }
-    for (pmu_id id = 0; id < tally->by_event.count; id++) {
-        const struct pmu_event_tally *event = &tally->by_event.at[id];
+    for (pmu_id id = 0; id < losses->by_event.count; id++) {
+        const struct pmu_event_losses *event = &losses->by_event.at[id];
         uint64_t dropped = in_total >= as_told ? event->dropped_in_total : event->dropped_as_told;
         pmu_run_add_loss(run, PMU_LOSS_LOST, id, dropped + event->lost_by_hardware);
         pmu_run_add_loss(run, PMU_LOSS_THROTTLED, id, event->throttles);
@@ -63,25 +63,25 @@ static void report_events(const struct pmu_tally *tally, struct pmu_run *run)
     }
 }
 
-void pmu_tally_report(const struct pmu_tally *tally, struct pmu_run *run)
+void pmu_losses_report(const struct pmu_losses *losses, struct pmu_run *run)
 {
-    report_events(tally, run);
-    pmu_run_add_loss(run, PMU_LOSS_UNKNOWN_RECORDS, 0, tally->unknown_records);
-    pmu_run_add_loss(run, "samples_without_event", 0, tally->ownerless_samples);
-    pmu_run_add_loss(run, "damaged_records", 0, tally->damaged_records);
-    pmu_run_add_loss(run, "missing_user_chains", 0, tally->unfinished_chains);
-    if (tally->late_records)
-        pmu_run_set_fact(run, "late_records", "%" PRIu64, tally->late_records);
-    if (tally->ownerless_samples)
+    report_events(losses, run);
+    pmu_run_add_loss(run, PMU_LOSS_UNKNOWN_RECORDS, 0, losses->unknown_records);
+    pmu_run_add_loss(run, "samples_without_event", 0, losses->ownerless_samples);
+    pmu_run_add_loss(run, "damaged_records", 0, losses->damaged_records);
+    pmu_run_add_loss(run, "missing_user_chains", 0, losses->unfinished_chains);
+    if (losses->late_records)
+        pmu_run_set_fact(run, "late_records", "%" PRIu64, losses->late_records);
+    if (losses->ownerless_samples)
         pmu_run_warn(run,
                      "%" PRIu64 " samples belong to no event of the recording and are left out",
-                     tally->ownerless_samples);
-    if (tally->late_mappings)
+                     losses->ownerless_samples);
+    if (losses->late_mappings)
         pmu_run_warn(run,
                      "%" PRIu64 " mapping or task records came too late to be put in order, so "
                      "samples near them may have the wrong module or command",
-                     tally->late_mappings);
-    if (tally->has_cut_mappings)
+                     losses->late_mappings);
+    if (losses->has_cut_mappings)
         pmu_run_warn(run, "perf gave up reading the mappings of a process, so some of its samples "
                           "may have no module; record with a longer --proc-map-timeout");
 }
