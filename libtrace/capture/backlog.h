@@ -1,0 +1,36 @@
+// Records on their way from the ring buffers to the decoder. The decoder and all that follows it
+// run on a thread of their own, so that neither compression nor a slow reader holds up the rings.
+#pragma once
+
+#include "libtrace/capture/ring.h"
+#include "libtrace/kernel/decoder.h"
+
+enum {
+    PMU_MAX_BACKLOG = 256 * 1024 * 1024
+};
+
+struct pmu_backlog;
+
+// The decoder, its run and its sink belong to the backlog until it is finished. `records` are
+// taken over, and decoded first. `limit` is in bytes.
+PMU_MUST_CHECK struct pmu_error *pmu_backlog_create(struct pmu_kernel_decoder *decoder,
+                                                    struct pmu_buffer *records, size_t limit,
+                                                    struct pmu_backlog **backlog);
+
+enum pmu_backlog_state {
+    PMU_BACKLOG_OPEN,
+    PMU_BACKLOG_FULL,   // leave the records in the rings, and let the kernel count what it drops
+    PMU_BACKLOG_FAILED, // the sink failed, and nothing more will be decoded
+};
+
+enum pmu_backlog_state pmu_backlog_state(struct pmu_backlog *backlog);
+
+// Empties the rings, as one round. It never waits for the decoder.
+void pmu_backlog_take_round(struct pmu_backlog *backlog, struct pmu_ring *rings, size_t count);
+
+// Waits until all has been fed to the decoder, and destroys the backlog.
+PMU_MUST_CHECK struct pmu_error *pmu_backlog_finish(struct pmu_backlog *backlog);
+
+// Feeds the decoder whole records that follow each other.
+PMU_MUST_CHECK struct pmu_error *pmu_feed_records(struct pmu_kernel_decoder *decoder,
+                                                  struct pmu_span records);

@@ -1,0 +1,102 @@
+#include "libtrace/capture/capture.h"
+
+#include "libtrace/capture/counting.h"
+#include "libtrace/capture/host.h"
+#include "libtrace/capture/sampling.h"
+
+void pmu_capture_deinit(struct pmu_capture *capture)
+{
+    pmu_selectors_deinit(&capture->selection);
+    pmu_list_deinit(&capture->notices);
+    pmu_target_deinit(&capture->target);
+}
+
+void pmu_capture_notice(struct pmu_capture *capture, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    PMU_AUTO_FREE char *text = pmu_vformat(format, arguments);
+    va_end(arguments);
+    if (!pmu_list_has(&capture->notices, text))
+        pmu_list_add(&capture->notices, pmu_span_of(text));
+}
+
+struct pmu_error *pmu_capture_start(struct pmu_capture *capture, struct pmu_watch *watch)
+{
+    PMU_TRY(pmu_watch_start(watch));
+    while (capture->notices_said < capture->notices.count)
+        capture->say(capture->context, capture->notices.at[capture->notices_said++]);
+    return NULL;
+}
+
+static void put_numbers(struct pmu_buffer *text, const pmu_u32_vec *numbers)
+{
+    pmu_each (number, numbers)
+        pmu_putf(text, "%s%u", number == numbers->at ? "" : ",", *number);
+}
+
+static void set_list_fact(struct pmu_run *run, const char *key, const pmu_u32_vec *numbers)
+{
+    PMU_AUTO_BUFFER text = {0};
+    put_numbers(&text, numbers);
+    if (text.count)
+        pmu_run_set_fact(run, key, "%s", pmu_buffer_text(&text));
+}
+
+static void describe_target(struct pmu_run *run, const struct pmu_target *target)
+{
+    PMU_AUTO_BUFFER command = {0};
+    pmu_each (word, &target->command)
+        pmu_putf(&command, "%s%s", word == target->command.at ? "" : " ", *word);
+    if (command.count)
+        pmu_run_set_tag(run, PMU_TAG_COMMAND, pmu_buffer_text(&command));
+    pmu_run_set_fact(run, PMU_FACT_SYSTEM_WIDE, "%d", target->cpus.count > 0);
+    set_list_fact(run, "measured_cpus", &target->cpus);
+    set_list_fact(run, "measured_pids", &target->pids);
+    set_list_fact(run, "measured_tids", &target->tids);
+}
+
+static void set_seconds(struct pmu_run *run, const char *key, uint64_t nanoseconds)
+{
+    pmu_run_set_fact(run, key, "%.9f", (double)nanoseconds / PMU_NANOSECONDS_PER_SECOND);
+}
+
+static void describe_outcome(struct pmu_run *run, const struct pmu_target *target,
+                             const struct pmu_outcome *outcome)
+{
+    set_seconds(run, PMU_FACT_ELAPSED, outcome->elapsed);
+    if (pmu_has_cpu_times(target)) {
+        set_seconds(run, PMU_FACT_USER_TIME, outcome->user_time);
+        set_seconds(run, PMU_FACT_SYSTEM_TIME, outcome->system_time);
+    }
+    if (target->command.count) {
+        PMU_AUTO_FREE char *status = pmu_format("%d", outcome->status);
+        pmu_run_set_tag(run, PMU_TAG_EXIT, status);
+    }
+    if (outcome->interruption)
+        pmu_run_set_fact(run, "interrupted", "%s", strsignal(outcome->interruption));
+    if (target->delay && outcome->elapsed == 0)
+        pmu_run_warn(run, "nothing was measured: the run ended before the delay did");
+}
+
+struct pmu_error *pmu_capture_run(struct pmu_capture *capture, struct pmu_run *run,
+                                  struct pmu_sink *sink, struct pmu_outcome *outcome)
+{
+    pmu_describe_host(run, capture->machine);
+    describe_target(run, &capture->target);
+    PMU_TRY(
+        (capture->is_sampling ? pmu_sample_events : pmu_count_events)(capture, run, sink, outcome));
+    describe_outcome(run, &capture->target, outcome);
+    return NULL;
+}
+
+struct pmu_error *pmu_capture_rehearse(struct pmu_capture *capture, struct pmu_outcome *outcome)
+{
+    PMU_AUTO_WATCH watch = pmu_watch(&capture->target, capture->signals);
+    PMU_TRY(pmu_watch_prepare(&watch));
+    PMU_TRY(pmu_watch_start(&watch));
+    while (!watch.is_over)
+        pmu_watch_wait(&watch, NULL, 0, PMU_NO_DEADLINE);
+    *outcome = watch.outcome;
+    return NULL;
+}

@@ -1,0 +1,66 @@
+// What is measured, and how. One capture serves any number of runs, and remembers what the kernel
+// made it give up, so that later runs measure the same.
+#pragma once
+
+#include <time.h>
+
+#include "libtrace/capture/selection.h"
+#include "libtrace/capture/watch.h"
+#include "libtrace/model/sink.h"
+
+enum {
+    PMU_DEFAULT_FREQUENCY = 4000
+};
+
+struct pmu_sampling_options {
+    uint64_t period, frequency; // at most one of them
+    enum pmu_call_graph call_graph;
+    uint32_t stack_size;  // for PMU_CALL_GRAPH_DWARF; 0 for the default
+    uint64_t sample_type; // perf's bits for the optional fields
+    uint64_t branch_filter, intr_registers, user_registers;
+    bool has_switches; // record context switches
+    bool has_clock;
+    clockid_t clock;
+    uint64_t ring_pages; // a power of two, or 0 to suit the rate
+};
+
+struct pmu_counting_options {
+    uint64_t interval; // nanoseconds, or 0 to count the whole run
+    bool is_per_cpu;
+    bool reruns; // runs the command once for each group, so that no counter is shared
+};
+
+struct pmu_capture {
+    const struct pmu_machine *machine;
+    struct pmu_target target;
+    struct pmu_signals *signals;
+    struct pmu_selectors selection;
+    bool is_sampling;
+    struct pmu_sampling_options sampling;
+    struct pmu_counting_options counting;
+
+    struct pmu_notes *notes; // gets the warnings that do not belong to one run
+    // What the user should know but need not act on. Each is said once, when measuring has begun.
+    struct pmu_list notices;
+    size_t notices_said;
+    void (*say)(void *context, const char *notice);
+    void *context;
+};
+
+void pmu_capture_deinit(struct pmu_capture *capture);
+
+PMU_PRINTF(2, 3) void pmu_capture_notice(struct pmu_capture *capture, const char *format, ...);
+
+// Starts the watch, and then says the notices.
+PMU_MUST_CHECK struct pmu_error *pmu_capture_start(struct pmu_capture *capture,
+                                                   struct pmu_watch *watch);
+
+// Makes one run: sets its facts and tags, sends its begin, and sends its samples and counts.
+// The caller sends the end. A command that fails is no error: see the outcome.
+PMU_MUST_CHECK struct pmu_error *pmu_capture_run(struct pmu_capture *capture, struct pmu_run *run,
+                                                 struct pmu_sink *sink,
+                                                 struct pmu_outcome *outcome);
+
+// Runs the command and only times it.
+PMU_MUST_CHECK struct pmu_error *pmu_capture_rehearse(struct pmu_capture *capture,
+                                                      struct pmu_outcome *outcome);

@@ -1,0 +1,228 @@
+#include "libtrace/capture/counters.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "libtrace/base/cursor.h"
+#include "libtrace/capture/attrs.h"
+#include "libtrace/capture/fallback.h"
+
+enum {
+    MAX_READ_SIZE = 16 * 1024 // the kernel's limit for a group
+};
+
+static void close_from(struct pmu_counters *counters, size_t first)
+{
+    while (counters->count > first)
+        close(counters->at[--counters->count].fd);
+}
+
+void pmu_counters_deinit(struct pmu_counters *counters)
+{
+    close_from(counters, 0);
+    pmu_vec_deinit(counters);
+}
+
+// ---- Reach ----
+
+void pmu_reach_deinit(struct pmu_reach *reach)
+{
+    pmu_vec_deinit(&reach->tids);
+}
+
+// Keeps the list free of repeats, so that no thread is counted twice.
+static struct pmu_error *add_tasks(pmu_u32_vec *tids, uint32_t id, bool is_process)
+{
+    PMU_AUTO_NAMES threads = {0};
+    if (!pmu_sysfs_names(&threads, "/proc/%u/task", id))
+        return pmu_fail("there is no %s %u", is_process ? "process" : "thread", id);
+    PMU_AUTO_BUFFER list = {0};
+    pmu_put_decimal(&list, id);
+    for (size_t i = 0; is_process && i < threads.count; i++)
+        pmu_putf(&list, ",%s", threads.at[i]);
+    pmu_parse_ranges(pmu_buffer_span(&list), INT32_MAX, tids);
+    return NULL;
+}
+
+struct pmu_error *pmu_reach_init(struct pmu_reach *reach, const struct pmu_capture *capture,
+                                 const struct pmu_watch *watch)
+{
+    const struct pmu_target *target = &capture->target;
+    bool is_everywhere = capture->is_sampling && target->cpus.count == 0;
+    reach->cpus = is_everywhere ? &capture->machine->online : &target->cpus;
+    if (pmu_measures_command(target))
+        pmu_vec_push(&reach->tids, (uint32_t)watch->workload.pid);
+    pmu_each (pid, &target->pids)
+        PMU_TRY(add_tasks(&reach->tids, *pid, true));
+    pmu_each (tid, &target->tids)
+        PMU_TRY(add_tasks(&reach->tids, *tid, false));
+    return NULL;
+}
+
+// ---- Opening ----
+
+struct opening {
+    struct pmu_counters *counters;
+    struct pmu_capture *capture;
+    struct pmu_selector *members;
+    size_t count;
+    bool is_settled;    // the group has opened somewhere, so its attrs must stay as they are
+    bool is_broken_up;  // it is weak, and does not fit
+    bool has_lost_task; // a task ended while we came to it
+};
+
+// The limit is raised only when it is reached, which a command that is run later may then inherit.
+static bool raise_file_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max)
+        return false;
+    limit.rlim_cur = limit.rlim_max;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+static int open_with_fallbacks(const struct opening *opening, const struct pmu_attempt *attempt,
+                               struct pmu_selector *selector)
+{
+    for (;;) {
+        int fd = attempt->machine->open_event(&selector->attr, attempt->place, attempt->group_fd);
+        bool may_retry = fd == -EMFILE
+                             ? raise_file_limit()
+                             : fd < 0 && !opening->is_settled &&
+                                   pmu_fall_back(opening->capture, attempt, selector, -fd);
+        if (!may_retry)
+            return fd;
+    }
+}
+
+static struct pmu_error *handle_refusal(struct opening *opening, const struct pmu_attempt *attempt,
+                                        struct pmu_selector *selector, int code)
+{
+    struct pmu_capture *capture = opening->capture;
+    if (code == ESRCH) {
+        opening->has_lost_task = true;
+        return NULL;
+    }
+    bool is_crowded_out = pmu_is_crowded_out(attempt, &selector->attr);
+    if (is_crowded_out && selector->is_weak && !opening->members[0].reads_group) {
+        opening->is_broken_up = true;
+        return NULL;
+    }
+    PMU_AUTO_FREE char *cause = pmu_explain_refusal(attempt, selector, code);
+    if (capture->is_sampling || is_crowded_out || opening->is_settled ||
+        !pmu_means_unsupported(code))
+        return pmu_fail("cannot %s %s: %s", capture->is_sampling ? "sample" : "count",
+                        selector->name, cause);
+    selector->refusal = pmu_arena_format(&capture->selection.arena, "%s", cause);
+    return NULL;
+}
+
+static struct pmu_error *open_in_place(struct opening *opening, struct pmu_place place)
+{
+    struct pmu_attempt attempt = {opening->capture->machine, place, -1};
+    for (size_t i = 0; i < opening->count && !opening->is_broken_up; i++) {
+        struct pmu_selector *selector = &opening->members[i];
+        if (selector->refusal || selector->timer)
+            continue;
+        pmu_schedule_attr(&opening->capture->target, selector, attempt.group_fd < 0);
+        struct pmu_counter counter = {selector, place,
+                                      open_with_fallbacks(opening, &attempt, selector)};
+        if (counter.fd < 0) {
+            PMU_TRY(handle_refusal(opening, &attempt, selector, -counter.fd));
+            continue;
+        }
+        ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
+        pmu_vec_push(opening->counters, counter);
+        if (attempt.group_fd < 0)
+            attempt.group_fd = counter.fd;
+    }
+    opening->is_settled |= attempt.group_fd >= 0;
+    return NULL;
+}
+
+static struct pmu_error *open_everywhere(struct opening *opening, const struct pmu_reach *reach)
+{
+    const struct pmu_device *device = opening->members[0].device;
+    bool is_shared = device && device->is_shared;
+    const pmu_u32_vec *cpus = is_shared ? &device->cpus : reach->cpus;
+    size_t task_count = is_shared ? 0 : reach->tids.count;
+    for (size_t task = 0; task < PMU_MAX(task_count, 1); task++) {
+        for (size_t cpu = 0; cpu < PMU_MAX(cpus->count, 1); cpu++) {
+            struct pmu_place place = {task_count ? (int)reach->tids.at[task] : -1,
+                                      cpus->count ? (int)cpus->at[cpu] : -1};
+            if (place.cpu < 0 || !device || device->cpus.count == 0 ||
+                pmu_numbers_have(&device->cpus, cpus->at[cpu]))
+                PMU_TRY(open_in_place(opening, place));
+        }
+    }
+    if (opening->has_lost_task && !opening->is_settled)
+        return pmu_fail("cannot measure task %u: it has ended", reach->tids.at[0]);
+    return NULL;
+}
+
+struct pmu_error *pmu_counters_open(struct pmu_counters *counters, struct pmu_capture *capture,
+                                    const struct pmu_reach *reach, struct pmu_selector *members,
+                                    size_t count)
+{
+    size_t first = counters->count;
+    struct opening opening = {counters, capture, members, count};
+    PMU_TRY(open_everywhere(&opening, reach));
+    if (!opening.is_broken_up)
+        return NULL;
+    close_from(counters, first);
+    pmu_notes_warn(capture->notes,
+                   "the group of %s does not fit the counters, so its events take "
+                   "turns, and their ratios are estimates",
+                   members[0].name);
+    for (size_t i = 0; i < count; i++) {
+        members[i].group = 0;
+        PMU_TRY(pmu_counters_open(counters, capture, reach, &members[i], 1));
+    }
+    return NULL;
+}
+
+// ---- Counting ----
+
+void pmu_counters_enable(const struct pmu_counters *counters)
+{
+    pmu_each (counter, counters)
+        if (counter->selector->attr.disabled && !counter->selector->attr.enable_on_exec)
+            ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void pmu_counters_disable(const struct pmu_counters *counters)
+{
+    pmu_each (counter, counters)
+        if (counter->selector->attr.disabled)
+            ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static bool read_counter(const struct pmu_counter *counter, struct pmu_readout *reading)
+{
+    char bytes[MAX_READ_SIZE];
+    ssize_t size = read(counter->fd, bytes, sizeof(bytes));
+    struct pmu_cursor cursor = pmu_cursor(pmu_span(bytes, size > 0 ? (size_t)size : 0), false);
+    uint64_t format = counter->selector->attr.read_format;
+    reading->value = pmu_read_u64(&cursor); // of a group, the number of members
+    reading->enabled = pmu_read_u64(&cursor);
+    reading->running = pmu_read_u64(&cursor);
+    for (uint64_t id = ~counter->id; id != counter->id && !cursor.overrun;) {
+        if (format & PERF_FORMAT_GROUP)
+            reading->value = pmu_read_u64(&cursor);
+        id = pmu_read_u64(&cursor);
+        reading->lost = format & PMU_FORMAT_LOST ? pmu_read_u64(&cursor) : 0;
+    }
+    return !cursor.overrun;
+}
+
+bool pmu_counter_advance(struct pmu_counter *counter, struct pmu_readout *added)
+{
+    struct pmu_readout now, last = counter->last;
+    if (!read_counter(counter, &now))
+        return false;
+    *added = (struct pmu_readout){now.value - last.value, now.enabled - last.enabled,
+                                  now.running - last.running, now.lost - last.lost};
+    counter->last = now;
+    return true;
+}

@@ -1,0 +1,53 @@
+// Events that are open: a descriptor for each event in each place.
+#pragma once
+
+#include "libtrace/capture/capture.h"
+
+struct pmu_readout {
+    uint64_t value;
+    uint64_t enabled, running; // nanoseconds
+    uint64_t lost;             // records that did not fit in the ring buffer
+};
+
+struct pmu_counter {
+    const struct pmu_selector *selector;
+    struct pmu_place place;
+    int fd;
+    uint64_t id;
+    struct pmu_readout last; // as of the last pmu_counter_advance()
+};
+
+// A zeroed set is empty. The counters of one event are in order of task, then of CPU.
+struct pmu_counters {
+    struct pmu_counter *at;
+    size_t count, capacity;
+};
+
+void pmu_counters_deinit(struct pmu_counters *counters);
+
+// Every task is measured on every CPU. A list that is empty means "any".
+struct pmu_reach {
+    pmu_u32_vec tids;
+    const pmu_u32_vec *cpus;
+};
+
+void pmu_reach_deinit(struct pmu_reach *reach);
+
+// Lists the tasks that the watch's target means. Samples need a descriptor for each CPU.
+PMU_MUST_CHECK struct pmu_error *pmu_reach_init(struct pmu_reach *reach,
+                                                const struct pmu_capture *capture,
+                                                const struct pmu_watch *watch);
+
+// Opens a group, or one event, in every place, with whatever fallbacks it takes. When counting,
+// an event that the machine lacks is no error, and gets its `refusal`.
+PMU_MUST_CHECK struct pmu_error *pmu_counters_open(struct pmu_counters *counters,
+                                                   struct pmu_capture *capture,
+                                                   const struct pmu_reach *reach,
+                                                   struct pmu_selector *members, size_t count);
+
+// Enables the groups that exec will not.
+void pmu_counters_enable(const struct pmu_counters *counters);
+void pmu_counters_disable(const struct pmu_counters *counters);
+
+// Gives what has been counted since the last call. False if the event has lost its counter.
+bool pmu_counter_advance(struct pmu_counter *counter, struct pmu_readout *added);

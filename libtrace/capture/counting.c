@@ -1,0 +1,184 @@
+#include "libtrace/capture/counting.h"
+
+#include "libtrace/capture/totals.h"
+
+struct counting {
+    struct pmu_capture *capture;
+    struct pmu_sink *sink;
+    struct pmu_counted counted;
+    pmu_u32_vec pass_of; // for each selector, the execution of the command that counts it
+    uint32_t pass_count;
+};
+
+// One execution of the command.
+struct pass {
+    uint32_t number;
+    struct pmu_watch watch;
+    struct pmu_reach reach;
+    struct pmu_counters counters;
+    uint64_t last_reading; // since the start
+};
+
+static void counting_deinit(struct counting *counting)
+{
+    pmu_counted_deinit(&counting->counted);
+    pmu_vec_deinit(&counting->pass_of);
+}
+
+static void pass_deinit(struct pass *pass)
+{
+    pmu_counters_deinit(&pass->counters);
+    pmu_reach_deinit(&pass->reach);
+    pmu_watch_deinit(&pass->watch);
+}
+
+// Which counters a group competes for: the CPU's, or those of one core type or other PMU.
+static uint64_t counter_pool(const struct pmu_machine *machine, const struct pmu_selector *leader)
+{
+    const struct pmu_device *device = leader->device;
+    return device && (!device->is_core || machine->core_count > 1) ? device->type : PERF_TYPE_RAW;
+}
+
+// Each pass has one group from each pool. Lone events that need no counter go with the first.
+static void assign_passes(struct counting *counting)
+{
+    const struct pmu_capture *capture = counting->capture;
+    const struct pmu_selectors *selection = &capture->selection;
+    PMU_AUTO(pmu_map_deinit) struct pmu_map groups_in_pool = {0};
+    counting->pass_count = 1;
+    for (size_t first = 0, size; first < selection->count; first += size) {
+        const struct pmu_selector *leader = &selection->at[first];
+        size = pmu_group_size(selection, first);
+        uint32_t pass = 0;
+        if (capture->counting.reruns && (leader->group || pmu_needs_counter(leader)))
+            pass = (uint32_t)(*pmu_map_slot(&groups_in_pool,
+                                            counter_pool(capture->machine, leader)))++;
+        counting->pass_count = PMU_MAX(counting->pass_count, pass + 1);
+        for (size_t i = 0; i < size; i++)
+            pmu_vec_push(&counting->pass_of, pass);
+    }
+}
+
+static struct pmu_count timer_count(const struct pmu_selector *selector, const struct pass *pass,
+                                    uint64_t now)
+{
+    const struct pmu_watch *watch = &pass->watch;
+    struct pmu_count count = {.cpu = PMU_ABSENT};
+    if (selector->timer == PMU_TIMER_ELAPSED)
+        count.value.digits = (int64_t)(now - pass->last_reading);
+    else if (!watch->is_over || !pmu_has_cpu_times(watch->target) ||
+             pass->last_reading != watch->delay_ended)
+        count.status = PMU_COUNT_NOT_COUNTED; // they are known only for a whole command
+    else
+        count.value.digits =
+            (int64_t)(selector->timer == PMU_TIMER_USER ? watch->outcome.user_time
+                                                        : watch->outcome.system_time);
+    return count;
+}
+
+static struct pmu_error *send_counts(struct counting *counting, struct pass *pass)
+{
+    const struct pmu_capture *capture = counting->capture;
+    const struct pmu_watch *watch = &pass->watch;
+    uint64_t now =
+        watch->is_over ? watch->delay_ended + watch->outcome.elapsed : pmu_watch_time(watch);
+    for (size_t i = 0; i < capture->selection.count; i++) {
+        const struct pmu_selector *selector = &capture->selection.at[i];
+        if (counting->pass_of.at[i] != pass->number)
+            continue;
+        if (selector->timer)
+            pmu_counted_add(&counting->counted, selector, timer_count(selector, pass, now));
+        else
+            pmu_counted_read(&counting->counted, &pass->counters, selector,
+                             capture->counting.is_per_cpu, !watch->is_delayed);
+    }
+    pass->last_reading = now;
+    pmu_each (count, &counting->counted.counts) {
+        if (capture->counting.interval) {
+            count->time = now - watch->delay_ended;
+            count->parts |= PMU_COUNT_HAS_TIME;
+        }
+    }
+    return pmu_counted_send(&counting->counted, counting->sink);
+}
+
+static uint64_t next_reading(const struct counting *counting, const struct pass *pass)
+{
+    uint64_t interval = counting->capture->counting.interval, origin = pass->watch.delay_ended;
+    if (!interval || pass->watch.is_delayed)
+        return PMU_NO_DEADLINE;
+    return origin + ((pass->last_reading - origin) / interval + 1) * interval;
+}
+
+static struct pmu_error *follow(struct counting *counting, struct pass *pass)
+{
+    struct pmu_watch *watch = &pass->watch;
+    struct pmu_error *error = NULL;
+    while (!watch->is_over) {
+        uint64_t due = error ? PMU_NO_DEADLINE : next_reading(counting, pass);
+        if (pmu_watch_wait(watch, NULL, 0, due)) {
+            pmu_counters_enable(&pass->counters);
+            pass->last_reading = watch->delay_ended;
+        }
+        if (!watch->is_over && pmu_watch_time(watch) >= due &&
+            (error = send_counts(counting, pass)))
+            pmu_watch_stop(watch);
+    }
+    pmu_counters_disable(&pass->counters);
+    return error ? error : send_counts(counting, pass);
+}
+
+static struct pmu_error *run_pass(struct counting *counting, uint32_t number,
+                                  struct pmu_outcome *outcome)
+{
+    struct pmu_capture *capture = counting->capture;
+    struct pmu_selectors *selection = &capture->selection;
+    PMU_AUTO(pass_deinit)
+    struct pass pass = {number, pmu_watch(&capture->target, capture->signals)};
+    PMU_TRY(pmu_watch_prepare(&pass.watch));
+    PMU_TRY(pmu_reach_init(&pass.reach, capture, &pass.watch));
+    for (size_t first = 0, size; first < selection->count; first += size) {
+        size = pmu_group_size(selection, first);
+        if (counting->pass_of.at[first] == number)
+            PMU_TRY(pmu_counters_open(&pass.counters, capture, &pass.reach, &selection->at[first],
+                                      size));
+    }
+    if (number == 0)
+        PMU_TRY(pmu_send_begin(counting->sink, counting->counted.run));
+    if (!pass.watch.is_delayed)
+        pmu_counters_enable(&pass.counters);
+    PMU_TRY(pmu_capture_start(capture, &pass.watch));
+    PMU_TRY(follow(counting, &pass));
+    *outcome = pass.watch.outcome;
+    return NULL;
+}
+
+struct pmu_error *pmu_count_events(struct pmu_capture *capture, struct pmu_run *run,
+                                   struct pmu_sink *sink, struct pmu_outcome *outcome)
+{
+    PMU_AUTO(counting_deinit)
+    struct counting counting = {capture, sink, {&capture->selection, run}};
+    assign_passes(&counting);
+    *outcome = (struct pmu_outcome){0};
+    uint32_t done = 0;
+    for (; done < counting.pass_count && !outcome->interruption; done++) {
+        struct pmu_outcome one = {0};
+        PMU_TRY(run_pass(&counting, done, &one));
+        outcome->status = outcome->status ? outcome->status : one.status;
+        outcome->interruption = one.interruption;
+        outcome->elapsed += one.elapsed;
+        outcome->user_time += one.user_time;
+        outcome->system_time += one.system_time;
+    }
+    if (done > 1) {
+        outcome->elapsed /= done;
+        outcome->user_time /= done;
+        outcome->system_time /= done;
+        pmu_run_set_fact(run, "passes", "%u", done);
+    }
+    for (size_t i = 0; i < capture->selection.count; i++)
+        if (counting.pass_of.at[i] >= done)
+            pmu_counted_read(&counting.counted, &(struct pmu_counters){0},
+                             &capture->selection.at[i], false, false);
+    return pmu_counted_send(&counting.counted, sink);
+}

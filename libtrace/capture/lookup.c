@@ -1,0 +1,244 @@
+#include "libtrace/capture/lookup.h"
+
+#include <linux/hw_breakpoint.h>
+
+#include "libtrace/capture/generic.h"
+#include "libtrace/capture/listing.h"
+#include "libtrace/capture/pfm.h"
+#include "libtrace/capture/terms.h"
+#include "libtrace/capture/tracepoints.h"
+
+struct lookup {
+    struct pmu_selectors *selection;
+    const struct pmu_machine *machine;
+    const char *name;
+    struct pmu_span terms;
+    size_t first; // of the selectors that it adds
+};
+
+static struct pmu_selector blank_selector(const struct pmu_device *device)
+{
+    return (struct pmu_selector){
+        .attr = {.type = device ? device->type : 0,
+                 .size = sizeof(struct perf_event_attr),
+                 .exclude_guest = !device || device->is_core},
+        .device = device,
+    };
+}
+
+// Applies the terms, and adds the selector under its name as typed. Where that would not tell the
+// core types of a hybrid CPU apart, the name becomes a term of the PMU.
+static struct pmu_error *add(const struct lookup *lookup, struct pmu_selector selector,
+                             const char *name, struct pmu_span terms)
+{
+    struct pmu_selectors *selection = lookup->selection;
+    const struct pmu_device *device = selector.device;
+    struct pmu_span typed = lookup->terms;
+    bool is_of_core_type = device && device->is_core && lookup->machine->core_count > 1;
+    if (is_of_core_type && pmu_device_matches(device, name))
+        selector.name =
+            pmu_arena_format(&selection->arena, "%s/%.*s/", device->name, PMU_SPAN_ARGS(terms));
+    else if (is_of_core_type)
+        selector.name =
+            pmu_arena_format(&selection->arena, "%s/%s%s%.*s/", device->name, name,
+                             typed.size ? "," : "", (int)typed.size, typed.at ? typed.at : "");
+    else if (typed.at)
+        selector.name = pmu_arena_format(&selection->arena, "%s/%.*s/", name, PMU_SPAN_ARGS(typed));
+    else
+        selector.name = pmu_arena_format(&selection->arena, "%s", name);
+    selector.is_continuation = device && !device->is_core && selection->count > lookup->first;
+    PMU_TRY(pmu_apply_terms(&selector, terms, lookup->machine, &selection->arena));
+    pmu_vec_push(selection, selector);
+    return NULL;
+}
+
+// The core PMU after `core`, or the first if that is NULL.
+static const struct pmu_device *next_core(const struct pmu_machine *machine,
+                                          const struct pmu_device *core)
+{
+    pmu_each (device, &machine->devices)
+        if (device->is_core && (!core || device > core))
+            return device;
+    return NULL;
+}
+
+// Adds the event for each core PMU on which `encode` knows it. A machine that has none is asked
+// once all the same, so that opening the event can explain what is missing.
+static struct pmu_error *add_on_cores(const struct lookup *lookup,
+                                      bool (*encode)(const struct lookup *, struct pmu_selector *))
+{
+    const struct pmu_device *core = next_core(lookup->machine, NULL);
+    do {
+        struct pmu_selector selector = blank_selector(core);
+        if (encode(lookup, &selector))
+            PMU_TRY(add(lookup, selector, lookup->name, lookup->terms));
+    } while (core && (core = next_core(lookup->machine, core)));
+    return NULL;
+}
+
+static bool encode_generic(const struct lookup *lookup, struct pmu_selector *selector)
+{
+    uint64_t raw = 0;
+    if (pmu_parse_raw_event(lookup->name, &raw)) {
+        selector->attr.type = PERF_TYPE_RAW;
+        selector->attr.config = raw;
+    } else if (!pmu_find_generic_event(lookup->name, selector)) {
+        return false;
+    }
+    pmu_bind_to_core(selector, lookup->machine, selector->device);
+    return true;
+}
+
+static bool encode_vendors(const struct lookup *lookup, struct pmu_selector *selector)
+{
+    if (pmu_find_vendor_event(selector, lookup->machine, lookup->name))
+        return true;
+    const struct pmu_device *core = selector->device;
+    struct pmu_pfm_encoding encoding;
+    if (!pmu_pfm_find(lookup->machine->model, core ? core->name : "cpu", lookup->name, &encoding))
+        return false;
+    // A name that says which PMU it is for belongs to that one alone.
+    bool is_qualified = strstr(lookup->name, "::");
+    if (is_qualified && core && core->type != encoding.type) {
+        if (lookup->machine->core_count > 1)
+            return false;
+        selector->device = NULL;
+    }
+    selector->attr.type = core && !is_qualified ? core->type : encoding.type;
+    selector->attr.config = encoding.config;
+    selector->attr.config1 = encoding.config1;
+    return true;
+}
+
+static struct pmu_error *try_generic(const struct lookup *lookup)
+{
+    struct pmu_selector selector = blank_selector(NULL);
+    if (pmu_find_generic_event(lookup->name, &selector) && selector.attr.type == PERF_TYPE_SOFTWARE)
+        return add(lookup, selector, lookup->name, lookup->terms);
+    return add_on_cores(lookup, encode_generic);
+}
+
+static struct pmu_error *try_device(const struct lookup *lookup)
+{
+    const struct pmu_machine *machine = lookup->machine;
+    pmu_each (device, &machine->devices)
+        if (lookup->terms.at && pmu_device_matches(device, lookup->name))
+            PMU_TRY(add(lookup, blank_selector(device), lookup->name, lookup->terms));
+    return NULL;
+}
+
+static struct pmu_error *try_alias(const struct lookup *lookup)
+{
+    struct pmu_span typed = lookup->terms.at ? lookup->terms : pmu_span_of("");
+    PMU_AUTO_FREE char *terms = pmu_format("%s,%.*s", lookup->name, PMU_SPAN_ARGS(typed));
+    pmu_each (device, &lookup->machine->devices)
+        if (pmu_device_has_alias(device, lookup->name))
+            PMU_TRY(add(lookup, blank_selector(device), lookup->name, pmu_span_of(terms)));
+    return NULL;
+}
+
+static struct pmu_error *try_vendors(const struct lookup *lookup)
+{
+    return add_on_cores(lookup, encode_vendors);
+}
+
+// Intel writes EVENT_PS for an event that is sampled precisely.
+static struct pmu_error *try_precise_suffix(const struct lookup *lookup)
+{
+    struct pmu_span name = pmu_span_of(lookup->name);
+    if (!pmu_span_ends(name, "_PS") && !pmu_span_ends(name, "_ps"))
+        return NULL;
+    PMU_AUTO_FREE char *base = pmu_span_copy(pmu_span_head(name, name.size - strlen("_PS")));
+    struct lookup plain = *lookup;
+    plain.name = base;
+    PMU_TRY(try_vendors(&plain));
+    for (size_t i = lookup->first; i < lookup->selection->count; i++) {
+        lookup->selection->at[i].attr.precise_ip = 2;
+        pmu_name_modifiers(lookup->selection, &lookup->selection->at[i], pmu_span_of("pp"));
+    }
+    return NULL;
+}
+
+// mem:ADDRESS[/LENGTH][:ACCESS]
+static struct pmu_error *try_breakpoint(const struct lookup *lookup)
+{
+    struct pmu_span rest = pmu_span_of(lookup->name), place, access, address, length;
+    if (!pmu_span_take(&rest, "mem:"))
+        return NULL;
+    if (!pmu_span_cut(rest, ':', &place, &access))
+        access = pmu_span_of("rw");
+    bool is_code = pmu_span_is(access, "x");
+    uint64_t start = 0, size = is_code ? sizeof(long) : HW_BREAKPOINT_LEN_4;
+    bool has_length = pmu_span_cut(place, '/', &address, &length);
+    bool is_data =
+        pmu_span_is(access, "r") || pmu_span_is(access, "w") || pmu_span_is(access, "rw");
+    if (!pmu_parse_number(address, &start) || (has_length && !pmu_parse_u64(length, &size)) ||
+        !(is_code || is_data))
+        return pmu_misuse("a breakpoint is mem:ADDRESS[/LENGTH][:r|w|rw|x]");
+    struct pmu_selector selector = blank_selector(NULL);
+    selector.attr.type = PERF_TYPE_BREAKPOINT;
+    selector.attr.bp_addr = start;
+    selector.attr.bp_len = size;
+    selector.attr.bp_type = (is_code ? HW_BREAKPOINT_X : 0U) |
+                            (pmu_span_contains(access, "r") ? HW_BREAKPOINT_R : 0U) |
+                            (pmu_span_contains(access, "w") ? HW_BREAKPOINT_W : 0U);
+    return add(lookup, selector, lookup->name, lookup->terms);
+}
+
+static struct pmu_error *try_tracepoints(const struct lookup *lookup)
+{
+    struct pmu_span before, events;
+    if (!pmu_span_cut(pmu_span_of(lookup->name), ':', &before, &events))
+        return NULL;
+    PMU_AUTO_FREE char *systems = pmu_span_copy(before);
+    struct pmu_selector selector = blank_selector(NULL);
+    if (encode_generic(&(struct lookup){.machine = &(struct pmu_machine){0}, .name = systems},
+                       &selector))
+        return pmu_misuse("'%.*s' is not a list of modifiers; they are " PMU_MODIFIERS,
+                          PMU_SPAN_ARGS(events));
+    PMU_AUTO(pmu_tracepoints_deinit) struct pmu_tracepoints found = {0};
+    PMU_TRY(pmu_find_tracepoints(lookup->machine, systems, events.size ? events.at : "", &found));
+    selector.attr.type = PERF_TYPE_TRACEPOINT;
+    pmu_each (tracepoint, &found) {
+        selector.attr.config = tracepoint->id;
+        PMU_TRY(add(lookup, selector, tracepoint->name, lookup->terms));
+    }
+    return NULL;
+}
+
+static struct pmu_error *unknown_event(const struct lookup *lookup)
+{
+    const struct pmu_machine *machine = lookup->machine;
+    PMU_AUTO(pmu_event_listing_deinit) struct pmu_event_listing known = {0};
+    pmu_list_events(machine, strchr(lookup->name, ':') != NULL, &known);
+    struct pmu_suggestion suggestion = {.typed = lookup->name};
+    pmu_each (event, &known)
+        pmu_suggestion_offer(&suggestion, event->name);
+    if (lookup->terms.at && machine->core_count == 0 &&
+        pmu_span_starts(pmu_span_of(lookup->name), "cpu"))
+        return pmu_fail("%s", PMU_NO_PMU_ADVICE);
+    if (lookup->terms.at)
+        pmu_each (device, &machine->devices)
+            pmu_suggestion_offer(&suggestion, device->name);
+    PMU_AUTO_FREE char *hint = pmu_suggestion_text(&suggestion);
+    return pmu_misuse("this machine has no such %s (see --list)%s%s",
+                      lookup->terms.at ? "PMU or event" : "event",
+                      PMU_WITH_PFM ? "" : ", and this build lacks libpfm4, which knows more", hint);
+}
+
+struct pmu_error *pmu_look_up_event(struct pmu_selectors *selection,
+                                    const struct pmu_machine *machine, const char *name,
+                                    struct pmu_span terms)
+{
+    static struct pmu_error *(*const ways[])(const struct lookup *) = {
+        try_device,  try_generic,        try_breakpoint,  try_alias,
+        try_vendors, try_precise_suffix, try_tracepoints,
+    };
+    struct lookup lookup = {selection, machine, name, terms, selection->count};
+    for (size_t i = 0; i < PMU_COUNT_OF(ways); i++) {
+        PMU_TRY(ways[i](&lookup));
+        if (selection->count > lookup.first)
+            return NULL;
+    }
+    return unknown_event(&lookup);
+}

@@ -1,0 +1,150 @@
+#include "libtrace/capture/machine.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    DEFAULT_PARANOID = 2,
+    DEFAULT_MAX_SAMPLE_RATE = 100000,
+    DEFAULT_MLOCK_KB = 516,
+};
+
+static int open_in_kernel(const struct perf_event_attr *attr, struct pmu_place place, int group_fd)
+{
+    struct perf_event_attr copy = *attr; // the kernel may write to it
+    long fd =
+        syscall(SYS_perf_event_open, &copy, place.tid, place.cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? -errno : (int)fd;
+}
+
+static bool read_cpus(const char *folder, const char *file, pmu_u32_vec *cpus)
+{
+    PMU_AUTO_FREE char *text = pmu_sysfs_text("%s/%s", folder, file);
+    return text && pmu_parse_ranges(pmu_span_of(text), PMU_MAX_CPUS, cpus);
+}
+
+static void add_device(struct pmu_machine *machine, const char *folder, const char *name)
+{
+    int64_t type = 0;
+    if (!pmu_sysfs_number(&type, "%s/%s/type", folder, name))
+        return;
+    struct pmu_device device = {
+        .name = pmu_copy_string(name),
+        .path = pmu_format("%s/%s", folder, name),
+        .type = (uint32_t)type,
+    };
+    device.is_core = read_cpus(device.path, "cpus", &device.cpus) || strcmp(name, "cpu") == 0;
+    if (!device.is_core) {
+        // SPE and IBS may list their CPUs in the same way, yet follow a task.
+        bool follows_tasks = pmu_device_matches(&device, "arm_spe") || pmu_device_is_ibs(&device);
+        device.is_shared = read_cpus(device.path, "cpumask", &device.cpus) && !follows_tasks;
+    }
+    machine->core_count += device.is_core;
+    pmu_vec_push(&machine->devices, device);
+}
+
+// The big cores come first, as they do in perf.
+static void put_big_cores_first(struct pmu_machine *machine)
+{
+    struct pmu_device *first_core = NULL;
+    pmu_each (device, &machine->devices) {
+        if (device->is_core && !first_core)
+            first_core = device;
+        if (first_core && strcmp(device->name, "cpu_core") == 0) {
+            struct pmu_device big = *device;
+            *device = *first_core;
+            *first_core = big;
+        }
+    }
+}
+
+static int64_t kernel_setting(const char *name, int64_t otherwise)
+{
+    int64_t value = otherwise;
+    pmu_sysfs_number(&value, "/proc/sys/kernel/perf_event_%s", name);
+    return value;
+}
+
+void pmu_machine_init(struct pmu_machine *machine, const char *sysfs)
+{
+    *machine = (struct pmu_machine){
+        .sysfs = sysfs,
+        .paranoid = kernel_setting("paranoid", DEFAULT_PARANOID),
+        .max_sample_rate = kernel_setting("max_sample_rate", DEFAULT_MAX_SAMPLE_RATE),
+        .mlock_kb = kernel_setting("mlock_kb", DEFAULT_MLOCK_KB),
+        .open_event = open_in_kernel,
+    };
+    PMU_AUTO_FREE char *folder = pmu_format("%s/bus/event_source/devices", sysfs);
+    PMU_AUTO_NAMES names = {0};
+    pmu_sysfs_names(&names, "%s", folder);
+    pmu_each (name, &names)
+        add_device(machine, folder, *name);
+    put_big_cores_first(machine);
+
+    if (!read_cpus(sysfs, "devices/system/cpu/online", &machine->online))
+        for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_ONLN); cpu < count; cpu++)
+            pmu_vec_push(&machine->online, (uint32_t)cpu);
+}
+
+void pmu_machine_deinit(struct pmu_machine *machine)
+{
+    pmu_each (device, &machine->devices) {
+        free(device->name);
+        free(device->path);
+        pmu_vec_deinit(&device->cpus);
+    }
+    pmu_vec_deinit(&machine->devices);
+    pmu_vec_deinit(&machine->online);
+}
+
+static bool is_instance_of(struct pmu_span device, const char *name)
+{
+    if (!pmu_span_take(&device, name))
+        return false;
+    uint64_t number = 0;
+    return device.size == 0 || (pmu_span_take(&device, "_") && pmu_parse_u64(device, &number));
+}
+
+bool pmu_device_matches(const struct pmu_device *device, const char *name)
+{
+    struct pmu_span own = pmu_span_of(device->name);
+    return fnmatch(name, device->name, 0) == 0 || is_instance_of(own, name) ||
+           (pmu_span_take(&own, "uncore_") && is_instance_of(own, name));
+}
+
+// The files that say more about an alias, such as its unit, are named ALIAS.unit and the like.
+static bool is_alias_file(const char *name)
+{
+    static const char *const suffixes[] = {".scale", ".unit", ".per-pkg", ".snapshot"};
+    for (size_t i = 0; i < PMU_COUNT_OF(suffixes); i++)
+        if (pmu_span_ends(pmu_span_of(name), suffixes[i]))
+            return false;
+    return !strchr(name, '/');
+}
+
+char *pmu_device_alias(const struct pmu_device *device, const char *name)
+{
+    return is_alias_file(name) ? pmu_sysfs_text("%s/events/%s", device->path, name) : NULL;
+}
+
+bool pmu_device_has_alias(const struct pmu_device *device, const char *name)
+{
+    PMU_AUTO_FREE char *terms = pmu_device_alias(device, name);
+    return terms != NULL;
+}
+
+void pmu_device_add_aliases(const struct pmu_device *device, struct pmu_list *names)
+{
+    PMU_AUTO_NAMES files = {0};
+    pmu_sysfs_names(&files, "%s/events", device->path);
+    pmu_each (file, &files)
+        if (is_alias_file(*file))
+            pmu_list_add(names, pmu_span_of(*file));
+}
+
+bool pmu_device_is_ibs(const struct pmu_device *device)
+{
+    return device && pmu_span_starts(pmu_span_of(device->name), "ibs_");
+}

@@ -1,0 +1,69 @@
+// The machine that is being measured: its CPUs, its PMUs as sysfs describes them, and its kernel.
+// Tests put a made-up sysfs tree and kernel in their place.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "libtrace/capture/sysfs.h"
+
+#define PMU_NO_PMU_ADVICE                                                                        \
+    "this machine shows no hardware counters, as is usual in a virtual machine; use a software " \
+    "event such as cpu-clock, or turn on the hypervisor's virtual PMU"
+
+// A PMU: one folder of /sys/bus/event_source/devices.
+struct pmu_device {
+    char *name, *path;
+    uint32_t type;
+    bool is_core;     // it counts the generic and raw events
+    bool is_shared;   // it counts for a socket or the like, never for a task
+    pmu_u32_vec cpus; // where its events are opened; empty for anywhere
+};
+
+struct pmu_vendor_encoding {
+    uint64_t config, config1;
+};
+
+// The vendor's names for the CPU's events, from the tables that the metrics use.
+// `device` is the name of a core PMU. Both functions may be NULL.
+struct pmu_vendor_events {
+    bool (*find)(void *context, const char *device, const char *name,
+                 struct pmu_vendor_encoding *encoding);
+    void (*add_names)(void *context, const char *device, struct pmu_list *names);
+    void *context;
+};
+
+// A task, a CPU, or a task while it is on a CPU.
+struct pmu_place {
+    int tid, cpu; // -1 for any
+};
+
+struct pmu_machine {
+    const char *sysfs;
+    PMU_VEC(struct pmu_device) devices; // by name
+    size_t core_count;                  // more than one on a hybrid CPU
+    pmu_u32_vec online;
+    // The kernel's settings of these names.
+    int64_t paranoid, max_sample_rate, mlock_kb;
+
+    const char *model; // the CPU's usual name, if it is not to be detected
+    struct pmu_vendor_events vendor;
+    // perf_event_open(2). Returns a descriptor, or the negated errno.
+    int (*open_event)(const struct perf_event_attr *attr, struct pmu_place place, int group_fd);
+};
+
+// `sysfs` is where sysfs is mounted, and must outlive the machine.
+void pmu_machine_init(struct pmu_machine *machine, const char *sysfs);
+void pmu_machine_deinit(struct pmu_machine *machine);
+
+#define PMU_AUTO_MACHINE PMU_AUTO(pmu_machine_deinit) struct pmu_machine
+
+// Whether `name` means this PMU. As in perf, "imc" means uncore_imc_0, uncore_imc_1 and so on.
+bool pmu_device_matches(const struct pmu_device *device, const char *name);
+
+// The terms that the PMU's event of this name stands for, to be freed; or NULL.
+char *pmu_device_alias(const struct pmu_device *device, const char *name);
+bool pmu_device_has_alias(const struct pmu_device *device, const char *name);
+void pmu_device_add_aliases(const struct pmu_device *device, struct pmu_list *names);
+
+// Whether the PMU is one of AMD's two for instruction-based sampling.
+bool pmu_device_is_ibs(const struct pmu_device *device);

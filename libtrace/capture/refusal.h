@@ -1,0 +1,24 @@
+// Why perf_event_open refused an event. Its errno says little, so the cause is found by trying the
+// event again with one demand after another taken away.
+#pragma once
+
+#include "libtrace/capture/selection.h"
+
+struct pmu_attempt {
+    const struct pmu_machine *machine;
+    struct pmu_place place;
+    int group_fd;
+};
+
+// Opens the event and closes it. Returns 0 or the errno.
+int pmu_probe(const struct pmu_attempt *attempt, const struct perf_event_attr *attr);
+
+// Whether the event was refused only for the company that it is in.
+bool pmu_is_crowded_out(const struct pmu_attempt *attempt, const struct perf_event_attr *attr);
+
+// Whether an errno means that the machine cannot do it, rather than that we may not.
+bool pmu_means_unsupported(int code);
+
+// The cause and the way out, to be freed.
+char *pmu_explain_refusal(const struct pmu_attempt *attempt, const struct pmu_selector *selector,
+                          int code);

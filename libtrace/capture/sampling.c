@@ -1,0 +1,216 @@
+#include "libtrace/capture/sampling.h"
+
+#include <inttypes.h>
+
+#include "libtrace/capture/attrs.h"
+#include "libtrace/capture/backlog.h"
+#include "libtrace/capture/build_ids.h"
+#include "libtrace/capture/rings.h"
+#include "libtrace/capture/synthesize.h"
+#include "libtrace/capture/totals.h"
+
+// The rings are emptied at least this often, however little they hold.
+#define ROUND_PERIOD PMU_MILLISECONDS(100)
+
+enum {
+    WAKEUPS_PER_RING = 4 // the kernel wakes us each time that it has filled this part
+};
+
+struct sampling {
+    struct pmu_capture *capture;
+    struct pmu_run *run;
+    struct pmu_watch watch;
+    struct pmu_reach reach;
+    struct pmu_selector tracker;
+    struct pmu_counters counters, trackers;
+    struct pmu_rings rings;
+    struct pmu_kernel_decoder *decoder;
+    struct pmu_buffer synthesized;
+    bool was_held_up; // the backlog filled
+};
+
+static void sampling_deinit(struct sampling *sampling)
+{
+    pmu_watch_deinit(&sampling->watch);
+    pmu_buffer_deinit(&sampling->synthesized);
+    pmu_kernel_decoder_destroy(sampling->decoder);
+    pmu_rings_deinit(&sampling->rings);
+    pmu_counters_deinit(&sampling->counters);
+    pmu_counters_deinit(&sampling->trackers);
+    pmu_reach_deinit(&sampling->reach);
+}
+
+// The tracker is on every CPU, since a task may map its code on one that is not sampled.
+static struct pmu_error *open_tracker(struct sampling *sampling)
+{
+    struct pmu_capture *capture = sampling->capture;
+    sampling->tracker = pmu_tracker(capture);
+    sampling->tracker.attr.watermark = true;
+    sampling->tracker.attr.wakeup_watermark =
+        (uint32_t)(PMU_MIN(pmu_ring_size_for(capture), (size_t)PMU_USUAL_RING_SIZE) /
+                   WAKEUPS_PER_RING);
+    struct pmu_reach everywhere = {sampling->reach.tids, &capture->machine->online};
+    return pmu_counters_open(&sampling->trackers, capture, &everywhere, &sampling->tracker, 1);
+}
+
+static struct pmu_error *open_events(struct sampling *sampling)
+{
+    struct pmu_capture *capture = sampling->capture;
+    struct pmu_selectors *selection = &capture->selection;
+    PMU_TRY(pmu_reach_init(&sampling->reach, capture, &sampling->watch));
+    for (size_t first = 0, size; first < selection->count; first += size) {
+        size = pmu_group_size(selection, first);
+        PMU_TRY(pmu_counters_open(&sampling->counters, capture, &sampling->reach,
+                                  &selection->at[first], size));
+    }
+    if (sampling->counters.count == 0)
+        return pmu_fail("none of the events can be sampled on the chosen CPUs");
+    PMU_TRY(open_tracker(sampling));
+    return pmu_rings_init(&sampling->rings, capture, &sampling->trackers, &sampling->counters);
+}
+
+// The tracker's records have the same trailer as the first event's, and pass for that event's.
+static void create_decoder(struct sampling *sampling, struct pmu_sink *sink)
+{
+    struct pmu_selectors *selection = &sampling->capture->selection;
+    struct pmu_catalog *catalog = &sampling->run->catalog;
+    struct pmu_kernel_decoder_options options = {.find_build_id = pmu_find_host_build_id,
+                                                 .context = catalog};
+    sampling->decoder = pmu_kernel_decoder_create(sampling->run, sink, &options);
+    pmu_id first_event = 0;
+    pmu_each (selector, selection) {
+        struct pmu_event_description description = {
+            .attr = pmu_span(&selector->attr, sizeof(selector->attr)),
+            .name = selector->name,
+            .pmu = selector->device ? selector->device->name : NULL,
+            .unit = selector->unit,
+            .group = selector->group,
+        };
+        if (selector->is_added_leader)
+            continue;
+        pmu_id event = pmu_kernel_decoder_add_event(sampling->decoder, &description);
+        first_event = first_event ? first_event : event;
+        // The decoder tells namesakes apart, and their totals must go by the same names.
+        const char *name = pmu_text(catalog, catalog->events.at[event].name);
+        if (strcmp(name, selector->name) != 0)
+            selector->name = pmu_arena_format(&selection->arena, "%s", name);
+        pmu_each (counter, &sampling->counters)
+            if (counter->selector == selector)
+                pmu_kernel_decoder_add_id(sampling->decoder, event, counter->id);
+    }
+    pmu_each (tracker, &sampling->trackers)
+        pmu_kernel_decoder_add_id(sampling->decoder, first_event, tracker->id);
+}
+
+static void synthesize(struct sampling *sampling)
+{
+    const struct pmu_target *target = &sampling->capture->target;
+    struct pmu_buffer *records = &sampling->synthesized;
+    bool has_data = sampling->tracker.attr.mmap_data, has_kernel = false;
+    pmu_each (selector, &sampling->capture->selection)
+        has_kernel |= !selector->attr.exclude_kernel;
+    if (has_kernel)
+        pmu_synthesize_kernel(records);
+    size_t hidden = target->cpus.count ? pmu_synthesize_all(records, has_data) : 0;
+    pmu_each (pid, &target->pids)
+        hidden += !pmu_synthesize_process(records, *pid, has_data);
+    pmu_each (tid, &target->tids)
+        hidden += !pmu_synthesize_process(records, *tid, has_data);
+    if (hidden)
+        pmu_run_warn(sampling->run,
+                     "the mappings of %zu running processes may not be read, so "
+                     "their samples have no names; record as root",
+                     hidden);
+}
+
+static void drain_until_over(struct sampling *sampling, struct pmu_backlog *backlog)
+{
+    struct pmu_watch *watch = &sampling->watch;
+    struct pmu_rings *rings = &sampling->rings;
+    while (!watch->is_over) {
+        if (pmu_watch_wait(watch, rings->polls.at, rings->polls.count,
+                           pmu_watch_time(watch) + ROUND_PERIOD))
+            pmu_counters_enable(&sampling->counters);
+        pmu_rings_replace_ended(rings, &sampling->trackers);
+        enum pmu_backlog_state state = pmu_backlog_state(backlog);
+        if (state == PMU_BACKLOG_OPEN)
+            pmu_backlog_take_round(backlog, rings->rings.at, rings->rings.count);
+        else if (state == PMU_BACKLOG_FULL)
+            sampling->was_held_up = true;
+        else
+            pmu_watch_stop(watch);
+    }
+    pmu_counters_disable(&sampling->counters);
+    pmu_counters_disable(&sampling->trackers);
+    pmu_backlog_take_round(backlog, rings->rings.at, rings->rings.count);
+}
+
+// Mappings are tracked from before /proc is read, so that none falls between the two.
+static struct pmu_error *record(struct sampling *sampling)
+{
+    pmu_counters_enable(&sampling->trackers);
+    synthesize(sampling);
+    struct pmu_backlog *backlog = NULL;
+    PMU_TRY(
+        pmu_backlog_create(sampling->decoder, &sampling->synthesized, PMU_MAX_BACKLOG, &backlog));
+    if (!sampling->watch.is_delayed)
+        pmu_counters_enable(&sampling->counters);
+    struct pmu_error *error = pmu_capture_start(sampling->capture, &sampling->watch);
+    if (!error)
+        drain_until_over(sampling, backlog);
+    return pmu_error_first(error, pmu_backlog_finish(backlog));
+}
+
+// A ring says what it dropped only once it has room again, so the counters are asked as well.
+static uint64_t put_losses(struct pmu_buffer *records, const struct pmu_counters *counters)
+{
+    uint64_t total = 0;
+    pmu_each (counter, counters) {
+        if (counter->last.lost)
+            pmu_synthesize_loss(records, counter->id, counter->last.lost);
+        total += counter->last.lost;
+    }
+    return total;
+}
+
+static struct pmu_error *account(struct sampling *sampling, struct pmu_sink *sink)
+{
+    const struct pmu_selectors *selection = &sampling->capture->selection;
+    PMU_AUTO_COUNTED counted = {selection, sampling->run};
+    pmu_each (selector, selection)
+        pmu_counted_read(&counted, &sampling->counters, selector, false,
+                         !sampling->watch.is_delayed);
+    pmu_each (tracker, &sampling->trackers)
+        pmu_counter_advance(tracker, &(struct pmu_readout){0});
+
+    PMU_AUTO_BUFFER losses = {0};
+    put_losses(&losses, &sampling->counters);
+    uint64_t untracked = put_losses(&losses, &sampling->trackers);
+    PMU_TRY(pmu_feed_records(sampling->decoder, pmu_buffer_span(&losses)));
+    PMU_TRY(pmu_kernel_decoder_finish(sampling->decoder));
+    if (untracked)
+        pmu_run_warn(sampling->run,
+                     "%" PRIu64 " of the lost records told of mappings and tasks, "
+                     "so some samples may lack names or have wrong ones",
+                     untracked);
+    if (sampling->was_held_up && pmu_run_loss(sampling->run, PMU_LOSS_LOST))
+        pmu_run_warn(sampling->run,
+                     "the reader of the recording fell %d MiB behind; write to a "
+                     "file with -o",
+                     PMU_MAX_BACKLOG >> 20);
+    return pmu_counted_send(&counted, sink);
+}
+
+struct pmu_error *pmu_sample_events(struct pmu_capture *capture, struct pmu_run *run,
+                                    struct pmu_sink *sink, struct pmu_outcome *outcome)
+{
+    PMU_AUTO(sampling_deinit)
+    struct sampling sampling = {capture, run, pmu_watch(&capture->target, capture->signals)};
+    PMU_TRY(pmu_watch_prepare(&sampling.watch));
+    PMU_TRY(open_events(&sampling));
+    create_decoder(&sampling, sink);
+    PMU_TRY(pmu_send_begin(sink, run));
+    PMU_TRY(record(&sampling));
+    *outcome = sampling.watch.outcome;
+    return account(&sampling, sink);
+}

@@ -1,0 +1,82 @@
+// The events to measure, from names as perf spells them.
+#pragma once
+
+#include "libtrace/base/arena.h"
+#include "libtrace/capture/machine.h"
+
+#define PMU_MODIFIERS "u k h p P S D W G H I e"
+
+// What is timed rather than counted by the kernel.
+enum pmu_timer {
+    PMU_TIMER_NONE,
+    PMU_TIMER_ELAPSED,
+    PMU_TIMER_USER,
+    PMU_TIMER_SYSTEM,
+};
+
+enum pmu_call_graph {
+    PMU_CALL_GRAPH_UNSET,
+    PMU_CALL_GRAPH_NONE,
+    PMU_CALL_GRAPH_FP,
+    PMU_CALL_GRAPH_DWARF,
+    PMU_CALL_GRAPH_LBR,
+};
+
+// One event on one PMU. Its strings are in the selection's arena.
+struct pmu_selector {
+    const char *name;
+    struct perf_event_attr attr;
+    const struct pmu_device *device; // NULL where the attr's type says it all
+    const char *unit;                // of a count times `scale`, or NULL
+    double scale;                    // 0 for none
+    enum pmu_timer timer;
+    enum pmu_call_graph call_graph; // its own, from a term
+    uint32_t stack_size;
+    uint32_t group;       // equal and not 0 for neighbours that are scheduled together
+    bool has_own_name;    // from a name= term
+    bool has_levels;      // its modifiers name the privilege levels
+    bool is_most_precise; // :P
+    bool reads_group;     // :S
+    bool is_weak;         // :W, whose group may be broken up
+    bool is_added_leader; // nobody asked for it, but the rest of its group needs it
+    bool is_tracker;      // it reports mappings, so no delay applies to it
+    bool is_continuation; // the event before it, on one more instance of a shared PMU
+    bool is_confined;     // to user space, for want of permission
+    const char *refusal;  // why it cannot be counted, once that is known
+};
+
+// A zeroed selection is empty.
+struct pmu_selectors {
+    struct pmu_selector *at;
+    size_t count, capacity;
+    uint32_t group_count;
+    struct pmu_arena arena;
+};
+
+void pmu_selectors_deinit(struct pmu_selectors *selection);
+
+#define PMU_AUTO_SELECTORS PMU_AUTO(pmu_selectors_deinit) struct pmu_selectors
+
+// Adds the events of a list such as "cycles:pp,{r20d1,cpu/mem-loads,ldlat=30/}:S".
+// The machine must outlive the selection.
+PMU_MUST_CHECK struct pmu_error *pmu_select(struct pmu_selectors *selection,
+                                            const struct pmu_machine *machine, const char *events);
+
+// How many selectors from `first` on are scheduled together: 1 for a lone event.
+size_t pmu_group_size(const struct pmu_selectors *selection, size_t first);
+
+static inline bool pmu_leads(const struct pmu_selectors *selection, size_t index)
+{
+    uint32_t group = selection->at[index].group;
+    return index == 0 || group == 0 || selection->at[index - 1].group != group;
+}
+
+// Whether the event takes up a counter of some PMU, and so may have to take turns.
+bool pmu_needs_counter(const struct pmu_selector *selector);
+
+// Whether the event counts nanoseconds of CPU time.
+bool pmu_is_clock(const struct perf_event_attr *attr);
+
+// Puts modifiers at the end of the event's name, unless a name= term gave it.
+void pmu_name_modifiers(struct pmu_selectors *selection, struct pmu_selector *selector,
+                        struct pmu_span modifiers);

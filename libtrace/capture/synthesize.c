@@ -1,0 +1,216 @@
+#include "libtrace/capture/synthesize.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "libtrace/capture/sysfs.h"
+
+#define KERNEL_PID UINT32_MAX
+
+enum {
+    MAX_NAME_SIZE = 4096,
+    MAX_ANCHOR_LINES = 4096, // of kallsyms, which is slow to read, and has the anchor near its top
+};
+
+// The fields of PMU_TRAILER_FIELDS. A time of 0 means "at once".
+struct trailer {
+    uint32_t pid, tid;
+    uint64_t time;
+    uint32_t cpu, unused;
+    uint64_t id;
+};
+
+struct mmap_fields {
+    uint32_t pid, tid;
+    uint64_t start, size, offset;
+};
+
+struct mmap2_fields {
+    struct mmap_fields basic;
+    uint32_t major, minor;
+    uint64_t inode, generation;
+    uint32_t protection, flags;
+};
+
+// `name` follows the fields unless it is a NULL span.
+static void put_record(struct pmu_buffer *records, struct perf_event_header header,
+                       struct pmu_span fields, struct pmu_span name, uint64_t id)
+{
+    name = pmu_span_head(name, MAX_NAME_SIZE);
+    size_t padding = name.at ? sizeof(uint64_t) - name.size % sizeof(uint64_t) : 0;
+    struct trailer trailer = {.id = id};
+    header.size = (uint16_t)(sizeof(header) + fields.size + name.size + padding + sizeof(trailer));
+    pmu_put_bytes(records, &header, sizeof(header));
+    pmu_put_span(records, fields);
+    pmu_put_span(records, name);
+    pmu_put_repeated(records, '\0', padding);
+    pmu_put_bytes(records, &trailer, sizeof(trailer));
+}
+
+void pmu_synthesize_loss(struct pmu_buffer *records, uint64_t id, uint64_t lost)
+{
+    put_record(records, (struct perf_event_header){PERF_RECORD_LOST_SAMPLES},
+               pmu_span(&lost, sizeof(lost)), pmu_span(NULL, 0), id);
+}
+
+// ---- The kernel ----
+
+static void put_kernel_mapping(struct pmu_buffer *records, uint64_t start, uint64_t size,
+                               uint64_t offset, const char *name)
+{
+    struct mmap_fields fields = {KERNEL_PID, 0, start, size, offset};
+    put_record(records, (struct perf_event_header){PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL},
+               pmu_span(&fields, sizeof(fields)), pmu_span_of(name), 0);
+}
+
+// The name and address of the symbol that starts the kernel's code; 0 if addresses are hidden.
+static const char *find_anchor(uint64_t *address)
+{
+    static const char *const anchors[] = {"_text", "_stext"};
+    const char *found = NULL;
+    FILE *kallsyms = fopen("/proc/kallsyms", "re");
+    if (!kallsyms)
+        return anchors[0];
+    char line[BUFSIZ];
+    for (int i = 0;
+         i < MAX_ANCHOR_LINES && found != anchors[0] && fgets(line, sizeof(line), kallsyms); i++) {
+        struct pmu_span rest = pmu_span_of(line), digits = pmu_span_take_word(&rest);
+        pmu_span_take_word(&rest);
+        for (size_t j = 0; j < PMU_COUNT_OF(anchors); j++)
+            if (pmu_span_is(pmu_span_trim(rest), anchors[j]) && pmu_parse_hex(digits, address))
+                found = anchors[j];
+    }
+    fclose(kallsyms);
+    return found ? found : anchors[0];
+}
+
+// A line is: name, size, users, dependants, state, address.
+void pmu_synthesize_modules(struct pmu_buffer *records, struct pmu_span modules)
+{
+    while (modules.size) {
+        struct pmu_span line, words[6];
+        pmu_span_cut(modules, '\n', &line, &modules);
+        for (size_t i = 0; i < PMU_COUNT_OF(words); i++)
+            words[i] = pmu_span_take_word(&line);
+        uint64_t size = 0, start = 0;
+        if (pmu_parse_u64(words[1], &size) && pmu_parse_hex(words[5], &start) && start) {
+            PMU_AUTO_FREE char *name = pmu_format("[%.*s]", PMU_SPAN_ARGS(words[0]));
+            put_kernel_mapping(records, start, size, 0, name);
+        }
+    }
+}
+
+void pmu_synthesize_kernel(struct pmu_buffer *records)
+{
+    // Its end is not worth reading all of kallsyms for: the modules are mapped over the rest.
+    uint64_t start = 0;
+    PMU_AUTO_FREE char *name = pmu_format("[kernel.kallsyms]%s", find_anchor(&start));
+    put_kernel_mapping(records, start, UINT64_MAX - start, start, name);
+    PMU_AUTO_FREE char *modules = pmu_sysfs_text("/proc/modules");
+    if (modules)
+        pmu_synthesize_modules(records, pmu_span_of(modules));
+}
+
+// ---- Processes ----
+
+static bool take_hex_pair(struct pmu_span *line, char separator, uint64_t *first, uint64_t *second)
+{
+    struct pmu_span before, after;
+    return pmu_span_cut(pmu_span_take_word(line), separator, &before, &after) &&
+           pmu_parse_hex(before, first) && pmu_parse_hex(after, second);
+}
+
+// A line is: start-end, permissions, offset, major:minor, inode, and perhaps a path.
+static bool parse_mapping(struct pmu_span *line, struct mmap2_fields *fields)
+{
+    uint64_t end = 0, major = 0, minor = 0;
+    if (!take_hex_pair(line, '-', &fields->basic.start, &end) || end <= fields->basic.start)
+        return false;
+    struct pmu_span permissions = pmu_span_take_word(line);
+    if (!pmu_parse_hex(pmu_span_take_word(line), &fields->basic.offset) ||
+        !take_hex_pair(line, ':', &major, &minor) ||
+        !pmu_parse_u64(pmu_span_take_word(line), &fields->inode))
+        return false;
+    fields->basic.size = end - fields->basic.start;
+    fields->major = (uint32_t)major;
+    fields->minor = (uint32_t)minor;
+    fields->protection = (pmu_span_contains(permissions, "r") ? PROT_READ : 0U) |
+                         (pmu_span_contains(permissions, "w") ? PROT_WRITE : 0U) |
+                         (pmu_span_contains(permissions, "x") ? PROT_EXEC : 0U);
+    fields->flags = pmu_span_contains(permissions, "s") ? MAP_SHARED : MAP_PRIVATE;
+    return true;
+}
+
+void pmu_synthesize_mappings(struct pmu_buffer *records, uint32_t pid, struct pmu_span maps,
+                             bool has_data)
+{
+    while (maps.size) {
+        struct pmu_span line;
+        pmu_span_cut(maps, '\n', &line, &maps);
+        struct mmap2_fields fields = {.basic = {pid, pid}};
+        if (!parse_mapping(&line, &fields) || !(has_data || fields.protection & PROT_EXEC))
+            continue;
+        struct perf_event_header header = {PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER};
+        if (!(fields.protection & PROT_EXEC))
+            header.misc |= PERF_RECORD_MISC_MMAP_DATA;
+        struct pmu_span path = pmu_span_trim(line);
+        if (path.size == 0 || pmu_span_starts(path, "[anon:"))
+            path = pmu_span_of("//anon");
+        put_record(records, header, pmu_span(&fields, sizeof(fields)), path, 0);
+    }
+}
+
+static void put_thread(struct pmu_buffer *records, uint32_t pid, uint32_t tid)
+{
+    PMU_AUTO_FREE char *name = pmu_sysfs_text("/proc/%u/task/%u/comm", pid, tid);
+    uint32_t ids[] = {pid, tid};
+    if (name)
+        put_record(records, (struct perf_event_header){PERF_RECORD_COMM},
+                   pmu_span(ids, sizeof(ids)), pmu_span_of(name), 0);
+}
+
+static bool put_process(struct pmu_buffer *records, uint32_t pid, bool has_data)
+{
+    PMU_AUTO_NAMES threads = {0};
+    pmu_sysfs_names(&threads, "/proc/%u/task", pid);
+    PMU_AUTO_FREE char *maps = NULL;
+    bool is_hidden = false;
+    pmu_each (thread, &threads) {
+        uint64_t tid = 0;
+        if (!pmu_parse_u64(pmu_span_of(*thread), &tid))
+            continue;
+        put_thread(records, pid, (uint32_t)tid);
+        // A first thread that has ended shows no mappings, though the others still do.
+        if (!is_hidden && (!maps || !*maps)) {
+            free(maps);
+            maps = pmu_sysfs_text("/proc/%u/task/%s/maps", pid, *thread);
+            is_hidden = !maps && (errno == EACCES || errno == EPERM);
+        }
+    }
+    if (maps)
+        pmu_synthesize_mappings(records, pid, pmu_span_of(maps), has_data);
+    return !is_hidden;
+}
+
+bool pmu_synthesize_process(struct pmu_buffer *records, uint32_t tid, bool has_data)
+{
+    PMU_AUTO_FREE char *status = pmu_sysfs_text("/proc/%u/status", tid);
+    uint64_t pid = 0;
+    return !status || !pmu_parse_u64(pmu_keyed_value(status, "Tgid"), &pid) ||
+           put_process(records, (uint32_t)pid, has_data);
+}
+
+size_t pmu_synthesize_all(struct pmu_buffer *records, bool has_data)
+{
+    PMU_AUTO_NAMES names = {0};
+    pmu_sysfs_names(&names, "/proc");
+    size_t hidden = 0;
+    pmu_each (name, &names) {
+        uint64_t pid = 0;
+        if (pmu_parse_u64(pmu_span_of(*name), &pid))
+            hidden += !put_process(records, (uint32_t)pid, has_data);
+    }
+    return hidden;
+}

@@ -1,0 +1,298 @@
+#include "libtrace/capture/terms.h"
+
+#include <inttypes.h>
+
+#include "libtrace/capture/generic.h"
+#include "libtrace/capture/sample_options.h"
+
+enum {
+    CONFIG_BITS = 64,
+    CORE_TYPE_SHIFT = 32, // where a generic event's config names its PMU
+};
+
+struct term_context {
+    struct pmu_selector *selector;
+    const struct pmu_machine *machine;
+    struct pmu_arena *arena;
+    struct pmu_span typed; // all the terms that the user gave
+    bool is_in_alias;
+};
+
+struct term {
+    const char *name;
+    struct pmu_span value; // "1" if it has none
+    bool has_value;
+};
+
+bool pmu_parse_number(struct pmu_span text, uint64_t *value)
+{
+    bool is_hex = pmu_span_starts(text, "0x") || pmu_span_starts(text, "0X");
+    return is_hex ? pmu_parse_hex(pmu_span_after(text, 2), value) : pmu_parse_u64(text, value);
+}
+
+void pmu_bind_to_core(struct pmu_selector *selector, const struct pmu_machine *machine,
+                      const struct pmu_device *core)
+{
+    selector->device = core;
+    if (machine->core_count < 2)
+        return;
+    if (selector->attr.type == PERF_TYPE_RAW)
+        selector->attr.type = core->type;
+    else
+        selector->attr.config |= (uint64_t)core->type << CORE_TYPE_SHIFT;
+}
+
+bool pmu_find_vendor_event(struct pmu_selector *selector, const struct pmu_machine *machine,
+                           const char *name)
+{
+    const struct pmu_vendor_events *vendor = &machine->vendor;
+    const struct pmu_device *core = selector->device;
+    struct pmu_vendor_encoding encoding = {0};
+    if (!vendor->find || !vendor->find(vendor->context, core ? core->name : "cpu", name, &encoding))
+        return false;
+    selector->attr.type = core ? core->type : PERF_TYPE_RAW;
+    selector->attr.config = encoding.config;
+    selector->attr.config1 = encoding.config1;
+    return true;
+}
+
+static __u64 *config_word(struct perf_event_attr *attr, struct pmu_span name)
+{
+    if (pmu_span_is(name, "config"))
+        return &attr->config;
+    if (pmu_span_is(name, "config1"))
+        return &attr->config1;
+    return pmu_span_is(name, "config2") ? &attr->config2 : NULL;
+}
+
+static struct pmu_error *term_number(const struct term *term, uint64_t least, uint64_t most,
+                                     uint64_t *value)
+{
+    if (!pmu_parse_number(term->value, value) || *value < least || *value > most)
+        return pmu_misuse("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%.*s'",
+                          term->name, least, most, PMU_SPAN_ARGS(term->value));
+    return NULL;
+}
+
+// Spreads the value over the bits that a format such as "config:0-7,32-35" names, lowest first.
+static struct pmu_error *apply_format(struct perf_event_attr *attr, const struct term *term,
+                                      const char *format)
+{
+    struct pmu_span word_name, ranges;
+    pmu_span_cut(pmu_span_of(format), ':', &word_name, &ranges);
+    __u64 *word = config_word(attr, word_name);
+    PMU_AUTO(pmu_free_at) pmu_u32_vec bits = {0};
+    if (!word || !pmu_parse_ranges(ranges, CONFIG_BITS, &bits))
+        return pmu_fail("the format of %s, '%s', is not supported", term->name, format);
+    uint64_t value = 0;
+    PMU_TRY(term_number(term, 0, UINT64_MAX >> (CONFIG_BITS - bits.count), &value));
+    pmu_each (bit, &bits) {
+        *word = (*word & ~(1ULL << *bit)) | (value & 1) << *bit;
+        value >>= 1;
+    }
+    return NULL;
+}
+
+static struct pmu_error *set_rate(struct term_context *context, const struct term *term)
+{
+    uint64_t value = 0;
+    PMU_TRY(term_number(term, 1, INT64_MAX, &value));
+    context->selector->attr.freq = strcmp(term->name, "freq") == 0;
+    context->selector->attr.sample_period = value;
+    return NULL;
+}
+
+static struct pmu_error *set_name(struct term_context *context, const struct term *term)
+{
+    struct pmu_span name = term->value;
+    if (name.size >= 2 && name.at[0] == '\'' && pmu_span_ends(name, "'"))
+        name = pmu_span(name.at + 1, name.size - 2);
+    if (!term->has_value || name.size == 0)
+        return pmu_misuse("name needs a value");
+    context->selector->name = pmu_arena_copy(context->arena, name).at;
+    context->selector->has_own_name = true;
+    return NULL;
+}
+
+static struct pmu_error *set_call_graph(struct term_context *context, const struct term *term)
+{
+    return pmu_parse_call_graph_mode(term->value, &context->selector->call_graph);
+}
+
+static struct pmu_error *set_stack_size(struct term_context *context, const struct term *term)
+{
+    return pmu_parse_stack_size(term->value, &context->selector->stack_size);
+}
+
+static struct pmu_error *set_branch_type(struct term_context *context, const struct term *term)
+{
+    uint64_t filter = 0;
+    PMU_TRY(pmu_parse_branch_filter(term->value, &filter));
+    context->selector->attr.branch_sample_type = filter;
+    return NULL;
+}
+
+static struct pmu_error *set_max_stack(struct term_context *context, const struct term *term)
+{
+    uint64_t depth = 0;
+    PMU_TRY(term_number(term, 1, UINT16_MAX, &depth));
+    context->selector->attr.sample_max_stack = (uint16_t)depth;
+    return NULL;
+}
+
+static const struct {
+    const char *name;
+    struct pmu_error *(*set)(struct term_context *context, const struct term *term);
+} own_terms[] = {
+    {"period", set_rate},
+    {"freq", set_rate},
+    {"name", set_name},
+    {"call-graph", set_call_graph},
+    {"stack-size", set_stack_size},
+    {"branch_type", set_branch_type},
+    {"max-stack", set_max_stack},
+};
+
+static struct pmu_error *apply_list(struct term_context *context, struct pmu_span terms);
+
+static struct pmu_error *apply_alias(const struct term_context *context, const char *name,
+                                     const char *terms)
+{
+    struct pmu_selector *selector = context->selector;
+    const char *folder = selector->device->path;
+    PMU_AUTO_FREE char *scale = pmu_sysfs_text("%s/events/%s.scale", folder, name);
+    PMU_AUTO_FREE char *unit = pmu_sysfs_text("%s/events/%s.unit", folder, name);
+    if (scale && !pmu_parse_real(pmu_span_of(scale), &selector->scale))
+        return pmu_fail("%s/events/%s.scale does not hold a number", folder, name);
+    if (unit)
+        selector->unit = pmu_arena_format(context->arena, "%s", unit);
+    struct term_context inner = *context;
+    inner.is_in_alias = true;
+    return apply_list(&inner, pmu_span_of(terms));
+}
+
+// A term without a value may name an event of a core PMU in any of the usual ways.
+static bool apply_core_event(const struct term_context *context, const char *name)
+{
+    struct pmu_selector *selector = context->selector;
+    struct pmu_selector generic = {0};
+    if (!pmu_find_generic_event(name, &generic) || generic.attr.type == PERF_TYPE_SOFTWARE)
+        return pmu_find_vendor_event(selector, context->machine, name);
+    selector->attr.type = generic.attr.type;
+    selector->attr.config = generic.attr.config;
+    pmu_bind_to_core(selector, context->machine, selector->device);
+    return true;
+}
+
+static struct pmu_error *unknown_term(const struct pmu_device *device, const char *name)
+{
+    PMU_AUTO_NAMES terms = {0}, aliases = {0};
+    if (device) {
+        pmu_sysfs_names(&terms, "%s/format", device->path);
+        pmu_device_add_aliases(device, &aliases);
+    }
+    for (size_t i = 0; i < PMU_COUNT_OF(own_terms); i++)
+        pmu_list_add(&terms, pmu_span_of(own_terms[i].name));
+    struct pmu_suggestion suggestion = {.typed = name};
+    PMU_AUTO_BUFFER known = {0};
+    pmu_each (term, &terms) {
+        pmu_suggestion_offer(&suggestion, *term);
+        pmu_putf(&known, " %s", *term);
+    }
+    pmu_each (alias, &aliases)
+        pmu_suggestion_offer(&suggestion, *alias);
+    PMU_AUTO_FREE char *hint = pmu_suggestion_text(&suggestion);
+    return pmu_misuse("unknown term '%s' (the terms are%s)%s", name, pmu_buffer_text(&known), hint);
+}
+
+// Removes the next term. A comma between single quotes belongs to the value.
+static struct pmu_span take_term(struct pmu_span *terms)
+{
+    size_t size = 0;
+    for (bool is_quoted = false; size < terms->size && (is_quoted || terms->at[size] != ',');)
+        is_quoted ^= terms->at[size++] == '\'';
+    struct pmu_span term = pmu_span_head(*terms, size);
+    *terms = pmu_span_after(*terms, size + 1);
+    return pmu_span_trim(term);
+}
+
+// An alias leaves "TERM=?" for the user to give.
+static struct pmu_error *require_typed(struct pmu_span typed, const char *name)
+{
+    while (typed.size) {
+        struct pmu_span term = take_term(&typed);
+        if (pmu_span_take(&term, name) && pmu_span_starts(term, "="))
+            return NULL;
+    }
+    return pmu_misuse("it needs the term %s=VALUE", name);
+}
+
+static struct pmu_error *apply_term(struct term_context *context, const struct term *term)
+{
+    struct pmu_selector *selector = context->selector;
+    const struct pmu_device *device = selector->device;
+    if (context->is_in_alias && pmu_span_is(term->value, "?"))
+        return require_typed(context->typed, term->name);
+    for (size_t i = 0; i < PMU_COUNT_OF(own_terms); i++)
+        if (strcmp(term->name, own_terms[i].name) == 0)
+            return own_terms[i].set(context, term);
+    if (config_word(&selector->attr, pmu_span_of(term->name))) {
+        PMU_AUTO_FREE char *whole = pmu_format("%s:0-%d", term->name, CONFIG_BITS - 1);
+        return apply_format(&selector->attr, term, whole);
+    }
+    if (!device)
+        return unknown_term(NULL, term->name);
+    PMU_AUTO_FREE char *format = pmu_sysfs_text("%s/format/%s", device->path, term->name);
+    return format ? apply_format(&selector->attr, term, format) : unknown_term(device, term->name);
+}
+
+// Sets *is_event if the term names a whole event.
+static struct pmu_error *apply_event(struct term_context *context, const struct term *term,
+                                     bool *is_event)
+{
+    const struct pmu_device *device = context->selector->device;
+    *is_event = device && !term->has_value && !context->is_in_alias;
+    if (!*is_event)
+        return NULL;
+    PMU_AUTO_FREE char *alias = pmu_device_alias(device, term->name);
+    if (alias)
+        return apply_alias(context, term->name, alias);
+    uint64_t raw = 0;
+    if (pmu_parse_raw_event(term->name, &raw))
+        context->selector->attr.config = raw;
+    else
+        *is_event = device->is_core && apply_core_event(context, term->name);
+    return NULL;
+}
+
+// Events go first, so that the other terms refine them wherever they stand.
+static struct pmu_error *apply_list(struct term_context *context, struct pmu_span terms)
+{
+    PMU_AUTO_VEC(struct term) refinements = {0};
+    size_t event_count = 0;
+    while (terms.size) {
+        struct pmu_span name, value;
+        bool has_value = pmu_span_cut(take_term(&terms), '=', &name, &value);
+        struct term term = {
+            .name = pmu_arena_copy(context->arena, pmu_span_trim(name)).at,
+            .value = has_value ? pmu_span_trim(value) : pmu_span_of("1"),
+            .has_value = has_value,
+        };
+        bool is_event = false;
+        PMU_TRY(apply_event(context, &term, &is_event));
+        if (!is_event)
+            pmu_vec_push(&refinements, term);
+        else if (++event_count > 1)
+            return pmu_misuse("it names two events; give '%s' its own slashes", term.name);
+    }
+    pmu_each (term, &refinements)
+        PMU_TRY(apply_term(context, term));
+    return NULL;
+}
+
+struct pmu_error *pmu_apply_terms(struct pmu_selector *selector, struct pmu_span terms,
+                                  const struct pmu_machine *machine, struct pmu_arena *arena)
+{
+    struct term_context context = {selector, machine, arena, terms};
+    return apply_list(&context, terms);
+}

@@ -1,0 +1,160 @@
+#include "libtrace/capture/totals.h"
+
+#include "libtrace/base/cursor.h"
+
+#define SIGNIFICANT_LIMIT 1e15L // of the digits of a value that has a unit
+// The descriptors of one task are enabled one by one, so their times differ a little.
+#define FULL_COVERAGE 0.999
+
+void pmu_total_add(struct pmu_total *total, const struct pmu_readout *reading)
+{
+    long double value = (long double)reading->value;
+    if (reading->running && reading->running < reading->enabled)
+        value = value * (long double)reading->enabled / (long double)reading->running;
+    total->value += value;
+    total->enabled += reading->enabled;
+    total->running += reading->running;
+    total->reading_count++;
+}
+
+static struct pmu_decimal decimal_of(long double value, double scale)
+{
+    if (scale == 0)
+        return (struct pmu_decimal){llroundl(fminl(value, 0x1p63L - 0x1p10L)), 0};
+    struct pmu_decimal number = {0};
+    value *= scale;
+    for (; fabsl(value) >= SIGNIFICANT_LIMIT; number.exponent++)
+        value /= 10;
+    for (; value != 0 && fabsl(value) * 10 < SIGNIFICANT_LIMIT; number.exponent--)
+        value *= 10;
+    for (number.digits = llroundl(value); number.exponent < 0 && number.digits % 10 == 0;
+         number.exponent++)
+        number.digits /= 10;
+    return number;
+}
+
+struct pmu_count pmu_total_count(const struct pmu_total *total, const struct pmu_selector *selector)
+{
+    struct pmu_count count = {.cpu = PMU_ABSENT, .status = PMU_COUNT_NOT_COUNTED};
+    if (selector->refusal)
+        count.status = PMU_COUNT_NOT_SUPPORTED;
+    if (total->reading_count == 0)
+        return count;
+    count.parts = PMU_COUNT_HAS_ENABLED | PMU_COUNT_HAS_RUNNING | PMU_COUNT_HAS_RUNNING_PCT;
+    count.enabled = total->enabled;
+    count.running = total->running;
+    // A task that slept throughout had no time in which to count, and so truly counted 0.
+    count.running_pct =
+        total->enabled ? 100.0 * (double)total->running / (double)total->enabled : 100.0;
+    if (total->running || !total->enabled) {
+        count.status = PMU_COUNT_OK;
+        count.value = decimal_of(total->value, selector->scale);
+    }
+    return count;
+}
+
+void pmu_counted_deinit(struct pmu_counted *counted)
+{
+    pmu_vec_deinit(&counted->events);
+    pmu_vec_deinit(&counted->counts);
+}
+
+// The instances of a shared PMU add up to one event, that of the first.
+static size_t first_instance(const struct pmu_selectors *selection, size_t index)
+{
+    const char *name = selection->at[index].name;
+    while (index > 0 &&
+           (selection->at[index].is_continuation || strcmp(selection->at[index].name, name) != 0))
+        index--;
+    return index;
+}
+
+static pmu_id event_of(struct pmu_counted *counted, const struct pmu_selector *selector)
+{
+    size_t index = first_instance(counted->selection, (size_t)(selector - counted->selection->at));
+    pmu_vec_extend_to(&counted->events, index + 1);
+    if (counted->events.at[index])
+        return counted->events.at[index];
+    struct pmu_catalog *catalog = &counted->run->catalog;
+    const struct pmu_device *device = selector->device;
+    struct pmu_event event = {
+        .name = pmu_intern_text(catalog, selector->name),
+        .pmu = pmu_intern_text(catalog, device && !device->is_shared ? device->name : ""),
+        .unit = pmu_intern_text(catalog, selector->unit ? selector->unit : ""),
+        .group = selector->group,
+        .kind = PMU_EVENT_COUNTED,
+    };
+    if (!PMU_HOST_IS_BIG_ENDIAN && !selector->timer)
+        event.attr = pmu_intern(catalog, pmu_span(&selector->attr, sizeof(selector->attr)));
+    counted->events.at[index] = (pmu_id)catalog->events.count;
+    pmu_vec_push(&catalog->events, event);
+    return counted->events.at[index];
+}
+
+void pmu_counted_add(struct pmu_counted *counted, const struct pmu_selector *selector,
+                     struct pmu_count count)
+{
+    count.event = event_of(counted, selector);
+    if (selector->device && selector->device->is_shared)
+        count.place = pmu_intern_text(&counted->run->catalog, selector->device->name);
+    pmu_vec_push(&counted->counts, count);
+}
+
+// A task that is measured on each CPU apart is enabled on all of them whenever it runs on any.
+// Its readings are therefore joined into one before they are scaled.
+static void join_cpu(struct pmu_readout *task, const struct pmu_readout *cpu)
+{
+    task->value += cpu->value;
+    task->running += cpu->running;
+    task->enabled = PMU_MAX(task->enabled, cpu->enabled);
+}
+
+static void add_task(struct pmu_total *total, struct pmu_readout task,
+                     const struct pmu_selector *selector)
+{
+    bool never_waits = !selector->group && !pmu_needs_counter(selector);
+    if (never_waits || (double)task.running >= FULL_COVERAGE * (double)task.enabled)
+        task.enabled = task.running;
+    pmu_total_add(total, &task);
+}
+
+void pmu_counted_read(struct pmu_counted *counted, struct pmu_counters *counters,
+                      const struct pmu_selector *selector, bool is_per_cpu, bool were_enabled)
+{
+    struct pmu_total total = {0};
+    struct pmu_readout task = {0};
+    int tid = -1; // whose readings are being joined
+    size_t before = counted->counts.count;
+    pmu_each (counter, counters) {
+        struct pmu_readout added;
+        if (counter->selector != selector || !were_enabled || !pmu_counter_advance(counter, &added))
+            continue;
+        if (counter->place.tid >= 0 && counter->place.cpu >= 0) {
+            if (tid >= 0 && tid != counter->place.tid) {
+                add_task(&total, task, selector);
+                task = (struct pmu_readout){0};
+            }
+            tid = counter->place.tid;
+            join_cpu(&task, &added);
+            continue;
+        }
+        pmu_total_add(&total, &added);
+        if (is_per_cpu) {
+            struct pmu_count count = pmu_total_count(&total, selector);
+            count.cpu = (uint32_t)counter->place.cpu;
+            pmu_counted_add(counted, selector, count);
+            total = (struct pmu_total){0};
+        }
+    }
+    if (tid >= 0)
+        add_task(&total, task, selector);
+    if (counted->counts.count == before)
+        pmu_counted_add(counted, selector, pmu_total_count(&total, selector));
+}
+
+struct pmu_error *pmu_counted_send(struct pmu_counted *counted, struct pmu_sink *sink)
+{
+    size_t count = counted->counts.count;
+    counted->counts.count = 0;
+    return pmu_send_counts(sink, counted->run, counted->counts.at, count);
+}

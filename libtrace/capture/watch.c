@@ -1,0 +1,207 @@
+#include "libtrace/capture/watch.h"
+
+#include <sys/signalfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "libtrace/capture/sysfs.h"
+
+#define ATTACHED_CHECK_PERIOD PMU_MILLISECONDS(50)
+
+// What a command gets that does not end when it is asked to.
+static const struct {
+    uint64_t after;
+    int signal;
+} escalations[] = {{PMU_MILLISECONDS(1000), SIGTERM}, {PMU_MILLISECONDS(5000), SIGKILL}};
+
+void pmu_target_deinit(struct pmu_target *target)
+{
+    pmu_list_deinit(&target->command);
+    pmu_vec_deinit(&target->cpus);
+    pmu_vec_deinit(&target->pids);
+    pmu_vec_deinit(&target->tids);
+}
+
+static bool is_ignored(int number)
+{
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+struct pmu_error *pmu_signals_init(struct pmu_signals *signals)
+{
+    sigset_t held;
+    sigemptyset(&held);
+    sigaddset(&held, SIGCHLD);
+    sigaddset(&held, SIGINT);
+    sigaddset(&held, SIGTERM);
+    if (!is_ignored(SIGHUP)) // as it is under nohup
+        sigaddset(&held, SIGHUP);
+    signal(SIGCHLD, SIG_DFL); // or the command's status would be thrown away
+    sigprocmask(SIG_BLOCK, &held, &signals->former_mask);
+    signals->fd = signalfd(-1, &held, SFD_CLOEXEC | SFD_NONBLOCK);
+    return signals->fd < 0 ? pmu_fail_errno("cannot wait for signals") : NULL;
+}
+
+void pmu_signals_deinit(struct pmu_signals *signals)
+{
+    pmu_close_at(&signals->fd);
+}
+
+uint64_t pmu_monotonic_time(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * PMU_NANOSECONDS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t pmu_watch_time(const struct pmu_watch *watch)
+{
+    return pmu_monotonic_time() - watch->start;
+}
+
+void pmu_watch_deinit(struct pmu_watch *watch)
+{
+    pmu_workload_deinit(&watch->workload);
+}
+
+struct pmu_error *pmu_watch_prepare(struct pmu_watch *watch)
+{
+    const struct pmu_target *target = watch->target;
+    struct pmu_workload_setup setup = {&watch->signals->former_mask, target->stdout_fd,
+                                       target->stderr_fd};
+    return target->command.count ? pmu_workload_fork(&watch->workload, &target->command, &setup)
+                                 : NULL;
+}
+
+struct pmu_error *pmu_watch_start(struct pmu_watch *watch)
+{
+    watch->start = pmu_monotonic_time();
+    return watch->workload.pid
+               ? pmu_workload_release(&watch->workload, watch->target->command.at[0])
+               : NULL;
+}
+
+static void end_run(struct pmu_watch *watch)
+{
+    watch->is_over = true;
+    if (!watch->is_delayed)
+        watch->outcome.elapsed = pmu_watch_time(watch) - watch->delay_ended;
+}
+
+// `number` is the signal for the command, or 0 if it has had one.
+static void ask_to_stop(struct pmu_watch *watch, int number)
+{
+    if (watch->is_over)
+        return;
+    if (!watch->workload.pid) {
+        end_run(watch);
+        return;
+    }
+    if (number)
+        kill(watch->workload.pid, number);
+    if (watch->stop_stage == 0) {
+        watch->stop_stage = 1;
+        watch->stop_asked = pmu_watch_time(watch);
+    }
+}
+
+void pmu_watch_stop(struct pmu_watch *watch)
+{
+    if (watch->stop_stage == 0)
+        ask_to_stop(watch, SIGTERM);
+}
+
+static void read_signals(struct pmu_watch *watch)
+{
+    struct signalfd_siginfo info;
+    while (read(watch->signals->fd, &info, sizeof(info)) == sizeof(info)) {
+        int number = (int)info.ssi_signo;
+        if (number == SIGCHLD)
+            continue;
+        watch->outcome.interruption = number;
+        // The terminal signals the command too. In a script's background job it ignores SIGINT.
+        bool is_from_terminal = number == SIGINT && info.ssi_code == SI_KERNEL;
+        ask_to_stop(watch, is_ignored(number) ? SIGTERM : is_from_terminal ? 0 : number);
+    }
+}
+
+// When the command is due a firmer signal.
+static uint64_t next_escalation(const struct pmu_watch *watch)
+{
+    if (watch->stop_stage == 0 || watch->stop_stage > PMU_COUNT_OF(escalations))
+        return PMU_NO_DEADLINE;
+    return watch->stop_asked + escalations[watch->stop_stage - 1].after;
+}
+
+static uint64_t nanoseconds_of(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * PMU_NANOSECONDS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
+static void check_command(struct pmu_watch *watch)
+{
+    struct rusage usage;
+    if (pmu_workload_reap(&watch->workload, &watch->outcome.status, &usage)) {
+        end_run(watch);
+        watch->outcome.user_time = nanoseconds_of(usage.ru_utime);
+        watch->outcome.system_time = nanoseconds_of(usage.ru_stime);
+    } else if (pmu_watch_time(watch) >= next_escalation(watch)) {
+        kill(watch->workload.pid, escalations[watch->stop_stage++ - 1].signal);
+    }
+}
+
+// A process whose first thread has ended shows as a zombie while its other threads run.
+static bool is_any_alive(const pmu_u32_vec *tasks, bool are_processes)
+{
+    pmu_each (task, tasks) {
+        PMU_AUTO_FREE char *status = pmu_sysfs_text("/proc/%u/status", *task);
+        if (status && (!pmu_span_starts(pmu_keyed_value(status, "State"), "Z") ||
+                       (are_processes && !pmu_span_is(pmu_keyed_value(status, "Threads"), "1"))))
+            return true;
+    }
+    return false;
+}
+
+static bool waits_for_attached(const struct pmu_target *target)
+{
+    return target->command.count == 0 && target->cpus.count == 0;
+}
+
+static void poll_with_signals(const struct pmu_watch *watch, struct pollfd *fds, size_t count,
+                              uint64_t deadline)
+{
+    PMU_AUTO_FREE struct pollfd *all = pmu_alloc(count + 1, sizeof(*all));
+    for (size_t i = 0; i < count; i++)
+        all[i] = fds[i];
+    all[count] = (struct pollfd){.fd = watch->signals->fd, .events = POLLIN};
+    uint64_t now = pmu_watch_time(watch), left = deadline > now ? deadline - now : 0;
+    struct timespec timeout = {.tv_sec = (time_t)(left / PMU_NANOSECONDS_PER_SECOND),
+                               .tv_nsec = (long)(left % PMU_NANOSECONDS_PER_SECOND)};
+    ppoll(all, count + 1, deadline == PMU_NO_DEADLINE ? NULL : &timeout, NULL);
+    for (size_t i = 0; i < count; i++)
+        fds[i] = all[i];
+}
+
+bool pmu_watch_wait(struct pmu_watch *watch, struct pollfd *fds, size_t count, uint64_t deadline)
+{
+    const struct pmu_target *target = watch->target;
+    deadline = PMU_MIN(deadline, next_escalation(watch));
+    if (watch->is_delayed)
+        deadline = PMU_MIN(deadline, target->delay);
+    if (waits_for_attached(target))
+        deadline = PMU_MIN(deadline, pmu_watch_time(watch) + ATTACHED_CHECK_PERIOD);
+    poll_with_signals(watch, fds, count, deadline);
+
+    read_signals(watch);
+    if (watch->workload.pid)
+        check_command(watch);
+    else if (!watch->is_over && waits_for_attached(target) && !is_any_alive(&target->pids, true) &&
+             !is_any_alive(&target->tids, false))
+        end_run(watch);
+    if (watch->is_over || !watch->is_delayed || pmu_watch_time(watch) < target->delay)
+        return false;
+    watch->is_delayed = false;
+    watch->delay_ended = pmu_watch_time(watch);
+    return true;
+}

@@ -1,0 +1,32 @@
+// The command that is measured. It is forked first and held, so that events can be opened on it,
+// and it never runs unless it is released.
+#pragma once
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "libtrace/base/list.h"
+
+struct pmu_workload {
+    pid_t pid;   // 0 before the fork, and once it has been reaped
+    int gate_fd; // a socket: a byte sent releases it, and an errno comes back if exec fails
+};
+
+struct pmu_workload_setup {
+    const sigset_t *signal_mask;
+    int stdout_fd, stderr_fd; // what to put in their place, or -1
+};
+
+PMU_MUST_CHECK struct pmu_error *pmu_workload_fork(struct pmu_workload *workload,
+                                                   const struct pmu_list *command,
+                                                   const struct pmu_workload_setup *setup);
+
+// Returns once the command has been executed. `name` is for the error.
+PMU_MUST_CHECK struct pmu_error *pmu_workload_release(struct pmu_workload *workload,
+                                                      const char *name);
+
+// False if it is still running. `status` is as a shell reports it: 128 + N after signal N.
+bool pmu_workload_reap(struct pmu_workload *workload, int *status, struct rusage *usage);
+
+// Kills it if it is still there.
+void pmu_workload_deinit(struct pmu_workload *workload);

@@ -1,0 +1,190 @@
+#include "tools/rec/display.h"
+
+// One event on one CPU, or one of the run's times.
+struct line {
+    const char *event, *unit;
+    uint32_t cpu;
+    enum pmu_count_status status;
+    uint64_t enabled, running;
+    bool has_value;
+    double value;                     // in the current run or interval
+    double runs, sum, sum_of_squares; // of the runs that had a value
+};
+
+struct display {
+    struct pmu_sink sink;
+    struct pmu_job *job;
+    const struct pmu_rec_settings *settings;
+    struct pmu_map positions; // from event and CPU to the line
+    PMU_VEC(struct line) lines;
+    struct pmu_arena texts;
+    struct pmu_renderer *renderer;
+};
+
+enum column {
+    TIME,
+    CPU,
+    EVENT,
+    VALUE,
+    UNIT,
+    SPREAD,
+    RUNNING,
+    STATUS,
+    COLUMN_COUNT
+};
+
+static struct display *display_of(struct pmu_sink *sink)
+{
+    return PMU_OWNER(sink, struct display, sink);
+}
+
+// Every run numbers its events alike.
+static struct line *line_for(struct display *display, pmu_id event, uint32_t cpu, const char *name,
+                             const char *unit)
+{
+    uint64_t *position = pmu_map_slot(&display->positions, pmu_pair(event, cpu));
+    if (!*position) {
+        struct line line = {pmu_arena_format(&display->texts, "%s", name),
+                            pmu_arena_format(&display->texts, "%s", unit), cpu};
+        pmu_vec_push(&display->lines, line);
+        *position = display->lines.count;
+    }
+    return &display->lines.at[*position - 1];
+}
+
+static void close_values(struct display *display)
+{
+    pmu_each (line, &display->lines) {
+        line->runs += line->has_value;
+        line->sum += line->value;
+        line->sum_of_squares += line->value * line->value;
+        line->value = 0;
+        line->has_value = false;
+    }
+}
+
+static void add_columns(struct pmu_table *table, const struct pmu_rec_settings *settings)
+{
+    const struct pmu_counting_options *options = &settings->capture.counting;
+    bool has_spread = settings->repeats > 1 && !options->interval;
+    const struct pmu_column columns[COLUMN_COUNT] = {
+        [TIME] = {"time", .flags = options->interval ? 0 : PMU_COLUMN_HIDDEN, .decimals = 3},
+        [CPU] = {"cpu", .flags = options->is_per_cpu ? 0 : PMU_COLUMN_HIDDEN},
+        [EVENT] = {"event"},
+        [VALUE] = {has_spread ? "mean" : "value", .role = PMU_COLUMN_DERIVED},
+        [UNIT] = {"unit"},
+        [SPREAD] = {"stddev_pct", .role = PMU_COLUMN_DERIVED,
+                    .flags = has_spread ? 0 : PMU_COLUMN_HIDDEN, .decimals = 2},
+        [RUNNING] = {"running_pct", .role = PMU_COLUMN_DERIVED, .decimals = 1},
+        [STATUS] = {"status"},
+    };
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        pmu_table_add_column(table, columns[i]);
+}
+
+static void add_row(struct pmu_table *table, const struct line *line, uint64_t time)
+{
+    struct pmu_cell *row = pmu_table_add_row(table);
+    double mean = line->sum / line->runs;
+    double variance = fmax(0, line->sum_of_squares - mean * line->sum) / (line->runs - 1);
+    row[TIME] = pmu_cell_real((double)time / PMU_NANOSECONDS_PER_SECOND);
+    row[CPU] = line->cpu == PMU_ABSENT ? (struct pmu_cell){0} : pmu_cell_count(line->cpu);
+    row[EVENT] = pmu_table_text(table, line->event);
+    row[VALUE] =
+        !*line->unit && mean == floor(mean) ? pmu_cell_count((uint64_t)mean) : pmu_cell_real(mean);
+    row[UNIT] = pmu_table_text(table, line->unit);
+    row[SPREAD] = pmu_cell_real(line->runs > 1 && mean == 0 ? 0 : 100 * sqrt(variance) / mean);
+    row[RUNNING] = line->enabled
+                       ? pmu_cell_real(100 * (double)line->running / (double)line->enabled)
+                       : pmu_table_text(table, "");
+    row[STATUS] = pmu_table_text(table, line->status ? pmu_count_status_name(line->status) : "");
+}
+
+// Shows the lines, and forgets them.
+static struct pmu_error *show(struct display *display, uint64_t time)
+{
+    PMU_AUTO_TABLE table = {0};
+    add_columns(&table, display->settings);
+    pmu_each (line, &display->lines)
+        add_row(&table, line, time);
+    display->lines.count = 0;
+    pmu_map_deinit(&display->positions);
+    pmu_arena_deinit(&display->texts);
+    display->positions = (struct pmu_map){0};
+    display->texts = (struct pmu_arena){0};
+    PMU_TRY(pmu_render_rows(display->renderer, &table));
+    return pmu_output_flush(pmu_job_output(display->job));
+}
+
+static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
+                                     const struct pmu_count *counts, size_t count)
+{
+    struct display *display = display_of(sink);
+    const struct pmu_catalog *catalog = &run->catalog;
+    for (const struct pmu_count *one = counts; one < counts + count; one++) {
+        const struct pmu_event *event = &catalog->events.at[one->event];
+        struct line *line = line_for(display, one->event, one->cpu, pmu_text(catalog, event->name),
+                                     pmu_text(catalog, event->unit));
+        line->enabled += one->enabled;
+        line->running += one->running;
+        if (one->status == PMU_COUNT_OK)
+            line->value += pmu_decimal_value(one->value);
+        else
+            line->status = one->status;
+        line->has_value |= one->status == PMU_COUNT_OK;
+    }
+    PMU_TRY(pmu_send_counts(sink->next, run, counts, count));
+    if (!display->settings->capture.counting.interval)
+        return NULL;
+    close_values(display);
+    return show(display, counts->time);
+}
+
+static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
+{
+    static const char *const times[] = {PMU_FACT_ELAPSED, PMU_FACT_USER_TIME, PMU_FACT_SYSTEM_TIME};
+    struct display *display = display_of(sink);
+    for (uint32_t i = 0; i < PMU_COUNT_OF(times); i++) {
+        double seconds = 0;
+        if (!display->settings->capture.counting.interval &&
+            pmu_run_fact_real(run, times[i], &seconds)) {
+            struct line *line = line_for(display, PMU_ABSENT - i, PMU_ABSENT, times[i], "s");
+            line->value = seconds;
+            line->has_value = true;
+        }
+    }
+    close_values(display);
+    return pmu_send_end(sink->next, run);
+}
+
+static struct pmu_error *finish(struct pmu_sink *sink)
+{
+    PMU_TRY(pmu_send_finish(sink->next));
+    return display_of(sink)->lines.count ? show(display_of(sink), 0) : NULL;
+}
+
+static void destroy(struct pmu_sink *sink)
+{
+    struct display *display = display_of(sink);
+    pmu_renderer_destroy(display->renderer);
+    pmu_map_deinit(&display->positions);
+    pmu_vec_deinit(&display->lines);
+    pmu_arena_deinit(&display->texts);
+    free(display);
+}
+
+struct pmu_sink *pmu_rec_display_create(struct pmu_job *job,
+                                        const struct pmu_rec_settings *settings,
+                                        struct pmu_sink *next)
+{
+    static const struct pmu_sink_ops ops = {
+        .counts = take_counts, .end = end_run, .finish = finish, .destroy = destroy};
+    struct display *display = PMU_NEW(struct display);
+    *display = (struct display){
+        .sink = {&ops, next, next->wants},
+        .job = job,
+        .settings = settings,
+        .renderer = pmu_renderer_create("text", &job->render, pmu_job_output(job)),
+    };
+    return &display->sink;
+}

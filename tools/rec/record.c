@@ -1,0 +1,187 @@
+#include "tools/rec/record.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tools/rec/display.h"
+#include "tools/rec/file.h"
+#include "tools/rec/overhead.h"
+#include "tools/rec/summary.h"
+
+struct recording {
+    struct pmu_job *job;
+    struct pmu_rec_settings *settings;
+    struct pmu_signals signals;
+    struct pmu_symbolizer_options symbols;
+    struct pmu_sink *writer, *symbolizer, *display;
+    struct pmu_rec_summary summary; // the first stage
+    int null_fd;
+
+    struct pmu_buffer warmup_times;
+    struct pmu_rec_overhead overhead;
+    bool is_interrupted;
+};
+
+static void recording_deinit(struct recording *recording)
+{
+    pmu_rec_summary_deinit(&recording->summary);
+    pmu_sink_destroy(recording->display);
+    pmu_sink_destroy(recording->symbolizer);
+    pmu_sink_destroy(recording->writer);
+    pmu_buffer_deinit(&recording->warmup_times);
+    pmu_signals_deinit(&recording->signals);
+    pmu_close_at(&recording->null_fd);
+}
+
+static void say(void *job, const char *notice)
+{
+    pmu_job_say(job, "%s", notice);
+}
+
+static bool is_same_file(int a, int b)
+{
+    struct stat first, second;
+    return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino && !S_ISCHR(first.st_mode);
+}
+
+// What the command would write into the stream goes to standard error, or failing that nowhere.
+static struct pmu_error *keep_command_out_of(struct recording *recording, int stream_fd)
+{
+    struct pmu_target *target = &recording->settings->capture.target;
+    target->stdout_fd = target->stderr_fd = -1;
+    if (is_same_file(STDERR_FILENO, stream_fd)) {
+        target->stderr_fd = recording->null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+        if (recording->null_fd < 0)
+            return pmu_fail_errno("cannot open /dev/null");
+    }
+    if (stream_fd == STDOUT_FILENO || is_same_file(STDOUT_FILENO, stream_fd))
+        target->stdout_fd = target->stderr_fd >= 0 ? target->stderr_fd : STDERR_FILENO;
+    return NULL;
+}
+
+static struct pmu_error *create_stages(struct recording *recording, struct pmu_output *output)
+{
+    struct pmu_job *job = recording->job;
+    struct pmu_sink *next = recording->writer = pmu_writer_create(&job->writer, output);
+    if (recording->settings->capture.is_sampling) {
+        recording->symbols = (struct pmu_symbolizer_options){.embed = PMU_EMBED_HOST, .threads = 1};
+        PMU_TRY(
+            pmu_symbolizer_create(&recording->symbols, &job->notes, next, &recording->symbolizer));
+        next = recording->symbolizer;
+    } else if (isatty(STDOUT_FILENO)) {
+        next = recording->display = pmu_rec_display_create(job, recording->settings, next);
+    }
+    pmu_rec_summary_init(&recording->summary, job, recording->settings, next);
+    return NULL;
+}
+
+static struct pmu_error *rehearse(struct recording *recording, struct pmu_outcome *outcome)
+{
+    struct pmu_capture *capture = &recording->settings->capture;
+    uint64_t delay = capture->target.delay;
+    capture->target.delay = 0;
+    struct pmu_error *error = pmu_capture_rehearse(capture, outcome);
+    capture->target.delay = delay;
+    if (!error && outcome->interruption) {
+        recording->is_interrupted = true;
+        if (recording->summary.runs == 0)
+            return pmu_fail("interrupted before anything was recorded");
+    }
+    return error;
+}
+
+static struct pmu_error *warm_up(struct recording *recording)
+{
+    struct pmu_outcome outcome = {0};
+    PMU_TRY(rehearse(recording, &outcome));
+    if (outcome.status)
+        pmu_notes_warn(&recording->job->notes,
+                       "the command failed with exit status %d in a "
+                       "warm-up",
+                       outcome.status);
+    struct pmu_buffer *times = &recording->warmup_times;
+    pmu_putf(times, "%s%.9f", times->count ? "," : "",
+             (double)outcome.elapsed / PMU_NANOSECONDS_PER_SECOND);
+    return NULL;
+}
+
+static struct pmu_error *record_run(struct recording *recording)
+{
+    struct pmu_rec_settings *settings = recording->settings;
+    struct pmu_outcome unsampled = {0}, outcome = {0};
+    if (settings->measures_overhead)
+        PMU_TRY(rehearse(recording, &unsampled));
+    if (recording->is_interrupted)
+        return NULL;
+    PMU_AUTO_RUN *run = pmu_run_create();
+    pmu_each (tag, &settings->tags) {
+        struct pmu_span key, value;
+        pmu_span_cut(pmu_span_of(*tag), '=', &key, &value);
+        PMU_AUTO_FREE char *name = pmu_span_copy(key);
+        pmu_run_set_tag(run, name, *tag + key.size + 1);
+    }
+    if (recording->warmup_times.count && recording->summary.runs == 0)
+        pmu_run_set_fact(run, "warmup_elapsed", "%s", pmu_buffer_text(&recording->warmup_times));
+    PMU_TRY(pmu_capture_run(&settings->capture, run, &recording->summary.sink, &outcome));
+    if (settings->measures_overhead && !outcome.interruption)
+        pmu_rec_overhead_add(&recording->overhead, run, &outcome, &unsampled);
+    recording->is_interrupted = outcome.interruption;
+    if (!recording->job->status)
+        recording->job->status = outcome.status;
+    return pmu_send_end(&recording->summary.sink, run);
+}
+
+static struct pmu_error *record_into(struct recording *recording, struct pmu_output *output)
+{
+    const struct pmu_rec_settings *settings = recording->settings;
+    PMU_TRY(keep_command_out_of(recording, output->fd));
+    PMU_TRY(create_stages(recording, output));
+    for (uint64_t i = 0; i < settings->warmups; i++)
+        PMU_TRY(warm_up(recording));
+    for (uint64_t i = 0; i < settings->repeats && !recording->is_interrupted; i++)
+        PMU_TRY(record_run(recording));
+    if (recording->overhead.pairs) {
+        const struct pmu_rec_summary *summary = &recording->summary;
+        PMU_AUTO_FREE char *text = pmu_rec_overhead_text(
+            &recording->overhead,
+            summary->samples ? (double)summary->period / (double)summary->samples : 0);
+        pmu_job_say(recording->job, "%s", text);
+    }
+    return pmu_send_finish(&recording->summary.sink);
+}
+
+static struct pmu_error *record_into_file(struct recording *recording, const char *path,
+                                          const char *old_path)
+{
+    struct pmu_rec_file file;
+    PMU_TRY(pmu_rec_file_open(&file, path, old_path));
+    struct pmu_error *error = record_into(recording, &file.output);
+    PMU_TRY(pmu_rec_file_close(&file, error, recording->summary.has_data));
+    const struct pmu_rec_summary *summary = &recording->summary;
+    if (!old_path && !isatty(STDERR_FILENO))
+        return NULL;
+    if (recording->settings->capture.is_sampling)
+        pmu_job_say(recording->job, "wrote %" PRIu64 " samples to %s", summary->samples, path);
+    else
+        pmu_job_say(recording->job, "wrote the counts to %s", path);
+    return NULL;
+}
+
+struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *settings)
+{
+    PMU_AUTO(recording_deinit) struct recording recording = {job, settings, .null_fd = -1};
+    PMU_TRY(pmu_signals_init(&recording.signals));
+    settings->capture.signals = &recording.signals;
+    settings->capture.say = say;
+    settings->capture.context = job;
+    if (job->output_path)
+        return record_into_file(&recording, job->output_path, NULL);
+    if (!isatty(STDOUT_FILENO))
+        return record_into(&recording, pmu_job_output(job));
+    if (settings->output)
+        return pmu_misuse("records are binary; send them to a pipe, or name a file with -o");
+    return record_into_file(&recording, PMU_REC_USUAL_PATH, PMU_REC_OLD_PATH);
+}

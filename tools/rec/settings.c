@@ -1,0 +1,137 @@
+#include "tools/rec/settings.h"
+
+void pmu_rec_settings_deinit(struct pmu_rec_settings *settings)
+{
+    pmu_capture_deinit(&settings->capture);
+    pmu_list_deinit(&settings->events);
+    pmu_list_deinit(&settings->metrics);
+    pmu_list_deinit(&settings->metric_files);
+    pmu_list_deinit(&settings->tags);
+}
+
+static uint64_t sample_type_of(const struct pmu_rec_settings *settings)
+{
+    bool has_data = settings->detail || settings->samples_memory;
+    bool has_weight = settings->has_weight || settings->samples_memory;
+    return (has_data ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0U) |
+           (has_weight ? PERF_SAMPLE_WEIGHT_STRUCT : 0U) |
+           (settings->has_raw ? PERF_SAMPLE_RAW : 0U) |
+           (settings->has_physical_address ? PERF_SAMPLE_PHYS_ADDR : 0U) |
+           (settings->has_data_page_size ? PERF_SAMPLE_DATA_PAGE_SIZE : 0U) |
+           (settings->has_code_page_size ? PERF_SAMPLE_CODE_PAGE_SIZE : 0U);
+}
+
+struct conflict {
+    bool is_present;
+    const char *message;
+};
+
+static struct pmu_error *first_conflict(const struct conflict *conflicts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (conflicts[i].is_present)
+            return pmu_misuse("%s", conflicts[i].message);
+    return NULL;
+}
+
+static struct pmu_error *check_counting(const struct pmu_rec_settings *settings)
+{
+    const struct pmu_sampling_options *sampling = &settings->capture.sampling;
+    const struct pmu_counting_options *counting = &settings->capture.counting;
+    const struct pmu_target *target = &settings->capture.target;
+#define NEEDS_SAMPLES " for sampling, and cannot go with --stat"
+    const struct conflict conflicts[] = {
+        {sampling->period || sampling->frequency, "-c and -F are" NEEDS_SAMPLES},
+        {sampling->call_graph, "-g and --call-graph are" NEEDS_SAMPLES},
+        {sampling->branch_filter, "-b and -j are" NEEDS_SAMPLES},
+        {sampling->intr_registers || sampling->user_registers, "registers are" NEEDS_SAMPLES},
+        {sampling->ring_pages || sampling->has_clock || sampling->has_switches,
+         "-m, -k and --switch-events are" NEEDS_SAMPLES},
+        {sampling->sample_type & ~(uint64_t)(PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC),
+         "--mem, -W, -R, --phys-data and page sizes are" NEEDS_SAMPLES},
+        {settings->measures_overhead, "--overhead is" NEEDS_SAMPLES},
+        {counting->is_per_cpu && !target->cpus.count, "-A counts each CPU apart; add -a or -C"},
+        {counting->reruns && counting->interval,
+         "--no-multiplex runs the command several times, so it cannot go with -I"},
+        {counting->reruns && !target->command.count && !settings->is_dry_run,
+         "--no-multiplex needs a command to run again"},
+    };
+#undef NEEDS_SAMPLES
+    return first_conflict(conflicts, PMU_COUNT_OF(conflicts));
+}
+
+static struct pmu_error *check_sampling(const struct pmu_rec_settings *settings)
+{
+    const struct pmu_capture *capture = &settings->capture;
+    const struct conflict conflicts[] = {
+        {settings->metrics.count, "-M chooses events to count; add --stat"},
+        {capture->counting.is_per_cpu || capture->counting.reruns || capture->counting.interval,
+         "-A, --interval-print and --no-multiplex are for counting; add --stat"},
+        {capture->sampling.period && capture->sampling.frequency,
+         "give a period with -c or a frequency with -F, not both"},
+        {capture->sampling.period > INT64_MAX, "the period after -c is too large"},
+        {settings->measures_overhead && (!capture->target.command.count || capture->target.delay),
+         "--overhead needs a command, and no delay"},
+    };
+    return first_conflict(conflicts, PMU_COUNT_OF(conflicts));
+}
+
+static struct pmu_error *check_common(const struct pmu_rec_settings *settings)
+{
+    const struct pmu_target *target = &settings->capture.target;
+    bool is_recording = !settings->is_listing && !settings->is_dry_run;
+    bool has_tasks = target->pids.count || target->tids.count;
+    const struct conflict conflicts[] = {
+        {is_recording && !target->command.count && pmu_measures_command(target),
+         "nothing to measure: give a command, as in 'pmu-rec -- ./app', or -p, -t, -a or -C"},
+        {has_tasks && target->cpus.count, "measure tasks with -p and -t, or CPUs with -a and -C, "
+                                          "not both"},
+        {(settings->repeats > 1 || settings->warmups) && !target->command.count && is_recording,
+         "-r and --warmup need a command to repeat"},
+        {settings->load_latency && !settings->samples_memory, "--ldlat goes with --mem"},
+        {is_recording && settings->format && strcmp(settings->format, "pmu") != 0,
+         "-f is for --list and --dry-run; pipe a recording to 'pmu-cat -f' to convert it"},
+    };
+    return first_conflict(conflicts, PMU_COUNT_OF(conflicts));
+}
+
+static struct pmu_error *settle_cpus(struct pmu_rec_settings *settings)
+{
+    const pmu_u32_vec *online = &settings->capture.machine->online;
+    pmu_u32_vec *cpus = &settings->capture.target.cpus;
+    pmu_each (cpu, cpus)
+        if (!pmu_numbers_have(online, *cpu))
+            return pmu_misuse("-C: CPU %u is not online; the last that is, is %u", *cpu,
+                              online->at[online->count - 1]);
+    if (settings->is_system_wide && cpus->count == 0)
+        pmu_each (cpu, online)
+            pmu_vec_push(cpus, *cpu);
+    return NULL;
+}
+
+static struct pmu_error *settle_level(const char *text, struct pmu_writer_options *writer)
+{
+    uint64_t level = PMU_DEFAULT_LEVEL;
+    if (text && (!pmu_parse_u64(pmu_span_of(text), &level) || level > PMU_MAX_LEVEL))
+        return pmu_misuse("-z takes a level from 0 to %d, not '%s'", PMU_MAX_LEVEL, text);
+    writer->level = (int)level;
+    writer->is_immediate = true;
+    return NULL;
+}
+
+struct pmu_error *pmu_rec_settle(struct pmu_rec_settings *settings, struct pmu_job *job)
+{
+    struct pmu_capture *capture = &settings->capture;
+    struct pmu_target *target = &capture->target;
+    pmu_each (word, &job->operands)
+        pmu_list_add(&target->command, pmu_span_of(*word));
+    // As in perf, -t means those threads alone.
+    target->ignores_children |= target->tids.count && !target->pids.count;
+    capture->is_sampling = !settings->is_stat;
+    capture->sampling.sample_type = sample_type_of(settings);
+    capture->notes = &job->notes;
+    PMU_TRY(settle_cpus(settings));
+    PMU_TRY(settle_level(settings->level, &job->writer));
+    PMU_TRY(check_common(settings));
+    return settings->is_stat ? check_counting(settings) : check_sampling(settings);
+}

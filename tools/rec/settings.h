@@ -1,0 +1,36 @@
+// pmu-rec's command line.
+#pragma once
+
+#include "libtrace/capture/capture.h"
+#include "tools/common/job.h"
+
+struct pmu_rec_settings {
+    struct pmu_capture capture;
+    struct pmu_list events, metrics, metric_files, tags;
+    const char *output, *format, *model, *sysfs, *level;
+    uint64_t repeats, warmups, load_latency;
+    unsigned detail; // how often -d was given
+    bool is_stat, is_system_wide, samples_memory, measures_overhead;
+    bool is_listing, is_dry_run;
+    // These go into the capture's sample_type.
+    bool has_weight, has_raw, has_physical_address, has_data_page_size, has_code_page_size;
+};
+
+void pmu_rec_settings_deinit(struct pmu_rec_settings *settings);
+
+// Refuses options that do not go together, and completes the capture's options and target.
+PMU_MUST_CHECK struct pmu_error *pmu_rec_settle(struct pmu_rec_settings *settings,
+                                                struct pmu_job *job);
+
+pmu_setter pmu_rec_set_frequency;     // uint64_t; "max" is UINT64_MAX
+pmu_setter pmu_rec_set_milliseconds;  // uint64_t nanoseconds; a bare number is milliseconds
+pmu_setter pmu_rec_set_delay;         // the same, and it may be 0
+pmu_setter pmu_rec_set_ring_pages;    // uint64_t
+pmu_setter pmu_rec_set_cpus;          // pmu_u32_vec
+pmu_setter pmu_rec_set_tasks;         // pmu_u32_vec
+pmu_setter pmu_rec_set_call_graph;    // struct pmu_sampling_options; no value means "fp"
+pmu_setter pmu_rec_set_clock;         // struct pmu_sampling_options
+pmu_setter pmu_rec_set_branch_filter; // uint64_t; no value means "any"
+pmu_setter pmu_rec_set_registers;     // uint64_t; no value means all
+pmu_setter pmu_rec_set_one_more;      // unsigned
+pmu_setter pmu_rec_set_nothing;       // for perf's options that ask for what is always done

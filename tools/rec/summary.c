@@ -1,0 +1,142 @@
+#include "tools/rec/summary.h"
+
+#include <inttypes.h>
+
+#define FULL_COVERAGE 99.95 // percent
+
+static struct pmu_rec_summary *summary_of(struct pmu_sink *sink)
+{
+    return PMU_OWNER(sink, struct pmu_rec_summary, sink);
+}
+
+static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_batch *batch)
+{
+    summary_of(sink)->has_data = true;
+    summary_of(sink)->samples += batch->count;
+    for (size_t row = 0; row < batch->count; row++)
+        summary_of(sink)->period += batch->period[row];
+    return pmu_send_samples(sink->next, run, batch);
+}
+
+static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
+                                     const struct pmu_count *counts, size_t count)
+{
+    struct pmu_rec_summary *summary = summary_of(sink);
+    summary->has_data = true;
+    for (const struct pmu_count *one = counts; one < counts + count; one++) {
+        if (one->parts & PMU_COUNT_HAS_RUNNING_PCT && one->running_pct < summary->least_coverage) {
+            pmu_id name = run->catalog.events.at[one->event].name;
+            free(summary->least_covered);
+            summary->least_covered = pmu_copy_string(pmu_text(&run->catalog, name));
+            summary->least_coverage = one->running_pct;
+        }
+    }
+    return pmu_send_counts(sink->next, run, counts, count);
+}
+
+static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
+{
+    struct pmu_rec_summary *summary = summary_of(sink);
+    const char *status = pmu_run_tag(run, PMU_TAG_EXIT);
+    summary->runs++;
+    summary->failed_runs += status && strcmp(status, "0") != 0;
+    summary->lost += pmu_run_loss(run, PMU_LOSS_LOST);
+    summary->throttled += pmu_run_loss(run, PMU_LOSS_THROTTLED);
+    pmu_each (remark, &run->catalog.remarks)
+        if (remark->kind == PMU_REMARK_WARNING)
+            pmu_notes_warn(&summary->job->notes, "%s", pmu_text(&run->catalog, remark->value));
+    return pmu_send_end(sink->next, run);
+}
+
+static bool is_refused_for(const struct pmu_selector *selector, const char *cause)
+{
+    return selector->refusal && strcmp(selector->refusal, cause) == 0;
+}
+
+// One line for each cause. Of the default events it is only a note, since nobody asked for them.
+static void tell_of_unsupported(const struct pmu_rec_summary *summary)
+{
+    const struct pmu_rec_settings *settings = summary->settings;
+    const struct pmu_selectors *selection = &settings->capture.selection;
+    PMU_AUTO_NAMES causes = {0};
+    pmu_each (selector, selection)
+        if (selector->refusal && !pmu_list_has(&causes, selector->refusal))
+            pmu_list_add(&causes, pmu_span_of(selector->refusal));
+    pmu_each (cause, &causes) {
+        PMU_AUTO_BUFFER line = {0};
+        pmu_each (selector, selection)
+            if (is_refused_for(selector, *cause))
+                pmu_putf(&line, "%s%s", line.count ? ", " : "", selector->name);
+        pmu_putf(&line, " not supported: %s", *cause);
+        if (settings->events.count || settings->metrics.count)
+            pmu_notes_warn(&summary->job->notes, "%s", pmu_buffer_text(&line));
+        else
+            pmu_job_say(summary->job, "%s", pmu_buffer_text(&line));
+    }
+}
+
+static void warn_of_coverage(const struct pmu_rec_summary *summary)
+{
+    const struct pmu_capture *capture = &summary->settings->capture;
+    bool is_hybrid = capture->machine->core_count > 1;
+    pmu_notes_warn(&summary->job->notes,
+                   "%s had a counter for only %.1f%% of the time, so %s; %s%s",
+                   summary->least_covered, summary->least_coverage,
+                   summary->least_coverage == 0 ? "it was not counted"
+                   : capture->is_sampling       ? "its samples cover only that part"
+                                                : "its count is scaled up",
+                   capture->is_sampling || capture->counting.reruns
+                       ? "ask for fewer events at once, or turn off kernel.nmi_watchdog"
+                       : "ask for fewer events, or use --no-multiplex",
+                   is_hybrid ? ", and keep the command on one core type with taskset" : "");
+}
+
+static struct pmu_error *finish(struct pmu_sink *sink)
+{
+    const struct pmu_rec_summary *summary = summary_of(sink);
+    struct pmu_job *job = summary->job;
+    tell_of_unsupported(summary);
+    if (summary->least_covered)
+        warn_of_coverage(summary);
+    if (summary->lost)
+        pmu_notes_warn(&job->notes,
+                       "%" PRIu64 " records were lost beside %" PRIu64 " samples kept, as the ring "
+                       "buffers filled; sample less often, or enlarge them with -m",
+                       summary->lost, summary->samples);
+    if (summary->throttled)
+        pmu_notes_warn(&job->notes,
+                       "the kernel throttled sampling %" PRIu64
+                       " times, so sums of periods are too "
+                       "low; sample less often, or raise kernel.perf_event_max_sample_rate",
+                       summary->throttled);
+    if (summary->failed_runs && summary->runs == 1)
+        pmu_notes_warn(&job->notes,
+                       "the command failed with exit status %d; the recording is "
+                       "complete, and says so",
+                       job->status);
+    else if (summary->failed_runs)
+        pmu_notes_warn(&job->notes,
+                       "the command failed in %" PRIu64 " of %" PRIu64 " runs, first "
+                       "with exit status %d; all are recorded",
+                       summary->failed_runs, summary->runs, job->status);
+    return pmu_send_finish(sink->next);
+}
+
+void pmu_rec_summary_init(struct pmu_rec_summary *summary, struct pmu_job *job,
+                          const struct pmu_rec_settings *settings, struct pmu_sink *next)
+{
+    static const struct pmu_sink_ops ops = {
+        .samples = take_samples, .counts = take_counts, .end = end_run, .finish = finish};
+    *summary = (struct pmu_rec_summary){
+        .sink = {&ops, next, next->wants},
+        .job = job,
+        .settings = settings,
+        .least_coverage = FULL_COVERAGE,
+    };
+}
+
+void pmu_rec_summary_deinit(struct pmu_rec_summary *summary)
+{
+    free(summary->least_covered);
+}

@@ -1,0 +1,20 @@
+// A stage that sees all that is recorded, and at the finish warns of what could mislead.
+#pragma once
+
+#include "tools/rec/settings.h"
+
+struct pmu_rec_summary {
+    struct pmu_sink sink;
+    struct pmu_job *job;
+    const struct pmu_rec_settings *settings;
+    bool has_data; // some samples or counts have come
+    uint64_t runs, failed_runs, samples, lost, throttled;
+    uint64_t period; // the sum over all samples
+    // The event that had a counter for the least part of its time, and that part in percent.
+    char *least_covered;
+    double least_coverage;
+};
+
+void pmu_rec_summary_init(struct pmu_rec_summary *summary, struct pmu_job *job,
+                          const struct pmu_rec_settings *settings, struct pmu_sink *next);
+void pmu_rec_summary_deinit(struct pmu_rec_summary *summary);

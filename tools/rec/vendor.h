@@ -1,0 +1,25 @@
+// The metric definitions, as the recorder uses them: for the vendor's event names, and for the
+// events of -M. They are read only if an event name or an option calls for them.
+#pragma once
+
+#include "libtrace/analysis/metrics/definitions.h"
+#include "tools/rec/settings.h"
+
+struct pmu_rec_vendor {
+    const struct pmu_rec_settings *settings;
+    struct pmu_machine *machine;
+    bool is_loaded;
+    struct pmu_error *error; // of loading during a look-up, which cannot return it
+    struct pmu_definitions definitions;
+    const struct pmu_cpu_model *cpu; // NULL if it is unknown
+};
+
+// Gives the machine its vendor's events and, after --model, its model.
+PMU_MUST_CHECK struct pmu_error *pmu_rec_vendor_init(struct pmu_rec_vendor *vendor,
+                                                     const struct pmu_rec_settings *settings,
+                                                     struct pmu_machine *machine);
+void pmu_rec_vendor_deinit(struct pmu_rec_vendor *vendor);
+
+// Appends the list of events that the metrics of -M need.
+PMU_MUST_CHECK struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_vendor *vendor,
+                                                      struct pmu_buffer *events);
