@@ -12,6 +12,7 @@ enum {
     STEP_SIZE = 4 * 1024 * 1024,
     RECENT_SIZE = 16 * STEP_SIZE,
     STEPS_OF_A_SWEEP = 64,
+    MAX_PADDING = 64, // after the last section of a file
 };
 
 // Mapped records, which the decoder reads in place.
@@ -185,8 +186,9 @@ static struct pmu_error *read_file(const struct pmu_import *import, bool swapped
     PMU_TRY(
         pmu_perf_salvage(recording, pmu_perf_read_sections(*rest, &recording->events, &sections)));
     *rest = pmu_span_after(*rest, (size_t)sections.end);
-    if (rest->size && !pmu_perf_has_magic(*rest))
-        pmu_run_set_fact(recording->run, "trailing_bytes", "%zu", rest->size);
+    if (rest->size > MAX_PADDING && !pmu_perf_has_magic(*rest))
+        pmu_run_warn(recording->run, "%zu bytes after the end of the recording were not read",
+                     rest->size);
     PMU_TRY(learn_features(recording, &sections));
     // The features of an unfinished directory are missing.
     recording->is_directory |= recording->is_damaged && import->directory;

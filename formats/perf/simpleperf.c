@@ -200,7 +200,7 @@ static bool find_shift(const struct file *file, const struct pmu_module *module,
         return has_offset;
     }
     // Without an offset, the lowest address of the code is where its mapping starts.
-    if (file->kind == FILE_ELF)
+    if (file->kind == FILE_ELF && module->kind != PMU_MODULE_JIT)
         placed->shift =
             file->lowest_address - (has_offset ? file->lowest_offset : placed->mapped_offset);
     return file->kind == FILE_ELF || file->kind == FILE_DEX || file->kind == FILE_KERNEL;
@@ -223,7 +223,7 @@ static const struct placed_file *place_file(struct names *names, struct pmu_cata
     pmu_id detail = pmu_intern_text(catalog, "symbols stored by simpleperf");
     pmu_vec_push(&catalog->images,
                  (struct pmu_image){id, PMU_IMAGE_VERIFIED, module->path, detail});
-    if (names->files.at[*file].kind == FILE_ELF) {
+    if (names->files.at[*file].kind == FILE_ELF && module->kind != PMU_MODULE_JIT) {
         uint64_t start = names->files.at[*file].lowest_address - placed->shift;
         pmu_vec_push(&catalog->segments,
                      (struct pmu_segment){start, UINT32_MAX, start + placed->shift, id, true});

@@ -52,6 +52,13 @@ static bool is_anonymous(struct pmu_span path)
     return path.size == 0;
 }
 
+// simpleperf describes compiled Java by mappings of a file of its own.
+static bool is_java_cache(struct pmu_span path)
+{
+    return pmu_span_contains(path, "_jit_app_cache") ||
+           pmu_span_contains(path, "_jit_zygote_cache");
+}
+
 static enum pmu_module_kind kind_in_kernel(struct pmu_span path)
 {
     if (pmu_span_starts(path, "[kernel.kallsyms") || pmu_span_starts(path, "[guest.kernel") ||
@@ -63,7 +70,7 @@ static enum pmu_module_kind kind_in_kernel(struct pmu_span path)
 
 static enum pmu_module_kind kind_in_process(struct pmu_span path)
 {
-    if (is_anonymous(path))
+    if (is_anonymous(path) || is_java_cache(path))
         return PMU_MODULE_JIT;
     if (pmu_span_starts(path, "[vdso"))
         return PMU_MODULE_VDSO;
@@ -121,6 +128,7 @@ static struct pmu_module identity_of(struct pmu_modules *modules, const struct p
     struct pmu_module module = {.kind = region->kind, .mode = region->mode};
     if (region->kind == PMU_MODULE_JIT) {
         describe_jit(catalog, region, &module);
+        module.path = is_java_cache(path) ? pmu_intern(catalog, path) : module.path;
         return module;
     }
     if (region->kind == PMU_MODULE_KERNEL) {
