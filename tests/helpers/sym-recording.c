@@ -1,0 +1,145 @@
+// Writes a simulated perf.data to the path given, from lines on standard input. Numbers are in hex.
+//
+//   arch|host|release WORD                     first, if at all
+//   kind branches|calls|dump|data              what the samples carry besides an ip; also first
+//   map START SIZE OFFSET PATH [ID [INODE GENERATION]]   "-" for no build id; top bit set: kernel
+//   pid PID
+//   sample IP [NUMBER...]                      callers, FROM TO pairs, or a data address
+//   dump IP FILE                               perf's user registers as 64-bit words, then the stack
+#include <stdio.h>
+
+#include "libtrace/symbols/listing.h"
+#include "tests/support/perf_writer.h"
+
+enum {
+    FEATURE_HOST = 3,
+    FEATURE_RELEASE = 4,
+    MAX_NUMBERS = 64,
+    MAX_DUMP_SIZE = 8192,
+};
+
+struct recording {
+    struct perf_writer writer;
+    struct perf_event_attr attr;
+    struct perf_origin origin;
+    struct pmu_arena words;
+};
+
+static const char *take_text(struct recording *recording, struct pmu_span *line)
+{
+    return pmu_arena_copy(&recording->words, pmu_span_take_word(line)).at;
+}
+
+static uint64_t take_number(struct pmu_span *line)
+{
+    uint64_t number = 0;
+    pmu_parse_hex(pmu_span_take_word(line), &number);
+    return number;
+}
+
+static uint64_t register_mask(const char *arch)
+{
+    return !arch || strcmp(arch, "x86_64") == 0 ? 0xff0fff
+           : strcmp(arch, "aarch64") == 0       ? 0x1ffffffff
+                                                : 0xffff;
+}
+
+static void set_kind(struct recording *recording, struct pmu_span kind)
+{
+    struct perf_event_attr *attr = &recording->attr;
+    if (pmu_span_is(kind, "dump")) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr->sample_regs_user = register_mask(recording->writer.arch);
+        attr->sample_stack_user = MAX_DUMP_SIZE;
+    } else if (pmu_span_is(kind, "data")) {
+        attr->sample_type |= PERF_SAMPLE_ADDR;
+    } else {
+        attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+        attr->branch_sample_type =
+            pmu_span_is(kind, "calls") ? PERF_SAMPLE_BRANCH_CALL_STACK : PERF_SAMPLE_BRANCH_ANY;
+    }
+}
+
+static void add_mapping(struct recording *recording, struct pmu_span line)
+{
+    struct perf_mapping mapping = {.origin = recording->origin};
+    mapping.start = take_number(&line);
+    mapping.size = take_number(&line);
+    mapping.offset = take_number(&line);
+    mapping.path = take_text(recording, &line);
+    const char *id = take_text(recording, &line);
+    mapping.build_id = strlen(id) > 1 ? id : NULL;
+    mapping.inode = take_number(&line);
+    mapping.generation = take_number(&line);
+    if ((int64_t)mapping.start < 0)
+        mapping.origin.pid = UINT32_MAX;
+    perf_add_mapping(&recording->writer, &mapping);
+}
+
+static void add_sample(struct recording *recording, struct pmu_span line)
+{
+    uint64_t numbers[MAX_NUMBERS] = {0};
+    size_t count = 1;
+    while (count < MAX_NUMBERS && pmu_span_trim(line).size)
+        numbers[count++] = take_number(&line);
+    numbers[0] = (int64_t)numbers[1] < 0 ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+    struct perf_sample sample = {
+        .origin = recording->origin, .ip = numbers[1], .period = 1, .address = numbers[2]};
+    bool has_callers = !(recording->attr.sample_type & (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_ADDR));
+    sample.chain = (struct perf_words){numbers, has_callers ? count : 2};
+    struct perf_branch branches[MAX_NUMBERS] = {0};
+    for (size_t i = 2; i + 1 < count; i += 2)
+        branches[sample.branch_count++] = (struct perf_branch){numbers[i], numbers[i + 1], 0, 1};
+    sample.branches = branches;
+    perf_add_sample(&recording->writer, &sample);
+}
+
+static void add_dump(struct recording *recording, struct pmu_span line)
+{
+    struct perf_sample sample = {.origin = recording->origin, .ip = take_number(&line), .period = 1};
+    PMU_AUTO_BUFFER dump = {0};
+    size_t count = (size_t)__builtin_popcountll(recording->attr.sample_regs_user);
+    if (pmu_read_file(take_text(recording, &line), &dump) || dump.count < count * sizeof(uint64_t))
+        abort();
+    sample.user_registers = (struct perf_words){(const void *)dump.at, count};
+    sample.stack = pmu_span_after(pmu_buffer_span(&dump), count * sizeof(uint64_t));
+    perf_add_sample(&recording->writer, &sample);
+}
+
+static void obey(struct recording *recording, struct pmu_span line)
+{
+    struct perf_writer *writer = &recording->writer;
+    struct pmu_span verb = pmu_span_take_word(&line);
+    recording->origin.time++;
+    if (pmu_span_is(verb, "arch")) {
+        writer->arch = take_text(recording, &line);
+    } else if (pmu_span_is(verb, "host") || pmu_span_is(verb, "release")) {
+        size_t feature = pmu_span_is(verb, "host") ? FEATURE_HOST : FEATURE_RELEASE;
+        perf_put_string(writer, &writer->features[feature], take_text(recording, &line));
+    } else if (pmu_span_is(verb, "kind")) {
+        set_kind(recording, pmu_span_trim(line));
+    } else if (pmu_span_is(verb, "pid")) {
+        recording->origin.pid = recording->origin.tid = (uint32_t)take_number(&line);
+    } else {
+        if (!writer->event_count)
+            perf_add_event(writer, "cycles", recording->attr);
+        void (*add)(struct recording *, struct pmu_span) = pmu_span_is(verb, "map") ? add_mapping
+                                                           : pmu_span_is(verb, "dump") ? add_dump
+                                                                                       : add_sample;
+        add(recording, line);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static struct recording recording = {
+        .attr = {.sample_period = 1,
+                 .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                                PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN},
+        .origin = {.pid = 7, .tid = 7},
+    };
+    for (char line[4096]; fgets(line, sizeof(line), stdin);)
+        obey(&recording, pmu_span_of(line));
+    perf_save(&recording.writer, argc > 1 ? argv[1] : "-");
+    return 0;
+}
