@@ -83,3 +83,8 @@ perf_record() {
     need perf
     perf record -q -e cpu-clock:u -o perf.data "$@" >/dev/null 2>&1 || skip "perf cannot record here"
 }
+
+# stored ROW FIELDS [ARGUMENT]...: those fields of those rows of sym-catalog, after pmu-sym.
+stored() {
+    pmu-sym -q "${@:3}" 2>err | sym-catalog | awk -v row="$1" '$1 == row' | cut -f "$2" | tr '\t' ' '
+}

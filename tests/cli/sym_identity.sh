@@ -1,0 +1,258 @@
+#!/usr/bin/env bash
+# Whether a file is the one that ran: programs, the kernel and its modules, the vDSO and JITs.
+# shellcheck source=tests/support/harness.sh
+source "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=tests/support/symbols.sh
+source "$ROOT/tests/support/symbols.sh"
+
+assert_unnamed() {
+    [[ $(listed sym "$@") == 0x* ]] || fail "it was named: $(cat listing)"
+}
+
+test_rebuilt_binary_is_refused_by_build_id() {
+    usual_app
+    record app outer
+    local id
+    id=$(build_id app)
+    build app -O0
+    assert_unnamed perf.data
+    assert_has err "app (build id $id; 1 of 1 samples, 100.00%): no names: refused $PWD/app"
+    assert_unnamed --exe app perf.data
+    run pmu-sym --strict perf.data
+    assert_status 3
+}
+
+test_deleted_binary_is_reported_with_its_share() {
+    usual_app
+    { maps app && samples app outer twin main && echo "sample 10"; } | sym-recording perf.data
+    local id
+    id=$(build_id app)
+    mv app moved
+    assert_unnamed perf.data
+    assert_has err "app (build id $id; 3 of 4 samples, 75.00%): no names: $PWD/app: No such file"
+    assert_equal "$(note listing unsymbolized)" 4
+    # The archive remembers.
+    pmu-sym -q perf.data 2>/dev/null | pmu-cat -f tsv 2>err >/dev/null
+    assert_has err "$id"
+
+    assert_equal "$(listed sym --exe moved perf.data)" "outer twin main 0x10"
+    install -D moved "root/$PWD/app"
+    assert_equal "$(listed sym --symfs root perf.data)" "outer twin main 0x10"
+    install -D moved "$HOME/.debug/.build-id/${id:0:2}/${id:2}/elf"
+    assert_equal "$(listed sym perf.data)" "outer twin main 0x10"
+    assert_equal "$(cat err)" ""
+}
+
+# record_by_inode HOST INODE GENERATION
+record_by_inode() {
+    { echo "host $1" && maps app - "$(printf %x "$2")" "$(printf %x "$3")" && samples app outer; } |
+        sym-recording perf.data
+}
+
+test_inode_vouches_on_the_recording_host() {
+    usual_app
+    record_by_inode "$(uname -n)" "$(stat -c %i app)" 0
+    assert_equal "$(listed sym perf.data)" outer
+    assert_equal "$(cat err)" ""
+    record_by_inode "$(uname -n)" $(($(stat -c %i app) + 1)) 0
+    assert_unnamed perf.data
+    assert_has err "replaced after the recording"
+}
+
+test_reused_inode_is_told_by_its_generation() {
+    need lsattr
+    usual_app
+    local generation
+    generation=$(lsattr -v app 2>/dev/null | awk '$1 { print $1 }') || true
+    [[ $generation ]] || skip "this file system has no generations"
+    record_by_inode "$(uname -n)" "$(stat -c %i app)" "$generation"
+    assert_equal "$(listed sym <perf.data)" outer
+    assert_equal "$(cat err)" ""
+    record_by_inode "$(uname -n)" "$(stat -c %i app)" $((generation ^ 2))
+    assert_unnamed perf.data
+}
+
+test_binary_overwritten_in_place_is_refused() {
+    usual_app
+    record_by_inode "$(uname -n)" "$(stat -c %i app)" 0
+    touch -d '1 minute ago' perf.data
+    assert_unnamed perf.data
+    assert_has err "changed after the recording"
+}
+
+test_file_without_proof_is_used_with_a_warning() {
+    usual_app
+    record_by_inode elsewhere 1 1
+    assert_equal "$(listed sym perf.data)" outer
+    assert_has err "is used unchecked"
+    record_by_inode "$(uname -n)" 1 1
+    assert_equal "$(listed sym --exe ./app perf.data)" outer
+    assert_has err "./app is used unchecked"
+}
+
+test_file_that_does_not_fit_the_mapping_is_refused() {
+    usual_app
+    record_by_inode elsewhere 1 1
+    build app -no-pie
+    assert_unnamed perf.data
+    assert_has err "does not fit the recorded mapping"
+}
+
+test_real_rebuild_after_a_recording_without_build_ids() {
+    build app -Wl,--build-id=none
+    perf_record -- ./app
+    assert_has <(listed sym -d app perf.data) namesake
+    assert_lacks err "app ("
+    build app -O0 -Wl,--build-id=none
+    assert_unnamed -d app perf.data
+    assert_has err refused
+}
+
+test_odd_files_at_the_recorded_path() {
+    usual_app
+    record app outer
+    head -c 2000 "$SHARED/app" >app
+    assert_unnamed perf.data
+    assert_has err "cut short"
+    echo text >app
+    assert_unnamed perf.data
+    assert_has err "not an ELF file"
+    rm app && mkfifo app
+    assert_unnamed perf.data
+    assert_has err "not a regular file"
+}
+
+test_wrong_options() {
+    usual_app
+    record app outer
+    assert_fails 2 "names, lines, code and all" pmu-sym --embed most perf.data
+    assert_fails 1 "--exe absent: No such file" pmu-sym --exe absent perf.data
+    assert_fails 1 "not an ELF file" pmu-sym --vmlinux perf.data perf.data
+    assert_fails 2 "hexadecimal" pmu-sym --exe app@here perf.data
+    assert_fails 1 "--symfs app: not a folder" pmu-sym --symfs app perf.data
+    echo "0000000000000000 T _text" >hidden
+    assert_fails 1 "kptr_restrict" pmu-sym --kallsyms hidden perf.data
+    cp /bin/sh other
+    listed sym --exe other perf.data >/dev/null
+    assert_has err "--exe other was not used"
+}
+
+# kernel_map TEXT [ID]
+kernel_map() {
+    echo "map $1 4000000 $1 [kernel.kallsyms]_text ${2:-}"
+}
+
+write_kallsyms() {
+    printf '%s\n' "ffffffff81000000 T _text" "ffffffff81000100 t __do_sys_read" \
+        "ffffffff81000100 T __x64_sys_read" "ffffffff81000200 t helper" "ffffffff81000300 t helper" \
+        "ffffffff81000400 T _etext" $'ffffffffc0000000 t nat_in\t[nf_nat]' \
+        $'ffffffffc0000080 t nat_out\t[nf_nat]' >kallsyms
+}
+
+test_kallsyms_with_a_slide() {
+    write_kallsyms
+    { kernel_map ffffffff9a000000 && printf 'sample ffffffff9a000%s\n' 110 210 310; } | sym-recording perf.data
+    assert_equal "$(stored at 3,4 --kallsyms kallsyms perf.data)" $'__x64_sys_read \nhelper 0x200\nhelper 0x300'
+    assert_has err "kallsyms is used unchecked"
+}
+
+test_kallsyms_from_the_cache_of_perf() {
+    write_kallsyms
+    install -D kallsyms "$HOME/.debug/[kernel.kallsyms]/0123456789abcdef/kallsyms"
+    { kernel_map ffffffff9a000000 0123456789abcdef && echo "sample ffffffff9a000110"; } | sym-recording perf.data
+    assert_equal "$(listed sym perf.data)" __x64_sys_read
+    assert_equal "$(cat err)" ""
+}
+
+test_kernel_module_only_where_it_has_not_moved() {
+    write_kallsyms
+    local page
+    for page in c0000 c0004; do
+        {
+            kernel_map ffffffff81000000
+            echo "map ffffffff${page}000 2000 0 /lib/modules/nf-nat.ko" && echo "sample ffffffff${page}090"
+        } | sym-recording "$page.data"
+    done
+    assert_equal "$(listed sym --kallsyms kallsyms c0000.data)" nat_out
+    assert_unnamed --kallsyms kallsyms c0004.data
+    assert_has err "at another address"
+}
+
+test_kernel_module_from_its_file() {
+    cc -O1 -c "$PROGRAMS/sym/work.c" -o work.o
+    ld -r --build-id work.o -o work.ko
+    {
+        echo "map ffffffffc0004000 2000 0 $PWD/work.ko $(build_id work.ko)"
+        printf 'sample ffffffffc0004%03x\n' $((0x$(nm work.ko | awk '$3 == "outer" { print $1 }')))
+    } | sym-recording perf.data
+    assert_equal "$(listed sym perf.data)" outer
+}
+
+test_vmlinux_with_a_slide() {
+    need_x86
+    build vmlinux -g -fno-pie -mcmodel=kernel -no-pie -nostdlib -static \
+        -Wl,-e,main,-Ttext=0xffffffff81000000 \
+        -Wl,--defsym=_text=0xffffffff81000000
+    local id
+    for id in "$(build_id vmlinux)" 0123456789abcdef; do
+        { kernel_map ffffffff83000000 "$id" && echo "sample $(addresses vmlinux outer 0x2000000)"; } |
+            sym-recording "$id.data"
+    done
+    id=$(build_id vmlinux)
+    assert_equal "$(stored at 2,3 --vmlinux vmlinux "$id.data")" "0x$(addresses vmlinux outer) outer"
+    assert_equal "$(stored code 5 --debug-dir . "$id.data")" outer
+    assert_unnamed --vmlinux vmlinux 0123456789abcdef.data
+    assert_has err refused
+}
+
+test_live_kallsyms_only_for_this_kernel() {
+    local text schedule
+    text=$(awk '$3 == "_text" { print $1; exit }' /proc/kallsyms)
+    schedule=$(awk '$3 == "schedule" { print $1; exit }' /proc/kallsyms)
+    [[ $text == f* ]] || skip "the kernel hides its addresses"
+    local start
+    start=$(printf %x $((0x$text + 0x200000)))
+    { kernel_map "$start" 0123456789abcdef && echo "sample $schedule"; } | sym-recording foreign.data
+    assert_unnamed foreign.data
+    assert_has err "not the kernel that runs here"
+    { kernel_map "$text" && echo "sample $schedule"; } | sym-recording foreign.data
+    assert_unnamed foreign.data
+    {
+        echo "host $(uname -n)" && echo "release $(uname -r)" && kernel_map "$start"
+        printf 'sample %x\n' $((0x$schedule + 0x200000))
+    } | sym-recording rebooted.data
+    assert_equal "$(listed sym rebooted.data)" schedule
+    assert_has err "another boot"
+}
+
+test_bpf_program() {
+    printf '%s\n' "map ffffffffc0100000 100 0 bpf_prog_0123_filter" "sample ffffffffc0100010" | sym-recording perf.data
+    assert_equal "$(listed sym perf.data)" bpf_prog_0123_filter
+}
+
+test_vdso() {
+    need_x86
+    local host
+    for host in "$(uname -n)" elsewhere; do
+        {
+            echo "host $host" && echo "release $(uname -r)" && echo "map 7fff00000000 2000 0 [vdso]"
+            for ((i = 0; i < 0x2000; i += 4)); do printf 'sample %x\n' $((0x7fff00000000 + i)); done
+        } | sym-recording "$host.data"
+    done
+    assert_has <(stored code 5 --embed all "$(uname -n).data") clock_gettime
+    assert_equal "$(stored symbol 2 elsewhere.data)" ""
+    assert_has err "not this host's vDSO"
+}
+
+test_jit_map() {
+    mkdir -p root/tmp
+    printf '%s\n' "7f0000001000 40 stale" "0x7f0000001040 0x20 LazyCompile:*f a.js:1" "rubbish" \
+        "7f0000001000 40 Lcom/Main;::run (int)" >root/tmp/perf-7.map
+    { echo "map 7f0000000000 4000 0 //anon" && printf 'sample 7f00000010%s\n' 10 50 70; } | sym-recording perf.data
+    assert_equal "$(stored at 3 --symfs root perf.data)" $'Lcom/Main;::run (int)\nLazyCompile:*f a.js:1'
+    rm root/tmp/perf-7.map
+    assert_unnamed --symfs root perf.data
+    assert_has err "perf-7.map: No such file"
+}
+
+run_tests

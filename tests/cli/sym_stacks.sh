@@ -1,0 +1,135 @@
+#!/usr/bin/env bash
+# Call chains from stack dumps and branch stacks, and programs placed in dumps without mappings.
+# shellcheck source=tests/support/harness.sh
+source "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=tests/support/symbols.sh
+source "$ROOT/tests/support/symbols.sh"
+
+# record_snapshot ARCH [RUNNER]: of ./app.
+record_snapshot() {
+    "${@:2}" ./app >dump
+    { echo "arch $1" && echo "kind dump" && maps app && echo "dump $(addresses app snapshot) dump"; } |
+        sym-recording perf.data
+}
+
+build_snapshot() {
+    "$@" -O1 -fomit-frame-pointer -fno-stack-protector -nostdlib -static -Wl,--build-id \
+        "$PROGRAMS/sym/snapshot.c" -o app
+}
+
+test_stack_dump_on_x86_64() {
+    need_x86
+    build_snapshot cc
+    record_snapshot x86_64
+    assert_equal "$(listed callers perf.data)" "third;second;first;begin;_start"
+    assert_equal "$(note listing stacks_cut_short)" ""
+    # Through a stored copy, and again once the binary is gone.
+    pmu-cat perf.data | pmu-sym -q -o run.pmu
+    rm app
+    assert_equal "$(listed callers run.pmu)" "third;second;first;begin;_start"
+}
+
+test_rules_from_debug_frame() {
+    need_x86
+    build_snapshot cc -g -fno-asynchronous-unwind-tables
+    record_snapshot x86_64
+    assert_has <(listed callers perf.data) "third;second;first;begin"
+}
+
+test_short_dump_is_counted() {
+    need_x86
+    build_snapshot cc
+    record_snapshot x86_64
+    truncate -s $((160 + 8)) dump
+    { echo "kind dump" && maps app && echo "dump $(addresses app snapshot) dump"; } | sym-recording perf.data
+    assert_equal "$(listed callers perf.data)" third
+    assert_equal "$(note listing stacks_cut_short)" 1
+}
+
+test_stack_dump_on_aarch64() {
+    need clang ld.lld qemu-aarch64
+    local signing
+    for signing in none pac-ret; do
+        build_snapshot clang --target=aarch64-linux-gnu -fuse-ld=lld -funwind-tables "-mbranch-protection=$signing"
+        record_snapshot aarch64 qemu-aarch64
+        assert_equal "$(listed callers perf.data)" "third;second;first;begin;_start"
+    done
+}
+
+test_stacks_equal_those_of_perf_script() {
+    usual_app
+    perf_record -F 500 --call-graph dwarf -- ./app
+    perf script -F ip,sym --no-inline 2>/dev/null |
+        awk 'NF { chain = chain (chain ? ";" : "") $2; next } chain { print chain; chain = "" }' |
+        grep '^namesake' >expected
+    assert_has expected "outer;main;"
+    pmu-sym -q -f tsv -F sym,callers -S namesake perf.data | grep '^namesake' | tr '\t' ';' |
+        sed -E 's/0x[0-9a-f]+/[unknown]/g' >actual
+    assert_same actual expected
+}
+
+test_lbr_call_stack() {
+    usual_app
+    {
+        echo "kind calls" && maps app
+        echo "sample $(addresses app twin 2) $(addresses app outer) $(addresses app twin)" \
+            "$(addresses app main 4) $(addresses app outer)"
+    } | sym-recording perf.data
+    assert_equal "$(listed callers perf.data)" "outer;main"
+    pmu-sym -q perf.data -o run.pmu
+    assert_equal "$(listed callers run.pmu)" "outer;main"
+}
+
+# brstack BIAS: a line of perf script -F ip,brstack with each direct call in outer and main.
+brstack() {
+    printf '%x' $((0x$(nm app | awk '$3 == "twin" { print $1 }') + $1))
+    objdump -d app | awk '/<(outer|main)>:/, /^$/' | sed -nE 's/^ *([0-9a-f]+):.*\s(callq?|bl) *\s([0-9a-f]+) <.*/\1 \3/p' |
+        while read -r from to; do printf ' 0x%x/0x%x/P/-/-/1' $((0x$from + $1)) $((0x$to + $1)); done
+    echo
+}
+
+assert_placed() {
+    assert_equal "$(listed sym "$@" | tr ' ' '\n' | sort -u)" twin
+    assert_equal "$(listed dso "$@" | tr ' ' '\n' | sort -u)" app
+    assert_equal "$(stored code 5 "$@" | sort -u | paste -sd ' ')" "main namesake outer twin"
+}
+
+test_base_of_a_pie_is_inferred() {
+    usual_app
+    brstack "$BASE" >dump.txt
+    assert_placed --exe app dump.txt
+    assert_placed --exe "app@$(printf 0x%x "$BASE")" dump.txt
+    pmu-cat dump.txt -o dump.pmu
+    assert_placed --exe app dump.pmu
+    assert_equal "$(listed ip --exe app dump.txt)" "0x$(addresses app twin)"
+}
+
+test_fixed_addresses_and_offsets() {
+    need_x86
+    build app -no-pie
+    brstack 0 >dump.txt
+    assert_placed --exe app dump.txt
+    brstack -0x400000 >dump.txt
+    assert_placed --exe app dump.txt
+}
+
+test_base_is_asked_for_where_several_fit() {
+    usual_app
+    { brstack 0x10000000 && brstack 0x20000000; } >dump.txt
+    assert_fails 1 "2 bases (0x10000000, 0x20000000); give --exe app@BASE" pmu-sym --exe app dump.txt
+    assert_placed --exe app@0x10000000 --exe app@0x20000000 dump.txt
+}
+
+test_base_is_asked_for_where_none_fits() {
+    usual_app
+    echo "0x555500001003/0x555500001777/P/-/-/1 0x555500001001/0x555500001555/P/-/-/1" >dump.txt
+    assert_fails 1 "--exe app@BASE" pmu-sym --exe app dump.txt
+}
+
+test_wrong_base_is_corrected() {
+    usual_app
+    brstack 0x10000000 >dump.txt
+    assert_fails 1 "but does at 0x10000000" pmu-sym --exe app@0x10000010 dump.txt
+}
+
+run_tests
