@@ -72,7 +72,7 @@ static void add_trouble(struct audit *audit, const struct pmu_run *run,
 
 struct tally {
     uint64_t samples, unnamed_samples;
-    bool has_unnamed;
+    bool has_unnamed; // code
 };
 
 // Whether a module without samples can still show in the report.
@@ -95,7 +95,8 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
         struct tally *tally = &tallies[catalog->locations.at[id].module];
         tally->samples += audit->samples_at.at[id];
         if (!catalog->symbols.at[pmu_naming_of(run, id).symbol].name) {
-            tally->has_unnamed = true;
+            // Any file can be mapped as data, and most have no symbols.
+            tally->has_unnamed |= catalog->locations.at[id].role != PMU_AT_DATA;
             tally->unnamed_samples += audit->samples_at.at[id];
             unnamed += audit->samples_at.at[id];
         }

@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "libtrace/base/cursor.h"
+#include "libtrace/base/map.h"
 #include "libtrace/symbols/elf_symbols.h"
 
 enum {

@@ -1,6 +1,7 @@
 // Symbols that come as text: the kernel's kallsyms, and the perf-PID.map of a JIT.
 #pragma once
 
+#include "libtrace/base/map.h"
 #include "libtrace/symbols/table.h"
 
 // Appends a whole regular file, such as one in /proc that claims to be empty. The error gives

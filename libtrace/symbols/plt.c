@@ -1,6 +1,7 @@
 // Linkers differ in the sizes, order and sections of their stubs, but every stub loads its target
 // from a slot that has a relocation. So stubs are found by reading their instructions.
 #include "libtrace/base/cursor.h"
+#include "libtrace/base/map.h"
 #include "libtrace/symbols/elf_symbols.h"
 
 struct stubs {

@@ -12,7 +12,7 @@ void pmu_symbol_table_deinit(struct pmu_symbol_table *table)
     pmu_vec_deinit(&table->entries);
     pmu_strings_deinit(&table->names);
     pmu_vec_deinit(&table->uses_of_name);
-    pmu_map_deinit(&table->first_of_stem);
+    pmu_vec_deinit(&table->first_of_stem);
     pmu_buffer_deinit(&table->scratch);
 }
 
@@ -121,18 +121,25 @@ const char *pmu_symbol_table_name(struct pmu_symbol_table *table, struct pmu_tab
     return pmu_strings_get(&table->names, entry->shown).at;
 }
 
+static uint32_t *bucket_of(const struct pmu_symbol_table *table,
+                           const struct pmu_table_entry *entry)
+{
+    return &table->first_of_stem
+                .at[(uint32_t)pmu_name_stem(entry->name) % (uint32_t)table->first_of_stem.count];
+}
+
 // The first of the list of entries that may have the same name as `entry`, plus one.
 static uint32_t first_of_stem(struct pmu_symbol_table *table, const struct pmu_table_entry *entry)
 {
-    if (!table->first_of_stem.values.count) {
-        for (size_t i = 0; i < table->entries.count; i++) {
-            struct pmu_table_entry *member = &table->entries.at[i];
-            uint64_t *first = pmu_map_slot(&table->first_of_stem, pmu_name_stem(member->name));
-            member->same_stem = (uint32_t)*first;
+    if (!table->first_of_stem.count) {
+        pmu_vec_extend_to(&table->first_of_stem, table->entries.count);
+        for (uint32_t i = 0; i < table->entries.count; i++) {
+            uint32_t *first = bucket_of(table, &table->entries.at[i]);
+            table->entries.at[i].same_stem = *first;
             *first = i + 1;
         }
     }
-    return (uint32_t)*pmu_map_slot(&table->first_of_stem, pmu_name_stem(entry->name));
+    return *bucket_of(table, entry);
 }
 
 static void put_file(struct pmu_buffer *text, const struct pmu_table_entry *entry)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "libtrace/base/buffer.h"
-#include "libtrace/base/map.h"
 #include "libtrace/base/strings.h"
 
 // In order of preference among aliases.
@@ -41,7 +40,7 @@ struct pmu_symbol_table {
 
     struct pmu_strings names;
     pmu_u32_vec uses_of_name;
-    struct pmu_map first_of_stem;
+    pmu_u32_vec first_of_stem; // hash buckets
     struct pmu_buffer scratch;
 };
 

@@ -1,9 +1,9 @@
-#!/usr/bin/env bash
+#!/bin/bash
 # What --embed stores, and that an archive needs nothing else.
 # shellcheck source=tests/support/harness.sh
-source "$(dirname "$0")/../support/harness.sh"
+. "$(dirname "$0")/../support/harness.sh"
 # shellcheck source=tests/support/symbols.sh
-source "$ROOT/tests/support/symbols.sh"
+. "$ROOT/tests/support/symbols.sh"
 
 # A recording in which outer is hot and twin, with one sample in 2001, is not.
 record_hot_and_cold() {

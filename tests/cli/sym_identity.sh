@@ -1,9 +1,9 @@
-#!/usr/bin/env bash
+#!/bin/bash
 # Whether a file is the one that ran: programs, the kernel and its modules, the vDSO and JITs.
 # shellcheck source=tests/support/harness.sh
-source "$(dirname "$0")/../support/harness.sh"
+. "$(dirname "$0")/../support/harness.sh"
 # shellcheck source=tests/support/symbols.sh
-source "$ROOT/tests/support/symbols.sh"
+. "$ROOT/tests/support/symbols.sh"
 
 assert_unnamed() {
     [[ $(listed sym "$@") == 0x* ]] || fail "it was named: $(cat listing)"

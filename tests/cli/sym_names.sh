@@ -1,9 +1,9 @@
-#!/usr/bin/env bash
+#!/bin/bash
 # Names and lines from ELF files, however they were compiled, linked and stripped.
 # shellcheck source=tests/support/harness.sh
-source "$(dirname "$0")/../support/harness.sh"
+. "$(dirname "$0")/../support/harness.sh"
 # shellcheck source=tests/support/symbols.sh
-source "$ROOT/tests/support/symbols.sh"
+. "$ROOT/tests/support/symbols.sh"
 
 check_layout() {
     build app "$@"
@@ -206,7 +206,7 @@ test_variables() {
 # Some byte of the first namesake has the whole inline chain.
 check_lines() {
     local start
-    start=$(addresses "$1" namesake | head -n 1)
+    start=$(addresses "$1" namesake | sed -n 1p)
     { maps app && for i in {0..63}; do printf 'sample %x\n' $((0x$start + i)); done; } | sym-recording perf.data
     stored at 5- "${@:2}" perf.data | sed 's|/[^ ]*/||g' >chains
     assert_has chains "innermost $(line_of innermost) middle $(line_of middle) namesake $(line_of namesake)"

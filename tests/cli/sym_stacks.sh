@@ -1,9 +1,9 @@
-#!/usr/bin/env bash
+#!/bin/bash
 # Call chains from stack dumps and branch stacks, and programs placed in dumps without mappings.
 # shellcheck source=tests/support/harness.sh
-source "$(dirname "$0")/../support/harness.sh"
+. "$(dirname "$0")/../support/harness.sh"
 # shellcheck source=tests/support/symbols.sh
-source "$ROOT/tests/support/symbols.sh"
+. "$ROOT/tests/support/symbols.sh"
 
 # record_snapshot ARCH [RUNNER]: of ./app.
 record_snapshot() {
