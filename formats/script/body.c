@@ -196,7 +196,7 @@ enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
     if (last_is_ip(&cells, layout, sample)) {
         struct pmu_printed_frame leaf = {.place = place_of(&cells.at[--cells.count])};
         pmu_vec_push(&sample->frames, leaf);
-        sample->fields |= PMU_PRINTS_IP | (leaf.place.dso.size ? PMU_PRINTS_DSO : 0);
+        sample->fields |= PMU_PRINTS_IP | (leaf.place.has_dso ? PMU_PRINTS_DSO : 0);
     }
     return read_memory_fields(&cells, layout, sample);
 }

@@ -161,7 +161,7 @@ static bool split_ends(struct pmu_span text, struct pmu_span *from, struct pmu_s
 
 static struct pmu_printed_place read_end(struct pmu_span text)
 {
-    struct pmu_printed_place place = {0};
+    struct pmu_printed_place place = {.origin = PMU_FROM_BRANCH};
     const char *names = take_address(text.at, pmu_span_end(text), &place.address);
     place.has_address = names;
     pmu_script_read_names(names ? pmu_span_between(names, pmu_span_end(text)) : text, &place);
@@ -251,7 +251,7 @@ static struct pmu_span split_first_end(struct pmu_span text, struct pmu_printed_
 {
     struct pmu_printed_place *first = &sample->branch_ends.at[0], whole = {0};
     pmu_script_read_names(text, &whole);
-    struct pmu_span name = pmu_span_between(text.at, whole.dso.size ? whole.dso.at - 1 : pmu_span_end(text));
+    struct pmu_span name = pmu_span_between(text.at, whole.has_dso ? whole.dso.at - 1 : pmu_span_end(text));
     const char *start = NULL;
     size_t ip_end = 0;
     if (sample->branch_ends.at[1].has_address) {
@@ -260,7 +260,7 @@ static struct pmu_span split_first_end(struct pmu_span text, struct pmu_printed_
         start = pmu_span_end(name) - strlen(PMU_UNKNOWN_NAME);
     } else if (!(ip_end = find_ip_end(name))) {
         start = skip_head(name);
-    } else if (!whole.dso.size || !(start = find_dso_end(name))) {
+    } else if (!whole.has_dso || !(start = find_dso_end(name))) {
         const char *names_end = PMU_MAX(pmu_span_end(whole.symbol), text.at + ip_end);
         struct pmu_span names = pmu_span_between(text.at + ip_end, names_end);
         start = pmu_span_take(&names, " ") ? split_names(names, sample) : names.at;

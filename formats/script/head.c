@@ -25,22 +25,12 @@ static bool parse_time(struct pmu_span word, uint64_t *nanoseconds)
            !__builtin_add_overflow(*nanoseconds, part, nanoseconds);
 }
 
-// A pid, tid or CPU, where -1 is none.
-static bool parse_id(struct pmu_span word, uint32_t *id)
-{
-    uint64_t value = PMU_ABSENT;
-    if (!pmu_span_is(word, "-1") && (!pmu_parse_u64(word, &value) || value > UINT32_MAX))
-        return false;
-    *id = (uint32_t)value;
-    return true;
-}
-
 static bool parse_id_pair(struct pmu_span word, uint32_t *pid, uint32_t *tid)
 {
     struct pmu_span first, second;
     uint32_t process = 0;
-    if (!pmu_span_cut(word, '/', &first, &second) || !parse_id(first, &process) ||
-        !parse_id(second, tid))
+    if (!pmu_span_cut(word, '/', &first, &second) || !pmu_parse_task_id(first, &process) ||
+        !pmu_parse_task_id(second, tid))
         return false;
     *pid = process;
     return true;
@@ -51,7 +41,7 @@ static bool parse_cpu(struct pmu_span word, uint32_t *cpu)
     if (word.size < 3 || word.at[0] != '[' || word.at[word.size - 1] != ']')
         return false;
     struct pmu_span digits = pmu_span(word.at + 1, word.size - 2);
-    return parse_id(pmu_span_is(digits, "-01") ? pmu_span_of("-1") : digits, cpu);
+    return pmu_parse_task_id(pmu_span_is(digits, "-01") ? pmu_span_of("-1") : digits, cpu);
 }
 
 static bool parse_misc(struct pmu_span word, uint32_t *misc)
@@ -124,7 +114,7 @@ static void read_thread(struct pmu_span text, const struct pmu_script_layout *la
     if (parse_id_pair(word, &sample->pid, &sample->tid)) {
         sample->fields |= PMU_PRINTS_PID | PMU_PRINTS_TID;
         text = rest;
-    } else if (parse_id(word, &id) && is_thread_id(text, layout)) {
+    } else if (pmu_parse_task_id(word, &id) && is_thread_id(text, layout)) {
         bool is_pid = layout->absent & PMU_PRINTS_TID;
         *(is_pid ? &sample->pid : &sample->tid) = id;
         sample->fields |= is_pid ? PMU_PRINTS_PID : PMU_PRINTS_TID;

@@ -51,7 +51,9 @@ static struct pmu_span take_dso(struct pmu_span *text)
 void pmu_script_read_names(struct pmu_span text, struct pmu_printed_place *place)
 {
     text = pmu_span_trim(text);
-    place->dso = take_dso(&text);
+    struct pmu_span dso = take_dso(&text);
+    place->has_dso = dso.size;
+    place->dso = pmu_span_is(dso, PMU_UNKNOWN_NAME) || pmu_span_is(dso, "unknown") ? pmu_span_head(dso, 0) : dso;
     place->has_symbol_offset = take_offset(&text, &place->symbol_offset);
     place->symbol = pmu_span_is(text, PMU_UNKNOWN_NAME) ? pmu_span("", 0) : text;
 }

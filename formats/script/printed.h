@@ -24,7 +24,9 @@ enum {
     PMU_PRINTS_PHYS_ADDR = 1 << 16,
     PMU_PRINTS_DATA_PAGE_SIZE = 1 << 17,
     PMU_PRINTS_CODE_PAGE_SIZE = 1 << 18,
-    PMU_PRINTS_CHAIN = 1 << 19, // no choice of -F: it comes with the recording
+    // No choice of -F: these come with the recording.
+    PMU_PRINTS_CHAIN = 1 << 19,
+    PMU_PRINTS_TEXT = 1 << 20,
 };
 
 // What is known of a dump as a whole. It settles what one line leaves open.
@@ -39,12 +41,21 @@ struct pmu_script_layout {
 PMU_MUST_CHECK struct pmu_error *pmu_script_state_fields(struct pmu_script_layout *layout,
                                                          const char *fields);
 
+// Where a place was printed. In a chain or a branch, its number may be an address or a file offset.
+enum pmu_printed_origin {
+    PMU_FROM_SAMPLE,
+    PMU_FROM_CHAIN,
+    PMU_FROM_BRANCH,
+    PMU_ORIGIN_COUNT,
+};
+
 // "ADDRESS SYMBOL+0xOFFSET (DSO)", of which any part may be missing.
 struct pmu_printed_place {
     uint64_t address, symbol_offset;
     struct pmu_span symbol; // empty if unknown
-    struct pmu_span dso;
-    bool has_address, has_symbol_offset;
+    struct pmu_span dso;    // empty if unknown
+    enum pmu_printed_origin origin;
+    bool has_address, has_symbol_offset, has_dso;
 };
 
 struct pmu_printed_frame {

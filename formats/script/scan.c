@@ -124,21 +124,21 @@ static bool take_sequel(struct pmu_script_scanner *scanner, struct line line, bo
 
 static void add_frame(struct pmu_printed_sample *sample, struct pmu_span text)
 {
-    struct pmu_printed_frame frame = {.place.has_address = true};
+    struct pmu_printed_frame frame = {.place = {.origin = PMU_FROM_CHAIN, .has_address = true}};
     pmu_parse_hex(pmu_take_word(&text).text, &frame.place.address);
     pmu_script_read_names(text, &frame.place);
     frame.is_inlined = pmu_span_is(frame.place.dso, "inlined");
     if (frame.is_inlined)
         frame.place.dso.size = 0;
-    sample->fields |= PMU_PRINTS_IP | (frame.place.dso.size ? PMU_PRINTS_DSO : 0);
+    sample->fields |= PMU_PRINTS_IP | (frame.place.has_dso ? PMU_PRINTS_DSO : 0);
     pmu_vec_push(&sample->frames, frame);
 }
 
 // Whether the last frame is whole: one that lacks the dso that the others have was cut.
-static bool last_frame_is_whole(const struct pmu_printed_sample *sample, uint32_t expected)
+static bool last_frame_is_whole(const struct pmu_printed_sample *sample)
 {
     const struct pmu_printed_frame *last = &sample->frames.at[sample->frames.count - 1];
-    return last->place.dso.size || last->is_inlined || !((sample->fields | expected) & PMU_PRINTS_DSO);
+    return last->place.has_dso || last->is_inlined || !(sample->fields & PMU_PRINTS_DSO);
 }
 
 // Takes the frames, and fails at the first that is malformed.
@@ -159,7 +159,7 @@ static bool take_chain(struct pmu_script_scanner *scanner, struct pmu_script_ite
                     : !is_frame(line.text, &scanner->layout)) &&
                take_sequel(scanner, line, true))
             line = peek_line(scanner);
-        if (sample->frames.count > PMU_MAX_CHAIN_DEPTH || !last_frame_is_whole(sample, 0)) {
+        if (sample->frames.count > PMU_MAX_CHAIN_DEPTH || !last_frame_is_whole(sample)) {
             *item = (struct pmu_script_item){PMU_ITEM_MALFORMED, frame, number};
             return false;
         }

@@ -108,3 +108,13 @@ static inline struct pmu_word pmu_last_word(struct pmu_span text)
 {
     return pmu_take_last_word(&text);
 }
+
+// A pid, tid or CPU, where -1 becomes all ones.
+static inline bool pmu_parse_task_id(struct pmu_span word, uint32_t *id)
+{
+    uint64_t value = UINT32_MAX;
+    if (!pmu_span_is(word, "-1") && (!pmu_parse_u64(word, &value) || value > UINT32_MAX))
+        return false;
+    *id = (uint32_t)value;
+    return true;
+}
