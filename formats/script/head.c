@@ -196,7 +196,7 @@ static bool is_branch_kind(struct pmu_word word)
                                         "sysret", "async",  "hw",  "tx",  "tr",  "vmentry", "vmexit"};
     struct pmu_span kind, detail;
     pmu_span_cut(word.text, '/', &kind, &detail);
-    return word.width > word.text.size && word.width != PMU_COMM_WIDTH &&
+    return word.width > word.text.size && (word.width != PMU_COMM_WIDTH || detail.size) &&
            pmu_span_is_among(kind, kinds, PMU_COUNT_OF(kinds));
 }
 
