@@ -8,6 +8,7 @@ enum {
     MOST_CELLS = 8,
     MOST_LATENCY_DIGITS = 5,  // beyond which a number may be an address
     SHORTEST_BARE_ADDRESS = 8, // digits, of one that is neither padded nor starts with a digit
+    MOST_WEIGHT_DIGITS = 10,
     FLAGS_WIDTH = 22,
 };
 
@@ -128,16 +129,26 @@ static void take_traced_branch(struct cells *cells, struct pmu_printed_sample *s
     sample->fields |= PMU_PRINTS_BRANCHES;
 }
 
+// Whether the first cell is an addr, not a weight. One with a letter tells for the whole dump.
+static bool starts_with_address(const struct cells *cells, const struct pmu_script_layout *layout)
+{
+    const struct cell *first = cells->at;
+    if (is_data_source(first) || layout->absent & PMU_PRINTS_ADDR)
+        return false;
+    return layout->present & PMU_PRINTS_ADDR || !is_plain_decimal(first) ||
+           first->number.text.size > MOST_WEIGHT_DIGITS || (cells->count > 1 && is_data_source(first + 1));
+}
+
 static enum pmu_script_evidence read_memory_fields(const struct cells *cells,
                                                    const struct pmu_script_layout *layout,
                                                    struct pmu_printed_sample *sample)
 {
     const struct cell *cell = cells->at, *end = cell + cells->count;
-    if (cell < end && !is_data_source(cell) && !(layout->absent & PMU_PRINTS_ADDR)) {
-        bool is_address = !is_small(cell) || layout->present & PMU_PRINTS_ADDR ||
-                          (cell + 1 < end && is_data_source(cell + 1));
-        if (!is_address)
-            return PMU_SCRIPT_AMBIGUOUS;
+    bool has_address = cell < end && starts_with_address(cells, layout);
+    if (cell < end && !has_address && is_plain_decimal(cell) && !is_small(cell) &&
+        !(layout->present & PMU_PRINTS_WEIGHT) && !layout->is_stated)
+        return PMU_SCRIPT_AMBIGUOUS;
+    if (has_address) {
         // What follows the flags of a branch is its target, not the address of data.
         if (!sample->payload.size || is_tracepoint(sample->event)) {
             sample->data = place_of(cell);

@@ -12,6 +12,7 @@ enum {
     SURVEY_SIZE = 256 * 1024,
     WINDOW_SIZE = 64 * 1024,
     MAX_SAMPLE_TEXT = PMU_MAX_LINE_SIZE,
+    CONVINCING_SAMPLES = 500, // of bare addresses: more than any log of counts starts with
     QUOTED_SIZE = 48, // of a line, in a message
 };
 
@@ -190,7 +191,7 @@ static enum pmu_likeness recognize(struct pmu_span head)
     const uint32_t timed_event = PMU_PRINTS_TIME | PMU_PRINTS_EVENT;
     // Aligned numbers alone could be any table, such as that of perf stat.
     if (fields & (PMU_PRINTS_BRANCHES | PMU_PRINTS_CHAIN) || count[PMU_ITEM_RECORD] ||
-        (fields & timed_event) == timed_event || (fields & PMU_PRINTS_DSO && data > count[PMU_ITEM_PROSE]))
+        (fields & timed_event) == timed_event || (fields & PMU_PRINTS_DSO && data > count[PMU_ITEM_PROSE]) || (fields & PMU_PRINTS_IP && data > count[PMU_ITEM_PROSE] + CONVINCING_SAMPLES))
         return PMU_LIKELY;
     return data > count[PMU_ITEM_PROSE] || (count[PMU_ITEM_MALFORMED] && !count[PMU_ITEM_PROSE]) ||
                    pmu_span_contains(head, "# captured on")
