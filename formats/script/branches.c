@@ -6,6 +6,8 @@
 #include "libtrace/model/names.h"
 
 enum {
+    LONGEST_ADDRESS = 2 + PMU_ADDRESS_WIDTH, // these two with their 0x
+    PREFIX_SIZE = 2 + 8,
     SHORTEST_IP = 5,   // digits
     NAMES_TO_TRY = 256, // of a stack's ends, to split its first entry from the ip's symbol
 };
@@ -65,7 +67,7 @@ static inline const char *take_outcome(const char *at, const char *end, uint64_t
 }
 
 // All that follows the two ends, and the blanks after the entry.
-static inline const char *take_details(const char *at, const char *end,
+__attribute__((always_inline)) static inline const char *take_details(const char *at, const char *end,
                                        struct pmu_printed_branch *branch)
 {
     if (!(at = take_outcome(at, end, &branch->flags)))
@@ -92,32 +94,57 @@ static inline const char *take_details(const char *at, const char *end,
     return at == end || at > entry_end ? at : NULL;
 }
 
-// "0x4005d0"
-static inline const char *take_address(const char *at, const char *end, uint64_t *address)
+static inline const char *take_digits(const char *at, const char *end, uint64_t *value)
 {
-    if (end - at < 3 || at[0] != '0' || at[1] != 'x')
-        return NULL;
-    const char *digits = at += 2;
-    uint64_t value = 0;
+    uint64_t total = *value;
     for (unsigned digit; at < end && (digit = hex_digits[(unsigned char)*at]); at++)
-        value = (value << 4) + digit - 1;
-    *address = value;
-    return at > digits && at - digits <= PMU_ADDRESS_WIDTH ? at : NULL;
+        total = (total << 4) + digit - 1;
+    *value = total;
+    return at;
+}
+
+// How the last long address started. Most of a stack's start in the same way.
+struct prefix {
+    char text[PREFIX_SIZE];
+    uint64_t value;
+};
+
+static const struct prefix zeros = {{'0', 'x', '0', '0', '0', '0', '0', '0', '0', '0'}, 0};
+
+// "0x4005d0"
+__attribute__((always_inline)) static inline const char *
+take_address(const char *start, const char *end, struct prefix *prefix, uint64_t *address)
+{
+    const char *at = NULL;
+    if (end - start >= PREFIX_SIZE && memcmp(start, prefix->text, PREFIX_SIZE) == 0) {
+        *address = prefix->value;
+        at = take_digits(start + PREFIX_SIZE, end, address);
+    } else if (end - start > 2 && start[0] == '0' && start[1] == 'x') {
+        *address = 0;
+        at = take_digits(start + 2, end, address);
+        if (at - start >= PREFIX_SIZE && at - start <= LONGEST_ADDRESS) {
+            memcpy(prefix->text, start, PREFIX_SIZE);
+            prefix->value = *address >> 4 * (at - start - PREFIX_SIZE);
+        }
+    } else {
+        return NULL;
+    }
+    return at - start > 2 && at - start <= LONGEST_ADDRESS ? at : NULL;
 }
 
 // The common spelling, which is read in one pass. Stops at the first thing that is no such entry.
 static const char *take_bare_entries(const char *at, const char *end,
                                      struct pmu_printed_sample *sample)
 {
+    struct prefix prefix = zeros;
     for (;;) {
-        pmu_vec_reserve(&sample->branches, 1);
-        struct pmu_printed_branch *branch = &sample->branches.at[sample->branches.count];
-        const char *next = take_address(at, end, &branch->from);
+        struct pmu_printed_branch branch;
+        const char *next = take_address(at, end, &prefix, &branch.from);
         if (!next || next == end || *next != '/' ||
-            !(next = take_address(next + 1, end, &branch->to)) ||
-            !(next = take_details(next, end, branch)))
+            !(next = take_address(next + 1, end, &prefix, &branch.to)) ||
+            !(next = take_details(next, end, &branch)))
             return at;
-        sample->branches.count++;
+        pmu_vec_push(&sample->branches, branch);
         at = next;
     }
 }
@@ -162,7 +189,8 @@ static bool split_ends(struct pmu_span text, struct pmu_span *from, struct pmu_s
 static struct pmu_printed_place read_end(struct pmu_span text)
 {
     struct pmu_printed_place place = {.origin = PMU_FROM_BRANCH};
-    const char *names = take_address(text.at, pmu_span_end(text), &place.address);
+    struct prefix prefix = zeros;
+    const char *names = take_address(text.at, pmu_span_end(text), &prefix, &place.address);
     place.has_address = names;
     pmu_script_read_names(names ? pmu_span_between(names, pmu_span_end(text)) : text, &place);
     return place;
