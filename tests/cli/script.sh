@@ -1,0 +1,258 @@
+#!/bin/bash
+# Reading perf script's text and folded stacks.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+
+# rows COLUMNS ARGUMENT...: a line for each sample, with | between the columns.
+rows() {
+    pmu-cat -f tsv -F "$@" | awk 'NR > 1 && !/^#/' | tr '\t' '|'
+}
+
+total_of() {
+    pmu-cat --info -f tsv "${@:2}" >info.tsv
+    note info.tsv "$1"
+}
+
+frame() {
+    printf '\t%16s %s\n' "$1" "$2"
+}
+
+chains() {
+    echo 'my app  1234 [002]   100.000100:       5000 cycles:u: '
+    frame 1150 'step+0x10 (inlined)'
+    frame 1150 'solve+0x10 (/opt/my app)'
+    frame 11f8 'main+0x28 (/opt/my app)'
+    echo
+    echo 'cc1    77 [000]   100.000300:       7000 cycles:u: '
+    frame 2000 'f(int, void (*)(int))+0x0 (/lib/a.so (deleted))'
+    frame 7f00 '[unknown] ([unknown])'
+    echo
+}
+
+stacks() {
+    echo ' 5595 PERF_RECORD_MMAP2 5595/5595: [0x7f0000002000(0x1000) @ 0x1000 fe:00 12 34]: r-xp /opt/app'
+    echo ' 5595      7f0000002210 0x7f0000002130/0x7f0000002200/P/-/-/7/  0x7f0000002058/0x7f0000002100/M/-/-/40/ '
+    echo ' 5595      7f0000002110'
+    echo ' 5595      7f0000002110 0x7f0000002058/0x7f0000002100/P/-/-/9/  0x0/0x0/-/-/-/0/ '
+}
+
+test_default_fields_with_awkward_names() {
+    {
+        printf '%16s %5d %12s: %10d cpu-clock:u:  %16s %s\n' \
+            'a b 12' 10726 1330.859674 250000 560b14a 'f+0x11 (/tmp/a b 12)' \
+            'tmux: server' 8 1330.859675 250001 401000 'operator()(int) const+0x0 (/bin/tmux)' \
+            '#worker' 9 1330.859676 250002 401000 'add+0x1 (/bin/w)'
+    } >in
+    assert_equal "$(rows comm,tid,event,period,dso,sym in)" \
+        'a b 12|10726|cpu-clock:u|250000|a b 12|f
+tmux: server|8|cpu-clock:u|250001|tmux|operator()(int) const
+\#worker|9|cpu-clock:u|250002|w|add'
+}
+
+test_chains_are_written_back_unchanged() {
+    chains >in
+    assert_equal "$(rows comm,tid,cpu,period,sym in)" 'my app|1234|2|5000|solve
+cc1|77|0|7000|f(int, void (*)(int))'
+    pmu-cat -f script in >direct
+    assert_same direct in
+    pmu-cat in | pmu-cat -f script >stored
+    assert_same stored in
+}
+
+test_files_as_people_keep_them() {
+    local kind change
+    for kind in chains stacks; do
+        "$kind" >clean
+        pmu-cat -f tsv -F comm,tid,period,dso,addr,callers,brstack <clean | grep -v '^#' >expected
+        # shellcheck disable=SC2016
+        for change in 's/$/\r/' 's/^/    /' 's/^/\t/' 's/\t/    /' 's/^[ \t]*//' 's/ *$//' \
+            '1s/^/\xef\xbb\xbf/' '1i $ perf script' '1i me@box:~$ sudo perf script -i run2.data' \
+            '1i [ perf record: Captured and wrote 0.1 MB perf.data (2 samples) ]'; do
+            sed -e "$change" clean | pmu-cat --strict -f tsv -F comm,tid,period,dso,addr,callers,brstack |
+                grep -v '^#' >actual
+            cmp -s actual expected || fail "$kind, $change: $(diff actual expected)"
+        done
+        printf %s "$(cat clean)" | pmu-cat -f tsv -F comm,tid,period,dso,addr,callers,brstack |
+            grep -v '^#' >actual
+        assert_same actual expected
+    done
+}
+
+test_mappings_give_file_offsets() {
+    stacks >in
+    assert_equal "$(rows pid,dso,addr,branches in)" '5595|app|0x1210|2
+5595|app|0x1110|0
+5595|app|0x1110|2'
+    assert_equal "$(total_of branches in)" 3
+}
+
+test_forks_and_execs_change_the_mappings() {
+    cat >in <<'END'
+a 1 1.000000: PERF_RECORD_MMAP2 1/1: [0x400000(0x1000) @ 0 fe:00 1 1]: r-xp /bin/a
+a 1 1.100000: PERF_RECORD_FORK(2:2):(1:1)
+a 1 1.150000: PERF_RECORD_FORK(1:3):(1:1)
+a 2 1.200000: cycles: 400010
+b 2 1.300000: PERF_RECORD_COMM exec: b:2/2
+b 2 1.400000: PERF_RECORD_MMAP2 2/2: [0x400000(0x1000) @ 0x2000 <00ff>]: r-xp /bin/b
+b 2 1.500000: cycles: 400010
+a 3 1.600000: cycles: 400020
+a 1 1.700000: PERF_RECORD_LOST lost 12
+END
+    assert_equal "$(rows pid,tid,dso,addr in)" '2|2|a|0x10
+2|2|b|0x2010
+1|3|a|0x20'
+    assert_equal "$(total_of lost in)" 12
+}
+
+test_samples_of_unknown_processes_in_overlapping_mappings_warn() {
+    cat >in <<'END'
+PERF_RECORD_MMAP2 1/1: [0x400000(0x1000) @ 0 fe:00 1 1]: r-xp /bin/a
+PERF_RECORD_MMAP2 2/2: [0x400000(0x1000) @ 0 fe:00 2 1]: r-xp /bin/b
+           400010 0x400008/0x400010/P/-/-/1
+END
+    run pmu-cat --strict -f tsv in
+    assert_status 3
+    assert_has err 'different code at the same addresses'
+}
+
+test_frames_may_be_offsets_or_addresses() {
+    local leaf
+    for leaf in 1150 7f0000002150; do
+        {
+            echo 'app 7 1.000000: PERF_RECORD_MMAP2 7/7: [0x7f0000002000(0x1000) @ 0x1000 fe:00 1 1]: r-xp /opt/app'
+            echo 'app 7 1.100000: cycles: '
+            frame "$leaf" 'solve+0x10 (/opt/app)'
+        } >in
+        assert_equal "$(rows ip,addr,sym in)" '0x7f0000002150|0x1150|solve'
+    done
+}
+
+test_one_address_keeps_each_of_its_names() {
+    printf 'app %d 1.0: cycles: 4000 %s (/lib/a.so)\n' 1 first 2 second 1 first >in
+    assert_equal "$(rows sym in | paste -s)" $'first\tsecond\tfirst'
+}
+
+test_source_lines() {
+    {
+        echo 'app 7 1.000000: cycles: '
+        frame 1150 'step+0x10'
+        echo '  util.h:3 (inlined)'
+        frame 1150 'solve+0x10 (/opt/app)'
+        echo '  app.c:12'
+        frame 2000 'start+0x1 (/lib/c.so)'
+        echo '  c.so[2000]'
+        echo
+    } >in
+    assert_equal "$(rows sym,srcline in)" 'solve|util.h:3'
+    assert_equal "$(total_of skipped_lines in)" ''
+}
+
+test_headers_give_facts_tags_events_and_runs() {
+    local host
+    for host in one two; do
+        cat <<END
+# ========
+# captured on    : Fri Dec 25 04:11:53 2026
+# hostname : $host
+# cpudesc : Some CPU @ 3.10GHz
+# event : name = branches:u, , id = { 29 }, type = 0, { sample_period, sample_freq } = 2003, sample_type = IP
+# ========
+#
+           400010
+END
+    done >in
+    assert_equal "$(rows run,host,event,period in)" '1|one|branches:u|2003
+2|two|branches:u|2003'
+    pmu-cat --info in >out
+    assert_has out 'Some CPU @ 3.10GHz'
+}
+
+test_tracepoint_payloads_are_kept() {
+    printf 'perf 7 [000] 1.0: sched:sched_wakeup: comm=dd pid=12 400 %16s try+0x1 ([kernel.kallsyms])\n' \
+        ffffffff81000010 >in
+    echo 'dd 12 [001] 1.1: block:block_rq_issue: 8 W 4096 () 12 + 8 [dd]' >>in
+    assert_equal "$(rows event,sym,text in)" 'sched:sched_wakeup|try|comm=dd pid=12 400
+block:block_rq_issue|[unknown]|8 W 4096 () 12 + 8 [dd]'
+}
+
+test_memory_fields() {
+    printf 'app 7 1.0: %10d mem-loads:pp: %16s%16s %s%16d%16d %16s %s%16s 4K 2M\n' 31 55ffba5cda08 \
+        68100142 '|OP LOAD|LVL L1 hit|SNP None|TLB L1 or L2 hit|LCK No|BLK  N/A' 225 230 4005d0 \
+        'main+0x1 (/bin/app)' 1a2b3a08 >in
+    assert_equal "$(rows daddr,data_src,latency,insn_latency,sym,phys_addr,data_page_size,code_page_size in)" \
+        '0x55ffba5cda08|0x68100142|225|230|main|0x1a2b3a08|4096|2097152'
+}
+
+test_what_is_ambiguous_names_the_flag() {
+    echo 'app 12 1000 cycles: 4005d0 main (/bin/app)' >in
+    assert_fails 1 '--script-fields' pmu-cat -f tsv in
+    assert_equal "$(rows comm,tid,period --script-fields comm,tid,period,event,ip,sym,dso in)" 'app|12|1000'
+    assert_equal "$(rows comm,tid,period --script-fields comm,tid,event,ip,sym,dso in)" 'app 12|1000|'
+    assert_fails 2 "did you mean 'period'" pmu-cat -f tsv --script-fields comm,perod in
+}
+
+test_lone_entries_are_one_stack_unless_told_otherwise() {
+    printf '%s\n' 0x130/0x200/P/-/-/7 0x58/0x100/P/-/-/40 '' 0x10/0x50/P/-/-/9 >in
+    assert_equal "$(rows branches in 2>err | paste -s)" $'2\t1'
+    assert_has err 'one to a line'
+    assert_equal "$(total_of samples --script-fields brstack in)" 3
+    printf ' %s \n' 0x130/0x200/P/-/-/7 0x58/0x100/P/-/-/40 >in
+    assert_equal "$(total_of samples in)" 2
+}
+
+test_damage_is_an_error_with_its_line() {
+    local damage
+    for damage in ' 5595      7f0000002110 0x7f0000002058/0x7f00' ' 5595      7f0000002110 0x58/0x100/P/-/-/9 0x7' \
+        ' 5595      7f0000002110 0x5g/0x100/P/-/-/9' ' 5595      7f0000002110 0x58/0x100/P/-/-/70000' \
+        ' 5595 PERF_RECORD_MMAP2 5595/5595: [0x7f00' 'x58/0x100/P/-/-/9'; do
+        { stacks && echo "$damage"; } >in
+        assert_fails 1 'line 5' pmu-cat --check in
+        assert_equal "$(total_of samples --salvage in)" 3
+    done
+    chains | head -n 8 | head -c -8 >in
+    assert_fails 1 'line 8' pmu-cat --check in
+    { chains && echo 'cc1    77 [000]   100.000400:       70'; } >in
+    assert_fails 1 'line 10' pmu-cat --check in
+    chains | sed '4s/11f8/11z8/' >in
+    assert_fails 1 'line 4' pmu-cat --check in
+}
+
+test_prose_among_the_samples_is_counted_and_warned_of() {
+    { chains && echo 'Check IO/CPU overload!' && chains; } >in
+    assert_equal "$(total_of skipped_lines in 2>err)" 1
+    assert_has err 'line 10'
+    assert_equal "$(total_of samples in)" 4
+}
+
+test_samples_that_span_windows_and_batches() {
+    awk 'BEGIN {
+        for (i = 0; i < 70000; i++) {
+            printf "app 7 %d.0: 3 cycles:\n", i
+            for (depth = i == 5 ? 9000 : 1; depth; depth--) printf "\t%16x f (/a)\n", depth
+            print ""
+        } }' >in
+    assert_equal "$(total_of period <in)" 210000
+    assert_equal "$(pmu-cat -f script in | grep -c $'^\t')" 78999
+}
+
+test_limits() {
+    { echo 'app 7 1.0: cycles:' && awk 'BEGIN { for (i = 0; i <= 65536; i++) printf "\t%16x\n", 1 }'; } >in
+    assert_fails 1 'line 65538' pmu-cat --check in
+    { chains && head -c 17000000 /dev/zero | tr '\0' x; } >in
+    assert_fails 1 'limit' pmu-cat --check in
+}
+
+test_folded_stacks() {
+    printf '%s\r\n' '$ stackcollapse-perf.pl out' 'app;main;f(int, char) 12' '  app;main 3' 'app 1' >in
+    assert_equal "$(rows event,period,sym in)" 'count|12|f(int, char)
+count|3|main
+count|1|app'
+    assert_equal "$(pmu-cat -f script in | rows period,sym,callers)" "$(rows period,sym,callers in)"
+    echo 'app;main;g 1.5' >>in
+    assert_fails 1 'line 5' pmu-cat --check in
+    printf 'a;b 1 2\na;c 3 4\n' >in
+    run pmu-cat --strict -f tsv in
+    assert_status 3
+}
+
+run_tests
