@@ -68,7 +68,9 @@ static inline uint64_t address_of(struct exporter *exporter, const struct subjec
 
 static void put_details(struct pmu_buffer *out, uint64_t flags, uint32_t cycles)
 {
-    pmu_put(out, flags & PMU_BRANCH_MISPREDICTED ? "/M" : flags & PMU_BRANCH_PREDICTED ? "/P" : "/-");
+    pmu_put(out, flags & PMU_BRANCH_MISPREDICTED ? "/M"
+                 : flags & PMU_BRANCH_PREDICTED  ? "/P"
+                                                 : "/-");
     if (flags & PMU_BRANCH_NOT_TAKEN)
         pmu_put_char(out, 'N');
     pmu_put(out, flags & PMU_BRANCH_IN_TRANSACTION ? "/X" : "/-");

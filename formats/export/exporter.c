@@ -4,7 +4,8 @@ static void omit(struct pmu_sink *sink, const char *key, const char *what, uint6
 {
     struct pmu_notes *notes = PMU_OWNER(sink, struct pmu_exporter, sink)->notes;
     pmu_notes_add(notes, key, amount);
-    pmu_notes_warn(notes, "the input's %s are left out: this format holds only samples; -f tsv shows them",
+    pmu_notes_warn(notes,
+                   "the input's %s are left out: this format holds only samples; -f tsv shows them",
                    what);
 }
 

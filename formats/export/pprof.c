@@ -154,7 +154,8 @@ static void add_location(struct exporter *exporter, const struct pmu_run *run, p
     uint64_t address = is_made_up ? 0 : place->offset;
     exporter->id_of_location.at[location] = ++exporter->location_count;
     put_number(&exporter->message, LOCATION_ID, exporter->location_count);
-    put_number(&exporter->message, LOCATION_MAPPING, mapping_of(exporter, run, place->module, address));
+    put_number(&exporter->message, LOCATION_MAPPING,
+               mapping_of(exporter, run, place->module, address));
     put_number(&exporter->message, LOCATION_ADDRESS, address);
     const struct pmu_scope *scope = &catalog->scopes.at[pmu_naming_of(run, location).scope];
     for (; scope->outer; scope = &catalog->scopes.at[scope->outer])
@@ -189,7 +190,8 @@ static void put_id_label(struct exporter *exporter, const char *key, uint32_t id
         put_label(exporter, key, pmu_buffer_text(&digits));
 }
 
-static void put_thread_labels(struct exporter *exporter, const struct pmu_catalog *catalog, pmu_id id)
+static void put_thread_labels(struct exporter *exporter, const struct pmu_catalog *catalog,
+                              pmu_id id)
 {
     const struct pmu_thread *thread = &catalog->threads.at[id];
     if (!id)
@@ -201,7 +203,8 @@ static void put_thread_labels(struct exporter *exporter, const struct pmu_catalo
 }
 
 // The run's tags, as labels that every sample has.
-static void render_tags(struct exporter *exporter, const struct pmu_run *run, struct pmu_buffer *tags)
+static void render_tags(struct exporter *exporter, const struct pmu_run *run,
+                        struct pmu_buffer *tags)
 {
     const struct pmu_catalog *catalog = &run->catalog;
     size_t start = exporter->entry_bytes.count;
@@ -389,8 +392,8 @@ struct pmu_sink *pmu_pprof_exporter_create(struct pmu_output *output, struct pmu
     static const struct pmu_sink_ops ops = {
         .samples = samples, PMU_EXPORTER_OPS, .end = end, .finish = finish, .destroy = destroy};
     struct exporter *exporter = PMU_NEW(struct exporter);
-    exporter->base = pmu_exporter(&ops, output, notes,
-                                  PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) | PMU_WANT_NAMES | PMU_WANT_LINES);
+    exporter->base = pmu_exporter(
+        &ops, output, notes, PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) | PMU_WANT_NAMES | PMU_WANT_LINES);
     string_of(exporter, "");
     return &exporter->base.sink;
 }

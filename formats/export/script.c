@@ -50,13 +50,14 @@ static void put_right_aligned(struct pmu_buffer *out, struct pmu_span text, size
     pmu_put_for_terminal(out, text);
 }
 
-static void render_thread(struct pmu_buffer *out, const struct pmu_run *run, pmu_id id, size_t width)
+static void render_thread(struct pmu_buffer *out, const struct pmu_run *run, pmu_id id,
+                          size_t width)
 {
     const struct pmu_thread *thread = &run->catalog.threads.at[id];
     int32_t tid = id ? (int32_t)(thread->tid != PMU_ABSENT ? thread->tid : thread->pid) : -1;
     PMU_AUTO_FREE char *stand_in = pmu_format(":%d", tid);
-    put_right_aligned(out, pmu_span_of(thread->comm ? pmu_text(&run->catalog, thread->comm) : stand_in),
-                      width);
+    put_right_aligned(
+        out, pmu_span_of(thread->comm ? pmu_text(&run->catalog, thread->comm) : stand_in), width);
     pmu_putf(out, " %*d ", TID_COLUMNS, tid);
 }
 
@@ -204,8 +205,8 @@ static void put_ip(struct exporter *exporter, pmu_id thread, pmu_id location)
     }
     bool is_made_up = module_of(run, location)->kind == PMU_MODULE_SYMBOLIC;
     pmu_put_char(&exporter->base.output->pending, ' ');
-    pmu_put_aligned(&exporter->base.output->pending, is_made_up ? 0 : place->offset + exporter->bias, 16,
-                    PMU_ADDRESS_COLUMNS, ' ');
+    pmu_put_aligned(&exporter->base.output->pending,
+                    is_made_up ? 0 : place->offset + exporter->bias, 16, PMU_ADDRESS_COLUMNS, ' ');
     put_rendered(exporter, PLACE, location);
 }
 
@@ -257,9 +258,9 @@ struct pmu_sink *pmu_script_exporter_create(struct pmu_output *output, struct pm
     static const struct pmu_sink_ops ops = {
         .begin = begin, .samples = samples, PMU_EXPORTER_OPS, .destroy = destroy};
     struct exporter *exporter = PMU_NEW(struct exporter);
-    exporter->base = pmu_exporter(&ops, output, notes,
-                                  PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) |
-                                      PMU_FIELD(CHAIN) | PMU_FIELD(TEXT) | PMU_WANT_NAMES |
-                                      PMU_WANT_LINES);
+    exporter->base =
+        pmu_exporter(&ops, output, notes,
+                     PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) |
+                         PMU_FIELD(TEXT) | PMU_WANT_NAMES | PMU_WANT_LINES);
     return &exporter->base.sink;
 }

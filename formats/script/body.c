@@ -6,7 +6,7 @@
 
 enum {
     MOST_CELLS = 8,
-    MOST_LATENCY_DIGITS = 5,  // beyond which a number may be an address
+    MOST_LATENCY_DIGITS = 5,   // beyond which a number may be an address
     SHORTEST_BARE_ADDRESS = 8, // digits, of one that is neither padded nor starts with a digit
     MOST_WEIGHT_DIGITS = 10,
     FLAGS_WIDTH = 22,
@@ -74,6 +74,11 @@ static bool starts_bare_cell(const struct cells *cells, struct pmu_span word, st
            (!last->text.size && (pmu_is_digit(word.at[0]) || word.size >= SHORTEST_BARE_ADDRESS));
 }
 
+static struct pmu_span up_to(struct pmu_span text, struct pmu_word last)
+{
+    return pmu_span_between(text.size ? text.at : last.text.at, pmu_span_end(last.text));
+}
+
 static bool split_cells(struct pmu_span body, struct pmu_printed_sample *sample,
                         struct cells *cells)
 {
@@ -82,11 +87,9 @@ static bool split_cells(struct pmu_span body, struct pmu_printed_sample *sample,
         struct pmu_word word = pmu_take_word(&body);
         if (!word.text.size)
             return true;
-        bool starts_cell = pmu_is_padded_number(word) || starts_bare_cell(cells, word.text, body);
-        if (!starts_cell && is_first && pmu_is_address(word.text))
-            starts_cell = !is_tracepoint(sample->event);
-        if (!starts_cell) {
-            *text = pmu_span_between(text->size ? text->at : word.text.at, pmu_span_end(word.text));
+        if (!pmu_is_padded_number(word) && !(is_first && pmu_is_address(word.text)) &&
+            !starts_bare_cell(cells, word.text, body)) {
+            *text = up_to(*text, word);
             continue;
         }
         if (cells->count == MOST_CELLS)
@@ -105,12 +108,13 @@ static bool last_is_ip(const struct cells *cells, const struct pmu_script_layout
     if (layout->is_stated)
         return true;
     if (cells->count > 1)
-        return !is_data_source(last) && !(is_small(last) && (is_data_source(last - 1) ||
-                                                             last->number.width == PMU_ADDRESS_WIDTH));
+        return !is_data_source(last) &&
+               !(is_small(last) &&
+                 (is_data_source(last - 1) || last->number.width == PMU_ADDRESS_WIDTH));
     // After the flags, an addr ends one column before an ip would.
-    bool follows_flags = sample->payload.size && !is_tracepoint(sample->event) &&
-                         pmu_span_end(last->number.text) - sample->payload.at ==
-                             FLAGS_WIDTH + PMU_ADDRESS_WIDTH;
+    bool follows_flags =
+        sample->payload.size &&
+        pmu_span_end(last->number.text) - sample->payload.at == FLAGS_WIDTH + PMU_ADDRESS_WIDTH;
     return !follows_flags && !is_data_source(last);
 }
 
@@ -136,7 +140,8 @@ static bool starts_with_address(const struct cells *cells, const struct pmu_scri
     if (is_data_source(first) || layout->absent & PMU_PRINTS_ADDR)
         return false;
     return layout->present & PMU_PRINTS_ADDR || !is_plain_decimal(first) ||
-           first->number.text.size > MOST_WEIGHT_DIGITS || (cells->count > 1 && is_data_source(first + 1));
+           first->number.text.size > MOST_WEIGHT_DIGITS ||
+           (cells->count > 1 && is_data_source(first + 1));
 }
 
 static enum pmu_script_evidence read_memory_fields(const struct cells *cells,
@@ -150,7 +155,7 @@ static enum pmu_script_evidence read_memory_fields(const struct cells *cells,
         return PMU_SCRIPT_AMBIGUOUS;
     if (has_address) {
         // What follows the flags of a branch is its target, not the address of data.
-        if (!sample->payload.size || is_tracepoint(sample->event)) {
+        if (!sample->payload.size) {
             sample->data = place_of(cell);
             sample->fields |= PMU_PRINTS_ADDR;
         }
@@ -184,12 +189,45 @@ static bool last_is_physical(const struct cells *cells, const struct pmu_script_
            (cells->count > 2 || !is_small(last) || !hex_value(last));
 }
 
+static void set_ip(struct pmu_printed_sample *sample, struct pmu_printed_place place)
+{
+    pmu_vec_push(&sample->frames, (struct pmu_printed_frame){.place = place});
+    sample->fields |= PMU_PRINTS_IP | (place.has_dso ? PMU_PRINTS_DSO : 0);
+}
+
+// A tracepoint's payload can hold any numbers, so it ends only at what is clearly an ip.
+static void read_payload(struct pmu_span body, const struct pmu_script_layout *layout,
+                         struct pmu_printed_sample *sample)
+{
+    struct cell last = {0};
+    for (struct pmu_span rest = body; rest.size;) {
+        struct pmu_word word = pmu_take_word(&rest);
+        if (pmu_is_padded_number(word))
+            last = (struct cell){word, pmu_span_trim(rest)};
+    }
+    sample->payload = pmu_span_trim(body);
+    if (!last.number.width || sample->fields & PMU_PRINTS_CHAIN || layout->absent & PMU_PRINTS_IP)
+        return;
+    struct pmu_printed_place place = place_of(&last);
+    bool is_named =
+        last.text.size && !pmu_span_contains(last.text, " ") && !pmu_span_contains(last.text, "=");
+    if (layout->is_stated || place.has_dso || is_named ||
+        last.number.text.size < PMU_ADDRESS_WIDTH) {
+        set_ip(sample, place);
+        sample->payload = pmu_span_trim(pmu_span_between(body.at, last.number.text.at));
+    }
+}
+
 enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
                                               const struct pmu_script_layout *layout,
                                               struct pmu_printed_sample *sample)
 {
     bool has_chain = sample->fields & PMU_PRINTS_CHAIN;
-    if (!has_chain && !is_tracepoint(sample->event))
+    if (is_tracepoint(sample->event) && !pmu_is_padded_number(pmu_first_word(body))) {
+        read_payload(body, layout, sample);
+        return sample->frames.count ? PMU_SCRIPT_SAMPLE : PMU_SCRIPT_PROSE;
+    }
+    if (!has_chain)
         pmu_script_read_tail(&body, layout, sample);
     struct cells cells;
     cells.count = 0;
@@ -204,11 +242,14 @@ enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
         sample->physical_address = hex_value(&cells.at[--cells.count]);
         sample->fields |= PMU_PRINTS_PHYS_ADDR;
     }
-    if (last_is_ip(&cells, layout, sample)) {
-        struct pmu_printed_frame leaf = {.place = place_of(&cells.at[--cells.count])};
-        pmu_vec_push(&sample->frames, leaf);
-        sample->fields |= PMU_PRINTS_IP | (leaf.place.has_dso ? PMU_PRINTS_DSO : 0);
-    }
+    // As in "Total: 12 samples".
+    bool may_be_prose = cells.count == 1 && sample->event.size &&
+                        !pmu_is_padded_number(cells.at[0].number) &&
+                        pmu_is_decimal(cells.at[0].number.text);
+    if (last_is_ip(&cells, layout, sample))
+        set_ip(sample, place_of(&cells.at[--cells.count]));
+    if (may_be_prose && sample->frames.count && !(sample->fields & PMU_PRINTS_DSO))
+        return PMU_SCRIPT_PROSE;
     return read_memory_fields(&cells, layout, sample);
 }
 

@@ -8,7 +8,7 @@
 enum {
     LONGEST_ADDRESS = 2 + PMU_ADDRESS_WIDTH, // these two with their 0x
     PREFIX_SIZE = 2 + 8,
-    SHORTEST_IP = 5,   // digits
+    SHORTEST_IP = 5,    // digits
     NAMES_TO_TRY = 256, // of a stack's ends, to split its first entry from the ip's symbol
 };
 
@@ -52,7 +52,8 @@ static inline const char *take_outcome(const char *at, const char *end, uint64_t
 {
     if (end - at < 6 || at[0] != '/' || (at[1] != 'P' && at[1] != 'M' && at[1] != '-'))
         return NULL;
-    *flags = (at[1] == 'P' ? PMU_BRANCH_PREDICTED : 0) | (at[1] == 'M' ? PMU_BRANCH_MISPREDICTED : 0);
+    *flags =
+        (at[1] == 'P' ? PMU_BRANCH_PREDICTED : 0) | (at[1] == 'M' ? PMU_BRANCH_MISPREDICTED : 0);
     if (at[2] == 'N' && end - at > 6) {
         *flags |= PMU_BRANCH_NOT_TAKEN;
         at++;
@@ -62,13 +63,14 @@ static inline const char *take_outcome(const char *at, const char *end, uint64_t
     if (at[2] != '/' || (at[3] != 'X' && at[3] != '-') || at[4] != '/' ||
         (at[5] != 'A' && at[5] != '-'))
         return NULL;
-    *flags |= (at[3] == 'X' ? PMU_BRANCH_IN_TRANSACTION : 0) | (at[5] == 'A' ? PMU_BRANCH_ABORT : 0);
+    *flags |=
+        (at[3] == 'X' ? PMU_BRANCH_IN_TRANSACTION : 0) | (at[5] == 'A' ? PMU_BRANCH_ABORT : 0);
     return at + 6;
 }
 
 // All that follows the two ends, and the blanks after the entry.
-__attribute__((always_inline)) static inline const char *take_details(const char *at, const char *end,
-                                       struct pmu_printed_branch *branch)
+__attribute__((always_inline)) static inline const char *
+take_details(const char *at, const char *end, struct pmu_printed_branch *branch)
 {
     if (!(at = take_outcome(at, end, &branch->flags)))
         return NULL;
@@ -206,7 +208,8 @@ static size_t find_ip_end(struct pmu_span text)
         bool is_first = start == padding;
         if (digits < SHORTEST_IP)
             continue;
-        if (digits == word.text.size && (word.width > PMU_ADDRESS_WIDTH || !pmu_is_decimal(word.text)))
+        if (digits == word.text.size &&
+            (word.width > PMU_ADDRESS_WIDTH || !pmu_is_decimal(word.text)))
             return start + digits;
         size_t width = PMU_ADDRESS_WIDTH + (is_first ? 1 : 2); // where an entry is joined to it
         if (digits < word.text.size && padding && padding < width && padding + digits >= width)
@@ -218,7 +221,8 @@ static size_t find_ip_end(struct pmu_span text)
 // The size of the longest name in the stack that `text` ends with, or else starts with.
 static size_t match_name(struct pmu_span text, const struct pmu_printed_sample *sample, bool at_end)
 {
-    size_t longest = pmu_span_starts(text, PMU_UNKNOWN_NAME) && !at_end ? strlen(PMU_UNKNOWN_NAME) : 0;
+    size_t longest =
+        pmu_span_starts(text, PMU_UNKNOWN_NAME) && !at_end ? strlen(PMU_UNKNOWN_NAME) : 0;
     for (size_t i = 1; i < PMU_MIN(sample->branch_ends.count, NAMES_TO_TRY); i++) {
         struct pmu_span name = sample->branch_ends.at[i].symbol;
         if (name.size > longest && name.size <= text.size &&
@@ -252,7 +256,8 @@ static const char *skip_head(struct pmu_span text)
     const char *start = text.at;
     for (struct pmu_word word; (word = pmu_take_word(&text)).text.size && text.size;)
         if (pmu_span_ends(word.text, ":") || pmu_is_digit(word.text.at[0]) ||
-            (word.text.at[0] == '[' && pmu_span_ends(word.text, "]")) || word.width == PMU_COMM_WIDTH)
+            (word.text.at[0] == '[' && pmu_span_ends(word.text, "]")) ||
+            word.width == PMU_COMM_WIDTH)
             start = text.at;
     return start;
 }
@@ -279,7 +284,8 @@ static struct pmu_span split_first_end(struct pmu_span text, struct pmu_printed_
 {
     struct pmu_printed_place *first = &sample->branch_ends.at[0], whole = {0};
     pmu_script_read_names(text, &whole);
-    struct pmu_span name = pmu_span_between(text.at, whole.has_dso ? whole.dso.at - 1 : pmu_span_end(text));
+    struct pmu_span name =
+        pmu_span_between(text.at, whole.has_dso ? whole.dso.at - 1 : pmu_span_end(text));
     const char *start = NULL;
     size_t ip_end = 0;
     if (sample->branch_ends.at[1].has_address) {
@@ -321,8 +327,10 @@ static bool read_named_entries(struct pmu_span line, const char *outcome,
         else
             lead = from;
         struct pmu_printed_branch branch = {.from = source.address, .to = target.address};
-        if ((source.has_address && source.symbol.size) || (target.has_address && target.symbol.size) ||
-            (target.has_address && source.symbol.size) || !(at = take_details(outcome, end, &branch)))
+        if ((source.has_address && source.symbol.size) ||
+            (target.has_address && target.symbol.size) ||
+            (target.has_address && source.symbol.size) ||
+            !(at = take_details(outcome, end, &branch)))
             return false;
         pmu_vec_push(&sample->branches, branch);
         pmu_vec_push(&sample->branch_ends, source);

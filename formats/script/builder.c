@@ -84,12 +84,14 @@ bool pmu_script_builder_add_record(struct pmu_script_builder *builder, struct pm
     return pmu_script_tasks_apply(builder->places.tasks, record);
 }
 
-static pmu_id printed_name(struct pmu_script_builder *builder, const struct pmu_printed_sample *sample)
+static pmu_id printed_name(struct pmu_script_builder *builder,
+                           const struct pmu_printed_sample *sample)
 {
     return sample->event.size ? pmu_intern(&builder->run->catalog, sample->event) : 0;
 }
 
-bool pmu_script_builder_fits(struct pmu_script_builder *builder, const struct pmu_printed_sample *sample)
+bool pmu_script_builder_fits(struct pmu_script_builder *builder,
+                             const struct pmu_printed_sample *sample)
 {
     uint32_t fields = sample->fields;
     if (!builder->samples)
@@ -99,7 +101,8 @@ bool pmu_script_builder_fits(struct pmu_script_builder *builder, const struct pm
         *first = pmu_pair(1, fields);
     uint32_t changed = (uint32_t)*first ^ fields;
     const struct pmu_printed_frame *leaf = sample->frames.at;
-    bool has_lost_dso = sample->frames.count && !leaf->is_inlined && changed & *first & PMU_PRINTS_DSO;
+    bool has_lost_dso =
+        sample->frames.count && !leaf->is_inlined && changed & *first & PMU_PRINTS_DSO;
     bool has_lost_ip = changed & *first & PMU_PRINTS_IP && !(*first & PMU_PRINTS_CHAIN);
     return !(changed & STEADY_FIELDS) && !has_lost_dso && !has_lost_ip &&
            !((builder->first_fields ^ fields) & PMU_PRINTS_EVENT);
@@ -136,16 +139,19 @@ static pmu_fields columns_of(uint32_t printed)
 }
 
 // What the header says of the event. A dump that names none has the header's only one.
-static struct pmu_event listed_event(struct pmu_script_builder *builder, pmu_id name, uint32_t printed)
+static struct pmu_event listed_event(struct pmu_script_builder *builder, pmu_id name,
+                                     uint32_t printed)
 {
     pmu_each (event, &builder->listed)
         if (event->name && (event->name == name || (!name && builder->listed.count == 1)))
             return *event;
     if (!name && builder->listed.count > 1)
-        pmu_run_warn(builder->run, "the recording had several events, and the text does not say which "
-                                   "each sample is of; print it with perf script -F +event");
+        pmu_run_warn(builder->run,
+                     "the recording had several events, and the text does not say which "
+                     "each sample is of; print it with perf script -F +event");
     const char *stand_in = printed & PMU_PRINTS_PERIOD ? "period" : "samples";
-    return (struct pmu_event){.name = name ? name : pmu_intern_text(&builder->run->catalog, stand_in)};
+    return (struct pmu_event){.name =
+                                  name ? name : pmu_intern_text(&builder->run->catalog, stand_in)};
 }
 
 static pmu_id event_of(struct pmu_script_builder *builder, const struct pmu_printed_sample *sample)
@@ -182,7 +188,8 @@ static void add_frames(struct pmu_script_builder *builder, const struct pmu_prin
             if (!frames[first - 1].is_inlined || frames[first - 1].place.address != address)
                 break;
         // Where the kernel was entered is no return address.
-        bool is_caller = first && pmu_place_is_in_kernel(&frames[first - 1].place) == pmu_place_is_in_kernel(&frames[end - 1].place);
+        bool is_caller = first && pmu_place_is_in_kernel(&frames[first - 1].place) ==
+                                      pmu_place_is_in_kernel(&frames[end - 1].place);
         pmu_id location = pmu_places_locate_frames(&builder->places, frames + first, end - first,
                                                    is_caller ? PMU_AT_RETURN : PMU_AT_INSTRUCTION);
         if (first)
@@ -220,7 +227,8 @@ static inline pmu_id bare_edge_of(struct pmu_script_builder *builder, uint64_t f
     return cached->edge;
 }
 
-static void add_branches(struct pmu_script_builder *builder, const struct pmu_printed_sample *sample)
+static void add_branches(struct pmu_script_builder *builder,
+                         const struct pmu_printed_sample *sample)
 {
     struct pmu_batch *batch = &builder->batch;
     if (!builder->edges)
@@ -237,9 +245,10 @@ static void add_branches(struct pmu_script_builder *builder, const struct pmu_pr
     }
     builder->unsplit_branches += sample->has_unsplit_branch;
     if (sample->is_joined)
-        pmu_run_warn(builder->run, "branch entries that stand one to a line were read as one stack, "
-                                   "newest first, up to each blank line; if each is a sample, give "
-                                   "--script-fields brstack");
+        pmu_run_warn(builder->run,
+                     "branch entries that stand one to a line were read as one stack, "
+                     "newest first, up to each blank line; if each is a sample, give "
+                     "--script-fields brstack");
 }
 
 static void add_memory_fields(struct pmu_script_builder *builder,
@@ -248,7 +257,8 @@ static void add_memory_fields(struct pmu_script_builder *builder,
     struct pmu_batch *batch = &builder->batch;
     if (sample->fields & PMU_PRINTS_ADDR && sample->data.address) {
         batch->data_address[row] = sample->data.address;
-        batch->data_location[row] = pmu_places_locate(&builder->places, &sample->data, 0, PMU_AT_DATA);
+        batch->data_location[row] =
+            pmu_places_locate(&builder->places, &sample->data, 0, PMU_AT_DATA);
     }
     if (sample->fields & PMU_PRINTS_DATA_SRC)
         batch->data_source[row] = sample->data_source;
@@ -298,7 +308,8 @@ struct pmu_error *pmu_script_builder_add_sample(struct pmu_script_builder *build
     size_t row = pmu_batch_add(batch);
     batch->event[row] = id;
     batch->thread[row] = pmu_script_tasks_enter(builder->places.tasks, sample);
-    batch->period[row] = sample->fields & PMU_PRINTS_PERIOD ? sample->period : PMU_MAX(event.period, 1);
+    batch->period[row] =
+        sample->fields & PMU_PRINTS_PERIOD ? sample->period : PMU_MAX(event.period, 1);
     if (sample->fields & PMU_PRINTS_TIME)
         batch->time[row] = sample->time;
     if (sample->fields & PMU_PRINTS_CPU)
@@ -323,7 +334,8 @@ struct pmu_error *pmu_script_builder_finish(struct pmu_script_builder *builder)
     pmu_run_add_loss(builder->run, "unsplit_branch_names", 0, builder->unsplit_branches);
     if (builder->unsplit_branches)
         pmu_run_warn(builder->run,
-                     "in %" PRIu64 " samples perf joined the symbol to that of the first branch, and "
+                     "in %" PRIu64
+                     " samples perf joined the symbol to that of the first branch, and "
                      "both are left unnamed; print without the ip, or with -F +dso",
                      builder->unsplit_branches);
     return pmu_send_end(builder->sink, builder->run);

@@ -23,8 +23,9 @@ bool pmu_script_builder_add_record(struct pmu_script_builder *builder, struct pm
 bool pmu_script_builder_fits(struct pmu_script_builder *builder,
                              const struct pmu_printed_sample *sample);
 
-PMU_MUST_CHECK struct pmu_error *pmu_script_builder_add_sample(struct pmu_script_builder *builder,
-                                                               const struct pmu_printed_sample *sample);
+PMU_MUST_CHECK struct pmu_error *
+pmu_script_builder_add_sample(struct pmu_script_builder *builder,
+                              const struct pmu_printed_sample *sample);
 
 // Sends what is left, and ends the run.
 PMU_MUST_CHECK struct pmu_error *pmu_script_builder_finish(struct pmu_script_builder *builder);

@@ -34,7 +34,8 @@ static bool split_line(struct pmu_span line, struct pmu_span *stack, uint64_t *c
     struct pmu_span whole, fraction;
     pmu_span_cut(pmu_take_last_word(&line).text, '.', &whole, &fraction);
     *stack = pmu_span_trim(line);
-    return stack->size && pmu_parse_u64(whole, count) && (!fraction.size || pmu_span_is(fraction, "0"));
+    return stack->size && pmu_parse_u64(whole, count) &&
+           (!fraction.size || pmu_span_is(fraction, "0"));
 }
 
 static pmu_id locate(struct reader *reader, struct pmu_span name, enum pmu_location_role role)
@@ -87,7 +88,8 @@ static struct pmu_error *read_lines(struct reader *reader, struct pmu_input *inp
         else if (!reader->stacks && !pmu_span_contains(text, ";"))
             reader->skipped_lines++; // a title
         else
-            return pmu_damaged("line %" PRIu64 ": a folded stack must end in a blank and a whole number",
+            return pmu_damaged("line %" PRIu64
+                               ": a folded stack must end in a blank and a whole number",
                                line.number);
     }
 }
@@ -96,9 +98,9 @@ static struct pmu_error *import(const struct pmu_import *import)
 {
     struct pmu_run *run = pmu_run_create();
     PMU_AUTO(reader_deinit) struct reader reader = {.sink = import->sink, .places.run = run};
-    struct pmu_event event = {
-        .name = pmu_intern_text(&run->catalog, "count"),
-        .fields = PMU_FIELD(EVENT) | PMU_FIELD(LOCATION) | PMU_FIELD(PERIOD) | PMU_FIELD(CHAIN)};
+    struct pmu_event event = {.name = pmu_intern_text(&run->catalog, "count"),
+                              .fields = PMU_FIELD(EVENT) | PMU_FIELD(LOCATION) | PMU_FIELD(PERIOD) |
+                                        PMU_FIELD(CHAIN)};
     reader.event = pmu_set_intern(&run->catalog.events, &event);
     pmu_batch_reset(&reader.batch, event.fields);
     pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", pmu_folded_importer.name);
@@ -109,8 +111,9 @@ static struct pmu_error *import(const struct pmu_import *import)
     PMU_TRY(pmu_send_samples(import->sink, run, &reader.batch));
     pmu_run_add_loss(run, "skipped_lines", 0, reader.skipped_lines);
     if (reader.doubly_counted == reader.stacks)
-        pmu_run_warn(run, "every folded stack ends in two numbers, as in a difference of two profiles; "
-                          "only the last was read as its count");
+        pmu_run_warn(run,
+                     "every folded stack ends in two numbers, as in a difference of two profiles; "
+                     "only the last was read as its count");
     return pmu_send_end(import->sink, run);
 }
 

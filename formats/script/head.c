@@ -97,9 +97,8 @@ static void read_thread(struct pmu_span text, const struct pmu_script_layout *la
     take_time_of_day(&text);
     struct pmu_span rest = text;
     struct pmu_span word = pmu_take_last_word(&rest).text, before = pmu_last_word(rest).text;
-    bool may_be_misc =
-        layout->present & PMU_PRINTS_MISC ||
-        (!layout->is_stated && (is_marked_field(before) || pmu_is_decimal(before)));
+    bool may_be_misc = layout->present & PMU_PRINTS_MISC ||
+                       (!layout->is_stated && (is_marked_field(before) || pmu_is_decimal(before)));
     if (may_be_misc && parse_misc(word, &sample->misc)) {
         sample->fields |= PMU_PRINTS_MISC;
         text = rest;
@@ -192,12 +191,22 @@ static bool read_without_time(struct pmu_span text, const struct pmu_script_layo
 // What -F flags prints for a branch, such as "jcc/miss/".
 static bool is_branch_kind(struct pmu_word word)
 {
-    static const char *const kinds[] = {"call",   "return", "jcc", "jmp", "int", "iret",    "syscall",
-                                        "sysret", "async",  "hw",  "tx",  "tr",  "vmentry", "vmexit"};
+    static const char *const kinds[] = {"call", "return",  "jcc",     "jmp",   "int",
+                                        "iret", "syscall", "sysret",  "async", "hw",
+                                        "tx",   "tr",      "vmentry", "vmexit"};
     struct pmu_span kind, detail;
     pmu_span_cut(word.text, '/', &kind, &detail);
     return word.width > word.text.size && (word.width != PMU_COMM_WIDTH || detail.size) &&
            pmu_span_is_among(kind, kinds, PMU_COUNT_OF(kinds));
+}
+
+// Whether hex digits are not just a word such as "added" or "cc1".
+static bool is_unlike_words(struct pmu_span digits)
+{
+    bool has_number = digits.size == PMU_ADDRESS_WIDTH;
+    for (size_t i = 0; i < digits.size; i++)
+        has_number |= pmu_is_digit(digits.at[i]);
+    return has_number && digits.size >= SHORTEST_LIKELY_IP;
 }
 
 // Whether the first word of a line is an address, not a command such as "cc1" or a tid.
@@ -209,17 +218,18 @@ static bool starts_with_address(struct pmu_word word, const struct pmu_script_la
     if (layout->is_stated)
         return !(layout->present & (numbers | PMU_PRINTS_COMM));
     if (!pmu_is_decimal(word.text))
-        return word.text.size >= SHORTEST_LIKELY_IP || word.width == PMU_ADDRESS_WIDTH + 1;
+        return is_unlike_words(word.text) || word.width == PMU_ADDRESS_WIDTH + 1;
     return word.width >= PMU_ADDRESS_WIDTH || word.text.size > PMU_PERIOD_WIDTH ||
-           (layout->present & (PMU_PRINTS_IP | PMU_PRINTS_COMM | numbers)) == PMU_PRINTS_IP;
+           (word.text.size >= SHORTEST_LIKELY_IP &&
+            (layout->present & (PMU_PRINTS_IP | PMU_PRINTS_COMM | numbers)) == PMU_PRINTS_IP);
 }
 
 // Whether a later word is an address, also where the padding has been squeezed out.
 static bool is_address_after(struct pmu_span before, struct pmu_word word)
 {
     return pmu_is_padded_number(word) ||
-           (pmu_is_address(word.text) && !pmu_is_decimal(word.text) &&
-            word.text.size > SHORTEST_LIKELY_IP && (pmu_is_decimal(before) || is_marked_field(before)));
+           (pmu_is_address(word.text) && !pmu_is_decimal(word.text) && is_unlike_words(word.text) &&
+            (pmu_is_decimal(before) || is_marked_field(before)));
 }
 
 // The words that a head can end with. A span of NULL is one that was not found.

@@ -5,25 +5,19 @@
 static const struct {
     const char *label, *fact;
 } facts[] = {
-    {"captured on", "captured_on"},
-    {"os release", PMU_FACT_KERNEL},
-    {"perf version", "perf_version"},
-    {"arch", PMU_FACT_ARCH},
-    {"nrcpus online", PMU_FACT_CPUS},
-    {"nrcpus avail", "cpus_available"},
-    {"cpudesc", PMU_FACT_CPU},
-    {"cpuid", PMU_FACT_CPUID},
-    {"total memory", "total_memory"},
-    {"cmdline", "cmdline"},
-    {"pmu mappings", "pmu_mappings"},
-    {"clockid", "clockid"},
+    {"captured on", "captured_on"},   {"os release", PMU_FACT_KERNEL},
+    {"perf version", "perf_version"}, {"arch", PMU_FACT_ARCH},
+    {"nrcpus online", PMU_FACT_CPUS}, {"nrcpus avail", "cpus_available"},
+    {"cpudesc", PMU_FACT_CPU},        {"cpuid", PMU_FACT_CPUID},
+    {"cmdline", "cmdline"},           {"pmu mappings", "pmu_mappings"},
+    {"clockid", "clock_id"},
 };
 
 // By bit of branch_sample_type.
 static const char *const branch_filters[] = {
-    "USER", "KERNEL", "HV", "ANY", "ANY_CALL", "ANY_RETURN", "IND_CALL", "ABORT_TX", "IN_TX",
-    "NO_TX", "COND", "CALL_STACK", "IND_JUMP", "CALL", "NO_FLAGS", "NO_CYCLES", "TYPE_SAVE",
-    "HW_INDEX", "PRIV_SAVE", "COUNTERS",
+    "USER",     "KERNEL",    "HV",        "ANY",      "ANY_CALL",   "ANY_RETURN", "IND_CALL",
+    "ABORT_TX", "IN_TX",     "NO_TX",     "COND",     "CALL_STACK", "IND_JUMP",   "CALL",
+    "NO_FLAGS", "NO_CYCLES", "TYPE_SAVE", "HW_INDEX", "PRIV_SAVE",  "COUNTERS",
 };
 
 static void split_comment(struct pmu_span comment, struct pmu_span *label, struct pmu_span *value)
@@ -76,7 +70,15 @@ static struct pmu_event parse_event(struct pmu_span text, struct pmu_catalog *ca
     return event;
 }
 
-void pmu_script_read_comment(struct pmu_span comment, struct pmu_run *run, pmu_listed_events *events)
+// All of perf's command line, unless "--" sets the workload apart.
+static const char *workload_of(const char *command)
+{
+    const char *separator = strstr(command, " -- ");
+    return separator ? separator + strlen(" -- ") : command;
+}
+
+void pmu_script_read_comment(struct pmu_span comment, struct pmu_run *run,
+                             pmu_listed_events *events)
 {
     struct pmu_span label, value;
     split_comment(comment, &label, &value);
@@ -86,7 +88,9 @@ void pmu_script_read_comment(struct pmu_span comment, struct pmu_run *run, pmu_l
     else if (pmu_span_is(label, "hostname"))
         pmu_run_set_tag(run, PMU_TAG_HOST, text);
     else if (pmu_span_is(label, "cmdline"))
-        pmu_run_set_tag(run, PMU_TAG_COMMAND, text);
+        pmu_run_set_tag(run, PMU_TAG_COMMAND, workload_of(text));
+    else if (pmu_span_is(label, "total memory"))
+        pmu_run_set_fact(run, "total_memory_kb", "%.*s", PMU_SPAN_ARGS(pmu_first_word(value).text));
     for (size_t i = 0; i < PMU_COUNT_OF(facts); i++)
         if (pmu_span_is(label, facts[i].label))
             pmu_run_set_fact(run, facts[i].fact, "%s", text);

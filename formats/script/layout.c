@@ -28,10 +28,30 @@ static const struct {
     {"phys_addr", PMU_PRINTS_PHYS_ADDR},
     {"data_page_size", PMU_PRINTS_DATA_PAGE_SIZE},
     {"code_page_size", PMU_PRINTS_CODE_PAGE_SIZE},
-    {"sym"}, {"symoff"}, {"srcline"}, {"srccode"}, {"trace"}, {"flags"}, {"iregs"}, {"uregs"},
-    {"insn"}, {"insnlen"}, {"disasm"}, {"brstackinsn"}, {"brstackinsnlen"}, {"brstackdisasm"},
-    {"brcntr"}, {"callindent"}, {"synth"}, {"metric"}, {"ipc"}, {"tod"}, {"bpf-output"},
-    {"cgroup"}, {"machine_pid"}, {"vcpu"},
+    {"sym"},
+    {"symoff"},
+    {"srcline"},
+    {"srccode"},
+    {"trace"},
+    {"flags"},
+    {"iregs"},
+    {"uregs"},
+    {"insn"},
+    {"insnlen"},
+    {"disasm"},
+    {"brstackinsn"},
+    {"brstackinsnlen"},
+    {"brstackdisasm"},
+    {"brcntr"},
+    {"callindent"},
+    {"synth"},
+    {"metric"},
+    {"ipc"},
+    {"tod"},
+    {"bpf-output"},
+    {"cgroup"},
+    {"machine_pid"},
+    {"vcpu"},
 };
 
 static struct pmu_error *find_field(const char *name, uint32_t *bit)
@@ -65,6 +85,6 @@ struct pmu_error *pmu_script_state_fields(struct pmu_script_layout *layout, cons
     }
     layout->present = added & ~removed;
     layout->absent = ~(layout->present | PMU_PRINTS_CHAIN);
-    layout->is_stated = layout->has_bare_heads = true;
+    layout->is_stated = true;
     return NULL;
 }

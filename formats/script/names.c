@@ -1,7 +1,7 @@
 // The names that perf script prints beside an address.
+#include "libtrace/model/names.h"
 #include "formats/script/printed.h"
 #include "formats/script/words.h"
-#include "libtrace/model/names.h"
 
 // Removes a final "+0x1a".
 static bool take_offset(struct pmu_span *text, uint64_t *offset)
@@ -53,7 +53,9 @@ void pmu_script_read_names(struct pmu_span text, struct pmu_printed_place *place
     text = pmu_span_trim(text);
     struct pmu_span dso = take_dso(&text);
     place->has_dso = dso.size;
-    place->dso = pmu_span_is(dso, PMU_UNKNOWN_NAME) || pmu_span_is(dso, "unknown") ? pmu_span_head(dso, 0) : dso;
+    place->dso = pmu_span_is(dso, PMU_UNKNOWN_NAME) || pmu_span_is(dso, "unknown")
+                     ? pmu_span_head(dso, 0)
+                     : dso;
     place->has_symbol_offset = take_offset(&text, &place->symbol_offset);
     place->symbol = pmu_span_is(text, PMU_UNKNOWN_NAME) ? pmu_span("", 0) : text;
 }

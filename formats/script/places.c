@@ -47,7 +47,8 @@ static pmu_id printed_module(struct pmu_places *places, struct pmu_span dso,
 bool pmu_place_is_in_kernel(const struct pmu_printed_place *place)
 {
     return place->address >> 63 || pmu_span_starts(place->dso, "[kernel.") ||
-           pmu_span_contains(pmu_base_name(place->dso), "vmlinux") || pmu_span_ends(place->dso, ".ko");
+           pmu_span_contains(pmu_base_name(place->dso), "vmlinux") ||
+           pmu_span_ends(place->dso, ".ko");
 }
 
 // Data in no file has no offset, and data in no known module has no place.
@@ -70,9 +71,9 @@ static struct pmu_location place_by_address(struct pmu_places *places,
     if (role == PMU_AT_DATA && !place->symbol.size &&
         (!place->dso.size || place->dso.at[0] == '[' || pmu_span_starts(place->dso, "//anon")))
         return place_of_data(places, place->dso);
-    location.module =
-        printed_module(places, place->dso, place->dso.size ? PMU_MODULE_PRINTED : PMU_MODULE_UNMAPPED,
-                       pmu_place_is_in_kernel(place) ? PMU_MODE_KERNEL : PMU_MODE_USER);
+    location.module = printed_module(
+        places, place->dso, place->dso.size ? PMU_MODULE_PRINTED : PMU_MODULE_UNMAPPED,
+        pmu_place_is_in_kernel(place) ? PMU_MODE_KERNEL : PMU_MODE_USER);
     return location;
 }
 
@@ -80,8 +81,7 @@ static struct pmu_location place_by_name(struct pmu_places *places,
                                          const struct pmu_printed_place *place, pmu_id name,
                                          enum pmu_location_role role)
 {
-    pmu_id module = printed_module(places, place->dso,
-                                   PMU_MODULE_SYMBOLIC, PMU_MODE_UNKNOWN);
+    pmu_id module = printed_module(places, place->dso, PMU_MODULE_SYMBOLIC, PMU_MODE_UNKNOWN);
     uint64_t *start = pmu_map_slot(&places->start_of_symbol, pmu_pair(module, name));
     if (!*start)
         *start = places->start_of_symbol.values.count * SYMBOLIC_SIZE;
@@ -91,8 +91,8 @@ static struct pmu_location place_by_name(struct pmu_places *places,
 static struct pmu_symbol symbol_of(const struct pmu_printed_place *place,
                                    struct pmu_location location, pmu_id name)
 {
-    struct pmu_symbol symbol = {.module = location.module, .name = name,
-                                .is_data = location.role == PMU_AT_DATA};
+    struct pmu_symbol symbol = {
+        .module = location.module, .name = name, .is_data = location.role == PMU_AT_DATA};
     if (!place->has_address) {
         symbol.offset = location.offset - location.offset % SYMBOLIC_SIZE;
         symbol.size = SYMBOLIC_SIZE;

@@ -15,8 +15,8 @@ struct pmu_named_place {
 struct pmu_places {
     struct pmu_run *run;
     struct pmu_script_tasks *tasks;
-    struct pmu_map module_of_dso;    // by path and kind
-    struct pmu_map start_of_symbol;  // by module and name, where that is made up
+    struct pmu_map module_of_dso;     // by path and kind
+    struct pmu_map start_of_symbol;   // by module and name, where that is made up
     struct pmu_map names_of_location; // how many different ones it has been given
     PMU_SET(struct pmu_named_place) named;
     pmu_u32_vec location_of_named;

@@ -34,7 +34,6 @@ struct pmu_script_layout {
     uint32_t present, absent; // PMU_PRINTS_*
     bool is_stated;           // by --script-fields
     bool has_bare_chains;     // call chains with nothing above them, as from -F ip
-    bool has_bare_heads;      // samples that only their place in the dump tells from prose
 };
 
 // Reads the argument of perf script -F.

@@ -6,6 +6,12 @@
 
 #define RECORD_PREFIX "PERF_RECORD_"
 
+enum {
+    // The fields of a head that are numbers, and those that end in a colon.
+    NUMBERS = PMU_PRINTS_PID | PMU_PRINTS_TID | PMU_PRINTS_CPU | PMU_PRINTS_PERIOD,
+    LABELS = PMU_PRINTS_TIME | PMU_PRINTS_EVENT,
+};
+
 void pmu_script_scanner_deinit(struct pmu_script_scanner *scanner)
 {
     pmu_vec_deinit(&scanner->sample.frames);
@@ -57,22 +63,32 @@ static bool is_blank(struct pmu_span text)
     return !pmu_first_word(text).text.size;
 }
 
-// A frame as perf aligns it, which nothing else resembles but the disassembly of -F brstackinsn.
-static bool is_aligned_frame(struct pmu_span text)
-{
-    struct pmu_word word = pmu_take_word(&text);
-    return word.follows_tab && word.width == PMU_ADDRESS_WIDTH && pmu_is_address(word.text) &&
-           !pmu_span_starts(text, "\t");
-}
-
-// Whether a line has the time or the event of a head, and so is none of a sample's later lines.
-static bool is_head(struct pmu_span text, const struct pmu_script_layout *layout)
+static uint32_t head_fields(struct pmu_span text, const struct pmu_script_layout *layout)
 {
     struct pmu_printed_sample head = {0};
     pmu_script_read_head(&text, layout, &head);
-    const uint32_t thread = PMU_PRINTS_TID | PMU_PRINTS_PID | PMU_PRINTS_CPU | PMU_PRINTS_PERIOD;
-    return head.fields & PMU_PRINTS_TIME || (head.fields & PMU_PRINTS_EVENT && head.fields & thread) ||
-           (head.fields & PMU_PRINTS_COMM && head.fields & thread);
+    return head.fields;
+}
+
+// Whether a line starts like a sample, and so is none of a sample's later lines.
+static bool is_head(struct pmu_span text, const struct pmu_script_layout *layout)
+{
+    uint32_t fields = head_fields(text, layout);
+    return fields & PMU_PRINTS_TIME ||
+           (fields & NUMBERS && fields & (PMU_PRINTS_EVENT | PMU_PRINTS_COMM));
+}
+
+// A frame as perf aligns it. Only the disassembly of -F brstackinsn resembles that, and a sample of
+// a command such as "cc1" that was indented with a tab.
+static bool is_aligned_frame(struct pmu_span text)
+{
+    struct pmu_word word = pmu_take_word(&text);
+    if (!word.follows_tab || word.width != PMU_ADDRESS_WIDTH || !pmu_is_address(word.text) ||
+        pmu_span_starts(text, "\t\t"))
+        return false;
+    struct pmu_span next = pmu_span_trim(text);
+    return !next.size || !pmu_is_digit(next.at[0]) ||
+           !is_head(text, &(struct pmu_script_layout){0});
 }
 
 // Also one that has lost its alignment. A lone short number is a tid.
@@ -107,10 +123,10 @@ static bool take_sequel(struct pmu_script_scanner *scanner, struct line line, bo
     struct pmu_span text = line.text;
     struct pmu_printed_frame *frame = &sample->frames.at[sample->frames.count - 1];
     if (read_ending(scanner, &text) &&
-        (is_blank(text) ? may_lack_source
-                        : !pmu_is_padded_number(pmu_first_word(text)) &&
-                              !is_head(text, &scanner->layout) &&
-                              pmu_script_read_source_line(text, frame))) {
+        (is_blank(text)
+             ? may_lack_source
+             : !pmu_is_padded_number(pmu_first_word(text)) && !is_head(text, &scanner->layout) &&
+                   pmu_script_read_source_line(text, frame))) {
         skip_line(scanner, line);
         return true;
     }
@@ -141,33 +157,39 @@ static bool last_frame_is_whole(const struct pmu_printed_sample *sample)
     return last->place.has_dso || last->is_inlined || !(sample->fields & PMU_PRINTS_DSO);
 }
 
-// Takes the frames, and fails at the first that is malformed.
-static bool take_chain(struct pmu_script_scanner *scanner, struct pmu_script_item *item)
+// Whether a line in a chain is worth trying as the last frame's sequel. A phys_addr alone looks
+// like a frame but for its tab.
+static bool may_be_sequel(const struct pmu_script_scanner *scanner, struct pmu_span text)
+{
+    struct pmu_word word = pmu_first_word(text);
+    if (!word.text.size || is_aligned_frame(text) || scanner->sample.branches.count)
+        return false;
+    return !is_frame(text, &scanner->layout) ||
+           (word.width == PMU_ADDRESS_WIDTH && !word.follows_tab &&
+            scanner->sample.fields & PMU_PRINTS_ADDR);
+}
+
+// Takes the frames. The first that is malformed becomes the item.
+static void take_chain(struct pmu_script_scanner *scanner, struct pmu_script_item *item)
 {
     struct pmu_printed_sample *sample = &scanner->sample;
     struct line line = peek_line(scanner);
-    while (is_frame(line.text, &scanner->layout)) {
-        struct pmu_span frame = line.text;
-        add_frame(sample, frame);
+    while (!sample->branches.count && is_frame(line.text, &scanner->layout)) {
+        add_frame(sample, line.text);
         skip_line(scanner, line);
-        uint64_t number = scanner->lines_taken;
+        struct pmu_script_item fault = {PMU_ITEM_MALFORMED, line.text, scanner->lines_taken};
         line = peek_line(scanner);
-        while (!is_aligned_frame(line.text) && !is_blank(line.text) && !sample->branches.count &&
-               (pmu_is_padded_number(pmu_first_word(line.text))
-                    ? pmu_first_word(line.text).width == PMU_ADDRESS_WIDTH && *line.text.at == ' ' &&
-                          scanner->layout.present & PMU_PRINTS_ADDR
-                    : !is_frame(line.text, &scanner->layout)) &&
-               take_sequel(scanner, line, true))
+        while (may_be_sequel(scanner, line.text) && take_sequel(scanner, line, true))
             line = peek_line(scanner);
         if (sample->frames.count > PMU_MAX_CHAIN_DEPTH || !last_frame_is_whole(sample)) {
-            *item = (struct pmu_script_item){PMU_ITEM_MALFORMED, frame, number};
-            return false;
+            *item = fault;
+            return;
         }
     }
-    return true;
 }
 
-// perf ends each entry with a blank. Entries without one, a line each, are a stack laid out by hand.
+// perf ends each entry with a blank. Entries without one, a line each, are a stack laid out by
+// hand.
 static void join_lone_entries(struct pmu_script_scanner *scanner, struct pmu_span first_line)
 {
     struct pmu_printed_sample *sample = &scanner->sample;
@@ -191,14 +213,15 @@ static void join_lone_entries(struct pmu_script_scanner *scanner, struct pmu_spa
 static bool is_noise(struct pmu_span text)
 {
     static const char *const starts[] = {
-        "$ ", "% ", "> ", "[ perf ", "...", "|", "```", "Failed to open ", "No kallsyms ",
+        "$ ", "% ", "[ perf ", "...", "|", "```", "Failed to open ", "No kallsyms ",
     };
     struct pmu_span trimmed = pmu_span_trim(text), rest = trimmed;
     for (size_t i = 0; i < PMU_COUNT_OF(starts); i++)
         if (pmu_span_starts(trimmed, starts[i]))
-            return true;
+            return !(head_fields(text, &(struct pmu_script_layout){0}) & PMU_PRINTS_TIME);
     // -F brstackinsn prints a label, and then a line for each instruction.
-    bool is_instruction = pmu_is_address(pmu_take_word(&rest).text) && pmu_span_starts(rest, "\t\t");
+    bool is_instruction =
+        pmu_is_address(pmu_take_word(&rest).text) && pmu_span_starts(rest, "\t\t");
     bool is_label = text.at[0] == '\t' && pmu_span_ends(text, ":") && pmu_span_contains(text, "+");
     return is_instruction || is_label;
 }
@@ -209,29 +232,40 @@ static bool looks_like_data(struct pmu_span text)
     struct pmu_span first = pmu_first_word(text).text;
     return (pmu_span_starts(first, "0x") && pmu_span_contains(first, "/")) ||
            pmu_span_contains(text, "/0x") || pmu_span_contains(text, "+0x") ||
-           (pmu_span_ends(text, ")") && (pmu_span_contains(text, " (/") || pmu_span_contains(text, " ([")));
-}
-
-static enum pmu_script_item_kind kind_of(enum pmu_script_evidence evidence)
-{
-    return evidence == PMU_SCRIPT_SAMPLE      ? PMU_ITEM_SAMPLE
-           : evidence == PMU_SCRIPT_AMBIGUOUS ? PMU_ITEM_AMBIGUOUS
-           : evidence == PMU_SCRIPT_MALFORMED ? PMU_ITEM_MALFORMED
-                                              : PMU_ITEM_PROSE;
+           (pmu_span_ends(text, ")") &&
+            (pmu_span_contains(text, " (/") || pmu_span_contains(text, " ([")));
 }
 
 // Whether the line under a head starts its chain.
 static bool starts_chain(struct pmu_script_scanner *scanner, struct pmu_span body)
 {
     const struct pmu_printed_sample *sample = &scanner->sample;
-    const uint32_t marks = PMU_PRINTS_TIME | PMU_PRINTS_EVENT;
     if (sample->branches.count)
         return false;
     struct pmu_span next = peek_line(scanner).text;
     if (is_aligned_frame(next))
         return true;
-    bool is_whole_head = sample->fields & marks || (sample->fields & PMU_PRINTS_TID && is_blank(body));
+    bool is_whole_head =
+        sample->fields & LABELS || (sample->fields & PMU_PRINTS_TID && is_blank(body));
     return is_whole_head && is_frame(next, &scanner->layout);
+}
+
+// Whether a line with no time, address or branch is a sample all the same.
+static bool is_sparse_sample(const struct pmu_printed_sample *sample, struct pmu_span body,
+                             const struct pmu_script_layout *layout)
+{
+    const uint32_t head = NUMBERS | LABELS | PMU_PRINTS_COMM;
+    uint32_t fields = sample->fields;
+    if (layout->is_stated)
+        return (fields & head) == (layout->present & head & ~(PMU_PRINTS_CPU & ~fields));
+    if (fields & PMU_PRINTS_CHAIN)
+        return fields & (NUMBERS | LABELS) || layout->present & PMU_PRINTS_COMM;
+    if (!(fields & NUMBERS) ||
+        (!is_blank(body) && !sample->frames.count && !(layout->present & PMU_PRINTS_EVENT)))
+        return false;
+    // Its chain or its stack is empty.
+    return (fields & head) == (layout->present & head) ||
+           (fields & PMU_PRINTS_EVENT && is_blank(body));
 }
 
 // Reads a sample's first line, less its branches, and takes the lines that belong to it.
@@ -244,24 +278,18 @@ static void read_sample(struct pmu_script_scanner *scanner, struct pmu_span text
     bool has_chain = starts_chain(scanner, text);
     sample->fields |= has_chain ? PMU_PRINTS_CHAIN : 0;
     enum pmu_script_evidence body = pmu_script_read_body(text, layout, sample);
-    const uint32_t thread = PMU_PRINTS_TID | PMU_PRINTS_PID | PMU_PRINTS_CPU | PMU_PRINTS_PERIOD;
-    const uint32_t marks = PMU_PRINTS_TIME | PMU_PRINTS_EVENT;
-    bool is_data = head == PMU_SCRIPT_SAMPLE || body != PMU_SCRIPT_PROSE || sample->branches.count ||
-                   (has_chain && sample->fields & (thread | marks));
-    if (!is_data && !layout->has_bare_heads) {
-        bool is_empty_sample = sample->fields & PMU_PRINTS_EVENT && sample->fields & thread &&
-                               is_blank(text) && head != PMU_SCRIPT_AMBIGUOUS;
-        bool is_comm_above_chain = has_chain && layout->present & PMU_PRINTS_COMM;
-        if (!is_empty_sample && !is_comm_above_chain) {
-            item->kind = looks_like_data(item->text) ? PMU_ITEM_MALFORMED : PMU_ITEM_PROSE;
-            return;
-        }
+    if (head != PMU_SCRIPT_SAMPLE && body == PMU_SCRIPT_PROSE && !sample->branches.count &&
+        !is_sparse_sample(sample, text, layout)) {
+        item->kind = looks_like_data(item->text) ? PMU_ITEM_MALFORMED : PMU_ITEM_PROSE;
+        return;
     }
-    item->kind = kind_of(PMU_MAX(PMU_MAX(head, body), PMU_SCRIPT_SAMPLE));
-    if (!sample->branches.count && !sample->payload.size && pmu_span_contains(text, "/0x"))
-        item->kind = PMU_ITEM_MALFORMED; // an entry, cut before its flags
-    if (pmu_span_is(sample->event, "metric"))
-        item->kind = PMU_ITEM_NOISE;
+    enum pmu_script_evidence worst = PMU_MAX(head, body);
+    bool has_cut_entry =
+        !sample->branches.count && !sample->payload.size && pmu_span_contains(text, "/0x");
+    item->kind = has_cut_entry || worst == PMU_SCRIPT_MALFORMED ? PMU_ITEM_MALFORMED
+                 : worst == PMU_SCRIPT_AMBIGUOUS                ? PMU_ITEM_AMBIGUOUS
+                 : pmu_span_is(sample->event, "metric")         ? PMU_ITEM_NOISE
+                                                                : PMU_ITEM_SAMPLE;
     if (has_chain)
         take_chain(scanner, item);
     else if (sample->frames.count && !sample->branches.count)
@@ -293,10 +321,9 @@ static void read_line(struct pmu_script_scanner *scanner, struct pmu_script_item
 static bool is_comment(struct pmu_span text)
 {
     struct pmu_span word = pmu_first_word(text).text;
-    struct pmu_printed_sample head = {0};
     return word.at[0] == '#' &&
            (word.size == 1 ||
-            pmu_script_read_head(&text, &(struct pmu_script_layout){0}, &head) != PMU_SCRIPT_SAMPLE);
+            !(head_fields(text, &(struct pmu_script_layout){0}) & PMU_PRINTS_TIME));
 }
 
 struct pmu_script_item pmu_script_scan(struct pmu_script_scanner *scanner)
@@ -319,13 +346,16 @@ struct pmu_script_item pmu_script_scan(struct pmu_script_scanner *scanner)
         item.kind = PMU_ITEM_COMMENT;
     else if (is_noise(line.text))
         item.kind = PMU_ITEM_NOISE;
+    else if (is_aligned_frame(line.text))
+        item.kind = PMU_ITEM_MALFORMED; // its head is missing
     else
         read_line(scanner, &item);
     return item;
 }
 
 // Scans with the layout as it is, and adds to it the fields of the samples found.
-static struct pmu_script_census take_census(struct pmu_script_scanner *scanner, struct pmu_span text)
+static struct pmu_script_census take_census(struct pmu_script_scanner *scanner,
+                                            struct pmu_span text)
 {
     struct pmu_script_census census = {0};
     uint32_t fields = 0;

@@ -40,4 +40,5 @@ struct pmu_script_census {
 };
 
 // Completes the scanner's layout from the start of a dump.
-struct pmu_script_census pmu_script_survey(struct pmu_script_scanner *scanner, struct pmu_span text);
+struct pmu_script_census pmu_script_survey(struct pmu_script_scanner *scanner,
+                                           struct pmu_span text);

@@ -13,7 +13,7 @@ enum {
     WINDOW_SIZE = 64 * 1024,
     MAX_SAMPLE_TEXT = PMU_MAX_LINE_SIZE,
     CONVINCING_SAMPLES = 500, // of bare addresses: more than any log of counts starts with
-    QUOTED_SIZE = 48, // of a line, in a message
+    QUOTED_SIZE = 48,         // of a line, in a message
 };
 
 struct reader {
@@ -52,9 +52,11 @@ static struct pmu_error *end_run(struct reader *reader)
     struct pmu_run *run = pmu_script_builder_run(reader->builder);
     pmu_run_add_loss(run, "skipped_lines", 0, reader->skipped_lines);
     if (reader->stray_lines)
-        pmu_run_warn(run, "skipped %" PRIu64 " %s among the samples that perf script did not print, "
-                          "from line %" PRIu64, reader->stray_lines,
-                     reader->stray_lines == 1 ? "line" : "lines", reader->first_stray_line);
+        pmu_run_warn(run,
+                     "skipped %" PRIu64 " %s among the samples that perf script did not print, "
+                     "from line %" PRIu64,
+                     reader->stray_lines, reader->stray_lines == 1 ? "line" : "lines",
+                     reader->first_stray_line);
     reader->skipped_lines = reader->stray_lines = 0;
     return pmu_script_builder_finish(reader->builder);
 }
@@ -113,9 +115,10 @@ static struct pmu_error *take_item(struct reader *reader, const struct pmu_scrip
         reader->skipped_lines++;
         return NULL;
     case PMU_ITEM_AMBIGUOUS:
-        return pmu_fail("line %" PRIu64 ": its numbers could be different fields, such as a tid or a "
-                        "period, an addr or a weight; give perf script's -F list with --script-fields",
-                        item->line_number);
+        return pmu_fail(
+            "line %" PRIu64 ": its numbers could be different fields, such as a tid or a "
+            "period, an addr or a weight; give perf script's -F list with --script-fields",
+            item->line_number);
     case PMU_ITEM_MALFORMED:
         return refuse(item, "looks like perf script's output, but is cut, altered or past a limit");
     case PMU_ITEM_END:
@@ -155,13 +158,15 @@ static struct pmu_error *read_items(struct reader *reader)
         struct pmu_error *failure = is_last ? pmu_input_peek(input, wanted, &bytes) : NULL;
         bool is_whole = is_last && !failure;
         size_t taken = 0;
-        struct pmu_error *error = take_window(reader, is_whole ? bytes : whole_lines(bytes), is_whole, &taken);
+        struct pmu_error *error =
+            take_window(reader, is_whole ? bytes : whole_lines(bytes), is_whole, &taken);
         PMU_TRY(pmu_error_first(failure, error));
         pmu_input_skip(input, taken);
         if (is_last && taken == bytes.size)
             return NULL;
         if (!taken && bytes.size > MAX_SAMPLE_TEXT)
-            return pmu_damaged("line %" PRIu64 ": a sample or line is longer than the limit of %d bytes",
+            return pmu_damaged("line %" PRIu64
+                               ": a sample or line is longer than the limit of %d bytes",
                                reader->scanner.lines_taken + 1, MAX_SAMPLE_TEXT);
         wanted = taken ? WINDOW_SIZE : PMU_MIN(2 * bytes.size, MAX_SAMPLE_TEXT + 1);
     }
@@ -176,8 +181,9 @@ static struct pmu_error *import(const struct pmu_import *import)
     struct pmu_error *error = read_items(&reader);
     PMU_TRY(pmu_import_salvage(import, pmu_script_builder_run(reader.builder), error));
     if (!pmu_script_builder_sample_count(reader.builder) && reader.skipped_lines)
-        return pmu_fail("no line reads as a sample of perf script; if the lines have few fields, give "
-                        "its -F list with --script-fields");
+        return pmu_fail(
+            "no line reads as a sample of perf script; if the lines have few fields, give "
+            "its -F list with --script-fields");
     return end_run(&reader);
 }
 
@@ -191,7 +197,9 @@ static enum pmu_likeness recognize(struct pmu_span head)
     const uint32_t timed_event = PMU_PRINTS_TIME | PMU_PRINTS_EVENT;
     // Aligned numbers alone could be any table, such as that of perf stat.
     if (fields & (PMU_PRINTS_BRANCHES | PMU_PRINTS_CHAIN) || count[PMU_ITEM_RECORD] ||
-        (fields & timed_event) == timed_event || (fields & PMU_PRINTS_DSO && data > count[PMU_ITEM_PROSE]) || (fields & PMU_PRINTS_IP && data > count[PMU_ITEM_PROSE] + CONVINCING_SAMPLES))
+        (fields & timed_event) == timed_event ||
+        (fields & PMU_PRINTS_DSO && data > count[PMU_ITEM_PROSE]) ||
+        (fields & PMU_PRINTS_IP && data > count[PMU_ITEM_PROSE] + CONVINCING_SAMPLES))
         return PMU_LIKELY;
     return data > count[PMU_ITEM_PROSE] || (count[PMU_ITEM_MALFORMED] && !count[PMU_ITEM_PROSE]) ||
                    pmu_span_contains(head, "# captured on")

@@ -16,7 +16,7 @@ struct pmu_script_tasks {
     struct pmu_run *run;
     struct pmu_spaces spaces;
     struct pmu_map pid_of_tid, parent_of_pid;
-    struct pmu_map shift_of_file; // by pid and path: what makes a file offset an address
+    struct pmu_map shift_of_file;   // by pid and path: what makes a file offset an address
     const struct pmu_task *current; // NULL until there are records
     struct pmu_buffer body;
     bool has_records;
@@ -33,7 +33,7 @@ struct pmu_script_tasks *pmu_script_tasks_create(struct pmu_run *run)
     tasks->last_mapping_pid = PMU_ABSENT;
     // The records that we make are little-endian.
     pmu_spaces_init(&tasks->spaces, &run->catalog,
-                    &(struct pmu_decoder_options){.is_swapped = PMU_HOST_IS_BIG_ENDIAN});
+                    &(struct pmu_kernel_decoder_options){.is_swapped = PMU_HOST_IS_BIG_ENDIAN});
     return tasks;
 }
 
@@ -77,7 +77,8 @@ static void put_build_id(struct pmu_buffer *body, struct pmu_span digits)
     }
 }
 
-static void map_in(struct pmu_script_tasks *tasks, uint32_t pid, const struct pmu_printed_record *map)
+static void map_in(struct pmu_script_tasks *tasks, uint32_t pid,
+                   const struct pmu_printed_record *map)
 {
     struct pmu_buffer *body = &tasks->body;
     put_ids(body, pid, pid);
@@ -98,18 +99,20 @@ static void map_in(struct pmu_script_tasks *tasks, uint32_t pid, const struct pm
                    (map->is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA) |
                    (map->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
     if (map->is_code)
-        *pmu_map_slot(&tasks->shift_of_file, pmu_pair(pid, pmu_intern(&tasks->run->catalog, map->path))) =
+        *pmu_map_slot(&tasks->shift_of_file,
+                      pmu_pair(pid, pmu_intern(&tasks->run->catalog, map->path))) =
             map->start - map->offset;
 }
 
 static bool clashes_in_pool(struct pmu_script_tasks *tasks, const struct pmu_printed_record *map)
 {
-    const struct pmu_extents *pool = &pmu_spaces_task(&tasks->spaces, POOL_PID, POOL_PID)->process->regions;
-    const struct pmu_extent *extent = pmu_extent_at(pool, map->start);
-    extent = extent ? extent : pmu_extent_after(pool, map->start);
-    if (!extent || (extent->first > map->start && extent->first - map->start >= map->size))
+    const struct pmu_intervals *pool =
+        &pmu_spaces_task(&tasks->spaces, POOL_PID, POOL_PID)->process->regions;
+    const struct pmu_interval *interval = pmu_interval_at(pool, map->start);
+    interval = interval ? interval : pmu_interval_after(pool, map->start);
+    if (!interval || (interval->first > map->start && interval->first - map->start >= map->size))
         return false;
-    const struct pmu_region *old = extent->value;
+    const struct pmu_region *old = interval->value;
     return old->start - old->offset != map->start - map->offset ||
            !pmu_span_equal(pmu_strings_get(&tasks->spaces.modules.texts, old->path), map->path);
 }
@@ -120,7 +123,8 @@ static void apply_mapping(struct pmu_script_tasks *tasks, const struct pmu_print
     // Anonymous code is named after its process, which the pool has not.
     if (map->pid == PMU_ABSENT || !map->is_code || pmu_span_starts(map->path, "//anon"))
         return;
-    tasks->has_many_processes |= tasks->last_mapping_pid != PMU_ABSENT && tasks->last_mapping_pid != map->pid;
+    tasks->has_many_processes |=
+        tasks->last_mapping_pid != PMU_ABSENT && tasks->last_mapping_pid != map->pid;
     tasks->last_mapping_pid = map->pid;
     tasks->pool_has_clash |= tasks->has_many_processes && clashes_in_pool(tasks, map);
     map_in(tasks, POOL_PID, map);
@@ -181,14 +185,16 @@ static void follow(struct pmu_script_tasks *tasks, struct pmu_thread *thread)
     thread->space = task->space;
 }
 
-pmu_id pmu_script_tasks_enter(struct pmu_script_tasks *tasks, const struct pmu_printed_sample *sample)
+pmu_id pmu_script_tasks_enter(struct pmu_script_tasks *tasks,
+                              const struct pmu_printed_sample *sample)
 {
     struct pmu_catalog *catalog = &tasks->run->catalog;
     struct pmu_thread thread = {sample->pid, sample->tid};
     thread.comm = sample->comm.size ? pmu_intern(catalog, sample->comm) : 0;
     if (tasks->has_records)
         follow(tasks, &thread);
-    bool is_blank = thread.pid == PMU_ABSENT && thread.tid == PMU_ABSENT && !thread.comm && !thread.space;
+    bool is_blank =
+        thread.pid == PMU_ABSENT && thread.tid == PMU_ABSENT && !thread.comm && !thread.space;
     return is_blank ? 0 : pmu_set_intern(&catalog->threads, &thread);
 }
 
@@ -237,7 +243,8 @@ static bool resolve_offset(struct pmu_script_tasks *tasks, const struct pmu_prin
     return false;
 }
 
-static bool resolve_data(struct pmu_script_tasks *tasks, uint64_t address, struct pmu_location *location)
+static bool resolve_data(struct pmu_script_tasks *tasks, uint64_t address,
+                         struct pmu_location *location)
 {
     pmu_id id = pmu_spaces_locate_data(&tasks->spaces, tasks->current, address);
     if (id)
@@ -273,6 +280,8 @@ void pmu_script_tasks_finish(struct pmu_script_tasks *tasks)
     pmu_run_add_loss(tasks->run, PMU_LOSS_THROTTLED, 0, tasks->throttled);
     pmu_run_add_loss(tasks->run, "skipped_records", 0, tasks->ignored);
     if (tasks->pool_has_clash && tasks->pool_was_used)
-        pmu_run_warn(tasks->run, "processes have different code at the same addresses, and some samples "
-                                 "do not say whose they are; print with perf script -F +pid --show-task-events");
+        pmu_run_warn(
+            tasks->run,
+            "processes have different code at the same addresses, and some samples "
+            "do not say whose they are; print with perf script -F +pid --show-task-events");
 }

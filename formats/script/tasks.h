@@ -13,7 +13,8 @@ void pmu_script_tasks_destroy(struct pmu_script_tasks *tasks);
 bool pmu_script_tasks_apply(struct pmu_script_tasks *tasks, struct pmu_span text);
 
 // Returns the sample's thread, whose addresses are the ones resolved from now on.
-pmu_id pmu_script_tasks_enter(struct pmu_script_tasks *tasks, const struct pmu_printed_sample *sample);
+pmu_id pmu_script_tasks_enter(struct pmu_script_tasks *tasks,
+                              const struct pmu_printed_sample *sample);
 
 // A number other than 0 that stays the same only while addresses resolve in the same way.
 uint32_t pmu_script_tasks_view(const struct pmu_script_tasks *tasks);

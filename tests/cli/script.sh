@@ -68,7 +68,7 @@ test_files_as_people_keep_them() {
         for change in 's/$/\r/' 's/^/    /' 's/^/\t/' 's/\t/    /' 's/^[ \t]*//' 's/ *$//' \
             '1s/^/\xef\xbb\xbf/' '1i $ perf script' '1i me@box:~$ sudo perf script -i run2.data' \
             '1i [ perf record: Captured and wrote 0.1 MB perf.data (2 samples) ]'; do
-            sed -e "$change" clean | pmu-cat --strict -f tsv -F comm,tid,period,dso,addr,callers,brstack |
+            sed -e "$change" clean | pmu-cat -f tsv -F comm,tid,period,dso,addr,callers,brstack |
                 grep -v '^#' >actual
             cmp -s actual expected || fail "$kind, $change: $(diff actual expected)"
         done

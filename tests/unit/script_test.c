@@ -13,7 +13,8 @@ static enum pmu_script_item_kind scan(struct pmu_script_scanner *scanner, const 
     return pmu_script_scan(scanner).kind;
 }
 
-static const struct pmu_printed_sample *scan_sample(struct pmu_script_scanner *scanner, const char *text)
+static const struct pmu_printed_sample *scan_sample(struct pmu_script_scanner *scanner,
+                                                    const char *text)
 {
     if (scan(scanner, text) != PMU_ITEM_SAMPLE)
         fail_msg("no sample: %s", text);
@@ -28,13 +29,18 @@ TEST(heads)
         uint64_t time, period;
     } cases[] = {
         {"a b 12 7 [003] 1.5: 9 cycles:u: 4005d0", "a b 12", "cycles:u", 7, 3, 1500000000, 9},
-        {"          a b 12     1.000000001:            4005d0", "a b 12", "", PMU_ABSENT, PMU_ABSENT, 1000000001, 0},
-        {"kworker/0:1  5/7    K      2.0: cpu/event=0x3c,umask=0/: 4005d0", "kworker/0:1", "cpu/event=0x3c,umask=0/", 7, PMU_ABSENT, 2000000000, 0},
-        {"app     7 2026-12-25 04:00:00.000001     3.0: cycles: ", "app", "cycles", 7, PMU_ABSENT, 3000000000, 0},
-        {"    tmux: server     7 cycles:            4005d0", "tmux: server", "cycles", 7, PMU_ABSENT, 0, 0},
+        {"          a b 12     1.000000001:            4005d0", "a b 12", "", PMU_ABSENT,
+         PMU_ABSENT, 1000000001, 0},
+        {"kworker/0:1  5/7    K      2.0: cpu/event=0x3c,umask=0/: 4005d0", "kworker/0:1",
+         "cpu/event=0x3c,umask=0/", 7, PMU_ABSENT, 2000000000, 0},
+        {"app     7 2026-12-25 04:00:00.000001     3.0: cycles: ", "app", "cycles", 7, PMU_ABSENT,
+         3000000000, 0},
+        {"    tmux: server     7 cycles:            4005d0", "tmux: server", "cycles", 7,
+         PMU_ABSENT, 0, 0},
         {"             cc1     7       1000            4005d0", "cc1", "", 7, PMU_ABSENT, 0, 1000},
         {":-1    -1 [001] 1.0: cycles: ", ":-1", "cycles", PMU_ABSENT, 1, 1000000000, 0},
-        {"Web Content\t7 [001] 1.0:\t\t5 task-clock:u:", "Web Content", "task-clock:u", 7, 1, 1000000000, 5},
+        {"Web Content\t7 [001] 1.0:\t\t5 task-clock:u:", "Web Content", "task-clock:u", 7, 1,
+         1000000000, 5},
     };
     SCANNER scanner = {0};
     for (size_t i = 0; i < PMU_COUNT_OF(cases); i++) {
@@ -56,11 +62,15 @@ TEST(every_spelling_of_a_numeric_entry)
         uint32_t cycles;
     } cases[] = {
         {"0x7f00000130/0x7f00000200/P/-/-", PMU_BRANCH_PREDICTED, 0},
-        {"0x7f00000130/0x7f00000200/-/X/A/65535", PMU_BRANCH_IN_TRANSACTION | PMU_BRANCH_ABORT, 65535},
-        {"0x7f00000130/0x7f00000200/MN/-/-/7//-", PMU_BRANCH_MISPREDICTED | PMU_BRANCH_NOT_TAKEN, 7},
-        {"0x7f00000130/0x7f00000200/-/-/-/7/RET/SPEC_WRONG_PATH/more", 6 << PMU_BRANCH_TYPE_SHIFT | 1 << PMU_BRANCH_SPECULATION_SHIFT, 7},
+        {"0x7f00000130/0x7f00000200/-/X/A/65535", PMU_BRANCH_IN_TRANSACTION | PMU_BRANCH_ABORT,
+         65535},
+        {"0x7f00000130/0x7f00000200/MN/-/-/7//-", PMU_BRANCH_MISPREDICTED | PMU_BRANCH_NOT_TAKEN,
+         7},
+        {"0x7f00000130/0x7f00000200/-/-/-/7/RET/SPEC_WRONG_PATH/more",
+         6 << PMU_BRANCH_TYPE_SHIFT | 1 << PMU_BRANCH_SPECULATION_SHIFT, 7},
         {"0x7f00000130(/a/b)/0x7f00000200(/c d/e (deleted))/-/-/-/7/", 0, 7},
-        {"           4005d0 f (/a) 0x7f00000130 (/a/b)/0x7f00000200 ([unknown])/-/-/-/7/NEW_TYPE", 0, 7},
+        {"           4005d0 f (/a) 0x7f00000130 (/a/b)/0x7f00000200 ([unknown])/-/-/-/7/NEW_TYPE",
+         0, 7},
     };
     SCANNER scanner = {0};
     for (size_t i = 0; i < PMU_COUNT_OF(cases); i++) {
@@ -76,8 +86,8 @@ TEST(every_spelling_of_a_numeric_entry)
 TEST(addresses_that_share_their_first_digits)
 {
     SCANNER scanner = {0};
-    const struct pmu_printed_sample *sample =
-        scan_sample(&scanner, "0x12345678/0x123456789/P/-/-/1 0x1234567/0x12345678ffffffff/P/-/-/1");
+    const struct pmu_printed_sample *sample = scan_sample(
+        &scanner, "0x12345678/0x123456789/P/-/-/1 0x1234567/0x12345678ffffffff/P/-/-/1");
     assert_int_equal(sample->branches.at[0].from, 0x12345678);
     assert_int_equal(sample->branches.at[0].to, 0x123456789);
     assert_int_equal(sample->branches.at[1].from, 0x1234567);
@@ -90,7 +100,8 @@ TEST(the_first_named_entry_is_split_from_the_ip)
     static const struct {
         const char *text, *ip_symbol, *from;
     } cases[] = {
-        {"     5629ec742901 solvemain+0x4/solve+0x0/P/-/-/1/ f+0x1/main+0x0/P/-/-/1/ ", "solve", "main"},
+        {"     5629ec742901 solvemain+0x4/solve+0x0/P/-/-/1/ f+0x1/main+0x0/P/-/-/1/ ", "solve",
+         "main"},
         {"     5629ec742901 solvemain+0x4/solve+0x0/P/-/-/1/ ", "solve", "main"},
         {"     5629ec742901 ff+0x4/g+0x0/P/-/-/1/ ", "f", "f"},
         {"     5629ec742901 [unknown]f+0x4/g+0x0/P/-/-/1/ ", "", "f"},
@@ -113,8 +124,9 @@ TEST(the_first_named_entry_is_split_from_the_ip)
 TEST(names_in_entries_may_hold_blanks_and_slashes)
 {
     SCANNER scanner = {0};
-    const struct pmu_printed_sample *sample = scan_sample(
-        &scanner, "app 7 1.0: cycles: f(int, char)+0x4/net/http.get+0x0/P/-/-/1/ [unknown]/operator/(A, A)+0x8/M/-/-/2/ ");
+    const struct pmu_printed_sample *sample =
+        scan_sample(&scanner, "app 7 1.0: cycles: f(int, char)+0x4/net/http.get+0x0/P/-/-/1/ "
+                              "[unknown]/operator/(A, A)+0x8/M/-/-/2/ ");
     assert_span(sample->event, "cycles");
     assert_span(sample->branch_ends.at[0].symbol, "f(int, char)");
     assert_span(sample->branch_ends.at[1].symbol, "net/http.get");
@@ -126,8 +138,8 @@ TEST(names_in_entries_may_hold_blanks_and_slashes)
 TEST(branches_follow_a_bare_chain)
 {
     SCANNER scanner = {0};
-    const struct pmu_printed_sample *sample =
-        scan_sample(&scanner, "\n\t          4005dc\n\t          400634\n 0x4005c8/0x4005dc/P/-/-/0 \n");
+    const struct pmu_printed_sample *sample = scan_sample(
+        &scanner, "\n\t          4005dc\n\t          400634\n 0x4005c8/0x4005dc/P/-/-/0 \n");
     assert_int_equal(sample->frames.count, 2);
     assert_int_equal(sample->branches.count, 1);
     assert_int_equal(pmu_script_scan(&scanner).kind, PMU_ITEM_END);
@@ -136,8 +148,9 @@ TEST(branches_follow_a_bare_chain)
 TEST(a_traced_branch_is_a_stack_of_one)
 {
     SCANNER scanner = {0};
-    const struct pmu_printed_sample *sample = scan_sample(
-        &scanner, "app 7 1.0: 1 branches:u:   call             4005d0 main+0x4 (/a) =>           400600 f+0x0 (/a)");
+    const struct pmu_printed_sample *sample =
+        scan_sample(&scanner, "app 7 1.0: 1 branches:u:   call             4005d0 main+0x4 (/a) => "
+                              "          400600 f+0x0 (/a)");
     assert_span(sample->frames.at[0].place.symbol, "main");
     assert_int_equal(sample->branches.at[0].to, 0x400600);
     assert_span(sample->branch_ends.at[1].symbol, "f");
@@ -146,11 +159,13 @@ TEST(a_traced_branch_is_a_stack_of_one)
 TEST(records)
 {
     struct pmu_printed_record record;
-    assert_true(pmu_script_read_record(
-        pmu_span_of("MMAP -1/0: [0xffffffff81000000(0x100) @ 0xffffffff81000000]: x [kernel.kallsyms]_text"), &record));
+    assert_true(pmu_script_read_record(pmu_span_of("MMAP -1/0: [0xffffffff81000000(0x100) @ "
+                                                   "0xffffffff81000000]: x [kernel.kallsyms]_text"),
+                                       &record));
     assert_int_equal(record.pid, PMU_ABSENT);
     assert_span(record.path, "[kernel.kallsyms]_text");
-    assert_true(pmu_script_read_record(pmu_span_of("MMAP2 1/2: [0x1000(0x2000) @ 0 <0aff>]: rw-p /a b"), &record));
+    assert_true(pmu_script_read_record(
+        pmu_span_of("MMAP2 1/2: [0x1000(0x2000) @ 0 <0aff>]: rw-p /a b"), &record));
     assert_false(record.is_code);
     assert_span(record.build_id, "0aff");
     assert_span(record.path, "/a b");
