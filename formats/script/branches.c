@@ -308,12 +308,25 @@ static struct pmu_span split_first_end(struct pmu_span text, struct pmu_printed_
     return pmu_span_between(text.at, start);
 }
 
+// Whether the ends from `first` on are all addresses or all names, as in any one spelling.
+static bool ends_agree(const struct pmu_printed_sample *sample, size_t first)
+{
+    bool are_addresses = sample->branch_ends.at[1].has_address;
+    for (size_t i = first; i < sample->branch_ends.count; i++) {
+        const struct pmu_printed_place *end = &sample->branch_ends.at[i];
+        if (end->has_address != are_addresses || (are_addresses && end->symbol.size) ||
+            pmu_span_starts(end->symbol, "0x"))
+            return false;
+    }
+    return true;
+}
+
 static bool read_named_entries(struct pmu_span line, const char *outcome,
                                struct pmu_printed_sample *sample, struct pmu_span *before,
                                struct pmu_span *after)
 {
     const char *at = line.at, *end = pmu_span_end(line);
-    bool starts_stack = !sample->branches.count;
+    size_t first_end = sample->branch_ends.count;
     struct pmu_span lead = {0};
     if (sample->branch_ends.count != 2 * sample->branches.count)
         return false;
@@ -327,18 +340,15 @@ static bool read_named_entries(struct pmu_span line, const char *outcome,
         else
             lead = from;
         struct pmu_printed_branch branch = {.from = source.address, .to = target.address};
-        if ((source.has_address && source.symbol.size) ||
-            (target.has_address && target.symbol.size) ||
-            (target.has_address && source.symbol.size) ||
-            !(at = take_details(outcome, end, &branch)))
+        if (!(at = take_details(outcome, end, &branch)))
             return false;
         pmu_vec_push(&sample->branches, branch);
         pmu_vec_push(&sample->branch_ends, source);
         pmu_vec_push(&sample->branch_ends, target);
     }
-    *before = starts_stack ? split_first_end(lead, sample) : pmu_span_head(line, 0);
+    *before = !first_end ? split_first_end(lead, sample) : pmu_span_head(line, 0);
     *after = pmu_span_between(at, end);
-    return sample->branch_ends.at[0].has_address || !sample->branch_ends.at[1].has_address;
+    return ends_agree(sample, first_end);
 }
 
 bool pmu_script_read_branches(struct pmu_span line, struct pmu_printed_sample *sample,

@@ -25,7 +25,7 @@ struct pmu_script_builder {
     const struct pmu_script_layout *layout;
     struct pmu_sink *sink;
     struct pmu_run *run;
-    struct pmu_places places;
+    struct pmu_script_places places;
     struct pmu_batch batch;
     pmu_listed_events listed;
     struct pmu_map fields_of_name; // what the first sample of each event printed, plus 1 << 32
@@ -43,7 +43,8 @@ struct pmu_script_builder *pmu_script_builder_create(const struct pmu_script_lay
     builder->layout = layout;
     builder->sink = sink;
     builder->run = pmu_run_create();
-    builder->places = (struct pmu_places){builder->run, pmu_script_tasks_create(builder->run)};
+    builder->places =
+        (struct pmu_script_places){builder->run, pmu_script_tasks_create(builder->run)};
     pmu_batch_reset(&builder->batch, 0);
     return builder;
 }
@@ -53,7 +54,7 @@ void pmu_script_builder_destroy(struct pmu_script_builder *builder)
     if (!builder)
         return;
     pmu_script_tasks_destroy(builder->places.tasks);
-    pmu_places_deinit(&builder->places);
+    pmu_script_places_deinit(&builder->places);
     pmu_batch_deinit(&builder->batch);
     pmu_vec_deinit(&builder->listed);
     pmu_map_deinit(&builder->fields_of_name);
@@ -188,10 +189,11 @@ static void add_frames(struct pmu_script_builder *builder, const struct pmu_prin
             if (!frames[first - 1].is_inlined || frames[first - 1].place.address != address)
                 break;
         // Where the kernel was entered is no return address.
-        bool is_caller = first && pmu_place_is_in_kernel(&frames[first - 1].place) ==
-                                      pmu_place_is_in_kernel(&frames[end - 1].place);
-        pmu_id location = pmu_places_locate_frames(&builder->places, frames + first, end - first,
-                                                   is_caller ? PMU_AT_RETURN : PMU_AT_INSTRUCTION);
+        bool is_caller = first && pmu_script_is_in_kernel(&frames[first - 1].place) ==
+                                      pmu_script_is_in_kernel(&frames[end - 1].place);
+        pmu_id location =
+            pmu_script_places_locate_frames(&builder->places, frames + first, end - first,
+                                            is_caller ? PMU_AT_RETURN : PMU_AT_INSTRUCTION);
         if (first)
             chain = pmu_intern_frame(&builder->run->catalog, location, chain);
         else
@@ -205,7 +207,7 @@ static pmu_id locate_end(struct pmu_script_builder *builder, const struct pmu_pr
 {
     if (place->has_address && !place->address)
         return 0;
-    return pmu_places_locate(&builder->places, place, 0, PMU_AT_INSTRUCTION);
+    return pmu_script_places_locate(&builder->places, place, 0, PMU_AT_INSTRUCTION);
 }
 
 static pmu_id edge_of(struct pmu_script_builder *builder, const struct pmu_printed_place ends[2])
@@ -258,7 +260,7 @@ static void add_memory_fields(struct pmu_script_builder *builder,
     if (sample->fields & PMU_PRINTS_ADDR && sample->data.address) {
         batch->data_address[row] = sample->data.address;
         batch->data_location[row] =
-            pmu_places_locate(&builder->places, &sample->data, 0, PMU_AT_DATA);
+            pmu_script_places_locate(&builder->places, &sample->data, 0, PMU_AT_DATA);
     }
     if (sample->fields & PMU_PRINTS_DATA_SRC)
         batch->data_source[row] = sample->data_source;

@@ -7,7 +7,7 @@
 
 struct reader {
     struct pmu_sink *sink;
-    struct pmu_places places;
+    struct pmu_script_places places;
     struct pmu_batch batch;
     pmu_id event;
     uint64_t stacks, skipped_lines;
@@ -17,7 +17,7 @@ struct reader {
 static void reader_deinit(struct reader *reader)
 {
     pmu_run_destroy(reader->places.run);
-    pmu_places_deinit(&reader->places);
+    pmu_script_places_deinit(&reader->places);
     pmu_batch_deinit(&reader->batch);
 }
 
@@ -42,7 +42,7 @@ static pmu_id locate(struct reader *reader, struct pmu_span name, enum pmu_locat
 {
     // "[unknown]" is a name like any other here, so that every frame has a location.
     struct pmu_printed_place place = {.symbol = name.size ? name : pmu_span_of("[unknown]")};
-    return pmu_places_locate(&reader->places, &place, 0, role);
+    return pmu_script_places_locate(&reader->places, &place, 0, role);
 }
 
 static struct pmu_error *add_stack(struct reader *reader, struct pmu_span stack, uint64_t count,

@@ -5,7 +5,7 @@
 // A symbol without an address gets this much of a made-up module to itself.
 #define SYMBOLIC_SIZE ((uint64_t)1 << 32)
 
-void pmu_places_deinit(struct pmu_places *places)
+void pmu_script_places_deinit(struct pmu_script_places *places)
 {
     pmu_map_deinit(&places->module_of_dso);
     pmu_map_deinit(&places->start_of_symbol);
@@ -30,7 +30,7 @@ static pmu_id name_module(struct pmu_catalog *catalog, struct pmu_span path)
     return pmu_intern(catalog, pmu_buffer_span(&text));
 }
 
-static pmu_id printed_module(struct pmu_places *places, struct pmu_span dso,
+static pmu_id printed_module(struct pmu_script_places *places, struct pmu_span dso,
                              enum pmu_module_kind kind, enum pmu_mode mode)
 {
     struct pmu_catalog *catalog = &places->run->catalog;
@@ -44,7 +44,7 @@ static pmu_id printed_module(struct pmu_places *places, struct pmu_span dso,
     return (pmu_id)*id;
 }
 
-bool pmu_place_is_in_kernel(const struct pmu_printed_place *place)
+bool pmu_script_is_in_kernel(const struct pmu_printed_place *place)
 {
     return place->address >> 63 || pmu_span_starts(place->dso, "[kernel.") ||
            pmu_span_contains(pmu_base_name(place->dso), "vmlinux") ||
@@ -52,7 +52,7 @@ bool pmu_place_is_in_kernel(const struct pmu_printed_place *place)
 }
 
 // Data in no file has no offset, and data in no known module has no place.
-static struct pmu_location place_of_data(struct pmu_places *places, struct pmu_span dso)
+static struct pmu_location place_of_data(struct pmu_script_places *places, struct pmu_span dso)
 {
     struct pmu_location location = {.role = PMU_AT_DATA};
     if (dso.size)
@@ -61,7 +61,7 @@ static struct pmu_location place_of_data(struct pmu_places *places, struct pmu_s
     return location;
 }
 
-static struct pmu_location place_by_address(struct pmu_places *places,
+static struct pmu_location place_by_address(struct pmu_script_places *places,
                                             const struct pmu_printed_place *place,
                                             enum pmu_location_role role)
 {
@@ -73,11 +73,11 @@ static struct pmu_location place_by_address(struct pmu_places *places,
         return place_of_data(places, place->dso);
     location.module = printed_module(
         places, place->dso, place->dso.size ? PMU_MODULE_PRINTED : PMU_MODULE_UNMAPPED,
-        pmu_place_is_in_kernel(place) ? PMU_MODE_KERNEL : PMU_MODE_USER);
+        pmu_script_is_in_kernel(place) ? PMU_MODE_KERNEL : PMU_MODE_USER);
     return location;
 }
 
-static struct pmu_location place_by_name(struct pmu_places *places,
+static struct pmu_location place_by_name(struct pmu_script_places *places,
                                          const struct pmu_printed_place *place, pmu_id name,
                                          enum pmu_location_role role)
 {
@@ -102,7 +102,7 @@ static struct pmu_symbol symbol_of(const struct pmu_printed_place *place,
     return symbol;
 }
 
-static pmu_id add_named(struct pmu_places *places, const struct pmu_printed_place *place,
+static pmu_id add_named(struct pmu_script_places *places, const struct pmu_printed_place *place,
                         struct pmu_location location, const struct pmu_named_place *named)
 {
     struct pmu_catalog *catalog = &places->run->catalog;
@@ -120,8 +120,9 @@ static pmu_id add_named(struct pmu_places *places, const struct pmu_printed_plac
     return id;
 }
 
-pmu_id pmu_places_locate(struct pmu_places *places, const struct pmu_printed_place *place,
-                         pmu_id scope, enum pmu_location_role role)
+pmu_id pmu_script_places_locate(struct pmu_script_places *places,
+                                const struct pmu_printed_place *place, pmu_id scope,
+                                enum pmu_location_role role)
 {
     struct pmu_catalog *catalog = &places->run->catalog;
     pmu_id name = place->symbol.size ? pmu_intern(catalog, place->symbol) : 0;
@@ -140,8 +141,9 @@ pmu_id pmu_places_locate(struct pmu_places *places, const struct pmu_printed_pla
     return places->location_of_named.at[position];
 }
 
-pmu_id pmu_places_locate_frames(struct pmu_places *places, const struct pmu_printed_frame *frames,
-                                size_t count, enum pmu_location_role role)
+pmu_id pmu_script_places_locate_frames(struct pmu_script_places *places,
+                                       const struct pmu_printed_frame *frames, size_t count,
+                                       enum pmu_location_role role)
 {
     struct pmu_catalog *catalog = &places->run->catalog;
     pmu_id scope = 0;
@@ -151,5 +153,5 @@ pmu_id pmu_places_locate_frames(struct pmu_places *places, const struct pmu_prin
         row.file = frames[i].line ? pmu_intern(catalog, frames[i].file) : 0;
         scope = pmu_set_intern(&catalog->scopes, &row);
     }
-    return pmu_places_locate(places, &frames[count - 1].place, scope, role);
+    return pmu_script_places_locate(places, &frames[count - 1].place, scope, role);
 }

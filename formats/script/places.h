@@ -12,7 +12,7 @@ struct pmu_named_place {
 };
 
 // Set `run`, and `tasks` if there can be addresses; the rest starts as zeros.
-struct pmu_places {
+struct pmu_script_places {
     struct pmu_run *run;
     struct pmu_script_tasks *tasks;
     struct pmu_map module_of_dso;     // by path and kind
@@ -22,14 +22,16 @@ struct pmu_places {
     pmu_u32_vec location_of_named;
 };
 
-void pmu_places_deinit(struct pmu_places *places);
+void pmu_script_places_deinit(struct pmu_script_places *places);
 
 // The location of a place in the current task. It is none for one with neither address nor name.
-pmu_id pmu_places_locate(struct pmu_places *places, const struct pmu_printed_place *place,
-                         pmu_id scope, enum pmu_location_role role);
+pmu_id pmu_script_places_locate(struct pmu_script_places *places,
+                                const struct pmu_printed_place *place, pmu_id scope,
+                                enum pmu_location_role role);
 
 // The same for the frames printed for one address: the inlined ones, then their host.
-pmu_id pmu_places_locate_frames(struct pmu_places *places, const struct pmu_printed_frame *frames,
-                                size_t count, enum pmu_location_role role);
+pmu_id pmu_script_places_locate_frames(struct pmu_script_places *places,
+                                       const struct pmu_printed_frame *frames, size_t count,
+                                       enum pmu_location_role role);
 
-bool pmu_place_is_in_kernel(const struct pmu_printed_place *place);
+bool pmu_script_is_in_kernel(const struct pmu_printed_place *place);
