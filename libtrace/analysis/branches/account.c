@@ -79,7 +79,7 @@ void pmu_flow_account(const struct pmu_flow *flow, struct pmu_notes *notes)
         branches += transfer->taken.count;
     pmu_notes_add(notes, "branches", branches);
     add_drops(notes, "entries", flow->entries_dropped);
-    if (flow->profile->options.detail >= PMU_DETAIL_RANGES)
+    if (flow->has_ranges)
         account_for_ranges(flow, notes);
 }
 

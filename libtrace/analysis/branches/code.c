@@ -178,3 +178,23 @@ struct pmu_stretch pmu_read_stretch(struct pmu_code_reader *reader, pmu_id modul
             return stretch;
     }
 }
+
+void pmu_put_disassembly(struct pmu_buffer *text, struct pmu_code_reader *reader, pmu_id module,
+                         uint64_t start, uint64_t end)
+{
+    PMU_AUTO_BUFFER words = {0};
+    struct pmu_insn insn;
+    pmu_id shown_scope = 0;
+    for (uint64_t offset = start;
+         offset - start <= end - start && pmu_read_insn(reader, module, offset, &insn, &words);
+         offset += insn.size, words.count = 0) {
+        pmu_put(text, offset == start ? "0x" : "\n0x");
+        pmu_put_hex(text, insn.address);
+        pmu_putf(text, "  %s", pmu_buffer_text(&words));
+        pmu_id scope = pmu_scope_at(reader->run, module, offset);
+        words.count = 0;
+        if (scope != shown_scope && pmu_put_source_line(&words, reader->run, scope))
+            pmu_putf(text, "  # %s", pmu_buffer_text(&words));
+        shown_scope = scope;
+    }
+}

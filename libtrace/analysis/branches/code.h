@@ -58,3 +58,8 @@ struct pmu_stretch pmu_read_stretch(struct pmu_code_reader *reader, pmu_id modul
 bool pmu_module_is_privileged(const struct pmu_run *run, pmu_id module);
 // The same for a location, also where no mapping is known.
 bool pmu_location_is_privileged(const struct pmu_run *run, pmu_id location);
+
+// A line for each instruction from `start` through `end`, as far as the code is known: its address,
+// its text and, where that changes, its source line. The last line has no newline.
+void pmu_put_disassembly(struct pmu_buffer *text, struct pmu_code_reader *reader, pmu_id module,
+                         uint64_t start, uint64_t end);

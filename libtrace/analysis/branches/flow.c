@@ -121,8 +121,7 @@ static void count_step(struct builder *builder, const struct pmu_finding *findin
     enum pmu_drop drop = step.value & PMU_STEP_ABORT            ? PMU_DROP_ABORTED
                          : transfer->kind == PMU_KIND_INTERRUPT ? PMU_DROP_INTERRUPTED
                                                                 : PMU_KEPT;
-    bool wants_ranges = flow->profile->options.detail >= PMU_DETAIL_RANGES;
-    if (step.other && (wants_ranges || step.value & PMU_STEP_REPEATS_NEWEST) &&
+    if (step.other && (flow->has_ranges || step.value & PMU_STEP_REPEATS_NEWEST) &&
         !pmu_filter_skips_branches(flow->profile->sources.at[finding->source].filter)) {
         uint32_t id = range_between(builder, flow->transfers.at[step.other].to, transfer->from);
         if (is_doubled(&flow->ranges.at[id], step.value))
@@ -130,7 +129,7 @@ static void count_step(struct builder *builder, const struct pmu_finding *findin
         enum pmu_drop range_drop = drop ? drop : flow->ranges.at[id].drop;
         if (range_drop)
             flow->ranges_dropped[range_drop] += count;
-        else if (wants_ranges)
+        else if (flow->has_ranges)
             count_range(builder, id, step, count);
     }
     if (!drop && (!transfer->from || !transfer->to))
@@ -212,9 +211,9 @@ static void order_ranges(struct pmu_flow *flow)
 }
 
 void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
-                   struct pmu_code_reader *code, pmu_id variant)
+                   struct pmu_code_reader *code, pmu_id variant, enum pmu_branch_detail detail)
 {
-    *flow = (struct pmu_flow){profile, profile->atlas.run, code, variant};
+    *flow = (struct pmu_flow){profile, profile->atlas.run, code, variant, detail > PMU_DETAIL_EDGES};
     judge_transfers(flow, profile->atlas.run);
     struct builder builder = {flow};
     for (size_t i = 0; i < profile->findings.count; i++) {

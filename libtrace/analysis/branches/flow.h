@@ -99,6 +99,7 @@ struct pmu_flow {
     const struct pmu_run *run; // the atlas's
     struct pmu_code_reader *code;
     pmu_id variant;
+    bool has_ranges;
 
     PMU_VEC(struct pmu_transfer) transfers; // by edge; those not seen have a count of 0
     pmu_u32_vec true_edge;                  // by edge: what it stands for, usually itself
@@ -111,9 +112,9 @@ struct pmu_flow {
     uint64_t filtered_stacks; // those whose branch filter leaves no ranges
 };
 
-// Ranges are left out unless the profile has them. May add locations and edges to the atlas.
+// Finds ranges only if `detail` needs them. May add locations and edges to the atlas.
 void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
-                   struct pmu_code_reader *code, pmu_id variant);
+                   struct pmu_code_reader *code, pmu_id variant, enum pmu_branch_detail detail);
 void pmu_flow_deinit(struct pmu_flow *flow);
 
 // The number of ranges that run through an offset.

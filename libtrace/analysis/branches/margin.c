@@ -57,7 +57,7 @@ bool pmu_margins_finish(struct pmu_margins *margins, struct pmu_notes *notes)
 {
     const struct pmu_run *run = margins->profile.atlas.run;
     pmu_code_reader_init(&margins->code, run);
-    pmu_flow_init(&margins->flow, &margins->profile, &margins->code, 0);
+    pmu_flow_init(&margins->flow, &margins->profile, &margins->code, 0, PMU_DETAIL_RANGES);
     margins->endings = pmu_alloc(run->catalog.locations.count, sizeof(*margins->endings));
     pmu_each (range, &margins->flow.ranges) {
         struct ending *ending = &margins->endings[range->end];

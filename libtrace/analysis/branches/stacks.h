@@ -8,6 +8,7 @@
 // How much of a stack is kept. Each level includes those before it, and costs more.
 enum pmu_branch_detail {
     PMU_DETAIL_EDGES,
+    PMU_DETAIL_PENALTIES, // edges, and ranges if the recording allows
     PMU_DETAIL_RANGES,
     PMU_DETAIL_LOOPS,
 };

@@ -1,0 +1,40 @@
+#include "libtrace/analysis/branches/blocks.h"
+
+static void add_blocks(const struct pmu_flow *flow, const struct pmu_listing *listing,
+                       pmu_block_vec *blocks)
+{
+    for (size_t first = 0, next = 0; first < listing->insns.count; first = next) {
+        bool is_known = true;
+        do
+            is_known &= !listing->insns.at[next++].is_size_unknown;
+        while (next < listing->insns.count && !listing->starts_block[next]);
+        struct pmu_block block = {
+            .module = listing->module,
+            .insns = is_known ? (uint32_t)(next - first) : 0,
+            .start = pmu_listing_offset(listing, listing->insns.at[first].address),
+            .end = pmu_listing_offset(listing, listing->insns.at[next - 1].address),
+            .last = listing->insns.at[next - 1],
+        };
+        // An interrupt may cut a range in two. Either part is then seen, and only one has the end.
+        block.count = pmu_flow_executed(flow, block.module, block.end);
+        pmu_vec_push(blocks, block);
+    }
+}
+
+void pmu_find_blocks(const struct pmu_flow *flow, pmu_block_vec *blocks)
+{
+    const struct pmu_listing *last = NULL;
+    pmu_each (range, &flow->ranges) {
+        uint64_t offset = range->start_offset;
+        if (last && last->module == range->module)
+            offset = PMU_MAX(offset, last->offset + last->size);
+        while (offset <= range->end_offset) {
+            const struct pmu_listing *listing = pmu_listing_at(flow->code, range->module, offset);
+            if (!listing || listing == last)
+                break;
+            add_blocks(flow, listing, blocks);
+            last = listing;
+            offset = listing->offset + listing->size;
+        }
+    }
+}

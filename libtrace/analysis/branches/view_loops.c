@@ -1,0 +1,65 @@
+// --loops: a row for each loop.
+#include "libtrace/analysis/branches/loops.h"
+#include "libtrace/analysis/branches/sheet.h"
+
+enum {
+    HEAD, BACK_EDGE, ITERATIONS, TRIP_MEAN, TRIP_NOTE, CYCLES_P50, INSNS, IPC, DSO, SYM, SRCLINE,
+    END_SRCLINE, CYCLES_MEAN, TRIPS_SEEN, TRIP_ESTIMATE, PCT, COLUMNS
+};
+
+static const struct pmu_column columns[COLUMNS] = {
+    [HEAD] = {"head"},
+    [BACK_EDGE] = {"back_edge"},
+    [ITERATIONS] = PMU_SUM_COLUMN("iterations", PMU_COLUMN_COMPARED),
+    [TRIP_MEAN] = PMU_FIGURE_COLUMN("trip_mean", 1, PMU_COLUMN_COMPARED),
+    [TRIP_NOTE] = PMU_FIGURE_COLUMN("trip_note", 0, PMU_COLUMN_COMPARED),
+    [CYCLES_P50] = PMU_FIGURE_COLUMN("cycles_p50", 0, PMU_COLUMN_COMPARED),
+    [INSNS] = PMU_FIGURE_COLUMN("insns", 1, 0),
+    [IPC] = PMU_FIGURE_COLUMN("ipc", 2, PMU_COLUMN_COMPARED),
+    PMU_NAME_COLUMNS(DSO, ""),
+    [END_SRCLINE] = {"end_srcline", .flags = PMU_COLUMN_FINE},
+    [CYCLES_MEAN] = PMU_FIGURE_COLUMN("cycles_mean", 2, 0),
+    [TRIPS_SEEN] = PMU_SUM_COLUMN("trips_seen", PMU_COLUMN_FINE),
+    [TRIP_ESTIMATE] = PMU_FIGURE_COLUMN("trip_estimate", 1, 0),
+    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_FINE),
+};
+
+static void add_rows(struct pmu_sheet *sheet)
+{
+    PMU_AUTO(pmu_free_at) pmu_loop_vec loops = {0};
+    pmu_find_loops(&sheet->flow, &loops);
+    uint64_t total = 0;
+    pmu_each (loop, &loops)
+        total += pmu_sheet_has(sheet, pmu_spot_of(sheet->run, loop->head)) ? loop->iterations : 0;
+
+    pmu_each (loop, &loops) {
+        struct pmu_spot head = pmu_spot_of(sheet->run, loop->head);
+        struct pmu_spot back_edge = pmu_spot_of(sheet->run, loop->back_edge);
+        if (!pmu_sheet_has(sheet, head) ||
+            !pmu_sheet_begin(sheet, (struct pmu_subject){head, back_edge, loop->iterations}))
+            continue;
+        struct pmu_cell *row = pmu_sheet_add_row(sheet);
+        row[HEAD] = pmu_sheet_address(sheet, head);
+        row[BACK_EDGE] = pmu_sheet_address(sheet, back_edge);
+        row[ITERATIONS] = pmu_cell_count(loop->iterations);
+        row[TRIP_MEAN] = pmu_cell_real(loop->trip_mean);
+        row[TRIP_NOTE] = pmu_table_text(sheet->table, loop->is_lower_bound ? "lower bound" : "");
+        row[CYCLES_P50] = pmu_cell_count_if(loop->cycles_p50, loop->cycles_p50);
+        row[INSNS] = pmu_cell_real(loop->insns);
+        row[IPC] = pmu_cell_real(loop->ipc);
+        pmu_sheet_name(sheet, &row[DSO], head);
+        row[END_SRCLINE] = pmu_sheet_line(sheet, back_edge);
+        row[CYCLES_MEAN] = pmu_cell_real(loop->cycles_mean);
+        row[TRIPS_SEEN] = pmu_cell_count(loop->trips_seen);
+        row[TRIP_ESTIMATE] = pmu_cell_ratio(loop->iterations, loop->entries);
+        row[PCT] = pmu_cell_percent(loop->iterations, total);
+        if (!head.symbol)
+            pmu_notes_warn(sheet->notes, "some loops lie in no known function, where a call or a "
+                                         "return can pass for a back edge; give the program "
+                                         "with --exe");
+    }
+}
+
+const struct pmu_branch_view pmu_loops_view = {
+    "loops", PMU_DETAIL_LOOPS, false, columns, COLUMNS, "cycles_mean", add_rows,
+};
