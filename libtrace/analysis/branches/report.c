@@ -1,6 +1,6 @@
 #include "libtrace/analysis/branches/report.h"
 
-#include "libtrace/analysis/branches/sheet.h"
+#include "libtrace/analysis/branches/draft.h"
 #include "libtrace/model/names.h"
 
 // The positions of the columns that are not the view's own.
@@ -44,21 +44,21 @@ static struct pmu_error *list_variants(const struct pmu_branch_profile *profile,
     return pmu_misuse("--baseline: no input has %s=%s", by, baseline);
 }
 
-static struct pmu_error *add_columns(struct pmu_sheet *sheet, const char *by, struct frame *frame)
+static struct pmu_error *add_columns(struct pmu_draft *draft, const char *by, struct frame *frame)
 {
-    struct pmu_table *table = sheet->table;
-    const struct pmu_branch_view *view = sheet->request->view;
+    struct pmu_table *table = draft->table;
+    const struct pmu_branch_view *view = draft->request->view;
     PMU_AUTO_FREE char *kind = pmu_format("lbr-%s", view->name);
     table->kind = pmu_table_keep(table, pmu_span_of(kind));
     if (by)
         pmu_table_add_column(table, (struct pmu_column){by});
-    sheet->first_column = table->columns.count;
+    draft->first_column = table->columns.count;
     for (size_t i = 0; i < view->column_count; i++) {
         struct pmu_column column = view->columns[i];
-        if (strcmp(column.name, "disasm") != 0 || sheet->request->disassembles)
+        if (strcmp(column.name, "disasm") != 0 || draft->request->disassembles)
             pmu_table_add_column(table, column);
     }
-    if (sheet->request->baseline)
+    if (draft->request->baseline)
         frame->change = pmu_table_add_column(
             table, (struct pmu_column)PMU_FIGURE_COLUMN("change", 2, PMU_COLUMN_COMPARED));
     frame->place = pmu_table_add_column(
@@ -78,7 +78,7 @@ struct group {
 };
 
 struct ranking {
-    const struct pmu_sheet *sheet;
+    const struct pmu_draft *draft;
     PMU_VEC(struct group) groups;
     pmu_u32_vec group_of_entry;
 };
@@ -90,19 +90,19 @@ struct group_key {
 
 static void find_groups(struct ranking *ranking)
 {
-    const struct pmu_sheet *sheet = ranking->sheet;
+    const struct pmu_draft *draft = ranking->draft;
     // For each place: the last variant that had it, plus one, or that some variant has it twice.
     const uint64_t ambiguous = UINT64_MAX;
     PMU_AUTO(pmu_map_deinit) struct pmu_map seen = {0};
-    pmu_each (entry, &sheet->entries) {
+    pmu_each (entry, &draft->entries) {
         uint64_t *last = pmu_map_slot(&seen, (uintptr_t)entry->place);
         *last = *last > entry->variant ? ambiguous : entry->variant + 1U;
     }
     PMU_SET(struct group_key) keys = {0};
-    pmu_each (entry, &sheet->entries) {
+    pmu_each (entry, &draft->entries) {
         struct group_key key = {(uintptr_t)entry->place};
         if (*pmu_map_find(&seen, key.place) == ambiguous)
-            key.module = sheet->run->catalog.modules.at[entry->subject.first.module].name;
+            key.module = draft->run->catalog.modules.at[entry->subject.first.module].name;
         uint32_t id = pmu_set_intern(&keys, &key);
         pmu_vec_extend_to(&ranking->groups, (size_t)id + 1);
         ranking->groups.at[id].weight += entry->subject.weight;
@@ -117,7 +117,7 @@ static void find_groups(struct ranking *ranking)
 static int compare_entries(const void *left, const void *right, void *context)
 {
     const struct ranking *ranking = context;
-    const struct pmu_sheet *sheet = ranking->sheet;
+    const struct pmu_draft *draft = ranking->draft;
     uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
     const struct group *a = &ranking->groups.at[ranking->group_of_entry.at[i]];
     const struct group *b = &ranking->groups.at[ranking->group_of_entry.at[j]];
@@ -127,62 +127,62 @@ static int compare_entries(const void *left, const void *right, void *context)
         return PMU_COMPARE(b->count, a->count);
     if (a->place != b->place)
         return strcmp(a->place, b->place);
-    const struct pmu_sheet_entry *x = &sheet->entries.at[i], *y = &sheet->entries.at[j];
+    const struct pmu_draft_entry *x = &draft->entries.at[i], *y = &draft->entries.at[j];
     if (a != b)
-        return strcmp(pmu_module_name(sheet->run, x->subject.first.module),
-                      pmu_module_name(sheet->run, y->subject.first.module));
+        return strcmp(pmu_module_name(draft->run, x->subject.first.module),
+                      pmu_module_name(draft->run, y->subject.first.module));
     int order = PMU_COMPARE(x->variant, y->variant);
-    const struct pmu_cell *row_x = pmu_table_row(sheet->table, x->first_row);
-    const struct pmu_cell *row_y = pmu_table_row(sheet->table, y->first_row);
-    for (size_t column = 0; !order && column < sheet->table->columns.count; column++)
+    const struct pmu_cell *row_x = pmu_table_row(draft->table, x->first_row);
+    const struct pmu_cell *row_y = pmu_table_row(draft->table, y->first_row);
+    for (size_t column = 0; !order && column < draft->table->columns.count; column++)
         order = pmu_cell_compare(row_x[column], row_y[column]);
     return order;
 }
 
-static struct pmu_cell change_of(const struct pmu_sheet *sheet, const struct pmu_sheet_entry *entry,
-                                 const struct pmu_sheet_entry *baseline)
+static struct pmu_cell change_of(const struct pmu_draft *draft, const struct pmu_draft_entry *entry,
+                                 const struct pmu_draft_entry *baseline)
 {
     size_t column = 0;
     double value = 0, base = 0;
-    if (baseline->variant != 0 || !pmu_table_find_column(sheet->table, sheet->request->view->measure, &column) ||
-        !pmu_cell_number(pmu_table_row(sheet->table, entry->first_row)[column], &value) ||
-        !pmu_cell_number(pmu_table_row(sheet->table, baseline->first_row)[column], &base))
+    if (baseline->variant != 0 || !pmu_table_find_column(draft->table, draft->request->view->measure, &column) ||
+        !pmu_cell_number(pmu_table_row(draft->table, entry->first_row)[column], &value) ||
+        !pmu_cell_number(pmu_table_row(draft->table, baseline->first_row)[column], &base))
         return (struct pmu_cell){0};
     return pmu_cell_real(value / base);
 }
 
-static void rank_rows(struct pmu_sheet *sheet, struct frame frame, const struct pmu_cell *variants)
+static void rank_rows(struct pmu_draft *draft, struct frame frame, const struct pmu_cell *variants)
 {
-    struct ranking ranking = {sheet};
+    struct ranking ranking = {draft};
     find_groups(&ranking);
-    size_t count = sheet->entries.count;
+    size_t count = draft->entries.count;
     PMU_AUTO_FREE uint32_t *order = pmu_alloc(count, sizeof(*order));
     for (uint32_t i = 0; i < count; i++)
         order[i] = i;
     qsort_r(order, count, sizeof(*order), compare_entries, &ranking);
 
     PMU_AUTO_VEC(size_t) rows = {0};
-    const struct pmu_sheet_entry *leader = NULL;
+    const struct pmu_draft_entry *leader = NULL;
     for (size_t i = 0, rank = 0; i < count; i++) {
-        const struct pmu_sheet_entry *entry = &sheet->entries.at[order[i]];
+        const struct pmu_draft_entry *entry = &draft->entries.at[order[i]];
         if (!i || ranking.group_of_entry.at[order[i]] != ranking.group_of_entry.at[order[i - 1]]) {
             leader = entry;
             rank++;
         }
-        if (!pmu_spot_has_address(sheet->run, entry->subject.first))
-            sheet->table->columns.at[frame.place].flags = 0;
+        if (!pmu_spot_has_address(draft->run, entry->subject.first))
+            draft->table->columns.at[frame.place].flags = 0;
         for (size_t row = entry->first_row; row < entry->first_row + entry->row_count; row++) {
-            struct pmu_cell *cells = pmu_table_row(sheet->table, row);
-            if (sheet->first_column)
+            struct pmu_cell *cells = pmu_table_row(draft->table, row);
+            if (draft->first_column)
                 cells[0] = variants[entry->variant];
             if (frame.change)
-                cells[frame.change] = change_of(sheet, entry, leader);
+                cells[frame.change] = change_of(draft, entry, leader);
             cells[frame.place] = (struct pmu_cell){PMU_CELL_TEXT, .text = entry->place};
             cells[frame.rank] = pmu_cell_count(rank);
             pmu_vec_push(&rows, row);
         }
     }
-    pmu_table_pick_rows(sheet->table, rows.at, rows.count);
+    pmu_table_pick_rows(draft->table, rows.at, rows.count);
     pmu_vec_deinit(&ranking.groups);
     pmu_vec_deinit(&ranking.group_of_entry);
 }
@@ -214,10 +214,10 @@ static struct pmu_error *judge_totals(const struct pmu_branch_request *request,
     return NULL;
 }
 
-static void sheet_deinit(struct pmu_sheet *sheet)
+static void draft_deinit(struct pmu_draft *draft)
 {
-    pmu_buffer_deinit(&sheet->text);
-    pmu_vec_deinit(&sheet->entries);
+    pmu_buffer_deinit(&draft->text);
+    pmu_vec_deinit(&draft->entries);
 }
 
 struct pmu_error *pmu_branch_report(struct pmu_branch_profile *profile,
@@ -225,25 +225,25 @@ struct pmu_error *pmu_branch_report(struct pmu_branch_profile *profile,
                                     struct pmu_notes *notes)
 {
     const struct pmu_branch_view *view = request->view;
-    PMU_AUTO(sheet_deinit) struct pmu_sheet sheet = {table, notes, request, profile->atlas.run};
+    PMU_AUTO(draft_deinit) struct pmu_draft draft = {table, notes, request, profile->atlas.run};
     PMU_AUTO(pmu_free_at) pmu_u32_vec variants = {0};
     struct frame frame = {0};
     PMU_TRY(pmu_check_branch_input(profile, view->detail, notes));
     PMU_TRY(list_variants(profile, request->baseline, &variants));
-    PMU_TRY(add_columns(&sheet, profile->options.by, &frame));
+    PMU_TRY(add_columns(&draft, profile->options.by, &frame));
 
     PMU_AUTO(pmu_code_reader_deinit) struct pmu_code_reader code = {0};
-    pmu_code_reader_init(&code, sheet.run);
+    pmu_code_reader_init(&code, draft.run);
     PMU_AUTO_FREE struct pmu_cell *names = pmu_alloc(variants.count, sizeof(*names));
-    for (; sheet.variant < variants.count; sheet.variant++) {
-        pmu_id variant = variants.at[sheet.variant];
-        names[sheet.variant] = pmu_table_text(table, pmu_text(&sheet.run->catalog, variant));
-        pmu_flow_init(&sheet.flow, profile, &code, variant, view->detail);
-        pmu_flow_account(&sheet.flow, notes);
-        view->add_rows(&sheet);
-        pmu_flow_deinit(&sheet.flow);
+    for (; draft.variant < variants.count; draft.variant++) {
+        pmu_id variant = variants.at[draft.variant];
+        names[draft.variant] = pmu_table_text(table, pmu_text(&draft.run->catalog, variant));
+        pmu_flow_init(&draft.flow, profile, &code, variant, view->detail);
+        pmu_flow_account(&draft.flow, notes);
+        view->add_rows(&draft);
+        pmu_flow_deinit(&draft.flow);
     }
-    rank_rows(&sheet, frame, names);
+    rank_rows(&draft, frame, names);
     return judge_totals(request, notes);
 }
 

@@ -15,7 +15,7 @@ enum {
     PMU_COLUMN_COMPARED = 1 << 9, // shown for each variant when they are set side by side
 };
 
-struct pmu_sheet;
+struct pmu_draft;
 
 struct pmu_branch_view {
     const char *name;
@@ -25,7 +25,7 @@ struct pmu_branch_view {
     size_t column_count;
     const char *measure; // the column that `change` compares with the baseline's
     // Adds the rows of one variant.
-    void (*add_rows)(struct pmu_sheet *sheet);
+    void (*add_rows)(struct pmu_draft *draft);
 };
 
 extern const struct pmu_branch_view pmu_blocks_view, pmu_hist_view, pmu_edges_view,

@@ -1,5 +1,5 @@
 // Edges and calls summed by symbol, line or module.
-#include "libtrace/analysis/branches/sheet.h"
+#include "libtrace/analysis/branches/draft.h"
 
 static const struct {
     const char *key;

@@ -1,6 +1,6 @@
 // --basic-blocks: a row for each basic block that was executed.
 #include "libtrace/analysis/branches/blocks.h"
-#include "libtrace/analysis/branches/sheet.h"
+#include "libtrace/analysis/branches/draft.h"
 
 enum {
     START, END, COUNT, INSNS, DSO, SYM, SRCLINE, END_SRCLINE, PCT, DISASM, COLUMNS
@@ -17,36 +17,36 @@ static const struct pmu_column columns[COLUMNS] = {
     [DISASM] = PMU_FIGURE_COLUMN("disasm", 0, 0),
 };
 
-static void add_rows(struct pmu_sheet *sheet)
+static void add_rows(struct pmu_draft *draft)
 {
     PMU_AUTO(pmu_free_at) pmu_block_vec blocks = {0};
-    pmu_find_blocks(&sheet->flow, &blocks);
+    pmu_find_blocks(&draft->flow, &blocks);
     uint64_t all_insns = 0;
     pmu_each (block, &blocks) {
         if (block->count &&
-            !pmu_sheet_has(sheet, pmu_spot_at(sheet->run, block->module, block->start)))
+            !pmu_draft_has(draft, pmu_spot_at(draft->run, block->module, block->start)))
             block->count = 0;
         all_insns += block->count * block->insns;
     }
     pmu_each (block, &blocks) {
         if (!block->count)
             continue;
-        struct pmu_spot start = pmu_spot_at(sheet->run, block->module, block->start);
-        struct pmu_spot end = pmu_spot_at(sheet->run, block->module, block->end);
-        if (!pmu_sheet_begin(sheet, (struct pmu_subject){start, end, block->count, block->insns}))
+        struct pmu_spot start = pmu_spot_at(draft->run, block->module, block->start);
+        struct pmu_spot end = pmu_spot_at(draft->run, block->module, block->end);
+        if (!pmu_draft_begin(draft, (struct pmu_subject){start, end, block->count, block->insns}))
             continue;
-        struct pmu_cell *row = pmu_sheet_add_row(sheet);
-        row[START] = pmu_sheet_address(sheet, start);
-        row[END] = pmu_sheet_address(sheet, end);
+        struct pmu_cell *row = pmu_draft_add_row(draft);
+        row[START] = pmu_draft_address(draft, start);
+        row[END] = pmu_draft_address(draft, end);
         row[COUNT] = pmu_cell_count(block->count);
-        pmu_sheet_name(sheet, &row[DSO], start);
-        row[END_SRCLINE] = pmu_sheet_line(sheet, end);
+        pmu_draft_name(draft, &row[DSO], start);
+        row[END_SRCLINE] = pmu_draft_line(draft, end);
         if (block->insns) {
             row[INSNS] = pmu_cell_count(block->insns);
             row[PCT] = pmu_cell_percent(block->count * block->insns, all_insns);
         }
-        if (sheet->request->disassembles)
-            row[DISASM] = pmu_sheet_disassembly(sheet, block->module, block->start, block->end);
+        if (draft->request->disassembles)
+            row[DISASM] = pmu_draft_disassembly(draft, block->module, block->start, block->end);
     }
 }
 

@@ -1,5 +1,5 @@
 // --blocks: a row for each range.
-#include "libtrace/analysis/branches/sheet.h"
+#include "libtrace/analysis/branches/draft.h"
 
 enum {
     START, END, COUNT, TIMED, SATURATED, MIN, P50, MEAN, P90, P99, MAX, PCT, INSNS, IPC,
@@ -45,22 +45,22 @@ static struct pmu_cell quantile(const struct pmu_histogram *histogram, unsigned 
 }
 
 // "4 (90%), 300 (10%)"
-static struct pmu_cell describe_peaks(struct pmu_sheet *sheet,
+static struct pmu_cell describe_peaks(struct pmu_draft *draft,
                                       const struct pmu_histogram *histogram)
 {
     struct pmu_peaks peaks = pmu_histogram_peaks(histogram);
     for (size_t i = 0; i < peaks.count; i++) {
         double percent = 100 * (double)peaks.at[i].count / (double)histogram->total;
-        pmu_put(&sheet->text, i ? ", " : "");
-        pmu_put_decimal(&sheet->text, peaks.at[i].cycles);
-        pmu_put(&sheet->text, " (");
-        pmu_put_decimal(&sheet->text, (uint64_t)round(percent));
-        pmu_put(&sheet->text, "%)");
+        pmu_put(&draft->text, i ? ", " : "");
+        pmu_put_decimal(&draft->text, peaks.at[i].cycles);
+        pmu_put(&draft->text, " (");
+        pmu_put_decimal(&draft->text, (uint64_t)round(percent));
+        pmu_put(&draft->text, "%)");
     }
-    return pmu_sheet_text(sheet);
+    return pmu_draft_text(draft);
 }
 
-static void fill_latency(struct pmu_sheet *sheet, struct pmu_cell *row,
+static void fill_latency(struct pmu_draft *draft, struct pmu_cell *row,
                          const struct pmu_flow_range *range, struct pmu_histogram *histogram)
 {
     pmu_range_histogram(range, 0, histogram);
@@ -71,7 +71,7 @@ static void fill_latency(struct pmu_sheet *sheet, struct pmu_cell *row,
     row[MAX] = quantile(histogram, 100);
     row[MEAN] = pmu_cell_ratio(range->cycles, range->timed);
     row[CYCLES] = pmu_cell_count(range->cycles);
-    row[PEAKS] = describe_peaks(sheet, histogram);
+    row[PEAKS] = describe_peaks(draft, histogram);
     if (range->insns)
         row[IPC] = pmu_cell_ratio(range->insns * range->timed, range->cycles);
 
@@ -88,41 +88,41 @@ static void fill_latency(struct pmu_sheet *sheet, struct pmu_cell *row,
                                         (int64_t)row[P50_PREDICTED].count);
 }
 
-static void add_rows(struct pmu_sheet *sheet)
+static void add_rows(struct pmu_draft *draft)
 {
     uint64_t all_cycles = 0, all_count = 0;
-    pmu_each (range, &sheet->flow.ranges) {
-        if (pmu_sheet_has(sheet, pmu_spot_of(sheet->run, range->start))) {
+    pmu_each (range, &draft->flow.ranges) {
+        if (pmu_draft_has(draft, pmu_spot_of(draft->run, range->start))) {
             all_cycles += range->cycles;
             all_count += range->taken.count;
         }
     }
     if (!all_cycles)
-        sheet->table->columns.at[sheet->first_column + COUNT_PCT].flags = PMU_COLUMN_SHARE;
+        draft->table->columns.at[draft->first_column + COUNT_PCT].flags = PMU_COLUMN_SHARE;
 
     PMU_AUTO_HISTOGRAM histogram = {0};
-    pmu_each (range, &sheet->flow.ranges) {
-        struct pmu_subject subject = pmu_sheet_range(sheet, range);
-        if (!pmu_sheet_has(sheet, subject.first) || !pmu_sheet_begin(sheet, subject))
+    pmu_each (range, &draft->flow.ranges) {
+        struct pmu_subject subject = pmu_draft_range(draft, range);
+        if (!pmu_draft_has(draft, subject.first) || !pmu_draft_begin(draft, subject))
             continue;
-        struct pmu_cell *row = pmu_sheet_add_row(sheet);
-        row[START] = pmu_sheet_address(sheet, subject.first);
-        row[END] = pmu_sheet_address(sheet, subject.second);
+        struct pmu_cell *row = pmu_draft_add_row(draft);
+        row[START] = pmu_draft_address(draft, subject.first);
+        row[END] = pmu_draft_address(draft, subject.second);
         row[COUNT] = pmu_cell_count(range->taken.count);
         row[COUNT_PCT] = pmu_cell_percent(range->taken.count, all_count);
         row[TIMED] = pmu_cell_count(range->timed);
         row[SATURATED] = pmu_cell_count(range->saturated);
         row[INSNS] = pmu_cell_count_if(range->insns, range->insns);
         row[BLOCKS] = pmu_cell_count_if(range->blocks, range->blocks);
-        pmu_sheet_name(sheet, &row[DSO], subject.first);
-        row[END_SRCLINE] = pmu_sheet_line(sheet, subject.second);
+        pmu_draft_name(draft, &row[DSO], subject.first);
+        row[END_SRCLINE] = pmu_draft_line(draft, subject.second);
         if (range->timed) {
             row[PCT] = pmu_cell_percent(range->cycles, all_cycles);
-            fill_latency(sheet, row, range, &histogram);
+            fill_latency(draft, row, range, &histogram);
         }
-        if (sheet->request->disassembles)
+        if (draft->request->disassembles)
             row[DISASM] =
-                pmu_sheet_disassembly(sheet, range->module, range->start_offset, range->end_offset);
+                pmu_draft_disassembly(draft, range->module, range->start_offset, range->end_offset);
     }
 }
 

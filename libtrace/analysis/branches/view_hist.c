@@ -1,5 +1,5 @@
 // --hist: a row for each range and number of cycles.
-#include "libtrace/analysis/branches/sheet.h"
+#include "libtrace/analysis/branches/draft.h"
 
 enum {
     START, END, CYCLES, COUNT, PCT, DSO, SYM, SRCLINE, AFTER_MISPREDICT, PEAK_PCT, COLUMNS
@@ -16,19 +16,19 @@ static const struct pmu_column columns[COLUMNS] = {
     [PEAK_PCT] = PMU_FIGURE_COLUMN("peak_pct", 1, PMU_COLUMN_FINE),
 };
 
-static void add_range(struct pmu_sheet *sheet, const struct pmu_flow_range *range,
+static void add_range(struct pmu_draft *draft, const struct pmu_flow_range *range,
                       struct pmu_subject subject, const struct pmu_histogram *histogram)
 {
     struct pmu_cell shared[COLUMNS] = {
-        [START] = pmu_sheet_address(sheet, subject.first),
-        [END] = pmu_sheet_address(sheet, subject.second),
+        [START] = pmu_draft_address(draft, subject.first),
+        [END] = pmu_draft_address(draft, subject.second),
     };
-    pmu_sheet_name(sheet, &shared[DSO], subject.first);
+    pmu_draft_name(draft, &shared[DSO], subject.first);
     struct pmu_peaks peaks = pmu_histogram_peaks(histogram);
     const struct pmu_passage *passage = range->passages, *end = passage + range->passage_count;
     size_t peak = 0;
     pmu_each (bin, histogram) {
-        struct pmu_cell *row = memcpy(pmu_sheet_add_row(sheet), shared, sizeof(shared));
+        struct pmu_cell *row = memcpy(pmu_draft_add_row(draft), shared, sizeof(shared));
         row[CYCLES] = pmu_cell_count(bin->cycles);
         row[COUNT] = pmu_cell_count(bin->count);
         row[PCT] = pmu_cell_percent(bin->count, histogram->total);
@@ -42,21 +42,21 @@ static void add_range(struct pmu_sheet *sheet, const struct pmu_flow_range *rang
     }
 }
 
-static void add_rows(struct pmu_sheet *sheet)
+static void add_rows(struct pmu_draft *draft)
 {
     PMU_AUTO_HISTOGRAM histogram = {0};
     bool has_cycles = false;
-    pmu_each (range, &sheet->flow.ranges) {
-        struct pmu_subject subject = pmu_sheet_range(sheet, range);
+    pmu_each (range, &draft->flow.ranges) {
+        struct pmu_subject subject = pmu_draft_range(draft, range);
         has_cycles |= range->timed > 0;
-        if (range->timed && pmu_sheet_has(sheet, subject.first) &&
-            pmu_sheet_begin(sheet, subject)) {
+        if (range->timed && pmu_draft_has(draft, subject.first) &&
+            pmu_draft_begin(draft, subject)) {
             pmu_range_histogram(range, 0, &histogram);
-            add_range(sheet, range, subject, &histogram);
+            add_range(draft, range, subject, &histogram);
         }
     }
-    if (!has_cycles && sheet->flow.ranges.count)
-        pmu_notes_warn(sheet->notes, "the entries carry no cycles, so there is no histogram; "
+    if (!has_cycles && draft->flow.ranges.count)
+        pmu_notes_warn(draft->notes, "the entries carry no cycles, so there is no histogram; "
                                      "--blocks still gives counts");
 }
 

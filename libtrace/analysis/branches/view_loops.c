@@ -1,6 +1,6 @@
 // --loops: a row for each loop.
 #include "libtrace/analysis/branches/loops.h"
-#include "libtrace/analysis/branches/sheet.h"
+#include "libtrace/analysis/branches/draft.h"
 
 enum {
     HEAD, BACK_EDGE, ITERATIONS, TRIP_MEAN, TRIP_NOTE, CYCLES_P50, INSNS, IPC, DSO, SYM, SRCLINE,
@@ -24,37 +24,37 @@ static const struct pmu_column columns[COLUMNS] = {
     [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_FINE),
 };
 
-static void add_rows(struct pmu_sheet *sheet)
+static void add_rows(struct pmu_draft *draft)
 {
     PMU_AUTO(pmu_free_at) pmu_loop_vec loops = {0};
-    pmu_find_loops(&sheet->flow, &loops);
+    pmu_find_loops(&draft->flow, &loops);
     uint64_t total = 0;
     pmu_each (loop, &loops)
-        total += pmu_sheet_has(sheet, pmu_spot_of(sheet->run, loop->head)) ? loop->iterations : 0;
+        total += pmu_draft_has(draft, pmu_spot_of(draft->run, loop->head)) ? loop->iterations : 0;
 
     pmu_each (loop, &loops) {
-        struct pmu_spot head = pmu_spot_of(sheet->run, loop->head);
-        struct pmu_spot back_edge = pmu_spot_of(sheet->run, loop->back_edge);
-        if (!pmu_sheet_has(sheet, head) ||
-            !pmu_sheet_begin(sheet, (struct pmu_subject){head, back_edge, loop->iterations}))
+        struct pmu_spot head = pmu_spot_of(draft->run, loop->head);
+        struct pmu_spot back_edge = pmu_spot_of(draft->run, loop->back_edge);
+        if (!pmu_draft_has(draft, head) ||
+            !pmu_draft_begin(draft, (struct pmu_subject){head, back_edge, loop->iterations}))
             continue;
-        struct pmu_cell *row = pmu_sheet_add_row(sheet);
-        row[HEAD] = pmu_sheet_address(sheet, head);
-        row[BACK_EDGE] = pmu_sheet_address(sheet, back_edge);
+        struct pmu_cell *row = pmu_draft_add_row(draft);
+        row[HEAD] = pmu_draft_address(draft, head);
+        row[BACK_EDGE] = pmu_draft_address(draft, back_edge);
         row[ITERATIONS] = pmu_cell_count(loop->iterations);
         row[TRIP_MEAN] = pmu_cell_real(loop->trip_mean);
-        row[TRIP_NOTE] = pmu_table_text(sheet->table, loop->is_lower_bound ? "lower bound" : "");
+        row[TRIP_NOTE] = pmu_table_text(draft->table, loop->is_lower_bound ? "lower bound" : "");
         row[CYCLES_P50] = pmu_cell_count_if(loop->cycles_p50, loop->cycles_p50);
         row[INSNS] = pmu_cell_real(loop->insns);
         row[IPC] = pmu_cell_real(loop->ipc);
-        pmu_sheet_name(sheet, &row[DSO], head);
-        row[END_SRCLINE] = pmu_sheet_line(sheet, back_edge);
+        pmu_draft_name(draft, &row[DSO], head);
+        row[END_SRCLINE] = pmu_draft_line(draft, back_edge);
         row[CYCLES_MEAN] = pmu_cell_real(loop->cycles_mean);
         row[TRIPS_SEEN] = pmu_cell_count(loop->trips_seen);
         row[TRIP_ESTIMATE] = pmu_cell_ratio(loop->iterations, loop->entries);
         row[PCT] = pmu_cell_percent(loop->iterations, total);
         if (!head.symbol)
-            pmu_notes_warn(sheet->notes, "some loops lie in no known function, where a call or a "
+            pmu_notes_warn(draft->notes, "some loops lie in no known function, where a call or a "
                                          "return can pass for a back edge; give the program "
                                          "with --exe");
     }

@@ -1,4 +1,4 @@
-// What a view writes its rows on. Private to the report and its views.
+// The table that a view is adding its rows to. Private to the report and its views.
 #pragma once
 
 #include "libtrace/analysis/branches/flow.h"
@@ -10,14 +10,14 @@ struct pmu_subject {
     uint64_t weight, count;        // the order of rows: the greater first
 };
 
-struct pmu_sheet_entry {
+struct pmu_draft_entry {
     struct pmu_subject subject;
     const char *place; // in the table
     uint32_t variant;  // its position
     size_t first_row, row_count;
 };
 
-struct pmu_sheet {
+struct pmu_draft {
     struct pmu_table *table;
     struct pmu_notes *notes;
     struct pmu_branch_request *request;
@@ -26,32 +26,32 @@ struct pmu_sheet {
     uint32_t variant;
     size_t first_column; // of the view's own
     struct pmu_buffer text;
-    PMU_VEC(struct pmu_sheet_entry) entries;
+    PMU_VEC(struct pmu_draft_entry) entries;
 };
 
 // Whether --dsos and --symbols keep a place. What they leave out does not count towards shares.
-bool pmu_sheet_has(struct pmu_sheet *sheet, struct pmu_spot spot);
+bool pmu_draft_has(struct pmu_draft *draft, struct pmu_spot spot);
 
-struct pmu_subject pmu_sheet_range(const struct pmu_sheet *sheet, const struct pmu_flow_range *range);
+struct pmu_subject pmu_draft_range(const struct pmu_draft *draft, const struct pmu_flow_range *range);
 
 // Starts on a subject, unless --start leaves it out.
-bool pmu_sheet_begin(struct pmu_sheet *sheet, struct pmu_subject subject);
+bool pmu_draft_begin(struct pmu_draft *draft, struct pmu_subject subject);
 
 // A new row for the subject, indexed by the view's columns.
-struct pmu_cell *pmu_sheet_add_row(struct pmu_sheet *sheet);
+struct pmu_cell *pmu_draft_add_row(struct pmu_draft *draft);
 
 // Fills three cells: the module, the symbol and the source line.
-void pmu_sheet_name(struct pmu_sheet *sheet, struct pmu_cell *cells, struct pmu_spot spot);
+void pmu_draft_name(struct pmu_draft *draft, struct pmu_cell *cells, struct pmu_spot spot);
 
-struct pmu_cell pmu_sheet_address(const struct pmu_sheet *sheet, struct pmu_spot spot);
+struct pmu_cell pmu_draft_address(const struct pmu_draft *draft, struct pmu_spot spot);
 // Missing if the line is unknown.
-struct pmu_cell pmu_sheet_line(struct pmu_sheet *sheet, struct pmu_spot spot);
+struct pmu_cell pmu_draft_line(struct pmu_draft *draft, struct pmu_spot spot);
 // Missing if the code is unknown.
-struct pmu_cell pmu_sheet_disassembly(struct pmu_sheet *sheet, pmu_id module, uint64_t start,
+struct pmu_cell pmu_draft_disassembly(struct pmu_draft *draft, pmu_id module, uint64_t start,
                                       uint64_t end);
 
 // Takes what has been put in `text`. Missing if that is nothing.
-struct pmu_cell pmu_sheet_text(struct pmu_sheet *sheet);
+struct pmu_cell pmu_draft_text(struct pmu_draft *draft);
 
 // Missing if `whole` is 0.
 static inline struct pmu_cell pmu_cell_ratio(uint64_t part, uint64_t whole)
@@ -69,7 +69,7 @@ static inline struct pmu_cell pmu_cell_count_if(bool is_known, uint64_t count)
     return is_known ? pmu_cell_count(count) : (struct pmu_cell){0};
 }
 
-// The rows of a view's table of columns for pmu_sheet_name(), from the index `first` on.
+// The rows of a view's table of columns for pmu_draft_name(), from the index `first` on.
 #define PMU_NAME_COLUMNS(first, prefix) \
     [first] = {prefix "dso"}, {prefix "sym"}, {prefix "srcline"}
 

@@ -1,0 +1,73 @@
+#include "libtrace/analysis/branches/collector.h"
+
+#include "libtrace/analysis/branches/partial.h"
+
+struct collector {
+    struct pmu_sink sink;
+    struct pmu_branch_profile *profile;
+    struct pmu_notes *notes;
+    bool picks_samples;
+    bool has_tallies; // the run at hand
+};
+
+static struct collector *collector_of(struct pmu_sink *sink)
+{
+    return PMU_OWNER(sink, struct collector, sink);
+}
+
+static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_batch *batch)
+{
+    pmu_branch_profile_add(collector_of(sink)->profile, run, batch);
+    return NULL;
+}
+
+static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_record *records, size_t count)
+{
+    struct collector *collector = collector_of(sink);
+    for (size_t i = 0; i < count; i++) {
+        if (records[i].type != PMU_RECORD_BRANCH_TALLIES)
+            continue;
+        if (collector->picks_samples)
+            return pmu_fail("a partial result has no samples to filter; filter where it is made");
+        PMU_TRY(pmu_read_partial(collector->profile, run, records[i].body));
+        collector->has_tallies = true;
+    }
+    return NULL;
+}
+
+static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
+                                    const struct pmu_table *table)
+{
+    (void)run;
+    struct collector *collector = collector_of(sink);
+    if (!collector->has_tallies)
+        return pmu_fail("a table holds no branch stacks; give a recording, or a partial result "
+                        "from pmu-lbr -f pmu");
+    pmu_notes_merge(collector->notes, &table->notes);
+    return NULL;
+}
+
+static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
+{
+    collector_of(sink)->has_tallies = false;
+    pmu_branch_profile_end_run(collector_of(sink)->profile, run);
+    return NULL;
+}
+
+struct pmu_sink *pmu_branch_collector_create(struct pmu_branch_profile *profile,
+                                             struct pmu_notes *notes, bool picks_samples)
+{
+    static const struct pmu_sink_ops ops = {
+        .samples = take_samples,
+        .records = take_records,
+        .table = take_table,
+        .end = end,
+        .destroy = pmu_sink_free,
+    };
+    struct collector *collector = PMU_NEW(struct collector);
+    pmu_wants wants = PMU_BRANCH_PROFILE_WANTS | PMU_WANT_LINES | PMU_WANT_RECORDS;
+    *collector = (struct collector){{&ops, NULL, wants}, profile, notes, picks_samples};
+    return &collector->sink;
+}

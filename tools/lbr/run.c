@@ -1,0 +1,174 @@
+#include "tools/lbr/run.h"
+
+#include "formats/branches/layout.h"
+#include "formats/branches/pictures.h"
+#include "libtrace/analysis/branches/collector.h"
+#include "libtrace/analysis/branches/partial.h"
+
+enum {
+    USUAL_PANELS = 4
+};
+
+static bool is_edge_view(const struct pmu_branch_view *view)
+{
+    return view == &pmu_edges_view || view == &pmu_calls_view || view == &pmu_indirect_view;
+}
+
+static struct pmu_error *settle_view(const struct pmu_job *job, struct pmu_lbr_settings *settings)
+{
+    const struct pmu_branch_view *drawn = pmu_job_format_is(job, "svg")   ? &pmu_hist_view
+                                          : pmu_job_format_is(job, "dot") ? &pmu_basic_blocks_view
+                                                                          : NULL;
+    struct pmu_branch_request *request = &settings->request;
+    // A graph shows edges, branches and loops at once, so it serves for any of those views.
+    bool is_graph = drawn == &pmu_basic_blocks_view && request->view != &pmu_hist_view &&
+                    request->view != &pmu_calls_view;
+    if (drawn && (!request->view || request->view == &pmu_blocks_view || is_graph))
+        request->view = drawn;
+    if (!request->view)
+        request->view = settings->rollup_keys.count ? &pmu_edges_view : &pmu_blocks_view;
+
+    const struct pmu_branch_view *view = request->view;
+    if (drawn && view != drawn)
+        return pmu_misuse("-f %s draws --%s, not --%s", job->format, drawn->name, view->name);
+    if (settings->rollup_keys.count && !is_edge_view(view))
+        return pmu_misuse("-s adds up --edges, --calls or --indirect, not --%s; to order rows, "
+                          "use --sort-by", view->name);
+    if (request->disassembles && view != &pmu_blocks_view && view != &pmu_basic_blocks_view)
+        return pmu_misuse("--disasm goes with --blocks or --basic-blocks, not --%s", view->name);
+    if (settings->by && pmu_job_format_is(job, "dot"))
+        return pmu_misuse("a graph shows one variant; pick it with --where in place of --by");
+    if (request->baseline && (!settings->by || !view->measure || settings->rollup_keys.count))
+        return pmu_misuse("--baseline needs --by, and does not go with --hist or -s");
+    return NULL;
+}
+
+static bool picks_samples(const struct pmu_filter *filter)
+{
+    return filter->events.count || filter->comms.count || filter->pids.count ||
+           filter->tids.count || filter->cpus.count || filter->time.is_set;
+}
+
+static struct pmu_error *read_profile(struct pmu_job *job, struct pmu_lbr_settings *settings,
+                                      struct pmu_branch_profile *profile)
+{
+    // These pick the code to report on, wherever the samples that saw it were taken.
+    settings->request.selection.modules = job->filter.modules;
+    settings->request.selection.symbols = job->filter.symbols;
+    job->filter.modules = job->filter.symbols = (struct pmu_list){0};
+
+    const struct pmu_branch_view *view = settings->request.view;
+    bool is_partial = pmu_job_format_is(job, "pmu");
+    profile->options = (struct pmu_branch_options){
+        .detail = is_partial ? PMU_DETAIL_LOOPS : view->detail,
+        .by = settings->by,
+        .with_lines = is_partial || settings->request.disassembles ||
+                      view == &pmu_basic_blocks_view ||
+                      view == &pmu_branches_view,
+    };
+    PMU_AUTO_SINK *collector =
+        pmu_branch_collector_create(profile, &job->notes, picks_samples(&job->filter));
+    return pmu_job_read(job, collector);
+}
+
+static struct pmu_error *write_graph(struct pmu_job *job, struct pmu_selection *selection,
+                                     struct pmu_branch_profile *profile)
+{
+    bool names_functions = selection->symbols.count || selection->starts.count;
+    uint64_t limit = job->arrangement.top ? job->arrangement.top : names_functions ? UINT64_MAX : 1;
+    PMU_AUTO(pmu_graph_deinit) struct pmu_graph graph = {0};
+    PMU_TRY(pmu_branch_graph(profile, selection, limit, &graph, &job->notes));
+    pmu_put_graph(&pmu_job_output(job)->pending, &graph, &job->notes, job->render.caption);
+    return NULL;
+}
+
+static struct pmu_error *write_plot(struct pmu_job *job, struct pmu_table *table)
+{
+    if (!table->row_count)
+        return pmu_fail("no timed range is selected, so there is nothing to plot; see --blocks");
+    pmu_keep_top_ranks(table, job->arrangement.top ? job->arrangement.top : USUAL_PANELS);
+    pmu_put_latency_plot(&pmu_job_output(job)->pending, table, &job->notes, job->render.caption);
+    return NULL;
+}
+
+// Sorts and cuts now, since the layouts must come after that, and leaves --fields to be done.
+static struct pmu_error *sort_and_cut(struct pmu_arrangement *arrangement, struct pmu_table *table,
+                                      bool top_counts_places)
+{
+    struct pmu_arrangement first = {.sort_by = arrangement->sort_by,
+                                    .top = top_counts_places ? 0 : arrangement->top,
+                                    .percent_limit = arrangement->percent_limit};
+    PMU_TRY(pmu_table_arrange(table, &first));
+    if (top_counts_places)
+        pmu_keep_top_ranks(table, arrangement->top);
+    pmu_list_deinit(&arrangement->sort_by);
+    *arrangement = (struct pmu_arrangement){.fields = arrangement->fields};
+    return NULL;
+}
+
+static void lay_out_for_people(const struct pmu_job *job, const struct pmu_lbr_settings *settings,
+                               struct pmu_table *table)
+{
+    const struct pmu_branch_request *request = &settings->request;
+    if (!job->arrangement.fields.count) {
+        pmu_hide_detail(table);
+        if (request->view == &pmu_hist_view && pmu_job_format_is(job, "text"))
+            pmu_add_bars(table);
+        else if (settings->by && request->view != &pmu_hist_view && !request->disassembles)
+            pmu_set_side_by_side(table);
+    }
+    if (!job->arrangement.fields.count || pmu_list_has(&job->arrangement.fields, "disasm"))
+        pmu_spread_disassembly(table);
+}
+
+// Its table has only the notes on the input. The report's own would be counted again in a merge.
+static struct pmu_error *write_partial(struct pmu_job *job, struct pmu_branch_profile *profile,
+                                       struct pmu_table *table)
+{
+    PMU_TRY(pmu_table_arrange(table, &job->arrangement));
+    pmu_notes_deinit(&table->notes);
+    table->notes = (struct pmu_notes){0};
+    pmu_notes_merge(&table->notes, &job->notes);
+    pmu_each (column, &table->columns)
+        column->flags &= ~(unsigned)(PMU_COLUMN_FINE | PMU_COLUMN_COMPARED);
+    PMU_AUTO_SINK *writer = pmu_writer_create(&job->writer, pmu_job_output(job));
+    return pmu_send_partial(profile, table, writer);
+}
+
+static struct pmu_error *write_report(struct pmu_job *job, struct pmu_lbr_settings *settings,
+                                      struct pmu_branch_profile *profile, struct pmu_table *table)
+{
+    if (pmu_job_format_is(job, "svg"))
+        return write_plot(job, table);
+    PMU_TRY(sort_and_cut(&job->arrangement, table,
+                         settings->by || settings->request.view == &pmu_hist_view));
+    if (pmu_job_format_is(job, "pmu"))
+        return write_partial(job, profile, table);
+    if (pmu_format_is_for_people(job->format))
+        lay_out_for_people(job, settings, table);
+    return pmu_job_write_table(job, table);
+}
+
+struct pmu_error *pmu_lbr_run(struct pmu_job *job, void *lbr_settings)
+{
+    struct pmu_lbr_settings *settings = lbr_settings;
+    PMU_AUTO(pmu_list_deinit) struct pmu_list rollup = {0};
+    PMU_TRY(settle_view(job, settings));
+    PMU_TRY(pmu_rollup_columns(&settings->rollup_keys, &rollup));
+
+    PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
+    pmu_branch_profile_init(&profile, (struct pmu_branch_options){0});
+    PMU_TRY(read_profile(job, settings, &profile));
+    if (pmu_job_format_is(job, "dot"))
+        return write_graph(job, &settings->request.selection, &profile);
+
+    PMU_AUTO_TABLE table = {0};
+    PMU_AUTO(pmu_notes_deinit) struct pmu_notes own_notes = {0};
+    struct pmu_notes *notes = pmu_job_format_is(job, "pmu") ? &own_notes : &job->notes;
+    PMU_TRY(pmu_branch_report(&profile, &settings->request, &table, notes));
+    if (rollup.count)
+        pmu_roll_up(&table, &rollup, settings->by);
+    PMU_TRY(write_report(job, settings, &profile, &table));
+    pmu_notes_merge_warnings(&job->notes, &own_notes);
+    return NULL;
+}

@@ -1,0 +1,79 @@
+// pmu-lbr: latency, probabilities and control flow, from branch stacks.
+#include "tools/lbr/run.h"
+
+static const char examples[] =
+    "pmu-lbr --top 20 run.pmu                           # the latency of the hottest ranges\n"
+    "perf script -F brstack | pmu-lbr --exe ./app\n"
+    "pmu-lbr --disasm --start lookup+0x10 run.pmu\n"
+    "pmu-lbr --hist --top 1 run.pmu -o latency.svg\n"
+    "pmu-lbr --branches --sort-by mispredicts run.pmu\n"
+    "pmu-lbr --edges -s sym run.pmu                     # from function to function\n"
+    "pmu-lbr -S lookup -f dot run.pmu | dot -Tpdf >flow.pdf\n"
+    "pmu-lbr --by file --baseline old old.pmu new.pmu\n";
+
+struct view_choice {
+    struct pmu_branch_request *request;
+    const struct pmu_branch_view *view;
+};
+
+static struct pmu_error *set_view(void *target, const char *value)
+{
+    (void)value;
+    const struct view_choice *choice = target;
+    const struct pmu_branch_view *chosen = choice->request->view;
+    if (chosen && chosen != choice->view)
+        return pmu_misuse("a report has one view, and --%s came first", chosen->name);
+    choice->request->view = choice->view;
+    return NULL;
+}
+
+static struct pmu_error *set_starts(void *target, const char *value)
+{
+    PMU_TRY(pmu_set_list(target, value));
+    struct pmu_start start;
+    pmu_each (text, (struct pmu_list *)target)
+        PMU_TRY(pmu_parse_start(*text, &start));
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    struct pmu_lbr_settings settings = {0};
+    struct pmu_branch_request *request = &settings.request;
+#define VIEW(view, help) {0, (view).name, NULL, help, set_view, &(struct view_choice){request, &(view)}}
+    const struct pmu_option options[] = {
+        VIEW(pmu_blocks_view, "latency of each range between two taken branches (the default)"),
+        VIEW(pmu_hist_view, "a histogram of cycles for each range"),
+        VIEW(pmu_edges_view, "taken branches and their targets"),
+        VIEW(pmu_branches_view, "conditional branches: taken and mispredicted shares, penalty"),
+        VIEW(pmu_indirect_view, "the targets of indirect jumps and calls"),
+        VIEW(pmu_basic_blocks_view, "basic blocks and their counts"),
+        VIEW(pmu_loops_view, "loops: trip counts and cycles an iteration"),
+        VIEW(pmu_calls_view, "call sites and their callees"),
+        {'s', "sort", "KEYS", "add up edges or calls by dso, sym, srcline or kind", pmu_set_list,
+         &settings.rollup_keys},
+        {0, "start", "ADDR|SYM+OFF", "only the rows that start there", set_starts,
+         &request->selection.starts},
+        {0, "disasm", NULL, "show the instructions of each range or block", pmu_set_flag,
+         &request->disassembles},
+        {0, "by", "TAG", "set the values of a tag, or each event, side by side", pmu_set_text,
+         &settings.by},
+        {0, "baseline", "VALUE", "with --by, add the change from this variant", pmu_set_text,
+         &request->baseline},
+        {0},
+    };
+    const struct pmu_tool tool = {
+        .name = "pmu-lbr",
+        .kind = PMU_TOOL_REPORTER,
+        .summary = "Turn branch stacks into latency tables, branch probabilities and loops.",
+        .operands = "[FILE]...",
+        .examples = examples,
+        .options = options,
+        .formats = (const char *const[]){"svg", "dot", NULL},
+        .run = pmu_lbr_run,
+    };
+    int status = pmu_main(&tool, &settings, argc, argv);
+    pmu_selection_deinit(&request->selection);
+    pmu_list_deinit(&settings.rollup_keys);
+    return status;
+}
