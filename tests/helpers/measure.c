@@ -10,7 +10,13 @@
 #include "libtrace/base/span.h"
 #include "libtrace/base/vec.h"
 
-enum { CPU, WALL, MEMORY, FIGURES, MOST_RUNS = 101 };
+enum {
+    CPU,
+    WALL,
+    MEMORY,
+    FIGURES,
+    MOST_RUNS = 101
+};
 
 static double now(void)
 {

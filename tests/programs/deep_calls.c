@@ -5,21 +5,25 @@
 
 typedef unsigned step(unsigned path, int depth);
 
-enum { STEPS = 8, DEPTH = 32, BRANCHING_DEPTH = 5 };
+enum {
+    STEPS = 8,
+    DEPTH = 32,
+    BRANCHING_DEPTH = 5
+};
 
 static step *const steps[STEPS];
 
 // The outer frames vary with the path, as a program's phases do, and the inner ones follow.
-#define DEFINE_STEP(n)                                                           \
-    __attribute__((noinline)) static unsigned step##n(unsigned path, int depth)  \
-    {                                                                            \
-        volatile unsigned sum = n;                                               \
-        for (int i = 0; i < 10 * (n + 1); i++)                                   \
-            sum += path;                                                         \
-        if (depth == DEPTH)                                                      \
-            return sum;                                                          \
+#define DEFINE_STEP(n)                                                            \
+    __attribute__((noinline)) static unsigned step##n(unsigned path, int depth)   \
+    {                                                                             \
+        volatile unsigned sum = n;                                                \
+        for (int i = 0; i < 10 * (n + 1); i++)                                    \
+            sum += path;                                                          \
+        if (depth == DEPTH)                                                       \
+            return sum;                                                           \
         unsigned next = depth < BRANCHING_DEPTH ? path % STEPS : (n + 3) % STEPS; \
-        return steps[next](path / STEPS, depth + 1) + sum;                       \
+        return steps[next](path / STEPS, depth + 1) + sum;                        \
     }
 
 DEFINE_STEP(0)

@@ -69,6 +69,14 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
     return NULL;
 }
 
+// When a file was last written, or zero for a pipe.
+static struct timespec modification_time(const char *path)
+{
+    struct stat status;
+    bool is_known = (path ? stat(path, &status) : fstat(STDIN_FILENO, &status)) == 0;
+    return is_known && S_ISREG(status.st_mode) ? status.st_mtim : (struct timespec){0};
+}
+
 static struct pmu_error *read_path(const struct pmu_job *job, const char *path,
                                    struct pmu_sink *sink)
 {
@@ -129,6 +137,7 @@ struct pmu_error *pmu_job_read(struct pmu_job *job, struct pmu_sink *sink)
         const char *path = job->operands.at[i];
         if (strcmp(path, "-") == 0)
             path = isatty(STDIN_FILENO) ? DEFAULT_INPUT : NULL;
+        job->symbols.input_time = modification_time(path);
         pipeline.labels.file = path ? names.at[i] : NULL;
         PMU_TRY(place_error(job, path, read_path(job, path, pipeline.first)));
     }
