@@ -2,13 +2,13 @@
 #include "tools/agg/views.h"
 
 static const char examples[] =
-    "pmu-agg -s dso,sym --percent-limit 0.1 run.pmu   # hot spots\n"
-    "pmu-agg --children -s sym run.pmu                # with the cost of callees\n"
-    "pmu-agg --callers malloc run.pmu\n"
-    "pmu-agg run.pmu -o flame.svg\n"
-    "pmu-agg --annotate -S multiply run.pmu\n"
-    "pmu-agg -s dsym,mem run.pmu                      # which data, from where\n"
-    "pmu-agg part1.tsv part2.tsv                      # add up partial tables\n"
+    "  pmu-agg -s dso,sym --percent-limit 0.1 run.pmu   # hot spots\n"
+    "  pmu-agg --children -s sym run.pmu                # with the cost of callees\n"
+    "  pmu-agg --callers malloc run.pmu\n"
+    "  pmu-agg run.pmu -o flame.svg\n"
+    "  pmu-agg --annotate -S multiply run.pmu\n"
+    "  pmu-agg -s dsym,mem run.pmu                      # which data, from where\n"
+    "  pmu-agg part1.tsv part2.tsv                      # add up partial tables\n"
     "\n"
     "Keys: comm pid tid cpu core socket pmu dso sym addr srcline srcfile srcpath inline\n"
     "inline_chain time daddr dline dpage dsym mem memop snoop tlb, and any tag.\n";

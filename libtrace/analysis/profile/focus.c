@@ -10,7 +10,7 @@ struct pmu_error *pmu_check_graph(struct pmu_totals *totals)
     return NULL;
 }
 
-static bool has_value(const struct pmu_labels *labels, pmu_label label, size_t key,
+static bool has_value(const struct pmu_label_set *labels, pmu_label label, size_t key,
                       const char *wanted)
 {
     uint32_t value = pmu_label_values(labels, label)[key];
@@ -24,7 +24,7 @@ static bool has_value(const struct pmu_labels *labels, pmu_label label, size_t k
 }
 
 // Whether the label of a frame, or of a context, meets the conditions on its keys.
-static bool meets(const struct pmu_labels *labels, pmu_label label, bool is_frame,
+static bool meets(const struct pmu_label_set *labels, pmu_label label, bool is_frame,
                   const struct pmu_list *conditions)
 {
     pmu_each (condition, conditions) {
@@ -39,7 +39,7 @@ static bool meets(const struct pmu_labels *labels, pmu_label label, bool is_fram
     return true;
 }
 
-static struct pmu_error *no_such_function(const struct pmu_labels *labels, const char *symbol)
+static struct pmu_error *no_such_function(const struct pmu_label_set *labels, const char *symbol)
 {
     struct pmu_suggestion suggestion = {symbol};
     pmu_each (value, &labels->values)
@@ -52,7 +52,7 @@ static struct pmu_error *no_such_function(const struct pmu_labels *labels, const
 struct pmu_error *pmu_find_focus(const struct pmu_totals *totals,
                                  const struct pmu_graph_query *query, bool **is_focus)
 {
-    const struct pmu_labels *labels = &totals->labels;
+    const struct pmu_label_set *labels = &totals->labels;
     size_t key;
     if (!pmu_labels_find_key(labels, "inline", &key) && !pmu_labels_find_key(labels, "sym", &key))
         return pmu_misuse("--callers and --callees need 'sym' or 'inline' among the keys");

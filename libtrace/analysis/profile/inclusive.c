@@ -50,7 +50,7 @@ void pmu_sum_subtrees(const struct pmu_call_tree *tree, const struct pmu_costs *
     }
 }
 
-pmu_label *pmu_rows_of_nodes(struct pmu_labels *labels, const struct pmu_call_tree *tree)
+pmu_label *pmu_rows_of_nodes(struct pmu_label_set *labels, const struct pmu_call_tree *tree)
 {
     pmu_label *rows = pmu_alloc(tree->nodes.count + 1, sizeof(*rows));
     PMU_AUTO_FREE pmu_label *contexts = pmu_alloc(tree->nodes.count, sizeof(*contexts));

@@ -33,7 +33,7 @@ void pmu_sum_subtrees(const struct pmu_call_tree *tree, const struct pmu_costs *
 
 // The label of each frame with that of its context, and PMU_NOT_FOUND for the other nodes.
 // To be freed.
-pmu_label *pmu_rows_of_nodes(struct pmu_labels *labels, const struct pmu_call_tree *tree);
+pmu_label *pmu_rows_of_nodes(struct pmu_label_set *labels, const struct pmu_call_tree *tree);
 
 // Adds the inclusive cost of each node to its row, unless that is PMU_NOT_FOUND. A sample counts
 // once for a row, however often its chain passes through it.

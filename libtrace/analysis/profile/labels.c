@@ -1,6 +1,6 @@
 #include "libtrace/analysis/profile/labels.h"
 
-struct pmu_error *pmu_labels_init(struct pmu_labels *labels, const struct pmu_list *keys)
+struct pmu_error *pmu_labels_init(struct pmu_label_set *labels, const struct pmu_list *keys)
 {
     if (keys->count > PMU_MAX_KEYS)
         return pmu_misuse("%zu keys are too many; the limit is %d", keys->count, PMU_MAX_KEYS);
@@ -18,16 +18,16 @@ struct pmu_error *pmu_labels_init(struct pmu_labels *labels, const struct pmu_li
     return NULL;
 }
 
-void pmu_labels_deinit(struct pmu_labels *labels)
+void pmu_labels_deinit(struct pmu_label_set *labels)
 {
     pmu_strings_deinit(&labels->key_names);
     pmu_strings_deinit(&labels->values);
     pmu_set_release(&labels->rows);
     pmu_buffer_deinit(&labels->scratch);
-    *labels = (struct pmu_labels){0};
+    *labels = (struct pmu_label_set){0};
 }
 
-bool pmu_labels_find_key(const struct pmu_labels *labels, const char *name, size_t *key)
+bool pmu_labels_find_key(const struct pmu_label_set *labels, const char *name, size_t *key)
 {
     for (*key = 0; *key < labels->key_count; ++*key) {
         if (strcmp(labels->keys[*key].name, name) == 0)
@@ -36,12 +36,12 @@ bool pmu_labels_find_key(const struct pmu_labels *labels, const char *name, size
     return false;
 }
 
-pmu_label pmu_label_of_values(struct pmu_labels *labels, const uint32_t *values)
+pmu_label pmu_label_of_values(struct pmu_label_set *labels, const uint32_t *values)
 {
     return pmu_set_look_up(&labels->rows, values, labels->key_count * sizeof(*values), true);
 }
 
-pmu_label pmu_label_of_subject(struct pmu_labels *labels, uint64_t facets,
+pmu_label pmu_label_of_subject(struct pmu_label_set *labels, uint64_t facets,
                                struct pmu_subject subject)
 {
     uint32_t values[PMU_MAX_KEYS] = {0};
@@ -56,7 +56,7 @@ pmu_label pmu_label_of_subject(struct pmu_labels *labels, uint64_t facets,
     return pmu_label_of_values(labels, values);
 }
 
-pmu_label pmu_label_of_tags(struct pmu_labels *labels, const struct pmu_run *run)
+pmu_label pmu_label_of_tags(struct pmu_label_set *labels, const struct pmu_run *run)
 {
     uint32_t values[PMU_MAX_KEYS] = {0};
     for (size_t i = 0; i < labels->key_count; i++) {
@@ -68,7 +68,7 @@ pmu_label pmu_label_of_tags(struct pmu_labels *labels, const struct pmu_run *run
     return pmu_label_of_values(labels, values);
 }
 
-pmu_label pmu_labels_join(struct pmu_labels *labels, pmu_label a, pmu_label b)
+pmu_label pmu_labels_join(struct pmu_label_set *labels, pmu_label a, pmu_label b)
 {
     if (!a || !b)
         return a | b;
@@ -78,7 +78,7 @@ pmu_label pmu_labels_join(struct pmu_labels *labels, pmu_label a, pmu_label b)
     return pmu_label_of_values(labels, values);
 }
 
-int pmu_labels_compare(const struct pmu_labels *labels, pmu_label a, pmu_label b)
+int pmu_labels_compare(const struct pmu_label_set *labels, pmu_label a, pmu_label b)
 {
     for (size_t i = 0; i < labels->key_count; i++) {
         struct pmu_span left = pmu_strings_get(&labels->values, pmu_label_values(labels, a)[i]);
@@ -91,14 +91,14 @@ int pmu_labels_compare(const struct pmu_labels *labels, pmu_label a, pmu_label b
     return 0;
 }
 
-struct pmu_span pmu_value_name(const struct pmu_labels *labels, uint32_t value)
+struct pmu_span pmu_value_name(const struct pmu_label_set *labels, uint32_t value)
 {
     struct pmu_span name, qualifier;
     pmu_span_cut(pmu_strings_get(&labels->values, value), PMU_QUALIFIER_MARK, &name, &qualifier);
     return name;
 }
 
-struct pmu_span pmu_value_qualifier(const struct pmu_labels *labels, uint32_t value)
+struct pmu_span pmu_value_qualifier(const struct pmu_label_set *labels, uint32_t value)
 {
     struct pmu_span text = pmu_strings_get(&labels->values, value);
     return pmu_span_after(text, pmu_value_name(labels, value).size + 1);

@@ -11,7 +11,7 @@ enum {
 
 typedef uint32_t pmu_label;
 
-struct pmu_labels {
+struct pmu_label_set {
     struct pmu_key keys[PMU_MAX_KEYS];
     size_t key_count;
     uint64_t facets; // a bit for each that some key has
@@ -22,33 +22,33 @@ struct pmu_labels {
 };
 
 // Takes at least one key. It is a usage error to give too many, or one twice.
-PMU_MUST_CHECK struct pmu_error *pmu_labels_init(struct pmu_labels *labels,
+PMU_MUST_CHECK struct pmu_error *pmu_labels_init(struct pmu_label_set *labels,
                                                  const struct pmu_list *keys);
-void pmu_labels_deinit(struct pmu_labels *labels);
+void pmu_labels_deinit(struct pmu_label_set *labels);
 
-bool pmu_labels_find_key(const struct pmu_labels *labels, const char *name, size_t *key);
+bool pmu_labels_find_key(const struct pmu_label_set *labels, const char *name, size_t *key);
 
 // The pointer holds until the next label is made.
-static inline const uint32_t *pmu_label_values(const struct pmu_labels *labels, pmu_label label)
+static inline const uint32_t *pmu_label_values(const struct pmu_label_set *labels, pmu_label label)
 {
     return (const uint32_t *)labels->rows.at + (size_t)label * labels->key_count;
 }
 
-pmu_label pmu_label_of_values(struct pmu_labels *labels, const uint32_t *values);
+pmu_label pmu_label_of_values(struct pmu_label_set *labels, const uint32_t *values);
 
 // The values that the built-in keys with one of these facets give to a subject.
-pmu_label pmu_label_of_subject(struct pmu_labels *labels, uint64_t facets,
+pmu_label pmu_label_of_subject(struct pmu_label_set *labels, uint64_t facets,
                                struct pmu_subject subject);
 
-pmu_label pmu_label_of_tags(struct pmu_labels *labels, const struct pmu_run *run);
+pmu_label pmu_label_of_tags(struct pmu_label_set *labels, const struct pmu_run *run);
 
 // The values of two labels that have no key in common.
-pmu_label pmu_labels_join(struct pmu_labels *labels, pmu_label a, pmu_label b);
+pmu_label pmu_labels_join(struct pmu_label_set *labels, pmu_label a, pmu_label b);
 
 // An order that depends on the text alone.
-int pmu_labels_compare(const struct pmu_labels *labels, pmu_label a, pmu_label b);
+int pmu_labels_compare(const struct pmu_label_set *labels, pmu_label a, pmu_label b);
 
 // A value's text without its qualifier.
-struct pmu_span pmu_value_name(const struct pmu_labels *labels, uint32_t value);
+struct pmu_span pmu_value_name(const struct pmu_label_set *labels, uint32_t value);
 // Empty if it has none.
-struct pmu_span pmu_value_qualifier(const struct pmu_labels *labels, uint32_t value);
+struct pmu_span pmu_value_qualifier(const struct pmu_label_set *labels, uint32_t value);

@@ -56,7 +56,7 @@ void pmu_list_table_keys(const struct pmu_table *table, struct pmu_list *keys)
 
 static struct pmu_error *match_keys(struct merge *merge)
 {
-    const struct pmu_labels *labels = &merge->totals->labels;
+    const struct pmu_label_set *labels = &merge->totals->labels;
     for (size_t i = 0; i < labels->key_count; i++) {
         const char *name = labels->keys[i].name;
         if (is_key_column(merge->table, name) &&
@@ -102,7 +102,7 @@ static struct pmu_error *match_interval(struct merge *merge)
 
 static uint32_t value_of(struct merge *merge, const struct pmu_cell *cells, size_t key)
 {
-    struct pmu_labels *labels = &merge->totals->labels;
+    struct pmu_label_set *labels = &merge->totals->labels;
     merge->text.count = merge->prefixed.count = 0;
     pmu_put_cell(&merge->text, cells[merge->column_of_key[key]]);
     if (merge->dropped_module != NO_COLUMN && cells[merge->dropped_module].kind == PMU_CELL_TEXT &&
@@ -117,7 +117,7 @@ static uint32_t value_of(struct merge *merge, const struct pmu_cell *cells, size
 
 static void label_rows(struct merge *merge, const struct pmu_run *run)
 {
-    struct pmu_labels *labels = &merge->totals->labels;
+    struct pmu_label_set *labels = &merge->totals->labels;
     pmu_read_namesakes(labels, &merge->table->notes, &merge->full_value);
     uint32_t values[PMU_MAX_KEYS] = {0};
     pmu_label tags = pmu_label_of_tags(labels, run);

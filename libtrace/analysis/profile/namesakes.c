@@ -13,7 +13,7 @@ void pmu_wording_deinit(struct pmu_wording *wording)
 
 void pmu_wording_add(struct pmu_wording *wording, pmu_label label)
 {
-    const struct pmu_labels *labels = wording->labels;
+    const struct pmu_label_set *labels = wording->labels;
     for (size_t key = 0; key < labels->key_count; key++) {
         uint32_t value = pmu_label_values(labels, label)[key];
         pmu_vec_extend_to(&wording->is_used, (size_t)value + 1);
@@ -47,7 +47,7 @@ struct pmu_span pmu_wording_text(struct pmu_wording *wording, uint32_t value)
     return pmu_buffer_span(&wording->scratch);
 }
 
-void pmu_add_key_columns(struct pmu_table *table, const struct pmu_labels *labels)
+void pmu_add_key_columns(struct pmu_table *table, const struct pmu_label_set *labels)
 {
     for (size_t key = 0; key < labels->key_count; key++)
         pmu_table_add_column(table, (struct pmu_column){.name = labels->keys[key].name});
@@ -73,7 +73,7 @@ static struct pmu_cell key_cell(struct pmu_table *table, enum pmu_key_type type,
 struct pmu_cell *pmu_put_key_cells(struct pmu_wording *wording, struct pmu_table *table,
                                    struct pmu_cell *cells, pmu_label label)
 {
-    const struct pmu_labels *labels = wording->labels;
+    const struct pmu_label_set *labels = wording->labels;
     for (size_t key = 0; key < labels->key_count; key++) {
         struct pmu_span text = pmu_wording_text(wording, pmu_label_values(labels, label)[key]);
         *cells++ = key_cell(table, labels->keys[key].type, text);
@@ -102,7 +102,7 @@ void pmu_note_namesakes(struct pmu_wording *wording, struct pmu_notes *notes)
     }
 }
 
-void pmu_read_namesakes(struct pmu_labels *labels, const struct pmu_notes *notes,
+void pmu_read_namesakes(struct pmu_label_set *labels, const struct pmu_notes *notes,
                         struct pmu_map *full_value)
 {
     PMU_AUTO_BUFFER full = {0};

@@ -6,7 +6,7 @@
 
 // How the values of one report are shown. Set `labels`, add every label, and then ask.
 struct pmu_wording {
-    const struct pmu_labels *labels;
+    const struct pmu_label_set *labels;
     PMU_VEC(bool) is_used; // by value
     struct pmu_strings names;
     pmu_u32_vec uses_of_name; // by how many qualified values
@@ -22,7 +22,7 @@ void pmu_wording_add(struct pmu_wording *wording, pmu_label label);
 // "NAME", or "NAME (QUALIFIER)". It holds until the next call.
 struct pmu_span pmu_wording_text(struct pmu_wording *wording, uint32_t value);
 
-void pmu_add_key_columns(struct pmu_table *table, const struct pmu_labels *labels);
+void pmu_add_key_columns(struct pmu_table *table, const struct pmu_label_set *labels);
 
 // Fills a cell for each key, and returns the next cell.
 struct pmu_cell *pmu_put_key_cells(struct pmu_wording *wording, struct pmu_table *table,
@@ -32,5 +32,5 @@ struct pmu_cell *pmu_put_key_cells(struct pmu_wording *wording, struct pmu_table
 void pmu_note_namesakes(struct pmu_wording *wording, struct pmu_notes *notes);
 
 // Reads those notes into a map from a value as it was shown to the value in full.
-void pmu_read_namesakes(struct pmu_labels *labels, const struct pmu_notes *notes,
+void pmu_read_namesakes(struct pmu_label_set *labels, const struct pmu_notes *notes,
                         struct pmu_map *full_value);

@@ -5,7 +5,7 @@
 
 // Set `labels` and `run`, and zero the rest.
 struct pmu_places {
-    struct pmu_labels *labels;
+    struct pmu_label_set *labels;
     const struct pmu_run *run;
     pmu_u32_vec label_of_location, label_of_symbol, label_of_module; // plus one; 0 until known
     struct pmu_call_tree paths;

@@ -16,7 +16,7 @@ void pmu_stack_sets_deinit(struct pmu_stack_sets *sets)
 static const char *name_label(struct pmu_wording *wording, pmu_label label,
                               struct pmu_strings *names)
 {
-    const struct pmu_labels *labels = wording->labels;
+    const struct pmu_label_set *labels = wording->labels;
     PMU_AUTO_BUFFER name = {0};
     for (size_t key = 0; key < labels->key_count; key++) {
         struct pmu_span text = pmu_wording_text(wording, pmu_label_values(labels, label)[key]);
@@ -28,7 +28,7 @@ static const char *name_label(struct pmu_wording *wording, pmu_label label,
 }
 
 // By label, for those of the tree. To be freed.
-static const char **name_labels(const struct pmu_labels *labels, const struct pmu_call_tree *tree,
+static const char **name_labels(const struct pmu_label_set *labels, const struct pmu_call_tree *tree,
                                 struct pmu_strings *names)
 {
     PMU_AUTO_WORDING wording = {labels};

@@ -7,7 +7,7 @@
 #include "libtrace/analysis/profile/histograms.h"
 
 struct pmu_totals {
-    struct pmu_labels labels;
+    struct pmu_label_set labels;
     struct pmu_event_totals events;
     uint64_t interval; // of the key `time`, in nanoseconds
 

@@ -68,7 +68,7 @@ static int compare_siblings(const void *left, const void *right, void *context)
 
 static void add_rows(struct tree_view *view, const struct pmu_costs *own, struct pmu_table *table)
 {
-    struct pmu_labels *labels = &view->totals->labels;
+    struct pmu_label_set *labels = &view->totals->labels;
     if (!view->shown.count)
         return;
     qsort_r(view->shown.at, view->shown.count, sizeof(pmu_node), compare_siblings, view);

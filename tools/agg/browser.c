@@ -1,0 +1,356 @@
+#include "tools/agg/browser.h"
+
+#include "formats/profile/layout.h"
+#include "libtrace/analysis/profile/listing.h"
+#include "tools/agg/pages.h"
+
+enum {
+    MOST_CALLER_ROWS = 2000
+};
+
+static const char help[] = "Up, Down, j, k       move; also PgUp, PgDn, Space, Home and End\n"
+                           "Enter, Right, a      open the event, or annotate the symbol\n"
+                           "Left, Esc            go back, or zoom out\n"
+                           "Tab, Shift-Tab       the next or previous event\n"
+                           "/                    filter symbols by name\n"
+                           "d                    zoom to the row's module, or out again\n"
+                           "t                    zoom to the row's hottest thread, or out again\n"
+                           "+, -, e              unfold, fold or toggle the callers\n"
+                           "E, C                 unfold the callers all the way, or fold all\n"
+                           "i                    the header, totals and warnings\n"
+                           "?, h                 this help\n"
+                           "q                    go back; leave from the events or symbols\n"
+                           "Ctrl-C               leave\n";
+
+static void forget_chains(struct pmu_browser *browser)
+{
+    pmu_each (chains, &browser->chains) {
+        pmu_table_deinit(&chains->tree);
+        free(chains->is_open);
+    }
+    browser->chains.count = 0;
+    pmu_vec_extend_to(&browser->chains, browser->profile.row_count);
+}
+
+void pmu_browser_deinit(struct pmu_browser *browser)
+{
+    for (size_t i = 0; i < PMU_COUNT_OF(browser->pages); i++)
+        pmu_page_deinit(&browser->pages[i]);
+    for (size_t i = 0; i < PMU_ZOOM_LIMIT; i++)
+        free(browser->zooms[i].value);
+    forget_chains(browser);
+    pmu_vec_deinit(&browser->chains);
+    pmu_buffer_deinit(&browser->status);
+    pmu_buffer_deinit(&browser->filter);
+    pmu_table_deinit(&browser->profile);
+    pmu_table_deinit(&browser->listing);
+}
+
+// Puts the costliest rows for the event at hand first.
+static struct pmu_error *sort_by_event(const struct pmu_browser *browser, struct pmu_table *table)
+{
+    struct pmu_span event = pmu_span_of(pmu_browser_event(browser));
+    size_t column = 0;
+    if (!pmu_find_event_column(table, "children_pct", event, &column))
+        pmu_find_event_column(table, "pct", event, &column);
+    PMU_AUTO(pmu_list_deinit) struct pmu_list sort_by = {0};
+    pmu_list_add(&sort_by, pmu_span_of(table->columns.at[column].name));
+    return pmu_table_arrange(table, &(struct pmu_arrangement){.sort_by = sort_by});
+}
+
+static struct pmu_error *load_symbols(struct pmu_browser *browser)
+{
+    PMU_AUTO_TABLE profile = {0};
+    PMU_TRY(pmu_report_zoom(browser->report, browser->zooms, PMU_ZOOM_LIMIT, &profile));
+    PMU_TRY(sort_by_event(browser, &profile));
+    pmu_table_deinit(&browser->profile);
+    pmu_table_copy(&browser->profile, &profile);
+    forget_chains(browser);
+    browser->pages[PMU_PAGE_SYMBOLS].cursor = 0;
+    pmu_fill_symbols_page(browser);
+    return NULL;
+}
+
+struct pmu_error *pmu_browser_init(struct pmu_browser *browser, struct pmu_report *report)
+{
+    browser->report = report;
+    PMU_TRY(pmu_profile_totals(report->profile, &browser->totals));
+    if (!report->table.row_count)
+        return pmu_fail("there are no samples to browse");
+    size_t column;
+    browser->zooms[PMU_ZOOM_MODULE].key = "dso";
+    browser->zooms[PMU_ZOOM_THREAD].key =
+        pmu_table_find_column(&report->table, "tid", &column) ? "tid" : "comm";
+    browser->shown = browser->totals->events.count > 1 ? PMU_PAGE_EVENTS : PMU_PAGE_SYMBOLS;
+    pmu_fill_events_page(browser);
+    return load_symbols(browser);
+}
+
+// ---- The page of symbols ----
+
+static struct pmu_error *selected_line(const struct pmu_browser *browser, struct pmu_line *line)
+{
+    const struct pmu_page *page = &browser->pages[PMU_PAGE_SYMBOLS];
+    if (page->cursor >= page->lines.count)
+        return pmu_fail("no row is selected");
+    *line = page->lines.at[page->cursor];
+    return NULL;
+}
+
+static struct pmu_error *need_key(const struct pmu_table *table, size_t row, const char *key,
+                                  char **value)
+{
+    *value = pmu_cell_text(table, row, key);
+    return *value ? NULL : pmu_fail("this needs '%s' among the keys", key);
+}
+
+// Whether a row of the whole profile is one of those that make up a row of the zoomed one.
+static bool is_part_of(const struct pmu_browser *browser, size_t part, size_t row)
+{
+    const struct pmu_table *whole = &browser->report->table, *profile = &browser->profile;
+    for (size_t key = 0, column; key < profile->columns.count; key++) {
+        if (profile->columns.at[key].role == PMU_COLUMN_KEY &&
+            pmu_table_find_column(whole, profile->columns.at[key].name, &column) &&
+            pmu_cell_compare(pmu_table_row(whole, part)[column], pmu_table_row(profile, row)[key]))
+            return false;
+    }
+    return true;
+}
+
+static struct pmu_error *toggle_zoom(struct pmu_browser *browser, struct pmu_zoom *zoom)
+{
+    if (zoom->value) {
+        free(PMU_TAKE(zoom->value));
+        return load_symbols(browser);
+    }
+    struct pmu_line line = {0};
+    PMU_TRY(selected_line(browser, &line));
+    struct pmu_table *whole = &browser->report->table;
+    PMU_TRY(sort_by_event(browser, whole));
+    size_t part = 0;
+    while (part + 1 < whole->row_count && !is_part_of(browser, part, line.row))
+        part++;
+    PMU_TRY(need_key(whole, part, zoom->key, &zoom->value));
+    return load_symbols(browser);
+}
+
+static struct pmu_error *load_chains(struct pmu_browser *browser, size_t row)
+{
+    struct pmu_chains *chains = &browser->chains.at[row];
+    if (chains->is_open)
+        return NULL;
+    if (!browser->totals->has_callers)
+        return pmu_fail("the input has no call chains; record with -g");
+    PMU_AUTO_FREE char *symbol = NULL;
+    PMU_TRY(need_key(&browser->profile, row, "sym", &symbol));
+    PMU_AUTO(pmu_list_deinit) struct pmu_list conditions = {0};
+    pmu_each (column, &browser->profile.columns) {
+        PMU_AUTO_FREE char *value = pmu_cell_text(&browser->profile, row, column->name);
+        if (column->role == PMU_COLUMN_KEY)
+            pmu_vec_push(&conditions, pmu_format("%s=%s", column->name, value));
+    }
+    const struct pmu_zoom *thread = &browser->zooms[PMU_ZOOM_THREAD];
+    if (thread->value)
+        pmu_vec_push(&conditions, pmu_format("%s=%s", thread->key, thread->value));
+    struct pmu_graph_query query = {PMU_CALLERS, symbol, conditions, true, MOST_CALLER_ROWS};
+    pmu_table_deinit(&chains->tree);
+    PMU_TRY(pmu_tree_table(browser->totals, &query, &chains->tree));
+    chains->is_open = pmu_alloc(chains->tree.row_count + 1, sizeof(*chains->is_open));
+    return NULL;
+}
+
+static struct pmu_error *fold(struct pmu_browser *browser, int key)
+{
+    struct pmu_line line = {0};
+    PMU_TRY(selected_line(browser, &line));
+    PMU_TRY(load_chains(browser, line.row));
+    struct pmu_chains *chains = &browser->chains.at[line.row];
+    bool *is_open = &chains->is_open[line.node];
+    *is_open = key == 'e' ? !*is_open : key != '-';
+    for (size_t node = 0; key == 'E' && node < chains->tree.row_count; node++)
+        chains->is_open[node] = true;
+    pmu_fill_symbols_page(browser);
+    return NULL;
+}
+
+static struct pmu_error *annotate(struct pmu_browser *browser)
+{
+    struct pmu_line line = {0};
+    PMU_TRY(selected_line(browser, &line));
+    const struct pmu_table *table = line.node ? &browser->chains.at[line.row].tree : &browser->profile;
+    PMU_AUTO_FREE char *module = NULL;
+    PMU_AUTO_FREE char *symbol = NULL;
+    PMU_TRY(need_key(table, line.node ? line.node : line.row, "dso", &module));
+    PMU_TRY(need_key(table, line.node ? line.node : line.row, "sym", &symbol));
+    PMU_AUTO_TABLE listing = {0};
+    PMU_TRY(pmu_listing_table(pmu_annotation_of(browser->report->annotation),
+                              &(struct pmu_listing_options){.module = module, .symbol = symbol},
+                              &listing));
+    if (!listing.row_count)
+        return pmu_fail("the input has no sampled instructions of %s", symbol);
+    pmu_table_deinit(&browser->listing);
+    pmu_lay_out_listing(&listing, &browser->listing);
+    pmu_fill_code_page(browser);
+    browser->shown = PMU_PAGE_CODE;
+    pmu_each (note, &listing.notes) {
+        if (note->kind == PMU_NOTE_WARNING)
+            return pmu_fail("%s", note->text);
+    }
+    return NULL;
+}
+
+static struct pmu_error *press_on_symbols(struct pmu_browser *browser, int key)
+{
+    struct pmu_line line = {0};
+    switch (key) {
+    case PMU_PRESS_ENTER:
+        PMU_TRY(selected_line(browser, &line));
+        return line.node ? fold(browser, 'e') : annotate(browser);
+    case PMU_PRESS_RIGHT:
+    case 'a':
+        return annotate(browser);
+    case 'd':
+        return toggle_zoom(browser, &browser->zooms[PMU_ZOOM_MODULE]);
+    case 't':
+        return toggle_zoom(browser, &browser->zooms[PMU_ZOOM_THREAD]);
+    case '+':
+    case '-':
+    case 'e':
+    case 'E':
+        return fold(browser, key);
+    case 'C':
+        return load_symbols(browser);
+    case '/':
+        browser->is_typing = true;
+        browser->filter.count = 0;
+        pmu_fill_symbols_page(browser);
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+static void type_filter(struct pmu_browser *browser, int key)
+{
+    struct pmu_buffer *filter = &browser->filter;
+    browser->is_typing = key != PMU_PRESS_ENTER && key != PMU_PRESS_ESCAPE;
+    if (key == PMU_PRESS_ESCAPE)
+        filter->count = 0;
+    else if (key == PMU_PRESS_ERASE)
+        filter->count -= filter->count > 0;
+    else if (key >= ' ' && key < PMU_PRESS_UP)
+        pmu_put_char(filter, (char)key);
+    browser->pages[PMU_PAGE_SYMBOLS].cursor = 0;
+    pmu_fill_symbols_page(browser);
+}
+
+// ---- Any page ----
+
+static struct pmu_error *choose_event(struct pmu_browser *browser, size_t event)
+{
+    browser->event = event % browser->totals->events.count;
+    pmu_fill_events_page(browser);
+    if (browser->shown == PMU_PAGE_CODE)
+        pmu_fill_code_page(browser);
+    return load_symbols(browser);
+}
+
+static struct pmu_error *go_back(struct pmu_browser *browser)
+{
+    if (browser->shown > PMU_PAGE_SYMBOLS) {
+        browser->shown = browser->shown == PMU_PAGE_TEXT ? browser->behind_text : PMU_PAGE_SYMBOLS;
+        return NULL;
+    }
+    if (browser->filter.count) {
+        type_filter(browser, PMU_PRESS_ESCAPE);
+        return NULL;
+    }
+    for (size_t i = 0; i < PMU_ZOOM_LIMIT; i++) {
+        if (browser->zooms[i].value)
+            return toggle_zoom(browser, &browser->zooms[i]);
+    }
+    if (browser->totals->events.count > 1)
+        browser->shown = PMU_PAGE_EVENTS;
+    return NULL;
+}
+
+static void show_text(struct pmu_browser *browser, const char *title, const struct pmu_list *lines)
+{
+    if (browser->shown != PMU_PAGE_TEXT)
+        browser->behind_text = browser->shown;
+    browser->shown = PMU_PAGE_TEXT;
+    pmu_fill_text_page(browser, title, lines);
+}
+
+static void show_help(struct pmu_browser *browser)
+{
+    PMU_AUTO(pmu_list_deinit) struct pmu_list lines = {0};
+    for (struct pmu_span line, rest = pmu_span_of(help); pmu_span_cut(rest, '\n', &line, &rest);)
+        pmu_list_add(&lines, line);
+    show_text(browser, "Keys", &lines);
+}
+
+// False if the key is not one that moves the cursor.
+static bool move_cursor(struct pmu_page *page, size_t height, int key)
+{
+    const struct {
+        int key, other_key;
+        size_t up, down;
+    } moves[] = {
+        {PMU_PRESS_UP, 'k', 1, 0},
+        {PMU_PRESS_DOWN, 'j', 0, 1},
+        {PMU_PRESS_PAGE_UP, 'b', height, 0},
+        {PMU_PRESS_PAGE_DOWN, ' ', 0, height},
+        {PMU_PRESS_HOME, 'g', page->lines.count, 0},
+        {PMU_PRESS_END, 'G', 0, page->lines.count},
+    };
+    for (size_t i = 0; i < PMU_COUNT_OF(moves); i++) {
+        if (key == moves[i].key || key == moves[i].other_key) {
+            page->cursor += moves[i].down - PMU_MIN(page->cursor, moves[i].up);
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct pmu_error *press(struct pmu_browser *browser, int key)
+{
+    struct pmu_page *page = &browser->pages[browser->shown];
+    bool is_outermost = browser->shown <= PMU_PAGE_SYMBOLS && !browser->is_typing;
+    if (key == PMU_PRESS_INTERRUPT || (key == 'q' && is_outermost))
+        browser->is_done = true;
+    else if (browser->is_typing)
+        type_filter(browser, key);
+    else if (move_cursor(page, browser->height, key))
+        return NULL;
+    else if (key == '?' || key == 'h')
+        show_help(browser);
+    else if (key == 'i')
+        show_text(browser, "Header", &browser->report->header);
+    else if (key == 'q' || key == PMU_PRESS_LEFT || key == PMU_PRESS_ESCAPE)
+        return go_back(browser);
+    else if (key == PMU_PRESS_TAB)
+        return choose_event(browser, browser->event + 1);
+    else if (key == PMU_PRESS_BACK_TAB)
+        return choose_event(browser, browser->event + browser->totals->events.count - 1);
+    else if (browser->shown == PMU_PAGE_SYMBOLS)
+        return press_on_symbols(browser, key);
+    else if (browser->shown == PMU_PAGE_EVENTS && (key == PMU_PRESS_ENTER || key == PMU_PRESS_RIGHT)) {
+        browser->shown = PMU_PAGE_SYMBOLS;
+        return choose_event(browser, page->cursor);
+    }
+    return NULL;
+}
+
+void pmu_browser_press(struct pmu_browser *browser, int key)
+{
+    browser->status.count = 0;
+    struct pmu_error *error = press(browser, key);
+    if (error)
+        pmu_put(&browser->status, error->message);
+    else if (browser->is_typing)
+        pmu_putf(&browser->status, "/%s", pmu_buffer_text(&browser->filter));
+    pmu_error_destroy(error);
+    struct pmu_page *page = &browser->pages[browser->shown];
+    page->cursor = page->lines.count ? PMU_MIN(page->cursor, page->lines.count - 1) : 0;
+}

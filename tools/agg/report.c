@@ -1,0 +1,130 @@
+#include "tools/agg/report.h"
+
+#include <inttypes.h>
+
+#include "libtrace/analysis/profile/annotation.h"
+
+enum {
+    MOST_RUNS_IN_HEADER = 100
+};
+
+static struct pmu_report *report_of(struct pmu_sink *sink)
+{
+    return PMU_OWNER(sink, struct pmu_report, sink);
+}
+
+static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_batch *batch)
+{
+    PMU_TRY(pmu_send_samples(report_of(sink)->annotation, run, batch));
+    return pmu_send_samples(sink->next, run, batch);
+}
+
+static void describe_run(struct pmu_list *lines, const struct pmu_run *run)
+{
+    const struct pmu_catalog *catalog = &run->catalog;
+    for (pmu_id id = 1; id < catalog->remarks.count; id++) {
+        const struct pmu_remark *remark = &catalog->remarks.at[id];
+        if (remark->kind != PMU_REMARK_WARNING && pmu_run_remark_holds(run, id))
+            pmu_vec_push(lines, pmu_format("%s: %s", pmu_text(catalog, remark->key),
+                                           pmu_text(catalog, remark->value)));
+    }
+    pmu_list_add(lines, pmu_span_of(""));
+}
+
+static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
+{
+    struct pmu_report *report = report_of(sink);
+    if (report->run_count++ < MOST_RUNS_IN_HEADER)
+        describe_run(&report->header, run);
+    PMU_TRY(pmu_send_end(report->annotation, run));
+    return pmu_send_end(sink->next, run);
+}
+
+static struct pmu_error *finish(struct pmu_sink *sink)
+{
+    PMU_TRY(pmu_send_finish(report_of(sink)->annotation));
+    return pmu_send_finish(sink->next);
+}
+
+static void describe_notes(struct pmu_list *lines, const struct pmu_notes *notes)
+{
+    pmu_each (note, notes) {
+        if (note->kind == PMU_NOTE_TOTAL)
+            pmu_vec_push(lines, pmu_format("%s: %" PRIu64, note->key, note->total));
+        else if (note->kind == PMU_NOTE_WARNING)
+            pmu_vec_push(lines, pmu_format("%s: %s", note->key, note->text));
+    }
+}
+
+struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job,
+                                   struct pmu_profile_options *options, bool has_source)
+{
+    static const struct pmu_sink_ops ops = {
+        .samples = take_samples, .end = end_run, .finish = finish};
+    options->default_keys = "comm,tid,dso,sym";
+    options->has_graph = true;
+    report->hides_threads = !options->keys.count;
+    PMU_TRY(pmu_profile_create(options, &report->profile));
+    report->annotation = pmu_annotation_create(PMU_WANT_LINES | PMU_MARGIN_WANTS |
+                                                (has_source ? PMU_WANT_SOURCE : 0));
+    report->sink = (struct pmu_sink){&ops, report->profile,
+                                      report->profile->wants | report->annotation->wants};
+    PMU_TRY(pmu_job_read(job, &report->sink));
+    PMU_TRY(pmu_profile_table(report->profile, &report->table));
+    pmu_notes_merge(&job->notes, &report->table.notes);
+    describe_notes(&report->header, &job->notes);
+    return NULL;
+}
+
+void pmu_report_deinit(struct pmu_report *report)
+{
+    pmu_sink_destroy(report->profile);
+    pmu_sink_destroy(report->annotation);
+    pmu_table_deinit(&report->table);
+    pmu_list_deinit(&report->header);
+}
+
+char *pmu_cell_text(const struct pmu_table *table, size_t row, const char *column_name)
+{
+    size_t column;
+    if (!pmu_table_find_column(table, column_name, &column))
+        return NULL;
+    PMU_AUTO_BUFFER text = {0};
+    pmu_put_cell(&text, pmu_table_row(table, row)[column]);
+    return pmu_span_copy(pmu_buffer_span(&text));
+}
+
+static void keep_rows(struct pmu_table *table, struct pmu_zoom zoom)
+{
+    PMU_AUTO_VEC(size_t) kept = {0};
+    for (size_t row = 0; row < table->row_count; row++) {
+        PMU_AUTO_FREE char *value = pmu_cell_text(table, row, zoom.key);
+        if (value && strcmp(value, zoom.value) == 0)
+            pmu_vec_push(&kept, row);
+    }
+    pmu_table_pick_rows(table, kept.at, kept.count);
+}
+
+struct pmu_error *pmu_report_zoom(const struct pmu_report *report, const struct pmu_zoom *zooms,
+                                   size_t zoom_count, struct pmu_table *table)
+{
+    PMU_AUTO_TABLE part = {0};
+    pmu_table_copy(&part, &report->table);
+    for (size_t i = 0; i < zoom_count; i++) {
+        if (zooms[i].value)
+            keep_rows(&part, zooms[i]);
+    }
+    PMU_AUTO(pmu_list_deinit) struct pmu_list keys = {0};
+    pmu_each (column, &part.columns) {
+        bool is_hidden = report->hides_threads && strcmp(column->name, "tid") == 0;
+        if (column->role == PMU_COLUMN_KEY && !is_hidden)
+            pmu_list_add(&keys, pmu_span_of(column->name));
+    }
+    struct pmu_profile_options options = {keys, .default_keys = "tid", .is_for_people = true};
+    PMU_AUTO_SINK *sink = NULL;
+    PMU_AUTO_RUN *run = pmu_run_create();
+    PMU_TRY(pmu_profile_create(&options, &sink));
+    PMU_TRY(pmu_send_table(sink, run, &part));
+    return pmu_profile_table(sink, table);
+}

@@ -1,0 +1,36 @@
+// All that the browser shows, gathered in one pass, since the input may be a pipe.
+#pragma once
+
+#include "libtrace/analysis/profile/profile.h"
+#include "tools/common/job.h"
+
+struct pmu_report {
+    struct pmu_sink sink;
+    struct pmu_sink *profile, *annotation;
+    struct pmu_table table; // the flat profile
+    bool hides_threads;     // its key `tid` is there only to zoom by
+    struct pmu_list header; // lines about the runs and the report
+    size_t run_count;
+};
+
+#define PMU_AUTO_REPORT PMU_AUTO(pmu_report_deinit) struct pmu_report
+
+// Fills a zeroed report. `options` must outlive it.
+PMU_MUST_CHECK struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job,
+                                                  struct pmu_profile_options *options,
+                                                  bool has_source);
+void pmu_report_deinit(struct pmu_report *report);
+
+// Keeps the rows whose cell in `key` reads `value`, unless `value` is NULL.
+struct pmu_zoom {
+    const char *key;
+    char *value;
+};
+
+// Fills an empty table with the profile of those rows. Percentages stay those of the whole.
+PMU_MUST_CHECK struct pmu_error *pmu_report_zoom(const struct pmu_report *report,
+                                                  const struct pmu_zoom *zooms, size_t zoom_count,
+                                                  struct pmu_table *table);
+
+// The text of a row's cell, to be freed; NULL if there is no such column.
+char *pmu_cell_text(const struct pmu_table *table, size_t row, const char *column_name);
