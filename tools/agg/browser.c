@@ -88,7 +88,7 @@ struct pmu_error *pmu_browser_init(struct pmu_browser *browser, struct pmu_repor
 
 // ---- The page of symbols ----
 
-static struct pmu_error *selected_line(const struct pmu_browser *browser, struct pmu_line *line)
+static struct pmu_error *selected_line(const struct pmu_browser *browser, struct pmu_page_line *line)
 {
     const struct pmu_page *page = &browser->pages[PMU_PAGE_SYMBOLS];
     if (page->cursor >= page->lines.count)
@@ -123,7 +123,7 @@ static struct pmu_error *toggle_zoom(struct pmu_browser *browser, struct pmu_zoo
         free(PMU_TAKE(zoom->value));
         return load_symbols(browser);
     }
-    struct pmu_line line = {0};
+    struct pmu_page_line line = {0};
     PMU_TRY(selected_line(browser, &line));
     struct pmu_table *whole = &browser->report->table;
     PMU_TRY(sort_by_event(browser, whole));
@@ -161,7 +161,7 @@ static struct pmu_error *load_chains(struct pmu_browser *browser, size_t row)
 
 static struct pmu_error *fold(struct pmu_browser *browser, int key)
 {
-    struct pmu_line line = {0};
+    struct pmu_page_line line = {0};
     PMU_TRY(selected_line(browser, &line));
     PMU_TRY(load_chains(browser, line.row));
     struct pmu_chains *chains = &browser->chains.at[line.row];
@@ -175,7 +175,7 @@ static struct pmu_error *fold(struct pmu_browser *browser, int key)
 
 static struct pmu_error *annotate(struct pmu_browser *browser)
 {
-    struct pmu_line line = {0};
+    struct pmu_page_line line = {0};
     PMU_TRY(selected_line(browser, &line));
     const struct pmu_table *table = line.node ? &browser->chains.at[line.row].tree : &browser->profile;
     PMU_AUTO_FREE char *module = NULL;
@@ -201,7 +201,7 @@ static struct pmu_error *annotate(struct pmu_browser *browser)
 
 static struct pmu_error *press_on_symbols(struct pmu_browser *browser, int key)
 {
-    struct pmu_line line = {0};
+    struct pmu_page_line line = {0};
     switch (key) {
     case PMU_PRESS_ENTER:
         PMU_TRY(selected_line(browser, &line));

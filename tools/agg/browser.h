@@ -22,7 +22,7 @@ enum pmu_browser_key {
     PMU_PRESS_BACK_TAB,
 };
 
-struct pmu_line {
+struct pmu_page_line {
     const char *text; // safe for a terminal
     double share;     // in percent, to colour it by
     size_t row;       // of the profile, on the page of symbols
@@ -31,7 +31,7 @@ struct pmu_line {
 
 struct pmu_page {
     const char *title, *heading;
-    PMU_VEC(struct pmu_line) lines;
+    PMU_VEC(struct pmu_page_line) lines;
     size_t cursor;
     struct pmu_arena arena;
 };

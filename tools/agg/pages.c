@@ -38,7 +38,7 @@ void pmu_fill_text_page(struct pmu_browser *browser, const char *title, const st
     PMU_AUTO_BUFFER line = {0};
     pmu_each (item, text) {
         pmu_put(&line, *item);
-        pmu_vec_push(&page->lines, (struct pmu_line){take_text(page, &line)});
+        pmu_vec_push(&page->lines, (struct pmu_page_line){take_text(page, &line)});
     }
 }
 
@@ -51,7 +51,7 @@ void pmu_fill_events_page(struct pmu_browser *browser)
     pmu_each (number, &browser->totals->events.order) {
         const struct pmu_event_total *event = &browser->totals->events.at[*number];
         pmu_putf(&text, "%10" PRIu64 "  %s", event->cost.samples, event->name);
-        pmu_vec_push(&page->lines, (struct pmu_line){take_text(page, &text)});
+        pmu_vec_push(&page->lines, (struct pmu_page_line){take_text(page, &text)});
     }
 }
 
@@ -130,7 +130,7 @@ static void add_callers(struct pmu_browser *browser, size_t row)
         PMU_AUTO_FREE char *name = pmu_cell_text(&chains->tree, node, "sym");
         pmu_put_repeated(&text, ' ', 2 * depth + 1);
         pmu_putf(&text, "%c %6.2f%% %s", fold_mark(chains, node), share, name);
-        pmu_vec_push(&page->lines, (struct pmu_line){take_text(page, &text), 0, row, node});
+        pmu_vec_push(&page->lines, (struct pmu_page_line){take_text(page, &text), 0, row, node});
     }
 }
 
@@ -164,7 +164,7 @@ static void add_symbol(struct pmu_browser *browser, size_t row, const size_t *wi
     pmu_putf(&text, " %7.2f%% %9.0f", own, samples);
     for (size_t key = 0; key < count_keys(table); key++)
         put_key(&text, pmu_table_row(table, row)[key], widths[key]);
-    pmu_vec_push(&page->lines, (struct pmu_line){take_text(page, &text), own, row});
+    pmu_vec_push(&page->lines, (struct pmu_page_line){take_text(page, &text), own, row});
     add_callers(browser, row);
 }
 
@@ -219,7 +219,7 @@ void pmu_fill_code_page(struct pmu_browser *browser)
     page->heading = pmu_arena_copy(&page->arena, line).at;
     for (size_t row = 0; row < table->row_count; row++) {
         pmu_span_cut(rest, '\n', &line, &rest);
-        struct pmu_line added = {pmu_arena_copy(&page->arena, line).at};
+        struct pmu_page_line added = {pmu_arena_copy(&page->arena, line).at};
         find_figure(browser, table, row, "pct", &added.share);
         pmu_vec_push(&page->lines, added);
         if (added.share > page->lines.at[page->cursor].share)

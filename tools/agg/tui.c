@@ -63,7 +63,7 @@ static struct pmu_error *start_screen(struct terminal *terminal)
 // Fills the whole line, and cuts the text at its end.
 static void draw_line(int y, const char *text, attr_t style)
 {
-    attrset(style);
+    attrset((int)style);
     mvhline(y, 0, ' ' | style, COLS);
     move(y, 0);
     mbstate_t state = {0};
@@ -109,7 +109,7 @@ static void draw(struct terminal *terminal, struct pmu_browser *browser)
     draw_line(0, page->title, A_REVERSE);
     draw_line(1, page->heading, A_BOLD);
     for (size_t i = *first; i < page->lines.count && i < *first + browser->height; i++) {
-        const struct pmu_line *line = &page->lines.at[i];
+        const struct pmu_page_line *line = &page->lines.at[i];
         draw_line((int)(i - *first) + 2, line->text,
                   i == page->cursor ? A_REVERSE : style_of(terminal, line->share));
     }

@@ -51,8 +51,8 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
 static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
                                      const struct pmu_count *counts, size_t count)
 {
-    (void)run, (void)counts, (void)count;
-    annotator_of(sink)->has_counts = true;
+    (void)counts, (void)count;
+    annotator_of(sink)->has_counts |= pmu_run_only_counts(run);
     return NULL;
 }
 

@@ -157,6 +157,15 @@ double pmu_costs_top_share(const struct pmu_costs *costs, const struct pmu_event
     return top;
 }
 
+bool pmu_run_only_counts(const struct pmu_run *run)
+{
+    for (size_t id = 1; id < run->catalog.events.count; id++) {
+        if (run->catalog.events.at[id].kind == PMU_EVENT_SAMPLED)
+            return false;
+    }
+    return true;
+}
+
 struct pmu_error *pmu_account_for_counts(const struct pmu_event_totals *events,
                                          struct pmu_notes *notes)
 {

@@ -93,7 +93,10 @@ int pmu_costs_compare(const struct pmu_costs *costs, const struct pmu_event_tota
 double pmu_costs_top_share(const struct pmu_costs *costs, const struct pmu_event_totals *events,
                            size_t item);
 
-// For an input that had counts: a warning that they are left out, or an error if that leaves
+// Whether a run only counts. The counts beside the samples of a recording are their totals.
+bool pmu_run_only_counts(const struct pmu_run *run);
+
+// For an input that had such runs: a warning that they are left out, or an error if that leaves
 // nothing.
 PMU_MUST_CHECK struct pmu_error *pmu_account_for_counts(const struct pmu_event_totals *events,
                                                         struct pmu_notes *notes);
