@@ -17,6 +17,7 @@ struct walk {
 void pmu_chains_deinit(struct pmu_chains *chains)
 {
     pmu_memo_deinit(&chains->whole);
+    free(chains->forks.slots);
     for (size_t i = 0; i < PMU_CHAIN_TRAILS; i++)
         pmu_vec_deinit(&chains->trails[i].steps);
     pmu_vec_deinit(&chains->steps);
@@ -65,6 +66,38 @@ static bool is_same_step(const struct pmu_chain_step *a, const struct pmu_chain_
     return a->address == b->address && a->mode == b->mode && a->role == b->role;
 }
 
+static bool is_same_frame(struct pmu_frame a, struct pmu_frame b)
+{
+    return a.location == b.location && a.caller == b.caller;
+}
+
+// The new frames of a chain are added one after another, so most frames directly follow their
+// callers. Those are found there and need no index, which would miss the cache at every step.
+static pmu_id intern_frame(struct pmu_chains *chains, struct pmu_catalog *catalog,
+                           struct pmu_frame frame)
+{
+    pmu_id next = frame.caller + 1;
+    if (next == catalog->frames.count)
+        pmu_vec_push(&catalog->frames, frame);
+    if (is_same_frame(catalog->frames.at[next], frame))
+        return next;
+
+    struct pmu_index *index = &chains->forks;
+    if (pmu_index_is_full(index))
+        pmu_index_grow(index);
+    uint32_t hash = pmu_hash_row(&frame, sizeof(frame));
+    size_t at = hash & index->mask;
+    for (; index->slots[at].position; at = (at + 1) & index->mask) {
+        pmu_id id = index->slots[at].position - 1;
+        if (index->slots[at].hash == hash && is_same_frame(catalog->frames.at[id], frame))
+            return id;
+    }
+    pmu_vec_push(&catalog->frames, frame);
+    index->slots[at] = (struct pmu_index_slot){hash, (uint32_t)catalog->frames.count};
+    index->used++;
+    return (pmu_id)catalog->frames.count - 1;
+}
+
 static pmu_id walk_chain(struct pmu_chains *chains, struct pmu_spaces *spaces,
                          const struct pmu_task *task, struct walk walk)
 {
@@ -89,7 +122,8 @@ static pmu_id walk_chain(struct pmu_chains *chains, struct pmu_spaces *spaces,
             pmu_spaces_locate(spaces, task, steps[i].mode, steps[i].address, steps[i].role);
     pmu_id frame = shared ? trail->steps.at[shared - 1].frame : 0;
     while (left--) {
-        frame = pmu_intern_frame(spaces->modules.catalog, steps[left].frame, frame);
+        frame = intern_frame(chains, spaces->modules.catalog,
+                             (struct pmu_frame){steps[left].frame, frame});
         steps[left].frame = frame;
         trail->steps.at[trail->steps.count++] = steps[left];
     }

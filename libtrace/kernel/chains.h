@@ -24,7 +24,8 @@ enum {
 
 // A zeroed one is ready for use.
 struct pmu_chains {
-    struct pmu_memo whole; // by the 128-bit hash of a chain
+    struct pmu_memo whole;  // by the 128-bit hash of a chain
+    struct pmu_index forks; // the frames that do not directly follow their callers
     struct pmu_chain_trail trails[PMU_CHAIN_TRAILS];
     PMU_VEC(struct pmu_chain_step) steps;
 };

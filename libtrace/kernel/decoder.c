@@ -9,7 +9,7 @@
 
 enum {
     PROGRESS_BYTES = 4 * 1024 * 1024,
-    PREFETCH_BYTES = 2048,
+    PREFETCH_RECORDS = 16,
 };
 
 // A counter that samples read. An inherited one has a total for each thread.
@@ -158,7 +158,7 @@ static inline struct pmu_error *decode_sample(struct pmu_kernel_decoder *decoder
 {
     bool swapped = decoder->options.is_swapped;
     const struct pmu_event_layout *layout = pmu_layout_of_sample(&decoder->layouts, record);
-    if (!layout || !decoder->run->catalog.events.at[layout->event].fields) {
+    if (!layout || !layout->fields) {
         decoder->losses.ownerless_samples++;
         return pmu_kernel_decoder_keep(decoder, PERF_RECORD_SAMPLE,
                                        pmu_load_header(record.at, swapped).misc,
@@ -243,7 +243,7 @@ static struct pmu_error *enqueue(struct pmu_kernel_decoder *decoder, struct pmu_
     bool swapped = decoder->options.is_swapped;
     const char *at = bytes.at, *end = bytes.at + bytes.size;
     for (size_t size; (size = next_size(pmu_span(at, (size_t)(end - at)), swapped)); at += size) {
-        __builtin_prefetch(at + PMU_MIN(PREFETCH_BYTES, end - at));
+        __builtin_prefetch(at + PMU_MIN(PREFETCH_RECORDS * size, (size_t)(end - at)));
         struct pmu_record_header header = pmu_load_header(at, swapped);
         uint64_t time = pmu_record_time(&decoder->layouts, at, header);
         if (time == 0 || time == UINT64_MAX) {

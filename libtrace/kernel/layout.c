@@ -116,7 +116,7 @@ static void define_event(struct pmu_layouts *layouts, struct pmu_catalog *catalo
     PMU_AUTO_BUFFER bytes = {0};
     pmu_attr_put_little_endian(&bytes, description->attr, layouts->swapped);
     struct pmu_event event = {
-        .fields = description->is_counted ? 0 : layout->fields,
+        .fields = layout->fields,
         .period = has_frequency ? 0 : attr->period,
         .frequency = has_frequency ? attr->period : 0,
         .branch_filter = attr->branch_filter,
@@ -145,6 +145,8 @@ pmu_id pmu_layouts_add(struct pmu_layouts *layouts, struct pmu_run *run,
     layout.fields = fields_of(&layout.attr) | pmu_ibs_fields(layout.ibs);
     if (layout.fields & PMU_BRANCH_FIELDS && layout.has_branch_counters)
         layout.fields |= PMU_FIELD(BRANCH_COUNTERS);
+    if (description->is_counted)
+        layout.fields = 0;
     define_event(layouts, &run->catalog, description, &layout);
     if (layout.attr.sample_type & ~(uint64_t)PMU_KNOWN_SAMPLE_BITS)
         pmu_run_warn(run, "the samples have parts newer than this version, which were not read");
