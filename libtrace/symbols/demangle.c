@@ -1,8 +1,7 @@
 #include "libtrace/symbols/demangle.h"
 
 #include <libiberty/demangle.h>
-
-#include "libtrace/base/set.h"
+#include <xxhash.h>
 
 enum {
     RUST_HASH_SIZE = 17 // "h" and 16 digits
@@ -49,11 +48,6 @@ void pmu_put_parameters(struct pmu_buffer *text, const char *name)
         pmu_put(text, found + strlen(plain));
 }
 
-static uint64_t mix(uint64_t hash, const char *word, size_t size)
-{
-    return pmu_hash_mix(hash, pmu_hash_row(word, size));
-}
-
 // Hashes the identifiers that a mangled name starts with. Linkage, cv-qualifiers, the variant of
 // a constructor, parameters and Rust's hash all stay out, since none of them is shown.
 uint64_t pmu_name_stem(const char *name)
@@ -61,7 +55,7 @@ uint64_t pmu_name_stem(const char *name)
     if (strncmp(name, "_R", 2) == 0)
         return 0;
     if (strncmp(name, "_Z", 2) != 0)
-        return mix(0, name, strlen(name));
+        return XXH3_64bits(name, strlen(name));
     size_t prefix = strspn(name, "_ZNKVROL");
     bool is_nested = memchr(name, 'N', prefix);
     const char *at = name + prefix;
@@ -76,7 +70,7 @@ uint64_t pmu_name_stem(const char *name)
         size_t size = strtoul(at, &word, 10);
         size = strnlen(word, size);
         if (!is_nested || size != RUST_HASH_SIZE || word[0] != 'h')
-            hash = mix(hash, word, size);
+            hash = XXH3_64bits_withSeed(word, size, hash);
         at = word + size;
     } while (is_nested);
     return hash;

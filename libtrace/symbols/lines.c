@@ -11,6 +11,9 @@ enum {
     MAX_NESTING = 1024,
     // Linkers point what they discarded at 0, or at 1 where 0 would end a list.
     LAST_TOMBSTONE = 1,
+    // Units count down, so that of several that describe one function the first wins, as it did
+    // in the linker.
+    FIRST_UNIT = INT32_MAX,
 };
 
 // A function, or a call that was inlined into one.
@@ -124,7 +127,7 @@ struct pmu_lines *pmu_lines_create(struct pmu_elf *elf, bool keep_mangled)
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL;
          dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
-        if (die.addr && add_ranges(&lines->unit_ranges, &die, lines->units.count + 1))
+        if (die.addr && add_ranges(&lines->unit_ranges, &die, FIRST_UNIT - lines->units.count))
             pmu_vec_push(&lines->units, (struct unit){.die = die});
     return lines;
 }
@@ -219,6 +222,13 @@ static void read_unit(struct unit *unit)
     find_bodies(unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0, 0);
 }
 
+// libdw has put the unit's directory in front of some paths already, even if it is relative.
+static bool lies_under(const char *path, const char *directory)
+{
+    struct pmu_span rest = pmu_span_of(path);
+    return pmu_span_take(&rest, directory) && pmu_span_starts(rest, "/");
+}
+
 static pmu_id intern_path(struct pmu_lines *lines, struct pmu_catalog *catalog,
                           const struct unit *unit, const char *path)
 {
@@ -226,9 +236,7 @@ static pmu_id intern_path(struct pmu_lines *lines, struct pmu_catalog *catalog,
         return 0;
     struct pmu_buffer *whole = &lines->scratch;
     whole->count = 0;
-    // Under a relative directory, libdw has already put that in front of some paths.
-    if (path[0] != '/' && unit->directory &&
-        !(unit->directory[0] != '/' && pmu_span_starts(pmu_span_of(path), unit->directory))) {
+    if (path[0] != '/' && unit->directory && !lies_under(path, unit->directory)) {
         pmu_put(whole, unit->directory);
         pmu_put_char(whole, '/');
     }
@@ -312,7 +320,7 @@ pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog,
     uint32_t rank = pmu_ranges_find(&lines->unit_ranges, 0, query->address);
     if (!rank)
         return 0;
-    struct unit *unit = &lines->units.at[rank - 1];
+    struct unit *unit = &lines->units.at[FIRST_UNIT - rank];
     if (!unit->is_read)
         read_unit(unit);
     struct position position = position_of(unit, query);

@@ -70,20 +70,29 @@ static struct pmu_symbol_table *table_of_module(struct pmu_listing *listing, str
     return &listing->modules.at[id];
 }
 
+// A kernel has over 100,000 lines, so these go by the fixed layout and not word by word.
 static void add_kernel_symbol(struct pmu_listing *listing, struct pmu_span line)
 {
+    size_t digits = strspn(line.at, "0123456789abcdef");
+    if (digits > 2 * sizeof(uint64_t) || line.size < digits + strlen(" T x"))
+        return;
     uint64_t address = 0;
-    if (!pmu_parse_hex(pmu_span_take_word(&line), &address) || !address)
+    for (size_t i = 0; i < digits; i++)
+        address = address << 4 | (uint64_t)((line.at[i] & 0xf) + 9 * (line.at[i] >> 6));
+    char type = line.at[digits + 1];
+    line = pmu_span_after(line, digits + strlen(" T "));
+    struct pmu_span name = pmu_span_head(line, strcspn(line.at, " \t\r\n"));
+    if (!address || !name.size || name.at[0] == '$')
         return;
-    struct pmu_span type = pmu_span_take_word(&line), name = pmu_span_take_word(&line);
-    if (type.size != 1 || !name.size || name.at[0] == '$')
-        return;
-    for (size_t i = 0; name.at[0] == '_' && i < PMU_COUNT_OF(anchors); i++)
+    for (size_t i = 0; name.size <= strlen("_stext") && i < PMU_COUNT_OF(anchors); i++)
         if (pmu_span_is(name, anchors[i]))
             *pmu_map_slot(&listing->address_of_anchor, i) = address;
-    if (!strchr("tTwWdDbBrR", type.at[0]))
+    if (type != 't' && type != 'T' && !strchr("wWdDbBrR", type))
         return;
-    struct pmu_symbol_table *table = table_of_module(listing, pmu_span_trim(line));
+    struct pmu_symbol_table *table =
+        name.size == line.size
+            ? &listing->symbols
+            : table_of_module(listing, pmu_span_trim(pmu_span_after(line, name.size)));
     pmu_vec_push(&table->entries, (struct pmu_table_entry){.address = address,
                                                            .size = MAX_SYMBOL_SIZE,
                                                            .name = terminate(listing, name)});

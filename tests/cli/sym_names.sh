@@ -115,7 +115,7 @@ check_plt() {
     "${@:2}" -O1 -shared -fPIC -nostdlib -Wl,--build-id calls.c -o app
     {
         maps app
-        "$1" -d app | awk '/<both>:/, /^$/' | grep -E '\s(call[lq]?|bl)\s' | grep -v -e pc_thunk -e '<both' |
+        "$1" -d app | awk '/<both>:/, /^$/' | grep -E '\s(call[lq]?|bl)\s' | grep -v pc_thunk |
             sed -E 's/.*\s(0x)?([0-9a-f]+) <.*/\2/' | while read -r target; do
             printf 'sample %x\nsample %x\n' $((0x$target + BASE)) $((0x$target + BASE + 4))
         done
@@ -194,13 +194,24 @@ test_return_address_is_named_after_the_call() {
     assert_equal "$(listed callers perf.data)" outer
 }
 
+# The page of the file that holds .data, and the anonymous pages of .bss after it.
+maps_of_data() {
+    local offset address size
+    read -r offset address size < <(readelf -lW "$1" | awk '$1 == "LOAD" && $7 == "RW" { print $2, $3, $5 }')
+    size=$((((address & 4095) + size + 4095) & ~4095))
+    address=$((BASE + (address & ~4095)))
+    printf 'data %x %x %x %s %s\n' "$address" "$size" $((offset & ~4095)) "$PWD/$1" "$(build_id "$1")"
+    printf 'data %x 2000 0 //anon\n' $((address + size))
+}
+
 test_variables() {
     usual_app
     {
-        echo "kind data" && maps app
+        echo "kind data" && maps app && maps_of_data app
         echo "sample $(addresses app main) $(addresses app table 40)"
+        echo "sample $(addresses app main) $(addresses app table 4095)"
     } | sym-recording perf.data
-    assert_equal "$(stored data 3 perf.data)" table
+    assert_equal "$(stored data 3 perf.data)" $'table\ntable'
 }
 
 # Some byte of the first namesake has the whole inline chain.

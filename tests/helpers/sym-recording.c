@@ -3,7 +3,7 @@
 //   arch|host|release WORD                     first, if at all
 //   kind branches|calls|dump|data              what the samples carry besides an ip; also first
 //   map START SIZE OFFSET PATH [ID [INODE GENERATION]]   "-" for no build id; top bit set: kernel
-//   pid PID
+//   data START SIZE OFFSET PATH [ID]           a mapping that is not executable
 //   sample IP [NUMBER...]                      callers, FROM TO pairs, or a data address
 //   dump IP FILE                               perf's user registers as 64-bit words, then the stack
 #include <stdio.h>
@@ -60,9 +60,9 @@ static void set_kind(struct recording *recording, struct pmu_span kind)
     }
 }
 
-static void add_mapping(struct recording *recording, struct pmu_span line)
+static void add_mapping(struct recording *recording, struct pmu_span line, bool is_data)
 {
-    struct perf_mapping mapping = {.origin = recording->origin};
+    struct perf_mapping mapping = {.origin = recording->origin, .is_data = is_data};
     mapping.start = take_number(&line);
     mapping.size = take_number(&line);
     mapping.offset = take_number(&line);
@@ -118,15 +118,15 @@ static void obey(struct recording *recording, struct pmu_span line)
         perf_put_string(writer, &writer->features[feature], take_text(recording, &line));
     } else if (pmu_span_is(verb, "kind")) {
         set_kind(recording, pmu_span_trim(line));
-    } else if (pmu_span_is(verb, "pid")) {
-        recording->origin.pid = recording->origin.tid = (uint32_t)take_number(&line);
     } else {
         if (!writer->event_count)
             perf_add_event(writer, "cycles", recording->attr);
-        void (*add)(struct recording *, struct pmu_span) = pmu_span_is(verb, "map") ? add_mapping
-                                                           : pmu_span_is(verb, "dump") ? add_dump
-                                                                                       : add_sample;
-        add(recording, line);
+        if (pmu_span_is(verb, "sample"))
+            add_sample(recording, line);
+        else if (pmu_span_is(verb, "dump"))
+            add_dump(recording, line);
+        else
+            add_mapping(recording, line, pmu_span_is(verb, "data"));
     }
 }
 
