@@ -8,6 +8,7 @@
 
 enum {
     LONGEST_ROW = 64 * 1024,
+LINES_ALWAYS_TRIED = 10 * 1000,
     LONGEST_QUOTE = 60, // of a line, in a message
 };
 
@@ -438,37 +439,45 @@ static struct pmu_error *import_log(const struct pmu_import *import)
     return log.runs.sent ? NULL : pmu_fail("there are no counts of perf stat in it");
 }
 
+// Whether a line far into a log is worth parsing: it has a mark of perf's in it.
+static bool has_telltale(struct pmu_span line)
+{
+    static const char *const telltales[] = {"#", "%", "<not ", "100.00", "100,00", "seconds", "cycles", "clock"};
+    for (size_t i = 0; i < PMU_COUNT_OF(telltales); i++)
+        if (pmu_span_contains(line, telltales[i]))
+            return true;
+    return false;
+}
+
 static enum pmu_likeness recognize(struct pmu_span head, enum dialect dialect)
 {
     PMU_AUTO_BUFFER scratch = {0};
     struct pmu_stat_csv csv = {0};
     struct pmu_stat_row row;
-    enum pmu_likeness likeness = PMU_UNLIKE;
-    if (dialect == TEXT && pmu_span_contains(head, HEADER))
-        return PMU_CERTAIN;
-    if (dialect == JSON && pmu_span_contains(head, "\"counter-value\"") &&
-        !pmu_span_contains(head, "\"rows\""))
-        return PMU_LIKELY;
+    size_t lines = 0, plausible = 0;
+    bool has_hint = false;
     while (head.size) {
         struct pmu_span line, number;
         pmu_span_cut(head, '\n', &line, &head);
-        if (line.size > LONGEST_ROW)
+        if (line.size > LONGEST_ROW || !pmu_span_trim(line).size ||
+            (++lines > LINES_ALWAYS_TRIED && !has_telltale(line)))
             continue;
         line = without_margin(pmu_plain_text(line, &scratch), pmu_span("", 0));
         enum pmu_stat_evidence evidence = parse_as(dialect, line, 0, &csv, &row);
         const char *fact = dialect == TEXT ? parse_footer(line, &number) : NULL;
         if (evidence == PMU_STAT_CONVINCING || (fact && strcmp(fact, PMU_FACT_ELAPSED) == 0))
             return PMU_LIKELY;
-        if (evidence == PMU_STAT_PLAUSIBLE || (evidence == PMU_STAT_BROKEN && row.problem) ||
-            (dialect == TEXT && pmu_span_starts(pmu_span_trim(line), "#           time ")))
-            likeness = PMU_POSSIBLE;
+        plausible += evidence == PMU_STAT_PLAUSIBLE;
+        has_hint |= (evidence == PMU_STAT_PLAUSIBLE && pmu_is_known_event(row.reading.name)) ||
+                    (evidence == PMU_STAT_BROKEN && row.problem) ||
+                    (dialect == TEXT && pmu_span_contains(line, "#           time "));
     }
-    return likeness;
+    return has_hint || 2 * plausible > lines ? PMU_POSSIBLE : PMU_UNLIKE;
 }
 
 static enum pmu_likeness recognize_text(struct pmu_span head)
 {
-    return recognize(head, TEXT);
+    return pmu_span_contains(head, HEADER) ? PMU_CERTAIN : recognize(head, TEXT);
 }
 
 static enum pmu_likeness recognize_csv(struct pmu_span head)
@@ -478,7 +487,9 @@ static enum pmu_likeness recognize_csv(struct pmu_span head)
 
 static enum pmu_likeness recognize_json(struct pmu_span head)
 {
-    return recognize(head, JSON);
+    if (pmu_span_contains(head, "\"counter-value\""))
+        return PMU_LIKELY;
+    return pmu_span_contains(head, "{\"") ? recognize(head, JSON) : PMU_UNLIKE;
 }
 
 const struct pmu_importer pmu_stat_importer = {"stat", true, recognize_text, import_log};

@@ -193,7 +193,7 @@ static bool take_names(struct pmu_span text, struct pmu_stat_row *row)
             return false;
     }
     return pmu_could_be_event(words[event]) && !(count == 1 && pmu_is_known_unit(words[0])) &&
-           !pmu_numeral_marks(row->cgroup);
+           !pmu_numeral_marks(row->cgroup) && !pmu_span_starts(row->cgroup, "(");
 }
 
 static bool looks_like_row(struct pmu_span text)
@@ -218,10 +218,8 @@ static enum pmu_stat_evidence weigh(const struct pmu_stat_row *row, bool is_alig
         return PMU_STAT_CONVINCING;
     if (pmu_is_known_event(reading->name))
         return is_aligned || reading->unit.size ? PMU_STAT_CONVINCING : PMU_STAT_PLAUSIBLE;
-    return is_aligned ||
-                   (pmu_span_contains(reading->name, "_") && !pmu_span_contains(reading->name, "."))
-               ? PMU_STAT_PLAUSIBLE
-               : PMU_STAT_FAINT;
+    bool is_grouped = row->marks != PMU_MARKS_EITHER && !reading->count.value.exponent;
+    return (is_aligned || is_grouped) && !row->cgroup.size ? PMU_STAT_PLAUSIBLE : PMU_STAT_FAINT;
 }
 
 // "TopdownL1 (cpu_core)  # 2.8 %  tma_bad_speculation", or a metric that is on its own.
@@ -247,7 +245,8 @@ enum pmu_stat_evidence pmu_stat_parse_text(struct pmu_span line, char mark,
     if (!starts_with_value(front) && !looks_like_row(front))
         return has_whole_tail ? take_heading(front, row) : PMU_STAT_OTHER;
     struct pmu_span value = take_value(&names);
-    if (!take_names(names, row) || !pmu_stat_row_set_value(row, value, mark) || !has_whole_tail)
+    bool has_exponent = pmu_is_digit(value.at[0]) && pmu_span_contains(value, "e");
+if (has_exponent || !take_names(names, row) || !pmu_stat_row_set_value(row, value, mark) || !has_whole_tail)
         return looks_like_row(front) || row->metric_count ? PMU_STAT_BROKEN : PMU_STAT_OTHER;
     enum pmu_stat_evidence evidence = weigh(row, blanks_at(names) > 1);
     // perf leaves out the share of a counter that ran all the time.

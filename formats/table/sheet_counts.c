@@ -9,7 +9,7 @@
 
 // The columns that say something of a count. Any other is a key.
 enum part {
-    EVENT,
+EVENT,
     VALUE,
     UNIT,
     STATUS,
@@ -255,6 +255,22 @@ static struct pmu_error *send_entries(const struct counts *counts, bool has_vari
     return pmu_ledger_end(&ledger, sink);
 }
 
+// The notes of pmu-cat's table give the time of all its runs together, so they tell it for one.
+static void take_over_notes(struct pmu_run *run, const struct pmu_notes *notes)
+{
+    static const char facts[] = PMU_FACT_CPU " " PMU_FACT_CPUID " " PMU_FACT_SMT " " PMU_FACT_SYSTEM_WIDE " " PMU_FACT_SALVAGED;
+    pmu_each (note, notes) {
+        if (note->kind == PMU_NOTE_WARNING)
+            pmu_run_warn(run, "%s", note->text);
+        else if (note->kind == PMU_NOTE_TEXT && pmu_is_among(pmu_span_of(note->key), facts))
+            pmu_run_set_fact(run, note->key, "%s", note->text);
+    }
+    const struct pmu_note *runs = pmu_notes_find(notes, "runs");
+    const struct pmu_note *elapsed = pmu_notes_find(notes, "elapsed_ns");
+    if (runs && runs->total == 1 && elapsed)
+        pmu_run_set_fact(run, PMU_FACT_ELAPSED, "%.9f", (double)elapsed->total * 1e-9);
+}
+
 struct pmu_error *pmu_sheet_send_counts(const struct pmu_sheet *sheet, struct pmu_run *model,
                                         struct pmu_sink *sink)
 {
@@ -269,9 +285,7 @@ struct pmu_error *pmu_sheet_send_counts(const struct pmu_sheet *sheet, struct pm
             counts.marks_of[part] = pmu_sheet_column_marks(sheet, column);
     }
     counts.column_of[EVENT] = event_column(sheet);
-    pmu_each (note, &sheet->notes)
-        if (note->kind == PMU_NOTE_WARNING)
-            pmu_run_warn(model, "%s", note->text);
+    take_over_notes(model, &sheet->notes);
     if (has_variants) {
         for (size_t column = 1; column < sheet->names.count; column++)
             if (column != counts.column_of[UNIT])

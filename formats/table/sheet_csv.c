@@ -157,6 +157,15 @@ static bool is_event_and_value(const struct record *record)
            (record->filled == 2 || pmu_is_known_unit(record->cells.at[2]));
 }
 
+// Only a column of row numbers, which comes first, goes without a name.
+static bool names_all(const struct record *record)
+{
+    for (size_t i = 1; i < record->filled; i++)
+        if (!record->cells.at[i].size)
+            return false;
+    return record->filled > 1 + !record->cells.at[0].size;
+}
+
 static struct header judge(struct pmu_text at, char separator)
 {
     PMU_AUTO(pmu_arena_deinit) struct pmu_arena arena = {0};
@@ -175,7 +184,7 @@ static struct header judge(struct pmu_text at, char separator)
     bool is_known = names_events(&names);
     if (has_row && !row.is_comment && row.cells.count >= names.filled &&
         row.filled <= names.filled && has_number(&row) &&
-        (names.filled > 1 || (is_known && separator == '\t')))
+        (names_all(&names) || (is_known && names.filled > 1) || (is_known && separator == '\t')))
         header.fit = is_known || pmu_is_known_event(row.cells.at[0]) ? NAMES_AND_ROWS : ROWS_MATCH;
     else if (is_known && names.filled > 1 && !names.is_comment)
         header.fit = NAMES_ALONE;

@@ -1,0 +1,293 @@
+#!/usr/bin/env bash
+# Reading the logs of perf stat and likwid-perfctr. The logs here are made up in their likeness.
+# shellcheck source=tests/support/harness.sh
+source "$(dirname "$0")/../support/harness.sh"
+
+# reads_as FIELDS EXPECTED [OPTION]...: the log on standard input gives these rows, without a
+# warning. Cells are joined by colons and rows by blanks; printed metrics come only if asked for.
+reads_as() {
+    pmu-cat --strict -f tsv -F "$1,status" "${@:3}" >table
+    assert_equal "$(awk -F '\t' -v OFS=: -v all="${WITH_PRINTED:-}" '
+        NR > 1 && !/^#/ && (all || $NF != "printed") {
+            if ($NF == "ok" || $NF == "printed") NF--
+            $1 = $1
+            printf "%s%s", separator, $0
+            separator = " "
+        }' table)" "$2"
+}
+
+# fact LOG NAME: the value in each run.
+fact() {
+    pmu-cat --info -f tsv "$1" | awk -F '\t' -v name="$2" '$3 == name { print $4 }' | xargs
+}
+
+groups() {
+    pmu-cat --info -f tsv "$1" | awk -F '\t' '$4 ~ /^counts/ && sub(/.*group=/, "", $4) {
+        print $3 ":" $4 + 0 }' | xargs
+}
+
+block() {
+    cat <<END
+
+ Performance counter stats for './app --size 3' (5 runs):
+
+          2,132.56 msec task-clock                #    0.998 CPUs utilized            ( +-  0.12% )
+             1,285      page-faults               #  602.563 /sec
+     4,595,014,128      cycles:u                  #    2.155 GHz                      (33.25%)
+   <not supported>      branches
+     <not counted>      branch-misses                                                 (0.00%)
+
+           2.13700 +- 0.00250 seconds time elapsed  ( +-  0.12% )
+
+       2.097633000 seconds user
+       0.034614000 seconds sys
+
+END
+}
+BLOCK='task-clock:2132.56 page-faults:1285 cycles:u:4595014128 branches::not supported'
+BLOCK+=' branch-misses::not counted'
+
+test_a_block_keeps_all_that_it_says() {
+    block >log
+    reads_as event,value "$BLOCK" <log
+    reads_as unit,running_pct,spread_pct 'msec:100:0.12' -e task-clock <log
+    reads_as value,running_pct 4595014128:33.25 -e cycles:u <log
+    assert_equal "$(fact log elapsed) $(fact log user_time) $(fact log system_time)" \
+        '2.137 2.097633 0.034614'
+    assert_equal "$(fact log cmd), $(fact log repeats), $(fact log system_wide)" './app --size 3, 5, 0'
+}
+
+test_every_way_to_group_digits() {
+    local group
+    for group in . ' ' $'\xc2\xa0' $'\xe2\x80\xaf' $'\xa0' ''; do
+        block | sed "/stats for/!{s/,/@/g; s/\([0-9]\)\./\1,/g; s/@/$group/g}" |
+            reads_as event,value "$BLOCK"
+    done
+    block | sed $'s/,/\xe2\x80\x99/g' | reads_as event,value "$BLOCK"
+    block | sed $'s/,/\xd9\xac/g; s/\\([0-9]\\)\\./\\1\xd9\xab/g' | reads_as event,value "$BLOCK"
+    block | sed 's/4,595,014,128/4,59,50,14,128/' | reads_as event,value "$BLOCK"
+    block | sed 's/4,595,014,128/45,9501,4128/' | reads_as event,value "$BLOCK"
+    echo '  1.285      page-faults' | reads_as value 1285
+}
+
+test_an_ambiguous_number_names_the_flag() {
+    echo '  1.285 msec task-clock' >log
+    assert_fails 1 --decimal-mark pmu-cat log
+    reads_as value 1.285 --decimal-mark . <log
+    reads_as value 1285 --decimal-mark , <log
+    block | sed 's/1,285/1.285/' >log
+    assert_fails 1 'line 5: ' pmu-cat -f tsv log
+    assert_has err --decimal-mark
+}
+
+test_logs_as_people_keep_them() {
+    local edit
+    for edit in 's/$/\r/' '1s/^/\xef\xbb\xbf/' 's/^/\t  /' 's/^/> > /' 's/^/# /' 's/  */ /g' G \
+        '1i $ perf stat -r 5 ./app' 's/^ *//' 's/^/[12:00:01] /; 5,$s/01]/02]/' 's/   */\t/g' \
+        's/# *\([0-9.]*\)/# \x1b[31m\1\x1b[m/' 's/ /\xc2\xa0/g' '/stats for/d; /seconds/d' \
+        's/page-faults .*/page-faults   <== look/' 's/ *#/\n#/' 's/CPUs /CPUs\n/' 's/128 */128\n/'; do
+        echo "edit: $edit"
+        block | sed "$edit" | reads_as event,value "$BLOCK"
+    done
+    printf %s "$(block)" | reads_as event,value "$BLOCK"
+}
+
+test_blocks_among_other_output() {
+    {
+        printf '%s\n' '1000+0 records in' '42 iterations' '  17  result.txt' 'n,time' '1,2.5'
+        block
+        printf '%s\n' '3 warnings' '12   apples' 'took 1.5 seconds'
+        block
+        echo '7   pears'
+    } >log
+    reads_as run,value '1:1285 2:1285' -e page-faults <log
+    reads_as event,value "$BLOCK $BLOCK" <log
+}
+
+test_a_workload_that_prints_a_count_is_not_believed_in_silence() {
+    { echo '123456 cycles' && block; } >log
+    run pmu-cat -f tsv log
+    assert_has err 'line 1 looks like a count'
+    assert_lacks out 123456
+}
+
+test_a_broken_row_is_never_skipped_in_silence() {
+    local edit
+    for edit in 's/1,285/1,2x5/' 's/1,285/12,85,7/' 's/1,285/l,285/' 's/page-faults/page faults now/'; do
+        block | sed "$edit" >log
+        assert_fails 1 'line 5: ' pmu-cat -f tsv log
+    done
+    pmu-cat --salvage -f tsv log >out 2>err
+    assert_equal "$(cell out value event=task-clock)" 2132.56
+    assert_has err 'line 5'
+    printf '%s\n' '1x3      cycles' '456      instructions' >log
+    assert_fails 1 'line 1: ' pmu-cat -f tsv log
+    printf '%s\n' '1,,cycles,5,100.00,,' '4x6,,instructions,5,100.00,,' >log
+    assert_fails 1 'line 2: ' pmu-cat -f tsv log
+    block | sed '5a 12 of 15 done, so far' >log
+    assert_fails 3 'line 6 is among counts' pmu-cat --strict -f tsv log
+}
+
+test_a_log_that_ends_inside_a_row() {
+    local rest
+    for rest in '456' '456,,instr' '456,,instructions,77'; do
+        printf '123,,cycles,5,100.00,,\n%s' "$rest" >log
+        assert_fails 1 'line 2: ' pmu-cat -f tsv log
+    done
+    printf '{"counter-value" : "1", "event" : "cs"}\n{"counter-value" : "2", "ev' >log
+    assert_fails 1 'line 2: ' pmu-cat -f tsv log
+}
+
+test_csv_with_any_separator() {
+    local separator
+    for separator in , ';' $'\t' ' ' '|' : :: ' ; ' @; do
+        echo "separator: '$separator'"
+        printf '%s\n' '1.24~msec~task-clock~1240000~100.00~0.5~CPUs utilized' \
+            '49~~software/config=2,period=1/~620000~50.00~39.5~K/sec' \
+            '7~~sched:sched_switch~1240000~100.00~~' '<not counted>~~cycles:u~0~0.00~~' |
+            sed "s/~/$separator/g" | reads_as event,value,running_pct \
+            'task-clock:1.24:100 software/config=2,period=1/:49:50 sched:sched_switch:7:100 cycles:u::0:not counted'
+    done
+    echo '49XXpage-faultsX5X100.00XX' | reads_as value 49 --from stat-csv --separator X
+}
+
+test_csv_with_decimal_commas() {
+    printf '%s\n' '1,24,msec,task-clock,9,14%,1240000,100,00,0,CPUs utilized' \
+        '1285,,page-faults,0,01%,620000,49,50,406,K/sec' >log
+    WITH_PRINTED=1 reads_as event,value,running_pct,spread_pct \
+        'task-clock:1.24:100:9.14 page-faults:1285:49.5:0.01' <log
+    assert_equal "$(note table printed_metrics_without_decimals)" 2
+    echo '  0.100000000,S0,2,16,47,msec,task-clock,16467793,100,00,0,98,CPUs utilized' |
+        WITH_PRINTED=1 reads_as time,cpu,value '0.1:S0:16.47 0.1:S0:0.98'
+    echo '1,24;msec;task-clock;1240000;100,00;;' | reads_as value 1.24
+}
+
+test_json_even_where_it_is_invalid() {
+    cat >log <<'END'
+{"counter-value" : "1,240000", "unit" : "msec", "event" : "task-clock", "variance" : 0,14, "event-runtime" : 1240000, "pcnt-running" : 50,25, "metric-value" : -nan, "metric-unit" : "(null)"}
+{"cpu" : "3", "counter-value" : "1285,000000", "unit" : "", "event" : "page-faults", "metric-value" : 0,500, "metric-unit" : "K/sec", "metric-threshold" : "good"}
+"metric-value" : 12,5, "metric-unit" : "%  tma_retiring"}
+{"counter-value" : "<not supported>", "unit" : "", "event" : "cycles"}
+END
+    WITH_PRINTED=1 reads_as cpu,event,value \
+        ':task-clock:1.24 3:page-faults:1285 3:K/sec:0.5 :tma_retiring:12.5 :cycles::not supported' <log
+    printf '%s\n' '{' '  "counter-value": "7.000000",' '  "event": "cs"' '}' | reads_as event,value cs:7
+}
+
+test_places() {
+    reads_as cpu,value '1:5 S0-D0-C1:1234 S0-D0-C2:1234 N0:6 S0-D0-L3-ID1:7 Web Content-12:8 7z-9:9 /a/b:10' <<'END'
+ Performance counter stats for 'system wide':
+CPU1                    5      cycles
+S0-D0-C1    2       1 234      cycles
+S0-D0-C2            1 234      cycles
+N0        128           6      cycles
+S0-D0-L3-ID1  16        7      cycles
+   Web Content-12       8      cycles
+            7z-9        9      cycles
+                       10      cycles        /a/b
+END
+    printf '%s,,cycles,%s9,100.00,,\n' CPU1,5 '' S0,2,6 '' S0-D0-C0,7 '' 'a b-12,8' '' 9 /a/b, |
+        reads_as cpu,value '1:5 S0:6 S0-D0-C0:7 a b-12:8 /a/b:9'
+}
+
+test_groups_are_told_apart() {
+    cat >log <<'END'
+   100      ops       #  2.0 %  retiring     (50.00%)
+    40      cycles                           (50.00%)
+    30      stalls    #  1.0 %  backend
+                      #  3.0 %  frontend     (50.00%)
+    41      cycles                           (50.00%)
+    42      cycles                           (49.00%)
+END
+    assert_equal "$(groups log)" 'ops:1 cycles:1 stalls:2 cycles:2 cycles:3'
+    reads_as run,value '1:40 1:41 1:42' -e cycles <log
+}
+
+test_logs_without_headers_fall_into_runs() {
+    printf '%s,,%s,9,100.00,,\n' 1057 page-faults 1 cs 2057 page-faults 2 cs 3058 page-faults 3 cs >log
+    reads_as run,value '1:1057 2:2057 3:3058' -e page-faults <log
+    sed '3i # started on Fri' log | head -n 4 | reads_as run,value '1:1057 1:1 2:2057'
+    sed '3i hello' log | head -n 4 | reads_as run,value '1:1057 1:1 2:2057'
+    printf '%s.000000000,%s,,cs,9,100.00,,\n' 1 5 2 6 1 7 | reads_as run,time,value '1:1:5 1:2:6 2:1:7'
+    { cat log && block; } | reads_as run,value '1:1057 2:2057 3:3058 4:1285' -e page-faults
+}
+
+test_a_summary_is_not_counted_twice() {
+    local series=$'1.000000000,5,,cs,9,100.00,,\n2.000000000,6,,cs,9,100.00,,'
+    printf '%s\n' "$series" '  summary,11,,cs,9,100.00,,' | reads_as run,value '1:5 1:6'
+    printf '%s\n' "$series" '11,,cs,9,100.00,,' | reads_as run,value '1:5 1:6'
+    assert_equal "$(note table summary_rows)" 1
+    printf '%s\n' "$series" '12,,cs,9,100.00,,' | reads_as run,value '1:5 1:6 2:12'
+    printf '%s\n' '#  time  counts unit events' '1.000000000   5   cs' 'working' '^C 1.500000000   6   cs' \
+        " Performance counter stats for 'app':" '11   cs' '1.6 seconds time elapsed' >log
+    reads_as run,value '1:5 1:6' <log
+    assert_equal "$(fact log elapsed) $(fact log cmd)" '1.6 app'
+}
+
+test_elapsed_time_without_a_footer() {
+    printf '%s\n' 'a-1,1500000000,ns,duration_time,9,100.00,,' 'b-2,1500000000,ns,duration_time,9,100.00,,' >log
+    assert_equal "$(fact log elapsed)" 1.5
+    printf '%s.000000000,1,,cs,9,100.00,,\n' 1 2 3 >log
+    assert_equal "$(fact log elapsed)" 3
+    printf '%s.000000000,1,,cs,9,100.00,,\n' 7 8 9 >log
+    assert_equal "$(fact log elapsed 2>err)" 3
+    assert_has err 'lacks its first intervals'
+}
+
+test_a_long_series_is_whole() {
+    awk 'BEGIN { for (t = 1; t <= 9000; t++) for (e = 1; e <= 4; e++)
+        printf "%d.000000000,%d,,r0%d,9,100.00,,\n", t, t, e }' >log
+    pmu-cat -f tsv log >out
+    assert_equal "$(cell out value event=r03 | total) $(note out runs)" '40504500 1'
+}
+
+test_printed_metrics() {
+    cat >log <<'END'
+   9,568      cpu_core/instructions/  #      1.2 instructions  insn_per_cycle  (86.46%)
+              TopdownL1 (cpu_atom)    #     23.6 %  tma_backend_bound
+                                      #      nan %  tma_retiring        (7.86%)
+END
+    WITH_PRINTED=1 reads_as event,value,unit \
+        'cpu_core/instructions/:9568: insn_per_cycle:1.2:instructions tma_backend_bound:23.6:% tma_retiring::%:missing' <log
+    assert_has <(fact log tma_backend_bound) pmu=cpu_atom
+    printf '%s\n' '5,,cycles,9,100.00,,' ',9,63.00,,,,TopdownL1 (cpu_core)' ',,,,,13.8,%  tma_retiring' |
+        WITH_PRINTED=1 reads_as event,value 'cycles:5 tma_retiring:13.8'
+    WITH_PRINTED=1 reads_as time,event,value '1:tma_retiring:7.5 1:insn per cycle:1.25' <<'END'
+#           time      %  tma_retiring       insn per cycle
+     1.000000000                  7.5                 1.25
+END
+}
+
+test_likwid() {
+    cp "$TESTDATA/seeds/likwid/regions.txt" log
+    reads_as run,cpu,value '1:0:4000 1:2:6000 2:0:30 2:2:40' -e INSTR_RETIRED_ANY <log
+    reads_as value '5 :not counted 7 :not counted' -e CAS_COUNT_RD <log
+    assert_equal "$(groups log)" ''
+    assert_equal "$(fact log region), $(fact log elapsed)" 'solve init, 0.250125 0.001'
+    sed '/HWThread/,/^$/d' log | reads_as value 10000 -e INSTR_RETIRED_ANY --from likwid
+    head -c -60 log >short
+    assert_fails 1 'does not have the 4 cells' pmu-cat -f tsv short
+
+    cp "$TESTDATA/seeds/likwid/group.csv" log
+    WITH_PRINTED=1 reads_as cpu,event,value \
+        '0:INSTR_RETIRED_ANY:4000 1:INSTR_RETIRED_ANY:6000000 0:CPI:0.5 1:CPI:0.25' <log
+    assert_equal "$(fact log group), $(fact log elapsed), $(fact log cpu_desc)" 'CLOCK, 1.5, Made-up CPU'
+}
+
+# perf's own output, in each dialect and mode, gives what awk finds in it.
+test_perf_as_the_oracle() {
+    need perf
+    perf stat -x, -e page-faults -o log true 2>/dev/null || skip 'perf may not count here'
+    local mode expected
+    for mode in '' '-r 2 --table' '-I 20 --summary' -v; do
+        # shellcheck disable=SC2086
+        perf stat $mode -o log -e task-clock,page-faults sleep 0.05 2>/dev/null
+        expected=$(awk '$2 ~ /^page-faults/ { print $1 }' log)
+        pmu-cat --strict -f tsv log >out
+        assert_equal "$(awk -F '\t' '$4 ~ /^page-faults/ { print $5 }' out | total)" "$expected"
+    done
+    perf stat -j -o log -e page-faults true
+    reads_as value "$(sed -n 's/.*"counter-value" : "\([0-9]*\).*/\1/p' log)" <log
+}
+
+run_tests

@@ -1,0 +1,122 @@
+#!/usr/bin/env bash
+# Tables as input and output.
+# shellcheck source=tests/support/harness.sh
+source "$(dirname "$0")/../support/harness.sh"
+
+# gives TEXT EXPECTED [OPTION]...: the rows as csv, joined by blanks. TEXT has printf's escapes.
+gives() {
+    printf '%b' "$1" >table
+    assert_equal "$(pmu-cat --strict -f csv "${@:3}" table | tail -n +2 | paste -s -d ' ')" "$2"
+}
+
+# refuses TEXT MESSAGE
+refuses() {
+    printf '%b' "$1" >table
+    assert_fails 1 "$2" pmu-cat -f csv table
+}
+
+test_roles_of_a_users_columns() {
+    printf '%s\n' variant,size,cycles,elapsed,ipc,my_count a,100,5,1.5,0.5,3 | pmu-cat -f tsv >out
+    assert_equal "$(note out key_columns)" variant,size
+    assert_equal "$(note out additive_columns)" cycles,elapsed,my_count
+}
+
+test_tables_as_people_save_them() {
+    local text
+    for text in 'v,cycles\na,1285\nb,2.5' '\xef\xbb\xbfv,cycles\r\na,1285\r\nb,2.5\r\n' \
+        'v;cycles\na;1.285\nb;2,5\n' 'v\tcycles\na\t1 285\nb\t2,5\n' \
+        '"v","cycles"\n"a","1,285"\n"b","2.5"\n' '  v , cycles\n  a , 1285\n\n  b , 2.5\n' \
+        'My results, day 1\n,,\nv,cycles,\na,1285,\n,,\nb,2.5,\n' 'sep=;\nv;cycles\na;1285\nb;2.5\n' \
+        '# v,cycles\na,1.285e3\n# a comment\nb,2.5\n' 'v,cycles\na,1285\nv,cycles\nb,2.5\n' \
+        '| v | cycles |\n|---|--:|\n| a | 1,285 |\n| b | 2.5 |\n' '$ cat x\nv,cycles\na,1285\nb,2.5\n' \
+        '[{"v": "a", "cycles": 1285}, {"v": "b", "cycles": 2.5}]'; do
+        echo "table: $text"
+        gives "$text" 'a,1285 b,2.5'
+    done
+    gives 'v   cycles\na    1285\n' a,1285 --from table --separator ' '
+}
+
+test_missing_is_not_zero() {
+    gives 'v,cycles\na,\nb,n/a\nc,<not counted>\nd,0\n' 'a, b, c, d,0'
+}
+
+test_labels_lose_nothing() {
+    gives 'version,id,cycles\n1.10,007,18446744073709551615\n' 1.10,007,18446744073709551615
+}
+
+test_what_is_doubtful_is_refused() {
+    refuses 'v;cycles\na;1.285\n' "line 2: '1.285' under 'cycles': ambiguous; give --decimal-mark"
+    gives 'v;cycles\na;1.285\n' a,1285 --decimal-mark ,
+    refuses 'v,cycles\na,12\nb,1x4\n' "line 3: '1x4' under 'cycles': not a number"
+    refuses 'v,cycles\na,12\nb,1,285\n' 'line 3: the row has 3 cells'
+    refuses 'v;cycles\na;1.5\nb;2,5\n' 'both decimal marks'
+    refuses 'v,cycles,cycles\na,1,2\n' "both named 'cycles'"
+    refuses 'v,cycles\na,1\n"b,2\n' 'line 3: a quote is never closed'
+    refuses 'v,elapsed\na,1 s\nb,2 ms\n' 'mixes units'
+}
+
+test_a_row_of_totals_is_left_out() {
+    printf '%s\n' v,cycles a,1 b,2 Total,3 | pmu-cat -f tsv >out 2>err
+    assert_equal "$(cell out cycles | total)" 3
+    assert_has err 'line 4 sums up other rows'
+}
+
+test_events_as_rows_are_counts() {
+    local fields=run,event,value,unit,status
+    gives 'event,value,unit\ncycles,12,\ntask-clock,1.5,msec\nbranches,<not supported>,\n' \
+        '1,cycles,12,,ok 1,task-clock,1.5,msec,ok 1,branches,,,not supported' -F "$fields"
+    gives 'cycles,12\ninstructions,24\ncycles,13\n' '1,12 1,24 2,13' -F run,value
+    gives 'v,event,count\na,cycles,1\nb,cycles,2\na,branches,3\n' 'a,1 a,3 b,2' -F v,value
+    gives 'Event,naive,tiled\nElapsed time,2.5 seconds,1 seconds\ncycles,"9,202",12\n' \
+        'naive,9202 tiled,12' -F variant,value
+    assert_equal "$(note <(pmu-cat -f tsv table) elapsed_ns)" 3500000000
+}
+
+test_our_counts_are_read_back() {
+    local format
+    pmu-cat -f tsv "$TESTDATA/seeds/stat/json.txt" >expected
+    for format in tsv csv json; do
+        pmu-cat -f "$format" "$TESTDATA/seeds/stat/json.txt" | pmu-cat -f tsv >actual
+        assert_same <(grep -v '^#' actual) <(grep -v '^#' expected)
+    done
+}
+
+test_a_profile_that_was_cut_is_read_with_a_warning() {
+    head -n 3 "$TESTDATA/seeds/table/profile.tsv" >short.tsv
+    assert_fails 3 "no '# end'" pmu-cat --strict -f tsv short.tsv
+    assert_equal "$(note out table) $(note out additive_columns)" 'agg samples(cycles),cycles'
+    assert_equal "$(pmu-cat -f json short.tsv 2>err | grep -c '"sym": "0x1f"')" 1
+}
+
+test_tables_one_after_another_add_up() {
+    grep -v warning "$TESTDATA/seeds/table/profile.tsv" >one.tsv
+    cat one.tsv one.tsv | pmu-agg --strict -s sym >out
+    assert_equal "$(cell out cycles sym=0x1f) $(note out samples)" '200 8'
+    { head -n 2 one.tsv && cat one.tsv; } | pmu-agg -s sym >out 2>err
+    assert_equal "$(cell out cycles | total)" 700
+    assert_has err "no '# end'"
+}
+
+test_formulas_stay_text_and_come_back() {
+    gives 'sym,cycles\n=cmd|x,1\n' "'=cmd|x,1"
+    assert_equal "$(cell <(pmu-cat -f csv table | pmu-cat -f tsv) sym)" '=cmd|x'
+}
+
+test_latex_compiles_with_any_name() {
+    need pdflatex
+    {
+        printf 'sym\tcycles\n'
+        printf '%s\t1\n' 'std::map<K,V>::operator[]' '[unknown]' '*a_b' '50%&' '(x)' \
+            $'\\input{x}^~$#|"`\'' $'\xc3\xa9\xc3\x9f\xc3\xb0\xc2\xb1\xe4\xb8\xad\xff\x01'
+    } >table
+    {
+        printf '%s\n' '\documentclass{article}\usepackage{booktabs}\begin{document}'
+        pmu-cat -f latex --caption '100% of a_b' --label 'tab:a_b' table
+        printf '%s\n' '\end{document}'
+    } >page.tex
+    kpsewhich booktabs.sty >/dev/null || skip 'booktabs is not installed'
+    pdflatex -halt-on-error -interaction=nonstopmode page.tex
+    assert_lacks page.log 'Missing character'
+}
+
+run_tests

@@ -1,0 +1,8 @@
+// The tables of likwid-perfctr.
+#include "tests/fuzz/importing.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    fuzz_importer(&pmu_likwid_importer, pmu_span(bytes, size));
+    return 0;
+}
