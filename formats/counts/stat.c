@@ -8,7 +8,7 @@
 
 enum {
     LONGEST_ROW = 64 * 1024,
-LINES_ALWAYS_TRIED = 10 * 1000,
+    LINES_ALWAYS_TRIED = 10 * 1000,
     LONGEST_QUOTE = 60, // of a line, in a message
 };
 
@@ -442,7 +442,8 @@ static struct pmu_error *import_log(const struct pmu_import *import)
 // Whether a line far into a log is worth parsing: it has a mark of perf's in it.
 static bool has_telltale(struct pmu_span line)
 {
-    static const char *const telltales[] = {"#", "%", "<not ", "100.00", "100,00", "seconds", "cycles", "clock"};
+    static const char *const telltales[] = {"#",      "%",       "<not ",  "100.00",
+                                            "100,00", "seconds", "cycles", "clock"};
     for (size_t i = 0; i < PMU_COUNT_OF(telltales); i++)
         if (pmu_span_contains(line, telltales[i]))
             return true;

@@ -246,7 +246,8 @@ enum pmu_stat_evidence pmu_stat_parse_text(struct pmu_span line, char mark,
         return has_whole_tail ? take_heading(front, row) : PMU_STAT_OTHER;
     struct pmu_span value = take_value(&names);
     bool has_exponent = pmu_is_digit(value.at[0]) && pmu_span_contains(value, "e");
-if (has_exponent || !take_names(names, row) || !pmu_stat_row_set_value(row, value, mark) || !has_whole_tail)
+    if (has_exponent || !take_names(names, row) || !pmu_stat_row_set_value(row, value, mark) ||
+        !has_whole_tail)
         return looks_like_row(front) || row->metric_count ? PMU_STAT_BROKEN : PMU_STAT_OTHER;
     enum pmu_stat_evidence evidence = weigh(row, blanks_at(names) > 1);
     // perf leaves out the share of a counter that ran all the time.
@@ -255,21 +256,22 @@ if (has_exponent || !take_names(names, row) || !pmu_stat_row_set_value(row, valu
     return evidence;
 }
 
-// Whether a mail program broke the row after its value, or inside its last metric.
-static bool is_unfinished(struct pmu_span text, struct pmu_stat_row *scratch)
+// Whether a mail program broke the row inside its last metric.
+static bool ends_inside_metric(struct pmu_span text)
 {
     const char *hash = memrchr(text.at, '#', text.size);
-    if (hash) {
-        text = pmu_span_after(text, (size_t)(hash - text.at) + 1);
-        take_metric_value(&text);
-        text = pmu_span_trim(text);
-        return !text.size || pmu_span_is(text, "%");
-    }
-    text = take_prefix(text, scratch);
-    if (!starts_with_value(text))
+    if (!hash)
         return false;
-    take_value(&text);
-    return !pmu_span_trim(text).size;
+    text = pmu_span_after(text, (size_t)(hash - text.at) + 1);
+    take_metric_value(&text);
+    text = pmu_span_trim(text);
+    return !text.size || pmu_span_is(text, "%");
+}
+
+static bool ends_after_value(struct pmu_span text, struct pmu_stat_row *scratch)
+{
+    text = take_prefix(text, scratch);
+    return pmu_numeral_marks(take_value(&text)) && !pmu_span_trim(text).size;
 }
 
 // Whether `line` has only further metrics or percentages, perhaps after the row's time and place.
@@ -284,7 +286,22 @@ static bool take_addition(struct pmu_span before, struct pmu_span *line,
         return false;
     *line = added;
     return scratch->reading.count.parts || (take_metrics(rest, scratch) && scratch->metric_count) ||
-           is_unfinished(added, scratch);
+           ends_inside_metric(added);
+}
+
+// Whether `line` is the end of a metric that `before` began.
+static bool finishes_metric(struct pmu_span before, struct pmu_span line,
+                            struct pmu_stat_row *scratch)
+{
+    if (!pmu_span_contains(before, "#") || line.at[0] == '#')
+        return false;
+    if (starts_with_value(line))
+        return pmu_span_ends(before, " #") && !looks_like_row(line);
+    if (take_prefix(line, scratch).size != line.size)
+        return false;
+    scratch->reading.count.parts = 0;
+    take_segment(&line, scratch);
+    return (scratch->reading.count.parts && !line.size) || ends_inside_metric(before);
 }
 
 struct pmu_span pmu_stat_text_continuation(struct pmu_span before, struct pmu_span line)
@@ -293,16 +310,11 @@ struct pmu_span pmu_stat_text_continuation(struct pmu_span before, struct pmu_sp
     struct pmu_span none = {0};
     pmu_stat_row_clear(&scratch);
     line = pmu_span_trim(line);
-    if (take_addition(before, &line, &scratch))
+    if (pmu_is_known_event(first_word(line)) && ends_after_value(before, &scratch))
         return line;
-    if (starts_with_value(line))
-        return pmu_span_ends(before, " #") && !looks_like_row(line) ? line : none;
-    struct pmu_span rest = line;
-    if (line.at[0] == '#' || take_prefix(line, &scratch).size != line.size)
+    if (!take_addition(before, &line, &scratch) && !finishes_metric(before, line, &scratch))
         return none;
-    take_segment(&rest, &scratch);
-    bool ends_metric = scratch.reading.count.parts && !rest.size && pmu_span_contains(before, "#");
-    return ends_metric || is_unfinished(before, &scratch) ? line : none;
+    return pmu_stat_parse_text(before, 0, &scratch) != PMU_STAT_OTHER ? line : none;
 }
 
 // The next name in the header of --metric-only. Names are set off by two blanks, unless they are

@@ -39,7 +39,8 @@ bool pmu_could_be_event(struct pmu_span name)
 {
     if (pmu_span_ends(name, "]") && pmu_span_contains(name, " ["))
         name = pmu_span_take_word(&name);
-    if (!name.size || !isalnum((unsigned char)name.at[0]) || pmu_span_ends(name, ":") || pmu_span_contains(name, "::"))
+    if (!name.size || !isalnum((unsigned char)name.at[0]) || pmu_span_ends(name, ":") ||
+        pmu_span_contains(name, "::"))
         return false;
     bool has_letter = false;
     for (size_t i = 0; i < name.size; i++) {

@@ -9,7 +9,7 @@
 
 // The columns that say something of a count. Any other is a key.
 enum part {
-EVENT,
+    EVENT,
     VALUE,
     UNIT,
     STATUS,
@@ -258,7 +258,8 @@ static struct pmu_error *send_entries(const struct counts *counts, bool has_vari
 // The notes of pmu-cat's table give the time of all its runs together, so they tell it for one.
 static void take_over_notes(struct pmu_run *run, const struct pmu_notes *notes)
 {
-    static const char facts[] = PMU_FACT_CPU " " PMU_FACT_CPUID " " PMU_FACT_SMT " " PMU_FACT_SYSTEM_WIDE " " PMU_FACT_SALVAGED;
+    static const char facts[] = PMU_FACT_CPU " " PMU_FACT_CPUID " " PMU_FACT_SMT
+                                             " " PMU_FACT_SYSTEM_WIDE " " PMU_FACT_SALVAGED;
     pmu_each (note, notes) {
         if (note->kind == PMU_NOTE_WARNING)
             pmu_run_warn(run, "%s", note->text);

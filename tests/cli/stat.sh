@@ -104,6 +104,13 @@ test_blocks_among_other_output() {
     reads_as event,value "$BLOCK $BLOCK" <log
 }
 
+test_no_row_is_taken_for_the_end_of_another_line() {
+    local line
+    for line in 42 '#' 'root@host:~ #' '# 2024' 'CPU0,4,,branches,9,100.00,,'; do
+        printf '%s\n' "$line" 'CPU1,5,,cycles,9,100.00,,' | reads_as cpu,value 1:5 -e cycles
+    done
+}
+
 test_a_workload_that_prints_a_count_is_not_believed_in_silence() {
     { echo '123456 cycles' && block; } >log
     run pmu-cat -f tsv log

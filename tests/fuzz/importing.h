@@ -12,5 +12,6 @@ static inline void fuzz_importer(const struct pmu_importer *importer, struct pmu
     PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = pmu_input_from_memory(bytes);
     AUTO_TRANSCRIPT transcript = transcript_create();
     struct pmu_import_options options = {.salvage = bytes.size % 2};
-    pmu_error_destroy(importer->import(&(struct pmu_import){input, NULL, &options, &transcript.sink}));
+    pmu_error_destroy(
+        importer->import(&(struct pmu_import){input, NULL, &options, &transcript.sink}));
 }

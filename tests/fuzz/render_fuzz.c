@@ -27,7 +27,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     double real = 0;
     memcpy(&real, name, PMU_MIN(size, sizeof(real)));
     pmu_table_add_column(&table, (struct pmu_column){.name = name});
-    pmu_table_add_column(&table, (struct pmu_column){"x", .role = PMU_COLUMN_DERIVED, .decimals = size % 20});
+    pmu_table_add_column(&table, (struct pmu_column){"x", .role = PMU_COLUMN_DERIVED,
+                                                     .decimals = (unsigned)(size % 20)});
     struct pmu_cell *cells = pmu_table_add_row(&table);
     cells[0] = pmu_table_text(&table, name);
     cells[1] = pmu_cell_real(real);

@@ -18,7 +18,8 @@ static struct pmu_table profile(void)
 {
     struct pmu_table table = {.kind = "agg"};
     pmu_table_add_column(&table, (struct pmu_column){.name = "sym"});
-    pmu_table_add_column(&table, (struct pmu_column){"pct(cycles)", "%", PMU_COLUMN_DERIVED, PMU_COLUMN_SHARE, 0});
+    pmu_table_add_column(
+        &table, (struct pmu_column){"pct(cycles)", "%", PMU_COLUMN_DERIVED, PMU_COLUMN_SHARE, 0});
     pmu_table_add_column(&table, (struct pmu_column){"cycles", .role = PMU_COLUMN_ADDITIVE});
     add_row(&table, "a_b", pmu_cell_real(0.5), 12);
     add_row(&table, "f<x, y>", pmu_cell_real(99.49999), 1234567);
@@ -75,12 +76,14 @@ TEST(formats_for_people)
 
 TEST(formats_for_programs)
 {
-    assert_renders("tsv", (struct pmu_render_options){0},
-                   "sym\tpct(cycles)\tcycles\na_b\t0.5\t12\nf<x, y>\t99.49999\t1234567\n\\#\\t\t\t0\n"
-                   "# table: agg\n# key_columns: sym\n# additive_columns: cycles\n# samples: 1000\n"
-                   "# not_a_total: cpus\n# cpus: 8\n# warning: 50% lost\n# end\n");
-    assert_renders("csv", (struct pmu_render_options){0},
-                   "sym,pct(cycles),cycles\na_b,0.5,12\n\"f<x, y>\",99.49999,1234567\n\"#\t\",,0\n");
+    assert_renders(
+        "tsv", (struct pmu_render_options){0},
+        "sym\tpct(cycles)\tcycles\na_b\t0.5\t12\nf<x, y>\t99.49999\t1234567\n\\#\\t\t\t0\n"
+        "# table: agg\n# key_columns: sym\n# additive_columns: cycles\n# samples: 1000\n"
+        "# not_a_total: cpus\n# cpus: 8\n# warning: 50% lost\n# end\n");
+    assert_renders(
+        "csv", (struct pmu_render_options){0},
+        "sym,pct(cycles),cycles\na_b,0.5,12\n\"f<x, y>\",99.49999,1234567\n\"#\t\",,0\n");
 }
 
 static void assert_escapes(void (*put)(struct pmu_buffer *, struct pmu_span), const char *text,
@@ -133,7 +136,8 @@ TEST(only_text_is_fitted_and_coloured)
     render(&table, "text", (struct pmu_render_options){.width = 44, .colour = true}, &output);
     render(&table, "md", (struct pmu_render_options){.width = 44}, &output);
     const char *text = pmu_buffer_text(&output.pending);
-    assert_non_null(strstr(text, "\nvoid sort<...>(range)     \033[31m10.000 \033[0m          1\n"));
+    assert_non_null(
+        strstr(text, "\nvoid sort<...>(range)     \033[31m10.000 \033[0m          1\n"));
     assert_non_null(strstr(text, "::iterator"));
 }
 
@@ -141,7 +145,8 @@ TEST(rows_may_come_in_parts)
 {
     PMU_AUTO_TABLE table = profile();
     PMU_AUTO(pmu_output_deinit) struct pmu_output output = {.fd = -1};
-    struct pmu_renderer *renderer = pmu_renderer_create("text", &(struct pmu_render_options){0}, &output);
+    struct pmu_renderer *renderer =
+        pmu_renderer_create("text", &(struct pmu_render_options){0}, &output);
     assert_ok(pmu_render_rows(renderer, &table));
     output.pending.count = 0;
     pmu_table_pick_rows(&table, (size_t[]){0}, 1);
@@ -206,10 +211,13 @@ TEST(tsv_and_json_are_read_back_as_they_were)
     for (size_t i = 0; i < PMU_COUNT_OF(formats); i++) {
         PMU_AUTO(pmu_output_deinit) struct pmu_output output = {.fd = -1};
         render(&table, formats[i], (struct pmu_render_options){0}, &output);
-        PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = pmu_input_from_memory(pmu_buffer_span(&output.pending));
+        PMU_AUTO(pmu_input_destroy_at)
+        struct pmu_input *input = pmu_input_from_memory(pmu_buffer_span(&output.pending));
         AUTO_TRANSCRIPT read = transcript_create();
-        assert_ok(pmu_import(&(struct pmu_import){input, NULL, &(struct pmu_import_options){0}, &read.sink}, NULL));
-        assert_string_equal(pmu_buffer_text(&read.parts[TABLES_PART]), pmu_buffer_text(&expected.parts[TABLES_PART]));
+        assert_ok(pmu_import(
+            &(struct pmu_import){input, NULL, &(struct pmu_import_options){0}, &read.sink}, NULL));
+        assert_string_equal(pmu_buffer_text(&read.parts[TABLES_PART]),
+                            pmu_buffer_text(&expected.parts[TABLES_PART]));
     }
 }
 
