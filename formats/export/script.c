@@ -261,6 +261,6 @@ struct pmu_sink *pmu_script_exporter_create(struct pmu_output *output, struct pm
     exporter->base =
         pmu_exporter(&ops, output, notes,
                      PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) |
-                         PMU_FIELD(TEXT) | PMU_WANT_NAMES | PMU_WANT_LINES);
+                         PMU_FIELD(TEXT) | PMU_WANT_NAMES);
     return &exporter->base.sink;
 }

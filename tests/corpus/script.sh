@@ -46,7 +46,7 @@ test_branch_text_equals_its_recording() {
     need_corpus
     need perf
     local file
-    for file in "$CORPUS"/perf-data/lbr-{cycles-skx-propeller_sample-3procs,nocycles-haswell}*; do
+    for file in "$CORPUS"/perf-data/lbr-{cycles-skx-propeller_sample-3procs,nocycles-sandybridge-systemwide}*; do
         perf script -i "$file" -F pid,tid,ip,brstack --show-mmap-events --show-task-events >text 2>/dev/null
         rows pid,dso,addr,brstack text >actual
         rows pid,dso,addr,brstack "$file" >expected
