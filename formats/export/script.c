@@ -24,6 +24,7 @@ enum rendering {
     PLACE,         // " symbol+0x1 (dso)\n"
     FRAME,         // a line of a chain
     FRAME_INLINED, // with a line for each function inlined there
+    FRAME_UNWOUND, // the same, and a user's caller is shown by the last byte of its call
     RENDERING_COUNT,
 };
 
@@ -77,7 +78,7 @@ static const struct pmu_module *module_of(const struct pmu_run *run, pmu_id loca
 
 // Puts " NAME+0xOFFSET". A symbol from text that gave no offsets has neither a start nor a size.
 static void put_symbol(struct pmu_buffer *out, const struct pmu_run *run, pmu_id location,
-                       pmu_id name)
+                       uint64_t offset, pmu_id name)
 {
     const struct pmu_symbol *symbol = &run->catalog.symbols.at[pmu_naming_of(run, location).symbol];
     pmu_put_char(out, ' ');
@@ -88,14 +89,15 @@ static void put_symbol(struct pmu_buffer *out, const struct pmu_run *run, pmu_id
     put_string(out, run, name);
     if (symbol->offset || symbol->size) {
         pmu_put(out, "+0x");
-        pmu_put_hex(out, run->catalog.locations.at[location].offset - symbol->offset);
+        pmu_put_hex(out, offset - symbol->offset);
     }
 }
 
-static void render_place(struct pmu_buffer *out, const struct pmu_run *run, pmu_id location)
+static void render_place(struct pmu_buffer *out, const struct pmu_run *run, pmu_id location,
+                         uint64_t offset)
 {
     const struct pmu_module *module = module_of(run, location);
-    put_symbol(out, run, location,
+    put_symbol(out, run, location, offset,
                run->catalog.symbols.at[pmu_naming_of(run, location).symbol].name);
     pmu_id dso = module->kind == PMU_MODULE_KERNEL || !module->path ? module->name : module->path;
     pmu_put(out, " (");
@@ -106,26 +108,30 @@ static void render_place(struct pmu_buffer *out, const struct pmu_run *run, pmu_
     pmu_put(out, ")\n");
 }
 
-static void put_frame_address(struct pmu_buffer *out, const struct pmu_run *run, pmu_id location)
+static void put_frame_address(struct pmu_buffer *out, const struct pmu_module *module,
+                              uint64_t offset)
 {
-    bool is_made_up = module_of(run, location)->kind == PMU_MODULE_SYMBOLIC;
     pmu_put_char(out, '\t');
-    pmu_put_aligned(out, is_made_up ? 0 : run->catalog.locations.at[location].offset, 16,
-                    PMU_ADDRESS_COLUMNS, ' ');
+    pmu_put_aligned(out, module->kind == PMU_MODULE_SYMBOLIC ? 0 : offset, 16, PMU_ADDRESS_COLUMNS,
+                    ' ');
 }
 
 static void render_frame(struct pmu_buffer *out, const struct pmu_run *run, pmu_id location,
-                         bool shows_inlined)
+                         enum rendering what)
 {
+    const struct pmu_location *place = &run->catalog.locations.at[location];
+    const struct pmu_module *module = module_of(run, location);
+    uint64_t offset = place->offset - (what == FRAME_UNWOUND && place->role == PMU_AT_RETURN &&
+                                       module->mode != PMU_MODE_KERNEL);
     const struct pmu_scope *scopes = run->catalog.scopes.at;
-    for (pmu_id scope = shows_inlined ? pmu_naming_of(run, location).scope : 0; scopes[scope].outer;
+    for (pmu_id scope = what != FRAME ? pmu_naming_of(run, location).scope : 0; scopes[scope].outer;
          scope = scopes[scope].outer) {
-        put_frame_address(out, run, location);
-        put_symbol(out, run, location, scopes[scope].function);
+        put_frame_address(out, module, offset);
+        put_symbol(out, run, location, offset, scopes[scope].function);
         pmu_put(out, " (inlined)\n");
     }
-    put_frame_address(out, run, location);
-    render_place(out, run, location);
+    put_frame_address(out, module, offset);
+    render_place(out, run, location, offset);
 }
 
 static struct pmu_span render(struct exporter *exporter, enum rendering what, pmu_id id)
@@ -137,9 +143,9 @@ static struct pmu_span render(struct exporter *exporter, enum rendering what, pm
     else if (what == EVENT_NAME)
         render_event(out, &exporter->run->catalog, id);
     else if (what == PLACE)
-        render_place(out, exporter->run, id);
+        render_place(out, exporter->run, id, exporter->run->catalog.locations.at[id].offset);
     else
-        render_frame(out, exporter->run, id, what == FRAME_INLINED);
+        render_frame(out, exporter->run, id, what);
     return pmu_arena_copy(&exporter->arena, pmu_buffer_span(out));
 }
 
@@ -184,8 +190,9 @@ static void put_chain(struct exporter *exporter, const struct pmu_batch *batch, 
     const struct pmu_frame *frames = exporter->run->catalog.frames.at;
     uint32_t flags = pmu_batch_has(batch, PMU_FIELD_FLAGS) ? batch->flags[row] : 0;
     // perf looks for inlined functions only in the chains that it unwinds.
-    enum rendering what =
-        exporter->is_from_text || flags & PMU_SAMPLE_CHAIN_UNWOUND ? FRAME_INLINED : FRAME;
+    enum rendering what = flags & PMU_SAMPLE_CHAIN_UNWOUND ? FRAME_UNWOUND
+                          : exporter->is_from_text         ? FRAME_INLINED
+                                                           : FRAME;
     pmu_put_char(&exporter->base.output->pending, '\n');
     if (!(flags & (PMU_SAMPLE_CHAIN_HAS_LEAF | PMU_SAMPLE_CHAIN_EMPTY)))
         put_rendered(exporter, what, batch->location[row]);
@@ -258,9 +265,8 @@ struct pmu_sink *pmu_script_exporter_create(struct pmu_output *output, struct pm
     static const struct pmu_sink_ops ops = {
         .begin = begin, .samples = samples, PMU_EXPORTER_OPS, .destroy = destroy};
     struct exporter *exporter = PMU_NEW(struct exporter);
-    exporter->base =
-        pmu_exporter(&ops, output, notes,
-                     PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) |
-                         PMU_FIELD(TEXT) | PMU_WANT_NAMES);
+    exporter->base = pmu_exporter(&ops, output, notes,
+                                  PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) |
+                                      PMU_FIELD(CHAIN) | PMU_FIELD(TEXT) | PMU_WANT_NAMES);
     return &exporter->base.sink;
 }

@@ -217,7 +217,7 @@ static bool is_noise(struct pmu_span text)
     };
     struct pmu_span trimmed = pmu_span_trim(text), rest = trimmed;
     for (size_t i = 0; i < PMU_COUNT_OF(starts); i++)
-        if (pmu_span_starts(trimmed, starts[i]))
+        if (trimmed.size && trimmed.at[0] == starts[i][0] && pmu_span_starts(trimmed, starts[i]))
             return !(head_fields(text, &(struct pmu_script_layout){0}) & PMU_PRINTS_TIME);
     // -F brstackinsn prints a label, and then a line for each instruction.
     bool is_instruction =
@@ -312,6 +312,8 @@ static void read_line(struct pmu_script_scanner *scanner, struct pmu_script_item
         return;
     }
     read_sample(scanner, before, item);
+    if (is_blank(after))
+        return;
     pmu_script_read_tail(&after, &scanner->layout, &scanner->sample);
     if (!is_blank(after))
         item->kind = PMU_ITEM_MALFORMED;

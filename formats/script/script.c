@@ -53,7 +53,8 @@ static struct pmu_error *end_run(struct reader *reader)
     pmu_run_add_loss(run, "skipped_lines", 0, reader->skipped_lines);
     if (reader->stray_lines)
         pmu_run_warn(run,
-                     "skipped %" PRIu64 " %s among the samples that do not look like data, from line %" PRIu64,
+                     "skipped %" PRIu64
+                     " %s among the samples that do not look like data, from line %" PRIu64,
                      reader->stray_lines, reader->stray_lines == 1 ? "line" : "lines",
                      reader->first_stray_line);
     reader->skipped_lines = reader->stray_lines = 0;
