@@ -10,15 +10,10 @@ static const char examples[] =
     "  pmu-rec --stat -r 10 --tag v=naive -- ./naive | pmu-ratio\n"
     "  pmu-rec --stat -M tma --no-multiplex -- ./app | pmu-ratio -M tma\n";
 
-static bool names_a_file(const struct pmu_rec_settings *settings)
-{
-    return settings->output && strcmp(settings->output, "-") != 0;
-}
-
 static bool keeps_records_off_stdout(const void *untyped)
 {
     const struct pmu_rec_settings *settings = untyped;
-    return settings->is_listing || settings->is_dry_run || names_a_file(settings);
+    return !pmu_rec_is_recording(settings) || pmu_rec_names_a_file(settings);
 }
 
 static struct pmu_error *describe(struct pmu_job *job, const struct pmu_rec_settings *settings)
@@ -32,7 +27,8 @@ static struct pmu_error *describe(struct pmu_job *job, const struct pmu_rec_sett
         pmu_tabulate_attrs(&capture->selection, &table);
     pmu_each (notice, &capture->notices)
         pmu_job_say(job, "%s", *notice);
-    job->format = settings->format ? settings->format : job->format;
+    if (job->output_path)
+        PMU_TRY(pmu_destination_open(&job->destination, job->output_path));
     return pmu_job_write_table(job, &table);
 }
 
@@ -47,10 +43,7 @@ static struct pmu_error *run(struct pmu_job *job, void *untyped)
     PMU_TRY(pmu_rec_vendor_init(&vendor, settings, &machine));
     if (!settings->is_listing)
         PMU_TRY(pmu_rec_choose_events(settings, &vendor));
-    if (settings->is_listing || settings->is_dry_run)
-        return describe(job, settings);
-    job->output_path = names_a_file(settings) ? settings->output : NULL;
-    return pmu_rec_record(job, settings);
+    return pmu_rec_is_recording(settings) ? pmu_rec_record(job, settings) : describe(job, settings);
 }
 
 // -I is one option in perf record and another in perf stat, and only the second takes a word.

@@ -89,9 +89,8 @@ static void limit_rate(struct pmu_capture *capture, struct pmu_selector *selecto
         attr->sample_period = MIN_CLOCK_PERIOD;
     }
     // The hardware ignores the low bits.
-    if (!attr->freq && pmu_device_is_ibs(selector->device))
-        attr->sample_period -=
-            attr->sample_period > IBS_PERIOD_STEP ? attr->sample_period % IBS_PERIOD_STEP : 0;
+    if (!attr->freq && pmu_device_is_ibs(selector->device) && attr->sample_period > IBS_PERIOD_STEP)
+        attr->sample_period -= attr->sample_period % IBS_PERIOD_STEP;
 }
 
 static void set_rate(struct pmu_capture *capture, struct pmu_selector *selector)
@@ -106,9 +105,10 @@ static void set_rate(struct pmu_capture *capture, struct pmu_selector *selector)
         attr->sample_freq = options->frequency ? options->frequency : PMU_DEFAULT_FREQUENCY;
     }
     limit_rate(capture, selector);
-    // Given this field, the kernel samples every hit of a software event, whatever the period.
-    // One hit of a tracepoint may count for more than 1.
-    if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
+    // Given this field, the kernel samples every hit of a software event, whatever the period. But
+    // a clock's sample may stand for several ticks, and a tracepoint's hit for more than 1.
+    if (attr->freq || pmu_is_clock(attr) ||
+        (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
         attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
@@ -206,6 +206,11 @@ static struct pmu_error *complete_sampled(struct pmu_capture *capture,
         attr->sample_type |= PERF_SAMPLE_READ;
         attr->read_format |= selector == leader ? PERF_FORMAT_GROUP : 0U;
     }
+    if (attr->precise_ip && pmu_is_clock(attr) && !selector->is_most_precise)
+        pmu_notes_warn(capture->notes,
+                       "%s cannot be precise: a timer takes its samples; drop the 'p' modifiers, "
+                       "or use a hardware event",
+                       selector->name);
     if (attr->sample_type & PERF_SAMPLE_ADDR && !gives_data(selector))
         pmu_capture_notice(capture,
                            "%s gives no data addresses; those come from page-faults, "

@@ -95,7 +95,7 @@ static void describe_cpu(struct pmu_run *run, const struct pmu_machine *machine)
     set_by_cpu(run, machine, PMU_FACT_CORE_OF_CPU, "core_id");
     set_by_cpu(run, machine, PMU_FACT_SOCKET_OF_CPU, "physical_package_id");
     pmu_each (device, &machine->devices) {
-        if (!device->is_core)
+        if (!device->is_core || !device->path)
             continue;
         PMU_AUTO_FREE char *cpus = pmu_format("cpus(%s)", device->name);
         PMU_AUTO_FREE char *depth = pmu_format("branch_depth(%s)", device->name);

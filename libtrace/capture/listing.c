@@ -66,11 +66,10 @@ void pmu_list_events(const struct pmu_machine *machine, bool with_tracepoints,
             add(listing, "pmu", device->name, *alias);
         if (pmu_device_is_ibs(device))
             add(listing, "pmu", device->name, "");
-        if (device->is_core)
+        if (device->is_core && (device->path || machine->model))
             add_vendors(listing, machine, device->name, &seen);
     }
-    if (machine->core_count == 0 && machine->model)
-        add_vendors(listing, machine, "cpu", &seen);
+
     if (!with_tracepoints)
         return;
     PMU_AUTO(pmu_tracepoints_deinit) struct pmu_tracepoints tracepoints = {0};

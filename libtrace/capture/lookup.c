@@ -52,27 +52,15 @@ static struct pmu_error *add(const struct lookup *lookup, struct pmu_selector se
     return NULL;
 }
 
-// The core PMU after `core`, or the first if that is NULL.
-static const struct pmu_device *next_core(const struct pmu_machine *machine,
-                                          const struct pmu_device *core)
-{
-    pmu_each (device, &machine->devices)
-        if (device->is_core && (!core || device > core))
-            return device;
-    return NULL;
-}
-
-// Adds the event for each core PMU on which `encode` knows it. A machine that has none is asked
-// once all the same, so that opening the event can explain what is missing.
+// Adds the event for each core PMU on which `encode` knows it.
 static struct pmu_error *add_on_cores(const struct lookup *lookup,
                                       bool (*encode)(const struct lookup *, struct pmu_selector *))
 {
-    const struct pmu_device *core = next_core(lookup->machine, NULL);
-    do {
-        struct pmu_selector selector = blank_selector(core);
-        if (encode(lookup, &selector))
+    pmu_each (device, &lookup->machine->devices) {
+        struct pmu_selector selector = blank_selector(device);
+        if (device->is_core && encode(lookup, &selector))
             PMU_TRY(add(lookup, selector, lookup->name, lookup->terms));
-    } while (core && (core = next_core(lookup->machine, core)));
+    }
     return NULL;
 }
 
@@ -95,16 +83,16 @@ static bool encode_vendors(const struct lookup *lookup, struct pmu_selector *sel
         return true;
     const struct pmu_device *core = selector->device;
     struct pmu_pfm_encoding encoding;
-    if (!pmu_pfm_find(lookup->machine->model, core ? core->name : "cpu", lookup->name, &encoding))
+    if (!pmu_pfm_find(lookup->machine->model, core->name, lookup->name, &encoding))
         return false;
     // A name that says which PMU it is for belongs to that one alone.
     bool is_qualified = strstr(lookup->name, "::");
-    if (is_qualified && core && core->type != encoding.type) {
+    if (is_qualified && core->type != encoding.type) {
         if (lookup->machine->core_count > 1)
             return false;
         selector->device = NULL;
     }
-    selector->attr.type = core && !is_qualified ? core->type : encoding.type;
+    selector->attr.type = is_qualified ? encoding.type : core->type;
     selector->attr.config = encoding.config;
     selector->attr.config1 = encoding.config1;
     return true;
@@ -142,23 +130,6 @@ static struct pmu_error *try_vendors(const struct lookup *lookup)
     return add_on_cores(lookup, encode_vendors);
 }
 
-// Intel writes EVENT_PS for an event that is sampled precisely.
-static struct pmu_error *try_precise_suffix(const struct lookup *lookup)
-{
-    struct pmu_span name = pmu_span_of(lookup->name);
-    if (!pmu_span_ends(name, "_PS") && !pmu_span_ends(name, "_ps"))
-        return NULL;
-    PMU_AUTO_FREE char *base = pmu_span_copy(pmu_span_head(name, name.size - strlen("_PS")));
-    struct lookup plain = *lookup;
-    plain.name = base;
-    PMU_TRY(try_vendors(&plain));
-    for (size_t i = lookup->first; i < lookup->selection->count; i++) {
-        lookup->selection->at[i].attr.precise_ip = 2;
-        pmu_name_modifiers(lookup->selection, &lookup->selection->at[i], pmu_span_of("pp"));
-    }
-    return NULL;
-}
-
 // mem:ADDRESS[/LENGTH][:ACCESS]
 static struct pmu_error *try_breakpoint(const struct lookup *lookup)
 {
@@ -192,8 +163,8 @@ static struct pmu_error *try_tracepoints(const struct lookup *lookup)
         return NULL;
     PMU_AUTO_FREE char *systems = pmu_span_copy(before);
     struct pmu_selector selector = blank_selector(NULL);
-    if (encode_generic(&(struct lookup){.machine = &(struct pmu_machine){0}, .name = systems},
-                       &selector))
+    uint64_t raw = 0;
+    if (pmu_find_generic_event(systems, &selector) || pmu_parse_raw_event(systems, &raw))
         return pmu_misuse("'%.*s' is not a list of modifiers; they are " PMU_MODIFIERS,
                           PMU_SPAN_ARGS(events));
     PMU_AUTO(pmu_tracepoints_deinit) struct pmu_tracepoints found = {0};
@@ -214,15 +185,17 @@ static struct pmu_error *unknown_event(const struct lookup *lookup)
     struct pmu_suggestion suggestion = {.typed = lookup->name};
     pmu_each (event, &known)
         pmu_suggestion_offer(&suggestion, event->name);
-    if (lookup->terms.at && machine->core_count == 0 &&
-        pmu_span_starts(pmu_span_of(lookup->name), "cpu"))
-        return pmu_fail("%s", PMU_NO_PMU_ADVICE);
+
     if (lookup->terms.at)
         pmu_each (device, &machine->devices)
             pmu_suggestion_offer(&suggestion, device->name);
     PMU_AUTO_FREE char *hint = pmu_suggestion_text(&suggestion);
-    return pmu_misuse("this machine has no such %s (see --list)%s%s",
+    return pmu_misuse("%s has no such %s (see --list)%s%s%s",
+                      machine->model ? machine->model : "this machine",
                       lookup->terms.at ? "PMU or event" : "event",
+                      machine->core_count || suggestion.best
+                          ? ""
+                          : ", and sysfs shows no hardware PMU, as is usual in a virtual machine",
                       PMU_WITH_PFM ? "" : ", and this build lacks libpfm4, which knows more", hint);
 }
 
@@ -231,8 +204,7 @@ struct pmu_error *pmu_look_up_event(struct pmu_selectors *selection,
                                     struct pmu_span terms)
 {
     static struct pmu_error *(*const ways[])(const struct lookup *) = {
-        try_device,  try_generic,        try_breakpoint,  try_alias,
-        try_vendors, try_precise_suffix, try_tracepoints,
+        try_device, try_generic, try_breakpoint, try_alias, try_vendors, try_tracepoints,
     };
     struct lookup lookup = {selection, machine, name, terms, selection->count};
     for (size_t i = 0; i < PMU_COUNT_OF(ways); i++) {

@@ -31,8 +31,8 @@ static void add_device(struct pmu_machine *machine, const char *folder, const ch
     if (!pmu_sysfs_number(&type, "%s/%s/type", folder, name))
         return;
     struct pmu_device device = {
-        .name = pmu_copy_string(name),
-        .path = pmu_format("%s/%s", folder, name),
+        .name = pmu_arena_format(&machine->texts, "%s", name),
+        .path = pmu_arena_format(&machine->texts, "%s/%s", folder, name),
         .type = (uint32_t)type,
     };
     device.is_core = read_cpus(device.path, "cpus", &device.cpus) || strcmp(name, "cpu") == 0;
@@ -82,6 +82,9 @@ void pmu_machine_init(struct pmu_machine *machine, const char *sysfs)
     pmu_each (name, &names)
         add_device(machine, folder, *name);
     put_big_cores_first(machine);
+    if (machine->core_count == 0)
+        pmu_vec_push(&machine->devices,
+                     (struct pmu_device){.name = "cpu", .type = PERF_TYPE_RAW, .is_core = true});
 
     if (!read_cpus(sysfs, "devices/system/cpu/online", &machine->online))
         for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_ONLN); cpu < count; cpu++)
@@ -90,11 +93,9 @@ void pmu_machine_init(struct pmu_machine *machine, const char *sysfs)
 
 void pmu_machine_deinit(struct pmu_machine *machine)
 {
-    pmu_each (device, &machine->devices) {
-        free(device->name);
-        free(device->path);
+    pmu_each (device, &machine->devices)
         pmu_vec_deinit(&device->cpus);
-    }
+    pmu_arena_deinit(&machine->texts);
     pmu_vec_deinit(&machine->devices);
     pmu_vec_deinit(&machine->online);
 }
@@ -114,6 +115,23 @@ bool pmu_device_matches(const struct pmu_device *device, const char *name)
            (pmu_span_take(&own, "uncore_") && is_instance_of(own, name));
 }
 
+char *pmu_device_format(const struct pmu_device *device, const char *term)
+{
+    static const char x86_formats[] = "event: config:0-7,32-35\n"
+                                      "umask: config:8-15\n"
+                                      "edge: config:18\n"
+                                      "any: config:21\n"
+                                      "inv: config:23\n"
+                                      "cmask: config:24-31\n"
+                                      "ldlat: config1:0-15\n"
+                                      "frontend: config1:0-23\n"
+                                      "offcore_rsp: config1:0-63\n";
+    if (device->path)
+        return pmu_sysfs_text("%s/format/%s", device->path, term);
+    struct pmu_span format = pmu_keyed_value(x86_formats, term);
+    return format.at ? pmu_span_copy(format) : NULL;
+}
+
 // The files that say more about an alias, such as its unit, are named ALIAS.unit and the like.
 static bool is_alias_file(const char *name)
 {
@@ -126,7 +144,8 @@ static bool is_alias_file(const char *name)
 
 char *pmu_device_alias(const struct pmu_device *device, const char *name)
 {
-    return is_alias_file(name) ? pmu_sysfs_text("%s/events/%s", device->path, name) : NULL;
+    return device->path && is_alias_file(name) ? pmu_sysfs_text("%s/events/%s", device->path, name)
+                                               : NULL;
 }
 
 bool pmu_device_has_alias(const struct pmu_device *device, const char *name)
@@ -138,7 +157,8 @@ bool pmu_device_has_alias(const struct pmu_device *device, const char *name)
 void pmu_device_add_aliases(const struct pmu_device *device, struct pmu_list *names)
 {
     PMU_AUTO_NAMES files = {0};
-    pmu_sysfs_names(&files, "%s/events", device->path);
+    if (device->path)
+        pmu_sysfs_names(&files, "%s/events", device->path);
     pmu_each (file, &files)
         if (is_alias_file(*file))
             pmu_list_add(names, pmu_span_of(*file));

@@ -4,6 +4,7 @@
 
 #include <linux/perf_event.h>
 
+#include "libtrace/base/arena.h"
 #include "libtrace/capture/sysfs.h"
 
 #define PMU_NO_PMU_ADVICE                                                                        \
@@ -12,7 +13,8 @@
 
 // A PMU: one folder of /sys/bus/event_source/devices.
 struct pmu_device {
-    char *name, *path;
+    const char *name;
+    const char *path; // NULL for the stand-in of a core PMU that is not there
     uint32_t type;
     bool is_core;     // it counts the generic and raw events
     bool is_shared;   // it counts for a socket or the like, never for a task
@@ -40,8 +42,11 @@ struct pmu_place {
 struct pmu_machine {
     const char *sysfs;
     PMU_VEC(struct pmu_device) devices; // by name
-    size_t core_count;                  // more than one on a hybrid CPU
+    // More than one on a hybrid CPU. With none, "cpu" is a stand-in that has the formats of x86, so
+    // that its events can be encoded, and then be found unsupported.
+    size_t core_count;
     pmu_u32_vec online;
+    struct pmu_arena texts;
     // The kernel's settings of these names.
     int64_t paranoid, max_sample_rate, mlock_kb;
 
@@ -59,6 +64,9 @@ void pmu_machine_deinit(struct pmu_machine *machine);
 
 // Whether `name` means this PMU. As in perf, "imc" means uncore_imc_0, uncore_imc_1 and so on.
 bool pmu_device_matches(const struct pmu_device *device, const char *name);
+
+// Where a term goes, such as "config:0-7", to be freed; or NULL.
+char *pmu_device_format(const struct pmu_device *device, const char *term);
 
 // The terms that the PMU's event of this name stands for, to be freed; or NULL.
 char *pmu_device_alias(const struct pmu_device *device, const char *name);

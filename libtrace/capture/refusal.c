@@ -141,7 +141,7 @@ static char *explain_unsupported(const struct pmu_attempt *attempt,
     attr.inherit = attr.enable_on_exec = false;
     if (attempt->place.tid >= 0 && pmu_probe(&on_cpu, &attr) == 0)
         return pmu_copy_string("it measures whole CPUs only; add -a");
-    if (pmu_needs_counter(selector) && !selector->device && machine->core_count == 0)
+    if (selector->device && !selector->device->path)
         return pmu_copy_string(attr.branch_sample_type
                                    ? "there is no branch stack here: " PMU_NO_PMU_ADVICE
                                    : PMU_NO_PMU_ADVICE);

@@ -3,6 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum {
+    LARGEST_RECORD = UINT16_MAX
+};
+
 bool pmu_ring_map(struct pmu_ring *ring, int fd, size_t size)
 {
     size_t page_size = (size_t)getpagesize();
@@ -29,5 +33,8 @@ void pmu_ring_take(struct pmu_ring *ring, struct pmu_buffer *records)
     size_t before_wrap = PMU_MIN(size, ring->size - start);
     pmu_put_bytes(records, ring->data + start, before_wrap);
     pmu_put_bytes(records, ring->data, size - before_wrap);
+    // The kernel has gone on writing meanwhile.
+    uint64_t used = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - tail;
+    ring->was_full |= used + LARGEST_RECORD >= ring->size;
     __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
 }

@@ -8,7 +8,8 @@
 struct pmu_ring {
     struct perf_event_mmap_page *control; // NULL if it is not mapped
     const char *data;
-    size_t size; // of the data: a power of two
+    size_t size;   // of the data: a power of two
+    bool was_full; // it has been found so full that a record may not have fitted
 };
 
 // False, with errno set, if the kernel refuses.

@@ -106,21 +106,16 @@ static void synthesize(struct sampling *sampling)
 {
     const struct pmu_target *target = &sampling->capture->target;
     struct pmu_buffer *records = &sampling->synthesized;
-    bool has_data = sampling->tracker.attr.mmap_data, has_kernel = false;
-    pmu_each (selector, &sampling->capture->selection)
-        has_kernel |= !selector->attr.exclude_kernel;
-    if (has_kernel)
-        pmu_synthesize_kernel(records);
+    bool has_data = sampling->tracker.attr.mmap_data;
+    pmu_synthesize_kernel(records);
     size_t hidden = target->cpus.count ? pmu_synthesize_all(records, has_data) : 0;
     pmu_each (pid, &target->pids)
         hidden += !pmu_synthesize_process(records, *pid, has_data);
     pmu_each (tid, &target->tids)
         hidden += !pmu_synthesize_process(records, *tid, has_data);
     if (hidden)
-        pmu_run_warn(sampling->run,
-                     "the mappings of %zu running processes may not be read, so "
-                     "their samples have no names; record as root",
-                     hidden);
+        pmu_capture_notice(sampling->capture, "this user may not read the mappings of some running "
+                                              "processes, so their samples will have no names");
 }
 
 static void drain_until_over(struct sampling *sampling, struct pmu_backlog *backlog)
@@ -162,15 +157,25 @@ static struct pmu_error *record(struct sampling *sampling)
 }
 
 // A ring says what it dropped only once it has room again, so the counters are asked as well.
-static uint64_t put_losses(struct pmu_buffer *records, const struct pmu_counters *counters)
+// Newer kernels also count there the ticks of a clock that came too late to be sampled. Those are
+// in the next sample's period, so nothing is missing from the sums.
+static uint64_t put_losses(struct sampling *sampling, const struct pmu_counters *counters,
+                           struct pmu_buffer *records)
 {
-    uint64_t total = 0;
+    bool was_any_full = false;
+    pmu_each (ring, &sampling->rings.rings)
+        was_any_full |= ring->was_full;
+    uint64_t lost = 0, missed_ticks = 0;
     pmu_each (counter, counters) {
-        if (counter->last.lost)
+        if (!was_any_full && pmu_is_clock(&counter->selector->attr)) {
+            missed_ticks += counter->last.lost;
+        } else if (counter->last.lost) {
             pmu_synthesize_loss(records, counter->id, counter->last.lost);
-        total += counter->last.lost;
+            lost += counter->last.lost;
+        }
     }
-    return total;
+    pmu_run_add_loss(sampling->run, "missed_ticks", 0, missed_ticks);
+    return lost;
 }
 
 static struct pmu_error *account(struct sampling *sampling, struct pmu_sink *sink)
@@ -184,8 +189,8 @@ static struct pmu_error *account(struct sampling *sampling, struct pmu_sink *sin
         pmu_counter_advance(tracker, &(struct pmu_readout){0});
 
     PMU_AUTO_BUFFER losses = {0};
-    put_losses(&losses, &sampling->counters);
-    uint64_t untracked = put_losses(&losses, &sampling->trackers);
+    put_losses(sampling, &sampling->counters, &losses);
+    uint64_t untracked = put_losses(sampling, &sampling->trackers, &losses);
     PMU_TRY(pmu_feed_records(sampling->decoder, pmu_buffer_span(&losses)));
     PMU_TRY(pmu_kernel_decoder_finish(sampling->decoder));
     if (untracked)

@@ -165,11 +165,19 @@ static struct pmu_error *add_event(struct pmu_selectors *selection,
     struct event_text parts = {0};
     PMU_TRY(split_event(text, &parts));
     size_t first = selection->count;
+    PMU_AUTO_BUFFER modifiers = {0};
+    pmu_put_span(&modifiers, parts.modifiers);
+    // Intel writes EVENT_PS for an event that is sampled precisely.
+    if (pmu_span_ends(parts.name, "_PS") || pmu_span_ends(parts.name, "_ps")) {
+        parts.name.size -= strlen("_PS");
+        if (!has_letter(parts.modifiers, 'p') && !has_letter(parts.modifiers, 'P'))
+            pmu_put(&modifiers, "pp");
+    }
     PMU_AUTO_FREE char *name = pmu_span_copy(parts.name);
     PMU_TRY(pmu_look_up_event(selection, machine, name, parts.terms));
     for (size_t i = first; i < selection->count; i++) {
-        PMU_TRY(apply_modifiers(&selection->at[i], parts.modifiers));
-        pmu_name_modifiers(selection, &selection->at[i], parts.modifiers);
+        PMU_TRY(apply_modifiers(&selection->at[i], pmu_buffer_span(&modifiers)));
+        pmu_name_modifiers(selection, &selection->at[i], pmu_buffer_span(&modifiers));
     }
     return NULL;
 }

@@ -48,9 +48,9 @@ bool pmu_find_vendor_event(struct pmu_selector *selector, const struct pmu_machi
     const struct pmu_vendor_events *vendor = &machine->vendor;
     const struct pmu_device *core = selector->device;
     struct pmu_vendor_encoding encoding = {0};
-    if (!vendor->find || !vendor->find(vendor->context, core ? core->name : "cpu", name, &encoding))
+    if (!vendor->find || !vendor->find(vendor->context, core->name, name, &encoding))
         return false;
-    selector->attr.type = core ? core->type : PERF_TYPE_RAW;
+    selector->attr.type = core->type;
     selector->attr.config = encoding.config;
     selector->attr.config1 = encoding.config1;
     return true;
@@ -186,6 +186,8 @@ static bool apply_core_event(const struct term_context *context, const char *nam
 
 static struct pmu_error *unknown_term(const struct pmu_device *device, const char *name)
 {
+    if (device && !device->path)
+        return pmu_fail("'%s' is not known, for " PMU_NO_PMU_ADVICE, name);
     PMU_AUTO_NAMES terms = {0}, aliases = {0};
     if (device) {
         pmu_sysfs_names(&terms, "%s/format", device->path);
@@ -242,7 +244,7 @@ static struct pmu_error *apply_term(struct term_context *context, const struct t
     }
     if (!device)
         return unknown_term(NULL, term->name);
-    PMU_AUTO_FREE char *format = pmu_sysfs_text("%s/format/%s", device->path, term->name);
+    PMU_AUTO_FREE char *format = pmu_device_format(device, term->name);
     return format ? apply_format(&selector->attr, term, format) : unknown_term(device, term->name);
 }
 

@@ -9,7 +9,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_apply_terms(struct pmu_selector *selector,
                                                  const struct pmu_machine *machine,
                                                  struct pmu_arena *arena);
 
-// Ties a generic or raw event to a core PMU, or to none on a machine that has none.
+// Ties a generic or raw event to a core PMU.
 void pmu_bind_to_core(struct pmu_selector *selector, const struct pmu_machine *machine,
                       const struct pmu_device *core);
 

@@ -48,6 +48,14 @@ void pmu_signals_deinit(struct pmu_signals *signals)
     pmu_close_at(&signals->fd);
 }
 
+bool pmu_is_end_pending(void)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 &&
+           (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+            sigismember(&pending, SIGHUP));
+}
+
 uint64_t pmu_monotonic_time(void)
 {
     struct timespec now;

@@ -43,6 +43,9 @@ PMU_MUST_CHECK struct pmu_error *pmu_signals_init(struct pmu_signals *signals);
 // They stay held back, so that one that comes late cannot cut the output short.
 void pmu_signals_deinit(struct pmu_signals *signals);
 
+// Whether a signal has asked for the end, and no watch has seen it yet.
+bool pmu_is_end_pending(void);
+
 struct pmu_outcome {
     int status;       // the command's, as a shell reports it
     int interruption; // the signal that asked for the end, or 0

@@ -128,10 +128,11 @@ static struct pmu_error *record_run(struct recording *recording)
     PMU_TRY(pmu_capture_run(&settings->capture, run, &recording->summary.sink, &outcome));
     if (settings->measures_overhead && !outcome.interruption)
         pmu_rec_overhead_add(&recording->overhead, run, &outcome, &unsampled);
-    recording->is_interrupted = outcome.interruption;
     if (!recording->job->status)
         recording->job->status = outcome.status;
-    return pmu_send_end(&recording->summary.sink, run);
+    PMU_TRY(pmu_send_end(&recording->summary.sink, run));
+    recording->is_interrupted = outcome.interruption || pmu_is_end_pending();
+    return NULL;
 }
 
 static struct pmu_error *record_into(struct recording *recording, struct pmu_output *output)
@@ -143,6 +144,9 @@ static struct pmu_error *record_into(struct recording *recording, struct pmu_out
         PMU_TRY(warm_up(recording));
     for (uint64_t i = 0; i < settings->repeats && !recording->is_interrupted; i++)
         PMU_TRY(record_run(recording));
+    if (recording->summary.runs < settings->repeats)
+        pmu_notes_warn(&recording->job->notes, "interrupted after %" PRIu64 " of %" PRIu64 " runs",
+                       recording->summary.runs, settings->repeats);
     if (recording->overhead.pairs) {
         const struct pmu_rec_summary *summary = &recording->summary;
         PMU_AUTO_FREE char *text = pmu_rec_overhead_text(
@@ -181,7 +185,5 @@ struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *s
         return record_into_file(&recording, job->output_path, NULL);
     if (!isatty(STDOUT_FILENO))
         return record_into(&recording, pmu_job_output(job));
-    if (settings->output)
-        return pmu_misuse("records are binary; send them to a pipe, or name a file with -o");
     return record_into_file(&recording, PMU_REC_USUAL_PATH, PMU_REC_OLD_PATH);
 }

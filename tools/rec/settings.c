@@ -1,5 +1,7 @@
 #include "tools/rec/settings.h"
 
+#include "tools/common/format_choice.h"
+
 void pmu_rec_settings_deinit(struct pmu_rec_settings *settings)
 {
     pmu_capture_deinit(&settings->capture);
@@ -79,7 +81,7 @@ static struct pmu_error *check_sampling(const struct pmu_rec_settings *settings)
 static struct pmu_error *check_common(const struct pmu_rec_settings *settings)
 {
     const struct pmu_target *target = &settings->capture.target;
-    bool is_recording = !settings->is_listing && !settings->is_dry_run;
+    bool is_recording = pmu_rec_is_recording(settings);
     bool has_tasks = target->pids.count || target->tids.count;
     const struct conflict conflicts[] = {
         {is_recording && !target->command.count && pmu_measures_command(target),
@@ -89,8 +91,7 @@ static struct pmu_error *check_common(const struct pmu_rec_settings *settings)
         {(settings->repeats > 1 || settings->warmups) && !target->command.count && is_recording,
          "-r and --warmup need a command to repeat"},
         {settings->load_latency && !settings->samples_memory, "--ldlat goes with --mem"},
-        {is_recording && settings->format && strcmp(settings->format, "pmu") != 0,
-         "-f is for --list and --dry-run; pipe a recording to 'pmu-cat -f' to convert it"},
+
     };
     return first_conflict(conflicts, PMU_COUNT_OF(conflicts));
 }
@@ -119,6 +120,23 @@ static struct pmu_error *settle_level(const char *text, struct pmu_writer_option
     return NULL;
 }
 
+// With neither -o nor -f, a recording goes to a pipe, or from a terminal to the usual file.
+static struct pmu_error *settle_output(const struct pmu_rec_settings *settings, struct pmu_job *job)
+{
+    if (!settings->output && !settings->format)
+        return NULL;
+    bool is_recording = pmu_rec_is_recording(settings);
+    job->output_path = settings->output;
+    job->format = is_recording && !settings->format && !pmu_rec_names_a_file(settings)
+                      ? "pmu"
+                      : settings->format;
+    PMU_TRY(pmu_settle_format(job, !is_recording));
+    if (is_recording && !pmu_job_format_is(job, "pmu"))
+        return pmu_misuse("a recording cannot be written as %s; pipe it to 'pmu-cat -f %s'",
+                          job->format, job->format);
+    return NULL;
+}
+
 struct pmu_error *pmu_rec_settle(struct pmu_rec_settings *settings, struct pmu_job *job)
 {
     struct pmu_capture *capture = &settings->capture;
@@ -130,6 +148,7 @@ struct pmu_error *pmu_rec_settle(struct pmu_rec_settings *settings, struct pmu_j
     capture->is_sampling = !settings->is_stat;
     capture->sampling.sample_type = sample_type_of(settings);
     capture->notes = &job->notes;
+    PMU_TRY(settle_output(settings, job));
     PMU_TRY(settle_cpus(settings));
     PMU_TRY(settle_level(settings->level, &job->writer));
     PMU_TRY(check_common(settings));

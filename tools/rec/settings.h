@@ -18,6 +18,16 @@ struct pmu_rec_settings {
 
 void pmu_rec_settings_deinit(struct pmu_rec_settings *settings);
 
+static inline bool pmu_rec_is_recording(const struct pmu_rec_settings *settings)
+{
+    return !settings->is_listing && !settings->is_dry_run;
+}
+
+static inline bool pmu_rec_names_a_file(const struct pmu_rec_settings *settings)
+{
+    return settings->output && strcmp(settings->output, "-") != 0;
+}
+
 // Refuses options that do not go together, and completes the capture's options and target.
 PMU_MUST_CHECK struct pmu_error *pmu_rec_settle(struct pmu_rec_settings *settings,
                                                 struct pmu_job *job);
