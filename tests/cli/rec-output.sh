@@ -1,0 +1,131 @@
+#!/usr/bin/env bash
+# What pmu-rec leaves behind when the command fails, a signal comes, or the output gives trouble.
+# shellcheck source=tests/support/harness.sh
+source "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=tests/support/recording.sh
+source "$ROOT/tests/support/recording.sh"
+
+# A command that takes 3000 faults, writes its pid to the file `started`, and waits.
+# shellcheck disable=SC2016
+LINGER=(sh -c '"$0" 3000; echo $$ >starting; mv starting started; exec sleep 30')
+
+faults_in() {
+    pmu-agg -s sym -f tsv "$@" >profile.tsv 2>profile.err
+    cell profile.tsv page-faults:u sym=touch_pages
+}
+
+test_the_commands_output_stays_out_of_the_stream() {
+    need_perf_events
+    echo word | pmu-rec -e cs:u -- cat >piped.pmu 2>err
+    assert_equal "$(cat err)" word
+    pmu-rec -e cs:u -- sh -c 'echo out; echo err >&2' >both.pmu 2>&1
+    pmu-rec -e cs:u -o /dev/stdout -- echo word >named.pmu 2>err
+    pmu-cat --check piped.pmu both.pmu named.pmu
+    assert_equal "$(pmu-rec -e cs:u -o file.pmu -- echo word)" word
+    [[ -s file.pmu && ! -e file.pmu.part ]]
+}
+
+test_the_command_gets_no_descriptors_or_blocked_signals_of_ours() {
+    need_perf_events
+    local look='grep ^Sig[BI] /proc/self/status; ls /proc/self/fd'
+    assert_equal "$(pmu-rec -e cs:u -o a.pmu -- sh -c "$look")" "$(sh -c "$look")"
+}
+
+test_a_failed_command_gives_its_status_and_a_complete_recording() {
+    need_perf_events
+    run pmu-rec -e page-faults:u -- sh -c 'exit 42'
+    assert_status 42
+    assert_has err 'exit status 42'
+    assert_equal "$(header out exit)" 42
+    run pmu-rec -e page-faults:u -- sh -c 'kill -TERM $$'
+    assert_status 143
+    pmu-cat --check out
+}
+
+test_a_failed_start_spares_the_old_file_and_fails_the_pipeline() {
+    need_perf_events
+    echo old >keep.pmu
+    assert_fails 1 'no-such-program: command not found' pmu-rec -o keep.pmu -- no-such-program
+    assert_equal "$(cat keep.pmu) $(wc -c <out)" 'old 0'
+    [[ ! -e keep.pmu.part ]]
+    assert_fails 1 'Permission denied' pmu-rec -e cs:u -- ./keep.pmu
+    assert_fails 1 'No such file' pmu-rec -o nowhere/a.pmu -- touch ran
+    [[ ! -e ran ]]
+    pmu-rec -- no-such-program >failed.pmu 2>err || true
+    assert_fails 1 'command not found' pmu-agg failed.pmu
+}
+
+test_an_interrupt_gives_a_complete_file_and_ends_the_command() {
+    need_perf_events
+    local signal
+    for signal in INT TERM; do
+        pmu-rec -e page-faults:u -c 1 -r 5 -o stopped.pmu -- "${LINGER[@]}" "$(program faults)" 2>err &
+        wait_until test -e started
+        kill -$signal $!
+        wait $! && fail "the command's status was lost"
+        assert_near "$(faults_in stopped.pmu)" 3001 1
+        assert_has err 'interrupted after 1 of 5 runs'
+        has_ended "$(cat started)"
+        rm started stopped.pmu
+    done
+}
+
+can_salvage_all() {
+    [[ $(faults_in --salvage "$1") == 300[0-2] ]]
+}
+
+test_a_kill_leaves_what_can_be_salvaged() {
+    need_perf_events
+    pmu-rec -e page-faults:u -c 1 -o killed.pmu -- "${LINGER[@]}" "$(program faults)" &
+    local recorder=$!
+    wait_until test -e started
+    assert_fails 1 'another pmu-rec is writing' pmu-rec -e cs:u -o killed.pmu true
+    wait_until can_salvage_all killed.pmu.part
+    kill -KILL $recorder
+    wait_until has_ended "$(cat started)"
+    [[ ! -e killed.pmu ]]
+    assert_fails 1 --salvage pmu-agg killed.pmu.part
+    can_salvage_all killed.pmu.part
+}
+
+test_a_full_disk_is_an_error_that_keeps_what_was_written() {
+    need_perf_events
+    local faults
+    faults=$(program faults)
+    # shellcheck disable=SC2016
+    assert_fails 1 'pmu-cat --salvage full.pmu.part' bash -c 'ulimit -f 64; exec "$@"' - \
+        pmu-rec -e page-faults:u -c 1 -z 0 -o full.pmu -- sh -c '"$0" 50; sleep 1; "$0" 9000; exec sleep 30' "$faults"
+    [[ ! -e full.pmu ]]
+    assert_near "$(faults_in --salvage full.pmu.part)" 51 1
+    assert_fails 1 'No space left' pmu-rec -e cs:u -o /dev/full true
+}
+
+test_a_reader_that_stalls_costs_no_samples() {
+    need_perf_events
+    # shellcheck disable=SC2016
+    pmu-rec -e page-faults:u -c 1 -z 0 -- sh -c 'for i in 1 2 3 4; do "$0" 50000; done; : >ended' "$(program faults)" |
+        { wait_until test -e ended && cat; } >slow.pmu
+    assert_near "$(faults_in slow.pmu)" 200004 4
+    assert_equal "$(note profile.tsv lost)" 0
+}
+
+test_a_reader_that_leaves_ends_the_recording_quietly() {
+    need_perf_events
+    timeout 20 pmu-rec -e cpu-clock:u -- "$(program busy)" 100000 2>err | head -c 1 >/dev/null
+    assert_equal "$(cat err)" ''
+}
+
+test_every_record_that_is_dropped_is_counted() {
+    need_perf_events
+    # The command stops the recorder, so that the rings must fill.
+    # shellcheck disable=SC2016
+    pmu-rec -e page-faults:u -c 1 -m 1 -- sh -c 'kill -STOP $PPID; "$0" 5000; kill -CONT $PPID' "$(program faults)" \
+        >lossy.pmu 2>err
+    grep -q 'records were lost' err || skip "before Linux 6.0, a loss at the very end is not told"
+    profile lossy.pmu pid
+    assert_has profile.err 'were lost'
+    # A few of the lost records are not samples.
+    assert_near $(($(note profile.tsv samples) + $(note profile.tsv lost) - 10)) "$(counted lossy.pmu page-faults:u)" 10
+}
+
+run_tests
