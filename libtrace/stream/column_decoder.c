@@ -33,7 +33,7 @@ static struct pmu_error *parse_column(struct pmu_cursor *cursor, unsigned known,
         return pmu_fail("column %u is of a kind that this version does not know; read the file "
                         "with a newer one",
                         id);
-    if (column.width > sizeof(uint64_t) || (columns->present >> id & 1))
+    if ((!column.is_strings && column.width > sizeof(uint64_t)) || (columns->present >> id & 1))
         return pmu_damaged("column %u is malformed", id);
     if (column.is_strings) {
         if (base > *expansion_left)
@@ -132,5 +132,11 @@ struct pmu_error *pmu_decode_strings(struct pmu_column_decoder *decoder,
     *bytes = pmu_read_bytes(&cursor, total);
     if (cursor.overrun || cursor.left)
         return pmu_damaged("the sizes in a column of strings do not add up");
+    if (column->width && !column->is_compressed) {
+        decoder->plain.count = 0;
+        pmu_put_span(&decoder->plain, *bytes);
+        *bytes = pmu_buffer_span(&decoder->plain);
+    }
+    pmu_convert_drifting_words((char *)bytes->at, &decoder->numbers, column->width, true);
     return NULL;
 }

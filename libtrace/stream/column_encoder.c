@@ -2,7 +2,8 @@
 
 enum {
     LEAST_TO_COMPRESS = 32,
-    LEAST_PLANE_FOR_A_BLOCK = 256
+    LEAST_PLANE_FOR_A_BLOCK = 256,
+    LEAST_LEVEL_FOR_STRINGS = 3
 };
 
 void pmu_column_encoder_deinit(struct pmu_column_encoder *encoder)
@@ -54,7 +55,9 @@ static bool compress(struct pmu_column_encoder *encoder, size_t piece_size)
         encoder->zstd = ZSTD_createCCtx();
     if (!encoder->zstd)
         pmu_out_of_memory();
-    ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, encoder->level);
+    ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel,
+                           piece_size ? encoder->level
+                                      : PMU_MAX(encoder->level, LEAST_LEVEL_FOR_STRINGS));
     ZSTD_CCtx_setPledgedSrcSize(encoder->zstd, rest.size);
     encoder->packed.count = 0;
     for (; piece_size >= LEAST_PLANE_FOR_A_BLOCK && rest.size > piece_size;
@@ -100,12 +103,15 @@ void pmu_encode_numbers(struct pmu_column_encoder *encoder, unsigned id, const u
     put_column(encoder, id, width, prediction, count);
 }
 
-void pmu_encode_strings(struct pmu_column_encoder *encoder, unsigned id, struct pmu_span bytes)
+void pmu_encode_strings(struct pmu_column_encoder *encoder, unsigned id, struct pmu_span bytes,
+                        unsigned drifting_words)
 {
     encoder->plain.count = 0;
     pmu_each (size, &encoder->numbers)
         pmu_put_varint(&encoder->plain, *size);
     pmu_put_span(&encoder->plain, bytes);
-    put_column(encoder, id, PMU_COLUMN_IS_STRINGS,
+    pmu_convert_drifting_words(encoder->plain.at + encoder->plain.count - bytes.size,
+                               &encoder->numbers, drifting_words, false);
+    put_column(encoder, id, PMU_COLUMN_IS_STRINGS | drifting_words,
                (struct pmu_prediction){.base = encoder->plain.count}, 0);
 }

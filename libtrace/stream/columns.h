@@ -32,12 +32,15 @@ uint64_t *pmu_numbers_to_encode(struct pmu_column_encoder *encoder, size_t count
 void pmu_encode_numbers(struct pmu_column_encoder *encoder, unsigned id, const uint32_t *keys);
 
 // Adds a column of byte strings: their sizes are the numbers, and `bytes` is all of them.
-void pmu_encode_strings(struct pmu_column_encoder *encoder, unsigned id, struct pmu_span bytes);
+// Their first `drifting_words` 64-bit words, such as a pid and an address, are stored as
+// differences from the string before, which turns the records of similar processes into repeats.
+void pmu_encode_strings(struct pmu_column_encoder *encoder, unsigned id, struct pmu_span bytes,
+                        unsigned drifting_words);
 
 struct pmu_stored_column {
     bool is_strings, is_compressed;
     struct pmu_prediction prediction;
-    size_t width;      // bytes in each residual
+    unsigned width;    // bytes in each residual, or the drifting words of strings
     size_t plain_size; // of strings
     struct pmu_span data;
 };

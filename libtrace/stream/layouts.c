@@ -152,10 +152,16 @@ static const struct pmu_member count_members[] = {
 };
 
 static const struct pmu_member record_members[] = {
-    NUMBER(pmu_record, type),          NUMBER(pmu_record, misc), NUMBER(pmu_record, time),
-    NUMBER(pmu_record, pid),           NUMBER(pmu_record, tid),  NUMBER(pmu_record, cpu),
-    ID(pmu_record, event, PMU_EVENTS), NUMBER(pmu_record, id),   NUMBER(pmu_record, stream_id),
-    BYTES(pmu_record, body),
+    NUMBER(pmu_record, type),
+    NUMBER(pmu_record, misc),
+    NUMBER(pmu_record, time),
+    NUMBER(pmu_record, pid),
+    NUMBER(pmu_record, tid),
+    NUMBER(pmu_record, cpu),
+    ID(pmu_record, event, PMU_EVENTS),
+    NUMBER(pmu_record, id),
+    NUMBER(pmu_record, stream_id),
+    {PLACE(pmu_record, body), .is_span = true, .drifting_words = 2},
 };
 
 static const struct pmu_member heading_members[] = {

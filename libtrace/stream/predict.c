@@ -1,5 +1,6 @@
 #include "libtrace/stream/predict.h"
 
+#include <endian.h>
 #include <math.h>
 
 enum {
@@ -179,4 +180,20 @@ struct pmu_prediction pmu_choose_prediction(const uint64_t *values, size_t count
         }
     }
     return best;
+}
+
+void pmu_convert_drifting_words(char *bytes, const pmu_u64_vec *sizes, unsigned words,
+                                bool is_decoding)
+{
+    uint64_t last[PMU_MOST_DRIFTING_WORDS] = {0};
+    for (size_t row = 0; words && row < sizes->count; bytes += sizes->at[row++]) {
+        for (size_t i = 0; i < words && sizes->at[row] >= words * sizeof(*last); i++) {
+            uint64_t given, made;
+            memcpy(&given, bytes + i * sizeof(given), sizeof(given));
+            given = le64toh(given);
+            made = is_decoding ? given + last[i] : given - last[i];
+            last[i] = is_decoding ? made : given;
+            memcpy(bytes + i * sizeof(made), &(uint64_t){htole64(made)}, sizeof(made));
+        }
+    }
 }

@@ -48,3 +48,12 @@ void pmu_from_residuals(uint64_t *numbers, size_t count, const uint32_t *keys,
 struct pmu_prediction pmu_choose_prediction(const uint64_t *values, size_t count,
                                             const uint32_t *keys,
                                             struct pmu_predictor_memory *memory);
+
+enum {
+    PMU_MOST_DRIFTING_WORDS = 15
+};
+
+// In each of the strings at `bytes` that has so many, replaces the first little-endian `words` by
+// their differences from those of the last such string, or undoes that.
+void pmu_convert_drifting_words(char *bytes, const pmu_u64_vec *sizes, unsigned words,
+                                bool is_decoding);

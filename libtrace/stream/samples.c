@@ -26,7 +26,8 @@ static void encode_field(struct pmu_column_encoder *encoder, const struct pmu_ba
     if (pmu_field_info[field].shape == PMU_BLOB) {
         for (size_t i = 0; i < count; i++)
             numbers[i] = narrow[i] - (i ? narrow[i - 1] : 0);
-        pmu_encode_strings(encoder, field, pmu_buffer_span(&pmu_batch_blobs(batch, field)->bytes));
+        pmu_encode_strings(encoder, field, pmu_buffer_span(&pmu_batch_blobs(batch, field)->bytes),
+                           0);
         return;
     }
     if (pmu_field_info[field].width == sizeof(*numbers))
