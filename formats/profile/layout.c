@@ -131,10 +131,24 @@ static void add_heading(struct listing_layout *layout, const struct pmu_cell *ce
     add_line(layout, NULL);
 }
 
-static void put_brackets(struct listing_layout *layout, size_t depth, char innermost)
+// How many loops a line is in, and the lines around it.
+struct nesting {
+    uint64_t before, depth, after;
+};
+
+// A bar for each loop, which leans where a stretch of the loop starts or ends.
+static void put_bars(struct listing_layout *layout, struct nesting nesting, char innermost)
 {
-    for (size_t level = 1; level <= layout->deepest_loop; level++)
-        pmu_put_char(&layout->text, (char)(level > depth ? ' ' : level == depth ? innermost : '|'));
+    for (size_t level = 1; level <= layout->deepest_loop; level++) {
+        char bar = (char)(level == nesting.depth ? innermost : '|');
+        if (level > nesting.depth)
+            bar = ' ';
+        else if (level > nesting.before)
+            bar = '/';
+        else if (level > nesting.after)
+            bar = '\\';
+        pmu_put_char(&layout->text, bar);
+    }
     pmu_put(&layout->text, layout->deepest_loop ? " " : "");
 }
 
@@ -143,10 +157,11 @@ static bool has_mark(struct pmu_cell cell, const char *mark)
     return cell.kind == PMU_CELL_TEXT && strstr(cell.text, mark);
 }
 
-static void add_source_line(struct listing_layout *layout, const struct pmu_cell *cells)
+static void add_source_line(struct listing_layout *layout, const struct pmu_cell *cells,
+                            struct nesting nesting)
 {
-    bool is_head = has_mark(cells[layout->loop_mark], PMU_LOOP_HEAD);
-    put_brackets(layout, cells[layout->loop_depth].count - is_head, '|');
+    uint64_t depth = PMU_MIN(nesting.before, nesting.depth);
+    put_bars(layout, (struct nesting){depth, depth, depth}, '|');
     pmu_put(&layout->text, cells[layout->srcline].text);
     if (cells[layout->inlined].kind == PMU_CELL_TEXT)
         pmu_putf(&layout->text, " (inlined %s)", cells[layout->inlined].text);
@@ -158,15 +173,11 @@ static void add_source_line(struct listing_layout *layout, const struct pmu_cell
     add_line(layout, NULL);
 }
 
-static void add_instruction(struct listing_layout *layout, const struct pmu_cell *cells)
+static void add_instruction(struct listing_layout *layout, const struct pmu_cell *cells,
+                            struct nesting nesting)
 {
-    struct pmu_cell mark = cells[layout->loop_mark], insn = cells[layout->insn];
-    char bracket = '|';
-    if (has_mark(mark, PMU_LOOP_BACK_EDGE))
-        bracket = '\\';
-    else if (has_mark(mark, PMU_LOOP_HEAD))
-        bracket = '/';
-    put_brackets(layout, cells[layout->loop_depth].count, bracket);
+    struct pmu_cell insn = cells[layout->insn];
+    put_bars(layout, nesting, has_mark(cells[layout->loop_mark], PMU_LOOP_HEAD) ? '>' : '|');
     pmu_putf(&layout->text, "    %s", insn.kind == PMU_CELL_TEXT ? insn.text : "?");
     add_line(layout, cells);
 }
@@ -186,13 +197,17 @@ static size_t add_function(struct listing_layout *layout, size_t first)
     }
     add_heading(layout, pmu_table_row(listing, first));
     struct pmu_cell line = {0};
+    struct nesting nesting = {0};
     for (size_t row = first; row < end; row++) {
         const struct pmu_cell *cells = pmu_table_row(listing, row);
+        nesting = (struct nesting){nesting.depth, cells[layout->loop_depth].count};
+        if (row + 1 < end)
+            nesting.after = pmu_table_row(listing, row + 1)[layout->loop_depth].count;
         if (cells[layout->srcline].kind == PMU_CELL_TEXT &&
             pmu_cell_compare(cells[layout->srcline], line) != 0)
-            add_source_line(layout, cells);
+            add_source_line(layout, cells, nesting);
         line = cells[layout->srcline];
-        add_instruction(layout, cells);
+        add_instruction(layout, cells, nesting);
     }
     return end;
 }

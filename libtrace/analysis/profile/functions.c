@@ -155,66 +155,6 @@ static uint64_t decode_piece(struct decoding *decoding, pmu_id piece, uint64_t o
     return offset + code.bytes.size;
 }
 
-static bool find_row(const pmu_code_rows *rows, uint64_t address, size_t *row)
-{
-    size_t end = rows->count;
-    for (*row = 0; *row < end;) {
-        size_t middle = *row + (end - *row) / 2;
-        if (rows->at[middle].insn.address < address)
-            *row = middle + 1;
-        else
-            end = middle;
-    }
-    return *row < rows->count && rows->at[*row].insn.address == address;
-}
-
-static bool find_jump_target(const pmu_code_rows *rows, size_t row, size_t *target)
-{
-    const struct pmu_insn *insn = &rows->at[row].insn;
-    return insn->kind == PMU_INSN_JUMP && !insn->is_indirect && find_row(rows, insn->target, target);
-}
-
-// Whether control can get from one row to a later one without leaving the rows between. A cold
-// block that jumps back into the function's main line is no loop.
-static bool can_reach(const pmu_code_rows *rows, size_t from, size_t to)
-{
-    PMU_AUTO_FREE bool *is_reached = pmu_alloc(to - from + 1, sizeof(*is_reached));
-    PMU_AUTO_VEC(size_t) pending = {0};
-    pmu_vec_push(&pending, from);
-    while (pending.count) {
-        size_t row = pending.at[--pending.count], target;
-        if (row < from || row > to || is_reached[row - from])
-            continue;
-        is_reached[row - from] = true;
-        const struct pmu_insn *insn = &rows->at[row].insn;
-        if (row == to || (insn->kind == PMU_INSN_JUMP && insn->is_indirect))
-            return true;
-        bool is_last = insn->kind == PMU_INSN_JUMP || insn->kind == PMU_INSN_RETURN ||
-                       insn->kind == PMU_INSN_TRAP;
-        if (!is_last || insn->is_conditional)
-            pmu_vec_push(&pending, row + 1);
-        if (find_jump_target(rows, row, &target))
-            pmu_vec_push(&pending, target);
-    }
-    return false;
-}
-
-static void mark_loops(pmu_code_rows *rows)
-{
-    for (size_t row = rows->count, head; row-- > 0;) {
-        if (find_jump_target(rows, row, &head) && head <= row && !rows->at[head].begins_loop &&
-            can_reach(rows, head, row)) {
-            rows->at[head].begins_loop = rows->at[row].ends_loop = true;
-            rows->at[head].loop_end = row;
-        }
-    }
-    uint32_t depth = 0;
-    pmu_each (row, rows) {
-        row->loop_depth = depth + row->begins_loop;
-        depth = row->loop_depth - row->ends_loop;
-    }
-}
-
 void pmu_decode_function(const struct pmu_annotation *annotation,
                          const struct pmu_function *function, pmu_code_rows *rows)
 {
@@ -238,5 +178,4 @@ void pmu_decode_function(const struct pmu_annotation *annotation,
     }
     while (has_sample_until(&decoding, UINT64_MAX))
         add_bare_sample(&decoding);
-    mark_loops(rows);
 }

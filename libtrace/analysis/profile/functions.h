@@ -28,10 +28,11 @@ struct pmu_code_row {
     pmu_id code;     // the piece that holds the instruction, or none
     pmu_id location; // if it has samples
     bool is_sampled;
-    // A loop runs from the target of a backward jump to the last such jump that it can reach.
+
+    // See loops.h.
+    uint32_t loop; // a number for the innermost loop that it is in, or 0
     uint32_t loop_depth;
-    bool begins_loop, ends_loop;
-    size_t loop_end; // where a loop begins: the number of its last row
+    bool begins_loop, ends_loop; // it is a head, or leads straight back to one
 };
 
 typedef PMU_VEC(struct pmu_code_row) pmu_code_rows;

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "libtrace/analysis/profile/functions.h"
+#include "libtrace/analysis/profile/loops.h"
 #include "libtrace/analysis/profile/memory_columns.h"
 #include "libtrace/model/names.h"
 
@@ -255,25 +255,22 @@ static const char *roll_text(struct roll *roll)
     return pmu_buffer_text(&roll->names);
 }
 
-// The hot region is the innermost loop around the hottest instruction, or else the function.
+// The hot region is the hottest instruction's loop or function, without the loops inside it.
 static void check_sample_size(struct listing *listing, const pmu_code_rows *rows, uint32_t event)
 {
-    size_t hottest = 0, first = 0, last = rows->count - 1;
-    for (size_t row = 1; row < rows->count; row++) {
-        if (row_cost(listing, &rows->at[row], event).samples >
-            row_cost(listing, &rows->at[hottest], event).samples)
+    const struct pmu_code_row *hottest = rows->at;
+    pmu_each (row, rows) {
+        if (row_cost(listing, row, event).samples > row_cost(listing, hottest, event).samples)
             hottest = row;
     }
-    for (size_t row = 0; row <= hottest; row++) {
-        if (rows->at[row].begins_loop && rows->at[row].loop_end >= hottest) {
-            first = row;
-            last = rows->at[row].loop_end;
+    uint64_t samples = 0;
+    size_t insns = 0;
+    pmu_each (row, rows) {
+        if (row->loop == hottest->loop) {
+            samples += row_cost(listing, row, event).samples;
+            insns++;
         }
     }
-    uint64_t samples = 0;
-    for (size_t row = first; row <= last; row++)
-        samples += row_cost(listing, &rows->at[row], event).samples;
-    size_t insns = last - first + 1;
     struct roll *roll = &listing->undersampled.at[event];
     if (samples && samples / insns < PMU_ENOUGH_SAMPLES_PER_INSN && enrol(roll, listing->sym.text))
         pmu_putf(&roll->names, " (%" PRIu64 " on %zu)", samples, insns);
@@ -314,6 +311,7 @@ static void add_function(struct listing *listing, uint32_t number)
 
     PMU_AUTO(pmu_free_at) pmu_code_rows rows = {0};
     pmu_decode_function(listing->annotation, function, &rows);
+    pmu_mark_loops(&rows);
     bool has_code = false;
     pmu_each (row, &rows) {
         add_row(listing, row);

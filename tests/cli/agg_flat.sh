@@ -1,0 +1,127 @@
+#!/usr/bin/env bash
+# pmu-agg's keys, weights and events, on simulated recordings.
+# shellcheck source=tests/support/harness.sh
+source "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=tests/support/profiles.sh
+source "$ROOT/tests/support/profiles.sh"
+
+test_default_keys_and_columns() {
+    profile 'f n=3' 'libc.so.6`g comm=sh'
+    pmu-agg p.pmu >out
+    assert_equal "$(head -n 1 out)" $'comm\tdso\tsym\tpct(cycles)\tsamples(cycles)\tcycles'
+    assert_equal "$(rows out)" 'app app f 75 3 30|sh libc.so.6 g 25 1 10'
+    assert_equal "$(note out 'total(cycles)') $(note out 'total_samples(cycles)')" '40 4'
+}
+
+test_rows_are_weighed_by_period() {
+    profile 'many n=61 period=31' 'few n=31 period=61' 'heavy period=3782'
+    assert_equal "$(agg -s sym p.pmu)" 'heavy 50 1 3782|few 25 31 1891|many 25 61 1891'
+}
+
+test_events_never_mix() {
+    profile 'event cpu-clock ns' 'f event=cpu-clock period=250000' 'g event=faults period=2'
+    assert_equal "$(agg -s sym p.pmu)" 'f 100 1 250000 0 0 0|g 0 0 0 100 1 2'
+    assert_equal "$(note table 'unit(cpu-clock)') $(note table events)" 'ns cpu-clock,faults'
+}
+
+test_an_event_that_a_run_lacked_is_missing_and_one_without_samples_is_zero() {
+    profile 'event cycles' 'event faults' f run 'f event=faults' run f
+    assert_equal "$(agg -s run -F run,cycles,faults p.pmu)" '1 10 0|3 10 |2  10'
+}
+
+test_an_event_that_was_filtered_out_has_no_column() {
+    profile f 'f event=faults'
+    pmu-cat -e faults p.pmu | pmu-agg -s sym >out
+    assert_equal "$(note out events)" faults
+}
+
+test_thread_and_cpu_keys() {
+    profile 'f pid=1 tid=2 cpu=1 n=3' 'f pid=1 tid=3 cpu=2 n=2' 'f pid=4 tid=4 cpu=3'
+    assert_equal "$(agg -s pid,tid -F pid,tid,cycles p.pmu)" '1 2 30|1 3 20|4 4 10'
+    assert_equal "$(agg -s cpu,core,socket -F cpu,core,socket p.pmu)" '1 0 0|2 1 0|3 1 '
+}
+
+test_tags_are_keys() {
+    profile 'run v=old size=007' 'f n=2' 'run v=new' f
+    assert_equal "$(agg -s v,size,file -F v,size,file,cycles p.pmu)" 'old 007 p 20|new  p 10'
+}
+
+test_lines_and_inlined_functions() {
+    profile 'line f 4 /src/a.c 7' 'line f+4 4 /lib/a.c 9 outer inner' 'f+4 n=3' 'f n=2' g
+    assert_equal "$(agg -s srcline,srcfile,srcpath -F srcline,srcfile,srcpath p.pmu)" \
+        'a.c:9 a.c /lib/a.c|a.c:7 a.c /src/a.c|[unknown] [unknown] [unknown]'
+    assert_equal "$(agg -s addr,inline,inline_chain -F addr,inline,inline_chain p.pmu)" \
+        '0x1004 inner inner < outer < f|0x1000 f f|0x2000 g g'
+}
+
+test_intervals_are_in_order_of_time() {
+    profile 'f ms=10' 'g ms=240 n=2' 'f ms=250 n=5' 'f ms=1100'
+    assert_equal "$(agg --interval 250ms -s sym -F time,sym,cycles p.pmu)" \
+        '0 g 20|0 f 10|0.25 f 50|1 f 10'
+    assert_equal "$(agg -s time -F time,cycles p.pmu)" '0 10|0.2 70|1.1 10'
+}
+
+test_namesakes_stay_apart() {
+    profile 'helper@a.c n=3' 'helper@b.c n=2' 'lone@a.c'
+    assert_equal "$(agg -s sym -F sym p.pmu)" 'helper (a.c)|helper (b.c)|lone'
+}
+
+test_unnamed_addresses_of_two_modules_stay_apart() {
+    profile 'a.so`0x40 n=2' 'b.so`0x40'
+    assert_equal "$(agg -s sym -F sym p.pmu)" 'a.so+0x40|b.so+0x40'
+    assert_equal "$(agg -s dso,sym -F dso,sym p.pmu)" 'a.so 0x40|b.so 0x40'
+}
+
+test_cut_rows_leave_percentages_alone() {
+    profile 'f n=3' g
+    assert_equal "$(agg -s sym --top 1 p.pmu)" 'f 75 3 30'
+}
+
+test_a_recording_without_samples_keeps_its_columns() {
+    profile 'event cycles'
+    assert_equal "$(pmu-agg -s sym p.pmu | sed -n 1p)" $'sym\tpct(cycles)\tsamples(cycles)\tcycles'
+}
+
+test_a_key_that_was_not_recorded_is_missing_with_a_warning() {
+    profile f
+    run pmu-agg -s mem --strict p.pmu
+    assert_status 3
+    assert_has err 'samples of cycles have no mem; record with -d'
+    assert_equal "$(rows out)" ' 100 1 10'
+}
+
+test_counts_are_not_dropped_in_silence() {
+    profile f
+    echo '1000,,instructions,500,100.00,,' >stat.csv
+    assert_fails 1 'read it with pmu-ratio' pmu-agg stat.csv
+    assert_fails 3 'counts too, which are left out' pmu-agg --strict p.pmu stat.csv
+}
+
+test_periods_that_overflow_are_an_error() {
+    profile 'f n=2 period=0x8000000000000000'
+    assert_fails 1 'more than 64 bits' pmu-agg p.pmu
+}
+
+test_wrong_usage() {
+    profile f 'f event=sym'
+    assert_fails 2 "did you mean 'sym'" pmu-agg -s symb p.pmu
+    assert_fails 2 "'dso' is given twice" pmu-agg -s dso,dso p.pmu
+    assert_fails 2 "two columns would be named 'sym'" pmu-agg p.pmu
+    assert_fails 2 '--annotate does not go with -g' pmu-agg --annotate -g p.pmu
+    assert_fails 2 '--callers does not go with --callees' pmu-agg --callers f --callees f p.pmu
+    assert_fails 2 '--functions needs --annotate' pmu-agg --functions 2 p.pmu
+}
+
+test_each_symbol_has_as_many_samples_as_in_perf_report() {
+    need perf cc
+    cc -O1 "$PROGRAMS/agg/calls.c" -o calls
+    perf record -q -e cpu-clock:u -o perf.data sh -c './calls & ./calls; wait' >/dev/null 2>&1 ||
+        skip 'perf cannot record here'
+    perf report -n --stdio -q -d calls --sort sym 2>/dev/null |
+        awk 'NF && $4 !~ /^0x/ { print $4, $2 }' | sort >expected
+    agg -d calls -s sym -F sym,samples perf.data | tr '|' '\n' | grep -v 0x | sort >actual
+    assert_has actual 'leaf '
+    assert_same actual expected
+}
+
+run_tests
