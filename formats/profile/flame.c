@@ -29,29 +29,29 @@ static const char style[] = "<style>text{font:12px 'DejaVu Sans Mono',monospace;
 
 // A click spreads a frame over the whole width. It takes MARGIN, GRAPH_WIDTH, TEXT_INSET and
 // character_width. Where scripts do not run, the picture is still whole.
-#define ZOOM_SCRIPT                                                                            \
-    "<script><![CDATA[\n"                                                                      \
-    "const margin = %d, width = %d, inset = %d, letter = %.1f;\n"                              \
-    "const span = frame => frame.getAttribute('data-span').split(' ').map(Number);\n"          \
-    "document.addEventListener('click', event => {\n"                                          \
-    "  const picked = event.target.closest('.frame');\n"                                       \
-    "  if (!picked) return;\n"                                                                 \
-    "  const [from, size] = span(picked);\n"                                                   \
-    "  for (const frame of picked.parentNode.children) {\n"                                    \
-    "    const [start, total] = span(frame), [title, rect, text] = frame.children;\n"          \
-    "    const left = Math.max(start, from), right = Math.min(start + total, from + size);\n"  \
-    "    frame.style.display = right > left ? '' : 'none';\n"                                  \
-    "    if (right <= left) continue;\n"                                                       \
+#define ZOOM_SCRIPT                                                                             \
+    "<script><![CDATA[\n"                                                                       \
+    "const margin = %d, width = %d, inset = %d, letter = %.1f;\n"                               \
+    "const span = frame => frame.getAttribute('data-span').split(' ').map(Number);\n"           \
+    "document.addEventListener('click', event => {\n"                                           \
+    "  const picked = event.target.closest('.frame');\n"                                        \
+    "  if (!picked) return;\n"                                                                  \
+    "  const [from, size] = span(picked);\n"                                                    \
+    "  for (const frame of picked.parentNode.children) {\n"                                     \
+    "    const [start, total] = span(frame), [title, rect, text] = frame.children;\n"           \
+    "    const left = Math.max(start, from), right = Math.min(start + total, from + size);\n"   \
+    "    frame.style.display = right > left ? '' : 'none';\n"                                   \
+    "    if (right <= left) continue;\n"                                                        \
     "    const x = margin + (left - from) / size * width, w = (right - left) / size * width;\n" \
-    "    const name = title.textContent.split('\\n')[0];\n"                                    \
-    "    const room = Math.floor((w - 2 * inset) / letter);\n"                                 \
-    "    rect.setAttribute('x', x);\n"                                                         \
-    "    rect.setAttribute('width', w);\n"                                                     \
-    "    text.setAttribute('x', x + inset);\n"                                                 \
-    "    text.textContent = name.length <= room ? name\n"                                      \
-    "        : room < 3 ? '' : name.slice(0, room - 2) + '..';\n"                              \
-    "  }\n"                                                                                    \
-    "});\n"                                                                                    \
+    "    const name = title.textContent.split('\\n')[0];\n"                                     \
+    "    const room = Math.floor((w - 2 * inset) / letter);\n"                                  \
+    "    rect.setAttribute('x', x);\n"                                                          \
+    "    rect.setAttribute('width', w);\n"                                                      \
+    "    text.setAttribute('x', x + inset);\n"                                                  \
+    "    text.textContent = name.length <= room ? name\n"                                       \
+    "        : room < 3 ? '' : name.slice(0, room - 2) + '..';\n"                               \
+    "  }\n"                                                                                     \
+    "});\n"                                                                                     \
     "]]></script>\n"
 
 struct graph {

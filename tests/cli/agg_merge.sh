@@ -61,7 +61,7 @@ test_tables_and_samples_add_up() {
 test_fewer_keys_than_the_table_has() {
     make_parts
     pmu-agg --children a.pmu b.pmu c.pmu >all.tsv
-    assert_equal "$(agg -s sym all.tsv)" "$(agg -s sym a.pmu b.pmu c.pmu)"
+    assert_equal "$(agg -s sym -F sym,cycles all.tsv)" "$(agg -s sym -F sym,cycles a.pmu b.pmu c.pmu)"
     assert_equal "$(agg -s dso,sym all.tsv)" "$(agg -s dso,sym --children a.pmu b.pmu c.pmu)"
     assert_fails 1 '--children needs' pmu-agg -s dso --children all.tsv
     assert_fails 1 "no column 'cpu'" pmu-agg -s cpu all.tsv

@@ -114,10 +114,12 @@ static pmu_id module_named(struct pmu_catalog *catalog, struct pmu_span name)
 {
     pmu_id text = pmu_intern(catalog, name);
     bool is_kernel = pmu_span_is(name, "[kernel]");
-    pmu_id module = pmu_set_intern(
-        &catalog->modules,
-        &(struct pmu_module){.name = text, .path = text, .kind = PMU_MODULE_PRINTED,
-                             .mode = is_kernel ? PMU_MODE_KERNEL : PMU_MODE_USER});
+    pmu_id module =
+        pmu_set_intern(&catalog->modules,
+                       &(struct pmu_module){.name = text,
+                                            .path = text,
+                                            .kind = PMU_MODULE_PRINTED,
+                                            .mode = is_kernel ? PMU_MODE_KERNEL : PMU_MODE_USER});
     pmu_set_intern(&catalog->images, &(struct pmu_image){module, PMU_IMAGE_VERIFIED,
                                                          .machine = EM_X86_64, .bits = 64});
     return module;
@@ -188,7 +190,8 @@ static void add_line(struct maker *maker, struct pmu_span words)
         scope.outer = id;
         id = pmu_set_intern(&catalog->scopes, &scope);
     }
-    pmu_vec_push(&catalog->code_lines, (struct pmu_code_line){place.offset, size, place.module, id});
+    pmu_vec_push(&catalog->code_lines,
+                 (struct pmu_code_line){place.offset, size, place.module, id});
 }
 
 static void add_source(struct maker *maker, struct pmu_span words)

@@ -88,7 +88,8 @@ struct pmu_error *pmu_browser_init(struct pmu_browser *browser, struct pmu_repor
 
 // ---- The page of symbols ----
 
-static struct pmu_error *selected_line(const struct pmu_browser *browser, struct pmu_page_line *line)
+static struct pmu_error *selected_line(const struct pmu_browser *browser,
+                                       struct pmu_page_line *line)
 {
     const struct pmu_page *page = &browser->pages[PMU_PAGE_SYMBOLS];
     if (page->cursor >= page->lines.count)
@@ -177,7 +178,8 @@ static struct pmu_error *annotate(struct pmu_browser *browser)
 {
     struct pmu_page_line line = {0};
     PMU_TRY(selected_line(browser, &line));
-    const struct pmu_table *table = line.node ? &browser->chains.at[line.row].tree : &browser->profile;
+    const struct pmu_table *table =
+        line.node ? &browser->chains.at[line.row].tree : &browser->profile;
     PMU_AUTO_FREE char *module = NULL;
     PMU_AUTO_FREE char *symbol = NULL;
     PMU_TRY(need_key(table, line.node ? line.node : line.row, "dso", &module));
@@ -335,7 +337,8 @@ static struct pmu_error *press(struct pmu_browser *browser, int key)
         return choose_event(browser, browser->event + browser->totals->events.count - 1);
     else if (browser->shown == PMU_PAGE_SYMBOLS)
         return press_on_symbols(browser, key);
-    else if (browser->shown == PMU_PAGE_EVENTS && (key == PMU_PRESS_ENTER || key == PMU_PRESS_RIGHT)) {
+    else if (browser->shown == PMU_PAGE_EVENTS &&
+             (key == PMU_PRESS_ENTER || key == PMU_PRESS_RIGHT)) {
         browser->shown = PMU_PAGE_SYMBOLS;
         return choose_event(browser, page->cursor);
     }

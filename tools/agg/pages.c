@@ -58,8 +58,8 @@ void pmu_fill_events_page(struct pmu_browser *browser)
 // ---- Symbols ----
 
 // False if the table has no such figure for the event at hand.
-static bool find_figure(const struct pmu_browser *browser, const struct pmu_table *table, size_t row,
-                        const char *measure, double *value)
+static bool find_figure(const struct pmu_browser *browser, const struct pmu_table *table,
+                        size_t row, const char *measure, double *value)
 {
     size_t column;
     return pmu_find_event_column(table, measure, pmu_span_of(pmu_browser_event(browser)),

@@ -12,4 +12,5 @@ void pmu_fill_events_page(struct pmu_browser *browser);
 void pmu_fill_symbols_page(struct pmu_browser *browser);
 // Puts the cursor on the hottest instruction.
 void pmu_fill_code_page(struct pmu_browser *browser);
-void pmu_fill_text_page(struct pmu_browser *browser, const char *title, const struct pmu_list *text);
+void pmu_fill_text_page(struct pmu_browser *browser, const char *title,
+                        const struct pmu_list *text);

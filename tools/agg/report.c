@@ -58,7 +58,7 @@ static void describe_notes(struct pmu_list *lines, const struct pmu_notes *notes
 }
 
 struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job,
-                                   struct pmu_profile_options *options, bool has_source)
+                                  struct pmu_profile_options *options, bool has_source)
 {
     static const struct pmu_sink_ops ops = {
         .samples = take_samples, .end = end_run, .finish = finish};
@@ -67,9 +67,9 @@ struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job
     report->hides_threads = !options->keys.count;
     PMU_TRY(pmu_profile_create(options, &report->profile));
     report->annotation = pmu_annotation_create(PMU_WANT_LINES | PMU_MARGIN_WANTS |
-                                                (has_source ? PMU_WANT_SOURCE : 0));
+                                               (has_source ? PMU_WANT_SOURCE : 0));
     report->sink = (struct pmu_sink){&ops, report->profile,
-                                      report->profile->wants | report->annotation->wants};
+                                     report->profile->wants | report->annotation->wants};
     PMU_TRY(pmu_job_read(job, &report->sink));
     PMU_TRY(pmu_profile_table(report->profile, &report->table));
     pmu_notes_merge(&job->notes, &report->table.notes);
@@ -107,7 +107,7 @@ static void keep_rows(struct pmu_table *table, struct pmu_zoom zoom)
 }
 
 struct pmu_error *pmu_report_zoom(const struct pmu_report *report, const struct pmu_zoom *zooms,
-                                   size_t zoom_count, struct pmu_table *table)
+                                  size_t zoom_count, struct pmu_table *table)
 {
     PMU_AUTO_TABLE part = {0};
     pmu_table_copy(&part, &report->table);

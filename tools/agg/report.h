@@ -17,8 +17,8 @@ struct pmu_report {
 
 // Fills a zeroed report. `options` must outlive it.
 PMU_MUST_CHECK struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job,
-                                                  struct pmu_profile_options *options,
-                                                  bool has_source);
+                                                 struct pmu_profile_options *options,
+                                                 bool has_source);
 void pmu_report_deinit(struct pmu_report *report);
 
 // Keeps the rows whose cell in `key` reads `value`, unless `value` is NULL.
@@ -29,8 +29,8 @@ struct pmu_zoom {
 
 // Fills an empty table with the profile of those rows. Percentages stay those of the whole.
 PMU_MUST_CHECK struct pmu_error *pmu_report_zoom(const struct pmu_report *report,
-                                                  const struct pmu_zoom *zooms, size_t zoom_count,
-                                                  struct pmu_table *table);
+                                                 const struct pmu_zoom *zooms, size_t zoom_count,
+                                                 struct pmu_table *table);
 
 // The text of a row's cell, to be freed; NULL if there is no such column.
 char *pmu_cell_text(const struct pmu_table *table, size_t row, const char *column_name);

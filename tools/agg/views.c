@@ -100,7 +100,8 @@ static struct pmu_error *show_listing(struct pmu_job *job, struct pmu_agg_settin
 {
     struct pmu_listing_options options = {USUAL_FUNCTIONS, USUAL_LEAST_SHARE};
     if (settings->functions || job->filter.symbols.count)
-        options = (struct pmu_listing_options){settings->functions ? settings->functions : SIZE_MAX};
+        options =
+            (struct pmu_listing_options){settings->functions ? settings->functions : SIZE_MAX};
     PMU_AUTO_SINK *sink = pmu_annotation_create(PMU_WANT_LINES | PMU_MARGIN_WANTS |
                                                 (settings->has_source ? PMU_WANT_SOURCE : 0));
     PMU_TRY(pmu_job_read(job, sink));

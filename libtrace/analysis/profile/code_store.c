@@ -117,7 +117,8 @@ static void keep_bytes(const struct pmu_kept_ids *ids)
         struct pmu_span old = pmu_source_text(ids->store, file);
         if (!file || (old.at && pmu_span_equal(old, source->text)))
             continue;
-        struct pmu_span text = old.at ? pmu_span("", 0) : pmu_arena_copy(&kept->arena, source->text);
+        struct pmu_span text =
+            old.at ? pmu_span("", 0) : pmu_arena_copy(&kept->arena, source->text);
         pmu_vec_push(&kept->sources, (struct pmu_source){text, file});
     }
 }
@@ -135,8 +136,8 @@ pmu_id pmu_keep_location(const struct pmu_kept_ids *ids, pmu_id location)
 {
     const struct pmu_location *place = &ids->run->catalog.locations.at[location];
     struct pmu_catalog *kept = &ids->store->catalog;
-    pmu_id id =
-        pmu_intern_location(kept, ids->modules.at[place->module], place->offset, PMU_AT_INSTRUCTION);
+    pmu_id id = pmu_intern_location(kept, ids->modules.at[place->module], place->offset,
+                                    PMU_AT_INSTRUCTION);
     struct pmu_naming naming = pmu_naming_of(ids->run, location);
     if (naming.symbol || naming.scope)
         pmu_set_intern(&kept->namings, &(struct pmu_naming){id, ids->symbols.at[naming.symbol],

@@ -109,7 +109,8 @@ static bool was_sampled(const struct pmu_run *run, pmu_id id)
 {
     const struct pmu_event *event = &run->catalog.events.at[id];
     struct pmu_span name = pmu_span_of(pmu_text(&run->catalog, event->name));
-    return id && event->kind == PMU_EVENT_SAMPLED && !pmu_run_lacks_event(run, id) && !pmu_span_contains(name, "dummy");
+    return id && event->kind == PMU_EVENT_SAMPLED && !pmu_run_lacks_event(run, id) &&
+           !pmu_span_contains(name, "dummy");
 }
 
 struct pmu_error *pmu_event_totals_add_run(struct pmu_event_totals *totals,
@@ -124,8 +125,11 @@ struct pmu_error *pmu_event_totals_add_run(struct pmu_event_totals *totals,
         if (!event->cost.is_known)
             continue;
         struct pmu_event_total more = {pmu_text(catalog, catalog->events.at[id].name),
-                                       pmu_text(catalog, catalog->events.at[id].unit), rank++,
-                                       event->cost, event->exact, !pmu_event_has(catalog, id, PMU_FIELD_FLAGS)};
+                                       pmu_text(catalog, catalog->events.at[id].unit),
+                                       rank++,
+                                       event->cost,
+                                       event->exact,
+                                       !pmu_event_has(catalog, id, PMU_FIELD_FLAGS)};
         if (event->has_overflowed)
             return overflow(more.name);
         PMU_TRY(pmu_event_totals_add(totals, more, &event->number));

@@ -45,9 +45,9 @@ bool pmu_costs_have(const struct pmu_costs *costs, size_t item);
 
 struct pmu_event_total {
     const char *name, *unit;
-    size_t rank;          // its earliest position among the events of any input
-    struct pmu_cost cost; // of all its samples, which percentages are of
-    uint64_t exact;       // how many of them had an exact address
+    size_t rank;               // its earliest position among the events of any input
+    struct pmu_cost cost;      // of all its samples, which percentages are of
+    uint64_t exact;            // how many of them had an exact address
     bool is_exactness_unknown; // for some of them, as in a text dump
 };
 

@@ -58,7 +58,8 @@ struct pmu_error *pmu_find_focus(const struct pmu_totals *totals,
         return pmu_misuse("--callers and --callees need 'sym' or 'inline' among the keys");
     PMU_AUTO_FREE bool *matches = pmu_alloc(labels->rows.count, sizeof(*matches));
     for (pmu_label label = 0; label < labels->rows.count; label++)
-        matches[label] = has_value(labels, label, key, query->symbol) && meets(labels, label, true, &query->conditions);
+        matches[label] = has_value(labels, label, key, query->symbol) &&
+                         meets(labels, label, true, &query->conditions);
 
     bool has_any = false;
     *is_focus = pmu_alloc(totals->tree.nodes.count, sizeof(**is_focus));

@@ -146,12 +146,12 @@ static uint64_t decode_piece(struct decoding *decoding, pmu_id piece, uint64_t o
     if (stored->kind != PMU_CODE_DATA)
         pmu_decode_all(decoding->annotation->decoder, &code, starts.at, starts.count, &insns);
     for (size_t at = 0; stored->kind == PMU_CODE_DATA && at < code.bytes.size; at += DATA_WORD_SIZE)
-        pmu_vec_push(&insns, (struct pmu_insn){code.address + at,
-                                               .size = (uint32_t)PMU_MIN(code.bytes.size - at,
-                                                                         DATA_WORD_SIZE)});
+        pmu_vec_push(&insns, (struct pmu_insn){
+                                 code.address + at,
+                                 .size = (uint32_t)PMU_MIN(code.bytes.size - at, DATA_WORD_SIZE)});
     pmu_each (insn, &insns)
-        add_instruction(decoding,
-                        (struct pmu_code_row){*insn, offset + (insn->address - code.address), piece});
+        add_instruction(
+            decoding, (struct pmu_code_row){*insn, offset + (insn->address - code.address), piece});
     return offset + code.bytes.size;
 }
 

@@ -22,7 +22,7 @@ struct pmu_graph_query {
     const char *symbol; // "NAME", or "NAME (QUALIFIER)" for one of several namesakes
     // KEY=VALUE, as in a flat table. They narrow the function, or the samples for other keys.
     struct pmu_list conditions;
-    bool is_pooled;     // one tree for all contexts, not one for each
+    bool is_pooled; // one tree for all contexts, not one for each
 
     // A tree keeps its costliest nodes.
     uint64_t top; // 0 for PMU_DEFAULT_TREE_ROWS

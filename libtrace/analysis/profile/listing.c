@@ -286,8 +286,7 @@ static void put_function_name(struct listing *listing, uint32_t number, bool is_
         pmu_putf(&listing->text, " (%s)", pmu_text(catalog, qualifier));
 }
 
-static bool has_sampled_namesake(const struct listing *listing,
-                                 const struct pmu_function *function)
+static bool has_sampled_namesake(const struct listing *listing, const struct pmu_function *function)
 {
     const struct pmu_symbol *symbols = listing->store->catalog.symbols.at;
     const struct pmu_symbol *own = &symbols[function->symbol];
@@ -304,7 +303,8 @@ static void add_function(struct listing *listing, uint32_t number)
     const struct pmu_function *function = &listing->functions.at[number];
     listing->number = number;
     listing->rank++;
-    listing->dso = pmu_table_text(listing->table, pmu_module_name(listing->store, function->module));
+    listing->dso =
+        pmu_table_text(listing->table, pmu_module_name(listing->store, function->module));
     put_function_name(listing, number, has_sampled_namesake(listing, function));
     listing->sym = pmu_table_span(listing->table, pmu_buffer_span(&listing->text));
     listing->text.count = 0;
@@ -373,8 +373,9 @@ static void add_notes(struct listing *listing)
     const struct pmu_catalog *catalog = &listing->store->catalog;
     pmu_each (source, &catalog->sources) {
         if (source->text.size && !pmu_source_text(listing->store, source->file).size)
-            pmu_notes_warn(notes, "the runs have different texts of %s, so none is shown; "
-                                  "annotate them one by one",
+            pmu_notes_warn(notes,
+                           "the runs have different texts of %s, so none is shown; "
+                           "annotate them one by one",
                            pmu_text(catalog, source->file));
     }
 }

@@ -1,6 +1,7 @@
 #include "libtrace/analysis/profile/loops.h"
 
-// A node is a row, or the one after the last, which stands between indirect jumps and their targets.
+// A node is a row, or the one after the last, which stands between indirect jumps and their
+// targets.
 struct node {
     pmu_u32_vec successors, predecessors;
     // From a depth-first search: a node's descendants have the numbers from `first` to `last`.
@@ -124,7 +125,8 @@ static void mark_loop(struct flow *flow, uint32_t head)
 
 void pmu_mark_loops(pmu_code_rows *rows)
 {
-    PMU_AUTO(flow_deinit) struct flow flow = {rows, pmu_alloc(rows->count + 1, sizeof(struct node))};
+    PMU_AUTO(flow_deinit)
+    struct flow flow = {rows, pmu_alloc(rows->count + 1, sizeof(struct node))};
     add_edges(&flow);
     for (uint32_t row = 0; row < rows->count; row++) {
         if (!flow.nodes[row].first)

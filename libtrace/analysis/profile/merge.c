@@ -226,8 +226,8 @@ static struct pmu_error *merge_events(struct merge *merge)
 // Totals such as "lost" add up. Those of events have been seen to, and rows_cut was of other rows.
 static void merge_notes(struct merge *merge)
 {
-    static const char *const measures[] = {"total",     "total_samples", "exact_samples",
-                                           "exact_pct", NULL};
+    static const char *const measures[] = {"total", "total_samples", "exact_samples", "exact_pct",
+                                           NULL};
     pmu_each (note, &merge->table->notes) {
         if (note->kind == PMU_NOTE_TOTAL && !is_about_event(note->key, measures) &&
             strcmp(note->key, "rows_cut") != 0)

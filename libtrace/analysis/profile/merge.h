@@ -9,5 +9,6 @@
 void pmu_list_table_keys(const struct pmu_table *table, struct pmu_list *keys);
 
 // A key that the table has no column for is taken from the run's tags.
-PMU_MUST_CHECK struct pmu_error *
-pmu_totals_merge(struct pmu_totals *totals, const struct pmu_run *run, const struct pmu_table *table);
+PMU_MUST_CHECK struct pmu_error *pmu_totals_merge(struct pmu_totals *totals,
+                                                  const struct pmu_run *run,
+                                                  const struct pmu_table *table);

@@ -80,7 +80,8 @@ enum pmu_cause pmu_cause_of(const struct pmu_run *run, pmu_id id)
     const char *cpuid = pmu_run_fact(run, PMU_FACT_CPUID);
     if (cause != PMU_CAUSE_ANY || !cpuid || !pmu_span_starts(pmu_span_of(cpuid), "GenuineIntel"))
         return cause;
-    struct pmu_cursor attr = pmu_cursor_little_endian(pmu_strings_get(&run->catalog.strings, event->attr));
+    struct pmu_cursor attr =
+        pmu_cursor_little_endian(pmu_strings_get(&run->catalog.strings, event->attr));
     uint32_t type = pmu_read_u32(&attr);
     pmu_read_u32(&attr); // its size
     uint64_t config = pmu_read_u64(&attr);
@@ -175,7 +176,8 @@ void pmu_skid_table(struct pmu_annotation *annotation, struct pmu_table *table)
             pmu_table_text(table, event->name),
             pmu_cell_count(event->cost.samples),
             event->is_exactness_unknown ? none : pmu_cell_count(event->exact),
-            event->is_exactness_unknown ? none : pmu_percent_cell(event->exact, event->cost.samples),
+            event->is_exactness_unknown ? none
+                                        : pmu_percent_cell(event->exact, event->cost.samples),
             pmu_table_text(table, cause),
             cause ? pmu_cell_count(skid.checked) : none,
             skid.checked ? pmu_cell_count(skid.impossible) : none,

@@ -28,8 +28,8 @@ static const char *name_label(struct pmu_wording *wording, pmu_label label,
 }
 
 // By label, for those of the tree. To be freed.
-static const char **name_labels(const struct pmu_label_set *labels, const struct pmu_call_tree *tree,
-                                struct pmu_strings *names)
+static const char **name_labels(const struct pmu_label_set *labels,
+                                const struct pmu_call_tree *tree, struct pmu_strings *names)
 {
     PMU_AUTO_WORDING wording = {labels};
     for (size_t node = 1; node < tree->nodes.count; node++)
@@ -90,11 +90,11 @@ struct pmu_error *pmu_collect_stacks(struct pmu_totals *totals, const struct pmu
                 top_depth = *name ? 1 : 2;
             struct pmu_cost total = pmu_cost_of(&inclusive, *number, walk.node);
             if (total.period && walk.depth >= top_depth)
-                pmu_vec_push(&stacks.frames, (struct pmu_stack_frame){
-                                                 *name ? name : PMU_UNKNOWN_NAME,
-                                                 walk.depth - top_depth,
-                                                 pmu_cost_of(focused.ends, *number, walk.node).period,
-                                                 total.period, total.samples});
+                pmu_vec_push(&stacks.frames,
+                             (struct pmu_stack_frame){
+                                 *name ? name : PMU_UNKNOWN_NAME, walk.depth - top_depth,
+                                 pmu_cost_of(focused.ends, *number, walk.node).period, total.period,
+                                 total.samples});
         }
         if (stacks.frames.count)
             pmu_vec_push(sets, stacks);
