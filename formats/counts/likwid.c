@@ -275,8 +275,9 @@ static struct pmu_error *read_banner(struct report *report, struct pmu_span line
     if (!fact)
         return read_title(report, line);
     PMU_TRY(end_run(report));
-    if (pmu_span_take(&value, ","))
-        pmu_span_cut(value, ',', &value, &key);
+    while (pmu_span_take(&value, ","))
+        continue;
+    pmu_span_cut(value, ',', &value, &key);
     *fact = keep(report, value);
     return NULL;
 }
@@ -306,12 +307,26 @@ static struct pmu_error *read_line(struct report *report, struct pmu_span line)
     return read_banner(report, line);
 }
 
+// Also undoes what a spreadsheet does to CSV: quotes, another separator, and decimal commas.
 static struct pmu_span bare(struct pmu_span line, struct pmu_buffer *scratch)
 {
     line = pmu_span_trim(pmu_plain_text(line, scratch));
     while (pmu_span_take(&line, ">"))
         line = pmu_span_trim(line);
-    return line;
+    if (!line.size || line.at[0] == '|')
+        return line;
+    size_t size = 0;
+    char separator = '\0';
+    scratch->count = 0;
+    pmu_vec_reserve(scratch, line.size); // it does not move if the line is in it
+    for (size_t i = 0; i < line.size; i++) {
+        char c = line.at[i];
+        if (!separator && (c == ',' || c == ';' || c == '\t'))
+            separator = c;
+        if (c != '"')
+            scratch->at[size++] = (char)(separator && c == separator ? ',' : c == ',' ? '.' : c);
+    }
+    return pmu_span(scratch->at, size);
 }
 
 static struct pmu_error *read_lines(struct report *report)

@@ -173,14 +173,8 @@ static bool take_spread(struct fields *fields, struct pmu_stat_row *row)
 static bool take_running(struct fields *fields, struct pmu_stat_row *row, bool *has_comma)
 {
     struct pmu_count *count = &row->reading.count;
-    struct pmu_decimal runtime;
-    struct pmu_span text = take(fields, 1);
-    if (!pmu_parse_numeral(text, '.', &runtime) && !pmu_parse_numeral(text, ',', &runtime))
+    if (!pmu_stat_row_set_runtime(row, take(fields, 1)))
         return false;
-    if (runtime.digits >= 0 && !runtime.exponent) {
-        count->running = (uint64_t)runtime.digits;
-        count->parts |= PMU_COUNT_HAS_RUNNING;
-    }
     bool is_split =
         has_split_number(fields) && peek(fields, 1).size == 2 && !is_word(peek(fields, 2));
     struct pmu_span pct = take(fields, is_split ? 2 : 1);
@@ -259,14 +253,22 @@ static enum pmu_stat_evidence take_count_row(struct fields *fields, char mark,
                                                                : PMU_STAT_FAINT;
 }
 
+// Whether an event stands where it would in a row: after a value, or well within many fields.
 static bool names_event(const struct fields *fields)
 {
-    bool has_number = false, has_event = false;
+    enum {
+        FEWEST_IN_FULL_ROW = 5
+    };
+    bool follows_digit = false;
     for (size_t i = 0; i < fields->count; i++) {
-        has_number |= fields->at[i].size && pmu_is_digit(fields->at[i].at[0]);
-        has_event |= pmu_is_known_event(fields->at[i]);
+        struct pmu_span field = fields->at[i];
+        if ((follows_digit || (i > 1 && fields->count >= FEWEST_IN_FULL_ROW)) &&
+            pmu_is_known_event(field) &&
+            (i + 1 < fields->count ? !is_word(fields->at[i + 1]) : i < 3))
+            return true;
+        follows_digit |= field.size && pmu_is_digit(field.at[0]);
     }
-    return has_number && has_event;
+    return false;
 }
 
 static enum pmu_stat_evidence parse_with(struct pmu_span line, char mark, const char *separator,
@@ -274,23 +276,27 @@ static enum pmu_stat_evidence parse_with(struct pmu_span line, char mark, const 
 {
     struct fields fields;
     pmu_stat_row_clear(row);
-    bool is_blank = pmu_is_blank(separator[0]);
-    struct pmu_span trimmed = pmu_span_trim(line);
-    if (!split(trimmed, separator, &fields))
+    if (!split(pmu_span_trim(line), separator, &fields))
         return PMU_STAT_OTHER;
     take_prefix(&fields, row);
-    // Where the separator is a blank, a row's first empty fields look like indentation.
-    bool is_indented_metric = is_blank && !fields.next && line.at[0] == separator[0] &&
-                              trimmed.at - line.at > 2 && !is_number(peek(&fields, 3)) &&
-                              !names_event(&fields);
+    size_t start = fields.next;
+    bool lacks_value = !peek(&fields, 0).size && fields_left(&fields);
     enum pmu_stat_evidence evidence = PMU_STAT_OTHER;
-    if (is_indented_metric || (!peek(&fields, 0).size && fields_left(&fields)))
-        evidence = take_metric_row(&fields, row, has_comma);
-    else if (is_value(peek(&fields, 0)))
+    if (is_value(peek(&fields, 0)))
         evidence = take_count_row(&fields, mark, row, has_comma);
     if (separator[0] == ' ' && !(row->reading.count.parts & PMU_COUNT_HAS_RUNNING))
         return PMU_STAT_OTHER; // it may be text
-    return evidence == PMU_STAT_OTHER && names_event(&fields) ? PMU_STAT_BROKEN : evidence;
+    if (evidence > PMU_STAT_FAINT)
+        return evidence;
+    if (evidence == PMU_STAT_OTHER && names_event(&fields))
+        return PMU_STAT_BROKEN;
+    // Where the separator is a tab, a row's first empty fields look like indentation.
+    if (!start && separator[0] == '\t' && line.at[0] == '\t') {
+        pmu_stat_row_clear(row);
+        lacks_value = true;
+    }
+    fields.next = start;
+    return lacks_value ? take_metric_row(&fields, row, has_comma) : evidence;
 }
 
 // The punctuation after the first field: a separator, or two around an empty field.

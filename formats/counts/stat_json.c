@@ -74,7 +74,6 @@ static bool take_where(struct pmu_span key, struct pmu_span value, struct pmu_st
 static bool take_pair(struct pmu_span key, struct pmu_span value, struct pairs *pairs,
                       struct pmu_stat_row *row)
 {
-    struct pmu_count *count = &row->reading.count;
     bool is_valid = true;
     if (pmu_span_is(key, "counter-value")) {
         pairs->count = value;
@@ -83,14 +82,13 @@ static bool take_pair(struct pmu_span key, struct pmu_span value, struct pairs *
     } else if (pmu_span_is(key, "event")) {
         row->reading.name = value;
     } else if (pmu_span_is(key, "event-runtime")) {
-        count->parts |= PMU_COUNT_HAS_RUNNING;
-        is_valid = pmu_parse_u64(value, &count->running);
+        is_valid = pmu_stat_row_set_runtime(row, value);
     } else if (pmu_span_is(key, "pcnt-running") || pmu_span_is(key, "variance")) {
         is_valid = pmu_stat_row_set_pct(row, value, pmu_span_is(key, "variance"));
     } else if (pmu_span_is(key, "metric-value")) {
         pairs->metric_value = value;
     } else if (pmu_span_is(key, "metric-unit")) {
-        pairs->metric_label = value;
+        pairs->metric_label = pmu_span_is(value, "null") ? pmu_span("", 0) : value;
     } else if (pmu_span_is(key, "metricgroup")) {
         row->heading = value;
     } else if (!take_where(key, value, row, &is_valid)) {

@@ -73,6 +73,19 @@ bool pmu_stat_row_set_time(struct pmu_stat_row *row, struct pmu_span seconds)
     return true;
 }
 
+bool pmu_stat_row_set_runtime(struct pmu_stat_row *row, struct pmu_span nanoseconds)
+{
+    struct pmu_decimal value;
+    if (!pmu_parse_numeral(nanoseconds, '.', &value) &&
+        !pmu_parse_numeral(nanoseconds, ',', &value))
+        return false;
+    if (value.digits >= 0 && !value.exponent) {
+        row->reading.count.running = (uint64_t)value.digits;
+        row->reading.count.parts |= PMU_COUNT_HAS_RUNNING;
+    }
+    return true;
+}
+
 bool pmu_stat_row_set_pct(struct pmu_stat_row *row, struct pmu_span number, bool is_spread)
 {
     struct pmu_count *count = &row->reading.count;
@@ -121,4 +134,12 @@ bool pmu_stat_is_thread(struct pmu_span text)
     const char *dash = text.size ? memrchr(text.at, '-', text.size) : NULL;
     size_t size = dash ? (size_t)(dash - text.at) : 0;
     return size && size <= LONGEST_COMM && pmu_is_digits(pmu_span_after(text, size + 1));
+}
+
+enum pmu_stat_evidence pmu_stat_parse(enum pmu_stat_dialect dialect, struct pmu_span line,
+                                      char mark, struct pmu_stat_csv *csv, struct pmu_stat_row *row)
+{
+    return dialect == PMU_STAT_TEXT  ? pmu_stat_parse_text(line, mark, row)
+           : dialect == PMU_STAT_CSV ? pmu_stat_parse_csv(line, mark, csv, row)
+                                     : pmu_stat_parse_json(line, row);
 }

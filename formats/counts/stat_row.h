@@ -5,7 +5,14 @@
 #include "formats/counts/numeral.h"
 
 enum {
-    PMU_MAX_ROW_METRICS = 256
+    PMU_MAX_ROW_METRICS = 256,
+    PMU_MAX_STAT_ROW_SIZE = 64 * 1024, // a longer line is the workload's
+};
+
+enum pmu_stat_dialect {
+    PMU_STAT_TEXT,
+    PMU_STAT_CSV,
+    PMU_STAT_JSON
 };
 
 // How sure it is that perf printed a line, and not the workload.
@@ -47,6 +54,8 @@ bool pmu_stat_row_set_value(struct pmu_stat_row *row, struct pmu_span text, char
 
 bool pmu_stat_row_set_time(struct pmu_stat_row *row, struct pmu_span seconds);
 
+bool pmu_stat_row_set_runtime(struct pmu_stat_row *row, struct pmu_span nanoseconds);
+
 // Sets the share of the time that the counter ran, or with `is_spread` its "+-".
 bool pmu_stat_row_set_pct(struct pmu_stat_row *row, struct pmu_span number, bool is_spread);
 
@@ -84,3 +93,7 @@ enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, char mark,
                                           struct pmu_stat_csv *style, struct pmu_stat_row *row);
 
 enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat_row *row);
+
+enum pmu_stat_evidence pmu_stat_parse(enum pmu_stat_dialect dialect, struct pmu_span line,
+                                      char mark, struct pmu_stat_csv *csv,
+                                      struct pmu_stat_row *row);

@@ -49,7 +49,7 @@ static bool has_more(struct pmu_text text)
 {
     while (text.rest.size) {
         struct pmu_span line = pmu_span_trim(pmu_text_take_line(&text));
-        if (line.size && line.at[0] != '#')
+        if (line.size && line.at[0] != '#' && !pmu_span_starts(line, PMU_MARKDOWN_FENCE))
             return true;
     }
     return false;

@@ -9,6 +9,7 @@ enum {
     PMU_MAX_TABLE_COLUMNS = 16 * 1024
 };
 
+#define PMU_MARKDOWN_FENCE "```"
 #define PMU_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef PMU_VEC(struct pmu_span) pmu_span_vec;

@@ -120,6 +120,14 @@ static struct pmu_error *read_reading(const struct counts *counts, size_t row,
     reading->unit = value.unit.size ? value.unit : cell_of(counts, row, UNIT);
     reading->place = cell_of(counts, row, PLACE);
     reading->is_printed = pmu_span_contains(status, "printed");
+    struct pmu_span type = pmu_core_type_in(reading->name);
+    if (reading->is_printed && pmu_span_starts(reading->name, "cpu_") &&
+        pmu_span_ends(reading->name, "/") && type.size &&
+        reading->name.size > type.size + 2) { // "cpu_core/tma_retiring/"
+        reading->pmu = type;
+        reading->name =
+            pmu_span(reading->name.at + type.size + 1, reading->name.size - type.size - 2);
+    }
     count->value = value.number;
     count->status = value.status;
     if (pmu_span_contains(status, "not "))

@@ -9,7 +9,8 @@
 #define SEPARATORS "\t;,|"
 
 enum {
-    MOST_TITLE_LINES = 100
+    MOST_TITLE_LINES = 100,
+    ROWS_TRIED = 3, // for a number, under what may be the header
 };
 
 struct record {
@@ -75,9 +76,11 @@ static struct pmu_span take_cell(struct pmu_text *text, char separator, struct p
     return pmu_span_starts(cell, "'") && pmu_is_formula(cell) ? pmu_span_after(cell, 1) : cell;
 }
 
-// The line under the header of a Markdown table, or any other that only draws.
+// Markdown's fence or the line under its header, or any other line that only draws.
 static bool is_rule(const struct record *record)
 {
+    if (pmu_span_starts(record->cells.at[0], PMU_MARKDOWN_FENCE))
+        return true;
     pmu_each (cell, &record->cells)
         for (size_t i = 0; i < cell->size; i++)
             if (!strchr("-:=+", cell->at[i]))
@@ -116,7 +119,7 @@ static bool take_record(struct pmu_text *text, char separator, struct pmu_arena 
 enum fit {
     NO_FIT,
     NAMES_ALONE,    // it names events, though the next row does not match it
-    ROWS_MATCH,     // names, and then a row of as many cells with a number among them
+    ROWS_MATCH,     // names, and then rows of as many cells with a number among them
     NAMES_AND_ROWS, // both
 };
 
@@ -178,16 +181,23 @@ static struct header judge(struct pmu_text at, char separator)
         return (struct header){NAMES_AND_ROWS, separator, header.at, true};
     if (has_number(&names) && !is_event_heading(names.cells.at[0]))
         return header;
-    bool has_row = take_record(&at, separator, &arena, &row);
-    while (has_row && row.is_comment && !names.is_comment)
-        has_row = take_record(&at, separator, &arena, &row);
     bool is_known = names_events(&names);
-    if (has_row && !row.is_comment && row.cells.count >= names.filled &&
-        row.filled <= names.filled && has_number(&row) &&
-        (names_all(&names) || (is_known && names.filled > 1) || (is_known && separator == '\t')))
-        header.fit = is_known || pmu_is_known_event(row.cells.at[0]) ? NAMES_AND_ROWS : ROWS_MATCH;
-    else if (is_known && names.filled > 1 && !names.is_comment)
+    if (is_known && names.filled > 1 && !names.is_comment)
         header.fit = NAMES_ALONE;
+    if (!names_all(&names) && !(is_known && (names.filled > 1 || separator == '\t')))
+        return header;
+    for (size_t rows = 0; rows < ROWS_TRIED && take_record(&at, separator, &arena, &row);) {
+        if (row.is_comment && !names.is_comment)
+            continue;
+        if (row.is_comment || row.cells.count < names.filled || row.filled > names.filled)
+            break;
+        if (has_number(&row)) {
+            is_known |= !rows && pmu_is_known_event(row.cells.at[0]);
+            header.fit = is_known ? NAMES_AND_ROWS : ROWS_MATCH;
+            break;
+        }
+        rows += names.is_comment ? ROWS_TRIED : 1;
+    }
     return header;
 }
 
@@ -240,16 +250,15 @@ static bool is_remark(const struct pmu_sheet *sheet, const struct record *record
            pmu_span_contains(record->cells.at[0], " ");
 }
 
+// A function may well be named "total", and a benchmark "sum".
 static bool sums_up(const struct pmu_sheet *sheet, const struct record *record)
 {
-    for (size_t i = 0; i < record->filled; i++)
-        if (pmu_is_profile_column(i < sheet->names.count ? sheet->names.at[i] : pmu_span("", 0)))
-            return false;
-    return sheet->lines.count > 1 &&
-           !pmu_is_among(sheet->names.at[0], "sym symbol function comm") &&
-           (pmu_is_among(record->cells.at[0], "total totals total:") ||
-            (pmu_is_among(record->cells.at[0], "sum mean average avg") &&
-             pmu_cell_marks(pmu_sheet_cell(sheet, 0, 0))));
+    struct pmu_span label = record->cells.at[0];
+    if (sheet->lines.count < 2 || pmu_is_among(sheet->names.at[0], "sym symbol function comm"))
+        return false;
+    return pmu_is_among(label, "total totals total:") ||
+           (pmu_is_among(label, "sum mean average avg") &&
+            pmu_cell_marks(pmu_sheet_cell(sheet, 0, 0)));
 }
 
 struct pmu_error *pmu_sheet_read_csv(struct pmu_sheet *sheet, struct pmu_text *text, char separator)

@@ -198,7 +198,8 @@ struct pmu_error *pmu_sheet_to_table(const struct pmu_sheet *sheet, struct pmu_t
     for (size_t column = 0; column < sheet->names.count; column++) {
         enum pmu_column_role role = table->columns.at[column].role;
         if (role == PMU_COLUMN_KEY ||
-            (role == PMU_COLUMN_DERIVED && sheet->is_ours && holds_text(sheet, column)))
+            (role == PMU_COLUMN_DERIVED && sheet->is_ours && !is_share(sheet->names.at[column]) &&
+             holds_text(sheet, column)))
             read_labels(sheet, column, table);
         else
             PMU_TRY(read_numbers(sheet, column, table));

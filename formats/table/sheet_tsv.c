@@ -146,6 +146,8 @@ struct pmu_error *pmu_sheet_read_tsv(struct pmu_sheet *sheet, struct pmu_text *t
     sheet->marks = PMU_MARKS_POINT;
     sheet->is_marked = sheet->is_ours = sheet->lacks_end = true;
     split(sheet, pmu_span_trim(header), &sheet->names);
+    pmu_each (name, &sheet->names)
+        *name = pmu_span_trim(*name);
     while (text->rest.size) {
         struct pmu_text before = *text;
         struct pmu_span line = pmu_text_take_line(text);

@@ -106,7 +106,7 @@ test_blocks_among_other_output() {
 
 test_no_row_is_taken_for_the_end_of_another_line() {
     local line
-    for line in 42 '#' 'root@host:~ #' '# 2024' 'CPU0,4,,branches,9,100.00,,'; do
+    for line in 42 'cycles: 12'  '#' 'root@host:~ #' '# 2024' 'CPU0,4,,branches,9,100.00,,'; do
         printf '%s\n' "$line" 'CPU1,5,,cycles,9,100.00,,' | reads_as cpu,value 1:5 -e cycles
     done
 }
@@ -131,6 +131,10 @@ test_a_broken_row_is_never_skipped_in_silence() {
     assert_fails 1 'line 1: ' pmu-cat -f tsv log
     printf '%s\n' '1,,cycles,5,100.00,,' '4x6,,instructions,5,100.00,,' >log
     assert_fails 1 'line 2: ' pmu-cat -f tsv log
+    printf '%s\n' ',,cycles,5,100.00,,' '456,,instructions,5,100.00,,' >log
+    assert_fails 1 'line 1: ' pmu-cat -f tsv log
+    sed -i '1a hello' log
+    assert_fails 3 'line 1 looks like a count' pmu-cat --strict -f tsv log
     block | sed '5a 12 of 15 done, so far' >log
     assert_fails 3 'line 6 is among counts' pmu-cat --strict -f tsv log
 }
@@ -257,8 +261,9 @@ END
     WITH_PRINTED=1 reads_as event,value,unit \
         'cpu_core/instructions/:9568: insn_per_cycle:1.2:instructions tma_backend_bound:23.6:% tma_retiring::%:missing' <log
     assert_has <(fact log tma_backend_bound) pmu=cpu_atom
-    printf '%s\n' '5,,cycles,9,100.00,,' ',9,63.00,,,,TopdownL1 (cpu_core)' ',,,,,13.8,%  tma_retiring' |
-        WITH_PRINTED=1 reads_as event,value 'cycles:5 tma_retiring:13.8'
+    printf '%s\n' '5,,cycles,9,100.00,,' ',9,63.00,,,,TopdownL1 (cpu_core)' ',,,,,13.8,%  tma_retiring' >log
+    WITH_PRINTED=1 reads_as value '5 13.8' <log
+    tr , '\t' <log | WITH_PRINTED=1 reads_as value '5 13.8'
     WITH_PRINTED=1 reads_as time,event,value '1:tma_retiring:7.5 1:insn per cycle:1.25' <<'END'
 #           time      %  tma_retiring       insn per cycle
      1.000000000                  7.5                 1.25
@@ -278,6 +283,7 @@ test_likwid() {
     cp "$TESTDATA/seeds/likwid/group.csv" log
     WITH_PRINTED=1 reads_as cpu,event,value \
         '0:INSTR_RETIRED_ANY:4000 1:INSTR_RETIRED_ANY:6000000 0:CPI:0.5 1:CPI:0.25' <log
+    sed 's/,/";"/g; s/.*/"&"/; s/\./,/g' log | WITH_PRINTED=1 reads_as value '4000 6000000 0.5 0.25'
     assert_equal "$(fact log group), $(fact log elapsed), $(fact log cpu_desc)" 'CLOCK, 1.5, Made-up CPU'
 }
 

@@ -29,7 +29,7 @@ test_tables_as_people_save_them() {
         'My results, day 1\n,,\nv,cycles,\na,1285,\n,,\nb,2.5,\n' 'sep=;\nv;cycles\na;1285\nb;2.5\n' \
         '# v,cycles\na,1.285e3\n# a comment\nb,2.5\n' 'v,cycles\na,1285\nv,cycles\nb,2.5\n' \
         '| v | cycles |\n|---|--:|\n| a | 1,285 |\n| b | 2.5 |\n' '$ cat x\nv,cycles\na,1285\nb,2.5\n' \
-        '[{"v": "a", "cycles": 1285}, {"v": "b", "cycles": 2.5}]'; do
+        '```csv\nv,cycles\na,1285\nb,2.5\n```\n' '[{"v": "a", "cycles": 1285}, {"v": "b", "cycles": 2.5}]'; do
         echo "table: $text"
         gives "$text" 'a,1285 b,2.5'
     done
@@ -50,6 +50,7 @@ test_what_is_doubtful_is_refused() {
     refuses 'v,cycles\na,12\nb,1x4\n' "line 3: '1x4' under 'cycles': not a number"
     refuses 'v,cycles\na,12\nb,1,285\n' 'line 3: the row has 3 cells'
     refuses 'v;cycles\na;1.5\nb;2,5\n' 'both decimal marks'
+    refuses 'event,value\ncycles,about 5\nbranches,2\n' "line 2: 'about 5'"
     refuses 'v,cycles,cycles\na,1,2\n' "both named 'cycles'"
     refuses 'v,cycles\na,1\n"b,2\n' 'line 3: a quote is never closed'
     refuses 'v,elapsed\na,1 s\nb,2 ms\n' 'mixes units'

@@ -1,0 +1,23 @@
+// The lines around perf stat's rows, and the margin before them.
+#pragma once
+
+#include "libtrace/model/run.h"
+
+#define PMU_STAT_HEADER "Performance counter stats for "
+
+// What follows the header's words, or NULL. `margin` is what comes before them.
+struct pmu_span pmu_stat_subject(struct pmu_span line, struct pmu_span *margin);
+
+// Sets the facts and the tag that a subject gives, which is one of
+// "'./app 1' (5 runs):", "'system wide':", "'CPU(s) 0-3':" or "process id '123':"
+void pmu_stat_describe(struct pmu_run *run, struct pmu_span subject);
+
+// The fact that a line such as "1.5 +- 0.1 seconds time elapsed" gives, or NULL.
+const char *pmu_stat_parse_footer(struct pmu_span line, struct pmu_span *number);
+
+// A prompt with the command, or the banner that -o writes.
+bool pmu_stat_starts_command(struct pmu_span line);
+
+// Takes off the margin, in which the digits of a time stamp may differ, a mail's quoting, and the
+// terminal's echo of an interrupt.
+struct pmu_span pmu_stat_without_margin(struct pmu_span line, struct pmu_span margin);
