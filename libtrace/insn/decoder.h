@@ -20,6 +20,7 @@ struct pmu_decoding {
     size_t available; // at least 1
     struct pmu_insn *insn;
     struct pmu_buffer *text; // or NULL
+    bool is_for_flow; // what it does to memory is not wanted
 };
 
 // Capstone's reading of the bytes, or NULL.
@@ -34,6 +35,11 @@ bool pmu_reading_starts(const cs_insn *reading, const char *mnemonic_prefix);
 void pmu_decode_x86(const struct pmu_decoding *decoding);
 void pmu_decode_arm(const struct pmu_decoding *decoding);
 void pmu_decode_aarch64(const struct pmu_decoding *decoding);
+
+// These return false if Zydis cannot decode the instruction, or is not built in. The first is only
+// for instructions that have a shape, below. The second finds no text and no use of memory.
+bool pmu_zydis_decode(const struct pmu_decoding *decoding);
+bool pmu_zydis_skim(const struct pmu_decoding *decoding);
 
 // What the encoding alone says of an x86 instruction that is no branch.
 struct pmu_x86_shape {

@@ -16,6 +16,7 @@ static const struct isa {
 
 struct pmu_decoder {
     struct pmu_engine engines[PMU_ISA_LIMIT];
+    bool is_for_flow;
 };
 
 enum pmu_isa pmu_isa_of(uint32_t elf_machine, bool is_thumb)
@@ -37,6 +38,13 @@ enum pmu_isa pmu_isa_of(uint32_t elf_machine, bool is_thumb)
 struct pmu_decoder *pmu_decoder_create(void)
 {
     return PMU_NEW(struct pmu_decoder);
+}
+
+struct pmu_decoder *pmu_flow_decoder_create(void)
+{
+    struct pmu_decoder *decoder = pmu_decoder_create();
+    decoder->is_for_flow = true;
+    return decoder;
 }
 
 void pmu_decoder_destroy(struct pmu_decoder *decoder)
@@ -123,6 +131,7 @@ struct pmu_insn pmu_decode(struct pmu_decoder *decoder, const struct pmu_machine
     struct pmu_insn insn = {.address = address};
     struct pmu_decoding decoding = {
         &decoder->engines[code->isa], code->isa, (const uint8_t *)rest.at, rest.size, &insn, text,
+ decoder->is_for_flow,
     };
     if (code->isa != PMU_ISA_UNKNOWN)
         isas[code->isa].decode(&decoding);

@@ -55,6 +55,8 @@ static inline bool pmu_insn_has_target(const struct pmu_insn *insn)
 // A decoder serves every instruction set, in one thread. It is cheap until it is used.
 struct pmu_decoder;
 struct pmu_decoder *pmu_decoder_create(void);
+// One that may leave `reads_memory` and `writes_memory` unset, and is many times faster on x86.
+struct pmu_decoder *pmu_flow_decoder_create(void);
 void pmu_decoder_destroy(struct pmu_decoder *decoder);
 
 // Little-endian machine code, and the address of its first byte.

@@ -2,60 +2,6 @@
 // instructions, so those go to Zydis if it is built in, and are checked by their shape if not.
 #include "libtrace/insn/decoder.h"
 
-#if PMU_WITH_ZYDIS
-#include <Zydis/Zydis.h>
-
-static void put_zydis_text(const struct pmu_decoding *decoding,
-                           const ZydisDecodedInstruction *reading,
-                           const ZydisDecodedOperand *operands)
-{
-    ZydisFormatter formatter;
-    char text[256] = "";
-    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
-    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
-    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
-    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_DISP_PADDING,
-                              ZYDIS_PADDING_DISABLED);
-    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED);
-    ZydisFormatterFormatInstruction(&formatter, reading, operands, reading->operand_count_visible,
-                                    text, sizeof(text), decoding->insn->address, NULL);
-    pmu_put(decoding->text, text);
-}
-
-// Only for instructions that have a shape, which are never branches.
-static bool decode_with_zydis(const struct pmu_decoding *decoding)
-{
-    bool is_64_bit = decoding->isa == PMU_ISA_X86_64;
-    ZydisDecoder zydis;
-    ZydisDecoderInit(&zydis, is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
-                     is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    ZydisDecodedInstruction reading;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&zydis, decoding->bytes, decoding->available, &reading,
-                                             operands)))
-        return false;
-
-    struct pmu_insn *insn = decoding->insn;
-    insn->size = reading.length;
-    insn->kind = reading.mnemonic == ZYDIS_MNEMONIC_UD1 ? PMU_INSN_TRAP : PMU_INSN_OTHER;
-    for (size_t i = 0; i < reading.operand_count; i++) {
-        if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY) {
-            insn->reads_memory |= (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
-            insn->writes_memory |= (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
-        }
-    }
-    if (decoding->text)
-        put_zydis_text(decoding, &reading, operands);
-    return true;
-}
-#else
-static bool decode_with_zydis(const struct pmu_decoding *decoding)
-{
-    (void)decoding;
-    return false;
-}
-#endif
-
 static bool is_in_group(const cs_insn *reading, uint8_t group)
 {
     return memchr(reading->detail->groups, group, reading->detail->groups_count) != NULL;
@@ -145,9 +91,11 @@ static void describe_memory(const cs_insn *reading, struct pmu_insn *insn)
 void pmu_decode_x86(const struct pmu_decoding *decoding)
 {
     struct pmu_insn *insn = decoding->insn;
+    if (decoding->is_for_flow && !decoding->text && pmu_zydis_skim(decoding))
+        return;
     struct pmu_x86_shape shape =
         pmu_x86_shape_of(decoding->bytes, decoding->available, decoding->isa == PMU_ISA_X86_64);
-    if (shape.is_vector && decode_with_zydis(decoding))
+    if (shape.is_vector && pmu_zydis_decode(decoding))
         return;
     const cs_insn *reading = pmu_engine_decode(decoding);
     if (reading && (!shape.size || shape.size == reading->size)) {
@@ -155,7 +103,7 @@ void pmu_decode_x86(const struct pmu_decoding *decoding)
         insn->kind = kind_of(reading);
         describe_transfer(reading, insn);
         describe_memory(reading, insn);
-    } else if (shape.size && !decode_with_zydis(decoding)) {
+    } else if (shape.size && !pmu_zydis_decode(decoding)) {
         insn->size = shape.size;
     }
 }

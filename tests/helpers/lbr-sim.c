@@ -20,7 +20,7 @@ static const char usage[] =
     "  --seed N\n"
     "  --filter any_call|cond|stack\n"
     "  --quirks NAME,...          see tests/support/lbr_ring.h\n"
-    "  --origins N                where walks start (2000); more give more distinct edges\n"
+    "  --origins N                where walks start (8000); more give more distinct edges\n"
     "A range costs a cycle for each instruction, except:\n"
     "  --load FUNCTION=CYCLES:PERCENT,...   the cost of a range that loads in the function\n"
     "  --spread PERCENT           by which those costs vary\n"
@@ -232,7 +232,7 @@ int main(int argc, char **argv)
     (void)argc;
     struct simulation simulation = {
         .recording = {.filter = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY},
-        .walk = {.depth = 32, .origins = 2000},
+        .walk = {.depth = 32, .origins = 8000},
         .penalty = 15,
     };
     char **command = read_options(&simulation, argv + 1);

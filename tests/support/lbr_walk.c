@@ -39,7 +39,7 @@ static int compare_address(const void *address, const void *insn)
 static void read_code(struct walker *walker, const struct program_file *file, size_t origins)
 {
     struct pmu_machine_code code = program_section(file, ".text");
-    struct pmu_decoder *decoder = pmu_decoder_create();
+    struct pmu_decoder *decoder = pmu_flow_decoder_create();
     pmu_decode_all(decoder, &code, NULL, 0, &walker->insns);
     pmu_decoder_destroy(decoder);
     pmu_vec_push(&walker->insns, (struct pmu_insn){.address = code.address + code.bytes.size});

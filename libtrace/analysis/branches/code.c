@@ -19,7 +19,7 @@ void pmu_code_reader_init(struct pmu_code_reader *reader, const struct pmu_run *
 {
     *reader = (struct pmu_code_reader){
         .run = run,
-        .decoder = pmu_decoder_create(),
+        .decoder = pmu_flow_decoder_create(),
         .listings = pmu_alloc(run->catalog.code.count, sizeof(*reader->listings)),
         .listing_count = run->catalog.code.count,
     };

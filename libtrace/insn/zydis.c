@@ -1,0 +1,115 @@
+// The x86 instructions that go to Zydis, if it is built in.
+#include "libtrace/insn/decoder.h"
+
+#if PMU_WITH_ZYDIS
+#include <Zydis/Zydis.h>
+
+static void init_zydis(ZydisDecoder *zydis, enum pmu_isa isa)
+{
+    if (isa == PMU_ISA_X86_64)
+        ZydisDecoderInit(zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    else
+        ZydisDecoderInit(zydis, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
+}
+
+static void put_zydis_text(const struct pmu_decoding *decoding,
+                           const ZydisDecodedInstruction *reading,
+                           const ZydisDecodedOperand *operands)
+{
+    ZydisFormatter formatter;
+    char text[256] = "";
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_DISP_PADDING,
+                              ZYDIS_PADDING_DISABLED);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED);
+    ZydisFormatterFormatInstruction(&formatter, reading, operands, reading->operand_count_visible,
+                                    text, sizeof(text), decoding->insn->address, NULL);
+    pmu_put(decoding->text, text);
+}
+
+bool pmu_zydis_decode(const struct pmu_decoding *decoding)
+{
+    ZydisDecoder zydis;
+    init_zydis(&zydis, decoding->isa);
+    ZydisDecodedInstruction reading;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&zydis, decoding->bytes, decoding->available, &reading,
+                                             operands)))
+        return false;
+
+    struct pmu_insn *insn = decoding->insn;
+    insn->size = reading.length;
+    insn->kind = reading.mnemonic == ZYDIS_MNEMONIC_UD1 ? PMU_INSN_TRAP : PMU_INSN_OTHER;
+    for (size_t i = 0; i < reading.operand_count; i++) {
+        if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY) {
+            insn->reads_memory |= (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
+            insn->writes_memory |= (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+        }
+    }
+    if (decoding->text)
+        put_zydis_text(decoding, &reading, operands);
+    return true;
+}
+
+// PMU_INSN_UNDECODED for the rare transfers, which are left to Capstone.
+static enum pmu_insn_kind kind_of(const ZydisDecodedInstruction *reading)
+{
+    if (reading->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
+        return PMU_INSN_UNDECODED;
+    switch (reading->meta.category) {
+    case ZYDIS_CATEGORY_COND_BR:
+    case ZYDIS_CATEGORY_UNCOND_BR:
+        return reading->meta.branch_type ? PMU_INSN_JUMP : PMU_INSN_UNDECODED;
+    case ZYDIS_CATEGORY_CALL:
+        return PMU_INSN_CALL;
+    case ZYDIS_CATEGORY_RET:
+        return reading->mnemonic == ZYDIS_MNEMONIC_RET ? PMU_INSN_RETURN : PMU_INSN_UNDECODED;
+    case ZYDIS_CATEGORY_SYSCALL:
+    case ZYDIS_CATEGORY_SYSRET:
+    case ZYDIS_CATEGORY_INTERRUPT:
+        return PMU_INSN_UNDECODED;
+    default:
+        return reading->mnemonic >= ZYDIS_MNEMONIC_UD0 && reading->mnemonic <= ZYDIS_MNEMONIC_UD2
+                   ? PMU_INSN_TRAP
+                   : PMU_INSN_OTHER;
+    }
+}
+
+bool pmu_zydis_skim(const struct pmu_decoding *decoding)
+{
+    ZydisDecoder zydis;
+    init_zydis(&zydis, decoding->isa);
+    ZydisDecodedInstruction reading;
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&zydis, NULL, decoding->bytes,
+                                                    decoding->available, &reading)) ||
+        kind_of(&reading) == PMU_INSN_UNDECODED)
+        return false;
+    struct pmu_insn *insn = decoding->insn;
+    insn->size = reading.length;
+    insn->kind = kind_of(&reading);
+    if (insn->kind == PMU_INSN_JUMP || insn->kind == PMU_INSN_CALL) {
+        insn->is_conditional = reading.meta.category == ZYDIS_CATEGORY_COND_BR;
+        insn->is_indirect = !reading.raw.imm[0].is_relative;
+        if (!insn->is_indirect)
+            insn->target = insn->address + insn->size + (uint64_t)reading.raw.imm[0].value.s;
+    }
+    return true;
+}
+
+#else
+
+bool pmu_zydis_decode(const struct pmu_decoding *decoding)
+{
+    (void)decoding;
+    return false;
+}
+
+bool pmu_zydis_skim(const struct pmu_decoding *decoding)
+{
+    (void)decoding;
+    return false;
+}
+
+#endif
