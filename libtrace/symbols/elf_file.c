@@ -6,8 +6,8 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 
-#include "libtrace/base/buffer.h"
 #include "libtrace/base/cursor.h"
+#include "libtrace/symbols/files.h"
 
 enum {
     RECORDED_ID_DIGITS = 40,
@@ -75,10 +75,8 @@ static struct pmu_error *finish_opening(struct pmu_elf *elf, const char *path,
 
 struct pmu_error *pmu_elf_open(const char *path, struct pmu_elf **result)
 {
-    // A recording may name a device or a FIFO, which must not even be opened.
+    PMU_TRY(pmu_check_regular_file(path));
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return pmu_fail("not a regular file");
     PMU_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0 || fstat(fd, &status) != 0)
         return pmu_fail("%s", strerror(errno));

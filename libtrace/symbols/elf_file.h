@@ -27,11 +27,6 @@ struct pmu_elf {
     char *copy;          // the bytes, if they came from memory
 };
 
-static inline bool pmu_is_later(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
 // Holds no descriptor afterwards. The error gives only the cause.
 PMU_MUST_CHECK struct pmu_error *pmu_elf_open(const char *path, struct pmu_elf **elf);
 // Copies the bytes. `name` stands for the path.

@@ -134,6 +134,7 @@ bool pmu_add_elf_symbols(struct pmu_symbol_table *table, pmu_code_marks *marks,
     if (!open_symbols(&reader, type))
         return false;
     place_sections(&reader);
+    pmu_vec_reserve(&table->entries, reader.symbols->d_size / sizeof(Elf32_Sym));
     GElf_Sym symbol;
     Elf32_Word wide = 0;
     for (int i = 0; gelf_getsymshndx(reader.symbols, reader.wide_indexes, i, &symbol, &wide); i++) {

@@ -1,4 +1,5 @@
 #include "libtrace/symbols/embed.h"
+#include "libtrace/symbols/files.h"
 
 // Files that share a doubt get one warning.
 struct doubt {

@@ -1,35 +1,11 @@
 #include "libtrace/symbols/listing.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 enum {
-    READ_SIZE = 64 * 1024,
     LAST_SYMBOL_SIZE = 4096, // kallsyms gives no sizes, and the last symbol has no next to end it
     MAX_SYMBOL_SIZE = 1024 * 1024,
 };
 
 static const char *const anchors[] = {"_text", "_stext"};
-
-struct pmu_error *pmu_read_file(const char *path, struct pmu_buffer *bytes)
-{
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return pmu_fail("not a regular file");
-    PMU_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    for (ssize_t got = 0; fd >= 0; bytes->count += (size_t)got) {
-        pmu_vec_reserve(bytes, READ_SIZE);
-        got =
-            TEMP_FAILURE_RETRY(read(fd, bytes->at + bytes->count, bytes->capacity - bytes->count));
-        if (got == 0)
-            return NULL;
-        if (got < 0)
-            break;
-    }
-    return pmu_fail("%s", strerror(errno));
-}
 
 void pmu_listing_destroy(struct pmu_listing *listing)
 {

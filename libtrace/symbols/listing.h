@@ -4,10 +4,6 @@
 #include "libtrace/base/map.h"
 #include "libtrace/symbols/table.h"
 
-// Appends a whole regular file, such as one in /proc that claims to be empty. The error gives
-// only the cause.
-PMU_MUST_CHECK struct pmu_error *pmu_read_file(const char *path, struct pmu_buffer *bytes);
-
 // Make one with PMU_NEW(), fill in its text, and parse it once.
 struct pmu_listing {
     struct pmu_buffer text;

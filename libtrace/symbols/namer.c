@@ -46,23 +46,29 @@ static void add_segments(struct pmu_catalog *catalog, pmu_id module, const struc
     }
 }
 
-// An earlier pass's verdict stands unless this one found more. A file that was used unchecked
-// stays so marked, since the names that came from it stay.
+// Once a file has been used its verdict can only get worse, since what came from it stays.
+static bool is_news(const struct pmu_image *old, const struct pmu_found *found)
+{
+    if (old->status < PMU_IMAGE_UNCHECKED)
+        return old->module ? found->status > old->status : found->detail != NULL;
+    return (found->status == PMU_IMAGE_UNCHECKED && old->status == PMU_IMAGE_VERIFIED) ||
+           (found->binary && !old->machine);
+}
+
 static void add_image(struct pmu_run *run, pmu_id module, const struct pmu_found *found)
 {
     struct pmu_catalog *catalog = &run->catalog;
-    struct pmu_image old = *pmu_image_of(run, module);
-    bool was_used = old.status >= PMU_IMAGE_UNCHECKED;
-    bool is_news = was_used ? found->binary && !old.machine : found->status > old.status;
+    struct pmu_image image = *pmu_image_of(run, module);
     if (found->binary)
         add_segments(catalog, module, found);
-    if (!found->detail || (old.module && !is_news))
+    if (!is_news(&image, found))
         return;
-    struct pmu_image image = {module,
-                              was_used ? PMU_MIN(old.status, found->status) : found->status};
-    image.path = pmu_intern_text(catalog, found->path);
-    image.detail =
-        image.status == found->status ? pmu_intern_text(catalog, found->detail) : old.detail;
+    if (image.status != PMU_IMAGE_UNCHECKED) {
+        image.module = module;
+        image.status = found->status;
+        image.path = pmu_intern_text(catalog, found->path);
+        image.detail = pmu_intern_text(catalog, found->detail);
+    }
     if (found->binary) {
         image.machine = found->binary->file->machine;
         image.bits = found->binary->file->bits;

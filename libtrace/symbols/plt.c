@@ -6,8 +6,8 @@
 
 struct stubs {
     const struct pmu_elf *elf;
-    uint64_t got; // what 32-bit x86 code has in %ebx
-    struct pmu_map name_of_slot;
+    uint64_t got;                                  // what 32-bit x86 code has in %ebx
+    struct pmu_map name_of_slot, name_of_resolver; // positions in `names`, plus one
     PMU_VEC(const char *) names;
 };
 
@@ -90,14 +90,23 @@ static const struct layout {
     {EM_ARM, 4, 16, read_arm_stub},
 };
 
-// A slot that an indirect function fills has no symbol, only the address of the resolver.
-static const char *name_of_resolver(const struct pmu_symbol_table *table, uint64_t address)
+// A slot that an indirect function fills has no symbol, only the address of its resolver. It gets
+// the shortest name that is there.
+static void name_indirect_slots(struct stubs *stubs, const struct pmu_symbol_table *table)
 {
-    const char *best = NULL;
-    pmu_each (entry, &table->entries)
-        if (entry->address == address && (!best || strlen(entry->name) < strlen(best)))
-            best = entry->name;
-    return best;
+    for (size_t i = 0; stubs->name_of_resolver.values.count && i < table->entries.count; i++) {
+        const struct pmu_table_entry *entry = &table->entries.at[i];
+        const uint64_t *rank = pmu_map_find(&stubs->name_of_resolver, entry->address);
+        const char **name = rank ? &stubs->names.at[*rank - 1] : NULL;
+        if (name && (!*name || strlen(entry->name) < strlen(*name)))
+            *name = entry->name;
+    }
+}
+
+static uint64_t add_name(struct stubs *stubs, const char *name)
+{
+    pmu_vec_push(&stubs->names, name);
+    return stubs->names.count;
 }
 
 static bool read_relocation(const struct pmu_elf_section *section, Elf_Data *data, int index,
@@ -112,8 +121,7 @@ static bool read_relocation(const struct pmu_elf_section *section, Elf_Data *dat
     return true;
 }
 
-static void name_slots(struct stubs *stubs, const struct pmu_symbol_table *table,
-                       const struct pmu_elf_section *section)
+static void name_slots(struct stubs *stubs, const struct pmu_elf_section *section)
 {
     struct pmu_elf_section linked;
     Elf_Data *relocations = elf_getdata(section->handle, NULL), *symbols = NULL;
@@ -126,14 +134,13 @@ static void name_slots(struct stubs *stubs, const struct pmu_symbol_table *table
             continue;
         GElf_Sym symbol;
         int index = (int)GELF_R_SYM(relocation.r_info);
-        const char *text = NULL;
-        if (!index && relocation.r_addend)
-            text = name_of_resolver(table, (uint64_t)relocation.r_addend);
-        else if (index && symbols && gelf_getsym(symbols, index, &symbol))
-            text = elf_strptr(stubs->elf->handle, linked.header.sh_link, symbol.st_name);
-        if (text && text[0]) {
-            pmu_vec_push(&stubs->names, text);
-            *name = stubs->names.count;
+        if (!index && relocation.r_addend) {
+            uint64_t *shared =
+                pmu_map_slot(&stubs->name_of_resolver, (uint64_t)relocation.r_addend);
+            *name = *shared = *shared ? *shared : add_name(stubs, NULL);
+        } else if (index && symbols && gelf_getsym(symbols, index, &symbol)) {
+            *name = add_name(stubs,
+                             elf_strptr(stubs->elf->handle, linked.header.sh_link, symbol.st_name));
         }
     }
 }
@@ -179,10 +186,11 @@ static void add_stubs(struct pmu_symbol_table *table, const struct pmu_elf *elf,
     for (section.handle = NULL; found.count && pmu_elf_next_section(elf, &section);)
         if ((section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL) &&
             section.header.sh_flags & SHF_ALLOC)
-            name_slots(&stubs, table, &section);
+            name_slots(&stubs, &section);
+    name_indirect_slots(&stubs, table);
     pmu_each (stub, &found) {
         uint64_t name = *pmu_map_slot(&stubs.name_of_slot, stub->slot);
-        if (name)
+        if (name && stubs.names.at[name - 1])
             pmu_vec_push(&table->entries, (struct pmu_table_entry){
                                               .address = stub->address,
                                               .size = stub->size,
@@ -194,6 +202,7 @@ static void add_stubs(struct pmu_symbol_table *table, const struct pmu_elf *elf,
     pmu_vec_deinit(&found);
     pmu_vec_deinit(&stubs.names);
     pmu_map_deinit(&stubs.name_of_slot);
+    pmu_map_deinit(&stubs.name_of_resolver);
 }
 
 void pmu_add_plt_stubs(struct pmu_symbol_table *table, const struct pmu_elf *elf)

@@ -12,6 +12,7 @@ struct pmu_placement {
     struct pmu_executable *executable;
     pmu_id source, target; // modules; no target until it is placed
     uint64_t bias;
+    bool has_clues;
     size_t tried_at; // how many locations the catalog had at the last try
 };
 
@@ -99,8 +100,6 @@ static void settle(struct pmu_rebaser *rebaser, struct pmu_placement *placement,
     pmu_set_intern(&catalog->mappings, &(struct pmu_mapping){code->address + bias, code->size,
                                                              code->offset, 0, placement->target});
     executable->is_used = true;
-    pmu_library_attach_debug(&rebaser->namer->finder->library, executable->binary,
-                             executable->path);
     pmu_namer_bind(rebaser->namer, placement->target,
                    (struct pmu_found){PMU_IMAGE_UNCHECKED, pmu_copy_string(executable->path),
                                       pmu_copy_string(doubt), executable->binary});
@@ -137,9 +136,9 @@ static struct pmu_error *place_by(struct pmu_rebaser *rebaser, struct pmu_placem
                                                 : bias_of_offsets(file);
     bool is_certain = executable->has_base || file->type == ET_EXEC;
     bool is_held = holds_any(catalog, placement, expected);
-    // Small numbers may be the addresses of some other program, which only branches can rule out.
+    // Small numbers may be the addresses of some other program, which only clues can rule out.
     bool is_credible =
-        is_certain || evidence->jumps.count || catalog->modules.at[placement->source].path;
+        is_certain || evidence->clues.count || catalog->modules.at[placement->source].path;
     if (is_held && is_credible && !pmu_bias_is_refuted(evidence, expected)) {
         settle(rebaser, placement, expected, no_id);
         return NULL;
@@ -152,7 +151,7 @@ static struct pmu_error *place_by(struct pmu_rebaser *rebaser, struct pmu_placem
         settle(rebaser, placement, biases.at[0], no_id);
     else if (is_held && is_certain)
         settle(rebaser, placement, expected,
-               "most of the dump's branches do not fit its code, so it may be another build");
+               "most of the dump does not fit its code, so it may be another build");
     return NULL;
 }
 
@@ -164,15 +163,26 @@ static struct pmu_error *try_to_place(struct pmu_rebaser *rebaser, struct pmu_pl
     placement->tried_at = catalog->locations.count;
     if (!rebaser->decoder)
         rebaser->decoder = pmu_decoder_create();
+    pmu_library_attach_debug(&rebaser->namer->finder->library, placement->executable->binary,
+                             placement->executable->path);
     struct pmu_evidence evidence = {placement->executable->binary, rebaser->decoder};
     pmu_each (edge, &catalog->edges) {
         const struct pmu_location *from = &catalog->locations.at[edge->from];
         if (edge->from && edge->to && from->module == placement->source)
-            pmu_vec_push(&evidence.jumps,
-                         (struct pmu_jump){from->offset, catalog->locations.at[edge->to].offset});
+            pmu_vec_push(&evidence.clues,
+                         (struct pmu_clue){from->offset, catalog->locations.at[edge->to].offset});
     }
+    pmu_each (naming, &catalog->namings) {
+        const struct pmu_location *place = &catalog->locations.at[naming->location];
+        pmu_id name = catalog->symbols.at[naming->symbol].name;
+        uint64_t number = place->offset - (place->role == PMU_AT_RETURN);
+        if (name && place->module == placement->source && place->role != PMU_AT_DATA)
+            pmu_vec_push(&evidence.clues,
+                         (struct pmu_clue){number, number, pmu_text(catalog, name)});
+    }
+    placement->has_clues = evidence.clues.count;
     struct pmu_error *error = place_by(rebaser, placement, &evidence);
-    pmu_vec_deinit(&evidence.jumps);
+    pmu_vec_deinit(&evidence.clues);
     return error;
 }
 
@@ -223,8 +233,8 @@ static bool is_of_another_file(const struct pmu_rebaser *rebaser, struct pmu_edg
     if (!placement || !edge.to || placement->bias != bias_of_offsets(file_of(placement)))
         return false;
     struct pmu_evidence evidence = {placement->executable->binary, rebaser->decoder};
-    struct pmu_jump jump = {locations[edge.from].offset, locations[edge.to].offset};
-    return pmu_fit_of_jump(&evidence, placement->bias, jump) == PMU_JUMP_MISFIT;
+    struct pmu_clue clue = {locations[edge.from].offset, locations[edge.to].offset};
+    return pmu_fit_of_clue(&evidence, placement->bias, clue) == PMU_CLUE_MISFIT;
 }
 
 static void catch_up(struct pmu_rebaser *rebaser)
@@ -287,8 +297,8 @@ struct pmu_error *pmu_rebaser_check(const struct pmu_rebaser *rebaser)
             return pmu_fail("--exe %s: the dump has no mappings, and %s; give its load address as "
                             "--exe %s@BASE, or dump with --show-mmap-events",
                             executable->path,
-                            catalog->edges.count > 1 ? "its branches fit the program at no base"
-                                                     : "no branches to place the program by",
+                            placement->has_clues ? "fits the program at no base"
+                                                 : "no branches or names to place the program by",
                             executable->path);
     }
     return NULL;

@@ -1,6 +1,7 @@
 // What the searches for each kind of module share. Only the finder's own files include this.
 #pragma once
 
+#include "libtrace/symbols/files.h"
 #include "libtrace/symbols/finder.h"
 
 typedef void pmu_searcher(struct pmu_finder *finder, const struct pmu_search *search,

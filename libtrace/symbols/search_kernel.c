@@ -17,7 +17,7 @@ struct pmu_error *pmu_load_kallsyms(struct pmu_finder *finder, const char *path,
     pmu_vec_extend_to(&finder->kallsyms, (size_t)id + 1);
     if (!finder->kallsyms.at[id]) {
         struct pmu_listing *fresh = PMU_NEW(struct pmu_listing);
-        struct pmu_error *error = pmu_read_file(path, &fresh->text);
+        struct pmu_error *error = pmu_read_whole(path, &fresh->text);
         if (error) {
             pmu_listing_destroy(fresh);
             return error;

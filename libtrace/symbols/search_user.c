@@ -179,9 +179,10 @@ void pmu_find_vdso(struct pmu_finder *finder, const struct pmu_search *search,
     const char *build_id = pmu_search_text(search, search->module.build_id);
     struct pmu_binary *own = own_vdso(finder);
     // A 32-bit process has another vDSO under the same name.
-    bool has_own_width = own && (search->mapping.start > UINT32_MAX) == (own->file->bits == 64);
-    if (has_own_width && (build_id[0] ? pmu_build_id_matches(build_id, own->file->build_id)
-                                      : pmu_is_this_release(finder, search->run))) {
+    if (own &&
+        (build_id[0] ? pmu_build_id_matches(build_id, own->file->build_id)
+                     : pmu_is_this_release(finder, search->run) &&
+                           (search->mapping.start > UINT32_MAX) == (own->file->bits == 64))) {
         found->binary = own;
         pmu_found_note(found, PMU_IMAGE_VERIFIED, own->file->path,
                        build_id[0] ? "same build id" : "same host and kernel release");

@@ -1,5 +1,7 @@
 #include "libtrace/symbols/table.h"
 
+#include <limits.h>
+
 #include "libtrace/symbols/demangle.h"
 
 enum {
@@ -44,23 +46,53 @@ static bool is_better_alias(struct pmu_symbol_table *table, const struct pmu_tab
                                             : strlen(name) > length;
 }
 
-static int compare_entries(const void *left, const void *right)
+struct sort_key {
+    uint64_t address;
+    size_t position;
+};
+
+// One pass of a radix sort, by the byte of the address at `shift`.
+static void distribute(const struct sort_key *from, struct sort_key *to, size_t count,
+                       unsigned shift)
 {
-    const struct pmu_table_entry *a = left, *b = right;
-    return a->address != b->address ? PMU_COMPARE(a->address, b->address)
-                                    : PMU_COMPARE(a->order, b->order);
+    size_t starts[UINT8_MAX + 2] = {0};
+    for (size_t i = 0; i < count; i++)
+        starts[(uint8_t)(from[i].address >> shift) + 1]++;
+    for (size_t byte = 1; byte <= UINT8_MAX; byte++)
+        starts[byte] += starts[byte - 1];
+    for (size_t i = 0; i < count; i++)
+        to[starts[(uint8_t)(from[i].address >> shift)]++] = from[i];
 }
 
+// Aliases stay in the order of the file. With qsort(), this was most of the cost of a short report.
 static void sort_entries(struct pmu_symbol_table *table)
 {
-    struct pmu_table_entry *entries = table->entries.at;
+    const struct pmu_table_entry *entries = table->entries.at;
+    size_t count = table->entries.count;
+    uint64_t varying = 0;
     bool is_sorted = true;
-    for (size_t i = 0; i < table->entries.count; i++) {
-        entries[i].order = (uint32_t)i;
-        is_sorted &= i == 0 || entries[i - 1].address <= entries[i].address;
+    for (size_t i = 1; i < count; i++) {
+        varying |= entries[i].address ^ entries[0].address;
+        is_sorted &= entries[i - 1].address <= entries[i].address;
     }
-    if (!is_sorted)
-        pmu_vec_sort(&table->entries, compare_entries);
+    if (is_sorted)
+        return;
+    PMU_AUTO_FREE struct sort_key *room = pmu_resize(NULL, 2 * count, sizeof(*room));
+    struct sort_key *keys = room, *spare = room + count;
+    for (size_t i = 0; i < count; i++)
+        keys[i] = (struct sort_key){entries[i].address, i};
+    for (unsigned shift = 0; varying; shift += CHAR_BIT, varying >>= CHAR_BIT) {
+        struct sort_key *distributed = spare;
+        distribute(keys, distributed, count, shift);
+        spare = keys;
+        keys = distributed;
+    }
+    struct pmu_table_entry *sorted = pmu_resize(NULL, count, sizeof(*sorted));
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = entries[keys[i].position];
+    free(table->entries.at);
+    table->entries.at = sorted;
+    table->entries.capacity = count;
 }
 
 // Of the entry of this rank and those that enclose it, the rank of the first to cover an address.
@@ -176,9 +208,12 @@ static bool put_if_unique(struct pmu_buffer *text, struct pmu_symbol_table *tabl
 void pmu_put_qualifier(struct pmu_buffer *text, struct pmu_symbol_table *table,
                        struct pmu_table_entry *entry)
 {
-    for (uint32_t rank = first_of_stem(table, entry); rank;
-         rank = table->entries.at[rank - 1].same_stem)
-        pmu_symbol_table_name(table, &table->entries.at[rank - 1]);
+    for (uint32_t rank = entry->is_counted ? 0 : first_of_stem(table, entry); rank;) {
+        struct pmu_table_entry *member = &table->entries.at[rank - 1];
+        pmu_symbol_table_name(table, member);
+        member->is_counted = true;
+        rank = member->same_stem;
+    }
     uint32_t namesakes = table->uses_of_name.at[entry->shown];
     if (namesakes == 1)
         return;

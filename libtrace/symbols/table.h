@@ -22,7 +22,7 @@ struct pmu_table_entry {
     bool is_stub; // shown with "@plt"
 
     // Kept by the table.
-    uint32_t order;
+    bool is_counted;    // every entry that may have its name has been given its own
     uint32_t enclosing; // the nearest earlier entry that covers this one's start, plus one
     uint32_t same_stem; // the next entry that may have the same name, plus one
     uint32_t shown;     // its name among the table's `names`, once it has been worked out

@@ -152,8 +152,8 @@ write_kallsyms() {
 test_kallsyms_with_a_slide() {
     write_kallsyms
     { kernel_map ffffffff9a000000 && printf 'sample ffffffff9a000%s\n' 110 210 310; } | sym-recording perf.data
-    assert_equal "$(stored at 3,4 --kallsyms kallsyms perf.data)" $'__x64_sys_read \nhelper 0x200\nhelper 0x300'
-    assert_has err "kallsyms is used unchecked"
+    assert_equal "$(stored at 3,4 --kallsyms <(cat kallsyms) perf.data)" $'__x64_sys_read \nhelper 0x200\nhelper 0x300'
+    assert_has err "is used unchecked: a kallsyms file has no build id"
 }
 
 test_kallsyms_from_the_cache_of_perf() {

@@ -8,7 +8,8 @@
 //   dump IP FILE                               perf's user registers as 64-bit words, then the stack
 #include <stdio.h>
 
-#include "libtrace/symbols/listing.h"
+#include "libtrace/base/arena.h"
+#include "libtrace/symbols/files.h"
 #include "tests/support/perf_writer.h"
 
 enum {
