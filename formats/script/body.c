@@ -52,8 +52,7 @@ static bool is_small(const struct cell *cell)
     return is_plain_decimal(cell) && cell->number.text.size <= MOST_LATENCY_DIGITS;
 }
 
-// "sched:sched_switch", as against "cycles:ppp".
-static bool is_tracepoint(struct pmu_span event)
+bool pmu_script_is_tracepoint(struct pmu_span event)
 {
     struct pmu_span system, name;
     pmu_span_cut(event, ':', &system, &name);
@@ -223,7 +222,7 @@ enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
                                               struct pmu_printed_sample *sample)
 {
     bool has_chain = sample->fields & PMU_PRINTS_CHAIN;
-    if (is_tracepoint(sample->event) && !pmu_is_padded_number(pmu_first_word(body))) {
+    if (pmu_script_is_tracepoint(sample->event) && !pmu_is_padded_number(pmu_first_word(body))) {
         read_payload(body, layout, sample);
         return sample->frames.count ? PMU_SCRIPT_SAMPLE : PMU_SCRIPT_PROSE;
     }
@@ -256,8 +255,8 @@ enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
 // "4K", or "N/A" for 0.
 static bool parse_page_size(struct pmu_span word, uint64_t *size)
 {
-    static const char units[] = "BKMG";
-    const char *unit = word.size ? memchr(units, word.at[word.size - 1], strlen(units)) : NULL;
+    static const char units[] = {'B', 'K', 'M', 'G'};
+    const char *unit = word.size ? memchr(units, word.at[word.size - 1], sizeof(units)) : NULL;
     *size = 0;
     if (!unit || !pmu_parse_u64(pmu_span_head(word, word.size - 1), size))
         return pmu_span_is(word, "N/A");

@@ -126,8 +126,7 @@ static enum pmu_likeness recognize(struct pmu_span head)
         uint64_t count = 0;
         if (is_noise(line))
             continue;
-        if (!split_line(line, &stack, &count) || pmu_is_digit(stack.at[0]) ||
-            pmu_span_contains(stack, "\t")) {
+        if (!split_line(line, &stack, &count) || pmu_span_contains(stack, "\t")) {
             others++;
             continue;
         }

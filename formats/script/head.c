@@ -7,6 +7,7 @@ enum {
     NANOSECOND_DIGITS = 9,
     MOST_HEAD_WORDS = 32,
     SHORTEST_LIKELY_IP = 5, // digits
+    NEARBY = 64 * 1024,     // bytes from the target of the newest branch
 };
 
 // "12.345678:"
@@ -67,8 +68,12 @@ static bool is_marked_field(struct pmu_span word)
 static bool is_event(struct pmu_span word)
 {
     static const char *const labels[] = {"ilen:", "insn:", "IPC:"};
-    return word.size > 1 && word.at[word.size - 1] == ':' &&
-           !pmu_span_is_among(word, labels, PMU_COUNT_OF(labels));
+    if (word.size < 2 || word.at[word.size - 1] != ':')
+        return false;
+    bool has_letter = false;
+    for (size_t i = 0; i < word.size; i++)
+        has_letter |= word.at[i] >= 'A';
+    return has_letter && !pmu_span_is_among(word, labels, PMU_COUNT_OF(labels));
 }
 
 static void take_time_of_day(struct pmu_span *text)
@@ -209,19 +214,33 @@ static bool is_unlike_words(struct pmu_span digits)
     return has_number && digits.size >= SHORTEST_LIKELY_IP;
 }
 
-// Whether the first word of a line is an address, not a command such as "cc1" or a tid.
-static bool starts_with_address(struct pmu_word word, const struct pmu_script_layout *layout)
+// Whether a number is an ip that has lost its padding and happens to have no letter.
+static bool is_bare_ip(struct pmu_span digits, const struct pmu_script_layout *layout,
+                       const struct pmu_printed_sample *sample)
 {
-    const uint32_t numbers = PMU_PRINTS_PID | PMU_PRINTS_TID | PMU_PRINTS_PERIOD;
+    uint64_t ip = 0;
+    if (digits.size < SHORTEST_LIKELY_IP || !pmu_parse_hex(digits, &ip))
+        return false;
+    return (layout->present & (PMU_PRINTS_IP | PMU_PRINTS_CHAIN)) == PMU_PRINTS_IP ||
+           (sample->branches.count && ip - sample->branches.at[0].to + NEARBY <= 2 * NEARBY);
+}
+
+// Whether a line starts with an address, not with a command such as "cc1" or a tid.
+static bool starts_with_address(struct pmu_span line, const struct pmu_script_layout *layout,
+                                const struct pmu_printed_sample *sample)
+{
+    const uint32_t thread = PMU_PRINTS_COMM | PMU_PRINTS_PID | PMU_PRINTS_TID | PMU_PRINTS_PERIOD;
+    struct pmu_word word = pmu_take_word(&line);
     if (!pmu_is_address(word.text))
         return false;
     if (layout->is_stated)
-        return !(layout->present & (numbers | PMU_PRINTS_COMM));
+        return !(layout->present & thread);
     if (!pmu_is_decimal(word.text))
         return is_unlike_words(word.text) || word.width == PMU_ADDRESS_WIDTH + 1;
-    return word.width >= PMU_ADDRESS_WIDTH || word.text.size > PMU_PERIOD_WIDTH ||
-           (word.text.size >= SHORTEST_LIKELY_IP &&
-            (layout->present & (PMU_PRINTS_IP | PMU_PRINTS_COMM | numbers)) == PMU_PRINTS_IP);
+    if (word.width >= PMU_ADDRESS_WIDTH || word.text.size > PMU_PERIOD_WIDTH)
+        return true;
+    bool stands_alone = !pmu_first_word(line).text.size;
+    return (stands_alone || !(layout->present & thread)) && is_bare_ip(word.text, layout, sample);
 }
 
 // Whether a later word is an address, also where the padding has been squeezed out.
@@ -239,8 +258,9 @@ struct landmarks {
 };
 
 static struct landmarks find_landmarks(struct pmu_span line, const struct pmu_script_layout *layout,
-                                       uint64_t *time)
+                                       struct pmu_printed_sample *sample)
 {
+    const struct pmu_span whole = line;
     struct landmarks found = {.body = pmu_span_end(line)};
     struct pmu_span before = {0};
     bool is_settled = false;
@@ -249,11 +269,11 @@ static struct landmarks find_landmarks(struct pmu_span line, const struct pmu_sc
         struct pmu_word word = pmu_take_word(&line);
         if (!word.text.size)
             break;
-        if (parse_time(word.text, time))
+        if (parse_time(word.text, &sample->time))
             return (struct landmarks){.time = word.text};
         if (is_settled)
             continue;
-        if (i == 0 ? starts_with_address(word, layout) || is_branch_kind(word)
+        if (i == 0 ? starts_with_address(whole, layout, sample) || is_branch_kind(word)
                    : is_address_after(before, word)) {
             found.body = start;
             is_settled = true;
@@ -273,7 +293,7 @@ enum pmu_script_evidence pmu_script_read_head(struct pmu_span *line,
                                               struct pmu_printed_sample *sample)
 {
     const char *start = line->at, *end = pmu_span_end(*line);
-    struct landmarks found = find_landmarks(*line, layout, &sample->time);
+    struct landmarks found = find_landmarks(*line, layout, sample);
     if (found.time.at) {
         sample->fields |= PMU_PRINTS_TIME;
         read_thread(pmu_span_between(start, found.time.at), layout, sample);

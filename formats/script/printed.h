@@ -109,6 +109,9 @@ enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
                                               const struct pmu_script_layout *layout,
                                               struct pmu_printed_sample *sample);
 
+// "sched:sched_switch", as against "cycles:ppp".
+bool pmu_script_is_tracepoint(struct pmu_span event);
+
 // Takes what follows the ip off the end of `text`: registers, instruction bytes and page sizes.
 void pmu_script_read_tail(struct pmu_span *text, const struct pmu_script_layout *layout,
                           struct pmu_printed_sample *sample);

@@ -268,6 +268,14 @@ static bool is_sparse_sample(const struct pmu_printed_sample *sample, struct pmu
            (fields & PMU_PRINTS_EVENT && is_blank(body));
 }
 
+// Whether a cut entry, or a place whose number is garbled, was taken for a name or for text.
+static bool has_unread_data(const struct pmu_printed_sample *sample, struct pmu_span body)
+{
+    if (!sample->payload.size)
+        return !sample->branches.count && pmu_span_contains(body, "/0x");
+    return !pmu_script_is_tracepoint(sample->event) && looks_like_data(sample->payload);
+}
+
 // Reads a sample's first line, less its branches, and takes the lines that belong to it.
 static void read_sample(struct pmu_script_scanner *scanner, struct pmu_span text,
                         struct pmu_script_item *item)
@@ -284,12 +292,10 @@ static void read_sample(struct pmu_script_scanner *scanner, struct pmu_span text
         return;
     }
     enum pmu_script_evidence worst = PMU_MAX(head, body);
-    bool has_cut_entry =
-        !sample->branches.count && !sample->payload.size && pmu_span_contains(text, "/0x");
-    item->kind = has_cut_entry || worst == PMU_SCRIPT_MALFORMED ? PMU_ITEM_MALFORMED
-                 : worst == PMU_SCRIPT_AMBIGUOUS                ? PMU_ITEM_AMBIGUOUS
-                 : pmu_span_is(sample->event, "metric")         ? PMU_ITEM_NOISE
-                                                                : PMU_ITEM_SAMPLE;
+    item->kind = has_unread_data(sample, text) || worst == PMU_SCRIPT_MALFORMED ? PMU_ITEM_MALFORMED
+                 : worst == PMU_SCRIPT_AMBIGUOUS                                ? PMU_ITEM_AMBIGUOUS
+                 : pmu_span_is(sample->event, "metric")                         ? PMU_ITEM_NOISE
+                                                                                : PMU_ITEM_SAMPLE;
     if (has_chain)
         take_chain(scanner, item);
     else if (sample->frames.count && !sample->branches.count)

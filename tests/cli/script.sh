@@ -217,6 +217,24 @@ test_damage_is_an_error_with_its_line() {
     assert_fails 1 'line 4' pmu-cat --check in
 }
 
+test_garbled_numbers_are_not_taken_for_text() {
+    local line
+    for line in '1.0: 5 cycles: 40zz00' '1.0: 99999999999999999999999 cycles: 401000' '1,0: 5 cycles: 401000'; do
+        echo "app 12 $line main (/a)" >in
+        assert_fails 1 'line 1' pmu-cat --check in
+    done
+}
+
+test_an_unpadded_ip_without_letters_is_no_tid() {
+    printf '%s 0x400644/0x40064e/P/-/-/1\n' 400618 900000 40062a >in
+    assert_equal "$(rows tid,addr in | paste -s)" $'|0x400618\t|0x900000\t|0x40062a'
+}
+
+test_inlined_frames_are_steps_of_the_chain() {
+    chains | head -n 5 >in
+    assert_equal "$(pmu-agg -s inline -f folded in)" 'main;solve;step 5000'
+}
+
 test_prose_among_the_samples_is_counted_and_warned_of() {
     { chains && echo 'Check IO/CPU overload!' && chains; } >in
     assert_equal "$(total_of skipped_lines in 2>err)" 1
