@@ -10,13 +10,14 @@ enum {
     NEARBY = 64 * 1024,     // bytes from the target of the newest branch
 };
 
-// "12.345678:"
+// "12.345678:", or with a decimal comma.
 static bool parse_time(struct pmu_span word, uint64_t *nanoseconds)
 {
     struct pmu_span whole, fraction;
     uint64_t seconds = 0, part = 0;
     if (!word.size || !pmu_is_digit(word.at[0]) || word.at[word.size - 1] != ':' ||
-        !pmu_span_cut(pmu_span_head(word, word.size - 1), '.', &whole, &fraction) ||
+        !(pmu_span_cut(pmu_span_head(word, word.size - 1), '.', &whole, &fraction) ||
+          pmu_span_cut(whole, ',', &whole, &fraction)) ||
         fraction.size > NANOSECOND_DIGITS || !pmu_parse_u64(whole, &seconds) ||
         !pmu_parse_u64(fraction, &part))
         return false;

@@ -219,7 +219,7 @@ test_damage_is_an_error_with_its_line() {
 
 test_garbled_numbers_are_not_taken_for_text() {
     local line
-    for line in '1.0: 5 cycles: 40zz00' '1.0: 99999999999999999999999 cycles: 401000' '1,0: 5 cycles: 401000'; do
+    for line in '1.0: 5 cycles: 40zz00' '1.0: 99999999999999999999999 cycles: 401000'; do
         echo "app 12 $line main (/a)" >in
         assert_fails 1 'line 1' pmu-cat --check in
     done

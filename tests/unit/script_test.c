@@ -38,7 +38,7 @@ TEST(heads)
         {"    tmux: server     7 cycles:            4005d0", "tmux: server", "cycles", 7,
          PMU_ABSENT, 0, 0},
         {"             cc1     7       1000            4005d0", "cc1", "", 7, PMU_ABSENT, 0, 1000},
-        {":-1    -1 [001] 1.0: cycles: ", ":-1", "cycles", PMU_ABSENT, 1, 1000000000, 0},
+        {":-1    -1 [001] 1,0: cycles: ", ":-1", "cycles", PMU_ABSENT, 1, 1000000000, 0},
         {"Web Content\t7 [001] 1.0:\t\t5 task-clock:u:", "Web Content", "task-clock:u", 7, 1,
          1000000000, 5},
     };
