@@ -13,7 +13,8 @@
 enum {
     LONGEST_MAGIC = 8,
     GZIP_ONLY = 16,
-    LONGEST_UTF16_CHARACTER = 4
+    LONGEST_UTF16_CHARACTER = 4,
+    FARTHEST_NEWLINE = 1024 * 1024
 };
 
 struct unwrapper {
@@ -104,6 +105,19 @@ static const char *convert_utf16(struct unwrapper *self, struct step *step)
     return is_invalid ? "not a character" : NULL;
 }
 
+static const char *convert_returns(struct unwrapper *self, struct step *step)
+{
+    step->made = PMU_MIN(step->in.size, step->room);
+    for (size_t i = 0; i < step->made; i++)
+        step->out[i] = (char)(step->in.at[i] == '\r' ? '\n' : step->in.at[i]);
+    step->in = pmu_span_after(step->in, step->made);
+    self->is_between_frames = true;
+    return NULL;
+}
+
+// Text whose lines end in a lone CR, as old Macs and some spreadsheets write it.
+static const struct wrapping returns = {"text", .convert = convert_returns};
+
 static const struct wrapping wrappings[] = {
     {"zstd", "\x28\xb5\x2f\xfd", start_zstd, convert_zstd},
     {"zstd", "\x50\x2a\x4d\x18", start_zstd, convert_zstd}, // pzstd's first frame
@@ -156,6 +170,29 @@ static void destroy(struct pmu_producer *producer)
     free(self);
 }
 
+// Looks no further than the first NUL or newline, so that a live stream is not held up.
+static bool has_only_returns(struct pmu_input *input)
+{
+    struct pmu_span head = {0};
+    for (size_t seen = 0; seen < FARTHEST_NEWLINE; seen = head.size) {
+        head = pmu_input_glance(input, seen + 1);
+        if (head.size == seen)
+            break;
+        if (memchr(head.at + seen, '\n', head.size - seen) ||
+            memchr(head.at + seen, '\0', head.size - seen))
+            return false;
+    }
+    return pmu_span_contains(head, "\r");
+}
+
+static const struct wrapping *wrapping_of(struct pmu_input *input)
+{
+    for (size_t i = 0; i < PMU_COUNT_OF(wrappings); i++)
+        if (pmu_span_starts(pmu_input_glance(input, LONGEST_MAGIC), wrappings[i].magic))
+            return &wrappings[i];
+    return has_only_returns(input) ? &returns : NULL;
+}
+
 struct pmu_error *pmu_unwrap(struct pmu_input *input, struct pmu_input **inner)
 {
     *inner = NULL;
@@ -164,14 +201,13 @@ struct pmu_error *pmu_unwrap(struct pmu_input *input, struct pmu_input **inner)
         if (pmu_span_starts(head, foreign_wrappings[i].magic))
             return pmu_fail("compressed with %s; pipe it through %s", foreign_wrappings[i].name,
                             foreign_wrappings[i].remedy);
-    for (size_t i = 0; i < PMU_COUNT_OF(wrappings); i++) {
-        if (!pmu_span_starts(head, wrappings[i].magic))
-            continue;
-        struct unwrapper *self = PMU_NEW(struct unwrapper);
-        *self = (struct unwrapper){{produce, destroy}, &wrappings[i], input};
-        *inner = pmu_input_from_producer(&self->producer);
-        return wrappings[i].start(self) ? NULL
-                                        : pmu_fail("cannot start to read %s", wrappings[i].name);
-    }
+    const struct wrapping *wrapping = wrapping_of(input);
+    if (!wrapping)
+        return NULL;
+    struct unwrapper *self = PMU_NEW(struct unwrapper);
+    *self = (struct unwrapper){{produce, destroy}, wrapping, input};
+    *inner = pmu_input_from_producer(&self->producer);
+    if (wrapping->start && !wrapping->start(self))
+        return pmu_fail("cannot start to read %s", wrapping->name);
     return NULL;
 }

@@ -67,7 +67,8 @@ PMU_PRINTF(2, 3) void pmu_putf(struct pmu_buffer *buffer, const char *format, ..
 void pmu_put_decimal(struct pmu_buffer *buffer, uint64_t value);
 // Lower case, without 0x.
 void pmu_put_hex(struct pmu_buffer *buffer, uint64_t value);
-// The fewest digits that read back as the same double.
+// The fewest digits that read back as the same double. Small numbers get no exponent, since
+// `sort -n` would not read it.
 void pmu_put_real(struct pmu_buffer *buffer, double value);
 
 // The low `size` bytes of `value`, least significant first.

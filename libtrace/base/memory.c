@@ -1,8 +1,15 @@
 #include "libtrace/base/memory.h"
 
+#include <malloc.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+enum {
+    HUGE_PAGE_SIZE = 2 * 1024 * 1024
+};
 
 static void (*out_of_memory_handler)(void) = abort;
 
@@ -24,14 +31,25 @@ static void *or_give_up(void *allocation)
     return allocation;
 }
 
+// Large tables are read at random, and huge pages spare them most of their TLB misses and faults.
+static void *with_huge_pages(void *allocation, size_t size)
+{
+    if (size >= HUGE_PAGE_SIZE) {
+        size_t lead = (uintptr_t)allocation % (size_t)getpagesize();
+        madvise((char *)allocation - lead, lead + malloc_usable_size(allocation), MADV_HUGEPAGE);
+    }
+    return allocation;
+}
+
 void *pmu_alloc(size_t count, size_t item_size)
 {
-    return or_give_up(calloc(count ? count : 1, item_size));
+    return with_huge_pages(or_give_up(calloc(count ? count : 1, item_size)), count * item_size);
 }
 
 void *pmu_resize(void *items, size_t count, size_t item_size)
 {
-    return or_give_up(reallocarray(items, count ? count : 1, item_size));
+    return with_huge_pages(or_give_up(reallocarray(items, count ? count : 1, item_size)),
+                           count * item_size);
 }
 
 char *pmu_copy_string(const char *text)

@@ -135,14 +135,15 @@ test_where_can_name_the_exit_status() {
     assert_equal "$(periods runs.pmu --where exit=7)" '1 2'
 }
 
-test_compressed_and_utf16_input_reads_the_same() {
+test_compressed_and_reencoded_input_reads_the_same() {
     need zstd
     write_samples s.txt
     gzip -c s.txt >s.gz
     pmu-cat s.txt | zstd -q | gzip >s.pmu.gz
     iconv -t UTF-16 s.txt >wide.txt
+    tr '\n' '\r' <s.txt >mac.txt
     { head -n 2 s.txt | gzip; tail -n 4 s.txt | gzip; } >two.gz
-    for file in s.gz s.pmu.gz wide.txt two.gz; do
+    for file in s.gz s.pmu.gz wide.txt two.gz mac.txt; do
         assert_equal "$(periods "$file")" '100 200 1 400 800 2'
     done
     head -c -6 s.gz >cut.gz

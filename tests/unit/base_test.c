@@ -67,9 +67,11 @@ TEST(numbers_parse_whole_or_not_at_all)
 
 TEST(reals_print_short_and_read_back_the_same)
 {
-    static const double values[] = {0.1, 1.0 / 3, 9202412724, -2.5, 1e-9, DBL_MAX};
-    static const char *const texts[] = {"0.1",   "0.3333333333333333",     "9202412724", "-2.5",
-                                        "1e-09", "1.7976931348623157e+308"};
+    static const double values[] = {0.1,  1.0 / 3,   9202412724, -2.5,
+                                    1e-9, -1e-4 / 3, 120.05,     DBL_MAX};
+    static const char *const texts[] = {
+        "0.1",         "0.3333333333333333",       "9202412724", "-2.5",
+        "0.000000001", "-0.000033333333333333335", "120.05",     "1.7976931348623157e+308"};
     for (size_t i = 0; i < PMU_COUNT_OF(values); i++) {
         PMU_AUTO_BUFFER text = {0};
         pmu_put_real(&text, values[i]);
