@@ -22,6 +22,8 @@ typedef uint64_t pmu_wants;
 // Everything, to be written out as records: a batch that has its `stored` form may lack any
 // column that is not also wanted by name, even a core one.
 #define PMU_WANT_COPY PMU_BIT(61)
+// With PMU_WANT_CODE: the bytes will do, without their lines or the names of what they call.
+#define PMU_WANT_BARE_CODE PMU_BIT(62)
 
 // What to ask of the source in a stage that changes batches, or in a source that has no `stored`.
 static inline pmu_wants pmu_wants_decoded(pmu_wants wants)

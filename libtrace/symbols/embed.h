@@ -19,9 +19,14 @@ struct pmu_heat {
 void pmu_heat_deinit(struct pmu_heat *heat);
 void pmu_heat_add(struct pmu_heat *heat, const struct pmu_batch *batch);
 
-// Stores the hot functions, or all that were sampled, and those that hold an end of a branch.
-// With them go the symbols that they jump to and, if the namer wants lines, their lines.
-void pmu_embed_code(struct pmu_namer *namer, const struct pmu_heat *heat, bool only_hot);
+struct pmu_code_choice {
+    bool only_hot; // else every function that was sampled
+    bool is_bare;  // else with the symbols that it jumps to and, if the namer wants them, its lines
+};
+
+// Stores sampled functions, and those that hold an end of a branch.
+void pmu_embed_code(struct pmu_namer *namer, const struct pmu_heat *heat,
+                    struct pmu_code_choice choice);
 
 // Stores the files that the lines of stored code name, and warns of any that may have changed.
 void pmu_embed_sources(struct pmu_namer *namer);

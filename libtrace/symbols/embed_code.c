@@ -33,6 +33,7 @@ struct stretch {
 struct embedder {
     struct pmu_namer *namer;
     struct pmu_run *run;
+    bool is_bare;
     PMU_SET(struct stretch) stretches;
     struct pmu_decoder *decoder;
     pmu_insn_vec insns;
@@ -114,7 +115,7 @@ static void store_bytes(struct embedder *embedder, const struct stretch *stretch
         struct pmu_code row = {pmu_arena_copy(&catalog->arena, piece), stretch->offset + at,
                                stretch->module, kind};
         pmu_vec_push(&catalog->code, row);
-        if (kind != PMU_CODE_DATA)
+        if (kind != PMU_CODE_DATA && !embedder->is_bare)
             name_targets(embedder, &row, found->binary->file, start + at);
         at += piece.size;
     }
@@ -148,7 +149,7 @@ static void store(struct embedder *embedder, const struct stretch *stretch)
     if (!pmu_code_at(embedder->run, stretch->module, stretch->offset))
         store_bytes(embedder, stretch, found,
                     pmu_span_head(pmu_found_code(found, stretch->offset), size));
-    if (embedder->namer->wants_lines &&
+    if (embedder->namer->wants_lines && !embedder->is_bare &&
         !pmu_scope_at(embedder->run, stretch->module, stretch->offset))
         store_lines(embedder, stretch, size);
 }
@@ -180,11 +181,15 @@ static void store_all(struct embedder *embedder)
     }
 }
 
-void pmu_embed_code(struct pmu_namer *namer, const struct pmu_heat *heat, bool only_hot)
+void pmu_embed_code(struct pmu_namer *namer, const struct pmu_heat *heat,
+                    struct pmu_code_choice choice)
 {
-    struct embedder embedder = {.namer = namer, .run = namer->run, .decoder = pmu_decoder_create()};
+    struct embedder embedder = {.namer = namer,
+                                .run = namer->run,
+                                .is_bare = choice.is_bare,
+                                .decoder = pmu_flow_decoder_create()};
     pmu_each (weights, &heat->events)
-        choose_sampled(&embedder, weights, only_hot);
+        choose_sampled(&embedder, weights, choice.only_hot);
     if (!has_only_call_stacks(&namer->run->catalog)) {
         pmu_each (edge, &namer->run->catalog.edges) {
             choose_around(&embedder, edge->from);

@@ -162,7 +162,7 @@ static struct pmu_error *try_to_place(struct pmu_rebaser *rebaser, struct pmu_pl
         return NULL;
     placement->tried_at = catalog->locations.count;
     if (!rebaser->decoder)
-        rebaser->decoder = pmu_decoder_create();
+        rebaser->decoder = pmu_flow_decoder_create();
     pmu_library_attach_debug(&rebaser->namer->finder->library, placement->executable->binary,
                              placement->executable->path);
     struct pmu_evidence evidence = {placement->executable->binary, rebaser->decoder};

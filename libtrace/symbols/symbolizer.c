@@ -123,6 +123,15 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     return pmu_send_samples(sink->next, run, &view);
 }
 
+static struct pmu_code_choice code_choice(const struct symbolizer *self)
+{
+    enum pmu_embed embed = self->options->embed;
+    return (struct pmu_code_choice){
+        .only_hot = embed == PMU_EMBED_CODE,
+        .is_bare = embed == PMU_EMBED_AS_WANTED && self->sink.next->wants & PMU_WANT_BARE_CODE,
+    };
+}
+
 static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct symbolizer *self = symbolizer_of(sink);
@@ -132,7 +141,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
         pmu_namer_revisit_jits(&self->namer);
     }
     if (self->work & PMU_WANT_CODE)
-        pmu_embed_code(&self->namer, &self->heat, self->options->embed == PMU_EMBED_CODE);
+        pmu_embed_code(&self->namer, &self->heat, code_choice(self));
     if (self->work & PMU_WANT_SOURCE)
         pmu_embed_sources(&self->namer);
     if (self->is_first_pass)
