@@ -8,7 +8,7 @@
 
 enum {
     PMU_PERF_MAX_EVENTS = 16 * 1024,
-    PMU_PERF_MAX_IDS = 16 * 1024 * 1024,
+    PMU_PERF_MAX_IDS = 4 * 1024 * 1024,
 };
 
 struct pmu_perf_event {

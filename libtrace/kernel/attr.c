@@ -13,12 +13,14 @@ enum {
 static const uint8_t member_sizes[] = {4, 4, 8, 8, 8, 8, 8, 4, 4, 8, 8,
                                        8, 8, 4, 4, 8, 4, 2, 2, 4, 4};
 
-static char reverse_bits(char byte)
+// A big-endian compiler lays bit fields out from the top of the word.
+static uint64_t flags_from_the_bottom(uint64_t word)
 {
-    unsigned reversed = 0;
-    for (unsigned bit = 0; bit < 8; bit++)
-        reversed = reversed << 1 | ((uint8_t)byte >> bit & 1U);
-    return (char)reversed;
+    uint64_t flags = 0;
+    for (unsigned bit = 0; bit < 64; bit++)
+        flags = flags << 1 | (word >> bit & 1);
+    uint64_t precision = word >> (62 - PMU_ATTR_PRECISE) & 3;
+    return (flags & ~((uint64_t)3 << PMU_ATTR_PRECISE)) | precision << PMU_ATTR_PRECISE;
 }
 
 void pmu_attr_put_little_endian(struct pmu_buffer *to, struct pmu_span bytes, bool swapped)
@@ -33,8 +35,10 @@ void pmu_attr_put_little_endian(struct pmu_buffer *to, struct pmu_span bytes, bo
         char *target = pmu_buffer_grow(to, size);
         for (size_t i = 0; i < size; i++)
             target[i] = bytes.at[at + size - 1 - i];
-        for (size_t i = 0; at == FLAGS_OFFSET && i < size; i++)
-            target[i] = reverse_bits(bytes.at[at + i]);
+        if (at == FLAGS_OFFSET && size == sizeof(uint64_t)) {
+            to->count -= size;
+            pmu_put_little_endian(to, flags_from_the_bottom(pmu_load_u64(bytes.at + at, swapped)), size);
+        }
         at += size;
     }
 }
@@ -50,7 +54,7 @@ struct pmu_attr pmu_attr_read(struct pmu_span bytes, bool swapped)
     PMU_AUTO_BUFFER buffer = {0};
     pmu_attr_put_little_endian(&buffer, bytes, swapped);
     struct pmu_span attr = pmu_buffer_span(&buffer);
-    struct pmu_attr result = {
+    return (struct pmu_attr){
         .type = (uint32_t)word_at(attr, OFFSET(type)),
         .config = word_at(attr, OFFSET(config)),
         .config1 = word_at(attr, OFFSET(config1)),
@@ -62,11 +66,6 @@ struct pmu_attr pmu_attr_read(struct pmu_span bytes, bool swapped)
         .user_registers = word_at(attr, OFFSET(sample_regs_user)),
         .intr_registers = word_at(attr, OFFSET(sample_regs_intr)),
     };
-    // Reversing the flags also reversed the two bits of the precision.
-    unsigned precision = pmu_attr_precision(&result);
-    if (pmu_is_big_endian(swapped) && (precision == 1 || precision == 2))
-        result.flags ^= (uint64_t)3 << PMU_ATTR_PRECISE;
-    return result;
 }
 
 static bool is_generic(const struct pmu_attr *attr)

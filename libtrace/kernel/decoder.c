@@ -168,6 +168,7 @@ static inline struct pmu_error *decode_sample(struct pmu_kernel_decoder *decoder
     struct pmu_sample_tail tail;
     if (!pmu_read_sample(layout, record, swapped, &sample, &tail))
         return malformed(decoder, record, source);
+    decoder->losses.overlong_samples += sample.has_excess;
     if (sample.tail->read.size && layout->attr.read_format & PERF_FORMAT_ID)
         return add_readings(decoder, layout, &sample);
     return add_row(decoder, layout->event, layout->fields, &sample);

@@ -148,8 +148,6 @@ pmu_id pmu_layouts_add(struct pmu_layouts *layouts, struct pmu_run *run,
     if (description->is_counted)
         layout.fields = 0;
     define_event(layouts, &run->catalog, description, &layout);
-    if (layout.attr.sample_type & ~(uint64_t)PMU_KNOWN_SAMPLE_BITS)
-        pmu_run_warn(run, "the samples have parts newer than this version, which were not read");
 
     if (layouts->all.count == 0) {
         layouts->is_ordered = layout.at.time && pmu_attr_has(&layout.attr, PMU_ATTR_SAMPLE_ID_ALL);

@@ -12,6 +12,7 @@ struct pmu_losses {
     PMU_VEC(struct pmu_event_losses) by_event;
     uint64_t unknown_records;
     uint64_t ownerless_samples; // with an id that no event has
+    uint64_t overlong_samples;
     uint64_t damaged_records;
     uint64_t late_records, late_mappings;
     uint64_t unfinished_chains;

@@ -95,6 +95,7 @@ bool pmu_read_sample_tail(const struct pmu_event_layout *layout, struct pmu_curs
     if (parts & PERF_SAMPLE_BRANCH_STACK)
         read_branches(&cursor, layout, tail);
     read_last_parts(&cursor, &layout->attr, tail);
+    sample->has_excess = cursor.left;
     if (layout->ibs)
         pmu_ibs_decode(layout->ibs, cursor.swapped, sample, tail);
     return !cursor.overrun;

@@ -18,6 +18,7 @@ struct pmu_sample {
     uint64_t ip, time, address, id, stream_id, period;
     uint32_t pid, tid, cpu;
     uint32_t flags;
+    bool has_excess; // the record goes on after the parts that we know
     const struct pmu_sample_tail *tail;
 };
 
@@ -48,6 +49,7 @@ static inline bool pmu_read_sample(const struct pmu_event_layout *layout, struct
         .tid = HALF(thread, sizeof(uint32_t)),
         .cpu = HALF(cpu, 0),
         .flags = pmu_load_header(record.at, swapped).misc,
+        .has_excess = record.size > layout->head_size,
         .tail = &pmu_no_tail,
     };
 #undef WORD

@@ -331,6 +331,7 @@ static void put_attr(const struct perf_writer *writer, struct pmu_buffer *to,
             uint64_t flags = value;
             for (unsigned bit = 0; bit < 64; bit++)
                 value = value << 1 | (flags >> bit & 1);
+            value = (value & ~((uint64_t)3 << 47)) | (uint64_t)attr->precise_ip << 47;
         }
         perf_put(writer, to, value, size);
     }
