@@ -37,7 +37,8 @@ void pmu_attr_put_little_endian(struct pmu_buffer *to, struct pmu_span bytes, bo
             target[i] = bytes.at[at + size - 1 - i];
         if (at == FLAGS_OFFSET && size == sizeof(uint64_t)) {
             to->count -= size;
-            pmu_put_little_endian(to, flags_from_the_bottom(pmu_load_u64(bytes.at + at, swapped)), size);
+            pmu_put_little_endian(to, flags_from_the_bottom(pmu_load_u64(bytes.at + at, swapped)),
+                                  size);
         }
         at += size;
     }

@@ -77,7 +77,10 @@ void pmu_losses_report(const struct pmu_losses *losses, struct pmu_run *run)
                      "%" PRIu64 " samples belong to no event of the recording and are left out",
                      losses->ownerless_samples);
     if (losses->overlong_samples)
-        pmu_run_warn(run, "%" PRIu64 " samples hold more than their events describe, so they are damaged or from a newer kernel, and may be misread", losses->overlong_samples);
+        pmu_run_warn(run,
+                     "%" PRIu64 " samples hold more than their events describe, so they are "
+                                "damaged or from a newer kernel, and may be misread",
+                     losses->overlong_samples);
     if (losses->late_mappings)
         pmu_run_warn(run,
                      "%" PRIu64 " mapping or task records came too late to be put in order, so "

@@ -220,7 +220,7 @@ test_many_processes_and_mappings() {
 # agrees_with_perf OPTION...: every sample of a real recording is as perf script has it.
 agrees_with_perf() {
     rm -rf real.data
-    perf record -q -o real.data "$@" -- bash -c "($BUSY) & ls -R /usr/include >/dev/null; wait" ||
+    perf record -q -o real.data "$@" -- bash -c "($BUSY) & ls -R /usr/include >/dev/null; $BUSY; wait" ||
         skip "perf record cannot do $*"
     perf script -i real.data -G -F comm,tid,period,event,ip,dso |
         awk -v OFS='|' '{
@@ -252,7 +252,7 @@ test_real_directories_agree_with_perf() {
 test_perf_stat_record() {
     need_recorder
     perf stat record -x, -e page-faults:u,task-clock:u -o stat.data -- bash -c "$BUSY" 2>printed
-    perf stat report -i stat.data 2>&1 | awk '/page-faults|task-clock/ { print $1 }' >expected
+    perf stat report -i stat.data 2>&1 | awk '/^ +[0-9.]+ .*(page-faults|task-clock)/ { print $1 }' >expected
     pmu-cat -f tsv stat.data >counts
     assert_equal "$(cell counts value event=page-faults:u)" "$(head -n 1 expected)"
     assert_near "$(cell counts value event=task-clock:u)" "$(tail -n 1 expected)" 0.006

@@ -59,7 +59,8 @@ static void every_field(struct perf_writer *writer)
               PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME);
     start_app(writer);
     perf_add_build_id(writer, "/simulated/app", "0123456789abcdef");
-    struct perf_branch branches[] = {{APP + 0x30, APP + 0x40, 1, 7}, {APP + 0x10, APP + 0x20, 2, 40}};
+    struct perf_branch branches[] = {{APP + 0x30, APP + 0x40, 1, 7},
+                                     {APP + 0x10, APP + 0x20, 2, 40}};
     struct perf_sample sample = {
         .origin = {PID, PID, 3, 1000},
         .misc = PERF_RECORD_MISC_USER | PERF_RECORD_MISC_EXACT_IP,
@@ -96,11 +97,12 @@ static void branches(struct perf_writer *writer)
     for (uint64_t i = 1; i <= 100; i++) {
         struct perf_branch stack[] = {{APP + i, APP + 2 * i, 1 + i % 2, (uint16_t)(600 * i)},
                                       {KERNEL + i, APP + 3 * i, 2 | 4 * (i % 4), (uint16_t)i}};
-        perf_add_sample(writer, &(struct perf_sample){.origin = {PID, PID, (uint32_t)i % 4, i * 1000},
-                                                      .ip = APP + i,
-                                                      .period = i,
-                                                      .branches = stack,
-                                                      .branch_count = 2});
+        perf_add_sample(writer,
+                        &(struct perf_sample){.origin = {PID, PID, (uint32_t)i % 4, i * 1000},
+                                              .ip = APP + i,
+                                              .period = i,
+                                              .branches = stack,
+                                              .branch_count = 2});
     }
 }
 
@@ -180,9 +182,10 @@ static void modules(struct perf_writer *writer)
     add_ksymbol(writer, 10, program, true);
     hit(writer, AT(PID, 11), program + 3);
     // A guest's addresses are not the host's.
-    perf_add_sample(writer, &(struct perf_sample){0, AT(PID, 12), PERF_RECORD_MISC_GUEST_KERNEL,
-                                                  KERNEL + 1});
-    perf_add_sample(writer, &(struct perf_sample){0, AT(PID, 13), PERF_RECORD_MISC_GUEST_USER, APP});
+    perf_add_sample(
+        writer, &(struct perf_sample){0, AT(PID, 12), PERF_RECORD_MISC_GUEST_KERNEL, KERNEL + 1});
+    perf_add_sample(writer,
+                    &(struct perf_sample){0, AT(PID, 13), PERF_RECORD_MISC_GUEST_USER, APP});
 }
 
 static void data(struct perf_writer *writer)
@@ -208,18 +211,18 @@ static void leader(struct perf_writer *writer)
     writer->has_group = true;
     for (size_t i = 0; i < 2; i++) {
         add_event(writer, "cycles", BASIC | PERF_SAMPLE_ID | PERF_SAMPLE_READ);
-        writer->events[i].attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID |
-                                             PERF_FORMAT_TOTAL_TIME_ENABLED;
+        writer->events[i].attr.read_format =
+            PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED;
     }
     // The CPU, and the totals of both events there.
     static const uint64_t readings[][3] = {{0, 100, 7}, {1, 40, 1}, {0, 250, 7}, {1, 90, 4}};
     for (size_t i = 0; i < PMU_COUNT_OF(readings); i++) {
         const uint64_t *reading = readings[i];
-        perf_add_sample(writer, &(struct perf_sample){
-                                    0, AT(PID, 1 + i), .ip = APP, .period = 999,
-                                    .read = PERF_WORDS(2, 12345, reading[1],
-                                                       PERF_WRITER_ID(0) + reading[0], reading[2],
-                                                       PERF_WRITER_ID(1) + reading[0])});
+        perf_add_sample(writer,
+                        &(struct perf_sample){
+                            0, AT(PID, 1 + i), .ip = APP, .period = 999,
+                            .read = PERF_WORDS(2, 12345, reading[1], PERF_WRITER_ID(0) + reading[0],
+                                               reading[2], PERF_WRITER_ID(1) + reading[0])});
     }
 }
 
@@ -228,11 +231,14 @@ static void chains(struct perf_writer *writer)
     add_event(writer, "cycles", BASIC | PERF_SAMPLE_CALLCHAIN);
     start_app(writer);
     const struct perf_sample samples[] = {
-        {0, AT(PID, 1), .ip = APP + 1, .chain = PERF_WORDS(PERF_CONTEXT_USER, APP + 1, APP + 2, APP + 3)},
-        {0, AT(PID, 2), .ip = APP + 1, .chain = PERF_WORDS(PERF_CONTEXT_USER, APP + 1, APP + 4, APP + 3)},
+        {0, AT(PID, 1), .ip = APP + 1,
+         .chain = PERF_WORDS(PERF_CONTEXT_USER, APP + 1, APP + 2, APP + 3)},
+        {0, AT(PID, 2), .ip = APP + 1,
+         .chain = PERF_WORDS(PERF_CONTEXT_USER, APP + 1, APP + 4, APP + 3)},
         {0, AT(PID, 3), .ip = APP + 1, .chain = PERF_WORDS(PERF_CONTEXT_USER, APP + 5, APP + 3)},
         {0, AT(PID, 4), .ip = APP + 1},
-        {0, AT(PID, 5), .ip = KERNEL, .chain = PERF_WORDS(PERF_CONTEXT_KERNEL, KERNEL, DEFERRED, 71)},
+        {0, AT(PID, 5), .ip = KERNEL,
+         .chain = PERF_WORDS(PERF_CONTEXT_KERNEL, KERNEL, DEFERRED, 71)},
         {0, AT(PID, 6), .ip = KERNEL,
          .chain = PERF_WORDS(PERF_CONTEXT_KERNEL, KERNEL, KERNEL + 9, DEFERRED, 71)},
         {0, AT(PID, 8), .ip = KERNEL,
@@ -317,7 +323,8 @@ static void add_ibs_ops(struct perf_writer *writer, uint32_t capabilities)
     };
     for (uint64_t i = 0; i < PMU_COUNT_OF(ops); i++)
         add_ibs(writer, capabilities,
-                PERF_WORDS(BIT(17) | BIT(18), APP, ops[i][0], ops[i][1], ops[i][2], 0x1000 + i, 0x2000 + i));
+                PERF_WORDS(BIT(17) | BIT(18), APP, ops[i][0], ops[i][1], ops[i][2], 0x1000 + i,
+                           0x2000 + i));
 }
 
 static void ibs_op_zen3(struct perf_writer *writer)
@@ -359,11 +366,22 @@ static const struct {
     const char *name;
     void (*write)(struct perf_writer *writer);
 } scenarios[] = {
-    {"every-field", every_field}, {"branches", branches}, {"branch-counters", branch_counters},
-    {"order", order}, {"processes", processes}, {"modules", modules}, {"data", data},
-    {"leader", leader}, {"chains", chains}, {"losses", losses}, {"unknown", unknown},
-    {"malformed", malformed}, {"ibs-op-zen3", ibs_op_zen3}, {"ibs-op-zen4", ibs_op_zen4},
-    {"ibs-fetch", ibs_fetch}, {"many", many},
+    {"every-field", every_field},
+    {"branches", branches},
+    {"branch-counters", branch_counters},
+    {"order", order},
+    {"processes", processes},
+    {"modules", modules},
+    {"data", data},
+    {"leader", leader},
+    {"chains", chains},
+    {"losses", losses},
+    {"unknown", unknown},
+    {"malformed", malformed},
+    {"ibs-op-zen3", ibs_op_zen3},
+    {"ibs-op-zen4", ibs_op_zen4},
+    {"ibs-fetch", ibs_fetch},
+    {"many", many},
 };
 
 int main(int count, char **arguments)

@@ -38,7 +38,8 @@ TEST(copies_change_apart_and_agree_with_plain_arrays)
             *model = *other;
             model->map = pmu_intervals_copy(&other->map);
         }
-        uint64_t first = random_below(&seed, ADDRESSES - 20), last = first + random_below(&seed, 20);
+        uint64_t first = random_below(&seed, ADDRESSES - 20),
+                 last = first + random_below(&seed, 20);
         void *value = random_below(&seed, 5) ? &values[step] : NULL;
         pmu_intervals_set(&model->map, &pool, first, last, value);
         for (uint64_t address = first; address <= last; address++)

@@ -38,7 +38,8 @@ static struct pmu_error *see_samples(struct pmu_sink *sink, struct pmu_run *run,
         uint64_t digest = pmu_recorded_address(run, thread, batch->location[row]);
         pmu_id frame = pmu_batch_has(batch, PMU_FIELD_CHAIN) ? batch->chain[row] : 0;
         for (; frame; frame = frames[frame].caller)
-            digest = pmu_hash_mix(digest, pmu_recorded_address(run, thread, frames[frame].location));
+            digest =
+                pmu_hash_mix(digest, pmu_recorded_address(run, thread, frames[frame].location));
         pmu_vec_push(&seen->digests, digest);
         pmu_vec_push(&seen->times, batch->time[row]);
         pmu_vec_push(&seen->flags, batch->flags[row]);
@@ -97,7 +98,8 @@ static uint64_t write_rounds(struct perf_writer *writer, uint64_t rounds, uint64
         perf_add_mapping(writer, &(struct perf_mapping){{cpu, cpu}, CODE, 0x1000, 0, "/app"});
     for (uint64_t round = 0; round < rounds; round++) {
         for (uint32_t cpu = 0; cpu < CPUS; cpu++) {
-            for (uint64_t end = round * per_round + random_below(&seed, per_round); next[cpu] < end;) {
+            for (uint64_t end = round * per_round + random_below(&seed, per_round);
+                 next[cpu] < end;) {
                 uint64_t time = ++next[cpu] * CPUS + cpu, chain[MAX_DEPTH + 1] = {0};
                 struct perf_sample sample = {.origin = {cpu, cpu, cpu, time}, .chain = {chain}};
                 make_chain(time, chain, &sample.chain.count);
@@ -166,15 +168,16 @@ TEST(a_long_trace_is_kept_whole)
     perf_add_auxtrace(&writer, (struct perf_origin){1, 1, 0, 5}, 0, 0, pmu_buffer_span(&trace));
     PMU_AUTO(seen_deinit) struct seen seen;
     finish_and_import(&writer, &seen);
-    assert_true(pmu_span_equal(pmu_span_after(pmu_buffer_span(&seen.traces), 40),
-                               pmu_buffer_span(&trace)));
+    assert_true(
+        pmu_span_equal(pmu_span_after(pmu_buffer_span(&seen.traces), 40), pmu_buffer_span(&trace)));
 }
 
 TEST(ibs_tells_the_outcome_of_a_branch_also_for_precise_cycles)
 {
     struct perf_writer writer = {.cpuid = "AuthenticAMD,25,17,1"};
-    perf_add_event(&writer, "cycles:p",
-                   (struct perf_event_attr){.sample_type = BASIC | PERF_SAMPLE_RAW, .precise_ip = 1});
+    perf_add_event(
+        &writer, "cycles:p",
+        (struct perf_event_attr){.sample_type = BASIC | PERF_SAMPLE_RAW, .precise_ip = 1});
     static const uint64_t outcomes[] = {0, PMU_BIT(37), PMU_BIT(37) | PMU_BIT(35) | PMU_BIT(36)};
     for (size_t i = 0; i < PMU_COUNT_OF(outcomes); i++) {
         PMU_AUTO_BUFFER raw = {0};
@@ -186,7 +189,8 @@ TEST(ibs_tells_the_outcome_of_a_branch_also_for_precise_cycles)
     PMU_AUTO(seen_deinit) struct seen seen;
     finish_and_import(&writer, &seen);
     uint64_t branch = PMU_MODE_USER | PMU_SAMPLE_BRANCH;
-    uint64_t expected[] = {PMU_MODE_USER, branch, branch | PMU_SAMPLE_TAKEN | PMU_SAMPLE_MISPREDICTED};
+    uint64_t expected[] = {PMU_MODE_USER, branch,
+                           branch | PMU_SAMPLE_TAKEN | PMU_SAMPLE_MISPREDICTED};
     assert_int_equal(seen.flags.count, PMU_COUNT_OF(expected));
     assert_memory_equal(seen.flags.at, expected, sizeof(expected));
 }
