@@ -121,8 +121,8 @@ static struct pmu_error *set_call_graph(struct pmu_selector *selector,
         return NULL;
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     // Newer kernels ask for privileges unless this is said apart from exclude_kernel.
- attr->exclude_callchain_kernel = attr->exclude_kernel;
- attr->exclude_callchain_user = mode != PMU_CALL_GRAPH_FP;
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
+    attr->exclude_callchain_user = mode != PMU_CALL_GRAPH_FP;
     if (mode == PMU_CALL_GRAPH_LBR) {
         if (attr->branch_sample_type)
             return pmu_misuse("--call-graph lbr takes over the branch stack, so it cannot go with "
@@ -200,7 +200,7 @@ static struct pmu_error *complete_sampled(struct pmu_capture *capture,
         stop_sampling(attr);
         attr->sample_type = leader->attr.sample_type & ~(uint64_t)FIELDS_WITH_SETTINGS;
         attr->read_format = leader->attr.read_format;
- attr->exclude_callchain_kernel = true;
+        attr->exclude_callchain_kernel = true;
         return NULL;
     }
     set_rate(capture, selector);

@@ -68,7 +68,7 @@ static void add_selector(struct pmu_table *table, const struct pmu_selector *sel
         {FIELD(exclude_host)},
         {FIELD(exclude_guest)},
         {FIELD(exclude_callchain_kernel)},
-{FIELD(exclude_callchain_user)},
+        {FIELD(exclude_callchain_user)},
         {FIELD(pinned)},
         {FIELD(exclusive)},
         {FIELD(freq)},

@@ -10,7 +10,7 @@ static bool confine_to_user_space(struct pmu_capture *capture, const struct pmu_
 {
     struct perf_event_attr confined = selector->attr;
     confined.exclude_kernel = confined.exclude_hv = true;
- confined.exclude_callchain_kernel = (confined.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+    confined.exclude_callchain_kernel = (confined.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
     int code = pmu_probe(attempt, &confined);
     if (selector->has_levels || selector->is_confined || code == EACCES || code == EPERM)
         return false;

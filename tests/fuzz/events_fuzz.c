@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     pmu_machine_init(&machine, "/nonexistent");
     for (int is_hybrid = 0; is_hybrid <= 1; is_hybrid++) {
         if (is_hybrid) {
-            pmu_vec_push(&machine.devices, (struct pmu_device){"cpu_atom", .type = 10, .is_core = true});
+            pmu_vec_push(&machine.devices,
+                         (struct pmu_device){"cpu_atom", .type = 10, .is_core = true});
             machine.core_count = 2;
         }
         PMU_AUTO_SELECTORS selection = {0};

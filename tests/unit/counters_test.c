@@ -22,15 +22,19 @@ static struct kernel kernel;
 static int refusal_of(const struct perf_event_attr *attr, struct pmu_place place, int group_fd)
 {
     bool is_hardware = attr->type != PERF_TYPE_SOFTWARE;
-    if (kernel.is_old && (attr->read_format & PMU_FORMAT_LOST || attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT ||
+    if (kernel.is_old &&
+        (attr->read_format & PMU_FORMAT_LOST || attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT ||
          (attr->inherit && attr->sample_type & PERF_SAMPLE_READ)))
         return EINVAL;
-    bool sees_kernel = !attr->exclude_kernel || (attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_kernel);
-    if (kernel.forbids_all || kernel.paranoid > 2 || (kernel.paranoid > 1 && sees_kernel) || (kernel.paranoid > 0 && place.tid < 0))
+    bool sees_kernel = !attr->exclude_kernel || (attr->sample_type & PERF_SAMPLE_CALLCHAIN &&
+                                                 !attr->exclude_callchain_kernel);
+    if (kernel.forbids_all || kernel.paranoid > 2 || (kernel.paranoid > 1 && sees_kernel) ||
+        (kernel.paranoid > 0 && place.tid < 0))
         return EACCES;
     if (is_hardware && kernel.has_no_pmu)
         return ENOENT;
-    if (attr->precise_ip > kernel.max_precision || attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK ||
+    if (attr->precise_ip > kernel.max_precision ||
+        attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK ||
         (attr->branch_sample_type && !kernel.has_branches))
         return EOPNOTSUPP;
     return group_fd >= 0 && kernel.counters && kernel.group_size >= kernel.counters ? EINVAL : 0;
@@ -91,7 +95,8 @@ static struct pmu_error *open_events(struct rig *rig, struct kernel on, const ch
     assert_ok(pmu_select(&capture->selection, &rig->machine, events));
     assert_ok(pmu_complete_attrs(capture));
     assert_ok(pmu_reach_init(&rig->reach, capture, &(struct pmu_watch){.workload.pid = 1234}));
-    return pmu_counters_open(&rig->counters, capture, &rig->reach, capture->selection.at, capture->selection.count);
+    return pmu_counters_open(&rig->counters, capture, &rig->reach, capture->selection.at,
+                             capture->selection.count);
 }
 
 static void measure_all_cpus(struct rig *rig)
@@ -105,7 +110,8 @@ static const struct pmu_count *read_first(struct rig *rig, bool is_per_cpu)
     return rig->counted.counts.at;
 }
 
-static void assert_refused(struct kernel on, struct pmu_sampling_options sampling, const char *events, const char *advice)
+static void assert_refused(struct kernel on, struct pmu_sampling_options sampling,
+                           const char *events, const char *advice)
 {
     RIG(.is_sampling = true, .sampling = sampling);
     assert_error(open_events(&rig, on, events), PMU_ERROR_FAILED, advice);
@@ -116,12 +122,16 @@ TEST(each_refusal_names_its_cause)
     struct pmu_sampling_options plain = {0}, branches = {.branch_filter = PERF_SAMPLE_BRANCH_ANY},
                                 callers = {.call_graph = PMU_CALL_GRAPH_LBR};
     assert_refused((struct kernel){.has_no_pmu = true}, plain, "cycles", "virtual machine");
-    assert_refused((struct kernel){.max_precision = 1}, plain, "r20d1:pp", "r20d1:pp: it cannot be that precise");
+    assert_refused((struct kernel){.max_precision = 1}, plain, "r20d1:pp",
+                   "r20d1:pp: it cannot be that precise");
     assert_refused((struct kernel){0}, branches, "cycles", "no branch stack");
     assert_refused((struct kernel){.has_branches = true}, callers, "cycles", "call-stack mode");
-    assert_refused((struct kernel){.counters = 2}, plain, "{r1,r2,r3}", "r3: there are too many events in its group");
-    assert_refused((struct kernel){.paranoid = 2}, plain, "cycles:k", "is 2, and measuring the kernel needs 1");
-    assert_refused((struct kernel){.paranoid = 4}, plain, "cycles", "is 4, and measuring anything needs 2");
+    assert_refused((struct kernel){.counters = 2}, plain, "{r1,r2,r3}",
+                   "r3: there are too many events in its group");
+    assert_refused((struct kernel){.paranoid = 2}, plain, "cycles:k",
+                   "is 2, and measuring the kernel needs 1");
+    assert_refused((struct kernel){.paranoid = 4}, plain, "cycles",
+                   "is 4, and measuring anything needs 2");
     assert_refused((struct kernel){.forbids_all = true}, plain, "cycles", "in a container");
 }
 
@@ -136,9 +146,10 @@ TEST(whole_cpus_need_more_than_user_space_does)
 TEST(without_permission_an_event_keeps_to_user_space_and_says_so)
 {
     RIG(.is_sampling = true, .sampling.call_graph = PMU_CALL_GRAPH_FP);
-    assert_ok(open_events(&rig, (struct kernel){.paranoid = 2, .max_precision = 2}, "{cycles:P,cpu/event=1/}"));
+    assert_ok(open_events(&rig, (struct kernel){.paranoid = 2, .max_precision = 2},
+                          "{cycles:P,cpu/config=1/}"));
     assert_string_equal(rig.capture.selection.at[0].name, "cycles:Pu");
-    assert_string_equal(rig.capture.selection.at[1].name, "cpu/event=1/u");
+    assert_string_equal(rig.capture.selection.at[1].name, "cpu/config=1/u");
     assert_int_equal(rig.capture.selection.at[0].attr.precise_ip, 2);
     assert_int_equal(rig.capture.notices.count, 1);
     assert_int_equal(rig.counters.count, 4);
@@ -161,7 +172,8 @@ TEST(a_weak_group_that_does_not_fit_is_broken_up)
     assert_ok(open_events(&rig, (struct kernel){.counters = 2}, "{r1,r2,r3}:W"));
     assert_int_equal(rig.counters.count, 3);
     pmu_each (selector, &rig.capture.selection)
-        assert_true(selector->group == 0 && selector->attr.disabled && selector->attr.enable_on_exec);
+        assert_true(selector->group == 0 && selector->attr.disabled &&
+                    selector->attr.enable_on_exec);
     assert_non_null(strstr(rig.notes.at[0].text, "take turns"));
 }
 
@@ -182,7 +194,8 @@ TEST(a_counter_that_never_ran_is_not_counted)
 TEST(a_counter_that_ran_a_third_of_the_time_is_scaled_once)
 {
     RIG();
-    assert_ok(open_events(&rig, (struct kernel){.readouts = {{3000000000001, 900, 300}}}, "cycles"));
+    assert_ok(
+        open_events(&rig, (struct kernel){.readouts = {{3000000000001, 900, 300}}}, "cycles"));
     const struct pmu_count *count = read_first(&rig, false);
     assert_int_equal(count->value.digits, 9000000000003);
     assert_near(count->running_pct, 100.0 / 3, 1e-9);
@@ -193,7 +206,8 @@ TEST(cpus_are_scaled_before_they_are_added)
     for (int is_per_cpu = 0; is_per_cpu <= 1; is_per_cpu++) {
         RIG();
         measure_all_cpus(&rig);
-        assert_ok(open_events(&rig, (struct kernel){.readouts = {{1000, 800, 200}, {10, 800, 800}}}, "cycles"));
+        assert_ok(open_events(&rig, (struct kernel){.readouts = {{1000, 800, 200}, {10, 800, 800}}},
+                              "cycles"));
         const struct pmu_count *counts = read_first(&rig, is_per_cpu);
         assert_int_equal(rig.counted.counts.count, is_per_cpu ? 2 : 1);
         assert_int_equal(counts[0].value.digits, is_per_cpu ? 4000 : 4010);
@@ -203,7 +217,8 @@ TEST(cpus_are_scaled_before_they_are_added)
 TEST(a_task_that_moves_between_cpus_is_not_taken_for_multiplexed)
 {
     RIG(.is_sampling = true);
-    assert_ok(open_events(&rig, (struct kernel){.readouts = {{70, 1000, 700}, {30, 1000, 300}}}, "cycles"));
+    assert_ok(open_events(&rig, (struct kernel){.readouts = {{70, 1000, 700}, {30, 1000, 300}}},
+                          "cycles"));
     const struct pmu_count *count = read_first(&rig, false);
     assert_int_equal(count->value.digits, 100);
     assert_near(count->running_pct, 100, 0);

@@ -48,8 +48,11 @@ static bool ring_write(struct fake_ring *fake, uint32_t type, const uint64_t *wo
 // Its offset in the code, and the cycles of its branches, follow from its time.
 static bool write_sample(struct fake_ring *fake, uint64_t time)
 {
-    enum { FIXED = 6 };
-    uint64_t words[FIXED + 3 * BRANCH_COUNT] = {EVENT_ID, CODE_START + time, pmu_pair(PID, PID), time, 0, BRANCH_COUNT};
+    enum {
+        FIXED = 6
+    };
+    uint64_t words[FIXED + 3 * BRANCH_COUNT] = {
+        EVENT_ID, CODE_START + time, pmu_pair(PID, PID), time, 0, BRANCH_COUNT};
     for (uint64_t i = 0; i < BRANCH_COUNT; i++) {
         words[FIXED + 3 * i] = CODE_START + 0x100 + i;
         words[FIXED + 3 * i + 1] = CODE_START + 0x200 + i;
@@ -68,7 +71,8 @@ struct rig {
     bool fails;
 };
 
-static struct pmu_error *take_samples(struct pmu_sink *sink, __attribute__((unused)) struct pmu_run *run,
+static struct pmu_error *take_samples(struct pmu_sink *sink,
+                                      __attribute__((unused)) struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
     struct rig *rig = PMU_OWNER(sink, struct rig, sink);
@@ -86,7 +90,8 @@ static void rig_init(struct rig *rig, size_t limit)
     static const struct pmu_sink_ops ops = {.samples = take_samples};
     rig->sink = (struct pmu_sink){&ops, NULL, PMU_ALL_FIELDS};
     rig->run = pmu_run_create();
-    rig->decoder = pmu_kernel_decoder_create(rig->run, &rig->sink, &(struct pmu_kernel_decoder_options){0});
+    rig->decoder =
+        pmu_kernel_decoder_create(rig->run, &rig->sink, &(struct pmu_kernel_decoder_options){0});
     struct perf_event_attr attr = {
         .size = sizeof(attr),
         .sample_period = 1000,
@@ -94,12 +99,17 @@ static void rig_init(struct rig *rig, size_t limit)
         .branch_sample_type = PERF_SAMPLE_BRANCH_ANY,
         .sample_id_all = true,
     };
-    pmu_kernel_decoder_add_event(rig->decoder, &(struct pmu_event_description){
-        .attr = pmu_span(&attr, sizeof(attr)), .name = "cycles", .ids = &(uint64_t){EVENT_ID}, .id_count = 1});
+    pmu_kernel_decoder_add_event(
+        rig->decoder, &(struct pmu_event_description){.attr = pmu_span(&attr, sizeof(attr)),
+                                                      .name = "cycles",
+                                                      .ids = &(uint64_t){EVENT_ID},
+                                                      .id_count = 1});
     struct pmu_buffer known = {0};
-    pmu_synthesize_mappings(&known, PID, pmu_span_of(
-        "7f0000000000-7f0000001000 r--p 00000000 fe:01 99    /opt/my app\n"
-        "7f0000001000-7f0000101000 r-xp 00003000 fe:01 99    /opt/my app\n"), false);
+    pmu_synthesize_mappings(
+        &known, PID,
+        pmu_span_of("7f0000000000-7f0000001000 r--p 00000000 fe:01 99    /opt/my app\n"
+                    "7f0000001000-7f0000101000 r-xp 00003000 fe:01 99    /opt/my app\n"),
+        false);
     assert_ok(pmu_backlog_create(rig->decoder, &known, limit, &rig->backlog));
 }
 
@@ -243,9 +253,11 @@ TEST(a_sink_that_fails_stops_the_recording)
 TEST(a_record_of_impossible_size_is_an_error)
 {
     struct perf_event_header header = {PERF_RECORD_SAMPLE, 0, 0};
-    assert_error(pmu_feed_records(NULL, pmu_span(&header, sizeof(header))), PMU_ERROR_FAILED, "impossible size 0");
+    assert_error(pmu_feed_records(NULL, pmu_span(&header, sizeof(header))), PMU_ERROR_FAILED,
+                 "impossible size 0");
     header.size = 16;
-    assert_error(pmu_feed_records(NULL, pmu_span(&header, sizeof(header))), PMU_ERROR_FAILED, "impossible size 16");
+    assert_error(pmu_feed_records(NULL, pmu_span(&header, sizeof(header))), PMU_ERROR_FAILED,
+                 "impossible size 16");
 }
 
 TEST(modules_whose_address_is_hidden_are_not_mapped)

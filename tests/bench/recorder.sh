@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# What recording costs, beside perf record in the same run. The tools must be on PATH.
+# TRIES is how often each job is timed, and STEADY_SECONDS the length of the long recording.
+set -eu -o pipefail
+export LC_ALL=C
+tries=${TRIES:-9} steady_seconds=${STEADY_SECONDS:-60}
+programs=$(cd "$(dirname "$0")/../programs" && pwd)
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+cd "$folder"
+
+if ! pmu-rec -o ours.pmu true 2>log || ! perf record -N -o perf.data true >log 2>&1; then
+    echo "recorder: skipped: $(head -n 1 log)"
+    exit
+fi
+"${CC:-cc}" -O0 -g -pthread "$programs/busy.c" -o busy
+
+# timed FILE COMMAND...: adds the command's wall time to the file.
+timed() {
+    local start=$EPOCHREALTIME
+    "${@:2}" >log 2>&1
+    echo "$start $EPOCHREALTIME" >>"$1"
+}
+export -f timed
+
+median() {
+    awk '{ print $2 - $1 }' "$1" | sort -g | sed -n "$(((tries + 1) / 2))p"
+    rm "$1"
+}
+
+# row JOB OURS THEIRS TARGET
+row() {
+    awk -v job="$1" -v ours="$2" -v theirs="$3" -v target="$4" \
+        'BEGIN { printf "%-38s %9.3f %9.3f %7.2f  %s\n", job, ours, theirs, ours / theirs, target }'
+}
+
+# The workload times itself, so that the recorders' own start and end stay out of it.
+slowdown() {
+    local try bare
+    for ((try = 0; try < tries; try++)); do
+        timed bare ./busy 500
+        pmu-rec "$@" -o ours.pmu -- bash -c 'timed ours ./busy 500' 2>log
+        perf record -N "$@" -o perf.data -- bash -c 'timed theirs ./busy 500' >log 2>&1
+    done
+    bare=$(median bare)
+    row "workload, $* (bare ${bare:0:5} s)" "$(median ours)" "$(median theirs)" 'at most 1'
+}
+
+# start_and_end JOB TARGET [PERF'S OPTION]...
+start_and_end() {
+    local try
+    for ((try = 0; try < tries; try++)); do
+        timed ours pmu-rec -o ours.pmu true
+        timed theirs perf record -N "${@:3}" -o perf.data true
+    done
+    row "$1" "$(median ours)" "$(median theirs)" "$2"
+}
+
+resident_mib() {
+    awk '$1 == "VmRSS:" { printf "%.1f", $2 / 1024 }' "/proc/$1/status"
+}
+
+steady_memory() {
+    local quarter sizes=''
+    pmu-rec -F 20000 -g -o ours.pmu -- ./busy 100000000 2>log &
+    for ((quarter = 0; quarter < 4; quarter++)); do
+        sleep $((steady_seconds / 4))
+        sizes+=" $(resident_mib $!)"
+    done
+    kill $!
+    wait $! || true
+    echo "resident MiB after each quarter of $steady_seconds s at -F 20000 -g:$sizes"
+}
+
+printf '%-38s %9s %9s %7s  %s\n' "recorder: median wall seconds of $tries" pmu-rec perf ratio target
+slowdown -F 4000
+slowdown -F 20000 -g
+start_and_end 'record true' 'at most 0.2'
+start_and_end 'the same, perf --no-bpf-event' '' --no-bpf-event
+steady_memory
