@@ -3,7 +3,8 @@
 #include "formats/counts/vocabulary.h"
 
 enum {
-    COUNTS_IN_A_BATCH = 16 * 1024
+    COUNTS_IN_A_BATCH = 16 * 1024,
+    LONGEST_DELAY = 90 * 1000 * 1000, // nanoseconds by which a busy machine stretches an interval
 };
 
 static const double nanoseconds_in_a_second = 1e9;
@@ -111,7 +112,7 @@ static pmu_id event_of(struct pmu_ledger *ledger, uint32_t position)
 
 static struct pmu_error *send_held(struct pmu_ledger *ledger, struct pmu_sink *sink)
 {
-    if (!ledger->has_begun)
+    if (!ledger->has_begun && ledger->held.count)
         infer_groups(ledger);
     pmu_each (count, &ledger->held)
         count->event = event_of(ledger, count->event);
@@ -242,7 +243,8 @@ void pmu_ledger_set_seconds(struct pmu_ledger *ledger, const char *fact, double 
 static void infer_elapsed(struct pmu_ledger *ledger)
 {
     uint64_t first = ledger->first_times[0], step = ledger->first_times[1] - first;
-    bool lacks_start = ledger->intervals > 2 && first > step + step / 2;
+    bool lacks_start =
+        ledger->intervals > 2 && first > step + PMU_MAX(step / 2, (uint64_t)LONGEST_DELAY);
     double elapsed = (double)(ledger->time - (lacks_start ? first - step : 0));
     if (ledger->duration > 0)
         elapsed = ledger->duration;

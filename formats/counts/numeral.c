@@ -118,9 +118,8 @@ static bool parse(struct pmu_span text, char mark, bool may_be_grouped, struct p
         return false;
     bool is_negative = take_sign(&text);
     size_t digits = take_digits(&text, &value, false);
-    char next = text.size ? text.at[0] : mark;
-    if (may_be_grouped && next != mark && next && strchr(".,' _", next) &&
-        !take_groups(&text, digits, &value))
+    if (may_be_grouped && text.size && text.at[0] != mark && text.at[0] &&
+        strchr(".,' _", text.at[0]) && !take_groups(&text, digits, &value))
         return false;
     if (text.size && text.at[0] == mark) {
         text = pmu_span_after(text, 1);

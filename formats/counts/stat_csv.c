@@ -21,7 +21,7 @@ struct fields {
 static size_t size_of_field(struct pmu_span rest, const char *separator)
 {
     const char *from = rest.at, *end = rest.at + rest.size;
-    char closer = pmu_span_starts(rest, "\"") ? '"' : pmu_span_starts(rest, "<not ") ? '>' : '\0';
+    int closer = pmu_span_starts(rest, "\"") ? '"' : pmu_span_starts(rest, "<not ") ? '>' : 0;
     const char *closed = closer ? memchr(from + 1, closer, rest.size - 1) : NULL;
     if (closed)
         from = closed;

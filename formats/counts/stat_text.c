@@ -171,6 +171,8 @@ static bool take_names(struct pmu_span text, struct pmu_stat_row *row)
     for (struct pmu_span word; count <= MOST_WORDS && (word = pmu_span_take_word(&text)).size;) {
         if (count && word.at[0] == '[' && pmu_span_ends(word, "]"))
             words[count - 1] = joined(words[count - 1], word);
+        else if (count && pmu_span_is(word, "(msec)")) // as perf once printed its clocks
+            row->reading.unit = pmu_span_of("msec");
         else if (word.at[0] == '<' || pmu_span_starts(word, "//"))
             break; // a remark, such as "<== here"
         else

@@ -65,7 +65,8 @@ static void put_rounded(struct pmu_buffer *out, double value, const struct pmu_c
         pmu_put_real(out, value);
         return;
     }
-    if (magnitude >= largest_plain || (!column->decimals && value && magnitude < smallest_plain)) {
+    if (magnitude >= largest_plain ||
+        (!column->decimals && magnitude > 0 && magnitude < smallest_plain)) {
         pmu_putf(out, "%.*e", SIGNIFICANT_DIGITS - 1, value);
         return;
     }

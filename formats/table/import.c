@@ -8,7 +8,8 @@ static struct pmu_error *parse_separator(const char *given, char *separator)
         given = "\t";
     if (given && strlen(given) != 1)
         return pmu_misuse("--separator takes one character for a table");
-    *separator = given ? given[0] : '\0';
+    if (given)
+        *separator = given[0];
     return NULL;
 }
 
