@@ -1,5 +1,10 @@
 #include "libtrace/analysis/profile/columns.h"
 
+// In formats for people, a lone event with a longer name is left out of the headings.
+enum {
+    LONGEST_REPEATED_NAME = 16
+};
+
 struct pmu_span pmu_event_of_samples_column(const char *name)
 {
     struct pmu_span rest = pmu_span_of(name);
@@ -41,14 +46,15 @@ void pmu_add_event_column(struct pmu_table *table, struct pmu_column column, con
     pmu_table_add_column(table, column);
 }
 
-static struct pmu_column share_column(const char *name)
+static struct pmu_column share_column(const char *name, bool is_brief)
 {
-    return (struct pmu_column){name, NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_SHARE, .decimals = 2};
+    return (struct pmu_column){name, is_brief ? name : NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_SHARE,
+                               .decimals = 2};
 }
 
-static struct pmu_column sum_column(const char *name)
+static struct pmu_column sum_column(const char *name, bool is_brief)
 {
-    return (struct pmu_column){name, .role = PMU_COLUMN_ADDITIVE};
+    return (struct pmu_column){name, is_brief ? name : NULL, PMU_COLUMN_ADDITIVE};
 }
 
 void pmu_add_cost_columns(struct pmu_table *table, const struct pmu_event_totals *events,
@@ -56,12 +62,14 @@ void pmu_add_cost_columns(struct pmu_table *table, const struct pmu_event_totals
 {
     pmu_each (event, &events->order) {
         const char *name = events->at[*event].name;
-        pmu_add_event_column(table, share_column("pct"), name);
-        pmu_add_event_column(table, sum_column("samples"), name);
-        pmu_table_add_column(table, sum_column(name));
+        bool is_brief = events->count == 1 && strlen(name) > LONGEST_REPEATED_NAME;
+        pmu_add_event_column(table, share_column("pct", is_brief), name);
+        pmu_add_event_column(table, sum_column("samples", is_brief), name);
+        pmu_table_add_column(
+            table, (struct pmu_column){name, is_brief ? "period" : NULL, PMU_COLUMN_ADDITIVE});
         if (has_children) {
-            pmu_add_event_column(table, sum_column("children"), name);
-            pmu_add_event_column(table, share_column("children_pct"), name);
+            pmu_add_event_column(table, sum_column("children", is_brief), name);
+            pmu_add_event_column(table, share_column("children_pct", is_brief), name);
         }
     }
 }

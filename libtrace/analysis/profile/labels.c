@@ -1,5 +1,11 @@
 #include "libtrace/analysis/profile/labels.h"
 
+// Labels come in a few widths, as hashing is much faster when the size is a constant.
+enum {
+    NARROW = 4,
+    WIDE = 8,
+};
+
 struct pmu_error *pmu_labels_init(struct pmu_label_set *labels, const struct pmu_list *keys)
 {
     if (keys->count > PMU_MAX_KEYS)
@@ -14,6 +20,7 @@ struct pmu_error *pmu_labels_init(struct pmu_label_set *labels, const struct pmu
         labels->facets |= PMU_BIT(key.facet);
         labels->wants |= key.wants;
     }
+    labels->width = labels->key_count <= NARROW ? NARROW : labels->key_count <= WIDE ? WIDE : PMU_MAX_KEYS;
     pmu_label_of_values(labels, (uint32_t[PMU_MAX_KEYS]){0});
     return NULL;
 }
@@ -38,7 +45,11 @@ bool pmu_labels_find_key(const struct pmu_label_set *labels, const char *name, s
 
 pmu_label pmu_label_of_values(struct pmu_label_set *labels, const uint32_t *values)
 {
-    return pmu_set_look_up(&labels->rows, values, labels->key_count * sizeof(*values), true);
+    if (labels->width == NARROW)
+        return pmu_set_look_up(&labels->rows, values, NARROW * sizeof(*values), true);
+    if (labels->width == WIDE)
+        return pmu_set_look_up(&labels->rows, values, WIDE * sizeof(*values), true);
+    return pmu_set_look_up(&labels->rows, values, PMU_MAX_KEYS * sizeof(*values), true);
 }
 
 pmu_label pmu_label_of_subject(struct pmu_label_set *labels, uint64_t facets,
@@ -72,8 +83,8 @@ pmu_label pmu_labels_join(struct pmu_label_set *labels, pmu_label a, pmu_label b
 {
     if (!a || !b)
         return a | b;
-    uint32_t values[PMU_MAX_KEYS] = {0};
-    for (size_t i = 0; i < labels->key_count; i++)
+    uint32_t values[PMU_MAX_KEYS];
+    for (size_t i = 0; i < labels->width; i++)
         values[i] = pmu_label_values(labels, a)[i] | pmu_label_values(labels, b)[i];
     return pmu_label_of_values(labels, values);
 }

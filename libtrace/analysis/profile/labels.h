@@ -17,7 +17,8 @@ struct pmu_label_set {
     uint64_t facets; // a bit for each that some key has
     pmu_wants wants;
     struct pmu_strings key_names, values;
-    struct pmu_set rows; // of key_count values each
+    struct pmu_set rows; // of `width` values each, of which those past the keys are 0
+    size_t width;
     struct pmu_buffer scratch;
 };
 
@@ -31,9 +32,10 @@ bool pmu_labels_find_key(const struct pmu_label_set *labels, const char *name, s
 // The pointer holds until the next label is made.
 static inline const uint32_t *pmu_label_values(const struct pmu_label_set *labels, pmu_label label)
 {
-    return (const uint32_t *)labels->rows.at + (size_t)label * labels->key_count;
+    return (const uint32_t *)labels->rows.at + (size_t)label * labels->width;
 }
 
+// `values` has `width` items, with zeros past the keys.
 pmu_label pmu_label_of_values(struct pmu_label_set *labels, const uint32_t *values);
 
 // The values that the built-in keys with one of these facets give to a subject.

@@ -14,6 +14,13 @@ struct sums {
     uint64_t samples, period;
 };
 
+// The last group that a place was added to.
+struct recent {
+    pmu_id event;
+    pmu_label context;
+    uint32_t group; // plus one
+};
+
 struct pmu_tally {
     struct pmu_totals *totals;
     const struct pmu_run *run;
@@ -25,6 +32,7 @@ struct pmu_tally {
 
     pmu_run_events events;
     PMU_SET(struct group) groups;
+    PMU_VEC(struct recent) recent_of_place;
     PMU_VEC(struct sums) sums;        // by group
     struct pmu_histograms histograms; // by group, with the latencies of any event in one series
 
@@ -48,6 +56,7 @@ void pmu_tally_destroy(struct pmu_tally *tally)
         pmu_map_deinit(&tally->label_of_value[facet]);
     pmu_vec_deinit(&tally->events);
     pmu_set_deinit(&tally->groups);
+    pmu_vec_deinit(&tally->recent_of_place);
     pmu_vec_deinit(&tally->sums);
     pmu_histograms_deinit(&tally->histograms);
     pmu_vec_deinit(&tally->context_of_row);
@@ -164,17 +173,33 @@ static void join_facet(struct pmu_tally *tally, const struct pmu_batch *batch, e
     }
 }
 
+static uint32_t find_group(struct pmu_tally *tally, struct group key)
+{
+    uint32_t group = pmu_set_intern(&tally->groups, &key);
+    pmu_vec_extend_to(&tally->sums, (size_t)group + 1);
+    return group;
+}
+
+// A place is mostly sampled again in the context that it was last sampled in, which saves hashing.
 static void add_to_groups(struct pmu_tally *tally, const struct pmu_batch *batch)
 {
+    pmu_vec_extend_to(&tally->recent_of_place, tally->totals->has_chains
+                                                   ? tally->places.paths.nodes.count
+                                                   : tally->totals->labels.rows.count);
     const uint32_t *contexts = tally->context_of_row.at, *places = tally->place_of_row.at;
-    for (size_t row = 0; row < batch->count; row++) {
-        struct group key = {batch->event[row], contexts[row], places[row]};
-        uint32_t group = pmu_set_intern(&tally->groups, &key);
-        if (group == tally->sums.count)
-            pmu_vec_push(&tally->sums, (struct sums){0});
-        tally->sums.at[group].samples++;
-        tally->sums.at[group].period += batch->period[row];
-        tally->group_of_row.at[row] = group;
+    const pmu_id *events = batch->event;
+    const uint64_t *periods = batch->period;
+    struct recent *recents = tally->recent_of_place.at;
+    uint32_t *groups = tally->group_of_row.at;
+    for (size_t row = 0, count = batch->count; row < count; row++) {
+        struct recent *recent = &recents[places[row]];
+        if (!recent->group || recent->event != events[row] || recent->context != contexts[row]) {
+            struct group key = {events[row], contexts[row], places[row]};
+            *recent = (struct recent){key.event, key.context, find_group(tally, key) + 1};
+        }
+        struct sums *sums = &tally->sums.at[groups[row] = recent->group - 1];
+        sums->samples++;
+        sums->period += periods[row];
     }
 }
 
