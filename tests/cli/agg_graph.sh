@@ -68,6 +68,13 @@ test_inlined_calls_are_frames() {
     assert_equal "$(pmu-agg -s inline -f folded p.pmu)" 'main;f;outer;inner 10'
 }
 
+test_inlined_frames_of_a_text_dump_are_kept() {
+    printf '%s\n' 'app 1 1.000000: 5 cycles:' $'\t401004 dot+0x4 (inlined)' \
+        $'\t401004 multiply+0x4 (/bin/app)' $'\t402000 main+0x9 (/bin/app)' '' >dump.txt
+    assert_equal "$(pmu-agg -f folded dump.txt)" 'app;main;multiply;dot 5'
+    assert_equal "$(agg -s sym -F sym dump.txt)" multiply
+}
+
 test_where_the_interrupt_landed_is_no_caller() {
     local late=flags=0x10000
     profile "main;f+8;f $late" "main;f+8;g;f $late" "main;f;[kernel]\`k $late"

@@ -12,19 +12,13 @@ struct pmu_tree_node {
 
 // A zeroed tree is empty.
 struct pmu_call_tree {
-    PMU_SET(struct pmu_tree_node) nodes;
+    PMU_VEC(struct pmu_tree_node) nodes;
+    // Most nodes have one child at most, which is found without hashing.
+    pmu_u32_vec eldest_child;
+    struct pmu_map younger_child; // by parent and label
 };
 
-static inline void pmu_call_tree_deinit(struct pmu_call_tree *tree)
-{
-    pmu_set_deinit(&tree->nodes);
-}
+void pmu_call_tree_deinit(struct pmu_call_tree *tree);
 
 // The child with that label, which is added if there is none.
-static inline pmu_node pmu_call_tree_child(struct pmu_call_tree *tree, pmu_node parent,
-                                           pmu_label label)
-{
-    if (!tree->nodes.count)
-        pmu_vec_push(&tree->nodes, (struct pmu_tree_node){0, PMU_NOT_FOUND});
-    return pmu_set_intern(&tree->nodes, &(struct pmu_tree_node){parent, label});
-}
+pmu_node pmu_call_tree_child(struct pmu_call_tree *tree, pmu_node parent, pmu_label label);

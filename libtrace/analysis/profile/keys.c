@@ -110,7 +110,7 @@ void pmu_put_module_prefix(struct pmu_buffer *text, struct pmu_span module, stru
     }
 }
 
-static void put_sym(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_symbol(struct pmu_buffer *text, const struct pmu_subject *subject)
 {
     const struct pmu_symbol *symbol = symbol_of(subject);
     if (!symbol->name && !subject->is_module_shown) {
@@ -162,11 +162,16 @@ static void put_inline(struct pmu_buffer *text, const struct pmu_subject *subjec
 {
     const struct pmu_scope *scope = scope_of(subject);
     if (!scope->outer)
-        put_sym(text, subject);
+        put_symbol(text, subject);
     else if (scope->function)
         put_string(text, subject, scope->function);
     else
         pmu_put(text, PMU_UNKNOWN_NAME);
+}
+
+static void put_sym(struct pmu_buffer *text, const struct pmu_subject *subject)
+{
+    (subject->is_inlining_shown ? put_inline : put_symbol)(text, subject);
 }
 
 // The innermost function first, as in "dot < multiply < main".
@@ -183,7 +188,7 @@ static void put_inline_chain(struct pmu_buffer *text, const struct pmu_subject *
 static void put_dsym(struct pmu_buffer *text, const struct pmu_subject *subject)
 {
     if (symbol_of(subject)->name)
-        put_sym(text, subject);
+        put_symbol(text, subject);
     else
         put_dso(text, subject);
 }

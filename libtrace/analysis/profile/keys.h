@@ -45,6 +45,7 @@ struct pmu_subject {
     uint64_t value;       // the facet's: an id, a number, or nanoseconds from the start of the run
     pmu_id scope;         // of a place: the step of its inline chain that is meant
     bool is_module_shown; // dso is among the keys
+    bool is_inlining_shown; // sym names an inlined function, as the key inline does
 };
 
 // Comes between a symbol's name and its qualifier in the text of a value.

@@ -20,7 +20,9 @@ struct pmu_error *pmu_labels_init(struct pmu_label_set *labels, const struct pmu
         labels->facets |= PMU_BIT(key.facet);
         labels->wants |= key.wants;
     }
-    labels->width = labels->key_count <= NARROW ? NARROW : labels->key_count <= WIDE ? WIDE : PMU_MAX_KEYS;
+    labels->width = labels->key_count <= NARROW ? NARROW
+                    : labels->key_count <= WIDE ? WIDE
+                                                : PMU_MAX_KEYS;
     pmu_label_of_values(labels, (uint32_t[PMU_MAX_KEYS]){0});
     return NULL;
 }
@@ -30,6 +32,7 @@ void pmu_labels_deinit(struct pmu_label_set *labels)
     pmu_strings_deinit(&labels->key_names);
     pmu_strings_deinit(&labels->values);
     pmu_set_release(&labels->rows);
+    pmu_vec_deinit(&labels->last_join);
     pmu_buffer_deinit(&labels->scratch);
     *labels = (struct pmu_label_set){0};
 }
@@ -83,10 +86,15 @@ pmu_label pmu_labels_join(struct pmu_label_set *labels, pmu_label a, pmu_label b
 {
     if (!a || !b)
         return a | b;
-    uint32_t values[PMU_MAX_KEYS];
-    for (size_t i = 0; i < labels->width; i++)
-        values[i] = pmu_label_values(labels, a)[i] | pmu_label_values(labels, b)[i];
-    return pmu_label_of_values(labels, values);
+    pmu_vec_extend_to(&labels->last_join, (size_t)b + 1);
+    struct pmu_join *last = &labels->last_join.at[b];
+    if (last->first != a) {
+        uint32_t values[PMU_MAX_KEYS];
+        for (size_t i = 0; i < labels->width; i++)
+            values[i] = pmu_label_values(labels, a)[i] | pmu_label_values(labels, b)[i];
+        *last = (struct pmu_join){a, pmu_label_of_values(labels, values)};
+    }
+    return last->result;
 }
 
 int pmu_labels_compare(const struct pmu_label_set *labels, pmu_label a, pmu_label b)

@@ -11,6 +11,10 @@ enum {
 
 typedef uint32_t pmu_label;
 
+struct pmu_join {
+    pmu_label first, result;
+};
+
 struct pmu_label_set {
     struct pmu_key keys[PMU_MAX_KEYS];
     size_t key_count;
@@ -19,6 +23,7 @@ struct pmu_label_set {
     struct pmu_strings key_names, values;
     struct pmu_set rows; // of `width` values each, of which those past the keys are 0
     size_t width;
+    PMU_VEC(struct pmu_join) last_join; // by the second label
     struct pmu_buffer scratch;
 };
 
@@ -44,7 +49,8 @@ pmu_label pmu_label_of_subject(struct pmu_label_set *labels, uint64_t facets,
 
 pmu_label pmu_label_of_tags(struct pmu_label_set *labels, const struct pmu_run *run);
 
-// The values of two labels that have no key in common.
+// The values of two labels that have no key in common. It is fastest if `a` is the one that
+// changes less often.
 pmu_label pmu_labels_join(struct pmu_label_set *labels, pmu_label a, pmu_label b);
 
 // An order that depends on the text alone.

@@ -23,14 +23,17 @@ static void catch_up(struct pmu_places *places)
 
 static pmu_label label_in_scope(struct pmu_places *places, pmu_id location, pmu_id scope)
 {
-    return pmu_label_of_subject(places->labels, PMU_PLACE_FACETS,
-                                (struct pmu_subject){places->run, location, scope});
+    return pmu_label_of_subject(
+        places->labels, PMU_PLACE_FACETS,
+        (struct pmu_subject){places->run, location, scope,
+                             .is_inlining_shown = places->is_inlining_shown});
 }
 
 // Unless the keys tell instructions apart, the locations of a function or module share a label.
 static pmu_label make_label(struct pmu_places *places, pmu_id location)
 {
-    uint64_t facets = places->labels->facets;
+    uint64_t facets =
+        places->labels->facets | (places->is_inlining_shown ? PMU_BIT(PMU_FACET_INSTRUCTION) : 0);
     struct pmu_naming naming = pmu_naming_of(places->run, location);
     uint32_t *known = &places->label_of_location.at[location];
     if (!(facets & (PMU_BIT(PMU_FACET_FUNCTION) | PMU_BIT(PMU_FACET_INSTRUCTION))))
@@ -52,8 +55,15 @@ static inline pmu_label label_of(struct pmu_places *places, pmu_id location)
 void pmu_places_label(struct pmu_places *places, const struct pmu_batch *batch, pmu_label *labels)
 {
     catch_up(places);
-    for (size_t row = 0; row < batch->count; row++)
-        labels[row] = label_of(places, batch->location[row]);
+    const pmu_id *locations = batch->location;
+    const uint32_t *known = places->label_of_location.at;
+    size_t count = batch->count;
+    for (size_t row = 0; row < count; row++) // with no branch to guess, cache misses overlap
+        labels[row] = known[locations[row]] - 1;
+    for (size_t row = 0; row < count; row++) {
+        if (labels[row] == PMU_NOT_FOUND)
+            labels[row] = label_of(places, locations[row]);
+    }
 }
 
 // Adds the functions that a location was inlined into.
@@ -121,7 +131,8 @@ void pmu_places_trace(struct pmu_places *places, const struct pmu_batch *batch, 
     catch_up(places);
     pmu_vec_extend_to(&places->path_of_frame, places->run->catalog.frames.count);
     size_t key;
-    bool is_inlined = pmu_labels_find_key(places->labels, "inline", &key);
+    bool is_inlined =
+        places->is_inlining_shown || pmu_labels_find_key(places->labels, "inline", &key);
     for (size_t row = 0; row < batch->count; row++) {
         pmu_id location = batch->location[row];
         pmu_id chain = pmu_batch_has(batch, PMU_FIELD_CHAIN) ? batch->chain[row] : 0;

@@ -131,6 +131,7 @@ struct pmu_error *pmu_profile_create(const struct pmu_profile_options *options,
     profile->options = options;
     profile->totals.interval = options->interval;
     profile->totals.has_chains = options->has_children || options->has_graph;
+    profile->totals.keeps_printed_inlining = options->keeps_printed_inlining;
     PMU_TRY(set_keys(profile, &options->keys));
     profile->sink.wants = pmu_tally_wants(&profile->totals);
     *sink = PMU_TAKE(created);

@@ -14,9 +14,11 @@ struct pmu_profile_options {
     // otherwise the default ones.
     struct pmu_list keys;
     const char *default_keys; // a comma list; NULL for comm, dso and sym
-    uint64_t interval;  // nanoseconds; unless it is 0, `time` is a key even if it is not listed
-    bool has_children;  // adds the cost of callees to their callers
-    bool has_graph;     // keeps call chains for graph.h
+    uint64_t interval; // nanoseconds; unless it is 0, `time` is a key even if it is not listed
+    bool has_children; // adds the cost of callees to their callers
+    bool has_graph;    // keeps call chains for graph.h
+    // Takes the inlined calls in perf script text for functions, as they were printed.
+    bool keeps_printed_inlining;
     bool is_for_people; // leaves out the notes that only serve merging
 };
 

@@ -3,6 +3,10 @@
 #include "libtrace/analysis/profile/data_source.h"
 #include "libtrace/analysis/profile/places.h"
 
+enum {
+    STRIDE = 256 // rows
+};
+
 // The samples that are added together.
 struct group {
     pmu_id event;
@@ -42,7 +46,11 @@ struct pmu_tally {
 struct pmu_tally *pmu_tally_create(struct pmu_totals *totals, const struct pmu_run *run)
 {
     struct pmu_tally *tally = PMU_NEW(struct pmu_tally);
-    *tally = (struct pmu_tally){totals, run, .places = {&totals->labels, run}};
+    const char *source = pmu_run_fact(run, PMU_FACT_SOURCE);
+    bool is_inlining_shown = totals->keeps_printed_inlining && source &&
+                             strcmp(source, "script") == 0 &&
+                             totals->labels.facets & PMU_BIT(PMU_FACET_FUNCTION);
+    *tally = (struct pmu_tally){totals, run, .places = {&totals->labels, run, is_inlining_shown}};
     return tally;
 }
 
@@ -169,37 +177,48 @@ static void join_facet(struct pmu_tally *tally, const struct pmu_batch *batch, e
         if (!*known)
             *known = make_label(tally, facet, value) + 1;
         contexts[row] =
-            pmu_labels_join(&tally->totals->labels, contexts[row], (pmu_label)*known - 1);
+            pmu_labels_join(&tally->totals->labels, (pmu_label)*known - 1, contexts[row]);
     }
 }
 
-static uint32_t find_group(struct pmu_tally *tally, struct group key)
-{
-    uint32_t group = pmu_set_intern(&tally->groups, &key);
-    pmu_vec_extend_to(&tally->sums, (size_t)group + 1);
-    return group;
-}
-
 // A place is mostly sampled again in the context that it was last sampled in, which saves hashing.
-static void add_to_groups(struct pmu_tally *tally, const struct pmu_batch *batch)
+// Each step is a loop of its own without a branch to guess, so that cache misses overlap.
+static void find_groups(struct pmu_tally *tally, const struct pmu_batch *batch)
 {
-    pmu_vec_extend_to(&tally->recent_of_place, tally->totals->has_chains
-                                                   ? tally->places.paths.nodes.count
-                                                   : tally->totals->labels.rows.count);
+    size_t place_count = tally->totals->has_chains ? tally->places.paths.nodes.count
+                                                   : tally->totals->labels.rows.count;
+    pmu_vec_extend_to(&tally->recent_of_place, place_count);
     const uint32_t *contexts = tally->context_of_row.at, *places = tally->place_of_row.at;
-    const pmu_id *events = batch->event;
-    const uint64_t *periods = batch->period;
     struct recent *recents = tally->recent_of_place.at;
     uint32_t *groups = tally->group_of_row.at;
-    for (size_t row = 0, count = batch->count; row < count; row++) {
-        struct recent *recent = &recents[places[row]];
-        if (!recent->group || recent->event != events[row] || recent->context != contexts[row]) {
-            struct group key = {events[row], contexts[row], places[row]};
-            *recent = (struct recent){key.event, key.context, find_group(tally, key) + 1};
+    for (size_t start = 0; start < batch->count; start += STRIDE) {
+        uint32_t missed[STRIDE];
+        size_t miss_count = 0, end = PMU_MIN(start + STRIDE, batch->count);
+        for (size_t row = start; row < end; row++) {
+            struct recent recent = recents[places[row]];
+            groups[row] = recent.group - 1;
+            missed[miss_count] = (uint32_t)row;
+            miss_count += !recent.group | (recent.event != batch->event[row]) |
+                          (recent.context != contexts[row]);
         }
-        struct sums *sums = &tally->sums.at[groups[row] = recent->group - 1];
-        sums->samples++;
-        sums->period += periods[row];
+        for (size_t i = 0; i < miss_count; i++) {
+            uint32_t row = missed[i];
+            struct group key = {batch->event[row], contexts[row], places[row]};
+            groups[row] = pmu_set_intern(&tally->groups, &key);
+            recents[key.place] = (struct recent){key.event, key.context, groups[row] + 1};
+        }
+    }
+}
+
+static void add_to_groups(struct pmu_tally *tally, const struct pmu_batch *batch)
+{
+    pmu_vec_extend_to(&tally->sums, tally->groups.count);
+    const uint32_t *groups = tally->group_of_row.at;
+    const uint64_t *periods = batch->period;
+    struct sums *sums = tally->sums.at;
+    for (size_t row = 0, count = batch->count; row < count; row++) {
+        sums[groups[row]].samples++;
+        sums[groups[row]].period += periods[row];
     }
 }
 
@@ -248,6 +267,7 @@ void pmu_tally_add(struct pmu_tally *tally, const struct pmu_batch *batch)
         pmu_places_trace(&tally->places, batch, tally->place_of_row.at);
     else if (tally->totals->labels.facets & PMU_PLACE_FACETS)
         pmu_places_label(&tally->places, batch, tally->place_of_row.at);
+    find_groups(tally, batch);
     add_to_groups(tally, batch);
 
     for (size_t row = 0; pmu_batch_has(batch, PMU_FIELD_LATENCY) && row < batch->count; row++) {
@@ -260,33 +280,51 @@ void pmu_tally_add(struct pmu_tally *tally, const struct pmu_batch *batch)
 
 // ---- Groups into the totals ----
 
+struct first_copy {
+    pmu_label context;
+    uint64_t node;
+};
+
 // Copies paths of the run below contexts of the totals' tree, each step once.
 struct graft {
     const struct pmu_call_tree *paths;
     struct pmu_call_tree *tree;
-    struct pmu_map node_of_pair; // of a context and a path
+    // Most paths occur in one context only.
+    PMU_VEC(struct first_copy) first_copy_of_path;
+    struct pmu_map later_copy; // by context and path
     pmu_u32_vec pending;
 };
 
 static void graft_deinit(struct graft *graft)
 {
-    pmu_map_deinit(&graft->node_of_pair);
+    pmu_vec_deinit(&graft->first_copy_of_path);
+    pmu_map_deinit(&graft->later_copy);
     pmu_vec_deinit(&graft->pending);
+}
+
+// Where the node for a path in a context is kept. It starts as 0.
+static uint64_t *copy_of(struct graft *graft, pmu_label context, pmu_node path)
+{
+    struct first_copy *first = &graft->first_copy_of_path.at[path];
+    if (!first->node)
+        first->context = context;
+    return first->context == context ? &first->node
+                                     : pmu_map_slot(&graft->later_copy, pmu_pair(context, path));
 }
 
 static pmu_node graft_path(struct graft *graft, pmu_label context, pmu_node path)
 {
     const struct pmu_tree_node *steps = graft->paths->nodes.at;
-    const uint64_t *known = NULL;
-    while (path && !(known = pmu_map_find(&graft->node_of_pair, pmu_pair(context, path)))) {
+    pmu_vec_extend_to(&graft->first_copy_of_path, graft->paths->nodes.count);
+    pmu_node node = 0;
+    for (; path && !(node = (pmu_node)*copy_of(graft, context, path)); path = steps[path].parent)
         pmu_vec_push(&graft->pending, path);
-        path = steps[path].parent;
-    }
-    pmu_node node = known ? (pmu_node)*known : pmu_call_tree_child(graft->tree, 0, context);
+    if (!node)
+        node = pmu_call_tree_child(graft->tree, 0, context);
     while (graft->pending.count) {
         path = graft->pending.at[--graft->pending.count];
         node = pmu_call_tree_child(graft->tree, node, steps[path].label);
-        *pmu_map_slot(&graft->node_of_pair, pmu_pair(context, path)) = node;
+        *copy_of(graft, context, path) = node;
     }
     return node;
 }
@@ -350,7 +388,7 @@ struct pmu_error *pmu_tally_settle(struct pmu_tally *tally)
     PMU_AUTO_FREE pmu_label *row_of_group = pmu_alloc(tally->groups.count, sizeof(pmu_label));
     for (size_t i = 0; i < tally->groups.count; i++) {
         struct group group = tally->groups.at[i];
-        pmu_label context = pmu_labels_join(&totals->labels, group.context, tags);
+        pmu_label context = pmu_labels_join(&totals->labels, tags, group.context);
         pmu_label place = group.place;
         if (totals->has_chains) {
             settle_cost(tally, i, &totals->tree_costs, graft_path(&graft, context, group.place));

@@ -19,7 +19,8 @@ struct pmu_totals {
     // Kept only if `has_chains`. A child of the root is a context, whose label has the keys that
     // do not describe a place. Below it are the frames, with the others, from the outermost.
     bool has_chains;
-    bool has_callers; // whether any sample had one
+    bool keeps_printed_inlining; // see profile.h
+    bool has_callers;            // whether any sample had one
     struct pmu_call_tree tree;
     struct pmu_costs tree_costs; // of the samples whose chain ends at each node
 
