@@ -25,6 +25,9 @@ typedef uint64_t pmu_wants;
 // With PMU_WANT_CODE: the bytes will do, without their lines or the names of what they call.
 #define PMU_WANT_BARE_CODE PMU_BIT(62)
 
+// With PMU_WANT_CODE: the bytes are enough, without their lines or the names of their targets.
+#define PMU_WANT_BARE_CODE PMU_BIT(62)
+
 // What to ask of the source in a stage that changes batches, or in a source that has no `stored`.
 static inline pmu_wants pmu_wants_decoded(pmu_wants wants)
 {

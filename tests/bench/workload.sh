@@ -25,5 +25,5 @@ interpret() {
 }
 
 compile &
-interpret >/dev/null
+interpret >/dev/null &
 wait

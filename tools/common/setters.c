@@ -97,6 +97,8 @@ static bool is_reserved(const char *key)
         "srcpath",
         "inline_chain",
         "memop",
+        "place",
+        "rank",
         "inline",
         "time",
         "daddr",

@@ -60,7 +60,12 @@ CELL(run_number)
 
 CELL(event)
 {
-    return string_cell(row, event_of(row)->name);
+    const struct pmu_catalog *catalog = &row->run->catalog;
+    const struct pmu_event *event = event_of(row);
+    if (event->kind != PMU_EVENT_PRINTED || !event->pmu)
+        return string_cell(row, event->name);
+    pmu_putf(row->scratch, "%s/%s/", pmu_text(catalog, event->pmu), pmu_text(catalog, event->name));
+    return scratch_cell(row);
 }
 
 CELL(number)

@@ -1,0 +1,175 @@
+#!/usr/bin/env bash
+# Times each job and its peer in one run, after checking that they give the same answer.
+# ONLY=WORD runs the benchmarks whose names hold the word. Inputs are kept in $BUILD/bench.
+set -euo pipefail
+ROOT=$(cd "$(dirname "$0")/../.." && pwd)
+BUILD=$(realpath "${BUILD:-$ROOT/build}")
+# shellcheck source=tests/bench/inputs.sh
+source "$ROOT/tests/bench/inputs.sh"
+mkdir -p "$BUILD/bench/home"
+cd "$BUILD/bench"
+export ROOT PATH=$BUILD/bin:$BUILD/tests/helpers:$PATH HOME=$PWD/home LC_ALL=C DEBUGINFOD_URLS=
+command -v perf >/dev/null || {
+    echo 'The benchmarks compare with perf, which is not installed.' >&2
+    exit 1
+}
+REPORT='perf report --stdio'
+
+# compare JOB TARGET OURS PEER [RUNS-OF-PEER]: a row of the table.
+compare() {
+    local ours peer
+    ours=$(measure 7 "$3 2>/dev/null")
+    peer=$(measure "${5:-3}" "$4 2>/dev/null")
+    awk -v job="$1" -v target="$2" -v figures="$ours $peer" 'BEGIN {
+        split(figures, f, " ")
+        printf "%-34s %7.3f %7.3f %6.0f %8.3f %8.3f %6.0f %7.1f %6s  %s\n", job, f[1], f[2], f[3],
+            f[4], f[5], f[6], f[4] / f[1], target, (f[4] / f[1] >= target ? "met" : "SHORT")
+    }'
+}
+
+# same WHAT FILE FILE
+same() {
+    [[ -s $2 ]] && cmp -s "$2" "$3" && return
+    echo "$1: the answers differ" >&2
+    diff "$2" "$3" | head >&2
+    exit 1
+}
+
+rows() {
+    "$@" -f tsv 2>/dev/null | sed '1d; /^#/d'
+}
+
+# Adds up the first field by the second, for names that are not bare addresses.
+totals_by_name() {
+    awk -F '\t' '{ sub(/^ *(\[.\] )?/, "", $2); sub(/ *$/, "", $2) }
+        $2 != "" && $2 !~ /^0x|^0+$|\+0x/ { sum[$2] += $1 }
+        END { for (name in sum) print name, sum[name] }' | sort
+}
+
+perf_totals() {
+    $REPORT -t $'\t' "$@" 2>/dev/null | sed '/^#/d' | totals_by_name
+}
+
+check_flat() {
+    perf_totals -i "${1%.*}.data" --no-children -g none -F sample,dso | grep -v '^\[' >peer.txt
+    rows pmu-agg -s dso "$1" | cut -f 1,3 | awk -F '\t' '{ print $2 "\t" $1 }' | totals_by_name |
+        grep -v '^\[' >ours.txt
+    same "samples by module in $1" ours.txt peer.txt
+}
+
+bench_flat_1m() {
+    make_input flat-1m.data
+    check_flat flat-1m.data
+    compare "pmu-agg, $(samples_in flat-1m.data) samples" 15 'pmu-agg flat-1m.data' "$REPORT -i flat-1m.data"
+}
+
+bench_flat_10m() {
+    make_input flat-10m.pmu
+    check_flat flat-10m.pmu
+    compare "pmu-agg, $(samples_in flat-10m.data) samples" 50 'pmu-agg flat-10m.data' "$REPORT -i flat-10m.data" 1
+    compare '  from a symbolized file' 150 'pmu-agg flat-10m.pmu' "$REPORT -i flat-10m.data" 1
+    local alone piped
+    alone=$(measure 5 'pmu-agg flat-10m.data 2>/dev/null' | cut -d ' ' -f 2)
+    piped=$(measure 5 '{ pmu-cat flat-10m.data | pmu-sym --embed names | pmu-agg; } 2>/dev/null' | cut -d ' ' -f 2)
+    awk -v alone="$alone" -v piped="$piped" 'BEGIN {
+        printf "  through cat, sym and agg: %.3f s of wall time, %.1f times pmu-agg alone (target 3)\n",
+            piped, piped / alone }'
+}
+
+bench_children() {
+    make_input chains.data
+    $REPORT -i chains.data --children -g none -s sym -d deep_calls -t $'\t' 2>/dev/null |
+        awk -F '\t' '$3 ~ /step[0-7]/ { sub(/.*\] /, "", $3); printf "%s %.2f\n", $3, $1 }' |
+        tr -s ' ' | sort >peer.txt
+    rows pmu-agg --children -s sym -F 'sym,children_pct(cpu-clock)' chains.data |
+        awk -F '\t' '$1 ~ /^step[0-7]/ { printf "%s %.2f\n", $1, $2 }' | sort >ours.txt
+    same 'shares with children' ours.txt peer.txt
+    compare "pmu-agg --children -g, $(samples_in chains.data)" 30 'pmu-agg --children -g chains.data' \
+        "$REPORT --children -i chains.data" 1
+}
+
+bench_branches() {
+    make_input branches.data
+    perf_totals -b -i branches.data -F sample,dso_from >peer.txt
+    rows pmu-lbr --edges -F count,dso branches.data | totals_by_name >ours.txt
+    same 'branches by module' ours.txt peer.txt
+    compare 'pmu-lbr --edges, 10M simulated' 40 'pmu-lbr --edges branches.data' "$REPORT -b -i branches.data" 1
+    compare 'pmu-lbr --blocks, 10M simulated' 40 'pmu-lbr --blocks branches.data' "$REPORT -b -i branches.data" 1
+}
+
+bench_branch_text() {
+    local profgen
+    profgen=$(compgen -c llvm-profgen | sort -V | tail -n 1 || true)
+    [[ $profgen ]] || {
+        echo 'pmu-lbr on brstack text: skipped, as llvm-profgen is not installed'
+        return
+    }
+    make_input branches.txt
+    profgen+=' --binary=walked.so --perfscript=branches.txt --skip-symbolization --output=profgen.txt'
+    $profgen >/dev/null 2>&1
+    awk -F : '/->/ { sum += $2 } END { print sum }' profgen.txt >peer.txt
+    rows pmu-lbr --edges -F count branches.txt | awk '{ sum += $1 } END { print sum }' >ours.txt
+    same 'branches in all' ours.txt peer.txt
+    compare 'pmu-lbr on brstack text' 10 'pmu-lbr branches.txt' "$profgen" 1
+}
+
+bench_script() {
+    make_input flat-1m.data
+    perf script -i flat-1m.data -F tid,ip 2>/dev/null | awk '{ print $1, $2 }' | sort | cksum >peer.txt
+    pmu-cat -f script flat-1m.data 2>/dev/null | awk '{ for (i = 1; $i != "cpu-clock:"; i++); print $(i - 3), $(i + 1) }' |
+        sort | cksum >ours.txt
+    same 'threads and addresses' ours.txt peer.txt
+    compare 'pmu-cat -f script' 8 'pmu-cat -f script flat-1m.data' 'perf script -i flat-1m.data'
+}
+
+bench_srcline() {
+    make_input lines.data
+    # The two differ in which line of an inline chain they name, so only the totals are compared.
+    $REPORT -t $'\t' -i lines.data -F sample,srcline 2>/dev/null | awk '!/^#/ { sum += $1 } END { print sum }' >peer.txt
+    rows pmu-agg -s srcline lines.data | awk -F '\t' '{ sum += $3 } END { print sum }' >ours.txt
+    same 'samples in all' ours.txt peer.txt
+    compare "pmu-agg -s srcline, $(samples_in lines.data)" 50 'pmu-agg -s srcline lines.data' \
+        "$REPORT --sort srcline -i lines.data" 1
+}
+
+bench_import() {
+    local file
+    for file in flat-1m.data chains.data branches.data; do
+        make_input "$file"
+        compare "pmu-cat $file, to zstd -3" 1 "pmu-cat $file" "zstd -3 -c $file"
+    done
+}
+
+bench_size() {
+    local file ours
+    for file in flat-1m.data chains.data lines.data branches.data; do
+        make_input "$file"
+        [[ $file.xz -nt $file ]] || xz -6 -kf "$file"
+        ours=$(pmu-cat "$file" 2>/dev/null | wc -c)
+        printf 'size of %-14s %10d bytes; xz -6 %9d; ours %9d  %s\n' "$file" "$(wc -c <"$file")" \
+            "$(wc -c <"$file.xz")" "$ours" "$( ((ours < $(wc -c <"$file.xz"))) && echo met || echo SHORT)"
+    done
+}
+
+bench_tiny() {
+    local tool input
+    for tool in pmu-cat pmu-sym pmu-agg pmu-lbr pmu-ratio; do
+        case $tool in
+        pmu-lbr) input=lbr-simulated.pmu ;;
+        pmu-ratio) input=naive.txt ;;
+        *) input=recorded.pmu ;;
+        esac
+        measure 51 "exec $tool '$ROOT/testdata/demo/$input' 2>/dev/null" |
+            awk -v tool="$tool" '{ printf "tiny input through %-10s %5.1f ms  %s\n", tool, $1 * 1000, ($1 < 0.01 ? "met" : "SHORT") }'
+    done
+}
+
+bench_recorder() {
+    bash "$ROOT/tests/bench/recorder.sh"
+}
+
+printf '%34s %22s %24s\n' '' '------- ours -------' '-------- peer --------'
+printf '%-34s %7s %7s %6s %8s %8s %6s %7s %6s\n' job 'CPU s' 'wall s' MB 'CPU s' 'wall s' MB times target
+for name in flat_1m flat_10m children branches branch_text script srcline import size tiny recorder; do
+    if [[ $name == *"${ONLY:-}"* ]]; then "bench_$name"; fi
+done
