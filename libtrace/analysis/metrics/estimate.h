@@ -1,0 +1,42 @@
+// The value of a formula over runs, and its uncertainty.
+#pragma once
+
+#include "libtrace/analysis/metrics/formula.h"
+#include "libtrace/analysis/metrics/readings.h"
+#include "libtrace/analysis/metrics/statistics.h"
+
+// What one run has in one row.
+struct pmu_run_in_row {
+    const struct pmu_trial *trial;
+    const struct pmu_reading *readings;
+    size_t count;
+};
+
+struct pmu_outcome {
+    struct pmu_estimate estimate; // its value is NaN if there is none
+    struct pmu_interval interval;
+    double runs;           // that it is taken over; NaN if that is unknown
+    double fewest_samples; // behind any sampled term; NaN if none is sampled
+    double running_pct;    // of the term that was counted for the least of the time
+    bool is_unpaired;      // no run has all the terms, so each is taken over the runs that have it
+    bool has_gaps;         // some parts of a term were not counted
+    bool is_averaged;      // it is the mean of several printed values
+    bool uses_spread;      // the interval is from perf stat -r
+    const struct pmu_term *missing; // a term without a value, or NULL
+    uint32_t status;                // enum pmu_count_status: why it has none
+};
+
+// Memory to work in, which a zeroed one gets as it needs. Offers are numbered as series are.
+struct pmu_estimator {
+    const struct pmu_series *series;
+    double confidence;
+    PMU_VEC(struct pmu_reading) amounts; // by run and term
+    PMU_VEC(double) means, slopes, results;
+    pmu_u32_vec groups;
+};
+
+void pmu_estimator_deinit(struct pmu_estimator *estimator);
+
+// Afterwards `means` holds the value that each term was given.
+struct pmu_outcome pmu_estimate(struct pmu_estimator *estimator, const struct pmu_formula *formula,
+                                const struct pmu_run_in_row *runs, size_t run_count);

@@ -1,0 +1,199 @@
+#include "libtrace/analysis/metrics/readings.h"
+
+#include "libtrace/analysis/metrics/event.h"
+#include "libtrace/analysis/profile/keys.h"
+
+void pmu_readings_deinit(struct pmu_readings *readings)
+{
+    pmu_each (cohort, &readings->cohorts) {
+        pmu_vec_deinit(&cohort->runs);
+        pmu_list_deinit(&cohort->constants);
+    }
+    pmu_each (run, &readings->runs)
+        pmu_vec_deinit(&run->defaults);
+    pmu_table_deinit(&readings->rows);
+    pmu_strings_deinit(&readings->row_texts);
+    pmu_vec_deinit(&readings->family_of_row);
+    pmu_strings_deinit(&readings->families);
+    pmu_table_deinit(&readings->variants);
+    pmu_strings_deinit(&readings->variant_texts);
+    pmu_map_deinit(&readings->cohort_ids);
+    pmu_vec_deinit(&readings->cohorts);
+    pmu_vec_deinit(&readings->runs);
+    pmu_vec_deinit(&readings->series);
+    pmu_strings_deinit(&readings->series_texts);
+    pmu_vec_deinit(&readings->readings);
+}
+
+static const char *keep(struct pmu_readings *readings, const char *text)
+{
+    return text && *text ? pmu_table_keep(&readings->rows, pmu_span_of(text)) : NULL;
+}
+
+// Ids count from 0, since no text that is given here is empty.
+static uint32_t number_of(struct pmu_strings *texts, const struct pmu_buffer *text)
+{
+    return pmu_strings_intern(texts, pmu_buffer_span(text)) - 1;
+}
+
+struct pmu_error *pmu_readings_series(struct pmu_readings *readings, struct pmu_series series,
+                                      uint32_t *id, double *scale)
+{
+    PMU_AUTO_BUFFER text = {0};
+    pmu_putf(&text, "%d%s", series.kind, series.name);
+    *id = number_of(&readings->series_texts, &text);
+    *scale = 1;
+    if (*id == readings->series.count) {
+        series.name = pmu_table_keep(&readings->rows, pmu_span_of(series.name));
+        series.unit = keep(readings, series.unit);
+        pmu_vec_push(&readings->series, series);
+        return NULL;
+    }
+    // A counter that was not counted may have been printed without its unit.
+    struct pmu_series *known = &readings->series.at[*id];
+    if (!known->unit)
+        known->unit = keep(readings, series.unit);
+    if (!series.unit || !*series.unit || strcmp(series.unit, known->unit) == 0)
+        return NULL;
+    *scale = pmu_seconds_in(series.unit) / pmu_seconds_in(known->unit);
+    if (!isfinite(*scale) || *scale == 0)
+        return pmu_fail("%s is in '%s' here and in '%s' before; read these inputs apart",
+                        series.name, series.unit, known->unit);
+    return NULL;
+}
+
+bool pmu_key_is_of_run(const char *key)
+{
+    return !pmu_is_builtin_key(key) && strcmp(key, "place") != 0;
+}
+
+// A number and a text that read the same are the same.
+static void put_key(struct pmu_buffer *text, struct pmu_cell cell)
+{
+    pmu_put_char(text, '\0');
+    pmu_put_cell(text, cell);
+}
+
+static uint32_t intern_row(struct pmu_table *table, struct pmu_strings *texts,
+                           const struct pmu_cell *cells)
+{
+    PMU_AUTO_BUFFER text = {0};
+    pmu_put_char(&text, '\0');
+    for (size_t i = 0; i < table->columns.count; i++)
+        put_key(&text, cells[i]);
+    uint32_t id = number_of(texts, &text);
+    if (id < table->row_count)
+        return id;
+    struct pmu_cell *row = pmu_table_add_row(table);
+    for (size_t i = 0; i < table->columns.count; i++)
+        row[i] = cells[i].kind == PMU_CELL_TEXT ? pmu_table_text(table, cells[i].text) : cells[i];
+    return id;
+}
+
+static uint32_t family_of(struct pmu_readings *readings, const struct pmu_cell *cells)
+{
+    PMU_AUTO_BUFFER text = {0};
+    pmu_put_char(&text, '\0');
+    for (size_t i = 0; i < readings->rows.columns.count; i++)
+        if (pmu_key_is_of_run(readings->rows.columns.at[i].name))
+            put_key(&text, cells[i]);
+    return number_of(&readings->families, &text);
+}
+
+static uint32_t cohort_of(struct pmu_readings *readings, uint32_t family,
+                          const struct pmu_cell *cells)
+{
+    uint32_t variant = intern_row(&readings->variants, &readings->variant_texts,
+                                  cells + readings->rows.columns.count);
+    uint64_t *id = pmu_map_slot(&readings->cohort_ids, pmu_pair(family, variant));
+    if (readings->cohorts.count < readings->cohort_ids.values.count) {
+        *id = readings->cohorts.count;
+        pmu_vec_push(&readings->cohorts, (struct pmu_cohort){0});
+    }
+    return (uint32_t)*id;
+}
+
+uint32_t pmu_readings_cohort(struct pmu_readings *readings, const struct pmu_cell *cells)
+{
+    return cohort_of(readings, family_of(readings, cells), cells);
+}
+
+struct pmu_whereabouts pmu_readings_place(struct pmu_readings *readings,
+                                          const struct pmu_cell *cells)
+{
+    uint32_t row = intern_row(&readings->rows, &readings->row_texts, cells);
+    if (row == readings->family_of_row.count)
+        pmu_vec_push(&readings->family_of_row, family_of(readings, cells));
+    return (struct pmu_whereabouts){row, cohort_of(readings, readings->family_of_row.at[row], cells)};
+}
+
+static void keep_common(struct pmu_list *list, const struct pmu_list *other)
+{
+    size_t kept = 0;
+    pmu_each (item, list) {
+        if (pmu_list_has(other, *item))
+            list->at[kept++] = *item;
+        else
+            free(*item);
+    }
+    list->count = kept;
+}
+
+uint32_t pmu_readings_add_run(struct pmu_readings *readings, uint32_t cohort_id, const char *cpuid,
+                              const struct pmu_list *constants)
+{
+    struct pmu_cohort *cohort = &readings->cohorts.at[cohort_id];
+    for (size_t i = 0; !cohort->runs.count && i < constants->count; i++)
+        pmu_list_add(&cohort->constants, pmu_span_of(constants->at[i]));
+    keep_common(&cohort->constants, constants);
+    cpuid = keep(readings, cpuid);
+    cohort->has_several_cpus |= cpuid && (strchr(cpuid, ';') || (cohort->cpuid && cpuid != cohort->cpuid));
+    if (cpuid)
+        cohort->cpuid = cpuid;
+    uint32_t id = (uint32_t)readings->runs.count;
+    pmu_vec_push(&cohort->runs, id);
+    pmu_vec_push(&readings->runs, (struct pmu_trial){.cohort = cohort_id, .weight = 1});
+    return id;
+}
+
+void pmu_reading_add(struct pmu_reading *sum, const struct pmu_reading *part)
+{
+    sum->value += part->value;
+    sum->samples += part->samples;
+    sum->running_pct += part->running_pct;
+    sum->spread += part->spread; // which is right if the parts vary together, and else too much
+    sum->parts += part->parts;
+    sum->status = sum->status ? sum->status : part->status;
+}
+
+static int compare_places(const struct pmu_reading *a, const struct pmu_reading *b)
+{
+    if (a->row != b->row)
+        return PMU_COMPARE(a->row, b->row);
+    if (a->run != b->run)
+        return PMU_COMPARE(a->run, b->run);
+    return a->series != b->series ? PMU_COMPARE(a->series, b->series)
+                                  : PMU_COMPARE(a->group, b->group);
+}
+
+// The value settles the order in which parts are added, and so the last bit of their sum.
+static int compare_readings(const void *left, const void *right)
+{
+    const struct pmu_reading *a = left, *b = right;
+    int order = compare_places(a, b);
+    return order ? order : PMU_COMPARE(a->value, b->value);
+}
+
+void pmu_readings_settle(struct pmu_readings *readings)
+{
+    pmu_reading_vec *all = &readings->readings;
+    pmu_vec_sort(all, compare_readings);
+    size_t kept = 0;
+    pmu_each (reading, all) {
+        if (kept && compare_places(&all->at[kept - 1], reading) == 0)
+            pmu_reading_add(&all->at[kept - 1], reading);
+        else
+            all->at[kept++] = *reading;
+    }
+    all->count = kept;
+}

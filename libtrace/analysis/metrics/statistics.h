@@ -1,0 +1,26 @@
+// Confidence intervals. pmu-ratio(1) states the methods.
+#pragma once
+
+#include <stdbool.h>
+
+// A value and how uncertain it is.
+struct pmu_estimate {
+    double value;
+    double variance; // of the value; NaN if nothing tells
+    double freedom;  // degrees of it; INFINITY where the variance is known, as that of a count is
+    bool is_skewed;  // it is positive, and its logarithm is nearer to normal than itself
+};
+
+// Both ends are NaN if there is none.
+struct pmu_interval {
+    double lo, hi;
+};
+
+// The t that Student's distribution lies within, either side of 0, with probability `confidence`.
+double pmu_student_t(double confidence, double freedom);
+
+struct pmu_interval pmu_interval_of(struct pmu_estimate estimate, double confidence);
+
+// For the ratio of two independent estimates. There is none if the baseline may be 0.
+struct pmu_interval pmu_interval_of_change(struct pmu_estimate estimate,
+                                           struct pmu_estimate baseline, double confidence);
