@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "formats/metrics/load.h"
-#include "libtrace/analysis/metrics/event.h"
+#include "libtrace/analysis/metrics/topdown.h"
 
-#define TREE_GROUP "tma"
+
 #define NODE_PREFIX "tma_"
 
 struct loader {
@@ -94,14 +94,14 @@ static void add_to_tree(struct loader *loader, struct pmu_metric *node, const ch
     pmu_each (metric, &loader->definitions->metrics) {
         if (loader->has_tree)
             break;
-        if (pmu_list_has_name(&(*metric)->groups, TREE_GROUP)) {
+        if (pmu_list_has_name(&(*metric)->groups, PMU_TREE_GROUP)) {
             pmu_list_deinit(&(*metric)->groups);
             (*metric)->parent = NULL;
         }
     }
     loader->has_tree = true;
     node->parent = *parent ? node_name(loader, parent) : NULL;
-    add_groups(node, *parent ? TREE_GROUP : TREE_GROUP ";TopdownL1");
+    add_groups(node, *parent ? PMU_TREE_GROUP : PMU_TREE_GROUP ";TopdownL1");
 }
 
 // Finds `NAME > NUMBER` within a vendor's condition. NaN if it is not there.

@@ -11,14 +11,16 @@ struct pmu_choice {
     char *rivals;                    // if models disagree, their names; the formula is then unbound
 };
 
+// A model that fits the events as well as any.
+struct pmu_candidate {
+    const struct pmu_cpu_model *cpu;
+    struct pmu_binder *binder;
+};
+
 struct pmu_chooser {
     struct pmu_circumstances given;
     struct pmu_binder *binder;
-    PMU_VEC(struct pmu_candidate {
-        const struct pmu_cpu_model *cpu;
-        struct pmu_binder *binder;
-    })
-    candidates;
+    PMU_VEC(struct pmu_candidate) candidates;
 };
 
 void pmu_chooser_init(struct pmu_chooser *chooser, const struct pmu_circumstances *circumstances);

@@ -79,12 +79,10 @@ void pmu_intake_begin(struct pmu_intake *intake, const struct pmu_run *run,
         pmu_table_text(&intake->texts, fact_of(run, table, PMU_FACT_CPUID, &scratch)).text;
     pmu_run_fact_u64(run, PMU_FACT_REPEATS, &intake->repeats);
     gather_constants(intake, table);
-    double seconds = elapsed_of(run, table), spread_pct = 0;
+    double seconds = elapsed_of(run, table);
     if (isnan(seconds))
         return;
     struct pmu_reading elapsed = pmu_intake_elapsed(intake, seconds);
-    if (pmu_run_fact_real(run, "elapsed_spread_pct", &spread_pct))
-        elapsed.spread = elapsed.value * spread_pct / 100;
     pmu_vec_push(&intake->defaults, elapsed);
 }
 

@@ -47,14 +47,15 @@ bool pmu_intake_has_failed(const struct pmu_intake *intake, const char *exit_tag
 
 // ---- intake_counts.c ----
 
+struct pmu_count_site {
+    uint64_t time;
+    pmu_id event, place;
+    uint32_t cpu, unused;
+};
+
 // The counts of one run, added up as far as the keys allow.
 struct pmu_count_sums {
-    PMU_SET(struct pmu_count_site {
-        uint64_t time;
-        pmu_id event, place;
-        uint32_t cpu, unused;
-    })
-    sites;
+    PMU_SET(struct pmu_count_site) sites;
     pmu_reading_vec sums; // by site
 };
 

@@ -11,6 +11,7 @@
 struct pmu_report_options {
     const struct pmu_definitions *definitions;
     struct pmu_list names;         // metrics, groups and events; none for all that can be computed
+    struct pmu_list extra_names; // with no `names`, metrics and events to show in any case
     const char *model;             // overrides the recording's, unless it is NULL
     struct pmu_list constants;     // NAME=VALUE, which override the recording's
     const char *baseline;          // a variant, or NULL
@@ -127,7 +128,7 @@ void pmu_report_rank(struct pmu_report *report, const struct pmu_ranking *rankin
 // ---- gate.c ----
 
 struct pmu_gate {
-    const char *name; // of a measure
+    char *name; // of a measure
     double percent;
     bool is_above;
 };

@@ -219,6 +219,8 @@ struct pmu_error *pmu_report_choose_formulas(struct pmu_report *report)
     pmu_each (name, &report->options->names)
         pmu_request_by_name(report->options->definitions, *name, &schemes->requests);
     survey_events(report);
+    pmu_each (name, &report->options->extra_names)
+        pmu_request_by_name(report->options->definitions, *name, &schemes->requests);
 
     PMU_AUTO_FREE uint8_t *all_presence = find_presence(readings);
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings signatures = {0};

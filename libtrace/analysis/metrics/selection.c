@@ -37,6 +37,8 @@ static bool is_of_interest(const struct selection *selection, const struct pmu_r
                            const struct pmu_formula *formula)
 {
     const struct pmu_readings *readings = selection->report->readings;
+    if (pmu_list_has_name(&selection->report->options->extra_names, request->name))
+        return true;
     if (!formula->terms.count || (readings->splits_runs && reads_elapsed_time(formula)))
         return false;
     uint32_t series = formula->terms.at[0].offers.at[0];
@@ -112,7 +114,7 @@ static bool select_on_core(struct selection *selection, uint32_t position, uint3
     for (struct pmu_slot slot = {core, 0, position}; slot.modes < schemes->modes.count; slot.modes++) {
         const struct pmu_choice *choice = find_bound(selection, slot, &scheme);
         // Unasked, each event has been requested in its own modes.
-        if (!choice || (selection->takes_all && !request->metric && slot.modes))
+        if (!choice || (selection->takes_all && !request->metric && slot.modes && !pmu_list_has(&selection->report->options->extra_names, request->name)))
             continue;
         unsigned modes = request->modes ? request->modes : found > 1 ? schemes->modes.at[slot.modes] : 0;
         slot.measure = add_measure(selection, request, modes, unit_of(request, &choice->formula, scheme));
@@ -165,7 +167,8 @@ static void select_request(struct selection *selection, uint32_t position)
     const struct pmu_request *request = &selection->schemes->requests.at[position];
     for (uint32_t core = 0; core < selection->schemes->cores.count; core++)
         selection->is_met[position] |= select_on_core(selection, position, core);
-    selection->has_any |= selection->is_met[position];
+    // Time alone is not what a group was asked for.
+    selection->has_any |= selection->is_met[position] && !(request->group && strcmp(request->name, PMU_ELAPSED_EVENT) == 0);
     if (selection->is_met[position] || selection->takes_all)
         return;
     // What was asked for gets a line that says why it has no value, unless the CPU has no such thing.
@@ -288,7 +291,7 @@ static struct pmu_error *fail_for_nothing(const struct selection *selection)
         return pmu_fail("no event of the input has a count");
     const struct pmu_request *failed = NULL;
     pmu_each (request, &schemes->requests)
-        if (!failed || (nearest_choice(schemes, failed)->formula.is_undefined &&
+        if (!failed || selection->is_met[failed - schemes->requests.at] || (nearest_choice(schemes, failed)->formula.is_undefined &&
                         !nearest_choice(schemes, request)->formula.is_undefined))
             failed = request;
     const struct pmu_choice *choice = nearest_choice(schemes, failed);

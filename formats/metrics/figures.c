@@ -1,0 +1,162 @@
+#include "formats/metrics/figures.h"
+
+#include "formats/table/grid.h"
+
+enum {
+    USUAL_DIGITS = 4,     // significant ones
+    INTERVAL_DIGITS = 2,  // significant ones
+    MOST_FITTING_DIGITS = 6 // significant ones of a value, however narrow its interval
+};
+
+static int decimals_for(double number, int significant_digits)
+{
+    if (number == 0 || !isfinite(number))
+        return 0;
+    int decimals = significant_digits - 1 - (int)floor(log10(fabs(number)));
+    return PMU_MIN(PMU_MAX(decimals, 0), PMU_MAX_DIGITS);
+}
+
+// Negative if the interval says nothing.
+static int decimals_for_interval(double value, struct pmu_interval interval)
+{
+    double margin = fmax(interval.hi - value, value - interval.lo);
+    if (!(margin > 0))
+        return -1;
+    double nearer = fmin(interval.hi - value, value - interval.lo);
+    int decimals = decimals_for(nearer > 0 ? nearer : margin, INTERVAL_DIGITS);
+    return value == 0 ? decimals : PMU_MIN(decimals, decimals_for(value, MOST_FITTING_DIGITS));
+}
+
+int pmu_decimals_of_value(const struct pmu_measure *measure, const struct pmu_value *value, int digits)
+{
+    const struct pmu_metric *metric = measure->request.metric;
+    double number = value->value;
+    int fitting = decimals_for_interval(number, value->interval);
+    bool is_count = number == floor(number) && (!metric || fabs(number) >= 1000);
+    if (digits != PMU_FITTING_DIGITS)
+        return is_count ? 0 : digits;
+    if (fitting >= 0)
+        return fitting;
+    int usual = metric ? metric->decimals : -1;
+    if (usual < 0 && measure->unit && strcmp(measure->unit, "%") == 0)
+        return 1;
+    if (usual < 0)
+        return number == floor(number) ? 0 : decimals_for(number, USUAL_DIGITS);
+    bool would_vanish = number != 0 && fabs(number) < 0.5 * pow(10, -usual);
+    return would_vanish ? decimals_for(number, INTERVAL_DIGITS) : usual;
+}
+
+int pmu_decimals_of_change(const struct pmu_value *value, int digits)
+{
+    if (digits != PMU_FITTING_DIGITS)
+        return digits;
+    int fitting = decimals_for_interval(value->change, value->change_interval);
+    return fitting >= 0 ? fitting : PMU_MAX(2, decimals_for(value->change, INTERVAL_DIGITS));
+}
+
+void pmu_put_figure(struct pmu_buffer *out, double number, int decimals)
+{
+    if (!isfinite(number)) {
+        pmu_put(out, "n/a");
+        return;
+    }
+    if (fabs(number) >= 1e18) {
+        pmu_putf(out, "%.*e", USUAL_DIGITS - 1, number);
+        return;
+    }
+    PMU_AUTO_FREE char *text = pmu_format("%.*f", decimals, fabs(number));
+    bool reads_zero = strspn(text, "0.") == strlen(text);
+    if (reads_zero && number > 0 && decimals > 0) {
+        pmu_putf(out, "<%.*f", decimals, pow(10, -decimals));
+        return;
+    }
+    struct pmu_span whole, fraction;
+    uint64_t units = 0;
+    pmu_span_cut(pmu_span_of(text), '.', &whole, &fraction);
+    pmu_parse_u64(whole, &units);
+    pmu_put(out, number < 0 && !reads_zero ? "-" : "");
+    pmu_put_grouped(out, units);
+    pmu_putf(out, "%s%.*s", fraction.size ? "." : "", PMU_SPAN_ARGS(fraction));
+}
+
+void pmu_put_interval(struct pmu_buffer *out, double value, struct pmu_interval interval, int decimals)
+{
+    if (isnan(interval.lo))
+        return;
+    double below = value - interval.lo, above = interval.hi - value;
+    if (fabs(above - below) <= 0.1 * above) {
+        pmu_put(out, "± ");
+        pmu_put_figure(out, fmax(above, below), decimals);
+        return;
+    }
+    pmu_put(out, "[");
+    pmu_put_figure(out, interval.lo, decimals);
+    pmu_put(out, ", ");
+    pmu_put_figure(out, interval.hi, decimals);
+    pmu_put(out, "]");
+}
+
+void pmu_put_measure_label(struct pmu_buffer *out, const struct pmu_measure *measure, bool has_unit)
+{
+    const struct pmu_metric *metric = measure->request.metric;
+    // The name may end in modes that the label lacks.
+    if (metric && metric->label)
+        pmu_putf(out, "%s%s", metric->label, measure->name + strlen(measure->request.shown));
+    else
+        pmu_put(out, measure->name);
+    if (has_unit && measure->unit)
+        pmu_putf(out, " (%s)", measure->unit);
+}
+
+static void note_runs(const struct pmu_report *report, struct pmu_notes *notes)
+{
+    double fewest = INFINITY, most = 0;
+    pmu_each (value, &report->values) {
+        fewest = fmin(fewest, value->runs);
+        most = fmax(most, value->runs);
+    }
+    if (fewest < most)
+        pmu_notes_set(notes, "n", "%.0f to %.0f", fewest, most);
+    else if (most > 1)
+        pmu_notes_set(notes, "n", "%.0f", most);
+}
+
+static void note_caveat(const struct pmu_report *report, const char *caveat, const bool *is_about,
+                        struct pmu_notes *notes)
+{
+    PMU_AUTO_BUFFER key = {0};
+    bool is_about_all = true;
+    for (size_t i = 0; i < report->measures.count; i++) {
+        if (is_about[i])
+            pmu_putf(&key, "%s%s", key.count ? ", " : "note(", report->measures.at[i].name);
+        is_about_all &= is_about[i] || !report->measures.at[i].has_value;
+    }
+    pmu_put(&key, ")");
+    pmu_notes_merge_text(notes, is_about_all && strchr(pmu_buffer_text(&key), ',') ? "note" : key.at,
+                         caveat);
+}
+
+void pmu_note_caveats(const struct pmu_report *report, struct pmu_notes *notes)
+{
+    note_runs(report, notes);
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings caveats = {0};
+    PMU_AUTO_VEC(bool) is_about = {0}; // by caveat and measure
+    size_t width = report->measures.count;
+    pmu_each (line, &report->lines) {
+        for (size_t i = 0; i < report->variant_count; i++) {
+            // A group's members that have no value at all are in a warning.
+            const struct pmu_measure *measure = pmu_report_measure(report, line);
+            if (!measure->has_value && measure->request.group)
+                continue;
+            struct pmu_span rest = pmu_span_of(pmu_report_value(report, line, i)->caveat), caveat;
+            while (rest.size) {
+                pmu_span_cut(rest, ';', &caveat, &rest);
+                size_t id = pmu_strings_intern(&caveats, pmu_span_trim(caveat));
+                pmu_vec_extend_to(&is_about, (id + 1) * width);
+                is_about.at[id * width + line->measure] = true;
+            }
+        }
+    }
+    for (uint32_t id = 1; id * width < is_about.count; id++)
+        note_caveat(report, pmu_strings_get(&caveats, id).at, is_about.at + id * width, notes);
+}

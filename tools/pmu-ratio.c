@@ -1,0 +1,114 @@
+// pmu-ratio: rates and ratios from counts, samples or tables, with intervals.
+#include "libtrace/analysis/metrics/plan.h"
+#include "tools/ratio/show.h"
+
+static struct pmu_error *print_events(struct pmu_job *job, const struct pmu_report_options *options,
+                                      const struct pmu_cpu_model *cpu)
+{
+    PMU_AUTO_BUFFER events = {0};
+    PMU_TRY(pmu_plan_events(options->definitions, cpu, &options->constants, &options->names, &events));
+    pmu_putf(&pmu_job_output(job)->pending, "%s\n", pmu_buffer_text(&events));
+    return NULL;
+}
+
+static struct pmu_error *list(struct pmu_job *job, const struct pmu_ratio_settings *settings,
+                              const struct pmu_cpu_model *cpu)
+{
+    const struct pmu_report_options *options = &settings->report;
+    PMU_AUTO_TABLE table = {0};
+    if (settings->lists_models)
+        pmu_list_cpu_models(options->definitions, &table);
+    else
+        PMU_TRY(pmu_list_metrics(options->definitions, cpu, &options->names, &table));
+    return pmu_job_write_table(job, &table);
+}
+
+static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings *settings)
+{
+    PMU_AUTO(pmu_readings_deinit) struct pmu_readings readings = {0};
+    PMU_AUTO_SINK *collector = NULL;
+    settings->collect.keeps_failed_runs = pmu_filter_names_tag(&job->filter, PMU_TAG_EXIT);
+    PMU_TRY(pmu_collector_create(&settings->collect, &readings, &job->notes, &collector));
+    PMU_TRY(pmu_job_read(job, collector));
+
+    PMU_AUTO_REPORT report = {0};
+    PMU_AUTO(pmu_list_deinit) struct pmu_list trips = {0};
+    PMU_TRY(pmu_report_compute(&report, &settings->report, &readings));
+    pmu_each (gate, &settings->gates)
+        PMU_TRY(pmu_report_check_gate(&report, gate, &trips));
+    PMU_TRY(pmu_ratio_show(job, &report, settings->view));
+    PMU_TRY(pmu_output_flush(pmu_job_output(job)));
+    pmu_each (trip, &trips) {
+        pmu_job_say(job, "gate: %s", *trip);
+        job->status = PMU_EXIT_GATE;
+    }
+    return NULL;
+}
+
+static struct pmu_error *run(struct pmu_job *job, void *untyped)
+{
+    struct pmu_ratio_settings *settings = untyped;
+    PMU_AUTO_DEFINITIONS definitions = {0};
+    const struct pmu_cpu_model *cpu = NULL;
+    PMU_TRY(pmu_ratio_settle(settings, &definitions));
+    if (settings->report.model)
+        PMU_TRY(pmu_cpu_model_parse(&definitions, settings->report.model, &cpu));
+    if (settings->prints_events)
+        return print_events(job, &settings->report, cpu);
+    if (settings->lists_metrics || settings->lists_models)
+        return list(job, settings, cpu);
+    return compute(job, settings);
+}
+
+int main(int argc, char **argv)
+{
+    struct pmu_ratio_settings settings = {.report.confidence = 0.95, .view.digits = PMU_FITTING_DIGITS};
+    const struct pmu_option options[] = {
+        {'M', "metrics", "LIST", "these metrics, events or groups: basic summary flops ilp tma",
+         pmu_set_list, &settings.report.names},
+        {'m', "metric", "NAME=EXPR", "define a metric and show it", pmu_set_repeated, &settings.formulas},
+        {0, "metric-file", "FILE", "load definitions: ours, or JSON of Intel, Arm or perf",
+         pmu_set_repeated, &settings.metric_files},
+        {0, "model", "CPU", "the CPU's usual name or cpuid", pmu_set_text, &settings.report.model},
+        {0, "set", "NAME=VALUE", "give a constant, such as smt_on=1", pmu_ratio_set_constant, &settings},
+        {0, "peak", "GFLOPS", "also show the share of this peak", pmu_set_real, &settings.peak},
+        {'s', "sort", "KEYS", "a row for each value of these keys or tags", pmu_ratio_set_keys, &settings},
+        {0, "interval", "DURATION", "a row for each slice of time", pmu_set_duration,
+         &settings.collect.interval},
+        {0, "by", "TAG", "a column for each value of this tag", pmu_set_text, &settings.collect.by},
+        {0, "baseline", "VALUE", "compare the others with this one", pmu_set_text, &settings.report.baseline},
+        {0, "ci", "PERCENT", "the confidence of intervals (95)", pmu_ratio_set_confidence, &settings},
+        {0, "min-samples", "N", "n/a for a value from fewer samples of any event", pmu_set_number,
+         &settings.report.min_samples},
+        {0, "fail-above", "METRIC=PCT", "exit 3 if it is surely that far above the baseline",
+         pmu_ratio_set_fail_above, &settings},
+        {0, "fail-below", "METRIC=PCT", "exit 3 if it is surely that far below the baseline",
+         pmu_ratio_set_fail_below, &settings},
+        {0, "digits", "N", "decimals in text, md, latex and svg", pmu_ratio_set_digits, &settings},
+        {0, "transpose", NULL, "swap rows and columns in text, md and latex", pmu_set_flag,
+         &settings.view.is_transposed},
+        {0, "explain", NULL, "show each formula with its numbers", pmu_set_flag, &settings.report.keeps_terms},
+        {0, "list", NULL, "list the metrics", pmu_set_flag, &settings.lists_metrics},
+        {0, "list-models", NULL, "list the CPU models", pmu_set_flag, &settings.lists_models},
+        {0, "print-events", NULL, "print the -e list that the metrics need", pmu_set_flag,
+         &settings.prints_events},
+        {0},
+    };
+    const struct pmu_tool tool = {
+        .name = "pmu-ratio",
+        .kind = PMU_TOOL_REPORTER,
+        .summary = "Compute rates and ratios from counts, samples or tables, with intervals.",
+        .operands = "[FILE]...",
+        .examples = "  pmu-ratio -M tma stat.txt\n"
+                    "  pmu-agg -s sym run.pmu | pmu-ratio -M ipc,cache_miss_pti\n"
+                    "  pmu-ratio -m 'mpki=1000*{cache-misses}/instructions' stat.txt\n"
+                    "  pmu-ratio --by v --baseline naive -f latex runs.pmu\n"
+                    "  pmu-ratio --by file --baseline old --fail-above elapsed=5 old.pmu new.pmu\n",
+        .options = options,
+        .formats = (const char *const[]){"svg", NULL},
+        .run = run,
+    };
+    int status = pmu_main(&tool, &settings, argc, argv);
+    pmu_ratio_settings_deinit(&settings);
+    return status;
+}

@@ -1,0 +1,127 @@
+#include "tools/ratio/settings.h"
+
+#include "formats/metrics/load.h"
+
+struct pmu_error *pmu_ratio_set_keys(void *target, const char *value)
+{
+    struct pmu_ratio_settings *settings = target;
+    settings->collect.has_keys = true;
+    pmu_list_add_split(&settings->collect.keys, pmu_span_of(value));
+    return NULL;
+}
+
+static bool parse_percent(struct pmu_span text, double *percent)
+{
+    return pmu_parse_real(pmu_span_head(text, text.size - pmu_span_ends(text, "%")), percent);
+}
+
+struct pmu_error *pmu_ratio_set_confidence(void *target, const char *value)
+{
+    struct pmu_ratio_settings *settings = target;
+    double percent = 0;
+    if (!parse_percent(pmu_span_of(value), &percent) || percent < 50 || percent > 99.9999)
+        return pmu_misuse("'%s' is not a percentage from 50 to 99.9999, such as 95", value);
+    settings->report.confidence = percent / 100;
+    return NULL;
+}
+
+struct pmu_error *pmu_ratio_set_digits(void *target, const char *value)
+{
+    struct pmu_ratio_settings *settings = target;
+    uint64_t digits = 0;
+    if (!pmu_parse_u64(pmu_span_of(value), &digits) || digits > PMU_MAX_DIGITS)
+        return pmu_misuse("'%s' is not a number from 0 to %d", value, PMU_MAX_DIGITS);
+    settings->view.digits = (int)digits;
+    return NULL;
+}
+
+struct pmu_error *pmu_ratio_set_constant(void *target, const char *value)
+{
+    struct pmu_ratio_settings *settings = target;
+    struct pmu_span name, text;
+    double number = 0;
+    if (!pmu_span_cut(pmu_span_of(value), '=', &name, &text) || !name.size ||
+        !pmu_parse_constant(text, &number))
+        return pmu_misuse("'%s' is not NAME=NUMBER", value);
+    pmu_list_add(&settings->report.constants, pmu_span_of(value));
+    return NULL;
+}
+
+// An event's name may hold '=' too, so the percentage follows the last.
+static struct pmu_error *add_gates(struct pmu_ratio_settings *settings, const char *value, bool is_above)
+{
+    PMU_AUTO(pmu_list_deinit) struct pmu_list items = {0};
+    pmu_list_add_split(&items, pmu_span_of(value));
+    pmu_each (item, &items) {
+        const char *equals = strrchr(*item, '=');
+        struct pmu_gate gate = {.is_above = is_above};
+        if (!equals || equals == *item || !parse_percent(pmu_span_of(equals + 1), &gate.percent) ||
+            gate.percent < 0)
+            return pmu_misuse("'%s' is not METRIC=PERCENT, such as elapsed=5", *item);
+        gate.name = pmu_span_copy(pmu_span(*item, (size_t)(equals - *item)));
+        pmu_vec_push(&settings->gates, gate);
+    }
+    return items.count ? NULL : pmu_misuse("give METRIC=PERCENT, such as elapsed=5");
+}
+
+struct pmu_error *pmu_ratio_set_fail_above(void *target, const char *value)
+{
+    return add_gates(target, value, true);
+}
+
+struct pmu_error *pmu_ratio_set_fail_below(void *target, const char *value)
+{
+    return add_gates(target, value, false);
+}
+
+void pmu_ratio_settings_deinit(struct pmu_ratio_settings *settings)
+{
+    pmu_list_deinit(&settings->collect.keys);
+    pmu_list_deinit(&settings->report.names);
+    pmu_list_deinit(&settings->report.extra_names);
+    pmu_list_deinit(&settings->report.constants);
+    pmu_list_deinit(&settings->formulas);
+    pmu_list_deinit(&settings->metric_files);
+    pmu_each (gate, &settings->gates)
+        free(gate->name);
+    pmu_vec_deinit(&settings->gates);
+}
+
+static struct pmu_error *check(const struct pmu_ratio_settings *settings)
+{
+    if (settings->lists_metrics + settings->lists_models + settings->prints_events +
+            settings->report.keeps_terms > 1)
+        return pmu_misuse("give only one of --list, --list-models, --print-events and --explain");
+    if (settings->report.baseline && !settings->collect.by)
+        return pmu_misuse("--baseline names a value of the tag after --by, so give --by too");
+    if (settings->gates.count && !settings->report.baseline)
+        return pmu_misuse("a gate compares with a baseline, so give --by and --baseline");
+    if (settings->prints_events && !settings->report.names.count && !settings->formulas.count)
+        return pmu_misuse("--print-events needs metrics; give -M or -m");
+    return NULL;
+}
+
+struct pmu_error *pmu_ratio_settle(struct pmu_ratio_settings *settings,
+                                   struct pmu_definitions *definitions)
+{
+    struct pmu_report_options *report = &settings->report;
+    report->definitions = definitions;
+    PMU_TRY(check(settings));
+    PMU_TRY(pmu_load_builtin_metrics(definitions));
+    pmu_each (path, &settings->metric_files)
+        PMU_TRY(pmu_load_metric_file(definitions, *path));
+    pmu_each (formula, &settings->formulas) {
+        const struct pmu_metric *metric = NULL;
+        PMU_TRY(pmu_load_formula(definitions, *formula, &metric));
+        pmu_list_add(&report->names, pmu_span_of(metric->name));
+    }
+    if (settings->peak > 0) {
+        PMU_AUTO_FREE char *peak = pmu_format("peak_gflops=%.17g", settings->peak);
+        pmu_list_add(&report->constants, pmu_span_of(peak));
+        if (report->names.count)
+            pmu_list_add(&report->names, pmu_span_of("peak_pct"));
+    }
+    pmu_each (gate, &settings->gates)
+        pmu_list_add(report->names.count ? &report->names : &report->extra_names, pmu_span_of(gate->name));
+    return NULL;
+}

@@ -1,0 +1,83 @@
+#include "tools/ratio/show.h"
+
+// --sort-by METRIC, --top and --percent-limit go by whole rows of keys, so they are taken from the
+// job. Sorting by any other column is left to it, and then so is --top.
+static void rank_rows(struct pmu_job *job, struct pmu_report *report)
+{
+    struct pmu_arrangement *arrangement = &job->arrangement;
+    struct pmu_ranking ranking = {.percent_limit = arrangement->percent_limit};
+    arrangement->percent_limit = 0;
+    if (arrangement->sort_by.count == 1) {
+        struct pmu_span name = pmu_span_of(arrangement->sort_by.at[0]);
+        ranking.is_ascending = pmu_span_ends(name, ":asc");
+        if (ranking.is_ascending || pmu_span_ends(name, ":desc"))
+            name.size = (size_t)(strrchr(name.at, ':') - name.at);
+        PMU_AUTO_FREE char *metric = pmu_span_copy(name);
+        ranking.is_by_measure = pmu_report_find_measure(report, metric, &ranking.measure);
+    }
+    if (ranking.is_by_measure)
+        pmu_list_deinit(&arrangement->sort_by);
+    if (!arrangement->sort_by.count && report->readings->rows.columns.count) {
+        ranking.top = arrangement->top;
+        arrangement->top = 0;
+    }
+    pmu_report_rank(report, &ranking);
+}
+
+static bool has_fields(const struct pmu_table *table, const struct pmu_list *fields)
+{
+    size_t column;
+    pmu_each (field, fields)
+        if (!pmu_table_find_column(table, *field, &column))
+            return false;
+    return true;
+}
+
+// The wide layout's figures are text, so sorting by a column, or a field that it lacks, takes the
+// long one.
+static struct pmu_error *write_table(struct pmu_job *job, const struct pmu_report *report,
+                                     const struct pmu_view_options *view)
+{
+    PMU_AUTO_TABLE table = {0};
+    if (pmu_format_is_for_people(job->format) && !job->arrangement.sort_by.count) {
+        pmu_report_wide_table(report, view, &table);
+        if (has_fields(&table, &job->arrangement.fields)) {
+            pmu_notes_merge(&table.notes, &report->notes);
+            pmu_note_caveats(report, &table.notes);
+            return pmu_job_write_table(job, &table);
+        }
+    }
+    PMU_AUTO_TABLE long_table = {0};
+    PMU_TRY(pmu_report_long_table(report, &long_table));
+    return pmu_job_write_table(job, &long_table);
+}
+
+struct pmu_error *pmu_ratio_show(struct pmu_job *job, struct pmu_report *report,
+                                 struct pmu_view_options view)
+{
+    view.caption = job->render.caption;
+    rank_rows(job, report);
+    const struct pmu_arrangement *arrangement = &job->arrangement;
+    bool is_arranged = arrangement->fields.count || arrangement->sort_by.count || arrangement->top;
+    bool is_prose = pmu_job_format_is(job, "text") && !is_arranged && !view.is_transposed;
+    bool is_tree = is_prose && pmu_suits_tree(report);
+    bool is_flops = is_prose && pmu_suits_flops_report(report);
+    bool is_chart = pmu_job_format_is(job, "svg"), explains = report->options->keeps_terms;
+    if (!is_tree && !is_flops && !is_chart && !explains)
+        return write_table(job, report, &view);
+
+    struct pmu_buffer *out = &pmu_job_output(job)->pending;
+    pmu_notes_merge(&job->notes, &report->notes);
+    pmu_note_caveats(report, &job->notes);
+    if (explains)
+        pmu_put_explanation(out, report);
+    else if (is_tree)
+        pmu_put_tree(out, report, &view, &job->notes);
+    else if (is_flops)
+        pmu_put_flops_report(out, report, &view, &job->notes);
+    else if (is_arranged)
+        return pmu_misuse("a chart has no columns; --sort-by takes a metric, and --top needs keys");
+    else
+        return pmu_put_chart(out, report, &view, &job->notes);
+    return NULL;
+}

@@ -1,0 +1,9 @@
+// Writes a report in the job's format.
+#pragma once
+
+#include "libtrace/analysis/metrics/report.h"
+#include "tools/ratio/settings.h"
+
+// Orders and cuts the report as the job asks.
+PMU_MUST_CHECK struct pmu_error *pmu_ratio_show(struct pmu_job *job, struct pmu_report *report,
+                                                struct pmu_view_options view);
