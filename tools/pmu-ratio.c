@@ -2,7 +2,7 @@
 #include "libtrace/analysis/metrics/plan.h"
 #include "tools/ratio/show.h"
 
-static struct pmu_error *print_events(struct pmu_job *job, const struct pmu_report_options *options,
+static struct pmu_error *print_events(struct pmu_job *job, const struct pmu_metric_options *options,
                                       const struct pmu_cpu_model *cpu)
 {
     PMU_AUTO_BUFFER events = {0};
@@ -14,7 +14,7 @@ static struct pmu_error *print_events(struct pmu_job *job, const struct pmu_repo
 static struct pmu_error *list(struct pmu_job *job, const struct pmu_ratio_settings *settings,
                               const struct pmu_cpu_model *cpu)
 {
-    const struct pmu_report_options *options = &settings->report;
+    const struct pmu_metric_options *options = &settings->report;
     PMU_AUTO_TABLE table = {0};
     if (settings->lists_models)
         pmu_list_cpu_models(options->definitions, &table);
@@ -31,7 +31,7 @@ static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings 
     PMU_TRY(pmu_collector_create(&settings->collect, &readings, &job->notes, &collector));
     PMU_TRY(pmu_job_read(job, collector));
 
-    PMU_AUTO_REPORT report = {0};
+    PMU_AUTO_METRIC_REPORT report = {0};
     PMU_AUTO(pmu_list_deinit) struct pmu_list trips = {0};
     PMU_TRY(pmu_report_compute(&report, &settings->report, &readings));
     pmu_each (gate, &settings->gates)

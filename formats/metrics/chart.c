@@ -30,7 +30,7 @@ struct scale {
 };
 
 struct chart {
-    const struct pmu_report *report;
+    const struct pmu_metric_report *report;
     int digits;
     struct pmu_buffer body, text;
     double left; // of the plots
@@ -132,7 +132,7 @@ static void put_x_axis(struct chart *chart, struct scale scale, double height)
 }
 
 // The scale that holds 0, and every value of a measure with its interval.
-static struct scale scale_of_measure(const struct pmu_report *report, size_t measure, size_t *count)
+static struct scale scale_of_measure(const struct pmu_metric_report *report, size_t measure, size_t *count)
 {
     double lo = 0, hi = 0;
     *count = 0;
@@ -149,7 +149,7 @@ static struct scale scale_of_measure(const struct pmu_report *report, size_t mea
 
 // ---- Bars ----
 
-static void put_bar_name(struct pmu_buffer *text, const struct pmu_report *report,
+static void put_bar_name(struct pmu_buffer *text, const struct pmu_metric_report *report,
                          const struct pmu_report_line *line, size_t variant)
 {
     PMU_AUTO_BUFFER keys = {0};
@@ -215,7 +215,7 @@ static struct pmu_error *too_many_bars(size_t count)
 
 static struct pmu_error *put_bar_panel(struct chart *chart, size_t measure)
 {
-    const struct pmu_report *report = chart->report;
+    const struct pmu_metric_report *report = chart->report;
     size_t count = 0;
     struct scale scale = scale_of_measure(report, measure, &count);
     if (count > MOST_BARS)
@@ -240,7 +240,7 @@ static bool is_root(const struct pmu_measure *measure)
 }
 
 // How many roots come before a measure.
-static size_t roots_before(const struct pmu_report *report, size_t measure)
+static size_t roots_before(const struct pmu_metric_report *report, size_t measure)
 {
     size_t count = 0;
     for (size_t i = 0; i < measure; i++)
@@ -252,7 +252,7 @@ static size_t roots_before(const struct pmu_report *report, size_t measure)
 static double put_stack(struct chart *chart, const struct scale *scale,
                         const struct pmu_report_line *block, size_t variant)
 {
-    const struct pmu_report *report = chart->report;
+    const struct pmu_metric_report *report = chart->report;
     const struct pmu_report_line *end = pmu_report_block_end(report, block);
     double total = 0, middle = scale ? begin_bar(chart, block, variant) : 0;
     for (const struct pmu_report_line *line = block; line < end; line++) {
@@ -276,7 +276,7 @@ static double put_stack(struct chart *chart, const struct scale *scale,
 // Returns how many stacks there are.
 static size_t put_stacks(struct chart *chart, const struct scale *scale, double *highest)
 {
-    const struct pmu_report *report = chart->report;
+    const struct pmu_metric_report *report = chart->report;
     const struct pmu_report_line *last = report->lines.at + report->lines.count;
     size_t count = 0;
     for (const struct pmu_report_line *block = report->lines.at; block < last;
@@ -293,7 +293,7 @@ static size_t put_stacks(struct chart *chart, const struct scale *scale, double 
 
 static struct pmu_error *put_stacked_panel(struct chart *chart)
 {
-    const struct pmu_report *report = chart->report;
+    const struct pmu_metric_report *report = chart->report;
     double highest = 0, x = chart->left;
     size_t count = put_stacks(chart, NULL, &highest);
     if (count > MOST_BARS)
@@ -332,7 +332,7 @@ static int compare_points(const void *left, const void *right)
 }
 
 // A curve is named by the keys other than time, the core and the variant, each after a space.
-static void gather_points(const struct pmu_report *report, size_t measure, size_t time_column,
+static void gather_points(const struct pmu_metric_report *report, size_t measure, size_t time_column,
                           struct pmu_strings *curves, point_vec *points)
 {
     const struct pmu_table *rows = &report->readings->rows;
@@ -420,7 +420,7 @@ static struct pmu_error *put_time_panel(struct chart *chart, size_t measure, siz
 
 static struct pmu_error *put_panels(struct chart *chart)
 {
-    const struct pmu_report *report = chart->report;
+    const struct pmu_metric_report *report = chart->report;
     size_t time_column = 0;
     bool is_series = pmu_table_find_column(&report->readings->rows, "time", &time_column);
     bool is_stacked = !is_series && roots_before(report, report->measures.count) > 1;
@@ -445,7 +445,7 @@ static void chart_deinit(struct chart *chart)
     pmu_buffer_deinit(&chart->text);
 }
 
-struct pmu_error *pmu_put_chart(struct pmu_buffer *out, const struct pmu_report *report,
+struct pmu_error *pmu_put_chart(struct pmu_buffer *out, const struct pmu_metric_report *report,
                                 const struct pmu_view_options *options, const struct pmu_notes *notes)
 {
     PMU_AUTO(chart_deinit) struct chart chart = {report, options->digits, .y = MARGIN / 2.0};

@@ -108,7 +108,7 @@ void pmu_put_measure_label(struct pmu_buffer *out, const struct pmu_measure *mea
         pmu_putf(out, " (%s)", measure->unit);
 }
 
-static void note_runs(const struct pmu_report *report, struct pmu_notes *notes)
+static void note_runs(const struct pmu_metric_report *report, struct pmu_notes *notes)
 {
     double fewest = INFINITY, most = 0;
     pmu_each (value, &report->values) {
@@ -121,7 +121,7 @@ static void note_runs(const struct pmu_report *report, struct pmu_notes *notes)
         pmu_notes_set(notes, "n", "%.0f", most);
 }
 
-static void note_caveat(const struct pmu_report *report, const char *caveat, const bool *is_about,
+static void note_caveat(const struct pmu_metric_report *report, const char *caveat, const bool *is_about,
                         struct pmu_notes *notes)
 {
     PMU_AUTO_BUFFER key = {0};
@@ -132,11 +132,12 @@ static void note_caveat(const struct pmu_report *report, const char *caveat, con
         is_about_all &= is_about[i] || !report->measures.at[i].has_value;
     }
     pmu_put(&key, ")");
-    pmu_notes_merge_text(notes, is_about_all && strchr(pmu_buffer_text(&key), ',') ? "note" : key.at,
+    const char *subjects = pmu_buffer_text(&key);
+    pmu_notes_merge_text(notes, is_about_all && strchr(subjects, ',') ? "note" : subjects,
                          caveat);
 }
 
-void pmu_note_caveats(const struct pmu_report *report, struct pmu_notes *notes)
+void pmu_note_caveats(const struct pmu_metric_report *report, struct pmu_notes *notes)
 {
     note_runs(report, notes);
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings caveats = {0};
@@ -151,7 +152,11 @@ void pmu_note_caveats(const struct pmu_report *report, struct pmu_notes *notes)
             struct pmu_span rest = pmu_span_of(pmu_report_value(report, line, i)->caveat), caveat;
             while (rest.size) {
                 pmu_span_cut(rest, ';', &caveat, &rest);
-                size_t id = pmu_strings_intern(&caveats, pmu_span_trim(caveat));
+                caveat = pmu_span_trim(caveat);
+                // The shares differ from value to value, and a warning gives the least.
+                if (pmu_span_starts(caveat, PMU_MULTIPLEXED))
+                    caveat = pmu_span_of(PMU_MULTIPLEXED);
+                size_t id = pmu_strings_intern(&caveats, caveat);
                 pmu_vec_extend_to(&is_about, (id + 1) * width);
                 is_about.at[id * width + line->measure] = true;
             }

@@ -23,4 +23,4 @@ void pmu_put_interval(struct pmu_buffer *out, double value, struct pmu_interval 
 void pmu_put_measure_label(struct pmu_buffer *out, const struct pmu_measure *measure, bool has_unit);
 
 // Adds the number of runs, and each caveat with the metrics that it is about.
-void pmu_note_caveats(const struct pmu_report *report, struct pmu_notes *notes);
+void pmu_note_caveats(const struct pmu_metric_report *report, struct pmu_notes *notes);

@@ -47,12 +47,12 @@ static void put_notes(struct pmu_buffer *out, const struct pmu_notes *notes)
     }
 }
 
-static bool is_one_column(const struct pmu_report *report)
+static bool is_one_column(const struct pmu_metric_report *report)
 {
     return !pmu_report_by(report) && !report->readings->rows.columns.count;
 }
 
-static void put_core_heading(struct pmu_buffer *out, const struct pmu_report *report,
+static void put_core_heading(struct pmu_buffer *out, const struct pmu_metric_report *report,
                              const struct pmu_report_line *block)
 {
     PMU_AUTO_BUFFER text = {0};
@@ -74,7 +74,7 @@ static void put_value_and_interval(struct pmu_buffer *text, const struct pmu_val
 
 // ---- The top-down tree ----
 
-bool pmu_suits_tree(const struct pmu_report *report)
+bool pmu_suits_tree(const struct pmu_metric_report *report)
 {
     bool has_tree = false;
     pmu_each (measure, &report->measures)
@@ -140,7 +140,7 @@ static void put_next_step(struct pmu_buffer *out, const struct pmu_topdown *tree
     put_line(out, &text);
 }
 
-static void put_other_metrics(struct pmu_buffer *out, const struct pmu_report *report,
+static void put_other_metrics(struct pmu_buffer *out, const struct pmu_metric_report *report,
                               const struct pmu_report_line *block, int digits)
 {
     PMU_AUTO_BUFFER text = {0};
@@ -157,7 +157,7 @@ static void put_other_metrics(struct pmu_buffer *out, const struct pmu_report *r
     }
 }
 
-void pmu_put_tree(struct pmu_buffer *out, const struct pmu_report *report,
+void pmu_put_tree(struct pmu_buffer *out, const struct pmu_metric_report *report,
                   const struct pmu_view_options *options, const struct pmu_notes *notes)
 {
     PMU_AUTO_BUFFER steps = {0};
@@ -198,7 +198,7 @@ static const struct flops_line {
     {"vector_length", "Av vector length", ""},
 };
 
-bool pmu_suits_flops_report(const struct pmu_report *report)
+bool pmu_suits_flops_report(const struct pmu_metric_report *report)
 {
     size_t known = 0;
     bool has_group = false;
@@ -223,7 +223,7 @@ static void put_flops_line(struct pmu_buffer *out, const struct flops_line *form
     pmu_put_char(out, '\n');
 }
 
-void pmu_put_flops_report(struct pmu_buffer *out, const struct pmu_report *report,
+void pmu_put_flops_report(struct pmu_buffer *out, const struct pmu_metric_report *report,
                           const struct pmu_view_options *options, const struct pmu_notes *notes)
 {
     put_caption(out, options);
@@ -256,7 +256,7 @@ static void put_working(struct pmu_buffer *out, const struct pmu_value *value)
     }
 }
 
-static void explain_value(struct pmu_buffer *out, const struct pmu_report *report,
+static void explain_value(struct pmu_buffer *out, const struct pmu_metric_report *report,
                           const struct pmu_report_line *line, size_t variant)
 {
     const struct pmu_value *value = pmu_report_value(report, line, variant);
@@ -284,7 +284,7 @@ static void explain_value(struct pmu_buffer *out, const struct pmu_report *repor
     }
 }
 
-void pmu_put_explanation(struct pmu_buffer *out, const struct pmu_report *report)
+void pmu_put_explanation(struct pmu_buffer *out, const struct pmu_metric_report *report)
 {
     const char *separator = "";
     pmu_each (line, &report->lines) {

@@ -26,7 +26,7 @@ struct strip {
 };
 
 struct layout {
-    const struct pmu_report *report;
+    const struct pmu_metric_report *report;
     const struct pmu_view_options *options;
     struct pmu_table *table;
     PMU_VEC(struct strip) strips;
@@ -73,7 +73,7 @@ static struct pmu_cell metric_cell(struct layout *layout, const struct pmu_measu
 
 static void lay_variants_across(struct layout *layout)
 {
-    const struct pmu_report *report = layout->report;
+    const struct pmu_metric_report *report = layout->report;
     struct pmu_table *table = layout->table;
     for (size_t variant = 0; variant < report->variant_count; variant++) {
         PMU_AUTO_BUFFER name = {0};
@@ -99,7 +99,7 @@ static void lay_variants_across(struct layout *layout)
 
 static void lay_metrics_across(struct layout *layout)
 {
-    const struct pmu_report *report = layout->report;
+    const struct pmu_metric_report *report = layout->report;
     struct pmu_table *table = layout->table;
     pmu_each (measure, &report->measures) {
         PMU_AUTO_BUFFER label = {0};
@@ -128,7 +128,7 @@ static void lay_metrics_across(struct layout *layout)
 
 static void lay_keys_across(struct layout *layout)
 {
-    const struct pmu_report *report = layout->report;
+    const struct pmu_metric_report *report = layout->report;
     PMU_AUTO_FREE size_t *row_of = pmu_alloc(report->measures.count, sizeof(*row_of));
     add_metric_column(layout);
     for (size_t i = 0; i < report->measures.count; i++) {
@@ -245,7 +245,7 @@ static void add_changes(struct layout *layout, const struct strip *strip, const 
             pmu_notes_set(&layout->table->notes, "n.s.", "the change is within noise");
 }
 
-static enum across choose_across(const struct pmu_report *report, bool is_transposed)
+static enum across choose_across(const struct pmu_metric_report *report, bool is_transposed)
 {
     size_t shown = 0;
     pmu_each (measure, &report->measures)
@@ -259,7 +259,7 @@ static enum across choose_across(const struct pmu_report *report, bool is_transp
     return is_transposed ? KEYS_ACROSS : METRICS_ACROSS;
 }
 
-void pmu_report_wide_table(const struct pmu_report *report, const struct pmu_view_options *options,
+void pmu_report_wide_table(const struct pmu_metric_report *report, const struct pmu_view_options *options,
                            struct pmu_table *table)
 {
     static void (*const lay[])(struct layout *) = {[VARIANTS_ACROSS] = lay_variants_across,

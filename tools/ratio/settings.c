@@ -104,7 +104,7 @@ static struct pmu_error *check(const struct pmu_ratio_settings *settings)
 struct pmu_error *pmu_ratio_settle(struct pmu_ratio_settings *settings,
                                    struct pmu_definitions *definitions)
 {
-    struct pmu_report_options *report = &settings->report;
+    struct pmu_metric_options *report = &settings->report;
     report->definitions = definitions;
     PMU_TRY(check(settings));
     PMU_TRY(pmu_load_builtin_metrics(definitions));

@@ -7,7 +7,7 @@
 
 struct pmu_ratio_settings {
     struct pmu_collect_options collect;
-    struct pmu_report_options report;
+    struct pmu_metric_options report;
     struct pmu_view_options view;
     struct pmu_list formulas, metric_files;
     PMU_VEC(struct pmu_gate) gates; // which own their names

@@ -2,7 +2,7 @@
 
 // --sort-by METRIC, --top and --percent-limit go by whole rows of keys, so they are taken from the
 // job. Sorting by any other column is left to it, and then so is --top.
-static void rank_rows(struct pmu_job *job, struct pmu_report *report)
+static void rank_rows(struct pmu_job *job, struct pmu_metric_report *report)
 {
     struct pmu_arrangement *arrangement = &job->arrangement;
     struct pmu_ranking ranking = {.percent_limit = arrangement->percent_limit};
@@ -35,7 +35,7 @@ static bool has_fields(const struct pmu_table *table, const struct pmu_list *fie
 
 // The wide layout's figures are text, so sorting by a column, or a field that it lacks, takes the
 // long one.
-static struct pmu_error *write_table(struct pmu_job *job, const struct pmu_report *report,
+static struct pmu_error *write_table(struct pmu_job *job, const struct pmu_metric_report *report,
                                      const struct pmu_view_options *view)
 {
     PMU_AUTO_TABLE table = {0};
@@ -52,7 +52,7 @@ static struct pmu_error *write_table(struct pmu_job *job, const struct pmu_repor
     return pmu_job_write_table(job, &long_table);
 }
 
-struct pmu_error *pmu_ratio_show(struct pmu_job *job, struct pmu_report *report,
+struct pmu_error *pmu_ratio_show(struct pmu_job *job, struct pmu_metric_report *report,
                                  struct pmu_view_options view)
 {
     view.caption = job->render.caption;

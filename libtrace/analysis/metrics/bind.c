@@ -556,12 +556,14 @@ static bool bind_expr(struct pmu_binder *binder, const struct pmu_expr *expr)
     return is_bound;
 }
 
-// Logs print the nodes of the top-down tree with or without their prefix.
+// Logs print the nodes of the top-down tree with or without their prefix, and not always in percent.
 static bool try_printed(struct pmu_binder *binder, const char *name)
 {
-    static const char prefix[] = "tma_";
-    return try_event(binder, name, true) || (pmu_span_starts(pmu_span_of(name), prefix) &&
-                                             try_event(binder, name + strlen(prefix), true));
+    struct pmu_span bare = pmu_span_of(name);
+    if (!pmu_span_take(&bare, "tma_"))
+        return try_event(binder, name, true);
+    return (try_event(binder, name, true) || try_event(binder, bare.at, true)) &&
+           is_same_unit(binder->given.offers[binder->formula->terms.at[0].offers.at[0]].unit, "%");
 }
 
 void pmu_bind(struct pmu_binder *binder, const char *name, unsigned modes,

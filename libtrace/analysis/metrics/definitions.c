@@ -30,7 +30,7 @@ const char *pmu_definitions_keep(struct pmu_definitions *definitions, struct pmu
 
 static char fold(char c)
 {
-    if (c == '.' || c == '-')
+    if (c == '.' || c == '-' || c == ' ')
         return '_';
     return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c;
 }

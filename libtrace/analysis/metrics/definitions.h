@@ -1,5 +1,5 @@
 // All that definition files say: CPU models, events, formulas, and how metrics are shown.
-// Names are compared without regard to case, and '.' and '-' count as '_'.
+// Names are compared without regard to case, and '.', '-' and ' ' count as '_'.
 // A zeroed set of definitions is empty. formats/metrics/load.h fills it.
 #pragma once
 

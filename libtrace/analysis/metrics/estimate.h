@@ -28,7 +28,7 @@ struct pmu_outcome {
 
 // Memory to work in, which a zeroed one gets as it needs. Offers are numbered as series are.
 struct pmu_estimator {
-    const struct pmu_series *series;
+    const struct pmu_event_series *series;
     double confidence;
     PMU_VEC(struct pmu_reading) amounts; // by run and term
     PMU_VEC(double) means, slopes, results;

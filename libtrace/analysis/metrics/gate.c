@@ -1,7 +1,7 @@
 // Regression gates.
 #include "libtrace/analysis/metrics/report.h"
 
-static void put_subject(struct pmu_buffer *out, const struct pmu_report *report,
+static void put_subject(struct pmu_buffer *out, const struct pmu_metric_report *report,
                         const struct pmu_report_line *line, size_t variant)
 {
     pmu_putf(out, "%s of ", pmu_report_measure(report, line)->name);
@@ -24,7 +24,7 @@ static double assured_change(const struct pmu_value *value, const struct pmu_val
     return has_bound ? value->interval.lo / baseline->interval.hi : NAN;
 }
 
-static void add_trip(const struct pmu_report *report, const struct pmu_report_line *line,
+static void add_trip(const struct pmu_metric_report *report, const struct pmu_report_line *line,
                      size_t variant, const struct pmu_gate *gate, struct pmu_list *trips)
 {
     const struct pmu_value *value = pmu_report_value(report, line, variant);
@@ -42,7 +42,7 @@ static void add_trip(const struct pmu_report *report, const struct pmu_report_li
     pmu_list_add(trips, pmu_buffer_span(&text));
 }
 
-struct pmu_error *pmu_report_check_gate(struct pmu_report *report, const struct pmu_gate *gate,
+struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report, const struct pmu_gate *gate,
                                         struct pmu_list *trips)
 {
     size_t measure = 0, judged = 0, unjudged = 0;
@@ -55,7 +55,7 @@ struct pmu_error *pmu_report_check_gate(struct pmu_report *report, const struct 
             if (variant == report->baseline || !value->choice)
                 continue;
             if (isnan(value->value) || isnan(baseline->value)) {
-                unjudged += isnan(value->fewest_samples);
+                unjudged += isnan(value->fewest_samples) ? 1 : 0;
                 continue;
             }
             judged++;

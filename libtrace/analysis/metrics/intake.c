@@ -140,7 +140,7 @@ struct pmu_reading pmu_intake_elapsed(struct pmu_intake *intake, double seconds)
     double scale = 1;
     // It fails only if an input has given `elapsed` a unit that is not one of time.
     struct pmu_error *error = pmu_readings_series(
-        intake->readings, (struct pmu_series){PMU_ELAPSED_EVENT, "s", .is_incidental = true},
+        intake->readings, (struct pmu_event_series){PMU_ELAPSED_EVENT, "s", .is_incidental = true},
         &reading.series, &scale);
     if (error)
         reading = (struct pmu_reading){.series = reading.series, .status = PMU_COUNT_MISSING};

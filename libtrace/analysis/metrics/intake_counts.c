@@ -150,9 +150,11 @@ static struct pmu_error *add_reading(struct pmu_intake *intake, const struct pmu
     const char *name = pmu_text(catalog, event->name), *pmu = pmu_text(catalog, event->pmu);
     bool needs_core = pmu_span_starts(pmu_span_of(pmu), "cpu_") && !strchr(name, '/');
     PMU_AUTO_FREE char *whole_name = needs_core ? pmu_format("%s/%s/", pmu, name) : NULL;
-    struct pmu_series series = {
+    struct pmu_event_series series = {
         needs_core ? whole_name : name, pmu_text(catalog, event->unit),
         event->kind == PMU_EVENT_PRINTED ? PMU_SERIES_PRINTED : PMU_SERIES_COUNTED};
+    // Most of what a log prints beside its counts has only a unit for a name, such as "M/sec".
+    series.is_incidental = series.kind == PMU_SERIES_PRINTED && !pmu_span_starts(pmu_span_of(name), "tma_");
     double scale = 1;
     PMU_TRY(pmu_readings_series(intake->readings, series, &reading.series, &scale));
     reading.value *= scale;

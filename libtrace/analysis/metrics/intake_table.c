@@ -99,7 +99,7 @@ static struct pmu_error *add_source(struct table_intake *state, size_t column)
     const struct pmu_table *table = state->table;
     const char *name = table->columns.at[column].name;
     const struct pmu_note *unit = pmu_find_event_note(&table->notes, "unit", name);
-    struct pmu_series series = {name, unit ? unit->text : NULL};
+    struct pmu_event_series series = {name, unit ? unit->text : NULL};
     struct source source = {column, NO_COLUMN};
     if (state->is_profile &&
         pmu_find_event_column(table, "samples", pmu_span_of(name), &source.samples_column))
@@ -193,7 +193,7 @@ static struct pmu_error *take_listed_count(struct table_intake *state, const str
     if (event.kind != PMU_CELL_TEXT)
         return pmu_fail("a row of the table has no event");
     bool is_printed = status.kind == PMU_CELL_TEXT && strcmp(status.text, "printed") == 0;
-    struct pmu_series series = {event.text, unit.kind == PMU_CELL_TEXT ? unit.text : NULL,
+    struct pmu_event_series series = {event.text, unit.kind == PMU_CELL_TEXT ? unit.text : NULL,
                                 is_printed ? PMU_SERIES_PRINTED : PMU_SERIES_COUNTED};
     double scale = 1;
     PMU_TRY(pmu_readings_series(state->intake->readings, series, &reading.series, &scale));

@@ -10,7 +10,7 @@ static struct pmu_cell copy_cell(struct pmu_table *table, struct pmu_cell cell)
     return cell.kind == PMU_CELL_TEXT ? pmu_table_text(table, cell.text) : cell;
 }
 
-void pmu_report_add_key_columns(const struct pmu_report *report, struct pmu_table *table)
+void pmu_report_add_key_columns(const struct pmu_metric_report *report, struct pmu_table *table)
 {
     pmu_each (column, &report->readings->rows.columns)
         pmu_table_add_column(table, *column);
@@ -18,7 +18,7 @@ void pmu_report_add_key_columns(const struct pmu_report *report, struct pmu_tabl
         pmu_table_add_column(table, (struct pmu_column){"pmu", .role = PMU_COLUMN_KEY});
 }
 
-struct pmu_cell *pmu_report_put_keys(const struct pmu_report *report,
+struct pmu_cell *pmu_report_put_keys(const struct pmu_metric_report *report,
                                      const struct pmu_report_line *line, struct pmu_table *table,
                                      struct pmu_cell *cells)
 {
@@ -30,7 +30,7 @@ struct pmu_cell *pmu_report_put_keys(const struct pmu_report *report,
     return cells;
 }
 
-struct pmu_cell pmu_report_variant_cell(const struct pmu_report *report, size_t variant,
+struct pmu_cell pmu_report_variant_cell(const struct pmu_metric_report *report, size_t variant,
                                         struct pmu_table *table)
 {
     return copy_cell(table, *pmu_table_row(&report->readings->variants, variant));
@@ -56,7 +56,7 @@ static struct pmu_cell note_cell(struct pmu_table *table, const struct pmu_value
     return text.count ? pmu_table_span(table, pmu_buffer_span(&text)) : (struct pmu_cell){0};
 }
 
-static void add_row(const struct pmu_report *report, const struct pmu_report_line *line,
+static void add_row(const struct pmu_metric_report *report, const struct pmu_report_line *line,
                     size_t variant, struct pmu_table *table)
 {
     const struct pmu_measure *measure = pmu_report_measure(report, line);
@@ -74,7 +74,7 @@ static void add_row(const struct pmu_report *report, const struct pmu_report_lin
     *cells = note_cell(table, value);
 }
 
-struct pmu_error *pmu_report_long_table(const struct pmu_report *report, struct pmu_table *table)
+struct pmu_error *pmu_report_long_table(const struct pmu_metric_report *report, struct pmu_table *table)
 {
     static const char *const derived[] = {"value",  "unit",      "n",         "lo",  "hi",
                                           "change", "change_lo", "change_hi", "note"};

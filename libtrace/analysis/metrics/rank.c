@@ -35,7 +35,7 @@ static void mark_large_rows(const struct pmu_readings *readings, double percent_
     }
 }
 
-void pmu_report_rank(struct pmu_report *report, const struct pmu_ranking *ranking)
+void pmu_report_rank(struct pmu_metric_report *report, const struct pmu_ranking *ranking)
 {
     size_t row_count = report->readings->rows.row_count;
     size_t variant = report->baseline == PMU_NO_BASELINE ? 0 : report->baseline;

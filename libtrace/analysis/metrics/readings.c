@@ -36,7 +36,7 @@ static uint32_t number_of(struct pmu_strings *texts, const struct pmu_buffer *te
     return pmu_strings_intern(texts, pmu_buffer_span(text)) - 1;
 }
 
-struct pmu_error *pmu_readings_series(struct pmu_readings *readings, struct pmu_series series,
+struct pmu_error *pmu_readings_series(struct pmu_readings *readings, struct pmu_event_series series,
                                       uint32_t *id, double *scale)
 {
     PMU_AUTO_BUFFER text = {0};
@@ -50,7 +50,7 @@ struct pmu_error *pmu_readings_series(struct pmu_readings *readings, struct pmu_
         return NULL;
     }
     // A counter that was not counted may have been printed without its unit.
-    struct pmu_series *known = &readings->series.at[*id];
+    struct pmu_event_series *known = &readings->series.at[*id];
     if (!known->unit)
         known->unit = keep(readings, series.unit);
     if (!series.unit || !*series.unit || strcmp(series.unit, known->unit) == 0)

@@ -16,7 +16,7 @@ enum pmu_series_kind {
 };
 
 // An event, across runs.
-struct pmu_series {
+struct pmu_event_series {
     const char *name;
     const char *unit; // or NULL
     enum pmu_series_kind kind;
@@ -67,7 +67,7 @@ struct pmu_readings {
     struct pmu_map cohort_ids; // by family and variant; its positions are the ids
     PMU_VEC(struct pmu_cohort) cohorts;
     PMU_VEC(struct pmu_trial) runs;
-    PMU_VEC(struct pmu_series) series;
+    PMU_VEC(struct pmu_event_series) series;
     struct pmu_strings series_texts;
     pmu_reading_vec readings;
 
@@ -80,7 +80,7 @@ void pmu_readings_deinit(struct pmu_readings *readings);
 // The id of the series with this name and kind, which is added if there is none. `scale` turns an
 // amount in series.unit into the unit that the series first had.
 PMU_MUST_CHECK struct pmu_error *pmu_readings_series(struct pmu_readings *readings,
-                                                     struct pmu_series series, uint32_t *id,
+                                                     struct pmu_event_series series, uint32_t *id,
                                                      double *scale);
 
 // Where cells belong: one for each key, and one more for the variant.

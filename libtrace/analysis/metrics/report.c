@@ -12,7 +12,7 @@ static const double whole_time_pct = 99.5;
 typedef PMU_VEC(struct pmu_run_in_row) run_vec;
 
 struct computation {
-    struct pmu_report *report;
+    struct pmu_metric_report *report;
     struct pmu_estimator estimator;
     struct pmu_buffer text;
     run_vec runs;
@@ -29,7 +29,7 @@ static void computation_deinit(struct computation *computation)
     pmu_vec_deinit(&computation->estimates);
 }
 
-void pmu_report_deinit(struct pmu_report *report)
+void pmu_metric_report_deinit(struct pmu_metric_report *report)
 {
     pmu_vec_deinit(&report->measures);
     pmu_vec_deinit(&report->lines);
@@ -64,7 +64,7 @@ static void put_modes_caveat(struct pmu_buffer *text, const struct pmu_measure *
 static void put_formula_caveats(struct computation *computation, const struct pmu_measure *measure,
                                 const struct pmu_formula *formula)
 {
-    struct pmu_report *report = computation->report;
+    struct pmu_metric_report *report = computation->report;
     pmu_each (caveat, &formula->caveats) {
         pmu_put(next_caveat(&computation->text), caveat->text);
         if (caveat->is_warning)
@@ -88,7 +88,7 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
     if (isnan(outcome->estimate.value))
         pmu_put(next_caveat(text), "a divisor is zero, or the formula has no value");
     if (outcome->running_pct < whole_time_pct)
-        pmu_putf(next_caveat(text), "multiplexed: counted %.0f%% of the time", outcome->running_pct);
+        pmu_putf(next_caveat(text), PMU_MULTIPLEXED ": counted %.0f%% of the time", outcome->running_pct);
     if (outcome->has_gaps)
         pmu_put(next_caveat(text), "some intervals or CPUs were not counted");
     if (outcome->is_unpaired)
@@ -108,7 +108,7 @@ static const struct pmu_value no_value = {NAN, NAN, NAN, {NAN, NAN}, {NAN, NAN},
 static struct pmu_estimate estimate_value(struct computation *computation, struct pmu_slot slot,
                                           struct pmu_value *value)
 {
-    struct pmu_report *report = computation->report;
+    struct pmu_metric_report *report = computation->report;
     struct pmu_measure *measure = &report->measures.at[slot.measure];
     const struct pmu_formula *formula = &value->choice->formula;
     struct pmu_outcome outcome = pmu_estimate(&computation->estimator, formula,
@@ -157,7 +157,7 @@ static void find_runs(struct computation *computation, const struct pmu_cohort *
 static void compute_variant(struct computation *computation, size_t first_value, size_t variant,
                             size_t cohort)
 {
-    struct pmu_report *report = computation->report;
+    struct pmu_metric_report *report = computation->report;
     const struct pmu_schemes *schemes = report->schemes;
     const struct pmu_scheme *scheme = &schemes->schemes.at[schemes->scheme_of_cohort.at[cohort]];
     for (size_t i = 0; i < schemes->slots.count; i++) {
@@ -175,7 +175,7 @@ static void compute_variant(struct computation *computation, size_t first_value,
     }
 }
 
-static void compare_with_baseline(const struct pmu_report *report, struct pmu_value *values,
+static void compare_with_baseline(const struct pmu_metric_report *report, struct pmu_value *values,
                                   const struct pmu_estimate *estimates)
 {
     struct pmu_estimate baseline = estimates[report->baseline];
@@ -193,7 +193,7 @@ static void compare_with_baseline(const struct pmu_report *report, struct pmu_va
 static void compute_row(struct computation *computation, uint32_t row,
                         const struct pmu_reading *readings, const struct pmu_reading *end)
 {
-    struct pmu_report *report = computation->report;
+    struct pmu_metric_report *report = computation->report;
     const struct pmu_schemes *schemes = report->schemes;
     size_t first_value = report->values.count, variants = report->variant_count;
     computation->estimates.count = 0;
@@ -222,7 +222,7 @@ static void compute_row(struct computation *computation, uint32_t row,
     }
 }
 
-static struct pmu_error *find_baseline(struct pmu_report *report)
+static struct pmu_error *find_baseline(struct pmu_metric_report *report)
 {
     const char *wanted = report->options->baseline;
     report->baseline = PMU_NO_BASELINE;
@@ -244,7 +244,7 @@ static struct pmu_error *find_baseline(struct pmu_report *report)
 }
 
 // Says whose formulas were used, where that was not given.
-static void note_models(struct pmu_report *report)
+static void note_models(struct pmu_metric_report *report)
 {
     const struct pmu_schemes *schemes = report->schemes;
     pmu_each (scheme, &schemes->schemes) {
@@ -267,7 +267,7 @@ static void note_models(struct pmu_report *report)
 
 static void note_the_rest(struct computation *computation)
 {
-    struct pmu_report *report = computation->report;
+    struct pmu_metric_report *report = computation->report;
     note_models(report);
     if (computation->least_running_pct < whole_time_pct)
         pmu_notes_warn(&report->notes,
@@ -286,11 +286,11 @@ static void note_the_rest(struct computation *computation)
         pmu_notes_set(&report->notes, "baseline", "%s", report->options->baseline);
 }
 
-struct pmu_error *pmu_report_compute(struct pmu_report *report,
-                                     const struct pmu_report_options *options,
+struct pmu_error *pmu_report_compute(struct pmu_metric_report *report,
+                                     const struct pmu_metric_options *options,
                                      const struct pmu_readings *readings)
 {
-    *report = (struct pmu_report){options, readings, .variant_count = readings->variants.row_count};
+    *report = (struct pmu_metric_report){options, readings, .variant_count = readings->variants.row_count};
     if (!readings->runs.count)
         return pmu_fail("there are no counts, samples or rows to compute from");
     PMU_TRY(find_baseline(report));
@@ -315,13 +315,13 @@ struct pmu_error *pmu_report_compute(struct pmu_report *report,
 
 // ---- Reading a report ----
 
-const char *pmu_report_by(const struct pmu_report *report)
+const char *pmu_report_by(const struct pmu_metric_report *report)
 {
     const char *name = report->readings->variants.columns.at[0].name;
     return *name ? name : NULL;
 }
 
-const struct pmu_report_line *pmu_report_block_end(const struct pmu_report *report,
+const struct pmu_report_line *pmu_report_block_end(const struct pmu_metric_report *report,
                                                    const struct pmu_report_line *line)
 {
     const struct pmu_report_line *end = line;
@@ -331,7 +331,7 @@ const struct pmu_report_line *pmu_report_block_end(const struct pmu_report *repo
     return end;
 }
 
-void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_report *report,
+void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_metric_report *report,
                          const struct pmu_report_line *line)
 {
     const struct pmu_table *rows = &report->readings->rows;
@@ -343,7 +343,7 @@ void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_report *report
         pmu_putf(out, "%s%s", rows->columns.count ? ", " : "", line->core);
 }
 
-void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_report *report, size_t variant)
+void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_metric_report *report, size_t variant)
 {
     pmu_put_cell(out, *pmu_table_row(&report->readings->variants, variant));
 }
@@ -353,7 +353,7 @@ bool pmu_change_is_beyond_noise(const struct pmu_value *value)
     return value->change_interval.lo > 1 || value->change_interval.hi < 1;
 }
 
-bool pmu_report_find_measure(const struct pmu_report *report, const char *name, size_t *measure)
+bool pmu_report_find_measure(const struct pmu_metric_report *report, const char *name, size_t *measure)
 {
     for (*measure = 0; *measure < report->measures.count; ++*measure)
         if (pmu_names_equal(report->measures.at[*measure].name, name))

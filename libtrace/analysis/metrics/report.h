@@ -7,8 +7,9 @@
 #include "libtrace/analysis/metrics/statistics.h"
 
 #define PMU_NO_BASELINE SIZE_MAX
+#define PMU_MULTIPLEXED "multiplexed" // how that caveat starts
 
-struct pmu_report_options {
+struct pmu_metric_options {
     const struct pmu_definitions *definitions;
     struct pmu_list names;         // metrics, groups and events; none for all that can be computed
     struct pmu_list extra_names; // with no `names`, metrics and events to show in any case
@@ -44,8 +45,8 @@ struct pmu_report_line {
     size_t values;    // where its values start, one for each variant
 };
 
-struct pmu_report {
-    const struct pmu_report_options *options;
+struct pmu_metric_report {
+    const struct pmu_metric_options *options;
     const struct pmu_readings *readings;
     PMU_VEC(struct pmu_measure) measures;
     PMU_VEC(struct pmu_report_line) lines; // those of a row lie together, and within it, of a core
@@ -59,58 +60,58 @@ struct pmu_report {
     struct pmu_arena arena;
 };
 
-#define PMU_AUTO_REPORT PMU_AUTO(pmu_report_deinit) struct pmu_report
+#define PMU_AUTO_METRIC_REPORT PMU_AUTO(pmu_metric_report_deinit) struct pmu_metric_report
 
 // Fills a zeroed report, which the options and the readings must outlive. It fails if nothing that
 // was asked for has its events in the input; any other gap is a warning.
-PMU_MUST_CHECK struct pmu_error *pmu_report_compute(struct pmu_report *report,
-                                                    const struct pmu_report_options *options,
+PMU_MUST_CHECK struct pmu_error *pmu_report_compute(struct pmu_metric_report *report,
+                                                    const struct pmu_metric_options *options,
                                                     const struct pmu_readings *readings);
-void pmu_report_deinit(struct pmu_report *report);
+void pmu_metric_report_deinit(struct pmu_metric_report *report);
 
 static inline const struct pmu_value *
-pmu_report_value(const struct pmu_report *report, const struct pmu_report_line *line, size_t variant)
+pmu_report_value(const struct pmu_metric_report *report, const struct pmu_report_line *line, size_t variant)
 {
     return &report->values.at[line->values + variant];
 }
 
-static inline const struct pmu_measure *pmu_report_measure(const struct pmu_report *report,
+static inline const struct pmu_measure *pmu_report_measure(const struct pmu_metric_report *report,
                                                            const struct pmu_report_line *line)
 {
     return &report->measures.at[line->measure];
 }
 
 // The tag whose values are the variants, or NULL.
-const char *pmu_report_by(const struct pmu_report *report);
+const char *pmu_report_by(const struct pmu_metric_report *report);
 
 // The line after the last that shares the row and the core of `line`.
-const struct pmu_report_line *pmu_report_block_end(const struct pmu_report *report,
+const struct pmu_report_line *pmu_report_block_end(const struct pmu_metric_report *report,
                                                    const struct pmu_report_line *line);
 
 // Appends the keys of a line and its core, as "app, main, cpu_core".
-void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_report *report,
+void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_metric_report *report,
                          const struct pmu_report_line *line);
-void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_report *report, size_t variant);
+void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_metric_report *report, size_t variant);
 
 // Whether the interval of the change leaves out 1. False if it has none.
 bool pmu_change_is_beyond_noise(const struct pmu_value *value);
 
 // Finds a measure by any name that -M takes for it.
-bool pmu_report_find_measure(const struct pmu_report *report, const char *name, size_t *measure);
+bool pmu_report_find_measure(const struct pmu_metric_report *report, const char *name, size_t *measure);
 
 // ---- long_table.c ----
 
 // Adds a column for each key, and one for the core if the report shows that.
-void pmu_report_add_key_columns(const struct pmu_report *report, struct pmu_table *table);
+void pmu_report_add_key_columns(const struct pmu_metric_report *report, struct pmu_table *table);
 // Fills those columns, and returns the next cell.
-struct pmu_cell *pmu_report_put_keys(const struct pmu_report *report,
+struct pmu_cell *pmu_report_put_keys(const struct pmu_metric_report *report,
                                      const struct pmu_report_line *line, struct pmu_table *table,
                                      struct pmu_cell *cells);
-struct pmu_cell pmu_report_variant_cell(const struct pmu_report *report, size_t variant,
+struct pmu_cell pmu_report_variant_cell(const struct pmu_metric_report *report, size_t variant,
                                         struct pmu_table *table);
 
 // Fills an empty table with a row for each value, and the notes.
-PMU_MUST_CHECK struct pmu_error *pmu_report_long_table(const struct pmu_report *report,
+PMU_MUST_CHECK struct pmu_error *pmu_report_long_table(const struct pmu_metric_report *report,
                                                        struct pmu_table *table);
 
 // ---- rank.c ----
@@ -123,7 +124,7 @@ struct pmu_ranking {
 };
 
 // Orders and cuts whole rows of keys.
-void pmu_report_rank(struct pmu_report *report, const struct pmu_ranking *ranking);
+void pmu_report_rank(struct pmu_metric_report *report, const struct pmu_ranking *ranking);
 
 // ---- gate.c ----
 
@@ -135,6 +136,6 @@ struct pmu_gate {
 
 // Adds a line of words to `trips` for each value whose change is wholly beyond the gate.
 // It fails if no value of the measure has a change.
-PMU_MUST_CHECK struct pmu_error *pmu_report_check_gate(struct pmu_report *report,
+PMU_MUST_CHECK struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
                                                        const struct pmu_gate *gate,
                                                        struct pmu_list *trips);

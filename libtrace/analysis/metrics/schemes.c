@@ -84,7 +84,7 @@ static const char *name_without_core(struct pmu_schemes *schemes, const char *na
 }
 
 // Without names, every metric is tried, and every event.
-static void survey_events(struct pmu_report *report)
+static void survey_events(struct pmu_metric_report *report)
 {
     struct pmu_schemes *schemes = report->schemes;
     const struct pmu_definitions *definitions = report->options->definitions;
@@ -131,10 +131,10 @@ static uint8_t *find_presence(const struct pmu_readings *readings)
     return presence;
 }
 
-static struct pmu_error *find_cpu(struct pmu_report *report, const struct pmu_cohort *cohort,
+static struct pmu_error *find_cpu(struct pmu_metric_report *report, const struct pmu_cohort *cohort,
                                   struct pmu_scheme *scheme, const struct pmu_cpu_model **cpu)
 {
-    const struct pmu_report_options *options = report->options;
+    const struct pmu_metric_options *options = report->options;
     scheme->cpuid = cohort->has_several_cpus ? NULL : cohort->cpuid;
     const struct pmu_cpu_model *recorded =
         scheme->cpuid ? pmu_cpu_model_find(options->definitions, scheme->cpuid) : NULL;
@@ -166,7 +166,7 @@ static void choose_for_core(const struct pmu_schemes *schemes, struct pmu_scheme
     }
 }
 
-static struct pmu_error *add_scheme(struct pmu_report *report, const struct pmu_cohort *cohort,
+static struct pmu_error *add_scheme(struct pmu_metric_report *report, const struct pmu_cohort *cohort,
                                     const uint8_t *presence)
 {
     struct pmu_schemes *schemes = report->schemes;
@@ -177,7 +177,7 @@ static struct pmu_error *add_scheme(struct pmu_report *report, const struct pmu_
                      .choices = pmu_alloc(choice_count(schemes), sizeof(struct pmu_choice))});
     struct pmu_scheme *scheme = &schemes->schemes.at[schemes->schemes.count - 1];
     for (size_t i = 0; i < readings->series.count; i++) {
-        const struct pmu_series *series = &readings->series.at[i];
+        const struct pmu_event_series *series = &readings->series.at[i];
         const char *trouble =
             presence[i] == COUNTED ? NULL : pmu_count_status_name(presence[i] - UNCOUNTED);
         if (presence[i] != ABSENT)
@@ -212,7 +212,7 @@ static struct pmu_error *add_scheme(struct pmu_report *report, const struct pmu_
     return NULL;
 }
 
-struct pmu_error *pmu_report_choose_formulas(struct pmu_report *report)
+struct pmu_error *pmu_report_choose_formulas(struct pmu_metric_report *report)
 {
     const struct pmu_readings *readings = report->readings;
     struct pmu_schemes *schemes = report->schemes = PMU_NEW(struct pmu_schemes);

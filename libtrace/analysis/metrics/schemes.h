@@ -33,7 +33,7 @@ struct pmu_schemes {
 void pmu_schemes_destroy(struct pmu_schemes *schemes);
 
 // Chooses formulas for all that the report's options ask for.
-PMU_MUST_CHECK struct pmu_error *pmu_report_choose_formulas(struct pmu_report *report);
+PMU_MUST_CHECK struct pmu_error *pmu_report_choose_formulas(struct pmu_metric_report *report);
 
 const struct pmu_choice *pmu_scheme_choice(const struct pmu_schemes *schemes,
                                            const struct pmu_scheme *scheme, size_t core,
@@ -42,7 +42,7 @@ const struct pmu_choice *pmu_scheme_choice(const struct pmu_schemes *schemes,
 // ---- selection.c ----
 
 // Settles the slots and the report's measures, and warns of what cannot be computed.
-PMU_MUST_CHECK struct pmu_error *pmu_report_select(struct pmu_report *report);
+PMU_MUST_CHECK struct pmu_error *pmu_report_select(struct pmu_metric_report *report);
 
 // Appends why a choice has no formula.
 void pmu_put_choice_obstacle(struct pmu_buffer *out, const struct pmu_choice *choice);

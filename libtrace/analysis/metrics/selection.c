@@ -6,7 +6,7 @@ enum {
 };
 
 struct selection {
-    struct pmu_report *report;
+    struct pmu_metric_report *report;
     struct pmu_schemes *schemes;
     bool takes_all;
     bool *is_read; // by series: a metric of the report reads it
@@ -81,7 +81,7 @@ static const char *unit_of(const struct pmu_request *request, const struct pmu_f
 static uint32_t add_measure(struct selection *selection, const struct pmu_request *request,
                             unsigned named_modes, const char *unit)
 {
-    struct pmu_report *report = selection->report;
+    struct pmu_metric_report *report = selection->report;
     PMU_AUTO_BUFFER name = {0};
     pmu_putf(&name, "%s%s", request->shown, named_modes ? ":" : "");
     pmu_put_modes(&name, named_modes);
@@ -338,7 +338,7 @@ static int compare_slots(const void *left, const void *right)
     return a->core != b->core ? PMU_COMPARE(a->core, b->core) : PMU_COMPARE(a->measure, b->measure);
 }
 
-struct pmu_error *pmu_report_select(struct pmu_report *report)
+struct pmu_error *pmu_report_select(struct pmu_metric_report *report)
 {
     struct pmu_schemes *schemes = report->schemes;
     PMU_AUTO_FREE bool *is_read = pmu_alloc(report->readings->series.count, sizeof(*is_read));

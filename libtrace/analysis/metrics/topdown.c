@@ -130,7 +130,7 @@ static const char *event_to_sample(const struct pmu_topdown_node *node,
     return "cycles:P";
 }
 
-void pmu_topdown_build(struct pmu_topdown *tree, const struct pmu_report *report,
+void pmu_topdown_build(struct pmu_topdown *tree, const struct pmu_metric_report *report,
                        const struct pmu_report_line *block, size_t variant)
 {
     const struct pmu_definitions *definitions = report->options->definitions;
