@@ -14,7 +14,14 @@ bool pmu_span_take(struct pmu_span *span, const char *prefix)
 
 bool pmu_span_contains(struct pmu_span span, const char *text)
 {
-    return span.size && memmem(span.at, span.size, text, strlen(text));
+    // On a line of text this is several times quicker than memmem, which first builds a table.
+    for (const char *first; span.size && (first = memchr(span.at, text[0], span.size));) {
+        span = pmu_span_after(span, (size_t)(first - span.at));
+        if (pmu_span_starts(span, text))
+            return true;
+        span = pmu_span_after(span, 1);
+    }
+    return text[0] == '\0';
 }
 
 static struct pmu_span trim_start(struct pmu_span span)
