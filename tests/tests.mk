@@ -60,6 +60,7 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(BUILD)/obj/%.o
 	@touch $@
 
 lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(FILES)))
+	@tests/includes.sh
 	@clang-format --dry-run --Werror $(filter %.c %.h,$(FILES)) </dev/null
 	@$(if $(filter %.sh %/run,$(FILES)),shellcheck -x $(filter %.sh %/run,$(FILES)))
 	@$(if $(filter man/%,$(FILES)),mandoc -T lint -W warning $(filter man/%,$(FILES)))

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Checks that includes run one way, and that nothing below tools/ prints or exits.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# What each part may include besides itself.
+declare -A allowed=(
+    [base]=''
+    [model]='base'
+    [insn]='base'
+    [stream]='base model'
+    [kernel]='base model'
+    [stages]='base model stream'
+    [symbols]='base model stream insn'
+    [analysis]='base model insn'
+    [capture]='base model kernel'
+    [trace]='base model kernel symbols insn'
+    [formats]='base model insn stream kernel stages symbols analysis'
+    [tools]='base model insn stream kernel stages symbols analysis capture trace formats'
+)
+
+part_of() {
+    local path=${1#libtrace/}
+    echo "${path%%/*}"
+}
+
+faults=0
+while read -r file included; do
+    from=$(part_of "$file") to=$(part_of "$included")
+    if [[ " $from ${allowed[$from]} " != *" $to "* ]]; then
+        echo "$file: $from may not include $to"
+        faults=1
+    fi
+done < <(grep -r '^#include "' libtrace formats tools |
+    sed -E 's|^((libtrace/)?[a-z]+)/.*:#include "((libtrace/)?[a-z]+)/.*|\1 \3|' | sort -u)
+
+if grep -rnE '(^|[^_[:alnum:]])(printf|fprintf|puts|fputs|perror|exit)\(' --include='*.[ch]' libtrace formats; then
+    echo 'Nothing below tools/ may print or exit.'
+    faults=1
+fi
+exit $faults
