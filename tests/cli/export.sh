@@ -90,7 +90,7 @@ test_brstack_refuses_what_it_cannot_write() {
 # The stacks are simulated: the program's call of solve, in two processes at different bases.
 test_llvm_profgen_counts_the_same_branches() {
     local profgen call target text base
-    profgen=$(compgen -c llvm-profgen | head -n 1) || skip 'llvm-profgen is not installed'
+    profgen=$(compgen -c llvm-profgen | sed -n 1p) || skip 'llvm-profgen is not installed'
     need objdump readelf
     [[ $(uname -m) == x86_64 ]] || skip 'the call is looked for in x86 code'
     build_program
