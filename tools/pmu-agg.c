@@ -33,7 +33,7 @@ int main(int argc, char **argv)
         {0, "functions", "N", "how many functions to annotate", pmu_set_positive,
          &settings.functions},
         {0, "source", NULL, "take source text from local files where none is stored", pmu_set_flag,
-         &settings.has_source},
+         &settings.profile.has_source},
         {0, "skid", NULL, "how far each event's addresses can be trusted", pmu_set_flag,
          &settings.is_skid},
         {0, "tui", NULL, "browse the profile in the terminal", pmu_set_flag, &settings.is_browser},

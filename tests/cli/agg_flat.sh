@@ -54,6 +54,12 @@ test_lines_and_inlined_functions() {
         '0x1004 inner inner < outer < f|0x1000 f f|0x2000 g g'
 }
 
+test_lines_have_their_text() {
+    profile 'source /a.c int x;|  x++;' 'line f 1 /a.c 2' 'line g 1 /a.c 3' 'f n=2' g
+    assert_equal "$(agg -s srcline p.pmu)" "$(agg <(pmu-agg -s srcline p.pmu))"
+    assert_equal "$(agg -s srcline -F srcline,source p.pmu)" 'a.c:2 x++;|a.c:3 '
+}
+
 test_intervals_are_in_order_of_time() {
     profile 'f ms=10' 'g ms=240 n=2' 'f ms=250 n=5' 'f ms=1100'
     assert_equal "$(agg --interval 250ms -s sym -F time,sym,cycles p.pmu)" \

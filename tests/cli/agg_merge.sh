@@ -51,6 +51,15 @@ test_children() {
     assert_has merged 'children(cycles)'
 }
 
+test_notes_add_up_in_any_order() {
+    make_parts
+    pmu-agg a.pmu >a.tsv
+    pmu-agg -e cycles b.pmu | sed '/^# runs/i # throttled: 2' >b.tsv
+    pmu-agg a.tsv b.tsv >merged
+    pmu-agg b.tsv a.tsv | assert_same - merged
+    assert_equal "$(note merged runs) $(note merged samples) $(note merged filtered_out)" '2 9 1'
+}
+
 test_tables_and_samples_add_up() {
     make_parts
     pmu-agg a.pmu >a.tsv

@@ -58,7 +58,7 @@ static void describe_notes(struct pmu_list *lines, const struct pmu_notes *notes
 }
 
 struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job,
-                                  struct pmu_profile_options *options, bool has_source)
+                                  struct pmu_profile_options *options)
 {
     static const struct pmu_sink_ops ops = {
         .samples = take_samples, .end = end_run, .finish = finish};
@@ -67,7 +67,7 @@ struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job
     report->hides_threads = !options->keys.count;
     PMU_TRY(pmu_profile_create(options, &report->profile));
     report->annotation = pmu_annotation_create(PMU_WANT_LINES | PMU_MARGIN_WANTS |
-                                               (has_source ? PMU_WANT_SOURCE : 0));
+                                               (options->has_source ? PMU_WANT_SOURCE : 0));
     report->sink = (struct pmu_sink){&ops, report->profile,
                                      report->profile->wants | report->annotation->wants};
     PMU_TRY(pmu_job_read(job, &report->sink));

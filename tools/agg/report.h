@@ -17,8 +17,7 @@ struct pmu_report {
 
 // Fills a zeroed report. `options` must outlive it.
 PMU_MUST_CHECK struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job,
-                                                 struct pmu_profile_options *options,
-                                                 bool has_source);
+                                                 struct pmu_profile_options *options);
 void pmu_report_deinit(struct pmu_report *report);
 
 // Keeps the rows whose cell in `key` reads `value`, unless `value` is NULL.

@@ -141,15 +141,14 @@ static int translate(int key)
     return key > 0 && key < PMU_PRESS_UP ? key : 0;
 }
 
-struct pmu_error *pmu_run_tui(struct pmu_job *job, struct pmu_profile_options *options,
-                              bool has_source)
+struct pmu_error *pmu_run_tui(struct pmu_job *job, struct pmu_profile_options *options)
 {
     PMU_AUTO(terminal_deinit)
     struct terminal terminal = {fopen("/dev/tty", "re"), fopen("/dev/tty", "we")};
     if (!terminal.in || !terminal.out)
         return pmu_fail("--tui needs a terminal, and there is none; leave it out for a table");
     PMU_AUTO_REPORT report = {0};
-    PMU_TRY(pmu_report_read(&report, job, options, has_source));
+    PMU_TRY(pmu_report_read(&report, job, options));
     PMU_AUTO(pmu_browser_deinit) struct pmu_browser browser = {0};
     PMU_TRY(pmu_browser_init(&browser, &report));
     PMU_TRY(start_screen(&terminal));
@@ -167,10 +166,9 @@ struct pmu_error *pmu_run_tui(struct pmu_job *job, struct pmu_profile_options *o
 
 #else
 
-struct pmu_error *pmu_run_tui(struct pmu_job *job, struct pmu_profile_options *options,
-                              bool has_source)
+struct pmu_error *pmu_run_tui(struct pmu_job *job, struct pmu_profile_options *options)
 {
-    (void)job, (void)options, (void)has_source;
+    (void)job, (void)options;
     return pmu_fail("--tui needs ncurses, which this build lacks; install it and build again");
 }
 

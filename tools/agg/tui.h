@@ -6,4 +6,4 @@
 
 // Reads the input, and browses it on /dev/tty until the user leaves.
 PMU_MUST_CHECK struct pmu_error *pmu_run_tui(struct pmu_job *job,
-                                             struct pmu_profile_options *options, bool has_source);
+                                             struct pmu_profile_options *options);

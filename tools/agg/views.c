@@ -102,8 +102,8 @@ static struct pmu_error *show_listing(struct pmu_job *job, struct pmu_agg_settin
     if (settings->functions || job->filter.symbols.count)
         options =
             (struct pmu_listing_options){settings->functions ? settings->functions : SIZE_MAX};
-    PMU_AUTO_SINK *sink = pmu_annotation_create(PMU_WANT_LINES | PMU_MARGIN_WANTS |
-                                                (settings->has_source ? PMU_WANT_SOURCE : 0));
+    PMU_AUTO_SINK *sink = pmu_annotation_create(
+        PMU_WANT_LINES | PMU_MARGIN_WANTS | (settings->profile.has_source ? PMU_WANT_SOURCE : 0));
     PMU_TRY(pmu_job_read(job, sink));
     PMU_AUTO_TABLE table = {0};
     PMU_TRY(pmu_listing_table(pmu_annotation_of(sink), &options, &table));
@@ -166,8 +166,9 @@ static struct pmu_error *check_options(const struct pmu_job *job,
     }
     if (settings->functions && !settings->is_annotated)
         return pmu_misuse("--functions needs --annotate");
-    if (settings->has_source && !settings->is_annotated && !settings->is_browser)
-        return pmu_misuse("--source needs --annotate or --tui");
+    if (settings->profile.has_source && !settings->is_annotated && !settings->is_browser &&
+        !pmu_list_has(&settings->profile.keys, "srcline"))
+        return pmu_misuse("--source needs --annotate, --tui or the key 'srcline'");
     return NULL;
 }
 
@@ -176,7 +177,7 @@ struct pmu_error *pmu_agg_run(struct pmu_job *job, void *context)
     struct pmu_agg_settings *settings = context;
     PMU_TRY(check_options(job, settings));
     if (settings->is_browser)
-        return pmu_run_tui(job, &settings->profile, settings->has_source);
+        return pmu_run_tui(job, &settings->profile);
     if (settings->is_annotated)
         return show_listing(job, settings);
     if (settings->is_skid)

@@ -9,7 +9,6 @@ struct pmu_agg_settings {
     bool is_tree, is_annotated, is_skid, is_browser;
     const char *callers_of, *callees_of; // or NULL
     uint64_t functions;                  // how many to annotate; 0 for the default
-    bool has_source;
 };
 
 // Reads the input and writes the view that the format and the settings in `context` ask for.

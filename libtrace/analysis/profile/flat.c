@@ -55,7 +55,7 @@ static bool has_row(const struct pmu_flat_view *view, pmu_label label)
     return false;
 }
 
-struct pmu_error *pmu_flat_table(const struct pmu_totals *totals, const struct pmu_flat_view *view,
+struct pmu_error *pmu_flat_table(struct pmu_totals *totals, const struct pmu_flat_view *view,
                                  struct pmu_table *table)
 {
     table->kind = view->kind;
@@ -65,6 +65,12 @@ struct pmu_error *pmu_flat_table(const struct pmu_totals *totals, const struct p
     PMU_AUTO_MEMORY_COLUMNS memory = {0};
     if (view->histograms)
         memory = pmu_add_memory_columns(table, &totals->events, view->histograms);
+    size_t line_key = 0;
+    bool has_source = totals->line_texts.texts.count &&
+                      pmu_labels_find_key(&totals->labels, "srcline", &line_key);
+    if (has_source)
+        pmu_table_add_column(table,
+                             (struct pmu_column){PMU_SOURCE_COLUMN, .role = PMU_COLUMN_DERIVED});
     PMU_TRY(pmu_check_column_names(table));
 
     PMU_AUTO_WORDING wording = {&totals->labels};
@@ -80,7 +86,10 @@ struct pmu_error *pmu_flat_table(const struct pmu_totals *totals, const struct p
         struct pmu_cell *cells = pmu_table_add_row(table);
         cells = pmu_put_key_cells(&wording, table, cells, *label);
         cells = pmu_put_cost_cells(cells, &totals->events, view->own, view->children, *label);
-        pmu_put_memory_cells(&memory, table, cells, *label);
+        cells = pmu_put_memory_cells(&memory, table, cells, *label);
+        uint32_t line = pmu_label_values(&totals->labels, *label)[line_key];
+        if (has_source)
+            *cells = pmu_table_text(table, pmu_line_text(&totals->line_texts, line));
     }
     sort_rows(totals, table);
 

@@ -13,6 +13,7 @@ struct pmu_flat_view {
 };
 
 // Fills an empty table. Rows are in order of time, if that is a key, and then the costliest first.
-PMU_MUST_CHECK struct pmu_error *pmu_flat_table(const struct pmu_totals *totals,
+// The column "source" comes last, if the text of any line is known.
+PMU_MUST_CHECK struct pmu_error *pmu_flat_table(struct pmu_totals *totals,
                                                 const struct pmu_flat_view *view,
                                                 struct pmu_table *table);

@@ -4,6 +4,7 @@
 
 #include "libtrace/analysis/profile/loops.h"
 #include "libtrace/analysis/profile/memory_columns.h"
+#include "libtrace/analysis/profile/source_text.h"
 #include "libtrace/model/names.h"
 
 enum {
@@ -24,7 +25,7 @@ struct listing {
     struct pmu_functions functions;
     struct pmu_memory_columns memory;
     struct pmu_buffer text;
-    struct pmu_map source_of_line; // from a file and a line to the offset of its text, plus one
+    struct pmu_source_index sources;
     struct roll without_code;
     PMU_VEC(struct roll) undersampled; // by event
 
@@ -39,7 +40,7 @@ static void listing_deinit(struct listing *listing)
     pmu_functions_deinit(&listing->functions);
     pmu_memory_columns_deinit(&listing->memory);
     pmu_buffer_deinit(&listing->text);
-    pmu_map_deinit(&listing->source_of_line);
+    pmu_source_index_deinit(&listing->sources);
     pmu_buffer_deinit(&listing->without_code.names);
     pmu_each (roll, &listing->undersampled)
         pmu_buffer_deinit(&roll->names);
@@ -72,7 +73,7 @@ static const struct pmu_column code_columns[CODE_COLUMNS] = {
     [LOOP_DEPTH] = {"loop_depth", .role = PMU_COLUMN_DERIVED},
     [INSN] = {"insn"},
     [SRCLINE] = {"srcline"},
-    [SOURCE] = {"source", NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
+    [SOURCE] = {PMU_SOURCE_COLUMN, NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
     [FUNCTION] = {"function", NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
     [LOOP_MARK] = {"loop_mark", NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
     [TARGET] = {"target", NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
@@ -145,22 +146,6 @@ static void put_instruction(struct listing *listing, const struct pmu_code_row *
         put_target(listing, stored->module, row->insn.target);
 }
 
-// The text of a scope's line, trimmed; empty if it is not known.
-static struct pmu_span source_line(struct listing *listing, const struct pmu_scope *scope)
-{
-    struct pmu_span file = pmu_source_text(listing->store, scope->file), line, rest = file;
-    if (!file.size || !scope->line)
-        return pmu_span("", 0);
-    uint64_t *start = pmu_map_slot(&listing->source_of_line, pmu_pair(scope->file, scope->line));
-    if (!*start) {
-        for (uint32_t number = 1; number < scope->line && rest.size; number++)
-            pmu_span_cut(rest, '\n', &line, &rest);
-        *start = file.size - rest.size + 1;
-    }
-    pmu_span_cut(pmu_span_after(file, *start - 1), '\n', &line, &rest);
-    return pmu_span_trim(line);
-}
-
 static void put_code_cells(struct listing *listing, const struct pmu_code_row *row,
                            struct pmu_cell *cells)
 {
@@ -187,7 +172,7 @@ static void put_code_cells(struct listing *listing, const struct pmu_code_row *r
     const struct pmu_scope *scope = &store->catalog.scopes.at[id];
     pmu_put_source_line(&listing->text, store, id);
     cells[SRCLINE] = pmu_take_text_cell(table, &listing->text);
-    pmu_put_span(&listing->text, source_line(listing, scope));
+    pmu_put_span(&listing->text, pmu_source_line_text(&listing->sources, id));
     cells[SOURCE] = pmu_take_text_cell(table, &listing->text);
     if (scope->outer && scope->function)
         cells[INLINE] = pmu_table_text(table, pmu_text(&store->catalog, scope->function));
@@ -385,7 +370,8 @@ struct pmu_error *pmu_listing_table(struct pmu_annotation *annotation,
                                     struct pmu_table *table)
 {
     PMU_AUTO(listing_deinit)
-    struct listing listing = {annotation, annotation->store, table, pmu_functions_of(annotation)};
+    struct listing listing = {annotation, annotation->store, table, pmu_functions_of(annotation),
+                              .sources = {annotation->store}};
     pmu_vec_extend_to(&listing.undersampled, annotation->events.count);
     table->kind = PMU_LISTING_KIND;
     add_columns(&listing);

@@ -37,11 +37,21 @@ static bool is_about_event(const char *name, const char *const *measures)
     return *measures;
 }
 
+// It comes after the costs, where a tag of that name would not.
+static bool find_source_column(const struct pmu_table *table, size_t *column)
+{
+    size_t line;
+    return pmu_table_find_column(table, PMU_SOURCE_COLUMN, column) &&
+           pmu_table_find_column(table, "srcline", &line) && *column + 1 == table->columns.count;
+}
+
 // By name, as a table may have lost its notes on the way.
 static bool is_key_column(const struct pmu_table *table, const char *name)
 {
     static const char *const measures[] = {"pct", "samples", "children", "children_pct", NULL};
-    size_t samples;
+    size_t samples, source;
+    if (strcmp(name, PMU_SOURCE_COLUMN) == 0 && find_source_column(table, &source))
+        return false;
     return !is_about_event(name, measures) && !pmu_is_memory_column(table, name) &&
            !pmu_find_event_column(table, "samples", pmu_span_of(name), &samples);
 }
@@ -128,6 +138,22 @@ static void label_rows(struct merge *merge, const struct pmu_run *run)
                 values[key] = value_of(merge, pmu_table_row(merge->table, row), key);
         }
         pmu_vec_push(&merge->label_of_row, pmu_label_of_values(labels, values));
+    }
+}
+
+static void merge_line_texts(struct merge *merge)
+{
+    struct pmu_totals *totals = merge->totals;
+    size_t key, column;
+    if (!pmu_labels_find_key(&totals->labels, "srcline", &key) ||
+        !find_source_column(merge->table, &column))
+        return;
+    for (size_t row = 0; row < merge->table->row_count; row++) {
+        merge->text.count = 0;
+        pmu_put_cell(&merge->text, pmu_table_row(merge->table, row)[column]);
+        pmu_line_texts_add(&totals->line_texts,
+                           pmu_label_values(&totals->labels, merge->label_of_row.at[row])[key],
+                           pmu_buffer_span(&merge->text));
     }
 }
 
@@ -231,7 +257,7 @@ static void merge_notes(struct merge *merge)
     pmu_each (note, &merge->table->notes) {
         if (note->kind == PMU_NOTE_TOTAL && !is_about_event(note->key, measures) &&
             strcmp(note->key, "rows_cut") != 0)
-            pmu_notes_add(&merge->totals->notes, note->key, note->total);
+            pmu_notes_add(&merge->totals->merged_notes, note->key, note->total);
     }
 }
 
@@ -246,7 +272,21 @@ struct pmu_error *pmu_totals_merge(struct pmu_totals *totals, const struct pmu_r
     PMU_TRY(merge_events(&merge));
     if (totals->labels.facets & PMU_BIT(PMU_FACET_DATA_LINE))
         pmu_merge_sharing(&totals->histograms, table, merge.label_of_row.at);
+    merge_line_texts(&merge);
     merge_notes(&merge);
     totals->tables++;
     return NULL;
+}
+
+static int compare_notes(const void *a, const void *b)
+{
+    return strcmp(((const struct pmu_note *)a)->key, ((const struct pmu_note *)b)->key);
+}
+
+void pmu_totals_settle_notes(struct pmu_totals *totals)
+{
+    pmu_vec_sort(&totals->merged_notes, compare_notes);
+    pmu_notes_merge(&totals->notes, &totals->merged_notes);
+    pmu_notes_deinit(&totals->merged_notes);
+    totals->merged_notes = (struct pmu_notes){0};
 }

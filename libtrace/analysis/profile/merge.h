@@ -12,3 +12,6 @@ void pmu_list_table_keys(const struct pmu_table *table, struct pmu_list *keys);
 PMU_MUST_CHECK struct pmu_error *pmu_totals_merge(struct pmu_totals *totals,
                                                   const struct pmu_run *run,
                                                   const struct pmu_table *table);
+
+// Moves the merged notes to the notes, in an order that is not that of the tables.
+void pmu_totals_settle_notes(struct pmu_totals *totals);

@@ -66,6 +66,22 @@ void pmu_places_label(struct pmu_places *places, const struct pmu_batch *batch, 
     }
 }
 
+void pmu_places_add_line_texts(const struct pmu_places *places, struct pmu_line_texts *texts)
+{
+    size_t key;
+    if (places->run->catalog.sources.count <= 1 ||
+        !pmu_labels_find_key(places->labels, "srcline", &key))
+        return;
+    PMU_AUTO_SOURCE_INDEX index = {places->run};
+    for (pmu_id location = 0; location < places->label_of_location.count; location++) {
+        uint32_t known = places->label_of_location.at[location];
+        if (known)
+            pmu_line_texts_add(
+                texts, pmu_label_values(places->labels, known - 1)[key],
+                pmu_source_line_text(&index, pmu_naming_of(places->run, location).scope));
+    }
+}
+
 // Adds the functions that a location was inlined into.
 static pmu_node add_inliners(struct pmu_places *places, pmu_node path, pmu_id location)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libtrace/analysis/profile/call_tree.h"
+#include "libtrace/analysis/profile/source_text.h"
 
 // Set the first three members, and zero the rest.
 struct pmu_places {
@@ -15,6 +16,9 @@ struct pmu_places {
 };
 
 void pmu_places_deinit(struct pmu_places *places);
+
+// Adds the text of each source line that has been labelled, once the run has ended.
+void pmu_places_add_line_texts(const struct pmu_places *places, struct pmu_line_texts *texts);
 
 // Gives the label of each sample's location.
 void pmu_places_label(struct pmu_places *places, const struct pmu_batch *batch, pmu_label *labels);

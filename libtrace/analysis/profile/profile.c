@@ -108,11 +108,13 @@ static void destroy(struct pmu_sink *sink)
     pmu_strings_deinit(&profile->known_keys);
     pmu_labels_deinit(&totals->labels);
     pmu_event_totals_deinit(&totals->events);
+    pmu_line_texts_deinit(&totals->line_texts);
     pmu_costs_deinit(&totals->own);
     pmu_costs_deinit(&totals->merged_children);
     pmu_histograms_deinit(&totals->histograms);
     pmu_call_tree_deinit(&totals->tree);
     pmu_costs_deinit(&totals->tree_costs);
+    pmu_notes_deinit(&totals->merged_notes);
     pmu_notes_deinit(&totals->notes);
     free(profile);
 }
@@ -133,7 +135,8 @@ struct pmu_error *pmu_profile_create(const struct pmu_profile_options *options,
     profile->totals.has_chains = options->has_children || options->has_graph;
     profile->totals.keeps_printed_inlining = options->keeps_printed_inlining;
     PMU_TRY(set_keys(profile, &options->keys));
-    profile->sink.wants = pmu_tally_wants(&profile->totals);
+    profile->sink.wants =
+        pmu_tally_wants(&profile->totals) | (options->has_source ? PMU_WANT_SOURCE : 0);
     *sink = PMU_TAKE(created);
     return NULL;
 }
@@ -160,6 +163,7 @@ struct pmu_error *pmu_profile_totals(struct pmu_sink *sink, struct pmu_totals **
         PMU_TRY(check_key(profile, totals->labels.keys[key].name));
 
     struct pmu_notes *notes = &totals->notes;
+    pmu_totals_settle_notes(totals);
     if (profile->has_counts)
         PMU_TRY(pmu_account_for_counts(&totals->events, notes));
     if (profile->options->has_children)

@@ -19,6 +19,7 @@ struct pmu_profile_options {
     bool has_graph;    // keeps call chains for graph.h
     // Takes the inlined calls in perf script text for functions, as they were printed.
     bool keeps_printed_inlining;
+    bool has_source;    // asks for source text from local files, for the key srcline
     bool is_for_people; // leaves out the notes that only serve merging
 };
 

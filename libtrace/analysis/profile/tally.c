@@ -400,6 +400,7 @@ struct pmu_error *pmu_tally_settle(struct pmu_tally *tally)
         settle_cost(tally, i, &totals->own, row_of_group[i]);
     }
     settle_histograms(tally, row_of_group);
+    pmu_places_add_line_texts(&tally->places, &totals->line_texts);
     for (pmu_id id = 0; id < tally->events.count; id++) {
         if (tally->events.at[id].cost.samples)
             warn_of_absent_fields(tally, id);

@@ -5,11 +5,14 @@
 #include "libtrace/analysis/profile/call_tree.h"
 #include "libtrace/analysis/profile/costs.h"
 #include "libtrace/analysis/profile/histograms.h"
+#include "libtrace/analysis/profile/source_text.h"
 
 struct pmu_totals {
     struct pmu_label_set labels;
     struct pmu_event_totals events;
     uint64_t interval; // of the key `time`, in nanoseconds
+
+    struct pmu_line_texts line_texts;
 
     // By the label of a row.
     struct pmu_costs own;
@@ -28,6 +31,7 @@ struct pmu_totals {
     size_t tables_with_children; // that can be added up under these keys
     size_t tables_with_runs;     // that have `run` as a column
     bool has_cut_table;
+    struct pmu_notes merged_notes; // the totals of tables, until the views are made
     struct pmu_notes notes;
 };
 
