@@ -100,6 +100,16 @@ test_a_compiled_program() {
     assert_annotates calls "$(address_of_leaf calls)" objdump
 }
 
+test_branch_stacks_fill_the_margin() {
+    need cc
+    [[ $(uname -m) == x86_64 ]] || skip 'the simulator steps x86-64 programs'
+    cc -O1 -DSCALE=1 "$PROGRAMS/agg/calls.c" -o calls
+    lbr-sim --data lbr.data ./calls >/dev/null 2>&1 || skip 'cannot single-step here'
+    pmu-agg --annotate -F sym,executed,taken_pct,loop_mark lbr.data >out 2>err
+    assert_equal "$(cell out executed sym=leaf loop_mark=head)" 600
+    assert_near "$(cell out taken_pct sym=leaf loop_mark=back_edge)" 98.833 0.001 # 593 of 600
+}
+
 test_arm_and_thumb_on_any_host() {
     need clang ld.lld arm-linux-gnueabihf-objdump readelf
     local mode

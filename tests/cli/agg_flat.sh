@@ -56,8 +56,8 @@ test_lines_and_inlined_functions() {
 
 test_lines_have_their_text() {
     profile 'source /a.c int x;|  x++;' 'line f 1 /a.c 2' 'line g 1 /a.c 3' 'f n=2' g
-    assert_equal "$(agg -s srcline p.pmu)" "$(agg <(pmu-agg -s srcline p.pmu))"
-    assert_equal "$(agg -s srcline -F srcline,source p.pmu)" 'a.c:2 x++;|a.c:3 '
+    assert_equal "$(agg -s srcline --source p.pmu)" "$(agg <(pmu-agg -s srcline --source p.pmu))"
+    assert_equal "$(agg -s srcline --source -F srcline,source p.pmu)" 'a.c:2 x++;|a.c:3 '
 }
 
 test_intervals_are_in_order_of_time() {
