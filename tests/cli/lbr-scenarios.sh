@@ -1,0 +1,117 @@
+#!/bin/bash
+# pmu-lbr on small dumps. Each file in testdata/lbr holds its own answers: after "#$" come options,
+# then after "#>" the rows that they give, and after "#=" notes that the report must have.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+
+SCENARIOS=$TESTDATA/lbr
+
+rows() {
+    sed '1d; /^#/d; s/\t/ /g; s/ *$//' "$1"
+}
+
+check_scenario() {
+    local mark rest options checks=0
+    while read -r mark rest; do
+        case $mark in
+        '#$')
+            ((checks++ == 0)) || assert_equal "$(rows out)" "$(cat expected)"
+            read -ra options <<<"$rest"
+            pmu-lbr "${options[@]}" "$1" >out
+            : >expected
+            ;;
+        '#>') echo "$rest" >>expected ;;
+        '#=') grep -qxF "# $rest" out || fail "no note '$rest' in:"$'\n'"$(cat out)" ;;
+        esac
+    done < <(grep '^#' "$1")
+    assert_equal "$(rows out)" "$(cat expected)"
+}
+
+for scenario in "$SCENARIOS"/*.txt; do
+    eval "test_$(basename "$scenario" .txt)() { check_scenario $(printf %q "$scenario"); }"
+done
+
+test_every_view_has_its_columns() {
+    local view columns
+    while read -r view columns; do
+        pmu-lbr "$view" -F "$columns,dso,sym,srcline" "$SCENARIOS/loops.txt" >out
+        assert_equal "$(head -n 1 out | tr '\t' ,)" "$columns,dso,sym,srcline"
+    done <<'END'
+--blocks start,end,count,timed,saturated,min,p50,mean,p90,p99,max,pct,insns,ipc
+--hist start,end,cycles,count,pct
+--edges from,to,count,pct,mispredicts,to_dso,to_sym,to_srcline
+--branches addr,executed,taken,taken_pct,mispredicts,mispredict_pct
+--loops head,back_edge,iterations,trip_mean,cycles_p50,insns,ipc
+--calls from,to,callee,count,pct,to_dso,to_sym,to_srcline
+END
+}
+
+test_without_cycles_there_are_counts_and_no_zeros() {
+    echo '0x120/0x100/-/-/-/0 0x120/0x100/-/-/-/0 0x10/0x100/-/-/-/0' >dump
+    pmu-lbr dump >out
+    assert_equal "$(cell out count) $(cell out timed) [$(cell out mean)$(cell out pct)]" '2 0 []'
+    assert_has out '# latency: none'
+    pmu-lbr --edges dump >out
+    assert_equal "$(cell out mispredicts from=0x120)" ''
+    run pmu-lbr --hist --strict dump
+    assert_status 3
+    assert_fails 1 'nothing to plot' pmu-lbr -f svg dump
+}
+
+test_top_counts_ranges_in_a_histogram() {
+    cat "$SCENARIOS/cycles.txt" "$SCENARIOS/pairing.txt" >dump
+    pmu-lbr --hist --top 1 dump >out
+    assert_equal "$(cell out cycles | xargs)" '2 4 90'
+    pmu-lbr --hist --top 1 -f text dump >out
+    assert_has out "60.00  [unknown]  0x100  $(printf '#%.0s' {1..40})"
+}
+
+test_variants_side_by_side() {
+    echo 'work+0x1c/main+0x25/P/-/-/12 main+0x20/work+0x0/P/-/-/1' >old.txt
+    echo 'other+0x8/main+0x9/P/-/-/1 main+0x4/other+0x0/P/-/-/1' >new.txt
+    echo 'work+0x1c/main+0x25/P/-/-/3 main+0x20/work+0x0/P/-/-/1' >>new.txt
+    pmu-lbr --by file --baseline old old.txt new.txt >out
+    assert_equal "$(cell out change sym=work | xargs)" '1 0.25'
+    assert_equal "$(cell out change sym=other)" ''
+    pmu-lbr --by file --top 1 -f md old.txt new.txt | tr -s ' ' >out
+    assert_has out '| p50(new) | p50(old) |'
+    assert_has out '| 3 | 12 |'
+    assert_lacks out other
+    pmu-lbr old.txt new.txt >out
+    assert_equal "$(cell out count sym=work)" 2
+}
+
+test_many_impossible_ranges_are_a_warning() {
+    run pmu-lbr --strict "$SCENARIOS/impossible.txt"
+    assert_status 3
+    assert_has err '2 of 3 ranges are impossible'
+}
+
+test_names_stay_text_in_a_plot() {
+    need rsvg-convert
+    echo 'a<b>&c+0x1c/main+0x25/P/-/-/12 main+0x20/a<b>&c+0x0/P/-/-/1' >dump
+    pmu-lbr dump -o plot.svg
+    assert_has plot.svg 'a&lt;b&gt;&amp;c+0x0..+0x1c'
+    rsvg-convert plot.svg >plot.png
+}
+
+test_wrong_requests() {
+    local dump=$SCENARIOS/pairing.txt
+    assert_fails 2 'one view' pmu-lbr --edges --loops "$dump"
+    assert_fails 2 "did you mean 'sym'" pmu-lbr --edges -s sim "$dump"
+    assert_fails 2 'not --blocks' pmu-lbr --blocks -s sym "$dump"
+    assert_fails 2 'not an address' pmu-lbr --start 0xzz "$dump"
+    assert_fails 2 "no tag 'v'" pmu-lbr --by v "$dump"
+    assert_fails 2 'no input has file=x' pmu-lbr --by file --baseline x "$dump"
+    assert_fails 2 'draws --hist' pmu-lbr --loops -f svg "$dump"
+    assert_fails 1 'needs the program' pmu-lbr --basic-blocks "$dump"
+    assert_fails 1 'needs the program' pmu-lbr -f dot "$dump"
+    echo 'main;work 3' >stacks.folded
+    assert_fails 1 'no sample has a branch stack' pmu-lbr stacks.folded
+    pmu-lbr "$dump" >table.tsv
+    assert_fails 1 'pmu-lbr -f pmu' pmu-lbr table.tsv
+    run pmu-lbr --start 0x51 "$dump"
+    assert_has err '0x51 matches no row'
+}
+
+run_tests
