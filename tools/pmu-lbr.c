@@ -40,7 +40,13 @@ int main(int argc, char **argv)
 {
     struct pmu_lbr_settings settings = {0};
     struct pmu_branch_request *request = &settings.request;
-#define VIEW(view, help) {0, (view).name, NULL, help, set_view, &(struct view_choice){request, &(view)}}
+#define VIEW(view, help)                                            \
+    {                                                               \
+        0, (view).name, NULL, help, set_view, &(struct view_choice) \
+        {                                                           \
+            request, &(view)                                        \
+        }                                                           \
+    }
     const struct pmu_option options[] = {
         VIEW(pmu_blocks_view, "latency of each range between two taken branches (the default)"),
         VIEW(pmu_hist_view, "a histogram of cycles for each range"),

@@ -52,7 +52,7 @@ static void replace_table(struct pmu_table *table, struct pmu_table *with)
 
 struct wide {
     struct pmu_table table;
-    struct pmu_map variants;  // keyed by the address of the name
+    struct pmu_map variants;   // keyed by the address of the name
     pmu_u32_vec keys, figures; // columns of the long table
 };
 
@@ -75,7 +75,8 @@ static void choose_columns(struct wide *wide, const struct pmu_table *table)
         pmu_each (name, &wide->variants.keys) {
             struct pmu_column column = table->columns.at[*figure];
             PMU_AUTO_FREE char *heading =
-                pmu_format("%s(%s)", column.name, pmu_table_row(table, *pmu_map_find(&wide->variants, *name))->text);
+                pmu_format("%s(%s)", column.name,
+                           pmu_table_row(table, *pmu_map_find(&wide->variants, *name))->text);
             column.name = heading;
             pmu_table_add_column(&wide->table, column);
         }
@@ -146,8 +147,9 @@ void pmu_add_bars(struct pmu_table *table)
     for (size_t first = 0, next = 0; first < table->row_count; first = next) {
         double highest = 0;
         const struct pmu_cell *leader = pmu_table_row(table, first);
-        for (; next < table->row_count &&
-               is_same_histogram(leader, pmu_table_row(table, next), rank); next++)
+        for (;
+             next < table->row_count && is_same_histogram(leader, pmu_table_row(table, next), rank);
+             next++)
             highest = fmax(highest, pmu_table_row(table, next)[pct].real);
         for (size_t row = first; row < next; row++, text.count = 0) {
             struct pmu_cell *cells = pmu_table_row(table, row);

@@ -161,10 +161,9 @@ static void put_axes(const struct panel *panel)
         put_x_tick(panel, power);
         put_x_tick(panel, 3.0 * power);
     }
-    put_text(out, (LEFT + RIGHT) / 2.0, y_of(panel, 0) + 2 * LINE_HEIGHT + 1,
-             "text-anchor=\"middle\"",
-             pmu_span_of(panel->is_logarithmic ? "latency in cycles (log scale)"
-                                               : "latency in cycles"));
+    put_text(
+        out, (LEFT + RIGHT) / 2.0, y_of(panel, 0) + 2 * LINE_HEIGHT + 1, "text-anchor=\"middle\"",
+        pmu_span_of(panel->is_logarithmic ? "latency in cycles (log scale)" : "latency in cycles"));
     pmu_putf(out,
              "<text transform=\"translate(12 %.1f) rotate(-90)\" text-anchor=\"middle\">"
              "%% of executions</text>\n",
@@ -172,30 +171,31 @@ static void put_axes(const struct panel *panel)
 }
 
 // Labels that would overlap one already there are raised.
-struct labels {
-    PMU_VEC(struct bin) taken; // `percent` holds the baseline's y
+struct label {
+    double left, right, y;
 };
 
+typedef PMU_VEC(struct label) label_vec;
+
 static void put_peak(const struct panel *panel, const struct pmu_cell *row, const bin_vec *bins,
-                     const char *colour, struct labels *labels)
+                     const char *colour, label_vec *labels)
 {
-    static const double half_width = 19, reach = 2 * NARROWEST_BIN;
+    static const double half_width = 19;
     double x = x_of(panel, (double)row[panel->column.cycles].count), height = 0;
     pmu_each (bin, bins)
-        if (bin->right >= x - reach && bin->left <= x + reach)
+        if (bin->right >= x - half_width && bin->left <= x + half_width)
             height = fmax(height, bin->percent);
     x = fmin(fmax(x, LEFT + half_width), RIGHT - half_width / 2);
-    struct bin label = {x - half_width, x + half_width, y_of(panel, height) - TICK};
-    pmu_each (other, &labels->taken)
+    struct label label = {x - half_width, x + half_width, y_of(panel, height) - TICK};
+    pmu_each (other, labels)
         if (other->left < label.right && label.left < other->right &&
-            fabs(other->percent - label.percent) < LINE_HEIGHT - 2)
-            label.percent = other->percent - (LINE_HEIGHT - 2);
-    pmu_vec_push(&labels->taken, label);
+            fabs(other->y - label.y) < LINE_HEIGHT - 2)
+            label.y = other->y - (LINE_HEIGHT - 2);
+    pmu_vec_push(labels, label);
     pmu_putf(panel->out,
              "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"middle\" fill=\"%s\">%" PRIu64
              ": %.0f%%</text>\n",
-             x, label.percent, colour, row[panel->column.cycles].count,
-             row[panel->column.peak].real);
+             x, label.y, colour, row[panel->column.cycles].count, row[panel->column.peak].real);
 }
 
 static const char *colour_of(struct panel *panel, size_t row)
@@ -204,7 +204,7 @@ static const char *colour_of(struct panel *panel, size_t row)
     return colours[pmu_set_intern(&panel->variants.keys, &name) % PMU_COUNT_OF(colours)];
 }
 
-static void put_series(struct panel *panel, size_t first, struct labels *labels)
+static void put_series(struct panel *panel, size_t first, label_vec *labels)
 {
     size_t end = end_of_series(panel, first);
     const char *colour = colour_of(panel, first);
@@ -266,10 +266,9 @@ static void put_panel(struct panel *panel)
     choose_axes(panel);
     put_heading(panel);
     put_axes(panel);
-    struct labels labels = {0};
+    PMU_AUTO(pmu_free_at) label_vec labels = {0};
     for (size_t row = panel->first; row < panel->next; row = end_of_series(panel, row))
         put_series(panel, row, &labels);
-    pmu_vec_deinit(&labels.taken);
 }
 
 static struct columns find_columns(const struct pmu_table *table)

@@ -20,7 +20,7 @@ struct pmu_decoding {
     size_t available; // at least 1
     struct pmu_insn *insn;
     struct pmu_buffer *text; // or NULL
-    bool is_for_flow; // what it does to memory is not wanted
+    bool is_for_flow;        // what it does to memory is not wanted
 };
 
 // Capstone's reading of the bytes, or NULL.

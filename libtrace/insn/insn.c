@@ -131,7 +131,7 @@ struct pmu_insn pmu_decode(struct pmu_decoder *decoder, const struct pmu_machine
     struct pmu_insn insn = {.address = address};
     struct pmu_decoding decoding = {
         &decoder->engines[code->isa], code->isa, (const uint8_t *)rest.at, rest.size, &insn, text,
- decoder->is_for_flow,
+        decoder->is_for_flow,
     };
     if (code->isa != PMU_ISA_UNKNOWN)
         isas[code->isa].decode(&decoding);

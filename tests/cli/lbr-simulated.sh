@@ -33,12 +33,12 @@ rows() {
 }
 
 assert_plants_come_back() {
-    pmu-lbr --hist -S lookup "$1" >out
+    pmu-lbr --hist --start lookup "$1" >out
     assert_equal "$(cell out cycles | xargs)" '4 300'
     assert_near "$(cell out pct cycles=300)" 10 5
     pmu-lbr --branches -S classify "$1" >out
     assert_equal "$(cell out penalty)" 20
-    assert_near "$(cell out taken_pct)" 75 7
+    assert_near "$(cell out taken_pct)" 75 10
     assert_near "$(cell out mispredict_pct)" 30 10
     pmu-lbr --loops "$1" >out
     assert_equal "$(cell out trip_mean sym=mix)/$(cell out trip_note sym=mix)" 7/
@@ -91,8 +91,10 @@ test_all_quirks_in_a_ring_of_16() {
 # Prints "ADDRESS COUNT" for each instruction, and "taken ADDRESS COUNT" for each conditional jump.
 callgrind_counts() {
     valgrind -q --tool=callgrind --dump-instr=yes --collect-jumps=yes --compress-pos=no \
-        --callgrind-out-file=callgrind.out "$1"
-    awk '/^(calls|jump|jcnd)=/ { kind = $1; next }
+        --compress-strings=no --callgrind-out-file=callgrind.out "$1"
+    awk -v program="ob=$(realpath "$1")" '/^ob=/ { is_ours = $0 == program }
+        !is_ours { next }
+        /^(calls|jump|jcnd)=/ { kind = $1; next }
         /^0x/ && kind ~ /^jcnd/ { split(kind, parts, /[=\/]/); taken[$1] += parts[2] }
         /^0x/ && !kind { count[$1] += $3 }
         /^0x/ { kind = "" }

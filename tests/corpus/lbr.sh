@@ -21,6 +21,7 @@ find_program() {
 }
 
 # frequent_ranges SHIFT ARGUMENT...: as the expected tables have them, by file offset.
+# Only the program has ELF addresses, which lie SHIFT above its offsets.
 frequent_ranges() {
     local dso start end rest
     pmu-lbr -F dso,start,end,count,timed,min,p50,p90,p99,max,mean,insns "${@:2}" |
@@ -29,7 +30,8 @@ frequent_ranges() {
             print
         }' |
         while read -r dso start end rest; do
-            printf '%s\t%#x\t%#x\t%s\n' "$dso" $((start - $1)) $((end - $1)) "$rest"
+            ((start < $1)) || start=$((start - $1)) end=$((end - $1))
+            printf '%s\t%#x\t%#x\t%s\n' "$dso" "$start" "$end" "$rest"
         done | trimmed
 }
 
@@ -75,6 +77,25 @@ test_text_gives_the_table_of_its_recording() {
             -F start,end,count,mean,insns,sym dump | grep -v '^#' >ours
         assert_same ours expected
     done
+}
+
+# llvm-profgen lists ranges as "START-END:COUNT" and edges as "FROM->TO:COUNT".
+test_counts_equal_llvm_profgens() {
+    need perf llvm-profgen-19
+    local recording=$CORPUS/perf-data/$WESTMERE.data
+    find_program "$WESTMERE"
+    perf script -f -i "$recording" -F ip,brstack --show-mmap-events >dump 2>/dev/null
+    llvm-profgen-19 --binary="$program" --perfscript=dump --skip-symbolization --use-offset=0 \
+        --output=profile 2>/dev/null
+    {
+        pmu-lbr --exe "$program" "$recording" -F start,end,count,dso |
+            awk '$4 == "test.binary" { print $1 "-" $2 ":" $3 }'
+        pmu-lbr --exe "$program" "$recording" --edges -F from,to,count,dso,to_dso |
+            awk '$4 == "test.binary" && $5 == $4 { print $1 "->" $2 ":" $3 }'
+    } | sed 's/0x//g' | sort >ours
+    # It gives an edge from another module the source 1; those are summed, and left out here.
+    grep : profile | grep -v '^1->' | sort >theirs
+    assert_same ours theirs
 }
 
 test_every_recording_is_accounted_for() {

@@ -73,7 +73,8 @@ static struct plant *add_plant(struct simulation *simulation, const struct progr
     return &simulation->plants.at[simulation->plants.count - 1];
 }
 
-static void add_plants(struct simulation *simulation, const struct program_file *file, uint64_t bias)
+static void add_plants(struct simulation *simulation, const struct program_file *file,
+                       uint64_t bias)
 {
     struct pmu_span rest, level, cycles, percent;
     pmu_each (option, &simulation->mispredicts) {
@@ -131,12 +132,12 @@ static void simulate_step(struct simulation *simulation, const struct step *step
     uint64_t cycles = simulation->load ? cost_of_load(simulation) : simulation->insns;
     cycles = PMU_MIN(cycles + simulation->extra_cycles, (uint64_t)PMU_BRANCH_CYCLES_SATURATED);
     bool is_mispredicted = random_below(&simulation->ring.seed, 100) < mispredict_percent;
-    lbr_ring_log(&simulation->ring,
-                 (struct perf_branch){insn->address, step->next,
-                                      is_mispredicted ? PMU_BRANCH_MISPREDICTED
-                                                      : PMU_BRANCH_PREDICTED,
-                                      (uint16_t)cycles},
-                 insn->is_conditional ? before : 0);
+    lbr_ring_log(
+        &simulation->ring,
+        (struct perf_branch){insn->address, step->next,
+                             is_mispredicted ? PMU_BRANCH_MISPREDICTED : PMU_BRANCH_PREDICTED,
+                             (uint16_t)cycles},
+        insn->is_conditional ? before : 0);
     simulation->insns = 0;
     simulation->load = NULL;
     simulation->extra_cycles = is_mispredicted ? simulation->penalty : 0;

@@ -31,8 +31,8 @@ void lbr_recording_begin(struct lbr_recording *recording, const char *program)
                        .branch_sample_type = recording->filter,
                        .exclude_kernel = 1,
                    });
-    perf_add_comm(&recording->writer, origin_of(recording),
-                  pmu_base_name(pmu_span_of(program)).at, true);
+    perf_add_comm(&recording->writer, origin_of(recording), pmu_base_name(pmu_span_of(program)).at,
+                  true);
 }
 
 void lbr_recording_map(struct lbr_recording *recording, uint64_t start, uint64_t size,
@@ -61,7 +61,8 @@ static void put_entry(struct pmu_buffer *line, const struct perf_branch *entry)
     pmu_put(line, entry->flags & PMU_BRANCH_NOT_TAKEN ? "N" : "");
     pmu_put(line, entry->flags & PMU_BRANCH_ABORT ? "/-/A/" : "/-/-/");
     pmu_put_decimal(line, entry->cycles);
-    pmu_put(line, entry->flags & PMU_BIT(PMU_BRANCH_SPECULATION_SHIFT) ? "//SPEC_WRONG_PATH " : " ");
+    pmu_put(line,
+            entry->flags & PMU_BIT(PMU_BRANCH_SPECULATION_SHIFT) ? "//SPEC_WRONG_PATH " : " ");
 }
 
 void lbr_recording_add(struct lbr_recording *recording, const struct perf_branch *stack,

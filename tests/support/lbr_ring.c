@@ -21,8 +21,9 @@ static const uint64_t kernel_return = 0xffffffff81e00a67;
 
 unsigned lbr_quirk_named(const char *name)
 {
-    static const char *const names[] = {"doubled",   "interrupts", "hidden", "unfilled", "untimed",
-                                        "saturated", "wrong-path", "aborts", "fused", "no-cycles"};
+    static const char *const names[] = {"doubled", "interrupts", "hidden",     "unfilled",
+                                        "untimed", "saturated",  "wrong-path", "aborts",
+                                        "fused",   "no-cycles"};
     for (unsigned i = 0; i < PMU_COUNT_OF(names); i++)
         if (strcmp(names[i], name) == 0)
             return 1U << i;

@@ -53,7 +53,8 @@ static void read_code(struct walker *walker, const struct program_file *file, si
         bool goes_on = insn->kind == PMU_INSN_OTHER || insn->kind == PMU_INSN_SYSCALL;
         walker->stops.at[i] = goes_on ? walker->stops.at[i + 1] : (uint32_t)i;
         if (pmu_insn_has_target(insn))
-            target = bsearch(&insn->target, walker->insns.at, count, sizeof(*insn), compare_address);
+            target =
+                bsearch(&insn->target, walker->insns.at, count, sizeof(*insn), compare_address);
         walker->targets.at[i] = target ? (uint32_t)(target - walker->insns.at) : NOWHERE;
         if (target)
             pmu_vec_push(&entries, walker->targets.at[i]);
@@ -85,12 +86,11 @@ static struct perf_branch entry_for(struct walker *walker, uint32_t from, uint32
         cycles += MISPREDICT_PENALTY;
     if (nature_of(from, 1) % 4 == 0 && random_below(&walker->seed, MISS_ODDS) == 0)
         cycles += MISS_CYCLES + random_below(&walker->seed, MISS_SPREAD);
-    bool is_mispredicted = walker->insns.at[from].is_conditional &&
-                           random_below(&walker->seed, MISPREDICT_ODDS) == 0;
-    return (struct perf_branch){walker->insns.at[from].address + walker->bias,
-                                walker->insns.at[to].address + walker->bias,
-                                is_mispredicted ? PMU_BRANCH_MISPREDICTED : PMU_BRANCH_PREDICTED,
-                                (uint16_t)cycles};
+    bool is_mispredicted =
+        walker->insns.at[from].is_conditional && random_below(&walker->seed, MISPREDICT_ODDS) == 0;
+    return (struct perf_branch){
+        walker->insns.at[from].address + walker->bias, walker->insns.at[to].address + walker->bias,
+        is_mispredicted ? PMU_BRANCH_MISPREDICTED : PMU_BRANCH_PREDICTED, (uint16_t)cycles};
 }
 
 // False if the walk comes to a dead end.

@@ -33,7 +33,8 @@ static struct pmu_error *settle_view(const struct pmu_job *job, struct pmu_lbr_s
         return pmu_misuse("-f %s draws --%s, not --%s", job->format, drawn->name, view->name);
     if (settings->rollup_keys.count && !is_edge_view(view))
         return pmu_misuse("-s adds up --edges, --calls or --indirect, not --%s; to order rows, "
-                          "use --sort-by", view->name);
+                          "use --sort-by",
+                          view->name);
     if (request->disassembles && view != &pmu_blocks_view && view != &pmu_basic_blocks_view)
         return pmu_misuse("--disasm goes with --blocks or --basic-blocks, not --%s", view->name);
     if (settings->by && pmu_job_format_is(job, "dot"))
@@ -49,6 +50,28 @@ static bool picks_samples(const struct pmu_filter *filter)
            filter->tids.count || filter->cpus.count || filter->time.is_set;
 }
 
+static bool names_lines(const struct pmu_list *columns)
+{
+    pmu_each (name, columns)
+        if (strstr(*name, "srcline"))
+            return true;
+    return false;
+}
+
+static enum pmu_branch_lines lines_needed(const struct pmu_job *job,
+                                          const struct pmu_lbr_settings *settings)
+{
+    const struct pmu_branch_view *view = settings->request.view;
+    if (pmu_job_format_is(job, "pmu") || settings->request.disassembles ||
+        view == &pmu_basic_blocks_view || view == &pmu_branches_view)
+        return PMU_ALL_LINES;
+    const struct pmu_list *shown =
+        settings->rollup_keys.count ? &settings->rollup_keys : &job->arrangement.fields;
+    return !shown->count || names_lines(shown) || names_lines(&job->arrangement.sort_by)
+               ? PMU_LINES_OF_EDGES
+               : PMU_NO_LINES;
+}
+
 static struct pmu_error *read_profile(struct pmu_job *job, struct pmu_lbr_settings *settings,
                                       struct pmu_branch_profile *profile)
 {
@@ -57,14 +80,10 @@ static struct pmu_error *read_profile(struct pmu_job *job, struct pmu_lbr_settin
     settings->request.selection.symbols = job->filter.symbols;
     job->filter.modules = job->filter.symbols = (struct pmu_list){0};
 
-    const struct pmu_branch_view *view = settings->request.view;
-    bool is_partial = pmu_job_format_is(job, "pmu");
     profile->options = (struct pmu_branch_options){
-        .detail = is_partial ? PMU_DETAIL_LOOPS : view->detail,
+        .detail = pmu_job_format_is(job, "pmu") ? PMU_DETAIL_LOOPS : settings->request.view->detail,
         .by = settings->by,
-        .with_lines = is_partial || settings->request.disassembles ||
-                      view == &pmu_basic_blocks_view ||
-                      view == &pmu_branches_view,
+        .lines = lines_needed(job, settings),
     };
     PMU_AUTO_SINK *collector =
         pmu_branch_collector_create(profile, &job->notes, picks_samples(&job->filter));

@@ -69,7 +69,8 @@ static void find_entries(struct pmu_code_reader *reader)
         const struct pmu_location *to = &run->catalog.locations.at[edge->to];
         const struct pmu_listing *listing = find_listing(reader, to->module, to->offset);
         if (listing && edge->from &&
-            pmu_location_is_privileged(run, edge->from) == pmu_location_is_privileged(run, edge->to))
+            pmu_location_is_privileged(run, edge->from) ==
+                pmu_location_is_privileged(run, edge->to))
             pmu_vec_push(&reader->entries[listing - reader->listings],
                          to->offset - listing->offset + listing->code.address);
     }

@@ -67,7 +67,11 @@ struct pmu_sink *pmu_branch_collector_create(struct pmu_branch_profile *profile,
         .destroy = pmu_sink_free,
     };
     struct collector *collector = PMU_NEW(struct collector);
-    pmu_wants wants = PMU_BRANCH_PROFILE_WANTS | PMU_WANT_LINES | PMU_WANT_RECORDS;
+    pmu_wants wants = PMU_BRANCH_PROFILE_WANTS | PMU_WANT_RECORDS;
+    if (profile->options.lines != PMU_NO_LINES)
+        wants |= PMU_WANT_LINES;
+    if (profile->options.lines != PMU_ALL_LINES)
+        wants |= PMU_WANT_BARE_CODE;
     *collector = (struct collector){{&ops, NULL, wants}, profile, notes, picks_samples};
     return &collector->sink;
 }

@@ -69,11 +69,12 @@ struct pmu_cell pmu_draft_address(const struct pmu_draft *draft, struct pmu_spot
 struct pmu_cell pmu_draft_disassembly(struct pmu_draft *draft, pmu_id module, uint64_t start,
                                       uint64_t end)
 {
-        pmu_put_disassembly(&draft->text, draft->flow.code, module, start, end);
+    pmu_put_disassembly(&draft->text, draft->flow.code, module, start, end);
     return pmu_draft_text(draft);
 }
 
-struct pmu_subject pmu_draft_range(const struct pmu_draft *draft, const struct pmu_flow_range *range)
+struct pmu_subject pmu_draft_range(const struct pmu_draft *draft,
+                                   const struct pmu_flow_range *range)
 {
     return (struct pmu_subject){pmu_spot_of(draft->run, range->start),
                                 pmu_spot_of(draft->run, range->end), range->cycles,

@@ -32,7 +32,8 @@ struct pmu_draft {
 // Whether --dsos and --symbols keep a place. What they leave out does not count towards shares.
 bool pmu_draft_has(struct pmu_draft *draft, struct pmu_spot spot);
 
-struct pmu_subject pmu_draft_range(const struct pmu_draft *draft, const struct pmu_flow_range *range);
+struct pmu_subject pmu_draft_range(const struct pmu_draft *draft,
+                                   const struct pmu_flow_range *range);
 
 // Starts on a subject, unless --start leaves it out.
 bool pmu_draft_begin(struct pmu_draft *draft, struct pmu_subject subject);
@@ -70,8 +71,17 @@ static inline struct pmu_cell pmu_cell_count_if(bool is_known, uint64_t count)
 }
 
 // The rows of a view's table of columns for pmu_draft_name(), from the index `first` on.
-#define PMU_NAME_COLUMNS(first, prefix) \
-    [first] = {prefix "dso"}, {prefix "sym"}, {prefix "srcline"}
+#define PMU_NAME_COLUMNS(first, prefix)       \
+    [first] = {prefix "dso"}, {prefix "sym"}, \
+    {                                         \
+        prefix "srcline"                      \
+    }
 
-#define PMU_SUM_COLUMN(name, flags) {name, NULL, PMU_COLUMN_ADDITIVE, flags}
-#define PMU_FIGURE_COLUMN(name, decimals, flags) {name, NULL, PMU_COLUMN_DERIVED, flags, decimals}
+#define PMU_SUM_COLUMN(name, flags)            \
+    {                                          \
+        name, NULL, PMU_COLUMN_ADDITIVE, flags \
+    }
+#define PMU_FIGURE_COLUMN(name, decimals, flags)        \
+    {                                                   \
+        name, NULL, PMU_COLUMN_DERIVED, flags, decimals \
+    }

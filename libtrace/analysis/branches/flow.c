@@ -213,7 +213,8 @@ static void order_ranges(struct pmu_flow *flow)
 void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
                    struct pmu_code_reader *code, pmu_id variant, enum pmu_branch_detail detail)
 {
-    *flow = (struct pmu_flow){profile, profile->atlas.run, code, variant, detail > PMU_DETAIL_EDGES};
+    *flow =
+        (struct pmu_flow){profile, profile->atlas.run, code, variant, detail > PMU_DETAIL_EDGES};
     judge_transfers(flow, profile->atlas.run);
     struct builder builder = {flow};
     for (size_t i = 0; i < profile->findings.count; i++) {

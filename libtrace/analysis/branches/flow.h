@@ -80,8 +80,8 @@ struct pmu_flow_range {
     pmu_id module;
     enum pmu_drop drop;
     uint64_t start_offset, end_offset;
-    uint32_t insns, blocks; // 0 if the code is unknown
-    bool has_syscall;       // and so is never timed
+    uint32_t insns, blocks;    // 0 if the code is unknown
+    bool has_syscall;          // and so is never timed
     struct pmu_outcomes taken; // of the branch that ends it
     uint64_t timed, saturated, cycles;
     struct pmu_passage *passages; // the timed ones, in ascending order of cycles

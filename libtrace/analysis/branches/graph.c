@@ -87,8 +87,7 @@ static void put_timing(struct builder *builder, const struct pmu_block *block)
             100 * range->timed < LEAST_TIMING_PERCENT * block->count)
             continue;
         pmu_range_histogram(range, 0, &histogram);
-        pmu_putf(&builder->text,
-                 "%sfrom 0x%" PRIx64 ": p50 %" PRIu32 ", p99 %" PRIu32 " cycles",
+        pmu_putf(&builder->text, "%sfrom 0x%" PRIx64 ": p50 %" PRIu32 ", p99 %" PRIu32 " cycles",
                  builder->text.count ? "\n" : "",
                  pmu_shown_address(flow->run, range->module, range->start_offset),
                  pmu_histogram_quantile(&histogram, 50), pmu_histogram_quantile(&histogram, 99));
@@ -131,9 +130,9 @@ static int compare_start(const void *offset, const void *block)
 static void add_arc(struct builder *builder, const struct pmu_block *from, uint64_t to,
                     struct pmu_graph_arc arc)
 {
-    const struct pmu_block *target = bsearch(&to, builder->function->blocks,
-                                             builder->function->block_count, sizeof(*target),
-                                             compare_start);
+    const struct pmu_block *target =
+        bsearch(&to, builder->function->blocks, builder->function->block_count, sizeof(*target),
+                compare_start);
     if (!target)
         return;
     arc.from = node_of(builder, from);
@@ -159,7 +158,8 @@ static void add_indirect_arcs(struct builder *builder, const struct pmu_block *b
     }
 }
 
-static const char *callee_of(struct builder *builder, const struct pmu_block *block, uint64_t target)
+static const char *callee_of(struct builder *builder, const struct pmu_block *block,
+                             uint64_t target)
 {
     if (block->last.is_indirect)
         return "indirect";
@@ -179,8 +179,10 @@ static void add_arcs(struct builder *builder, const struct pmu_block *block)
 
     if (last->kind == PMU_INSN_CALL) {
         add_arc(builder, block, next,
-                (struct pmu_graph_arc){.kind = PMU_ARC_AFTER_CALL, .count = block->count,
-                                       .percent = NAN, .callee = callee_of(builder, block, target)});
+                (struct pmu_graph_arc){.kind = PMU_ARC_AFTER_CALL,
+                                       .count = block->count,
+                                       .percent = NAN,
+                                       .callee = callee_of(builder, block, target)});
         return;
     }
     if (pmu_insn_has_target(last))
@@ -189,7 +191,8 @@ static void add_arcs(struct builder *builder, const struct pmu_block *block)
         add_indirect_arcs(builder, block, site);
     if (last->is_conditional || (!pmu_insn_is_branch(last) && last->kind != PMU_INSN_TRAP))
         add_arc(builder, block, next,
-                (struct pmu_graph_arc){.kind = PMU_ARC_FALL_THROUGH, .count = block->count - taken,
+                (struct pmu_graph_arc){.kind = PMU_ARC_FALL_THROUGH,
+                                       .count = block->count - taken,
                                        .percent = 100 - percent});
 }
 

@@ -15,9 +15,9 @@ const char *pmu_branch_kind_name(enum pmu_branch_kind kind)
 enum pmu_branch_kind pmu_kind_of_type(unsigned type)
 {
     static const enum pmu_branch_kind kinds[PMU_STEP_TYPE_MASK + 1] = {
-        PMU_KIND_UNKNOWN,       PMU_KIND_CONDITIONAL,   PMU_KIND_JUMP,   PMU_KIND_INDIRECT_JUMP,
-        PMU_KIND_CALL,          PMU_KIND_INDIRECT_CALL, PMU_KIND_RETURN, PMU_KIND_SYSCALL,
-        PMU_KIND_SYSTEM_RETURN,
+        PMU_KIND_UNKNOWN,       PMU_KIND_CONDITIONAL, PMU_KIND_JUMP,
+        PMU_KIND_INDIRECT_JUMP, PMU_KIND_CALL,        PMU_KIND_INDIRECT_CALL,
+        PMU_KIND_RETURN,        PMU_KIND_SYSCALL,     PMU_KIND_SYSTEM_RETURN,
         PMU_KIND_CALL,          // conditional
         PMU_KIND_RETURN,        // conditional
         PMU_KIND_SYSTEM_RETURN, // from an exception
@@ -80,7 +80,8 @@ static enum pmu_drop judge_addresses(const struct pmu_run *run, const struct pmu
 {
     if (!range->start || !range->end)
         return PMU_DROP_HIDDEN;
-    if (pmu_location_is_privileged(run, range->start) != pmu_location_is_privileged(run, range->end))
+    if (pmu_location_is_privileged(run, range->start) !=
+        pmu_location_is_privileged(run, range->end))
         return PMU_DROP_PRIVILEGE;
     if (range->module != run->catalog.locations.at[range->end].module)
         return PMU_DROP_CROSS_MODULE;

@@ -14,7 +14,7 @@ struct pmu_bin {
 struct pmu_histogram {
     struct pmu_bin *at;
     size_t count, capacity;
-    uint64_t total; // of the counts
+    uint64_t total;  // of the counts
     uint64_t cycles; // of all that was counted
 };
 

@@ -124,10 +124,10 @@ static void take_reducer(struct pmu_branch_profile *profile, const struct pmu_ru
     struct pmu_stack_reducer *reducer = profile->reducers.at[id];
     const struct pmu_event *event = &run->catalog.events.at[id];
     const char *variant = profile->options.by ? pmu_run_tag(run, profile->options.by) : NULL;
-    struct harvest harvest = {
-        profile, run,
-        pmu_branch_profile_source(profile, pmu_text(&run->catalog, event->name),
-                                  event->branch_filter, variant)};
+    struct harvest harvest = {profile, run,
+                              pmu_branch_profile_source(profile,
+                                                        pmu_text(&run->catalog, event->name),
+                                                        event->branch_filter, variant)};
     for (; harvest.kind < PMU_TALLY_COUNTER; harvest.kind++)
         pmu_tally_visit(&reducer->tallies[harvest.kind], take_fact, &harvest);
     for (uint32_t counter = 0; counter < PMU_STACK_COUNTERS; counter++)
@@ -160,7 +160,7 @@ void pmu_branch_profile_end_run(struct pmu_branch_profile *profile, const struct
         if (profile->reducers.at[event])
             take_reducer(profile, run, event);
     drop_reducers(profile);
-    pmu_atlas_end_run(&profile->atlas, run, profile->options.with_lines);
+    pmu_atlas_end_run(&profile->atlas, run, profile->options.lines == PMU_ALL_LINES);
     compare_tags(profile, run);
     profile->runs++;
 }

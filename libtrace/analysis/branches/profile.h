@@ -22,10 +22,17 @@ struct pmu_finding {
     struct pmu_fact fact;
 };
 
+// Which source lines are needed. Finding them can cost more than all the rest.
+enum pmu_branch_lines {
+    PMU_NO_LINES,
+    PMU_LINES_OF_EDGES,
+    PMU_ALL_LINES, // of every instruction
+};
+
 struct pmu_branch_options {
     enum pmu_branch_detail detail;
-    const char *by;  // a tag, or NULL
-    bool with_lines; // of every instruction, not only of the ends of edges
+    const char *by; // a tag, or NULL
+    enum pmu_branch_lines lines;
 };
 
 struct pmu_branch_profile {

@@ -144,7 +144,8 @@ static struct pmu_cell change_of(const struct pmu_draft *draft, const struct pmu
 {
     size_t column = 0;
     double value = 0, base = 0;
-    if (baseline->variant != 0 || !pmu_table_find_column(draft->table, draft->request->view->measure, &column) ||
+    if (baseline->variant != 0 ||
+        !pmu_table_find_column(draft->table, draft->request->view->measure, &column) ||
         !pmu_cell_number(pmu_table_row(draft->table, entry->first_row)[column], &value) ||
         !pmu_cell_number(pmu_table_row(draft->table, baseline->first_row)[column], &base))
         return (struct pmu_cell){0};

@@ -38,7 +38,8 @@ static void measure_penalties(struct pmu_sites *sites, const struct pmu_flow *fl
                 continue;
             if (hit.total && miss.total) {
                 add_penalty(&sites->penalties[passage.entry], &hit, &miss);
-                add_penalty(&sites->at[flow->transfers.at[passage.entry].from].penalty, &hit, &miss);
+                add_penalty(&sites->at[flow->transfers.at[passage.entry].from].penalty, &hit,
+                            &miss);
             }
             pmu_histogram_clear(&hit);
             pmu_histogram_clear(&miss);

@@ -15,7 +15,7 @@ struct pmu_site {
     bool is_conditional;
     bool leaves_function;
     uint32_t targets;
-    uint64_t transfers;           // the entries that start here
+    uint64_t transfers;          // the entries that start here
     struct pmu_outcomes endings; // the ranges that end here
     struct pmu_penalty penalty;
 };

@@ -3,7 +3,17 @@
 #include "libtrace/analysis/branches/draft.h"
 
 enum {
-    START, END, COUNT, INSNS, DSO, SYM, SRCLINE, END_SRCLINE, PCT, DISASM, COLUMNS
+    START,
+    END,
+    COUNT,
+    INSNS,
+    DSO,
+    SYM,
+    SRCLINE,
+    END_SRCLINE,
+    PCT,
+    DISASM,
+    COLUMNS
 };
 
 static const struct pmu_column columns[COLUMNS] = {

@@ -2,10 +2,36 @@
 #include "libtrace/analysis/branches/draft.h"
 
 enum {
-    START, END, COUNT, TIMED, SATURATED, MIN, P50, MEAN, P90, P99, MAX, PCT, INSNS, IPC,
-    DSO, SYM, SRCLINE, END_SRCLINE, BLOCKS, PEAKS, CYCLES, COUNT_PCT,
-    AFTER_MISPREDICT, P50_PREDICTED, P50_MISPREDICTED, MEAN_PREDICTED, MEAN_MISPREDICTED, PENALTY,
-    DISASM, COLUMNS
+    START,
+    END,
+    COUNT,
+    TIMED,
+    SATURATED,
+    MIN,
+    P50,
+    MEAN,
+    P90,
+    P99,
+    MAX,
+    PCT,
+    INSNS,
+    IPC,
+    DSO,
+    SYM,
+    SRCLINE,
+    END_SRCLINE,
+    BLOCKS,
+    PEAKS,
+    CYCLES,
+    COUNT_PCT,
+    AFTER_MISPREDICT,
+    P50_PREDICTED,
+    P50_MISPREDICTED,
+    MEAN_PREDICTED,
+    MEAN_MISPREDICTED,
+    PENALTY,
+    DISASM,
+    COLUMNS
 };
 
 static const struct pmu_column columns[COLUMNS] = {

@@ -4,8 +4,19 @@
 #include "libtrace/analysis/branches/sites.h"
 
 enum {
-    ADDR, EXECUTED, TAKEN, TAKEN_PCT, MISPREDICTS, MISPREDICT_PCT, DSO, SYM, SRCLINE, PENALTY, KIND,
-    PCT, COLUMNS
+    ADDR,
+    EXECUTED,
+    TAKEN,
+    TAKEN_PCT,
+    MISPREDICTS,
+    MISPREDICT_PCT,
+    DSO,
+    SYM,
+    SRCLINE,
+    PENALTY,
+    KIND,
+    PCT,
+    COLUMNS
 };
 
 static const struct pmu_column columns[COLUMNS] = {
@@ -66,7 +77,8 @@ static void find_untaken(struct pmu_draft *draft, const struct pmu_sites *sites,
         if (block->count && block->last.is_conditional &&
             (location == PMU_NOT_FOUND || !sites->at[location].endings.count))
             offer(draft, branches,
-                  (struct branch){pmu_spot_at(draft->run, block->module, block->end), block->count,
+                  (struct branch){pmu_spot_at(draft->run, block->module, block->end),
+                                  block->count,
                                   {PMU_KIND_CONDITIONAL}});
     }
 }

@@ -4,15 +4,27 @@
 
 // Each view has these, and then perhaps one of its own.
 enum {
-    FROM, TO, COUNT, PCT, MISPREDICTS, DSO, SYM, SRCLINE, TO_DSO, TO_SYM, TO_SRCLINE, KIND,
-    TARGET_PCT, OWN
+    FROM,
+    TO,
+    COUNT,
+    PCT,
+    MISPREDICTS,
+    DSO,
+    SYM,
+    SRCLINE,
+    TO_DSO,
+    TO_SYM,
+    TO_SRCLINE,
+    KIND,
+    TARGET_PCT,
+    OWN
 };
 
-#define EDGE_COLUMNS                                                                   \
+#define EDGE_COLUMNS                                                                          \
     [FROM] = {"from"}, [TO] = {"to"}, [COUNT] = PMU_SUM_COLUMN("count", PMU_COLUMN_COMPARED), \
-    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_COMPARED),       \
-    [MISPREDICTS] = PMU_SUM_COLUMN("mispredicts", 0), PMU_NAME_COLUMNS(DSO, ""),       \
-    PMU_NAME_COLUMNS(TO_DSO, "to_"), [KIND] = {"kind"},                                \
+    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_COMPARED),              \
+    [MISPREDICTS] = PMU_SUM_COLUMN("mispredicts", 0), PMU_NAME_COLUMNS(DSO, ""),              \
+    PMU_NAME_COLUMNS(TO_DSO, "to_"), [KIND] = {"kind"},                                       \
     [TARGET_PCT] = PMU_FIGURE_COLUMN("target_pct", 2, 0)
 
 static const struct pmu_column edge_columns[] = {EDGE_COLUMNS};
@@ -145,6 +157,6 @@ const struct pmu_branch_view pmu_calls_view = {
 };
 
 const struct pmu_branch_view pmu_indirect_view = {
-    "indirect",   PMU_DETAIL_PENALTIES, false, indirect_columns, PMU_COUNT_OF(indirect_columns), "target_pct",
-    add_indirect,
+    "indirect",   PMU_DETAIL_PENALTIES, false, indirect_columns, PMU_COUNT_OF(indirect_columns),
+    "target_pct", add_indirect,
 };

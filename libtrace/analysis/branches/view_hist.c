@@ -2,7 +2,17 @@
 #include "libtrace/analysis/branches/draft.h"
 
 enum {
-    START, END, CYCLES, COUNT, PCT, DSO, SYM, SRCLINE, AFTER_MISPREDICT, PEAK_PCT, COLUMNS
+    START,
+    END,
+    CYCLES,
+    COUNT,
+    PCT,
+    DSO,
+    SYM,
+    SRCLINE,
+    AFTER_MISPREDICT,
+    PEAK_PCT,
+    COLUMNS
 };
 
 static const struct pmu_column columns[COLUMNS] = {

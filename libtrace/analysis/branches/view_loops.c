@@ -1,10 +1,25 @@
 // --loops: a row for each loop.
-#include "libtrace/analysis/branches/loops.h"
 #include "libtrace/analysis/branches/draft.h"
+#include "libtrace/analysis/branches/loops.h"
 
 enum {
-    HEAD, BACK_EDGE, ITERATIONS, TRIP_MEAN, TRIP_NOTE, CYCLES_P50, INSNS, IPC, DSO, SYM, SRCLINE,
-    END_SRCLINE, CYCLES_MEAN, TRIPS_SEEN, TRIP_ESTIMATE, PCT, COLUMNS
+    HEAD,
+    BACK_EDGE,
+    ITERATIONS,
+    TRIP_MEAN,
+    TRIP_NOTE,
+    CYCLES_P50,
+    INSNS,
+    IPC,
+    DSO,
+    SYM,
+    SRCLINE,
+    END_SRCLINE,
+    CYCLES_MEAN,
+    TRIPS_SEEN,
+    TRIP_ESTIMATE,
+    PCT,
+    COLUMNS
 };
 
 static const struct pmu_column columns[COLUMNS] = {
