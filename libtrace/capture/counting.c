@@ -6,7 +6,7 @@ struct counting {
     struct pmu_capture *capture;
     struct pmu_sink *sink;
     struct pmu_counted counted;
-    pmu_u32_vec pass_of; // for each selector, the execution of the command that counts it
+    uint32_t *pass_of; // for each selector, the execution of the command that counts it
     uint32_t pass_count;
 };
 
@@ -22,7 +22,7 @@ struct pass {
 static void counting_deinit(struct counting *counting)
 {
     pmu_counted_deinit(&counting->counted);
-    pmu_vec_deinit(&counting->pass_of);
+    free(counting->pass_of);
 }
 
 static void pass_deinit(struct pass *pass)
@@ -46,6 +46,7 @@ static void assign_passes(struct counting *counting)
     const struct pmu_selectors *selection = &capture->selection;
     PMU_AUTO(pmu_map_deinit) struct pmu_map groups_in_pool = {0};
     counting->pass_count = 1;
+    counting->pass_of = pmu_alloc(selection->count, sizeof(*counting->pass_of));
     for (size_t first = 0, size; first < selection->count; first += size) {
         const struct pmu_selector *leader = &selection->at[first];
         size = pmu_group_size(selection, first);
@@ -55,7 +56,7 @@ static void assign_passes(struct counting *counting)
                                             counter_pool(capture->machine, leader)))++;
         counting->pass_count = PMU_MAX(counting->pass_count, pass + 1);
         for (size_t i = 0; i < size; i++)
-            pmu_vec_push(&counting->pass_of, pass);
+            counting->pass_of[first + i] = pass;
     }
 }
 
@@ -84,7 +85,7 @@ static struct pmu_error *send_counts(struct counting *counting, struct pass *pas
         watch->is_over ? watch->delay_ended + watch->outcome.elapsed : pmu_watch_time(watch);
     for (size_t i = 0; i < capture->selection.count; i++) {
         const struct pmu_selector *selector = &capture->selection.at[i];
-        if (counting->pass_of.at[i] != pass->number)
+        if (counting->pass_of[i] != pass->number)
             continue;
         if (selector->timer)
             pmu_counted_add(&counting->counted, selector, timer_count(selector, pass, now));
@@ -139,7 +140,7 @@ static struct pmu_error *run_pass(struct counting *counting, uint32_t number,
     PMU_TRY(pmu_reach_init(&pass.reach, capture, &pass.watch));
     for (size_t first = 0, size; first < selection->count; first += size) {
         size = pmu_group_size(selection, first);
-        if (counting->pass_of.at[first] == number)
+        if (counting->pass_of[first] == number)
             PMU_TRY(pmu_counters_open(&pass.counters, capture, &pass.reach, &selection->at[first],
                                       size));
     }
@@ -177,7 +178,7 @@ struct pmu_error *pmu_count_events(struct pmu_capture *capture, struct pmu_run *
         pmu_run_set_fact(run, "passes", "%u", done);
     }
     for (size_t i = 0; i < capture->selection.count; i++)
-        if (counting.pass_of.at[i] >= done)
+        if (counting.pass_of[i] >= done)
             pmu_counted_read(&counting.counted, &(struct pmu_counters){0},
                              &capture->selection.at[i], false, false);
     return pmu_counted_send(&counting.counted, sink);

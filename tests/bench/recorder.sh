@@ -15,35 +15,38 @@ if ! pmu-rec -o ours.pmu true 2>log || ! perf record -N -o perf.data true >log 2
 fi
 "${CC:-cc}" -O0 -g -pthread "$programs/busy.c" -o busy
 
-# timed FILE COMMAND...: adds the command's wall time to the file.
+# timed FILE COMMAND...: adds a line with the command's wall, user and system time to the file.
 timed() {
-    local start=$EPOCHREALTIME
-    "${@:2}" >log 2>&1
-    echo "$start $EPOCHREALTIME" >>"$1"
+    local TIMEFORMAT='%3R %3U %3S'
+    { time "${@:2}" >log 2>&1; } 2>>"$1"
 }
 export -f timed
 
+# median FILE wall|CPU
 median() {
-    awk '{ print $2 - $1 }' "$1" | sort -g | sed -n "$(((tries + 1) / 2))p"
-    rm "$1"
+    awk -v kind="$2" '{ print kind == "wall" ? $1 : $2 + $3 }' "$1" | sort -g |
+        sed -n "$(((tries + 1) / 2))p"
 }
 
-# row JOB OURS THEIRS TARGET
-row() {
-    awk -v job="$1" -v ours="$2" -v theirs="$3" -v target="$4" \
-        'BEGIN { printf "%-38s %9.3f %9.3f %7.2f  %s\n", job, ours, theirs, ours / theirs, target }'
+# rows JOB TARGET: compares the times in the files `ours` and `theirs`, and removes them.
+rows() {
+    local kind
+    for kind in wall CPU; do
+        awk -v job="$1, $kind" -v ours="$(median ours $kind)" -v theirs="$(median theirs $kind)" \
+            -v target="$2" \
+            'BEGIN { printf "%-38s %9.3f %9.3f %7.2f  %s\n", job, ours, theirs, ours / theirs, target }'
+    done
+    rm ours theirs
 }
 
 # The workload times itself, so that the recorders' own start and end stay out of it.
 slowdown() {
-    local try bare
+    local try
     for ((try = 0; try < tries; try++)); do
-        timed bare ./busy 500
         pmu-rec "$@" -o ours.pmu -- bash -c 'timed ours ./busy 500' 2>log
         perf record -N "$@" -o perf.data -- bash -c 'timed theirs ./busy 500' >log 2>&1
     done
-    bare=$(median bare)
-    row "workload, $* (bare ${bare:0:5} s)" "$(median ours)" "$(median theirs)" 'at most 1'
+    rows "the workload at $*" 'at most 1'
 }
 
 # start_and_end JOB TARGET [PERF'S OPTION]...
@@ -53,7 +56,7 @@ start_and_end() {
         timed ours pmu-rec -o ours.pmu true
         timed theirs perf record -N "${@:3}" -o perf.data true
     done
-    row "$1" "$(median ours)" "$(median theirs)" "$2"
+    rows "$1" "$2"
 }
 
 resident_mib() {
@@ -72,9 +75,9 @@ steady_memory() {
     echo "resident MiB after each quarter of $steady_seconds s at -F 20000 -g:$sizes"
 }
 
-printf '%-38s %9s %9s %7s  %s\n' "recorder: median wall seconds of $tries" pmu-rec perf ratio target
+printf '%-38s %9s %9s %7s  %s\n' "recorder: median seconds of $tries" pmu-rec perf ratio target
 slowdown -F 4000
 slowdown -F 20000 -g
-start_and_end 'record true' 'at most 0.2'
-start_and_end 'the same, perf --no-bpf-event' '' --no-bpf-event
+start_and_end 'record true' 'wall at most 0.2'
+start_and_end 'against --no-bpf-event' '' --no-bpf-event
 steady_memory
