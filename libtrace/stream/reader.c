@@ -78,7 +78,7 @@ static struct pmu_error *read_dictionary(struct reader *reader, struct run_state
         [PMU_EDGES] = PMU_PER_BRANCH_FIELDS,
         [PMU_CODE_LINES] = PMU_WANT_LINES | PMU_WANT_CODE | PMU_WANT_SOURCE,
         [PMU_CODE] = PMU_WANT_CODE | PMU_WANT_RECORDS | PMU_FIELD(STACK),
-        [PMU_SOURCES] = PMU_WANT_CODE | PMU_WANT_SOURCE,
+        [PMU_SOURCES] = PMU_WANT_LINES | PMU_WANT_CODE | PMU_WANT_SOURCE,
     };
     if (only_for[dictionary] && !wants(reader, only_for[dictionary]))
         return NULL;

@@ -1,7 +1,12 @@
 #include "libtrace/stream/samples.h"
 
+#include "libtrace/base/parallel.h"
 #include "libtrace/stream/chunk.h"
 #include "libtrace/stream/layouts.h"
+
+enum {
+    LEAST_FOR_THREADS = 16 * 1024
+};
 
 // The field that may serve as this one's context, which comes before it; else the limit.
 static enum pmu_field key_field_of(enum pmu_field field)
@@ -38,11 +43,37 @@ static void encode_field(struct pmu_column_encoder *encoder, const struct pmu_ba
     pmu_encode_numbers(encoder, field, keys_of(batch, field));
 }
 
-void pmu_encode_samples(struct pmu_column_encoder *encoder, const struct pmu_batch *batch)
+struct encoding {
+    const struct pmu_batch *batch;
+    struct pmu_column_encoder *encoders; // by worker
+    struct pmu_buffer columns[PMU_FIELD_LIMIT];
+};
+
+static void encode_apart(void *context, size_t field, unsigned worker)
 {
-    pmu_begin_columns(encoder, batch->count);
-    pmu_each_field (field, batch->fields)
-        encode_field(encoder, batch, field);
+    struct encoding *encoding = context;
+    struct pmu_column_encoder *encoder = &encoding->encoders[worker];
+    if (!pmu_batch_has(encoding->batch, (enum pmu_field)field))
+        return;
+    encoder->payload.count = 0;
+    encode_field(encoder, encoding->batch, (enum pmu_field)field);
+    pmu_put_span(&encoding->columns[field], pmu_buffer_span(&encoder->payload));
+}
+
+void pmu_encode_samples(struct pmu_column_encoder *encoders, unsigned threads,
+                        const struct pmu_batch *batch)
+{
+    struct encoding encoding = {batch, encoders};
+    bool is_large = batch->count + batch->branch_total >= LEAST_FOR_THREADS;
+    pmu_in_parallel(is_large ? threads : 1, PMU_FIELD_LIMIT, encode_apart, &encoding);
+    pmu_begin_columns(encoders, batch->count);
+    pmu_each_field (field, batch->fields) {
+        pmu_put_span(&encoders->payload, pmu_buffer_span(&encoding.columns[field]));
+        pmu_buffer_deinit(&encoding.columns[field]);
+    }
+    pmu_each_field (field, batch->fields & PMU_BLOB_FIELDS)
+        encoders->expanded_size +=
+            pmu_batch_blobs(batch, field)->bytes.count + batch->count * sizeof(uint32_t);
 }
 
 static struct pmu_error *decode_blobs(struct pmu_column_decoder *decoder,

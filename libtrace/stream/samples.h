@@ -4,7 +4,10 @@
 #include "libtrace/model/batch.h"
 #include "libtrace/stream/columns.h"
 
-void pmu_encode_samples(struct pmu_column_encoder *encoder, const struct pmu_batch *batch);
+// Takes an encoder for each thread, and leaves the payload in the first. It is the same at any
+// number of threads.
+void pmu_encode_samples(struct pmu_column_encoder *encoders, unsigned threads,
+                        const struct pmu_batch *batch);
 
 // Fills the batch with those of the `wanted` fields that the chunk has, and whatever it took to
 // decode them. Ids are left as in the file; `greatest` gets the greatest value of each field.

@@ -5,11 +5,15 @@
 #include "libtrace/stream/samples.h"
 #include "libtrace/stream/tables.h"
 
+enum {
+    MOST_THREADS = 4
+}; // as a rule no more columns than this take any time
+
 struct writer {
     struct pmu_sink sink;
     struct pmu_writer_options options;
     struct pmu_output *output;
-    struct pmu_column_encoder encoder;
+    struct pmu_column_encoder encoders[MOST_THREADS]; // the first holds each payload
 
     uint64_t checksum;                    // of the last chunk
     size_t written[PMU_DICTIONARY_LIMIT]; // rows of each dictionary
@@ -37,7 +41,7 @@ static struct pmu_error *write_chunk(struct writer *writer, const char *type,
 
 static struct pmu_error *write_encoded(struct writer *writer, const char *type)
 {
-    const struct pmu_column_encoder *encoder = &writer->encoder;
+    const struct pmu_column_encoder *encoder = writer->encoders;
     if (PMU_MAX(encoder->payload.count, encoder->expanded_size) > PMU_MAX_CHUNK_SIZE)
         return pmu_fail("a %s chunk would pass the limit of %d bytes", type, PMU_MAX_CHUNK_SIZE);
     return write_chunk(writer, type, pmu_buffer_span(&encoder->payload));
@@ -47,7 +51,7 @@ static struct pmu_error *write_rows(struct writer *writer, const struct pmu_layo
                                     const void *rows, size_t count)
 {
     for (size_t done = 0; done < count;) {
-        done += pmu_encode_rows(&writer->encoder, layout,
+        done += pmu_encode_rows(writer->encoders, layout,
                                 (const char *)rows + done * layout->row_size, count - done);
         PMU_TRY(write_encoded(writer, layout->type));
     }
@@ -80,7 +84,7 @@ static struct pmu_error *write_batch(struct writer *writer, const struct pmu_bat
     if (batch->count > PMU_MAX_CHUNK_ROWS || batch->branch_total > PMU_MAX_CHUNK_BRANCHES)
         return pmu_fail("a batch of %zu samples and %zu branches is too large for a chunk",
                         batch->count, batch->branch_total);
-    pmu_encode_samples(&writer->encoder, batch);
+    pmu_encode_samples(writer->encoders, PMU_MIN(writer->options.threads, MOST_THREADS), batch);
     return write_encoded(writer, PMU_CHUNK_SAMPLES);
 }
 
@@ -203,7 +207,8 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 static void destroy(struct pmu_sink *sink)
 {
     struct writer *writer = writer_of(sink);
-    pmu_column_encoder_deinit(&writer->encoder);
+    for (size_t i = 0; i < MOST_THREADS; i++)
+        pmu_column_encoder_deinit(&writer->encoders[i]);
     pmu_batch_deinit(&writer->samples);
     pmu_vec_deinit(&writer->counts);
     pmu_vec_deinit(&writer->records);
@@ -229,7 +234,8 @@ struct pmu_sink *pmu_writer_create(const struct pmu_writer_options *options,
         options->recompress ? pmu_wants_decoded(PMU_WANT_COPY) : PMU_WANT_COPY | PMU_WANT_RECORDS;
     writer->options = *options;
     writer->output = output;
-    writer->encoder.level = options->level;
+    for (size_t i = 0; i < MOST_THREADS; i++)
+        writer->encoders[i].level = options->level;
     return &writer->sink;
 }
 

@@ -11,6 +11,7 @@ enum {
 
 struct pmu_writer_options {
     int level;         // zstd's; 0 leaves columns uncompressed
+    unsigned threads;  // that may compress; 0 is 1
     bool recompress;   // encode again even batches that come with their stored form
     bool is_immediate; // write out whatever is sent at once, so that little is lost to a SIGKILL
     // Added to the history of each run, if `tool` is set.

@@ -231,6 +231,20 @@ test_the_same_input_gives_the_same_bytes() {
     assert_same one.pmu other.pmu
 }
 
+test_many_inputs_give_the_same_at_any_number_of_threads() {
+    write_many_samples 1.txt
+    write_samples 2.txt
+    pmu-cat 1.txt 2.txt -o 3.pmu
+    for tool in pmu-cat pmu-agg; do
+        $tool --threads 1 {1,2,1,2}.txt 3.pmu 3.pmu 2.txt >one
+        $tool --threads 5 {1,2,1,2}.txt 3.pmu 3.pmu 2.txt >five
+        assert_same one five
+    done
+    assert_equal "$(note five runs) $(note five samples)" '9 120030'
+    head -c 200 3.pmu >cut.pmu
+    assert_fails 1 'cut.pmu: offset' pmu-agg --threads 5 1.txt cut.pmu 3.pmu 1.txt 2.txt
+}
+
 test_levels_change_the_size_and_not_the_content() {
     write_many_samples many.txt
     pmu-cat many.txt -o usual.pmu

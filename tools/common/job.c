@@ -170,7 +170,7 @@ static struct pmu_error *run(struct pmu_job *job, void *settings, int argc, char
     PMU_AUTO_FREE char *signature = pmu_format("%s %s", tool->name, PMU_VERSION);
     job->writer.tool = signature;
     job->writer.arguments = pmu_buffer_text(&history);
-    job->symbols.threads = (unsigned)PMU_MIN(job->threads, CPU_SETSIZE);
+    job->writer.threads = job->symbols.threads = (unsigned)PMU_MIN(job->threads, CPU_SETSIZE);
     if (job->output_path)
         PMU_TRY(open_output_file(job));
     PMU_TRY(tool->run(job, settings));

@@ -5,6 +5,7 @@
 #include "libtrace/stages/hold.h"
 #include "libtrace/stages/label.h"
 #include "libtrace/stages/ledger.h"
+#include "libtrace/stages/read_ahead.h"
 #include "tools/common/job.h"
 #include "tools/common/progress.h"
 
@@ -17,6 +18,8 @@ struct pipeline {
     struct pmu_sink *first;
     PMU_VEC(struct pmu_sink *) stages;
     struct pmu_labels labels;
+    struct pmu_job *job;
+    struct pmu_list file_tags; // by operand
 };
 
 static void pipeline_deinit(struct pipeline *pipeline)
@@ -24,6 +27,7 @@ static void pipeline_deinit(struct pipeline *pipeline)
     while (pipeline->stages.count)
         pmu_sink_destroy(pipeline->stages.at[--pipeline->stages.count]);
     pmu_vec_deinit(&pipeline->stages);
+    pmu_list_deinit(&pipeline->file_tags);
 }
 
 static void prepend(struct pipeline *pipeline, struct pmu_sink *stage)
@@ -77,9 +81,27 @@ static struct timespec modification_time(const char *path)
     return is_known && S_ISREG(status.st_mode) ? status.st_mtim : (struct timespec){0};
 }
 
-static struct pmu_error *read_path(const struct pmu_job *job, const char *path,
-                                   struct pmu_sink *sink)
+// NULL for standard input.
+static const char *path_of(const struct pmu_job *job, size_t operand)
 {
+    const char *path = job->operands.at[operand];
+    if (strcmp(path, "-") != 0)
+        return path;
+    return isatty(STDIN_FILENO) ? DEFAULT_INPUT : NULL;
+}
+
+static void start_input(void *context, size_t operand)
+{
+    struct pipeline *pipeline = context;
+    const char *path = path_of(pipeline->job, operand);
+    pipeline->job->symbols.input_time = modification_time(path);
+    pipeline->labels.file = path ? pipeline->file_tags.at[operand] : NULL;
+}
+
+static struct pmu_error *read_input(void *context, size_t operand, struct pmu_sink *sink)
+{
+    const struct pmu_job *job = ((const struct pipeline *)context)->job;
+    const char *path = path_of(job, operand);
     PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = NULL;
     struct pmu_import import = {.options = &job->import, .sink = sink};
     struct stat status;
@@ -99,9 +121,10 @@ static struct pmu_error *read_path(const struct pmu_job *job, const char *path,
 }
 
 // Says which input an error is about, and the way out of damage.
-static struct pmu_error *place_error(const struct pmu_job *job, const char *path,
-                                     struct pmu_error *error)
+static struct pmu_error *place_error(void *context, size_t operand, struct pmu_error *error)
 {
+    const struct pmu_job *job = ((const struct pipeline *)context)->job;
+    const char *path = path_of(job, operand);
     if (!error || job->destination.output.failure)
         return error;
     const char *name = path ? path : "standard input";
@@ -126,20 +149,24 @@ static struct pmu_error *default_to_standard_input(struct pmu_list *operands)
     return NULL;
 }
 
+// A pipe is not read ahead: the wait for it could outlast an error in an earlier input.
+static bool reads_only_files(const struct pmu_job *job)
+{
+    for (size_t i = 0; i < job->operands.count; i++)
+        if (!path_of(job, i) || !modification_time(path_of(job, i)).tv_sec)
+            return false;
+    return true;
+}
+
 struct pmu_error *pmu_job_read(struct pmu_job *job, struct pmu_sink *sink)
 {
-    PMU_AUTO(pipeline_deinit) struct pipeline pipeline = {.first = sink};
+    PMU_AUTO(pipeline_deinit) struct pipeline pipeline = {.first = sink, .job = job};
     PMU_TRY(build(&pipeline, job));
     PMU_TRY(default_to_standard_input(&job->operands));
-    PMU_AUTO(pmu_list_deinit) struct pmu_list names = {0};
-    pmu_name_files(&job->operands, &names);
-    for (size_t i = 0; i < job->operands.count; i++) {
-        const char *path = job->operands.at[i];
-        if (strcmp(path, "-") == 0)
-            path = isatty(STDIN_FILENO) ? DEFAULT_INPUT : NULL;
-        job->symbols.input_time = modification_time(path);
-        pipeline.labels.file = path ? names.at[i] : NULL;
-        PMU_TRY(place_error(job, path, read_path(job, path, pipeline.first)));
-    }
+    pmu_name_files(&job->operands, &pipeline.file_tags);
+    struct pmu_sources sources = {job->operands.count, read_input, start_input, place_error,
+                                  &pipeline};
+    PMU_TRY(
+        pmu_read_ahead(&sources, reads_only_files(job) ? job->symbols.threads : 1, pipeline.first));
     return pmu_send_finish(pipeline.first);
 }
