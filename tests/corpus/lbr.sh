@@ -79,7 +79,8 @@ test_text_gives_the_table_of_its_recording() {
     done
 }
 
-# llvm-profgen lists ranges as "START-END:COUNT" and edges as "FROM->TO:COUNT".
+# llvm-profgen lists ranges as "START-END:COUNT" and edges as "FROM->TO:COUNT". It takes the PLT
+# to lie outside the program.
 test_counts_equal_llvm_profgens() {
     need perf llvm-profgen-19
     local recording=$CORPUS/perf-data/$WESTMERE.data
@@ -88,10 +89,10 @@ test_counts_equal_llvm_profgens() {
     llvm-profgen-19 --binary="$program" --perfscript=dump --skip-symbolization --use-offset=0 \
         --output=profile 2>/dev/null
     {
-        pmu-lbr --exe "$program" "$recording" -F start,end,count,dso |
-            awk '$4 == "test.binary" { print $1 "-" $2 ":" $3 }'
-        pmu-lbr --exe "$program" "$recording" --edges -F from,to,count,dso,to_dso |
-            awk '$4 == "test.binary" && $5 == $4 { print $1 "->" $2 ":" $3 }'
+        pmu-lbr --exe "$program" "$recording" -F start,end,count,dso,sym |
+            awk '$4 == "test.binary" && $5 !~ /@plt/ { print $1 "-" $2 ":" $3 }'
+        pmu-lbr --exe "$program" "$recording" --edges -F from,to,count,dso,to_dso,to_sym |
+            awk '$4 == "test.binary" && $5 == $4 && $6 !~ /@plt/ { print $1 "->" $2 ":" $3 }'
     } | sed 's/0x//g' | sort >ours
     # It gives an edge from another module the source 1; those are summed, and left out here.
     grep : profile | grep -v '^1->' | sort >theirs

@@ -44,8 +44,9 @@ TEST(peaks_are_hills_and_not_noise)
     assert_int_equal(peaks.at[2].count, 1000);
 }
 
-static void add_up(void *sums, struct pmu_fact fact, uint64_t count)
+static void add_up(void *sums, enum pmu_tally_kind kind, struct pmu_fact fact, uint64_t count)
 {
+    assert_int_equal(kind, PMU_TALLY_TRIP);
     ((uint64_t *)sums)[fact.value] += count;
 }
 
@@ -59,7 +60,7 @@ TEST(a_tally_counts_past_32_bits)
     for (uint32_t i = 0; i < 10000; i++)
         pmu_tally_add(&tally, (struct pmu_fact){i / 2, 0, i % 2});
     uint64_t sums[2] = {0};
-    pmu_tally_visit(&tally, add_up, sums);
+    pmu_tally_yield(&tally, PMU_TALLY_TRIP, add_up, sums);
     assert_int_equal(sums[0], UINT32_MAX + (uint64_t)5000);
     assert_int_equal(sums[1], 5000);
 }

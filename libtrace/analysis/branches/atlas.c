@@ -26,7 +26,7 @@ void pmu_atlas_deinit(struct pmu_atlas *atlas)
 }
 
 // Whether `id` is none or has been translated, in which case `ids` has the answer.
-static bool is_known(pmu_u32_vec *ids, pmu_id id)
+static inline bool is_known(pmu_u32_vec *ids, pmu_id id)
 {
     pmu_vec_extend_to(ids, (size_t)id + 1);
     return !id || ids->at[id];

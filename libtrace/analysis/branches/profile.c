@@ -109,14 +109,14 @@ void pmu_branch_profile_count(struct pmu_branch_profile *profile, const struct p
 struct harvest {
     struct pmu_branch_profile *profile;
     const struct pmu_run *run;
-    uint32_t source, kind;
+    uint32_t source;
 };
 
-static void take_fact(void *context, struct pmu_fact fact, uint64_t count)
+static void take_fact(void *context, enum pmu_tally_kind kind, struct pmu_fact fact, uint64_t count)
 {
     const struct harvest *harvest = context;
     pmu_branch_profile_count(harvest->profile, harvest->run,
-                             (struct pmu_finding){harvest->source, harvest->kind, fact}, count);
+                             (struct pmu_finding){harvest->source, kind, fact}, count);
 }
 
 static void take_reducer(struct pmu_branch_profile *profile, const struct pmu_run *run, pmu_id id)
@@ -128,11 +128,7 @@ static void take_reducer(struct pmu_branch_profile *profile, const struct pmu_ru
                               pmu_branch_profile_source(profile,
                                                         pmu_text(&run->catalog, event->name),
                                                         event->branch_filter, variant)};
-    for (; harvest.kind < PMU_TALLY_COUNTER; harvest.kind++)
-        pmu_tally_visit(&reducer->tallies[harvest.kind], take_fact, &harvest);
-    for (uint32_t counter = 0; counter < PMU_STACK_COUNTERS; counter++)
-        if (reducer->counters[counter])
-            take_fact(&harvest, (struct pmu_fact){.value = counter}, reducer->counters[counter]);
+    pmu_stack_reducer_yield(reducer, take_fact, &harvest);
 }
 
 static void compare_tags(struct pmu_branch_profile *profile, const struct pmu_run *run)

@@ -15,6 +15,7 @@ void pmu_stack_reducer_deinit(struct pmu_stack_reducer *reducer)
 {
     for (size_t kind = 0; kind < PMU_COUNT_OF(reducer->tallies); kind++)
         pmu_tally_deinit(&reducer->tallies[kind]);
+    pmu_vec_deinit(&reducer->lone_steps);
     pmu_trip_tracker_destroy(reducer->trips);
     pmu_vec_deinit(&reducer->edges);
     pmu_vec_deinit(&reducer->cycles);
@@ -29,25 +30,55 @@ static inline uint32_t marks_of(uint64_t flags)
                       (flags & PMU_STEP_TYPE_MASK << PMU_STEP_TYPE_SHIFT));
 }
 
+static inline struct pmu_fact step_at(struct pmu_stack chain, size_t at)
+{
+    uint32_t entry_outcome = chain.flags[at + 1] & PMU_STEP_OUTCOME_MASK;
+    uint32_t cycles = PMU_MIN(chain.cycles[at], (uint32_t)PMU_BRANCH_CYCLES_SATURATED);
+    return (struct pmu_fact){chain.edges[at], chain.edges[at + 1],
+                             marks_of(chain.flags[at]) | cycles |
+                                 entry_outcome << PMU_STEP_ENTRY_OUTCOME_SHIFT};
+}
+
+static void add_paired_steps(struct pmu_tally *steps, struct pmu_stack chain, size_t at, size_t end)
+{
+    while (at < end) {
+        size_t count = PMU_MIN(end - at, (size_t)PMU_TALLY_QUEUE);
+        struct pmu_fact *facts = pmu_tally_claim(steps, count);
+        for (size_t i = 0; i < count; i++)
+            facts[i] = step_at(chain, at++);
+    }
+}
+
+static void add_lone_steps(struct pmu_stack_reducer *reducer, struct pmu_stack chain, size_t at)
+{
+    struct pmu_lone_step *slots = reducer->lone_steps.at;
+    for (; at < chain.depth; at++) {
+        uint32_t marks = marks_of(chain.flags[at]);
+        struct pmu_lone_step *slot =
+            &slots[2 * (size_t)chain.edges[at] + (chain.flags[at] & PMU_BRANCH_MISPREDICTED)];
+        if ((slot->marks == marks || !slot->count) && slot->count < UINT32_MAX)
+            *slot = (struct pmu_lone_step){marks, slot->count + 1};
+        else
+            pmu_tally_add(&reducer->tallies[PMU_TALLY_STEP],
+                          (struct pmu_fact){chain.edges[at], 0, marks});
+    }
+}
+
 // A chain is a stretch of a stack that holds only taken branches, with none known to be missing.
 static void reduce_chain(struct pmu_stack_reducer *reducer, const struct pmu_run *run,
                          struct pmu_stack chain, bool has_newest)
 {
     struct pmu_tally *steps = &reducer->tallies[PMU_TALLY_STEP];
-    size_t at = 0, oldest = chain.depth - 1;
-    bool repeats = has_newest && oldest > 0 && chain.edges[0] == chain.edges[1];
-
-    // Edge counts need only the one range that tells whether the newest entry was doubled.
-    size_t paired = reducer->detail == PMU_DETAIL_EDGES ? repeats : oldest;
-    for (uint32_t extra = repeats ? PMU_STEP_REPEATS_NEWEST : 0; at < paired; at++, extra = 0) {
-        uint32_t entry_outcome = chain.flags[at + 1] & PMU_STEP_OUTCOME_MASK;
-        uint32_t marks = marks_of(chain.flags[at]) | extra |
-                         PMU_MIN(chain.cycles[at], (uint32_t)PMU_BRANCH_CYCLES_SATURATED) |
-                         entry_outcome << PMU_STEP_ENTRY_OUTCOME_SHIFT;
-        pmu_tally_add(steps, (struct pmu_fact){chain.edges[at], chain.edges[at + 1], marks});
+    bool repeats = has_newest && chain.depth > 1 && chain.edges[0] == chain.edges[1];
+    if (repeats) {
+        struct pmu_fact step = step_at(chain, 0);
+        step.value |= PMU_STEP_REPEATS_NEWEST;
+        pmu_tally_add(steps, step);
     }
-    for (; at <= oldest; at++)
-        pmu_tally_add(steps, (struct pmu_fact){chain.edges[at], 0, marks_of(chain.flags[at])});
+    // Edge counts need only the one range that tells whether the newest entry was doubled.
+    size_t paired = reducer->detail == PMU_DETAIL_EDGES ? repeats : chain.depth - 1;
+    add_paired_steps(steps, chain, repeats, paired);
+    add_lone_steps(reducer, chain, paired);
 
     if (reducer->detail == PMU_DETAIL_LOOPS) {
         if (!reducer->trips)
@@ -93,7 +124,8 @@ static void reduce_odd_stack(struct pmu_stack_reducer *reducer, const struct pmu
 void pmu_reduce_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *run,
                       struct pmu_stack stack)
 {
-    reducer->counters[stack.depth ? PMU_STACKS : PMU_STACKS_EMPTY]++;
+    reducer->counters[PMU_STACKS]++;
+    pmu_vec_extend_to(&reducer->lone_steps, 2 * run->catalog.edges.count);
     uint64_t all_flags = 0;
     bool has_gap = false;
     for (size_t i = 0; i < stack.depth; i++) {
@@ -102,8 +134,25 @@ void pmu_reduce_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *r
     }
     if (has_gap || all_flags & (SPECULATION_LOW_BIT | PMU_BRANCH_NOT_TAKEN))
         reduce_odd_stack(reducer, run, stack);
-    else if (stack.depth)
+    else
         reduce_chain(reducer, run, stack, true);
+}
+
+void pmu_stack_reducer_yield(struct pmu_stack_reducer *reducer, pmu_tally_taker *take,
+                             void *context)
+{
+    for (size_t slot = 0; slot < reducer->lone_steps.count; slot++) {
+        struct pmu_lone_step step = reducer->lone_steps.at[slot];
+        if (step.count)
+            take(context, PMU_TALLY_STEP, (struct pmu_fact){(pmu_id)(slot / 2), 0, step.marks},
+                 step.count);
+    }
+    for (enum pmu_tally_kind kind = 0; kind < PMU_TALLY_COUNTER; kind++)
+        pmu_tally_yield(&reducer->tallies[kind], kind, take, context);
+    for (uint32_t counter = 0; counter < PMU_STACK_COUNTERS; counter++)
+        if (reducer->counters[counter])
+            take(context, PMU_TALLY_COUNTER, (struct pmu_fact){.value = counter},
+                 reducer->counters[counter]);
 }
 
 enum {

@@ -21,11 +21,18 @@ struct pmu_stack {
     size_t depth;
 };
 
+struct pmu_lone_step {
+    uint32_t marks, count;
+};
+
 // Set `detail` and zero the rest.
 struct pmu_stack_reducer {
     enum pmu_branch_detail detail;
     uint64_t counters[PMU_STACK_COUNTERS];
     struct pmu_tally tallies[PMU_TALLY_COUNTER];
+    // Steps with no entry before them skip the hashing: they go to the slot of their edge and of
+    // whether it was mispredicted, if that is free or has their marks.
+    PMU_VEC(struct pmu_lone_step) lone_steps;
     struct pmu_trip_tracker *trips;
     // A stack without its wrong-path entries.
     pmu_u32_vec edges, cycles;
@@ -33,8 +40,13 @@ struct pmu_stack_reducer {
 };
 
 void pmu_stack_reducer_deinit(struct pmu_stack_reducer *reducer);
+// The stack must not be empty.
 void pmu_reduce_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *run,
                       struct pmu_stack stack);
+
+// Passes on all that was counted, with its kind.
+void pmu_stack_reducer_yield(struct pmu_stack_reducer *reducer, pmu_tally_taker *take,
+                             void *context);
 
 // What perf's branch_sample_type, or 0 if that is unknown, says of the stacks.
 bool pmu_filter_is_call_stack(uint64_t filter);

@@ -12,7 +12,9 @@ void pmu_tally_deinit(struct pmu_tally *tally)
 
 static size_t hash_of(struct pmu_fact fact)
 {
-    return (size_t)pmu_hash_mix(pmu_hash_mix(0, pmu_pair(fact.edge, fact.other)), fact.value);
+    uint64_t sum =
+        pmu_pair(fact.other, fact.edge) * 0x9e3779b97f4a7c15U + fact.value * 0xc2b2ae3d27d4eb4fU;
+    return (size_t)(sum >> 32);
 }
 
 // The fact's slot, or the free one where it belongs.
@@ -62,15 +64,14 @@ void pmu_tally_flush(struct pmu_tally *tally)
     tally->queued = 0;
 }
 
-void pmu_tally_visit(struct pmu_tally *tally,
-                     void (*visit)(void *context, struct pmu_fact fact, uint64_t count),
+void pmu_tally_yield(struct pmu_tally *tally, enum pmu_tally_kind kind, pmu_tally_taker *take,
                      void *context)
 {
     if (tally->queued)
         pmu_tally_flush(tally);
     for (size_t i = 0; tally->slots && i <= tally->mask; i++)
         if (tally->slots[i].count)
-            visit(context, tally->slots[i].fact, tally->slots[i].count);
+            take(context, kind, tally->slots[i].fact, tally->slots[i].count);
     pmu_each (full, &tally->full)
-        visit(context, full->fact, full->count);
+        take(context, kind, full->fact, full->count);
 }

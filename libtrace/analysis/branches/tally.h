@@ -57,7 +57,7 @@ struct pmu_fact_count {
 };
 
 enum {
-    PMU_TALLY_QUEUE = 128
+    PMU_TALLY_QUEUE = 256
 };
 
 // Counts facts of one kind. Adding is the hot path of every report: facts wait in a queue while
@@ -73,14 +73,23 @@ struct pmu_tally {
 void pmu_tally_deinit(struct pmu_tally *tally);
 void pmu_tally_flush(struct pmu_tally *tally);
 
-static inline void pmu_tally_add(struct pmu_tally *tally, struct pmu_fact fact)
+// Room in the queue for `count` facts, at most PMU_TALLY_QUEUE, which the caller must write.
+static inline struct pmu_fact *pmu_tally_claim(struct pmu_tally *tally, size_t count)
 {
-    tally->queue[tally->queued++] = fact;
-    if (tally->queued == PMU_TALLY_QUEUE)
+    if (tally->queued + count > PMU_TALLY_QUEUE)
         pmu_tally_flush(tally);
+    tally->queued += count;
+    return tally->queue + tally->queued - count;
 }
 
-// Visits every count, in no useful order. A fact may come more than once.
-void pmu_tally_visit(struct pmu_tally *tally,
-                     void (*visit)(void *context, struct pmu_fact fact, uint64_t count),
+static inline void pmu_tally_add(struct pmu_tally *tally, struct pmu_fact fact)
+{
+    *pmu_tally_claim(tally, 1) = fact;
+}
+
+typedef void pmu_tally_taker(void *context, enum pmu_tally_kind kind, struct pmu_fact fact,
+                             uint64_t count);
+
+// Passes on every count, as of this kind, in no useful order. A fact may come more than once.
+void pmu_tally_yield(struct pmu_tally *tally, enum pmu_tally_kind kind, pmu_tally_taker *take,
                      void *context);

@@ -1,5 +1,6 @@
 #include "libtrace/analysis/branches/trips.h"
 
+#include "libtrace/analysis/branches/code.h"
 #include "libtrace/model/names.h"
 
 enum {
@@ -37,6 +38,7 @@ struct known_edge {
     uint64_t from, to;
     uint32_t from_region, to_region; // plus one; 0 until the edge is met
     bool goes_back;
+    bool resumes; // after an interrupt, at any point of any trip
 };
 
 struct pmu_trip_tracker {
@@ -129,6 +131,8 @@ static void meet_edge(struct pmu_trip_tracker *tracker, const struct pmu_run *ru
     known->from_region = region_number(tracker, run, ends.from);
     known->to_region = region_number(tracker, run, ends.to);
     known->goes_back = pmu_edge_goes_back(run, edge);
+    known->resumes = !ends.from || (pmu_location_is_privileged(run, ends.from) &&
+                                    !pmu_location_is_privileged(run, ends.to));
     if (known->goes_back)
         add_head(&tracker->regions.at[known->to_region], (struct head){known->to, edge});
 }
@@ -208,8 +212,8 @@ void pmu_track_trips(struct pmu_trip_tracker *tracker, const struct pmu_run *run
     for (size_t i = chain.depth - 1; i-- > 0;) {
         const struct known_edge *entry = &tracker->edges.at[chain.edges[i + 1]];
         const struct known_edge *exit = &tracker->edges.at[chain.edges[i]];
-        if (entry->to_region == exit->from_region && entry->to <= exit->from &&
-            !(chain.flags[i] & PMU_BRANCH_ABORT))
+        if (entry->to_region == exit->from_region && entry->to <= exit->from && !entry->resumes &&
+            !((chain.flags[i] | chain.flags[i + 1]) & PMU_BRANCH_ABORT))
             follow_range(tracker, chain.edges[i + 1], chain.edges[i], now);
         else
             break_chain(tracker);
