@@ -4,7 +4,9 @@
 #include <xxhash.h>
 
 enum {
-    WORD_SIZE = sizeof(uint64_t)
+    WORD_SIZE = sizeof(uint64_t),
+    // A larger memo falls out of the cache, and then costs as much as walking the chain.
+    MEMO_SLOTS = 16 * 1024,
 };
 
 // A place in a recorded chain.
@@ -148,7 +150,7 @@ pmu_id pmu_chains_intern(struct pmu_chains *chains, struct pmu_spaces *spaces,
     XXH128_hash_t hash = XXH3_128bits(callers.words.at, callers.words.left);
     hash.high64 += (uint64_t)callers.mode << 8 | callers.role;
     uint32_t view = task->process->view;
-    pmu_memo_reserve(&chains->whole, 1);
+    pmu_memo_reserve(&chains->whole, 1, MEMO_SLOTS);
     struct pmu_memo_slot *slot = pmu_memo_find(&chains->whole, hash.low64, hash.high64, view);
     if (!slot->view) {
         pmu_id frame = walk_chain(chains, spaces, task, callers);

@@ -79,7 +79,7 @@ void pmu_losses_report(const struct pmu_losses *losses, struct pmu_run *run)
     if (losses->overlong_samples)
         pmu_run_warn(run,
                      "%" PRIu64 " samples hold more than their events describe, so they are "
-                                "damaged or from a newer kernel, and may be misread",
+                     "damaged or from a newer kernel, and may be misread",
                      losses->overlong_samples);
     if (losses->late_mappings)
         pmu_run_warn(run,

@@ -2,7 +2,6 @@
 
 enum {
     FEWEST_SLOTS = 1024,
-    MOST_SLOTS = 256 * 1024,
     GROWTH = 4,
 };
 
@@ -12,10 +11,10 @@ void pmu_memo_deinit(struct pmu_memo *memo)
     *memo = (struct pmu_memo){0};
 }
 
-void pmu_memo_grow(struct pmu_memo *memo, size_t count)
+void pmu_memo_grow(struct pmu_memo *memo, size_t count, size_t most_slots)
 {
     size_t old_size = memo->slots ? memo->mask + 1 : 0;
-    if (old_size == MOST_SLOTS) {
+    if (old_size >= most_slots) {
         memset(memo->slots, 0, old_size * sizeof(*memo->slots));
         memo->room = old_size / 2;
         return;
@@ -27,5 +26,5 @@ void pmu_memo_grow(struct pmu_memo *memo, size_t count)
         if (old[i].view)
             pmu_memo_fill(memo, pmu_memo_find(memo, old[i].first, old[i].second, old[i].view),
                           old[i]);
-    pmu_memo_reserve(memo, count);
+    pmu_memo_reserve(memo, count, most_slots);
 }

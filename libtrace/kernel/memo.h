@@ -17,13 +17,13 @@ struct pmu_memo {
 
 void pmu_memo_deinit(struct pmu_memo *memo);
 
-// Makes room for `count` more keys, of at most a few thousand. It must come before any look-up.
-void pmu_memo_grow(struct pmu_memo *memo, size_t count);
+// Makes room for `count` more keys, far fewer than `most_slots`. It must come before any look-up.
+void pmu_memo_grow(struct pmu_memo *memo, size_t count, size_t most_slots);
 
-static inline void pmu_memo_reserve(struct pmu_memo *memo, size_t count)
+static inline void pmu_memo_reserve(struct pmu_memo *memo, size_t count, size_t most_slots)
 {
     if (memo->room <= count)
-        pmu_memo_grow(memo, count);
+        pmu_memo_grow(memo, count, most_slots);
 }
 
 static inline size_t pmu_memo_home(const struct pmu_memo *memo, uint64_t first, uint64_t second,

@@ -6,6 +6,9 @@ enum {
     // A batch for an analysis stays in the cache. One for a file compresses better if it is full.
     ANALYSIS_ROWS = 4096,
     ANALYSIS_BRANCHES = 16 * 1024,
+    FIRST_ROWS = 256,
+    GROWTH = 16,
+    EDGE_MEMO_SLOTS = 256 * 1024,
     PREFETCH_DISTANCE = 8,
 };
 
@@ -26,6 +29,13 @@ static bool is_for_file(const struct pmu_rows *rows)
     return rows->sink->wants & PMU_WANT_COPY;
 }
 
+static void grow(struct pmu_rows *rows)
+{
+    rows->room = rows->room ? rows->room * GROWTH : FIRST_ROWS;
+    rows->places = pmu_resize(rows->places, rows->room, sizeof(*rows->places));
+    pmu_batch_reserve(&rows->batch, rows->room, 0);
+}
+
 void pmu_rows_widen(struct pmu_rows *rows, pmu_fields fields)
 {
     pmu_fields wanted = pmu_wants_decoded(rows->sink->wants);
@@ -34,11 +44,8 @@ void pmu_rows_widen(struct pmu_rows *rows, pmu_fields fields)
     if (wanted & PMU_PER_BRANCH_FIELDS)
         wanted |= PMU_BRANCH_FIELDS;
     pmu_batch_widen(&rows->batch, (fields & wanted) | PMU_CORE_FIELDS);
-    if (!rows->places) {
-        rows->limit = is_for_file(rows) ? PMU_BATCH_ROWS : ANALYSIS_ROWS;
-        rows->places = pmu_resize(NULL, rows->limit, sizeof(*rows->places));
-        pmu_batch_reserve(&rows->batch, rows->limit, 0);
-    }
+    if (!rows->places)
+        grow(rows);
 }
 
 // ---- Branches ----
@@ -105,7 +112,7 @@ static void add_branches(struct pmu_rows *rows, const struct pmu_task *task, pmu
     if (!count || !pmu_batch_has(batch, PMU_FIELD_BRANCH_EDGE))
         return;
     pmu_batch_reserve(batch, 0, batch->branch_total + count);
-    pmu_memo_reserve(&rows->edges, count);
+    pmu_memo_reserve(&rows->edges, count, EDGE_MEMO_SLOTS);
     if (swapped)
         add_entries(rows, task, tail->branches.at, count, true);
     else
@@ -207,7 +214,10 @@ struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id event, pmu_fields f
     PUT(chain, CHAIN, pmu_chains_intern(&rows->chains, rows->spaces, task, sample));
     PUT(flags, FLAGS, sample->flags);
     bool is_full = batch->fields & ~COMMON_FIELDS && add_uncommon(rows, task, fields, sample);
-    return is_full || batch->count == rows->limit ? pmu_rows_flush(rows) : NULL;
+    if (batch->count == rows->room &&
+        rows->room < (is_for_file(rows) ? PMU_BATCH_ROWS : ANALYSIS_ROWS))
+        grow(rows);
+    return is_full || batch->count == rows->room ? pmu_rows_flush(rows) : NULL;
 }
 
 // With many locations, each look-up misses the cache twice: in the index and in the rows. So both

@@ -11,7 +11,7 @@ struct pmu_rows {
     struct pmu_batch batch;
     // The samples' own locations, which are looked up together when the batch is sent.
     struct pmu_location *places;
-    size_t limit;
+    size_t room; // for rows
     uint64_t sent;
     struct pmu_chains chains;
     struct pmu_memo edges;
