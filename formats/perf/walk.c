@@ -155,7 +155,7 @@ struct pmu_error *pmu_perf_walk(struct pmu_perf_walk *walk, struct pmu_record_by
             walk->is_at_next_recording = !records->is_packed && pmu_perf_has_magic(records->bytes);
             if (walk->is_at_next_recording)
                 return NULL;
-            struct pmu_perf_record record;
+            struct pmu_perf_record record = {0};
             PMU_TRY(cut_record(records, walk->recording->swapped, &record, &size));
             walk->wanted = size;
             if (size > records->bytes.size)

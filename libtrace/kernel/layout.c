@@ -202,10 +202,11 @@ bool pmu_read_side_record(struct pmu_layouts *layouts, struct pmu_span bytes,
     struct pmu_record_header header = pmu_load_header(bytes.at, layouts->swapped);
     struct pmu_span body = pmu_span_after(bytes, PMU_RECORD_HEADER_SIZE);
     *record = pmu_plain_record(header.type, header.misc, body);
-    if (!layouts->all.count || !pmu_attr_has(&layouts->all.at[0].attr, PMU_ATTR_SAMPLE_ID_ALL))
+    const struct pmu_event_layout *first = layouts->all.at;
+    if (!first || !pmu_attr_has(&first->attr, PMU_ATTR_SAMPLE_ID_ALL))
         return true;
     const struct pmu_event_layout *layout = layout_of_trailer(layouts, body);
-    uint64_t parts = (layout ? layout : layouts->all.at)->attr.sample_type & TRAILER_PARTS;
+    uint64_t parts = (layout ? layout : first)->attr.sample_type & TRAILER_PARTS;
     if (body.size < size_of_parts(parts))
         return false;
     record->event = layout ? layout->event : 0;

@@ -14,7 +14,7 @@ void pmu_memo_deinit(struct pmu_memo *memo)
 void pmu_memo_grow(struct pmu_memo *memo, size_t count, size_t most_slots)
 {
     size_t old_size = memo->slots ? memo->mask + 1 : 0;
-    if (old_size >= most_slots) {
+    if (memo->slots && old_size >= most_slots) {
         memset(memo->slots, 0, old_size * sizeof(*memo->slots));
         memo->room = old_size / 2;
         return;
