@@ -57,8 +57,10 @@ uint32_t pmu_judge_transfer(struct pmu_code_reader *code, struct pmu_transfer *t
     if (transfer->kind == PMU_KIND_INTERRUPT ||
         !pmu_read_insn(code, from->module, from->offset, &insn, NULL))
         return 0;
-    if (!insn.is_far && pmu_location_is_privileged(run, transfer->to) &&
-        !pmu_location_is_privileged(run, transfer->from)) {
+    // BRBE hides an address in the kernel.
+    bool enters_kernel = (!transfer->to || pmu_location_is_privileged(run, transfer->to)) &&
+                         !pmu_location_is_privileged(run, transfer->from);
+    if (enters_kernel && !insn.is_far) {
         transfer->kind = PMU_KIND_INTERRUPT;
         return 0;
     }
