@@ -170,8 +170,13 @@ static enum pmu_stat_evidence parse_row(struct log *log, struct pmu_span line)
         enum pmu_stat_dialect dialect = (log->dialect + turn) % PMU_COUNT_OF(importer_of);
         enum pmu_stat_evidence evidence =
             pmu_stat_parse(dialect, line, log->import->options->decimal_mark, &log->csv, &log->row);
+        // An unknown name after a footer, or in another dialect than the rows above, is doubtful.
+        if (evidence == PMU_STAT_PLAUSIBLE && !pmu_is_known_event(log->row.reading.name) &&
+            (log->is_in_footer || (turn && log->evidence == PMU_STAT_CONVINCING)))
+            evidence = PMU_STAT_FAINT;
         bool is_among_rows = !turn && (log->is_in_block || log->follows_row);
         if (evidence > PMU_STAT_FAINT || (evidence == PMU_STAT_FAINT && is_among_rows)) {
+            log->runs.follows_gap |= dialect != log->dialect;
             log->dialect = dialect;
             return evidence;
         }
@@ -267,9 +272,7 @@ static struct pmu_error *read_line(struct log *log)
     enum pmu_stat_evidence evidence = PMU_STAT_OTHER;
     if (!subject.at && !fact && line.size <= PMU_MAX_STAT_ROW_SIZE)
         evidence = parse_row(log, line);
-    // What follows a footer at once and does not convince is the next workload's output.
-    if (evidence > PMU_STAT_BROKEN && (evidence == PMU_STAT_CONVINCING || !log->is_in_footer ||
-                                       pmu_is_known_event(log->row.reading.name)))
+    if (evidence > PMU_STAT_BROKEN)
         PMU_TRY(read_row(log, evidence));
     if (log->doubt && !log->dropped_line)
         log->dropped_line = log->doubt_line;

@@ -8,6 +8,7 @@
 enum {
     MOST_WORDS = 4, // a unit, an event, its [pmu] and a cgroup
     GROUP_SIZE = 3,
+    NAME_WIDTH = 25,
 };
 
 static size_t blanks_at(struct pmu_span text)
@@ -163,6 +164,14 @@ static bool take_metrics(struct pmu_span rest, struct pmu_stat_row *row)
     return !rest.size || pmu_span_starts(rest, "<");
 }
 
+// A unit stands one blank after the value, and an event without one stands further off.
+static bool starts_with_unit(const struct pmu_span words[2], size_t gap)
+{
+    return pmu_is_known_unit(words[0]) ||
+           (gap == 1 && !pmu_is_known_event(words[0]) &&
+            (pmu_is_known_event(words[1]) || pmu_span_contains(words[1], "_")));
+}
+
 // Sorts the words after the value into unit, event and cgroup.
 static bool take_names(struct pmu_span text, struct pmu_stat_row *row)
 {
@@ -178,9 +187,7 @@ static bool take_names(struct pmu_span text, struct pmu_stat_row *row)
         else
             words[count++] = word;
     }
-    size_t event =
-        count > 1 && (pmu_is_known_unit(words[0]) ||
-                      (gap == 1 && !pmu_is_known_event(words[0]) && pmu_is_known_event(words[1])));
+    size_t event = count > 1 && starts_with_unit(words, gap);
     if (!count || count > event + 2)
         return false;
     if (event)
@@ -188,10 +195,9 @@ static bool take_names(struct pmu_span text, struct pmu_stat_row *row)
     row->reading.name = words[event];
     if (count > event + 1) {
         row->cgroup = words[event + 1];
-        // perf pads the event's name, and a cgroup is a path.
+        // perf pads a short event's name before a cgroup. Two words of a sentence are not padded.
         if (row->cgroup.at == words[event].at + words[event].size + 1 &&
-            !pmu_span_contains(row->cgroup, "/") &&
-            words[event].size < strlen("stalled-cycles-frontend"))
+            !pmu_span_contains(row->cgroup, "/") && words[event].size < NAME_WIDTH)
             return false;
     }
     return pmu_could_be_event(words[event]) && !(count == 1 && pmu_is_known_unit(words[0])) &&

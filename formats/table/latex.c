@@ -30,6 +30,8 @@ static void begin_float(struct pmu_buffer *out, const struct pmu_render_options 
     }
     if (options->label)
         put_label(out, options->label);
+    if (options->caption)
+        pmu_put(out, "\\smallskip\n"); // LaTeX leaves no room under a caption
 }
 
 static void put_header(struct pmu_renderer *renderer, const struct pmu_table *table)

@@ -57,6 +57,13 @@ test_a_block_keeps_all_that_it_says() {
     assert_equal "$(fact log cmd), $(fact log repeats), $(fact log system_wide)" './app --size 3, 5, 0'
 }
 
+test_the_forms_of_old_versions() {
+    printf '%s\n' '  3.002,352012      task-clock (msec)  #  0,999 CPUs utilized' \
+        '  1.024 cycles   #  0,1 GHz  [83,25%]' | reads_as event,value,unit,running_pct \
+        'task-clock:3002.352012:msec:100 cycles:1024::83.25'
+    printf '%s\n' '884,cache-misses' '2.350642,task-clock-msecs' | reads_as value '884 2.350642'
+}
+
 test_every_way_to_group_digits() {
     local group
     for group in . ' ' $'\xc2\xa0' $'\xe2\x80\xaf' $'\xa0' ''; do
@@ -102,6 +109,7 @@ test_blocks_among_other_output() {
     } >log
     reads_as run,value '1:1285 2:1285' -e page-faults <log
     reads_as event,value "$BLOCK $BLOCK" <log
+    printf '%s\n' '12   apples' '5,,cs,9,100.00,,' 'done' '7   pears' | reads_as event,value cs:5
 }
 
 test_no_row_is_taken_for_the_end_of_another_line() {

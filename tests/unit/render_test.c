@@ -63,15 +63,16 @@ TEST(formats_for_people)
                    "| f&lt;x, y&gt; | 99.50   | 1,234,567 |\n"
                    "| \\#\\\\t         |     n/a |         0 |\n"
                    "\n- samples: 1,000\n- cpus: 8\n- warning: 50% lost\n");
-    assert_renders("latex", (struct pmu_render_options){.caption = "A & B", .label = "tab:a_b}"},
-                   "\\begin{table}\n\\centering\n\\caption{A \\& B}\n\\label{tab:a_b-}\n"
-                   "\\begin{tabular}{lrr}\n\\toprule\n"
-                   "sym & \\% & cycles \\\\\n\\midrule\n"
-                   "a\\_b & 0.5000 & 12 \\\\\n"
-                   "f\\textless{}x, y\\textgreater{} & 99.50\\phantom{00} & 1,234,567 \\\\\n"
-                   "\\#\\textbackslash{}t & n/a & 0 \\\\\n"
-                   "\\bottomrule\n\\end{tabular}\n\\end{table}\n"
-                   "% samples: 1,000\n% cpus: 8\n% warning: 50% lost\n");
+    assert_renders(
+        "latex", (struct pmu_render_options){.caption = "A & B", .label = "tab:a_b}"},
+        "\\begin{table}\n\\centering\n\\caption{A \\& B}\n\\label{tab:a_b-}\n\\smallskip\n"
+        "\\begin{tabular}{lrr}\n\\toprule\n"
+        "sym & \\% & cycles \\\\\n\\midrule\n"
+        "a\\_b & 0.5000 & 12 \\\\\n"
+        "f\\textless{}x, y\\textgreater{} & 99.50\\phantom{00} & 1,234,567 \\\\\n"
+        "\\#\\textbackslash{}t & n/a & 0 \\\\\n"
+        "\\bottomrule\n\\end{tabular}\n\\end{table}\n"
+        "% samples: 1,000\n% cpus: 8\n% warning: 50% lost\n");
 }
 
 TEST(formats_for_programs)
