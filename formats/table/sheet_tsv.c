@@ -63,6 +63,13 @@ static bool begins_notes(struct pmu_span line)
            pmu_span_starts(line, "# " PMU_NOTE_ADDITIVE_COLUMNS ": ");
 }
 
+static void read_columns(struct pmu_sheet *sheet, struct pmu_span names, struct pmu_list *columns)
+{
+    sheet->has_roles = true;
+    while (names.size)
+        pmu_list_add(columns, unescape(sheet, take_item(&names, ",")));
+}
+
 // `text_key` is the key of the next note, if that is known to be no total.
 static void read_note(struct pmu_sheet *sheet, struct pmu_span line, const char **text_key)
 {
@@ -71,15 +78,11 @@ static void read_note(struct pmu_sheet *sheet, struct pmu_span line, const char 
     if (!pmu_span_take(&line, "# ") || !pmu_span_contains(line, ": "))
         return;
     const char *key = keep(sheet, take_item(&line, ": "));
-    struct pmu_list *roles = strcmp(key, PMU_NOTE_KEY_COLUMNS) == 0 ? &sheet->key_columns
-                             : strcmp(key, PMU_NOTE_ADDITIVE_COLUMNS) == 0
-                                 ? &sheet->additive_columns
-                                 : NULL;
     uint64_t total = 0;
-    if (roles) {
-        sheet->has_roles = true;
-        while (line.size)
-            pmu_list_add(roles, unescape(sheet, take_item(&line, ",")));
+    if (strcmp(key, PMU_NOTE_KEY_COLUMNS) == 0) {
+        read_columns(sheet, line, &sheet->key_columns);
+    } else if (strcmp(key, PMU_NOTE_ADDITIVE_COLUMNS) == 0) {
+        read_columns(sheet, line, &sheet->additive_columns);
     } else if (strcmp(key, PMU_NOTE_KIND) == 0) {
         sheet->kind = keep(sheet, line);
     } else if (strcmp(key, PMU_NOTE_NOT_A_TOTAL) == 0) {
