@@ -1,0 +1,99 @@
+#!/usr/bin/env bash
+# The manual is true: its examples run, and it has every option.
+# shellcheck source=tests/support/harness.sh
+source "$(dirname "$0")/../support/harness.sh"
+
+as_text() {
+    sed -e 's/\\-/-/g' -e "s/\\\\(aq/'/g" -e 's/\\(dq/"/g' -e 's/\\(ha/^/g' -e 's/\\(ti/~/g' \
+        -e 's/\\&//g' -e 's/\\f[BIRP]//g' -e 's/\\e/\\/g' "$@"
+}
+
+# The examples of a page or of the README, as a script. An example that starts with a comment, such
+# as "# on a machine with counters", needs what a test cannot have, and is left out.
+examples_of() {
+    as_text "$1" | awk '
+        /^\.SH/ { is_examples = /EXAMPLES/ }
+        /^```sh$/ || (is_examples && /^\.EX/) { is_inside = is_first = 1; next }
+        /^```$/ || /^\.EE/ { is_inside = 0 }
+        is_inside && is_first { is_inside = !/^(#|make )/; is_first = 0 }
+        is_inside'
+}
+
+# The files that examples take for granted.
+set_the_scene() {
+    if [[ ! -d $SHARED/scene ]]; then
+        mkdir -p "$SHARED/scene/archives"
+        cp "$PROGRAMS/matrix.c" "$TESTDATA"/demo/*.txt "$SHARED/scene"
+        (
+            cd "$SHARED/scene"
+            sed -i 's/: 768;/: 300;/' matrix.c
+            cc -O1 -g -fno-omit-frame-pointer matrix.c -o app
+            cc -O1 -g -fno-omit-frame-pointer matrix.c -o new -DINTERCHANGE
+            cp app old
+            cp app naive
+            cp new inter
+            cp naive.txt stat.txt
+            cp "$TESTDATA/demo/lbr-simulated.pmu" lbr.pmu
+            pmu-rec -g -- ./app 2>/dev/null | pmu-sym -o run.pmu 2>/dev/null || exit 0
+            cp run.pmu archives/1.pmu
+            cp run.pmu archives/2.pmu
+        )
+    fi
+    [[ -e $SHARED/scene/run.pmu ]] || skip 'perf_event_open is not allowed here'
+    cp -rp "$SHARED/scene/." .
+}
+
+run_examples() {
+    examples_of "$ROOT/$1" >examples.sh
+    [[ -s examples.sh ]] || fail "$1 has no example that runs"
+    local program
+    for program in perf parallel dot jq go; do
+        if grep -qE "(^|\| *)$program " examples.sh; then need "$program"; fi
+    done
+    set_the_scene
+    bash -ex -o pipefail examples.sh >out 2>err || fail "$(tail -n 5 err)"
+}
+
+for page in "$ROOT"/README.md "$ROOT"/man/*; do
+    if grep -qE '^(\.SH EXAMPLES|```sh)' "$page"; then
+        name=$(basename "$page")
+        eval "test_examples_of_${name//[.-]/_}() { run_examples '${page#"$ROOT"/}'; }"
+    fi
+done
+
+test_every_option_is_in_the_manual() {
+    local tool option count=0
+    for tool in pmu-rec pmu-cat pmu-sym pmu-agg pmu-lbr pmu-ratio; do
+        as_text "$ROOT/man/$tool.1" "$ROOT/man/pmu-intro.7" >manual
+        for option in $("$tool" --help | sed -nE 's/^  (-., | {4})(--[a-z0-9-]+).*/\2/p'); do
+            grep -qE -e "$option([^a-z-]|$)" manual || fail "$tool $option is not documented"
+            count=$((count + 1))
+        done
+    done
+    ((count > 200))
+}
+
+test_every_page_that_is_named_exists() {
+    cat "$ROOT"/man/* "$ROOT/README.md" | as_text | grep -oE 'pmu-[a-z-]+ ?\([1-9]\)' |
+        sed -E 's/ ?\((.)\)/.\1/' | sort -u >named
+    (cd "$ROOT/man" && ls) >pages
+    assert_same named pages
+}
+
+# complete_last WORD...: what bash would offer for the last word.
+complete_last() {
+    # shellcheck source=tools/completion.sh
+    source "$ROOT/tools/completion.sh"
+    _pmu_complete "$1" "${@: -1}" "${@: -2:1}"
+    echo "${COMPREPLY[*]}"
+}
+
+test_completion_offers_options_keys_formats_and_metrics() {
+    assert_equal "$(complete_last pmu-agg --chi)" --children
+    assert_equal "$(complete_last pmu-agg -s dso,srcl)" dso,srcline
+    assert_equal "$(complete_last pmu-cat -f pp)" pprof
+    assert_equal "$(complete_last pmu-cat --from lik)" likwid
+    assert_equal "$(complete_last pmu-ratio -M ipc,mfl)" ipc,mflops
+}
+
+run_tests
