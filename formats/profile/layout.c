@@ -6,7 +6,8 @@
 
 enum {
     INDENT = 2,
-    MOST_INDENTED_DEPTH = 64, // deeper nodes show their depth as a number
+    MOST_INDENTED_DEPTH = 64,     // deeper nodes show their depth as a number
+    MOST_EVENTS_WITH_SAMPLES = 2, // a listing with more shows their percentages alone
 };
 
 static struct pmu_cell copy_cell(struct pmu_table *page, struct pmu_cell cell)
@@ -85,10 +86,14 @@ struct listing_layout {
 static void choose_figures(struct listing_layout *layout)
 {
     const struct pmu_table *listing = layout->listing;
+    size_t event_count = 0;
+    pmu_each (column, &listing->columns)
+        event_count += is_measure(column, "samples");
     for (size_t i = 0; i < layout->loop_depth; i++) {
         const struct pmu_column *column = &listing->columns.at[i];
         bool is_period = i && is_measure(column - 1, "samples");
-        if (column->role != PMU_COLUMN_KEY && !(column->flags & PMU_COLUMN_HIDDEN) && !is_period)
+        if (column->role != PMU_COLUMN_KEY && !(column->flags & PMU_COLUMN_HIDDEN) && !is_period &&
+            (event_count <= MOST_EVENTS_WITH_SAMPLES || !is_measure(column, "samples")))
             pmu_vec_push(&layout->figures, i);
     }
     pmu_vec_push(&layout->figures, column_named(listing, "addr"));

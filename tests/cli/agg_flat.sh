@@ -70,6 +70,9 @@ test_intervals_are_in_order_of_time() {
 test_namesakes_stay_apart() {
     profile 'helper@a.c n=3' 'helper@b.c n=2' 'lone@a.c'
     assert_equal "$(agg -s sym -F sym p.pmu)" 'helper (a.c)|helper (b.c)|lone'
+    assert_equal "$(pmu-agg --top 1 p.pmu | grep namesake)" '# namesake(1): helper (a.c)\ta.c'
+    pmu-agg -f text p.pmu >out
+    assert_lacks out namesake
 }
 
 test_unnamed_addresses_of_two_modules_stay_apart() {

@@ -199,10 +199,26 @@ void pmu_fill_symbols_page(struct pmu_browser *browser)
 
 // ---- Code ----
 
+// Leaves room for the code by hiding the columns of other events.
+static void show_one_event(struct pmu_table *table, const char *event)
+{
+    PMU_AUTO_FREE char *own = pmu_format("(%s)", event);
+    pmu_each (column, &table->columns) {
+        const char *subject = strchr(column->name, '(');
+        column->flags &= ~(unsigned)PMU_COLUMN_HIDDEN;
+        if (subject && strcmp(subject, own) != 0)
+            column->flags |= PMU_COLUMN_HIDDEN;
+        if (subject)
+            column->label =
+                pmu_table_keep(table, pmu_span(column->name, (size_t)(subject - column->name)));
+    }
+}
+
 void pmu_fill_code_page(struct pmu_browser *browser)
 {
     struct pmu_page *page = &browser->pages[PMU_PAGE_CODE];
-    const struct pmu_table *table = &browser->listing;
+    struct pmu_table *table = &browser->listing;
+    show_one_event(table, pmu_browser_event(browser));
     pmu_page_deinit(page);
     page->cursor = 0;
     PMU_AUTO_BUFFER title = {0};

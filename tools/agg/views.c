@@ -4,6 +4,7 @@
 #include "formats/profile/folded.h"
 #include "formats/profile/layout.h"
 #include "libtrace/analysis/profile/listing.h"
+#include "libtrace/analysis/profile/namesakes.h"
 #include "tools/agg/tui.h"
 
 // Without -S, --annotate takes this many functions, if they have this share in percent.
@@ -14,6 +15,19 @@ enum {
 
 typedef void layout(const struct pmu_table *table, struct pmu_table *page);
 
+// Sorts and cuts the rows ahead of writing, which then only picks the columns.
+static struct pmu_error *arrange_rows(struct pmu_job *job, struct pmu_table *table)
+{
+    struct pmu_arrangement *asked = &job->arrangement;
+    PMU_TRY(
+        pmu_table_arrange(table, &(struct pmu_arrangement){.sort_by = asked->sort_by,
+                                                           .top = asked->top,
+                                                           .percent_limit = asked->percent_limit}));
+    pmu_list_deinit(&asked->sort_by);
+    *asked = (struct pmu_arrangement){asked->fields};
+    return NULL;
+}
+
 // Text is laid out for reading, unless the user has picked the columns or the order.
 static struct pmu_error *write_laid_out(struct pmu_job *job, struct pmu_table *table,
                                         layout *lay_out)
@@ -21,9 +35,7 @@ static struct pmu_error *write_laid_out(struct pmu_job *job, struct pmu_table *t
     struct pmu_arrangement *arrangement = &job->arrangement;
     if (!pmu_job_format_is(job, "text") || arrangement->fields.count || arrangement->sort_by.count)
         return pmu_job_write_table(job, table);
-    PMU_TRY(pmu_table_arrange(table, arrangement));
-    arrangement->top = 0;
-    arrangement->percent_limit = 0;
+    PMU_TRY(arrange_rows(job, table));
     PMU_AUTO_TABLE page = {0};
     lay_out(table, &page);
     return pmu_job_write_table(job, &page);
@@ -37,6 +49,8 @@ static struct pmu_error *show_flat(struct pmu_job *job, struct pmu_agg_settings 
     PMU_TRY(pmu_job_read(job, sink));
     PMU_AUTO_TABLE table = {0};
     PMU_TRY(pmu_profile_table(sink, &table));
+    PMU_TRY(arrange_rows(job, &table));
+    pmu_prune_namesakes(&table);
     return pmu_job_write_table(job, &table);
 }
 

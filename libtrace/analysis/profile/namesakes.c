@@ -102,14 +102,40 @@ void pmu_note_namesakes(struct pmu_wording *wording, struct pmu_notes *notes)
     }
 }
 
+static bool read_note(const struct pmu_note *note, struct pmu_span *shown,
+                      struct pmu_span *qualifier)
+{
+    return note->kind == PMU_NOTE_TEXT && pmu_span_starts(pmu_span_of(note->key), NOTE_PREFIX) &&
+           pmu_span_cut(pmu_span_of(note->text), '\t', shown, qualifier);
+}
+
+void pmu_prune_namesakes(struct pmu_table *table)
+{
+    if (!pmu_notes_find(&table->notes, "rows_cut"))
+        return;
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings texts = {0};
+    pmu_each (cell, &table->cells) {
+        if (cell->kind == PMU_CELL_TEXT)
+            pmu_strings_intern(&texts, pmu_span_of(cell->text));
+    }
+    struct pmu_notes kept = {0};
+    pmu_each (note, &table->notes) {
+        struct pmu_span shown, qualifier;
+        if (!read_note(note, &shown, &qualifier) ||
+            pmu_strings_find(&texts, shown) != PMU_NOT_FOUND)
+            pmu_notes_merge(&kept, &(struct pmu_notes){note, 1});
+    }
+    pmu_notes_deinit(&table->notes);
+    table->notes = kept;
+}
+
 void pmu_read_namesakes(struct pmu_label_set *labels, const struct pmu_notes *notes,
                         struct pmu_map *full_value)
 {
     PMU_AUTO_BUFFER full = {0};
     pmu_each (note, notes) {
         struct pmu_span shown, qualifier;
-        if (note->kind != PMU_NOTE_TEXT || !pmu_span_starts(pmu_span_of(note->key), NOTE_PREFIX) ||
-            !pmu_span_cut(pmu_span_of(note->text), '\t', &shown, &qualifier))
+        if (!read_note(note, &shown, &qualifier))
             continue;
         PMU_AUTO_FREE char *suffix = pmu_format(" (%.*s)", PMU_SPAN_ARGS(qualifier));
         size_t suffix_size = pmu_span_ends(shown, suffix) ? strlen(suffix) : 0;

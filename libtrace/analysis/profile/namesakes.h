@@ -31,6 +31,9 @@ struct pmu_cell *pmu_put_key_cells(struct pmu_wording *wording, struct pmu_table
 // Adds "namesake(N)" for each qualified value: its text as shown, a tab, and its qualifier.
 void pmu_note_namesakes(struct pmu_wording *wording, struct pmu_notes *notes);
 
+// Drops those notes for rows that were cut.
+void pmu_prune_namesakes(struct pmu_table *table);
+
 // Reads those notes into a map from a value as it was shown to the value in full.
 void pmu_read_namesakes(struct pmu_label_set *labels, const struct pmu_notes *notes,
                         struct pmu_map *full_value);

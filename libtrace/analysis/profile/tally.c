@@ -4,7 +4,8 @@
 #include "libtrace/analysis/profile/places.h"
 
 enum {
-    STRIDE = 256 // rows
+    STRIDE = 256, // rows
+    MOST_RECENTS = 64 * 1024,
 };
 
 // The samples that are added together.
@@ -18,10 +19,9 @@ struct sums {
     uint64_t samples, period;
 };
 
-// The last group that a place was added to.
+// A group that was added to lately, in a cache that goes by its place.
 struct recent {
-    pmu_id event;
-    pmu_label context;
+    struct group key;
     uint32_t group; // plus one
 };
 
@@ -36,7 +36,7 @@ struct pmu_tally {
 
     pmu_run_events events;
     PMU_SET(struct group) groups;
-    PMU_VEC(struct recent) recent_of_place;
+    PMU_VEC(struct recent) recents;
     PMU_VEC(struct sums) sums;        // by group
     struct pmu_histograms histograms; // by group, with the latencies of any event in one series
 
@@ -64,7 +64,7 @@ void pmu_tally_destroy(struct pmu_tally *tally)
         pmu_map_deinit(&tally->label_of_value[facet]);
     pmu_vec_deinit(&tally->events);
     pmu_set_deinit(&tally->groups);
-    pmu_vec_deinit(&tally->recent_of_place);
+    pmu_vec_deinit(&tally->recents);
     pmu_vec_deinit(&tally->sums);
     pmu_histograms_deinit(&tally->histograms);
     pmu_vec_deinit(&tally->context_of_row);
@@ -185,27 +185,29 @@ static void join_facet(struct pmu_tally *tally, const struct pmu_batch *batch, e
 // Each step is a loop of its own without a branch to guess, so that cache misses overlap.
 static void find_groups(struct pmu_tally *tally, const struct pmu_batch *batch)
 {
-    size_t place_count = tally->totals->has_chains ? tally->places.paths.nodes.count
-                                                   : tally->totals->labels.rows.count;
-    pmu_vec_extend_to(&tally->recent_of_place, place_count);
+    size_t cache_size = PMU_MAX(tally->recents.count, 1);
+    while (cache_size < tally->groups.count + batch->count && cache_size < MOST_RECENTS)
+        cache_size *= 2;
+    pmu_vec_extend_to(&tally->recents, cache_size);
+    size_t mask = cache_size - 1;
     const uint32_t *contexts = tally->context_of_row.at, *places = tally->place_of_row.at;
-    struct recent *recents = tally->recent_of_place.at;
+    struct recent *recents = tally->recents.at;
     uint32_t *groups = tally->group_of_row.at;
     for (size_t start = 0; start < batch->count; start += STRIDE) {
         uint32_t missed[STRIDE];
         size_t miss_count = 0, end = PMU_MIN(start + STRIDE, batch->count);
         for (size_t row = start; row < end; row++) {
-            struct recent recent = recents[places[row]];
+            struct recent recent = recents[places[row] & mask];
             groups[row] = recent.group - 1;
             missed[miss_count] = (uint32_t)row;
-            miss_count += !recent.group | (recent.event != batch->event[row]) |
-                          (recent.context != contexts[row]);
+            miss_count += (recent.group == 0) | (recent.key.event != batch->event[row]) |
+                          (recent.key.context != contexts[row]) | (recent.key.place != places[row]);
         }
         for (size_t i = 0; i < miss_count; i++) {
             uint32_t row = missed[i];
             struct group key = {batch->event[row], contexts[row], places[row]};
             groups[row] = pmu_set_intern(&tally->groups, &key);
-            recents[key.place] = (struct recent){key.event, key.context, groups[row] + 1};
+            recents[key.place & mask] = (struct recent){key, groups[row] + 1};
         }
     }
 }
