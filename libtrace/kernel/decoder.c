@@ -68,6 +68,8 @@ void pmu_kernel_decoder_destroy(struct pmu_kernel_decoder *decoder)
 pmu_id pmu_kernel_decoder_add_event(struct pmu_kernel_decoder *decoder,
                                     const struct pmu_event_description *description)
 {
+    const char *arch = pmu_run_fact(decoder->run, PMU_FACT_ARCH);
+    decoder->spaces.has_64_bit_kernel = arch && (strstr(arch, "64") || strcmp(arch, "s390x") == 0);
     pmu_id event = pmu_layouts_add(&decoder->layouts, decoder->run, description);
     pmu_rows_widen(&decoder->rows, decoder->run->catalog.events.at[event].fields);
     return event;

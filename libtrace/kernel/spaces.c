@@ -220,6 +220,9 @@ static void apply_mapping(struct pmu_spaces *spaces, struct pmu_cursor *body,
         mode = PMU_MODE_KERNEL;
     bool is_kernel = mode == PMU_MODE_KERNEL || mode == PMU_MODE_GUEST_KERNEL;
     region.mode = (uint8_t)(is_kernel ? mode : PMU_MODE_USER);
+    // A 32-bit process has another vDSO than the others, under the same name.
+    if (spaces->has_64_bit_kernel && region.last <= UINT32_MAX && pmu_span_is(path, "[vdso]"))
+        path = pmu_span_of("[vdso32]");
     pmu_region_set_path(&region, &spaces->modules, path);
     if (is_kernel)
         map_in_kernel(spaces, region, size);

@@ -48,6 +48,7 @@ struct pmu_spaces {
     struct pmu_map tasks, processes, guests; // positions in `objects`, plus one
     PMU_VEC(void *) objects;
     struct pmu_kernel kernel;
+    bool has_64_bit_kernel; // for the owner to set
     uint32_t space_count, view_count;
     uint32_t kernel_view; // the views that came before it are stale
     pmu_id unmapped[PMU_MODE_LIMIT];

@@ -1,5 +1,6 @@
 #!/bin/bash
 # Importing perf.data: simulated files with known contents, and perf as a second opinion.
+# shellcheck source=tests/support/harness.sh
 source "$(dirname "$0")/../support/harness.sh"
 
 # rows COLUMNS FILE...: the listing without its header and notes, with | between cells.
@@ -78,7 +79,7 @@ test_fork_exec_and_overlapping_mappings() {
 
 test_kinds_of_module() {
     expect modules dso,addr '[kernel.kallsyms]|0xffffffff81000001' '[snd_hda]|0xffffffffc0000002' \
-        'bpf_prog_1_filter|0xffffffffc0010003' '[JIT] tid 10|0x7f0004' '[vdso]|0x5' \
+        'bpf_prog_1_filter|0xffffffffc0010003' '[JIT] tid 10|0x7f0004' '[vdso32]|0x5' \
         '[unknown]|0xffffffffc0010003' '[unknown]|0xffffffff81000001' '[unknown]|0x400000'
 }
 

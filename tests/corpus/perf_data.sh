@@ -1,6 +1,7 @@
 #!/bin/bash
 # Real recordings from many machines and versions of perf, against figures that perf and a separate
 # reader gave for them.
+# shellcheck source=tests/support/harness.sh
 source "$(dirname "$0")/../support/harness.sh"
 
 RECORDINGS=$CORPUS/perf-data
@@ -35,9 +36,9 @@ test_totals() {
     tail -n +2 "$CORPUS/expected/perf-data.tsv" | cut -f 1-4 >expected
     for how in direct piped stored; do
         for name in $(names); do
-            read_as $how "$name" --info -f json
-        done | jq -r '.notes | [.samples, .period, .branches] | @tsv' | paste <(names) - >$how
-        assert_same $how expected
+            read_as "$how" "$name" --info -f json
+        done | jq -r '.notes | [.samples, .period, .branches] | @tsv' | paste <(names) - >ours
+        assert_same ours expected
     done
 }
 
@@ -47,14 +48,14 @@ test_samples_by_module() {
     tail -n +2 "$CORPUS/expected/perf-data-by-dso.tsv" | sort >expected
     for how in direct stored; do
         for name in $(names); do
-            read_as $how "$name" -f tsv -F dso,period | awk -F '\t' -v name="$name" '
+            read_as "$how" "$name" -f tsv -F dso,period | awk -F '\t' -v name="$name" '
                 NR > 1 && !/^[#[]/ { samples[$1]++; period[$1] += $2 }
                 END {
                     for (dso in samples)
                         printf "%s\t%s\t%d\t%.0f\n", name, dso, samples[dso], period[dso]
                 }'
-        done | sort >$how
-        assert_same $how expected
+        done | sort >ours
+        assert_same ours expected
     done
 }
 
@@ -66,8 +67,8 @@ test_pebs_samples_agree_with_perf_one_by_one() {
         awk -v OFS='\t' '{ print "0x" $1, "0x" $2, $NF }' >expected
     assert_equal "$(wc -l <expected)" 14
     for how in direct stored; do
-        read_as $how $name -f tsv -F daddr,data_src,latency | grep '^0x' >$how
-        assert_same $how expected
+        read_as "$how" $name -f tsv -F daddr,data_src,latency | grep '^0x' >ours
+        assert_same ours expected
     done
 }
 
