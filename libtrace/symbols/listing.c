@@ -21,13 +21,22 @@ void pmu_listing_destroy(struct pmu_listing *listing)
     free(listing);
 }
 
-// The text without any byte-order mark, and with room after it for the last name's NUL.
+// The text without any byte-order mark, and with a NUL after it.
 static struct pmu_span lines_of(struct pmu_listing *listing)
 {
     pmu_buffer_text(&listing->text);
     struct pmu_span text = pmu_buffer_span(&listing->text);
     pmu_span_take(&text, "\xef\xbb\xbf");
     return text;
+}
+
+// Removes a line, however it ends. Returns false if it is the last and has no end.
+static bool take_line(struct pmu_span *rest, struct pmu_span *line)
+{
+    *line = pmu_span_head(*rest, strcspn(rest->at, "\r\n"));
+    bool is_ended = line->size < rest->size;
+    *rest = pmu_span_after(*rest, line->size + 1);
+    return is_ended;
 }
 
 // Ends a name where it lies in the text.
@@ -87,7 +96,7 @@ static void seal_kernel_table(struct pmu_symbol_table *table, bool keep_mangled)
 void pmu_parse_kallsyms(struct pmu_listing *listing, bool keep_mangled)
 {
     for (struct pmu_span rest = lines_of(listing), line; rest.size;) {
-        pmu_span_cut(rest, '\n', &line, &rest);
+        take_line(&rest, &line);
         add_kernel_symbol(listing, line);
     }
     seal_kernel_table(&listing->symbols, keep_mangled);
@@ -99,7 +108,7 @@ void pmu_parse_jit_map(struct pmu_listing *listing, bool is_complete)
 {
     for (struct pmu_span rest = lines_of(listing), line; rest.size;) {
         struct pmu_table_entry entry = {.is_sized = true};
-        if ((!pmu_span_cut(rest, '\n', &line, &rest) && !is_complete) ||
+        if ((!take_line(&rest, &line) && !is_complete) ||
             !pmu_parse_hex(pmu_span_take_word(&line), &entry.address) ||
             !pmu_parse_hex(pmu_span_take_word(&line), &entry.size) || !pmu_span_trim(line).size)
             continue;

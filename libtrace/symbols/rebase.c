@@ -13,7 +13,8 @@ struct pmu_placement {
     pmu_id source, target; // modules; no target until it is placed
     uint64_t bias;
     bool has_clues;
-    size_t tried_at; // how many locations the catalog had at the last try
+    pmu_u64_vec inferred; // the biases that fitted at the last try
+    size_t tried_at;      // how many locations the catalog had at the last try
 };
 
 void pmu_rebaser_deinit(struct pmu_rebaser *rebaser)
@@ -22,6 +23,8 @@ void pmu_rebaser_deinit(struct pmu_rebaser *rebaser)
                            &rebaser->locations,    &rebaser->chains,    &rebaser->edges};
     for (size_t i = 0; i < PMU_COUNT_OF(vecs); i++)
         pmu_vec_deinit(vecs[i]);
+    pmu_each (placement, &rebaser->placements)
+        pmu_vec_deinit(&placement->inferred);
     pmu_vec_deinit(&rebaser->placements);
     if (rebaser->decoder)
         pmu_decoder_destroy(rebaser->decoder);
@@ -106,51 +109,68 @@ static void settle(struct pmu_rebaser *rebaser, struct pmu_placement *placement,
     rebaser->new_location.count = rebaser->new_frame.count = rebaser->new_edge.count = 0;
 }
 
-static struct pmu_error *ask_for_base(const struct pmu_placement *placement,
-                                      const pmu_u64_vec *biases)
+static struct pmu_error *ask_for_base(const struct pmu_placement *placement)
 {
+    const pmu_u64_vec *biases = &placement->inferred;
+    const char *path = placement->executable->path;
+    if (!biases->count)
+        return pmu_fail("--exe %s: the dump has no mappings, and %s; give its load address as "
+                        "--exe %s@BASE, or dump with --show-mmap-events",
+                        path,
+                        placement->has_clues ? "fits the program at no base"
+                                             : "no branches or names to place the program by",
+                        path);
     PMU_AUTO_BUFFER bases = {0};
     for (size_t i = 0; i < PMU_MIN(biases->count, MAX_LISTED_BASES); i++)
         pmu_putf(&bases, "%s0x%" PRIx64, i ? ", " : "",
                  biases->at[i] + first_page(file_of(placement)));
-    const char *path = placement->executable->path;
+    pmu_put(&bases, biases->count > MAX_LISTED_BASES ? ", ..." : "");
     if (placement->executable->has_base)
         return pmu_fail("--exe %s: its code does not fit the dump at 0x%" PRIx64
                         ", but does at %s; give that as @BASE",
                         path, placement->executable->base, pmu_buffer_text(&bases));
-    return pmu_fail("--exe %s: its code fits the dump at %zu bases (%s%s); give --exe %s@BASE, "
+    return pmu_fail("--exe %s: its code fits the dump at %zu bases (%s); give --exe %s@BASE, "
                     "once for each process",
-                    path, biases->count, pmu_buffer_text(&bases),
-                    biases->count > MAX_LISTED_BASES ? ", ..." : "", path);
+                    path, biases->count, pmu_buffer_text(&bases), path);
+}
+
+// Settles on a bias if the dump has numbers there, and its clues are not against it.
+static bool try_bias(struct pmu_rebaser *rebaser, struct pmu_placement *placement,
+                     const struct pmu_evidence *evidence, uint64_t bias)
+{
+    if (holds_any(&rebaser->namer->run->catalog, placement, bias) &&
+        !pmu_bias_is_refuted(evidence, bias))
+        settle(rebaser, placement, bias, "a dump without mappings has no build id");
+    return placement->target;
 }
 
 static struct pmu_error *place_by(struct pmu_rebaser *rebaser, struct pmu_placement *placement,
                                   const struct pmu_evidence *evidence)
 {
-    static const char no_id[] = "a dump without mappings has no build id";
     const struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
     const struct pmu_executable *executable = placement->executable;
     const struct pmu_elf *file = file_of(placement);
-    uint64_t expected = executable->has_base    ? executable->base - first_page(file)
-                        : file->type == ET_EXEC ? 0
-                                                : bias_of_offsets(file);
-    bool is_certain = executable->has_base || file->type == ET_EXEC;
-    bool is_held = holds_any(catalog, placement, expected);
-    // Small numbers may be the addresses of some other program, which only clues can rule out.
-    bool is_credible =
-        is_certain || evidence->clues.count || catalog->modules.at[placement->source].path;
-    if (is_held && is_credible && !pmu_bias_is_refuted(evidence, expected)) {
-        settle(rebaser, placement, expected, no_id);
+    bool is_fixed = executable->has_base || file->type == ET_EXEC;
+    uint64_t fixed_bias = executable->has_base ? executable->base - first_page(file) : 0;
+    // Small numbers alone could as well be the addresses of some other program.
+    bool may_be_offsets = !executable->has_base &&
+                          (placement->has_clues || catalog->modules.at[placement->source].path);
+    if ((is_fixed && try_bias(rebaser, placement, evidence, fixed_bias)) ||
+        (may_be_offsets && try_bias(rebaser, placement, evidence, bias_of_offsets(file))))
         return NULL;
-    }
-    PMU_AUTO(pmu_free_at) pmu_u64_vec biases = {0};
-    pmu_infer_biases(evidence, &biases);
-    if (executable->has_base ? biases.count && is_held : biases.count > 1)
-        return ask_for_base(placement, &biases);
-    if (biases.count == 1 && !executable->has_base)
-        settle(rebaser, placement, biases.at[0], no_id);
-    else if (is_held && is_certain)
-        settle(rebaser, placement, expected,
+
+    pmu_u64_vec *inferred = &placement->inferred;
+    inferred->count = 0;
+    if (file->type != ET_EXEC)
+        pmu_infer_biases(evidence, inferred);
+    if (!is_fixed && inferred->count == 1)
+        try_bias(rebaser, placement, evidence, inferred->at[0]);
+    else if (is_fixed && !holds_any(catalog, placement, fixed_bias))
+        return NULL; // its process may yet appear
+    else if (inferred->count)
+        return ask_for_base(placement);
+    else if (is_fixed)
+        settle(rebaser, placement, fixed_bias,
                "most of the dump does not fit its code, so it may be another build");
     return NULL;
 }
@@ -279,27 +299,22 @@ void pmu_rebase(struct pmu_rebaser *rebaser, struct pmu_batch *batch)
             translate(&rebaser->edges, batch->branch_edge, batch->branch_total, &rebaser->new_edge);
 }
 
-static bool is_placed(const struct pmu_rebaser *rebaser, const struct pmu_executable *executable)
+static bool is_placed(const struct pmu_rebaser *rebaser, const struct pmu_elf *file)
 {
     pmu_each (placement, &rebaser->placements)
-        if (placement->executable == executable && placement->target)
+        if (placement->target && file_of(placement) == file)
             return true;
     return false;
 }
 
 struct pmu_error *pmu_rebaser_check(const struct pmu_rebaser *rebaser)
 {
-    const struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
     pmu_each (placement, &rebaser->placements) {
-        const struct pmu_executable *executable = placement->executable;
-        if (!is_placed(rebaser, executable) && !executable->has_base &&
-            file_of(placement)->type != ET_EXEC && !has_mapped_files(catalog))
-            return pmu_fail("--exe %s: the dump has no mappings, and %s; give its load address as "
-                            "--exe %s@BASE, or dump with --show-mmap-events",
-                            executable->path,
-                            placement->has_clues ? "fits the program at no base"
-                                                 : "no branches or names to place the program by",
-                            executable->path);
+        bool needs_base = placement->executable->has_base ? placement->inferred.count
+                                                          : file_of(placement)->type != ET_EXEC;
+        if (needs_base && !is_placed(rebaser, file_of(placement)) &&
+            !has_mapped_files(&rebaser->namer->run->catalog))
+            return ask_for_base(placement);
     }
     return NULL;
 }

@@ -154,6 +154,8 @@ test_kallsyms_with_a_slide() {
     { kernel_map ffffffff9a000000 && printf 'sample ffffffff9a000%s\n' 110 210 310; } | sym-recording perf.data
     assert_equal "$(stored at 3,4 --kallsyms <(cat kallsyms) perf.data)" $'__x64_sys_read \nhelper 0x200\nhelper 0x300'
     assert_has err "is used unchecked: a kallsyms file has no build id"
+    assert_equal "$(listed sym --kallsyms <(sed 's/$/\r/' kallsyms) perf.data)" "__x64_sys_read helper helper"
+    assert_equal "$(listed sym --kallsyms <(tr '\n' '\r' <kallsyms) perf.data)" "__x64_sys_read helper helper"
 }
 
 test_kallsyms_from_the_cache_of_perf() {
@@ -253,6 +255,15 @@ test_jit_map() {
     rm root/tmp/perf-7.map
     assert_unnamed --symfs root perf.data
     assert_has err "perf-7.map: No such file"
+}
+
+test_jit_map_that_is_written_last_and_then_removed() {
+    need_x86
+    cc -O1 "$PROGRAMS/sym/jit.c" -o jit
+    pmu-rec -e cpu-clock:u -- true >/dev/null 2>&1 || skip "cannot record here"
+    pmu-rec -e cpu-clock:u -F 1000 --call-graph dwarf -o run.pmu -- ./jit >map-path
+    rm "$(cat map-path)"
+    assert_has <(listed callers -S spin run.pmu) "main;"
 }
 
 run_tests

@@ -140,6 +140,7 @@ test_wrong_base_is_corrected() {
     usual_app
     brstack 0x10000000 >dump.txt
     assert_fails 1 "but does at 0x10000000" pmu-sym --exe app@0x10000010 dump.txt
+    assert_fails 1 "but does at 0x10000000" pmu-sym --exe app@0x10001000 dump.txt
 }
 
 run_tests
