@@ -28,11 +28,12 @@ static bool fits_mapping(const struct pmu_elf *file, const struct pmu_mapping *m
     pmu_each (segment, &file->segments) {
         uint64_t start = segment->offset & ~(page - 1);
         uint64_t end = round_up(segment->offset + segment->size, page);
-        if (!segment->is_code || mapping->offset < start || mapping->offset >= end)
-            continue;
+        bool is_within = mapping->offset >= start && mapping->offset < end &&
+                         mapping->size <= end - mapping->offset;
+        bool is_whole_file = !mapping->offset && mapping->size >= end && mapping->size <= span;
         bool is_in_place = mapping->start - mapping->offset == segment->address - segment->offset;
-        if ((file->type != ET_EXEC || is_in_place) &&
-            mapping->size <= (start ? end - mapping->offset : PMU_MAX(span, end)))
+        if (segment->is_code && (is_within || is_whole_file) &&
+            (file->type != ET_EXEC || is_in_place))
             return true;
     }
     return false;

@@ -98,6 +98,21 @@ test_file_that_does_not_fit_the_mapping_is_refused() {
     assert_has err "does not fit the recorded mapping"
 }
 
+test_split_and_whole_mappings_fit() {
+    echo '__asm__(".text; .fill 8192, 1, 0");' >padding.c
+    build app -fPIE -pie padding.c
+    local start size offset rest
+    read -r _ start size offset rest < <(maps app -)
+    {
+        echo "map $start 1000 $offset $rest"
+        printf 'map %x %x %x %s\n' $((0x$start + 4096)) $((0x$size - 4096)) $((0x$offset + 4096)) "$rest"
+        samples app outer _start
+    } | sym-recording split.data
+    { printf 'map %x %x 0 %s\n' "$BASE" $((0x$offset + 0x$size)) "$rest" && samples app outer _start; } |
+        sym-recording whole.data
+    assert_equal "$(listed sym split.data whole.data)" "outer _start outer _start"
+}
+
 test_real_rebuild_after_a_recording_without_build_ids() {
     build app -Wl,--build-id=none
     perf_record -- ./app
