@@ -49,16 +49,16 @@ static void choose_function(struct embedder *embedder, pmu_id id)
 
 static void choose_sampled(struct embedder *embedder, const pmu_u64_vec *weights, bool only_hot)
 {
-    PMU_AUTO_VEC(uint64_t) of_symbol = {0};
-    pmu_vec_extend_to(&of_symbol, embedder->run->catalog.symbols.count);
+    size_t symbol_count = embedder->run->catalog.symbols.count;
+    PMU_AUTO_FREE uint64_t *of_symbol = pmu_alloc(symbol_count, sizeof(*of_symbol));
     uint64_t total = 0;
     for (pmu_id location = 0; location < weights->count; location++) {
-        of_symbol.at[pmu_naming_of(embedder->run, location).symbol] += weights->at[location];
+        of_symbol[pmu_naming_of(embedder->run, location).symbol] += weights->at[location];
         total += weights->at[location];
     }
     uint64_t least = only_hot && total ? (total - 1) / PMU_HOT_SHARE + 1 : 1;
-    for (pmu_id symbol = 1; symbol < of_symbol.count; symbol++)
-        if (of_symbol.at[symbol] >= least)
+    for (pmu_id symbol = 1; symbol < symbol_count; symbol++)
+        if (of_symbol[symbol] >= least)
             choose_function(embedder, symbol);
 }
 

@@ -156,8 +156,8 @@ const char *pmu_symbol_table_name(struct pmu_symbol_table *table, struct pmu_tab
 static uint32_t *bucket_of(const struct pmu_symbol_table *table,
                            const struct pmu_table_entry *entry)
 {
-    return &table->first_of_stem
-                .at[(uint32_t)pmu_name_stem(entry->name) % (uint32_t)table->first_of_stem.count];
+    uint64_t hash = (uint32_t)pmu_name_stem(entry->name);
+    return &table->first_of_stem.at[hash * table->first_of_stem.count >> 32];
 }
 
 // The first of the list of entries that may have the same name as `entry`, plus one.
