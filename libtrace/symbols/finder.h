@@ -50,6 +50,9 @@ struct pmu_found {
 
 void pmu_found_deinit(struct pmu_found *found);
 
+// Whether it is the map of a JIT that has written more since.
+bool pmu_found_is_stale(const struct pmu_found *found);
+
 // Whether modules of this kind have a file or listing to look for.
 bool pmu_module_has_image(enum pmu_module_kind kind);
 

@@ -82,13 +82,16 @@ void pmu_namer_bind(struct pmu_namer *namer, pmu_id module, struct pmu_found fou
     struct pmu_named_module *state = state_of(namer, module);
     pmu_found_deinit(&state->found);
     pmu_map_deinit(&state->symbol_at);
-    *state = (struct pmu_named_module){PMU_SOUGHT_FOR_NAMES, found, state->mapping};
+    *state = (struct pmu_named_module){PMU_SOUGHT_FOR_NAMES, found, state->mapping, namer->passes};
     add_image(namer->run, module, &found);
 }
 
 static struct pmu_named_module *seek(struct pmu_namer *namer, pmu_id module, bool needs_names)
 {
     struct pmu_named_module *state = state_of(namer, module);
+    if (state->pass != namer->passes && pmu_found_is_stale(&state->found))
+        state->sought = PMU_NOT_SOUGHT;
+    state->pass = namer->passes;
     if (state->sought >= (needs_names ? PMU_SOUGHT_FOR_NAMES : PMU_SOUGHT_FOR_CODE))
         return state;
     struct pmu_search search = {namer->run, namer->run->catalog.modules.at[module],
@@ -208,6 +211,7 @@ static void name_location(struct pmu_namer *namer, pmu_id location)
 
 void pmu_namer_catch_up(struct pmu_namer *namer)
 {
+    namer->passes++;
     for (size_t *id = &namer->locations_seen; *id < namer->run->catalog.locations.count; ++*id)
         name_location(namer, (pmu_id)*id);
 }
@@ -215,9 +219,7 @@ void pmu_namer_catch_up(struct pmu_namer *namer)
 void pmu_namer_revisit_jits(struct pmu_namer *namer)
 {
     const struct pmu_catalog *catalog = &namer->run->catalog;
-    for (pmu_id module = 0; module < namer->modules.count; module++)
-        if (namer->modules.at[module] && catalog->modules.at[module].kind == PMU_MODULE_JIT)
-            namer->modules.at[module]->sought = PMU_NOT_SOUGHT;
+    namer->passes++;
     for (pmu_id id = 1; id < namer->locations_seen; id++)
         if (catalog->modules.at[catalog->locations.at[id].module].kind == PMU_MODULE_JIT &&
             !pmu_naming_of(namer->run, id).symbol)

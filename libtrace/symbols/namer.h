@@ -13,6 +13,7 @@ struct pmu_named_module {
     } sought;
     struct pmu_found found;
     pmu_id mapping; // the first
+    size_t pass;    // the last in which it was checked for staleness
     struct pmu_lines *lines;
     bool has_lines_opened;
     struct pmu_map symbol_at; // by the address where it starts
@@ -26,7 +27,7 @@ struct pmu_namer {
     bool is_host_only; // leaves out the modules that are files
 
     PMU_VEC(struct pmu_named_module *) modules;
-    size_t locations_seen, mappings_seen;
+    size_t locations_seen, mappings_seen, passes;
 };
 
 void pmu_namer_deinit(struct pmu_namer *namer);
@@ -34,7 +35,7 @@ void pmu_namer_deinit(struct pmu_namer *namer);
 // Names the locations that were added since the last call.
 void pmu_namer_catch_up(struct pmu_namer *namer);
 
-// Reads the maps of JITs again for what is still unnamed, since they grow as a program runs.
+// Tries again what is still unnamed in JITs, which may list their code only after running it.
 void pmu_namer_revisit_jits(struct pmu_namer *namer);
 
 // A module's file, which is looked for the first time. It lasts as long as the namer.
