@@ -6,7 +6,8 @@ static struct pmu_error *print_events(struct pmu_job *job, const struct pmu_metr
                                       const struct pmu_cpu_model *cpu)
 {
     PMU_AUTO_BUFFER events = {0};
-    PMU_TRY(pmu_plan_events(options->definitions, cpu, &options->constants, &options->names, &events));
+    PMU_TRY(
+        pmu_plan_events(options->definitions, cpu, &options->constants, &options->names, &events));
     pmu_putf(&pmu_job_output(job)->pending, "%s\n", pmu_buffer_text(&events));
     return NULL;
 }
@@ -62,22 +63,28 @@ static struct pmu_error *run(struct pmu_job *job, void *untyped)
 
 int main(int argc, char **argv)
 {
-    struct pmu_ratio_settings settings = {.report.confidence = 0.95, .view.digits = PMU_FITTING_DIGITS};
+    struct pmu_ratio_settings settings = {.report.confidence = 0.95,
+                                          .view.digits = PMU_FITTING_DIGITS};
     const struct pmu_option options[] = {
         {'M', "metrics", "LIST", "these metrics, events or groups: basic summary flops ilp tma",
          pmu_set_list, &settings.report.names},
-        {'m', "metric", "NAME=EXPR", "define a metric and show it", pmu_set_repeated, &settings.formulas},
+        {'m', "metric", "NAME=EXPR", "define a metric and show it", pmu_set_repeated,
+         &settings.formulas},
         {0, "metric-file", "FILE", "load definitions: ours, or JSON of Intel, Arm or perf",
          pmu_set_repeated, &settings.metric_files},
         {0, "model", "CPU", "the CPU's usual name or cpuid", pmu_set_text, &settings.report.model},
-        {0, "set", "NAME=VALUE", "give a constant, such as smt_on=1", pmu_ratio_set_constant, &settings},
+        {0, "set", "NAME=VALUE", "give a constant, such as smt_on=1", pmu_ratio_set_constant,
+         &settings},
         {0, "peak", "GFLOPS", "also show the share of this peak", pmu_set_real, &settings.peak},
-        {'s', "sort", "KEYS", "a row for each value of these keys or tags", pmu_ratio_set_keys, &settings},
+        {'s', "sort", "KEYS", "a row for each value of these keys or tags", pmu_ratio_set_keys,
+         &settings},
         {0, "interval", "DURATION", "a row for each slice of time", pmu_set_duration,
          &settings.collect.interval},
         {0, "by", "TAG", "a column for each value of this tag", pmu_set_text, &settings.collect.by},
-        {0, "baseline", "VALUE", "compare the others with this one", pmu_set_text, &settings.report.baseline},
-        {0, "ci", "PERCENT", "the confidence of intervals (95)", pmu_ratio_set_confidence, &settings},
+        {0, "baseline", "VALUE", "compare the others with this one", pmu_set_text,
+         &settings.report.baseline},
+        {0, "ci", "PERCENT", "the confidence of intervals (95)", pmu_ratio_set_confidence,
+         &settings},
         {0, "min-samples", "N", "n/a for a value from fewer samples of any event", pmu_set_number,
          &settings.report.min_samples},
         {0, "fail-above", "METRIC=PCT", "exit 3 if it is surely that far above the baseline",
@@ -87,7 +94,8 @@ int main(int argc, char **argv)
         {0, "digits", "N", "decimals in text, md, latex and svg", pmu_ratio_set_digits, &settings},
         {0, "transpose", NULL, "swap rows and columns in text, md and latex", pmu_set_flag,
          &settings.view.is_transposed},
-        {0, "explain", NULL, "show each formula with its numbers", pmu_set_flag, &settings.report.keeps_terms},
+        {0, "explain", NULL, "show each formula with its numbers", pmu_set_flag,
+         &settings.report.keeps_terms},
         {0, "list", NULL, "list the metrics", pmu_set_flag, &settings.lists_metrics},
         {0, "list-models", NULL, "list the CPU models", pmu_set_flag, &settings.lists_models},
         {0, "print-events", NULL, "print the -e list that the metrics need", pmu_set_flag,

@@ -51,15 +51,19 @@ static void put_text(struct chart *chart, double x, double y, const char *attrib
     chart->text.count = 0;
 }
 
-static void put_line(struct chart *chart, double x1, double y1, double x2, double y2, const char *stroke)
+static void put_line(struct chart *chart, double x1, double y1, double x2, double y2,
+                     const char *stroke)
 {
-    pmu_putf(&chart->body, "<line x1=\"%.1f\" y1=\"%.1f\" x2=\"%.1f\" y2=\"%.1f\" stroke=\"%s\"/>\n",
-             x1, y1, x2, y2, stroke);
+    pmu_putf(&chart->body,
+             "<line x1=\"%.1f\" y1=\"%.1f\" x2=\"%.1f\" y2=\"%.1f\" stroke=\"%s\"/>\n", x1, y1, x2,
+             y2, stroke);
 }
 
-static void put_box(struct chart *chart, double x, double y, double width, double height, const char *fill)
+static void put_box(struct chart *chart, double x, double y, double width, double height,
+                    const char *fill)
 {
-    pmu_putf(&chart->body, "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"%s\"/>\n",
+    pmu_putf(&chart->body,
+             "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"%s\"/>\n",
              fmin(x, x + width), y, fabs(width), height, fill);
 }
 
@@ -132,7 +136,8 @@ static void put_x_axis(struct chart *chart, struct scale scale, double height)
 }
 
 // The scale that holds 0, and every value of a measure with its interval.
-static struct scale scale_of_measure(const struct pmu_metric_report *report, size_t measure, size_t *count)
+static struct scale scale_of_measure(const struct pmu_metric_report *report, size_t measure,
+                                     size_t *count)
 {
     double lo = 0, hi = 0;
     *count = 0;
@@ -195,12 +200,14 @@ static void put_bar(struct chart *chart, struct scale scale, const struct pmu_re
         put_box(chart, zero, middle - BAR_HEIGHT / 2.0, x_of(chart, scale, value->value) - zero,
                 BAR_HEIGHT, colour(variant));
     if (!isnan(value->interval.lo)) {
-        double lo = x_of(chart, scale, value->interval.lo), hi = x_of(chart, scale, value->interval.hi);
+        double lo = x_of(chart, scale, value->interval.lo),
+               hi = x_of(chart, scale, value->interval.hi);
         put_line(chart, lo, middle, hi, middle, "black");
         put_line(chart, lo, middle - 4, lo, middle + 4, "black");
         put_line(chart, hi, middle - 4, hi, middle + 4, "black");
     }
-    int decimals = pmu_decimals_of_value(pmu_report_measure(chart->report, line), value, chart->digits);
+    int decimals =
+        pmu_decimals_of_value(pmu_report_measure(chart->report, line), value, chart->digits);
     pmu_put_figure(&chart->text, value->value, decimals);
     pmu_put(&chart->text, " ");
     pmu_put_interval(&chart->text, value->value, value->interval, decimals);
@@ -332,14 +339,15 @@ static int compare_points(const void *left, const void *right)
 }
 
 // A curve is named by the keys other than time, the core and the variant, each after a space.
-static void gather_points(const struct pmu_metric_report *report, size_t measure, size_t time_column,
-                          struct pmu_strings *curves, point_vec *points)
+static void gather_points(const struct pmu_metric_report *report, size_t measure,
+                          size_t time_column, struct pmu_strings *curves, point_vec *points)
 {
     const struct pmu_table *rows = &report->readings->rows;
     PMU_AUTO_BUFFER name = {0};
     pmu_each (line, &report->lines) {
         const struct pmu_cell *keys = pmu_table_row(rows, line->row);
-        for (size_t variant = 0; line->measure == measure && variant < report->variant_count; variant++) {
+        for (size_t variant = 0; line->measure == measure && variant < report->variant_count;
+             variant++) {
             struct point point = {.value = pmu_report_value(report, line, variant)};
             if (!point.value->choice || !pmu_cell_number(keys[time_column], &point.time))
                 continue;
@@ -363,7 +371,8 @@ static double y_of(const struct chart *chart, struct scale scale, double value)
 }
 
 // A missing value leaves a gap.
-static void put_points(struct chart *chart, const point_vec *points, struct scale times, struct scale values)
+static void put_points(struct chart *chart, const point_vec *points, struct scale times,
+                       struct scale values)
 {
     pmu_each (point, points) {
         const struct pmu_value *value = point->value;
@@ -377,7 +386,8 @@ static void put_points(struct chart *chart, const point_vec *points, struct scal
         if (!isnan(value->interval.lo))
             put_line(chart, x, y_of(chart, values, value->interval.lo), x,
                      y_of(chart, values, value->interval.hi), stroke);
-        pmu_putf(&chart->body, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\" fill=\"%s\"/>\n", x, y, stroke);
+        pmu_putf(&chart->body, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\" fill=\"%s\"/>\n", x, y,
+                 stroke);
     }
 }
 
@@ -393,7 +403,8 @@ static struct pmu_error *put_time_panel(struct chart *chart, size_t measure, siz
     pmu_each (point, &points)
         latest = fmax(latest, point->time);
     size_t count = 0;
-    struct scale times = scale_for(0, latest), values = scale_of_measure(chart->report, measure, &count);
+    struct scale times = scale_for(0, latest),
+                 values = scale_of_measure(chart->report, measure, &count);
     pmu_put_measure_label(&chart->text, &chart->report->measures.at[measure], true);
     put_heading(chart);
     chart->y += LINE_HEIGHT / 2.0;
@@ -446,7 +457,8 @@ static void chart_deinit(struct chart *chart)
 }
 
 struct pmu_error *pmu_put_chart(struct pmu_buffer *out, const struct pmu_metric_report *report,
-                                const struct pmu_view_options *options, const struct pmu_notes *notes)
+                                const struct pmu_view_options *options,
+                                const struct pmu_notes *notes)
 {
     PMU_AUTO(chart_deinit) struct chart chart = {report, options->digits, .y = MARGIN / 2.0};
     if (options->caption) {
@@ -456,7 +468,8 @@ struct pmu_error *pmu_put_chart(struct pmu_buffer *out, const struct pmu_metric_
     }
     PMU_TRY(put_panels(&chart));
     if (pmu_notes_find(notes, "confidence")) {
-        pmu_putf(&chart.text, "Error bars are %g%% confidence intervals.", 100 * report->options->confidence);
+        pmu_putf(&chart.text, "Error bars are %g%% confidence intervals.",
+                 100 * report->options->confidence);
         put_text(&chart, MARGIN, chart.y += LINE_HEIGHT, " fill=\"#555555\"");
     }
     double width = chart.left + PLOT_WIDTH + FIGURE_ROOM, height = chart.y + MARGIN;

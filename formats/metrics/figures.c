@@ -3,40 +3,51 @@
 #include "formats/table/grid.h"
 
 enum {
-    USUAL_DIGITS = 4,     // significant ones
-    INTERVAL_DIGITS = 2,  // significant ones
+    USUAL_DIGITS = 4,       // significant ones
+    INTERVAL_DIGITS = 2,    // significant ones
     MOST_FITTING_DIGITS = 6 // significant ones of a value, however narrow its interval
 };
 
-static int decimals_for(double number, int significant_digits)
+// Negative to round to tens and beyond.
+static int place_of_digit(double number, int significant_digits)
 {
     if (number == 0 || !isfinite(number))
         return 0;
-    int decimals = significant_digits - 1 - (int)floor(log10(fabs(number)));
-    return PMU_MIN(PMU_MAX(decimals, 0), PMU_MAX_DIGITS);
+    return PMU_MIN(significant_digits - 1 - (int)floor(log10(fabs(number))), PMU_MAX_DIGITS);
 }
 
-// Negative if the interval says nothing.
+static int decimals_for(double number, int significant_digits)
+{
+    return PMU_MAX(place_of_digit(number, significant_digits), 0);
+}
+
+static bool has_width(struct pmu_interval interval)
+{
+    return interval.hi > interval.lo;
+}
+
+// A value keeps a digit or two, however wide its interval.
 static int decimals_for_interval(double value, struct pmu_interval interval)
 {
-    double margin = fmax(interval.hi - value, value - interval.lo);
-    if (!(margin > 0))
-        return -1;
-    double nearer = fmin(interval.hi - value, value - interval.lo);
-    int decimals = decimals_for(nearer > 0 ? nearer : margin, INTERVAL_DIGITS);
-    return value == 0 ? decimals : PMU_MIN(decimals, decimals_for(value, MOST_FITTING_DIGITS));
+    double below = value - interval.lo, above = interval.hi - value;
+    int decimals = place_of_digit(fmin(below, above) > 0 ? fmin(below, above) : fmax(below, above),
+                                  INTERVAL_DIGITS);
+    if (value == 0)
+        return decimals;
+    decimals = PMU_MAX(decimals, PMU_MIN(place_of_digit(value, INTERVAL_DIGITS), 0));
+    return PMU_MIN(decimals, decimals_for(value, MOST_FITTING_DIGITS));
 }
 
-int pmu_decimals_of_value(const struct pmu_measure *measure, const struct pmu_value *value, int digits)
+int pmu_decimals_of_value(const struct pmu_measure *measure, const struct pmu_value *value,
+                          int digits)
 {
     const struct pmu_metric *metric = measure->request.metric;
     double number = value->value;
-    int fitting = decimals_for_interval(number, value->interval);
     bool is_count = number == floor(number) && (!metric || fabs(number) >= 1000);
     if (digits != PMU_FITTING_DIGITS)
         return is_count ? 0 : digits;
-    if (fitting >= 0)
-        return fitting;
+    if (has_width(value->interval))
+        return decimals_for_interval(number, value->interval);
     int usual = metric ? metric->decimals : -1;
     if (usual < 0 && measure->unit && strcmp(measure->unit, "%") == 0)
         return 1;
@@ -50,8 +61,9 @@ int pmu_decimals_of_change(const struct pmu_value *value, int digits)
 {
     if (digits != PMU_FITTING_DIGITS)
         return digits;
-    int fitting = decimals_for_interval(value->change, value->change_interval);
-    return fitting >= 0 ? fitting : PMU_MAX(2, decimals_for(value->change, INTERVAL_DIGITS));
+    if (has_width(value->change_interval))
+        return decimals_for_interval(value->change, value->change_interval);
+    return PMU_MAX(2, decimals_for(value->change, INTERVAL_DIGITS));
 }
 
 void pmu_put_figure(struct pmu_buffer *out, double number, int decimals)
@@ -63,6 +75,10 @@ void pmu_put_figure(struct pmu_buffer *out, double number, int decimals)
     if (fabs(number) >= 1e18) {
         pmu_putf(out, "%.*e", USUAL_DIGITS - 1, number);
         return;
+    }
+    if (decimals < 0) {
+        number = round(number / pow(10, -decimals)) * pow(10, -decimals);
+        decimals = 0;
     }
     PMU_AUTO_FREE char *text = pmu_format("%.*f", decimals, fabs(number));
     bool reads_zero = strspn(text, "0.") == strlen(text);
@@ -79,7 +95,8 @@ void pmu_put_figure(struct pmu_buffer *out, double number, int decimals)
     pmu_putf(out, "%s%.*s", fraction.size ? "." : "", PMU_SPAN_ARGS(fraction));
 }
 
-void pmu_put_interval(struct pmu_buffer *out, double value, struct pmu_interval interval, int decimals)
+void pmu_put_interval(struct pmu_buffer *out, double value, struct pmu_interval interval,
+                      int decimals)
 {
     if (isnan(interval.lo))
         return;
@@ -121,8 +138,8 @@ static void note_runs(const struct pmu_metric_report *report, struct pmu_notes *
         pmu_notes_set(notes, "n", "%.0f", most);
 }
 
-static void note_caveat(const struct pmu_metric_report *report, const char *caveat, const bool *is_about,
-                        struct pmu_notes *notes)
+static void note_caveat(const struct pmu_metric_report *report, const char *caveat,
+                        const bool *is_about, struct pmu_notes *notes)
 {
     PMU_AUTO_BUFFER key = {0};
     bool is_about_all = true;
@@ -133,8 +150,7 @@ static void note_caveat(const struct pmu_metric_report *report, const char *cave
     }
     pmu_put(&key, ")");
     const char *subjects = pmu_buffer_text(&key);
-    pmu_notes_merge_text(notes, is_about_all && strchr(subjects, ',') ? "note" : subjects,
-                         caveat);
+    pmu_notes_merge_text(notes, is_about_all && strchr(subjects, ',') ? "note" : subjects, caveat);
 }
 
 void pmu_note_caveats(const struct pmu_metric_report *report, struct pmu_notes *notes)

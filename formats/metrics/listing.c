@@ -12,7 +12,8 @@ static struct pmu_cell text_cell(struct pmu_table *table, const char *text)
     return pmu_table_text(table, text ? text : "");
 }
 
-static struct pmu_cell words_cell(struct pmu_table *table, const struct pmu_list *words, size_t first)
+static struct pmu_cell words_cell(struct pmu_table *table, const struct pmu_list *words,
+                                  size_t first)
 {
     PMU_AUTO_BUFFER text = {0};
     for (size_t i = first; i < words->count; i++)

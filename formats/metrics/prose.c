@@ -8,8 +8,6 @@ enum {
     FIGURE_WIDTH = 6,
 };
 
-
-
 // Moves `text` to the output as one line.
 static void put_line(struct pmu_buffer *out, struct pmu_buffer *text)
 {
@@ -101,8 +99,9 @@ static void put_nodes(struct pmu_buffer *out, const struct pmu_topdown *tree, in
         pmu_put_measure_label(&text, measure, false);
         pmu_put_repeated(&text, ' ', label_width - text.count);
         pmu_putf(&text, "  %-*s ", (int)name_width, measure->name);
-        put_value_and_interval(&text, node->value, pmu_decimals_of_value(measure, node->value, digits),
-                               FIGURE_WIDTH, measure->unit ? measure->unit : "");
+        put_value_and_interval(&text, node->value,
+                               pmu_decimals_of_value(measure, node->value, digits), FIGURE_WIDTH,
+                               measure->unit ? measure->unit : "");
         if (node->is_flagged && node->value->value > threshold)
             pmu_putf(&text, "  above %g", threshold);
         else if (node->is_flagged)
@@ -134,7 +133,8 @@ static void put_next_step(struct pmu_buffer *out, const struct pmu_topdown *tree
     put_line(out, &text);
     const char *node = tree->bottleneck->measure->request.name;
     if (tree->needs_children)
-        pmu_putf(&text, "  pmu-rec --stat -M %s_group -- COMMAND | pmu-ratio -M %s_group", node, node);
+        pmu_putf(&text, "  pmu-rec --stat -M %s_group -- COMMAND | pmu-ratio -M %s_group", node,
+                 node);
     else
         pmu_putf(&text, "  pmu-rec -e %s -- COMMAND | pmu-agg -s sym,srcline", tree->event);
     put_line(out, &text);
@@ -148,7 +148,8 @@ static void put_other_metrics(struct pmu_buffer *out, const struct pmu_metric_re
     for (const struct pmu_report_line *line = block; line < end; line++) {
         const struct pmu_measure *measure = pmu_report_measure(report, line);
         const struct pmu_value *value = pmu_report_value(report, line, 0);
-        if (pmu_is_topdown_node(measure->request.metric) || (measure->request.group && !measure->has_value))
+        if (pmu_is_topdown_node(measure->request.metric) ||
+            (measure->request.group && !measure->has_value))
             continue;
         pmu_put_measure_label(&text, measure, true);
         pmu_put(&text, ": ");
@@ -211,15 +212,18 @@ bool pmu_suits_flops_report(const struct pmu_metric_report *report)
 }
 
 static void put_flops_line(struct pmu_buffer *out, const struct flops_line *form,
-                           const struct pmu_measure *measure, const struct pmu_value *value, int digits)
+                           const struct pmu_measure *measure, const struct pmu_value *value,
+                           int digits)
 {
     pmu_putf(out, "%s: ", form->label);
     if (!form->notation || digits != PMU_FITTING_DIGITS || !isnan(value->interval.lo))
-        put_value_and_interval(out, value, pmu_decimals_of_value(measure, value, digits), 0, form->unit);
+        put_value_and_interval(out, value, pmu_decimals_of_value(measure, value, digits), 0,
+                               form->unit);
     else if (*form->notation == 'e')
         pmu_putf(out, "%.*e%s", form->digits, value->value, form->unit);
     else
-        pmu_putf(out, *form->notation == 'g' ? "%.*g%s" : "%.*f%s", form->digits, value->value, form->unit);
+        pmu_putf(out, *form->notation == 'g' ? "%.*g%s" : "%.*f%s", form->digits, value->value,
+                 form->unit);
     pmu_put_char(out, '\n');
 }
 

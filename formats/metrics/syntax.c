@@ -326,7 +326,8 @@ static void blank_out_comments(char *text, size_t size)
             if (line.at[i] != '#' || is_quoted)
                 continue;
             struct pmu_span after = pmu_span_after(line, i + 1);
-            bool is_constant = after.size && (isalpha((unsigned char)*after.at) || *after.at == '_');
+            bool is_constant =
+                after.size && (isalpha((unsigned char)*after.at) || *after.at == '_');
             if (i == 0 || (!is_constant && pmu_is_blank(line.at[i - 1]))) {
                 memset(text + (line.at - text) + i, ' ', line.size - i);
                 break;

@@ -5,7 +5,6 @@
 #include "formats/metrics/load.h"
 #include "libtrace/analysis/metrics/topdown.h"
 
-
 #define NODE_PREFIX "tma_"
 
 struct loader {
@@ -154,12 +153,11 @@ static void load_event(struct loader *loader, const json_t *event)
     uint64_t code = number_of(event, "EventCode");
     struct pmu_definition definition = definition_of(loader, PMU_DEFINES_EVENT);
     definition.text = keep(loader, name);
-    definition.encoding.config = (code & 0xff) | code >> 8 << 32 | number_of(event, "UMask") << 8 |
-                                 number_of(event, "EdgeDetect") << 18 |
-                                 number_of(event, "AnyThread") << 21 |
-                                 number_of(event, "Invert") << 23 |
-                                 number_of(event, "CounterMask") << 24 |
-                                 number_of(event, "UMaskExt") << 40;
+    definition.encoding.config =
+        (code & 0xff) | code >> 8 << 32 | number_of(event, "UMask") << 8 |
+        number_of(event, "EdgeDetect") << 18 | number_of(event, "AnyThread") << 21 |
+        number_of(event, "Invert") << 23 | number_of(event, "CounterMask") << 24 |
+        number_of(event, "UMaskExt") << 40;
     definition.encoding.config1 = number_of(event, "MSRValue");
     // Code 0 stands for a fixed counter, and the kernel has other codes for most of those.
     definition.is_fixed = code == 0;
@@ -229,8 +227,8 @@ static void set_intel_node(struct loader *loader, struct pmu_metric *node, const
     if (first.size && first.at[0] != '#' && !node->locate.count) {
         // A name that ends in _PS is the event sampled precisely.
         bool is_precise = pmu_span_ends(first, "_PS");
-        PMU_AUTO_FREE char *event = pmu_format(
-            "%.*s%s", (int)first.size - (is_precise ? 3 : 0), first.at, is_precise ? ":pp" : "");
+        PMU_AUTO_FREE char *event = pmu_format("%.*s%s", (int)first.size - (is_precise ? 3 : 0),
+                                               first.at, is_precise ? ":pp" : "");
         pmu_list_add(&node->locate, pmu_span_of(event));
     }
 }
@@ -335,7 +333,8 @@ static void load_arm_events(struct loader *loader, json_t *events)
     json_object_foreach(events, name, event)
     {
         struct pmu_definition definition = definition_of(loader, PMU_DEFINES_EVENT);
-        if (!*name || !pmu_parse_hex(pmu_span_of(text_of(event, "code")), &definition.encoding.config))
+        if (!*name ||
+            !pmu_parse_hex(pmu_span_of(text_of(event, "code")), &definition.encoding.config))
             continue;
         struct pmu_span usual = pmu_unalias(loader->definitions, NULL, pmu_span_of(name));
         definition.text = keep(loader, usual.at);
@@ -391,7 +390,8 @@ static struct pmu_error *load_arm_metric(struct loader *loader, const json_t *ro
     if (is_node)
         add_to_tree(loader, metric, parent);
     json_t *group;
-    json_object_foreach(json_object_get(json_object_get(root, "groups"), "metrics"), group_name, group)
+    json_object_foreach(json_object_get(json_object_get(root, "groups"), "metrics"), group_name,
+                        group)
     {
         if (has_text(json_object_get(group, "metrics"), name))
             add_groups(metric, group_name);

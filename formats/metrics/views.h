@@ -10,8 +10,8 @@ struct pmu_view_options {
 };
 
 // Fills an empty table with the wide layout, for the text, Markdown and LaTeX renderers.
-void pmu_report_wide_table(const struct pmu_metric_report *report, const struct pmu_view_options *options,
-                           struct pmu_table *table);
+void pmu_report_wide_table(const struct pmu_metric_report *report,
+                           const struct pmu_view_options *options, struct pmu_table *table);
 
 // Text forms for reports that have no keys and no variants. Each tells whether it suits a report.
 // `notes` are those that a table would have.
@@ -26,7 +26,8 @@ void pmu_put_flops_report(struct pmu_buffer *out, const struct pmu_metric_report
 void pmu_put_explanation(struct pmu_buffer *out, const struct pmu_metric_report *report);
 
 // A time series if `time` is a key, stacked bars of the top-down tree's roots, or else bars.
-PMU_MUST_CHECK struct pmu_error *pmu_put_chart(struct pmu_buffer *out, const struct pmu_metric_report *report,
+PMU_MUST_CHECK struct pmu_error *pmu_put_chart(struct pmu_buffer *out,
+                                               const struct pmu_metric_report *report,
                                                const struct pmu_view_options *options,
                                                const struct pmu_notes *notes);
 

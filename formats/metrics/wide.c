@@ -40,7 +40,8 @@ static bool is_shown(const struct pmu_measure *measure)
     return measure->has_value || !measure->request.group;
 }
 
-static void add_strip(struct layout *layout, const char *name, const char *label, char *change_label)
+static void add_strip(struct layout *layout, const char *name, const char *label,
+                      char *change_label)
 {
     pmu_vec_push(&layout->strips,
                  (struct strip){pmu_copy_string(name), pmu_copy_string(label), change_label});
@@ -64,18 +65,28 @@ static void add_metric_column(struct layout *layout)
 static struct pmu_cell metric_cell(struct layout *layout, const struct pmu_measure *measure)
 {
     PMU_AUTO_BUFFER text = {0};
-    unsigned depth = pmu_topdown_depth(layout->report->options->definitions, measure->request.metric);
+    unsigned depth =
+        pmu_topdown_depth(layout->report->options->definitions, measure->request.metric);
     for (unsigned i = 0; measure->request.group && i < depth; i++)
         pmu_put(&text, PMU_DIGIT_SPACE PMU_DIGIT_SPACE);
     pmu_put_measure_label(&text, measure, true);
     return pmu_table_span(layout->table, pmu_buffer_span(&text));
 }
 
+// The baseline comes first.
+static size_t variant_at(const struct pmu_metric_report *report, size_t position)
+{
+    if (report->baseline == PMU_NO_BASELINE || position > report->baseline)
+        return position;
+    return position ? position - 1 : report->baseline;
+}
+
 static void lay_variants_across(struct layout *layout)
 {
     const struct pmu_metric_report *report = layout->report;
     struct pmu_table *table = layout->table;
-    for (size_t variant = 0; variant < report->variant_count; variant++) {
+    for (size_t i = 0; i < report->variant_count; i++) {
+        size_t variant = variant_at(report, i);
         PMU_AUTO_BUFFER name = {0};
         pmu_put_report_variant(&name, report, variant);
         if (!name.count)
@@ -92,8 +103,8 @@ static void lay_variants_across(struct layout *layout)
             continue;
         *pmu_report_put_keys(report, line, table, pmu_table_add_row(table)) =
             metric_cell(layout, pmu_report_measure(report, line));
-        for (size_t variant = 0; variant < report->variant_count; variant++)
-            set_entry(layout, variant, table->row_count - 1, line, variant);
+        for (size_t i = 0; i < report->variant_count; i++)
+            set_entry(layout, i, table->row_count - 1, line, variant_at(report, i));
     }
 }
 
@@ -116,7 +127,8 @@ static void lay_metrics_across(struct layout *layout)
         for (size_t variant = 0; variant < report->variant_count; variant++) {
             if (!pmu_report_value(report, block, variant)->choice)
                 continue;
-            struct pmu_cell *cells = pmu_report_put_keys(report, block, table, pmu_table_add_row(table));
+            struct pmu_cell *cells =
+                pmu_report_put_keys(report, block, table, pmu_table_add_row(table));
             if (pmu_report_by(report))
                 *cells = pmu_report_variant_cell(report, variant, table);
             for (const struct pmu_report_line *line = block; line < end; line++)
@@ -154,7 +166,8 @@ static void lay_keys_across(struct layout *layout)
 
 static void put_value(struct pmu_buffer *text, struct entry entry, int digits)
 {
-    pmu_put_figure(text, entry.value->value, pmu_decimals_of_value(entry.measure, entry.value, digits));
+    pmu_put_figure(text, entry.value->value,
+                   pmu_decimals_of_value(entry.measure, entry.value, digits));
 }
 
 static void put_value_interval(struct pmu_buffer *text, struct entry entry, int digits)
@@ -171,9 +184,12 @@ static void put_change(struct pmu_buffer *text, struct entry entry, int digits)
 static void put_change_interval(struct pmu_buffer *text, struct entry entry, int digits)
 {
     const struct pmu_value *value = entry.value;
-    pmu_put_interval(text, value->change, value->change_interval, pmu_decimals_of_change(value, digits));
+    pmu_put_interval(text, value->change, value->change_interval,
+                     pmu_decimals_of_change(value, digits));
     if (text->count && !pmu_change_is_beyond_noise(value))
         pmu_put(text, " n.s.");
+    if (pmu_change_is_unbounded(value))
+        pmu_put(text, "unbounded");
 }
 
 static size_t decimals_in(struct pmu_cell cell)
@@ -219,7 +235,8 @@ static bool add_column(struct layout *layout, const struct strip *strip, const c
     if (!has_text)
         return false;
     PMU_AUTO_FREE char *name = pmu_format(*prefix ? "%s(%s)" : "%s%s", prefix, strip->name);
-    size_t column = pmu_table_add_column(table, (struct pmu_column){name, label, PMU_COLUMN_DERIVED});
+    size_t column =
+        pmu_table_add_column(table, (struct pmu_column){name, label, PMU_COLUMN_DERIVED});
     for (size_t row = 0; row < table->row_count; row++)
         pmu_table_row(table, row)[column] = cells[row];
     return true;
@@ -232,7 +249,8 @@ static void add_values(struct layout *layout, const struct strip *strip, const c
     add_column(layout, strip, "interval", interval_label, put_value_interval);
 }
 
-static void add_changes(struct layout *layout, const struct strip *strip, const char *interval_label)
+static void add_changes(struct layout *layout, const struct strip *strip,
+                        const char *interval_label)
 {
     if (!strip->change_label)
         return;
@@ -259,8 +277,8 @@ static enum across choose_across(const struct pmu_metric_report *report, bool is
     return is_transposed ? KEYS_ACROSS : METRICS_ACROSS;
 }
 
-void pmu_report_wide_table(const struct pmu_metric_report *report, const struct pmu_view_options *options,
-                           struct pmu_table *table)
+void pmu_report_wide_table(const struct pmu_metric_report *report,
+                           const struct pmu_view_options *options, struct pmu_table *table)
 {
     static void (*const lay[])(struct layout *) = {[VARIANTS_ACROSS] = lay_variants_across,
                                                    [METRICS_ACROSS] = lay_metrics_across,

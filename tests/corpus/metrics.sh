@@ -85,10 +85,10 @@ test_every_vendor_formula_loads() {
         jq -r '.Metrics[].MetricName' "$file" | sort -u >names
         pmu-ratio --metric-file "$file" -M "$(paste -s -d , names)" --set HYPERTHREADING_ON=1 \
             --set SYSTEM_TSC_FREQ=2e9 --set SOCKET_COUNT=2 --set CHAS_PER_SOCKET=40 \
-            --set num_cpus=64 counts.tsv >out 2>err
+            --set num_cpus=64 counts.tsv >out
         cell out value >values
         cell out metric value= >lacking
-        [[ ! -s lacking ]] || fail "$file: $(cat lacking err)"
+        [[ ! -s lacking ]] || fail "$file: $(cat lacking)"
         (($(wc -l <values) >= $(wc -l <names)))
     done
     for file in "$INTEL"/*_perf.json; do
@@ -108,8 +108,8 @@ test_every_vendor_formula_loads() {
 
 # compare_trees COUNT FILE OPTION...: COUNT nodes of ours equal the file's in each of 50 runs.
 compare_trees() {
-    pmu-ratio -s run -M tma "${@:3}" counts.tsv >ours 2>err
-    pmu-ratio -s run -M tma --metric-file "$2" "${@:3}" counts.tsv >theirs 2>err
+    pmu-ratio -s run -M tma "${@:3}" counts.tsv >ours
+    pmu-ratio -s run -M tma --metric-file "$2" "${@:3}" counts.tsv >theirs
     sed -i s/tma_l3_miss_bound/tma_dram_bound/ theirs
     assert_equal "$(awk -F '\t' '
         FNR == 1 || /^#/ || $3 == "" { next }
@@ -151,18 +151,12 @@ test_event_codes_agree_with_the_vendor() {
             "$INTEL/${model}_core.json" |
             grep -Fwf <(awk '$1 == "event" { print $2 }' "$ROOT/formats/metrics/events.metrics") >known
         while IFS=$'\t' read -r name code; do
-            # Names that our tables give only for other models are left to the vendor's file.
-            pmu-ratio --model $model -M "$name" --print-events >/dev/null
             printf 'event\tvalue\n%s\t7\n' "$code" >counts.tsv
-            if pmu-ratio --model $model -M "$name" counts.tsv >out 2>err; then
-                matched=$((matched + 1))
-            else
-                echo "$model $name" >>unmatched
-            fi
+            pmu-ratio --model $model -M "$name" counts.tsv >out || fail "$model: $name is not $code"
+            matched=$((matched + 1))
         done <known
         ((matched >= 40)) || fail "$model: $matched"
     done
-    cat unmatched >&2; false
 }
 
 run_tests

@@ -48,7 +48,8 @@ struct pmu_error *pmu_ratio_set_constant(void *target, const char *value)
 }
 
 // An event's name may hold '=' too, so the percentage follows the last.
-static struct pmu_error *add_gates(struct pmu_ratio_settings *settings, const char *value, bool is_above)
+static struct pmu_error *add_gates(struct pmu_ratio_settings *settings, const char *value,
+                                   bool is_above)
 {
     PMU_AUTO(pmu_list_deinit) struct pmu_list items = {0};
     pmu_list_add_split(&items, pmu_span_of(value));
@@ -90,7 +91,8 @@ void pmu_ratio_settings_deinit(struct pmu_ratio_settings *settings)
 static struct pmu_error *check(const struct pmu_ratio_settings *settings)
 {
     if (settings->lists_metrics + settings->lists_models + settings->prints_events +
-            settings->report.keeps_terms > 1)
+            settings->report.keeps_terms >
+        1)
         return pmu_misuse("give only one of --list, --list-models, --print-events and --explain");
     if (settings->report.baseline && !settings->collect.by)
         return pmu_misuse("--baseline names a value of the tag after --by, so give --by too");
@@ -122,6 +124,7 @@ struct pmu_error *pmu_ratio_settle(struct pmu_ratio_settings *settings,
             pmu_list_add(&report->names, pmu_span_of("peak_pct"));
     }
     pmu_each (gate, &settings->gates)
-        pmu_list_add(report->names.count ? &report->names : &report->extra_names, pmu_span_of(gate->name));
+        pmu_list_add(report->names.count ? &report->names : &report->extra_names,
+                     pmu_span_of(gate->name));
     return NULL;
 }

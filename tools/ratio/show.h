@@ -5,5 +5,5 @@
 #include "tools/ratio/settings.h"
 
 // Orders and cuts the report as the job asks.
-PMU_MUST_CHECK struct pmu_error *pmu_ratio_show(struct pmu_job *job, struct pmu_metric_report *report,
-                                                struct pmu_view_options view);
+PMU_MUST_CHECK struct pmu_error *
+pmu_ratio_show(struct pmu_job *job, struct pmu_metric_report *report, struct pmu_view_options view);

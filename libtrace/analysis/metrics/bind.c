@@ -229,7 +229,8 @@ static bool bind_event(struct pmu_binder *binder, const char *name, bool is_prin
     struct event wanted = identify_written(binder, name);
     struct pmu_term term = {name, wanted.key, choose_modes(binder, wanted)};
     const char *trouble = gather_offers(binder, wanted, is_printed, &term);
-    bool is_planned = binder->given.is_planning && !(wanted.is_foreign && in_builtin_formula(binder));
+    bool is_planned =
+        binder->given.is_planning && !(wanted.is_foreign && in_builtin_formula(binder));
     if (!term.offers.count && !is_planned)
         return lack_event(binder, name, wanted, term.modes, trouble);
 
@@ -556,7 +557,8 @@ static bool bind_expr(struct pmu_binder *binder, const struct pmu_expr *expr)
     return is_bound;
 }
 
-// Logs print the nodes of the top-down tree with or without their prefix, and not always in percent.
+// Logs print the nodes of the top-down tree with or without their prefix, and not always in
+// percent.
 static bool try_printed(struct pmu_binder *binder, const char *name)
 {
     struct pmu_span bare = pmu_span_of(name);

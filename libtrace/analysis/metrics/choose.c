@@ -143,7 +143,9 @@ struct pmu_choice pmu_choose(struct pmu_chooser *chooser, const char *name, unsi
     }
     choice.cpu = chooser->given.cpu;
     if (is_disputed && pmu_formula_is_bound(&choice.formula)) {
-        pmu_vec_push(&choice.formula.caveats, (struct pmu_caveat){pmu_copy_string("to compute it from the counts, give --model"), true});
+        pmu_vec_push(&choice.formula.caveats,
+                     (struct pmu_caveat){
+                         pmu_copy_string("to compute it from the counts, give --model"), true});
     } else if (is_disputed) {
         pmu_formula_deinit(&choice.formula);
         choice.rivals = pmu_copy_string(pmu_buffer_text(&models));

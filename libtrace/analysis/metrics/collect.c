@@ -113,7 +113,7 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
                                     const struct pmu_table *table)
 {
     struct collector *collector = collector_of(sink);
-    if (!collector->has_keys && !pmu_is_count_listing(table))
+    if (!collector->has_keys)
         adopt_keys(collector, table);
     collector->has_keys = true;
     pmu_each (column, &table->columns)
@@ -131,7 +131,8 @@ static void compare_with_counts(struct collector *collector, const struct pmu_ru
         pmu_id name_id = run->catalog.events.at[collector->counts.sites.at[i].event].name;
         const char *name = pmu_text(&run->catalog, name_id);
         const struct pmu_note *total = pmu_find_event_note(&profile->notes, "total", name);
-        const struct pmu_note *samples = pmu_find_event_note(&profile->notes, "total_samples", name);
+        const struct pmu_note *samples =
+            pmu_find_event_note(&profile->notes, "total_samples", name);
         if (!total || !samples || !collector->counts.sums.at[i].parts)
             continue;
         uint32_t id = pmu_strings_intern(&collector->compared_events, pmu_span_of(name));
@@ -214,7 +215,8 @@ static void note_agreements(const struct collector *collector)
         double share = agreement->sampled / agreement->counted;
         PMU_AUTO_FREE char *key = pmu_format("sampled_pct_of_count(%s)", name);
         pmu_notes_set(collector->notes, key, "%.1f", 100 * share);
-        if (fabs(share - 1) > fmax(tolerated_share, tolerated_deviations / sqrt(agreement->samples)))
+        if (fabs(share - 1) >
+            fmax(tolerated_share, tolerated_deviations / sqrt(agreement->samples)))
             pmu_notes_warn(collector->notes,
                            "the samples of %s stand for %.0f%% of its counted total", name,
                            100 * share);

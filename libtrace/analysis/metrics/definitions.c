@@ -79,7 +79,7 @@ struct pmu_name_entry pmu_look_up_name(const struct pmu_definitions *definitions
 }
 
 void pmu_add_definition(struct pmu_definitions *definitions, struct pmu_span name,
-                struct pmu_definition definition)
+                        struct pmu_definition definition)
 {
     struct pmu_name_entry *entry = entry_of(definitions, name);
     struct pmu_definition *kept = pmu_arena_alloc(&definitions->arena, sizeof(*kept));

@@ -34,10 +34,10 @@ struct pmu_definition {
     const struct pmu_list *section; // the models and families that it is for; NULL for all
     const char *origin;             // its file: one address for each; NULL if it is built in
     const void *file;               // tells files apart, built-in ones too
-    const char *text;               // a formula as written, an event's usual name, an alias's target
+    const char *text; // a formula as written, an event's usual name, an alias's target
     const struct pmu_expr *expr;
     struct pmu_encoding encoding;
-    bool is_fixed; // the event takes no general counter
+    bool is_fixed;    // the event takes no general counter
     bool is_standard; // the kernel knows the event by name
     const struct pmu_definition *older;
 };
@@ -77,7 +77,7 @@ void pmu_definitions_release(struct pmu_definitions *definitions);
 const char *pmu_definitions_keep(struct pmu_definitions *definitions, struct pmu_span text);
 
 void pmu_add_definition(struct pmu_definitions *definitions, struct pmu_span name,
-                struct pmu_definition definition);
+                        struct pmu_definition definition);
 
 // The metric of this name, which is added if there is none.
 struct pmu_metric *pmu_define_metric(struct pmu_definitions *definitions, struct pmu_span name);

@@ -13,7 +13,7 @@ struct problem {
 
 // A term over the runs that have it.
 struct term_total {
-    struct pmu_reading sum;
+    struct pmu_row_reading sum;
     double weight;
     size_t runs;
 };
@@ -27,7 +27,7 @@ void pmu_estimator_deinit(struct pmu_estimator *estimator)
     pmu_vec_deinit(&estimator->groups);
 }
 
-static struct pmu_reading *amount_of(const struct problem *problem, size_t run, size_t term)
+static struct pmu_row_reading *amount_of(const struct problem *problem, size_t run, size_t term)
 {
     return &problem->estimator->amounts.at[run * problem->term_count + term];
 }
@@ -54,7 +54,8 @@ static bool is_own_group(const struct pmu_formula *formula, const struct pmu_run
 {
     pmu_each (term, &formula->terms) {
         bool is_grouped = false, is_in_group = false;
-        for (const struct pmu_reading *at = run->readings; at < run->readings + run->count; at++) {
+        for (const struct pmu_row_reading *at = run->readings; at < run->readings + run->count;
+             at++) {
             if (!at->group || !at->parts || !contains(&term->offers, at->series))
                 continue;
             is_grouped = true;
@@ -81,18 +82,18 @@ static void find_own_groups(struct problem *problem, const struct pmu_run_in_row
 }
 
 // The mean of the readings of a term, of those in `groups` alone if that is not NULL.
-static struct pmu_reading mean_of(struct problem *problem, const struct pmu_term *term,
-                                  const struct pmu_reading *readings, size_t count,
-                                  const pmu_u32_vec *groups)
+static struct pmu_row_reading mean_of(struct problem *problem, const struct pmu_term *term,
+                                      const struct pmu_row_reading *readings, size_t count,
+                                      const pmu_u32_vec *groups)
 {
-    struct pmu_reading mean = {0};
+    struct pmu_row_reading mean = {0};
     for (size_t i = 0; i < count; i++) {
-        struct pmu_reading one = readings[i];
+        struct pmu_row_reading one = readings[i];
         if (!contains(&term->offers, one.series) || (groups && !contains(groups, one.group)))
             continue;
         enum pmu_series_kind kind = problem->estimator->series[one.series].kind;
         if (kind == PMU_SERIES_DERIVED && one.parts > 1)
-            one = (struct pmu_reading){.status = PMU_COUNT_MISSING};
+            one = (struct pmu_row_reading){.status = PMU_COUNT_MISSING};
         if (one.parts) {
             one.value /= kind == PMU_SERIES_PRINTED ? one.parts : 1;
             problem->outcome.is_averaged |= kind == PMU_SERIES_PRINTED && one.parts > 1;
@@ -123,7 +124,7 @@ static bool gather_run(struct problem *problem, size_t position)
     bool is_complete = true;
     for (size_t i = 0; i < problem->term_count; i++) {
         const struct pmu_term *term = &problem->formula->terms.at[i];
-        struct pmu_reading amount = {0};
+        struct pmu_row_reading amount = {0};
         if (groups->count)
             amount = mean_of(problem, term, run->readings, run->count, groups);
         if (!amount.parts)
@@ -149,14 +150,14 @@ static void gather(struct problem *problem)
     }
     for (size_t run = 0; run < problem->run_count && !problem->outcome.is_unpaired; run++)
         for (size_t term = 0; term < problem->term_count && !is_complete[run]; term++)
-            *amount_of(problem, run, term) = (struct pmu_reading){0};
+            *amount_of(problem, run, term) = (struct pmu_row_reading){0};
 }
 
 static struct term_total total_of(const struct problem *problem, size_t term)
 {
     struct term_total total = {0};
     for (size_t run = 0; run < problem->run_count; run++) {
-        const struct pmu_reading *amount = amount_of(problem, run, term);
+        const struct pmu_row_reading *amount = amount_of(problem, run, term);
         pmu_reading_add(&total.sum, amount);
         if (!amount->parts)
             continue;
@@ -181,7 +182,8 @@ static double value_with(const struct problem *problem, size_t term, double amou
     struct pmu_estimator *estimator = problem->estimator;
     double mean = estimator->means.at[term];
     estimator->means.at[term] = amount;
-    double value = pmu_formula_evaluate(problem->formula, estimator->means.at, estimator->results.at);
+    double value =
+        pmu_formula_evaluate(problem->formula, estimator->means.at, estimator->results.at);
     estimator->means.at[term] = mean;
     return value;
 }
@@ -206,7 +208,7 @@ static double variance_over_runs(const struct problem *problem, const struct ter
     for (size_t run = 0; run < problem->run_count; run++) {
         double pull = 0;
         for (size_t term = 0; term < problem->term_count; term++) {
-            const struct pmu_reading *amount = amount_of(problem, run, term);
+            const struct pmu_row_reading *amount = amount_of(problem, run, term);
             double runs = (double)totals[term].runs;
             double deviation = amount->value - weight_of(problem, run) * estimator->means.at[term];
             if (amount->parts && deviation != 0)
@@ -321,7 +323,8 @@ struct pmu_outcome pmu_estimate(struct pmu_estimator *estimator, const struct pm
             outcome->fewest_samples = fmin(outcome->fewest_samples, total.sum.samples);
     }
     outcome->runs = runs_behind(&problem, least_weight);
-    outcome->estimate.value = pmu_formula_evaluate(formula, estimator->means.at, estimator->results.at);
+    outcome->estimate.value =
+        pmu_formula_evaluate(formula, estimator->means.at, estimator->results.at);
     if (!isnan(outcome->estimate.value))
         find_uncertainty(&problem, totals, fewest_runs);
     return *outcome;

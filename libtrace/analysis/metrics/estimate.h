@@ -8,7 +8,7 @@
 // What one run has in one row.
 struct pmu_run_in_row {
     const struct pmu_trial *trial;
-    const struct pmu_reading *readings;
+    const struct pmu_row_reading *readings;
     size_t count;
 };
 
@@ -30,7 +30,7 @@ struct pmu_outcome {
 struct pmu_estimator {
     const struct pmu_event_series *series;
     double confidence;
-    PMU_VEC(struct pmu_reading) amounts; // by run and term
+    PMU_VEC(struct pmu_row_reading) amounts; // by run and term
     PMU_VEC(double) means, slopes, results;
     pmu_u32_vec groups;
 };

@@ -3,15 +3,23 @@
 #include <inttypes.h>
 
 // The kernel's own names, folded.
-static const char *const generic_events[] = {
-    "cycles",        "instructions", "cache_references", "cache_misses",
-    "branches",      "branch_misses", "bus_cycles",      "ref_cycles",
-    "stalled_cycles_frontend", "stalled_cycles_backend", NULL};
+static const char *const generic_events[] = {"cycles",
+                                             "instructions",
+                                             "cache_references",
+                                             "cache_misses",
+                                             "branches",
+                                             "branch_misses",
+                                             "bus_cycles",
+                                             "ref_cycles",
+                                             "stalled_cycles_frontend",
+                                             "stalled_cycles_backend",
+                                             NULL};
 static const char *const generic_caches[] = {"l1_dcache_", "l1_icache_",  "llc_",  "dtlb_",
                                              "itlb_",      "branch_load", "node_", NULL};
 static const char *const software_events[] = {
-    "page_faults",    "minor_faults",     "major_faults",     "context_switches",
-    "cpu_migrations", "alignment_faults", "emulation_faults", "cgroup_switches", NULL};
+    "page_faults",      "minor_faults",    "major_faults",
+    "context_switches", "cpu_migrations",  "alignment_faults",
+    "emulation_faults", "cgroup_switches", NULL};
 static const char *const clock_events[] = {"cpu_clock", "task_clock",  "elapsed", "duration_time",
                                            "user_time", "system_time", NULL};
 
@@ -23,9 +31,9 @@ const struct pmu_config_field pmu_config_fields[] = {
 static const char *const config1_terms[] = {"config1", "offcore_rsp", "ocr_msr_val",
                                             "ldlat",   "frontend",    NULL};
 // Terms that leave what is counted as it is.
-static const char *const idle_terms[] = {"period",     "freq",         "percore",    "time",
-                                         "call-graph", "perf_metrics", "stack-size", "metric-id",
-                                         NULL};
+static const char *const idle_terms[] = {"period",     "freq",       "percore",
+                                         "time",       "call-graph", "perf_metrics",
+                                         "stack-size", "metric-id",  NULL};
 
 // An event's name, taken apart.
 struct spelling {
@@ -76,7 +84,8 @@ static bool parse_value(struct pmu_span text, uint64_t *value)
     return pmu_span_starts(text, "0x") ? pmu_parse_hex(text, value) : pmu_parse_u64(text, value);
 }
 
-static bool set_field(struct spelling *spelling, const struct pmu_config_field *field, uint64_t value)
+static bool set_field(struct spelling *spelling, const struct pmu_config_field *field,
+                      uint64_t value)
 {
     uint64_t mask = (((uint64_t)1 << field->width) - 1) << field->shift;
     if (value >> field->width)
@@ -177,8 +186,8 @@ static void take_name(struct spelling *spelling, struct pmu_span name)
 
 static bool is_core_pmu(struct pmu_span pmu)
 {
-    return pmu_span_is(pmu, "cpu") || pmu_span_starts(pmu, "cpu_") || pmu_span_starts(pmu, "armv") ||
-           pmu_span_starts(pmu, "apple_");
+    return pmu_span_is(pmu, "cpu") || pmu_span_starts(pmu, "cpu_") ||
+           pmu_span_starts(pmu, "armv") || pmu_span_starts(pmu, "apple_");
 }
 
 static void take_apart(struct spelling *spelling, struct pmu_span name)
@@ -288,8 +297,8 @@ double pmu_seconds_in(const char *unit)
     static const struct {
         const char *name;
         double seconds;
-    } units[] = {{"ns", 1e-9}, {"nsec", 1e-9}, {"us", 1e-6}, {"usec", 1e-6}, {"ms", 1e-3},
-                 {"msec", 1e-3}, {"s", 1},     {"sec", 1},   {"seconds", 1}};
+    } units[] = {{"ns", 1e-9},   {"nsec", 1e-9}, {"us", 1e-6}, {"usec", 1e-6}, {"ms", 1e-3},
+                 {"msec", 1e-3}, {"s", 1},       {"sec", 1},   {"seconds", 1}};
     for (size_t i = 0; unit && i < PMU_COUNT_OF(units); i++)
         if (strcmp(unit, units[i].name) == 0)
             return units[i].seconds;

@@ -162,10 +162,9 @@ static struct pmu_expr *parse_number(struct parser *parser)
     struct pmu_span left = rest(parser);
     bool is_hex = pmu_span_starts(left, "0x");
     size_t size = 0;
-    while (size < left.size &&
-           (is_name_char(left.at[size]) ||
-            (!is_hex && (left.at[size] == '-' || left.at[size] == '+') &&
-             tolower((unsigned char)left.at[size - 1]) == 'e')))
+    while (size < left.size && (is_name_char(left.at[size]) ||
+                                (!is_hex && (left.at[size] == '-' || left.at[size] == '+') &&
+                                 tolower((unsigned char)left.at[size - 1]) == 'e')))
         size++;
     struct pmu_span digits = pmu_span_head(left, size);
     double number = 0;
@@ -174,7 +173,8 @@ static struct pmu_expr *parse_number(struct parser *parser)
         parser->at += size;
     else
         fail_at(parser, parser->at, pmu_fail("'%.*s' is not a number", PMU_SPAN_ARGS(digits)));
-    return make(parser, (struct pmu_expr){PMU_OP_NUMBER, .number = is_hex ? (double)whole : number});
+    return make(parser,
+                (struct pmu_expr){PMU_OP_NUMBER, .number = is_hex ? (double)whole : number});
 }
 
 static void parse_argument(struct parser *parser, char kind, struct pmu_expr *call, size_t position)

@@ -53,7 +53,8 @@ static inline bool pmu_formula_is_bound(const struct pmu_formula *formula)
 }
 
 // The value for these values of the terms, or NaN. `results` gets that of each step.
-double pmu_formula_evaluate(const struct pmu_formula *formula, const double *terms, double *results);
+double pmu_formula_evaluate(const struct pmu_formula *formula, const double *terms,
+                            double *results);
 
 // Whether it only adds, multiplies and divides, so that positive terms give a positive value.
 bool pmu_formula_is_positive(const struct pmu_formula *formula);

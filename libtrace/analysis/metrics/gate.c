@@ -42,15 +42,17 @@ static void add_trip(const struct pmu_metric_report *report, const struct pmu_re
     pmu_list_add(trips, pmu_buffer_span(&text));
 }
 
-struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report, const struct pmu_gate *gate,
-                                        struct pmu_list *trips)
+struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
+                                        const struct pmu_gate *gate, struct pmu_list *trips)
 {
     size_t measure = 0, judged = 0, unjudged = 0;
     if (!pmu_report_find_measure(report, gate->name, &measure))
-        return pmu_misuse("the gate's metric '%s' is not in the report; add it with -M", gate->name);
+        return pmu_misuse("the gate's metric '%s' is not in the report; add it with -M",
+                          gate->name);
     pmu_each (line, &report->lines) {
         const struct pmu_value *baseline = pmu_report_value(report, line, report->baseline);
-        for (size_t variant = 0; line->measure == measure && variant < report->variant_count; variant++) {
+        for (size_t variant = 0; line->measure == measure && variant < report->variant_count;
+             variant++) {
             const struct pmu_value *value = pmu_report_value(report, line, variant);
             if (variant == report->baseline || !value->choice)
                 continue;

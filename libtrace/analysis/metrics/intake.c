@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-static const char *fact_of(const struct pmu_run *run, const struct pmu_table *table, const char *key,
-                           struct pmu_buffer *scratch)
+static const char *fact_of(const struct pmu_run *run, const struct pmu_table *table,
+                           const char *key, struct pmu_buffer *scratch)
 {
     const struct pmu_note *note = table ? pmu_notes_find(&table->notes, key) : NULL;
     if (!note)
@@ -82,7 +82,7 @@ void pmu_intake_begin(struct pmu_intake *intake, const struct pmu_run *run,
     double seconds = elapsed_of(run, table);
     if (isnan(seconds))
         return;
-    struct pmu_reading elapsed = pmu_intake_elapsed(intake, seconds);
+    struct pmu_row_reading elapsed = pmu_intake_elapsed(intake, seconds);
     pmu_vec_push(&intake->defaults, elapsed);
 }
 
@@ -134,16 +134,16 @@ uint32_t pmu_intake_trial(struct pmu_intake *intake, uint32_t cohort, uint32_t n
     return id;
 }
 
-struct pmu_reading pmu_intake_elapsed(struct pmu_intake *intake, double seconds)
+struct pmu_row_reading pmu_intake_elapsed(struct pmu_intake *intake, double seconds)
 {
-    struct pmu_reading reading = {.running_pct = 100, .parts = 1};
+    struct pmu_row_reading reading = {.running_pct = 100, .parts = 1};
     double scale = 1;
     // It fails only if an input has given `elapsed` a unit that is not one of time.
     struct pmu_error *error = pmu_readings_series(
         intake->readings, (struct pmu_event_series){PMU_ELAPSED_EVENT, "s", .is_incidental = true},
         &reading.series, &scale);
     if (error)
-        reading = (struct pmu_reading){.series = reading.series, .status = PMU_COUNT_MISSING};
+        reading = (struct pmu_row_reading){.series = reading.series, .status = PMU_COUNT_MISSING};
     else
         reading.value = seconds * scale;
     pmu_error_destroy(error);

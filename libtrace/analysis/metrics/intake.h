@@ -40,7 +40,7 @@ struct pmu_cell pmu_intake_cell(struct pmu_intake *intake, struct pmu_span text)
 uint32_t pmu_intake_trial(struct pmu_intake *intake, uint32_t cohort, uint32_t number);
 
 // A reading of so many seconds of elapsed time.
-struct pmu_reading pmu_intake_elapsed(struct pmu_intake *intake, double seconds);
+struct pmu_row_reading pmu_intake_elapsed(struct pmu_intake *intake, double seconds);
 
 // Whether a run with this `exit` tag, or NULL, is to be left out.
 bool pmu_intake_has_failed(const struct pmu_intake *intake, const char *exit_tag);
@@ -71,8 +71,5 @@ PMU_MUST_CHECK struct pmu_error *pmu_intake_counts(struct pmu_intake *intake,
 // ---- intake_table.c ----
 
 // `is_of_one_run` for a profile that was made here, of the run's own samples.
-PMU_MUST_CHECK struct pmu_error *pmu_intake_table(struct pmu_intake *intake,
-                                                  const struct pmu_table *table, bool is_of_one_run);
-
-// Whether the table has a row for each count, as pmu-cat lists them.
-bool pmu_is_count_listing(const struct pmu_table *table);
+PMU_MUST_CHECK struct pmu_error *
+pmu_intake_table(struct pmu_intake *intake, const struct pmu_table *table, bool is_of_one_run);

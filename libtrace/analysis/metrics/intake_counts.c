@@ -21,8 +21,10 @@ static double running_pct_of(const struct pmu_count *count)
 {
     if (count->parts & PMU_COUNT_HAS_RUNNING_PCT)
         return count->running_pct;
-    bool has_times = (count->parts & PMU_COUNT_HAS_ENABLED) && (count->parts & PMU_COUNT_HAS_RUNNING);
-    return has_times && count->enabled ? 100 * (double)count->running / (double)count->enabled : 100;
+    bool has_times =
+        (count->parts & PMU_COUNT_HAS_ENABLED) && (count->parts & PMU_COUNT_HAS_RUNNING);
+    return has_times && count->enabled ? 100 * (double)count->running / (double)count->enabled
+                                       : 100;
 }
 
 void pmu_count_sums_add(struct pmu_count_sums *sums, const struct pmu_readings *readings,
@@ -34,7 +36,7 @@ void pmu_count_sums_add(struct pmu_count_sums *sums, const struct pmu_readings *
         (pmu_table_find_column(&readings->rows, "time", &column) ||
          pmu_table_find_column(&readings->variants, "time", &column)))
         site.time = count->time;
-    struct pmu_reading part = {.status = count->status};
+    struct pmu_row_reading part = {.status = count->status};
     if (count->status == PMU_COUNT_OK) {
         part.parts = 1;
         part.value = pmu_decimal_value(count->value);
@@ -104,7 +106,8 @@ static struct pmu_span part_of_place(const char *key, const char *place)
     const char *dash = strrchr(place, '-');
     bool is_hardware = place[0] == 'S' && pmu_is_digit(place[1]);
     pmu_span_cut(text, '-', &first, &rest);
-    if (strcmp(key, "place") == 0 || (strcmp(key, "core") == 0 && is_hardware && strstr(place, "-C")))
+    if (strcmp(key, "place") == 0 ||
+        (strcmp(key, "core") == 0 && is_hardware && strstr(place, "-C")))
         return text;
     if (strcmp(key, "socket") == 0 && is_hardware)
         return pmu_span_after(first, 1);
@@ -144,7 +147,7 @@ static const char *fill_cells(struct pmu_intake *intake, const struct pmu_count_
 }
 
 static struct pmu_error *add_reading(struct pmu_intake *intake, const struct pmu_event *event,
-                                     struct pmu_reading reading)
+                                     struct pmu_row_reading reading)
 {
     const struct pmu_catalog *catalog = &intake->run->catalog;
     const char *name = pmu_text(catalog, event->name), *pmu = pmu_text(catalog, event->pmu);
@@ -154,7 +157,8 @@ static struct pmu_error *add_reading(struct pmu_intake *intake, const struct pmu
         needs_core ? whole_name : name, pmu_text(catalog, event->unit),
         event->kind == PMU_EVENT_PRINTED ? PMU_SERIES_PRINTED : PMU_SERIES_COUNTED};
     // Most of what a log prints beside its counts has only a unit for a name, such as "M/sec".
-    series.is_incidental = series.kind == PMU_SERIES_PRINTED && !pmu_span_starts(pmu_span_of(name), "tma_");
+    series.is_incidental =
+        series.kind == PMU_SERIES_PRINTED && !pmu_span_starts(pmu_span_of(name), "tma_");
     double scale = 1;
     PMU_TRY(pmu_readings_series(intake->readings, series, &reading.series, &scale));
     reading.value *= scale;
@@ -166,13 +170,13 @@ static struct pmu_error *add_reading(struct pmu_intake *intake, const struct pmu
 
 // Once for each row, however many events and places have a count in the slice.
 static void add_slice_time(struct pmu_intake *intake, struct pmu_map *done, uint32_t number,
-                           const struct slice *slice, const struct pmu_reading *reading)
+                           const struct slice *slice, const struct pmu_row_reading *reading)
 {
     uint64_t *run = pmu_map_slot(done, pmu_pair(reading->row, number));
     if (*run == (uint64_t)reading->run + 1)
         return;
     *run = (uint64_t)reading->run + 1;
-    struct pmu_reading elapsed = pmu_intake_elapsed(intake, (double)slice->length / 1e9);
+    struct pmu_row_reading elapsed = pmu_intake_elapsed(intake, (double)slice->length / 1e9);
     elapsed.row = reading->row;
     elapsed.run = reading->run;
     pmu_vec_push(&intake->readings->readings, elapsed);
@@ -203,7 +207,7 @@ struct pmu_error *pmu_intake_counts(struct pmu_intake *intake, const struct pmu_
             continue;
         }
         struct pmu_whereabouts where = pmu_readings_place(intake->readings, intake->cells);
-        struct pmu_reading reading = sums->sums.at[i];
+        struct pmu_row_reading reading = sums->sums.at[i];
         reading.row = where.row;
         reading.run = pmu_intake_trial(intake, where.cohort, 0);
         PMU_TRY(add_reading(intake, event, reading));

@@ -1,4 +1,4 @@
-// Tables become readings: profiles, listings of counts, and users' own.
+// Tables become readings: profiles, and users' own.
 #include <inttypes.h>
 
 #include "libtrace/analysis/metrics/intake.h"
@@ -17,7 +17,7 @@ struct source {
 struct table_intake {
     struct pmu_intake *intake;
     const struct pmu_table *table;
-    bool is_profile, is_listing;
+    bool is_profile;
     size_t *key_columns; // by cell; NO_COLUMN where a tag of the run gives it
     size_t run_column, exit_column, time_column;
     PMU_VEC(struct source) sources;
@@ -46,11 +46,6 @@ static struct pmu_cell cell_at(const struct pmu_cell *row, size_t column)
     return column == NO_COLUMN ? (struct pmu_cell){0} : row[column];
 }
 
-bool pmu_is_count_listing(const struct pmu_table *table)
-{
-    return column_named(table, "event") != NO_COLUMN && column_named(table, "value") != NO_COLUMN;
-}
-
 static struct pmu_error *find_keys(struct table_intake *state, bool is_of_one_run)
 {
     struct pmu_intake *intake = state->intake;
@@ -76,8 +71,8 @@ static bool is_key_column(const struct table_intake *state, size_t column)
     for (size_t i = 0; i < pmu_intake_width(state->intake); i++)
         if (state->key_columns[i] == column)
             return true;
-    return state->table->columns.at[column].role == PMU_COLUMN_KEY ||
-           column == state->run_column || column == state->exit_column;
+    return state->table->columns.at[column].role == PMU_COLUMN_KEY || column == state->run_column ||
+           column == state->exit_column;
 }
 
 static double mean_period(const struct pmu_table *table, const struct source *source)
@@ -140,7 +135,7 @@ static uint32_t run_number_of(struct table_intake *state, const struct pmu_cell 
     return pmu_strings_intern(&state->texts, pmu_buffer_span(&text));
 }
 
-static void set_amount(struct pmu_reading *reading, struct pmu_cell cell, double scale)
+static void set_amount(struct pmu_row_reading *reading, struct pmu_cell cell, double scale)
 {
     if (pmu_cell_number(cell, &reading->value)) {
         reading->value *= scale;
@@ -157,19 +152,19 @@ static void note_sampled(struct pmu_trial *trial, const struct source *source)
     pmu_each (known, &trial->defaults)
         if (known->series == source->series)
             return;
-    pmu_vec_push(&trial->defaults, (struct pmu_reading){.series = source->series,
-                                                        .period = source->period,
-                                                        .running_pct = 100,
-                                                        .parts = 1});
+    pmu_vec_push(&trial->defaults, (struct pmu_row_reading){.series = source->series,
+                                                            .period = source->period,
+                                                            .running_pct = 100,
+                                                            .parts = 1});
 }
 
 static void take_amounts(struct table_intake *state, const struct pmu_cell *row,
-                         struct pmu_reading at)
+                         struct pmu_row_reading at)
 {
     struct pmu_readings *readings = state->intake->readings;
     bool is_cut = pmu_notes_find(&state->table->notes, "rows_cut");
     pmu_each (source, &state->sources) {
-        struct pmu_reading reading = at;
+        struct pmu_row_reading reading = at;
         reading.series = source->series;
         reading.period = source->period;
         set_amount(&reading, row[source->column], source->scale);
@@ -183,32 +178,9 @@ static void take_amounts(struct table_intake *state, const struct pmu_cell *row,
     }
 }
 
-static struct pmu_error *take_listed_count(struct table_intake *state, const struct pmu_cell *row,
-                                           struct pmu_reading reading)
-{
-    const struct pmu_table *table = state->table;
-    struct pmu_cell event = row[column_named(table, "event")];
-    struct pmu_cell unit = cell_at(row, column_named(table, "unit"));
-    struct pmu_cell status = cell_at(row, column_named(table, "status"));
-    if (event.kind != PMU_CELL_TEXT)
-        return pmu_fail("a row of the table has no event");
-    bool is_printed = status.kind == PMU_CELL_TEXT && strcmp(status.text, "printed") == 0;
-    struct pmu_event_series series = {event.text, unit.kind == PMU_CELL_TEXT ? unit.text : NULL,
-                                is_printed ? PMU_SERIES_PRINTED : PMU_SERIES_COUNTED};
-    double scale = 1;
-    PMU_TRY(pmu_readings_series(state->intake->readings, series, &reading.series, &scale));
-    set_amount(&reading, row[column_named(table, "value")], scale);
-    if (reading.parts)
-        pmu_cell_number(cell_at(row, column_named(table, "running_pct")), &reading.running_pct);
-    // An event that is listed again for the same time and place was counted in another group.
-    reading.group = occurrence_of(state, row);
-    pmu_vec_push(&state->intake->readings->readings, reading);
-    return NULL;
-}
-
 // The last slice of a run ends with the run.
 static void take_slice_time(struct table_intake *state, const struct pmu_cell *row,
-                            struct pmu_reading at)
+                            struct pmu_row_reading at)
 {
     double start = 0;
     if (isnan(state->slice) || !pmu_cell_number(cell_at(row, state->time_column), &start))
@@ -218,34 +190,32 @@ static void take_slice_time(struct table_intake *state, const struct pmu_cell *r
     if (pmu_strings_intern(&state->texts, pmu_span_of(text)) < known)
         return;
     double left = state->run_time - start;
-    struct pmu_reading elapsed =
+    struct pmu_row_reading elapsed =
         pmu_intake_elapsed(state->intake, left > 0 ? fmin(left, state->slice) : state->slice);
     elapsed.row = at.row;
     elapsed.run = at.run;
     pmu_vec_push(&state->intake->readings->readings, elapsed);
 }
 
-static struct pmu_error *take_row(struct table_intake *state, const struct pmu_cell *row)
+static void take_row(struct table_intake *state, const struct pmu_cell *row)
 {
     struct pmu_intake *intake = state->intake;
     PMU_AUTO_BUFFER exit_tag = {0};
     pmu_put_cell(&exit_tag, cell_at(row, state->exit_column));
     if (exit_tag.count && pmu_intake_has_failed(intake, pmu_buffer_text(&exit_tag))) {
         state->failed_rows++;
-        return NULL;
+        return;
     }
     for (size_t i = 0; i < pmu_intake_width(intake); i++)
         intake->cells[i] = state->key_columns[i] == NO_COLUMN
                                ? pmu_intake_tag(intake, pmu_intake_key(intake, i))
                                : row[state->key_columns[i]];
     struct pmu_whereabouts where = pmu_readings_place(intake->readings, intake->cells);
-    uint32_t number = state->is_listing && state->run_column == NO_COLUMN ? 0 : run_number_of(state, row);
-    struct pmu_reading at = {.row = where.row, .run = pmu_intake_trial(intake, where.cohort, number)};
-    if (state->is_listing)
-        return take_listed_count(state, row, at);
+    uint32_t number = run_number_of(state, row);
+    struct pmu_row_reading at = {.row = where.row,
+                                 .run = pmu_intake_trial(intake, where.cohort, number)};
     take_amounts(state, row, at);
     take_slice_time(state, row, at);
-    return NULL;
 }
 
 static void find_slice(struct table_intake *state)
@@ -332,23 +302,23 @@ static void take_run_itself(struct table_intake *state)
 struct pmu_error *pmu_intake_table(struct pmu_intake *intake, const struct pmu_table *table,
                                    bool is_of_one_run)
 {
-    PMU_AUTO(table_intake_deinit) struct table_intake state = {
+    PMU_AUTO(table_intake_deinit)
+    struct table_intake state = {
         .intake = intake,
         .table = table,
         .is_profile = pmu_is_profile_table(table),
-        .is_listing = pmu_is_count_listing(table),
         .run_column = is_of_one_run ? NO_COLUMN : column_named(table, PMU_TAG_RUN),
         .exit_column = column_named(table, PMU_TAG_EXIT),
         .time_column = column_named(table, "time"),
     };
     PMU_TRY(find_keys(&state, is_of_one_run));
-    for (size_t column = 0; column < table->columns.count && !state.is_listing; column++)
+    for (size_t column = 0; column < table->columns.count; column++)
         if (!is_key_column(&state, column))
             PMU_TRY(add_source(&state, column));
     find_slice(&state);
     size_t first_trial = intake->readings->runs.count;
     for (size_t row = 0; row < table->row_count; row++)
-        PMU_TRY(take_row(&state, pmu_table_row(table, row)));
+        take_row(&state, pmu_table_row(table, row));
     if (is_of_one_run) {
         take_run_itself(&state);
     } else {

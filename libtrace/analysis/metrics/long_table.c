@@ -53,6 +53,9 @@ static struct pmu_cell note_cell(struct pmu_table *table, const struct pmu_value
     if (!isnan(value->change_interval.lo))
         pmu_putf(&text, "%s%s noise", text.count ? "; " : "",
                  pmu_change_is_beyond_noise(value) ? "beyond" : "within");
+    if (pmu_change_is_unbounded(value))
+        pmu_putf(&text, "%sthe baseline may be 0, so the change is unbounded",
+                 text.count ? "; " : "");
     return text.count ? pmu_table_span(table, pmu_buffer_span(&text)) : (struct pmu_cell){0};
 }
 
@@ -74,7 +77,8 @@ static void add_row(const struct pmu_metric_report *report, const struct pmu_rep
     *cells = note_cell(table, value);
 }
 
-struct pmu_error *pmu_report_long_table(const struct pmu_metric_report *report, struct pmu_table *table)
+struct pmu_error *pmu_report_long_table(const struct pmu_metric_report *report,
+                                        struct pmu_table *table)
 {
     static const char *const derived[] = {"value",  "unit",      "n",         "lo",  "hi",
                                           "change", "change_lo", "change_hi", "note"};

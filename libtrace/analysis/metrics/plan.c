@@ -13,9 +13,9 @@ enum {
 // An event in perf's spelling.
 struct planned {
     uint32_t text;
-    bool is_grouped; // it is of the core's PMU
+    bool is_grouped;   // it is of the core's PMU
     unsigned counters; // how many general ones it takes
-    bool needs_slots; // it can be read only in a group that `slots` leads
+    bool needs_slots;  // it can be read only in a group that `slots` leads
 };
 
 typedef PMU_VEC(struct planned) event_group;
@@ -93,8 +93,8 @@ static struct planned spell(struct plan *plan, const char *name, unsigned modes)
     if (is_grouped)
         put_core_event(&text, plan, written, &identity);
     else
-        pmu_put_span(&text, identity.modes ? written
-                                           : pmu_unalias(plan->definitions, plan->cpu, written));
+        pmu_put_span(&text,
+                     identity.modes ? written : pmu_unalias(plan->definitions, plan->cpu, written));
     if (modes && !(is_verbatim && identity.modes)) {
         pmu_put(&text, pmu_span_ends(pmu_buffer_span(&text), "/") ? "" : ":");
         pmu_put_modes(&text, modes);
@@ -102,12 +102,14 @@ static struct planned spell(struct plan *plan, const char *name, unsigned modes)
     const struct pmu_definition *definition = identity.definition;
     bool is_fixed = definition && definition->is_fixed && !identity.is_altered;
     bool is_paired = plan->cpu && pmu_cpu_model_is(plan->cpu, "zen") && identity.is_encoded &&
- (identity.encoding.config & 0xf000000ff) == ZEN_FLOPS_EVENT;
+                     (identity.encoding.config & 0xf000000ff) == ZEN_FLOPS_EVENT;
     return (struct planned){
         .text = pmu_strings_intern(&plan->texts, pmu_buffer_span(&text)),
         .is_grouped = is_grouped && !pmu_span_starts(pmu_buffer_span(&identity.key), "unc_") &&
                       !identity.has_unknown_terms,
-        .counters = is_fixed ? 0 : is_paired ? 2 : 1,
+        .counters = is_fixed    ? 0
+                    : is_paired ? 2
+                                : 1,
         .needs_slots = is_fixed && pmu_span_starts(pmu_span_of(definition->text), "topdown-"),
     };
 }

@@ -30,8 +30,26 @@ static void mark_large_rows(const struct pmu_readings *readings, double percent_
             memset(in_row, 0, readings->series.count * sizeof(*in_row));
         row = reading->row;
         in_row[reading->series] += reading->value;
-        rows[row].is_large |= !readings->series.at[reading->series].is_incidental &&
-                              100 * in_row[reading->series] / totals[reading->series] >= percent_limit;
+        rows[row].is_large |=
+            !readings->series.at[reading->series].is_incidental &&
+            100 * in_row[reading->series] / totals[reading->series] >= percent_limit;
+    }
+}
+
+// Each run has its own order, so rows of several are put in order of their first sampled event.
+static void rank_by_cost(const struct pmu_readings *readings, struct ranked_row *rows)
+{
+    size_t time_column, series = 0;
+    while (series < readings->series.count &&
+           readings->series.at[series].kind != PMU_SERIES_SAMPLED)
+        series++;
+    if (readings->runs.count < 2 || !readings->splits_runs ||
+        pmu_table_find_column(&readings->rows, "time", &time_column))
+        return;
+    pmu_each (reading, &readings->readings) {
+        double *rank = &rows[reading->row].rank;
+        if (reading->series == series)
+            *rank = (isnan(*rank) ? 0 : *rank) - reading->value;
     }
 }
 
@@ -50,6 +68,8 @@ void pmu_report_rank(struct pmu_metric_report *report, const struct pmu_ranking 
         if (ranking->is_by_measure && line->measure == ranking->measure && isnan(row->rank))
             row->rank = ranking->is_ascending ? value : -value;
     }
+    if (!ranking->is_by_measure)
+        rank_by_cost(report->readings, rows);
     if (ranking->percent_limit > 0)
         mark_large_rows(report->readings, ranking->percent_limit, rows);
     qsort(rows, row_count, sizeof(*rows), compare_rows);

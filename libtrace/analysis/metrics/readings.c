@@ -124,7 +124,8 @@ struct pmu_whereabouts pmu_readings_place(struct pmu_readings *readings,
     uint32_t row = intern_row(&readings->rows, &readings->row_texts, cells);
     if (row == readings->family_of_row.count)
         pmu_vec_push(&readings->family_of_row, family_of(readings, cells));
-    return (struct pmu_whereabouts){row, cohort_of(readings, readings->family_of_row.at[row], cells)};
+    return (struct pmu_whereabouts){row,
+                                    cohort_of(readings, readings->family_of_row.at[row], cells)};
 }
 
 static void keep_common(struct pmu_list *list, const struct pmu_list *other)
@@ -147,7 +148,8 @@ uint32_t pmu_readings_add_run(struct pmu_readings *readings, uint32_t cohort_id,
         pmu_list_add(&cohort->constants, pmu_span_of(constants->at[i]));
     keep_common(&cohort->constants, constants);
     cpuid = keep(readings, cpuid);
-    cohort->has_several_cpus |= cpuid && (strchr(cpuid, ';') || (cohort->cpuid && cpuid != cohort->cpuid));
+    cohort->has_several_cpus |=
+        cpuid && (strchr(cpuid, ';') || (cohort->cpuid && cpuid != cohort->cpuid));
     if (cpuid)
         cohort->cpuid = cpuid;
     uint32_t id = (uint32_t)readings->runs.count;
@@ -156,7 +158,7 @@ uint32_t pmu_readings_add_run(struct pmu_readings *readings, uint32_t cohort_id,
     return id;
 }
 
-void pmu_reading_add(struct pmu_reading *sum, const struct pmu_reading *part)
+void pmu_reading_add(struct pmu_row_reading *sum, const struct pmu_row_reading *part)
 {
     sum->value += part->value;
     sum->samples += part->samples;
@@ -166,7 +168,7 @@ void pmu_reading_add(struct pmu_reading *sum, const struct pmu_reading *part)
     sum->status = sum->status ? sum->status : part->status;
 }
 
-static int compare_places(const struct pmu_reading *a, const struct pmu_reading *b)
+static int compare_places(const struct pmu_row_reading *a, const struct pmu_row_reading *b)
 {
     if (a->row != b->row)
         return PMU_COMPARE(a->row, b->row);
@@ -179,7 +181,7 @@ static int compare_places(const struct pmu_reading *a, const struct pmu_reading 
 // The value settles the order in which parts are added, and so the last bit of their sum.
 static int compare_readings(const void *left, const void *right)
 {
-    const struct pmu_reading *a = left, *b = right;
+    const struct pmu_row_reading *a = left, *b = right;
     int order = compare_places(a, b);
     return order ? order : PMU_COMPARE(a->value, b->value);
 }

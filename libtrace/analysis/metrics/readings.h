@@ -23,19 +23,19 @@ struct pmu_event_series {
     bool is_incidental; // shown only if it is asked for
 };
 
-struct pmu_reading {
+struct pmu_row_reading {
     double value;
-    double samples;      // behind the value of a sampled event
-    double period;       // what one more sample would add
-    double running_pct;  // the sum, over its parts, of the share of time that each was counted
-    double spread;       // the standard error that perf stat -r gave, else 0
+    double samples;     // behind the value of a sampled event
+    double period;      // what one more sample would add
+    double running_pct; // the sum, over its parts, of the share of time that each was counted
+    double spread;      // the standard error that perf stat -r gave, else 0
     uint32_t row, run, series;
-    uint32_t group;      // equal and not 0 for events of a run that were counted together
-    uint32_t parts;      // how many values were added up; 0 if there is no value
-    uint32_t status;     // enum pmu_count_status: that of a part without a value, if there was one
+    uint32_t group;  // equal and not 0 for events of a run that were counted together
+    uint32_t parts;  // how many values were added up; 0 if there is no value
+    uint32_t status; // enum pmu_count_status: that of a part without a value, if there was one
 };
 
-typedef PMU_VEC(struct pmu_reading) pmu_reading_vec;
+typedef PMU_VEC(struct pmu_row_reading) pmu_reading_vec;
 
 // One run, or as much of it as belongs to one cohort.
 struct pmu_trial {
@@ -49,7 +49,7 @@ struct pmu_trial {
 // The runs that a value is taken over: those of one variant that agree in the tags among the keys.
 struct pmu_cohort {
     pmu_u32_vec runs;
-    const char *cpuid;         // or NULL
+    const char *cpuid; // or NULL
     bool has_several_cpus;
     struct pmu_list constants; // NAME=VALUE, as far as all the runs agree
 };
@@ -71,8 +71,8 @@ struct pmu_readings {
     struct pmu_strings series_texts;
     pmu_reading_vec readings;
 
-    bool shows_cores;  // the key `pmu` was asked for
-    bool splits_runs;  // a key divides a run by something other than time or CPU
+    bool shows_cores; // the key `pmu` was asked for
+    bool splits_runs; // a key divides a run by something other than time or CPU
 };
 
 void pmu_readings_deinit(struct pmu_readings *readings);
@@ -102,4 +102,4 @@ uint32_t pmu_readings_add_run(struct pmu_readings *readings, uint32_t cohort, co
 // Adds up the readings that belong together, and orders all by row and run.
 void pmu_readings_settle(struct pmu_readings *readings);
 
-void pmu_reading_add(struct pmu_reading *sum, const struct pmu_reading *part);
+void pmu_reading_add(struct pmu_row_reading *sum, const struct pmu_row_reading *part);

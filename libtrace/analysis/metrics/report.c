@@ -88,7 +88,8 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
     if (isnan(outcome->estimate.value))
         pmu_put(next_caveat(text), "a divisor is zero, or the formula has no value");
     if (outcome->running_pct < whole_time_pct)
-        pmu_putf(next_caveat(text), PMU_MULTIPLEXED ": counted %.0f%% of the time", outcome->running_pct);
+        pmu_putf(next_caveat(text), PMU_MULTIPLEXED ": counted %.0f%% of the time",
+                 outcome->running_pct);
     if (outcome->has_gaps)
         pmu_put(next_caveat(text), "some intervals or CPUs were not counted");
     if (outcome->is_unpaired)
@@ -102,8 +103,8 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
 
 // ---- Values ----
 
-static const struct pmu_value no_value = {NAN, NAN, NAN, {NAN, NAN}, {NAN, NAN}, "",
-                                          .fewest_samples = NAN};
+static const struct pmu_value no_value = {
+    NAN, NAN, NAN, {NAN, NAN}, {NAN, NAN}, "", .fewest_samples = NAN};
 
 static struct pmu_estimate estimate_value(struct computation *computation, struct pmu_slot slot,
                                           struct pmu_value *value)
@@ -116,7 +117,8 @@ static struct pmu_estimate estimate_value(struct computation *computation, struc
     value->runs = outcome.runs;
     value->fewest_samples = outcome.fewest_samples;
     if (outcome.fewest_samples < (double)report->options->min_samples) {
-        pmu_putf(&computation->text, "fewer than %" PRIu64 " samples", report->options->min_samples);
+        pmu_putf(&computation->text, "fewer than %" PRIu64 " samples",
+                 report->options->min_samples);
         computation->too_few_samples++;
         return (struct pmu_estimate){NAN, NAN};
     }
@@ -137,7 +139,7 @@ static struct pmu_estimate estimate_value(struct computation *computation, struc
 
 // `readings` are those of one row.
 static void find_runs(struct computation *computation, const struct pmu_cohort *cohort,
-                      const struct pmu_reading *readings, const struct pmu_reading *end)
+                      const struct pmu_row_reading *readings, const struct pmu_row_reading *end)
 {
     computation->runs.count = 0;
     pmu_each (run, &cohort->runs) {
@@ -145,7 +147,7 @@ static void find_runs(struct computation *computation, const struct pmu_cohort *
         for (size_t stride = (size_t)(end - readings); stride > 0; stride /= 2)
             while ((size_t)(end - readings) >= stride && readings[stride - 1].run < *run)
                 readings += stride;
-        const struct pmu_reading *first = readings;
+        const struct pmu_row_reading *first = readings;
         while (readings < end && readings->run == *run)
             readings++;
         pmu_vec_push(&computation->runs,
@@ -183,6 +185,7 @@ static void compare_with_baseline(const struct pmu_metric_report *report, struct
         values[i].change = estimates[i].value / baseline.value;
         if (i == report->baseline)
             continue;
+        values[i].is_compared = isfinite(estimates[i].variance) && isfinite(baseline.variance);
         struct pmu_interval *interval = &values[i].change_interval;
         *interval = pmu_interval_of_change(estimates[i], baseline, report->options->confidence);
         if (interval->lo < 0 && values[i].interval.lo >= 0 && baseline.value > 0)
@@ -191,7 +194,7 @@ static void compare_with_baseline(const struct pmu_metric_report *report, struct
 }
 
 static void compute_row(struct computation *computation, uint32_t row,
-                        const struct pmu_reading *readings, const struct pmu_reading *end)
+                        const struct pmu_row_reading *readings, const struct pmu_row_reading *end)
 {
     struct pmu_metric_report *report = computation->report;
     const struct pmu_schemes *schemes = report->schemes;
@@ -254,8 +257,8 @@ static void note_models(struct pmu_metric_report *report)
             if (!choice->cpu || !pmu_formula_is_bound(&choice->formula))
                 continue;
             const char *model = pmu_cpu_model_name(choice->cpu);
-            pmu_notes_merge_text(&report->notes, choice->is_guess ? "model_by_event_names" : "model",
-                                 model);
+            pmu_notes_merge_text(&report->notes,
+                                 choice->is_guess ? "model_by_event_names" : "model", model);
             if (choice->is_guess && scheme->cpuid)
                 pmu_notes_warn(&report->notes,
                                "the CPU %s is not one that has formulas here; those of %s fit its "
@@ -290,7 +293,8 @@ struct pmu_error *pmu_report_compute(struct pmu_metric_report *report,
                                      const struct pmu_metric_options *options,
                                      const struct pmu_readings *readings)
 {
-    *report = (struct pmu_metric_report){options, readings, .variant_count = readings->variants.row_count};
+    *report = (struct pmu_metric_report){options, readings,
+                                         .variant_count = readings->variants.row_count};
     if (!readings->runs.count)
         return pmu_fail("there are no counts, samples or rows to compute from");
     PMU_TRY(find_baseline(report));
@@ -298,13 +302,14 @@ struct pmu_error *pmu_report_compute(struct pmu_metric_report *report,
     PMU_TRY(pmu_report_select(report));
     report->shows_cores = readings->shows_cores || report->schemes->cores.count > 1;
 
-    PMU_AUTO(computation_deinit) struct computation computation = {
+    PMU_AUTO(computation_deinit)
+    struct computation computation = {
         report, {readings->series.at, options->confidence}, .least_running_pct = 100};
-    static const struct pmu_reading none;
-    const struct pmu_reading *next = readings->readings.count ? readings->readings.at : &none;
-    const struct pmu_reading *end = next + readings->readings.count;
+    static const struct pmu_row_reading none;
+    const struct pmu_row_reading *next = readings->readings.count ? readings->readings.at : &none;
+    const struct pmu_row_reading *end = next + readings->readings.count;
     for (uint32_t row = 0; row < readings->rows.row_count; row++) {
-        const struct pmu_reading *first = next;
+        const struct pmu_row_reading *first = next;
         while (next < end && next->row == row)
             next++;
         compute_row(&computation, row, first, next);
@@ -343,7 +348,8 @@ void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_metric_report 
         pmu_putf(out, "%s%s", rows->columns.count ? ", " : "", line->core);
 }
 
-void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_metric_report *report, size_t variant)
+void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_metric_report *report,
+                            size_t variant)
 {
     pmu_put_cell(out, *pmu_table_row(&report->readings->variants, variant));
 }
@@ -353,7 +359,8 @@ bool pmu_change_is_beyond_noise(const struct pmu_value *value)
     return value->change_interval.lo > 1 || value->change_interval.hi < 1;
 }
 
-bool pmu_report_find_measure(const struct pmu_metric_report *report, const char *name, size_t *measure)
+bool pmu_report_find_measure(const struct pmu_metric_report *report, const char *name,
+                             size_t *measure)
 {
     for (*measure = 0; *measure < report->measures.count; ++*measure)
         if (pmu_names_equal(report->measures.at[*measure].name, name))

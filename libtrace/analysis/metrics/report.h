@@ -11,12 +11,12 @@
 
 struct pmu_metric_options {
     const struct pmu_definitions *definitions;
-    struct pmu_list names;         // metrics, groups and events; none for all that can be computed
+    struct pmu_list names;       // metrics, groups and events; none for all that can be computed
     struct pmu_list extra_names; // with no `names`, metrics and events to show in any case
-    const char *model;             // overrides the recording's, unless it is NULL
-    struct pmu_list constants;     // NAME=VALUE, which override the recording's
-    const char *baseline;          // a variant, or NULL
-    double confidence;             // between 0 and 1
+    const char *model;           // overrides the recording's, unless it is NULL
+    struct pmu_list constants;   // NAME=VALUE, which override the recording's
+    const char *baseline;        // a variant, or NULL
+    double confidence;           // between 0 and 1
     uint64_t min_samples;
     bool keeps_terms;
 };
@@ -36,7 +36,8 @@ struct pmu_value {
     const char *caveat;              // what is wrong or missing; "" if nothing is
     const struct pmu_choice *choice; // NULL if the row has no run of this variant
     const double *terms;             // of the formula, if they are kept and it has a value
-    double fewest_samples; // behind any of its events, if they were sampled
+    double fewest_samples;           // behind any of its events, if they were sampled
+    bool is_compared;                // with the baseline, and both have intervals
 };
 
 struct pmu_report_line {
@@ -69,8 +70,9 @@ PMU_MUST_CHECK struct pmu_error *pmu_report_compute(struct pmu_metric_report *re
                                                     const struct pmu_readings *readings);
 void pmu_metric_report_deinit(struct pmu_metric_report *report);
 
-static inline const struct pmu_value *
-pmu_report_value(const struct pmu_metric_report *report, const struct pmu_report_line *line, size_t variant)
+static inline const struct pmu_value *pmu_report_value(const struct pmu_metric_report *report,
+                                                       const struct pmu_report_line *line,
+                                                       size_t variant)
 {
     return &report->values.at[line->values + variant];
 }
@@ -91,13 +93,21 @@ const struct pmu_report_line *pmu_report_block_end(const struct pmu_metric_repor
 // Appends the keys of a line and its core, as "app, main, cpu_core".
 void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_metric_report *report,
                          const struct pmu_report_line *line);
-void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_metric_report *report, size_t variant);
+void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_metric_report *report,
+                            size_t variant);
 
 // Whether the interval of the change leaves out 1. False if it has none.
 bool pmu_change_is_beyond_noise(const struct pmu_value *value);
 
+// Whether both sides have intervals but the change has none, because the baseline may be 0.
+static inline bool pmu_change_is_unbounded(const struct pmu_value *value)
+{
+    return value->is_compared && isnan(value->change_interval.lo);
+}
+
 // Finds a measure by any name that -M takes for it.
-bool pmu_report_find_measure(const struct pmu_metric_report *report, const char *name, size_t *measure);
+bool pmu_report_find_measure(const struct pmu_metric_report *report, const char *name,
+                             size_t *measure);
 
 // ---- long_table.c ----
 

@@ -53,7 +53,8 @@ void pmu_request_by_name(const struct pmu_definitions *definitions, const char *
         add_group(definitions, bare, (struct pmu_request){.group = name, .modes = modes}, requests))
         return;
     if (metric) {
-        add_request(requests, (struct pmu_request){metric->name, metric->name, metric, NULL, modes});
+        add_request(requests,
+                    (struct pmu_request){metric->name, metric->name, metric, NULL, modes});
         return;
     }
     // Vendors name the nodes of the top-down tree without perf's prefix.

@@ -112,7 +112,7 @@ static void survey_events(struct pmu_metric_report *report)
         schemes->only_core = schemes->cores.at[--schemes->cores.count];
 }
 
-static void note_presence(uint8_t *presence, const struct pmu_reading *reading)
+static void note_presence(uint8_t *presence, const struct pmu_row_reading *reading)
 {
     uint8_t found = (uint8_t)(reading->parts ? COUNTED : UNCOUNTED + reading->status);
     presence[reading->series] = PMU_MAX(presence[reading->series], found);
@@ -161,13 +161,14 @@ static void choose_for_core(const struct pmu_schemes *schemes, struct pmu_scheme
         const struct pmu_request *request = &schemes->requests.at[i];
         // A request that names its modes has only those, in the first place.
         for (size_t modes = 0; modes < (request->modes ? 1 : schemes->modes.count); modes++)
-            scheme->choices[choice_position(schemes, core, i, modes)] = pmu_choose(
-                &chooser, request->name, request->modes ? request->modes : schemes->modes.at[modes]);
+            scheme->choices[choice_position(schemes, core, i, modes)] =
+                pmu_choose(&chooser, request->name,
+                           request->modes ? request->modes : schemes->modes.at[modes]);
     }
 }
 
-static struct pmu_error *add_scheme(struct pmu_metric_report *report, const struct pmu_cohort *cohort,
-                                    const uint8_t *presence)
+static struct pmu_error *add_scheme(struct pmu_metric_report *report,
+                                    const struct pmu_cohort *cohort, const uint8_t *presence)
 {
     struct pmu_schemes *schemes = report->schemes;
     const struct pmu_readings *readings = report->readings;

@@ -109,15 +109,21 @@ static bool select_on_core(struct selection *selection, uint32_t position, uint3
     const struct pmu_request *request = &schemes->requests.at[position];
     const struct pmu_scheme *scheme = NULL;
     size_t found = 0;
-    for (struct pmu_slot slot = {core, 0, position}; slot.modes < schemes->modes.count; slot.modes++)
+    for (struct pmu_slot slot = {core, 0, position}; slot.modes < schemes->modes.count;
+         slot.modes++)
         found += find_bound(selection, slot, &scheme) != NULL;
-    for (struct pmu_slot slot = {core, 0, position}; slot.modes < schemes->modes.count; slot.modes++) {
+    for (struct pmu_slot slot = {core, 0, position}; slot.modes < schemes->modes.count;
+         slot.modes++) {
         const struct pmu_choice *choice = find_bound(selection, slot, &scheme);
         // Unasked, each event has been requested in its own modes.
-        if (!choice || (selection->takes_all && !request->metric && slot.modes && !pmu_list_has(&selection->report->options->extra_names, request->name)))
+        if (!choice || (selection->takes_all && !request->metric && slot.modes &&
+                        !pmu_list_has(&selection->report->options->extra_names, request->name)))
             continue;
-        unsigned modes = request->modes ? request->modes : found > 1 ? schemes->modes.at[slot.modes] : 0;
-        slot.measure = add_measure(selection, request, modes, unit_of(request, &choice->formula, scheme));
+        unsigned modes = request->modes ? request->modes
+                         : found > 1    ? schemes->modes.at[slot.modes]
+                                        : 0;
+        slot.measure =
+            add_measure(selection, request, modes, unit_of(request, &choice->formula, scheme));
         add_slot(selection, slot);
         pmu_each (term, &choice->formula.terms)
             pmu_each (series, &term->offers)
@@ -141,7 +147,8 @@ static const struct pmu_choice *find_nearest(const struct pmu_schemes *schemes, 
     const struct pmu_choice *best = NULL;
     size_t mode_count = schemes->requests.at[position].modes ? 1 : schemes->modes.count;
     pmu_each (scheme, &schemes->schemes) {
-        for (struct pmu_slot slot = {0, 0, position}; slot.core < schemes->cores.count; slot.core++) {
+        for (struct pmu_slot slot = {0, 0, position}; slot.core < schemes->cores.count;
+             slot.core++) {
             for (slot.modes = 0; slot.modes < mode_count; slot.modes++) {
                 const struct pmu_choice *choice =
                     pmu_scheme_choice(schemes, scheme, slot.core, position, slot.modes);
@@ -168,10 +175,12 @@ static void select_request(struct selection *selection, uint32_t position)
     for (uint32_t core = 0; core < selection->schemes->cores.count; core++)
         selection->is_met[position] |= select_on_core(selection, position, core);
     // Time alone is not what a group was asked for.
-    selection->has_any |= selection->is_met[position] && !(request->group && strcmp(request->name, PMU_ELAPSED_EVENT) == 0);
+    selection->has_any |= selection->is_met[position] &&
+                          !(request->group && strcmp(request->name, PMU_ELAPSED_EVENT) == 0);
     if (selection->is_met[position] || selection->takes_all)
         return;
-    // What was asked for gets a line that says why it has no value, unless the CPU has no such thing.
+    // What was asked for gets a line that says why it has no value, unless the CPU has no such
+    // thing.
     struct pmu_slot slot = {0};
     const struct pmu_choice *choice = find_nearest(selection->schemes, position, &slot);
     selection->has_any |= choice->formula.is_uncounted;
@@ -207,7 +216,8 @@ static bool put_hint(struct pmu_buffer *out, const struct selection *selection,
                      const struct pmu_request *request, const struct pmu_choice *choice)
 {
     const struct pmu_definitions *definitions = selection->report->options->definitions;
-    const struct pmu_definition *own = pmu_look_up_name(definitions, pmu_span_of(request->name)).newest;
+    const struct pmu_definition *own =
+        pmu_look_up_name(definitions, pmu_span_of(request->name)).newest;
     bool is_typed = !request->metric || (own && own->origin);
     if (!choice->formula.lacks.count || choice->formula.is_uncounted)
         return false;
@@ -245,8 +255,8 @@ static void put_failure(struct pmu_buffer *out, const struct selection *selectio
     } else {
         pmu_putf(out, "'%s' is no metric, no group and no event of the input", request->name);
     }
-    if (!put_hint(out, selection, request, choice) && !choice->rivals && !choice->formula.obstacle &&
-        !choice->formula.is_uncounted)
+    if (!put_hint(out, selection, request, choice) && !choice->rivals &&
+        !choice->formula.obstacle && !choice->formula.is_uncounted)
         put_events_at_hand(out, selection->report->readings);
 }
 
@@ -283,18 +293,29 @@ static void warn_of_group(const struct selection *selection, const char *group)
     pmu_notes_warn(&selection->report->notes, "no value for %s", pmu_buffer_text(&text));
 }
 
-// Of the requests that failed, the first that the CPU has a formula for.
-static struct pmu_error *fail_for_nothing(const struct selection *selection)
+// The first request that only wants a model, or else that the CPU has a formula for.
+static const struct pmu_request *most_telling_failure(const struct selection *selection)
 {
     const struct pmu_schemes *schemes = selection->schemes;
+    const struct pmu_request *best = schemes->requests.at;
+    int best_rank = -1;
+    for (size_t i = 0; i < schemes->requests.count; i++) {
+        const struct pmu_choice *choice = nearest_choice(schemes, &schemes->requests.at[i]);
+        int rank = choice->rivals ? 2 : !choice->formula.is_undefined;
+        if (!selection->is_met[i] && rank > best_rank) {
+            best = &schemes->requests.at[i];
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+static struct pmu_error *fail_for_nothing(const struct selection *selection)
+{
     if (selection->takes_all)
         return pmu_fail("no event of the input has a count");
-    const struct pmu_request *failed = NULL;
-    pmu_each (request, &schemes->requests)
-        if (!failed || selection->is_met[failed - schemes->requests.at] || (nearest_choice(schemes, failed)->formula.is_undefined &&
-                        !nearest_choice(schemes, request)->formula.is_undefined))
-            failed = request;
-    const struct pmu_choice *choice = nearest_choice(schemes, failed);
+    const struct pmu_request *failed = most_telling_failure(selection);
+    const struct pmu_choice *choice = nearest_choice(selection->schemes, failed);
     PMU_AUTO_BUFFER text = {0};
     if (failed->group && choice->formula.is_undefined && choice->cpu)
         return pmu_fail("%s has no formulas for %s; --metric-file can load the vendor's",

@@ -51,7 +51,8 @@ static double density(double t, double freedom)
            sqrt(freedom * M_PI);
 }
 
-// The tails are convex, so from a start that is too low Newton's method climbs straight to the root.
+// The tails are convex, so from a start that is too low Newton's method climbs straight to the
+// root.
 double pmu_student_t(double confidence, double freedom)
 {
     double t = sqrt(-M_PI / 2 * log1p(-confidence * confidence)); // just under the normal quantile

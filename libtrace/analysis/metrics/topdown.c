@@ -19,10 +19,12 @@ bool pmu_is_topdown_node(const struct pmu_metric *metric)
 static const struct pmu_metric *parent_of(const struct pmu_definitions *definitions,
                                           const struct pmu_metric *metric)
 {
-    return metric->parent ? pmu_look_up_name(definitions, pmu_span_of(metric->parent)).metric : NULL;
+    return metric->parent ? pmu_look_up_name(definitions, pmu_span_of(metric->parent)).metric
+                          : NULL;
 }
 
-unsigned pmu_topdown_depth(const struct pmu_definitions *definitions, const struct pmu_metric *metric)
+unsigned pmu_topdown_depth(const struct pmu_definitions *definitions,
+                           const struct pmu_metric *metric)
 {
     unsigned depth = 0;
     while (metric && depth < DEEPEST && (metric = parent_of(definitions, metric)))

@@ -22,7 +22,8 @@ struct pmu_topdown {
 bool pmu_is_topdown_node(const struct pmu_metric *metric);
 
 // How many ancestors a metric has.
-unsigned pmu_topdown_depth(const struct pmu_definitions *definitions, const struct pmu_metric *metric);
+unsigned pmu_topdown_depth(const struct pmu_definitions *definitions,
+                           const struct pmu_metric *metric);
 
 // Fills an empty tree from the block of lines that starts at `block`.
 void pmu_topdown_build(struct pmu_topdown *tree, const struct pmu_metric_report *report,

@@ -1,0 +1,454 @@
+#!/usr/bin/env bash
+# pmu-ratio on logs and tables that are written here.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+
+# log SECONDS EVENT=COUNT...: one block of perf stat's text.
+log() {
+    local pair
+    printf " Performance counter stats for 'app':\n\n"
+    for pair in "${@:2}"; do
+        printf '%20s      %s\n' "${pair##*=}" "${pair%=*}"
+    done
+    printf '\n%18s seconds time elapsed\n\n' "$1"
+}
+
+# value METRIC [COLUMN=VALUE]...
+value() {
+    cell out value "metric=$1" "${@:2}"
+}
+
+# The lines of a text table, with single spaces.
+squeezed() {
+    sed -E 's/ +/ /g; s/ $//' out
+}
+
+TUTORIAL_EVENTS=(instructions cycles cache-references cache-misses LLC-loads LLC-load-misses
+    dTLB-load-misses branches branch-misses)
+
+# tutorial_log SECONDS COUNT...
+tutorial_log() {
+    local pairs=() counts=("${@:2}") i
+    for i in "${!TUTORIAL_EVENTS[@]}"; do
+        pairs+=("${TUTORIAL_EVENTS[i]}=${counts[i]}")
+    done
+    log "$1" "${pairs[@]}"
+}
+
+# The figures of P. J. Drongowski's PERF tutorial, part 3.
+tutorial_logs() {
+    tutorial_log 42.72 9202412724 38404339752 2121045751 992217145 1979027672 68018035 930209535 \
+        1029438167 6101021 >naive.txt
+    tutorial_log 19.39 9190021947 17384679496 3068419167 72674306 148265528 64436897 1117864 \
+        1022563043 4760643 >inter.txt
+}
+
+# profile KEYS EVENT...: the header of a table of pmu-agg's.
+profile() {
+    local event
+    printf '%s' "$1"
+    for event in "${@:2}"; do
+        printf '\tsamples(%s)\t%s' "$event" "$event"
+    done
+    echo
+}
+
+# sampled KEYS SAMPLES...: a row of such a table, with a period of 100,000.
+sampled() {
+    local samples
+    printf '%s' "$1"
+    for samples in "${@:2}"; do
+        printf '\t%d\t%d' "$samples" $((samples * 100000))
+    done
+    echo
+}
+
+test_tutorial_counts() {
+    tutorial_logs
+    pmu-ratio --by file -M basic --digits 2 -f text naive.txt inter.txt >out
+    assert_equal "$(squeezed | head -n 9)" "Metric naive inter
+IPC 0.24 0.53
+Cache miss ratio 0.47 0.02
+Cache miss rate (PTI) 107.82 7.91
+LLC load miss ratio 0.03 0.43
+LLC load miss rate (PTI) 7.39 7.01
+dTLB load miss rate (PTI) 101.08 0.12
+Branch mispredict ratio 0.01 <0.01
+Branch mispredict rate (PTI) 0.66 0.52"
+    pmu-ratio --by file -f latex --caption 'Rates' --label tab:rates naive.txt inter.txt >out
+    assert_has out 'Cache miss rate (PTI) & 107.82'
+    assert_has out '& 0.0047 \\'
+    assert_has out '\label{tab:rates}'
+}
+
+test_tutorial_samples() {
+    {
+        profile v "${TUTORIAL_EVENTS[@]}"
+        sampled naive 94553 406284 20995 9960 19839 699 9324 10234 81
+        sampled inter 93969 184310 31020 734 1458 654 29 10268 54
+        echo '# end'
+    } >samples.tsv
+    pmu-ratio --by v -M basic --digits 2 -f text -F metric,naive,inter samples.tsv >out
+    assert_equal "$(squeezed | head -n 9)" "Metric naive inter
+IPC 0.23 0.51
+Cache miss ratio 0.47 0.02
+Cache miss rate (PTI) 105.34 7.81
+LLC load miss ratio 0.04 0.45
+LLC load miss rate (PTI) 7.39 6.96
+dTLB load miss rate (PTI) 98.61 0.31
+Branch mispredict ratio 0.01 0.01
+Branch mispredict rate (PTI) 0.86 0.57"
+}
+
+test_tutorial_overheads() {
+    printf '%s\n' program,mode,elapsed naive,counted,42.72 naive,sampled,45.25 \
+        inter,counted,19.39 inter,sampled,20.17 >times.csv
+    pmu-ratio --by mode --baseline counted times.csv >out
+    assert_near "$(cell out change program=naive mode=sampled)" 1.0592 0.00005
+    assert_near "$(cell out change program=inter mode=sampled)" 1.0402 0.00005
+}
+
+# Counts that have the total and the shares of the Linpack run on the page of the mflops tool.
+test_mflops_page() {
+    local event=fp_arith_inst_retired
+    log 2.13905 $event.scalar_double=429328000 $event.128b_packed_double=50509000 \
+        $event.256b_packed_double=6313600 $event.512b_packed_double=10453286000 >log.txt
+    pmu-ratio -M flops --peak 65 -f text log.txt >out 2>err
+    assert_equal "$(head -n 10 out)" "Time: 2.13905s
+Total FP ops: 8.4182e+10
+Double precision: 8.4182e+10
+MFLOPS: 39354.8
+Share of peak: 60.5%
+Vector length 1: 0.51%
+Vector length 2: 0.12%
+Vector length 4: 0.03%
+Vector length 8: 99.34%
+Av vector length: 7.70"
+    assert_has out 'double precision only'
+}
+
+test_flops_by_model() {
+    log 1.0 r8010=10 r1010=100 r211=1000 r2010=1 r4010=2 r111=3 >log.txt
+    pmu-ratio -M flops --model ivybridge log.txt >out 2>err
+    assert_equal "$(value flops_dp) $(value flops_sp) $(value flops)" "4210 33 4243"
+    assert_has err 'issued, not retired'
+    pmu-ratio -M flops --model nehalem log.txt >out 2>err
+    assert_near "$(value flops)" $((1 + 200 + 33)).333 0.001
+    log 1.0 r8ca=1 r4ca=10 r2ca=100 r1ca=1000 >log.txt
+    pmu-ratio -M flops --model core2 log.txt >out
+    assert_equal "$(value flops)" 4121
+    log 2.0 rf03=4000000 >log.txt
+    pmu-ratio -M mflops --model zen3 log.txt >out
+    assert_equal "$(value mflops)" 2
+    assert_fails 1 'Haswell has no events' pmu-ratio -M flops --model haswell log.txt
+    assert_fails 1 'Haswell has no events' pmu-ratio -M flops --model haswell --print-events
+}
+
+test_spellings_are_one_event() {
+    local issued
+    for issued in UOPS_ISSUED.ANY uops_issued.any UOPS_ISSUED_ANY r10e r010e \
+        cpu/event=0x0e,umask=0x1/ cpu/uops_issued.any/; do
+        log 1.0 "$issued=300" CPU_CLK_UNHALTED.THREAD=100 >log.txt
+        pmu-ratio -M uops_issued_per_cycle --model GenuineIntel-6-4E log.txt >out
+        assert_equal "$(value uops_issued_per_cycle)" 3
+    done
+    log 1.0 r10e=300 cycles=100 >log.txt
+    assert_fails 1 'lacks UOPS_ISSUED.ANY' pmu-ratio -M uops_issued_per_cycle --model alderlake log.txt
+    assert_fails 1 'r10e needs --model' pmu-ratio -M uops_issued_per_cycle log.txt
+}
+
+test_the_model_is_asked_for_where_it_matters() {
+    log 1.0 ls_not_halted_cyc=100 ex_ret_ops=240 de_src_op_disp.all=300 >log.txt
+    assert_fails 2 'give --model (one of zen4, zen5)' pmu-ratio -M tma log.txt
+    pmu-ratio -M tma_retiring --model zen5 log.txt >out
+    assert_equal "$(value tma_retiring)" 30
+    assert_fails 2 "did you mean 'skylake'" pmu-ratio --model skylak log.txt
+}
+
+test_modifiers_count() {
+    log 1.0 cycles:u=100 instructions:u=200 >log.txt
+    pmu-ratio -M ipc log.txt >out
+    assert_equal "$(value ipc) $(cell out note)" "2 user mode only"
+    log 1.0 cycles:k=100 instructions:u=200 >log.txt
+    assert_fails 1 'ipc: lacks' pmu-ratio -M ipc log.txt
+    assert_fails 1 'kernel_utilization: lacks' pmu-ratio -M kernel_utilization log.txt
+    log 1.0 cycles:k=100 instructions:k=50 cycles:u=300 instructions:u=600 >log.txt
+    pmu-ratio -M ipc,kernel_utilization log.txt >out
+    assert_equal "$(value ipc:k) $(value ipc:u) $(value kernel_utilization)" "0.5 2 0.25"
+}
+
+test_cores_of_a_hybrid_have_their_own_rows() {
+    log 1.0 cpu_core/cycles/=100 cpu_atom/cycles/=400 cpu_core/instructions/=300 \
+        cpu_atom/instructions/=200 >log.txt
+    pmu-ratio -M ipc log.txt >out
+    assert_equal "$(value ipc pmu=cpu_core) $(value ipc pmu=cpu_atom)" "3 0.5"
+    log 1.0 cpu_core/cycles/=100 cpu_atom/instructions/=200 >log.txt
+    assert_fails 1 'ipc: lacks' pmu-ratio -M ipc log.txt
+}
+
+test_an_event_comes_from_the_formulas_own_group() {
+    printf '%s\n' 100,,cycles,5,50.00,, 200,,instructions,5,50.00,, 300,,cycles,4,40.00,, \
+        30,,branches,4,40.00,, >log.csv
+    pmu-ratio -M ipc,cycles -m b=branches/cycles -m 'c=cycles*instructions/branches' log.csv >out 2>err
+    assert_equal "$(value ipc) $(value b) $(value cycles)" "2 0.1 200"
+    assert_near "$(value c)" 1333.33 0.01
+    assert_has out 'multiplexed: counted 50% of the time'
+    assert_has err 'multiplexed'
+}
+
+test_missing_is_never_zero() {
+    log 1.0 'branches=<not supported>' branch-misses=5 cycles=0 instructions=7 >log.txt
+    pmu-ratio -M branch_miss_ratio,ipc,cache_miss_pti log.txt >out 2>err
+    assert_equal "$(cell out value | tr -d '\n')" ""
+    assert_equal "$(cell out note metric=branch_miss_ratio)" "lacks branches (not supported)"
+    assert_has out 'a divisor is zero'
+    assert_has err 'cache_miss_pti: lacks cache-misses'
+    pmu-ratio -M ipc -f text log.txt >out
+    assert_has out 'n/a'
+    run pmu-ratio -M basic --strict log.txt
+    assert_status 3
+}
+
+test_a_small_correction_may_be_missing() {
+    log 1.0 slots=1000 topdown-retiring=100 topdown-bad-spec=100 topdown-fe-bound=100 \
+        topdown-be-bound=700 >log.txt
+    pmu-ratio -M tma_frontend_bound --model icelake --strict log.txt >out
+    assert_equal "$(value tma_frontend_bound)" 10
+    assert_has out 'computed without INT_MISC.UOP_DROPPING'
+}
+
+test_smt_chooses_the_slots() {
+    log 1.0 cycles=1000 uops_retired.retire_slots=1200 cpu_clk_unhalted.one_thread_active=20 \
+        cpu_clk_unhalted.ref_xclk=100 >log.txt
+    pmu-ratio -M tma_retiring --model skylake log.txt >out
+    assert_equal "$(value tma_retiring)" 50
+    pmu-ratio -M tma_retiring --model skylake --set smt_on=0 log.txt >out
+    assert_equal "$(value tma_retiring)" 30
+    log 1.0 cycles=1000 uops_retired.retire_slots=1200 >log.txt
+    pmu-ratio -M tma_retiring --model skylake --set HYPERTHREADING_ON=1 log.txt >out 2>err
+    assert_has err 'assumes an idle sibling'
+}
+
+test_the_tree_leads_on() {
+    local top=(slots=1000 topdown-retiring=100 topdown-bad-spec=50 topdown-fe-bound=150
+        topdown-be-bound=700 topdown-mem-bound=500)
+    log 1.0 "${top[@]}" >log.txt
+    pmu-ratio -M tma -f text log.txt >out 2>err
+    assert_equal "$(squeezed | grep '<==')" ' Memory bound tma_memory_bound 50.0% above 20 <=='
+    assert_equal "$(tail -n 1 out)" \
+        '  pmu-rec --stat -M tma_memory_bound_group -- COMMAND | pmu-ratio -M tma_memory_bound_group'
+    log 1.0 "${top[@]}" cycles=200 exe_activity.bound_on_loads=100 exe_activity.bound_on_stores=2 \
+        memory_activity.stalls_l{1d_miss=90,2_miss=85,3_miss=80} >log.txt
+    pmu-ratio -M tma -f text log.txt >out 2>err
+    assert_equal "$(squeezed | grep '<==')" ' DRAM bound tma_dram_bound 40.0% above 10 <=='
+    assert_has out 'pmu-rec -e MEM_LOAD_RETIRED.L3_MISS:pp -- COMMAND'
+}
+
+# What --print-events asks for is enough for every metric that the model has.
+test_planned_events_suffice() {
+    local model events
+    for model in sandybridge jaketown ivybridge haswell broadwell skylake icelake sapphirerapids \
+        gracemont zen4 zen5 neoverse-{n1,v1,n2,v2,n3}; do
+        pmu-ratio -M tma,basic --model $model --print-events >plan
+        mapfile -t events < <(sed 's/[{}]//g; s/,cmask/;cmask/g' plan | tr , '\n' | tr ';' , |
+            sort -u | awk '{ print $0 "=" 1000 + NR * NR }')
+        log 1.0 "${events[@]}" >log.txt
+        pmu-ratio -M tma,basic --model $model --strict log.txt >out
+        assert_equal "$model $(cell out metric value=)" "$model "
+    done
+    assert_equal "$(pmu-ratio -M ipc,cpus_utilized --print-events)" '{instructions,cycles},task-clock'
+    pmu-ratio -M tma --model tigerlake --print-events | grep -q '^{slots,topdown-'
+    assert_fails 2 '--model' pmu-ratio -M tma --print-events
+}
+
+test_runs_give_means_and_intervals() {
+    for faults in 1057 2057 3057; do
+        log 1.0 page-faults=$faults cycles=$((faults * faults)) instructions=1000000
+    done >log.txt
+    pmu-ratio -M page-faults,ipc log.txt >out
+    assert_equal "$(value page-faults) $(cell out n metric=page-faults)" "2057 3"
+    assert_near "$(cell out hi metric=page-faults)" 4541.138 0.001
+    assert_near "$(value ipc)" 0.204168 0.000001 # the ratio of totals
+    pmu-ratio -M page-faults --ci 80 -f text log.txt >out
+    assert_equal "$(squeezed | sed -n 2p)" 'page-faults 2,100 ± 1,100'
+}
+
+test_events_from_different_runs() {
+    { log 1.0 cycles=100 && log 1.0 instructions=250 && log 1.0 instructions=350; } >log.txt
+    pmu-ratio -M ipc log.txt >out
+    assert_equal "$(value ipc) $(cell out note)" "3 its events are from different runs"
+}
+
+test_units_of_time_are_converted() {
+    echo '1500.00,msec,task-clock,1,100.00,,' >a.csv
+    echo '2500000000,ns,task-clock,1,100.00,,' >b.csv
+    pmu-ratio -M task-clock a.csv b.csv >out
+    assert_near "$(value task-clock)" 2000 1e-9
+    assert_equal "$(cell out unit)" msec
+}
+
+test_failed_runs_stay_out() {
+    pmu-rec --stat -e page-faults -- true >good.pmu 2>err || skip "counting is not allowed"
+    pmu-rec --stat -e page-faults -- false >bad.pmu 2>err || true
+    pmu-ratio -M page-faults good.pmu bad.pmu >out 2>err
+    assert_equal "$(cell out n)" 1
+    assert_has err '1 run is left out'
+    pmu-ratio -M page-faults --where exit=1 good.pmu bad.pmu >out
+    assert_equal "$(cell out n)" 1
+    assert_fails 1 'failed in every run' pmu-ratio bad.pmu
+}
+
+test_gates() {
+    printf '%s\n' v,elapsed old,{1.00,1.02,0.98} slow,{1.20,1.22,1.18} noisy,{0.8,1.2,1.6} >times.csv
+    local gate=(pmu-ratio --by v --baseline old times.csv)
+    run "${gate[@]}" --fail-above elapsed=10
+    assert_status 3
+    assert_has err 'elapsed of v=slow changed by +20.0%'
+    assert_lacks err noisy
+    assert_equal "$(cell out note v=slow), $(cell out note v=noisy)" "beyond noise, within noise"
+    "${gate[@]}" --fail-above elapsed=18 --fail-below elapsed=1 >out
+
+    log 1.0 page-faults=100 >old.txt
+    log 1.0 page-faults=90 >new.txt
+    gate=(pmu-ratio --by file --baseline old old.txt new.txt)
+    "${gate[@]}" --fail-below page-faults=10 >out
+    run "${gate[@]}" --fail-below page-faults=9.9
+    assert_status 3
+    assert_fails 2 "not in the report" "${gate[@]}" --fail-above ipc=1
+    assert_fails 2 'no run has file=older' "${gate[@]}" --baseline older
+    assert_fails 2 '--baseline' pmu-ratio --fail-above ipc=1 old.txt
+}
+
+test_few_samples() {
+    {
+        profile sym cycles instructions
+        sampled hot 4000 8000
+        sampled cold 7 7
+        sampled stalled 50 0
+        echo '# end'
+    } >samples.tsv
+    pmu-ratio -M ipc -f text samples.tsv >out
+    assert_equal "$(squeezed | sed -n 2,4p)" "hot 2.000 ± 0.077
+cold 1.00 [0.35, 2.85]
+stalled 0.000 [0.000, 0.074]"
+    pmu-ratio -M ipc --min-samples 10 samples.tsv >out
+    assert_equal "$(value ipc sym=hot),$(value ipc sym=cold)" 2,
+    pmu-ratio -M ipc -s '' samples.tsv >out
+    assert_near "$(value ipc)" 1.973626 0.000001
+    pmu-ratio -M ipc,cpi --sort-by ipc:asc --top 1 samples.tsv >out
+    assert_equal "$(cell out sym | uniq) $(note out rows_cut)" "stalled 2"
+    pmu-ratio -M ipc --percent-limit 1 samples.tsv >out
+    assert_equal "$(cell out sym | xargs)" "hot stalled"
+}
+
+test_functions_are_compared_by_name_and_absolutely() {
+    local run
+    {
+        profile $'v\trun\tsym' cycles
+        for run in 1 2 3; do
+            sampled $'old\t'$run$'\tf' $((1000 + run))
+            sampled $'old\t'$run$'\tg' 30
+            sampled $'new\t'$((run + 3))$'\tf' $((500 + run))
+        done
+        sampled $'new\t4\tg' 30
+        echo '# end'
+    } >samples.tsv
+    pmu-ratio -M cycles --by v --baseline old samples.tsv >out
+    assert_near "$(cell out change sym=f v=new)" 0.501 0.0001
+    assert_equal "$(value cycles sym=g v=new) $(cell out n sym=g v=new)" "1000000 3"
+}
+
+test_samples_of_a_recording() {
+    need cc
+    cc -O1 -g -pthread "$PROGRAMS/busy.c" -o busy
+    pmu-rec -e cpu-clock -r 2 -- ./busy 100 >run.pmu 2>err || skip "sampling is not allowed"
+    pmu-ratio -s sym -M cpu-clock run.pmu >direct 2>err
+    assert_equal "$(cell direct sym | head -n 2 | xargs)" "heavy light"
+    pmu-sym run.pmu 2>err | pmu-agg -s sym 2>err | pmu-ratio -M cpu-clock >piped 2>err
+    assert_equal "$(cell piped value sym=heavy) $(cell piped n sym=heavy)" "$(cell direct value sym=heavy) 2"
+    grep -q '^# sampled_pct_of_count(cpu-clock' direct
+    pmu-ratio --interval 20ms --where run=1 -M elapsed run.pmu >out 2>err
+    assert_equal "$(value elapsed time=0.02)" 0.02
+}
+
+test_intervals_and_cpus_of_a_log() {
+    printf '%s,%s,%s,,%s,1,100.00,,\n' 1.0 CPU0 10 cycles 1.0 CPU1 30 cycles 1.5 CPU0 20 cycles \
+        1.5 CPU1 40 cycles >log.csv
+    pmu-ratio -s time -m hz=cycles/elapsed log.csv >out
+    assert_equal "$(value hz time=1) $(value hz time=1.5)" "40 120"
+    pmu-ratio -s cpu -M cycles log.csv >out
+    assert_equal "$(value cycles cpu=1)" 70
+    assert_fails 2 "not split by 'sym'" pmu-ratio -s sym log.csv
+    assert_fails 2 "did you mean 'file'" pmu-ratio --by fiel log.csv
+}
+
+test_mistakes_are_pointed_at() {
+    log 1.0 cache-misses=5 instructions=1000 >log.txt
+    assert_fails 2 "column 7: expected a number, a name or '(' at '* 2'" pmu-ratio -m 'x=1 + * 2' log.txt
+    assert_fails 2 "column 7: expected an operator or ')' at the end" pmu-ratio -m 'x=(1+2' log.txt
+    assert_fails 2 "did you mean 'max'" pmu-ratio -m 'x=mxa(1,2)' log.txt
+    assert_fails 1 'write {cache-misses} in braces' pmu-ratio -m x=cache-misses/instructions log.txt
+    assert_fails 1 "did you mean 'instructions'" pmu-ratio -m x=1/instrucions log.txt
+    assert_fails 2 "did you mean 'ipc'" pmu-ratio -M icp log.txt
+    assert_fails 1 'defined in terms of itself' pmu-ratio -m a=b+1 -m b=a+1 log.txt
+    printf 'a = 1\nb = 2 +\n    3 4\n' >bad.metrics
+    assert_fails 1 'bad.metrics: line 3, column 7: expected an operator' pmu-ratio --metric-file bad.metrics log.txt
+    assert_fails 1 'none.metrics' pmu-ratio --metric-file none.metrics log.txt
+}
+
+test_a_users_file() {
+    cat >my.metrics <<'END'
+# A comment.
+cpu mine
+    cpuid: MyVendor-1-02
+[mine]
+event WIDGETS.ALL = r1234
+let scale = #size * 2 # and another
+per_item = WIDGETS.ALL / scale
+    label: Widgets per item
+    unit: w
+    group: mine
+END
+    log 1.0 r1234=600 | pmu-cat --tag size=100 >run.pmu
+    pmu-ratio --metric-file my.metrics --model MyVendor,1,2 -M mine -f md run.pmu >out
+    assert_has out '| Widgets per item (w) |     3 |'
+    pmu-ratio --metric-file my.metrics --model mine -M per_item --set size=3 --explain run.pmu >out
+    assert_has out '= 600 / 6'
+    assert_has out 'scale = #size * 2'
+    assert_equal "$(pmu-ratio --metric-file my.metrics --model mine -M mine --print-events)" \
+        'cpu/event=0x34,umask=0x12,name=WIDGETS.ALL/'
+}
+
+test_perfs_json() {
+    cat >perf.json <<'END'
+[{"MetricName": "share", "MetricExpr": "cpu@event\\=0x3c\\,cmask\\=1@ / cache\\-misses", "ScaleUnit": "100%"},
+ {"MetricName": "rest", "MetricExpr": "(1 - share) / duration_time if #SMT_on else 0"}]
+END
+    log 2.0 cpu/event=0x3c,cmask=1/=10 cache-misses=40 >log.txt
+    pmu-ratio --metric-file perf.json -M share,rest --set smt_on=1 log.txt >out
+    assert_equal "$(value share) $(cell out unit metric=share) $(value rest)" "25 % 0.375"
+    assert_fails 1 'give --set SMT_on=VALUE' pmu-ratio --metric-file perf.json -M rest log.txt
+}
+
+test_names_stay_text() {
+    printf '%s\n' sym,cycles,instructions '"std::map<K,V>::operator[]",1,2' 'a_b,1,3' '50%&,1,4' >names.csv
+    pmu-ratio -M ipc -f latex names.csv >out
+    assert_has out 'a\_b'
+    assert_has out '50\%\&'
+    pmu-ratio -M ipc -f svg names.csv >out
+    assert_has out 'std::map&lt;K,V&gt;::operator[]'
+    pmu-ratio -M ipc,cpi --transpose -f text names.csv >out
+    assert_equal "$(squeezed | head -n 2)" 'Metric std::map<K,V>::operator[] a_b 50%&
+IPC 2.00 3.00 4.00'
+}
+
+test_lists() {
+    pmu-ratio --list >out
+    assert_equal "$(cell out formula metric=ipc)" 'instructions / cycles'
+    pmu-ratio --list -M tma --model neoverse-n1 >out
+    assert_equal "$(cell out metric | xargs)" 'tma_frontend_bound tma_backend_bound'
+    pmu-ratio --list-models >out
+    assert_has out sapphirerapids
+}
+
+run_tests

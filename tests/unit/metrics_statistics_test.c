@@ -1,0 +1,132 @@
+// Intervals: against tables, and by how often they cover the truth in a seeded simulation.
+#include <stdio.h>
+
+#include "formats/metrics/load.h"
+#include "libtrace/analysis/metrics/bind.h"
+#include "libtrace/analysis/metrics/estimate.h"
+#include "tests/support/random.h"
+#include "tests/support/unit.h"
+
+enum {
+    TRIALS = 4000,
+    MOST_RUNS = 30,
+    CYCLES = 0,
+    INSTRUCTIONS = 1,
+};
+
+static const double true_cycles = 1e9, true_ipc = 1.5, true_change = 1.2;
+
+struct simulation {
+    uint64_t seed;
+    size_t runs;
+    double samples; // that cycles are expected to give in a run; 0 if they are counted
+};
+
+static double random_normal(uint64_t *seed)
+{
+    double radius = sqrt(-2 * log(1 - random_fraction(seed)));
+    return radius * cos(2 * M_PI * random_fraction(seed));
+}
+
+static double random_poisson(uint64_t *seed, double mean)
+{
+    double count = -1;
+    for (double time = 0; time < mean; count++) // NOLINT(bugprone-*)
+        time -= log(1 - random_fraction(seed));
+    return count;
+}
+
+// Both events share the noise of the run, and each has some of its own. `scale` is on instructions.
+static struct pmu_outcome measure(struct simulation *simulation, const struct pmu_formula *formula,
+                                  double scale)
+{
+    enum pmu_series_kind kind = simulation->samples > 0 ? PMU_SERIES_SAMPLED : PMU_SERIES_COUNTED;
+    const struct pmu_event_series series[] = {{.kind = kind}, {.kind = kind}};
+    const struct pmu_trial trial = {.weight = 1};
+    struct pmu_row_reading readings[MOST_RUNS][2];
+    struct pmu_run_in_row runs[MOST_RUNS];
+    for (size_t run = 0; run < simulation->runs; run++) {
+        double shared = 0.05 * random_normal(&simulation->seed);
+        for (uint32_t event = CYCLES; event <= INSTRUCTIONS; event++) {
+            double mean = event == CYCLES ? true_cycles : true_cycles * true_ipc * scale;
+            struct pmu_row_reading *reading = &readings[run][event];
+            *reading = (struct pmu_row_reading){.series = event, .parts = 1, .running_pct = 100};
+            reading->value = mean * (1 + shared + 0.03 * scale * random_normal(&simulation->seed));
+            if (kind == PMU_SERIES_SAMPLED) {
+                reading->period = true_cycles / simulation->samples;
+                reading->samples = random_poisson(&simulation->seed, mean / reading->period);
+                reading->value = reading->samples * reading->period;
+            }
+        }
+        runs[run] = (struct pmu_run_in_row){&trial, readings[run], 2};
+    }
+    PMU_AUTO(pmu_estimator_deinit) struct pmu_estimator estimator = {series, 0.95};
+    return pmu_estimate(&estimator, formula, runs, simulation->runs);
+}
+
+static bool covers(struct pmu_interval interval, double truth)
+{
+    return interval.lo <= truth && truth <= interval.hi;
+}
+
+static void check_coverage(struct simulation simulation, const char *name, double truth)
+{
+    PMU_AUTO_DEFINITIONS definitions = {0};
+    assert_ok(
+        pmu_load_metric_text(&definitions, "test", pmu_span_of("ipc = instructions / cycles")));
+    const struct pmu_offer offers[] = {[CYCLES] = {"cycles"}, [INSTRUCTIONS] = {"instructions"}};
+    PMU_AUTO_BINDER *binder = pmu_binder_create(
+        &(struct pmu_circumstances){&definitions, .offers = offers, .offer_count = 2});
+    PMU_AUTO_FORMULA formula = {0};
+    pmu_bind(binder, name, 0, &formula);
+    double values = 0, changes = 0;
+    for (int i = 0; i < TRIALS; i++) {
+        struct pmu_outcome baseline = measure(&simulation, &formula, 1);
+        struct pmu_outcome other = measure(&simulation, &formula, true_change);
+        values += covers(baseline.interval, truth);
+        changes +=
+            covers(pmu_interval_of_change(other.estimate, baseline.estimate, 0.95), true_change);
+    }
+    printf("# %s, %zu runs, %.0f samples: %.1f%% of values, %.1f%% of changes\n", name,
+           simulation.runs, simulation.samples, 100 * values / TRIALS, 100 * changes / TRIALS);
+    assert_near(values / TRIALS, 0.95, 0.02);
+    assert_near(changes / TRIALS, 0.95, 0.02);
+}
+
+TEST(intervals_cover_the_truth)
+{
+    static const struct simulation simulations[] = {{1, 3},     {2, 5},      {3, 10},   {4, 30},
+                                                    {5, 1, 20}, {6, 1, 200}, {7, 5, 50}};
+    for (size_t i = 0; i < PMU_COUNT_OF(simulations); i++) {
+        check_coverage(simulations[i], "instructions", true_cycles * true_ipc);
+        check_coverage(simulations[i], "ipc", true_ipc);
+    }
+}
+
+TEST(quantiles_match_the_tables)
+{
+    assert_near(pmu_student_t(0.95, 1), 12.706205, 1e-6);
+    assert_near(pmu_student_t(0.95, 2), 4.302653, 1e-6);
+    assert_near(pmu_student_t(0.99, 9), 3.249836, 1e-6);
+    assert_near(pmu_student_t(0.5, 1), 1, 1e-6);
+    assert_near(pmu_student_t(0.95, 1000), 1.962339, 1e-6);
+    assert_near(pmu_student_t(0.95, INFINITY), 1.959964, 1e-6);
+}
+
+TEST(a_baseline_that_may_be_zero_gives_no_interval)
+{
+    struct pmu_estimate sure = {10, 0, 4}, unsure = {1, 1, 4};
+    assert_true(isnan(pmu_interval_of_change(sure, unsure, 0.95).lo));
+    assert_near(pmu_interval_of_change(unsure, sure, 0.95).hi, 0.3776445, 1e-6);
+    assert_near(pmu_interval_of_change(sure, sure, 0.95).hi, 1, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(intervals_cover_the_truth),
+        cmocka_unit_test(quantiles_match_the_tables),
+        cmocka_unit_test(a_baseline_that_may_be_zero_gives_no_interval),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
