@@ -33,6 +33,7 @@ set_the_scene() {
             cp app naive
             cp new inter
             cp naive.txt stat.txt
+            ln -s "$TESTDATA" testdata
             cp "$TESTDATA/demo/lbr-simulated.pmu" lbr.pmu
             pmu-rec -g -- ./app 2>/dev/null | pmu-sym -o run.pmu 2>/dev/null || exit 0
             cp run.pmu archives/1.pmu
@@ -40,7 +41,7 @@ set_the_scene() {
         )
     fi
     [[ -e $SHARED/scene/run.pmu ]] || skip 'perf_event_open is not allowed here'
-    cp -rp "$SHARED/scene/." .
+    cp -a "$SHARED/scene/." .
 }
 
 run_examples() {
@@ -82,6 +83,7 @@ test_every_page_that_is_named_exists() {
 
 # complete_last WORD...: what bash would offer for the last word.
 complete_last() {
+    set +e +o pipefail # as in an interactive shell
     # shellcheck source=tools/completion.sh
     source "$ROOT/tools/completion.sh"
     _pmu_complete "$1" "${@: -1}" "${@: -2:1}"
