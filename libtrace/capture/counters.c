@@ -218,7 +218,7 @@ static bool read_counter(const struct pmu_counter *counter, struct pmu_readout *
 
 bool pmu_counter_advance(struct pmu_counter *counter, struct pmu_readout *added)
 {
-    struct pmu_readout now, last = counter->last;
+    struct pmu_readout now = {0}, last = counter->last;
     if (!read_counter(counter, &now))
         return false;
     *added = (struct pmu_readout){now.value - last.value, now.enabled - last.enabled,

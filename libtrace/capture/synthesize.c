@@ -44,7 +44,8 @@ static void put_record(struct pmu_buffer *records, struct perf_event_header head
     header.size = (uint16_t)(sizeof(header) + fields.size + name.size + padding + sizeof(trailer));
     pmu_put_bytes(records, &header, sizeof(header));
     pmu_put_span(records, fields);
-    pmu_put_span(records, name);
+    if (name.at)
+        pmu_put_span(records, name);
     pmu_put_repeated(records, '\0', padding);
     pmu_put_bytes(records, &trailer, sizeof(trailer));
 }

@@ -58,10 +58,10 @@ struct pmu_error *pmu_workload_release(struct pmu_workload *workload, const char
     int failure = 0;
     if (recv(workload->gate_fd, &failure, sizeof(failure), MSG_WAITALL) != sizeof(failure))
         return NULL;
-    if (failure == ENOENT && !strchr(name, '/'))
-        return pmu_fail("%s: command not found; a program in this folder is ./%s", name, name);
     if (failure == ENOENT && access(name, F_OK) != 0)
-        return pmu_fail("%s: command not found: there is no such file", name);
+        return pmu_fail("%s: command not found; check its spelling and PATH", name);
+    if (failure == ENOENT && !strchr(name, '/'))
+        return pmu_fail("%s: command not found; the one in this folder is ./%s", name, name);
     if (failure == ENOENT)
         return pmu_fail("cannot run %s: its interpreter was not found", name);
     errno = failure;

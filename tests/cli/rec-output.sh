@@ -31,6 +31,12 @@ test_the_command_gets_no_descriptors_or_blocked_signals_of_ours() {
     assert_equal "$(pmu-rec -e cs:u -o a.pmu -- sh -c "$look")" "$(sh -c "$look")"
 }
 
+test_closed_standard_descriptors_do_not_spoil_the_file() {
+    need_perf_events
+    pmu-rec -e cpu-clock:u -d -o a.pmu true >&- 2>&-
+    pmu-cat --check a.pmu
+}
+
 test_a_failed_command_gives_its_status_and_a_complete_recording() {
     need_perf_events
     run pmu-rec -e page-faults:u -- sh -c 'exit 42'

@@ -42,8 +42,8 @@ test_callers_come_from_frame_pointers_or_stack_dumps() {
     local mode
     for mode in fp dwarf; do
         pmu-rec -e page-faults:u -c 1 --call-graph $mode -- "$(program faults)" 100 >chains.pmu
-        pmu-agg -f folded chains.pmu >folded 2>err
-        assert_near "$(awk '/;main;touch_pages / { print $NF }' folded | total)" 101 1
+        pmu-agg -f folded chains.pmu >stacks 2>err
+        assert_near "$(awk '/;main;touch_pages / { print $NF }' stacks | total)" 101 1
     done
 }
 

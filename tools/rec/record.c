@@ -174,9 +174,19 @@ static struct pmu_error *record_into_file(struct recording *recording, const cha
     return NULL;
 }
 
+// Were a standard descriptor closed, the recording could get its number, and with it our messages.
+static void hold_standard_descriptors(void)
+{
+    int fd = 0;
+    while ((fd = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) {
+    }
+    pmu_close_at(&fd);
+}
+
 struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *settings)
 {
     PMU_AUTO(recording_deinit) struct recording recording = {job, settings, .null_fd = -1};
+    hold_standard_descriptors();
     PMU_TRY(pmu_signals_init(&recording.signals));
     settings->capture.signals = &recording.signals;
     settings->capture.say = say;

@@ -90,6 +90,7 @@ static struct pmu_error *check_common(const struct pmu_rec_settings *settings)
                                           "not both"},
         {(settings->repeats > 1 || settings->warmups) && !target->command.count && is_recording,
          "-r and --warmup need a command to repeat"},
+        {settings->output && !*settings->output, "-o needs the name of a file"},
         {settings->load_latency && !settings->samples_memory, "--ldlat goes with --mem"},
 
     };

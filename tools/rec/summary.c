@@ -65,9 +65,13 @@ static void tell_of_unsupported(const struct pmu_rec_summary *summary)
             pmu_list_add(&causes, pmu_span_of(selector->refusal));
     pmu_each (cause, &causes) {
         PMU_AUTO_BUFFER line = {0};
-        pmu_each (selector, selection)
-            if (is_refused_for(selector, *cause))
+        PMU_AUTO_NAMES names = {0};
+        pmu_each (selector, selection) {
+            if (is_refused_for(selector, *cause) && !pmu_list_has(&names, selector->name)) {
+                pmu_list_add(&names, pmu_span_of(selector->name));
                 pmu_putf(&line, "%s%s", line.count ? ", " : "", selector->name);
+            }
+        }
         pmu_putf(&line, " not supported: %s", *cause);
         if (settings->events.count || settings->metrics.count)
             pmu_notes_warn(&summary->job->notes, "%s", pmu_buffer_text(&line));
