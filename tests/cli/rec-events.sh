@@ -50,7 +50,7 @@ test_names_beyond_our_tables_come_from_libpfm4() {
     assert_equal "$(field config skylake --model haswell -e CPL_CYCLES.RING0_TRANS)" 0x104015c
     assert_equal "$(field config skylake --model haswell -e cycle_activity.cycles_no_execute)" 0x40004a3
     assert_equal "$(field config skylake -e uops_retired.stall_cycles)" 0x18002c2
-    [[ $(field config skylake -e uops_retired.total_cycles) == 0x*8002c2 ]]
+    [[ $(field config skylake -e uops_retired.total_cycles) == 0x*800[12]c2 ]] # sources differ
 }
 
 test_a_name_means_another_code_on_another_model() {
