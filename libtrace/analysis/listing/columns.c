@@ -144,6 +144,15 @@ CELL(exact)
     return pmu_cell_count((number_of(row, field) & PMU_SAMPLE_EXACT) != 0);
 }
 
+CELL(branch_outcome)
+{
+    uint64_t flags = number_of(row, field);
+    if (flags & PMU_SAMPLE_BRANCH)
+        pmu_putf(row->scratch, "%s%s", flags & PMU_SAMPLE_TAKEN ? "taken" : "not taken",
+                 flags & PMU_SAMPLE_MISPREDICTED ? ", mispredicted" : "");
+    return scratch_cell(row);
+}
+
 CELL(callers)
 {
     const struct pmu_frame *frames = row->run->catalog.frames.at;
@@ -223,6 +232,7 @@ const struct pmu_listed_column pmu_sample_columns[] = {
     {"ip", recorded_address, PMU_FIELD_LOCATION, ON_REQUEST},
     {"srcline", source_line, PMU_FIELD_LOCATION, PMU_WANT_NAMES | PMU_WANT_LINES, ON_REQUEST},
     {"exact", exact, PMU_FIELD_FLAGS, ON_REQUEST},
+    {"branch", branch_outcome, PMU_FIELD_FLAGS, ON_REQUEST},
     {"callers", callers, PMU_FIELD_CHAIN, PMU_WANT_NAMES, ON_REQUEST},
     {"brstack", branch_stack, PMU_FIELD_BRANCH_COUNT, PMU_BRANCH_FIELDS, ON_REQUEST},
     {"phys_addr", hex, PMU_FIELD_PHYSICAL_ADDRESS, ON_REQUEST},
