@@ -88,7 +88,8 @@ static void fill_column(struct maker *maker, struct pmu_batch *batch, enum pmu_f
         BY_THREAD,
         CYCLIC,
         STYLES
-    } style = below(maker, STYLES);
+    };
+    uint64_t style = below(maker, STYLES);
     const struct pmu_field_info *info = &pmu_field_info[field];
     enum pmu_dictionary dictionary = pmu_dictionary_of_field(field);
     uint64_t value = any_number(maker), step = below(maker, 1000);
@@ -108,8 +109,9 @@ static void fill_column(struct maker *maker, struct pmu_batch *batch, enum pmu_f
 static struct pmu_error *send_samples(struct maker *maker, bool has_all, struct pmu_sink *sink)
 {
     PMU_AUTO(pmu_batch_deinit) struct pmu_batch batch = {0};
-    pmu_fields fields =
-        has_all ? PMU_ALL_FIELDS : random_next(&maker->seed) & random_next(&maker->seed);
+    pmu_fields fields = has_all ? PMU_ALL_FIELDS : random_next(&maker->seed);
+    if (!has_all)
+        fields &= random_next(&maker->seed);
     pmu_batch_reset(&batch, fields & (PMU_BRANCH_FIELDS | PMU_PER_BRANCH_FIELDS)
                                 ? fields | PMU_BRANCH_FIELDS
                                 : fields);

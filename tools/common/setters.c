@@ -2,7 +2,6 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "libtrace/model/run.h"
 #include "tools/common/options.h"
 
 struct pmu_error *pmu_set_flag(void *target, const char *value)
@@ -80,90 +79,15 @@ struct pmu_error *pmu_set_duration(void *target, const char *value)
 // A tag becomes a column, so it cannot share the name of one that a report already has.
 static bool is_reserved(const char *key)
 {
-    static const char *const columns[] = {
-        PMU_TAG_RUN,
-        "comm",
-        "pid",
-        "tid",
-        "cpu",
-        "core",
-        "socket",
-        "pmu",
-        "dso",
-        "sym",
-        "addr",
-        "srcline",
-        "srcfile",
-        "srcpath",
-        "inline_chain",
-        "memop",
-        "place",
-        "rank",
-        "inline",
-        "time",
-        "daddr",
-        "dline",
-        "dpage",
-        "dsym",
-        "mem",
-        "snoop",
-        "tlb",
-        "latency_mean",
-        "latency_p50",
-        "latency_p99",
-        "insn",
-        "event",
-        "period",
-        "samples",
-        "running_pct",
-        "status",
-        "metric",
-        "value",
-        "unit",
-        "n",
-        "lo",
-        "hi",
-        "change",
-        "change_lo",
-        "change_hi",
-        "note",
-        "start",
-        "end",
-        "count",
-        "timed",
-        "saturated",
-        "min",
-        "p50",
-        "mean",
-        "p90",
-        "p99",
-        "max",
-        "pct",
-        "insns",
-        "ipc",
-        "cycles",
-        "from",
-        "to",
-        "to_dso",
-        "to_sym",
-        "to_srcline",
-        "mispredicts",
-        "executed",
-        "taken",
-        "taken_pct",
-        "mispredict_pct",
-        "head",
-        "back_edge",
-        "iterations",
-        "trip_mean",
-        "cycles_p50",
-        "callee",
-        "elapsed",
-    };
-    for (size_t i = 0; i < PMU_COUNT_OF(columns); i++)
-        if (strcmp(key, columns[i]) == 0)
-            return true;
-    return false;
+    static const char columns[] =
+        " run comm pid tid cpu core socket pmu dso sym addr srcline srcfile srcpath inline_chain "
+        "memop place rank inline time daddr dline dpage dsym mem snoop tlb latency_mean "
+        "latency_p50 latency_p99 insn event period samples running_pct status metric value unit n "
+        "lo hi change change_lo change_hi note start end count timed saturated min p50 mean p90 "
+        "p99 max pct insns ipc cycles from to to_dso to_sym to_srcline mispredicts executed taken "
+        "taken_pct mispredict_pct head back_edge iterations trip_mean cycles_p50 callee elapsed ";
+    PMU_AUTO_FREE char *word = pmu_format(" %s ", key);
+    return strstr(columns, word);
 }
 
 struct pmu_error *pmu_set_tag(void *target, const char *value)
