@@ -112,7 +112,7 @@ static pmu_id event_of(struct pmu_ledger *ledger, uint32_t position)
 
 static struct pmu_error *send_held(struct pmu_ledger *ledger, struct pmu_sink *sink)
 {
-    if (!ledger->has_begun && ledger->held.count)
+    if (!ledger->has_begun)
         infer_groups(ledger);
     pmu_each (count, &ledger->held)
         count->event = event_of(ledger, count->event);
@@ -258,8 +258,10 @@ static void infer_elapsed(struct pmu_ledger *ledger)
 
 struct pmu_error *pmu_ledger_end(struct pmu_ledger *ledger, struct pmu_sink *sink)
 {
+    if (!ledger->run)
+        return NULL;
     struct pmu_error *error = NULL;
-    bool has_elapsed = ledger->run && pmu_run_fact(ledger->run, PMU_FACT_ELAPSED);
+    bool has_elapsed = pmu_run_fact(ledger->run, PMU_FACT_ELAPSED);
     if (has_elapsed || !pmu_ledger_is_empty(ledger)) {
         if (!has_elapsed)
             infer_elapsed(ledger);

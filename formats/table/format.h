@@ -17,6 +17,7 @@ struct pmu_renderer {
     struct pmu_buffer *out; // the output's pending bytes
     pmu_u32_vec shown;      // the numbers of the columns that are not hidden
     struct pmu_grid grid;   // the rows at hand, in a format for people
+    struct pmu_notes notes; // those that a format for people shows
     uint64_t rows_written;
     bool has_begun;
 };

@@ -1,4 +1,4 @@
-// A pipe table that is aligned in its source too, with the notes as a list below it.
+// A pipe table that is aligned in its source too, with the notes in a line below it.
 #include "formats/escape.h"
 #include "formats/table/format.h"
 
@@ -39,13 +39,13 @@ static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table
 
 static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
-    if (table->notes.count)
-        pmu_put_char(renderer->out, '\n');
-    pmu_each (note, &table->notes) {
-        pmu_put(renderer->out, "- ");
+    (void)table;
+    pmu_each (note, &renderer->notes) {
+        pmu_put(renderer->out, note == renderer->notes.at ? "\n" : "; ");
         pmu_put_note(renderer->out, note, pmu_put_for_markdown);
-        pmu_put_char(renderer->out, '\n');
     }
+    if (renderer->notes.count)
+        pmu_put_char(renderer->out, '\n');
 }
 
 const struct pmu_table_format pmu_markdown_format = {"md", pmu_put_for_markdown, put_header,

@@ -82,9 +82,10 @@ static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table
 
 static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
+    (void)table;
     size_t room = renderer->options.width ? renderer->options.width : USUAL_WIDTH, used = 0;
     PMU_AUTO_BUFFER text = {0};
-    pmu_each (note, &table->notes) {
+    pmu_each (note, &renderer->notes) {
         if (note->kind == PMU_NOTE_WARNING)
             continue;
         text.count = 0;

@@ -90,7 +90,7 @@ test_an_ambiguous_number_names_the_flag() {
 test_logs_as_people_keep_them() {
     local edit
     for edit in 's/$/\r/' '1s/^/\xef\xbb\xbf/' 's/^/\t  /' 's/^/> > /' 's/^/# /' 's/  */ /g' G \
-        '1i $ perf stat -r 5 ./app' 's/^ *//' 's/^/[12:00:01] /; 5,$s/01]/02]/' 's/   */\t/g' \
+        '1i $ perf stat -r 5 ./app' 's/^ *//' 's/^/[12:00:01] /; 5,9s/01]/02]/' 's/   */\t/g' \
         's/# *\([0-9.]*\)/# \x1b[31m\1\x1b[m/' 's/ /\xc2\xa0/g' '/stats for/d; /seconds/d' \
         's/page-faults .*/page-faults   <== look/' 's/ *#/\n#/' 's/CPUs /CPUs\n/' 's/128 */128\n/'; do
         echo "edit: $edit"
@@ -159,7 +159,7 @@ test_a_log_that_ends_inside_a_row() {
 
 test_csv_with_any_separator() {
     local separator
-    for separator in , ';' $'\t' ' ' '|' : :: ' ; ' @; do
+    for separator in ',' ';' $'\t' ' ' '|' : :: ' ; ' @; do
         echo "separator: '$separator'"
         printf '%s\n' '1.24~msec~task-clock~1240000~100.00~0.5~CPUs utilized' \
             '49~~software/config=2,period=1/~620000~50.00~39.5~K/sec' \
@@ -308,7 +308,8 @@ test_perf_as_the_oracle() {
         assert_equal "$(awk -F '\t' '$4 ~ /^page-faults/ { print $5 }' out | total)" "$expected"
     done
     perf stat -j -o log -e page-faults true
-    reads_as value "$(sed -n 's/.*"counter-value" : "\([0-9]*\).*/\1/p' log)" <log
+    expected=$(sed -n 's/.*"counter-value" : "\([0-9]*\).*/\1/p' log)
+    reads_as value "$expected" <log
 }
 
 run_tests

@@ -29,7 +29,8 @@ test_tables_as_people_save_them() {
         'My results, day 1\n,,\nv,cycles,\na,1285,\n,,\nb,2.5,\n' 'sep=;\nv;cycles\na;1285\nb;2.5\n' \
         '# v,cycles\na,1.285e3\n# a comment\nb,2.5\n' 'v,cycles\na,1285\nv,cycles\nb,2.5\n' \
         '| v | cycles |\n|---|--:|\n| a | 1,285 |\n| b | 2.5 |\n' '$ cat x\nv,cycles\na,1285\nb,2.5\n' \
-        '```csv\nv,cycles\na,1285\nb,2.5\n```\n' '[{"v": "a", "cycles": 1285}, {"v": "b", "cycles": 2.5}]'; do
+        $'```csv\nv,cycles\na,1285\nb,2.5\n```\n' \
+        '[{"v": "a", "cycles": 1285}, {"v": "b", "cycles": 2.5}]'; do
         echo "table: $text"
         gives "$text" 'a,1285 b,2.5'
     done

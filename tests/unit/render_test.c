@@ -62,7 +62,7 @@ TEST(formats_for_people)
                    "| a\\_b          |  0.5000 |        12 |\n"
                    "| f&lt;x, y&gt; | 99.50   | 1,234,567 |\n"
                    "| \\#\\\\t         |     n/a |         0 |\n"
-                   "\n- samples: 1,000\n- cpus: 8\n- warning: 50% lost\n");
+                   "\nsamples: 1,000; cpus: 8; warning: 50% lost\n");
     assert_renders(
         "latex", (struct pmu_render_options){.caption = "A & B", .label = "tab:a_b}"},
         "\\begin{table}\n\\centering\n\\caption{A \\& B}\n\\label{tab:a_b-}\n\\smallskip\n"
@@ -140,6 +140,19 @@ TEST(only_text_is_fitted_and_coloured)
     assert_non_null(
         strstr(text, "\nvoid sort<...>(range)     \033[31m10.000 \033[0m          1\n"));
     assert_non_null(strstr(text, "::iterator"));
+}
+
+TEST(people_are_spared_the_notes_for_tools)
+{
+    PMU_AUTO_TABLE table = profile();
+    PMU_AUTO(pmu_output_deinit) struct pmu_output output = {.fd = -1};
+    pmu_notes_add(&table.notes, "runs", 1);
+    pmu_notes_add(&table.notes, "timed_runs", 1);
+    pmu_notes_add(&table.notes, "elapsed_ns", 2444000123);
+    pmu_notes_set(&table.notes, "unit(cycles)", "ns");
+    render(&table, "text", (struct pmu_render_options){0}, &output);
+    assert_true(
+        pmu_span_ends(pmu_buffer_span(&output.pending), "cpus: 8   runs: 1   elapsed: 2.444 s\n"));
 }
 
 TEST(rows_may_come_in_parts)
@@ -230,6 +243,7 @@ int main(void)
         cmocka_unit_test(text_stays_text),
         cmocka_unit_test(long_names_lose_their_least_telling_parts_first),
         cmocka_unit_test(only_text_is_fitted_and_coloured),
+        cmocka_unit_test(people_are_spared_the_notes_for_tools),
         cmocka_unit_test(rows_may_come_in_parts),
         cmocka_unit_test(tables_are_ordered_and_cut),
         cmocka_unit_test(tsv_and_json_are_read_back_as_they_were),
