@@ -266,9 +266,9 @@ test_printed_metrics() {
               TopdownL1 (cpu_atom)    #     23.6 %  tma_backend_bound
                                       #      nan %  tma_retiring        (7.86%)
 END
-    WITH_PRINTED=1 reads_as event,value,unit \
-        'cpu_core/instructions/:9568: insn_per_cycle:1.2:instructions tma_backend_bound:23.6:% tma_retiring::%:missing' <log
-    assert_has <(fact log tma_backend_bound) pmu=cpu_atom
+    WITH_PRINTED=1 reads_as value,unit \
+        '9568: 1.2:instructions 23.6:% :%:missing' <log
+    assert_equal "$(cell <(pmu-cat -f tsv log | pmu-cat -f tsv) event value=23.6)" cpu_atom/tma_backend_bound/
     printf '%s\n' '5,,cycles,9,100.00,,' ',9,63.00,,,,TopdownL1 (cpu_core)' ',,,,,13.8,%  tma_retiring' >log
     WITH_PRINTED=1 reads_as value '5 13.8' <log
     tr , '\t' <log | WITH_PRINTED=1 reads_as value '5 13.8'
