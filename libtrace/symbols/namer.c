@@ -200,6 +200,7 @@ static void name_location(struct pmu_namer *namer, pmu_id location)
     if (!catalog->symbols.at[old.symbol].name) {
         pmu_id symbol = symbol_at(namer, place.module, offset, place.role);
         naming.symbol = symbol ? symbol : old.symbol;
+        namer->awaits_jit_names |= kind == PMU_MODULE_JIT && !symbol && !namer->is_host_only;
     } else if (kind == PMU_MODULE_FILE && !pmu_image_of(namer->run, place.module)->module) {
         seek(namer, place.module, false); // named by a text dump, which gives no ELF addresses
     }

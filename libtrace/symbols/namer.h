@@ -28,6 +28,7 @@ struct pmu_namer {
 
     PMU_VEC(struct pmu_named_module *) modules;
     size_t locations_seen, mappings_seen, passes;
+    bool awaits_jit_names; // some JIT code has no name yet, and may get one by the end
 };
 
 void pmu_namer_deinit(struct pmu_namer *namer);

@@ -1,6 +1,7 @@
 #include "libtrace/symbols/symbolizer.h"
 
 #include "libtrace/stream/samples.h"
+#include "libtrace/symbols/backlog.h"
 #include "libtrace/symbols/embed.h"
 #include "libtrace/symbols/rebase.h"
 #include "libtrace/symbols/summary.h"
@@ -35,6 +36,7 @@ struct symbolizer {
     struct pmu_rebaser rebaser;
     struct pmu_unwinder unwinder;
     struct pmu_heat heat;
+    struct pmu_backlog backlog;
 };
 
 bool pmu_parse_embed(const char *name, enum pmu_embed *embed)
@@ -55,6 +57,7 @@ static struct symbolizer *symbolizer_of(struct pmu_sink *sink)
 
 static void forget_run(struct symbolizer *self)
 {
+    pmu_backlog_deinit(&self->backlog);
     pmu_heat_deinit(&self->heat);
     pmu_unwinder_deinit(&self->unwinder);
     pmu_rebaser_deinit(&self->rebaser);
@@ -120,6 +123,8 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     pmu_namer_catch_up(&self->namer);
     if (self->work & PMU_WANT_CODE)
         pmu_heat_add(&self->heat, &view);
+    if (self->namer.awaits_jit_names && self->is_first_pass)
+        return pmu_backlog_add(&self->backlog, sink->next, run, &view);
     return pmu_send_samples(sink->next, run, &view);
 }
 
@@ -139,6 +144,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
         PMU_TRY(pmu_rebaser_check(&self->rebaser));
         pmu_namer_catch_up(&self->namer);
         pmu_namer_revisit_jits(&self->namer);
+        PMU_TRY(pmu_backlog_send(&self->backlog, sink->next, run));
     }
     if (self->work & PMU_WANT_CODE)
         pmu_embed_code(&self->namer, &self->heat, code_choice(self));

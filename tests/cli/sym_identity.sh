@@ -278,7 +278,9 @@ test_jit_map_that_is_written_last_and_then_removed() {
     pmu-rec -e cpu-clock:u -- true >/dev/null 2>&1 || skip "cannot record here"
     pmu-rec -e cpu-clock:u -F 1000 --call-graph dwarf -o run.pmu -- ./jit >map-path
     rm "$(cat map-path)"
-    assert_has <(pmu-agg -f folded run.pmu 2>err) "main;spin"
+    run pmu-agg -f folded run.pmu
+    assert_has out "main;spin"
+    assert_has <(listed callers -S spin run.pmu) "main;"
 }
 
 run_tests

@@ -5,7 +5,7 @@
 //   map START SIZE OFFSET PATH [ID [INODE GENERATION]]   "-" for no build id; top bit set: kernel
 //   data START SIZE OFFSET PATH [ID]           a mapping that is not executable
 //   sample IP [NUMBER...]                      callers, FROM TO pairs, or a data address
-//   dump IP FILE                               perf's user registers as 64-bit words, then the stack
+//   dump IP FILE                               64-bit words of user registers, then the stack
 #include <stdio.h>
 
 #include "libtrace/base/arena.h"
@@ -86,7 +86,8 @@ static void add_sample(struct recording *recording, struct pmu_span line)
     numbers[0] = (int64_t)numbers[1] < 0 ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
     struct perf_sample sample = {
         .origin = recording->origin, .ip = numbers[1], .period = 1, .address = numbers[2]};
-    bool has_callers = !(recording->attr.sample_type & (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_ADDR));
+    bool has_callers =
+        !(recording->attr.sample_type & (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_ADDR));
     sample.chain = (struct perf_words){numbers, has_callers ? count : 2};
     struct perf_branch branches[MAX_NUMBERS] = {0};
     for (size_t i = 2; i + 1 < count; i += 2)
@@ -97,7 +98,8 @@ static void add_sample(struct recording *recording, struct pmu_span line)
 
 static void add_dump(struct recording *recording, struct pmu_span line)
 {
-    struct perf_sample sample = {.origin = recording->origin, .ip = take_number(&line), .period = 1};
+    struct perf_sample sample = {
+        .origin = recording->origin, .ip = take_number(&line), .period = 1};
     PMU_AUTO_BUFFER dump = {0};
     size_t count = (size_t)__builtin_popcountll(recording->attr.sample_regs_user);
     if (pmu_read_file(take_text(recording, &line), &dump) || dump.count < count * sizeof(uint64_t))

@@ -14,7 +14,8 @@ int main(void)
     if (code == MAP_FAILED)
         return 1;
     memcpy(code, spin, sizeof(spin));
-    ((void (*)(int))code)(300000000);
+    ((void (*)(int))code)(100000000);
+    sleep(1); // so that a recorder writes out its samples before their names are known
 
     char path[64];
     (void)snprintf(path, sizeof(path), "/tmp/perf-%d.map", (int)getpid());
