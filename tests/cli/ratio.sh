@@ -371,6 +371,20 @@ test_samples_of_a_recording() {
     assert_equal "$(value elapsed time=0.02)" 0.02
 }
 
+test_a_slice_has_its_own_time() {
+    {
+        profile $'run\ttime' cycles
+        sampled $'1\t0' 10
+        sampled $'2\t0' 10
+        sampled $'2\t0.5' 30
+        printf '# %s\n' 'interval: 500000000 ns' 'runs: 2' 'timed_runs: 2' 'elapsed_ns: 9000000000' end
+    } >slices.tsv
+    pmu-ratio -s time -m hz=cycles/elapsed slices.tsv >out
+    assert_equal "$(value hz time=0) $(value hz time=0.5)" "2000000 3000000"
+    cut -f 2- slices.tsv | pmu-ratio -m hz=cycles/elapsed >out
+    assert_equal "$(value hz time=0) $(value hz time=0.5)" "2000000 3000000"
+}
+
 test_intervals_and_cpus_of_a_log() {
     printf '%s,%s,%s,,%s,1,100.00,,\n' 1.0 CPU0 10 cycles 1.0 CPU1 30 cycles 1.5 CPU0 20 cycles \
         1.5 CPU1 40 cycles >log.csv

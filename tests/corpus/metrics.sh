@@ -75,7 +75,8 @@ intel_events() {
     jq -r '[.Metrics[].Events[].Name] | unique[]' "$1"
 }
 
-# Every formula not only parses, but gives a value once it has its events and constants.
+# Every formula not only parses, but finds all its events and constants. A few divide by a part of
+# the tree that random counts make 0.
 test_every_vendor_formula_loads() {
     need jq
     local file events
@@ -87,7 +88,7 @@ test_every_vendor_formula_loads() {
             --set SYSTEM_TSC_FREQ=2e9 --set SOCKET_COUNT=2 --set CHAS_PER_SOCKET=40 \
             --set num_cpus=64 counts.tsv >out
         cell out value >values
-        cell out metric value= >lacking
+        cell out note value= | grep -v "a divisor is zero" >lacking || true
         [[ ! -s lacking ]] || fail "$file: $(cat lacking)"
         (($(wc -l <values) >= $(wc -l <names)))
     done

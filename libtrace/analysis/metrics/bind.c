@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "libtrace/analysis/metrics/draft.h"
+
 // What binding needs of an identity.
 struct event {
     uint32_t key, core; // texts
@@ -28,13 +30,6 @@ struct pmu_binder {
     unsigned modes;
     const struct expansion *expansion;
     size_t work, depth;
-};
-
-// How far a formula had come, so that an alternative that fails can be taken back.
-struct mark {
-    size_t steps, terms, caveats, lacks;
-    bool uses_modes, uses_core, is_uncounted, is_undefined;
-    const char *obstacle;
 };
 
 static bool bind_expr(struct pmu_binder *binder, const struct pmu_expr *expr);
@@ -88,30 +83,7 @@ void pmu_binder_destroy(struct pmu_binder *binder)
     free(binder);
 }
 
-// ---- Building and taking back ----
-
-static struct mark mark_of(const struct pmu_formula *formula)
-{
-    return (struct mark){formula->steps.count,  formula->terms.count,  formula->caveats.count,
-                         formula->lacks.count,  formula->uses_modes,   formula->uses_core,
-                         formula->is_uncounted, formula->is_undefined, formula->obstacle};
-}
-
-static void take_back(struct pmu_formula *formula, struct mark mark)
-{
-    formula->steps.count = mark.steps;
-    while (formula->terms.count > mark.terms)
-        free(formula->terms.at[--formula->terms.count].offers.at);
-    while (formula->caveats.count > mark.caveats)
-        free(formula->caveats.at[--formula->caveats.count].text);
-    while (formula->lacks.count > mark.lacks)
-        free(formula->lacks.at[--formula->lacks.count]);
-    formula->uses_modes = mark.uses_modes;
-    formula->uses_core = mark.uses_core;
-    formula->is_uncounted = mark.is_uncounted;
-    formula->is_undefined = mark.is_undefined;
-    formula->obstacle = mark.obstacle;
-}
+// ---- Steps ----
 
 static uint32_t last_step(const struct pmu_binder *binder)
 {
@@ -127,25 +99,6 @@ static bool add_step(struct pmu_binder *binder, struct pmu_step step)
 static bool add_number(struct pmu_binder *binder, double number)
 {
     return add_step(binder, (struct pmu_step){PMU_OP_NUMBER, .number = number});
-}
-
-// Takes over `text`.
-static void add_caveat(struct pmu_formula *formula, char *text, bool is_warning)
-{
-    pmu_each (caveat, &formula->caveats) {
-        if (strcmp(caveat->text, text) == 0) {
-            free(text);
-            return;
-        }
-    }
-    pmu_vec_push(&formula->caveats, (struct pmu_caveat){text, is_warning});
-}
-
-static bool add_lack(struct pmu_formula *formula, const char *lack)
-{
-    if (!pmu_list_has(&formula->lacks, lack))
-        pmu_list_add(&formula->lacks, pmu_span_of(lack));
-    return false;
 }
 
 static bool in_builtin_formula(const struct pmu_binder *binder)
@@ -196,7 +149,7 @@ static bool lack_event(struct pmu_binder *binder, const char *name, struct event
     if (trouble)
         pmu_putf(&lack, " (%s)", trouble);
     binder->formula->is_uncounted |= trouble != NULL;
-    return add_lack(binder->formula, pmu_buffer_text(&lack));
+    return pmu_draft_add_lack(binder->formula, pmu_buffer_text(&lack));
 }
 
 static bool is_same_unit(const char *a, const char *b)
@@ -243,7 +196,7 @@ static bool bind_event(struct pmu_binder *binder, const char *name, bool is_prin
         pmu_vec_deinit(&term.offers);
         // cycles:k / cycles is not 1 just because only the kernel was measured.
         if (other.modes != wanted.modes)
-            return add_lack(formula, wanted.modes ? known->name : name);
+            return pmu_draft_add_lack(formula, wanted.modes ? known->name : name);
         break;
     }
     if (position == formula->terms.count)
@@ -347,10 +300,10 @@ static bool expand(struct pmu_binder *binder, const char *name,
 // Binds an event only if it is at hand, leaving no trace otherwise.
 static bool try_event(struct pmu_binder *binder, const char *name, bool is_printed)
 {
-    struct mark mark = mark_of(binder->formula);
+    struct pmu_draft_mark mark = pmu_draft_mark(binder->formula);
     if (!binder->given.is_planning && bind_event(binder, name, is_printed))
         return true;
-    take_back(binder->formula, mark);
+    pmu_draft_take_back(binder->formula, mark);
     return false;
 }
 
@@ -360,7 +313,7 @@ static bool bind_name(struct pmu_binder *binder, const char *name)
     const struct pmu_definition *newest =
         pmu_look_up_name(binder->given.definitions, pmu_span_of(name)).newest;
     const struct pmu_definition *definition = find_formula(binder, newest);
-    struct mark mark = mark_of(formula);
+    struct pmu_draft_mark mark = pmu_draft_mark(formula);
     if (definition && expand(binder, name, definition))
         return true;
     if (!definition && !newest && binder->expansion && !in_builtin_formula(binder) &&
@@ -372,7 +325,7 @@ static bool bind_name(struct pmu_binder *binder, const char *name)
 
     // A table may have a column of the name, where the formula has no events.
     if (!is_helper && try_event(binder, name, false)) {
-        take_back(formula, mark);
+        pmu_draft_take_back(formula, mark);
         return bind_event(binder, name, false);
     }
     if (!definition && pmu_definition_for(newest, PMU_DEFINES_FORMULA, binder->given.cpu)) {
@@ -391,14 +344,14 @@ static bool bind_constant(struct pmu_binder *binder, const char *name)
     PMU_AUTO_FREE char *usual = usual_constant_name(binder, pmu_span_of(name));
     const struct pmu_definition *definition = find_formula(
         binder, pmu_look_up_name(binder->given.definitions, pmu_span_of(usual)).newest);
-    struct mark mark = mark_of(binder->formula);
+    struct pmu_draft_mark mark = pmu_draft_mark(binder->formula);
     if (definition && expand(binder, name, definition))
         return true;
-    take_back(binder->formula, mark);
+    pmu_draft_take_back(binder->formula, mark);
     // A plan provides for whatever value a user's constant will have.
     if (binder->given.is_planning && !in_builtin_formula(binder))
         return add_number(binder, NAN);
-    return add_lack(binder->formula, name);
+    return pmu_draft_add_lack(binder->formula, name);
 }
 
 // ---- Choices ----
@@ -443,69 +396,57 @@ static bool bind_choice(struct pmu_binder *binder, const struct pmu_expr *expr)
 static bool bind_otherwise(struct pmu_binder *binder, const struct pmu_expr *expr)
 {
     struct pmu_formula *formula = binder->formula;
-    struct mark mark = mark_of(formula);
+    struct pmu_draft_mark mark = pmu_draft_mark(formula);
     if (bind_expr(binder, expr->operands[0]))
         return true;
-    struct mark first = mark_of(formula);
-    take_back(formula, mark);
+    struct pmu_draft_mark first = pmu_draft_mark(formula);
+    pmu_draft_take_back(formula, mark);
     if (bind_expr(binder, expr->operands[1]))
         return true;
     if (first.is_undefined != formula->is_undefined ? first.is_undefined
                                                     : formula->lacks.count < first.lacks)
         return false;
-    take_back(formula, mark);
+    pmu_draft_take_back(formula, mark);
     return bind_expr(binder, expr->operands[0]);
-}
-
-// Takes back a part that failed, and says what is left out, unless the CPU cannot count that.
-static void leave_out(struct pmu_binder *binder, struct mark mark, bool is_warning)
-{
-    struct pmu_formula *formula = binder->formula;
-    PMU_AUTO_BUFFER text = {0};
-    for (size_t i = mark.lacks; i < formula->lacks.count && !formula->is_undefined; i++)
-        pmu_putf(&text, "%s%s", text.count ? ", " : "computed without ", formula->lacks.at[i]);
-    take_back(formula, mark);
-    if (text.count)
-        add_caveat(formula, pmu_copy_string(pmu_buffer_text(&text)), is_warning);
 }
 
 static bool bind_optional(struct pmu_binder *binder, const struct pmu_expr *part)
 {
-    struct mark mark = mark_of(binder->formula);
+    struct pmu_draft_mark mark = pmu_draft_mark(binder->formula);
     if (bind_expr(binder, part))
         return true;
-    leave_out(binder, mark, false);
+    pmu_draft_leave_out(binder->formula, mark, false);
     return add_number(binder, 0);
 }
 
 static bool bind_sum(struct pmu_binder *binder, const struct pmu_expr *expr)
 {
-    struct mark start = mark_of(binder->formula);
+    struct pmu_draft_mark start = pmu_draft_mark(binder->formula);
     struct pmu_step step = {PMU_OP_ADD};
     for (size_t i = 0; i < 2; i++) {
-        struct mark mark = mark_of(binder->formula);
+        struct pmu_draft_mark mark = pmu_draft_mark(binder->formula);
         if (bind_expr(binder, expr->operands[i]))
             step.operands[step.operand_count++] = last_step(binder);
         else
-            leave_out(binder, mark, true);
+            pmu_draft_leave_out(binder->formula, mark, true);
     }
     if (step.operand_count)
         return step.operand_count == 1 || add_step(binder, step);
     // Neither is there, so name what they lack.
-    take_back(binder->formula, start);
+    pmu_draft_take_back(binder->formula, start);
     bind_expr(binder, expr->operands[0]);
-    struct mark first = mark_of(binder->formula);
+    struct pmu_draft_mark first = pmu_draft_mark(binder->formula);
     bind_expr(binder, expr->operands[1]);
     if (binder->formula->is_undefined && !first.is_undefined)
-        take_back(binder->formula, first);
+        pmu_draft_take_back(binder->formula, first);
     return false;
 }
 
 static bool bind_has_event(struct pmu_binder *binder, const char *name)
 {
-    struct mark mark = mark_of(binder->formula);
+    struct pmu_draft_mark mark = pmu_draft_mark(binder->formula);
     bool has_it = try_event(binder, name, false);
-    take_back(binder->formula, mark);
+    pmu_draft_take_back(binder->formula, mark);
     return add_number(binder, has_it);
 }
 
@@ -534,7 +475,7 @@ static bool bind_by_kind(struct pmu_binder *binder, const struct pmu_expr *expr)
         return bind_seconds(binder, expr->operands[0]->text);
     case PMU_OP_NOTE:
     case PMU_OP_WARN:
-        add_caveat(binder->formula, pmu_copy_string(expr->text), expr->op == PMU_OP_WARN);
+        pmu_draft_add_caveat(binder->formula, pmu_copy_string(expr->text), expr->op == PMU_OP_WARN);
         return bind_expr(binder, expr->operands[0]);
     case PMU_OP_UNAVAILABLE:
         binder->formula->obstacle = expr->text;
@@ -587,7 +528,7 @@ void pmu_bind(struct pmu_binder *binder, const char *name, unsigned modes,
         *formula = printed;
         printed = unbound;
         formula->is_printed = true;
-        add_caveat(formula, pmu_copy_string("as printed in the log"), false);
+        pmu_draft_add_caveat(formula, pmu_copy_string("as printed in the log"), false);
     }
     binder->formula = NULL;
 }

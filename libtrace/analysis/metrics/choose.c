@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "libtrace/analysis/metrics/draft.h"
+
 static bool could_have_core(const struct pmu_cpu_model *cpu, const char *core)
 {
     if (!core || !pmu_span_starts(pmu_span_of(core), "cpu_"))
@@ -143,9 +145,8 @@ struct pmu_choice pmu_choose(struct pmu_chooser *chooser, const char *name, unsi
     }
     choice.cpu = chooser->given.cpu;
     if (is_disputed && pmu_formula_is_bound(&choice.formula)) {
-        pmu_vec_push(&choice.formula.caveats,
-                     (struct pmu_caveat){
-                         pmu_copy_string("to compute it from the counts, give --model"), true});
+        pmu_draft_add_caveat(&choice.formula,
+                             pmu_copy_string("to compute it from the counts, give --model"), true);
     } else if (is_disputed) {
         pmu_formula_deinit(&choice.formula);
         choice.rivals = pmu_copy_string(pmu_buffer_text(&models));

@@ -71,9 +71,14 @@ static struct pmu_name_entry *entry_of(struct pmu_definitions *definitions, stru
 struct pmu_name_entry pmu_look_up_name(const struct pmu_definitions *definitions,
                                        struct pmu_span name)
 {
-    PMU_AUTO_BUFFER folded = {0};
-    pmu_put_folded_name(&folded, name);
-    uint32_t id = pmu_strings_find(&definitions->names, pmu_buffer_span(&folded));
+    // This is most of the work of binding, so a name of the usual length is not allocated.
+    char usual[96];
+    PMU_AUTO_FREE char *longer = name.size > sizeof(usual) ? pmu_alloc(name.size, 1) : NULL;
+    char *folded = longer ? longer : usual;
+    for (size_t i = 0; i < name.size; i++)
+        folded[i] = fold(name.at[i]);
+    uint32_t id =
+        pmu_strings_find(&definitions->names, pmu_span(name.size ? folded : "", name.size));
     return id < definitions->entries.count ? definitions->entries.at[id]
                                            : (struct pmu_name_entry){0};
 }

@@ -189,6 +189,8 @@ struct pmu_error *pmu_intake_counts(struct pmu_intake *intake, const struct pmu_
     PMU_AUTO_FREE slice_vec slices = {0};
     PMU_AUTO(pmu_map_deinit) struct pmu_map timed = {0};
     find_slices(intake->run, sums, &slices);
+    if (slices.count && !profile)
+        intake->defaults.count = 0; // a slice never takes the time of its whole run
     const char *absent_key = NULL;
     size_t used = 0, column;
     for (size_t i = 0; i < sums->sites.count; i++) {

@@ -225,13 +225,30 @@ static void find_slice(struct table_intake *state)
     struct pmu_span text = pmu_span_of(note && note->text ? note->text : "");
     uint64_t nanoseconds = 0;
     state->slice = state->run_time = NAN;
-    if (state->time_column != NO_COLUMN && is_key_column(state, state->time_column) &&
-        column_named(&intake->readings->rows, "time") != NO_COLUMN &&
-        pmu_parse_u64(pmu_span_take_word(&text), &nanoseconds))
-        state->slice = (double)nanoseconds / 1e9;
+    if (column_named(&intake->readings->rows, "time") == NO_COLUMN)
+        return;
     const struct pmu_note *runs = pmu_notes_find(&state->table->notes, "runs");
     if (intake->defaults.count && (!runs || runs->total == 1))
         state->run_time = intake->defaults.at[0].value;
+    // A slice in which a run took no sample was as long as any other.
+    intake->defaults.count = 0;
+    if (pmu_parse_u64(pmu_span_take_word(&text), &nanoseconds)) {
+        state->slice = (double)nanoseconds / 1e9;
+        pmu_vec_push(&intake->defaults, pmu_intake_elapsed(intake, state->slice));
+    }
+}
+
+// Makes a time that of all the runs that a trial adds up. `factor` is 0 if that is unknown.
+static void scale_time(const struct table_intake *state, struct pmu_row_reading *reading,
+                       double factor)
+{
+    if (!state->intake->defaults.count || reading->series != state->intake->defaults.at[0].series)
+        return;
+    reading->value *= factor;
+    if (factor == 0) {
+        reading->parts = 0;
+        reading->status = PMU_COUNT_MISSING;
+    }
 }
 
 // A table says how many runs it adds up, and how long they took together, but not which of them
@@ -248,11 +265,12 @@ static void share_out_runs(struct table_intake *state, size_t first_trial)
         struct pmu_trial *trial = &readings->runs.at[i];
         if (!is_known)
             trial->weight = trials == 1 ? (double)note->total : 0;
-        if (trials > 1 && state->intake->defaults.count) { // the first default is the time
-            trial->defaults.count--;
-            trial->defaults.at[0] = trial->defaults.at[trial->defaults.count];
-        }
+        if (trial->defaults.count && (!isnan(state->slice) || trials > 1))
+            scale_time(state, trial->defaults.at, isnan(state->slice) ? 0 : trial->weight);
     }
+    pmu_each (reading, &readings->readings)
+        if (reading->run >= first_trial && !isnan(state->slice))
+            scale_time(state, reading, readings->runs.at[reading->run].weight);
     if (!is_known && trials > 1)
         pmu_notes_warn(state->intake->notes,
                        "the table adds up %" PRIu64 " runs without telling them apart, so events "
