@@ -159,6 +159,7 @@ void pmu_note_caveats(const struct pmu_metric_report *report, struct pmu_notes *
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings caveats = {0};
     PMU_AUTO_VEC(bool) is_about = {0}; // by caveat and measure
     size_t width = report->measures.count;
+    pmu_vec_reserve(&is_about, width);
     pmu_each (line, &report->lines) {
         for (size_t i = 0; i < report->variant_count; i++) {
             // A group's members that have no value at all are in a warning.

@@ -363,6 +363,9 @@ struct pmu_error *pmu_load_metric_text(struct pmu_definitions *definitions, cons
     const char *nul = memchr(copy, '\0', text.size);
     if (nul)
         return pmu_fail("offset %td: a NUL byte; definitions are UTF-8 text or JSON", nul - copy);
+    // A CR ends a line by itself unless an LF follows.
+    for (char *at = copy; (at = strchr(at, '\r')); at++)
+        *at = at[1] == '\n' ? ' ' : '\n';
     blank_out_comments(copy, text.size);
     for (struct pmu_span rest = pmu_span(copy, text.size); rest.size;) {
         struct pmu_span item = take_item(&rest);
@@ -382,9 +385,8 @@ struct pmu_error *pmu_load_formula(struct pmu_definitions *definitions, const ch
 {
     struct reader reader = reader_of(definitions, "-m");
     struct pmu_error *error = read_equation(&reader, pmu_span_of(text), PMU_DEFINES_FORMULA, true);
-    if (!error && !reader.metric)
-        error = fail_at(&reader, text, pmu_fail("a constant is given with --set"));
-    if (error) {
+    if (error || !reader.metric) {
+        error = error ? error : fail_at(&reader, text, pmu_fail("a constant is given with --set"));
         error->kind = PMU_ERROR_USAGE;
         return pmu_error_within(error, "-m '%s': column %td", text, reader.fault - text + 1);
     }

@@ -211,8 +211,12 @@ static void set_intel_node(struct loader *loader, struct pmu_metric *node, const
     PMU_AUTO_FREE char *level =
         pmu_format("TopdownL%d", (int)json_integer_value(json_object_get(metric, "Level")));
     add_groups(node, level);
-    if (!node->label)
-        node->label = keep(loader, text_of(metric, "MetricName"));
+    if (!node->label) {
+        PMU_AUTO_FREE char *label = pmu_copy_string(text_of(metric, "MetricName"));
+        for (char *at = label; (at = strchr(at, '_'));)
+            *at = ' ';
+        node->label = keep(loader, label);
+    }
 
     const json_t *threshold = json_object_get(metric, "Threshold");
     const json_t *aliases = json_object_get(threshold, "ThresholdMetrics");

@@ -86,7 +86,7 @@ test_every_vendor_formula_loads() {
         jq -r '.Metrics[].MetricName' "$file" | sort -u >names
         pmu-ratio --metric-file "$file" -M "$(paste -s -d , names)" --set HYPERTHREADING_ON=1 \
             --set SYSTEM_TSC_FREQ=2e9 --set SOCKET_COUNT=2 --set CHAS_PER_SOCKET=40 \
-            --set num_cpus=64 counts.tsv >out
+            --set num_cpus=64 --from table counts.tsv >out
         cell out value >values
         cell out note value= | grep -v "a divisor is zero" >lacking || true
         [[ ! -s lacking ]] || fail "$file: $(cat lacking)"
@@ -99,7 +99,7 @@ test_every_vendor_formula_loads() {
     for file in "$ARM"/*.json; do
         mapfile -t events < <(jq -r '.events | keys[]' "$file")
         random_counts "${events[@]}" >counts.tsv
-        pmu-ratio --metric-file "$file" -M "$(jq -r '.metrics | keys | join(",")' "$file")" counts.tsv >out
+        pmu-ratio --metric-file "$file" -M "$(jq -r '.metrics | keys | join(",")' "$file")" --from table counts.tsv >out
         assert_equal "$(cell out value | grep -c .)" "$(jq '.metrics | length' "$file")"
     done
     for file in "$INTEL"/*_core.json "$INTEL"/*_fp_arith_inst.json; do
@@ -109,8 +109,8 @@ test_every_vendor_formula_loads() {
 
 # compare_trees COUNT FILE OPTION...: COUNT nodes of ours equal the file's in each of 50 runs.
 compare_trees() {
-    pmu-ratio -s run -M tma "${@:3}" counts.tsv >ours
-    pmu-ratio -s run -M tma --metric-file "$2" "${@:3}" counts.tsv >theirs
+    pmu-ratio -s run -M tma "${@:3}" --from table counts.tsv >ours
+    pmu-ratio -s run -M tma --metric-file "$2" "${@:3}" --from table counts.tsv >theirs
     sed -i s/tma_l3_miss_bound/tma_dram_bound/ theirs
     assert_equal "$(awk -F '\t' '
         FNR == 1 || /^#/ || $3 == "" { next }
@@ -153,7 +153,7 @@ test_event_codes_agree_with_the_vendor() {
             grep -Fwf <(awk '$1 == "event" { print $2 }' "$ROOT/formats/metrics/events.metrics") >known
         while IFS=$'\t' read -r name code; do
             printf 'event\tvalue\n%s\t7\n' "$code" >counts.tsv
-            pmu-ratio --model $model -M "$name" counts.tsv >out || fail "$model: $name is not $code"
+            pmu-ratio --model $model -M "$name" --from table counts.tsv >out || fail "$model: $name is not $code"
             matched=$((matched + 1))
         done <known
         ((matched >= 40)) || fail "$model: $matched"

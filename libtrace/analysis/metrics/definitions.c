@@ -32,7 +32,7 @@ static char fold(char c)
 {
     if (c == '.' || c == '-' || c == ' ')
         return '_';
-    return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c;
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
 void pmu_put_folded_name(struct pmu_buffer *out, struct pmu_span name)

@@ -58,7 +58,7 @@ bool pmu_parse_modes(struct pmu_span letters, unsigned *modes)
     static const char levels[] = "ukhG";
     unsigned found = 0;
     for (size_t i = 0; i < letters.size; i++) {
-        const char *level = memchr(levels, letters.at[i], strlen(levels));
+        const char *level = memchr(levels, letters.at[i], sizeof(levels) - 1);
         if (level)
             found |= 1U << (level - levels);
         else if (!letters.at[i] || !strchr("HIpPSDWebRX", letters.at[i]))

@@ -67,7 +67,7 @@ static struct pmu_span rest(struct parser *parser)
 static char peek(struct parser *parser)
 {
     struct pmu_span left = rest(parser);
-    return left.size ? left.at[0] : (char)'\0';
+    return (char)(left.size ? left.at[0] : 0);
 }
 
 static void fail_at(struct parser *parser, size_t at, struct pmu_error *error)
@@ -152,7 +152,7 @@ static const char *parse_name(struct parser *parser)
         char c = parser->text.at[parser->at++];
         if (c == '\\' && parser->at < parser->text.size)
             c = parser->text.at[parser->at++];
-        pmu_put_char(&name, c == '@' ? (char)'/' : c);
+        pmu_put_char(&name, (char)(c == '@' ? '/' : c));
     }
     return pmu_arena_copy(parser->arena, pmu_buffer_span(&name)).at;
 }

@@ -187,6 +187,7 @@ struct pmu_error *pmu_intake_counts(struct pmu_intake *intake, const struct pmu_
 {
     const struct pmu_catalog *catalog = &intake->run->catalog;
     PMU_AUTO_FREE slice_vec slices = {0};
+    pmu_vec_reserve(&slices, 0);
     PMU_AUTO(pmu_map_deinit) struct pmu_map timed = {0};
     find_slices(intake->run, sums, &slices);
     if (slices.count && !profile)

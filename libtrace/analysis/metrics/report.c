@@ -200,6 +200,7 @@ static void compute_row(struct computation *computation, uint32_t row,
     const struct pmu_schemes *schemes = report->schemes;
     size_t first_value = report->values.count, variants = report->variant_count;
     computation->estimates.count = 0;
+    pmu_vec_reserve(&computation->estimates, 0);
     for (size_t i = 0; i < schemes->slots.count * variants; i++) {
         pmu_vec_push(&report->values, no_value);
         pmu_vec_push(&computation->estimates, (struct pmu_estimate){NAN, NAN});
