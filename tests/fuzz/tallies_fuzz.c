@@ -26,7 +26,7 @@ static void describe_program(struct pmu_run *run)
             pmu_intern_edge(catalog, from, to);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     static const struct pmu_branch_view *const views[] = {
         &pmu_blocks_view,   &pmu_hist_view,         &pmu_edges_view, &pmu_branches_view,
@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     describe_program(run);
     PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
     pmu_branch_profile_init(&profile, (struct pmu_branch_options){PMU_DETAIL_LOOPS});
-    pmu_error_destroy(pmu_read_partial(&profile, run, pmu_span(data, size)));
+    pmu_error_destroy(pmu_read_partial(&profile, run, pmu_span(bytes, size)));
     pmu_branch_profile_end_run(&profile, run);
 
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};

@@ -10,7 +10,8 @@
 #define ROUNDS 1000
 #endif
 
-#define SEPARATE __attribute__((noinline, noclone))
+// A weak function is neither inlined nor specialized.
+#define SEPARATE __attribute__((weak))
 
 enum {
     TABLE_SIZE = 4096,
@@ -18,6 +19,10 @@ enum {
     LONG_TRIP = 100,
     ROUNDS_BETWEEN_SETTLING = 50,
 };
+
+uint32_t lookup(uint32_t key), classify(uint32_t key), once(uint32_t key), twice(uint32_t key);
+uint32_t mix(uint32_t key, uint32_t times), settle(uint32_t key, uint32_t times), work(void);
+_Noreturn void _start(void);
 
 uint32_t table[TABLE_SIZE];
 volatile uint32_t sink;

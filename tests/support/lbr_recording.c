@@ -68,7 +68,8 @@ static void put_entry(struct pmu_buffer *line, const struct perf_branch *entry)
 void lbr_recording_add(struct lbr_recording *recording, const struct perf_branch *stack,
                        size_t depth)
 {
-    uint64_t ip = stack[0].to;
+    // The sample is on the branch that made the counter overflow.
+    uint64_t ip = stack[0].from;
     if (++recording->samples % SAMPLES_IN_A_ROUND == 0)
         perf_add_round(&recording->writer);
     if (recording->data_path)

@@ -60,7 +60,7 @@ static void find_functions(struct builder *builder, const pmu_block_vec *blocks,
     struct pmu_spot last = {0};
     pmu_each (block, blocks) {
         struct pmu_spot spot = pmu_spot_at(builder->run, block->module, block->start);
-        if (spot.module != last.module || spot.symbol != last.symbol) {
+        if (!functions->count || spot.module != last.module || spot.symbol != last.symbol) {
             pmu_put_spot_symbol(&builder->text, builder->run, spot);
             pmu_vec_push(functions, (struct function){block, 0, take_text(builder)});
         }

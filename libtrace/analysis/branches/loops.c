@@ -153,7 +153,7 @@ static bool measure_body(const struct finder *finder, struct pmu_loop *loop)
     loop->iterations = pmu_flow_executed(finder->flow, finder->module, finder->head_offset);
     loop->entries = count_entries(finder);
     loop->insns = is_closed ? insns / (double)loop->iterations : NAN;
-    loop->ipc = cycles ? timed_insns / cycles : NAN;
+    loop->ipc = cycles > 0 ? timed_insns / cycles : NAN;
     return is_closed;
 }
 

@@ -30,6 +30,7 @@ static struct pmu_error *list_variants(const struct pmu_branch_profile *profile,
         return pmu_misuse("--by: %s has no tag '%s'; set one with pmu-cat --tag, or use file, run "
                           "or " PMU_BY_EVENT,
                           variants->count > 1 ? "part of the input" : "the input", by);
+    pmu_vec_reserve(variants, 0);
     qsort_r(variants->at, variants->count, sizeof(pmu_id), compare_variants, catalog);
     if (!baseline)
         return NULL;
