@@ -95,6 +95,64 @@ test_names_stay_text_in_a_plot() {
     rsvg-convert plot.svg >plot.png
 }
 
+# assemble PREFIX [OPTION]: makes `program`, whose function f starts at 0x10000, from standard input.
+assemble() {
+    need "$1as" "$1ld"
+    { printf '.globl f\n.type f, %%function\nf:\n' && cat && echo '.size f, .-f'; } |
+        "$1as" "${@:2}" -o program.o
+    "$1ld" -e f -Ttext=0x10000 -o program program.o
+}
+
+test_the_code_judges_ranges() {
+    assemble x86_64-linux-gnu- <<'END'
+        nop         # 0x10000
+        syscall     # 0x10001
+        jne f       # 0x10003
+        nop         # 0x10005
+        call f      # 0x10006
+        nop         # 0x1000b
+        .byte 6     # 0x1000c, which is no instruction
+        jmp f       # 0x1000d
+END
+    cat >dump <<'END'
+0x10003/0x10000/P/-/-/900 0x10003/0x10000/P/-/-/1 0x10006/0x10000/P/-/-/1
+0x1000d/0x10000/P/-/-/5 0x10003/0x10005/P/-/-/1
+0x10005/0x10000/P/-/-/5 0x10003/0x10005/P/-/-/1
+0x1000d/0x10000/P/-/-/7 0x10003/0x1000b/P/-/-/1
+END
+    pmu-lbr --exe program -F start,count,timed,p50,insns dump >out
+    assert_equal "$(rows out)" $'0x1000b 1 1 7\n0x10000 2 0  3'
+    assert_equal "$(note out 'ranges_untimed(syscall)')" 2
+    assert_equal "$(note out 'ranges_dropped(through_branch)')" 1
+    assert_equal "$(note out 'ranges_dropped(no_branch_at_end)')" 1
+}
+
+test_aarch64_code() {
+    assemble aarch64-linux-gnu- <<'END'
+.arch armv8.3-a
+        ldadd w0, w1, [x2]
+        cbz w1, f
+        retaa
+END
+    echo '0x10008/0x10000/P/-/-/9 0x10004/0x10000/P/-/-/30 0x10008/0x10000/P/-/-/1' >dump
+    pmu-lbr --exe program -F end,insns,blocks dump >out
+    assert_equal "$(rows out)" $'0x10004 2 1\n0x10008 3 2'
+    pmu-lbr --exe program --branches -F addr,taken_pct dump >out
+    assert_equal "$(rows out)" '0x10004 50'
+}
+
+test_a_conditional_return_in_thumb_code() {
+    assemble arm-linux-gnueabihf- -mthumb <<'END'
+.syntax unified
+        it eq
+        bxeq lr
+        b.n f
+END
+    echo '0x10004/0x10000/P/-/-/9 0x10002/0x10000/P/-/-/30 0x10004/0x10000/P/-/-/1' >dump
+    pmu-lbr --exe program --branches -F addr,taken_pct dump >out
+    assert_equal "$(rows out)" '0x10002 50'
+}
+
 test_wrong_requests() {
     local dump=$SCENARIOS/pairing.txt
     assert_fails 2 'one view' pmu-lbr --edges --loops "$dump"

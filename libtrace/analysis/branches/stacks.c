@@ -76,9 +76,14 @@ static void reduce_chain(struct pmu_stack_reducer *reducer, const struct pmu_run
         pmu_tally_add(steps, step);
     }
     // Edge counts need only the one range that tells whether the newest entry was doubled.
-    size_t paired = reducer->detail == PMU_DETAIL_EDGES ? repeats : chain.depth - 1;
-    add_paired_steps(steps, chain, repeats, paired);
-    add_lone_steps(reducer, chain, paired);
+    if (reducer->detail == PMU_DETAIL_EDGES) {
+        pmu_vec_extend_to(&reducer->lone_steps, 2 * run->catalog.edges.count);
+        add_lone_steps(reducer, chain, repeats);
+        return;
+    }
+    size_t oldest = chain.depth - 1;
+    add_paired_steps(steps, chain, repeats, oldest);
+    pmu_tally_add(steps, (struct pmu_fact){chain.edges[oldest], 0, marks_of(chain.flags[oldest])});
 
     if (reducer->detail == PMU_DETAIL_LOOPS) {
         if (!reducer->trips)
@@ -125,7 +130,6 @@ void pmu_reduce_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *r
                       struct pmu_stack stack)
 {
     reducer->counters[PMU_STACKS]++;
-    pmu_vec_extend_to(&reducer->lone_steps, 2 * run->catalog.edges.count);
     uint64_t all_flags = 0;
     bool has_gap = false;
     for (size_t i = 0; i < stack.depth; i++) {

@@ -30,7 +30,7 @@ struct pmu_stack_reducer {
     enum pmu_branch_detail detail;
     uint64_t counters[PMU_STACK_COUNTERS];
     struct pmu_tally tallies[PMU_TALLY_COUNTER];
-    // Steps with no entry before them skip the hashing: they go to the slot of their edge and of
+    // Where only edges are kept, steps skip the hashing: they go to the slot of their edge and of
     // whether it was mispredicted, if that is free or has their marks.
     PMU_VEC(struct pmu_lone_step) lone_steps;
     struct pmu_trip_tracker *trips;
