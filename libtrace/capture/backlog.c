@@ -79,6 +79,8 @@ static struct pmu_error *decode_all(struct pmu_backlog *backlog)
 static void *run_thread(void *argument)
 {
     struct pmu_backlog *backlog = argument;
+    // A batch thread gets its share of time, but does not push the workload aside when it wakes.
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     struct pmu_error *error = decode_all(backlog);
     pthread_mutex_lock(&backlog->lock);
     backlog->error = error;

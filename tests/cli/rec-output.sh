@@ -99,8 +99,8 @@ test_a_full_disk_is_an_error_that_keeps_what_was_written() {
     local faults
     faults=$(program faults)
     # shellcheck disable=SC2016
-    assert_fails 1 'pmu-cat --salvage full.pmu.part' bash -c 'ulimit -f 64; exec "$@"' - \
-        pmu-rec -e page-faults:u -c 1 -z 0 -o full.pmu -- sh -c '"$0" 50; sleep 1; "$0" 9000; exec sleep 30' "$faults"
+    assert_fails 1 'pmu-cat --salvage full.pmu.part' bash -c 'ulimit -f 16; exec "$@"' - \
+        pmu-rec -e page-faults:u -c 1 -z 0 -o full.pmu -- sh -c '"$0" 50; sleep 1; "$0" 30000; exec sleep 30' "$faults"
     [[ ! -e full.pmu ]]
     assert_near "$(faults_in --salvage full.pmu.part)" 51 1
     assert_fails 1 'No space left' pmu-rec -e cs:u -o /dev/full true
