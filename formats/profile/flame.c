@@ -148,6 +148,7 @@ static struct pmu_error *write_graph(struct pmu_output *output, const struct gra
     pmu_put(&output->pending, "<g>\n");
     put_frame(&output->pending, graph, &graph->root, 0, 0);
     PMU_AUTO(pmu_free_at) pmu_u64_vec next_start = {0}; // at each depth
+    pmu_vec_push(&next_start, 0);
     pmu_each (frame, &graph->stacks->frames) {
         pmu_vec_extend_to(&next_start, frame->depth + 2);
         uint64_t start = next_start.at[frame->depth + 1] = next_start.at[frame->depth];

@@ -16,6 +16,7 @@ struct pmu_error *pmu_write_folded(const struct pmu_stacks *stacks, struct pmu_o
 {
     PMU_AUTO_BUFFER line = {0};
     PMU_AUTO_VEC(size_t) start_of_depth = {0};
+    pmu_vec_push(&start_of_depth, 0);
     pmu_each (frame, &stacks->frames) {
         pmu_vec_extend_to(&start_of_depth, frame->depth + 2);
         line.count = start_of_depth.at[frame->depth];

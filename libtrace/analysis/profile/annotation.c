@@ -102,8 +102,8 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     settle_costs(annotator, &ids);
     pmu_margins_end_run(annotation->margins, run);
     pmu_vec_extend_to(&annotation->margin_module, annotation->store->catalog.modules.count);
-    for (pmu_id module = 1; module < ids.modules.count; module++)
-        annotation->margin_module.at[ids.modules.at[module]] =
+    for (pmu_id module = 1; module < run->catalog.modules.count; module++)
+        annotation->margin_module.at[ids.modules[module]] =
             pmu_margins_module(annotation->margins, run, module);
     forget_run(annotator);
     return NULL;

@@ -2,9 +2,9 @@
 
 void pmu_kept_ids_deinit(struct pmu_kept_ids *ids)
 {
-    pmu_vec_deinit(&ids->modules);
-    pmu_vec_deinit(&ids->symbols);
-    pmu_vec_deinit(&ids->scopes);
+    free(ids->modules);
+    free(ids->symbols);
+    free(ids->scopes);
 }
 
 static pmu_id keep_string(const struct pmu_kept_ids *ids, pmu_id string)
@@ -40,7 +40,7 @@ static bool separate_builds(struct pmu_kept_ids *ids)
 {
     struct pmu_catalog *kept = &ids->store->catalog;
     pmu_each (code, &ids->run->catalog.code) {
-        pmu_id *module = &ids->modules.at[code->module];
+        pmu_id *module = &ids->modules[code->module];
         struct pmu_span old = stored_bytes(ids->store, *module, code->offset);
         if (pmu_span_equal(pmu_span_head(old, code->bytes.size),
                            pmu_span_head(code->bytes, old.size)))
@@ -58,20 +58,20 @@ static void keep_modules(struct pmu_kept_ids *ids)
     const struct pmu_catalog *catalog = &ids->run->catalog;
     struct pmu_catalog *kept = &ids->store->catalog;
     pmu_each (module, &catalog->modules)
-        pmu_vec_push(&ids->modules, keep_module(ids, module));
+        ids->modules[module - catalog->modules.at] = keep_module(ids, module);
     while (separate_builds(ids))
         continue;
     pmu_each (image, &catalog->images) {
         if (image->machine)
             pmu_set_intern(&kept->images, &(struct pmu_image){
-                                              .module = ids->modules.at[image->module],
+                                              .module = ids->modules[image->module],
                                               .machine = image->machine,
                                               .is_big_endian = image->is_big_endian,
                                           });
     }
     pmu_each (segment, &catalog->segments) {
         struct pmu_segment row = *segment;
-        row.module = ids->modules.at[row.module];
+        row.module = ids->modules[row.module];
         pmu_set_intern(&kept->segments, &row);
     }
 }
@@ -82,19 +82,19 @@ static void keep_names(struct pmu_kept_ids *ids)
     struct pmu_catalog *kept = &ids->store->catalog;
     pmu_each (symbol, &catalog->symbols) {
         struct pmu_symbol row = *symbol;
-        row.module = ids->modules.at[row.module];
+        row.module = ids->modules[row.module];
         row.name = keep_string(ids, row.name);
         row.qualifier = keep_string(ids, row.qualifier);
-        pmu_vec_push(&ids->symbols, pmu_set_intern(&kept->symbols, &row));
+        ids->symbols[symbol - catalog->symbols.at] = pmu_set_intern(&kept->symbols, &row);
     }
     pmu_each (scope, &catalog->scopes) {
         struct pmu_scope row = {keep_string(ids, scope->function), keep_string(ids, scope->file),
-                                scope->line, scope->outer ? ids->scopes.at[scope->outer] : 0};
-        pmu_vec_push(&ids->scopes, pmu_set_intern(&kept->scopes, &row));
+                                scope->line, ids->scopes[scope->outer]};
+        ids->scopes[scope - catalog->scopes.at] = pmu_set_intern(&kept->scopes, &row);
     }
     pmu_each (line, &catalog->code_lines) {
-        struct pmu_code_line row = {line->offset, line->size, ids->modules.at[line->module],
-                                    ids->scopes.at[line->scope]};
+        struct pmu_code_line row = {line->offset, line->size, ids->modules[line->module],
+                                    ids->scopes[line->scope]};
         pmu_set_intern(&kept->code_lines, &row);
     }
 }
@@ -105,7 +105,7 @@ static void keep_bytes(const struct pmu_kept_ids *ids)
     struct pmu_catalog *kept = &ids->store->catalog;
     pmu_each (code, &catalog->code) {
         struct pmu_code row = *code;
-        row.module = ids->modules.at[row.module];
+        row.module = ids->modules[row.module];
         if (stored_bytes(ids->store, row.module, row.offset).size < row.bytes.size) {
             row.bytes = pmu_arena_copy(&kept->arena, row.bytes);
             pmu_vec_push(&kept->code, row);
@@ -125,7 +125,10 @@ static void keep_bytes(const struct pmu_kept_ids *ids)
 
 struct pmu_kept_ids pmu_keep_code(struct pmu_run *store, const struct pmu_run *run)
 {
-    struct pmu_kept_ids ids = {store, run};
+    const struct pmu_catalog *catalog = &run->catalog;
+    struct pmu_kept_ids ids = {store, run, pmu_alloc(catalog->modules.count, sizeof(pmu_id)),
+                               pmu_alloc(catalog->symbols.count, sizeof(pmu_id)),
+                               pmu_alloc(catalog->scopes.count, sizeof(pmu_id))};
     keep_modules(&ids);
     keep_names(&ids);
     keep_bytes(&ids);
@@ -136,11 +139,11 @@ pmu_id pmu_keep_location(const struct pmu_kept_ids *ids, pmu_id location)
 {
     const struct pmu_location *place = &ids->run->catalog.locations.at[location];
     struct pmu_catalog *kept = &ids->store->catalog;
-    pmu_id id = pmu_intern_location(kept, ids->modules.at[place->module], place->offset,
-                                    PMU_AT_INSTRUCTION);
+    pmu_id id =
+        pmu_intern_location(kept, ids->modules[place->module], place->offset, PMU_AT_INSTRUCTION);
     struct pmu_naming naming = pmu_naming_of(ids->run, location);
     if (naming.symbol || naming.scope)
-        pmu_set_intern(&kept->namings, &(struct pmu_naming){id, ids->symbols.at[naming.symbol],
-                                                            ids->scopes.at[naming.scope]});
+        pmu_set_intern(&kept->namings, &(struct pmu_naming){id, ids->symbols[naming.symbol],
+                                                            ids->scopes[naming.scope]});
     return id;
 }

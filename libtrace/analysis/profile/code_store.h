@@ -9,7 +9,7 @@
 struct pmu_kept_ids {
     struct pmu_run *store;
     const struct pmu_run *run;
-    pmu_u32_vec modules, symbols, scopes;
+    pmu_id *modules, *symbols, *scopes;
 };
 
 #define PMU_AUTO_KEPT_IDS PMU_AUTO(pmu_kept_ids_deinit) struct pmu_kept_ids

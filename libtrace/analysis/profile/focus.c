@@ -53,6 +53,7 @@ struct pmu_error *pmu_find_focus(const struct pmu_totals *totals,
                                  const struct pmu_graph_query *query, bool **is_focus)
 {
     const struct pmu_label_set *labels = &totals->labels;
+    *is_focus = pmu_alloc(totals->tree.nodes.count, sizeof(**is_focus));
     size_t key;
     if (!pmu_labels_find_key(labels, "inline", &key) && !pmu_labels_find_key(labels, "sym", &key))
         return pmu_misuse("--callers and --callees need 'sym' or 'inline' among the keys");
@@ -62,7 +63,6 @@ struct pmu_error *pmu_find_focus(const struct pmu_totals *totals,
                          meets(labels, label, true, &query->conditions);
 
     bool has_any = false;
-    *is_focus = pmu_alloc(totals->tree.nodes.count, sizeof(**is_focus));
     for (size_t node = 1; node < totals->tree.nodes.count; node++) {
         (*is_focus)[node] = matches[totals->tree.nodes.at[node].label];
         has_any |= (*is_focus)[node];
@@ -112,7 +112,7 @@ static void rebuild(const struct pmu_totals *totals, const struct pmu_graph_quer
                                                : counterpart[parent];
         else if (counterpart[parent])
             counterpart[node] = pmu_call_tree_child(tree, counterpart[parent], label);
-        else if (query->direction == PMU_WHOLE_GRAPH || is_focus[node])
+        else if (is_focus[node])
             counterpart[node] = pmu_call_tree_child(tree, context[node], label);
         if (counterpart[node])
             pmu_costs_add_item(&focused->made_ends, counterpart[node], &totals->tree_costs, node);
@@ -128,10 +128,9 @@ struct pmu_error *pmu_focus_tree(const struct pmu_totals *totals,
     focused->tree = &totals->tree;
     focused->ends = &totals->tree_costs;
     PMU_AUTO_FREE bool *is_focus = NULL;
-    if (query->direction != PMU_WHOLE_GRAPH)
-        PMU_TRY(pmu_find_focus(totals, query, &is_focus));
-    else if (!query->conditions.count && !query->is_pooled)
+    if (query->direction == PMU_WHOLE_GRAPH)
         return NULL;
+    PMU_TRY(pmu_find_focus(totals, query, &is_focus));
     rebuild(totals, query, is_focus, focused);
     focused->tree = &focused->made_tree;
     focused->ends = &focused->made_ends;

@@ -3,7 +3,7 @@
 
 #include "libtrace/analysis/profile/graph.h"
 
-// Whether each node is a frame of the query's function. To be freed. Fails if none is.
+// Whether each node is a frame of the query's function. Fails if none is. To be freed either way.
 PMU_MUST_CHECK struct pmu_error *pmu_find_focus(const struct pmu_totals *totals,
                                                 const struct pmu_graph_query *query,
                                                 bool **is_focus);

@@ -58,6 +58,8 @@ struct pmu_functions pmu_functions_of(const struct pmu_annotation *annotation)
         uint64_t start;
     };
     PMU_SET(struct identity) known = {0};
+    pmu_vec_reserve(&functions, 1);
+    pmu_vec_reserve(&functions.order, 1);
     pmu_each (location, &sampled) {
         struct pmu_function found = function_around(store, *location);
         uint32_t number =

@@ -19,6 +19,8 @@ enum pmu_graph_direction {
 
 struct pmu_graph_query {
     enum pmu_graph_direction direction;
+
+    // For callers and callees.
     const char *symbol; // "NAME", or "NAME (QUALIFIER)" for one of several namesakes
     // KEY=VALUE, as in a flat table. They narrow the function, or the samples for other keys.
     struct pmu_list conditions;

@@ -47,7 +47,7 @@ static enum pmu_cause cause_by_name(const char *name)
 {
     PMU_AUTO_FREE char *plain = pmu_copy_string(name);
     for (char *c = plain; *c; c++)
-        *c = *c == '-' ? '_' : (char)tolower((unsigned char)*c);
+        *c = (char)(*c == '-' ? '_' : tolower((unsigned char)*c));
     for (size_t i = 0; i < PMU_COUNT_OF(name_rules); i++) {
         if (strstr(plain, name_rules[i].text))
             return name_rules[i].cause;

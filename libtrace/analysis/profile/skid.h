@@ -15,7 +15,7 @@ enum pmu_cause {
 };
 
 // By the event's name, or by its code if it is a raw event of an Intel core.
-enum pmu_cause pmu_cause_of(const struct pmu_run *run, pmu_id event);
+enum pmu_cause pmu_cause_of(const struct pmu_run *run, pmu_id id);
 
 struct pmu_annotation;
 

@@ -292,14 +292,14 @@ struct graft {
     const struct pmu_call_tree *paths;
     struct pmu_call_tree *tree;
     // Most paths occur in one context only.
-    PMU_VEC(struct first_copy) first_copy_of_path;
+    struct first_copy *first_copy_of_path;
     struct pmu_map later_copy; // by context and path
     pmu_u32_vec pending;
 };
 
 static void graft_deinit(struct graft *graft)
 {
-    pmu_vec_deinit(&graft->first_copy_of_path);
+    free(graft->first_copy_of_path);
     pmu_map_deinit(&graft->later_copy);
     pmu_vec_deinit(&graft->pending);
 }
@@ -307,7 +307,7 @@ static void graft_deinit(struct graft *graft)
 // Where the node for a path in a context is kept. It starts as 0.
 static uint64_t *copy_of(struct graft *graft, pmu_label context, pmu_node path)
 {
-    struct first_copy *first = &graft->first_copy_of_path.at[path];
+    struct first_copy *first = &graft->first_copy_of_path[path];
     if (!first->node)
         first->context = context;
     return first->context == context ? &first->node
@@ -317,7 +317,6 @@ static uint64_t *copy_of(struct graft *graft, pmu_label context, pmu_node path)
 static pmu_node graft_path(struct graft *graft, pmu_label context, pmu_node path)
 {
     const struct pmu_tree_node *steps = graft->paths->nodes.at;
-    pmu_vec_extend_to(&graft->first_copy_of_path, graft->paths->nodes.count);
     pmu_node node = 0;
     for (; path && !(node = (pmu_node)*copy_of(graft, context, path)); path = steps[path].parent)
         pmu_vec_push(&graft->pending, path);
@@ -386,7 +385,9 @@ struct pmu_error *pmu_tally_settle(struct pmu_tally *tally)
     struct pmu_totals *totals = tally->totals;
     PMU_TRY(pmu_event_totals_add_run(&totals->events, tally->run, &tally->events));
     pmu_label tags = pmu_label_of_tags(&totals->labels, tally->run);
-    PMU_AUTO(graft_deinit) struct graft graft = {&tally->places.paths, &totals->tree};
+    PMU_AUTO(graft_deinit)
+    struct graft graft = {&tally->places.paths, &totals->tree,
+                          pmu_alloc(tally->places.paths.nodes.count, sizeof(struct first_copy))};
     PMU_AUTO_FREE pmu_label *row_of_group = pmu_alloc(tally->groups.count, sizeof(pmu_label));
     for (size_t i = 0; i < tally->groups.count; i++) {
         struct group group = tally->groups.at[i];
