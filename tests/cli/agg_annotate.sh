@@ -105,7 +105,7 @@ test_branch_stacks_fill_the_margin() {
     [[ $(uname -m) == x86_64 ]] || skip 'the simulator steps x86-64 programs'
     cc -O1 -DSCALE=1 "$PROGRAMS/agg/calls.c" -o calls
     lbr-sim --data lbr.data ./calls >/dev/null 2>&1 || skip 'cannot single-step here'
-    pmu-agg --annotate -F sym,executed,taken_pct,loop_mark lbr.data >out 2>err
+    pmu-agg --annotate -S leaf -F sym,executed,taken_pct,loop_mark lbr.data >out 2>err
     assert_equal "$(cell out executed sym=leaf loop_mark=head)" 600
     assert_near "$(cell out taken_pct sym=leaf loop_mark=back_edge)" 98.833 0.001 # 593 of 600
 }

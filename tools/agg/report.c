@@ -66,11 +66,11 @@ struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job
     options->has_graph = true;
     report->hides_threads = !options->keys.count;
     PMU_TRY(pmu_profile_create(options, &report->profile));
-    report->annotation = pmu_annotation_create(PMU_WANT_LINES | PMU_MARGIN_WANTS |
-                                               (options->has_source ? PMU_WANT_SOURCE : 0));
+    report->annotation =
+        pmu_annotation_create(PMU_WANT_LINES | (options->has_source ? PMU_WANT_SOURCE : 0));
     report->sink = (struct pmu_sink){&ops, report->profile,
                                      report->profile->wants | report->annotation->wants};
-    PMU_TRY(pmu_job_read(job, &report->sink));
+    PMU_TRY(pmu_job_read(job, pmu_annotation_branch_stage(report->annotation, &report->sink)));
     PMU_TRY(pmu_profile_table(report->profile, &report->table));
     pmu_notes_merge(&job->notes, &report->table.notes);
     describe_notes(&report->header, &job->notes);

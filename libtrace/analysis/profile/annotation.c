@@ -3,7 +3,7 @@
 #include "libtrace/analysis/profile/code_store.h"
 
 struct annotator {
-    struct pmu_sink sink;
+    struct pmu_sink sink, branch_stage;
     struct pmu_annotation annotation;
     bool has_counts;
 
@@ -25,9 +25,12 @@ static void forget_run(struct annotator *annotator)
     pmu_histograms_deinit(&annotator->latencies);
 }
 
-static bool wants_margins(const struct pmu_sink *sink)
+static struct pmu_error *take_branches(struct pmu_sink *stage, struct pmu_run *run,
+                                       const struct pmu_batch *batch)
 {
-    return (sink->wants & PMU_MARGIN_WANTS) == PMU_MARGIN_WANTS;
+    pmu_margins_add(PMU_OWNER(stage, struct annotator, branch_stage)->annotation.margins, run,
+                    batch);
+    return pmu_send_samples(stage->next, run, batch);
 }
 
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
@@ -43,8 +46,6 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
             pmu_histograms_add(&annotator->latencies,
                                (struct pmu_bin_key){location, event, batch->latency[row]}, 1);
     }
-    if (wants_margins(sink))
-        pmu_margins_add(annotator->annotation.margins, run, batch);
     return NULL;
 }
 
@@ -151,6 +152,14 @@ struct pmu_sink *pmu_annotation_create(pmu_wants more_wants)
     annotator->annotation.decoder = pmu_decoder_create();
     annotator->annotation.margins = pmu_margins_create();
     return &annotator->sink;
+}
+
+struct pmu_sink *pmu_annotation_branch_stage(struct pmu_sink *sink, struct pmu_sink *next)
+{
+    static const struct pmu_sink_ops ops = {.samples = take_branches};
+    struct pmu_sink *stage = &annotator_of(sink)->branch_stage;
+    *stage = (struct pmu_sink){&ops, next, next->wants | PMU_MARGIN_WANTS};
+    return stage;
 }
 
 struct pmu_annotation *pmu_annotation_of(struct pmu_sink *sink)

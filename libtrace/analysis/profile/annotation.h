@@ -22,8 +22,12 @@ struct pmu_annotation {
     struct pmu_notes notes;
 };
 
-// A last sink. `more_wants` is any of PMU_WANT_LINES, PMU_WANT_SOURCE and PMU_MARGIN_WANTS.
+// A last sink. `more_wants` is any of PMU_WANT_LINES and PMU_WANT_SOURCE.
 struct pmu_sink *pmu_annotation_create(pmu_wants more_wants);
+
+// A stage, owned by `sink`, that takes branch stacks for its margins. It belongs before any filter
+// by place: a stack ends at its sample, so keeping some samples would favour the ways to them.
+struct pmu_sink *pmu_annotation_branch_stage(struct pmu_sink *sink, struct pmu_sink *next);
 
 // After the finish. It lasts as long as the sink.
 struct pmu_annotation *pmu_annotation_of(struct pmu_sink *sink);
