@@ -44,8 +44,17 @@ void pmu_put_parameters(struct pmu_buffer *text, const char *name)
     PMU_AUTO_FREE char *plain = cplus_demangle(name, DMGL_AUTO);
     PMU_AUTO_FREE char *whole = cplus_demangle(name, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
     const char *found = plain && whole ? strstr(whole, plain) : NULL;
-    if (found)
-        pmu_put(text, found + strlen(plain));
+    if (!found)
+        return;
+    struct pmu_span rest = pmu_span_of(found + strlen(plain));
+    const char *close = strrchr(rest.at, ')');
+    if (close && pmu_span_take(&rest, "(")) {
+        struct pmu_span list = pmu_span(rest.at, (size_t)(close - rest.at));
+        pmu_put_span(text, list.size ? list : pmu_span_of("void"));
+        pmu_put(text, close[1] ? ";" : "");
+        rest = pmu_span_of(close + 1);
+    }
+    pmu_put_span(text, rest);
 }
 
 // Hashes the identifiers that a mangled name starts with. Linkage, cv-qualifiers, the variant of

@@ -6,7 +6,8 @@
 // Puts a name as perf report shows it, without parameters. One that is not mangled is put as it is.
 void pmu_put_demangled(struct pmu_buffer *text, const char *name);
 
-// Puts what pmu_put_demangled() leaves off the end, such as "(int) const", if anything.
+// Puts what pmu_put_demangled() leaves off the end, if anything, without the brackets:
+// "int", "void", "double; const".
 void pmu_put_parameters(struct pmu_buffer *text, const char *name);
 
 // A hash that is equal for names that demangle alike, at a small part of the cost of demangling.

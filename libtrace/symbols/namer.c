@@ -5,7 +5,7 @@ void pmu_namer_deinit(struct pmu_namer *namer)
     pmu_each (slot, &namer->modules) {
         if (*slot) {
             pmu_found_deinit(&(*slot)->found);
-            pmu_map_deinit(&(*slot)->symbol_at);
+            pmu_vec_deinit(&(*slot)->function_of_entry);
         }
         free(*slot);
     }
@@ -81,7 +81,7 @@ void pmu_namer_bind(struct pmu_namer *namer, pmu_id module, struct pmu_found fou
 {
     struct pmu_named_module *state = state_of(namer, module);
     pmu_found_deinit(&state->found);
-    pmu_map_deinit(&state->symbol_at);
+    pmu_vec_deinit(&state->function_of_entry);
     *state = (struct pmu_named_module){PMU_SOUGHT_FOR_NAMES, found, state->mapping, namer->passes};
     add_image(namer->run, module, &found);
 }
@@ -130,6 +130,18 @@ static pmu_id kernel_code_symbol(struct pmu_namer *namer, pmu_id module)
     return pmu_set_intern(&catalog->symbols, &symbol);
 }
 
+static pmu_id add_symbol(struct pmu_catalog *catalog, struct pmu_symbol symbol,
+                         const struct pmu_extent *extent)
+{
+    if (extent->entry) {
+        PMU_AUTO_BUFFER qualifier = {0};
+        symbol.name = pmu_intern_text(catalog, pmu_symbol_table_name(extent->table, extent->entry));
+        pmu_put_qualifier(&qualifier, extent->table, extent->entry);
+        symbol.qualifier = pmu_intern(catalog, pmu_buffer_span(&qualifier));
+    }
+    return pmu_set_intern(&catalog->symbols, &symbol);
+}
+
 static pmu_id symbol_at(struct pmu_namer *namer, pmu_id module, uint64_t offset,
                         enum pmu_location_role role)
 {
@@ -144,20 +156,16 @@ static pmu_id symbol_at(struct pmu_namer *namer, pmu_id module, uint64_t offset,
     bool is_data = role == PMU_AT_DATA;
     if (!extent.size || (is_data && !extent.entry))
         return 0;
-    uint64_t *known = pmu_map_slot(&state->symbol_at, extent.address);
-    if (*known && catalog->symbols.at[*known].is_data == is_data)
-        return (pmu_id)*known;
-
     struct pmu_symbol symbol = {offset - (address - extent.address), extent.size, module,
                                 .is_data = is_data};
-    if (extent.entry) {
-        PMU_AUTO_BUFFER qualifier = {0};
-        symbol.name = pmu_intern_text(catalog, pmu_symbol_table_name(extent.table, extent.entry));
-        pmu_put_qualifier(&qualifier, extent.table, extent.entry);
-        symbol.qualifier = pmu_intern(catalog, pmu_buffer_span(&qualifier));
-    }
-    *known = pmu_set_intern(&catalog->symbols, &symbol);
-    return (pmu_id)*known;
+    if (is_data || !extent.entry || extent.table == state->found.extra)
+        return add_symbol(catalog, symbol, &extent);
+    size_t entry = (size_t)(extent.entry - extent.table->entries.at);
+    pmu_vec_extend_to(&state->function_of_entry, entry + 1);
+    pmu_id *known = &state->function_of_entry.at[entry];
+    if (!*known)
+        *known = add_symbol(catalog, symbol, &extent);
+    return *known;
 }
 
 pmu_id pmu_namer_function(struct pmu_namer *namer, pmu_id module, uint64_t offset)

@@ -16,7 +16,7 @@ struct pmu_named_module {
     size_t pass;    // the last in which it was checked for staleness
     struct pmu_lines *lines;
     bool has_lines_opened;
-    struct pmu_map symbol_at; // by the address where it starts
+    pmu_u32_vec function_of_entry; // the symbols of the main table that are in the catalog
 };
 
 // Set the first four, and zero the rest.

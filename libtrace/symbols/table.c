@@ -12,6 +12,7 @@ enum {
 void pmu_symbol_table_deinit(struct pmu_symbol_table *table)
 {
     pmu_vec_deinit(&table->entries);
+    pmu_vec_deinit(&table->rank_of_step);
     pmu_strings_deinit(&table->names);
     pmu_vec_deinit(&table->uses_of_name);
     pmu_vec_deinit(&table->first_of_stem);
@@ -104,6 +105,21 @@ static uint32_t covering(const struct pmu_symbol_table *table, size_t rank, uint
     return (uint32_t)rank;
 }
 
+// With about one step for each entry, a search touches one or two entries and not twenty.
+static void index_steps(struct pmu_symbol_table *table)
+{
+    const struct pmu_table_entry *entries = table->entries.at;
+    size_t count = table->entries.count;
+    while ((entries[count - 1].address - entries[0].address) >> table->step_shift > count)
+        table->step_shift++;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        uint64_t step = (entries[rank].address - entries[0].address) >> table->step_shift;
+        while (table->rank_of_step.count <= step)
+            pmu_vec_push(&table->rank_of_step, rank);
+    }
+    pmu_vec_push(&table->rank_of_step, (uint32_t)count);
+}
+
 void pmu_symbol_table_seal(struct pmu_symbol_table *table, enum pmu_alias_rule rule)
 {
     sort_entries(table);
@@ -121,11 +137,18 @@ void pmu_symbol_table_seal(struct pmu_symbol_table *table, enum pmu_alias_rule r
             entries[kept++] = best;
     }
     table->entries.count = kept;
+    if (kept)
+        index_steps(table);
 }
 
 size_t pmu_symbol_table_rank(const struct pmu_symbol_table *table, uint64_t address)
 {
-    size_t low = 0, high = table->entries.count;
+    if (!table->entries.count || address < table->entries.at[0].address)
+        return 0;
+    uint64_t step = (address - table->entries.at[0].address) >> table->step_shift;
+    if (step >= table->rank_of_step.count - 1)
+        return table->entries.count;
+    size_t low = table->rank_of_step.at[step], high = table->rank_of_step.at[step + 1];
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (table->entries.at[middle].address <= address)

@@ -38,6 +38,10 @@ struct pmu_symbol_table {
     bool keep_mangled;
     uint64_t origin; // what an address in a qualifier counts from
 
+    // The addresses from the first entry on, in equal steps: how many entries lie before each step.
+    pmu_u32_vec rank_of_step;
+    unsigned step_shift;
+
     struct pmu_strings names;
     pmu_u32_vec uses_of_name;
     pmu_u32_vec first_of_stem; // hash buckets

@@ -43,7 +43,7 @@ test_functions_with_branches_are_stored_whole() {
 
 reports() {
     local view
-    for view in "-s dso,sym" "-s srcline" "-s inline" -g --annotate "--annotate -S twin" "$@"; do
+    for view in "-s dso,sym" "-s srcline" "-s inline" -g --annotate "--annotate -S twin"; do
         # shellcheck disable=SC2086 # a view is several words
         pmu-agg $view run.pmu 2>&1 || true
     done
@@ -54,7 +54,7 @@ test_reports_do_not_change_when_the_files_go() {
     pmu-sym -q perf.data -o run.pmu
     reports >before
     assert_has before "$(line_of outer)"
-    rm -r app work.c twin.c "$HOME"
+    rm -r app work.c twin.c home
     reports >after
     assert_same before after
 }
@@ -108,7 +108,7 @@ test_each_run_gets_its_own_build() {
     usual_app
     record app outer
     pmu-cat perf.data -o first.pmu
-    install -D app "$HOME/.cache/debuginfod_client/$(build_id app)/executable"
+    install -D app "home/.cache/debuginfod_client/$(build_id app)/executable"
     build app -O0
     record app twin
     assert_equal "$(listed sym first.pmu perf.data first.pmu)" "outer twin outer"

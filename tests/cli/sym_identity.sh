@@ -38,7 +38,7 @@ test_deleted_binary_is_reported_with_its_share() {
     assert_equal "$(listed sym --exe moved perf.data)" "outer twin main 0x10"
     install -D moved "root/$PWD/app"
     assert_equal "$(listed sym --symfs root perf.data)" "outer twin main 0x10"
-    install -D moved "$HOME/.debug/.build-id/${id:0:2}/${id:2}/elf"
+    install -D moved "home/.debug/.build-id/${id:0:2}/${id:2}/elf"
     assert_equal "$(listed sym perf.data)" "outer twin main 0x10"
     assert_equal "$(cat err)" ""
 }
@@ -175,7 +175,7 @@ test_kallsyms_with_a_slide() {
 
 test_kallsyms_from_the_cache_of_perf() {
     write_kallsyms
-    install -D kallsyms "$HOME/.debug/[kernel.kallsyms]/0123456789abcdef/kallsyms"
+    install -D kallsyms "home/.debug/[kernel.kallsyms]/0123456789abcdef/kallsyms"
     { kernel_map ffffffff9a000000 0123456789abcdef && echo "sample ffffffff9a000110"; } | sym-recording perf.data
     assert_equal "$(listed sym perf.data)" __x64_sys_read
     assert_equal "$(cat err)" ""
