@@ -55,7 +55,8 @@ static void judge_transfers(struct pmu_flow *flow, struct pmu_run *run)
     size_t edge_count = run->catalog.edges.count;
     pmu_vec_extend_to(&flow->transfers, edge_count);
     pmu_vec_extend_to(&flow->true_edge, edge_count);
-    pmu_each (step, &flow->profile->findings) {
+    for (size_t i = flow->findings.first; i < flow->findings.end; i++) {
+        const struct pmu_finding *step = &flow->profile->findings.at[i];
         if (!is_own_step(flow, step) || recorded_kind(flow, step) == PMU_KIND_UNKNOWN)
             continue;
         struct pmu_transfer *transfer = &flow->transfers.at[step->fact.edge];
@@ -229,9 +230,11 @@ void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
 {
     *flow =
         (struct pmu_flow){profile, profile->atlas.run, code, variant, detail > PMU_DETAIL_EDGES};
+    if (variant < profile->spans.count)
+        flow->findings = profile->spans.at[variant];
     judge_transfers(flow, profile->atlas.run);
     struct builder builder = {flow};
-    for (size_t i = 0; i < profile->findings.count; i++) {
+    for (size_t i = flow->findings.first; i < flow->findings.end; i++) {
         const struct pmu_finding *finding = &profile->findings.at[i];
         const struct pmu_stack_source *source = &profile->sources.at[finding->source];
         if (is_own_step(flow, finding)) {

@@ -100,6 +100,7 @@ struct pmu_flow {
     struct pmu_code_reader *code;
     pmu_id variant;
     bool has_ranges;
+    struct pmu_finding_span findings;
 
     PMU_VEC(struct pmu_transfer) transfers; // by edge; those not seen have a count of 0
     pmu_u32_vec true_edge;                  // by edge: what it stands for, usually itself

@@ -210,7 +210,7 @@ static int compare_sightings(const void *left, const void *right)
 static void gather_sightings(struct finder *finder)
 {
     const struct pmu_branch_profile *profile = finder->flow->profile;
-    for (size_t i = 0; i < profile->findings.count; i++) {
+    for (size_t i = finder->flow->findings.first; i < finder->flow->findings.end; i++) {
         const struct pmu_finding *finding = &profile->findings.at[i];
         bool is_trip = finding->kind == PMU_TALLY_TRIP;
         if ((!is_trip && finding->kind != PMU_TALLY_ITERATION) ||

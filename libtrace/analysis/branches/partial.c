@@ -6,6 +6,9 @@ enum {
     FULL_RECORD_SIZE = PMU_MAX_RECORD_SIZE / 8
 };
 
+// So that a sum of cycles fits in 64 bits.
+static const uint64_t most_counted = PMU_BIT(47);
+
 // The positions of the findings, in an order that groups them by source and compresses well.
 static int compare_findings(const void *left, const void *right, void *context)
 {
@@ -109,6 +112,8 @@ struct pmu_error *pmu_read_partial(struct pmu_branch_profile *profile, const str
         finding.fact.value = read_below(
             &cursor, finding.kind == PMU_TALLY_COUNTER ? PMU_STACK_COUNTERS : PMU_BIT(32));
         uint64_t count = pmu_read_varint(&cursor);
+        if (count > most_counted || profile->total + count > most_counted)
+            return pmu_fail("the partial results count over 2^47 branches, which is the limit");
         if (!cursor.overrun && count)
             pmu_branch_profile_count(profile, run, finding, count);
     }

@@ -23,6 +23,7 @@ void pmu_branch_profile_deinit(struct pmu_branch_profile *profile)
     pmu_set_deinit(&profile->sources);
     pmu_set_deinit(&profile->findings);
     pmu_vec_deinit(&profile->counts);
+    pmu_vec_deinit(&profile->spans);
     pmu_map_deinit(&profile->tags);
 }
 
@@ -86,6 +87,7 @@ uint32_t pmu_branch_profile_source(struct pmu_branch_profile *profile, const cha
         variant = event;
     struct pmu_stack_source source = {.filter = filter, .event = pmu_intern_text(catalog, event)};
     source.variant = pmu_intern_text(catalog, variant ? variant : "");
+    pmu_vec_extend_to(&profile->spans, (size_t)source.variant + 1);
     return pmu_set_intern(&profile->sources, &source);
 }
 
@@ -100,10 +102,14 @@ void pmu_branch_profile_count(struct pmu_branch_profile *profile, const struct p
         at = pmu_set_intern(&profile->findings, &finding);
     else
         pmu_vec_push(&profile->findings, finding);
-    if (at == profile->counts.count)
-        pmu_vec_push(&profile->counts, count);
-    else
-        profile->counts.at[at] += count;
+    if (at == profile->counts.count) {
+        struct pmu_finding_span *span =
+            &profile->spans.at[profile->sources.at[finding.source].variant];
+        *span = (struct pmu_finding_span){span->end ? span->first : at, at + 1};
+        pmu_vec_push(&profile->counts, 0);
+    }
+    profile->counts.at[at] += count;
+    profile->total += count;
 }
 
 struct harvest {

@@ -22,6 +22,10 @@ struct pmu_finding {
     struct pmu_fact fact;
 };
 
+struct pmu_finding_span {
+    size_t first, end;
+};
+
 // Which source lines are needed. Finding them can cost more than all the rest.
 enum pmu_branch_lines {
     PMU_NO_LINES,
@@ -42,6 +46,9 @@ struct pmu_branch_profile {
     // Side by side. A finding may be there more than once.
     PMU_SET(struct pmu_finding) findings;
     pmu_u64_vec counts;
+    uint64_t total; // of the counts
+    // By variant: a stretch of the findings that holds all of its own.
+    PMU_VEC(struct pmu_finding_span) spans;
 
     struct pmu_map tags; // from key to value, or to PMU_NOT_FOUND where runs differ
     size_t runs;
