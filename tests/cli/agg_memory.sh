@@ -6,6 +6,7 @@ source "$(dirname "$0")/../support/harness.sh"
 source "$ROOT/tests/support/profiles.sh"
 
 # Parts of perf's data_src.
+# shellcheck disable=SC2034 # some are used only in the expressions that assert_source takes
 LOAD=2 STORE=4 HIT=$((2 << 5)) MISS=$((4 << 5)) REMOTE=$((1 << 37)) HITM=$((0x10 << 19))
 EXACT=flags=0x4000
 

@@ -6,6 +6,7 @@ struct annotator {
     struct pmu_sink sink, branch_stage;
     struct pmu_annotation annotation;
     bool has_counts;
+    uint64_t staged_samples; // that went through the branch stage
 
     // Of the run at hand, by its own ids.
     pmu_run_events events;
@@ -28,8 +29,9 @@ static void forget_run(struct annotator *annotator)
 static struct pmu_error *take_branches(struct pmu_sink *stage, struct pmu_run *run,
                                        const struct pmu_batch *batch)
 {
-    pmu_margins_add(PMU_OWNER(stage, struct annotator, branch_stage)->annotation.margins, run,
-                    batch);
+    struct annotator *annotator = PMU_OWNER(stage, struct annotator, branch_stage);
+    annotator->staged_samples += batch->count;
+    pmu_margins_add(annotator->annotation.margins, run, batch);
     return pmu_send_samples(stage->next, run, batch);
 }
 
@@ -114,6 +116,11 @@ static struct pmu_error *finish(struct pmu_sink *sink)
 {
     struct annotator *annotator = annotator_of(sink);
     struct pmu_annotation *annotation = &annotator->annotation;
+    uint64_t kept = 0;
+    pmu_each (event, &annotation->events)
+        kept += event->cost.samples;
+    if (annotator->staged_samples > kept)
+        pmu_notes_add(&annotation->notes, "samples_elsewhere", annotator->staged_samples - kept);
     annotation->has_margins = pmu_margins_finish(annotation->margins, &annotation->notes);
     return annotator->has_counts ? pmu_account_for_counts(&annotation->events, &annotation->notes)
                                  : NULL;
