@@ -186,7 +186,7 @@ static void read_trace_kind(struct pmu_run *run, struct pmu_cursor *body)
     static const char *const kinds[] = {"unknown", "intel_pt",    "intel_bts", "cs_etm",
                                         "arm_spe", "s390_cpumsf", "hisi_ptt",  "vpa_dtl"};
     uint32_t kind = pmu_read_u32(body);
-    pmu_run_set_fact(run, "auxtrace", "%s", kinds[kind < PMU_COUNT_OF(kinds) ? kind : 0]);
+    pmu_run_set_fact(run, PMU_FACT_TRACE, "%s", kinds[kind < PMU_COUNT_OF(kinds) ? kind : 0]);
 }
 
 // Whole CPUs are measured through the one thread -1.
@@ -300,7 +300,7 @@ struct pmu_error *pmu_perf_keep_events(struct pmu_perf_recording *recording)
 struct pmu_error *pmu_perf_keep_feature(struct pmu_perf_recording *recording, uint64_t feature,
                                         struct pmu_span body)
 {
-    if (!(pmu_wants_decoded(recording->sink->wants) & PMU_WANT_RECORDS))
+    if (!pmu_wants_records(recording->sink->wants, recording->run))
         return NULL;
     PMU_AUTO_BUFFER record = {0};
     put_word(&record, feature, recording->swapped);

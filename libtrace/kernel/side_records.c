@@ -13,7 +13,10 @@ void pmu_side_records_deinit(struct pmu_side_records *side)
 
 struct pmu_error *pmu_side_records_add(struct pmu_side_records *side, struct pmu_record record)
 {
-    if (!(pmu_wants_decoded(side->sink->wants) & PMU_WANT_RECORDS))
+    if (!side->has_asked)
+        side->is_wanted = pmu_wants_records(side->sink->wants, side->run);
+    side->has_asked = true;
+    if (!side->is_wanted)
         return NULL;
     struct pmu_span rest = record.body;
     do {

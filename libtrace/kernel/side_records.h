@@ -9,6 +9,7 @@ struct pmu_side_records {
     struct pmu_sink *sink;
     PMU_VEC(struct pmu_record) records;
     struct pmu_buffer bodies;
+    bool has_asked, is_wanted;
 };
 
 // A record without a trailer.

@@ -28,6 +28,15 @@ typedef uint64_t pmu_wants;
 // With PMU_WANT_CODE: the bytes are enough, without their lines or the names of their targets.
 #define PMU_WANT_BARE_CODE PMU_BIT(62)
 
+// The records of a run that holds a hardware trace, and of no other.
+#define PMU_WANT_TRACE PMU_BIT(55)
+
+static inline bool pmu_wants_records(pmu_wants wants, const struct pmu_run *run)
+{
+    return wants & (PMU_WANT_RECORDS | PMU_WANT_COPY) ||
+           (wants & PMU_WANT_TRACE && pmu_run_fact(run, PMU_FACT_TRACE));
+}
+
 // What to ask of the source in a stage that changes batches, or in a source that has no `stored`.
 static inline pmu_wants pmu_wants_decoded(pmu_wants wants)
 {

@@ -200,7 +200,8 @@ static struct pmu_error *read_chunk(struct reader *reader, struct run_state *sta
         return pmu_damaged("cut short, before the end of a run");
     if (pmu_chunk_is(chunk, PMU_CHUNK_SAMPLES))
         return read_samples(reader, state, chunk->payload);
-    if (pmu_chunk_is(chunk, pmu_record_layout.type) && !wants(reader, PMU_WANT_RECORDS))
+    if (pmu_chunk_is(chunk, pmu_record_layout.type) &&
+        !pmu_wants_records(reader->sink->wants, state->run))
         return count_unwanted_records(state, chunk->payload);
     for (enum pmu_dictionary which = PMU_STRINGS; which < PMU_DICTIONARY_LIMIT; which++)
         if (pmu_chunk_is(chunk, pmu_dictionary_layouts[which].type))
