@@ -1,0 +1,135 @@
+#!/bin/bash
+# The frozen record format: the tools, pmu-format(5) and a second reader must agree on it.
+# shellcheck source=tests/support/harness.sh
+source "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=tests/support/recording.sh
+source "$ROOT/tests/support/recording.sh"
+
+FROZEN=$TESTDATA/format/v1
+
+# rows_of COMMAND...: its table, without the header and notes.
+rows_of() {
+    "$@" -f tsv 2>>"$SHARED/warnings" | sed '1d; /^#/d'
+}
+
+# What a stream holds, however it is cut into chunks. Left out is what rewriting may change: the
+# order of strings, remarks, and the columns that an event claims but holds nothing in.
+content() {
+    second-reader rows | sed -E '/^(STRS|RMRK)/d; /^EVNT/s/\tfields=[0-9]+//
+        /^SMPL/{s/\t/\t\t/g; s/\t[a-z_]+=[0,]*(\t|$)//g; s/\t+/\t/g; s/\t$//}' | sort -s -k1,1
+}
+
+assert_survives_rewriting() {
+    content <"$1" >before
+    pmu-cat -z 1 "$1" 2>err | content >after
+    assert_same after before
+}
+
+assert_same_samples() {
+    rows_of pmu-cat -F comm,pid,tid,event,period,dso,sym,addr,ip,callers,brstack "$1" >first
+    second-reader samples <"$1" >second
+    [[ -s first ]] || fail "$1 has no samples"
+    assert_same first second
+}
+
+test_second_reader_prints_the_frozen_rows() {
+    for expected in "$FROZEN"/read/*.rows; do
+        second-reader rows <"${expected%.rows}.pmu" >actual
+        assert_same actual "$expected"
+    done
+}
+
+test_tools_read_the_frozen_rows() {
+    for expected in "$FROZEN"/read/*.rows; do
+        assert_survives_rewriting "${expected%.rows}.pmu"
+    done
+}
+
+test_readers_resolve_samples_alike() {
+    for name in chains simulated-branches plain; do
+        assert_same_samples "$FROZEN/read/$name.pmu"
+    done
+}
+
+test_readers_agree_on_counts() {
+    second-reader counts <"$FROZEN/read/two-runs.pmu" |
+        awk -F '\t' -v OFS='\t' '$2 != "" { $2 = sprintf("%.15g", $2) } 1' >second
+    rows_of pmu-cat -F event,value,unit,status "$FROZEN/read/two-runs.pmu" >first
+    assert_equal "$(wc -l <first)" 16
+    assert_same first second
+}
+
+test_reports_are_as_frozen() {
+    local words
+    sed -n 's/^\$ //p' "$FROZEN/reports.txt" | while read -r -a words; do
+        echo "\$ ${words[*]}"
+        (cd "$FROZEN/read" && rows_of "${words[@]}" | sort)
+    done >actual
+    assert_same actual "$FROZEN/reports.txt"
+}
+
+test_fixtures_cover_every_column_and_method() {
+    cat "$FROZEN"/read/*.pmu | second-reader coding >stored
+    assert_equal "$(cut -f 1 stored | sort -u)" "$(second-reader schema | sort)"
+    assert_equal "$(cut -f 2- stored | tr '\t' '\n' | sort -u)" "$(printf '%s\n' plain zstd \
+        strings verbatim differences width={0..8} predictor={0..4},context={0..2} | sort)"
+}
+
+test_page_names_the_columns_of_the_second_reader() {
+    awk '/^\.SH/ { is_listing = $2 ~ /DICTIONARIES|SAMPLES|OTHER/; type = "" }
+        !is_listing { next }
+        /^[0-9]+\t[a-z_]+[*$:]?[A-Z]*(\t|$)/ && section == "SAMPLES" { print "SMPL." $2 }
+        /^\.SH/ { section = $2 }
+        /^\./ { type = previous == ".TP" ? $2 : ""; previous = $0; next }
+        type { for (i = 1; i <= NF; i++) print type "." $i }' "$ROOT/man/pmu-format.5" |
+        sed 's/[*$:,].*//' >page
+    assert_equal "$(cat page)" "$(second-reader schema)"
+}
+
+test_what_a_later_minor_version_adds_is_passed_over() {
+    for name in newer-minor skippable-chunk skippable-column; do
+        assert_same_samples "$FROZEN/read/$name.pmu"
+        assert_equal "$(cat first)" "$(second-reader samples <"$FROZEN/read/plain.pmu")"
+    done
+    pmu-cat "$FROZEN/read/skippable-chunk.pmu" | pmu-agg -f tsv >out 2>err
+    assert_equal "$(note out unknown_chunks)" 2
+}
+
+test_both_readers_refuse() {
+    local ours second
+    for file in "$FROZEN"/refused/*.pmu; do
+        IFS=$'\t' read -r _ ours second < <(
+            grep "^$(basename "$file" .pmu)"$'\t' "$FROZEN/refused/messages.tsv")
+        assert_fails 1 "$ours" pmu-cat --check "$file"
+        assert_fails 1 "$ours" pmu-agg -g -f tsv "$file"
+        assert_fails 1 "$second" second-reader rows <"$file"
+    done
+}
+
+test_spelled_files_match_their_recipes() {
+    for recipe in "$FROZEN"/*/*.txt; do
+        spell-records <"$recipe" >actual
+        assert_same actual "${recipe%.txt}.pmu"
+    done
+}
+
+test_random_runs_of_today_read_alike() {
+    for shape in '1 20 8 0' '2 20 8 19' '3 3 3000 3'; do
+        # shellcheck disable=SC2086
+        random-records $shape >random.pmu
+        assert_survives_rewriting random.pmu
+    done
+}
+
+test_branch_stacks_of_today_read_alike() {
+    pmu-cat -z 1 "$TESTDATA/demo/lbr-simulated.pmu" >today.pmu
+    assert_same_samples today.pmu
+}
+
+test_a_recording_of_today_reads_alike() {
+    need_perf_events
+    pmu-rec -e cpu-clock:u -g "$(program busy)" 30 2>err | pmu-sym >today.pmu 2>sym.err
+    assert_same_samples today.pmu
+}
+
+run_tests
