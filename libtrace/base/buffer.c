@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 enum {
-    BILLION = 1000000000,
     MOST_LEADING_ZEROS = 20
 };
 
@@ -48,21 +47,53 @@ void pmu_put_hex(struct pmu_buffer *buffer, uint64_t value)
     put_in_base(buffer, value, 16);
 }
 
-// Times and logged values have at most nine decimals, and this is far quicker than printf.
-static bool put_short_decimal(struct pmu_buffer *buffer, double value)
+// digits / 10^decimals
+struct decimal {
+    uint64_t digits;
+    int decimals;
+};
+
+// The fewest of 15 to 17 digits that read back as `value`. In the usual range 128 bits make the
+// arithmetic exact, which is many times quicker than trying printf and strtod.
+static bool find_digits(double value, struct decimal *found)
 {
-    if (!(value > 0 && value < 1e6))
+#ifdef __SIZEOF_INT128__
+    int exponent = 0;
+    double fraction = frexp(value, &exponent);
+    if (!(value >= 1e-6 && value < 1e12) || fraction == 0.5) // its neighbours lie unevenly
         return false;
-    uint64_t billionths = (uint64_t)(value * BILLION + 0.5);
-    if ((double)billionths / BILLION != value)
-        return false;
-    pmu_put_decimal(buffer, billionths / BILLION);
-    size_t point = buffer->count;
-    pmu_put_decimal(buffer, BILLION + billionths % BILLION);
-    buffer->at[point] = '.';
-    while (buffer->at[buffer->count - 1] == '0')
-        buffer->count--;
-    return true;
+    uint64_t mantissa = (uint64_t)ldexp(fraction, DBL_MANT_DIG), fives = 1;
+    int fewest = DBL_DIG - 1 - (int)floor(log10(value));
+    for (int decimals = 0; decimals <= fewest + 3; decimals++, fives *= 5) {
+        if (decimals < fewest)
+            continue;
+        int shift = DBL_MANT_DIG - exponent - decimals;
+        unsigned __int128 exact = (unsigned __int128)mantissa * fives;
+        unsigned __int128 half = (unsigned __int128)1 << (shift - 1);
+        unsigned __int128 rounded = (exact + half - 1 + (exact >> shift & 1)) >> shift << shift;
+        *found = (struct decimal){(uint64_t)(rounded >> shift), decimals};
+        if (2 * (rounded > exact ? rounded - exact : exact - rounded) < fives)
+            return true;
+    }
+#else
+    (void)value, (void)found;
+#endif
+    return false;
+}
+
+// The number has a fraction.
+static void put_with_point(struct pmu_buffer *buffer, struct decimal number)
+{
+    for (; number.digits % 10 == 0; number.digits /= 10)
+        number.decimals--;
+    char text[32];
+    size_t first = sizeof(text);
+    for (int place = -number.decimals; number.digits || place <= 0; place++, number.digits /= 10) {
+        if (place == 0)
+            text[--first] = '.';
+        text[--first] = (char)('0' + number.digits % 10);
+    }
+    pmu_put_bytes(buffer, text + first, sizeof(text) - first);
 }
 
 void pmu_put_real(struct pmu_buffer *buffer, double value)
@@ -71,8 +102,11 @@ void pmu_put_real(struct pmu_buffer *buffer, double value)
         pmu_put_decimal(buffer, (uint64_t)value);
         return;
     }
-    if (put_short_decimal(buffer, value))
+    struct decimal number;
+    if (find_digits(value, &number)) {
+        put_with_point(buffer, number);
         return;
+    }
     char text[32];
     int digits = DBL_DIG - 1;
     do

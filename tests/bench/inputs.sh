@@ -38,10 +38,10 @@ make_input() {
         ;;
     branches.data | branches.txt)
         [[ -s $1 ]] && return
-        # A copy without a build id, so that no separate debug file is found for it.
-        objcopy --remove-section .note.gnu.build-id --remove-section .gnu_debuglink \
-            "$(realpath "$(cc -print-file-name=libc.so.6)")" walked.so
-        lbr-sim --walk 10000000 --data branches.data --text branches.txt "$PWD/walked.so" >&2
+        # Whole static libraries give a program with enough code, and a symbol table.
+        echo 'int main(void) {}' | cc -static -xc - -xnone -o walked -Wl,--build-id,--whole-archive \
+            -lzstd -lz -ljansson -liberty -Wl,--no-whole-archive -lm 2>/dev/null
+        lbr-sim --walk 10000000 --origins 12000 --data branches.data --text branches.txt "$PWD/walked" >&2
         ;;
     *.pmu)
         make_input "${1%.pmu}.data"

@@ -105,7 +105,7 @@ bench_branch_text() {
         return
     }
     make_input branches.txt
-    profgen+=' --binary=walked.so --perfscript=branches.txt --skip-symbolization --output=profgen.txt'
+    profgen+=' --binary=walked --perfscript=branches.txt --skip-symbolization --output=profgen.txt'
     $profgen >/dev/null 2>&1
     awk -F : '/->/ { sum += $2 } END { print sum }' profgen.txt >peer.txt
     rows pmu-lbr --edges -F count branches.txt | awk '{ sum += $1 } END { print sum }' >ours.txt

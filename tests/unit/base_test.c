@@ -1,4 +1,5 @@
 #include <float.h>
+#include <math.h>
 
 #include "libtrace/base/buffer.h"
 #include "libtrace/base/cursor.h"
@@ -6,6 +7,7 @@
 #include "libtrace/base/list.h"
 #include "libtrace/base/map.h"
 #include "libtrace/base/strings.h"
+#include "tests/support/random.h"
 #include "tests/support/unit.h"
 
 static void assert_split(const char *items, const char *joined)
@@ -79,6 +81,18 @@ TEST(reals_print_short_and_read_back_the_same)
     }
 }
 
+TEST(any_real_reads_back_the_same)
+{
+    PMU_AUTO_BUFFER text = {0};
+    for (uint64_t seed = 1, i = 0; i < 100000; i++) {
+        double value = ldexp(random_fraction(&seed), (int)random_below(&seed, 160) - 90), read = 0;
+        text.count = 0;
+        pmu_put_real(&text, value);
+        assert_true(pmu_parse_real(pmu_buffer_span(&text), &read));
+        assert_true(read == value);
+    }
+}
+
 TEST(a_cursor_stays_failed_after_an_overrun)
 {
     struct pmu_cursor cursor = pmu_cursor_little_endian(pmu_span_of("\1\2\3"));
@@ -138,6 +152,7 @@ int main(void)
         cmocka_unit_test(suggestions_are_near_or_absent),
         cmocka_unit_test(numbers_parse_whole_or_not_at_all),
         cmocka_unit_test(reals_print_short_and_read_back_the_same),
+        cmocka_unit_test(any_real_reads_back_the_same),
         cmocka_unit_test(a_cursor_stays_failed_after_an_overrun),
         cmocka_unit_test(a_set_finds_rows_whether_pushed_or_interned),
         cmocka_unit_test(strings_may_hold_any_bytes),
