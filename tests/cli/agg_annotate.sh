@@ -13,6 +13,7 @@ test_instructions_with_a_column_for_each_event() {
     assert_equal "$(agg --annotate -S f -F addr,pct,loop_depth p.pmu)" \
         '0x1000 0 0 0|0x1002 75 0 1|0x1004 0 100 1|0x1006 25 0 1|0x1008 0 0 0|0x100d 0 0 0'
     assert_equal "$(note table samples_elsewhere)" 1
+    agg --annotate p.pmu >/dev/null
     assert_equal "$(cell table insn addr=0x1006)" 'jne 0x1002 <f+0x2>'
     [[ $(cell table insn addr=0x1008) == call*'0x2000 <g>' ]] || fail "$(cat table)"
 }
