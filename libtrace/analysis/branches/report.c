@@ -100,6 +100,7 @@ static void find_groups(struct ranking *ranking)
         *last = *last > entry->variant ? ambiguous : entry->variant + 1U;
     }
     PMU_SET(struct group_key) keys = {0};
+    pmu_vec_reserve(&ranking->groups, draft->entries.count);
     pmu_each (entry, &draft->entries) {
         struct group_key key = {(uintptr_t)entry->place};
         if (*pmu_map_find(&seen, key.place) == ambiguous)
