@@ -179,6 +179,6 @@ void pmu_note_caveats(const struct pmu_metric_report *report, struct pmu_notes *
             }
         }
     }
-    for (uint32_t id = 1; id * width < is_about.count; id++)
-        note_caveat(report, pmu_strings_get(&caveats, id).at, is_about.at + id * width, notes);
+    for (uint32_t id = 1; id < caveats.count; id++)
+        note_caveat(report, caveats.at[id].at, is_about.at + id * width, notes);
 }

@@ -368,7 +368,7 @@ test_samples_of_a_recording() {
     assert_equal "$(cell piped value sym=heavy) $(cell piped n sym=heavy)" "$(cell direct value sym=heavy) 2"
     grep -q '^# sampled_pct_of_count(cpu-clock' direct
     pmu-ratio --interval 20ms --where run=1 -M elapsed run.pmu >out 2>err
-    assert_equal "$(value elapsed time=0.02)" 0.02
+    assert_equal "$(value elapsed | sort -g | tail -n 1)" 0.02
 }
 
 test_a_slice_has_its_own_time() {
@@ -431,6 +431,12 @@ END
     assert_has out 'scale = #size * 2'
     assert_equal "$(pmu-ratio --metric-file my.metrics --model mine -M mine --print-events)" \
         'cpu/event=0x34,umask=0x12,name=WIDGETS.ALL/'
+}
+
+test_a_key_serves_as_a_constant() {
+    printf '%s\n' size,cycles 10,500 10,700 20,4000 >sweep.csv
+    pmu-ratio -m per_item=cycles/size sweep.csv >out
+    assert_equal "$(value per_item size=10) $(value per_item size=20)" "60 200"
 }
 
 test_perfs_json() {

@@ -107,7 +107,7 @@ struct pmu_error *pmu_ratio_settle(struct pmu_ratio_settings *settings,
                                    struct pmu_definitions *definitions)
 {
     struct pmu_metric_options *report = &settings->report;
-    report->definitions = definitions;
+    report->definitions = settings->collect.definitions = definitions;
     PMU_TRY(check(settings));
     PMU_TRY(pmu_load_builtin_metrics(definitions));
     pmu_each (path, &settings->metric_files)

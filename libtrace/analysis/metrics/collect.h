@@ -1,10 +1,12 @@
 // The last sink of pmu-ratio: it turns counts, samples and tables into readings.
 #pragma once
 
+#include "libtrace/analysis/metrics/definitions.h"
 #include "libtrace/analysis/metrics/readings.h"
 #include "libtrace/model/sink.h"
 
 struct pmu_collect_options {
+    const struct pmu_definitions *definitions; // tell which tags and keys serve as constants
     struct pmu_list keys;
     bool has_keys;     // if not, they are those of the first input, if that is a table
     const char *by;    // the tag or key whose values are the variants, or NULL

@@ -83,9 +83,22 @@ struct pmu_name_entry pmu_look_up_name(const struct pmu_definitions *definitions
                                            : (struct pmu_name_entry){0};
 }
 
+// In built-in formulas, a bare name is never a constant.
+static void mark_constants(struct pmu_definitions *definitions, const struct pmu_expr *expr,
+                           bool is_builtin)
+{
+    if (expr->op == PMU_OP_CONSTANT || (expr->op == PMU_OP_NAME && !is_builtin))
+        entry_of(definitions, pmu_span_of(expr->text + (*expr->text == '#')))->may_be_constant =
+            true;
+    for (size_t i = 0; i < PMU_MAX_OPERANDS && expr->operands[i]; i++)
+        mark_constants(definitions, expr->operands[i], is_builtin);
+}
+
 void pmu_add_definition(struct pmu_definitions *definitions, struct pmu_span name,
                         struct pmu_definition definition)
 {
+    if (definition.expr)
+        mark_constants(definitions, definition.expr, !definition.origin);
     struct pmu_name_entry *entry = entry_of(definitions, name);
     struct pmu_definition *kept = pmu_arena_alloc(&definitions->arena, sizeof(*kept));
     *kept = definition;

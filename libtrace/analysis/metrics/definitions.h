@@ -58,6 +58,7 @@ struct pmu_metric {
 struct pmu_name_entry {
     const struct pmu_definition *newest;
     struct pmu_metric *metric;
+    bool may_be_constant; // a formula reads the name, with or without its '#'
 };
 
 struct pmu_definitions {
@@ -82,7 +83,7 @@ void pmu_add_definition(struct pmu_definitions *definitions, struct pmu_span nam
 // The metric of this name, which is added if there is none.
 struct pmu_metric *pmu_define_metric(struct pmu_definitions *definitions, struct pmu_span name);
 
-// Every meaning of a name, on any CPU. Both parts are NULL if it has none.
+// Every meaning of a name, on any CPU. All zeros if it has none.
 struct pmu_name_entry pmu_look_up_name(const struct pmu_definitions *definitions,
                                        struct pmu_span name);
 

@@ -36,6 +36,11 @@ static void count_sockets(struct pmu_intake *intake, const char *socket_of_cpu)
     add_constant(intake, "num_packages", count ? text : NULL);
 }
 
+static bool is_read_as_constant(const struct pmu_intake *intake, const char *key)
+{
+    return key && pmu_look_up_name(intake->options->definitions, pmu_span_of(key)).may_be_constant;
+}
+
 static void gather_constants(struct pmu_intake *intake, const struct pmu_table *table)
 {
     static const struct {
@@ -51,8 +56,7 @@ static void gather_constants(struct pmu_intake *intake, const struct pmu_table *
         count_sockets(intake, pmu_run_fact(run, PMU_FACT_SOCKET_OF_CPU));
     pmu_each (remark, &run->catalog.remarks) {
         const char *key = pmu_text(&run->catalog, remark->key);
-        if (remark->kind == PMU_REMARK_TAG && strcmp(key, PMU_TAG_RUN) != 0 &&
-            strcmp(key, PMU_TAG_FILE) != 0)
+        if (remark->kind == PMU_REMARK_TAG && is_read_as_constant(intake, key))
             add_constant(intake, key, pmu_run_tag(run, key));
     }
 }
@@ -120,12 +124,30 @@ struct pmu_cell pmu_intake_tag(struct pmu_intake *intake, const char *key)
     return pmu_intake_cell(intake, pmu_span_of(value ? value : ""));
 }
 
+// The keys at hand that are numbers are constants too, as the tags of a run are.
+static uint32_t add_run(struct pmu_intake *intake, uint32_t cohort)
+{
+    size_t of_the_run = intake->constants.count;
+    for (size_t i = 0; i < pmu_intake_width(intake); i++) {
+        const char *key = pmu_intake_key(intake, i);
+        if (!is_read_as_constant(intake, key) || !pmu_key_is_of_run(key))
+            continue;
+        PMU_AUTO_BUFFER value = {0};
+        pmu_put_cell(&value, intake->cells[i]);
+        add_constant(intake, key, pmu_buffer_text(&value));
+    }
+    uint32_t id = pmu_readings_add_run(intake->readings, cohort, intake->cpuid, &intake->constants);
+    while (intake->constants.count > of_the_run)
+        free(intake->constants.at[--intake->constants.count]);
+    return id;
+}
+
 uint32_t pmu_intake_trial(struct pmu_intake *intake, uint32_t cohort, uint32_t number)
 {
     uint64_t *known = pmu_map_slot(&intake->trials, pmu_pair(cohort, number));
     if (*known)
         return (uint32_t)*known - 1;
-    uint32_t id = pmu_readings_add_run(intake->readings, cohort, intake->cpuid, &intake->constants);
+    uint32_t id = add_run(intake, cohort);
     struct pmu_trial *trial = &intake->readings->runs.at[id];
     trial->repeats = (uint32_t)PMU_MIN(intake->repeats, UINT32_MAX);
     pmu_each (reading, &intake->defaults)
