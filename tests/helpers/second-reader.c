@@ -234,12 +234,10 @@ static uint64_t predict(unsigned predictor, uint64_t base, struct slot *slot, ui
         return slot->last = v;
     case 3:
         return slot->last = r ? r - 1 : slot->last;
-    case 4:
+    default:
         v = r & 1 ? slot->last + r / 2 + 1 : r / 2;
         slot->last = v > slot->last ? v : slot->last;
         return v;
-    default:
-        errx(1, "unknown predictor");
     }
 }
 
@@ -255,6 +253,8 @@ static void decode_numbers(const struct coding *coding, const struct value *keys
     size_t width = coding->form & WIDTH;
     unsigned context = coding->method >> 4;
     require(width <= WORD && coding->data.size == width * n, "planes of the wrong size");
+    unsigned predictor = coding->method & 15U;
+    require(predictor <= 4, "unknown predictor");
     require(context < 2 || (context == 2 && keys), "unknown context");
     size_t m = 1;
     while (m < n && m < MAX_SLOTS)
@@ -267,7 +267,7 @@ static void decode_numbers(const struct coding *coding, const struct value *keys
         for (size_t plane = 0; plane < width; plane++)
             r |= (uint64_t)coding->data.data[plane * n + i] << 8 * plane;
         uint64_t key = context == 2 ? keys[i].number : context && i ? values[i - 1].number : 0;
-        values[i].number = predict(coding->method & 15U, coding->base, &slots[key % m], r);
+        values[i].number = predict(predictor, coding->base, &slots[key % m], r);
     }
     free(slots);
 }
