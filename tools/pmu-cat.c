@@ -1,6 +1,7 @@
 // pmu-cat: concatenates, imports, filters, tags and converts recordings.
 #include <inttypes.h>
 
+#include "libtrace/analysis/listing/census.h"
 #include "libtrace/analysis/listing/info.h"
 #include "tools/common/convert.h"
 
@@ -17,22 +18,15 @@ static struct pmu_error *show_info(struct pmu_job *job)
     return pmu_job_write_table(job, &table);
 }
 
-static uint64_t total_of(const struct pmu_job *job, const char *key)
-{
-    const struct pmu_note *note = pmu_notes_find(&job->notes, key);
-    return note ? note->total : 0;
-}
-
-// Decodes every column of every chunk, and uses none.
 static struct pmu_error *check(struct pmu_job *job)
 {
-    static const struct pmu_sink_ops ignore_all;
-    struct pmu_sink sink = {&ignore_all, .wants = pmu_wants_decoded(PMU_WANT_COPY)};
-    PMU_TRY(pmu_job_read(job, &sink));
+    struct pmu_census census;
+    pmu_census_init(&census);
+    PMU_TRY(pmu_job_read(job, &census.sink));
     pmu_putf(&pmu_job_output(job)->pending,
-             "%s: %" PRIu64 " runs, %" PRIu64 " samples, %" PRIu64 " counts\n",
-             pmu_notes_find(&job->notes, PMU_FACT_SALVAGED) ? "salvaged" : "ok",
-             total_of(job, "runs"), total_of(job, "samples"), total_of(job, "counts"));
+             "%s: runs %" PRIu64 ", samples %" PRIu64 ", counts %" PRIu64 ", tables %" PRIu64 "\n",
+             pmu_notes_find(&job->notes, PMU_FACT_SALVAGED) ? "salvaged" : "ok", census.runs,
+             census.samples, census.counts, census.tables);
     return NULL;
 }
 

@@ -18,8 +18,10 @@ static struct pmu_error *parse_column(struct pmu_cursor *cursor, unsigned known,
     struct pmu_span data = pmu_read_bytes(cursor, pmu_read_varint(cursor));
     if (cursor->overrun)
         return pmu_damaged("a column runs past the end of its chunk");
-    if (id >= known && (form & PMU_COLUMN_IS_SKIPPABLE))
+    if (id >= known && (form & PMU_COLUMN_IS_SKIPPABLE)) {
+        columns->passed_over++;
         return NULL;
+    }
 
     struct pmu_stored_column column = {
         .is_strings = form & PMU_COLUMN_IS_STRINGS,
@@ -28,7 +30,8 @@ static struct pmu_error *parse_column(struct pmu_cursor *cursor, unsigned known,
         .width = form & PMU_COLUMN_WIDTH_MASK,
         .data = data,
     };
-    if (id >= known || column.prediction.predictor >= PMU_PREDICT_LIMIT ||
+    if (id >= known || (form & PMU_COLUMN_RESERVED) || (column.is_strings && method) ||
+        column.prediction.predictor >= PMU_PREDICT_LIMIT ||
         column.prediction.context >= PMU_CONTEXT_LIMIT)
         return pmu_fail("column %u is of a kind that this version does not know; read the file "
                         "with a newer one",
@@ -54,7 +57,7 @@ struct pmu_error *pmu_parse_columns(struct pmu_span payload, unsigned known,
     if (cursor.overrun || rows > PMU_MAX_CHUNK_ROWS)
         return pmu_damaged("a chunk has no row count within the limit of %d", PMU_MAX_CHUNK_ROWS);
     columns->rows = (size_t)rows;
-    columns->present = 0;
+    columns->present = columns->passed_over = 0;
     for (size_t expansion_left = PMU_MAX_CHUNK_SIZE; cursor.left;)
         PMU_TRY(parse_column(&cursor, known, columns, &expansion_left));
     return NULL;

@@ -47,7 +47,8 @@ struct pmu_stored_column {
 
 struct pmu_columns {
     size_t rows;
-    uint64_t present; // a bit for each id
+    uint64_t present;   // a bit for each id
+    size_t passed_over; // columns of a later version
     struct pmu_stored_column at[PMU_MAX_COLUMNS];
 };
 
@@ -62,6 +63,7 @@ struct pmu_column_decoder {
     struct pmu_buffer plain;
     struct pmu_predictor_memory memory;
     ZSTD_DCtx *zstd;
+    size_t passed_over; // columns of a later version in decoded rows, until the caller clears it
 };
 
 void pmu_column_decoder_deinit(struct pmu_column_decoder *decoder);
@@ -81,5 +83,6 @@ enum {
     PMU_COLUMN_WIDTH_MASK = 0x0f,
     PMU_COLUMN_IS_STRINGS = 0x10,
     PMU_COLUMN_IS_COMPRESSED = 0x20,
+    PMU_COLUMN_RESERVED = 0x40,
     PMU_COLUMN_IS_SKIPPABLE = 0x80,
 };

@@ -86,8 +86,13 @@ struct pmu_error *pmu_define(struct pmu_definitions *definitions, struct pmu_cat
     for (size_t i = 0; i < count; i++)
         add_id(definitions, dictionary, set->count + i);
     PMU_TRY(pmu_translate_rows(definitions, layout, rows, count));
-    for (size_t i = 0; dictionary == PMU_EVENTS && i < count; i++)
-        definitions->event_fields |= ((struct pmu_event *)rows)[i].fields;
+    for (size_t i = 0; dictionary == PMU_EVENTS && i < count; i++) {
+        struct pmu_event *event = (struct pmu_event *)rows + i;
+        event->fields &= PMU_ALL_FIELDS; // or a copy would claim the columns that it has lost
+        if (event->fields & (PMU_BRANCH_FIELDS | PMU_PER_BRANCH_FIELDS))
+            event->fields |= PMU_BRANCH_FIELDS;
+        definitions->event_fields |= event->fields;
+    }
 
     if (set->count + count > set->capacity)
         set->at = pmu_vec_regrow(set->at, &set->capacity, set->count + count, layout->row_size);

@@ -36,6 +36,7 @@ struct run_state {
     struct pmu_definitions definitions;
     struct pmu_run_totals totals;
     struct pmu_table table;
+    uint64_t unknown_chunks;
     enum delivery ready;
 };
 
@@ -93,7 +94,12 @@ static struct pmu_error *read_samples(struct reader *reader, struct run_state *s
 {
     struct pmu_batch *batch = &reader->batch;
     pmu_wants wanted = reader->sink->wants;
-    bool can_copy = (wanted & PMU_WANT_COPY) && pmu_sample_ids_agree(&state->definitions);
+    struct pmu_columns columns;
+    PMU_TRY(pmu_parse_columns(payload, PMU_FIELD_LIMIT, &columns));
+    reader->decoder.passed_over += columns.passed_over;
+    // A column that we do not know may hold ids that will mean something else in the copy.
+    bool can_copy = (wanted & PMU_WANT_COPY) && !columns.passed_over &&
+                    pmu_sample_ids_agree(&state->definitions);
     if (!can_copy)
         wanted = pmu_wants_decoded(wanted);
     uint32_t greatest[PMU_FIELD_LIMIT] = {0};
@@ -154,6 +160,8 @@ static struct pmu_error *take_end(struct reader *reader, struct run_state *state
     if (!pmu_span_equal(pmu_buffer_span(&reader->rows),
                         pmu_span(&state->totals, sizeof(state->totals))))
         return pmu_damaged("the run's totals differ from what it holds");
+    if (state->table.columns.count || state->table.cells.count || state->table.notes.count)
+        return pmu_damaged("the run ends within a table");
     state->ready = END;
     return NULL;
 }
@@ -219,7 +227,7 @@ static struct pmu_error *read_chunk(struct reader *reader, struct run_state *sta
         return pmu_fail(
             "this version does not know the chunk '%.*s'; read the file with a newer one",
             PMU_SPAN_ARGS(chunk->type));
-    pmu_run_add_loss(state->run, "unknown_chunks", 0, 1);
+    state->unknown_chunks++;
     return NULL;
 }
 
@@ -237,6 +245,16 @@ static struct pmu_error *advance(struct reader *reader, struct run_state *state)
         pmu_input_skip(reader->input, chunk.size);
     }
     return NULL;
+}
+
+// This waits for the end of the run: a new string would shift the ids that a record's body holds.
+static void account_for_unknown(struct reader *reader, struct run_state *state)
+{
+    if (state->unknown_chunks)
+        pmu_run_add_loss(state->run, "unknown_chunks", 0, state->unknown_chunks);
+    if (reader->decoder.passed_over)
+        pmu_run_add_loss(state->run, "unknown_columns", 0, reader->decoder.passed_over);
+    reader->decoder.passed_over = 0;
 }
 
 static struct pmu_error *deliver(struct reader *reader, struct run_state *state)
@@ -257,6 +275,7 @@ static struct pmu_error *deliver(struct reader *reader, struct run_state *state)
         pmu_table_deinit(&state->table);
         return NULL;
     default:
+        account_for_unknown(reader, state);
         return pmu_send_end(sink, state->run);
     }
 }

@@ -87,6 +87,9 @@ static struct pmu_error *store_numbers(const uint64_t *numbers, const struct pmu
     if (member->limit)
         greatest = member->limit - 1;
     for (size_t i = 0; i < target.count; i++) {
+        if (numbers[i] > greatest && member->limit)
+            return pmu_fail("a row is of a kind that this version does not know; read the file "
+                            "with a newer one");
         if (numbers[i] > greatest)
             return pmu_damaged("a value is out of range");
         uint32_t narrow = (uint32_t)numbers[i];
@@ -114,6 +117,7 @@ struct pmu_error *pmu_decode_rows(struct pmu_column_decoder *decoder,
 {
     struct pmu_columns columns;
     PMU_TRY(pmu_parse_columns(payload, layout->member_count, &columns));
+    decoder->passed_over += columns.passed_over;
     size_t size = columns.rows * layout->row_size;
     char *first = memset(pmu_buffer_grow(rows, size), 0, size);
     PMU_AUTO(pmu_free_at) pmu_u32_vec keys = {0};

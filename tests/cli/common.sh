@@ -253,6 +253,13 @@ test_levels_change_the_size_and_not_the_content() {
     assert_equal "$(pmu-cat -f csv plain.pmu | cksum)" "$(pmu-cat -f csv usual.pmu | cksum)"
 }
 
+test_check_counts_runs_of_every_kind() {
+    write_samples s.txt
+    pmu-agg s.txt -o table.pmu
+    assert_equal "$(pmu-cat --check s.txt table.pmu "$TESTDATA/demo/naive.txt")" \
+        'ok: runs 3, samples 6, counts 9, tables 1'
+}
+
 test_info_has_totals_and_history() {
     need jq
     write_samples s.txt

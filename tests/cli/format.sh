@@ -95,6 +95,27 @@ test_what_a_later_minor_version_adds_is_passed_over() {
     assert_equal "$(note out unknown_chunks)" 2
 }
 
+test_a_copy_keeps_no_trace_of_an_unknown_column() {
+    pmu-cat "$FROZEN/read/skippable-column.pmu" >copy.pmu
+    second-reader rows <copy.pmu >dump
+    assert_equal "$(grep ^EVNT dump)" $'EVNT\tname=cycles\tfields=15'
+    assert_has dump $'reason=unknown_columns\tamount=4'
+    assert_equal "$(pmu-cat copy.pmu | second-reader rows | grep -c ^LOSS)" 1
+}
+
+# The body of a record may hold ids of strings.
+test_an_unknown_chunk_does_not_renumber_strings() {
+    pmu-cat "$FROZEN/read/skippable-chunk.pmu" | second-reader rows >dump
+    assert_equal "$(head -n 3 dump)" "$(printf 'STRS\ttext=%s\n' cycles demo prog)"
+}
+
+test_an_open_table_or_a_reserved_bit_is_refused() {
+    printf '%s\n' 'PMU 1 0' 'TCOL 1 2=1' 'DONE 1' | spell-records >open.pmu
+    assert_fails 1 'ends within a table' pmu-cat --check open.pmu
+    printf '%s\n' 'PMU 1 0' 'DONE 1 0/0x48=0' | spell-records >reserved.pmu
+    assert_fails 1 'does not know' pmu-cat --check reserved.pmu
+}
+
 test_both_readers_refuse() {
     local ours second
     for file in "$FROZEN"/refused/*.pmu; do

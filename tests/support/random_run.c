@@ -76,6 +76,8 @@ static void grow_catalog(struct maker *maker)
             fill_row(maker, layout, (char *)set->at + set->count * layout->row_size);
         }
     }
+    pmu_each (event, &maker->run->catalog.events)
+        event->fields = (event->fields & PMU_ALL_FIELDS) | (event->fields ? PMU_BRANCH_FIELDS : 0);
 }
 
 // Each style suits another of the format's predictors.
