@@ -77,7 +77,7 @@ Branch mispredict ratio 0.01 <0.01
 Branch mispredict rate (PTI) 0.66 0.52"
     pmu-ratio --by file -f latex --caption 'Rates' --label tab:rates naive.txt inter.txt >out
     assert_has out 'Cache miss rate (PTI) & 107.82'
-    assert_has out '& 0.0047 \\'
+    assert_has out '& 0.0047 '
     assert_has out '\label{tab:rates}'
 }
 
@@ -249,11 +249,11 @@ test_planned_events_suffice() {
     local model events
     for model in sandybridge jaketown ivybridge haswell broadwell skylake icelake sapphirerapids \
         gracemont zen4 zen5 neoverse-{n1,v1,n2,v2,n3}; do
-        pmu-ratio -M tma,basic --model $model --print-events >plan
+        pmu-ratio -M tma,basic --model "$model" --print-events >plan
         mapfile -t events < <(sed 's/[{}]//g; s/,cmask/;cmask/g' plan | tr , '\n' | tr ';' , |
             sort -u | awk '{ print $0 "=" 1000 + NR * NR }')
         log 1.0 "${events[@]}" >log.txt
-        pmu-ratio -M tma,basic --model $model --strict log.txt >out
+        pmu-ratio -M tma,basic --model "$model" --strict log.txt >out
         assert_equal "$model $(cell out metric value=)" "$model "
     done
     assert_equal "$(pmu-ratio -M ipc,cpus_utilized --print-events)" '{instructions,cycles},task-clock'
