@@ -72,7 +72,7 @@ static bool is_numeric(enum pmu_filter_key kind)
 
 static struct pmu_error *add_choice(struct pmu_condition *condition, const char *value)
 {
-    struct pmu_choice choice = {0};
+    struct pmu_alternative choice = {0};
     if (is_numeric(condition->kind)) {
         struct pmu_span first, last;
         if (!pmu_span_cut(pmu_span_of(value), '-', &first, &last))

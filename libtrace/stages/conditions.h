@@ -16,7 +16,7 @@ enum pmu_filter_key {
     PMU_BY_TAG,
 };
 
-struct pmu_choice {
+struct pmu_alternative {
     char *value;
     uint64_t first, last; // for a number or a range of them
     bool has_matched;
@@ -26,7 +26,7 @@ struct pmu_choice {
 struct pmu_condition {
     enum pmu_filter_key kind;
     char *key; // the name of its tag or column
-    PMU_VEC(struct pmu_choice) choices;
+    PMU_VEC(struct pmu_alternative) choices;
     bool was_asked;           // some input had the key
     struct pmu_strings found; // the first values that were asked about, for suggestions
 };

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "libtrace/stream/chunk.h"
-#include "libtrace/stream/definitions.h"
 #include "libtrace/stream/rows.h"
 #include "libtrace/stream/samples.h"
 #include "libtrace/stream/tables.h"
+#include "libtrace/stream/translation.h"
 
 // What a chunk has made ready for the sink.
 enum delivery {
@@ -33,7 +33,7 @@ struct run_state {
     struct pmu_run *run;
     bool has_header, has_begun;
     uint64_t checksum; // of the last chunk
-    struct pmu_definitions definitions;
+    struct pmu_translation translation;
     struct pmu_run_totals totals;
     struct pmu_table table;
     uint64_t unknown_chunks;
@@ -51,7 +51,7 @@ static void reader_deinit(struct reader *reader)
 static void run_state_deinit(struct run_state *state)
 {
     pmu_run_destroy(state->run);
-    pmu_definitions_deinit(&state->definitions);
+    pmu_translation_deinit(&state->translation);
     pmu_table_deinit(&state->table);
 }
 
@@ -86,7 +86,7 @@ static struct pmu_error *read_dictionary(struct reader *reader, struct run_state
     struct pmu_catalog *catalog = &state->run->catalog;
     PMU_TRY(decode_rows(reader, &pmu_dictionary_layouts[dictionary], payload,
                         dictionary == PMU_STRINGS ? &reader->row_text : &catalog->arena));
-    return pmu_define(&state->definitions, catalog, dictionary, reader->rows.at, reader->row_count);
+    return pmu_define(&state->translation, catalog, dictionary, reader->rows.at, reader->row_count);
 }
 
 static struct pmu_error *read_samples(struct reader *reader, struct run_state *state,
@@ -99,14 +99,14 @@ static struct pmu_error *read_samples(struct reader *reader, struct run_state *s
     reader->decoder.passed_over += columns.passed_over;
     // A column that we do not know may hold ids that will mean something else in the copy.
     bool can_copy = (wanted & PMU_WANT_COPY) && !columns.passed_over &&
-                    pmu_sample_ids_agree(&state->definitions);
+                    pmu_sample_ids_agree(&state->translation);
     if (!can_copy)
         wanted = pmu_wants_decoded(wanted);
     uint32_t greatest[PMU_FIELD_LIMIT] = {0};
     PMU_TRY(pmu_decode_samples(&reader->decoder, payload, wanted, batch, greatest));
-    PMU_TRY(pmu_translate_batch(&state->definitions, batch, greatest));
+    PMU_TRY(pmu_translate_batch(&state->translation, batch, greatest));
     // A sink may read any column that an event has, whatever a file leaves out.
-    pmu_batch_widen(batch, wanted & state->definitions.event_fields);
+    pmu_batch_widen(batch, wanted & state->translation.event_fields);
     if (can_copy)
         batch->stored = payload;
     state->totals.samples += batch->count;
@@ -220,7 +220,7 @@ static struct pmu_error *read_chunk(struct reader *reader, struct run_state *sta
             continue;
         PMU_TRY(decode_rows(reader, layout, chunk->payload, &reader->row_text));
         PMU_TRY(
-            pmu_translate_rows(&state->definitions, layout, reader->rows.at, reader->row_count));
+            pmu_translate_rows(&state->translation, layout, reader->rows.at, reader->row_count));
         return row_chunks[i].take(reader, state);
     }
     if (!pmu_chunk_is_skippable(chunk))
@@ -283,7 +283,7 @@ static struct pmu_error *deliver(struct reader *reader, struct run_state *state)
 static struct pmu_error *read_run(struct reader *reader, bool salvage)
 {
     PMU_AUTO(run_state_deinit) struct run_state state = {.run = pmu_run_create()};
-    pmu_definitions_init(&state.definitions);
+    pmu_translation_init(&state.translation);
     while (state.ready != END) {
         struct pmu_error *error = advance(reader, &state);
         if (error) {

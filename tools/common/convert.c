@@ -9,30 +9,30 @@ const char *const pmu_export_formats[] = {"script", "brstack", "pprof", NULL};
 static struct pmu_sink *(*const exporters[])(struct pmu_output *, struct pmu_notes *) = {
     pmu_script_exporter_create, pmu_brstack_exporter_create, pmu_pprof_exporter_create};
 
-struct lister {
+struct printer {
     struct pmu_job *job;
     struct pmu_renderer *renderer; // once a piece has gone out before the last
 };
 
-static void lister_deinit(struct lister *lister)
+static void printer_deinit(struct printer *printer)
 {
-    if (lister->renderer)
-        pmu_renderer_destroy(lister->renderer);
+    if (printer->renderer)
+        pmu_renderer_destroy(printer->renderer);
 }
 
 static struct pmu_error *emit(void *context, struct pmu_table *piece, bool is_last)
 {
-    struct lister *lister = context;
-    struct pmu_job *job = lister->job;
-    if (is_last && !lister->renderer)
+    struct printer *printer = context;
+    struct pmu_job *job = printer->job;
+    if (is_last && !printer->renderer)
         return pmu_job_write_table(job, piece);
-    if (!lister->renderer)
-        lister->renderer = pmu_renderer_create(job->format, &job->render, pmu_job_output(job));
-    PMU_TRY(pmu_render_rows(lister->renderer, piece));
+    if (!printer->renderer)
+        printer->renderer = pmu_renderer_create(job->format, &job->render, pmu_job_output(job));
+    PMU_TRY(pmu_render_rows(printer->renderer, piece));
     if (!is_last)
         return NULL;
     pmu_notes_merge(&piece->notes, &job->notes);
-    return pmu_render_end(lister->renderer, piece);
+    return pmu_render_end(printer->renderer, piece);
 }
 
 struct pmu_error *pmu_job_list(struct pmu_job *job, bool prefers_counts)
@@ -40,16 +40,16 @@ struct pmu_error *pmu_job_list(struct pmu_job *job, bool prefers_counts)
     if (!pmu_is_table_format(job->format))
         return pmu_misuse("a list is a table, and cannot be written as '%s'", job->format);
     const struct pmu_arrangement *arrangement = &job->arrangement;
-    PMU_AUTO(lister_deinit) struct lister lister = {job};
-    struct pmu_listing_options options = {
+    PMU_AUTO(printer_deinit) struct printer printer = {job};
+    struct pmu_lister_options options = {
         .fields = &arrangement->fields,
         .prefers_counts = prefers_counts,
         .is_whole = arrangement->sort_by.count > 0,
         .most_rows = arrangement->sort_by.count ? 0 : arrangement->top,
         .emit = emit,
-        .context = &lister,
+        .context = &printer,
     };
-    PMU_AUTO_SINK *listing = pmu_listing_create(&options, &job->notes);
+    PMU_AUTO_SINK *listing = pmu_lister_create(&options, &job->notes);
     return pmu_job_read(job, listing);
 }
 

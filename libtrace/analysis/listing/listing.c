@@ -13,7 +13,7 @@ struct chosen_column {
 
 struct listing {
     struct pmu_sink sink;
-    struct pmu_listing_options options;
+    struct pmu_lister_options options;
     struct pmu_notes *notes;
     const struct pmu_listed_column *kind; // the first data to arrive settles it
     bool has_table;
@@ -222,8 +222,8 @@ static void destroy(struct pmu_sink *sink)
     free(listing);
 }
 
-struct pmu_sink *pmu_listing_create(const struct pmu_listing_options *options,
-                                    struct pmu_notes *notes)
+struct pmu_sink *pmu_lister_create(const struct pmu_lister_options *options,
+                                   struct pmu_notes *notes)
 {
     static const struct pmu_sink_ops ops = {
         .samples = take_samples,

@@ -4,7 +4,7 @@
 #include "libtrace/base/list.h"
 #include "libtrace/model/sink.h"
 
-struct pmu_listing_options {
+struct pmu_lister_options {
     const struct pmu_list *fields; // the columns, built in or tags; empty for the usual ones
     bool prefers_counts;           // where runs have samples too
     bool is_whole;                 // one piece, at the finish, so that it can be sorted
@@ -16,5 +16,5 @@ struct pmu_listing_options {
 };
 
 // A last sink. What the table cannot show is accounted for in `notes`.
-struct pmu_sink *pmu_listing_create(const struct pmu_listing_options *options,
-                                    struct pmu_notes *notes);
+struct pmu_sink *pmu_lister_create(const struct pmu_lister_options *options,
+                                   struct pmu_notes *notes);

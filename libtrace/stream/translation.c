@@ -1,19 +1,19 @@
-#include "libtrace/stream/definitions.h"
+#include "libtrace/stream/translation.h"
 
-void pmu_definitions_init(struct pmu_definitions *definitions)
+void pmu_translation_init(struct pmu_translation *translation)
 {
-    *definitions = (struct pmu_definitions){0};
+    *translation = (struct pmu_translation){0};
     for (size_t i = 0; i < PMU_DICTIONARY_LIMIT; i++) {
-        pmu_vec_push(&definitions->ids[i], 0);
-        pmu_vec_push(&definitions->depths[i], 0);
+        pmu_vec_push(&translation->ids[i], 0);
+        pmu_vec_push(&translation->depths[i], 0);
     }
 }
 
-void pmu_definitions_deinit(struct pmu_definitions *definitions)
+void pmu_translation_deinit(struct pmu_translation *translation)
 {
     for (size_t i = 0; i < PMU_DICTIONARY_LIMIT; i++) {
-        pmu_vec_deinit(&definitions->ids[i]);
-        pmu_vec_deinit(&definitions->depths[i]);
+        pmu_vec_deinit(&translation->ids[i]);
+        pmu_vec_deinit(&translation->depths[i]);
     }
 }
 
@@ -28,12 +28,12 @@ static pmu_id *id_in(void *row, const struct pmu_member *member)
     return (pmu_id *)(void *)((char *)row + member->offset);
 }
 
-struct pmu_error *pmu_translate_rows(const struct pmu_definitions *definitions,
+struct pmu_error *pmu_translate_rows(const struct pmu_translation *translation,
                                      const struct pmu_layout *layout, void *rows, size_t count)
 {
     for (unsigned column = 0; column < layout->member_count; column++) {
         const struct pmu_member *member = &layout->members[column];
-        const pmu_u32_vec *ids = &definitions->ids[member->refers_to];
+        const pmu_u32_vec *ids = &translation->ids[member->refers_to];
         for (size_t i = 0; member->refers_to && i < count; i++) {
             pmu_id *id = id_in((char *)rows + i * layout->row_size, member);
             if (*id >= ids->count)
@@ -64,34 +64,34 @@ static struct pmu_error *check_chains(pmu_u32_vec *depths, enum pmu_dictionary d
     return NULL;
 }
 
-static void add_id(struct pmu_definitions *definitions, enum pmu_dictionary dictionary, size_t id)
+static void add_id(struct pmu_translation *translation, enum pmu_dictionary dictionary, size_t id)
 {
-    definitions->is_shifted[dictionary] |= id != definitions->ids[dictionary].count;
-    pmu_vec_push(&definitions->ids[dictionary], (pmu_id)id);
+    translation->is_shifted[dictionary] |= id != translation->ids[dictionary].count;
+    pmu_vec_push(&translation->ids[dictionary], (pmu_id)id);
 }
 
-struct pmu_error *pmu_define(struct pmu_definitions *definitions, struct pmu_catalog *catalog,
+struct pmu_error *pmu_define(struct pmu_translation *translation, struct pmu_catalog *catalog,
                              enum pmu_dictionary dictionary, void *rows, size_t count)
 {
     if (dictionary == PMU_STRINGS) {
         for (size_t i = 0; i < count; i++)
-            add_id(definitions, dictionary, pmu_intern(catalog, ((struct pmu_span *)rows)[i]));
+            add_id(translation, dictionary, pmu_intern(catalog, ((struct pmu_span *)rows)[i]));
         return NULL;
     }
     const struct pmu_layout *layout = &pmu_dictionary_layouts[dictionary];
     struct pmu_set *set = pmu_dictionary_rows(catalog, dictionary);
     if (set->count + count >= PMU_NOT_FOUND / 2)
         return pmu_damaged("%s has more rows than ids can tell apart", layout->type);
-    PMU_TRY(check_chains(&definitions->depths[dictionary], dictionary, rows, count));
+    PMU_TRY(check_chains(&translation->depths[dictionary], dictionary, rows, count));
     for (size_t i = 0; i < count; i++)
-        add_id(definitions, dictionary, set->count + i);
-    PMU_TRY(pmu_translate_rows(definitions, layout, rows, count));
+        add_id(translation, dictionary, set->count + i);
+    PMU_TRY(pmu_translate_rows(translation, layout, rows, count));
     for (size_t i = 0; dictionary == PMU_EVENTS && i < count; i++) {
         struct pmu_event *event = (struct pmu_event *)rows + i;
         event->fields &= PMU_ALL_FIELDS; // or a copy would claim the columns that it has lost
         if (event->fields & (PMU_BRANCH_FIELDS | PMU_PER_BRANCH_FIELDS))
             event->fields |= PMU_BRANCH_FIELDS;
-        definitions->event_fields |= event->fields;
+        translation->event_fields |= event->fields;
     }
 
     if (set->count + count > set->capacity)
@@ -101,16 +101,16 @@ struct pmu_error *pmu_define(struct pmu_definitions *definitions, struct pmu_cat
     return NULL;
 }
 
-struct pmu_error *pmu_translate_batch(const struct pmu_definitions *definitions,
+struct pmu_error *pmu_translate_batch(const struct pmu_translation *translation,
                                       struct pmu_batch *batch,
                                       const uint32_t greatest[PMU_FIELD_LIMIT])
 {
     pmu_each_field (field, batch->fields) {
         enum pmu_dictionary dictionary = pmu_dictionary_of_field(field);
-        const pmu_u32_vec *ids = &definitions->ids[dictionary];
+        const pmu_u32_vec *ids = &translation->ids[dictionary];
         if (dictionary && greatest[field] >= ids->count)
             return undefined(dictionary, greatest[field]);
-        if (!definitions->is_shifted[dictionary])
+        if (!translation->is_shifted[dictionary])
             continue;
         pmu_id *column = pmu_batch_column(batch, field);
         for (size_t i = 0; i < pmu_batch_length(batch, field); i++)
@@ -119,10 +119,10 @@ struct pmu_error *pmu_translate_batch(const struct pmu_definitions *definitions,
     return NULL;
 }
 
-bool pmu_sample_ids_agree(const struct pmu_definitions *definitions)
+bool pmu_sample_ids_agree(const struct pmu_translation *translation)
 {
     pmu_each_field (field, PMU_ALL_FIELDS)
-        if (definitions->is_shifted[pmu_dictionary_of_field(field)])
+        if (translation->is_shifted[pmu_dictionary_of_field(field)])
             return false;
     return true;
 }

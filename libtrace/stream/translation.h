@@ -7,30 +7,30 @@
 #include "libtrace/model/batch.h"
 #include "libtrace/stream/layouts.h"
 
-struct pmu_definitions {
+struct pmu_translation {
     pmu_u32_vec ids[PMU_DICTIONARY_LIMIT];    // the catalog's, by the file's
     pmu_u32_vec depths[PMU_DICTIONARY_LIMIT]; // by the file's id, where rows form chains
     bool is_shifted[PMU_DICTIONARY_LIMIT];    // some id differs
     pmu_fields event_fields;                  // of all events
 };
 
-void pmu_definitions_init(struct pmu_definitions *definitions);
-void pmu_definitions_deinit(struct pmu_definitions *definitions);
+void pmu_translation_init(struct pmu_translation *translation);
+void pmu_translation_deinit(struct pmu_translation *translation);
 
 // Adds rows as they were decoded. Their spans must already be in the catalog's arena, except for
 // the strings, which are copied.
-PMU_MUST_CHECK struct pmu_error *pmu_define(struct pmu_definitions *definitions,
+PMU_MUST_CHECK struct pmu_error *pmu_define(struct pmu_translation *translation,
                                             struct pmu_catalog *catalog,
                                             enum pmu_dictionary dictionary, void *rows,
                                             size_t count);
 
 // These check that each id is defined, and translate it in place.
-PMU_MUST_CHECK struct pmu_error *pmu_translate_rows(const struct pmu_definitions *definitions,
+PMU_MUST_CHECK struct pmu_error *pmu_translate_rows(const struct pmu_translation *translation,
                                                     const struct pmu_layout *layout, void *rows,
                                                     size_t count);
-PMU_MUST_CHECK struct pmu_error *pmu_translate_batch(const struct pmu_definitions *definitions,
+PMU_MUST_CHECK struct pmu_error *pmu_translate_batch(const struct pmu_translation *translation,
                                                      struct pmu_batch *batch,
                                                      const uint32_t greatest[PMU_FIELD_LIMIT]);
 
 // Whether the ids in a chunk of samples are those of the catalog as they stand.
-bool pmu_sample_ids_agree(const struct pmu_definitions *definitions);
+bool pmu_sample_ids_agree(const struct pmu_translation *translation);
