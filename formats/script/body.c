@@ -217,6 +217,15 @@ static void read_payload(struct pmu_span body, const struct pmu_script_layout *l
     }
 }
 
+// The cells of a table, where a symbol would stand.
+static bool is_figure(struct pmu_span text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (!pmu_is_digit(text.at[i]) && !strchr(",.% ", text.at[i]))
+            return false;
+    return pmu_span_contains(text, ",") || pmu_span_contains(text, ".");
+}
+
 enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
                                               const struct pmu_script_layout *layout,
                                               struct pmu_printed_sample *sample)
@@ -247,7 +256,8 @@ enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
                         pmu_is_decimal(cells.at[0].number.text);
     if (last_is_ip(&cells, layout, sample))
         set_ip(sample, place_of(&cells.at[--cells.count]));
-    if (may_be_prose && sample->frames.count && !(sample->fields & PMU_PRINTS_DSO))
+    if (sample->frames.count && !(sample->fields & PMU_PRINTS_DSO) &&
+        (may_be_prose || is_figure(sample->frames.at[0].place.symbol)))
         return PMU_SCRIPT_PROSE;
     return read_memory_fields(&cells, layout, sample);
 }

@@ -101,9 +101,8 @@ bool pmu_script_builder_fits(struct pmu_script_builder *builder,
     if (!*first)
         *first = pmu_pair(1, fields);
     uint32_t changed = (uint32_t)*first ^ fields;
-    const struct pmu_printed_frame *leaf = sample->frames.at;
-    bool has_lost_dso =
-        sample->frames.count && !leaf->is_inlined && changed & *first & PMU_PRINTS_DSO;
+    bool has_lost_dso = changed & *first & PMU_PRINTS_DSO && sample->frames.count &&
+                        !sample->frames.at[sample->frames.count - 1].is_inlined;
     bool has_lost_ip = changed & *first & PMU_PRINTS_IP && !(*first & PMU_PRINTS_CHAIN);
     return !(changed & STEADY_FIELDS) && !has_lost_dso && !has_lost_ip &&
            !((builder->first_fields ^ fields) & PMU_PRINTS_EVENT);

@@ -116,17 +116,21 @@ static bool read_ending(struct pmu_script_scanner *scanner, struct pmu_span *tex
     return is_blank(after);
 }
 
+static bool read_source_of_last_frame(struct pmu_script_scanner *scanner, struct pmu_span text)
+{
+    struct pmu_printed_sample *sample = &scanner->sample;
+    return sample->frames.count && !pmu_is_padded_number(pmu_first_word(text)) &&
+           !is_head(text, &scanner->layout) &&
+           pmu_script_read_source_line(text, &sample->frames.at[sample->frames.count - 1]);
+}
+
 // Takes the line if it holds the source line of the last frame, or what follows the ip, or both.
 static bool take_sequel(struct pmu_script_scanner *scanner, struct line line, bool may_lack_source)
 {
     struct pmu_printed_sample *sample = &scanner->sample, saved = *sample;
     struct pmu_span text = line.text;
-    struct pmu_printed_frame *frame = &sample->frames.at[sample->frames.count - 1];
-    if (read_ending(scanner, &text) &&
-        (is_blank(text)
-             ? may_lack_source
-             : !pmu_is_padded_number(pmu_first_word(text)) && !is_head(text, &scanner->layout) &&
-                   pmu_script_read_source_line(text, frame))) {
+    if (!is_blank(text) && read_ending(scanner, &text) &&
+        (is_blank(text) ? may_lack_source : read_source_of_last_frame(scanner, text))) {
         skip_line(scanner, line);
         return true;
     }
@@ -144,8 +148,10 @@ static void add_frame(struct pmu_printed_sample *sample, struct pmu_span text)
     pmu_parse_hex(pmu_take_word(&text).text, &frame.place.address);
     pmu_script_read_names(text, &frame.place);
     frame.is_inlined = pmu_span_is(frame.place.dso, "inlined");
-    if (frame.is_inlined)
+    if (frame.is_inlined) { // the word is printed also where no dso is
         frame.place.dso.size = 0;
+        frame.place.has_dso = false;
+    }
     sample->fields |= PMU_PRINTS_IP | (frame.place.has_dso ? PMU_PRINTS_DSO : 0);
     pmu_vec_push(&sample->frames, frame);
 }
@@ -302,6 +308,22 @@ static void read_sample(struct pmu_script_scanner *scanner, struct pmu_span text
         take_sequel(scanner, peek_line(scanner), false);
     else if (sample->fields == PMU_PRINTS_BRANCHES)
         join_lone_entries(scanner, item->text);
+    else if (layout->present & PMU_PRINTS_CHAIN && !sample->branches.count)
+        take_sequel(scanner, peek_line(scanner), true); // of an empty chain
+}
+
+// The lines such as "[0/net: 7/0xeffffff9, ..." below their record.
+static void skip_namespaces(struct pmu_script_scanner *scanner)
+{
+    for (;;) {
+        struct line line = peek_line(scanner);
+        struct pmu_span first = pmu_first_word(line.text).text, index, name;
+        pmu_span_take(&first, "[");
+        if (!pmu_span_cut(first, '/', &index, &name) || !pmu_is_decimal(index) ||
+            !pmu_span_ends(name, ":"))
+            return;
+        skip_line(scanner, line);
+    }
 }
 
 static void read_line(struct pmu_script_scanner *scanner, struct pmu_script_item *item)
@@ -315,6 +337,8 @@ static void read_line(struct pmu_script_scanner *scanner, struct pmu_script_item
     if (record && (record == before.at || pmu_is_blank(record[-1]))) {
         item->kind = PMU_ITEM_RECORD;
         item->text = pmu_span_between(record + strlen(RECORD_PREFIX), pmu_span_end(item->text));
+        if (pmu_span_starts(item->text, "NAMESPACES"))
+            skip_namespaces(scanner);
         return;
     }
     read_sample(scanner, before, item);

@@ -1,5 +1,6 @@
 // The importer of perf script's text. It scans a window of whole lines in place, and widens the
 // window when a sample does not fit in it.
+#include <assert.h>
 #include <inttypes.h>
 
 #include "formats/importer.h"
@@ -89,6 +90,16 @@ static struct pmu_error *take_sample(struct reader *reader, const struct pmu_scr
     return pmu_script_builder_add_sample(reader->builder, sample);
 }
 
+static const char *fault_of(const struct pmu_printed_sample *sample)
+{
+    static_assert(PMU_MAX_CHAIN_DEPTH == 65536 && PMU_MAX_BRANCHES == 65536, "as quoted");
+    if (sample->frames.count > PMU_MAX_CHAIN_DEPTH)
+        return "is past the limit of 65536 frames in a chain";
+    if (sample->branches.count > PMU_MAX_BRANCHES)
+        return "is past the limit of 65536 entries in a branch stack";
+    return "looks like perf script's output, but is cut or altered";
+}
+
 static struct pmu_error *take_item(struct reader *reader, const struct pmu_script_item *item)
 {
     bool has_samples = pmu_script_builder_sample_count(reader->builder);
@@ -120,7 +131,7 @@ static struct pmu_error *take_item(struct reader *reader, const struct pmu_scrip
             "period, an addr or a weight; give perf script's -F list with --script-fields",
             item->line_number);
     case PMU_ITEM_MALFORMED:
-        return refuse(item, "looks like perf script's output, but is cut, altered or past a limit");
+        return refuse(item, fault_of(&reader->scanner.sample));
     case PMU_ITEM_END:
         break;
     }
@@ -201,10 +212,10 @@ static enum pmu_likeness recognize(struct pmu_span head)
         (fields & PMU_PRINTS_DSO && data > count[PMU_ITEM_PROSE]) ||
         (fields & PMU_PRINTS_IP && data > count[PMU_ITEM_PROSE] + CONVINCING_SAMPLES))
         return PMU_LIKELY;
-    return data > count[PMU_ITEM_PROSE] || (count[PMU_ITEM_MALFORMED] && !count[PMU_ITEM_PROSE]) ||
-                   pmu_span_contains(head, "# captured on")
-               ? PMU_POSSIBLE
-               : PMU_UNLIKE;
+    // Beside numbers without a time or an event, a line of prose is likely to be a table's header.
+    bool is_possible = count[PMU_ITEM_PROSE] ? fields & timed_event && data > count[PMU_ITEM_PROSE]
+                                             : data || count[PMU_ITEM_MALFORMED];
+    return is_possible || pmu_span_contains(head, "# captured on") ? PMU_POSSIBLE : PMU_UNLIKE;
 }
 
 const struct pmu_importer pmu_script_importer = {

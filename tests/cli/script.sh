@@ -235,6 +235,35 @@ test_inlined_frames_are_steps_of_the_chain() {
     assert_equal "$(pmu-agg -s inline -f folded in)" 'main;solve;step 5000'
 }
 
+test_inlined_frames_without_dsos() {
+    local head
+    for head in 'app  7277/7277 ' ' 4644.744771: cycles:u: '; do
+        { echo "$head" && frame 1244 'step (inlined)' && frame 1244 solve && frame 10ef main; } >in
+        assert_equal "$(pmu-agg -f folded in | grep -o 'main;.*')" 'main;solve;step 1'
+    done
+    { chains && chains | head -n 3; } | head -c -20 >in
+    assert_fails 1 'line 10: ' pmu-cat --check in
+}
+
+test_what_follows_an_empty_chain_is_its_samples() {
+    { chains && printf '%s\n' 'cc1    77 [000]   100.000400:       7000 cycles:u: ' ' ilen: 1 insn: 90'; } >in
+    assert_equal "$(rows period,text --strict in | tail -n 1)" '7000|ilen: 1 insn: 90'
+}
+
+test_namespaces_take_several_lines() {
+    printf '%s\n' 'app 7 0.000000: PERF_RECORD_NAMESPACES 7/7 - nr_namespaces: 3' \
+        $'\t\t[0/net: 7/0xeffffff9, 1/uts: 7/0xeffffffe, ' $'\t\t 2/ipc: 7/0xefffffff]' >in
+    chains >>in
+    assert_equal "$(rows period --strict in | xargs)" '5000 7000'
+}
+
+test_an_aligned_table_is_not_taken_for_samples() {
+    printf '%-8s %8s %16s %12s\n' what share hits sum solve 72.13 88 22,000,000 main 3.28 4 250,000 >in
+    assert_fails 1 'not a recording' pmu-cat --check in
+    assert_fails 1 'not a recording' pmu-cat --check <(tail -n +2 in)
+    assert_fails 1 'not a recording' pmu-cat --check <(cut -c -34 in)
+}
+
 test_prose_among_the_samples_is_counted_and_warned_of() {
     { chains && echo 'Check IO/CPU overload!' && chains; } >in
     assert_equal "$(total_of skipped_lines in 2>err)" 1
