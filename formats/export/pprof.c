@@ -311,10 +311,25 @@ static void put_entries(struct exporter *exporter)
     }
 }
 
+// pprof takes the first mapping for the program's.
+static size_t mapping_of_program(const struct exporter *exporter)
+{
+    for (size_t id = 0; id < exporter->mappings.count; id++) {
+        struct pmu_span path = pmu_strings_get(&exporter->strings, exporter->mappings.at[id].first);
+        struct pmu_span name = pmu_base_name(path);
+        if (pmu_span_starts(path, "/") && !pmu_span_starts(path, "//") &&
+            !pmu_span_contains(name, ".so") && !pmu_span_contains(name, ".ko"))
+            return id;
+    }
+    return 0;
+}
+
 static void put_dictionaries(struct exporter *exporter)
 {
     struct pmu_buffer *message = &exporter->message, *profile = &exporter->profile;
-    for (size_t id = 0; id < exporter->mappings.count; id++) {
+    size_t program = mapping_of_program(exporter);
+    for (size_t turn = 0; turn < exporter->mappings.count; turn++) {
+        size_t id = (program + turn) % exporter->mappings.count;
         put_number(message, MAPPING_ID, id + 1);
         put_number(message, MAPPING_LIMIT, exporter->mapping_limits.at[id]);
         put_number(message, MAPPING_FILE, exporter->mappings.at[id].first);

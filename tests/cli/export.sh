@@ -122,6 +122,9 @@ test_go_pprof_has_the_same_totals() {
     assert_equal "$(awk '$6 == "step" || $6 == "main" { print $6, $1, $4 }' top)" $'step 60 60\nmain 24 84'
     go tool pprof -top -sample_index 'samples(faults)' out.pb.gz >top 2>err
     assert_has top 'of 2 total'
+    { echo 'app 7 0.9: 1 cycles: 7f10 memcpy (/lib/libc.so.6)' && cat in; } | pmu-cat -o out.pb.gz
+    go tool pprof -top out.pb.gz >top 2>err
+    assert_has top 'File: a'
 }
 
 run_tests
