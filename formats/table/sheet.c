@@ -62,6 +62,26 @@ bool pmu_is_key_name(struct pmu_span name)
            pmu_span_ends(name, "_size") || pmu_span_ends(name, "_id");
 }
 
+bool pmu_has_word_among(struct pmu_span name, const char *words)
+{
+    for (size_t start = 0, end = 0; start < name.size; start = ++end) {
+        while (end < name.size && !strchr("_ ()[]", name.at[end]))
+            end++;
+        if (pmu_is_among(pmu_span(name.at + start, end - start), words))
+            return true;
+    }
+    return false;
+}
+
+bool pmu_is_derived_name(struct pmu_span name)
+{
+    return !pmu_is_known_event(name) &&
+           pmu_has_word_among(
+               name, "pct percent % ratio rate per pti mpki ipc cpi speedup mean avg "
+                     "average median min max p50 p90 p99 sd std stdev stddev variance lo hi "
+                     "change mflops gflops ghz mhz");
+}
+
 struct pmu_span pmu_text_take_line(struct pmu_text *text)
 {
     struct pmu_span line;
@@ -81,7 +101,7 @@ static struct pmu_span take_unit(struct pmu_span *cell)
                   : blank                   ? (size_t)(blank - cell->at) + 1
                                             : cell->size;
     struct pmu_span unit = pmu_span_after(*cell, size);
-    if (!unit.size || (!pmu_span_is(unit, "%") && !pmu_is_known_unit(unit)))
+    if (!unit.size || (!pmu_is_among(unit, "% samples") && !pmu_is_known_unit(unit)))
         return pmu_span("", 0);
     *cell = pmu_span_trim(pmu_span_head(*cell, size));
     return unit;

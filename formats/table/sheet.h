@@ -55,6 +55,9 @@ bool pmu_is_profile_column(struct pmu_span name);
 
 // Whether a name says that its column tells rows apart, even if it holds numbers.
 bool pmu_is_key_name(struct pmu_span name);
+bool pmu_has_word_among(struct pmu_span name, const char *words);
+// Whether a word of the name is that of a ratio or a statistic.
+bool pmu_is_derived_name(struct pmu_span name);
 
 // ---- Readers. Each takes one table off the front of `text`. ----
 
@@ -74,7 +77,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_sheet_read_json(struct pmu_sheet *sheet,
                                                      struct pmu_text *text);
 
 // Anyone's CSV, TSV or pipe table. `separator` is 0 if it is to be told from the text.
-enum pmu_likeness pmu_sheet_recognize_csv(struct pmu_span text);
+enum pmu_likeness pmu_sheet_recognize_csv(struct pmu_span head);
 PMU_MUST_CHECK struct pmu_error *pmu_sheet_read_csv(struct pmu_sheet *sheet, struct pmu_text *text,
                                                     char separator);
 

@@ -187,6 +187,37 @@ static struct pmu_error *read_values(struct counts *counts, size_t column)
     return NULL;
 }
 
+// A mean is a count like any other. A spread, or a comparison of two variants, is not.
+static bool holds_counts(const struct pmu_sheet *sheet, size_t column)
+{
+    struct pmu_span name = sheet->names.at[column];
+    for (size_t row = 0; row < sheet->lines.count; row++)
+        if (pmu_span_ends(pmu_sheet_cell(sheet, row, column), "%") &&
+            pmu_is_known_event(pmu_sheet_cell(sheet, row, 0)))
+            return false;
+    return pmu_has_word_among(name, "mean avg average") ||
+           !(pmu_is_derived_name(name) || pmu_has_word_among(name, "diff difference delta"));
+}
+
+static struct pmu_error *read_variants(struct counts *counts)
+{
+    const struct pmu_sheet *sheet = counts->sheet;
+    for (size_t column = 1; column < sheet->names.count; column++) {
+        if (column == counts->column_of[UNIT])
+            continue;
+        if (holds_counts(sheet, column))
+            PMU_TRY(read_values(counts, column));
+        else
+            pmu_run_warn(counts->model,
+                         "column '%.*s' seems to be a statistic, and is left out; rename it if it "
+                         "is a variant",
+                         PMU_SPAN_ARGS(sheet->names.at[column]));
+    }
+    return counts->entries.count
+               ? NULL
+               : pmu_fail("no column seems to hold counts; name the one that does 'value'");
+}
+
 static bool is_part(const struct counts *counts, size_t column)
 {
     for (size_t part = 0; part < PART_COUNT; part++)
@@ -296,9 +327,7 @@ struct pmu_error *pmu_sheet_send_counts(const struct pmu_sheet *sheet, struct pm
     counts.column_of[EVENT] = event_column(sheet);
     take_over_notes(model, &sheet->notes);
     if (has_variants) {
-        for (size_t column = 1; column < sheet->names.count; column++)
-            if (column != counts.column_of[UNIT])
-                PMU_TRY(read_values(&counts, column));
+        PMU_TRY(read_variants(&counts));
     } else {
         find_tags(&counts);
         PMU_TRY(read_values(&counts, values));

@@ -1,5 +1,6 @@
 // Tables as people and spreadsheets write them: with any usual separator, quotes, padding, titles,
 // comments and empty rows.
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "formats/counts/vocabulary.h"
@@ -7,6 +8,8 @@
 #include "formats/table/sheet.h"
 
 #define SEPARATORS "\t;,|"
+// Prose has these too, so they count only in a table that names events, and has no title.
+#define LOOSE_SEPARATORS ":= "
 
 enum {
     MOST_TITLE_LINES = 100,
@@ -58,6 +61,32 @@ static bool take_quoted(struct pmu_text *text, char separator, struct pmu_arena 
     return true;
 }
 
+static bool is_markdown_escape(struct pmu_span text)
+{
+    return text.size > 1 && text.at[0] == '\\' && ispunct((unsigned char)text.at[1]);
+}
+
+// Undoes pmu_put_for_markdown().
+static struct pmu_span without_markdown(struct pmu_span cell, struct pmu_arena *arena)
+{
+    static const char *const entities[][2] = {
+        {"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}, {"&nbsp;", " "}};
+    PMU_AUTO_BUFFER plain = {0};
+    while (cell.size) {
+        size_t i = 0;
+        while (i < PMU_COUNT_OF(entities) && !pmu_span_take(&cell, entities[i][0]))
+            i++;
+        if (i < PMU_COUNT_OF(entities)) {
+            pmu_put(&plain, entities[i][1]);
+        } else {
+            size_t backslash = is_markdown_escape(cell);
+            pmu_put_char(&plain, cell.at[backslash]);
+            cell = pmu_span_after(cell, backslash + 1);
+        }
+    }
+    return pmu_arena_copy(arena, pmu_buffer_span(&plain));
+}
+
 static struct pmu_span take_cell(struct pmu_text *text, char separator, struct pmu_arena *arena,
                                  struct record *record)
 {
@@ -67,9 +96,12 @@ static struct pmu_span take_cell(struct pmu_text *text, char separator, struct p
         size_t size = 0;
         while (size < text->rest.size && text->rest.at[size] != separator &&
                text->rest.at[size] != '\n')
-            size++;
+            size +=
+                separator == '|' && is_markdown_escape(pmu_span_after(text->rest, size)) ? 2 : 1;
         cell = pmu_span_trim(pmu_span_head(text->rest, size));
         text->rest = pmu_span_after(text->rest, size);
+        if (separator == '|')
+            return without_markdown(cell, arena);
     } else if (pmu_cell_marks(pmu_span_trim(cell))) {
         cell = pmu_span_trim(cell);
     }
@@ -201,6 +233,16 @@ static struct header judge(struct pmu_text at, char separator)
     return header;
 }
 
+static struct header find_loose_header(struct pmu_text text)
+{
+    for (const char *separator = LOOSE_SEPARATORS; *separator; separator++) {
+        struct header header = judge(text, *separator);
+        if (header.fit == NAMES_AND_ROWS)
+            return header;
+    }
+    return (struct header){0};
+}
+
 static struct header find_header(struct pmu_text text, char separator)
 {
     struct header best = {0};
@@ -217,10 +259,13 @@ static struct header find_header(struct pmu_text text, char separator)
     return best;
 }
 
-enum pmu_likeness pmu_sheet_recognize_csv(struct pmu_span text)
+enum pmu_likeness pmu_sheet_recognize_csv(struct pmu_span head)
 {
-    enum fit fit = find_header((struct pmu_text){.rest = text}, '\0').fit;
-    return fit == NAMES_AND_ROWS ? PMU_LIKELY : fit ? PMU_POSSIBLE : PMU_UNLIKE;
+    struct pmu_text text = {.rest = head};
+    enum fit fit = find_header(text, '\0').fit;
+    if (fit == NAMES_AND_ROWS)
+        return PMU_LIKELY;
+    return fit || find_loose_header(text).fit ? PMU_POSSIBLE : PMU_UNLIKE;
 }
 
 // ---- Reading the rows ----
@@ -265,6 +310,8 @@ struct pmu_error *pmu_sheet_read_csv(struct pmu_sheet *sheet, struct pmu_text *t
 {
     PMU_AUTO(record_deinit) struct record record = {0};
     struct header header = find_header(*text, separator);
+    if (!header.fit && !separator)
+        header = find_loose_header(*text);
     if (!header.fit)
         return pmu_fail("line %" PRIu64
                         ": no table starts here: it needs a row of names and rows with "

@@ -25,22 +25,6 @@ static bool is_share(struct pmu_span name)
            pmu_span_starts(name, "children_pct(");
 }
 
-static bool is_derived_name(struct pmu_span name)
-{
-    if (pmu_is_known_event(name))
-        return false;
-    for (size_t start = 0, end = 0; start < name.size; start = ++end) {
-        while (end < name.size && !strchr("_ ()[]", name.at[end]))
-            end++;
-        if (pmu_is_among(
-                pmu_span(name.at + start, end - start),
-                "pct percent % ratio rate per pti mpki ipc cpi speedup mean avg average "
-                "median min max p50 p90 p99 sd std stddev lo hi change mflops gflops ghz mhz"))
-            return true;
-    }
-    return false;
-}
-
 // These hold names, even if one of them looks like a number.
 static bool holds_names(struct pmu_span name)
 {
@@ -76,7 +60,7 @@ static enum pmu_column_role role_of(const struct pmu_sheet *sheet, size_t column
     if (!name.size || pmu_is_key_name(name) || holds_names(name) ||
         !pmu_sheet_is_numeric(sheet, column))
         return PMU_COLUMN_KEY;
-    if (is_derived_name(name))
+    if (pmu_is_derived_name(name))
         return PMU_COLUMN_DERIVED;
     if (first_event != SIZE_MAX)
         return column < first_event ? PMU_COLUMN_KEY : PMU_COLUMN_DERIVED;

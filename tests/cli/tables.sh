@@ -74,6 +74,39 @@ test_events_as_rows_are_counts() {
     assert_equal "$(note <(pmu-cat -f tsv table) elapsed_ns)" 3500000000
 }
 
+test_a_cell_may_have_its_unit() {
+    gives 'Metric,old\nElapsed time,1.5 seconds\ncycles,"94,553 samples"\n' cycles,94553,samples -F event,value,unit
+}
+
+test_a_statistic_is_no_variant() {
+    local text
+    for text in 'event,old,speedup\ncycles,100,2' 'event,mean,stddev\ncycles,100,5' 'event,old,gain\ncycles,100,5%'; do
+        printf '%b\n' "$text" | pmu-cat -f csv -F run,value >out 2>err
+        assert_equal "$(xargs <out)" 'run,value 1,100'
+        assert_has err 'seems to be a statistic'
+    done
+    refuses 'event,min,max\ncycles,1,2\n' 'no column seems to hold counts'
+}
+
+test_blanks_and_colons_separate_where_events_are_named() {
+    gives 'v    cycles  instructions\na       100           200\n' a,100,200
+    local separator
+    for separator in ' ' ': ' ' = '; do
+        gives "cycles${separator}100\ninstructions${separator}200\n" 'cycles,100 instructions,200' -F event,value
+    done
+}
+
+test_markdown_comes_back_with_its_names() {
+    printf '%s\n' sym,cycles '__f<a&>::operator|[],5' >in
+    pmu-cat -f md in | head -n 3 | pmu-cat -f csv >out
+    assert_same in out
+}
+
+test_ordinary_names_get_no_apostrophe() {
+    local rows='-O2,-5 -,-1.5 +x,2 @plt,3 operator=(a),4 =,5'
+    gives "v,delta\n${rows// /\\n}\n" "$rows"
+}
+
 test_our_counts_are_read_back() {
     local format
     pmu-cat -f tsv "$TESTDATA/seeds/stat/json.txt" >expected
