@@ -7,7 +7,8 @@ enum {
     LONGEST_DELAY = 90 * 1000 * 1000, // nanoseconds by which a busy machine stretches an interval
 };
 
-static const double nanoseconds_in_a_second = 1e9;
+static const double nanoseconds_in_a_second = 1e9, nanoseconds_in_a_millisecond = 1e6;
+static const double fewest_telling_cpus = 0.1; // utilized: less is printed with too few digits
 
 void pmu_ledger_deinit(struct pmu_ledger *ledger)
 {
@@ -195,6 +196,26 @@ static void note_duration(struct pmu_ledger *ledger, const struct pmu_reading *r
     }
 }
 
+// A CPU's counter is enabled for all of an interval, and perf divides a clock by the interval to
+// print the CPUs utilized. The reading is the last one held.
+static double length_of_interval(const struct pmu_ledger *ledger, const struct pmu_reading *reading)
+{
+    const struct pmu_count *count = &reading->count;
+    if (!reading->is_printed) {
+        bool is_of_one_cpu = count->cpu != PMU_ABSENT && !reading->place.size;
+        bool has_run_throughout = count->parts & PMU_COUNT_HAS_RUNNING && count->running_pct >= 100;
+        return is_of_one_cpu && has_run_throughout ? (double)count->running : 0;
+    }
+    double cpus = pmu_decimal_value(count->value);
+    if (!pmu_span_is(reading->name, "CPUs utilized") || cpus < fewest_telling_cpus ||
+        ledger->held.count < 2)
+        return 0;
+    struct pmu_reading clock = pmu_ledger_reading(ledger, ledger->held.count - 2);
+    return pmu_span_is(clock.unit, "msec")
+               ? pmu_decimal_value(clock.count.value) * nanoseconds_in_a_millisecond / cpus
+               : 0;
+}
+
 struct pmu_error *pmu_ledger_add(struct pmu_ledger *ledger, struct pmu_sink *sink,
                                  const struct pmu_reading *reading)
 {
@@ -212,6 +233,8 @@ struct pmu_error *pmu_ledger_add(struct pmu_ledger *ledger, struct pmu_sink *sin
         ledger->states.at[count.event].total += pmu_decimal_value(count.value);
         ledger->states.at[count.event].count++;
         note_duration(ledger, reading);
+        if (ledger->intervals == 1 && !(ledger->first_length > 0))
+            ledger->first_length = length_of_interval(ledger, reading);
     }
     return NULL;
 }
@@ -238,20 +261,44 @@ void pmu_ledger_set_seconds(struct pmu_ledger *ledger, const char *fact, double 
     pmu_run_set_fact(pmu_ledger_run(ledger), fact, "%s", pmu_buffer_text(&text));
 }
 
-// A series that was cut from the middle of a log began one interval before its first time. The
-// last interval of a series may be short, so it takes three to tell.
-static void infer_elapsed(struct pmu_ledger *ledger)
+void pmu_warn_of_foreign_input(struct pmu_run *run, const struct pmu_importer *kind)
 {
-    uint64_t first = ledger->first_times[0], step = ledger->first_times[1] - first;
-    bool lacks_start =
-        ledger->intervals > 2 && first > step + PMU_MAX(step / 2, (uint64_t)LONGEST_DELAY);
-    double elapsed = (double)(ledger->time - (lacks_start ? first - step : 0));
-    if (ledger->duration > 0)
-        elapsed = ledger->duration;
-    else if (lacks_start)
+    pmu_run_warn(run,
+                 "the log also holds input of the kind '%s', which is left out; give that as a "
+                 "file of its own",
+                 kind->name);
+}
+
+// When the first interval began. A series that was cut from the middle of a log began one interval
+// before its first time. The last interval of a series may be short, so it takes three to tell
+// their length from their times.
+static double infer_start(struct pmu_ledger *ledger)
+{
+    double first = (double)ledger->first_times[0];
+    double step = ledger->intervals > 1 ? (double)ledger->first_times[1] - first : 0;
+    double length =
+        ledger->intervals <= 2 && ledger->first_length > 0 ? ledger->first_length : step;
+    if (length > 0 && first <= length + fmax(length / 2, LONGEST_DELAY))
+        return 0;
+    if (ledger->intervals > 2 || ledger->first_length > 0) {
         pmu_run_warn(ledger->run,
                      "the log lacks its first intervals: elapsed time is from %.3f s on",
-                     (double)(first - step) / nanoseconds_in_a_second);
+                     (first - length) / nanoseconds_in_a_second);
+        return first - length;
+    }
+    if (!ledger->is_from_start)
+        pmu_run_warn(ledger->run,
+                     "the first interval ends at %.3f s and is taken to start at 0; if earlier "
+                     "ones were cut off, elapsed time and rates are wrong",
+                     first / nanoseconds_in_a_second);
+    return 0;
+}
+
+static void infer_elapsed(struct pmu_ledger *ledger)
+{
+    double elapsed = ledger->duration;
+    if (!(elapsed > 0) && ledger->time)
+        elapsed = (double)ledger->time - infer_start(ledger);
     if (elapsed > 0)
         pmu_ledger_set_seconds(ledger, PMU_FACT_ELAPSED, elapsed / nanoseconds_in_a_second);
 }

@@ -43,6 +43,8 @@ struct pmu_ledger {
     uint32_t last_event;      // the position of a listing, plus one
     uint64_t first_times[2];  // of the first intervals
     uint64_t time, intervals;
+    double first_length;       // of the first interval in nanoseconds, if its rows tell
+    bool is_from_start;        // something in the log says that no interval came before
     double duration;           // the total of perf's duration_time event
     uint64_t last_duration_at; // the interval that last added to it, plus one
     bool has_begun;
@@ -73,6 +75,9 @@ struct pmu_reading pmu_ledger_reading(const struct pmu_ledger *ledger, size_t po
 bool pmu_ledger_has(struct pmu_ledger *ledger, const struct pmu_reading *reading);
 
 void pmu_ledger_set_seconds(struct pmu_ledger *ledger, const char *fact, double seconds);
+
+// Says that the log also holds input of that kind.
+void pmu_warn_of_foreign_input(struct pmu_run *run, const struct pmu_importer *kind);
 
 // Sends the rest of the run, if it has a count or an elapsed time, and empties the ledger.
 PMU_MUST_CHECK struct pmu_error *pmu_ledger_end(struct pmu_ledger *ledger, struct pmu_sink *sink);

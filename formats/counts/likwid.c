@@ -3,6 +3,7 @@
 
 #include "formats/counts/ledger.h"
 #include "formats/counts/numeral.h"
+#include "formats/counts/stat_frame.h"
 
 #define TAG_REGION "region"
 #define TAG_GROUP "group"
@@ -303,6 +304,8 @@ static struct pmu_error *read_line(struct report *report, struct pmu_span line)
         pmu_parse_ungrouped(report->cells.at[report->cells.count - 1], &number))
         pmu_run_warn(report->ledger.run, "line %" PRIu64 " is a row without a table",
                      report->line_number);
+    if (pmu_span_contains(line, PMU_STAT_HEADER))
+        pmu_warn_of_foreign_input(pmu_ledger_run(&report->ledger), &pmu_stat_importer);
     report->table = NO_TABLE;
     return read_banner(report, line);
 }

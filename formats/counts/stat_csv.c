@@ -284,8 +284,9 @@ static enum pmu_stat_evidence parse_with(struct pmu_span line, char mark, const 
     enum pmu_stat_evidence evidence = PMU_STAT_OTHER;
     if (is_value(peek(&fields, 0)))
         evidence = take_count_row(&fields, mark, row, has_comma);
-    if (separator[0] == ' ' && !(row->reading.count.parts & PMU_COUNT_HAS_RUNNING))
-        return PMU_STAT_OTHER; // it may be text
+    if ((separator[0] == ' ' || separator[0] == ':') &&
+        !(row->reading.count.parts & PMU_COUNT_HAS_RUNNING))
+        return PMU_STAT_OTHER; // it may be text, or perf script's "12.5: cycles:"
     if (evidence > PMU_STAT_FAINT)
         return evidence;
     if (evidence == PMU_STAT_OTHER && names_event(&fields))

@@ -1,5 +1,7 @@
 // The rows of perf stat -j. They are read as flat pairs of a key and a value, because they are
 // often not JSON: perf prints decimal commas and bare "nan", and loses braces and commas.
+#include <jansson.h>
+
 #include "formats/counts/stat_row.h"
 
 static void skip_any(struct pmu_span *rest, const char *characters)
@@ -8,9 +10,30 @@ static void skip_any(struct pmu_span *rest, const char *characters)
         *rest = pmu_span_after(*rest, 1);
 }
 
-// perf escapes nothing, so a string ends only at a quote that is followed by punctuation.
-static bool take_string(struct pmu_span *rest, struct pmu_span *text)
+// Takes a valid JSON string, decoded into the row.
+static bool take_escaped(struct pmu_span *rest, struct pmu_span *text, struct pmu_stat_row *row)
 {
+    json_error_t end;
+    json_auto_t *string =
+        json_loadb(rest->at, rest->size, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &end);
+    size_t size = json_string_length(string);
+    if (!json_is_string(string) || size > sizeof(row->decoded) - row->decoded_size)
+        return false;
+    *text = pmu_span(row->decoded + row->decoded_size, size);
+    memcpy(row->decoded + row->decoded_size, json_string_value(string), size);
+    row->decoded_size += size;
+    *rest = pmu_span_after(*rest, (size_t)end.position);
+    return true;
+}
+
+// Newer versions of perf, and programs that rewrite a log, use escapes. Older ones escape nothing,
+// so there a string ends only at a quote that is followed by punctuation.
+static bool take_string(struct pmu_span *rest, struct pmu_span *text, struct pmu_stat_row *row)
+{
+    struct pmu_span inside, after;
+    pmu_span_cut(pmu_span_after(*rest, 1), '"', &inside, &after);
+    if (pmu_span_contains(inside, "\\") && take_escaped(rest, text, row))
+        return true;
     if (!pmu_span_take(rest, "\""))
         return false;
     for (size_t size = 0; size < rest->size; size++) {
@@ -24,10 +47,10 @@ static bool take_string(struct pmu_span *rest, struct pmu_span *text)
     return false;
 }
 
-static bool take_value(struct pmu_span *rest, struct pmu_span *value)
+static bool take_value(struct pmu_span *rest, struct pmu_span *value, struct pmu_stat_row *row)
 {
     if (pmu_span_starts(*rest, "\""))
-        return take_string(rest, value);
+        return take_string(rest, value, row);
     size_t size = 0;
     for (; size < rest->size && !strchr(" \t}\"", rest->at[size]); size++)
         if (rest->at[size] == ',' && (size + 1 == rest->size || !pmu_is_digit(rest->at[size + 1])))
@@ -109,16 +132,18 @@ enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat
     bool is_whole =
         pmu_span_ends(rest, "}") || pmu_span_ends(rest, "},") || pmu_span_ends(rest, "}]");
     for (skip_any(&rest, "[{ \t"); is_whole && rest.size; skip_any(&rest, "{}], \t")) {
-        is_whole = take_string(&rest, &key);
+        is_whole = take_string(&rest, &key, row);
         skip_any(&rest, " \t:");
         is_whole = is_whole && !(pairs.count.at && pmu_span_is(key, "counter-value")) &&
-                   take_value(&rest, &value) && take_pair(key, value, &pairs, row);
+                   take_value(&rest, &value, row) && take_pair(key, value, &pairs, row);
     }
     if (!is_whole)
         return pmu_span_contains(line, "\"counter-") || pmu_span_contains(line, "\"metric-")
                    ? PMU_STAT_BROKEN
                    : PMU_STAT_OTHER;
     if (!pairs.count.at) {
+        if (row->reading.name.size && row->reading.count.parts & PMU_COUNT_HAS_RUNNING)
+            return PMU_STAT_BROKEN;
         row->reading.name = pmu_span("", 0);
         if (!pairs.metric_label.at && !row->heading.size && !pairs.is_from_perf)
             return PMU_STAT_OTHER;

@@ -7,7 +7,8 @@
 #include "formats/counts/vocabulary.h"
 
 enum {
-    LONGEST_QUOTE = 60, // of a line, in a message
+    LONGEST_QUOTE = 60,       // of a line, in a message
+    SKIPPED_SIZE = 16 * 1024, // of the other lines that are looked at together
 };
 
 static const struct pmu_importer *const importer_of[] = {
@@ -25,9 +26,11 @@ struct log {
 
     struct pmu_buffer line; // with those that continue it
     uint64_t line_number;
-    bool may_be_cut;              // the input ends in this line, without a newline
-    struct pmu_buffer margin;     // what stood before the last header, such as a mail's "> "
-    struct pmu_buffer last_other; // the last line that was no row, which may name columns
+    bool may_be_cut;                    // the input ends in this line, without a newline
+    struct pmu_buffer margin;           // what stood before the last header, such as a mail's "> "
+    struct pmu_buffer last_other;       // the last line that was no row, which may name columns
+    struct pmu_buffer skipped;          // the latest of those lines
+    const struct pmu_importer *foreign; // another kind of input among them
 
     bool has_header;   // anywhere so far
     bool is_in_block;  // between a header and its elapsed time
@@ -48,6 +51,7 @@ static void log_deinit(struct log *log)
     pmu_buffer_deinit(&log->line);
     pmu_buffer_deinit(&log->margin);
     pmu_buffer_deinit(&log->last_other);
+    pmu_buffer_deinit(&log->skipped);
     pmu_error_destroy(log->doubt);
 }
 
@@ -147,14 +151,19 @@ static struct pmu_error *read_footer(struct log *log, const char *fact, struct p
     return NULL;
 }
 
+// "#  time  counts unit events", or the names of --metric-only after the time.
+static bool heads_intervals(struct pmu_span line)
+{
+    line = pmu_span_trim(line);
+    return pmu_span_take(&line, "#") && pmu_span_is(pmu_span_take_word(&line), "time");
+}
+
 static bool may_have_columns(const struct log *log)
 {
     struct pmu_span header = pmu_span_trim(pmu_buffer_span(&log->last_other));
     return header.size &&
-           (log->is_in_block
-                ? !log->runs.block.last_event
-                : pmu_span_take(&header, "#") && pmu_span_is(pmu_span_take_word(&header), "time") &&
-                      !pmu_span_ends(header, "events"));
+           (log->is_in_block ? !log->runs.block.last_event
+                             : heads_intervals(header) && !pmu_span_ends(header, "events"));
 }
 
 // Tries the dialect of the last row first. Only there does a faint row count.
@@ -236,8 +245,29 @@ static bool starts_like_row(const struct log *log, struct pmu_span line)
            (log->is_in_block || log->follows_row);
 }
 
+// Files of several kinds may have been joined.
+static void examine_skipped(struct log *log)
+{
+    static const struct pmu_importer *const kinds[] = {&pmu_likwid_importer, &pmu_script_importer};
+    for (size_t i = 0; i < PMU_COUNT_OF(kinds) && !log->foreign && log->skipped.count; i++)
+        if (kinds[i]->recognize(pmu_buffer_span(&log->skipped)) >= PMU_LIKELY)
+            log->foreign = kinds[i];
+    log->skipped.count = 0;
+}
+
+static void note_skipped(struct log *log, struct pmu_span line)
+{
+    if (line.size > 1 && pmu_records_importer.recognize(line) == PMU_CERTAIN)
+        log->foreign = &pmu_records_importer;
+    pmu_put_span(&log->skipped, pmu_span_head(line, SKIPPED_SIZE));
+    pmu_put_char(&log->skipped, '\n');
+    if (log->skipped.count >= SKIPPED_SIZE)
+        examine_skipped(log);
+}
+
 static struct pmu_error *read_other(struct log *log, struct pmu_span line, bool is_broken)
 {
+    note_skipped(log, line);
     if (is_broken &&
         (log->is_in_block || log->follows_row || pmu_span_contains(line, "\"counter-")))
         return unreadable(log, log->row.problem);
@@ -256,6 +286,7 @@ static struct pmu_error *read_other(struct log *log, struct pmu_span line, bool 
     if (!pmu_span_starts(pmu_span_trim(line), "#"))
         log->follows_row = false;
     log->runs.follows_gap = true;
+    log->runs.follows_start |= pmu_stat_starts_command(line) || heads_intervals(line);
     if (!pmu_stat_starts_command(line) || log->is_in_footer)
         return NULL;
     PMU_TRY(end_block(log));
@@ -358,6 +389,9 @@ struct pmu_error *pmu_stat_import(const struct pmu_import *import)
     if (log.has_header)
         drop_workload_rows(&log);
     warn_of_dropped_rows(&log, run_at_hand(&log));
+    examine_skipped(&log);
+    if (log.foreign)
+        pmu_warn_of_foreign_input(run_at_hand(&log), log.foreign);
     PMU_TRY(end_block(&log));
     PMU_TRY(pmu_stat_runs_end(&log.runs));
     return log.runs.sent ? NULL : pmu_fail("there are no counts of perf stat in it");

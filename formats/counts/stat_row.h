@@ -6,6 +6,7 @@
 
 enum {
     PMU_MAX_ROW_METRICS = 256,
+    PMU_MAX_DECODED_SIZE = 16 * 1024,  // of a row's JSON strings that have escapes
     PMU_MAX_STAT_ROW_SIZE = 64 * 1024, // a longer line is the workload's
 };
 
@@ -30,7 +31,7 @@ struct pmu_stat_metric {
     uint32_t status; // enum pmu_count_status
 };
 
-// Its texts are in the line that it came from.
+// Its texts are in the line that it came from, or else in `decoded`.
 struct pmu_stat_row {
     struct pmu_reading reading; // without a name if the row has only metrics
     struct pmu_span cgroup;
@@ -39,8 +40,9 @@ struct pmu_stat_row {
     bool is_summary;         // it says that it repeats the intervals
     bool has_cut_metric;     // whose fraction perf dropped
     const char *problem;     // with a broken row, if more can be said
-    size_t metric_count;
+    size_t metric_count, decoded_size;
     struct pmu_stat_metric metrics[PMU_MAX_ROW_METRICS];
+    char decoded[PMU_MAX_DECODED_SIZE];
 };
 
 void pmu_stat_row_clear(struct pmu_stat_row *row);

@@ -126,7 +126,9 @@ struct pmu_error *pmu_stat_runs_end(struct pmu_stat_runs *runs)
 static struct pmu_error *end_run_before(struct pmu_stat_runs *runs, const struct pmu_reading *next)
 {
     if (next->count.parts & PMU_COUNT_HAS_TIME) {
-        if (!pmu_ledger_is_empty(&runs->block) || next->count.time < runs->series.time)
+        bool starts_again = next->count.time < runs->series.time;
+        runs->follows_start |= starts_again;
+        if (starts_again || !pmu_ledger_is_empty(&runs->block))
             return pmu_stat_runs_end(runs);
     } else if (runs->follows_gap && !runs->is_framed && next->name.size &&
                pmu_ledger_has(&runs->block, next)) {
@@ -166,8 +168,11 @@ struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu
     runs->cut_metrics += row->has_cut_metric;
     struct pmu_ledger *ledger =
         reading.count.parts & PMU_COUNT_HAS_TIME ? &runs->series : &runs->block;
-    if (pmu_ledger_is_empty(ledger))
+    if (pmu_ledger_is_empty(ledger)) {
         describe(pmu_ledger_run(ledger), &row->reading, source);
+        ledger->is_from_start = runs->follows_start;
+    }
+    runs->follows_start = false;
     if (reading.name.size || row->heading.size)
         runs->core_type = pmu_core_type_in(reading.name.size ? reading.name : row->heading);
     if (reading.name.size)

@@ -253,6 +253,48 @@ test_elapsed_time_without_a_footer() {
     assert_has err 'lacks its first intervals'
 }
 
+test_one_or_two_intervals_are_not_taken_for_a_whole_log_in_silence() {
+    local rows
+    for rows in 8 '8 9'; do
+        # shellcheck disable=SC2086
+        printf '%s.000000000,1,,cs,9,100.00,,\n' $rows >log
+        assert_fails 3 'is taken to start at 0' pmu-cat --strict -f tsv log
+        sed '1i # started on Fri' log | pmu-cat --strict --check
+    done
+    printf '%s.000000000,1,,cs,9,100.00,,\n' 1 2 | reads_as value '1 1'
+    printf '%s.000000000,CPU0,1,,cs,1000000000,100.00,,\n' 8 9 >log
+    assert_equal "$(fact log elapsed 2>err)" 2
+    assert_has err 'from 7.000 s on'
+    echo '  8.000000000   500.00 msec task-clock  # 0.250 CPUs utilized' >log
+    assert_equal "$(fact log elapsed 2>err)" 2
+    sed s/8.0/2.0/ log | reads_as time 2
+}
+
+test_json_strings_are_decoded() {
+    printf '{"thread" : "%s", "counter-value" : "5", "event" : "cpu\\/event=1\\/"}\n' \
+        'a\" \u00e9-1' 'raw\q-2' | pmu-cat -f csv -F cpu,event >out
+    assert_equal "$(tail -n +2 out)" $'"a"" \xc3\xa9-1",cpu/event=1/\nraw\\q-2,cpu/event=1/'
+    printf '{%s"event" : "cs", "event-runtime" : 9}\n' '"counter-value" : "5", ' '' >log
+    assert_fails 1 'line 2: ' pmu-cat -f tsv log
+}
+
+test_another_kind_of_input_in_a_log_is_not_skipped_in_silence() {
+    { block && echo 'app 7 1.000001: 30 cycles: 1150 solve (/a)'; } >log
+    assert_fails 3 "of the kind 'script'" pmu-cat --strict -f tsv log
+    { block && block | pmu-cat; } >log
+    assert_fails 3 "of the kind 'pmu'" pmu-cat --strict -f tsv log
+    block | cat "$TESTDATA/seeds/likwid/regions.txt" - >log
+    assert_fails 3 "of the kind 'stat'" pmu-cat --strict -f tsv log
+}
+
+test_likwid_mpirun() {
+    printf '%s\n' 'Group: 1' '| Event | Counter | node1:0:0 | node2:1:0 |' \
+        '| INSTR_RETIRED_ANY | FIXC0 | 40 | 60 |' '| CAS_COUNT_RD | MBOX0C0 | 3 | 4 |' '' \
+        '| Metric | Sum | Min | Max | Avg | %ile 25 |' '| Runtime (RDTSC) [s] STAT | 3 | 1 | 2 | 1.5 | 1 |' >log
+    reads_as cpu,value 'node1:0:0:40 node2:1:0:60 node1:0:0 MBOX0C0:3 node2:1:0 MBOX0C0:4' <log
+    assert_equal "$(fact log elapsed)" 2
+}
+
 test_a_long_series_is_whole() {
     awk 'BEGIN { for (t = 1; t <= 9000; t++) for (e = 1; e <= 4; e++)
         printf "%d.000000000,%d,,r0%d,9,100.00,,\n", t, t, e }' >log

@@ -3,9 +3,10 @@
 # shellcheck source=tests/support/harness.sh
 source "$(dirname "$0")/../support/harness.sh"
 
-# counts FILE: reads it into `out`.
+# counts FILE: reads it into `out`. The only warning allowed is for an excerpt of one interval.
 counts() {
-    pmu-cat --strict -f tsv "$CORPUS/stat/$1" >out
+    pmu-cat -f tsv "$CORPUS/stat/$1" >out 2>err
+    assert_equal "$(sed '/is taken to start at 0/d' err)" ''
 }
 
 test_every_file_is_read_and_survives_our_formats() {
