@@ -26,7 +26,8 @@ static struct pmu_error *describe(struct pmu_job *job, const struct pmu_rec_sett
     else
         pmu_tabulate_attrs(&capture->selection, &table);
     pmu_each (notice, &capture->notices)
-        pmu_job_say(job, "%s", *notice);
+        if (!settings->is_quiet)
+            pmu_job_say(job, "%s", *notice);
     if (job->output_path)
         PMU_TRY(pmu_destination_open(&job->destination, job->output_path));
     return pmu_job_write_table(job, &table);
@@ -69,6 +70,7 @@ int main(int argc, char **argv) // NOLINT(readability-function-size): it is one 
         {0, "tag", "KEY=VALUE", "label the runs", pmu_set_tag, &s.tags},
         {'r', "repeat", "N", "make N runs", pmu_set_positive, &s.repeats},
         {0, "warmup", "N", "first run the command N times unmeasured", pmu_set_number, &s.warmups},
+        {'q', "quiet", NULL, "print only warnings and errors", pmu_set_flag, &s.is_quiet},
 
         {'p', "pid", "PIDS", "measure running processes", pmu_rec_set_tasks, &target->pids},
         {'t', "tid", "TIDS", "measure running threads", pmu_rec_set_tasks, &target->tids},
@@ -116,6 +118,7 @@ int main(int argc, char **argv) // NOLINT(readability-function-size): it is one 
          &s.measures_overhead},
         {'T', "timestamp", NULL, NULL, pmu_rec_set_nothing},
         {'P', "period", NULL, NULL, pmu_rec_set_nothing},
+        {'N', "no-buildid-cache", NULL, NULL, pmu_rec_set_nothing},
         {0, "sample-cpu", NULL, NULL, pmu_rec_set_nothing},
 
         {0, "stat", NULL, "count instead of sampling", pmu_set_flag, &s.is_stat},

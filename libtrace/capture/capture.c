@@ -74,7 +74,7 @@ static void describe_outcome(struct pmu_run *run, const struct pmu_target *targe
         pmu_run_set_tag(run, PMU_TAG_EXIT, status);
     }
     if (outcome->interruption)
-        pmu_run_set_fact(run, "interrupted", "%s", strsignal(outcome->interruption));
+        pmu_run_set_fact(run, PMU_FACT_INTERRUPTED, "%s", strsignal(outcome->interruption));
     if (target->delay && outcome->elapsed == 0)
         pmu_run_warn(run, "nothing was measured: the run ended before the delay did");
 }

@@ -8,6 +8,8 @@
 #include "libtrace/capture/watch.h"
 #include "libtrace/model/sink.h"
 
+#define PMU_FACT_INTERRUPTED "interrupted" // the signal that ended the run
+
 enum {
     PMU_DEFAULT_FREQUENCY = 4000
 };

@@ -52,10 +52,21 @@ test_times_are_stored() {
     [[ $(header times.pmu system_time) ]]
 }
 
+# count_in_two_parts FILE ROWS BEFORE AFTER [OPTION]...: the command takes BEFORE faults, waits
+# until FILE holds so many counts, and takes AFTER more.
+count_in_two_parts() {
+    mkfifo gate
+    # shellcheck disable=SC2016
+    pmu-rec --stat -e page-faults:u "${@:5}" -- sh -c '"$0" $1; read -r _ <gate; "$0" $2' \
+        "$(program faults)" "$3" "$4" >"$1" &
+    wait_until has_rows "$2" "$1" --counts
+    echo >gate
+    wait $!
+}
+
 test_intervals_add_up_to_the_whole() {
     need_perf_events
-    # shellcheck disable=SC2016
-    pmu-rec --stat -I 20 -e page-faults:u -- sh -c '"$0" 9000; sleep 0.2; "$0" 9000' "$(program faults)" >parts.pmu
+    count_in_two_parts parts.pmu 3 9000 9000 -I 20
     assert_near "$(counted parts.pmu page-faults:u | total)" 18400 400
     (($(counted parts.pmu page-faults:u time | sort -u | wc -l) >= 3))
     assert_near "$(counted parts.pmu page-faults:u time | tail -n 1)" "$(header parts.pmu elapsed)" 1e-6
@@ -66,9 +77,8 @@ test_a_delay_leaves_out_the_start() {
     pmu-rec --stat -D 1h -e page-faults:u -- "$(program faults)" 10 >never.pmu 2>err
     assert_has err 'ended before the delay'
     assert_equal "$(counted never.pmu page-faults:u status)" 'not counted'
-    # shellcheck disable=SC2016
-    pmu-rec --stat -D 600 -e page-faults:u -- sh -c '"$0" 2000; sleep 1.2; "$0" 5000' "$(program faults)" >late.pmu
-    assert_near "$(counted late.pmu page-faults:u)" 5200 200
+    count_in_two_parts late.pmu 1 500 5000 -D 1000 -I 50
+    assert_near "$(counted late.pmu page-faults:u | total)" 5200 200
 }
 
 test_an_unsupported_event_is_recorded_as_such() {

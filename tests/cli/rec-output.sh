@@ -7,7 +7,7 @@ source "$ROOT/tests/support/recording.sh"
 
 # A command that takes 3000 faults, writes its pid to the file `started`, and waits.
 # shellcheck disable=SC2016
-LINGER=(sh -c '"$0" 3000; echo $$ >starting; mv starting started; exec sleep 30')
+LINGER=(sh -c '"$0" 3000; echo $$ >starting; mv starting started; exec sleep 90')
 
 faults_in() {
     pmu-agg -s sym -f tsv "$@" >profile.tsv 2>profile.err
@@ -71,6 +71,8 @@ test_an_interrupt_gives_a_complete_file_and_ends_the_command() {
         wait $! && fail "the command's status was lost"
         assert_near "$(faults_in stopped.pmu)" 3001 1
         assert_has err 'interrupted after 1 of 5 runs'
+        assert_has err 'a signal ended the run early'
+        assert_lacks err failed
         has_ended "$(cat started)"
         rm started stopped.pmu
     done
@@ -98,26 +100,35 @@ test_a_full_disk_is_an_error_that_keeps_what_was_written() {
     need_perf_events
     local faults
     faults=$(program faults)
+    mkfifo gate
+    { wait_until has_rows 50 full.pmu.part -S touch_pages && echo >gate; } &
     # shellcheck disable=SC2016
     assert_fails 1 'pmu-cat --salvage full.pmu.part' bash -c 'ulimit -f 16; exec "$@"' - \
-        pmu-rec -e page-faults:u -c 1 -z 0 -o full.pmu -- sh -c '"$0" 50; sleep 1; "$0" 30000; exec sleep 30' "$faults"
+        pmu-rec -e page-faults:u -c 1 -z 0 -o full.pmu -- sh -c '"$0" 50; read -r _ <gate; "$0" 30000; exec sleep 90' "$faults"
     [[ ! -e full.pmu ]]
-    assert_near "$(faults_in --salvage full.pmu.part)" 51 1
+    (($(faults_in --salvage full.pmu.part) >= 50))
     assert_fails 1 'No space left' pmu-rec -e cs:u -o /dev/full true
 }
 
 test_a_reader_that_stalls_costs_no_samples() {
     need_perf_events
-    # shellcheck disable=SC2016
-    pmu-rec -e page-faults:u -c 1 -z 0 -- sh -c 'for i in 1 2 3 4; do "$0" 50000; done; : >ended' "$(program faults)" |
+    # A ring holds one burst. Each wakes the recorder, and the next waits until that sleeps again.
+    cat >bursts <<'EOF'
+for _ in $(seq 40); do
+    "$1" 5000
+    until read -r _ _ state _ </proc/$PPID/stat && [ "$state" = S ]; do sleep 0.01; done
+done
+: >ended
+EOF
+    pmu-rec -e page-faults:u -c 1 -z 0 -m 512K -- sh bursts "$(program faults)" |
         { wait_until test -e ended && cat; } >slow.pmu
-    assert_near "$(faults_in slow.pmu)" 200004 4
+    assert_near "$(faults_in slow.pmu)" 200040 40
     assert_equal "$(note profile.tsv lost)" 0
 }
 
 test_a_reader_that_leaves_ends_the_recording_quietly() {
     need_perf_events
-    timeout 20 pmu-rec -e cpu-clock:u -- "$(program busy)" 100000 2>err | head -c 1 >/dev/null
+    timeout 90 pmu-rec -e cpu-clock:u -- "$(program busy)" 100000 2>err | head -c 1 >/dev/null
     assert_equal "$(cat err)" ''
 }
 

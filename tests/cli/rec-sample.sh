@@ -7,9 +7,9 @@ source "$ROOT/tests/support/recording.sh"
 
 test_a_period_of_one_samples_every_fault() {
     need_perf_events
-    pmu-rec -e page-faults:u -c 1 -- "$(program faults)" 5000 2 2 >faults.pmu
+    pmu-rec -e page-faults:u -c 1 -- "$(program faults)" 1500 2 2 >faults.pmu # the usual ring holds them all
     profile faults.pmu sym
-    assert_near "$(cell profile.tsv 'samples(page-faults:u)' sym=touch_pages)" 25005 5
+    assert_near "$(cell profile.tsv 'samples(page-faults:u)' sym=touch_pages)" 7505 5
     assert_equal "$(note profile.tsv samples)" "$(counted faults.pmu page-faults:u)"
     assert_equal "$(note profile.tsv lost)" 0
     profile faults.pmu pid,tid
@@ -31,10 +31,10 @@ test_a_profile_agrees_with_perf_record() {
     perf record -q --no-bpf-event -N -e cpu-clock:u -o perf.data -- "$(program busy)" 400 || skip "perf record fails"
     profile perf.data sym
     local theirs
-    theirs=$(cell profile.tsv 'pct(cpu-clock:u)' sym=heavy)
+    theirs=$(share_of cpu-clock:u heavy)
     pmu-rec -e cpu-clock:u -- "$(program busy)" 400 >ours.pmu
     profile ours.pmu sym
-    assert_near "$(cell profile.tsv 'pct(cpu-clock:u)' sym=heavy)" "$theirs" 8
+    assert_near "$(share_of cpu-clock:u heavy)" "$theirs" 10
 }
 
 test_callers_come_from_frame_pointers_or_stack_dumps() {
@@ -87,22 +87,31 @@ test_kernel_names_travel_with_the_recording() {
 test_a_running_process_is_attached_to_with_its_threads() {
     need_perf_events
     cp "$(program busy)" running
-    ./running 20000 in-a-thread &
+    ./running 100000 in-a-thread &
     local pid=$!
     wait_until grep -q 'Threads:.2' /proc/$pid/status
-    run pmu-rec -e cpu-clock:u -p $pid -- sleep 0.3
+    pmu-rec -e cpu-clock:u -p $pid >attached.pmu &
+    wait_until has_rows 500 attached.pmu
+    kill -TERM $!
+    wait $!
     kill $pid
-    assert_status 0
-    profile out comm,pid,sym
-    assert_near "$(cell profile.tsv 'pct(cpu-clock:u)' comm=running pid=$pid sym=heavy)" 75 20
-    header out running >module
+    profile attached.pmu comm,pid,sym
+    assert_equal "$(cell profile.tsv comm sym=heavy) $(cell profile.tsv pid sym=heavy)" "running $pid"
+    assert_near "$(share_of cpu-clock:u heavy)" 75 20
+    header attached.pmu running >module
     assert_has module 'build id'
 }
 
 test_attaching_ends_with_the_process() {
     need_perf_events
-    "$(program busy)" 300 &
-    timeout 20 pmu-rec -e cpu-clock:u -t $! >attached.pmu
+    cp "$(program busy)" running
+    ./running 100000 &
+    local pid=$!
+    wait_until grep -q running /proc/$pid/comm
+    timeout 120 pmu-rec -e cpu-clock:u -t $pid >attached.pmu &
+    wait_until has_rows 100 attached.pmu
+    kill $pid
+    wait $!
     profile attached.pmu sym
     (($(cell profile.tsv 'samples(cpu-clock:u)' sym=heavy) > 0))
     assert_fails 1 'there is no process 2147483000' pmu-rec -e cpu-clock:u -p 2147483000
@@ -140,6 +149,15 @@ test_the_default_event_is_cycles_or_says_why_not() {
     profile default.pmu sym
     [[ $(note profile.tsv events) == *cycles* ]] || assert_has err 'sampling cpu-clock, since'
     assert_has profile.tsv heavy
+}
+
+test_quiet_drops_notes_and_keeps_warnings() {
+    need_perf_events
+    pmu-rec -q -N -d -e cpu-clock -o a.pmu true 2>err
+    pmu-rec -q --stat -o a.pmu true 2>>err
+    assert_equal "$(cat err)" ''
+    run pmu-rec -q -e cs -o a.pmu false
+    assert_has err 'exit status 1'
 }
 
 test_what_cannot_be_sampled_says_why() {

@@ -29,10 +29,21 @@ profile() {
     pmu-agg -s "$2" -f tsv "$1" >profile.tsv 2>profile.err
 }
 
-# wait_until COMMAND...: for ten seconds at most.
+# share_of EVENT SYMBOL: its percentage of the samples in profile.tsv. Periods would not do: one
+# sample's covers all the time for which a hypervisor took the CPU away.
+share_of() {
+    echo $((100 * $(cell profile.tsv "samples($1)" "sym=$2") / $(note profile.tsv samples)))
+}
+
+# has_rows COUNT FILE [OPTION]...: whether a recording in progress holds so many samples or counts.
+has_rows() {
+    (($(pmu-cat --salvage -f csv "${@:2}" 2>/dev/null | wc -l) > $1))
+}
+
+# wait_until COMMAND...: for a minute or so at most.
 wait_until() {
     local tries
-    for ((tries = 0; tries < 500; tries++)); do
+    for ((tries = 0; tries < 3000; tries++)); do
         "$@" && return
         sleep 0.02
     done

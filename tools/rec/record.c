@@ -35,9 +35,11 @@ static void recording_deinit(struct recording *recording)
     pmu_close_at(&recording->null_fd);
 }
 
-static void say(void *job, const char *notice)
+static void say(void *context, const char *notice)
 {
-    pmu_job_say(job, "%s", notice);
+    const struct recording *recording = context;
+    if (!recording->settings->is_quiet)
+        pmu_job_say(recording->job, "%s", notice);
 }
 
 static bool is_same_file(int a, int b)
@@ -165,7 +167,7 @@ static struct pmu_error *record_into_file(struct recording *recording, const cha
     struct pmu_error *error = record_into(recording, &file.output);
     PMU_TRY(pmu_rec_file_close(&file, error, recording->summary.has_data));
     const struct pmu_rec_summary *summary = &recording->summary;
-    if (!old_path && !isatty(STDERR_FILENO))
+    if (recording->settings->is_quiet || (!old_path && !isatty(STDERR_FILENO)))
         return NULL;
     if (recording->settings->capture.is_sampling)
         pmu_job_say(recording->job, "wrote %" PRIu64 " samples to %s", summary->samples, path);
@@ -190,7 +192,7 @@ struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *s
     PMU_TRY(pmu_signals_init(&recording.signals));
     settings->capture.signals = &recording.signals;
     settings->capture.say = say;
-    settings->capture.context = job;
+    settings->capture.context = &recording;
     if (job->output_path)
         return record_into_file(&recording, job->output_path, NULL);
     if (!isatty(STDOUT_FILENO))

@@ -92,7 +92,6 @@ static struct pmu_error *check_common(const struct pmu_rec_settings *settings)
          "-r and --warmup need a command to repeat"},
         {settings->output && !*settings->output, "-o needs the name of a file"},
         {settings->load_latency && !settings->samples_memory, "--ldlat goes with --mem"},
-
     };
     return first_conflict(conflicts, PMU_COUNT_OF(conflicts));
 }
@@ -103,7 +102,7 @@ static struct pmu_error *settle_cpus(struct pmu_rec_settings *settings)
     pmu_u32_vec *cpus = &settings->capture.target.cpus;
     pmu_each (cpu, cpus)
         if (!pmu_numbers_have(online, *cpu))
-            return pmu_misuse("-C: CPU %u is not online; the last that is, is %u", *cpu,
+            return pmu_misuse("-C: CPU %u is not online; the highest online CPU is %u", *cpu,
                               online->at[online->count - 1]);
     if (settings->is_system_wide && cpus->count == 0)
         pmu_each (cpu, online)

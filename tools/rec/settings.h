@@ -11,7 +11,7 @@ struct pmu_rec_settings {
     uint64_t repeats, warmups, load_latency;
     unsigned detail; // how often -d was given
     bool is_stat, is_system_wide, samples_memory, measures_overhead;
-    bool is_listing, is_dry_run;
+    bool is_listing, is_dry_run, is_quiet;
     // These go into the capture's sample_type.
     bool has_weight, has_raw, has_physical_address, has_data_page_size, has_code_page_size;
 };

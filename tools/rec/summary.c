@@ -40,7 +40,14 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     struct pmu_rec_summary *summary = summary_of(sink);
     const char *status = pmu_run_tag(run, PMU_TAG_EXIT);
     summary->runs++;
-    summary->failed_runs += status && strcmp(status, "0") != 0;
+    bool has_failed = status && strcmp(status, "0") != 0;
+    if (has_failed && pmu_run_fact(run, PMU_FACT_INTERRUPTED))
+        pmu_notes_warn(&summary->job->notes,
+                       "a signal ended the run early, and the command with exit status %s; the "
+                       "recording is complete, and says so",
+                       status);
+    else
+        summary->failed_runs += has_failed;
     summary->lost += pmu_run_loss(run, PMU_LOSS_LOST);
     summary->throttled += pmu_run_loss(run, PMU_LOSS_THROTTLED);
     pmu_each (remark, &run->catalog.remarks)
@@ -75,7 +82,7 @@ static void tell_of_unsupported(const struct pmu_rec_summary *summary)
         pmu_putf(&line, " not supported: %s", *cause);
         if (settings->events.count || settings->metrics.count)
             pmu_notes_warn(&summary->job->notes, "%s", pmu_buffer_text(&line));
-        else
+        else if (!settings->is_quiet)
             pmu_job_say(summary->job, "%s", pmu_buffer_text(&line));
     }
 }
