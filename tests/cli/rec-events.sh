@@ -44,6 +44,7 @@ test_event_strings_have_their_known_encodings() {
 
 test_names_beyond_our_tables_come_from_libpfm4() {
     pmu-rec --version | grep -q +libpfm4 || skip "built without libpfm4"
+    [[ $(uname -m) == x86_64 ]] || skip "libpfm4 knows only the CPUs of its own architecture"
     assert_equal "$(field config skylake -e baclears.any)" 0x1e6
     assert_equal "$(field config skylake -e BACLEARS:ANY:c=2:u)" 0x20001e6
     assert_equal "$(field config skylake -e hsw::CPL_CYCLES:RING0_TRANS)" 0x104015c
@@ -170,8 +171,8 @@ test_list_shows_what_the_machine_has() {
     assert_equal "$(cell list.tsv config event=UOPS_ISSUED.ANY kind=vendor)" 0x10e
     assert_equal "$(cell list.tsv kind event=sched:sched_wakeup)" tracepoint
     assert_lacks list.tsv .scale
-    pmu-rec --sysfs "$SHARED/zen4" --list -o list.csv ibs
-    assert_equal "$(cut -d , -f 1 list.csv | xargs)" 'event ibs_fetch// ibs_op//'
+    pmu-rec --sysfs "$SHARED/zen4" --model zen4 --list -o list.csv ibs
+    assert_equal "$(grep -v ,vendor, list.csv | cut -d , -f 1 | xargs)" 'event ibs_fetch// ibs_op//'
 }
 
 test_options_that_do_not_go_together_are_refused() {
