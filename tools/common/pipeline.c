@@ -6,6 +6,7 @@
 #include "libtrace/stages/label.h"
 #include "libtrace/stages/ledger.h"
 #include "libtrace/stages/read_ahead.h"
+#include "libtrace/trace/stage.h"
 #include "tools/common/job.h"
 #include "tools/common/progress.h"
 
@@ -42,6 +43,15 @@ static bool looks_up_names(const struct pmu_job *job, const struct pmu_sink *nex
            job->symbols.executables.count;
 }
 
+// A sink that takes the records themselves, to copy or count them, has the trace as it is.
+static enum pmu_trace_use trace_use(const struct pmu_job *job, const struct pmu_sink *next)
+{
+    if (!pmu_filter_is_empty(&job->filter))
+        return PMU_TRACE_FILTERED;
+    bool takes_records = next->wants & (PMU_WANT_RECORDS | PMU_WANT_COPY);
+    return takes_records && !looks_up_names(job, next) ? PMU_TRACE_KEPT : PMU_TRACE_DECODED;
+}
+
 // Only the last tool of a pipeline shows progress, and not between rows that it prints as it reads.
 static bool shows_progress(const struct pmu_job *job)
 {
@@ -53,6 +63,7 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
 {
     struct pmu_sink *stage = NULL;
     bool shows_names = looks_up_names(job, pipeline->first);
+    enum pmu_trace_use use = trace_use(job, pipeline->first);
     prepend(pipeline, pmu_ledger_create(&job->notes, pipeline->first));
     if (shows_names)
         prepend(pipeline, pmu_naming_audit_create(&job->notes, pipeline->first));
@@ -64,6 +75,7 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
         PMU_TRY(pmu_symbolizer_create(&job->symbols, &job->notes, pipeline->first, &stage));
         prepend(pipeline, stage);
     }
+    prepend(pipeline, pmu_trace_stage_create(use, &job->symbols, &job->notes, pipeline->first));
     if (pmu_filter_names_tag(&job->filter, PMU_TAG_EXIT))
         prepend(pipeline, pmu_hold_create(pipeline->first));
     if (shows_progress(job))

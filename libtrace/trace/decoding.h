@@ -1,0 +1,48 @@
+// What the decoders of all kinds of trace share: one run's trace on its way to being samples.
+#pragma once
+
+#include "libtrace/model/notes.h"
+#include "libtrace/symbols/finder.h"
+#include "libtrace/trace/sideband.h"
+
+struct pmu_decoding {
+    struct pmu_run *run;
+    struct pmu_sink *sink;
+    struct pmu_finder *finder;
+    struct pmu_spool spool;
+    struct pmu_sideband sideband;
+
+    struct pmu_batch batch; // decoders add rows to it
+    uint64_t samples;       // that have been sent
+    // Each warning and loss, until it is known whether the run will keep the result.
+    struct pmu_notes findings;
+    uint64_t garbled_stretches, garbled_bytes;
+};
+
+// One stream's decoder, which is the first member of its state.
+struct pmu_lane {
+    uint64_t time; // of what it decodes next, or PMU_UNTIMED
+    bool is_done;
+};
+
+// Decodes a bounded amount of what is no later than `until`.
+typedef void pmu_lane_advancer(struct pmu_lane *lane, uint64_t until);
+
+// Advances the lanes, which lie `stride` bytes apart, one for each stream, in order of time and in
+// step with the sideband. Sends on all that they decode.
+PMU_MUST_CHECK struct pmu_error *pmu_decode_lanes(struct pmu_decoding *decoding, void *lanes,
+                                                  size_t stride, pmu_lane_advancer *advance);
+
+// Adds an event whose samples have these fields, besides those that all decoded samples have.
+pmu_id pmu_decoding_add_event(struct pmu_decoding *decoding, const char *name, pmu_fields fields,
+                              uint64_t branch_filter);
+
+// Adds a row to a batch that has the columns PMU_DECODED_COLUMNS.
+size_t pmu_add_decoded_row(struct pmu_batch *batch, const struct pmu_trace_stream *stream,
+                           pmu_id event, pmu_id thread, uint64_t time);
+
+#define PMU_DECODED_COLUMNS (PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS))
+
+// Each decodes the whole trace.
+typedef struct pmu_error *pmu_trace_decoder(struct pmu_decoding *decoding);
+PMU_MUST_CHECK pmu_trace_decoder pmu_decode_spe, pmu_decode_pt;

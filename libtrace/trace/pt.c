@@ -1,0 +1,168 @@
+// Decodes Intel PT: runs a walk over each stream, and sets it right again after damage.
+#include <inttypes.h>
+
+#include "libtrace/trace/pt_walk.h"
+
+#if PMU_WITH_IPT
+
+enum {
+    STEPS_A_TURN = 4096,
+    SLICE_NANOSECONDS = 100 * 1000,
+};
+
+struct lane {
+    struct pmu_lane lane;
+    struct pmu_pt_walk walk;
+    size_t next_stretch;
+    uint64_t slice_time; // when a slice was last ended for its age
+};
+
+// Moves on to the next PSB in the stretch, and tells whether there is one. What lies between
+// `sound_until` and there is lost.
+static bool synchronize(struct pmu_pt_walk *walk)
+{
+    uint64_t offset = 0, ip = 0;
+    bool is_found = pmu_pt_synchronize(&walk->packets, &offset, &ip);
+    walk->pt->decoding->garbled_bytes += offset - PMU_MIN(offset, walk->sound_until);
+    walk->sound_until = offset;
+    pmu_pt_restart(walk, is_found ? ip : 0);
+    return is_found;
+}
+
+static void open_next_stretch(struct lane *lane)
+{
+    struct pmu_pt_walk *walk = &lane->walk;
+    struct pmu_decoding *decoding = walk->pt->decoding;
+    const struct pmu_trace_stream *stream = walk->rows.stream;
+    pmu_pt_commit(&walk->rows);
+    while (lane->next_stretch < stream->stretches.count) {
+        const struct pmu_trace_stretch *stretch = &stream->stretches.at[lane->next_stretch++];
+        struct pmu_span bytes = pmu_stretch_bytes(&decoding->spool, stretch);
+        while (bytes.size && !*bytes.at) // padding
+            bytes = pmu_span_after(bytes, 1);
+        pmu_pt_packets_open(&walk->packets, &walk->pt->setup, bytes, stretch->reference);
+        walk->sound_until = 0;
+        bool is_found = synchronize(walk);
+        decoding->garbled_stretches += walk->sound_until > 0;
+        if (is_found)
+            return;
+    }
+    lane->lane.is_done = true;
+}
+
+// Damage may show only some way after it, so all since the last sound PSB goes.
+static void recover(struct lane *lane)
+{
+    struct pmu_pt_walk *walk = &lane->walk;
+    pmu_pt_discard(&walk->rows);
+    walk->pt->decoding->garbled_stretches++;
+    walk->packets.search_from = PMU_MAX(walk->packets.search_from, walk->sound_until + 1);
+    if (!synchronize(walk))
+        open_next_stretch(lane);
+}
+
+static void follow_thread(struct lane *lane)
+{
+    struct pmu_pt_walk *walk = &lane->walk;
+    struct pmu_pt_rows *rows = &walk->rows;
+    walk->task = pmu_sideband_task(&walk->pt->decoding->sideband, rows->stream, PMU_ABSENT,
+                                   walk->pt->setup.is_timed);
+    if (walk->task->thread != rows->thread) {
+        pmu_pt_end_slice(rows);
+        rows->thread = walk->task->thread;
+    }
+}
+
+static void follow_time(struct lane *lane)
+{
+    uint64_t time = lane->lane.time;
+    if (time - lane->slice_time > SLICE_NANOSECONDS) {
+        pmu_pt_end_slice(&lane->walk.rows);
+        lane->slice_time = time;
+    }
+    lane->walk.rows.time = time;
+}
+
+// An event that the path has yet to reach tells a time that has not come yet.
+static void read_clock(struct lane *lane)
+{
+    const struct pmu_pt_walk *walk = &lane->walk;
+    if (!walk->pt->setup.is_timed)
+        lane->lane.time = PMU_UNTIMED;
+    else if (!walk->packets.has_event || !walk->ip)
+        lane->lane.time = walk->packets.time;
+}
+
+static void advance(struct pmu_lane *untyped, uint64_t until)
+{
+    struct lane *lane = PMU_OWNER(untyped, struct lane, lane);
+    follow_thread(lane);
+    for (int i = 0; i < STEPS_A_TURN && !untyped->is_done && untyped->time <= until; i++) {
+        follow_time(lane);
+        int status = pmu_pt_step(&lane->walk);
+        if (status == -pte_eos)
+            open_next_stretch(lane);
+        else if (status < 0)
+            recover(lane);
+        read_clock(lane);
+    }
+}
+
+static void report(const struct pmu_pt *pt)
+{
+    struct pmu_notes *findings = &pt->decoding->findings;
+    pmu_pt_report_missing_code(&pt->code);
+    if (pt->skipped_branches)
+        pmu_notes_add(findings, "trace_branches_skipped", pt->skipped_branches);
+    if (pt->overflows) {
+        pmu_notes_add(findings, "trace_overflows", pt->overflows);
+        pmu_notes_warn(findings,
+                       "Intel PT overflowed %" PRIu64 " times inside the processor, so totals are "
+                       "too low; record fewer timing packets, or less code with --filter",
+                       pt->overflows);
+    }
+    if (!pt->setup.is_timed && pt->decoding->spool.streams.at[0].cpu != PMU_ABSENT)
+        pmu_notes_warn(findings, "the Intel PT trace of each CPU has no times, so its threads may "
+                                 "be wrong; record with tsc=1 or --per-thread");
+}
+
+struct pmu_error *pmu_decode_pt(struct pmu_decoding *decoding)
+{
+    struct pmu_pt pt = {decoding, pmu_pt_setup_of(&decoding->sideband), {decoding}};
+    if (!pt.setup.has_branches) {
+        pmu_notes_warn(&decoding->findings,
+                       "the Intel PT trace was recorded with branch=0, so it has no path to decode");
+        return NULL;
+    }
+    pt.events = (struct pmu_pt_events){decoding, &pt.code, pt.setup.is_timed};
+    size_t count = decoding->spool.streams.count;
+    PMU_AUTO_FREE struct lane *lanes = pmu_alloc(count, sizeof(*lanes));
+    pmu_batch_reset(&decoding->batch, PMU_DECODED_COLUMNS);
+    for (size_t i = 0; i < count; i++) {
+        lanes[i].walk = (struct pmu_pt_walk){&pt, {&pt.events, &decoding->spool.streams.at[i]}};
+        open_next_stretch(&lanes[i]);
+        read_clock(&lanes[i]);
+    }
+    struct pmu_error *error = pmu_decode_lanes(decoding, lanes, sizeof(*lanes), advance);
+    report(&pt);
+    for (size_t i = 0; i < count; i++) {
+        pmu_pt_rows_deinit(&lanes[i].walk.rows);
+        pmu_pt_packets_deinit(&lanes[i].walk.packets);
+    }
+    pmu_pt_events_deinit(&pt.events);
+    pmu_pt_code_deinit(&pt.code);
+    pmu_map_deinit(&pt.paused_at);
+    pmu_map_deinit(&pt.paused_range);
+    return error;
+}
+
+#else
+
+struct pmu_error *pmu_decode_pt(struct pmu_decoding *decoding)
+{
+    pmu_notes_warn(&decoding->findings, "the Intel PT trace is kept but not decoded, as this build "
+                                        "lacks libipt; install libipt-dev and build again");
+    return NULL;
+}
+
+#endif

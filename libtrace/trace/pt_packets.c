@@ -1,0 +1,201 @@
+#include "libtrace/trace/pt_packets.h"
+
+#if PMU_WITH_IPT
+
+// The words of AUXTRACE_INFO.
+enum {
+    INFO_PMU_TYPE,
+    INFO_TIME_SHIFT,
+    INFO_TIME_MULTIPLIER,
+    INFO_TIME_ZERO,
+    INFO_HAS_TIME_ZERO,
+    INFO_TSC_RATIO_NUMERATOR = 12,
+    INFO_TSC_RATIO_DENOMINATOR,
+    INFO_NOMINAL_RATIO = 15,
+};
+
+// The event's config.
+enum {
+    CONFIG_CHOOSES_BRANCHES = 1 << 0,
+    CONFIG_CYCLES = 1 << 1,
+    CONFIG_TSC = 1 << 10,
+    CONFIG_BRANCHES = 1 << 13,
+    CONFIG_MTC_PERIOD_SHIFT = 14,
+    CONFIG_CYCLE_THRESHOLD_SHIFT = 19,
+    CONFIG_FIELD_MASK = 0xf,
+};
+
+enum {
+    TSC_BITS = 56, // in a packet
+};
+
+static const char psb[] = "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
+
+// A cpuid reads "GenuineIntel,6,85,4": vendor, family, model and stepping.
+static struct pt_cpu cpu_of(const char *cpuid)
+{
+    struct pmu_span rest = pmu_span_of(cpuid ? cpuid : ""), word;
+    uint64_t numbers[3];
+    if (!pmu_span_take(&rest, "GenuineIntel,"))
+        return (struct pt_cpu){pcv_unknown};
+    for (size_t i = 0; i < PMU_COUNT_OF(numbers); i++) {
+        pmu_span_cut(rest, ',', &word, &rest);
+        if (!pmu_parse_u64(word, &numbers[i]))
+            return (struct pt_cpu){pcv_unknown};
+    }
+    return (struct pt_cpu){pcv_intel, (uint16_t)numbers[0], (uint8_t)numbers[1],
+                           (uint8_t)numbers[2]};
+}
+
+struct pmu_pt_setup pmu_pt_setup_of(const struct pmu_sideband *sideband)
+{
+    uint64_t bits = pmu_sideband_attr(sideband, pmu_sideband_info(sideband, INFO_PMU_TYPE)).config;
+    struct pmu_pt_setup setup = {
+        .config = {.size = sizeof(setup.config),
+                   .cpu = cpu_of(pmu_run_fact(sideband->run, PMU_FACT_CPUID)),
+                   .cpuid_0x15_eax =
+                       (uint32_t)pmu_sideband_info(sideband, INFO_TSC_RATIO_DENOMINATOR),
+                   .cpuid_0x15_ebx =
+                       (uint32_t)pmu_sideband_info(sideband, INFO_TSC_RATIO_NUMERATOR),
+                   .mtc_freq = bits >> CONFIG_MTC_PERIOD_SHIFT & CONFIG_FIELD_MASK,
+                   .nom_freq = (uint8_t)pmu_sideband_info(sideband, INFO_NOMINAL_RATIO)},
+        .clock = {pmu_sideband_info(sideband, INFO_TIME_SHIFT),
+                  pmu_sideband_info(sideband, INFO_TIME_MULTIPLIER),
+                  pmu_sideband_info(sideband, INFO_TIME_ZERO)},
+        .is_timed = bits & CONFIG_TSC && pmu_sideband_info(sideband, INFO_HAS_TIME_ZERO),
+        .has_cycles = bits & CONFIG_CYCLES,
+        .has_branches = !(bits & CONFIG_CHOOSES_BRANCHES) || bits & CONFIG_BRANCHES,
+        .is_cycle_exact = !(bits >> CONFIG_CYCLE_THRESHOLD_SHIFT & CONFIG_FIELD_MASK),
+    };
+    // A CPU that libipt does not know has no errata that it could work around.
+    if (pt_cpu_errata(&setup.config.errata, &setup.config.cpu) < 0)
+        setup.config.errata = (struct pt_errata){0};
+    return setup;
+}
+
+void pmu_pt_packets_deinit(struct pmu_pt_packets *packets)
+{
+    pt_qry_free_decoder(packets->query);
+    pt_pkt_free_decoder(packets->counter);
+    *packets = (struct pmu_pt_packets){.time = packets->time};
+}
+
+void pmu_pt_packets_open(struct pmu_pt_packets *packets, const struct pmu_pt_setup *setup,
+                         struct pmu_span bytes, uint64_t reference)
+{
+    pmu_pt_packets_deinit(packets);
+    packets->setup = setup;
+    packets->bytes = bytes;
+    packets->reference = reference;
+    struct pt_config config = setup->config;
+    config.begin = (uint8_t *)bytes.at;
+    config.end = config.begin + bytes.size;
+    packets->query = pt_qry_alloc_decoder(&config);
+    packets->counter = pt_pkt_alloc_decoder(&config);
+    if (!packets->query || !packets->counter)
+        pmu_out_of_memory();
+}
+
+uint64_t pmu_pt_offset(const struct pmu_pt_packets *packets)
+{
+    uint64_t offset = 0;
+    return pt_qry_get_offset(packets->query, &offset) < 0 ? 0 : offset;
+}
+
+uint64_t pmu_pt_sync_offset(const struct pmu_pt_packets *packets)
+{
+    uint64_t offset = 0;
+    return pt_qry_get_sync_offset(packets->query, &offset) < 0 ? 0 : offset;
+}
+
+static void set_ticks(struct pmu_pt_packets *packets, uint64_t ticks)
+{
+    if (ticks == packets->ticks || !packets->setup->is_timed)
+        return;
+    packets->ticks = ticks;
+    // The top byte is the one that brings it nearest to the reference.
+    uint64_t nearest = packets->reference - ticks + PMU_BIT(TSC_BITS - 1);
+    packets->time =
+        pmu_clock_time(&packets->setup->clock, ticks + (nearest >> TSC_BITS << TSC_BITS));
+}
+
+static void read_time(struct pmu_pt_packets *packets)
+{
+    uint64_t ticks = 0;
+    if (pt_qry_time(packets->query, &ticks, NULL, NULL) >= 0)
+        set_ticks(packets, ticks);
+}
+
+bool pmu_pt_synchronize(struct pmu_pt_packets *packets, uint64_t *offset, uint64_t *ip)
+{
+    packets->has_event = packets->is_stamped = false;
+    packets->cycles = 0;
+    for (;;) {
+        struct pmu_span rest = pmu_span_after(packets->bytes, (size_t)packets->search_from);
+        const char *found = rest.size ? memmem(rest.at, rest.size, psb, sizeof(psb) - 1) : NULL;
+        *offset = found ? (uint64_t)(found - packets->bytes.at) : packets->bytes.size;
+        packets->search_from = *offset + 1;
+        if (!found)
+            return false;
+        packets->status = pt_qry_sync_set(packets->query, ip, *offset);
+        if (packets->status >= 0 && pt_pkt_sync_set(packets->counter, *offset) >= 0)
+            break;
+    }
+    if (packets->status & pts_ip_suppressed)
+        *ip = 0;
+    read_time(packets);
+    return true;
+}
+
+// libipt gives cycles only as time, so their packets are read a second time. It always stops before
+// the packet that will answer the next query, which is `before` until a query has used it.
+static int settle(struct pmu_pt_packets *packets, int status, uint64_t before)
+{
+    if (status < 0)
+        return status;
+    packets->status = status;
+    packets->is_stamped = pmu_pt_offset(packets) != before;
+    if (!packets->is_stamped)
+        return 0;
+    read_time(packets);
+    struct pt_packet packet;
+    for (uint64_t at = 0; packets->setup->has_cycles &&
+                          pt_pkt_get_offset(packets->counter, &at) >= 0 && at < before &&
+                          pt_pkt_next(packets->counter, &packet, sizeof(packet)) >= 0;)
+        packets->cycles += packet.type == ppt_cyc ? packet.payload.cyc.value : 0;
+    return 0;
+}
+
+int pmu_pt_peek(struct pmu_pt_packets *packets)
+{
+    if (packets->has_event)
+        return 0;
+    if (!(packets->status & pts_event_pending))
+        return packets->status & pts_eos ? -pte_eos : 0;
+    uint64_t before = pmu_pt_offset(packets);
+    int status = pt_qry_event(packets->query, &packets->event, sizeof(packets->event));
+    packets->has_event = status >= 0;
+    if (packets->has_event && packets->event.has_tsc)
+        set_ticks(packets, packets->event.tsc);
+    return settle(packets, status, before);
+}
+
+int pmu_pt_take_outcome(struct pmu_pt_packets *packets, bool *is_taken)
+{
+    uint64_t before = pmu_pt_offset(packets);
+    int taken = 0;
+    int status = pt_qry_cond_branch(packets->query, &taken);
+    *is_taken = taken;
+    return settle(packets, status, before);
+}
+
+int pmu_pt_take_target(struct pmu_pt_packets *packets, uint64_t *target)
+{
+    uint64_t before = pmu_pt_offset(packets);
+    int status = pt_qry_indirect_branch(packets->query, target);
+    if (status < 0 || status & pts_ip_suppressed)
+        *target = 0;
+    return settle(packets, status, before);
+}
+
+#endif

@@ -1,0 +1,165 @@
+#include "libtrace/trace/pt_rows.h"
+
+enum {
+    SLICE_BRANCHES = 4096,
+    SLICE_PASSES = 8 * SLICE_BRANCHES,
+    MOST_HELD = 64 * 1024, // rows and branches
+};
+
+#define COLUMNS (PMU_DECODED_COLUMNS | PMU_BRANCH_FIELDS)
+
+struct pmu_pt_pass {
+    uint32_t first, count; // in the code's `insns`
+};
+
+struct pmu_pt_charge {
+    uint64_t cycles;
+    pmu_id location;
+};
+
+void pmu_pt_events_deinit(struct pmu_pt_events *events)
+{
+    pmu_vec_deinit(&events->weights);
+    pmu_vec_deinit(&events->weighted);
+}
+
+void pmu_pt_rows_deinit(struct pmu_pt_rows *rows)
+{
+    pmu_vec_deinit(&rows->branches);
+    pmu_vec_deinit(&rows->passes);
+    pmu_vec_deinit(&rows->charges);
+    pmu_batch_deinit(&rows->held);
+}
+
+static pmu_id event_named(struct pmu_pt_events *events, pmu_id *event, const char *name,
+                          pmu_fields fields)
+{
+    if (!*event)
+        *event = pmu_decoding_add_event(
+            events->decoding, name, fields | (events->is_timed ? PMU_FIELD(TIME) : 0),
+            fields ? PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE : 0);
+    return *event;
+}
+
+static void add_row(struct pmu_pt_rows *rows, pmu_id event, pmu_id location, uint64_t period)
+{
+    const struct pmu_catalog *catalog = &rows->events->decoding->run->catalog;
+    struct pmu_batch *held = &rows->held;
+    if (!held->fields)
+        pmu_batch_reset(held, COLUMNS);
+    size_t row = pmu_add_decoded_row(held, rows->stream, event, rows->thread, rows->time);
+    held->location[row] = location;
+    held->period[row] = period;
+    held->flags[row] =
+        catalog->modules.at[catalog->locations.at[location].module].mode | PMU_SAMPLE_EXACT;
+}
+
+static inline void weigh(struct pmu_pt_events *events, pmu_id location, uint64_t weight)
+{
+    if (!events->weights.at[location])
+        pmu_vec_push(&events->weighted, location);
+    events->weights.at[location] += weight;
+}
+
+static void add_weighted_rows(struct pmu_pt_rows *rows, pmu_id *event, const char *name)
+{
+    struct pmu_pt_events *events = rows->events;
+    pmu_each (location, &events->weighted) {
+        add_row(rows, event_named(events, event, name, 0), *location, events->weights.at[*location]);
+        events->weights.at[*location] = 0;
+    }
+    events->weighted.count = 0;
+}
+
+// A range is known by the entries at both its ends. So that the oldest is not lost between two
+// stacks, and no branch is in both, a stack ends in an entry that has only a target.
+static void add_stack(struct pmu_pt_rows *rows)
+{
+    struct pmu_pt_events *events = rows->events;
+    struct pmu_catalog *catalog = &events->decoding->run->catalog;
+    struct pmu_batch *held = &rows->held;
+    size_t count = rows->branches.count;
+    const struct pmu_edge *newest = &catalog->edges.at[rows->branches.at[count - 1].edge];
+    add_row(rows, event_named(events, &events->branches, "pt-branches", PMU_BRANCH_FIELDS),
+            newest->from ? newest->from : newest->to, count);
+    size_t entry = pmu_batch_add_branches(held, count + (rows->first_start != 0));
+    for (; count--; entry++) {
+        held->branch_edge[entry] = rows->branches.at[count].edge;
+        held->branch_cycles[entry] = rows->branches.at[count].cycles;
+        held->branch_flags[entry] = rows->branches.at[count].flags;
+    }
+    if (rows->first_start)
+        held->branch_edge[entry] = pmu_intern_edge(catalog, 0, rows->first_start);
+}
+
+static void pass_on(struct pmu_pt_rows *rows)
+{
+    if (rows->held.count)
+        pmu_batch_append(&rows->events->decoding->batch, &rows->held, NULL);
+    pmu_batch_reset(&rows->held, COLUMNS);
+}
+
+void pmu_pt_end_slice(struct pmu_pt_rows *rows)
+{
+    struct pmu_pt_events *events = rows->events;
+    pmu_vec_extend_to(&events->weights, events->decoding->run->catalog.locations.count);
+    pmu_each (pass, &rows->passes)
+        for (uint32_t i = 0; i < pass->count; i++)
+            weigh(events, events->code->insns.at[pass->first + i], 1);
+    add_weighted_rows(rows, &events->instructions, "pt-instructions");
+    pmu_each (charge, &rows->charges)
+        weigh(events, charge->location, charge->cycles);
+    add_weighted_rows(rows, &events->cycles, "pt-cycles");
+    if (rows->branches.count)
+        add_stack(rows);
+    rows->branches.count = rows->passes.count = rows->charges.count = 0;
+    rows->first_start = rows->range_start;
+    if (rows->held.count + rows->held.branch_total >= MOST_HELD)
+        pass_on(rows);
+}
+
+void pmu_pt_add_pass(struct pmu_pt_rows *rows, const struct pmu_pt_block *block, uint32_t count)
+{
+    if (rows->passes.count >= SLICE_PASSES)
+        pmu_pt_end_slice(rows);
+    pmu_vec_push(&rows->passes, (struct pmu_pt_pass){block->first, count});
+}
+
+void pmu_pt_add_branch(struct pmu_pt_rows *rows, pmu_id from, pmu_id to, uint32_t cycles,
+                       uint64_t flags)
+{
+    pmu_id edge = pmu_intern_edge(&rows->events->decoding->run->catalog, from, to);
+    pmu_vec_push(&rows->branches, (struct pmu_pt_branch){edge, cycles, flags});
+    rows->range_start = to;
+    if (rows->branches.count >= SLICE_BRANCHES)
+        pmu_pt_end_slice(rows);
+}
+
+void pmu_pt_add_cycles(struct pmu_pt_rows *rows, pmu_id location, uint64_t cycles)
+{
+    if (cycles)
+        pmu_vec_push(&rows->charges, (struct pmu_pt_charge){cycles, location});
+}
+
+void pmu_pt_start_range(struct pmu_pt_rows *rows, pmu_id start)
+{
+    if (start == rows->range_start)
+        return;
+    rows->range_start = start;
+    if (rows->branches.count)
+        pmu_pt_end_slice(rows);
+    rows->first_start = start;
+}
+
+void pmu_pt_commit(struct pmu_pt_rows *rows)
+{
+    pmu_pt_end_slice(rows);
+    pass_on(rows);
+}
+
+void pmu_pt_discard(struct pmu_pt_rows *rows)
+{
+    rows->branches.count = rows->passes.count = rows->charges.count = 0;
+    rows->range_start = rows->first_start = 0;
+    pmu_batch_reset(&rows->held, COLUMNS);
+}

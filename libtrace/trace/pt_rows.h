@@ -1,0 +1,56 @@
+// Turns the path that a processor trace took into samples. The path is cut into slices, and each
+// becomes a branch stack and a sample for every instruction in it, weighted by how often it ran.
+#pragma once
+
+#include "libtrace/trace/pt_code.h"
+
+// What all streams share. Set the first three in a zeroed one.
+struct pmu_pt_events {
+    struct pmu_decoding *decoding;
+    const struct pmu_pt_code *code;
+    bool is_timed;
+    pmu_id instructions, branches, cycles; // added when they first have a sample
+    pmu_u64_vec weights;                   // by location; all 0 between slices
+    pmu_u32_vec weighted;
+};
+
+struct pmu_pt_branch {
+    pmu_id edge;
+    uint32_t cycles;
+    uint64_t flags;
+};
+
+// One stream's. Set `events` and `stream` in a zeroed one.
+struct pmu_pt_rows {
+    struct pmu_pt_events *events;
+    const struct pmu_trace_stream *stream;
+    // The decoder keeps these up to date. It ends the slice before it changes the thread.
+    pmu_id thread;
+    uint64_t time;
+    pmu_id range_start; // where the path last landed; none if that is unknown
+
+    pmu_id first_start; // of the slice's oldest range
+    PMU_VEC(struct pmu_pt_branch) branches;
+    PMU_VEC(struct pmu_pt_pass) passes;
+    PMU_VEC(struct pmu_pt_charge) charges;
+    // Samples wait here until the trace proves to be sound.
+    struct pmu_batch held;
+};
+
+void pmu_pt_events_deinit(struct pmu_pt_events *events);
+void pmu_pt_rows_deinit(struct pmu_pt_rows *rows);
+
+// The first `count` instructions of a block ran.
+void pmu_pt_add_pass(struct pmu_pt_rows *rows, const struct pmu_pt_block *block, uint32_t count);
+// Either end is none if it is unknown.
+void pmu_pt_add_branch(struct pmu_pt_rows *rows, pmu_id from, pmu_id to, uint32_t cycles,
+                       uint64_t flags);
+void pmu_pt_add_cycles(struct pmu_pt_rows *rows, pmu_id location, uint64_t cycles);
+
+void pmu_pt_end_slice(struct pmu_pt_rows *rows);
+// The next range starts at a location that the last branch did not lead to.
+void pmu_pt_start_range(struct pmu_pt_rows *rows, pmu_id start);
+
+// These end the slice, and pass on or forget all that is held.
+void pmu_pt_commit(struct pmu_pt_rows *rows);
+void pmu_pt_discard(struct pmu_pt_rows *rows);
