@@ -130,8 +130,9 @@ struct pmu_error *pmu_decode_pt(struct pmu_decoding *decoding)
 {
     struct pmu_pt pt = {decoding, pmu_pt_setup_of(&decoding->sideband), {decoding}};
     if (!pt.setup.has_branches) {
-        pmu_notes_warn(&decoding->findings,
-                       "the Intel PT trace was recorded with branch=0, so it has no path to decode");
+        pmu_notes_warn(
+            &decoding->findings,
+            "the Intel PT trace was recorded with branch=0, so it has no path to decode");
         return NULL;
     }
     pt.events = (struct pmu_pt_events){decoding, &pt.code, pt.setup.is_timed};

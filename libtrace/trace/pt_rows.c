@@ -65,7 +65,8 @@ static void add_weighted_rows(struct pmu_pt_rows *rows, pmu_id *event, const cha
 {
     struct pmu_pt_events *events = rows->events;
     pmu_each (location, &events->weighted) {
-        add_row(rows, event_named(events, event, name, 0), *location, events->weights.at[*location]);
+        add_row(rows, event_named(events, event, name, 0), *location,
+                events->weights.at[*location]);
         events->weights.at[*location] = 0;
     }
     events->weighted.count = 0;

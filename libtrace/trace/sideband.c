@@ -154,8 +154,8 @@ static void follow_threads(struct pmu_sideband *sideband, const struct pmu_recor
     if (record->type == PERF_RECORD_FORK)
         pmu_read_u32(&body); // the parent
     uint32_t tid = pmu_read_u32(&body);
-    bool is_switch = record->type == PERF_RECORD_SWITCH ||
-                     record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+    bool is_switch =
+        record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
     if (is_switch && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
         pid = record->pid;
         tid = record->tid;

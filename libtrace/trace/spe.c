@@ -120,12 +120,13 @@ static void add_sample(struct lane *lane)
     struct pmu_sideband *sideband = &spe->decoding->sideband;
     struct pmu_batch *batch = &spe->decoding->batch;
     const struct pmu_spe_record *record = &lane->record;
-    uint32_t tid =
-        pmu_spe_has(record, PMU_SPE_CONTEXT) ? (uint32_t)record->parts[PMU_SPE_CONTEXT] : PMU_ABSENT;
+    uint32_t tid = pmu_spe_has(record, PMU_SPE_CONTEXT) ? (uint32_t)record->parts[PMU_SPE_CONTEXT]
+                                                        : PMU_ABSENT;
     spe->doubtful_threads += tid == PMU_ABSENT && !spe->is_timed && lane->stream->cpu != PMU_ABSENT;
     const struct pmu_task *task = pmu_sideband_task(sideband, lane->stream, tid, spe->is_timed);
 
-    size_t row = pmu_add_decoded_row(batch, lane->stream, spe->event, task->thread, lane->lane.time);
+    size_t row =
+        pmu_add_decoded_row(batch, lane->stream, spe->event, task->thread, lane->lane.time);
     batch->period[row] = spe->period;
     batch->flags[row] = pmu_spe_mode(record, PMU_SPE_INSTRUCTION) | PMU_SAMPLE_EXACT;
     batch->location[row] = locate(&sideband->spaces, task, record, PMU_SPE_INSTRUCTION);
@@ -197,9 +198,9 @@ struct pmu_error *pmu_decode_spe(struct pmu_decoding *decoding)
     }
     for (size_t i = 0; i < count; i++)
         set_time(&lanes[i]);
-    spe.event = pmu_decoding_add_event(
-        decoding, "spe", SPE_FIELDS | (spe.is_timed ? PMU_FIELD(TIME) : 0),
-        PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE);
+    spe.event =
+        pmu_decoding_add_event(decoding, "spe", SPE_FIELDS | (spe.is_timed ? PMU_FIELD(TIME) : 0),
+                               PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE);
     pmu_batch_reset(&decoding->batch, PMU_DECODED_COLUMNS | SPE_FIELDS);
     struct pmu_error *error = pmu_decode_lanes(decoding, lanes, sizeof(*lanes), advance);
     pmu_buffer_deinit(&spe.text);

@@ -50,11 +50,13 @@ static uint64_t read_payload(struct pmu_cursor *cursor, uint8_t header)
 static bool read_packet(struct pmu_cursor *cursor, uint8_t header, unsigned high_index,
                         struct pmu_spe_record *record)
 {
-    for (const struct packet *packet = packets; packet < packets + PMU_COUNT_OF(packets); packet++) {
+    for (const struct packet *packet = packets; packet < packets + PMU_COUNT_OF(packets);
+         packet++) {
         if ((header & packet->mask) != packet->header)
             continue;
         uint64_t payload = read_payload(cursor, header);
-        unsigned index = high_index << INDEX_BITS | (packet->parts > 1 ? header & ~packet->mask : 0);
+        unsigned index =
+            high_index << INDEX_BITS | (packet->parts > 1 ? header & ~packet->mask : 0);
         if (index >= packet->parts)
             return true;
         enum pmu_spe_part part = packet->first_part + index;
@@ -118,16 +120,16 @@ enum pmu_mode pmu_spe_mode(const struct pmu_spe_record *record, enum pmu_spe_par
 uint64_t pmu_spe_address(const struct pmu_spe_record *record, enum pmu_spe_part part)
 {
     uint64_t top_byte = ~(PMU_BIT(ADDRESS_BITS) - 1), address = record->parts[part] & ~top_byte;
-    bool is_high = part == PMU_SPE_DATA_ADDRESS
-                       ? address >> (ADDRESS_BITS - 4) == 0xf
-                       : part != PMU_SPE_PHYSICAL_ADDRESS &&
-                             pmu_spe_mode(record, part) == PMU_MODE_KERNEL;
+    bool is_high = part == PMU_SPE_DATA_ADDRESS ? address >> (ADDRESS_BITS - 4) == 0xf
+                                                : part != PMU_SPE_PHYSICAL_ADDRESS &&
+                                                      pmu_spe_mode(record, part) == PMU_MODE_KERNEL;
     return is_high ? address | top_byte : address;
 }
 
 // ---- Data sources ----
 
-#define HIT(level, number) (PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVL, level) | PERF_MEM_S(LVLNUM, number))
+#define HIT(level, number) \
+    (PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVL, level) | PERF_MEM_S(LVLNUM, number))
 #define NO_SNOOP PERF_MEM_S(SNOOP, NONE)
 #define FROM_PEER ((uint64_t)2 << PERF_MEM_SNOOPX_SHIFT)
 

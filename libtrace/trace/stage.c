@@ -117,7 +117,8 @@ static void note_damage(struct pmu_decoding *decoding, const char *title)
     }
 }
 
-// The findings travel with the run only if its samples do. Otherwise a later pass will have its own.
+// The findings travel with the run only if its samples do. Otherwise a later pass will have its
+// own.
 static void report(struct stage *stage, struct pmu_run *run)
 {
     struct pmu_decoding *decoding = stage->decoding;

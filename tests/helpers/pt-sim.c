@@ -1,0 +1,228 @@
+// pt-sim FILE PROGRAM [WORD]...: single-steps a program, and writes the perf.data that Intel PT
+// would have given. Prints "SEGMENT ADDRESS TARGET" for each instruction: how many PSBs came before
+// it, and where it branched to, or "-". Each instruction takes one cycle and one nanosecond.
+//   cycles      with cycle counts
+//   migrate     with interrupts, which move the thread between two CPUs
+//   untimed     one buffer for the thread, and no clock
+//   snapshots   in pieces that overlap
+//   garble, lose, overflow    that befalls segment 3
+//   pipe        in perf's pipe format
+//   repeat      the whole trace 2000 times over, and untimed
+#include <err.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "libtrace/symbols/elf_file.h"
+#include "tests/support/perf_writer.h"
+#include "tests/support/pt_encoder.h"
+#include "tests/support/stepper.h"
+
+enum {
+    PID = 4100,
+    PMU_TYPE = 8,
+    START_TIME = 1000 * 1000 * 1000,
+    PAUSE = 500, // nanoseconds in the kernel
+    PSB_BYTES = 512,
+    PIECE_BYTES = 1001,
+    OVERLAP_BYTES = 300,
+    INTERRUPT_STEPS = 1777,
+    DAMAGED_SEGMENT = 3,
+    REPEATS = 2000,
+    CONFIG_CYCLES = 0x2,
+    CONFIG_TSC = 0x400,
+    RECORD_TRACE_INFO = 70,
+    RECORD_TIME_CONV = 79,
+};
+
+struct simulation {
+    char **words;
+    struct perf_writer writer;
+    struct pt_writer cpus[2];
+    uint32_t cpu;
+    unsigned segment;
+    size_t segment_start;
+    bool is_damaged;
+};
+
+static bool has(const struct simulation *simulation, const char *word)
+{
+    for (char **at = simulation->words; *at; at++)
+        if (strcmp(*at, word) == 0)
+            return true;
+    return false;
+}
+
+static bool is_timed(const struct simulation *simulation)
+{
+    return !has(simulation, "untimed") && !has(simulation, "repeat");
+}
+
+static struct perf_origin now(const struct simulation *simulation)
+{
+    return (struct perf_origin){PID, PID, simulation->cpu, simulation->cpus[simulation->cpu].clock};
+}
+
+static void describe(struct simulation *simulation, const struct stepper *stepper)
+{
+    struct perf_writer *writer = &simulation->writer;
+    uint64_t timed = is_timed(simulation);
+    *writer = (struct perf_writer){.is_pipe = has(simulation, "pipe"), .pmu_name = "intel_pt"};
+    perf_add_event(
+        writer, "intel_pt//u",
+        (struct perf_event_attr){
+            .type = PMU_TYPE,
+            .config = timed * CONFIG_TSC | (has(simulation, "cycles") ? CONFIG_CYCLES : 0),
+            .sample_period = 1,
+            .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
+                           PERF_SAMPLE_IDENTIFIER,
+            .exclude_kernel = 1,
+            .context_switch = 1});
+    struct perf_origin early = {PID, PID, 0, START_TIME / 2};
+    perf_add_words(writer, RECORD_TIME_CONV, early, PERF_WORDS(0, 1, 0));
+    perf_add_words(writer, RECORD_TRACE_INFO, early,
+                   PERF_WORDS(1, PMU_TYPE, 0, 1, 0, timed, CONFIG_TSC, 0x800, 2 * timed, 0, timed,
+                              0x200, 0x3c000, 0, 0, CONFIG_CYCLES, 16, 0));
+    perf_add_comm(writer, early, "traced", true);
+    pmu_each (mapping, &stepper->mappings) {
+        perf_add_mapping(writer, &(struct perf_mapping){early, mapping->start, mapping->size,
+                                                        mapping->offset, mapping->path});
+        struct pmu_elf *elf = NULL;
+        pmu_error_destroy(pmu_elf_open(mapping->path, &elf));
+        if (elf) {
+            perf_add_build_id(writer, mapping->path, elf->build_id);
+            pmu_elf_destroy(elf);
+        }
+    }
+}
+
+static void start_segment(struct simulation *simulation, uint64_t ip)
+{
+    struct pt_writer *encoder = &simulation->cpus[simulation->cpu];
+    pt_put_psb(encoder, ip);
+    simulation->segment++;
+    simulation->segment_start = encoder->bytes.count;
+}
+
+static void add_switch(struct simulation *simulation, uint16_t misc)
+{
+    struct perf_writer *writer = &simulation->writer;
+    perf_end_record(writer, perf_begin_record(writer, PERF_RECORD_SWITCH, misc), now(simulation));
+}
+
+static void run_on(struct simulation *simulation, uint32_t cpu, uint64_t time, uint64_t ip)
+{
+    struct pt_writer *encoder = &simulation->cpus[simulation->cpu = cpu];
+    encoder->clock = time;
+    add_switch(simulation, 0);
+    encoder->clock += PAUSE;
+    start_segment(simulation, 0);
+    pt_put_enable(encoder, ip);
+}
+
+static void migrate(struct simulation *simulation, uint64_t ip)
+{
+    struct pt_writer *encoder = &simulation->cpus[simulation->cpu];
+    pt_put_disable(encoder, ip);
+    encoder->clock += PAUSE;
+    add_switch(simulation, PERF_RECORD_MISC_SWITCH_OUT);
+    run_on(simulation, !simulation->cpu, encoder->clock + PAUSE, ip);
+}
+
+static void damage(struct simulation *simulation, uint64_t ip)
+{
+    struct pt_writer *encoder = &simulation->cpus[simulation->cpu];
+    simulation->is_damaged = true;
+    if (has(simulation, "garble"))
+        pmu_put(&encoder->bytes, "\x02\xff\x02\xff");
+    if (has(simulation, "overflow"))
+        pt_put_overflow(encoder, ip);
+    if (has(simulation, "lose")) {
+        encoder->bytes.count -= PSB_BYTES / 4;
+        encoder->outcomes = 0;
+        perf_add_words(&simulation->writer, PERF_RECORD_AUX, now(simulation),
+                       PERF_WORDS(0, encoder->bytes.count, PERF_AUX_FLAG_TRUNCATED));
+        start_segment(simulation, ip);
+    }
+}
+
+static void encode(struct pt_writer *encoder, const struct step *step)
+{
+    const struct pmu_insn *insn = &step->insn;
+    encoder->clock++;
+    if (insn->kind == PMU_INSN_CALL)
+        pt_note_call(encoder, insn->address + insn->size);
+    if (insn->kind == PMU_INSN_SYSCALL) {
+        pt_put_disable(encoder, 0);
+        encoder->clock += PAUSE;
+        pt_put_enable(encoder, step->next);
+    } else if (insn->kind == PMU_INSN_RETURN) {
+        pt_put_return(encoder, step->next);
+    } else if (insn->is_conditional) {
+        pt_put_outcome(encoder, step->is_taken);
+    } else if (pmu_insn_is_branch(insn) && insn->is_indirect) {
+        pt_put_target(encoder, step->next);
+    }
+}
+
+static void trace(struct simulation *simulation, struct stepper *stepper)
+{
+    run_on(simulation, 0, START_TIME, stepper->address);
+    struct step step;
+    for (uint64_t count = 1; stepper_step(stepper, &step); count++) {
+        struct pt_writer *encoder = &simulation->cpus[simulation->cpu];
+        encode(encoder, &step);
+        printf("%u 0x%" PRIx64 " ", simulation->segment, step.insn.address);
+        if (step.is_taken)
+            printf("0x%" PRIx64 "\n", step.next);
+        else
+            puts("-");
+        size_t written = encoder->bytes.count - simulation->segment_start;
+        if (has(simulation, "migrate") && count % INTERRUPT_STEPS == 0)
+            migrate(simulation, step.next);
+        else if (written >= PSB_BYTES)
+            start_segment(simulation, step.next);
+        else if (simulation->segment == DAMAGED_SEGMENT && written >= PSB_BYTES / 2 &&
+                 !simulation->is_damaged && step.is_taken && step.insn.is_conditional)
+            damage(simulation, step.next);
+    }
+    // The call of exit never returns.
+    printf("%u 0x%" PRIx64 " -\n", simulation->segment, stepper->address);
+    simulation->cpus[simulation->cpu].clock++;
+    pt_put_disable(&simulation->cpus[simulation->cpu], 0);
+}
+
+// perf cannot read a packet that lies in two pieces, so only snapshots cut them.
+static void add_pieces(struct simulation *simulation, uint32_t cpu)
+{
+    struct pmu_span bytes = pmu_buffer_span(&simulation->cpus[cpu].bytes);
+    struct perf_origin origin = {PID, PID, is_timed(simulation) ? cpu : UINT32_MAX,
+                                 simulation->cpus[cpu].clock};
+    if (has(simulation, "snapshots")) {
+        for (size_t at = 0; at + OVERLAP_BYTES < bytes.size; at += PIECE_BYTES - OVERLAP_BYTES)
+            perf_add_auxtrace(&simulation->writer, origin, cpu, 0,
+                              pmu_span_head(pmu_span_after(bytes, at), PIECE_BYTES));
+        return;
+    }
+    for (size_t i = 0; bytes.size && i < (has(simulation, "repeat") ? REPEATS : 1); i++)
+        perf_add_auxtrace(&simulation->writer, origin, cpu, i * bytes.size, bytes);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 3)
+        errx(2, "usage: pt-sim FILE PROGRAM [WORD]...");
+    struct simulation simulation = {.words = argv + 3};
+    struct stepper stepper;
+    stepper_start(&stepper, (char *[]){argv[2], NULL});
+    describe(&simulation, &stepper);
+    simulation.cpus[0].has_cycles = simulation.cpus[1].has_cycles = has(&simulation, "cycles");
+    trace(&simulation, &stepper);
+    for (uint32_t cpu = 0; cpu < PMU_COUNT_OF(simulation.cpus); cpu++) {
+        add_pieces(&simulation, cpu);
+        pmu_buffer_deinit(&simulation.cpus[cpu].bytes);
+    }
+    perf_add_round(&simulation.writer);
+    perf_save(&simulation.writer, argv[1]);
+    stepper_deinit(&stepper);
+    return 0;
+}

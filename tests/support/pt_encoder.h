@@ -1,0 +1,32 @@
+// Writes the packets that a processor would for Intel PT in user mode. It is written from the
+// manual, and shares nothing with the decoder.
+#pragma once
+
+#include "libtrace/base/buffer.h"
+
+enum {
+    PT_RETURN_STACK = 64
+};
+
+// Set `has_cycles` in a zeroed one, and keep `clock` up to date: it is both ticks and cycles.
+struct pt_writer {
+    bool has_cycles;
+    uint64_t clock;
+    struct pmu_buffer bytes;
+
+    uint64_t stamped, last_ip;
+    unsigned outcomes; // that wait, after a leading 1; or 0
+    uint64_t returns[PT_RETURN_STACK];
+    size_t return_count;
+};
+
+// `ip` is 0 while tracing is off.
+void pt_put_psb(struct pt_writer *encoder, uint64_t ip);
+void pt_put_enable(struct pt_writer *encoder, uint64_t ip);
+// At a system call if `interrupted_ip` is 0.
+void pt_put_disable(struct pt_writer *encoder, uint64_t interrupted_ip);
+void pt_put_overflow(struct pt_writer *encoder, uint64_t resumed_ip);
+void pt_put_outcome(struct pt_writer *encoder, bool is_taken);
+void pt_put_target(struct pt_writer *encoder, uint64_t ip);
+void pt_note_call(struct pt_writer *encoder, uint64_t return_address);
+void pt_put_return(struct pt_writer *encoder, uint64_t ip);
