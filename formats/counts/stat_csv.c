@@ -233,7 +233,10 @@ static enum pmu_stat_evidence take_count_row(struct fields *fields, char mark,
     if (has_unit)
         reading->unit = take(fields, 1);
     reading->name = take_event(fields);
-    if (!pmu_could_be_event(reading->name) || !pmu_stat_row_set_value(row, value, mark))
+    // A name= term can be any text, which only the rest of a full row vouches for.
+    bool is_free_text = !unit.size && is_word(reading->name) && fields_left(fields) > 1;
+    if ((!pmu_could_be_event(reading->name) && !is_free_text) || is_number(reading->unit) ||
+        pmu_span_is(reading->name, "msec") || !pmu_stat_row_set_value(row, value, mark))
         return PMU_STAT_OTHER;
     if (has_unit && fields_left(fields) > 1 && (is_word(peek(fields, 0)) || !peek(fields, 0).size))
         row->cgroup = take(fields, 1);
@@ -271,6 +274,23 @@ static bool names_event(const struct fields *fields)
     return false;
 }
 
+// Whether the fields go on as a full row does, whatever its event: "...4,,NAME,1000,100.00".
+static bool has_tail_of_row(const struct fields *fields)
+{
+    for (const struct pmu_span *name = fields->at + 2; name + 2 < fields->at + fields->count;
+         name++) {
+        struct pmu_span value = name[-2], unit = name[-1], whole, decimals;
+        if (!pmu_span_cut(name[2], '.', &whole, &decimals) &&
+            !pmu_span_cut(name[2], ',', &whole, &decimals) && name + 3 < fields->at + fields->count)
+            decimals = name[3];
+        if (value.size && (!unit.size || pmu_is_known_unit(unit)) && is_word(*name) &&
+            pmu_is_digits(name[1]) && pmu_is_digits(whole) && whole.size <= strlen("100") &&
+            pmu_is_digits(decimals) && decimals.size == strlen("00"))
+            return true;
+    }
+    return false;
+}
+
 static enum pmu_stat_evidence parse_with(struct pmu_span line, char mark, const char *separator,
                                          struct pmu_stat_row *row, bool *has_comma)
 {
@@ -289,7 +309,7 @@ static enum pmu_stat_evidence parse_with(struct pmu_span line, char mark, const 
         return PMU_STAT_OTHER; // it may be text, or perf script's "12.5: cycles:"
     if (evidence > PMU_STAT_FAINT)
         return evidence;
-    if (evidence == PMU_STAT_OTHER && names_event(&fields))
+    if (evidence == PMU_STAT_OTHER && (names_event(&fields) || has_tail_of_row(&fields)))
         return PMU_STAT_BROKEN;
     // Where the separator is a tab, a row's first empty fields look like indentation.
     if (!start && separator[0] == '\t' && line.at[0] == '\t') {

@@ -126,9 +126,9 @@ enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat
 {
     struct pairs pairs = {0};
     struct pmu_span rest = pmu_span_trim(line), key, value;
-    if (!pmu_span_starts(rest, "{") && !pmu_span_starts(rest, "\"") && !pmu_span_starts(rest, "[{"))
-        return PMU_STAT_OTHER;
     pmu_stat_row_clear(row);
+    if (!pmu_span_starts(rest, "{") && !pmu_span_starts(rest, "\"") && !pmu_span_starts(rest, "[{"))
+        return pmu_span_contains(line, "\"counter-value\"") ? PMU_STAT_BROKEN : PMU_STAT_OTHER;
     bool is_whole =
         pmu_span_ends(rest, "}") || pmu_span_ends(rest, "},") || pmu_span_ends(rest, "}]");
     for (skip_any(&rest, "[{ \t"); is_whole && rest.size; skip_any(&rest, "{}], \t")) {
@@ -150,8 +150,11 @@ enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat
     } else {
         struct pmu_count *count = &row->reading.count;
         row->metric_count = 0;
-        if (!row->reading.name.size || (!pmu_parse_ungrouped(pairs.count, &count->value) &&
-                                        !pmu_parse_absence(pairs.count, &count->status)))
+        bool may_be_grouped =
+            pmu_span_contains(pairs.count, ",") && pmu_numeral_is_ambiguous(pairs.count);
+        if (!row->reading.name.size || may_be_grouped ||
+            (!pmu_parse_ungrouped(pairs.count, &count->value) &&
+             !pmu_parse_absence(pairs.count, &count->status)))
             return PMU_STAT_BROKEN;
     }
     return pmu_stat_row_add_metric(row, pairs.metric_value, pairs.metric_label)

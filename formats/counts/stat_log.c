@@ -79,6 +79,12 @@ static struct pmu_error *unreadable(const struct log *log, const char *problem)
                        pmu_buffer_text(&quote), problem ? problem : "mend or remove the line");
 }
 
+static void note_dropped(struct log *log, uint64_t line_number)
+{
+    if (!log->dropped_line)
+        log->dropped_line = line_number;
+}
+
 // In a log with headers, loose rows that do not convince are the workload's own output.
 static void drop_workload_rows(struct log *log)
 {
@@ -90,7 +96,7 @@ static void drop_workload_rows(struct log *log)
         names_event |= pmu_is_known_event(pmu_ledger_reading(block, i).name);
     pmu_ledger_deinit(block);
     if (names_event)
-        log->dropped_line = log->first_loose_line;
+        note_dropped(log, log->first_loose_line);
 }
 
 static void warn_of_dropped_rows(struct log *log, struct pmu_run *run)
@@ -189,6 +195,8 @@ static enum pmu_stat_evidence parse_row(struct log *log, struct pmu_span line)
             log->dialect = dialect;
             return evidence;
         }
+        if (evidence == PMU_STAT_FAINT && log->row.reading.count.parts & PMU_COUNT_HAS_RUNNING)
+            note_dropped(log, log->line_number);
         if (evidence == PMU_STAT_BROKEN) {
             best = evidence;
             problem = problem ? problem : log->row.problem;
@@ -227,8 +235,8 @@ static struct pmu_error *read_row(struct log *log, enum pmu_stat_evidence eviden
     return NULL;
 }
 
-// Whether a line that is no row starts as the rows around it do.
-static bool starts_like_row(const struct log *log, struct pmu_span line)
+// Whether a line that is no row has something of the rows around it.
+static bool resembles_rows(const struct log *log, struct pmu_span line)
 {
     line = pmu_span_trim(line);
     bool is_after_row = log->follows_row && log->may_be_cut;
@@ -241,8 +249,8 @@ static bool starts_like_row(const struct log *log, struct pmu_span line)
         return pmu_stat_is_time(pmu_span_head(line, size)) || (is_after_row && size == line.size);
     // The table of perf stat --table has lines such as "0.0017 (+0.0003) ####".
     bool is_measurement = pmu_span_contains(line, " (+") || pmu_span_contains(line, " (-");
-    return (size || pmu_span_starts(line, "<")) && !is_measurement &&
-           (log->is_in_block || log->follows_row);
+    return (size || pmu_span_starts(line, "<") || pmu_stat_has_aligned_value(line)) &&
+           !is_measurement && (log->is_in_block || log->follows_row);
 }
 
 // Files of several kinds may have been joined.
@@ -271,7 +279,7 @@ static struct pmu_error *read_other(struct log *log, struct pmu_span line, bool 
     if (is_broken &&
         (log->is_in_block || log->follows_row || pmu_span_contains(line, "\"counter-")))
         return unreadable(log, log->row.problem);
-    if (starts_like_row(log, line)) {
+    if (resembles_rows(log, line)) {
         if (log->may_be_cut && log->follows_row)
             return unreadable(log, "the input ends inside it");
         pmu_run_warn(run_at_hand(log), "line %" PRIu64 " is among counts, but is none",
@@ -305,8 +313,8 @@ static struct pmu_error *read_line(struct log *log)
         evidence = parse_row(log, line);
     if (evidence > PMU_STAT_BROKEN)
         PMU_TRY(read_row(log, evidence));
-    if (log->doubt && !log->dropped_line)
-        log->dropped_line = log->doubt_line;
+    if (log->doubt)
+        note_dropped(log, log->doubt_line);
     pmu_error_destroy(PMU_TAKE(log->doubt));
     if (subject.at)
         return read_header(log, subject);
@@ -333,6 +341,25 @@ static struct pmu_span continuation(const struct log *log, struct pmu_span text)
     return pmu_stat_text_continuation(before, text);
 }
 
+// A workload that does not end its line, as with a row of dots, leaves it before perf's next row.
+static struct pmu_span without_workload(struct log *log, struct pmu_span line)
+{
+    struct pmu_span rest = pmu_stat_marked_start(line);
+    if (!rest.size || line.size > PMU_MAX_STAT_ROW_SIZE)
+        return line;
+    char mark = log->import->options->decimal_mark;
+    struct pmu_stat_csv csv = log->csv;
+    bool is_row = false;
+    for (enum pmu_stat_dialect dialect = 0; dialect < PMU_COUNT_OF(importer_of); dialect++) {
+        if (pmu_stat_parse(dialect, line, mark, &csv, &log->row) == PMU_STAT_CONVINCING)
+            return line;
+        is_row |= pmu_stat_parse(dialect, rest, mark, &csv, &log->row) == PMU_STAT_CONVINCING &&
+                  (dialect != PMU_STAT_TEXT || log->row.reading.count.status ||
+                   pmu_stat_has_aligned_value(rest));
+    }
+    return is_row ? rest : line;
+}
+
 static struct pmu_error *read_lines(struct log *log)
 {
     PMU_AUTO_BUFFER scratch = {0};
@@ -347,7 +374,7 @@ static struct pmu_error *read_lines(struct log *log)
                 margin.size--;
             replace(&log->margin, margin);
         }
-        text = pmu_stat_without_margin(text, pmu_buffer_span(&log->margin));
+        text = without_workload(log, pmu_stat_without_margin(text, pmu_buffer_span(&log->margin)));
         if (!pmu_span_trim(text).size)
             continue;
         struct pmu_span added = continuation(log, text);
@@ -385,7 +412,7 @@ struct pmu_error *pmu_stat_import(const struct pmu_import *import)
     if (error)
         PMU_TRY(pmu_import_salvage(import, run_at_hand(&log), error));
     if (log.doubt)
-        log.dropped_line = log.doubt_line;
+        note_dropped(&log, log.doubt_line);
     if (log.has_header)
         drop_workload_rows(&log);
     warn_of_dropped_rows(&log, run_at_hand(&log));

@@ -136,6 +136,26 @@ bool pmu_stat_is_thread(struct pmu_span text)
     return size && size <= LONGEST_COMM && pmu_is_digits(pmu_span_after(text, size + 1));
 }
 
+struct pmu_span pmu_stat_marked_start(struct pmu_span line)
+{
+    line = pmu_span_trim(line);
+    if (pmu_span_starts(line, "#")) // a row that was commented out stays so
+        return (struct pmu_span){0};
+    for (size_t i = 0; i < line.size; i++) {
+        struct pmu_span rest = pmu_span_after(line, i);
+        if (line.at[i] == '{' && pmu_span_starts(rest, "{\""))
+            return i ? rest : (struct pmu_span){0};
+        if (!pmu_is_digit(line.at[i]) || (i && line.at[i - 1] != ' '))
+            continue;
+        size_t size = 0;
+        while (size < rest.size && (pmu_is_digit(rest.at[size]) || rest.at[size] == '.'))
+            size++;
+        if (pmu_stat_is_time(pmu_span_head(rest, size)))
+            return i ? rest : (struct pmu_span){0};
+    }
+    return (struct pmu_span){0};
+}
+
 enum pmu_stat_evidence pmu_stat_parse(enum pmu_stat_dialect dialect, struct pmu_span line,
                                       char mark, struct pmu_stat_csv *csv, struct pmu_stat_row *row)
 {

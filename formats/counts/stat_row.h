@@ -70,6 +70,9 @@ bool pmu_stat_is_aggregate(struct pmu_span word);
 // "name-123"
 bool pmu_stat_is_thread(struct pmu_span text);
 
+// The rest of a line from a padded time or a JSON object on, if other text precedes that.
+struct pmu_span pmu_stat_marked_start(struct pmu_span line);
+
 // ---- The dialects. Each clears the row first. ----
 
 // `line` may be several lines that were joined because they continue one another.
@@ -78,6 +81,9 @@ enum pmu_stat_evidence pmu_stat_parse_text(struct pmu_span line, char mark,
 
 // What `line` adds to the row of text in `before`, or nothing if it does not continue it.
 struct pmu_span pmu_stat_text_continuation(struct pmu_span before, struct pmu_span line);
+
+// Whether a number stands before a name with the gap that perf leaves there.
+bool pmu_stat_has_aligned_value(struct pmu_span line);
 
 // A row of --metric-only, whose names are in `header`.
 enum pmu_stat_evidence pmu_stat_parse_columns(struct pmu_span line, struct pmu_span header,

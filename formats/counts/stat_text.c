@@ -219,6 +219,18 @@ static bool looks_like_row(struct pmu_span text)
     return false;
 }
 
+bool pmu_stat_has_aligned_value(struct pmu_span line)
+{
+    if (pmu_span_starts(first_word(line), "#"))
+        return false;
+    for (struct pmu_span word; (word = pmu_span_take_word(&line)).size;)
+        if (pmu_is_digit(word.at[word.size - 1]) && pmu_could_be_event(first_word(line)) &&
+            (blanks_at(line) > 1 || pmu_span_starts(line, " msec ")) &&
+            (pmu_numeral_marks(word) || pmu_span_contains(word, ",")))
+            return true;
+    return false;
+}
+
 static enum pmu_stat_evidence weigh(const struct pmu_stat_row *row, bool is_aligned)
 {
     const struct pmu_reading *reading = &row->reading;

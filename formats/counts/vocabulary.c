@@ -35,12 +35,21 @@ bool pmu_is_known_event(struct pmu_span name)
     return is_generic_event(head);
 }
 
+// libpfm has "skl::INST_RETIRED"; C++ has "std::sort".
+static bool is_scoped_symbol(struct pmu_span name)
+{
+    const char *scope = memmem(name.at, name.size, "::", 2);
+    struct pmu_span rest = scope ? pmu_span_after(name, (size_t)(scope - name.at) + 2) : name;
+    return scope && (rest.size < 2 || !isupper((unsigned char)rest.at[0]) ||
+                     islower((unsigned char)rest.at[1]));
+}
+
 bool pmu_could_be_event(struct pmu_span name)
 {
     if (pmu_span_ends(name, "]") && pmu_span_contains(name, " ["))
         name = pmu_span_take_word(&name);
     if (!name.size || !isalnum((unsigned char)name.at[0]) || pmu_span_ends(name, ":") ||
-        pmu_span_contains(name, "::"))
+        is_scoped_symbol(name))
         return false;
     bool has_letter = false;
     for (size_t i = 0; i < name.size; i++) {

@@ -103,7 +103,7 @@ test_blocks_among_other_output() {
     {
         printf '%s\n' '1000+0 records in' '42 iterations' '  17  result.txt' 'n,time' '1,2.5'
         block
-        printf '%s\n' '3 warnings' '12   apples' 'took 1.5 seconds'
+        printf '%s\n' '3 warnings' '12   apples' 'took 1.5 seconds' 'after 0.123456789 100 steps'
         block
         echo '7   pears'
     } >log
@@ -145,6 +145,38 @@ test_a_broken_row_is_never_skipped_in_silence() {
     assert_fails 3 'line 1 looks like a count' pmu-cat --strict -f tsv log
     block | sed '5a 12 of 15 done, so far' >log
     assert_fails 3 'line 6 is among counts' pmu-cat --strict -f tsv log
+}
+
+test_a_broken_row_is_noticed_whatever_its_event() {
+    local first
+    for first in 'done1234,,ex_ret_ops,5,100.00,,' 'took 1.51234;;ex_ret_ops;5;100,00;;' \
+        '1x,,ex_ret_ops,5,100,00,,' '1,2e1,msec,task-clock,5,100.00,,'; do
+        printf '%s\n' "$first" '3,,cs,5,100.00,,' >log
+        assert_fails 1 'line 1: ' pmu-cat -f tsv log
+    done
+    printf '%s\n' '12,mJ,board_energy,5,100.00,,' '3,,cs,5,100.00,,' >log
+    assert_fails 3 'line 1 looks like a count' pmu-cat --strict -f tsv log
+    for first in 'l,285' 'two  blanks-14    1285'; do
+        block | sed "s/1,285 .*/$first      ex_ret_ops/" >log
+        assert_fails 3 'line 5 is among counts' pmu-cat --strict -f tsv log
+    done
+    echo '{"counter-value" : "1,234", "event" : "cs"}' >log
+    assert_fails 1 'line 1: ' pmu-cat -f tsv log
+}
+
+test_rows_after_a_workloads_unfinished_line() {
+    local row
+    for row in '%s     %s.000000000      %s      ex_ret_ops\n' '%s     %s.000000000,%s,,cs,9,100.00,,\n' \
+        '%s{"interval" : %s.000000000, "counter-value" : "%s.000000", "event" : "cs"}\n'; do
+        # shellcheck disable=SC2059
+        printf "$row" '' 1 5 .... 2 6 $'50%\r' 3 7 'step 4' 4 8 | reads_as time,value '1:5 2:6 3:7 4:8'
+    done
+}
+
+test_events_with_unusual_names() {
+    printf '%s,,%s,5,100.00,,\n' 1 skl::INST_RETIRED:ANY 2 'L1 misses' 3 _mine |
+        reads_as event 'skl::INST_RETIRED:ANY L1 misses _mine'
+    block | sed 's/page-faults/skl::L1D:REPLACEMENT/' | reads_as value 1285 -e skl::L1D:REPLACEMENT
 }
 
 test_a_log_that_ends_inside_a_row() {
