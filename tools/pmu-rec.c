@@ -66,7 +66,8 @@ int main(int argc, char **argv) // NOLINT(readability-function-size): it is one 
     const struct pmu_option options[] = {
         {'e', "event", "EVENTS", "events as perf spells them", pmu_set_repeated, &s.events},
         {'o', "output", "FILE", "record into FILE", pmu_set_text, &s.output},
-        {'z', "level", "LEVEL", "compression, from 0 to 22 (1)", pmu_set_text, &s.level},
+        {'z', "compression-level", "LEVEL", "compression, from 0 to 22 (1)", pmu_set_text,
+         &s.level},
         {0, "tag", "KEY=VALUE", "label the runs", pmu_set_tag, &s.tags},
         {'r', "repeat", "N", "make N runs", pmu_set_positive, &s.repeats},
         {0, "warmup", "N", "first run the command N times unmeasured", pmu_set_number, &s.warmups},

@@ -26,7 +26,7 @@ void pmu_schedule_attr(const struct pmu_target *target, struct pmu_selector *sel
     attr->disabled = leads;
     attr->enable_on_exec = leads && follows_task && pmu_measures_command(target) &&
                            (!target->delay || selector->is_tracker);
-    attr->inherit = follows_task && !target->ignores_children;
+    attr->inherit = follows_task && !target->ignores_children && !selector->is_uninherited;
     attr->pinned &= leads;
     attr->exclusive &= leads;
 }
@@ -68,6 +68,16 @@ struct pmu_selector pmu_tracker(const struct pmu_capture *capture)
     return tracker;
 }
 
+// On AMD's CPUs the kernel hands the core's precise events to IBS.
+static bool uses_ibs(const struct pmu_machine *machine, const struct pmu_selector *selector)
+{
+    if (selector->attr.precise_ip && selector->device && selector->device->is_core)
+        pmu_each (device, &machine->devices)
+            if (pmu_device_is_ibs(device))
+                return true;
+    return pmu_device_is_ibs(selector->device);
+}
+
 static void limit_rate(struct pmu_capture *capture, struct pmu_selector *selector)
 {
     struct perf_event_attr *attr = &selector->attr;
@@ -88,8 +98,9 @@ static void limit_rate(struct pmu_capture *capture, struct pmu_selector *selecto
                        selector->name, MIN_CLOCK_PERIOD);
         attr->sample_period = MIN_CLOCK_PERIOD;
     }
-    // The hardware ignores the low bits.
-    if (!attr->freq && pmu_device_is_ibs(selector->device) && attr->sample_period > IBS_PERIOD_STEP)
+    // The hardware has no room for the low bits, and the kernel refuses them.
+    if (!attr->freq && uses_ibs(capture->machine, selector) &&
+        attr->sample_period > IBS_PERIOD_STEP)
         attr->sample_period -= attr->sample_period % IBS_PERIOD_STEP;
 }
 
@@ -252,4 +263,21 @@ struct pmu_error *pmu_complete_attrs(struct pmu_capture *capture)
         pmu_schedule_attr(&capture->target, selector, selector == leader);
     }
     return NULL;
+}
+
+struct pmu_event_description pmu_describe_sampled(const struct pmu_selectors *selection,
+                                                  const struct pmu_selector *selector)
+{
+    struct pmu_event_description description = {
+        .attr = pmu_span(&selector->attr, sizeof(selector->attr)),
+        .name = selector->name,
+        .pmu = selector->device ? selector->device->name : NULL,
+        .unit = selector->unit,
+        .group = selector->group,
+    };
+    pmu_each (member, selection)
+        if (member->group && member->group == selector->group &&
+            member->attr.branch_sample_type & PMU_BRANCH_FILTER_COUNTERS)
+            description.group_has_branch_counters = true;
+    return description;
 }

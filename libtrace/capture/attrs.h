@@ -3,6 +3,7 @@
 
 #include "libtrace/capture/capture.h"
 #include "libtrace/kernel/abi.h"
+#include "libtrace/kernel/decoder.h"
 
 // Every event's records end with these fields, so that any of them can stand for the tracker.
 #define PMU_TRAILER_FIELDS \
@@ -16,3 +17,7 @@ void pmu_schedule_attr(const struct pmu_target *target, struct pmu_selector *sel
 
 // The event that counts nothing, but reports mappings, names, forks and exits.
 struct pmu_selector pmu_tracker(const struct pmu_capture *capture);
+
+// What the decoder must know to read the samples of one of the selection's events.
+struct pmu_event_description pmu_describe_sampled(const struct pmu_selectors *selection,
+                                                  const struct pmu_selector *selector);

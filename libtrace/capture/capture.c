@@ -29,16 +29,11 @@ struct pmu_error *pmu_capture_start(struct pmu_capture *capture, struct pmu_watc
     return NULL;
 }
 
-static void put_numbers(struct pmu_buffer *text, const pmu_u32_vec *numbers)
-{
-    pmu_each (number, numbers)
-        pmu_putf(text, "%s%u", number == numbers->at ? "" : ",", *number);
-}
-
 static void set_list_fact(struct pmu_run *run, const char *key, const pmu_u32_vec *numbers)
 {
     PMU_AUTO_BUFFER text = {0};
-    put_numbers(&text, numbers);
+    pmu_each (number, numbers)
+        pmu_putf(&text, "%s%u", text.count ? "," : "", *number);
     if (text.count)
         pmu_run_set_fact(run, key, "%s", pmu_buffer_text(&text));
 }
@@ -92,7 +87,9 @@ struct pmu_error *pmu_capture_run(struct pmu_capture *capture, struct pmu_run *r
 
 struct pmu_error *pmu_capture_rehearse(struct pmu_capture *capture, struct pmu_outcome *outcome)
 {
-    PMU_AUTO_WATCH watch = pmu_watch(&capture->target, capture->signals);
+    struct pmu_target undelayed = capture->target;
+    undelayed.delay = 0;
+    PMU_AUTO_WATCH watch = pmu_watch(&undelayed, capture->signals);
     PMU_TRY(pmu_watch_prepare(&watch));
     PMU_TRY(pmu_watch_start(&watch));
     while (!watch.is_over)

@@ -63,6 +63,6 @@ PMU_MUST_CHECK struct pmu_error *pmu_capture_run(struct pmu_capture *capture, st
                                                  struct pmu_sink *sink,
                                                  struct pmu_outcome *outcome);
 
-// Runs the command and only times it.
+// Runs the command and only times it, from its start.
 PMU_MUST_CHECK struct pmu_error *pmu_capture_rehearse(struct pmu_capture *capture,
                                                       struct pmu_outcome *outcome);

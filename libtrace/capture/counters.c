@@ -121,23 +121,26 @@ static struct pmu_error *handle_refusal(struct opening *opening, const struct pm
 static struct pmu_error *open_in_place(struct opening *opening, struct pmu_place place)
 {
     struct pmu_attempt attempt = {opening->capture->machine, place, -1};
+    const struct pmu_selector *leader = NULL;
     for (size_t i = 0; i < opening->count && !opening->is_broken_up; i++) {
         struct pmu_selector *selector = &opening->members[i];
         if (selector->refusal || selector->timer)
             continue;
-        pmu_schedule_attr(&opening->capture->target, selector, attempt.group_fd < 0);
-        struct pmu_counter counter = {selector, place,
-                                      open_with_fallbacks(opening, &attempt, selector)};
-        if (counter.fd < 0) {
-            PMU_TRY(handle_refusal(opening, &attempt, selector, -counter.fd));
+        pmu_schedule_attr(&opening->capture->target, selector, !leader);
+        int fd = open_with_fallbacks(opening, &attempt, selector);
+        if (fd < 0) {
+            PMU_TRY(handle_refusal(opening, &attempt, selector, -fd));
             continue;
         }
-        ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
+        if (!leader) {
+            leader = selector;
+            attempt.group_fd = fd;
+        }
+        struct pmu_counter counter = {selector, place, fd, leader, attempt.group_fd};
+        ioctl(fd, PERF_EVENT_IOC_ID, &counter.id);
         pmu_vec_push(opening->counters, counter);
-        if (attempt.group_fd < 0)
-            attempt.group_fd = counter.fd;
     }
-    opening->is_settled |= attempt.group_fd >= 0;
+    opening->is_settled |= leader != NULL;
     return NULL;
 }
 
@@ -175,9 +178,14 @@ struct pmu_error *pmu_counters_open(struct pmu_counters *counters, struct pmu_ca
                    "the group of %s does not fit the counters, so its events take "
                    "turns, and their ratios are estimates",
                    members[0].name);
-    for (size_t i = 0; i < count; i++) {
-        members[i].group = 0;
-        PMU_TRY(pmu_counters_open(counters, capture, reach, &members[i], 1));
+    for (size_t i = 0; i < count; i++)
+        members[i].is_weak = false;
+    for (size_t i = 0, size; i < count; i += size) {
+        for (size = 1; i + size < count && members[i + size].is_follower;)
+            size++;
+        if (size == 1)
+            members[i].group = 0;
+        PMU_TRY(pmu_counters_open(counters, capture, reach, &members[i], size));
     }
     return NULL;
 }
@@ -216,13 +224,32 @@ static bool read_counter(const struct pmu_counter *counter, struct pmu_readout *
     return !cursor.overrun;
 }
 
+// Such a group's leader has nothing to read, until its task has ended. After that, what tells is
+// that it was never enabled although the command ran.
+static bool is_pushed_off(const struct pmu_counter *counter, const struct pmu_readout *now)
+{
+    const struct perf_event_attr *leader = &counter->leader->attr;
+    char bytes[MAX_READ_SIZE];
+    return leader->pinned && ((leader->enable_on_exec && now->enabled == 0) ||
+                              (counter->leader_fd != counter->fd &&
+                               read(counter->leader_fd, bytes, sizeof(bytes)) == 0));
+}
+
+// A total can dip for an instant while a child's count passes to its parent.
+static uint64_t advance(uint64_t *last, uint64_t now)
+{
+    uint64_t added = now > *last ? now - *last : 0;
+    *last += added;
+    return added;
+}
+
 bool pmu_counter_advance(struct pmu_counter *counter, struct pmu_readout *added)
 {
-    struct pmu_readout now = {0}, last = counter->last;
-    if (!read_counter(counter, &now))
+    struct pmu_readout now = {0}, *last = &counter->last;
+    if (!read_counter(counter, &now) || is_pushed_off(counter, &now))
         return false;
-    *added = (struct pmu_readout){now.value - last.value, now.enabled - last.enabled,
-                                  now.running - last.running, now.lost - last.lost};
-    counter->last = now;
+    *added =
+        (struct pmu_readout){advance(&last->value, now.value), advance(&last->enabled, now.enabled),
+                             advance(&last->running, now.running), advance(&last->lost, now.lost)};
     return true;
 }

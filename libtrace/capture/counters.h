@@ -13,6 +13,8 @@ struct pmu_counter {
     const struct pmu_selector *selector;
     struct pmu_place place;
     int fd;
+    const struct pmu_selector *leader; // of its group in this place, which may be itself
+    int leader_fd;
     uint64_t id;
     struct pmu_readout last; // as of the last pmu_counter_advance()
 };
@@ -49,5 +51,6 @@ PMU_MUST_CHECK struct pmu_error *pmu_counters_open(struct pmu_counters *counters
 void pmu_counters_enable(const struct pmu_counters *counters);
 void pmu_counters_disable(const struct pmu_counters *counters);
 
-// Gives what has been counted since the last call. False if the event has lost its counter.
+// Gives what has been counted since the last call. False if it is pinned, or its group is, and
+// was pushed off the counters: it has then stopped for good, and so have its times.
 bool pmu_counter_advance(struct pmu_counter *counter, struct pmu_readout *added);

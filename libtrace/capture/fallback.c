@@ -62,14 +62,6 @@ static bool drop_kernel_symbols(struct perf_event_attr *attr)
     return had;
 }
 
-// Many PMUs refuse to leave out guests, which nobody asked for.
-static bool drop_guest_filter(struct perf_event_attr *attr)
-{
-    bool had = attr->exclude_guest;
-    attr->exclude_guest = false;
-    return had;
-}
-
 static bool drop_inheritance(struct perf_event_attr *attr)
 {
     bool had = attr->inherit && attr->sample_type & PERF_SAMPLE_READ;
@@ -77,46 +69,65 @@ static bool drop_inheritance(struct perf_event_attr *attr)
     return had;
 }
 
-// Gives up one nicety after another, newest first, and keeps the first attr that opens.
-static bool drop_niceties(const struct pmu_attempt *attempt, struct perf_event_attr *attr)
+// A software event stands in for the attr's own, so that only the kernel's age can make it invalid.
+// It may still be refused for other reasons, which show only once the kernel knows every flag.
+static bool is_known_to_kernel(const struct pmu_attempt *attempt, struct perf_event_attr attr)
+{
+    attr.type = PERF_TYPE_SOFTWARE;
+    attr.config = PERF_COUNT_SW_DUMMY;
+    return pmu_probe(&(struct pmu_attempt){attempt->machine, attempt->place, -1}, &attr) != EINVAL;
+}
+
+// Gives up what the kernel is too old for, newest first.
+static bool suit_old_kernel(struct pmu_capture *capture, const struct pmu_attempt *attempt,
+                            struct pmu_selector *selector)
 {
     static bool (*const drops[])(struct perf_event_attr *) = {
-        drop_inheritance,  drop_lost_count,     drop_build_ids,    drop_weight_parts,
-        drop_branch_index, drop_kernel_symbols, drop_guest_filter,
+        drop_inheritance,  drop_lost_count,   drop_build_ids,
+        drop_weight_parts, drop_branch_index, drop_kernel_symbols,
     };
-    struct perf_event_attr with_guests = *attr, plainer = *attr;
-    if (drop_guest_filter(&with_guests) && pmu_probe(attempt, &with_guests) == 0) {
-        *attr = with_guests;
+    struct perf_event_attr plainer = selector->attr;
+    if (is_known_to_kernel(attempt, plainer))
+        return false;
+    for (size_t i = 0; i < PMU_COUNT_OF(drops); i++) {
+        if (!drops[i](&plainer) || !is_known_to_kernel(attempt, plainer))
+            continue;
+        if (selector->attr.inherit && !plainer.inherit) {
+            selector->is_uninherited = true;
+            pmu_notes_warn(capture->notes, "events with :S leave out new threads and children, "
+                                           "which they cannot follow before Linux 6.12");
+        }
+        selector->attr = plainer;
         return true;
     }
-    for (size_t i = 0; i < PMU_COUNT_OF(drops); i++) {
-        if (drops[i](&plainer) && pmu_probe(attempt, &plainer) == 0) {
-            *attr = plainer;
-            return true;
-        }
-    }
     return false;
+}
+
+// Many PMUs refuse to leave out guests, which nobody asked for.
+static bool include_guests(const struct pmu_attempt *attempt, struct perf_event_attr *attr)
+{
+    struct perf_event_attr with_guests = *attr;
+    with_guests.exclude_guest = false;
+    if (!attr->exclude_guest || pmu_probe(attempt, &with_guests) != 0)
+        return false;
+    *attr = with_guests;
+    return true;
+}
+
+static bool lower_precision(struct pmu_selector *selector)
+{
+    if (!selector->is_most_precise || selector->attr.precise_ip == 0)
+        return false;
+    selector->attr.precise_ip--;
+    return true;
 }
 
 bool pmu_fall_back(struct pmu_capture *capture, const struct pmu_attempt *attempt,
                    struct pmu_selector *selector, int code)
 {
-    struct perf_event_attr *attr = &selector->attr;
     if (code == EACCES || code == EPERM)
         return confine_to_user_space(capture, attempt, selector);
-    if (!pmu_means_unsupported(code))
-        return false;
-    bool inherited = attr->inherit;
-    if (drop_niceties(attempt, attr)) {
-        if (inherited && !attr->inherit) {
-            capture->target.ignores_children = true;
-            pmu_notes_warn(capture->notes, "new threads and children are not measured: before "
-                                           "Linux 6.12, an event with :S cannot follow them");
-        }
-        return true;
-    }
-    if (!selector->is_most_precise || attr->precise_ip == 0)
-        return false;
-    attr->precise_ip--;
-    return true;
+    return pmu_means_unsupported(code) &&
+           (suit_old_kernel(capture, attempt, selector) ||
+            include_guests(attempt, &selector->attr) || lower_precision(selector));
 }

@@ -46,7 +46,7 @@ static struct pmu_error *add(const struct lookup *lookup, struct pmu_selector se
         selector.name = pmu_arena_format(&selection->arena, "%s/%.*s/", name, PMU_SPAN_ARGS(typed));
     else
         selector.name = pmu_arena_format(&selection->arena, "%s", name);
-    selector.is_continuation = device && !device->is_core && selection->count > lookup->first;
+    selector.is_continuation = device && device->is_shared && selection->count > lookup->first;
     PMU_TRY(pmu_apply_terms(&selector, terms, lookup->machine, &selection->arena));
     pmu_vec_push(selection, selector);
     return NULL;
@@ -77,24 +77,27 @@ static bool encode_generic(const struct lookup *lookup, struct pmu_selector *sel
     return true;
 }
 
+static void apply_pfm_encoding(struct pmu_selector *selector,
+                               const struct pmu_pfm_encoding *encoding)
+{
+    struct perf_event_attr *attr = &selector->attr;
+    attr->config = encoding->config;
+    attr->config1 = encoding->config1;
+    attr->exclude_user = encoding->exclude_user;
+    attr->exclude_kernel = encoding->exclude_kernel;
+    attr->exclude_hv = selector->has_levels = encoding->exclude_user || encoding->exclude_kernel;
+    attr->exclude_host = encoding->exclude_host;
+    attr->exclude_guest &= encoding->exclude_guest;
+}
+
 static bool encode_vendors(const struct lookup *lookup, struct pmu_selector *selector)
 {
     if (pmu_find_vendor_event(selector, lookup->machine, lookup->name))
         return true;
-    const struct pmu_device *core = selector->device;
     struct pmu_pfm_encoding encoding;
-    if (!pmu_pfm_find(lookup->machine->model, core->name, lookup->name, &encoding))
+    if (!pmu_pfm_find(lookup->machine->model, selector->device->name, lookup->name, &encoding))
         return false;
-    // A name that says which PMU it is for belongs to that one alone.
-    bool is_qualified = strstr(lookup->name, "::");
-    if (is_qualified && core->type != encoding.type) {
-        if (lookup->machine->core_count > 1)
-            return false;
-        selector->device = NULL;
-    }
-    selector->attr.type = is_qualified ? encoding.type : core->type;
-    selector->attr.config = encoding.config;
-    selector->attr.config1 = encoding.config1;
+    apply_pfm_encoding(selector, &encoding);
     return true;
 }
 
@@ -123,6 +126,21 @@ static struct pmu_error *try_alias(const struct lookup *lookup)
         if (pmu_device_has_alias(device, lookup->name))
             PMU_TRY(add(lookup, blank_selector(device), lookup->name, pmu_span_of(terms)));
     return NULL;
+}
+
+// libpfm4's PMU::EVENT, whose PMU need not be a core's.
+static struct pmu_error *try_qualified(const struct lookup *lookup)
+{
+    struct pmu_pfm_encoding encoding;
+    if (!pmu_pfm_find_qualified(lookup->name, &encoding))
+        return NULL;
+    struct pmu_selector selector = blank_selector(NULL);
+    pmu_each (device, &lookup->machine->devices)
+        if (device->type == encoding.type)
+            selector = blank_selector(device);
+    selector.attr.type = encoding.type;
+    apply_pfm_encoding(&selector, &encoding);
+    return add(lookup, selector, lookup->name, lookup->terms);
 }
 
 static struct pmu_error *try_vendors(const struct lookup *lookup)
@@ -204,7 +222,8 @@ struct pmu_error *pmu_look_up_event(struct pmu_selectors *selection,
                                     struct pmu_span terms)
 {
     static struct pmu_error *(*const ways[])(const struct lookup *) = {
-        try_device, try_generic, try_breakpoint, try_alias, try_vendors, try_tracepoints,
+        try_device,    try_generic, try_breakpoint,  try_alias,
+        try_qualified, try_vendors, try_tracepoints,
     };
     struct lookup lookup = {selection, machine, name, terms, selection->count};
     for (size_t i = 0; i < PMU_COUNT_OF(ways); i++) {

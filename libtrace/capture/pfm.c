@@ -76,22 +76,25 @@ static bool encode(const char *name, struct pmu_pfm_encoding *encoding)
     if (pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request) !=
         PFM_SUCCESS)
         return false;
-    *encoding = (struct pmu_pfm_encoding){attr.type, attr.config, attr.config1};
+    *encoding = (struct pmu_pfm_encoding){attr.type,         attr.config,         attr.config1,
+                                          attr.exclude_user, attr.exclude_kernel, attr.exclude_host,
+                                          attr.exclude_guest};
     return true;
 }
 
 bool pmu_pfm_find(const char *model, const char *device, const char *name,
                   struct pmu_pfm_encoding *encoding)
 {
-    if (!initialize())
-        return false;
-    if (strstr(name, "::"))
-        return encode(name, encoding);
     pfm_pmu_info_t core;
-    if (!find_core(model, device, &core))
+    if (!initialize() || !find_core(model, device, &core))
         return false;
     PMU_AUTO_FREE char *qualified = pmu_format("%s::%s", core.name, name);
     return encode(qualified, encoding);
+}
+
+bool pmu_pfm_find_qualified(const char *name, struct pmu_pfm_encoding *encoding)
+{
+    return strstr(name, "::") && initialize() && encode(name, encoding);
 }
 
 static void add_event_names(const pfm_event_info_t *event, struct pmu_list *names)
@@ -125,6 +128,11 @@ void pmu_pfm_add_names(const char *model, const char *device, struct pmu_list *n
 
 bool pmu_pfm_find(UNUSED const char *model, UNUSED const char *device, UNUSED const char *name,
                   UNUSED struct pmu_pfm_encoding *encoding)
+{
+    return false;
+}
+
+bool pmu_pfm_find_qualified(UNUSED const char *name, UNUSED struct pmu_pfm_encoding *encoding)
 {
     return false;
 }

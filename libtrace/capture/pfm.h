@@ -8,12 +8,16 @@
 struct pmu_pfm_encoding {
     uint32_t type;
     uint64_t config, config1;
+    bool exclude_user, exclude_kernel, exclude_host, exclude_guest; // from its own modifiers
 };
 
 // `name` is EVENT, EVENT.UMASK or in libpfm4's own syntax. `model` is a CPU's usual name, or NULL
 // for this machine's CPU. `device` is the name of the core PMU that is to count the event.
 bool pmu_pfm_find(const char *model, const char *device, const char *name,
                   struct pmu_pfm_encoding *encoding);
+
+// The same for a name that says which PMU it is for, as PMU::EVENT.
+bool pmu_pfm_find_qualified(const char *name, struct pmu_pfm_encoding *encoding);
 
 // Adds the names of the core PMU's events.
 void pmu_pfm_add_names(const char *model, const char *device, struct pmu_list *names);

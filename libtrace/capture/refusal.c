@@ -168,6 +168,8 @@ char *pmu_explain_refusal(const struct pmu_attempt *attempt, const struct pmu_se
         return pmu_copy_string("no hardware breakpoint or counter is left; ask for fewer");
     case EBUSY:
         return pmu_copy_string("another profiler holds the PMU; stop it first");
+    case ENODATA:
+        return pmu_copy_string("this CPU needs mem-loads-aux before it in its group");
     case EOVERFLOW:
         return pmu_copy_string("its call chains are deeper than "
                                "/proc/sys/kernel/perf_event_max_stack allows");

@@ -79,15 +79,9 @@ static void create_decoder(struct sampling *sampling, struct pmu_sink *sink)
     sampling->decoder = pmu_kernel_decoder_create(sampling->run, sink, &options);
     pmu_id first_event = 0;
     pmu_each (selector, selection) {
-        struct pmu_event_description description = {
-            .attr = pmu_span(&selector->attr, sizeof(selector->attr)),
-            .name = selector->name,
-            .pmu = selector->device ? selector->device->name : NULL,
-            .unit = selector->unit,
-            .group = selector->group,
-        };
         if (selector->is_added_leader)
             continue;
+        struct pmu_event_description description = pmu_describe_sampled(selection, selector);
         pmu_id event = pmu_kernel_decoder_add_event(sampling->decoder, &description);
         first_event = first_event ? first_event : event;
         // The decoder tells namesakes apart, and their totals must go by the same names.

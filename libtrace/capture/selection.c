@@ -1,5 +1,6 @@
 #include "libtrace/capture/selection.h"
 
+#include "libtrace/capture/groups.h"
 #include "libtrace/capture/lookup.h"
 
 enum {
@@ -182,106 +183,7 @@ static struct pmu_error *add_event(struct pmu_selectors *selection,
     return NULL;
 }
 
-// ---- Groups ----
-
-// The event that must lead this one's group on its PMU, if any.
-static const char *required_leader(const struct pmu_selector *selector)
-{
-    static const struct {
-        const char *member, *leader;
-    } pairs[] = {{"topdown-", "slots"}, {"mem-loads", "mem-loads-aux"}};
-    for (size_t i = 0; selector->device && i < PMU_COUNT_OF(pairs); i++)
-        if (strstr(selector->name, pairs[i].member) && !strstr(selector->name, pairs[i].leader) &&
-            pmu_device_has_alias(selector->device, pairs[i].leader))
-            return pairs[i].leader;
-    return NULL;
-}
-
-// Whether the last selector's group is led by `leader` on the same PMU and at the same levels.
-static bool can_join_last_group(const struct pmu_selectors *selection,
-                                const struct pmu_selector *member, const char *leader)
-{
-    if (selection->count == 0)
-        return false;
-    size_t first = selection->count - 1;
-    while (!pmu_leads(selection, first))
-        first--;
-    const struct pmu_selector *head = &selection->at[first];
-    return head->device == member->device && strstr(head->name, leader) &&
-           !strstr(head->name, "topdown-") &&
-           head->attr.exclude_kernel == member->attr.exclude_kernel &&
-           head->attr.exclude_user == member->attr.exclude_user;
-}
-
-// Adds an event that was not in braces, behind the leader that it needs, if it needs one.
-static struct pmu_error *add_lone(struct pmu_selectors *selection,
-                                  const struct pmu_machine *machine, struct pmu_selector member)
-{
-    const char *leader = required_leader(&member);
-    if (leader && !can_join_last_group(selection, &member, leader)) {
-        PMU_TRY(pmu_look_up_event(selection, machine, member.device->name, pmu_span_of(leader)));
-        struct pmu_selector *added = &selection->at[selection->count - 1];
-        added->is_added_leader = true;
-        added->has_levels = member.has_levels;
-        added->attr.exclude_user = member.attr.exclude_user;
-        added->attr.exclude_kernel = member.attr.exclude_kernel;
-        added->attr.exclude_hv = member.attr.exclude_hv;
-        if (member.attr.exclude_user != member.attr.exclude_kernel)
-            pmu_name_modifiers(selection, added, pmu_span_of(member.attr.exclude_user ? "k" : "u"));
-    }
-    if (leader) {
-        struct pmu_selector *last = &selection->at[selection->count - 1];
-        last->group = last->group ? last->group : ++selection->group_count;
-        member.group = last->group;
-    }
-    pmu_vec_push(selection, member);
-    return NULL;
-}
-
-typedef PMU_VEC(struct pmu_selector) selector_vec;
-
-// Moves the selectors from `first` on out of the selection.
-static selector_vec take_from(struct pmu_selectors *selection, size_t first)
-{
-    selector_vec taken = {0};
-    for (size_t i = first; i < selection->count; i++)
-        pmu_vec_push(&taken, selection->at[i]);
-    selection->count = first;
-    return taken;
-}
-
-// The kernel schedules a group on one PMU, so braces that span several make a group on each.
-// Events that need no counter then stand alone, or they would count on one core type only.
-static void form_groups(struct pmu_selectors *selection, const struct pmu_machine *machine,
-                        size_t first)
-{
-    PMU_AUTO(pmu_free_at) selector_vec members = take_from(selection, first);
-    bool is_split = false;
-    pmu_each (member, &members) {
-        const struct pmu_device *device = member->device;
-        is_split |= device && (device->is_shared || (device->is_core && machine->core_count > 1));
-    }
-    if (!is_split) {
-        selection->group_count++;
-        pmu_each (member, &members) {
-            member->group = selection->group_count;
-            pmu_vec_push(selection, *member);
-        }
-        return;
-    }
-    pmu_each (device, &machine->devices) {
-        selection->group_count++;
-        pmu_each (member, &members) {
-            if (member->device == device) {
-                member->group = selection->group_count;
-                pmu_vec_push(selection, *member);
-            }
-        }
-    }
-    pmu_each (member, &members)
-        if (!member->device)
-            pmu_vec_push(selection, *member);
-}
+// ---- Lists ----
 
 static struct pmu_error *add_list(struct pmu_selectors *selection,
                                   const struct pmu_machine *machine, struct pmu_span list,
@@ -310,8 +212,7 @@ static struct pmu_error *add_group(struct pmu_selectors *selection,
                                  PMU_SPAN_ARGS(text)));
         pmu_name_modifiers(selection, &selection->at[i], pmu_buffer_span(&levels));
     }
-    form_groups(selection, machine, first);
-    return NULL;
+    return pmu_arrange_group(selection, machine, first);
 }
 
 static struct pmu_error *add_item(struct pmu_selectors *selection,
@@ -324,12 +225,7 @@ static struct pmu_error *add_item(struct pmu_selectors *selection,
     size_t first = selection->count;
     PMU_TRY(
         pmu_error_within(add_event(selection, machine, item), "event '%.*s'", PMU_SPAN_ARGS(item)));
-    if (is_in_group)
-        return NULL;
-    PMU_AUTO(pmu_free_at) selector_vec found = take_from(selection, first);
-    pmu_each (selector, &found)
-        PMU_TRY(add_lone(selection, machine, *selector));
-    return NULL;
+    return is_in_group ? NULL : pmu_arrange_lone(selection, machine, first);
 }
 
 static struct pmu_error *add_list(struct pmu_selectors *selection,

@@ -39,9 +39,11 @@ struct pmu_selector {
     bool reads_group;     // :S
     bool is_weak;         // :W, whose group may be broken up
     bool is_added_leader; // nobody asked for it, but the rest of its group needs it
+    bool is_follower;     // it works only behind its leader, and comes before those that do not
     bool is_tracker;      // it reports mappings, so no delay applies to it
     bool is_continuation; // the event before it, on one more instance of a shared PMU
     bool is_confined;     // to user space, for want of permission
+    bool is_uninherited;  // the kernel cannot make it follow new threads and children
     const char *refusal;  // why it cannot be counted, once that is known
 };
 

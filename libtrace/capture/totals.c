@@ -6,7 +6,15 @@
 // The descriptors of one task are enabled one by one, so their times differ a little.
 #define FULL_COVERAGE 0.999
 
-void pmu_total_add(struct pmu_total *total, const struct pmu_readout *reading)
+// A sum of readings, each scaled by the share of its time that it had a counter.
+struct total {
+    long double value;
+    uint64_t enabled, running;
+    size_t reading_count;
+    bool has_gap; // a counter could not be read, so the sum would be too low
+};
+
+static void add_reading(struct total *total, const struct pmu_readout *reading)
 {
     long double value = (long double)reading->value;
     if (reading->running && reading->running < reading->enabled)
@@ -33,12 +41,13 @@ static struct pmu_decimal decimal_of(long double value, double scale)
     return number;
 }
 
-struct pmu_count pmu_total_count(const struct pmu_total *total, const struct pmu_selector *selector)
+// The count that a total makes, without its event, time or place.
+static struct pmu_count count_of(const struct total *total, const struct pmu_selector *selector)
 {
     struct pmu_count count = {.cpu = PMU_ABSENT, .status = PMU_COUNT_NOT_COUNTED};
     if (selector->refusal)
         count.status = PMU_COUNT_NOT_SUPPORTED;
-    if (total->reading_count == 0)
+    if (total->reading_count == 0 || total->has_gap)
         return count;
     count.parts = PMU_COUNT_HAS_ENABLED | PMU_COUNT_HAS_RUNNING | PMU_COUNT_HAS_RUNNING_PCT;
     count.enabled = total->enabled;
@@ -109,26 +118,33 @@ static void join_cpu(struct pmu_readout *task, const struct pmu_readout *cpu)
     task->enabled = PMU_MAX(task->enabled, cpu->enabled);
 }
 
-static void add_task(struct pmu_total *total, struct pmu_readout task,
+static void add_task(struct total *total, struct pmu_readout task,
                      const struct pmu_selector *selector)
 {
     bool never_waits = !selector->group && !pmu_needs_counter(selector);
     if (never_waits || (double)task.running >= FULL_COVERAGE * (double)task.enabled)
         task.enabled = task.running;
-    pmu_total_add(total, &task);
+    add_reading(total, &task);
 }
 
 void pmu_counted_read(struct pmu_counted *counted, struct pmu_counters *counters,
                       const struct pmu_selector *selector, bool is_per_cpu, bool were_enabled)
 {
-    struct pmu_total total = {0};
+    struct total total = {0};
     struct pmu_readout task = {0};
     int tid = -1; // whose readings are being joined
     size_t before = counted->counts.count;
     pmu_each (counter, counters) {
-        struct pmu_readout added;
-        if (counter->selector != selector || !were_enabled || !pmu_counter_advance(counter, &added))
+        if (counter->selector != selector || !were_enabled)
             continue;
+        struct pmu_readout added = {0};
+        if (!pmu_counter_advance(counter, &added)) {
+            total.has_gap = true;
+            pmu_run_warn(counted->run,
+                         "%s is pinned, and found no counter free, so it was not counted; pin "
+                         "fewer events, or turn off kernel.nmi_watchdog",
+                         selector->name);
+        }
         if (counter->place.tid >= 0 && counter->place.cpu >= 0) {
             if (tid >= 0 && tid != counter->place.tid) {
                 add_task(&total, task, selector);
@@ -138,18 +154,18 @@ void pmu_counted_read(struct pmu_counted *counted, struct pmu_counters *counters
             join_cpu(&task, &added);
             continue;
         }
-        pmu_total_add(&total, &added);
+        add_reading(&total, &added);
         if (is_per_cpu) {
-            struct pmu_count count = pmu_total_count(&total, selector);
+            struct pmu_count count = count_of(&total, selector);
             count.cpu = (uint32_t)counter->place.cpu;
             pmu_counted_add(counted, selector, count);
-            total = (struct pmu_total){0};
+            total = (struct total){0};
         }
     }
     if (tid >= 0)
         add_task(&total, task, selector);
     if (counted->counts.count == before)
-        pmu_counted_add(counted, selector, pmu_total_count(&total, selector));
+        pmu_counted_add(counted, selector, count_of(&total, selector));
 }
 
 struct pmu_error *pmu_counted_send(struct pmu_counted *counted, struct pmu_sink *sink)

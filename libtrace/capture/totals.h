@@ -3,19 +3,6 @@
 
 #include "libtrace/capture/counters.h"
 
-// A sum of readings, each scaled by the share of its time that it had a counter.
-struct pmu_total {
-    long double value;
-    uint64_t enabled, running;
-    size_t reading_count;
-};
-
-void pmu_total_add(struct pmu_total *total, const struct pmu_readout *reading);
-
-// The count that a total makes, without its event, time or place.
-struct pmu_count pmu_total_count(const struct pmu_total *total,
-                                 const struct pmu_selector *selector);
-
 // The counts of a run, on their way to the sink.
 struct pmu_counted {
     const struct pmu_selectors *selection;

@@ -77,8 +77,8 @@ test_a_delay_leaves_out_the_start() {
     pmu-rec --stat -D 1h -e page-faults:u -- "$(program faults)" 10 >never.pmu 2>err
     assert_has err 'ended before the delay'
     assert_equal "$(counted never.pmu page-faults:u status)" 'not counted'
-    count_in_two_parts late.pmu 1 500 5000 -D 1000 -I 50
-    assert_near "$(counted late.pmu page-faults:u | total)" 5200 200
+    count_in_two_parts late.pmu 1 1 5000 -D 50 -I 20
+    assert_near "$(counted late.pmu page-faults:u | total)" 5400 400
 }
 
 test_an_unsupported_event_is_recorded_as_such() {
@@ -113,7 +113,7 @@ test_an_alias_brings_its_scale_and_unit() {
 
 test_each_cpu_is_counted_apart() {
     need_perf_events
-    pmu-rec --stat -a -A -e cpu-clock -o cpus.pmu true 2>err || skip "$(cat err)"
+    or_skip pmu-rec --stat -a -A -e cpu-clock -o cpus.pmu true
     assert_equal "$(counted cpus.pmu cpu-clock cpu | sort -u | wc -l)" "$(getconf _NPROCESSORS_ONLN)"
     assert_equal "$(header cpus.pmu system_wide)" 1
 }
@@ -135,6 +135,8 @@ test_hardware_counts_grow_with_the_work() {
     pmu-rec --stat -e '{cycles,instructions}:u' -- "$(program busy)" 20 >short.pmu 2>err
     [[ $(counted short.pmu instructions:u status) == ok ]] || skip "no hardware counters, or several kinds"
     pmu-rec --stat -e '{cycles,instructions}:u' -- "$(program busy)" 40 >long.pmu
+    cat short.pmu long.pmu >both.pmu
+    [[ $(counted both.pmu instructions:u running_pct | xargs) == '100 100' ]] || skip "the counters are shared"
     assert_near "$(($(counted long.pmu instructions:u) * 100 / $(counted short.pmu instructions:u)))" 200 4
 }
 

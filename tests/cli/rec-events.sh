@@ -52,6 +52,8 @@ test_names_beyond_our_tables_come_from_libpfm4() {
     assert_equal "$(field config skylake --model haswell -e cycle_activity.cycles_no_execute)" 0x40004a3
     assert_equal "$(field config skylake -e uops_retired.stall_cycles)" 0x18002c2
     [[ $(field config skylake -e uops_retired.total_cycles) == 0x*800[12]c2 ]] # sources differ
+    assert_equal "$(plan skylake -e BACLEARS:ANY:u:c=2 | abridge)" '4:0x20001e6 exclude_kernel=1 exclude_hv=1'
+    assert_equal "$(plan skylake -e hsw::BACLEARS:ANY:k=1 | abridge)" '4:0x1fe6 exclude_user=1 exclude_hv=1'
 }
 
 test_a_name_means_another_code_on_another_model() {
@@ -80,6 +82,14 @@ test_a_shared_pmu_is_counted_on_all_its_instances() {
 test_topdown_events_get_their_leader() {
     assert_equal "$(plan alderlake --stat -e cpu_core/topdown-retiring/,cpu_core/topdown-fe-bound/ | abridge)" \
         '4:0x400 group=1 | 4:0x8000 group=1 | 4:0x8200 group=1'
+    local events
+    for events in '{r8000,cpu_core/branches/,r8200}' '{cpu_core/branches/,r8000,slots,r8200}' \
+        r8000,slots,r8200; do
+        plan alderlake --stat -e "$events" | abridge >attrs
+        assert_has attrs '4:0x400 group=1 | 4:0x8000 group=1 | 4:0x8200 group=1'
+        assert_equal "$(grep -o 0x400\  attrs | wc -l)" 1
+    done
+    assert_equal "$(field group alderlake --stat -e cpu_core/r8000/,cpu_core/r8000/)" '1 1 2 2'
 }
 
 test_wrong_events_are_refused_with_the_way_out() {
@@ -101,10 +111,11 @@ test_wrong_events_are_refused_with_the_way_out() {
 }
 
 test_the_rate_is_the_events_own_or_the_options() {
-    assert_equal "$(names skylake) $(field sample_freq skylake)" 'cycles 4000'
-    assert_equal "$(field sample_freq skylake -F 999 -e cycles,branches/freq=50/)" '999 50'
+    # The kernel lowers its limit when samples take long.
+    assert_equal "$(names skylake) $(field sample_freq skylake)" "cycles $(field sample_freq skylake -F 4000)"
+    assert_equal "$(field sample_freq skylake -F 99 -e cycles,branches/freq=50/)" '99 50'
     assert_equal "$(field sample_period skylake -c 100000 -e cycles,branches/period=7/)" '100000 7'
-    assert_equal "$(field sample_period zen4 -c 100007 -e ibs_op//)" 100000
+    assert_equal "$(field sample_period zen4 -c 100007 -e ibs_op//,cycles:p,cycles)" '100000 100000 100007'
     assert_equal "$(field sample_period skylake -c 1 -e cpu-clock 2>err)" 10000
     assert_has err 'raised to 10000'
     assert_equal "$(field sample_freq skylake -F 999999999 2>err)" "$(field sample_freq skylake -F max)"
@@ -134,7 +145,7 @@ test_registers_are_named_or_all() {
 }
 
 test_only_the_leader_of_a_read_group_samples() {
-    assert_equal "$(field sample_freq skylake -e '{cycles,instructions}:S')" 4000
+    assert_equal "$(field sample_freq skylake -F 99 -e '{cycles,instructions}:S')" 99
     assert_equal "$(field read_format skylake -e '{cycles,instructions}:S' | grep -o GROUP | xargs)" 'GROUP GROUP'
     assert_equal "$(field disabled skylake -e '{cycles,instructions}:S')" 1
 }

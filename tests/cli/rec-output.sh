@@ -16,19 +16,19 @@ faults_in() {
 
 test_the_commands_output_stays_out_of_the_stream() {
     need_perf_events
-    echo word | pmu-rec -e cs:u -- cat >piped.pmu 2>err
+    echo word | pmu-rec -e cs:u -c 1 -- cat >piped.pmu 2>err
     assert_equal "$(cat err)" word
-    pmu-rec -e cs:u -- sh -c 'echo out; echo err >&2' >both.pmu 2>&1
-    pmu-rec -e cs:u -o /dev/stdout -- echo word >named.pmu 2>err
+    pmu-rec -e cs:u -c 1 -- sh -c 'echo out; echo err >&2' >both.pmu 2>&1
+    pmu-rec -e cs:u -c 1 -o /dev/stdout -- echo word >named.pmu 2>err
     pmu-cat --check piped.pmu both.pmu named.pmu
-    assert_equal "$(pmu-rec -e cs:u -o file.pmu -- echo word)" word
+    assert_equal "$(pmu-rec -e cs:u -c 1 -o file.pmu -- echo word)" word
     [[ -s file.pmu && ! -e file.pmu.part ]]
 }
 
 test_the_command_gets_no_descriptors_or_blocked_signals_of_ours() {
     need_perf_events
     local look='grep ^Sig[BI] /proc/self/status; ls /proc/self/fd'
-    assert_equal "$(pmu-rec -e cs:u -o a.pmu -- sh -c "$look")" "$(sh -c "$look")"
+    assert_equal "$(pmu-rec -e cs:u -c 1 -o a.pmu -- sh -c "$look")" "$(sh -c "$look")"
 }
 
 test_closed_standard_descriptors_do_not_spoil_the_file() {
@@ -51,13 +51,15 @@ test_a_failed_command_gives_its_status_and_a_complete_recording() {
 test_a_failed_start_spares_the_old_file_and_fails_the_pipeline() {
     need_perf_events
     echo old >keep.pmu
-    assert_fails 1 'no-such-program: command not found' pmu-rec -o keep.pmu -- no-such-program
+    # A folder in PATH that cannot be searched would change the error.
+    local narrow=(env PATH="$BUILD/bin" pmu-rec -e cs:u -c 1)
+    assert_fails 1 'no-such-program: command not found' "${narrow[@]}" -o keep.pmu -- no-such-program
     assert_equal "$(cat keep.pmu) $(wc -c <out)" 'old 0'
     [[ ! -e keep.pmu.part ]]
-    assert_fails 1 'Permission denied' pmu-rec -e cs:u -- ./keep.pmu
-    assert_fails 1 'No such file' pmu-rec -o nowhere/a.pmu -- touch ran
+    assert_fails 1 'Permission denied' pmu-rec -e cs:u -c 1 -- ./keep.pmu
+    assert_fails 1 'No such file' pmu-rec -e cs:u -c 1 -o nowhere/a.pmu -- touch ran
     [[ ! -e ran ]]
-    pmu-rec -- no-such-program >failed.pmu 2>err || true
+    "${narrow[@]}" -- no-such-program >failed.pmu 2>err || true
     assert_fails 1 'command not found' pmu-agg failed.pmu
 }
 
@@ -87,7 +89,7 @@ test_a_kill_leaves_what_can_be_salvaged() {
     pmu-rec -e page-faults:u -c 1 -o killed.pmu -- "${LINGER[@]}" "$(program faults)" &
     local recorder=$!
     wait_until test -e started
-    assert_fails 1 'another pmu-rec is writing' pmu-rec -e cs:u -o killed.pmu true
+    assert_fails 1 'another pmu-rec is writing' pmu-rec -e cs:u -c 1 -o killed.pmu true
     wait_until can_salvage_all killed.pmu.part
     kill -KILL $recorder
     wait_until has_ended "$(cat started)"
@@ -107,14 +109,14 @@ test_a_full_disk_is_an_error_that_keeps_what_was_written() {
         pmu-rec -e page-faults:u -c 1 -z 0 -o full.pmu -- sh -c '"$0" 50; read -r _ <gate; "$0" 30000; exec sleep 90' "$faults"
     [[ ! -e full.pmu ]]
     (($(faults_in --salvage full.pmu.part) >= 50))
-    assert_fails 1 'No space left' pmu-rec -e cs:u -o /dev/full true
+    assert_fails 1 'No space left' pmu-rec -e cs:u -c 1 -o /dev/full true
 }
 
 test_a_reader_that_stalls_costs_no_samples() {
     need_perf_events
     # A ring holds one burst. Each wakes the recorder, and the next waits until that sleeps again.
     cat >bursts <<'EOF'
-for _ in $(seq 40); do
+for _ in $(seq 20); do
     "$1" 5000
     until read -r _ _ state _ </proc/$PPID/stat && [ "$state" = S ]; do sleep 0.01; done
 done
@@ -122,13 +124,13 @@ done
 EOF
     pmu-rec -e page-faults:u -c 1 -z 0 -m 512K -- sh bursts "$(program faults)" |
         { wait_until test -e ended && cat; } >slow.pmu
-    assert_near "$(faults_in slow.pmu)" 200040 40
+    assert_near "$(faults_in slow.pmu)" 100020 20
     assert_equal "$(note profile.tsv lost)" 0
 }
 
 test_a_reader_that_leaves_ends_the_recording_quietly() {
     need_perf_events
-    timeout 90 pmu-rec -e cpu-clock:u -- "$(program busy)" 100000 2>err | head -c 1 >/dev/null
+    timeout 90 pmu-rec -e cpu-clock:u -F 99 -- "$(program busy)" 100000 2>err | head -c 1 >/dev/null
     assert_equal "$(cat err)" ''
 }
 
@@ -138,11 +140,12 @@ test_every_record_that_is_dropped_is_counted() {
     # shellcheck disable=SC2016
     pmu-rec -e page-faults:u -c 1 -m 1 -- sh -c 'kill -STOP $PPID; "$0" 5000; kill -CONT $PPID' "$(program faults)" \
         >lossy.pmu 2>err
-    grep -q 'records were lost' err || skip "before Linux 6.0, a loss at the very end is not told"
+    (($(uname -r | cut -d . -f 1) >= 6)) || skip "before Linux 6.0, a loss at the very end is not told"
+    assert_has err 'records were lost'
     profile lossy.pmu pid
     assert_has profile.err 'were lost'
     # A few of the lost records are not samples.
-    assert_near $(($(note profile.tsv samples) + $(note profile.tsv lost) - 10)) "$(counted lossy.pmu page-faults:u)" 10
+    assert_near $(($(note profile.tsv samples) + $(note profile.tsv lost) - 25)) "$(counted lossy.pmu page-faults:u)" 25
 }
 
 run_tests

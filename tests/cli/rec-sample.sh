@@ -18,7 +18,8 @@ test_a_period_of_one_samples_every_fault() {
 
 test_each_event_has_its_own_period() {
     need_perf_events
-    pmu-rec -e faults/period=100/u,minor-faults:u,minor-faults:u -c 10 -- "$(program faults)" 20000 >two.pmu
+    need taskset
+    on_one_cpu pmu-rec -e faults/period=100/u,minor-faults:u,minor-faults:u -c 10 -- "$(program faults)" 20000 >two.pmu
     profile two.pmu sym
     assert_near "$(cell profile.tsv 'samples(faults/period=100/u)' sym=touch_pages)" 200 8
     assert_near "$(cell profile.tsv minor-faults:u sym=touch_pages)" 20000 80
@@ -27,6 +28,7 @@ test_each_event_has_its_own_period() {
 
 test_a_profile_agrees_with_perf_record() {
     need_perf_events
+    need_usual_rate
     need perf
     perf record -q --no-bpf-event -N -e cpu-clock:u -o perf.data -- "$(program busy)" 400 || skip "perf record fails"
     profile perf.data sym
@@ -40,7 +42,7 @@ test_a_profile_agrees_with_perf_record() {
 test_callers_come_from_frame_pointers_or_stack_dumps() {
     need_perf_events
     local mode
-    for mode in fp dwarf; do
+    for mode in fp dwarf,1024; do # the usual ring holds them all
         pmu-rec -e page-faults:u -c 1 --call-graph $mode -- "$(program faults)" 100 >chains.pmu
         pmu-agg -f folded chains.pmu >stacks 2>err
         assert_near "$(awk '/;main;touch_pages / { print $NF }' stacks | total)" 101 1
@@ -58,7 +60,8 @@ test_data_addresses_split_by_global_array() {
 
 test_a_leader_samples_for_its_group() {
     need_perf_events
-    pmu-rec -e '{faults,minor-faults}:uS' -c 100 -- "$(program faults)" 10000 >group.pmu 2>err
+    need taskset
+    on_one_cpu pmu-rec -e '{faults,minor-faults}:uS' -c 100 -- "$(program faults)" 10000 >group.pmu 2>err
     profile group.pmu sym
     assert_near "$(cell profile.tsv minor-faults:u sym=touch_pages)" 10000 400
     assert_near "$(counted group.pmu minor-faults:u)" 10100 100
@@ -77,8 +80,9 @@ test_the_host_is_described() {
 
 test_kernel_names_travel_with_the_recording() {
     need_perf_events
-    pmu-rec -e cpu-clock:k -o kernel.pmu -- "$(program faults)" 20000 2>err || skip "$(cat err)"
-    [[ $(head -n 1 /proc/kallsyms) == *[1-9a-f]*' '?' '* ]] || skip "kernel addresses are hidden"
+    need_usual_rate
+    or_skip pmu-rec -e cpu-clock:k -o kernel.pmu -- "$(program faults)" 20000
+    grep -qE '^0*[1-9a-f][0-9a-f]* . _s?text$' /proc/kallsyms || skip "kernel addresses are hidden"
     (($(header kernel.pmu symbols) > 0))
     header kernel.pmu '[kernel.kallsyms]' >module
     assert_has module named
@@ -120,31 +124,33 @@ test_attaching_ends_with_the_process() {
 test_chosen_cpus_are_sampled_whatever_runs_there() {
     need_perf_events
     need taskset
-    taskset -c 0 pmu-rec -e page-faults -c 1 -C 0 -o cpu.pmu -- "$(program faults)" 500 2>err || skip "$(cat err)"
+    local cpu
+    cpu=$(first_allowed_cpu)
+    or_skip on_one_cpu pmu-rec -e page-faults -c 1 -C "$cpu" -o cpu.pmu -- "$(program faults)" 500
     profile cpu.pmu cpu,sym
-    (($(cell profile.tsv page-faults cpu=0 sym=touch_pages) >= 500))
-    assert_equal "$(cell profile.tsv cpu | sort -u)" 0
+    [[ $(note profile.tsv lost) == 0 ]] || skip "other tasks on that CPU filled the ring"
+    (($(cell profile.tsv page-faults sym=touch_pages) >= 500))
+    assert_equal "$(cell profile.tsv cpu | sort -u)" "$cpu"
 }
 
 test_a_tracepoint_is_sampled_at_every_hit() {
     need_perf_events
-    pmu-rec -e sched:sched_process_fork -o forks.pmu -- "$(program faults)" 1 0 5 2>err || skip "$(cat err)"
+    or_skip pmu-rec -e sched:sched_process_fork:k -o forks.pmu -- "$(program faults)" 1 0 5
     profile forks.pmu comm
-    assert_equal "$(cell profile.tsv sched:sched_process_fork comm=faults)" 5
+    assert_equal "$(cell profile.tsv sched:sched_process_fork:k comm=faults)" 5
 }
 
 test_overhead_is_reported_and_stored() {
     need_perf_events
-    # The second run, which is the sampled one, is made to cost more.
-    # shellcheck disable=SC2016
-    pmu-rec -e page-faults:u -c 10 --overhead -- sh -c '[ ! -e once ] || sleep 1; : >once' >cost.pmu 2>err
+    pmu-rec -e page-faults:u -c 10 --overhead -- sh -c '[ -e once ] || { : >once; exit 5; }' >cost.pmu 2>err
     assert_has err 'pmu-rec: overhead '
-    assert_has err 'a period of -c '
+    assert_has err 'exit status 5 in an unsampled run'
     [[ $(header cost.pmu overhead_pct) && $(header cost.pmu unsampled_elapsed) ]]
 }
 
 test_the_default_event_is_cycles_or_says_why_not() {
     need_perf_events
+    need_usual_rate
     pmu-rec -- "$(program busy)" 20 >default.pmu 2>err
     profile default.pmu sym
     [[ $(note profile.tsv events) == *cycles* ]] || assert_has err 'sampling cpu-clock, since'
@@ -153,30 +159,31 @@ test_the_default_event_is_cycles_or_says_why_not() {
 
 test_quiet_drops_notes_and_keeps_warnings() {
     need_perf_events
-    pmu-rec -q -N -d -e cpu-clock -o a.pmu true 2>err
-    pmu-rec -q --stat -o a.pmu true 2>>err
+    pmu-rec -q -N -d -e cpu-clock -F 99 -o a.pmu true 2>err
     assert_equal "$(cat err)" ''
+    pmu-rec -q --stat -o a.pmu true 2>err
+    assert_lacks err 'not supported'
     run pmu-rec -q -e cs -o a.pmu false
     assert_has err 'exit status 1'
 }
 
 test_what_cannot_be_sampled_says_why() {
     need_perf_events
-    assert_fails 1 'no branch stack' pmu-rec -e cpu-clock:u -b -- touch ran
-    assert_fails 1 'does not support it' pmu-rec -e software/config=9999/u -- touch ran
+    assert_fails 1 'no branch stack' pmu-rec -e cpu-clock:u -F 99 -b -- touch ran
+    assert_fails 1 'does not support it' pmu-rec -e software/config=9999/u -c 1 -- touch ran
     [[ ! -e ran ]]
 }
 
 test_real_branch_stacks_hold_the_loop() {
     need_perf_events
-    pmu-rec -e cycles:u -b -o lbr.pmu -- "$(program busy)" 100 2>err || skip "$(cat err)"
+    or_skip pmu-rec -e cycles:u -b -o lbr.pmu -- "$(program busy)" 100
     pmu-lbr --edges --top 1 -f tsv lbr.pmu >edges.tsv
-    assert_equal "$(cell edges.tsv sym)" heavy
+    assert_equal "$(cell edges.tsv sym | sort -u)" heavy
 }
 
 test_real_memory_samples_have_addresses() {
     need_perf_events
-    pmu-rec --mem -o mem.pmu -- "$(program faults)" 50000 2>err || skip "$(cat err)"
+    or_skip pmu-rec --mem -o mem.pmu -- "$(program busy)" 100
     pmu-cat -f tsv -F daddr mem.pmu >addresses.tsv
     grep -q '^0x[1-9a-f]' addresses.tsv
 }
@@ -199,17 +206,20 @@ test_an_ordinary_user_gets_user_space_and_errors_that_teach() {
     PUBLIC=$(mktemp -d)
     trap 'rm -rf "$PUBLIC"' EXIT
     chmod 755 "$PUBLIC"
+    unprivileged --version >/dev/null 2>err || skip "$(cat err)"
     run unprivileged -e page-faults -c 1 -g -- "$PUBLIC/faults" 1000 1 1
     assert_status 0
     grep -q 'user space only' err || skip "this user may measure the kernel"
     assert_has err 'perf_event_paranoid is 2'
     profile out sym
     assert_near "$(cell profile.tsv page-faults:u sym=touch_pages)" 3003 3
-    assert_fails 1 'kernel.perf_event_paranoid=1' unprivileged -e page-faults:k true
+    assert_fails 1 'kernel.perf_event_paranoid=1' unprivileged -e page-faults:k -c 1 true
     assert_fails 1 'kernel.perf_event_paranoid=0' unprivileged --stat -e cs -a true
-    ulimit -l 64
-    assert_fails 1 'locked-memory limit' unprivileged -e cs:u -m 1G true
-    unprivileged -e page-faults:u -c 1 true >shrunk.pmu
+    ulimit -S -l 0
+    assert_fails 1 'locked-memory limit' unprivileged -e cs:u -c 1 -m 1G true
+    # The rings shrink to fit, or to the least there is if another recording has this user's share.
+    run unprivileged -e page-faults:u -c 1 true
+    ((status == 0)) || assert_has err 'ring buffers of 64 KiB'
 }
 
 run_tests

@@ -1,9 +1,37 @@
 # shellcheck shell=bash
 # For tests that record for real.
 
+# or_skip COMMAND...: runs it, and skips the test if the machine or this user's rights refuse it.
+or_skip() {
+    local refusal=$SHARED/.refusal status=0
+    "$@" 2>"$refusal" || status=$?
+    ((status)) || return 0
+    grep -qE 'cannot (sample|count) |tracefs|needs PEBS or IBS' "$refusal" || fail "$(cat "$refusal")"
+    skip "$(cat "$refusal")"
+}
+
 need_perf_events() {
-    pmu-rec --stat -e page-faults:u -o /dev/null true 2>"$SHARED/.refusal" ||
-        skip "$(cat "$SHARED/.refusal")"
+    # Without CAP_IPC_LOCK, all of a user's ring buffers come out of one allowance, so take turns.
+    if (((0x$(awk '$1 == "CapEff:" { print $2 }' /proc/self/status) >> 14 & 1) == 0)); then
+        exec 9<"$ROOT/tests/support/recording.sh"
+        flock -w 200 9 || skip "another test holds the locked memory"
+    fi
+    or_skip pmu-rec -e page-faults:u -c 1 -m 1 -o /dev/null true
+}
+
+# The kernel lowers its limit on a machine where samples take long.
+need_usual_rate() {
+    (($(cat /proc/sys/kernel/perf_event_max_sample_rate) >= 4000)) ||
+        skip "perf_event_max_sample_rate is below 4000"
+}
+
+first_allowed_cpu() {
+    awk '$1 == "Cpus_allowed_list:" { print $2 + 0 }' /proc/self/status
+}
+
+# on_one_cpu COMMAND...: each CPU has its own counter, and so its own remainder of a period.
+on_one_cpu() {
+    taskset -c "$(first_allowed_cpu)" "$@"
 }
 
 # program NAME: prints the path of tests/programs/NAME.c, built with frame pointers.

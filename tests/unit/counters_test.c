@@ -8,10 +8,15 @@
 #include "libtrace/capture/attrs.h"
 #include "libtrace/capture/totals.h"
 
+enum {
+    TOPDOWN_RETIRING = 0x8000
+};
+
 struct kernel {
     int paranoid;
     unsigned max_precision, counters;
     bool has_no_pmu, has_branches, is_old, forbids_all;
+    bool pushes_off_on_cpu_1; // a pinned event there has nothing to read
     unsigned group_size;
     struct pmu_readout readouts[2]; // by CPU
 };
@@ -33,6 +38,8 @@ static int refusal_of(const struct perf_event_attr *attr, struct pmu_place place
         return EACCES;
     if (is_hardware && kernel.has_no_pmu)
         return ENOENT;
+    if (attr->config == TOPDOWN_RETIRING && group_fd < 0)
+        return EINVAL;
     if (attr->precise_ip > kernel.max_precision ||
         attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK ||
         (attr->branch_sample_type && !kernel.has_branches))
@@ -51,7 +58,8 @@ static int open_event(const struct perf_event_attr *attr, struct pmu_place place
     const struct pmu_readout *readout = &kernel.readouts[place.cpu == 1];
     uint64_t words[] = {readout->value, readout->enabled, readout->running, 0, 0};
     int fd = memfd_create("counter", MFD_CLOEXEC);
-    assert_int_equal(pwrite(fd, words, sizeof(words), 0), sizeof(words));
+    if (!(attr->pinned && kernel.pushes_off_on_cpu_1 && place.cpu == 1))
+        assert_int_equal(pwrite(fd, words, sizeof(words), 0), sizeof(words));
     return fd;
 }
 
@@ -86,7 +94,7 @@ static struct pmu_error *open_events(struct rig *rig, struct kernel on, const ch
     rig->machine.paranoid = on.paranoid;
     rig->machine.open_event = open_event;
     if (!on.has_no_pmu)
-        rig->machine.devices.at[0].path = "/nonexistent";
+        rig->machine.devices.at[0].path = "testdata/events/core";
     rig->machine.online.count = 0;
     pmu_parse_ranges(pmu_span_of("0-1"), 2, &rig->machine.online);
     capture->machine = &rig->machine;
@@ -125,6 +133,7 @@ TEST(each_refusal_names_its_cause)
     assert_refused((struct kernel){.max_precision = 1}, plain, "r20d1:pp",
                    "r20d1:pp: it cannot be that precise");
     assert_refused((struct kernel){0}, branches, "cycles", "no branch stack");
+    assert_refused((struct kernel){.is_old = true}, branches, "cycles", "no branch stack");
     assert_refused((struct kernel){.has_branches = true}, callers, "cycles", "call-stack mode");
     assert_refused((struct kernel){.counters = 2}, plain, "{r1,r2,r3}",
                    "r3: there are too many events in its group");
@@ -163,7 +172,17 @@ TEST(an_old_kernel_gets_the_attr_that_it_knows)
         assert_true(selector->attr.sample_type & PERF_SAMPLE_WEIGHT);
         assert_false(selector->attr.inherit);
     }
-    assert_non_null(strstr(rig.notes.at[0].text, "children are not measured"));
+    assert_non_null(strstr(rig.notes.at[0].text, "leave out new threads and children"));
+    assert_false(rig.capture.target.ignores_children); // other events still follow them
+}
+
+TEST(an_old_kernel_keeps_an_ordinary_user_to_user_space)
+{
+    RIG(.is_sampling = true);
+    assert_ok(open_events(&rig, (struct kernel){.is_old = true, .paranoid = 2, .max_precision = 1},
+                          "cycles:P"));
+    assert_string_equal(rig.capture.selection.at[0].name, "cycles:Pu");
+    assert_int_equal(rig.capture.selection.at[0].attr.precise_ip, 1);
 }
 
 TEST(a_weak_group_that_does_not_fit_is_broken_up)
@@ -175,6 +194,46 @@ TEST(a_weak_group_that_does_not_fit_is_broken_up)
         assert_true(selector->group == 0 && selector->attr.disabled &&
                     selector->attr.enable_on_exec);
     assert_non_null(strstr(rig.notes.at[0].text, "take turns"));
+}
+
+TEST(a_group_that_is_broken_up_keeps_top_down_events_behind_their_leader)
+{
+    RIG();
+    assert_ok(open_events(&rig, (struct kernel){.counters = 3}, "{r1,r8000,r2,r3}:W"));
+    static const uint64_t configs[] = {0x400, TOPDOWN_RETIRING, 1, 2, 3};
+    assert_int_equal(rig.counters.count, PMU_COUNT_OF(configs));
+    for (size_t i = 0; i < PMU_COUNT_OF(configs); i++) {
+        assert_int_equal(rig.counters.at[i].selector->attr.config, configs[i]);
+        assert_int_equal(rig.counters.at[i].leader_fd, rig.counters.at[i == 1 ? 0 : i].fd);
+    }
+}
+
+TEST(a_pinned_group_that_is_pushed_off_one_cpu_gives_no_partial_sum)
+{
+    struct kernel on = {.pushes_off_on_cpu_1 = true, .readouts = {{9, 800, 800}, {1, 10, 10}}};
+    for (size_t member = 0; member < 2; member++) {
+        RIG();
+        measure_all_cpus(&rig);
+        assert_ok(open_events(&rig, on, "{cycles,branches}:D"));
+        pmu_counted_read(&rig.counted, &rig.counters, &rig.capture.selection.at[member], false,
+                         true);
+        assert_int_equal(rig.counted.counts.at[0].status, PMU_COUNT_NOT_COUNTED);
+    }
+}
+
+TEST(a_pinned_event_that_never_started_is_not_zero)
+{
+    RIG();
+    assert_ok(open_events(&rig, (struct kernel){0}, "cycles:D"));
+    assert_int_equal(read_first(&rig, false)->status, PMU_COUNT_NOT_COUNTED);
+}
+
+TEST(a_total_that_dips_adds_nothing)
+{
+    RIG();
+    assert_ok(open_events(&rig, (struct kernel){.readouts = {{90, 800, 800}}}, "cycles"));
+    rig.counters.at[0].last = (struct pmu_readout){100, 700, 700};
+    assert_int_equal(read_first(&rig, false)->value.digits, 0);
 }
 
 TEST(an_unsupported_count_is_missing_and_not_zero)
@@ -233,6 +292,16 @@ TEST(a_clock_is_counted_in_exact_milliseconds)
     assert_int_equal(count->value.exponent, -6);
 }
 
+TEST(every_stack_in_a_group_has_the_counters_that_one_member_logs)
+{
+    RIG(.is_sampling = true, .sampling.branch_filter = PERF_SAMPLE_BRANCH_ANY);
+    assert_ok(open_events(&rig, (struct kernel){.has_branches = true},
+                          "{branches,branch-misses/branch_type=counter/},cycles"));
+    const struct pmu_selectors *selection = &rig.capture.selection;
+    assert_true(pmu_describe_sampled(selection, &selection->at[0]).group_has_branch_counters);
+    assert_false(pmu_describe_sampled(selection, &selection->at[2]).group_has_branch_counters);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -240,7 +309,13 @@ int main(void)
         cmocka_unit_test(whole_cpus_need_more_than_user_space_does),
         cmocka_unit_test(without_permission_an_event_keeps_to_user_space_and_says_so),
         cmocka_unit_test(an_old_kernel_gets_the_attr_that_it_knows),
+        cmocka_unit_test(an_old_kernel_keeps_an_ordinary_user_to_user_space),
         cmocka_unit_test(a_weak_group_that_does_not_fit_is_broken_up),
+        cmocka_unit_test(a_group_that_is_broken_up_keeps_top_down_events_behind_their_leader),
+        cmocka_unit_test(a_pinned_group_that_is_pushed_off_one_cpu_gives_no_partial_sum),
+        cmocka_unit_test(a_pinned_event_that_never_started_is_not_zero),
+        cmocka_unit_test(a_total_that_dips_adds_nothing),
+        cmocka_unit_test(every_stack_in_a_group_has_the_counters_that_one_member_logs),
         cmocka_unit_test(an_unsupported_count_is_missing_and_not_zero),
         cmocka_unit_test(a_counter_that_never_ran_is_not_counted),
         cmocka_unit_test(a_counter_that_ran_a_third_of_the_time_is_scaled_once),

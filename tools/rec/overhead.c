@@ -45,5 +45,8 @@ char *pmu_rec_overhead_text(const struct pmu_rec_overhead *overhead, double peri
     if (cost > TOLERABLE_COST && period > 0)
         pmu_putf(&text, "; a period of -c %.0f should bring it under %.0f%%",
                  round_period(period * cost / AIMED_COST), TOLERABLE_COST);
+    else if (cost > TOLERABLE_COST)
+        pmu_putf(&text, "; periods %.1f times as long should bring it under %.0f%%",
+                 cost / AIMED_COST, TOLERABLE_COST);
     return pmu_span_copy(pmu_buffer_span(&text));
 }

@@ -14,5 +14,5 @@ void pmu_rec_overhead_add(struct pmu_rec_overhead *overhead, struct pmu_run *run
                           const struct pmu_outcome *sampled, const struct pmu_outcome *unsampled);
 
 // One line with the cost and, where that is high, a period that would bring it down. `period` is
-// the mean period of the samples. To be freed.
+// the mean period of the samples, or 0 if they have none in common. To be freed.
 char *pmu_rec_overhead_text(const struct pmu_rec_overhead *overhead, double period);

@@ -80,30 +80,23 @@ static struct pmu_error *create_stages(struct recording *recording, struct pmu_o
     return NULL;
 }
 
-static struct pmu_error *rehearse(struct recording *recording, struct pmu_outcome *outcome)
+static struct pmu_error *rehearse(struct recording *recording, const char *occasion,
+                                  struct pmu_outcome *outcome)
 {
-    struct pmu_capture *capture = &recording->settings->capture;
-    uint64_t delay = capture->target.delay;
-    capture->target.delay = 0;
-    struct pmu_error *error = pmu_capture_rehearse(capture, outcome);
-    capture->target.delay = delay;
-    if (!error && outcome->interruption) {
-        recording->is_interrupted = true;
-        if (recording->summary.runs == 0)
-            return pmu_fail("interrupted before anything was recorded");
-    }
-    return error;
+    PMU_TRY(pmu_capture_rehearse(&recording->settings->capture, outcome));
+    recording->is_interrupted = outcome->interruption;
+    if (outcome->interruption && recording->summary.runs == 0)
+        return pmu_fail("interrupted before anything was recorded");
+    if (outcome->status && !outcome->interruption)
+        pmu_notes_warn(&recording->job->notes, "the command failed with exit status %d in %s",
+                       outcome->status, occasion);
+    return NULL;
 }
 
 static struct pmu_error *warm_up(struct recording *recording)
 {
     struct pmu_outcome outcome = {0};
-    PMU_TRY(rehearse(recording, &outcome));
-    if (outcome.status)
-        pmu_notes_warn(&recording->job->notes,
-                       "the command failed with exit status %d in a "
-                       "warm-up",
-                       outcome.status);
+    PMU_TRY(rehearse(recording, "a warm-up", &outcome));
     struct pmu_buffer *times = &recording->warmup_times;
     pmu_putf(times, "%s%.9f", times->count ? "," : "",
              (double)outcome.elapsed / PMU_NANOSECONDS_PER_SECOND);
@@ -115,7 +108,7 @@ static struct pmu_error *record_run(struct recording *recording)
     struct pmu_rec_settings *settings = recording->settings;
     struct pmu_outcome unsampled = {0}, outcome = {0};
     if (settings->measures_overhead)
-        PMU_TRY(rehearse(recording, &unsampled));
+        PMU_TRY(rehearse(recording, "an unsampled run", &unsampled));
     if (recording->is_interrupted)
         return NULL;
     PMU_AUTO_RUN *run = pmu_run_create();
@@ -137,6 +130,14 @@ static struct pmu_error *record_run(struct recording *recording)
     return NULL;
 }
 
+// 0 where there are several events, whose periods are not of one kind.
+static double mean_period(const struct recording *recording)
+{
+    const struct pmu_rec_summary *summary = &recording->summary;
+    bool is_known = summary->samples && recording->settings->capture.selection.count == 1;
+    return is_known ? (double)summary->period / (double)summary->samples : 0;
+}
+
 static struct pmu_error *record_into(struct recording *recording, struct pmu_output *output)
 {
     const struct pmu_rec_settings *settings = recording->settings;
@@ -150,10 +151,8 @@ static struct pmu_error *record_into(struct recording *recording, struct pmu_out
         pmu_notes_warn(&recording->job->notes, "interrupted after %" PRIu64 " of %" PRIu64 " runs",
                        recording->summary.runs, settings->repeats);
     if (recording->overhead.pairs) {
-        const struct pmu_rec_summary *summary = &recording->summary;
-        PMU_AUTO_FREE char *text = pmu_rec_overhead_text(
-            &recording->overhead,
-            summary->samples ? (double)summary->period / (double)summary->samples : 0);
+        PMU_AUTO_FREE char *text =
+            pmu_rec_overhead_text(&recording->overhead, mean_period(recording));
         pmu_job_say(recording->job, "%s", text);
     }
     return pmu_send_finish(&recording->summary.sink);

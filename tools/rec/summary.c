@@ -97,7 +97,7 @@ static void warn_of_coverage(const struct pmu_rec_summary *summary)
                    summary->least_coverage == 0 ? "it was not counted"
                    : capture->is_sampling       ? "its samples cover only that part"
                                                 : "its count is scaled up",
-                   capture->is_sampling || capture->counting.reruns
+                   capture->is_sampling || capture->counting.reruns || summary->least_coverage == 0
                        ? "ask for fewer events at once, or turn off kernel.nmi_watchdog"
                        : "ask for fewer events, or use --no-multiplex",
                    is_hybrid ? ", and keep the command on one core type with taskset" : "");
@@ -118,8 +118,8 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     if (summary->throttled)
         pmu_notes_warn(&job->notes,
                        "the kernel throttled sampling %" PRIu64
-                       " times, so sums of periods are too "
-                       "low; sample less often, or raise kernel.perf_event_max_sample_rate",
+                       " times, so sums of periods and counted totals are too low; sample less "
+                       "often, or raise kernel.perf_event_max_sample_rate",
                        summary->throttled);
     if (summary->failed_runs && summary->runs == 1)
         pmu_notes_warn(&job->notes,
