@@ -1,17 +1,11 @@
 #include "formats/branches/layout.h"
 
 #include "libtrace/analysis/branches/report.h"
+#include "libtrace/analysis/cells.h"
 
 enum {
     LONGEST_BAR = 40
 };
-
-static size_t column_named(const struct pmu_table *table, const char *name)
-{
-    size_t column = 0;
-    pmu_table_find_column(table, name, &column);
-    return column;
-}
 
 static bool is_empty(const struct pmu_table *table, size_t column)
 {
@@ -37,11 +31,6 @@ void pmu_hide_detail(struct pmu_table *table)
     }
 }
 
-static struct pmu_cell copy_cell(struct pmu_table *to, struct pmu_cell cell)
-{
-    return cell.kind == PMU_CELL_TEXT ? pmu_table_text(to, cell.text) : cell;
-}
-
 static void replace_table(struct pmu_table *table, struct pmu_table *with)
 {
     with->kind = pmu_table_keep(with, pmu_span_of(table->kind));
@@ -59,7 +48,7 @@ struct wide {
 // Addresses differ between builds, so where there is a place, it stands for them.
 static void choose_columns(struct wide *wide, const struct pmu_table *table)
 {
-    size_t place = column_named(table, PMU_COLUMN_PLACE);
+    size_t place = pmu_column_named(table, PMU_COLUMN_PLACE);
     for (uint32_t i = 1; i < table->columns.count; i++) {
         const struct pmu_column *column = &table->columns.at[i];
         if (column->flags & PMU_COLUMN_HIDDEN)
@@ -106,7 +95,7 @@ void pmu_set_side_by_side(struct pmu_table *table)
     struct wide wide = {0};
     find_variants(&wide, table);
     choose_columns(&wide, table);
-    size_t rank = column_named(table, PMU_COLUMN_RANK);
+    size_t rank = pmu_column_named(table, PMU_COLUMN_RANK);
     // Two modules of one name can give a variant a place twice. The second gets a row of its own.
     PMU_AUTO(pmu_map_deinit) struct pmu_map repeats = {0};
     PMU_AUTO(pmu_map_deinit) struct pmu_map rows = {0};
@@ -122,10 +111,10 @@ void pmu_set_side_by_side(struct pmu_table *table)
         }
         struct pmu_cell *to = pmu_table_row(&wide.table, *wide_row - 1);
         pmu_each (key, &wide.keys)
-            *to++ = copy_cell(&wide.table, cells[*key]);
+            *to++ = pmu_copy_cell(&wide.table, cells[*key]);
         for (size_t i = 0; i < wide.figures.count; i++)
             to[i * wide.variants.keys.count + variant] =
-                copy_cell(&wide.table, cells[wide.figures.at[i]]);
+                pmu_copy_cell(&wide.table, cells[wide.figures.at[i]]);
     }
     replace_table(table, &wide.table);
     pmu_map_deinit(&wide.variants);
@@ -141,8 +130,8 @@ static bool is_same_histogram(const struct pmu_cell *a, const struct pmu_cell *b
 void pmu_add_bars(struct pmu_table *table)
 {
     size_t bar = pmu_table_add_column(table, (struct pmu_column){"bar", ""});
-    size_t rank = column_named(table, PMU_COLUMN_RANK), pct = column_named(table, "pct");
-    size_t cycles = column_named(table, "cycles"), peak = column_named(table, "peak_pct");
+    size_t rank = pmu_column_named(table, PMU_COLUMN_RANK), pct = pmu_column_named(table, "pct");
+    size_t cycles = pmu_column_named(table, "cycles"), peak = pmu_column_named(table, "peak_pct");
     PMU_AUTO_BUFFER text = {0};
     for (size_t first = 0, next = 0; first < table->row_count; first = next) {
         double highest = 0;
@@ -181,7 +170,7 @@ void pmu_spread_disassembly(struct pmu_table *table)
             pmu_span_cut(rest, '\n', &line, &rest);
             struct pmu_cell *to = pmu_table_add_row(&spread);
             for (size_t i = 0; i < table->columns.count; i++)
-                to[i] = is_first ? copy_cell(&spread, cells[i]) : pmu_table_text(&spread, "");
+                to[i] = is_first ? pmu_copy_cell(&spread, cells[i]) : pmu_table_text(&spread, "");
             if (line.size)
                 to[listing] = pmu_table_span(&spread, line);
         }

@@ -10,19 +10,6 @@ enum {
     MOST_EVENTS_WITH_SAMPLES = 2, // a listing with more shows their percentages alone
 };
 
-static struct pmu_cell copy_cell(struct pmu_table *page, struct pmu_cell cell)
-{
-    return cell.kind == PMU_CELL_TEXT ? pmu_table_text(page, cell.text) : cell;
-}
-
-// For a column that the table is known to have.
-static size_t column_named(const struct pmu_table *table, const char *name)
-{
-    size_t column = 0;
-    pmu_table_find_column(table, name, &column);
-    return column;
-}
-
 static bool is_measure(const struct pmu_column *column, const char *measure)
 {
     struct pmu_span name = pmu_span_of(column->name);
@@ -33,7 +20,7 @@ static bool is_measure(const struct pmu_column *column, const char *measure)
 
 void pmu_lay_out_tree(const struct pmu_table *tree, struct pmu_table *page)
 {
-    size_t depth = column_named(tree, PMU_DEPTH_COLUMN), name = 0;
+    size_t depth = pmu_column_named(tree, PMU_DEPTH_COLUMN), name = 0;
     PMU_AUTO_VEC(size_t) sources = {0};
     for (size_t i = 0; i < tree->columns.count; i++) {
         const struct pmu_column *column = &tree->columns.at[i];
@@ -62,7 +49,7 @@ void pmu_lay_out_tree(const struct pmu_table *tree, struct pmu_table *page)
         const struct pmu_cell *from = pmu_table_row(tree, row);
         struct pmu_cell *cells = pmu_table_add_row(page);
         pmu_each (source, &sources)
-            *cells++ = copy_cell(page, from[*source]);
+            *cells++ = pmu_copy_cell(page, from[*source]);
         pmu_put_repeated(&text, ' ', INDENT * PMU_MIN(from[depth].count, MOST_INDENTED_DEPTH));
         if (from[depth].count > MOST_INDENTED_DEPTH)
             pmu_putf(&text, "[%zu] ", (size_t)from[depth].count);
@@ -96,7 +83,7 @@ static void choose_figures(struct listing_layout *layout)
             (event_count <= MOST_EVENTS_WITH_SAMPLES || !is_measure(column, "samples")))
             pmu_vec_push(&layout->figures, i);
     }
-    pmu_vec_push(&layout->figures, column_named(listing, "addr"));
+    pmu_vec_push(&layout->figures, pmu_column_named(listing, "addr"));
     pmu_each (figure, &layout->figures)
         pmu_table_add_column(layout->page, listing->columns.at[*figure]);
     pmu_table_add_column(layout->page, (struct pmu_column){"insn"});
@@ -222,15 +209,15 @@ void pmu_lay_out_listing(const struct pmu_table *listing, struct pmu_table *page
     struct listing_layout layout = {
         listing,
         page,
-        .dso = column_named(listing, "dso"),
-        .sym = column_named(listing, "sym"),
-        .function = column_named(listing, "function"),
-        .loop_depth = column_named(listing, "loop_depth"),
-        .loop_mark = column_named(listing, "loop_mark"),
-        .insn = column_named(listing, "insn"),
-        .srcline = column_named(listing, "srcline"),
-        .source = column_named(listing, "source"),
-        .inlined = column_named(listing, "inline"),
+        .dso = pmu_column_named(listing, "dso"),
+        .sym = pmu_column_named(listing, "sym"),
+        .function = pmu_column_named(listing, "function"),
+        .loop_depth = pmu_column_named(listing, "loop_depth"),
+        .loop_mark = pmu_column_named(listing, "loop_mark"),
+        .insn = pmu_column_named(listing, "insn"),
+        .srcline = pmu_column_named(listing, "srcline"),
+        .source = pmu_column_named(listing, "source"),
+        .inlined = pmu_column_named(listing, "inline"),
     };
     choose_figures(&layout);
     for (size_t row = 0; row < listing->row_count;)

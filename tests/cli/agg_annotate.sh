@@ -111,6 +111,13 @@ test_branch_stacks_fill_the_margin() {
     assert_near "$(cell out taken_pct sym=leaf loop_mark=back_edge)" 98.833 0.001 # 593 of 600
 }
 
+test_the_margin_is_missing_in_a_module_without_ranges() {
+    profile 'code f 90c3' 'f n=2'
+    pmu-agg --annotate -S f,mix -F sym,executed p.pmu "$TESTDATA/demo/lbr-simulated.pmu" >out 2>err
+    assert_equal "$(cell out executed sym=f | xargs)" ''
+    (($(cell out executed sym=mix | total) > 0)) || fail 'mix has no margin'
+}
+
 test_arm_and_thumb_on_any_host() {
     need clang ld.lld arm-linux-gnueabihf-objdump readelf
     local mode

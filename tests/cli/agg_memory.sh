@@ -66,6 +66,14 @@ test_false_and_true_sharing() {
         '0x1000 1 2 0 8 0 2 5|0x2000 2 3 16 1 0 0|0x3000 1 1 0 0  '
 }
 
+test_sharing_is_missing_where_threads_were_not_recorded() {
+    local columns=processes,threads,offsets,shared_offsets
+    printf 'app %s 1.0: 1 page-faults: %s 400 f (/app)\n' 1 7f0000001000 2 7f0000001000 >tids.txt
+    assert_equal "$(agg -s dline -F $columns tids.txt)" ' 2 0 1'
+    memory_profile "f pid=$((2 ** 32 - 1)) tid=$((2 ** 32 - 1)) daddr=0x1000 n=2"
+    assert_equal "$(agg -s dline -F $columns p.pmu)" '  0 '
+}
+
 test_histograms_merge_from_records_and_are_missing_from_tsv() {
     memory_profile "f tid=1 daddr=64 latency=10 n=3 src=$HITM" 'f daddr=128 latency=7'
     mv p.pmu a.pmu

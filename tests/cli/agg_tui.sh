@@ -63,7 +63,8 @@ test_filter_and_zoom() {
     usual_profile
     browse 'pmu-agg --tui -e cycles p.pmu'
     wait_until hot
-    press / COS Enter
+    press / COSé BSpace Enter
+    wait_until cosine
     wait_until -v hot
     press Left Down t
     wait_until 'tid 101'
@@ -101,6 +102,16 @@ test_a_table_survives_a_resize() {
     assert_equal "$(grep -n 'no sampled' screen | cut -d: -f1)" 30
     press C-c
     wait_until restored
+}
+
+test_picking_a_symbol_leaves_its_margin_alone() {
+    local demo=$ROOT/testdata/demo/lbr-simulated.pmu executed taken
+    pmu-lbr --branches -S mix "$demo" >out
+    executed=$(cell out executed) taken=$(printf %.1f "$(cell out taken_pct)")
+    browse "pmu-agg --tui -S mix '$demo'"
+    wait_until mix
+    press a
+    wait_until " ${executed%???},${executed: -3} +$taken "
 }
 
 test_it_needs_a_terminal() {

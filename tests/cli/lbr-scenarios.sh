@@ -127,6 +127,40 @@ END
     assert_equal "$(note out 'ranges_dropped(no_branch_at_end)')" 1
 }
 
+test_namesakes_stay_apart() {
+    need x86_64-linux-gnu-as x86_64-linux-gnu-ld
+    local file
+    for file in a b; do
+        printf '.file "%s.c"\n.type f, @function\nf: nop\njmp f\n.size f, .-f\n' $file |
+            x86_64-linux-gnu-as -o $file.o
+    done
+    x86_64-linux-gnu-ld -e 0x10000 -Ttext=0x10000 -o program a.o b.o
+    printf '0x10001/0x10000/P/-/-/1\n0x10004/0x10003/P/-/-/1\n0x10004/0x10003/P/-/-/1\n' >dump
+    pmu-lbr --exe program -s symbol_from -F sym,count dump >out
+    assert_equal "$(rows out)" $'f (b.c) 2\nf (a.c) 1'
+    pmu-lbr --exe program --edges -S 'f (a.c)' -F place dump >out
+    assert_equal "$(rows out)" 'f (a.c)+0x1..+0x0'
+    pmu-lbr --exe program --edges -S f --start 'f (b.c)+1' -F pct dump >out
+    assert_near "$(rows out)" 66.67 0.01
+}
+
+test_unnamed_functions_of_two_modules_stay_apart() {
+    printf '0x20(/%s)/0x10(/%s)/P/-/-/1\n' a a b b b b >dump
+    pmu-lbr -s sym -F sym,to_sym,count dump >out
+    assert_equal "$(rows out)" $'b+0x20 b+0x10 2\na+0x20 a+0x10 1'
+}
+
+test_a_program_rebuilt_in_place_is_another_module() {
+    echo '0x10002/0x10000/P/-/-/5 0x10002/0x10000/P/-/-/5' >dump
+    assemble x86_64-linux-gnu- <<<'nop; nop; jmp f'
+    pmu-sym --exe program dump -o old.pmu
+    assemble x86_64-linux-gnu- <<<'xor %eax, %eax; jmp f'
+    pmu-sym --exe program dump -o new.pmu
+    pmu-lbr old.pmu new.pmu old.pmu -o part.pmu
+    pmu-lbr -F count,insns part.pmu >out
+    assert_equal "$(rows out)" $'2 3\n1 2'
+}
+
 test_aarch64_code() {
     assemble aarch64-linux-gnu- <<'END'
 .arch armv8.3-a

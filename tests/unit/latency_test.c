@@ -1,4 +1,4 @@
-#include "libtrace/analysis/branches/latency.h"
+#include "libtrace/analysis/branches/peaks.h"
 #include "libtrace/analysis/branches/tally.h"
 #include "tests/support/random.h"
 #include "tests/support/unit.h"

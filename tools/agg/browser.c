@@ -232,6 +232,13 @@ static struct pmu_error *press_on_symbols(struct pmu_browser *browser, int key)
     }
 }
 
+// The last one, with all its bytes in UTF-8.
+static void erase_character(struct pmu_buffer *text)
+{
+    while (text->count && (text->at[--text->count] & 0xc0) == 0x80)
+        continue;
+}
+
 static void type_filter(struct pmu_browser *browser, int key)
 {
     struct pmu_buffer *filter = &browser->filter;
@@ -239,7 +246,7 @@ static void type_filter(struct pmu_browser *browser, int key)
     if (key == PMU_PRESS_ESCAPE)
         filter->count = 0;
     else if (key == PMU_PRESS_ERASE)
-        filter->count -= filter->count > 0;
+        erase_character(filter);
     else if (key >= ' ' && key < PMU_PRESS_UP)
         pmu_put_char(filter, (char)key);
     browser->pages[PMU_PAGE_SYMBOLS].cursor = 0;

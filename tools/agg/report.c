@@ -57,6 +57,18 @@ static void describe_notes(struct pmu_list *lines, const struct pmu_notes *notes
     }
 }
 
+struct pmu_error *pmu_read_with_margins(struct pmu_job *job, struct pmu_sink *annotation,
+                                        struct pmu_sink *sink)
+{
+    PMU_AUTO(pmu_list_deinit) struct pmu_list modules = job->filter.modules;
+    PMU_AUTO(pmu_list_deinit) struct pmu_list symbols = job->filter.symbols;
+    job->filter.modules = job->filter.symbols = (struct pmu_list){0};
+    struct pmu_filter by_place = {.modules = modules, .symbols = symbols};
+    PMU_AUTO_SINK *filter = NULL;
+    PMU_TRY(pmu_filter_create(&by_place, &job->notes, sink, &filter));
+    return pmu_job_read(job, pmu_annotation_branch_stage(annotation, filter));
+}
+
 struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job,
                                   struct pmu_profile_options *options)
 {
@@ -70,7 +82,7 @@ struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job
         pmu_annotation_create(PMU_WANT_LINES | (options->has_source ? PMU_WANT_SOURCE : 0));
     report->sink = (struct pmu_sink){&ops, report->profile,
                                      report->profile->wants | report->annotation->wants};
-    PMU_TRY(pmu_job_read(job, pmu_annotation_branch_stage(report->annotation, &report->sink)));
+    PMU_TRY(pmu_read_with_margins(job, report->annotation, &report->sink));
     PMU_TRY(pmu_profile_table(report->profile, &report->table));
     pmu_notes_merge(&job->notes, &report->table.notes);
     describe_notes(&report->header, &job->notes);

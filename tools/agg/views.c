@@ -5,6 +5,7 @@
 #include "formats/profile/layout.h"
 #include "libtrace/analysis/profile/listing.h"
 #include "libtrace/analysis/profile/namesakes.h"
+#include "tools/agg/report.h"
 #include "tools/agg/tui.h"
 
 // Without -S, --annotate takes this many functions, if they have this share in percent.
@@ -110,18 +111,6 @@ static struct pmu_error *show_graph(struct pmu_job *job, struct pmu_agg_settings
 
 // ---- Instructions ----
 
-// -S and -d pick the code to list, but the branch stacks of all samples tell how it ran.
-static struct pmu_error *read_for_listing(struct pmu_job *job, struct pmu_sink *annotation)
-{
-    PMU_AUTO(pmu_list_deinit) struct pmu_list modules = job->filter.modules;
-    PMU_AUTO(pmu_list_deinit) struct pmu_list symbols = job->filter.symbols;
-    job->filter.modules = job->filter.symbols = (struct pmu_list){0};
-    struct pmu_filter by_place = {.modules = modules, .symbols = symbols};
-    PMU_AUTO_SINK *filter = NULL;
-    PMU_TRY(pmu_filter_create(&by_place, &job->notes, annotation, &filter));
-    return pmu_job_read(job, pmu_annotation_branch_stage(annotation, filter));
-}
-
 static struct pmu_error *show_listing(struct pmu_job *job, struct pmu_agg_settings *settings)
 {
     struct pmu_listing_options options = {USUAL_FUNCTIONS, USUAL_LEAST_SHARE};
@@ -130,7 +119,7 @@ static struct pmu_error *show_listing(struct pmu_job *job, struct pmu_agg_settin
             (struct pmu_listing_options){settings->functions ? settings->functions : SIZE_MAX};
     PMU_AUTO_SINK *sink = pmu_annotation_create(
         PMU_WANT_LINES | (settings->profile.has_source ? PMU_WANT_SOURCE : 0));
-    PMU_TRY(read_for_listing(job, sink));
+    PMU_TRY(pmu_read_with_margins(job, sink, sink));
     PMU_AUTO_TABLE table = {0};
     PMU_TRY(pmu_listing_table(pmu_annotation_of(sink), &options, &table));
     return write_laid_out(job, &table, pmu_lay_out_listing);

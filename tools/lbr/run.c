@@ -58,8 +58,8 @@ static bool names_lines(const struct pmu_list *columns)
     return false;
 }
 
-static enum pmu_branch_lines lines_needed(const struct pmu_job *job,
-                                          const struct pmu_lbr_settings *settings)
+static enum pmu_source_detail lines_needed(const struct pmu_job *job,
+                                           const struct pmu_lbr_settings *settings)
 {
     const struct pmu_branch_view *view = settings->request.view;
     if (pmu_job_format_is(job, "pmu") || settings->request.disassembles ||
@@ -68,7 +68,7 @@ static enum pmu_branch_lines lines_needed(const struct pmu_job *job,
     const struct pmu_list *shown =
         settings->rollup_keys.count ? &settings->rollup_keys : &job->arrangement.fields;
     return !shown->count || names_lines(shown) || names_lines(&job->arrangement.sort_by)
-               ? PMU_LINES_OF_EDGES
+               ? PMU_LINES_OF_LOCATIONS
                : PMU_NO_LINES;
 }
 
@@ -80,11 +80,12 @@ static struct pmu_error *read_profile(struct pmu_job *job, struct pmu_lbr_settin
     settings->request.selection.symbols = job->filter.symbols;
     job->filter.modules = job->filter.symbols = (struct pmu_list){0};
 
-    profile->options = (struct pmu_branch_options){
+    struct pmu_branch_options options = {
         .detail = pmu_job_format_is(job, "pmu") ? PMU_DETAIL_LOOPS : settings->request.view->detail,
         .by = settings->by,
         .lines = lines_needed(job, settings),
     };
+    pmu_branch_profile_init(profile, options);
     PMU_AUTO_SINK *collector =
         pmu_branch_collector_create(profile, &job->notes, picks_samples(&job->filter));
     return pmu_job_read(job, collector);
@@ -176,7 +177,6 @@ struct pmu_error *pmu_lbr_run(struct pmu_job *job, void *lbr_settings)
     PMU_TRY(pmu_rollup_columns(&settings->rollup_keys, &rollup));
 
     PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
-    pmu_branch_profile_init(&profile, (struct pmu_branch_options){0});
     PMU_TRY(read_profile(job, settings, &profile));
     if (pmu_job_format_is(job, "dot"))
         return write_graph(job, &settings->request.selection, &profile);

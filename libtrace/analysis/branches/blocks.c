@@ -1,19 +1,19 @@
 #include "libtrace/analysis/branches/blocks.h"
 
-static void add_blocks(const struct pmu_flow *flow, const struct pmu_listing *listing,
+static void add_blocks(const struct pmu_flow *flow, const struct pmu_decoded_code *piece,
                        pmu_block_vec *blocks)
 {
-    for (size_t first = 0, next = 0; first < listing->insns.count; first = next) {
+    for (size_t first = 0, next = 0; first < piece->insns.count; first = next) {
         bool is_known = true;
         do
-            is_known &= !listing->insns.at[next++].is_size_unknown;
-        while (next < listing->insns.count && !listing->starts_block[next]);
+            is_known &= !piece->insns.at[next++].is_size_unknown;
+        while (next < piece->insns.count && !piece->starts_block[next]);
         struct pmu_block block = {
-            .module = listing->module,
+            .module = piece->module,
             .insns = is_known ? (uint32_t)(next - first) : 0,
-            .start = pmu_listing_offset(listing, listing->insns.at[first].address),
-            .end = pmu_listing_offset(listing, listing->insns.at[next - 1].address),
-            .last = listing->insns.at[next - 1],
+            .start = pmu_decoded_offset(piece, piece->insns.at[first].address),
+            .end = pmu_decoded_offset(piece, piece->insns.at[next - 1].address),
+            .last = piece->insns.at[next - 1],
         };
         // An interrupt may cut a range in two. Either part is then seen, and only one has the end.
         block.count = pmu_flow_executed(flow, block.module, block.end);
@@ -23,18 +23,19 @@ static void add_blocks(const struct pmu_flow *flow, const struct pmu_listing *li
 
 void pmu_find_blocks(const struct pmu_flow *flow, pmu_block_vec *blocks)
 {
-    const struct pmu_listing *last = NULL;
+    const struct pmu_decoded_code *last = NULL;
     pmu_each (range, &flow->ranges) {
         uint64_t offset = range->start_offset;
         if (last && last->module == range->module)
             offset = PMU_MAX(offset, last->offset + last->size);
         while (offset <= range->end_offset) {
-            const struct pmu_listing *listing = pmu_listing_at(flow->code, range->module, offset);
-            if (!listing || listing == last)
+            const struct pmu_decoded_code *piece =
+                pmu_decoded_code_at(flow->code, range->module, offset);
+            if (!piece || piece == last)
                 break;
-            add_blocks(flow, listing, blocks);
-            last = listing;
-            offset = listing->offset + listing->size;
+            add_blocks(flow, piece, blocks);
+            last = piece;
+            offset = piece->offset + piece->size;
         }
     }
 }

@@ -20,39 +20,39 @@ void pmu_code_reader_init(struct pmu_code_reader *reader, const struct pmu_run *
     *reader = (struct pmu_code_reader){
         .run = run,
         .decoder = pmu_flow_decoder_create(),
-        .listings = pmu_alloc(run->catalog.code.count, sizeof(*reader->listings)),
-        .listing_count = run->catalog.code.count,
+        .pieces = pmu_alloc(run->catalog.code.count, sizeof(*reader->pieces)),
+        .piece_count = run->catalog.code.count,
     };
 }
 
 void pmu_code_reader_deinit(struct pmu_code_reader *reader)
 {
-    for (size_t id = 0; id < reader->listing_count; id++) {
-        pmu_vec_deinit(&reader->listings[id].insns);
-        free(reader->listings[id].starts_block);
+    for (size_t id = 0; id < reader->piece_count; id++) {
+        pmu_vec_deinit(&reader->pieces[id].insns);
+        free(reader->pieces[id].starts_block);
         if (reader->entries)
             pmu_vec_deinit(&reader->entries[id]);
     }
-    free(reader->listings);
+    free(reader->pieces);
     free(reader->entries);
     pmu_decoder_destroy(reader->decoder);
 }
 
-// A listing whose instructions may not be decoded yet.
-static struct pmu_listing *find_listing(struct pmu_code_reader *reader, pmu_id module,
-                                        uint64_t offset)
+// A piece whose instructions may not be decoded yet.
+static struct pmu_decoded_code *find_piece(struct pmu_code_reader *reader, pmu_id module,
+                                           uint64_t offset)
 {
     pmu_id id = pmu_code_at(reader->run, module, offset);
-    struct pmu_listing *listing = &reader->listings[id];
+    struct pmu_decoded_code *piece = &reader->pieces[id];
     const struct pmu_code *code = &reader->run->catalog.code.at[id];
-    if (id && !listing->size && code->kind != PMU_CODE_DATA) {
+    if (id && !piece->size && code->kind != PMU_CODE_DATA) {
         const struct pmu_image *image = pmu_image_of(reader->run, module);
-        *listing = (struct pmu_listing){module, code->offset, code->bytes.size};
-        listing->code = (struct pmu_machine_code){
+        *piece = (struct pmu_decoded_code){module, code->offset, code->bytes.size};
+        piece->code = (struct pmu_machine_code){
             code->bytes, pmu_shown_address(reader->run, module, code->offset),
             pmu_isa_of(image->machine, code->kind == PMU_CODE_THUMB)};
     }
-    return listing->code.isa == PMU_ISA_UNKNOWN ? NULL : listing;
+    return piece->code.isa == PMU_ISA_UNKNOWN ? NULL : piece;
 }
 
 static int compare_addresses(const void *left, const void *right)
@@ -64,85 +64,85 @@ static int compare_addresses(const void *left, const void *right)
 static void find_entries(struct pmu_code_reader *reader)
 {
     const struct pmu_run *run = reader->run;
-    reader->entries = pmu_alloc(reader->listing_count, sizeof(*reader->entries));
+    reader->entries = pmu_alloc(reader->piece_count, sizeof(*reader->entries));
     pmu_each (edge, &run->catalog.edges) {
         const struct pmu_location *to = &run->catalog.locations.at[edge->to];
-        const struct pmu_listing *listing = find_listing(reader, to->module, to->offset);
-        if (listing && edge->from &&
+        const struct pmu_decoded_code *piece = find_piece(reader, to->module, to->offset);
+        if (piece && edge->from &&
             pmu_location_is_privileged(run, edge->from) ==
                 pmu_location_is_privileged(run, edge->to))
-            pmu_vec_push(&reader->entries[listing - reader->listings],
-                         to->offset - listing->offset + listing->code.address);
+            pmu_vec_push(&reader->entries[piece - reader->pieces],
+                         to->offset - piece->offset + piece->code.address);
     }
 }
 
 // The position of the instruction that starts at `address`, or the number of instructions.
-static size_t position_of(const struct pmu_listing *listing, uint64_t address)
+static size_t position_of(const struct pmu_decoded_code *piece, uint64_t address)
 {
-    size_t low = 0, high = listing->insns.count;
+    size_t low = 0, high = piece->insns.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (listing->insns.at[middle].address == address)
+        if (piece->insns.at[middle].address == address)
             return middle;
-        if (listing->insns.at[middle].address < address)
+        if (piece->insns.at[middle].address < address)
             low = middle + 1;
         else
             high = middle;
     }
-    return listing->insns.count;
+    return piece->insns.count;
 }
 
-static void decode_listing(struct pmu_code_reader *reader, struct pmu_listing *listing)
+static void decode_piece(struct pmu_code_reader *reader, struct pmu_decoded_code *piece)
 {
     if (!reader->entries)
         find_entries(reader);
-    pmu_u64_vec *entries = &reader->entries[listing - reader->listings];
+    pmu_u64_vec *entries = &reader->entries[piece - reader->pieces];
     pmu_vec_sort(entries, compare_addresses);
-    pmu_decode_all(reader->decoder, &listing->code, entries->at, entries->count, &listing->insns);
+    pmu_decode_all(reader->decoder, &piece->code, entries->at, entries->count, &piece->insns);
 
     // One more than there are instructions, for the marks that belong to none.
-    bool *starts = listing->starts_block = pmu_alloc(listing->insns.count + 1, sizeof(bool));
+    bool *starts = piece->starts_block = pmu_alloc(piece->insns.count + 1, sizeof(bool));
     starts[0] = true;
     pmu_each (entry, entries)
-        starts[position_of(listing, *entry)] = true;
-    for (size_t i = 0; i < listing->insns.count; i++) {
-        const struct pmu_insn *insn = &listing->insns.at[i];
+        starts[position_of(piece, *entry)] = true;
+    for (size_t i = 0; i < piece->insns.count; i++) {
+        const struct pmu_insn *insn = &piece->insns.at[i];
         starts[i + 1] |= pmu_insn_is_branch(insn) || insn->kind == PMU_INSN_TRAP;
         if (pmu_insn_has_target(insn))
-            starts[position_of(listing, insn->target)] = true;
+            starts[position_of(piece, insn->target)] = true;
     }
-    listing->is_decoded = true;
+    piece->is_decoded = true;
 }
 
-const struct pmu_listing *pmu_listing_at(struct pmu_code_reader *reader, pmu_id module,
-                                         uint64_t offset)
+const struct pmu_decoded_code *pmu_decoded_code_at(struct pmu_code_reader *reader, pmu_id module,
+                                                   uint64_t offset)
 {
-    struct pmu_listing *listing = find_listing(reader, module, offset);
-    if (listing && !listing->is_decoded)
-        decode_listing(reader, listing);
-    return listing;
+    struct pmu_decoded_code *piece = find_piece(reader, module, offset);
+    if (piece && !piece->is_decoded)
+        decode_piece(reader, piece);
+    return piece;
 }
 
 // Whether a Thumb instruction is conditional depends on those before it.
-static bool needs_context(const struct pmu_listing *listing)
+static bool needs_context(const struct pmu_decoded_code *piece)
 {
-    return listing->code.isa == PMU_ISA_THUMB;
+    return piece->code.isa == PMU_ISA_THUMB;
 }
 
 bool pmu_read_insn(struct pmu_code_reader *reader, pmu_id module, uint64_t offset,
                    struct pmu_insn *insn, struct pmu_buffer *text)
 {
-    struct pmu_listing *listing = find_listing(reader, module, offset);
-    if (!listing)
+    struct pmu_decoded_code *piece = find_piece(reader, module, offset);
+    if (!piece)
         return false;
-    if (needs_context(listing) && !text && !listing->is_decoded)
-        decode_listing(reader, listing);
-    uint64_t address = offset - listing->offset + listing->code.address;
-    size_t at = position_of(listing, address);
-    if (at < listing->insns.count && !text)
-        *insn = listing->insns.at[at];
+    if (needs_context(piece) && !text && !piece->is_decoded)
+        decode_piece(reader, piece);
+    uint64_t address = offset - piece->offset + piece->code.address;
+    size_t at = position_of(piece, address);
+    if (at < piece->insns.count && !text)
+        *insn = piece->insns.at[at];
     else
-        *insn = pmu_decode(reader->decoder, &listing->code, address, text);
+        *insn = pmu_decode(reader->decoder, &piece->code, address, text);
     return !insn->is_size_unknown;
 }
 
@@ -150,24 +150,24 @@ struct pmu_stretch pmu_read_stretch(struct pmu_code_reader *reader, pmu_id modul
                                     uint64_t end)
 {
     struct pmu_stretch stretch = {0};
-    const struct pmu_listing *listing = NULL;
+    const struct pmu_decoded_code *piece = NULL;
     size_t at = 0;
     for (uint64_t offset = start;; offset += stretch.last.size, at++) {
-        if (!listing || at >= listing->insns.count) {
-            listing = pmu_listing_at(reader, module, offset);
-            if (!listing)
+        if (!piece || at >= piece->insns.count) {
+            piece = pmu_decoded_code_at(reader, module, offset);
+            if (!piece)
                 return stretch;
-            at = position_of(listing, offset - listing->offset + listing->code.address);
+            at = position_of(piece, offset - piece->offset + piece->code.address);
         }
-        // Code may jump past a prefix, into the middle of what the listing has.
-        bool is_listed = at < listing->insns.count;
+        // Code may jump past a prefix, into the middle of what the piece has.
+        bool is_listed = at < piece->insns.count;
         if (is_listed)
-            stretch.last = listing->insns.at[at];
+            stretch.last = piece->insns.at[at];
         else if (!pmu_read_insn(reader, module, offset, &stretch.last, NULL))
             return stretch;
         if (stretch.last.is_size_unknown)
             return stretch;
-        stretch.blocks += !stretch.insns++ || (is_listed && listing->starts_block[at]);
+        stretch.blocks += !stretch.insns++ || (is_listed && piece->starts_block[at]);
         if (offset == end) {
             stretch.is_known = true;
             return stretch;

@@ -6,7 +6,7 @@
 #include "libtrace/model/run.h"
 
 // One stored stretch of code, usually a function, decoded from its start.
-struct pmu_listing {
+struct pmu_decoded_code {
     pmu_id module;
     uint64_t offset, size;
     struct pmu_machine_code code;
@@ -18,9 +18,9 @@ struct pmu_listing {
 struct pmu_code_reader {
     const struct pmu_run *run;
     struct pmu_decoder *decoder;
-    struct pmu_listing *listings; // by the id of the code
-    pmu_u64_vec *entries;         // the same: the addresses that branches were seen to reach
-    size_t listing_count;
+    struct pmu_decoded_code *pieces; // by the id of the code
+    pmu_u64_vec *entries;            // the same: the addresses that branches were seen to reach
+    size_t piece_count;
 };
 
 // The run's edges and code must be complete.
@@ -28,12 +28,12 @@ void pmu_code_reader_init(struct pmu_code_reader *reader, const struct pmu_run *
 void pmu_code_reader_deinit(struct pmu_code_reader *reader);
 
 // NULL if there is no code there that can be decoded.
-const struct pmu_listing *pmu_listing_at(struct pmu_code_reader *reader, pmu_id module,
-                                         uint64_t offset);
+const struct pmu_decoded_code *pmu_decoded_code_at(struct pmu_code_reader *reader, pmu_id module,
+                                                   uint64_t offset);
 
-static inline uint64_t pmu_listing_offset(const struct pmu_listing *listing, uint64_t address)
+static inline uint64_t pmu_decoded_offset(const struct pmu_decoded_code *piece, uint64_t address)
 {
-    return address - listing->code.address + listing->offset;
+    return address - piece->code.address + piece->offset;
 }
 
 // Decodes one instruction, as pmu_decode() does. False if its code or its size is unknown.

@@ -4,34 +4,32 @@
 
 bool pmu_draft_has(struct pmu_draft *draft, struct pmu_spot spot)
 {
-    return pmu_selection_has(&draft->request->selection, draft->run, spot);
+    return pmu_selection_has(&draft->request->selection, draft->flow.atlas, spot);
 }
 
 struct pmu_cell pmu_draft_text(struct pmu_draft *draft)
 {
-    struct pmu_span text = pmu_buffer_span(&draft->text);
-    draft->text.count = 0;
-    return text.size ? pmu_table_span(draft->table, text) : (struct pmu_cell){0};
+    return pmu_take_text_cell(draft->table, &draft->text);
 }
 
 // "main+0x10..+0x2c", or "main+0x2c..work+0x0".
 static const char *place_of(struct pmu_draft *draft, struct pmu_spot first, struct pmu_spot second)
 {
     const struct pmu_symbol *symbol = &draft->run->catalog.symbols.at[first.symbol];
-    pmu_put_spot(&draft->text, draft->run, first);
+    pmu_put_spot(&draft->text, draft->flow.atlas, first);
     if (symbol->name && second.symbol == first.symbol && second.offset != first.offset) {
         pmu_put(&draft->text, "..+0x");
         pmu_put_hex(&draft->text, second.offset - symbol->offset);
     } else if (second.module != first.module || second.offset != first.offset) {
         pmu_put(&draft->text, "..");
-        pmu_put_spot(&draft->text, draft->run, second);
+        pmu_put_spot(&draft->text, draft->flow.atlas, second);
     }
     return pmu_draft_text(draft).text;
 }
 
 bool pmu_draft_begin(struct pmu_draft *draft, struct pmu_subject subject)
 {
-    if (!pmu_selection_starts_at(&draft->request->selection, draft->run, subject.first))
+    if (!pmu_selection_starts_at(&draft->request->selection, draft->flow.atlas, subject.first))
         return false;
     pmu_vec_push(&draft->entries,
                  (struct pmu_draft_entry){subject, place_of(draft, subject.first, subject.second),
@@ -54,7 +52,7 @@ struct pmu_cell pmu_draft_line(struct pmu_draft *draft, struct pmu_spot spot)
 void pmu_draft_name(struct pmu_draft *draft, struct pmu_cell *cells, struct pmu_spot spot)
 {
     cells[0] = pmu_table_text(draft->table, pmu_module_name(draft->run, spot.module));
-    pmu_put_spot_symbol(&draft->text, draft->run, spot);
+    pmu_put_spot_symbol(&draft->text, draft->flow.atlas, spot);
     cells[1] = pmu_draft_text(draft);
     cells[2] = pmu_draft_line(draft, spot);
 }

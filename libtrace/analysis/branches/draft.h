@@ -3,6 +3,7 @@
 
 #include "libtrace/analysis/branches/flow.h"
 #include "libtrace/analysis/branches/report.h"
+#include "libtrace/analysis/cells.h"
 
 // One thing that a view reports on, such as a range or an edge.
 struct pmu_subject {
@@ -53,22 +54,6 @@ struct pmu_cell pmu_draft_disassembly(struct pmu_draft *draft, pmu_id module, ui
 
 // Takes what has been put in `text`. Missing if that is nothing.
 struct pmu_cell pmu_draft_text(struct pmu_draft *draft);
-
-// Missing if `whole` is 0.
-static inline struct pmu_cell pmu_cell_ratio(uint64_t part, uint64_t whole)
-{
-    return whole ? pmu_cell_real((double)part / (double)whole) : (struct pmu_cell){0};
-}
-
-static inline struct pmu_cell pmu_cell_percent(uint64_t part, uint64_t whole)
-{
-    return whole ? pmu_cell_real(100 * (double)part / (double)whole) : (struct pmu_cell){0};
-}
-
-static inline struct pmu_cell pmu_cell_count_if(bool is_known, uint64_t count)
-{
-    return is_known ? pmu_cell_count(count) : (struct pmu_cell){0};
-}
 
 // The rows of a view's table of columns for pmu_draft_name(), from the index `first` on.
 #define PMU_NAME_COLUMNS(first, prefix)       \

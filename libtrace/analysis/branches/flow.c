@@ -228,8 +228,8 @@ static void prefetch_step(const struct pmu_flow *flow, size_t at)
 void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
                    struct pmu_code_reader *code, pmu_id variant, enum pmu_branch_detail detail)
 {
-    *flow =
-        (struct pmu_flow){profile, profile->atlas.run, code, variant, detail > PMU_DETAIL_EDGES};
+    *flow = (struct pmu_flow){profile, &profile->atlas, profile->atlas.run,
+                              code,    variant,         detail > PMU_DETAIL_EDGES};
     if (variant < profile->spans.count)
         flow->findings = profile->spans.at[variant];
     judge_transfers(flow, profile->atlas.run);

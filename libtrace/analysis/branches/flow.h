@@ -3,8 +3,8 @@
 #pragma once
 
 #include "libtrace/analysis/branches/code.h"
-#include "libtrace/analysis/branches/latency.h"
 #include "libtrace/analysis/branches/profile.h"
+#include "libtrace/analysis/histogram.h"
 
 enum {
     PMU_LONGEST_RANGE = 1024 * 1024,
@@ -96,6 +96,7 @@ struct pmu_coverage {
 
 struct pmu_flow {
     const struct pmu_branch_profile *profile;
+    struct pmu_atlas *atlas;
     const struct pmu_run *run; // the atlas's
     struct pmu_code_reader *code;
     pmu_id variant;

@@ -61,7 +61,7 @@ static void find_functions(struct builder *builder, const pmu_block_vec *blocks,
     pmu_each (block, blocks) {
         struct pmu_spot spot = pmu_spot_at(builder->run, block->module, block->start);
         if (!functions->count || spot.module != last.module || spot.symbol != last.symbol) {
-            pmu_put_spot_symbol(&builder->text, builder->run, spot);
+            pmu_put_spot_symbol(&builder->text, builder->flow.atlas, spot);
             pmu_vec_push(functions, (struct function){block, 0, take_text(builder)});
         }
         last = spot;
@@ -69,8 +69,9 @@ static void find_functions(struct builder *builder, const pmu_block_vec *blocks,
         function->block_count++;
         function->insns += block->count * block->insns;
         function->hottest = PMU_MAX(function->hottest, block->count);
-        function->is_picked |= block->count && pmu_selection_has(selection, builder->run, spot) &&
-                               pmu_selection_starts_at(selection, builder->run, spot);
+        function->is_picked |= block->count &&
+                               pmu_selection_has(selection, builder->flow.atlas, spot) &&
+                               pmu_selection_starts_at(selection, builder->flow.atlas, spot);
     }
     pmu_vec_sort(functions, compare_functions);
 }
@@ -87,7 +88,7 @@ static void put_timing(struct builder *builder, const struct pmu_block *block)
             100 * range->timed < LEAST_TIMING_PERCENT * block->count)
             continue;
         pmu_range_histogram(range, 0, &histogram);
-        pmu_putf(&builder->text, "%sfrom 0x%" PRIx64 ": p50 %" PRIu32 ", p99 %" PRIu32 " cycles",
+        pmu_putf(&builder->text, "%sfrom 0x%" PRIx64 ": p50 %" PRIu64 ", p99 %" PRIu64 " cycles",
                  builder->text.count ? "\n" : "",
                  pmu_shown_address(flow->run, range->module, range->start_offset),
                  pmu_histogram_quantile(&histogram, 50), pmu_histogram_quantile(&histogram, 99));
@@ -107,7 +108,7 @@ static uint32_t node_of(struct builder *builder, const struct pmu_block *block)
         return (uint32_t)*known - 1;
     struct pmu_graph_block node = {(uint32_t)builder->graph->functions.count - 1, block->count,
                                    heat_of(builder, block->count)};
-    pmu_put_spot(&builder->text, builder->run,
+    pmu_put_spot(&builder->text, builder->flow.atlas,
                  pmu_spot_at(builder->run, block->module, block->start));
     node.place = take_text(builder);
     if (block->count)
@@ -163,7 +164,7 @@ static const char *callee_of(struct builder *builder, const struct pmu_block *bl
 {
     if (block->last.is_indirect)
         return "indirect";
-    pmu_put_spot_symbol(&builder->text, builder->run,
+    pmu_put_spot_symbol(&builder->text, builder->flow.atlas,
                         pmu_spot_at(builder->run, block->module, target));
     return take_text(builder);
 }

@@ -164,7 +164,7 @@ static void measure_iterations(struct pmu_loop *loop, const struct sighting *at,
         if (at[i].kind == PMU_TALLY_ITERATION)
             pmu_histogram_add(&histogram, at[i].value, at[i].count);
     loop->cycles_p50 = histogram.total ? pmu_histogram_quantile(&histogram, 50) : 0;
-    loop->cycles_mean = histogram.total ? (double)histogram.cycles / (double)histogram.total : NAN;
+    loop->cycles_mean = pmu_histogram_mean(&histogram);
 }
 
 // Short trips fit in a stack more often than long ones, so the mean of the whole trips would be

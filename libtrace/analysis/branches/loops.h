@@ -11,7 +11,7 @@ struct pmu_loop {
     uint64_t trips_seen;    // from start to end within one stack
     double trip_mean;       // NAN if no stack shows any of a trip
     bool is_lower_bound;    // the longest trips did not fit in a stack
-    uint32_t cycles_p50;    // of an iteration with all that it calls; 0 if none was timed
+    uint64_t cycles_p50;    // of an iteration with all that it calls; 0 if none was timed
     double cycles_mean;     // NAN if so
     // Of the loop's own code, without what it calls; NAN if unknown.
     double insns, ipc;

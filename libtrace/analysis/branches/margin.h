@@ -1,10 +1,7 @@
 // What branch stacks say about each instruction, for the margin of an annotated listing.
 #pragma once
 
-#include "libtrace/model/sink.h"
-
-// What the sink that feeds it must ask for.
-#define PMU_MARGIN_WANTS (PMU_BRANCH_FIELDS | PMU_WANT_NAMES | PMU_WANT_CODE)
+#include "libtrace/analysis/branches/flow.h"
 
 // A cell is missing where it does not apply.
 struct pmu_margin {
@@ -15,22 +12,24 @@ struct pmu_margin {
     struct pmu_cell cycles, cycles_from;
 };
 
-struct pmu_margins;
-struct pmu_margins *pmu_margins_create(void);
-void pmu_margins_destroy(struct pmu_margins *margins);
+// What the ranges that end at one instruction add up to.
+struct pmu_ending {
+    uint64_t taken;
+    const struct pmu_flow_range *most_timed;
+};
 
-// Pass every batch, and then each run's end. Batches without branch stacks are ignored.
-void pmu_margins_add(struct pmu_margins *margins, const struct pmu_run *run,
-                     const struct pmu_batch *batch);
-void pmu_margins_end_run(struct pmu_margins *margins, const struct pmu_run *run);
+// A zeroed one has no ranges.
+struct pmu_margins {
+    struct pmu_code_reader code;
+    struct pmu_flow flow;
+    struct pmu_ending *endings; // by location
+};
 
-// A number for a module that outlasts its run, and is the same for the same file in every run.
-// Ask when the run ends.
-uint32_t pmu_margins_module(struct pmu_margins *margins, const struct pmu_run *run, pmu_id module);
+// Takes a profile with PMU_DETAIL_RANGES, after its last run. Accounts for its stacks in `notes`.
+void pmu_margins_init(struct pmu_margins *margins, struct pmu_branch_profile *profile,
+                      struct pmu_notes *notes);
+void pmu_margins_deinit(struct pmu_margins *margins);
 
-// After the last run. Accounts for dropped ranges in `notes`. False if the input had no ranges,
-// and so there is no margin to show.
-bool pmu_margins_finish(struct pmu_margins *margins, struct pmu_notes *notes);
-
-// After the finish: the margin of the instruction at an offset of a module.
-struct pmu_margin pmu_margin_at(struct pmu_margins *margins, uint32_t module, uint64_t offset);
+// The margin of the instruction at an offset of one of the atlas's modules. It is empty if no range
+// lies in the module, as for the kernel when only user branches were recorded.
+struct pmu_margin pmu_margin_at(struct pmu_margins *margins, pmu_id module, uint64_t offset);

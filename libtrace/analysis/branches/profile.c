@@ -3,7 +3,7 @@
 void pmu_branch_profile_init(struct pmu_branch_profile *profile, struct pmu_branch_options options)
 {
     *profile = (struct pmu_branch_profile){.options = options};
-    pmu_atlas_init(&profile->atlas);
+    pmu_atlas_init(&profile->atlas, options.lines);
 }
 
 static void drop_reducers(struct pmu_branch_profile *profile)
@@ -162,7 +162,7 @@ void pmu_branch_profile_end_run(struct pmu_branch_profile *profile, const struct
         if (profile->reducers.at[event])
             take_reducer(profile, run, event);
     drop_reducers(profile);
-    pmu_atlas_end_run(&profile->atlas, run, profile->options.lines == PMU_ALL_LINES);
+    pmu_atlas_end_run(&profile->atlas, run);
     compare_tags(profile, run);
     profile->runs++;
 }

@@ -2,7 +2,7 @@
 // judged yet: flow.h does that, once, when all the code is known.
 #pragma once
 
-#include "libtrace/analysis/branches/atlas.h"
+#include "libtrace/analysis/atlas.h"
 #include "libtrace/analysis/branches/stacks.h"
 #include "libtrace/model/sink.h"
 
@@ -26,17 +26,10 @@ struct pmu_finding_span {
     size_t first, end;
 };
 
-// Which source lines are needed. Finding them can cost more than all the rest.
-enum pmu_branch_lines {
-    PMU_NO_LINES,
-    PMU_LINES_OF_EDGES,
-    PMU_ALL_LINES, // of every instruction
-};
-
 struct pmu_branch_options {
     enum pmu_branch_detail detail;
     const char *by; // a tag, or NULL
-    enum pmu_branch_lines lines;
+    enum pmu_source_detail lines;
 };
 
 struct pmu_branch_profile {

@@ -133,7 +133,8 @@ static int compare_entries(const void *left, const void *right, void *context)
     if (a != b)
         return strcmp(pmu_module_name(draft->run, x->subject.first.module),
                       pmu_module_name(draft->run, y->subject.first.module));
-    int order = PMU_COMPARE(x->variant, y->variant);
+    int order = x->variant != y->variant ? PMU_COMPARE(x->variant, y->variant)
+                                         : PMU_COMPARE(y->subject.weight, x->subject.weight);
     const struct pmu_cell *row_x = pmu_table_row(draft->table, x->first_row);
     const struct pmu_cell *row_y = pmu_table_row(draft->table, y->first_row);
     for (size_t column = 0; !order && column < draft->table->columns.count; column++)

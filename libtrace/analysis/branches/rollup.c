@@ -72,9 +72,7 @@ struct layout {
 static void add_column(struct pmu_table *sums, struct layout *layout, const struct pmu_table *edges,
                        struct pmu_column column)
 {
-    size_t source = 0;
-    pmu_table_find_column(edges, column.name, &source);
-    pmu_vec_push(&layout->source, (uint32_t)source);
+    pmu_vec_push(&layout->source, (uint32_t)pmu_column_named(edges, column.name));
     pmu_table_add_column(sums, column);
 }
 
@@ -95,11 +93,8 @@ static void add_edge(struct pmu_table *sums, const struct layout *layout, size_t
 {
     if (row == sums->row_count) {
         struct pmu_cell *keys = pmu_table_add_row(sums);
-        for (size_t i = 0; i < layout->first_figure; i++) {
-            keys[i] = edge[layout->source.at[i]];
-            if (keys[i].kind == PMU_CELL_TEXT)
-                keys[i] = pmu_table_text(sums, keys[i].text);
-        }
+        for (size_t i = 0; i < layout->first_figure; i++)
+            keys[i] = pmu_copy_cell(sums, edge[layout->source.at[i]]);
     }
     struct pmu_cell *sum = pmu_table_row(sums, row) + layout->first_figure;
     const uint32_t *source = layout->source.at + layout->first_figure;
@@ -122,8 +117,24 @@ static int compare_sums(const struct pmu_cell *a, const struct pmu_cell *b, void
     return order ? order : PMU_COMPARE(x, y);
 }
 
+static void prefix_modules(struct pmu_table *edges, const char *dso, const char *sym)
+{
+    size_t module = pmu_column_named(edges, dso), symbol = pmu_column_named(edges, sym);
+    PMU_AUTO_BUFFER text = {0};
+    for (size_t i = 0; i < edges->row_count; i++) {
+        struct pmu_cell *row = pmu_table_row(edges, i);
+        pmu_put_module_prefix(&text, pmu_span_of(row[module].text), pmu_span_of(row[symbol].text));
+        pmu_put(&text, row[symbol].text);
+        row[symbol] = pmu_take_text_cell(edges, &text);
+    }
+}
+
 void pmu_roll_up(struct pmu_table *table, const struct pmu_list *columns, const char *by)
 {
+    if (!pmu_list_has(columns, "dso"))
+        prefix_modules(table, "dso", "sym");
+    if (!pmu_list_has(columns, "to_dso"))
+        prefix_modules(table, "to_dso", "to_sym");
     struct pmu_table sums = {0};
     sums.kind = pmu_table_keep(&sums, pmu_span_of(table->kind));
     struct layout layout = {by ? 1 : 0, (by ? 1 : 0) + columns->count};

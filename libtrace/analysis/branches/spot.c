@@ -30,23 +30,27 @@ static void put_hex(struct pmu_buffer *text, const char *before, uint64_t number
     pmu_put_hex(text, number);
 }
 
-void pmu_put_spot_symbol(struct pmu_buffer *text, const struct pmu_run *run, struct pmu_spot spot)
+void pmu_put_spot_symbol(struct pmu_buffer *text, struct pmu_atlas *atlas, struct pmu_spot spot)
 {
-    const struct pmu_symbol *symbol = &run->catalog.symbols.at[spot.symbol];
-    if (symbol->name)
-        pmu_put_span(text, run->catalog.strings.at[symbol->name]);
-    else if (!pmu_spot_has_address(run, spot))
-        pmu_put(text, PMU_UNKNOWN_NAME);
-    else
-        put_hex(text, "",
-                pmu_shown_address(run, spot.module, spot.symbol ? symbol->offset : spot.offset));
-}
-
-void pmu_put_spot(struct pmu_buffer *text, const struct pmu_run *run, struct pmu_spot spot)
-{
+    const struct pmu_run *run = atlas->run;
     const struct pmu_symbol *symbol = &run->catalog.symbols.at[spot.symbol];
     if (symbol->name) {
         pmu_put_span(text, run->catalog.strings.at[symbol->name]);
+        pmu_atlas_put_qualifier(text, atlas, spot.symbol);
+    } else if (!pmu_spot_has_address(run, spot)) {
+        pmu_put(text, PMU_UNKNOWN_NAME);
+    } else {
+        put_hex(text, "",
+                pmu_shown_address(run, spot.module, spot.symbol ? symbol->offset : spot.offset));
+    }
+}
+
+void pmu_put_spot(struct pmu_buffer *text, struct pmu_atlas *atlas, struct pmu_spot spot)
+{
+    const struct pmu_run *run = atlas->run;
+    const struct pmu_symbol *symbol = &run->catalog.symbols.at[spot.symbol];
+    if (symbol->name) {
+        pmu_put_spot_symbol(text, atlas, spot);
         put_hex(text, "+", spot.offset - symbol->offset);
     } else if (!pmu_spot_has_address(run, spot)) {
         pmu_put(text, PMU_UNKNOWN_NAME);
@@ -94,39 +98,50 @@ static bool matches(struct pmu_selection *selection, const struct pmu_list *list
     return true;
 }
 
-bool pmu_selection_has(struct pmu_selection *selection, const struct pmu_run *run,
+// Whether `name` is the spot's symbol as it is shown, or without its qualifier.
+static bool is_in_symbol(struct pmu_atlas *atlas, struct pmu_spot spot, struct pmu_span name)
+{
+    const struct pmu_catalog *catalog = &atlas->run->catalog;
+    PMU_AUTO_BUFFER shown = {0};
+    pmu_put_spot_symbol(&shown, atlas, spot);
+    return pmu_span_equal(name, pmu_buffer_span(&shown)) ||
+           pmu_span_is(name, pmu_text(catalog, catalog->symbols.at[spot.symbol].name));
+}
+
+bool pmu_selection_has(struct pmu_selection *selection, struct pmu_atlas *atlas,
                        struct pmu_spot spot)
 {
+    const struct pmu_run *run = atlas->run;
     const struct pmu_list *modules = &selection->modules;
     const char *path = pmu_text(&run->catalog, run->catalog.modules.at[spot.module].path);
     if (modules->count && !matches(selection, modules, pmu_module_name(run, spot.module)) &&
         !matches(selection, modules, path))
         return false;
-    if (!selection->symbols.count)
-        return true;
-    PMU_AUTO_BUFFER name = {0};
-    pmu_put_spot_symbol(&name, run, spot);
-    return matches(selection, &selection->symbols, pmu_buffer_text(&name));
+    bool is_picked = !selection->symbols.count;
+    pmu_each (name, &selection->symbols)
+        if (is_in_symbol(atlas, spot, pmu_span_of(*name)))
+            is_picked = matches(selection, &selection->symbols, *name);
+    return is_picked;
 }
 
-static bool is_at(const struct pmu_run *run, struct pmu_spot spot, struct pmu_start start)
+static bool is_at(struct pmu_atlas *atlas, struct pmu_spot spot, struct pmu_start start)
 {
+    const struct pmu_run *run = atlas->run;
     if (!start.symbol.size)
         return pmu_spot_has_address(run, spot) &&
                pmu_shown_address(run, spot.module, spot.offset) == start.number;
-    const struct pmu_symbol *symbol = &run->catalog.symbols.at[spot.symbol];
-    return spot.offset - symbol->offset == start.number &&
-           pmu_span_is(start.symbol, pmu_text(&run->catalog, symbol->name));
+    return spot.offset - run->catalog.symbols.at[spot.symbol].offset == start.number &&
+           is_in_symbol(atlas, spot, start.symbol);
 }
 
-bool pmu_selection_starts_at(struct pmu_selection *selection, const struct pmu_run *run,
+bool pmu_selection_starts_at(struct pmu_selection *selection, struct pmu_atlas *atlas,
                              struct pmu_spot spot)
 {
     bool is_picked = !selection->starts.count;
     pmu_each (text, &selection->starts) {
         struct pmu_start start;
         struct pmu_error *error = pmu_parse_start(*text, &start);
-        if (!error && is_at(run, spot, start))
+        if (!error && is_at(atlas, spot, start))
             is_picked = matches(selection, &selection->starts, *text);
         pmu_error_destroy(error);
     }

@@ -1,9 +1,9 @@
 // Places in code, with their names, and the user's choice among them.
 #pragma once
 
+#include "libtrace/analysis/atlas.h"
 #include "libtrace/base/list.h"
 #include "libtrace/model/notes.h"
-#include "libtrace/model/run.h"
 
 struct pmu_spot {
     uint64_t offset;
@@ -17,11 +17,11 @@ struct pmu_spot pmu_spot_at(struct pmu_run *run, pmu_id module, uint64_t offset)
 // False in a dump that printed names in place of addresses.
 bool pmu_spot_has_address(const struct pmu_run *run, struct pmu_spot spot);
 
-// As pmu_put_symbol_name() does for a location.
-void pmu_put_spot_symbol(struct pmu_buffer *text, const struct pmu_run *run, struct pmu_spot spot);
+// As pmu_put_symbol_name() does for a location, with the qualifier of a namesake.
+void pmu_put_spot_symbol(struct pmu_buffer *text, struct pmu_atlas *atlas, struct pmu_spot spot);
 
 // "main+0x1c", which is the same in two builds of an unchanged function; else "libc.so.6:0x1a2b".
-void pmu_put_spot(struct pmu_buffer *text, const struct pmu_run *run, struct pmu_spot spot);
+void pmu_put_spot(struct pmu_buffer *text, struct pmu_atlas *atlas, struct pmu_spot spot);
 
 // A start as the user gives it: an address, or a symbol and perhaps an offset within it.
 struct pmu_start {
@@ -40,9 +40,9 @@ struct pmu_selection {
 void pmu_selection_deinit(struct pmu_selection *selection);
 
 // By module and symbol.
-bool pmu_selection_has(struct pmu_selection *selection, const struct pmu_run *run,
+bool pmu_selection_has(struct pmu_selection *selection, struct pmu_atlas *atlas,
                        struct pmu_spot spot);
-bool pmu_selection_starts_at(struct pmu_selection *selection, const struct pmu_run *run,
+bool pmu_selection_starts_at(struct pmu_selection *selection, struct pmu_atlas *atlas,
                              struct pmu_spot spot);
 
 // Warns of each item that has matched nothing.

@@ -1,5 +1,6 @@
 // --blocks: a row for each range.
 #include "libtrace/analysis/branches/draft.h"
+#include "libtrace/analysis/branches/peaks.h"
 
 enum {
     START,
@@ -64,12 +65,6 @@ static const struct pmu_column columns[COLUMNS] = {
     [DISASM] = PMU_FIGURE_COLUMN("disasm", 0, 0),
 };
 
-static struct pmu_cell quantile(const struct pmu_histogram *histogram, unsigned percent)
-{
-    return histogram->total ? pmu_cell_count(pmu_histogram_quantile(histogram, percent))
-                            : (struct pmu_cell){0};
-}
-
 // "4 (90%), 300 (10%)"
 static struct pmu_cell describe_peaks(struct pmu_draft *draft,
                                       const struct pmu_histogram *histogram)
@@ -90,11 +85,11 @@ static void fill_latency(struct pmu_draft *draft, struct pmu_cell *row,
                          const struct pmu_flow_range *range, struct pmu_histogram *histogram)
 {
     pmu_range_histogram(range, 0, histogram);
-    row[MIN] = quantile(histogram, 0);
-    row[P50] = quantile(histogram, 50);
-    row[P90] = quantile(histogram, 90);
-    row[P99] = quantile(histogram, 99);
-    row[MAX] = quantile(histogram, 100);
+    row[MIN] = pmu_cell_quantile(histogram, 0);
+    row[P50] = pmu_cell_quantile(histogram, 50);
+    row[P90] = pmu_cell_quantile(histogram, 90);
+    row[P99] = pmu_cell_quantile(histogram, 99);
+    row[MAX] = pmu_cell_quantile(histogram, 100);
     row[MEAN] = pmu_cell_ratio(range->cycles, range->timed);
     row[CYCLES] = pmu_cell_count(range->cycles);
     row[PEAKS] = describe_peaks(draft, histogram);
@@ -103,11 +98,11 @@ static void fill_latency(struct pmu_draft *draft, struct pmu_cell *row,
 
     pmu_range_histogram(range, PMU_BRANCH_PREDICTED, histogram);
     bool is_judged = histogram->total;
-    row[P50_PREDICTED] = quantile(histogram, 50);
-    row[MEAN_PREDICTED] = pmu_cell_ratio(histogram->cycles, histogram->total);
+    row[P50_PREDICTED] = pmu_cell_quantile(histogram, 50);
+    row[MEAN_PREDICTED] = pmu_cell_real(pmu_histogram_mean(histogram));
     pmu_range_histogram(range, PMU_BRANCH_MISPREDICTED, histogram);
-    row[P50_MISPREDICTED] = quantile(histogram, 50);
-    row[MEAN_MISPREDICTED] = pmu_cell_ratio(histogram->cycles, histogram->total);
+    row[P50_MISPREDICTED] = pmu_cell_quantile(histogram, 50);
+    row[MEAN_MISPREDICTED] = pmu_cell_real(pmu_histogram_mean(histogram));
     row[AFTER_MISPREDICT] = pmu_cell_count_if(is_judged || histogram->total, histogram->total);
     if (is_judged && histogram->total)
         row[PENALTY] = pmu_cell_integer((int64_t)row[P50_MISPREDICTED].count -

@@ -1,5 +1,6 @@
 // --hist: a row for each range and number of cycles.
 #include "libtrace/analysis/branches/draft.h"
+#include "libtrace/analysis/branches/peaks.h"
 
 enum {
     START,
@@ -39,12 +40,12 @@ static void add_range(struct pmu_draft *draft, const struct pmu_flow_range *rang
     size_t peak = 0;
     pmu_each (bin, histogram) {
         struct pmu_cell *row = memcpy(pmu_draft_add_row(draft), shared, sizeof(shared));
-        row[CYCLES] = pmu_cell_count(bin->cycles);
+        row[CYCLES] = pmu_cell_count(bin->value);
         row[COUNT] = pmu_cell_count(bin->count);
         row[PCT] = pmu_cell_percent(bin->count, histogram->total);
-        if (peak < peaks.count && peaks.at[peak].cycles == bin->cycles)
+        if (peak < peaks.count && peaks.at[peak].cycles == bin->value)
             row[PEAK_PCT] = pmu_cell_percent(peaks.at[peak++].count, histogram->total);
-        for (; passage < end && passage->cycles == bin->cycles; passage++) {
+        for (; passage < end && passage->cycles == bin->value; passage++) {
             uint64_t more = passage->entry_outcome == PMU_BRANCH_MISPREDICTED ? passage->count : 0;
             if (passage->entry_outcome)
                 row[AFTER_MISPREDICT] = pmu_cell_count(row[AFTER_MISPREDICT].count + more);

@@ -1,6 +1,6 @@
 #include "libtrace/analysis/profile/annotation.h"
 
-#include "libtrace/analysis/profile/code_store.h"
+#include "libtrace/model/names.h"
 
 struct annotator {
     struct pmu_sink sink, branch_stage;
@@ -31,7 +31,7 @@ static struct pmu_error *take_branches(struct pmu_sink *stage, struct pmu_run *r
 {
     struct annotator *annotator = PMU_OWNER(stage, struct annotator, branch_stage);
     annotator->staged_samples += batch->count;
-    pmu_margins_add(annotator->annotation.margins, run, batch);
+    pmu_branch_profile_add(&annotator->annotation.branches, run, batch);
     return pmu_send_samples(stage->next, run, batch);
 }
 
@@ -66,14 +66,15 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
     return pmu_fail("a table has no code; give the recording that it was made from");
 }
 
-static void settle_costs(struct annotator *annotator, const struct pmu_kept_ids *ids)
+static void settle_costs(struct annotator *annotator, const struct pmu_run *run)
 {
     struct pmu_annotation *annotation = &annotator->annotation;
+    struct pmu_atlas *atlas = &annotation->branches.atlas;
     const pmu_run_events *events = &annotator->events;
-    for (pmu_id location = 0; location < ids->run->catalog.locations.count; location++) {
+    for (pmu_id location = 0; location < run->catalog.locations.count; location++) {
         if (!pmu_costs_have(&annotator->costs, location))
             continue;
-        pmu_id kept = pmu_keep_location(ids, location);
+        pmu_id kept = pmu_atlas_location(atlas, run, location);
         for (size_t id = 0; id < events->count; id++) {
             if (!events->at[id].cost.is_known)
                 continue;
@@ -84,7 +85,7 @@ static void settle_costs(struct annotator *annotator, const struct pmu_kept_ids 
     }
     for (size_t bin = 0; bin < annotator->latencies.keys.count; bin++) {
         struct pmu_bin_key key = annotator->latencies.keys.at[bin];
-        key.item = pmu_keep_location(ids, key.item);
+        key.item = pmu_atlas_location(atlas, run, key.item);
         key.series = PMU_SERIES_LATENCY + events->at[key.series].number;
         pmu_histograms_add(&annotation->latencies, key, annotator->latencies.counts.at[bin]);
     }
@@ -101,13 +102,8 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
             annotation->cause_of_event.at[annotator->events.at[id].number] = pmu_cause_of(run, id);
     }
 
-    PMU_AUTO_KEPT_IDS ids = pmu_keep_code(annotation->store, run);
-    settle_costs(annotator, &ids);
-    pmu_margins_end_run(annotation->margins, run);
-    pmu_vec_extend_to(&annotation->margin_module, annotation->store->catalog.modules.count);
-    for (pmu_id module = 1; module < run->catalog.modules.count; module++)
-        annotation->margin_module.at[ids.modules[module]] =
-            pmu_margins_module(annotation->margins, run, module);
+    settle_costs(annotator, run);
+    pmu_branch_profile_end_run(&annotation->branches, run);
     forget_run(annotator);
     return NULL;
 }
@@ -121,7 +117,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
         kept += event->cost.samples;
     if (annotator->staged_samples > kept)
         pmu_notes_add(&annotation->notes, "samples_elsewhere", annotator->staged_samples - kept);
-    annotation->has_margins = pmu_margins_finish(annotation->margins, &annotation->notes);
+    pmu_margins_init(&annotation->margins, &annotation->branches, &annotation->notes);
     return annotator->has_counts ? pmu_account_for_counts(&annotation->events, &annotation->notes)
                                  : NULL;
 }
@@ -131,14 +127,13 @@ static void destroy(struct pmu_sink *sink)
     struct annotator *annotator = annotator_of(sink);
     struct pmu_annotation *annotation = &annotator->annotation;
     forget_run(annotator);
-    pmu_run_destroy(annotation->store);
     pmu_decoder_destroy(annotation->decoder);
     pmu_event_totals_deinit(&annotation->events);
     pmu_vec_deinit(&annotation->cause_of_event);
     pmu_costs_deinit(&annotation->costs);
     pmu_histograms_deinit(&annotation->latencies);
-    pmu_margins_destroy(annotation->margins);
-    pmu_vec_deinit(&annotation->margin_module);
+    pmu_margins_deinit(&annotation->margins);
+    pmu_branch_profile_deinit(&annotation->branches);
     pmu_notes_deinit(&annotation->notes);
     free(annotator);
 }
@@ -155,9 +150,10 @@ struct pmu_sink *pmu_annotation_create(pmu_wants more_wants)
     annotator->sink.ops = &ops;
     annotator->sink.wants =
         PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) | PMU_WANT_NAMES | PMU_WANT_CODE | more_wants;
-    annotator->annotation.store = pmu_run_create();
+    pmu_branch_profile_init(&annotator->annotation.branches,
+                            (struct pmu_branch_options){PMU_DETAIL_RANGES, NULL, PMU_WHOLE_SOURCE});
+    annotator->annotation.store = annotator->annotation.branches.atlas.run;
     annotator->annotation.decoder = pmu_decoder_create();
-    annotator->annotation.margins = pmu_margins_create();
     return &annotator->sink;
 }
 
@@ -165,7 +161,7 @@ struct pmu_sink *pmu_annotation_branch_stage(struct pmu_sink *sink, struct pmu_s
 {
     static const struct pmu_sink_ops ops = {.samples = take_branches};
     struct pmu_sink *stage = &annotator_of(sink)->branch_stage;
-    *stage = (struct pmu_sink){&ops, next, next->wants | PMU_MARGIN_WANTS};
+    *stage = (struct pmu_sink){&ops, next, next->wants | PMU_BRANCH_PROFILE_WANTS};
     return stage;
 }
 

@@ -8,7 +8,8 @@
 #include "libtrace/insn/insn.h"
 
 struct pmu_annotation {
-    struct pmu_run *store; // see code_store.h
+    struct pmu_branch_profile branches; // perhaps of no stacks, but its atlas holds all the code
+    const struct pmu_run *store;        // the atlas's
     struct pmu_decoder *decoder;
     struct pmu_event_totals events;
     PMU_VEC(enum pmu_cause) cause_of_event;
@@ -16,9 +17,7 @@ struct pmu_annotation {
     struct pmu_costs costs;
     struct pmu_histograms latencies;
 
-    struct pmu_margins *margins;
-    pmu_u32_vec margin_module; // by module in the store
-    bool has_margins;
+    struct pmu_margins margins;
     struct pmu_notes notes;
 };
 

@@ -74,22 +74,10 @@ void pmu_add_cost_columns(struct pmu_table *table, const struct pmu_event_totals
     }
 }
 
-struct pmu_cell pmu_take_text_cell(struct pmu_table *table, struct pmu_buffer *text)
-{
-    struct pmu_span taken = pmu_buffer_span(text);
-    text->count = 0;
-    return taken.size ? pmu_table_span(table, taken) : (struct pmu_cell){0};
-}
-
-struct pmu_cell pmu_percent_cell(uint64_t part, uint64_t whole)
-{
-    return whole ? pmu_cell_real(100 * (double)part / (double)whole) : (struct pmu_cell){0};
-}
-
 struct pmu_cell *pmu_put_own_cost(struct pmu_cell *cells, struct pmu_cost cost, uint64_t whole)
 {
     if (cost.is_known) {
-        cells[0] = pmu_percent_cell(cost.period, whole);
+        cells[0] = pmu_cell_percent(cost.period, whole);
         cells[1] = pmu_cell_count(cost.samples);
         cells[2] = pmu_cell_count(cost.period);
     }
@@ -110,7 +98,7 @@ struct pmu_cell *pmu_put_cost_cells(struct pmu_cell *cells, const struct pmu_eve
             continue;
         if (inclusive.is_known) {
             cells[0] = pmu_cell_count(inclusive.period);
-            cells[1] = pmu_percent_cell(inclusive.period, whole);
+            cells[1] = pmu_cell_percent(inclusive.period, whole);
         }
         cells += 2;
     }
@@ -129,7 +117,7 @@ void pmu_set_share_note(struct pmu_notes *notes, const char *measure, const char
 {
     PMU_AUTO_FREE char *key = pmu_format("%s(%s)", measure, event);
     if (whole)
-        pmu_notes_set(notes, key, "%.2f", pmu_percent_cell(part, whole).real);
+        pmu_notes_set(notes, key, "%.2f", pmu_cell_percent(part, whole).real);
 }
 
 void pmu_note_events(struct pmu_notes *notes, const struct pmu_event_totals *events,

@@ -5,8 +5,8 @@
 // "total_samples(EVENT)", which count the rows that were cut as well.
 #pragma once
 
+#include "libtrace/analysis/cells.h"
 #include "libtrace/analysis/profile/costs.h"
-#include "libtrace/model/table.h"
 
 #define PMU_PROFILE_KIND "agg"
 
@@ -37,12 +37,6 @@ void pmu_add_event_column(struct pmu_table *table, struct pmu_column column, con
 // Adds the columns of each event, perhaps with children(EVENT) and children_pct(EVENT).
 void pmu_add_cost_columns(struct pmu_table *table, const struct pmu_event_totals *events,
                           bool has_children);
-
-// Empties the buffer into a cell, which is missing if there was no text.
-struct pmu_cell pmu_take_text_cell(struct pmu_table *table, struct pmu_buffer *text);
-
-// 100 * part / whole, which is missing if the whole is 0.
-struct pmu_cell pmu_percent_cell(uint64_t part, uint64_t whole);
 
 // Fills pct, samples and the period of one event, and returns the next cell.
 struct pmu_cell *pmu_put_own_cost(struct pmu_cell *cells, struct pmu_cost cost, uint64_t whole);

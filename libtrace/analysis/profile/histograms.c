@@ -37,16 +37,16 @@ static void sort_bins(struct pmu_histograms *histograms)
 {
     for (size_t i = 0; i < histograms->keys.count; i++)
         pmu_vec_push(&histograms->sorted,
-                     (struct pmu_bin){histograms->keys.at[i], histograms->counts.at[i]});
+                     (struct pmu_keyed_bin){histograms->keys.at[i], histograms->counts.at[i]});
     pmu_vec_sort(&histograms->sorted, compare_keys);
 }
 
-struct pmu_histogram pmu_histogram_of(struct pmu_histograms *histograms, uint32_t item,
-                                      uint32_t series)
+bool pmu_histograms_read(struct pmu_histograms *histograms, uint32_t item, uint32_t series,
+                         struct pmu_histogram *histogram)
 {
     if (!histograms->sorted.count)
         sort_bins(histograms);
-    const struct pmu_bin *bins = histograms->sorted.at;
+    const struct pmu_keyed_bin *bins = histograms->sorted.at;
     size_t first = 0;
     for (size_t end = histograms->sorted.count; first < end;) {
         size_t middle = first + (end - first) / 2;
@@ -55,43 +55,24 @@ struct pmu_histogram pmu_histogram_of(struct pmu_histograms *histograms, uint32_
         else
             end = middle;
     }
-    struct pmu_histogram histogram = {0};
+    pmu_histogram_clear(histogram);
     for (size_t i = first; i < histograms->sorted.count; i++) {
         if (bins[i].key.item != item || bins[i].key.series != series)
             break;
-        if (bins[i].key.value == PMU_VALUE_LOST)
-            return (struct pmu_histogram){.is_lost = true};
-        histogram.at = &bins[first];
-        histogram.count++;
-        histogram.total += bins[i].count;
+        if (bins[i].key.value == PMU_VALUE_LOST) {
+            pmu_histogram_clear(histogram);
+            return false;
+        }
+        pmu_histogram_add(histogram, bins[i].key.value, bins[i].count);
     }
-    return histogram;
+    return true;
 }
 
-double pmu_histogram_mean(struct pmu_histogram histogram)
+void pmu_put_histogram(struct pmu_buffer *text, const struct pmu_histogram *histogram)
 {
-    double sum = 0;
-    pmu_each (bin, &histogram)
-        sum += (double)bin->key.value * (double)bin->count;
-    return sum / (double)histogram.total;
-}
-
-uint64_t pmu_histogram_percentile(struct pmu_histogram histogram, unsigned percent)
-{
-    uint64_t rank = histogram.total / 100 * percent + (histogram.total % 100 * percent + 99) / 100;
-    size_t bin = 0;
-    for (; bin + 1 < histogram.count && rank > histogram.at[bin].count; bin++)
-        rank -= histogram.at[bin].count;
-    return histogram.at[bin].key.value;
-}
-
-void pmu_put_histogram(struct pmu_buffer *text, struct pmu_histogram histogram)
-{
-    if (histogram.is_lost)
-        pmu_put(text, "lost");
-    pmu_each (bin, &histogram) {
-        pmu_put(text, bin == histogram.at ? "" : " ");
-        pmu_put_decimal(text, bin->key.value);
+    pmu_each (bin, histogram) {
+        pmu_put(text, bin == histogram->at ? "" : " ");
+        pmu_put_decimal(text, bin->value);
         pmu_put_char(text, ':');
         pmu_put_decimal(text, bin->count);
     }

@@ -2,6 +2,7 @@
 // cache line. Kept whole, so that quantiles and counts of threads merge exactly.
 #pragma once
 
+#include "libtrace/analysis/histogram.h"
 #include "libtrace/base/buffer.h"
 #include "libtrace/base/set.h"
 
@@ -18,13 +19,14 @@ enum pmu_series {
 
 enum {
     PMU_ACCESS_OFFSET_BITS = 6,
-    PMU_ACCESS_ID_BITS = 28, // Linux's pids have 22
+    PMU_ACCESS_ID_BITS = 28,                          // Linux's pids have 22
+    PMU_ACCESS_NO_ID = (1 << PMU_ACCESS_ID_BITS) - 1, // what PMU_ABSENT becomes
 };
 
 // A process, a thread and an offset in a cache line, as one number that sorts in that order.
 static inline uint64_t pmu_access(uint32_t pid, uint32_t tid, uint64_t offset)
 {
-    uint64_t id_mask = (1U << PMU_ACCESS_ID_BITS) - 1;
+    uint64_t id_mask = PMU_ACCESS_NO_ID;
     return ((pid & id_mask) << PMU_ACCESS_ID_BITS | (tid & id_mask)) << PMU_ACCESS_OFFSET_BITS |
            offset;
 }
@@ -34,24 +36,16 @@ struct pmu_bin_key {
     uint64_t value;
 };
 
-struct pmu_bin {
+struct pmu_keyed_bin {
     struct pmu_bin_key key;
     uint64_t count;
 };
 
-// A zeroed one is empty.
+// A histogram for each item and series, filled in any order. A zeroed one is empty.
 struct pmu_histograms {
     PMU_SET(struct pmu_bin_key) keys;
     pmu_u64_vec counts;
-    PMU_VEC(struct pmu_bin) sorted;
-};
-
-// One series of one item, in ascending order of value.
-struct pmu_histogram {
-    const struct pmu_bin *at;
-    size_t count;
-    uint64_t total;
-    bool is_lost; // and then it is empty
+    PMU_VEC(struct pmu_keyed_bin) sorted;
 };
 
 void pmu_histograms_deinit(struct pmu_histograms *histograms);
@@ -60,16 +54,13 @@ void pmu_histograms_add(struct pmu_histograms *histograms, struct pmu_bin_key ke
 // Whether any item has the series.
 bool pmu_histograms_have(const struct pmu_histograms *histograms, uint32_t series);
 
-// The result holds until the next addition.
-struct pmu_histogram pmu_histogram_of(struct pmu_histograms *histograms, uint32_t item,
-                                      uint32_t series);
+// Fills `histogram` with one series of one item. If that is lost, leaves it empty and returns
+// false.
+bool pmu_histograms_read(struct pmu_histograms *histograms, uint32_t item, uint32_t series,
+                         struct pmu_histogram *histogram);
 
-// These two take a histogram that is not empty. A quantile is by nearest rank.
-double pmu_histogram_mean(struct pmu_histogram histogram);
-uint64_t pmu_histogram_percentile(struct pmu_histogram histogram, unsigned percent);
-
-// "VALUE:COUNT VALUE:COUNT ...", or "lost".
-void pmu_put_histogram(struct pmu_buffer *text, struct pmu_histogram histogram);
+// "VALUE:COUNT VALUE:COUNT ...".
+void pmu_put_histogram(struct pmu_buffer *text, const struct pmu_histogram *histogram);
 
 // Adds such a text to a series. Whatever cannot be read makes it lost.
 void pmu_histograms_add_text(struct pmu_histograms *histograms, uint32_t item, uint32_t series,

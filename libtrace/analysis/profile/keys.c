@@ -1,62 +1,64 @@
 #include "libtrace/analysis/profile/keys.h"
 
+#include "libtrace/analysis/cells.h"
 #include "libtrace/analysis/profile/data_source.h"
 #include "libtrace/model/names.h"
 
-static const struct pmu_thread *thread_of(const struct pmu_subject *subject)
+static const struct pmu_thread *thread_of(const struct pmu_key_subject *subject)
 {
     return &subject->run->catalog.threads.at[subject->value];
 }
 
-static const struct pmu_location *location_of(const struct pmu_subject *subject)
+static const struct pmu_location *location_of(const struct pmu_key_subject *subject)
 {
     return &subject->run->catalog.locations.at[subject->value];
 }
 
-static const struct pmu_symbol *symbol_of(const struct pmu_subject *subject)
+static const struct pmu_symbol *symbol_of(const struct pmu_key_subject *subject)
 {
     const struct pmu_run *run = subject->run;
     return &run->catalog.symbols.at[pmu_naming_of(run, (pmu_id)subject->value).symbol];
 }
 
-static const struct pmu_scope *scope_of(const struct pmu_subject *subject)
+static const struct pmu_scope *scope_of(const struct pmu_key_subject *subject)
 {
     return &subject->run->catalog.scopes.at[subject->scope];
 }
 
-static void put_string(struct pmu_buffer *text, const struct pmu_subject *subject, pmu_id string)
+static void put_string(struct pmu_buffer *text, const struct pmu_key_subject *subject,
+                       pmu_id string)
 {
     pmu_put(text, pmu_text(&subject->run->catalog, string));
 }
 
-static void put_number(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_number(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     pmu_put_decimal(text, subject->value);
 }
 
-static void put_address(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_address(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     pmu_put_cell(text, pmu_cell_address(subject->value));
 }
 
-static void put_time(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_time(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     pmu_put_real(text, (double)(int64_t)subject->value / 1e9);
 }
 
-static void put_pid(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_pid(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     if (subject->value && thread_of(subject)->pid != PMU_ABSENT)
         pmu_put_decimal(text, thread_of(subject)->pid);
 }
 
-static void put_tid(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_tid(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     if (subject->value && thread_of(subject)->tid != PMU_ABSENT)
         pmu_put_decimal(text, thread_of(subject)->tid);
 }
 
-static void put_comm(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_comm(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     const struct pmu_thread *thread = thread_of(subject);
     if (thread->comm)
@@ -66,7 +68,7 @@ static void put_comm(struct pmu_buffer *text, const struct pmu_subject *subject)
 }
 
 // The CPU's item in a fact that is a comma list.
-static void put_topology(struct pmu_buffer *text, const struct pmu_subject *subject,
+static void put_topology(struct pmu_buffer *text, const struct pmu_key_subject *subject,
                          const char *fact)
 {
     const char *list = pmu_run_fact(subject->run, fact);
@@ -80,37 +82,27 @@ static void put_topology(struct pmu_buffer *text, const struct pmu_subject *subj
     }
 }
 
-static void put_core(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_core(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     put_topology(text, subject, PMU_FACT_CORE_OF_CPU);
 }
 
-static void put_socket(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_socket(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     put_topology(text, subject, PMU_FACT_SOCKET_OF_CPU);
 }
 
-static void put_pmu(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_pmu(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     put_string(text, subject, subject->run->catalog.events.at[subject->value].pmu);
 }
 
-static void put_dso(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_dso(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     pmu_put(text, pmu_module_name(subject->run, location_of(subject)->module));
 }
 
-void pmu_put_module_prefix(struct pmu_buffer *text, struct pmu_span module, struct pmu_span symbol)
-{
-    uint64_t address;
-    if (pmu_span_starts(symbol, "0x") && pmu_parse_hex(symbol, &address) && module.size &&
-        !pmu_span_is(module, PMU_UNKNOWN_NAME)) {
-        pmu_put_span(text, module);
-        pmu_put_char(text, '+');
-    }
-}
-
-static void put_symbol(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_symbol(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     const struct pmu_symbol *symbol = symbol_of(subject);
     if (!symbol->name && !subject->is_module_shown) {
@@ -126,7 +118,7 @@ static void put_symbol(struct pmu_buffer *text, const struct pmu_subject *subjec
     }
 }
 
-static void put_addr(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_addr(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     const struct pmu_location *place = location_of(subject);
     if (!subject->value ||
@@ -136,29 +128,29 @@ static void put_addr(struct pmu_buffer *text, const struct pmu_subject *subject)
     pmu_put_cell(text, pmu_cell_address(address));
 }
 
-static void put_srcline(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_srcline(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     if (!pmu_put_source_line(text, subject->run, subject->scope))
         pmu_put(text, PMU_UNKNOWN_NAME);
 }
 
-static const char *source_path(const struct pmu_subject *subject)
+static const char *source_path(const struct pmu_key_subject *subject)
 {
     pmu_id file = scope_of(subject)->file;
     return file ? pmu_text(&subject->run->catalog, file) : PMU_UNKNOWN_NAME;
 }
 
-static void put_srcpath(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_srcpath(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     pmu_put(text, source_path(subject));
 }
 
-static void put_srcfile(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_srcfile(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     pmu_put_span(text, pmu_base_name(pmu_span_of(source_path(subject))));
 }
 
-static void put_inline(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_inline(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     const struct pmu_scope *scope = scope_of(subject);
     if (!scope->outer)
@@ -169,15 +161,15 @@ static void put_inline(struct pmu_buffer *text, const struct pmu_subject *subjec
         pmu_put(text, PMU_UNKNOWN_NAME);
 }
 
-static void put_sym(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_sym(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     (subject->is_inlining_shown ? put_inline : put_symbol)(text, subject);
 }
 
 // The innermost function first, as in "dot < multiply < main".
-static void put_inline_chain(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_inline_chain(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
-    struct pmu_subject step = *subject;
+    struct pmu_key_subject step = *subject;
     for (; scope_of(&step)->outer; step.scope = scope_of(&step)->outer) {
         put_inline(text, &step);
         pmu_put(text, " < ");
@@ -185,7 +177,7 @@ static void put_inline_chain(struct pmu_buffer *text, const struct pmu_subject *
     put_inline(text, &step);
 }
 
-static void put_dsym(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_dsym(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     if (symbol_of(subject)->name)
         put_symbol(text, subject);
@@ -193,22 +185,22 @@ static void put_dsym(struct pmu_buffer *text, const struct pmu_subject *subject)
         put_dso(text, subject);
 }
 
-static void put_mem(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_mem(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     pmu_put_memory_level(text, subject->value);
 }
 
-static void put_memop(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_memop(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     pmu_put_memory_operation(text, subject->value);
 }
 
-static void put_snoop(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_snoop(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     pmu_put_snoop(text, subject->value);
 }
 
-static void put_tlb(struct pmu_buffer *text, const struct pmu_subject *subject)
+static void put_tlb(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
     pmu_put_tlb(text, subject->value);
 }

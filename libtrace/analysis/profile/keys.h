@@ -40,7 +40,7 @@ enum pmu_key_type {
 };
 
 // What a key is asked about.
-struct pmu_subject {
+struct pmu_key_subject {
     const struct pmu_run *run;
     uint64_t value;       // the facet's: an id, a number, or nanoseconds from the start of the run
     pmu_id scope;         // of a place: the step of its inline chain that is meant
@@ -57,7 +57,7 @@ struct pmu_key {
     enum pmu_key_type type;
     pmu_wants wants;
     // Appends the value, or nothing if there is none. NULL for a tag.
-    void (*put)(struct pmu_buffer *text, const struct pmu_subject *subject);
+    void (*put)(struct pmu_buffer *text, const struct pmu_key_subject *subject);
 };
 
 bool pmu_is_builtin_key(const char *name);
@@ -71,10 +71,6 @@ static inline bool pmu_key_is_place(const struct pmu_key *key)
 {
     return PMU_BIT(key->facet) & PMU_PLACE_FACETS;
 }
-
-// A function without a name is known by its address, which means nothing without its module. Where
-// dso is not a key, this puts "MODULE+" to go before such a symbol, and nothing for any other.
-void pmu_put_module_prefix(struct pmu_buffer *text, struct pmu_span module, struct pmu_span symbol);
 
 // Whether the key's values are, or end in, the names of symbols.
 bool pmu_key_names_symbols(const struct pmu_key *key);

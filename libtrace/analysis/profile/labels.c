@@ -56,7 +56,7 @@ pmu_label pmu_label_of_values(struct pmu_label_set *labels, const uint32_t *valu
 }
 
 pmu_label pmu_label_of_subject(struct pmu_label_set *labels, uint64_t facets,
-                               struct pmu_subject subject)
+                               struct pmu_key_subject subject)
 {
     uint32_t values[PMU_MAX_KEYS] = {0};
     subject.is_module_shown = labels->facets & PMU_BIT(PMU_FACET_MODULE);

@@ -45,7 +45,7 @@ pmu_label pmu_label_of_values(struct pmu_label_set *labels, const uint32_t *valu
 
 // The values that the built-in keys with one of these facets give to a subject.
 pmu_label pmu_label_of_subject(struct pmu_label_set *labels, uint64_t facets,
-                               struct pmu_subject subject);
+                               struct pmu_key_subject subject);
 
 pmu_label pmu_label_of_tags(struct pmu_label_set *labels, const struct pmu_run *run);
 

@@ -89,7 +89,8 @@ static void add_columns(struct listing *listing)
         pmu_table_add_column(table, place_columns[i]);
     pmu_add_cost_columns(table, &annotation->events, false);
     listing->memory = pmu_add_memory_columns(table, &annotation->events, &annotation->latencies);
-    for (size_t i = 0; annotation->has_margins && i < PMU_COUNT_OF(margin_columns); i++)
+    for (size_t i = 0; annotation->margins.flow.ranges.count && i < PMU_COUNT_OF(margin_columns);
+         i++)
         pmu_table_add_column(table, margin_columns[i]);
     for (size_t i = 0; i < CODE_COLUMNS; i++) {
         struct pmu_column column = code_columns[i];
@@ -204,9 +205,8 @@ static void add_row(struct listing *listing, const struct pmu_code_row *row)
                                  pmu_cost_of(costs, *event, listing->number).period);
     cells = pmu_put_memory_cells(&listing->memory, listing->table, cells,
                                  row->is_sampled ? row->location : PMU_NOT_FOUND);
-    if (annotation->has_margins) {
-        struct pmu_margin margin =
-            pmu_margin_at(annotation->margins, annotation->margin_module.at[module], row->offset);
+    if (annotation->margins.flow.ranges.count) {
+        struct pmu_margin margin = pmu_margin_at(&annotation->margins, module, row->offset);
         *cells++ = margin.executed;
         *cells++ = margin.taken_pct;
         *cells++ = margin.cycles;
@@ -217,7 +217,7 @@ static void add_row(struct listing *listing, const struct pmu_code_row *row)
     pmu_each (event, &annotation->events.order) {
         struct pmu_cost cost = pmu_cost_of(costs, *event, listing->number);
         if (cost.is_known)
-            *cells = pmu_percent_cell(cost.period, annotation->events.at[*event].cost.period);
+            *cells = pmu_cell_percent(cost.period, annotation->events.at[*event].cost.period);
         cells++;
     }
 }
@@ -264,23 +264,10 @@ static void check_sample_size(struct listing *listing, const pmu_code_rows *rows
 static void put_function_name(struct listing *listing, uint32_t number, bool is_qualified)
 {
     const struct pmu_function *function = &listing->functions.at[number];
-    const struct pmu_catalog *catalog = &listing->store->catalog;
-    pmu_id qualifier = catalog->symbols.at[function->symbol].qualifier;
     pmu_put_symbol_name(&listing->text, listing->store, function->locations.at[0]);
-    if (is_qualified && qualifier)
-        pmu_putf(&listing->text, " (%s)", pmu_text(catalog, qualifier));
-}
-
-static bool has_sampled_namesake(const struct listing *listing, const struct pmu_function *function)
-{
-    const struct pmu_symbol *symbols = listing->store->catalog.symbols.at;
-    const struct pmu_symbol *own = &symbols[function->symbol];
-    for (size_t i = 0; own->qualifier && i < listing->functions.count; i++) {
-        const struct pmu_symbol *other = &symbols[listing->functions.at[i].symbol];
-        if (other->name == own->name && other->qualifier != own->qualifier)
-            return true;
-    }
-    return false;
+    if (is_qualified)
+        pmu_atlas_put_qualifier(&listing->text, &listing->annotation->branches.atlas,
+                                function->symbol);
 }
 
 static void add_function(struct listing *listing, uint32_t number)
@@ -290,7 +277,7 @@ static void add_function(struct listing *listing, uint32_t number)
     listing->rank++;
     listing->dso =
         pmu_table_text(listing->table, pmu_module_name(listing->store, function->module));
-    put_function_name(listing, number, has_sampled_namesake(listing, function));
+    put_function_name(listing, number, true);
     listing->sym = pmu_table_span(listing->table, pmu_buffer_span(&listing->text));
     listing->text.count = 0;
 

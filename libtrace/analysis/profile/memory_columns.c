@@ -37,6 +37,7 @@ static const struct pmu_column sharing_columns[SHARING_COLUMNS] = {
 void pmu_memory_columns_deinit(struct pmu_memory_columns *columns)
 {
     pmu_vec_deinit(&columns->events);
+    pmu_vec_deinit(&columns->histogram);
     pmu_buffer_deinit(&columns->scratch);
 }
 
@@ -67,43 +68,53 @@ struct pmu_memory_columns pmu_add_memory_columns(struct pmu_table *table,
     return columns;
 }
 
-static struct pmu_cell histogram_cell(struct pmu_memory_columns *columns, struct pmu_table *table,
-                                      struct pmu_histogram histogram)
+// Reads a series into the columns' histogram, and returns its hidden cell.
+static struct pmu_cell read_series(struct pmu_memory_columns *columns, struct pmu_table *table,
+                                   uint32_t item, uint32_t series)
 {
-    columns->has_loss |= histogram.is_lost;
-    pmu_put_histogram(&columns->scratch, histogram);
+    if (!pmu_histograms_read(columns->histograms, item, series, &columns->histogram)) {
+        columns->has_loss = true;
+        return pmu_table_text(table, "lost");
+    }
+    pmu_put_histogram(&columns->scratch, &columns->histogram);
     return pmu_take_text_cell(table, &columns->scratch);
 }
 
 // How many samples answered yes, or missing if none answered.
-static struct pmu_cell yes_cell(struct pmu_histogram answers)
+static struct pmu_cell yes_cell(struct pmu_memory_columns *columns, uint32_t item, uint32_t series)
 {
-    if (!answers.count)
+    struct pmu_histogram *answers = &columns->histogram;
+    pmu_histograms_read(columns->histograms, item, series, answers);
+    if (!answers->count)
         return (struct pmu_cell){0};
-    const struct pmu_bin *last = &answers.at[answers.count - 1];
-    return pmu_cell_count(last->key.value ? last->count : 0);
+    const struct pmu_bin *last = &answers->at[answers->count - 1];
+    return pmu_cell_count(last->value ? last->count : 0);
 }
 
-static uint64_t count_distinct(struct pmu_histogram accesses, unsigned shift)
+// Of the processes or threads, whose ids are at `shift`. Missing if one was not recorded.
+static struct pmu_cell count_ids(const struct pmu_histogram *accesses, unsigned shift)
 {
-    uint64_t count = 1;
-    for (size_t i = 1; i < accesses.count; i++)
-        count += accesses.at[i].key.value >> shift != accesses.at[i - 1].key.value >> shift;
-    return count;
+    uint64_t count = 0;
+    pmu_each (access, accesses) {
+        if ((access->value >> shift & PMU_ACCESS_NO_ID) == PMU_ACCESS_NO_ID)
+            return (struct pmu_cell){0};
+        count += access == accesses->at || access->value >> shift != access[-1].value >> shift;
+    }
+    return pmu_cell_count(count);
 }
 
 static void put_sharing(struct pmu_memory_columns *columns, struct pmu_table *table,
                         struct pmu_cell *cells, uint32_t item)
 {
-    struct pmu_histogram accesses = pmu_histogram_of(columns->histograms, item, PMU_SERIES_ACCESS);
-    cells[STORES] = yes_cell(pmu_histogram_of(columns->histograms, item, PMU_SERIES_STORE));
-    cells[HITM] = yes_cell(pmu_histogram_of(columns->histograms, item, PMU_SERIES_HIT_MODIFIED));
-    cells[ACCESS_HISTOGRAM] = histogram_cell(columns, table, accesses);
-    if (!accesses.count)
+    cells[STORES] = yes_cell(columns, item, PMU_SERIES_STORE);
+    cells[HITM] = yes_cell(columns, item, PMU_SERIES_HIT_MODIFIED);
+    cells[ACCESS_HISTOGRAM] = read_series(columns, table, item, PMU_SERIES_ACCESS);
+    const struct pmu_histogram *accesses = &columns->histogram;
+    if (!accesses->count)
         return;
     uint64_t touched = 0, shared = 0;
-    pmu_each (access, &accesses) {
-        uint64_t offset = PMU_BIT(access->key.value % PMU_CACHE_LINE_SIZE);
+    pmu_each (access, accesses) {
+        uint64_t offset = PMU_BIT(access->value % PMU_CACHE_LINE_SIZE);
         shared |= touched & offset;
         touched |= offset;
     }
@@ -112,25 +123,21 @@ static void put_sharing(struct pmu_memory_columns *columns, struct pmu_table *ta
             pmu_putf(&columns->scratch, columns->scratch.count ? " %u" : "%u", offset);
     }
     cells[OFFSETS] = pmu_take_text_cell(table, &columns->scratch);
-    cells[SHARED_OFFSETS] = pmu_cell_count((uint64_t)__builtin_popcountll(shared));
-    cells[THREADS] = pmu_cell_count(count_distinct(accesses, PMU_ACCESS_OFFSET_BITS));
-    cells[PROCESSES] =
-        pmu_cell_count(count_distinct(accesses, PMU_ACCESS_OFFSET_BITS + PMU_ACCESS_ID_BITS));
+    cells[PROCESSES] = count_ids(accesses, PMU_ACCESS_OFFSET_BITS + PMU_ACCESS_ID_BITS);
+    cells[THREADS] = count_ids(accesses, PMU_ACCESS_OFFSET_BITS);
+    cells[SHARED_OFFSETS] = pmu_cell_count_if(cells[THREADS].kind != PMU_CELL_MISSING,
+                                              (uint64_t)__builtin_popcountll(shared));
 }
 
 struct pmu_cell *pmu_put_memory_cells(struct pmu_memory_columns *columns, struct pmu_table *table,
                                       struct pmu_cell *cells, uint32_t item)
 {
     pmu_each (event, &columns->events) {
-        struct pmu_histogram latencies =
-            pmu_histogram_of(columns->histograms, item, PMU_SERIES_LATENCY + *event);
-        if (latencies.total) {
-            cells[0] = pmu_cell_real(pmu_histogram_mean(latencies));
-            cells[1] = pmu_cell_count(pmu_histogram_percentile(latencies, 50));
-            cells[2] = pmu_cell_count(pmu_histogram_percentile(latencies, 99));
-        }
-        cells += PMU_COUNT_OF(latency_columns);
-        *cells++ = histogram_cell(columns, table, latencies);
+        struct pmu_cell hidden = read_series(columns, table, item, PMU_SERIES_LATENCY + *event);
+        *cells++ = pmu_cell_real(pmu_histogram_mean(&columns->histogram));
+        *cells++ = pmu_cell_quantile(&columns->histogram, 50);
+        *cells++ = pmu_cell_quantile(&columns->histogram, 99);
+        *cells++ = hidden;
     }
     if (!columns->has_sharing)
         return cells;

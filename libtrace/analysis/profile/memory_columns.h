@@ -13,6 +13,7 @@ struct pmu_memory_columns {
     pmu_u32_vec events; // those with latencies
     bool has_sharing;
     bool has_loss; // some row lacked figures because a table came without its histogram
+    struct pmu_histogram histogram; // the one at hand
     struct pmu_buffer scratch;
 };
 

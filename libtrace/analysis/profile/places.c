@@ -25,8 +25,8 @@ static pmu_label label_in_scope(struct pmu_places *places, pmu_id location, pmu_
 {
     return pmu_label_of_subject(
         places->labels, PMU_PLACE_FACETS,
-        (struct pmu_subject){places->run, location, scope,
-                             .is_inlining_shown = places->is_inlining_shown});
+        (struct pmu_key_subject){places->run, location, scope,
+                                 .is_inlining_shown = places->is_inlining_shown});
 }
 
 // Unless the keys tell instructions apart, the locations of a function or module share a label.

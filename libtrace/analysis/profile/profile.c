@@ -2,16 +2,16 @@
 
 #include <inttypes.h>
 
+#include "libtrace/analysis/profile/adder.h"
 #include "libtrace/analysis/profile/flat.h"
 #include "libtrace/analysis/profile/inclusive.h"
 #include "libtrace/analysis/profile/merge.h"
-#include "libtrace/analysis/profile/tally.h"
 
 struct profile {
     struct pmu_sink sink;
     const struct pmu_profile_options *options;
     struct pmu_totals totals;
-    struct pmu_tally *tally;       // of the run at hand, once it has samples
+    struct pmu_adder *adder;       // of the run at hand, once it has samples
     struct pmu_strings known_keys; // every tag, and every key of a table
     bool has_counts;
 };
@@ -35,11 +35,11 @@ static struct pmu_error *set_keys(struct profile *profile, const struct pmu_list
     return pmu_labels_init(&profile->totals.labels, &keys);
 }
 
-static struct pmu_error *start_tally(struct profile *profile, const struct pmu_run *run)
+static struct pmu_error *start_adder(struct profile *profile, const struct pmu_run *run)
 {
-    if (pmu_tally_wants(&profile->totals) & ~profile->sink.wants)
+    if (pmu_adder_wants(&profile->totals) & ~profile->sink.wants)
         return pmu_misuse("name the keys with -s to add samples to this table");
-    profile->tally = pmu_tally_create(&profile->totals, run);
+    profile->adder = pmu_adder_create(&profile->totals, run);
     return NULL;
 }
 
@@ -47,11 +47,11 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
                                       const struct pmu_batch *batch)
 {
     struct profile *profile = profile_of(sink);
-    if (!profile->tally)
-        PMU_TRY(start_tally(profile, run));
+    if (!profile->adder)
+        PMU_TRY(start_adder(profile, run));
     if (!profile->totals.interval)
         profile->totals.interval = PMU_DEFAULT_INTERVAL;
-    pmu_tally_add(profile->tally, batch);
+    pmu_adder_add(profile->adder, batch);
     return NULL;
 }
 
@@ -77,7 +77,7 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
     pmu_list_table_keys(table, &keys);
     pmu_each (key, &keys)
         pmu_strings_intern(&profile->known_keys, pmu_span_of(*key));
-    if (!options->keys.count && !totals->tables && !totals->sampled_runs && !profile->tally)
+    if (!options->keys.count && !totals->tables && !totals->sampled_runs && !profile->adder)
         PMU_TRY(set_keys(profile, &keys));
     PMU_TRY(pmu_totals_merge(totals, run, table));
     if (options->has_children && totals->tables_with_children < totals->tables)
@@ -93,10 +93,10 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
         if (remark->kind == PMU_REMARK_TAG)
             pmu_strings_intern(&profile->known_keys, run->catalog.strings.at[remark->key]);
     }
-    if (!profile->tally)
-        profile->tally = pmu_tally_create(&profile->totals, run);
-    struct pmu_error *error = pmu_tally_settle(profile->tally);
-    pmu_tally_destroy(PMU_TAKE(profile->tally));
+    if (!profile->adder)
+        profile->adder = pmu_adder_create(&profile->totals, run);
+    struct pmu_error *error = pmu_adder_settle(profile->adder);
+    pmu_adder_destroy(PMU_TAKE(profile->adder));
     return error;
 }
 
@@ -104,7 +104,7 @@ static void destroy(struct pmu_sink *sink)
 {
     struct profile *profile = profile_of(sink);
     struct pmu_totals *totals = &profile->totals;
-    pmu_tally_destroy(profile->tally);
+    pmu_adder_destroy(profile->adder);
     pmu_strings_deinit(&profile->known_keys);
     pmu_labels_deinit(&totals->labels);
     pmu_event_totals_deinit(&totals->events);
@@ -136,7 +136,7 @@ struct pmu_error *pmu_profile_create(const struct pmu_profile_options *options,
     profile->totals.keeps_printed_inlining = options->keeps_printed_inlining;
     PMU_TRY(set_keys(profile, &options->keys));
     profile->sink.wants =
-        pmu_tally_wants(&profile->totals) | (options->has_source ? PMU_WANT_SOURCE : 0);
+        pmu_adder_wants(&profile->totals) | (options->has_source ? PMU_WANT_SOURCE : 0);
     *sink = PMU_TAKE(created);
     return NULL;
 }

@@ -147,7 +147,7 @@ void pmu_note_skid(struct pmu_annotation *annotation, struct pmu_notes *notes)
             pmu_notes_warn(notes,
                            "skid: %.2f%% of the samples of %s are on instructions that are no %s "
                            "and cannot cause it; record the event with :pp",
-                           pmu_percent_cell(skid.impossible, skid.checked).real, event->name,
+                           pmu_cell_percent(skid.impossible, skid.checked).real, event->name,
                            cause_names[annotation->cause_of_event.at[*number]]);
     }
 }
@@ -177,11 +177,11 @@ void pmu_skid_table(struct pmu_annotation *annotation, struct pmu_table *table)
             pmu_cell_count(event->cost.samples),
             event->is_exactness_unknown ? none : pmu_cell_count(event->exact),
             event->is_exactness_unknown ? none
-                                        : pmu_percent_cell(event->exact, event->cost.samples),
+                                        : pmu_cell_percent(event->exact, event->cost.samples),
             pmu_table_text(table, cause),
             cause ? pmu_cell_count(skid.checked) : none,
             skid.checked ? pmu_cell_count(skid.impossible) : none,
-            pmu_percent_cell(skid.impossible, skid.checked),
+            pmu_cell_percent(skid.impossible, skid.checked),
         };
         memcpy(pmu_table_add_row(table), cells, sizeof(cells));
     }

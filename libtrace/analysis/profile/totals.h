@@ -1,4 +1,4 @@
-// All that a profile has added up so far, by name, so that it outlives the runs. tally.c and
+// All that a profile has added up so far, by name, so that it outlives the runs. adder.c and
 // merge.c write it, and the views read it.
 #pragma once
 

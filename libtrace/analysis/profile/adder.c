@@ -1,4 +1,4 @@
-#include "libtrace/analysis/profile/tally.h"
+#include "libtrace/analysis/profile/adder.h"
 
 #include "libtrace/analysis/profile/data_source.h"
 #include "libtrace/analysis/profile/places.h"
@@ -25,7 +25,7 @@ struct recent {
     uint32_t group; // plus one
 };
 
-struct pmu_tally {
+struct pmu_adder {
     struct pmu_totals *totals;
     const struct pmu_run *run;
     struct pmu_places places;
@@ -43,34 +43,34 @@ struct pmu_tally {
     pmu_u32_vec context_of_row, place_of_row, group_of_row; // in the batch at hand
 };
 
-struct pmu_tally *pmu_tally_create(struct pmu_totals *totals, const struct pmu_run *run)
+struct pmu_adder *pmu_adder_create(struct pmu_totals *totals, const struct pmu_run *run)
 {
-    struct pmu_tally *tally = PMU_NEW(struct pmu_tally);
+    struct pmu_adder *adder = PMU_NEW(struct pmu_adder);
     const char *source = pmu_run_fact(run, PMU_FACT_SOURCE);
     bool is_inlining_shown = totals->keeps_printed_inlining && source &&
                              strcmp(source, "script") == 0 &&
                              totals->labels.facets & PMU_BIT(PMU_FACET_FUNCTION);
-    *tally = (struct pmu_tally){totals, run, .places = {&totals->labels, run, is_inlining_shown}};
-    return tally;
+    *adder = (struct pmu_adder){totals, run, .places = {&totals->labels, run, is_inlining_shown}};
+    return adder;
 }
 
-void pmu_tally_destroy(struct pmu_tally *tally)
+void pmu_adder_destroy(struct pmu_adder *adder)
 {
-    if (!tally)
+    if (!adder)
         return;
-    pmu_places_deinit(&tally->places);
-    pmu_vec_deinit(&tally->label_of_thread);
+    pmu_places_deinit(&adder->places);
+    pmu_vec_deinit(&adder->label_of_thread);
     for (size_t facet = 0; facet < PMU_FACET_LIMIT; facet++)
-        pmu_map_deinit(&tally->label_of_value[facet]);
-    pmu_vec_deinit(&tally->events);
-    pmu_set_deinit(&tally->groups);
-    pmu_vec_deinit(&tally->recents);
-    pmu_vec_deinit(&tally->sums);
-    pmu_histograms_deinit(&tally->histograms);
-    pmu_vec_deinit(&tally->context_of_row);
-    pmu_vec_deinit(&tally->place_of_row);
-    pmu_vec_deinit(&tally->group_of_row);
-    free(tally);
+        pmu_map_deinit(&adder->label_of_value[facet]);
+    pmu_vec_deinit(&adder->events);
+    pmu_set_deinit(&adder->groups);
+    pmu_vec_deinit(&adder->recents);
+    pmu_vec_deinit(&adder->sums);
+    pmu_histograms_deinit(&adder->histograms);
+    pmu_vec_deinit(&adder->context_of_row);
+    pmu_vec_deinit(&adder->place_of_row);
+    pmu_vec_deinit(&adder->group_of_row);
+    free(adder);
 }
 
 static bool has_facet(const struct pmu_totals *totals, enum pmu_facet facet)
@@ -78,7 +78,7 @@ static bool has_facet(const struct pmu_totals *totals, enum pmu_facet facet)
     return totals->labels.facets & PMU_BIT(facet);
 }
 
-pmu_wants pmu_tally_wants(const struct pmu_totals *totals)
+pmu_wants pmu_adder_wants(const struct pmu_totals *totals)
 {
     return totals->labels.wants | PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) |
            (totals->has_chains ? PMU_FIELD(CHAIN) : 0) |
@@ -87,22 +87,22 @@ pmu_wants pmu_tally_wants(const struct pmu_totals *totals)
 
 // ---- Samples into groups ----
 
-static bool row_has(const struct pmu_tally *tally, const struct pmu_batch *batch, size_t row,
+static bool row_has(const struct pmu_adder *adder, const struct pmu_batch *batch, size_t row,
                     enum pmu_field field)
 {
     return pmu_batch_has(batch, field) &&
-           pmu_event_has(&tally->run->catalog, batch->event[row], field);
+           pmu_event_has(&adder->run->catalog, batch->event[row], field);
 }
 
 // The start of the interval that holds a time, in nanoseconds from the start of the run.
-static uint64_t interval_of(struct pmu_tally *tally, uint64_t time)
+static uint64_t interval_of(struct pmu_adder *adder, uint64_t time)
 {
-    if (!tally->has_start_time &&
-        !pmu_run_fact_u64(tally->run, PMU_FACT_START_TIME, &tally->start_time))
-        tally->start_time = time;
-    tally->has_start_time = true;
-    uint64_t elapsed = time - PMU_MIN(time, tally->start_time);
-    return elapsed - elapsed % tally->totals->interval;
+    if (!adder->has_start_time &&
+        !pmu_run_fact_u64(adder->run, PMU_FACT_START_TIME, &adder->start_time))
+        adder->start_time = time;
+    adder->has_start_time = true;
+    uint64_t elapsed = time - PMU_MIN(time, adder->start_time);
+    return elapsed - elapsed % adder->totals->interval;
 }
 
 static bool read_data_address(const struct pmu_batch *batch, size_t row, uint64_t grain,
@@ -115,7 +115,7 @@ static bool read_data_address(const struct pmu_batch *batch, size_t row, uint64_
 }
 
 // False if the sample does not have the facet.
-static bool read_facet(struct pmu_tally *tally, const struct pmu_batch *batch, size_t row,
+static bool read_facet(struct pmu_adder *adder, const struct pmu_batch *batch, size_t row,
                        enum pmu_facet facet, uint64_t *value)
 {
     switch (facet) {
@@ -123,12 +123,12 @@ static bool read_facet(struct pmu_tally *tally, const struct pmu_batch *batch, s
         *value = batch->event[row];
         return true;
     case PMU_FACET_CPU:
-        *value = row_has(tally, batch, row, PMU_FIELD_CPU) ? batch->cpu[row] : PMU_ABSENT;
+        *value = row_has(adder, batch, row, PMU_FIELD_CPU) ? batch->cpu[row] : PMU_ABSENT;
         return *value != PMU_ABSENT;
     case PMU_FACET_TIME:
-        if (!row_has(tally, batch, row, PMU_FIELD_TIME))
+        if (!row_has(adder, batch, row, PMU_FIELD_TIME))
             return false;
-        *value = interval_of(tally, batch->time[row]);
+        *value = interval_of(adder, batch->time[row]);
         return true;
     case PMU_FACET_DATA_ADDRESS:
         return read_data_address(batch, row, 1, value);
@@ -147,52 +147,52 @@ static bool read_facet(struct pmu_tally *tally, const struct pmu_batch *batch, s
     }
 }
 
-static pmu_label make_label(struct pmu_tally *tally, enum pmu_facet facet, uint64_t value)
+static pmu_label make_label(struct pmu_adder *adder, enum pmu_facet facet, uint64_t value)
 {
-    return pmu_label_of_subject(&tally->totals->labels, PMU_BIT(facet),
-                                (struct pmu_subject){tally->run, value});
+    return pmu_label_of_subject(&adder->totals->labels, PMU_BIT(facet),
+                                (struct pmu_key_subject){adder->run, value});
 }
 
-static void label_threads(struct pmu_tally *tally, const struct pmu_batch *batch,
+static void label_threads(struct pmu_adder *adder, const struct pmu_batch *batch,
                           pmu_label *contexts)
 {
-    pmu_vec_extend_to(&tally->label_of_thread, tally->run->catalog.threads.count);
-    uint32_t *known = tally->label_of_thread.at;
+    pmu_vec_extend_to(&adder->label_of_thread, adder->run->catalog.threads.count);
+    uint32_t *known = adder->label_of_thread.at;
     for (size_t row = 0; row < batch->count; row++) {
         pmu_id thread = batch->thread[row];
         if (!known[thread])
-            known[thread] = make_label(tally, PMU_FACET_THREAD, thread) + 1;
+            known[thread] = make_label(adder, PMU_FACET_THREAD, thread) + 1;
         contexts[row] = known[thread] - 1;
     }
 }
 
-static void join_facet(struct pmu_tally *tally, const struct pmu_batch *batch, enum pmu_facet facet,
+static void join_facet(struct pmu_adder *adder, const struct pmu_batch *batch, enum pmu_facet facet,
                        pmu_label *contexts)
 {
     for (size_t row = 0; row < batch->count; row++) {
         uint64_t value;
-        if (!read_facet(tally, batch, row, facet, &value))
+        if (!read_facet(adder, batch, row, facet, &value))
             continue;
-        uint64_t *known = pmu_map_slot(&tally->label_of_value[facet], value);
+        uint64_t *known = pmu_map_slot(&adder->label_of_value[facet], value);
         if (!*known)
-            *known = make_label(tally, facet, value) + 1;
+            *known = make_label(adder, facet, value) + 1;
         contexts[row] =
-            pmu_labels_join(&tally->totals->labels, (pmu_label)*known - 1, contexts[row]);
+            pmu_labels_join(&adder->totals->labels, (pmu_label)*known - 1, contexts[row]);
     }
 }
 
 // A place is mostly sampled again in the context that it was last sampled in, which saves hashing.
 // Each step is a loop of its own without a branch to guess, so that cache misses overlap.
-static void find_groups(struct pmu_tally *tally, const struct pmu_batch *batch)
+static void find_groups(struct pmu_adder *adder, const struct pmu_batch *batch)
 {
-    size_t cache_size = PMU_MAX(tally->recents.count, 1);
-    while (cache_size < tally->groups.count + batch->count && cache_size < MOST_RECENTS)
+    size_t cache_size = PMU_MAX(adder->recents.count, 1);
+    while (cache_size < adder->groups.count + batch->count && cache_size < MOST_RECENTS)
         cache_size *= 2;
-    pmu_vec_extend_to(&tally->recents, cache_size);
+    pmu_vec_extend_to(&adder->recents, cache_size);
     size_t mask = cache_size - 1;
-    const uint32_t *contexts = tally->context_of_row.at, *places = tally->place_of_row.at;
-    struct recent *recents = tally->recents.at;
-    uint32_t *groups = tally->group_of_row.at;
+    const uint32_t *contexts = adder->context_of_row.at, *places = adder->place_of_row.at;
+    struct recent *recents = adder->recents.at;
+    uint32_t *groups = adder->group_of_row.at;
     for (size_t start = 0; start < batch->count; start += STRIDE) {
         uint32_t missed[STRIDE];
         size_t miss_count = 0, end = PMU_MIN(start + STRIDE, batch->count);
@@ -206,78 +206,80 @@ static void find_groups(struct pmu_tally *tally, const struct pmu_batch *batch)
         for (size_t i = 0; i < miss_count; i++) {
             uint32_t row = missed[i];
             struct group key = {batch->event[row], contexts[row], places[row]};
-            groups[row] = pmu_set_intern(&tally->groups, &key);
+            groups[row] = pmu_set_intern(&adder->groups, &key);
             recents[key.place & mask] = (struct recent){key, groups[row] + 1};
         }
     }
 }
 
-static void add_to_groups(struct pmu_tally *tally, const struct pmu_batch *batch)
+static void add_to_groups(struct pmu_adder *adder, const struct pmu_batch *batch)
 {
-    pmu_vec_extend_to(&tally->sums, tally->groups.count);
-    const uint32_t *groups = tally->group_of_row.at;
+    pmu_vec_extend_to(&adder->sums, adder->groups.count);
+    const uint32_t *groups = adder->group_of_row.at;
     const uint64_t *periods = batch->period;
-    struct sums *sums = tally->sums.at;
+    struct sums *sums = adder->sums.at;
     for (size_t row = 0, count = batch->count; row < count; row++) {
         sums[groups[row]].samples++;
         sums[groups[row]].period += periods[row];
     }
 }
 
-static void count_value(struct pmu_tally *tally, size_t row, enum pmu_series series, uint64_t value)
+static void count_value(struct pmu_adder *adder, size_t row, enum pmu_series series, uint64_t value)
 {
-    struct pmu_bin_key key = {tally->group_of_row.at[row], series, value};
-    pmu_histograms_add(&tally->histograms, key, 1);
+    struct pmu_bin_key key = {adder->group_of_row.at[row], series, value};
+    pmu_histograms_add(&adder->histograms, key, 1);
 }
 
-static void count_answer(struct pmu_tally *tally, size_t row, enum pmu_series series,
+static void count_answer(struct pmu_adder *adder, size_t row, enum pmu_series series,
                          enum pmu_answer answer)
 {
     if (answer != PMU_ANSWER_UNKNOWN)
-        count_value(tally, row, series, answer == PMU_ANSWER_YES);
+        count_value(adder, row, series, answer == PMU_ANSWER_YES);
 }
 
-static void count_accesses(struct pmu_tally *tally, const struct pmu_batch *batch)
+static void count_accesses(struct pmu_adder *adder, const struct pmu_batch *batch)
 {
     for (size_t row = 0; row < batch->count; row++) {
         uint64_t address, source;
-        if (!read_facet(tally, batch, row, PMU_FACET_DATA_ADDRESS, &address))
+        if (!read_facet(adder, batch, row, PMU_FACET_DATA_ADDRESS, &address))
             continue;
-        const struct pmu_thread *thread = &tally->run->catalog.threads.at[batch->thread[row]];
-        count_value(tally, row, PMU_SERIES_ACCESS,
-                    pmu_access(thread->pid, thread->tid, address % PMU_CACHE_LINE_SIZE));
-        if (read_facet(tally, batch, row, PMU_FACET_DATA_SOURCE, &source)) {
-            count_answer(tally, row, PMU_SERIES_STORE, pmu_access_is_store(source));
-            count_answer(tally, row, PMU_SERIES_HIT_MODIFIED, pmu_access_hit_modified(source));
+        struct pmu_thread thread = {PMU_ABSENT, PMU_ABSENT};
+        if (batch->thread[row])
+            thread = adder->run->catalog.threads.at[batch->thread[row]];
+        count_value(adder, row, PMU_SERIES_ACCESS,
+                    pmu_access(thread.pid, thread.tid, address % PMU_CACHE_LINE_SIZE));
+        if (read_facet(adder, batch, row, PMU_FACET_DATA_SOURCE, &source)) {
+            count_answer(adder, row, PMU_SERIES_STORE, pmu_access_is_store(source));
+            count_answer(adder, row, PMU_SERIES_HIT_MODIFIED, pmu_access_hit_modified(source));
         }
     }
 }
 
-void pmu_tally_add(struct pmu_tally *tally, const struct pmu_batch *batch)
+void pmu_adder_add(struct pmu_adder *adder, const struct pmu_batch *batch)
 {
-    pmu_vec_extend_to(&tally->context_of_row, batch->count);
-    pmu_vec_extend_to(&tally->place_of_row, batch->count);
-    pmu_vec_extend_to(&tally->group_of_row, batch->count);
-    pmu_run_events_count(&tally->events, tally->run, batch);
+    pmu_vec_extend_to(&adder->context_of_row, batch->count);
+    pmu_vec_extend_to(&adder->place_of_row, batch->count);
+    pmu_vec_extend_to(&adder->group_of_row, batch->count);
+    pmu_run_events_count(&adder->events, adder->run, batch);
 
-    label_threads(tally, batch, tally->context_of_row.at);
+    label_threads(adder, batch, adder->context_of_row.at);
     for (enum pmu_facet facet = PMU_FACET_EVENT; facet < PMU_FACET_TAG; facet++) {
-        if (has_facet(tally->totals, facet))
-            join_facet(tally, batch, facet, tally->context_of_row.at);
+        if (has_facet(adder->totals, facet))
+            join_facet(adder, batch, facet, adder->context_of_row.at);
     }
-    if (tally->totals->has_chains)
-        pmu_places_trace(&tally->places, batch, tally->place_of_row.at);
-    else if (tally->totals->labels.facets & PMU_PLACE_FACETS)
-        pmu_places_label(&tally->places, batch, tally->place_of_row.at);
-    find_groups(tally, batch);
-    add_to_groups(tally, batch);
+    if (adder->totals->has_chains)
+        pmu_places_trace(&adder->places, batch, adder->place_of_row.at);
+    else if (adder->totals->labels.facets & PMU_PLACE_FACETS)
+        pmu_places_label(&adder->places, batch, adder->place_of_row.at);
+    find_groups(adder, batch);
+    add_to_groups(adder, batch);
 
     for (size_t row = 0; pmu_batch_has(batch, PMU_FIELD_LATENCY) && row < batch->count; row++) {
         if (batch->latency[row])
-            count_value(tally, row, PMU_SERIES_LATENCY, batch->latency[row]);
+            count_value(adder, row, PMU_SERIES_LATENCY, batch->latency[row]);
     }
-    if (has_facet(tally->totals, PMU_FACET_DATA_LINE))
-        count_accesses(tally, batch);
+    if (has_facet(adder->totals, PMU_FACET_DATA_LINE))
+        count_accesses(adder, batch);
 }
 
 // ---- Groups into the totals ----
@@ -331,26 +333,26 @@ static pmu_node graft_path(struct graft *graft, pmu_label context, pmu_node path
 }
 
 // The run's other events were being sampled too, so the item has a true 0 for them.
-static void settle_cost(const struct pmu_tally *tally, size_t group, struct pmu_costs *costs,
+static void settle_cost(const struct pmu_adder *adder, size_t group, struct pmu_costs *costs,
                         size_t item)
 {
-    pmu_each (event, &tally->events) {
+    pmu_each (event, &adder->events) {
         if (event->cost.is_known)
             pmu_cost_at(costs, event->number, item)->is_known = true;
     }
-    struct sums sums = tally->sums.at[group];
-    uint32_t event = tally->events.at[tally->groups.at[group].event].number;
+    struct sums sums = adder->sums.at[group];
+    uint32_t event = adder->events.at[adder->groups.at[group].event].number;
     pmu_cost_add(pmu_cost_at(costs, event, item), (struct pmu_cost){sums.samples, sums.period});
 }
 
-static void settle_histograms(const struct pmu_tally *tally, const pmu_label *row_of_group)
+static void settle_histograms(const struct pmu_adder *adder, const pmu_label *row_of_group)
 {
-    for (size_t bin = 0; bin < tally->histograms.keys.count; bin++) {
-        struct pmu_bin_key key = tally->histograms.keys.at[bin];
+    for (size_t bin = 0; bin < adder->histograms.keys.count; bin++) {
+        struct pmu_bin_key key = adder->histograms.keys.at[bin];
         if (key.series == PMU_SERIES_LATENCY)
-            key.series += tally->events.at[tally->groups.at[key.item].event].number;
+            key.series += adder->events.at[adder->groups.at[key.item].event].number;
         key.item = row_of_group[key.item];
-        pmu_histograms_add(&tally->totals->histograms, key, tally->histograms.counts.at[bin]);
+        pmu_histograms_add(&adder->totals->histograms, key, adder->histograms.counts.at[bin]);
     }
 }
 
@@ -366,11 +368,11 @@ static const char *how_to_record(enum pmu_field field)
     }
 }
 
-static void warn_of_absent_fields(const struct pmu_tally *tally, pmu_id id)
+static void warn_of_absent_fields(const struct pmu_adder *adder, pmu_id id)
 {
-    struct pmu_totals *totals = tally->totals;
-    const struct pmu_event *event = &tally->run->catalog.events.at[id];
-    const char *name = pmu_text(&tally->run->catalog, event->name);
+    struct pmu_totals *totals = adder->totals;
+    const struct pmu_event *event = &adder->run->catalog.events.at[id];
+    const char *name = pmu_text(&adder->run->catalog, event->name);
     for (size_t i = 0; i < totals->labels.key_count; i++) {
         const struct pmu_key *key = &totals->labels.keys[i];
         pmu_fields absent = key->wants & PMU_ALL_FIELDS & ~event->fields;
@@ -380,34 +382,34 @@ static void warn_of_absent_fields(const struct pmu_tally *tally, pmu_id id)
     }
 }
 
-struct pmu_error *pmu_tally_settle(struct pmu_tally *tally)
+struct pmu_error *pmu_adder_settle(struct pmu_adder *adder)
 {
-    struct pmu_totals *totals = tally->totals;
-    PMU_TRY(pmu_event_totals_add_run(&totals->events, tally->run, &tally->events));
-    pmu_label tags = pmu_label_of_tags(&totals->labels, tally->run);
+    struct pmu_totals *totals = adder->totals;
+    PMU_TRY(pmu_event_totals_add_run(&totals->events, adder->run, &adder->events));
+    pmu_label tags = pmu_label_of_tags(&totals->labels, adder->run);
     PMU_AUTO(graft_deinit)
-    struct graft graft = {&tally->places.paths, &totals->tree,
-                          pmu_alloc(tally->places.paths.nodes.count, sizeof(struct first_copy))};
-    PMU_AUTO_FREE pmu_label *row_of_group = pmu_alloc(tally->groups.count, sizeof(pmu_label));
-    for (size_t i = 0; i < tally->groups.count; i++) {
-        struct group group = tally->groups.at[i];
+    struct graft graft = {&adder->places.paths, &totals->tree,
+                          pmu_alloc(adder->places.paths.nodes.count, sizeof(struct first_copy))};
+    PMU_AUTO_FREE pmu_label *row_of_group = pmu_alloc(adder->groups.count, sizeof(pmu_label));
+    for (size_t i = 0; i < adder->groups.count; i++) {
+        struct group group = adder->groups.at[i];
         pmu_label context = pmu_labels_join(&totals->labels, tags, group.context);
         pmu_label place = group.place;
         if (totals->has_chains) {
-            settle_cost(tally, i, &totals->tree_costs, graft_path(&graft, context, group.place));
-            struct pmu_tree_node last_step = tally->places.paths.nodes.at[group.place];
+            settle_cost(adder, i, &totals->tree_costs, graft_path(&graft, context, group.place));
+            struct pmu_tree_node last_step = adder->places.paths.nodes.at[group.place];
             place = last_step.label;
             totals->has_callers |= last_step.parent != 0;
         }
         row_of_group[i] = pmu_labels_join(&totals->labels, context, place);
-        settle_cost(tally, i, &totals->own, row_of_group[i]);
+        settle_cost(adder, i, &totals->own, row_of_group[i]);
     }
-    settle_histograms(tally, row_of_group);
-    pmu_places_add_line_texts(&tally->places, &totals->line_texts);
-    for (pmu_id id = 0; id < tally->events.count; id++) {
-        if (tally->events.at[id].cost.samples)
-            warn_of_absent_fields(tally, id);
+    settle_histograms(adder, row_of_group);
+    pmu_places_add_line_texts(&adder->places, &totals->line_texts);
+    for (pmu_id id = 0; id < adder->events.count; id++) {
+        if (adder->events.at[id].cost.samples)
+            warn_of_absent_fields(adder, id);
     }
-    totals->sampled_runs += tally->groups.count > 0;
+    totals->sampled_runs += adder->groups.count > 0;
     return NULL;
 }

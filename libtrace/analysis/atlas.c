@@ -1,12 +1,14 @@
-#include "libtrace/analysis/branches/atlas.h"
+#include "libtrace/analysis/atlas.h"
 
 #include <inttypes.h>
 
 #include "libtrace/model/names.h"
 
-void pmu_atlas_init(struct pmu_atlas *atlas)
+#define QUALIFIERS_DIFFER UINT64_MAX
+
+void pmu_atlas_init(struct pmu_atlas *atlas, enum pmu_source_detail detail)
 {
-    *atlas = (struct pmu_atlas){.run = pmu_run_create()};
+    *atlas = (struct pmu_atlas){pmu_run_create(), detail};
 }
 
 static void forget_run(struct pmu_atlas *atlas)
@@ -22,6 +24,7 @@ void pmu_atlas_deinit(struct pmu_atlas *atlas)
 {
     forget_run(atlas);
     pmu_map_deinit(&atlas->module_of_identity);
+    pmu_map_deinit(&atlas->qualifier_of_name);
     pmu_run_destroy(atlas->run);
 }
 
@@ -38,7 +41,8 @@ static pmu_id take_string(struct pmu_atlas *atlas, const struct pmu_run *from, p
 }
 
 // A build id names a file wherever it lies. Without one, everything known of the file must agree.
-static pmu_id identity_of(struct pmu_atlas *atlas, const struct pmu_run *from, pmu_id id)
+static pmu_id identity_of(struct pmu_atlas *atlas, const struct pmu_run *from, pmu_id id,
+                          uint64_t generation)
 {
     const struct pmu_catalog *catalog = &from->catalog;
     const struct pmu_module *module = &catalog->modules.at[id];
@@ -48,7 +52,7 @@ static pmu_id identity_of(struct pmu_atlas *atlas, const struct pmu_run *from, p
     if (module->build_id) {
         pmu_put(&text, pmu_text(catalog, module->build_id));
     } else {
-        pmu_putf(&text, "%" PRIu64 " %" PRIu64 " %s", module->inode, module->generation,
+        pmu_putf(&text, "%" PRIu64 " %" PRIu64 " %s", module->inode, generation,
                  pmu_text(catalog, module->path));
         // For a text dump, only the file that the user named tells one program from another.
         if (!module->inode)
@@ -69,13 +73,42 @@ static void take_image(struct pmu_atlas *atlas, const struct pmu_run *from, pmu_
     pmu_vec_push(&atlas->run->catalog.images, image);
 }
 
-pmu_id pmu_atlas_module(struct pmu_atlas *atlas, const struct pmu_run *from, pmu_id module)
+// What the atlas has from `offset` to the end of the piece of code that holds it.
+static struct pmu_span known_bytes(const struct pmu_atlas *atlas, pmu_id module, uint64_t offset)
+{
+    pmu_id id = pmu_code_at(atlas->run, module, offset);
+    const struct pmu_code *code = &atlas->run->catalog.code.at[id];
+    return id ? pmu_span_after(code->bytes, offset - code->offset) : pmu_span("", 0);
+}
+
+static bool has_other_code(const struct pmu_atlas *atlas, pmu_id known, const struct pmu_run *from,
+                           pmu_id module)
+{
+    pmu_each (code, &from->catalog.code) {
+        if (code->module != module)
+            continue;
+        struct pmu_span old = known_bytes(atlas, known, code->offset);
+        if (!pmu_span_equal(pmu_span_head(old, code->bytes.size),
+                            pmu_span_head(code->bytes, old.size)))
+            return true;
+    }
+    return false;
+}
+
+static pmu_id take_module(struct pmu_atlas *atlas, const struct pmu_run *from, pmu_id module)
 {
     if (is_known(&atlas->modules, module))
         return atlas->modules.at[module];
-    uint64_t *known = pmu_map_slot(&atlas->module_of_identity, identity_of(atlas, from, module));
+    struct pmu_module row = from->catalog.modules.at[module];
+    uint64_t *known = NULL;
+    // A file that was rewritten in place is known only by its code. It becomes a later generation.
+    for (;; row.generation++) {
+        pmu_id identity = identity_of(atlas, from, module, row.generation);
+        known = pmu_map_slot(&atlas->module_of_identity, identity);
+        if (!*known || row.build_id || !has_other_code(atlas, (pmu_id)*known, from, module))
+            break;
+    }
     if (!*known) {
-        struct pmu_module row = from->catalog.modules.at[module];
         row.name = take_string(atlas, from, row.name);
         row.path = take_string(atlas, from, row.path);
         row.build_id = take_string(atlas, from, row.build_id);
@@ -103,12 +136,11 @@ static pmu_id take_symbol(struct pmu_atlas *atlas, const struct pmu_run *from, p
     // Each run makes up its own offsets for a dump without addresses. Here the name sets them.
     if (is_symbolic(from, row.module))
         row.offset = pmu_pair(row.name, 0);
-    row.module = pmu_atlas_module(atlas, from, row.module);
+    row.module = take_module(atlas, from, row.module);
     return atlas->symbols.at[symbol] = pmu_set_intern(&atlas->run->catalog.symbols, &row);
 }
 
-// Reports here show only the innermost line, so the inline chain is left behind.
-static pmu_id take_scope(struct pmu_atlas *atlas, const struct pmu_run *from, pmu_id scope)
+static pmu_id take_line(struct pmu_atlas *atlas, const struct pmu_run *from, pmu_id scope)
 {
     if (is_known(&atlas->scopes, scope))
         return atlas->scopes.at[scope];
@@ -117,7 +149,39 @@ static pmu_id take_scope(struct pmu_atlas *atlas, const struct pmu_run *from, pm
     return atlas->scopes.at[scope] = pmu_set_intern(&atlas->run->catalog.scopes, &row);
 }
 
-static pmu_id take_location(struct pmu_atlas *atlas, const struct pmu_run *from, pmu_id location)
+static pmu_id take_scope(struct pmu_atlas *atlas, const struct pmu_run *from, pmu_id scope)
+{
+    if (atlas->detail < PMU_WHOLE_SOURCE)
+        return take_line(atlas, from, scope);
+    // All up to this one are taken, in order, since an outer scope comes before its inner ones.
+    while (atlas->scopes.count <= scope) {
+        struct pmu_scope row = from->catalog.scopes.at[atlas->scopes.count];
+        row.function = take_string(atlas, from, row.function);
+        row.file = take_string(atlas, from, row.file);
+        row.outer = row.outer ? atlas->scopes.at[row.outer] : 0;
+        pmu_vec_push(&atlas->scopes, pmu_set_intern(&atlas->run->catalog.scopes, &row));
+    }
+    return atlas->scopes.at[scope];
+}
+
+static void note_qualifier(struct pmu_atlas *atlas, pmu_id symbol)
+{
+    const struct pmu_symbol *row = &atlas->run->catalog.symbols.at[symbol];
+    uint64_t *known = pmu_map_slot(&atlas->qualifier_of_name, row->name);
+    uint64_t own = (uint64_t)row->qualifier + 1;
+    *known = !*known || *known == own ? own : QUALIFIERS_DIFFER;
+}
+
+void pmu_atlas_put_qualifier(struct pmu_buffer *text, struct pmu_atlas *atlas, pmu_id symbol)
+{
+    const struct pmu_catalog *catalog = &atlas->run->catalog;
+    const struct pmu_symbol *row = &catalog->symbols.at[symbol];
+    if (row->name && row->qualifier &&
+        *pmu_map_slot(&atlas->qualifier_of_name, row->name) == QUALIFIERS_DIFFER)
+        pmu_putf(text, " (%s)", pmu_text(catalog, row->qualifier));
+}
+
+pmu_id pmu_atlas_location(struct pmu_atlas *atlas, const struct pmu_run *from, pmu_id location)
 {
     if (is_known(&atlas->locations, location))
         return atlas->locations.at[location];
@@ -129,12 +193,14 @@ static pmu_id take_location(struct pmu_atlas *atlas, const struct pmu_run *from,
     if (is_symbolic(from, place.module))
         place.offset +=
             catalog->symbols.at[symbol].offset - from->catalog.symbols.at[naming.symbol].offset;
-    pmu_id id = pmu_intern_location(catalog, pmu_atlas_module(atlas, from, place.module),
-                                    place.offset, PMU_AT_INSTRUCTION);
+    pmu_id id = pmu_intern_location(catalog, take_module(atlas, from, place.module), place.offset,
+                                    PMU_AT_INSTRUCTION);
 
     struct pmu_naming known = pmu_naming_of(atlas->run, id);
     bool names_it = symbol && !catalog->symbols.at[known.symbol].name &&
                     (!known.symbol || catalog->symbols.at[symbol].name);
+    if (names_it)
+        note_qualifier(atlas, symbol);
     if (names_it || (scope && !known.scope))
         pmu_vec_push(&catalog->namings, (struct pmu_naming){id, names_it ? symbol : known.symbol,
                                                             known.scope ? known.scope : scope});
@@ -145,8 +211,8 @@ pmu_id pmu_atlas_edge(struct pmu_atlas *atlas, const struct pmu_run *from, pmu_i
 {
     if (is_known(&atlas->edges, edge))
         return atlas->edges.at[edge];
-    pmu_id source = take_location(atlas, from, from->catalog.edges.at[edge].from);
-    pmu_id target = take_location(atlas, from, from->catalog.edges.at[edge].to);
+    pmu_id source = pmu_atlas_location(atlas, from, from->catalog.edges.at[edge].from);
+    pmu_id target = pmu_atlas_location(atlas, from, from->catalog.edges.at[edge].to);
     return atlas->edges.at[edge] = pmu_intern_edge(&atlas->run->catalog, source, target);
 }
 
@@ -158,11 +224,7 @@ static void take_code(struct pmu_atlas *atlas, const struct pmu_run *from)
     pmu_each (code, &from->catalog.code) {
         struct pmu_code row = *code;
         row.module = atlas->modules.at[row.module];
-        if (!row.module)
-            continue;
-        const struct pmu_code *known =
-            &catalog->code.at[pmu_code_at(atlas->run, row.module, row.offset)];
-        if (known->module && known->offset + known->bytes.size >= row.offset + row.bytes.size)
+        if (!row.module || known_bytes(atlas, row.module, row.offset).size >= row.bytes.size)
             continue;
         row.bytes = pmu_arena_copy(&catalog->arena, row.bytes);
         pmu_vec_push(&fresh, row);
@@ -171,7 +233,21 @@ static void take_code(struct pmu_atlas *atlas, const struct pmu_run *from)
         pmu_vec_push(&catalog->code, *row);
 }
 
-void pmu_atlas_end_run(struct pmu_atlas *atlas, const struct pmu_run *from, bool with_lines)
+static void take_sources(struct pmu_atlas *atlas, const struct pmu_run *from)
+{
+    struct pmu_catalog *catalog = &atlas->run->catalog;
+    pmu_each (source, &from->catalog.sources) {
+        pmu_id file = take_string(atlas, from, source->file);
+        struct pmu_span old = pmu_source_text(atlas->run, file);
+        if (!file || (old.at && pmu_span_equal(old, source->text)))
+            continue;
+        struct pmu_span text =
+            old.at ? pmu_span("", 0) : pmu_arena_copy(&catalog->arena, source->text);
+        pmu_vec_push(&catalog->sources, (struct pmu_source){text, file});
+    }
+}
+
+void pmu_atlas_end_run(struct pmu_atlas *atlas, const struct pmu_run *from)
 {
     struct pmu_catalog *catalog = &atlas->run->catalog;
     pmu_vec_extend_to(&atlas->modules, from->catalog.modules.count);
@@ -182,13 +258,20 @@ void pmu_atlas_end_run(struct pmu_atlas *atlas, const struct pmu_run *from, bool
             pmu_set_intern(&catalog->segments, &row);
     }
     take_code(atlas, from);
-    for (size_t id = 1; with_lines && id < from->catalog.code_lines.count; id++) {
+    for (size_t id = 1; atlas->detail >= PMU_ALL_LINES && id < from->catalog.code_lines.count;
+         id++) {
         struct pmu_code_line row = from->catalog.code_lines.at[id];
         row.module = atlas->modules.at[row.module];
         if (row.module) {
             row.scope = take_scope(atlas, from, row.scope);
             pmu_set_intern(&catalog->code_lines, &row);
         }
+    }
+    if (atlas->detail == PMU_WHOLE_SOURCE) {
+        for (pmu_id id = 1; id < from->catalog.symbols.count; id++)
+            if (atlas->modules.at[from->catalog.symbols.at[id].module])
+                take_symbol(atlas, from, id);
+        take_sources(atlas, from);
     }
     forget_run(atlas);
 }
