@@ -86,6 +86,7 @@ complete_last() {
     set +e +o pipefail # as in an interactive shell
     # shellcheck source=tools/completion.sh
     source "$ROOT/tools/completion.sh"
+    COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
     _pmu_complete "$1" "${@: -1}" "${@: -2:1}"
     echo "${COMPREPLY[*]}"
 }
@@ -96,6 +97,19 @@ test_completion_offers_options_keys_formats_and_metrics() {
     assert_equal "$(complete_last pmu-cat -f pp)" pprof
     assert_equal "$(complete_last pmu-cat --from lik)" likwid
     assert_equal "$(complete_last pmu-ratio -M ipc,mfl)" ipc,mflops
+    assert_equal "$(complete_last pmu-ratio -M TopdownL1)" TopdownL1
+    assert_equal "$(complete_last pmu-ratio --model tiger)" tigerlake
+    assert_equal "$(complete_last pmu-agg --sort = inline_)" inline_chain
+    assert_equal "$(complete_last pmu-ratio -s ho)" host
+}
+
+test_completion_suits_the_tool() {
+    assert_equal "$(complete_last pmu-lbr -s k)" kind
+    assert_equal "$(complete_last pmu-lbr -s com)" ''
+    assert_equal "$(complete_last pmu-rec -f js)" json
+    assert_equal "$(complete_last pmu-rec --call-graph d)" dwarf
+    [[ $(complete_last pmu-rec -g -- pmu-lb) == pmu-lbr* ]] || fail 'no command is offered after --'
+    assert_equal "$(complete_last pmu-rec -- ./app --he)" ''
 }
 
 run_tests
