@@ -13,6 +13,17 @@ PMU_MUST_CHECK struct pmu_error *pmu_read_whole(const char *path, struct pmu_buf
 // The same, if it is a regular file.
 PMU_MUST_CHECK struct pmu_error *pmu_read_file(const char *path, struct pmu_buffer *bytes);
 
+// Makes every line of a text end in a newline, if it ends at all, and returns it without any
+// byte-order mark.
+struct pmu_span pmu_plain_lines(struct pmu_buffer *text);
+
+// Makes a string of a part of such lines, by overwriting the byte after it.
+static inline const char *pmu_end_in_place(struct pmu_buffer *text, struct pmu_span part)
+{
+    text->at[(size_t)(part.at - text->at) + part.size] = '\0';
+    return part.at;
+}
+
 static inline bool pmu_is_later(struct timespec a, struct timespec b)
 {
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;

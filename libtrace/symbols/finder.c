@@ -1,6 +1,5 @@
 #include "libtrace/symbols/search.h"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 static struct pmu_error *add_executable(struct pmu_finder *finder, const char *argument)
@@ -34,6 +33,7 @@ struct pmu_error *pmu_finder_init(struct pmu_finder *finder,
                                   const struct pmu_symbolizer_options *options)
 {
     *finder = (struct pmu_finder){0};
+    uname(&finder->system);
     pmu_library_init(&finder->library, options);
     if (options->symfs)
         PMU_TRY(check_folder("--symfs", options->symfs));
@@ -45,9 +45,9 @@ struct pmu_error *pmu_finder_init(struct pmu_finder *finder,
         PMU_TRY(
             pmu_error_within(pmu_library_open(&finder->library, options->vmlinux, &finder->vmlinux),
                              "--vmlinux %s", options->vmlinux));
-    struct pmu_listing *listing = NULL;
+    struct pmu_kallsyms *kallsyms = NULL;
     if (options->kallsyms)
-        PMU_TRY(pmu_error_within(pmu_load_kallsyms(finder, options->kallsyms, &listing),
+        PMU_TRY(pmu_error_within(pmu_load_kallsyms(finder, options->kallsyms, &kallsyms),
                                  "--kallsyms %s", options->kallsyms));
     return NULL;
 }
@@ -57,8 +57,8 @@ void pmu_finder_deinit(struct pmu_finder *finder)
     pmu_each (executable, &finder->executables)
         free(executable->path);
     pmu_vec_deinit(&finder->executables);
-    pmu_each (listing, &finder->kallsyms)
-        pmu_listing_destroy(*listing);
+    pmu_each (kallsyms, &finder->kallsyms)
+        pmu_kallsyms_destroy(*kallsyms);
     pmu_vec_deinit(&finder->kallsyms);
     pmu_strings_deinit(&finder->kallsyms_paths);
     pmu_binary_destroy(finder->own_vdso);
@@ -70,7 +70,7 @@ void pmu_found_deinit(struct pmu_found *found)
 {
     free(found->path);
     free(found->detail);
-    pmu_listing_destroy(found->jit_map);
+    pmu_jit_map_destroy(found->jit_map);
     *found = (struct pmu_found){0};
 }
 
@@ -117,19 +117,32 @@ static bool is_recording(const struct pmu_finder *finder)
     return finder->library.options->embed == PMU_EMBED_HOST;
 }
 
-bool pmu_is_this_host(const struct pmu_finder *finder, const struct pmu_run *run)
+// A guest's code is on another machine, whatever the run says of its host.
+static bool is_of_guest(const struct pmu_search *search)
 {
-    struct utsname own;
-    const char *host = pmu_run_tag(run, PMU_TAG_HOST);
-    return is_recording(finder) || (host && uname(&own) == 0 && strcmp(host, own.nodename) == 0);
+    return search->module.mode == PMU_MODE_GUEST_KERNEL ||
+           search->module.mode == PMU_MODE_GUEST_USER;
 }
 
-bool pmu_is_this_release(const struct pmu_finder *finder, const struct pmu_run *run)
+bool pmu_is_this_host(const struct pmu_finder *finder, const struct pmu_search *search)
 {
-    struct utsname own;
-    const char *release = pmu_run_fact(run, PMU_FACT_KERNEL);
-    return is_recording(finder) || (pmu_is_this_host(finder, run) && release && uname(&own) == 0 &&
-                                    strcmp(release, own.release) == 0);
+    const char *host = pmu_run_tag(search->run, PMU_TAG_HOST);
+    return !is_of_guest(search) &&
+           (is_recording(finder) || (host && strcmp(host, finder->system.nodename) == 0));
+}
+
+bool pmu_is_this_release(const struct pmu_finder *finder, const struct pmu_search *search)
+{
+    const char *release = pmu_run_fact(search->run, PMU_FACT_KERNEL);
+    return pmu_is_this_host(finder, search) &&
+           (is_recording(finder) || (release && strcmp(release, finder->system.release) == 0));
+}
+
+bool pmu_is_another_system(const struct pmu_finder *finder, const struct pmu_search *search)
+{
+    const char *release = pmu_run_fact(search->run, PMU_FACT_KERNEL);
+    return is_of_guest(search) || (!pmu_is_this_host(finder, search) && release &&
+                                   strcmp(release, finder->system.release) != 0);
 }
 
 static pmu_searcher *const searchers[] = {

@@ -2,8 +2,13 @@
 // Whatever needs a module's symbols or code starts here.
 #pragma once
 
+#include <sys/utsname.h>
+
+#include "libtrace/symbols/jit_map.h"
+#include "libtrace/symbols/kallsyms.h"
 #include "libtrace/symbols/library.h"
-#include "libtrace/symbols/listing.h"
+
+#define PMU_LIVE_KALLSYMS "/proc/kallsyms"
 
 // A file named by --exe.
 struct pmu_executable {
@@ -19,8 +24,9 @@ struct pmu_finder {
     PMU_VEC(struct pmu_executable) executables;
     struct pmu_binary *vmlinux, *own_vdso;
     struct pmu_strings kallsyms_paths;
-    PMU_VEC(struct pmu_listing *) kallsyms; // by path; NULL if it cannot be read
+    PMU_VEC(struct pmu_kallsyms *) kallsyms; // by path; NULL if it cannot be read
     char *own_kernel_id;
+    struct utsname system;
 };
 
 // Fails if a file that the options name cannot be used. Deinitialize it either way.
@@ -28,11 +34,15 @@ PMU_MUST_CHECK struct pmu_error *pmu_finder_init(struct pmu_finder *finder,
                                                  const struct pmu_symbolizer_options *options);
 void pmu_finder_deinit(struct pmu_finder *finder);
 
+// Reads a kallsyms file now, so that no search has to. Any failure is left for the search to
+// report.
+void pmu_preload_kallsyms(struct pmu_finder *finder, const char *path);
+
 struct pmu_search {
     const struct pmu_run *run;
     struct pmu_module module;
     struct pmu_mapping mapping; // one of the module's, or zeroed
-    bool needs_names;           // else only an ELF file will do, and no listing is read
+    bool needs_names;           // else only an ELF file will do, and no list of symbols is read
 };
 
 // A zeroed one is missing. It must not outlive the finder.
@@ -42,7 +52,7 @@ struct pmu_found {
     struct pmu_binary *binary;      // or NULL
     struct pmu_symbol_table *table; // where there is no binary; or NULL
     struct pmu_symbol_table *extra; // for what the other two do not cover; or NULL
-    struct pmu_listing *jit_map;    // that holds `table`
+    struct pmu_jit_map *jit_map;    // that holds `table`
     // The module's offsets are addresses, this far above those of the binary or table.
     bool is_by_address;
     uint64_t slide;
@@ -53,7 +63,7 @@ void pmu_found_deinit(struct pmu_found *found);
 // Whether it is the map of a JIT that has written more since.
 bool pmu_found_is_stale(const struct pmu_found *found);
 
-// Whether modules of this kind have a file or listing to look for.
+// Whether modules of this kind have a file or a list of symbols to look for.
 bool pmu_module_has_image(enum pmu_module_kind kind);
 
 struct pmu_found pmu_find_module(struct pmu_finder *finder, const struct pmu_search *search);

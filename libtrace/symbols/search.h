@@ -29,10 +29,12 @@ void pmu_found_note(struct pmu_found *found, enum pmu_image_status status, const
 bool pmu_find_by_build_id(struct pmu_finder *finder, const struct pmu_search *search,
                           struct pmu_list *paths, struct pmu_found *found);
 
-// Whether the run says that it was recorded on this host; and under the release that runs now.
-bool pmu_is_this_host(const struct pmu_finder *finder, const struct pmu_run *run);
-bool pmu_is_this_release(const struct pmu_finder *finder, const struct pmu_run *run);
+// Whether the run says that the module ran on this host; and under the release that runs now.
+bool pmu_is_this_host(const struct pmu_finder *finder, const struct pmu_search *search);
+bool pmu_is_this_release(const struct pmu_finder *finder, const struct pmu_search *search);
+// Whether it says that both host and release were others.
+bool pmu_is_another_system(const struct pmu_finder *finder, const struct pmu_search *search);
 
 // Reads a kallsyms file, once. The error gives only the cause.
 PMU_MUST_CHECK struct pmu_error *pmu_load_kallsyms(struct pmu_finder *finder, const char *path,
-                                                   struct pmu_listing **listing);
+                                                   struct pmu_kallsyms **kallsyms);

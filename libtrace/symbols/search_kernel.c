@@ -3,44 +3,44 @@
 
 #include <unistd.h>
 
-#define LIVE_KALLSYMS "/proc/kallsyms"
-
 enum {
     // A module's first symbol lies within this many bytes of its load address.
     MAX_MODULE_LEAD = 4096
 };
 
 struct pmu_error *pmu_load_kallsyms(struct pmu_finder *finder, const char *path,
-                                    struct pmu_listing **listing)
+                                    struct pmu_kallsyms **kallsyms)
 {
     uint32_t id = pmu_strings_intern(&finder->kallsyms_paths, pmu_span_of(path));
     pmu_vec_extend_to(&finder->kallsyms, (size_t)id + 1);
     if (!finder->kallsyms.at[id]) {
-        struct pmu_listing *fresh = PMU_NEW(struct pmu_listing);
-        struct pmu_error *error = pmu_read_whole(path, &fresh->text);
-        if (error) {
-            pmu_listing_destroy(fresh);
-            return error;
-        }
-        pmu_parse_kallsyms(fresh, finder->library.options->keep_mangled);
-        finder->kallsyms.at[id] = fresh;
+        PMU_AUTO_BUFFER text = {0};
+        PMU_TRY(pmu_read_whole(path, &text));
+        finder->kallsyms.at[id] = pmu_kallsyms_create(text, finder->library.options->keep_mangled);
+        text = (struct pmu_buffer){0};
     }
     if (!finder->kallsyms.at[id]->symbols.entries.count)
         return pmu_fail("it shows no symbol with an address, as where kernel.kptr_restrict hides "
                         "them from all but root");
-    *listing = finder->kallsyms.at[id];
+    *kallsyms = finder->kallsyms.at[id];
     return NULL;
 }
 
-static struct pmu_listing *open_kallsyms(struct pmu_finder *finder, const char *path,
-                                         struct pmu_found *found)
+void pmu_preload_kallsyms(struct pmu_finder *finder, const char *path)
 {
-    struct pmu_listing *listing = NULL;
-    struct pmu_error *error = pmu_load_kallsyms(finder, path, &listing);
+    struct pmu_kallsyms *kallsyms = NULL;
+    pmu_error_destroy(pmu_load_kallsyms(finder, path, &kallsyms));
+}
+
+static struct pmu_kallsyms *open_kallsyms(struct pmu_finder *finder, const char *path,
+                                          struct pmu_found *found)
+{
+    struct pmu_kallsyms *kallsyms = NULL;
+    struct pmu_error *error = pmu_load_kallsyms(finder, path, &kallsyms);
     if (error)
         pmu_found_note(found, PMU_IMAGE_MISSING, path, "%s", error->message);
     pmu_error_destroy(error);
-    return listing;
+    return kallsyms;
 }
 
 // To be freed.
@@ -51,13 +51,13 @@ static char *live_build_id(const char *notes_path)
     return pmu_build_id_in_notes(pmu_buffer_span(&notes));
 }
 
-static bool is_running_kernel(struct pmu_finder *finder, const struct pmu_run *run,
-                              const char *build_id)
+static bool is_running_kernel(struct pmu_finder *finder, const struct pmu_search *search)
 {
+    const char *build_id = pmu_search_text(search, search->module.build_id);
     if (!finder->own_kernel_id)
         finder->own_kernel_id = live_build_id("/sys/kernel/notes");
     return build_id[0] ? pmu_build_id_matches(build_id, finder->own_kernel_id)
-                       : pmu_is_this_release(finder, run);
+                       : pmu_is_this_release(finder, search);
 }
 
 static const char *anchor_of(const struct pmu_search *search)
@@ -112,20 +112,21 @@ static void find_vmlinux(struct pmu_finder *finder, const struct pmu_search *sea
 }
 
 // Takes the kernel's symbols and their slide, and leaves the verdict to the caller.
-static struct pmu_listing *take_kallsyms(struct pmu_finder *finder, const struct pmu_search *search,
-                                         const char *path, struct pmu_found *found)
+static struct pmu_kallsyms *take_kallsyms(struct pmu_finder *finder,
+                                          const struct pmu_search *search, const char *path,
+                                          struct pmu_found *found)
 {
-    struct pmu_listing *listing = open_kallsyms(finder, path, found);
-    if (!listing)
+    struct pmu_kallsyms *kallsyms = open_kallsyms(finder, path, found);
+    if (!kallsyms)
         return NULL;
-    uint64_t anchor = pmu_kallsyms_anchor(listing, anchor_of(search));
+    uint64_t anchor = pmu_kallsyms_anchor(kallsyms, anchor_of(search));
     if (!anchor) {
         pmu_found_note(found, PMU_IMAGE_REFUSED, path, "it lacks the symbol %s", anchor_of(search));
         return NULL;
     }
-    found->table = &listing->symbols;
+    found->table = &kallsyms->symbols;
     found->slide = search->module.base - anchor;
-    return listing;
+    return kallsyms;
 }
 
 // perf record keeps a copy, which is quicker to read than the kernel's own.
@@ -148,20 +149,20 @@ static void find_live_kallsyms(struct pmu_finder *finder, const struct pmu_searc
                                struct pmu_found *found)
 {
     const char *build_id = pmu_search_text(search, search->module.build_id);
-    if (!is_running_kernel(finder, search->run, build_id)) {
+    if (!is_running_kernel(finder, search)) {
         pmu_found_note(found, PMU_IMAGE_MISSING, "", "it is not the kernel that runs here");
         return;
     }
-    struct pmu_listing *listing = take_kallsyms(finder, search, LIVE_KALLSYMS, found);
-    if (!listing)
+    struct pmu_kallsyms *kallsyms = take_kallsyms(finder, search, PMU_LIVE_KALLSYMS, found);
+    if (!kallsyms)
         return;
     if (finder->library.options->embed == PMU_EMBED_HOST)
-        found->extra = pmu_kallsyms_module(listing, "bpf");
+        found->extra = pmu_kallsyms_module(kallsyms, "bpf");
     if (build_id[0] || !found->slide)
-        pmu_found_note(found, PMU_IMAGE_VERIFIED, LIVE_KALLSYMS,
+        pmu_found_note(found, PMU_IMAGE_VERIFIED, PMU_LIVE_KALLSYMS,
                        build_id[0] ? "same build id" : "same host, release and address");
     else
-        pmu_found_note(found, PMU_IMAGE_UNCHECKED, LIVE_KALLSYMS,
+        pmu_found_note(found, PMU_IMAGE_UNCHECKED, PMU_LIVE_KALLSYMS,
                        "the recording is from another boot and has no build id for it");
 }
 
@@ -205,7 +206,7 @@ static bool is_running_module(struct pmu_finder *finder, const struct pmu_search
 {
     const char *build_id = pmu_search_text(search, search->module.build_id);
     if (!build_id[0])
-        return pmu_is_this_release(finder, search->run);
+        return pmu_is_this_release(finder, search);
     PMU_AUTO_FREE char *notes = pmu_format("/sys/module/%s/notes/.note.gnu.build-id", name);
     PMU_AUTO_FREE char *live = live_build_id(notes);
     return pmu_build_id_matches(build_id, live);
@@ -216,11 +217,12 @@ static void find_module_in_kallsyms(struct pmu_finder *finder, const struct pmu_
                                     struct pmu_found *found)
 {
     PMU_AUTO_FREE char *name = plain_module_name(pmu_search_text(search, search->module.name));
-    const char *given = finder->library.options->kallsyms, *path = given ? given : LIVE_KALLSYMS;
+    const char *given = finder->library.options->kallsyms,
+               *path = given ? given : PMU_LIVE_KALLSYMS;
     if (!given && !is_running_module(finder, search, name))
         return;
-    struct pmu_listing *listing = open_kallsyms(finder, path, found);
-    struct pmu_symbol_table *table = listing ? pmu_kallsyms_module(listing, name) : NULL;
+    struct pmu_kallsyms *kallsyms = open_kallsyms(finder, path, found);
+    struct pmu_symbol_table *table = kallsyms ? pmu_kallsyms_module(kallsyms, name) : NULL;
     if (!table)
         return;
     size_t last_in_lead = pmu_symbol_table_rank(table, search->module.base + MAX_MODULE_LEAD - 1);

@@ -4,6 +4,8 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "libtrace/symbols/cfi.h"
+
 enum {
     SMALL_PAGE = 4096,
     LARGE_PAGE = 65536,
@@ -36,6 +38,26 @@ static bool fits_mapping(const struct pmu_elf *file, const struct pmu_mapping *m
             (file->type != ET_EXEC || is_in_place))
             return true;
     }
+    return false;
+}
+
+// False only where the run's machine is known to run no such code.
+static bool fits_machine(const struct pmu_elf *file, const struct pmu_run *run)
+{
+    const char *arch = pmu_run_fact(run, PMU_FACT_ARCH);
+    const struct pmu_abi *narrow = arch ? pmu_abi_of(arch, sizeof(uint32_t)) : NULL;
+    return !narrow || file->machine == narrow->machine ||
+           file->machine == pmu_abi_of(arch, sizeof(uint64_t))->machine;
+}
+
+// Every system has its own file at such a path, and often one of the same size.
+static bool is_part_of_system(const char *path)
+{
+    static const char *const folders[] = {"/bin/",   "/sbin/",  "/lib/",
+                                          "/lib32/", "/lib64/", "/usr/"};
+    for (size_t i = 0; i < PMU_COUNT_OF(folders); i++)
+        if (pmu_span_starts(pmu_span_of(path), folders[i]))
+            return !pmu_span_starts(pmu_span_of(path), "/usr/local/");
     return false;
 }
 
@@ -89,8 +111,14 @@ static void consider(struct pmu_finder *finder, const struct pmu_search *search,
     else if (build_id[0])
         pmu_found_note(found, PMU_IMAGE_REFUSED, path, "it has %s%s",
                        file->build_id[0] ? "build id " : "no build id", file->build_id);
-    else if (is_at_recorded_path && search->module.inode && pmu_is_this_host(finder, search->run))
+    else if (is_at_recorded_path && search->module.inode && pmu_is_this_host(finder, search))
         judge_inode(&search->module, file, path, finder->library.options->input_time, found);
+    else if (is_at_recorded_path && is_part_of_system(path) &&
+             pmu_is_another_system(finder, search))
+        pmu_found_note(found, PMU_IMAGE_REFUSED, path,
+                       "it is part of this system, and the recording is from another");
+    else if (!fits_machine(file, search->run))
+        pmu_found_note(found, PMU_IMAGE_REFUSED, path, "it is for another kind of machine");
     else if (file->is_debug_only || !fits_mapping(file, &search->mapping))
         pmu_found_note(found, PMU_IMAGE_REFUSED, path, "it does not fit the recorded mapping");
     else
@@ -182,7 +210,7 @@ void pmu_find_vdso(struct pmu_finder *finder, const struct pmu_search *search,
     // A 32-bit process has another vDSO under the same name.
     if (own &&
         (build_id[0] ? pmu_build_id_matches(build_id, own->file->build_id)
-                     : pmu_is_this_release(finder, search->run) &&
+                     : pmu_is_this_release(finder, search) &&
                            (search->mapping.start > UINT32_MAX) == (own->file->bits == 64))) {
         found->binary = own;
         pmu_found_note(found, PMU_IMAGE_VERIFIED, own->file->path,
@@ -201,16 +229,17 @@ void pmu_find_jit_map(struct pmu_finder *finder, const struct pmu_search *search
     const char *symfs = pmu_symfs(&finder->library);
     PMU_AUTO_FREE char *path =
         pmu_format("%s%s", symfs, pmu_search_text(search, search->module.path));
-    found->jit_map = PMU_NEW(struct pmu_listing);
-    struct pmu_error *error = pmu_read_file(path, &found->jit_map->text);
+    struct pmu_buffer text = {0};
+    struct pmu_error *error = pmu_read_file(path, &text);
+    // One that is missing is kept too, as empty, and so goes stale when it appears.
+    found->jit_map = pmu_jit_map_create(text, finder->library.options->embed != PMU_EMBED_HOST);
     if (error) {
         pmu_found_note(found, PMU_IMAGE_MISSING, path, "%s", error->message);
         pmu_error_destroy(error);
         return;
     }
-    pmu_parse_jit_map(found->jit_map, finder->library.options->embed != PMU_EMBED_HOST);
     found->table = &found->jit_map->symbols;
-    if (!symfs[0] && pmu_is_this_host(finder, search->run))
+    if (!symfs[0] && pmu_is_this_host(finder, search))
         pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same host and process id");
     else
         pmu_found_note(found, PMU_IMAGE_UNCHECKED, path, "only the process id ties it to the run");

@@ -223,3 +223,8 @@ struct pmu_error *pmu_symbolizer_create(const struct pmu_symbolizer_options *opt
         *stage = &self->sink;
     return error;
 }
+
+void pmu_symbolizer_read_live_kallsyms(struct pmu_sink *stage)
+{
+    pmu_preload_kallsyms(&symbolizer_of(stage)->finder, PMU_LIVE_KALLSYMS);
+}

@@ -43,6 +43,9 @@ PMU_MUST_CHECK struct pmu_error *pmu_symbolizer_create(const struct pmu_symboliz
                                                        struct pmu_sink *next,
                                                        struct pmu_sink **stage);
 
+// Has the stage read the running kernel's symbols now, and not at the first sample that needs them.
+void pmu_symbolizer_read_live_kallsyms(struct pmu_sink *stage);
+
 // Counts the samples without a name in the note "unsymbolized", and warns of each module that is
 // missing, refused or unchecked, with its build id and its share. It goes after the filters.
 struct pmu_sink *pmu_naming_audit_create(struct pmu_notes *notes, struct pmu_sink *next);

@@ -98,6 +98,33 @@ test_file_that_does_not_fit_the_mapping_is_refused() {
     assert_has err "does not fit the recorded mapping"
 }
 
+test_file_for_another_machine_is_refused() {
+    need_x86
+    usual_app
+    { echo "arch aarch64" && maps app - && samples app outer; } | sym-recording perf.data
+    assert_unnamed --exe app perf.data
+    assert_has err "for another kind of machine"
+}
+
+test_library_of_this_system_is_not_taken_for_that_of_another() {
+    local libc release
+    libc=$(realpath "$(cc -print-file-name=libc.so.6)")
+    [[ $libc == /usr/lib* || $libc == /lib* ]] || skip "libc is not in the system's folders"
+    cp "$libc" libc
+    for release in "$(uname -r)" other; do
+        {
+            echo "arch $(uname -m)" && echo "host elsewhere" && echo "release $release"
+            maps libc - | sed "s|$PWD/libc|$libc|"
+            printf 'sample %x\n' $((BASE + 0x$(nm -D libc | awk '$3 ~ /^abort@/ { print $1 }')))
+        } | sym-recording "$release.data"
+    done
+    assert_unnamed other.data
+    assert_has err "refused $libc: it is part of this system"
+    assert_equal "$(listed sym --symfs / other.data)" abort
+    assert_equal "$(listed sym "$(uname -r).data")" abort
+    assert_has err "is used unchecked"
+}
+
 test_split_and_whole_mappings_fit() {
     echo '__asm__(".text; .fill 8192, 1, 0");' >padding.c
     build app -fPIE -pie padding.c
@@ -171,6 +198,13 @@ test_kallsyms_with_a_slide() {
     assert_has err "is used unchecked: a kallsyms file has no build id"
     assert_equal "$(listed sym --kallsyms <(sed 's/$/\r/' kallsyms) perf.data)" "__x64_sys_read helper helper"
     assert_equal "$(listed sym --kallsyms <(tr '\n' '\r' <kallsyms) perf.data)" "__x64_sys_read helper helper"
+}
+
+test_kallsyms_of_any_width_and_with_rubbish() {
+    printf '%s\n' "c1000000 T _text" "c1000100 t abcd" "c1000200 T long_enough_name " "c1000280 Tx y" \
+        "00000000c10002zz T rubbish" "c1000300 T _etext" >kallsyms
+    { kernel_map ffffffff81000000 && printf 'sample ffffffff81000%s\n' 110 2ff; } | sym-recording perf.data
+    assert_equal "$(listed sym --kallsyms kallsyms perf.data)" "abcd long_enough_name"
 }
 
 test_kallsyms_from_the_cache_of_perf() {

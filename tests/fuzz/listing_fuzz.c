@@ -1,5 +1,6 @@
 // kallsyms and JIT maps, and the symbol table that they fill.
-#include "libtrace/symbols/listing.h"
+#include "libtrace/symbols/jit_map.h"
+#include "libtrace/symbols/kallsyms.h"
 #include "tests/fuzz/fuzz.h"
 
 static void look_up_each(struct pmu_symbol_table *table)
@@ -12,17 +13,23 @@ static void look_up_each(struct pmu_symbol_table *table)
     }
 }
 
+static struct pmu_buffer copy_of(const uint8_t *bytes, size_t size)
+{
+    struct pmu_buffer copy = {0};
+    pmu_put_bytes(&copy, bytes, size);
+    return copy;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    void (*const parsers[])(struct pmu_listing *, bool) = {pmu_parse_kallsyms, pmu_parse_jit_map};
-    for (size_t i = 0; i < PMU_COUNT_OF(parsers); i++) {
-        struct pmu_listing *listing = PMU_NEW(struct pmu_listing);
-        pmu_put_bytes(&listing->text, bytes, size);
-        parsers[i](listing, true);
-        look_up_each(&listing->symbols);
-        pmu_each (table, &listing->modules)
-            look_up_each(table);
-        pmu_listing_destroy(listing);
-    }
+    struct pmu_kallsyms *kallsyms = pmu_kallsyms_create(copy_of(bytes, size), true);
+    look_up_each(&kallsyms->symbols);
+    pmu_each (table, &kallsyms->modules)
+        look_up_each(table);
+    pmu_kallsyms_destroy(kallsyms);
+
+    struct pmu_jit_map *map = pmu_jit_map_create(copy_of(bytes, size), true);
+    look_up_each(&map->symbols);
+    pmu_jit_map_destroy(map);
     return 0;
 }
