@@ -1,6 +1,7 @@
 // Folded stacks: "outer;inner;leaf COUNT". A line is one sample, whose period is its count.
 #include <inttypes.h>
 
+#include "formats/counts/numeral.h"
 #include "formats/importer.h"
 #include "formats/script/places.h"
 #include "formats/script/words.h"
@@ -28,14 +29,22 @@ static bool is_noise(struct pmu_span line)
            pmu_span_starts(line, "$ ") || pmu_span_starts(line, "```");
 }
 
-// Some tools write whole counts as "12.0".
+static bool ends_in_figure(struct pmu_span line)
+{
+    struct pmu_span last = pmu_take_last_word(&line).text;
+    return pmu_span_trim(line).size && pmu_numeral_marks(last);
+}
+
+// Some tools write whole counts as "12.0". "12.000" may be twelve thousand.
 static bool split_line(struct pmu_span line, struct pmu_span *stack, uint64_t *count)
 {
     struct pmu_span whole, fraction;
     pmu_span_cut(pmu_take_last_word(&line).text, '.', &whole, &fraction);
     *stack = pmu_span_trim(line);
+    uint64_t part = 0;
     return stack->size && pmu_parse_u64(whole, count) &&
-           (!fraction.size || pmu_span_is(fraction, "0"));
+           (!fraction.size ||
+            (pmu_parse_u64(fraction, &part) && !part && fraction.size != strlen("000")));
 }
 
 static pmu_id locate(struct reader *reader, struct pmu_span name, enum pmu_location_role role)
@@ -85,7 +94,7 @@ static struct pmu_error *read_lines(struct reader *reader, struct pmu_input *inp
             reader->skipped_lines += text.size > 0;
         else if (split_line(text, &stack, &count))
             PMU_TRY(add_stack(reader, stack, count, line.number));
-        else if (!reader->stacks && !pmu_span_contains(text, ";"))
+        else if (!reader->stacks && !pmu_span_contains(text, ";") && !ends_in_figure(text))
             reader->skipped_lines++; // a title
         else
             return pmu_damaged("line %" PRIu64
@@ -119,7 +128,7 @@ static struct pmu_error *import(const struct pmu_import *import)
 
 static enum pmu_likeness recognize(struct pmu_span head)
 {
-    size_t stacks = 0, nested = 0, spaced = 0, others = 0;
+    size_t stacks = 0, nested = 0, spaced = 0, others = 0, fractional = 0;
     for (struct pmu_span line, stack; head.size;) {
         pmu_span_cut(head, '\n', &line, &head);
         line = pmu_span_trim(line);
@@ -128,6 +137,7 @@ static enum pmu_likeness recognize(struct pmu_span head)
             continue;
         if (!split_line(line, &stack, &count) || pmu_span_contains(stack, "\t")) {
             others++;
+            fractional += pmu_span_contains(line, ";") && ends_in_figure(line);
             continue;
         }
         stacks++;
@@ -136,7 +146,8 @@ static enum pmu_likeness recognize(struct pmu_span head)
     }
     if (nested && stacks > others)
         return PMU_LIKELY;
-    return stacks && !others && !spaced ? PMU_POSSIBLE : PMU_UNLIKE;
+    return (stacks && !others && !spaced) || 2 * fractional > stacks + others ? PMU_POSSIBLE
+                                                                              : PMU_UNLIKE;
 }
 
 const struct pmu_importer pmu_folded_importer = {

@@ -18,7 +18,7 @@ static struct pmu_error *read_sheet(const struct pmu_import_options *options, st
 {
     char separator = '\0';
     PMU_TRY(parse_separator(options->separator, &separator));
-    if (pmu_sheet_is_json(text->rest))
+    if (pmu_sheet_recognize_json(text->rest) != PMU_UNLIKE)
         return pmu_sheet_read_json(sheet, text);
     if (pmu_sheet_is_our_tsv(text->rest))
         return pmu_sheet_read_tsv(sheet, text);
@@ -89,8 +89,9 @@ static struct pmu_error *import_tables(const struct pmu_import *import)
 
 static enum pmu_likeness recognize(struct pmu_span head)
 {
-    if (pmu_sheet_is_json(head))
-        return pmu_span_starts(pmu_span_trim(head), "[") ? PMU_POSSIBLE : PMU_CERTAIN;
+    enum pmu_likeness json = pmu_sheet_recognize_json(head);
+    if (json != PMU_UNLIKE)
+        return json;
     return pmu_sheet_is_our_tsv(head) ? PMU_CERTAIN : pmu_sheet_recognize_csv(head);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/counts/vocabulary.h"
+#include "libtrace/analysis/metrics/event.h"
 
 enum {
     LONGEST_QUOTE = 40 // of a cell, in a message
@@ -196,4 +197,33 @@ struct pmu_error *pmu_sheet_value(const struct pmu_sheet *sheet, size_t row, siz
     return pmu_error_within(error, "line %" PRIu64 ": '%.*s' under '%.*s'", sheet->lines.at[row],
                             PMU_SPAN_ARGS(pmu_span_head(cell, LONGEST_QUOTE)),
                             PMU_SPAN_ARGS(pmu_span_head(sheet->names.at[column], LONGEST_QUOTE)));
+}
+
+struct pmu_error *pmu_sheet_to_seconds(const struct pmu_sheet *sheet, size_t row,
+                                       struct pmu_sheet_value *value)
+{
+    if (value->status != PMU_COUNT_OK)
+        return NULL;
+    PMU_AUTO_FREE char *unit = pmu_span_copy(pmu_span_head(value->unit, LONGEST_QUOTE));
+    double seconds = *unit ? pmu_seconds_in(unit) : 1;
+    if (!(seconds > 0) || value->number.digits < 0)
+        return pmu_fail("line %" PRIu64 ": a time is a number from 0, in s, ms, us or ns",
+                        sheet->lines.at[row]);
+    value->number.exponent += (int32_t)lround(log10(seconds));
+    value->unit = pmu_span("", 0);
+    return NULL;
+}
+
+struct pmu_error *pmu_sheet_check_unit(const struct pmu_sheet *sheet, size_t row,
+                                       struct pmu_span event, struct pmu_span unit)
+{
+    // The kernel gives some events of devices the unit "M".
+    bool is_multiple = !pmu_span_contains(event, "/") &&
+                       pmu_is_among(unit, "k m g mn mio bn thousand thousands million millions "
+                                          "billion billions");
+    if (sheet->is_ours || !(is_multiple || (pmu_span_is(unit, "%") && pmu_is_known_event(event))))
+        return NULL;
+    return pmu_fail("line %" PRIu64 ": '%.*s' is given in '%.*s'; write out its full count",
+                    sheet->lines.at[row], PMU_SPAN_ARGS(pmu_span_head(event, LONGEST_QUOTE)),
+                    PMU_SPAN_ARGS(unit));
 }

@@ -72,7 +72,7 @@ struct pmu_span pmu_text_take_line(struct pmu_text *text);
 bool pmu_sheet_is_our_tsv(struct pmu_span text);
 PMU_MUST_CHECK struct pmu_error *pmu_sheet_read_tsv(struct pmu_sheet *sheet, struct pmu_text *text);
 
-bool pmu_sheet_is_json(struct pmu_span text);
+enum pmu_likeness pmu_sheet_recognize_json(struct pmu_span text);
 PMU_MUST_CHECK struct pmu_error *pmu_sheet_read_json(struct pmu_sheet *sheet,
                                                      struct pmu_text *text);
 
@@ -101,6 +101,14 @@ PMU_MUST_CHECK struct pmu_error *pmu_sheet_value(const struct pmu_sheet *sheet, 
                                                  size_t column, enum pmu_marks marks,
                                                  struct pmu_span event,
                                                  struct pmu_sheet_value *value);
+
+// Converts a time that has a unit to seconds.
+PMU_MUST_CHECK struct pmu_error *pmu_sheet_to_seconds(const struct pmu_sheet *sheet, size_t row,
+                                                      struct pmu_sheet_value *value);
+
+// Fails if the unit of an event's count is a multiple, such as "M", which no report would heed.
+PMU_MUST_CHECK struct pmu_error *pmu_sheet_check_unit(const struct pmu_sheet *sheet, size_t row,
+                                                      struct pmu_span event, struct pmu_span unit);
 
 // The marks that a column's numbers fit; the sheet's, where the column leaves it open.
 enum pmu_marks pmu_sheet_column_marks(const struct pmu_sheet *sheet, size_t column);

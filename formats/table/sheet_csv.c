@@ -7,6 +7,7 @@
 #include "formats/escape.h"
 #include "formats/table/sheet.h"
 
+#define NO_BREAK_SPACE "\u00a0"
 #define SEPARATORS "\t;,|"
 // Prose has these too, so they count only in a table that names events, and has no title.
 #define LOOSE_SEPARATORS ":= "
@@ -87,6 +88,18 @@ static struct pmu_span without_markdown(struct pmu_span cell, struct pmu_arena *
     return pmu_arena_copy(arena, pmu_buffer_span(&plain));
 }
 
+// A paste from a web page may be padded with no-break spaces.
+static struct pmu_span trim(struct pmu_span cell)
+{
+    for (;;) {
+        cell = pmu_span_trim(cell);
+        if (pmu_span_ends(cell, NO_BREAK_SPACE))
+            cell.size -= strlen(NO_BREAK_SPACE);
+        else if (!pmu_span_take(&cell, NO_BREAK_SPACE))
+            return cell;
+    }
+}
+
 static struct pmu_span take_cell(struct pmu_text *text, char separator, struct pmu_arena *arena,
                                  struct record *record)
 {
@@ -98,7 +111,7 @@ static struct pmu_span take_cell(struct pmu_text *text, char separator, struct p
                text->rest.at[size] != '\n')
             size +=
                 separator == '|' && is_markdown_escape(pmu_span_after(text->rest, size)) ? 2 : 1;
-        cell = pmu_span_trim(pmu_span_head(text->rest, size));
+        cell = trim(pmu_span_head(text->rest, size));
         text->rest = pmu_span_after(text->rest, size);
         if (separator == '|')
             return without_markdown(cell, arena);
@@ -185,11 +198,23 @@ static bool names_events(const struct record *record)
     return false;
 }
 
-static bool is_event_and_value(const struct record *record)
+static bool is_name_and_value(const struct record *record)
 {
-    return record->filled >= 2 && record->filled <= 3 && !record->is_comment &&
-           pmu_is_known_event(record->cells.at[0]) && has_number(record) &&
+    return record->filled >= 2 && record->filled <= 3 && pmu_could_be_event(record->cells.at[0]) &&
+           !is_event_heading(record->cells.at[0]) && has_number(record) &&
            (record->filled == 2 || pmu_is_known_unit(record->cells.at[2]));
+}
+
+// Whether rows such as "cycles,1234" start here. The first need not be of a well-known event.
+static bool starts_list_of_counts(struct pmu_text at, char separator, struct pmu_arena *arena,
+                                  struct record *row)
+{
+    for (size_t rows = 0; rows < MOST_TITLE_LINES && take_record(&at, separator, arena, row) &&
+                          is_name_and_value(row);
+         rows++)
+        if (pmu_is_known_event(row->cells.at[0]))
+            return true;
+    return false;
 }
 
 // Only a column of row numbers, which comes first, goes without a name.
@@ -209,7 +234,7 @@ static struct header judge(struct pmu_text at, char separator)
     struct header header = {NO_FIT, separator, at, false};
     if (!take_record(&at, separator, &arena, &names))
         return header;
-    if (is_event_and_value(&names))
+    if (is_name_and_value(&names) && starts_list_of_counts(header.at, separator, &arena, &row))
         return (struct header){NAMES_AND_ROWS, separator, header.at, true};
     if (has_number(&names) && !is_event_heading(names.cells.at[0]))
         return header;
@@ -306,6 +331,22 @@ static bool sums_up(const struct pmu_sheet *sheet, const struct record *record)
             pmu_cell_marks(pmu_sheet_cell(sheet, 0, 0)));
 }
 
+// What stands above the header is taken for a title, but may be rows or a whole other table.
+static void check_titles(struct pmu_sheet *sheet, struct pmu_text titles, const char *header)
+{
+    PMU_AUTO(record_deinit) struct record record = {0};
+    titles.rest.size = (size_t)(header - titles.rest.at);
+    while (take_record(&titles, sheet->separator, &sheet->arena, &record)) {
+        if (record.filled > 1 && !record.is_comment && has_number(&record)) {
+            pmu_notes_warn(&sheet->notes,
+                           "line %" PRIu64
+                           " looks like a row, but all above the header is left out",
+                           record.line);
+            return;
+        }
+    }
+}
+
 struct pmu_error *pmu_sheet_read_csv(struct pmu_sheet *sheet, struct pmu_text *text, char separator)
 {
     PMU_AUTO(record_deinit) struct record record = {0};
@@ -317,8 +358,9 @@ struct pmu_error *pmu_sheet_read_csv(struct pmu_sheet *sheet, struct pmu_text *t
                         ": no table starts here: it needs a row of names and rows with "
                         "numbers; see --separator",
                         text->line + 1);
-    *text = header.at;
     sheet->separator = header.separator;
+    check_titles(sheet, *text, header.at.rest.at);
+    *text = header.at;
     if (header.is_data) {
         pmu_vec_push(&sheet->names, pmu_span_of("event"));
         pmu_vec_push(&sheet->names, pmu_span_of("value"));

@@ -10,15 +10,30 @@ enum {
     MOST_CELLS_PER_BYTE = 4
 };
 
-bool pmu_sheet_is_json(struct pmu_span text)
+// Prompts, comments and the fence of a paste.
+static void skip_titles(struct pmu_text *text)
 {
-    text = pmu_span_trim(text);
+    for (struct pmu_text ahead = *text; ahead.rest.size; *text = ahead) {
+        struct pmu_span line = pmu_span_trim(pmu_text_take_line(&ahead));
+        bool is_prompt = pmu_span_contains(line, "$ ") && !pmu_span_contains(line, "{");
+        if (line.size && line.at[0] != '#' && !is_prompt &&
+            !pmu_span_starts(line, PMU_MARKDOWN_FENCE))
+            return;
+    }
+}
+
+enum pmu_likeness pmu_sheet_recognize_json(struct pmu_span whole)
+{
+    struct pmu_text titled = {.rest = whole};
+    skip_titles(&titled);
+    struct pmu_span text = pmu_span_trim(titled.rest);
     if (pmu_span_take(&text, "["))
-        return pmu_span_starts(pmu_span_trim(text), "{");
+        return pmu_span_starts(pmu_span_trim(text), "{") ? PMU_POSSIBLE : PMU_UNLIKE;
     if (!pmu_span_take(&text, "{"))
-        return false;
+        return PMU_UNLIKE;
     text = pmu_span_trim(text);
-    return pmu_span_starts(text, "\"rows\"") || pmu_span_starts(text, "\"notes\"");
+    bool is_ours = pmu_span_starts(text, "\"rows\"") || pmu_span_starts(text, "\"notes\"");
+    return is_ours ? PMU_CERTAIN : PMU_UNLIKE;
 }
 
 static struct pmu_span text_of(struct pmu_sheet *sheet, const json_t *value)
@@ -93,6 +108,7 @@ static struct pmu_error *read_names(struct pmu_sheet *sheet, const json_t *rows)
 struct pmu_error *pmu_sheet_read_json(struct pmu_sheet *sheet, struct pmu_text *text)
 {
     json_error_t problem;
+    skip_titles(text);
     json_auto_t *root = json_loadb(text->rest.at, text->rest.size,
                                    JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &problem);
     if (!root)

@@ -132,7 +132,7 @@ static struct pmu_error *read_numbers(const struct pmu_sheet *sheet, size_t colu
                                       struct pmu_table *table)
 {
     enum pmu_marks marks = pmu_sheet_column_marks(sheet, column);
-    struct pmu_span unit = {0};
+    struct pmu_span name = sheet->names.at[column], unit = {0};
     for (size_t row = 0; row < sheet->lines.count; row++) {
         struct pmu_span text = pmu_sheet_cell(sheet, row, column);
         struct pmu_cell *cell = &pmu_table_row(table, row)[column];
@@ -141,14 +141,21 @@ static struct pmu_error *read_numbers(const struct pmu_sheet *sheet, size_t colu
             *cell = plain_number(text);
         if (cell->kind != PMU_CELL_MISSING)
             continue;
-        PMU_TRY(pmu_sheet_value(sheet, row, column, marks, sheet->names.at[column], &value));
+        PMU_TRY(pmu_sheet_value(sheet, row, column, marks, name, &value));
         if (value.status != PMU_COUNT_OK)
             continue;
+        PMU_TRY(pmu_sheet_check_unit(sheet, row, name, value.unit));
+        if (pmu_span_is_like(name, "elapsed"))
+            PMU_TRY(pmu_sheet_to_seconds(sheet, row, &value));
         if (unit.size && value.unit.size && !pmu_span_equal(unit, value.unit))
             return pmu_fail("line %" PRIu64 ": column '%s' mixes units; convert it to one",
                             sheet->lines.at[row], table->columns.at[column].name);
         unit = value.unit.size ? value.unit : unit;
         *cell = cell_of(value.number);
+    }
+    if (pmu_is_known_unit(unit)) {
+        PMU_AUTO_FREE char *key = pmu_format("unit(%s)", table->columns.at[column].name);
+        pmu_notes_set(&table->notes, key, "%.*s", PMU_SPAN_ARGS(unit));
     }
     return NULL;
 }

@@ -297,6 +297,11 @@ count|1|app'
     assert_equal "$(pmu-cat -f script in | rows period,sym,callers)" "$(rows period,sym,callers in)"
     echo 'app;main;g 1.5' >>in
     assert_fails 1 'line 5' pmu-cat --check in
+    printf '%s\n' 'main 1.5' 'a;b 2' 'a;c 3' >in
+    assert_fails 1 'line 1: a folded stack must end' pmu-cat --check in
+    echo 'a;b 1.000' >in
+    assert_fails 1 'line 1: a folded stack must end' pmu-cat --check in
+    assert_equal "$(echo 'a;b 12.00' | rows period)" 12
     printf 'a;b 1 2\na;c 3 4\n' >in
     run pmu-cat --strict -f tsv in
     assert_status 3

@@ -30,6 +30,8 @@ test_tables_as_people_save_them() {
         '# v,cycles\na,1.285e3\n# a comment\nb,2.5\n' 'v,cycles\na,1285\nv,cycles\nb,2.5\n' \
         '| v | cycles |\n|---|--:|\n| a | 1,285 |\n| b | 2.5 |\n' '$ cat x\nv,cycles\na,1285\nb,2.5\n' \
         $'```csv\nv,cycles\na,1285\nb,2.5\n```\n' \
+        'v,\xc2\xa0cycles\na\xc2\xa0,1285\nb,2.5\n' \
+        $'me@box:~$ cat x\n```json\n[{"v": "a", "cycles": 1285}, {"v": "b", "cycles": 2.5}]\n```\n' \
         '[{"v": "a", "cycles": 1285}, {"v": "b", "cycles": 2.5}]'; do
         echo "table: $text"
         gives "$text" 'a,1285 b,2.5'
@@ -54,7 +56,7 @@ test_what_is_doubtful_is_refused() {
     refuses 'event,value\ncycles,about 5\nbranches,2\n' "line 2: 'about 5'"
     refuses 'v,cycles,cycles\na,1,2\n' "both named 'cycles'"
     refuses 'v,cycles\na,1\n"b,2\n' 'line 3: a quote is never closed'
-    refuses 'v,elapsed\na,1 s\nb,2 ms\n' 'mixes units'
+    refuses 'v,task-clock\na,1 s\nb,2 ms\n' 'mixes units'
 }
 
 test_a_row_of_totals_is_left_out() {
@@ -76,6 +78,44 @@ test_events_as_rows_are_counts() {
 
 test_a_cell_may_have_its_unit() {
     gives 'Metric,old\nElapsed time,1.5 seconds\ncycles,"94,553 samples"\n' cycles,94553,samples -F event,value,unit
+}
+
+test_units_are_heeded_or_refused() {
+    gives 'v,cycles,elapsed\na,1,150 ms\nb,2,2 s\n' 'a,1,0.15 b,2,2'
+    gives 'event,value,time\ncycles,1,100 ms\ncycles,2,200 ms\n' '0.1 0.2' -F time
+    gives 'event,value,unit\nelapsed,1500,ms\ncycles,3,\n' cycles -F event
+    assert_equal "$(note <(pmu-cat -f tsv table) elapsed_ns)" 1500000000
+    printf '%s\n' v,task-clock,elapsed 'a,500 ms,2' | pmu-ratio -f tsv -M cpus_utilized >out
+    assert_has out $'\t0.25'
+    refuses 'v,cycles\na,1.2 M\n' "line 2: 'cycles' is given in 'M'"
+    refuses 'event,value,unit\ncycles,1.2,millions\n' "is given in 'millions'"
+    refuses 'event,value\ncycles,50%\n' "is given in '%'"
+    refuses 'event,value,unit\ncycles,1,\nelapsed,2,min\n' 'line 3: a time is'
+    refuses 'event,value,time\ncycles,1,-1\n' 'line 2: a time is'
+}
+
+test_a_status_is_heeded() {
+    gives 'event,value,status\ncycles,0,missing\ncs,0,not counted\nfaults,0,OK\n' 'cycles, cs, faults,0' -F event,value
+    printf '%s\n' event,value,status cycles,0,failed >table
+    assert_fails 3 "the status 'failed' is unknown" pmu-cat --strict -f tsv table
+}
+
+test_rows_are_not_taken_for_titles() {
+    gives 'l1d.replacement,100\nex_ret_ops,7\ncycles,200\n' '100 7 200' -F value
+    printf '%s\n' name,ops x,1 '' v,cycles a,3 >table
+    assert_fails 3 'line 2 looks like a row' pmu-cat --strict -f tsv table
+}
+
+test_variants_beside_keys() {
+    local text
+    for text in 'event,naive,block\ncycles,1,2\ncs,3,4' 'naive,block,event\n1,2,cycles\n3,4,cs' \
+        ',event,naive,block\n0,cycles,1,2\n1,cs,3,4' 'event,naive,block,Remarks\ncycles,1,2,odd\ncs,3,4,' \
+        'event,size,naive,block\ncycles,9,1,2\ncs,9,3,4'; do
+        gives "$text" 'naive,1 naive,3 block,2 block,4' -F variant,value
+    done
+    gives 'event,size,old,new\ncycles,8,1,2\ncycles,9,3,4' 'old,8,1 old,9,3 new,8,2 new,9,4' -F variant,size,value
+    printf '%s\n' event,run1,run2,mean,sum cycles,5,7,6,12 | pmu-cat -f csv -F value >out 2>err
+    assert_equal "$(xargs <out) $(grep -c statistic err)" 'value 5 7 2'
 }
 
 test_a_statistic_is_no_variant() {
