@@ -46,6 +46,8 @@ struct pmu_capture {
     struct pmu_list notices;
     size_t notices_said;
     void (*say)(void *context, const char *notice);
+    // Called before measuring starts, if samples can fall in a kernel whose addresses are known.
+    void (*expect_kernel)(void *context);
     void *context;
 };
 

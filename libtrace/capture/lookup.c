@@ -208,8 +208,9 @@ static struct pmu_error *unknown_event(const struct lookup *lookup)
         pmu_each (device, &machine->devices)
             pmu_suggestion_offer(&suggestion, device->name);
     PMU_AUTO_FREE char *hint = pmu_suggestion_text(&suggestion);
+    // A model brings its vendor's events, but not its PMUs.
     return pmu_misuse("%s has no such %s (see --list)%s%s%s",
-                      machine->model ? machine->model : "this machine",
+                      machine->model && !lookup->terms.at ? machine->model : "this machine",
                       lookup->terms.at ? "PMU or event" : "event",
                       machine->core_count || suggestion.best
                           ? ""

@@ -96,12 +96,21 @@ static void create_decoder(struct sampling *sampling, struct pmu_sink *sink)
         pmu_kernel_decoder_add_id(sampling->decoder, first_event, tracker->id);
 }
 
-static void synthesize(struct sampling *sampling)
+static void synthesize_kernel(struct sampling *sampling)
+{
+    const struct pmu_capture *capture = sampling->capture;
+    bool is_sampled = false;
+    pmu_each (selector, &capture->selection)
+        is_sampled |= !selector->attr.exclude_kernel;
+    if (pmu_synthesize_kernel(&sampling->synthesized) && is_sampled)
+        capture->expect_kernel(capture->context);
+}
+
+static void synthesize_tasks(struct sampling *sampling)
 {
     const struct pmu_target *target = &sampling->capture->target;
     struct pmu_buffer *records = &sampling->synthesized;
     bool has_data = sampling->tracker.attr.mmap_data;
-    pmu_synthesize_kernel(records);
     size_t hidden = target->cpus.count ? pmu_synthesize_all(records, has_data) : 0;
     pmu_each (pid, &target->pids)
         hidden += !pmu_synthesize_process(records, *pid, has_data);
@@ -137,8 +146,9 @@ static void drain_until_over(struct sampling *sampling, struct pmu_backlog *back
 // Mappings are tracked from before /proc is read, so that none falls between the two.
 static struct pmu_error *record(struct sampling *sampling)
 {
+    synthesize_kernel(sampling);
     pmu_counters_enable(&sampling->trackers);
-    synthesize(sampling);
+    synthesize_tasks(sampling);
     struct pmu_backlog *backlog = NULL;
     PMU_TRY(
         pmu_backlog_create(sampling->decoder, &sampling->synthesized, PMU_MAX_BACKLOG, &backlog));

@@ -103,7 +103,7 @@ void pmu_synthesize_modules(struct pmu_buffer *records, struct pmu_span modules)
     }
 }
 
-void pmu_synthesize_kernel(struct pmu_buffer *records)
+bool pmu_synthesize_kernel(struct pmu_buffer *records)
 {
     // Its end is not worth reading all of kallsyms for: the modules are mapped over the rest.
     uint64_t start = 0;
@@ -112,6 +112,7 @@ void pmu_synthesize_kernel(struct pmu_buffer *records)
     PMU_AUTO_FREE char *modules = pmu_sysfs_text("/proc/modules");
     if (modules)
         pmu_synthesize_modules(records, pmu_span_of(modules));
+    return start != 0;
 }
 
 // ---- Processes ----

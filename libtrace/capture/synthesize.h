@@ -3,8 +3,8 @@
 
 #include "libtrace/base/buffer.h"
 
-// The mappings of the kernel and its modules.
-void pmu_synthesize_kernel(struct pmu_buffer *records);
+// The mappings of the kernel and its modules. False if their addresses are hidden from this user.
+bool pmu_synthesize_kernel(struct pmu_buffer *records);
 
 // The threads and mappings of the process that `tid` belongs to. Without `has_data`, only code is
 // mapped. False if its mappings could not be read.

@@ -167,6 +167,7 @@ test_metrics_pick_their_events_in_groups() {
     assert_equal "$(field config alderlake --stat -M tma_retiring | cut -d ' ' -f 1)" 0x400
     pmu-rec --sysfs "$PWD" --model skylake --dry-run --stat -M tma >attrs.tsv
     assert_has attrs.tsv $'config\t0x19c'
+    assert_fails 2 'this machine has no such PMU' plan skylake --model alderlake --stat -M tma
     assert_fails 2 ipc plan skylake --stat -M icp
 }
 

@@ -86,6 +86,11 @@ test_kernel_names_travel_with_the_recording() {
     (($(header kernel.pmu symbols) > 0))
     header kernel.pmu '[kernel.kallsyms]' >module
     assert_has module named
+    # They are read before the command starts, so that they cost it nothing.
+    [[ -r /proc/self/io ]] || skip "the kernel does not tell what a process has read"
+    # shellcheck disable=SC2016
+    pmu-rec -e cpu-clock:k -o early.pmu -- sh -c 'cat /proc/$PPID/io' >io
+    (($(awk '$1 == "rchar:" { print $2 }' io) > $(wc -c </proc/kallsyms) / 2))
 }
 
 test_a_running_process_is_attached_to_with_its_threads() {

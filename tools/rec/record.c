@@ -42,6 +42,13 @@ static void say(void *context, const char *notice)
         pmu_job_say(recording->job, "%s", notice);
 }
 
+// The kernel is slow to list its symbols, and must not do so while the command needs the CPU.
+static void expect_kernel(void *context)
+{
+    const struct recording *recording = context;
+    pmu_symbolizer_read_live_kallsyms(recording->symbolizer);
+}
+
 static bool is_same_file(int a, int b)
 {
     struct stat first, second;
@@ -191,6 +198,7 @@ struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *s
     PMU_TRY(pmu_signals_init(&recording.signals));
     settings->capture.signals = &recording.signals;
     settings->capture.say = say;
+    settings->capture.expect_kernel = expect_kernel;
     settings->capture.context = &recording;
     if (job->output_path)
         return record_into_file(&recording, job->output_path, NULL);
