@@ -110,8 +110,9 @@ static struct pmu_error *handle_refusal(struct opening *opening, const struct pm
         return NULL;
     }
     PMU_AUTO_FREE char *cause = pmu_explain_refusal(attempt, selector, code);
-    if (capture->is_sampling || is_crowded_out || opening->is_settled ||
-        !pmu_means_unsupported(code))
+    bool can_go_without = pmu_means_forbidden(code) ? pmu_lacks_only_the_kernel(attempt, selector)
+                                                    : pmu_means_unsupported(code);
+    if (capture->is_sampling || is_crowded_out || opening->is_settled || !can_go_without)
         return pmu_fail("cannot %s %s: %s", capture->is_sampling ? "sample" : "count",
                         selector->name, cause);
     selector->refusal = pmu_arena_format(&capture->selection.arena, "%s", cause);

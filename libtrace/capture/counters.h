@@ -41,7 +41,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_reach_init(struct pmu_reach *reach,
                                                 const struct pmu_watch *watch);
 
 // Opens a group, or one event, in every place, with whatever fallbacks it takes. When counting,
-// an event that the machine lacks is no error, and gets its `refusal`.
+// an event that the machine lacks, or that happens only in a kernel that is off limits, is no
+// error, and gets its `refusal`.
 PMU_MUST_CHECK struct pmu_error *pmu_counters_open(struct pmu_counters *counters,
                                                    struct pmu_capture *capture,
                                                    const struct pmu_reach *reach,

@@ -4,17 +4,40 @@
 #include <inttypes.h>
 
 #include "libtrace/capture/attrs.h"
+#include "libtrace/capture/generic.h"
+
+static struct perf_event_attr confined(struct perf_event_attr attr)
+{
+    attr.exclude_kernel = attr.exclude_hv = true;
+    attr.exclude_callchain_kernel = (attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+    return attr;
+}
+
+bool pmu_lacks_only_the_kernel(const struct pmu_attempt *attempt,
+                               const struct pmu_selector *selector)
+{
+    struct perf_event_attr attr = confined(selector->attr);
+    return !selector->has_levels && !selector->is_confined &&
+           !pmu_means_forbidden(pmu_probe(attempt, &attr));
+}
+
+// In user space these would count 0, however often they happen.
+static bool happens_in_kernel(const struct pmu_selector *selector)
+{
+    const struct perf_event_attr *attr = &selector->attr;
+    if (attr->type == PERF_TYPE_TRACEPOINT)
+        return !pmu_span_starts(pmu_span_of(selector->name), "syscalls:");
+    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                                attr->config == PMU_COUNT_SW_CGROUP_SWITCHES);
+}
 
 static bool confine_to_user_space(struct pmu_capture *capture, const struct pmu_attempt *attempt,
                                   struct pmu_selector *selector)
 {
-    struct perf_event_attr confined = selector->attr;
-    confined.exclude_kernel = confined.exclude_hv = true;
-    confined.exclude_callchain_kernel = (confined.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
-    int code = pmu_probe(attempt, &confined);
-    if (selector->has_levels || selector->is_confined || code == EACCES || code == EPERM)
+    if (happens_in_kernel(selector) || !pmu_lacks_only_the_kernel(attempt, selector))
         return false;
-    selector->attr = confined;
+    selector->attr = confined(selector->attr);
     selector->is_confined = true;
     pmu_name_modifiers(&capture->selection, selector, pmu_span_of("u"));
     pmu_capture_notice(capture,
@@ -125,7 +148,7 @@ static bool lower_precision(struct pmu_selector *selector)
 bool pmu_fall_back(struct pmu_capture *capture, const struct pmu_attempt *attempt,
                    struct pmu_selector *selector, int code)
 {
-    if (code == EACCES || code == EPERM)
+    if (pmu_means_forbidden(code))
         return confine_to_user_space(capture, attempt, selector);
     return pmu_means_unsupported(code) &&
            (suit_old_kernel(capture, attempt, selector) ||

@@ -8,3 +8,7 @@
 // matters. False if nothing is left to give up.
 bool pmu_fall_back(struct pmu_capture *capture, const struct pmu_attempt *attempt,
                    struct pmu_selector *selector, int code);
+
+// Whether a forbidden event names no privilege levels, and would be allowed in user space.
+bool pmu_lacks_only_the_kernel(const struct pmu_attempt *attempt,
+                               const struct pmu_selector *selector);

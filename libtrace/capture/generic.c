@@ -5,10 +5,6 @@
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
 
-enum {
-    COUNT_SW_CGROUP_SWITCHES = 11 // not in older headers
-};
-
 static const struct {
     const char *name, *other_name;
     uint32_t type;
@@ -35,7 +31,7 @@ static const struct {
     {"alignment-faults", NULL, SOFTWARE(ALIGNMENT_FAULTS)},
     {"emulation-faults", NULL, SOFTWARE(EMULATION_FAULTS)},
     {"dummy", NULL, SOFTWARE(DUMMY)},
-    {"cgroup-switches", NULL, PERF_TYPE_SOFTWARE, COUNT_SW_CGROUP_SWITCHES},
+    {"cgroup-switches", NULL, PERF_TYPE_SOFTWARE, PMU_COUNT_SW_CGROUP_SWITCHES},
     {"duration_time", NULL, SOFTWARE(DUMMY), PMU_TIMER_ELAPSED},
     {"user_time", NULL, SOFTWARE(DUMMY), PMU_TIMER_USER},
     {"system_time", NULL, SOFTWARE(DUMMY), PMU_TIMER_SYSTEM},

@@ -3,6 +3,10 @@
 
 #include "libtrace/capture/selection.h"
 
+enum {
+    PMU_COUNT_SW_CGROUP_SWITCHES = 11 // not in older headers
+};
+
 // Sets the type and config of the selector's attr, or its timer. False for any other name.
 bool pmu_find_generic_event(const char *name, struct pmu_selector *selector);
 

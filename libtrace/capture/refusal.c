@@ -30,6 +30,11 @@ bool pmu_means_unsupported(int code)
            code == ENXIO;
 }
 
+bool pmu_means_forbidden(int code)
+{
+    return code == EACCES || code == EPERM;
+}
+
 static char *blame_paranoid(const struct pmu_machine *machine, const char *what, int needed)
 {
     return pmu_format("perf_event_paranoid is %" PRId64 ", and %s needs %d or less; as root, run "
@@ -151,7 +156,7 @@ static char *explain_unsupported(const struct pmu_attempt *attempt,
 char *pmu_explain_refusal(const struct pmu_attempt *attempt, const struct pmu_selector *selector,
                           int code)
 {
-    if (code == EACCES || code == EPERM)
+    if (pmu_means_forbidden(code))
         return explain_permission(attempt, &selector->attr);
     if (pmu_is_crowded_out(attempt, &selector->attr))
         return pmu_copy_string("there are too many events in its group for the counters that are "

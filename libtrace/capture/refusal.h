@@ -16,8 +16,9 @@ int pmu_probe(const struct pmu_attempt *attempt, const struct perf_event_attr *a
 // Whether the event was refused only for the company that it is in.
 bool pmu_is_crowded_out(const struct pmu_attempt *attempt, const struct perf_event_attr *attr);
 
-// Whether an errno means that the machine cannot do it, rather than that we may not.
+// Whether an errno means that the machine cannot do it, or that we may not.
 bool pmu_means_unsupported(int code);
+bool pmu_means_forbidden(int code);
 
 // The cause and the way out, to be freed.
 char *pmu_explain_refusal(const struct pmu_attempt *attempt, const struct pmu_selector *selector,

@@ -168,7 +168,7 @@ test_quiet_drops_notes_and_keeps_warnings() {
     assert_equal "$(cat err)" ''
     pmu-rec -q --stat -o a.pmu true 2>err
     assert_lacks err 'not supported'
-    run pmu-rec -q -e cs -o a.pmu false
+    run pmu-rec -q -e cs:u -o a.pmu false
     assert_has err 'exit status 1'
 }
 
@@ -218,6 +218,8 @@ test_an_ordinary_user_gets_user_space_and_errors_that_teach() {
     assert_has err 'perf_event_paranoid is 2'
     profile out sym
     assert_near "$(cell profile.tsv page-faults:u sym=touch_pages)" 3003 3
+    run unprivileged --stat true
+    assert_equal "$status $(counted out context-switches status)" '0 not supported'
     assert_fails 1 'kernel.perf_event_paranoid=1' unprivileged -e page-faults:k -c 1 true
     assert_fails 1 'kernel.perf_event_paranoid=0' unprivileged --stat -e cs -a true
     ulimit -S -l 0

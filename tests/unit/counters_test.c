@@ -164,6 +164,17 @@ TEST(without_permission_an_event_keeps_to_user_space_and_says_so)
     assert_int_equal(rig.counters.count, 4);
 }
 
+TEST(without_permission_an_event_of_the_kernel_is_missing_and_not_zero)
+{
+    RIG();
+    assert_ok(open_events(&rig, (struct kernel){.paranoid = 2}, "{cs,faults}"));
+    assert_int_equal(read_first(&rig, false)->status, PMU_COUNT_NOT_SUPPORTED);
+    assert_non_null(strstr(rig.capture.selection.at[0].refusal, "perf_event_paranoid=1"));
+    assert_string_equal(rig.counters.at[0].selector->name, "faults:u");
+    assert_refused((struct kernel){.paranoid = 2}, (struct pmu_sampling_options){0}, "migrations",
+                   "measuring the kernel needs 1");
+}
+
 TEST(an_old_kernel_gets_the_attr_that_it_knows)
 {
     RIG(.is_sampling = true, .sampling.sample_type = PERF_SAMPLE_WEIGHT_STRUCT);
@@ -308,6 +319,7 @@ int main(void)
         cmocka_unit_test(each_refusal_names_its_cause),
         cmocka_unit_test(whole_cpus_need_more_than_user_space_does),
         cmocka_unit_test(without_permission_an_event_keeps_to_user_space_and_says_so),
+        cmocka_unit_test(without_permission_an_event_of_the_kernel_is_missing_and_not_zero),
         cmocka_unit_test(an_old_kernel_gets_the_attr_that_it_knows),
         cmocka_unit_test(an_old_kernel_keeps_an_ordinary_user_to_user_space),
         cmocka_unit_test(a_weak_group_that_does_not_fit_is_broken_up),
