@@ -38,6 +38,20 @@ test_a_cut_tree_keeps_its_costliest_nodes() {
     assert_equal "$(agg -g -s sym --percent-limit 20 -F depth,sym p.pmu)" '0 main|1 a|2 leaf'
 }
 
+test_a_cut_among_equals_does_not_depend_on_the_order_of_samples() {
+    profile 'main;b;y' 'main;a;x'
+    assert_equal "$(agg -g -s sym -F sym --top 3 p.pmu)" 'main|a|x'
+    profile 'main;a;x' 'main;b;y'
+    assert_equal "$(agg -g -s sym -F sym --top 3 p.pmu)" 'main|a|x'
+}
+
+test_trees_of_runs_meet_under_their_tags() {
+    profile 'run v=a' 'main;f n=2' 'main;f comm=other' 'run v=b' 'main;f' 'run v=a' 'main;g'
+    assert_equal "$(agg -g -s v,sym -F v,sym,children p.pmu)" 'a main 40|a f 30|a g 10|b main 10|b f 10'
+    assert_equal "$(agg -g -s comm,sym -F comm,sym,children p.pmu)" \
+        'app main 40|app f 30|app g 10|other main 10|other f 10'
+}
+
 test_callers() {
     recursive_profile
     assert_equal "$(agg --callers leaf -s sym -F sym,cycles p.pmu)" 'a 8|main 4|b 1'

@@ -89,7 +89,8 @@ static struct pmu_error *show_graph(struct pmu_job *job, struct pmu_agg_settings
         query.direction = settings->callers_of ? PMU_CALLERS : PMU_CALLEES;
         query.symbol = settings->callers_of ? settings->callers_of : settings->callees_of;
     }
-    settings->profile.has_graph = settings->profile.keeps_printed_inlining = true;
+    settings->profile.has_graph = settings->profile.omits_rows = true;
+    settings->profile.keeps_printed_inlining = true;
     if (is_stack_format(job))
         settings->profile.default_keys = "comm,sym";
     PMU_AUTO_SINK *sink = NULL;

@@ -3,10 +3,6 @@
 #include "libtrace/analysis/branches/judge.h"
 #include "libtrace/model/names.h"
 
-enum {
-    PREFETCH_DISTANCE = 8
-};
-
 // A timed step on its way to being a passage.
 struct timing {
     struct pmu_passage passage;
@@ -215,16 +211,6 @@ static void order_ranges(struct pmu_flow *flow)
         flow->coverage.at[i].count += flow->coverage.at[i - 1].count;
 }
 
-// Findings come in the order of a hash table, so each would otherwise wait for memory.
-static void prefetch_step(const struct pmu_flow *flow, size_t at)
-{
-    if (at >= flow->profile->findings.count)
-        return;
-    struct pmu_fact step = flow->profile->findings.at[at].fact;
-    __builtin_prefetch(&flow->transfers.at[step.edge], 1);
-    __builtin_prefetch(&flow->transfers.at[step.other]);
-}
-
 void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
                    struct pmu_code_reader *code, pmu_id variant, enum pmu_branch_detail detail)
 {
@@ -238,7 +224,6 @@ void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
         const struct pmu_finding *finding = &profile->findings.at[i];
         const struct pmu_stack_source *source = &profile->sources.at[finding->source];
         if (is_own_step(flow, finding)) {
-            prefetch_step(flow, i + PREFETCH_DISTANCE);
             count_step(&builder, finding, profile->counts.at[i]);
         } else if (finding->kind == PMU_TALLY_COUNTER && source->variant == variant) {
             flow->counters[finding->fact.value] += profile->counts.at[i];

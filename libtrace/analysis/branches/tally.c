@@ -64,14 +64,33 @@ void pmu_tally_flush(struct pmu_tally *tally)
     tally->queued = 0;
 }
 
+// A counting sort. What is done with a fact goes by its edge, and so finds its memory at hand.
+static struct pmu_fact_count *sort_by_edge(const struct pmu_tally *tally)
+{
+    PMU_AUTO(pmu_free_at) pmu_u32_vec next = {0};
+    for (size_t i = 0; i <= tally->mask; i++) {
+        pmu_vec_extend_to(&next, (size_t)tally->slots[i].fact.edge + 2);
+        next.at[tally->slots[i].fact.edge + 1] += tally->slots[i].count > 0;
+    }
+    for (size_t edge = 1; edge < next.count; edge++)
+        next.at[edge] += next.at[edge - 1];
+    struct pmu_fact_count *sorted = pmu_alloc(tally->used, sizeof(*sorted));
+    for (size_t i = 0; i <= tally->mask; i++)
+        if (tally->slots[i].count)
+            sorted[next.at[tally->slots[i].fact.edge]++] = tally->slots[i];
+    return sorted;
+}
+
 void pmu_tally_yield(struct pmu_tally *tally, enum pmu_tally_kind kind, pmu_tally_taker *take,
                      void *context)
 {
     if (tally->queued)
         pmu_tally_flush(tally);
-    for (size_t i = 0; tally->slots && i <= tally->mask; i++)
-        if (tally->slots[i].count)
-            take(context, kind, tally->slots[i].fact, tally->slots[i].count);
+    if (!tally->slots)
+        return;
+    PMU_AUTO_FREE struct pmu_fact_count *sorted = sort_by_edge(tally);
+    for (size_t i = 0; i < tally->used; i++)
+        take(context, kind, sorted[i].fact, sorted[i].count);
     pmu_each (full, &tally->full)
         take(context, kind, full->fact, full->count);
 }

@@ -90,6 +90,6 @@ static inline void pmu_tally_add(struct pmu_tally *tally, struct pmu_fact fact)
 typedef void pmu_tally_taker(void *context, enum pmu_tally_kind kind, struct pmu_fact fact,
                              uint64_t count);
 
-// Passes on every count, as of this kind, in no useful order. A fact may come more than once.
+// Passes on every count, as of this kind. A fact may come more than once.
 void pmu_tally_yield(struct pmu_tally *tally, enum pmu_tally_kind kind, pmu_tally_taker *take,
                      void *context);

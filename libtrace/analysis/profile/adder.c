@@ -1,7 +1,7 @@
 #include "libtrace/analysis/profile/adder.h"
 
 #include "libtrace/analysis/profile/data_source.h"
-#include "libtrace/analysis/profile/places.h"
+#include "libtrace/analysis/profile/run_tree.h"
 
 enum {
     STRIDE = 256, // rows
@@ -12,7 +12,7 @@ enum {
 struct group {
     pmu_id event;
     pmu_label context; // the keys that are neither places nor tags
-    uint32_t place;    // a label, or a path if chains are kept
+    pmu_label place;
 };
 
 struct sums {
@@ -29,6 +29,7 @@ struct pmu_adder {
     struct pmu_totals *totals;
     const struct pmu_run *run;
     struct pmu_places places;
+    struct pmu_run_tree tree;                       // if chains are kept
     pmu_u32_vec label_of_thread;                    // plus one; 0 until known
     struct pmu_map label_of_value[PMU_FACET_LIMIT]; // likewise
     uint64_t start_time;
@@ -51,6 +52,7 @@ struct pmu_adder *pmu_adder_create(struct pmu_totals *totals, const struct pmu_r
                              strcmp(source, "script") == 0 &&
                              totals->labels.facets & PMU_BIT(PMU_FACET_FUNCTION);
     *adder = (struct pmu_adder){totals, run, .places = {&totals->labels, run, is_inlining_shown}};
+    adder->tree.places = &adder->places;
     return adder;
 }
 
@@ -58,6 +60,7 @@ void pmu_adder_destroy(struct pmu_adder *adder)
 {
     if (!adder)
         return;
+    pmu_run_tree_deinit(&adder->tree);
     pmu_places_deinit(&adder->places);
     pmu_vec_deinit(&adder->label_of_thread);
     for (size_t facet = 0; facet < PMU_FACET_LIMIT; facet++)
@@ -267,10 +270,12 @@ void pmu_adder_add(struct pmu_adder *adder, const struct pmu_batch *batch)
         if (has_facet(adder->totals, facet))
             join_facet(adder, batch, facet, adder->context_of_row.at);
     }
-    if (adder->totals->has_chains)
-        pmu_places_trace(&adder->places, batch, adder->place_of_row.at);
-    else if (adder->totals->labels.facets & PMU_PLACE_FACETS)
+    if (adder->totals->has_chains || adder->totals->labels.facets & PMU_PLACE_FACETS)
         pmu_places_label(&adder->places, batch, adder->place_of_row.at);
+    if (adder->totals->has_chains)
+        pmu_run_tree_add(&adder->tree, batch, adder->context_of_row.at, adder->place_of_row.at);
+    if (adder->totals->omits_rows)
+        return;
     find_groups(adder, batch);
     add_to_groups(adder, batch);
 
@@ -284,65 +289,17 @@ void pmu_adder_add(struct pmu_adder *adder, const struct pmu_batch *batch)
 
 // ---- Groups into the totals ----
 
-struct first_copy {
-    pmu_label context;
-    uint64_t node;
-};
-
-// Copies paths of the run below contexts of the totals' tree, each step once.
-struct graft {
-    const struct pmu_call_tree *paths;
-    struct pmu_call_tree *tree;
-    // Most paths occur in one context only.
-    struct first_copy *first_copy_of_path;
-    struct pmu_map later_copy; // by context and path
-    pmu_u32_vec pending;
-};
-
-static void graft_deinit(struct graft *graft)
+// The run's other events were being sampled too, so the row has a true 0 for them.
+static void settle_cost(const struct pmu_adder *adder, size_t group, pmu_label row)
 {
-    free(graft->first_copy_of_path);
-    pmu_map_deinit(&graft->later_copy);
-    pmu_vec_deinit(&graft->pending);
-}
-
-// Where the node for a path in a context is kept. It starts as 0.
-static uint64_t *copy_of(struct graft *graft, pmu_label context, pmu_node path)
-{
-    struct first_copy *first = &graft->first_copy_of_path[path];
-    if (!first->node)
-        first->context = context;
-    return first->context == context ? &first->node
-                                     : pmu_map_slot(&graft->later_copy, pmu_pair(context, path));
-}
-
-static pmu_node graft_path(struct graft *graft, pmu_label context, pmu_node path)
-{
-    const struct pmu_tree_node *steps = graft->paths->nodes.at;
-    pmu_node node = 0;
-    for (; path && !(node = (pmu_node)*copy_of(graft, context, path)); path = steps[path].parent)
-        pmu_vec_push(&graft->pending, path);
-    if (!node)
-        node = pmu_call_tree_child(graft->tree, 0, context);
-    while (graft->pending.count) {
-        path = graft->pending.at[--graft->pending.count];
-        node = pmu_call_tree_child(graft->tree, node, steps[path].label);
-        *copy_of(graft, context, path) = node;
-    }
-    return node;
-}
-
-// The run's other events were being sampled too, so the item has a true 0 for them.
-static void settle_cost(const struct pmu_adder *adder, size_t group, struct pmu_costs *costs,
-                        size_t item)
-{
+    struct pmu_costs *costs = &adder->totals->own;
     pmu_each (event, &adder->events) {
         if (event->cost.is_known)
-            pmu_cost_at(costs, event->number, item)->is_known = true;
+            pmu_cost_at(costs, event->number, row)->is_known = true;
     }
     struct sums sums = adder->sums.at[group];
     uint32_t event = adder->events.at[adder->groups.at[group].event].number;
-    pmu_cost_add(pmu_cost_at(costs, event, item), (struct pmu_cost){sums.samples, sums.period});
+    pmu_cost_add(pmu_cost_at(costs, event, row), (struct pmu_cost){sums.samples, sums.period});
 }
 
 static void settle_histograms(const struct pmu_adder *adder, const pmu_label *row_of_group)
@@ -387,22 +344,13 @@ struct pmu_error *pmu_adder_settle(struct pmu_adder *adder)
     struct pmu_totals *totals = adder->totals;
     PMU_TRY(pmu_event_totals_add_run(&totals->events, adder->run, &adder->events));
     pmu_label tags = pmu_label_of_tags(&totals->labels, adder->run);
-    PMU_AUTO(graft_deinit)
-    struct graft graft = {&adder->places.paths, &totals->tree,
-                          pmu_alloc(adder->places.paths.nodes.count, sizeof(struct first_copy))};
+    pmu_run_tree_settle(&adder->tree, &adder->events, tags, totals);
     PMU_AUTO_FREE pmu_label *row_of_group = pmu_alloc(adder->groups.count, sizeof(pmu_label));
     for (size_t i = 0; i < adder->groups.count; i++) {
         struct group group = adder->groups.at[i];
         pmu_label context = pmu_labels_join(&totals->labels, tags, group.context);
-        pmu_label place = group.place;
-        if (totals->has_chains) {
-            settle_cost(adder, i, &totals->tree_costs, graft_path(&graft, context, group.place));
-            struct pmu_tree_node last_step = adder->places.paths.nodes.at[group.place];
-            place = last_step.label;
-            totals->has_callers |= last_step.parent != 0;
-        }
-        row_of_group[i] = pmu_labels_join(&totals->labels, context, place);
-        settle_cost(adder, i, &totals->own, row_of_group[i]);
+        row_of_group[i] = pmu_labels_join(&totals->labels, context, group.place);
+        settle_cost(adder, i, row_of_group[i]);
     }
     settle_histograms(adder, row_of_group);
     pmu_places_add_line_texts(&adder->places, &totals->line_texts);
@@ -410,6 +358,6 @@ struct pmu_error *pmu_adder_settle(struct pmu_adder *adder)
         if (adder->events.at[id].cost.samples)
             warn_of_absent_fields(adder, id);
     }
-    totals->sampled_runs += adder->groups.count > 0;
+    totals->sampled_runs += adder->context_of_row.count > 0;
     return NULL;
 }

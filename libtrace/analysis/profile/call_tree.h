@@ -8,17 +8,21 @@ typedef uint32_t pmu_node;
 struct pmu_tree_node {
     pmu_node parent;
     pmu_label label;
+    // Most nodes have one child at most, which is found without hashing.
+    pmu_node eldest;
+    pmu_label eldest_label;
 };
 
 // A zeroed tree is empty.
 struct pmu_call_tree {
     PMU_VEC(struct pmu_tree_node) nodes;
-    // Most nodes have one child at most, which is found without hashing.
-    pmu_u32_vec eldest_child;
-    struct pmu_map younger_child; // by parent and label
+    struct pmu_index younger; // the other children, by parent and label
 };
 
 void pmu_call_tree_deinit(struct pmu_call_tree *tree);
 
 // The child with that label, which is added if there is none.
 pmu_node pmu_call_tree_child(struct pmu_call_tree *tree, pmu_node parent, pmu_label label);
+
+// Starts to fetch what finding that child will read.
+void pmu_call_tree_prefetch(const struct pmu_call_tree *tree, pmu_node parent, pmu_label label);

@@ -7,13 +7,6 @@ void pmu_costs_deinit(struct pmu_costs *costs)
     pmu_vec_deinit(&costs->events);
 }
 
-struct pmu_cost *pmu_cost_at(struct pmu_costs *costs, size_t event, size_t item)
-{
-    pmu_vec_extend_to(&costs->events, event + 1);
-    pmu_vec_extend_to(&costs->events.at[event], item + 1);
-    return &costs->events.at[event].at[item];
-}
-
 void pmu_costs_add_item(struct pmu_costs *into, size_t into_item, const struct pmu_costs *from,
                         size_t from_item)
 {

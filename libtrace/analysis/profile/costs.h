@@ -27,7 +27,12 @@ struct pmu_costs {
 void pmu_costs_deinit(struct pmu_costs *costs);
 
 // The pointer holds until the next call.
-struct pmu_cost *pmu_cost_at(struct pmu_costs *costs, size_t event, size_t item);
+static inline struct pmu_cost *pmu_cost_at(struct pmu_costs *costs, size_t event, size_t item)
+{
+    pmu_vec_extend_to(&costs->events, event + 1);
+    pmu_vec_extend_to(&costs->events.at[event], item + 1);
+    return &costs->events.at[event].at[item];
+}
 
 static inline struct pmu_cost pmu_cost_of(const struct pmu_costs *costs, size_t event, size_t item)
 {

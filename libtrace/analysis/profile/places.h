@@ -1,7 +1,7 @@
-// The labels of one run's locations, and its call chains as paths of such labels.
+// The labels of one run's locations.
 #pragma once
 
-#include "libtrace/analysis/profile/call_tree.h"
+#include "libtrace/analysis/profile/labels.h"
 #include "libtrace/analysis/profile/source_text.h"
 
 // Set the first three members, and zero the rest.
@@ -10,19 +10,24 @@ struct pmu_places {
     const struct pmu_run *run;
     bool is_inlining_shown;                                          // in the key sym
     pmu_u32_vec label_of_location, label_of_symbol, label_of_module; // plus one; 0 until known
-    struct pmu_call_tree paths;
-    pmu_u32_vec path_of_frame; // 0 until known
-    pmu_u32_vec pending_frames, pending_scopes;
 };
 
 void pmu_places_deinit(struct pmu_places *places);
 
-// Adds the text of each source line that has been labelled, once the run has ended.
-void pmu_places_add_line_texts(const struct pmu_places *places, struct pmu_line_texts *texts);
-
 // Gives the label of each sample's location.
 void pmu_places_label(struct pmu_places *places, const struct pmu_batch *batch, pmu_label *labels);
 
-// Gives the path from each sample's outermost caller to its location. If `inline` is a key or
-// inlining is shown, each inlined call is a step of its own.
-void pmu_places_trace(struct pmu_places *places, const struct pmu_batch *batch, pmu_node *paths);
+pmu_label pmu_places_make_label(struct pmu_places *places, pmu_id location);
+
+// For any location in the call chains of a batch that has been labelled.
+static inline pmu_label pmu_label_of_place(struct pmu_places *places, pmu_id location)
+{
+    uint32_t known = places->label_of_location.at[location];
+    return known ? known - 1 : pmu_places_make_label(places, location);
+}
+
+// The label of a location at one step of its inline chain.
+pmu_label pmu_label_of_scope(struct pmu_places *places, pmu_id location, pmu_id scope);
+
+// Adds the text of each source line that has been labelled, once the run has ended.
+void pmu_places_add_line_texts(const struct pmu_places *places, struct pmu_line_texts *texts);

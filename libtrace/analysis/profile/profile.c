@@ -133,6 +133,7 @@ struct pmu_error *pmu_profile_create(const struct pmu_profile_options *options,
     profile->options = options;
     profile->totals.interval = options->interval;
     profile->totals.has_chains = options->has_children || options->has_graph;
+    profile->totals.omits_rows = options->omits_rows;
     profile->totals.keeps_printed_inlining = options->keeps_printed_inlining;
     PMU_TRY(set_keys(profile, &options->keys));
     profile->sink.wants =

@@ -17,6 +17,7 @@ struct pmu_profile_options {
     uint64_t interval; // nanoseconds; unless it is 0, `time` is a key even if it is not listed
     bool has_children; // adds the cost of callees to their callers
     bool has_graph;    // keeps call chains for graph.h
+    bool omits_rows;   // and nothing else, so that there is no flat table
     // Takes the inlined calls in perf script text for functions, as they were printed.
     bool keeps_printed_inlining;
     bool has_source;    // asks for source text from local files, for the key srcline

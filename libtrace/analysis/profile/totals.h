@@ -1,4 +1,4 @@
-// All that a profile has added up so far, by name, so that it outlives the runs. adder.c and
+// All that a profile has added up so far, by name, so that it outlives the runs. The adder and
 // merge.c write it, and the views read it.
 #pragma once
 
@@ -14,7 +14,8 @@ struct pmu_totals {
 
     struct pmu_line_texts line_texts;
 
-    // By the label of a row.
+    // By the label of a row. Samples are left out if `omits_rows`.
+    bool omits_rows;
     struct pmu_costs own;
     struct pmu_costs merged_children; // from tables
     struct pmu_histograms histograms;

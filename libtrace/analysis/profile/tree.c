@@ -8,7 +8,7 @@ struct tree_view {
     struct pmu_totals *totals;
     const struct pmu_call_tree *tree;
     struct pmu_costs inclusive;
-    pmu_u32_vec shown; // nodes, with every context
+    pmu_u32_vec shown; // nodes, with their contexts
     size_t cut_count;
 };
 
@@ -18,41 +18,77 @@ static void tree_view_deinit(struct tree_view *view)
     pmu_vec_deinit(&view->shown);
 }
 
+// A node whose parent is shown.
 struct candidate {
     double share;
+    uint32_t parent_rank; // its position among the shown
     pmu_node node;
 };
 
-// A parent comes before its children, so any first few of them make a tree.
-static int compare_candidates(const void *left, const void *right)
+struct heap {
+    PMU_VEC(struct candidate); // the best first
+    const struct tree_view *view;
+};
+
+// Ids depend on the order of the input, so ties are settled by what is shown. The parent that was
+// chosen last goes first, which keeps a chain whole.
+static bool is_better(const struct tree_view *view, struct candidate a, struct candidate b)
 {
-    const struct candidate *a = left, *b = right;
-    return a->share != b->share ? PMU_COMPARE(b->share, a->share) : PMU_COMPARE(a->node, b->node);
+    if (a.share != b.share)
+        return a.share > b.share;
+    if (a.parent_rank != b.parent_rank)
+        return a.parent_rank > b.parent_rank;
+    const struct pmu_tree_node *nodes = view->tree->nodes.at;
+    return pmu_labels_compare(&view->totals->labels, nodes[a.node].label, nodes[b.node].label) < 0;
 }
 
+static void heap_push(struct heap *heap, struct candidate new)
+{
+    size_t at = heap->count;
+    pmu_vec_push(heap, new);
+    for (; at && is_better(heap->view, new, heap->at[(at - 1) / 2]); at = (at - 1) / 2)
+        heap->at[at] = heap->at[(at - 1) / 2];
+    heap->at[at] = new;
+}
+
+static pmu_node heap_pop(struct heap *heap)
+{
+    pmu_node best = heap->at[0].node;
+    struct candidate last = heap->at[--heap->count];
+    size_t at = 0;
+    for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
+        child +=
+            child + 1 < heap->count && is_better(heap->view, heap->at[child + 1], heap->at[child]);
+        if (!is_better(heap->view, heap->at[child], last))
+            break;
+        heap->at[at] = heap->at[child];
+    }
+    heap->at[at] = last;
+    return best;
+}
+
+// Grows the shown tree from its root, always by the costliest node that it can take.
 static void choose_nodes(struct tree_view *view, size_t top, double limit)
 {
-    PMU_AUTO_VEC(struct candidate) best = {0};
-    double floor = -1; // the last share among the best so far
-    for (pmu_node node = 1; node < view->tree->nodes.count; node++) {
-        if (!view->tree->nodes.at[node].parent) {
-            pmu_vec_push(&view->shown, node);
-            continue;
+    const struct pmu_tree_node *nodes = view->tree->nodes.at;
+    PMU_AUTO_LINKS links = pmu_link_tree(view->tree, NULL, 0);
+    PMU_AUTO(pmu_free_at) struct heap heap = {.view = view};
+    for (size_t node = 1; node < view->tree->nodes.count; node++)
+        view->cut_count += nodes[node].parent != 0;
+    for (pmu_node node = 0; top;) {
+        for (pmu_node child = links.first_child[node]; child; child = links.next_sibling[child]) {
+            double share = pmu_costs_top_share(&view->inclusive, &view->totals->events, child);
+            if (share >= limit)
+                heap_push(&heap, (struct candidate){share, (uint32_t)view->shown.count, child});
         }
-        view->cut_count++;
-        double share = pmu_costs_top_share(&view->inclusive, &view->totals->events, node);
-        if (share >= limit && share > floor)
-            pmu_vec_push(&best, (struct candidate){share, node});
-        if (best.count / 2 >= top) {
-            pmu_vec_sort(&best, compare_candidates);
-            best.count = top;
-            floor = best.at[top - 1].share;
+        if (!heap.count)
+            return;
+        node = heap_pop(&heap);
+        pmu_vec_push(&view->shown, node);
+        if (nodes[node].parent) {
+            view->cut_count--;
+            top--;
         }
-    }
-    pmu_vec_sort(&best, compare_candidates);
-    for (size_t i = 0; i < best.count && i < top; i++) {
-        pmu_vec_push(&view->shown, best.at[i].node);
-        view->cut_count--;
     }
 }
 
