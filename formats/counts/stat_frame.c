@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "formats/counts/numeral.h"
 #include "formats/importer.h"
 
 struct pmu_span pmu_stat_subject(struct pmu_span line, struct pmu_span *margin)
@@ -49,6 +50,17 @@ const char *pmu_stat_parse_footer(struct pmu_span line, struct pmu_span *number)
            : pmu_span_is(line, "user")           ? PMU_FACT_USER_TIME
            : pmu_span_is(line, "sys")            ? PMU_FACT_SYSTEM_TIME
                                                  : NULL;
+}
+
+void pmu_stat_describe_spread(struct pmu_run *run, struct pmu_span footer)
+{
+    struct pmu_span number, rest;
+    struct pmu_decimal pct;
+    pmu_span_cut(footer, '(', &rest, &footer);
+    footer = pmu_span_trim(footer);
+    if (pmu_span_take(&footer, "+-") && pmu_span_cut(footer, '%', &number, &rest) &&
+        pmu_parse_ungrouped(pmu_span_trim(number), &pct))
+        pmu_run_set_fact(run, "elapsed_spread_pct", "%g", pmu_decimal_value(pct));
 }
 
 bool pmu_stat_starts_command(struct pmu_span line)

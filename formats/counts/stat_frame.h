@@ -15,6 +15,9 @@ void pmu_stat_describe(struct pmu_run *run, struct pmu_span subject);
 // The fact that a line such as "1.5 +- 0.1 seconds time elapsed" gives, or NULL.
 const char *pmu_stat_parse_footer(struct pmu_span line, struct pmu_span *number);
 
+// Keeps the "( +- 5.24% )" of a footer, if it has one.
+void pmu_stat_describe_spread(struct pmu_run *run, struct pmu_span footer);
+
 // A prompt with the command, or the banner that -o writes.
 bool pmu_stat_starts_command(struct pmu_span line);
 

@@ -154,6 +154,8 @@ static struct pmu_error *read_footer(struct log *log, const char *fact, struct p
     log->is_in_block = log->follows_row = false;
     log->is_in_footer = log->runs.is_framed = true;
     pmu_ledger_set_seconds(&log->runs.block, fact, pmu_decimal_value(seconds));
+    if (is_elapsed)
+        pmu_stat_describe_spread(log->runs.block.run, pmu_buffer_span(&log->line));
     return NULL;
 }
 

@@ -54,6 +54,7 @@ test_a_block_keeps_all_that_it_says() {
     reads_as value,running_pct 4595014128:33.25 -e cycles:u <log
     assert_equal "$(fact log elapsed) $(fact log user_time) $(fact log system_time)" \
         '2.137 2.097633 0.034614'
+    assert_equal "$(fact log elapsed_spread_pct)" 0.12
     assert_equal "$(fact log cmd), $(fact log repeats), $(fact log system_wide)" './app --size 3, 5, 0'
 }
 
