@@ -119,8 +119,11 @@ static struct pmu_error *import_plain(const struct pmu_import *import, const cha
     const struct pmu_importer *importer =
         kind ? importer_named(kind)
              : best_guess(pmu_input_glance(import->input, BINARY_HEAD_SIZE), false).importer;
-    if (!importer)
-        importer = guess_text(import->input).importer;
+    if (!importer) {
+        struct guess guess = guess_text(import->input);
+        bool is_stated = import->options->script_fields && guess.likeness < PMU_LIKELY;
+        importer = is_stated ? &pmu_script_importer : guess.importer;
+    }
     return importer ? importer->import(import) : explain_unknown(import->input);
 }
 

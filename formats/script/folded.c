@@ -131,6 +131,7 @@ static enum pmu_likeness recognize(struct pmu_span head)
     size_t stacks = 0, nested = 0, spaced = 0, others = 0, fractional = 0;
     for (struct pmu_span line, stack; head.size;) {
         pmu_span_cut(head, '\n', &line, &head);
+        bool is_padded = pmu_span_ends(line, " "); // as perf script leaves "app 1234 "
         line = pmu_span_trim(line);
         uint64_t count = 0;
         if (is_noise(line))
@@ -142,7 +143,7 @@ static enum pmu_likeness recognize(struct pmu_span head)
         }
         stacks++;
         nested += pmu_span_contains(stack, ";");
-        spaced += pmu_span_contains(stack, " ");
+        spaced += is_padded || pmu_span_contains(stack, " ");
     }
     if (nested && stacks > others)
         return PMU_LIKELY;

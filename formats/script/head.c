@@ -6,6 +6,7 @@
 enum {
     NANOSECOND_DIGITS = 9,
     MOST_HEAD_WORDS = 32,
+    MISC_WIDTH = 6,         // with the blanks after it
     SHORTEST_LIKELY_IP = 5, // digits
     NEARBY = 64 * 1024,     // bytes from the target of the newest branch
 };
@@ -103,8 +104,10 @@ static void read_thread(struct pmu_span text, const struct pmu_script_layout *la
     take_time_of_day(&text);
     struct pmu_span rest = text;
     struct pmu_span word = pmu_take_last_word(&rest).text, before = pmu_last_word(rest).text;
+    bool is_padded = pmu_span_end(text) - word.at >= MISC_WIDTH;
     bool may_be_misc = layout->present & PMU_PRINTS_MISC ||
-                       (!layout->is_stated && (is_marked_field(before) || pmu_is_decimal(before)));
+                       (!layout->is_stated && (is_marked_field(before) || pmu_is_decimal(before) ||
+                                               (is_padded && before.size)));
     if (may_be_misc && parse_misc(word, &sample->misc)) {
         sample->fields |= PMU_PRINTS_MISC;
         text = rest;

@@ -75,6 +75,7 @@ static bool is_head(struct pmu_span text, const struct pmu_script_layout *layout
 {
     uint32_t fields = head_fields(text, layout);
     return fields & PMU_PRINTS_TIME ||
+           (fields & (PMU_PRINTS_CPU | PMU_PRINTS_MISC) && pmu_span_ends(text, " ")) ||
            (fields & NUMBERS && fields & (PMU_PRINTS_EVENT | PMU_PRINTS_COMM));
 }
 

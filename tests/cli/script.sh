@@ -183,6 +183,16 @@ test_memory_fields() {
         '0x55ffba5cda08|0x68100142|225|230|main|0x1a2b3a08|4096|2097152'
 }
 
+test_dumps_with_few_fields() {
+    assert_equal "$(echo 'app U      1352.093575: cycles:  401000' | rows comm)" app
+    printf '%s\n' '28341 [001] ' '28341 [002] ' >in
+    assert_fails 1 'not a recording' pmu-cat --check in
+    assert_equal "$(rows tid,cpu --script-fields tid,cpu in | xargs)" '28341|1 28341|2'
+    printf '%16s %5d \n' app 7 app 8 >in
+    assert_fails 1 'not a recording' pmu-cat --check in
+    assert_equal "$(rows comm,tid --script-fields comm,tid in | xargs)" 'app|7 app|8'
+}
+
 test_what_is_ambiguous_names_the_flag() {
     echo 'app 12 1000 cycles: 4005d0 main (/bin/app)' >in
     assert_fails 1 '--script-fields' pmu-cat -f tsv in
