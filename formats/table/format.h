@@ -17,7 +17,6 @@ struct pmu_renderer {
     struct pmu_buffer *out; // the output's pending bytes
     pmu_u32_vec shown;      // the numbers of the columns that are not hidden
     struct pmu_grid grid;   // the rows at hand, in a format for people
-    struct pmu_notes notes; // those that a format for people shows
     uint64_t rows_written;
     bool has_begun;
 };
@@ -39,6 +38,9 @@ void pmu_put_delimited_header(struct pmu_renderer *renderer, const struct pmu_ta
                               char separator, pmu_text_writer *put_text);
 void pmu_put_delimited_row(struct pmu_renderer *renderer, const struct pmu_cell *cells,
                            char separator, pmu_text_writer *put_text);
+
+// People are spared the notes that only the next tool needs, and get the time in seconds.
+struct pmu_notes pmu_notes_for_people(const struct pmu_notes *notes);
 
 // A note for people, as "key: value".
 void pmu_put_note(struct pmu_buffer *out, const struct pmu_note *note, pmu_text_writer *put_text);

@@ -96,18 +96,22 @@ static bool starts_like_number(const char *text)
 }
 
 // Outside the keys, text that starts like a number counts as one.
+static bool is_figure(struct pmu_cell cell, const struct pmu_column *column)
+{
+    return cell.kind == PMU_CELL_TEXT
+               ? column->role != PMU_COLUMN_KEY && starts_like_number(cell.text)
+               : cell.kind != PMU_CELL_MISSING;
+}
+
 static bool is_numeric(const struct pmu_table *table, size_t column)
 {
-    bool is_key = table->columns.at[column].role == PMU_COLUMN_KEY, has_number = false;
+    bool has_number = false;
     for (size_t row = 0; row < table->row_count; row++) {
         struct pmu_cell cell = pmu_table_row(table, row)[column];
-        if (cell.kind == PMU_CELL_TEXT) {
-            if (!*cell.text || strcmp(cell.text, MISSING) == 0)
-                continue;
-            if (is_key || !starts_like_number(cell.text))
-                return false;
-        }
-        has_number |= cell.kind != PMU_CELL_MISSING;
+        if (is_figure(cell, &table->columns.at[column]))
+            has_number = true;
+        else if (cell.kind == PMU_CELL_TEXT && *cell.text && strcmp(cell.text, MISSING) != 0)
+            return false;
     }
     return has_number;
 }
@@ -150,6 +154,12 @@ static struct pmu_grid_cell add_text(struct pmu_grid *grid, struct pmu_cell cell
     return added;
 }
 
+static void set_width(struct pmu_grid_column *column)
+{
+    uint32_t widest = PMU_MAX(column->widest, column->heading.width);
+    column->width = PMU_MAX(widest, column->whole + column->tail);
+}
+
 void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const pmu_u32_vec *shown,
                    pmu_text_writer *put_text)
 {
@@ -162,8 +172,11 @@ void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const p
         const struct pmu_cell *cells = pmu_table_row(table, row);
         for (size_t i = 0; i < shown->count; i++) {
             struct pmu_grid_column *column = &grid->columns.at[i];
-            struct pmu_grid_cell cell =
-                add_text(grid, cells[shown->at[i]], &table->columns.at[shown->at[i]], put_text);
+            const struct pmu_column *source = &table->columns.at[shown->at[i]];
+            struct pmu_grid_cell cell = add_text(grid, cells[shown->at[i]], source, put_text);
+            if (!column->is_numeric && cell.width > column->figures &&
+                is_figure(cells[shown->at[i]], source))
+                column->figures = cell.width;
             grid->cells.at[grid->cells.count++] = cell;
             if (cell.is_number)
                 column->whole = PMU_MAX(column->whole, cell.width - cell.tail);
@@ -177,27 +190,66 @@ void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const p
         struct pmu_cell name = {PMU_CELL_TEXT,
                                 .text = source->label ? source->label : source->name};
         column->heading = add_text(grid, name, source, put_text);
-        uint32_t widest = PMU_MAX(column->widest, column->heading.width);
-        column->width = PMU_MAX(widest, column->whole + column->tail);
+        set_width(column);
     }
 }
 
-static size_t width_with_names_at(const struct pmu_grid *grid, size_t most)
+static uint32_t width_with_names_at(const struct pmu_grid_column *column, size_t most)
 {
-    size_t width = 0;
+    return column->is_numeric ? column->width
+                              : (uint32_t)PMU_MIN(column->width, PMU_MAX(most, column->figures));
+}
+
+static bool fits(const struct pmu_grid *grid, size_t most, size_t width)
+{
+    size_t used = 0;
     pmu_each (column, &grid->columns)
-        width += PMU_GRID_GAP + (column->is_numeric ? column->width : PMU_MIN(column->width, most));
-    return width - PMU_MIN(width, PMU_GRID_GAP);
+        used += PMU_GRID_GAP + width_with_names_at(column, most);
+    return used <= width + PMU_GRID_GAP;
+}
+
+// What is in the brackets of a heading such as "pct(cycles)", or else all of it.
+static struct pmu_span subject_of(struct pmu_span heading)
+{
+    struct pmu_span measure, subject;
+    return pmu_span_ends(heading, ")") && pmu_span_cut(heading, '(', &measure, &subject)
+               ? pmu_span_head(subject, subject.size - 1)
+               : heading;
+}
+
+// "pct(cycles) samples(cycles) cycles" becomes "pct samples cycles".
+static void shorten_headings(struct pmu_grid *grid)
+{
+    struct pmu_grid_column *columns = grid->columns.at;
+    for (size_t first = 0, end = 0; first < grid->columns.count; first = end) {
+        struct pmu_span subject = subject_of(pmu_grid_text(grid, columns[first].heading));
+        bool is_named = false;
+        for (; end < grid->columns.count &&
+               pmu_span_equal(subject_of(pmu_grid_text(grid, columns[end].heading)), subject);
+             end++)
+            is_named |= columns[end].heading.size == subject.size;
+        for (size_t i = first; is_named && i < end; i++) {
+            struct pmu_grid_cell *heading = &columns[i].heading;
+            if (heading->size == subject.size)
+                continue;
+            heading->size -= (uint32_t)(subject.size + strlen("()"));
+            heading->width = (uint32_t)pmu_terminal_width(pmu_grid_text(grid, *heading));
+            set_width(&columns[i]);
+        }
+    }
 }
 
 void pmu_grid_fit(struct pmu_grid *grid, size_t width)
 {
+    if (fits(grid, UINT32_MAX, width))
+        return;
+    shorten_headings(grid);
     size_t most = PMU_MAX(width, NARROWEST_NAME);
-    while (most > NARROWEST_NAME && width_with_names_at(grid, most) > width)
-        most--;
+    if (fits(grid, NARROWEST_NAME, width))
+        while (!fits(grid, most, width))
+            most--;
     pmu_each (column, &grid->columns)
-        if (!column->is_numeric)
-            column->width = (uint32_t)PMU_MIN(column->width, most);
+        column->width = width_with_names_at(column, most);
 }
 
 void pmu_put_aligned(struct pmu_buffer *out, const struct pmu_grid *grid, size_t column,

@@ -23,7 +23,8 @@ struct pmu_grid_column {
     bool is_numeric;
     // The greatest of each in all the rows so far, so that later rows stay in line.
     uint32_t whole, tail, widest;
-    uint32_t width; // to lay it out in
+    uint32_t figures; // the widest number among its names, which is never shortened
+    uint32_t width;   // to lay it out in
 };
 
 struct pmu_grid {
@@ -38,7 +39,8 @@ void pmu_grid_deinit(struct pmu_grid *grid);
 void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const pmu_u32_vec *shown,
                    pmu_text_writer *put_text);
 
-// Narrows the widest columns of names until the grid fits, or they would be past reading.
+// Shortens the headings, and then the widest names, until the grid fits. If that would leave names
+// past reading, only those wider than `width` itself are shortened.
 void pmu_grid_fit(struct pmu_grid *grid, size_t width);
 
 static inline const struct pmu_grid_cell *pmu_grid_row(const struct pmu_grid *grid, size_t row)

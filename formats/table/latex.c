@@ -87,11 +87,11 @@ static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table
 
 static void put_end(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
-    (void)table;
+    PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = pmu_notes_for_people(&table->notes);
     pmu_put(renderer->out, "\\bottomrule\n\\end{tabular}\n");
     if (is_float(renderer))
         pmu_put(renderer->out, "\\end{table}\n");
-    pmu_each (note, &renderer->notes) {
+    pmu_each (note, &notes) {
         pmu_put(renderer->out, "% ");
         pmu_put_note(renderer->out, note, pmu_put_for_terminal);
         pmu_put_char(renderer->out, '\n');

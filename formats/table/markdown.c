@@ -39,12 +39,12 @@ static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table
 
 static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
-    (void)table;
-    pmu_each (note, &renderer->notes) {
-        pmu_put(renderer->out, note == renderer->notes.at ? "\n" : "; ");
+    PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = pmu_notes_for_people(&table->notes);
+    pmu_each (note, &notes) {
+        pmu_put(renderer->out, note == notes.at ? "\n" : "; ");
         pmu_put_note(renderer->out, note, pmu_put_for_markdown);
     }
-    if (renderer->notes.count)
+    if (notes.count)
         pmu_put_char(renderer->out, '\n');
 }
 

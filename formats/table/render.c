@@ -44,7 +44,6 @@ void pmu_renderer_destroy(struct pmu_renderer *renderer)
         return;
     pmu_vec_deinit(&renderer->shown);
     pmu_grid_deinit(&renderer->grid);
-    pmu_notes_deinit(&renderer->notes);
     free(renderer);
 }
 
@@ -80,24 +79,23 @@ static bool is_for_tools(const char *key)
            pmu_span_starts(pmu_span_of(key), "total_samples(");
 }
 
-// People are spared the notes that only the next tool needs, and get the time in seconds.
-static void pick_notes(struct pmu_notes *picked, const struct pmu_notes *notes)
+struct pmu_notes pmu_notes_for_people(const struct pmu_notes *notes)
 {
+    struct pmu_notes picked = {0};
     pmu_each (note, notes)
         if (!is_for_tools(note->key))
-            pmu_notes_merge(picked, &(struct pmu_notes){.at = note, .count = 1});
+            pmu_notes_merge(&picked, &(struct pmu_notes){.at = note, .count = 1});
     const struct pmu_note *runs = pmu_notes_find(notes, "runs");
     const struct pmu_note *timed = pmu_notes_find(notes, "timed_runs");
     const struct pmu_note *elapsed = pmu_notes_find(notes, "elapsed_ns");
     if (runs && timed && elapsed && runs->total == timed->total)
-        pmu_notes_set(picked, runs->total > 1 ? "total_elapsed" : "elapsed", "%.4g s",
+        pmu_notes_set(&picked, runs->total > 1 ? "total_elapsed" : "elapsed", "%.4g s",
                       (double)elapsed->total * 1e-9);
+    return picked;
 }
 
 struct pmu_error *pmu_render_end(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
-    if (renderer->format->put_text)
-        pick_notes(&renderer->notes, &table->notes);
     if (renderer->format->end)
         renderer->format->end(renderer, table);
     return pmu_output_drain(renderer->output);

@@ -34,3 +34,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_render_rows(struct pmu_renderer *renderer,
 // Writes the table's kind and notes, and closes it. pmu_render_rows() has come at least once.
 PMU_MUST_CHECK struct pmu_error *pmu_render_end(struct pmu_renderer *renderer,
                                                 const struct pmu_table *table);
+
+// The notes as they stand below a table in text, for a report that is no table.
+void pmu_put_text_notes(struct pmu_buffer *out, const struct pmu_notes *notes,
+                        const struct pmu_render_options *options);

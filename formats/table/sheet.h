@@ -72,7 +72,7 @@ struct pmu_span pmu_text_take_line(struct pmu_text *text);
 bool pmu_sheet_is_our_tsv(struct pmu_span text);
 PMU_MUST_CHECK struct pmu_error *pmu_sheet_read_tsv(struct pmu_sheet *sheet, struct pmu_text *text);
 
-enum pmu_likeness pmu_sheet_recognize_json(struct pmu_span text);
+enum pmu_likeness pmu_sheet_recognize_json(struct pmu_span whole);
 PMU_MUST_CHECK struct pmu_error *pmu_sheet_read_json(struct pmu_sheet *sheet,
                                                      struct pmu_text *text);
 

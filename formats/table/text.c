@@ -80,30 +80,36 @@ static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table
     pmu_put_char(out, '\n');
 }
 
-static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *table)
+void pmu_put_text_notes(struct pmu_buffer *out, const struct pmu_notes *notes,
+                        const struct pmu_render_options *options)
 {
-    (void)table;
-    size_t room = renderer->options.width ? renderer->options.width : USUAL_WIDTH, used = 0;
+    size_t room = options->width ? options->width : USUAL_WIDTH, used = 0;
+    PMU_AUTO(pmu_notes_deinit) struct pmu_notes picked = pmu_notes_for_people(notes);
     PMU_AUTO_BUFFER text = {0};
-    pmu_each (note, &renderer->notes) {
+    pmu_each (note, &picked) {
         if (note->kind == PMU_NOTE_WARNING)
             continue;
         text.count = 0;
         pmu_put_note(&text, note, pmu_put_for_terminal);
         size_t width = pmu_terminal_width(pmu_buffer_span(&text));
         if (used && used + strlen(NOTE_GAP) + width <= room) {
-            pmu_put(renderer->out, NOTE_GAP);
+            pmu_put(out, NOTE_GAP);
             used += strlen(NOTE_GAP) + width;
         } else {
-            pmu_put_char(renderer->out, '\n');
+            pmu_put_char(out, '\n');
             used = width;
         }
-        put_style(renderer, FAINT);
-        pmu_put_span(renderer->out, pmu_buffer_span(&text));
-        put_style(renderer, PLAIN);
+        pmu_put(out, options->colour ? FAINT : "");
+        pmu_put_span(out, pmu_buffer_span(&text));
+        pmu_put(out, options->colour ? PLAIN : "");
     }
     if (used)
-        pmu_put_char(renderer->out, '\n');
+        pmu_put_char(out, '\n');
+}
+
+static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *table)
+{
+    pmu_put_text_notes(renderer->out, &table->notes, &renderer->options);
 }
 
 const struct pmu_table_format pmu_text_format = {"text", pmu_put_for_terminal, put_header, put_row,

@@ -129,6 +129,35 @@ TEST(long_names_lose_their_least_telling_parts_first)
     }
 }
 
+static void assert_fitted(unsigned width, const char *expected)
+{
+    PMU_AUTO_TABLE table = {0};
+    pmu_table_add_column(&table, (struct pmu_column){"sym", .role = PMU_COLUMN_KEY});
+    pmu_table_add_column(&table, (struct pmu_column){"pct(cs)", .role = PMU_COLUMN_DERIVED});
+    pmu_table_add_column(&table, (struct pmu_column){"cs", .role = PMU_COLUMN_ADDITIVE});
+    pmu_table_add_column(&table, (struct pmu_column){"ci", .role = PMU_COLUMN_DERIVED});
+    const char *const texts[][2] = {{"abcdefghijklmnopqr", "[32,000, 64,000]"}, {"f", "one run"}};
+    for (size_t i = 0; i < PMU_COUNT_OF(texts); i++) {
+        struct pmu_cell *cells = pmu_table_add_row(&table);
+        cells[0] = pmu_table_text(&table, texts[i][0]);
+        cells[1] = cells[2] = pmu_cell_count(50);
+        cells[3] = pmu_table_text(&table, texts[i][1]);
+    }
+    PMU_AUTO(pmu_output_deinit) struct pmu_output output = {.fd = -1};
+    render(&table, "text", (struct pmu_render_options){.width = width}, &output);
+    assert_memory_equal(pmu_buffer_text(&output.pending), expected, strlen(expected));
+}
+
+TEST(headings_give_way_first_and_numbers_never)
+{
+    assert_fitted(49, "sym                 pct(cs)  cs  ci\n");
+    assert_fitted(45, "sym                 pct  cs  ci\n"
+                      "abcdefghijklmnopqr   50  50  [32,000, 64,000]\n");
+    assert_fitted(39, "sym           pct  cs  ci\n"
+                      "abcd...nopqr   50  50  [32,000, 64,000]\n");
+    assert_fitted(38, "sym                 pct  cs  ci\n");
+}
+
 TEST(only_text_is_fitted_and_coloured)
 {
     PMU_AUTO_TABLE table = profile();
@@ -242,6 +271,7 @@ int main(void)
         cmocka_unit_test(formats_for_programs),
         cmocka_unit_test(text_stays_text),
         cmocka_unit_test(long_names_lose_their_least_telling_parts_first),
+        cmocka_unit_test(headings_give_way_first_and_numbers_never),
         cmocka_unit_test(only_text_is_fitted_and_coloured),
         cmocka_unit_test(people_are_spared_the_notes_for_tools),
         cmocka_unit_test(rows_may_come_in_parts),
