@@ -31,6 +31,10 @@ static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings 
     settings->collect.keeps_failed_runs = pmu_filter_names_tag(&job->filter, PMU_TAG_EXIT);
     PMU_TRY(pmu_collector_create(&settings->collect, &readings, &job->notes, &collector));
     PMU_TRY(pmu_job_read(job, collector));
+    // A warning, such as that a filter matched nothing, tells why.
+    pmu_each (note, &job->notes)
+        if (!readings.runs.count && note->kind == PMU_NOTE_WARNING)
+            return pmu_fail("there is nothing to compute from: %s", note->text);
 
     PMU_AUTO_METRIC_REPORT report = {0};
     PMU_AUTO(pmu_list_deinit) struct pmu_list trips = {0};

@@ -35,6 +35,7 @@ struct chart {
     struct pmu_buffer body, text;
     double left; // of the plots
     double y;    // where the next part goes
+    bool has_error_bars;
 };
 
 static const char *colour(size_t number)
@@ -202,6 +203,7 @@ static void put_bar(struct chart *chart, struct scale scale, const struct pmu_re
     if (!isnan(value->interval.lo)) {
         double lo = x_of(chart, scale, value->interval.lo),
                hi = x_of(chart, scale, value->interval.hi);
+        chart->has_error_bars = true;
         put_line(chart, lo, middle, hi, middle, "black");
         put_line(chart, lo, middle - 4, lo, middle + 4, "black");
         put_line(chart, hi, middle - 4, hi, middle + 4, "black");
@@ -383,6 +385,7 @@ static void put_points(struct chart *chart, const point_vec *points, struct scal
         if (point > points->at && point[-1].curve == point->curve && !isnan(point[-1].value->value))
             put_line(chart, x_of(chart, times, point[-1].time),
                      y_of(chart, values, point[-1].value->value), x, y, stroke);
+        chart->has_error_bars |= !isnan(value->interval.lo);
         if (!isnan(value->interval.lo))
             put_line(chart, x, y_of(chart, values, value->interval.lo), x,
                      y_of(chart, values, value->interval.hi), stroke);
@@ -467,7 +470,7 @@ struct pmu_error *pmu_put_chart(struct pmu_buffer *out, const struct pmu_metric_
         chart.y += LINE_HEIGHT / 2.0;
     }
     PMU_TRY(put_panels(&chart));
-    if (pmu_notes_find(notes, "confidence")) {
+    if (chart.has_error_bars) {
         pmu_putf(&chart.text, "Error bars are %g%% confidence intervals.",
                  100 * report->options->confidence);
         put_text(&chart, MARGIN, chart.y += LINE_HEIGHT, " fill=\"#555555\"");

@@ -53,8 +53,7 @@ int pmu_decimals_of_value(const struct pmu_measure *measure, const struct pmu_va
         return 1;
     if (usual < 0)
         return number == floor(number) ? 0 : decimals_for(number, USUAL_DIGITS);
-    bool would_vanish = number != 0 && fabs(number) < 0.5 * pow(10, -usual);
-    return would_vanish ? decimals_for(number, INTERVAL_DIGITS) : usual;
+    return PMU_MAX(usual, decimals_for(number, INTERVAL_DIGITS));
 }
 
 int pmu_decimals_of_change(const struct pmu_value *value, int digits)

@@ -128,7 +128,8 @@ static void put_next_step(struct pmu_buffer *out, const struct pmu_topdown *tree
         return;
     }
     pmu_put_measure_label(&text, tree->bottleneck->measure, false);
-    pmu_putf(&text, " is the bottleneck. To %s:",
+    pmu_putf(&text,
+             " %s. To %s:", tree->is_useful_work ? "takes the most slots" : "is the bottleneck",
              tree->needs_children ? "go one level down" : "find the code");
     put_line(out, &text);
     const char *node = tree->bottleneck->measure->request.name;

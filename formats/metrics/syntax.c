@@ -271,12 +271,15 @@ static struct pmu_error *read_cpu_property(struct reader *reader, struct pmu_spa
         add_words(&cpu->families, value);
     else if (pmu_span_is(key, "atom"))
         cpu->atom = keep_prose(reader, value);
+    else if (pmu_span_is(key, "lowpower"))
+        cpu->lowpower = keep_prose(reader, value);
     else if (pmu_span_is(key, "counters"))
         return read_small_number(value, MAX_COUNTERS, &cpu->counters);
     else
-        return fail_at(reader, key.at,
-                       pmu_fail("a cpu has no '%.*s'; it has cpuid, family, counters and atom",
-                                PMU_SPAN_ARGS(key)));
+        return fail_at(
+            reader, key.at,
+            pmu_fail("a cpu has no '%.*s'; it has cpuid, family, counters, atom and lowpower",
+                     PMU_SPAN_ARGS(key)));
     return NULL;
 }
 

@@ -241,7 +241,11 @@ static struct pmu_error *load_intel_metric(struct loader *loader, const json_t *
 {
     const char *name = text_of(json, "MetricName"), *formula = text_of(json, "Formula");
     struct pmu_expr *expr = NULL;
-    PMU_TRY(parse(loader, name, formula, &expr));
+    // a[0] is the count of the first uncore unit alone, which is added up with the others here.
+    PMU_TRY(
+        parse(loader, name,
+              strstr(formula, "[0]") ? "unavailable(\"reads one uncore unit by itself\")" : formula,
+              &expr));
     replace_aliases(loader, expr, json);
     bool is_node = *text_of(json, "ParentCategory") || is_root_name(name);
     const char *readable = *text_of(json, "BaseFormula") ? text_of(json, "BaseFormula") : formula;

@@ -78,6 +78,7 @@ Branch mispredict rate (PTI) 0.66 0.52"
     pmu-ratio --by file -f latex --caption 'Rates' --label tab:rates naive.txt inter.txt >out
     assert_has out 'Cache miss rate (PTI) & 107.82'
     assert_has out '& 0.0047 '
+    assert_has out '& 0.024'
     assert_has out '\label{tab:rates}'
 }
 
@@ -144,9 +145,38 @@ test_flops_by_model() {
     assert_fails 1 'Haswell has no events' pmu-ratio -M flops --model haswell --print-events
 }
 
+test_flops_of_newer_models() {
+    log 1.0 cpu_core/fp_arith_ops_retired.{scalar_double/=1,128b_packed_double/=10,256b_packed_double/=100} \
+        cpu_atom/fp_flops_retired.all/=7 >log.txt
+    pmu-ratio -M flops --model pantherlake log.txt >out 2>err
+    assert_equal "$(value flops pmu=cpu_core) $(value flops pmu=cpu_atom)" "421 7"
+    pmu-ratio -M flops --model pantherlake --print-events | grep -q FP_ARITH_OPS_RETIRED
+    log 1.0 RETIRED_SSE_AVX_FLOPS_ALL_DP_{SCALAR=5,PACKED=80} >log.txt
+    pmu-ratio -M flops log.txt >out 2>err
+    assert_equal "$(value flops_dp)" 85
+}
+
+test_flops_by_length_have_no_precision() {
+    log 1.0 fp_arith_inst_retired.{scalar,128b_packed_double,4_flops,256b_packed_single}=10 >log.txt
+    pmu-ratio -M flops log.txt >out 2>err
+    assert_equal "$(value flops),$(value flops_dp),$(value flops_sp)" 150,,
+    assert_has out 'on some models, computed without FP_ARITH_INST_RETIRED.512B_PACKED_DOUBLE'
+    pmu-ratio -M mflops --model icelake log.txt >out 2>err
+    assert_has err 'computed without FP_ARITH_INST_RETIRED.512B_PACKED_DOUBLE'
+}
+
+test_speculative_and_retired_mispredicts_differ_on_arm() {
+    log 1.0 branches=100 branch-misses=10 br_mis_pred_retired=2 >log.txt
+    pmu-ratio -M branch_miss_ratio,br_mis_pred --model neoverse-n1 log.txt >out
+    assert_equal "$(value branch_miss_ratio) $(value br_mis_pred)" "0.1 10"
+    log 1.0 br_retired=100 br_mis_pred_retired=2 >log.txt
+    pmu-ratio -M branch_miss_ratio log.txt >out
+    assert_equal "$(value branch_miss_ratio)" 0.02
+}
+
 test_spellings_are_one_event() {
     local issued
-    for issued in UOPS_ISSUED.ANY uops_issued.any UOPS_ISSUED_ANY r10e r010e \
+    for issued in UOPS_ISSUED.ANY uops_issued.any UOPS_ISSUED_ANY r10e r010e r53010e \
         cpu/event=0x0e,umask=0x1/ cpu/uops_issued.any/; do
         log 1.0 "$issued=300" CPU_CLK_UNHALTED.THREAD=100 >log.txt
         pmu-ratio -M uops_issued_per_cycle --model GenuineIntel-6-4E log.txt >out
@@ -163,6 +193,36 @@ test_the_model_is_asked_for_where_it_matters() {
     pmu-ratio -M tma_retiring --model zen5 log.txt >out
     assert_equal "$(value tma_retiring)" 30
     assert_fails 2 "did you mean 'skylake'" pmu-ratio --model skylak log.txt
+}
+
+test_small_cores_differ_in_width() {
+    local pair
+    log 1.0 cpu_atom/{cycles/=1000,topdown_fe_bound.all/=1200} >log.txt
+    assert_fails 2 'one of gracemont, crestmont, skymont' pmu-ratio -M tma log.txt
+    for pair in alderlake=24 meteorlake=20 lunarlake=15; do
+        pmu-ratio -M tma_frontend_bound --model "${pair%=*}" log.txt >out
+        assert_equal "$(value tma_frontend_bound)" "${pair#*=}"
+    done
+    log 1.0 cpu_lowpower/{cycles/=1000,topdown_fe_bound.all_p/=1200} >log.txt
+    pmu-ratio -M tma_frontend_bound --model arrowlake log.txt >out
+    assert_equal "$(value tma_frontend_bound)" 20
+    log 1.0 cpu_core/{slots/=600,cycles/=100,topdown-{retiring,bad-spec,fe-bound,be-bound}/=150} >log.txt
+    pmu-ratio -M tma_retiring --model gracemont log.txt >out 2>err
+    assert_equal "$(value tma_retiring)" 25
+}
+
+test_the_kernels_scaled_topdown_events() {
+    log 1.0 cycles=1700 topdown-{total-slots=4000,slots-issued=1500,slots-retired=1200} \
+        topdown-{fetch-bubbles=800,recovery-bubbles=100} >log.txt
+    pmu-ratio -M TopdownL1 --strict log.txt >out
+    assert_equal "$(cell out value | xargs)" "20 10 40 30"
+    assert_has out 'haswell, broadwell, skylake'
+}
+
+test_an_impossible_share_is_a_warning() {
+    log 1.0 cycles=1000 uops_retired.retire_slots=6000 >log.txt
+    pmu-ratio -M tma_retiring log.txt >out 2>err
+    assert_has err 'tma_retiring: a share is outside 0 to 100%'
 }
 
 test_modifiers_count() {
@@ -203,10 +263,17 @@ test_missing_is_never_zero() {
     assert_equal "$(cell out note metric=branch_miss_ratio)" "lacks branches (not supported)"
     assert_has out 'a divisor is zero'
     assert_has err 'cache_miss_pti: lacks cache-misses'
+    assert_fails 1 'lacks branches (not supported)' pmu-ratio -M branch_miss_ratio log.txt
     pmu-ratio -M ipc -f text log.txt >out
     assert_has out 'n/a'
     run pmu-ratio -M basic --strict log.txt
     assert_status 3
+}
+
+test_a_sum_with_gaps_is_a_warning() {
+    printf '%s\n' sym,cycles,instructions f,100,200 g,,500 >table.csv
+    pmu-ratio -M ipc -s '' table.csv >out 2>err
+    assert_has err 'ipc: sums lack intervals, CPUs or rows'
 }
 
 test_a_small_correction_may_be_missing() {
@@ -248,12 +315,13 @@ test_the_tree_leads_on() {
 test_planned_events_suffice() {
     local model events
     for model in sandybridge jaketown ivybridge haswell broadwell skylake icelake sapphirerapids \
-        gracemont zen4 zen5 neoverse-{n1,v1,n2,v2,n3}; do
+        graniterapids gracemont crestmont skymont zen4 zen5 neoverse-{n1,v1,n2,v2,n3}; do
         pmu-ratio -M tma,basic --model "$model" --print-events >plan
         mapfile -t events < <(sed 's/[{}]//g; s/,cmask/;cmask/g' plan | tr , '\n' | tr ';' , |
             sort -u | awk '{ print $0 "=" 1000 + NR * NR }')
         log 1.0 "${events[@]}" >log.txt
-        pmu-ratio -M tma,basic --model "$model" --strict log.txt >out
+        pmu-ratio -M tma,basic --model "$model" log.txt >out 2>err
+        assert_equal "$(grep -v 'outside 0 to 100' err || true)" ""
         assert_equal "$model $(cell out metric value=)" "$model "
     done
     assert_equal "$(pmu-ratio -M ipc,cpus_utilized --print-events)" '{instructions,cycles},task-clock'
@@ -271,6 +339,24 @@ test_runs_give_means_and_intervals() {
     assert_near "$(value ipc)" 0.204168 0.000001 # the ratio of totals
     pmu-ratio -M page-faults --ci 80 -f text log.txt >out
     assert_equal "$(squeezed | sed -n 2p)" 'page-faults 2,100 ± 1,100'
+}
+
+test_pooled_runs_that_differ_are_noted() {
+    local size
+    for size in 1 2; do
+        log 1.0 cycles=100 | pmu-cat --tag size=$size --tag v=a
+    done >runs.pmu
+    pmu-ratio --by v runs.pmu >out
+    assert_equal "$(note out pooled_runs_differ_in)" size
+    pmu-ratio --by v -s size runs.pmu >out
+    assert_lacks out pooled
+    assert_fails 1 "the v 'b'" pmu-ratio --where v=b runs.pmu
+}
+
+test_folded_stacks_have_no_interval() {
+    printf '%s\n' 'main;f 700' 'main;g 300' >stacks.folded
+    pmu-ratio -s sym stacks.folded >out 2>err
+    assert_equal "$(cell out value sym=f),$(cell out lo sym=f)" 700,
 }
 
 test_events_from_different_runs() {
@@ -317,6 +403,12 @@ test_gates() {
     assert_fails 2 "not in the report" "${gate[@]}" --fail-above ipc=1
     assert_fails 2 'no run has file=older' "${gate[@]}" --baseline older
     assert_fails 2 '--baseline' pmu-ratio --fail-above ipc=1 old.txt
+
+    log 1.0 {cycles,instructions}:k=100 cycles:u=300 instructions:u=600 >old.txt
+    log 1.0 {cycles,instructions}:k=100 cycles:u=300 instructions:u=300 >new.txt
+    run "${gate[@]}" -M ipc --fail-below ipc=5
+    assert_status 3
+    assert_has err 'ipc:u of file=new'
 }
 
 test_few_samples() {
@@ -331,6 +423,7 @@ test_few_samples() {
     assert_equal "$(squeezed | sed -n 2,4p)" "hot 2.000 ± 0.077
 cold 1.00 [0.35, 2.85]
 stalled 0.000 [0.000, 0.074]"
+    assert_has out 'of sampling error alone'
     pmu-ratio -M ipc --min-samples 10 samples.tsv >out
     assert_equal "$(value ipc sym=hot),$(value ipc sym=cold)" 2,
     pmu-ratio -M ipc -s '' samples.tsv >out
@@ -390,6 +483,8 @@ test_intervals_and_cpus_of_a_log() {
         1.5 CPU1 40 cycles >log.csv
     pmu-ratio -s time -m hz=cycles/elapsed log.csv >out
     assert_equal "$(value hz time=1) $(value hz time=1.5)" "40 120"
+    pmu-ratio --interval 100ms log.csv >out 2>err
+    assert_has err 'longer than --interval'
     pmu-ratio -s cpu -M cycles log.csv >out
     assert_equal "$(value cycles cpu=1)" 70
     assert_fails 2 "not split by 'sym'" pmu-ratio -s sym log.csv
@@ -448,6 +543,30 @@ END
     pmu-ratio --metric-file perf.json -M share,rest --set smt_on=1 log.txt >out
     assert_equal "$(value share) $(cell out unit metric=share) $(value rest)" "25 % 0.375"
     assert_fails 1 'give --set SMT_on=VALUE' pmu-ratio --metric-file perf.json -M rest log.txt
+}
+
+test_intels_json() {
+    cat >intel.json <<'END'
+{"Metrics": [
+  {"MetricName": "wait", "Formula": "a * b if b > = 0 else 0",
+   "Events": [{"Name": "LOADS.SLOW", "Alias": "a"}, {"Name": "LOADS.SLOW:R", "Alias": "b"}]},
+  {"MetricName": "awake", "Formula": "1 / a[0]", "Events": [{"Name": "UNC_TICKS", "Alias": "a"}]}]}
+END
+    log 1.0 loads.slow=10 loads.slow:R=3 unc_ticks=5 >log.txt
+    pmu-ratio --metric-file intel.json -M wait,awake log.txt >out 2>err
+    assert_equal "$(value wait),$(value awake)" 30,
+    assert_has err 'awake: reads one uncore unit'
+}
+
+test_a_chart_speaks_only_of_error_bars_that_it_has() {
+    local retiring
+    for retiring in 100 110; do
+        log 1.0 slots=1000 topdown-{retiring=$retiring,bad-spec=50,fe-bound=150,be-bound=700}
+    done >log.txt
+    pmu-ratio -M TopdownL1 -f svg log.txt >out
+    assert_lacks out 'Error bars'
+    pmu-ratio -M tma_retiring -f svg log.txt >out
+    assert_has out 'Error bars'
 }
 
 test_names_stay_text() {

@@ -32,7 +32,7 @@ test_hybrid_cores_are_never_crossed() {
     pmu-ratio -M ipc "$CORPUS/stat/human-hybrid-nan-metricgroup.txt" >out 2>err
     assert_near "$(cell out value pmu=cpu_core)" 0.709 0.001
     assert_near "$(cell out value pmu=cpu_atom)" 0.146 0.001
-    pmu-ratio -M tma "$CORPUS/stat/tma-adl-hybrid-l2-raw.txt" >out 2>err
+    pmu-ratio -M tma --model alderlake "$CORPUS/stat/tma-adl-hybrid-l2-raw.txt" >out 2>err
     assert_near "$(cell out value pmu=cpu_core metric=tma_fetch_latency)" 40.4 0.06
     assert_near "$(cell out value pmu=cpu_core metric=tma_core_bound)" 24.3 0.06
     assert_near "$(cell out value pmu=cpu_atom metric=tma_fetch_latency)" 27.7 0.06

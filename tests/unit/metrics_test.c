@@ -98,6 +98,10 @@ TEST(names_give_codes)
         {"icelake", "INT_MISC.RECOVERY_CYCLES:c1:e1", 0x104010d},
         {"alderlake", "cpu_core/TOPDOWN.SLOTS/k", 0x400},
         {"skylake", "INSTR_RETIRED_ANY:FIXC0", 0xc0},
+        {"haswell", "UOPS_RETIRED.TOTAL_CYCLES", 0x108001c2},
+        {"ivybridge", "UOPS_RETIRED.TOTAL_CYCLES", 0xa8001c2},
+        {"sapphirerapids", "FRONTEND_RETIRED.LATENCY_GE_4", 0x1c6},
+        {"GenuineIntel-6-AD", "FRONTEND_RETIRED.LATENCY_GE_4", 0x3c6},
         {"zen4", "cpu/event=0x1a0,umask=0x1e/", 0x100001ea0},
         {"neoverse-n3", "armv8_pmuv3_0/event=0x8162/", 0x8162},
     };

@@ -4,14 +4,6 @@
 
 #include "libtrace/analysis/metrics/draft.h"
 
-// What binding needs of an identity.
-struct event {
-    uint32_t key, core; // texts
-    unsigned modes;
-    bool is_usable; // an offer that is at hand, and of the right kind of core
-    bool is_clock, is_foreign;
-};
-
 // The definitions that are being expanded, innermost first.
 struct expansion {
     const struct pmu_definition *definition;
@@ -20,10 +12,7 @@ struct expansion {
 
 struct pmu_binder {
     struct pmu_circumstances given;
-    struct pmu_strings texts;
-    struct pmu_identity identity;
-    struct event *offers;
-    PMU_VEC(struct event) written; // by text, those that formulas have named; a key of 0 if not
+    struct pmu_offers *offers;
 
     // The binding in progress.
     struct pmu_formula *formula;
@@ -34,41 +23,11 @@ struct pmu_binder {
 
 static bool bind_expr(struct pmu_binder *binder, const struct pmu_expr *expr);
 
-static struct event identify(struct pmu_binder *binder, const char *name)
-{
-    const struct pmu_circumstances *given = &binder->given;
-    struct pmu_identity *identity = &binder->identity;
-    pmu_identify_event(given->definitions, given->cpu, given->is_cpu_certain, pmu_span_of(name),
-                       identity);
-    bool is_of_a_core = identity->class == PMU_CLASS_GENERIC || identity->is_encoded;
-    return (struct event){
-        .key = pmu_strings_intern(&binder->texts, pmu_buffer_span(&identity->key)),
-        .core = given->is_hybrid ? pmu_strings_intern(&binder->texts, identity->core) : 0,
-        .modes = identity->modes,
-        .is_usable = !given->core || (identity->core.size ? pmu_span_is(identity->core, given->core)
-                                                          : !is_of_a_core),
-        .is_clock = identity->class == PMU_CLASS_CLOCK,
-        .is_foreign = identity->is_foreign,
-    };
-}
-
-static struct event identify_written(struct pmu_binder *binder, const char *name)
-{
-    uint32_t text = pmu_strings_intern(&binder->texts, pmu_span_of(name));
-    pmu_vec_extend_to(&binder->written, (size_t)text + 1);
-    if (!binder->written.at[text].key)
-        binder->written.at[text] = identify(binder, name);
-    return binder->written.at[text];
-}
-
 struct pmu_binder *pmu_binder_create(const struct pmu_circumstances *circumstances)
 {
     struct pmu_binder *binder = PMU_NEW(struct pmu_binder);
     binder->given = *circumstances;
-    binder->offers = pmu_alloc(circumstances->offer_count, sizeof(*binder->offers));
-    for (size_t i = 0; i < circumstances->offer_count; i++)
-        if (circumstances->offers[i].name)
-            binder->offers[i] = identify(binder, circumstances->offers[i].name);
+    binder->offers = pmu_offers_create(circumstances);
     return binder;
 }
 
@@ -76,10 +35,7 @@ void pmu_binder_destroy(struct pmu_binder *binder)
 {
     if (!binder)
         return;
-    pmu_strings_deinit(&binder->texts);
-    pmu_identity_deinit(&binder->identity);
-    pmu_vec_deinit(&binder->written);
-    free(binder->offers);
+    pmu_offers_destroy(binder->offers);
     free(binder);
 }
 
@@ -108,100 +64,10 @@ static bool in_builtin_formula(const struct pmu_binder *binder)
 
 // ---- Events ----
 
-static bool is_offer_of(const struct pmu_binder *binder, size_t i, struct event wanted,
-                        bool is_printed)
-{
-    const struct event *offer = &binder->offers[i];
-    const struct pmu_offer *given = &binder->given.offers[i];
-    if (offer->key != wanted.key || !given->name || given->is_printed != is_printed)
-        return false;
-    if (wanted.core)
-        return offer->core == wanted.core;
-    return offer->is_usable && (binder->given.core || !offer->core);
-}
-
-// The modes in which to read an event. Time goes with any modes, if it comes in only one.
-static unsigned choose_modes(struct pmu_binder *binder, struct event wanted)
-{
-    unsigned offered = 0;
-    for (size_t i = 0; wanted.is_clock && i < binder->given.offer_count; i++)
-        if (is_offer_of(binder, i, wanted, false))
-            offered |= 1U << binder->offers[i].modes;
-    if (wanted.modes)
-        return wanted.modes;
-    if (wanted.is_clock && __builtin_popcount(offered) <= 1)
-        return offered ? (unsigned)__builtin_ctz(offered) : 0;
-    binder->formula->uses_modes = true;
-    return binder->modes;
-}
-
-static bool lack_event(struct pmu_binder *binder, const char *name, struct event wanted,
-                       unsigned modes, const char *trouble)
-{
-    if (wanted.is_foreign && binder->given.cpu && in_builtin_formula(binder) && !trouble)
-        binder->formula->is_undefined = true;
-    PMU_AUTO_BUFFER lack = {0};
-    pmu_put(&lack, name);
-    if (modes && !wanted.modes) {
-        pmu_put_char(&lack, ':');
-        pmu_put_modes(&lack, modes);
-    }
-    if (trouble)
-        pmu_putf(&lack, " (%s)", trouble);
-    binder->formula->is_uncounted |= trouble != NULL;
-    return pmu_draft_add_lack(binder->formula, pmu_buffer_text(&lack));
-}
-
-static bool is_same_unit(const char *a, const char *b)
-{
-    return strcmp(a ? a : "", b ? b : "") == 0;
-}
-
-// Returns why an offer of the event was of no use, if one was not.
-static const char *gather_offers(struct pmu_binder *binder, struct event wanted, bool is_printed,
-                                 struct pmu_term *term)
-{
-    const struct pmu_offer *offers = binder->given.offers;
-    const char *trouble = NULL;
-    for (uint32_t i = 0; i < binder->given.offer_count; i++) {
-        if (!is_offer_of(binder, i, wanted, is_printed) || binder->offers[i].modes != term->modes)
-            continue;
-        binder->formula->uses_core |= binder->offers[i].core && !wanted.core;
-        if (offers[i].trouble)
-            trouble = offers[i].trouble;
-        else if (!term->offers.count ||
-                 is_same_unit(offers[i].unit, offers[term->offers.at[0]].unit))
-            pmu_vec_push(&term->offers, i);
-    }
-    return trouble;
-}
-
 static bool bind_event(struct pmu_binder *binder, const char *name, bool is_printed)
 {
-    struct pmu_formula *formula = binder->formula;
-    struct event wanted = identify_written(binder, name);
-    struct pmu_term term = {name, wanted.key, choose_modes(binder, wanted)};
-    const char *trouble = gather_offers(binder, wanted, is_printed, &term);
-    bool is_planned =
-        binder->given.is_planning && !(wanted.is_foreign && in_builtin_formula(binder));
-    if (!term.offers.count && !is_planned)
-        return lack_event(binder, name, wanted, term.modes, trouble);
-
-    uint32_t position = 0;
-    for (; position < formula->terms.count; position++) {
-        const struct pmu_term *known = &formula->terms.at[position];
-        struct event other = identify_written(binder, known->name);
-        if (known->key != term.key || known->modes != term.modes || other.core != wanted.core)
-            continue;
-        pmu_vec_deinit(&term.offers);
-        // cycles:k / cycles is not 1 just because only the kernel was measured.
-        if (other.modes != wanted.modes)
-            return pmu_draft_add_lack(formula, wanted.modes ? known->name : name);
-        break;
-    }
-    if (position == formula->terms.count)
-        pmu_vec_push(&formula->terms, term);
-    return add_step(binder, (struct pmu_step){PMU_OP_EVENT, {position}, .name = name});
+    struct pmu_mention mention = {name, binder->modes, is_printed, in_builtin_formula(binder)};
+    return pmu_offers_bind(binder->offers, mention, binder->formula);
 }
 
 static bool bind_seconds(struct pmu_binder *binder, const char *name)
@@ -213,8 +79,10 @@ static bool bind_seconds(struct pmu_binder *binder, const char *name)
     const struct pmu_term *term = &formula->terms.at[formula->steps.at[event].operands[0]];
     double seconds =
         term->offers.count ? pmu_seconds_in(binder->given.offers[term->offers.at[0]].unit) : 1;
-    if (seconds == 0)
-        return lack_event(binder, name, (struct event){0}, 0, "its unit of time is unknown");
+    if (seconds == 0) {
+        PMU_AUTO_FREE char *lack = pmu_format("%s (its unit of time is unknown)", name);
+        return pmu_draft_add_lack(binder->formula, lack);
+    }
     if (seconds == 1)
         return true;
     add_number(binder, round(1 / seconds));
@@ -505,8 +373,10 @@ static bool try_printed(struct pmu_binder *binder, const char *name)
     struct pmu_span bare = pmu_span_of(name);
     if (!pmu_span_take(&bare, "tma_"))
         return try_event(binder, name, true);
-    return (try_event(binder, name, true) || try_event(binder, bare.at, true)) &&
-           is_same_unit(binder->given.offers[binder->formula->terms.at[0].offers.at[0]].unit, "%");
+    if (!try_event(binder, name, true) && !try_event(binder, bare.at, true))
+        return false;
+    const char *unit = binder->given.offers[binder->formula->terms.at[0].offers.at[0]].unit;
+    return unit && strcmp(unit, "%") == 0;
 }
 
 void pmu_bind(struct pmu_binder *binder, const char *name, unsigned modes,

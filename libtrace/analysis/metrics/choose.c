@@ -64,6 +64,7 @@ void pmu_chooser_deinit(struct pmu_chooser *chooser)
 void pmu_choice_deinit(struct pmu_choice *choice)
 {
     pmu_formula_deinit(&choice->formula);
+    free(choice->backers);
     free(choice->rivals);
 }
 
@@ -106,6 +107,14 @@ static bool tells_more(const struct pmu_formula *a, const struct pmu_formula *b)
     return b->is_undefined || (!a->obstacle && (b->obstacle || a->lacks.count < b->lacks.count));
 }
 
+// Models may agree on the value, but not on whether it is the whole of it.
+static void pass_on_warnings(const struct pmu_formula *from, struct pmu_formula *to)
+{
+    pmu_each (caveat, &from->caveats)
+        if (caveat->is_warning && !pmu_formula_has_caveat(to, caveat->text))
+            pmu_draft_add_caveat(to, pmu_format("on some models, %s", caveat->text), false);
+}
+
 static void swap_formulas(struct pmu_formula *a, struct pmu_formula *b)
 {
     struct pmu_formula other = *a;
@@ -132,6 +141,7 @@ struct pmu_choice pmu_choose(struct pmu_chooser *chooser, const char *name, unsi
         }
         if (models.count) {
             is_disputed |= !agree(&agreed, &formula);
+            pass_on_warnings(&formula, &agreed);
         } else {
             swap_formulas(&formula, &agreed);
             choice.cpu = candidate->cpu;
@@ -140,7 +150,7 @@ struct pmu_choice pmu_choose(struct pmu_chooser *chooser, const char *name, unsi
     }
     if (models.count && !is_disputed) {
         swap_formulas(&agreed, &choice.formula);
-        choice.is_guess = true;
+        choice.backers = pmu_copy_string(pmu_buffer_text(&models));
         return choice;
     }
     choice.cpu = chooser->given.cpu;

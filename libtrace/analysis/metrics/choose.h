@@ -7,8 +7,9 @@
 struct pmu_choice {
     struct pmu_formula formula;
     const struct pmu_cpu_model *cpu; // whose formula it is, or NULL
-    bool is_guess;                   // the names of the events told the model
-    char *rivals;                    // if models disagree, their names; the formula is then unbound
+    // Where the names of the events had to tell, the models that fit them; else NULL.
+    char *backers; // if those agree on the formula
+    char *rivals;  // if they do not; the formula is then unbound
 };
 
 // A model that fits the events as well as any.

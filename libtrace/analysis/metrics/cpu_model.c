@@ -90,8 +90,17 @@ struct pmu_error *pmu_cpu_model_parse(const struct pmu_definitions *definitions,
 const struct pmu_cpu_model *pmu_cpu_model_of_pmu(const struct pmu_definitions *definitions,
                                                  const struct pmu_cpu_model *cpu, const char *pmu)
 {
-    bool is_small_core = pmu && (strcmp(pmu, "cpu_atom") == 0 || strcmp(pmu, "cpu_lowpower") == 0);
-    if (!cpu || !is_small_core || pmu_cpu_model_is(cpu, "atom"))
+    if (!cpu || !pmu)
         return cpu;
-    return cpu->atom ? pmu_cpu_model_find(definitions, cpu->atom) : NULL;
+    bool is_small = pmu_cpu_model_is(cpu, "atom");
+    if (strcmp(pmu, "cpu_core") == 0)
+        return is_small ? NULL : cpu;
+    const char *name = NULL;
+    if (strcmp(pmu, "cpu_atom") == 0)
+        name = is_small ? pmu_cpu_model_name(cpu) : cpu->atom;
+    else if (strcmp(pmu, "cpu_lowpower") == 0)
+        name = cpu->lowpower;
+    else
+        return cpu;
+    return name ? pmu_cpu_model_find(definitions, name) : NULL;
 }

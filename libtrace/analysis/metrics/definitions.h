@@ -13,6 +13,7 @@ struct pmu_cpu_model {
     struct pmu_list families; // what sections may call it, besides its names
     struct pmu_list cpuids;   // patterns
     const char *atom;         // of a hybrid CPU, the model of its cpu_atom cores; else NULL
+    const char *lowpower;     // the same for cpu_lowpower
     unsigned counters;        // how many general counters a thread can rely on
 };
 

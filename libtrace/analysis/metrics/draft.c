@@ -26,13 +26,10 @@ void pmu_draft_take_back(struct pmu_formula *formula, struct pmu_draft_mark mark
 
 void pmu_draft_add_caveat(struct pmu_formula *formula, char *text, bool is_warning)
 {
-    pmu_each (caveat, &formula->caveats) {
-        if (strcmp(caveat->text, text) == 0) {
-            free(text);
-            return;
-        }
-    }
-    pmu_vec_push(&formula->caveats, (struct pmu_caveat){text, is_warning});
+    if (pmu_formula_has_caveat(formula, text))
+        free(text);
+    else
+        pmu_vec_push(&formula->caveats, (struct pmu_caveat){text, is_warning});
 }
 
 bool pmu_draft_add_lack(struct pmu_formula *formula, const char *lack)

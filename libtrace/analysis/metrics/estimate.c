@@ -270,19 +270,20 @@ static void find_uncertainty(struct problem *problem, const struct term_total *t
     if (outcome->uses_spread) {
         estimate->variance = pow(problem->estimator->slopes.at[0] * totals[0].sum.spread, 2);
         estimate->freedom = repeats - 1;
+        outcome->runs = repeats;
     } else if (fewest_runs >= 2) {
         estimate->variance = variance_over_runs(problem, totals);
         estimate->freedom = (double)fewest_runs - 1;
     }
     // Runs that took the same few samples are no proof of precision.
-    bool by_samples = has_samples && !(estimate->variance > 0);
-    if (by_samples) {
+    outcome->is_by_samples = has_samples && !(estimate->variance > 0);
+    if (outcome->is_by_samples) {
         estimate->variance = variance_of_sampling(problem, totals);
         estimate->freedom = INFINITY;
         estimate->is_skewed = estimate->value > 0 && pmu_formula_is_positive(problem->formula);
     }
     outcome->interval = pmu_interval_of(*estimate, problem->estimator->confidence);
-    if (by_samples)
+    if (outcome->is_by_samples)
         allow_for_unseen(problem, totals);
 }
 

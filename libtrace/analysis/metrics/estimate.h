@@ -22,6 +22,7 @@ struct pmu_outcome {
     bool has_gaps;         // some parts of a term were not counted
     bool is_averaged;      // it is the mean of several printed values
     bool uses_spread;      // the interval is from perf stat -r
+    bool is_by_samples;    // the interval is that of sampling alone
     const struct pmu_term *missing; // a term without a value, or NULL
     uint32_t status;                // enum pmu_count_status: why it has none
 };

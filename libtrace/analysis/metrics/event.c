@@ -28,6 +28,9 @@ const struct pmu_config_field pmu_config_fields[] = {
     {"inv", 'i', 23, 1},  {"cmask", 'c', 24, 8}, {0},
 };
 
+// USR, OS, INT and EN: libpfm's codes, such as r53003c, have them, and the kernel ignores them.
+static const uint64_t x86_control_bits = 0x530000;
+
 static const char *const config1_terms[] = {"config1", "offcore_rsp", "ocr_msr_val",
                                             "ldlat",   "frontend",    NULL};
 // Terms that leave what is counted as it is.
@@ -53,6 +56,7 @@ static bool is_among(struct pmu_span word, const char *const *words)
     return false;
 }
 
+// Not R: with that, the value is the event's retire latency rather than its count.
 bool pmu_parse_modes(struct pmu_span letters, unsigned *modes)
 {
     static const char levels[] = "ukhG";
@@ -61,7 +65,7 @@ bool pmu_parse_modes(struct pmu_span letters, unsigned *modes)
         const char *level = memchr(levels, letters.at[i], sizeof(levels) - 1);
         if (level)
             found |= 1U << (level - levels);
-        else if (!letters.at[i] || !strchr("HIpPSDWebRX", letters.at[i]))
+        else if (!letters.at[i] || !strchr("HIpPSDWebX", letters.at[i]))
             return false;
     }
     if (pmu_span_contains(letters, "H"))
@@ -258,6 +262,9 @@ void pmu_identify_event(const struct pmu_definitions *definitions, const struct 
         identity->core = spelling.pmu;
     if (spelling.is_raw && spelling.label.size && !is_cpu_certain)
         spelling = (struct spelling){.base = spelling.label, .extras = spelling.extras};
+
+    if (spelling.is_raw && cpu && (pmu_cpu_model_is(cpu, "intel") || pmu_cpu_model_is(cpu, "zen")))
+        spelling.bits &= ~x86_control_bits;
 
     struct pmu_encoding base = {0};
     identity->is_raw = spelling.is_raw;

@@ -8,17 +8,18 @@
 #include "libtrace/base/list.h"
 
 // Longer symbols come before those that start them. The precedences are those of perf's formulas.
+// Intel's files have "> =".
 static const struct infix {
     const char *symbol;
     enum pmu_op op;
     int precedence;
 } infixes[] = {
-    {"??", PMU_OP_OTHERWISE, 1}, {"||", PMU_OP_OR, 2},       {"|", PMU_OP_OR, 2},
-    {"^", PMU_OP_XOR, 3},        {"&&", PMU_OP_AND, 4},      {"&", PMU_OP_AND, 4},
-    {"<=", PMU_OP_AT_MOST, 5},   {">=", PMU_OP_AT_LEAST, 5}, {"==", PMU_OP_EQUAL, 5},
-    {"!=", PMU_OP_UNEQUAL, 5},   {"<", PMU_OP_LESS, 5},      {">", PMU_OP_GREATER, 5},
-    {"+", PMU_OP_ADD, 6},        {"-", PMU_OP_SUBTRACT, 6},  {"*", PMU_OP_MULTIPLY, 7},
-    {"/", PMU_OP_DIVIDE, 7},     {"%", PMU_OP_REMAINDER, 7},
+    {"??", PMU_OP_OTHERWISE, 1}, {"||", PMU_OP_OR, 2},        {"|", PMU_OP_OR, 2},
+    {"^", PMU_OP_XOR, 3},        {"&&", PMU_OP_AND, 4},       {"&", PMU_OP_AND, 4},
+    {"<=", PMU_OP_AT_MOST, 5},   {">=", PMU_OP_AT_LEAST, 5},  {"==", PMU_OP_EQUAL, 5},
+    {"!=", PMU_OP_UNEQUAL, 5},   {"> =", PMU_OP_AT_LEAST, 5}, {"<", PMU_OP_LESS, 5},
+    {">", PMU_OP_GREATER, 5},    {"+", PMU_OP_ADD, 6},        {"-", PMU_OP_SUBTRACT, 6},
+    {"*", PMU_OP_MULTIPLY, 7},   {"/", PMU_OP_DIVIDE, 7},     {"%", PMU_OP_REMAINDER, 7},
 };
 
 // In `takes`, 'x' is a formula, 'e' an event and 't' a quoted text; '+' allows more formulas.

@@ -15,6 +15,14 @@ void pmu_formula_deinit(struct pmu_formula *formula)
     *formula = (struct pmu_formula){0};
 }
 
+bool pmu_formula_has_caveat(const struct pmu_formula *formula, const char *text)
+{
+    pmu_each (caveat, &formula->caveats)
+        if (strcmp(caveat->text, text) == 0)
+            return true;
+    return false;
+}
+
 double pmu_formula_evaluate(const struct pmu_formula *formula, const double *terms, double *results)
 {
     double result = NAN;

@@ -52,6 +52,8 @@ static inline bool pmu_formula_is_bound(const struct pmu_formula *formula)
     return formula->steps.count > 0;
 }
 
+bool pmu_formula_has_caveat(const struct pmu_formula *formula, const char *text);
+
 // The value for these values of the terms, or NaN. `results` gets that of each step.
 double pmu_formula_evaluate(const struct pmu_formula *formula, const double *terms,
                             double *results);

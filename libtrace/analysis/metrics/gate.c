@@ -49,10 +49,14 @@ struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
     if (!pmu_report_find_measure(report, gate->name, &measure))
         return pmu_misuse("the gate's metric '%s' is not in the report; add it with -M",
                           gate->name);
+    // Unless a measure has just that name, ipc stands for both ipc:u and ipc:k.
+    bool is_exact = pmu_names_equal(report->measures.at[measure].name, gate->name);
     pmu_each (line, &report->lines) {
         const struct pmu_value *baseline = pmu_report_value(report, line, report->baseline);
-        for (size_t variant = 0; line->measure == measure && variant < report->variant_count;
-             variant++) {
+        bool is_gated = is_exact
+                            ? line->measure == measure
+                            : pmu_measure_answers_to(pmu_report_measure(report, line), gate->name);
+        for (size_t variant = 0; is_gated && variant < report->variant_count; variant++) {
             const struct pmu_value *value = pmu_report_value(report, line, variant);
             if (variant == report->baseline || !value->choice)
                 continue;

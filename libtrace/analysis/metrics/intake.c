@@ -87,6 +87,9 @@ void pmu_intake_begin(struct pmu_intake *intake, const struct pmu_run *run,
     if (isnan(seconds))
         return;
     struct pmu_row_reading elapsed = pmu_intake_elapsed(intake, seconds);
+    double spread_pct = 0;
+    if (pmu_run_fact_real(run, "elapsed_spread_pct", &spread_pct))
+        elapsed.spread = elapsed.value * spread_pct / 100;
     pmu_vec_push(&intake->defaults, elapsed);
 }
 
@@ -124,9 +127,27 @@ struct pmu_cell pmu_intake_tag(struct pmu_intake *intake, const char *key)
     return pmu_intake_cell(intake, pmu_span_of(value ? value : ""));
 }
 
+// Runs of one cohort are taken as repeats, so a tag that tells them apart is worth a note.
+static void compare_tags(struct pmu_intake *intake, struct pmu_cohort *cohort)
+{
+    const struct pmu_run *run = intake->run;
+    pmu_each (remark, &run->catalog.remarks) {
+        const char *key = pmu_text(&run->catalog, remark->key);
+        if (remark->kind != PMU_REMARK_TAG || strcmp(key, PMU_TAG_RUN) == 0 ||
+            strcmp(key, PMU_TAG_FILE) == 0)
+            continue;
+        PMU_AUTO_FREE char *tag = pmu_format("%s=%s", key, pmu_run_tag(run, key));
+        if (!cohort->runs.count)
+            pmu_list_add(&cohort->tags, pmu_span_of(tag));
+        else if (!pmu_list_has(&cohort->tags, tag))
+            pmu_notes_merge_text(intake->notes, "pooled_runs_differ_in", key);
+    }
+}
+
 // The keys at hand that are numbers are constants too, as the tags of a run are.
 static uint32_t add_run(struct pmu_intake *intake, uint32_t cohort)
 {
+    compare_tags(intake, &intake->readings->cohorts.at[cohort]);
     size_t of_the_run = intake->constants.count;
     for (size_t i = 0; i < pmu_intake_width(intake); i++) {
         const char *key = pmu_intake_key(intake, i);

@@ -79,6 +79,15 @@ static void find_slices(const struct pmu_run *run, const struct pmu_count_sums *
         slices->at[0].length = slices->at[1].length;
 }
 
+// A slice is never divided. Those of a log run a little longer than was asked for.
+static void warn_of_long_slices(struct pmu_intake *intake, const slice_vec *slices)
+{
+    uint64_t interval = intake->options->interval;
+    if (interval && slices->count && slices->at[0].length / 3 > interval / 2)
+        pmu_notes_warn(intake->notes, "the counts are of intervals longer than --interval, so each "
+                                      "row covers one of those");
+}
+
 static struct pmu_cell time_cell(const struct pmu_intake *intake, const struct slice *slice)
 {
     uint64_t interval = intake->options->interval, time = slice->end;
@@ -190,6 +199,7 @@ struct pmu_error *pmu_intake_counts(struct pmu_intake *intake, const struct pmu_
     pmu_vec_reserve(&slices, 0);
     PMU_AUTO(pmu_map_deinit) struct pmu_map timed = {0};
     find_slices(intake->run, sums, &slices);
+    warn_of_long_slices(intake, &slices);
     if (slices.count && !profile)
         intake->defaults.count = 0; // a slice never takes the time of its whole run
     const char *absent_key = NULL;
@@ -206,7 +216,7 @@ struct pmu_error *pmu_intake_counts(struct pmu_intake *intake, const struct pmu_
                                                   slices.count, sizeof(*slice), compare_slices);
         const char *key = fill_cells(intake, site, slice);
         if (key) {
-            absent_key = key;
+            absent_key = sums->sums.at[i].parts ? key : absent_key;
             continue;
         }
         struct pmu_whereabouts where = pmu_readings_place(intake->readings, intake->cells);

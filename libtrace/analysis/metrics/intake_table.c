@@ -18,6 +18,7 @@ struct table_intake {
     struct pmu_intake *intake;
     const struct pmu_table *table;
     bool is_profile;
+    bool counts_samples; // a line of folded stacks stands for an unknown number of them
     size_t *key_columns; // by cell; NO_COLUMN where a tag of the run gives it
     size_t run_column, exit_column, time_column;
     PMU_VEC(struct source) sources;
@@ -106,7 +107,7 @@ static struct pmu_error *add_source(struct table_intake *state, size_t column)
     series.is_incidental = (state->is_profile && series.kind != PMU_SERIES_SAMPLED) ||
                            (table->columns.at[column].flags & PMU_COLUMN_HIDDEN);
     PMU_TRY(pmu_readings_series(state->intake->readings, series, &source.series, &source.scale));
-    if (series.kind == PMU_SERIES_SAMPLED)
+    if (series.kind == PMU_SERIES_SAMPLED && state->counts_samples)
         source.period = mean_period(table, &source);
     pmu_vec_push(&state->sources, source);
     return NULL;
@@ -169,7 +170,9 @@ static void take_amounts(struct table_intake *state, const struct pmu_cell *row,
         reading.period = source->period;
         set_amount(&reading, row[source->column], source->scale);
         if (source->samples_column != NO_COLUMN && reading.parts) {
-            pmu_cell_number(row[source->samples_column], &reading.samples);
+            reading.samples = NAN;
+            if (state->counts_samples)
+                pmu_cell_number(row[source->samples_column], &reading.samples);
             if (!is_cut)
                 note_sampled(&readings->runs.at[at.run], source);
         }
@@ -320,11 +323,13 @@ static void take_run_itself(struct table_intake *state)
 struct pmu_error *pmu_intake_table(struct pmu_intake *intake, const struct pmu_table *table,
                                    bool is_of_one_run)
 {
+    const char *source = pmu_run_fact(intake->run, PMU_FACT_SOURCE);
     PMU_AUTO(table_intake_deinit)
     struct table_intake state = {
         .intake = intake,
         .table = table,
         .is_profile = pmu_is_profile_table(table),
+        .counts_samples = !source || strcmp(source, "folded") != 0,
         .run_column = is_of_one_run ? NO_COLUMN : column_named(table, PMU_TAG_RUN),
         .exit_column = column_named(table, PMU_TAG_EXIT),
         .time_column = column_named(table, "time"),

@@ -8,6 +8,7 @@ void pmu_readings_deinit(struct pmu_readings *readings)
     pmu_each (cohort, &readings->cohorts) {
         pmu_vec_deinit(&cohort->runs);
         pmu_list_deinit(&cohort->constants);
+        pmu_list_deinit(&cohort->tags);
     }
     pmu_each (run, &readings->runs)
         pmu_vec_deinit(&run->defaults);

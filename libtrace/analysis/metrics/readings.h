@@ -25,7 +25,7 @@ struct pmu_event_series {
 
 struct pmu_row_reading {
     double value;
-    double samples;     // behind the value of a sampled event
+    double samples;     // behind the value of a sampled event; NaN if that is unknown
     double period;      // what one more sample would add
     double running_pct; // the sum, over its parts, of the share of time that each was counted
     double spread;      // the standard error that perf stat -r gave, else 0
@@ -52,6 +52,7 @@ struct pmu_cohort {
     const char *cpuid; // or NULL
     bool has_several_cpus;
     struct pmu_list constants; // NAME=VALUE, as far as all the runs agree
+    struct pmu_list tags;      // KEY=VALUE, of the first run
 };
 
 // A zeroed one is empty.

@@ -3,11 +3,14 @@
 #include <inttypes.h>
 
 #include "libtrace/analysis/metrics/estimate.h"
-#include "libtrace/analysis/metrics/schemes.h"
+#include "libtrace/analysis/metrics/gaps.h"
+#include "libtrace/analysis/metrics/topdown.h"
 #include "libtrace/model/count.h"
 
 // A counter that ran for less of the time than this was multiplexed.
 static const double whole_time_pct = 99.5;
+// Multiplexing alone puts the top-down tree's roots this far out of range.
+static const double tolerated_excess_pct = 2;
 
 typedef PMU_VEC(struct pmu_run_in_row) run_vec;
 
@@ -48,6 +51,15 @@ static struct pmu_buffer *next_caveat(struct pmu_buffer *text)
     return text;
 }
 
+// A caveat that could change a conclusion.
+static void put_warning(struct computation *computation, const struct pmu_measure *measure,
+                        const char *text)
+{
+    pmu_put(next_caveat(&computation->text), text);
+    pmu_notes_warn(&computation->report->notes, "%s: %s",
+                   measure->request.group ? measure->request.group : measure->name, text);
+}
+
 static void put_modes_caveat(struct pmu_buffer *text, const struct pmu_measure *measure,
                              unsigned modes)
 {
@@ -66,18 +78,29 @@ static void put_formula_caveats(struct computation *computation, const struct pm
 {
     struct pmu_metric_report *report = computation->report;
     pmu_each (caveat, &formula->caveats) {
-        pmu_put(next_caveat(&computation->text), caveat->text);
         if (caveat->is_warning)
-            pmu_notes_warn(&report->notes, "%s: %s",
-                           measure->request.group ? measure->request.group : measure->name,
-                           caveat->text);
+            put_warning(computation, measure, caveat->text);
+        else
+            pmu_put(next_caveat(&computation->text), caveat->text);
     }
     pmu_each (term, &formula->terms)
         if (report->readings->splits_runs && strcmp(term->name, PMU_ELAPSED_EVENT) == 0)
             pmu_put(next_caveat(&computation->text), "elapsed is not the row's alone");
 }
 
-static void put_outcome_caveats(struct computation *computation, const struct pmu_outcome *outcome)
+// Vendors' deeper nodes are estimates that may pass 100% by design.
+static bool is_impossible_share(const struct pmu_measure *measure,
+                                const struct pmu_outcome *outcome)
+{
+    const struct pmu_metric *metric = measure->request.metric;
+    double value = outcome->estimate.value;
+    return pmu_is_topdown_node(metric) && !metric->parent &&
+           (fmax(value, outcome->interval.hi) < -tolerated_excess_pct ||
+            fmin(value, outcome->interval.lo) > 100 + tolerated_excess_pct);
+}
+
+static void put_outcome_caveats(struct computation *computation, const struct pmu_measure *measure,
+                                const struct pmu_outcome *outcome)
 {
     struct pmu_buffer *text = &computation->text;
     if (outcome->missing) {
@@ -91,7 +114,13 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
         pmu_putf(next_caveat(text), PMU_MULTIPLEXED ": counted %.0f%% of the time",
                  outcome->running_pct);
     if (outcome->has_gaps)
-        pmu_put(next_caveat(text), "some intervals or CPUs were not counted");
+        put_warning(computation, measure, "sums lack intervals, CPUs or rows that have no count");
+    if (is_impossible_share(measure, outcome))
+        put_warning(computation, measure,
+                    "a share is outside 0 to 100%, so the counts do not fit the CPU model");
+    if (outcome->is_by_samples)
+        pmu_notes_set(&computation->report->notes, "intervals",
+                      "of sampling error alone; repeat the runs to include their noise");
     if (outcome->is_unpaired)
         pmu_put(next_caveat(text), "its events are from different runs");
     if (outcome->is_averaged)
@@ -125,7 +154,7 @@ static struct pmu_estimate estimate_value(struct computation *computation, struc
     if (formula->uses_modes)
         put_modes_caveat(&computation->text, measure, report->schemes->modes.at[slot.modes]);
     put_formula_caveats(computation, measure, formula);
-    put_outcome_caveats(computation, &outcome);
+    put_outcome_caveats(computation, measure, &outcome);
     value->value = outcome.estimate.value;
     value->interval = outcome.interval;
     measure->has_value |= !isnan(value->value);
@@ -258,9 +287,12 @@ static void note_models(struct pmu_metric_report *report)
             if (!choice->cpu || !pmu_formula_is_bound(&choice->formula))
                 continue;
             const char *model = pmu_cpu_model_name(choice->cpu);
-            pmu_notes_merge_text(&report->notes,
-                                 choice->is_guess ? "model_by_event_names" : "model", model);
-            if (choice->is_guess && scheme->cpuid)
+            if (!choice->backers) {
+                pmu_notes_merge_text(&report->notes, "model", model);
+                continue;
+            }
+            pmu_notes_merge_text(&report->notes, "models_by_event_names", choice->backers);
+            if (scheme->cpuid)
                 pmu_notes_warn(&report->notes,
                                "the CPU %s is not one that has formulas here; those of %s fit its "
                                "events, but may not hold",
@@ -360,17 +392,21 @@ bool pmu_change_is_beyond_noise(const struct pmu_value *value)
     return value->change_interval.lo > 1 || value->change_interval.hi < 1;
 }
 
+bool pmu_measure_answers_to(const struct pmu_measure *measure, const char *name)
+{
+    struct pmu_span rest = pmu_span_of(measure->name);
+    return pmu_names_equal(measure->name, name) || pmu_names_equal(measure->request.name, name) ||
+           (pmu_span_take(&rest, name) && pmu_span_starts(rest, ":"));
+}
+
 bool pmu_report_find_measure(const struct pmu_metric_report *report, const char *name,
                              size_t *measure)
 {
     for (*measure = 0; *measure < report->measures.count; ++*measure)
         if (pmu_names_equal(report->measures.at[*measure].name, name))
             return true;
-    // Failing that, an event may have gained modifiers that nobody asked for, as in cycles:u.
-    for (*measure = 0; *measure < report->measures.count; ++*measure) {
-        const char *known = report->measures.at[*measure].name;
-        if (strncmp(known, name, strlen(name)) == 0 && known[strlen(name)] == ':')
+    for (*measure = 0; *measure < report->measures.count; ++*measure)
+        if (pmu_measure_answers_to(&report->measures.at[*measure], name))
             return true;
-    }
     return false;
 }

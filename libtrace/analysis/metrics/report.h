@@ -64,7 +64,7 @@ struct pmu_metric_report {
 #define PMU_AUTO_METRIC_REPORT PMU_AUTO(pmu_metric_report_deinit) struct pmu_metric_report
 
 // Fills a zeroed report, which the options and the readings must outlive. It fails if nothing that
-// was asked for has its events in the input; any other gap is a warning.
+// was asked for has counts in the input; any other gap is a warning.
 PMU_MUST_CHECK struct pmu_error *pmu_report_compute(struct pmu_metric_report *report,
                                                     const struct pmu_metric_options *options,
                                                     const struct pmu_readings *readings);
@@ -105,7 +105,10 @@ static inline bool pmu_change_is_unbounded(const struct pmu_value *value)
     return value->is_compared && isnan(value->change_interval.lo);
 }
 
-// Finds a measure by any name that -M takes for it.
+// Whether this is its name, perhaps without the modes that it has gained, as in cycles:u.
+bool pmu_measure_answers_to(const struct pmu_measure *measure, const char *name);
+
+// The measure of just this name, or else the first that answers to it.
 bool pmu_report_find_measure(const struct pmu_metric_report *report, const char *name,
                              size_t *measure);
 

@@ -43,6 +43,3 @@ const struct pmu_choice *pmu_scheme_choice(const struct pmu_schemes *schemes,
 
 // Settles the slots and the report's measures, and warns of what cannot be computed.
 PMU_MUST_CHECK struct pmu_error *pmu_report_select(struct pmu_metric_report *report);
-
-// Appends why a choice has no formula.
-void pmu_put_choice_obstacle(struct pmu_buffer *out, const struct pmu_choice *choice);

@@ -73,10 +73,15 @@ static void add_children(struct pmu_topdown *tree, const struct pmu_definitions 
     }
 }
 
+static bool is_retiring(const struct pmu_topdown_node *node)
+{
+    return strcmp(metric_of(node)->name, "tma_retiring") == 0;
+}
+
 // Retiring is useful work, so any other flagged node comes before it.
 static double urgency_of(const struct pmu_topdown_node *node)
 {
-    return strcmp(metric_of(node)->name, "tma_retiring") == 0 ? 0 : node->value->value;
+    return is_retiring(node) ? 0 : node->value->value;
 }
 
 // Follows the greatest flagged node down from the roots.
@@ -148,6 +153,7 @@ void pmu_topdown_build(struct pmu_topdown *tree, const struct pmu_metric_report 
     tree->bottleneck = find_bottleneck(&tree->nodes);
     if (!tree->bottleneck)
         return;
+    tree->is_useful_work = is_retiring(tree->bottleneck);
     tree->needs_children = has_unmeasured_children(tree, definitions);
     tree->event = event_to_sample(tree->bottleneck, definitions);
 }

@@ -15,6 +15,7 @@ struct pmu_topdown_node {
 struct pmu_topdown {
     PMU_VEC(struct pmu_topdown_node) nodes;    // those that have values, each before its children
     const struct pmu_topdown_node *bottleneck; // or NULL
+    bool is_useful_work;                       // it is Retiring
     bool needs_children; // the next step is to count the bottleneck's children; or else
     const char *event;   // to sample this
 };
