@@ -14,7 +14,7 @@ declare -A allowed=(
     [symbols]='base model stream insn'
     [analysis]='base model insn'
     [capture]='base model kernel symbols'
-    [trace]='base model kernel symbols insn'
+    [trace]='base model stream kernel symbols insn'
     [formats]='base model insn stream kernel stages symbols analysis'
     [tools]='base model insn stream kernel stages symbols analysis capture trace formats'
 )

@@ -2,6 +2,26 @@
 
 #include <inttypes.h>
 
+enum {
+    TURNS_BETWEEN_RELEASES = 4096
+};
+
+bool pmu_has_decoded_events(const struct pmu_catalog *catalog)
+{
+    pmu_each (event, &catalog->events)
+        if (event->name && !event->attr && event->kind == PMU_EVENT_SAMPLED)
+            return true;
+    return false;
+}
+
+void pmu_decoding_hide_carrier(struct pmu_decoding *decoding, uint64_t pmu_type)
+{
+    const struct pmu_catalog *catalog = &decoding->run->catalog;
+    for (pmu_id id = 1; id < catalog->events.count; id++)
+        if (catalog->events.at[id].attr && pmu_attr_of_event(catalog, id).type == pmu_type)
+            pmu_run_leave_out_event(decoding->run, id);
+}
+
 pmu_id pmu_decoding_add_event(struct pmu_decoding *decoding, const char *name, pmu_fields fields,
                               uint64_t branch_filter)
 {
@@ -25,53 +45,108 @@ size_t pmu_add_decoded_row(struct pmu_batch *batch, const struct pmu_trace_strea
     return row;
 }
 
-static struct pmu_error *send_batch(struct pmu_decoding *decoding)
+// Rows that waited for their trace to prove sound may overfill a batch.
+static struct pmu_error *send_in_parts(struct pmu_decoding *decoding)
+{
+    const struct pmu_batch *batch = &decoding->batch;
+    PMU_AUTO_FREE bool *is_in_part = pmu_alloc(batch->count, sizeof(*is_in_part));
+    bool has_branches = pmu_batch_has(batch, PMU_FIELD_BRANCH_COUNT);
+    for (size_t row = 0; row < batch->count;) {
+        memset(is_in_part, 0, row * sizeof(*is_in_part));
+        for (size_t rows = 0, branches = 0;
+             row < batch->count && rows < PMU_BATCH_ROWS && branches < PMU_BATCH_BRANCHES; rows++) {
+            branches += has_branches ? batch->branch_count[row] : 0;
+            is_in_part[row++] = true;
+        }
+        pmu_batch_reset(&decoding->part, 0);
+        pmu_batch_append(&decoding->part, batch, is_in_part);
+        PMU_TRY(pmu_send_samples(decoding->sink, decoding->run, &decoding->part));
+    }
+    return NULL;
+}
+
+struct pmu_error *pmu_decoding_send(struct pmu_decoding *decoding)
 {
     struct pmu_batch *batch = &decoding->batch;
-    struct pmu_run *run = decoding->run;
-    if (!batch->count)
-        return NULL;
     // A sink may read any column that an event of the run has.
     pmu_fields own = batch->fields, of_events = 0;
-    pmu_each (event, &run->catalog.events)
+    pmu_each (event, &decoding->run->catalog.events)
         of_events |= event->fields;
     pmu_batch_widen(batch, of_events & pmu_wants_decoded(decoding->sink->wants));
-    uint64_t first = UINT64_MAX;
-    for (size_t row = 0; row < batch->count && !decoding->samples; row++)
-        if (pmu_event_has(&run->catalog, batch->event[row], PMU_FIELD_TIME))
-            first = PMU_MIN(first, batch->time[row]);
-    if (first != UINT64_MAX && !pmu_run_fact(run, PMU_FACT_START_TIME))
-        pmu_run_set_fact(run, PMU_FACT_START_TIME, "%" PRIu64, first);
     decoding->samples += batch->count;
-    PMU_TRY(pmu_send_samples(decoding->sink, run, batch));
+    bool fits = batch->count <= PMU_BATCH_ROWS && batch->branch_total <= PMU_BATCH_BRANCHES;
+    PMU_TRY(fits ? pmu_send_samples(decoding->sink, decoding->run, batch)
+                 : send_in_parts(decoding));
     pmu_batch_reset(batch, own);
-    pmu_scratch_release(&decoding->spool.joined);
     return NULL;
+}
+
+// ---- Lanes ----
+
+// Those that are not done, as a heap with the earliest first.
+struct queue {
+    struct pmu_lane **at;
+    size_t count;
+};
+
+// The earlier of a lane's two children, or NULL.
+static struct pmu_lane **child_of(struct queue queue, struct pmu_lane **lane)
+{
+    size_t left = 2 * (size_t)(lane - queue.at) + 1;
+    if (left >= queue.count)
+        return NULL;
+    return &queue.at[left +
+                     (left + 1 < queue.count && queue.at[left + 1]->time < queue.at[left]->time)];
+}
+
+static void sift_down(struct queue queue, struct pmu_lane **lane)
+{
+    for (struct pmu_lane **child; (child = child_of(queue, lane)) && (*child)->time < (*lane)->time;
+         lane = child) {
+        struct pmu_lane *later = *lane;
+        *lane = *child;
+        *child = later;
+    }
+}
+
+// Lets the earliest lane run until another lane or a side record is due.
+static void take_turn(struct pmu_sideband *sideband, struct queue *queue,
+                      pmu_lane_advancer *advance)
+{
+    struct pmu_lane *earliest = queue->at[0], **second = child_of(*queue, queue->at);
+    uint64_t until = second ? (*second)->time : PMU_UNTIMED;
+    pmu_sideband_replay(sideband, earliest->time);
+    if (sideband->next_time != PMU_UNTIMED)
+        until = PMU_MIN(until, sideband->next_time - 1);
+    advance(earliest, until);
+    if (earliest->is_done)
+        queue->at[0] = queue->at[--queue->count];
+    sift_down(*queue, queue->at);
 }
 
 struct pmu_error *pmu_decode_lanes(struct pmu_decoding *decoding, void *lanes, size_t stride,
                                    pmu_lane_advancer *advance)
 {
-    for (;;) {
-        struct pmu_lane *earliest = NULL;
-        uint64_t until = PMU_UNTIMED;
-        for (size_t i = 0; i < decoding->spool.streams.count; i++) {
-            struct pmu_lane *lane = (void *)((char *)lanes + i * stride);
-            if (lane->is_done)
-                continue;
-            if (earliest)
-                until = PMU_MIN(until, PMU_MAX(lane->time, earliest->time));
-            if (!earliest || lane->time < earliest->time)
-                earliest = lane;
-        }
-        if (!earliest)
-            return send_batch(decoding);
-        struct pmu_sideband *sideband = &decoding->sideband;
-        pmu_sideband_replay(sideband, earliest->time);
-        if (sideband->next_time != PMU_UNTIMED)
-            until = PMU_MIN(until, sideband->next_time - 1);
-        advance(earliest, until);
-        if (pmu_batch_is_full(&decoding->batch))
-            PMU_TRY(send_batch(decoding));
+    size_t count = decoding->spool.streams.count;
+    PMU_AUTO_FREE struct pmu_lane **slots = pmu_alloc(count, sizeof(struct pmu_lane *));
+    struct queue queue = {slots};
+    for (size_t i = 0; i < count; i++) {
+        struct pmu_lane *lane = (void *)((char *)lanes + i * stride);
+        if (!lane->is_done)
+            slots[queue.count++] = lane;
     }
+    for (size_t i = queue.count; i--;)
+        sift_down(queue, &slots[i]);
+    if (queue.count && slots[0]->time != PMU_UNTIMED &&
+        !pmu_run_fact(decoding->run, PMU_FACT_START_TIME))
+        pmu_run_set_fact(decoding->run, PMU_FACT_START_TIME, "%" PRIu64, slots[0]->time);
+    for (uint64_t turn = 1; queue.count; turn++) {
+        take_turn(&decoding->sideband, &queue, advance);
+        bool is_full = pmu_batch_is_full(&decoding->batch);
+        if (is_full)
+            PMU_TRY(pmu_decoding_send(decoding));
+        if (is_full || turn % TURNS_BETWEEN_RELEASES == 0)
+            pmu_scratch_release(&decoding->spool.joined);
+    }
+    return pmu_decoding_send(decoding);
 }

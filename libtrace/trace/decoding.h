@@ -8,14 +8,14 @@
 struct pmu_decoding {
     struct pmu_run *run;
     struct pmu_sink *sink;
-    struct pmu_finder *finder;
+    struct pmu_finder *finder; // if the trace needs code
     struct pmu_spool spool;
     struct pmu_sideband sideband;
 
-    struct pmu_batch batch; // decoders add rows to it
-    uint64_t samples;       // that have been sent
-    // Each warning and loss, until it is known whether the run will keep the result.
-    struct pmu_notes findings;
+    struct pmu_batch batch;    // decoders add rows to it
+    uint64_t samples;          // that have been sent
+    struct pmu_batch part;     // of `batch`, if that is too large to send
+    struct pmu_notes findings; // see findings.h
     uint64_t garbled_stretches, garbled_bytes;
 };
 
@@ -32,6 +32,15 @@ typedef void pmu_lane_advancer(struct pmu_lane *lane, uint64_t until);
 // step with the sideband. Sends on all that they decode.
 PMU_MUST_CHECK struct pmu_error *pmu_decode_lanes(struct pmu_decoding *decoding, void *lanes,
                                                   size_t stride, pmu_lane_advancer *advance);
+
+// Sends on the rows in `batch`, and empties it.
+PMU_MUST_CHECK struct pmu_error *pmu_decoding_send(struct pmu_decoding *decoding);
+
+// Whether the run has an event that perf did not record, which only a decoder can have added.
+bool pmu_has_decoded_events(const struct pmu_catalog *catalog);
+
+// Hides the event that only carried the trace, whose count would otherwise seem to be 0.
+void pmu_decoding_hide_carrier(struct pmu_decoding *decoding, uint64_t pmu_type);
 
 // Adds an event whose samples have these fields, besides those that all decoded samples have.
 pmu_id pmu_decoding_add_event(struct pmu_decoding *decoding, const char *name, pmu_fields fields,

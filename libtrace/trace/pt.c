@@ -25,6 +25,7 @@ static bool synchronize(struct pmu_pt_walk *walk)
     bool is_found = pmu_pt_synchronize(&walk->packets, &offset, &ip);
     walk->pt->decoding->garbled_bytes += offset - PMU_MIN(offset, walk->sound_until);
     walk->sound_until = offset;
+    walk->departure.ip = 0;
     pmu_pt_restart(walk, is_found ? ip : 0);
     return is_found;
 }
@@ -112,15 +113,17 @@ static void report(const struct pmu_pt *pt)
 {
     struct pmu_notes *findings = &pt->decoding->findings;
     pmu_pt_report_missing_code(&pt->code);
-    if (pt->skipped_branches)
-        pmu_notes_add(findings, "trace_branches_skipped", pt->skipped_branches);
+    pmu_notes_add(findings, "trace_branches_skipped", pt->skipped_branches);
     if (pt->overflows) {
         pmu_notes_add(findings, "trace_overflows", pt->overflows);
         pmu_notes_warn(findings,
-                       "Intel PT overflowed %" PRIu64 " times inside the processor, so totals are "
+                       "Intel PT overflowed %" PRIu64 " time%s inside the processor, so totals are "
                        "too low; record fewer timing packets, or less code with --filter",
-                       pt->overflows);
+                       pt->overflows, pt->overflows == 1 ? "" : "s");
     }
+    if (pt->setup.has_false_times)
+        pmu_notes_warn(findings, "some timestamps of the Intel PT trace lie after its recording "
+                                 "and are ignored, so times and threads there may be wrong");
     if (!pt->setup.is_timed && pt->decoding->spool.streams.at[0].cpu != PMU_ABSENT)
         pmu_notes_warn(findings, "the Intel PT trace of each CPU has no times, so its threads may "
                                  "be wrong; record with tsc=1 or --per-thread");
@@ -135,7 +138,8 @@ struct pmu_error *pmu_decode_pt(struct pmu_decoding *decoding)
             "the Intel PT trace was recorded with branch=0, so it has no path to decode");
         return NULL;
     }
-    pt.events = (struct pmu_pt_events){decoding, &pt.code, pt.setup.is_timed};
+    pt.events = (struct pmu_pt_events){decoding, &pt.code, pt.setup.is_timed, pt.setup.has_cycles};
+    pmu_decoding_hide_carrier(decoding, pt.setup.pmu_type);
     size_t count = decoding->spool.streams.count;
     PMU_AUTO_FREE struct lane *lanes = pmu_alloc(count, sizeof(*lanes));
     pmu_batch_reset(&decoding->batch, PMU_DECODED_COLUMNS);
@@ -155,15 +159,6 @@ struct pmu_error *pmu_decode_pt(struct pmu_decoding *decoding)
     pmu_map_deinit(&pt.paused_at);
     pmu_map_deinit(&pt.paused_range);
     return error;
-}
-
-#else
-
-struct pmu_error *pmu_decode_pt(struct pmu_decoding *decoding)
-{
-    pmu_notes_warn(&decoding->findings, "the Intel PT trace is kept but not decoded, as this build "
-                                        "lacks libipt; install libipt-dev and build again");
-    return NULL;
 }
 
 #endif

@@ -46,6 +46,16 @@ static const struct pmu_found *file_of(struct pmu_pt_code *code, pmu_id id)
     return &module->found;
 }
 
+static bool holds_code(const struct pmu_found *found)
+{
+    return found->binary && !found->binary->file->is_debug_only;
+}
+
+bool pmu_pt_has_file(struct pmu_pt_code *code, pmu_id module)
+{
+    return holds_code(file_of(code, module));
+}
+
 static struct pmu_pt_block read_block(struct pmu_pt_code *code, struct pmu_pt_block_key key)
 {
     struct pmu_machine_code bytes = {pmu_found_code(file_of(code, key.module), key.offset), 0,
@@ -93,7 +103,7 @@ uint32_t pmu_pt_insns_before(const struct pmu_pt_code *code, const struct pmu_pt
 
 static const char *advice_for(const struct pmu_module *module, const struct pmu_found *found)
 {
-    if (found->binary && !found->binary->file->is_debug_only)
+    if (holds_code(found))
         return "its file has no instructions that we know there";
     if (module->kind == PMU_MODULE_KERNEL)
         return "name its file with --vmlinux, or record with intel_pt//u";
@@ -103,20 +113,26 @@ static const char *advice_for(const struct pmu_module *module, const struct pmu_
     return "name its file with --exe, --symfs or --debug-dir";
 }
 
+char *pmu_pt_describe_module(const struct pmu_catalog *catalog, pmu_id id)
+{
+    const struct pmu_module *module = &catalog->modules.at[id];
+    return pmu_format("%s (%s%s)", pmu_text(catalog, module->path ? module->path : module->name),
+                      module->build_id ? "build id " : "no build id",
+                      pmu_text(catalog, module->build_id));
+}
+
 void pmu_pt_report_missing_code(const struct pmu_pt_code *code)
 {
     const struct pmu_catalog *catalog = &code->decoding->run->catalog;
     for (pmu_id id = 0; id < code->modules.count; id++) {
         const struct pmu_pt_module *state = &code->modules.at[id];
-        const struct pmu_module *module = &catalog->modules.at[id];
         if (!state->misses)
             continue;
+        PMU_AUTO_FREE char *module = pmu_pt_describe_module(catalog, id);
         pmu_notes_warn(&code->decoding->findings,
-                       "the Intel PT trace is not decoded in %s (%s%s), which it reaches %" PRIu64
-                       " times, for lack of code; %s",
-                       pmu_text(catalog, module->path ? module->path : module->name),
-                       module->build_id ? "build id " : "no build id",
-                       pmu_text(catalog, module->build_id), state->misses,
-                       advice_for(module, &state->found));
+                       "the Intel PT trace is not decoded in %s, which it reaches %" PRIu64
+                       " time%s, for lack of code; %s",
+                       module, state->misses, state->misses == 1 ? "" : "s",
+                       advice_for(&catalog->modules.at[id], &state->found));
     }
 }

@@ -30,5 +30,11 @@ struct pmu_pt_block pmu_pt_block_at(struct pmu_pt_code *code, struct pmu_locatio
 uint32_t pmu_pt_insns_before(const struct pmu_pt_code *code, const struct pmu_pt_block *block,
                              uint64_t distance);
 
+// Whether the module's file can be found, and holds its code.
+bool pmu_pt_has_file(struct pmu_pt_code *code, pmu_id module);
+
+// The module's path and build id, as warnings give them. To be freed.
+char *pmu_pt_describe_module(const struct pmu_catalog *catalog, pmu_id id);
+
 // Names each module that lacked code, in the decoding's findings.
 void pmu_pt_report_missing_code(const struct pmu_pt_code *code);

@@ -26,7 +26,8 @@ enum {
 };
 
 enum {
-    TSC_BITS = 56, // in a packet
+    TSC_BITS = 56,         // in a packet
+    CLOCK_SLACK = 1 << 24, // ticks by which an estimated time may be ahead
 };
 
 static const char psb[] = "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
@@ -49,8 +50,10 @@ static struct pt_cpu cpu_of(const char *cpuid)
 
 struct pmu_pt_setup pmu_pt_setup_of(const struct pmu_sideband *sideband)
 {
-    uint64_t bits = pmu_sideband_attr(sideband, pmu_sideband_info(sideband, INFO_PMU_TYPE)).config;
+    uint64_t type = pmu_sideband_info(sideband, INFO_PMU_TYPE);
+    uint64_t bits = pmu_sideband_attr(sideband, type).config;
     struct pmu_pt_setup setup = {
+        .pmu_type = type,
         .config = {.size = sizeof(setup.config),
                    .cpu = cpu_of(pmu_run_fact(sideband->run, PMU_FACT_CPUID)),
                    .cpuid_0x15_eax =
@@ -80,7 +83,7 @@ void pmu_pt_packets_deinit(struct pmu_pt_packets *packets)
     *packets = (struct pmu_pt_packets){.time = packets->time};
 }
 
-void pmu_pt_packets_open(struct pmu_pt_packets *packets, const struct pmu_pt_setup *setup,
+void pmu_pt_packets_open(struct pmu_pt_packets *packets, struct pmu_pt_setup *setup,
                          struct pmu_span bytes, uint64_t reference)
 {
     pmu_pt_packets_deinit(packets);
@@ -96,16 +99,20 @@ void pmu_pt_packets_open(struct pmu_pt_packets *packets, const struct pmu_pt_set
         pmu_out_of_memory();
 }
 
-uint64_t pmu_pt_offset(const struct pmu_pt_packets *packets)
+// How far libipt has read.
+static uint64_t offset_of(const struct pmu_pt_packets *packets)
 {
     uint64_t offset = 0;
     return pt_qry_get_offset(packets->query, &offset) < 0 ? 0 : offset;
 }
 
-uint64_t pmu_pt_sync_offset(const struct pmu_pt_packets *packets)
+// libipt does not tell where the PSBs are that it passes.
+static void find_psb_before(struct pmu_pt_packets *packets, uint64_t end)
 {
-    uint64_t offset = 0;
-    return pt_qry_get_sync_offset(packets->query, &offset) < 0 ? 0 : offset;
+    struct pmu_span read = pmu_span_head(packets->bytes, (size_t)end);
+    for (size_t at = read.size; at > packets->psb_offset; at--)
+        if (pmu_span_starts(pmu_span_after(read, at), psb))
+            packets->psb_offset = at;
 }
 
 static void set_ticks(struct pmu_pt_packets *packets, uint64_t ticks)
@@ -115,8 +122,12 @@ static void set_ticks(struct pmu_pt_packets *packets, uint64_t ticks)
     packets->ticks = ticks;
     // The top byte is the one that brings it nearest to the reference.
     uint64_t nearest = packets->reference - ticks + PMU_BIT(TSC_BITS - 1);
-    packets->time =
-        pmu_clock_time(&packets->setup->clock, ticks + (nearest >> TSC_BITS << TSC_BITS));
+    ticks += nearest >> TSC_BITS << TSC_BITS;
+    // Threads and mappings cannot be taken back from a time that garbling made up.
+    if (packets->reference && ticks > packets->reference + CLOCK_SLACK)
+        packets->setup->has_false_times = true;
+    else
+        packets->time = pmu_clock_time(&packets->setup->clock, ticks);
 }
 
 static void read_time(struct pmu_pt_packets *packets)
@@ -129,11 +140,12 @@ static void read_time(struct pmu_pt_packets *packets)
 bool pmu_pt_synchronize(struct pmu_pt_packets *packets, uint64_t *offset, uint64_t *ip)
 {
     packets->has_event = packets->is_stamped = false;
-    packets->cycles = 0;
+    packets->cycles = packets->outcomes_left = 0;
     for (;;) {
         struct pmu_span rest = pmu_span_after(packets->bytes, (size_t)packets->search_from);
         const char *found = rest.size ? memmem(rest.at, rest.size, psb, sizeof(psb) - 1) : NULL;
         *offset = found ? (uint64_t)(found - packets->bytes.at) : packets->bytes.size;
+        packets->psb_offset = *offset;
         packets->search_from = *offset + 1;
         if (!found)
             return false;
@@ -147,22 +159,34 @@ bool pmu_pt_synchronize(struct pmu_pt_packets *packets, uint64_t *offset, uint64
     return true;
 }
 
-// libipt gives cycles only as time, so their packets are read a second time. It always stops before
-// the packet that will answer the next query, which is `before` until a query has used it.
+// libipt gives cycles only as time, so the packets are read a second time, up to the one at `last`.
+static void count_cycles(struct pmu_pt_packets *packets, uint64_t last)
+{
+    struct pt_packet packet;
+    for (uint64_t at = 0; pt_pkt_get_offset(packets->counter, &at) >= 0 && at <= last &&
+                          pt_pkt_next(packets->counter, &packet, sizeof(packet)) >= 0;) {
+        if (packet.type == ppt_cyc) {
+            packets->cycles += packet.payload.cyc.value;
+            packets->is_stamped = true;
+        } else if (packet.type == ppt_tnt_8 || packet.type == ppt_tnt_64) {
+            packets->outcomes_left = packet.payload.tnt.bit_size;
+        }
+    }
+}
+
+// libipt always stops before the packet that will answer the next query, which is at `before` until
+// a query has used it.
 static int settle(struct pmu_pt_packets *packets, int status, uint64_t before)
 {
     if (status < 0)
         return status;
     packets->status = status;
-    packets->is_stamped = pmu_pt_offset(packets) != before;
-    if (!packets->is_stamped)
+    packets->is_stamped = false;
+    if (offset_of(packets) == before)
         return 0;
     read_time(packets);
-    struct pt_packet packet;
-    for (uint64_t at = 0; packets->setup->has_cycles &&
-                          pt_pkt_get_offset(packets->counter, &at) >= 0 && at < before &&
-                          pt_pkt_next(packets->counter, &packet, sizeof(packet)) >= 0;)
-        packets->cycles += packet.type == ppt_cyc ? packet.payload.cyc.value : 0;
+    if (packets->setup->has_cycles)
+        count_cycles(packets, before);
     return 0;
 }
 
@@ -172,9 +196,11 @@ int pmu_pt_peek(struct pmu_pt_packets *packets)
         return 0;
     if (!(packets->status & pts_event_pending))
         return packets->status & pts_eos ? -pte_eos : 0;
-    uint64_t before = pmu_pt_offset(packets);
+    uint64_t before = offset_of(packets);
     int status = pt_qry_event(packets->query, &packets->event, sizeof(packets->event));
     packets->has_event = status >= 0;
+    if (packets->has_event && packets->event.status_update)
+        find_psb_before(packets, before);
     if (packets->has_event && packets->event.has_tsc)
         set_ticks(packets, packets->event.tsc);
     return settle(packets, status, before);
@@ -182,20 +208,25 @@ int pmu_pt_peek(struct pmu_pt_packets *packets)
 
 int pmu_pt_take_outcome(struct pmu_pt_packets *packets, bool *is_taken)
 {
-    uint64_t before = pmu_pt_offset(packets);
+    uint64_t before = offset_of(packets);
     int taken = 0;
     int status = pt_qry_cond_branch(packets->query, &taken);
     *is_taken = taken;
-    return settle(packets, status, before);
+    status = settle(packets, status, before);
+    packets->outcomes_left -= status == 0 && packets->outcomes_left;
+    return status;
 }
 
 int pmu_pt_take_target(struct pmu_pt_packets *packets, uint64_t *target)
 {
-    uint64_t before = pmu_pt_offset(packets);
+    uint64_t before = offset_of(packets);
     int status = pt_qry_indirect_branch(packets->query, target);
     if (status < 0 || status & pts_ip_suppressed)
         *target = 0;
-    return settle(packets, status, before);
+    status = settle(packets, status, before);
+    // A target may be deferred until after the outcomes of later branches, and so comes too late.
+    packets->is_stamped &= !packets->outcomes_left;
+    return status;
 }
 
 #endif

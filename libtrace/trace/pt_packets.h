@@ -9,43 +9,43 @@
 
 // How the hardware was set up.
 struct pmu_pt_setup {
+    uint64_t pmu_type;
     struct pt_config config;
     struct pmu_trace_clock clock;
     bool is_timed, has_cycles, has_branches;
-    bool is_cycle_exact; // every packet that can have a cycle count has it
+    bool is_cycle_exact;  // every packet that can have a cycle count has it
+    bool has_false_times; // as reading has found
 };
 
 struct pmu_pt_setup pmu_pt_setup_of(const struct pmu_sideband *sideband);
 
 // A zeroed one is at its end.
 struct pmu_pt_packets {
-    const struct pmu_pt_setup *setup;
+    struct pmu_pt_setup *setup;
     struct pmu_span bytes;
     uint64_t reference;
     struct pt_query_decoder *query;
     struct pt_packet_decoder *counter; // follows it, to add up the cycles
     int status;                        // of the last query
     uint64_t search_from;              // for the next PSB
+    uint64_t psb_offset;               // of the last one
     bool has_event;
-    struct pt_event event; // that is next; clear `has_event` to take it
-    uint64_t ticks, time;  // of what was last taken
-    uint64_t cycles;       // up to then, since the caller last cleared them
-    bool is_stamped;       // it started a packet, so that `cycles` ends exactly at it
+    struct pt_event event;  // that is next; clear `has_event` to take it
+    uint64_t ticks, time;   // of what was last taken
+    uint64_t cycles;        // up to then, since the caller last cleared them
+    bool is_stamped;        // `cycles` ends exactly at it
+    unsigned outcomes_left; // in the last packet of them; known only where there are cycles
 };
 
 void pmu_pt_packets_deinit(struct pmu_pt_packets *packets);
 
 // Starts on a stretch. Call pmu_pt_synchronize() next.
-void pmu_pt_packets_open(struct pmu_pt_packets *packets, const struct pmu_pt_setup *setup,
+void pmu_pt_packets_open(struct pmu_pt_packets *packets, struct pmu_pt_setup *setup,
                          struct pmu_span bytes, uint64_t reference);
 
 // Moves on to the next PSB, and gives its offset; or that of the end, and false. `*ip` is 0 if
 // tracing is off there.
 bool pmu_pt_synchronize(struct pmu_pt_packets *packets, uint64_t *offset, uint64_t *ip);
-
-// How far libipt has read, and the last PSB before that.
-uint64_t pmu_pt_offset(const struct pmu_pt_packets *packets);
-uint64_t pmu_pt_sync_offset(const struct pmu_pt_packets *packets);
 
 // These give 0 or a negative pt_error_code, which is -pte_bad_query if something else comes next.
 // Fetches the next event, if one is due.

@@ -3,10 +3,11 @@
 enum {
     SLICE_BRANCHES = 4096,
     SLICE_PASSES = 8 * SLICE_BRANCHES,
-    MOST_HELD = 64 * 1024, // rows and branches
+    MOST_HELD = 256 * 1024, // rows and branches: more than the usual 16 KiB between PSBs can give
 };
 
-#define COLUMNS (PMU_DECODED_COLUMNS | PMU_BRANCH_FIELDS)
+static const char *const event_names[PMU_PT_EVENTS] = {"pt-instructions", "pt-cycles",
+                                                       "pt-branches", "pt-stacks"};
 
 struct pmu_pt_pass {
     uint32_t first, count; // in the code's `insns`
@@ -16,6 +17,20 @@ struct pmu_pt_charge {
     uint64_t cycles;
     pmu_id location;
 };
+
+bool pmu_pt_find_events(const struct pmu_catalog *catalog, pmu_id ids[PMU_PT_EVENTS])
+{
+    bool has_any = false;
+    for (size_t kind = 0; kind < PMU_PT_EVENTS; kind++) {
+        pmu_id name = pmu_strings_find(&catalog->strings, pmu_span_of(event_names[kind]));
+        ids[kind] = 0;
+        for (pmu_id id = 1; name && id < catalog->events.count; id++)
+            if (catalog->events.at[id].name == name && !catalog->events.at[id].attr)
+                ids[kind] = id;
+        has_any |= ids[kind] != 0;
+    }
+    return has_any;
+}
 
 void pmu_pt_events_deinit(struct pmu_pt_events *events)
 {
@@ -27,18 +42,20 @@ void pmu_pt_rows_deinit(struct pmu_pt_rows *rows)
 {
     pmu_vec_deinit(&rows->branches);
     pmu_vec_deinit(&rows->passes);
+    pmu_vec_deinit(&rows->uncharged);
     pmu_vec_deinit(&rows->charges);
     pmu_batch_deinit(&rows->held);
 }
 
-static pmu_id event_named(struct pmu_pt_events *events, pmu_id *event, const char *name,
-                          pmu_fields fields)
+static pmu_id id_of(struct pmu_pt_events *events, enum pmu_pt_event kind)
 {
-    if (!*event)
-        *event = pmu_decoding_add_event(
-            events->decoding, name, fields | (events->is_timed ? PMU_FIELD(TIME) : 0),
-            fields ? PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE : 0);
-    return *event;
+    bool has_stacks = kind == PMU_PT_STACKS;
+    if (!events->ids[kind])
+        events->ids[kind] = pmu_decoding_add_event(
+            events->decoding, event_names[kind],
+            (has_stacks ? PMU_BRANCH_FIELDS : 0) | (events->is_timed ? PMU_FIELD(TIME) : 0),
+            has_stacks ? PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE : 0);
+    return events->ids[kind];
 }
 
 static void add_row(struct pmu_pt_rows *rows, pmu_id event, pmu_id location, uint64_t period)
@@ -46,7 +63,7 @@ static void add_row(struct pmu_pt_rows *rows, pmu_id event, pmu_id location, uin
     const struct pmu_catalog *catalog = &rows->events->decoding->run->catalog;
     struct pmu_batch *held = &rows->held;
     if (!held->fields)
-        pmu_batch_reset(held, COLUMNS);
+        pmu_batch_reset(held, PMU_PT_COLUMNS);
     size_t row = pmu_add_decoded_row(held, rows->stream, event, rows->thread, rows->time);
     held->location[row] = location;
     held->period[row] = period;
@@ -61,12 +78,11 @@ static inline void weigh(struct pmu_pt_events *events, pmu_id location, uint64_t
     events->weights.at[location] += weight;
 }
 
-static void add_weighted_rows(struct pmu_pt_rows *rows, pmu_id *event, const char *name)
+static void add_weighted_rows(struct pmu_pt_rows *rows, enum pmu_pt_event kind)
 {
     struct pmu_pt_events *events = rows->events;
     pmu_each (location, &events->weighted) {
-        add_row(rows, event_named(events, event, name, 0), *location,
-                events->weights.at[*location]);
+        add_row(rows, id_of(events, kind), *location, events->weights.at[*location]);
         events->weights.at[*location] = 0;
     }
     events->weighted.count = 0;
@@ -81,8 +97,7 @@ static void add_stack(struct pmu_pt_rows *rows)
     struct pmu_batch *held = &rows->held;
     size_t count = rows->branches.count;
     const struct pmu_edge *newest = &catalog->edges.at[rows->branches.at[count - 1].edge];
-    add_row(rows, event_named(events, &events->branches, "pt-branches", PMU_BRANCH_FIELDS),
-            newest->from ? newest->from : newest->to, count);
+    add_row(rows, id_of(events, PMU_PT_STACKS), newest->from, 1);
     size_t entry = pmu_batch_add_branches(held, count + (rows->first_start != 0));
     for (; count--; entry++) {
         held->branch_edge[entry] = rows->branches.at[count].edge;
@@ -97,7 +112,7 @@ static void pass_on(struct pmu_pt_rows *rows)
 {
     if (rows->held.count)
         pmu_batch_append(&rows->events->decoding->batch, &rows->held, NULL);
-    pmu_batch_reset(&rows->held, COLUMNS);
+    pmu_batch_reset(&rows->held, PMU_PT_COLUMNS);
 }
 
 void pmu_pt_end_slice(struct pmu_pt_rows *rows)
@@ -107,10 +122,13 @@ void pmu_pt_end_slice(struct pmu_pt_rows *rows)
     pmu_each (pass, &rows->passes)
         for (uint32_t i = 0; i < pass->count; i++)
             weigh(events, events->code->insns.at[pass->first + i], 1);
-    add_weighted_rows(rows, &events->instructions, "pt-instructions");
+    add_weighted_rows(rows, PMU_PT_INSTRUCTIONS);
     pmu_each (charge, &rows->charges)
         weigh(events, charge->location, charge->cycles);
-    add_weighted_rows(rows, &events->cycles, "pt-cycles");
+    add_weighted_rows(rows, PMU_PT_CYCLES);
+    pmu_each (branch, &rows->branches)
+        weigh(events, events->decoding->run->catalog.edges.at[branch->edge].from, 1);
+    add_weighted_rows(rows, PMU_PT_BRANCHES);
     if (rows->branches.count)
         add_stack(rows);
     rows->branches.count = rows->passes.count = rows->charges.count = 0;
@@ -123,7 +141,10 @@ void pmu_pt_add_pass(struct pmu_pt_rows *rows, const struct pmu_pt_block *block,
 {
     if (rows->passes.count >= SLICE_PASSES)
         pmu_pt_end_slice(rows);
-    pmu_vec_push(&rows->passes, (struct pmu_pt_pass){block->first, count});
+    struct pmu_pt_pass pass = {block->first, count};
+    pmu_vec_push(&rows->passes, pass);
+    if (rows->events->has_cycles && count && rows->uncharged.count < SLICE_PASSES)
+        pmu_vec_push(&rows->uncharged, pass);
 }
 
 void pmu_pt_add_branch(struct pmu_pt_rows *rows, pmu_id from, pmu_id to, uint32_t cycles,
@@ -138,8 +159,28 @@ void pmu_pt_add_branch(struct pmu_pt_rows *rows, pmu_id from, pmu_id to, uint32_
 
 void pmu_pt_add_cycles(struct pmu_pt_rows *rows, pmu_id location, uint64_t cycles)
 {
-    if (cycles)
+    if (!cycles)
+        return;
+    uint64_t insns = 0;
+    pmu_each (pass, &rows->uncharged)
+        insns += pass->count;
+    if (!insns) {
         pmu_vec_push(&rows->charges, (struct pmu_pt_charge){cycles, location});
+        return;
+    }
+    uint64_t each = cycles / insns, rest = cycles % insns, carry = insns / 2;
+    pmu_each (pass, &rows->uncharged) {
+        for (uint32_t i = 0; i < pass->count; i++) {
+            carry += rest;
+            bool gets_more = carry >= insns;
+            carry -= gets_more ? insns : 0;
+            if (each + gets_more)
+                pmu_vec_push(&rows->charges,
+                             (struct pmu_pt_charge){each + gets_more,
+                                                    rows->events->code->insns.at[pass->first + i]});
+        }
+    }
+    rows->uncharged.count = 0;
 }
 
 void pmu_pt_start_range(struct pmu_pt_rows *rows, pmu_id start)
@@ -162,5 +203,5 @@ void pmu_pt_discard(struct pmu_pt_rows *rows)
 {
     rows->branches.count = rows->passes.count = rows->charges.count = 0;
     rows->range_start = rows->first_start = 0;
-    pmu_batch_reset(&rows->held, COLUMNS);
+    pmu_batch_reset(&rows->held, PMU_PT_COLUMNS);
 }

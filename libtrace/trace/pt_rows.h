@@ -4,13 +4,26 @@
 
 #include "libtrace/trace/pt_code.h"
 
-// What all streams share. Set the first three in a zeroed one.
+enum pmu_pt_event {
+    PMU_PT_INSTRUCTIONS,
+    PMU_PT_CYCLES,
+    PMU_PT_BRANCHES,
+    PMU_PT_STACKS,
+    PMU_PT_EVENTS,
+};
+
+#define PMU_PT_COLUMNS (PMU_DECODED_COLUMNS | PMU_BRANCH_FIELDS)
+
+// Gives the id of each event, or none, and tells whether the catalog has any.
+bool pmu_pt_find_events(const struct pmu_catalog *catalog, pmu_id ids[PMU_PT_EVENTS]);
+
+// What all streams share. Set the first four in a zeroed one.
 struct pmu_pt_events {
     struct pmu_decoding *decoding;
     const struct pmu_pt_code *code;
-    bool is_timed;
-    pmu_id instructions, branches, cycles; // added when they first have a sample
-    pmu_u64_vec weights;                   // by location; all 0 between slices
+    bool is_timed, has_cycles;
+    pmu_id ids[PMU_PT_EVENTS]; // added when they first have a sample
+    pmu_u64_vec weights;       // by location; all 0 between slices
     pmu_u32_vec weighted;
 };
 
@@ -32,6 +45,7 @@ struct pmu_pt_rows {
     pmu_id first_start; // of the slice's oldest range
     PMU_VEC(struct pmu_pt_branch) branches;
     PMU_VEC(struct pmu_pt_pass) passes;
+    PMU_VEC(struct pmu_pt_pass) uncharged; // since cycles were last added; they outlast a slice
     PMU_VEC(struct pmu_pt_charge) charges;
     // Samples wait here until the trace proves to be sound.
     struct pmu_batch held;
@@ -42,10 +56,18 @@ void pmu_pt_rows_deinit(struct pmu_pt_rows *rows);
 
 // The first `count` instructions of a block ran.
 void pmu_pt_add_pass(struct pmu_pt_rows *rows, const struct pmu_pt_block *block, uint32_t count);
-// Either end is none if it is unknown.
+// `to` is none if it is unknown.
 void pmu_pt_add_branch(struct pmu_pt_rows *rows, pmu_id from, pmu_id to, uint32_t cycles,
                        uint64_t flags);
+// The trace does not tell which instructions took the cycles, so they are spread evenly over those
+// that ran since the last call. If none did, they go to `location`.
 void pmu_pt_add_cycles(struct pmu_pt_rows *rows, pmu_id location, uint64_t cycles);
+
+// The cycles of the instructions that have none yet will never be known.
+static inline void pmu_pt_forgo_cycles(struct pmu_pt_rows *rows)
+{
+    rows->uncharged.count = 0;
+}
 
 void pmu_pt_end_slice(struct pmu_pt_rows *rows);
 // The next range starts at a location that the last branch did not lead to.

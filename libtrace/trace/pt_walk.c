@@ -8,10 +8,15 @@ enum {
     BRANCH_TYPE_INTERRUPT = 12, // PERF_BR_IRQ
 };
 
+static bool is_kernel(uint64_t address)
+{
+    return address >> 63;
+}
+
 static struct pmu_location resolve(const struct pmu_pt_walk *walk, uint64_t address)
 {
     return pmu_spaces_resolve(&walk->pt->decoding->sideband.spaces, walk->task,
-                              address >> 63 ? PMU_MODE_KERNEL : PMU_MODE_USER, address,
+                              is_kernel(address) ? PMU_MODE_KERNEL : PMU_MODE_USER, address,
                               PMU_AT_INSTRUCTION);
 }
 
@@ -28,17 +33,34 @@ static pmu_id locate(const struct pmu_pt_walk *walk, uint64_t address)
 // A return that goes where its call came from is traced by one bit, not by its target.
 static void push_return(struct pmu_pt_walk *walk, uint64_t address)
 {
-    walk->returns[walk->return_top++ % PMU_PT_RETURN_STACK] = address;
-    walk->return_count += walk->return_count < PMU_PT_RETURN_STACK;
+    walk->returns.at[walk->returns.top++ % PMU_PT_RETURN_STACK] = address;
+    walk->returns.count += walk->returns.count < PMU_PT_RETURN_STACK;
 }
 
 // 0 if the call was not seen.
 static uint64_t pop_return(struct pmu_pt_walk *walk)
 {
-    if (!walk->return_count)
+    if (!walk->returns.count)
         return 0;
-    walk->return_count--;
-    return walk->returns[--walk->return_top % PMU_PT_RETURN_STACK];
+    walk->returns.count--;
+    return walk->returns.at[--walk->returns.top % PMU_PT_RETURN_STACK];
+}
+
+static void note_departure(struct pmu_pt_walk *walk, uint64_t to, uint64_t back_at)
+{
+    if (is_kernel(to) && !is_kernel(back_at))
+        walk->departure = (struct pmu_pt_departure){back_at, walk->task->thread, walk->returns};
+}
+
+// A thread that comes back to where it left is still inside the same calls.
+static void note_arrival(struct pmu_pt_walk *walk, uint64_t ip)
+{
+    if (!ip || is_kernel(ip))
+        return;
+    if (ip == walk->departure.ip && walk->task->thread == walk->departure.thread)
+        walk->returns = walk->departure.returns;
+    else
+        walk->departure.ip = 0;
 }
 
 // ---- The path ----
@@ -50,12 +72,13 @@ static void land(struct pmu_pt_walk *walk, uint64_t ip)
     walk->unconfirmed_blocks = 0;
     walk->is_range_stamped = false;
     walk->packets.cycles = 0;
+    pmu_pt_forgo_cycles(&walk->rows);
     pmu_pt_start_range(&walk->rows, 0);
 }
 
 void pmu_pt_restart(struct pmu_pt_walk *walk, uint64_t ip)
 {
-    walk->return_count = 0;
+    walk->returns.count = 0;
     walk->has_aborted = false;
     land(walk, ip);
 }
@@ -100,11 +123,13 @@ static void resume_at(struct pmu_pt_walk *walk, uint64_t ip)
     walk->ip = ip;
     walk->is_range_stamped = false;
     walk->packets.cycles = 0;
+    pmu_pt_forgo_cycles(&walk->rows);
 }
 
 // ---- Events ----
 
-uint64_t pmu_pt_event_address(const struct pt_event *event)
+// The address at which an event happened, or 0 if it is tied to none.
+static uint64_t event_address(const struct pt_event *event)
 {
     switch (event->type) {
     case ptev_async_branch:
@@ -127,7 +152,7 @@ static bool lies_ahead(const struct pmu_pt_walk *walk, const struct pt_event *ev
         return false;
     if (event->type == ptev_exec_mode && !event->status_update) // it holds from the next target on
         return !event->ip_suppressed && event->variant.exec_mode.ip != walk->ip;
-    uint64_t address = pmu_pt_event_address(event);
+    uint64_t address = event_address(event);
     return event->type == ptev_disabled || (address && address != walk->ip);
 }
 
@@ -140,14 +165,15 @@ static void take_interrupt(struct pmu_pt_walk *walk, const struct pt_event *even
     }
     pmu_id from = locate(walk, walk->ip);
     charge_cycles(walk, from);
-    branch(walk, from, to, BRANCH_TYPE_INTERRUPT, true);
+    note_departure(walk, to, walk->ip);
+    branch(walk, from, to, BRANCH_TYPE_INTERRUPT, false);
 }
 
 // A PSB repeats the state, and the path has agreed with it.
 static void take_status(struct pmu_pt_walk *walk, const struct pt_event *event)
 {
-    uint64_t offset = pmu_pt_sync_offset(&walk->packets);
-    uint64_t ip = pmu_pt_event_address(event);
+    uint64_t offset = walk->packets.psb_offset;
+    uint64_t ip = event_address(event);
     if (offset > walk->sound_until && (ip || !walk->ip)) {
         pmu_pt_commit(&walk->rows);
         walk->sound_until = offset;
@@ -176,6 +202,7 @@ static int take_event(struct pmu_pt_walk *walk, const struct pt_event *event)
         break;
     case ptev_overflow:
         walk->pt->overflows++;
+        walk->departure.ip = 0;
         pmu_pt_restart(walk, event->ip_suppressed ? 0 : event->variant.overflow.ip);
         break;
     case ptev_exec_mode:
@@ -225,7 +252,7 @@ static void leave(struct pmu_pt_walk *walk, const struct exit *exit)
         pause_at(walk, exit->next);
         return;
     }
-    branch(walk, exit->location, to, type_of(&exit->insn), true);
+    branch(walk, exit->location, to, type_of(&exit->insn), walk->packets.is_stamped);
     pmu_pt_restart(walk, 0);
 }
 
@@ -247,6 +274,7 @@ static int follow(struct pmu_pt_walk *walk, const struct exit *exit)
     walk->unconfirmed_blocks = 0;
     charge_cycles(walk, exit->location);
     walk->ip = exit->next;
+    note_departure(walk, to, exit->next);
     if (is_taken)
         branch(walk, exit->location, to, type_of(insn), packets->is_stamped);
     return 0;
@@ -269,7 +297,7 @@ static int take_exit(struct pmu_pt_walk *walk, const struct exit *exit)
     } else if (is_direct) {
         branch(walk, exit->location, insn->target, type_of(insn), false);
     } else {
-        bool has_passed_event = event && pmu_pt_event_address(event);
+        bool has_passed_event = event && event_address(event);
         return has_passed_event ? -pte_bad_query : follow(walk, exit);
     }
     return 0;
@@ -283,7 +311,7 @@ static uint64_t stop_address(const struct pmu_pt_packets *packets)
         return 0;
     if (event->type == ptev_disabled)
         return event->ip_suppressed ? 0 : event->variant.disabled.ip;
-    return pmu_pt_event_address(event);
+    return event_address(event);
 }
 
 static int take_block(struct pmu_pt_walk *walk)
@@ -292,6 +320,8 @@ static int take_block(struct pmu_pt_walk *walk)
     uint64_t start = walk->ip, stop = stop_address(&walk->packets);
     struct pmu_pt_block block =
         pmu_pt_block_at(code, resolve(walk, start), walk->is_32_bit ? PMU_ISA_X86 : PMU_ISA_X86_64);
+    if (!is_kernel(start))
+        walk->departure.ip = 0;
     if (!block.count) {
         pmu_pt_restart(walk, 0);
         return 0;
@@ -326,6 +356,7 @@ static int skip_branch(struct pmu_pt_walk *walk)
         status = pmu_pt_take_target(&walk->packets, &target);
     walk->pt->skipped_branches += status == 0;
     pmu_pt_restart(walk, target);
+    note_arrival(walk, target);
     return status;
 }
 

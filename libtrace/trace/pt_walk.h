@@ -11,6 +11,19 @@ enum {
     PMU_PT_RETURN_STACK = 64 // as deep as the hardware's
 };
 
+// The return addresses of the calls that the path has seen, in a ring.
+struct pmu_pt_returns {
+    uint64_t at[PMU_PT_RETURN_STACK];
+    unsigned top, count;
+};
+
+// Where a thread last left its own code for the kernel, which may have to be passed over.
+struct pmu_pt_departure {
+    uint64_t ip; // at which it should come back; 0 once it has
+    pmu_id thread;
+    struct pmu_pt_returns returns;
+};
+
 // What all streams share.
 struct pmu_pt {
     struct pmu_decoding *decoding;
@@ -33,8 +46,8 @@ struct pmu_pt_walk {
     uint64_t ip; // 0 while tracing is off or the path is lost
     bool is_32_bit;
     bool is_in_transaction, has_aborted;
-    uint64_t returns[PMU_PT_RETURN_STACK]; // a ring
-    unsigned return_top, return_count;
+    struct pmu_pt_returns returns;
+    struct pmu_pt_departure departure;
     uint32_t unconfirmed_blocks; // since the trace last had a say
     bool is_range_stamped;       // the cycles at which the range began are known
     uint64_t range_cycles;
@@ -45,8 +58,5 @@ void pmu_pt_restart(struct pmu_pt_walk *walk, uint64_t ip);
 
 // Goes through one block or event. Returns 0 or a negative pt_error_code.
 int pmu_pt_step(struct pmu_pt_walk *walk);
-
-// The address at which an event happened, or 0 if it is tied to none.
-uint64_t pmu_pt_event_address(const struct pt_event *event);
 
 #endif

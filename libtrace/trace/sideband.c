@@ -194,15 +194,18 @@ const struct pmu_task *pmu_sideband_task(struct pmu_sideband *sideband,
     return pmu_spaces_task(&sideband->spaces, pid ? (uint32_t)*pid : PMU_ABSENT, tid);
 }
 
+struct pmu_attr pmu_attr_of_event(const struct pmu_catalog *catalog, pmu_id event)
+{
+    return pmu_attr_read(pmu_strings_get(&catalog->strings, catalog->events.at[event].attr),
+                         PMU_HOST_IS_BIG_ENDIAN);
+}
+
 struct pmu_attr pmu_sideband_attr(const struct pmu_sideband *sideband, uint64_t pmu_type)
 {
     const struct pmu_catalog *catalog = &sideband->run->catalog;
-    pmu_each (event, &catalog->events) {
-        struct pmu_attr attr =
-            pmu_attr_read(pmu_strings_get(&catalog->strings, event->attr), PMU_HOST_IS_BIG_ENDIAN);
-        if (event->attr && attr.type == pmu_type)
-            return attr;
-    }
+    for (pmu_id id = 1; id < catalog->events.count; id++)
+        if (catalog->events.at[id].attr && pmu_attr_of_event(catalog, id).type == pmu_type)
+            return pmu_attr_of_event(catalog, id);
     return (struct pmu_attr){0};
 }
 

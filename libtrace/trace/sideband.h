@@ -55,6 +55,8 @@ static inline uint64_t pmu_sideband_info(const struct pmu_sideband *sideband, si
     return word < sideband->info.count ? sideband->info.at[word] : 0;
 }
 
+struct pmu_attr pmu_attr_of_event(const struct pmu_catalog *catalog, pmu_id event);
+
 // The attr of the first event on a PMU, or zeros.
 struct pmu_attr pmu_sideband_attr(const struct pmu_sideband *sideband, uint64_t pmu_type);
 

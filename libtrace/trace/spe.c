@@ -42,7 +42,8 @@ struct lane {
     uint64_t midr;
     size_t next_stretch;
     struct pmu_span rest;
-    struct pmu_spe_record record; // that is next
+    struct pmu_spe_record record, following; // the next two
+    uint64_t following_size;                 // 0 if there is none
 };
 
 static uint64_t midr_of(const struct pmu_sideband *sideband, uint32_t cpu)
@@ -58,22 +59,44 @@ static uint64_t midr_of(const struct pmu_sideband *sideband, uint32_t cpu)
     return cpuid && pmu_parse_hex(pmu_span_of(cpuid), &midr) ? midr : 0;
 }
 
-static void read_next(struct lane *lane)
+static void read_following(struct lane *lane)
 {
     struct pmu_decoding *decoding = lane->spe->decoding;
     for (;;) {
-        uint64_t skipped = 0;
-        bool is_read = pmu_spe_read(&lane->rest, &lane->record, &skipped);
+        uint64_t skipped = 0, size = lane->rest.size;
+        bool is_read = pmu_spe_read(&lane->rest, &lane->following, &skipped);
         decoding->garbled_stretches += skipped > 0;
         decoding->garbled_bytes += skipped;
-        if (is_read)
-            return;
-        lane->lane.is_done = lane->next_stretch == lane->stream->stretches.count;
-        if (lane->lane.is_done)
+        lane->following_size = is_read ? size - skipped - lane->rest.size : 0;
+        if (is_read || lane->next_stretch == lane->stream->stretches.count)
             return;
         lane->rest =
             pmu_stretch_bytes(&decoding->spool, &lane->stream->stretches.at[lane->next_stretch++]);
     }
+}
+
+// A record is garbled if its neighbours are in order of time and it does not lie between them.
+// Believing it would move threads and mappings on for good.
+static bool is_out_of_order(const struct lane *lane, uint64_t before)
+{
+    uint64_t own = lane->record.parts[PMU_SPE_TIMESTAMP];
+    uint64_t after = lane->following.parts[PMU_SPE_TIMESTAMP];
+    return lane->following_size && own && after && before <= after && (own < before || own > after);
+}
+
+static void read_next(struct lane *lane)
+{
+    struct pmu_decoding *decoding = lane->spe->decoding;
+    uint64_t before = lane->record.parts[PMU_SPE_TIMESTAMP];
+    for (uint64_t size; (size = lane->following_size);) {
+        lane->record = lane->following;
+        read_following(lane);
+        if (!is_out_of_order(lane, before))
+            return;
+        decoding->garbled_stretches++;
+        decoding->garbled_bytes += size;
+    }
+    lane->lane.is_done = true;
 }
 
 // A record without a timestamp takes the time of the one before it.
@@ -157,10 +180,15 @@ static void advance(struct pmu_lane *untyped, uint64_t until)
     }
 }
 
+static uint64_t pmu_type_of(const struct pmu_sideband *sideband)
+{
+    return pmu_sideband_info(sideband,
+                             sideband->info.count > FIRST_VERSION_WORDS ? INFO_PMU_TYPE : 0);
+}
+
 static uint64_t period_of(const struct pmu_sideband *sideband)
 {
-    size_t word = sideband->info.count > FIRST_VERSION_WORDS ? INFO_PMU_TYPE : 0;
-    struct pmu_attr attr = pmu_sideband_attr(sideband, pmu_sideband_info(sideband, word));
+    struct pmu_attr attr = pmu_sideband_attr(sideband, pmu_type_of(sideband));
     return attr.period && !pmu_attr_has(&attr, PMU_ATTR_FREQUENCY) ? attr.period : 1;
 }
 
@@ -192,12 +220,14 @@ struct pmu_error *pmu_decode_spe(struct pmu_decoding *decoding)
     for (size_t i = 0; i < count; i++) {
         const struct pmu_trace_stream *stream = &decoding->spool.streams.at[i];
         lanes[i] = (struct lane){.spe = &spe, stream, midr_of(sideband, stream->cpu)};
+        read_following(&lanes[i]);
         read_next(&lanes[i]);
         spe.is_timed |= sideband->clock.is_known && !lanes[i].lane.is_done &&
                         pmu_spe_has(&lanes[i].record, PMU_SPE_TIMESTAMP);
     }
     for (size_t i = 0; i < count; i++)
         set_time(&lanes[i]);
+    pmu_decoding_hide_carrier(decoding, pmu_type_of(sideband));
     spe.event =
         pmu_decoding_add_event(decoding, "spe", SPE_FIELDS | (spe.is_timed ? PMU_FIELD(TIME) : 0),
                                PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE);

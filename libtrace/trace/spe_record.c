@@ -130,6 +130,7 @@ uint64_t pmu_spe_address(const struct pmu_spe_record *record, enum pmu_spe_part 
 
 #define HIT(level, number) \
     (PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVL, level) | PERF_MEM_S(LVLNUM, number))
+#define NO_LEVEL (PERF_MEM_S(LVL, NA) | PERF_MEM_S(LVLNUM, NA))
 #define NO_SNOOP PERF_MEM_S(SNOOP, NONE)
 #define FROM_PEER ((uint64_t)2 << PERF_MEM_SNOOPX_SHIFT)
 
@@ -153,12 +154,11 @@ static uint64_t level_of_source(uint64_t source)
     static const uint64_t levels[] = {
         [0] = HIT(L1, L1) | NO_SNOOP,
         [8] = HIT(L2, L2) | NO_SNOOP,
-        [9] = HIT(L2, L2) | FROM_PEER,               // another core
-        [10] = HIT(L3, L3) | FROM_PEER,              // the local cluster
-        [11] = HIT(L3, L3) | PERF_MEM_S(SNOOP, HIT), // the system cache
-        [12] = HIT(L3, L3) | FROM_PEER,              // another cluster
-        [13] = PERF_MEM_S(LVL, REM_CCE1) | PERF_MEM_S(LVLNUM, ANY_CACHE) |
-               PERF_MEM_S(REMOTE, REMOTE) | FROM_PEER,
+        [9] = HIT(L2, L2) | FROM_PEER,                            // another core
+        [10] = HIT(L3, L3) | FROM_PEER,                           // the local cluster
+        [11] = HIT(L3, L3) | PERF_MEM_S(SNOOP, HIT),              // the system cache
+        [12] = HIT(L3, L3) | FROM_PEER,                           // another cluster
+        [13] = NO_LEVEL | PERF_MEM_S(REMOTE, REMOTE) | FROM_PEER, // another socket
         [14] = HIT(LOC_RAM, RAM) | NO_SNOOP,
     };
     return source < PMU_COUNT_OF(levels) ? levels[source] : 0;
@@ -171,14 +171,14 @@ static uint64_t level_of_events(uint64_t events)
         level = PERF_MEM_S(LVL, L3) | (events & PMU_SPE_LAST_LEVEL_MISS ? miss : hit);
     else if (events & (PMU_SPE_L1_ACCESS | PMU_SPE_L1_REFILL))
         level = PERF_MEM_S(LVL, L1) | (events & PMU_SPE_L1_REFILL ? miss : hit);
-    return level | (events & PMU_SPE_REMOTE ? PERF_MEM_S(LVL, REM_CCE1) : 0);
+    return level | (events & PMU_SPE_REMOTE ? PERF_MEM_S(REMOTE, REMOTE) : 0);
 }
 
 static uint64_t level_of(const struct pmu_spe_record *record, bool is_store, uint64_t midr)
 {
     bool is_common = has_common_sources(midr);
     if (is_common && is_store) // of which these CPUs tell nothing
-        return PERF_MEM_S(LVL, NA) | PERF_MEM_S(LVLNUM, NA) | PERF_MEM_S(SNOOP, NA);
+        return NO_LEVEL | PERF_MEM_S(SNOOP, NA);
     uint64_t level = is_common && pmu_spe_has(record, PMU_SPE_SOURCE)
                          ? level_of_source(record->parts[PMU_SPE_SOURCE])
                          : 0;

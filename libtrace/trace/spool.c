@@ -120,15 +120,16 @@ static struct pmu_error *append(struct joiner *joiner, const struct pmu_trace_pi
     struct pmu_span rest = bytes_of(spool, piece);
     for (uint64_t offset = piece->offset; rest.size;) {
         if (joiner->is_broken)
-            pmu_vec_push(&stream->stretches,
-                         (struct pmu_trace_stretch){spool->joined.size, 0, piece->reference});
+            pmu_vec_push(&stream->stretches, (struct pmu_trace_stretch){spool->joined.size});
         uint64_t until_cut = next_cut(joiner, offset + 1) - offset;
         struct pmu_span part =
             pmu_span_head(rest, until_cut && until_cut < COPY_STEP ? (size_t)until_cut : COPY_STEP);
         if ((spool->joined.size + part.size) / COPY_STEP != spool->joined.size / COPY_STEP)
             pmu_scratch_release(&spool->arrived);
         PMU_TRY(pmu_scratch_put(&spool->joined, part));
-        stream->stretches.at[stream->stretches.count - 1].size += part.size;
+        struct pmu_trace_stretch *stretch = &stream->stretches.at[stream->stretches.count - 1];
+        stretch->size += part.size;
+        stretch->reference = piece->reference;
         joiner->is_broken = part.size == until_cut;
         rest = pmu_span_after(rest, part.size);
         offset += part.size;

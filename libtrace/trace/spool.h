@@ -8,7 +8,7 @@
 // Trace with nothing missing inside it. Data was lost between one stretch and the next.
 struct pmu_trace_stretch {
     uint64_t start, size; // in the spool's `joined`
-    uint64_t reference;   // the hardware's clock when perf took its first piece
+    uint64_t reference;   // the hardware's clock when perf took its last piece, or 0
 };
 
 struct pmu_trace_stream {

@@ -2,15 +2,21 @@
 
 #include <inttypes.h>
 
-#include "libtrace/trace/decoding.h"
+#include "libtrace/trace/earlier.h"
+#include "libtrace/trace/findings.h"
 
 static const struct kind {
     const char *name; // as PMU_FACT_TRACE has it
     const char *title;
     pmu_trace_decoder *decode;
+    bool needs_code;
 } kinds[] = {
     {"arm_spe", "Arm SPE", pmu_decode_spe},
-    {"intel_pt", "Intel PT", pmu_decode_pt},
+#if PMU_WITH_IPT
+    {"intel_pt", "Intel PT", pmu_decode_pt, .needs_code = true},
+#else
+    {"intel_pt", "Intel PT", .needs_code = true},
+#endif
     {"cs_etm", "CoreSight ETM"},
     {"intel_bts", "Intel BTS"},
 };
@@ -25,7 +31,8 @@ struct stage {
     // Of the run at hand.
     struct kind kind; // without a name if it has no trace
     bool has_pieces;
-    struct pmu_decoding *decoding; // if it is to be decoded
+    struct pmu_decoding *decoding; // if it may have to be decoded
+    struct pmu_earlier_pass earlier;
 };
 
 static struct stage *stage_of(struct pmu_sink *sink)
@@ -41,8 +48,11 @@ static void forget_run(struct stage *stage)
     pmu_spool_deinit(&decoding->spool);
     pmu_sideband_deinit(&decoding->sideband);
     pmu_batch_deinit(&decoding->batch);
+    pmu_batch_deinit(&decoding->part);
     pmu_notes_deinit(&decoding->findings);
     free(decoding);
+    pmu_earlier_pass_deinit(&stage->earlier);
+    stage->earlier = (struct pmu_earlier_pass){0};
 }
 
 static struct kind kind_named(const char *name)
@@ -80,6 +90,15 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
     return pmu_send_begin(sink->next, run);
 }
 
+static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_batch *batch)
+{
+    struct stage *stage = stage_of(sink);
+    return stage->decoding && stage->kind.needs_code
+               ? pmu_earlier_pass_take(&stage->earlier, stage->decoding, batch)
+               : pmu_send_samples(sink->next, run, batch);
+}
+
 static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_record *records, size_t count)
 {
@@ -99,75 +118,92 @@ static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run
 static void note_damage(struct pmu_decoding *decoding, const char *title)
 {
     struct pmu_notes *findings = &decoding->findings;
-    uint64_t gaps = decoding->spool.gaps;
-    if (gaps) {
-        pmu_notes_add(findings, "trace_gaps", gaps);
+    uint64_t gaps = decoding->spool.gaps, garbled = decoding->garbled_stretches;
+    pmu_notes_add(findings, "trace_gaps", gaps);
+    pmu_notes_add(findings, PMU_FACT_TRACE_GARBLED, garbled);
+    pmu_notes_add(findings, "trace_bytes_skipped", decoding->garbled_bytes);
+    if (gaps)
         pmu_notes_warn(findings,
-                       "the %s trace has %" PRIu64 " gaps where data was lost while recording, so "
+                       "the %s trace has %" PRIu64 " gap%s where data was lost while recording, so "
                        "totals are too low; record with a larger -m,N",
-                       title, gaps);
-    }
-    if (decoding->garbled_stretches) {
-        pmu_notes_add(findings, "trace_garbled", decoding->garbled_stretches);
-        pmu_notes_add(findings, "trace_bytes_skipped", decoding->garbled_bytes);
+                       title, gaps, gaps == 1 ? "" : "s");
+    if (garbled)
         pmu_notes_warn(findings,
-                       "%" PRIu64 " stretches of the %s trace, of %" PRIu64
-                       " bytes in all, are garbled or do not fit the code, and are left out",
-                       decoding->garbled_stretches, title, decoding->garbled_bytes);
-    }
-}
-
-// The findings travel with the run only if its samples do. Otherwise a later pass will have its
-// own.
-static void report(struct stage *stage, struct pmu_run *run)
-{
-    struct pmu_decoding *decoding = stage->decoding;
-    note_damage(decoding, stage->kind.title);
-    if (!decoding->samples && stage->use != PMU_TRACE_FILTERED) {
-        pmu_notes_merge(stage->notes, &decoding->findings);
-        return;
-    }
-    pmu_run_set_fact(run, PMU_FACT_TRACE_DECODED, "%" PRIu64 " samples", decoding->samples);
-    pmu_each (finding, &decoding->findings) {
-        if (finding->kind == PMU_NOTE_WARNING)
-            pmu_run_warn(run, "%s", finding->text);
-        else
-            pmu_run_add_loss(run, finding->key, 0, finding->total);
-    }
+                       "%" PRIu64 " bytes of the %s trace, in %" PRIu64 " stretch%s, are left out "
+                       "as garbled or cut off%s",
+                       decoding->garbled_bytes, title, garbled, garbled == 1 ? "" : "es",
+                       decoding->finder ? ", or because they do not fit the code" : "");
 }
 
 static struct pmu_error *decode(struct stage *stage, struct pmu_run *run)
 {
     struct pmu_decoding *decoding = stage->decoding;
-    if (!stage->finder) {
-        stage->finder = PMU_NEW(struct pmu_finder);
-        PMU_TRY(pmu_finder_init(stage->finder, stage->symbols));
-    }
-    decoding->finder = stage->finder;
     PMU_TRY(pmu_spool_join(&decoding->spool));
     PMU_TRY(pmu_sideband_seal(&decoding->sideband));
     if (decoding->spool.streams.count)
         PMU_TRY(stage->kind.decode(decoding));
-    report(stage, run);
+    note_damage(decoding, stage->kind.title);
+    pmu_findings_store(run, &decoding->findings);
+    pmu_run_set_fact(run, PMU_FACT_TRACE_SAMPLES, "%" PRIu64, decoding->samples);
     return NULL;
+}
+
+static struct pmu_error *open_finder(struct stage *stage)
+{
+    if (!stage->finder) {
+        stage->finder = PMU_NEW(struct pmu_finder);
+        PMU_TRY(pmu_finder_init(stage->finder, stage->symbols));
+    }
+    stage->decoding->finder = stage->finder;
+    return NULL;
+}
+
+// Either the samples of an earlier pass go on, or new ones take their place.
+static struct pmu_error *decode_if_due(struct stage *stage, struct pmu_run *run)
+{
+    struct pmu_decoding *decoding = stage->decoding;
+    if (stage->kind.needs_code)
+        PMU_TRY(open_finder(stage));
+    // A run that was cut short may have the samples without the fact.
+    bool is_decoded =
+        pmu_run_fact(run, PMU_FACT_TRACE_SAMPLES) || pmu_has_decoded_events(&run->catalog);
+    bool is_due =
+        !is_decoded || (stage->kind.needs_code &&
+                        pmu_earlier_pass_is_outdone(&stage->earlier, decoding, stage->notes));
+    if (is_due && stage->has_pieces) {
+        if (!pmu_run_fact(run, PMU_FACT_TRACE_FILTERED))
+            return decode(stage, run);
+        pmu_notes_warn(stage->notes,
+                       "no more of the %s trace is decoded, as its samples have been filtered; "
+                       "start from the whole recording",
+                       stage->kind.title);
+    }
+    return pmu_earlier_pass_send(&stage->earlier, decoding);
+}
+
+static void explain_undecoded(const struct stage *stage)
+{
+    const struct kind *kind = &stage->kind;
+    if (!kind->decode && !kind->needs_code)
+        pmu_notes_warn(stage->notes,
+                       "a hardware trace of the kind %s is kept but not decoded; turn it into "
+                       "samples with perf inject --itrace",
+                       kind->title);
+    else if (stage->use != PMU_TRACE_KEPT)
+        pmu_notes_warn(stage->notes, "the %s trace is kept but not decoded%s", kind->title,
+                       kind->decode ? "; pass the input through pmu-sym where its binaries are"
+                                    : ", as this build lacks libipt; install libipt-dev and build "
+                                      "again");
 }
 
 static struct pmu_error *settle(struct stage *stage, struct pmu_run *run)
 {
-    if (!stage->has_pieces || pmu_run_fact(run, PMU_FACT_TRACE_DECODED))
-        return NULL;
     if (stage->decoding)
-        return decode(stage, run);
-    if (!stage->kind.decode)
-        pmu_notes_warn(stage->notes,
-                       "a hardware trace of the kind %s is kept but not decoded; turn it into "
-                       "samples with perf inject --itrace",
-                       stage->kind.title);
-    else if (stage->use != PMU_TRACE_KEPT)
-        pmu_notes_warn(stage->notes,
-                       "the %s trace is not decoded; pass the input through pmu-sym where its "
-                       "binaries are",
-                       stage->kind.title);
+        PMU_TRY(decode_if_due(stage, run));
+    else if (stage->has_pieces && !pmu_run_fact(run, PMU_FACT_TRACE_SAMPLES))
+        explain_undecoded(stage);
+    if (stage->has_pieces && stage->use == PMU_TRACE_FILTERED)
+        pmu_run_set_fact(run, PMU_FACT_TRACE_FILTERED, "1");
     return NULL;
 }
 
@@ -192,8 +228,11 @@ struct pmu_sink *pmu_trace_stage_create(enum pmu_trace_use use,
                                         const struct pmu_symbolizer_options *symbols,
                                         struct pmu_notes *notes, struct pmu_sink *next)
 {
-    static const struct pmu_sink_ops ops = {
-        .begin = begin, .records = take_records, .end = end, .destroy = destroy};
+    static const struct pmu_sink_ops ops = {.begin = begin,
+                                            .samples = take_samples,
+                                            .records = take_records,
+                                            .end = end,
+                                            .destroy = destroy};
     struct stage *stage = PMU_NEW(struct stage);
     *stage = (struct stage){{&ops, next, next->wants | PMU_WANT_TRACE}, use, symbols, notes};
     return &stage->sink;

@@ -1,12 +1,9 @@
-// The stage that turns a run's hardware trace into samples of new events. It goes before the
-// symbolizer. The samples follow the run's own, since only at its end is the whole trace there.
+// The stages that turn a run's hardware trace into samples of new events, and that tell what of it
+// was lost. The samples follow the run's own, since only at its end is the whole trace there.
 #pragma once
 
 #include "libtrace/model/notes.h"
 #include "libtrace/symbols/symbolizer.h"
-
-// Set once a run holds the samples of its trace.
-#define PMU_FACT_TRACE_DECODED "trace_decoded"
 
 enum pmu_trace_use {
     PMU_TRACE_KEPT, // only say so if it could never be decoded
@@ -15,7 +12,12 @@ enum pmu_trace_use {
     PMU_TRACE_FILTERED,
 };
 
-// `symbols` says where code is found. It and `notes` must outlive the stage.
+// It goes before the symbolizer. `symbols` says where code is found. It and `notes` must outlive
+// the stage.
 struct pmu_sink *pmu_trace_stage_create(enum pmu_trace_use use,
                                         const struct pmu_symbolizer_options *symbols,
                                         struct pmu_notes *notes, struct pmu_sink *next);
+
+// Notes the gaps, damage and missing code that this or an earlier pass found. It goes after the
+// filters.
+struct pmu_sink *pmu_trace_audit_create(struct pmu_notes *notes, struct pmu_sink *next);

@@ -1,13 +1,17 @@
-// pt-sim FILE PROGRAM [WORD]...: single-steps a program, and writes the perf.data that Intel PT
-// would have given. Prints "SEGMENT ADDRESS TARGET" for each instruction: how many PSBs came before
-// it, and where it branched to, or "-". Each instruction takes one cycle and one nanosecond.
+// pt-sim PROGRAM VARIANT...: single-steps a program, and writes the perf.data that Intel PT would
+// have given to VARIANT.data. Each instruction takes one cycle and one nanosecond, and has a line
+// in VARIANT.steps: "SEGMENT TID CPU TIME ADDRESS TARGET". The segment is how many PSBs came before
+// it, and the target "-" unless it branched. A variant is a name that holds any of these words:
 //   cycles      with cycle counts
-//   migrate     with interrupts, which move the thread between two CPUs
+//   migrate     with interrupts, which move the work between two CPUs
+//   threads     with interrupts, which hand it from one thread to another
+//   kernel      with interrupts, and the kernel traced too
+//   deferred    targets come after the outcomes of later branches
 //   untimed     one buffer for the thread, and no clock
 //   snapshots   in pieces that overlap
-//   garble, lose, overflow    that befalls segment 3
+//   garble, misdate, lose, overflow    that befalls segment 3
 //   pipe        in perf's pipe format
-//   repeat      the whole trace 2000 times over, and untimed
+//   repeat      the whole trace 500 times over, and untimed
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,18 +31,24 @@ enum {
     OVERLAP_BYTES = 300,
     INTERRUPT_STEPS = 1777,
     DAMAGED_SEGMENT = 3,
-    REPEATS = 2000,
+    REPEATS = 500,
     CONFIG_CYCLES = 0x2,
     CONFIG_TSC = 0x400,
     RECORD_TRACE_INFO = 70,
     RECORD_TIME_CONV = 79,
 };
 
+#define KERNEL_CODE 0xffffffff81000000U
+#define KERNEL_ID "0123456789abcdef0123456789abcdef01234567"
+
+typedef PMU_VEC(struct step) step_vec;
+
 struct simulation {
-    char **words;
+    const char *variant;
+    FILE *steps;
     struct perf_writer writer;
     struct pt_writer cpus[2];
-    uint32_t cpu;
+    uint32_t cpu, tid;
     unsigned segment;
     size_t segment_start;
     bool is_damaged;
@@ -46,10 +56,7 @@ struct simulation {
 
 static bool has(const struct simulation *simulation, const char *word)
 {
-    for (char **at = simulation->words; *at; at++)
-        if (strcmp(*at, word) == 0)
-            return true;
-    return false;
+    return strstr(simulation->variant, word);
 }
 
 static bool is_timed(const struct simulation *simulation)
@@ -59,7 +66,8 @@ static bool is_timed(const struct simulation *simulation)
 
 static struct perf_origin now(const struct simulation *simulation)
 {
-    return (struct perf_origin){PID, PID, simulation->cpu, simulation->cpus[simulation->cpu].clock};
+    return (struct perf_origin){PID, simulation->tid, simulation->cpu,
+                                simulation->cpus[simulation->cpu].clock};
 }
 
 static void describe(struct simulation *simulation, const struct stepper *stepper)
@@ -75,7 +83,7 @@ static void describe(struct simulation *simulation, const struct stepper *steppe
             .sample_period = 1,
             .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
                            PERF_SAMPLE_IDENTIFIER,
-            .exclude_kernel = 1,
+            .exclude_kernel = !has(simulation, "kernel"),
             .context_switch = 1});
     struct perf_origin early = {PID, PID, 0, START_TIME / 2};
     perf_add_words(writer, RECORD_TIME_CONV, early, PERF_WORDS(0, 1, 0));
@@ -83,6 +91,11 @@ static void describe(struct simulation *simulation, const struct stepper *steppe
                    PERF_WORDS(1, PMU_TYPE, 0, 1, 0, timed, CONFIG_TSC, 0x800, 2 * timed, 0, timed,
                               0x200, 0x3c000, 0, 0, CONFIG_CYCLES, 16, 0));
     perf_add_comm(writer, early, "traced", true);
+    perf_add_fork(writer, (struct perf_origin){PID, PID + 1, 0, early.time + 1}, PID, PID);
+    perf_add_mapping(
+        writer,
+        &(struct perf_mapping){
+            {UINT32_MAX}, KERNEL_CODE, 1 << 20, KERNEL_CODE, "[kernel.kallsyms]_text", KERNEL_ID});
     pmu_each (mapping, &stepper->mappings) {
         perf_add_mapping(writer, &(struct perf_mapping){early, mapping->start, mapping->size,
                                                         mapping->offset, mapping->path});
@@ -119,13 +132,30 @@ static void run_on(struct simulation *simulation, uint32_t cpu, uint64_t time, u
     pt_put_enable(encoder, ip);
 }
 
-static void migrate(struct simulation *simulation, uint64_t ip)
+static void pass_through_kernel(struct pt_writer *encoder, uint64_t back_to)
+{
+    for (int i = 0; i < 3; i++)
+        pt_put_outcome(encoder, i % 2);
+    encoder->clock += PAUSE;
+    pt_put_far_target(encoder, back_to);
+}
+
+static void interrupt(struct simulation *simulation, uint64_t ip)
 {
     struct pt_writer *encoder = &simulation->cpus[simulation->cpu];
+    if (has(simulation, "kernel")) {
+        pt_put_interrupt(encoder, ip, KERNEL_CODE);
+        pass_through_kernel(encoder, ip);
+        return;
+    }
     pt_put_disable(encoder, ip);
     encoder->clock += PAUSE;
     add_switch(simulation, PERF_RECORD_MISC_SWITCH_OUT);
-    run_on(simulation, !simulation->cpu, encoder->clock + PAUSE, ip);
+    if (has(simulation, "migrate"))
+        simulation->cpu ^= 1;
+    if (has(simulation, "threads") && !simulation->cpu)
+        simulation->tid = simulation->tid == PID ? PID + 1 : PID;
+    run_on(simulation, simulation->cpu, encoder->clock + PAUSE, ip);
 }
 
 static void damage(struct simulation *simulation, uint64_t ip)
@@ -134,6 +164,8 @@ static void damage(struct simulation *simulation, uint64_t ip)
     simulation->is_damaged = true;
     if (has(simulation, "garble"))
         pmu_put(&encoder->bytes, "\x02\xff\x02\xff");
+    if (has(simulation, "misdate"))
+        pmu_put(&encoder->bytes, "\x19\x11\x22\x33\x44\x55\x66\x07");
     if (has(simulation, "overflow"))
         pt_put_overflow(encoder, ip);
     if (has(simulation, "lose")) {
@@ -145,13 +177,16 @@ static void damage(struct simulation *simulation, uint64_t ip)
     }
 }
 
-static void encode(struct pt_writer *encoder, const struct step *step)
+static void encode(struct pt_writer *encoder, const struct step *step, bool has_kernel)
 {
     const struct pmu_insn *insn = &step->insn;
     encoder->clock++;
     if (insn->kind == PMU_INSN_CALL)
         pt_note_call(encoder, insn->address + insn->size);
-    if (insn->kind == PMU_INSN_SYSCALL) {
+    if (insn->kind == PMU_INSN_SYSCALL && has_kernel) {
+        pt_put_far_target(encoder, KERNEL_CODE);
+        pass_through_kernel(encoder, step->next);
+    } else if (insn->kind == PMU_INSN_SYSCALL) {
         pt_put_disable(encoder, 0);
         encoder->clock += PAUSE;
         pt_put_enable(encoder, step->next);
@@ -164,29 +199,37 @@ static void encode(struct pt_writer *encoder, const struct step *step)
     }
 }
 
-static void trace(struct simulation *simulation, struct stepper *stepper)
+static void print_step(const struct simulation *simulation, const struct step *step)
 {
-    run_on(simulation, 0, START_TIME, stepper->address);
-    struct step step;
-    for (uint64_t count = 1; stepper_step(stepper, &step); count++) {
+    struct perf_origin origin = now(simulation);
+    fprintf(simulation->steps, "%u %u %u %" PRIu64 " %" PRIx64 " ", simulation->segment, origin.tid,
+            origin.cpu, origin.time + 1, step->insn.address);
+    if (step->is_taken)
+        fprintf(simulation->steps, "%" PRIx64 "\n", step->next);
+    else
+        fputs("-\n", simulation->steps);
+}
+
+static void trace(struct simulation *simulation, const step_vec *steps)
+{
+    bool has_kernel = has(simulation, "kernel");
+    bool has_interrupts = has_kernel || has(simulation, "migrate") || has(simulation, "threads");
+    run_on(simulation, 0, START_TIME, steps->at[0].insn.address);
+    pmu_each (step, steps) {
         struct pt_writer *encoder = &simulation->cpus[simulation->cpu];
-        encode(encoder, &step);
-        printf("%u 0x%" PRIx64 " ", simulation->segment, step.insn.address);
-        if (step.is_taken)
-            printf("0x%" PRIx64 "\n", step.next);
-        else
-            puts("-");
+        print_step(simulation, step);
+        encode(encoder, step, has_kernel);
         size_t written = encoder->bytes.count - simulation->segment_start;
-        if (has(simulation, "migrate") && count % INTERRUPT_STEPS == 0)
-            migrate(simulation, step.next);
+        if (has_interrupts && (step - steps->at + 1) % INTERRUPT_STEPS == 0)
+            interrupt(simulation, step->next);
         else if (written >= PSB_BYTES)
-            start_segment(simulation, step.next);
+            start_segment(simulation, step->next);
         else if (simulation->segment == DAMAGED_SEGMENT && written >= PSB_BYTES / 2 &&
-                 !simulation->is_damaged && step.is_taken && step.insn.is_conditional)
-            damage(simulation, step.next);
+                 !simulation->is_damaged && step->is_taken && step->insn.is_conditional)
+            damage(simulation, step->next);
     }
     // The call of exit never returns.
-    printf("%u 0x%" PRIx64 " -\n", simulation->segment, stepper->address);
+    print_step(simulation, &(struct step){.insn.address = steps->at[steps->count - 1].next});
     simulation->cpus[simulation->cpu].clock++;
     pt_put_disable(&simulation->cpus[simulation->cpu], 0);
 }
@@ -207,22 +250,41 @@ static void add_pieces(struct simulation *simulation, uint32_t cpu)
         perf_add_auxtrace(&simulation->writer, origin, cpu, i * bytes.size, bytes);
 }
 
-int main(int argc, char **argv)
+static void simulate(const char *variant, const struct stepper *stepper, const step_vec *steps)
 {
-    if (argc < 3)
-        errx(2, "usage: pt-sim FILE PROGRAM [WORD]...");
-    struct simulation simulation = {.words = argv + 3};
-    struct stepper stepper;
-    stepper_start(&stepper, (char *[]){argv[2], NULL});
-    describe(&simulation, &stepper);
-    simulation.cpus[0].has_cycles = simulation.cpus[1].has_cycles = has(&simulation, "cycles");
-    trace(&simulation, &stepper);
+    PMU_AUTO_FREE char *data_path = pmu_format("%s.data", variant);
+    PMU_AUTO_FREE char *steps_path = pmu_format("%s.steps", variant);
+    struct simulation simulation = {variant, fopen(steps_path, "w"), .tid = PID};
+    if (!simulation.steps)
+        err(1, "%s", steps_path);
+    simulation.cpus[0] = simulation.cpus[1] = (struct pt_writer){
+        .has_cycles = has(&simulation, "cycles"), .defers_targets = has(&simulation, "deferred")};
+    describe(&simulation, stepper);
+    trace(&simulation, steps);
     for (uint32_t cpu = 0; cpu < PMU_COUNT_OF(simulation.cpus); cpu++) {
         add_pieces(&simulation, cpu);
         pmu_buffer_deinit(&simulation.cpus[cpu].bytes);
     }
     perf_add_round(&simulation.writer);
-    perf_save(&simulation.writer, argv[1]);
+    perf_save(&simulation.writer, data_path);
+    if (fclose(simulation.steps) != 0)
+        err(1, "%s", steps_path);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 3)
+        errx(2, "usage: pt-sim PROGRAM VARIANT...");
+    struct stepper stepper;
+    stepper_start(&stepper, (char *[]){argv[1], NULL});
+    step_vec steps = {0};
+    for (struct step step; stepper_step(&stepper, &step);)
+        pmu_vec_push(&steps, step);
+    if (!steps.count)
+        errx(1, "%s ran no instruction", argv[1]);
+    for (int i = 2; i < argc; i++)
+        simulate(argv[i], &stepper, &steps);
+    pmu_vec_deinit(&steps);
     stepper_deinit(&stepper);
     return 0;
 }

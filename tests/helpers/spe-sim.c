@@ -3,10 +3,10 @@
 // TIME CPU TID IP DATA_ADDRESS PHYSICAL_ADDRESS LATENCY ISSUE_LATENCY OPERATION
 //   generic     a CPU whose data sources are not known, in place of a Neoverse N1
 //   contexts    records name their thread, and there are no switches
-//   garble      record 100 is damaged
+//   garble, misdate    record 100 has bytes that are no packets; a time far ahead
 //   lose        the kernel reports a full buffer and a collision
 //   coresight   the trace claims to be of that kind
-//   few, many   8 or 2,000,000 records, in place of 400; many are not printed
+//   few, many   8 or 300,000 records, in place of 400; many are not printed
 //   big, pipe   big-endian; perf's pipe format
 #include <err.h>
 #include <inttypes.h>
@@ -61,8 +61,8 @@ static void put_record(struct pmu_buffer *trace, struct perf_origin origin, bool
                        bool is_printed, uint64_t *seed)
 {
     static const uint8_t sources[] = {0, 8, 9, 10, 11, 12, 13, 14};
-    static const char *const outcomes[] = {"taken", "not_taken", "taken,missed",
-                                           "not_taken,missed"};
+    static const char *const outcomes[] = {"taken", "not taken", "taken, mispredicted",
+                                           "not taken, mispredicted"};
     enum operation operation = (enum operation)random_below(seed, OPERATIONS);
     bool is_kernel = random_below(seed, 8) == 0, is_access = operation <= STORE;
     uint64_t ip = (is_kernel ? KERNEL_CODE : CODE) + 4 * random_below(seed, 64);
@@ -115,13 +115,15 @@ static void describe(struct perf_writer *writer, char **words)
                                                                   : "0x00000000410fd0c0",
                                    .pmu_name = "arm_spe_0"};
     perf_add_event(writer, "arm_spe_0//",
-                   (struct perf_event_attr){.type = PMU_TYPE,
-                                            .config = 1,
-                                            .sample_period = PERIOD,
-                                            .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-                                                           PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
-                                                           PERF_SAMPLE_IDENTIFIER,
-                                            .context_switch = 1});
+                   (struct perf_event_attr){
+                       .type = PMU_TYPE,
+                       .config = 1,
+                       .sample_period = PERIOD,
+                       .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                                      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ADDR |
+                                      PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT |
+                                      PERF_SAMPLE_PHYS_ADDR,
+                       .context_switch = !has(words, "contexts")});
     struct perf_origin early = {PID, PID, 0, 1};
     perf_add_words(writer, RECORD_TIME_CONV, early,
                    PERF_WORDS(CLOCK_SHIFT, NANOSECONDS_A_TICK << CLOCK_SHIFT, 0, 0, 0, 0));
@@ -136,6 +138,16 @@ static void describe(struct perf_writer *writer, char **words)
     perf_add_fork(writer, (struct perf_origin){PID, PID + 1, 0, 2}, PID, PID);
 }
 
+// perf follows only the record of the thread that leaves, which names the one that comes.
+static void add_switch(struct perf_writer *writer, struct perf_origin to)
+{
+    size_t begun =
+        perf_begin_record(writer, PERF_RECORD_SWITCH_CPU_WIDE, PERF_RECORD_MISC_SWITCH_OUT);
+    perf_put(writer, &writer->data, to.pid, 4);
+    perf_put(writer, &writer->data, to.tid, 4);
+    perf_end_record(writer, begun, (struct perf_origin){0, 0, to.cpu, to.time - 100});
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2)
@@ -144,7 +156,7 @@ int main(int argc, char **argv)
     struct perf_writer writer;
     describe(&writer, words);
     struct pmu_buffer traces[2] = {0};
-    uint32_t count = has(words, "few") ? 8 : has(words, "many") ? 2000000 : 400;
+    uint32_t count = has(words, "few") ? 8 : has(words, "many") ? 300000 : 400;
     uint64_t seed = 1;
     for (uint32_t i = 0; i < count; i++) {
         struct perf_origin origin = {PID, PID + (i + (i >= count / 2)) % 2, i % 2,
@@ -152,12 +164,13 @@ int main(int argc, char **argv)
                                          NANOSECONDS_A_TICK};
         struct pmu_buffer *trace = &traces[origin.cpu];
         if (i % (count / 2) < 2 && !has(words, "contexts"))
-            perf_end_record(&writer, perf_begin_record(&writer, PERF_RECORD_SWITCH, 0),
-                            (struct perf_origin){PID, origin.tid, origin.cpu, origin.time - 1});
+            add_switch(&writer, origin);
         size_t start = trace->count;
         put_record(trace, origin, has(words, "contexts"), !has(words, "many"), &seed);
         if (i == DAMAGED_RECORD && has(words, "garble"))
             memset(trace->at + start + 7, 0xff, 6);
+        if (i == DAMAGED_RECORD && has(words, "misdate"))
+            trace->at[trace->count - 3] = 1;
         if (i == DAMAGED_RECORD && has(words, "lose"))
             perf_add_words(
                 &writer, PERF_RECORD_AUX, origin,

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 enum {
-    NUMBERS = 150,
+    NUMBERS = 80,
     DEPTH = 100, // more returns than a processor's trace remembers
 };
 

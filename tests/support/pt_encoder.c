@@ -17,11 +17,24 @@ static void put_number(struct pt_writer *encoder, uint64_t value, size_t size)
     pmu_put_little_endian(&encoder->bytes, value, size);
 }
 
+// Only the bytes that differ from the last address are written.
+static void put_ip(struct pt_writer *encoder, unsigned header, uint64_t ip)
+{
+    uint64_t changed = ip ^ encoder->last_ip;
+    size_t pairs = changed >> 32 ? 3 : changed >> 16 ? 2 : 1;
+    put_number(encoder, header | pairs << 5, 1);
+    put_number(encoder, ip, 2 * pairs);
+    encoder->last_ip = ip;
+}
+
 static void flush_outcomes(struct pt_writer *encoder)
 {
     if (encoder->outcomes)
         put_number(encoder, encoder->outcomes << 1, 1);
+    for (size_t i = 0; i < encoder->deferred_count; i++)
+        put_ip(encoder, TIP, encoder->deferred[i]);
     encoder->outcomes = 0;
+    encoder->deferred_count = 0;
 }
 
 // Ends the packet that is open, and gives the next its cycles.
@@ -35,16 +48,6 @@ static void start_packet(struct pt_writer *encoder)
     put_number(encoder, (cycles & 0x1f) << 3 | (cycles >> 5 ? 4 : 0) | 3, 1);
     for (cycles >>= 5; cycles; cycles >>= 7)
         put_number(encoder, (cycles & 0x7f) << 1 | (cycles >> 7 != 0), 1);
-}
-
-// Only the bytes that differ from the last address are written.
-static void put_ip(struct pt_writer *encoder, unsigned header, uint64_t ip)
-{
-    uint64_t changed = ip ^ encoder->last_ip;
-    size_t pairs = changed >> 32 ? 3 : changed >> 16 ? 2 : 1;
-    put_number(encoder, header | pairs << 5, 1);
-    put_number(encoder, ip, 2 * pairs);
-    encoder->last_ip = ip;
 }
 
 static void put_time(struct pt_writer *encoder)
@@ -82,6 +85,13 @@ void pt_put_disable(struct pt_writer *encoder, uint64_t interrupted_ip)
     put_number(encoder, TIP_DISABLE, 1);
 }
 
+void pt_put_interrupt(struct pt_writer *encoder, uint64_t interrupted_ip, uint64_t handler)
+{
+    start_packet(encoder);
+    put_ip(encoder, FUP, interrupted_ip);
+    put_ip(encoder, TIP, handler);
+}
+
 void pt_put_overflow(struct pt_writer *encoder, uint64_t resumed_ip)
 {
     start_packet(encoder);
@@ -101,10 +111,18 @@ void pt_put_outcome(struct pt_writer *encoder, bool is_taken)
         flush_outcomes(encoder);
 }
 
-void pt_put_target(struct pt_writer *encoder, uint64_t ip)
+void pt_put_far_target(struct pt_writer *encoder, uint64_t ip)
 {
     start_packet(encoder);
     put_ip(encoder, TIP, ip);
+}
+
+void pt_put_target(struct pt_writer *encoder, uint64_t ip)
+{
+    if (encoder->defers_targets && encoder->outcomes && encoder->deferred_count < PT_MOST_DEFERRED)
+        encoder->deferred[encoder->deferred_count++] = ip;
+    else
+        pt_put_far_target(encoder, ip);
 }
 
 void pt_note_call(struct pt_writer *encoder, uint64_t return_address)
@@ -119,5 +137,5 @@ void pt_put_return(struct pt_writer *encoder, uint64_t ip)
     if (encoder->return_count && encoder->returns[--encoder->return_count] == ip)
         pt_put_outcome(encoder, true);
     else
-        pt_put_target(encoder, ip);
+        pt_put_far_target(encoder, ip);
 }

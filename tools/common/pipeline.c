@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libtrace/stages/conditions.h"
 #include "libtrace/stages/hold.h"
 #include "libtrace/stages/label.h"
 #include "libtrace/stages/ledger.h"
@@ -43,10 +44,22 @@ static bool looks_up_names(const struct pmu_job *job, const struct pmu_sink *nex
            job->symbols.executables.count;
 }
 
+// Whether the filter picks among the samples of a run, and not only among runs.
+static bool picks_samples(const struct pmu_filter *filter)
+{
+    struct pmu_conditions conditions;
+    pmu_error_destroy(pmu_conditions_init(&conditions, filter)); // the filter stage reports it
+    bool picks = filter->time.is_set;
+    pmu_each (condition, &conditions)
+        picks |= condition->kind != PMU_BY_TAG && condition->choices.count;
+    pmu_conditions_deinit(&conditions);
+    return picks;
+}
+
 // A sink that takes the records themselves, to copy or count them, has the trace as it is.
 static enum pmu_trace_use trace_use(const struct pmu_job *job, const struct pmu_sink *next)
 {
-    if (!pmu_filter_is_empty(&job->filter))
+    if (picks_samples(&job->filter))
         return PMU_TRACE_FILTERED;
     bool takes_records = next->wants & (PMU_WANT_RECORDS | PMU_WANT_COPY);
     return takes_records && !looks_up_names(job, next) ? PMU_TRACE_KEPT : PMU_TRACE_DECODED;
@@ -65,6 +78,7 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
     bool shows_names = looks_up_names(job, pipeline->first);
     enum pmu_trace_use use = trace_use(job, pipeline->first);
     prepend(pipeline, pmu_ledger_create(&job->notes, pipeline->first));
+    prepend(pipeline, pmu_trace_audit_create(&job->notes, pipeline->first));
     if (shows_names)
         prepend(pipeline, pmu_naming_audit_create(&job->notes, pipeline->first));
     if (!pmu_filter_is_empty(&job->filter)) {
