@@ -13,11 +13,29 @@ static const char examples[] =
     "Keys: comm pid tid cpu core socket pmu dso sym addr srcline srcfile srcpath inline\n"
     "inline_chain time daddr dline dpage dsym mem memop snoop tlb, and any tag.\n";
 
+static struct pmu_error *set_keys(void *target, const char *value)
+{
+    struct pmu_list *keys = target;
+    PMU_TRY(pmu_set_list(keys, value));
+    pmu_each (key, keys) {
+        if (strcmp(*key, "symbol") == 0)
+            (*key)[strlen("sym")] = '\0';
+    }
+    return NULL;
+}
+
+static struct pmu_error *clear_flag(void *target, const char *value)
+{
+    (void)value;
+    *(bool *)target = false;
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
     struct pmu_agg_settings settings = {0};
     const struct pmu_option options[] = {
-        {'s', "sort", "KEYS", "a row for each value of these keys (comm,dso,sym)", pmu_set_list,
+        {'s', "sort", "KEYS", "a row for each value of these keys (comm,dso,sym)", set_keys,
          &settings.profile.keys},
         {0, "interval", "DURATION", "a profile for each stretch of time", pmu_set_duration,
          &settings.profile.interval},
@@ -37,6 +55,10 @@ int main(int argc, char **argv)
         {0, "skid", NULL, "how far each event's addresses can be trusted", pmu_set_flag,
          &settings.is_skid},
         {0, "tui", NULL, "browse the profile in the terminal", pmu_set_flag, &settings.is_browser},
+        // perf report's options for what is the default here.
+        {0, "no-children", NULL, NULL, clear_flag, &settings.profile.has_children},
+        {0, "stdio", NULL, NULL, clear_flag, &settings.is_browser},
+        {'n', "show-nr-samples", NULL, NULL, pmu_set_flag, &(bool){false}},
         {0},
     };
     const struct pmu_tool tool = {

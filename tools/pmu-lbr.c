@@ -2,14 +2,14 @@
 #include "tools/lbr/run.h"
 
 static const char examples[] =
-    "pmu-lbr --top 20 run.pmu                           # the latency of the hottest ranges\n"
-    "perf script -F brstack | pmu-lbr --exe ./app\n"
-    "pmu-lbr --disasm --start lookup+0x10 run.pmu\n"
-    "pmu-lbr --hist --top 1 run.pmu -o latency.svg\n"
-    "pmu-lbr --branches --sort-by mispredicts run.pmu\n"
-    "pmu-lbr --edges -s sym run.pmu                     # from function to function\n"
-    "pmu-lbr -S lookup -f dot run.pmu | dot -Tpdf >flow.pdf\n"
-    "pmu-lbr --by file --baseline old old.pmu new.pmu\n";
+    "  pmu-lbr --top 20 run.pmu                           # the latency of the hottest ranges\n"
+    "  perf script -F brstack | pmu-lbr --exe ./app\n"
+    "  pmu-lbr --disasm --start lookup+0x10 run.pmu\n"
+    "  pmu-lbr --hist --top 1 run.pmu -o latency.svg\n"
+    "  pmu-lbr --branches --sort-by mispredicts run.pmu\n"
+    "  pmu-lbr --edges -s sym run.pmu                     # from function to function\n"
+    "  pmu-lbr -S lookup -f dot run.pmu | dot -Tpdf >flow.pdf\n"
+    "  pmu-lbr --by file --baseline old old.pmu new.pmu\n";
 
 struct view_choice {
     struct pmu_branch_request *request;

@@ -77,8 +77,9 @@ void pmu_put_graph(struct pmu_buffer *out, const struct pmu_graph *graph,
     }
     pmu_put(out, "digraph flow {\n  graph [fontname=Helvetica, label=\"");
     pmu_put_for_dot(out, pmu_span_of(caption ? caption : ""));
-    pmu_put(out, "\"];\n  node [shape=box, style=filled, fontname=Courier, fontsize=10];\n"
-                 "  edge [fontname=Helvetica, fontsize=10];\n");
+    pmu_put(out, "\"];\n  node [shape=box, style=filled, fontname=Courier, fontsize=10, "
+                 "margin=0.12];\n"
+                 "  edge [fontname=Helvetica, fontsize=10, arrowsize=0.6];\n");
     for (size_t function = 0, block = 0; function < graph->functions.count; function++) {
         pmu_putf(out, "  subgraph cluster_%zu {\n    color=gray80;\n    label=\"", function);
         pmu_put_for_dot(out, pmu_span_of(graph->functions.at[function]));

@@ -161,9 +161,11 @@ static void put_axes(const struct panel *panel)
         put_x_tick(panel, power);
         put_x_tick(panel, 3.0 * power);
     }
-    put_text(
-        out, (LEFT + RIGHT) / 2.0, y_of(panel, 0) + 2 * LINE_HEIGHT + 1, "text-anchor=\"middle\"",
-        pmu_span_of(panel->is_logarithmic ? "latency in cycles (log scale)" : "latency in cycles"));
+    PMU_AUTO_FREE char *title =
+        pmu_format("latency in cycles%s; a label is a peak's median and whole share",
+                   panel->is_logarithmic ? " (log scale)" : "");
+    put_text(out, (LEFT + RIGHT) / 2.0, y_of(panel, 0) + 2 * LINE_HEIGHT + 1,
+             "text-anchor=\"middle\"", pmu_span_of(title));
     pmu_putf(out,
              "<text transform=\"translate(12 %.1f) rotate(-90)\" text-anchor=\"middle\">"
              "%% of executions</text>\n",

@@ -19,6 +19,9 @@ static const double character_width = 7.3; // of the monospaced font, at its siz
 static const double narrowest_frame = 0.1;
 
 enum {
+    // Broken chains make needles that would leave most of the page blank. So past this many rows,
+    // a graph goes only as deep as its frames of 1%.
+    ROWS_FOR_NEEDLES = 40,
     FEWEST_CHARACTERS = 3,
     NOTE_CHARACTERS = 160,
 };
@@ -58,7 +61,8 @@ struct graph {
     const struct pmu_stacks *stacks;
     struct pmu_stack_frame root;
     size_t rows;
-    size_t top; // of its frames on the page
+    uint64_t too_deep; // frames that are cut off
+    size_t top;        // of its frames on the page
     bool hangs_down;
 };
 
@@ -75,9 +79,14 @@ static struct graph measure(const struct pmu_stacks *stacks)
         graph.root.samples += frame->depth ? 0 : frame->samples;
     }
     pmu_each (frame, &stacks->frames) {
-        if (width_of(&graph, frame->total) >= narrowest_frame)
-            graph.rows = PMU_MAX(graph.rows, frame->depth + 2);
+        double width = width_of(&graph, frame->total);
+        size_t most_rows = width >= GRAPH_WIDTH / 100.0 ? SIZE_MAX : ROWS_FOR_NEEDLES;
+        if (width >= narrowest_frame)
+            graph.rows = PMU_MAX(graph.rows, PMU_MIN(frame->depth + 2, most_rows));
     }
+    pmu_each (frame, &stacks->frames)
+        graph.too_deep +=
+            frame->depth + 1 >= graph.rows && width_of(&graph, frame->total) >= narrowest_frame;
     return graph;
 }
 
@@ -153,7 +162,7 @@ static struct pmu_error *write_graph(struct pmu_output *output, const struct gra
         pmu_vec_extend_to(&next_start, frame->depth + 2);
         uint64_t start = next_start.at[frame->depth + 1] = next_start.at[frame->depth];
         next_start.at[frame->depth] += frame->total;
-        if (width_of(graph, frame->total) >= narrowest_frame)
+        if (frame->depth + 1 < graph->rows && width_of(graph, frame->total) >= narrowest_frame)
             put_frame(&output->pending, graph, frame, frame->depth + 1, start);
         PMU_TRY(pmu_output_drain(output));
     }
@@ -186,8 +195,7 @@ static void list_notes(const struct pmu_notes *notes, struct pmu_list *lines)
     }
 }
 
-struct pmu_error *pmu_write_flame_graph(const struct pmu_stack_sets *sets,
-                                        const struct pmu_notes *notes,
+struct pmu_error *pmu_write_flame_graph(const struct pmu_stack_sets *sets, struct pmu_notes *notes,
                                         const struct pmu_flame_options *options,
                                         struct pmu_output *output)
 {
@@ -199,6 +207,8 @@ struct pmu_error *pmu_write_flame_graph(const struct pmu_stack_sets *sets,
         graph.hangs_down = options->hangs_down;
         y = graph.top + graph.rows * ROW_HEIGHT;
         pmu_vec_push(&graphs, graph);
+        if (graph.too_deep)
+            pmu_notes_add(notes, "frames_too_deep", graph.too_deep);
     }
     PMU_AUTO(pmu_list_deinit) struct pmu_list lines = {0};
     list_notes(notes, &lines);

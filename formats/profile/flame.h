@@ -9,8 +9,9 @@ struct pmu_flame_options {
     bool hangs_down;   // the root is at the top, as suits a tree of callers
 };
 
-// Draws a graph for each event, one below another, and then the totals and warnings of `notes`.
+// Draws a graph for each event, one below another, and then the totals and warnings of `notes`,
+// to which it adds what it cuts off.
 PMU_MUST_CHECK struct pmu_error *pmu_write_flame_graph(const struct pmu_stack_sets *sets,
-                                                       const struct pmu_notes *notes,
+                                                       struct pmu_notes *notes,
                                                        const struct pmu_flame_options *options,
                                                        struct pmu_output *output);

@@ -155,13 +155,14 @@ static void add_source_line(struct listing_layout *layout, const struct pmu_cell
     uint64_t depth = PMU_MIN(nesting.before, nesting.depth);
     put_bars(layout, (struct nesting){depth, depth, depth}, '|');
     pmu_put(&layout->text, cells[layout->srcline].text);
-    if (cells[layout->inlined].kind == PMU_CELL_TEXT)
-        pmu_putf(&layout->text, " (inlined %s)", cells[layout->inlined].text);
     if (cells[layout->source].kind == PMU_CELL_TEXT) {
         pmu_put(&layout->text, "  ");
         for (const char *c = cells[layout->source].text; *c; c++)
             pmu_put_char(&layout->text, (char)(*c == '\t' ? ' ' : *c));
     }
+    // Last, as a C++ name can be longer than the line.
+    if (cells[layout->inlined].kind == PMU_CELL_TEXT)
+        pmu_putf(&layout->text, "  (inlined %s)", cells[layout->inlined].text);
     add_line(layout, NULL);
 }
 

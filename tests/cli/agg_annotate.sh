@@ -23,7 +23,7 @@ test_text_has_source_lines_and_loop_bars() {
         'line f 2 /src/a.c 1' 'line f+2 6 /src/a.c 2 count' 'f+2 n=1000'
     pmu-agg --annotate -f text p.pmu >out
     assert_has out 'f in app: 100.00% of cycles'
-    assert_has out 'a.c:2 (inlined count)  do i++; while (i != n);'
+    assert_has out 'a.c:2  do i++; while (i != n);  (inlined count)'
     assert_has out '100.00            1,000  0x1002  /     incl %eax'
     assert_has out '0x1006  \     jne'
 }
@@ -44,6 +44,12 @@ test_the_hottest_functions_are_chosen() {
     assert_equal "$(note table functions_cut)" 1
     assert_equal "$(agg --annotate --functions 1 -F sym p.pmu)" g
     assert_equal "$(agg --annotate -S h,f -F sym p.pmu)" 'f|h'
+}
+
+test_a_picked_function_has_its_share_of_all_code() {
+    profile 'code f 90c3' f 'g n=3'
+    pmu-agg --annotate -S f -f text p.pmu >out 2>err
+    assert_has out 'f in app: 25.00% of cycles'
 }
 
 test_too_few_samples_in_the_hot_loop_are_warned_of() {

@@ -111,6 +111,12 @@ test_periods_that_overflow_are_an_error() {
     assert_fails 1 'more than 64 bits' pmu-agg p.pmu
 }
 
+test_perf_reports_spellings() {
+    profile 'main;f n=2'
+    assert_equal "$(agg --stdio -n --children --no-children -s dso,symbol p.pmu)" 'app f 100 2 20'
+    assert_has table $'dso\tsym\t'
+}
+
 test_wrong_usage() {
     profile f 'f event=sym'
     assert_fails 2 "did you mean 'sym'" pmu-agg -s symb p.pmu

@@ -125,6 +125,18 @@ test_flame_graph() {
     rsvg-convert flame.svg >flame.png
 }
 
+test_a_needle_does_not_set_the_height_of_a_flame_graph() {
+    local deep
+    deep=$(printf 'f;%.0s' {1..99})top
+    profile "$deep" 'g n=199'
+    pmu-agg -s sym p.pmu -o flame.svg
+    assert_lacks flame.svg '<title>top'
+    assert_has flame.svg 'frames_too_deep: 61'
+    profile "$deep n=2" 'g n=198'
+    pmu-agg -s sym p.pmu -o flame.svg
+    assert_has flame.svg '<title>top'
+}
+
 test_a_deep_chain() {
     profile "$(printf 'f;%.0s' {1..60000})g"
     assert_equal "$(agg --children -s sym -F sym,children p.pmu)" 'g 10|f 10'

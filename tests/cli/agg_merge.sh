@@ -60,6 +60,13 @@ test_notes_add_up_in_any_order() {
     assert_equal "$(note merged runs) $(note merged samples) $(note merged filtered_out)" '2 9 1'
 }
 
+test_parts_keep_the_machine() {
+    pmu-agg "$TESTDATA/demo/lbr-simulated.pmu" -o part.tsv
+    pmu-agg part.tsv -o part.pmu
+    pmu-agg part.pmu part.tsv >out
+    assert_equal "$(note out cpuid)" GenuineIntel,6,85,4
+}
+
 test_tables_and_samples_add_up() {
     make_parts
     pmu-agg a.pmu >a.tsv

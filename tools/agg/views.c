@@ -29,17 +29,25 @@ static struct pmu_error *arrange_rows(struct pmu_job *job, struct pmu_table *tab
     return NULL;
 }
 
+// A terminal needs its width for the names.
+static struct pmu_error *write_table(struct pmu_job *job, struct pmu_table *table)
+{
+    if (job->render.width && pmu_job_format_is(job, "text"))
+        pmu_shorten_headings(table);
+    return pmu_job_write_table(job, table);
+}
+
 // Text is laid out for reading, unless the user has picked the columns or the order.
 static struct pmu_error *write_laid_out(struct pmu_job *job, struct pmu_table *table,
                                         layout *lay_out)
 {
     struct pmu_arrangement *arrangement = &job->arrangement;
     if (!pmu_job_format_is(job, "text") || arrangement->fields.count || arrangement->sort_by.count)
-        return pmu_job_write_table(job, table);
+        return write_table(job, table);
     PMU_TRY(arrange_rows(job, table));
     PMU_AUTO_TABLE page = {0};
     lay_out(table, &page);
-    return pmu_job_write_table(job, &page);
+    return write_table(job, &page);
 }
 
 static struct pmu_error *show_flat(struct pmu_job *job, struct pmu_agg_settings *settings)
@@ -52,7 +60,7 @@ static struct pmu_error *show_flat(struct pmu_job *job, struct pmu_agg_settings 
     PMU_TRY(pmu_profile_table(sink, &table));
     PMU_TRY(arrange_rows(job, &table));
     pmu_prune_namesakes(&table);
-    return pmu_job_write_table(job, &table);
+    return write_table(job, &table);
 }
 
 // ---- Call chains ----
@@ -104,7 +112,7 @@ static struct pmu_error *show_graph(struct pmu_job *job, struct pmu_agg_settings
     PMU_AUTO_TABLE table = {0};
     if (!settings->is_tree) {
         PMU_TRY(pmu_neighbour_table(totals, &query, &table));
-        return pmu_job_write_table(job, &table);
+        return write_table(job, &table);
     }
     PMU_TRY(pmu_tree_table(totals, &query, &table));
     return write_laid_out(job, &table, pmu_lay_out_tree);
@@ -132,7 +140,7 @@ static struct pmu_error *show_skid(struct pmu_job *job)
     PMU_TRY(pmu_job_read(job, sink));
     PMU_AUTO_TABLE table = {0};
     pmu_skid_table(pmu_annotation_of(sink), &table);
-    return pmu_job_write_table(job, &table);
+    return write_table(job, &table);
 }
 
 // ---- Choosing ----

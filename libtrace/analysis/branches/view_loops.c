@@ -43,6 +43,9 @@ static void add_rows(struct pmu_draft *draft)
 {
     PMU_AUTO(pmu_free_at) pmu_loop_vec loops = {0};
     pmu_find_loops(&draft->flow, &loops);
+    if (loops.count)
+        pmu_notes_set(draft->notes, "callees",
+                      "in cycles_p50 and cycles_mean, not in insns or ipc");
     uint64_t total = 0;
     pmu_each (loop, &loops)
         total += pmu_draft_has(draft, pmu_spot_of(draft->run, loop->head)) ? loop->iterations : 0;

@@ -6,10 +6,9 @@ struct annotator {
     struct pmu_sink sink, branch_stage;
     struct pmu_annotation annotation;
     bool has_counts;
-    uint64_t staged_samples; // that went through the branch stage
 
     // Of the run at hand, by its own ids.
-    pmu_run_events events;
+    pmu_run_events events, all_events;
     struct pmu_costs costs;
     struct pmu_histograms latencies;
 };
@@ -22,6 +21,7 @@ static struct annotator *annotator_of(struct pmu_sink *sink)
 static void forget_run(struct annotator *annotator)
 {
     pmu_vec_deinit(&annotator->events);
+    pmu_vec_deinit(&annotator->all_events);
     pmu_costs_deinit(&annotator->costs);
     pmu_histograms_deinit(&annotator->latencies);
 }
@@ -30,7 +30,7 @@ static struct pmu_error *take_branches(struct pmu_sink *stage, struct pmu_run *r
                                        const struct pmu_batch *batch)
 {
     struct annotator *annotator = PMU_OWNER(stage, struct annotator, branch_stage);
-    annotator->staged_samples += batch->count;
+    pmu_run_events_count(&annotator->all_events, run, batch);
     pmu_branch_profile_add(&annotator->annotation.branches, run, batch);
     return pmu_send_samples(stage->next, run, batch);
 }
@@ -96,6 +96,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     struct annotator *annotator = annotator_of(sink);
     struct pmu_annotation *annotation = &annotator->annotation;
     PMU_TRY(pmu_event_totals_add_run(&annotation->events, run, &annotator->events));
+    PMU_TRY(pmu_event_totals_add_run(&annotation->all_events, run, &annotator->all_events));
     pmu_vec_extend_to(&annotation->cause_of_event, annotation->events.count);
     for (pmu_id id = 0; id < annotator->events.count; id++) {
         if (annotator->events.at[id].cost.is_known)
@@ -112,11 +113,13 @@ static struct pmu_error *finish(struct pmu_sink *sink)
 {
     struct annotator *annotator = annotator_of(sink);
     struct pmu_annotation *annotation = &annotator->annotation;
-    uint64_t kept = 0;
+    uint64_t all = 0, kept = 0;
+    pmu_each (event, &annotation->all_events)
+        all += event->cost.samples;
     pmu_each (event, &annotation->events)
         kept += event->cost.samples;
-    if (annotator->staged_samples > kept)
-        pmu_notes_add(&annotation->notes, "samples_elsewhere", annotator->staged_samples - kept);
+    if (all > kept)
+        pmu_notes_add(&annotation->notes, "samples_elsewhere", all - kept);
     pmu_margins_init(&annotation->margins, &annotation->branches, &annotation->notes);
     return annotator->has_counts ? pmu_account_for_counts(&annotation->events, &annotation->notes)
                                  : NULL;
@@ -129,6 +132,7 @@ static void destroy(struct pmu_sink *sink)
     forget_run(annotator);
     pmu_decoder_destroy(annotation->decoder);
     pmu_event_totals_deinit(&annotation->events);
+    pmu_event_totals_deinit(&annotation->all_events);
     pmu_vec_deinit(&annotation->cause_of_event);
     pmu_costs_deinit(&annotation->costs);
     pmu_histograms_deinit(&annotation->latencies);

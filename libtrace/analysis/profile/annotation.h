@@ -12,6 +12,7 @@ struct pmu_annotation {
     const struct pmu_run *store;        // the atlas's
     struct pmu_decoder *decoder;
     struct pmu_event_totals events;
+    struct pmu_event_totals all_events; // at the branch stage, and so with the code not picked
     PMU_VEC(enum pmu_cause) cause_of_event;
     // By location in the store.
     struct pmu_costs costs;

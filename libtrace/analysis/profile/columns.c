@@ -46,15 +46,33 @@ void pmu_add_event_column(struct pmu_table *table, struct pmu_column column, con
     pmu_table_add_column(table, column);
 }
 
-static struct pmu_column share_column(const char *name, bool is_brief)
+void pmu_shorten_headings(struct pmu_table *table)
 {
-    return (struct pmu_column){name, is_brief ? name : NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_SHARE,
-                               .decimals = 2};
+    size_t events = 0, samples = 0, column;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        if (pmu_event_of_samples_column(table->columns.at[i].name).at) {
+            events++;
+            samples = i;
+        }
+    }
+    if (events != 1)
+        return;
+    static const char *const measures[] = {NULL, "pct", "samples", "children", "children_pct"};
+    struct pmu_span event = pmu_event_of_samples_column(table->columns.at[samples].name);
+    for (size_t i = 0; i < PMU_COUNT_OF(measures); i++) {
+        if (pmu_find_event_column(table, measures[i], event, &column))
+            table->columns.at[column].label = measures[i] ? measures[i] : "period";
+    }
 }
 
-static struct pmu_column sum_column(const char *name, bool is_brief)
+static struct pmu_column share_column(const char *name)
 {
-    return (struct pmu_column){name, is_brief ? name : NULL, PMU_COLUMN_ADDITIVE};
+    return (struct pmu_column){name, NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_SHARE, .decimals = 2};
+}
+
+static struct pmu_column sum_column(const char *name)
+{
+    return (struct pmu_column){name, NULL, PMU_COLUMN_ADDITIVE};
 }
 
 void pmu_add_cost_columns(struct pmu_table *table, const struct pmu_event_totals *events,
@@ -62,16 +80,16 @@ void pmu_add_cost_columns(struct pmu_table *table, const struct pmu_event_totals
 {
     pmu_each (event, &events->order) {
         const char *name = events->at[*event].name;
-        bool is_brief = events->count == 1 && strlen(name) > LONGEST_REPEATED_NAME;
-        pmu_add_event_column(table, share_column("pct", is_brief), name);
-        pmu_add_event_column(table, sum_column("samples", is_brief), name);
-        pmu_table_add_column(
-            table, (struct pmu_column){name, is_brief ? "period" : NULL, PMU_COLUMN_ADDITIVE});
+        pmu_add_event_column(table, share_column("pct"), name);
+        pmu_add_event_column(table, sum_column("samples"), name);
+        pmu_table_add_column(table, sum_column(name));
         if (has_children) {
-            pmu_add_event_column(table, sum_column("children", is_brief), name);
-            pmu_add_event_column(table, share_column("children_pct", is_brief), name);
+            pmu_add_event_column(table, sum_column("children"), name);
+            pmu_add_event_column(table, share_column("children_pct"), name);
         }
     }
+    if (events->count == 1 && strlen(events->at[0].name) > LONGEST_REPEATED_NAME)
+        pmu_shorten_headings(table);
 }
 
 struct pmu_cell *pmu_put_own_cost(struct pmu_cell *cells, struct pmu_cost cost, uint64_t whole)

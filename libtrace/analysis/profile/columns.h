@@ -38,6 +38,9 @@ void pmu_add_event_column(struct pmu_table *table, struct pmu_column column, con
 void pmu_add_cost_columns(struct pmu_table *table, const struct pmu_event_totals *events,
                           bool has_children);
 
+// Where a table has one event, leaves its name out of the headings that people see.
+void pmu_shorten_headings(struct pmu_table *table);
+
 // Fills pct, samples and the period of one event, and returns the next cell.
 struct pmu_cell *pmu_put_own_cost(struct pmu_cell *cells, struct pmu_cost cost, uint64_t whole);
 

@@ -189,6 +189,13 @@ static struct pmu_cost row_cost(const struct listing *listing, const struct pmu_
     return cost;
 }
 
+static uint64_t whole_period(const struct pmu_annotation *annotation, uint32_t event)
+{
+    const struct pmu_event_totals *all = &annotation->all_events;
+    uint32_t name = pmu_strings_find(&all->names, pmu_span_of(annotation->events.at[event].name));
+    return (name == PMU_NOT_FOUND ? annotation->events.at[event] : all->at[name - 1]).cost.period;
+}
+
 static void add_row(struct listing *listing, const struct pmu_code_row *row)
 {
     struct pmu_annotation *annotation = listing->annotation;
@@ -217,7 +224,7 @@ static void add_row(struct listing *listing, const struct pmu_code_row *row)
     pmu_each (event, &annotation->events.order) {
         struct pmu_cost cost = pmu_cost_of(costs, *event, listing->number);
         if (cost.is_known)
-            *cells = pmu_cell_percent(cost.period, annotation->events.at[*event].cost.period);
+            *cells = pmu_cell_percent(cost.period, whole_period(annotation, *event));
         cells++;
     }
 }

@@ -249,6 +249,18 @@ static struct pmu_error *merge_events(struct merge *merge)
     return NULL;
 }
 
+// What describes the recordings, and so holds for a sum of their tables.
+static void merge_facts(struct merge *merge)
+{
+    static const char *const facts[] = {PMU_FACT_CPU, PMU_FACT_CPUID, PMU_FACT_SMT,
+                                        PMU_FACT_SYSTEM_WIDE, PMU_FACT_SALVAGED};
+    for (size_t i = 0; i < PMU_COUNT_OF(facts); i++) {
+        const struct pmu_note *note = pmu_notes_find(&merge->table->notes, facts[i]);
+        if (note && note->kind == PMU_NOTE_TEXT)
+            pmu_notes_merge_text(&merge->totals->merged_notes, facts[i], note->text);
+    }
+}
+
 // Totals such as "lost" add up. Those of events have been seen to, and rows_cut was of other rows.
 static void merge_notes(struct merge *merge)
 {
@@ -273,6 +285,7 @@ struct pmu_error *pmu_totals_merge(struct pmu_totals *totals, const struct pmu_r
     if (totals->labels.facets & PMU_BIT(PMU_FACET_DATA_LINE))
         pmu_merge_sharing(&totals->histograms, table, merge.label_of_row.at);
     merge_line_texts(&merge);
+    merge_facts(&merge);
     merge_notes(&merge);
     totals->tables++;
     return NULL;

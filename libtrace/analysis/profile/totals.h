@@ -32,7 +32,7 @@ struct pmu_totals {
     size_t tables_with_children; // that can be added up under these keys
     size_t tables_with_runs;     // that have `run` as a column
     bool has_cut_table;
-    struct pmu_notes merged_notes; // the totals of tables, until the views are made
+    struct pmu_notes merged_notes; // of tables, until the views are made
     struct pmu_notes notes;
 };
 
