@@ -80,6 +80,13 @@ test_brstack_reads_back() {
     assert_equal "$(rows dso,addr,ip,brstack once)" "$(rows dso,addr,ip,brstack in)"
 }
 
+test_only_counts_without_samples_are_warned_of() {
+    assert_fails 3 'counts are left out' pmu-cat --strict -f script "$TESTDATA/demo/counted.pmu"
+    pmu-rec -q -e cpu-clock:u -o run.pmu true 2>/dev/null || skip 'pmu-rec cannot record here'
+    pmu-cat -f script run.pmu >out 2>err
+    assert_lacks err 'counts are left out'
+}
+
 test_brstack_refuses_what_it_cannot_write() {
     echo 'app 7 1.0: cycles: 4000 f (/a)' >in
     assert_fails 1 'no sample has a branch stack' pmu-cat -f brstack in
