@@ -254,7 +254,13 @@ static bool starts_chain(struct pmu_script_scanner *scanner, struct pmu_span bod
         return true;
     bool is_whole_head =
         sample->fields & LABELS || (sample->fields & PMU_PRINTS_TID && is_blank(body));
-    return is_whole_head && is_frame(next, &scanner->layout);
+    if (!is_whole_head || !is_frame(next, &scanner->layout))
+        return false;
+    // It may yet be a sample of a command such as "dd".
+    struct pmu_printed_sample below = {0};
+    pmu_script_read_head(&next, &scanner->layout, &below);
+    return !below.event.size || (!pmu_span_equal(below.event, sample->event) &&
+                                 !pmu_is_padded_number(pmu_first_word(next)));
 }
 
 // Whether a line with no time, address or branch is a sample all the same.

@@ -185,6 +185,8 @@ test_memory_fields() {
 
 test_dumps_with_few_fields() {
     assert_equal "$(echo 'app U      1352.093575: cycles:  401000' | rows comm)" app
+    printf '%16s %s:  %16x f (/a)\n' dd cycles 64 dd cycles 64 cc1 faults 64 >in
+    assert_equal "$(rows comm,event in | xargs)" 'dd|cycles dd|cycles cc1|faults'
     printf '%s\n' '28341 [001] ' '28341 [002] ' >in
     assert_fails 1 'not a recording' pmu-cat --check in
     assert_equal "$(rows tid,cpu --script-fields tid,cpu in | xargs)" '28341|1 28341|2'
