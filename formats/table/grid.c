@@ -217,7 +217,8 @@ static struct pmu_span subject_of(struct pmu_span heading)
                : heading;
 }
 
-// "pct(cycles) samples(cycles) cycles" becomes "pct samples cycles".
+// "pct(cycles) samples(cycles) cycles" becomes "pct samples cycles". Without the last, the one
+// before it keeps its subject.
 static void shorten_headings(struct pmu_grid *grid)
 {
     struct pmu_grid_column *columns = grid->columns.at;
@@ -228,7 +229,7 @@ static void shorten_headings(struct pmu_grid *grid)
                pmu_span_equal(subject_of(pmu_grid_text(grid, columns[end].heading)), subject);
              end++)
             is_named |= columns[end].heading.size == subject.size;
-        for (size_t i = first; is_named && i < end; i++) {
+        for (size_t i = first; i < (is_named ? end : end - 1); i++) {
             struct pmu_grid_cell *heading = &columns[i].heading;
             if (heading->size == subject.size)
                 continue;
@@ -252,8 +253,8 @@ void pmu_grid_fit(struct pmu_grid *grid, size_t width)
         column->width = width_with_names_at(column, most);
 }
 
-void pmu_put_aligned(struct pmu_buffer *out, const struct pmu_grid *grid, size_t column,
-                     struct pmu_grid_cell cell)
+void pmu_put_grid_cell(struct pmu_buffer *out, const struct pmu_grid *grid, size_t column,
+                       struct pmu_grid_cell cell)
 {
     const struct pmu_grid_column *layout = &grid->columns.at[column];
     struct pmu_span text = pmu_grid_text(grid, cell);

@@ -54,8 +54,8 @@ static inline struct pmu_span pmu_grid_text(const struct pmu_grid *grid, struct 
 }
 
 // Puts a cell at exactly its column's width, with decimal points in line.
-void pmu_put_aligned(struct pmu_buffer *out, const struct pmu_grid *grid, size_t column,
-                     struct pmu_grid_cell cell);
+void pmu_put_grid_cell(struct pmu_buffer *out, const struct pmu_grid *grid, size_t column,
+                       struct pmu_grid_cell cell);
 
 // "1,234,567"
 void pmu_put_grouped(struct pmu_buffer *out, uint64_t value);

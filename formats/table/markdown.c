@@ -5,7 +5,7 @@
 static void put_cell(struct pmu_renderer *renderer, size_t column, struct pmu_grid_cell cell)
 {
     pmu_put(renderer->out, "| ");
-    pmu_put_aligned(renderer->out, &renderer->grid, column, cell);
+    pmu_put_grid_cell(renderer->out, &renderer->grid, column, cell);
     pmu_put_char(renderer->out, ' ');
 }
 

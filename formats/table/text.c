@@ -41,7 +41,7 @@ static void put_header(struct pmu_renderer *renderer, const struct pmu_table *ta
     put_style(renderer, BOLD);
     size_t start = out->count;
     for (size_t i = 0; i < grid->columns.count; i++) {
-        pmu_put_aligned(out, grid, i, grid->columns.at[i].heading);
+        pmu_put_grid_cell(out, grid, i, grid->columns.at[i].heading);
         pmu_put_repeated(out, ' ', PMU_GRID_GAP);
     }
     trim_line(out, start);
@@ -71,7 +71,7 @@ static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table
             style = style_of(&table->columns.at[column], pmu_table_row(table, row)[column]);
         if (style)
             pmu_put(out, style);
-        pmu_put_aligned(out, &renderer->grid, i, cells[i]);
+        pmu_put_grid_cell(out, &renderer->grid, i, cells[i]);
         if (style)
             pmu_put(out, PLAIN);
         pmu_put_repeated(out, ' ', PMU_GRID_GAP);
