@@ -4,7 +4,10 @@
 #include "libtrace/symbols/symbolizer.h"
 
 enum {
-    MAX_MODULE_WARNINGS = 10
+    MAX_MODULE_WARNINGS = 10,
+    // Most of a system is stripped, so that is worth a warning only where it hides this much:
+    STRIPPED_SHARE = 4, // one part in so many
+    MIN_STRIPPED_SAMPLES = 100,
 };
 
 // What is wrong with one module, over all runs.
@@ -16,19 +19,24 @@ struct trouble {
 struct audit {
     struct pmu_sink sink;
     struct pmu_notes *notes;
-    pmu_u64_vec samples_at; // by location, in the run at hand
+    // The samples of the run at hand by location, split so that the part in use stays in the cache.
+    PMU_VEC(uint8_t) low_byte_at;
+    struct pmu_map rest_at;
     uint64_t samples;
     struct pmu_strings texts;
     struct pmu_map samples_of_trouble; // by its subject and verdict
+    struct pmu_map is_stripped;        // the verdicts that say only this
 };
 
 static struct pmu_error *count_samples(struct pmu_sink *sink, struct pmu_run *run,
                                        const struct pmu_batch *batch)
 {
     struct audit *audit = PMU_OWNER(sink, struct audit, sink);
-    pmu_vec_extend_to(&audit->samples_at, run->catalog.locations.count);
+    pmu_vec_extend_to(&audit->low_byte_at, run->catalog.locations.count);
+    uint8_t *low_byte_at = audit->low_byte_at.at;
     for (size_t row = 0; row < batch->count; row++)
-        audit->samples_at.at[batch->location[row]]++;
+        if (!++low_byte_at[batch->location[row]])
+            *pmu_map_slot(&audit->rest_at, batch->location[row]) += UINT8_MAX + 1;
     audit->samples += batch->count;
     return pmu_send_samples(sink->next, run, batch);
 }
@@ -61,6 +69,9 @@ static void add_trouble(struct audit *audit, const struct pmu_run *run,
     text.count = 0;
     if (image->status == PMU_IMAGE_UNCHECKED)
         pmu_putf(&text, "%s is used unchecked: %s", path, detail);
+    else if (image->status == PMU_IMAGE_VERIFIED)
+        pmu_putf(&text, "no names: %s has no symbols for them%s", path,
+                 module->kind == PMU_MODULE_FILE ? "; give its debug file with --debug-dir" : "");
     else if (image->status == PMU_IMAGE_REFUSED)
         pmu_putf(&text, "no names: refused %s: %s; %s", path, detail, remedy(module->kind));
     else
@@ -68,6 +79,8 @@ static void add_trouble(struct audit *audit, const struct pmu_run *run,
                  remedy(module->kind));
     uint32_t verdict = pmu_strings_intern(&audit->texts, pmu_buffer_span(&text));
     *pmu_map_slot(&audit->samples_of_trouble, pmu_pair(subject, verdict)) += samples;
+    if (image->status == PMU_IMAGE_VERIFIED)
+        pmu_map_slot(&audit->is_stripped, verdict);
 }
 
 struct tally {
@@ -83,36 +96,54 @@ static bool shows_other_locations(const struct audit *audit, const struct pmu_ru
            !pmu_run_loss(run, PMU_LOSS_FILTERED);
 }
 
+static void tally_location(struct tally *tallies, const struct pmu_run *run, pmu_id id,
+                           uint64_t samples)
+{
+    const struct pmu_location *place = &run->catalog.locations.at[id];
+    struct tally *tally = &tallies[place->module];
+    tally->samples += samples;
+    if (!run->catalog.symbols.at[pmu_naming_of(run, id).symbol].name) {
+        // Any file can be mapped as data, and most have no symbols.
+        tally->has_unnamed |= place->role != PMU_AT_DATA;
+        tally->unnamed_samples += samples;
+    }
+}
+
+static void judge_module(struct audit *audit, const struct pmu_run *run, pmu_id module,
+                         const struct tally *tally)
+{
+    const struct pmu_image *image = pmu_image_of(run, module);
+    bool is_unchecked = image->status == PMU_IMAGE_UNCHECKED;
+    uint64_t samples = is_unchecked ? tally->samples : tally->unnamed_samples;
+    bool is_shown_anyway = image->status != PMU_IMAGE_VERIFIED &&
+                           (is_unchecked || tally->has_unnamed) &&
+                           shows_other_locations(audit, run);
+    if (image->module && (samples || is_shown_anyway))
+        add_trouble(audit, run, image, samples);
+}
+
 static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct audit *audit = PMU_OWNER(sink, struct audit, sink);
     const struct pmu_catalog *catalog = &run->catalog;
-    bool has_samples = audit->samples_at.count;
-    pmu_vec_extend_to(&audit->samples_at, catalog->locations.count);
+    bool has_samples = audit->low_byte_at.count;
+    pmu_vec_extend_to(&audit->low_byte_at, catalog->locations.count);
     PMU_AUTO_FREE struct tally *tallies = pmu_alloc(catalog->modules.count, sizeof(*tallies));
+    for (pmu_id id = 1; id < catalog->locations.count; id++)
+        tally_location(tallies, run, id, audit->low_byte_at.at[id]);
+    for (size_t i = 0; i < audit->rest_at.keys.count; i++)
+        if (audit->rest_at.keys.at[i])
+            tally_location(tallies, run, (pmu_id)audit->rest_at.keys.at[i],
+                           audit->rest_at.values.at[i]);
     uint64_t unnamed = 0;
-    for (pmu_id id = 1; id < catalog->locations.count; id++) {
-        struct tally *tally = &tallies[catalog->locations.at[id].module];
-        tally->samples += audit->samples_at.at[id];
-        if (!catalog->symbols.at[pmu_naming_of(run, id).symbol].name) {
-            // Any file can be mapped as data, and most have no symbols.
-            tally->has_unnamed |= catalog->locations.at[id].role != PMU_AT_DATA;
-            tally->unnamed_samples += audit->samples_at.at[id];
-            unnamed += audit->samples_at.at[id];
-        }
-    }
-    bool shows_all = shows_other_locations(audit, run);
-    for (pmu_id module = 1; module < catalog->modules.count; module++) {
-        const struct pmu_image *image = pmu_image_of(run, module);
-        bool is_used = image->status == PMU_IMAGE_UNCHECKED;
-        uint64_t samples = is_used ? tallies[module].samples : tallies[module].unnamed_samples;
-        if (image->module && image->status != PMU_IMAGE_VERIFIED &&
-            (samples || (shows_all && (is_used || tallies[module].has_unnamed))))
-            add_trouble(audit, run, image, samples);
+    for (pmu_id module = 0; module < catalog->modules.count; module++) {
+        judge_module(audit, run, module, &tallies[module]);
+        unnamed += tallies[module].unnamed_samples;
     }
     if (has_samples)
         pmu_notes_add(audit->notes, "unsymbolized", unnamed);
-    audit->samples_at.count = 0;
+    audit->low_byte_at.count = 0;
+    pmu_map_deinit(&audit->rest_at);
     return pmu_send_end(sink->next, run);
 }
 
@@ -141,8 +172,11 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     PMU_AUTO_VEC(struct trouble) troubles = {0};
     for (size_t i = 0; i < audit->samples_of_trouble.values.count; i++) {
         uint64_t pair = audit->samples_of_trouble.keys.at[i];
-        pmu_vec_push(&troubles, (struct trouble){(uint32_t)(pair >> 32), (uint32_t)pair,
-                                                 audit->samples_of_trouble.values.at[i]});
+        struct trouble trouble = {(uint32_t)(pair >> 32), (uint32_t)pair,
+                                  audit->samples_of_trouble.values.at[i]};
+        if (!pmu_map_find(&audit->is_stripped, trouble.verdict) ||
+            trouble.samples >= PMU_MAX(MIN_STRIPPED_SAMPLES, audit->samples / STRIPPED_SHARE))
+            pmu_vec_push(&troubles, trouble);
     }
     pmu_vec_sort(&troubles, compare_troubles);
     PMU_AUTO_BUFFER share = {0};
@@ -159,7 +193,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     if (troubles.count > MAX_MODULE_WARNINGS)
         pmu_notes_warn(audit->notes,
                        "%zu more modules, with %" PRIu64 " of %" PRIu64
-                       " samples, are missing, refused or unchecked; pmu-sym -v lists them",
+                       " samples, lack names or are unchecked; pmu-sym -v lists them",
                        troubles.count - MAX_MODULE_WARNINGS, rest, audit->samples);
     return pmu_send_finish(sink->next);
 }
@@ -167,7 +201,9 @@ static struct pmu_error *finish(struct pmu_sink *sink)
 static void destroy(struct pmu_sink *sink)
 {
     struct audit *audit = PMU_OWNER(sink, struct audit, sink);
-    pmu_vec_deinit(&audit->samples_at);
+    pmu_vec_deinit(&audit->low_byte_at);
+    pmu_map_deinit(&audit->rest_at);
+    pmu_map_deinit(&audit->is_stripped);
     pmu_strings_deinit(&audit->texts);
     pmu_map_deinit(&audit->samples_of_trouble);
     free(audit);

@@ -59,8 +59,11 @@ static struct pmu_symbol_table *bounds_of(struct pmu_binary *binary)
 struct pmu_extent pmu_table_extent(struct pmu_symbol_table *table, uint64_t address)
 {
     struct pmu_table_entry *entry = pmu_symbol_table_find(table, address);
-    return entry ? (struct pmu_extent){entry->address, entry->size, table, entry}
-                 : (struct pmu_extent){0};
+    if (!entry)
+        return (struct pmu_extent){0};
+    bool is_last = entry + 1 == table->entries.at + table->entries.count;
+    return (struct pmu_extent){entry->address, entry->size, table, entry,
+                               is_last || entry[1].address - entry->address >= entry->size};
 }
 
 // How far a symbol without a size goes. The next symbol is no sure bound, since those in between
@@ -87,17 +90,19 @@ static uint64_t reach_of(struct pmu_binary *binary, const struct pmu_table_entry
 // The function of .eh_frame around an address, less any part of it that has a name.
 static struct pmu_extent nameless_extent(struct pmu_binary *binary, uint64_t address)
 {
-    const struct pmu_table_entry *function = pmu_symbol_table_find(bounds_of(binary), address);
-    if (!function)
-        return (struct pmu_extent){0};
-    uint64_t start = function->address, end = start + function->size;
+    struct pmu_extent function = pmu_table_extent(bounds_of(binary), address);
+    if (!function.size)
+        return function;
+    uint64_t start = function.address, end = start + function.size;
     const struct pmu_table_entry *named = binary->symbols.entries.at;
     size_t next = pmu_symbol_table_rank(&binary->symbols, address);
     if (next)
         start = PMU_MAX(start, named[next - 1].address + reach_of(binary, &named[next - 1]));
     if (next < binary->symbols.entries.count)
         end = PMU_MIN(end, named[next].address);
-    return (struct pmu_extent){.address = start, .size = end - start};
+    return (struct pmu_extent){start, end - start,
+                               .is_undivided =
+                                   function.is_undivided && !(next && named[next - 1].enclosing)};
 }
 
 struct pmu_extent pmu_binary_extent(struct pmu_binary *binary, uint64_t address)
@@ -110,9 +115,9 @@ struct pmu_extent pmu_binary_extent(struct pmu_binary *binary, uint64_t address)
 
 struct pmu_binary *pmu_binary_with_dwarf(struct pmu_binary *binary)
 {
-    if (pmu_elf_has_dwarf(binary->file))
+    if (binary->file->has_dwarf)
         return binary;
-    return binary->debug && pmu_elf_has_dwarf(binary->debug->file) ? binary->debug : NULL;
+    return binary->debug && binary->debug->file->has_dwarf ? binary->debug : NULL;
 }
 
 static struct pmu_lines *own_lines(struct pmu_binary *binary)
@@ -132,6 +137,23 @@ struct pmu_lines *pmu_binary_lines(struct pmu_binary *binary)
 {
     struct pmu_binary *holder = pmu_binary_with_dwarf(binary);
     return holder ? own_lines(holder) : NULL;
+}
+
+bool pmu_binary_is_loaded(struct pmu_binary *binary, uint64_t address, bool with_lines)
+{
+    struct pmu_binary *holder = with_lines ? pmu_binary_with_dwarf(binary) : NULL;
+    if (!binary->has_symbols_read || (holder && !holder->has_lines_read))
+        return false;
+    return !holder || !holder->lines || pmu_lines_are_loaded(holder->lines, address);
+}
+
+void pmu_binary_load(struct pmu_binary *binary, uint64_t address, bool with_lines)
+{
+    if (!binary->has_symbols_read)
+        pmu_binary_extent(binary, address);
+    struct pmu_lines *lines = with_lines ? pmu_binary_lines(binary) : NULL;
+    if (lines)
+        pmu_lines_load(lines, address);
 }
 
 enum pmu_code_kind pmu_binary_code_kind(struct pmu_binary *binary, uint64_t address, uint64_t *end)

@@ -29,10 +29,15 @@ struct pmu_extent {
     uint64_t address, size;         // the size is 0 if nothing was found
     struct pmu_symbol_table *table; // that holds the entry
     struct pmu_table_entry *entry;  // NULL if only the bounds are known
+    bool is_undivided;              // every address in it has this extent
 };
 
 struct pmu_extent pmu_table_extent(struct pmu_symbol_table *table, uint64_t address);
 struct pmu_extent pmu_binary_extent(struct pmu_binary *binary, uint64_t address);
+
+// Whether the symbols, and if asked the lines at an address, have been read; and reading them.
+bool pmu_binary_is_loaded(struct pmu_binary *binary, uint64_t address, bool with_lines);
+void pmu_binary_load(struct pmu_binary *binary, uint64_t address, bool with_lines);
 
 // The file that has its DWARF, or NULL.
 struct pmu_binary *pmu_binary_with_dwarf(struct pmu_binary *binary);

@@ -57,6 +57,11 @@ void pmu_put_parameters(struct pmu_buffer *text, const char *name)
     pmu_put_span(text, rest);
 }
 
+static bool is_stem_prefix(char c)
+{
+    return c == 'N' || c == 'Z' || c == 'L' || c == 'K' || c == 'V' || c == 'R' || c == 'O';
+}
+
 // Hashes the identifiers that a mangled name starts with. Linkage, cv-qualifiers, the variant of
 // a constructor, parameters and Rust's hash all stay out, since none of them is shown.
 uint64_t pmu_name_stem(const char *name)
@@ -65,9 +70,10 @@ uint64_t pmu_name_stem(const char *name)
         return 0;
     if (strncmp(name, "_Z", 2) != 0)
         return XXH3_64bits(name, strlen(name));
-    size_t prefix = strspn(name, "_ZNKVROL");
-    bool is_nested = memchr(name, 'N', prefix);
-    const char *at = name + prefix;
+    const char *at = name + strlen("_Z");
+    bool is_nested = false;
+    for (; is_stem_prefix(*at); at++)
+        is_nested |= *at == 'N';
     uint64_t hash = 0;
     do {
         if (strncmp(at, "St", 2) == 0)
@@ -75,12 +81,13 @@ uint64_t pmu_name_stem(const char *name)
         at += *at == 'L';
         if (!pmu_is_digit(*at))
             break;
-        char *word = NULL;
-        size_t size = strtoul(at, &word, 10);
-        size = strnlen(word, size);
-        if (!is_nested || size != RUST_HASH_SIZE || word[0] != 'h')
-            hash = XXH3_64bits_withSeed(word, size, hash);
-        at = word + size;
+        size_t size = 0;
+        for (; pmu_is_digit(*at); at++)
+            size = size * 10 + (size_t)(*at - '0');
+        size = strnlen(at, size);
+        if (!is_nested || size != RUST_HASH_SIZE || at[0] != 'h')
+            hash = XXH3_64bits_withSeed(at, size, hash);
+        at += size;
     } while (is_nested);
     return hash;
 }

@@ -10,6 +10,7 @@
 enum {
     FORMAT_MASK = 0x0f,
     RELATION_MASK = 0x70,
+    SHORT_ENTRY_SIZE = 32, // the average is longer
 };
 
 static struct pmu_cursor cursor_between(const struct pmu_elf *elf, const uint8_t *start,
@@ -67,9 +68,8 @@ static void add_function(struct pmu_symbol_table *table, const struct pmu_elf *e
     if (elf->bits == 32)
         start = (uint32_t)start;
     if (!fields.overrun && size)
-        pmu_vec_push(
-            &table->entries,
-            (struct pmu_table_entry){.address = start, .size = size, .name = "", .is_sized = true});
+        pmu_vec_push(&table->entries,
+                     (struct pmu_table_entry){.address = start, .size = size, .is_sized = true});
 }
 
 void pmu_add_frame_bounds(struct pmu_symbol_table *table, const struct pmu_elf *elf)
@@ -81,6 +81,7 @@ void pmu_add_frame_bounds(struct pmu_symbol_table *table, const struct pmu_elf *
     const unsigned char *identity = (const unsigned char *)elf_getident(elf->handle, NULL);
     if (!data || !data->d_buf)
         return;
+    pmu_vec_reserve(&table->entries, data->d_size / SHORT_ENTRY_SIZE);
     PMU_AUTO(pmu_map_deinit) struct pmu_map encoding_of_cie = {0};
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off at = 0, next = 0; dwarf_next_cfi(identity, data, true, at, &next, &entry) == 0;

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
+#include <zlib.h>
 
 #include "libtrace/base/cursor.h"
 #include "libtrace/symbols/files.h"
@@ -57,6 +58,8 @@ static struct pmu_error *read_headers(struct pmu_elf *elf)
     ssize_t id_size = dwelf_elf_gnu_build_id(elf->handle, &id);
     elf->build_id = pmu_build_id_text(pmu_span(id, id_size > 0 ? (size_t)id_size : 0));
     elf->is_debug_only = lacks_code(elf);
+    elf->has_dwarf =
+        pmu_elf_has_section(elf, ".debug_info") || pmu_elf_has_section(elf, ".zdebug_info");
     read_segments(elf);
     return NULL;
 }
@@ -113,6 +116,13 @@ void pmu_elf_destroy(struct pmu_elf *elf)
     free(elf->path);
     free(elf->copy);
     free(elf);
+}
+
+uint32_t pmu_elf_checksum(struct pmu_elf *elf)
+{
+    if (!elf->checksum)
+        elf->checksum = (uint32_t)crc32_z(0, (const Bytef *)elf->bytes.at, elf->bytes.size);
+    return elf->checksum;
 }
 
 static bool describe(const struct pmu_elf *elf, Elf_Scn *handle, struct pmu_elf_section *section)

@@ -22,8 +22,10 @@ struct pmu_elf {
     uint32_t type, machine, bits;
     bool is_big_endian;
     bool is_debug_only; // its code was left out, and its segments' offsets mean nothing
+    bool has_dwarf;     // that describes its code
     struct stat status;
     uint64_t generation; // of its inode; 0 if the file system does not tell
+    uint32_t checksum;   // 0 until it is asked for
     char *copy;          // the bytes, if they came from memory
 };
 
@@ -33,6 +35,9 @@ PMU_MUST_CHECK struct pmu_error *pmu_elf_open(const char *path, struct pmu_elf *
 PMU_MUST_CHECK struct pmu_error *pmu_elf_from_memory(const char *name, struct pmu_span bytes,
                                                      struct pmu_elf **elf);
 void pmu_elf_destroy(struct pmu_elf *elf);
+
+// The CRC-32 that a debug link gives. Ask before reading DWARF, which alters the bytes in memory.
+uint32_t pmu_elf_checksum(struct pmu_elf *elf);
 
 struct pmu_elf_section {
     Elf_Scn *handle;

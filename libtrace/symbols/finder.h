@@ -36,7 +36,7 @@ void pmu_finder_deinit(struct pmu_finder *finder);
 
 // Reads a kallsyms file now, so that no search has to. Any failure is left for the search to
 // report.
-void pmu_preload_kallsyms(struct pmu_finder *finder, const char *path);
+void pmu_finder_read_kallsyms(struct pmu_finder *finder, const char *path);
 
 struct pmu_search {
     const struct pmu_run *run;
@@ -65,6 +65,10 @@ bool pmu_found_is_stale(const struct pmu_found *found);
 
 // Whether modules of this kind have a file or a list of symbols to look for.
 bool pmu_module_has_image(enum pmu_module_kind kind);
+
+// The kallsyms file that a search for the kernel's names would read, if none has been read yet.
+// To be freed.
+char *pmu_unread_kallsyms(struct pmu_finder *finder, const struct pmu_search *search);
 
 struct pmu_found pmu_find_module(struct pmu_finder *finder, const struct pmu_search *search);
 

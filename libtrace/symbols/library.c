@@ -3,7 +3,6 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <unistd.h>
-#include <zlib.h>
 
 void pmu_add_path(struct pmu_list *paths, const char *format, ...)
 {
@@ -137,13 +136,12 @@ static void add_linked_paths(const struct pmu_library *library, struct pmu_list 
     }
 }
 
-static bool belongs_to(const struct pmu_elf *debug, const struct pmu_elf *file)
+static bool belongs_to(struct pmu_elf *debug, const struct pmu_elf *file)
 {
     GElf_Word checksum = 0;
     if (file->build_id[0])
         return strcmp(file->build_id, debug->build_id) == 0;
-    return dwelf_elf_gnu_debuglink(file->handle, &checksum) &&
-           crc32_z(0, (const Bytef *)debug->bytes.at, debug->bytes.size) == checksum;
+    return dwelf_elf_gnu_debuglink(file->handle, &checksum) && pmu_elf_checksum(debug) == checksum;
 }
 
 static struct pmu_binary *find_debug(struct pmu_library *library, const struct pmu_binary *binary,
@@ -163,7 +161,7 @@ static struct pmu_binary *find_debug(struct pmu_library *library, const struct p
         struct pmu_binary *debug = try_open(library, *path);
         if (!debug || debug == binary || !belongs_to(debug->file, file))
             continue;
-        if (pmu_elf_has_dwarf(debug->file))
+        if (debug->file->has_dwarf)
             return debug;
         if (!with_symbols && pmu_elf_has_section(debug->file, ".symtab"))
             with_symbols = debug;
@@ -195,7 +193,7 @@ void pmu_library_attach_debug(struct pmu_library *library, struct pmu_binary *bi
     if (binary->has_looked_for_debug)
         return;
     binary->has_looked_for_debug = true;
-    if (!pmu_elf_has_dwarf(binary->file) || !pmu_elf_has_section(binary->file, ".symtab"))
+    if (!binary->file->has_dwarf || !pmu_elf_has_section(binary->file, ".symtab"))
         binary->debug = find_debug(library, binary, recorded_path);
     struct pmu_binary *holder = pmu_binary_with_dwarf(binary);
     if (holder)

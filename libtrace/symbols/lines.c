@@ -45,11 +45,6 @@ struct pmu_lines {
     struct pmu_buffer scratch;
 };
 
-bool pmu_elf_has_dwarf(const struct pmu_elf *elf)
-{
-    return pmu_elf_has_section(elf, ".debug_info") || pmu_elf_has_section(elf, ".zdebug_info");
-}
-
 // Does for a section what libelf before 0.189 cannot.
 static void inflate_zstd(struct pmu_lines *lines, struct pmu_elf *elf,
                          struct pmu_elf_section *section)
@@ -208,6 +203,8 @@ static uint64_t end_of_discarded_rows(struct unit *unit)
 
 static void read_unit(struct unit *unit)
 {
+    if (unit->is_read)
+        return;
     unit->is_read = true;
     if (dwarf_getsrclines(&unit->die, &unit->rows, &unit->row_count) != 0)
         unit->row_count = 0;
@@ -220,6 +217,25 @@ static void read_unit(struct unit *unit)
     Dwarf_Die split;
     dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
     find_bodies(unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0, 0);
+}
+
+static struct unit *unit_at(struct pmu_lines *lines, uint64_t address)
+{
+    uint32_t rank = pmu_ranges_find(&lines->unit_ranges, 0, address);
+    return rank ? &lines->units.at[FIRST_UNIT - rank] : NULL;
+}
+
+bool pmu_lines_are_loaded(struct pmu_lines *lines, uint64_t address)
+{
+    const struct unit *unit = unit_at(lines, address);
+    return !unit || unit->is_read;
+}
+
+void pmu_lines_load(struct pmu_lines *lines, uint64_t address)
+{
+    struct unit *unit = unit_at(lines, address);
+    if (unit)
+        read_unit(unit);
 }
 
 // libdw has put the unit's directory in front of some paths already, even if it is relative.
@@ -317,12 +333,10 @@ pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog,
                        struct pmu_line_query *query)
 {
     query->end = UINT64_MAX;
-    uint32_t rank = pmu_ranges_find(&lines->unit_ranges, 0, query->address);
-    if (!rank)
+    struct unit *unit = unit_at(lines, query->address);
+    if (!unit)
         return 0;
-    struct unit *unit = &lines->units.at[FIRST_UNIT - rank];
-    if (!unit->is_read)
-        read_unit(unit);
+    read_unit(unit);
     struct position position = position_of(unit, query);
     uint32_t body = pmu_ranges_find(&unit->body_ranges, 0, query->address);
     if (!position.path && !body)

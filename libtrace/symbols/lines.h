@@ -8,14 +8,15 @@
 
 struct pmu_lines;
 
-// Whether a file has DWARF that describes its code.
-bool pmu_elf_has_dwarf(const struct pmu_elf *elf);
-
 // NULL if the file has no DWARF that can be read. `elf` must outlive the result.
 struct pmu_lines *pmu_lines_create(struct pmu_elf *elf, bool keep_mangled);
 void pmu_lines_destroy(struct pmu_lines *lines);
 
 Dwarf *pmu_lines_dwarf(const struct pmu_lines *lines);
+
+// Whether the unit that holds an address, if any does, has been read; and reading it.
+bool pmu_lines_are_loaded(struct pmu_lines *lines, uint64_t address);
+void pmu_lines_load(struct pmu_lines *lines, uint64_t address);
 
 struct pmu_line_query {
     uint64_t address;

@@ -1,5 +1,12 @@
 #include "libtrace/symbols/namer.h"
 
+#include "libtrace/symbols/preload.h"
+
+enum {
+    BLOCK_SIZE = 256,
+    RECENT_BLOCKS = 32 * 1024,
+};
+
 void pmu_namer_deinit(struct pmu_namer *namer)
 {
     pmu_each (slot, &namer->modules) {
@@ -10,6 +17,7 @@ void pmu_namer_deinit(struct pmu_namer *namer)
         free(*slot);
     }
     pmu_vec_deinit(&namer->modules);
+    free(namer->recent);
     *namer = (struct pmu_namer){0};
 }
 
@@ -86,6 +94,12 @@ void pmu_namer_bind(struct pmu_namer *namer, pmu_id module, struct pmu_found fou
     add_image(namer->run, module, &found);
 }
 
+static struct pmu_search search_for(struct pmu_namer *namer, pmu_id module, bool needs_names)
+{
+    return (struct pmu_search){namer->run, namer->run->catalog.modules.at[module],
+                               first_mapping(namer, module), needs_names};
+}
+
 static struct pmu_named_module *seek(struct pmu_namer *namer, pmu_id module, bool needs_names)
 {
     struct pmu_named_module *state = state_of(namer, module);
@@ -94,8 +108,7 @@ static struct pmu_named_module *seek(struct pmu_namer *namer, pmu_id module, boo
     state->pass = namer->passes;
     if (state->sought >= (needs_names ? PMU_SOUGHT_FOR_NAMES : PMU_SOUGHT_FOR_CODE))
         return state;
-    struct pmu_search search = {namer->run, namer->run->catalog.modules.at[module],
-                                first_mapping(namer, module), needs_names};
+    struct pmu_search search = search_for(namer, module, needs_names);
     bool is_left_out = namer->is_host_only && search.module.kind == PMU_MODULE_FILE;
     pmu_namer_bind(namer, module,
                    is_left_out ? (struct pmu_found){0} : pmu_find_module(namer->finder, &search));
@@ -142,30 +155,55 @@ static pmu_id add_symbol(struct pmu_catalog *catalog, struct pmu_symbol symbol,
     return pmu_set_intern(&catalog->symbols, &symbol);
 }
 
+// The same, but spares a function's name and qualifier from being worked out twice.
+static pmu_id add_function(struct pmu_catalog *catalog, struct pmu_named_module *state,
+                           struct pmu_symbol symbol, const struct pmu_extent *extent)
+{
+    if (!extent->table)
+        return add_symbol(catalog, symbol, extent);
+    size_t entry = (size_t)(extent->entry - extent->table->entries.at);
+    pmu_vec_extend_to(&state->function_of_entry, entry + 1);
+    pmu_id *known = &state->function_of_entry.at[entry];
+    if (!*known)
+        *known = add_symbol(catalog, symbol, extent);
+    return *known;
+}
+
+// Most new locations are near an old one, and a search of large tables misses every cache.
+static pmu_id *recent_near(struct pmu_namer *namer, pmu_id module, uint64_t offset)
+{
+    if (!namer->recent)
+        namer->recent = pmu_alloc(RECENT_BLOCKS, sizeof(*namer->recent));
+    return &namer->recent[(pmu_hash_mix(0, module) + offset / BLOCK_SIZE) % RECENT_BLOCKS];
+}
+
 static pmu_id symbol_at(struct pmu_namer *namer, pmu_id module, uint64_t offset,
                         enum pmu_location_role role)
 {
     struct pmu_catalog *catalog = &namer->run->catalog;
     if (catalog->modules.at[module].kind == PMU_MODULE_KERNEL_CODE)
         return kernel_code_symbol(namer, module);
+    bool is_data = role == PMU_AT_DATA;
+    pmu_id *recent = recent_near(namer, module, offset);
+    const struct pmu_symbol *guess = &catalog->symbols.at[*recent];
+    if (!is_data && guess->module == module && offset - guess->offset < guess->size)
+        return *recent;
+
     struct pmu_named_module *state = seek(namer, module, true);
     uint64_t address = 0;
     if (!pmu_found_address(&state->found, offset, role, &address))
         return 0;
     struct pmu_extent extent = extent_at(&state->found, address);
-    bool is_data = role == PMU_AT_DATA;
     if (!extent.size || (is_data && !extent.entry))
         return 0;
     struct pmu_symbol symbol = {offset - (address - extent.address), extent.size, module,
                                 .is_data = is_data};
-    if (is_data || !extent.entry || extent.table == state->found.extra)
+    if (is_data || (state->found.extra && extent.table == state->found.extra))
         return add_symbol(catalog, symbol, &extent);
-    size_t entry = (size_t)(extent.entry - extent.table->entries.at);
-    pmu_vec_extend_to(&state->function_of_entry, entry + 1);
-    pmu_id *known = &state->function_of_entry.at[entry];
-    if (!*known)
-        *known = add_symbol(catalog, symbol, &extent);
-    return *known;
+    pmu_id function = add_function(catalog, state, symbol, &extent);
+    if (extent.is_undivided && !state->found.jit_map)
+        *recent = function;
+    return function;
 }
 
 pmu_id pmu_namer_function(struct pmu_namer *namer, pmu_id module, uint64_t offset)
@@ -181,16 +219,13 @@ pmu_id pmu_namer_scope(struct pmu_namer *namer, pmu_id module, uint64_t offset, 
                        uint64_t *size)
 {
     struct pmu_catalog *catalog = &namer->run->catalog;
-    struct pmu_named_module *state = seek(namer, module, false);
-    if (!state->has_lines_opened && state->found.binary)
-        state->lines = pmu_binary_lines(state->found.binary);
-    state->has_lines_opened = true;
+    const struct pmu_found *found = pmu_namer_file(namer, module);
+    struct pmu_lines *lines = found->binary ? pmu_binary_lines(found->binary) : NULL;
     struct pmu_line_query query = {.function = catalog->symbols.at[symbol].name};
     *size = UINT64_MAX;
-    if (!state->lines ||
-        !pmu_found_address(&state->found, offset, PMU_AT_INSTRUCTION, &query.address))
+    if (!lines || !pmu_found_address(found, offset, PMU_AT_INSTRUCTION, &query.address))
         return 0;
-    pmu_id scope = pmu_lines_scope(state->lines, catalog, &query);
+    pmu_id scope = pmu_lines_scope(lines, catalog, &query);
     *size = query.end - query.address;
     return scope;
 }
@@ -218,9 +253,37 @@ static void name_location(struct pmu_namer *namer, pmu_id location)
         pmu_vec_push(&catalog->namings, naming);
 }
 
+// The files are sought here at any number of threads, so that the catalog grows in the same order.
+static void preload_new_locations(struct pmu_namer *namer)
+{
+    const struct pmu_catalog *catalog = &namer->run->catalog;
+    struct pmu_preload preload = {namer->finder, namer->wants_lines};
+    for (size_t id = namer->locations_seen; id < catalog->locations.count; id++) {
+        struct pmu_location place = catalog->locations.at[id];
+        enum pmu_module_kind kind = catalog->modules.at[place.module].kind;
+        if ((kind != PMU_MODULE_FILE && kind != PMU_MODULE_KERNEL) || place.role == PMU_AT_DATA ||
+            pmu_naming_of(namer->run, (pmu_id)id).symbol)
+            continue;
+        bool is_new = state_of(namer, place.module)->sought == PMU_NOT_SOUGHT;
+        if (!is_new && !namer->wants_lines)
+            continue;
+        const struct pmu_found *found = pmu_namer_file(namer, place.module);
+        uint64_t address = 0;
+        if (found->binary && pmu_found_address(found, place.offset, place.role, &address)) {
+            pmu_preload_address(&preload, found->binary, address);
+        } else if (is_new && kind == PMU_MODULE_KERNEL) {
+            struct pmu_search search = search_for(namer, place.module, true);
+            pmu_preload_kernel(&preload, &search);
+        }
+    }
+    pmu_preload_finish(&preload);
+}
+
 void pmu_namer_catch_up(struct pmu_namer *namer)
 {
     namer->passes++;
+    if (!namer->is_host_only)
+        preload_new_locations(namer);
     for (size_t *id = &namer->locations_seen; *id < namer->run->catalog.locations.count; ++*id)
         name_location(namer, (pmu_id)*id);
 }

@@ -12,10 +12,8 @@ struct pmu_named_module {
         PMU_SOUGHT_FOR_NAMES
     } sought;
     struct pmu_found found;
-    pmu_id mapping; // the first
-    size_t pass;    // the last in which it was checked for staleness
-    struct pmu_lines *lines;
-    bool has_lines_opened;
+    pmu_id mapping;                // the first
+    size_t pass;                   // the last in which it was checked for staleness
     pmu_u32_vec function_of_entry; // the symbols of the main table that are in the catalog
 };
 
@@ -27,6 +25,7 @@ struct pmu_namer {
     bool is_host_only; // leaves out the modules that are files
 
     PMU_VEC(struct pmu_named_module *) modules;
+    pmu_id *recent; // by a hash of a block of code: the function that was last found in it
     size_t locations_seen, mappings_seen, passes;
     bool awaits_jit_names; // some JIT code has no name yet, and may get one by the end
 };

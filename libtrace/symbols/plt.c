@@ -9,6 +9,7 @@ struct stubs {
     uint64_t got;                                  // what 32-bit x86 code has in %ebx
     struct pmu_map name_of_slot, name_of_resolver; // positions in `names`, plus one
     PMU_VEC(const char *) names;
+    size_t slots_seen; // whose relocation has been met
 };
 
 static bool take_word(struct pmu_cursor *code, uint32_t mask, uint32_t pattern, uint32_t *word)
@@ -121,17 +122,23 @@ static bool read_relocation(const struct pmu_elf_section *section, Elf_Data *dat
     return true;
 }
 
+// Goes backwards, since a large file starts with a great many relocations of no stub.
 static void name_slots(struct stubs *stubs, const struct pmu_elf_section *section)
 {
     struct pmu_elf_section linked;
     Elf_Data *relocations = elf_getdata(section->handle, NULL), *symbols = NULL;
     if (pmu_elf_section_at(stubs->elf, section->header.sh_link, &linked))
         symbols = elf_getdata(linked.handle, NULL);
+    size_t size =
+        relocations ? gelf_fsize(stubs->elf->handle, relocations->d_type, 1, EV_CURRENT) : 0;
     GElf_Rela relocation;
-    for (int i = 0; read_relocation(section, relocations, i, &relocation); i++) {
+    for (int i = size ? (int)(relocations->d_size / size) : 0;
+         stubs->slots_seen < stubs->name_of_slot.keys.count && i > 0 &&
+         read_relocation(section, relocations, --i, &relocation);) {
         uint64_t *name = pmu_map_find(&stubs->name_of_slot, relocation.r_offset);
-        if (!name)
+        if (!name || *name)
             continue;
+        stubs->slots_seen++;
         GElf_Sym symbol;
         int index = (int)GELF_R_SYM(relocation.r_info);
         if (!index && relocation.r_addend) {
@@ -183,7 +190,9 @@ static void add_stubs(struct pmu_symbol_table *table, const struct pmu_elf *elf,
     for (section.handle = NULL; pmu_elf_next_section(elf, &section);)
         if (pmu_is_plt_section(section.name))
             find_stubs(&stubs, layout, &section, &found);
-    for (section.handle = NULL; found.count && pmu_elf_next_section(elf, &section);)
+    size_t index = 0;
+    elf_getshdrnum(elf->handle, &index);
+    while (index-- > 1 && pmu_elf_section_at(elf, index, &section))
         if ((section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL) &&
             section.header.sh_flags & SHF_ALLOC)
             name_slots(&stubs, &section);

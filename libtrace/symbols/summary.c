@@ -6,13 +6,14 @@ enum holding {
     NAMES,
     LINES,
     CODE,
+    SOURCE,
     HOLDING_LIMIT,
 };
 
 static void put_outcome(struct pmu_buffer *line, const struct pmu_catalog *catalog,
                         const struct pmu_image *image, uint64_t holdings)
 {
-    static const char *const words[HOLDING_LIMIT] = {"names", "lines", "code"};
+    static const char *const words[HOLDING_LIMIT] = {"names", "lines", "code", "source"};
     const char *path = pmu_text(catalog, image->path);
     for (unsigned i = 0; i < HOLDING_LIMIT; i++)
         if (holdings & PMU_BIT(i))
@@ -39,6 +40,9 @@ void pmu_summarize_symbols(struct pmu_symbol_summary *summary, const struct pmu_
         holdings[code->module] |= PMU_BIT(CODE);
         summary->code_bytes += code->bytes.size;
     }
+    pmu_each (line, &catalog->code_lines)
+        if (line->scope && pmu_source_text(run, catalog->scopes.at[line->scope].file).at)
+            holdings[line->module] |= PMU_BIT(SOURCE);
     summary->source_files += catalog->sources.count - 1;
     PMU_AUTO_BUFFER line = {0};
     for (pmu_id module = 1; module < catalog->modules.count; module++) {

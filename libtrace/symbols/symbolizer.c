@@ -137,6 +137,15 @@ static struct pmu_code_choice code_choice(const struct symbolizer *self)
     };
 }
 
+static bool has_demangled_names(const struct pmu_catalog *catalog)
+{
+    pmu_each (symbol, &catalog->symbols)
+        if (catalog->modules.at[symbol->module].kind != PMU_MODULE_JIT &&
+            strstr(pmu_text(catalog, symbol->name), "::"))
+            return true;
+    return false;
+}
+
 static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct symbolizer *self = symbolizer_of(sink);
@@ -152,6 +161,10 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
         pmu_embed_sources(&self->namer);
     if (self->is_first_pass)
         pmu_run_add_loss(run, LOSS_CUT_STACKS, 0, self->unwinder.cut_short);
+    if (self->options->keep_mangled && has_demangled_names(&run->catalog))
+        pmu_notes_warn(
+            self->notes,
+            "--no-demangle cannot undo the demangling of names that the input already holds");
     if (self->options->summary)
         pmu_summarize_symbols(self->options->summary, run);
     forget_run(self);
@@ -226,5 +239,5 @@ struct pmu_error *pmu_symbolizer_create(const struct pmu_symbolizer_options *opt
 
 void pmu_symbolizer_read_live_kallsyms(struct pmu_sink *stage)
 {
-    pmu_preload_kallsyms(&symbolizer_of(stage)->finder, PMU_LIVE_KALLSYMS);
+    pmu_finder_read_kallsyms(&symbolizer_of(stage)->finder, PMU_LIVE_KALLSYMS);
 }

@@ -47,5 +47,6 @@ PMU_MUST_CHECK struct pmu_error *pmu_symbolizer_create(const struct pmu_symboliz
 void pmu_symbolizer_read_live_kallsyms(struct pmu_sink *stage);
 
 // Counts the samples without a name in the note "unsymbolized", and warns of each module that is
-// missing, refused or unchecked, with its build id and its share. It goes after the filters.
+// missing, refused, unchecked or both hot and stripped, with its build id and its share. It goes
+// after the filters.
 struct pmu_sink *pmu_naming_audit_create(struct pmu_notes *notes, struct pmu_sink *next);

@@ -1,12 +1,13 @@
 #include "libtrace/symbols/table.h"
 
-#include <limits.h>
-
 #include "libtrace/symbols/demangle.h"
 
 enum {
     // Beyond this many namesakes, comparing their parameters is not worth the time.
-    MAX_COMPARED_NAMESAKES = 64
+    MAX_COMPARED_NAMESAKES = 64,
+    PREFETCH_DISTANCE = 8,
+    DIGIT_BITS = 9,
+    DIGITS = 1 << DIGIT_BITS,
 };
 
 void pmu_symbol_table_deinit(struct pmu_symbol_table *table)
@@ -48,21 +49,21 @@ static bool is_better_alias(struct pmu_symbol_table *table, const struct pmu_tab
 }
 
 struct sort_key {
-    uint64_t address;
+    uint64_t distance; // from the lowest address
     size_t position;
 };
 
-// One pass of a radix sort, by the byte of the address at `shift`.
+// One pass of a radix sort, by the digit at `shift`.
 static void distribute(const struct sort_key *from, struct sort_key *to, size_t count,
                        unsigned shift)
 {
-    size_t starts[UINT8_MAX + 2] = {0};
+    uint32_t starts[DIGITS + 1] = {0};
     for (size_t i = 0; i < count; i++)
-        starts[(uint8_t)(from[i].address >> shift) + 1]++;
-    for (size_t byte = 1; byte <= UINT8_MAX; byte++)
-        starts[byte] += starts[byte - 1];
+        starts[(from[i].distance >> shift) % DIGITS + 1]++;
+    for (size_t digit = 1; digit < DIGITS; digit++)
+        starts[digit] += starts[digit - 1];
     for (size_t i = 0; i < count; i++)
-        to[starts[(uint8_t)(from[i].address >> shift)]++] = from[i];
+        to[starts[(from[i].distance >> shift) % DIGITS]++] = from[i];
 }
 
 // Aliases stay in the order of the file. With qsort(), this was most of the cost of a short report.
@@ -70,19 +71,20 @@ static void sort_entries(struct pmu_symbol_table *table)
 {
     const struct pmu_table_entry *entries = table->entries.at;
     size_t count = table->entries.count;
-    uint64_t varying = 0;
+    uint64_t lowest = UINT64_MAX, highest = 0;
     bool is_sorted = true;
-    for (size_t i = 1; i < count; i++) {
-        varying |= entries[i].address ^ entries[0].address;
-        is_sorted &= entries[i - 1].address <= entries[i].address;
+    for (size_t i = 0; i < count; i++) {
+        is_sorted &= highest <= entries[i].address;
+        lowest = PMU_MIN(lowest, entries[i].address);
+        highest = PMU_MAX(highest, entries[i].address);
     }
     if (is_sorted)
         return;
     PMU_AUTO_FREE struct sort_key *room = pmu_resize(NULL, 2 * count, sizeof(*room));
     struct sort_key *keys = room, *spare = room + count;
     for (size_t i = 0; i < count; i++)
-        keys[i] = (struct sort_key){entries[i].address, i};
-    for (unsigned shift = 0; varying; shift += CHAR_BIT, varying >>= CHAR_BIT) {
+        keys[i] = (struct sort_key){entries[i].address - lowest, i};
+    for (unsigned shift = 0; shift < 64 && (highest - lowest) >> shift; shift += DIGIT_BITS) {
         struct sort_key *distributed = spare;
         distribute(keys, distributed, count, shift);
         spare = keys;
@@ -120,6 +122,28 @@ static void index_steps(struct pmu_symbol_table *table)
     pmu_vec_push(&table->rank_of_step, (uint32_t)count);
 }
 
+// The first of the list of entries that may have the same name as `entry`, plus one.
+static uint32_t *first_of_stem(const struct pmu_symbol_table *table,
+                               const struct pmu_table_entry *entry)
+{
+    uint64_t hash = (uint32_t)pmu_name_stem(entry->name);
+    return &table->first_of_stem.at[hash * table->first_of_stem.count >> 32];
+}
+
+// The names are scattered over a large file, so each is fetched ahead of its turn.
+static void index_stems(struct pmu_symbol_table *table)
+{
+    struct pmu_table_entry *entries = table->entries.at;
+    size_t count = table->entries.count;
+    pmu_vec_extend_to(&table->first_of_stem, count);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(entries[PMU_MIN(i + PREFETCH_DISTANCE, count - 1)].name);
+        uint32_t *first = first_of_stem(table, &entries[i]);
+        entries[i].same_stem = *first;
+        *first = (uint32_t)i + 1;
+    }
+}
+
 void pmu_symbol_table_seal(struct pmu_symbol_table *table, enum pmu_alias_rule rule)
 {
     sort_entries(table);
@@ -139,6 +163,8 @@ void pmu_symbol_table_seal(struct pmu_symbol_table *table, enum pmu_alias_rule r
     table->entries.count = kept;
     if (kept)
         index_steps(table);
+    if (kept && entries[0].name)
+        index_stems(table);
 }
 
 size_t pmu_symbol_table_rank(const struct pmu_symbol_table *table, uint64_t address)
@@ -176,27 +202,6 @@ const char *pmu_symbol_table_name(struct pmu_symbol_table *table, struct pmu_tab
     return pmu_strings_get(&table->names, entry->shown).at;
 }
 
-static uint32_t *bucket_of(const struct pmu_symbol_table *table,
-                           const struct pmu_table_entry *entry)
-{
-    uint64_t hash = (uint32_t)pmu_name_stem(entry->name);
-    return &table->first_of_stem.at[hash * table->first_of_stem.count >> 32];
-}
-
-// The first of the list of entries that may have the same name as `entry`, plus one.
-static uint32_t first_of_stem(struct pmu_symbol_table *table, const struct pmu_table_entry *entry)
-{
-    if (!table->first_of_stem.count) {
-        pmu_vec_extend_to(&table->first_of_stem, table->entries.count);
-        for (uint32_t i = 0; i < table->entries.count; i++) {
-            uint32_t *first = bucket_of(table, &table->entries.at[i]);
-            table->entries.at[i].same_stem = *first;
-            *first = i + 1;
-        }
-    }
-    return *bucket_of(table, entry);
-}
-
 static void put_file(struct pmu_buffer *text, const struct pmu_table_entry *entry)
 {
     pmu_put(text, entry->file ? entry->file : "");
@@ -214,7 +219,7 @@ static bool put_if_unique(struct pmu_buffer *text, struct pmu_symbol_table *tabl
 {
     PMU_AUTO_BUFFER own = {0};
     put_trait(&own, entry);
-    for (uint32_t rank = first_of_stem(table, entry); rank && own.count;) {
+    for (uint32_t rank = *first_of_stem(table, entry); rank && own.count;) {
         const struct pmu_table_entry *other = &table->entries.at[rank - 1];
         rank = other->same_stem;
         if (other == entry || other->shown != entry->shown)
@@ -231,7 +236,7 @@ static bool put_if_unique(struct pmu_buffer *text, struct pmu_symbol_table *tabl
 void pmu_put_qualifier(struct pmu_buffer *text, struct pmu_symbol_table *table,
                        struct pmu_table_entry *entry)
 {
-    for (uint32_t rank = entry->is_counted ? 0 : first_of_stem(table, entry); rank;) {
+    for (uint32_t rank = entry->is_counted ? 0 : *first_of_stem(table, entry); rank;) {
         struct pmu_table_entry *member = &table->entries.at[rank - 1];
         pmu_symbol_table_name(table, member);
         member->is_counted = true;

@@ -15,7 +15,7 @@ enum pmu_binding {
 struct pmu_table_entry {
     uint64_t address;
     uint64_t size;    // if not `is_sized`, at most this; sealing cuts it at the next entry
-    const char *name; // as in the file; it must outlive the table
+    const char *name; // as in the file; it must outlive the table. NULL in a table of bounds
     const char *file; // the source file of a local symbol, or NULL
     uint8_t binding;  // enum pmu_binding
     bool is_sized;

@@ -184,6 +184,9 @@ test_mangled_names() {
     assert_equal "$(stored at 3,4 perf.data | paste -sd '|')" \
         "ns::Grid::step int|ns::Grid::step double; const|max<int> |core::fmt::write |crate::work |List.map_12 "
     assert_equal "$(listed sym --no-demangle perf.data)" "${names[*]}"
+    assert_equal "$(cat err)" ""
+    pmu-sym -q perf.data -o run.pmu
+    assert_fails 3 "cannot undo" pmu-agg --strict --no-demangle run.pmu
 }
 
 test_return_address_is_named_after_the_call() {
@@ -282,6 +285,43 @@ test_debug_link_without_build_id_is_checked_by_checksum() {
     check_lines whole
     echo >>app.dbg
     assert_equal "$(stored at 3 perf.data | sort -u)" ""
+}
+
+test_copies_without_a_build_id_share_a_compressed_debug_file() {
+    build app -g -gz -Wl,--build-id=none
+    split_debug
+    objcopy --add-gnu-debuglink=app.dbg app
+    cp app copy
+    { maps app - && samples whole outer; } | sym-recording app.data
+    { maps copy - && samples whole outer; } | sym-recording copy.data
+    assert_equal "$(stored at 3 app.data copy.data)" $'outer\nouter'
+}
+
+test_hot_stripped_code_is_warned_of() {
+    usual_app
+    split_debug
+    { maps app && seq 300 | sed "s/.*/sample $(addresses whole outer)/"; } | sym-recording hot.data
+    { maps app && samples whole outer; } | sym-recording cold.data
+    pmu-agg --strict cold.data >out
+    assert_fails 3 "301 of 301 samples, 100.00%): no names: $PWD/app has no symbols" \
+        pmu-agg --strict hot.data cold.data
+}
+
+test_function_within_another_is_named_in_any_order() {
+    cat >nest.s <<'END'
+.text
+.type whole, STT_FUNC; .type part, STT_FUNC
+whole: .fill 16, 1, 0
+part: .fill 16, 1, 0
+.size part, 16
+.fill 16, 1, 0
+.size whole, 48
+.section .note.GNU-stack, ""
+END
+    build app nest.s
+    { maps app && for i in 0 16 32 20 4; do echo "sample $(addresses app whole "$i")"; done; } |
+        sym-recording perf.data
+    assert_equal "$(listed sym perf.data)" "whole part whole part whole"
 }
 
 test_debug_file_by_build_id() {
