@@ -67,8 +67,8 @@ static struct pmu_error *run(struct pmu_job *job, void *untyped)
 
 int main(int argc, char **argv)
 {
-    struct pmu_ratio_settings settings = {.report.confidence = 0.95,
-                                          .view.digits = PMU_FITTING_DIGITS};
+    struct pmu_ratio_settings settings = {
+        .report.confidence = 0.95, .peak = NAN, .view.digits = PMU_FITTING_DIGITS};
     const struct pmu_option options[] = {
         {'M', "metrics", "LIST", "these metrics, events or groups: basic summary flops ilp tma",
          pmu_set_list, &settings.report.names},

@@ -464,8 +464,8 @@ struct pmu_error *pmu_put_chart(struct pmu_buffer *out, const struct pmu_metric_
                                 const struct pmu_notes *notes)
 {
     PMU_AUTO(chart_deinit) struct chart chart = {report, options->digits, .y = MARGIN / 2.0};
-    if (options->caption) {
-        pmu_put(&chart.text, options->caption);
+    if (options->render.caption) {
+        pmu_put(&chart.text, options->render.caption);
         put_text(&chart, MARGIN, chart.y += LINE_HEIGHT, " font-size=\"15\" font-weight=\"bold\"");
         chart.y += LINE_HEIGHT / 2.0;
     }

@@ -20,29 +20,10 @@ static void put_line(struct pmu_buffer *out, struct pmu_buffer *text)
 
 static void put_caption(struct pmu_buffer *out, const struct pmu_view_options *options)
 {
-    if (!options->caption)
+    if (!options->render.caption)
         return;
-    pmu_put_for_terminal(out, pmu_span_of(options->caption));
+    pmu_put_for_terminal(out, pmu_span_of(options->render.caption));
     pmu_put(out, "\n\n");
-}
-
-static void put_notes(struct pmu_buffer *out, const struct pmu_notes *notes)
-{
-    PMU_AUTO_BUFFER text = {0};
-    pmu_put_char(out, '\n');
-    pmu_each (note, notes) {
-        if (note->kind == PMU_NOTE_TOTAL)
-            pmu_putf(&text, "%s%s: %llu", text.count ? "   " : "", note->key,
-                     (unsigned long long)note->total);
-    }
-    if (text.count)
-        put_line(out, &text);
-    pmu_each (note, notes) {
-        if (note->kind != PMU_NOTE_TEXT)
-            continue;
-        pmu_putf(&text, "%s: %s", note->key, note->text);
-        put_line(out, &text);
-    }
 }
 
 static bool is_one_column(const struct pmu_metric_report *report)
@@ -175,7 +156,7 @@ void pmu_put_tree(struct pmu_buffer *out, const struct pmu_metric_report *report
         put_other_metrics(out, report, block, options->digits);
         put_next_step(&steps, &tree, report->shows_cores ? block->core : NULL);
     }
-    put_notes(out, notes);
+    pmu_put_text_notes(out, notes, &options->render);
     pmu_put_span(out, pmu_buffer_span(&steps));
 }
 
@@ -245,7 +226,7 @@ void pmu_put_flops_report(struct pmu_buffer *out, const struct pmu_metric_report
             }
         }
     }
-    put_notes(out, notes);
+    pmu_put_text_notes(out, notes, &options->render);
 }
 
 // ---- --explain ----

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "formats/metrics/figures.h"
+#include "formats/table/render.h"
 
 struct pmu_view_options {
     int digits; // decimals, or PMU_FITTING_DIGITS
     bool is_transposed;
-    const char *caption; // or NULL
+    struct pmu_render_options render;
 };
 
 // Fills an empty table with the wide layout, for the text, Markdown and LaTeX renderers.

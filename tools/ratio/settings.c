@@ -94,6 +94,8 @@ static struct pmu_error *check(const struct pmu_ratio_settings *settings)
             settings->report.keeps_terms >
         1)
         return pmu_misuse("give only one of --list, --list-models, --print-events and --explain");
+    if (settings->peak <= 0)
+        return pmu_misuse("--peak takes a number of GFLOPS above 0");
     if (settings->report.baseline && !settings->collect.by)
         return pmu_misuse("--baseline names a value of the tag after --by, so give --by too");
     if (settings->gates.count && !settings->report.baseline)

@@ -11,7 +11,7 @@ struct pmu_ratio_settings {
     struct pmu_view_options view;
     struct pmu_list formulas, metric_files;
     PMU_VEC(struct pmu_gate) gates; // which own their names
-    double peak;                    // GFLOPS, or 0
+    double peak;                    // GFLOPS, or NaN
     bool lists_metrics, lists_models, prints_events;
 };
 

@@ -55,7 +55,7 @@ static struct pmu_error *write_table(struct pmu_job *job, const struct pmu_metri
 struct pmu_error *pmu_ratio_show(struct pmu_job *job, struct pmu_metric_report *report,
                                  struct pmu_view_options view)
 {
-    view.caption = job->render.caption;
+    view.render = job->render;
     rank_rows(job, report);
     const struct pmu_arrangement *arrangement = &job->arrangement;
     bool is_arranged = arrangement->fields.count || arrangement->sort_by.count || arrangement->top;

@@ -218,7 +218,7 @@ static double variance_over_runs(const struct problem *problem, const struct ter
         variance += pull * pull;
     }
     // What is left of equal runs is rounding.
-    return sqrt(variance) > 1e-9 * fabs(problem->outcome.estimate.value) ? variance : 0;
+    return sqrt(variance) > PMU_ROUNDING * fabs(problem->outcome.estimate.value) ? variance : 0;
 }
 
 // The number of samples is taken to be a Poisson count.
@@ -323,6 +323,7 @@ struct pmu_outcome pmu_estimate(struct pmu_estimator *estimator, const struct pm
         if (is_sampled(&problem, &total))
             outcome->fewest_samples = fmin(outcome->fewest_samples, total.sum.samples);
     }
+    outcome->skips_runs = !outcome->is_unpaired && fewest_runs < run_count;
     outcome->runs = runs_behind(&problem, least_weight);
     outcome->estimate.value =
         pmu_formula_evaluate(formula, estimator->means.at, estimator->results.at);

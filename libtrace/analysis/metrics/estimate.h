@@ -19,6 +19,7 @@ struct pmu_outcome {
     double fewest_samples; // behind any sampled term; NaN if none is sampled
     double running_pct;    // of the term that was counted for the least of the time
     bool is_unpaired;      // no run has all the terms, so each is taken over the runs that have it
+    bool skips_runs;       // some runs have all the terms, and the others are left out
     bool has_gaps;         // some parts of a term were not counted
     bool is_averaged;      // it is the mean of several printed values
     bool uses_spread;      // the interval is from perf stat -r

@@ -69,7 +69,7 @@ struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
             bool is_growth = gate->is_above == (baseline->value >= 0);
             double change = assured_change(value, baseline, is_growth);
             double excess = (is_growth ? change - 1 : 1 - change) * 100 - gate->percent;
-            if (excess > 1e-9)
+            if (excess > PMU_ROUNDING)
                 add_trip(report, line, variant, gate, trips);
         }
     }
@@ -78,7 +78,7 @@ struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
                         "in another variant",
                         gate->name);
     if (unjudged)
-        pmu_notes_warn(&report->notes, "the gate on %s passes over %zu values that are missing",
-                       gate->name, unjudged);
+        pmu_notes_warn(&report->notes, "the gate on %s passes over %zu missing value%s", gate->name,
+                       unjudged, unjudged == 1 ? "" : "s");
     return NULL;
 }

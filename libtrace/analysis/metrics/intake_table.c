@@ -274,7 +274,8 @@ static void share_out_runs(struct table_intake *state, size_t first_trial)
     pmu_each (reading, &readings->readings)
         if (reading->run >= first_trial && !isnan(state->slice))
             scale_time(state, reading, readings->runs.at[reading->run].weight);
-    if (!is_known && trials > 1)
+    bool has_means = state->table->kind && strcmp(state->table->kind, PMU_RATIO_TABLE) == 0;
+    if (!is_known && trials > 1 && !has_means)
         pmu_notes_warn(state->intake->notes,
                        "the table adds up %" PRIu64 " runs without telling them apart, so events "
                        "are totals, not means; add run to pmu-agg's -s",

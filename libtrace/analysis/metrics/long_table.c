@@ -82,7 +82,7 @@ struct pmu_error *pmu_report_long_table(const struct pmu_metric_report *report,
 {
     static const char *const derived[] = {"value",  "unit",      "n",         "lo",  "hi",
                                           "change", "change_lo", "change_hi", "note"};
-    table->kind = "ratio";
+    table->kind = PMU_RATIO_TABLE;
     pmu_report_add_key_columns(report, table);
     if (pmu_report_by(report))
         pmu_table_add_column(table, report->readings->variants.columns.at[0]);

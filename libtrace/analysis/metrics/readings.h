@@ -7,6 +7,7 @@
 #include "libtrace/model/table.h"
 
 #define PMU_ELAPSED_EVENT "elapsed"
+#define PMU_RATIO_TABLE "ratio" // the kind of pmu-ratio's own
 
 enum pmu_series_kind {
     PMU_SERIES_COUNTED,

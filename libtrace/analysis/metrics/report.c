@@ -118,11 +118,13 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
     if (is_impossible_share(measure, outcome))
         put_warning(computation, measure,
                     "a share is outside 0 to 100%, so the counts do not fit the CPU model");
-    if (outcome->is_by_samples)
+    if (outcome->is_by_samples && computation->runs.count == 1)
         pmu_notes_set(&computation->report->notes, "intervals",
-                      "of sampling error alone; repeat the runs to include their noise");
+                      "of sampling error alone, without the noise between runs");
     if (outcome->is_unpaired)
         pmu_put(next_caveat(text), "its events are from different runs");
+    if (outcome->skips_runs)
+        pmu_put(next_caveat(text), "runs that lack its events are left out");
     if (outcome->is_averaged)
         pmu_put(next_caveat(text), "the plain mean of several printed values");
     if (outcome->uses_spread)
@@ -389,7 +391,9 @@ void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_metric_repo
 
 bool pmu_change_is_beyond_noise(const struct pmu_value *value)
 {
-    return value->change_interval.lo > 1 || value->change_interval.hi < 1;
+    // Equal runs leave an interval of no width, which rounding may put beside 1.
+    return value->change_interval.lo > 1 + PMU_ROUNDING ||
+           value->change_interval.hi < 1 - PMU_ROUNDING;
 }
 
 bool pmu_measure_answers_to(const struct pmu_measure *measure, const char *name)

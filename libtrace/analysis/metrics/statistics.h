@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#define PMU_ROUNDING 1e-9 // a relative difference that is only that of arithmetic
+
 // A value and how uncertain it is.
 struct pmu_estimate {
     double value;
