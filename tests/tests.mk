@@ -52,7 +52,7 @@ FILES ?= $(call find,libtrace formats tools tests,*.[ch]) $(call find,tests tool
 	$(wildcard man/*.[1-9] tests/run tests/fuzz/run .ci/run)
 
 format:
-	@clang-format -i $(filter %.c %.h,$(FILES))
+	@$(if $(filter %.c %.h,$(FILES)),clang-format -i $(filter %.c %.h,$(FILES)))
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(BUILD)/obj/%.o
 	$(call show,TIDY,$<) clang-tidy --quiet $< -- $(LANGUAGE) $(CPPFLAGS) >$@.log 2>&1 || \

@@ -12,6 +12,7 @@ enum {
     SECOND_COLUMNS = 5,
     MICROSECOND_COLUMNS = 6,
     PERIOD_COLUMNS = 10,
+    PREFETCH_ROWS = 4,
 };
 
 // What is rendered for each row of a dictionary; a NULL span until it is needed.
@@ -232,12 +233,30 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
     return NULL;
 }
 
+// With many locations, each sample misses the cache twice: for its rendering and for that text.
+static void prefetch_place(const struct exporter *exporter, const struct pmu_batch *batch,
+                           size_t row)
+{
+    const renderings *known = &exporter->rendered[PLACE];
+    if (row + 2 * PREFETCH_ROWS >= batch->count)
+        return;
+    pmu_id far = batch->location[row + 2 * PREFETCH_ROWS];
+    pmu_id near = batch->location[row + PREFETCH_ROWS];
+    __builtin_prefetch(&exporter->run->catalog.locations.at[far]);
+    if (PMU_MAX(far, near) < known->count && known->at[near].at) {
+        __builtin_prefetch(&known->at[far]);
+        __builtin_prefetch(known->at[near].at);
+        __builtin_prefetch(known->at[near].at + known->at[near].size);
+    }
+}
+
 static struct pmu_error *samples(struct pmu_sink *sink, struct pmu_run *run,
                                  const struct pmu_batch *batch)
 {
     struct exporter *exporter = PMU_OWNER(sink, struct exporter, base.sink);
     for (size_t row = 0; row < batch->count; row++) {
         pmu_fields fields = run->catalog.events.at[batch->event[row]].fields & batch->fields;
+        prefetch_place(exporter, batch, row);
         put_head(exporter, batch, row, fields);
         if (fields & PMU_FIELD(CHAIN))
             put_chain(exporter, batch, row);

@@ -293,5 +293,5 @@ static enum pmu_likeness recognize(struct pmu_span head)
     return pmu_perf_has_magic(head) ? PMU_CERTAIN : PMU_UNLIKE;
 }
 
-const struct pmu_importer pmu_perf_data_importer = {"perf_data", false, recognize,
+const struct pmu_importer pmu_perf_data_importer = {"perf-data", false, recognize,
                                                     import_perf_data};

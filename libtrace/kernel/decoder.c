@@ -10,6 +10,7 @@
 enum {
     PROGRESS_BYTES = 4 * 1024 * 1024,
     PREFETCH_RECORDS = 16,
+    PLAIN_SAMPLES = 256, // at a time, so that their records stay in the first cache
 };
 
 // A counter that samples read. An inherited one has a total for each thread.
@@ -206,13 +207,31 @@ static inline struct pmu_error *decode(struct pmu_kernel_decoder *decoder, struc
 
 // ---- Order ----
 
+// Decodes the plain samples that come next, or else the one record that does. Tells their size,
+// which is 0 if none is due.
+static struct pmu_error *decode_next(struct pmu_kernel_decoder *decoder, uint64_t limit,
+                                     size_t *size)
+{
+    struct pmu_plain_sample samples[PLAIN_SAMPLES];
+    size_t room = PMU_MIN(pmu_rows_room_for_plain(&decoder->rows), PLAIN_SAMPLES);
+    size_t count =
+        room ? pmu_queue_take_plain(&decoder->queue, &decoder->layouts, limit, samples, room) : 0;
+    if (count) {
+        *size = count * samples[0].layout->head_size; // near enough, for progress
+        return pmu_rows_add_plain(&decoder->rows, samples, count);
+    }
+    struct pmu_span record = {0};
+    const struct pmu_queue_source *source =
+        pmu_queue_take(&decoder->queue, &decoder->layouts, limit, &record);
+    *size = record.size;
+    return source ? decode(decoder, record, source) : NULL;
+}
+
 static struct pmu_error *decode_until(struct pmu_kernel_decoder *decoder, uint64_t limit)
 {
-    struct pmu_span record;
-    const struct pmu_queue_source *source;
-    while ((source = pmu_queue_take(&decoder->queue, &decoder->layouts, limit, &record))) {
-        PMU_TRY(decode(decoder, record, source));
-        decoder->bytes_since_progress += record.size;
+    for (size_t size = 1; size;) {
+        PMU_TRY(decode_next(decoder, limit, &size));
+        decoder->bytes_since_progress += size;
         if (decoder->bytes_since_progress >= PROGRESS_BYTES && decoder->options.on_progress) {
             decoder->bytes_since_progress = 0;
             decoder->options.on_progress(decoder->options.context);
@@ -240,15 +259,35 @@ static inline size_t next_size(struct pmu_span bytes, bool swapped)
     return is_whole && header.type < PMU_RECORD_FIRST_USER ? header.size : 0;
 }
 
+// The size of the samples at the start of the bytes that go on in order from *time, which becomes
+// that of the last. They are in the host's byte order.
+static size_t size_of_samples(struct pmu_span bytes, size_t time_at, uint64_t *time)
+{
+    size_t done = 0, least_size = time_at + sizeof(uint64_t);
+    uint64_t last = *time;
+    while (time_at && bytes.size - done >= least_size) {
+        const char *record = bytes.at + done;
+        struct pmu_record_header header = pmu_load_header(record, false);
+        uint64_t next = pmu_load_u64(record + time_at, false);
+        if (header.type != PERF_RECORD_SAMPLE || header.size < least_size ||
+            header.size > bytes.size - done || next < last || next == UINT64_MAX)
+            break;
+        __builtin_prefetch(record + PMU_MIN(PREFETCH_RECORDS * header.size, bytes.size - done));
+        last = next;
+        done += header.size;
+    }
+    *time = last;
+    return done;
+}
+
 static struct pmu_error *enqueue(struct pmu_kernel_decoder *decoder, struct pmu_span bytes,
                                  const struct pmu_queue_source *source, size_t *taken)
 {
     bool swapped = decoder->options.is_swapped;
     const char *at = bytes.at, *end = bytes.at + bytes.size;
     for (size_t size; (size = next_size(pmu_span(at, (size_t)(end - at)), swapped)); at += size) {
-        __builtin_prefetch(at + PMU_MIN(PREFETCH_RECORDS * size, (size_t)(end - at)));
         struct pmu_record_header header = pmu_load_header(at, swapped);
-        uint64_t time = pmu_record_time(&decoder->layouts, at, header);
+        uint64_t time = pmu_record_time(&decoder->layouts, at, header, swapped);
         if (time == 0 || time == UINT64_MAX) {
             PMU_TRY(decode(decoder, pmu_span(at, size), source));
             continue;
@@ -257,8 +296,12 @@ static struct pmu_error *enqueue(struct pmu_kernel_decoder *decoder, struct pmu_
             decoder->losses.late_records++;
             decoder->losses.late_mappings += pmu_spaces_follow(header.type);
         }
-        decoder->fed_time = PMU_MAX(decoder->fed_time, time);
-        pmu_queue_add(&decoder->queue, pmu_span(at, size), time, source);
+        uint64_t last_time = time;
+        if (time >= decoder->decoded_time && !swapped)
+            size += size_of_samples(pmu_span(at + size, (size_t)(end - at) - size),
+                                    decoder->layouts.shared_time_at, &last_time);
+        decoder->fed_time = PMU_MAX(decoder->fed_time, last_time);
+        pmu_queue_add(&decoder->queue, pmu_span(at, size), time, last_time, source);
     }
     *taken = (size_t)(at - bytes.at);
     return NULL;

@@ -147,6 +147,8 @@ pmu_id pmu_layouts_add(struct pmu_layouts *layouts, struct pmu_run *run,
         layout.fields |= PMU_FIELD(BRANCH_COUNTERS);
     if (description->is_counted)
         layout.fields = 0;
+    layout.is_plain = !layouts->swapped && !layout.has_tail && layout.at.ip && layout.at.thread &&
+                      layout.at.time && layout.fields && !(layout.fields & ~PMU_PLAIN_FIELDS);
     define_event(layouts, &run->catalog, description, &layout);
 
     if (layouts->all.count == 0) {

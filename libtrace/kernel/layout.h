@@ -5,6 +5,9 @@
 #include "libtrace/kernel/decoder.h"
 #include "libtrace/kernel/ibs.h"
 
+#define PMU_PLAIN_FIELDS \
+    (PMU_CORE_FIELDS | PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) | PMU_FIELD(ID))
+
 struct pmu_event_layout {
     struct pmu_attr attr;
     pmu_fields fields;
@@ -16,7 +19,16 @@ struct pmu_event_layout {
     } at;
     uint8_t head_size; // up to the first other part
     bool has_tail, has_branch_counters;
+    // The commonest kind of sample, which is decoded many at a time: it is in the host's byte
+    // order, has a place, a thread and a time, and has no other than the plain fields.
+    bool is_plain;
     enum pmu_ibs_kind ibs;
+};
+
+// A whole sample record whose layout is plain.
+struct pmu_plain_sample {
+    const char *record;
+    const struct pmu_event_layout *layout;
 };
 
 // A zeroed one, with `swapped` set, has no events.
@@ -59,10 +71,10 @@ uint64_t pmu_search_record_time(struct pmu_layouts *layouts, struct pmu_span rec
 
 // The time by which to sort a kernel record, or 0 if it has none.
 static inline uint64_t pmu_record_time(struct pmu_layouts *layouts, const char *record,
-                                       struct pmu_record_header header)
+                                       struct pmu_record_header header, bool swapped)
 {
     size_t at = layouts->shared_time_at;
     if (header.type == PERF_RECORD_SAMPLE && at && header.size >= at + sizeof(uint64_t))
-        return pmu_load_u64(record + at, layouts->swapped);
+        return pmu_load_u64(record + at, swapped);
     return pmu_search_record_time(layouts, pmu_span(record, header.size));
 }

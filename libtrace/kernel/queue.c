@@ -79,3 +79,24 @@ void pmu_queue_drop_first(struct pmu_queue *queue)
     if (--queue->heap.count)
         pmu_queue_sink_entry(queue, queue->heap.at[queue->heap.count]);
 }
+
+size_t pmu_queue_take_plain(struct pmu_queue *queue, struct pmu_layouts *layouts, uint64_t limit,
+                            struct pmu_plain_sample *samples, size_t room)
+{
+    const struct pmu_queue_entry *first = queue->heap.at;
+    size_t count = 0;
+    while (count < room && queue->heap.count && first->time <= limit) {
+        struct pmu_queue_stretch *stretch = first->stretch;
+        const char *record = stretch->at;
+        struct pmu_record_header header = pmu_load_header(record, false);
+        if (header.type != PERF_RECORD_SAMPLE)
+            break;
+        const struct pmu_event_layout *layout =
+            pmu_layout_of_sample(layouts, pmu_span(record, header.size));
+        if (!layout || !layout->is_plain || header.size != layout->head_size)
+            break;
+        samples[count++] = (struct pmu_plain_sample){record, layout};
+        pmu_queue_advance(queue, layouts, header.size, false);
+    }
+    return count;
+}

@@ -48,13 +48,14 @@ bool pmu_queue_copy(struct pmu_queue *queue, struct pmu_span bytes,
 void pmu_queue_start_stretch(struct pmu_queue *queue, const char *record, uint64_t time,
                              const struct pmu_queue_source *source);
 
-static inline void pmu_queue_add(struct pmu_queue *queue, struct pmu_span record, uint64_t time,
-                                 const struct pmu_queue_source *source)
+// Adds records that are in order, from `time` to `last_time`.
+static inline void pmu_queue_add(struct pmu_queue *queue, struct pmu_span records, uint64_t time,
+                                 uint64_t last_time, const struct pmu_queue_source *source)
 {
-    if (!queue->newest || queue->newest->end != record.at || time < queue->newest_time)
-        pmu_queue_start_stretch(queue, record.at, time, source);
-    queue->newest->end = record.at + record.size;
-    queue->newest_time = time;
+    if (!queue->newest || queue->newest->end != records.at || time < queue->newest_time)
+        pmu_queue_start_stretch(queue, records.at, time, source);
+    queue->newest->end = records.at + records.size;
+    queue->newest_time = last_time;
 }
 
 static inline bool pmu_queue_precedes(struct pmu_queue_entry a, struct pmu_queue_entry b)
@@ -78,6 +79,27 @@ static inline void pmu_queue_sink_entry(struct pmu_queue *queue, struct pmu_queu
 
 void pmu_queue_drop_first(struct pmu_queue *queue);
 
+// Steps over the earliest record, which has `size` bytes.
+static inline void pmu_queue_advance(struct pmu_queue *queue, struct pmu_layouts *layouts,
+                                     size_t size, bool swapped)
+{
+    struct pmu_queue_stretch *stretch = queue->heap.at[0].stretch;
+    const char *next = stretch->at += size;
+    if (next == stretch->end) {
+        pmu_queue_drop_first(queue);
+        return;
+    }
+    struct pmu_record_header header = pmu_load_header(next, swapped);
+    __builtin_prefetch(next + header.size);
+    uint64_t time = pmu_record_time(layouts, next, header, swapped);
+    pmu_queue_sink_entry(queue, (struct pmu_queue_entry){time, stretch});
+}
+
+// Takes the earliest records for as long as they are plain samples and no later than `limit`, and
+// returns how many. They last until the next copy.
+size_t pmu_queue_take_plain(struct pmu_queue *queue, struct pmu_layouts *layouts, uint64_t limit,
+                            struct pmu_plain_sample *samples, size_t room);
+
 // Takes the earliest record, unless it is later than `limit`, and returns its source or NULL.
 // Both last until the next call on the queue.
 static inline const struct pmu_queue_source *pmu_queue_take(struct pmu_queue *queue,
@@ -88,14 +110,6 @@ static inline const struct pmu_queue_source *pmu_queue_take(struct pmu_queue *qu
         return NULL;
     struct pmu_queue_stretch *stretch = queue->heap.at[0].stretch;
     *record = pmu_span(stretch->at, pmu_load_header(stretch->at, layouts->swapped).size);
-    stretch->at += record->size;
-    if (stretch->at == stretch->end) {
-        pmu_queue_drop_first(queue);
-    } else {
-        struct pmu_record_header next = pmu_load_header(stretch->at, layouts->swapped);
-        __builtin_prefetch(stretch->at + next.size);
-        uint64_t time = pmu_record_time(layouts, stretch->at, next);
-        pmu_queue_sink_entry(queue, (struct pmu_queue_entry){time, stretch});
-    }
+    pmu_queue_advance(queue, layouts, record->size, layouts->swapped);
     return &stretch->source;
 }

@@ -9,12 +9,9 @@ enum {
     FIRST_ROWS = 256,
     GROWTH = 16,
     EDGE_MEMO_SLOTS = 256 * 1024,
-    PREFETCH_DISTANCE = 8,
 };
 
-#define COMMON_FIELDS                                                                           \
-    (PMU_CORE_FIELDS | PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) | \
-     PMU_FIELD(ID))
+#define COMMON_FIELDS (PMU_PLAIN_FIELDS | PMU_FIELD(CHAIN))
 
 void pmu_rows_deinit(struct pmu_rows *rows)
 {
@@ -191,6 +188,15 @@ static bool add_uncommon(struct pmu_rows *rows, const struct pmu_task *task, pmu
            (!is_for_file(rows) && batch->branch_total >= ANALYSIS_BRANCHES);
 }
 
+// Makes room for the next row.
+static struct pmu_error *end_rows(struct pmu_rows *rows, bool is_full)
+{
+    if (rows->batch.count == rows->room &&
+        rows->room < (is_for_file(rows) ? PMU_BATCH_ROWS : ANALYSIS_ROWS))
+        grow(rows);
+    return is_full || rows->batch.count == rows->room ? pmu_rows_flush(rows) : NULL;
+}
+
 struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id event, pmu_fields fields,
                                struct pmu_sample *sample)
 {
@@ -214,38 +220,57 @@ struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id event, pmu_fields f
     PUT(chain, CHAIN, pmu_chains_intern(&rows->chains, rows->spaces, task, sample));
     PUT(flags, FLAGS, sample->flags);
     bool is_full = batch->fields & ~COMMON_FIELDS && add_uncommon(rows, task, fields, sample);
-    if (batch->count == rows->room &&
-        rows->room < (is_for_file(rows) ? PMU_BATCH_ROWS : ANALYSIS_ROWS))
-        grow(rows);
-    return is_full || batch->count == rows->room ? pmu_rows_flush(rows) : NULL;
+    return end_rows(rows, is_full);
 }
 
-// With many locations, each look-up misses the cache twice: in the index and in the rows. So both
-// are fetched some way ahead.
-static void intern_places(struct pmu_rows *rows)
+// ---- Plain samples ----
+
+static void place_plain(struct pmu_spaces *spaces, const struct pmu_plain_sample *samples,
+                        size_t count, pmu_id *threads, struct pmu_location *places)
 {
-    __auto_type locations = &rows->run->catalog.locations;
-    const struct pmu_index *index = &locations->any.index;
-    const struct pmu_location *places = rows->places;
-    pmu_id *ids = rows->batch.location;
-    size_t count = rows->batch.count;
-    for (size_t row = 0; row < count; row++)
-        ids[row] = pmu_hash_row(&places[row], sizeof(*places));
-    for (size_t row = 0; row < count; row++) {
-        if (row && row + 2 * PREFETCH_DISTANCE < count) {
-            __builtin_prefetch(&index->slots[ids[row + 2 * PREFETCH_DISTANCE] & index->mask]);
-            uint32_t position = index->slots[ids[row + PREFETCH_DISTANCE] & index->mask].position;
-            __builtin_prefetch(&locations->at[position - (position != 0)]);
-        }
-        ids[row] = pmu_set_intern(locations, &places[row]);
+    for (size_t i = 0; i < count; i++) {
+        const char *record = samples[i].record, *ids = record + samples[i].layout->at.thread;
+        uint64_t ip = pmu_load_u64(record + samples[i].layout->at.ip, false);
+        enum pmu_mode mode = pmu_load_header(record, false).misc & PMU_SAMPLE_MODE_MASK;
+        const struct pmu_task *task = pmu_spaces_task(spaces, pmu_load_u32(ids, false),
+                                                      pmu_load_u32(ids + sizeof(uint32_t), false));
+        places[i] = pmu_spaces_resolve(spaces, task, mode, ip, PMU_AT_INSTRUCTION);
+        threads[i] = task->thread;
     }
+}
+
+// Fills a column with a part of each record, or with `absent` where its layout has no such part.
+#define COPY(column, field, part, load, absent)                                            \
+    for (size_t i = 0; batch.fields & PMU_FIELD(field) && i < count; i++) {                \
+        const struct pmu_event_layout *layout = samples[i].layout;                         \
+        batch.column[batch.count + i] =                                                    \
+            layout->at.part ? load(samples[i].record + layout->at.part, false) : (absent); \
+    }
+
+struct pmu_error *pmu_rows_add_plain(struct pmu_rows *rows, const struct pmu_plain_sample *samples,
+                                     size_t count)
+{
+    const struct pmu_batch batch = rows->batch;
+    place_plain(rows->spaces, samples, count, batch.thread + batch.count,
+                rows->places + batch.count);
+    for (size_t i = 0; i < count; i++)
+        batch.event[batch.count + i] = samples[i].layout->event;
+    for (size_t i = 0; batch.fields & PMU_FIELD(FLAGS) && i < count; i++)
+        batch.flags[batch.count + i] = pmu_load_header(samples[i].record, false).misc;
+    COPY(period, PERIOD, period, pmu_load_u64, layout->fixed_period);
+    COPY(time, TIME, time, pmu_load_u64, 0);
+    COPY(cpu, CPU, cpu, pmu_load_u32, 0);
+    COPY(id, ID, id, pmu_load_u64, 0);
+    rows->batch.count += count;
+    return end_rows(rows, false);
 }
 
 struct pmu_error *pmu_rows_flush(struct pmu_rows *rows)
 {
     if (rows->batch.count == 0)
         return NULL;
-    intern_places(rows);
+    pmu_set_intern_all(&rows->run->catalog.locations, rows->places, rows->batch.count,
+                       rows->batch.location);
     struct pmu_error *error = pmu_send_samples(rows->sink, rows->run, &rows->batch);
     rows->sent += rows->batch.count;
     pmu_batch_reset(&rows->batch, rows->batch.fields);

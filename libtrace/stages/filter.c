@@ -111,7 +111,11 @@ static bool location_passes(struct filter *filter, const struct pmu_run *run, pm
     pmu_put_symbol_name(&name, run, id);
     if (pmu_condition_holds(by(filter, PMU_BY_SYMBOL), pmu_buffer_text(&name)))
         return passes;
-    return false;
+    pmu_id qualifier = catalog->symbols.at[pmu_naming_of(run, id).symbol].qualifier;
+    if (!qualifier)
+        return false;
+    pmu_putf(&name, " (%s)", pmu_text(catalog, qualifier)); // as reports show a namesake
+    return pmu_condition_holds(by(filter, PMU_BY_SYMBOL), pmu_buffer_text(&name)) && passes;
 }
 
 typedef bool id_test(struct filter *filter, const struct pmu_run *run, pmu_id id);

@@ -71,6 +71,7 @@ test_namesakes_stay_apart() {
     profile 'helper@a.c n=3' 'helper@b.c n=2' 'lone@a.c'
     assert_equal "$(agg -s sym -F sym p.pmu)" 'helper (a.c)|helper (b.c)|lone'
     assert_equal "$(pmu-agg --top 1 p.pmu | grep namesake)" '# namesake(1): helper (a.c)\ta.c'
+    assert_equal "$(agg -s sym -S 'helper (b.c)' -F 'samples(cycles)' p.pmu)" 2
     pmu-agg -f text p.pmu >out
     assert_lacks out namesake
 }

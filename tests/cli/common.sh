@@ -191,12 +191,23 @@ test_an_output_file_may_be_the_input_and_keeps_its_mode_and_link() {
     assert_equal "$(periods run.pmu) $(stat -c %a run.pmu)" '1 2 640'
 }
 
+# shellcheck disable=SC2094 # reading and writing one file is the point
+test_a_report_does_not_replace_its_input() {
+    write_samples s.txt
+    pmu-cat s.txt -o run.pmu
+    cp run.pmu before.pmu
+    assert_fails 2 'would replace its input' pmu-agg run.pmu -o ./run.pmu
+    assert_fails 2 'would replace its input' pmu-cat -f csv -o run.pmu <run.pmu
+    assert_same run.pmu before.pmu
+}
+
 test_the_extension_picks_the_format() {
     write_samples s.txt
     pmu-agg s.txt -o t.tex
     assert_has t.tex toprule
     pmu-agg s.txt -o t.json -f csv
     assert_has t.json comm,dso,sym
+    assert_fails 2 "cannot write the format 'pdf'" pmu-agg s.txt -o t.pdf
 }
 
 test_a_full_disk_is_an_error() {

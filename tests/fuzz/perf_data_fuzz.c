@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     PMU_AUTO(pmu_output_deinit) struct pmu_output output = {.fd = -1};
     PMU_AUTO_SINK *writer = pmu_writer_create(&(struct pmu_writer_options){0}, &output);
     struct pmu_sink reader = {&(struct pmu_sink_ops){0}, NULL, PMU_ALL_FIELDS | PMU_WANT_RECORDS};
-    if (import(pmu_span(bytes, size), "perf_data", true, writer) &&
+    if (import(pmu_span(bytes, size), "perf-data", true, writer) &&
         !import(pmu_buffer_span(&output.pending), "pmu", false, &reader))
         abort();
     return 0;

@@ -71,9 +71,9 @@ TEST(a_flipped_bit_in_any_byte_is_an_error)
     write_run(&file, 1, 1, 3);
     for (size_t at = 0; at < file.pending.count; at++) {
         uint8_t *byte = (uint8_t *)&file.pending.at[at];
-        *byte ^= 1U << at % 8;
+        *byte ^= (uint8_t)(1U << at % 8);
         assert_error(check_bytes(pmu_buffer_span(&file.pending)), PMU_ERROR_DAMAGED, "offset ");
-        *byte ^= 1U << at % 8;
+        *byte ^= (uint8_t)(1U << at % 8);
     }
 }
 

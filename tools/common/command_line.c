@@ -77,6 +77,7 @@ static struct pmu_option *keep(const struct pmu_option *options, size_t size)
 static struct pmu_option *input_options(struct pmu_job *job)
 {
     const struct pmu_option options[] = {
+        {'i', "input", "FILE", "the same as naming the file", pmu_set_repeated, &job->operands},
         {0, "from", "KIND", "the kind of input, instead of telling it by content", set_input_kind,
          &job->input_kind},
         {0, "salvage", NULL, "use the intact part of damaged input", pmu_set_flag,
@@ -149,7 +150,6 @@ static struct pmu_option *table_options(struct pmu_job *job)
 static struct pmu_option *output_options(struct pmu_job *job)
 {
     const struct pmu_option options[] = {
-        {'i', "input", "FILE", NULL, pmu_set_repeated, &job->operands},
         {'o', "output", "FILE", "write here, in the format of its extension", pmu_set_text,
          &job->output_path},
         {'f', "format", "FORMAT", "write this format", pmu_set_text, &job->format},

@@ -12,10 +12,29 @@ static const char *format_of_path(const char *path)
     static const struct {
         const char *extension, *format;
     } extensions[] = {
-        {".pmu", "pmu"},         {".txt", "text"},    {".tsv", "tsv"},       {".csv", "csv"},
-        {".json", "json"},       {".md", "md"},       {".tex", "latex"},     {".svg", "svg"},
-        {".dot", "dot"},         {".gv", "dot"},      {".folded", "folded"}, {".script", "script"},
-        {".brstack", "brstack"}, {".pprof", "pprof"}, {".pb.gz", "pprof"},
+        {".pmu", "pmu"},
+        {".txt", "text"},
+        {".tsv", "tsv"},
+        {".csv", "csv"},
+        {".json", "json"},
+        {".md", "md"},
+        {".tex", "latex"},
+        {".svg", "svg"},
+        {".dot", "dot"},
+        {".gv", "dot"},
+        {".folded", "folded"},
+        {".script", "script"},
+        {".brstack", "brstack"},
+        {".pprof", "pprof"},
+        {".pb.gz", "pprof"},
+        // Formats that we do not write. They get an error, and not a table under a false name.
+        {".pdf", "pdf"},
+        {".png", "png"},
+        {".jpg", "jpg"},
+        {".eps", "eps"},
+        {".html", "html"},
+        {".xml", "xml"},
+        {".xlsx", "xlsx"},
     };
     for (size_t i = 0; path && i < PMU_COUNT_OF(extensions); i++)
         if (pmu_span_ends(pmu_span_of(path), extensions[i].extension))

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "formats/escape.h"
@@ -148,8 +149,26 @@ static void job_deinit(struct pmu_job *job)
     pmu_destination_deinit(&job->destination);
 }
 
-static struct pmu_error *open_output_file(struct pmu_job *job)
+// Records may replace the file that they came from, but a report would destroy the recording.
+static struct pmu_error *spare_inputs(const struct pmu_job *job)
 {
+    struct stat output, input;
+    if (stat(job->output_path, &output) != 0 || !S_ISREG(output.st_mode))
+        return NULL;
+    for (size_t i = 0; i < PMU_MAX(job->operands.count, 1); i++) {
+        bool is_named = job->operands.count && strcmp(job->operands.at[i], "-") != 0;
+        if ((is_named ? stat(job->operands.at[i], &input) : fstat(STDIN_FILENO, &input)) == 0 &&
+            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            return pmu_misuse("-o: the report would replace its input, %s; name another file",
+                              job->output_path);
+    }
+    return NULL;
+}
+
+static struct pmu_error *open_output_file(struct pmu_job *job, bool is_report)
+{
+    if (is_report || !pmu_job_format_is(job, "pmu"))
+        PMU_TRY(spare_inputs(job));
     handle_signal(SIGINT, end_by_signal);
     handle_signal(SIGTERM, end_by_signal);
     handle_signal(SIGHUP, end_by_signal);
@@ -172,7 +191,7 @@ static struct pmu_error *run(struct pmu_job *job, void *settings, int argc, char
     job->writer.arguments = pmu_buffer_text(&history);
     job->writer.threads = job->symbols.threads = (unsigned)PMU_MIN(job->threads, CPU_SETSIZE);
     if (job->output_path)
-        PMU_TRY(open_output_file(job));
+        PMU_TRY(open_output_file(job, is_report));
     PMU_TRY(tool->run(job, settings));
     return pmu_destination_commit(&job->destination);
 }

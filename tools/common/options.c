@@ -52,7 +52,7 @@ static void put_quoted(struct pmu_buffer *text, const char *word)
 
 static void add_to_history(struct pmu_buffer *history, const char *name, const char *value)
 {
-    if (strcmp(name, "output") == 0)
+    if (strcmp(name, "input") == 0 || strcmp(name, "output") == 0)
         return;
     pmu_putf(history, "%s--%s%s", history->count ? " " : "", name, value ? "=" : "");
     if (value)

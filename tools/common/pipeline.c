@@ -155,7 +155,7 @@ static struct pmu_error *place_error(void *context, size_t operand, struct pmu_e
         return error;
     const char *name = path ? path : "standard input";
     if (error->kind != PMU_ERROR_DAMAGED || job->import.salvage ||
-        strstr(error->message, "--salvage"))
+        strstr(error->message, "--salvage") || strstr(error->message, "offset 0:"))
         return pmu_error_within(error, "%s", name);
     struct pmu_error *advised =
         pmu_damaged("%s: %s; --salvage uses the intact part", name, error->message);
