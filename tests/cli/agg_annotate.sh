@@ -115,6 +115,7 @@ test_branch_stacks_fill_the_margin() {
     pmu-agg --annotate -S leaf -F sym,executed,taken_pct,loop_mark lbr.data >out 2>err
     assert_equal "$(cell out executed sym=leaf loop_mark=head)" 600
     assert_near "$(cell out taken_pct sym=leaf loop_mark=back_edge)" 98.833 0.001 # 593 of 600
+    assert_equal "$(note out weighted)" 'by execution'
 }
 
 test_the_margin_is_missing_in_a_module_without_ranges() {

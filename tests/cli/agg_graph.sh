@@ -62,6 +62,11 @@ test_callers() {
         '0 leaf 13|1 a 8|2 main 8|1 main 4'
 }
 
+test_an_outer_call_without_samples_is_no_branch_of_the_callers() {
+    profile 'main;f;g;f'
+    assert_equal "$(agg --callers f -g -s sym -F depth,sym p.pmu)" '0 f|1 g|2 f|3 main'
+}
+
 test_callees() {
     recursive_profile
     assert_equal "$(agg --callees a -s sym -F sym,cycles,children p.pmu)" 'leaf 8 8|b 0 3'

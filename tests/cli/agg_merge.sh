@@ -108,6 +108,11 @@ test_run_numbers_of_separate_tables_are_warned_of() {
     assert_fails 3 'numbers its own runs' pmu-agg --strict part.tsv part.tsv
 }
 
+test_children_that_overflow_are_an_error() {
+    printf 'sym\tsamples(c)\tc\tchildren(c)\nf\t1\t1\t18446744073709551615\n# end\n' >part.tsv
+    assert_fails 1 'more than 64 bits' pmu-agg part.tsv part.tsv
+}
+
 test_what_cannot_be_added_is_refused() {
     profile 'main;f'
     pmu-agg --interval 1s p.pmu >seconds.tsv

@@ -188,6 +188,7 @@ END
 }
 
 test_wrong_requests() {
+    assert_fails 2 'does not go with' pmu-lbr -f svg --sort-by count "$SCENARIOS/cycles.txt"
     local dump=$SCENARIOS/pairing.txt
     assert_fails 2 'one view' pmu-lbr --edges --loops "$dump"
     assert_fails 2 "did you mean 'sym'" pmu-lbr --edges -s sim "$dump"

@@ -31,6 +31,11 @@ static struct pmu_error *settle_view(const struct pmu_job *job, struct pmu_lbr_s
     const struct pmu_branch_view *view = request->view;
     if (drawn && view != drawn)
         return pmu_misuse("-f %s draws --%s, not --%s", job->format, drawn->name, view->name);
+    const struct pmu_arrangement *asked = &job->arrangement;
+    if (drawn && (asked->fields.count || asked->sort_by.count || asked->percent_limit > 0))
+        return pmu_misuse("-f %s does not go with --fields, --sort-by or --percent-limit; pick "
+                          "with --top, --start or -S",
+                          job->format);
     if (settings->rollup_keys.count && !is_edge_view(view))
         return pmu_misuse("-s adds up --edges, --calls or --indirect, not --%s; to order rows, "
                           "use --sort-by",

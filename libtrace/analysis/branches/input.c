@@ -96,7 +96,7 @@ struct pmu_error *pmu_check_branch_input(const struct pmu_branch_profile *profil
         uint64_t *first = pmu_map_slot(&event_of_variant, source->variant);
         if (*first && *first != source->event)
             pmu_notes_warn(notes, "the stacks of several events are pooled; pick one with -e, or "
-                                  "keep them apart with --by " PMU_BY_EVENT);
+                                  "keep them apart with pmu-lbr --by " PMU_BY_EVENT);
         *first = source->event;
     }
     return NULL;

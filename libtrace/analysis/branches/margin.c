@@ -1,5 +1,6 @@
 #include "libtrace/analysis/branches/margin.h"
 
+#include "libtrace/analysis/branches/report.h"
 #include "libtrace/model/names.h"
 
 void pmu_margins_deinit(struct pmu_margins *margins)
@@ -22,6 +23,8 @@ void pmu_margins_init(struct pmu_margins *margins, struct pmu_branch_profile *pr
         if (range->timed > (ending->most_timed ? ending->most_timed->timed : 0))
             ending->most_timed = range;
     }
+    // Where the stacks give no ranges, the listing just has no margin.
+    pmu_error_destroy(pmu_check_branch_input(profile, PMU_DETAIL_RANGES, notes));
     if (margins->flow.counters[PMU_STACKS]) {
         pmu_flow_account(&margins->flow, notes);
         pmu_warn_of_dropped_ranges(notes);

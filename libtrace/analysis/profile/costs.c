@@ -26,6 +26,16 @@ bool pmu_costs_have(const struct pmu_costs *costs, size_t item)
     return false;
 }
 
+bool pmu_costs_have_samples(const struct pmu_costs *costs, size_t item)
+{
+    for (size_t event = 0; event < costs->events.count; event++) {
+        struct pmu_cost cost = pmu_cost_of(costs, event, item);
+        if (cost.samples || cost.period)
+            return true;
+    }
+    return false;
+}
+
 void pmu_event_totals_deinit(struct pmu_event_totals *events)
 {
     pmu_vec_deinit(events);

@@ -48,6 +48,9 @@ void pmu_costs_add_item(struct pmu_costs *into, size_t into_item, const struct p
 // Whether the item has a known cost for any event.
 bool pmu_costs_have(const struct pmu_costs *costs, size_t item);
 
+// Whether it has a cost above 0.
+bool pmu_costs_have_samples(const struct pmu_costs *costs, size_t item);
+
 struct pmu_event_total {
     const char *name, *unit;
     size_t rank;               // its earliest position among the events of any input

@@ -47,12 +47,7 @@ static bool has_row(const struct pmu_flat_view *view, pmu_label label)
 {
     if (view->children)
         return pmu_costs_have(view->own, label) || pmu_costs_have(view->children, label);
-    for (size_t event = 0; event < view->own->events.count; event++) {
-        struct pmu_cost cost = pmu_cost_of(view->own, event, label);
-        if (cost.samples || cost.period)
-            return true;
-    }
-    return false;
+    return pmu_costs_have_samples(view->own, label);
 }
 
 struct pmu_error *pmu_flat_table(struct pmu_totals *totals, const struct pmu_flat_view *view,

@@ -87,37 +87,54 @@ static pmu_node add_reversed(struct pmu_call_tree *tree, pmu_node context,
     return end;
 }
 
-// Gives each node of the totals its counterpart in the new tree, in one pass from the root.
-static void rebuild(const struct pmu_totals *totals, const struct pmu_graph_query *query,
-                    const bool *is_focus, struct pmu_focused_tree *focused)
+// For each node of the totals, its context in the new tree, or 0 if it is left out. To be freed.
+static pmu_node *find_contexts(const struct pmu_totals *totals, const struct pmu_graph_query *query,
+                               struct pmu_call_tree *tree)
+{
+    pmu_node *contexts = pmu_alloc(totals->tree.nodes.count, sizeof(*contexts));
+    for (pmu_node id = 1; id < totals->tree.nodes.count; id++) {
+        struct pmu_tree_node node = totals->tree.nodes.at[id];
+        if (node.parent)
+            contexts[id] = contexts[node.parent];
+        else if (meets(&totals->labels, node.label, false, &query->conditions))
+            contexts[id] = pmu_call_tree_child(tree, 0, query->is_pooled ? 0 : node.label);
+    }
+    return contexts;
+}
+
+// A call of the function gets its chain of callers only if it is the innermost for some sample.
+static void turn_to_callers(const struct pmu_totals *totals, const bool *is_focus,
+                            const pmu_node *contexts, struct pmu_focused_tree *focused)
 {
     const struct pmu_tree_node *nodes = totals->tree.nodes.at;
     size_t count = totals->tree.nodes.count;
-    struct pmu_call_tree *tree = &focused->made_tree;
-    PMU_AUTO_FREE pmu_node *context = pmu_alloc(count, sizeof(*context)); // 0 if it is left out
-    PMU_AUTO_FREE pmu_node *counterpart = pmu_alloc(count, sizeof(*counterpart));
+    PMU_AUTO_FREE pmu_node *innermost = pmu_alloc(count, sizeof(*innermost));
+    PMU_AUTO_FREE pmu_node *reversed = pmu_alloc(count, sizeof(*reversed));
     for (pmu_node node = 1; node < count; node++) {
-        pmu_node parent = nodes[node].parent;
-        pmu_label label = nodes[node].label;
-        if (!parent) {
-            if (meets(&totals->labels, label, false, &query->conditions))
-                context[node] = pmu_call_tree_child(tree, 0, query->is_pooled ? 0 : label);
+        pmu_node call = innermost[node] = is_focus[node] ? node : innermost[nodes[node].parent];
+        if (!call || !contexts[node] || !pmu_costs_have_samples(&totals->tree_costs, node))
             continue;
+        if (!reversed[call])
+            reversed[call] = add_reversed(&focused->made_tree, contexts[node], nodes, call);
+        pmu_costs_add_item(&focused->made_ends, reversed[call], &totals->tree_costs, node);
+        if (call == node)
+            pmu_costs_add_item(&focused->focus_ends, reversed[call], &totals->tree_costs, node);
+    }
+}
+
+static void cut_to_callees(const struct pmu_totals *totals, const bool *is_focus,
+                           const pmu_node *contexts, struct pmu_focused_tree *focused)
+{
+    PMU_AUTO_FREE pmu_node *copies = pmu_alloc(totals->tree.nodes.count, sizeof(*copies));
+    for (pmu_node id = 1; id < totals->tree.nodes.count; id++) {
+        struct pmu_tree_node node = totals->tree.nodes.at[id];
+        pmu_node parent = copies[node.parent];
+        if (!parent && is_focus[id])
+            parent = contexts[id];
+        if (parent) {
+            copies[id] = pmu_call_tree_child(&focused->made_tree, parent, node.label);
+            pmu_costs_add_item(&focused->made_ends, copies[id], &totals->tree_costs, id);
         }
-        context[node] = context[parent];
-        if (!context[node])
-            continue;
-        if (query->direction == PMU_CALLERS)
-            counterpart[node] = is_focus[node] ? add_reversed(tree, context[node], nodes, node)
-                                               : counterpart[parent];
-        else if (counterpart[parent])
-            counterpart[node] = pmu_call_tree_child(tree, counterpart[parent], label);
-        else if (is_focus[node])
-            counterpart[node] = pmu_call_tree_child(tree, context[node], label);
-        if (counterpart[node])
-            pmu_costs_add_item(&focused->made_ends, counterpart[node], &totals->tree_costs, node);
-        if (query->direction == PMU_CALLERS && is_focus[node])
-            pmu_costs_add_item(&focused->focus_ends, counterpart[node], &totals->tree_costs, node);
     }
 }
 
@@ -131,7 +148,11 @@ struct pmu_error *pmu_focus_tree(const struct pmu_totals *totals,
     if (query->direction == PMU_WHOLE_GRAPH)
         return NULL;
     PMU_TRY(pmu_find_focus(totals, query, &is_focus));
-    rebuild(totals, query, is_focus, focused);
+    PMU_AUTO_FREE pmu_node *contexts = find_contexts(totals, query, &focused->made_tree);
+    if (query->direction == PMU_CALLERS)
+        turn_to_callers(totals, is_focus, contexts, focused);
+    else
+        cut_to_callees(totals, is_focus, contexts, focused);
     focused->tree = &focused->made_tree;
     focused->ends = &focused->made_ends;
     return NULL;

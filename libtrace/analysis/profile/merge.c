@@ -188,9 +188,12 @@ static struct pmu_error *merge_children(struct merge *merge, size_t column, uint
         if (cell.kind != PMU_CELL_COUNT)
             return pmu_damaged("row %zu: '%s' is not a count", row + 1,
                                merge->table->columns.at[column].name);
-        pmu_cost_add(
-            pmu_cost_at(&merge->totals->merged_children, event, merge->label_of_row.at[row]),
-            (struct pmu_cost){0, cell.count, true});
+        struct pmu_cost *sum =
+            pmu_cost_at(&merge->totals->merged_children, event, merge->label_of_row.at[row]);
+        sum->is_known = true;
+        if (__builtin_add_overflow(sum->period, cell.count, &sum->period))
+            return pmu_damaged("row %zu: '%s' adds up to more than 64 bits hold", row + 1,
+                               merge->table->columns.at[column].name);
     }
     return NULL;
 }
