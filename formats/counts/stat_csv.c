@@ -49,7 +49,9 @@ static bool split(struct pmu_span line, const char *separator, struct fields *fi
     }
     while (fields->count && !fields->at[fields->count - 1].size)
         fields->count--;
-    return fields->count > 1;
+    // Of a metric without a value, tabs that were trimmed leave only the label.
+    return fields->count > 1 ||
+           (fields->count && separator[0] == '\t' && pmu_span_starts(fields->at[0], "%  "));
 }
 
 static struct pmu_span peek(const struct fields *fields, size_t ahead)

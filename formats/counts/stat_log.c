@@ -61,6 +61,13 @@ static void replace(struct pmu_buffer *buffer, struct pmu_span text)
     pmu_put_span(buffer, text);
 }
 
+static struct pmu_span trim_end(struct pmu_span text)
+{
+    while (text.size && pmu_is_blank(text.at[text.size - 1]))
+        text.size--;
+    return text;
+}
+
 static struct pmu_run *run_at_hand(struct log *log)
 {
     bool is_series = !log->runs.is_framed && !pmu_ledger_is_empty(&log->runs.series);
@@ -371,11 +378,8 @@ static struct pmu_error *read_lines(struct log *log)
         if (error || !next.text.at)
             return pmu_error_first(read_line(log), error);
         struct pmu_span text = pmu_plain_text(next.text, &scratch), margin;
-        if (pmu_stat_subject(text, &margin).at) {
-            while (margin.size && pmu_is_blank(margin.at[margin.size - 1]))
-                margin.size--;
-            replace(&log->margin, margin);
-        }
+        if (pmu_stat_subject(text, &margin).at)
+            replace(&log->margin, trim_end(margin));
         text = without_workload(log, pmu_stat_without_margin(text, pmu_buffer_span(&log->margin)));
         if (!pmu_span_trim(text).size)
             continue;
@@ -386,7 +390,7 @@ static struct pmu_error *read_lines(struct log *log)
             pmu_put_span(&log->line, added);
         } else {
             PMU_TRY(read_line(log));
-            replace(&log->line, text);
+            replace(&log->line, trim_end(text));
             log->line_number = next.number;
         }
         log->may_be_cut = next.is_unterminated;

@@ -223,7 +223,7 @@ test_json_even_where_it_is_invalid() {
 END
     WITH_PRINTED=1 reads_as cpu,event,value \
         ':task-clock:1.24 3:page-faults:1285 3:K/sec:0.5 :tma_retiring:12.5 :cycles::not supported' <log
-    printf '%s\n' '{' '  "counter-value": "7.000000",' '  "event": "cs"' '}' | reads_as event,value cs:7
+    printf '%s \n' '{' '  "counter-value": "7.000000",' '  "event": "cs"' '}' | reads_as event,value cs:7
 }
 
 test_places() {
@@ -346,7 +346,8 @@ END
     assert_equal "$(cell <(pmu-cat -f tsv log | pmu-cat -f tsv) event value=23.6)" cpu_atom/tma_backend_bound/
     printf '%s\n' '5,,cycles,9,100.00,,' ',9,63.00,,,,TopdownL1 (cpu_core)' ',,,,,13.8,%  tma_retiring' >log
     WITH_PRINTED=1 reads_as value '5 13.8' <log
-    tr , '\t' <log | WITH_PRINTED=1 reads_as value '5 13.8'
+    echo ',,,,,,%  tma_backend_bound' | cat log - | tr , '\t' |
+        WITH_PRINTED=1 reads_as value '5 13.8 :missing'
     WITH_PRINTED=1 reads_as time,event,value '1:tma_retiring:7.5 1:insn per cycle:1.25' <<'END'
 #           time      %  tma_retiring       insn per cycle
      1.000000000                  7.5                 1.25
