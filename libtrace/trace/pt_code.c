@@ -107,6 +107,8 @@ static const char *advice_for(const struct pmu_module *module, const struct pmu_
         return "its file has no instructions that we know there";
     if (module->kind == PMU_MODULE_KERNEL)
         return "name its file with --vmlinux, or record with intel_pt//u";
+    if (module->kind == PMU_MODULE_VDSO)
+        return "run pmu-sym on the recording host";
     if (module->kind == PMU_MODULE_UNMAPPED || module->kind == PMU_MODULE_JIT ||
         module->kind == PMU_MODULE_KERNEL_CODE)
         return "no file holds it";

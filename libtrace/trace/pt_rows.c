@@ -7,7 +7,7 @@ enum {
 };
 
 static const char *const event_names[PMU_PT_EVENTS] = {"pt-instructions", "pt-cycles",
-                                                       "pt-branches", "pt-stacks"};
+                                                       "pt-branches", "pt-branch-stacks"};
 
 struct pmu_pt_pass {
     uint32_t first, count; // in the code's `insns`
@@ -127,7 +127,8 @@ void pmu_pt_end_slice(struct pmu_pt_rows *rows)
         weigh(events, charge->location, charge->cycles);
     add_weighted_rows(rows, PMU_PT_CYCLES);
     pmu_each (branch, &rows->branches)
-        weigh(events, events->decoding->run->catalog.edges.at[branch->edge].from, 1);
+        if (branch->flags >> PMU_BRANCH_TYPE_SHIFT != PMU_PT_INTERRUPT)
+            weigh(events, events->decoding->run->catalog.edges.at[branch->edge].from, 1);
     add_weighted_rows(rows, PMU_PT_BRANCHES);
     if (rows->branches.count)
         add_stack(rows);

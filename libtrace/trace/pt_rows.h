@@ -12,6 +12,10 @@ enum pmu_pt_event {
     PMU_PT_EVENTS,
 };
 
+enum {
+    PMU_PT_INTERRUPT = 12 // as a type of branch: PERF_BR_IRQ, which older headers lack
+};
+
 #define PMU_PT_COLUMNS (PMU_DECODED_COLUMNS | PMU_BRANCH_FIELDS)
 
 // Gives the id of each event, or none, and tells whether the catalog has any.

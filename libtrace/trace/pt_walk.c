@@ -5,7 +5,6 @@
 enum {
     // A longer path without a conditional or indirect branch is an endless loop.
     MOST_UNCONFIRMED_BLOCKS = 4096,
-    BRANCH_TYPE_INTERRUPT = 12, // PERF_BR_IRQ
 };
 
 static bool is_kernel(uint64_t address)
@@ -166,7 +165,7 @@ static void take_interrupt(struct pmu_pt_walk *walk, const struct pt_event *even
     pmu_id from = locate(walk, walk->ip);
     charge_cycles(walk, from);
     note_departure(walk, to, walk->ip);
-    branch(walk, from, to, BRANCH_TYPE_INTERRUPT, false);
+    branch(walk, from, to, PMU_PT_INTERRUPT, false);
 }
 
 // A PSB repeats the state, and the path has agreed with it.
@@ -256,6 +255,18 @@ static void leave(struct pmu_pt_walk *walk, const struct exit *exit)
     pmu_pt_restart(walk, 0);
 }
 
+// A process whose mappings are known cannot go on outside them.
+static bool is_impossible_target(const struct pmu_pt_walk *walk, const struct exit *exit,
+                                 uint64_t to)
+{
+    const struct pmu_catalog *catalog = &walk->pt->decoding->run->catalog;
+    bool is_near = pmu_insn_is_branch(&exit->insn) && !exit->insn.is_far;
+    if (!to || is_kernel(exit->next) || !is_near)
+        return false;
+    pmu_id module = resolve(walk, to).module;
+    return is_kernel(to) || catalog->modules.at[module].kind == PMU_MODULE_UNMAPPED;
+}
+
 // Asks the trace where a conditional branch, an indirect one or a return went.
 static int follow(struct pmu_pt_walk *walk, const struct exit *exit)
 {
@@ -268,6 +279,8 @@ static int follow(struct pmu_pt_walk *walk, const struct exit *exit)
     if (status == -pte_bad_query && !insn->is_conditional) {
         is_taken = true;
         status = pmu_pt_take_target(packets, &to);
+        if (status == 0 && is_impossible_target(walk, exit, to))
+            return -pte_nomap;
     }
     if (status < 0 || (is_near_return && !is_taken))
         return status < 0 ? status : -pte_bad_retcomp;

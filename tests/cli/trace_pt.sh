@@ -3,8 +3,8 @@
 # shellcheck source=tests/support/harness.sh
 source "$(dirname "$0")/../support/harness.sh"
 
-WHOLE=(plain cycles migrate-threads threads deferred cycles-deferred untimed snapshots pipe)
-OTHERS=(kernel garble misdate lose overflow repeat)
+WHOLE=(plain cycles migrate-threads threads deferred cycles-deferred untimed snapshots pipe sampled)
+OTHERS=(kernel garble stray misdate lose overflow repeat)
 
 has_libipt() {
     grep -q -e -DPMU_WITH_IPT=1 "$BUILD/settings"
@@ -77,6 +77,7 @@ test_every_instruction_and_branch_is_counted_exactly() {
         "$(stepped_branches plain.steps | cut -d ' ' -f 1 | counted)"
     pmu-lbr --edges plain.data >out
     assert_equal "$(cell out count | sort -n)" "$(cut -d ' ' -f 3 edges | sort -n)"
+    assert_equal "$(note out weighted)" 'by execution'
 }
 
 test_branches_agree_with_perf_one_by_one() {
@@ -139,7 +140,7 @@ test_reports_are_the_same_before_and_after_pmu_sym() {
         done
     done
     pmu-agg -s dso --exe "$SHARED/traced" twice.pmu >out 2>err
-    assert_equal "$(note out events)" pt-instructions,pt-cycles,pt-branches,pt-stacks
+    assert_equal "$(note out events)" pt-instructions,pt-cycles,pt-branches,pt-branch-stacks
     assert_equal "$(note out 'total(pt-instructions)')" "$(wc -l <cycles.steps)"
 }
 
@@ -150,7 +151,7 @@ test_a_second_pass_decodes_what_the_first_could_not() {
     id=$(readelf -n "$program" | awk '/Build ID/ { print $3 }')
     weights pt-instructions ip plain.data >whole
     rm "$SHARED/traced"
-    pmu-sym --embed names plain.data -o first.pmu 2>err
+    pmu-sym --embed names sampled.data -o first.pmu 2>err
     run pmu-agg -s dso first.pmu
     assert_has err "not decoded in $SHARED/traced (build id $id)"
     (($(cell out pt-instructions dso=libc.so.6) > 0)) || fail 'nothing of the C library'
@@ -163,6 +164,7 @@ test_a_second_pass_decodes_what_the_first_could_not() {
     assert_equal "$(weights pt-instructions ip second.pmu)" "$(<whole)"
     assert_lacks table 'Intel PT'
     assert_lacks table trace_branches_skipped
+    assert_equal "$(grep -c '^instructions' table)" $(($(wc -l <plain.steps) / 1000))
     assert_equal "$(weights pt-instructions ip --exe "$program" first.pmu)" "$(<whole)"
 
     # Nothing that the first pass had is given up.
@@ -174,7 +176,7 @@ test_a_second_pass_decodes_what_the_first_could_not() {
     pmu-sym --embed names --exe "$program" none.pmu -o second.pmu 2>err
     assert_equal "$(weights pt-instructions ip second.pmu)" "$(<whole)"
 
-    pmu-cat -e pt-stacks first.pmu -o filtered.pmu 2>err
+    pmu-cat -e pt-branch-stacks first.pmu -o filtered.pmu 2>err
     assert_equal "$(weights pt-instructions ip --exe "$program" filtered.pmu)" ''
     assert_has err 'its samples have been filtered'
 }
@@ -184,23 +186,28 @@ test_a_missing_kernel_costs_no_user_code() {
     assert_equal "$(weights pt-instructions ip kernel.data)" "$(cut -d ' ' -f 5 kernel.steps | counted)"
     assert_has err '[kernel.kallsyms] (build id 0123456789abcdef0123456789abcdef01234567)'
     assert_has err --vmlinux
+    assert_equal "$(weights pt-branches ip kernel.data | cut -d ' ' -f 2 | total)" \
+        $(($(stepped_branches kernel.steps | wc -l) + 3)) # the calls of getppid
     assert_equal "$(branches kernel.data | grep -v ffffffff81)" "$(stepped_branches kernel.steps)"
 }
 
 test_garbled_trace_costs_only_its_own_stretch() {
     traces
+    assert_equal "$(branches stray.data)" "$(grep -v '^3 ' stray.steps | stepped_branches)"
+    assert_has err 'in 1 stretch'
     assert_equal "$(branches garble.data)" "$(grep -v '^3 ' garble.steps | stepped_branches)"
     assert_equal "$(weights pt-instructions ip garble.data)" \
         "$(grep -v '^3 ' garble.steps | cut -d ' ' -f 5 | counted)"
-    pmu-sym --embed names garble.data -o garble.pmu 2>err
+    pmu-sym --embed names garble.data 2>err | pmu-sym --embed names -o garble.pmu 2>err
     run pmu-lbr --edges --strict garble.pmu
     assert_status 3
     assert_has err 'of the Intel PT trace, in 1 stretch, are left out'
     assert_near "$(note out trace_bytes_skipped)" 550 30
+    assert_equal "$(note out branches)" "$(grep -v '^3 ' garble.steps | stepped_branches | wc -l)"
 
     assert_equal "$(branches misdate.data)" "$(stepped_branches misdate.steps)"
     assert_has err 'timestamps of the Intel PT trace lie after its recording'
-    assert_equal "$(weights pt-stacks timestamp misdate.data | grep -vE '^1000[0-9]{6} ' || true)" ''
+    assert_equal "$(weights pt-branch-stacks timestamp misdate.data | grep -vE '^1000[0-9]{6} ' || true)" ''
 }
 
 test_decoding_goes_on_after_lost_data() {

@@ -9,7 +9,8 @@
 //   deferred    targets come after the outcomes of later branches
 //   untimed     one buffer for the thread, and no clock
 //   snapshots   in pieces that overlap
-//   garble, misdate, lose, overflow    that befalls segment 3
+//   garble, stray, misdate, lose, overflow    that befalls segment 3
+//   sampled     with an ordinary event too, which samples every 1000th instruction
 //   pipe        in perf's pipe format
 //   repeat      the whole trace 500 times over, and untimed
 #include <err.h>
@@ -30,6 +31,8 @@ enum {
     PIECE_BYTES = 1001,
     OVERLAP_BYTES = 300,
     INTERRUPT_STEPS = 1777,
+    SAMPLE_STEPS = 1000,
+    STRAY_TARGET = 0x12340,
     DAMAGED_SEGMENT = 3,
     REPEATS = 500,
     CONFIG_CYCLES = 0x2,
@@ -85,6 +88,11 @@ static void describe(struct simulation *simulation, const struct stepper *steppe
                            PERF_SAMPLE_IDENTIFIER,
             .exclude_kernel = !has(simulation, "kernel"),
             .context_switch = 1});
+    if (has(simulation, "sampled"))
+        perf_add_event(writer, "instructions",
+                       (struct perf_event_attr){.config = PERF_COUNT_HW_INSTRUCTIONS,
+                                                .sample_period = SAMPLE_STEPS,
+                                                .sample_type = writer->events[0].attr.sample_type});
     struct perf_origin early = {PID, PID, 0, START_TIME / 2};
     perf_add_words(writer, RECORD_TIME_CONV, early, PERF_WORDS(0, 1, 0));
     perf_add_words(writer, RECORD_TRACE_INFO, early,
@@ -218,7 +226,16 @@ static void trace(struct simulation *simulation, const step_vec *steps)
     pmu_each (step, steps) {
         struct pt_writer *encoder = &simulation->cpus[simulation->cpu];
         print_step(simulation, step);
-        encode(encoder, step, has_kernel);
+        if (has(simulation, "sampled") && (step - steps->at + 1) % SAMPLE_STEPS == 0)
+            perf_add_sample(&simulation->writer,
+                            &(struct perf_sample){1, now(simulation), .ip = step->insn.address});
+        struct step traced = *step;
+        if (has(simulation, "stray") && simulation->segment == DAMAGED_SEGMENT &&
+            step->insn.is_indirect && !simulation->is_damaged) {
+            traced.next = STRAY_TARGET;
+            simulation->is_damaged = true;
+        }
+        encode(encoder, &traced, has_kernel);
         size_t written = encoder->bytes.count - simulation->segment_start;
         if (has_interrupts && (step - steps->at + 1) % INTERRUPT_STEPS == 0)
             interrupt(simulation, step->next);
