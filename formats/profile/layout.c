@@ -175,6 +175,13 @@ static void add_instruction(struct listing_layout *layout, const struct pmu_cell
     add_line(layout, cells);
 }
 
+// A row without an instruction has no depth of its own, and goes on with the bars above it.
+static uint64_t depth_at(const struct listing_layout *layout, size_t row, uint64_t above)
+{
+    struct pmu_cell depth = pmu_table_row(layout->listing, row)[layout->loop_depth];
+    return depth.kind == PMU_CELL_MISSING ? above : depth.count;
+}
+
 // Returns the first row of the next function.
 static size_t add_function(struct listing_layout *layout, size_t first)
 {
@@ -193,9 +200,9 @@ static size_t add_function(struct listing_layout *layout, size_t first)
     struct nesting nesting = {0};
     for (size_t row = first; row < end; row++) {
         const struct pmu_cell *cells = pmu_table_row(listing, row);
-        nesting = (struct nesting){nesting.depth, cells[layout->loop_depth].count};
+        nesting = (struct nesting){nesting.depth, depth_at(layout, row, nesting.depth)};
         if (row + 1 < end)
-            nesting.after = pmu_table_row(listing, row + 1)[layout->loop_depth].count;
+            nesting.after = depth_at(layout, row + 1, nesting.depth);
         if (cells[layout->srcline].kind == PMU_CELL_TEXT &&
             pmu_cell_compare(cells[layout->srcline], line) != 0)
             add_source_line(layout, cells, nesting);

@@ -61,6 +61,17 @@ test_too_few_samples_in_the_hot_loop_are_warned_of() {
     assert_equal "$(note out 'exact_samples(cycles)')" 100
 }
 
+test_a_trace_is_never_too_short() {
+    profile "${LOOP[@]}" 'f+2 event=pt-instructions'
+    pmu-agg --annotate --strict p.pmu >out
+}
+
+test_a_sample_inside_an_instruction_leaves_the_loop_bar_whole() {
+    profile "${LOOP[@]}" f+5
+    pmu-agg --annotate -f text p.pmu >out 2>err
+    assert_has out '0x1005  |     ?'
+}
+
 test_bytes_that_do_not_decode_shift_nothing() {
     profile 'code f 90 06b8 ffc0 c3' f+3
     assert_equal "$(agg --annotate -F addr,samples,insn p.pmu)" \

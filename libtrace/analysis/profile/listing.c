@@ -250,6 +250,9 @@ static const char *roll_text(struct roll *roll)
 // The hot region is the hottest instruction's loop or function, without the loops inside it.
 static void check_sample_size(struct listing *listing, const pmu_code_rows *rows, uint32_t event)
 {
+    // The events of a trace count every execution: see pmu-trace(5).
+    if (pmu_span_starts(pmu_span_of(listing->annotation->events.at[event].name), "pt-"))
+        return;
     const struct pmu_code_row *hottest = rows->at;
     pmu_each (row, rows) {
         if (row_cost(listing, row, event).samples > row_cost(listing, hottest, event).samples)
