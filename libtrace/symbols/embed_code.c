@@ -121,13 +121,16 @@ static void store_bytes(struct embedder *embedder, const struct stretch *stretch
     }
 }
 
-static void store_lines(struct embedder *embedder, const struct stretch *stretch, uint64_t size)
+static void store_lines(struct pmu_catalog *catalog, const struct stretch *stretch,
+                        const struct pmu_found *found, uint64_t size)
 {
-    struct pmu_catalog *catalog = &embedder->run->catalog;
+    uint64_t start = 0;
+    struct pmu_lines *lines = pmu_found_lines(found, stretch->offset, &start);
+    pmu_id function = catalog->symbols.at[stretch->symbol].name;
     struct pmu_code_line line = {.offset = stretch->offset, .module = stretch->module};
-    for (uint64_t at = 0, step = 0; at < size; at += step) {
-        pmu_id scope = pmu_namer_scope(embedder->namer, stretch->module, stretch->offset + at,
-                                       stretch->symbol, &step);
+    for (uint64_t at = 0, step = 0; lines && at < size; at += step) {
+        pmu_id scope = pmu_lines_scope(lines, catalog, start + at, function);
+        step = pmu_lines_scope_end(lines, start + at) - (start + at);
         step = PMU_MIN(PMU_MAX(step, 1), size - at);
         if (scope != line.scope) {
             if (line.scope)
@@ -151,7 +154,7 @@ static void store(struct embedder *embedder, const struct stretch *stretch)
                     pmu_span_head(pmu_found_code(found, stretch->offset), size));
     if (embedder->namer->wants_lines && !embedder->is_bare &&
         !pmu_scope_at(embedder->run, stretch->module, stretch->offset))
-        store_lines(embedder, stretch, size);
+        store_lines(&embedder->run->catalog, stretch, found, size);
 }
 
 static int compare_stretches(const void *left, const void *right)

@@ -192,3 +192,10 @@ struct pmu_span pmu_found_code(const struct pmu_found *found, uint64_t offset)
         return pmu_span("", 0);
     return pmu_elf_code_from(found->binary->file, address);
 }
+
+struct pmu_lines *pmu_found_lines(const struct pmu_found *found, uint64_t offset, uint64_t *address)
+{
+    return found->binary && pmu_found_address(found, offset, PMU_AT_INSTRUCTION, address)
+               ? pmu_binary_lines(found->binary)
+               : NULL;
+}

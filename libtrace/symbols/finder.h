@@ -78,3 +78,7 @@ bool pmu_found_address(const struct pmu_found *found, uint64_t offset, enum pmu_
 
 // The bytes from an offset in the module to the end of their code segment; empty if there are none.
 struct pmu_span pmu_found_code(const struct pmu_found *found, uint64_t offset);
+
+// The lines of the module's file, and the address in them of an offset; or NULL.
+struct pmu_lines *pmu_found_lines(const struct pmu_found *found, uint64_t offset,
+                                  uint64_t *address);

@@ -33,6 +33,7 @@ struct unit {
     const char *directory;
     PMU_VEC(struct body) bodies;
     struct pmu_ranges body_ranges;
+    pmu_u64_vec body_edges; // where those ranges start and end, in order; once they are asked for
 };
 
 struct pmu_lines {
@@ -134,6 +135,7 @@ void pmu_lines_destroy(struct pmu_lines *lines)
     pmu_each (unit, &lines->units) {
         pmu_vec_deinit(&unit->bodies);
         pmu_ranges_deinit(&unit->body_ranges);
+        pmu_vec_deinit(&unit->body_edges);
     }
     dwarf_end(lines->dwarf);
     pmu_each (bytes, &lines->inflated)
@@ -203,8 +205,6 @@ static uint64_t end_of_discarded_rows(struct unit *unit)
 
 static void read_unit(struct unit *unit)
 {
-    if (unit->is_read)
-        return;
     unit->is_read = true;
     if (dwarf_getsrclines(&unit->die, &unit->rows, &unit->row_count) != 0)
         unit->row_count = 0;
@@ -225,6 +225,14 @@ static struct unit *unit_at(struct pmu_lines *lines, uint64_t address)
     return rank ? &lines->units.at[FIRST_UNIT - rank] : NULL;
 }
 
+static struct unit *read_unit_at(struct pmu_lines *lines, uint64_t address)
+{
+    struct unit *unit = unit_at(lines, address);
+    if (unit && !unit->is_read)
+        read_unit(unit);
+    return unit;
+}
+
 bool pmu_lines_are_loaded(struct pmu_lines *lines, uint64_t address)
 {
     const struct unit *unit = unit_at(lines, address);
@@ -233,9 +241,7 @@ bool pmu_lines_are_loaded(struct pmu_lines *lines, uint64_t address)
 
 void pmu_lines_load(struct pmu_lines *lines, uint64_t address)
 {
-    struct unit *unit = unit_at(lines, address);
-    if (unit)
-        read_unit(unit);
+    read_unit_at(lines, address);
 }
 
 // libdw has put the unit's directory in front of some paths already, even if it is relative.
@@ -309,37 +315,76 @@ static pmu_id intern_scope(struct pmu_lines *lines, struct pmu_catalog *catalog,
     return pmu_set_intern(&catalog->scopes, &scope);
 }
 
-static struct position position_of(const struct unit *unit, struct pmu_line_query *query)
+// How many rows lie at or before an address.
+static size_t rows_up_to(const struct unit *unit, uint64_t address)
 {
     size_t low = 0, high = unit->row_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (row_address(unit, middle) <= query->address)
+        if (row_address(unit, middle) <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    if (low < unit->row_count)
-        query->end = row_address(unit, low);
-    if (!low || ends_sequence(unit, low - 1) || query->address < unit->trusted_from)
+    return low;
+}
+
+static struct position position_of(const struct unit *unit, uint64_t address)
+{
+    size_t rank = rows_up_to(unit, address);
+    if (!rank || ends_sequence(unit, rank - 1) || address < unit->trusted_from)
         return (struct position){0};
-    Dwarf_Line *row = dwarf_onesrcline(unit->rows, low - 1);
+    Dwarf_Line *row = dwarf_onesrcline(unit->rows, rank - 1);
     int line = 0;
     dwarf_lineno(row, &line);
     return (struct position){dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
 }
 
-pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog,
-                       struct pmu_line_query *query)
+pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, uint64_t address,
+                       pmu_id function)
 {
-    query->end = UINT64_MAX;
-    struct unit *unit = unit_at(lines, query->address);
+    struct unit *unit = read_unit_at(lines, address);
     if (!unit)
         return 0;
-    read_unit(unit);
-    struct position position = position_of(unit, query);
-    uint32_t body = pmu_ranges_find(&unit->body_ranges, 0, query->address);
-    if (!position.path && !body)
-        return 0;
-    return intern_scope(lines, catalog, unit, body, position, query->function);
+    struct position position = position_of(unit, address);
+    uint32_t body = pmu_ranges_find(&unit->body_ranges, 0, address);
+    return position.path || body ? intern_scope(lines, catalog, unit, body, position, function) : 0;
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+    return PMU_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static uint64_t next_body_edge(struct unit *unit, uint64_t address)
+{
+    pmu_u64_vec *edges = &unit->body_edges;
+    if (!edges->count) {
+        pmu_each (range, &unit->body_ranges.ranges) {
+            pmu_vec_push(edges, range->start);
+            pmu_vec_push(edges, range->last + 1);
+        }
+        pmu_vec_push(edges, UINT64_MAX);
+        pmu_vec_sort(edges, compare_addresses);
+    }
+    size_t low = 0, high = edges->count - 1;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (edges->at[middle] <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return edges->at[low];
+}
+
+// An inlined call may start or end within a row.
+uint64_t pmu_lines_scope_end(struct pmu_lines *lines, uint64_t address)
+{
+    struct unit *unit = read_unit_at(lines, address);
+    if (!unit)
+        return UINT64_MAX;
+    size_t rank = rows_up_to(unit, address);
+    uint64_t edge = next_body_edge(unit, address);
+    return rank < unit->row_count ? PMU_MIN(edge, row_address(unit, rank)) : edge;
 }

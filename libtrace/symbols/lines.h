@@ -18,12 +18,10 @@ Dwarf *pmu_lines_dwarf(const struct pmu_lines *lines);
 bool pmu_lines_are_loaded(struct pmu_lines *lines, uint64_t address);
 void pmu_lines_load(struct pmu_lines *lines, uint64_t address);
 
-struct pmu_line_query {
-    uint64_t address;
-    pmu_id function; // the string that names the outermost scope; none to take DWARF's
-    uint64_t end;    // set: the answer may be another from this address on
-};
+// Interns the scopes of an address, and returns the innermost, or none. `function` is the string
+// that names the outermost; none to take DWARF's.
+pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, uint64_t address,
+                       pmu_id function);
 
-// Interns the scopes of an address, and returns the innermost, or none.
-pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog,
-                       struct pmu_line_query *query);
+// The next address whose scope may be another, or UINT64_MAX.
+uint64_t pmu_lines_scope_end(struct pmu_lines *lines, uint64_t address);

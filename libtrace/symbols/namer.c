@@ -215,19 +215,12 @@ pmu_id pmu_namer_function(struct pmu_namer *namer, pmu_id module, uint64_t offse
     return found ? found : known;
 }
 
-pmu_id pmu_namer_scope(struct pmu_namer *namer, pmu_id module, uint64_t offset, pmu_id symbol,
-                       uint64_t *size)
+static pmu_id scope_at(struct pmu_namer *namer, pmu_id module, uint64_t offset, pmu_id symbol)
 {
     struct pmu_catalog *catalog = &namer->run->catalog;
-    const struct pmu_found *found = pmu_namer_file(namer, module);
-    struct pmu_lines *lines = found->binary ? pmu_binary_lines(found->binary) : NULL;
-    struct pmu_line_query query = {.function = catalog->symbols.at[symbol].name};
-    *size = UINT64_MAX;
-    if (!lines || !pmu_found_address(found, offset, PMU_AT_INSTRUCTION, &query.address))
-        return 0;
-    pmu_id scope = pmu_lines_scope(lines, catalog, &query);
-    *size = query.end - query.address;
-    return scope;
+    uint64_t address = 0;
+    struct pmu_lines *lines = pmu_found_lines(pmu_namer_file(namer, module), offset, &address);
+    return lines ? pmu_lines_scope(lines, catalog, address, catalog->symbols.at[symbol].name) : 0;
 }
 
 static void name_location(struct pmu_namer *namer, pmu_id location)
@@ -237,7 +230,7 @@ static void name_location(struct pmu_namer *namer, pmu_id location)
     enum pmu_module_kind kind = catalog->modules.at[place.module].kind;
     if (!pmu_module_has_image(kind) && kind != PMU_MODULE_KERNEL_CODE)
         return;
-    uint64_t offset = place.offset - (place.role == PMU_AT_RETURN), size = 0;
+    uint64_t offset = place.offset - (place.role == PMU_AT_RETURN);
     struct pmu_naming old = pmu_naming_of(namer->run, location);
     struct pmu_naming naming = {location, old.symbol, old.scope};
     if (!catalog->symbols.at[old.symbol].name) {
@@ -248,7 +241,7 @@ static void name_location(struct pmu_namer *namer, pmu_id location)
         seek(namer, place.module, false); // named by a text dump, which gives no ELF addresses
     }
     if (namer->wants_lines && !old.scope && place.role != PMU_AT_DATA)
-        naming.scope = pmu_namer_scope(namer, place.module, offset, naming.symbol, &size);
+        naming.scope = scope_at(namer, place.module, offset, naming.symbol);
     if (naming.symbol != old.symbol || naming.scope != old.scope)
         pmu_vec_push(&catalog->namings, naming);
 }

@@ -46,7 +46,3 @@ void pmu_namer_bind(struct pmu_namer *namer, pmu_id module, struct pmu_found fou
 
 // The function at an offset, which is added to the catalog if need be; or none.
 pmu_id pmu_namer_function(struct pmu_namer *namer, pmu_id module, uint64_t offset);
-
-// The scope at an offset within `symbol`, or none. Sets *size to how many bytes it holds for.
-pmu_id pmu_namer_scope(struct pmu_namer *namer, pmu_id module, uint64_t offset, pmu_id symbol,
-                       uint64_t *size);

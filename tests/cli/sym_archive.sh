@@ -28,6 +28,20 @@ test_each_level_stores_more() {
         "$PWD/work.c $(wc -c <work.c)"$'\n'"$PWD/twin.c $(wc -c <twin.c)"
 }
 
+# One row of the line table covers the function, and inlined calls start and end within it.
+test_stored_code_has_the_inline_chains_of_its_samples() {
+    need clang
+    echo 'volatile int v; static void a(void) { v = 1; } static void b(void) { v = 2; }' \
+        'int main(void) { a(); b(); return v; }' >line.c
+    clang -O2 -g -S line.c -o - | awk '$1 != ".loc" || !rows++' >line.s
+    clang -Wl,--build-id line.s -o app
+    local main
+    main=$(addresses app main)
+    { maps app && for i in {0..23}; do printf 'sample %x\n' $((0x$main + i)); done; } | sym-recording perf.data
+    assert_equal "$(stored at 5 perf.data | sort -u | xargs)" "a b main"
+    assert_equal "$(stored clash 2 perf.data)" ""
+}
+
 test_callees_of_stored_code_are_named() {
     record_hot_and_cold
     assert_has <(stored symbol 2 perf.data) namesake

@@ -15,10 +15,13 @@ static void probe(struct pmu_binary *binary, struct pmu_catalog *catalog, uint64
     struct pmu_extent extent = pmu_binary_extent(binary, address);
     if (extent.entry)
         pmu_symbol_table_name(extent.table, extent.entry);
-    struct pmu_line_query query = {.address = address};
-    if (pmu_binary_lines(binary))
-        pmu_lines_scope(pmu_binary_lines(binary), catalog, &query);
-    pmu_binary_code_kind(binary, address, &query.end);
+    struct pmu_lines *lines = pmu_binary_lines(binary);
+    if (lines) {
+        pmu_lines_scope(lines, catalog, address, 0);
+        pmu_lines_scope_end(lines, address);
+    }
+    uint64_t end = 0;
+    pmu_binary_code_kind(binary, address, &end);
     PMU_AUTO_FREE Dwarf_Frame *rules = pmu_binary_frame(binary, address);
     struct pmu_thread_state state = {.abi = pmu_abi_of("x86_64", sizeof(uint64_t)),
                                      .known = UINT32_MAX,

@@ -2,6 +2,7 @@
 //
 //   at|data  ADDRESS NAME QUALIFIER [FUNCTION PATH:LINE]...    each location, innermost scope first
 //   code     ADDRESS SIZE KIND NAME
+//   clash    ADDRESS                                           stored code has another scope there
 //   symbol   NAME
 //   source   PATH SIZE
 #include <inttypes.h>
@@ -25,6 +26,9 @@ static void print_location(const struct pmu_run *run, pmu_id id)
                row->line);
     }
     putchar('\n');
+    pmu_id of_code = pmu_scope_at(run, place->module, place->offset);
+    if (place->role == PMU_AT_INSTRUCTION && of_code && of_code != naming.scope)
+        printf("clash\t0x%" PRIx64 "\n", pmu_shown_address(run, place->module, place->offset));
 }
 
 static struct pmu_error *print_run(struct pmu_sink *sink, struct pmu_run *run)
