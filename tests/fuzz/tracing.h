@@ -27,9 +27,9 @@ static inline bool fuzz_trace(struct pmu_span perf_data)
 {
     PMU_AUTO(pmu_output_deinit) struct pmu_output first = {.fd = -1};
     PMU_AUTO(pmu_output_deinit) struct pmu_output second = {.fd = -1};
-    if (!decode_traces(perf_data, "perf_data", &first))
+    if (!decode_traces(perf_data, pmu_perf_data_importer.name, &first))
         return false;
-    if (!decode_traces(pmu_buffer_span(&first.pending), "pmu", &second))
+    if (!decode_traces(pmu_buffer_span(&first.pending), pmu_records_importer.name, &second))
         abort();
     return true;
 }
