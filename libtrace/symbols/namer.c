@@ -3,6 +3,7 @@
 #include "libtrace/symbols/preload.h"
 
 enum {
+    PREFETCH_DISTANCE = 8,
     BLOCK_SIZE = 256,
     RECENT_BLOCKS = 32 * 1024,
 };
@@ -272,13 +273,27 @@ static void preload_new_locations(struct pmu_namer *namer)
     pmu_preload_finish(&preload);
 }
 
+// Fetches in two steps what symbol_at() will first read for the locations that are coming up.
+static void prefetch_guesses(struct pmu_namer *namer, size_t id)
+{
+    const struct pmu_catalog *catalog = &namer->run->catalog;
+    if (id + 2 * (size_t)PREFETCH_DISTANCE >= catalog->locations.count)
+        return;
+    const struct pmu_location *near = &catalog->locations.at[id + PREFETCH_DISTANCE];
+    const struct pmu_location *far = near + PREFETCH_DISTANCE;
+    __builtin_prefetch(recent_near(namer, far->module, far->offset));
+    __builtin_prefetch(&catalog->symbols.at[*recent_near(namer, near->module, near->offset)]);
+}
+
 void pmu_namer_catch_up(struct pmu_namer *namer)
 {
     namer->passes++;
     if (!namer->is_host_only)
         preload_new_locations(namer);
-    for (size_t *id = &namer->locations_seen; *id < namer->run->catalog.locations.count; ++*id)
+    for (size_t *id = &namer->locations_seen; *id < namer->run->catalog.locations.count; ++*id) {
+        prefetch_guesses(namer, *id);
         name_location(namer, (pmu_id)*id);
+    }
 }
 
 void pmu_namer_revisit_jits(struct pmu_namer *namer)

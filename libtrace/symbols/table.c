@@ -91,8 +91,10 @@ static void sort_entries(struct pmu_symbol_table *table)
         keys = distributed;
     }
     struct pmu_table_entry *sorted = pmu_resize(NULL, count, sizeof(*sorted));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&entries[keys[PMU_MIN(i + PREFETCH_DISTANCE, count - 1)].position]);
         sorted[i] = entries[keys[i].position];
+    }
     free(table->entries.at);
     table->entries.at = sorted;
     table->entries.capacity = count;
