@@ -274,6 +274,10 @@ test_live_kallsyms_only_for_this_kernel() {
     } | sym-recording rebooted.data
     assert_equal "$(listed sym rebooted.data)" schedule
     assert_has err "another boot"
+    printf '%s\n' "host $(uname -n)" "release $(uname -r)" guest \
+        "map $text 4000000 $text [guest.kernel.kallsyms]_text" "sample $schedule" | sym-recording guest.data
+    assert_unnamed guest.data
+    assert_has err "not the kernel that runs here"
 }
 
 test_bpf_program() {

@@ -2,10 +2,12 @@
 //
 //   arch|host|release WORD                     first, if at all
 //   kind branches|calls|dump|data              what the samples carry besides an ip; also first
+//   guest                                      what follows is in a guest's kernel
 //   map START SIZE OFFSET PATH [ID [INODE GENERATION]]   "-" for no build id; top bit set: kernel
 //   data START SIZE OFFSET PATH [ID]           a mapping that is not executable
 //   sample IP [NUMBER...]                      callers, FROM TO pairs, or a data address
 //   dump IP FILE                               64-bit words of user registers, then the stack
+#include <stddef.h>
 #include <stdio.h>
 
 #include "libtrace/base/arena.h"
@@ -24,6 +26,7 @@ struct recording {
     struct perf_event_attr attr;
     struct perf_origin origin;
     struct pmu_arena words;
+    bool is_guest;
 };
 
 static const char *take_text(struct recording *recording, struct pmu_span *line)
@@ -74,7 +77,12 @@ static void add_mapping(struct recording *recording, struct pmu_span line, bool 
     mapping.generation = take_number(&line);
     if ((int64_t)mapping.start < 0)
         mapping.origin.pid = UINT32_MAX;
+    size_t misc = recording->writer.data.count + offsetof(struct perf_event_header, misc);
+    if (recording->is_guest)
+        mapping.origin.pid = recording->origin.pid;
     perf_add_mapping(&recording->writer, &mapping);
+    if (recording->is_guest)
+        recording->writer.data.at[misc] = PERF_RECORD_MISC_GUEST_KERNEL;
 }
 
 static void add_sample(struct recording *recording, struct pmu_span line)
@@ -86,6 +94,7 @@ static void add_sample(struct recording *recording, struct pmu_span line)
     numbers[0] = (int64_t)numbers[1] < 0 ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
     struct perf_sample sample = {
         .origin = recording->origin, .ip = numbers[1], .period = 1, .address = numbers[2]};
+    sample.misc = recording->is_guest ? PERF_RECORD_MISC_GUEST_KERNEL : 0;
     bool has_callers =
         !(recording->attr.sample_type & (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_ADDR));
     sample.chain = (struct perf_words){numbers, has_callers ? count : 2};
@@ -119,6 +128,8 @@ static void obey(struct recording *recording, struct pmu_span line)
     } else if (pmu_span_is(verb, "host") || pmu_span_is(verb, "release")) {
         size_t feature = pmu_span_is(verb, "host") ? FEATURE_HOST : FEATURE_RELEASE;
         perf_put_string(writer, &writer->features[feature], take_text(recording, &line));
+    } else if (pmu_span_is(verb, "guest")) {
+        recording->is_guest = true;
     } else if (pmu_span_is(verb, "kind")) {
         set_kind(recording, pmu_span_trim(line));
     } else {
