@@ -1,22 +1,14 @@
 // Branch entries: FROM/TO/PREDICTION/X/A[/CYCLES[/TYPE[/SPECULATION]]], where an end is an address
 // or SYMBOL+0xOFFSET, perhaps followed by (DSO).
 #include "formats/script/branch_names.h"
+#include "formats/script/hex.h"
 #include "formats/script/printed.h"
 #include "formats/script/words.h"
 #include "libtrace/model/names.h"
 
 enum {
-    LONGEST_ADDRESS = 2 + PMU_ADDRESS_WIDTH, // these two with their 0x
-    PREFIX_SIZE = 2 + 8,
     SHORTEST_IP = 5,    // digits
     NAMES_TO_TRY = 256, // of a stack's ends, to split its first entry from the ip's symbol
-};
-
-// Each digit's value plus one; 0 for any other byte.
-static const uint8_t hex_digits[256] = {
-    ['0'] = 1,  ['1'] = 2,  ['2'] = 3,  ['3'] = 4,  ['4'] = 5,  ['5'] = 6,  ['6'] = 7,  ['7'] = 8,
-    ['8'] = 9,  ['9'] = 10, ['a'] = 11, ['b'] = 12, ['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16,
-    ['A'] = 11, ['B'] = 12, ['C'] = 13, ['D'] = 14, ['E'] = 15, ['F'] = 16,
 };
 
 // The position of a name in a table, or 0.
@@ -50,10 +42,12 @@ static uint64_t flags_of_names(struct pmu_span text)
 // "/P/-/-"
 static inline const char *take_outcome(const char *at, const char *end, uint64_t *flags)
 {
-    if (end - at < 6 || at[0] != '/' || (at[1] != 'P' && at[1] != 'M' && at[1] != '-'))
+    // Each plus one, so that 0 is no outcome.
+    static const uint8_t outcomes[256] = {
+        ['-'] = 1, ['P'] = PMU_BRANCH_PREDICTED + 1, ['M'] = PMU_BRANCH_MISPREDICTED + 1};
+    if (end - at < 6 || at[0] != '/' || !outcomes[(unsigned char)at[1]])
         return NULL;
-    *flags =
-        (at[1] == 'P' ? PMU_BRANCH_PREDICTED : 0) | (at[1] == 'M' ? PMU_BRANCH_MISPREDICTED : 0);
+    *flags = outcomes[(unsigned char)at[1]] - 1U;
     if (at[2] == 'N' && end - at > 6) {
         *flags |= PMU_BRANCH_NOT_TAKEN;
         at++;
@@ -91,64 +85,37 @@ take_details(const char *at, const char *end, struct pmu_printed_branch *branch)
             branch->flags |= flags_of_names(pmu_span_between(names, at));
     }
     const char *entry_end = at;
+    if (end - at > 2 && memcmp(at, "  0", 3) == 0) // as perf separates them
+        return at + 2;
     while (at < end && (*at == ' ' || *at == '\t'))
         at++;
     return at == end || at > entry_end ? at : NULL;
 }
 
-static inline const char *take_digits(const char *at, const char *end, uint64_t *value)
-{
-    uint64_t total = *value;
-    for (unsigned digit; at < end && (digit = hex_digits[(unsigned char)*at]); at++)
-        total = (total << 4) + digit - 1;
-    *value = total;
-    return at;
-}
-
-// How the last long address started. Most of a stack's start in the same way.
-struct prefix {
-    char text[PREFIX_SIZE];
-    uint64_t value;
-};
-
-static const struct prefix zeros = {{'0', 'x', '0', '0', '0', '0', '0', '0', '0', '0'}, 0};
-
 // "0x4005d0"
 __attribute__((always_inline)) static inline const char *
-take_address(const char *start, const char *end, struct prefix *prefix, uint64_t *address)
+take_address(const char *at, const char *end, uint64_t *address)
 {
-    const char *at = NULL;
-    if (end - start >= PREFIX_SIZE && memcmp(start, prefix->text, PREFIX_SIZE) == 0) {
-        *address = prefix->value;
-        at = take_digits(start + PREFIX_SIZE, end, address);
-    } else if (end - start > 2 && start[0] == '0' && start[1] == 'x') {
-        *address = 0;
-        at = take_digits(start + 2, end, address);
-        if (at - start >= PREFIX_SIZE && at - start <= LONGEST_ADDRESS) {
-            memcpy(prefix->text, start, PREFIX_SIZE);
-            prefix->value = *address >> 4 * (at - start - PREFIX_SIZE);
-        }
-    } else {
+    if (end - at <= 2 || memcmp(at, "0x", 2) != 0)
         return NULL;
-    }
-    return at - start > 2 && at - start <= LONGEST_ADDRESS ? at : NULL;
+    size_t digits = pmu_read_hex_digits(pmu_span_between(at + 2, end), address);
+    return digits ? at + 2 + digits : NULL;
 }
 
 // The common spelling, which is read in one pass. Stops at the first thing that is no such entry.
 static const char *take_bare_entries(const char *at, const char *end,
                                      struct pmu_printed_sample *sample)
 {
-    struct prefix prefix = zeros;
-    for (;;) {
-        struct pmu_printed_branch branch;
-        const char *next = take_address(at, end, &prefix, &branch.from);
-        if (!next || next == end || *next != '/' ||
-            !(next = take_address(next + 1, end, &prefix, &branch.to)) ||
-            !(next = take_details(next, end, &branch)))
-            return at;
-        pmu_vec_push(&sample->branches, branch);
-        at = next;
+    pmu_vec_reserve(&sample->branches, (size_t)(end - at) / strlen("0x0/0x0/P/-/-") + 1);
+    struct pmu_printed_branch *branch = sample->branches.at + sample->branches.count;
+    for (const char *next;; at = next, branch++) {
+        if (!(next = take_address(at, end, &branch->from)) || next == end || *next != '/' ||
+            !(next = take_address(next + 1, end, &branch->to)) ||
+            !(next = take_details(next, end, branch)))
+            break;
     }
+    sample->branches.count = (size_t)(branch - sample->branches.at);
+    return at;
 }
 
 // Where the next "/P/-/-" starts, or NULL.
@@ -191,8 +158,7 @@ static bool split_ends(struct pmu_span text, struct pmu_span *from, struct pmu_s
 static struct pmu_printed_place read_end(struct pmu_span text)
 {
     struct pmu_printed_place place = {.origin = PMU_FROM_BRANCH};
-    struct prefix prefix = zeros;
-    const char *names = take_address(text.at, pmu_span_end(text), &prefix, &place.address);
+    const char *names = take_address(text.at, pmu_span_end(text), &place.address);
     place.has_address = names;
     pmu_script_read_names(names ? pmu_span_between(names, pmu_span_end(text)) : text, &place);
     return place;

@@ -4,21 +4,14 @@
 
 #include "formats/script/header.h"
 #include "formats/script/places.h"
+#include "libtrace/kernel/memo.h"
 
 enum {
-    EDGE_CACHE_BITS = 16,
     // Fields that perf prints for every sample of an event, or for none.
     STEADY_FIELDS = PMU_PRINTS_PID | PMU_PRINTS_TID | PMU_PRINTS_CPU | PMU_PRINTS_TIME |
                     PMU_PRINTS_PERIOD | PMU_PRINTS_EVENT | PMU_PRINTS_DATA_SRC,
     // Fields that a sample may lack because it has nothing to show there.
     FITFUL_FIELDS = PMU_PRINTS_IP | PMU_PRINTS_BRANCHES,
-};
-
-// The edge of two addresses, for as long as the mappings are those of `view`.
-struct cached_edge {
-    uint64_t from, to;
-    uint32_t view;
-    pmu_id edge;
 };
 
 struct pmu_script_builder {
@@ -30,7 +23,7 @@ struct pmu_script_builder {
     pmu_listed_events listed;
     struct pmu_map fields_of_name; // what the first sample of each event printed, plus 1 << 32
     struct pmu_map event_of_shape; // by name and printed fields
-    struct cached_edge *edges;     // made when first needed
+    struct pmu_memo edges;         // of bare addresses
     uint32_t first_fields;
     uint64_t samples, unsplit_branches;
     bool has_begun;
@@ -60,7 +53,7 @@ void pmu_script_builder_destroy(struct pmu_script_builder *builder)
     pmu_map_deinit(&builder->fields_of_name);
     pmu_map_deinit(&builder->event_of_shape);
     pmu_run_destroy(builder->run);
-    free(builder->edges);
+    pmu_memo_deinit(&builder->edges);
     free(builder);
 }
 
@@ -218,24 +211,25 @@ static pmu_id edge_of(struct pmu_script_builder *builder, const struct pmu_print
 static inline pmu_id bare_edge_of(struct pmu_script_builder *builder, uint64_t from, uint64_t to,
                                   uint32_t view)
 {
-    uint64_t hash = pmu_hash_mix(pmu_hash_mix(view, from), to);
-    struct cached_edge *cached = &builder->edges[hash >> (64 - EDGE_CACHE_BITS)];
-    if (cached->from != from || cached->to != to || cached->view != view) {
+    pmu_memo_reserve(&builder->edges, 1, PMU_EDGE_MEMO_SLOTS);
+    struct pmu_memo_slot *slot = pmu_memo_find(&builder->edges, from, to, view);
+    if (!slot->view) {
         const struct pmu_printed_place ends[] = {{.address = from, .has_address = true},
                                                  {.address = to, .has_address = true}};
-        *cached = (struct cached_edge){from, to, view, edge_of(builder, ends)};
+        pmu_memo_fill(&builder->edges, slot,
+                      (struct pmu_memo_slot){from, to, view, edge_of(builder, ends)});
     }
-    return cached->edge;
+    return slot->value;
 }
 
 static void add_branches(struct pmu_script_builder *builder,
                          const struct pmu_printed_sample *sample)
 {
     struct pmu_batch *batch = &builder->batch;
-    if (!builder->edges)
-        builder->edges = pmu_alloc((size_t)1 << EDGE_CACHE_BITS, sizeof(*builder->edges));
     uint32_t view = pmu_script_tasks_view(builder->places.tasks);
     size_t first = pmu_batch_add_branches(batch, sample->branches.count);
+    pmu_each (branch, &sample->branches)
+        pmu_memo_prefetch(&builder->edges, branch->from, branch->to, view);
     for (size_t i = 0; i < sample->branches.count; i++) {
         const struct pmu_printed_branch *branch = &sample->branches.at[i];
         batch->branch_edge[first + i] = sample->branch_ends.count
@@ -325,7 +319,7 @@ struct pmu_error *pmu_script_builder_add_sample(struct pmu_script_builder *build
     add_memory_fields(builder, sample, row);
     if (sample->branches.count)
         add_branches(builder, sample);
-    return pmu_batch_is_full(batch) ? send_batch(builder) : NULL;
+    return pmu_is_due(builder->sink, batch) ? send_batch(builder) : NULL;
 }
 
 struct pmu_error *pmu_script_builder_finish(struct pmu_script_builder *builder)

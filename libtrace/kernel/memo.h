@@ -4,6 +4,10 @@
 
 #include "libtrace/model/catalog.h"
 
+enum {
+    PMU_EDGE_MEMO_SLOTS = 256 * 1024
+};
+
 struct pmu_memo_slot {
     uint64_t first, second;
     uint32_t view; // of the process; 0 marks a free slot
@@ -31,6 +35,14 @@ static inline size_t pmu_memo_home(const struct pmu_memo *memo, uint64_t first, 
 {
     uint64_t mixed = (first + ((uint64_t)view << 40)) * 0x9e3779b97f4a7c15U + second;
     return (size_t)(mixed * 0xbf58476d1ce4e5b9U >> 40) & memo->mask;
+}
+
+// Readies the cache for a look-up that is soon to come.
+static inline void pmu_memo_prefetch(const struct pmu_memo *memo, uint64_t first, uint64_t second,
+                                     uint32_t view)
+{
+    if (memo->slots)
+        __builtin_prefetch(&memo->slots[pmu_memo_home(memo, first, second, view)]);
 }
 
 // The key's slot. If it is free, the caller may fill it with pmu_memo_fill().

@@ -3,12 +3,8 @@
 #include <inttypes.h>
 
 enum {
-    // A batch for an analysis stays in the cache. One for a file compresses better if it is full.
-    ANALYSIS_ROWS = 4096,
-    ANALYSIS_BRANCHES = 16 * 1024,
     FIRST_ROWS = 256,
     GROWTH = 16,
-    EDGE_MEMO_SLOTS = 256 * 1024,
 };
 
 #define COMMON_FIELDS (PMU_PLAIN_FIELDS | PMU_FIELD(CHAIN))
@@ -19,11 +15,6 @@ void pmu_rows_deinit(struct pmu_rows *rows)
     free(rows->places);
     pmu_chains_deinit(&rows->chains);
     pmu_memo_deinit(&rows->edges);
-}
-
-static bool is_for_file(const struct pmu_rows *rows)
-{
-    return rows->sink->wants & PMU_WANT_COPY;
 }
 
 static void grow(struct pmu_rows *rows)
@@ -109,7 +100,7 @@ static void add_branches(struct pmu_rows *rows, const struct pmu_task *task, pmu
     if (!count || !pmu_batch_has(batch, PMU_FIELD_BRANCH_EDGE))
         return;
     pmu_batch_reserve(batch, 0, batch->branch_total + count);
-    pmu_memo_reserve(&rows->edges, count, EDGE_MEMO_SLOTS);
+    pmu_memo_reserve(&rows->edges, count, PMU_EDGE_MEMO_SLOTS);
     if (swapped)
         add_entries(rows, task, tail->branches.at, count, true);
     else
@@ -152,8 +143,7 @@ static void add_words(struct pmu_rows *rows, pmu_fields fields, enum pmu_field f
     }
 }
 
-// Returns whether the batch is full.
-static bool add_uncommon(struct pmu_rows *rows, const struct pmu_task *task, pmu_fields fields,
+static void add_uncommon(struct pmu_rows *rows, const struct pmu_task *task, pmu_fields fields,
                          const struct pmu_sample *sample)
 {
     struct pmu_batch *batch = &rows->batch;
@@ -184,17 +174,16 @@ static bool add_uncommon(struct pmu_rows *rows, const struct pmu_task *task, pmu
         add_blob(rows, fields, PMU_FIELD_RAW, tail->raw);
         add_blob(rows, fields, PMU_FIELD_AUX, tail->aux);
     }
-    return pmu_batch_is_full(batch) ||
-           (!is_for_file(rows) && batch->branch_total >= ANALYSIS_BRANCHES);
 }
 
 // Makes room for the next row.
-static struct pmu_error *end_rows(struct pmu_rows *rows, bool is_full)
+static inline struct pmu_error *end_rows(struct pmu_rows *rows)
 {
-    if (rows->batch.count == rows->room &&
-        rows->room < (is_for_file(rows) ? PMU_BATCH_ROWS : ANALYSIS_ROWS))
+    if (pmu_is_due(rows->sink, &rows->batch))
+        return pmu_rows_flush(rows);
+    if (rows->batch.count == rows->room)
         grow(rows);
-    return is_full || rows->batch.count == rows->room ? pmu_rows_flush(rows) : NULL;
+    return NULL;
 }
 
 struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id event, pmu_fields fields,
@@ -219,8 +208,9 @@ struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id event, pmu_fields f
     PUT(id, ID, sample->id);
     PUT(chain, CHAIN, pmu_chains_intern(&rows->chains, rows->spaces, task, sample));
     PUT(flags, FLAGS, sample->flags);
-    bool is_full = batch->fields & ~COMMON_FIELDS && add_uncommon(rows, task, fields, sample);
-    return end_rows(rows, is_full);
+    if (batch->fields & ~COMMON_FIELDS)
+        add_uncommon(rows, task, fields, sample);
+    return end_rows(rows);
 }
 
 // ---- Plain samples ----
@@ -262,7 +252,7 @@ struct pmu_error *pmu_rows_add_plain(struct pmu_rows *rows, const struct pmu_pla
     COPY(cpu, CPU, cpu, pmu_load_u32, 0);
     COPY(id, ID, id, pmu_load_u64, 0);
     rows->batch.count += count;
-    return end_rows(rows, false);
+    return end_rows(rows);
 }
 
 struct pmu_error *pmu_rows_flush(struct pmu_rows *rows)

@@ -9,6 +9,13 @@
 
 #define PMU_UNKNOWN_NAME "[unknown]"
 
+// Whether an event's periods count every execution, so that they have no sampling error: see
+// pmu-trace(5). It goes by the name, since a table keeps no more.
+static inline bool pmu_event_is_exact(const char *name)
+{
+    return pmu_span_starts(pmu_span_of(name), "pt-");
+}
+
 struct pmu_names_index *pmu_names_index_create(void);
 void pmu_names_index_destroy(struct pmu_names_index *index);
 

@@ -25,9 +25,6 @@ typedef uint64_t pmu_wants;
 // With PMU_WANT_CODE: the bytes will do, without their lines or the names of what they call.
 #define PMU_WANT_BARE_CODE PMU_BIT(62)
 
-// With PMU_WANT_CODE: the bytes are enough, without their lines or the names of their targets.
-#define PMU_WANT_BARE_CODE PMU_BIT(62)
-
 // The records of a run that holds a hardware trace, and of no other.
 #define PMU_WANT_TRACE PMU_BIT(55)
 
@@ -70,6 +67,21 @@ struct pmu_sink {
     struct pmu_sink *next;
     pmu_wants wants; // its own and those of `next`; set once, at creation
 };
+
+enum {
+    PMU_ANALYSIS_ROWS = 4096,
+    PMU_ANALYSIS_BRANCHES = 16 * 1024,
+};
+
+// Whether a source should send its batch now. One for an analysis stays in the cache, and one for
+// a file compresses better if it is full.
+static inline bool pmu_is_due(const struct pmu_sink *sink, const struct pmu_batch *batch)
+{
+    if (!(sink->wants & PMU_WANT_COPY) &&
+        (batch->count >= PMU_ANALYSIS_ROWS || batch->branch_total >= PMU_ANALYSIS_BRANCHES))
+        return true;
+    return pmu_batch_is_full(batch);
+}
 
 PMU_MUST_CHECK struct pmu_error *pmu_send_begin(struct pmu_sink *sink, struct pmu_run *run);
 // The next three send nothing when there are no rows.

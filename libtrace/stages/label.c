@@ -58,10 +58,17 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     return pmu_send_samples(sink->next, run, batch);
 }
 
+// The user's tags also win over those that a run gains late, such as its exit status.
+static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
+{
+    pmu_run_set_tags(run, PMU_OWNER(sink, struct labeler, sink)->labels->tags);
+    return pmu_send_end(sink->next, run);
+}
+
 struct pmu_sink *pmu_labeler_create(const struct pmu_labels *labels, struct pmu_sink *next)
 {
     static const struct pmu_sink_ops ops = {
-        .begin = begin, .samples = take_samples, .destroy = pmu_sink_free};
+        .begin = begin, .samples = take_samples, .end = end, .destroy = pmu_sink_free};
     struct labeler *labeler = PMU_NEW(struct labeler);
     *labeler = (struct labeler){{&ops, next, next->wants}, labels};
     return &labeler->sink;

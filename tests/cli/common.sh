@@ -133,6 +133,8 @@ test_where_can_name_the_exit_status() {
     pmu-cat --tag exit=0 -e cycles s.txt >runs.pmu
     pmu-cat --tag exit=7 -e page-faults s.txt >>runs.pmu
     assert_equal "$(periods runs.pmu --where exit=7)" '1 2'
+    pmu-cat --tag exit=3 "$TESTDATA/demo/recorded.pmu" | pmu-agg -s exit >retagged.tsv
+    assert_equal "$(cell retagged.tsv exit | sort -u)" 3
 }
 
 test_compressed_and_reencoded_input_reads_the_same() {

@@ -242,4 +242,11 @@ test_a_build_without_libipt_names_it() {
     assert_equal "$(cell out value key=AUXTRACE)" 1
 }
 
+test_exact_totals_get_no_sampling_interval() {
+    traces
+    pmu-ratio -M pt-instructions plain.data >ratio.tsv 2>err
+    assert_equal "$(cell ratio.tsv value),$(cell ratio.tsv lo)" \
+        "$(pmu-cat -f tsv -e pt-instructions -F period plain.data 2>err | grep '^[0-9]' | total),"
+}
+
 run_tests

@@ -1,3 +1,4 @@
+#include "formats/script/hex.h"
 #include "formats/script/record.h"
 #include "formats/script/scan.h"
 #include "tests/support/unit.h"
@@ -175,6 +176,24 @@ TEST(records)
     assert_false(pmu_script_read_record(pmu_span_of("FORK(1:1):("), &record));
 }
 
+TEST(hex_digits_end_at_any_other_byte)
+{
+    for (size_t length = 0; length <= PMU_HEX_DIGITS + 1; length++) {
+        for (unsigned byte = 0; byte <= UINT8_MAX; byte++) {
+            char text[] = "fedcba9876543210ABCDEF";
+            text[length] = (char)byte;
+            text[length + 1] = '/';
+            size_t digits = length + (isxdigit((int)byte) != 0);
+            uint64_t value = 0;
+            size_t count = pmu_read_hex_digits(pmu_span(text, sizeof(text) - 1), &value);
+            assert_int_equal(count, digits <= PMU_HEX_DIGITS ? digits : 0);
+            assert_int_equal(count, pmu_read_hex_bytewise(pmu_span(text, digits), &(uint64_t){0}));
+            text[digits] = '\0';
+            assert_true(count == 0 || value == strtoull(text, NULL, 16));
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -186,6 +205,7 @@ int main(void)
         cmocka_unit_test(branches_follow_a_bare_chain),
         cmocka_unit_test(a_traced_branch_is_a_stack_of_one),
         cmocka_unit_test(records),
+        cmocka_unit_test(hex_digits_end_at_any_other_byte),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "libtrace/analysis/metrics/estimate.h"
 
 #include "libtrace/model/count.h"
+#include "libtrace/model/names.h"
 
 // One formula over the runs of one row.
 struct problem {
@@ -171,7 +172,8 @@ static struct term_total total_of(const struct problem *problem, size_t term)
 
 static bool is_sampled(const struct problem *problem, const struct term_total *total)
 {
-    return problem->estimator->series[total->sum.series].kind == PMU_SERIES_SAMPLED;
+    const struct pmu_event_series *series = &problem->estimator->series[total->sum.series];
+    return series->kind == PMU_SERIES_SAMPLED && !pmu_event_is_exact(series->name);
 }
 
 // ---- Uncertainty ----
@@ -227,7 +229,7 @@ static double variance_of_sampling(const struct problem *problem, const struct t
     double variance = 0;
     for (size_t term = 0; term < problem->term_count; term++) {
         double pull = problem->estimator->slopes.at[term] * problem->estimator->means.at[term];
-        if (totals[term].sum.samples > 0)
+        if (is_sampled(problem, &totals[term]) && totals[term].sum.samples > 0)
             variance += pull * pull / totals[term].sum.samples;
     }
     return variance;

@@ -250,8 +250,7 @@ static const char *roll_text(struct roll *roll)
 // The hot region is the hottest instruction's loop or function, without the loops inside it.
 static void check_sample_size(struct listing *listing, const pmu_code_rows *rows, uint32_t event)
 {
-    // The events of a trace count every execution: see pmu-trace(5).
-    if (pmu_span_starts(pmu_span_of(listing->annotation->events.at[event].name), "pt-"))
+    if (pmu_event_is_exact(listing->annotation->events.at[event].name))
         return;
     const struct pmu_code_row *hottest = rows->at;
     pmu_each (row, rows) {
