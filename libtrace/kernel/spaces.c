@@ -169,11 +169,34 @@ static uint64_t find_bss_last(const struct pmu_intervals *regions, const struct 
     return replaced->path == below->path ? replaced->last : replaced->bss_last;
 }
 
+static bool is_same_code(const struct pmu_region *a, const struct pmu_region *b)
+{
+    return a->path == b->path && a->inode == b->inode && a->build_id == b->build_id &&
+           pmu_region_shift(a) == pmu_region_shift(b);
+}
+
+static bool covers_other_code(const struct pmu_intervals *regions, const struct pmu_region *region)
+{
+    const struct pmu_interval *old = pmu_interval_at(regions, region->start);
+    for (old = old ? old : pmu_interval_after(regions, region->start);
+         old && old->first <= region->last; old = pmu_interval_after(regions, old->first)) {
+        const struct pmu_region *covered = old->value;
+        if (covered->is_code && !is_same_code(covered, region))
+            return true;
+    }
+    return false;
+}
+
 static void map_in_process(struct pmu_spaces *spaces, struct pmu_region region)
 {
     struct pmu_process *process = process_of(spaces, region.pid);
     process->view = 0;
     process->is_all_defined &= !region.is_code;
+    // Stack dumps are unwound later and by space alone, so an address must keep one meaning in it.
+    if (process->is_unwound && covers_other_code(&process->regions, &region)) {
+        process->space = 0;
+        process->is_all_defined = false;
+    }
     region.bss_last = find_bss_last(&process->regions, &region);
     pmu_intervals_set(&process->regions, &spaces->pool, region.start, region.last,
                       keep_region(spaces, region));
@@ -360,7 +383,7 @@ void pmu_spaces_define_all(struct pmu_spaces *spaces, const struct pmu_task *tas
 {
     if (task->process->is_all_defined)
         return;
-    task->process->is_all_defined = true;
+    task->process->is_all_defined = task->process->is_unwound = true;
     const struct pmu_intervals *regions = &task->process->regions;
     for (const struct pmu_interval *interval = pmu_interval_after(regions, 0); interval;
          interval = pmu_interval_after(regions, interval->first)) {

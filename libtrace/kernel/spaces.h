@@ -12,6 +12,7 @@ struct pmu_process {
     // process. It is the key for whatever is remembered about addresses.
     uint32_t view;
     bool is_all_defined; // see pmu_spaces_define_all()
+    bool is_unwound;     // that has been called
 };
 
 struct pmu_task {

@@ -46,6 +46,21 @@ test_short_dump_is_counted() {
     assert_equal "$(note listing stacks_cut_short)" 1
 }
 
+test_callers_are_in_the_file_that_was_mapped_at_the_time() {
+    need_x86
+    build_snapshot cc
+    ./app >dump
+    objcopy --redefine-sym third=other app later
+    local file
+    {
+        echo "kind dump"
+        for file in app later app; do
+            maps "$file" - && echo "dump $(addresses app snapshot) dump"
+        done
+    } | sym-recording perf.data
+    assert_equal "$(listed callers perf.data | sed 's/;[^ ]*//g')" "third other third"
+}
+
 test_stack_dump_on_aarch64() {
     need clang ld.lld qemu-aarch64
     local signing
