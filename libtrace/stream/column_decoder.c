@@ -2,6 +2,10 @@
 #include "libtrace/stream/chunk.h"
 #include "libtrace/stream/columns.h"
 
+enum {
+    STRIP = 1024 // numbers that stay in the first cache while their planes are joined
+};
+
 void pmu_column_decoder_deinit(struct pmu_column_decoder *decoder)
 {
     pmu_vec_deinit(&decoder->numbers);
@@ -95,13 +99,13 @@ static uint64_t *room_for_numbers(struct pmu_column_decoder *decoder, size_t cou
 static void join_planes(uint64_t *restrict numbers, size_t count, const uint8_t *restrict planes,
                         size_t width)
 {
-    if (width == 0)
-        memset(numbers, 0, count * sizeof(*numbers));
-    for (size_t i = 0; width && i < count; i++)
-        numbers[i] = planes[i];
-    for (size_t plane = 1; plane < width; plane++)
-        for (size_t i = 0; i < count; i++)
-            numbers[i] |= (uint64_t)planes[plane * count + i] << (8 * plane);
+    for (size_t start = 0; start < count; start += STRIP) {
+        size_t end = PMU_MIN(start + STRIP, count);
+        memset(numbers + start, 0, (end - start) * sizeof(*numbers));
+        for (size_t plane = 0; plane < width; plane++)
+            for (size_t i = start; i < end; i++)
+                numbers[i] |= (uint64_t)planes[plane * count + i] << (8 * plane);
+    }
 }
 
 struct pmu_error *pmu_decode_numbers(struct pmu_column_decoder *decoder,

@@ -45,6 +45,14 @@ struct pmu_stored_column {
     struct pmu_span data;
 };
 
+// Whether every row holds the prediction's base, with nothing to decode.
+static inline bool pmu_column_is_constant(const struct pmu_stored_column *column)
+{
+    return !column->is_strings && !column->is_compressed && !column->width && !column->data.size &&
+           column->prediction.predictor == PMU_PREDICT_BASE &&
+           column->prediction.context == PMU_CONTEXT_NONE;
+}
+
 struct pmu_columns {
     size_t rows;
     uint64_t present;   // a bit for each id

@@ -50,7 +50,7 @@ static size_t forget(struct pmu_predictor_memory *memory, size_t count,
                      struct pmu_prediction prediction)
 {
     size_t slots = 1;
-    while (prediction.context != PMU_CONTEXT_NONE && slots < count && slots < MOST_CONTEXTS)
+    while (slots < count && slots < MOST_CONTEXTS)
         slots *= 2;
     memory->last.count = memory->step.count = 0;
     pmu_vec_reserve(&memory->last, slots);
@@ -70,11 +70,11 @@ struct pass {
 
 // Both directions are one walk, so they cannot drift apart. It is inlined with constants for
 // `predictor` and `is_decoding`, which leaves a tight loop for each.
-__attribute__((always_inline)) static inline void
-walk(struct pass pass, enum pmu_predictor predictor, bool is_decoding)
+__attribute__((always_inline)) static inline void walk_slots(struct pass pass,
+                                                             enum pmu_predictor predictor,
+                                                             bool is_decoding, uint64_t *lasts,
+                                                             uint64_t *steps, size_t mask)
 {
-    size_t mask = forget(pass.memory, pass.count, pass.prediction);
-    uint64_t *lasts = pass.memory->last.at, *steps = pass.memory->step.at;
     bool is_keyed = pass.prediction.context == PMU_CONTEXT_KEY;
     uint64_t value = 0;
     for (size_t i = 0; i < pass.count; i++) {
@@ -86,6 +86,18 @@ walk(struct pass pass, enum pmu_predictor predictor, bool is_decoding)
             steps[slot] = last == pass.prediction.base ? 0 : value - last;
         lasts[slot] = predictor == PMU_PREDICT_FRESH ? PMU_MAX(value, last) : value;
     }
+}
+
+__attribute__((always_inline)) static inline void
+walk(struct pass pass, enum pmu_predictor predictor, bool is_decoding)
+{
+    if (pass.prediction.context == PMU_CONTEXT_NONE) { // one slot, which then stays in registers
+        walk_slots(pass, predictor, is_decoding, &(uint64_t){pass.prediction.base}, &(uint64_t){0},
+                   0);
+        return;
+    }
+    size_t mask = forget(pass.memory, pass.count, pass.prediction);
+    walk_slots(pass, predictor, is_decoding, pass.memory->last.at, pass.memory->step.at, mask);
 }
 
 __attribute__((always_inline)) static inline void convert(struct pass pass, bool is_decoding)

@@ -105,6 +105,39 @@ static struct pmu_error *narrow_numbers(const uint64_t *restrict numbers, size_t
     return used > UINT32_MAX ? pmu_damaged("a value is out of range") : NULL;
 }
 
+// Most columns of most chunks hold one value throughout.
+static struct pmu_error *fill_column(struct pmu_batch *batch, enum pmu_field field, uint64_t value,
+                                     uint32_t *greatest)
+{
+    size_t count = pmu_batch_length(batch, field);
+    uint64_t *wide = pmu_batch_column(batch, field);
+    uint32_t *narrow = pmu_batch_column(batch, field);
+    if (pmu_field_info[field].width == sizeof(*wide)) {
+        for (size_t i = 0; i < count; i++)
+            wide[i] = value;
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++)
+        narrow[i] = (uint32_t)value;
+    *greatest = count ? (uint32_t)value : 0;
+    return count && value > UINT32_MAX ? pmu_damaged("a value is out of range") : NULL;
+}
+
+static struct pmu_error *decode_numbers(struct pmu_column_decoder *decoder,
+                                        const struct pmu_stored_column *column,
+                                        enum pmu_field field, struct pmu_batch *batch,
+                                        uint32_t *greatest)
+{
+    if (pmu_column_is_constant(column))
+        return fill_column(batch, field, column->prediction.base, greatest);
+    size_t count = pmu_batch_length(batch, field);
+    PMU_TRY(pmu_decode_numbers(decoder, column, count, keys_of(batch, field)));
+    if (pmu_field_info[field].width == sizeof(uint32_t))
+        return narrow_numbers(decoder->numbers.at, count, pmu_batch_column(batch, field), greatest);
+    memcpy(pmu_batch_column(batch, field), decoder->numbers.at, count * sizeof(uint64_t));
+    return NULL;
+}
+
 static struct pmu_error *count_branches(struct pmu_batch *batch, uint32_t deepest)
 {
     uint64_t total = 0;
@@ -122,15 +155,9 @@ static struct pmu_error *decode_field(struct pmu_column_decoder *decoder,
                                       const struct pmu_stored_column *column, enum pmu_field field,
                                       struct pmu_batch *batch, uint32_t *greatest)
 {
-    size_t count = pmu_batch_length(batch, field);
     if (pmu_field_info[field].shape == PMU_BLOB)
-        return decode_blobs(decoder, column, count, pmu_batch_blobs(batch, field));
-    PMU_TRY(pmu_decode_numbers(decoder, column, count, keys_of(batch, field)));
-    if (pmu_field_info[field].width == sizeof(uint64_t)) {
-        memcpy(pmu_batch_column(batch, field), decoder->numbers.at, count * sizeof(uint64_t));
-        return NULL;
-    }
-    PMU_TRY(narrow_numbers(decoder->numbers.at, count, pmu_batch_column(batch, field), greatest));
+        return decode_blobs(decoder, column, batch->count, pmu_batch_blobs(batch, field));
+    PMU_TRY(decode_numbers(decoder, column, field, batch, greatest));
     if (field == PMU_FIELD_BRANCH_CYCLES && *greatest > PMU_BRANCH_CYCLES_SATURATED)
         return pmu_damaged("a branch's cycles are out of range");
     return field == PMU_FIELD_BRANCH_COUNT ? count_branches(batch, *greatest) : NULL;

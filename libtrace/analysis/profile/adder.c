@@ -5,7 +5,6 @@
 
 enum {
     STRIDE = 256, // rows
-    MOST_RECENTS = 64 * 1024,
 };
 
 // The samples that are added together.
@@ -17,12 +16,6 @@ struct group {
 
 struct sums {
     uint64_t samples, period;
-};
-
-// A group that was added to lately, in a cache that goes by its place.
-struct recent {
-    struct group key;
-    uint32_t group; // plus one
 };
 
 struct pmu_adder {
@@ -37,7 +30,6 @@ struct pmu_adder {
 
     pmu_run_events events;
     PMU_SET(struct group) groups;
-    PMU_VEC(struct recent) recents;
     PMU_VEC(struct sums) sums;        // by group
     struct pmu_histograms histograms; // by group, with the latencies of any event in one series
 
@@ -67,7 +59,6 @@ void pmu_adder_destroy(struct pmu_adder *adder)
         pmu_map_deinit(&adder->label_of_value[facet]);
     pmu_vec_deinit(&adder->events);
     pmu_set_deinit(&adder->groups);
-    pmu_vec_deinit(&adder->recents);
     pmu_vec_deinit(&adder->sums);
     pmu_histograms_deinit(&adder->histograms);
     pmu_vec_deinit(&adder->context_of_row);
@@ -184,34 +175,15 @@ static void join_facet(struct pmu_adder *adder, const struct pmu_batch *batch, e
     }
 }
 
-// A place is mostly sampled again in the context that it was last sampled in, which saves hashing.
-// Each step is a loop of its own without a branch to guess, so that cache misses overlap.
 static void find_groups(struct pmu_adder *adder, const struct pmu_batch *batch)
 {
-    size_t cache_size = PMU_MAX(adder->recents.count, 1);
-    while (cache_size < adder->groups.count + batch->count && cache_size < MOST_RECENTS)
-        cache_size *= 2;
-    pmu_vec_extend_to(&adder->recents, cache_size);
-    size_t mask = cache_size - 1;
     const uint32_t *contexts = adder->context_of_row.at, *places = adder->place_of_row.at;
-    struct recent *recents = adder->recents.at;
-    uint32_t *groups = adder->group_of_row.at;
     for (size_t start = 0; start < batch->count; start += STRIDE) {
-        uint32_t missed[STRIDE];
-        size_t miss_count = 0, end = PMU_MIN(start + STRIDE, batch->count);
-        for (size_t row = start; row < end; row++) {
-            struct recent recent = recents[places[row] & mask];
-            groups[row] = recent.group - 1;
-            missed[miss_count] = (uint32_t)row;
-            miss_count += (recent.group == 0) | (recent.key.event != batch->event[row]) |
-                          (recent.key.context != contexts[row]) | (recent.key.place != places[row]);
-        }
-        for (size_t i = 0; i < miss_count; i++) {
-            uint32_t row = missed[i];
-            struct group key = {batch->event[row], contexts[row], places[row]};
-            groups[row] = pmu_set_intern(&adder->groups, &key);
-            recents[key.place & mask] = (struct recent){key, groups[row] + 1};
-        }
+        struct group keys[STRIDE];
+        size_t count = PMU_MIN(STRIDE, batch->count - start);
+        for (size_t i = 0, row = start; i < count; i++, row++)
+            keys[i] = (struct group){batch->event[row], contexts[row], places[row]};
+        pmu_set_intern_all(&adder->groups, keys, count, adder->group_of_row.at + start);
     }
 }
 
