@@ -8,11 +8,12 @@ samples_in() {
 }
 
 # record FILE MEGABYTES SCRIPT [PERF-OPTION]...: records the script until the file has that size.
+# As usual, perf fills its build-id cache, which is under the benchmarks' own HOME.
 record() {
     [[ -s $1 ]] && return
     echo "recording $2 MB into $1" >&2
     # shellcheck disable=SC2016 # the inner shell expands it
-    perf record -q -N -e cpu-clock -c "$SAMPLE_PERIOD_NS" -m 128 --max-size "$2M" "${@:4}" \
+    perf record -q -e cpu-clock -c "$SAMPLE_PERIOD_NS" -m 128 --max-size "$2M" "${@:4}" \
         -o "$1.part" -- setsid bash -c 'trap "trap - TERM; kill 0" TERM; eval "$1" & wait' record "$3" 2>/dev/null || true
     (($(wc -c <"$1.part") >= $2 << 20)) || {
         echo "perf could not record $1" >&2
