@@ -50,11 +50,12 @@ perf_totals() {
     $REPORT -t $'\t' "$@" 2>/dev/null | sed '/^#/d' | totals_by_name
 }
 
+# perf 6.1 takes PLT stubs for their neighbours, so those are left out.
 check_flat() {
-    perf_totals -i "${1%.*}.data" --no-children -g none -F sample,dso | grep -v '^\[' >peer.txt
-    rows pmu-agg -s dso "$1" | cut -f 1,3 | awk -F '\t' '{ print $2 "\t" $1 }' | totals_by_name |
-        grep -v '^\[' >ours.txt
-    same "samples by module in $1" ours.txt peer.txt
+    perf_totals -i "$1" --no-demangle -F sample,sym | grep -v @plt >peer.txt
+    rows pmu-agg --no-demangle -s sym "$1" | awk -F '\t' '{ sub(/ \(.*\)$/, "", $1); print $3 "\t" $1 }' |
+        totals_by_name | grep -v @plt >ours.txt
+    same "samples by symbol in $1" ours.txt peer.txt
 }
 
 bench_flat_1m() {
@@ -65,7 +66,10 @@ bench_flat_1m() {
 
 bench_flat_10m() {
     make_input flat-10m.pmu
-    check_flat flat-10m.pmu
+    check_flat flat-10m.data
+    rows pmu-agg flat-10m.data >peer.txt
+    rows pmu-agg flat-10m.pmu >ours.txt
+    same 'the report from the symbolized file' ours.txt peer.txt
     compare "pmu-agg, $(samples_in flat-10m.data) samples" 50 'pmu-agg flat-10m.data' "$REPORT -i flat-10m.data" 1
     compare '  from a symbolized file' 150 'pmu-agg flat-10m.pmu' "$REPORT -i flat-10m.data" 1
     local alone piped
@@ -78,8 +82,8 @@ bench_flat_10m() {
 
 bench_children() {
     make_input chains.data
-    $REPORT -i chains.data --children -g none -s sym -d deep_calls -t $'\t' 2>/dev/null |
-        awk -F '\t' '$3 ~ /step[0-7]/ { sub(/.*\] /, "", $3); printf "%s %.2f\n", $3, $1 }' |
+    $REPORT -i chains.data --children -g none -s dso,sym -t $'\t' 2>/dev/null |
+        awk -F '\t' '$4 ~ /\] step[0-7] *$/ { sub(/.*\] /, "", $4); printf "%s %.2f\n", $4, $1 }' |
         tr -s ' ' | sort >peer.txt
     rows pmu-agg --children -s sym -F 'sym,children_pct(cpu-clock)' chains.data |
         awk -F '\t' '$1 ~ /^step[0-7]/ { printf "%s %.2f\n", $1, $2 }' | sort >ours.txt
