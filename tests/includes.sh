@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Checks that includes run one way, and that nothing below tools/ prints or exits.
+# Checks that includes run one way, that nothing below tools/ prints or exits, and that no two types
+# share a name.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -36,6 +37,12 @@ done < <(grep -r '^#include "' libtrace formats tools |
 
 if grep -rnE '(^|[^_[:alnum:]])(printf|fprintf|puts|fputs|perror|exit)\(' --include='*.[ch]' libtrace formats; then
     echo 'Nothing below tools/ may print or exit.'
+    faults=1
+fi
+
+if grep -rhoE '(struct|enum|union) pmu_\w+ \{' --include='*.[ch]' libtrace formats tools tests |
+    cut -d ' ' -f 2 | sort | uniq -d | grep .; then
+    echo 'Each of these tags has more than one definition.'
     faults=1
 fi
 exit $faults

@@ -21,13 +21,13 @@ static int decimals_for(double number, int significant_digits)
     return PMU_MAX(place_of_digit(number, significant_digits), 0);
 }
 
-static bool has_width(struct pmu_interval interval)
+static bool has_width(struct pmu_bounds interval)
 {
     return interval.hi > interval.lo;
 }
 
 // A value keeps a digit or two, however wide its interval.
-static int decimals_for_interval(double value, struct pmu_interval interval)
+static int decimals_for_interval(double value, struct pmu_bounds interval)
 {
     double below = value - interval.lo, above = interval.hi - value;
     int decimals = place_of_digit(fmin(below, above) > 0 ? fmin(below, above) : fmax(below, above),
@@ -94,7 +94,7 @@ void pmu_put_figure(struct pmu_buffer *out, double number, int decimals)
     pmu_putf(out, "%s%.*s", fraction.size ? "." : "", PMU_SPAN_ARGS(fraction));
 }
 
-void pmu_put_interval(struct pmu_buffer *out, double value, struct pmu_interval interval,
+void pmu_put_interval(struct pmu_buffer *out, double value, struct pmu_bounds interval,
                       int decimals)
 {
     if (isnan(interval.lo))

@@ -19,7 +19,7 @@ int pmu_decimals_of_change(const struct pmu_value *value, int digits);
 void pmu_put_figure(struct pmu_buffer *out, double number, int decimals);
 
 // "± 0.04", or "[0.9, 1.6]" if it is lopsided; nothing if there is no interval.
-void pmu_put_interval(struct pmu_buffer *out, double value, struct pmu_interval interval,
+void pmu_put_interval(struct pmu_buffer *out, double value, struct pmu_bounds interval,
                       int decimals);
 
 // Its label and unit, as "Elapsed time (s)".

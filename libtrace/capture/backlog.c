@@ -14,7 +14,7 @@ enum {
     KEPT_CAPACITY = 8 * 1024 * 1024, // a buffer that grew beyond this in a burst is given back
 };
 
-struct pmu_backlog {
+struct pmu_ring_backlog {
     struct pmu_kernel_decoder *decoder;
     size_t limit;
     pthread_t thread;
@@ -44,7 +44,7 @@ struct pmu_error *pmu_feed_records(struct pmu_kernel_decoder *decoder, struct pm
 }
 
 // Swaps a spent buffer for the records that wait. False once there will be no more.
-static bool take_waiting(struct pmu_backlog *backlog, struct pmu_buffer *records)
+static bool take_waiting(struct pmu_ring_backlog *backlog, struct pmu_buffer *records)
 {
     records->count = 0;
     if (records->capacity > KEPT_CAPACITY)
@@ -61,7 +61,7 @@ static bool take_waiting(struct pmu_backlog *backlog, struct pmu_buffer *records
     return records->count > 0;
 }
 
-static struct pmu_error *decode_all(struct pmu_backlog *backlog)
+static struct pmu_error *decode_all(struct pmu_ring_backlog *backlog)
 {
     PMU_AUTO_BUFFER records = {0};
     uint64_t last_flush = pmu_monotonic_time();
@@ -78,7 +78,7 @@ static struct pmu_error *decode_all(struct pmu_backlog *backlog)
 
 static void *run_thread(void *argument)
 {
-    struct pmu_backlog *backlog = argument;
+    struct pmu_ring_backlog *backlog = argument;
     // A batch thread gets its share of time, but does not push the workload aside when it wakes.
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     struct pmu_error *error = decode_all(backlog);
@@ -88,7 +88,7 @@ static void *run_thread(void *argument)
     return NULL;
 }
 
-static void destroy(struct pmu_backlog *backlog)
+static void destroy(struct pmu_ring_backlog *backlog)
 {
     pthread_cond_destroy(&backlog->changed);
     pthread_mutex_destroy(&backlog->lock);
@@ -96,11 +96,12 @@ static void destroy(struct pmu_backlog *backlog)
     free(backlog);
 }
 
-struct pmu_error *pmu_backlog_create(struct pmu_kernel_decoder *decoder, struct pmu_buffer *records,
-                                     size_t limit, struct pmu_backlog **backlog)
+struct pmu_error *pmu_ring_backlog_create(struct pmu_kernel_decoder *decoder,
+                                          struct pmu_buffer *records, size_t limit,
+                                          struct pmu_ring_backlog **backlog)
 {
-    struct pmu_backlog *created = PMU_NEW(struct pmu_backlog);
-    *created = (struct pmu_backlog){.decoder = decoder, .limit = limit, .waiting = *records};
+    struct pmu_ring_backlog *created = PMU_NEW(struct pmu_ring_backlog);
+    *created = (struct pmu_ring_backlog){.decoder = decoder, .limit = limit, .waiting = *records};
     *records = (struct pmu_buffer){0};
     pthread_mutex_init(&created->lock, NULL);
     pthread_cond_init(&created->changed, NULL);
@@ -114,7 +115,7 @@ struct pmu_error *pmu_backlog_create(struct pmu_kernel_decoder *decoder, struct 
     return NULL;
 }
 
-enum pmu_backlog_state pmu_backlog_state(struct pmu_backlog *backlog)
+enum pmu_ring_backlog_state pmu_ring_backlog_state(struct pmu_ring_backlog *backlog)
 {
     pthread_mutex_lock(&backlog->lock);
     bool has_failed = backlog->error != NULL;
@@ -123,7 +124,8 @@ enum pmu_backlog_state pmu_backlog_state(struct pmu_backlog *backlog)
     return has_failed ? PMU_BACKLOG_FAILED : is_full ? PMU_BACKLOG_FULL : PMU_BACKLOG_OPEN;
 }
 
-void pmu_backlog_take_round(struct pmu_backlog *backlog, struct pmu_ring *rings, size_t count)
+void pmu_ring_backlog_take_round(struct pmu_ring_backlog *backlog, struct pmu_ring *rings,
+                                 size_t count)
 {
     struct perf_event_header marker = {.type = RECORD_FINISHED_ROUND, .size = sizeof(marker)};
     pthread_mutex_lock(&backlog->lock);
@@ -134,7 +136,7 @@ void pmu_backlog_take_round(struct pmu_backlog *backlog, struct pmu_ring *rings,
     pthread_cond_signal(&backlog->changed);
 }
 
-struct pmu_error *pmu_backlog_finish(struct pmu_backlog *backlog)
+struct pmu_error *pmu_ring_backlog_finish(struct pmu_ring_backlog *backlog)
 {
     pthread_mutex_lock(&backlog->lock);
     backlog->is_closed = true;

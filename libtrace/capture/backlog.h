@@ -9,27 +9,28 @@ enum {
     PMU_MAX_BACKLOG = 256 * 1024 * 1024
 };
 
-struct pmu_backlog;
+struct pmu_ring_backlog;
 
 // The decoder, its run and its sink belong to the backlog until it is finished. `records` are
 // taken over, and decoded first. `limit` is in bytes.
-PMU_MUST_CHECK struct pmu_error *pmu_backlog_create(struct pmu_kernel_decoder *decoder,
-                                                    struct pmu_buffer *records, size_t limit,
-                                                    struct pmu_backlog **backlog);
+PMU_MUST_CHECK struct pmu_error *pmu_ring_backlog_create(struct pmu_kernel_decoder *decoder,
+                                                         struct pmu_buffer *records, size_t limit,
+                                                         struct pmu_ring_backlog **backlog);
 
-enum pmu_backlog_state {
+enum pmu_ring_backlog_state {
     PMU_BACKLOG_OPEN,
     PMU_BACKLOG_FULL,   // leave the records in the rings, and let the kernel count what it drops
     PMU_BACKLOG_FAILED, // the sink failed, and nothing more will be decoded
 };
 
-enum pmu_backlog_state pmu_backlog_state(struct pmu_backlog *backlog);
+enum pmu_ring_backlog_state pmu_ring_backlog_state(struct pmu_ring_backlog *backlog);
 
 // Empties the rings, as one round. It never waits for the decoder.
-void pmu_backlog_take_round(struct pmu_backlog *backlog, struct pmu_ring *rings, size_t count);
+void pmu_ring_backlog_take_round(struct pmu_ring_backlog *backlog, struct pmu_ring *rings,
+                                 size_t count);
 
 // Waits until all has been fed to the decoder, and destroys the backlog.
-PMU_MUST_CHECK struct pmu_error *pmu_backlog_finish(struct pmu_backlog *backlog);
+PMU_MUST_CHECK struct pmu_error *pmu_ring_backlog_finish(struct pmu_ring_backlog *backlog);
 
 // Feeds the decoder whole records that follow each other.
 PMU_MUST_CHECK struct pmu_error *pmu_feed_records(struct pmu_kernel_decoder *decoder,

@@ -121,7 +121,7 @@ static void synthesize_tasks(struct sampling *sampling)
                                               "processes, so their samples will have no names");
 }
 
-static void drain_until_over(struct sampling *sampling, struct pmu_backlog *backlog)
+static void drain_until_over(struct sampling *sampling, struct pmu_ring_backlog *backlog)
 {
     struct pmu_watch *watch = &sampling->watch;
     struct pmu_rings *rings = &sampling->rings;
@@ -130,9 +130,9 @@ static void drain_until_over(struct sampling *sampling, struct pmu_backlog *back
                            pmu_watch_time(watch) + ROUND_PERIOD))
             pmu_counters_enable(&sampling->counters);
         pmu_rings_replace_ended(rings, &sampling->trackers);
-        enum pmu_backlog_state state = pmu_backlog_state(backlog);
+        enum pmu_ring_backlog_state state = pmu_ring_backlog_state(backlog);
         if (state == PMU_BACKLOG_OPEN)
-            pmu_backlog_take_round(backlog, rings->rings.at, rings->rings.count);
+            pmu_ring_backlog_take_round(backlog, rings->rings.at, rings->rings.count);
         else if (state == PMU_BACKLOG_FULL)
             sampling->was_held_up = true;
         else
@@ -140,7 +140,7 @@ static void drain_until_over(struct sampling *sampling, struct pmu_backlog *back
     }
     pmu_counters_disable(&sampling->counters);
     pmu_counters_disable(&sampling->trackers);
-    pmu_backlog_take_round(backlog, rings->rings.at, rings->rings.count);
+    pmu_ring_backlog_take_round(backlog, rings->rings.at, rings->rings.count);
 }
 
 // Mappings are tracked from before /proc is read, so that none falls between the two.
@@ -149,15 +149,15 @@ static struct pmu_error *record(struct sampling *sampling)
     synthesize_kernel(sampling);
     pmu_counters_enable(&sampling->trackers);
     synthesize_tasks(sampling);
-    struct pmu_backlog *backlog = NULL;
-    PMU_TRY(
-        pmu_backlog_create(sampling->decoder, &sampling->synthesized, PMU_MAX_BACKLOG, &backlog));
+    struct pmu_ring_backlog *backlog = NULL;
+    PMU_TRY(pmu_ring_backlog_create(sampling->decoder, &sampling->synthesized, PMU_MAX_BACKLOG,
+                                    &backlog));
     if (!sampling->watch.is_delayed)
         pmu_counters_enable(&sampling->counters);
     struct pmu_error *error = pmu_capture_start(sampling->capture, &sampling->watch);
     if (!error)
         drain_until_over(sampling, backlog);
-    return pmu_error_first(error, pmu_backlog_finish(backlog));
+    return pmu_error_first(error, pmu_ring_backlog_finish(backlog));
 }
 
 // A ring says what it dropped only once it has room again, so the counters are asked as well.

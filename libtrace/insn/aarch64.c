@@ -91,25 +91,25 @@ static void describe_memory(uint32_t word, const cs_insn *reading, struct pmu_in
     }
 }
 
-void pmu_decode_aarch64(const struct pmu_decoding *decoding)
+void pmu_decode_aarch64(const struct pmu_insn_request *request)
 {
-    struct pmu_insn *insn = decoding->insn;
+    struct pmu_insn *insn = request->insn;
     insn->size = INSN_SIZE;
-    if (decoding->available < INSN_SIZE)
+    if (request->available < INSN_SIZE)
         return;
     uint32_t word = 0;
     for (unsigned i = 0; i < INSN_SIZE; i++)
-        word |= (uint32_t)decoding->bytes[i] << 8 * i;
+        word |= (uint32_t)request->bytes[i] << 8 * i;
 
-    const cs_insn *reading = pmu_engine_decode(decoding);
+    const cs_insn *reading = pmu_engine_decode(request);
     if (reading)
-        pmu_accept_reading(decoding, reading);
+        pmu_accept_reading(request, reading);
     describe_memory(word, reading, insn);
     for (size_t i = 0; i < PMU_COUNT_OF(transfers); i++) {
         if ((word & transfers[i].mask) == transfers[i].value) {
             describe_transfer(&transfers[i], word, insn);
-            if (!reading && decoding->text)
-                put_transfer(decoding->text, &transfers[i], word, insn->target);
+            if (!reading && request->text)
+                put_transfer(request->text, &transfers[i], word, insn->target);
             return;
         }
     }

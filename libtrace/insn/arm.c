@@ -1,14 +1,14 @@
 // 32-bit ARM and Thumb, where any instruction that writes the program counter is a branch.
 #include "libtrace/insn/decoder.h"
 
-static uint32_t size_of(const struct pmu_decoding *decoding)
+static uint32_t size_of(const struct pmu_insn_request *request)
 {
     enum {
         FIRST_WIDE_THUMB_OPCODE = 0xe8
     };
-    if (decoding->isa == PMU_ISA_ARM)
+    if (request->isa == PMU_ISA_ARM)
         return 4;
-    return decoding->available >= 2 && decoding->bytes[1] >= FIRST_WIDE_THUMB_OPCODE ? 4 : 2;
+    return request->available >= 2 && request->bytes[1] >= FIRST_WIDE_THUMB_OPCODE ? 4 : 2;
 }
 
 static bool is_register(const cs_arm *arm, size_t operand, int reg)
@@ -74,14 +74,14 @@ static enum pmu_insn_kind kind_of(const cs_insn *reading)
     }
 }
 
-void pmu_decode_arm(const struct pmu_decoding *decoding)
+void pmu_decode_arm(const struct pmu_insn_request *request)
 {
-    struct pmu_insn *insn = decoding->insn;
-    insn->size = size_of(decoding);
-    const cs_insn *reading = pmu_engine_decode(decoding);
+    struct pmu_insn *insn = request->insn;
+    insn->size = size_of(request);
+    const cs_insn *reading = pmu_engine_decode(request);
     if (!reading || reading->size != insn->size)
         return;
-    pmu_accept_reading(decoding, reading);
+    pmu_accept_reading(request, reading);
     insn->kind = kind_of(reading);
     insn->is_far = insn->kind == PMU_INSN_SYSCALL;
     insn->reads_memory = loads(reading);

@@ -13,7 +13,7 @@ struct pmu_engine {
 };
 
 // One instruction to decode. `insn` arrives undecoded, with its address set.
-struct pmu_decoding {
+struct pmu_insn_request {
     struct pmu_engine *engine;
     enum pmu_isa isa;
     const uint8_t *bytes;
@@ -24,22 +24,22 @@ struct pmu_decoding {
 };
 
 // Capstone's reading of the bytes, or NULL.
-const cs_insn *pmu_engine_decode(const struct pmu_decoding *decoding);
+const cs_insn *pmu_engine_decode(const struct pmu_insn_request *request);
 
 // Takes the size and text of Capstone's reading, as an instruction of no special kind.
-void pmu_accept_reading(const struct pmu_decoding *decoding, const cs_insn *reading);
+void pmu_accept_reading(const struct pmu_insn_request *request, const cs_insn *reading);
 
 bool pmu_reading_starts(const cs_insn *reading, const char *mnemonic_prefix);
 
 // Each sets at least the size, which may exceed what is available.
-void pmu_decode_x86(const struct pmu_decoding *decoding);
-void pmu_decode_arm(const struct pmu_decoding *decoding);
-void pmu_decode_aarch64(const struct pmu_decoding *decoding);
+void pmu_decode_x86(const struct pmu_insn_request *request);
+void pmu_decode_arm(const struct pmu_insn_request *request);
+void pmu_decode_aarch64(const struct pmu_insn_request *request);
 
 // These return false if Zydis cannot decode the instruction, or is not built in. The first is only
 // for instructions that have a shape, below. The second finds no text and no use of memory.
-bool pmu_zydis_decode(const struct pmu_decoding *decoding);
-bool pmu_zydis_skim(const struct pmu_decoding *decoding);
+bool pmu_zydis_decode(const struct pmu_insn_request *request);
+bool pmu_zydis_skim(const struct pmu_insn_request *request);
 
 // What the encoding alone says of an x86 instruction that is no branch.
 struct pmu_x86_shape {

@@ -5,7 +5,7 @@
 static const struct isa {
     cs_arch arch;
     cs_mode mode;
-    void (*decode)(const struct pmu_decoding *decoding);
+    void (*decode)(const struct pmu_insn_request *request);
 } isas[PMU_ISA_LIMIT] = {
     [PMU_ISA_X86] = {CS_ARCH_X86, CS_MODE_32, pmu_decode_x86},
     [PMU_ISA_X86_64] = {CS_ARCH_X86, CS_MODE_64, pmu_decode_x86},
@@ -82,27 +82,27 @@ static void leave_it_block(const struct pmu_engine *engine)
     cs_free(readings, count);
 }
 
-const cs_insn *pmu_engine_decode(const struct pmu_decoding *decoding)
+const cs_insn *pmu_engine_decode(const struct pmu_insn_request *request)
 {
-    struct pmu_engine *engine = decoding->engine;
-    if (!engine->last && !open_engine(engine, &isas[decoding->isa]))
+    struct pmu_engine *engine = request->engine;
+    if (!engine->last && !open_engine(engine, &isas[request->isa]))
         return NULL;
-    if (decoding->isa == PMU_ISA_THUMB && engine->next_address != decoding->insn->address)
+    if (request->isa == PMU_ISA_THUMB && engine->next_address != request->insn->address)
         leave_it_block(engine);
-    const uint8_t *bytes = decoding->bytes;
-    size_t available = decoding->available;
-    engine->next_address = decoding->insn->address;
+    const uint8_t *bytes = request->bytes;
+    size_t available = request->available;
+    engine->next_address = request->insn->address;
     if (!cs_disasm_iter(engine->handle, &bytes, &available, &engine->next_address, engine->last))
         return NULL;
     return engine->last;
 }
 
-void pmu_accept_reading(const struct pmu_decoding *decoding, const cs_insn *reading)
+void pmu_accept_reading(const struct pmu_insn_request *request, const cs_insn *reading)
 {
-    decoding->insn->size = reading->size;
-    decoding->insn->kind = PMU_INSN_OTHER;
-    if (decoding->text)
-        pmu_putf(decoding->text, "%s%s%s", reading->mnemonic, reading->op_str[0] ? " " : "",
+    request->insn->size = reading->size;
+    request->insn->kind = PMU_INSN_OTHER;
+    if (request->text)
+        pmu_putf(request->text, "%s%s%s", reading->mnemonic, reading->op_str[0] ? " " : "",
                  reading->op_str);
 }
 
@@ -111,17 +111,16 @@ bool pmu_reading_starts(const cs_insn *reading, const char *mnemonic_prefix)
     return pmu_span_starts(pmu_span_of(reading->mnemonic), mnemonic_prefix);
 }
 
-static void put_undecoded(const struct pmu_decoding *decoding)
+static void put_undecoded(const struct pmu_insn_request *request)
 {
-    const uint8_t *bytes = decoding->bytes;
-    uint32_t size = decoding->insn->size;
-    if (size == 4 && (decoding->isa == PMU_ISA_AARCH64 || decoding->isa == PMU_ISA_ARM)) {
-        pmu_putf(decoding->text, ".inst 0x%02x%02x%02x%02x", bytes[3], bytes[2], bytes[1],
-                 bytes[0]);
+    const uint8_t *bytes = request->bytes;
+    uint32_t size = request->insn->size;
+    if (size == 4 && (request->isa == PMU_ISA_AARCH64 || request->isa == PMU_ISA_ARM)) {
+        pmu_putf(request->text, ".inst 0x%02x%02x%02x%02x", bytes[3], bytes[2], bytes[1], bytes[0]);
         return;
     }
     for (uint32_t i = 0; i < size; i++)
-        pmu_putf(decoding->text, "%s0x%02x", i ? ", " : ".byte ", bytes[i]);
+        pmu_putf(request->text, "%s0x%02x", i ? ", " : ".byte ", bytes[i]);
 }
 
 struct pmu_insn pmu_decode(struct pmu_decoder *decoder, const struct pmu_machine_code *code,
@@ -129,16 +128,16 @@ struct pmu_insn pmu_decode(struct pmu_decoder *decoder, const struct pmu_machine
 {
     struct pmu_span rest = pmu_span_after(code->bytes, address - code->address);
     struct pmu_insn insn = {.address = address};
-    struct pmu_decoding decoding = {
+    struct pmu_insn_request request = {
         &decoder->engines[code->isa], code->isa, (const uint8_t *)rest.at, rest.size, &insn, text,
         decoder->is_for_flow,
     };
     if (code->isa != PMU_ISA_UNKNOWN)
-        isas[code->isa].decode(&decoding);
+        isas[code->isa].decode(&request);
     if (insn.size == 0 || insn.size > rest.size)
         insn = (struct pmu_insn){.address = address, .size = 1, .is_size_unknown = true};
     if (text && insn.kind == PMU_INSN_UNDECODED)
-        put_undecoded(&decoding);
+        put_undecoded(&request);
     return insn;
 }
 

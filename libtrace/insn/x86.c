@@ -88,22 +88,22 @@ static void describe_memory(const cs_insn *reading, struct pmu_insn *insn)
     }
 }
 
-void pmu_decode_x86(const struct pmu_decoding *decoding)
+void pmu_decode_x86(const struct pmu_insn_request *request)
 {
-    struct pmu_insn *insn = decoding->insn;
-    if (decoding->is_for_flow && !decoding->text && pmu_zydis_skim(decoding))
+    struct pmu_insn *insn = request->insn;
+    if (request->is_for_flow && !request->text && pmu_zydis_skim(request))
         return;
     struct pmu_x86_shape shape =
-        pmu_x86_shape_of(decoding->bytes, decoding->available, decoding->isa == PMU_ISA_X86_64);
-    if (shape.is_vector && pmu_zydis_decode(decoding))
+        pmu_x86_shape_of(request->bytes, request->available, request->isa == PMU_ISA_X86_64);
+    if (shape.is_vector && pmu_zydis_decode(request))
         return;
-    const cs_insn *reading = pmu_engine_decode(decoding);
+    const cs_insn *reading = pmu_engine_decode(request);
     if (reading && (!shape.size || shape.size == reading->size)) {
-        pmu_accept_reading(decoding, reading);
+        pmu_accept_reading(request, reading);
         insn->kind = kind_of(reading);
         describe_transfer(reading, insn);
         describe_memory(reading, insn);
-    } else if (shape.size && !pmu_zydis_decode(decoding)) {
+    } else if (shape.size && !pmu_zydis_decode(request)) {
         insn->size = shape.size;
     }
 }

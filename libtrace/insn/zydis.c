@@ -12,7 +12,7 @@ static void init_zydis(ZydisDecoder *zydis, enum pmu_isa isa)
         ZydisDecoderInit(zydis, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
 }
 
-static void put_zydis_text(const struct pmu_decoding *decoding,
+static void put_zydis_text(const struct pmu_insn_request *request,
                            const ZydisDecodedInstruction *reading,
                            const ZydisDecodedOperand *operands)
 {
@@ -25,21 +25,21 @@ static void put_zydis_text(const struct pmu_decoding *decoding,
                               ZYDIS_PADDING_DISABLED);
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED);
     ZydisFormatterFormatInstruction(&formatter, reading, operands, reading->operand_count_visible,
-                                    text, sizeof(text), decoding->insn->address, NULL);
-    pmu_put(decoding->text, text);
+                                    text, sizeof(text), request->insn->address, NULL);
+    pmu_put(request->text, text);
 }
 
-bool pmu_zydis_decode(const struct pmu_decoding *decoding)
+bool pmu_zydis_decode(const struct pmu_insn_request *request)
 {
     ZydisDecoder zydis;
-    init_zydis(&zydis, decoding->isa);
+    init_zydis(&zydis, request->isa);
     ZydisDecodedInstruction reading;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&zydis, decoding->bytes, decoding->available, &reading,
-                                             operands)))
+    if (!ZYAN_SUCCESS(
+            ZydisDecoderDecodeFull(&zydis, request->bytes, request->available, &reading, operands)))
         return false;
 
-    struct pmu_insn *insn = decoding->insn;
+    struct pmu_insn *insn = request->insn;
     insn->size = reading.length;
     insn->kind = reading.mnemonic == ZYDIS_MNEMONIC_UD1 ? PMU_INSN_TRAP : PMU_INSN_OTHER;
     for (size_t i = 0; i < reading.operand_count; i++) {
@@ -48,8 +48,8 @@ bool pmu_zydis_decode(const struct pmu_decoding *decoding)
             insn->writes_memory |= (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
         }
     }
-    if (decoding->text)
-        put_zydis_text(decoding, &reading, operands);
+    if (request->text)
+        put_zydis_text(request, &reading, operands);
     return true;
 }
 
@@ -77,16 +77,16 @@ static enum pmu_insn_kind kind_of(const ZydisDecodedInstruction *reading)
     }
 }
 
-bool pmu_zydis_skim(const struct pmu_decoding *decoding)
+bool pmu_zydis_skim(const struct pmu_insn_request *request)
 {
     ZydisDecoder zydis;
-    init_zydis(&zydis, decoding->isa);
+    init_zydis(&zydis, request->isa);
     ZydisDecodedInstruction reading;
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&zydis, NULL, decoding->bytes,
-                                                    decoding->available, &reading)) ||
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&zydis, NULL, request->bytes,
+                                                    request->available, &reading)) ||
         kind_of(&reading) == PMU_INSN_UNDECODED)
         return false;
-    struct pmu_insn *insn = decoding->insn;
+    struct pmu_insn *insn = request->insn;
     insn->size = reading.length;
     insn->kind = kind_of(&reading);
     if (insn->kind == PMU_INSN_JUMP || insn->kind == PMU_INSN_CALL) {
@@ -100,15 +100,15 @@ bool pmu_zydis_skim(const struct pmu_decoding *decoding)
 
 #else
 
-bool pmu_zydis_decode(const struct pmu_decoding *decoding)
+bool pmu_zydis_decode(const struct pmu_insn_request *request)
 {
-    (void)decoding;
+    (void)request;
     return false;
 }
 
-bool pmu_zydis_skim(const struct pmu_decoding *decoding)
+bool pmu_zydis_skim(const struct pmu_insn_request *request)
 {
-    (void)decoding;
+    (void)request;
     return false;
 }
 

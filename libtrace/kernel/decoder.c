@@ -133,8 +133,8 @@ static struct pmu_error *add_readings(struct pmu_kernel_decoder *decoder,
                                       struct pmu_sample *sample)
 {
     bool is_per_thread = pmu_attr_has(&leader->attr, PMU_ATTR_INHERIT) && leader->at.thread;
-    struct pmu_readings readings =
-        pmu_readings_of(sample->tail->read, leader->attr.read_format, decoder->options.is_swapped);
+    struct pmu_counter_readings readings = pmu_counter_readings_of(
+        sample->tail->read, leader->attr.read_format, decoder->options.is_swapped);
     struct counter counter = {.tid = is_per_thread ? sample->tid : 0};
     pmu_fields shared = PMU_ALL_FIELDS;
     for (uint64_t total = 0; pmu_next_reading(&readings, &counter.id, &total);) {

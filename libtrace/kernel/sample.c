@@ -101,9 +101,10 @@ bool pmu_read_sample_tail(const struct pmu_event_layout *layout, struct pmu_curs
     return !cursor.overrun;
 }
 
-struct pmu_readings pmu_readings_of(struct pmu_span read, uint64_t format, bool swapped)
+struct pmu_counter_readings pmu_counter_readings_of(struct pmu_span read, uint64_t format,
+                                                    bool swapped)
 {
-    struct pmu_readings readings = {pmu_cursor(read, swapped), format};
+    struct pmu_counter_readings readings = {pmu_cursor(read, swapped), format};
     if (format & PERF_FORMAT_GROUP) {
         pmu_read_array(&readings.cursor, 1 + count_bits(format & TIMES), WORD_SIZE);
         readings.format &= ~(uint64_t)TIMES;
@@ -111,7 +112,7 @@ struct pmu_readings pmu_readings_of(struct pmu_span read, uint64_t format, bool 
     return readings;
 }
 
-bool pmu_next_reading(struct pmu_readings *readings, uint64_t *id, uint64_t *total)
+bool pmu_next_reading(struct pmu_counter_readings *readings, uint64_t *id, uint64_t *total)
 {
     *total = pmu_read_u64(&readings->cursor);
     pmu_read_array(&readings->cursor, count_bits(readings->format & TIMES), WORD_SIZE);

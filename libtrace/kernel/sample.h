@@ -61,12 +61,13 @@ static inline bool pmu_read_sample(const struct pmu_event_layout *layout, struct
 }
 
 // The running totals in a sample's `read`, whose format must have PERF_FORMAT_ID.
-struct pmu_readings {
+struct pmu_counter_readings {
     struct pmu_cursor cursor;
     uint64_t format;
 };
 
-struct pmu_readings pmu_readings_of(struct pmu_span read, uint64_t format, bool swapped);
+struct pmu_counter_readings pmu_counter_readings_of(struct pmu_span read, uint64_t format,
+                                                    bool swapped);
 
 // Returns false after the last.
-bool pmu_next_reading(struct pmu_readings *readings, uint64_t *id, uint64_t *total);
+bool pmu_next_reading(struct pmu_counter_readings *readings, uint64_t *id, uint64_t *total);

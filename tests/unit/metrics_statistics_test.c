@@ -37,8 +37,8 @@ static double random_poisson(uint64_t *seed, double mean)
 }
 
 // Both events share the noise of the run, and each has some of its own. `scale` is on instructions.
-static struct pmu_outcome measure(struct simulation *simulation, const struct pmu_formula *formula,
-                                  double scale)
+static struct pmu_measurement measure(struct simulation *simulation,
+                                      const struct pmu_formula *formula, double scale)
 {
     enum pmu_series_kind kind = simulation->samples > 0 ? PMU_SERIES_SAMPLED : PMU_SERIES_COUNTED;
     const struct pmu_event_series series[] = {{.kind = kind}, {.kind = kind}};
@@ -64,7 +64,7 @@ static struct pmu_outcome measure(struct simulation *simulation, const struct pm
     return pmu_estimate(&estimator, formula, runs, simulation->runs);
 }
 
-static bool covers(struct pmu_interval interval, double truth)
+static bool covers(struct pmu_bounds interval, double truth)
 {
     return interval.lo <= truth && truth <= interval.hi;
 }
@@ -81,8 +81,8 @@ static void check_coverage(struct simulation simulation, const char *name, doubl
     pmu_bind(binder, name, 0, &formula);
     double values = 0, changes = 0;
     for (int i = 0; i < TRIALS; i++) {
-        struct pmu_outcome baseline = measure(&simulation, &formula, 1);
-        struct pmu_outcome other = measure(&simulation, &formula, true_change);
+        struct pmu_measurement baseline = measure(&simulation, &formula, 1);
+        struct pmu_measurement other = measure(&simulation, &formula, true_change);
         values += covers(baseline.interval, truth);
         changes +=
             covers(pmu_interval_of_change(other.estimate, baseline.estimate, 0.95), true_change);

@@ -137,7 +137,7 @@ static struct pmu_error *toggle_zoom(struct pmu_browser *browser, struct pmu_zoo
 
 static struct pmu_error *load_chains(struct pmu_browser *browser, size_t row)
 {
-    struct pmu_chains *chains = &browser->chains.at[row];
+    struct pmu_callers *chains = &browser->chains.at[row];
     if (chains->is_open)
         return NULL;
     if (!browser->totals->has_callers)
@@ -165,7 +165,7 @@ static struct pmu_error *fold(struct pmu_browser *browser, int key)
     struct pmu_page_line line = {0};
     PMU_TRY(selected_line(browser, &line));
     PMU_TRY(load_chains(browser, line.row));
-    struct pmu_chains *chains = &browser->chains.at[line.row];
+    struct pmu_callers *chains = &browser->chains.at[line.row];
     bool *is_open = &chains->is_open[line.node];
     *is_open = key == 'e' ? !*is_open : key != '-';
     for (size_t node = 0; key == 'E' && node < chains->tree.row_count; node++)

@@ -50,7 +50,7 @@ enum {
 };
 
 // The callers of one row of the profile.
-struct pmu_chains {
+struct pmu_callers {
     struct pmu_table tree; // empty until the row is first unfolded
     bool *is_open;         // by row of the tree
 };
@@ -69,9 +69,9 @@ struct pmu_browser {
     struct pmu_zoom zooms[PMU_ZOOM_LIMIT];
     struct pmu_buffer filter;
     bool is_typing;
-    struct pmu_table profile;          // zoomed, and sorted by the event
-    PMU_VEC(struct pmu_chains) chains; // by row of the profile
-    struct pmu_table listing;          // laid out
+    struct pmu_table profile;           // zoomed, and sorted by the event
+    PMU_VEC(struct pmu_callers) chains; // by row of the profile
+    struct pmu_table listing;           // laid out
 };
 
 // Sets up a zeroed browser.

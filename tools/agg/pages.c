@@ -101,7 +101,7 @@ static uint64_t depth_of(const struct pmu_table *tree, size_t node)
     return node < tree->row_count ? pmu_table_row(tree, node)[0].count : 0;
 }
 
-static char fold_mark(const struct pmu_chains *chains, size_t node)
+static char fold_mark(const struct pmu_callers *chains, size_t node)
 {
     if (depth_of(&chains->tree, node + 1) <= depth_of(&chains->tree, node))
         return ' ';
@@ -111,7 +111,7 @@ static char fold_mark(const struct pmu_chains *chains, size_t node)
 static void add_callers(struct pmu_browser *browser, size_t row)
 {
     struct pmu_page *page = &browser->pages[PMU_PAGE_SYMBOLS];
-    const struct pmu_chains *chains = &browser->chains.at[row];
+    const struct pmu_callers *chains = &browser->chains.at[row];
     const char *measure = "children_pct";
     size_t column;
     if (!pmu_find_event_column(&browser->profile, measure, pmu_span_of(pmu_browser_event(browser)),
@@ -155,7 +155,7 @@ static void add_symbol(struct pmu_browser *browser, size_t row, const size_t *wi
     bool has_children = find_figure(browser, table, row, "children_pct", &children);
     if ((samples == 0 && children == 0) || !passes_filter(browser, row))
         return;
-    const struct pmu_chains *chains = &browser->chains.at[row];
+    const struct pmu_callers *chains = &browser->chains.at[row];
     char mark = browser->totals->has_callers ? '+' : ' ';
     PMU_AUTO_BUFFER text = {0};
     pmu_put_char(&text, (char)(chains->tree.row_count ? fold_mark(chains, 0) : mark));

@@ -46,7 +46,7 @@ static uint32_t last_step(const struct pmu_binder *binder)
     return (uint32_t)binder->formula->steps.count - 1;
 }
 
-static bool add_step(struct pmu_binder *binder, struct pmu_step step)
+static bool add_step(struct pmu_binder *binder, struct pmu_formula_step step)
 {
     pmu_vec_push(&binder->formula->steps, step);
     return true;
@@ -54,7 +54,7 @@ static bool add_step(struct pmu_binder *binder, struct pmu_step step)
 
 static bool add_number(struct pmu_binder *binder, double number)
 {
-    return add_step(binder, (struct pmu_step){PMU_OP_NUMBER, .number = number});
+    return add_step(binder, (struct pmu_formula_step){PMU_OP_NUMBER, .number = number});
 }
 
 static bool in_builtin_formula(const struct pmu_binder *binder)
@@ -86,7 +86,8 @@ static bool bind_seconds(struct pmu_binder *binder, const char *name)
     if (seconds == 1)
         return true;
     add_number(binder, round(1 / seconds));
-    return add_step(binder, (struct pmu_step){PMU_OP_DIVIDE, {event, last_step(binder)}, 2});
+    return add_step(binder,
+                    (struct pmu_formula_step){PMU_OP_DIVIDE, {event, last_step(binder)}, 2});
 }
 
 // ---- Names ----
@@ -122,8 +123,8 @@ static bool bind_given_constant(struct pmu_binder *binder, const char *name)
         PMU_AUTO_FREE char *given = usual_constant_name(binder, key);
         double value = 0;
         if (pmu_names_equal(given, wanted) && pmu_parse_constant(text, &value))
-            return add_step(binder,
-                            (struct pmu_step){PMU_OP_CONSTANT, .number = value, .name = name});
+            return add_step(
+                binder, (struct pmu_formula_step){PMU_OP_CONSTANT, .number = value, .name = name});
     }
     return false;
 }
@@ -161,8 +162,8 @@ static bool expand(struct pmu_binder *binder, const char *name,
     binder->expansion = &expansion;
     bool is_bound = bind_expr(binder, definition->expr);
     binder->expansion = expansion.outer;
-    return is_bound &&
-           add_step(binder, (struct pmu_step){PMU_OP_NAME, {last_step(binder)}, 1, .name = name});
+    return is_bound && add_step(binder, (struct pmu_formula_step){
+                                            PMU_OP_NAME, {last_step(binder)}, 1, .name = name});
 }
 
 // Binds an event only if it is at hand, leaving no trace otherwise.
@@ -226,7 +227,7 @@ static bool bind_constant(struct pmu_binder *binder, const char *name)
 
 static bool bind_operation(struct pmu_binder *binder, const struct pmu_expr *expr)
 {
-    struct pmu_step step = {expr->op};
+    struct pmu_formula_step step = {expr->op};
     bool is_bound = true; // goes on after a failure, so as to name all that is lacking
     for (size_t i = 0; i < PMU_MAX_OPERANDS && expr->operands[i]; i++) {
         is_bound &= bind_expr(binder, expr->operands[i]);
@@ -290,7 +291,7 @@ static bool bind_optional(struct pmu_binder *binder, const struct pmu_expr *part
 static bool bind_sum(struct pmu_binder *binder, const struct pmu_expr *expr)
 {
     struct pmu_draft_mark start = pmu_draft_mark(binder->formula);
-    struct pmu_step step = {PMU_OP_ADD};
+    struct pmu_formula_step step = {PMU_OP_ADD};
     for (size_t i = 0; i < 2; i++) {
         struct pmu_draft_mark mark = pmu_draft_mark(binder->formula);
         if (bind_expr(binder, expr->operands[i]))

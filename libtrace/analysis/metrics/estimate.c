@@ -9,7 +9,7 @@ struct problem {
     const struct pmu_formula *formula;
     const struct pmu_run_in_row *runs;
     size_t run_count, term_count;
-    struct pmu_outcome outcome;
+    struct pmu_measurement outcome;
 };
 
 // A term over the runs that have it.
@@ -238,7 +238,7 @@ static double variance_of_sampling(const struct problem *problem, const struct t
 // No sample at all leaves room for a few: widens the interval, and the variance to match.
 static void allow_for_unseen(struct problem *problem, const struct term_total *totals)
 {
-    struct pmu_outcome *outcome = &problem->outcome;
+    struct pmu_measurement *outcome = &problem->outcome;
     double confidence = problem->estimator->confidence, unseen = -log((1 - confidence) / 2);
     for (size_t term = 0; term < problem->term_count; term++) {
         const struct term_total *total = &totals[term];
@@ -246,22 +246,22 @@ static void allow_for_unseen(struct problem *problem, const struct term_total *t
             continue;
         double bound = value_with(problem, term, unseen * total->sum.period / total->weight);
         if (total->sum.period == 0 || isnan(bound)) {
-            outcome->interval = (struct pmu_interval){NAN, NAN};
+            outcome->interval = (struct pmu_bounds){NAN, NAN};
             outcome->estimate.variance = NAN;
             return;
         }
         double deviation = (bound - outcome->estimate.value) / pmu_student_t(confidence, INFINITY);
         outcome->estimate.variance += deviation * deviation;
         outcome->estimate.is_skewed = false;
-        outcome->interval = (struct pmu_interval){fmin(outcome->interval.lo, bound),
-                                                  fmax(outcome->interval.hi, bound)};
+        outcome->interval = (struct pmu_bounds){fmin(outcome->interval.lo, bound),
+                                                fmax(outcome->interval.hi, bound)};
     }
 }
 
 static void find_uncertainty(struct problem *problem, const struct term_total *totals,
                              size_t fewest_runs)
 {
-    struct pmu_outcome *outcome = &problem->outcome;
+    struct pmu_measurement *outcome = &problem->outcome;
     struct pmu_estimate *estimate = &outcome->estimate;
     bool has_samples = !isnan(outcome->fewest_samples);
     uint32_t repeats = problem->run_count == 1 ? problem->runs[0].trial->repeats : 0;
@@ -297,12 +297,13 @@ static double runs_behind(const struct problem *problem, double least_weight)
     return isinf(least_weight) ? (double)problem->run_count : least_weight;
 }
 
-struct pmu_outcome pmu_estimate(struct pmu_estimator *estimator, const struct pmu_formula *formula,
-                                const struct pmu_run_in_row *runs, size_t run_count)
+struct pmu_measurement pmu_estimate(struct pmu_estimator *estimator,
+                                    const struct pmu_formula *formula,
+                                    const struct pmu_run_in_row *runs, size_t run_count)
 {
     struct problem problem = {estimator, formula, runs, run_count, formula->terms.count};
-    struct pmu_outcome *outcome = &problem.outcome;
-    *outcome = (struct pmu_outcome){{NAN, NAN}, {NAN, NAN}, NAN, NAN, .running_pct = 100};
+    struct pmu_measurement *outcome = &problem.outcome;
+    *outcome = (struct pmu_measurement){{NAN, NAN}, {NAN, NAN}, NAN, NAN, .running_pct = 100};
     pmu_vec_extend_to(&estimator->means, problem.term_count);
     pmu_vec_extend_to(&estimator->slopes, problem.term_count);
     pmu_vec_extend_to(&estimator->results, formula->steps.count);

@@ -12,9 +12,9 @@ struct pmu_run_in_row {
     size_t count;
 };
 
-struct pmu_outcome {
+struct pmu_measurement {
     struct pmu_estimate estimate; // its value is NaN if there is none
-    struct pmu_interval interval;
+    struct pmu_bounds interval;
     double runs;           // that it is taken over; NaN if that is unknown
     double fewest_samples; // behind any sampled term; NaN if none is sampled
     double running_pct;    // of the term that was counted for the least of the time
@@ -40,5 +40,6 @@ struct pmu_estimator {
 void pmu_estimator_deinit(struct pmu_estimator *estimator);
 
 // Afterwards `means` holds the value that each term was given.
-struct pmu_outcome pmu_estimate(struct pmu_estimator *estimator, const struct pmu_formula *formula,
-                                const struct pmu_run_in_row *runs, size_t run_count);
+struct pmu_measurement pmu_estimate(struct pmu_estimator *estimator,
+                                    const struct pmu_formula *formula,
+                                    const struct pmu_run_in_row *runs, size_t run_count);

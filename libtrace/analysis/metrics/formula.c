@@ -27,7 +27,7 @@ double pmu_formula_evaluate(const struct pmu_formula *formula, const double *ter
 {
     double result = NAN;
     for (size_t i = 0; i < formula->steps.count; i++) {
-        const struct pmu_step *step = &formula->steps.at[i];
+        const struct pmu_formula_step *step = &formula->steps.at[i];
         double operands[PMU_MAX_OPERANDS] = {0};
         for (size_t j = 0; j < step->operand_count; j++)
             operands[j] = results[step->operands[j]];
@@ -93,7 +93,8 @@ static void put_number(struct pmu_buffer *out, double number)
 
 static void put_step(const struct working *working, uint32_t position, int context);
 
-static void put_operation(const struct working *working, const struct pmu_step *step, int context)
+static void put_operation(const struct working *working, const struct pmu_formula_step *step,
+                          int context)
 {
     struct pmu_buffer *out = working->out;
     struct pmu_op_syntax syntax = pmu_op_syntax(step->op);
@@ -126,7 +127,7 @@ static void put_operation(const struct working *working, const struct pmu_step *
 
 static void put_step(const struct working *working, uint32_t position, int context)
 {
-    const struct pmu_step *step = &working->formula->steps.at[position];
+    const struct pmu_formula_step *step = &working->formula->steps.at[position];
     if (step->op == PMU_OP_NUMBER)
         put_number(working->out, step->number);
     else if (!step->name)
@@ -140,9 +141,9 @@ static void put_step(const struct working *working, uint32_t position, int conte
 static void put_equation(struct pmu_buffer *out, const struct pmu_formula *formula,
                          const double *results, uint32_t position, int indent)
 {
-    const struct pmu_step *step = &formula->steps.at[position];
+    const struct pmu_formula_step *step = &formula->steps.at[position];
     uint32_t body = step->op == PMU_OP_NAME ? step->operands[0] : position;
-    const struct pmu_step *top = &formula->steps.at[body];
+    const struct pmu_formula_step *top = &formula->steps.at[body];
     int column = indent + (int)strlen(step->name);
     pmu_putf(out, "%*s = ", column, step->name);
     if (body != position && top->op != PMU_OP_NUMBER) {
@@ -164,7 +165,7 @@ void pmu_put_formula_working(struct pmu_buffer *out, const struct pmu_formula *f
     PMU_AUTO(pmu_list_deinit) struct pmu_list shown = {0};
     pmu_formula_evaluate(formula, terms, results);
     for (size_t i = formula->steps.count; i-- > 0;) {
-        const struct pmu_step *step = &formula->steps.at[i];
+        const struct pmu_formula_step *step = &formula->steps.at[i];
         bool is_whole = i + 1 == formula->steps.count;
         if (is_whole || (step->op == PMU_OP_NAME && !pmu_list_has(&shown, step->name))) {
             put_equation(out, formula, results, (uint32_t)i, is_whole ? 0 : 4);

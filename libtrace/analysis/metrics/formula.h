@@ -4,7 +4,7 @@
 
 #include "libtrace/analysis/metrics/event.h"
 
-struct pmu_step {
+struct pmu_formula_step {
     // Arithmetic, a NUMBER, a CONSTANT, an EVENT, or a NAME for the result of its one operand.
     enum pmu_op op;
     uint32_t operands[PMU_MAX_OPERANDS]; // earlier steps; for an event, its term
@@ -29,7 +29,7 @@ struct pmu_caveat {
 
 // A zeroed formula is empty. Its names last as long as the definitions and what was asked for.
 struct pmu_formula {
-    PMU_VEC(struct pmu_step) steps; // the last gives the value
+    PMU_VEC(struct pmu_formula_step) steps; // the last gives the value
     PMU_VEC(struct pmu_term) terms;
     PMU_VEC(struct pmu_caveat) caveats;
     bool uses_modes; // it holds only for the modes that it was bound in

@@ -162,6 +162,7 @@ bool pmu_offers_bind(struct pmu_offers *offers, struct pmu_mention mention,
         if (identify_written(offers, known).modes != wanted.modes)
             return pmu_draft_add_lack(formula, wanted.modes ? known : name);
     }
-    pmu_vec_push(&formula->steps, (struct pmu_step){PMU_OP_EVENT, {position}, .name = name});
+    pmu_vec_push(&formula->steps,
+                 (struct pmu_formula_step){PMU_OP_EVENT, {position}, .name = name});
     return true;
 }

@@ -90,7 +90,7 @@ static void put_formula_caveats(struct computation *computation, const struct pm
 
 // Vendors' deeper nodes are estimates that may pass 100% by design.
 static bool is_impossible_share(const struct pmu_measure *measure,
-                                const struct pmu_outcome *outcome)
+                                const struct pmu_measurement *outcome)
 {
     const struct pmu_metric *metric = measure->request.metric;
     double value = outcome->estimate.value;
@@ -100,7 +100,7 @@ static bool is_impossible_share(const struct pmu_measure *measure,
 }
 
 static void put_outcome_caveats(struct computation *computation, const struct pmu_measure *measure,
-                                const struct pmu_outcome *outcome)
+                                const struct pmu_measurement *outcome)
 {
     struct pmu_buffer *text = &computation->text;
     if (outcome->missing) {
@@ -143,8 +143,8 @@ static struct pmu_estimate estimate_value(struct computation *computation, struc
     struct pmu_metric_report *report = computation->report;
     struct pmu_measure *measure = &report->measures.at[slot.measure];
     const struct pmu_formula *formula = &value->choice->formula;
-    struct pmu_outcome outcome = pmu_estimate(&computation->estimator, formula,
-                                              computation->runs.at, computation->runs.count);
+    struct pmu_measurement outcome = pmu_estimate(&computation->estimator, formula,
+                                                  computation->runs.at, computation->runs.count);
     value->runs = outcome.runs;
     value->fewest_samples = outcome.fewest_samples;
     if (outcome.fewest_samples < (double)report->options->min_samples) {
@@ -217,7 +217,7 @@ static void compare_with_baseline(const struct pmu_metric_report *report, struct
         if (i == report->baseline)
             continue;
         values[i].is_compared = isfinite(estimates[i].variance) && isfinite(baseline.variance);
-        struct pmu_interval *interval = &values[i].change_interval;
+        struct pmu_bounds *interval = &values[i].change_interval;
         *interval = pmu_interval_of_change(estimates[i], baseline, report->options->confidence);
         if (interval->lo < 0 && values[i].interval.lo >= 0 && baseline.value > 0)
             interval->lo = 0;

@@ -32,7 +32,7 @@ struct pmu_measure {
 // A number that is missing is NaN.
 struct pmu_value {
     double value, runs, change;
-    struct pmu_interval interval, change_interval;
+    struct pmu_bounds interval, change_interval;
     const char *caveat;              // what is wrong or missing; "" if nothing is
     const struct pmu_choice *choice; // NULL if the row has no run of this variant
     const double *terms;             // of the formula, if they are kept and it has a value

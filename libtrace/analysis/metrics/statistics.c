@@ -6,7 +6,7 @@ enum {
     MOST_ITERATIONS = 1000
 };
 
-static const struct pmu_interval no_interval = {NAN, NAN};
+static const struct pmu_bounds no_interval = {NAN, NAN};
 // Beyond this, Student's distribution is the normal one to six digits.
 static const double normal_freedom = 1e6;
 
@@ -65,11 +65,11 @@ double pmu_student_t(double confidence, double freedom)
     return t;
 }
 
-static struct pmu_interval around_in_logarithms(double value, double relative_variance,
-                                                double confidence)
+static struct pmu_bounds around_in_logarithms(double value, double relative_variance,
+                                              double confidence)
 {
     double factor = exp(pmu_student_t(confidence, INFINITY) * sqrt(relative_variance));
-    return (struct pmu_interval){value / factor, value * factor};
+    return (struct pmu_bounds){value / factor, value * factor};
 }
 
 static double relative_variance_of(struct pmu_estimate estimate)
@@ -77,19 +77,19 @@ static double relative_variance_of(struct pmu_estimate estimate)
     return estimate.variance / (estimate.value * estimate.value);
 }
 
-struct pmu_interval pmu_interval_of(struct pmu_estimate estimate, double confidence)
+struct pmu_bounds pmu_interval_of(struct pmu_estimate estimate, double confidence)
 {
     if (isnan(estimate.value) || !isfinite(estimate.variance))
         return no_interval;
     if (estimate.is_skewed)
         return around_in_logarithms(estimate.value, relative_variance_of(estimate), confidence);
     double margin = pmu_student_t(confidence, estimate.freedom) * sqrt(estimate.variance);
-    return (struct pmu_interval){estimate.value - margin, estimate.value + margin};
+    return (struct pmu_bounds){estimate.value - margin, estimate.value + margin};
 }
 
 // Fieller's interval: the ratios r for which estimate - r * baseline could be 0, by Welch's test.
-struct pmu_interval pmu_interval_of_change(struct pmu_estimate estimate,
-                                           struct pmu_estimate baseline, double confidence)
+struct pmu_bounds pmu_interval_of_change(struct pmu_estimate estimate, struct pmu_estimate baseline,
+                                         double confidence)
 {
     double change = estimate.value / baseline.value;
     if (!isfinite(change) || !isfinite(estimate.variance) || !isfinite(baseline.variance))
@@ -102,7 +102,7 @@ struct pmu_interval pmu_interval_of_change(struct pmu_estimate estimate,
     double own = estimate.variance / (baseline.value * baseline.value);
     double inherited = change * change * relative_variance_of(baseline);
     if (own + inherited == 0)
-        return (struct pmu_interval){change, change};
+        return (struct pmu_bounds){change, change};
     double share = own / (own + inherited);
     double freedom =
         1 / (share * share / estimate.freedom + (1 - share) * (1 - share) / baseline.freedom);
@@ -111,5 +111,5 @@ struct pmu_interval pmu_interval_of_change(struct pmu_estimate estimate,
     if (!(certainty > 0))
         return no_interval;
     double margin = t * sqrt(certainty * own + inherited);
-    return (struct pmu_interval){(change - margin) / certainty, (change + margin) / certainty};
+    return (struct pmu_bounds){(change - margin) / certainty, (change + margin) / certainty};
 }

@@ -14,15 +14,15 @@ struct pmu_estimate {
 };
 
 // Both ends are NaN if there is none.
-struct pmu_interval {
+struct pmu_bounds {
     double lo, hi;
 };
 
 // The t that Student's distribution lies within, either side of 0, with probability `confidence`.
 double pmu_student_t(double confidence, double freedom);
 
-struct pmu_interval pmu_interval_of(struct pmu_estimate estimate, double confidence);
+struct pmu_bounds pmu_interval_of(struct pmu_estimate estimate, double confidence);
 
 // For the ratio of two independent estimates. There is none if the baseline may be 0.
-struct pmu_interval pmu_interval_of_change(struct pmu_estimate estimate,
-                                           struct pmu_estimate baseline, double confidence);
+struct pmu_bounds pmu_interval_of_change(struct pmu_estimate estimate, struct pmu_estimate baseline,
+                                         double confidence);
