@@ -1,5 +1,5 @@
 // The default output of perf script, laid out as version 6.1 does. Each thread, event and
-// location is rendered once, so a sample costs a few numbers and copies.
+// symbol is rendered once, so a sample costs a few numbers and copies.
 #include "formats/escape.h"
 #include "formats/export/exporter.h"
 #include "libtrace/base/arena.h"
@@ -12,7 +12,8 @@ enum {
     SECOND_COLUMNS = 5,
     MICROSECOND_COLUMNS = 6,
     PERIOD_COLUMNS = 10,
-    PREFETCH_ROWS = 4,
+    STRIDE = 256, // rows
+    BIASES = 256,
 };
 
 // What is rendered for each row of a dictionary; a NULL span until it is needed.
@@ -22,11 +23,18 @@ enum rendering {
     THREAD_ALIGNED,
     THREAD_ABOVE_CHAIN,
     EVENT_NAME,
-    PLACE,         // " symbol+0x1 (dso)\n"
+    SYMBOL_NAME,   // " symbol"
+    MODULE_NAME,   // " (dso)\n"
     FRAME,         // a line of a chain
     FRAME_INLINED, // with a line for each function inlined there
     FRAME_UNWOUND, // the same, and a user's caller is shown by the last byte of its call
     RENDERING_COUNT,
+};
+
+// How far a module's addresses lie from its offsets, in one thread.
+struct bias {
+    pmu_id thread, module;
+    uint64_t distance;
 };
 
 struct exporter {
@@ -36,9 +44,7 @@ struct exporter {
     renderings rendered[RENDERING_COUNT];
     struct pmu_arena arena;
     struct pmu_buffer scratch;
-    // The last answer to how far a module's addresses lie from its offsets.
-    pmu_id biased_thread, biased_module;
-    uint64_t bias;
+    struct bias biases[BIASES]; // recent ones, in the batch at hand
 };
 
 static void put_string(struct pmu_buffer *out, const struct pmu_run *run, pmu_id string)
@@ -72,34 +78,43 @@ static void render_event(struct pmu_buffer *out, const struct pmu_catalog *catal
     pmu_put(out, ": ");
 }
 
-static const struct pmu_module *module_of(const struct pmu_run *run, pmu_id location)
+// What is printed of a location.
+struct place {
+    uint64_t offset;
+    uint64_t start; // of the symbol
+    pmu_id module, symbol;
+    bool has_start; // a symbol from text that gave no offsets has neither a start nor a size
+};
+
+static struct place place_of(const struct pmu_run *run, pmu_id location)
 {
-    return &run->catalog.modules.at[run->catalog.locations.at[location].module];
+    const struct pmu_location *row = &run->catalog.locations.at[location];
+    pmu_id id = pmu_naming_of(run, location).symbol;
+    const struct pmu_symbol *symbol = &run->catalog.symbols.at[id];
+    return (struct place){row->offset, symbol->offset, row->module, id,
+                          symbol->name && (symbol->offset || symbol->size)};
 }
 
-// Puts " NAME+0xOFFSET". A symbol from text that gave no offsets has neither a start nor a size.
-static void put_symbol(struct pmu_buffer *out, const struct pmu_run *run, pmu_id location,
-                       uint64_t offset, pmu_id name)
+static void render_name(struct pmu_buffer *out, const struct pmu_run *run, pmu_id name)
 {
-    const struct pmu_symbol *symbol = &run->catalog.symbols.at[pmu_naming_of(run, location).symbol];
     pmu_put_char(out, ' ');
-    if (!name) {
+    if (name)
+        put_string(out, run, name);
+    else
         pmu_put(out, PMU_UNKNOWN_NAME);
-        return;
-    }
-    put_string(out, run, name);
-    if (symbol->offset || symbol->size) {
+}
+
+static inline void put_offset(struct pmu_buffer *out, const struct place *place)
+{
+    if (place->has_start) {
         pmu_put(out, "+0x");
-        pmu_put_hex(out, offset - symbol->offset);
+        pmu_put_aligned(out, place->offset - place->start, 16, 0, ' ');
     }
 }
 
-static void render_place(struct pmu_buffer *out, const struct pmu_run *run, pmu_id location,
-                         uint64_t offset)
+static void render_module(struct pmu_buffer *out, const struct pmu_run *run, pmu_id id)
 {
-    const struct pmu_module *module = module_of(run, location);
-    put_symbol(out, run, location, offset,
-               run->catalog.symbols.at[pmu_naming_of(run, location).symbol].name);
+    const struct pmu_module *module = &run->catalog.modules.at[id];
     pmu_id dso = module->kind == PMU_MODULE_KERNEL || !module->path ? module->name : module->path;
     pmu_put(out, " (");
     if (dso)
@@ -120,19 +135,23 @@ static void put_frame_address(struct pmu_buffer *out, const struct pmu_module *m
 static void render_frame(struct pmu_buffer *out, const struct pmu_run *run, pmu_id location,
                          enum rendering what)
 {
-    const struct pmu_location *place = &run->catalog.locations.at[location];
-    const struct pmu_module *module = module_of(run, location);
-    uint64_t offset = place->offset - (what == FRAME_UNWOUND && place->role == PMU_AT_RETURN &&
-                                       module->mode != PMU_MODE_KERNEL);
+    struct place place = place_of(run, location);
+    const struct pmu_module *module = &run->catalog.modules.at[place.module];
+    place.offset -= what == FRAME_UNWOUND && module->mode != PMU_MODE_KERNEL &&
+                    run->catalog.locations.at[location].role == PMU_AT_RETURN;
     const struct pmu_scope *scopes = run->catalog.scopes.at;
     for (pmu_id scope = what != FRAME ? pmu_naming_of(run, location).scope : 0; scopes[scope].outer;
          scope = scopes[scope].outer) {
-        put_frame_address(out, module, offset);
-        put_symbol(out, run, location, offset, scopes[scope].function);
+        put_frame_address(out, module, place.offset);
+        render_name(out, run, scopes[scope].function);
+        if (scopes[scope].function)
+            put_offset(out, &place);
         pmu_put(out, " (inlined)\n");
     }
-    put_frame_address(out, module, offset);
-    render_place(out, run, location, offset);
+    put_frame_address(out, module, place.offset);
+    render_name(out, run, run->catalog.symbols.at[place.symbol].name);
+    put_offset(out, &place);
+    render_module(out, run, place.module);
 }
 
 static struct pmu_span render(struct exporter *exporter, enum rendering what, pmu_id id)
@@ -143,8 +162,10 @@ static struct pmu_span render(struct exporter *exporter, enum rendering what, pm
         render_thread(out, exporter->run, id, what == THREAD_ALIGNED ? COMM_COLUMNS : 0);
     else if (what == EVENT_NAME)
         render_event(out, &exporter->run->catalog, id);
-    else if (what == PLACE)
-        render_place(out, exporter->run, id, exporter->run->catalog.locations.at[id].offset);
+    else if (what == SYMBOL_NAME)
+        render_name(out, exporter->run, exporter->run->catalog.symbols.at[id].name);
+    else if (what == MODULE_NAME)
+        render_module(out, exporter->run, id);
     else
         render_frame(out, exporter->run, id, what);
     return pmu_arena_copy(&exporter->arena, pmu_buffer_span(out));
@@ -202,20 +223,22 @@ static void put_chain(struct exporter *exporter, const struct pmu_batch *batch, 
     pmu_put_char(&exporter->base.output->pending, '\n');
 }
 
-static void put_ip(struct exporter *exporter, pmu_id thread, pmu_id location)
+static void put_ip(struct exporter *exporter, pmu_id thread, pmu_id location,
+                   const struct place *place)
 {
-    const struct pmu_run *run = exporter->run;
-    const struct pmu_location *place = &run->catalog.locations.at[location];
-    if (thread != exporter->biased_thread || place->module != exporter->biased_module) {
-        exporter->biased_thread = thread;
-        exporter->biased_module = place->module;
-        exporter->bias = pmu_recorded_address(run, thread, location) - place->offset;
+    struct pmu_buffer *out = &exporter->base.output->pending;
+    struct bias *bias = &exporter->biases[(thread * 8 + place->module) % BIASES];
+    if (bias->thread != thread || bias->module != place->module) {
+        uint64_t address = pmu_recorded_address(exporter->run, thread, location);
+        *bias = (struct bias){thread, place->module, address - place->offset};
     }
-    bool is_made_up = module_of(run, location)->kind == PMU_MODULE_SYMBOLIC;
-    pmu_put_char(&exporter->base.output->pending, ' ');
-    pmu_put_aligned(&exporter->base.output->pending,
-                    is_made_up ? 0 : place->offset + exporter->bias, 16, PMU_ADDRESS_COLUMNS, ' ');
-    put_rendered(exporter, PLACE, location);
+    bool is_made_up = exporter->run->catalog.modules.at[place->module].kind == PMU_MODULE_SYMBOLIC;
+    pmu_put_char(out, ' ');
+    pmu_put_aligned(out, is_made_up ? 0 : place->offset + bias->distance, 16, PMU_ADDRESS_COLUMNS,
+                    ' ');
+    put_rendered(exporter, SYMBOL_NAME, place->symbol);
+    put_offset(out, place);
+    put_rendered(exporter, MODULE_NAME, place->module);
 }
 
 static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
@@ -224,8 +247,6 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
     const char *source = pmu_run_fact(run, PMU_FACT_SOURCE);
     exporter->run = run;
     exporter->is_from_text = source && strcmp(source, "script") == 0;
-    exporter->biased_thread = exporter->biased_module = 0;
-    exporter->bias = 0;
     for (size_t i = 0; i < RENDERING_COUNT; i++)
         exporter->rendered[i].count = 0;
     pmu_arena_deinit(&exporter->arena);
@@ -233,38 +254,33 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
     return NULL;
 }
 
-// With many locations, each sample misses the cache twice: for its rendering and for that text.
-static void prefetch_place(const struct exporter *exporter, const struct pmu_batch *batch,
-                           size_t row)
+static struct pmu_error *put_sample(struct exporter *exporter, const struct pmu_batch *batch,
+                                    size_t row, const struct place *place)
 {
-    const renderings *known = &exporter->rendered[PLACE];
-    if (row + 2 * PREFETCH_ROWS >= batch->count)
-        return;
-    pmu_id far = batch->location[row + 2 * PREFETCH_ROWS];
-    pmu_id near = batch->location[row + PREFETCH_ROWS];
-    __builtin_prefetch(&exporter->run->catalog.locations.at[far]);
-    if (PMU_MAX(far, near) < known->count && known->at[near].at) {
-        __builtin_prefetch(&known->at[far]);
-        __builtin_prefetch(known->at[near].at);
-        __builtin_prefetch(known->at[near].at + known->at[near].size);
-    }
+    pmu_fields fields = exporter->run->catalog.events.at[batch->event[row]].fields & batch->fields;
+    put_head(exporter, batch, row, fields);
+    if (fields & PMU_FIELD(CHAIN))
+        put_chain(exporter, batch, row);
+    else if (batch->location[row])
+        put_ip(exporter, batch->thread[row], batch->location[row], place);
+    else
+        pmu_put_char(&exporter->base.output->pending, '\n');
+    return pmu_output_drain(exporter->base.output);
 }
 
+// Places are looked up in a loop of their own, where their cache misses overlap.
 static struct pmu_error *samples(struct pmu_sink *sink, struct pmu_run *run,
                                  const struct pmu_batch *batch)
 {
     struct exporter *exporter = PMU_OWNER(sink, struct exporter, base.sink);
-    for (size_t row = 0; row < batch->count; row++) {
-        pmu_fields fields = run->catalog.events.at[batch->event[row]].fields & batch->fields;
-        prefetch_place(exporter, batch, row);
-        put_head(exporter, batch, row, fields);
-        if (fields & PMU_FIELD(CHAIN))
-            put_chain(exporter, batch, row);
-        else if (batch->location[row])
-            put_ip(exporter, batch->thread[row], batch->location[row]);
-        else
-            pmu_put_char(&exporter->base.output->pending, '\n');
-        PMU_TRY(pmu_output_drain(exporter->base.output));
+    memset(exporter->biases, 0, sizeof(exporter->biases));
+    for (size_t start = 0; start < batch->count; start += STRIDE) {
+        struct place places[STRIDE];
+        size_t count = PMU_MIN(STRIDE, batch->count - start);
+        for (size_t i = 0; i < count; i++)
+            places[i] = place_of(run, batch->location[start + i]);
+        for (size_t i = 0; i < count; i++)
+            PMU_TRY(put_sample(exporter, batch, start + i, &places[i]));
     }
     return NULL;
 }
