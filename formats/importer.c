@@ -104,7 +104,8 @@ static struct pmu_error *explain_unknown(struct pmu_input *input)
         return pmu_fail(
             "a program, not a recording; record it with pmu-rec, or name it with --exe");
     PMU_AUTO_BUFFER kinds = {0};
-    return pmu_fail("not a recording, log or table of a known kind; --from KIND names one of %s",
+    return pmu_fail("not a recording, log or table of a known kind; --from KIND names one of %s; "
+                    "perf script's text with few fields needs --script-fields",
                     list_kinds(&kinds));
 }
 

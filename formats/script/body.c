@@ -16,6 +16,7 @@ enum {
 struct cell {
     struct pmu_word number;
     struct pmu_span text;
+    size_t width; // of the number and its own blanks, which those that end the head are not
 };
 
 struct cells {
@@ -52,7 +53,8 @@ static bool is_small(const struct cell *cell)
     return is_plain_decimal(cell) && cell->number.text.size <= MOST_LATENCY_DIGITS;
 }
 
-bool pmu_script_is_tracepoint(struct pmu_span event)
+// "sched:sched_switch", as against "cycles:ppp".
+static bool is_tracepoint(struct pmu_span event)
 {
     struct pmu_span system, name;
     pmu_span_cut(event, ':', &system, &name);
@@ -60,6 +62,12 @@ bool pmu_script_is_tracepoint(struct pmu_span event)
         if (!name.at[i] || !strchr("ukhIGHpPSDWebRX:", name.at[i]))
             return true;
     return false;
+}
+
+bool pmu_script_may_have_payload(const struct pmu_script_layout *layout,
+                                 const struct pmu_printed_sample *sample)
+{
+    return sample->event.size ? is_tracepoint(sample->event) : layout->present & PMU_PRINTS_TRACE;
 }
 
 // Whether a word starts a cell although it is not padded, as in text whose blanks were squeezed.
@@ -93,9 +101,25 @@ static bool split_cells(struct pmu_span body, struct pmu_printed_sample *sample,
         }
         if (cells->count == MOST_CELLS)
             return false;
-        cells->at[cells->count] = (struct cell){word, pmu_span("", 0)};
+        size_t foreign = is_first ? PMU_MIN(sample->head_padding, word.width - word.text.size) : 0;
+        cells->at[cells->count] = (struct cell){word, pmu_span("", 0), word.width - foreign};
         text = &cells->at[cells->count++].text;
     }
+}
+
+static enum pmu_ip_sign sign_of_ip(const struct cells *cells,
+                                   const struct pmu_printed_sample *sample)
+{
+    const struct cell *last = &cells->at[cells->count - 1];
+    if (pmu_script_is_near_branches(hex_value(last), sample))
+        return PMU_IP_PRESENT;
+    if (is_data_source(last))
+        return PMU_IP_ABSENT;
+    if (last->width == PMU_ADDRESS_WIDTH)
+        return last->number.text.size < PMU_ADDRESS_WIDTH ? PMU_IP_ABSENT
+                                                          : PMU_IP_SQUEEZED_OR_ABSENT;
+    // A data source is padded to the longest so far.
+    return cells->count > 1 && is_data_source(last - 1) ? PMU_IP_NO_SIGN : PMU_IP_PRESENT;
 }
 
 static bool last_is_ip(const struct cells *cells, const struct pmu_script_layout *layout,
@@ -178,13 +202,17 @@ static enum pmu_script_evidence read_memory_fields(const struct cells *cells,
 // A phys_addr is the one number that can follow the ip, with no blank of its own before it.
 static bool last_is_physical(const struct cells *cells, const struct pmu_script_layout *layout)
 {
-    if (cells->count < 2 || layout->absent & PMU_PRINTS_PHYS_ADDR)
+    const struct cell *last = &cells->at[cells->count - 1];
+    bool lacks_ip = layout->absent & PMU_PRINTS_IP;
+    if (last->text.size || layout->absent & PMU_PRINTS_PHYS_ADDR)
         return false;
-    const struct cell *last = &cells->at[cells->count - 1], *before = last - 1;
-    if (layout->is_stated || last->text.size)
-        return !last->text.size;
-    return last->number.width == PMU_ADDRESS_WIDTH && !is_data_source(before) &&
-           before->number.width > PMU_ADDRESS_WIDTH && !is_small(before) &&
+    if (layout->is_stated || cells->count == 1)
+        return layout->is_stated && (cells->count > 1 || lacks_ip);
+    if (lacks_ip)
+        return layout->present & PMU_PRINTS_PHYS_ADDR || !is_plain_decimal(last);
+    const struct cell *before = last - 1;
+    return last->width == PMU_ADDRESS_WIDTH && !is_data_source(before) &&
+           before->width > PMU_ADDRESS_WIDTH && !is_small(before) &&
            (cells->count > 2 || !is_small(last) || !hex_value(last));
 }
 
@@ -231,7 +259,8 @@ enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
                                               struct pmu_printed_sample *sample)
 {
     bool has_chain = sample->fields & PMU_PRINTS_CHAIN;
-    if (pmu_script_is_tracepoint(sample->event) && !pmu_is_padded_number(pmu_first_word(body))) {
+    if (pmu_script_may_have_payload(layout, sample) &&
+        !pmu_is_padded_number(pmu_first_word(body))) {
         read_payload(body, layout, sample);
         return sample->frames.count ? PMU_SCRIPT_SAMPLE : PMU_SCRIPT_PROSE;
     }
@@ -250,6 +279,8 @@ enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
         sample->physical_address = hex_value(&cells.at[--cells.count]);
         sample->fields |= PMU_PRINTS_PHYS_ADDR;
     }
+    if (cells.count && !has_chain)
+        sample->ip_sign = sign_of_ip(&cells, sample);
     // As in "Total: 12 samples".
     bool may_be_prose = cells.count == 1 && sample->event.size &&
                         !pmu_is_padded_number(cells.at[0].number) &&

@@ -24,7 +24,7 @@ struct pmu_script_builder {
     struct pmu_map fields_of_name; // what the first sample of each event printed, plus 1 << 32
     struct pmu_map event_of_shape; // by name and printed fields
     struct pmu_memo edges;         // of bare addresses
-    uint32_t first_fields;
+    uint32_t first_fields, guessed_fields;
     uint64_t samples, unsplit_branches;
     bool has_begun;
 };
@@ -244,6 +244,11 @@ static void add_branches(struct pmu_script_builder *builder,
                      "branch entries that stand one to a line were read as one stack, "
                      "newest first, up to each blank line; if each is a sample, give "
                      "--script-fields brstack");
+    if (sample->may_be_joined)
+        pmu_run_warn(builder->run,
+                     "branch entries that stand one to a line were read as a sample each, as "
+                     "--script-fields brstack would; if they are one stack, remove the blanks "
+                     "that end the lines");
 }
 
 static void add_memory_fields(struct pmu_script_builder *builder,
@@ -300,6 +305,7 @@ struct pmu_error *pmu_script_builder_add_sample(struct pmu_script_builder *build
         pmu_batch_widen(batch, event.fields);
     if (!builder->samples++ && sample->fields & PMU_PRINTS_TIME)
         pmu_run_set_fact(builder->run, PMU_FACT_START_TIME, "%" PRIu64, sample->time);
+    builder->guessed_fields |= pmu_script_guessed_fields(builder->layout, sample);
     size_t row = pmu_batch_add(batch);
     batch->event[row] = id;
     batch->thread[row] = pmu_script_tasks_enter(builder->places.tasks, sample);
@@ -322,10 +328,22 @@ struct pmu_error *pmu_script_builder_add_sample(struct pmu_script_builder *build
     return pmu_is_due(builder->sink, batch) ? send_batch(builder) : NULL;
 }
 
+static void warn_of_guesses(struct pmu_script_builder *builder)
+{
+    PMU_AUTO_BUFFER names = {0};
+    pmu_script_name_fields(&names, builder->guessed_fields);
+    pmu_run_warn(builder->run,
+                 "what was read as %s could be other fields, which perf script prints alike; "
+                 "give its -F list with --script-fields",
+                 pmu_buffer_text(&names));
+}
+
 struct pmu_error *pmu_script_builder_finish(struct pmu_script_builder *builder)
 {
     PMU_TRY(send_batch(builder));
     pmu_script_tasks_finish(builder->places.tasks);
+    if (builder->guessed_fields)
+        warn_of_guesses(builder);
     pmu_run_add_loss(builder->run, "unsplit_branch_names", 0, builder->unsplit_branches);
     if (builder->unsplit_branches)
         pmu_run_warn(builder->run,

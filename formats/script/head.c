@@ -6,6 +6,7 @@
 enum {
     NANOSECOND_DIGITS = 9,
     MOST_HEAD_WORDS = 32,
+    TIME_WIDTH = 13,        // at least, with its colon
     MISC_WIDTH = 6,         // with the blanks after it
     SHORTEST_LIKELY_IP = 5, // digits
     NEARBY = 64 * 1024,     // bytes from the target of the newest branch
@@ -97,6 +98,46 @@ static bool is_thread_id(struct pmu_span text, const struct pmu_script_layout *l
            pmu_span_end(last.text) != text.at + PMU_COMM_WIDTH;
 }
 
+// The text before a field, less the blanks that align the field to the right.
+static struct pmu_span before_field(const char *start, struct pmu_span field, size_t width)
+{
+    const char *end = field.at;
+    for (size_t size = field.size; size < width && end > start && end[-1] == ' '; size++)
+        end--;
+    return pmu_span_between(start, end);
+}
+
+// Whether a word that is a mode's letter is padded as misc is, and not as a command such as "g".
+static bool is_padded_as_misc(struct pmu_span text, struct pmu_span word)
+{
+    return pmu_span_end(text) - word.at >= MISC_WIDTH &&
+           pmu_span_end(word) != text.at + PMU_COMM_WIDTH;
+}
+
+// The blanks after "pid/tid", whose tid is aligned to the left in the width of its pid.
+static size_t padding_of_pair(struct pmu_word pair, bool follows_name)
+{
+    struct pmu_span pid, tid;
+    pmu_span_cut(pair.text, '/', &pid, &tid);
+    bool is_newer =
+        pair.width - strlen("/") - tid.size == PMU_NEWER_TID_WIDTH + (size_t)follows_name;
+    return PMU_MAX(is_newer ? PMU_NEWER_TID_WIDTH : PMU_TID_WIDTH, tid.size) - tid.size + 1;
+}
+
+// The blanks that perf prints after a head that ends with `text`.
+static size_t padding_after(struct pmu_span text, uint32_t fields)
+{
+    struct pmu_word last = pmu_last_word(text);
+    uint32_t unused = 0;
+    if (fields & PMU_PRINTS_PERIOD)
+        return 1;
+    if (fields & PMU_PRINTS_MISC)
+        return MISC_WIDTH - PMU_MIN(last.text.size, MISC_WIDTH - 1);
+    if (parse_id_pair(last.text, &unused, &unused))
+        return padding_of_pair(last, fields & PMU_PRINTS_COMM);
+    return last.text.size > 0;
+}
+
 // Reads all that precedes the time.
 static void read_thread(struct pmu_span text, const struct pmu_script_layout *layout,
                         struct pmu_printed_sample *sample)
@@ -104,10 +145,9 @@ static void read_thread(struct pmu_span text, const struct pmu_script_layout *la
     take_time_of_day(&text);
     struct pmu_span rest = text;
     struct pmu_span word = pmu_take_last_word(&rest).text, before = pmu_last_word(rest).text;
-    bool is_padded = pmu_span_end(text) - word.at >= MISC_WIDTH;
     bool may_be_misc = layout->present & PMU_PRINTS_MISC ||
                        (!layout->is_stated && (is_marked_field(before) || pmu_is_decimal(before) ||
-                                               (is_padded && before.size)));
+                                               is_padded_as_misc(text, word)));
     if (may_be_misc && parse_misc(word, &sample->misc)) {
         sample->fields |= PMU_PRINTS_MISC;
         text = rest;
@@ -126,6 +166,9 @@ static void read_thread(struct pmu_span text, const struct pmu_script_layout *la
         bool is_pid = layout->absent & PMU_PRINTS_TID;
         *(is_pid ? &sample->pid : &sample->tid) = id;
         sample->fields |= is_pid ? PMU_PRINTS_PID : PMU_PRINTS_TID;
+        struct pmu_word number = pmu_last_word(text);
+        sample->has_narrow_tid =
+            number.width <= PMU_TID_WIDTH && !number.follows_tab && pmu_last_word(rest).text.size;
         text = rest;
     }
     sample->comm = pmu_span_trim(text);
@@ -186,14 +229,15 @@ static bool read_without_time(struct pmu_span text, const struct pmu_script_layo
 {
     struct pmu_span rest = text;
     uint64_t number = 0;
-    enum last_number verdict = pmu_parse_u64(pmu_take_last_word(&rest).text, &number)
-                                   ? judge_last_number(text, layout)
-                                   : IS_NO_PERIOD;
+    struct pmu_span last = pmu_take_last_word(&rest).text;
+    enum last_number verdict =
+        pmu_parse_u64(last, &number) ? judge_last_number(text, layout) : IS_NO_PERIOD;
     if (verdict == IS_PERIOD) {
         sample->period = number;
         sample->fields |= PMU_PRINTS_PERIOD;
     }
-    read_thread(verdict == IS_PERIOD ? rest : text, layout, sample);
+    read_thread(verdict == IS_PERIOD ? before_field(text.at, last, PMU_PERIOD_WIDTH) : text, layout,
+                sample);
     return verdict != IS_EITHER;
 }
 
@@ -218,6 +262,12 @@ static bool is_unlike_words(struct pmu_span digits)
     return has_number && digits.size >= SHORTEST_LIKELY_IP;
 }
 
+bool pmu_script_is_near_branches(uint64_t address, const struct pmu_printed_sample *sample)
+{
+    return sample->branches.count && sample->branches.at[0].to > NEARBY &&
+           address - sample->branches.at[0].to + NEARBY <= 2 * NEARBY;
+}
+
 // Whether a number is an ip that has lost its padding and happens to have no letter.
 static bool is_bare_ip(struct pmu_span digits, const struct pmu_script_layout *layout,
                        const struct pmu_printed_sample *sample)
@@ -226,7 +276,7 @@ static bool is_bare_ip(struct pmu_span digits, const struct pmu_script_layout *l
     if (digits.size < SHORTEST_LIKELY_IP || !pmu_parse_hex(digits, &ip))
         return false;
     return (layout->present & (PMU_PRINTS_IP | PMU_PRINTS_CHAIN)) == PMU_PRINTS_IP ||
-           (sample->branches.count && ip - sample->branches.at[0].to + NEARBY <= 2 * NEARBY);
+           pmu_script_is_near_branches(ip, sample);
 }
 
 // Whether a line starts with an address, not with a command such as "cc1" or a tid.
@@ -292,23 +342,70 @@ static struct landmarks find_landmarks(struct pmu_span line, const struct pmu_sc
     return found;
 }
 
+// Where a stated head that has no time or event ends, if text of any kind may follow it.
+static const char *find_stated_end(struct pmu_span line, const struct pmu_script_layout *layout)
+{
+    const uint32_t wanted =
+        layout->present & (PMU_PRINTS_COMM | PMU_PRINTS_PID | PMU_PRINTS_TID | PMU_PRINTS_CPU |
+                           PMU_PRINTS_MISC | PMU_PRINTS_PERIOD);
+    struct pmu_span rest = line;
+    if (wanted & PMU_PRINTS_COMM && line.size > PMU_COMM_WIDTH && line.at[0] == ' ' &&
+        line.at[PMU_COMM_WIDTH] == ' ')
+        rest = pmu_span_after(line, PMU_COMM_WIDTH);
+    for (size_t i = 0; i < MOST_HEAD_WORDS; i++, pmu_take_word(&rest)) {
+        struct pmu_printed_sample head = {0};
+        read_without_time(pmu_span_between(line.at, rest.at), layout, &head);
+        if (head.fields == wanted)
+            return rest.at;
+    }
+    return NULL;
+}
+
+// Where a head that has no time or event ends. `body` is where its landmarks say that it does.
+static const char *find_unlabelled_end(struct pmu_span line, const char *body,
+                                       const struct pmu_script_layout *layout)
+{
+    const char *end = layout->present & PMU_PRINTS_TRACE ? find_stated_end(line, layout) : NULL;
+    if (end || !layout->is_stated || body < pmu_span_end(line))
+        return end ? end : body;
+    pmu_script_read_tail(&line, layout, &(struct pmu_printed_sample){0});
+    return pmu_span_end(line);
+}
+
+static bool read_unlabelled_head(struct pmu_span *line, const char *body,
+                                 const struct pmu_script_layout *layout,
+                                 struct pmu_printed_sample *sample)
+{
+    const char *start = line->at;
+    *line = pmu_span_between(find_unlabelled_end(*line, body, layout), pmu_span_end(*line));
+    struct pmu_span next = pmu_first_word(*line).text;
+    struct pmu_span head = before_field(start, next, next.size ? PMU_ADDRESS_WIDTH : 0);
+    bool is_clear = read_without_time(head, layout, sample);
+    sample->head_padding = padding_after(head, sample->fields);
+    sample->has_unpadded_comm =
+        sample->comm.size && pmu_span_end(sample->comm) != start + PMU_COMM_WIDTH;
+    return is_clear;
+}
+
 enum pmu_script_evidence pmu_script_read_head(struct pmu_span *line,
                                               const struct pmu_script_layout *layout,
                                               struct pmu_printed_sample *sample)
 {
     const char *start = line->at, *end = pmu_span_end(*line);
     struct landmarks found = find_landmarks(*line, layout, sample);
+    sample->head_padding = 1;
     if (found.time.at) {
         sample->fields |= PMU_PRINTS_TIME;
-        read_thread(pmu_span_between(start, found.time.at), layout, sample);
+        read_thread(before_field(start, found.time, TIME_WIDTH), layout, sample);
         *line = pmu_span_between(pmu_span_end(found.time), end);
         read_after_time(line, layout, sample);
         return PMU_SCRIPT_SAMPLE;
     }
-    const char *head_end = found.event.at ? found.event.at : found.body;
-    bool is_clear = read_without_time(pmu_span_between(start, head_end), layout, sample);
-    if (found.event.at)
-        set_event(sample, found.event);
-    *line = pmu_span_between(found.event.at ? pmu_span_end(found.event) : found.body, end);
+    if (!found.event.at)
+        return read_unlabelled_head(line, found.body, layout, sample) ? PMU_SCRIPT_PROSE
+                                                                      : PMU_SCRIPT_AMBIGUOUS;
+    bool is_clear = read_without_time(pmu_span_between(start, found.event.at), layout, sample);
+    set_event(sample, found.event);
+    *line = pmu_span_between(pmu_span_end(found.event), end);
     return is_clear ? PMU_SCRIPT_PROSE : PMU_SCRIPT_AMBIGUOUS;
 }

@@ -40,7 +40,7 @@ static struct pmu_span take_dso(struct pmu_span *text)
     struct pmu_span before = pmu_span_between(text->at, open), rest = before;
     uint64_t offset = 0;
     if (before.size && !pmu_is_blank(open[-1]) && !take_offset(&rest, &offset) &&
-        !pmu_span_is(before, PMU_UNKNOWN_NAME))
+        !pmu_span_ends(before, PMU_UNKNOWN_NAME))
         return pmu_span("", 0); // the parameters of a function
     struct pmu_span dso = pmu_span_between(open + 1, pmu_span_end(*text) - 1);
     take_offset(&dso, &offset); // -F dsoff

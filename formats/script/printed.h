@@ -1,6 +1,7 @@
 // What perf script prints, taken apart but not yet understood. Spans point into the text.
 #pragma once
 
+#include "libtrace/base/buffer.h"
 #include "libtrace/model/batch.h"
 
 // The choices of perf script -F that decide how a line is read.
@@ -24,9 +25,10 @@ enum {
     PMU_PRINTS_PHYS_ADDR = 1 << 16,
     PMU_PRINTS_DATA_PAGE_SIZE = 1 << 17,
     PMU_PRINTS_CODE_PAGE_SIZE = 1 << 18,
+    PMU_PRINTS_TRACE = 1 << 19,
     // No choice of -F: these come with the recording.
-    PMU_PRINTS_CHAIN = 1 << 19,
-    PMU_PRINTS_TEXT = 1 << 20,
+    PMU_PRINTS_CHAIN = 1 << 20,
+    PMU_PRINTS_TEXT = 1 << 21,
 };
 
 // What is known of a dump as a whole. It settles what one line leaves open.
@@ -34,11 +36,16 @@ struct pmu_script_layout {
     uint32_t present, absent; // PMU_PRINTS_*
     bool is_stated;           // by --script-fields
     bool has_bare_chains;     // call chains with nothing above them, as from -F ip
+    bool has_long_stacks;     // some line holds several branch entries
+    bool is_ip_in_doubt;      // no line has more for it than PMU_IP_SQUEEZED_OR_ABSENT
 };
 
 // Reads the argument of perf script -F.
 PMU_MUST_CHECK struct pmu_error *pmu_script_state_fields(struct pmu_script_layout *layout,
                                                          const char *fields);
+
+// Appends the names that -F has for the PMU_PRINTS_* `fields`, with commas between them.
+void pmu_script_name_fields(struct pmu_buffer *text, uint32_t fields);
 
 // Where a place was printed. In a chain or a branch, its number may be an address or a file offset.
 enum pmu_printed_origin {
@@ -70,8 +77,22 @@ struct pmu_printed_branch {
     uint32_t cycles;
 };
 
+// What a line's blanks say of its last number: perf prints one more before an ip than before any
+// other. A dump is judged by the greatest of its lines.
+enum pmu_ip_sign {
+    PMU_IP_NO_SIGN,
+    PMU_IP_SQUEEZED_OR_ABSENT, // the blank is missing, before a number too long to be padded
+    PMU_IP_ABSENT,
+    PMU_IP_PRESENT,
+};
+
 struct pmu_printed_sample {
     uint32_t fields; // PMU_PRINTS_*
+    enum pmu_ip_sign ip_sign;
+    size_t head_padding;    // the blanks that perf prints after the last word of the head
+    bool has_narrow_tid;    // it follows a name, without the padding that perf gives it
+    bool has_unpadded_comm; // in a head that has no time or event
+    bool has_aligned_chain; // as perf prints it, so the blanks were not squeezed
     struct pmu_span comm, event;
     uint32_t pid, tid, cpu; // or PMU_ABSENT
     uint32_t misc;          // as in a batch's flags
@@ -82,12 +103,17 @@ struct pmu_printed_sample {
     struct pmu_span payload, extras; // text that has no column, from before and after the ip
     bool has_unsplit_branch;         // see pmu_script_read_branches()
     bool is_joined;                  // its branches stood one to a line
+    bool may_be_joined;              // its one branch may share a stack with that of the next line
 
     PMU_VEC(struct pmu_printed_frame) frames; // the ip, or the chain from its leaf
     PMU_VEC(struct pmu_printed_branch) branches;
     // Two for each branch, from and to, or none if the branches are bare addresses.
     PMU_VEC(struct pmu_printed_place) branch_ends;
 };
+
+// The fields of a sample, as PMU_PRINTS_*, that another choice of -F would have printed alike.
+uint32_t pmu_script_guessed_fields(const struct pmu_script_layout *layout,
+                                   const struct pmu_printed_sample *sample);
 
 // ---- The parts of a sample ----
 
@@ -104,13 +130,17 @@ enum pmu_script_evidence pmu_script_read_head(struct pmu_span *line,
                                               const struct pmu_script_layout *layout,
                                               struct pmu_printed_sample *sample);
 
+// Whether an address is close to the target of the newest branch, as an ip is.
+bool pmu_script_is_near_branches(uint64_t address, const struct pmu_printed_sample *sample);
+
 // Reads what lies between the head and the branches. A sample with PMU_PRINTS_CHAIN has no ip here.
 enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
                                               const struct pmu_script_layout *layout,
                                               struct pmu_printed_sample *sample);
 
-// "sched:sched_switch", as against "cycles:ppp".
-bool pmu_script_is_tracepoint(struct pmu_span event);
+// Whether a tracepoint's payload may follow the head.
+bool pmu_script_may_have_payload(const struct pmu_script_layout *layout,
+                                 const struct pmu_printed_sample *sample);
 
 // Takes what follows the ip off the end of `text`: registers, instruction bytes and page sizes.
 void pmu_script_read_tail(struct pmu_span *text, const struct pmu_script_layout *layout,

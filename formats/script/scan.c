@@ -10,6 +10,8 @@ enum {
     // The fields of a head that are numbers, and those that end in a colon.
     NUMBERS = PMU_PRINTS_PID | PMU_PRINTS_TID | PMU_PRINTS_CPU | PMU_PRINTS_PERIOD,
     LABELS = PMU_PRINTS_TIME | PMU_PRINTS_EVENT,
+    // The numbers that follow the ip.
+    TAIL = PMU_PRINTS_PHYS_ADDR | PMU_PRINTS_DATA_PAGE_SIZE | PMU_PRINTS_CODE_PAGE_SIZE,
 };
 
 void pmu_script_scanner_deinit(struct pmu_script_scanner *scanner)
@@ -164,16 +166,25 @@ static bool last_frame_is_whole(const struct pmu_printed_sample *sample)
     return last->place.has_dso || last->is_inlined || !(sample->fields & PMU_PRINTS_DSO);
 }
 
+// Whether something has been read that perf prints after the last frame.
+static bool is_past_chain(const struct pmu_printed_sample *sample)
+{
+    return sample->branches.count || sample->extras.size || sample->fields & TAIL;
+}
+
 // Whether a line in a chain is worth trying as the last frame's sequel. A phys_addr alone looks
 // like a frame but for its tab.
 static bool may_be_sequel(const struct pmu_script_scanner *scanner, struct pmu_span text)
 {
+    const struct pmu_printed_sample *sample = &scanner->sample;
     struct pmu_word word = pmu_first_word(text);
-    if (!word.text.size || is_aligned_frame(text) || scanner->sample.branches.count)
+    if (!word.text.size || is_aligned_frame(text) || is_past_chain(sample))
         return false;
     return !is_frame(text, &scanner->layout) ||
-           (word.width == PMU_ADDRESS_WIDTH && !word.follows_tab &&
-            scanner->sample.fields & PMU_PRINTS_ADDR);
+           (!word.follows_tab &&
+            (sample->has_aligned_chain
+                 ? word.width >= PMU_ADDRESS_WIDTH
+                 : word.width == PMU_ADDRESS_WIDTH && sample->fields & PMU_PRINTS_ADDR));
 }
 
 // Takes the frames. The first that is malformed becomes the item.
@@ -181,7 +192,8 @@ static void take_chain(struct pmu_script_scanner *scanner, struct pmu_script_ite
 {
     struct pmu_printed_sample *sample = &scanner->sample;
     struct line line = peek_line(scanner);
-    while (!sample->branches.count && is_frame(line.text, &scanner->layout)) {
+    sample->has_aligned_chain = is_aligned_frame(line.text);
+    while (!is_past_chain(sample) && is_frame(line.text, &scanner->layout)) {
         add_frame(sample, line.text);
         skip_line(scanner, line);
         struct pmu_script_item fault = {PMU_ITEM_MALFORMED, line.text, scanner->lines_taken};
@@ -195,19 +207,22 @@ static void take_chain(struct pmu_script_scanner *scanner, struct pmu_script_ite
     }
 }
 
-// perf ends each entry with a blank. Entries without one, a line each, are a stack laid out by
-// hand.
+// Entries that stand one to a line are a stack laid out by hand, unless they have the blank before
+// and after that perf prints.
 static void join_lone_entries(struct pmu_script_scanner *scanner, struct pmu_span first_line)
 {
     struct pmu_printed_sample *sample = &scanner->sample;
-    if (sample->branches.count != 1 || scanner->layout.is_stated || pmu_span_ends(first_line, " "))
+    if (sample->branches.count != 1 || scanner->layout.is_stated || scanner->layout.has_long_stacks)
         return;
+    bool is_as_printed = pmu_span_starts(first_line, " 0x") && pmu_span_ends(first_line, " ");
     while (sample->branches.count < PMU_MAX_BRANCHES) {
         struct line line = peek_line(scanner);
         size_t count = sample->branches.count, ends = sample->branch_ends.count;
         struct pmu_span before, after;
-        if (!pmu_script_read_branches(line.text, sample, &before, &after) ||
-            sample->branches.count != count + 1 || !is_blank(before) || !is_blank(after)) {
+        bool is_lone = pmu_script_read_branches(line.text, sample, &before, &after) &&
+                       sample->branches.count == count + 1 && is_blank(before) && is_blank(after);
+        if (!is_lone || is_as_printed) {
+            sample->may_be_joined = is_lone;
             sample->branches.count = count;
             sample->branch_ends.count = ends;
             return;
@@ -282,11 +297,12 @@ static bool is_sparse_sample(const struct pmu_printed_sample *sample, struct pmu
 }
 
 // Whether a cut entry, or a place whose number is garbled, was taken for a name or for text.
-static bool has_unread_data(const struct pmu_printed_sample *sample, struct pmu_span body)
+static bool has_unread_data(const struct pmu_printed_sample *sample, struct pmu_span body,
+                            const struct pmu_script_layout *layout)
 {
     if (!sample->payload.size)
         return !sample->branches.count && pmu_span_contains(body, "/0x");
-    return !pmu_script_is_tracepoint(sample->event) && looks_like_data(sample->payload);
+    return !pmu_script_may_have_payload(layout, sample) && looks_like_data(sample->payload);
 }
 
 // Reads a sample's first line, less its branches, and takes the lines that belong to it.
@@ -305,10 +321,11 @@ static void read_sample(struct pmu_script_scanner *scanner, struct pmu_span text
         return;
     }
     enum pmu_script_evidence worst = PMU_MAX(head, body);
-    item->kind = has_unread_data(sample, text) || worst == PMU_SCRIPT_MALFORMED ? PMU_ITEM_MALFORMED
-                 : worst == PMU_SCRIPT_AMBIGUOUS                                ? PMU_ITEM_AMBIGUOUS
-                 : pmu_span_is(sample->event, "metric")                         ? PMU_ITEM_NOISE
-                                                                                : PMU_ITEM_SAMPLE;
+    item->kind = has_unread_data(sample, text, layout) || worst == PMU_SCRIPT_MALFORMED
+                     ? PMU_ITEM_MALFORMED
+                 : worst == PMU_SCRIPT_AMBIGUOUS        ? PMU_ITEM_AMBIGUOUS
+                 : pmu_span_is(sample->event, "metric") ? PMU_ITEM_NOISE
+                                                        : PMU_ITEM_SAMPLE;
     if (has_chain)
         take_chain(scanner, item);
     else if (sample->frames.count && !sample->branches.count)
@@ -397,11 +414,16 @@ static struct pmu_script_census take_census(struct pmu_script_scanner *scanner,
                                             struct pmu_span text)
 {
     struct pmu_script_census census = {0};
+    const struct pmu_printed_sample *sample = &scanner->sample;
     uint32_t fields = 0;
     scanner->rest = text;
     for (struct pmu_script_item item; (item = pmu_script_scan(scanner)).kind != PMU_ITEM_END;) {
         census.of_kind[item.kind]++;
-        fields |= item.kind == PMU_ITEM_SAMPLE ? scanner->sample.fields : 0;
+        if (item.kind == PMU_ITEM_PROSE)
+            continue;
+        fields |= item.kind == PMU_ITEM_SAMPLE ? sample->fields : 0;
+        census.ip_sign = PMU_MAX(census.ip_sign, sample->ip_sign);
+        scanner->layout.has_long_stacks |= sample->branches.count > 1 && !sample->is_joined;
     }
     scanner->layout.present |= fields & ~scanner->layout.absent;
     return census;
@@ -435,7 +457,15 @@ struct pmu_script_census pmu_script_survey(struct pmu_script_scanner *scanner, s
 {
     uint64_t lines_taken = scanner->lines_taken;
     survey_chains(scanner, text);
+    struct pmu_script_layout *layout = &scanner->layout, first = *layout;
     struct pmu_script_census census = take_census(scanner, text);
+    layout->is_ip_in_doubt = census.ip_sign == PMU_IP_SQUEEZED_OR_ABSENT;
+    if (census.ip_sign == PMU_IP_ABSENT && !layout->is_stated &&
+        !(layout->present & PMU_PRINTS_CHAIN)) {
+        *layout = first;
+        layout->absent |= PMU_PRINTS_IP;
+        census = take_census(scanner, text);
+    }
     scanner->lines_taken = lines_taken;
     return census;
 }

@@ -37,6 +37,7 @@ struct pmu_script_item pmu_script_scan(struct pmu_script_scanner *scanner);
 // How many items of each kind a stretch of text has.
 struct pmu_script_census {
     size_t of_kind[PMU_ITEM_MALFORMED + 1];
+    enum pmu_ip_sign ip_sign;
 };
 
 // Completes the scanner's layout from the start of a dump.

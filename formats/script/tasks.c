@@ -193,6 +193,9 @@ pmu_id pmu_script_tasks_enter(struct pmu_script_tasks *tasks,
     thread.comm = sample->comm.size ? pmu_intern(catalog, sample->comm) : 0;
     if (tasks->has_records)
         follow(tasks, &thread);
+    // With no name, the idle task would equal row 0, which stands for no thread.
+    if (!thread.pid && !thread.tid && !thread.comm)
+        thread.comm = pmu_intern_text(catalog, "swapper");
     bool is_blank =
         thread.pid == PMU_ABSENT && thread.tid == PMU_ABSENT && !thread.comm && !thread.space;
     return is_blank ? 0 : pmu_set_intern(&catalog->threads, &thread);

@@ -7,7 +7,8 @@ enum {
     PMU_ADDRESS_WIDTH = 16, // of an address, a weight or a data source
     PMU_COMM_WIDTH = 16,
     PMU_PERIOD_WIDTH = 10,
-    PMU_TID_WIDTH = 5, // 7 in newer versions
+    PMU_TID_WIDTH = 5,
+    PMU_NEWER_TID_WIDTH = 7,
 };
 
 struct pmu_word {

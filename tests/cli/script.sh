@@ -208,8 +208,101 @@ test_lone_entries_are_one_stack_unless_told_otherwise() {
     assert_equal "$(rows branches in 2>err | paste -s)" $'2\t1'
     assert_has err 'one to a line'
     assert_equal "$(total_of samples --script-fields brstack in)" 3
+}
+
+test_lone_entries_with_trailing_blanks() {
+    printf '%s  \n' 0x130/0x200/P/-/-/7 0x58/0x100/P/-/-/40 >in
+    assert_equal "$(rows branches in 2>err)" 2
+    assert_has err 'read as one stack'
     printf ' %s \n' 0x130/0x200/P/-/-/7 0x58/0x100/P/-/-/40 >in
-    assert_equal "$(total_of samples in)" 2
+    assert_equal "$(rows branches in 2>err | xargs)" '1 1'
+    assert_has err 'read as a sample each'
+    echo ' 0x130/0x200/P/-/-/7  0x58/0x100/P/-/-/40 ' >>in
+    assert_equal "$(rows branches --strict in | xargs)" '1 1 2'
+    assert_equal "$(sed 's/^ //; s/ $//' in | rows branches --strict | xargs)" '1 1 2'
+}
+
+# assert_guessed FIELDS: `in` is read with a warning that names them and the flag.
+assert_guessed() {
+    run pmu-cat --strict -f tsv in
+    assert_status 3
+    assert_has err "read as $1 could be"
+    assert_has err --script-fields
+}
+
+test_one_blank_tells_an_ip_from_an_addr() {
+    local head
+    for head in '' '    7 ' '    7/7     ' '      7/7       ' '    7 U     ' '    1.000000: '; do
+        printf '%s %16s f\n' "$head" 7f00a0 >in
+        assert_equal "$head$(rows ip,daddr --strict in)" "${head}0x7f00a0|"
+        printf '%s%16s f\n' "$head" 7f00a0 >in
+        assert_equal "$head$(rows ip,daddr in)" "$head|0x7f00a0"
+        assert_guessed addr
+    done
+    echo '    1.000000: ffffffff81000010 f' >in
+    assert_equal "$(rows ip in)" 0xffffffff81000010
+    assert_guessed ip
+    printf '%16s 0x400644/0x40064e/P/-/-/1\n' 400650 >in
+    assert_equal "$(rows ip --strict in)" 0x400650
+}
+
+test_numbers_without_an_ip() {
+    printf '    1.000000: %16d\n' 225 >in
+    assert_equal "$(rows ip,latency in)" '|225'
+    assert_guessed weight
+    assert_equal "$(rows latency,insn_latency --strict --script-fields time,ins_lat in)" '|225'
+    assert_equal "$(rows phys_addr --script-fields time,phys_addr in)" 0x225
+    printf '    1.000000: %16s%16d%16s\n' 7f00a0 9 0 7f00b0 8 160ddfba8 >in
+    assert_equal "$(rows ip,daddr,latency,phys_addr in | xargs)" '|0x7f00a0|9|0x0 |0x7f00b0|8|0x160ddfba8'
+}
+
+test_a_lone_page_size() {
+    printf '    1.000000:  %16s 2M\n' 4005d0 >in
+    assert_guessed data_page_size
+    assert_equal "$(rows code_page_size --strict --script-fields time,ip,code_page_size in)" 2097152
+    printf '%16s  4K\n' dd >in
+    assert_equal "$(rows comm,code_page_size --script-fields comm,code_page_size in)" 'dd|4096'
+}
+
+test_the_default_of_memory_samples_is_no_guess() {
+    printf '%16s %5d     1.000000: %10d loads: %16s%16s %s%16d %16s f (/a)\n' app 7 31 7f00a0 68100142 \
+        '|OP LOAD|LVL L1 hit|SNP None|TLB L1 or L2 hit|LCK No' 225 4005d0 >in
+    assert_equal "$(rows latency --strict in)" 225
+}
+
+test_what_follows_a_chain_ends_it() {
+    printf '12517 %16s\n\t%16s\n N/A 4K\n' 7f00a0 1b7dd 7f00b0 1b7de >in
+    assert_equal "$(rows daddr,code_page_size --strict in | xargs)" '0x7f00a0|4096 0x7f00b0|4096'
+    printf '    1.000000: \n\t%16s\n%16s\n' 1b7dd 160ddfba8 >in
+    assert_equal "$(rows addr,phys_addr --strict in)" '0x1b7dd|0x160ddfba8'
+}
+
+test_misc_is_told_from_a_name_by_its_padding() {
+    assert_equal "$(echo 'U         1.000000: cycles: ' | rows comm)" ''
+    assert_equal "$(echo 'g     1.000000: cycles: ' | rows comm)" g
+    assert_equal "$(printf '%16s U      %16s\n' app 4005d0 | rows comm)" app
+    assert_equal "$(printf 'app U     \n\t%16s\n' 4005d0 | rows comm)" app
+}
+
+test_a_name_that_ends_in_a_number_above_a_chain() {
+    { echo 'worker 12 ' && frame 1150 solve; } >in
+    assert_guessed tid
+    assert_equal "$(rows comm --strict --script-fields comm,ip,sym in)" 'worker 12'
+}
+
+test_payloads_without_an_event() {
+    printf '26390 %s  %16s f (/a)\n' 'NR 4 = 8' 4005d0 >in
+    assert_guessed comm
+    assert_equal "$(rows tid,text,sym --strict --script-fields tid,trace,ip,sym,dso in)" '26390|NR 4 = 8|f'
+}
+
+test_the_idle_task_keeps_its_ids() {
+    assert_equal "$(echo '    0/0         1.000000: cycles: ' | rows pid,tid)" '0|0'
+}
+
+test_the_ips_dso_before_an_unknown_branch() {
+    printf ' %16s [unknown] (/a)[unknown](/b)/[unknown](/b)/P/-/-/1/ \n' 4005d0 >in
+    assert_equal "$(rows dso in)" a
 }
 
 test_damage_is_an_error_with_its_line() {
@@ -221,7 +314,7 @@ test_damage_is_an_error_with_its_line() {
         assert_fails 1 'line 5' pmu-cat --check in
         assert_equal "$(total_of samples --salvage in)" 3
     done
-    chains | head -n 8 | head -c -8 >in
+    chains | sed -n 1,8p | head -c -8 >in
     assert_fails 1 'line 8' pmu-cat --check in
     { chains && echo 'cc1    77 [000]   100.000400:       70'; } >in
     assert_fails 1 'line 10' pmu-cat --check in
@@ -243,7 +336,7 @@ test_an_unpadded_ip_without_letters_is_no_tid() {
 }
 
 test_inlined_frames_are_steps_of_the_chain() {
-    chains | head -n 5 >in
+    chains | sed -n 1,5p >in
     assert_equal "$(pmu-agg -s inline -f folded in)" 'main;solve;step 5000'
 }
 
@@ -253,7 +346,7 @@ test_inlined_frames_without_dsos() {
         { echo "$head" && frame 1244 'step (inlined)' && frame 1244 solve && frame 10ef main; } >in
         assert_equal "$(pmu-agg -f folded in | grep -o 'main;.*')" 'main;solve;step 1'
     done
-    { chains && chains | head -n 3; } | head -c -20 >in
+    { chains && chains | sed -n 1,3p; } | head -c -20 >in
     assert_fails 1 'line 10: ' pmu-cat --check in
 }
 
