@@ -27,6 +27,11 @@ make_input() {
     case $1 in
     flat-1m.data) record "$1" 32 "$varied" ;;
     flat-10m.data) record "$1" 320 "$varied" ;;
+    tiny.data)
+        [[ -s $1 ]] && return
+        cc -O1 -g "$ROOT/tests/programs/matrix.c" -o matrix
+        perf record -q -e cpu-clock:u -F 100 -o "$1" ./matrix >/dev/null
+        ;;
     chains.data)
         [[ -x deep_calls ]] ||
             cc -O1 -g -fno-omit-frame-pointer "$ROOT/tests/programs/deep_calls.c" -o deep_calls

@@ -15,16 +15,21 @@ command -v perf >/dev/null || {
 }
 REPORT='perf report --stdio'
 
-# compare JOB TARGET OURS PEER [RUNS-OF-PEER]: a row of the table.
+# compare RUNS PEER [JOB TARGET OURS]...: a row of the table for each job.
 compare() {
-    local ours peer
-    ours=$(measure 7 "$3 2>/dev/null")
-    peer=$(measure "${5:-3}" "$4 2>/dev/null")
-    awk -v job="$1" -v target="$2" -v figures="$ours $peer" 'BEGIN {
-        split(figures, f, " ")
-        printf "%-34s %7.3f %7.3f %6.0f %8.3f %8.3f %6.0f %7.1f %6s  %s\n", job, f[1], f[2], f[3],
-            f[4], f[5], f[6], f[4] / f[1], target, (f[4] / f[1] >= target ? "met" : "SHORT")
-    }'
+    local runs=$1 commands=("$2 2>/dev/null") jobs=()
+    while (($# > 2)); do
+        jobs+=("$3"$'\t'"$4")
+        commands+=("$5 2>/dev/null")
+        shift 3
+    done
+    measure "$runs" "${commands[@]}" | tr ' ' '\t' >figures.txt
+    printf '%s\n' '' "${jobs[@]}" | paste figures.txt - | awk -F '\t' '
+        NR == 1 { cpu = $1; wall = $2; memory = $3; next }
+        {
+            printf "%-34s %7.3f %7.3f %6.0f %8.3f %8.3f %6.0f %7.1f %6s  %s\n", $4, $1, $2, $3,
+                cpu, wall, memory, cpu / $1, $5, (cpu / $1 >= $5 ? "met" : "SHORT")
+        }'
 }
 
 # same WHAT FILE FILE
@@ -61,7 +66,7 @@ check_flat() {
 bench_flat_1m() {
     make_input flat-1m.data
     check_flat flat-1m.data
-    compare "pmu-agg, $(samples_in flat-1m.data) samples" 15 'pmu-agg flat-1m.data' "$REPORT -i flat-1m.data"
+    compare 9 "$REPORT -i flat-1m.data" "pmu-agg, $(samples_in flat-1m.data) samples" 15 'pmu-agg flat-1m.data'
 }
 
 bench_flat_10m() {
@@ -70,14 +75,13 @@ bench_flat_10m() {
     rows pmu-agg flat-10m.data >peer.txt
     rows pmu-agg flat-10m.pmu >ours.txt
     same 'the report from the symbolized file' ours.txt peer.txt
-    compare "pmu-agg, $(samples_in flat-10m.data) samples" 50 'pmu-agg flat-10m.data' "$REPORT -i flat-10m.data" 1
-    compare '  from a symbolized file' 150 'pmu-agg flat-10m.pmu' "$REPORT -i flat-10m.data" 1
-    local alone piped
-    alone=$(measure 5 'pmu-agg flat-10m.data 2>/dev/null' | cut -d ' ' -f 2)
-    piped=$(measure 5 '{ pmu-cat flat-10m.data | pmu-sym --embed names | pmu-agg; } 2>/dev/null' | cut -d ' ' -f 2)
-    awk -v alone="$alone" -v piped="$piped" 'BEGIN {
-        printf "  through cat, sym and agg: %.3f s of wall time, %.1f times pmu-agg alone (target 3)\n",
-            piped, piped / alone }'
+    compare 3 "$REPORT -i flat-10m.data" \
+        "pmu-agg, $(samples_in flat-10m.data) samples" 50 'pmu-agg flat-10m.data' \
+        '  from a symbolized file' 150 'pmu-agg flat-10m.pmu'
+    measure 5 'pmu-agg flat-10m.data 2>/dev/null' \
+        '{ pmu-cat flat-10m.data | pmu-sym --embed names | pmu-agg; } 2>/dev/null' | awk '
+        NR == 1 { alone = $2; next }
+        { printf "  through cat, sym and agg: %.3f s of wall time, %.1f times pmu-agg alone (target 3)\n", $2, $2 / alone }'
 }
 
 bench_children() {
@@ -88,8 +92,8 @@ bench_children() {
     rows pmu-agg --children -s sym -F 'sym,children_pct(cpu-clock)' chains.data |
         awk -F '\t' '$1 ~ /^step[0-7]/ { printf "%s %.2f\n", $1, $2 }' | sort >ours.txt
     same 'shares with children' ours.txt peer.txt
-    compare "pmu-agg --children -g, $(samples_in chains.data)" 30 'pmu-agg --children -g chains.data' \
-        "$REPORT --children -i chains.data" 1
+    compare 3 "$REPORT --children -i chains.data" \
+        "pmu-agg --children -g, $(samples_in chains.data)" 30 'pmu-agg --children -g chains.data'
 }
 
 bench_branches() {
@@ -97,8 +101,9 @@ bench_branches() {
     perf_totals -b -i branches.data -F sample,dso_from >peer.txt
     rows pmu-lbr --edges -F count,dso branches.data | totals_by_name >ours.txt
     same 'branches by module' ours.txt peer.txt
-    compare 'pmu-lbr --edges, 10M simulated' 40 'pmu-lbr --edges branches.data' "$REPORT -b -i branches.data" 1
-    compare 'pmu-lbr --blocks, 10M simulated' 40 'pmu-lbr --blocks branches.data' "$REPORT -b -i branches.data" 1
+    compare 3 "$REPORT -b -i branches.data" \
+        'pmu-lbr --edges, 10M simulated' 40 'pmu-lbr --edges branches.data' \
+        'pmu-lbr --blocks, 10M simulated' 40 'pmu-lbr --blocks branches.data'
 }
 
 bench_branch_text() {
@@ -114,7 +119,7 @@ bench_branch_text() {
     awk -F : '/->/ { sum += $2 } END { print sum }' profgen.txt >peer.txt
     rows pmu-lbr --edges -F count branches.txt | awk '{ sum += $1 } END { print sum }' >ours.txt
     same 'branches in all' ours.txt peer.txt
-    compare 'pmu-lbr on brstack text' 10 'pmu-lbr branches.txt' "$profgen" 1
+    compare 3 "$profgen" 'pmu-lbr on brstack text' 10 'pmu-lbr branches.txt'
 }
 
 bench_script() {
@@ -123,7 +128,7 @@ bench_script() {
     pmu-cat -f script flat-1m.data 2>/dev/null | awk '{ for (i = 1; $i != "cpu-clock:"; i++); print $(i - 3), $(i + 1) }' |
         sort | cksum >ours.txt
     same 'threads and addresses' ours.txt peer.txt
-    compare 'pmu-cat -f script' 8 'pmu-cat -f script flat-1m.data' 'perf script -i flat-1m.data'
+    compare 5 'perf script -i flat-1m.data' 'pmu-cat -f script' 8 'pmu-cat -f script flat-1m.data'
 }
 
 bench_srcline() {
@@ -132,15 +137,15 @@ bench_srcline() {
     $REPORT -t $'\t' -i lines.data -F sample,srcline 2>/dev/null | awk '!/^#/ { sum += $1 } END { print sum }' >peer.txt
     rows pmu-agg -s srcline lines.data | awk -F '\t' '{ sum += $3 } END { print sum }' >ours.txt
     same 'samples in all' ours.txt peer.txt
-    compare "pmu-agg -s srcline, $(samples_in lines.data)" 50 'pmu-agg -s srcline lines.data' \
-        "$REPORT --sort srcline -i lines.data" 1
+    compare 1 "$REPORT --sort srcline -i lines.data" \
+        "pmu-agg -s srcline, $(samples_in lines.data)" 50 'pmu-agg -s srcline lines.data'
 }
 
 bench_import() {
     local file
     for file in flat-1m.data chains.data branches.data; do
         make_input "$file"
-        compare "pmu-cat $file, to zstd -3" 1 "pmu-cat $file" "zstd -3 -c $file"
+        compare 7 "zstd -3 -c $file" "pmu-cat $file, to zstd -3" 1 "pmu-cat $file"
     done
 }
 
@@ -155,17 +160,21 @@ bench_size() {
     done
 }
 
+# tiny TOOL FILE
+tiny() {
+    measure 51 "exec $1 '$2' 2>/dev/null" | awk -v job="$1 ${2##*/}" '
+        { printf "tiny input: %-28s %5.1f ms  %s\n", job, $1 * 1000, ($1 < 0.01 ? "met" : "SHORT") }'
+}
+
 bench_tiny() {
-    local tool input
-    for tool in pmu-cat pmu-sym pmu-agg pmu-lbr pmu-ratio; do
-        case $tool in
-        pmu-lbr) input=lbr-simulated.pmu ;;
-        pmu-ratio) input=naive.txt ;;
-        *) input=recorded.pmu ;;
-        esac
-        measure 51 "exec $tool '$ROOT/testdata/demo/$input' 2>/dev/null" |
-            awk -v tool="$tool" '{ printf "tiny input through %-10s %5.1f ms  %s\n", tool, $1 * 1000, ($1 < 0.01 ? "met" : "SHORT") }'
+    local tool
+    make_input tiny.data
+    for tool in pmu-cat pmu-sym pmu-agg; do
+        tiny "$tool" "$ROOT/testdata/demo/recorded.pmu"
+        tiny "$tool" tiny.data
     done
+    tiny pmu-lbr "$ROOT/testdata/demo/lbr-simulated.pmu"
+    tiny pmu-ratio "$ROOT/testdata/demo/naive.txt"
 }
 
 bench_recorder() {

@@ -1,5 +1,6 @@
-// measure RUNS COMMAND: runs a shell command with its output thrown away, and prints the medians of
-// its CPU seconds, its wall seconds and the peak megabytes of its largest process.
+// measure RUNS COMMAND...: runs shell commands in turn with their output thrown away, so that a
+// change in the machine's speed meets them all. Prints a line for each: the medians of its CPU
+// seconds, its wall seconds and the peak megabytes of its largest process.
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -54,23 +55,31 @@ static int compare_doubles(const void *a, const void *b)
     return PMU_COMPARE(*(const double *)a, *(const double *)b);
 }
 
-int main(int argc, char **argv)
+static void print_medians(double figures[FIGURES][MOST_RUNS], size_t runs)
 {
-    uint64_t runs = 0;
-    if (argc != 3 || !pmu_parse_u64(pmu_span_of(argv[1]), &runs) || runs == 0 || runs > MOST_RUNS) {
-        fputs("usage: measure RUNS COMMAND\n", stderr);
-        return 2;
-    }
-    double figures[FIGURES][MOST_RUNS];
-    for (size_t run = 0; run < runs; run++) {
-        if (!run_once(argv[2], figures, run)) {
-            fprintf(stderr, "measure: failed: %s\n", argv[2]);
-            return 1;
-        }
-    }
     for (size_t figure = 0; figure < FIGURES; figure++) {
         qsort(figures[figure], runs, sizeof(double), compare_doubles);
         printf("%.4f%c", figures[figure][runs / 2], figure + 1 < FIGURES ? ' ' : '\n');
     }
+}
+
+int main(int argc, char **argv)
+{
+    uint64_t runs = 0;
+    if (argc < 3 || !pmu_parse_u64(pmu_span_of(argv[1]), &runs) || runs == 0 || runs > MOST_RUNS) {
+        fputs("usage: measure RUNS COMMAND...\n", stderr);
+        return 2;
+    }
+    char **commands = argv + 2;
+    size_t count = (size_t)argc - 2;
+    PMU_AUTO_FREE double(*figures)[FIGURES][MOST_RUNS] = pmu_alloc(count, sizeof(*figures));
+    for (size_t turn = 0; turn < runs * count; turn++) {
+        if (!run_once(commands[turn % count], figures[turn % count], turn / count)) {
+            fprintf(stderr, "measure: failed: %s\n", commands[turn % count]);
+            return 1;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        print_medians(figures[i], runs);
     return 0;
 }
