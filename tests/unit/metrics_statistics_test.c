@@ -41,7 +41,9 @@ static struct pmu_measurement measure(struct simulation *simulation,
                                       const struct pmu_formula *formula, double scale)
 {
     enum pmu_series_kind kind = simulation->samples > 0 ? PMU_SERIES_SAMPLED : PMU_SERIES_COUNTED;
-    const struct pmu_event_series series[] = {{.kind = kind}, {.kind = kind}};
+    const struct pmu_event_series series[] = {
+        [CYCLES] = {.name = "cycles", .kind = kind},
+        [INSTRUCTIONS] = {.name = "instructions", .kind = kind}};
     const struct pmu_trial trial = {.weight = 1};
     struct pmu_row_reading readings[MOST_RUNS][2];
     struct pmu_run_in_row runs[MOST_RUNS];
