@@ -115,6 +115,8 @@ static void take_turn(struct pmu_sideband *sideband, struct queue *queue,
 {
     struct pmu_lane *earliest = queue->at[0], **second = child_of(*queue, queue->at);
     uint64_t until = second ? (*second)->time : PMU_UNTIMED;
+    if (!earliest->time) // it runs only until it has read its first timestamp
+        until = 0;
     pmu_sideband_replay(sideband, earliest->time);
     if (sideband->next_time != PMU_UNTIMED)
         until = PMU_MIN(until, sideband->next_time - 1);
@@ -137,10 +139,12 @@ struct pmu_error *pmu_decode_lanes(struct pmu_decoding *decoding, void *lanes, s
     }
     for (size_t i = queue.count; i--;)
         sift_down(queue, &slots[i]);
-    if (queue.count && slots[0]->time != PMU_UNTIMED &&
-        !pmu_run_fact(decoding->run, PMU_FACT_START_TIME))
-        pmu_run_set_fact(decoding->run, PMU_FACT_START_TIME, "%" PRIu64, slots[0]->time);
+    bool has_start_time = pmu_run_fact(decoding->run, PMU_FACT_START_TIME);
     for (uint64_t turn = 1; queue.count; turn++) {
+        if (!has_start_time && slots[0]->time && slots[0]->time != PMU_UNTIMED) {
+            pmu_run_set_fact(decoding->run, PMU_FACT_START_TIME, "%" PRIu64, slots[0]->time);
+            has_start_time = true;
+        }
         take_turn(&decoding->sideband, &queue, advance);
         bool is_full = pmu_batch_is_full(&decoding->batch);
         if (is_full)

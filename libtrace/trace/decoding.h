@@ -21,7 +21,7 @@ struct pmu_decoding {
 
 // One stream's decoder, which is the first member of its state.
 struct pmu_lane {
-    uint64_t time; // of what it decodes next, or PMU_UNTIMED
+    uint64_t time; // of what it decodes next; 0 before its first timestamp, or PMU_UNTIMED
     bool is_done;
 };
 
