@@ -208,16 +208,9 @@ static void describe_attr(struct pmu_run *run, const struct pmu_perf_event *even
         pmu_putf(&text, " config1=0x%" PRIx64, attr->config1);
     if (pmu_attr_precision(attr))
         pmu_putf(&text, " precise_ip=%u", pmu_attr_precision(attr));
-    put_bit_names(&text, " sample_type=", attr->sample_type,
-                  "IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK "
-                  "REGS_USER STACK_USER WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR "
-                  "AUX CGROUP DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT");
-    put_bit_names(&text, " read_format=", attr->read_format,
-                  "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST");
-    put_bit_names(
-        &text, " branch_sample_type=", attr->branch_filter,
-        "USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND "
-        "CALL_STACK IND_JUMP CALL NO_FLAGS NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE COUNTERS");
+    put_bit_names(&text, " sample_type=", attr->sample_type, PMU_SAMPLE_BIT_NAMES);
+    put_bit_names(&text, " read_format=", attr->read_format, PMU_READ_BIT_NAMES);
+    put_bit_names(&text, " branch_sample_type=", attr->branch_filter, PMU_BRANCH_BIT_NAMES);
     put_bit_names(
         &text, " flags=", attr->flags,
         "disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv "

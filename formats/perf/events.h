@@ -2,9 +2,9 @@
 // records, so it is gathered here before they enter the catalog.
 #pragma once
 
-#include "formats/perf/format.h"
 #include "libtrace/kernel/attr.h"
 #include "libtrace/kernel/decoder.h"
+#include "libtrace/kernel/perf_abi.h"
 
 enum {
     PMU_PERF_MAX_EVENTS = 16 * 1024,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "formats/perf/format.h"
+#include "libtrace/kernel/perf_abi.h"
 
 #define FACT_CPUS_AVAILABLE "cpus_available"
 

@@ -4,13 +4,8 @@
 
 #include "formats/perf/features.h"
 #include "formats/perf/simpleperf.h"
+#include "libtrace/kernel/build_ids.h"
 #include "libtrace/kernel/losses.h"
-
-enum {
-    BUILD_ID_FIELD_SIZE = 24,
-    BUILD_ID_SIZE = 20,
-    MISC_HAS_BUILD_ID_SIZE = 1 << 15,
-};
 
 void pmu_perf_recording_init(struct pmu_perf_recording *recording, const struct pmu_import *import,
                              const struct pmu_kernel_decoder_options *options)
@@ -53,42 +48,6 @@ struct pmu_error *pmu_perf_salvage(struct pmu_perf_recording *recording, struct 
 
 // ---- Features ----
 
-static void read_build_id(struct pmu_perf_recording *recording, struct pmu_cursor *body,
-                          uint16_t misc, bool has_pid)
-{
-    pmu_read_bytes(body, has_pid ? sizeof(uint32_t) : 0);
-    struct pmu_build_id id = {.size = BUILD_ID_SIZE};
-    pmu_read_into(body, id.bytes, BUILD_ID_FIELD_SIZE);
-    if (misc & MISC_HAS_BUILD_ID_SIZE)
-        id.size = PMU_MIN(id.bytes[BUILD_ID_SIZE], BUILD_ID_SIZE);
-    struct pmu_span path = pmu_read_padded_text(body, body->left);
-    // A guest's files have the same paths as the host's.
-    if (body->overrun || (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_GUEST_USER)
-        return;
-    pmu_kernel_decoder_set_build_id(recording->decoder, path, &id);
-    // perf lists the kernel under the file in which it found its symbols.
-    if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
-        pmu_span_starts(pmu_base_name(path), "vmlinux"))
-        pmu_kernel_decoder_set_build_id(recording->decoder, pmu_span_of("[kernel.kallsyms]"), &id);
-}
-
-static void read_build_ids(struct pmu_perf_recording *recording, struct pmu_cursor *table)
-{
-    // Until 2010 an entry had no pid, which shows in where the first path starts.
-    size_t old_path_at = PMU_RECORD_HEADER_SIZE + BUILD_ID_FIELD_SIZE;
-    bool has_pid = !pmu_span_starts(pmu_span_after(pmu_span(table->at, table->left), old_path_at),
-                                    "[kernel.kallsyms]");
-    while (table->left) {
-        pmu_read_u32(table);
-        uint16_t misc = pmu_read_u16(table);
-        uint64_t size = (uint64_t)pmu_read_u16(table) - PMU_RECORD_HEADER_SIZE;
-        struct pmu_cursor entry = pmu_cursor(pmu_read_bytes(table, size), table->swapped);
-        read_build_id(recording, &entry, misc, has_pid);
-        if (entry.overrun)
-            pmu_cursor_fail(table);
-    }
-}
-
 static void list_feature(struct pmu_perf_recording *recording, uint64_t feature)
 {
     const char *name = pmu_perf_feature_name(feature);
@@ -115,7 +74,7 @@ struct pmu_error *pmu_perf_learn_feature(struct pmu_perf_recording *recording, u
         pmu_perf_events_read_tracing_data(events, bytes);
         break;
     case PMU_FEATURE_BUILD_ID:
-        read_build_ids(recording, &body);
+        pmu_read_build_id_table(pmu_kernel_decoder_modules(recording->decoder), &body);
         break;
     case PMU_FEATURE_EVENT_DESC:
         pmu_perf_events_read_names(events, &body);
@@ -213,7 +172,8 @@ struct pmu_error *pmu_perf_learn_record(struct pmu_perf_recording *recording,
         pmu_perf_events_read_tracing_data(events, record->payload);
         break;
     case PMU_PERF_BUILD_ID:
-        read_build_id(recording, &body, record->misc, true);
+        pmu_read_build_id_record(pmu_kernel_decoder_modules(recording->decoder), &body,
+                                 record->misc);
         break;
     case PMU_PERF_AUXTRACE_INFO:
         read_trace_kind(recording->run, &body);

@@ -2,16 +2,7 @@
 
 #include "libtrace/capture/listing.h"
 #include "libtrace/capture/refusal.h"
-
-// The names of the bits of each mask, from the lowest.
-#define SAMPLE_BITS                                                                       \
-    "IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER " \
-    "STACK_USER WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP "   \
-    "DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT"
-#define READ_BITS "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST"
-#define BRANCH_BITS                                                                         \
-    "USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND CALL_STACK " \
-    "IND_JUMP CALL NO_FLAGS NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE COUNTERS"
+#include "libtrace/kernel/attr.h"
 
 struct attr_field {
     const char *name;
@@ -53,9 +44,9 @@ static void add_selector(struct pmu_table *table, const struct pmu_selector *sel
         {is_breakpoint ? "bp_len" : "config2", attr->config2, .is_hex = true},
         {FIELD(bp_type)},
         {attr->freq ? "sample_freq" : "sample_period", attr->sample_period},
-        {FIELD(sample_type), SAMPLE_BITS},
-        {FIELD(read_format), READ_BITS},
-        {FIELD(branch_sample_type), BRANCH_BITS},
+        {FIELD(sample_type), PMU_SAMPLE_BIT_NAMES},
+        {FIELD(read_format), PMU_READ_BIT_NAMES},
+        {FIELD(branch_sample_type), PMU_BRANCH_BIT_NAMES},
         {FIELD(sample_regs_user), .is_hex = true},
         {FIELD(sample_regs_intr), .is_hex = true},
         {FIELD(sample_stack_user)},

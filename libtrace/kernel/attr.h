@@ -17,6 +17,16 @@ enum pmu_attr_flag {
     PMU_ATTR_EXCLUDE_GUEST = 20,
 };
 
+// The names of the bits of each mask, from the lowest.
+#define PMU_SAMPLE_BIT_NAMES                                                              \
+    "IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER " \
+    "STACK_USER WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP "   \
+    "DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT"
+#define PMU_READ_BIT_NAMES "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST"
+#define PMU_BRANCH_BIT_NAMES                                                                \
+    "USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND CALL_STACK " \
+    "IND_JUMP CALL NO_FLAGS NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE COUNTERS"
+
 // The members that we use. Those that an old attr lacks are 0.
 struct pmu_attr {
     uint32_t type;

@@ -81,26 +81,14 @@ void pmu_kernel_decoder_add_id(struct pmu_kernel_decoder *decoder, pmu_id event,
     pmu_layouts_add_id(&decoder->layouts, event, id);
 }
 
-pmu_id pmu_kernel_decoder_event_of(struct pmu_kernel_decoder *decoder, uint64_t id)
+struct pmu_modules *pmu_kernel_decoder_modules(struct pmu_kernel_decoder *decoder)
 {
-    const struct pmu_event_layout *layout = pmu_layout_of_id(&decoder->layouts, id);
-    return layout ? layout->event : 0;
-}
-
-void pmu_kernel_decoder_set_build_id(struct pmu_kernel_decoder *decoder, struct pmu_span path,
-                                     const struct pmu_build_id *build_id)
-{
-    pmu_modules_set_build_id(&decoder->spaces.modules, path, build_id);
+    return &decoder->spaces.modules;
 }
 
 void pmu_kernel_decoder_skip_damage(struct pmu_kernel_decoder *decoder)
 {
     decoder->skips_damage = true;
-}
-
-uint64_t pmu_kernel_decoder_sample_count(const struct pmu_kernel_decoder *decoder)
-{
-    return decoder->rows.sent + decoder->rows.batch.count;
 }
 
 // ---- One record, in its turn ----

@@ -48,13 +48,6 @@ pmu_kernel_decoder_create(struct pmu_run *run, struct pmu_sink *sink,
                           const struct pmu_kernel_decoder_options *options);
 void pmu_kernel_decoder_destroy(struct pmu_kernel_decoder *decoder);
 
-static inline void pmu_kernel_decoder_destroy_at(struct pmu_kernel_decoder **decoder)
-{
-    pmu_kernel_decoder_destroy(*decoder);
-}
-
-#define PMU_AUTO_KERNEL_DECODER PMU_AUTO(pmu_kernel_decoder_destroy_at) struct pmu_kernel_decoder
-
 // Adds an event to the catalog and returns its id. With several events, their records must carry
 // PERF_SAMPLE_IDENTIFIER, or PERF_SAMPLE_ID at one position.
 pmu_id pmu_kernel_decoder_add_event(struct pmu_kernel_decoder *decoder,
@@ -63,10 +56,8 @@ pmu_id pmu_kernel_decoder_add_event(struct pmu_kernel_decoder *decoder,
 // Gives an event one more id.
 void pmu_kernel_decoder_add_id(struct pmu_kernel_decoder *decoder, pmu_id event, uint64_t id);
 
-// Tells the build id of the file at `path`, for the modules that are first used from now on.
-// The kernel's path is "[kernel.kallsyms]".
-void pmu_kernel_decoder_set_build_id(struct pmu_kernel_decoder *decoder, struct pmu_span path,
-                                     const struct pmu_build_id *build_id);
+// For telling it build ids; see build_ids.h.
+struct pmu_modules *pmu_kernel_decoder_modules(struct pmu_kernel_decoder *decoder);
 
 // Takes a copy of one whole record, header included.
 PMU_MUST_CHECK struct pmu_error *pmu_kernel_decoder_feed(struct pmu_kernel_decoder *decoder,
@@ -81,9 +72,6 @@ PMU_MUST_CHECK struct pmu_error *pmu_kernel_decoder_flush(struct pmu_kernel_deco
 
 // Decodes and sends all that is left, and adds the losses to the run.
 PMU_MUST_CHECK struct pmu_error *pmu_kernel_decoder_finish(struct pmu_kernel_decoder *decoder);
-
-// How many samples have been decoded.
-uint64_t pmu_kernel_decoder_sample_count(const struct pmu_kernel_decoder *decoder);
 
 // ---- For readers of files ----
 
@@ -108,6 +96,3 @@ PMU_MUST_CHECK struct pmu_error *pmu_kernel_decoder_keep(struct pmu_kernel_decod
 
 // From now on, a malformed record is counted as a loss and is not an error.
 void pmu_kernel_decoder_skip_damage(struct pmu_kernel_decoder *decoder);
-
-// The event that has an id, or none.
-pmu_id pmu_kernel_decoder_event_of(struct pmu_kernel_decoder *decoder, uint64_t id);

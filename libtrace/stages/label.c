@@ -9,7 +9,7 @@ struct labeler {
     bool has_start_time;
 };
 
-void pmu_run_set_tags(struct pmu_run *run, const struct pmu_list *tags)
+static void set_tags(struct pmu_run *run, const struct pmu_list *tags)
 {
     pmu_each (tag, tags) {
         struct pmu_span key, value;
@@ -28,7 +28,7 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
         pmu_run_set_tag(run, PMU_TAG_FILE, labeler->labels->file);
     else if (!pmu_run_tag(run, PMU_TAG_FILE))
         pmu_run_set_tag(run, PMU_TAG_FILE, PMU_STANDARD_INPUT_NAME);
-    pmu_run_set_tags(run, labeler->labels->tags);
+    set_tags(run, labeler->labels->tags);
     labeler->has_start_time = false;
     return pmu_send_begin(sink->next, run);
 }
@@ -61,7 +61,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
 // The user's tags also win over those that a run gains late, such as its exit status.
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
-    pmu_run_set_tags(run, PMU_OWNER(sink, struct labeler, sink)->labels->tags);
+    set_tags(run, PMU_OWNER(sink, struct labeler, sink)->labels->tags);
     return pmu_send_end(sink->next, run);
 }
 

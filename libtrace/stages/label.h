@@ -14,9 +14,6 @@ struct pmu_labels {
 // `labels` must outlive the stage.
 struct pmu_sink *pmu_labeler_create(const struct pmu_labels *labels, struct pmu_sink *next);
 
-// Sets each KEY=VALUE as a tag.
-void pmu_run_set_tags(struct pmu_run *run, const struct pmu_list *tags);
-
 // Gives each path its `file` tag: the base name without its extension, with as much of the path,
 // and then the extension, as tells it from the others.
 void pmu_name_files(const struct pmu_list *paths, struct pmu_list *names);

@@ -1,15 +1,9 @@
 #include "libtrace/trace/sideband.h"
 
+#include "libtrace/kernel/build_ids.h"
+
 enum {
-    RECORD_BUILD_ID = 67,
-    RECORD_TRACE_INFO = 70,
-    RECORD_TIME_CONV = 79,
-    RECORD_FEATURE = 80,
-    FEATURE_BUILD_ID = 2,
-    BUILD_ID_SIZE = 20,
-    BUILD_ID_FIELD_SIZE = 24,
-    MISC_HAS_BUILD_ID_SIZE = 1 << 15,
-    RECORDS_BETWEEN_RELEASES = 64 * 1024,
+    RECORDS_BETWEEN_RELEASES = 64 * 1024
 };
 
 void pmu_sideband_init(struct pmu_sideband *sideband, struct pmu_run *run, bool swapped)
@@ -29,37 +23,6 @@ void pmu_sideband_deinit(struct pmu_sideband *sideband)
 }
 
 // ---- Gathering ----
-
-static void learn_build_id(struct pmu_sideband *sideband, struct pmu_cursor entry, uint32_t misc)
-{
-    struct pmu_modules *modules = &sideband->spaces.modules;
-    struct pmu_build_id id = {.size = BUILD_ID_SIZE};
-    uint32_t mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    pmu_read_u32(&entry); // the pid
-    pmu_read_into(&entry, id.bytes, BUILD_ID_FIELD_SIZE);
-    struct pmu_span path = pmu_read_padded_text(&entry, entry.left);
-    if (entry.overrun || mode == PMU_MODE_GUEST_USER)
-        return;
-    if (misc & MISC_HAS_BUILD_ID_SIZE && id.bytes[BUILD_ID_SIZE] < id.size)
-        id.size = id.bytes[BUILD_ID_SIZE];
-    bool is_kernel = mode == PMU_MODE_KERNEL && pmu_span_starts(pmu_base_name(path), "vmlinux");
-    pmu_modules_set_build_id(modules, path, &id);
-    if (is_kernel)
-        pmu_modules_set_build_id(modules, pmu_span_of("[kernel.kallsyms]"), &id);
-}
-
-static void learn_feature(struct pmu_sideband *sideband, struct pmu_cursor *body)
-{
-    if (pmu_read_u64(body) != FEATURE_BUILD_ID)
-        return;
-    while (body->left >= PMU_RECORD_HEADER_SIZE) {
-        struct pmu_record_header header = pmu_load_header(body->at, body->swapped);
-        struct pmu_span entry = pmu_read_bytes(body, PMU_MAX(header.size, 1));
-        learn_build_id(sideband,
-                       pmu_cursor(pmu_span_after(entry, PMU_RECORD_HEADER_SIZE), body->swapped),
-                       header.misc);
-    }
-}
 
 static void learn_clock(struct pmu_trace_clock *clock, struct pmu_cursor *body)
 {
@@ -92,16 +55,17 @@ struct pmu_error *pmu_sideband_add(struct pmu_sideband *sideband, const struct p
 {
     struct pmu_cursor body = pmu_cursor(record->body, sideband->swapped);
     switch (record->type) {
-    case RECORD_BUILD_ID:
-        learn_build_id(sideband, body, record->misc);
+    case PMU_PERF_BUILD_ID:
+        pmu_read_build_id_record(&sideband->spaces.modules, &body, record->misc);
         break;
-    case RECORD_FEATURE:
-        learn_feature(sideband, &body);
+    case PMU_PERF_FEATURE:
+        if (pmu_read_u64(&body) == PMU_FEATURE_BUILD_ID)
+            pmu_read_build_id_table(&sideband->spaces.modules, &body);
         break;
-    case RECORD_TRACE_INFO:
+    case PMU_PERF_AUXTRACE_INFO:
         learn_info(sideband, &body);
         break;
-    case RECORD_TIME_CONV:
+    case PMU_PERF_TIME_CONV:
         learn_clock(&sideband->clock, &body);
         break;
     case PERF_RECORD_AUX:

@@ -1,7 +1,5 @@
 #include "libtrace/trace/spool.h"
 
-#include "libtrace/kernel/abi.h"
-
 enum {
     PIECE_ALIGNMENT = 8, // perf pads each piece with zeros
     LEAST_OVERLAP = 64,
@@ -82,7 +80,7 @@ struct pmu_error *pmu_spool_add(struct pmu_spool *spool, const struct pmu_record
     struct pmu_cursor body = pmu_cursor(record->body, spool->swapped);
     if (record->type == PERF_RECORD_AUX)
         note_cut(spool, record, &body);
-    return record->type == PMU_RECORD_TRACE ? add_piece(spool, &body) : NULL;
+    return record->type == PMU_PERF_AUXTRACE ? add_piece(spool, &body) : NULL;
 }
 
 // ---- Joining ----

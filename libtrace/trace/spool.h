@@ -2,6 +2,7 @@
 // hardware wrote: one for each CPU, or for each thread.
 #pragma once
 
+#include "libtrace/kernel/perf_abi.h"
 #include "libtrace/model/record.h"
 #include "libtrace/trace/scratch.h"
 
@@ -27,10 +28,6 @@ struct pmu_spool {
     size_t open_stream;             // plus one: whose last piece the next record may continue
     PMU_VEC(struct pmu_trace_cut) cuts;
     struct pmu_scratch arrived, joined;
-};
-
-enum {
-    PMU_RECORD_TRACE = 71 // perf's AUXTRACE
 };
 
 void pmu_spool_deinit(struct pmu_spool *spool);

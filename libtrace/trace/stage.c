@@ -104,7 +104,7 @@ static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run
 {
     struct stage *stage = stage_of(sink);
     for (size_t i = 0; i < count && stage->kind.name; i++) {
-        stage->has_pieces |= records[i].type == PMU_RECORD_TRACE;
+        stage->has_pieces |= records[i].type == PMU_PERF_AUXTRACE;
         if (stage->decoding) {
             PMU_TRY(pmu_spool_add(&stage->decoding->spool, &records[i]));
             PMU_TRY(pmu_sideband_add(&stage->decoding->sideband, &records[i]));

@@ -16,8 +16,6 @@ struct pmu_functions {
     pmu_u32_vec order;      // the hottest first, by its greatest share of any event
 };
 
-#define PMU_AUTO_FUNCTIONS PMU_AUTO(pmu_functions_deinit) struct pmu_functions
-
 struct pmu_functions pmu_functions_of(const struct pmu_annotation *annotation);
 void pmu_functions_deinit(struct pmu_functions *functions);
 
