@@ -282,7 +282,7 @@ static struct columns find_columns(const struct pmu_table *table)
     pmu_table_find_column(table, "pct", &at.pct);
     pmu_table_find_column(table, "peak_pct", &at.peak);
     pmu_table_find_column(table, "srcline", &at.srcline);
-    pmu_table_find_column(table, PMU_COLUMN_PLACE, &at.place);
+    pmu_table_find_column(table, PMU_COLUMN_SYMOFF, &at.place);
     pmu_table_find_column(table, PMU_COLUMN_RANK, &at.rank);
     at.has_variant = at.start > 0;
     return at;

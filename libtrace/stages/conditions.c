@@ -20,10 +20,15 @@ static const struct pmu_list *list_for(const struct pmu_filter *filter, enum pmu
 
 bool pmu_filter_is_empty(const struct pmu_filter *filter)
 {
+    return filter->where.count == 0 && !pmu_filter_picks_rows(filter);
+}
+
+bool pmu_filter_picks_rows(const struct pmu_filter *filter)
+{
     for (enum pmu_filter_key kind = 0; kind < PMU_BY_TAG; kind++)
-        if (list_for(filter, kind)->count)
-            return false;
-    return filter->where.count == 0 && !filter->time.is_set;
+        if (list_for(filter, kind)->count || pmu_filter_names_tag(filter, key_names[kind]))
+            return true;
+    return filter->time.is_set;
 }
 
 bool pmu_filter_names_tag(const struct pmu_filter *filter, const char *key)

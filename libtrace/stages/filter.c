@@ -288,7 +288,7 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
         return NULL;
     }
     for (pmu_id id = 1; id < run->catalog.events.count; id++)
-        if (!event_passes(filter, run, id))
+        if (!pmu_run_lacks_event(run, id) && !event_passes(filter, run, id))
             pmu_run_leave_out_event(run, id);
     pmu_run_add_loss(run, PMU_LOSS_FILTERED, 0, filter->run.samples_dropped);
     pmu_run_add_loss(run, "counts_filtered_out", 0, filter->run.counts_dropped);
@@ -334,9 +334,7 @@ struct pmu_error *pmu_filter_create(const struct pmu_filter *options, struct pmu
         destroy(&filter->sink);
         return error;
     }
-    filter->judges_rows = options->time.is_set;
-    for (enum pmu_filter_key key = 0; key < PMU_BY_TAG; key++)
-        filter->judges_rows |= filters_by(filter, key);
+    filter->judges_rows = pmu_filter_picks_rows(options);
     if (filter->judges_rows)
         filter->sink.wants = pmu_wants_decoded(next->wants);
     filter->sink.wants |= (options->time.is_set ? PMU_FIELD(TIME) : 0) |

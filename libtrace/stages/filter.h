@@ -18,6 +18,9 @@ struct pmu_filter {
 
 bool pmu_filter_is_empty(const struct pmu_filter *filter);
 
+// Whether it picks among the rows of a run, and not only among runs.
+bool pmu_filter_picks_rows(const struct pmu_filter *filter);
+
 // Whether --where has a condition on this tag.
 bool pmu_filter_names_tag(const struct pmu_filter *filter, const char *key);
 

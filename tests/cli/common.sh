@@ -294,6 +294,41 @@ on_terminal() {
     TERM=xterm script -qec "$1" /dev/null </dev/null >out
 }
 
+test_no_tag_may_be_named_like_a_column_or_key() {
+    local samples=$TESTDATA/demo/lbr-simulated.pmu memory=$TESTDATA/seeds/spe/switches.data view name
+    local counts=$TESTDATA/format/v1/read/two-runs.pmu
+    # An unknown column gets the list of all that a report has, hidden ones too.
+    columns() {
+        run "$@" -f tsv -F no_such_column
+        assert_status 2
+        sed -E 's/.*( among | columns are )//; s/(, and any tag|;).*//' err | tr -d , | tr ' ' '\n'
+    }
+    {
+        for view in blocks hist edges calls indirect branches basic-blocks loops; do
+            columns pmu-lbr "--$view" "$samples"
+        done
+        for view in -ssrcline -g --annotate --children --callers=mix --callees=mix; do
+            columns pmu-agg "$view" "$samples"
+        done
+        columns pmu-lbr --disasm "$samples"
+        columns pmu-agg -s dline "$memory"
+        columns pmu-cat "$samples"
+        columns pmu-cat "$counts"
+        columns pmu-ratio "$counts"
+        pmu-agg --help | sed -n '/^Keys:/,/any tag/ { s/Keys: //; s/, and any tag.//; p }' | tr ' ' '\n'
+    } >columns
+    assert_has columns mispredicted_p50
+    # Those named after an event are no fixed names.
+    sed -n 's/.*(\(.*\))$/\1/p' columns >events
+    grep -v '(' columns | grep -vxF -f events | sort -u >names
+    while read -r name; do
+        if pmu-cat --tag "$name=1" --check "$counts" >/dev/null 2>&1; then echo "$name"; fi
+    done <names >allowed
+    assert_equal "$(xargs <allowed)" 'processes threads'
+    pmu-cat --tag threads=4 "$memory" -o tagged.pmu
+    assert_fails 2 "two columns would be named 'threads'" pmu-agg -s dline,threads tagged.pmu
+}
+
 test_a_terminal_gets_text_from_rec_pmu_and_obeys_no_color() {
     write_samples s.txt
     pmu-cat s.txt -o rec.pmu
@@ -303,6 +338,8 @@ test_a_terminal_gets_text_from_rec_pmu_and_obeys_no_color() {
     assert_has out memset
     assert_lacks out $'\033'
     assert_lacks out $'\t'
+    on_terminal 'pmu-agg -o rec.pmu || true'
+    assert_has out 'would replace its input'
 }
 
 test_slow_input_shows_progress_on_a_terminal() {

@@ -138,7 +138,7 @@ test_namesakes_stay_apart() {
     printf '0x10001/0x10000/P/-/-/1\n0x10004/0x10003/P/-/-/1\n0x10004/0x10003/P/-/-/1\n' >dump
     pmu-lbr --exe program -s symbol_from -F sym,count dump >out
     assert_equal "$(rows out)" $'f (b.c) 2\nf (a.c) 1'
-    pmu-lbr --exe program --edges -S 'f (a.c)' -F place dump >out
+    pmu-lbr --exe program --edges -S 'f (a.c)' -F symoff dump >out
     assert_equal "$(rows out)" 'f (a.c)+0x1..+0x0'
     pmu-lbr --exe program --edges -S f --start 'f (b.c)+1' -F pct dump >out
     assert_near "$(rows out)" 66.67 0.01

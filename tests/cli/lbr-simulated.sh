@@ -172,7 +172,7 @@ test_two_builds_line_up_by_symbol() {
     simulate --load lookup=8:100 --data moved.data ./moved
     pmu-lbr --by file --baseline plain -S lookup plain.data moved.data >out
     assert_equal "$(cell out p50 | xargs)" '4 8'
-    assert_equal "$(cell out place | uniq | wc -l) $(cell out start | uniq | wc -l)" '1 2'
+    assert_equal "$(cell out symoff | uniq | wc -l) $(cell out start | uniq | wc -l)" '1 2'
 }
 
 test_sums_by_symbol() {

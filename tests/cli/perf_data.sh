@@ -124,7 +124,7 @@ test_ibs_op() {
     local common=('0x1000|L1|L1 hit' '0x1001|L2|L2 hit' '0x1002|RAM|L2 miss' '0x1003|remote RAM|L1 hit')
     expect ibs-op-zen4 daddr,phys_addr,latency,insn_latency '0x1000|0x2000||11' \
         '0x1001|0x2001|14|12' '0x1002|0x2002|300|13' '0x1003|0x2003|500|14' '0x1004|0x2004|90|15' \
-        '0x1005|0x2005|60|16' '0x1006|0x0||17' '0x0|0x0||18'
+        '0x1005|0x2005|60|16' '0x1006|||17' '|||18'
     sources() {
         make-perf-data "$1" | pmu-agg -s daddr,mem,tlb 2>/dev/null | grep ^0x | cut -f 1-3 |
             tr '\t' '|' | sort

@@ -109,6 +109,22 @@ test_threads_cpus_and_times() {
     assert_equal "$(weights pt-instructions tid untimed.data)" "4100 $(wc -l <untimed.steps)"
 }
 
+test_time_counts_from_the_start_of_the_trace() {
+    traces
+    local name
+    for name in plain migrate-threads; do
+        pmu-cat -f tsv -F time,timestamp "$name.data" >out
+        assert_near "$(awk 'NR == 2 { printf "%.0f", $2 - $1 * 1e9 }' out)" \
+            "$(awk 'NR == 1 { print $4 }' "$name.steps")" 1
+    done
+    assert_equal "$(weights pt-instructions tid --time 0,1ms plain.data)" "4100 $(wc -l <plain.steps)"
+}
+
+test_the_event_that_carried_the_trace_cannot_be_picked() {
+    traces
+    assert_fails 2 "no event 'intel_pt//u'; it has pt-instructions" pmu-agg -e intel_pt//u plain.data
+}
+
 # Each instruction took one cycle.
 test_cycles() {
     traces
@@ -121,6 +137,8 @@ test_cycles() {
     done
     pmu-lbr --blocks -S compare cycles.data >out
     assert_equal "$(cell out timed) $(cell out ipc)" "$(cell out count) 1"
+    pmu-lbr --blocks cycles.data >out 2>err
+    assert_has err "$(note out 'ranges_untimed(zero)') of $(note out ranges) ranges carry no cycles"
 }
 
 test_reports_are_the_same_before_and_after_pmu_sym() {

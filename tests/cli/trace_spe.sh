@@ -9,13 +9,18 @@ rows() {
     grep -v '^#' table | tail -n +2
 }
 
+# The simulator and perf print 0 for an address or source that a record lacks.
+zero_for_missing() {
+    awk -F '\t' -v OFS='\t' '{ for (i = 1; i <= NF; i++) if ($i == "") $i = "0x0"; print }'
+}
+
 # The samples, as spe-sim prints what it plants.
 as_planted() {
     rows timestamp,cpu,tid,ip,daddr,phys_addr,latency,insn_latency,data_src,branch "$@" |
         awk -F '\t' -v OFS='\t' '{
             kind = $10 ? $10 : $9 ~ /2$/ ? "load" : $9 ~ /4$/ ? "store" : "other"
             print $1, $2, $3, $4, $5, $6, $7, $8, kind
-        }'
+        }' | zero_for_missing
 }
 
 test_each_record_is_one_sample_as_planted() {
@@ -42,7 +47,7 @@ test_samples_agree_with_perf_script() {
                 print $3 + 0, $2 + 0, $1, "0x" $(NF - 1), "0x" $4, "0x" $NF, $(NF - 2), "0x" $5
             }' >expected
         [[ -s expected ]] || skip "perf does not decode Arm SPE: $(head -n 1 err)"
-        rows timestamp,cpu,tid,ip,daddr,phys_addr,latency,data_src spe.data >ours
+        rows timestamp,cpu,tid,ip,daddr,phys_addr,latency,data_src spe.data | zero_for_missing >ours
         assert_same ours expected
     done
 }
@@ -70,6 +75,7 @@ test_memory_keys_and_branches() {
     assert_equal "$(note out events) $(cell out 'samples(spe)' memop=load)" "spe $(grep -c load planted)"
     assert_near "$(cell out latency_mean memop=store)" \
         "$(awk '/store/ { sum += $7; count++ } END { print sum / count }' planted)" 0.001
+    assert_equal "$(rows daddr,phys_addr,data_src spe.data | grep -cx $'\t\t')" "$(grep -cv 'load\|store' planted)"
     pmu-agg -s daddr spe.data >out
     assert_equal "$(cell out 'samples(spe)' daddr=0x1848)" "$(grep -cP '\t0x1848\t' planted)"
     pmu-agg -s mem spe.data >out

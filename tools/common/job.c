@@ -156,8 +156,8 @@ static struct pmu_error *spare_inputs(const struct pmu_job *job)
     if (stat(job->output_path, &output) != 0 || !S_ISREG(output.st_mode))
         return NULL;
     for (size_t i = 0; i < PMU_MAX(job->operands.count, 1); i++) {
-        bool is_named = job->operands.count && strcmp(job->operands.at[i], "-") != 0;
-        if ((is_named ? stat(job->operands.at[i], &input) : fstat(STDIN_FILENO, &input)) == 0 &&
+        const char *path = pmu_job_input_path(job, i);
+        if ((path ? stat(path, &input) : fstat(STDIN_FILENO, &input)) == 0 &&
             input.st_dev == output.st_dev && input.st_ino == output.st_ino)
             return pmu_misuse("-o: the report would replace its input, %s; name another file",
                               job->output_path);

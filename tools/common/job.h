@@ -11,6 +11,9 @@
 #include "tools/common/destination.h"
 #include "tools/common/options.h"
 
+// What pmu-rec writes, and the other tools read, in place of a terminal.
+#define PMU_USUAL_RECORDING "rec.pmu"
+
 enum pmu_exit_status {
     PMU_EXIT_DONE,
     PMU_EXIT_FAILED,
@@ -68,6 +71,9 @@ struct pmu_job {
 
 // `settings` is what the tool's options point into.
 int pmu_main(const struct pmu_tool *tool, void *settings, int argc, char **argv);
+
+// What an operand reads, or NULL for standard input. With no operands, 0 stands for the default.
+const char *pmu_job_input_path(const struct pmu_job *job, size_t operand);
 
 // Sends every input through the stages into `sink`, and then the finish. On the way, runs get
 // their tags, the names that the sink wants, and the filters. The notes get the totals "runs" and

@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libtrace/stages/conditions.h"
 #include "libtrace/stages/hold.h"
 #include "libtrace/stages/label.h"
 #include "libtrace/stages/ledger.h"
@@ -10,8 +9,6 @@
 #include "libtrace/trace/stage.h"
 #include "tools/common/job.h"
 #include "tools/common/progress.h"
-
-#define DEFAULT_INPUT "rec.pmu"
 
 #define NAMING_WANTS (PMU_WANT_NAMES | PMU_WANT_LINES | PMU_WANT_CODE | PMU_WANT_SOURCE)
 
@@ -44,22 +41,10 @@ static bool looks_up_names(const struct pmu_job *job, const struct pmu_sink *nex
            job->symbols.executables.count;
 }
 
-// Whether the filter picks among the samples of a run, and not only among runs.
-static bool picks_samples(const struct pmu_filter *filter)
-{
-    struct pmu_conditions conditions;
-    pmu_error_destroy(pmu_conditions_init(&conditions, filter)); // the filter stage reports it
-    bool picks = filter->time.is_set;
-    pmu_each (condition, &conditions)
-        picks |= condition->kind != PMU_BY_TAG && condition->choices.count;
-    pmu_conditions_deinit(&conditions);
-    return picks;
-}
-
 // A sink that takes the records themselves, to copy or count them, has the trace as it is.
 static enum pmu_trace_use trace_use(const struct pmu_job *job, const struct pmu_sink *next)
 {
-    if (picks_samples(&job->filter))
+    if (pmu_filter_picks_rows(&job->filter))
         return PMU_TRACE_FILTERED;
     bool takes_records = next->wants & (PMU_WANT_RECORDS | PMU_WANT_COPY);
     return takes_records && !looks_up_names(job, next) ? PMU_TRACE_KEPT : PMU_TRACE_DECODED;
@@ -107,19 +92,17 @@ static struct timespec modification_time(const char *path)
     return is_known && S_ISREG(status.st_mode) ? status.st_mtim : (struct timespec){0};
 }
 
-// NULL for standard input.
-static const char *path_of(const struct pmu_job *job, size_t operand)
+const char *pmu_job_input_path(const struct pmu_job *job, size_t operand)
 {
-    const char *path = job->operands.at[operand];
-    if (strcmp(path, "-") != 0)
-        return path;
-    return isatty(STDIN_FILENO) ? DEFAULT_INPUT : NULL;
+    if (job->operands.count && strcmp(job->operands.at[operand], "-") != 0)
+        return job->operands.at[operand];
+    return isatty(STDIN_FILENO) ? PMU_USUAL_RECORDING : NULL;
 }
 
 static void start_input(void *context, size_t operand)
 {
     struct pipeline *pipeline = context;
-    const char *path = path_of(pipeline->job, operand);
+    const char *path = pmu_job_input_path(pipeline->job, operand);
     pipeline->job->symbols.input_time = modification_time(path);
     pipeline->labels.file = path ? pipeline->file_tags.at[operand] : NULL;
 }
@@ -127,7 +110,7 @@ static void start_input(void *context, size_t operand)
 static struct pmu_error *read_input(void *context, size_t operand, struct pmu_sink *sink)
 {
     const struct pmu_job *job = ((const struct pipeline *)context)->job;
-    const char *path = path_of(job, operand);
+    const char *path = pmu_job_input_path(job, operand);
     PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = NULL;
     struct pmu_import import = {.options = &job->import, .sink = sink};
     struct stat status;
@@ -150,7 +133,7 @@ static struct pmu_error *read_input(void *context, size_t operand, struct pmu_si
 static struct pmu_error *place_error(void *context, size_t operand, struct pmu_error *error)
 {
     const struct pmu_job *job = ((const struct pipeline *)context)->job;
-    const char *path = path_of(job, operand);
+    const char *path = pmu_job_input_path(job, operand);
     if (!error || job->destination.output.failure)
         return error;
     const char *name = path ? path : "standard input";
@@ -168,10 +151,10 @@ static struct pmu_error *default_to_standard_input(struct pmu_list *operands)
     if (operands->count)
         return NULL;
     bool is_terminal = isatty(STDIN_FILENO);
-    if (is_terminal && access(DEFAULT_INPUT, F_OK) != 0)
-        return pmu_fail("no input: name a file or pipe one in, as there is no " DEFAULT_INPUT
+    if (is_terminal && access(PMU_USUAL_RECORDING, F_OK) != 0)
+        return pmu_fail("no input: name a file or pipe one in, as there is no " PMU_USUAL_RECORDING
                         " here");
-    pmu_list_add(operands, pmu_span_of(is_terminal ? DEFAULT_INPUT : "-"));
+    pmu_list_add(operands, pmu_span_of(is_terminal ? PMU_USUAL_RECORDING : "-"));
     return NULL;
 }
 
@@ -179,7 +162,7 @@ static struct pmu_error *default_to_standard_input(struct pmu_list *operands)
 static bool reads_only_files(const struct pmu_job *job)
 {
     for (size_t i = 0; i < job->operands.count; i++)
-        if (!path_of(job, i) || !modification_time(path_of(job, i)).tv_sec)
+        if (!pmu_job_input_path(job, i) || !modification_time(pmu_job_input_path(job, i)).tv_sec)
             return false;
     return true;
 }

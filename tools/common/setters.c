@@ -76,16 +76,29 @@ struct pmu_error *pmu_set_duration(void *target, const char *value)
     return *(uint64_t *)target ? NULL : pmu_misuse("the duration must be above 0");
 }
 
-// A tag becomes a column, so it cannot share the name of one that a report already has.
+// A tag becomes a column, so it cannot share the name of one that a report already has. "threads"
+// and "processes" are too useful as tags; pmu-agg refuses the one report in which they would clash.
 static bool is_reserved(const char *key)
 {
     static const char columns[] =
-        " run comm pid tid cpu core socket pmu dso sym addr srcline srcfile srcpath inline_chain "
-        "memop place rank inline time daddr dline dpage dsym mem snoop tlb latency_mean "
-        "latency_p50 latency_p99 insn event period samples running_pct status metric value unit n "
-        "lo hi change change_lo change_hi note start end count timed saturated min p50 mean p90 "
-        "p99 max pct insns ipc cycles from to to_dso to_sym to_srcline mispredicts executed taken "
-        "taken_pct mispredict_pct head back_edge iterations trip_mean cycles_p50 callee elapsed ";
+        // pmu-cat
+        " run time cpu comm pid tid event period addr dso sym branches daddr data_src latency "
+        "timestamp ip srcline exact branch callers brstack phys_addr insn_latency retire_latency "
+        "data_page_size code_page_size transaction cgroup uregs iregs raw text value unit "
+        "running_pct status place enabled_ns running_ns spread_pct group cpus "
+        // pmu-agg
+        "core socket pmu srcfile srcpath inline inline_chain dline dpage dsym mem memop snoop tlb "
+        "samples pct latency_mean latency_p50 latency_p99 offsets shared_offsets stores hitm depth "
+        "source insn loop_depth range_cycles range_start access_hist "
+        "bytes function loop_mark target "
+        // pmu-lbr
+        "start end count timed saturated min p50 mean p90 p99 max insns ipc end_srcline blocks "
+        "peaks cycles count_pct after_mispredict predicted_p50 mispredicted_p50 predicted_mean "
+        "mispredicted_mean penalty disasm symoff rank peak_pct from to to_dso to_sym to_srcline "
+        "mispredicts kind target_pct callee executed taken taken_pct mispredict_pct head back_edge "
+        "iterations trip_mean trip_note trips_seen trip_estimate cycles_p50 cycles_mean "
+        // pmu-ratio
+        "metric n lo hi change change_lo change_hi note elapsed ";
     PMU_AUTO_FREE char *word = pmu_format(" %s ", key);
     return strstr(columns, word);
 }

@@ -2,11 +2,10 @@
 // other tools' drafts, that stays after a failure: a recording cannot be made again.
 #pragma once
 
-#include "libtrace/base/output.h"
+#include "tools/common/job.h"
 
-// What is recorded on a terminal, and where the one before it is kept.
-#define PMU_REC_USUAL_PATH "rec.pmu"
-#define PMU_REC_OLD_PATH PMU_REC_USUAL_PATH ".old"
+// Where the last recording from a terminal is kept.
+#define PMU_REC_OLD_PATH PMU_USUAL_RECORDING ".old"
 
 struct pmu_rec_file {
     struct pmu_output output;

@@ -204,5 +204,5 @@ struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *s
         return record_into_file(&recording, job->output_path, NULL);
     if (!isatty(STDOUT_FILENO))
         return record_into(&recording, pmu_job_output(job));
-    return record_into_file(&recording, PMU_REC_USUAL_PATH, PMU_REC_OLD_PATH);
+    return record_into_file(&recording, PMU_USUAL_RECORDING, PMU_REC_OLD_PATH);
 }

@@ -1,5 +1,7 @@
 #include "libtrace/analysis/branches/report.h"
 
+#include <inttypes.h>
+
 #include "libtrace/analysis/branches/draft.h"
 #include "libtrace/model/names.h"
 
@@ -63,7 +65,7 @@ static struct pmu_error *add_columns(struct pmu_draft *draft, const char *by, st
         frame->change = pmu_table_add_column(
             table, (struct pmu_column)PMU_FIGURE_COLUMN("change", 2, PMU_COLUMN_COMPARED));
     frame->place = pmu_table_add_column(
-        table, (struct pmu_column){PMU_COLUMN_PLACE, .flags = by ? 0 : PMU_COLUMN_HIDDEN});
+        table, (struct pmu_column){PMU_COLUMN_SYMOFF, .flags = by ? 0 : PMU_COLUMN_HIDDEN});
     frame->rank = pmu_table_add_column(
         table, (struct pmu_column){PMU_COLUMN_RANK, .flags = PMU_COLUMN_HIDDEN});
     for (size_t i = 1; by && i < table->columns.count; i++)
@@ -203,6 +205,7 @@ static struct pmu_error *judge_totals(const struct pmu_branch_request *request,
     const struct pmu_branch_view *view = request->view;
     uint64_t ranges = total_of(notes, "ranges");
     uint64_t without_code = total_of(notes, "ranges_without_code");
+    uint64_t untimed = total_of(notes, "ranges_untimed(zero)");
     if (view->needs_code && ranges && without_code == ranges)
         return pmu_fail("--%s needs the program's code, and none is at hand; give the program "
                         "with --exe or --symfs, or use --blocks",
@@ -213,6 +216,12 @@ static struct pmu_error *judge_totals(const struct pmu_branch_request *request,
         pmu_notes_warn(notes, "no two neighbouring entries bound a possible range; see --edges");
     else if (view->detail >= PMU_DETAIL_RANGES && !total_of(notes, "ranges_timed"))
         pmu_notes_set(notes, "latency", "none: the entries carry no cycles");
+    else if (view == &pmu_blocks_view && untimed > ranges / 4)
+        pmu_notes_warn(
+            notes,
+            "%" PRIu64 " of %" PRIu64
+            " ranges carry no cycles, so pct leaves them out; --sort-by count shows what ran most",
+            untimed, ranges);
     pmu_warn_of_dropped_ranges(notes);
     pmu_selection_account(&request->selection, notes);
     return NULL;

@@ -6,7 +6,7 @@
 
 // Columns that every table has, usually hidden. Rows about the same thing, in the same or another
 // variant, are adjacent and have the same rank.
-#define PMU_COLUMN_PLACE "place"
+#define PMU_COLUMN_SYMOFF "symoff"
 #define PMU_COLUMN_RANK "rank"
 
 // More flags for columns.

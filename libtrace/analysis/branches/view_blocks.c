@@ -26,10 +26,10 @@ enum {
     CYCLES,
     COUNT_PCT,
     AFTER_MISPREDICT,
-    P50_PREDICTED,
-    P50_MISPREDICTED,
-    MEAN_PREDICTED,
-    MEAN_MISPREDICTED,
+    PREDICTED_P50,
+    MISPREDICTED_P50,
+    PREDICTED_MEAN,
+    MISPREDICTED_MEAN,
     PENALTY,
     DISASM,
     COLUMNS
@@ -57,10 +57,10 @@ static const struct pmu_column columns[COLUMNS] = {
     [CYCLES] = PMU_SUM_COLUMN("cycles", PMU_COLUMN_FINE),
     [COUNT_PCT] = PMU_FIGURE_COLUMN("count_pct", 2, PMU_COLUMN_FINE),
     [AFTER_MISPREDICT] = PMU_SUM_COLUMN("after_mispredict", PMU_COLUMN_FINE),
-    [P50_PREDICTED] = PMU_FIGURE_COLUMN("p50_predicted", 0, PMU_COLUMN_FINE),
-    [P50_MISPREDICTED] = PMU_FIGURE_COLUMN("p50_mispredicted", 0, PMU_COLUMN_FINE),
-    [MEAN_PREDICTED] = PMU_FIGURE_COLUMN("mean_predicted", 2, PMU_COLUMN_FINE),
-    [MEAN_MISPREDICTED] = PMU_FIGURE_COLUMN("mean_mispredicted", 2, PMU_COLUMN_FINE),
+    [PREDICTED_P50] = PMU_FIGURE_COLUMN("predicted_p50", 0, PMU_COLUMN_FINE),
+    [MISPREDICTED_P50] = PMU_FIGURE_COLUMN("mispredicted_p50", 0, PMU_COLUMN_FINE),
+    [PREDICTED_MEAN] = PMU_FIGURE_COLUMN("predicted_mean", 2, PMU_COLUMN_FINE),
+    [MISPREDICTED_MEAN] = PMU_FIGURE_COLUMN("mispredicted_mean", 2, PMU_COLUMN_FINE),
     [PENALTY] = PMU_FIGURE_COLUMN("penalty", 0, 0),
     [DISASM] = PMU_FIGURE_COLUMN("disasm", 0, 0),
 };
@@ -98,15 +98,15 @@ static void fill_latency(struct pmu_draft *draft, struct pmu_cell *row,
 
     pmu_range_histogram(range, PMU_BRANCH_PREDICTED, histogram);
     bool is_judged = histogram->total;
-    row[P50_PREDICTED] = pmu_cell_quantile(histogram, 50);
-    row[MEAN_PREDICTED] = pmu_cell_real(pmu_histogram_mean(histogram));
+    row[PREDICTED_P50] = pmu_cell_quantile(histogram, 50);
+    row[PREDICTED_MEAN] = pmu_cell_real(pmu_histogram_mean(histogram));
     pmu_range_histogram(range, PMU_BRANCH_MISPREDICTED, histogram);
-    row[P50_MISPREDICTED] = pmu_cell_quantile(histogram, 50);
-    row[MEAN_MISPREDICTED] = pmu_cell_real(pmu_histogram_mean(histogram));
+    row[MISPREDICTED_P50] = pmu_cell_quantile(histogram, 50);
+    row[MISPREDICTED_MEAN] = pmu_cell_real(pmu_histogram_mean(histogram));
     row[AFTER_MISPREDICT] = pmu_cell_count_if(is_judged || histogram->total, histogram->total);
     if (is_judged && histogram->total)
-        row[PENALTY] = pmu_cell_integer((int64_t)row[P50_MISPREDICTED].count -
-                                        (int64_t)row[P50_PREDICTED].count);
+        row[PENALTY] = pmu_cell_integer((int64_t)row[MISPREDICTED_P50].count -
+                                        (int64_t)row[PREDICTED_P50].count);
 }
 
 static void add_rows(struct pmu_draft *draft)

@@ -83,6 +83,12 @@ CELL(hex)
     return pmu_cell_address(number_of(row, field));
 }
 
+// The kernel and the hardware write 0 where an operation has none.
+CELL(known_hex)
+{
+    return number_of(row, field) ? pmu_cell_address(number_of(row, field)) : missing;
+}
+
 CELL(sample_time)
 {
     return pmu_cell_real((double)(int64_t)(number_of(row, field) - row->start_time) / 1e9);
@@ -225,8 +231,8 @@ const struct pmu_listed_column pmu_sample_columns[] = {
     {"dso", module, PMU_FIELD_LOCATION},
     {"sym", symbol, PMU_FIELD_LOCATION, PMU_WANT_NAMES},
     {"branches", number, PMU_FIELD_BRANCH_COUNT, RECORDED, AMOUNT},
-    {"daddr", hex, PMU_FIELD_DATA_ADDRESS, RECORDED},
-    {"data_src", hex, PMU_FIELD_DATA_SOURCE, RECORDED},
+    {"daddr", known_hex, PMU_FIELD_DATA_ADDRESS, RECORDED},
+    {"data_src", known_hex, PMU_FIELD_DATA_SOURCE, RECORDED},
     {"latency", measured, PMU_FIELD_LATENCY, RECORDED, AMOUNT},
     {"timestamp", number, PMU_FIELD_TIME, ON_REQUEST},
     {"ip", recorded_address, PMU_FIELD_LOCATION, ON_REQUEST},
@@ -235,7 +241,7 @@ const struct pmu_listed_column pmu_sample_columns[] = {
     {"branch", branch_outcome, PMU_FIELD_FLAGS, ON_REQUEST},
     {"callers", callers, PMU_FIELD_CHAIN, PMU_WANT_NAMES, ON_REQUEST},
     {"brstack", branch_stack, PMU_FIELD_BRANCH_COUNT, PMU_BRANCH_FIELDS, ON_REQUEST},
-    {"phys_addr", hex, PMU_FIELD_PHYSICAL_ADDRESS, ON_REQUEST},
+    {"phys_addr", known_hex, PMU_FIELD_PHYSICAL_ADDRESS, ON_REQUEST},
     {"insn_latency", measured, PMU_FIELD_INSN_LATENCY, ON_REQUEST, AMOUNT},
     {"retire_latency", measured, PMU_FIELD_RETIRE_LATENCY, ON_REQUEST, AMOUNT},
     {"data_page_size", measured, PMU_FIELD_DATA_PAGE_SIZE, ON_REQUEST},
@@ -261,9 +267,14 @@ CELL(count_time)
 }
 
 // A socket, core or thread stands where a CPU would.
-CELL(count_place)
+CELL(count_cpu)
 {
     return row->count->place ? string_cell(row, row->count->place) : unless_absent(row->count->cpu);
+}
+
+CELL(place)
+{
+    return string_cell(row, row->count->place);
 }
 
 CELL(value)
@@ -323,12 +334,13 @@ CELL(cpu_count)
 const struct pmu_listed_column pmu_count_columns[] = {
     {"run", run_number},
     {"time", count_time, .decimals = 6},
-    {"cpu", count_place},
+    {"cpu", count_cpu},
     {"event", event},
     {"value", value, .decimals = 2, AMOUNT},
     {"unit", unit},
     {"running_pct", running_pct, .decimals = 2, AMOUNT},
     {"status", status},
+    {"place", place, ON_REQUEST},
     {"enabled_ns", enabled, ON_REQUEST},
     {"running_ns", running, ON_REQUEST},
     {"spread_pct", spread_pct, ON_REQUEST, .decimals = 2, AMOUNT},
