@@ -79,16 +79,18 @@ static pmu_id intern_frame(struct pmu_chains *chains, struct pmu_catalog *catalo
                            struct pmu_frame frame)
 {
     pmu_id next = frame.caller + 1;
-    if (next == catalog->frames.count)
+    if (next == catalog->frames.count) {
         pmu_vec_push(&catalog->frames, frame);
-    if (is_same_frame(catalog->frames.at[next], frame))
         return next;
-
+    }
     struct pmu_index *index = &chains->forks;
     if (pmu_index_is_full(index))
         pmu_index_grow(index);
     uint32_t hash = pmu_hash_row(&frame, sizeof(frame));
     size_t at = hash & index->mask;
+    __builtin_prefetch(&index->slots[at]);
+    if (is_same_frame(catalog->frames.at[next], frame))
+        return next;
     for (; index->slots[at].position; at = (at + 1) & index->mask) {
         pmu_id id = index->slots[at].position - 1;
         if (index->slots[at].hash == hash && is_same_frame(catalog->frames.at[id], frame))
