@@ -400,10 +400,11 @@ static uint64_t last_with(struct reader *reader, const char *type, const char *n
     return id;
 }
 
-static uint64_t elf_address(struct reader *reader, uint64_t location)
+// Of a row of LOCS or SYMS.
+static uint64_t elf_address(struct reader *reader, const char *type, uint64_t row)
 {
-    uint64_t module = number(reader, "LOCS", location, "module");
-    uint64_t offset = number(reader, "LOCS", location, "offset");
+    uint64_t module = number(reader, type, row, "module");
+    uint64_t offset = number(reader, type, row, "offset");
     for (uint64_t id = 0; (id = last_with(reader, "SEGS", "module", module, id));) {
         uint64_t distance = offset - number(reader, "SEGS", id, "offset");
         if (distance < number(reader, "SEGS", id, "size"))
@@ -450,7 +451,8 @@ static void print_symbol(struct reader *reader, uint64_t location)
     if (number(reader, "SYMS", symbol, "name"))
         print_text(reader, "SYMS", symbol, "name");
     else
-        printf("0x%" PRIx64, elf_address(reader, location));
+        printf("0x%" PRIx64, symbol ? elf_address(reader, "SYMS", symbol)
+                                    : elf_address(reader, "LOCS", location));
 }
 
 static bool sample_has(struct reader *reader, uint64_t sample, size_t column)
@@ -508,7 +510,7 @@ static void print_place(struct reader *reader, uint64_t space, uint64_t location
     print_text(reader, "MODS", number(reader, "LOCS", location, "module"), "name");
     putchar('\t');
     print_symbol(reader, location);
-    printf("\t0x%" PRIx64 "\t0x%" PRIx64 "\t", elf_address(reader, location),
+    printf("\t0x%" PRIx64 "\t0x%" PRIx64 "\t", elf_address(reader, "LOCS", location),
            run_time_address(reader, space, location));
 }
 
