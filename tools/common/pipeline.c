@@ -2,9 +2,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libtrace/stages/account.h"
 #include "libtrace/stages/hold.h"
 #include "libtrace/stages/label.h"
-#include "libtrace/stages/ledger.h"
 #include "libtrace/stages/read_ahead.h"
 #include "libtrace/trace/stage.h"
 #include "tools/common/job.h"
@@ -62,7 +62,7 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
     struct pmu_sink *stage = NULL;
     bool shows_names = looks_up_names(job, pipeline->first);
     enum pmu_trace_use use = trace_use(job, pipeline->first);
-    prepend(pipeline, pmu_ledger_create(&job->notes, pipeline->first));
+    prepend(pipeline, pmu_accountant_create(&job->notes, pipeline->first));
     prepend(pipeline, pmu_trace_audit_create(&job->notes, pipeline->first));
     if (shows_names)
         prepend(pipeline, pmu_naming_audit_create(&job->notes, pipeline->first));

@@ -6,4 +6,4 @@
 // Adds up "runs", "samples", "counts" and each kind of loss; "elapsed_ns" over the "timed_runs"
 // that know it; names the CPU; and repeats the warnings of runs and tables. A run that holds a
 // table adds no totals, as the table has its own. `notes` must outlive the stage.
-struct pmu_sink *pmu_ledger_create(struct pmu_notes *notes, struct pmu_sink *next);
+struct pmu_sink *pmu_accountant_create(struct pmu_notes *notes, struct pmu_sink *next);

@@ -1,39 +1,39 @@
-#include "libtrace/stages/ledger.h"
+#include "libtrace/stages/account.h"
 
 #include <inttypes.h>
 
-struct ledger {
+struct accountant {
     struct pmu_sink sink;
     struct pmu_notes *notes;
     uint64_t samples, counts, tables; // of the run
     uint64_t all_samples, all_lost, all_throttled;
 };
 
-static struct ledger *ledger_of(struct pmu_sink *sink)
+static struct accountant *accountant_of(struct pmu_sink *sink)
 {
-    return PMU_OWNER(sink, struct ledger, sink);
+    return PMU_OWNER(sink, struct accountant, sink);
 }
 
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
-    ledger_of(sink)->samples += batch->count;
+    accountant_of(sink)->samples += batch->count;
     return pmu_send_samples(sink->next, run, batch);
 }
 
 static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
                                      const struct pmu_count *counts, size_t count)
 {
-    ledger_of(sink)->counts += count;
+    accountant_of(sink)->counts += count;
     return pmu_send_counts(sink->next, run, counts, count);
 }
 
 static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
                                     const struct pmu_table *table)
 {
-    struct ledger *ledger = ledger_of(sink);
-    ledger->tables++;
-    pmu_notes_merge_warnings(ledger->notes, &table->notes);
+    struct accountant *accountant = accountant_of(sink);
+    accountant->tables++;
+    pmu_notes_merge_warnings(accountant->notes, &table->notes);
     return pmu_send_table(sink->next, run, table);
 }
 
@@ -45,16 +45,16 @@ static bool was_sampled(const struct pmu_run *run)
     return false;
 }
 
-static void add_totals(struct ledger *ledger, const struct pmu_run *run)
+static void add_totals(struct accountant *accountant, const struct pmu_run *run)
 {
-    struct pmu_notes *notes = ledger->notes;
+    struct pmu_notes *notes = accountant->notes;
     pmu_notes_add(notes, "runs", 1);
     if (was_sampled(run)) {
-        pmu_notes_add(notes, "samples", ledger->samples);
+        pmu_notes_add(notes, "samples", accountant->samples);
         pmu_notes_add(notes, PMU_LOSS_LOST, 0);
     }
-    if (ledger->counts)
-        pmu_notes_add(notes, "counts", ledger->counts);
+    if (accountant->counts)
+        pmu_notes_add(notes, "counts", accountant->counts);
     double elapsed;
     if (pmu_run_fact_real(run, PMU_FACT_ELAPSED, &elapsed) && elapsed >= 0 && elapsed < 1e9) {
         pmu_notes_add(notes, "timed_runs", 1);
@@ -62,14 +62,14 @@ static void add_totals(struct ledger *ledger, const struct pmu_run *run)
     }
 }
 
-static void add_losses(struct ledger *ledger, const struct pmu_run *run)
+static void add_losses(struct accountant *accountant, const struct pmu_run *run)
 {
     pmu_each (loss, &run->catalog.losses)
         if (loss->amount)
-            pmu_notes_add(ledger->notes, pmu_text(&run->catalog, loss->reason), loss->amount);
-    ledger->all_samples += ledger->samples + pmu_run_loss(run, PMU_LOSS_FILTERED);
-    ledger->all_lost += pmu_run_loss(run, PMU_LOSS_LOST);
-    ledger->all_throttled += pmu_run_loss(run, PMU_LOSS_THROTTLED);
+            pmu_notes_add(accountant->notes, pmu_text(&run->catalog, loss->reason), loss->amount);
+    accountant->all_samples += accountant->samples + pmu_run_loss(run, PMU_LOSS_FILTERED);
+    accountant->all_lost += pmu_run_loss(run, PMU_LOSS_LOST);
+    accountant->all_throttled += pmu_run_loss(run, PMU_LOSS_THROTTLED);
 }
 
 static void add_remarks(struct pmu_notes *notes, const struct pmu_run *run)
@@ -91,33 +91,33 @@ static void add_remarks(struct pmu_notes *notes, const struct pmu_run *run)
 
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
-    struct ledger *ledger = ledger_of(sink);
-    if (!ledger->tables || ledger->samples || ledger->counts)
-        add_totals(ledger, run);
-    add_losses(ledger, run);
-    add_remarks(ledger->notes, run);
-    ledger->samples = ledger->counts = ledger->tables = 0;
+    struct accountant *accountant = accountant_of(sink);
+    if (!accountant->tables || accountant->samples || accountant->counts)
+        add_totals(accountant, run);
+    add_losses(accountant, run);
+    add_remarks(accountant->notes, run);
+    accountant->samples = accountant->counts = accountant->tables = 0;
     return pmu_send_end(sink->next, run);
 }
 
 static struct pmu_error *finish(struct pmu_sink *sink)
 {
-    const struct ledger *ledger = ledger_of(sink);
-    if (ledger->all_lost)
+    const struct accountant *accountant = accountant_of(sink);
+    if (accountant->all_lost)
         pmu_notes_warn(
-            ledger->notes,
+            accountant->notes,
             "%" PRIu64 " records were lost while recording, beside %" PRIu64
             " samples kept, so totals are too low; record with a larger -m or a lower rate",
-            ledger->all_lost, ledger->all_samples);
-    if (ledger->all_throttled)
-        pmu_notes_warn(ledger->notes,
+            accountant->all_lost, accountant->all_samples);
+    if (accountant->all_throttled)
+        pmu_notes_warn(accountant->notes,
                        "the kernel throttled sampling %" PRIu64
                        " times, so totals are too low; record at a lower rate",
-                       ledger->all_throttled);
+                       accountant->all_throttled);
     return pmu_send_finish(sink->next);
 }
 
-struct pmu_sink *pmu_ledger_create(struct pmu_notes *notes, struct pmu_sink *next)
+struct pmu_sink *pmu_accountant_create(struct pmu_notes *notes, struct pmu_sink *next)
 {
     static const struct pmu_sink_ops ops = {
         .samples = take_samples,
@@ -127,7 +127,7 @@ struct pmu_sink *pmu_ledger_create(struct pmu_notes *notes, struct pmu_sink *nex
         .finish = finish,
         .destroy = pmu_sink_free,
     };
-    struct ledger *ledger = PMU_NEW(struct ledger);
-    *ledger = (struct ledger){{&ops, next, next->wants}, notes};
-    return &ledger->sink;
+    struct accountant *accountant = PMU_NEW(struct accountant);
+    *accountant = (struct accountant){{&ops, next, next->wants}, notes};
+    return &accountant->sink;
 }
