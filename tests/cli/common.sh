@@ -294,6 +294,16 @@ on_terminal() {
     TERM=xterm script -qec "$1" /dev/null </dev/null >out
 }
 
+test_a_table_is_not_dropped_silently() {
+    write_samples s.txt
+    pmu-agg -s sym s.txt >table.tsv
+    assert_fails 0 'tables are left out' pmu-cat -f script table.tsv
+    assert_fails 1 'cannot be listed together' pmu-cat -f tsv table.tsv s.txt
+    assert_fails 1 'cannot be listed together' pmu-cat -f tsv s.txt table.tsv
+    pmu-cat --info table.tsv >out
+    assert_has out '3 rows of sym'
+}
+
 test_no_tag_may_be_named_like_a_column_or_key() {
     local samples=$TESTDATA/demo/lbr-simulated.pmu memory=$TESTDATA/seeds/spe/switches.data view name
     local counts=$TESTDATA/format/v1/read/two-runs.pmu
@@ -316,11 +326,11 @@ test_no_tag_may_be_named_like_a_column_or_key() {
         columns pmu-cat "$counts"
         columns pmu-ratio "$counts"
         pmu-agg --help | sed -n '/^Keys:/,/any tag/ { s/Keys: //; s/, and any tag.//; p }' | tr ' ' '\n'
-    } >columns
-    assert_has columns mispredicted_p50
+    } >printed
+    assert_has printed mispredicted_p50
     # Those named after an event are no fixed names.
-    sed -n 's/.*(\(.*\))$/\1/p' columns >events
-    grep -v '(' columns | grep -vxF -f events | sort -u >names
+    sed -n 's/.*(\(.*\))$/\1/p' printed >events
+    grep -v '(' printed | grep -vxF -f events | sort -u >names
     while read -r name; do
         if pmu-cat --tag "$name=1" --check "$counts" >/dev/null 2>&1; then echo "$name"; fi
     done <names >allowed

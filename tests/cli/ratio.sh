@@ -324,6 +324,45 @@ test_intervals_and_cpus_of_a_log() {
     assert_fails 2 "did you mean 'file'" pmu-ratio --by fiel log.csv
 }
 
+test_cores_of_a_log_add_up_by_socket() {
+    printf '%s,,cycles,1000,100.00,,\n' S0-D0-C0,2,100 S0-D0-C1,2,50 S1-D0-C0,2,7 >log.csv
+    pmu-ratio -M cycles -s socket log.csv >out
+    assert_equal "$(value cycles socket=0) $(value cycles socket=1)" '150 7'
+    pmu-ratio -M cycles -s place log.csv >out
+    assert_equal "$(value cycles place=S0-D0-C1)" 50
+    pmu-cat -f tsv -F place,cpus,running_ns,enabled_ns log.csv >out
+    assert_equal "$(sed -n 3p out)" $'S0-D0-C1\t2\t1000\t'
+}
+
+test_a_time_chart_breaks_its_line_at_a_missing_value() {
+    printf '%s,1000,100.00,,\n' {1,2,3,4}.0,100,,cycles 1.0,200,,instructions 2.0,50,,instructions \
+        '3.0,<not counted>,,instructions' 4.0,100,,instructions | sort -s -t , -k 1,1 >log.csv
+    pmu-ratio -M ipc -s time -f svg log.csv >out 2>err
+    local colour
+    colour=$(grep -m 1 '<circle' out | grep -o '#[0-9a-f]*')
+    assert_equal "$(grep -c '<circle' out) $(grep -c "<line.*$colour" out)" '3 1'
+    # The values are 2, 0.5 and 1, and the y axis points down.
+    assert_near "$(awk -F '"' '/<circle/ { y[n++] = $4 } END { print (y[1] - y[0]) / (y[2] - y[0]) }' out)" \
+        1.5 0.01
+}
+
+test_comparisons_and_choices_are_computed_and_explained() {
+    log 1 cycles=100 >log.txt
+    pmu-ratio -m 'a=cycles<=100' -m 'b=cycles==100' -m 'c=cycles!=100' -m 'd=1^1' -m 'e=log(cycles)' \
+        log.txt >out
+    assert_equal "$(value a) $(value b) $(value c) $(value d)" '1 1 0 0'
+    assert_near "$(value e)" 4.60517 0.00001
+    pmu-ratio --explain -m 'f=-cycles if cycles>200 else max(1,cycles)' log.txt >out
+    assert_has out '= -100 if 100 > 200 else max(1, 100)'
+}
+
+test_a_gate_on_zero_or_missing_values_does_not_pass_silently() {
+    local gate=(pmu-ratio --by v --baseline a -M x --fail-above x=5)
+    assert_fails 3 'is 5, from 0' "${gate[@]}" <<<$'v,x\na,0\nb,5'
+    assert_fails 1 'nothing to judge' "${gate[@]}" <<<$'v,x\na,1\nb,'
+    assert_fails 0 'passes over 1 missing value' "${gate[@]}" <<<$'v,x\na,1\nb,\nc,1'
+}
+
 test_mistakes_are_pointed_at() {
     log 1.0 cache-misses=5 instructions=1000 >log.txt
     assert_fails 2 "column 7: expected a number, a name or '(' at '* 2'" pmu-ratio -m 'x=1 + * 2' log.txt
