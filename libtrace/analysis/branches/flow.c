@@ -51,8 +51,11 @@ static void judge_transfers(struct pmu_flow *flow, struct pmu_run *run)
     size_t edge_count = run->catalog.edges.count;
     pmu_vec_extend_to(&flow->transfers, edge_count);
     pmu_vec_extend_to(&flow->true_edge, edge_count);
+    // Judging reads code, so it is spared for the edges that only other variants have.
+    PMU_AUTO_FREE bool *is_seen = pmu_alloc(edge_count, sizeof(*is_seen));
     for (size_t i = flow->findings.first; i < flow->findings.end; i++) {
         const struct pmu_finding *step = &flow->profile->findings.at[i];
+        is_seen[step->fact.edge] = is_seen[step->fact.other] = true;
         if (!is_own_step(flow, step) || recorded_kind(flow, step) == PMU_KIND_UNKNOWN)
             continue;
         struct pmu_transfer *transfer = &flow->transfers.at[step->fact.edge];
@@ -62,7 +65,7 @@ static void judge_transfers(struct pmu_flow *flow, struct pmu_run *run)
         struct pmu_transfer *transfer = &flow->transfers.at[edge];
         transfer->from = run->catalog.edges.at[edge].from;
         transfer->to = run->catalog.edges.at[edge].to;
-        uint32_t shift = pmu_judge_transfer(flow->code, transfer);
+        uint32_t shift = is_seen[edge] ? pmu_judge_transfer(flow->code, transfer) : 0;
         flow->true_edge.at[edge] = shift ? move_source(flow, run, edge, shift) : edge;
     }
 }
