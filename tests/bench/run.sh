@@ -177,12 +177,16 @@ bench_tiny() {
     tiny pmu-ratio "$ROOT/testdata/demo/naive.txt"
 }
 
+bench_scale() {
+    bash "$ROOT/tests/bench/scale.sh"
+}
+
 bench_recorder() {
     bash "$ROOT/tests/bench/recorder.sh"
 }
 
 printf '%34s %22s %24s\n' '' '------- ours -------' '-------- peer --------'
 printf '%-34s %7s %7s %6s %8s %8s %6s %7s %6s\n' job 'CPU s' 'wall s' MB 'CPU s' 'wall s' MB times target
-for name in flat_1m flat_10m children branches branch_text script srcline import size tiny recorder; do
+for name in flat_1m flat_10m children branches branch_text script srcline import size tiny scale recorder; do
     if [[ $name == *"${ONLY:-}"* ]]; then "bench_$name"; fi
 done
