@@ -32,6 +32,18 @@ SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno
 sanitize:
 	@$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZERS)' test
 
+# The tests that start threads, under ThreadSanitizer. Its reports go to files, where a test that
+# expects a failure cannot hide them.
+.PHONY: check-threads thread-tests
+check-threads:
+	@$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread' thread-tests
+
+thread-tests: export TSAN_OPTIONS = log_path=$(abspath $(BUILD))/race
+thread-tests: $(TOOLS) $(TEST_HELPERS)
+	@rm -f $(BUILD)/race.*
+	@BUILD=$(BUILD) tests/run $(call only,$(addprefix tests/cli/,threads.sh rec-sample.sh rec-output.sh)); \
+		status=$$?; ! grep -hs '' $(BUILD)/race.* && exit $$status
+
 CORPUS ?= ../shared/corpus
 check-corpus: $(TOOLS) $(TEST_HELPERS)
 	@BUILD=$(BUILD) CORPUS=$(abspath $(CORPUS)) tests/run $(call only,$(wildcard tests/corpus/*.sh))

@@ -27,6 +27,8 @@ test_the_commands_output_stays_out_of_the_stream() {
 
 test_the_command_gets_no_descriptors_or_blocked_signals_of_ours() {
     need_perf_events
+    ! grep -q sanitize=thread "$BUILD/settings" ||
+        skip "ThreadSanitizer starts a thread before main, and libc then takes a signal for itself"
     local look='grep ^Sig[BI] /proc/self/status; ls /proc/self/fd'
     assert_equal "$(pmu-rec -e cs:u -c 1 -o a.pmu -- sh -c "$look")" "$(sh -c "$look")"
 }

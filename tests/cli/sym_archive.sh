@@ -123,24 +123,6 @@ test_summary() {
     assert_has err "app: names, lines, code from"
 }
 
-# Three modules, two of which share their debug file.
-test_output_is_the_same_at_any_number_of_threads() {
-    build other -g -O2 -fPIE -pie
-    usual_app
-    objcopy --only-keep-debug --compress-debug-sections app app.dbg
-    objcopy --strip-all --add-gnu-debuglink=app.dbg app first
-    cp first second
-    {
-        BASE=$((1 << 32)) maps first && BASE=$((1 << 32)) samples app outer twin
-        BASE=$((2 << 32)) maps second && BASE=$((2 << 32)) samples app main
-        maps other && samples other main twin
-    } | sym-recording perf.data
-    pmu-sym -q --threads 1 perf.data -o one.pmu
-    pmu-sym -q --threads 4 perf.data -o four.pmu
-    cmp one.pmu four.pmu
-    assert_equal "$(listed srcline four.pmu | sed 's/:[0-9]*//g')" "work.c twin.c work.c work.c twin.c"
-}
-
 test_each_run_gets_its_own_build() {
     usual_app
     record app outer

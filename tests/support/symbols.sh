@@ -14,6 +14,11 @@ usual_app() {
     cp "$SHARED/app" app
 }
 
+# build_many_functions OUTPUT: the program that scale-sim needs.
+build_many_functions() {
+    cc -shared -nostdlib -Wl,--build-id "$PROGRAMS/many_functions.S" -o "$1"
+}
+
 build_id() {
     readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'
 }
