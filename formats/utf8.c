@@ -48,3 +48,20 @@ unsigned pmu_character_width(uint32_t code)
             return blocks[i].width;
     return 1;
 }
+
+struct pmu_span pmu_with_plain_blanks(struct pmu_span text, struct pmu_buffer *scratch)
+{
+    if (!text.size || !memchr(text.at, PMU_NO_BREAK_SPACE[0], text.size) ||
+        !pmu_span_contains(text, PMU_NO_BREAK_SPACE))
+        return text;
+    scratch->count = 0;
+    while (text.size) {
+        if (pmu_span_take(&text, PMU_NO_BREAK_SPACE)) {
+            pmu_put_char(scratch, ' ');
+        } else {
+            pmu_put_char(scratch, text.at[0]);
+            text = pmu_span_after(text, 1);
+        }
+    }
+    return pmu_buffer_span(scratch);
+}

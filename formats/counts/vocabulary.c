@@ -44,12 +44,20 @@ static bool is_scoped_symbol(struct pmu_span name)
                      islower((unsigned char)rest.at[1]));
 }
 
+// What perf script prints after a pid: an address, or the lack of a page size.
+static bool is_of_sample(struct pmu_span name)
+{
+    uint64_t address = 0;
+    return (name.size >= strlen("c0000000") && pmu_parse_hex(name, &address)) ||
+           pmu_span_is(name, "N/A");
+}
+
 bool pmu_could_be_event(struct pmu_span name)
 {
     if (pmu_span_ends(name, "]") && pmu_span_contains(name, " ["))
         name = pmu_span_take_word(&name);
     if (!name.size || !isalnum((unsigned char)name.at[0]) || pmu_span_ends(name, ":") ||
-        is_scoped_symbol(name))
+        is_scoped_symbol(name) || is_of_sample(name))
         return false;
     bool has_letter = false;
     for (size_t i = 0; i < name.size; i++) {

@@ -8,6 +8,7 @@
 #include "formats/script/header.h"
 #include "formats/script/scan.h"
 #include "formats/script/words.h"
+#include "formats/utf8.h"
 
 enum {
     SURVEY_SIZE = 256 * 1024,
@@ -22,6 +23,7 @@ struct reader {
     struct pmu_script_layout stated;
     struct pmu_script_scanner scanner;
     struct pmu_script_builder *builder;
+    struct pmu_buffer scratch;
     bool needs_survey;
     uint64_t skipped_lines, stray_lines, first_stray_line;
 };
@@ -29,6 +31,7 @@ struct reader {
 static void reader_deinit(struct reader *reader)
 {
     pmu_script_scanner_deinit(&reader->scanner);
+    pmu_buffer_deinit(&reader->scratch);
     pmu_script_builder_destroy(reader->builder);
 }
 
@@ -44,7 +47,7 @@ static void survey(struct reader *reader)
     if (head.size >= SURVEY_SIZE)
         head = whole_lines(pmu_span_head(head, SURVEY_SIZE));
     reader->scanner.layout = reader->stated;
-    pmu_script_survey(&reader->scanner, head);
+    pmu_script_survey(&reader->scanner, pmu_with_plain_blanks(head, &reader->scratch));
     reader->needs_survey = false;
 }
 
@@ -158,6 +161,21 @@ static struct pmu_error *take_window(struct reader *reader, struct pmu_span wind
     return NULL;
 }
 
+// As take_window(), for text that may have no-break spaces for blanks.
+static struct pmu_error *take_text(struct reader *reader, struct pmu_span text, bool is_last,
+                                   size_t *taken)
+{
+    struct pmu_span plain = pmu_with_plain_blanks(text, &reader->scratch), rest = text;
+    PMU_TRY(take_window(reader, plain, is_last, taken));
+    if (plain.size == text.size)
+        return NULL;
+    for (size_t i = 0; i < *taken; i++)
+        if (!pmu_span_take(&rest, PMU_NO_BREAK_SPACE))
+            rest = pmu_span_after(rest, 1);
+    *taken = text.size - rest.size;
+    return NULL;
+}
+
 static struct pmu_error *read_items(struct reader *reader)
 {
     struct pmu_input *input = reader->import->input;
@@ -170,7 +188,7 @@ static struct pmu_error *read_items(struct reader *reader)
         bool is_whole = is_last && !failure;
         size_t taken = 0;
         struct pmu_error *error =
-            take_window(reader, is_whole ? bytes : whole_lines(bytes), is_whole, &taken);
+            take_text(reader, is_whole ? bytes : whole_lines(bytes), is_whole, &taken);
         PMU_TRY(pmu_error_first(failure, error));
         pmu_input_skip(input, taken);
         if (is_last && taken == bytes.size)
@@ -201,7 +219,9 @@ static struct pmu_error *import(const struct pmu_import *import)
 static enum pmu_likeness recognize(struct pmu_span head)
 {
     PMU_AUTO(pmu_script_scanner_deinit) struct pmu_script_scanner scanner = {0};
-    struct pmu_script_census census = pmu_script_survey(&scanner, head);
+    PMU_AUTO_BUFFER scratch = {0};
+    struct pmu_script_census census =
+        pmu_script_survey(&scanner, pmu_with_plain_blanks(head, &scratch));
     const size_t *count = census.of_kind;
     size_t data = count[PMU_ITEM_SAMPLE] + count[PMU_ITEM_RECORD] + count[PMU_ITEM_AMBIGUOUS];
     uint32_t fields = scanner.layout.present;

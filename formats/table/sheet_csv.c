@@ -6,8 +6,8 @@
 #include "formats/counts/vocabulary.h"
 #include "formats/escape.h"
 #include "formats/table/sheet.h"
+#include "formats/utf8.h"
 
-#define NO_BREAK_SPACE "\u00a0"
 #define SEPARATORS "\t;,|"
 // Prose has these too, so they count only in a table that names events, and has no title.
 #define LOOSE_SEPARATORS ":= "
@@ -36,6 +36,13 @@ static void skip_padding(struct pmu_span *rest, char separator)
         *rest = pmu_span_after(*rest, 1);
 }
 
+static struct pmu_span with_plain_blanks(struct pmu_span cell, struct pmu_arena *arena)
+{
+    PMU_AUTO_BUFFER scratch = {0};
+    struct pmu_span plain = pmu_with_plain_blanks(cell, &scratch);
+    return plain.size < cell.size ? pmu_arena_copy(arena, plain) : cell;
+}
+
 // Leaves `text` alone unless a field in quotes comes next.
 static bool take_quoted(struct pmu_text *text, char separator, struct pmu_arena *arena,
                         struct record *record, struct pmu_span *cell)
@@ -58,7 +65,7 @@ static bool take_quoted(struct pmu_text *text, char separator, struct pmu_arena 
     pmu_each (c, &plain)
         text->line += *c == '\n';
     text->rest = rest;
-    *cell = pmu_arena_copy(arena, pmu_buffer_span(&plain));
+    *cell = with_plain_blanks(pmu_arena_copy(arena, pmu_buffer_span(&plain)), arena);
     return true;
 }
 
@@ -88,18 +95,6 @@ static struct pmu_span without_markdown(struct pmu_span cell, struct pmu_arena *
     return pmu_arena_copy(arena, pmu_buffer_span(&plain));
 }
 
-// A paste from a web page may be padded with no-break spaces.
-static struct pmu_span trim(struct pmu_span cell)
-{
-    for (;;) {
-        cell = pmu_span_trim(cell);
-        if (pmu_span_ends(cell, NO_BREAK_SPACE))
-            cell.size -= strlen(NO_BREAK_SPACE);
-        else if (!pmu_span_take(&cell, NO_BREAK_SPACE))
-            return cell;
-    }
-}
-
 static struct pmu_span take_cell(struct pmu_text *text, char separator, struct pmu_arena *arena,
                                  struct record *record)
 {
@@ -111,7 +106,7 @@ static struct pmu_span take_cell(struct pmu_text *text, char separator, struct p
                text->rest.at[size] != '\n')
             size +=
                 separator == '|' && is_markdown_escape(pmu_span_after(text->rest, size)) ? 2 : 1;
-        cell = trim(pmu_span_head(text->rest, size));
+        cell = pmu_span_trim(with_plain_blanks(pmu_span_head(text->rest, size), arena));
         text->rest = pmu_span_after(text->rest, size);
         if (separator == '|')
             return without_markdown(cell, arena);

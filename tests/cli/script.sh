@@ -66,6 +66,7 @@ test_files_as_people_keep_them() {
         pmu-cat -f tsv -F comm,tid,period,dso,addr,callers,brstack <clean | grep -v '^#' >expected
         # shellcheck disable=SC2016
         for change in 's/$/\r/' 's/^/    /' 's/^/\t/' 's/\t/    /' 's/^[ \t]*//' 's/ *$//' \
+            's/  /\xc2\xa0 /g' 's/ /\xc2\xa0/g' \
             '1s/^/\xef\xbb\xbf/' '1i $ perf script' '1i me@box:~$ sudo perf script -i run2.data' \
             '1i [ perf record: Captured and wrote 0.1 MB perf.data (2 samples) ]'; do
             sed -e "$change" clean | pmu-cat -f tsv -F comm,tid,period,dso,addr,callers,brstack |
@@ -296,6 +297,12 @@ test_payloads_without_an_event() {
     assert_equal "$(rows tid,text,sym --strict --script-fields tid,trace,ip,sym,dso in)" '26390|NR 4 = 8|f'
 }
 
+test_a_pid_and_a_kernel_address_are_no_count() {
+    printf '%5d  %16s\n' 4337 ffffffff81012af1 4337 ffffffff81012af2 >in
+    assert_equal "$(rows tid,addr --strict in | xargs)" '4337|0xffffffff81012af1 4337|0xffffffff81012af2'
+    assert_fails 1 --script-fields pmu-cat --check <(printf '4337  N/A\n4337  N/A\n')
+}
+
 test_the_idle_task_keeps_its_ids() {
     assert_equal "$(echo '    0/0         1.000000: cycles: ' | rows pid,tid)" '0|0'
 }
@@ -384,6 +391,7 @@ test_samples_that_span_windows_and_batches() {
             print ""
         } }' >in
     assert_equal "$(total_of period <in)" 210000
+    assert_equal "$(head -n 30000 in | sed 's/ /\xc2\xa0/g' | pmu-cat -f script)" "$(head -n 30000 in | pmu-cat -f script)"
     assert_equal "$(pmu-cat -f script in | grep -c $'^\t')" 78999
 }
 

@@ -76,6 +76,14 @@ test_events_as_rows_are_counts() {
     assert_equal "$(note <(pmu-cat -f tsv table) elapsed_ns)" 3500000000
 }
 
+test_a_no_break_space_is_a_blank() {
+    local quote
+    for quote in '' '"'; do
+        gives "event,value\ncycles,3\n${quote}Elapsed\xc2\xa0time$quote,2.5\xc2\xa0ms\n" cycles -F event
+        assert_equal "$(note <(pmu-cat -f tsv table) elapsed_ns)" 2500000
+    done
+}
+
 test_a_cell_may_have_its_unit() {
     gives 'Metric,old\nElapsed time,1.5 seconds\ncycles,"94,553 samples"\n' cycles,94553,samples -F event,value,unit
 }
