@@ -32,6 +32,8 @@ static enum pmu_likeness recognize(struct pmu_span head, enum pmu_stat_dialect d
         if (line.size > PMU_MAX_STAT_ROW_SIZE || !pmu_span_trim(line).size ||
             (++lines > LINES_ALWAYS_TRIED && !has_telltale(line)))
             continue;
+        if (pmu_span_contains(line, " PERF_RECORD_")) // of perf script, after a pid
+            continue;
         line = pmu_stat_without_margin(pmu_plain_text(line, &scratch), pmu_span("", 0));
         enum pmu_stat_evidence evidence = pmu_stat_parse(dialect, line, 0, &csv, &row);
         const char *fact = dialect == PMU_STAT_TEXT ? pmu_stat_parse_footer(line, &number) : NULL;

@@ -10,6 +10,7 @@ enum {
     SHORTEST_BARE_ADDRESS = 8, // digits, of one that is neither padded nor starts with a digit
     MOST_WEIGHT_DIGITS = 10,
     FLAGS_WIDTH = 22,
+    BLANK_FLAGS_WIDTH = FLAGS_WIDTH + 2, // of a sample that is no branch
 };
 
 // A number, and the text up to the next.
@@ -102,6 +103,8 @@ static bool split_cells(struct pmu_span body, struct pmu_printed_sample *sample,
         if (cells->count == MOST_CELLS)
             return false;
         size_t foreign = is_first ? PMU_MIN(sample->head_padding, word.width - word.text.size) : 0;
+        if (is_first && word.width - foreign == BLANK_FLAGS_WIDTH + PMU_ADDRESS_WIDTH)
+            foreign += BLANK_FLAGS_WIDTH;
         cells->at[cells->count] = (struct cell){word, pmu_span("", 0), word.width - foreign};
         text = &cells->at[cells->count++].text;
     }

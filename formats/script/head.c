@@ -366,10 +366,10 @@ static const char *find_unlabelled_end(struct pmu_span line, const char *body,
                                        const struct pmu_script_layout *layout)
 {
     const char *end = layout->present & PMU_PRINTS_TRACE ? find_stated_end(line, layout) : NULL;
-    if (end || !layout->is_stated || body < pmu_span_end(line))
+    if (end || !layout->is_stated)
         return end ? end : body;
     pmu_script_read_tail(&line, layout, &(struct pmu_printed_sample){0});
-    return pmu_span_end(line);
+    return PMU_MIN(body, pmu_span_end(line));
 }
 
 static bool read_unlabelled_head(struct pmu_span *line, const char *body,

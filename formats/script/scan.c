@@ -105,7 +105,8 @@ static bool is_frame(struct pmu_span text, const struct pmu_script_layout *layou
         return false;
     if (is_blank(names))
         return word.width >= PMU_ADDRESS_WIDTH || !pmu_is_decimal(word.text);
-    return !pmu_is_decimal(pmu_first_word(names).text) && !is_head(text, layout);
+    return !pmu_is_decimal(pmu_first_word(names).text) && !is_head(text, layout) &&
+           !pmu_span_contains(names, " " RECORD_PREFIX);
 }
 
 // Reads what perf prints after the ip. Leaves in `text` what precedes that.

@@ -25,6 +25,7 @@ struct reader {
     struct pmu_script_builder *builder;
     struct pmu_buffer scratch;
     bool needs_survey;
+    bool is_survey_early; // records took some of its room, so it is repeated at the first sample
     uint64_t skipped_lines, stray_lines, first_stray_line;
 };
 
@@ -44,10 +45,13 @@ static struct pmu_span whole_lines(struct pmu_span bytes)
 static void survey(struct reader *reader)
 {
     struct pmu_span head = pmu_input_glance(reader->import->input, SURVEY_SIZE);
-    if (head.size >= SURVEY_SIZE)
+    bool is_cut = head.size >= SURVEY_SIZE;
+    if (is_cut)
         head = whole_lines(pmu_span_head(head, SURVEY_SIZE));
     reader->scanner.layout = reader->stated;
-    pmu_script_survey(&reader->scanner, pmu_with_plain_blanks(head, &reader->scratch));
+    struct pmu_script_census census =
+        pmu_script_survey(&reader->scanner, pmu_with_plain_blanks(head, &reader->scratch));
+    reader->is_survey_early = !reader->is_survey_early && is_cut && census.of_kind[PMU_ITEM_RECORD];
     reader->needs_survey = false;
 }
 
@@ -72,6 +76,7 @@ static void start_run(struct reader *reader)
     pmu_run_set_fact(pmu_script_builder_run(reader->builder), PMU_FACT_SOURCE, "%s",
                      pmu_script_importer.name);
     reader->needs_survey = true;
+    reader->is_survey_early = false;
 }
 
 static struct pmu_error *refuse(const struct pmu_script_item *item, const char *why)
@@ -141,6 +146,11 @@ static struct pmu_error *take_item(struct reader *reader, const struct pmu_scrip
     return NULL;
 }
 
+static bool is_like_sample(enum pmu_script_item_kind kind)
+{
+    return kind == PMU_ITEM_SAMPLE || kind == PMU_ITEM_AMBIGUOUS || kind == PMU_ITEM_MALFORMED;
+}
+
 // Takes the items that are certainly whole, and says how many bytes they were.
 static struct pmu_error *take_window(struct reader *reader, struct pmu_span window, bool is_last,
                                      size_t *taken)
@@ -151,7 +161,9 @@ static struct pmu_error *take_window(struct reader *reader, struct pmu_span wind
     for (*taken = 0; *taken < window.size && !reader->needs_survey;) {
         uint64_t lines_taken = scanner->lines_taken;
         struct pmu_script_item item = pmu_script_scan(scanner);
-        if (scanner->has_seen_end && !is_last && item.kind != PMU_ITEM_END) {
+        reader->needs_survey = reader->is_survey_early && is_like_sample(item.kind);
+        if (reader->needs_survey ||
+            (scanner->has_seen_end && !is_last && item.kind != PMU_ITEM_END)) {
             scanner->lines_taken = lines_taken;
             break;
         }
@@ -193,6 +205,8 @@ static struct pmu_error *read_items(struct reader *reader)
         pmu_input_skip(input, taken);
         if (is_last && taken == bytes.size)
             return NULL;
+        if (reader->needs_survey)
+            continue;
         if (!taken && bytes.size > MAX_SAMPLE_TEXT)
             return pmu_damaged("line %" PRIu64
                                ": a sample or line is longer than the limit of %d bytes",

@@ -233,7 +233,8 @@ assert_guessed() {
 
 test_one_blank_tells_an_ip_from_an_addr() {
     local head
-    for head in '' '    7 ' '    7/7     ' '      7/7       ' '    7 U     ' '    1.000000: '; do
+    for head in '' '    7 ' '    7/7     ' '      7/7       ' '    7 U     ' '    1.000000: ' \
+        "    1.000000: $(printf %24s '')"; do
         printf '%s %16s f\n' "$head" 7f00a0 >in
         assert_equal "$head$(rows ip,daddr --strict in)" "${head}0x7f00a0|"
         printf '%s%16s f\n' "$head" 7f00a0 >in
@@ -253,14 +254,16 @@ test_numbers_without_an_ip() {
     assert_guessed weight
     assert_equal "$(rows latency,insn_latency --strict --script-fields time,ins_lat in)" '|225'
     assert_equal "$(rows phys_addr --script-fields time,phys_addr in)" 0x225
-    printf '    1.000000: %16s%16d%16s\n' 7f00a0 9 0 7f00b0 8 160ddfba8 >in
-    assert_equal "$(rows ip,daddr,latency,phys_addr in | xargs)" '|0x7f00a0|9|0x0 |0x7f00b0|8|0x160ddfba8'
+    printf '    1.000000: %16s%16d%16s\n' 7f00a0 9 1000 7f00b0 8 160ddfba8 >in
+    assert_equal "$(rows ip,daddr,latency,phys_addr in | xargs)" '|0x7f00a0|9|0x1000 |0x7f00b0|8|0x160ddfba8'
 }
 
 test_a_lone_page_size() {
     printf '    1.000000:  %16s 2M\n' 4005d0 >in
     assert_guessed data_page_size
     assert_equal "$(rows code_page_size --strict --script-fields time,ip,code_page_size in)" 2097152
+    printf '%10d  ABI:2    AX:0x1 %16s 4K\n' 3 1a2b >in
+    assert_equal "$(rows period,phys_addr --script-fields period,uregs,phys_addr,code_page_size in)" '3|0x1a2b'
     printf '%16s  4K\n' dd >in
     assert_equal "$(rows comm,code_page_size --script-fields comm,code_page_size in)" 'dd|4096'
 }
@@ -301,6 +304,17 @@ test_a_pid_and_a_kernel_address_are_no_count() {
     printf '%5d  %16s\n' 4337 ffffffff81012af1 4337 ffffffff81012af2 >in
     assert_equal "$(rows tid,addr --strict in | xargs)" '4337|0xffffffff81012af1 4337|0xffffffff81012af2'
     assert_fails 1 --script-fields pmu-cat --check <(printf '4337  N/A\n4337  N/A\n')
+}
+
+test_records_after_a_pid_are_no_frames_or_counts() {
+    printf '%s\n' '    0 PERF_RECORD_COMM: ksoftirqd/0:3/3' '    3 cycles: ' '    3 PERF_RECORD_EXIT(3:3):(2:2)' >in
+    assert_equal "$(rows tid,event,ip --strict in)" '3|cycles|'
+}
+
+test_fields_are_judged_after_the_leading_records() {
+    awk 'BEGIN { for (i = 0; i < 9000; i++) print "    0.000000: PERF_RECORD_FORK(1:1):(0:0)" }' >in
+    printf '    1.000000: %16d\n' 225 >>in
+    assert_equal "$(rows ip,latency in)" '|225'
 }
 
 test_the_idle_task_keeps_its_ids() {
