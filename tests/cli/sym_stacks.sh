@@ -97,7 +97,7 @@ test_lbr_call_stack() {
 
 # brstack BIAS: a line of perf script -F ip,brstack with each direct call in outer and main.
 brstack() {
-    printf '%16x' $((0x$(nm app | awk '$3 == "twin" { print $1 }') + $1))
+    printf ' %16x' $((0x$(nm app | awk '$3 == "twin" { print $1 }') + $1))
     objdump -d app | awk '/<(outer|main)>:/, /^$/' | sed -nE 's/^ *([0-9a-f]+):.*\s(callq?|bl) *\s([0-9a-f]+) <.*/\1 \3/p' |
         while read -r from to; do printf ' 0x%x/0x%x/P/-/-/1' $((0x$from + $1)) $((0x$to + $1)); done
     echo
@@ -145,7 +145,7 @@ test_base_is_inferred_from_printed_names() {
     usual_app
     local name
     for name in outer twin main; do
-        printf '%16s %5d %12s: %10d cycles: %16s %s+0x0 (/elsewhere/app)\n' app 7 1.000001 1 \
+        printf '%16s %5d %12s: %10d cycles:  %16s %s+0x0 (/elsewhere/app)\n' app 7 1.000001 1 \
             "$(addresses app "$name")" "$name"
     done >dump.txt
     [[ $(listed srcline --exe app dump.txt) == work.c:*\ twin.c:*\ work.c:* ]] || fail "$(cat listing)"
