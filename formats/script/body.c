@@ -110,11 +110,19 @@ static bool split_cells(struct pmu_span body, struct pmu_printed_sample *sample,
     }
 }
 
+// The samples of these events have no data address, so a function's name beside one is the ip's.
+static bool measures_time(struct pmu_span event)
+{
+    return pmu_span_starts(event, "cycles") || pmu_span_starts(event, "cpu-clock") ||
+           pmu_span_starts(event, "task-clock");
+}
+
 static enum pmu_ip_sign sign_of_ip(const struct cells *cells,
                                    const struct pmu_printed_sample *sample)
 {
     const struct cell *last = &cells->at[cells->count - 1];
-    if (pmu_script_is_near_branches(hex_value(last), sample))
+    if (pmu_script_is_near_branches(hex_value(last), sample) ||
+        (measures_time(sample->event) && pmu_span_contains(last->text, "+0x")))
         return PMU_IP_PRESENT;
     if (is_data_source(last))
         return PMU_IP_ABSENT;

@@ -434,4 +434,10 @@ count|1|app'
     assert_status 3
 }
 
+test_a_named_place_of_a_clock_is_the_ip_however_it_is_padded() {
+    printf '%16s %5d %12s: %10d cycles: %16s outer+0x0 (/bin/app)\n' app 7 1.000001 1 5555001149 >in
+    pmu-agg --strict -s dso,sym in >out
+    assert_equal "$(cell out dso) $(cell out sym)" 'app outer'
+}
+
 run_tests
