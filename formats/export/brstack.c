@@ -208,6 +208,6 @@ struct pmu_sink *pmu_brstack_exporter_create(struct pmu_output *output, struct p
     static const struct pmu_sink_ops ops = {
         .begin = begin, .samples = samples, PMU_EXPORTER_OPS, .finish = finish, .destroy = destroy};
     struct exporter *exporter = PMU_NEW(struct exporter);
-    exporter->base = pmu_exporter(&ops, output, notes, PMU_BRANCH_FIELDS);
+    exporter->base = pmu_exporter(&ops, output, notes, PMU_BRANCH_FIELDS | PMU_FIELD(TIME));
     return &exporter->base.sink;
 }

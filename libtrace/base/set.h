@@ -10,6 +10,7 @@
 #include "libtrace/base/vec.h"
 
 #define PMU_NOT_FOUND UINT32_MAX
+#define PMU_HASH_FACTOR 0x9e3779b97f4a7c15U // 2^64 over the golden ratio
 
 struct pmu_index_slot {
     uint32_t hash;
@@ -61,7 +62,7 @@ void pmu_set_prepare(struct pmu_set *set, size_t row_size);
 
 static inline uint64_t pmu_hash_mix(uint64_t hash, uint64_t word)
 {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    hash = (hash ^ word) * PMU_HASH_FACTOR;
     return hash ^ (hash >> 32);
 }
 
@@ -76,8 +77,8 @@ static inline uint32_t pmu_hash_row(const void *row, size_t size)
 {
     uint64_t hash = 0;
     for (size_t at = 0; at < size; at += sizeof(uint64_t))
-        hash = pmu_hash_mix(hash, pmu_word_of_row(row, size, at));
-    return (uint32_t)pmu_hash_mix(hash, size);
+        hash = (hash + pmu_word_of_row(row, size, at)) * PMU_HASH_FACTOR;
+    return (uint32_t)((hash ^ hash >> 32) * PMU_HASH_FACTOR >> 32);
 }
 
 // Unlike memcmp(), it does not branch.

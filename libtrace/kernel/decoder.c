@@ -10,7 +10,6 @@
 enum {
     PROGRESS_BYTES = 4 * 1024 * 1024,
     PREFETCH_RECORDS = 16,
-    PLAIN_SAMPLES = 256, // at a time, so that their records stay in the first cache
 };
 
 // A counter that samples read. An inherited one has a total for each thread.
@@ -25,6 +24,9 @@ struct pmu_kernel_decoder {
     struct pmu_queue queue;
     // The greatest time fed so far, as of the end of the last round, and decoded so far.
     uint64_t fed_time, round_time, decoded_time;
+    // If the sink needs no order: the times of the side records that wait, the earliest last.
+    pmu_u64_vec side_times;
+    bool keeps_order;
     uint64_t fed_bytes, bytes_since_progress;
     PMU_SET(struct counter) counters;
     pmu_u64_vec totals; // by counter
@@ -45,6 +47,7 @@ pmu_kernel_decoder_create(struct pmu_run *run, struct pmu_sink *sink,
     decoder->side.sink = decoder->rows.sink = sink;
     decoder->rows.spaces = &decoder->spaces;
     decoder->options = *options;
+    decoder->keeps_order = pmu_wants_decoded(sink->wants) & PMU_FIELD(TIME);
     decoder->layouts.swapped = options->is_swapped;
     pmu_spaces_init(&decoder->spaces, &run->catalog, options);
     return decoder;
@@ -56,6 +59,7 @@ void pmu_kernel_decoder_destroy(struct pmu_kernel_decoder *decoder)
         return;
     pmu_layouts_deinit(&decoder->layouts);
     pmu_queue_deinit(&decoder->queue);
+    pmu_vec_deinit(&decoder->side_times);
     pmu_set_deinit(&decoder->counters);
     pmu_vec_deinit(&decoder->totals);
     pmu_deferred_deinit(&decoder->deferred);
@@ -195,28 +199,47 @@ static inline struct pmu_error *decode(struct pmu_kernel_decoder *decoder, struc
 
 // ---- Order ----
 
+// Samples up to this time mean the same in any order, as no side record comes between them.
+static uint64_t end_of_free_order(const struct pmu_kernel_decoder *decoder, uint64_t limit)
+{
+    const pmu_u64_vec *times = &decoder->side_times;
+    if (decoder->keeps_order)
+        return 0;
+    return times->count ? PMU_MIN(limit, times->at[times->count - 1] - 1) : limit;
+}
+
 // Decodes the plain samples that come next, or else the one record that does. Tells their size,
 // which is 0 if none is due.
 static struct pmu_error *decode_next(struct pmu_kernel_decoder *decoder, uint64_t limit,
                                      size_t *size)
 {
-    struct pmu_plain_sample samples[PLAIN_SAMPLES];
-    size_t room = PMU_MIN(pmu_rows_room_for_plain(&decoder->rows), PLAIN_SAMPLES);
-    size_t count =
-        room ? pmu_queue_take_plain(&decoder->queue, &decoder->layouts, limit, samples, room) : 0;
-    if (count) {
-        *size = count * samples[0].layout->head_size; // near enough, for progress
-        return pmu_rows_add_plain(&decoder->rows, samples, count);
+    struct pmu_plain_samples plain;
+    size_t room = PMU_MIN(pmu_rows_room_for_plain(&decoder->rows), PMU_PLAIN_SAMPLES);
+    pmu_queue_take_plain(&decoder->queue, &decoder->layouts, limit,
+                         end_of_free_order(decoder, limit), room, &plain);
+    if (plain.count) {
+        *size = plain.count * plain.layout->head_size;
+        return pmu_rows_add_plain(&decoder->rows, &plain);
     }
     struct pmu_span record = {0};
     const struct pmu_queue_source *source =
         pmu_queue_take(&decoder->queue, &decoder->layouts, limit, &record);
     *size = record.size;
-    return source ? decode(decoder, record, source) : NULL;
+    if (!source)
+        return NULL;
+    if (pmu_load_header(record.at, decoder->options.is_swapped).type != PERF_RECORD_SAMPLE)
+        decoder->side_times.count -= !decoder->keeps_order;
+    return decode(decoder, record, source);
+}
+
+static int compare_latest_first(const void *a, const void *b)
+{
+    return PMU_COMPARE(*(const uint64_t *)b, *(const uint64_t *)a);
 }
 
 static struct pmu_error *decode_until(struct pmu_kernel_decoder *decoder, uint64_t limit)
 {
+    pmu_vec_sort(&decoder->side_times, compare_latest_first);
     for (size_t size = 1; size;) {
         PMU_TRY(decode_next(decoder, limit, &size));
         decoder->bytes_since_progress += size;
@@ -284,6 +307,8 @@ static struct pmu_error *enqueue(struct pmu_kernel_decoder *decoder, struct pmu_
             decoder->losses.late_records++;
             decoder->losses.late_mappings += pmu_spaces_follow(header.type);
         }
+        if (header.type != PERF_RECORD_SAMPLE && !decoder->keeps_order)
+            pmu_vec_push(&decoder->side_times, time);
         uint64_t last_time = time;
         if (time >= decoder->decoded_time && !swapped)
             size += size_of_samples(pmu_span(at + size, (size_t)(end - at) - size),

@@ -25,10 +25,15 @@ struct pmu_event_layout {
     enum pmu_ibs_kind ibs;
 };
 
-// A whole sample record whose layout is plain.
-struct pmu_plain_sample {
-    const char *record;
+enum {
+    PMU_PLAIN_SAMPLES = 256 // at a time, so that their records stay in the first cache
+};
+
+// Whole sample records of one plain layout.
+struct pmu_plain_samples {
     const struct pmu_event_layout *layout;
+    size_t count;
+    const char *records[PMU_PLAIN_SAMPLES];
 };
 
 // A zeroed one, with `swapped` set, has no events.

@@ -80,23 +80,49 @@ void pmu_queue_drop_first(struct pmu_queue *queue)
         pmu_queue_sink_entry(queue, queue->heap.at[queue->heap.count]);
 }
 
-size_t pmu_queue_take_plain(struct pmu_queue *queue, struct pmu_layouts *layouts, uint64_t limit,
-                            struct pmu_plain_sample *samples, size_t room)
+// The layout of a record if it is a plain sample, else NULL.
+static inline const struct pmu_event_layout *plain_layout_of(struct pmu_layouts *layouts,
+                                                             const char *record)
+{
+    struct pmu_record_header header = pmu_load_header(record, false);
+    if (header.type != PERF_RECORD_SAMPLE)
+        return NULL;
+    const struct pmu_event_layout *layout =
+        pmu_layout_of_sample(layouts, pmu_span(record, header.size));
+    return layout && layout->is_plain && header.size == layout->head_size ? layout : NULL;
+}
+
+// Whether a record is a sample of the same layout as `model`, which has that plain `layout`.
+static inline bool is_alike(const char *record, const char *model, struct pmu_event_layout layout)
+{
+    struct pmu_record_header header = pmu_load_header(record, false);
+    return header.type == PERF_RECORD_SAMPLE && header.size == layout.head_size &&
+           (!layout.at.id ||
+            memcmp(record + layout.at.id, model + layout.at.id, sizeof(uint64_t)) == 0);
+}
+
+void pmu_queue_take_plain(struct pmu_queue *queue, struct pmu_layouts *layouts, uint64_t limit,
+                          uint64_t in_any_order, size_t room, struct pmu_plain_samples *samples)
 {
     const struct pmu_queue_entry *first = queue->heap.at;
+    samples->count = 0;
+    samples->layout =
+        room && queue->heap.count ? plain_layout_of(layouts, first->stretch->at) : NULL;
+    if (!samples->layout)
+        return;
+    const struct pmu_event_layout layout = *samples->layout;
+    const char *model = first->stretch->at;
     size_t count = 0;
     while (count < room && queue->heap.count && first->time <= limit) {
-        struct pmu_queue_stretch *stretch = first->stretch;
-        const char *record = stretch->at;
-        struct pmu_record_header header = pmu_load_header(record, false);
-        if (header.type != PERF_RECORD_SAMPLE)
+        const char *start = first->stretch->at, *end = first->stretch->end, *at = start;
+        if (!is_alike(at, model, layout) && plain_layout_of(layouts, at) != samples->layout)
             break;
-        const struct pmu_event_layout *layout =
-            pmu_layout_of_sample(layouts, pmu_span(record, header.size));
-        if (!layout || !layout->is_plain || header.size != layout->head_size)
-            break;
-        samples[count++] = (struct pmu_plain_sample){record, layout};
-        pmu_queue_advance(queue, layouts, header.size, false);
+        do {
+            samples->records[count++] = at;
+            at += layout.head_size;
+        } while (in_any_order && count < room && at < end && is_alike(at, start, layout) &&
+                 pmu_load_u64(at + layout.at.time, false) <= in_any_order);
+        pmu_queue_advance(queue, layouts, (size_t)(at - start), false);
     }
-    return count;
+    samples->count = count;
 }

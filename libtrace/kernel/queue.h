@@ -79,7 +79,7 @@ static inline void pmu_queue_sink_entry(struct pmu_queue *queue, struct pmu_queu
 
 void pmu_queue_drop_first(struct pmu_queue *queue);
 
-// Steps over the earliest record, which has `size` bytes.
+// Steps over `size` bytes of records in the stretch that is first.
 static inline void pmu_queue_advance(struct pmu_queue *queue, struct pmu_layouts *layouts,
                                      size_t size, bool swapped)
 {
@@ -95,10 +95,11 @@ static inline void pmu_queue_advance(struct pmu_queue *queue, struct pmu_layouts
     pmu_queue_sink_entry(queue, (struct pmu_queue_entry){time, stretch});
 }
 
-// Takes the earliest records for as long as they are plain samples and no later than `limit`, and
-// returns how many. They last until the next copy.
-size_t pmu_queue_take_plain(struct pmu_queue *queue, struct pmu_layouts *layouts, uint64_t limit,
-                            struct pmu_plain_sample *samples, size_t room);
+// Takes up to `room` of the earliest records, for as long as they are plain samples of one layout
+// and no later than `limit`. Those up to `in_any_order`, which is no later, are not merged but
+// taken stretch by stretch. They last until the next copy.
+void pmu_queue_take_plain(struct pmu_queue *queue, struct pmu_layouts *layouts, uint64_t limit,
+                          uint64_t in_any_order, size_t room, struct pmu_plain_samples *samples);
 
 // Takes the earliest record, unless it is later than `limit`, and returns its source or NULL.
 // Both last until the next call on the queue.

@@ -215,42 +215,49 @@ struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id event, pmu_fields f
 
 // ---- Plain samples ----
 
-static void place_plain(struct pmu_spaces *spaces, const struct pmu_plain_sample *samples,
-                        size_t count, pmu_id *threads, struct pmu_location *places)
+static void place_plain(struct pmu_spaces *spaces, const struct pmu_plain_samples *samples,
+                        pmu_id *threads, struct pmu_location *places)
 {
-    for (size_t i = 0; i < count; i++) {
-        const char *record = samples[i].record, *ids = record + samples[i].layout->at.thread;
-        uint64_t ip = pmu_load_u64(record + samples[i].layout->at.ip, false);
+    const size_t ip_at = samples->layout->at.ip, ids_at = samples->layout->at.thread;
+    struct pmu_task task = {0};
+    uint64_t ids = 0;
+    for (size_t i = 0, count = samples->count; i < count; i++) {
+        const char *record = samples->records[i];
+        if (i == 0 || pmu_load_u64(record + ids_at, false) != ids) {
+            ids = pmu_load_u64(record + ids_at, false);
+            task = *pmu_spaces_task(spaces, pmu_load_u32(record + ids_at, false),
+                                    pmu_load_u32(record + ids_at + sizeof(uint32_t), false));
+        }
         enum pmu_mode mode = pmu_load_header(record, false).misc & PMU_SAMPLE_MODE_MASK;
-        const struct pmu_task *task = pmu_spaces_task(spaces, pmu_load_u32(ids, false),
-                                                      pmu_load_u32(ids + sizeof(uint32_t), false));
-        places[i] = pmu_spaces_resolve(spaces, task, mode, ip, PMU_AT_INSTRUCTION);
-        threads[i] = task->thread;
+        places[i] = pmu_spaces_resolve(spaces, &task, mode, pmu_load_u64(record + ip_at, false),
+                                       PMU_AT_INSTRUCTION);
+        threads[i] = task.thread;
     }
 }
 
-// Fills a column with a part of each record, or with `absent` where its layout has no such part.
-#define COPY(column, field, part, load, absent)                                            \
-    for (size_t i = 0; batch.fields & PMU_FIELD(field) && i < count; i++) {                \
-        const struct pmu_event_layout *layout = samples[i].layout;                         \
-        batch.column[batch.count + i] =                                                    \
-            layout->at.part ? load(samples[i].record + layout->at.part, false) : (absent); \
+// Fills a column of `batch` with a value of each `record`.
+#define FILL(column, field, value)                                          \
+    for (size_t i = 0; batch.fields & PMU_FIELD(field) && i < count; i++) { \
+        __attribute__((unused)) const char *record = samples->records[i];   \
+        batch.column[batch.count + i] = (value);                            \
     }
 
-struct pmu_error *pmu_rows_add_plain(struct pmu_rows *rows, const struct pmu_plain_sample *samples,
-                                     size_t count)
+struct pmu_error *pmu_rows_add_plain(struct pmu_rows *rows, const struct pmu_plain_samples *samples)
 {
     const struct pmu_batch batch = rows->batch;
-    place_plain(rows->spaces, samples, count, batch.thread + batch.count,
-                rows->places + batch.count);
-    for (size_t i = 0; i < count; i++)
-        batch.event[batch.count + i] = samples[i].layout->event;
-    for (size_t i = 0; batch.fields & PMU_FIELD(FLAGS) && i < count; i++)
-        batch.flags[batch.count + i] = pmu_load_header(samples[i].record, false).misc;
-    COPY(period, PERIOD, period, pmu_load_u64, layout->fixed_period);
-    COPY(time, TIME, time, pmu_load_u64, 0);
-    COPY(cpu, CPU, cpu, pmu_load_u32, 0);
-    COPY(id, ID, id, pmu_load_u64, 0);
+    const struct pmu_event_layout layout = *samples->layout;
+    const size_t count = samples->count;
+    place_plain(rows->spaces, samples, batch.thread + batch.count, rows->places + batch.count);
+    FILL(event, EVENT, layout.event);
+    FILL(flags, FLAGS, pmu_load_header(record, false).misc);
+    FILL(time, TIME, pmu_load_u64(record + layout.at.time, false));
+    FILL(cpu, CPU, layout.at.cpu ? pmu_load_u32(record + layout.at.cpu, false) : 0);
+    FILL(id, ID, layout.at.id ? pmu_load_u64(record + layout.at.id, false) : 0);
+    if (layout.at.period) {
+        FILL(period, PERIOD, pmu_load_u64(record + layout.at.period, false));
+    } else {
+        FILL(period, PERIOD, layout.fixed_period);
+    }
     rows->batch.count += count;
     return end_rows(rows);
 }

@@ -35,7 +35,7 @@ static inline size_t pmu_rows_room_for_plain(const struct pmu_rows *rows)
 }
 
 // Does what pmu_rows_add() would do for each, a column at a time.
-PMU_MUST_CHECK struct pmu_error *
-pmu_rows_add_plain(struct pmu_rows *rows, const struct pmu_plain_sample *samples, size_t count);
+PMU_MUST_CHECK struct pmu_error *pmu_rows_add_plain(struct pmu_rows *rows,
+                                                    const struct pmu_plain_samples *samples);
 
 PMU_MUST_CHECK struct pmu_error *pmu_rows_flush(struct pmu_rows *rows);

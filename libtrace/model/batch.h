@@ -1,4 +1,4 @@
-// Samples as parallel arrays, in order of time.
+// Samples as parallel arrays. They come in order of time to a sink that wants their times.
 //
 // Only the columns in `fields` may be read. A row whose event lacks one of them holds filler
 // there: 0 or nothing. So an id or a size needs no check, but before using a number, ask

@@ -65,6 +65,15 @@ test_a_round_is_no_barrier_and_late_records_still_count() {
     assert_equal "$(cell info value key=late_records)" 1
 }
 
+# A report that needs no times takes samples out of order, but never past a mapping.
+test_a_report_without_times_still_follows_the_mappings() {
+    make-perf-data remapped >perf.data
+    pmu-agg -s dso --sort-by dso perf.data >report 2>err
+    assert_equal "$(cell report cycles | xargs)" '15050 25050 35050'
+    assert_equal "$(cell report instructions | xargs)" '15050 25050 35050'
+    assert_equal "$(rows period perf.data | head -n 4 | xargs)" '101 101 102 102'
+}
+
 test_fork_exec_and_overlapping_mappings() {
     expect processes comm,pid,tid,dso,addr,ip \
         'app|11|11|app|0x5010|0x404010' \

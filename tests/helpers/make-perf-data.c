@@ -42,6 +42,22 @@ static void hit(struct perf_writer *writer, struct perf_origin origin, uint64_t 
     perf_add_sample(writer, &(struct perf_sample){.origin = origin, .ip = ip, .period = 1});
 }
 
+// Three buffers, the last of which holds the mappings: library N is mapped at time 100 N, after
+// the samples of that very time. A sample's period is its time.
+static void remapped(struct perf_writer *writer)
+{
+    add_event(writer, "cycles", BASIC | PERF_SAMPLE_ID);
+    add_event(writer, "instructions", BASIC | PERF_SAMPLE_ID);
+    start_app(writer);
+    for (size_t event = 0; event < 2; event++)
+        for (uint64_t time = 101; time <= 400; time++)
+            perf_add_sample(
+                writer, &(struct perf_sample){event, AT(PID, time), .ip = LIBRARY, .period = time});
+    map(writer, AT(PID, 100), LIBRARY, 0x1000, 0, "/simulated/1.so");
+    map(writer, AT(PID, 200), LIBRARY, 0x1000, 0, "/simulated/2.so");
+    map(writer, AT(PID, 300), LIBRARY, 0x1000, 0, "/simulated/3.so");
+}
+
 static void every_field(struct perf_writer *writer)
 {
     uint64_t parts = (PERF_SAMPLE_WEIGHT_STRUCT * 2 - 1) & ~(PERF_SAMPLE_WEIGHT | PERF_SAMPLE_READ);
@@ -370,6 +386,7 @@ static const struct {
     {"branches", branches},
     {"branch-counters", branch_counters},
     {"order", order},
+    {"remapped", remapped},
     {"processes", processes},
     {"modules", modules},
     {"data", data},

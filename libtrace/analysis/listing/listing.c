@@ -234,7 +234,8 @@ struct pmu_sink *pmu_lister_create(const struct pmu_lister_options *options,
         .destroy = destroy,
     };
     struct listing *listing = PMU_NEW(struct listing);
-    *listing = (struct listing){{&ops}, *options, notes};
+    // Rows stay in order of time, whether or not they show it.
+    *listing = (struct listing){{&ops, .wants = PMU_FIELD(TIME)}, *options, notes};
     for (const struct pmu_listed_column *column = pmu_sample_columns; column->name; column++) {
         bool is_shown = options->fields->count ? pmu_list_has(options->fields, column->name)
                                                : column->when != PMU_LISTED_ON_REQUEST;

@@ -4,7 +4,8 @@
 #include "libtrace/analysis/profile/run_tree.h"
 
 enum {
-    STRIDE = 256, // rows
+    RECENTS_PER_GROUP = 2,
+    MOST_RECENTS = 64 * 1024,
 };
 
 // The samples that are added together.
@@ -16,6 +17,13 @@ struct group {
 
 struct sums {
     uint64_t samples, period;
+};
+
+// A group that was added to lately. In their cache, those of one context lie in order of place,
+// which is that of first use and so keeps the hot ones together.
+struct recent {
+    struct group key;
+    uint32_t group; // plus one
 };
 
 struct pmu_adder {
@@ -30,6 +38,7 @@ struct pmu_adder {
 
     pmu_run_events events;
     PMU_SET(struct group) groups;
+    PMU_VEC(struct recent) recents;
     PMU_VEC(struct sums) sums;        // by group
     struct pmu_histograms histograms; // by group, with the latencies of any event in one series
 
@@ -59,6 +68,7 @@ void pmu_adder_destroy(struct pmu_adder *adder)
         pmu_map_deinit(&adder->label_of_value[facet]);
     pmu_vec_deinit(&adder->events);
     pmu_set_deinit(&adder->groups);
+    pmu_vec_deinit(&adder->recents);
     pmu_vec_deinit(&adder->sums);
     pmu_histograms_deinit(&adder->histograms);
     pmu_vec_deinit(&adder->context_of_row);
@@ -177,13 +187,23 @@ static void join_facet(struct pmu_adder *adder, const struct pmu_batch *batch, e
 
 static void find_groups(struct pmu_adder *adder, const struct pmu_batch *batch)
 {
+    size_t size = PMU_MAX(adder->recents.count, 1);
+    while (size < RECENTS_PER_GROUP * adder->groups.count && size < MOST_RECENTS)
+        size *= 2;
+    pmu_vec_extend_to(&adder->recents, size);
+    struct recent *recents = adder->recents.at;
     const uint32_t *contexts = adder->context_of_row.at, *places = adder->place_of_row.at;
-    for (size_t start = 0; start < batch->count; start += STRIDE) {
-        struct group keys[STRIDE];
-        size_t count = PMU_MIN(STRIDE, batch->count - start);
-        for (size_t i = 0, row = start; i < count; i++, row++)
-            keys[i] = (struct group){batch->event[row], contexts[row], places[row]};
-        pmu_set_intern_all(&adder->groups, keys, count, adder->group_of_row.at + start);
+    const pmu_id *events = batch->event;
+    uint32_t *groups = adder->group_of_row.at;
+    for (size_t row = 0, count = batch->count; row < count; row++) {
+        struct group key = {events[row], contexts[row], places[row]};
+        uint32_t scatter = (uint32_t)(pmu_pair(key.event, key.context) * PMU_HASH_FACTOR >> 40);
+        struct recent *recent = &recents[(key.place + scatter) & (size - 1)];
+        if (__builtin_expect(recent->key.place != key.place || recent->key.event != key.event ||
+                                 recent->key.context != key.context || !recent->group,
+                             0))
+            *recent = (struct recent){key, pmu_set_intern(&adder->groups, &key) + 1};
+        groups[row] = recent->group - 1;
     }
 }
 
