@@ -1,4 +1,5 @@
 // The perf.data importer. What it sends is written in our format, which must read back.
+// It takes another way for a sink that wants no times.
 #include "formats/importer.h"
 #include "libtrace/stream/writer.h"
 #include "tests/fuzz/fuzz.h"
@@ -21,5 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (import(pmu_span(bytes, size), "perf-data", true, writer) &&
         !import(pmu_buffer_span(&output.pending), "pmu", false, &reader))
         abort();
+    import(pmu_span(bytes, size), "perf-data", true, &(struct pmu_sink){&(struct pmu_sink_ops) {
+               0
+           }});
     return 0;
 }
