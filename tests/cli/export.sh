@@ -12,8 +12,9 @@ build_program() {
 record() {
     need perf
     build_program
-    [[ -f $SHARED/$1.data ]] || perf record -q -N -e cpu-clock:u "${@:2}" -o "$SHARED/$1.data" "$SHARED/sweep" ||
-        skip 'perf cannot record here'
+    [[ -f $SHARED/$1.data ]] && return
+    perf record -q -N -e cpu-clock:u "${@:2}" -o new.data "$SHARED/sweep" || skip 'perf cannot record here'
+    mv new.data "$SHARED/$1.data"
 }
 
 rows() {

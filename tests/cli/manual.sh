@@ -21,6 +21,7 @@ examples_of() {
 
 # The files that examples take for granted.
 set_the_scene() {
+    claim_locked_memory
     if [[ ! -d $SHARED/scene ]]; then
         mkdir -p "$SHARED/scene/archives"
         cp "$PROGRAMS/matrix.c" "$TESTDATA"/demo/*.txt "$SHARED/scene"

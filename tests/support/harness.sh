@@ -25,12 +25,23 @@ skip() {
     exit "$SKIPPED"
 }
 
+# Without CAP_IPC_LOCK, all of a user's ring buffers come out of one allowance, so tests that
+# record take turns. The claim lasts until the test ends.
+claim_locked_memory() {
+    [[ ${has_claim:-} ]] && return
+    has_claim=1
+    ((0x$(awk '$1 == "CapEff:" { print $2 }' /proc/self/status) >> 14 & 1)) && return
+    exec 9<"$ROOT/tests/support/harness.sh"
+    flock -w 200 9 || skip "another test holds the locked memory"
+}
+
 # Skips the test unless each program is installed.
 need() {
     local program
     for program; do
         command -v "$program" >/dev/null || skip "$program is not installed"
     done
+    [[ " $* " != *' perf '* ]] || claim_locked_memory
 }
 
 is_sanitized() {

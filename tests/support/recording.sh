@@ -11,11 +11,7 @@ or_skip() {
 }
 
 need_perf_events() {
-    # Without CAP_IPC_LOCK, all of a user's ring buffers come out of one allowance, so take turns.
-    if (((0x$(awk '$1 == "CapEff:" { print $2 }' /proc/self/status) >> 14 & 1) == 0)); then
-        exec 9<"$ROOT/tests/support/recording.sh"
-        flock -w 200 9 || skip "another test holds the locked memory"
-    fi
+    claim_locked_memory
     or_skip pmu-rec -e page-faults:u -c 1 -m 1 -o /dev/null true
 }
 
