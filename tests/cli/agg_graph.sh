@@ -153,7 +153,7 @@ test_a_deep_chain() {
 test_children_agree_with_perf_report() {
     need perf cc
     cc -O0 -fno-omit-frame-pointer "$PROGRAMS/agg/calls.c" -o calls
-    perf record -q -g -e cpu-clock:u -o perf.data ./calls >/dev/null 2>&1 ||
+    perf record -q -g --user-callchains -e cpu-clock:u -o perf.data ./calls >/dev/null 2>&1 ||
         skip 'perf cannot record here'
     perf report --children --stdio -g none --sort sym >expected 2>/dev/null
     pmu-agg --children -s sym perf.data >actual

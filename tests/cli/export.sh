@@ -28,7 +28,7 @@ without_library_names() {
 
 test_script_equals_perfs() {
     record flat --sample-cpu
-    record chains -g
+    record chains -g --user-callchains
     [[ $(perf version) == *' 6.1'[.]* ]] || skip 'the layout is that of perf 6.1'
     local name
     for name in flat chains; do
@@ -41,7 +41,7 @@ test_script_equals_perfs() {
 
 test_any_fields_give_the_recordings_samples() {
     record flat --sample-cpu
-    record chains -g
+    record chains -g --user-callchains
     local name choice
     for name in flat chains; do
         for choice in +pid,+misc:comm,pid,tid,period +srcline:tid,period comm,tid,event,ip:comm,tid,event \
@@ -54,7 +54,7 @@ test_any_fields_give_the_recordings_samples() {
 
 test_text_with_mappings_has_the_recordings_places() {
     record flat --sample-cpu
-    record chains -g
+    record chains -g --user-callchains
     local name
     for name in flat chains; do
         perf script -i "$SHARED/$name.data" --show-mmap-events --show-task-events >text
