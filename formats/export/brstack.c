@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/escape.h"
+#include "formats/export/digits.h"
 #include "formats/export/exporter.h"
 #include "formats/script/branch_names.h"
 #include "libtrace/model/names.h"
@@ -75,7 +76,7 @@ static void put_details(struct pmu_buffer *out, uint64_t flags, uint32_t cycles)
         pmu_put_char(out, 'N');
     pmu_put(out, flags & PMU_BRANCH_IN_TRANSACTION ? "/X" : "/-");
     pmu_put(out, flags & PMU_BRANCH_ABORT ? "/A/" : "/-/");
-    pmu_put_aligned(out, cycles, 10, 0, ' ');
+    pmu_put_aligned_decimal(out, cycles, 0, ' ');
     pmu_put_char(out, '/');
     uint64_t type = flags >> PMU_BRANCH_TYPE_SHIFT & 0xf;
     if (type == PMU_BRANCH_TYPE_EXTENDED)
@@ -97,14 +98,14 @@ static void put_sample(struct exporter *exporter, const struct subject *subject,
     struct pmu_buffer *line = &exporter->line;
     line->count = 0;
     pmu_put_char(line, ' ');
-    pmu_put_aligned(line, address_of(exporter, subject, batch->location[row]), 16,
-                    PMU_ADDRESS_COLUMNS, ' ');
+    pmu_put_aligned_hex(line, address_of(exporter, subject, batch->location[row]),
+                        PMU_ADDRESS_COLUMNS);
     for (size_t i = first_branch; i < first_branch + batch->branch_count[row]; i++) {
         const struct pmu_edge *edge = &edges[batch->branch_edge[i]];
         pmu_put(line, " 0x");
-        pmu_put_aligned(line, address_of(exporter, subject, edge->from), 16, 0, ' ');
+        pmu_put_aligned_hex(line, address_of(exporter, subject, edge->from), 0);
         pmu_put(line, "/0x");
-        pmu_put_aligned(line, address_of(exporter, subject, edge->to), 16, 0, ' ');
+        pmu_put_aligned_hex(line, address_of(exporter, subject, edge->to), 0);
         put_details(line, batch->branch_flags[i], batch->branch_cycles[i]);
     }
     pmu_put_char(line, '\n');

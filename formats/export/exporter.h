@@ -4,9 +4,7 @@
 #include "formats/export/export.h"
 
 enum {
-    PMU_ADDRESS_COLUMNS = 16,
-    PMU_MOST_DIGITS = 20,
-    PMU_NUMBER_ROOM = 24,
+    PMU_ADDRESS_COLUMNS = 16
 };
 
 // The first member of each exporter.
@@ -30,19 +28,3 @@ struct pmu_error *pmu_exporter_omit_table(struct pmu_sink *sink, struct pmu_run 
                                           const struct pmu_table *table);
 
 #define PMU_EXPORTER_OPS .counts = pmu_exporter_omit_counts, .table = pmu_exporter_omit_table
-
-// Puts `value` in base 10 or 16, after as many of `fill` as bring it to `width`, of at most
-// PMU_NUMBER_ROOM. Inlined, so that it divides by a constant and fills a constant size.
-__attribute__((always_inline)) static inline void
-pmu_put_aligned(struct pmu_buffer *out, uint64_t value, unsigned base, size_t width, char fill)
-{
-    size_t size = base == 16 ? (size_t)(63 - __builtin_clzll(value | 1)) / 4 + 1 : 1;
-    for (uint64_t limit = 10; base == 10 && value >= limit && size < PMU_MOST_DIGITS; limit *= 10)
-        size++;
-    pmu_vec_reserve(out, PMU_NUMBER_ROOM);
-    char *start = out->at + out->count, *at = start + PMU_MAX(size, width);
-    out->count += (size_t)(at - start);
-    memset(start, fill, PMU_NUMBER_ROOM);
-    for (; size; size--, value /= base)
-        *--at = "0123456789abcdef"[value % base];
-}

@@ -1,6 +1,7 @@
 // The default output of perf script, laid out as version 6.1 does. Each thread, event and
 // symbol is rendered once, so a sample costs a few numbers and copies.
 #include "formats/escape.h"
+#include "formats/export/digits.h"
 #include "formats/export/exporter.h"
 #include "libtrace/base/arena.h"
 #include "libtrace/model/names.h"
@@ -86,12 +87,11 @@ struct place {
     bool has_start; // a symbol from text that gave no offsets has neither a start nor a size
 };
 
-static struct place place_of(const struct pmu_run *run, pmu_id location)
+static inline struct place place_of(const struct pmu_run *run, pmu_id location, pmu_id symbol_id)
 {
     const struct pmu_location *row = &run->catalog.locations.at[location];
-    pmu_id id = pmu_naming_of(run, location).symbol;
-    const struct pmu_symbol *symbol = &run->catalog.symbols.at[id];
-    return (struct place){row->offset, symbol->offset, row->module, id,
+    const struct pmu_symbol *symbol = &run->catalog.symbols.at[symbol_id];
+    return (struct place){row->offset, symbol->offset, row->module, symbol_id,
                           symbol->name && (symbol->offset || symbol->size)};
 }
 
@@ -108,7 +108,7 @@ static inline void put_offset(struct pmu_buffer *out, const struct place *place)
 {
     if (place->has_start) {
         pmu_put(out, "+0x");
-        pmu_put_aligned(out, place->offset - place->start, 16, 0, ' ');
+        pmu_put_aligned_hex(out, place->offset - place->start, 0);
     }
 }
 
@@ -128,14 +128,13 @@ static void put_frame_address(struct pmu_buffer *out, const struct pmu_module *m
                               uint64_t offset)
 {
     pmu_put_char(out, '\t');
-    pmu_put_aligned(out, module->kind == PMU_MODULE_SYMBOLIC ? 0 : offset, 16, PMU_ADDRESS_COLUMNS,
-                    ' ');
+    pmu_put_aligned_hex(out, module->kind == PMU_MODULE_SYMBOLIC ? 0 : offset, PMU_ADDRESS_COLUMNS);
 }
 
 static void render_frame(struct pmu_buffer *out, const struct pmu_run *run, pmu_id location,
                          enum rendering what)
 {
-    struct place place = place_of(run, location);
+    struct place place = place_of(run, location, pmu_naming_of(run, location).symbol);
     const struct pmu_module *module = &run->catalog.modules.at[place.module];
     place.offset -= what == FRAME_UNWOUND && module->mode != PMU_MODE_KERNEL &&
                     run->catalog.locations.at[location].role == PMU_AT_RETURN;
@@ -188,18 +187,18 @@ static void put_head(struct exporter *exporter, const struct pmu_batch *batch, s
                  batch->thread[row]);
     if (fields & PMU_FIELD(CPU) && batch->cpu[row] != PMU_ABSENT) {
         pmu_put_char(out, '[');
-        pmu_put_aligned(out, batch->cpu[row], 10, CPU_COLUMNS, '0');
+        pmu_put_aligned_decimal(out, batch->cpu[row], CPU_COLUMNS, '0');
         pmu_put(out, "] ");
     }
     if (fields & PMU_FIELD(TIME)) {
         uint64_t microseconds = batch->time[row] / 1000;
-        pmu_put_aligned(out, microseconds / 1000000, 10, SECOND_COLUMNS, ' ');
+        pmu_put_aligned_decimal(out, microseconds / 1000000, SECOND_COLUMNS, ' ');
         pmu_put_char(out, '.');
-        pmu_put_aligned(out, microseconds % 1000000, 10, MICROSECOND_COLUMNS, '0');
+        pmu_put_aligned_decimal(out, microseconds % 1000000, MICROSECOND_COLUMNS, '0');
         pmu_put(out, ": ");
     }
     if (fields & PMU_FIELD(PERIOD) || exporter->run->catalog.events.at[batch->event[row]].period) {
-        pmu_put_aligned(out, batch->period[row], 10, PERIOD_COLUMNS, ' ');
+        pmu_put_aligned_decimal(out, batch->period[row], PERIOD_COLUMNS, ' ');
         pmu_put_char(out, ' ');
     }
     put_rendered(exporter, EVENT_NAME, batch->event[row]);
@@ -234,8 +233,7 @@ static void put_ip(struct exporter *exporter, pmu_id thread, pmu_id location,
     }
     bool is_made_up = exporter->run->catalog.modules.at[place->module].kind == PMU_MODULE_SYMBOLIC;
     pmu_put_char(out, ' ');
-    pmu_put_aligned(out, is_made_up ? 0 : place->offset + bias->distance, 16, PMU_ADDRESS_COLUMNS,
-                    ' ');
+    pmu_put_aligned_hex(out, is_made_up ? 0 : place->offset + bias->distance, PMU_ADDRESS_COLUMNS);
     put_rendered(exporter, SYMBOL_NAME, place->symbol);
     put_offset(out, place);
     put_rendered(exporter, MODULE_NAME, place->module);
@@ -268,7 +266,24 @@ static struct pmu_error *put_sample(struct exporter *exporter, const struct pmu_
     return pmu_output_drain(exporter->base.output);
 }
 
-// Places are looked up in a loop of their own, where their cache misses overlap.
+// Each step from a location to its name is a loop of its own, where the cache misses overlap.
+static void find_places(const struct pmu_run *run, renderings *names, const pmu_id *locations,
+                        size_t count, struct place *places)
+{
+    const struct pmu_naming *namings = pmu_namings_by_location(run);
+    pmu_vec_extend_to(names, run->catalog.symbols.count);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&run->catalog.locations.at[locations[i]]);
+        places[i].symbol = namings[locations[i]].symbol;
+    }
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&names->at[places[i].symbol]);
+        places[i] = place_of(run, locations[i], places[i].symbol);
+    }
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(names->at[places[i].symbol].at);
+}
+
 static struct pmu_error *samples(struct pmu_sink *sink, struct pmu_run *run,
                                  const struct pmu_batch *batch)
 {
@@ -277,8 +292,7 @@ static struct pmu_error *samples(struct pmu_sink *sink, struct pmu_run *run,
     for (size_t start = 0; start < batch->count; start += STRIDE) {
         struct place places[STRIDE];
         size_t count = PMU_MIN(STRIDE, batch->count - start);
-        for (size_t i = 0; i < count; i++)
-            places[i] = place_of(run, batch->location[start + i]);
+        find_places(run, &exporter->rendered[SYMBOL_NAME], batch->location + start, count, places);
         for (size_t i = 0; i < count; i++)
             PMU_TRY(put_sample(exporter, batch, start + i, &places[i]));
     }

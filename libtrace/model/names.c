@@ -4,7 +4,7 @@
 
 // Each `_seen` is the number of the dictionary's rows that its index has taken in.
 struct pmu_names_index {
-    pmu_u32_vec naming_of_location;
+    PMU_VEC(struct pmu_naming) naming_of_location;
     struct pmu_map image_of_module, mapping_of_pair, source_of_file;
     struct pmu_ranges segments, addresses, functions, lines, code;
     size_t namings_seen, images_seen, mappings_seen, sources_seen;
@@ -36,14 +36,14 @@ static pmu_id find_id(struct pmu_map *map, uint64_t key)
     return id ? (pmu_id)*id : 0;
 }
 
-struct pmu_naming pmu_naming_of(const struct pmu_run *run, pmu_id location)
+const struct pmu_naming *pmu_namings_by_location(const struct pmu_run *run)
 {
     const struct pmu_catalog *catalog = &run->catalog;
     struct pmu_names_index *index = run->index;
     pmu_vec_extend_to(&index->naming_of_location, catalog->locations.count);
     for (size_t *id = &index->namings_seen; *id < catalog->namings.count; ++*id)
-        index->naming_of_location.at[catalog->namings.at[*id].location] = (pmu_id)*id;
-    return catalog->namings.at[index->naming_of_location.at[location]];
+        index->naming_of_location.at[catalog->namings.at[*id].location] = catalog->namings.at[*id];
+    return index->naming_of_location.at;
 }
 
 const struct pmu_image *pmu_image_of(const struct pmu_run *run, pmu_id module)

@@ -19,8 +19,13 @@ static inline bool pmu_event_is_exact(const char *name)
 struct pmu_names_index *pmu_names_index_create(void);
 void pmu_names_index_destroy(struct pmu_names_index *index);
 
-// The symbol and scope of a location; either may be none.
-struct pmu_naming pmu_naming_of(const struct pmu_run *run, pmu_id location);
+// The symbol and scope of each location; either may be none.
+const struct pmu_naming *pmu_namings_by_location(const struct pmu_run *run);
+
+static inline struct pmu_naming pmu_naming_of(const struct pmu_run *run, pmu_id location)
+{
+    return pmu_namings_by_location(run)[location];
+}
 
 // Row 0 if the module's file has not been looked for.
 const struct pmu_image *pmu_image_of(const struct pmu_run *run, pmu_id module);
