@@ -88,6 +88,27 @@ test_all_quirks_in_a_ring_of_16() {
     assert_plants_come_back odd.data
 }
 
+# loop_rows COLUMNS ARGUMENT...: the loops of loop_shapes.c.
+loop_rows() {
+    pmu-lbr --loops -F "sym,$1" "${@:2}" | rows | sed '1d; /^_start/d' | tr '\t' ' ' | sort
+}
+
+test_loops_are_found_in_any_layout() {
+    plain_recording
+    local compiler level expected
+    expected=$(printf '%s 200 5 5\n' calling cases plain rare_arm skipping two_arms |
+        sort - <(printf 'nested %s\n' '400 5 5' '80 2 2'))
+    for compiler in cc $(type -P clang); do
+        for level in -O0 -O1 -O2 -Os; do
+            "$compiler" "$level" -nostdlib -fno-stack-protector -fno-unroll-loops -Wl,--build-id \
+                -o shapes "$PROGRAMS/loop_shapes.c"
+            simulate --depth 64 --data shapes.data ./shapes
+            assert_equal "$level $(loop_rows iterations,trip_mean,trip_estimate shapes.data)" \
+                "$level $expected"
+        done
+    done
+}
+
 # Prints "ADDRESS COUNT" for each instruction, and "taken ADDRESS COUNT" for each conditional jump.
 callgrind_counts() {
     valgrind -q --tool=callgrind --dump-instr=yes --collect-jumps=yes --compress-pos=no \

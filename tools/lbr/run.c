@@ -68,7 +68,7 @@ static enum pmu_source_detail lines_needed(const struct pmu_job *job,
 {
     const struct pmu_branch_view *view = settings->request.view;
     if (pmu_job_format_is(job, "pmu") || settings->request.disassembles ||
-        view == &pmu_basic_blocks_view || view == &pmu_branches_view)
+        view == &pmu_basic_blocks_view || view == &pmu_branches_view || view == &pmu_loops_view)
         return PMU_ALL_LINES;
     const struct pmu_list *shown =
         settings->rollup_keys.count ? &settings->rollup_keys : &job->arrangement.fields;

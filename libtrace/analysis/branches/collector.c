@@ -18,7 +18,10 @@ static struct collector *collector_of(struct pmu_sink *sink)
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
-    pmu_branch_profile_add(collector_of(sink)->profile, run, batch);
+    struct collector *collector = collector_of(sink);
+    size_t stackless = pmu_branch_profile_add(collector->profile, run, batch);
+    if (stackless)
+        pmu_notes_add(collector->notes, "stacks_dropped(not_recorded)", stackless);
     return NULL;
 }
 

@@ -150,12 +150,13 @@ static void add_indirect_arcs(struct builder *builder, const struct pmu_block *b
         struct pmu_edge ends = {site, pmu_set_find(&builder->run->catalog.locations, &target)};
         pmu_id edge = pmu_set_find(&builder->run->catalog.edges, &ends);
         uint64_t count = edge == PMU_NOT_FOUND ? 0 : builder->flow.transfers.at[edge].taken.count;
-        if (count)
-            add_arc(builder, block, target.offset,
-                    (struct pmu_graph_arc){
-                        .count = count,
-                        .percent = 100 * (double)count / (double)builder->sites.at[site].transfers,
-                    });
+        if (!count)
+            continue;
+        // A stack has one more entry than ranges, and blocks count ranges.
+        double share = (double)count / (double)builder->sites.at[site].transfers;
+        add_arc(builder, block, target.offset,
+                (struct pmu_graph_arc){.count = (uint64_t)llround(share * (double)block->count),
+                                       .percent = 100 * share});
     }
 }
 

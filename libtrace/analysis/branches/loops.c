@@ -1,295 +1,201 @@
 #include "libtrace/analysis/branches/loops.h"
 
-#include "libtrace/analysis/branches/trips.h"
-#include "libtrace/model/names.h"
+#include "libtrace/analysis/branches/sightings.h"
 
-enum {
-    LONGEST_CALL_INSN = 15,
-    // How far a loop is followed where the bounds of its function are unknown.
-    BLIND_REACH = 8192,
+// What the nodes and arcs of a routine say of one of its loops.
+struct outline {
+    pmu_id back_edge;     // an edge
+    uint32_t back_target; // its node
+    uint64_t size;        // in bytes
+    double insns;         // executed
+    double timed_insns, cycles;
+    double rounds;    // the ranges that lead back to the head
+    double past_head; // those that lead from the head's node on into the loop
+    double entries;
+    uint32_t highest_entry; // the node that one came from, plus one
+    bool has_side_entry;    // that was taken, to another node than the head
+    bool exits_at_head, exits_elsewhere;
+    bool has_inner_loop;
 };
 
-// An iteration or a trip, by the head that it belongs to.
-struct sighting {
-    pmu_id head;
-    uint32_t kind; // enum pmu_tally_kind
-    uint32_t value;
-    bool is_begun;
-    pmu_id last_edge;
-    uint64_t count;
-};
+// Loops with `head` at the head of each loop that a node is in, from the innermost out.
+#define each_loop_of(head, nest, node)                                       \
+    for (uint32_t head = (nest)->at[node].loop - 1; (head) != PMU_NOT_FOUND; \
+         (head) = (nest)->at[head].outer - 1)
 
-struct finder {
-    const struct pmu_flow *flow;
-    pmu_id *first_edge; // by location: a list of the edges that start there
-    pmu_id *next_edge;
-    PMU_VEC(struct sighting) sightings; // by head, kind and value
-
-    // The loop at hand. Marks hold its head, so that they need no clearing.
-    pmu_id head, module;
-    uint64_t head_offset;
-    const struct pmu_flow_range *ranges, *ranges_end; // those of its function
-    pmu_id *edge_marks;                               // by edge: it is part of the loop
-    pmu_id *start_marks; // by location: a range that is part of the loop starts there
-};
-
-static bool is_back_edge(const struct pmu_flow *flow, pmu_id edge)
+static uint64_t size_of_node(const struct pmu_routine *routine, uint32_t node)
 {
-    const struct pmu_transfer *transfer = &flow->transfers.at[edge];
-    return transfer->taken.count && transfer->kind <= PMU_KIND_INDIRECT_JUMP &&
-           pmu_edge_goes_back(flow->run, edge);
+    return routine->starts.at[node + 1] - routine->starts.at[node];
 }
 
-static bool returns_into_loop(const struct finder *finder, uint64_t call)
+// NAN if the node ran and its code is unknown.
+static double executed_insns(const struct pmu_routine *routine, uint32_t node)
 {
-    const struct pmu_flow *flow = finder->flow;
-    const struct pmu_flow_range *next =
-        flow->ranges.at + pmu_flow_first_range(flow, finder->module, call + 1);
-    return next < finder->ranges_end && next->start_offset - call <= LONGEST_CALL_INSN &&
-           finder->start_marks[next->start] == finder->head;
-}
-
-static bool stays_in_loop(const struct finder *finder, pmu_id edge, uint64_t from)
-{
-    const struct pmu_transfer *transfer = &finder->flow->transfers.at[edge];
-    bool may_jump = transfer->kind <= PMU_KIND_INDIRECT_JUMP;
-    bool may_call = transfer->kind == PMU_KIND_UNKNOWN || transfer->kind == PMU_KIND_CALL ||
-                    transfer->kind == PMU_KIND_INDIRECT_CALL || transfer->kind == PMU_KIND_SYSCALL;
-    if (may_jump &&
-        (transfer->to == finder->head || finder->start_marks[transfer->to] == finder->head))
-        return true;
-    if (transfer->kind == PMU_KIND_UNKNOWN && pmu_naming_of(finder->flow->run, finder->head).symbol)
-        may_call = pmu_region_of(finder->flow->run, transfer->to) !=
-                   pmu_region_of(finder->flow->run, finder->head);
-    return may_call && returns_into_loop(finder, from);
-}
-
-static bool ends_in_loop(const struct finder *finder, const struct pmu_flow_range *range)
-{
-    for (pmu_id edge = finder->first_edge[range->end]; edge; edge = finder->next_edge[edge])
-        if (finder->edge_marks[edge] == finder->head)
-            return true;
-    return false;
-}
-
-// Marks whatever leads back to the head, working backward until nothing changes.
-static void mark_loop(struct finder *finder)
-{
-    for (bool has_grown = true; has_grown;) {
-        has_grown = false;
-        for (const struct pmu_flow_range *range = finder->ranges_end; range-- > finder->ranges;) {
-            if (range->end_offset < finder->head_offset)
-                continue;
-            for (pmu_id edge = finder->first_edge[range->end]; edge; edge = finder->next_edge[edge])
-                if (finder->edge_marks[edge] != finder->head &&
-                    stays_in_loop(finder, edge, range->end_offset))
-                    finder->edge_marks[edge] = finder->head;
-            if (range->start_offset >= finder->head_offset &&
-                finder->start_marks[range->start] != finder->head && ends_in_loop(finder, range)) {
-                finder->start_marks[range->start] = finder->head;
-                has_grown = true;
-            }
-        }
-    }
-}
-
-static void turn_to_head(struct finder *finder, pmu_id head)
-{
-    const struct pmu_flow *flow = finder->flow;
-    const struct pmu_catalog *catalog = &flow->run->catalog;
-    const struct pmu_symbol *function = &catalog->symbols.at[pmu_naming_of(flow->run, head).symbol];
-    finder->head = head;
-    finder->module = catalog->locations.at[head].module;
-    uint64_t offset = finder->head_offset = catalog->locations.at[head].offset;
-    uint64_t low = function->module ? function->offset : offset - PMU_MIN(offset, BLIND_REACH);
-    uint64_t high = function->size ? function->offset + function->size : offset + BLIND_REACH;
-    finder->ranges = flow->ranges.at + pmu_flow_first_range(flow, finder->module, low);
-    finder->ranges_end = flow->ranges.at + pmu_flow_first_range(flow, finder->module, high);
-    mark_loop(finder);
-}
-
-// How many instructions were executed from one offset through another, or NAN. Moves `from` on.
-static double count_insns(const struct finder *finder, uint64_t *from, uint64_t through)
-{
-    double count = 0;
-    for (struct pmu_insn insn; *from <= through; *from += insn.size) {
-        if (!pmu_read_insn(finder->flow->code, finder->module, *from, &insn, NULL))
+    uint64_t offset = routine->starts.at[node], insns = 0;
+    uint64_t executed = pmu_flow_executed(routine->flow, routine->module, offset);
+    for (struct pmu_insn insn; executed && offset < routine->starts.at[node + 1]; insns++) {
+        if (!pmu_read_insn(routine->flow->code, routine->module, offset, &insn, NULL))
             return NAN;
-        count += (double)pmu_flow_executed(finder->flow, finder->module, *from);
+        offset += insn.size;
     }
-    return count;
+    return (double)executed * (double)insns;
 }
 
-static uint64_t count_entries(const struct finder *finder)
+static void outline_node(const struct pmu_routine *routine, uint32_t node, struct outline *outlines)
 {
-    uint64_t entries = 0;
-    for (const struct pmu_flow_range *range = finder->ranges;
-         range < finder->ranges_end && range->start_offset < finder->head_offset; range++) {
-        bool enters = range->end_offset >= finder->head_offset;
-        for (pmu_id edge = finder->first_edge[range->end]; edge; edge = finder->next_edge[edge])
-            enters |= finder->start_marks[finder->flow->transfers.at[edge].to] == finder->head;
-        entries += enters ? range->taken.count : 0;
+    double insns = routine->nest.at[node].loop ? executed_insns(routine, node) : 0;
+    each_loop_of(head, &routine->nest, node)
+    {
+        outlines[head].size += size_of_node(routine, node);
+        outlines[head].insns += insns;
+        outlines[head].has_inner_loop |= routine->nest.at[node].loop != head + 1;
     }
-    return entries;
 }
 
-// False if no executed path leads from the head back to it, as after a jump from cold code.
-static bool measure_body(const struct finder *finder, struct pmu_loop *loop)
+static void outline_range(const struct pmu_routine *routine, const struct pmu_flow_range *range,
+                          struct outline *outlines)
 {
-    bool is_closed = false;
-    double insns = 0, timed_insns = 0, cycles = 0;
-    uint64_t next_insn = finder->head_offset;
-    for (const struct pmu_flow_range *range = finder->ranges; range < finder->ranges_end; range++) {
-        if (range->end_offset < finder->head_offset || !ends_in_loop(finder, range))
+    each_loop_of(head, &routine->nest, pmu_routine_node_at(routine, range->start_offset))
+    {
+        if (pmu_loop_holds(routine, head, range->end_offset)) {
+            outlines[head].timed_insns += range->insns ? (double)range->timed * range->insns : NAN;
+            outlines[head].cycles += (double)range->cycles;
+        }
+    }
+}
+
+// A branch to the head wins, then the most taken, then the furthest: arcs come in that order.
+static void offer_back_edge(const struct pmu_routine *routine, const struct pmu_routine_arc *arc,
+                            uint32_t head, struct outline *outline)
+{
+    const struct pmu_transfer *transfers = routine->flow->transfers.at;
+    bool is_to_head = arc->to == head, was_to_head = outline->back_target == head;
+    bool is_better = is_to_head != was_to_head ? is_to_head
+                                               : transfers[arc->jump].taken.count >=
+                                                     transfers[outline->back_edge].taken.count;
+    if (!outline->back_edge || is_better) {
+        outline->back_edge = arc->jump;
+        outline->back_target = arc->to;
+    }
+}
+
+static void outline_arc(const struct pmu_routine *routine, const struct pmu_routine_arc *arc,
+                        struct outline *outlines)
+{
+    const pmu_nest *nest = &routine->nest;
+    bool is_back_edge = arc->jump && arc->to <= arc->from;
+    each_loop_of(head, nest, arc->to)
+    {
+        struct outline *outline = &outlines[head];
+        if (!pmu_nest_holds(nest, head, arc->from)) {
+            outline->entries += arc->count;
+            outline->highest_entry = arc->count > 0 ? arc->from + 1 : outline->highest_entry;
+            outline->has_side_entry |= arc->count > 0 && arc->to != head;
             continue;
-        is_closed |= range->start_offset <= finder->head_offset;
-        next_insn = PMU_MAX(next_insn, range->start_offset);
-        insns += count_insns(finder, &next_insn, range->end_offset);
-        if (range->start_offset >= finder->head_offset) {
-            timed_insns += range->insns ? (double)range->timed * range->insns : NAN;
-            cycles += (double)range->cycles;
+        }
+        outline->rounds += arc->to == head ? arc->count : 0;
+        outline->past_head += arc->from == head ? arc->count : 0;
+        if (is_back_edge)
+            offer_back_edge(routine, arc, head, outline);
+        is_back_edge = false; // of the loops further out
+    }
+    each_loop_of(head, nest, arc->from)
+    {
+        if (!pmu_nest_holds(nest, head, arc->to)) {
+            outlines[head].exits_at_head |= arc->from == head;
+            outlines[head].exits_elsewhere |= arc->from != head;
         }
     }
-    loop->iterations = pmu_flow_executed(finder->flow, finder->module, finder->head_offset);
-    loop->entries = count_entries(finder);
-    loop->insns = is_closed ? insns / (double)loop->iterations : NAN;
-    loop->ipc = cycles > 0 ? timed_insns / cycles : NAN;
-    return is_closed;
 }
 
-static void measure_iterations(struct pmu_loop *loop, const struct sighting *at, size_t count)
+// As in unoptimized code, where the head is the loop's condition and runs once more than its body.
+static bool tests_first(const struct pmu_routine *routine, uint32_t head,
+                        const struct outline *outline)
 {
-    PMU_AUTO_HISTOGRAM histogram = {0};
-    for (size_t i = 0; i < count; i++)
-        if (at[i].kind == PMU_TALLY_ITERATION)
-            pmu_histogram_add(&histogram, at[i].value, at[i].count);
-    loop->cycles_p50 = histogram.total ? pmu_histogram_quantile(&histogram, 50) : 0;
-    loop->cycles_mean = pmu_histogram_mean(&histogram);
+    return outline->exits_at_head && !outline->exits_elsewhere &&
+           2 * size_of_node(routine, head) < outline->size;
 }
 
-// Short trips fit in a stack more often than long ones, so the mean of the whole trips would be
-// too low. This is the Kaplan-Meier estimate, which also learns from trips whose end is cut off.
-static void measure_trips(const struct finder *finder, struct pmu_loop *loop,
-                          const struct sighting *at, size_t count)
+// Whether all the rounds that ran went through a node.
+static bool is_in_each_round(const struct pmu_routine *routine, uint32_t head, uint32_t node)
 {
-    uint64_t longer = 0, ended = 0;
-    uint32_t longest = 0, reached = 0;
-    for (size_t i = 0; i < count; i++) {
-        longer += at[i].is_begun ? at[i].count : 0;
-        longest = at[i].kind == PMU_TALLY_TRIP ? at[i].value : longest;
-    }
-    double mean = 0, surviving = 1;
-    for (size_t i = 0; i < count && surviving > 0; i++) {
-        if (at[i].is_begun) {
-            pmu_id last = finder->flow->true_edge.at[at[i].last_edge];
-            bool has_left = !last || (finder->flow->transfers.at[last].taken.count &&
-                                      finder->edge_marks[last] != finder->head);
-            ended += has_left ? at[i].count : 0;
-            longer -= at[i].count;
-            mean += surviving * (at[i].value - reached);
-            reached = at[i].value;
-        }
-        if (ended && (i + 1 == count || at[i + 1].value != at[i].value)) {
-            surviving *= (double)longer / (double)(longer + ended);
-            loop->trips_seen += ended;
-            ended = 0;
+    PMU_SET(uint32_t) reached = {0};
+    pmu_set_intern(&reached, &head);
+    bool is_passed_by = false;
+    for (size_t i = 0; i < reached.count; i++) {
+        const uint32_t *arcs = &routine->first_arc.at[reached.at[i]];
+        for (const struct pmu_routine_arc *arc = routine->arcs.at + arcs[0];
+             arc < routine->arcs.at + arcs[1]; arc++) {
+            if (arc->count > 0 && arc->to != node && pmu_nest_holds(&routine->nest, head, arc->to))
+                is_passed_by |= pmu_set_intern(&reached, &arc->to) == 0;
         }
     }
-    loop->is_lower_bound = surviving > 0 || longest > reached;
-    loop->trip_mean = loop->trips_seen ? mean : longest ? (double)longest : NAN;
+    pmu_set_deinit(&reached);
+    return !is_passed_by && routine->nest.at[node].loop == head + 1;
 }
 
-static int compare_sightings(const void *left, const void *right)
+static struct pmu_loop measure_loop(const struct pmu_routine *routine,
+                                    const struct pmu_sightings *sightings, uint32_t head,
+                                    const struct outline *outline)
 {
-    const struct sighting *a = left, *b = right;
-    if (a->head != b->head)
-        return PMU_COMPARE(a->head, b->head);
-    return a->kind != b->kind ? PMU_COMPARE(a->kind, b->kind) : PMU_COMPARE(a->value, b->value);
-}
-
-static void gather_sightings(struct finder *finder)
-{
-    const struct pmu_branch_profile *profile = finder->flow->profile;
-    for (size_t i = finder->flow->findings.first; i < finder->flow->findings.end; i++) {
-        const struct pmu_finding *finding = &profile->findings.at[i];
-        bool is_trip = finding->kind == PMU_TALLY_TRIP;
-        if ((!is_trip && finding->kind != PMU_TALLY_ITERATION) ||
-            profile->sources.at[finding->source].variant != finder->flow->variant)
-            continue;
-        uint32_t begun = is_trip ? finding->fact.value & PMU_TRIP_BEGUN : 0;
-        pmu_vec_push(&finder->sightings,
-                     (struct sighting){finder->flow->transfers.at[finding->fact.edge].to,
-                                       finding->kind, finding->fact.value - begun, begun,
-                                       finding->fact.other, profile->counts.at[i]});
-    }
-    pmu_vec_sort(&finder->sightings, compare_sightings);
-}
-
-// The most taken edge back to each location, and the furthest of equals. To be freed.
-static pmu_id *find_back_edges(const struct pmu_flow *flow)
-{
-    const struct pmu_location *locations = flow->run->catalog.locations.at;
-    pmu_id *back_edges = pmu_alloc(flow->run->catalog.locations.count, sizeof(pmu_id));
-    for (pmu_id edge = 1; edge < flow->transfers.count; edge++) {
-        const struct pmu_transfer *new = &flow->transfers.at[edge];
-        const struct pmu_transfer *old = &flow->transfers.at[back_edges[new->to]];
-        if (is_back_edge(flow, edge) &&
-            (new->taken.count != old->taken.count
-                 ? new->taken.count > old->taken.count
-                 : locations[new->from].offset > locations[old->from].offset))
-            back_edges[new->to] = edge;
-    }
-    return back_edges;
-}
-
-static void finder_init(struct finder *finder, const struct pmu_flow *flow)
-{
-    size_t locations = flow->run->catalog.locations.count, edges = flow->transfers.count;
-    *finder = (struct finder){
-        .flow = flow,
-        .first_edge = pmu_alloc(locations, sizeof(pmu_id)),
-        .next_edge = pmu_alloc(edges, sizeof(pmu_id)),
-        .edge_marks = pmu_alloc(edges, sizeof(pmu_id)),
-        .start_marks = pmu_alloc(locations, sizeof(pmu_id)),
+    const struct pmu_flow *flow = routine->flow;
+    bool is_head_a_test = tests_first(routine, head, outline);
+    struct pmu_loop loop = {
+        .module = routine->module,
+        .head = routine->starts.at[head],
+        .back_edge = flow->transfers.at[outline->back_edge].from,
+        .iterations = is_head_a_test
+                          ? (uint64_t)llround(outline->past_head)
+                          : pmu_flow_executed(flow, routine->module, routine->starts.at[head]),
+        .entries = outline->entries,
+        .is_nest_guessed = outline->has_inner_loop && !routine->has_code && outline->entries == 0,
+        .trip_mean = NAN,
+        .ipc = outline->cycles > 0 ? outline->timed_insns / outline->cycles : NAN,
     };
-    for (pmu_id edge = 1; edge < edges; edge++) {
-        const struct pmu_transfer *transfer = &flow->transfers.at[edge];
-        if (transfer->taken.count) {
-            finder->next_edge[edge] = finder->first_edge[transfer->from];
-            finder->first_edge[transfer->from] = edge;
-        }
-    }
-    gather_sightings(finder);
+    loop.insns = outline->insns / (double)loop.iterations;
+
+    // The tracker learns of a head in mid-loop when it is entered from below after the loop's
+    // backward branch has been seen. If that never was, all visits in a stack are of one trip.
+    struct pmu_lookout lookout = {routine, head, head};
+    if (outline->highest_entry <= outline->back_target &&
+        !pmu_sightings_exist(sightings, lookout) &&
+        is_in_each_round(routine, head, outline->back_target))
+        lookout.node = outline->back_target;
+    pmu_time_iterations(sightings, lookout, &loop);
+    // Without bounds, a callee that others call too looks like a side entry.
+    if (!outline->has_side_entry || !routine->has_bounds)
+        pmu_measure_trips(sightings, lookout, &loop);
+    if (is_head_a_test && lookout.node == head)
+        loop.trip_mean = loop.trip_mean > 1 ? loop.trip_mean - 1 : NAN;
+    loop.is_lower_bound &= !isnan(loop.trip_mean);
+    return loop;
 }
 
-static void finder_deinit(struct finder *finder)
+static void add_loops(const struct pmu_routine *routine, const struct pmu_sightings *sightings,
+                      pmu_loop_vec *loops)
 {
-    free(finder->first_edge);
-    free(finder->next_edge);
-    free(finder->edge_marks);
-    free(finder->start_marks);
-    pmu_vec_deinit(&finder->sightings);
+    PMU_AUTO_FREE struct outline *outlines = pmu_alloc(routine->nest.count, sizeof(*outlines));
+    for (uint32_t node = 0; node < routine->nest.count; node++)
+        outline_node(routine, node, outlines);
+    for (const struct pmu_flow_range *range = routine->ranges; range < routine->ranges_end; range++)
+        outline_range(routine, range, outlines);
+    pmu_each (arc, &routine->arcs)
+        outline_arc(routine, arc, outlines);
+    for (uint32_t head = 0; head < routine->nest.count; head++) {
+        if (!outlines[head].back_edge || outlines[head].rounds == 0)
+            continue;
+        struct pmu_loop loop = measure_loop(routine, sightings, head, &outlines[head]);
+        if (loop.iterations)
+            pmu_vec_push(loops, loop);
+    }
 }
 
 void pmu_find_loops(const struct pmu_flow *flow, pmu_loop_vec *loops)
 {
-    if (!flow->ranges.count)
-        return;
-    PMU_AUTO(finder_deinit) struct finder finder = {0};
-    finder_init(&finder, flow);
-    pmu_vec_reserve(&finder.sightings, 0);
-    PMU_AUTO_FREE pmu_id *back_edges = find_back_edges(flow);
-    for (size_t head = 0, first = 0, next = 0; head < flow->run->catalog.locations.count; head++) {
-        for (first = next; next < finder.sightings.count && finder.sightings.at[next].head == head;)
-            next++;
-        if (!back_edges[head])
-            continue;
-        struct pmu_loop loop = {(pmu_id)head, flow->transfers.at[back_edges[head]].from};
-        turn_to_head(&finder, loop.head);
-        if (measure_body(&finder, &loop)) {
-            measure_iterations(&loop, finder.sightings.at + first, next - first);
-            measure_trips(&finder, &loop, finder.sightings.at + first, next - first);
-            pmu_vec_push(loops, loop);
-        }
-    }
+    PMU_AUTO(pmu_sightings_deinit) struct pmu_sightings sightings = {0};
+    PMU_AUTO(pmu_routine_deinit) struct pmu_routine routine = {0};
+    pmu_sightings_init(&sightings, flow);
+    pmu_routine_init(&routine, flow);
+    while (pmu_routine_next(&routine))
+        add_loops(&routine, &sightings, loops);
 }

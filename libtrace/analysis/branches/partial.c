@@ -32,6 +32,38 @@ static struct pmu_error *send_body(struct pmu_sink *sink, struct pmu_run *run,
     return record.body.size ? pmu_send_records(sink, run, &record, 1) : NULL;
 }
 
+// So that the usual ways, which are short, take few bytes.
+static uint32_t number_of_way(pmu_way way)
+{
+    return (((uint32_t)way << 1) ^ (way < 0 ? UINT32_MAX : 0)) + 1;
+}
+
+static pmu_way way_of_number(uint32_t number)
+{
+    return (pmu_way)(((number - 1) >> 1) ^ (number % 2 ? 0 : UINT32_MAX));
+}
+
+static void put_finding(struct pmu_buffer *body, const struct pmu_branch_profile *profile,
+                        size_t position)
+{
+    const struct pmu_finding *finding = &profile->findings.at[position];
+    pmu_put_varint(body, finding->kind);
+    pmu_put_varint(body, finding->fact.edge);
+    pmu_put_varint(body, finding->fact.other);
+    if (finding->kind == PMU_TALLY_TRIP) {
+        const struct pmu_stay *stay = &profile->stays.at[finding->fact.value];
+        pmu_put_varint(body, number_of_way(stay->first));
+        pmu_put_varint(body, number_of_way(stay->next));
+        pmu_put_varint(body, stay->visits);
+        for (size_t i = 0; i < PMU_STAY_OTHERS; i++)
+            pmu_put_varint(body, number_of_way(stay->others[i]));
+        pmu_put_varint(body, stay->has_more);
+    } else {
+        pmu_put_varint(body, finding->fact.value);
+    }
+    pmu_put_varint(body, profile->counts.at[position]);
+}
+
 static struct pmu_error *send_findings(const struct pmu_branch_profile *profile, pmu_id by,
                                        struct pmu_sink *sink)
 {
@@ -51,10 +83,7 @@ static struct pmu_error *send_findings(const struct pmu_branch_profile *profile,
             for (size_t field = 0; field < PMU_COUNT_OF(header); field++)
                 pmu_put_varint(&body, header[field]);
         }
-        uint64_t row[] = {finding->kind, finding->fact.edge, finding->fact.other,
-                          finding->fact.value, profile->counts.at[order[i]]};
-        for (size_t field = 0; field < PMU_COUNT_OF(row); field++)
-            pmu_put_varint(&body, row[field]);
+        put_finding(&body, profile, order[i]);
     }
     return send_body(sink, profile->atlas.run, &body);
 }
@@ -100,6 +129,20 @@ static uint32_t read_source(struct pmu_branch_profile *profile, const struct pmu
     return pmu_branch_profile_source(profile, event, filter, variant);
 }
 
+static uint32_t read_value(struct pmu_branch_profile *profile, struct pmu_cursor *cursor,
+                           enum pmu_tally_kind kind)
+{
+    if (kind != PMU_TALLY_TRIP)
+        return read_below(cursor, kind == PMU_TALLY_COUNTER ? PMU_STACK_COUNTERS : PMU_BIT(32));
+    struct pmu_stay stay = {.first = way_of_number(read_below(cursor, PMU_BIT(32)))};
+    stay.next = way_of_number(read_below(cursor, PMU_BIT(32)));
+    stay.visits = read_below(cursor, PMU_BIT(32));
+    for (size_t i = 0; i < PMU_STAY_OTHERS; i++)
+        stay.others[i] = way_of_number(read_below(cursor, PMU_BIT(32)));
+    stay.has_more = read_below(cursor, 2);
+    return pmu_set_intern(&profile->stays, &stay);
+}
+
 struct pmu_error *pmu_read_partial(struct pmu_branch_profile *profile, const struct pmu_run *run,
                                    struct pmu_span body)
 {
@@ -109,8 +152,7 @@ struct pmu_error *pmu_read_partial(struct pmu_branch_profile *profile, const str
         finding.kind = read_below(&cursor, PMU_TALLY_KINDS);
         finding.fact.edge = read_below(&cursor, run->catalog.edges.count);
         finding.fact.other = read_below(&cursor, run->catalog.edges.count);
-        finding.fact.value = read_below(
-            &cursor, finding.kind == PMU_TALLY_COUNTER ? PMU_STACK_COUNTERS : PMU_BIT(32));
+        finding.fact.value = read_value(profile, &cursor, finding.kind);
         uint64_t count = pmu_read_varint(&cursor);
         if (count > most_counted || profile->total + count > most_counted)
             return pmu_fail("the partial results count over 2^47 branches, which is the limit");

@@ -23,6 +23,7 @@ void pmu_branch_profile_deinit(struct pmu_branch_profile *profile)
     pmu_set_deinit(&profile->sources);
     pmu_set_deinit(&profile->findings);
     pmu_vec_deinit(&profile->counts);
+    pmu_set_deinit(&profile->stays);
     pmu_vec_deinit(&profile->spans);
     pmu_map_deinit(&profile->tags);
 }
@@ -35,6 +36,7 @@ static struct pmu_stack_reducer *reducer_of(struct pmu_branch_profile *profile,
         *reducer = PMU_NEW(struct pmu_stack_reducer);
         bool has_ranges = !pmu_filter_skips_branches(run->catalog.events.at[event].branch_filter);
         (*reducer)->detail = has_ranges ? profile->options.detail : PMU_DETAIL_EDGES;
+        (*reducer)->stays = &profile->stays;
     }
     return *reducer;
 }
@@ -53,17 +55,20 @@ static bool shares_stack_with_row_before(const struct pmu_run *run, const struct
                              depth * sizeof(pmu_id)) == 0);
 }
 
-void pmu_branch_profile_add(struct pmu_branch_profile *profile, const struct pmu_run *run,
-                            const struct pmu_batch *batch)
+size_t pmu_branch_profile_add(struct pmu_branch_profile *profile, const struct pmu_run *run,
+                              const struct pmu_batch *batch)
 {
     if (!pmu_batch_has(batch, PMU_FIELD_BRANCH_COUNT))
-        return;
+        return batch->count;
+    size_t stackless = 0;
     pmu_vec_extend_to(&profile->reducers, run->catalog.events.count);
     for (size_t row = 0, first = 0; row < batch->count; first += batch->branch_count[row++]) {
         pmu_id event = batch->event[row];
         size_t depth = batch->branch_count[row];
-        if (!depth && !pmu_event_has(&run->catalog, event, PMU_FIELD_BRANCH_COUNT))
+        if (!depth && !pmu_event_has(&run->catalog, event, PMU_FIELD_BRANCH_COUNT)) {
+            stackless++;
             continue;
+        }
         struct pmu_stack_reducer *reducer = reducer_of(profile, run, event);
         if (pmu_filter_is_call_stack(run->catalog.events.at[event].branch_filter))
             reducer->counters[PMU_STACKS_OF_CALLS]++;
@@ -77,6 +82,7 @@ void pmu_branch_profile_add(struct pmu_branch_profile *profile, const struct pmu
                                                 batch->branch_cycles + first,
                                                 batch->branch_flags + first, depth});
     }
+    return stackless;
 }
 
 uint32_t pmu_branch_profile_source(struct pmu_branch_profile *profile, const char *event,

@@ -40,6 +40,7 @@ struct pmu_branch_profile {
     PMU_SET(struct pmu_finding) findings;
     pmu_u64_vec counts;
     uint64_t total; // of the counts
+    pmu_stay_set stays;
     // By variant: a stretch of the findings that holds all of its own.
     PMU_VEC(struct pmu_finding_span) spans;
 
@@ -54,8 +55,9 @@ void pmu_branch_profile_deinit(struct pmu_branch_profile *profile);
 #define PMU_BRANCH_PROFILE_WANTS \
     (PMU_BRANCH_FIELDS | PMU_FIELD(TIME) | PMU_WANT_NAMES | PMU_WANT_CODE)
 
-void pmu_branch_profile_add(struct pmu_branch_profile *profile, const struct pmu_run *run,
-                            const struct pmu_batch *batch);
+// Returns the number of samples whose event records no stacks.
+size_t pmu_branch_profile_add(struct pmu_branch_profile *profile, const struct pmu_run *run,
+                              const struct pmu_batch *batch);
 
 // The number of a source, which is added if it is new. `variant` may be NULL.
 uint32_t pmu_branch_profile_source(struct pmu_branch_profile *profile, const char *event,

@@ -87,8 +87,9 @@ static void reduce_chain(struct pmu_stack_reducer *reducer, const struct pmu_run
 
     if (reducer->detail == PMU_DETAIL_LOOPS) {
         if (!reducer->trips)
-            reducer->trips = pmu_trip_tracker_create(&reducer->tallies[PMU_TALLY_ITERATION],
-                                                     &reducer->tallies[PMU_TALLY_TRIP]);
+            reducer->trips =
+                pmu_trip_tracker_create(&reducer->tallies[PMU_TALLY_ITERATION],
+                                        &reducer->tallies[PMU_TALLY_TRIP], reducer->stays);
         // A doubled back edge looks like one more iteration, so a repeat is never believed.
         pmu_track_trips(reducer->trips, run,
                         (struct pmu_stack){chain.edges + repeats, chain.cycles + repeats,

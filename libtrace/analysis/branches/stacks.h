@@ -25,9 +25,10 @@ struct pmu_lone_step {
     uint32_t marks, count;
 };
 
-// Set `detail` and zero the rest.
+// Set `detail` and `stays`, and zero the rest.
 struct pmu_stack_reducer {
     enum pmu_branch_detail detail;
+    pmu_stay_set *stays;
     uint64_t counters[PMU_STACK_COUNTERS];
     struct pmu_tally tallies[PMU_TALLY_COUNTER];
     // Where only edges are kept, steps skip the hashing: they go to the slot of their edge and of

@@ -9,10 +9,11 @@ enum pmu_tally_kind {
     // An entry of a stack. `edge` is its branch, `other` the branch before it, if that is known,
     // and `value` its marks. So `other` and `edge` bound a range.
     PMU_TALLY_STEP,
-    // One time round a loop. `edge` is the back edge that ended it, and `value` its cycles.
+    // From one visit to the next of a place that may be a loop's head. `edge` leads there, `other`
+    // is the local branch that brought the second visit, if one did, and `value` has the cycles.
     PMU_TALLY_ITERATION,
-    // One stay in a loop. `edge` is a back edge, and `value` the visits to the loop's head, with
-    // PMU_TRIP_BEGUN. `other` is the function's last branch, or none if the stay was seen to end.
+    // A stay at such a place. `edge` leads there, and `value` is a position among the profile's
+    // stays. If the stack shows no later visit, `other` is the function's last branch.
     PMU_TALLY_TRIP,
     // `value` is an enum pmu_stack_counter.
     PMU_TALLY_COUNTER,
@@ -31,9 +32,33 @@ enum {
     PMU_STEP_REPEATS_NEWEST = 1 << 26, // the newest entry, and the same branch as the one before
 };
 
+// The value of an iteration. It is timed between the starts of the ranges that hold its visits.
 enum {
-    PMU_TRIP_BEGUN = 1 << 30 // the loop was seen to be entered
+    PMU_ITERATION_CYCLES_MASK = (1 << 29) - 1,
+    PMU_ITERATION_STARTS_EARLY = 1 << 29, // the first visit is not at the start of its range
+    PMU_ITERATION_ENDS_EARLY = 1 << 30,   // the second is not
 };
+
+// How a place was reached: the offset of the local branch to it, less its own.
+typedef int32_t pmu_way;
+
+enum {
+    PMU_WAY_ON = -1, // by falling through, or from another function
+    PMU_NO_WAY = INT32_MIN,
+    PMU_STAY_OTHERS = 3,
+};
+
+// Successive visits to one place in one stack.
+struct pmu_stay {
+    // The way of the first visit, which no other has. None for a stay from the start of the stack.
+    pmu_way first;
+    pmu_way next; // the way of the visit after the last; none if the stack shows none
+    uint32_t visits;
+    pmu_way others[PMU_STAY_OTHERS]; // the ways of the rest, in descending order
+    uint32_t has_more;               // ways than those
+};
+
+typedef PMU_SET(struct pmu_stay) pmu_stay_set;
 
 enum pmu_stack_counter {
     PMU_STACKS,

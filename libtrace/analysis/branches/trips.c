@@ -4,13 +4,23 @@
 #include "libtrace/model/names.h"
 
 enum {
-    // Without function bounds, a longer backward branch is taken for a call or a return.
-    LONGEST_BLIND_LOOP = 4096
+    // Without function bounds, a longer branch is taken for a call or a return.
+    LONGEST_BLIND_JUMP = 4096
 };
 
+// The target of a backward branch, or of a forward one into the span of such a branch.
 struct head {
     uint64_t offset;
-    pmu_id back_edge;
+    uint64_t reach;      // the highest source of a backward branch to it, or 0
+    pmu_id edge;         // one that leads to it
+    uint32_t last_visit; // in the chain at hand, plus one
+};
+
+// A function, or all the code of a module that is in none.
+struct region {
+    PMU_VEC(struct head) heads; // in ascending order
+    uint32_t back_edges;
+    pmu_id last_edge; // the last that it was seen to take
 };
 
 // Cycles since the chain began. Two readings compare only if no untimed range lies between them.
@@ -18,43 +28,38 @@ struct clock {
     uint64_t cycles, untimed;
 };
 
-struct trip {
-    struct head head;
-    uint32_t visits;
-    bool is_begun;
-    bool is_clocked; // the last visit began a range, at `last_visit`
-    struct clock last_visit;
-};
-
-struct region {
-    PMU_VEC(struct head) heads; // in ascending order
-    // The rest is about the chain at hand.
-    PMU_VEC(struct trip) trips; // under way, in the order of their heads
-    uint64_t lowest;            // the lowest offset executed
-    pmu_id last_edge;           // none until the region is active
+struct visit {
+    struct head *head;
+    const struct region *region;
+    pmu_way way;
+    uint32_t next; // the next visit to this head, plus one
+    bool is_first;
+    bool starts_range;
+    struct clock clock; // at the start of the range
 };
 
 struct known_edge {
     uint64_t from, to;
     uint32_t from_region, to_region; // plus one; 0 until the edge is met
-    bool goes_back;
+    uint32_t back_edges_tried;       // of its region, when it was last tried as a way to a head
+    bool is_local;
     bool resumes; // after an interrupt, at any point of any trip
 };
 
 struct pmu_trip_tracker {
     struct pmu_tally *iterations, *trips;
+    pmu_stay_set *stays;
     PMU_VEC(struct known_edge) edges;
     PMU_SET(uint64_t) region_keys;
     PMU_VEC(struct region) regions;
-    pmu_u32_vec active; // the regions that the chain has run in
+    PMU_VEC(struct visit) visits; // of the chain at hand
 };
 
 struct pmu_trip_tracker *pmu_trip_tracker_create(struct pmu_tally *iterations,
-                                                 struct pmu_tally *trips)
+                                                 struct pmu_tally *trips, pmu_stay_set *stays)
 {
     struct pmu_trip_tracker *tracker = PMU_NEW(struct pmu_trip_tracker);
-    tracker->iterations = iterations;
-    tracker->trips = trips;
+    *tracker = (struct pmu_trip_tracker){iterations, trips, stays};
     return tracker;
 }
 
@@ -62,16 +67,16 @@ void pmu_trip_tracker_destroy(struct pmu_trip_tracker *tracker)
 {
     if (!tracker)
         return;
-    pmu_each (region, &tracker->regions) {
+    pmu_each (region, &tracker->regions)
         pmu_vec_deinit(&region->heads);
-        pmu_vec_deinit(&region->trips);
-    }
     pmu_vec_deinit(&tracker->edges);
     pmu_set_deinit(&tracker->region_keys);
     pmu_vec_deinit(&tracker->regions);
-    pmu_vec_deinit(&tracker->active);
+    pmu_vec_deinit(&tracker->visits);
     free(tracker);
 }
+
+// ---- Heads ----
 
 uint64_t pmu_region_of(const struct pmu_run *run, pmu_id location)
 {
@@ -79,14 +84,14 @@ uint64_t pmu_region_of(const struct pmu_run *run, pmu_id location)
                     pmu_naming_of(run, location).symbol);
 }
 
-bool pmu_edge_goes_back(const struct pmu_run *run, pmu_id edge)
+bool pmu_edge_is_local(const struct pmu_run *run, pmu_id edge)
 {
     struct pmu_edge ends = run->catalog.edges.at[edge];
     uint64_t from = run->catalog.locations.at[ends.from].offset;
     uint64_t to = run->catalog.locations.at[ends.to].offset;
-    return ends.from && ends.to && to <= from &&
-           pmu_region_of(run, ends.from) == pmu_region_of(run, ends.to) &&
-           (pmu_naming_of(run, ends.from).symbol || from - to <= LONGEST_BLIND_LOOP);
+    uint64_t longest = pmu_naming_of(run, ends.from).symbol ? INT32_MAX : LONGEST_BLIND_JUMP;
+    return ends.from && ends.to && pmu_region_of(run, ends.from) == pmu_region_of(run, ends.to) &&
+           PMU_MAX(from, to) - PMU_MIN(from, to) <= longest;
 }
 
 // The position of the first head at or above `offset`.
@@ -106,8 +111,10 @@ static size_t find_head(const struct region *region, uint64_t offset)
 static void add_head(struct region *region, struct head head)
 {
     size_t at = find_head(region, head.offset), above = region->heads.count - at;
-    if (above && region->heads.at[at].offset == head.offset)
+    if (above && region->heads.at[at].offset == head.offset) {
+        region->heads.at[at].reach = PMU_MAX(region->heads.at[at].reach, head.reach);
         return;
+    }
     pmu_vec_push(&region->heads, head);
     memmove(region->heads.at + at + 1, region->heads.at + at, above * sizeof(head));
     region->heads.at[at] = head;
@@ -130,46 +137,112 @@ static void meet_edge(struct pmu_trip_tracker *tracker, const struct pmu_run *ru
     known->to = run->catalog.locations.at[ends.to].offset;
     known->from_region = region_number(tracker, run, ends.from);
     known->to_region = region_number(tracker, run, ends.to);
-    known->goes_back = pmu_edge_goes_back(run, edge);
+    known->is_local = pmu_edge_is_local(run, edge);
     known->resumes = !ends.from || (pmu_location_is_privileged(run, ends.from) &&
                                     !pmu_location_is_privileged(run, ends.to));
-    if (known->goes_back)
-        add_head(&tracker->regions.at[known->to_region], (struct head){known->to, edge});
+    if (known->is_local && known->to <= known->from) {
+        struct region *region = &tracker->regions.at[known->to_region];
+        add_head(region, (struct head){known->to, known->from, edge});
+        region->back_edges++;
+    }
 }
 
-static void end_innermost_trip(struct pmu_trip_tracker *tracker, struct region *region,
-                               pmu_id last_edge)
+// Compilers enter many a loop by a jump into its middle.
+static void try_forward_edge(struct pmu_trip_tracker *tracker, pmu_id edge)
 {
-    const struct trip *trip = &region->trips.at[--region->trips.count];
-    uint32_t value = trip->visits | (trip->is_begun ? PMU_TRIP_BEGUN : 0);
-    pmu_tally_add(tracker->trips, (struct pmu_fact){trip->head.back_edge, last_edge, value});
+    struct known_edge *known = &tracker->edges.at[edge];
+    struct region *region = &tracker->regions.at[known->to_region];
+    if (!known->is_local || known->back_edges_tried == region->back_edges)
+        return;
+    known->back_edges_tried = region->back_edges;
+    for (size_t at = find_head(region, known->from + 1);
+         at < region->heads.count && region->heads.at[at].offset < known->to; at++) {
+        if (region->heads.at[at].reach >= known->to) {
+            add_head(region, (struct head){.offset = known->to, .edge = edge});
+            return;
+        }
+    }
+}
+
+// ---- Stays ----
+
+static void count_stay(struct pmu_trip_tracker *tracker, const struct visit *visit,
+                       struct pmu_stay stay, pmu_way next)
+{
+    stay.next = next;
+    pmu_id last_edge = next == PMU_NO_WAY ? visit->region->last_edge : 0;
+    pmu_tally_add(tracker->trips, (struct pmu_fact){visit->head->edge, last_edge,
+                                                    pmu_set_intern(tracker->stays, &stay)});
+}
+
+static bool is_among_others(const struct pmu_stay *stay, pmu_way way)
+{
+    for (size_t i = 0; i < PMU_STAY_OTHERS; i++)
+        if (stay->others[i] == way)
+            return true;
+    return false;
+}
+
+static void add_other(struct pmu_stay *stay, pmu_way way)
+{
+    stay->has_more = stay->others[PMU_STAY_OTHERS - 1] != PMU_NO_WAY;
+    for (size_t i = 0; i < PMU_STAY_OTHERS && !stay->has_more; i++) {
+        pmu_way lesser = PMU_MIN(way, stay->others[i]);
+        stay->others[i] = PMU_MAX(way, stay->others[i]);
+        way = lesser;
+    }
+}
+
+// Counts each stay from this visit on that may be a whole trip, or all that is seen of one. Any
+// way that is new to it may turn out to be an entry, and so end it.
+static void count_stays(struct pmu_trip_tracker *tracker, const struct visit *visit, pmu_way first)
+{
+    struct pmu_stay stay = {first, .visits = 1, .others = {PMU_NO_WAY, PMU_NO_WAY, PMU_NO_WAY}};
+    if (first == PMU_NO_WAY)
+        add_other(&stay, visit->way);
+    for (; visit->next; stay.visits++) {
+        visit = &tracker->visits.at[visit->next - 1];
+        if (visit->way == first) {
+            count_stay(tracker, visit, stay, first);
+            return;
+        }
+        if (!stay.has_more && !is_among_others(&stay, visit->way)) {
+            count_stay(tracker, visit, stay, visit->way);
+            add_other(&stay, visit->way);
+        }
+    }
+    count_stay(tracker, visit, stay, PMU_NO_WAY);
 }
 
 static void break_chain(struct pmu_trip_tracker *tracker)
 {
-    pmu_each (number, &tracker->active) {
-        struct region *region = &tracker->regions.at[*number];
-        while (region->trips.count)
-            end_innermost_trip(tracker, region, region->last_edge);
-        region->last_edge = 0;
+    pmu_each (visit, &tracker->visits) {
+        if (visit->is_first)
+            count_stays(tracker, visit, PMU_NO_WAY);
+        count_stays(tracker, visit, visit->way);
+        visit->head->last_visit = 0;
     }
-    tracker->active.count = 0;
+    tracker->visits.count = 0;
 }
 
-static struct trip *innermost_trip(struct region *region)
-{
-    return region->trips.count ? &region->trips.at[region->trips.count - 1] : NULL;
-}
+// ---- Visits ----
 
-static void go_round(struct pmu_trip_tracker *tracker, struct trip *trip, pmu_id back_edge,
-                     struct clock now)
+static void add_visit(struct pmu_trip_tracker *tracker, struct visit visit, pmu_id entry)
 {
-    uint64_t cycles = now.cycles - trip->last_visit.cycles;
-    if (trip->is_clocked && now.untimed == trip->last_visit.untimed && cycles <= UINT32_MAX)
-        pmu_tally_add(tracker->iterations, (struct pmu_fact){back_edge, 0, (uint32_t)cycles});
-    trip->visits++;
-    trip->is_clocked = true;
-    trip->last_visit = now;
+    visit.is_first = !visit.head->last_visit;
+    pmu_vec_push(&tracker->visits, visit);
+    struct visit *last = visit.is_first ? NULL : &tracker->visits.at[visit.head->last_visit - 1];
+    visit.head->last_visit = (uint32_t)tracker->visits.count;
+    if (!last)
+        return;
+    last->next = visit.head->last_visit;
+    uint64_t cycles = visit.clock.cycles - last->clock.cycles;
+    if (visit.clock.untimed != last->clock.untimed || cycles > PMU_ITERATION_CYCLES_MASK)
+        return;
+    uint32_t value = (uint32_t)cycles | (last->starts_range ? 0 : PMU_ITERATION_STARTS_EARLY) |
+                     (visit.starts_range ? 0 : PMU_ITERATION_ENDS_EARLY);
+    pmu_tally_add(tracker->iterations,
+                  (struct pmu_fact){visit.head->edge, visit.way == PMU_WAY_ON ? 0 : entry, value});
 }
 
 // Follows the range that `entry` leads into and `exit` ends.
@@ -179,24 +252,14 @@ static void follow_range(struct pmu_trip_tracker *tracker, pmu_id entry, pmu_id 
     const struct known_edge *way_in = &tracker->edges.at[entry];
     struct region *region = &tracker->regions.at[way_in->to_region];
     uint64_t start = way_in->to, end = tracker->edges.at[exit].from;
-    if (!region->last_edge)
-        pmu_vec_push(&tracker->active, way_in->to_region);
-    region->lowest = region->last_edge ? PMU_MIN(region->lowest, start) : start;
     region->last_edge = exit;
-
-    struct trip *trip = NULL;
-    while ((trip = innermost_trip(region)) && trip->head.offset >= start + way_in->goes_back)
-        end_innermost_trip(tracker, region, 0);
-
-    size_t at = find_head(region, start);
-    if (trip && trip->head.offset == start) {
-        go_round(tracker, trip, entry, now);
-        at++;
-    }
-    for (; at < region->heads.count && region->heads.at[at].offset <= end; at++) {
-        struct head head = region->heads.at[at];
-        bool is_begun = region->lowest < head.offset || !way_in->goes_back;
-        pmu_vec_push(&region->trips, (struct trip){head, 1, is_begun, head.offset == start, now});
+    for (size_t at = find_head(region, start);
+         at < region->heads.count && region->heads.at[at].offset <= end; at++) {
+        struct visit visit = {&region->heads.at[at], region, PMU_WAY_ON, .clock = now};
+        visit.starts_range = visit.head->offset == start;
+        if (visit.starts_range && way_in->is_local)
+            visit.way = (pmu_way)(way_in->from - start);
+        add_visit(tracker, visit, entry);
     }
 }
 
@@ -207,6 +270,8 @@ void pmu_track_trips(struct pmu_trip_tracker *tracker, const struct pmu_run *run
     for (size_t i = 0; i < chain.depth; i++)
         if (!tracker->edges.at[chain.edges[i]].to_region)
             meet_edge(tracker, run, chain.edges[i]);
+    for (size_t i = 0; i < chain.depth; i++)
+        try_forward_edge(tracker, chain.edges[i]);
 
     struct clock now = {0};
     for (size_t i = chain.depth - 1; i-- > 0;) {

@@ -1,14 +1,14 @@
 // Follows loops through branch stacks, from addresses and function bounds alone.
 //
-// A head is the target of a backward branch within a function. A trip starts when control reaches
-// a head other than by such a branch, and is over when the function runs code below the head.
-// What a stack leaves open is recorded as it is, and judged in loops.c once the code is known.
+// Which places are the heads of loops, and which ways to a head enter its loop rather than go
+// round it, is known only when all stacks and the code have been seen. So the tracker notes the
+// visits to every place that may be a head, in a form that sightings.h can judge either way.
 #pragma once
 
 #include "libtrace/analysis/branches/stacks.h"
 
 struct pmu_trip_tracker *pmu_trip_tracker_create(struct pmu_tally *iterations,
-                                                 struct pmu_tally *trips);
+                                                 struct pmu_tally *trips, pmu_stay_set *stays);
 void pmu_trip_tracker_destroy(struct pmu_trip_tracker *tracker);
 
 // `chain` holds only taken branches. All chains are from one run.
@@ -18,5 +18,6 @@ void pmu_track_trips(struct pmu_trip_tracker *tracker, const struct pmu_run *run
 // A number that is equal for locations in one function, or in one module where none is known.
 uint64_t pmu_region_of(const struct pmu_run *run, pmu_id location);
 
-// Whether an edge goes backward within a region. It may yet be a recursive call or its return.
-bool pmu_edge_goes_back(const struct pmu_run *run, pmu_id edge);
+// Whether an edge stays in one function or, where none is known, is short enough to. It may yet be
+// a recursive call or its return.
+bool pmu_edge_is_local(const struct pmu_run *run, pmu_id edge);

@@ -39,6 +39,11 @@ static const struct pmu_column columns[COLUMNS] = {
     [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_FINE),
 };
 
+static struct pmu_spot head_of(const struct pmu_draft *draft, const struct pmu_loop *loop)
+{
+    return pmu_spot_at(draft->run, loop->module, loop->head);
+}
+
 static void add_rows(struct pmu_draft *draft)
 {
     PMU_AUTO(pmu_free_at) pmu_loop_vec loops = {0};
@@ -48,10 +53,10 @@ static void add_rows(struct pmu_draft *draft)
                       "in cycles_p50 and cycles_mean, not in insns or ipc");
     uint64_t total = 0;
     pmu_each (loop, &loops)
-        total += pmu_draft_has(draft, pmu_spot_of(draft->run, loop->head)) ? loop->iterations : 0;
+        total += pmu_draft_has(draft, head_of(draft, loop)) ? loop->iterations : 0;
 
     pmu_each (loop, &loops) {
-        struct pmu_spot head = pmu_spot_of(draft->run, loop->head);
+        struct pmu_spot head = head_of(draft, loop);
         struct pmu_spot back_edge = pmu_spot_of(draft->run, loop->back_edge);
         if (!pmu_draft_has(draft, head) ||
             !pmu_draft_begin(draft, (struct pmu_subject){head, back_edge, loop->iterations}))
@@ -69,12 +74,17 @@ static void add_rows(struct pmu_draft *draft)
         row[END_SRCLINE] = pmu_draft_line(draft, back_edge);
         row[CYCLES_MEAN] = pmu_cell_real(loop->cycles_mean);
         row[TRIPS_SEEN] = pmu_cell_count(loop->trips_seen);
-        row[TRIP_ESTIMATE] = pmu_cell_ratio(loop->iterations, loop->entries);
+        row[TRIP_ESTIMATE] =
+            pmu_cell_real(loop->entries > 0 ? (double)loop->iterations / loop->entries : NAN);
         row[PCT] = pmu_cell_percent(loop->iterations, total);
         if (!head.symbol)
             pmu_notes_warn(draft->notes, "some loops lie in no known function, where a call or a "
                                          "return can pass for a back edge; give the program "
                                          "with --exe");
+        else if (loop->is_nest_guessed)
+            pmu_notes_warn(draft->notes, "some nested loops were never seen to be entered; without "
+                                         "their code, one loop with an if can pass for two; give "
+                                         "the program with --exe");
     }
 }
 

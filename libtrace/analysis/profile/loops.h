@@ -1,6 +1,5 @@
-// Finds loops from a function's jumps, however the compiler laid its blocks out. A loop is a head,
-// and all that leads from there back to it. An indirect jump is taken to reach any instruction
-// that nothing else does.
+// Finds the loops of a function's listing, as analysis/nest.h has them. An indirect jump is taken
+// to reach any instruction that nothing else does.
 #pragma once
 
 #include "libtrace/analysis/profile/functions.h"
