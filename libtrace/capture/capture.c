@@ -9,6 +9,7 @@ void pmu_capture_deinit(struct pmu_capture *capture)
     pmu_selectors_deinit(&capture->selection);
     pmu_list_deinit(&capture->notices);
     pmu_target_deinit(&capture->target);
+    pmu_command_input_deinit(&capture->input);
 }
 
 void pmu_capture_notice(struct pmu_capture *capture, const char *format, ...)
@@ -23,6 +24,7 @@ void pmu_capture_notice(struct pmu_capture *capture, const char *format, ...)
 
 struct pmu_error *pmu_capture_start(struct pmu_capture *capture, struct pmu_watch *watch)
 {
+    PMU_TRY(pmu_command_input_renew(&capture->input));
     PMU_TRY(pmu_watch_start(watch));
     while (capture->notices_said < capture->notices.count)
         capture->say(capture->context, capture->notices.at[capture->notices_said++]);
@@ -74,6 +76,19 @@ static void describe_outcome(struct pmu_run *run, const struct pmu_target *targe
         pmu_run_warn(run, "nothing was measured: the run ended before the delay did");
 }
 
+static void warn_of_drained_input(struct pmu_capture *capture, struct pmu_run *run)
+{
+    int fd = pmu_command_input_find_drained(&capture->input);
+    if (fd < 0)
+        return;
+    PMU_AUTO_FREE char *name =
+        fd ? pmu_format("/dev/fd/%d", fd) : pmu_copy_string("standard input");
+    pmu_run_warn(run,
+                 "the command ran more than once, but %s is a pipe, and what one pass read from it "
+                 "was missing for the next; take the input from a file",
+                 name);
+}
+
 struct pmu_error *pmu_capture_run(struct pmu_capture *capture, struct pmu_run *run,
                                   struct pmu_sink *sink, struct pmu_outcome *outcome)
 {
@@ -82,6 +97,7 @@ struct pmu_error *pmu_capture_run(struct pmu_capture *capture, struct pmu_run *r
     PMU_TRY(
         (capture->is_sampling ? pmu_sample_events : pmu_count_events)(capture, run, sink, outcome));
     describe_outcome(run, &capture->target, outcome);
+    warn_of_drained_input(capture, run);
     return NULL;
 }
 
@@ -91,6 +107,7 @@ struct pmu_error *pmu_capture_rehearse(struct pmu_capture *capture, struct pmu_o
     undelayed.delay = 0;
     PMU_AUTO_WATCH watch = pmu_watch(&undelayed, capture->signals);
     PMU_TRY(pmu_watch_prepare(&watch));
+    PMU_TRY(pmu_command_input_renew(&capture->input));
     PMU_TRY(pmu_watch_start(&watch));
     while (!watch.is_over)
         pmu_watch_wait(&watch, NULL, 0, PMU_NO_DEADLINE);

@@ -4,6 +4,7 @@
 
 #include <time.h>
 
+#include "libtrace/capture/command_input.h"
 #include "libtrace/capture/selection.h"
 #include "libtrace/capture/watch.h"
 #include "libtrace/model/sink.h"
@@ -35,6 +36,7 @@ struct pmu_counting_options {
 struct pmu_capture {
     const struct pmu_machine *machine;
     struct pmu_target target;
+    struct pmu_command_input input; // zeroed unless the command may be executed more than once
     struct pmu_signals *signals;
     struct pmu_selectors selection;
     bool is_sampling;
@@ -55,7 +57,7 @@ void pmu_capture_deinit(struct pmu_capture *capture);
 
 PMU_PRINTF(2, 3) void pmu_capture_notice(struct pmu_capture *capture, const char *format, ...);
 
-// Starts the watch, and then says the notices.
+// Renews the command's input, starts the watch, and then says the notices.
 PMU_MUST_CHECK struct pmu_error *pmu_capture_start(struct pmu_capture *capture,
                                                    struct pmu_watch *watch);
 

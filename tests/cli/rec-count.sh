@@ -34,6 +34,50 @@ test_every_repeat_is_a_run_with_its_own_count() {
     assert_equal "$(header runs.pmu warmup_elapsed | tr , '\n' | wc -l)" 2
 }
 
+readonly RERUNS=('-r 2 -e page-faults:u -m 1' '--stat --warmup 1 -e page-faults:u' '--overhead -e page-faults:u -m 1'
+    '--stat -r 2 -e page-faults:u' '--stat --no-multiplex -e {page-faults:u},{minor-faults:u}')
+
+test_each_pass_gets_a_file_from_where_it_stood() {
+    need_perf_events
+    local options
+    seq 5 >lines
+    for options in "${RERUNS[@]}"; do
+        # shellcheck disable=SC2086
+        { read -r && pmu-rec $options -o run.pmu wc -l; } <lines >out
+        assert_equal "$(xargs <out)" '4 4'
+    done
+}
+
+test_passes_that_share_a_pipe_are_warned_of() {
+    need_perf_events
+    local options
+    for options in "${RERUNS[@]}"; do
+        # shellcheck disable=SC2086
+        run pmu-rec --strict $options -o run.pmu wc -l < <(seq 5)
+        assert_status 3
+        assert_equal "$(grep -c 'standard input is a pipe' err)" 1
+    done
+    run pmu-ratio --strict run.pmu
+    assert_status 3
+    assert_has err 'standard input is a pipe'
+    assert_fails 3 'is a pipe' pmu-rec --strict --stat -e page-faults:u -r 2 -o run.pmu wc -l <(seq 5)
+    # The data comes only once the first pass has begun, and is gone when it ends.
+    assert_fails 3 'is a pipe' pmu-rec --strict --stat -e page-faults:u -r 2 -o run.pmu \
+        sh -c 'touch begun; wc -l' < <(wait_until test -e begun && seq 5)
+}
+
+test_a_pipe_that_no_pass_misses_is_no_warning() {
+    need_perf_events
+    local record=(pmu-rec --strict --stat -e page-faults:u -o run.pmu)
+    mkfifo idle
+    "${record[@]}" -r 2 true <>idle
+    true | "${record[@]}" -r 2 cat
+    seq 5 | "${record[@]}" --no-multiplex wc -l
+    "${record[@]}" -r 2 cp /bin/sh >(cat >/dev/null) </dev/null
+    seq 5 | { "${record[@]}" -r 2 true && wc -l; } >out
+    assert_equal "$(cat out)" 5
+}
+
 test_a_failed_run_is_kept_and_gives_the_status() {
     need_perf_events
     # shellcheck disable=SC2016

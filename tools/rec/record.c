@@ -191,10 +191,19 @@ static void hold_standard_descriptors(void)
     pmu_close_at(&fd);
 }
 
+static bool may_rerun_command(const struct pmu_rec_settings *settings)
+{
+    return settings->capture.target.command.count &&
+           (settings->repeats > 1 || settings->warmups || settings->measures_overhead ||
+            settings->capture.counting.reruns);
+}
+
 struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *settings)
 {
     PMU_AUTO(recording_deinit) struct recording recording = {job, settings, .null_fd = -1};
     hold_standard_descriptors();
+    if (may_rerun_command(settings))
+        pmu_command_input_init(&settings->capture.input, &settings->capture.target.command);
     PMU_TRY(pmu_signals_init(&recording.signals));
     settings->capture.signals = &recording.signals;
     settings->capture.say = say;
