@@ -252,7 +252,7 @@ struct pmu_error *pmu_complete_attrs(struct pmu_capture *capture)
     const struct pmu_selector *leader = selection->at;
     for (size_t i = 0; i < selection->count; i++) {
         struct pmu_selector *selector = &selection->at[i];
-        if (pmu_leads(selection, i))
+        if (pmu_leads(selection, i) || leader->is_unknown)
             leader = selector;
         if (capture->is_sampling)
             PMU_TRY(complete_sampled(capture, selector, leader));

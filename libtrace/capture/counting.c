@@ -51,7 +51,8 @@ static void assign_passes(struct counting *counting)
         const struct pmu_selector *leader = &selection->at[first];
         size = pmu_group_size(selection, first);
         uint32_t pass = 0;
-        if (capture->counting.reruns && (leader->group || pmu_needs_counter(leader)))
+        if (capture->counting.reruns &&
+            (leader->group || (pmu_needs_counter(leader) && !leader->is_unknown)))
             pass = (uint32_t)(*pmu_map_slot(&groups_in_pool,
                                             counter_pool(capture->machine, leader)))++;
         counting->pass_count = PMU_MAX(counting->pass_count, pass + 1);

@@ -84,13 +84,24 @@ static void add_selector(struct pmu_table *table, const struct pmu_selector *sel
     }
 }
 
+static void add_unknown(struct pmu_table *table, const struct pmu_selector *selector)
+{
+    struct pmu_cell *row = pmu_table_add_row(table);
+    row[0] = pmu_table_text(table, selector->name);
+    row[1] = pmu_table_text(table, "status");
+    row[2] = pmu_table_text(table, "not supported");
+}
+
 void pmu_tabulate_attrs(const struct pmu_selectors *selection, struct pmu_table *table)
 {
     table->kind = "rec-attrs";
     add_columns(table, "event field value");
-    pmu_each (selector, selection)
-        if (!selector->timer)
+    pmu_each (selector, selection) {
+        if (selector->is_unknown)
+            add_unknown(table, selector);
+        else if (!selector->timer)
             add_selector(table, selector);
+    }
 }
 
 static bool is_unsupported(const struct pmu_machine *machine, struct perf_event_attr attr)

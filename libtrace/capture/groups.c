@@ -17,7 +17,7 @@ static const struct dependence {
 static const struct dependence *dependence_of(const struct pmu_selector *selector)
 {
     const struct pmu_device *device = selector->device;
-    if (!device || selector->attr.type != device->type)
+    if (!device || selector->is_unknown || selector->attr.type != device->type)
         return NULL;
     for (size_t i = 0; i < PMU_COUNT_OF(dependences); i++)
         if ((selector->attr.config & dependences[i].mask) == dependences[i].config &&
@@ -29,7 +29,7 @@ static const struct dependence *dependence_of(const struct pmu_selector *selecto
 static bool can_lead(const struct pmu_selector *leader, const struct pmu_selector *follower)
 {
     const struct dependence *dependence = dependence_of(follower);
-    return dependence && leader->device == follower->device &&
+    return dependence && !leader->is_unknown && leader->device == follower->device &&
            leader->attr.type == follower->attr.type &&
            leader->attr.config == dependence->leader_config;
 }

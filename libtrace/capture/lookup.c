@@ -47,6 +47,7 @@ static struct pmu_error *add(const struct lookup *lookup, struct pmu_selector se
     else
         selector.name = pmu_arena_format(&selection->arena, "%s", name);
     selector.is_continuation = device && device->is_shared && selection->count > lookup->first;
+    selector.is_optional = selection->adds_optional;
     PMU_TRY(pmu_apply_terms(&selector, terms, lookup->machine, &selection->arena));
     pmu_vec_push(selection, selector);
     return NULL;
@@ -232,5 +233,9 @@ struct pmu_error *pmu_look_up_event(struct pmu_selectors *selection,
         if (selection->count > lookup.first)
             return NULL;
     }
-    return unknown_event(&lookup);
+    if (!selection->adds_optional)
+        return unknown_event(&lookup);
+    struct pmu_selector unknown = blank_selector(NULL);
+    pmu_mark_unknown(&unknown);
+    return add(&lookup, unknown, name, terms);
 }

@@ -250,3 +250,12 @@ struct pmu_error *pmu_select(struct pmu_selectors *selection, const struct pmu_m
 {
     return add_list(selection, machine, pmu_span_of(events), false);
 }
+
+struct pmu_error *pmu_select_optional(struct pmu_selectors *selection,
+                                      const struct pmu_machine *machine, const char *events)
+{
+    selection->adds_optional = true;
+    struct pmu_error *error = pmu_select(selection, machine, events);
+    selection->adds_optional = false;
+    return error;
+}

@@ -44,6 +44,8 @@ struct pmu_selector {
     bool is_continuation; // the event before it, on one more instance of a shared PMU
     bool is_confined;     // to user space, for want of permission
     bool is_uninherited;  // the kernel cannot make it follow new threads and children
+    bool is_optional;     // if the machine does not know it, that is no error
+    bool is_unknown;      // and it does not, so the attr means nothing, and there is a refusal
     const char *refusal;  // why it cannot be counted, once that is known
 };
 
@@ -52,6 +54,7 @@ struct pmu_selectors {
     struct pmu_selector *at;
     size_t count, capacity;
     uint32_t group_count;
+    bool adds_optional; // for as long as pmu_select_optional() runs
     struct pmu_arena arena;
 };
 
@@ -63,6 +66,18 @@ void pmu_selectors_deinit(struct pmu_selectors *selection);
 // The machine must outlive the selection.
 PMU_MUST_CHECK struct pmu_error *pmu_select(struct pmu_selectors *selection,
                                             const struct pmu_machine *machine, const char *events);
+
+// The same for events to count that the user did not name. One whose PMU, name or term the machine
+// lacks is added as unknown.
+PMU_MUST_CHECK struct pmu_error *pmu_select_optional(struct pmu_selectors *selection,
+                                                     const struct pmu_machine *machine,
+                                                     const char *events);
+
+static inline void pmu_mark_unknown(struct pmu_selector *selector)
+{
+    selector->is_unknown = true;
+    selector->refusal = "this machine lacks that PMU, event or term; see --list";
+}
 
 // How many selectors from `first` on are scheduled together: 1 for a lone event.
 size_t pmu_group_size(const struct pmu_selectors *selection, size_t first);

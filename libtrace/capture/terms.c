@@ -242,10 +242,13 @@ static struct pmu_error *apply_term(struct term_context *context, const struct t
         PMU_AUTO_FREE char *whole = pmu_format("%s:0-%d", term->name, CONFIG_BITS - 1);
         return apply_format(&selector->attr, term, whole);
     }
-    if (!device)
-        return unknown_term(NULL, term->name);
-    PMU_AUTO_FREE char *format = pmu_device_format(device, term->name);
-    return format ? apply_format(&selector->attr, term, format) : unknown_term(device, term->name);
+    PMU_AUTO_FREE char *format = device ? pmu_device_format(device, term->name) : NULL;
+    if (format)
+        return apply_format(&selector->attr, term, format);
+    if (!selector->is_optional)
+        return unknown_term(device, term->name);
+    pmu_mark_unknown(selector);
+    return NULL;
 }
 
 // Sets *is_event if the term names a whole event.

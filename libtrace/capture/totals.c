@@ -93,7 +93,7 @@ static pmu_id event_of(struct pmu_counted *counted, const struct pmu_selector *s
         .group = selector->group,
         .kind = PMU_EVENT_COUNTED,
     };
-    if (!PMU_HOST_IS_BIG_ENDIAN && !selector->timer)
+    if (!PMU_HOST_IS_BIG_ENDIAN && !selector->timer && !selector->is_unknown)
         event.attr = pmu_intern(catalog, pmu_span(&selector->attr, sizeof(selector->attr)));
     counted->events.at[index] = (pmu_id)catalog->events.count;
     pmu_vec_push(&catalog->events, event);

@@ -136,6 +136,20 @@ test_an_unsupported_event_is_recorded_as_such() {
     assert_status 3
 }
 
+test_a_metrics_event_that_the_machine_does_not_know_is_not_supported() {
+    need_perf_events
+    add_cpus sys 0
+    add_pmu sys msr 1 format/event=config:0-63 events/tsc=event=2
+    echo 'm = {msr/mperf/} + {gone/event=1/} + {cpu/cycles,novel=1/} + NO.SUCH + {page-faults:u}' >m.metrics
+    run pmu-rec --sysfs sys --metric-file m.metrics --stat -M m -o run.pmu true
+    assert_status 0
+    assert_has err 'not supported: this machine lacks that PMU, event or term'
+    for event in msr/mperf/ gone/event=1/ cpu/cycles,novel=1/ NO.SUCH; do
+        assert_equal "$(counted run.pmu "$event" status)" 'not supported'
+    done
+    (($(counted run.pmu page-faults:u) > 0))
+}
+
 test_no_multiplex_runs_the_command_once_for_each_group() {
     need_perf_events
     # shellcheck disable=SC2016

@@ -167,8 +167,29 @@ test_metrics_pick_their_events_in_groups() {
     assert_equal "$(field config alderlake --stat -M tma_retiring | cut -d ' ' -f 1)" 0x400
     pmu-rec --sysfs "$PWD" --model skylake --dry-run --stat -M tma >attrs.tsv
     assert_has attrs.tsv $'config\t0x19c'
-    assert_fails 2 'this machine has no such PMU' plan skylake --model alderlake --stat -M tma
+    assert_equal "$(field status skylake --model alderlake --stat -M ipc)" 'not supported not supported'
     assert_fails 2 ipc plan skylake --stat -M icp
+}
+
+test_a_metrics_event_may_be_unknown_but_a_typed_one_may_not() {
+    plan zen4 --stat -M cpu_utilization >attrs.tsv
+    assert_equal "$(cell attrs.tsv event 'value=not supported' | xargs)" 'msr/mperf/ msr/tsc/'
+    assert_equal "$(cell attrs.tsv field | sort -u)" status
+    assert_fails 2 'no such PMU' plan zen4 --stat -M cpu_utilization,msr/mperf/
+    assert_fails 2 'no such PMU' plan zen4 --stat -M cpu_utilization -e msr/mperf/
+    assert_fails 2 'no such event' plan skylake --stat -M UOPS_ISSUED.ANNY
+}
+
+test_every_group_is_planned_on_every_model_that_has_its_formulas() {
+    local model group
+    add_cpus bare 0-3
+    pmu-ratio --list-models -f tsv >models.tsv
+    for model in $(cell models.tsv model); do
+        for group in basic summary ilp flops tma; do
+            run pmu-rec --sysfs bare --model "$model" --dry-run --stat -M "$group"
+            ((status == 0)) || grep -qE 'has no (formula for|events that count)' err || fail "$(cat err)"
+        done
+    done
 }
 
 test_detail_adds_cache_events_to_the_default_counts() {

@@ -71,14 +71,20 @@ static struct pmu_error *select_memory_events(struct pmu_rec_settings *settings)
     return select_events(capture, pmu_buffer_text(&events) + 1);
 }
 
-// A group that a metric asked for is broken up if it does not fit.
+// A group that a metric asked for is broken up if it does not fit. An event that the machine does
+// not know is an error only if the user typed it.
 static struct pmu_error *select_metric_events(struct pmu_capture *capture,
                                               struct pmu_rec_vendor *vendor)
 {
     PMU_AUTO_BUFFER events = {0};
-    PMU_TRY(pmu_rec_plan_metrics(vendor, &events));
+    PMU_AUTO_BUFFER typed = {0};
+    PMU_TRY(pmu_rec_plan_metrics(vendor, &events, &typed));
+    PMU_AUTO_SELECTORS trial = {0};
+    if (typed.count)
+        PMU_TRY(pmu_select(&trial, capture->machine, pmu_buffer_text(&typed)));
     size_t first = capture->selection.count;
-    PMU_TRY(select_events(capture, events.count ? pmu_buffer_text(&events) : "duration_time"));
+    PMU_TRY(pmu_select_optional(&capture->selection, capture->machine,
+                                events.count ? pmu_buffer_text(&events) : "duration_time"));
     for (size_t i = first; i < capture->selection.count; i++)
         capture->selection.at[i].is_weak = true;
     return NULL;

@@ -3,6 +3,7 @@
 #include "formats/metrics/load.h"
 #include "libtrace/analysis/metrics/event.h"
 #include "libtrace/analysis/metrics/plan.h"
+#include "libtrace/analysis/metrics/request.h"
 #include "libtrace/capture/host.h"
 
 static struct pmu_error *load(struct pmu_rec_vendor *vendor)
@@ -70,7 +71,15 @@ void pmu_rec_vendor_deinit(struct pmu_rec_vendor *vendor)
     pmu_definitions_release(&vendor->definitions);
 }
 
-struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_vendor *vendor, struct pmu_buffer *events)
+static bool names_an_event(const struct pmu_definitions *definitions, const char *name)
+{
+    PMU_AUTO_FREE pmu_requests requests = {0};
+    pmu_request_by_name(definitions, name, &requests);
+    return !requests.at[0].metric;
+}
+
+struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_vendor *vendor, struct pmu_buffer *events,
+                                       struct pmu_buffer *named_events)
 {
     PMU_TRY(load(vendor));
     PMU_AUTO_NAMES constants = {0};
@@ -79,6 +88,11 @@ struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_vendor *vendor, struct pmu
     bool is_core_wide =
         vendor->settings->capture.target.cpus.count == vendor->machine->online.count;
     pmu_vec_push(&constants, pmu_format("core_wide=%d", is_core_wide));
-    return pmu_plan_events(&vendor->definitions, vendor->cpu, &constants,
-                           &vendor->settings->metrics, events);
+    PMU_TRY(pmu_plan_events(&vendor->definitions, vendor->cpu, &constants,
+                            &vendor->settings->metrics, events));
+    PMU_AUTO_NAMES named = {0};
+    pmu_each (name, &vendor->settings->metrics)
+        if (names_an_event(&vendor->definitions, *name))
+            pmu_list_add(&named, pmu_span_of(*name));
+    return pmu_plan_events(&vendor->definitions, vendor->cpu, &constants, &named, named_events);
 }

@@ -20,6 +20,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_rec_vendor_init(struct pmu_rec_vendor *vend
                                                      struct pmu_machine *machine);
 void pmu_rec_vendor_deinit(struct pmu_rec_vendor *vendor);
 
-// Appends the list of events that the metrics of -M need.
+// Appends the list of events that -M needs: all of them, and apart from that those that it names
+// itself rather than through a metric.
 PMU_MUST_CHECK struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_vendor *vendor,
-                                                      struct pmu_buffer *events);
+                                                      struct pmu_buffer *events,
+                                                      struct pmu_buffer *named_events);
