@@ -346,6 +346,18 @@ test_a_time_chart_breaks_its_line_at_a_missing_value() {
         1.5 0.01
 }
 
+test_events_with_their_own_periods_are_recognised() {
+    printf 'app 1 1.%s: %s %s: 401000 main (/app)\n' 0 1000 cycles/period=1000/u \
+        1 2500 instructions/period=2500/u 2 700 instructions/cmask=2,period=700/u >script.txt
+    pmu-ratio -M ipc script.txt >out
+    assert_equal "$(cell out value)" 2.5
+    pmu-agg -s sym script.txt | pmu-ratio -M ipc --model skylake >out
+    assert_equal "$(cell out value)" 2.5
+    log 1 r010e/period=9/=300 cycles/freq=9/=100 >log.txt
+    pmu-ratio -M uops_issued_per_cycle --model skylake log.txt >out
+    assert_equal "$(cell out value)" 3
+}
+
 test_comparisons_and_choices_are_computed_and_explained() {
     log 1 cycles=100 >log.txt
     pmu-ratio -m 'a=cycles<=100' -m 'b=cycles==100' -m 'c=cycles!=100' -m 'd=1^1' -m 'e=log(cycles)' \

@@ -116,6 +116,77 @@ TEST(names_give_codes)
     assert_false(pmu_encode_event(&definitions, NULL, "UOPS_ISSUED.ANY", &encoding));
 }
 
+static bool are_one_event(const struct pmu_definitions *definitions, const char *model,
+                          const char *a, const char *b)
+{
+    const struct pmu_cpu_model *cpu = model ? pmu_cpu_model_find(definitions, model) : NULL;
+    PMU_AUTO_IDENTITY first = {0};
+    PMU_AUTO_IDENTITY second = {0};
+    pmu_identify_event(definitions, cpu, cpu != NULL, pmu_span_of(a), &first);
+    pmu_identify_event(definitions, cpu, cpu != NULL, pmu_span_of(b), &second);
+    return strcmp(pmu_buffer_text(&first.key), pmu_buffer_text(&second.key)) == 0 &&
+           first.modes == second.modes && first.class == second.class &&
+           first.core.size == second.core.size;
+}
+
+TEST(only_terms_that_change_the_count_make_another_event)
+{
+    static const struct {
+        const char *a, *b;
+        bool are_one;
+    } cases[] = {
+        {"cycles/period=100003/u", "cycles:u", true},
+        {"cycles//k", "cycles:k", true},
+        {"cycles/freq=99,call-graph=dwarf,stack-size=64,max-stack=9/:upp", "cycles:u", true},
+        {"cycles/branch_type=any,name='a,b/c'/", "cycles", true},
+        {"cpu-clock/period=1000000/", "cpu-clock", true},
+        {"faults/period=10/", "page-faults", true},
+        {"cpu_cycles/period=9/", "cpu_cycles", true},
+        {"cpu_clk_unhalted.thread/period=9/", "CPU_CLK_UNHALTED.THREAD", true},
+        {"NEW_EVENT.ANY/period=9/", "new_event.any", true},
+        {"r01c2/period=9/u", "r01c2:u", true},
+        {"r01c2/cmask=2,period=9/", "r20001c2", true},
+        {"UOPS_ISSUED.ANY/cmask=1,inv,period=9/", "UOPS_ISSUED.ANY:c1:i1", true},
+        {"cpu/event=0xc2,umask=1,max-stack=9,branch_type=any/", "r01c2", true},
+        {"cpu_atom/cycles,period=9/u", "cpu_atom/cycles/u", true},
+        {"sched:sched_switch/period=9/", "sched:sched_switch", true},
+        {"msr/tsc,period=9,name=t/", "msr/tsc/", true},
+        {"ibs_op/period=4096/", "ibs_op//", true},
+        {"cycles/period=9/u", "cycles", false},
+        {"cycles/cmask=1/", "cycles", false},
+        {"cycles/period=9,inv/", "cycles", false},
+        {"cycles/config=1/", "cycles", false},
+        {"cycles/no-inherit/", "cycles", false},
+        {"cycles/novel=1/", "cycles", false},
+        {"cycles/name=instructions/", "instructions", false},
+        {"r01c2/edge/", "r01c2", false},
+        {"mem-loads/ldlat=30/", "mem-loads/ldlat=60/", false},
+        {"ibs_op/cnt_ctl=1,period=4096/", "ibs_op//", false},
+        {"imc/event=4,umask=3/", "imc/event=4,umask=12/", false},
+        {"imc/event=0x3c/", "r003c", false},
+        {"ops/time", "ops", false},
+        {"ops/time", "ops/period", false},
+    };
+    PMU_AUTO_DEFINITIONS definitions = {0};
+    assert_ok(pmu_load_builtin_metrics(&definitions));
+    for (size_t i = 0; i < PMU_COUNT_OF(cases); i++)
+        if (are_one_event(&definitions, NULL, cases[i].a, cases[i].b) != cases[i].are_one ||
+            are_one_event(&definitions, "skylake", cases[i].a, cases[i].b) != cases[i].are_one)
+            fail_msg("%s and %s", cases[i].a, cases[i].b);
+}
+
+TEST(an_event_with_terms_goes_within_its_core)
+{
+    static const char *const cases[][2] = {{"cycles", "cpu_atom/cycles/"},
+                                           {"cycles/period=9/u", "cpu_atom/cycles,period=9/u"},
+                                           {"cpu_atom/cycles/u", "cpu_atom/cycles/u"}};
+    for (size_t i = 0; i < PMU_COUNT_OF(cases); i++) {
+        PMU_AUTO_BUFFER name = {0};
+        pmu_put_event_on_core(&name, "cpu_atom", pmu_span_of(cases[i][0]));
+        assert_string_equal(pmu_buffer_text(&name), cases[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +194,8 @@ int main(void)
         cmocka_unit_test(what_has_no_value_stays_so),
         cmocka_unit_test(size_is_limited),
         cmocka_unit_test(cpuids_give_models),
+        cmocka_unit_test(only_terms_that_change_the_count_make_another_event),
+        cmocka_unit_test(an_event_with_terms_goes_within_its_core),
         cmocka_unit_test(names_give_codes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

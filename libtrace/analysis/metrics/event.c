@@ -33,16 +33,27 @@ static const uint64_t x86_control_bits = 0x530000;
 
 static const char *const config1_terms[] = {"config1", "offcore_rsp", "ocr_msr_val",
                                             "ldlat",   "frontend",    NULL};
-// Terms that leave what is counted as it is.
-static const char *const idle_terms[] = {"period",     "freq",       "percore",
-                                         "time",       "call-graph", "perf_metrics",
-                                         "stack-size", "metric-id",  NULL};
+// Terms that leave what is counted as it is. Not no-inherit, overwrite, nr or cpu: those leave a
+// part of the run out.
+static const char *const idle_terms[] = {
+    "period",        "freq",    "time",         "call-graph", "stack-size", "max-stack",
+    "branch_type",   "inherit", "no-overwrite", "aux-output", "aux-action", "aux-sample-size",
+    "ratio-to-prev", "percore", "perf_metrics", "metric-id",  NULL};
+// Words without a value that refine an event rather than name one, beside those above.
+static const char *const flag_terms[] = {"no-inherit", "overwrite", "pc",
+                                         "in_tx",      "in_tx_cp",  NULL};
+
+static const char *const x86_core_pmus[] = {"cpu", "cpu_core", "cpu_atom", "cpu_lowpower", NULL};
+// How the names of PMUs start that may be written without an event, as in ibs_op//.
+static const char *const eventless_pmus[] = {"ibs_",   "arm_spe", "intel_pt", "intel_bts",
+                                             "cs_etm", "uncore_", NULL};
 
 // An event's name, taken apart.
 struct spelling {
     struct pmu_span pmu, base, label;
-    struct pmu_buffer extras; // terms and suffixes that we cannot interpret
-    uint64_t bits, mask;      // of the config
+    struct pmu_buffer selector; // on a PMU outside the core, the terms that say what is counted
+    struct pmu_buffer extras;   // terms and suffixes that we cannot interpret
+    uint64_t bits, mask;        // of the config
     uint64_t config1;
     unsigned modes;
     bool is_raw;
@@ -190,24 +201,71 @@ static void take_name(struct spelling *spelling, struct pmu_span name)
 
 static bool is_core_pmu(struct pmu_span pmu)
 {
-    return pmu_span_is(pmu, "cpu") || pmu_span_starts(pmu, "cpu_") ||
-           pmu_span_starts(pmu, "armv") || pmu_span_starts(pmu, "apple_");
+    return is_among(pmu, x86_core_pmus) || pmu_span_starts(pmu, "armv") ||
+           pmu_span_starts(pmu, "apple_");
 }
 
-static void take_apart(struct spelling *spelling, struct pmu_span name)
+static bool is_outside_core(const struct spelling *spelling)
 {
-    struct pmu_span pmu, terms, modifiers;
-    if (!pmu_span_cut(name, '/', &pmu, &terms)) {
-        take_name(spelling, name);
-        return;
-    }
-    spelling->pmu = pmu;
-    pmu_span_cut(terms, '/', &terms, &modifiers);
-    if (!is_core_pmu(pmu))
-        spelling->base = terms;
-    for (struct pmu_span term; is_core_pmu(pmu) && terms.size;) {
-        pmu_span_cut(terms, ',', &term, &terms);
-        term = pmu_span_trim(term);
+    return spelling->pmu.size && !is_core_pmu(spelling->pmu);
+}
+
+// Removes the text up to the next separator that is not within single quotes, and that separator.
+static struct pmu_span take_until(struct pmu_span *text, char separator)
+{
+    size_t size = 0;
+    for (bool is_quoted = false; size < text->size && (is_quoted || text->at[size] != separator);)
+        is_quoted ^= text->at[size++] == '\'';
+    struct pmu_span taken = pmu_span_head(*text, size);
+    *text = pmu_span_after(*text, size + 1);
+    return taken;
+}
+
+// HEAD/TERMS/MODIFIERS, whose head is a PMU or an event.
+struct slashed {
+    struct pmu_span head, terms, modifiers;
+    bool is_closed; // else it may be any name with a slash, such as a column "ops/time"
+};
+
+static bool cut_at_slashes(struct pmu_span name, struct slashed *parts)
+{
+    if (!pmu_span_cut(name, '/', &parts->head, &parts->modifiers))
+        return false;
+    size_t size = parts->modifiers.size;
+    parts->terms = take_until(&parts->modifiers, '/');
+    parts->is_closed = parts->terms.size < size;
+    return true;
+}
+
+static bool selects_event(struct pmu_span term)
+{
+    struct pmu_span key, value;
+    if (pmu_span_cut(term, '=', &key, &value))
+        return pmu_span_is(key, "event") || pmu_span_is(key, "config");
+    for (const struct pmu_config_field *field = pmu_config_fields; field->name; field++)
+        if (pmu_span_is(term, field->name))
+            return false;
+    return !is_among(term, idle_terms) && !is_among(term, flag_terms);
+}
+
+// The machine's PMUs are not at hand, but only a PMU has an event among its terms.
+static bool is_headed_by_event(const struct slashed *parts)
+{
+    if (!parts->is_closed || is_core_pmu(parts->head))
+        return false;
+    for (const char *const *start = eventless_pmus; *start; start++)
+        if (pmu_span_starts(parts->head, *start))
+            return false;
+    for (struct pmu_span terms = parts->terms; terms.size;)
+        if (selects_event(pmu_span_trim(take_until(&terms, ','))))
+            return false;
+    return true;
+}
+
+static void take_terms(struct spelling *spelling, struct pmu_span terms)
+{
+    while (terms.size) {
+        struct pmu_span term = pmu_span_trim(take_until(&terms, ','));
         if (take_term(spelling, term))
             continue;
         if (spelling->base.size || spelling->is_raw || pmu_span_contains(term, "="))
@@ -215,7 +273,50 @@ static void take_apart(struct spelling *spelling, struct pmu_span name)
         else
             take_name(spelling, term);
     }
-    take_suffixes(spelling, modifiers);
+}
+
+// Only the PMU knows what its terms mean, so they are kept as they are written.
+static void take_outside_terms(struct spelling *spelling, const struct slashed *parts)
+{
+    spelling->base = parts->terms;
+    for (struct pmu_span terms = parts->terms, key, value; terms.size;) {
+        struct pmu_span term = pmu_span_trim(take_until(&terms, ','));
+        pmu_span_cut(term, '=', &key, &value);
+        if (parts->is_closed && (is_among(key, idle_terms) || pmu_span_is(key, "name")))
+            continue;
+        pmu_put(&spelling->selector, spelling->selector.count ? "," : "");
+        pmu_put_span(&spelling->selector, term);
+    }
+}
+
+static void take_apart(struct spelling *spelling, struct pmu_span name)
+{
+    struct slashed parts;
+    if (!cut_at_slashes(name, &parts)) {
+        take_name(spelling, name);
+        return;
+    }
+    if (is_headed_by_event(&parts))
+        take_name(spelling, parts.head);
+    else
+        spelling->pmu = parts.head;
+    if (is_outside_core(spelling))
+        take_outside_terms(spelling, &parts);
+    else
+        take_terms(spelling, parts.terms);
+    take_suffixes(spelling, parts.modifiers);
+}
+
+void pmu_put_event_on_core(struct pmu_buffer *out, const char *core, struct pmu_span name)
+{
+    struct slashed parts;
+    if (!cut_at_slashes(name, &parts))
+        pmu_putf(out, "%s/%.*s/", core, PMU_SPAN_ARGS(name));
+    else if (is_headed_by_event(&parts))
+        pmu_putf(out, "%s/%.*s%s%.*s", core, PMU_SPAN_ARGS(parts.head), parts.terms.size ? "," : "",
+                 PMU_SPAN_ARGS(pmu_span_after(name, parts.head.size + 1)));
+    else
+        pmu_put_span(out, name);
 }
 
 static enum pmu_event_class classify(struct pmu_span folded)
@@ -236,9 +337,9 @@ static void resolve_name(const struct pmu_definitions *definitions, const struct
                          const struct spelling *spelling, struct pmu_identity *identity)
 {
     PMU_AUTO_BUFFER name = {0};
-    bool is_outside_core = spelling->pmu.size && !is_core_pmu(spelling->pmu);
-    if (is_outside_core)
-        pmu_putf(&name, "%.*s/%.*s/", PMU_SPAN_ARGS(spelling->pmu), PMU_SPAN_ARGS(spelling->base));
+    if (is_outside_core(spelling))
+        pmu_putf(&name, "%.*s/%.*s/", PMU_SPAN_ARGS(spelling->pmu),
+                 PMU_SPAN_ARGS(pmu_buffer_span(&spelling->selector)));
     else
         pmu_put_span(&name, spelling->base);
     pmu_put_span(&name, pmu_buffer_span(&spelling->extras));
@@ -261,7 +362,8 @@ void pmu_identify_event(const struct pmu_definitions *definitions, const struct 
     if (is_core_pmu(spelling.pmu) && !pmu_span_is(spelling.pmu, "cpu"))
         identity->core = spelling.pmu;
     if (spelling.is_raw && spelling.label.size && !is_cpu_certain)
-        spelling = (struct spelling){.base = spelling.label, .extras = spelling.extras};
+        spelling = (struct spelling){
+            .base = spelling.label, .selector = spelling.selector, .extras = spelling.extras};
 
     if (spelling.is_raw && cpu && (pmu_cpu_model_is(cpu, "intel") || pmu_cpu_model_is(cpu, "zen")))
         spelling.bits &= ~x86_control_bits;
@@ -287,6 +389,7 @@ void pmu_identify_event(const struct pmu_definitions *definitions, const struct 
                  identity->encoding.config1);
     if (spelling.is_raw)
         pmu_put_span(&identity->key, pmu_buffer_span(&spelling.extras));
+    pmu_buffer_deinit(&spelling.selector);
     pmu_buffer_deinit(&spelling.extras);
 }
 

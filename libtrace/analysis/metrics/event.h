@@ -57,6 +57,9 @@ void pmu_identify_event(const struct pmu_definitions *definitions, const struct 
 bool pmu_encode_event(const struct pmu_definitions *definitions, const struct pmu_cpu_model *cpu,
                       const char *name, struct pmu_encoding *encoding);
 
+// Appends the event's name within a core's PMU such as "cpu_atom", unless it names a PMU already.
+void pmu_put_event_on_core(struct pmu_buffer *out, const char *core, struct pmu_span name);
+
 // Appends perf's letters for these modes, without a colon.
 void pmu_put_modes(struct pmu_buffer *out, unsigned modes);
 

@@ -1,4 +1,5 @@
 // Counts become readings.
+#include "libtrace/analysis/metrics/event.h"
 #include "libtrace/analysis/metrics/intake.h"
 #include "libtrace/analysis/profile/columns.h"
 
@@ -160,10 +161,11 @@ static struct pmu_error *add_reading(struct pmu_intake *intake, const struct pmu
 {
     const struct pmu_catalog *catalog = &intake->run->catalog;
     const char *name = pmu_text(catalog, event->name), *pmu = pmu_text(catalog, event->pmu);
-    bool needs_core = pmu_span_starts(pmu_span_of(pmu), "cpu_") && !strchr(name, '/');
-    PMU_AUTO_FREE char *whole_name = needs_core ? pmu_format("%s/%s/", pmu, name) : NULL;
+    PMU_AUTO_BUFFER on_core = {0};
+    if (pmu_span_starts(pmu_span_of(pmu), "cpu_"))
+        pmu_put_event_on_core(&on_core, pmu, pmu_span_of(name));
     struct pmu_event_series series = {
-        needs_core ? whole_name : name, pmu_text(catalog, event->unit),
+        on_core.count ? pmu_buffer_text(&on_core) : name, pmu_text(catalog, event->unit),
         event->kind == PMU_EVENT_PRINTED ? PMU_SERIES_PRINTED : PMU_SERIES_COUNTED};
     // Most of what a log prints beside its counts has only a unit for a name, such as "M/sec".
     series.is_incidental =
