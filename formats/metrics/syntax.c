@@ -77,7 +77,8 @@ static struct pmu_error *read_equation(struct reader *reader, struct pmu_span te
     PMU_TRY(check_name(reader, name));
     struct pmu_expr *expr = NULL;
     size_t fault = 0;
-    struct pmu_error *error = pmu_expr_parse(&reader->definitions->arena, formula, &expr, &fault);
+    struct pmu_error *error =
+        pmu_expr_parse(&reader->definitions->arena, formula, PMU_DIALECT_OWN, &expr, &fault);
     if (error)
         return fail_at(reader, formula.at + fault, error);
     struct pmu_definition definition = definition_of(reader, kind);

@@ -37,8 +37,8 @@ static struct pmu_error *parse(struct loader *loader, const char *name, const ch
                                struct pmu_expr **expr)
 {
     size_t fault = 0;
-    struct pmu_error *error =
-        pmu_expr_parse(&loader->definitions->arena, pmu_span_of(formula), expr, &fault);
+    struct pmu_error *error = pmu_expr_parse(&loader->definitions->arena, pmu_span_of(formula),
+                                             PMU_DIALECT_VENDOR, expr, &fault);
     return pmu_error_within(error, "the formula of %s: column %zu", name, fault + 1);
 }
 

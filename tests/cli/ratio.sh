@@ -358,9 +358,22 @@ test_events_with_their_own_periods_are_recognised() {
     assert_equal "$(cell out value)" 3
 }
 
+test_a_caret_is_refused_except_in_vendors_files() {
+    log 1 cycles=3000000 >log.txt
+    assert_fails 2 'pow(A, B)' pmu-ratio -m 'm=cycles/10^6' log.txt
+    assert_has err 'column 12'
+    printf 'a = 1\nm = (cycles ^ 2)\n' >own.metrics
+    assert_fails 1 'pow(A, B)' pmu-ratio --metric-file own.metrics -M m log.txt
+    pmu-ratio -m 'm=cycles/pow(10,6)' log.txt >out
+    assert_equal "$(value m)" 3
+    echo '[{"MetricName": "m", "MetricExpr": "(cycles ^ 0) + 2 * (cycles ^ 6)"}]' >vendor.json
+    pmu-ratio --metric-file vendor.json -M m log.txt >out
+    assert_equal "$(value m)" 1
+}
+
 test_comparisons_and_choices_are_computed_and_explained() {
     log 1 cycles=100 >log.txt
-    pmu-ratio -m 'a=cycles<=100' -m 'b=cycles==100' -m 'c=cycles!=100' -m 'd=1^1' -m 'e=log(cycles)' \
+    pmu-ratio -m 'a=cycles<=100' -m 'b=cycles==100' -m 'c=cycles!=100' -m 'd=!1 != !2' -m 'e=log(cycles)' \
         log.txt >out
     assert_equal "$(value a) $(value b) $(value c) $(value d)" '1 1 0 0'
     assert_near "$(value e)" 4.60517 0.00001

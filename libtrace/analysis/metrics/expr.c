@@ -50,6 +50,7 @@ static const struct function {
 struct parser {
     struct pmu_arena *arena;
     struct pmu_span text;
+    enum pmu_expr_dialect dialect;
     size_t at;
     unsigned nesting;
     struct pmu_error *error;
@@ -286,6 +287,10 @@ static struct pmu_expr *parse_infix(struct parser *parser, int loosest)
 {
     struct pmu_expr *left = parse_unary(parser);
     for (const struct infix *infix; (infix = next_infix(parser)) && infix->precedence >= loosest;) {
+        if (infix->op == PMU_OP_XOR && parser->dialect == PMU_DIALECT_OWN)
+            fail_at(parser, parser->at,
+                    pmu_fail("'^' is ambiguous: write pow(A, B) for a power, or !A != !B for "
+                             "exclusive or"));
         take(parser, infix->symbol);
         struct pmu_expr *right = parse_infix(parser, infix->precedence + 1);
         left = make(parser, (struct pmu_expr){infix->op, .operands = {left, right}});
@@ -309,9 +314,10 @@ static struct pmu_expr *parse_choice(struct parser *parser)
 }
 
 struct pmu_error *pmu_expr_parse(struct pmu_arena *arena, struct pmu_span text,
-                                 struct pmu_expr **expr, size_t *fault)
+                                 enum pmu_expr_dialect dialect, struct pmu_expr **expr,
+                                 size_t *fault)
 {
-    struct parser parser = {.arena = arena, .text = text};
+    struct parser parser = {.arena = arena, .text = text, .dialect = dialect};
     *expr = parse_choice(&parser);
     if (rest(&parser).size)
         expected(&parser, "an operator");

@@ -61,8 +61,16 @@ struct pmu_expr {
     struct pmu_expr *operands[PMU_MAX_OPERANDS]; // NULL after the last
 };
 
+// Whose formula it is. '^' is exclusive or in vendors' files; elsewhere it is refused, since
+// whoever types it means a power.
+enum pmu_expr_dialect {
+    PMU_DIALECT_OWN,
+    PMU_DIALECT_VENDOR,
+};
+
 // The tree lives in `arena`. On failure, `fault` is the offset in `text` where it went wrong.
 PMU_MUST_CHECK struct pmu_error *pmu_expr_parse(struct pmu_arena *arena, struct pmu_span text,
+                                                enum pmu_expr_dialect dialect,
                                                 struct pmu_expr **expr, size_t *fault);
 
 // How an operator or function is written.
