@@ -59,6 +59,15 @@ static bool is_java_cache(struct pmu_span path)
            pmu_span_contains(path, "_jit_zygote_cache");
 }
 
+static bool is_bytecode(struct pmu_span path)
+{
+    static const char *const marks[] = {".dex", ".vdex", ".odex", ".apk", ".jar", "dalvik-DEX"};
+    for (size_t i = 0; i < PMU_COUNT_OF(marks); i++)
+        if (pmu_span_contains(path, marks[i]))
+            return true;
+    return is_java_cache(path);
+}
+
 static enum pmu_module_kind kind_in_kernel(struct pmu_span path)
 {
     if (pmu_span_starts(path, "[kernel.kallsyms") || pmu_span_starts(path, "[guest.kernel") ||
@@ -83,6 +92,7 @@ void pmu_region_set_path(struct pmu_region *region, struct pmu_modules *modules,
 {
     bool is_kernel = region->mode == PMU_MODE_KERNEL || region->mode == PMU_MODE_GUEST_KERNEL;
     region->kind = (uint8_t)(is_kernel ? kind_in_kernel(path) : kind_in_process(path));
+    region->is_bytecode = !region->is_code && is_bytecode(path);
     region->path = pmu_strings_intern(&modules->texts, path);
 }
 

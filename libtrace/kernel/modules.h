@@ -14,6 +14,7 @@ struct pmu_region {
     uint8_t kind; // enum pmu_module_kind, for the code in it
     uint8_t mode; // enum pmu_mode
     bool is_code;
+    bool is_bytecode; // Android's, which is not executable and yet has frames in call chains
     // The answer that pmu_module_of_code() gave last.
     uint32_t bound_space;
     pmu_id bound_module;
@@ -39,7 +40,7 @@ uint32_t pmu_modules_intern_build_id(struct pmu_modules *modules, const struct p
 void pmu_modules_set_build_id(struct pmu_modules *modules, struct pmu_span path,
                               const struct pmu_build_id *id);
 
-// Sets the region's path and kind. Its mode must be set.
+// Sets the region's path and what follows from that. Its `mode` and `is_code` must be set.
 void pmu_region_set_path(struct pmu_region *region, struct pmu_modules *modules,
                          struct pmu_span path);
 

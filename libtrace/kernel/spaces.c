@@ -352,6 +352,9 @@ static struct pmu_region *search_region(struct pmu_spaces *spaces, const struct 
     if (mode != PMU_MODE_USER && mode != PMU_MODE_UNKNOWN)
         return NULL;
     struct pmu_region *region = search_intervals(&task->process->regions, address, window);
+    // No code runs in data: such an address is junk, as from a walk through missing frame pointers.
+    if (region && !region->is_code && !region->is_bytecode)
+        return NULL;
     if (region || mode == PMU_MODE_USER)
         return region;
     // A kernel whose addresses were hidden claims them all.
