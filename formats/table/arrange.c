@@ -95,8 +95,11 @@ static bool reaches(const struct pmu_table *table, size_t row, double limit)
     return false;
 }
 
-static struct pmu_error *cut_rows(struct pmu_table *table, uint64_t top, double limit)
+static struct pmu_error *cut_rows(struct pmu_table *table,
+                                  const struct pmu_arrangement *arrangement)
 {
+    uint64_t top = arrangement->top;
+    double limit = arrangement->percent_limit;
     unsigned flags = 0;
     pmu_each (column, &table->columns)
         flags |= column->flags;
@@ -105,9 +108,18 @@ static struct pmu_error *cut_rows(struct pmu_table *table, uint64_t top, double 
     if (!top && limit <= 0)
         return NULL;
     PMU_AUTO_VEC(size_t) kept = {0};
-    for (size_t row = 0; row < table->row_count && (!top || kept.count < top); row++)
-        if (limit <= 0 || reaches(table, row, limit))
+    size_t group = 0, kept_before_group = 0;
+    bool has_groups =
+        arrangement->top_within && pmu_table_find_column(table, arrangement->top_within, &group);
+    for (size_t row = 0; row < table->row_count; row++) {
+        if (has_groups && row &&
+            pmu_cell_compare(pmu_table_row(table, row - 1)[group],
+                             pmu_table_row(table, row)[group]))
+            kept_before_group = kept.count;
+        if ((!top || kept.count - kept_before_group < top) &&
+            (limit <= 0 || reaches(table, row, limit)))
             pmu_vec_push(&kept, row);
+    }
     if (kept.count < table->row_count) {
         pmu_notes_add(&table->notes, "rows_cut", table->row_count - kept.count);
         pmu_table_pick_rows(table, kept.at, kept.count);
@@ -154,6 +166,6 @@ struct pmu_error *pmu_table_arrange(struct pmu_table *table,
                                     const struct pmu_arrangement *arrangement)
 {
     PMU_TRY(sort_rows(table, &arrangement->sort_by));
-    PMU_TRY(cut_rows(table, arrangement->top, arrangement->percent_limit));
+    PMU_TRY(cut_rows(table, arrangement));
     return pick_columns(table, &arrangement->fields);
 }

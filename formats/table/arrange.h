@@ -9,6 +9,8 @@ struct pmu_arrangement {
     struct pmu_list sort_by;
     uint64_t top;         // 0 for all
     double percent_limit; // 0 for all
+    // A column, or NULL. `top` counts anew from each row where its value changes.
+    const char *top_within;
 };
 
 // Sorts numbers from the greatest, and keys, addresses and text from the least; "COLUMN:asc" or

@@ -20,13 +20,26 @@ typedef void layout(const struct pmu_table *table, struct pmu_table *page);
 static struct pmu_error *arrange_rows(struct pmu_job *job, struct pmu_table *table)
 {
     struct pmu_arrangement *asked = &job->arrangement;
-    PMU_TRY(
-        pmu_table_arrange(table, &(struct pmu_arrangement){.sort_by = asked->sort_by,
-                                                           .top = asked->top,
-                                                           .percent_limit = asked->percent_limit}));
+    struct pmu_arrangement rows = *asked;
+    rows.fields = (struct pmu_list){0};
+    PMU_TRY(pmu_table_arrange(table, &rows));
     pmu_list_deinit(&asked->sort_by);
     *asked = (struct pmu_arrangement){asked->fields};
     return NULL;
+}
+
+// Where a flat table is in order of time and an interval can have several rows, --top is of each.
+static void apply_top_to_intervals(struct pmu_arrangement *arrangement,
+                                   const struct pmu_table *table)
+{
+    size_t keys = 0;
+    pmu_each (column, &table->columns)
+        keys += column->role == PMU_COLUMN_KEY;
+    struct pmu_span order = pmu_span_of("time"), direction;
+    if (arrangement->sort_by.count)
+        pmu_span_cut(pmu_span_of(arrangement->sort_by.at[0]), ':', &order, &direction);
+    if (keys > 1 && pmu_span_is(order, "time"))
+        arrangement->top_within = "time";
 }
 
 // A terminal needs its width for the names.
@@ -58,6 +71,7 @@ static struct pmu_error *show_flat(struct pmu_job *job, struct pmu_agg_settings 
     PMU_TRY(pmu_job_read(job, sink));
     PMU_AUTO_TABLE table = {0};
     PMU_TRY(pmu_profile_table(sink, &table));
+    apply_top_to_intervals(&job->arrangement, &table);
     PMU_TRY(arrange_rows(job, &table));
     pmu_prune_namesakes(&table);
     return write_table(job, &table);
@@ -112,6 +126,7 @@ static struct pmu_error *show_graph(struct pmu_job *job, struct pmu_agg_settings
     PMU_AUTO_TABLE table = {0};
     if (!settings->is_tree) {
         PMU_TRY(pmu_neighbour_table(totals, &query, &table));
+        apply_top_to_intervals(&job->arrangement, &table);
         return write_table(job, &table);
     }
     PMU_TRY(pmu_tree_table(totals, &query, &table));
