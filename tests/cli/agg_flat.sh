@@ -140,4 +140,31 @@ test_each_symbol_has_as_many_samples_as_in_perf_report() {
     assert_same actual expected
 }
 
+test_files_of_one_name_have_their_own_source_text() {
+    profile 'source /a/util.c one' 'source /b/util.c two' \
+        'line f 4 /a/util.c 1' 'line g 4 /b/util.c 1' 'f n=2' g
+    assert_equal "$(agg -s srcpath,srcline -F source p.pmu)" 'one|two'
+    assert_equal "$(agg -s comm,sym,srcline -F source p.pmu)" 'one|two'
+    assert_equal "$(agg -s srcline -F srcline,source p.pmu)" 'util.c:1 '
+    pmu-agg -s srcpath,srcline p.pmu >part.tsv
+    assert_equal "$(agg -F source part.tsv part.tsv)" 'one|two'
+    assert_equal "$(agg -s srcline -F srcline,source part.tsv)" 'util.c:1 '
+}
+
+test_versions_of_a_file_have_their_own_source_text() {
+    profile 'run v=old' 'source /a.c one' 'line f 4 /a.c 1' 'f n=2' \
+        'run v=new' 'source /a.c two' 'line f 4 /a.c 1' f
+    assert_equal "$(agg -s v,srcline -F v,source p.pmu)" 'old one|new two'
+}
+
+test_top_counts_the_rows_of_each_interval() {
+    profile 'f n=3 ms=0' 'g n=2 ms=1' 'h ms=2' 'f ms=100' 'g n=4 ms=101' 'h n=5 ms=102' 'h ms=200'
+    local options=(--interval 100ms -s sym -F 'time,sym' p.pmu)
+    assert_equal "$(agg --top 2 "${options[@]}")" '0 f|0 g|0.1 h|0.1 g|0.2 h'
+    assert_equal "$(note table rows_cut)" 2
+    assert_equal "$(agg --top 1 --sort-by time:desc "${options[@]}")" '0.2 h|0.1 h|0 f'
+    assert_equal "$(agg --top 2 --sort-by samples "${options[@]}")" '0.1 h|0.1 g'
+    assert_equal "$(agg --top 2 -s time -F time p.pmu)" '0|0.1'
+}
+
 run_tests

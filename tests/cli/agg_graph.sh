@@ -164,4 +164,17 @@ test_children_agree_with_perf_report() {
     done
 }
 
+test_samples_without_chains_are_counted_in_a_warning() {
+    local view
+    profile 'main;f n=3' 'main' run 'f n=6'
+    for view in --children -g '--callers f' '--callees main' '-f folded' '-f svg'; do
+        # shellcheck disable=SC2086
+        assert_fails 3 '6 of 10 samples of cycles have no call chains' pmu-agg --strict $view p.pmu
+    done
+    pmu-agg --strict p.pmu >out
+    profile 'main;f n=3' 'f event=faults n=2'
+    assert_fails 3 '2 of 2 samples of faults have no call chains' pmu-agg --strict --children p.pmu
+    pmu-agg --strict --children -e cycles p.pmu >out
+}
+
 run_tests

@@ -345,7 +345,7 @@ struct pmu_error *pmu_adder_settle(struct pmu_adder *adder)
         settle_cost(adder, i, row_of_group[i]);
     }
     settle_histograms(adder, row_of_group);
-    pmu_places_add_line_texts(&adder->places, &totals->line_texts);
+    pmu_places_add_line_texts(&adder->places, tags, adder->tree.has_inliners, &totals->line_texts);
     for (pmu_id id = 0; id < adder->events.count; id++) {
         if (adder->events.at[id].cost.samples)
             warn_of_absent_fields(adder, id);

@@ -82,9 +82,9 @@ struct pmu_error *pmu_flat_table(struct pmu_totals *totals, const struct pmu_fla
         cells = pmu_put_key_cells(&wording, table, cells, *label);
         cells = pmu_put_cost_cells(cells, &totals->events, view->own, view->children, *label);
         cells = pmu_put_memory_cells(&memory, table, cells, *label);
-        uint32_t line = pmu_label_values(&totals->labels, *label)[line_key];
         if (has_source)
-            *cells = pmu_table_text(table, pmu_line_text(&totals->line_texts, line));
+            *cells =
+                pmu_table_text(table, pmu_line_text(&totals->line_texts, &totals->labels, *label));
     }
     sort_rows(totals, table);
 

@@ -97,6 +97,16 @@ pmu_label pmu_labels_join(struct pmu_label_set *labels, pmu_label a, pmu_label b
     return last->result;
 }
 
+pmu_label pmu_label_part(struct pmu_label_set *labels, pmu_label label, uint64_t facets)
+{
+    uint32_t values[PMU_MAX_KEYS] = {0};
+    for (size_t i = 0; i < labels->key_count; i++) {
+        if (facets & PMU_BIT(labels->keys[i].facet))
+            values[i] = pmu_label_values(labels, label)[i];
+    }
+    return pmu_label_of_values(labels, values);
+}
+
 int pmu_labels_compare(const struct pmu_label_set *labels, pmu_label a, pmu_label b)
 {
     for (size_t i = 0; i < labels->key_count; i++) {

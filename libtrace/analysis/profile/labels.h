@@ -53,6 +53,9 @@ pmu_label pmu_label_of_tags(struct pmu_label_set *labels, const struct pmu_run *
 // changes less often.
 pmu_label pmu_labels_join(struct pmu_label_set *labels, pmu_label a, pmu_label b);
 
+// The values that a label has for the keys with one of these facets.
+pmu_label pmu_label_part(struct pmu_label_set *labels, pmu_label label, uint64_t facets);
+
 // An order that depends on the text alone.
 int pmu_labels_compare(const struct pmu_label_set *labels, pmu_label a, pmu_label b);
 

@@ -151,8 +151,7 @@ static void merge_line_texts(struct merge *merge)
     for (size_t row = 0; row < merge->table->row_count; row++) {
         merge->text.count = 0;
         pmu_put_cell(&merge->text, pmu_table_row(merge->table, row)[column]);
-        pmu_line_texts_add(&totals->line_texts,
-                           pmu_label_values(&totals->labels, merge->label_of_row.at[row])[key],
+        pmu_line_texts_add(&totals->line_texts, &totals->labels, merge->label_of_row.at[row],
                            pmu_buffer_span(&merge->text));
     }
 }

@@ -56,18 +56,26 @@ void pmu_places_label(struct pmu_places *places, const struct pmu_batch *batch, 
     }
 }
 
-void pmu_places_add_line_texts(const struct pmu_places *places, struct pmu_line_texts *texts)
+void pmu_places_add_line_texts(struct pmu_places *places, pmu_label tags, bool has_inliners,
+                               struct pmu_line_texts *texts)
 {
+    const struct pmu_catalog *catalog = &places->run->catalog;
+    struct pmu_label_set *labels = places->labels;
     size_t key;
-    if (places->run->catalog.sources.count <= 1 ||
-        !pmu_labels_find_key(places->labels, "srcline", &key))
+    if (catalog->sources.count <= 1 || !pmu_labels_find_key(labels, "srcline", &key))
         return;
     PMU_AUTO_SOURCE_INDEX index = {places->run};
     for (pmu_id location = 0; location < places->label_of_location.count; location++) {
         uint32_t known = places->label_of_location.at[location];
-        if (known)
-            pmu_line_texts_add(
-                texts, pmu_label_values(places->labels, known - 1)[key],
-                pmu_source_line_text(&index, pmu_naming_of(places->run, location).scope));
+        if (!known)
+            continue;
+        pmu_id scope = pmu_naming_of(places->run, location).scope;
+        pmu_line_texts_add(texts, labels, pmu_labels_join(labels, tags, known - 1),
+                           pmu_source_line_text(&index, scope));
+        while (has_inliners && (scope = catalog->scopes.at[scope].outer)) {
+            pmu_label call = pmu_label_of_scope(places, location, scope);
+            pmu_line_texts_add(texts, labels, pmu_labels_join(labels, tags, call),
+                               pmu_source_line_text(&index, scope));
+        }
     }
 }

@@ -29,5 +29,7 @@ static inline pmu_label pmu_label_of_place(struct pmu_places *places, pmu_id loc
 // The label of a location at one step of its inline chain.
 pmu_label pmu_label_of_scope(struct pmu_places *places, pmu_id location, pmu_id scope);
 
-// Adds the text of each source line that has been labelled, once the run has ended.
-void pmu_places_add_line_texts(const struct pmu_places *places, struct pmu_line_texts *texts);
+// Adds the text of each source line that has been labelled, once the run has ended. With
+// `has_inliners`, that includes the lines of inlined calls.
+void pmu_places_add_line_texts(struct pmu_places *places, pmu_label tags, bool has_inliners,
+                               struct pmu_line_texts *texts);

@@ -114,6 +114,7 @@ static void destroy(struct pmu_sink *sink)
     pmu_histograms_deinit(&totals->histograms);
     pmu_call_tree_deinit(&totals->tree);
     pmu_costs_deinit(&totals->tree_costs);
+    pmu_vec_deinit(&totals->chainless_samples);
     pmu_notes_deinit(&totals->merged_notes);
     pmu_notes_deinit(&totals->notes);
     free(profile);

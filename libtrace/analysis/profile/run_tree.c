@@ -10,6 +10,7 @@ void pmu_run_tree_deinit(struct pmu_run_tree *tree)
 {
     pmu_call_tree_deinit(&tree->tree);
     pmu_costs_deinit(&tree->ends);
+    pmu_vec_deinit(&tree->has_chain);
     pmu_vec_deinit(&tree->first_node_of_frame);
     pmu_map_deinit(&tree->later_nodes);
     pmu_vec_deinit(&tree->pending_frames);
@@ -127,6 +128,19 @@ static void add_rows(struct pmu_run_tree *tree, const struct pmu_batch *batch, s
                      (struct pmu_cost){1, batch->period[row]});
 }
 
+// A sample in the outermost function rightly has no caller, so chains are missed by whole events.
+static void note_chains(struct pmu_run_tree *tree, const struct pmu_batch *batch)
+{
+    pmu_vec_extend_to(&tree->has_chain, tree->places->run->catalog.events.count);
+    if (!pmu_batch_has(batch, PMU_FIELD_CHAIN))
+        return;
+    bool *has_chain = tree->has_chain.at;
+    for (size_t row = 0; row < batch->count; row++) {
+        if (!has_chain[batch->event[row]] && batch->chain[row])
+            has_chain[batch->event[row]] = true;
+    }
+}
+
 void pmu_run_tree_add(struct pmu_run_tree *tree, const struct pmu_batch *batch,
                       const pmu_label *contexts, const pmu_label *leaves)
 {
@@ -135,6 +149,7 @@ void pmu_run_tree_add(struct pmu_run_tree *tree, const struct pmu_batch *batch,
     tree->has_inliners =
         places->is_inlining_shown || pmu_labels_find_key(places->labels, "inline", &key);
     pmu_vec_extend_to(&tree->first_node_of_frame, places->run->catalog.frames.count);
+    note_chains(tree, batch);
     for (size_t first = 0; first < batch->count; first += STRIDE)
         add_rows(tree, batch, first, contexts, leaves);
 }
@@ -172,6 +187,9 @@ void pmu_run_tree_settle(struct pmu_run_tree *tree, const pmu_run_events *events
         if (!events->at[id].cost.is_known)
             continue;
         uint32_t event = events->at[id].number;
+        pmu_vec_extend_to(&totals->chainless_samples, (size_t)event + 1);
+        if (id < tree->has_chain.count && !tree->has_chain.at[id])
+            totals->chainless_samples.at[event] += events->at[id].cost.samples;
         pmu_cost_at(&totals->tree_costs, event, totals->tree.nodes.count - 1);
         for (pmu_node node = 1; node < count; node++) {
             struct pmu_cost cost = pmu_cost_of(&tree->ends, id, node);

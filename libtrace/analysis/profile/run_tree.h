@@ -16,6 +16,7 @@ struct pmu_run_tree {
     struct pmu_places *places;
     struct pmu_call_tree tree; // as that of the totals, but its contexts lack the run's tags
     struct pmu_costs ends;     // by the event's id in the run
+    PMU_VEC(bool) has_chain;   // likewise: whether any of its samples had one
     // Most frames occur in one context only.
     PMU_VEC(struct pmu_frame_node) first_node_of_frame;
     struct pmu_map later_nodes; // by context and frame

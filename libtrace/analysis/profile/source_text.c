@@ -27,21 +27,27 @@ struct pmu_span pmu_source_line_text(struct pmu_source_index *index, pmu_id scop
 
 void pmu_line_texts_deinit(struct pmu_line_texts *texts)
 {
-    pmu_map_deinit(&texts->text_of_value);
+    pmu_map_deinit(&texts->text_of_label);
     pmu_strings_deinit(&texts->texts);
 }
 
-void pmu_line_texts_add(struct pmu_line_texts *texts, uint32_t value, struct pmu_span text)
+static pmu_label line_of_row(struct pmu_label_set *labels, pmu_label row)
+{
+    return pmu_label_part(labels, row, PMU_PLACE_FACETS | PMU_BIT(PMU_FACET_TAG));
+}
+
+void pmu_line_texts_add(struct pmu_line_texts *texts, struct pmu_label_set *labels, pmu_label row,
+                        struct pmu_span text)
 {
     if (!text.size)
         return;
     uint32_t id = pmu_strings_intern(&texts->texts, text);
-    uint64_t *known = pmu_map_slot(&texts->text_of_value, value);
+    uint64_t *known = pmu_map_slot(&texts->text_of_label, line_of_row(labels, row));
     *known = !*known || *known == id ? id : PMU_NOT_FOUND;
 }
 
-const char *pmu_line_text(struct pmu_line_texts *texts, uint32_t value)
+const char *pmu_line_text(struct pmu_line_texts *texts, struct pmu_label_set *labels, pmu_label row)
 {
-    const uint64_t *id = pmu_map_find(&texts->text_of_value, value);
+    const uint64_t *id = pmu_map_find(&texts->text_of_label, line_of_row(labels, row));
     return id && *id != PMU_NOT_FOUND ? texts->texts.at[*id].at : NULL;
 }

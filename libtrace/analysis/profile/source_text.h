@@ -1,6 +1,7 @@
 // The text of source lines, from the files that a run holds.
 #pragma once
 
+#include "libtrace/analysis/profile/labels.h"
 #include "libtrace/model/run.h"
 
 #define PMU_SOURCE_COLUMN "source"
@@ -19,16 +20,19 @@ void pmu_source_index_deinit(struct pmu_source_index *index);
 // A scope's line, trimmed; empty if it is not known.
 struct pmu_span pmu_source_line_text(struct pmu_source_index *index, pmu_id scope);
 
-// The text for each value of the key srcline. A zeroed one is empty.
+// The text of the line for each row, by its tags and its keys that describe code. A zeroed one is
+// empty.
 struct pmu_line_texts {
-    struct pmu_map text_of_value;
+    struct pmu_map text_of_label;
     struct pmu_strings texts;
 };
 
 void pmu_line_texts_deinit(struct pmu_line_texts *texts);
 
-// Empty text is ignored. A value that gets different texts, as from files of one name, has none.
-void pmu_line_texts_add(struct pmu_line_texts *texts, uint32_t value, struct pmu_span text);
+// Empty text is ignored. A row that gets different texts, as from files of one name, has none.
+void pmu_line_texts_add(struct pmu_line_texts *texts, struct pmu_label_set *labels, pmu_label row,
+                        struct pmu_span text);
 
 // NULL if there is none.
-const char *pmu_line_text(struct pmu_line_texts *texts, uint32_t value);
+const char *pmu_line_text(struct pmu_line_texts *texts, struct pmu_label_set *labels,
+                          pmu_label row);

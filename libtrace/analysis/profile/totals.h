@@ -27,6 +27,8 @@ struct pmu_totals {
     bool has_callers;            // whether any sample had one
     struct pmu_call_tree tree;
     struct pmu_costs tree_costs; // of the samples whose chain ends at each node
+    // By event: its samples in the runs where none of them had a call chain.
+    pmu_u64_vec chainless_samples;
 
     size_t sampled_runs, tables;
     size_t tables_with_children; // that can be added up under these keys
@@ -36,8 +38,5 @@ struct pmu_totals {
     struct pmu_notes notes;
 };
 
-static inline void pmu_warn_of_no_callers(const struct pmu_totals *totals, struct pmu_notes *notes)
-{
-    if (totals->sampled_runs && !totals->has_callers)
-        pmu_notes_warn(notes, "the samples have no call chains; record with -g");
-}
+// Warns of the samples that cannot be charged to their callers, if there are any.
+void pmu_warn_of_no_callers(const struct pmu_totals *totals, struct pmu_notes *notes);
