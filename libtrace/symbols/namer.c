@@ -1,5 +1,7 @@
 #include "libtrace/symbols/namer.h"
 
+#include <inttypes.h>
+
 #include "libtrace/symbols/preload.h"
 
 enum {
@@ -91,7 +93,8 @@ void pmu_namer_bind(struct pmu_namer *namer, pmu_id module, struct pmu_found fou
     struct pmu_named_module *state = state_of(namer, module);
     pmu_found_deinit(&state->found);
     pmu_vec_deinit(&state->function_of_entry);
-    *state = (struct pmu_named_module){PMU_SOUGHT_FOR_NAMES, found, state->mapping, namer->passes};
+    *state = (struct pmu_named_module){PMU_SOUGHT_FOR_NAMES, found, state->mapping, namer->passes,
+                                       state->has_read_jit_map || found.jit_map};
     add_image(namer->run, module, &found);
 }
 
@@ -304,4 +307,27 @@ void pmu_namer_revisit_jits(struct pmu_namer *namer)
         if (catalog->modules.at[catalog->locations.at[id].module].kind == PMU_MODULE_JIT &&
             !pmu_naming_of(namer->run, id).symbol)
             name_location(namer, id);
+}
+
+void pmu_namer_check_jits(struct pmu_namer *namer)
+{
+    const struct pmu_catalog *catalog = &namer->run->catalog;
+    namer->passes++;
+    for (pmu_id id = 1; id < namer->locations_seen; id++) {
+        struct pmu_location place = catalog->locations.at[id];
+        if (catalog->modules.at[place.module].kind != PMU_MODULE_JIT ||
+            !state_of(namer, place.module)->has_read_jit_map)
+            continue;
+        uint64_t address = place.offset - (place.role == PMU_AT_RETURN);
+        const struct pmu_jit_rivals *rivals =
+            pmu_jit_map_rivals(seek(namer, place.module, true)->found.jit_map, address);
+        if (rivals) {
+            pmu_run_warn(namer->run,
+                         "%s gives several names to sampled code, such as '%s' and '%s' at "
+                         "0x%" PRIx64 "; a JIT's map has no times, so the name shown may be wrong",
+                         pmu_text(catalog, catalog->modules.at[place.module].path), rivals->first,
+                         rivals->second, address);
+            return;
+        }
+    }
 }

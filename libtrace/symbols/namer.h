@@ -14,6 +14,7 @@ struct pmu_named_module {
     struct pmu_found found;
     pmu_id mapping;                // the first
     size_t pass;                   // the last in which it was checked for staleness
+    bool has_read_jit_map;         // though `found` may have dropped it since, as stale
     pmu_u32_vec function_of_entry; // the symbols of the main table that are in the catalog
 };
 
@@ -37,6 +38,9 @@ void pmu_namer_catch_up(struct pmu_namer *namer);
 
 // Tries again what is still unnamed in JITs, which may list their code only after running it.
 void pmu_namer_revisit_jits(struct pmu_namer *namer);
+
+// Warns if a JIT's map, as it is by now, gives several names to a location that it has named.
+void pmu_namer_check_jits(struct pmu_namer *namer);
 
 // A module's file, which is looked for the first time. It lasts as long as the namer.
 const struct pmu_found *pmu_namer_file(struct pmu_namer *namer, pmu_id module);

@@ -157,6 +157,8 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     }
     if (self->work & PMU_WANT_CODE)
         pmu_embed_code(&self->namer, &self->heat, code_choice(self));
+    if (self->work & PMU_WANT_NAMES)
+        pmu_namer_check_jits(&self->namer);
     if (self->work & PMU_WANT_SOURCE)
         pmu_embed_sources(&self->namer);
     if (self->is_first_pass)

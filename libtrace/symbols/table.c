@@ -66,8 +66,8 @@ static void distribute(const struct sort_key *from, struct sort_key *to, size_t 
         to[starts[(from[i].distance >> shift) % DIGITS]++] = from[i];
 }
 
-// Aliases stay in the order of the file. With qsort(), this was most of the cost of a short report.
-static void sort_entries(struct pmu_symbol_table *table)
+// With qsort(), this was most of the cost of a short report.
+void pmu_symbol_table_sort(struct pmu_symbol_table *table)
 {
     const struct pmu_table_entry *entries = table->entries.at;
     size_t count = table->entries.count;
@@ -148,7 +148,7 @@ static void index_stems(struct pmu_symbol_table *table)
 
 void pmu_symbol_table_seal(struct pmu_symbol_table *table, enum pmu_alias_rule rule)
 {
-    sort_entries(table);
+    pmu_symbol_table_sort(table);
     struct pmu_table_entry *entries = table->entries.at;
     size_t kept = 0, count = table->entries.count;
     for (size_t next = 0; next < count;) {

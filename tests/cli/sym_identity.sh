@@ -321,4 +321,47 @@ test_jit_map_that_is_written_last_and_then_removed() {
     assert_has <(listed callers -S spin run.pmu) "main;"
 }
 
+test_callers_in_memory_that_is_not_executable_are_not_code() {
+    usual_app
+    {
+        maps app
+        echo "data 7f0000000000 4000 0 //anon"
+        echo "data 7f0000004000 4000 0 [heap]"
+        echo "data 7f0000008000 4000 0 /gone/table.bin"
+        echo "sample $(addresses app outer) 7f0000000010 7f0000004010 7f0000008010"
+    } | sym-recording perf.data
+    pmu-sym -q --strict perf.data -o run.pmu
+    assert_equal "$(pmu-agg -f folded -s dso run.pmu)" '[unknown];[unknown];[unknown];app 1'
+}
+
+test_jit_that_reuses_an_address_is_warned_of() {
+    mkdir -p root/tmp
+    printf '%s\n' "1000 40 first" "1020 40 second" "2000 40 same" "2000 40 same" \
+        "3000 100 large" "3000 10 small" >root/tmp/perf-7.map
+    local address
+    for address in 1010 1050 2010; do
+        printf '%s\n' "map 1000 4000 0 //anon" "sample $address" | sym-recording perf.data
+        run pmu-agg --symfs root perf.data
+        assert_lacks err "several names"
+    done
+    printf '%s\n' "map 1000 4000 0 //anon" "sample 3008" | sym-recording perf.data
+    run pmu-agg --symfs root perf.data
+    assert_has err "'large' and 'small' at 0x3008"
+    printf '%s\n' "map 1000 4000 0 //anon" "sample 1030" | sym-recording perf.data
+    pmu-sym -q --symfs root perf.data -o run.pmu 2>/dev/null
+    run pmu-agg run.pmu
+    assert_has err "'first' and 'second' at 0x1030"
+}
+
+test_jit_that_reuses_an_address_is_warned_of_while_recording() {
+    need_x86
+    cc -O1 -DREUSES_ADDRESS "$PROGRAMS/sym/jit.c" -o jit
+    pmu-rec -e cpu-clock:u -- true >/dev/null 2>&1 || skip "cannot record here"
+    pmu-rec -e cpu-clock:u -F 1000 -o run.pmu -- ./jit >map-path
+    rm "$(cat map-path)"
+    run pmu-agg --strict run.pmu
+    assert_status 3
+    assert_has err "'earlier' and 'spin'"
+}
+
 run_tests

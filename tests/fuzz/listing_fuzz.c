@@ -30,6 +30,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
     struct pmu_jit_map *map = pmu_jit_map_create(copy_of(bytes, size), true);
     look_up_each(&map->symbols);
+    pmu_each (entry, &map->symbols.entries)
+        pmu_jit_map_rivals(map, entry->address);
     pmu_jit_map_destroy(map);
     return 0;
 }
