@@ -407,8 +407,9 @@ struct pmu_sink *pmu_pprof_exporter_create(struct pmu_output *output, struct pmu
     static const struct pmu_sink_ops ops = {
         .samples = samples, PMU_EXPORTER_OPS, .end = end, .finish = finish, .destroy = destroy};
     struct exporter *exporter = PMU_NEW(struct exporter);
-    exporter->base = pmu_exporter(
-        &ops, output, notes, PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) | PMU_WANT_NAMES | PMU_WANT_LINES);
+    exporter->base = pmu_exporter(&ops, output, notes,
+                                  PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) | PMU_WANT_NAMES |
+                                      PMU_WANT_LINES | PMU_WANT_INLINED_NAMES);
     string_of(exporter, "");
     return &exporter->base.sink;
 }

@@ -314,8 +314,9 @@ struct pmu_sink *pmu_script_exporter_create(struct pmu_output *output, struct pm
     static const struct pmu_sink_ops ops = {
         .begin = begin, .samples = samples, PMU_EXPORTER_OPS, .destroy = destroy};
     struct exporter *exporter = PMU_NEW(struct exporter);
-    exporter->base = pmu_exporter(&ops, output, notes,
-                                  PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) |
-                                      PMU_FIELD(CHAIN) | PMU_FIELD(TEXT) | PMU_WANT_NAMES);
+    exporter->base =
+        pmu_exporter(&ops, output, notes,
+                     PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) |
+                         PMU_FIELD(TEXT) | PMU_WANT_NAMES | PMU_WANT_INLINED_NAMES);
     return &exporter->base.sink;
 }

@@ -16,6 +16,20 @@ static inline bool pmu_event_is_exact(const char *name)
     return pmu_span_starts(pmu_span_of(name), "pt-");
 }
 
+// A qualifier such as "0x1141@3df0ce08" is an address, and holds for the build after this mark
+// only.
+#define PMU_BUILD_MARK '@'
+
+// That build; empty for a qualifier that holds for any.
+static inline struct pmu_span pmu_build_of_qualifier(struct pmu_span qualifier)
+{
+    struct pmu_span address, build;
+    return pmu_span_starts(qualifier, "0x") &&
+                   pmu_span_cut(qualifier, PMU_BUILD_MARK, &address, &build)
+               ? build
+               : pmu_span("", 0);
+}
+
 struct pmu_names_index *pmu_names_index_create(void);
 void pmu_names_index_destroy(struct pmu_names_index *index);
 

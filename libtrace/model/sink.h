@@ -27,6 +27,10 @@ typedef uint64_t pmu_wants;
 
 // The records of a run that holds a hardware trace, and of no other.
 #define PMU_WANT_TRACE PMU_BIT(55)
+// With PMU_WANT_LINES: the names of inlined functions are shown, and so must tell them apart.
+#define PMU_WANT_INLINED_NAMES PMU_BIT(54)
+// With PMU_WANT_NAMES: the symbols of different runs are matched by name.
+#define PMU_WANT_MATCHED_NAMES PMU_BIT(53)
 
 static inline bool pmu_wants_records(pmu_wants wants, const struct pmu_run *run)
 {

@@ -57,6 +57,61 @@ void pmu_put_parameters(struct pmu_buffer *text, const char *name)
     pmu_put_span(text, rest);
 }
 
+static const char *variant_of(const char *name)
+{
+    enum gnu_v3_ctor_kinds constructor = is_gnu_v3_mangled_ctor(name);
+    enum gnu_v3_dtor_kinds destructor = is_gnu_v3_mangled_dtor(name);
+    if (constructor == gnu_v3_complete_object_ctor || destructor == gnu_v3_complete_object_dtor)
+        return "complete";
+    if (constructor == gnu_v3_base_object_ctor || destructor == gnu_v3_base_object_dtor)
+        return "base";
+    return destructor == gnu_v3_deleting_dtor ? "deleting" : NULL;
+}
+
+void pmu_put_variant(struct pmu_buffer *text, const char *name)
+{
+    const char *variant = variant_of(name);
+    if (variant) {
+        pmu_put_parameters(text, name);
+        pmu_putf(text, "; %s", variant);
+    }
+}
+
+struct pmu_span pmu_lasting_name(const char *name)
+{
+    const char *suffix = strstr(name, ".llvm.");
+    return suffix ? pmu_span(name, (size_t)(suffix - name)) : pmu_span_of(name);
+}
+
+struct pmu_span pmu_rust_hash(const char *name)
+{
+    struct pmu_span whole = pmu_lasting_name(name);
+    struct pmu_span end =
+        pmu_span_after(whole, whole.size - PMU_MIN(whole.size, strlen("17E") + RUST_HASH_SIZE));
+    uint64_t number = 0;
+    if (!pmu_span_starts(whole, "_ZN") || !pmu_span_take(&end, "17") ||
+        !pmu_span_starts(end, "h") || !pmu_span_ends(end, "E"))
+        return pmu_span("", 0);
+    struct pmu_span hash = pmu_span_head(end, RUST_HASH_SIZE);
+    return pmu_parse_hex(pmu_span_after(hash, 1), &number) ? hash : pmu_span("", 0);
+}
+
+bool pmu_is_mangled_as_local(const char *name)
+{
+    struct pmu_span rest = pmu_span_of(name);
+    if (pmu_span_starts(rest, "_ZL") || pmu_span_contains(rest, "_GLOBAL__N"))
+        return true;
+    if (!pmu_span_take(&rest, "_ZN"))
+        return false;
+    while (rest.size && pmu_is_digit(rest.at[0])) { // a namespace
+        size_t size = 0;
+        for (; rest.size && pmu_is_digit(rest.at[0]); rest = pmu_span_after(rest, 1))
+            size = size * 10 + (size_t)(rest.at[0] - '0');
+        rest = pmu_span_after(rest, size);
+    }
+    return pmu_span_starts(rest, "L");
+}
+
 static bool is_stem_prefix(char c)
 {
     return c == 'N' || c == 'Z' || c == 'L' || c == 'K' || c == 'V' || c == 'R' || c == 'O';

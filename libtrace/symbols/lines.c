@@ -4,7 +4,9 @@
 #include <zstd.h>
 
 #include "libtrace/model/ranges.h"
-#include "libtrace/symbols/demangle.h"
+#include "libtrace/symbols/function_names.h"
+#include "libtrace/symbols/source_path.h"
+#include "libtrace/symbols/units.h"
 
 enum {
     COMPRESS_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older headers lack
@@ -19,8 +21,8 @@ enum {
 // A function, or a call that was inlined into one.
 struct body {
     Dwarf_Die die;
-    uint32_t outer;   // body, plus one
-    const char *name; // once it is known
+    uint32_t outer;                             // body, plus one
+    const char *names[PMU_INLINE_NAMING_LIMIT]; // once they are known
 };
 
 struct unit {
@@ -38,11 +40,10 @@ struct unit {
 
 struct pmu_lines {
     Dwarf *dwarf;
-    bool keep_mangled;
     PMU_VEC(struct unit) units;
     struct pmu_ranges unit_ranges; // .debug_aranges would do, but clang writes none
     PMU_VEC(char *) inflated;
-    struct pmu_arena names;
+    struct pmu_function_names names;
     struct pmu_buffer scratch;
 };
 
@@ -113,13 +114,13 @@ static bool add_ranges(struct pmu_ranges *ranges, Dwarf_Die *die, size_t value)
 struct pmu_lines *pmu_lines_create(struct pmu_elf *elf, bool keep_mangled)
 {
     struct pmu_lines *lines = PMU_NEW(struct pmu_lines);
-    lines->keep_mangled = keep_mangled;
     prepare_sections(lines, elf);
     lines->dwarf = dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL);
     if (!lines->dwarf) {
         pmu_lines_destroy(lines);
         return NULL;
     }
+    lines->names = (struct pmu_function_names){lines->dwarf, keep_mangled};
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL;
          dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
@@ -143,7 +144,7 @@ void pmu_lines_destroy(struct pmu_lines *lines)
     pmu_vec_deinit(&lines->inflated);
     pmu_vec_deinit(&lines->units);
     pmu_ranges_deinit(&lines->unit_ranges);
-    pmu_arena_deinit(&lines->names);
+    pmu_function_names_deinit(&lines->names);
     pmu_buffer_deinit(&lines->scratch);
     free(lines);
 }
@@ -209,14 +210,11 @@ static void read_unit(struct unit *unit)
     if (dwarf_getsrclines(&unit->die, &unit->rows, &unit->row_count) != 0)
         unit->row_count = 0;
     unit->trusted_from = end_of_discarded_rows(unit);
-    Dwarf_Attribute attribute;
-    unit->directory = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
+    unit->directory = pmu_unit_directory(&unit->die);
     dwarf_getsrcfiles(&unit->die, &unit->call_files, NULL);
 
-    uint8_t type = 0;
-    Dwarf_Die split;
-    dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-    find_bodies(unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0, 0);
+    Dwarf_Die described = pmu_described_unit(&unit->die);
+    find_bodies(unit, &described, 0, 0);
 }
 
 static struct unit *unit_at(struct pmu_lines *lines, uint64_t address)
@@ -244,11 +242,14 @@ void pmu_lines_load(struct pmu_lines *lines, uint64_t address)
     read_unit_at(lines, address);
 }
 
-// libdw has put the unit's directory in front of some paths already, even if it is relative.
-static bool lies_under(const char *path, const char *directory)
+char *pmu_lines_unit_path(struct pmu_lines *lines, uint64_t address)
 {
-    struct pmu_span rest = pmu_span_of(path);
-    return pmu_span_take(&rest, directory) && pmu_span_starts(rest, "/");
+    struct unit *unit = unit_at(lines, address);
+    if (!unit)
+        return NULL;
+    Dwarf_Die described = pmu_described_unit(&unit->die);
+    const char *name = dwarf_diename(&described);
+    return name ? pmu_plain_source_path(pmu_unit_directory(&unit->die), name) : NULL;
 }
 
 static pmu_id intern_path(struct pmu_lines *lines, struct pmu_catalog *catalog,
@@ -258,30 +259,19 @@ static pmu_id intern_path(struct pmu_lines *lines, struct pmu_catalog *catalog,
         return 0;
     struct pmu_buffer *whole = &lines->scratch;
     whole->count = 0;
-    if (path[0] != '/' && unit->directory && !lies_under(path, unit->directory)) {
-        pmu_put(whole, unit->directory);
-        pmu_put_char(whole, '/');
-    }
-    pmu_put(whole, path);
+    pmu_put_source_path(whole, unit->directory, path);
     return pmu_intern(catalog, pmu_buffer_span(whole));
 }
 
-static const char *name_of_body(struct pmu_lines *lines, struct body *body)
+static const char *name_of_body(struct pmu_lines *lines, struct body *body,
+                                enum pmu_inline_naming naming)
 {
-    static const unsigned sources[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
-    if (body->name)
-        return body->name;
-    Dwarf_Attribute attribute;
-    const char *name = NULL;
-    for (size_t i = 0; !name && i < PMU_COUNT_OF(sources); i++)
-        name = dwarf_formstring(dwarf_attr_integrate(&body->die, sources[i], &attribute));
-    body->name = name ? name : "";
-    if (!lines->keep_mangled) {
-        lines->scratch.count = 0;
-        pmu_put_demangled(&lines->scratch, body->name);
-        body->name = pmu_arena_copy(&lines->names, pmu_buffer_span(&lines->scratch)).at;
-    }
-    return body->name;
+    const char **name = &body->names[naming];
+    if (!*name)
+        *name = naming == PMU_INLINE_NAMES_DISTINCT
+                    ? pmu_distinct_function_name(&lines->names, &body->die)
+                    : pmu_function_name(&lines->names, &body->die);
+    return *name;
 }
 
 struct position {
@@ -302,15 +292,16 @@ static struct position call_site(const struct unit *unit, struct body *body)
 }
 
 static pmu_id intern_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, struct unit *unit,
-                           uint32_t body_rank, struct position position, pmu_id function)
+                           uint32_t body_rank, struct position position, pmu_id function,
+                           enum pmu_inline_naming naming)
 {
     struct pmu_scope scope = {.function = function, .line = position.line};
     struct body *body = body_rank ? &unit->bodies.at[body_rank - 1] : NULL;
     if (body && body->outer)
-        scope.outer =
-            intern_scope(lines, catalog, unit, body->outer, call_site(unit, body), function);
+        scope.outer = intern_scope(lines, catalog, unit, body->outer, call_site(unit, body),
+                                   function, naming);
     if (body && (body->outer || !function))
-        scope.function = pmu_intern_text(catalog, name_of_body(lines, body));
+        scope.function = pmu_intern_text(catalog, name_of_body(lines, body, naming));
     scope.file = intern_path(lines, catalog, unit, position.path);
     return pmu_set_intern(&catalog->scopes, &scope);
 }
@@ -341,14 +332,16 @@ static struct position position_of(const struct unit *unit, uint64_t address)
 }
 
 pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, uint64_t address,
-                       pmu_id function)
+                       pmu_id function, enum pmu_inline_naming naming)
 {
     struct unit *unit = read_unit_at(lines, address);
     if (!unit)
         return 0;
     struct position position = position_of(unit, address);
     uint32_t body = pmu_ranges_find(&unit->body_ranges, 0, address);
-    return position.path || body ? intern_scope(lines, catalog, unit, body, position, function) : 0;
+    return position.path || body
+               ? intern_scope(lines, catalog, unit, body, position, function, naming)
+               : 0;
 }
 
 static int compare_addresses(const void *left, const void *right)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libtrace/symbols/preload.h"
+#include "libtrace/symbols/qualifier.h"
 
 enum {
     PREFETCH_DISTANCE = 8,
@@ -147,13 +148,30 @@ static pmu_id kernel_code_symbol(struct pmu_namer *namer, pmu_id module)
     return pmu_set_intern(&catalog->symbols, &symbol);
 }
 
-static pmu_id add_symbol(struct pmu_catalog *catalog, struct pmu_symbol symbol,
-                         const struct pmu_extent *extent)
+// Each process of a JIT is a build of its own, whose map's path holds its id.
+static const char *build_of(const struct pmu_catalog *catalog, pmu_id module,
+                            const struct pmu_found *found)
+{
+    const struct pmu_module *row = &catalog->modules.at[module];
+    if (row->kind == PMU_MODULE_JIT) {
+        const char *dash = strrchr(pmu_text(catalog, row->path), '-');
+        return dash ? dash + 1 : "";
+    }
+    return row->build_id || !found->binary ? pmu_text(catalog, row->build_id)
+                                           : found->binary->file->build_id;
+}
+
+static pmu_id add_symbol(struct pmu_catalog *catalog, const struct pmu_found *found,
+                         struct pmu_symbol symbol, const struct pmu_extent *extent)
 {
     if (extent->entry) {
         PMU_AUTO_BUFFER qualifier = {0};
         symbol.name = pmu_intern_text(catalog, pmu_symbol_table_name(extent->table, extent->entry));
-        pmu_put_qualifier(&qualifier, extent->table, extent->entry);
+        bool is_binarys = found->binary && extent->table == &found->binary->symbols;
+        pmu_put_qualifier(&qualifier,
+                          &(struct pmu_namesake){extent->table, extent->entry,
+                                                 is_binarys ? found->binary : NULL,
+                                                 build_of(catalog, symbol.module, found)});
         symbol.qualifier = pmu_intern(catalog, pmu_buffer_span(&qualifier));
     }
     return pmu_set_intern(&catalog->symbols, &symbol);
@@ -164,12 +182,12 @@ static pmu_id add_function(struct pmu_catalog *catalog, struct pmu_named_module 
                            struct pmu_symbol symbol, const struct pmu_extent *extent)
 {
     if (!extent->table)
-        return add_symbol(catalog, symbol, extent);
+        return add_symbol(catalog, &state->found, symbol, extent);
     size_t entry = (size_t)(extent->entry - extent->table->entries.at);
     pmu_vec_extend_to(&state->function_of_entry, entry + 1);
     pmu_id *known = &state->function_of_entry.at[entry];
     if (!*known)
-        *known = add_symbol(catalog, symbol, extent);
+        *known = add_symbol(catalog, &state->found, symbol, extent);
     return *known;
 }
 
@@ -203,7 +221,7 @@ static pmu_id symbol_at(struct pmu_namer *namer, pmu_id module, uint64_t offset,
     struct pmu_symbol symbol = {offset - (address - extent.address), extent.size, module,
                                 .is_data = is_data};
     if (is_data || (state->found.extra && extent.table == state->found.extra))
-        return add_symbol(catalog, symbol, &extent);
+        return add_symbol(catalog, &state->found, symbol, &extent);
     pmu_id function = add_function(catalog, state, symbol, &extent);
     if (extent.is_undivided && !state->found.jit_map)
         *recent = function;
@@ -224,7 +242,9 @@ static pmu_id scope_at(struct pmu_namer *namer, pmu_id module, uint64_t offset, 
     struct pmu_catalog *catalog = &namer->run->catalog;
     uint64_t address = 0;
     struct pmu_lines *lines = pmu_found_lines(pmu_namer_file(namer, module), offset, &address);
-    return lines ? pmu_lines_scope(lines, catalog, address, catalog->symbols.at[symbol].name) : 0;
+    return lines ? pmu_lines_scope(lines, catalog, address, catalog->symbols.at[symbol].name,
+                                   namer->inline_naming)
+                 : 0;
 }
 
 static void name_location(struct pmu_namer *namer, pmu_id location)

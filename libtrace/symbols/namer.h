@@ -18,12 +18,13 @@ struct pmu_named_module {
     pmu_u32_vec function_of_entry; // the symbols of the main table that are in the catalog
 };
 
-// Set the first four, and zero the rest.
+// Set the first five, and zero the rest.
 struct pmu_namer {
     struct pmu_finder *finder;
     struct pmu_run *run;
     bool wants_lines;
     bool is_host_only; // leaves out the modules that are files
+    enum pmu_inline_naming inline_naming;
 
     PMU_VEC(struct pmu_named_module *) modules;
     pmu_id *recent; // by a hash of a block of code: the function that was last found in it

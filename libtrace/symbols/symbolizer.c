@@ -83,6 +83,15 @@ static pmu_wants work_for_archive(const struct symbolizer *self, enum pmu_embed 
     return self->goal & PMU_WANT_SOURCE;
 }
 
+// Whatever is stored, or shown with code, may show the names of inlined functions.
+static enum pmu_inline_naming inline_naming(const struct symbolizer *self)
+{
+    pmu_wants showing = PMU_WANT_INLINED_NAMES | PMU_WANT_CODE | PMU_WANT_COPY;
+    return self->options->embed != PMU_EMBED_AS_WANTED || self->sink.next->wants & showing
+               ? PMU_INLINE_NAMES_DISTINCT
+               : PMU_INLINE_NAMES_QUICK;
+}
+
 static struct pmu_error *begin_run(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct symbolizer *self = symbolizer_of(sink);
@@ -96,7 +105,7 @@ static struct pmu_error *begin_run(struct pmu_sink *sink, struct pmu_run *run)
         pmu_run_set_fact(run, PMU_FACT_SYMBOLIZED, "%s", levels[embed].name);
     forget_run(self);
     self->namer = (struct pmu_namer){&self->finder, run, self->work & PMU_WANT_LINES,
-                                     embed == PMU_EMBED_HOST};
+                                     embed == PMU_EMBED_HOST, inline_naming(self)};
     self->rebaser.namer = self->unwinder.namer = &self->namer;
     return pmu_send_begin(sink->next, run);
 }

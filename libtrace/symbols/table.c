@@ -1,10 +1,10 @@
 #include "libtrace/symbols/table.h"
 
+#include <xxhash.h>
+
 #include "libtrace/symbols/demangle.h"
 
 enum {
-    // Beyond this many namesakes, comparing their parameters is not worth the time.
-    MAX_COMPARED_NAMESAKES = 64,
     PREFETCH_DISTANCE = 8,
     DIGIT_BITS = 9,
     DIGITS = 1 << DIGIT_BITS,
@@ -204,52 +204,30 @@ const char *pmu_symbol_table_name(struct pmu_symbol_table *table, struct pmu_tab
     return pmu_strings_get(&table->names, entry->shown).at;
 }
 
-static void put_file(struct pmu_buffer *text, const struct pmu_table_entry *entry)
+void pmu_list_namesakes(struct pmu_symbol_table *table, struct pmu_table_entry *entry,
+                        pmu_table_entries *others)
 {
-    pmu_put(text, entry->file ? entry->file : "");
-}
-
-static void put_parameters(struct pmu_buffer *text, const struct pmu_table_entry *entry)
-{
-    pmu_put_parameters(text, entry->name);
-}
-
-// Puts a trait of `entry`, if it has it and none of its namesakes has the same.
-static bool put_if_unique(struct pmu_buffer *text, struct pmu_symbol_table *table,
-                          const struct pmu_table_entry *entry,
-                          void (*put_trait)(struct pmu_buffer *, const struct pmu_table_entry *))
-{
-    PMU_AUTO_BUFFER own = {0};
-    put_trait(&own, entry);
-    for (uint32_t rank = *first_of_stem(table, entry); rank && own.count;) {
-        const struct pmu_table_entry *other = &table->entries.at[rank - 1];
-        rank = other->same_stem;
-        if (other == entry || other->shown != entry->shown)
-            continue;
-        table->scratch.count = 0;
-        put_trait(&table->scratch, other);
-        if (pmu_span_equal(pmu_buffer_span(&own), pmu_buffer_span(&table->scratch)))
-            return false;
-    }
-    pmu_put_span(text, pmu_buffer_span(&own));
-    return own.count;
-}
-
-void pmu_put_qualifier(struct pmu_buffer *text, struct pmu_symbol_table *table,
-                       struct pmu_table_entry *entry)
-{
-    for (uint32_t rank = entry->is_counted ? 0 : *first_of_stem(table, entry); rank;) {
+    uint32_t first = *first_of_stem(table, entry);
+    for (uint32_t rank = entry->is_counted ? 0 : first; rank;) {
         struct pmu_table_entry *member = &table->entries.at[rank - 1];
         pmu_symbol_table_name(table, member);
         member->is_counted = true;
         rank = member->same_stem;
     }
-    uint32_t namesakes = table->uses_of_name.at[entry->shown];
-    if (namesakes == 1)
-        return;
-    if (namesakes <= MAX_COMPARED_NAMESAKES && (put_if_unique(text, table, entry, put_parameters) ||
-                                                put_if_unique(text, table, entry, put_file)))
-        return;
-    pmu_put(text, "0x");
-    pmu_put_hex(text, entry->address - table->origin);
+    for (uint32_t rank = table->uses_of_name.at[entry->shown] > 1 ? first : 0; rank;) {
+        const struct pmu_table_entry *other = &table->entries.at[rank - 1];
+        if (other != entry && other->shown == entry->shown)
+            pmu_vec_push(others, other);
+        rank = other->same_stem;
+    }
+}
+
+uint64_t pmu_symbol_table_digest(struct pmu_symbol_table *table)
+{
+    if (table->digest)
+        return table->digest;
+    pmu_each (entry, &table->entries)
+        table->digest = XXH3_64bits_withSeed(entry->name, strlen(entry->name),
+                                             table->digest + entry->address - table->origin);
+    return table->digest;
 }

@@ -45,6 +45,7 @@ struct pmu_symbol_table {
     struct pmu_strings names;
     pmu_u32_vec uses_of_name;
     pmu_u32_vec first_of_stem; // hash buckets
+    uint64_t digest;           // 0 until it is asked for
     struct pmu_buffer scratch;
 };
 
@@ -66,7 +67,11 @@ struct pmu_table_entry *pmu_symbol_table_find(const struct pmu_symbol_table *tab
 // The name to show. It lasts as long as the table.
 const char *pmu_symbol_table_name(struct pmu_symbol_table *table, struct pmu_table_entry *entry);
 
-// If another entry has the same name, puts the first of these that tells them apart: this one's
-// parameters, its source file, its address. It depends on the table alone, not on what was sampled.
-void pmu_put_qualifier(struct pmu_buffer *text, struct pmu_symbol_table *table,
-                       struct pmu_table_entry *entry);
+typedef PMU_VEC(const struct pmu_table_entry *) pmu_table_entries;
+
+// Appends the other entries that are shown with the same name.
+void pmu_list_namesakes(struct pmu_symbol_table *table, struct pmu_table_entry *entry,
+                        pmu_table_entries *others);
+
+// A hash of all names and addresses, which tells builds apart that have no id.
+uint64_t pmu_symbol_table_digest(struct pmu_symbol_table *table);

@@ -1,6 +1,7 @@
 // kallsyms and JIT maps, and the symbol table that they fill.
 #include "libtrace/symbols/jit_map.h"
 #include "libtrace/symbols/kallsyms.h"
+#include "libtrace/symbols/qualifier.h"
 #include "tests/fuzz/fuzz.h"
 
 static void look_up_each(struct pmu_symbol_table *table)
@@ -9,7 +10,7 @@ static void look_up_each(struct pmu_symbol_table *table)
     pmu_each (entry, &table->entries) {
         if (pmu_symbol_table_find(table, entry->address) != entry)
             abort();
-        pmu_put_qualifier(&qualifier, table, entry);
+        pmu_put_qualifier(&qualifier, &(struct pmu_namesake){table, entry, NULL, ""});
     }
 }
 

@@ -150,15 +150,29 @@ static void put_srcfile(struct pmu_buffer *text, const struct pmu_key_subject *s
     pmu_put_span(text, pmu_base_name(pmu_span_of(source_path(subject))));
 }
 
+static const char *inlined_name(const struct pmu_key_subject *subject)
+{
+    pmu_id name = scope_of(subject)->function;
+    return name ? pmu_text(&subject->run->catalog, name) : PMU_UNKNOWN_NAME;
+}
+
+// A scope has its function's qualifier in its name, as in "NAME (FILE)". Set apart, it makes one
+// row with the symbol of a copy that was not inlined.
 static void put_inline(struct pmu_buffer *text, const struct pmu_key_subject *subject)
 {
-    const struct pmu_scope *scope = scope_of(subject);
-    if (!scope->outer)
+    if (!scope_of(subject)->outer) {
         put_symbol(text, subject);
-    else if (scope->function)
-        put_string(text, subject, scope->function);
-    else
-        pmu_put(text, PMU_UNKNOWN_NAME);
+        return;
+    }
+    const char *name = inlined_name(subject), *open = strrchr(name, '(');
+    const char *close = open ? strchr(open, ')') : NULL;
+    if (!close || close[1] || close == open + 1 || open == name || open[-1] != ' ') {
+        pmu_put(text, name);
+        return;
+    }
+    pmu_put_bytes(text, name, (size_t)(open - 1 - name));
+    pmu_put_char(text, PMU_QUALIFIER_MARK);
+    pmu_put_bytes(text, open + 1, (size_t)(close - open - 1));
 }
 
 static void put_sym(struct pmu_buffer *text, const struct pmu_key_subject *subject)
@@ -171,10 +185,10 @@ static void put_inline_chain(struct pmu_buffer *text, const struct pmu_key_subje
 {
     struct pmu_key_subject step = *subject;
     for (; scope_of(&step)->outer; step.scope = scope_of(&step)->outer) {
-        put_inline(text, &step);
+        pmu_put(text, inlined_name(&step));
         pmu_put(text, " < ");
     }
-    put_inline(text, &step);
+    put_symbol(text, &step);
 }
 
 static void put_dsym(struct pmu_buffer *text, const struct pmu_key_subject *subject)
@@ -205,7 +219,9 @@ static void put_tlb(struct pmu_buffer *text, const struct pmu_key_subject *subje
     pmu_put_tlb(text, subject->value);
 }
 
+#define SYMBOLS (PMU_WANT_NAMES | PMU_WANT_MATCHED_NAMES)
 #define LINES (PMU_WANT_NAMES | PMU_WANT_LINES)
+#define INLINING (SYMBOLS | LINES | PMU_WANT_INLINED_NAMES)
 
 static const struct pmu_key builtin_keys[] = {
     {"comm", PMU_FACET_THREAD, PMU_KEY_TEXT, 0, put_comm},
@@ -216,19 +232,18 @@ static const struct pmu_key builtin_keys[] = {
     {"socket", PMU_FACET_CPU, PMU_KEY_NUMBER, PMU_FIELD(CPU), put_socket},
     {"pmu", PMU_FACET_EVENT, PMU_KEY_TEXT, 0, put_pmu},
     {"dso", PMU_FACET_MODULE, PMU_KEY_TEXT, 0, put_dso},
-    {"sym", PMU_FACET_FUNCTION, PMU_KEY_TEXT, PMU_WANT_NAMES, put_sym},
+    {"sym", PMU_FACET_FUNCTION, PMU_KEY_TEXT, SYMBOLS, put_sym},
     {"addr", PMU_FACET_INSTRUCTION, PMU_KEY_ADDRESS, PMU_WANT_NAMES, put_addr},
     {"srcline", PMU_FACET_INSTRUCTION, PMU_KEY_TEXT, LINES, put_srcline},
     {"srcfile", PMU_FACET_INSTRUCTION, PMU_KEY_TEXT, LINES, put_srcfile},
     {"srcpath", PMU_FACET_INSTRUCTION, PMU_KEY_TEXT, LINES, put_srcpath},
-    {"inline", PMU_FACET_INSTRUCTION, PMU_KEY_TEXT, LINES, put_inline},
-    {"inline_chain", PMU_FACET_INSTRUCTION, PMU_KEY_TEXT, LINES, put_inline_chain},
+    {"inline", PMU_FACET_INSTRUCTION, PMU_KEY_TEXT, INLINING, put_inline},
+    {"inline_chain", PMU_FACET_INSTRUCTION, PMU_KEY_TEXT, INLINING, put_inline_chain},
     {"time", PMU_FACET_TIME, PMU_KEY_SECONDS, PMU_FIELD(TIME), put_time},
     {"daddr", PMU_FACET_DATA_ADDRESS, PMU_KEY_ADDRESS, PMU_FIELD(DATA_ADDRESS), put_address},
     {"dline", PMU_FACET_DATA_LINE, PMU_KEY_ADDRESS, PMU_FIELD(DATA_ADDRESS), put_address},
     {"dpage", PMU_FACET_DATA_PAGE, PMU_KEY_ADDRESS, PMU_FIELD(DATA_ADDRESS), put_address},
-    {"dsym", PMU_FACET_DATA_LOCATION, PMU_KEY_TEXT, PMU_FIELD(DATA_LOCATION) | PMU_WANT_NAMES,
-     put_dsym},
+    {"dsym", PMU_FACET_DATA_LOCATION, PMU_KEY_TEXT, PMU_FIELD(DATA_LOCATION) | SYMBOLS, put_dsym},
     {"mem", PMU_FACET_DATA_SOURCE, PMU_KEY_TEXT, PMU_FIELD(DATA_SOURCE), put_mem},
     {"memop", PMU_FACET_DATA_SOURCE, PMU_KEY_TEXT, PMU_FIELD(DATA_SOURCE), put_memop},
     {"snoop", PMU_FACET_DATA_SOURCE, PMU_KEY_TEXT, PMU_FIELD(DATA_SOURCE), put_snoop},

@@ -40,7 +40,7 @@ struct pmu_span pmu_wording_text(struct pmu_wording *wording, uint32_t value)
 {
     struct pmu_span name = pmu_value_name(wording->labels, value);
     struct pmu_span qualifier = pmu_value_qualifier(wording->labels, value);
-    if (!qualifier.size || !has_namesake(wording, name))
+    if (!qualifier.size || (!wording->shows_all && !has_namesake(wording, name)))
         return name;
     wording->scratch.count = 0;
     pmu_putf(&wording->scratch, "%.*s (%.*s)", PMU_SPAN_ARGS(name), PMU_SPAN_ARGS(qualifier));
@@ -102,11 +102,15 @@ void pmu_note_namesakes(struct pmu_wording *wording, struct pmu_notes *notes)
     }
 }
 
-static bool read_note(const struct pmu_note *note, struct pmu_span *shown,
-                      struct pmu_span *qualifier)
+bool pmu_read_namesake(const struct pmu_note *note, struct pmu_noted_namesake *namesake)
 {
-    return note->kind == PMU_NOTE_TEXT && pmu_span_starts(pmu_span_of(note->key), NOTE_PREFIX) &&
-           pmu_span_cut(pmu_span_of(note->text), '\t', shown, qualifier);
+    if (note->kind != PMU_NOTE_TEXT || !pmu_span_starts(pmu_span_of(note->key), NOTE_PREFIX) ||
+        !pmu_span_cut(pmu_span_of(note->text), '\t', &namesake->shown, &namesake->qualifier))
+        return false;
+    PMU_AUTO_FREE char *suffix = pmu_format(" (%.*s)", PMU_SPAN_ARGS(namesake->qualifier));
+    size_t suffix_size = pmu_span_ends(namesake->shown, suffix) ? strlen(suffix) : 0;
+    namesake->name = pmu_span_head(namesake->shown, namesake->shown.size - suffix_size);
+    return true;
 }
 
 void pmu_prune_namesakes(struct pmu_table *table)
@@ -120,9 +124,9 @@ void pmu_prune_namesakes(struct pmu_table *table)
     }
     struct pmu_notes kept = {0};
     pmu_each (note, &table->notes) {
-        struct pmu_span shown, qualifier;
-        if (!read_note(note, &shown, &qualifier) ||
-            pmu_strings_find(&texts, shown) != PMU_NOT_FOUND)
+        struct pmu_noted_namesake namesake;
+        if (!pmu_read_namesake(note, &namesake) ||
+            pmu_strings_find(&texts, namesake.shown) != PMU_NOT_FOUND)
             pmu_notes_merge(&kept, &(struct pmu_notes){note, 1});
     }
     pmu_notes_deinit(&table->notes);
@@ -134,16 +138,14 @@ void pmu_read_namesakes(struct pmu_label_set *labels, const struct pmu_notes *no
 {
     PMU_AUTO_BUFFER full = {0};
     pmu_each (note, notes) {
-        struct pmu_span shown, qualifier;
-        if (!read_note(note, &shown, &qualifier))
+        struct pmu_noted_namesake namesake;
+        if (!pmu_read_namesake(note, &namesake))
             continue;
-        PMU_AUTO_FREE char *suffix = pmu_format(" (%.*s)", PMU_SPAN_ARGS(qualifier));
-        size_t suffix_size = pmu_span_ends(shown, suffix) ? strlen(suffix) : 0;
         full.count = 0;
-        pmu_put_span(&full, pmu_span_head(shown, shown.size - suffix_size));
+        pmu_put_span(&full, namesake.name);
         pmu_put_char(&full, PMU_QUALIFIER_MARK);
-        pmu_put_span(&full, qualifier);
+        pmu_put_span(&full, namesake.qualifier);
         uint32_t value = pmu_strings_intern(&labels->values, pmu_buffer_span(&full));
-        *pmu_map_slot(full_value, pmu_strings_intern(&labels->values, shown)) = value;
+        *pmu_map_slot(full_value, pmu_strings_intern(&labels->values, namesake.shown)) = value;
     }
 }

@@ -7,6 +7,7 @@
 // How the values of one report are shown. Set `labels`, add every label, and then ask.
 struct pmu_wording {
     const struct pmu_label_set *labels;
+    bool shows_all;        // qualifiers, also of functions whose namesakes are not in the report
     PMU_VEC(bool) is_used; // by value
     struct pmu_strings names;
     pmu_u32_vec uses_of_name; // by how many qualified values
@@ -33,6 +34,13 @@ void pmu_note_namesakes(struct pmu_wording *wording, struct pmu_notes *notes);
 
 // Drops those notes for rows that were cut.
 void pmu_prune_namesakes(struct pmu_table *table);
+
+struct pmu_noted_namesake {
+    struct pmu_span shown, name, qualifier;
+};
+
+// False for any other note.
+bool pmu_read_namesake(const struct pmu_note *note, struct pmu_noted_namesake *namesake);
 
 // Reads those notes into a map from a value as it was shown to the value in full.
 void pmu_read_namesakes(struct pmu_label_set *labels, const struct pmu_notes *notes,

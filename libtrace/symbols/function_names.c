@@ -1,0 +1,282 @@
+#include "libtrace/symbols/function_names.h"
+
+#include <xxhash.h>
+
+#include "libtrace/symbols/demangle.h"
+#include "libtrace/symbols/source_path.h"
+#include "libtrace/symbols/units.h"
+
+#define UNNAMED_TYPE "{unnamed@"
+
+enum {
+    MAX_NESTING = 64,
+    MAX_REFERENCES = 16, // from a call to the declaration of its function
+    // A header's function is defined again in each unit that uses it, and learning a definition's
+    // file takes reading its unit's lines. So only this many on one line number are looked at.
+    MAX_DEFINITIONS_OF_LINE = 8,
+};
+
+void pmu_function_names_deinit(struct pmu_function_names *names)
+{
+    pmu_strings_deinit(&names->texts);
+    pmu_map_deinit(&names->scoped_name_of_entry);
+    pmu_map_deinit(&names->distinct_name_of_entry);
+    pmu_vec_deinit(&names->definitions);
+    pmu_map_deinit(&names->last_definition_of_name);
+}
+
+// ---- Attributes ----
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static uint32_t number_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
+    return (uint32_t)number;
+}
+
+static const char *linkage_name(Dwarf_Die *die)
+{
+    const char *name = text_of(die, DW_AT_linkage_name);
+    return name ? name : text_of(die, DW_AT_MIPS_linkage_name);
+}
+
+// NULL if it is not known. To be freed.
+static char *declaring_file(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    Dwarf_Die unit;
+    Dwarf_Files *files = NULL;
+    if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &number) != 0 ||
+        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return NULL;
+    const char *path = dwarf_filesrc(files, number, NULL, NULL);
+    return path ? pmu_plain_source_path(pmu_unit_directory(&unit), path) : NULL;
+}
+
+// Follows references of one kind to their end.
+static Dwarf_Die follow(Dwarf_Die die, unsigned reference)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die next;
+    for (int i = 0;
+         i < MAX_REFERENCES && dwarf_formref_die(dwarf_attr(&die, reference, &attribute), &next);
+         i++)
+        die = next;
+    return die;
+}
+
+// The entry that stands within the scopes of a function or type.
+static Dwarf_Die declaration_of(Dwarf_Die *die)
+{
+    return follow(follow(*die, DW_AT_abstract_origin), DW_AT_specification);
+}
+
+// ---- Scopes ----
+
+static bool is_type(int tag)
+{
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+// The child that is `target` or holds it. Entries lie in the order of a walk, so it is the last
+// that does not start after it.
+static bool find_child_toward(Dwarf_Die *parent, Dwarf_Die *target, Dwarf_Die *child)
+{
+    Dwarf_Off offset = dwarf_dieoffset(target);
+    if (dwarf_child(parent, child) != 0)
+        return false;
+    for (Dwarf_Die next; dwarf_siblingof(child, &next) == 0 && dwarf_dieoffset(&next) <= offset;)
+        *child = next;
+    return true;
+}
+
+// The innermost namespace, type or function around an entry, which has no link to it.
+static bool find_scope(Dwarf_Die *die, Dwarf_Die *scope)
+{
+    Dwarf_Die parent, child;
+    if (!dwarf_diecu(die, &parent, NULL, NULL))
+        return false;
+    int language = dwarf_srclang(&parent);
+    if (language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+        language == DW_LANG_C11)
+        return false;
+    bool is_found = false;
+    for (; find_child_toward(&parent, die, &child); parent = child) {
+        if (child.addr == die->addr)
+            return is_found;
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_namespace || tag == DW_TAG_subprogram || is_type(tag)) {
+            *scope = child;
+            is_found = true;
+        }
+    }
+    return false;
+}
+
+// A type without a name is mostly that of a lambda. Only its place in the source tells it.
+static void put_own_name(struct pmu_buffer *text, Dwarf_Die *die)
+{
+    const char *name = text_of(die, DW_AT_name);
+    int tag = dwarf_tag(die);
+    if (is_type(tag) && (!name || name[0] == '<')) {
+        PMU_AUTO_FREE char *file = declaring_file(die);
+        pmu_put(text, UNNAMED_TYPE);
+        pmu_put_span(text, pmu_base_name(pmu_span_of(file ? file : "?")));
+        pmu_putf(text, ":%u:%u}", number_of(die, DW_AT_decl_line),
+                 number_of(die, DW_AT_decl_column));
+    } else {
+        pmu_put(text, name ? name : tag == DW_TAG_namespace ? "(anonymous namespace)" : "");
+    }
+}
+
+static void put_linkage_name(struct pmu_buffer *text, const struct pmu_function_names *names,
+                             const char *name)
+{
+    if (names->keep_mangled)
+        pmu_put(text, name);
+    else
+        pmu_put_demangled(text, name);
+}
+
+// Among the texts.
+static uint32_t scoped_name(struct pmu_function_names *names, Dwarf_Die *die, unsigned depth)
+{
+    Dwarf_Die declaration = declaration_of(die), scope;
+    const char *linked = is_type(dwarf_tag(die)) ? NULL : linkage_name(die);
+    uintptr_t entry = (uintptr_t)(linked ? (const void *)linked : declaration.addr);
+    const uint64_t *known = pmu_map_find(&names->scoped_name_of_entry, entry);
+    if (known)
+        return (uint32_t)*known;
+    PMU_AUTO_BUFFER text = {0};
+    if (linked) {
+        put_linkage_name(&text, names, linked);
+    } else {
+        if (depth < MAX_NESTING && find_scope(&declaration, &scope)) {
+            uint32_t outer = scoped_name(names, &scope, depth + 1);
+            pmu_put_span(&text, pmu_strings_get(&names->texts, outer));
+            pmu_put(&text, "::");
+        }
+        put_own_name(&text, &declaration);
+    }
+    uint32_t name = pmu_strings_intern(&names->texts, pmu_buffer_span(&text));
+    *pmu_map_slot(&names->scoped_name_of_entry, entry) = name;
+    return name;
+}
+
+// ---- Namesakes ----
+
+static uint64_t *last_definition(struct pmu_function_names *names, const char *bare_name)
+{
+    return pmu_map_slot(&names->last_definition_of_name, XXH3_64bits(bare_name, strlen(bare_name)));
+}
+
+static void add_definitions(struct pmu_function_names *names, Dwarf_Die *parent, unsigned depth)
+{
+    Dwarf_Die die;
+    if (depth > MAX_NESTING || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_namespace)
+            add_definitions(names, &die, depth + 1);
+        if (tag != DW_TAG_subprogram || dwarf_hasattr(&die, DW_AT_declaration))
+            continue;
+        const char *name = text_of(&die, DW_AT_name);
+        if (name) {
+            uint64_t *last = last_definition(names, name);
+            pmu_vec_push(&names->definitions, (struct pmu_defined_function){die, (uint32_t)*last});
+            *last = names->definitions.count;
+        }
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void index_definitions(struct pmu_function_names *names)
+{
+    names->has_definitions = true;
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(names->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
+        if (die.addr) {
+            Dwarf_Die described = pmu_described_unit(&die);
+            add_definitions(names, &described, 0);
+        }
+    }
+}
+
+static bool is_local_to_unit(Dwarf_Die *function)
+{
+    const char *linked = linkage_name(function);
+    if (linked)
+        return pmu_is_mangled_as_local(linked);
+    return !dwarf_hasattr_integrate(function, DW_AT_external);
+}
+
+// Puts " (FILE)" or " (FILE:LINE)" if a function of this name is defined elsewhere too.
+static void put_place(struct pmu_buffer *text, struct pmu_function_names *names,
+                      Dwarf_Die *function, uint32_t name)
+{
+    const char *bare_name = text_of(function, DW_AT_name);
+    PMU_AUTO_FREE char *file = declaring_file(function);
+    if (!bare_name || !file)
+        return;
+    if (!names->has_definitions)
+        index_definitions(names);
+    uint32_t line = number_of(function, DW_AT_decl_line);
+    PMU_AUTO(pmu_list_deinit) struct pmu_list other_files = {0};
+    PMU_AUTO(pmu_map_deinit) struct pmu_map seen_of_line = {0};
+    bool shares_file = false;
+    for (uint64_t rank = *last_definition(names, bare_name); rank;) {
+        struct pmu_defined_function *other = &names->definitions.at[rank - 1];
+        rank = other->next;
+        uint32_t other_line = number_of(&other->die, DW_AT_decl_line);
+        if (++*pmu_map_slot(&seen_of_line, other_line) > MAX_DEFINITIONS_OF_LINE ||
+            scoped_name(names, &other->die, 0) != name)
+            continue;
+        PMU_AUTO_FREE char *other_file = declaring_file(&other->die);
+        if (other_file && strcmp(other_file, file) != 0)
+            pmu_list_add(&other_files, pmu_span_of(other_file));
+        else
+            shares_file |= other_file && other_line != line;
+    }
+    if (shares_file)
+        pmu_putf(text, " (%s:%u)", pmu_telling_suffix(file, &other_files), line);
+    else if (other_files.count)
+        pmu_putf(text, " (%s)", pmu_telling_suffix(file, &other_files));
+}
+
+const char *pmu_function_name(struct pmu_function_names *names, Dwarf_Die *function)
+{
+    const char *linked = linkage_name(function);
+    const char *name = linked ? linked : text_of(function, DW_AT_name);
+    PMU_AUTO_BUFFER text = {0};
+    put_linkage_name(&text, names, name ? name : "");
+    return pmu_strings_get(&names->texts, pmu_strings_intern(&names->texts, pmu_buffer_span(&text)))
+        .at;
+}
+
+const char *pmu_distinct_function_name(struct pmu_function_names *names, Dwarf_Die *function)
+{
+    Dwarf_Die origin = follow(*function, DW_AT_abstract_origin);
+    const uint64_t *known = pmu_map_find(&names->distinct_name_of_entry, (uintptr_t)origin.addr);
+    if (known)
+        return pmu_strings_get(&names->texts, (uint32_t)*known).at;
+    uint32_t name = scoped_name(names, function, 0);
+    bool has_place = pmu_span_contains(pmu_strings_get(&names->texts, name), UNNAMED_TYPE);
+    if (!has_place && is_local_to_unit(function)) {
+        PMU_AUTO_BUFFER text = {0};
+        pmu_put_span(&text, pmu_strings_get(&names->texts, name));
+        put_place(&text, names, function, name);
+        name = pmu_strings_intern(&names->texts, pmu_buffer_span(&text));
+    }
+    *pmu_map_slot(&names->distinct_name_of_entry, (uintptr_t)origin.addr) = name;
+    return pmu_strings_get(&names->texts, name).at;
+}

@@ -1,0 +1,37 @@
+// The names of functions from DWARF, for inlined ones, which have no symbol.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "libtrace/base/buffer.h"
+#include "libtrace/base/map.h"
+#include "libtrace/base/strings.h"
+
+// A function that some unit defines.
+struct pmu_defined_function {
+    Dwarf_Die die;
+    uint32_t next; // the one before it with the same bare name, plus one
+};
+
+// Set the first two, and zero the rest.
+struct pmu_function_names {
+    Dwarf *dwarf;
+    bool keep_mangled;
+
+    struct pmu_strings texts;
+    struct pmu_map scoped_name_of_entry, distinct_name_of_entry; // among the texts
+    bool has_definitions;
+    PMU_VEC(struct pmu_defined_function) definitions;
+    struct pmu_map last_definition_of_name; // by a hash of the bare name; plus one
+};
+
+void pmu_function_names_deinit(struct pmu_function_names *names);
+
+// The linkage name of a function or an inlined call, else its bare name, else "". Like the next, it
+// lasts as long as `names`.
+const char *pmu_function_name(struct pmu_function_names *names, Dwarf_Die *function);
+
+// The same, but a bare name comes after its namespaces, classes and functions. A function that is
+// local to its unit, and whose name is also defined elsewhere, is "NAME (FILE)", or else
+// "NAME (FILE:LINE)". It depends on the DWARF alone, not on what was asked before.
+const char *pmu_distinct_function_name(struct pmu_function_names *names, Dwarf_Die *function);
