@@ -68,6 +68,25 @@ static void mark_loop(pmu_nest *nest, uint32_t head)
     }
 }
 
+// An outer head comes before its inner ones in `preorder`.
+static void rank_loops(pmu_nest *nest, const pmu_u32_vec *preorder)
+{
+    uint32_t outermost = 0;
+    for (size_t i = preorder->count; i--;) {
+        if (!pmu_nest_is_head(nest, preorder->at[i]))
+            continue;
+        struct pmu_nest_node *head = &nest->at[preorder->at[i]];
+        uint32_t *siblings = head->outer ? &nest->at[head->outer - 1].rank_count : &outermost;
+        head->rank = *siblings; // for now, counted from the first in the outer loop
+        *siblings += ++head->rank_count;
+    }
+    pmu_each (node, preorder) {
+        struct pmu_nest_node *head = &nest->at[*node];
+        if (pmu_nest_is_head(nest, *node) && head->outer)
+            head->rank += nest->at[head->outer - 1].rank + 1;
+    }
+}
+
 void pmu_nest_find_loops(pmu_nest *nest)
 {
     PMU_AUTO(pmu_free_at) pmu_u32_vec preorder = {0};
@@ -78,12 +97,5 @@ void pmu_nest_find_loops(pmu_nest *nest)
     // Outer loops come first, so each node is left with its innermost.
     pmu_each (node, &preorder)
         mark_loop(nest, *node);
-}
-
-bool pmu_nest_holds(const pmu_nest *nest, uint32_t head, uint32_t node)
-{
-    uint32_t loop = node < nest->count ? nest->at[node].loop : 0;
-    while (loop && loop != head + 1)
-        loop = nest->at[loop - 1].outer;
-    return loop;
+    rank_loops(nest, &preorder);
 }

@@ -13,6 +13,8 @@ struct pmu_nest_node {
     uint32_t first, last;
     uint32_t loop;  // the head of its innermost loop, plus one; 0 outside all loops
     uint32_t outer; // of a head: the same for the next loop out
+    // Of a head: the loops within its own, and that itself, have the ranks from `rank` on.
+    uint32_t rank, rank_count;
     uint32_t depth; // the number of loops that it is in
     bool is_latch;  // it leads straight back to a head
 };
@@ -33,4 +35,8 @@ static inline bool pmu_nest_is_head(const pmu_nest *nest, uint32_t node)
 }
 
 // Whether a node is in the loop of `head`, at any depth. A node that does not exist is in none.
-bool pmu_nest_holds(const pmu_nest *nest, uint32_t head, uint32_t node);
+static inline bool pmu_nest_holds(const pmu_nest *nest, uint32_t head, uint32_t node)
+{
+    uint32_t loop = node < nest->count ? nest->at[node].loop : 0;
+    return loop && nest->at[loop - 1].rank - nest->at[head].rank < nest->at[head].rank_count;
+}

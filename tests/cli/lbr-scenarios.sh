@@ -46,6 +46,38 @@ test_every_view_has_its_columns() {
 END
 }
 
+# trips CALLS ITERATIONS: stacks of one whole trip each through the loop at 0x110.
+trips() {
+    local call rounds=''
+    for ((call = 1; call < $2; call++)); do rounds+='0x120/0x110/P/-/-/5 '; done
+    for ((call = 0; call < $1; call++)); do
+        echo "0x130/0x9000/P/-/-/7 ${rounds}0x9010/0x100/P/-/-/1"
+    done
+}
+
+test_trips_before_a_loop_first_goes_round_count_too() {
+    { trips 90 1 && trips 10 5; } >late
+    pmu-lbr --loops late >out
+    assert_near "$(cell out trip_mean)" 1.4 0.001
+}
+
+test_a_trip_mean_far_below_the_estimate_is_a_lower_bound() {
+    {
+        trips 100 2
+        # Rounds of long trips, whose calls leave room for only one in a stack.
+        for _ in {1..400}; do echo '0x118/0x9100/P/-/-/3 0x120/0x110/P/-/-/5 0x9110/0x11d/P/-/-/3'; done
+    } >dump
+    pmu-lbr --loops dump >out
+    assert_equal "$(cell out trip_mean) $(cell out trip_note) $(cell out trip_estimate)" '2 lower bound 6'
+}
+
+test_a_loop_at_the_top_of_the_address_space() {
+    local entry=0xffffffffffffffff/0xfffffffffffffff0/P/-/-/3
+    echo "$entry $entry $entry" >dump
+    run pmu-lbr --loops dump
+    assert_status 0
+}
+
 test_without_cycles_there_are_counts_and_no_zeros() {
     echo '0x120/0x100/-/-/-/0 0x120/0x100/-/-/-/0 0x10/0x100/-/-/-/0' >dump
     pmu-lbr dump >out

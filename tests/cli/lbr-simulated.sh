@@ -90,14 +90,14 @@ test_all_quirks_in_a_ring_of_16() {
 
 # loop_rows COLUMNS ARGUMENT...: the loops of loop_shapes.c.
 loop_rows() {
-    pmu-lbr --loops -F "sym,$1" "${@:2}" | rows | sed '1d; /^_start/d' | tr '\t' ' ' | sort
+    pmu-lbr --loops -F "sym,$1" "${@:2}" | rows | sed '1d; /^_start/d; s/\.localalias//' | tr '\t' ' ' | sort
 }
 
 test_loops_are_found_in_any_layout() {
     plain_recording
     local compiler level expected
-    expected=$(printf '%s 200 5 5\n' calling cases plain rare_arm skipping two_arms |
-        sort - <(printf 'nested %s\n' '400 5 5' '80 2 2'))
+    expected=$(printf '%s 200 5 5\n' calling cases detour plain rare_arm skipping two_arms |
+        sort - <(printf '%s\n' 'nested 400 5 5' 'nested 80 2 2' 'recursive 280  3.5'))
     for compiler in cc $(type -P clang); do
         for level in -O0 -O1 -O2 -Os; do
             "$compiler" "$level" -nostdlib -fno-stack-protector -fno-unroll-loops -Wl,--build-id \
@@ -105,6 +105,9 @@ test_loops_are_found_in_any_layout() {
             simulate --depth 64 --data shapes.data ./shapes
             assert_equal "$level $(loop_rows iterations,trip_mean,trip_estimate shapes.data)" \
                 "$level $expected"
+            # All its iterations cost the same, however the first is reached.
+            pmu-lbr --loops -S plain shapes.data >out
+            assert_equal "$(cell out cycles_mean)" "$(cell out cycles_p50)"
         done
     done
 }

@@ -1,5 +1,6 @@
 // A workload for the branch simulator. Each function has one loop that makes TRIP iterations, in a
-// shape that compilers lay out in their own ways; nested() has another around it.
+// shape that compilers lay out in their own ways; nested() has another around it, and recursive()
+// calls itself for a shorter trip.
 //
 // It stands alone, so that a trace of it holds nothing else. Build it with -nostdlib.
 
@@ -14,6 +15,8 @@ enum {
 
 void plain(int count), two_arms(int count), rare_arm(int count), skipping(int count);
 void cases(int count), calling(int count), nested(int count), callee(void);
+void detour(int count), recursive(int count);
+__attribute__((cold)) void cold_callee(void);
 _Noreturn void _start(void);
 
 volatile long first, second;
@@ -92,6 +95,29 @@ SEPARATE void calling(int count)
         callee();
 }
 
+SEPARATE void cold_callee(void)
+{
+    second++;
+}
+
+SEPARATE void detour(int count)
+{
+    for (int i = 0; i < count; i++) {
+        first += i;
+        if (keys[i] == 2)
+            cold_callee();
+    }
+}
+
+__attribute__((noinline)) SEPARATE void recursive(int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (keys[i] == 3)
+            recursive(outer_trip);
+        first += i;
+    }
+}
+
 SEPARATE void nested(int count)
 {
     for (int round = 0, rounds = outer_trip; round < rounds; round++) {
@@ -114,6 +140,8 @@ _Noreturn void _start(void)
         cases(trip);
         calling(trip);
         nested(trip);
+        detour(trip);
+        recursive(trip);
     }
 #ifdef __x86_64__
     __asm__ volatile("syscall" : : "a"(60), "D"(0)); // exit(0)

@@ -15,13 +15,19 @@ struct outline {
     uint32_t highest_entry; // the node that one came from, plus one
     bool has_side_entry;    // that was taken, to another node than the head
     bool exits_at_head, exits_elsewhere;
-    bool has_inner_loop;
+    bool has_inner_loop, has_recursion;
 };
 
-// Loops with `head` at the head of each loop that a node is in, from the innermost out.
-#define each_loop_of(head, nest, node)                                       \
-    for (uint32_t head = (nest)->at[node].loop - 1; (head) != PMU_NOT_FOUND; \
-         (head) = (nest)->at[head].outer - 1)
+// These two walk the heads of the loops that a node is in, up to PMU_NOT_FOUND.
+static uint32_t innermost(const pmu_nest *nest, uint32_t node)
+{
+    return node < nest->count ? nest->at[node].loop - 1 : PMU_NOT_FOUND;
+}
+
+static uint32_t next_out(const pmu_nest *nest, uint32_t head)
+{
+    return nest->at[head].outer - 1;
+}
 
 static uint64_t size_of_node(const struct pmu_routine *routine, uint32_t node)
 {
@@ -43,21 +49,25 @@ static double executed_insns(const struct pmu_routine *routine, uint32_t node)
 
 static void outline_node(const struct pmu_routine *routine, uint32_t node, struct outline *outlines)
 {
-    double insns = routine->nest.at[node].loop ? executed_insns(routine, node) : 0;
-    each_loop_of(head, &routine->nest, node)
-    {
+    const pmu_nest *nest = &routine->nest;
+    double insns = nest->at[node].loop ? executed_insns(routine, node) : 0;
+    for (uint32_t head = innermost(nest, node); head != PMU_NOT_FOUND;
+         head = next_out(nest, head)) {
         outlines[head].size += size_of_node(routine, node);
         outlines[head].insns += insns;
-        outlines[head].has_inner_loop |= routine->nest.at[node].loop != head + 1;
+        outlines[head].has_inner_loop |= nest->at[node].loop != head + 1;
     }
 }
 
 static void outline_range(const struct pmu_routine *routine, const struct pmu_flow_range *range,
                           struct outline *outlines)
 {
-    each_loop_of(head, &routine->nest, pmu_routine_node_at(routine, range->start_offset))
-    {
-        if (pmu_loop_holds(routine, head, range->end_offset)) {
+    const pmu_nest *nest = &routine->nest;
+    uint32_t first = pmu_routine_node_at(routine, range->start_offset);
+    uint32_t last = pmu_routine_node_at(routine, range->end_offset);
+    for (uint32_t head = innermost(nest, first); head != PMU_NOT_FOUND;
+         head = next_out(nest, head)) {
+        if (pmu_nest_holds(nest, head, last)) {
             outlines[head].timed_insns += range->insns ? (double)range->timed * range->insns : NAN;
             outlines[head].cycles += (double)range->cycles;
         }
@@ -84,8 +94,8 @@ static void outline_arc(const struct pmu_routine *routine, const struct pmu_rout
 {
     const pmu_nest *nest = &routine->nest;
     bool is_back_edge = arc->jump && arc->to <= arc->from;
-    each_loop_of(head, nest, arc->to)
-    {
+    for (uint32_t head = innermost(nest, arc->to); head != PMU_NOT_FOUND;
+         head = next_out(nest, head)) {
         struct outline *outline = &outlines[head];
         if (!pmu_nest_holds(nest, head, arc->from)) {
             outline->entries += arc->count;
@@ -93,14 +103,15 @@ static void outline_arc(const struct pmu_routine *routine, const struct pmu_rout
             outline->has_side_entry |= arc->count > 0 && arc->to != head;
             continue;
         }
+        outline->has_recursion |= arc->is_recursive;
         outline->rounds += arc->to == head ? arc->count : 0;
         outline->past_head += arc->from == head ? arc->count : 0;
         if (is_back_edge)
             offer_back_edge(routine, arc, head, outline);
         is_back_edge = false; // of the loops further out
     }
-    each_loop_of(head, nest, arc->from)
-    {
+    for (uint32_t head = innermost(nest, arc->from); head != PMU_NOT_FOUND;
+         head = next_out(nest, head)) {
         if (!pmu_nest_holds(nest, head, arc->to)) {
             outlines[head].exits_at_head |= arc->from == head;
             outlines[head].exits_elsewhere |= arc->from != head;
@@ -134,6 +145,33 @@ static bool is_in_each_round(const struct pmu_routine *routine, uint32_t head, u
     return !is_passed_by && routine->nest.at[node].loop == head + 1;
 }
 
+// The tracker learns of a head in mid-loop when it is entered from below after the loop's backward
+// branch has been seen. If that never was, all visits in a stack are of one trip.
+static struct pmu_lookout choose_lookout(const struct pmu_routine *routine,
+                                         const struct pmu_sightings *sightings, uint32_t head,
+                                         const struct outline *outline)
+{
+    struct pmu_lookout lookout = {routine, head, head};
+    if (outline->highest_entry <= outline->back_target &&
+        !pmu_sightings_exist(sightings, lookout) &&
+        is_in_each_round(routine, head, outline->back_target))
+        lookout.node = outline->back_target;
+    return lookout;
+}
+
+// The trips that fit in a stack can be unlike the rest, as where longer trips have longer
+// iterations. Then the mean is further from iterations over entries than chance allows.
+static void check_trip_mean(struct pmu_loop *loop)
+{
+    if (loop->entries > 0) {
+        double ratio = loop->trip_mean * loop->entries / (double)loop->iterations;
+        double leeway = 1.1 + PMU_TRIP_DEVIATIONS / sqrt(loop->entries);
+        loop->is_lower_bound |= ratio < 1 / leeway;
+        loop->trip_mean = ratio > leeway ? NAN : loop->trip_mean;
+    }
+    loop->is_lower_bound &= !isnan(loop->trip_mean);
+}
+
 static struct pmu_loop measure_loop(const struct pmu_routine *routine,
                                     const struct pmu_sightings *sightings, uint32_t head,
                                     const struct outline *outline)
@@ -150,24 +188,22 @@ static struct pmu_loop measure_loop(const struct pmu_routine *routine,
         .entries = outline->entries,
         .is_nest_guessed = outline->has_inner_loop && !routine->has_code && outline->entries == 0,
         .trip_mean = NAN,
+        .cycles_mean = NAN,
         .ipc = outline->cycles > 0 ? outline->timed_insns / outline->cycles : NAN,
     };
     loop.insns = outline->insns / (double)loop.iterations;
 
-    // The tracker learns of a head in mid-loop when it is entered from below after the loop's
-    // backward branch has been seen. If that never was, all visits in a stack are of one trip.
-    struct pmu_lookout lookout = {routine, head, head};
-    if (outline->highest_entry <= outline->back_target &&
-        !pmu_sightings_exist(sightings, lookout) &&
-        is_in_each_round(routine, head, outline->back_target))
-        lookout.node = outline->back_target;
+    // Stacks do not tell one activation's visits from another's.
+    if (outline->has_recursion)
+        return loop;
+    struct pmu_lookout lookout = choose_lookout(routine, sightings, head, outline);
     pmu_time_iterations(sightings, lookout, &loop);
     // Without bounds, a callee that others call too looks like a side entry.
     if (!outline->has_side_entry || !routine->has_bounds)
         pmu_measure_trips(sightings, lookout, &loop);
     if (is_head_a_test && lookout.node == head)
         loop.trip_mean = loop.trip_mean > 1 ? loop.trip_mean - 1 : NAN;
-    loop.is_lower_bound &= !isnan(loop.trip_mean);
+    check_trip_mean(&loop);
     return loop;
 }
 

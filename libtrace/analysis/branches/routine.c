@@ -165,8 +165,8 @@ static void add_taken_arcs(struct pmu_routine *routine, const struct pmu_flow_ra
         double count = (double)transfers[edge].taken.count / taken * (double)range->taken.count;
         uint32_t target = target_of_jump(routine, edge), after = return_of_call(routine, edge);
         add_arc(routine, (struct pmu_routine_arc){from, target, count, edge});
-        if (after != target)
-            add_arc(routine, (struct pmu_routine_arc){from, after, count});
+        bool is_recursive = routine->has_bounds && pmu_edge_is_local(routine->flow->run, edge);
+        add_arc(routine, (struct pmu_routine_arc){from, after, count, 0, is_recursive});
     }
 }
 
@@ -175,6 +175,8 @@ static void add_executed_arcs(struct pmu_routine *routine)
     for (const struct pmu_flow_range *range = routine->ranges; range < routine->ranges_end;
          range++) {
         uint32_t node = pmu_routine_node_at(routine, range->start_offset);
+        if (node == PMU_NOT_FOUND) // at the very top of the address space
+            continue;
         for (;
              node + 2 < routine->starts.count && routine->starts.at[node + 1] <= range->end_offset;
              node++)
@@ -246,10 +248,13 @@ bool pmu_routine_next(struct pmu_routine *routine)
 bool pmu_loop_outlasts(const struct pmu_routine *routine, uint32_t head, pmu_id edge)
 {
     const struct pmu_flow *flow = routine->flow;
-    uint64_t from = flow->run->catalog.locations.at[flow->transfers.at[edge].from].offset;
-    return pmu_loop_holds(routine, head, from) &&
-           (pmu_nest_holds(&routine->nest, head, target_of_jump(routine, edge)) ||
-            pmu_nest_holds(&routine->nest, head, return_of_call(routine, edge)));
+    const struct pmu_transfer *transfer = &flow->transfers.at[edge];
+    const struct pmu_location *locations = flow->run->catalog.locations.at;
+    if (transfer->kind == PMU_KIND_RETURN ||
+        !pmu_loop_holds(routine, head, locations[transfer->from].offset))
+        return false;
+    return transfer->kind > PMU_KIND_INDIRECT_JUMP || !pmu_edge_is_local(flow->run, edge) ||
+           pmu_loop_holds(routine, head, locations[transfer->to].offset);
 }
 
 bool pmu_loop_repeats_from(const struct pmu_routine *routine, uint32_t head, uint64_t offset)

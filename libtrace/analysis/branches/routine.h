@@ -9,8 +9,9 @@
 // A way from one node to another, by a jump, by falling through or by way of a call.
 struct pmu_routine_arc {
     uint32_t from, to;
-    double count; // of the ranges that go this way; 0 if only the code shows it
-    pmu_id jump;  // the edge, if it is one that was taken
+    double count;      // of the ranges that go this way; 0 if only the code shows it
+    pmu_id jump;       // the edge, if it is one that was taken
+    bool is_recursive; // by way of a call to the routine itself
 };
 
 struct pmu_routine {
@@ -41,7 +42,8 @@ static inline bool pmu_loop_holds(const struct pmu_routine *routine, uint32_t he
     return pmu_nest_holds(&routine->nest, head, pmu_routine_node_at(routine, offset));
 }
 
-// Whether the loop of `head` goes on after an edge: it jumps within it, or calls and returns there.
+// Whether the loop of `head` goes on after an edge: it jumps within it, or makes a call or
+// a detour through another function.
 bool pmu_loop_outlasts(const struct pmu_routine *routine, uint32_t head, pmu_id edge);
 
 // Whether the instruction at an offset is in the loop and leads straight back to its head.

@@ -72,13 +72,15 @@ static int compare_bins(const void *left, const void *right)
 
 // The clock is read at taken branches, and so is early for a head that is reached by falling
 // through. An iteration that starts and ends alike is still one whole round. The others are too
-// long and too short by turns, which only a mean evens out.
+// short or too long, and only a pair of them makes two rounds.
 void pmu_time_iterations(const struct pmu_sightings *sightings, struct pmu_lookout lookout,
                          struct pmu_loop *loop)
 {
     const struct pmu_branch_profile *profile = lookout.routine->flow->profile;
     PMU_AUTO_VEC(struct pmu_bin) whole = {0};
-    double sum = 0, count = 0;
+    struct total {
+        double cycles, count;
+    } exact = {0}, too_short = {0}, too_long = {0};
     struct pmu_finding_span span = seen_from(sightings, lookout);
     for (size_t i = span.first; i < span.end; i++) {
         uint32_t position = sightings->findings.at[i];
@@ -89,9 +91,14 @@ void pmu_time_iterations(const struct pmu_sightings *sightings, struct pmu_looko
             (value & PMU_ITERATION_STARTS_EARLY && is_entry(lookout, PMU_WAY_ON)))
             continue;
         struct pmu_bin bin = {cycles, profile->counts.at[position]};
-        sum += (double)bin.value * (double)bin.count;
-        count += (double)bin.count;
-        if (!(value & PMU_ITERATION_STARTS_EARLY) == !(value & PMU_ITERATION_ENDS_EARLY))
+        bool starts_early = value & PMU_ITERATION_STARTS_EARLY;
+        bool ends_early = value & PMU_ITERATION_ENDS_EARLY;
+        struct total *total = starts_early == ends_early ? &exact
+                              : ends_early               ? &too_short
+                                                         : &too_long;
+        total->cycles += (double)bin.value * (double)bin.count;
+        total->count += (double)bin.count;
+        if (total == &exact)
             pmu_vec_push(&whole, bin);
     }
     pmu_vec_sort(&whole, compare_bins);
@@ -99,7 +106,13 @@ void pmu_time_iterations(const struct pmu_sightings *sightings, struct pmu_looko
     pmu_each (bin, &whole)
         pmu_histogram_add(&histogram, bin->value, bin->count);
     loop->cycles_p50 = histogram.total ? pmu_histogram_quantile(&histogram, 50) : 0;
-    loop->cycles_mean = count > 0 ? sum / count : NAN;
+    double pairs = fmin(too_short.count, too_long.count);
+    if (pairs > 0) {
+        exact.cycles +=
+            pairs * (too_short.cycles / too_short.count + too_long.cycles / too_long.count);
+        exact.count += 2 * pairs;
+    }
+    loop->cycles_mean = exact.count > 0 ? exact.cycles / exact.count : NAN;
 }
 
 // ---- Trips ----
@@ -115,15 +128,21 @@ struct survey {
     struct pmu_lookout lookout;
     pmu_way an_entry; // any that was seen
     bool has_several_entries;
+    uint64_t visits, entries; // that the tracker saw
     bool is_in_doubt;
     uint32_t longest; // the most visits seen in one trip
     PMU_VEC(struct trips) trips;
 };
 
-static void note_entry(struct survey *survey, const struct pmu_stay *stay)
+// Of the stays that start at a visit, just one runs up to the same way or to the end.
+static void count_visits(struct survey *survey, const struct pmu_stay *stay, uint64_t count)
 {
+    if (stay->first == PMU_NO_WAY || (stay->next != stay->first && stay->next != PMU_NO_WAY))
+        return;
+    survey->visits += count;
     if (!is_entry(survey->lookout, stay->first))
         return;
+    survey->entries += count;
     survey->has_several_entries |=
         survey->an_entry != PMU_NO_WAY && survey->an_entry != stay->first;
     survey->an_entry = stay->first;
@@ -157,6 +176,19 @@ static void judge_stay(struct survey *survey, const struct pmu_stay *stay, pmu_i
                      (struct trips){stay->visits, has_left(lookout, last_edge), count});
     else if (is_begun && is_entry(lookout, stay->next))
         pmu_vec_push(&survey->trips, (struct trips){stay->visits, true, count});
+}
+
+// In each run, the tracker knows of no head until its loop has gone round. So the entries that it
+// missed began trips of one visit.
+static void add_missed_trips(struct survey *survey, double entries)
+{
+    const struct pmu_routine *routine = survey->lookout.routine;
+    uint64_t visits =
+        pmu_flow_executed(routine->flow, routine->module, routine->starts.at[survey->lookout.node]);
+    double missed =
+        fmin(entries - (double)survey->entries, (double)visits - (double)survey->visits);
+    if (survey->entries && missed > PMU_TRIP_DEVIATIONS * sqrt(entries))
+        pmu_vec_push(&survey->trips, (struct trips){1, true, (uint64_t)missed});
 }
 
 static int compare_trips(const void *left, const void *right)
@@ -198,9 +230,11 @@ void pmu_measure_trips(const struct pmu_sightings *sightings, struct pmu_lookout
     struct pmu_finding_span span = seen_from(sightings, lookout);
     struct survey survey = {lookout, PMU_NO_WAY};
     for (size_t i = span.first; i < span.end; i++) {
-        const struct pmu_finding *finding = &profile->findings.at[sightings->findings.at[i]];
+        uint32_t position = sightings->findings.at[i];
+        const struct pmu_finding *finding = &profile->findings.at[position];
         if (finding->kind == PMU_TALLY_TRIP)
-            note_entry(&survey, &profile->stays.at[finding->fact.value]);
+            count_visits(&survey, &profile->stays.at[finding->fact.value],
+                         profile->counts.at[position]);
     }
     for (size_t i = span.first; i < span.end; i++) {
         uint32_t position = sightings->findings.at[i];
@@ -209,6 +243,7 @@ void pmu_measure_trips(const struct pmu_sightings *sightings, struct pmu_lookout
             judge_stay(&survey, &profile->stays.at[finding->fact.value], finding->fact.other,
                        profile->counts.at[position]);
     }
+    add_missed_trips(&survey, loop->entries);
     if (survey.longest && !survey.is_in_doubt)
         estimate_mean(&survey, loop);
     pmu_vec_deinit(&survey.trips);

@@ -4,6 +4,11 @@
 #include "libtrace/analysis/branches/loops.h"
 #include "libtrace/analysis/branches/routine.h"
 
+enum {
+    // The standard deviations by which a count of entries may be off by chance.
+    PMU_TRIP_DEVIATIONS = 3
+};
+
 // A flow's findings of iterations and trips, by the location that they were seen at.
 struct pmu_sightings {
     pmu_u32_vec findings; // positions in the profile
@@ -28,5 +33,6 @@ void pmu_time_iterations(const struct pmu_sightings *sightings, struct pmu_looko
                          struct pmu_loop *loop);
 
 // Sets the loop's trip_mean, in visits to the lookout, with trips_seen and is_lower_bound.
+// Its entries must be set.
 void pmu_measure_trips(const struct pmu_sightings *sightings, struct pmu_lookout lookout,
                        struct pmu_loop *loop);

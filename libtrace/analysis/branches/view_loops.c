@@ -59,7 +59,7 @@ static void add_rows(struct pmu_draft *draft)
         struct pmu_spot head = head_of(draft, loop);
         struct pmu_spot back_edge = pmu_spot_of(draft->run, loop->back_edge);
         if (!pmu_draft_has(draft, head) ||
-            !pmu_draft_begin(draft, (struct pmu_subject){head, back_edge, loop->iterations}))
+            !pmu_draft_begin(draft, (struct pmu_subject){head, head, loop->iterations}))
             continue;
         struct pmu_cell *row = pmu_draft_add_row(draft);
         row[HEAD] = pmu_draft_address(draft, head);
