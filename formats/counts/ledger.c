@@ -278,7 +278,7 @@ static double infer_start(struct pmu_ledger *ledger)
     double step = ledger->intervals > 1 ? (double)ledger->first_times[1] - first : 0;
     double length =
         ledger->intervals <= 2 && ledger->first_length > 0 ? ledger->first_length : step;
-    if (length > 0 && first <= length + fmax(length / 2, LONGEST_DELAY))
+    if (length > 0 && first <= length + fmax(length / 2, ledger->is_of_table ? 0 : LONGEST_DELAY))
         return 0;
     if (ledger->intervals > 2 || ledger->first_length > 0) {
         pmu_run_warn(ledger->run,

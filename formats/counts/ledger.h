@@ -43,9 +43,10 @@ struct pmu_ledger {
     uint32_t last_event;      // the position of a listing, plus one
     uint64_t first_times[2];  // of the first intervals
     uint64_t time, intervals;
-    double first_length;       // of the first interval in nanoseconds, if its rows tell
-    bool is_from_start;        // something in the log says that no interval came before
-    double duration;           // the total of perf's duration_time event
+    double first_length; // of the first interval in nanoseconds, if its rows tell
+    bool is_from_start;  // something in the log says that no interval came before
+    bool is_of_table;    // whose rows may have been filtered, so a long first interval is suspect
+    double duration;     // the total of perf's duration_time event
     uint64_t last_duration_at; // the interval that last added to it, plus one
     bool has_begun;
 };

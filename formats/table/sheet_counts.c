@@ -4,6 +4,7 @@
 #include "formats/counts/stat_row.h"
 #include "formats/counts/vocabulary.h"
 #include "formats/table/sheet.h"
+#include "formats/table/sheet_runs.h"
 
 #define TAG_VARIANT "variant"
 #define MEANS "mean avg average"
@@ -356,12 +357,16 @@ static struct pmu_error *send_entries(const struct counts *counts, struct pmu_si
 {
     PMU_AUTO(pmu_ledger_deinit) struct pmu_ledger ledger = {0};
     const struct pmu_sheet *sheet = counts->sheet;
+    PMU_AUTO(pmu_sheet_runs_deinit) struct pmu_sheet_runs noted = {0};
+    pmu_sheet_runs_init(&noted, sheet);
     uint32_t run = 0;
     pmu_each (entry, &counts->entries) {
         if (entry->run != run) {
             PMU_TRY(pmu_ledger_end(&ledger, sink));
             run = entry->run;
             pmu_ledger_describe_as(&ledger, counts->model);
+            ledger.is_of_table = true;
+            pmu_sheet_runs_describe(&noted, entry->row, ledger.run);
             pmu_each (column, &counts->tags)
                 set_tag(ledger.run, sheet->names.at[*column],
                         pmu_sheet_cell(sheet, entry->row, *column));
@@ -377,7 +382,6 @@ static struct pmu_error *send_entries(const struct counts *counts, struct pmu_si
     return pmu_ledger_end(&ledger, sink);
 }
 
-// The notes of pmu-cat's table give the time of all its runs together, so they tell it for one.
 static void take_over_notes(struct pmu_run *run, const struct pmu_notes *notes)
 {
     static const char facts[] = PMU_FACT_CPU " " PMU_FACT_CPUID " " PMU_FACT_SMT
@@ -388,10 +392,6 @@ static void take_over_notes(struct pmu_run *run, const struct pmu_notes *notes)
         else if (note->kind == PMU_NOTE_TEXT && pmu_is_among(pmu_span_of(note->key), facts))
             pmu_run_set_fact(run, note->key, "%s", note->text);
     }
-    const struct pmu_note *runs = pmu_notes_find(notes, "runs");
-    const struct pmu_note *elapsed = pmu_notes_find(notes, "elapsed_ns");
-    if (runs && runs->total == 1 && elapsed)
-        pmu_run_set_fact(run, PMU_FACT_ELAPSED, "%.9f", (double)elapsed->total * 1e-9);
 }
 
 struct pmu_error *pmu_sheet_send_counts(const struct pmu_sheet *sheet, struct pmu_run *model,

@@ -106,6 +106,8 @@ static size_t edit_distance(const char *a, const char *b)
 void pmu_suggestion_offer(struct pmu_suggestion *suggestion, const char *known)
 {
     size_t typed_size = strlen(suggestion->typed), known_size = strlen(known);
+    if (!known_size)
+        return;
     size_t tolerated = PMU_MAX(typed_size / 3, 1);
     size_t shorter = PMU_MIN(typed_size, known_size), longer = PMU_MAX(typed_size, known_size);
     size_t distance =

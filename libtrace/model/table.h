@@ -7,6 +7,9 @@
 #include "libtrace/base/buffer.h"
 #include "libtrace/model/notes.h"
 
+// The note on how many rows a filter took out of a table by their code, and not by who ran it.
+#define PMU_CODE_FILTERED_NOTE "rows_filtered_by_code"
+
 enum pmu_cell_kind {
     PMU_CELL_MISSING,
     PMU_CELL_TEXT,

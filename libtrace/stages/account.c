@@ -5,6 +5,7 @@
 struct accountant {
     struct pmu_sink sink;
     struct pmu_notes *notes;
+    struct pmu_roster *roster;
     uint64_t samples, counts, tables; // of the run
     uint64_t all_samples, all_lost, all_throttled;
 };
@@ -33,6 +34,8 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
 {
     struct accountant *accountant = accountant_of(sink);
     accountant->tables++;
+    if (accountant->roster)
+        pmu_roster_add_table(accountant->roster, table, run);
     pmu_notes_merge_warnings(accountant->notes, &table->notes);
     return pmu_send_table(sink->next, run, table);
 }
@@ -48,7 +51,11 @@ static bool was_sampled(const struct pmu_run *run)
 static void add_totals(struct accountant *accountant, const struct pmu_run *run)
 {
     struct pmu_notes *notes = accountant->notes;
-    pmu_notes_add(notes, "runs", 1);
+    pmu_notes_add(notes, PMU_RUNS_NOTE, 1);
+    if (pmu_exit_is_failure(pmu_run_tag(run, PMU_TAG_EXIT)))
+        pmu_notes_add(notes, PMU_FAILED_RUNS_NOTE, 1);
+    if (accountant->roster)
+        pmu_roster_add_run(accountant->roster, run);
     if (was_sampled(run)) {
         pmu_notes_add(notes, "samples", accountant->samples);
         pmu_notes_add(notes, PMU_LOSS_LOST, 0);
@@ -57,8 +64,8 @@ static void add_totals(struct accountant *accountant, const struct pmu_run *run)
         pmu_notes_add(notes, "counts", accountant->counts);
     double elapsed;
     if (pmu_run_fact_real(run, PMU_FACT_ELAPSED, &elapsed) && elapsed >= 0 && elapsed < 1e9) {
-        pmu_notes_add(notes, "timed_runs", 1);
-        pmu_notes_add(notes, "elapsed_ns", (uint64_t)llround(elapsed * 1e9));
+        pmu_notes_add(notes, PMU_TIMED_RUNS_NOTE, 1);
+        pmu_notes_add(notes, PMU_ELAPSED_NOTE, (uint64_t)llround(elapsed * 1e9));
     }
 }
 
@@ -82,7 +89,7 @@ static void add_remarks(struct pmu_notes *notes, const struct pmu_run *run)
             pmu_notes_merge_text(notes, facts[i], value);
     }
     const char *file = pmu_run_tag(run, PMU_TAG_FILE);
-    bool has_name = file && strcmp(file, PMU_STANDARD_INPUT_NAME) != 0;
+    bool has_name = file && *file && strcmp(file, PMU_STANDARD_INPUT_NAME) != 0;
     pmu_each (remark, &run->catalog.remarks)
         if (remark->kind == PMU_REMARK_WARNING)
             pmu_notes_warn(notes, "%s%s%s", has_name ? file : "", has_name ? ": " : "",
@@ -117,7 +124,8 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     return pmu_send_finish(sink->next);
 }
 
-struct pmu_sink *pmu_accountant_create(struct pmu_notes *notes, struct pmu_sink *next)
+struct pmu_sink *pmu_accountant_create(struct pmu_notes *notes, struct pmu_roster *roster,
+                                       struct pmu_sink *next)
 {
     static const struct pmu_sink_ops ops = {
         .samples = take_samples,
@@ -128,6 +136,6 @@ struct pmu_sink *pmu_accountant_create(struct pmu_notes *notes, struct pmu_sink 
         .destroy = pmu_sink_free,
     };
     struct accountant *accountant = PMU_NEW(struct accountant);
-    *accountant = (struct accountant){{&ops, next, next->wants}, notes};
+    *accountant = (struct accountant){{&ops, next, next->wants}, notes, roster};
     return &accountant->sink;
 }

@@ -16,7 +16,9 @@ struct filter_run {
     enum verdict verdict; // it begins downstream only once it is to be kept
     verdict_vec events, threads, locations;
     uint64_t samples_dropped, counts_dropped;
+    bool has_samples, has_intervals;
     uint64_t last_interval_before, last_interval_within; // of the time window
+    PMU_VEC(struct pmu_count) totals; // of the whole run, until its length is known
 };
 
 struct filter {
@@ -26,7 +28,9 @@ struct filter {
     struct pmu_notes *notes;
     bool judges_rows; // and not only whole runs
     bool has_rows_in_time;
+    bool cuts_totals; // the window is only part of a run that has nothing but totals
     uint64_t runs_kept;
+    struct pmu_list dropped_tags; // the keys of the runs that were dropped
     struct filter_run run;
     struct pmu_batch kept;
 };
@@ -51,6 +55,7 @@ static void filter_run_reset(struct filter_run *run)
     pmu_vec_deinit(&run->events);
     pmu_vec_deinit(&run->threads);
     pmu_vec_deinit(&run->locations);
+    pmu_vec_deinit(&run->totals);
     *run = (struct filter_run){0};
 }
 
@@ -174,6 +179,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
         filter->run.samples_dropped += batch->count;
         return NULL;
     }
+    filter->run.has_samples = true;
     if (!filter->judges_rows)
         return pmu_send_samples(sink->next, run, batch);
     PMU_AUTO_FREE bool *keep = pmu_alloc(batch->count, sizeof(*keep));
@@ -190,7 +196,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
 static bool interval_passes(struct filter *filter, const struct pmu_count *count)
 {
     struct filter_run *state = &filter->run;
-    if (!(count->parts & PMU_COUNT_HAS_TIME) || count->time > filter->time.to)
+    if (count->time > filter->time.to)
         return false;
     bool is_within = count->time > filter->time.from;
     uint64_t *last = is_within ? &state->last_interval_within : &state->last_interval_before;
@@ -215,7 +221,8 @@ static bool count_passes(struct filter *filter, const struct pmu_run *run,
     bool keep = passes(filter, run, &filter->run.events, event_passes, count->event);
     keep &= pmu_condition_holds_number(by(filter, PMU_BY_CPU), count->cpu);
     keep &= place_passes(filter, pmu_text(&run->catalog, count->place));
-    keep &= !filter->time.is_set || interval_passes(filter, count);
+    keep &= !filter->time.is_set || !(count->parts & PMU_COUNT_HAS_TIME) ||
+            interval_passes(filter, count);
     return keep && !filters_by(filter, PMU_BY_PID) && !filters_by(filter, PMU_BY_MODULE) &&
            !filters_by(filter, PMU_BY_SYMBOL);
 }
@@ -226,10 +233,15 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
     struct filter *filter = filter_of(sink);
     PMU_TRY(judge_run(filter, run));
     PMU_AUTO_VEC(struct pmu_count) kept = {0};
-    for (size_t i = 0; filter->run.verdict == KEEP && i < count; i++)
-        if (count_passes(filter, run, &counts[i]))
+    for (size_t i = 0; i < count; i++) {
+        filter->run.has_intervals |= counts[i].parts & PMU_COUNT_HAS_TIME;
+        if (filter->run.verdict != KEEP || !count_passes(filter, run, &counts[i]))
+            filter->run.counts_dropped++;
+        else if (filter->time.is_set && !(counts[i].parts & PMU_COUNT_HAS_TIME))
+            pmu_vec_push(&filter->run.totals, counts[i]);
+        else
             pmu_vec_push(&kept, counts[i]);
-    filter->run.counts_dropped += count - kept.count;
+    }
     return pmu_send_counts(sink->next, run, kept.at, kept.count);
 }
 
@@ -254,6 +266,30 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
     return pmu_send_table(sink->next, run, &kept);
 }
 
+static bool window_holds_run(const struct filter *filter, const struct pmu_run *run)
+{
+    double start = 0, elapsed = 0;
+    pmu_run_fact_real(run, PMU_FACT_WINDOW_START, &start);
+    return (double)filter->time.from / 1e9 <= start &&
+           (filter->time.to == UINT64_MAX || (pmu_run_fact_real(run, PMU_FACT_ELAPSED, &elapsed) &&
+                                              start + elapsed <= (double)filter->time.to / 1e9));
+}
+
+// A count of a whole run cannot be cut.
+static struct pmu_error *settle_totals(struct filter *filter, struct pmu_run *run)
+{
+    struct filter_run *state = &filter->run;
+    if (!state->totals.count)
+        return NULL;
+    if (window_holds_run(filter, run)) {
+        filter->has_rows_in_time = true;
+        return pmu_send_counts(filter->sink.next, run, state->totals.at, state->totals.count);
+    }
+    state->counts_dropped += state->totals.count;
+    filter->cuts_totals |= !state->has_samples && !state->has_intervals;
+    return NULL;
+}
+
 // Makes the run's times those of the window, so that rates stay right.
 static void shorten_run(const struct filter *filter, struct pmu_run *run)
 {
@@ -271,10 +307,23 @@ static void shorten_run(const struct filter *filter, struct pmu_run *run)
         from = PMU_MAX(from, earlier_cut);
         to = PMU_MIN(to, earlier_cut + elapsed);
     } else {
+        double earlier_cut = 0;
+        pmu_run_fact_real(run, PMU_FACT_WINDOW_START, &earlier_cut);
+        if (from > earlier_cut)
+            pmu_run_set_fact(run, PMU_FACT_WINDOW_START, "%.9f", from);
         return;
     }
     pmu_run_set_fact(run, PMU_FACT_WINDOW_START, "%.9f", from);
     pmu_run_set_fact(run, PMU_FACT_ELAPSED, "%.9f", PMU_MAX(to - from, 0));
+}
+
+static void remember_tags(struct filter *filter, const struct pmu_run *run)
+{
+    pmu_each (remark, &run->catalog.remarks) {
+        const char *key = pmu_text(&run->catalog, remark->key);
+        if (remark->kind == PMU_REMARK_TAG && !pmu_list_has(&filter->dropped_tags, key))
+            pmu_list_add(&filter->dropped_tags, pmu_span_of(key));
+    }
 }
 
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
@@ -282,6 +331,7 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
     struct filter *filter = filter_of(sink);
     PMU_TRY(judge_run(filter, run));
     if (filter->run.verdict == DROP) {
+        remember_tags(filter, run);
         pmu_notes_add(filter->notes, "runs_filtered_out", 1);
         if (filter->run.samples_dropped)
             pmu_notes_add(filter->notes, PMU_LOSS_FILTERED, filter->run.samples_dropped);
@@ -290,9 +340,10 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
     for (pmu_id id = 1; id < run->catalog.events.count; id++)
         if (!pmu_run_lacks_event(run, id) && !event_passes(filter, run, id))
             pmu_run_leave_out_event(run, id);
+    PMU_TRY(settle_totals(filter, run));
     pmu_run_add_loss(run, PMU_LOSS_FILTERED, 0, filter->run.samples_dropped);
     pmu_run_add_loss(run, "counts_filtered_out", 0, filter->run.counts_dropped);
-    if (filter->time.is_set)
+    if (filter->time.is_set && !window_holds_run(filter, run))
         shorten_run(filter, run);
     return pmu_send_end(sink->next, run);
 }
@@ -301,12 +352,18 @@ static struct pmu_error *finish(struct pmu_sink *sink)
 {
     struct filter *filter = filter_of(sink);
     PMU_TRY(pmu_conditions_review(&filter->conditions, filter->notes));
-    if (filter->time.is_set && !filter->has_rows_in_time)
+    if (filter->cuts_totals)
+        pmu_notes_warn(filter->notes, "counts of whole runs are left out where --time does not "
+                                      "hold all of the run; count with -I");
+    else if (filter->time.is_set && !filter->has_rows_in_time)
         pmu_notes_warn(filter->notes, "nothing in the input lies within --time");
     if (filter->runs_kept == 0) {
         // An empty run, so that what follows in a pipeline gets an answer and not a cut stream.
         PMU_AUTO_RUN *run = pmu_run_create();
         pmu_run_warn(run, "--where left no run");
+        // The input's tags stay keys, though no value of them is left.
+        pmu_each (key, &filter->dropped_tags)
+            pmu_run_set_tag(run, *key, "");
         PMU_TRY(pmu_send_begin(sink->next, run));
         PMU_TRY(pmu_send_end(sink->next, run));
     }
@@ -319,6 +376,7 @@ static void destroy(struct pmu_sink *sink)
     pmu_conditions_deinit(&filter->conditions);
     filter_run_reset(&filter->run);
     pmu_batch_deinit(&filter->kept);
+    pmu_list_deinit(&filter->dropped_tags);
     free(filter);
 }
 

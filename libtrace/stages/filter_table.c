@@ -1,5 +1,30 @@
 #include "libtrace/stages/filter_table.h"
 
+#include "libtrace/model/roster.h"
+
+// What the conditions make of a table's rows and runs.
+struct sifting {
+    struct pmu_conditions *conditions;
+    const struct pmu_run *run;
+    const struct pmu_table *table;
+    struct pmu_roster roster;
+    bool *keeps_row, *keeps_group;
+    bool drops_all_runs;
+    uint64_t dropped_by_code; // rows
+};
+
+static void sifting_deinit(struct sifting *sifting)
+{
+    pmu_roster_deinit(&sifting->roster);
+    free(sifting->keeps_row);
+    free(sifting->keeps_group);
+}
+
+static bool *all_true(size_t count)
+{
+    return memset(pmu_alloc(count + 1, sizeof(bool)), true, count * sizeof(bool));
+}
+
 // The EVENT of a name such as "samples(EVENT)"; else the whole name.
 static struct pmu_span subject_of(const char *name)
 {
@@ -26,27 +51,94 @@ static bool is_about_other_event(struct pmu_conditions *conditions, const struct
     return is_event && !pmu_condition_holds(events, event);
 }
 
-// Clears `keep` for the rows where the condition fails.
-static struct pmu_error *apply(struct pmu_condition *condition, const struct pmu_run *run,
-                               const struct pmu_table *table, bool *keep)
+// Returns how many rows the condition fails in.
+static uint64_t judge_rows(struct sifting *sifting, struct pmu_condition *condition, size_t column)
 {
+    PMU_AUTO_BUFFER text = {0};
+    uint64_t failures = 0;
+    condition->was_asked = true;
+    for (size_t row = 0; row < sifting->table->row_count; row++) {
+        text.count = 0;
+        pmu_put_cell(&text, pmu_table_row(sifting->table, row)[column]);
+        bool holds = pmu_condition_holds(condition, pmu_buffer_text(&text));
+        sifting->keeps_row[row] &= holds;
+        failures += !holds;
+    }
+    return failures;
+}
+
+static struct pmu_error *apply(struct sifting *sifting, struct pmu_condition *condition)
+{
+    const struct pmu_roster *roster = &sifting->roster;
+    bool is_of_runs = condition->kind == PMU_BY_TAG && pmu_roster_has_tag(roster, condition->key);
+    for (size_t i = 0; is_of_runs && i < roster->groups.count; i++)
+        sifting->keeps_group[i] &= pmu_condition_holds(
+            condition, pmu_run_group_tag(&roster->groups.at[i], condition->key));
     size_t column;
-    if (pmu_table_find_column(table, condition->key, &column)) {
-        PMU_AUTO_BUFFER text = {0};
-        condition->was_asked = true;
-        for (size_t row = 0; row < table->row_count; row++) {
-            text.count = 0;
-            pmu_put_cell(&text, pmu_table_row(table, row)[column]);
-            keep[row] &= pmu_condition_holds(condition, pmu_buffer_text(&text));
-        }
+    if (pmu_table_find_column(sifting->table, condition->key, &column)) {
+        uint64_t failures = judge_rows(sifting, condition, column);
+        // Any key that is not known as a tag may be one such as srcline.
+        if (condition->kind >= PMU_BY_MODULE && !is_of_runs)
+            sifting->dropped_by_code += failures;
     } else if (condition->kind == PMU_BY_TAG) {
-        if (!pmu_condition_holds(condition, pmu_run_tag(run, condition->key)))
-            memset(keep, 0, table->row_count * sizeof(*keep));
+        sifting->drops_all_runs |=
+            !is_of_runs &&
+            !pmu_condition_holds(condition, pmu_run_tag(sifting->run, condition->key));
     } else if (condition->kind != PMU_BY_EVENT) {
         return pmu_fail("the table has no column '%s' to filter by; filter where it is made, or "
                         "add that key there",
                         condition->key);
     }
+    return NULL;
+}
+
+// Drops the rows of a profile that were there only for the events that -e leaves out.
+static void drop_rows_of_other_events(struct sifting *sifting)
+{
+    const struct pmu_table *table = sifting->table;
+    PMU_AUTO_VEC(size_t) costs = {0};
+    bool loses_events = false;
+    for (size_t column = 0; column < table->columns.count; column++) {
+        const char *name = table->columns.at[column].name;
+        if (!pmu_span_starts(pmu_span_of(name), "samples(") &&
+            !pmu_span_starts(pmu_span_of(name), "children("))
+            continue;
+        if (is_about_other_event(sifting->conditions, table, name))
+            loses_events = true;
+        else
+            pmu_vec_push(&costs, column);
+    }
+    for (size_t row = 0; loses_events && row < table->row_count; row++) {
+        bool has_cost = false;
+        pmu_each (column, &costs) {
+            double cost = 0;
+            has_cost |= pmu_cell_number(pmu_table_row(table, row)[*column], &cost) && cost > 0;
+        }
+        sifting->keeps_row[row] &= has_cost;
+    }
+}
+
+static struct pmu_error *sift(struct sifting *sifting)
+{
+    const struct pmu_table *table = sifting->table;
+    struct pmu_roster *roster = &sifting->roster;
+    pmu_roster_add_table(roster, table, sifting->run);
+    sifting->keeps_row = all_true(table->row_count);
+    sifting->keeps_group = all_true(roster->groups.count);
+    pmu_each (condition, sifting->conditions)
+        if (pmu_condition_is_set(condition))
+            PMU_TRY(apply(sifting, condition));
+    if (sifting->drops_all_runs) {
+        memset(sifting->keeps_row, false, table->row_count * sizeof(bool));
+        memset(sifting->keeps_group, false, roster->groups.count * sizeof(bool));
+    }
+    if (table->kind && strcmp(table->kind, "agg") == 0)
+        drop_rows_of_other_events(sifting);
+    PMU_AUTO_POOLS pools = {0};
+    if (!roster->has_gaps && pmu_roster_find_pools(roster, table, &pools) &&
+        !pmu_pools_sift_rows(&pools, roster, sifting->keeps_group, sifting->keeps_row))
+        return pmu_fail("the table adds up runs that differ in their exit status; filter where it "
+                        "is made, or add the key 'exit' there");
     return NULL;
 }
 
@@ -70,12 +162,42 @@ static void discount(struct pmu_notes *notes, const char *column, uint64_t dropp
     }
 }
 
-static void copy_notes(struct pmu_conditions *conditions, const struct pmu_table *table,
-                       struct pmu_notes *kept)
+// Takes the runs that are dropped out of the totals, and notes the others.
+static void discount_runs(struct sifting *sifting, struct pmu_table *kept)
 {
+    static const char *const totals[] = {PMU_RUNS_NOTE, PMU_TIMED_RUNS_NOTE, PMU_ELAPSED_NOTE,
+                                         PMU_FAILED_RUNS_NOTE, PMU_UNCOUNTED_NOTE};
+    struct pmu_roster *roster = &sifting->roster;
+    for (size_t i = 0; i < roster->groups.count; i++) {
+        const struct pmu_run_group *group = &roster->groups.at[i];
+        if (sifting->keeps_group[i])
+            continue;
+        pmu_notes_add(&kept->notes, "runs_filtered_out", group->runs);
+        lower_total(&kept->notes, PMU_RUNS_NOTE, group->runs);
+        lower_total(&kept->notes, PMU_TIMED_RUNS_NOTE, group->is_timed ? group->runs : 0);
+        lower_total(&kept->notes, PMU_ELAPSED_NOTE, group->elapsed_ns);
+        if (pmu_exit_is_failure(pmu_run_group_tag(group, PMU_TAG_EXIT)))
+            lower_total(&kept->notes, PMU_FAILED_RUNS_NOTE, group->runs);
+    }
+    if (sifting->drops_all_runs && kept->kind) {
+        pmu_notes_add(&kept->notes, PMU_RUNS_NOTE, 0);
+        for (size_t i = 0; i < PMU_COUNT_OF(totals); i++)
+            lower_total(&kept->notes, totals[i], UINT64_MAX);
+    }
+    pmu_roster_keep(roster, sifting->keeps_group);
+    pmu_roster_write_notes(roster, kept);
+}
+
+// How many samples were exact is known only of all the rows together.
+static void copy_notes(const struct sifting *sifting, struct pmu_notes *kept)
+{
+    const struct pmu_table *table = sifting->table;
+    bool drops_rows = memchr(sifting->keeps_row, false, table->row_count);
     pmu_each (note, &table->notes) {
         struct pmu_notes one = {.at = (struct pmu_note *)note, .count = 1};
-        if (!is_about_other_event(conditions, table, note->key))
+        bool is_stale = pmu_is_roster_note(note->key) ||
+                        (drops_rows && pmu_span_starts(pmu_span_of(note->key), "exact_"));
+        if (!is_stale && !is_about_other_event(sifting->conditions, table, note->key))
             pmu_notes_merge(kept, &one);
     }
 }
@@ -97,15 +219,13 @@ static void copy_cells(const struct pmu_table *table, const bool *keep, const si
 struct pmu_error *pmu_filter_table(struct pmu_conditions *conditions, const struct pmu_run *run,
                                    const struct pmu_table *table, struct pmu_table *kept)
 {
-    PMU_AUTO_FREE bool *keep = pmu_alloc(table->row_count, sizeof(*keep));
-    memset(keep, true, table->row_count * sizeof(*keep));
-    pmu_each (condition, conditions)
-        if (pmu_condition_is_set(condition))
-            PMU_TRY(apply(condition, run, table, keep));
-
+    PMU_AUTO(sifting_deinit) struct sifting sifting = {conditions, run, table};
+    PMU_TRY(sift(&sifting));
+    const bool *keep = sifting.keeps_row;
     kept->kind = table->kind;
-    copy_notes(conditions, table, &kept->notes);
+    copy_notes(&sifting, &kept->notes);
     PMU_AUTO_FREE size_t *columns = pmu_alloc(table->columns.count, sizeof(*columns));
+    bool has_children = false;
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct pmu_column *column = &table->columns.at[i];
         bool is_kept = !is_about_other_event(conditions, table, column->name);
@@ -114,11 +234,15 @@ struct pmu_error *pmu_filter_table(struct pmu_conditions *conditions, const stru
             if (!(is_kept && keep[row]) && pmu_table_row(table, row)[i].kind == PMU_CELL_COUNT)
                 dropped += pmu_table_row(table, row)[i].count;
         discount(&kept->notes, column->name, dropped);
+        has_children |= pmu_span_starts(pmu_span_of(column->name), "children(");
         if (is_kept)
             columns[pmu_table_add_column(kept, *column)] = i;
     }
     copy_cells(table, keep, columns, kept);
     if (kept->row_count < table->row_count)
         pmu_notes_add(&kept->notes, "rows_filtered_out", table->row_count - kept->row_count);
+    if (has_children && sifting.dropped_by_code)
+        pmu_notes_add(&kept->notes, PMU_CODE_FILTERED_NOTE, sifting.dropped_by_code);
+    discount_runs(&sifting, kept);
     return NULL;
 }

@@ -303,12 +303,14 @@ test_a_slice_has_its_own_time() {
         sampled $'1\t0' 10
         sampled $'2\t0' 10
         sampled $'2\t0.5' 30
-        printf '# %s\n' 'interval: 500000000 ns' 'runs: 2' 'timed_runs: 2' 'elapsed_ns: 9000000000' end
+        printf '# %s\n' 'interval: 500000000 ns' 'runs: 2' \
+            'run_group(1): runs=1 elapsed_ns=500000000 tag=run=1 event=cycles' \
+            'run_group(2): runs=1 elapsed_ns=750000000 tag=run=2 event=cycles' end
     } >slices.tsv
     pmu-ratio -s time -m hz=cycles/elapsed slices.tsv >out
-    assert_equal "$(value hz time=0) $(value hz time=0.5)" "2000000 3000000"
+    assert_equal "$(value hz time=0) $(value hz time=0.5)" "2000000 12000000"
     cut -f 2- slices.tsv | pmu-ratio -m hz=cycles/elapsed >out
-    assert_equal "$(value hz time=0) $(value hz time=0.5)" "2000000 3000000"
+    assert_equal "$(value hz time=0) $(value hz time=0.5)" "2000000 12000000"
 }
 
 test_intervals_and_cpus_of_a_log() {

@@ -1,6 +1,7 @@
 // Writes a recording with known contents and names, from a description on standard input.
 //
 //   run [TAG=VALUE]...              starts a run; the first needs no such line
+//   fact KEY VALUE                  says something of the run, such as its elapsed time
 //   event NAME [UNIT]               declares an event, which need not get a sample
 //   code FRAME HEX                  the x86-64 code of a function; before it is used
 //   line FRAME SIZE FILE N [NAME]...  the source line of some of that code, and what is inlined
@@ -245,6 +246,9 @@ static void take_line(struct maker *maker, struct pmu_span words)
     if (pmu_span_is(first, "event")) {
         struct pmu_span name = pmu_span_take_word(&words);
         event_named(maker, name, pmu_span_take_word(&words));
+    } else if (pmu_span_is(first, "fact")) {
+        PMU_AUTO_FREE char *key = pmu_span_copy(pmu_span_take_word(&words));
+        pmu_run_set_fact(maker->run, key, "%.*s", PMU_SPAN_ARGS(pmu_span_trim(words)));
     } else if (pmu_span_is(first, "code")) {
         add_code(maker, words);
     } else if (pmu_span_is(first, "line")) {

@@ -215,6 +215,7 @@ struct pmu_error *pmu_agg_run(struct pmu_job *job, void *context)
 {
     struct pmu_agg_settings *settings = context;
     PMU_TRY(check_options(job, settings));
+    job->notes_runs = !pmu_format_is_for_people(job->format);
     if (settings->is_browser)
         return pmu_run_tui(job, &settings->profile);
     if (settings->is_annotated)

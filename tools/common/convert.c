@@ -24,6 +24,10 @@ static struct pmu_error *emit(void *context, struct pmu_table *piece, bool is_la
 {
     struct printer *printer = context;
     struct pmu_job *job = printer->job;
+    // Counts are read back as runs. A table that is only copied has its own notes.
+    if (is_last)
+        job->notes_runs &= piece->kind && strcmp(piece->kind, "counts") == 0 &&
+                           !pmu_notes_find(&piece->notes, PMU_RUNS_NOTE);
     if (is_last && !printer->renderer)
         return pmu_job_write_table(job, piece);
     if (!printer->renderer)
@@ -32,6 +36,8 @@ static struct pmu_error *emit(void *context, struct pmu_table *piece, bool is_la
     if (!is_last)
         return NULL;
     pmu_notes_merge(&piece->notes, &job->notes);
+    if (job->notes_runs)
+        pmu_roster_write_notes(&job->roster, piece);
     return pmu_render_end(printer->renderer, piece);
 }
 
@@ -49,6 +55,7 @@ struct pmu_error *pmu_job_list(struct pmu_job *job, bool prefers_counts)
         .emit = emit,
         .context = &printer,
     };
+    job->notes_runs = !pmu_format_is_for_people(job->format);
     PMU_AUTO_SINK *listing = pmu_lister_create(&options, &job->notes);
     return pmu_job_read(job, listing);
 }

@@ -1,11 +1,29 @@
 #include "tools/common/format_choice.h"
 
+#include <strings.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
     USUAL_WIDTH = 80
 };
+
+static bool has_extension(const char *path, const char *extension)
+{
+    size_t size = strlen(extension);
+    return path && strlen(path) >= size && strcasecmp(path + strlen(path) - size, extension) == 0;
+}
+
+static struct pmu_error *refuse_compression(const char *path)
+{
+    static const char *const extensions[] = {".gz", ".zst", ".xz", ".bz2", ".lz4", ".zip"};
+    for (size_t i = 0; i < PMU_COUNT_OF(extensions); i++)
+        if (has_extension(path, extensions[i]))
+            return pmu_misuse("-o cannot write %s; pick the format with -f, and pipe it to a "
+                              "compressor",
+                              extensions[i]);
+    return NULL;
+}
 
 static const char *format_of_path(const char *path)
 {
@@ -36,8 +54,8 @@ static const char *format_of_path(const char *path)
         {".xml", "xml"},
         {".xlsx", "xlsx"},
     };
-    for (size_t i = 0; path && i < PMU_COUNT_OF(extensions); i++)
-        if (pmu_span_ends(pmu_span_of(path), extensions[i].extension))
+    for (size_t i = 0; i < PMU_COUNT_OF(extensions); i++)
+        if (has_extension(path, extensions[i].extension))
             return extensions[i].format;
     return NULL;
 }
@@ -83,6 +101,8 @@ struct pmu_error *pmu_settle_format(struct pmu_job *job, bool is_report)
         fit_terminal(&job->render);
     if (!job->format)
         job->format = format_of_path(job->output_path);
+    if (!job->format)
+        PMU_TRY(refuse_compression(job->output_path));
     if (!job->format && is_terminal)
         job->format = "text";
     if (!job->format)

@@ -47,6 +47,8 @@ struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *tab
     pmu_notes_deinit(&table->notes);
     table->notes = notes;
     pmu_notes_merge_warnings(&job->notes, &table->notes);
+    if (job->notes_runs)
+        pmu_roster_write_notes(&job->roster, table);
 
     PMU_TRY(pmu_table_arrange(table, &job->arrangement));
     if (pmu_job_format_is(job, "pmu"))
@@ -146,6 +148,7 @@ static void job_deinit(struct pmu_job *job)
     for (size_t i = 0; i < PMU_COUNT_OF(lists); i++)
         pmu_list_deinit(lists[i]);
     pmu_notes_deinit(&job->notes);
+    pmu_roster_deinit(&job->roster);
     pmu_destination_deinit(&job->destination);
 }
 

@@ -5,6 +5,7 @@
 #include "formats/importer.h"
 #include "formats/table/arrange.h"
 #include "formats/table/render.h"
+#include "libtrace/model/roster.h"
 #include "libtrace/stages/filter.h"
 #include "libtrace/stream/writer.h"
 #include "libtrace/symbols/symbolizer.h"
@@ -64,6 +65,8 @@ struct pmu_job {
 
     // Written with the table. Its warnings go to standard error when the tool is done.
     struct pmu_notes notes;
+    bool notes_runs; // set before reading, for a table whose rows pmu-ratio may take means of
+    struct pmu_roster roster;
     int status; // what to exit with if nothing fails
 
     struct pmu_destination destination;

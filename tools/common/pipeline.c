@@ -63,7 +63,8 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
     struct pmu_sink *stage = NULL;
     bool shows_names = looks_up_names(job, pipeline->first);
     enum pmu_trace_use use = trace_use(job, pipeline->first);
-    prepend(pipeline, pmu_accountant_create(&job->notes, pipeline->first));
+    prepend(pipeline, pmu_accountant_create(&job->notes, job->notes_runs ? &job->roster : NULL,
+                                            pipeline->first));
     prepend(pipeline, pmu_trace_audit_create(&job->notes, pipeline->first));
     if (pipeline->first->wants & PMU_WANT_MATCHED_NAMES)
         prepend(pipeline, pmu_build_audit_create(&job->notes, pipeline->first));

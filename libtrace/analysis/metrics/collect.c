@@ -22,14 +22,15 @@ struct collector {
     struct pmu_notes *notes;
     bool has_keys, has_table_keys;
     struct pmu_profile_options profiling;
-    struct pmu_strings known_keys; // the tags and columns that were seen
-    uint64_t failed_runs;
+    struct pmu_strings known_keys;     // the tags and columns that were seen
+    uint64_t failed_runs, failed_rows; // that were left out
     struct pmu_strings compared_events;
     PMU_VEC(struct agreement) agreements; // by compared event
 
     // The run at hand.
     struct pmu_sink *profile;
     struct pmu_count_sums counts;
+    bool has_table;
 };
 
 static struct collector *collector_of(struct pmu_sink *sink)
@@ -115,12 +116,15 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
     struct collector *collector = collector_of(sink);
     if (!collector->has_keys)
         adopt_keys(collector, table);
-    collector->has_keys = true;
+    collector->has_keys = collector->has_table = true;
     pmu_each (column, &table->columns)
         pmu_strings_intern(&collector->known_keys, pmu_span_of(column->name));
     PMU_AUTO(pmu_intake_end) struct pmu_intake intake = intake_of(collector);
     pmu_intake_begin(&intake, run, table);
-    return pmu_intake_table(&intake, table, false);
+    PMU_TRY(pmu_intake_table(&intake, table, false));
+    collector->failed_runs += intake.failed_runs;
+    collector->failed_rows += intake.failed_rows;
+    return NULL;
 }
 
 static void compare_with_counts(struct collector *collector, const struct pmu_run *run,
@@ -158,7 +162,7 @@ static struct pmu_error *take_run(struct collector *collector, struct pmu_run *r
 {
     PMU_AUTO(pmu_intake_end) struct pmu_intake intake = intake_of(collector);
     if (pmu_intake_has_failed(&intake, pmu_run_tag(run, PMU_TAG_EXIT))) {
-        collector->failed_runs++;
+        collector->failed_runs += !collector->has_table;
         return NULL;
     }
     pmu_intake_begin(&intake, run, NULL);
@@ -188,6 +192,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     pmu_sink_destroy(PMU_TAKE(collector->profile));
     pmu_count_sums_deinit(&collector->counts);
     collector->counts = (struct pmu_count_sums){0};
+    collector->has_table = false;
     return error;
 }
 
@@ -227,13 +232,17 @@ static struct pmu_error *finish(struct pmu_sink *sink)
 {
     struct collector *collector = collector_of(sink);
     struct pmu_readings *readings = collector->readings;
-    if (collector->failed_runs && !readings->runs.count)
+    if ((collector->failed_runs || collector->failed_rows) && !readings->runs.count)
         return pmu_fail("the workload failed in every run; --where exit=STATUS takes such runs");
     pmu_each (column, &readings->rows.columns)
         PMU_TRY(check_key(collector, column->name));
     PMU_TRY(check_key(collector, collector->options->by));
+    if (collector->failed_rows)
+        pmu_notes_warn(collector->notes,
+                       "%" PRIu64 " rows of runs that failed are left out; --where exit=STATUS "
+                       "keeps them",
+                       collector->failed_rows);
     if (collector->failed_runs) {
-        pmu_notes_add(collector->notes, "failed_runs", collector->failed_runs);
         pmu_notes_warn(collector->notes,
                        "%" PRIu64 " %s left out because the workload failed; --where exit=STATUS "
                        "takes such runs",

@@ -9,6 +9,7 @@ struct problem {
     const struct pmu_formula *formula;
     const struct pmu_run_in_row *runs;
     size_t run_count, term_count;
+    size_t absent_runs; // that had ended before the row's slice of time
     struct pmu_measurement outcome;
 };
 
@@ -22,6 +23,7 @@ struct term_total {
 void pmu_estimator_deinit(struct pmu_estimator *estimator)
 {
     pmu_vec_deinit(&estimator->amounts);
+    pmu_vec_deinit(&estimator->weights);
     pmu_vec_deinit(&estimator->means);
     pmu_vec_deinit(&estimator->slopes);
     pmu_vec_deinit(&estimator->results);
@@ -33,10 +35,9 @@ static struct pmu_row_reading *amount_of(const struct problem *problem, size_t r
     return &problem->estimator->amounts.at[run * problem->term_count + term];
 }
 
-static double weight_of(const struct problem *problem, size_t run)
+static double *weight_of(const struct problem *problem, size_t run, size_t term)
 {
-    double weight = problem->runs[run].trial->weight;
-    return weight > 0 ? weight : 1;
+    return &problem->estimator->weights.at[run * problem->term_count + term];
 }
 
 static bool contains(const pmu_u32_vec *numbers, uint32_t wanted)
@@ -115,25 +116,59 @@ static struct pmu_row_reading mean_of(struct problem *problem, const struct pmu_
     return mean;
 }
 
-// Returns whether the run has every term.
-static bool gather_run(struct problem *problem, size_t position)
+static bool is_derived(const struct problem *problem, const struct pmu_row_reading *amount)
 {
-    const struct pmu_run_in_row *run = &problem->runs[position];
+    return problem->estimator->series[amount->series].kind == PMU_SERIES_DERIVED;
+}
+
+// Returns whether the term is the run's elapsed time, and its members are to tell how long that is.
+static bool find_amount(struct problem *problem, const struct pmu_run_in_row *run,
+                        const struct pmu_term *term, struct pmu_row_reading *amount)
+{
     const pmu_u32_vec *groups = &problem->estimator->groups;
     const pmu_reading_vec *defaults = &run->trial->defaults;
+    *amount = (struct pmu_row_reading){0};
+    if (groups->count)
+        *amount = mean_of(problem, term, run->readings, run->count, groups);
+    if (!amount->parts)
+        *amount = mean_of(problem, term, run->readings, run->count, NULL);
+    if (amount->parts || amount->status)
+        return false;
+    *amount = mean_of(problem, term, defaults->at, defaults->count, NULL);
+    return run->trial->member_count && amount->parts &&
+           problem->estimator->series[amount->series].kind == PMU_SERIES_COUNTED;
+}
+
+// Returns whether any of the runs that the trial adds up has every term.
+static bool gather_run(struct problem *problem, size_t position)
+{
+    struct pmu_demand demand = {problem->formula, .time_term = SIZE_MAX};
+    const struct pmu_run_in_row *run = &problem->runs[position];
     find_own_groups(problem, run);
-    bool is_complete = true;
+    bool has_amounts = true;
     for (size_t i = 0; i < problem->term_count; i++) {
-        const struct pmu_term *term = &problem->formula->terms.at[i];
-        struct pmu_row_reading amount = {0};
-        if (groups->count)
-            amount = mean_of(problem, term, run->readings, run->count, groups);
-        if (!amount.parts)
-            amount = mean_of(problem, term, run->readings, run->count, NULL);
-        if (!amount.parts && !amount.status)
-            amount = mean_of(problem, term, defaults->at, defaults->count, NULL);
-        *amount_of(problem, position, i) = amount;
-        is_complete &= amount.parts > 0;
+        struct pmu_row_reading *amount = amount_of(problem, position, i);
+        if (find_amount(problem, run, &problem->formula->terms.at[i], amount))
+            demand.time_term = i;
+        has_amounts &= amount->parts > 0;
+    }
+    struct pmu_attendance complete = pmu_attendance_of(run, &demand, PMU_ALL_TERMS);
+    bool is_complete = has_amounts && complete.runs > 0;
+    problem->absent_runs += complete.present == 0;
+    for (size_t i = 0; i < problem->term_count; i++) {
+        struct pmu_row_reading *amount = amount_of(problem, position, i);
+        struct pmu_attendance own = pmu_attendance_of(run, &demand, i);
+        struct pmu_attendance used = is_complete ? complete : own;
+        problem->outcome.skips_runs |= is_complete && used.runs < own.present;
+        if (i == demand.time_term)
+            amount->value *= used.seconds;
+        else if (amount->parts && is_derived(problem, amount))
+            amount->value *= used.runs; // it is no sum, so its mean is itself
+        else if (amount->parts && own.present > 0)
+            problem->outcome.is_inseparable |= used.runs != own.runs || own.runs == 0;
+        if (used.runs == 0)
+            *amount = (struct pmu_row_reading){.status = amount->status};
+        *weight_of(problem, position, i) = used.runs;
     }
     return is_complete;
 }
@@ -143,6 +178,7 @@ static void gather(struct problem *problem)
 {
     struct pmu_estimator *estimator = problem->estimator;
     pmu_vec_extend_to(&estimator->amounts, problem->run_count * problem->term_count);
+    pmu_vec_extend_to(&estimator->weights, problem->run_count * problem->term_count);
     PMU_AUTO_FREE bool *is_complete = pmu_alloc(problem->run_count, sizeof(*is_complete));
     problem->outcome.is_unpaired = true;
     for (size_t run = 0; run < problem->run_count; run++) {
@@ -164,7 +200,7 @@ static struct term_total total_of(const struct problem *problem, size_t term)
             continue;
         total.sum.series = amount->series;
         total.sum.period = fmax(total.sum.period, amount->period);
-        total.weight += weight_of(problem, run);
+        total.weight += *weight_of(problem, run, term);
         total.runs++;
     }
     return total;
@@ -212,7 +248,8 @@ static double variance_over_runs(const struct problem *problem, const struct ter
         for (size_t term = 0; term < problem->term_count; term++) {
             const struct pmu_row_reading *amount = amount_of(problem, run, term);
             double runs = (double)totals[term].runs;
-            double deviation = amount->value - weight_of(problem, run) * estimator->means.at[term];
+            double deviation =
+                amount->value - *weight_of(problem, run, term) * estimator->means.at[term];
             if (amount->parts && deviation != 0)
                 pull += estimator->slopes.at[term] * deviation / totals[term].weight *
                         sqrt(runs / (runs - 1));
@@ -289,12 +326,28 @@ static void find_uncertainty(struct problem *problem, const struct term_total *t
         allow_for_unseen(problem, totals);
 }
 
-static double runs_behind(const struct problem *problem, double least_weight)
+// ---- The number of runs ----
+
+static enum pmu_trial_size least_known_size(const struct problem *problem)
 {
+    enum pmu_trial_size size = PMU_SIZE_KNOWN;
     for (size_t run = 0; run < problem->run_count; run++)
-        if (problem->runs[run].trial->weight == 0)
-            return NAN;
-    return isinf(least_weight) ? (double)problem->run_count : least_weight;
+        for (size_t term = 0; term < problem->term_count; term++)
+            if (amount_of(problem, run, term)->parts)
+                size = PMU_MAX(size, problem->runs[run].trial->size);
+    return size;
+}
+
+// A ratio of totals is the same however many runs they are of; a mean is not.
+static bool depends_on_run_count(const struct problem *problem, const struct term_total *totals)
+{
+    struct pmu_estimator *estimator = problem->estimator;
+    PMU_AUTO_FREE double *halves = pmu_alloc(problem->term_count, sizeof(*halves));
+    for (size_t term = 0; term < problem->term_count; term++)
+        halves[term] = estimator->means.at[term] / (is_derived(problem, &totals[term].sum) ? 1 : 2);
+    double value = problem->outcome.estimate.value;
+    double other = pmu_formula_evaluate(problem->formula, halves, estimator->results.at);
+    return !isnan(value) && !(fabs(other - value) <= PMU_ROUNDING * fabs(value));
 }
 
 struct pmu_measurement pmu_estimate(struct pmu_estimator *estimator,
@@ -308,6 +361,8 @@ struct pmu_measurement pmu_estimate(struct pmu_estimator *estimator,
     pmu_vec_extend_to(&estimator->slopes, problem.term_count);
     pmu_vec_extend_to(&estimator->results, formula->steps.count);
     gather(&problem);
+    if (outcome->is_inseparable)
+        return *outcome;
 
     PMU_AUTO_FREE struct term_total *totals = pmu_alloc(problem.term_count, sizeof(*totals));
     size_t fewest_runs = run_count;
@@ -326,10 +381,16 @@ struct pmu_measurement pmu_estimate(struct pmu_estimator *estimator,
         if (is_sampled(&problem, &total))
             outcome->fewest_samples = fmin(outcome->fewest_samples, total.sum.samples);
     }
-    outcome->skips_runs = !outcome->is_unpaired && fewest_runs < run_count;
-    outcome->runs = runs_behind(&problem, least_weight);
+    outcome->skips_runs |= !outcome->is_unpaired && fewest_runs < run_count - problem.absent_runs;
+    enum pmu_trial_size size = least_known_size(&problem);
+    if (size == PMU_SIZE_KNOWN)
+        outcome->runs = isinf(least_weight) ? (double)run_count : least_weight;
     outcome->estimate.value =
         pmu_formula_evaluate(formula, estimator->means.at, estimator->results.at);
+    if (size != PMU_SIZE_KNOWN && depends_on_run_count(&problem, totals))
+        outcome->size = size;
+    if (outcome->size == PMU_SIZE_UNKNOWN)
+        outcome->estimate.value = NAN;
     if (!isnan(outcome->estimate.value))
         find_uncertainty(&problem, totals, fewest_runs);
     return *outcome;

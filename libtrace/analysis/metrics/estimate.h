@@ -1,16 +1,8 @@
 // The value of a formula over runs, and its uncertainty.
 #pragma once
 
-#include "libtrace/analysis/metrics/formula.h"
-#include "libtrace/analysis/metrics/readings.h"
+#include "libtrace/analysis/metrics/attendance.h"
 #include "libtrace/analysis/metrics/statistics.h"
-
-// What one run has in one row.
-struct pmu_run_in_row {
-    const struct pmu_trial *trial;
-    const struct pmu_row_reading *readings;
-    size_t count;
-};
 
 struct pmu_measurement {
     struct pmu_estimate estimate; // its value is NaN if there is none
@@ -20,10 +12,12 @@ struct pmu_measurement {
     double running_pct;    // of the term that was counted for the least of the time
     bool is_unpaired;      // no run has all the terms, so each is taken over the runs that have it
     bool skips_runs;       // some runs have all the terms, and the others are left out
-    bool has_gaps;         // some parts of a term were not counted
-    bool is_averaged;      // it is the mean of several printed values
-    bool uses_spread;      // the interval is from perf stat -r
-    bool is_by_samples;    // the interval is that of sampling alone
+    bool is_inseparable;   // it has no value, as a table adds up such runs with the others
+    enum pmu_trial_size size;       // the least known of any trial, if the value depends on that
+    bool has_gaps;                  // some parts of a term were not counted
+    bool is_averaged;               // it is the mean of several printed values
+    bool uses_spread;               // the interval is from perf stat -r
+    bool is_by_samples;             // the interval is that of sampling alone
     const struct pmu_term *missing; // a term without a value, or NULL
     uint32_t status;                // enum pmu_count_status: why it has none
 };
@@ -33,6 +27,7 @@ struct pmu_estimator {
     const struct pmu_event_series *series;
     double confidence;
     PMU_VEC(struct pmu_row_reading) amounts; // by run and term
+    PMU_VEC(double) weights;                 // how many runs each amount adds up
     PMU_VEC(double) means, slopes, results;
     pmu_u32_vec groups;
 };

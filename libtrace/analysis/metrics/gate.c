@@ -39,7 +39,8 @@ static void add_trip(const struct pmu_metric_report *report, const struct pmu_re
                  100 * (value->change_interval.hi - 1));
     pmu_putf(&text, ", more than %g%% %s the baseline", gate->percent,
              gate->is_above ? "above" : "below");
-    pmu_list_add(trips, pmu_buffer_span(&text));
+    if (!pmu_list_has(trips, pmu_buffer_text(&text)))
+        pmu_list_add(trips, pmu_buffer_span(&text));
 }
 
 struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,

@@ -61,16 +61,11 @@ static void gather_constants(struct pmu_intake *intake, const struct pmu_table *
     }
 }
 
-// Of all the runs of a table together; NaN if that is unknown.
-static double elapsed_of(const struct pmu_run *run, const struct pmu_table *table)
+// NaN if it is unknown. The time of a table's runs is in its roster.
+static double elapsed_of(const struct pmu_run *run)
 {
     double seconds = NAN;
-    const struct pmu_note *total = table ? pmu_notes_find(&table->notes, "elapsed_ns") : NULL;
-    if (!total)
-        return pmu_run_fact_real(run, PMU_FACT_ELAPSED, &seconds) ? seconds : NAN;
-    const struct pmu_note *runs = pmu_notes_find(&table->notes, "runs");
-    const struct pmu_note *timed = pmu_notes_find(&table->notes, "timed_runs");
-    return runs && timed && runs->total == timed->total ? (double)total->total / 1e9 : NAN;
+    return pmu_run_fact_real(run, PMU_FACT_ELAPSED, &seconds) ? seconds : NAN;
 }
 
 void pmu_intake_begin(struct pmu_intake *intake, const struct pmu_run *run,
@@ -83,7 +78,7 @@ void pmu_intake_begin(struct pmu_intake *intake, const struct pmu_run *run,
         pmu_table_text(&intake->texts, fact_of(run, table, PMU_FACT_CPUID, &scratch)).text;
     pmu_run_fact_u64(run, PMU_FACT_REPEATS, &intake->repeats);
     gather_constants(intake, table);
-    double seconds = elapsed_of(run, table);
+    double seconds = elapsed_of(run);
     if (isnan(seconds))
         return;
     struct pmu_row_reading elapsed = pmu_intake_elapsed(intake, seconds);
@@ -195,6 +190,5 @@ struct pmu_row_reading pmu_intake_elapsed(struct pmu_intake *intake, double seco
 
 bool pmu_intake_has_failed(const struct pmu_intake *intake, const char *exit_tag)
 {
-    return exit_tag && *exit_tag && strcmp(exit_tag, "0") != 0 &&
-           !intake->options->keeps_failed_runs;
+    return pmu_exit_is_failure(exit_tag) && !intake->options->keeps_failed_runs;
 }

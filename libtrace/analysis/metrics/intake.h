@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libtrace/analysis/metrics/collect.h"
+#include "libtrace/model/roster.h"
 
 struct pmu_intake {
     const struct pmu_collect_options *options;
@@ -15,13 +16,15 @@ struct pmu_intake {
     pmu_reading_vec defaults;
     uint64_t repeats;
 
+    uint64_t failed_runs, failed_rows; // of a table, that were left out
+
     struct pmu_map trials;  // the ids of its parts, by cohort and a number that tells runs apart
     struct pmu_cell *cells; // the keys and then the variant, for the caller to fill
     struct pmu_table texts; // holds the text of cells
 };
 
-// Takes the CPU, the constants and the elapsed time from the notes of `table`, which may be NULL,
-// and else from the run.
+// Takes the CPU and the constants from the notes of `table`, which may be NULL, and else from the
+// run.
 void pmu_intake_begin(struct pmu_intake *intake, const struct pmu_run *run,
                       const struct pmu_table *table);
 void pmu_intake_end(struct pmu_intake *intake);
@@ -67,6 +70,43 @@ void pmu_count_sums_add(struct pmu_count_sums *sums, const struct pmu_readings *
 PMU_MUST_CHECK struct pmu_error *pmu_intake_counts(struct pmu_intake *intake,
                                                    const struct pmu_count_sums *sums,
                                                    const struct pmu_table *profile);
+
+// ---- intake_runs.c ----
+
+// The runs that share rows of a table.
+struct pmu_pooled_runs {
+    const struct pmu_run_group *group; // one of them, for its tags; NULL if all are left out
+    struct pmu_trial trial;            // without a cohort or defaults
+    struct pmu_list events;            // that any of them is known to have sampled
+    bool knows_time;                   // of some row
+    uint64_t last_slice_end_ns;
+};
+
+// Which runs are behind which rows of a table. A zeroed one is empty.
+struct pmu_table_runs {
+    struct pmu_roster roster;
+    struct pmu_pools pools;         // none if the table does not tell of its runs
+    struct pmu_pooled_runs *pooled; // by pool
+    bool *keeps_row;                // false for those of runs that failed
+};
+
+void pmu_table_runs_deinit(struct pmu_table_runs *runs);
+
+// The series that a column of the table is read into.
+struct pmu_named_series {
+    const char *name;
+    uint32_t id;
+};
+
+typedef PMU_VEC(struct pmu_named_series) pmu_named_series_vec;
+
+// Fails if the table's slices of time are unlike the others, or if its rows add up runs that failed
+// with runs that did not.
+PMU_MUST_CHECK struct pmu_error *pmu_intake_table_runs(struct pmu_intake *intake,
+                                                       const struct pmu_table *table,
+                                                       const pmu_named_series_vec *series,
+                                                       bool is_of_one_run,
+                                                       struct pmu_table_runs *runs);
 
 // ---- intake_table.c ----
 

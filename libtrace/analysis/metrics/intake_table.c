@@ -1,8 +1,5 @@
 // Tables become readings: profiles, and users' own.
-#include <inttypes.h>
-
 #include "libtrace/analysis/metrics/intake.h"
-#include "libtrace/analysis/profile/merge.h"
 #include "libtrace/analysis/profile/profile.h"
 
 #define NO_COLUMN SIZE_MAX
@@ -12,6 +9,7 @@ struct source {
     size_t column, samples_column;
     uint32_t series;
     double scale, period;
+    bool is_whole; // no rows were cut, so a row that is not there had no samples
 };
 
 struct table_intake {
@@ -20,12 +18,13 @@ struct table_intake {
     bool is_profile;
     bool counts_samples; // a line of folded stacks stands for an unknown number of them
     size_t *key_columns; // by cell; NO_COLUMN where a tag of the run gives it
-    size_t run_column, exit_column, time_column;
+    size_t run_column, exit_column;
     PMU_VEC(struct source) sources;
     struct pmu_strings texts;
     pmu_u32_vec occurrences; // by text
-    double slice, run_time;  // seconds, or NaN
-    size_t failed_rows;
+    struct pmu_table_runs runs;
+    struct pmu_map known_amounts; // the pairs of a pool and a source that some row has a value for
+    pmu_u32_vec origins;          // by pool; see struct pmu_trial
 };
 
 static void table_intake_deinit(struct table_intake *state)
@@ -34,17 +33,15 @@ static void table_intake_deinit(struct table_intake *state)
     pmu_vec_deinit(&state->sources);
     pmu_strings_deinit(&state->texts);
     pmu_vec_deinit(&state->occurrences);
+    pmu_table_runs_deinit(&state->runs);
+    pmu_map_deinit(&state->known_amounts);
+    pmu_vec_deinit(&state->origins);
 }
 
 static size_t column_named(const struct pmu_table *table, const char *name)
 {
     size_t column = 0;
     return name && pmu_table_find_column(table, name, &column) ? column : NO_COLUMN;
-}
-
-static struct pmu_cell cell_at(const struct pmu_cell *row, size_t column)
-{
-    return column == NO_COLUMN ? (struct pmu_cell){0} : row[column];
 }
 
 static struct pmu_error *find_keys(struct table_intake *state, bool is_of_one_run)
@@ -76,8 +73,9 @@ static bool is_key_column(const struct table_intake *state, size_t column)
            column == state->exit_column;
 }
 
-static double mean_period(const struct pmu_table *table, const struct source *source)
+static void survey_samples(const struct table_intake *state, struct source *source)
 {
+    const struct pmu_table *table = state->table;
     double total = 0, samples = 0, value, count;
     for (size_t row = 0; row < table->row_count; row++) {
         const struct pmu_cell *cells = pmu_table_row(table, row);
@@ -87,7 +85,12 @@ static double mean_period(const struct pmu_table *table, const struct source *so
             samples += count;
         }
     }
-    return samples > 0 ? source->scale * total / samples : 0;
+    if (samples > 0 && state->counts_samples)
+        source->period = source->scale * total / samples;
+    const struct pmu_note *all =
+        pmu_find_event_note(&table->notes, "total_samples", table->columns.at[source->column].name);
+    source->is_whole =
+        !pmu_notes_find(&table->notes, "rows_cut") && !(all && (double)all->total > samples);
 }
 
 static struct pmu_error *add_source(struct table_intake *state, size_t column)
@@ -107,8 +110,8 @@ static struct pmu_error *add_source(struct table_intake *state, size_t column)
     series.is_incidental = (state->is_profile && series.kind != PMU_SERIES_SAMPLED) ||
                            (table->columns.at[column].flags & PMU_COLUMN_HIDDEN);
     PMU_TRY(pmu_readings_series(state->intake->readings, series, &source.series, &source.scale));
-    if (series.kind == PMU_SERIES_SAMPLED && state->counts_samples)
-        source.period = mean_period(table, &source);
+    if (series.kind == PMU_SERIES_SAMPLED)
+        survey_samples(state, &source);
     pmu_vec_push(&state->sources, source);
     return NULL;
 }
@@ -130,7 +133,7 @@ static uint32_t occurrence_of(struct table_intake *state, const struct pmu_cell 
 static uint32_t run_number_of(struct table_intake *state, const struct pmu_cell *row)
 {
     if (state->run_column == NO_COLUMN)
-        return state->table->kind || state->is_profile ? 0 : occurrence_of(state, row);
+        return state->table->kind ? 0 : occurrence_of(state, row);
     PMU_AUTO_BUFFER text = {0};
     pmu_put_cell(&text, row[state->run_column]);
     return pmu_strings_intern(&state->texts, pmu_buffer_span(&text));
@@ -147,23 +150,9 @@ static void set_amount(struct pmu_row_reading *reading, struct pmu_cell cell, do
     }
 }
 
-// A row without samples of an event has none of it, if the run sampled that event at all.
-static void note_sampled(struct pmu_trial *trial, const struct source *source)
-{
-    pmu_each (known, &trial->defaults)
-        if (known->series == source->series)
-            return;
-    pmu_vec_push(&trial->defaults, (struct pmu_row_reading){.series = source->series,
-                                                            .period = source->period,
-                                                            .running_pct = 100,
-                                                            .parts = 1});
-}
-
 static void take_amounts(struct table_intake *state, const struct pmu_cell *row,
                          struct pmu_row_reading at)
 {
-    struct pmu_readings *readings = state->intake->readings;
-    bool is_cut = pmu_notes_find(&state->table->notes, "rows_cut");
     pmu_each (source, &state->sources) {
         struct pmu_row_reading reading = at;
         reading.series = source->series;
@@ -173,113 +162,135 @@ static void take_amounts(struct table_intake *state, const struct pmu_cell *row,
             reading.samples = NAN;
             if (state->counts_samples)
                 pmu_cell_number(row[source->samples_column], &reading.samples);
-            if (!is_cut)
-                note_sampled(&readings->runs.at[at.run], source);
         }
         if (reading.parts || !state->is_profile)
-            pmu_vec_push(&readings->readings, reading);
+            pmu_vec_push(&state->intake->readings->readings, reading);
     }
 }
 
-// The last slice of a run ends with the run.
-static void take_slice_time(struct table_intake *state, const struct pmu_cell *row,
-                            struct pmu_row_reading at)
+static void find_known_amounts(struct table_intake *state)
 {
-    double start = 0;
-    if (isnan(state->slice) || !pmu_cell_number(cell_at(row, state->time_column), &start))
-        return;
-    PMU_AUTO_FREE char *text = pmu_format("slice %" PRIu32 " %" PRIu32, at.row, at.run);
-    size_t known = state->texts.count;
-    if (pmu_strings_intern(&state->texts, pmu_span_of(text)) < known)
-        return;
-    double left = state->run_time - start;
-    struct pmu_row_reading elapsed =
-        pmu_intake_elapsed(state->intake, left > 0 ? fmin(left, state->slice) : state->slice);
-    elapsed.row = at.row;
-    elapsed.run = at.run;
-    pmu_vec_push(&state->intake->readings->readings, elapsed);
+    const pmu_u32_vec *pool_of_row = &state->runs.pools.of_row;
+    for (size_t row = 0; row < pool_of_row->count; row++)
+        for (uint32_t i = 0; i < state->sources.count; i++)
+            if (state->sources.at[i].is_whole &&
+                pmu_table_row(state->table, row)[state->sources.at[i].column].kind)
+                pmu_map_slot(&state->known_amounts, pmu_pair(pool_of_row->at[row], i));
 }
 
-static void take_row(struct table_intake *state, const struct pmu_cell *row)
+// A row without samples of an event has none of it, if the runs sampled that event at all.
+static void add_defaults(struct table_intake *state, uint32_t pool, pmu_reading_vec *defaults)
+{
+    const struct pmu_pooled_runs *pooled = &state->runs.pooled[pool];
+    if (pooled->knows_time)
+        pmu_vec_push(defaults, pmu_intake_elapsed(state->intake, 1));
+    for (uint32_t i = 0; i < state->sources.count; i++) {
+        const struct source *source = &state->sources.at[i];
+        if (source->is_whole &&
+            (pmu_list_has(&pooled->events, state->table->columns.at[source->column].name) ||
+             pmu_map_find(&state->known_amounts, pmu_pair(pool, i))))
+            pmu_vec_push(defaults, (struct pmu_row_reading){.series = source->series,
+                                                            .period = source->period,
+                                                            .running_pct = 100,
+                                                            .parts = 1});
+    }
+}
+
+static uint32_t trial_of_pool(struct table_intake *state, uint32_t cohort, uint32_t pool)
+{
+    struct pmu_readings *readings = state->intake->readings;
+    size_t known = readings->runs.count;
+    uint32_t id = pmu_intake_trial(state->intake, cohort, pool);
+    if (id < known)
+        return id;
+    struct pmu_trial *trial = &readings->runs.at[id];
+    pmu_vec_deinit(&trial->defaults);
+    *trial = state->runs.pooled[pool].trial;
+    trial->cohort = cohort;
+    trial->origin = state->origins.at[pool];
+    add_defaults(state, pool, &trial->defaults);
+    return id;
+}
+
+static struct pmu_cell tag_of_group(struct pmu_intake *intake, const struct pmu_run_group *group,
+                                    const char *key)
+{
+    const char *value = key ? pmu_run_group_tag(group, key) : NULL;
+    return value ? pmu_intake_cell(intake, pmu_span_of(value)) : pmu_intake_tag(intake, key);
+}
+
+static bool variants_divide_runs(const struct pmu_intake *intake)
+{
+    return intake->options->by && !pmu_key_is_of_run(intake->options->by);
+}
+
+// Runs count wherever their tags put them, even with no sample there.
+static void enrol_pool(struct table_intake *state, uint32_t pool)
 {
     struct pmu_intake *intake = state->intake;
-    PMU_AUTO_BUFFER exit_tag = {0};
-    pmu_put_cell(&exit_tag, cell_at(row, state->exit_column));
-    if (exit_tag.count && pmu_intake_has_failed(intake, pmu_buffer_text(&exit_tag))) {
-        state->failed_rows++;
+    const struct pmu_run_group *group = state->runs.pooled[pool].group;
+    if (!group)
         return;
+    bool has_row = true;
+    for (size_t i = 0; i < pmu_intake_width(intake); i++) {
+        const char *key = pmu_intake_key(intake, i);
+        intake->cells[i] = tag_of_group(intake, group, key);
+        has_row &= !key || pmu_key_is_of_run(key);
     }
+    if (variants_divide_runs(intake))
+        state->origins.at[pool] =
+            1 +
+            trial_of_pool(state, pmu_readings_common_cohort(intake->readings, intake->cells), pool);
+    else if (has_row)
+        trial_of_pool(state, pmu_readings_place(intake->readings, intake->cells).cohort, pool);
+    else
+        trial_of_pool(state, pmu_readings_cohort(intake->readings, intake->cells), pool);
+}
+
+// In a table without a roster, each value of `run`, or else each repeat of a row, is a run.
+static uint32_t trial_of_row(struct table_intake *state, uint32_t cohort,
+                             const struct pmu_cell *row)
+{
+    struct pmu_intake *intake = state->intake;
+    uint32_t id = pmu_intake_trial(intake, cohort, run_number_of(state, row));
+    const struct pmu_note *runs = pmu_notes_find(&state->table->notes, PMU_RUNS_NOTE);
+    if (runs && runs->total > 1 && state->run_column == NO_COLUMN)
+        intake->readings->runs.at[id].size = PMU_SIZE_UNKNOWN;
+    return id;
+}
+
+static void take_row(struct table_intake *state, size_t number)
+{
+    struct pmu_intake *intake = state->intake;
+    const struct pmu_cell *row = pmu_table_row(state->table, number);
+    if (!state->runs.keeps_row[number])
+        return;
     for (size_t i = 0; i < pmu_intake_width(intake); i++)
         intake->cells[i] = state->key_columns[i] == NO_COLUMN
                                ? pmu_intake_tag(intake, pmu_intake_key(intake, i))
                                : row[state->key_columns[i]];
     struct pmu_whereabouts where = pmu_readings_place(intake->readings, intake->cells);
-    uint32_t number = run_number_of(state, row);
-    struct pmu_row_reading at = {.row = where.row,
-                                 .run = pmu_intake_trial(intake, where.cohort, number)};
-    take_amounts(state, row, at);
-    take_slice_time(state, row, at);
+    uint32_t trial = state->runs.pools.count
+                         ? trial_of_pool(state, where.cohort, state->runs.pools.of_row.at[number])
+                         : trial_of_row(state, where.cohort, row);
+    take_amounts(state, row, (struct pmu_row_reading){.row = where.row, .run = trial});
 }
 
-static void find_slice(struct table_intake *state)
+static void enrol_pools(struct table_intake *state)
 {
-    struct pmu_intake *intake = state->intake;
-    const struct pmu_note *note = pmu_notes_find(&state->table->notes, PMU_INTERVAL_NOTE);
-    struct pmu_span text = pmu_span_of(note && note->text ? note->text : "");
-    uint64_t nanoseconds = 0;
-    state->slice = state->run_time = NAN;
-    if (column_named(&intake->readings->rows, "time") == NO_COLUMN)
-        return;
-    const struct pmu_note *runs = pmu_notes_find(&state->table->notes, "runs");
-    if (intake->defaults.count && (!runs || runs->total == 1))
-        state->run_time = intake->defaults.at[0].value;
-    // A slice in which a run took no sample was as long as any other.
-    intake->defaults.count = 0;
-    if (pmu_parse_u64(pmu_span_take_word(&text), &nanoseconds)) {
-        state->slice = (double)nanoseconds / 1e9;
-        pmu_vec_push(&intake->defaults, pmu_intake_elapsed(intake, state->slice));
-    }
+    for (uint32_t pool = 0; state->is_profile && pool < state->runs.pools.count; pool++)
+        enrol_pool(state, pool);
 }
 
-// Makes a time that of all the runs that a trial adds up. `factor` is 0 if that is unknown.
-static void scale_time(const struct table_intake *state, struct pmu_row_reading *reading,
-                       double factor)
+// The rows come first, to keep their order, unless their trials need to know their origins.
+static void take_rows(struct table_intake *state)
 {
-    if (!state->intake->defaults.count || reading->series != state->intake->defaults.at[0].series)
-        return;
-    reading->value *= factor;
-    if (factor == 0) {
-        reading->parts = 0;
-        reading->status = PMU_COUNT_MISSING;
-    }
-}
-
-// A table says how many runs it adds up, and how long they took together, but not which of them
-// belong to which rows.
-static void share_out_runs(struct table_intake *state, size_t first_trial)
-{
-    struct pmu_readings *readings = state->intake->readings;
-    const struct pmu_note *note = pmu_notes_find(&state->table->notes, "runs");
-    size_t trials = readings->runs.count - first_trial;
-    if (!note || note->total <= 1)
-        return;
-    bool is_known = state->run_column != NO_COLUMN || note->total == trials;
-    for (size_t i = first_trial; i < readings->runs.count; i++) {
-        struct pmu_trial *trial = &readings->runs.at[i];
-        if (!is_known)
-            trial->weight = trials == 1 ? (double)note->total : 0;
-        if (trial->defaults.count && (!isnan(state->slice) || trials > 1))
-            scale_time(state, trial->defaults.at, isnan(state->slice) ? 0 : trial->weight);
-    }
-    pmu_each (reading, &readings->readings)
-        if (reading->run >= first_trial && !isnan(state->slice))
-            scale_time(state, reading, readings->runs.at[reading->run].weight);
-    bool has_means = state->table->kind && strcmp(state->table->kind, PMU_RATIO_TABLE) == 0;
-    if (!is_known && trials > 1 && !has_means)
-        pmu_notes_warn(state->intake->notes,
-                       "the table adds up %" PRIu64 " runs without telling them apart, so events "
-                       "are totals, not means; add run to pmu-agg's -s",
-                       note->total);
+    if (variants_divide_runs(state->intake))
+        enrol_pools(state);
+    for (size_t row = 0; row < state->table->row_count; row++)
+        take_row(state, row);
+    if (!variants_divide_runs(state->intake))
+        enrol_pools(state);
 }
 
 static void pass_on_totals(struct table_intake *state)
@@ -294,31 +305,19 @@ static void pass_on_totals(struct table_intake *state)
     }
     if (pmu_notes_find(&state->table->notes, "rows_cut") && state->intake->options->has_keys)
         pmu_notes_warn(notes, "rows were cut from a table that was read, so sums may be too low");
-    if (state->failed_rows)
-        pmu_notes_warn(notes,
-                       "%zu rows of runs that failed are left out; --where exit=STATUS keeps them",
-                       state->failed_rows);
 }
 
-// A run that took no sample is still a run, in which its events came to nothing.
-static void take_run_itself(struct table_intake *state)
+static struct pmu_error *find_runs(struct table_intake *state, bool is_of_one_run)
 {
-    struct pmu_intake *intake = state->intake;
-    const char *by = intake->options->by;
-    bool has_row = true;
-    if (by && !pmu_key_is_of_run(by))
-        return;
-    for (size_t i = 0; i < pmu_intake_width(intake); i++) {
-        const char *key = pmu_intake_key(intake, i);
-        intake->cells[i] = pmu_intake_tag(intake, key);
-        has_row &= !key || pmu_key_is_of_run(key);
-    }
-    uint32_t cohort = has_row ? pmu_readings_place(intake->readings, intake->cells).cohort
-                              : pmu_readings_cohort(intake->readings, intake->cells);
-    uint32_t trial = pmu_intake_trial(intake, cohort, 0);
+    PMU_AUTO_FREE pmu_named_series_vec series = {0};
     pmu_each (source, &state->sources)
-        if (source->samples_column != NO_COLUMN)
-            note_sampled(&intake->readings->runs.at[trial], source);
+        pmu_vec_push(&series, (struct pmu_named_series){
+                                  state->table->columns.at[source->column].name, source->series});
+    PMU_TRY(
+        pmu_intake_table_runs(state->intake, state->table, &series, is_of_one_run, &state->runs));
+    find_known_amounts(state);
+    pmu_vec_extend_to(&state->origins, state->runs.pools.count);
+    return NULL;
 }
 
 struct pmu_error *pmu_intake_table(struct pmu_intake *intake, const struct pmu_table *table,
@@ -333,21 +332,14 @@ struct pmu_error *pmu_intake_table(struct pmu_intake *intake, const struct pmu_t
         .counts_samples = !source || strcmp(source, "folded") != 0,
         .run_column = is_of_one_run ? NO_COLUMN : column_named(table, PMU_TAG_RUN),
         .exit_column = column_named(table, PMU_TAG_EXIT),
-        .time_column = column_named(table, "time"),
     };
     PMU_TRY(find_keys(&state, is_of_one_run));
     for (size_t column = 0; column < table->columns.count; column++)
         if (!is_key_column(&state, column))
             PMU_TRY(add_source(&state, column));
-    find_slice(&state);
-    size_t first_trial = intake->readings->runs.count;
-    for (size_t row = 0; row < table->row_count; row++)
-        take_row(&state, pmu_table_row(table, row));
-    if (is_of_one_run) {
-        take_run_itself(&state);
-    } else {
-        share_out_runs(&state, first_trial);
+    PMU_TRY(find_runs(&state, is_of_one_run));
+    take_rows(&state);
+    if (!is_of_one_run)
         pass_on_totals(&state);
-    }
     return NULL;
 }

@@ -3,6 +3,8 @@
 #include "libtrace/analysis/metrics/event.h"
 #include "libtrace/analysis/profile/keys.h"
 
+#define EVERY_VARIANT UINT32_MAX
+
 void pmu_readings_deinit(struct pmu_readings *readings)
 {
     pmu_each (cohort, &readings->cohorts) {
@@ -24,6 +26,7 @@ void pmu_readings_deinit(struct pmu_readings *readings)
     pmu_vec_deinit(&readings->series);
     pmu_strings_deinit(&readings->series_texts);
     pmu_vec_deinit(&readings->readings);
+    pmu_arena_deinit(&readings->arena);
 }
 
 static const char *keep(struct pmu_readings *readings, const char *text)
@@ -101,17 +104,27 @@ static uint32_t family_of(struct pmu_readings *readings, const struct pmu_cell *
     return number_of(&readings->families, &text);
 }
 
-static uint32_t cohort_of(struct pmu_readings *readings, uint32_t family,
-                          const struct pmu_cell *cells)
+static uint32_t cohort_at(struct pmu_readings *readings, uint32_t family, uint32_t variant)
 {
-    uint32_t variant = intern_row(&readings->variants, &readings->variant_texts,
-                                  cells + readings->rows.columns.count);
     uint64_t *id = pmu_map_slot(&readings->cohort_ids, pmu_pair(family, variant));
     if (readings->cohorts.count < readings->cohort_ids.values.count) {
         *id = readings->cohorts.count;
         pmu_vec_push(&readings->cohorts, (struct pmu_cohort){0});
     }
     return (uint32_t)*id;
+}
+
+static uint32_t cohort_of(struct pmu_readings *readings, uint32_t family,
+                          const struct pmu_cell *cells)
+{
+    return cohort_at(readings, family,
+                     intern_row(&readings->variants, &readings->variant_texts,
+                                cells + readings->rows.columns.count));
+}
+
+uint32_t pmu_readings_common_cohort(struct pmu_readings *readings, const struct pmu_cell *cells)
+{
+    return cohort_at(readings, family_of(readings, cells), EVERY_VARIANT);
 }
 
 uint32_t pmu_readings_cohort(struct pmu_readings *readings, const struct pmu_cell *cells)
@@ -127,6 +140,17 @@ struct pmu_whereabouts pmu_readings_place(struct pmu_readings *readings,
         pmu_vec_push(&readings->family_of_row, family_of(readings, cells));
     return (struct pmu_whereabouts){row,
                                     cohort_of(readings, readings->family_of_row.at[row], cells)};
+}
+
+double pmu_readings_time(const struct pmu_readings *readings, uint32_t row, uint32_t variant)
+{
+    double seconds = NAN;
+    size_t column;
+    if (pmu_table_find_column(&readings->rows, "time", &column))
+        pmu_cell_number(pmu_table_row(&readings->rows, row)[column], &seconds);
+    else if (pmu_table_find_column(&readings->variants, "time", &column))
+        pmu_cell_number(pmu_table_row(&readings->variants, variant)[column], &seconds);
+    return seconds;
 }
 
 static void keep_common(struct pmu_list *list, const struct pmu_list *other)
@@ -187,8 +211,41 @@ static int compare_readings(const void *left, const void *right)
     return order ? order : PMU_COMPARE(a->value, b->value);
 }
 
+// A run that has no samples in a variant has 0 there.
+static void complete_cohort(struct pmu_readings *readings, uint32_t id,
+                            const struct pmu_cohort *common)
+{
+    PMU_AUTO(pmu_map_deinit) struct pmu_map present = {0};
+    pmu_each (run, &readings->cohorts.at[id].runs)
+        pmu_map_slot(&present, readings->runs.at[*run].origin);
+    pmu_each (origin, &common->runs) {
+        if (pmu_map_find(&present, *origin + 1))
+            continue;
+        uint32_t run = pmu_readings_add_run(readings, id, common->cpuid, &common->constants);
+        readings->cohorts.at[id].has_several_cpus |= common->has_several_cpus;
+        struct pmu_trial *copy = &readings->runs.at[run];
+        *copy = readings->runs.at[*origin];
+        copy->cohort = id;
+        copy->defaults = (pmu_reading_vec){0};
+        pmu_each (reading, &readings->runs.at[*origin].defaults)
+            pmu_vec_push(&copy->defaults, *reading);
+    }
+}
+
+static void complete_cohorts(struct pmu_readings *readings)
+{
+    for (uint32_t id = 0; id < readings->cohorts.count; id++) {
+        uint32_t family = (uint32_t)(readings->cohort_ids.keys.at[id] >> 32);
+        const uint64_t *common =
+            pmu_map_find(&readings->cohort_ids, pmu_pair(family, EVERY_VARIANT));
+        if (common && *common != id)
+            complete_cohort(readings, id, &readings->cohorts.at[*common]);
+    }
+}
+
 void pmu_readings_settle(struct pmu_readings *readings)
 {
+    complete_cohorts(readings);
     pmu_reading_vec *all = &readings->readings;
     pmu_vec_sort(all, compare_readings);
     size_t kept = 0;

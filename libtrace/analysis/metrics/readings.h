@@ -38,13 +38,37 @@ struct pmu_row_reading {
 
 typedef PMU_VEC(struct pmu_row_reading) pmu_reading_vec;
 
-// One run, or as much of it as belongs to one cohort.
+// Those of the sampled runs in a trial that are alike in their events and their time.
+struct pmu_trial_member {
+    double runs;
+    bool is_timed;
+    uint64_t elapsed_ns;       // of all together
+    uint64_t start_ns, end_ns; // of each; one that is not timed ends with its last slice
+    const uint32_t *lacks;     // the series that only other members sampled
+    size_t lack_count;
+};
+
+enum pmu_trial_size {
+    PMU_SIZE_KNOWN,
+    PMU_SIZE_PRESUMED, // its table says nothing of runs, and is taken for one
+    PMU_SIZE_UNKNOWN,  // it is some of the several runs of a table
+};
+
+// One run, or the runs that a table adds up, as far as they belong to one cohort.
 struct pmu_trial {
     uint32_t cohort;
     uint32_t repeats; // that perf stat -r folded into it, else 0
-    double weight;    // how many runs it adds up; 0 if that is unknown
+    uint32_t origin;  // the same runs among those of all variants, plus one; else 0
+    enum pmu_trial_size size;
+    double weight; // how many runs it adds up; 1 if that is not known
     // For the rows that have no reading of their own: the run's time, and no samples.
     pmu_reading_vec defaults;
+
+    // Where there are members, they tell the weight and the time of each row, and the default
+    // for the time is one second.
+    const struct pmu_trial_member *members;
+    size_t member_count;
+    uint64_t slice_ns; // the length of a row's slice of time; 0 if rows are not slices
 };
 
 // The runs that a value is taken over: those of one variant that agree in the tags among the keys.
@@ -72,6 +96,8 @@ struct pmu_readings {
     PMU_VEC(struct pmu_event_series) series;
     struct pmu_strings series_texts;
     pmu_reading_vec readings;
+    struct pmu_arena arena; // holds the members of trials
+    uint64_t slice_ns;      // of the samples so far, if time is a key
 
     bool shows_cores; // the key `pmu` was asked for
     bool splits_runs; // a key divides a run by something other than time or CPU
@@ -94,6 +120,13 @@ uint32_t pmu_readings_cohort(struct pmu_readings *readings, const struct pmu_cel
 struct pmu_whereabouts pmu_readings_place(struct pmu_readings *readings,
                                           const struct pmu_cell *cells);
 
+// A cohort of no variant, for the runs of the cells' family where a key such as `sym` divides each
+// run among the variants. Once the readings are settled, its runs are in every variant.
+uint32_t pmu_readings_common_cohort(struct pmu_readings *readings, const struct pmu_cell *cells);
+
+// The cell of the key or variant `time`, in seconds; NaN if there is none.
+double pmu_readings_time(const struct pmu_readings *readings, uint32_t row, uint32_t variant);
+
 // Whether a key has one value for a whole run, as a tag has.
 bool pmu_key_is_of_run(const char *key);
 
@@ -101,7 +134,7 @@ bool pmu_key_is_of_run(const char *key);
 uint32_t pmu_readings_add_run(struct pmu_readings *readings, uint32_t cohort, const char *cpuid,
                               const struct pmu_list *constants);
 
-// Adds up the readings that belong together, and orders all by row and run.
+// Completes the cohorts, adds up the readings that belong together, and orders all by row and run.
 void pmu_readings_settle(struct pmu_readings *readings);
 
 void pmu_reading_add(struct pmu_row_reading *sum, const struct pmu_row_reading *part);

@@ -108,6 +108,19 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
                  pmu_count_status_name(outcome->status));
         return;
     }
+    if (outcome->is_inseparable || outcome->size == PMU_SIZE_UNKNOWN) {
+        put_warning(computation, measure,
+                    outcome->is_inseparable
+                        ? "a table adds up runs that differ in their events or in being timed; "
+                          "add run to pmu-agg's -s"
+                        : "a table does not tell how many of its runs are behind each row; add "
+                          "run to the keys that it is made with");
+        return;
+    }
+    if (outcome->size == PMU_SIZE_PRESUMED)
+        put_warning(computation, measure,
+                    "a table does not say how many runs it adds up, and is taken for one; keep "
+                    "its notes, as tsv does");
     if (isnan(outcome->estimate.value))
         pmu_put(next_caveat(text), "a divisor is zero, or the formula has no value");
     if (outcome->running_pct < whole_time_pct)
@@ -169,7 +182,7 @@ static struct pmu_estimate estimate_value(struct computation *computation, struc
 }
 
 // `readings` are those of one row.
-static void find_runs(struct computation *computation, const struct pmu_cohort *cohort,
+static void find_runs(struct computation *computation, const struct pmu_cohort *cohort, double time,
                       const struct pmu_row_reading *readings, const struct pmu_row_reading *end)
 {
     computation->runs.count = 0;
@@ -183,7 +196,7 @@ static void find_runs(struct computation *computation, const struct pmu_cohort *
             readings++;
         pmu_vec_push(&computation->runs,
                      (struct pmu_run_in_row){&computation->report->readings->runs.at[*run], first,
-                                             (size_t)(readings - first)});
+                                             (size_t)(readings - first), time});
     }
 }
 
@@ -243,7 +256,8 @@ static void compute_row(struct computation *computation, uint32_t row,
             pmu_map_find(cohort_ids, pmu_pair(report->readings->family_of_row.at[row], variant));
         if (!cohort)
             continue;
-        find_runs(computation, &report->readings->cohorts.at[*cohort], readings, end);
+        find_runs(computation, &report->readings->cohorts.at[*cohort],
+                  pmu_readings_time(report->readings, row, variant), readings, end);
         compute_variant(computation, first_value, variant, *cohort);
     }
     for (size_t i = 0; i < schemes->slots.count; i++) {

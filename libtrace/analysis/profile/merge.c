@@ -4,6 +4,7 @@
 
 #include "libtrace/analysis/profile/memory_columns.h"
 #include "libtrace/analysis/profile/namesakes.h"
+#include "libtrace/model/roster.h"
 
 #define NO_COLUMN SIZE_MAX
 
@@ -92,21 +93,30 @@ static struct pmu_error *match_keys(struct merge *merge)
     return NULL;
 }
 
+struct pmu_error *pmu_table_interval(const struct pmu_table *table, uint64_t expected,
+                                     uint64_t *interval)
+{
+    const struct pmu_note *note = pmu_notes_find(&table->notes, PMU_INTERVAL_NOTE);
+    *interval = 0;
+    if (!note)
+        return NULL;
+    struct pmu_span text = pmu_span_of(note->text);
+    if (!pmu_parse_u64(pmu_span_take_word(&text), interval) || !*interval)
+        return pmu_damaged("the table's interval, '%s', is not in nanoseconds", note->text);
+    if (expected && expected != *interval)
+        return pmu_fail("the table has intervals of %" PRIu64 " ns, not %" PRIu64
+                        "; make all the parts with one --interval",
+                        *interval, expected);
+    return NULL;
+}
+
 static struct pmu_error *match_interval(struct merge *merge)
 {
     struct pmu_totals *totals = merge->totals;
-    const struct pmu_note *note = pmu_notes_find(&merge->table->notes, PMU_INTERVAL_NOTE);
-    if (!note || !(totals->labels.facets & PMU_BIT(PMU_FACET_TIME)))
-        return NULL;
-    struct pmu_span text = pmu_span_of(note->text);
-    uint64_t interval;
-    if (!pmu_parse_u64(pmu_span_take_word(&text), &interval) || !interval)
-        return pmu_damaged("the table's interval, '%s', is not in nanoseconds", note->text);
-    if (totals->interval && totals->interval != interval)
-        return pmu_fail("the table has intervals of %" PRIu64 " ns, not %" PRIu64
-                        "; make all the parts with one --interval",
-                        interval, totals->interval);
-    totals->interval = interval;
+    uint64_t interval = 0;
+    if (totals->labels.facets & PMU_BIT(PMU_FACET_TIME))
+        PMU_TRY(pmu_table_interval(merge->table, totals->interval, &interval));
+    totals->interval = interval ? interval : totals->interval;
     return NULL;
 }
 
@@ -229,8 +239,10 @@ static struct pmu_error *merge_event(struct merge *merge, size_t samples, const 
 
 static struct pmu_error *merge_events(struct merge *merge)
 {
-    // A caller's cost is no sum of the costs of its parts, which may call each other.
-    bool has_children = merge->keeps_places;
+    // A caller's cost is no sum of the costs of its parts, which may call each other. Nor does
+    // it say how much of it fell in the code that a filter kept.
+    bool has_children =
+        merge->keeps_places && !pmu_notes_find(&merge->table->notes, PMU_CODE_FILTERED_NOTE);
     size_t rank = 0;
     for (size_t column = 0; column < merge->table->columns.count; column++) {
         struct pmu_span event = pmu_event_of_samples_column(merge->table->columns.at[column].name);
@@ -273,6 +285,9 @@ static void merge_notes(struct merge *merge)
             strcmp(note->key, "rows_cut") != 0)
             pmu_notes_add(&merge->totals->merged_notes, note->key, note->total);
     }
+    if (!pmu_notes_find(&merge->table->notes, PMU_RUNS_NOTE) &&
+        !pmu_notes_find(&merge->table->notes, PMU_UNCOUNTED_NOTE))
+        pmu_notes_add(&merge->totals->merged_notes, PMU_UNCOUNTED_NOTE, 1);
 }
 
 struct pmu_error *pmu_totals_merge(struct pmu_totals *totals, const struct pmu_run *run,

@@ -81,8 +81,8 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
         PMU_TRY(set_keys(profile, &keys));
     PMU_TRY(pmu_totals_merge(totals, run, table));
     if (options->has_children && totals->tables_with_children < totals->tables)
-        return pmu_fail("--children needs a table that was made with --children, and all of its "
-                        "keys that describe code");
+        return pmu_fail("--children needs a table that was made with --children, with all of its "
+                        "keys that describe code and no filter on them; filter where it is made");
     return NULL;
 }
 
