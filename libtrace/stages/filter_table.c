@@ -142,6 +142,18 @@ static struct pmu_error *sift(struct sifting *sifting)
     return NULL;
 }
 
+// The sum of the counts that a column loses.
+static uint64_t dropped_from(const struct sifting *sifting, size_t column, bool is_kept)
+{
+    uint64_t dropped = 0;
+    for (size_t row = 0; row < sifting->table->row_count; row++) {
+        struct pmu_cell cell = pmu_table_row(sifting->table, row)[column];
+        if (!(is_kept && sifting->keeps_row[row]) && cell.kind == PMU_CELL_COUNT)
+            dropped += cell.count;
+    }
+    return dropped;
+}
+
 static void lower_total(struct pmu_notes *notes, const char *key, uint64_t amount)
 {
     const struct pmu_note *note = pmu_notes_find(notes, key);
@@ -157,6 +169,8 @@ static void discount(struct pmu_notes *notes, const char *column, uint64_t dropp
         is_samples ? pmu_format("total_%s", column) : pmu_format("total(%s)", column);
     lower_total(notes, key, dropped);
     if (is_samples && dropped) {
+        PMU_AUTO_FREE char *exact = pmu_format("exact_%s", column);
+        lower_total(notes, exact, dropped);
         lower_total(notes, "samples", dropped);
         pmu_notes_add(notes, PMU_LOSS_FILTERED, dropped);
     }
@@ -188,16 +202,33 @@ static void discount_runs(struct sifting *sifting, struct pmu_table *kept)
     pmu_roster_write_notes(roster, kept);
 }
 
-// How many samples were exact is known only of all the rows together.
-static void copy_notes(const struct sifting *sifting, struct pmu_notes *kept)
+static uint64_t total_of_event(const struct pmu_notes *notes, const char *measure,
+                               struct pmu_span event)
+{
+    PMU_AUTO_FREE char *key = pmu_format("%s(%.*s)", measure, PMU_SPAN_ARGS(event));
+    const struct pmu_note *note = pmu_notes_find(notes, key);
+    return note ? note->total : 0;
+}
+
+// Unless all were, the rows do not tell how many of the samples that are left were exact.
+static bool loses_exactness(const struct sifting *sifting, struct pmu_span event)
 {
     const struct pmu_table *table = sifting->table;
-    bool drops_rows = memchr(sifting->keeps_row, false, table->row_count);
-    pmu_each (note, &table->notes) {
+    PMU_AUTO_FREE char *samples = pmu_format("samples(%.*s)", PMU_SPAN_ARGS(event));
+    size_t column;
+    return pmu_table_find_column(table, samples, &column) && dropped_from(sifting, column, true) &&
+           total_of_event(&table->notes, "exact_samples", event) !=
+               total_of_event(&table->notes, "total_samples", event);
+}
+
+static void copy_notes(const struct sifting *sifting, struct pmu_notes *kept)
+{
+    pmu_each (note, &sifting->table->notes) {
         struct pmu_notes one = {.at = (struct pmu_note *)note, .count = 1};
-        bool is_stale = pmu_is_roster_note(note->key) ||
-                        (drops_rows && pmu_span_starts(pmu_span_of(note->key), "exact_"));
-        if (!is_stale && !is_about_other_event(sifting->conditions, table, note->key))
+        bool is_stale =
+            pmu_is_roster_note(note->key) || (pmu_span_starts(pmu_span_of(note->key), "exact_") &&
+                                              loses_exactness(sifting, subject_of(note->key)));
+        if (!is_stale && !is_about_other_event(sifting->conditions, sifting->table, note->key))
             pmu_notes_merge(kept, &one);
     }
 }
@@ -221,7 +252,6 @@ struct pmu_error *pmu_filter_table(struct pmu_conditions *conditions, const stru
 {
     PMU_AUTO(sifting_deinit) struct sifting sifting = {conditions, run, table};
     PMU_TRY(sift(&sifting));
-    const bool *keep = sifting.keeps_row;
     kept->kind = table->kind;
     copy_notes(&sifting, &kept->notes);
     PMU_AUTO_FREE size_t *columns = pmu_alloc(table->columns.count, sizeof(*columns));
@@ -229,16 +259,12 @@ struct pmu_error *pmu_filter_table(struct pmu_conditions *conditions, const stru
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct pmu_column *column = &table->columns.at[i];
         bool is_kept = !is_about_other_event(conditions, table, column->name);
-        uint64_t dropped = 0;
-        for (size_t row = 0; row < table->row_count; row++)
-            if (!(is_kept && keep[row]) && pmu_table_row(table, row)[i].kind == PMU_CELL_COUNT)
-                dropped += pmu_table_row(table, row)[i].count;
-        discount(&kept->notes, column->name, dropped);
+        discount(&kept->notes, column->name, dropped_from(&sifting, i, is_kept));
         has_children |= pmu_span_starts(pmu_span_of(column->name), "children(");
         if (is_kept)
             columns[pmu_table_add_column(kept, *column)] = i;
     }
-    copy_cells(table, keep, columns, kept);
+    copy_cells(table, sifting.keeps_row, columns, kept);
     if (kept->row_count < table->row_count)
         pmu_notes_add(&kept->notes, "rows_filtered_out", table->row_count - kept->row_count);
     if (has_children && sifting.dropped_by_code)

@@ -83,7 +83,7 @@ test_a_table_answers_as_its_runs_do() {
     done
 }
 
-# shellcheck disable=SC2086
+# shellcheck disable=SC2016,SC2086
 test_it_does_not_matter_who_filters_or_merges() {
     make_runs
     local inputs files filter name route routes=(
@@ -176,6 +176,17 @@ test_a_table_without_its_runs_gives_ratios_but_no_means() {
     assert_equal "$(value cycles v=a)" ''
 }
 
+test_a_table_of_branches_is_over_all_its_runs() {
+    local demo=$TESTDATA/demo/lbr-simulated.pmu once
+    pmu-lbr "$demo" | pmu-ratio -s '' -M count >out
+    once=$(value count)
+    pmu-lbr "$demo" "$demo" | pmu-ratio --strict -s '' -M count >out
+    assert_equal "$(value count) $(cell out n)" "$once 2"
+    cp "$demo" copy.pmu
+    pmu-lbr --by file "$demo" copy.pmu | pmu-ratio -s '' --where file=copy -M count >out 2>err
+    assert_equal "$(value count)" ''
+}
+
 test_failed_runs_stay_out_of_a_table_s_means() {
     make_runs
     pmu-agg --strict a.pmu failed.pmu >mixed.tsv
@@ -262,6 +273,14 @@ test_children_do_not_survive_a_filter_on_code() {
     assert_lacks out children
     pmu-agg --children --where v=a all.tsv | grep -v '^#' >out
     pmu-agg --children --where v=a -s v,sym a.pmu b.pmu | grep -v '^#' | assert_same - out
+}
+
+test_a_filter_does_not_overstate_exact_samples() {
+    printf 'sym\tsamples(c)\tc\nf\t3\t30\ng\t1\t10\n# table: agg\n# total_samples(c): 4\n' >start
+    printf '# exact_samples(c): %s\n# end\n' 4 | cat start - | pmu-agg -S g >out
+    assert_equal "$(note out 'exact_pct(c)')" 100.00
+    printf '# exact_samples(c): %s\n# end\n' 3 | cat start - | pmu-agg -S g >out
+    assert_lacks out exact_
 }
 
 test_an_event_is_picked_from_parts_that_lack_it() {

@@ -247,6 +247,17 @@ static void enrol_pool(struct table_intake *state, uint32_t pool)
         trial_of_pool(state, pmu_readings_cohort(intake->readings, intake->cells), pool);
 }
 
+// Whether the rows are of all the table's runs, and nothing parts them among cohorts.
+static bool is_one_trial(const struct table_intake *state)
+{
+    for (size_t i = 0; i < pmu_intake_width(state->intake); i++)
+        if (state->key_columns[i] != NO_COLUMN &&
+            pmu_key_is_of_run(pmu_intake_key(state->intake, i)))
+            return false;
+    return state->exit_column == NO_COLUMN &&
+           !pmu_notes_find(&state->table->notes, "rows_filtered_out");
+}
+
 // In a table without a roster, each value of `run`, or else each repeat of a row, is a run.
 static uint32_t trial_of_row(struct table_intake *state, uint32_t cohort,
                              const struct pmu_cell *row)
@@ -254,7 +265,11 @@ static uint32_t trial_of_row(struct table_intake *state, uint32_t cohort,
     struct pmu_intake *intake = state->intake;
     uint32_t id = pmu_intake_trial(intake, cohort, run_number_of(state, row));
     const struct pmu_note *runs = pmu_notes_find(&state->table->notes, PMU_RUNS_NOTE);
-    if (runs && runs->total > 1 && state->run_column == NO_COLUMN)
+    if (!runs || runs->total <= 1 || state->run_column != NO_COLUMN)
+        return id;
+    if (is_one_trial(state))
+        intake->readings->runs.at[id].weight = (double)runs->total;
+    else
         intake->readings->runs.at[id].size = PMU_SIZE_UNKNOWN;
     return id;
 }
