@@ -10,6 +10,7 @@ struct sifting {
     struct pmu_roster roster;
     bool *keeps_row, *keeps_group;
     bool drops_all_runs;
+    const char *lost_tag;     // one that a condition asks for, and that the table does not keep
     uint64_t dropped_by_code; // rows
 };
 
@@ -81,9 +82,10 @@ static struct pmu_error *apply(struct sifting *sifting, struct pmu_condition *co
         if (condition->kind >= PMU_BY_MODULE && !is_of_runs)
             sifting->dropped_by_code += failures;
     } else if (condition->kind == PMU_BY_TAG) {
-        sifting->drops_all_runs |=
-            !is_of_runs &&
-            !pmu_condition_holds(condition, pmu_run_tag(sifting->run, condition->key));
+        const char *value = pmu_run_tag(sifting->run, condition->key);
+        sifting->drops_all_runs |= !is_of_runs && !pmu_condition_holds(condition, value);
+        if (!is_of_runs && !value && sifting->table->kind)
+            sifting->lost_tag = condition->key;
     } else if (condition->kind != PMU_BY_EVENT) {
         return pmu_fail("the table has no column '%s' to filter by; filter where it is made, or "
                         "add that key there",
@@ -269,6 +271,11 @@ struct pmu_error *pmu_filter_table(struct pmu_conditions *conditions, const stru
         pmu_notes_add(&kept->notes, "rows_filtered_out", table->row_count - kept->row_count);
     if (has_children && sifting.dropped_by_code)
         pmu_notes_add(&kept->notes, PMU_CODE_FILTERED_NOTE, sifting.dropped_by_code);
+    if (sifting.lost_tag && sifting.drops_all_runs)
+        pmu_notes_warn(&kept->notes,
+                       "a table that does not keep the tag '%s' is left out, though its runs may "
+                       "have had it; filter where it is made",
+                       sifting.lost_tag);
     discount_runs(&sifting, kept);
     return NULL;
 }

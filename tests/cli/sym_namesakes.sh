@@ -72,6 +72,10 @@ test_runs_that_sample_one_namesake_each_are_not_compared() {
     profile 'run v=old' 'work@a.c' 'run v=new' 'work@b.c'
     pmu-ratio -s sym --by v p.pmu >out 2>err
     assert_equal "$(cell out sym | sort -u)" $'work (a.c)\nwork (b.c)'
+    pmu-agg -s v,sym --where v=old p.pmu >old.tsv
+    pmu-agg -s v,sym --where v=new p.pmu >new.tsv
+    pmu-ratio -s sym --by v old.tsv new.tsv >out 2>err
+    assert_equal "$(cell out sym | sort -u)" $'work (a.c)\nwork (b.c)'
 }
 
 test_mangled_names_give_lasting_qualifiers() {

@@ -45,9 +45,15 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
 {
     (void)run;
     struct collector *collector = collector_of(sink);
+    bool is_ours = table->kind && pmu_span_starts(pmu_span_of(table->kind), "lbr-");
+    // Of a partial result that a filter left out, only a table without rows comes.
+    if (!collector->has_tallies && is_ours && !table->row_count) {
+        pmu_notes_add(collector->notes, "partial_results_filtered_out", 1);
+        return NULL;
+    }
     if (!collector->has_tallies)
         return pmu_fail("a table holds no branch stacks; give a recording, or a partial result "
-                        "from pmu-lbr -f pmu");
+                        "from pmu-lbr -f pmu that no filter has divided");
     pmu_notes_merge(collector->notes, &table->notes);
     return NULL;
 }

@@ -1,5 +1,6 @@
 // Tables become readings: profiles, and users' own.
 #include "libtrace/analysis/metrics/intake.h"
+#include "libtrace/analysis/profile/namesakes.h"
 #include "libtrace/analysis/profile/profile.h"
 
 #define NO_COLUMN SIZE_MAX
@@ -21,7 +22,8 @@ struct table_intake {
     size_t run_column, exit_column;
     PMU_VEC(struct source) sources;
     struct pmu_strings texts;
-    pmu_u32_vec occurrences; // by text
+    pmu_u32_vec occurrences;   // by text
+    struct pmu_map full_names; // of functions that the table shows without their qualifiers; texts
     struct pmu_table_runs runs;
     struct pmu_map known_amounts; // the pairs of a pool and a source that some row has a value for
     pmu_u32_vec origins;          // by pool; see struct pmu_trial
@@ -33,6 +35,7 @@ static void table_intake_deinit(struct table_intake *state)
     pmu_vec_deinit(&state->sources);
     pmu_strings_deinit(&state->texts);
     pmu_vec_deinit(&state->occurrences);
+    pmu_map_deinit(&state->full_names);
     pmu_table_runs_deinit(&state->runs);
     pmu_map_deinit(&state->known_amounts);
     pmu_vec_deinit(&state->origins);
@@ -274,6 +277,31 @@ static uint32_t trial_of_row(struct table_intake *state, uint32_t cohort,
     return id;
 }
 
+// Rows meet by their text, and another table may have the other function of a name.
+static void find_full_names(struct table_intake *state)
+{
+    pmu_each (note, &state->table->notes) {
+        struct pmu_noted_namesake namesake;
+        if (!pmu_read_namesake(note, &namesake))
+            continue;
+        PMU_AUTO_FREE char *full = pmu_format("%.*s (%.*s)", PMU_SPAN_ARGS(namesake.name),
+                                              PMU_SPAN_ARGS(namesake.qualifier));
+        uint32_t shown = pmu_strings_intern(&state->texts, namesake.shown);
+        *pmu_map_slot(&state->full_names, shown) =
+            pmu_strings_intern(&state->texts, pmu_span_of(full));
+    }
+}
+
+static struct pmu_cell in_full(struct table_intake *state, const char *key, struct pmu_cell cell)
+{
+    if (cell.kind != PMU_CELL_TEXT || !state->full_names.keys.count || pmu_key_is_of_run(key))
+        return cell;
+    const uint64_t *full =
+        pmu_map_find(&state->full_names, pmu_strings_find(&state->texts, pmu_span_of(cell.text)));
+    cell.text = full ? state->texts.at[*full].at : cell.text;
+    return cell;
+}
+
 static void take_row(struct table_intake *state, size_t number)
 {
     struct pmu_intake *intake = state->intake;
@@ -281,9 +309,10 @@ static void take_row(struct table_intake *state, size_t number)
     if (!state->runs.keeps_row[number])
         return;
     for (size_t i = 0; i < pmu_intake_width(intake); i++)
-        intake->cells[i] = state->key_columns[i] == NO_COLUMN
-                               ? pmu_intake_tag(intake, pmu_intake_key(intake, i))
-                               : row[state->key_columns[i]];
+        intake->cells[i] =
+            state->key_columns[i] == NO_COLUMN
+                ? pmu_intake_tag(intake, pmu_intake_key(intake, i))
+                : in_full(state, pmu_intake_key(intake, i), row[state->key_columns[i]]);
     struct pmu_whereabouts where = pmu_readings_place(intake->readings, intake->cells);
     uint32_t trial = state->runs.pools.count
                          ? trial_of_pool(state, where.cohort, state->runs.pools.of_row.at[number])
@@ -353,6 +382,7 @@ struct pmu_error *pmu_intake_table(struct pmu_intake *intake, const struct pmu_t
         if (!is_key_column(&state, column))
             PMU_TRY(add_source(&state, column));
     PMU_TRY(find_runs(&state, is_of_one_run));
+    find_full_names(&state);
     take_rows(&state);
     if (!is_of_one_run)
         pass_on_totals(&state);
