@@ -33,7 +33,7 @@ static struct pmu_error *clear_flag(void *target, const char *value)
 
 int main(int argc, char **argv)
 {
-    struct pmu_agg_settings settings = {.profile.is_whole_report = true};
+    struct pmu_agg_settings settings = {0};
     const struct pmu_option options[] = {
         {'s', "sort", "KEYS", "a row for each value of these keys (comm,dso,sym)", set_keys,
          &settings.profile.keys},

@@ -77,6 +77,7 @@ static bool is_for_tools(const char *key)
         if (strcmp(key, keys[i]) == 0)
             return true;
     return pmu_is_roster_note(key) || pmu_span_starts(pmu_span_of(key), "unit(") ||
+           pmu_span_starts(pmu_span_of(key), "namesake(") ||
            pmu_span_starts(pmu_span_of(key), "total_samples(");
 }
 

@@ -62,6 +62,12 @@ static uint64_t judge_rows(struct sifting *sifting, struct pmu_condition *condit
         text.count = 0;
         pmu_put_cell(&text, pmu_table_row(sifting->table, row)[column]);
         bool holds = pmu_condition_holds(condition, pmu_buffer_text(&text));
+        // A function's name stands for all its namesakes, whose cells read "NAME (QUALIFIER)".
+        const char *qualifier = condition->kind == PMU_BY_SYMBOL ? strstr(text.at, " (") : NULL;
+        if (qualifier && pmu_span_ends(pmu_buffer_span(&text), ")")) {
+            text.count = (size_t)(qualifier - text.at);
+            holds |= pmu_condition_holds(condition, pmu_buffer_text(&text));
+        }
         sifting->keeps_row[row] &= holds;
         failures += !holds;
     }

@@ -68,6 +68,35 @@ test_addresses_are_not_matched_across_builds() {
     assert_has err "$warning"
 }
 
+test_a_function_that_has_a_namesake_in_one_build_only_is_matched() {
+    profile 'run v=old' 'work n=4' 'run v=new' 'work@long n=2'
+    pmu-agg -s v,sym p.pmu >table.tsv
+    local input
+    for input in p.pmu table.tsv; do
+        pmu-ratio --strict -s sym --by v --baseline old "$input" >out
+        assert_equal "$(cell out sym | xargs) $(cell out change v=new)" 'work work 0.5'
+    done
+    profile 'run v=old' work 'run v=new' work@long 'run v=new' work@int
+    assert_fails 3 'only in other runs' pmu-ratio --strict -s sym --by v p.pmu
+    profile 'run v=old' work 'run v=new' work@long work@int
+    assert_fails 3 'only in other runs' pmu-ratio --strict -s sym --by v p.pmu
+    profile 'run v=old' work 'lib`work@a.c' 'run v=new' work
+    pmu-ratio --strict -s sym --by v p.pmu >out
+    assert_equal "$(cell out sym | sort -u)" $'work\nwork (a.c)'
+}
+
+test_a_lambda_that_has_moved_is_warned_of() {
+    printf '%s\n' v,inline,cycles 'old,f::{unnamed@a.cc:12:9}::operator(),5' \
+        'new,f::{unnamed@a.cc:13:9}::operator(),5' >table.csv
+    assert_fails 3 'only in other runs' pmu-ratio --strict --by v table.csv
+}
+
+test_a_name_picks_its_namesakes_in_a_table() {
+    profile work@a.c work@b.c other
+    pmu-agg -s sym p.pmu >table.tsv
+    assert_equal "$(agg -S work -F sym table.tsv)" 'work (a.c)|work (b.c)'
+}
+
 test_runs_that_sample_one_namesake_each_are_not_compared() {
     profile 'run v=old' 'work@a.c' 'run v=new' 'work@b.c'
     pmu-ratio -s sym --by v p.pmu >out 2>err

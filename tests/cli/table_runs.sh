@@ -316,4 +316,16 @@ test_a_gate_says_each_thing_once() {
     assert_fails 3 'from 0' pmu-ratio --by v --baseline a --fail-above cycles=10,CYCLES=10 table.csv
 }
 
+test_a_cut_table_is_warned_of_where_rows_meet() {
+    make_runs
+    pmu-agg -s v,sym --top 2 a.pmu b.pmu >cut.tsv
+    assert_fails 3 'rows were cut' pmu-ratio --strict --by v -M cycles cut.tsv
+}
+
+test_a_profile_without_samples_columns_shows_its_events() {
+    make_runs
+    pmu-agg -s sym -F sym,instructions a.pmu | pmu-ratio >out
+    assert_equal "$(cell out value sym=f metric=instructions)" 70
+}
+
 run_tests

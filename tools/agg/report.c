@@ -133,7 +133,7 @@ struct pmu_error *pmu_report_zoom(const struct pmu_report *report, const struct 
         if (column->role == PMU_COLUMN_KEY && !is_hidden)
             pmu_list_add(&keys, pmu_span_of(column->name));
     }
-    struct pmu_profile_options options = {keys, .default_keys = "tid", .is_whole_report = true};
+    struct pmu_profile_options options = {keys, .default_keys = "tid"};
     PMU_AUTO_SINK *sink = NULL;
     PMU_AUTO_RUN *run = pmu_run_create();
     PMU_TRY(pmu_profile_create(&options, &sink));

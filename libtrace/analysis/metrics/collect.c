@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libtrace/analysis/metrics/intake.h"
+#include "libtrace/analysis/metrics/matching.h"
 #include "libtrace/analysis/profile/keys.h"
 #include "libtrace/analysis/profile/profile.h"
 
@@ -249,6 +250,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
                        collector->failed_runs, collector->failed_runs == 1 ? "run is" : "runs are");
     }
     note_agreements(collector);
+    pmu_match_functions(readings, collector->notes);
     pmu_readings_settle(readings);
     return NULL;
 }
@@ -281,7 +283,6 @@ struct pmu_error *pmu_collector_create(const struct pmu_collect_options *options
     PMU_AUTO_SINK *created = &collector->sink;
     *collector = (struct collector){{&ops}, options, readings, notes, options->has_keys};
     collector->profiling.interval = options->interval;
-    collector->profiling.is_for_people = true;
     // A profile needs some key, and this one splits nothing.
     pmu_list_add(&collector->profiling.keys, pmu_span_of(PMU_TAG_RUN));
     if (options->by && pmu_is_builtin_key(options->by))

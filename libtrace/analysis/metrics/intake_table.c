@@ -22,8 +22,8 @@ struct table_intake {
     size_t run_column, exit_column;
     PMU_VEC(struct source) sources;
     struct pmu_strings texts;
-    pmu_u32_vec occurrences;   // by text
-    struct pmu_map full_names; // of functions that the table shows without their qualifiers; texts
+    pmu_u32_vec occurrences;          // by text
+    PMU_VEC(const char *) full_names; // by the text that the table shows for a function
     struct pmu_table_runs runs;
     struct pmu_map known_amounts; // the pairs of a pool and a source that some row has a value for
     pmu_u32_vec origins;          // by pool; see struct pmu_trial
@@ -35,7 +35,7 @@ static void table_intake_deinit(struct table_intake *state)
     pmu_vec_deinit(&state->sources);
     pmu_strings_deinit(&state->texts);
     pmu_vec_deinit(&state->occurrences);
-    pmu_map_deinit(&state->full_names);
+    pmu_vec_deinit(&state->full_names);
     pmu_table_runs_deinit(&state->runs);
     pmu_map_deinit(&state->known_amounts);
     pmu_vec_deinit(&state->origins);
@@ -110,7 +110,8 @@ static struct pmu_error *add_source(struct table_intake *state, size_t column)
         source.samples_column = NO_COLUMN;
     if (series.kind != PMU_SERIES_SAMPLED && table->columns.at[column].role == PMU_COLUMN_DERIVED)
         series.kind = PMU_SERIES_DERIVED;
-    series.is_incidental = (state->is_profile && series.kind != PMU_SERIES_SAMPLED) ||
+    series.is_incidental = (state->is_profile && series.kind != PMU_SERIES_SAMPLED &&
+                            !pmu_find_event_note(&table->notes, "total", name)) ||
                            (table->columns.at[column].flags & PMU_COLUMN_HIDDEN);
     PMU_TRY(pmu_readings_series(state->intake->readings, series, &source.series, &source.scale));
     if (series.kind == PMU_SERIES_SAMPLED)
@@ -284,21 +285,21 @@ static void find_full_names(struct table_intake *state)
         struct pmu_noted_namesake namesake;
         if (!pmu_read_namesake(note, &namesake))
             continue;
-        PMU_AUTO_FREE char *full = pmu_format("%.*s (%.*s)", PMU_SPAN_ARGS(namesake.name),
-                                              PMU_SPAN_ARGS(namesake.qualifier));
         uint32_t shown = pmu_strings_intern(&state->texts, namesake.shown);
-        *pmu_map_slot(&state->full_names, shown) =
-            pmu_strings_intern(&state->texts, pmu_span_of(full));
+        pmu_vec_extend_to(&state->full_names, (size_t)shown + 1);
+        state->full_names.at[shown] =
+            pmu_readings_full_name(state->intake->readings, namesake.name, namesake.qualifier);
     }
 }
 
 static struct pmu_cell in_full(struct table_intake *state, const char *key, struct pmu_cell cell)
 {
-    if (cell.kind != PMU_CELL_TEXT || !state->full_names.keys.count || pmu_key_is_of_run(key))
+    if (cell.kind != PMU_CELL_TEXT || !state->full_names.count ||
+        (strcmp(key, "sym") != 0 && strcmp(key, "dsym") != 0))
         return cell;
-    const uint64_t *full =
-        pmu_map_find(&state->full_names, pmu_strings_find(&state->texts, pmu_span_of(cell.text)));
-    cell.text = full ? state->texts.at[*full].at : cell.text;
+    uint32_t shown = pmu_strings_find(&state->texts, pmu_span_of(cell.text));
+    if (shown < state->full_names.count && state->full_names.at[shown])
+        cell.text = state->full_names.at[shown];
     return cell;
 }
 
@@ -347,8 +348,11 @@ static void pass_on_totals(struct table_intake *state)
         else if (note->kind == PMU_NOTE_TEXT && pmu_span_starts(pmu_span_of(note->key), "cpu"))
             pmu_notes_merge_text(notes, note->key, note->text);
     }
-    if (pmu_notes_find(&state->table->notes, "rows_cut") && state->intake->options->has_keys)
-        pmu_notes_warn(notes, "rows were cut from a table that was read, so sums may be too low");
+    const struct pmu_collect_options *options = state->intake->options;
+    bool joins_rows = options->has_keys || options->by || state->run_column != NO_COLUMN;
+    if (joins_rows && pmu_notes_find(&state->table->notes, "rows_cut"))
+        pmu_notes_warn(notes, "rows were cut from a table that was read, so sums may be too low, "
+                              "and means and changes biased or missing");
 }
 
 static struct pmu_error *find_runs(struct table_intake *state, bool is_of_one_run)

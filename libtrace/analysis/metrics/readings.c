@@ -18,6 +18,8 @@ void pmu_readings_deinit(struct pmu_readings *readings)
     pmu_strings_deinit(&readings->row_texts);
     pmu_vec_deinit(&readings->family_of_row);
     pmu_strings_deinit(&readings->families);
+    pmu_strings_deinit(&readings->full_names);
+    pmu_vec_deinit(&readings->name_sizes);
     pmu_table_deinit(&readings->variants);
     pmu_strings_deinit(&readings->variant_texts);
     pmu_map_deinit(&readings->cohort_ids);
@@ -78,14 +80,20 @@ static void put_key(struct pmu_buffer *text, struct pmu_cell cell)
     pmu_put_cell(text, cell);
 }
 
-static uint32_t intern_row(struct pmu_table *table, struct pmu_strings *texts,
-                           const struct pmu_cell *cells)
+static uint32_t number_of_row(const struct pmu_table *table, struct pmu_strings *texts,
+                              const struct pmu_cell *cells)
 {
     PMU_AUTO_BUFFER text = {0};
     pmu_put_char(&text, '\0');
     for (size_t i = 0; i < table->columns.count; i++)
         put_key(&text, cells[i]);
-    uint32_t id = number_of(texts, &text);
+    return number_of(texts, &text);
+}
+
+static uint32_t intern_row(struct pmu_table *table, struct pmu_strings *texts,
+                           const struct pmu_cell *cells)
+{
+    uint32_t id = number_of_row(table, texts, cells);
     if (id < table->row_count)
         return id;
     struct pmu_cell *row = pmu_table_add_row(table);
@@ -140,6 +148,44 @@ struct pmu_whereabouts pmu_readings_place(struct pmu_readings *readings,
         pmu_vec_push(&readings->family_of_row, family_of(readings, cells));
     return (struct pmu_whereabouts){row,
                                     cohort_of(readings, readings->family_of_row.at[row], cells)};
+}
+
+const char *pmu_readings_full_name(struct pmu_readings *readings, struct pmu_span name,
+                                   struct pmu_span qualifier)
+{
+    PMU_AUTO_BUFFER text = {0};
+    pmu_putf(&text, "%.*s (%.*s)", PMU_SPAN_ARGS(name), PMU_SPAN_ARGS(qualifier));
+    uint32_t id = pmu_strings_intern(&readings->full_names, pmu_buffer_span(&text));
+    pmu_vec_extend_to(&readings->name_sizes, (size_t)id + 1);
+    readings->name_sizes.at[id] = (uint32_t)name.size;
+    return readings->full_names.at[id].at;
+}
+
+struct pmu_span pmu_readings_name_of(const struct pmu_readings *readings, struct pmu_span text)
+{
+    uint32_t id = pmu_strings_find(&readings->full_names, text);
+    return id < readings->name_sizes.count ? pmu_span_head(text, readings->name_sizes.at[id])
+                                           : text;
+}
+
+void pmu_readings_merge_equal_rows(struct pmu_readings *readings)
+{
+    struct pmu_table *rows = &readings->rows;
+    PMU_AUTO_FREE uint32_t *merged = pmu_alloc(rows->row_count, sizeof(*merged));
+    size_t kept = 0, width = rows->columns.count;
+    pmu_strings_deinit(&readings->row_texts);
+    for (size_t row = 0; row < rows->row_count; row++) {
+        merged[row] = number_of_row(rows, &readings->row_texts, pmu_table_row(rows, row));
+        if (merged[row] < kept)
+            continue;
+        memmove(pmu_table_row(rows, kept), pmu_table_row(rows, row),
+                width * sizeof(struct pmu_cell));
+        readings->family_of_row.at[kept++] = readings->family_of_row.at[row];
+    }
+    rows->row_count = readings->family_of_row.count = kept;
+    rows->cells.count = kept * width;
+    pmu_each (reading, &readings->readings)
+        reading->row = merged[reading->row];
 }
 
 double pmu_readings_time(const struct pmu_readings *readings, uint32_t row, uint32_t variant)

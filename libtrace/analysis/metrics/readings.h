@@ -86,6 +86,8 @@ struct pmu_readings {
     struct pmu_strings row_texts;
     pmu_u32_vec family_of_row; // rows of one family agree in their tags
     struct pmu_strings families;
+    struct pmu_strings full_names; // of functions, as "NAME (QUALIFIER)"
+    pmu_u32_vec name_sizes;        // by full name
 
     struct pmu_table variants; // of one column, and without --by of one missing cell
     struct pmu_strings variant_texts;
@@ -123,6 +125,15 @@ struct pmu_whereabouts pmu_readings_place(struct pmu_readings *readings,
 // A cohort of no variant, for the runs of the cells' family where a key such as `sym` divides each
 // run among the variants. Once the readings are settled, its runs are in every variant.
 uint32_t pmu_readings_common_cohort(struct pmu_readings *readings, const struct pmu_cell *cells);
+
+// The text for the cells of a function with a qualifier. It lasts as long as the readings.
+const char *pmu_readings_full_name(struct pmu_readings *readings, struct pmu_span name,
+                                   struct pmu_span qualifier);
+// A cell's text, without the qualifier if it is such a name.
+struct pmu_span pmu_readings_name_of(const struct pmu_readings *readings, struct pmu_span text);
+
+// After keys other than tags have been changed, makes one row of those that are equal.
+void pmu_readings_merge_equal_rows(struct pmu_readings *readings);
 
 // The cell of the key or variant `time`, in seconds; NaN if there is none.
 double pmu_readings_time(const struct pmu_readings *readings, uint32_t row, uint32_t variant);

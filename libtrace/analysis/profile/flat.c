@@ -68,7 +68,7 @@ struct pmu_error *pmu_flat_table(struct pmu_totals *totals, const struct pmu_fla
                              (struct pmu_column){PMU_SOURCE_COLUMN, .role = PMU_COLUMN_DERIVED});
     PMU_TRY(pmu_check_column_names(table));
 
-    PMU_AUTO_WORDING wording = {&totals->labels, view->shows_all_qualifiers};
+    PMU_AUTO_WORDING wording = {&totals->labels};
     PMU_AUTO_VEC(pmu_label) rows = {0};
     for (pmu_label label = 0; label < totals->labels.rows.count; label++) {
         if (has_row(view, label)) {

@@ -10,7 +10,6 @@ struct pmu_flat_view {
     const struct pmu_costs *children;  // or NULL
     struct pmu_histograms *histograms; // or NULL
     bool is_mergeable;
-    bool shows_all_qualifiers;
 };
 
 // Fills an empty table. Rows are in order of time, if that is a key, and then the costliest first.

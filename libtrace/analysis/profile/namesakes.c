@@ -40,7 +40,7 @@ struct pmu_span pmu_wording_text(struct pmu_wording *wording, uint32_t value)
 {
     struct pmu_span name = pmu_value_name(wording->labels, value);
     struct pmu_span qualifier = pmu_value_qualifier(wording->labels, value);
-    if (!qualifier.size || (!wording->shows_all && !has_namesake(wording, name)))
+    if (!qualifier.size || !has_namesake(wording, name))
         return name;
     wording->scratch.count = 0;
     pmu_putf(&wording->scratch, "%.*s (%.*s)", PMU_SPAN_ARGS(name), PMU_SPAN_ARGS(qualifier));

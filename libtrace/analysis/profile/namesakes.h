@@ -7,7 +7,6 @@
 // How the values of one report are shown. Set `labels`, add every label, and then ask.
 struct pmu_wording {
     const struct pmu_label_set *labels;
-    bool shows_all;        // qualifiers, also of functions whose namesakes are not in the report
     PMU_VEC(bool) is_used; // by value
     struct pmu_strings names;
     pmu_u32_vec uses_of_name; // by how many qualified values

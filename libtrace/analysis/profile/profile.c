@@ -190,8 +190,7 @@ struct pmu_error *pmu_profile_table(struct pmu_sink *sink, struct pmu_table *tab
                               totals->events.count && !totals->sampled_runs;
     PMU_AUTO_COSTS children = {0};
     struct pmu_flat_view view = {PMU_PROFILE_KIND, &totals->own, .histograms = &totals->histograms,
-                                 .is_mergeable = !options->is_for_people,
-                                 .shows_all_qualifiers = !options->is_whole_report};
+                                 .is_mergeable = !options->is_for_people};
     if (options->has_children || came_with_children) {
         pmu_sum_children(totals, &children);
         view.children = &children;

@@ -22,9 +22,6 @@ struct pmu_profile_options {
     bool keeps_printed_inlining;
     bool has_source;    // asks for source text from local files, for the key srcline
     bool is_for_people; // leaves out the notes that only serve merging
-    // Its rows are not matched with those of other profiles by their text, so a qualifier can be
-    // left out where the table has no namesake.
-    bool is_whole_report;
 };
 
 // A last sink. It takes samples, and the tables that pmu_is_profile_table() accepts; any other
