@@ -144,3 +144,11 @@ struct pmu_error *pmu_import(const struct pmu_import *import, const char *kind)
 {
     return import_wrapped(*import, kind, 0);
 }
+
+void pmu_warn_of_overwriting(struct pmu_run *run, const char *event)
+{
+    pmu_run_warn(run,
+                 "%s was recorded with --overwrite, which drops older samples without counting "
+                 "them, so this may be only the end of the run",
+                 event);
+}

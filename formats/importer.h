@@ -59,3 +59,6 @@ extern const struct pmu_importer pmu_stat_csv_importer;
 extern const struct pmu_importer pmu_stat_json_importer;
 extern const struct pmu_importer pmu_likwid_importer;
 extern const struct pmu_importer pmu_table_importer;
+
+// Says that an event was recorded into a ring that keeps only its latest samples.
+void pmu_warn_of_overwriting(struct pmu_run *run, const char *event);

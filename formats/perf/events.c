@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <math.h>
 
+#include "formats/importer.h"
+
 enum update_kind {
     UPDATE_UNIT,
     UPDATE_SCALE,
@@ -224,6 +226,24 @@ static void describe_attr(struct pmu_run *run, const struct pmu_perf_event *even
     pmu_run_set_fact(run, key, "%s", pmu_buffer_text(&text));
 }
 
+// Warns of the ways to record that leave an event's total unknown.
+static void check_sampling(struct pmu_run *run, const struct pmu_perf_event *event)
+{
+    const struct pmu_event *defined = &run->catalog.events.at[event->id];
+    const char *name = pmu_text(&run->catalog, defined->name);
+    if (defined->kind != PMU_EVENT_SAMPLED ||
+        (event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY))
+        return;
+    if (pmu_attr_has(&event->attr, PMU_ATTR_WRITE_BACKWARD))
+        pmu_warn_of_overwriting(run, name);
+    if (defined->frequency && !(defined->fields & PMU_FIELD(PERIOD)))
+        pmu_run_warn(run,
+                     "%s was sampled at a frequency without periods, so its total is the number "
+                     "of samples and its shares may be skewed; record with -c, or without "
+                     "--no-period",
+                     name);
+}
+
 void pmu_perf_events_define(struct pmu_perf_events *events, struct pmu_kernel_decoder *decoder,
                             struct pmu_run *run)
 {
@@ -253,6 +273,7 @@ void pmu_perf_events_define(struct pmu_perf_events *events, struct pmu_kernel_de
             description.unit = "ns";
         event->id = pmu_kernel_decoder_add_event(decoder, &description);
         describe_attr(run, event);
+        check_sampling(run, event);
     }
     pmu_map_deinit(&groups_with_counters);
 }

@@ -98,16 +98,18 @@ static struct pmu_count count_of(const struct pmu_stat_sum *sum, const struct pm
     return count;
 }
 
-// `time` is NULL unless the counts are those of an interval.
+// After its last interval, perf stores the totals once more. What they add, if anything, is of that
+// interval.
 static struct pmu_error *send_sums(struct pmu_perf_stat *stat, const struct pmu_perf_events *events,
-                                   const uint64_t *time, struct pmu_sink *sink, struct pmu_run *run)
+                                   bool is_interval, struct pmu_sink *sink, struct pmu_run *run)
 {
     PMU_AUTO_VEC(struct pmu_count) counts = {0};
     pmu_each (sum, &stat->sums) {
         struct pmu_count count = count_of(sum, &events->all.at[sum->event]);
-        count.time = time ? *time : 0;
-        count.parts |= time ? PMU_COUNT_HAS_TIME : 0;
-        pmu_vec_push(&counts, count);
+        count.time = stat->has_intervals ? stat->elapsed : 0;
+        count.parts |= stat->has_intervals ? PMU_COUNT_HAS_TIME : 0;
+        if (is_interval || !stat->has_intervals || count.status == PMU_COUNT_OK)
+            pmu_vec_push(&counts, count);
         *pmu_map_slot(&stat->position_of_place, pmu_pair(sum->event, sum->cpu)) = 0;
     }
     stat->sums.count = 0;
@@ -125,7 +127,7 @@ struct pmu_error *pmu_perf_stat_end_round(struct pmu_perf_stat *stat,
         return NULL;
     stat->has_intervals |= is_interval;
     stat->elapsed = PMU_MAX(stat->elapsed, time);
-    return send_sums(stat, events, stat->has_intervals ? &stat->elapsed : NULL, sink, run);
+    return send_sums(stat, events, is_interval, sink, run);
 }
 
 struct pmu_error *pmu_perf_stat_finish(struct pmu_perf_stat *stat,
@@ -134,7 +136,7 @@ struct pmu_error *pmu_perf_stat_finish(struct pmu_perf_stat *stat,
 {
     if (!events->are_counted)
         return NULL;
-    PMU_TRY(send_sums(stat, events, stat->has_intervals ? &stat->elapsed : NULL, sink, run));
+    PMU_TRY(send_sums(stat, events, false, sink, run));
     if (stat->elapsed)
         pmu_run_set_fact(run, PMU_FACT_ELAPSED, "%" PRIu64 ".%09" PRIu64,
                          stat->elapsed / NANOSECONDS, stat->elapsed % NANOSECONDS);

@@ -3,6 +3,7 @@
 // and after the ip, [registers] [insn] [phys_addr] [page sizes] [ipc].
 #include "formats/script/printed.h"
 #include "formats/script/words.h"
+#include "libtrace/model/names.h"
 
 enum {
     MOST_CELLS = 8,
@@ -54,21 +55,11 @@ static bool is_small(const struct cell *cell)
     return is_plain_decimal(cell) && cell->number.text.size <= MOST_LATENCY_DIGITS;
 }
 
-// "sched:sched_switch", as against "cycles:ppp".
-static bool is_tracepoint(struct pmu_span event)
-{
-    struct pmu_span system, name;
-    pmu_span_cut(event, ':', &system, &name);
-    for (size_t i = 0; i < name.size; i++)
-        if (!name.at[i] || !strchr("ukhIGHpPSDWebRX:", name.at[i]))
-            return true;
-    return false;
-}
-
 bool pmu_script_may_have_payload(const struct pmu_script_layout *layout,
                                  const struct pmu_printed_sample *sample)
 {
-    return sample->event.size ? is_tracepoint(sample->event) : layout->present & PMU_PRINTS_TRACE;
+    return sample->event.size ? pmu_event_is_tracepoint(sample->event)
+                              : layout->present & PMU_PRINTS_TRACE;
 }
 
 // Whether a word starts a cell although it is not padded, as in text whose blanks were squeezed.

@@ -1,5 +1,6 @@
 #include "formats/script/header.h"
 
+#include "formats/importer.h"
 #include "formats/script/words.h"
 
 static const struct {
@@ -58,8 +59,9 @@ static uint64_t parse_branch_filter(struct pmu_span text)
     return filter;
 }
 
-static struct pmu_event parse_event(struct pmu_span text, struct pmu_catalog *catalog)
+static struct pmu_event parse_event(struct pmu_span text, struct pmu_run *run)
 {
+    struct pmu_catalog *catalog = &run->catalog;
     struct pmu_event event = {
         .name = pmu_intern(catalog, text_after(text, "name = ", ", ")),
         .branch_filter = parse_branch_filter(text_after(text, "branch_sample_type = ", ", ")),
@@ -67,6 +69,10 @@ static struct pmu_event parse_event(struct pmu_span text, struct pmu_catalog *ca
     bool is_frequency = pmu_span_is(text_after(text, ", freq = ", ", "), "1");
     pmu_parse_u64(text_after(text, "sample_freq } = ", ", "),
                   is_frequency ? &event.frequency : &event.period);
+    const char *name = pmu_text(catalog, event.name);
+    if (pmu_span_contains(text, ", write_backward = 1") &&
+        !pmu_span_starts(pmu_span_of(name), "dummy"))
+        pmu_warn_of_overwriting(run, name);
     return event;
 }
 
@@ -84,7 +90,7 @@ void pmu_script_read_comment(struct pmu_span comment, struct pmu_run *run,
     split_comment(comment, &label, &value);
     PMU_AUTO_FREE char *text = pmu_span_copy(value);
     if (pmu_span_is(label, "event"))
-        pmu_vec_push(events, parse_event(value, &run->catalog));
+        pmu_vec_push(events, parse_event(value, run));
     else if (pmu_span_is(label, "hostname"))
         pmu_run_set_tag(run, PMU_TAG_HOST, text);
     else if (pmu_span_is(label, "cmdline"))

@@ -285,6 +285,13 @@ static bool is_sparse_sample(const struct pmu_printed_sample *sample, struct pmu
 {
     const uint32_t head = NUMBERS | LABELS | PMU_PRINTS_COMM;
     uint32_t fields = sample->fields;
+    // A tracepoint has no period where other events have, and its payload reads as prose.
+    if (sample->event.size && pmu_script_may_have_payload(layout, sample)) {
+        if (fields & PMU_PRINTS_TID && fields & PMU_PRINTS_CPU && !layout->is_stated)
+            return true;
+        if (fields & NUMBERS)
+            fields |= layout->present & PMU_PRINTS_PERIOD;
+    }
     if (layout->is_stated)
         return (fields & head) == (layout->present & head & ~(PMU_PRINTS_CPU & ~fields));
     if (fields & PMU_PRINTS_CHAIN)

@@ -15,6 +15,7 @@ enum pmu_attr_flag {
     PMU_ATTR_SAMPLE_ID_ALL = 18,
     PMU_ATTR_EXCLUDE_HOST = 19,
     PMU_ATTR_EXCLUDE_GUEST = 20,
+    PMU_ATTR_WRITE_BACKWARD = 27,
 };
 
 // The names of the bits of each mask, from the lowest.

@@ -9,6 +9,17 @@
 
 #define PMU_UNKNOWN_NAME "[unknown]"
 
+// "sched:sched_switch", as against "cycles:ppp".
+static inline bool pmu_event_is_tracepoint(struct pmu_span event)
+{
+    struct pmu_span system, name;
+    pmu_span_cut(event, ':', &system, &name);
+    for (size_t i = 0; i < name.size; i++)
+        if (!name.at[i] || !strchr("ukhIGHpPSDWebRX:", name.at[i]))
+            return true;
+    return false;
+}
+
 // Whether an event's periods count every execution, so that they have no sampling error: see
 // pmu-trace(5). It goes by the name, since a table keeps no more.
 static inline bool pmu_event_is_exact(const char *name)

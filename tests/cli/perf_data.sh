@@ -269,4 +269,25 @@ test_perf_stat_record() {
     assert_equal "$(cell counts unit event=task-clock:u)" msec
 }
 
+test_perf_stat_record_ends_with_its_last_interval() {
+    need_recorder
+    # shellcheck disable=SC2016
+    perf stat record -I 100 -e task-clock:u -o stat.data -- \
+        bash -c 'for ((i = 0; i < 200000; i++)); do :; done' 2>printed
+    pmu-cat -f tsv stat.data >counts
+    assert_equal "$(cell counts time | uniq -d)" ''
+}
+
+test_recordings_without_true_totals_are_warned_of() {
+    need_recorder
+    perf record -q -e cpu-clock:u --overwrite -o ring.data -- bash -c "$BUSY"
+    assert_fails 3 'only the end of the run' pmu-agg --strict -s comm ring.data
+    perf script --header -i ring.data >ring.txt
+    assert_fails 3 'only the end of the run' pmu-agg --strict -s comm ring.txt
+    perf record -q -e cpu-clock:u --no-period -F 1000 -o rate.data -- bash -c "$BUSY"
+    assert_fails 3 'its total is the number of samples' pmu-ratio --strict rate.data
+    perf record -q -e cpu-clock:u --no-period -c 1000000 -o fixed.data -- bash -c "$BUSY"
+    pmu-ratio --strict fixed.data >out
+}
+
 run_tests
