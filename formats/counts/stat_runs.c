@@ -1,5 +1,6 @@
 #include "formats/counts/stat_runs.h"
 
+#include "formats/counts/stat_split.h"
 #include "formats/counts/vocabulary.h"
 
 #define LOSS_CUT_METRICS "printed_metrics_without_decimals"
@@ -56,42 +57,22 @@ static bool is_summary(struct pmu_ledger *series, const struct pmu_ledger *block
     return true;
 }
 
-// The size of the shortest start of `keys` that the rest repeats.
-static size_t shortest_period(const pmu_u64_vec *keys)
+static struct pmu_error *send_unframed(struct pmu_stat_runs *runs)
 {
-    PMU_AUTO_FREE size_t *border = pmu_alloc(keys->count + 1, sizeof(*border));
-    for (size_t i = 1, matched = 0; i < keys->count; i++) {
-        while (matched && keys->at[i] != keys->at[matched])
-            matched = border[matched];
-        matched += keys->at[i] == keys->at[matched];
-        border[i + 1] = matched;
-    }
-    return keys->count - border[keys->count];
-}
-
-// How many counts each run has, if the block is one list of events over and over; else 0.
-static size_t counts_per_run(struct pmu_ledger *block)
-{
-    PMU_AUTO(pmu_free_at) pmu_u64_vec keys = {0};
-    pmu_each (count, &block->held) {
-        const struct pmu_listing *listing = &block->listings.at[count->event];
-        uint64_t place = pmu_pair(count->cpu, count->place);
-        if (!listing->is_printed)
-            pmu_vec_push(&keys, pmu_pair(listing->name, pmu_set_find(&block->places, &place)));
-    }
-    size_t period = shortest_period(&keys);
-    return keys.count >= 2 * period ? period : 0;
-}
-
-static struct pmu_error *send_repeated(struct pmu_stat_runs *runs, size_t period)
-{
+    PMU_AUTO(pmu_stat_split_deinit) struct pmu_stat_split split = {0};
+    pmu_stat_split_find(&split, &runs->block);
+    if (split.is_doubtful)
+        pmu_run_warn(runs->block.run,
+                     "the rows seem to be of several runs, but do not show where each begins, so "
+                     "runs may be mixed; write the log with perf stat -o FILE --append");
+    if (!split.starts.count)
+        return send(runs, &runs->block);
     PMU_AUTO(pmu_ledger_deinit) struct pmu_ledger part = {0};
-    size_t counted = 0;
-    for (size_t i = 0; i < runs->block.held.count; i++) {
+    for (size_t i = 0, next = 0; i < runs->block.held.count; i++) {
         struct pmu_reading reading = pmu_ledger_reading(&runs->block, i);
-        if (!reading.is_printed && counted++ == period) {
+        if (next < split.starts.count && i == split.starts.at[next]) {
             PMU_TRY(send(runs, &part));
-            counted = 1;
+            next++;
         }
         if (!part.run)
             pmu_ledger_describe_as(&part, runs->block.run);
@@ -113,8 +94,7 @@ struct pmu_error *pmu_stat_runs_end_block(struct pmu_stat_runs *runs)
         pmu_ledger_deinit(&runs->block);
     }
     PMU_TRY(send(runs, &runs->series));
-    size_t period = is_framed ? 0 : counts_per_run(&runs->block);
-    return period ? send_repeated(runs, period) : send(runs, &runs->block);
+    return is_framed ? send(runs, &runs->block) : send_unframed(runs);
 }
 
 struct pmu_error *pmu_stat_runs_end(struct pmu_stat_runs *runs)

@@ -1,6 +1,6 @@
 // Tables as input: our own tsv, csv and json, and anyone's CSV or TSV. Each is a run, unless its
 // rows are counts.
-#include "formats/table/sheet.h"
+#include "formats/table/sheet_summaries.h"
 
 static struct pmu_error *parse_separator(const char *given, char *separator)
 {
@@ -36,6 +36,8 @@ static struct pmu_error *send_sheet(struct pmu_sheet *sheet, struct pmu_run *run
         return pmu_fail("a table has %zu columns; the limit is %d", sheet->names.count,
                         PMU_MAX_TABLE_COLUMNS);
     pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", pmu_table_importer.name);
+    if (!sheet->is_ours)
+        pmu_sheet_drop_summaries(sheet);
     pmu_sheet_find_marks(sheet);
     if (pmu_sheet_has_counts(sheet))
         return pmu_sheet_send_counts(sheet, run, sink);

@@ -5,7 +5,7 @@
 
 #include "formats/counts/vocabulary.h"
 #include "formats/escape.h"
-#include "formats/table/sheet.h"
+#include "formats/table/sheet_summaries.h"
 #include "formats/utf8.h"
 
 #define SEPARATORS "\t;,|"
@@ -315,17 +315,6 @@ static bool is_remark(const struct pmu_sheet *sheet, const struct record *record
            pmu_span_contains(record->cells.at[0], " ");
 }
 
-// A function may well be named "total", and a benchmark "sum".
-static bool sums_up(const struct pmu_sheet *sheet, const struct record *record)
-{
-    struct pmu_span label = record->cells.at[0];
-    if (sheet->lines.count < 2 || pmu_is_among(sheet->names.at[0], "sym symbol function comm"))
-        return false;
-    return pmu_is_among(label, "total totals total:") ||
-           (pmu_is_among(label, "sum mean average avg") &&
-            pmu_cell_marks(pmu_sheet_cell(sheet, 0, 0)));
-}
-
 // What stands above the header is taken for a title, but may be rows or a whole other table.
 static void check_titles(struct pmu_sheet *sheet, struct pmu_text titles, const char *header)
 {
@@ -371,10 +360,10 @@ struct pmu_error *pmu_sheet_read_csv(struct pmu_sheet *sheet, struct pmu_text *t
             return pmu_damaged("line %" PRIu64 ": a quote is never closed", record.line);
         if (header.is_data && record.cells.count == 2)
             pmu_vec_push(&record.cells, pmu_span("", 0));
-        const char *reason = record.is_comment           ? "is commented out"
-                             : is_remark(sheet, &record) ? "is no row"
-                             : sums_up(sheet, &record)   ? "sums up other rows"
-                                                         : NULL;
+        const char *reason = record.is_comment                                ? "is commented out"
+                             : is_remark(sheet, &record)                      ? "is no row"
+                             : pmu_sheet_is_footer(sheet, record.cells.at[0]) ? "sums up other rows"
+                                                                              : NULL;
         if (reason)
             pmu_notes_warn(&sheet->notes, "line %" PRIu64 " %s, and is left out", record.line,
                            reason);

@@ -105,6 +105,8 @@ static size_t edit_distance(const char *a, const char *b)
 
 void pmu_suggestion_offer(struct pmu_suggestion *suggestion, const char *known)
 {
+    if (strcmp(suggestion->typed, known) == 0)
+        return;
     size_t typed_size = strlen(suggestion->typed), known_size = strlen(known);
     if (!known_size)
         return;

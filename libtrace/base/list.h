@@ -26,6 +26,7 @@ struct pmu_suggestion {
     size_t distance;
 };
 
+// What was typed is never suggested.
 void pmu_suggestion_offer(struct pmu_suggestion *suggestion, const char *known);
 
 // "; did you mean 'BEST'?", or "" without one. To be freed.

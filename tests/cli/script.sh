@@ -440,4 +440,23 @@ test_a_named_place_of_a_clock_is_the_ip_however_it_is_padded() {
     assert_equal "$(cell out dso) $(cell out sym)" 'app outer'
 }
 
+test_a_tracepoint_without_a_time_beside_an_event_with_periods() {
+    local switch='            perf  7368 [000] sched:sched_switch: prev_comm=perf prev_pid=7368 ==> next_pid=18'
+    printf '%s\n' "$switch" \
+        '             app    18 [000]     250000          cpu-clock:            4005d0 main+0x1 (/bin/app)' \
+        "$switch" >dump
+    pmu-agg --strict -s cpu dump >out
+    assert_equal "$(cell out sched:sched_switch) $(cell out cpu-clock)" '2 250000'
+    pmu-agg --strict -s cpu --script-fields=-time dump >again
+    assert_same again out
+}
+
+test_rates_from_samples_without_periods_are_warned_of() {
+    printf '             app    18     1.000000: %s\n' 'cycles:u:            4005d0 main+0x1 (/bin/app)' >dump
+    assert_fails 3 'cycles:u have no periods' pmu-ratio --strict dump
+    pmu-agg --strict -s sym dump >out
+    echo '             app    18 [000]     1.000000: sched:sched_switch: prev_pid=18' | pmu-ratio --strict >out
+    echo 'main;solve 9' | pmu-ratio --strict >out
+}
+
 run_tests

@@ -264,6 +264,85 @@ test_logs_without_headers_fall_into_runs() {
     { cat log && block; } | reads_as run,value '1:1057 2:2057 3:3058 4:1285' -e page-faults
 }
 
+# timed EVENT=MILLISECONDS...: rows of -x that ran for so long.
+timed() {
+    printf '%s\n' "$@" | awk -F = '{
+        ns = sprintf("%.0f", $2 * 1e6)
+        print ($1 == "duration_time" ? ns ",ns," : "7,,") $1 "," ns ",100.00,,"
+    }'
+}
+
+test_appended_runs_may_list_different_events() {
+    timed duration_time=206 cycles=71 faults=71 duration_time=690 cycles=251 cs=251 >log
+    reads_as run '1 1 1 2 2 2' <log
+    assert_equal "$(fact log elapsed)" '0.206 0.69'
+    timed cycles=50 faults=50 cs=80 cycles=80 | reads_as run '1 1 2 2'
+    timed cycles=45 faults=45 cycles=40 cs=40 cycles=67.5 faults=67.5 cycles=67.4 cs=67.4 |
+        reads_as run '1 1 2 2 3 3 4 4'
+    timed cycles=50 cs=50 cycles=50.01 cs=50.01 cycles=50.02 cs=50.02 faults=50.02 |
+        reads_as run '1 1 2 2 3 3 3'
+}
+
+test_groups_of_one_run_stay_together() {
+    timed cycles=50 cs=50 cycles=50 faults=50 | reads_as run '1 1 1 1'
+    timed cycles=205.533 cs=205.529 cycles=205.528 cs=205.525 duration_time=102 duration_time=102 |
+        reads_as run '1 1 1 1 1 1'
+    printf '7,,%s,%s,%s,,\n' cycles 333333333 33.33 cs 333333333 33.33 cycles 666666667 66.67 |
+        reads_as run '1 1 1'
+    timed cycles=50 cs=50 cycles=50.005 faults=50.005 cycles=90 cs=90 cycles=90.005 faults=90.005 |
+        reads_as run '1 1 1 1 2 2 2 2'
+}
+
+test_runs_that_may_be_mixed_are_warned_of() {
+    timed cycles=50 cs=50 cycles=51 faults=51 | pmu-cat -f tsv >out 2>err
+    assert_has err 'runs may be mixed'
+    timed cycles=50 cs=50 duration_time=99 cs=80 | pmu-cat -f tsv >out 2>err
+    assert_has err 'runs may be mixed'
+}
+
+# ratio METRIC [OPTION]...: its value, which comes without a warning.
+ratio() {
+    pmu-ratio --strict "${@:2}" >out
+    cell out value "metric=$1"
+}
+
+test_printed_metrics_over_places() {
+    printf '%s,200.00,msec,%s,200000000,100.00,%s,CPUs utilized\n' \
+        CPU0 task-clock 1.000 CPU1 task-clock 0.500 CPU0 cpu-clock 1.000 CPU1 cpu-clock 0.500 >log
+    assert_equal "$(ratio cpus_utilized log)" 1.5
+    assert_equal "$(ratio cpus_utilized log log)" 1.5
+    assert_equal "$(ratio cpus_utilized -s cpu log | xargs)" '1 0.5'
+    printf '%s,5,,slots,9,100.00,%s,%%  tma_retiring\n' CPU0 10.0 CPU1 30.0 >log
+    run pmu-ratio --strict log
+    assert_status 3
+    assert_has err 'tma_retiring: the plain mean'
+    assert_equal "$(ratio tma_retiring -s cpu log | xargs)" '10 30'
+}
+
+test_overlapping_cgroups_are_warned_of() {
+    local pair place
+    for place in '' 'CPU1,' 'S0,2,'; do
+        for pair in /: a: /:a a:a/b/c /a/b:a; do
+            printf '%s5,,cs,%s,9,100.00,,\n' "$place" "${pair%:*}" "$place" "${pair#*:}" >log
+            run pmu-ratio --strict log
+            assert_status 3
+            assert_has err 'which include them'
+        done
+        printf '%s5,,cs,%s,9,100.00,,\n' "$place" a "$place" ab "$place" b/a >log
+        assert_equal "$(ratio cs log)" 15
+    done
+    printf '5,,cs,%s,9,100.00,,\n' a a/b >log
+    assert_equal "$(ratio cs -s place log | xargs)" '5 5'
+    printf '5,,%s,%s,9,100.00,,\n' cs a faults a/b >log
+    assert_equal "$(ratio cs log)" 5
+}
+
+test_events_without_a_count_are_noted() {
+    printf '%s,,%s,0,100.00,,\n' '<not supported>' cycles '<not counted>' branches 5 cs >log
+    assert_equal "$(ratio cs log)" 5
+    assert_equal "$(note out not_supported) $(note out not_counted)" 'cycles branches'
+}
+
 test_a_summary_is_not_counted_twice() {
     local series=$'1.000000000,5,,cs,9,100.00,,\n2.000000000,6,,cs,9,100.00,,'
     printf '%s\n' "$series" '  summary,11,,cs,9,100.00,,' | reads_as run,value '1:5 1:6'

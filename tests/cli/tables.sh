@@ -65,6 +65,49 @@ test_a_row_of_totals_is_left_out() {
     assert_has err 'line 4 sums up other rows'
 }
 
+test_a_row_of_statistics_is_no_run() {
+    local label
+    for label in stddev SD 'Std. dev.' median min max geomean Mean:; do
+        printf '%s\n' run,elapsed 1,10 2,12 "$label,1" | pmu-ratio -s '' >out 2>err
+        assert_equal "$(cell out value) $(cell out n)" '11 2'
+        assert_has err 'line 4 sums up other rows'
+        printf '%s\n' v,rep,elapsed a,1,10 a,2,12 "a,$label,1" | pmu-ratio -s v >out 2>err
+        assert_equal "$(cell out value) $(cell out n)" '11 2'
+    done
+    gives 'name,cycles\nsort,1\nmin,2\nmedian,3\n' 'sort,1 min,2 median,3'
+    gives 'threads,cycles\n1,1\n2,2\nmax,3\n' '1,1 2,2 max,3'
+}
+
+test_a_total_of_cpus_is_not_added_to_them() {
+    local label
+    for label in total all; do
+        printf '%s\n' event,value,cpu "cycles,200,$label" cycles,100,0 cycles,100,1 "cs,7,$label" |
+            pmu-ratio -M cycles,cs >out 2>err
+        assert_equal "$(cell out value | xargs)" '200 7'
+        assert_has err 'line 2 sums up other rows'
+    done
+}
+
+test_repeats_go_by_several_names() {
+    local name
+    for name in run Run rep repeat repetition trial run_id; do
+        printf '%s\n' "v,$name,elapsed" old,1,9 old,2,10 old,3,11 new,1,20 new,2,20 >table
+        run pmu-ratio --by v --baseline old -s '' --fail-above elapsed=5 table
+        assert_status 3
+        assert_equal "$(cell out change v=new) $(cell out n v=old)" '2 3'
+        assert_equal "$(cell <(pmu-ratio --by v --baseline old table) change v=new)" 2
+    done
+    printf '%s\n' run,rep,elapsed 1,1,9 1,2,11 2,1,9 2,2,11 | pmu-ratio -s '' >out
+    assert_equal "$(cell out value) $(cell out n)" '10 4'
+    printf '%s\n' repeat,elapsed 1000,9 1000,11 | pmu-ratio -s '' >out
+    assert_equal "$(cell out value) $(cell out n)" '10 2'
+}
+
+test_a_lacking_column_is_not_suggested_for_itself() {
+    printf '%s\n' v,elapsed_ms,cycles a,1500,100 >table
+    assert_fails 1 "did you mean 'elapsed_ms'" pmu-ratio -m hz=cycles/elapsed table
+}
+
 test_events_as_rows_are_counts() {
     local fields=run,event,value,unit,status
     gives 'event,value,unit\ncycles,12,\ntask-clock,1.5,msec\nbranches,<not supported>,\n' \

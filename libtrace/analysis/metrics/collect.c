@@ -6,6 +6,7 @@
 #include "libtrace/analysis/metrics/matching.h"
 #include "libtrace/analysis/profile/keys.h"
 #include "libtrace/analysis/profile/profile.h"
+#include "libtrace/model/names.h"
 
 // Samples are said to disagree with a counted total if they miss it by more than this share, and
 // by more than so many standard deviations.
@@ -67,7 +68,7 @@ static void adopt_keys(struct collector *collector, const struct pmu_table *tabl
 {
     pmu_each (column, &table->columns) {
         // Variants are compared over their runs.
-        bool is_run = collector->options->by && strcmp(column->name, PMU_TAG_RUN) == 0;
+        bool is_run = collector->options->by && pmu_column_tells_repeats(table, column);
         if (column->role != PMU_COLUMN_KEY || (column->flags & PMU_COLUMN_HIDDEN) || is_run)
             continue;
         if (pmu_is_profile_table(table))
@@ -159,6 +160,23 @@ static bool has_sampled_event(const struct pmu_run *run)
     return false;
 }
 
+// Text may name an event without its periods. A recording that lacks them warns of that itself, and
+// a tracepoint's are 1.
+static void warn_of_unprinted_periods(struct collector *collector, const struct pmu_run *run)
+{
+    for (pmu_id id = 1; id < run->catalog.events.count; id++) {
+        const struct pmu_event *event = &run->catalog.events.at[id];
+        const char *name = pmu_text(&run->catalog, event->name);
+        if (event->kind == PMU_EVENT_SAMPLED && !(event->fields & PMU_FIELD(PERIOD)) &&
+            !event->attr && strcmp(name, "samples") != 0 &&
+            !pmu_event_is_tracepoint(pmu_span_of(name)) && !pmu_run_lacks_event(run, id))
+            pmu_notes_warn(collector->notes,
+                           "the samples of %s have no periods, so its total is their number; "
+                           "print them with perf script -F +period",
+                           name);
+    }
+}
+
 static struct pmu_error *take_run(struct collector *collector, struct pmu_run *run)
 {
     PMU_AUTO(pmu_intake_end) struct pmu_intake intake = intake_of(collector);
@@ -175,6 +193,7 @@ static struct pmu_error *take_run(struct collector *collector, struct pmu_run *r
     PMU_TRY(pmu_send_end(collector->profile, run));
     PMU_TRY(pmu_profile_table(collector->profile, &profile));
     pmu_notes_merge_warnings(collector->notes, &profile.notes);
+    warn_of_unprinted_periods(collector, run);
     if (!pmu_run_loss(run, PMU_LOSS_FILTERED))
         compare_with_counts(collector, run, &profile);
     PMU_TRY(pmu_intake_table(&intake, &profile, true));

@@ -157,6 +157,35 @@ static void warn_of_group(const struct gaps *gaps, const char *group)
     pmu_notes_warn(&gaps->report->notes, "no value for %s", pmu_buffer_text(&text));
 }
 
+// Why no scheme has a count of the series, or NULL if one has.
+static const char *trouble_in_all(const struct pmu_schemes *schemes, size_t series)
+{
+    const char *trouble = NULL;
+    pmu_each (scheme, &schemes->schemes) {
+        const struct pmu_offer *offer = &scheme->offers[series];
+        if (offer->name && !offer->trouble)
+            return NULL;
+        trouble = trouble ? trouble : offer->trouble;
+    }
+    return trouble;
+}
+
+// Unasked, an event without a count gets no row, so it is named in a note such as "not_counted".
+static void note_uncounted_events(const struct gaps *gaps)
+{
+    const struct pmu_readings *readings = gaps->report->readings;
+    for (size_t i = 0; i < readings->series.count; i++) {
+        const struct pmu_event_series *series = &readings->series.at[i];
+        const char *trouble = trouble_in_all(gaps->schemes, i);
+        if (!trouble || series->is_incidental || series->kind == PMU_SERIES_PRINTED)
+            continue;
+        PMU_AUTO_FREE char *key = pmu_copy_string(trouble);
+        for (char *blank; (blank = strchr(key, ' '));)
+            *blank = '_';
+        pmu_notes_merge_text(&gaps->report->notes, key, series->name);
+    }
+}
+
 // The first request that only wants a model, or else that the CPU has a formula for.
 static const struct pmu_request *most_telling_failure(const struct gaps *gaps)
 {
@@ -225,7 +254,9 @@ struct pmu_error *pmu_report_gaps(struct pmu_metric_report *report, const bool *
             return pmu_misuse("%s", pmu_buffer_text(&text));
         pmu_notes_warn(&gaps->report->notes, "%s", pmu_buffer_text(&text));
     }
-    if (gaps->takes_all)
+    if (gaps->takes_all) {
         warn_of_group(gaps, NULL);
+        note_uncounted_events(gaps);
+    }
     return has_any(gaps) ? NULL : fail_for_nothing(gaps);
 }

@@ -110,6 +110,9 @@ PMU_MUST_CHECK struct pmu_error *pmu_intake_table_runs(struct pmu_intake *intake
 
 // ---- intake_table.c ----
 
+// Whether a column numbers repeats: `run`, and in a user's table also `rep`, `trial` and the like.
+bool pmu_column_tells_repeats(const struct pmu_table *table, const struct pmu_column *column);
+
 // `is_of_one_run` for a profile that was made here, of the run's own samples.
 PMU_MUST_CHECK struct pmu_error *
 pmu_intake_table(struct pmu_intake *intake, const struct pmu_table *table, bool is_of_one_run);

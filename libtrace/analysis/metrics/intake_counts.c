@@ -1,6 +1,7 @@
 // Counts become readings.
 #include "libtrace/analysis/metrics/event.h"
 #include "libtrace/analysis/metrics/intake.h"
+#include "libtrace/analysis/metrics/overlap.h"
 #include "libtrace/analysis/profile/columns.h"
 
 #define NO_TIME UINT64_MAX
@@ -179,6 +180,47 @@ static struct pmu_error *add_reading(struct pmu_intake *intake, const struct pmu
     return NULL;
 }
 
+// Unlike other printed metrics, it has one divisor at all places, and so adds up over them.
+static bool is_cpus_utilized(const struct pmu_catalog *catalog, const struct pmu_event *event)
+{
+    const char *name = pmu_text(catalog, event->name);
+    return event->kind == PMU_EVENT_PRINTED &&
+           (strcasecmp(name, "CPUs utilized") == 0 || strcasecmp(name, "CPUs_utilized") == 0);
+}
+
+// The CPUs utilized in one row and run.
+struct utilization {
+    size_t reading; // its position
+    pmu_id event;   // each clock has the metric beside it, and the first is taken
+};
+
+struct utilizations {
+    struct pmu_map positions; // by row and run, plus one
+    PMU_VEC(struct utilization) all;
+};
+
+static void utilizations_deinit(struct utilizations *utilizations)
+{
+    pmu_map_deinit(&utilizations->positions);
+    pmu_vec_deinit(&utilizations->all);
+}
+
+static struct pmu_error *add_utilization(struct pmu_intake *intake, struct utilizations *known,
+                                         pmu_id event, struct pmu_row_reading reading)
+{
+    pmu_reading_vec *readings = &intake->readings->readings;
+    uint64_t *position = pmu_map_slot(&known->positions, pmu_pair(reading.row, reading.run));
+    if (!*position) {
+        pmu_vec_push(&known->all, (struct utilization){readings->count, event});
+        *position = known->all.count;
+        return add_reading(intake, &intake->run->catalog.events.at[event], reading);
+    }
+    const struct utilization *sum = &known->all.at[*position - 1];
+    if (sum->event == event)
+        readings->at[sum->reading].value += reading.value;
+    return NULL;
+}
+
 // Once for each row, however many events and places have a count in the slice.
 static void add_slice_time(struct pmu_intake *intake, struct pmu_map *done, uint32_t number,
                            const struct slice *slice, const struct pmu_row_reading *reading)
@@ -200,6 +242,8 @@ struct pmu_error *pmu_intake_counts(struct pmu_intake *intake, const struct pmu_
     PMU_AUTO_FREE slice_vec slices = {0};
     pmu_vec_reserve(&slices, 0);
     PMU_AUTO(pmu_map_deinit) struct pmu_map timed = {0};
+    PMU_AUTO(utilizations_deinit) struct utilizations utilizations = {0};
+    PMU_AUTO_FREE uint64_t *sum_of_site = pmu_alloc(sums->sites.count, sizeof(*sum_of_site));
     find_slices(intake->run, sums, &slices);
     warn_of_long_slices(intake, &slices);
     if (slices.count && !profile)
@@ -225,11 +269,16 @@ struct pmu_error *pmu_intake_counts(struct pmu_intake *intake, const struct pmu_
         struct pmu_row_reading reading = sums->sums.at[i];
         reading.row = where.row;
         reading.run = pmu_intake_trial(intake, where.cohort, 0);
-        PMU_TRY(add_reading(intake, event, reading));
+        sum_of_site[i] = pmu_pair(reading.row, reading.run) + 1;
+        bool is_of_one_time = reading.parts == 1 && !(slice && intake->options->interval);
+        PMU_TRY(is_of_one_time && is_cpus_utilized(catalog, event)
+                    ? add_utilization(intake, &utilizations, site->event, reading)
+                    : add_reading(intake, event, reading));
         if (slice)
             add_slice_time(intake, &timed, (uint32_t)(slice - slices.at), slice, &reading);
         used++;
     }
+    pmu_warn_of_overlaps(intake, sums, sum_of_site);
     if (absent_key && !used && !profile)
         return pmu_misuse("these counts are not split by '%s'; record samples, or count with -I "
                           "for time and -A for cpu",

@@ -21,6 +21,7 @@ struct table_intake {
     size_t *key_columns; // by cell; NO_COLUMN where a tag of the run gives it
     size_t run_column, exit_column;
     PMU_VEC(struct source) sources;
+    pmu_u32_vec repeat_columns; // of a user's table
     struct pmu_strings texts;
     pmu_u32_vec occurrences;          // by text
     PMU_VEC(const char *) full_names; // by the text that the table shows for a function
@@ -33,6 +34,7 @@ static void table_intake_deinit(struct table_intake *state)
 {
     free(state->key_columns);
     pmu_vec_deinit(&state->sources);
+    pmu_vec_deinit(&state->repeat_columns);
     pmu_strings_deinit(&state->texts);
     pmu_vec_deinit(&state->occurrences);
     pmu_vec_deinit(&state->full_names);
@@ -134,8 +136,42 @@ static uint32_t occurrence_of(struct table_intake *state, const struct pmu_cell 
     return state->occurrences.at[id]++;
 }
 
+bool pmu_column_tells_repeats(const struct pmu_table *table, const struct pmu_column *column)
+{
+    static const char *const names[] = {"run",   "rep",    "repeat", "repetition",
+                                        "trial", "run_id", "rep_id", "trial_id"};
+    if (table->kind)
+        return strcmp(column->name, PMU_TAG_RUN) == 0;
+    for (size_t i = 0; i < PMU_COUNT_OF(names); i++)
+        if (strcasecmp(column->name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+// In a user's table, rows are of one run if they agree in every column that numbers repeats.
+static uint32_t repeat_of(struct table_intake *state, const struct pmu_cell *row)
+{
+    PMU_AUTO_BUFFER text = {0};
+    pmu_put_decimal(&text, state->run_column == NO_COLUMN ? occurrence_of(state, row) : 0);
+    pmu_each (column, &state->repeat_columns) {
+        pmu_put_char(&text, '\0');
+        pmu_put_cell(&text, row[*column]);
+    }
+    return pmu_strings_intern(&state->texts, pmu_buffer_span(&text));
+}
+
+static void find_repeat_columns(struct table_intake *state)
+{
+    const struct pmu_table *table = state->table;
+    for (uint32_t column = 0; !table->kind && column < table->columns.count; column++)
+        if (pmu_column_tells_repeats(table, &table->columns.at[column]))
+            pmu_vec_push(&state->repeat_columns, column);
+}
+
 static uint32_t run_number_of(struct table_intake *state, const struct pmu_cell *row)
 {
+    if (state->repeat_columns.count)
+        return repeat_of(state, row);
     if (state->run_column == NO_COLUMN)
         return state->table->kind ? 0 : occurrence_of(state, row);
     PMU_AUTO_BUFFER text = {0};
@@ -382,6 +418,7 @@ struct pmu_error *pmu_intake_table(struct pmu_intake *intake, const struct pmu_t
         .exit_column = column_named(table, PMU_TAG_EXIT),
     };
     PMU_TRY(find_keys(&state, is_of_one_run));
+    find_repeat_columns(&state);
     for (size_t column = 0; column < table->columns.count; column++)
         if (!is_key_column(&state, column))
             PMU_TRY(add_source(&state, column));

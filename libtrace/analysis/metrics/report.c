@@ -139,7 +139,8 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
     if (outcome->skips_runs)
         pmu_put(next_caveat(text), "runs that lack its events are left out");
     if (outcome->is_averaged)
-        pmu_put(next_caveat(text), "the plain mean of several printed values");
+        put_warning(computation, measure,
+                    "the plain mean of several printed values, not the ratio of their totals");
     if (outcome->uses_spread)
         pmu_put(next_caveat(text), "the interval is from perf stat -r");
     computation->least_running_pct = fmin(computation->least_running_pct, outcome->running_pct);

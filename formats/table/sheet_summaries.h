@@ -1,0 +1,11 @@
+// The rows of a user's table that only sum up other rows, such as a total or a mean.
+#pragma once
+
+#include "formats/table/sheet.h"
+
+// Whether a row whose first cell is `label` sums up the rows that the sheet has so far.
+bool pmu_sheet_is_footer(const struct pmu_sheet *sheet, struct pmu_span label);
+
+// Takes out the rows that have a word such as "mean" or "all" in place of the number of a run or
+// a CPU, with a warning for each.
+void pmu_sheet_drop_summaries(struct pmu_sheet *sheet);
