@@ -37,9 +37,9 @@ static inline void pmu_spell_nibbles(char *at, uint32_t value)
 
 static inline void pmu_put_aligned_hex(struct pmu_buffer *out, uint64_t value, size_t width)
 {
-    size_t digits = 16 - (size_t)__builtin_clzll(value | 1) / 4;
-    char *at = pmu_grow_aligned(out, digits, width, ' ');
-    value <<= 64 - 4 * digits;
+    unsigned zeros = (unsigned)__builtin_clzll(value | 1) / 4 % 16;
+    char *at = pmu_grow_aligned(out, 16 - zeros, width, ' ');
+    value <<= 4 * zeros;
     pmu_spell_nibbles(at, (uint32_t)(value >> 32));
     pmu_spell_nibbles(at + 8, (uint32_t)value);
 }
