@@ -76,19 +76,28 @@ test_a_function_that_has_a_namesake_in_one_build_only_is_matched() {
         pmu-ratio --strict -s sym --by v --baseline old "$input" >out
         assert_equal "$(cell out sym | xargs) $(cell out change v=new)" 'work work 0.5'
     done
-    profile 'run v=old' work 'run v=new' work@long 'run v=new' work@int
-    assert_fails 3 'only in other runs' pmu-ratio --strict -s sym --by v p.pmu
-    profile 'run v=old' work 'run v=new' work@long work@int
-    assert_fails 3 'only in other runs' pmu-ratio --strict -s sym --by v p.pmu
-    profile 'run v=old' work 'lib`work@a.c' 'run v=new' work
+    profile 'run v=old' 'work@a.c n=40' 'lib`work n=10' 'run v=new' 'work n=20' 'lib`work n=10'
+    pmu-ratio --strict -s dso,sym --by v --baseline old p.pmu >out
+    assert_equal "$(cell out change v=new sym=work | xargs)" '0.5 1'
+    assert_fails 3 'only in some variants' pmu-ratio --strict -s sym --by v p.pmu
+}
+
+test_namesakes_that_may_be_one_function_are_warned_of() {
+    profile 'run v=old' 'work n=20' 'run v=new' work@long work@int
+    assert_fails 3 'only in some variants' pmu-ratio --strict -s sym --by v p.pmu
+    profile 'run v=old' 'work@a.c n=20' work@b.c 'run v=new' 'work@c.c n=20' work@b.c
+    assert_fails 3 'only in some variants' pmu-ratio --strict -s sym --by v p.pmu
+    # Not where chance explains it, or where there is no other row to go to.
+    profile 'run v=old' work@a.c 'run v=new' work@b.c
     pmu-ratio --strict -s sym --by v p.pmu >out
-    assert_equal "$(cell out sym | sort -u)" $'work\nwork (a.c)'
+    profile 'run v=old' 'work@a.c n=20' 'run v=new' 'work@a.c n=20' 'work@b.c n=20'
+    pmu-ratio --strict -s sym --by v p.pmu >out
 }
 
 test_a_lambda_that_has_moved_is_warned_of() {
     printf '%s\n' v,inline,cycles 'old,f::{unnamed@a.cc:12:9}::operator(),5' \
         'new,f::{unnamed@a.cc:13:9}::operator(),5' >table.csv
-    assert_fails 3 'only in other runs' pmu-ratio --strict --by v table.csv
+    assert_fails 3 'only in some variants' pmu-ratio --strict --by v table.csv
 }
 
 test_a_name_picks_its_namesakes_in_a_table() {

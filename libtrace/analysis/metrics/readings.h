@@ -126,6 +126,11 @@ struct pmu_whereabouts pmu_readings_place(struct pmu_readings *readings,
 // run among the variants. Once the readings are settled, its runs are in every variant.
 uint32_t pmu_readings_common_cohort(struct pmu_readings *readings, const struct pmu_cell *cells);
 
+static inline uint32_t pmu_readings_variant_of(const struct pmu_readings *readings, uint32_t run)
+{
+    return (uint32_t)readings->cohort_ids.keys.at[readings->runs.at[run].cohort];
+}
+
 // The text for the cells of a function with a qualifier. It lasts as long as the readings.
 const char *pmu_readings_full_name(struct pmu_readings *readings, struct pmu_span name,
                                    struct pmu_span qualifier);
