@@ -5,6 +5,7 @@
 #include "formats/counts/vocabulary.h"
 #include "formats/table/sheet.h"
 #include "formats/table/sheet_runs.h"
+#include "formats/table/sheet_summaries.h"
 
 #define TAG_VARIANT "variant"
 #define MEANS "mean avg average"
@@ -41,6 +42,12 @@ struct entry {
     uint32_t run;
 };
 
+// How often an event has come under the same keys.
+struct recurrence {
+    uint32_t count;
+    size_t stretch; // in which it last did
+};
+
 struct counts {
     const struct pmu_sheet *sheet;
     size_t column_of[PART_COUNT]; // or SIZE_MAX
@@ -48,9 +55,11 @@ struct counts {
     bool has_variants;        // in place of a column of values
     pmu_u32_vec values, tags; // columns
     PMU_VEC(struct entry) entries;
-    struct pmu_strings runs, places; // by their keys
-    pmu_u32_vec repeats;             // by place
-    struct pmu_run *model;           // with the warnings that every run gets
+    struct pmu_strings runs, places;    // by their keys
+    PMU_VEC(struct recurrence) repeats; // by place
+    uint32_t last_keys;                 // of the row before, among the places
+    size_t stretch;        // numbers the unbroken sequences of rows with the same keys, from 1
+    struct pmu_run *model; // with the warnings that every run gets
 };
 
 static void counts_deinit(struct counts *counts)
@@ -233,8 +242,8 @@ static void put_key(struct pmu_buffer *key, struct pmu_span text)
     pmu_put_span(key, text);
 }
 
-// Rows with the same keys are one run. Without a column of runs, an event that comes again under
-// the same keys is of the next run.
+// Rows with the same keys are one run, and an event that comes again under them is of the next.
+// Within the unbroken rows of a numbered run, it is of another group instead.
 static uint32_t run_of(struct counts *counts, const struct entry *entry)
 {
     PMU_AUTO_BUFFER key = {0};
@@ -242,7 +251,10 @@ static uint32_t run_of(struct counts *counts, const struct entry *entry)
     put_key(&key, cell_of(counts, entry->row, RUN));
     pmu_each (column, &counts->tags)
         put_key(&key, pmu_sheet_cell(counts->sheet, entry->row, *column));
-    if (counts->column_of[RUN] == SIZE_MAX && !counts->sheet->is_ours) {
+    if (!counts->sheet->is_ours) {
+        uint32_t keys = pmu_strings_intern(&counts->places, pmu_buffer_span(&key));
+        counts->stretch += counts->column_of[RUN] == SIZE_MAX || keys != counts->last_keys;
+        counts->last_keys = keys;
         size_t size = key.count;
         static const enum part parts[] = {EVENT, TIME, CPU, PLACE};
         for (size_t i = 0; i < PMU_COUNT_OF(parts); i++)
@@ -250,7 +262,10 @@ static uint32_t run_of(struct counts *counts, const struct entry *entry)
         uint32_t place = pmu_strings_intern(&counts->places, pmu_buffer_span(&key));
         pmu_vec_extend_to(&counts->repeats, (size_t)place + 1);
         key.count = size;
-        pmu_put_varint(&key, counts->repeats.at[place]++);
+        struct recurrence *repeat = &counts->repeats.at[place];
+        repeat->count += repeat->stretch != counts->stretch;
+        repeat->stretch = counts->stretch;
+        pmu_put_varint(&key, repeat->count);
     }
     return pmu_strings_intern(&counts->runs, pmu_buffer_span(&key));
 }
@@ -281,6 +296,9 @@ static bool is_statistic(const struct counts *counts, size_t column)
             return true;
     if (pmu_has_word_among(name, MEANS))
         return pmu_is_among(name, MEANS) && counts->values.count > 1;
+    if (sheet->names.count > 2 && pmu_is_summary_label(name) &&
+        !pmu_has_word_among(name, names_of_part[VALUE]))
+        return true;
     return pmu_is_derived_name(name) || pmu_has_word_among(name, "sum diff difference delta");
 }
 
@@ -353,6 +371,14 @@ static void set_tag(struct pmu_run *run, struct pmu_span key, struct pmu_span va
         pmu_run_set_tag(run, key_text, value_text);
 }
 
+// Places run at the same time, so a run takes as long as the slowest.
+static void take_elapsed(struct pmu_ledger *ledger, double seconds)
+{
+    double longest = 0;
+    pmu_run_fact_real(ledger->run, PMU_FACT_ELAPSED, &longest);
+    pmu_ledger_set_seconds(ledger, PMU_FACT_ELAPSED, fmax(longest, seconds));
+}
+
 static struct pmu_error *send_entries(const struct counts *counts, struct pmu_sink *sink)
 {
     PMU_AUTO(pmu_ledger_deinit) struct pmu_ledger ledger = {0};
@@ -376,8 +402,7 @@ static struct pmu_error *send_entries(const struct counts *counts, struct pmu_si
         if (!is_elapsed(entry->reading.name))
             PMU_TRY(pmu_ledger_add(&ledger, sink, &entry->reading));
         else if (entry->reading.count.status == PMU_COUNT_OK)
-            pmu_ledger_set_seconds(&ledger, PMU_FACT_ELAPSED,
-                                   pmu_decimal_value(entry->reading.count.value));
+            take_elapsed(&ledger, pmu_decimal_value(entry->reading.count.value));
     }
     return pmu_ledger_end(&ledger, sink);
 }

@@ -103,6 +103,76 @@ test_repeats_go_by_several_names() {
     assert_equal "$(cell out value) $(cell out n)" '10 2'
 }
 
+# value_and_n [OPTION]...: of the one row that pmu-ratio gives without a warning.
+value_and_n() {
+    pmu-ratio --strict "$@" >out
+    echo "$(cell out value) $(cell out n)"
+}
+
+test_a_run_number_that_comes_again_is_another_run() {
+    printf '%s\n' run,cycles 1,100 2,110 1,100 2,110 >table
+    assert_equal "$(value_and_n -s '' table)" '105 4'
+    printf '%s\n' run,event,value 1,cycles,100 2,cycles,110 1,cycles,120 2,cycles,130 >table
+    assert_equal "$(value_and_n table)" '115 4'
+    printf '%s\n' run,cpu,cycles 1,0,1 1,1,2 1,0,3 1,1,4 >table
+    assert_equal "$(value_and_n -s '' table)" '5 2'
+    gives 'run,event,value\n1,cycles,5\n1,cs,1\n1,cycles,6\n' '1 1 1' --fields run
+}
+
+test_a_total_is_left_out_in_any_column() {
+    local rows
+    for rows in 'a,mcf,100 a,gcc,200 a,Total,300' 'a,mcf,300 a,Total,300' 'a,mcf,300 Total,,300' \
+        'a,Total,300 a,mcf,100 a,gcc,200'; do
+        tr ' ' '\n' <<<"variant,bench,cycles $rows" | pmu-ratio -s variant >out 2>err
+        assert_equal "$(cell out value)" 300
+        assert_has err 'sums up other rows'
+    done
+    gives 'v,region,cycles\na,total,1\nb,total,2\n' 'a,total,1 b,total,2'
+    gives 'region,cycles\ntotal,1\ntotal,2\ntotal,3\n' 'total,1 total,2 total,3'
+    gives 'v,sym,cycles\na,main,1\na,total,2\n' 'a,main,1 a,total,2'
+}
+
+test_a_row_without_its_number_is_warned_of() {
+    local label
+    for label in 'Std dev. (s)' 'Mean (3 runs)'; do
+        printf '%s\n' run,cycles 1,100 2,110 3,90 "$label,10" | pmu-ratio -s '' >out 2>err
+        assert_equal "$(cell out value) $(cell out n)" '100 3'
+    done
+    for label in '95% CI' 'CI 95' ''; do
+        printf '%s\n' run,cycles 1,100 2,110 "$label,10" >table
+        assert_fails 3 "line 4 has no number under 'run'" pmu-ratio --strict table
+        printf '%s\n' cpu,cycles CPU0,100 CPU1,110 "$label,210" >table
+        assert_fails 3 "line 4 has no number under 'cpu'" pmu-ratio --strict table
+    done
+    gives 'thread,cycles\nmain,1\nworker1,2\nworker2,3\n' 'main,1 worker1,2 worker2,3'
+    gives 'cpu,event,value\n0,cs,1\n1,cs,2\n,cycles,3\n' '1 2 3' --fields value
+}
+
+test_a_column_of_statistics_is_no_variant() {
+    local name
+    for name in SEM CV geomean 'Std. dev.'; do
+        printf '%s\n' "event,run1,run2,run3,$name" cycles,100,110,90,6 | pmu-ratio >out 2>err
+        assert_equal "$(cell out value) $(cell out n)" '100 3'
+        assert_has err 'seems to be a statistic'
+    done
+    gives 'event,count (old),count (new)\ncycles,1,2\n' '1 2' --fields value
+}
+
+test_places_share_their_elapsed_time() {
+    local place
+    for place in cpu core socket thread tid; do
+        printf '%s\n' "$place,cycles,elapsed" 0,100,2 1,100,1.5 >table
+        pmu-ratio --strict -s '' -M elapsed -m r=cycles/elapsed table >out
+        assert_equal "$(cell out value | xargs)" '2 100'
+        pmu-ratio --strict -s "$place" -M elapsed table >out
+        assert_equal "$(cell out value | xargs)" '2 1.5'
+    done
+    printf '%s\n' run,phase,cpu,elapsed 1,a,0,2 1,a,1,2 1,b,0,3 1,b,1,3 2,a,0,7 2,a,1,7 >table
+    assert_equal "$(value_and_n -s '' table)" '6 2'
+    printf '%s\n' cpu,event,value 0,cs,1 0,elapsed,2 1,cs,1 1,elapsed,1.5 | pmu-ratio -M elapsed >out
+    assert_equal "$(cell out value)" 2
+}
+
 test_a_lacking_column_is_not_suggested_for_itself() {
     printf '%s\n' v,elapsed_ms,cycles a,1500,100 >table
     assert_fails 1 "did you mean 'elapsed_ms'" pmu-ratio -m hz=cycles/elapsed table

@@ -10,7 +10,8 @@ struct source {
     size_t column, samples_column;
     uint32_t series;
     double scale, period;
-    bool is_whole; // no rows were cut, so a row that is not there had no samples
+    bool is_whole;     // no rows were cut, so a row that is not there had no samples
+    bool is_wall_time; // in a user's table
 };
 
 struct table_intake {
@@ -27,6 +28,7 @@ struct table_intake {
     PMU_VEC(const char *) full_names; // by the text that the table shows for a function
     struct pmu_table_runs runs;
     struct pmu_map known_amounts; // the pairs of a pool and a source that some row has a value for
+    struct pmu_map wall_times;    // the position of a reading plus one, by stretch and series
     pmu_u32_vec origins;          // by pool; see struct pmu_trial
 };
 
@@ -40,6 +42,7 @@ static void table_intake_deinit(struct table_intake *state)
     pmu_vec_deinit(&state->full_names);
     pmu_table_runs_deinit(&state->runs);
     pmu_map_deinit(&state->known_amounts);
+    pmu_map_deinit(&state->wall_times);
     pmu_vec_deinit(&state->origins);
 }
 
@@ -115,6 +118,8 @@ static struct pmu_error *add_source(struct table_intake *state, size_t column)
     series.is_incidental = (state->is_profile && series.kind != PMU_SERIES_SAMPLED &&
                             !pmu_find_event_note(&table->notes, "total", name)) ||
                            (table->columns.at[column].flags & PMU_COLUMN_HIDDEN);
+    source.is_wall_time = !table->kind && (strcasecmp(name, PMU_ELAPSED_EVENT) == 0 ||
+                                           strcasecmp(name, "duration_time") == 0);
     PMU_TRY(pmu_readings_series(state->intake->readings, series, &source.series, &source.scale));
     if (series.kind == PMU_SERIES_SAMPLED)
         survey_samples(state, &source);
@@ -136,23 +141,29 @@ static uint32_t occurrence_of(struct table_intake *state, const struct pmu_cell 
     return state->occurrences.at[id]++;
 }
 
+static bool is_named_among(const struct pmu_column *column, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(column->name, names[i]) == 0)
+            return true;
+    return false;
+}
+
 bool pmu_column_tells_repeats(const struct pmu_table *table, const struct pmu_column *column)
 {
     static const char *const names[] = {"run",   "rep",    "repeat", "repetition",
                                         "trial", "run_id", "rep_id", "trial_id"};
     if (table->kind)
         return strcmp(column->name, PMU_TAG_RUN) == 0;
-    for (size_t i = 0; i < PMU_COUNT_OF(names); i++)
-        if (strcasecmp(column->name, names[i]) == 0)
-            return true;
-    return false;
+    return is_named_among(column, names, PMU_COUNT_OF(names));
 }
 
-// In a user's table, rows are of one run if they agree in every column that numbers repeats.
+// In a user's table, rows are of one run if they agree in every column that numbers repeats. A
+// number may come again, as when a script appends to its file.
 static uint32_t repeat_of(struct table_intake *state, const struct pmu_cell *row)
 {
     PMU_AUTO_BUFFER text = {0};
-    pmu_put_decimal(&text, state->run_column == NO_COLUMN ? occurrence_of(state, row) : 0);
+    pmu_put_decimal(&text, occurrence_of(state, row));
     pmu_each (column, &state->repeat_columns) {
         pmu_put_char(&text, '\0');
         pmu_put_cell(&text, row[*column]);
@@ -190,6 +201,39 @@ static void set_amount(struct pmu_row_reading *reading, struct pmu_cell cell, do
     }
 }
 
+// Rows that differ only in their place cover one stretch of time.
+static uint32_t stretch_of(struct table_intake *state, const struct pmu_cell *row,
+                           const struct pmu_row_reading *reading)
+{
+    static const char *const places[] = {"cpu",     "core",      "socket",  "node",     "thread",
+                                         "tid",     "pid",       "rank",    "place",    "cpu_id",
+                                         "core_id", "socket_id", "node_id", "thread_id"};
+    PMU_AUTO_BUFFER text = {0};
+    pmu_put_decimal(&text, pmu_pair(reading->row, reading->run));
+    for (size_t column = 0; column < state->table->columns.count; column++) {
+        pmu_put_char(&text, '\0');
+        if (is_key_column(state, column) &&
+            !is_named_among(&state->table->columns.at[column], places, PMU_COUNT_OF(places)))
+            pmu_put_cell(&text, row[column]);
+    }
+    return pmu_strings_intern(&state->texts, pmu_buffer_span(&text));
+}
+
+// Places run at the same time, so together they take as long as the slowest.
+static void take_wall_time(struct table_intake *state, const struct pmu_cell *row,
+                           struct pmu_row_reading reading)
+{
+    pmu_reading_vec *readings = &state->intake->readings->readings;
+    uint64_t *position = pmu_map_slot(&state->wall_times,
+                                      pmu_pair(stretch_of(state, row, &reading), reading.series));
+    if (!*position) {
+        pmu_vec_push(readings, reading);
+        *position = readings->count;
+    }
+    struct pmu_row_reading *longest = &readings->at[*position - 1];
+    longest->value = fmax(longest->value, reading.value);
+}
+
 static void take_amounts(struct table_intake *state, const struct pmu_cell *row,
                          struct pmu_row_reading at)
 {
@@ -203,7 +247,9 @@ static void take_amounts(struct table_intake *state, const struct pmu_cell *row,
             if (state->counts_samples)
                 pmu_cell_number(row[source->samples_column], &reading.samples);
         }
-        if (reading.parts || !state->is_profile)
+        if (reading.parts && source->is_wall_time)
+            take_wall_time(state, row, reading);
+        else if (reading.parts || !state->is_profile)
             pmu_vec_push(&state->intake->readings->readings, reading);
     }
 }
