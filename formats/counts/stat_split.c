@@ -5,7 +5,7 @@
 #define NO_ROW SIZE_MAX
 
 // Counters are switched on and off one by one, so their times differ a little within a run.
-static const double usual_skew_ns = 20e3, usual_skew_share = 0.002, greatest_skew_share = 0.05;
+static const double usual_skew_ns = 50e3, usual_skew_share = 0.002, greatest_skew_share = 0.05;
 static const double rounding_of_pct = 0.005;
 
 enum time_gap {
@@ -156,12 +156,28 @@ static void add_runs(struct pmu_stat_split *split, const row_vec *rows, size_t s
     }
 }
 
+// Whether the rows are one run's list over and over. It is that of several runs, as when a loop
+// has two commands, if the times within it clearly differ in half of its turns.
+static bool repeats_one_run(const row_vec *rows)
+{
+    size_t size = shortest_period(rows->at, rows->count), divided = 0;
+    if (size == rows->count || rows->count % size)
+        return false;
+    for (size_t start = 0; start < rows->count; start += size)
+        divided += widest_gap(rows, start, start + size) == GAP_CLEAR;
+    return 2 * divided < rows->count / size;
+}
+
 void pmu_stat_split_find(struct pmu_stat_split *split, struct pmu_ledger *block)
 {
     PMU_AUTO(pmu_free_at) row_vec rows = {0};
     list_rows(block, &rows);
     if (!rows.count)
         return;
+    if (repeats_one_run(&rows)) {
+        add_runs(split, &rows, 0, rows.count);
+        return;
+    }
     // Once the rows are known to be of several runs, less evidence will do for each.
     bool has_several = widest_gap(&rows, 0, rows.count) == GAP_CLEAR;
     enum time_gap least_gap = GAP_SUSPECT;

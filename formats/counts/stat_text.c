@@ -270,8 +270,11 @@ enum pmu_stat_evidence pmu_stat_parse_text(struct pmu_span line, char mark,
         !has_whole_tail)
         return looks_like_row(front) || row->metric_count ? PMU_STAT_BROKEN : PMU_STAT_OTHER;
     enum pmu_stat_evidence evidence = weigh(row, blanks_at(names) > 1);
-    // perf leaves out the share of a counter that ran all the time.
-    if (row->reading.count.status == PMU_COUNT_OK)
+    // perf leaves out the share of a counter that ran all the time, even in an interval in which
+    // that was no time at all.
+    const struct pmu_count *count = &row->reading.count;
+    if (count->status == PMU_COUNT_OK ||
+        (count->status == PMU_COUNT_NOT_COUNTED && count->parts & PMU_COUNT_HAS_TIME))
         pmu_stat_row_set_pct(row, pmu_span_of("100"), false);
     return evidence;
 }

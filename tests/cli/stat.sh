@@ -293,6 +293,15 @@ test_groups_of_one_run_stay_together() {
         reads_as run '1 1 1 1 2 2 2 2'
 }
 
+test_a_list_that_repeats_is_not_cut() {
+    timed cycles=1.38 cs=1.38 cycles=1.378 faults=1.378 cycles=1.646 cs=1.646 cycles=1.621 faults=1.621 >log
+    reads_as run '1 1 1 1 2 2 2 2' <log
+    tail -n 4 log | reads_as run '1 1 1 1'
+    timed cycles=2 cs=2 cycles=1.8 faults=1.8 | cat log - | pmu-ratio -M faults >out 2>err
+    assert_equal "$(cell out n)" 3
+    assert_has err 'runs may be mixed'
+}
+
 test_runs_that_may_be_mixed_are_warned_of() {
     timed cycles=50 cs=50 cycles=51 faults=51 | pmu-cat -f tsv >out 2>err
     assert_has err 'runs may be mixed'
@@ -335,6 +344,18 @@ test_overlapping_cgroups_are_warned_of() {
     assert_equal "$(ratio cs -s place log | xargs)" '5 5'
     printf '5,,%s,%s,9,100.00,,\n' cs a faults a/b >log
     assert_equal "$(ratio cs log)" 5
+}
+
+test_a_sleeping_task_leaves_no_gap() {
+    local first='1.000000000,75,,cs,900,100.00,,' asleep='2.000000000,<not counted>,,cs,0,100.00,,'
+    printf '%s\n' "$first" "$asleep" '3.000000000,5,,cs,900,100.00,,' >log
+    assert_equal "$(ratio cs log)" 80
+    printf '%s\n' "$first" "$asleep" '3.000000000,<not counted>,,cs,0,0.00,,' >log
+    assert_fails 3 'sums lack intervals' pmu-ratio --strict log
+    printf '%16s %18s      %s\n' 1.000000000 75 cs 2.000000000 '<not counted>' cs 3.000000000 5 cs >log
+    assert_equal "$(ratio cs log)" 80
+    sed -i '2s/$/    (0.00%)/' log
+    assert_fails 3 'sums lack intervals' pmu-ratio --strict log
 }
 
 test_events_without_a_count_are_noted() {

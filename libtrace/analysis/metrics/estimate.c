@@ -99,7 +99,7 @@ static struct pmu_row_reading mean_of(struct problem *problem, const struct pmu_
         if (one.parts) {
             one.value /= kind == PMU_SERIES_PRINTED ? one.parts : 1;
             problem->outcome.is_averaged |= kind == PMU_SERIES_PRINTED && one.parts > 1;
-            problem->outcome.has_gaps |= one.status != PMU_COUNT_OK;
+            problem->outcome.has_gaps |= one.status != PMU_COUNT_OK && !one.is_idle;
             one.running_pct /= one.parts;
             one.parts = 1;
             mean.series = one.series;

@@ -29,6 +29,14 @@ static double running_pct_of(const struct pmu_count *count)
                                        : 100;
 }
 
+// A counter that ran for all of no time is that of a task that slept. One that was enabled and
+// never got its turn ran for 0%.
+static bool is_idle(const struct pmu_count *count)
+{
+    return count->status == PMU_COUNT_NOT_COUNTED && !count->running &&
+           (count->parts & PMU_COUNT_HAS_RUNNING_PCT) && count->running_pct >= 100;
+}
+
 void pmu_count_sums_add(struct pmu_count_sums *sums, const struct pmu_readings *readings,
                         const struct pmu_count *count)
 {
@@ -38,7 +46,7 @@ void pmu_count_sums_add(struct pmu_count_sums *sums, const struct pmu_readings *
         (pmu_table_find_column(&readings->rows, "time", &column) ||
          pmu_table_find_column(&readings->variants, "time", &column)))
         site.time = count->time;
-    struct pmu_row_reading part = {.status = count->status};
+    struct pmu_row_reading part = {.status = count->status, .is_idle = is_idle(count)};
     if (count->status == PMU_COUNT_OK) {
         part.parts = 1;
         part.value = pmu_decimal_value(count->value);

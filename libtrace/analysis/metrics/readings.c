@@ -236,7 +236,10 @@ void pmu_reading_add(struct pmu_row_reading *sum, const struct pmu_row_reading *
     sum->running_pct += part->running_pct;
     sum->spread += part->spread; // which is right if the parts vary together, and else too much
     sum->parts += part->parts;
-    sum->status = sum->status ? sum->status : part->status;
+    if (part->status && (!sum->status || sum->is_idle)) {
+        sum->status = part->status;
+        sum->is_idle = part->is_idle;
+    }
 }
 
 static int compare_places(const struct pmu_row_reading *a, const struct pmu_row_reading *b)

@@ -34,6 +34,7 @@ struct pmu_row_reading {
     uint32_t group;  // equal and not 0 for events of a run that were counted together
     uint32_t parts;  // how many values were added up; 0 if there is no value
     uint32_t status; // enum pmu_count_status: that of a part without a value, if there was one
+    bool is_idle;    // the parts without a value had no time in which to count, and leave no gap
 };
 
 typedef PMU_VEC(struct pmu_row_reading) pmu_reading_vec;
