@@ -81,7 +81,7 @@ void pmu_put_figure(struct pmu_buffer *out, double number, int decimals)
     }
     PMU_AUTO_FREE char *text = pmu_format("%.*f", decimals, fabs(number));
     bool reads_zero = strspn(text, "0.") == strlen(text);
-    if (reads_zero && number > 0 && decimals > 0) {
+    if (reads_zero && number > 0) {
         pmu_putf(out, "<%.*f", decimals, pow(10, -decimals));
         return;
     }

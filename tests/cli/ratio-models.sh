@@ -131,6 +131,17 @@ test_a_small_correction_may_be_missing() {
     assert_has out 'computed without INT_MISC.UOP_DROPPING'
 }
 
+test_recovery_is_halved_only_with_the_cycles() {
+    local events=(cycles=1000 uops_issued.any=2200 uops_retired.retire_slots=2000
+        int_misc.recovery_cycles_any=100)
+    log 1 "${events[@]}" | pmu-ratio -M tma_bad_speculation --model skylake >out
+    assert_equal "$(value tma_bad_speculation)" 15
+    assert_has out 'assumes SMT off'
+    log 1 "${events[@]}" cpu_clk_unhalted.thread_any=2000 |
+        pmu-ratio -M tma_bad_speculation --model skylake >out
+    assert_equal "$(value tma_bad_speculation)" 10
+}
+
 test_smt_chooses_the_slots() {
     log 1.0 cycles=1000 uops_retired.retire_slots=1200 cpu_clk_unhalted.one_thread_active=20 \
         cpu_clk_unhalted.ref_xclk=100 >log.txt

@@ -142,6 +142,11 @@ test_a_sum_with_gaps_is_a_warning() {
     assert_has err 'ipc: sums lack intervals, CPUs or rows'
 }
 
+test_a_small_value_never_reads_as_zero() {
+    log 0.01 cycles=5 | pmu-ratio -M elapsed --digits 0 -f text >out
+    assert_has out '<1'
+}
+
 test_runs_give_means_and_intervals() {
     for faults in 1057 2057 3057; do
         log 1.0 page-faults=$faults cycles=$((faults * faults)) instructions=1000000
