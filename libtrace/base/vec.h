@@ -67,3 +67,8 @@ PMU_ALLOCATES void *pmu_vec_regrow(void *items, size_t *capacity, size_t needed,
 
 // -1, 0 or 1, for comparison functions.
 #define PMU_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static inline int pmu_compare_u64(const void *left, const void *right)
+{
+    return PMU_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}

@@ -344,11 +344,6 @@ pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, uin
                : 0;
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-    return PMU_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static uint64_t next_body_edge(struct unit *unit, uint64_t address)
 {
     pmu_u64_vec *edges = &unit->body_edges;
@@ -358,7 +353,7 @@ static uint64_t next_body_edge(struct unit *unit, uint64_t address)
             pmu_vec_push(edges, range->last + 1);
         }
         pmu_vec_push(edges, UINT64_MAX);
-        pmu_vec_sort(edges, compare_addresses);
+        pmu_vec_sort(edges, pmu_compare_u64);
     }
     size_t low = 0, high = edges->count - 1;
     while (low < high) {

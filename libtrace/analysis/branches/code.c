@@ -55,11 +55,6 @@ static struct pmu_decoded_code *find_piece(struct pmu_code_reader *reader, pmu_i
     return piece->code.isa == PMU_ISA_UNKNOWN ? NULL : piece;
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-    return PMU_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 // The return from an interrupt lands anywhere, and so says nothing of where blocks start.
 static void find_entries(struct pmu_code_reader *reader)
 {
@@ -97,7 +92,7 @@ static void decode_piece(struct pmu_code_reader *reader, struct pmu_decoded_code
     if (!reader->entries)
         find_entries(reader);
     pmu_u64_vec *entries = &reader->entries[piece - reader->pieces];
-    pmu_vec_sort(entries, compare_addresses);
+    pmu_vec_sort(entries, pmu_compare_u64);
     pmu_decode_all(reader->decoder, &piece->code, entries->at, entries->count, &piece->insns);
 
     // One more than there are instructions, for the marks that belong to none.

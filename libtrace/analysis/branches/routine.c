@@ -66,11 +66,6 @@ static void cut_code(struct pmu_routine *routine, const struct pmu_decoded_code 
     pmu_vec_push(&routine->starts, piece->offset + piece->size);
 }
 
-static int compare_offsets(const void *left, const void *right)
-{
-    return PMU_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 // Without the code, all that is known of a branch's size is that it is over 0.
 static void cut_nodes(struct pmu_routine *routine, piece_vec *pieces)
 {
@@ -91,7 +86,7 @@ static void cut_nodes(struct pmu_routine *routine, piece_vec *pieces)
             routine->has_code &= piece != NULL;
         }
     }
-    pmu_vec_sort(starts, compare_offsets);
+    pmu_vec_sort(starts, pmu_compare_u64);
     size_t kept = 0;
     pmu_each (start, starts)
         if (!kept || *start != starts->at[kept - 1])
