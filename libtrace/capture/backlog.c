@@ -16,6 +16,7 @@ enum {
 
 struct pmu_ring_backlog {
     struct pmu_kernel_decoder *decoder;
+    struct pmu_ring_preview preview;
     size_t limit;
     pthread_t thread;
 
@@ -66,6 +67,8 @@ static struct pmu_error *decode_all(struct pmu_ring_backlog *backlog)
     PMU_AUTO_BUFFER records = {0};
     uint64_t last_flush = pmu_monotonic_time();
     while (take_waiting(backlog, &records)) {
+        if (backlog->preview.show)
+            backlog->preview.show(backlog->preview.context, pmu_buffer_span(&records));
         PMU_TRY(pmu_feed_records(backlog->decoder, pmu_buffer_span(&records)));
         uint64_t now = pmu_monotonic_time();
         if (now - last_flush >= FLUSH_PERIOD) {
@@ -97,11 +100,12 @@ static void destroy(struct pmu_ring_backlog *backlog)
 }
 
 struct pmu_error *pmu_ring_backlog_create(struct pmu_kernel_decoder *decoder,
+                                          struct pmu_ring_preview preview,
                                           struct pmu_buffer *records, size_t limit,
                                           struct pmu_ring_backlog **backlog)
 {
     struct pmu_ring_backlog *created = PMU_NEW(struct pmu_ring_backlog);
-    *created = (struct pmu_ring_backlog){.decoder = decoder, .limit = limit, .waiting = *records};
+    *created = (struct pmu_ring_backlog){decoder, preview, limit, .waiting = *records};
     *records = (struct pmu_buffer){0};
     pthread_mutex_init(&created->lock, NULL);
     pthread_cond_init(&created->changed, NULL);

@@ -11,9 +11,16 @@ enum {
 
 struct pmu_ring_backlog;
 
+// Is shown all records on the backlog's thread, before the decoder, if `show` is set.
+struct pmu_ring_preview {
+    void (*show)(void *context, struct pmu_span records);
+    void *context;
+};
+
 // The decoder, its run and its sink belong to the backlog until it is finished. `records` are
 // taken over, and decoded first. `limit` is in bytes.
 PMU_MUST_CHECK struct pmu_error *pmu_ring_backlog_create(struct pmu_kernel_decoder *decoder,
+                                                         struct pmu_ring_preview preview,
                                                          struct pmu_buffer *records, size_t limit,
                                                          struct pmu_ring_backlog **backlog);
 

@@ -50,6 +50,8 @@ struct pmu_capture {
     void (*say)(void *context, const char *notice);
     // Called before measuring starts, if samples can fall in a kernel whose addresses are known.
     void (*expect_kernel)(void *context);
+    // If set, is shown the kernel's records as they leave the rings, well before they are decoded.
+    void (*preview)(void *context, struct pmu_span records);
     void *context;
 };
 

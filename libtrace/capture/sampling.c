@@ -150,8 +150,9 @@ static struct pmu_error *record(struct sampling *sampling)
     pmu_counters_enable(&sampling->trackers);
     synthesize_tasks(sampling);
     struct pmu_ring_backlog *backlog = NULL;
-    PMU_TRY(pmu_ring_backlog_create(sampling->decoder, &sampling->synthesized, PMU_MAX_BACKLOG,
-                                    &backlog));
+    struct pmu_ring_preview preview = {sampling->capture->preview, sampling->capture->context};
+    PMU_TRY(pmu_ring_backlog_create(sampling->decoder, preview, &sampling->synthesized,
+                                    PMU_MAX_BACKLOG, &backlog));
     if (!sampling->watch.is_delayed)
         pmu_counters_enable(&sampling->counters);
     struct pmu_error *error = pmu_capture_start(sampling->capture, &sampling->watch);

@@ -110,7 +110,8 @@ static void rig_init(struct rig *rig, size_t limit)
         pmu_span_of("7f0000000000-7f0000001000 r--p 00000000 fe:01 99    /opt/my app\n"
                     "7f0000001000-7f0000101000 r-xp 00003000 fe:01 99    /opt/my app\n"),
         false);
-    assert_ok(pmu_ring_backlog_create(rig->decoder, &known, limit, &rig->backlog));
+    assert_ok(pmu_ring_backlog_create(rig->decoder, (struct pmu_ring_preview){0}, &known, limit,
+                                      &rig->backlog));
 }
 
 static void rig_finish(struct rig *rig)
