@@ -1,5 +1,6 @@
 // pmu-ratio: rates and ratios from counts, samples or tables, with intervals.
 #include "libtrace/analysis/metrics/plan.h"
+#include "libtrace/stages/coverage.h"
 #include "tools/ratio/show.h"
 
 static struct pmu_error *print_events(struct pmu_job *job, const struct pmu_metric_options *options,
@@ -30,7 +31,8 @@ static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings 
     PMU_AUTO_SINK *collector = NULL;
     settings->collect.keeps_failed_runs = pmu_filter_names_tag(&job->filter, PMU_TAG_EXIT);
     PMU_TRY(pmu_collector_create(&settings->collect, &readings, &job->notes, &collector));
-    PMU_TRY(pmu_job_read(job, collector));
+    PMU_AUTO_SINK *audit = pmu_coverage_audit_create(&job->notes, true, collector);
+    PMU_TRY(pmu_job_read(job, audit));
     // A warning, such as that a filter matched nothing, tells why.
     pmu_each (note, &job->notes)
         if (!readings.runs.count && note->kind == PMU_NOTE_WARNING)

@@ -52,8 +52,8 @@ static void set_entry(struct layout *layout, size_t strip, size_t row,
 {
     const struct pmu_value *value = pmu_report_value(layout->report, line, variant);
     pmu_vec_extend_to(&layout->strips.at[strip].entries, row + 1);
-    layout->strips.at[strip].entries.at[row] =
-        (struct entry){pmu_report_measure(layout->report, line), value->choice ? value : NULL};
+    layout->strips.at[strip].entries.at[row] = (struct entry){
+        pmu_report_measure(layout->report, line), pmu_value_has_runs(value) ? value : NULL};
 }
 
 static void add_metric_column(struct layout *layout)
@@ -125,7 +125,7 @@ static void lay_metrics_across(struct layout *layout)
     for (const struct pmu_report_line *block = report->lines.at, *end; block < last; block = end) {
         end = pmu_report_block_end(report, block);
         for (size_t variant = 0; variant < report->variant_count; variant++) {
-            if (!pmu_report_value(report, block, variant)->choice)
+            if (!pmu_value_has_runs(pmu_report_value(report, block, variant)))
                 continue;
             struct pmu_cell *cells =
                 pmu_report_put_keys(report, block, table, pmu_table_add_row(table));

@@ -167,4 +167,18 @@ test_top_counts_the_rows_of_each_interval() {
     assert_equal "$(agg --top 2 -s time -F time p.pmu)" '0|0.1'
 }
 
+test_samples_that_miss_the_counted_total() {
+    local view
+    for view in --no-children -g --annotate --skid '-f folded'; do
+        # shellcheck disable=SC2086 # a view may be two words
+        printf '%s\n' 'main;work n=4' 'count cycles 4000' | make-profile | run pmu-agg $view
+        assert_has err 'the samples of cycles stand for 1% of its counted total'
+    done
+    # Within a tenth, within chance, or short by a filter's doing.
+    printf '%s\n' 'main n=9500' 'count cycles 100000' | make-profile | pmu-agg --strict >out
+    printf '%s\n' 'main n=4' 'count cycles 80' | make-profile | pmu-agg --strict >out
+    printf '%s\n' 'main n=400' 'work n=400' 'count cycles 8000' | make-profile |
+        pmu-agg --strict -S main >out
+}
+
 run_tests

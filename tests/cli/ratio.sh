@@ -205,6 +205,30 @@ test_failed_runs_stay_out() {
     assert_fails 1 'failed in every run' pmu-ratio bad.pmu
 }
 
+test_a_variant_that_only_crashes_trips_the_gate() {
+    printf '%s\n' 'run v=old b=x exit=0' 'main n=100' 'run v=new b=x exit=139' 'main n=5' \
+        'run v=old b=y exit=0' 'main n=100' 'run v=new b=y exit=0' 'main n=100' |
+        make-profile >runs.pmu
+    pmu-agg -s v,b,sym runs.pmu >runs.tsv
+    pmu-agg -s v,b,exit,sym -f csv runs.pmu >runs.csv
+    local input keys
+    for input in runs.pmu runs.tsv runs.csv; do
+        for keys in b,sym b; do
+            run pmu-ratio -s $keys -M cycles --by v --baseline old --fail-above cycles=10 $input
+            assert_status 3
+            assert_equal "$(grep gate: err)" 'pmu-ratio: gate: every run of v=new failed in x'
+            assert_equal "$(value cycles b=x v=new)/$(cell out n b=x v=new)" /0
+            assert_equal "$(cell out change b=y v=new)" 1
+        done
+    done
+    # The only other variant, or the baseline itself.
+    run pmu-ratio --where b=x --by v --baseline old --fail-below cycles=10 -f text runs.pmu
+    assert_status 3
+    assert_has out 'every run failed'
+    run pmu-ratio --where b=x --by v --baseline new --fail-above cycles=10 runs.pmu
+    assert_status 3
+}
+
 test_gates() {
     printf '%s\n' v,elapsed old,{1.00,1.02,0.98} slow,{1.20,1.22,1.18} noisy,{0.8,1.2,1.6} >times.csv
     local gate=(pmu-ratio --by v --baseline old times.csv)

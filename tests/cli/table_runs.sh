@@ -200,7 +200,9 @@ test_failed_runs_stay_out_of_a_table_s_means() {
 
     pmu-agg -s v a.pmu failed.pmu >apart.tsv
     assert_fails 3 '1 run is left out' pmu-ratio --strict -M cycles apart.tsv
-    assert_fails 1 'nothing to judge' pmu-ratio --by v --baseline a --fail-below cycles=5 apart.tsv
+    run pmu-ratio --by v --baseline a --fail-below cycles=5 apart.tsv
+    assert_status 3
+    assert_has err 'gate: every run of v=b failed'
     pmu-agg failed.pmu -o part.pmu
     assert_fails 1 'failed in every run' pmu-ratio part.pmu
 }

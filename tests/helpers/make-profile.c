@@ -3,6 +3,7 @@
 //   run [TAG=VALUE]...              starts a run; the first needs no such line
 //   fact KEY VALUE                  says something of the run, such as its elapsed time
 //   event NAME [UNIT]               declares an event, which need not get a sample
+//   count EVENT VALUE               the counted total of an event
 //   code FRAME HEX                  the x86-64 code of a function; before it is used
 //   line FRAME SIZE FILE N [NAME]...  the source line of some of that code, and what is inlined
 //   source FILE TEXT                a source file, with | for a newline
@@ -238,6 +239,18 @@ static void add_samples(struct maker *maker, struct pmu_span stack, struct pmu_s
     }
 }
 
+static void add_count(struct maker *maker, struct pmu_span words)
+{
+    struct pmu_catalog *catalog = &maker->run->catalog;
+    struct pmu_event event = {.name = pmu_intern(catalog, pmu_span_take_word(&words)),
+                              .kind = PMU_EVENT_COUNTED};
+    struct pmu_count count = {.value.digits = strtoll(words.at, NULL, 10),
+                              .event = pmu_set_intern(&catalog->events, &event),
+                              .cpu = PMU_ABSENT};
+    flush(maker);
+    check(pmu_send_counts(maker->writer, maker->run, &count, 1));
+}
+
 static void take_line(struct maker *maker, struct pmu_span words)
 {
     struct pmu_span first = pmu_span_take_word(&words);
@@ -249,6 +262,8 @@ static void take_line(struct maker *maker, struct pmu_span words)
     } else if (pmu_span_is(first, "fact")) {
         PMU_AUTO_FREE char *key = pmu_span_copy(pmu_span_take_word(&words));
         pmu_run_set_fact(maker->run, key, "%.*s", PMU_SPAN_ARGS(pmu_span_trim(words)));
+    } else if (pmu_span_is(first, "count")) {
+        add_count(maker, words);
     } else if (pmu_span_is(first, "code")) {
         add_code(maker, words);
     } else if (pmu_span_is(first, "line")) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libtrace/analysis/profile/annotation.h"
+#include "libtrace/stages/coverage.h"
 
 enum {
     MOST_RUNS_IN_HEADER = 100
@@ -57,6 +58,12 @@ static void describe_notes(struct pmu_list *lines, const struct pmu_notes *notes
     }
 }
 
+struct pmu_error *pmu_read_samples(struct pmu_job *job, struct pmu_sink *sink)
+{
+    PMU_AUTO_SINK *audit = pmu_coverage_audit_create(&job->notes, false, sink);
+    return pmu_job_read(job, audit);
+}
+
 struct pmu_error *pmu_read_with_margins(struct pmu_job *job, struct pmu_sink *annotation,
                                         struct pmu_sink *sink)
 {
@@ -66,7 +73,7 @@ struct pmu_error *pmu_read_with_margins(struct pmu_job *job, struct pmu_sink *an
     struct pmu_filter by_place = {.modules = modules, .symbols = symbols};
     PMU_AUTO_SINK *filter = NULL;
     PMU_TRY(pmu_filter_create(&by_place, &job->notes, sink, &filter));
-    return pmu_job_read(job, pmu_annotation_branch_stage(annotation, filter));
+    return pmu_read_samples(job, pmu_annotation_branch_stage(annotation, filter));
 }
 
 struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job,

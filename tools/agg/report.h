@@ -15,6 +15,9 @@ struct pmu_report {
 
 #define PMU_AUTO_REPORT PMU_AUTO(pmu_report_deinit) struct pmu_report
 
+// Sends the input to `sink`, and warns if its samples cover less than was counted.
+PMU_MUST_CHECK struct pmu_error *pmu_read_samples(struct pmu_job *job, struct pmu_sink *sink);
+
 // Sends the input to `sink`, which is or feeds `annotation`. -S and -d pick the samples, but the
 // branch stacks of all samples tell how their code ran.
 PMU_MUST_CHECK struct pmu_error *

@@ -68,7 +68,7 @@ static struct pmu_error *show_flat(struct pmu_job *job, struct pmu_agg_settings 
     settings->profile.is_for_people = pmu_format_is_for_people(job->format);
     PMU_AUTO_SINK *sink = NULL;
     PMU_TRY(pmu_profile_create(&settings->profile, &sink));
-    PMU_TRY(pmu_job_read(job, sink));
+    PMU_TRY(pmu_read_samples(job, sink));
     PMU_AUTO_TABLE table = {0};
     PMU_TRY(pmu_profile_table(sink, &table));
     apply_top_to_intervals(&job->arrangement, &table);
@@ -117,7 +117,7 @@ static struct pmu_error *show_graph(struct pmu_job *job, struct pmu_agg_settings
         settings->profile.default_keys = "comm,sym";
     PMU_AUTO_SINK *sink = NULL;
     PMU_TRY(pmu_profile_create(&settings->profile, &sink));
-    PMU_TRY(pmu_job_read(job, sink));
+    PMU_TRY(pmu_read_samples(job, sink));
     struct pmu_totals *totals = NULL;
     PMU_TRY(pmu_profile_totals(sink, &totals));
     if (is_stack_format(job))
@@ -152,7 +152,7 @@ static struct pmu_error *show_listing(struct pmu_job *job, struct pmu_agg_settin
 static struct pmu_error *show_skid(struct pmu_job *job)
 {
     PMU_AUTO_SINK *sink = pmu_annotation_create(0);
-    PMU_TRY(pmu_job_read(job, sink));
+    PMU_TRY(pmu_read_samples(job, sink));
     PMU_AUTO_TABLE table = {0};
     pmu_skid_table(pmu_annotation_of(sink), &table);
     return write_table(job, &table);

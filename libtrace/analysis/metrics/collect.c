@@ -8,15 +8,6 @@
 #include "libtrace/analysis/profile/profile.h"
 #include "libtrace/model/names.h"
 
-// Samples are said to disagree with a counted total if they miss it by more than this share, and
-// by more than so many standard deviations.
-static const double tolerated_share = 0.1, tolerated_deviations = 3;
-
-// Of an event that runs have both sampled and counted.
-struct agreement {
-    double sampled, samples, counted;
-};
-
 struct collector {
     struct pmu_sink sink;
     const struct pmu_collect_options *options;
@@ -26,8 +17,6 @@ struct collector {
     struct pmu_profile_options profiling;
     struct pmu_strings known_keys;     // the tags and columns that were seen
     uint64_t failed_runs, failed_rows; // that were left out
-    struct pmu_strings compared_events;
-    PMU_VEC(struct agreement) agreements; // by compared event
 
     // The run at hand.
     struct pmu_sink *profile;
@@ -129,29 +118,6 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
     return NULL;
 }
 
-static void compare_with_counts(struct collector *collector, const struct pmu_run *run,
-                                const struct pmu_table *profile)
-{
-    PMU_AUTO(pmu_map_deinit) struct pmu_map compared = {0};
-    for (size_t i = 0; i < collector->counts.sites.count; i++) {
-        pmu_id name_id = run->catalog.events.at[collector->counts.sites.at[i].event].name;
-        const char *name = pmu_text(&run->catalog, name_id);
-        const struct pmu_note *total = pmu_find_event_note(&profile->notes, "total", name);
-        const struct pmu_note *samples =
-            pmu_find_event_note(&profile->notes, "total_samples", name);
-        if (!total || !samples || !collector->counts.sums.at[i].parts)
-            continue;
-        uint32_t id = pmu_strings_intern(&collector->compared_events, pmu_span_of(name));
-        pmu_vec_extend_to(&collector->agreements, (size_t)id + 1);
-        struct agreement *agreement = &collector->agreements.at[id];
-        agreement->counted += collector->counts.sums.at[i].value;
-        if ((*pmu_map_slot(&compared, id))++ == 0) {
-            agreement->sampled += (double)total->total;
-            agreement->samples += (double)samples->total;
-        }
-    }
-}
-
 static bool has_sampled_event(const struct pmu_run *run)
 {
     for (pmu_id id = 1; id < run->catalog.events.count; id++)
@@ -182,6 +148,10 @@ static struct pmu_error *take_run(struct collector *collector, struct pmu_run *r
     PMU_AUTO(pmu_intake_end) struct pmu_intake intake = intake_of(collector);
     if (pmu_intake_has_failed(&intake, pmu_run_tag(run, PMU_TAG_EXIT))) {
         collector->failed_runs += !collector->has_table;
+        if (!collector->has_table) {
+            intake.run = run;
+            pmu_intake_failure(&intake, NULL);
+        }
         return NULL;
     }
     pmu_intake_begin(&intake, run, NULL);
@@ -194,8 +164,6 @@ static struct pmu_error *take_run(struct collector *collector, struct pmu_run *r
     PMU_TRY(pmu_profile_table(collector->profile, &profile));
     pmu_notes_merge_warnings(collector->notes, &profile.notes);
     warn_of_unprinted_periods(collector, run);
-    if (!pmu_run_loss(run, PMU_LOSS_FILTERED))
-        compare_with_counts(collector, run, &profile);
     PMU_TRY(pmu_intake_table(&intake, &profile, true));
     return pmu_intake_counts(&intake, &collector->counts, &profile);
 }
@@ -230,24 +198,6 @@ static struct pmu_error *check_key(const struct collector *collector, const char
                       *hint ? hint : "; label runs with --tag, or use 'file'");
 }
 
-static void note_agreements(const struct collector *collector)
-{
-    for (uint32_t id = 1; id < collector->agreements.count; id++) {
-        const struct agreement *agreement = &collector->agreements.at[id];
-        const char *name = pmu_strings_get(&collector->compared_events, id).at;
-        if (agreement->counted <= 0)
-            continue;
-        double share = agreement->sampled / agreement->counted;
-        PMU_AUTO_FREE char *key = pmu_format("sampled_pct_of_count(%s)", name);
-        pmu_notes_set(collector->notes, key, "%.1f", 100 * share);
-        if (fabs(share - 1) >
-            fmax(tolerated_share, tolerated_deviations / sqrt(agreement->samples)))
-            pmu_notes_warn(collector->notes,
-                           "the samples of %s stand for %.0f%% of its counted total", name,
-                           100 * share);
-    }
-}
-
 static struct pmu_error *finish(struct pmu_sink *sink)
 {
     struct collector *collector = collector_of(sink);
@@ -268,7 +218,6 @@ static struct pmu_error *finish(struct pmu_sink *sink)
                        "takes such runs",
                        collector->failed_runs, collector->failed_runs == 1 ? "run is" : "runs are");
     }
-    note_agreements(collector);
     pmu_match_functions(readings, collector->notes);
     pmu_readings_settle(readings);
     return NULL;
@@ -281,8 +230,6 @@ static void destroy(struct pmu_sink *sink)
     pmu_count_sums_deinit(&collector->counts);
     pmu_list_deinit(&collector->profiling.keys);
     pmu_strings_deinit(&collector->known_keys);
-    pmu_strings_deinit(&collector->compared_events);
-    pmu_vec_deinit(&collector->agreements);
     free(collector);
 }
 

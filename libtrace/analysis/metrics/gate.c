@@ -43,6 +43,33 @@ static void add_trip(const struct pmu_metric_report *report, const struct pmu_re
         pmu_list_add(trips, pmu_buffer_span(&text));
 }
 
+// A variant that cannot run has regressed, and against a baseline that cannot, nothing has passed.
+// Returns whether there is any.
+static bool trip_on_failures(const struct pmu_metric_report *report, struct pmu_list *trips)
+{
+    bool has_any = false;
+    pmu_each (pair, &report->readings->failures.keys) {
+        uint32_t family = (uint32_t)(*pair >> 32), variant = (uint32_t)*pair;
+        if (!pmu_readings_only_failed(report->readings, family, variant))
+            continue;
+        PMU_AUTO_BUFFER text = {0};
+        pmu_putf(&text, "every run of %s=", pmu_report_by(report));
+        pmu_put_report_variant(&text, report, variant);
+        pmu_put(&text, " failed");
+        struct pmu_span tags = pmu_span_after(report->readings->families.at[family + 1], 1);
+        for (size_t i = 0; i < tags.size; i++) {
+            if (tags.at[i])
+                pmu_put_char(&text, tags.at[i]);
+            else
+                pmu_put(&text, i ? ", " : " in ");
+        }
+        if (!pmu_list_has(trips, pmu_buffer_text(&text)))
+            pmu_list_add(trips, pmu_buffer_span(&text));
+        has_any = true;
+    }
+    return has_any;
+}
+
 struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
                                         const struct pmu_gate *gate, struct pmu_list *trips)
 {
@@ -74,7 +101,7 @@ struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
                 add_trip(report, line, variant, gate, trips);
         }
     }
-    if (!judged)
+    if (!trip_on_failures(report, trips) && !judged)
         return pmu_fail("the gate on %s has nothing to judge: it needs a value in the baseline and "
                         "in another variant",
                         gate->name);

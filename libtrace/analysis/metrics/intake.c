@@ -188,6 +188,18 @@ struct pmu_row_reading pmu_intake_elapsed(struct pmu_intake *intake, double seco
     return reading;
 }
 
+void pmu_intake_failure(struct pmu_intake *intake, const struct pmu_run_group *group)
+{
+    PMU_AUTO_FREE struct pmu_cell *cells = pmu_alloc(pmu_intake_width(intake), sizeof(*cells));
+    for (size_t i = 0; i < pmu_intake_width(intake); i++) {
+        const char *key = pmu_intake_key(intake, i);
+        const char *value = key && group ? pmu_run_group_tag(group, key) : NULL;
+        cells[i] =
+            value ? pmu_intake_cell(intake, pmu_span_of(value)) : pmu_intake_tag(intake, key);
+    }
+    pmu_readings_add_failure(intake->readings, cells);
+}
+
 bool pmu_intake_has_failed(const struct pmu_intake *intake, const char *exit_tag)
 {
     return pmu_exit_is_failure(exit_tag) && !intake->options->keeps_failed_runs;

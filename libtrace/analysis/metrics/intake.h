@@ -45,6 +45,9 @@ uint32_t pmu_intake_trial(struct pmu_intake *intake, uint32_t cohort, uint32_t n
 // A reading of so many seconds of elapsed time.
 struct pmu_row_reading pmu_intake_elapsed(struct pmu_intake *intake, double seconds);
 
+// Notes that a run failed: one with the tags of `group`, and else those of the run at hand.
+void pmu_intake_failure(struct pmu_intake *intake, const struct pmu_run_group *group);
+
 // Whether a run with this `exit` tag, or NULL, is to be left out.
 bool pmu_intake_has_failed(const struct pmu_intake *intake, const char *exit_tag);
 

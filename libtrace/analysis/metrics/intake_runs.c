@@ -145,6 +145,8 @@ static struct pmu_error *sift_groups(struct search *search, bool *keeps_group)
             !search->is_noted ||
             !pmu_intake_has_failed(search->intake, pmu_run_group_tag(group, PMU_TAG_EXIT));
         search->intake->failed_runs += keeps_group[i] ? 0 : group->runs;
+        if (!keeps_group[i])
+            pmu_intake_failure(search->intake, group);
     }
     if (!search->intake->failed_runs ||
         pmu_pools_sift_rows(&runs->pools, &runs->roster, keeps_group, runs->keeps_row))

@@ -389,13 +389,15 @@ static void take_row(struct table_intake *state, size_t number)
 {
     struct pmu_intake *intake = state->intake;
     const struct pmu_cell *row = pmu_table_row(state->table, number);
-    if (!state->runs.keeps_row[number])
-        return;
     for (size_t i = 0; i < pmu_intake_width(intake); i++)
         intake->cells[i] =
             state->key_columns[i] == NO_COLUMN
                 ? pmu_intake_tag(intake, pmu_intake_key(intake, i))
                 : in_full(state, pmu_intake_key(intake, i), row[state->key_columns[i]]);
+    if (!state->runs.keeps_row[number]) {
+        pmu_readings_add_failure(intake->readings, intake->cells);
+        return;
+    }
     struct pmu_whereabouts where = pmu_readings_place(intake->readings, intake->cells);
     uint32_t trial = state->runs.pools.count
                          ? trial_of_pool(state, where.cohort, state->runs.pools.of_row.at[number])

@@ -96,7 +96,7 @@ struct pmu_error *pmu_report_long_table(const struct pmu_metric_report *report,
         end = pmu_report_block_end(report, block);
         for (size_t variant = 0; variant < report->variant_count; variant++)
             for (const struct pmu_report_line *line = block; line < end; line++)
-                if (pmu_report_value(report, line, variant)->choice)
+                if (pmu_value_has_runs(pmu_report_value(report, line, variant)))
                     add_row(report, line, variant, table);
     }
     pmu_notes_merge(&table->notes, &report->notes);

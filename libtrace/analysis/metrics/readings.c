@@ -23,6 +23,7 @@ void pmu_readings_deinit(struct pmu_readings *readings)
     pmu_table_deinit(&readings->variants);
     pmu_strings_deinit(&readings->variant_texts);
     pmu_map_deinit(&readings->cohort_ids);
+    pmu_map_deinit(&readings->failures);
     pmu_vec_deinit(&readings->cohorts);
     pmu_vec_deinit(&readings->runs);
     pmu_vec_deinit(&readings->series);
@@ -148,6 +149,30 @@ struct pmu_whereabouts pmu_readings_place(struct pmu_readings *readings,
         pmu_vec_push(&readings->family_of_row, family_of(readings, cells));
     return (struct pmu_whereabouts){row,
                                     cohort_of(readings, readings->family_of_row.at[row], cells)};
+}
+
+void pmu_readings_add_failure(struct pmu_readings *readings, const struct pmu_cell *cells)
+{
+    size_t width = readings->rows.columns.count;
+    if (!pmu_key_is_of_run(readings->variants.columns.at[0].name))
+        return;
+    bool has_row = true;
+    pmu_each (column, &readings->rows.columns)
+        has_row &= pmu_key_is_of_run(column->name);
+    uint32_t family = family_of(readings, cells);
+    if (has_row &&
+        intern_row(&readings->rows, &readings->row_texts, cells) == readings->family_of_row.count)
+        pmu_vec_push(&readings->family_of_row, family);
+    uint32_t variant = intern_row(&readings->variants, &readings->variant_texts, cells + width);
+    pmu_map_slot(&readings->failures, pmu_pair(family, variant));
+}
+
+bool pmu_readings_only_failed(const struct pmu_readings *readings, uint32_t family,
+                              uint32_t variant)
+{
+    // Looking up may index a map, which changes nothing that it holds.
+    return pmu_map_find((struct pmu_map *)&readings->failures, pmu_pair(family, variant)) &&
+           !pmu_map_find((struct pmu_map *)&readings->cohort_ids, pmu_pair(family, variant));
 }
 
 const char *pmu_readings_full_name(struct pmu_readings *readings, struct pmu_span name,

@@ -94,6 +94,7 @@ struct pmu_readings {
     struct pmu_strings variant_texts;
 
     struct pmu_map cohort_ids; // by family and variant; its positions are the ids
+    struct pmu_map failures;   // the pairs of a family and a variant in which a run failed
     PMU_VEC(struct pmu_cohort) cohorts;
     PMU_VEC(struct pmu_trial) runs;
     PMU_VEC(struct pmu_event_series) series;
@@ -131,6 +132,13 @@ static inline uint32_t pmu_readings_variant_of(const struct pmu_readings *readin
 {
     return (uint32_t)readings->cohort_ids.keys.at[readings->runs.at[run].cohort];
 }
+
+// Keeps the variant of a run that failed, and its row if its tags tell that.
+void pmu_readings_add_failure(struct pmu_readings *readings, const struct pmu_cell *cells);
+
+// Whether a variant has runs in a family, and all of them failed.
+bool pmu_readings_only_failed(const struct pmu_readings *readings, uint32_t family,
+                              uint32_t variant);
 
 // The text for the cells of a function with a qualifier. It lasts as long as the readings.
 const char *pmu_readings_full_name(struct pmu_readings *readings, struct pmu_span name,

@@ -222,6 +222,17 @@ static void compute_variant(struct computation *computation, size_t first_value,
     }
 }
 
+static void mark_as_failed(struct pmu_metric_report *report, size_t first_value, size_t variant)
+{
+    for (size_t i = 0; i < report->schemes->slots.count; i++) {
+        struct pmu_value *value =
+            &report->values.at[first_value + i * report->variant_count + variant];
+        value->has_failed = true;
+        value->runs = 0;
+        value->caveat = "no value where every run failed";
+    }
+}
+
 static void compare_with_baseline(const struct pmu_metric_report *report, struct pmu_value *values,
                                   const struct pmu_estimate *estimates)
 {
@@ -255,6 +266,9 @@ static void compute_row(struct computation *computation, uint32_t row,
     for (uint32_t variant = 0; variant < variants; variant++) {
         const uint64_t *cohort =
             pmu_map_find(cohort_ids, pmu_pair(report->readings->family_of_row.at[row], variant));
+        if (pmu_readings_only_failed(report->readings, report->readings->family_of_row.at[row],
+                                     variant))
+            mark_as_failed(report, first_value, variant);
         if (!cohort)
             continue;
         find_runs(computation, &report->readings->cohorts.at[*cohort],

@@ -38,7 +38,14 @@ struct pmu_value {
     const double *terms;             // of the formula, if they are kept and it has a value
     double fewest_samples;           // behind any of its events, if they were sampled
     bool is_compared;                // with the baseline, and both have intervals
+    bool has_failed;                 // the variant has runs in this row, and all of them failed
 };
+
+// Whether the row has runs of the value's variant, if only failed ones.
+static inline bool pmu_value_has_runs(const struct pmu_value *value)
+{
+    return value->choice || value->has_failed;
+}
 
 struct pmu_report_line {
     uint32_t row, measure;
@@ -148,7 +155,7 @@ struct pmu_gate {
 };
 
 // Adds a line of words to `trips` for each value whose change is wholly beyond the gate.
-// It fails if no value of the measure has a change.
+// So it does for each variant whose runs all failed. It fails if there is nothing to judge.
 PMU_MUST_CHECK struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
                                                        const struct pmu_gate *gate,
                                                        struct pmu_list *trips);
