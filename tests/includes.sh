@@ -9,15 +9,18 @@ declare -A allowed=(
     [base]=''
     [model]='base'
     [insn]='base'
-    [stream]='base model'
     [kernel]='base model'
-    [stages]='base model stream'
+    [metrics]='base model'
+    [code]='base model insn'
+    [aggregate]='base model metrics'
+    [stream]='base model aggregate'
+    [stages]='base model aggregate stream'
     [symbols]='base model stream insn'
-    [analysis]='base model insn'
+    [reports]='base model insn metrics code aggregate'
     [capture]='base model kernel symbols'
     [trace]='base model stream kernel symbols insn'
-    [formats]='base model insn stream kernel stages symbols analysis'
-    [tools]='base model insn stream kernel stages symbols analysis capture trace formats'
+    [formats]='base model insn metrics aggregate stream kernel stages symbols reports'
+    [tools]='base model insn metrics aggregate stream kernel stages symbols reports capture trace formats'
 )
 
 part_of() {

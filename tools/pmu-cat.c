@@ -1,8 +1,8 @@
 // pmu-cat: concatenates, imports, filters, tags and converts recordings.
 #include <inttypes.h>
 
-#include "libtrace/analysis/listing/census.h"
-#include "libtrace/analysis/listing/info.h"
+#include "libtrace/reports/listing/census.h"
+#include "libtrace/reports/listing/info.h"
 #include "tools/common/convert.h"
 
 struct settings {

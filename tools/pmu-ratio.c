@@ -1,5 +1,5 @@
 // pmu-ratio: rates and ratios from counts, samples or tables, with intervals.
-#include "libtrace/analysis/metrics/plan.h"
+#include "libtrace/metrics/plan.h"
 #include "libtrace/stages/coverage.h"
 #include "tools/ratio/show.h"
 
@@ -29,7 +29,7 @@ static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings 
 {
     PMU_AUTO(pmu_readings_deinit) struct pmu_readings readings = {0};
     PMU_AUTO_SINK *collector = NULL;
-    settings->collect.keeps_failed_runs = pmu_filter_names_tag(&job->filter, PMU_TAG_EXIT);
+    settings->collect.readings.keeps_failed_runs = pmu_filter_names_tag(&job->filter, PMU_TAG_EXIT);
     PMU_TRY(pmu_collector_create(&settings->collect, &readings, &job->notes, &collector));
     PMU_AUTO_SINK *audit = pmu_coverage_audit_create(&job->notes, true, collector);
     PMU_TRY(pmu_job_read(job, audit));
@@ -86,7 +86,8 @@ int main(int argc, char **argv)
          &settings},
         {0, "interval", "DURATION", "a row for each slice of time", pmu_set_duration,
          &settings.collect.interval},
-        {0, "by", "TAG", "a column for each value of this tag", pmu_set_text, &settings.collect.by},
+        {0, "by", "TAG", "a column for each value of this tag", pmu_set_text,
+         &settings.collect.readings.by},
         {0, "baseline", "VALUE", "compare the others with this one", pmu_set_text,
          &settings.report.baseline},
         {0, "ci", "PERCENT", "the confidence of intervals (95)", pmu_ratio_set_confidence,

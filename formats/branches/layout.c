@@ -1,7 +1,7 @@
 #include "formats/branches/layout.h"
 
-#include "libtrace/analysis/branches/report.h"
-#include "libtrace/analysis/cells.h"
+#include "libtrace/aggregate/cells.h"
+#include "libtrace/reports/branches/report.h"
 
 enum {
     LONGEST_BAR = 40

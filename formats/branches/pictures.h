@@ -1,7 +1,7 @@
 // Pictures of branch profiles. `notes` go into them as a comment.
 #pragma once
 
-#include "libtrace/analysis/branches/graph.h"
+#include "libtrace/reports/branches/graph.h"
 
 // An SVG plot of a table of --hist, in its own order: a panel for each range, and in it a series
 // for each variant. `caption` may be NULL.

@@ -60,7 +60,7 @@ void pmu_stat_describe_spread(struct pmu_run *run, struct pmu_span footer)
     footer = pmu_span_trim(footer);
     if (pmu_span_take(&footer, "+-") && pmu_span_cut(footer, '%', &number, &rest) &&
         pmu_parse_ungrouped(pmu_span_trim(number), &pct))
-        pmu_run_set_fact(run, "elapsed_spread_pct", "%g", pmu_decimal_value(pct));
+        pmu_run_set_fact(run, PMU_FACT_ELAPSED_SPREAD, "%g", pmu_decimal_value(pct));
 }
 
 bool pmu_stat_starts_command(struct pmu_span line)

@@ -38,3 +38,10 @@ struct pmu_error *pmu_exporter_omit_table(struct pmu_sink *sink, struct pmu_run 
     warn_of_omission(sink, "tables");
     return NULL;
 }
+
+struct pmu_error *pmu_exporter_omit_aggregate(struct pmu_sink *sink, struct pmu_run *run,
+                                              struct pmu_aggregate *aggregate)
+{
+    (void)aggregate;
+    return pmu_exporter_omit_table(sink, run, NULL);
+}

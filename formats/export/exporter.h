@@ -26,5 +26,9 @@ struct pmu_error *pmu_exporter_omit_counts(struct pmu_sink *sink, struct pmu_run
                                            const struct pmu_count *counts, size_t count);
 struct pmu_error *pmu_exporter_omit_table(struct pmu_sink *sink, struct pmu_run *run,
                                           const struct pmu_table *table);
+struct pmu_error *pmu_exporter_omit_aggregate(struct pmu_sink *sink, struct pmu_run *run,
+                                              struct pmu_aggregate *aggregate);
 
-#define PMU_EXPORTER_OPS .counts = pmu_exporter_omit_counts, .table = pmu_exporter_omit_table
+#define PMU_EXPORTER_OPS                                                  \
+    .counts = pmu_exporter_omit_counts, .table = pmu_exporter_omit_table, \
+    .aggregate = pmu_exporter_omit_aggregate

@@ -1,7 +1,7 @@
 // A report as SVG: panels of bars with error bars, stacked top-down bars, or time series.
 #include "formats/escape.h"
 #include "formats/metrics/views.h"
-#include "libtrace/analysis/metrics/topdown.h"
+#include "libtrace/reports/metrics/topdown.h"
 
 enum {
     MOST_BARS = 400,  // in a panel

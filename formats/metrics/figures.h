@@ -1,7 +1,7 @@
 // Numbers and names of a report, as people read them.
 #pragma once
 
-#include "libtrace/analysis/metrics/report.h"
+#include "libtrace/reports/metrics/report.h"
 
 enum {
     PMU_FITTING_DIGITS = -1,

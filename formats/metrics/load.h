@@ -1,7 +1,7 @@
 // Reads definitions of metrics, events and CPUs. Later ones override earlier ones.
 #pragma once
 
-#include "libtrace/analysis/metrics/definitions.h"
+#include "libtrace/metrics/definitions.h"
 
 enum {
     PMU_MAX_METRIC_FILE_SIZE = 64 * 1024 * 1024

@@ -1,7 +1,7 @@
 // The text forms that are not tables: the top-down tree, the flops report, and --explain.
 #include "formats/escape.h"
 #include "formats/metrics/views.h"
-#include "libtrace/analysis/metrics/topdown.h"
+#include "libtrace/reports/metrics/topdown.h"
 
 enum {
     INDENT = 2,

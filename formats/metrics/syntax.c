@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "formats/metrics/load.h"
-#include "libtrace/analysis/metrics/event.h"
 #include "libtrace/base/input.h"
+#include "libtrace/metrics/event.h"
 
 enum {
     MAX_DECIMALS = 15,

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "formats/metrics/load.h"
-#include "libtrace/analysis/metrics/topdown.h"
+#include "libtrace/reports/metrics/topdown.h"
 
 #define NODE_PREFIX "tma_"
 

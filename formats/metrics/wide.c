@@ -1,7 +1,7 @@
 // The wide layout: one of variants, metrics and keys runs across, and the others run down.
 #include "formats/escape.h"
 #include "formats/metrics/views.h"
-#include "libtrace/analysis/metrics/topdown.h"
+#include "libtrace/reports/metrics/topdown.h"
 
 enum {
     MOST_METRICS_ACROSS = 10 // unless --transpose asks for more

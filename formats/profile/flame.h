@@ -1,8 +1,8 @@
 // Flame graphs, in one SVG file that needs no other.
 #pragma once
 
-#include "libtrace/analysis/profile/graph.h"
 #include "libtrace/base/output.h"
+#include "libtrace/reports/profile/graph.h"
 
 struct pmu_flame_options {
     const char *title; // or NULL

@@ -1,8 +1,8 @@
 // Folded stacks, as flame graph tools read them: "app;main;multiply 1250000".
 #pragma once
 
-#include "libtrace/analysis/profile/graph.h"
 #include "libtrace/base/output.h"
+#include "libtrace/reports/profile/graph.h"
 
 // A line for each distinct stack, weighted by period. The format has no escapes, so a semicolon in
 // a name becomes a colon, and a control character a blank.

@@ -1,8 +1,8 @@
 #include "formats/profile/layout.h"
 
-#include "libtrace/analysis/profile/columns.h"
-#include "libtrace/analysis/profile/graph.h"
-#include "libtrace/analysis/profile/listing.h"
+#include "libtrace/aggregate/columns.h"
+#include "libtrace/reports/annotate/instructions.h"
+#include "libtrace/reports/profile/graph.h"
 
 enum {
     INDENT = 2,
@@ -25,7 +25,7 @@ void pmu_lay_out_tree(const struct pmu_table *tree, struct pmu_table *page)
     for (size_t i = 0; i < tree->columns.count; i++) {
         const struct pmu_column *column = &tree->columns.at[i];
         struct pmu_key key = pmu_key_named(column->name);
-        if (column->role == PMU_COLUMN_KEY && pmu_key_is_place(&key))
+        if (column->role == PMU_COLUMN_KEY && pmu_key_is_of_code(&key))
             name = i;
         if (is_measure(column, "pct")) {
             struct pmu_span event = pmu_event_of_samples_column(tree->columns.at[i + 1].name);

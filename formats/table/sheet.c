@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/counts/vocabulary.h"
-#include "libtrace/analysis/metrics/event.h"
+#include "libtrace/metrics/event.h"
 
 enum {
     LONGEST_QUOTE = 40 // of a cell, in a message

@@ -2,13 +2,19 @@
 #pragma once
 
 #include "formats/table/sheet.h"
-#include "libtrace/model/roster.h"
+#include "libtrace/aggregate/aggregate.h"
+
+// The runs that share rows.
+struct pmu_sheet_run_set {
+    const struct pmu_run_group *group; // the last of them
+    uint64_t runs, failed_runs;
+};
 
 struct pmu_sheet_runs {
     const struct pmu_notes *notes;
-    struct pmu_roster roster;
-    struct pmu_pools pools; // none if the notes have no roster that fits the rows
-    struct pmu_sheet_pool *by_pool;
+    struct pmu_aggregate tags;              // its keys are the columns that are tags
+    pmu_u32_vec set_of_row;                 // empty if the notes have no runs that fit the rows
+    PMU_VEC(struct pmu_sheet_run_set) sets; // by tuple
 };
 
 void pmu_sheet_runs_init(struct pmu_sheet_runs *runs, const struct pmu_sheet *sheet);

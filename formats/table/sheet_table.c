@@ -70,21 +70,6 @@ static enum pmu_column_role role_of(const struct pmu_sheet *sheet, size_t column
     return PMU_COLUMN_ADDITIVE;
 }
 
-// A number as pmu_put_cell() writes it, or else a missing cell.
-static struct pmu_cell plain_number(struct pmu_span text)
-{
-    uint64_t whole = 0;
-    double real = 0;
-    if (pmu_parse_u64(text, &whole))
-        return pmu_cell_count(whole);
-    if (pmu_span_starts(text, "0x") && pmu_parse_hex(text, &whole))
-        return pmu_cell_address(whole);
-    if (pmu_span_starts(text, "-") && pmu_parse_u64(pmu_span_after(text, 1), &whole) &&
-        whole <= INT64_MAX)
-        return pmu_cell_integer(-(int64_t)whole);
-    return pmu_parse_real(text, &real) ? pmu_cell_real(real) : (struct pmu_cell){0};
-}
-
 // A label is a number only if that loses nothing: "007" and "1.10" stay text.
 static bool holds_plain_numbers(const struct pmu_sheet *sheet, size_t column)
 {
@@ -92,7 +77,7 @@ static bool holds_plain_numbers(const struct pmu_sheet *sheet, size_t column)
     for (size_t row = 0; row < sheet->lines.count; row++) {
         struct pmu_span text = pmu_sheet_cell(sheet, row, column);
         again.count = 0;
-        pmu_put_cell(&again, plain_number(text));
+        pmu_put_cell(&again, pmu_cell_of_number(text));
         if (!pmu_span_equal(pmu_buffer_span(&again), text))
             return false;
     }
@@ -103,7 +88,7 @@ static bool holds_text(const struct pmu_sheet *sheet, size_t column)
 {
     for (size_t row = 0; row < sheet->lines.count; row++) {
         struct pmu_span text = pmu_sheet_cell(sheet, row, column);
-        if (text.size && plain_number(text).kind == PMU_CELL_MISSING)
+        if (text.size && pmu_cell_of_number(text).kind == PMU_CELL_MISSING)
             return true;
     }
     return holds_names(sheet->names.at[column]);
@@ -116,7 +101,7 @@ static void read_labels(const struct pmu_sheet *sheet, size_t column, struct pmu
         struct pmu_span text = pmu_sheet_cell(sheet, row, column);
         if (text.size)
             pmu_table_row(table, row)[column] =
-                is_numeric ? plain_number(text) : pmu_table_span(table, text);
+                is_numeric ? pmu_cell_of_number(text) : pmu_table_span(table, text);
     }
 }
 
@@ -138,7 +123,7 @@ static struct pmu_error *read_numbers(const struct pmu_sheet *sheet, size_t colu
         struct pmu_cell *cell = &pmu_table_row(table, row)[column];
         struct pmu_sheet_value value;
         if (marks == PMU_MARKS_POINT || pmu_is_digits(text))
-            *cell = plain_number(text);
+            *cell = pmu_cell_of_number(text);
         if (cell->kind != PMU_CELL_MISSING)
             continue;
         PMU_TRY(pmu_sheet_value(sheet, row, column, marks, name, &value));

@@ -21,9 +21,10 @@
 #define PMU_FACT_USER_TIME "user_time"       // seconds
 #define PMU_FACT_SYSTEM_TIME "system_time"   // seconds
 #define PMU_FACT_REPEATS "repeats"           // how many runs perf stat -r folded into this one
-#define PMU_FACT_SYMBOLIZED "symbolized"     // the --embed level, once it has been through pmu-sym
-#define PMU_FACT_SALVAGED "salvaged"         // the damage that cut it short
-#define PMU_FACT_TRACE "auxtrace"            // the kind of hardware trace among its records
+#define PMU_FACT_ELAPSED_SPREAD "elapsed_spread_pct" // the "+-" that it printed
+#define PMU_FACT_SYMBOLIZED "symbolized" // the --embed level, once it has been through pmu-sym
+#define PMU_FACT_SALVAGED "salvaged"     // the damage that cut it short
+#define PMU_FACT_TRACE "auxtrace"        // the kind of hardware trace among its records
 
 // Built-in tags. All tags but `exit` are set before the run begins.
 #define PMU_TAG_RUN "run"

@@ -39,6 +39,13 @@ struct pmu_error *pmu_send_table(struct pmu_sink *sink, struct pmu_run *run,
     return sink ? sink->ops->table(sink, run, table) : NULL;
 }
 
+struct pmu_error *pmu_send_aggregate(struct pmu_sink *sink, struct pmu_run *run,
+                                     struct pmu_aggregate *aggregate)
+{
+    FIND_TAKER(sink, aggregate);
+    return sink ? sink->ops->aggregate(sink, run, aggregate) : NULL;
+}
+
 struct pmu_error *pmu_send_end(struct pmu_sink *sink, struct pmu_run *run)
 {
     FIND_TAKER(sink, end);

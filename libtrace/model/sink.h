@@ -1,7 +1,7 @@
 // Data goes one way: a source pushes runs through stages into a last sink, which is an analysis
-// or a writer. A run is begin, then any samples, counts, records and tables, then end. After an
-// error nothing more is sent. The source owns the run, and frees it after the end, so an analysis
-// adds up by id as batches come, and turns ids into names when the run ends.
+// or a writer. A run is begin, then any samples, counts, records, tables and aggregates, then end.
+// After an error nothing more is sent. The source owns the run, and frees it after the end, so an
+// analysis adds up by id as batches come, and turns ids into names when the run ends.
 #pragma once
 
 #include "libtrace/model/batch.h"
@@ -29,8 +29,6 @@ typedef uint64_t pmu_wants;
 #define PMU_WANT_TRACE PMU_BIT(55)
 // With PMU_WANT_LINES: the names of inlined functions are shown, and so must tell them apart.
 #define PMU_WANT_INLINED_NAMES PMU_BIT(54)
-// With PMU_WANT_NAMES: the symbols of different runs are matched by name.
-#define PMU_WANT_MATCHED_NAMES PMU_BIT(53)
 
 static inline bool pmu_wants_records(pmu_wants wants, const struct pmu_run *run)
 {
@@ -45,6 +43,7 @@ static inline pmu_wants pmu_wants_decoded(pmu_wants wants)
                                  : wants | PMU_CORE_FIELDS;
 }
 
+struct pmu_aggregate;
 struct pmu_sink;
 
 // An operation that is NULL passes its data to `next`, or ignores it in the last sink.
@@ -58,6 +57,9 @@ struct pmu_sink_ops {
                                  const struct pmu_record *records, size_t count);
     struct pmu_error *(*table)(struct pmu_sink *sink, struct pmu_run *run,
                                const struct pmu_table *table);
+    // A stored partial result. Looking things up in it adds to its indexes, so it is not const.
+    struct pmu_error *(*aggregate)(struct pmu_sink *sink, struct pmu_run *run,
+                                   struct pmu_aggregate *aggregate);
     struct pmu_error *(*end)(struct pmu_sink *sink, struct pmu_run *run);
     // After the last run of the last input.
     struct pmu_error *(*finish)(struct pmu_sink *sink);
@@ -97,6 +99,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_send_records(struct pmu_sink *sink, struct 
                                                   const struct pmu_record *records, size_t count);
 PMU_MUST_CHECK struct pmu_error *pmu_send_table(struct pmu_sink *sink, struct pmu_run *run,
                                                 const struct pmu_table *table);
+PMU_MUST_CHECK struct pmu_error *pmu_send_aggregate(struct pmu_sink *sink, struct pmu_run *run,
+                                                    struct pmu_aggregate *aggregate);
 PMU_MUST_CHECK struct pmu_error *pmu_send_end(struct pmu_sink *sink, struct pmu_run *run);
 PMU_MUST_CHECK struct pmu_error *pmu_send_finish(struct pmu_sink *sink);
 

@@ -6,8 +6,10 @@ void pmu_table_deinit(struct pmu_table *table)
 {
     pmu_vec_deinit(&table->columns);
     pmu_vec_deinit(&table->cells);
+    pmu_vec_deinit(&table->row_ids);
     pmu_notes_deinit(&table->notes);
     pmu_strings_deinit(&table->texts);
+    pmu_vec_deinit(&table->column_of_text);
     *table = (struct pmu_table){0};
 }
 
@@ -29,13 +31,22 @@ const char *pmu_table_keep(struct pmu_table *table, struct pmu_span text)
     return table->texts.at[id].at;
 }
 
+void pmu_table_rename_column(struct pmu_table *table, size_t column, const char *name)
+{
+    uint32_t id = pmu_strings_intern(&table->texts, pmu_span_of(name));
+    table->columns.at[column].name = table->texts.at[id].at;
+    pmu_vec_extend_to(&table->column_of_text, (size_t)id + 1);
+    if (!table->column_of_text.at[id])
+        table->column_of_text.at[id] = (uint32_t)column + 1;
+}
+
 size_t pmu_table_add_column(struct pmu_table *table, struct pmu_column column)
 {
-    column.name = pmu_table_keep(table, pmu_span_of(column.name));
     if (column.label)
         column.label = pmu_table_keep(table, pmu_span_of(column.label));
     size_t old_width = table->columns.count;
     pmu_vec_push(&table->columns, column);
+    pmu_table_rename_column(table, old_width, column.name);
     pmu_vec_extend_to(&table->cells, table->row_count * table->columns.count);
     for (size_t row = table->row_count; row-- > 0;) {
         struct pmu_cell *cells = pmu_table_row(table, row);
@@ -54,9 +65,14 @@ struct pmu_cell *pmu_table_add_row(struct pmu_table *table)
 
 bool pmu_table_find_column(const struct pmu_table *table, const char *name, size_t *column)
 {
+    uint32_t id = pmu_strings_find(&table->texts, pmu_span_of(name));
+    if (id >= table->column_of_text.count || !table->column_of_text.at[id])
+        return false;
+    // The search starts where the column was put, and goes on only if columns have moved since.
     for (size_t i = 0; i < table->columns.count; i++) {
-        if (strcmp(table->columns.at[i].name, name) == 0) {
-            *column = i;
+        size_t candidate = (table->column_of_text.at[id] - 1 + i) % table->columns.count;
+        if (table->columns.at[candidate].name == table->texts.at[id].at) {
+            *column = candidate;
             return true;
         }
     }
@@ -73,6 +89,11 @@ void pmu_table_pick_rows(struct pmu_table *table, const size_t *rows, size_t cou
     table->cells.at = cells;
     table->cells.count = table->cells.capacity = count * width;
     table->row_count = count;
+    pmu_u32_vec ids = {0};
+    for (size_t i = 0; table->row_ids.count && i < count; i++)
+        pmu_vec_push(&ids, table->row_ids.at[rows[i]]);
+    pmu_vec_deinit(&table->row_ids);
+    table->row_ids = ids;
 }
 
 struct row_order {
@@ -120,6 +141,20 @@ bool pmu_cell_number(struct pmu_cell cell, double *value)
         break;
     }
     return false;
+}
+
+struct pmu_cell pmu_cell_of_number(struct pmu_span text)
+{
+    uint64_t whole = 0;
+    double real = 0;
+    if (pmu_parse_u64(text, &whole))
+        return pmu_cell_count(whole);
+    if (pmu_span_starts(text, "0x") && pmu_parse_hex(text, &whole))
+        return pmu_cell_address(whole);
+    if (pmu_span_starts(text, "-") && pmu_parse_u64(pmu_span_after(text, 1), &whole) &&
+        whole <= INT64_MAX)
+        return pmu_cell_integer(-(int64_t)whole);
+    return pmu_parse_real(text, &real) ? pmu_cell_real(real) : (struct pmu_cell){0};
 }
 
 static int rank_of(struct pmu_cell cell)

@@ -7,9 +7,6 @@
 #include "libtrace/base/buffer.h"
 #include "libtrace/model/notes.h"
 
-// The note on how many rows a filter took out of a table by their code, and not by who ran it.
-#define PMU_CODE_FILTERED_NOTE "rows_filtered_by_code"
-
 enum pmu_cell_kind {
     PMU_CELL_MISSING,
     PMU_CELL_TEXT,
@@ -53,8 +50,10 @@ struct pmu_table {
     PMU_VEC(struct pmu_column) columns;
     PMU_VEC(struct pmu_cell) cells; // row after row
     size_t row_count;
+    pmu_u32_vec row_ids; // empty, or what its maker knows each row by; they move with the rows
     struct pmu_notes notes;
     struct pmu_strings texts;
+    pmu_u32_vec column_of_text; // plus one: where the column of that name was last seen
 };
 
 #define PMU_AUTO_TABLE PMU_AUTO(pmu_table_deinit) struct pmu_table
@@ -70,6 +69,8 @@ const char *pmu_table_keep(struct pmu_table *table, struct pmu_span text);
 // Adds a column, copying its name and label, and returns its number. Rows that are already there
 // get a missing cell.
 size_t pmu_table_add_column(struct pmu_table *table, struct pmu_column column);
+
+void pmu_table_rename_column(struct pmu_table *table, size_t column, const char *name);
 
 // Adds a row of missing cells. The pointer holds until the next row or column is added.
 struct pmu_cell *pmu_table_add_row(struct pmu_table *table);
@@ -120,6 +121,9 @@ static inline struct pmu_cell pmu_cell_real(double real)
 {
     return isfinite(real) ? (struct pmu_cell){PMU_CELL_REAL, .real = real} : (struct pmu_cell){0};
 }
+
+// The number that pmu_put_cell() writes as `text`, or else a missing cell.
+struct pmu_cell pmu_cell_of_number(struct pmu_span text);
 
 // False for a missing cell or text.
 bool pmu_cell_number(struct pmu_cell cell, double *value);

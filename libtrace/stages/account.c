@@ -5,7 +5,7 @@
 struct accountant {
     struct pmu_sink sink;
     struct pmu_notes *notes;
-    struct pmu_roster *roster;
+    struct pmu_run_table *runs;
     uint64_t samples, counts, tables; // of the run
     uint64_t all_samples, all_lost, all_throttled;
 };
@@ -34,10 +34,17 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
 {
     struct accountant *accountant = accountant_of(sink);
     accountant->tables++;
-    if (accountant->roster)
-        pmu_roster_add_table(accountant->roster, table, run);
     pmu_notes_merge_warnings(accountant->notes, &table->notes);
     return pmu_send_table(sink->next, run, table);
+}
+
+static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
+                                        struct pmu_aggregate *aggregate)
+{
+    struct accountant *accountant = accountant_of(sink);
+    accountant->tables++;
+    pmu_notes_merge_warnings(accountant->notes, &aggregate->notes);
+    return pmu_send_aggregate(sink->next, run, aggregate);
 }
 
 static bool was_sampled(const struct pmu_run *run)
@@ -54,8 +61,8 @@ static void add_totals(struct accountant *accountant, const struct pmu_run *run)
     pmu_notes_add(notes, PMU_RUNS_NOTE, 1);
     if (pmu_exit_is_failure(pmu_run_tag(run, PMU_TAG_EXIT)))
         pmu_notes_add(notes, PMU_FAILED_RUNS_NOTE, 1);
-    if (accountant->roster)
-        pmu_roster_add_run(accountant->roster, run);
+    if (accountant->runs)
+        pmu_run_table_add_run(accountant->runs, run);
     if (was_sampled(run)) {
         pmu_notes_add(notes, "samples", accountant->samples);
         pmu_notes_add(notes, PMU_LOSS_LOST, 0);
@@ -81,12 +88,10 @@ static void add_losses(struct accountant *accountant, const struct pmu_run *run)
 
 static void add_remarks(struct pmu_notes *notes, const struct pmu_run *run)
 {
-    static const char *const facts[] = {PMU_FACT_CPU, PMU_FACT_CPUID, PMU_FACT_SMT,
-                                        PMU_FACT_SYSTEM_WIDE, PMU_FACT_SALVAGED};
-    for (size_t i = 0; i < PMU_COUNT_OF(facts); i++) {
-        const char *value = pmu_run_fact(run, facts[i]);
+    for (const char *const *fact = pmu_noted_facts; *fact; fact++) {
+        const char *value = pmu_run_fact(run, *fact);
         if (value && *value)
-            pmu_notes_merge_text(notes, facts[i], value);
+            pmu_notes_merge_text(notes, *fact, value);
     }
     const char *file = pmu_run_tag(run, PMU_TAG_FILE);
     bool has_name = file && *file && strcmp(file, PMU_STANDARD_INPUT_NAME) != 0;
@@ -124,18 +129,19 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     return pmu_send_finish(sink->next);
 }
 
-struct pmu_sink *pmu_accountant_create(struct pmu_notes *notes, struct pmu_roster *roster,
+struct pmu_sink *pmu_accountant_create(struct pmu_notes *notes, struct pmu_run_table *runs,
                                        struct pmu_sink *next)
 {
     static const struct pmu_sink_ops ops = {
         .samples = take_samples,
         .counts = take_counts,
         .table = take_table,
+        .aggregate = take_aggregate,
         .end = end,
         .finish = finish,
         .destroy = pmu_sink_free,
     };
     struct accountant *accountant = PMU_NEW(struct accountant);
-    *accountant = (struct accountant){{&ops, next, next->wants}, notes, roster};
+    *accountant = (struct accountant){{&ops, next, next->wants}, notes, runs};
     return &accountant->sink;
 }

@@ -1,7 +1,7 @@
 #include "libtrace/stages/filter.h"
 
+#include "libtrace/aggregate/conditions.h"
 #include "libtrace/model/names.h"
-#include "libtrace/stages/conditions.h"
 #include "libtrace/stages/filter_table.h"
 
 // The verdict on an id is reached once.
@@ -112,15 +112,9 @@ static bool location_passes(struct filter *filter, const struct pmu_run *run, pm
                   pmu_condition_holds(modules, pmu_text(catalog, catalog->modules.at[module].path));
     if (!filters_by(filter, PMU_BY_SYMBOL))
         return passes;
-    PMU_AUTO_BUFFER name = {0};
-    pmu_put_symbol_name(&name, run, id);
-    if (pmu_condition_holds(by(filter, PMU_BY_SYMBOL), pmu_buffer_text(&name)))
-        return passes;
-    pmu_id qualifier = catalog->symbols.at[pmu_naming_of(run, id).symbol].qualifier;
-    if (!qualifier)
-        return false;
-    pmu_putf(&name, " (%s)", pmu_text(catalog, qualifier)); // as reports show a namesake
-    return pmu_condition_holds(by(filter, PMU_BY_SYMBOL), pmu_buffer_text(&name)) && passes;
+    PMU_AUTO_BUFFER scratch = {0};
+    struct pmu_function_name function = pmu_function_of_location(run, id, &scratch);
+    return pmu_condition_holds_function(by(filter, PMU_BY_SYMBOL), function) && passes;
 }
 
 typedef bool id_test(struct filter *filter, const struct pmu_run *run, pmu_id id);
@@ -253,17 +247,31 @@ static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run
     return filter->run.verdict == KEEP ? pmu_send_records(sink->next, run, records, count) : NULL;
 }
 
+// A table or an aggregate has runs of its own, so its carrier stays.
+static struct pmu_error *keep_carrier(struct filter *filter, struct pmu_run *run)
+{
+    if (filter->time.is_set)
+        return pmu_fail("--time cannot apply to a table; filter where it is made");
+    return filter->run.verdict == KEEP ? NULL : keep_run(filter, run);
+}
+
 static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
                                     const struct pmu_table *table)
 {
-    struct filter *filter = filter_of(sink);
-    if (filter->time.is_set)
-        return pmu_fail("--time cannot apply to a table; filter where it is made");
+    PMU_TRY(keep_carrier(filter_of(sink), run));
     PMU_AUTO_TABLE kept = {0};
-    PMU_TRY(pmu_filter_table(&filter->conditions, run, table, &kept));
-    if (filter->run.verdict != KEEP)
-        PMU_TRY(keep_run(filter, run));
+    PMU_TRY(pmu_filter_table(&filter_of(sink)->conditions, run, table, &kept));
     return pmu_send_table(sink->next, run, &kept);
+}
+
+static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
+                                        struct pmu_aggregate *aggregate)
+{
+    PMU_TRY(keep_carrier(filter_of(sink), run));
+    PMU_AUTO_AGGREGATE kept = {0};
+    pmu_aggregate_init(&kept);
+    PMU_TRY(pmu_filter_aggregate(&filter_of(sink)->conditions, aggregate, &kept));
+    return pmu_send_aggregate(sink->next, run, &kept);
 }
 
 static bool window_holds_run(const struct filter *filter, const struct pmu_run *run)
@@ -383,8 +391,9 @@ static void destroy(struct pmu_sink *sink)
 struct pmu_error *pmu_filter_create(const struct pmu_filter *options, struct pmu_notes *notes,
                                     struct pmu_sink *next, struct pmu_sink **stage)
 {
-    static const struct pmu_sink_ops ops = {begin,      take_samples, take_counts, take_records,
-                                            take_table, end,          finish,      destroy};
+    static const struct pmu_sink_ops ops = {begin,        take_samples, take_counts,
+                                            take_records, take_table,   take_aggregate,
+                                            end,          finish,       destroy};
     struct filter *filter = PMU_NEW(struct filter);
     *filter = (struct filter){{&ops, next, next->wants}, .time = options->time, .notes = notes};
     struct pmu_error *error = pmu_conditions_init(&filter->conditions, options);

@@ -1,11 +1,14 @@
-// The filters, applied to the rows and event columns of a table.
+// The filters, applied to results that were made earlier.
 #pragma once
 
-#include "libtrace/stages/conditions.h"
+#include "libtrace/aggregate/filter.h"
 
-// Copies what the conditions keep of `table` to the empty `kept`, and corrects the totals and the
-// roster in its notes. A condition on a key that is no column goes by the run's tag; one on a
-// built-in key that is no column is an error, since the rows cannot be told apart.
+// Fills the empty `kept` with what the conditions keep, and accounts for the rest in its notes.
+PMU_MUST_CHECK struct pmu_error *pmu_filter_aggregate(struct pmu_conditions *conditions,
+                                                      struct pmu_aggregate *aggregate,
+                                                      struct pmu_aggregate *kept);
+
+// The same for a table, which came in `run`. It is judged as an aggregate, but keeps its own cells.
 PMU_MUST_CHECK struct pmu_error *pmu_filter_table(struct pmu_conditions *conditions,
                                                   const struct pmu_run *run,
                                                   const struct pmu_table *table,

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "libtrace/aggregate/aggregate.h"
+
 struct labeler {
     struct pmu_sink sink;
     const struct pmu_labels *labels;
@@ -58,6 +60,13 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     return pmu_send_samples(sink->next, run, batch);
 }
 
+static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
+                                        struct pmu_aggregate *aggregate)
+{
+    pmu_aggregate_inherit(aggregate, run);
+    return pmu_send_aggregate(sink->next, run, aggregate);
+}
+
 // The user's tags also win over those that a run gains late, such as its exit status.
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
@@ -67,8 +76,11 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 
 struct pmu_sink *pmu_labeler_create(const struct pmu_labels *labels, struct pmu_sink *next)
 {
-    static const struct pmu_sink_ops ops = {
-        .begin = begin, .samples = take_samples, .end = end, .destroy = pmu_sink_free};
+    static const struct pmu_sink_ops ops = {.begin = begin,
+                                            .samples = take_samples,
+                                            .aggregate = take_aggregate,
+                                            .end = end,
+                                            .destroy = pmu_sink_free};
     struct labeler *labeler = PMU_NEW(struct labeler);
     *labeler = (struct labeler){{&ops, next, next->wants}, labels};
     return &labeler->sink;

@@ -146,6 +146,13 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
     return pmu_send_table(sink->next, run, table);
 }
 
+static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
+                                        struct pmu_aggregate *aggregate)
+{
+    PMU_TRY(open_gate(gate_of(sink)));
+    return pmu_send_aggregate(sink->next, run, aggregate);
+}
+
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
     PMU_TRY(open_gate(gate_of(sink)));
@@ -162,8 +169,8 @@ static bool has_failed(struct turns *turns)
 
 static void read_input(void *context, size_t input, unsigned worker)
 {
-    static const struct pmu_sink_ops ops = {begin,        take_samples, take_counts,
-                                            take_records, take_table,   end};
+    static const struct pmu_sink_ops ops = {begin,      take_samples,   take_counts, take_records,
+                                            take_table, take_aggregate, end};
     (void)worker;
     struct turns *turns = context;
     const struct pmu_sources *sources = turns->sources;

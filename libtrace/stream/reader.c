@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "libtrace/stream/aggregates.h"
 #include "libtrace/stream/chunk.h"
 #include "libtrace/stream/rows.h"
 #include "libtrace/stream/samples.h"
@@ -15,6 +16,7 @@ enum delivery {
     COUNTS,
     RECORDS,
     TABLE,
+    AGGREGATE,
     END
 };
 
@@ -36,6 +38,8 @@ struct run_state {
     struct pmu_translation translation;
     struct pmu_run_totals totals;
     struct pmu_table table;
+    struct pmu_stored_aggregate stored;
+    struct pmu_aggregate aggregate;
     uint64_t unknown_chunks;
     enum delivery ready;
 };
@@ -53,6 +57,8 @@ static void run_state_deinit(struct run_state *state)
     pmu_run_destroy(state->run);
     pmu_translation_deinit(&state->translation);
     pmu_table_deinit(&state->table);
+    pmu_stored_aggregate_deinit(&state->stored);
+    pmu_aggregate_deinit(&state->aggregate);
 }
 
 static bool wants(const struct reader *reader, pmu_wants wanted)
@@ -141,7 +147,7 @@ static struct pmu_error *take_cells(struct reader *reader, struct run_state *sta
 
 static struct pmu_error *take_notes(struct reader *reader, struct run_state *state)
 {
-    pmu_table_take_notes(&state->table, (void *)reader->rows.at, reader->row_count);
+    pmu_take_note_rows(&state->table.notes, (void *)reader->rows.at, reader->row_count);
     return NULL;
 }
 
@@ -160,7 +166,8 @@ static struct pmu_error *take_end(struct reader *reader, struct run_state *state
     if (!pmu_span_equal(pmu_buffer_span(&reader->rows),
                         pmu_span(&state->totals, sizeof(state->totals))))
         return pmu_damaged("the run's totals differ from what it holds");
-    if (state->table.columns.count || state->table.cells.count || state->table.notes.count)
+    if (state->table.columns.count || state->table.cells.count || state->table.notes.count ||
+        !pmu_stored_aggregate_is_empty(&state->stored))
         return pmu_damaged("the run ends within a table");
     state->ready = END;
     return NULL;
@@ -175,6 +182,22 @@ static const struct {
     {&pmu_note_layout, take_notes},       {&pmu_table_kind_layout, take_table_kind},
     {&pmu_end_layout, take_end},
 };
+
+static struct pmu_error *read_aggregate_part(struct reader *reader, struct run_state *state,
+                                             enum pmu_aggregate_part part, struct pmu_span payload)
+{
+    const struct pmu_layout *layout = &pmu_aggregate_layouts[part];
+    PMU_TRY(decode_rows(reader, layout, payload, &reader->row_text));
+    PMU_TRY(pmu_translate_rows(&state->translation, layout, reader->rows.at, reader->row_count));
+    pmu_stored_aggregate_add(&state->stored, part, pmu_buffer_span(&reader->rows));
+    if (part != PMU_STORED_END)
+        return NULL;
+    PMU_TRY(pmu_load_aggregate(&state->stored, &state->aggregate));
+    pmu_stored_aggregate_deinit(&state->stored);
+    state->totals.tables++;
+    state->ready = AGGREGATE;
+    return NULL;
+}
 
 static struct pmu_error *count_unwanted_records(struct run_state *state, struct pmu_span payload)
 {
@@ -214,6 +237,9 @@ static struct pmu_error *read_chunk(struct reader *reader, struct run_state *sta
     for (enum pmu_dictionary which = PMU_STRINGS; which < PMU_DICTIONARY_LIMIT; which++)
         if (pmu_chunk_is(chunk, pmu_dictionary_layouts[which].type))
             return read_dictionary(reader, state, which, chunk->payload);
+    for (enum pmu_aggregate_part part = 0; part < PMU_STORED_PARTS; part++)
+        if (pmu_chunk_is(chunk, pmu_aggregate_layouts[part].type))
+            return read_aggregate_part(reader, state, part, chunk->payload);
     for (size_t i = 0; i < PMU_COUNT_OF(row_chunks); i++) {
         const struct pmu_layout *layout = row_chunks[i].layout;
         if (!pmu_chunk_is(chunk, layout->type))
@@ -273,6 +299,10 @@ static struct pmu_error *deliver(struct reader *reader, struct run_state *state)
     case TABLE:
         PMU_TRY(pmu_send_table(sink, state->run, &state->table));
         pmu_table_deinit(&state->table);
+        return NULL;
+    case AGGREGATE:
+        PMU_TRY(pmu_send_aggregate(sink, state->run, &state->aggregate));
+        pmu_aggregate_deinit(&state->aggregate);
         return NULL;
     default:
         account_for_unknown(reader, state);

@@ -50,16 +50,17 @@ void pmu_table_take_cells(struct pmu_table *table, const struct pmu_cell_row *ro
     }
 }
 
-void pmu_table_take_notes(struct pmu_table *table, const struct pmu_note_row *rows, size_t count)
+void pmu_take_note_rows(struct pmu_notes *notes, const struct pmu_note_row *rows, size_t count)
 {
-    for (const struct pmu_note_row *row = rows; row < rows + count; row++) {
-        const char *key = pmu_table_keep(table, row->key);
+    for (size_t i = 0; i < count; i++) {
+        const struct pmu_note_row *row = &rows[i];
+        PMU_AUTO_FREE char *key = pmu_span_copy(row->key);
         if (row->kind == PMU_NOTE_TOTAL)
-            pmu_notes_add(&table->notes, key, row->total);
+            pmu_notes_add(notes, key, row->total);
         else if (row->kind == PMU_NOTE_TEXT)
-            pmu_notes_set(&table->notes, key, "%.*s", PMU_SPAN_ARGS(row->text));
+            pmu_notes_set(notes, key, "%.*s", PMU_SPAN_ARGS(row->text));
         else
-            pmu_notes_warn(&table->notes, "%.*s", PMU_SPAN_ARGS(row->text));
+            pmu_notes_warn(notes, "%.*s", PMU_SPAN_ARGS(row->text));
     }
 }
 

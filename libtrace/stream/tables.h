@@ -13,5 +13,5 @@ struct pmu_note_row pmu_note_to_row(const struct pmu_note *note);
 PMU_MUST_CHECK struct pmu_error *
 pmu_table_take_headings(struct pmu_table *table, const struct pmu_heading_row *rows, size_t count);
 void pmu_table_take_cells(struct pmu_table *table, const struct pmu_cell_row *rows, size_t count);
-void pmu_table_take_notes(struct pmu_table *table, const struct pmu_note_row *rows, size_t count);
+void pmu_take_note_rows(struct pmu_notes *notes, const struct pmu_note_row *rows, size_t count);
 PMU_MUST_CHECK struct pmu_error *pmu_table_take_kind(struct pmu_table *table, struct pmu_span kind);

@@ -1,5 +1,6 @@
 #include "libtrace/stream/writer.h"
 
+#include "libtrace/stream/aggregates.h"
 #include "libtrace/stream/chunk.h"
 #include "libtrace/stream/rows.h"
 #include "libtrace/stream/samples.h"
@@ -196,6 +197,22 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
     return write_rows(writer, &pmu_table_kind_layout, &kind, 1);
 }
 
+static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
+                                        struct pmu_aggregate *aggregate)
+{
+    struct writer *writer = writer_of(sink);
+    PMU_AUTO_STORED stored = {0};
+    pmu_store_aggregate(aggregate, &stored);
+    writer->totals.tables++;
+    PMU_TRY(write_waiting(writer, run));
+    for (size_t part = 0; part < PMU_STORED_PARTS; part++) {
+        const struct pmu_layout *layout = &pmu_aggregate_layouts[part];
+        PMU_TRY(write_rows(writer, layout, stored.parts[part].at,
+                           stored.parts[part].count / layout->row_size));
+    }
+    return NULL;
+}
+
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct writer *writer = writer_of(sink);
@@ -225,6 +242,7 @@ struct pmu_sink *pmu_writer_create(const struct pmu_writer_options *options,
         .counts = take_counts,
         .records = take_records,
         .table = take_table,
+        .aggregate = take_aggregate,
         .end = end,
         .destroy = destroy,
     };

@@ -242,7 +242,7 @@ test_slices_of_unlike_length_are_refused() {
     pmu-ratio --strict --interval 10ms -s '' -M cycles 10.tsv a.pmu >out
     assert_fails 1 'one --interval' pmu-ratio --interval 20ms 10.tsv
     assert_fails 1 'one --interval' pmu-ratio 10.tsv 5.tsv
-    assert_fails 1 'one --interval' pmu-ratio -s time 10.tsv a.pmu
+    assert_fails 1 'one --interval' pmu-ratio -s time a.pmu 10.tsv
     pmu-ratio --strict -s '' -M cycles 10.tsv 5.tsv >out
     pmu-cat 10.tsv -o 10.csv
     assert_fails 1 'how long its slices are' pmu-ratio --interval 10ms 10.csv

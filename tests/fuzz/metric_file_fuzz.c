@@ -1,6 +1,6 @@
 // A file of definitions, in our syntax or as JSON, and a plan for the metrics that it defines.
 #include "formats/metrics/load.h"
-#include "libtrace/analysis/metrics/plan.h"
+#include "libtrace/metrics/plan.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

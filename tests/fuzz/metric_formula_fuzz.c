@@ -1,6 +1,6 @@
 // One -m formula: parsed, bound, evaluated and explained.
 #include "formats/metrics/load.h"
-#include "libtrace/analysis/metrics/bind.h"
+#include "libtrace/metrics/bind.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

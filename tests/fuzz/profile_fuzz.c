@@ -1,6 +1,7 @@
 // Partial profiles, with their histograms and namesakes, added to themselves.
 #include "formats/importer.h"
-#include "libtrace/analysis/profile/profile.h"
+#include "libtrace/reports/profile/flat.h"
+#include "libtrace/reports/profile/profile.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct pmu_error *add_part(struct pmu_span bytes, struct pmu_sink *sink)
@@ -18,7 +19,9 @@ static struct pmu_error *merge_twice(struct pmu_span bytes)
     PMU_TRY(add_part(bytes, sink));
     PMU_TRY(add_part(bytes, sink));
     PMU_AUTO_TABLE table = {0};
-    return pmu_profile_table(sink, &table);
+    PMU_TRY(pmu_send_finish(sink));
+    struct pmu_flat_view view = pmu_profile_view(pmu_profile_aggregate(sink));
+    return pmu_flat_table(pmu_profile_aggregate(sink), &view, &table);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

@@ -1,8 +1,8 @@
 // Tables with notes of the runs behind them, filtered and turned into means.
 #include "formats/importer.h"
 #include "formats/metrics/load.h"
-#include "libtrace/analysis/metrics/collect.h"
-#include "libtrace/analysis/metrics/report.h"
+#include "libtrace/reports/metrics/collect.h"
+#include "libtrace/reports/metrics/report.h"
 #include "libtrace/stages/filter.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -11,7 +11,7 @@ static struct pmu_error *report_on(struct pmu_span bytes, const char *where, con
     PMU_AUTO_DEFINITIONS definitions = {0};
     const struct pmu_metric *metric = NULL;
     PMU_TRY(pmu_load_formula(&definitions, "rate=a/b/elapsed", &metric));
-    struct pmu_collect_options options = {&definitions, .by = by};
+    struct pmu_collect_options options = {{&definitions, by}};
     PMU_AUTO(pmu_readings_deinit) struct pmu_readings readings = {0};
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
     PMU_AUTO(pmu_list_deinit) struct pmu_list conditions = {0};

@@ -1,8 +1,8 @@
 // The body of a partial result's record, through every view, over a small program.
 #include <elf.h>
 
-#include "libtrace/analysis/branches/graph.h"
-#include "libtrace/analysis/branches/partial.h"
+#include "libtrace/reports/branches/graph.h"
+#include "libtrace/reports/branches/partial.h"
 #include "tests/fuzz/fuzz.h"
 
 // Every pair of its instructions is an edge.

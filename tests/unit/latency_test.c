@@ -1,5 +1,5 @@
-#include "libtrace/analysis/branches/peaks.h"
-#include "libtrace/analysis/branches/tally.h"
+#include "libtrace/reports/branches/peaks.h"
+#include "libtrace/reports/branches/tally.h"
 #include "tests/support/random.h"
 #include "tests/support/unit.h"
 

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "formats/metrics/load.h"
-#include "libtrace/analysis/metrics/bind.h"
-#include "libtrace/analysis/metrics/estimate.h"
+#include "libtrace/metrics/bind.h"
+#include "libtrace/reports/metrics/estimate.h"
 #include "tests/support/random.h"
 #include "tests/support/unit.h"
 
@@ -44,15 +44,16 @@ static struct pmu_measurement measure(struct simulation *simulation,
     const struct pmu_event_series series[] = {
         [CYCLES] = {.name = "cycles", .kind = kind},
         [INSTRUCTIONS] = {.name = "instructions", .kind = kind}};
-    const struct pmu_trial trial = {.weight = 1};
-    struct pmu_row_reading readings[MOST_RUNS][2];
+    static const struct pmu_set_member one_run = {.runs = 1};
+    struct pmu_run_set set = {.members = &one_run, .member_count = 1};
+    struct pmu_amount readings[MOST_RUNS][2];
     struct pmu_run_in_row runs[MOST_RUNS];
     for (size_t run = 0; run < simulation->runs; run++) {
         double shared = 0.05 * random_normal(&simulation->seed);
         for (uint32_t event = CYCLES; event <= INSTRUCTIONS; event++) {
             double mean = event == CYCLES ? true_cycles : true_cycles * true_ipc * scale;
-            struct pmu_row_reading *reading = &readings[run][event];
-            *reading = (struct pmu_row_reading){.series = event, .parts = 1, .running_pct = 100};
+            struct pmu_amount *reading = &readings[run][event];
+            *reading = (struct pmu_amount){.series = event, .parts = 1, .running_pct = 100};
             reading->value = mean * (1 + shared + 0.03 * scale * random_normal(&simulation->seed));
             if (kind == PMU_SERIES_SAMPLED) {
                 reading->period = true_cycles / simulation->samples;
@@ -60,7 +61,7 @@ static struct pmu_measurement measure(struct simulation *simulation,
                 reading->value = reading->samples * reading->period;
             }
         }
-        runs[run] = (struct pmu_run_in_row){&trial, readings[run], 2};
+        runs[run] = (struct pmu_run_in_row){&set, readings[run], 2};
     }
     PMU_AUTO(pmu_estimator_deinit) struct pmu_estimator estimator = {series, 0.95};
     return pmu_estimate(&estimator, formula, runs, simulation->runs);

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "formats/metrics/load.h"
-#include "libtrace/analysis/metrics/bind.h"
+#include "libtrace/metrics/bind.h"
 #include "tests/support/unit.h"
 
 // The value of the metric x, where the event a is 6 and there is no other.

@@ -1,7 +1,7 @@
 #include "tools/agg/browser.h"
 
 #include "formats/profile/layout.h"
-#include "libtrace/analysis/profile/listing.h"
+#include "libtrace/reports/annotate/instructions.h"
 #include "tools/agg/pages.h"
 
 enum {
@@ -74,14 +74,14 @@ static struct pmu_error *load_symbols(struct pmu_browser *browser)
 struct pmu_error *pmu_browser_init(struct pmu_browser *browser, struct pmu_report *report)
 {
     browser->report = report;
-    PMU_TRY(pmu_profile_totals(report->profile, &browser->totals));
+    browser->aggregate = pmu_profile_aggregate(report->profile);
     if (!report->table.row_count)
         return pmu_fail("there are no samples to browse");
     size_t column;
     browser->zooms[PMU_ZOOM_MODULE].key = "dso";
     browser->zooms[PMU_ZOOM_THREAD].key =
         pmu_table_find_column(&report->table, "tid", &column) ? "tid" : "comm";
-    browser->shown = browser->totals->events.count > 1 ? PMU_PAGE_EVENTS : PMU_PAGE_SYMBOLS;
+    browser->shown = browser->aggregate->events.count > 1 ? PMU_PAGE_EVENTS : PMU_PAGE_SYMBOLS;
     pmu_fill_events_page(browser);
     return load_symbols(browser);
 }
@@ -140,7 +140,7 @@ static struct pmu_error *load_chains(struct pmu_browser *browser, size_t row)
     struct pmu_callers *chains = &browser->chains.at[row];
     if (chains->is_open)
         return NULL;
-    if (!browser->totals->has_callers)
+    if (!browser->aggregate->chains.have_callers)
         return pmu_fail("the input has no call chains; record with -g");
     PMU_AUTO_FREE char *symbol = NULL;
     PMU_TRY(need_key(&browser->profile, row, "sym", &symbol));
@@ -155,7 +155,7 @@ static struct pmu_error *load_chains(struct pmu_browser *browser, size_t row)
         pmu_vec_push(&conditions, pmu_format("%s=%s", thread->key, thread->value));
     struct pmu_graph_query query = {PMU_CALLERS, symbol, conditions, true, MOST_CALLER_ROWS};
     pmu_table_deinit(&chains->tree);
-    PMU_TRY(pmu_tree_table(browser->totals, &query, &chains->tree));
+    PMU_TRY(pmu_tree_table(browser->aggregate, &query, &chains->tree));
     chains->is_open = pmu_alloc(chains->tree.row_count + 1, sizeof(*chains->is_open));
     return NULL;
 }
@@ -257,7 +257,7 @@ static void type_filter(struct pmu_browser *browser, int key)
 
 static struct pmu_error *choose_event(struct pmu_browser *browser, size_t event)
 {
-    browser->event = event % browser->totals->events.count;
+    browser->event = event % browser->aggregate->events.count;
     pmu_fill_events_page(browser);
     if (browser->shown == PMU_PAGE_CODE)
         pmu_fill_code_page(browser);
@@ -278,7 +278,7 @@ static struct pmu_error *go_back(struct pmu_browser *browser)
         if (browser->zooms[i].value)
             return toggle_zoom(browser, &browser->zooms[i]);
     }
-    if (browser->totals->events.count > 1)
+    if (browser->aggregate->events.count > 1)
         browser->shown = PMU_PAGE_EVENTS;
     return NULL;
 }
@@ -341,7 +341,7 @@ static struct pmu_error *press(struct pmu_browser *browser, int key)
     else if (key == PMU_PRESS_TAB)
         return choose_event(browser, browser->event + 1);
     else if (key == PMU_PRESS_BACK_TAB)
-        return choose_event(browser, browser->event + browser->totals->events.count - 1);
+        return choose_event(browser, browser->event + browser->aggregate->events.count - 1);
     else if (browser->shown == PMU_PAGE_SYMBOLS)
         return press_on_symbols(browser, key);
     else if (browser->shown == PMU_PAGE_EVENTS &&

@@ -1,7 +1,7 @@
 // What the browser shows and how it answers keys, apart from any terminal.
 #pragma once
 
-#include "libtrace/analysis/profile/graph.h"
+#include "libtrace/reports/profile/graph.h"
 #include "tools/agg/report.h"
 
 // Keys that are not characters.
@@ -57,7 +57,7 @@ struct pmu_callers {
 
 struct pmu_browser {
     struct pmu_report *report;
-    struct pmu_totals *totals;
+    struct pmu_aggregate *aggregate;
     size_t height; // of a page on the screen, in lines; the terminal's side sets it
 
     struct pmu_page pages[PMU_PAGE_TEXT + 1];

@@ -17,7 +17,7 @@ void pmu_page_deinit(struct pmu_page *page)
 
 const char *pmu_browser_event(const struct pmu_browser *browser)
 {
-    const struct pmu_event_totals *events = &browser->totals->events;
+    const struct pmu_event_totals *events = &browser->aggregate->events;
     return events->at[events->order.at[browser->event]].name;
 }
 
@@ -48,8 +48,8 @@ void pmu_fill_events_page(struct pmu_browser *browser)
     pmu_page_deinit(page);
     *page = (struct pmu_page){"Events", "   samples  event", .cursor = browser->event};
     PMU_AUTO_BUFFER text = {0};
-    pmu_each (number, &browser->totals->events.order) {
-        const struct pmu_event_total *event = &browser->totals->events.at[*number];
+    pmu_each (number, &browser->aggregate->events.order) {
+        const struct pmu_event_total *event = &browser->aggregate->events.at[*number];
         pmu_putf(&text, "%10" PRIu64 "  %s", event->cost.samples, event->name);
         pmu_vec_push(&page->lines, (struct pmu_page_line){take_text(page, &text)});
     }
@@ -156,7 +156,7 @@ static void add_symbol(struct pmu_browser *browser, size_t row, const size_t *wi
     if ((samples == 0 && children == 0) || !passes_filter(browser, row))
         return;
     const struct pmu_callers *chains = &browser->chains.at[row];
-    char mark = browser->totals->has_callers ? '+' : ' ';
+    char mark = browser->aggregate->chains.have_callers ? '+' : ' ';
     PMU_AUTO_BUFFER text = {0};
     pmu_put_char(&text, (char)(chains->tree.row_count ? fold_mark(chains, 0) : mark));
     if (has_children)
@@ -185,7 +185,8 @@ void pmu_fill_symbols_page(struct pmu_browser *browser)
         pmu_putf(&text, ", filter %s", pmu_buffer_text(&browser->filter));
     page->title = take_text(page, &text);
 
-    size_t widths[PMU_MAX_KEYS] = {0}, column;
+    PMU_AUTO_FREE size_t *widths = pmu_alloc(table->columns.count, sizeof(*widths));
+    size_t column;
     measure_keys(table, widths);
     bool has_children = pmu_find_event_column(table, "children", pmu_span_of(event), &column);
     pmu_putf(&text, " %s      pct   samples", has_children ? " children" : "");

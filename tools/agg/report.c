@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "libtrace/analysis/profile/annotation.h"
+#include "libtrace/aggregate/merge.h"
+#include "libtrace/reports/annotate/annotation.h"
 #include "libtrace/stages/coverage.h"
 
 enum {
@@ -90,7 +91,9 @@ struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job
     report->sink = (struct pmu_sink){&ops, report->profile,
                                      report->profile->wants | report->annotation->wants};
     PMU_TRY(pmu_read_with_margins(job, report->annotation, &report->sink));
-    PMU_TRY(pmu_profile_table(report->profile, &report->table));
+    struct pmu_aggregate *aggregate = pmu_profile_aggregate(report->profile);
+    struct pmu_flat_view view = pmu_profile_view(aggregate);
+    PMU_TRY(pmu_flat_table(aggregate, &view, &report->table));
     pmu_notes_merge(&job->notes, &report->table.notes);
     describe_notes(&report->header, &job->notes);
     return NULL;
@@ -114,36 +117,25 @@ char *pmu_cell_text(const struct pmu_table *table, size_t row, const char *colum
     return pmu_span_copy(pmu_buffer_span(&text));
 }
 
-static void keep_rows(struct pmu_table *table, struct pmu_zoom zoom)
-{
-    PMU_AUTO_VEC(size_t) kept = {0};
-    for (size_t row = 0; row < table->row_count; row++) {
-        PMU_AUTO_FREE char *value = pmu_cell_text(table, row, zoom.key);
-        if (value && strcmp(value, zoom.value) == 0)
-            pmu_vec_push(&kept, row);
-    }
-    pmu_table_pick_rows(table, kept.at, kept.count);
-}
-
 struct pmu_error *pmu_report_zoom(const struct pmu_report *report, const struct pmu_zoom *zooms,
                                   size_t zoom_count, struct pmu_table *table)
 {
-    PMU_AUTO_TABLE part = {0};
-    pmu_table_copy(&part, &report->table);
-    for (size_t i = 0; i < zoom_count; i++) {
-        if (zooms[i].value)
-            keep_rows(&part, zooms[i]);
+    struct pmu_aggregate *whole = pmu_profile_aggregate(report->profile);
+    PMU_AUTO_SUBSET subset = pmu_subset_of(whole);
+    for (const struct pmu_zoom *zoom = zooms; zoom < zooms + zoom_count; zoom++) {
+        size_t key;
+        if (!zoom->value || !pmu_tuples_find_key(&whole->tuples, zoom->key, &key))
+            continue;
+        pmu_each (row, &whole->rows)
+            subset.rows[*row] &=
+                strcmp(pmu_tuple_text(&whole->tuples, *row, key), zoom->value) == 0;
     }
-    PMU_AUTO(pmu_list_deinit) struct pmu_list keys = {0};
-    pmu_each (column, &part.columns) {
-        bool is_hidden = report->hides_threads && strcmp(column->name, "tid") == 0;
-        if (column->role == PMU_COLUMN_KEY && !is_hidden)
-            pmu_list_add(&keys, pmu_span_of(column->name));
-    }
-    struct pmu_profile_options options = {keys, .default_keys = "tid"};
-    PMU_AUTO_SINK *sink = NULL;
-    PMU_AUTO_RUN *run = pmu_run_create();
-    PMU_TRY(pmu_profile_create(&options, &sink));
-    PMU_TRY(pmu_send_table(sink, run, &part));
-    return pmu_profile_table(sink, table);
+    PMU_AUTO_AGGREGATE part = {0};
+    pmu_aggregate_init(&part);
+    pmu_each (key, &whole->tuples.keys)
+        if (!report->hides_threads || strcmp(key->name, "tid") != 0)
+            pmu_tuples_add_key(&part.tuples, *key);
+    PMU_TRY(pmu_aggregate_merge(&part, whole, &subset));
+    struct pmu_flat_view view = pmu_profile_view(&part);
+    return pmu_flat_table(&part, &view, table);
 }

@@ -1,7 +1,8 @@
 // All that the browser shows, gathered in one pass, since the input may be a pipe.
 #pragma once
 
-#include "libtrace/analysis/profile/profile.h"
+#include "libtrace/reports/profile/flat.h"
+#include "libtrace/reports/profile/profile.h"
 #include "tools/common/job.h"
 
 struct pmu_report {

@@ -1,7 +1,7 @@
 // pmu-agg --tui: the terminal's side of the browser.
 #pragma once
 
-#include "libtrace/analysis/profile/profile.h"
+#include "libtrace/reports/profile/profile.h"
 #include "tools/common/job.h"
 
 // Reads the input, and browses it on /dev/tty until the user leaves.

@@ -3,8 +3,8 @@
 #include "formats/profile/flame.h"
 #include "formats/profile/folded.h"
 #include "formats/profile/layout.h"
-#include "libtrace/analysis/profile/listing.h"
-#include "libtrace/analysis/profile/namesakes.h"
+#include "libtrace/reports/annotate/instructions.h"
+#include "libtrace/reports/profile/flat.h"
 #include "tools/agg/report.h"
 #include "tools/agg/tui.h"
 
@@ -63,17 +63,37 @@ static struct pmu_error *write_laid_out(struct pmu_job *job, struct pmu_table *t
     return write_table(job, &page);
 }
 
+// The stored form has the rows that the table was left with, in its order, and all the notes.
+static struct pmu_error *write_partial(struct pmu_job *job, struct pmu_aggregate *aggregate,
+                                       const struct pmu_table *table)
+{
+    aggregate->rows.count = 0;
+    pmu_each (row, &table->row_ids)
+        pmu_vec_push(&aggregate->rows, *row);
+    const struct pmu_note *cut = pmu_notes_find(&table->notes, "rows_cut");
+    if (cut)
+        pmu_notes_add(&aggregate->notes, cut->key, cut->total);
+    pmu_each (group, &aggregate->runs.groups)
+        group->flags |= cut ? PMU_RUNS_LACK_ROWS : 0;
+    pmu_notes_merge_warnings(&aggregate->notes, &table->notes);
+    return pmu_job_write_aggregate(job, aggregate);
+}
+
 static struct pmu_error *show_flat(struct pmu_job *job, struct pmu_agg_settings *settings)
 {
-    settings->profile.is_for_people = pmu_format_is_for_people(job->format);
     PMU_AUTO_SINK *sink = NULL;
     PMU_TRY(pmu_profile_create(&settings->profile, &sink));
     PMU_TRY(pmu_read_samples(job, sink));
+    struct pmu_aggregate *aggregate = pmu_profile_aggregate(sink);
+    struct pmu_flat_view view = pmu_profile_view(aggregate);
     PMU_AUTO_TABLE table = {0};
-    PMU_TRY(pmu_profile_table(sink, &table));
+    PMU_TRY(pmu_flat_table(aggregate, &view, &table));
     apply_top_to_intervals(&job->arrangement, &table);
     PMU_TRY(arrange_rows(job, &table));
-    pmu_prune_namesakes(&table);
+    if (pmu_job_format_is(job, "pmu") && !job->arrangement.fields.count)
+        return write_partial(job, aggregate, &table);
+    if (!pmu_format_is_for_people(job->format))
+        pmu_note_for_merging(aggregate, &table);
     return write_table(job, &table);
 }
 
@@ -84,12 +104,12 @@ static bool is_stack_format(const struct pmu_job *job)
     return pmu_job_format_is(job, "folded") || pmu_job_format_is(job, "svg");
 }
 
-static struct pmu_error *write_stacks(struct pmu_job *job, struct pmu_totals *totals,
+static struct pmu_error *write_stacks(struct pmu_job *job, struct pmu_aggregate *aggregate,
                                       const struct pmu_graph_query *query)
 {
     PMU_AUTO(pmu_stack_sets_deinit) struct pmu_stack_sets sets = {0};
-    PMU_TRY(pmu_collect_stacks(totals, query, &sets));
-    pmu_notes_merge(&job->notes, &totals->notes);
+    PMU_TRY(pmu_collect_stacks(aggregate, query, &sets));
+    pmu_notes_merge(&job->notes, &aggregate->notes);
     if (!sets.count)
         pmu_notes_warn(&job->notes, "there are no samples to show");
     if (pmu_job_format_is(job, "svg")) {
@@ -118,19 +138,18 @@ static struct pmu_error *show_graph(struct pmu_job *job, struct pmu_agg_settings
     PMU_AUTO_SINK *sink = NULL;
     PMU_TRY(pmu_profile_create(&settings->profile, &sink));
     PMU_TRY(pmu_read_samples(job, sink));
-    struct pmu_totals *totals = NULL;
-    PMU_TRY(pmu_profile_totals(sink, &totals));
+    struct pmu_aggregate *aggregate = pmu_profile_aggregate(sink);
     if (is_stack_format(job))
-        return write_stacks(job, totals, &query);
+        return write_stacks(job, aggregate, &query);
 
     PMU_AUTO_TABLE table = {0};
-    if (!settings->is_tree) {
-        PMU_TRY(pmu_neighbour_table(totals, &query, &table));
-        apply_top_to_intervals(&job->arrangement, &table);
-        return write_table(job, &table);
-    }
-    PMU_TRY(pmu_tree_table(totals, &query, &table));
-    return write_laid_out(job, &table, pmu_lay_out_tree);
+    PMU_TRY((settings->is_tree ? pmu_tree_table : pmu_neighbour_table)(aggregate, &query, &table));
+    if (!pmu_format_is_for_people(job->format))
+        pmu_write_run_notes(&aggregate->runs, &table);
+    if (settings->is_tree)
+        return write_laid_out(job, &table, pmu_lay_out_tree);
+    apply_top_to_intervals(&job->arrangement, &table);
+    return write_table(job, &table);
 }
 
 // ---- Instructions ----
@@ -215,7 +234,8 @@ struct pmu_error *pmu_agg_run(struct pmu_job *job, void *context)
 {
     struct pmu_agg_settings *settings = context;
     PMU_TRY(check_options(job, settings));
-    job->notes_runs = !pmu_format_is_for_people(job->format);
+    job->notes_runs =
+        (settings->is_annotated || settings->is_skid) && !pmu_format_is_for_people(job->format);
     if (settings->is_browser)
         return pmu_run_tui(job, &settings->profile);
     if (settings->is_annotated)

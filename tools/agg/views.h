@@ -1,7 +1,7 @@
 // pmu-agg's command line, and the views that it picks from.
 #pragma once
 
-#include "libtrace/analysis/profile/profile.h"
+#include "libtrace/reports/profile/profile.h"
 #include "tools/common/job.h"
 
 struct pmu_agg_settings {

@@ -1,7 +1,7 @@
 #include "tools/common/convert.h"
 
 #include "formats/export/export.h"
-#include "libtrace/analysis/listing/listing.h"
+#include "libtrace/reports/listing/listing.h"
 
 const char *const pmu_export_formats[] = {"script", "brstack", "pprof", NULL};
 
@@ -37,7 +37,7 @@ static struct pmu_error *emit(void *context, struct pmu_table *piece, bool is_la
         return NULL;
     pmu_notes_merge(&piece->notes, &job->notes);
     if (job->notes_runs)
-        pmu_roster_write_notes(&job->roster, piece);
+        pmu_write_run_notes(&job->runs, piece);
     return pmu_render_end(printer->renderer, piece);
 }
 

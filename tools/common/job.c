@@ -39,16 +39,32 @@ static struct pmu_error *write_table_as_records(struct pmu_job *job, const struc
     return pmu_send_end(writer, run);
 }
 
-struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *table)
+// Puts the job's notes before those of a result, whose warnings become the job's.
+static void share_notes(struct pmu_job *job, struct pmu_notes *of_result)
 {
     struct pmu_notes notes = {0};
     pmu_notes_merge(&notes, &job->notes);
-    pmu_notes_merge(&notes, &table->notes);
-    pmu_notes_deinit(&table->notes);
-    table->notes = notes;
-    pmu_notes_merge_warnings(&job->notes, &table->notes);
+    pmu_notes_merge(&notes, of_result);
+    pmu_notes_deinit(of_result);
+    *of_result = notes;
+    pmu_notes_merge_warnings(&job->notes, of_result);
+}
+
+struct pmu_error *pmu_job_write_aggregate(struct pmu_job *job, struct pmu_aggregate *aggregate)
+{
+    share_notes(job, &aggregate->notes);
+    PMU_AUTO_SINK *writer = pmu_writer_create(&job->writer, pmu_job_output(job));
+    PMU_AUTO_RUN *run = pmu_run_create();
+    PMU_TRY(pmu_send_begin(writer, run));
+    PMU_TRY(pmu_send_aggregate(writer, run, aggregate));
+    return pmu_send_end(writer, run);
+}
+
+struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *table)
+{
+    share_notes(job, &table->notes);
     if (job->notes_runs)
-        pmu_roster_write_notes(&job->roster, table);
+        pmu_write_run_notes(&job->runs, table);
 
     PMU_TRY(pmu_table_arrange(table, &job->arrangement));
     if (pmu_job_format_is(job, "pmu"))
@@ -148,7 +164,7 @@ static void job_deinit(struct pmu_job *job)
     for (size_t i = 0; i < PMU_COUNT_OF(lists); i++)
         pmu_list_deinit(lists[i]);
     pmu_notes_deinit(&job->notes);
-    pmu_roster_deinit(&job->roster);
+    pmu_run_table_deinit(&job->runs);
     pmu_destination_deinit(&job->destination);
 }
 

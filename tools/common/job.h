@@ -5,7 +5,8 @@
 #include "formats/importer.h"
 #include "formats/table/arrange.h"
 #include "formats/table/render.h"
-#include "libtrace/model/roster.h"
+#include "libtrace/aggregate/aggregate.h"
+#include "libtrace/aggregate/run_notes.h"
 #include "libtrace/stages/filter.h"
 #include "libtrace/stream/writer.h"
 #include "libtrace/symbols/symbolizer.h"
@@ -66,7 +67,7 @@ struct pmu_job {
     // Written with the table. Its warnings go to standard error when the tool is done.
     struct pmu_notes notes;
     bool notes_runs; // set before reading, for a table whose rows pmu-ratio may take means of
-    struct pmu_roster roster;
+    struct pmu_run_table runs;
     int status; // what to exit with if nothing fails
 
     struct pmu_destination destination;
@@ -95,6 +96,10 @@ struct pmu_output *pmu_job_output(struct pmu_job *job);
 // Adds the job's notes to the table, arranges it, and writes it in the job's format, which must
 // be a table format or "pmu". The table's warnings become the job's.
 PMU_MUST_CHECK struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *table);
+
+// Adds the job's notes to the aggregate, and writes its stored form.
+PMU_MUST_CHECK struct pmu_error *pmu_job_write_aggregate(struct pmu_job *job,
+                                                         struct pmu_aggregate *aggregate);
 
 // One line on standard error, now, after the tool's name. It is no warning.
 PMU_PRINTF(2, 3) void pmu_job_say(const struct pmu_job *job, const char *format, ...);

@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libtrace/analysis/profile/build_audit.h"
 #include "libtrace/stages/account.h"
 #include "libtrace/stages/hold.h"
 #include "libtrace/stages/label.h"
@@ -63,11 +62,9 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
     struct pmu_sink *stage = NULL;
     bool shows_names = looks_up_names(job, pipeline->first);
     enum pmu_trace_use use = trace_use(job, pipeline->first);
-    prepend(pipeline, pmu_accountant_create(&job->notes, job->notes_runs ? &job->roster : NULL,
+    prepend(pipeline, pmu_accountant_create(&job->notes, job->notes_runs ? &job->runs : NULL,
                                             pipeline->first));
     prepend(pipeline, pmu_trace_audit_create(&job->notes, pipeline->first));
-    if (pipeline->first->wants & PMU_WANT_MATCHED_NAMES)
-        prepend(pipeline, pmu_build_audit_create(&job->notes, pipeline->first));
     if (shows_names)
         prepend(pipeline, pmu_naming_audit_create(&job->notes, pipeline->first));
     if (!pmu_filter_is_empty(&job->filter)) {

@@ -2,8 +2,8 @@
 
 #include "formats/branches/layout.h"
 #include "formats/branches/pictures.h"
-#include "libtrace/analysis/branches/collector.h"
-#include "libtrace/analysis/branches/partial.h"
+#include "libtrace/reports/branches/collector.h"
+#include "libtrace/reports/branches/partial.h"
 
 enum {
     USUAL_PANELS = 4

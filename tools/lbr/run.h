@@ -1,7 +1,7 @@
 // What pmu-lbr does once its command line is read.
 #pragma once
 
-#include "libtrace/analysis/branches/report.h"
+#include "libtrace/reports/branches/report.h"
 #include "tools/common/job.h"
 
 struct pmu_lbr_settings {

@@ -96,7 +96,7 @@ static struct pmu_error *check(const struct pmu_ratio_settings *settings)
         return pmu_misuse("give only one of --list, --list-models, --print-events and --explain");
     if (settings->peak <= 0)
         return pmu_misuse("--peak takes a number of GFLOPS above 0");
-    if (settings->report.baseline && !settings->collect.by)
+    if (settings->report.baseline && !settings->collect.readings.by)
         return pmu_misuse("--baseline names a value of the tag after --by, so give --by too");
     if (settings->gates.count && !settings->report.baseline)
         return pmu_misuse("a gate compares with a baseline, so give --by and --baseline");
@@ -109,7 +109,7 @@ struct pmu_error *pmu_ratio_settle(struct pmu_ratio_settings *settings,
                                    struct pmu_definitions *definitions)
 {
     struct pmu_metric_options *report = &settings->report;
-    report->definitions = settings->collect.definitions = definitions;
+    report->definitions = settings->collect.readings.definitions = definitions;
     PMU_TRY(check(settings));
     PMU_TRY(pmu_load_builtin_metrics(definitions));
     pmu_each (path, &settings->metric_files)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/metrics/views.h"
-#include "libtrace/analysis/metrics/collect.h"
+#include "libtrace/reports/metrics/collect.h"
 #include "tools/common/job.h"
 
 struct pmu_ratio_settings {

@@ -1,7 +1,7 @@
 // Writes a report in the job's format.
 #pragma once
 
-#include "libtrace/analysis/metrics/report.h"
+#include "libtrace/reports/metrics/report.h"
 #include "tools/ratio/settings.h"
 
 // Orders and cuts the report as the job asks.

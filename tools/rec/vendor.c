@@ -1,10 +1,10 @@
 #include "tools/rec/vendor.h"
 
 #include "formats/metrics/load.h"
-#include "libtrace/analysis/metrics/event.h"
-#include "libtrace/analysis/metrics/plan.h"
-#include "libtrace/analysis/metrics/request.h"
 #include "libtrace/capture/host.h"
+#include "libtrace/metrics/event.h"
+#include "libtrace/metrics/plan.h"
+#include "libtrace/metrics/request.h"
 
 static struct pmu_error *load(struct pmu_rec_vendor *vendor)
 {

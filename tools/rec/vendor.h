@@ -2,7 +2,7 @@
 // events of -M. They are read only if an event name or an option calls for them.
 #pragma once
 
-#include "libtrace/analysis/metrics/definitions.h"
+#include "libtrace/metrics/definitions.h"
 #include "tools/rec/settings.h"
 
 struct pmu_rec_vendor {

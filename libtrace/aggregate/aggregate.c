@@ -1,0 +1,249 @@
+#include "libtrace/aggregate/aggregate.h"
+
+#include <inttypes.h>
+
+#include "libtrace/aggregate/display_names.h"
+
+void pmu_aggregate_init(struct pmu_aggregate *aggregate)
+{
+    *aggregate = (struct pmu_aggregate){.has_children = true};
+    pmu_tuples_init(&aggregate->tuples);
+}
+
+void pmu_aggregate_deinit(struct pmu_aggregate *aggregate)
+{
+    pmu_tuples_deinit(&aggregate->tuples);
+    pmu_run_table_deinit(&aggregate->runs);
+    pmu_vec_deinit(&aggregate->rows);
+    pmu_vec_deinit(&aggregate->is_row);
+    pmu_event_totals_deinit(&aggregate->events);
+    pmu_costs_deinit(&aggregate->own);
+    pmu_costs_deinit(&aggregate->children);
+    pmu_histograms_deinit(&aggregate->histograms);
+    pmu_line_texts_deinit(&aggregate->line_texts);
+    pmu_call_tree_deinit(&aggregate->chains.tree);
+    pmu_costs_deinit(&aggregate->chains.costs);
+    pmu_vec_deinit(&aggregate->chains.chainless);
+    pmu_series_table_deinit(&aggregate->series);
+    pmu_vec_deinit(&aggregate->amounts);
+    pmu_notes_deinit(&aggregate->notes);
+    pmu_notes_deinit(&aggregate->part_notes);
+    *aggregate = (struct pmu_aggregate){0};
+}
+
+struct pmu_error *pmu_aggregate_add_keys(struct pmu_aggregate *aggregate,
+                                         const struct pmu_list *keys)
+{
+    pmu_each (name, keys) {
+        size_t earlier;
+        if (pmu_tuples_find_key(&aggregate->tuples, *name, &earlier))
+            return pmu_misuse("the key '%s' is given twice", *name);
+        pmu_tuples_add_key(&aggregate->tuples, pmu_key_named(*name));
+    }
+    return NULL;
+}
+
+void pmu_aggregate_add_row(struct pmu_aggregate *aggregate, pmu_tuple row)
+{
+    pmu_vec_extend_to(&aggregate->is_row, (size_t)row + 1);
+    if (!aggregate->is_row.at[row])
+        pmu_vec_push(&aggregate->rows, row);
+    aggregate->is_row.at[row] = true;
+}
+
+// ---- Runs ----
+
+pmu_tuple pmu_aggregate_place_group(struct pmu_aggregate *aggregate, struct pmu_run_group *group)
+{
+    struct pmu_tuples *tuples = &aggregate->tuples;
+    PMU_AUTO_FREE pmu_value_id *values = pmu_alloc(tuples->keys.count, sizeof(*values));
+    for (size_t i = 0; i < tuples->keys.count; i++) {
+        const char *value = pmu_run_property(&group->tags, tuples->keys.at[i].name);
+        if (value && tuples->keys.at[i].dimension == PMU_DIMENSION_TAG)
+            values[i] = pmu_value_of_text(tuples, pmu_span_of(value));
+    }
+    return group->tuple = pmu_tuple_of_values(tuples, values);
+}
+
+pmu_tuple pmu_aggregate_add_run(struct pmu_aggregate *aggregate, const struct pmu_run *run)
+{
+    struct pmu_run_group *group = pmu_run_table_add_run(&aggregate->runs, run);
+    PMU_AUTO_FREE char *number = pmu_format("%zu", aggregate->runs.groups.count);
+    pmu_run_table_set(&aggregate->runs, &group->tags, pmu_span_of(PMU_RUN_SET_KEY),
+                      pmu_span_of(number));
+    return pmu_aggregate_place_group(aggregate, group);
+}
+
+bool pmu_aggregate_has_runs_of_rows(struct pmu_aggregate *aggregate)
+{
+    PMU_AUTO(pmu_map_deinit) struct pmu_map sets = {0};
+    pmu_each (group, &aggregate->runs.groups)
+        pmu_map_slot(&sets, group->tuple);
+    pmu_each (row, &aggregate->rows)
+        if (!pmu_map_find(&sets, pmu_run_set_of_row(aggregate, *row)))
+            return false;
+    return true;
+}
+
+void pmu_aggregate_inherit(struct pmu_aggregate *aggregate, const struct pmu_run *carrier)
+{
+    struct pmu_run_table *runs = &aggregate->runs;
+    const struct pmu_catalog *catalog = &carrier->catalog;
+    pmu_each (tag, &catalog->remarks) {
+        size_t key;
+        if (tag->kind != PMU_REMARK_TAG || !tag->key ||
+            pmu_tuples_find_key(&aggregate->tuples, pmu_text(catalog, tag->key), &key))
+            continue;
+        pmu_each (group, &runs->groups)
+            pmu_run_table_set(runs, &group->tags, catalog->strings.at[tag->key],
+                              pmu_strings_get(&catalog->strings, tag->value));
+    }
+    for (const char *const *fact = pmu_noted_facts; *fact; fact++) {
+        const struct pmu_note *note = pmu_notes_find(&aggregate->notes, *fact);
+        if (!note)
+            continue;
+        PMU_AUTO_FREE char *digits = pmu_format("%" PRIu64, note->total);
+        pmu_each (group, &runs->groups)
+            pmu_run_table_set(runs, &group->facts, pmu_span_of(*fact),
+                              pmu_span_of(note->kind == PMU_NOTE_TOTAL ? digits : note->text));
+    }
+}
+
+// ---- The order of rows ----
+
+struct sorted_row {
+    pmu_tuple tuple;
+    uint64_t cost;                // the weightiest, which decides most comparisons
+    const struct pmu_cell *cells; // by key
+};
+
+struct row_order {
+    const struct pmu_aggregate *aggregate;
+    const struct pmu_costs *own, *children;
+    size_t time_key; // or the number of keys
+};
+
+static int compare_costs(const struct row_order *order, pmu_tuple a, pmu_tuple b)
+{
+    pmu_each (event, &order->aggregate->events.order) {
+        const struct pmu_costs *both[] = {order->children, order->own};
+        for (size_t i = order->children ? 0 : 1; i < PMU_COUNT_OF(both); i++) {
+            uint64_t left = pmu_cost_of(both[i], *event, a).period;
+            uint64_t right = pmu_cost_of(both[i], *event, b).period;
+            if (left != right)
+                return PMU_COMPARE(right, left);
+        }
+    }
+    return 0;
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct row_order *order = context;
+    const struct pmu_tuples *tuples = &order->aggregate->tuples;
+    const struct sorted_row *a = left, *b = right;
+    int result = order->time_key < tuples->keys.count
+                     ? pmu_cell_compare(a->cells[order->time_key], b->cells[order->time_key])
+                     : 0;
+    result = result ? result : PMU_COMPARE(b->cost, a->cost);
+    result = result ? result : compare_costs(order, a->tuple, b->tuple);
+    for (size_t key = 0; !result && key < tuples->keys.count; key++) {
+        bool are_texts = a->cells[key].kind == PMU_CELL_TEXT && b->cells[key].kind == PMU_CELL_TEXT;
+        result = are_texts ? pmu_values_compare(tuples, pmu_tuple_values(tuples, a->tuple)[key],
+                                                pmu_tuple_values(tuples, b->tuple)[key])
+                           : pmu_cell_compare(a->cells[key], b->cells[key]);
+    }
+    return result;
+}
+
+void pmu_sort_rows(const struct pmu_aggregate *aggregate, const struct pmu_costs *own,
+                   const struct pmu_costs *children, pmu_tuple *rows, size_t count)
+{
+    const struct pmu_tuples *tuples = &aggregate->tuples;
+    struct row_order order = {aggregate, own, children};
+    pmu_tuples_find_key(tuples, "time", &order.time_key);
+    uint32_t first_event = aggregate->events.count ? aggregate->events.order.at[0] : 0;
+    PMU_AUTO_FREE struct sorted_row *sorted = pmu_alloc(count, sizeof(*sorted));
+    PMU_AUTO_FREE struct pmu_cell *cells = pmu_alloc(count * tuples->keys.count, sizeof(*cells));
+    for (size_t i = 0, next = 0; i < count; i++) {
+        uint64_t cost = pmu_cost_of(children ? children : own, first_event, rows[i]).period;
+        sorted[i] = (struct sorted_row){rows[i], cost, cells + next};
+        for (size_t key = 0; key < tuples->keys.count; key++)
+            cells[next++] =
+                pmu_key_cell(&tuples->keys.at[key], pmu_tuple_text(tuples, rows[i], key));
+    }
+    qsort_r(sorted, count, sizeof(*sorted), compare_rows, &order);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = sorted[i].tuple;
+}
+
+// ---- Notes ----
+
+// A qualifier that is an address holds for one build. The example is the least name, so that the
+// order of the inputs does not matter.
+static void warn_of_unmatched_builds(struct pmu_aggregate *aggregate)
+{
+    struct pmu_tuples *tuples = &aggregate->tuples;
+    if (aggregate->runs.groups.count == 1 && aggregate->runs.groups.at[0].runs == 1)
+        return;
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings builds = {0};
+    PMU_AUTO(pmu_map_deinit) struct pmu_map build_of_name = {0};
+    const char *example = NULL;
+    size_t count = 0;
+    for (pmu_value_id value = 1; value < tuples->values.count; value++) {
+        struct pmu_function_name function = pmu_value_parts(tuples, value);
+        struct pmu_span build = pmu_build_of_qualifier(pmu_span_of(function.qualifier));
+        if (!build.size)
+            continue;
+        uint64_t *known = pmu_map_slot(&build_of_name, tuples->values.at[value].name);
+        uint32_t id = pmu_strings_intern(&builds, build);
+        if (!*known)
+            *known = id;
+        if (*known == id || *known == PMU_NOT_FOUND)
+            continue;
+        *known = PMU_NOT_FOUND;
+        count++;
+        example = !example || strcmp(function.name, example) < 0 ? function.name : example;
+    }
+    PMU_AUTO_FREE char *more = count > 1 ? pmu_format(" (and so for %zu more)", count - 1) : NULL;
+    if (example)
+        pmu_notes_warn(&aggregate->notes,
+                       "only their addresses tell apart the symbols named '%s'%s, so they are not "
+                       "matched across the input's builds; give them other names, or build with -g",
+                       example, more ? more : "");
+}
+
+static int compare_notes(const void *a, const void *b)
+{
+    return strcmp(((const struct pmu_note *)a)->key, ((const struct pmu_note *)b)->key);
+}
+
+void pmu_aggregate_finish(struct pmu_aggregate *aggregate)
+{
+    pmu_vec_sort(&aggregate->part_notes, compare_notes);
+    pmu_notes_merge(&aggregate->notes, &aggregate->part_notes);
+    pmu_notes_deinit(&aggregate->part_notes);
+    aggregate->part_notes = (struct pmu_notes){0};
+    warn_of_unmatched_builds(aggregate);
+}
+
+void pmu_warn_of_no_callers(const struct pmu_aggregate *aggregate, struct pmu_notes *notes)
+{
+    const pmu_u64_vec *chainless = &aggregate->chains.chainless;
+    bool has_any_chain = false;
+    for (size_t event = 0; event < aggregate->events.count; event++)
+        has_any_chain |= aggregate->events.at[event].cost.samples >
+                         (event < chainless->count ? chainless->at[event] : 0);
+    if (aggregate->sampled_runs && !has_any_chain) {
+        pmu_notes_warn(notes, "the samples have no call chains; record with -g");
+        return;
+    }
+    pmu_each (event, &aggregate->events.order) {
+        const struct pmu_event_total *total = &aggregate->events.at[*event];
+        if (*event < chainless->count && chainless->at[*event])
+            pmu_notes_warn(notes,
+                           "%" PRIu64 " of %" PRIu64 " samples of %s have no call chains, so the "
+                           "shares of callers are too low; record with -g",
+                           chainless->at[*event], total->cost.samples, total->name);
+    }
+}

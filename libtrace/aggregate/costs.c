@@ -1,0 +1,207 @@
+#include "libtrace/aggregate/costs.h"
+
+void pmu_costs_deinit(struct pmu_costs *costs)
+{
+    pmu_each (items, &costs->events)
+        pmu_vec_deinit(items);
+    pmu_vec_deinit(&costs->events);
+}
+
+void pmu_costs_add_item(struct pmu_costs *into, size_t into_item, const struct pmu_costs *from,
+                        size_t from_item)
+{
+    for (size_t event = 0; event < from->events.count; event++) {
+        struct pmu_cost cost = pmu_cost_of(from, event, from_item);
+        if (cost.is_known)
+            pmu_cost_add(pmu_cost_at(into, event, into_item), cost);
+    }
+}
+
+bool pmu_costs_have(const struct pmu_costs *costs, size_t item)
+{
+    for (size_t event = 0; event < costs->events.count; event++) {
+        if (pmu_cost_of(costs, event, item).is_known)
+            return true;
+    }
+    return false;
+}
+
+bool pmu_costs_have_samples(const struct pmu_costs *costs, size_t item)
+{
+    for (size_t event = 0; event < costs->events.count; event++) {
+        struct pmu_cost cost = pmu_cost_of(costs, event, item);
+        if (cost.samples || cost.period)
+            return true;
+    }
+    return false;
+}
+
+void pmu_event_totals_deinit(struct pmu_event_totals *events)
+{
+    pmu_vec_deinit(events);
+    pmu_vec_deinit(&events->order);
+    pmu_strings_deinit(&events->names);
+    pmu_strings_deinit(&events->units);
+}
+
+static int compare_events(const void *left, const void *right, void *context)
+{
+    const struct pmu_event_total *events = context;
+    const struct pmu_event_total *a = &events[*(const uint32_t *)left];
+    const struct pmu_event_total *b = &events[*(const uint32_t *)right];
+    return a->rank != b->rank ? PMU_COMPARE(a->rank, b->rank) : strcmp(a->name, b->name);
+}
+
+void pmu_event_totals_sort(struct pmu_event_totals *events)
+{
+    if (events->count)
+        qsort_r(events->order.at, events->count, sizeof(uint32_t), compare_events, events->at);
+}
+
+static struct pmu_error *overflow(const char *event)
+{
+    return pmu_fail("the periods of %s add up to more than 64 bits hold; the input is damaged",
+                    event);
+}
+
+struct pmu_error *pmu_event_totals_add(struct pmu_event_totals *events, struct pmu_event_total more,
+                                       uint32_t *event)
+{
+    uint32_t name = pmu_strings_intern(&events->names, pmu_span_of(*more.name ? more.name : "?"));
+    *event = name - 1;
+    if (*event == events->count) {
+        pmu_vec_push(events, (struct pmu_event_total){events->names.at[name].at, "", SIZE_MAX});
+        pmu_vec_push(&events->order, *event);
+    }
+    struct pmu_event_total *total = &events->at[*event];
+    total->rank = PMU_MIN(total->rank, more.rank);
+    if (!*total->unit) {
+        uint32_t unit = pmu_strings_intern(&events->units, pmu_span_of(more.unit));
+        total->unit = pmu_strings_get(&events->units, unit).at;
+    } else if (*more.unit && strcmp(more.unit, total->unit) != 0) {
+        return pmu_fail("%s is in %s here but in %s before; report the inputs one by one",
+                        total->name, more.unit, total->unit);
+    }
+    if (more.cost.period > UINT64_MAX - total->cost.period ||
+        more.cost.samples > UINT64_MAX - total->cost.samples)
+        return overflow(total->name);
+    pmu_cost_add(&total->cost, more.cost);
+    total->exact += more.exact;
+    total->is_exactness_unknown |= more.is_exactness_unknown;
+    return NULL;
+}
+
+// Adds up a batch of one event and modest periods in loops that are vectorized, or returns false.
+static bool count_at_once(pmu_run_events *events, const struct pmu_batch *batch,
+                          const uint32_t *flags)
+{
+    uint32_t other_events = 0, exact = 0;
+    uint64_t period = 0, period_bits = 0;
+    for (size_t row = 0; row < batch->count; row++)
+        other_events |= batch->event[row] ^ batch->event[0];
+    for (size_t row = 0; row < batch->count; row++) {
+        period += batch->period[row];
+        period_bits |= batch->period[row];
+    }
+    if (!batch->count || other_events || period_bits > UINT64_MAX / batch->count)
+        return false;
+    for (size_t row = 0; flags && row < batch->count; row++)
+        exact += (flags[row] & PMU_SAMPLE_EXACT) != 0;
+    struct pmu_run_event *sum = &events->at[batch->event[0]];
+    sum->cost.samples += batch->count;
+    sum->has_overflowed |= __builtin_add_overflow(sum->cost.period, period, &sum->cost.period);
+    sum->exact += exact;
+    return true;
+}
+
+void pmu_run_events_count(pmu_run_events *events, const struct pmu_run *run,
+                          const struct pmu_batch *batch)
+{
+    pmu_vec_extend_to(events, run->catalog.events.count);
+    const uint32_t *flags = pmu_batch_has(batch, PMU_FIELD_FLAGS) ? batch->flags : NULL;
+    if (count_at_once(events, batch, flags))
+        return;
+    for (size_t row = 0; row < batch->count; row++) {
+        struct pmu_run_event *sum = &events->at[batch->event[row]];
+        sum->cost.samples++;
+        sum->has_overflowed |=
+            __builtin_add_overflow(sum->cost.period, batch->period[row], &sum->cost.period);
+        sum->exact += flags && flags[row] & PMU_SAMPLE_EXACT;
+    }
+}
+
+// Whether having no samples of the event is a finding. perf adds a dummy event to carry mappings.
+static bool was_sampled(const struct pmu_run *run, pmu_id id)
+{
+    const struct pmu_event *event = &run->catalog.events.at[id];
+    struct pmu_span name = pmu_span_of(pmu_text(&run->catalog, event->name));
+    return id && event->kind == PMU_EVENT_SAMPLED && !pmu_run_lacks_event(run, id) &&
+           !pmu_span_contains(name, "dummy");
+}
+
+struct pmu_error *pmu_event_totals_add_run(struct pmu_event_totals *totals,
+                                           const struct pmu_run *run, pmu_run_events *events)
+{
+    const struct pmu_catalog *catalog = &run->catalog;
+    pmu_vec_extend_to(events, catalog->events.count);
+    size_t rank = 0;
+    for (pmu_id id = 0; id < events->count; id++) {
+        struct pmu_run_event *event = &events->at[id];
+        event->cost.is_known = event->cost.samples || was_sampled(run, id);
+        if (!event->cost.is_known)
+            continue;
+        struct pmu_event_total more = {pmu_text(catalog, catalog->events.at[id].name),
+                                       pmu_text(catalog, catalog->events.at[id].unit),
+                                       rank++,
+                                       event->cost,
+                                       event->exact,
+                                       !pmu_event_has(catalog, id, PMU_FIELD_FLAGS)};
+        if (event->has_overflowed)
+            return overflow(more.name);
+        PMU_TRY(pmu_event_totals_add(totals, more, &event->number));
+    }
+    pmu_event_totals_sort(totals);
+    return NULL;
+}
+
+int pmu_costs_compare(const struct pmu_costs *costs, const struct pmu_event_totals *events,
+                      size_t a, size_t b)
+{
+    pmu_each (event, &events->order) {
+        uint64_t left = pmu_cost_of(costs, *event, a).period;
+        uint64_t right = pmu_cost_of(costs, *event, b).period;
+        if (left != right)
+            return PMU_COMPARE(right, left);
+    }
+    return 0;
+}
+
+double pmu_costs_top_share(const struct pmu_costs *costs, const struct pmu_event_totals *events,
+                           size_t item)
+{
+    double top = 0;
+    for (size_t event = 0; event < events->count; event++) {
+        double whole = (double)events->at[event].cost.period;
+        if (whole > 0)
+            top = PMU_MAX(top, 100 * (double)pmu_cost_of(costs, event, item).period / whole);
+    }
+    return top;
+}
+
+bool pmu_run_only_counts(const struct pmu_run *run)
+{
+    for (size_t id = 1; id < run->catalog.events.count; id++) {
+        if (run->catalog.events.at[id].kind == PMU_EVENT_SAMPLED)
+            return false;
+    }
+    return true;
+}
+
+struct pmu_error *pmu_account_for_counts(const struct pmu_event_totals *events,
+                                         struct pmu_notes *notes)
+{
+    if (!events->count)
+        return pmu_fail("the input has counts but no samples; read it with pmu-ratio");
+    pmu_notes_warn(notes, "the input has counts too, which are left out; pmu-ratio reads them");
+    return NULL;
+}

@@ -1,0 +1,201 @@
+#include "libtrace/aggregate/from_chains.h"
+
+#include "libtrace/model/names.h"
+
+enum {
+    STRIDE = 64 // the rows whose memory is fetched together
+};
+
+void pmu_chain_sums_deinit(struct pmu_chain_sums *tree)
+{
+    pmu_call_tree_deinit(&tree->tree);
+    pmu_costs_deinit(&tree->ends);
+    pmu_vec_deinit(&tree->has_chain);
+    pmu_vec_deinit(&tree->first_node_of_frame);
+    pmu_map_deinit(&tree->later_nodes);
+    pmu_vec_deinit(&tree->pending_frames);
+    pmu_vec_deinit(&tree->pending_scopes);
+}
+
+// Adds the functions that a location was inlined into, if those are shown.
+static pmu_node add_inliners(struct pmu_chain_sums *tree, pmu_node node, pmu_id location)
+{
+    if (!tree->has_inliners)
+        return node;
+    const struct pmu_scope *scopes = tree->code->run->catalog.scopes.at;
+    pmu_u32_vec *pending = &tree->pending_scopes;
+    pmu_id innermost = pmu_naming_of(tree->code->run, location).scope;
+    for (pmu_id scope = scopes[innermost].outer; scope; scope = scopes[scope].outer)
+        pmu_vec_push(pending, scope);
+    while (pending->count) {
+        pmu_tuple tuple = pmu_tuple_of_scope(tree->code, location, pending->at[--pending->count]);
+        node = pmu_call_tree_child(&tree->tree, node, tuple);
+    }
+    return node;
+}
+
+// 0 if it has none yet.
+static pmu_node known_node(struct pmu_chain_sums *tree, pmu_tuple context, pmu_id frame)
+{
+    struct pmu_frame_node first = tree->first_node_of_frame.at[frame];
+    if (!first.node || first.context == context)
+        return first.node;
+    const uint64_t *later = pmu_map_find(&tree->later_nodes, pmu_pair(context, frame));
+    return later ? (pmu_node)*later : 0;
+}
+
+static void remember_node(struct pmu_chain_sums *tree, pmu_tuple context, pmu_id frame,
+                          pmu_node node)
+{
+    struct pmu_frame_node *first = &tree->first_node_of_frame.at[frame];
+    if (first->node)
+        *pmu_map_slot(&tree->later_nodes, pmu_pair(context, frame)) = node;
+    else
+        *first = (struct pmu_frame_node){context, node};
+}
+
+// Only frames that a sample uses are looked at, as only those are sure to have their names.
+static pmu_node node_of_frame(struct pmu_chain_sums *tree, pmu_tuple context, pmu_id frame)
+{
+    const struct pmu_frame *frames = tree->code->run->catalog.frames.at;
+    pmu_u32_vec *pending = &tree->pending_frames;
+    pmu_node node = 0;
+    for (; frame && !(node = known_node(tree, context, frame)); frame = frames[frame].caller)
+        pmu_vec_push(pending, frame);
+    if (!node)
+        node = pmu_call_tree_child(&tree->tree, 0, context);
+    while (pending->count) {
+        frame = pending->at[--pending->count];
+        pmu_id location = frames[frame].location;
+        node = add_inliners(tree, node, location);
+        node = pmu_call_tree_child(&tree->tree, node, pmu_tuple_of_location(tree->code, location));
+        remember_node(tree, context, frame, node);
+    }
+    return node;
+}
+
+static uint32_t mode_of(const struct pmu_catalog *catalog, pmu_id location)
+{
+    return catalog->modules.at[catalog->locations.at[location].module].mode;
+}
+
+// A precise sample's chain starts where the interrupt landed, a little after the sample: in the
+// same function, or in one that it has called since. Neither is a caller. But the place where user
+// code entered the kernel is.
+static pmu_id skip_landing(const struct pmu_run *run, pmu_id chain, pmu_id location)
+{
+    const struct pmu_catalog *catalog = &run->catalog;
+    const struct pmu_frame *landing = &catalog->frames.at[chain];
+    if (mode_of(catalog, location) == PMU_MODE_KERNEL &&
+        mode_of(catalog, landing->location) == PMU_MODE_USER)
+        return chain;
+    const struct pmu_frame *next = &catalog->frames.at[landing->caller];
+    pmu_id sampled = pmu_naming_of(run, location).symbol;
+    bool has_called = sampled && pmu_naming_of(run, landing->location).symbol != sampled &&
+                      pmu_naming_of(run, next->location).symbol == sampled;
+    return has_called ? next->caller : landing->caller;
+}
+
+static pmu_id callers_of(const struct pmu_run *run, const struct pmu_batch *batch, size_t row)
+{
+    pmu_id chain = pmu_batch_has(batch, PMU_FIELD_CHAIN) ? batch->chain[row] : 0;
+    if (pmu_batch_has(batch, PMU_FIELD_FLAGS) && batch->flags[row] & PMU_SAMPLE_CHAIN_HAS_LEAF)
+        return skip_landing(run, chain, batch->location[row]);
+    return chain;
+}
+
+// Each step is a loop of its own that fetches what the next needs, so that cache misses overlap.
+static void add_rows(struct pmu_chain_sums *tree, const struct pmu_batch *batch, size_t first,
+                     const pmu_tuple *contexts, const pmu_tuple *leaves)
+{
+    size_t end = PMU_MIN(first + STRIDE, batch->count);
+    pmu_id chains[STRIDE];
+    pmu_node nodes[STRIDE];
+    for (size_t row = first, i = 0; row < end; row++, i++) {
+        chains[i] = callers_of(tree->code->run, batch, row);
+        __builtin_prefetch(&tree->first_node_of_frame.at[chains[i]]);
+    }
+    for (size_t row = first, i = 0; row < end; row++, i++) {
+        nodes[i] = node_of_frame(tree, contexts[row], chains[i]);
+        nodes[i] = add_inliners(tree, nodes[i], batch->location[row]);
+        pmu_call_tree_prefetch(&tree->tree, nodes[i], leaves[row]);
+    }
+    for (size_t row = first, i = 0; row < end; row++, i++) {
+        nodes[i] = pmu_call_tree_child(&tree->tree, nodes[i], leaves[row]);
+        __builtin_prefetch(pmu_cost_at(&tree->ends, batch->event[row], nodes[i]), 1);
+    }
+    for (size_t row = first, i = 0; row < end; row++, i++)
+        pmu_cost_add(pmu_cost_at(&tree->ends, batch->event[row], nodes[i]),
+                     (struct pmu_cost){1, batch->period[row]});
+}
+
+// A sample in the outermost function rightly has no caller, so chains are missed by whole events.
+static void note_chains(struct pmu_chain_sums *tree, const struct pmu_batch *batch)
+{
+    pmu_vec_extend_to(&tree->has_chain, tree->code->run->catalog.events.count);
+    if (!pmu_batch_has(batch, PMU_FIELD_CHAIN))
+        return;
+    bool *has_chain = tree->has_chain.at;
+    for (size_t row = 0; row < batch->count; row++) {
+        if (!has_chain[batch->event[row]] && batch->chain[row])
+            has_chain[batch->event[row]] = true;
+    }
+}
+
+void pmu_chain_sums_add(struct pmu_chain_sums *tree, const struct pmu_batch *batch,
+                        const pmu_tuple *contexts, const pmu_tuple *leaves)
+{
+    const struct pmu_code_tuples *code = tree->code;
+    size_t key;
+    tree->has_inliners =
+        code->is_inlining_shown || pmu_tuples_find_key(code->tuples, "inline", &key);
+    pmu_vec_extend_to(&tree->first_node_of_frame, code->run->catalog.frames.count);
+    note_chains(tree, batch);
+    for (size_t first = 0; first < batch->count; first += STRIDE)
+        add_rows(tree, batch, first, contexts, leaves);
+}
+
+// Gives each node its counterpart in the tree of the aggregate. To be freed.
+static pmu_node *graft(struct pmu_call_tree *tree, pmu_tuple tags, struct pmu_aggregate *aggregate)
+{
+    size_t count = tree->nodes.count;
+    pmu_node *counterparts = pmu_alloc(count, sizeof(*counterparts));
+    // The first run is often the only one, and its tree can be taken as it is.
+    bool is_taken = !aggregate->chains.tree.nodes.count && !tags;
+    for (pmu_node id = 1; id < count; id++) {
+        struct pmu_tree_node node = tree->nodes.at[id];
+        aggregate->chains.have_callers |= node.eldest && node.parent;
+        if (!node.parent)
+            node.tuple = pmu_tuples_join(&aggregate->tuples, tags, node.tuple);
+        counterparts[id] = is_taken ? id
+                                    : pmu_call_tree_child(&aggregate->chains.tree,
+                                                          counterparts[node.parent], node.tuple);
+    }
+    if (is_taken) {
+        aggregate->chains.tree = *tree;
+        *tree = (struct pmu_call_tree){0};
+    }
+    return counterparts;
+}
+
+void pmu_chain_sums_finish(struct pmu_chain_sums *tree, const pmu_run_events *events,
+                           pmu_tuple tags, struct pmu_aggregate *aggregate)
+{
+    size_t count = tree->tree.nodes.count;
+    PMU_AUTO_FREE pmu_node *counterparts = graft(&tree->tree, tags, aggregate);
+    // Every event of the run was being sampled, so a node has a true 0 for those that it lacks.
+    for (pmu_id id = 0; count && id < events->count; id++) {
+        if (!events->at[id].cost.is_known)
+            continue;
+        uint32_t event = events->at[id].number;
+        pmu_vec_extend_to(&aggregate->chains.chainless, (size_t)event + 1);
+        if (id < tree->has_chain.count && !tree->has_chain.at[id])
+            aggregate->chains.chainless.at[event] += events->at[id].cost.samples;
+        pmu_cost_at(&aggregate->chains.costs, event, aggregate->chains.tree.nodes.count - 1);
+        for (pmu_node node = 1; node < count; node++) {
+            struct pmu_cost cost = pmu_cost_of(&tree->ends, id, node);
+            cost.is_known = true;
+            pmu_cost_add(pmu_cost_at(&aggregate->chains.costs, event, counterparts[node]), cost);
+        }
+    }
+}

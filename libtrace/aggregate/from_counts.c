@@ -1,0 +1,254 @@
+#include "libtrace/aggregate/from_counts.h"
+
+#include <strings.h>
+
+#include "libtrace/aggregate/overlap.h"
+#include "libtrace/metrics/event.h"
+
+#define NO_TIME UINT64_MAX
+
+// The stretch of time that the counts of one time stamp cover.
+struct slice {
+    uint64_t end, length;
+};
+
+typedef PMU_VEC(struct slice) slice_vec;
+
+void pmu_count_sums_deinit(struct pmu_count_sums *sums)
+{
+    pmu_set_deinit(&sums->sites);
+    pmu_vec_deinit(&sums->sums);
+}
+
+static double running_pct_of(const struct pmu_count *count)
+{
+    if (count->parts & PMU_COUNT_HAS_RUNNING_PCT)
+        return count->running_pct;
+    bool has_times =
+        (count->parts & PMU_COUNT_HAS_ENABLED) && (count->parts & PMU_COUNT_HAS_RUNNING);
+    return has_times && count->enabled ? 100 * (double)count->running / (double)count->enabled
+                                       : 100;
+}
+
+// A counter that ran for all of no time is that of a task that slept. One that was enabled and
+// never got its turn ran for 0%.
+static bool is_idle(const struct pmu_count *count)
+{
+    return count->status == PMU_COUNT_NOT_COUNTED && !count->running &&
+           (count->parts & PMU_COUNT_HAS_RUNNING_PCT) && count->running_pct >= 100;
+}
+
+void pmu_count_sums_add(struct pmu_count_sums *sums, const struct pmu_aggregate *aggregate,
+                        const struct pmu_count *count)
+{
+    struct pmu_count_site site = {NO_TIME, count->event, .cpu = count->cpu, .place = count->place};
+    if (count->parts & PMU_COUNT_HAS_TIME &&
+        pmu_tuples_have(&aggregate->tuples, PMU_DIMENSION_TIME))
+        site.time = count->time;
+    struct pmu_amount part = {.status = count->status, .is_idle = is_idle(count)};
+    if (count->status == PMU_COUNT_OK) {
+        part.parts = 1;
+        part.value = pmu_decimal_value(count->value);
+        part.running_pct = running_pct_of(count);
+        if (count->parts & PMU_COUNT_HAS_SPREAD)
+            part.spread = part.value * count->spread_pct / 100;
+    }
+    uint32_t position = pmu_set_intern(&sums->sites, &site);
+    pmu_vec_extend_to(&sums->sums, (size_t)position + 1);
+    pmu_amount_add(&sums->sums.at[position], &part);
+}
+
+static int compare_slices(const void *left, const void *right)
+{
+    const struct slice *a = left, *b = right;
+    return PMU_COMPARE(a->end, b->end);
+}
+
+static void find_slices(const struct pmu_run *run, const struct pmu_count_sums *sums,
+                        slice_vec *slices)
+{
+    pmu_each (site, &sums->sites)
+        if (site->time != NO_TIME)
+            pmu_vec_push(slices, (struct slice){site->time});
+    pmu_vec_sort(slices, compare_slices);
+    double skipped = 0;
+    pmu_run_fact_real(run, PMU_FACT_WINDOW_START, &skipped);
+    uint64_t start = skipped > 0 && skipped < 1e9 ? (uint64_t)(skipped * 1e9) : 0;
+    size_t kept = 0;
+    pmu_each (slice, slices) {
+        uint64_t end = slice->end;
+        if (kept && end == start)
+            continue;
+        slices->at[kept++] = (struct slice){end, end - PMU_MIN(start, end)};
+        start = end;
+    }
+    slices->count = kept;
+    // A log may have been pasted from its middle. Only the last slice can be a short one.
+    if (kept > 2 && slices->at[0].length / 3 > slices->at[1].length / 2)
+        slices->at[0].length = slices->at[1].length;
+}
+
+// One run's counts on their way into an aggregate.
+struct loader {
+    struct pmu_aggregate *aggregate;
+    const struct pmu_run *run;
+    uint64_t interval; // that the user asked for, or 0
+    slice_vec slices;
+    struct pmu_map timed;        // the pairs of a row and a slice whose time has been added
+    struct pmu_map utilizations; // by row: a pair of the event and the position of its amount
+};
+
+static void loader_deinit(struct loader *loader)
+{
+    pmu_vec_deinit(&loader->slices);
+    pmu_map_deinit(&loader->timed);
+    pmu_map_deinit(&loader->utilizations);
+}
+
+// A slice is never divided: under --interval it goes where its middle is.
+static pmu_tuple tuple_of_site(struct loader *loader, const struct pmu_count_site *site,
+                               const struct slice *slice)
+{
+    struct pmu_count count = {.cpu = site->cpu, .place = site->place};
+    if (slice) {
+        uint64_t middle = slice->end - slice->length / 2;
+        count.parts = PMU_COUNT_HAS_TIME;
+        count.time = loader->interval ? middle - middle % loader->interval : slice->end;
+    }
+    return pmu_tuple_of_count(&loader->aggregate->tuples, loader->run, &count);
+}
+
+// A built-in key that a count has no value for, or NULL.
+static const char *absent_key_of(const struct pmu_tuples *tuples, pmu_tuple tuple)
+{
+    for (size_t key = 0; key < tuples->keys.count; key++)
+        if (tuples->keys.at[key].dimension != PMU_DIMENSION_TAG &&
+            !pmu_tuple_values(tuples, tuple)[key])
+            return tuples->keys.at[key].name;
+    return NULL;
+}
+
+static struct pmu_error *add_amount(struct loader *loader, pmu_id id, struct pmu_amount amount)
+{
+    const struct pmu_catalog *catalog = &loader->run->catalog;
+    const struct pmu_event *event = &catalog->events.at[id];
+    const char *name = pmu_text(catalog, event->name), *pmu = pmu_text(catalog, event->pmu);
+    PMU_AUTO_BUFFER on_core = {0};
+    if (pmu_span_starts(pmu_span_of(pmu), "cpu_"))
+        pmu_put_event_on_core(&on_core, pmu, pmu_span_of(name));
+    struct pmu_event_series series = {
+        on_core.count ? pmu_buffer_text(&on_core) : name, pmu_text(catalog, event->unit),
+        event->kind == PMU_EVENT_PRINTED ? PMU_SERIES_PRINTED : PMU_SERIES_COUNTED};
+    // Most of what a log prints beside its counts has only a unit for a name, such as "M/sec".
+    series.is_incidental =
+        series.kind == PMU_SERIES_PRINTED && !pmu_span_starts(pmu_span_of(name), "tma_");
+    double scale = 1;
+    PMU_TRY(pmu_series_table_add(&loader->aggregate->series, series, &amount.series, &scale));
+    amount.value *= scale;
+    amount.spread *= scale;
+    amount.group = event->group;
+    pmu_vec_push(&loader->aggregate->amounts, amount);
+    return NULL;
+}
+
+// Unlike other printed metrics, it has one divisor at all places, and so adds up over them.
+static bool is_cpus_utilized(const struct pmu_catalog *catalog, const struct pmu_event *event)
+{
+    const char *name = pmu_text(catalog, event->name);
+    return event->kind == PMU_EVENT_PRINTED &&
+           (strcasecmp(name, "CPUs utilized") == 0 || strcasecmp(name, "CPUs_utilized") == 0);
+}
+
+// Each clock has the metric beside it, and only the first is taken.
+static struct pmu_error *add_utilization(struct loader *loader, pmu_id event,
+                                         struct pmu_amount amount)
+{
+    pmu_amount_vec *amounts = &loader->aggregate->amounts;
+    uint64_t *first = pmu_map_slot(&loader->utilizations, amount.row);
+    if (!*first) {
+        *first = pmu_pair(event, (uint32_t)amounts->count);
+        return add_amount(loader, event, amount);
+    }
+    if (*first >> 32 == event)
+        amounts->at[(uint32_t)*first].value += amount.value;
+    return NULL;
+}
+
+// Once for each row, however many events and places have a count in the slice.
+static void add_slice_time(struct loader *loader, pmu_tuple row, const struct slice *slice)
+{
+    if ((*pmu_map_slot(&loader->timed, pmu_pair(row, (uint32_t)(slice - loader->slices.at))))++)
+        return;
+    struct pmu_amount elapsed =
+        pmu_elapsed_amount(&loader->aggregate->series, (double)slice->length / 1e9);
+    elapsed.row = row;
+    pmu_vec_push(&loader->aggregate->amounts, elapsed);
+}
+
+static struct pmu_error *add_site(struct loader *loader, const struct pmu_count_site *site,
+                                  const struct slice *slice, struct pmu_amount amount)
+{
+    const struct pmu_catalog *catalog = &loader->run->catalog;
+    pmu_aggregate_add_row(loader->aggregate, amount.row);
+    bool is_of_one_time = amount.parts == 1 && !(slice && loader->interval);
+    PMU_TRY(is_of_one_time && is_cpus_utilized(catalog, &catalog->events.at[site->event])
+                ? add_utilization(loader, site->event, amount)
+                : add_amount(loader, site->event, amount));
+    if (slice)
+        add_slice_time(loader, amount.row, slice);
+    return NULL;
+}
+
+// By the string of an event's name. To be freed.
+static bool *find_sampled_names(const struct pmu_run *run, bool *has_any)
+{
+    bool *is_sampled = pmu_alloc(run->catalog.strings.count + 1, sizeof(*is_sampled));
+    for (pmu_id id = 1; id < run->catalog.events.count; id++)
+        if (run->catalog.events.at[id].kind == PMU_EVENT_SAMPLED && !pmu_run_lacks_event(run, id))
+            *has_any = is_sampled[run->catalog.events.at[id].name] = true;
+    return is_sampled;
+}
+
+struct pmu_error *pmu_count_sums_finish(struct pmu_count_sums *sums,
+                                        struct pmu_aggregate *aggregate, const struct pmu_run *run,
+                                        pmu_tuple tags, uint64_t interval)
+{
+    PMU_AUTO(loader_deinit) struct loader loader = {aggregate, run, interval};
+    pmu_vec_reserve(&loader.slices, 0);
+    find_slices(run, sums, &loader.slices);
+    // The slices of a log run a little longer than was asked for.
+    if (interval && loader.slices.count && loader.slices.at[0].length / 3 > interval / 2)
+        pmu_notes_warn(&aggregate->notes, "the counts are of intervals longer than --interval, so "
+                                          "each row covers one of those");
+    bool has_rows = false;
+    PMU_AUTO_FREE bool *is_sampled = find_sampled_names(run, &has_rows);
+    PMU_AUTO_FREE uint32_t *row_of_site = pmu_alloc(sums->sites.count, sizeof(*row_of_site));
+    const char *absent_key = NULL;
+    for (size_t i = 0; i < sums->sites.count; i++) {
+        const struct pmu_count_site *site = &sums->sites.at[i];
+        if (is_sampled[run->catalog.events.at[site->event].name])
+            continue;
+        const struct slice *slice = bsearch(&(struct slice){site->time}, loader.slices.at,
+                                            loader.slices.count, sizeof(*slice), compare_slices);
+        pmu_tuple tuple = tuple_of_site(&loader, site, slice);
+        const char *key = absent_key_of(&aggregate->tuples, tuple);
+        struct pmu_amount amount = sums->sums.at[i];
+        if (key) {
+            absent_key = amount.parts ? key : absent_key;
+            continue;
+        }
+        amount.row = pmu_tuples_join(&aggregate->tuples, tags, tuple);
+        row_of_site[i] = amount.row + 1;
+        PMU_TRY(add_site(&loader, site, slice, amount));
+        has_rows = true;
+    }
+    pmu_warn_of_overlaps(sums, run, row_of_site, &aggregate->notes);
+    if (absent_key && !has_rows)
+        return pmu_misuse("these counts are not split by '%s'; record samples, or count with -I "
+                          "for time and -A for cpu",
+                          absent_key);
+    if (absent_key)
+        pmu_notes_warn(&aggregate->notes, "counts that are not split by '%s' are left out",
+                       absent_key);
+    return NULL;
+}

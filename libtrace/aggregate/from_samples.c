@@ -1,0 +1,361 @@
+#include "libtrace/aggregate/from_samples.h"
+
+#include "libtrace/aggregate/data_source.h"
+#include "libtrace/aggregate/from_chains.h"
+
+enum {
+    RECENTS_PER_GROUP = 2,
+    MOST_RECENTS = 64 * 1024,
+};
+
+// The samples that are added together.
+struct group {
+    pmu_id event;
+    pmu_tuple context; // the keys that are neither code nor tags
+    pmu_tuple code;
+};
+
+struct sum {
+    uint64_t samples, period;
+};
+
+// A group that was added to lately. In their cache, those of one context lie in order of code,
+// which is that of first use and so keeps the hot ones together.
+struct recent {
+    struct group key;
+    uint32_t group; // plus one
+};
+
+struct pmu_sample_sums {
+    struct pmu_aggregate *aggregate;
+    const struct pmu_run *run;
+    struct pmu_code_tuples code;
+    struct pmu_chain_sums tree;                         // if chains are kept
+    pmu_u32_vec tuple_of_thread;                        // plus one; 0 until known
+    struct pmu_map tuple_of_value[PMU_DIMENSION_LIMIT]; // likewise
+    uint64_t start_time;
+    bool has_start_time;
+
+    pmu_run_events events;
+    PMU_SET(struct group) groups;
+    PMU_VEC(struct recent) recents;
+    PMU_VEC(struct sum) of_group;
+    struct pmu_histograms histograms; // by group, with the latencies of any event in one series
+
+    pmu_u32_vec context_of_row, code_of_row, group_of_row; // in the batch at hand
+};
+
+struct pmu_sample_sums *pmu_sample_sums_create(struct pmu_aggregate *aggregate,
+                                               const struct pmu_run *run)
+{
+    struct pmu_sample_sums *sums = PMU_NEW(struct pmu_sample_sums);
+    const char *source = pmu_run_fact(run, PMU_FACT_SOURCE);
+    bool is_inlining_shown = aggregate->chains.keep_printed_inlining && source &&
+                             strcmp(source, "script") == 0 &&
+                             aggregate->tuples.dimensions & PMU_BIT(PMU_DIMENSION_FUNCTION);
+    *sums = (struct pmu_sample_sums){aggregate, run,
+                                     .code = {&aggregate->tuples, run, is_inlining_shown}};
+    sums->tree.code = &sums->code;
+    return sums;
+}
+
+void pmu_sample_sums_destroy(struct pmu_sample_sums *sums)
+{
+    if (!sums)
+        return;
+    pmu_chain_sums_deinit(&sums->tree);
+    pmu_code_tuples_deinit(&sums->code);
+    pmu_vec_deinit(&sums->tuple_of_thread);
+    for (size_t dimension = 0; dimension < PMU_DIMENSION_LIMIT; dimension++)
+        pmu_map_deinit(&sums->tuple_of_value[dimension]);
+    pmu_vec_deinit(&sums->events);
+    pmu_set_deinit(&sums->groups);
+    pmu_vec_deinit(&sums->recents);
+    pmu_vec_deinit(&sums->of_group);
+    pmu_histograms_deinit(&sums->histograms);
+    pmu_vec_deinit(&sums->context_of_row);
+    pmu_vec_deinit(&sums->code_of_row);
+    pmu_vec_deinit(&sums->group_of_row);
+    free(sums);
+}
+
+pmu_wants pmu_sample_sums_wants(const struct pmu_aggregate *aggregate)
+{
+    return aggregate->tuples.wants | PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) |
+           (aggregate->chains.are_kept ? PMU_FIELD(CHAIN) : 0) |
+           (pmu_tuples_have(&aggregate->tuples, PMU_DIMENSION_DATA_LINE) ? PMU_FIELD(DATA_SOURCE)
+                                                                         : 0);
+}
+
+// ---- Samples into groups ----
+
+static bool row_has(const struct pmu_sample_sums *sums, const struct pmu_batch *batch, size_t row,
+                    enum pmu_field field)
+{
+    return pmu_batch_has(batch, field) &&
+           pmu_event_has(&sums->run->catalog, batch->event[row], field);
+}
+
+// The start of the interval that holds a time, in nanoseconds from the start of the run.
+static uint64_t interval_of(struct pmu_sample_sums *sums, uint64_t time)
+{
+    if (!sums->has_start_time &&
+        !pmu_run_fact_u64(sums->run, PMU_FACT_START_TIME, &sums->start_time))
+        sums->start_time = time;
+    sums->has_start_time = true;
+    uint64_t elapsed = time - PMU_MIN(time, sums->start_time);
+    return elapsed - elapsed % sums->aggregate->interval;
+}
+
+static bool read_data_address(const struct pmu_batch *batch, size_t row, uint64_t grain,
+                              uint64_t *value)
+{
+    if (!pmu_batch_has(batch, PMU_FIELD_DATA_ADDRESS) || !batch->data_address[row])
+        return false;
+    *value = batch->data_address[row] & ~(grain - 1);
+    return true;
+}
+
+// False if the sample does not have the dimension.
+static bool read_dimension(struct pmu_sample_sums *sums, const struct pmu_batch *batch, size_t row,
+                           enum pmu_dimension dimension, uint64_t *value)
+{
+    switch (dimension) {
+    case PMU_DIMENSION_EVENT:
+        *value = batch->event[row];
+        return true;
+    case PMU_DIMENSION_CPU:
+        *value = row_has(sums, batch, row, PMU_FIELD_CPU) ? batch->cpu[row] : PMU_ABSENT;
+        return *value != PMU_ABSENT;
+    case PMU_DIMENSION_TIME:
+        if (!row_has(sums, batch, row, PMU_FIELD_TIME))
+            return false;
+        *value = interval_of(sums, batch->time[row]);
+        return true;
+    case PMU_DIMENSION_DATA_ADDRESS:
+        return read_data_address(batch, row, 1, value);
+    case PMU_DIMENSION_DATA_LINE:
+        return read_data_address(batch, row, PMU_CACHE_LINE_SIZE, value);
+    case PMU_DIMENSION_DATA_PAGE:
+        return read_data_address(batch, row, PMU_DATA_PAGE_SIZE, value);
+    case PMU_DIMENSION_DATA_LOCATION:
+        *value = pmu_batch_has(batch, PMU_FIELD_DATA_LOCATION) ? batch->data_location[row] : 0;
+        return *value;
+    case PMU_DIMENSION_DATA_SOURCE:
+        *value = pmu_batch_has(batch, PMU_FIELD_DATA_SOURCE) ? batch->data_source[row] : 0;
+        return *value;
+    default:
+        return false;
+    }
+}
+
+static pmu_tuple make_tuple(struct pmu_sample_sums *sums, enum pmu_dimension dimension,
+                            uint64_t value)
+{
+    return pmu_tuple_of_subject(&sums->aggregate->tuples, PMU_BIT(dimension),
+                                (struct pmu_key_subject){sums->run, value});
+}
+
+static void find_thread_tuples(struct pmu_sample_sums *sums, const struct pmu_batch *batch,
+                               pmu_tuple *contexts)
+{
+    pmu_vec_extend_to(&sums->tuple_of_thread, sums->run->catalog.threads.count);
+    uint32_t *known = sums->tuple_of_thread.at;
+    for (size_t row = 0; row < batch->count; row++) {
+        pmu_id thread = batch->thread[row];
+        if (!known[thread])
+            known[thread] = make_tuple(sums, PMU_DIMENSION_THREAD, thread) + 1;
+        contexts[row] = known[thread] - 1;
+    }
+}
+
+static void join_dimension(struct pmu_sample_sums *sums, const struct pmu_batch *batch,
+                           enum pmu_dimension dimension, pmu_tuple *contexts)
+{
+    for (size_t row = 0; row < batch->count; row++) {
+        uint64_t value;
+        if (!read_dimension(sums, batch, row, dimension, &value))
+            continue;
+        uint64_t *known = pmu_map_slot(&sums->tuple_of_value[dimension], value);
+        if (!*known)
+            *known = make_tuple(sums, dimension, value) + 1;
+        contexts[row] =
+            pmu_tuples_join(&sums->aggregate->tuples, (pmu_tuple)*known - 1, contexts[row]);
+    }
+}
+
+static void find_groups(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
+{
+    size_t size = PMU_MAX(sums->recents.count, 1);
+    while (size < RECENTS_PER_GROUP * sums->groups.count && size < MOST_RECENTS)
+        size *= 2;
+    pmu_vec_extend_to(&sums->recents, size);
+    struct recent *recents = sums->recents.at;
+    const uint32_t *contexts = sums->context_of_row.at, *code = sums->code_of_row.at;
+    const pmu_id *events = batch->event;
+    uint32_t *groups = sums->group_of_row.at;
+    for (size_t row = 0, count = batch->count; row < count; row++) {
+        struct group key = {events[row], contexts[row], code[row]};
+        uint32_t scatter = (uint32_t)(pmu_pair(key.event, key.context) * PMU_HASH_FACTOR >> 40);
+        struct recent *recent = &recents[(key.code + scatter) & (size - 1)];
+        if (__builtin_expect(recent->key.code != key.code || recent->key.event != key.event ||
+                                 recent->key.context != key.context || !recent->group,
+                             0))
+            *recent = (struct recent){key, pmu_set_intern(&sums->groups, &key) + 1};
+        groups[row] = recent->group - 1;
+    }
+}
+
+static void add_to_groups(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
+{
+    pmu_vec_extend_to(&sums->of_group, sums->groups.count);
+    const uint32_t *groups = sums->group_of_row.at;
+    const uint64_t *periods = batch->period;
+    struct sum *of_group = sums->of_group.at;
+    for (size_t row = 0, count = batch->count; row < count; row++) {
+        of_group[groups[row]].samples++;
+        of_group[groups[row]].period += periods[row];
+    }
+}
+
+static void count_value(struct pmu_sample_sums *sums, size_t row, enum pmu_series series,
+                        uint64_t value)
+{
+    struct pmu_bin_key key = {sums->group_of_row.at[row], series, value};
+    pmu_histograms_add(&sums->histograms, key, 1);
+}
+
+static void count_answer(struct pmu_sample_sums *sums, size_t row, enum pmu_series series,
+                         enum pmu_answer answer)
+{
+    if (answer != PMU_ANSWER_UNKNOWN)
+        count_value(sums, row, series, answer == PMU_ANSWER_YES);
+}
+
+static void count_accesses(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
+{
+    for (size_t row = 0; row < batch->count; row++) {
+        uint64_t address, source;
+        if (!read_dimension(sums, batch, row, PMU_DIMENSION_DATA_ADDRESS, &address))
+            continue;
+        struct pmu_thread thread = {PMU_ABSENT, PMU_ABSENT};
+        if (batch->thread[row])
+            thread = sums->run->catalog.threads.at[batch->thread[row]];
+        count_value(sums, row, PMU_SERIES_ACCESS,
+                    pmu_access(thread.pid, thread.tid, address % PMU_CACHE_LINE_SIZE));
+        if (read_dimension(sums, batch, row, PMU_DIMENSION_DATA_SOURCE, &source)) {
+            count_answer(sums, row, PMU_SERIES_STORE, pmu_access_is_store(source));
+            count_answer(sums, row, PMU_SERIES_HIT_MODIFIED, pmu_access_hit_modified(source));
+        }
+    }
+}
+
+void pmu_sample_sums_add(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
+{
+    if (!sums->aggregate->interval && pmu_tuples_have(&sums->aggregate->tuples, PMU_DIMENSION_TIME))
+        sums->aggregate->interval = PMU_DEFAULT_INTERVAL;
+    pmu_vec_extend_to(&sums->context_of_row, batch->count);
+    pmu_vec_extend_to(&sums->code_of_row, batch->count);
+    pmu_vec_extend_to(&sums->group_of_row, batch->count);
+    pmu_run_events_count(&sums->events, sums->run, batch);
+
+    find_thread_tuples(sums, batch, sums->context_of_row.at);
+    for (enum pmu_dimension dimension = PMU_DIMENSION_EVENT; dimension < PMU_DIMENSION_TAG;
+         dimension++) {
+        if (pmu_tuples_have(&sums->aggregate->tuples, dimension))
+            join_dimension(sums, batch, dimension, sums->context_of_row.at);
+    }
+    if (sums->aggregate->chains.are_kept ||
+        sums->aggregate->tuples.dimensions & PMU_CODE_DIMENSIONS)
+        pmu_tuples_of_locations(&sums->code, batch, sums->code_of_row.at);
+    if (sums->aggregate->chains.are_kept)
+        pmu_chain_sums_add(&sums->tree, batch, sums->context_of_row.at, sums->code_of_row.at);
+    if (sums->aggregate->chains.omit_rows)
+        return;
+    find_groups(sums, batch);
+    add_to_groups(sums, batch);
+
+    for (size_t row = 0; pmu_batch_has(batch, PMU_FIELD_LATENCY) && row < batch->count; row++) {
+        if (batch->latency[row])
+            count_value(sums, row, PMU_SERIES_LATENCY, batch->latency[row]);
+    }
+    if (pmu_tuples_have(&sums->aggregate->tuples, PMU_DIMENSION_DATA_LINE))
+        count_accesses(sums, batch);
+}
+
+// ---- Groups into the aggregate ----
+
+// The run's other events were being sampled too, so the row has a true 0 for them.
+static void finish_cost(const struct pmu_sample_sums *sums, size_t group, pmu_tuple row)
+{
+    struct pmu_costs *costs = &sums->aggregate->own;
+    pmu_each (event, &sums->events) {
+        if (event->cost.is_known)
+            pmu_cost_at(costs, event->number, row)->is_known = true;
+    }
+    struct sum sum = sums->of_group.at[group];
+    uint32_t event = sums->events.at[sums->groups.at[group].event].number;
+    pmu_cost_add(pmu_cost_at(costs, event, row), (struct pmu_cost){sum.samples, sum.period});
+}
+
+static void finish_histograms(const struct pmu_sample_sums *sums, const pmu_tuple *row_of_group)
+{
+    for (size_t bin = 0; bin < sums->histograms.keys.count; bin++) {
+        struct pmu_bin_key key = sums->histograms.keys.at[bin];
+        if (key.series == PMU_SERIES_LATENCY)
+            key.series += sums->events.at[sums->groups.at[key.item].event].number;
+        key.item = row_of_group[key.item];
+        pmu_histograms_add(&sums->aggregate->histograms, key, sums->histograms.counts.at[bin]);
+    }
+}
+
+static const char *how_to_record(enum pmu_field field)
+{
+    switch (field) {
+    case PMU_FIELD_CPU:
+        return "-a, or perf record --sample-cpu";
+    case PMU_FIELD_TIME:
+        return "perf record -T";
+    default:
+        return "-d";
+    }
+}
+
+static void warn_of_absent_fields(const struct pmu_sample_sums *sums, pmu_id id)
+{
+    struct pmu_aggregate *aggregate = sums->aggregate;
+    const struct pmu_event *event = &sums->run->catalog.events.at[id];
+    const char *name = pmu_text(&sums->run->catalog, event->name);
+    for (size_t i = 0; i < aggregate->tuples.keys.count; i++) {
+        const struct pmu_key *key = &aggregate->tuples.keys.at[i];
+        pmu_fields absent = key->wants & PMU_ALL_FIELDS & ~event->fields;
+        if (absent)
+            pmu_notes_warn(&aggregate->notes, "samples of %s have no %s; record with %s", name,
+                           key->name, how_to_record(pmu_next_field(absent, 0)));
+    }
+}
+
+struct pmu_error *pmu_sample_sums_finish(struct pmu_sample_sums *sums, pmu_tuple tags)
+{
+    struct pmu_aggregate *aggregate = sums->aggregate;
+    if (sums->events.count && pmu_tuples_have(&aggregate->tuples, PMU_DIMENSION_OTHER))
+        return pmu_misuse("samples have no key 'place'; use cpu, core, socket or tid");
+    PMU_TRY(pmu_event_totals_add_run(&aggregate->events, sums->run, &sums->events));
+    pmu_chain_sums_finish(&sums->tree, &sums->events, tags, aggregate);
+    PMU_AUTO_FREE pmu_tuple *row_of_group = pmu_alloc(sums->groups.count, sizeof(pmu_tuple));
+    for (size_t i = 0; i < sums->groups.count; i++) {
+        struct group group = sums->groups.at[i];
+        pmu_tuple context = pmu_tuples_join(&aggregate->tuples, tags, group.context);
+        row_of_group[i] = pmu_tuples_join(&aggregate->tuples, context, group.code);
+        pmu_aggregate_add_row(aggregate, row_of_group[i]);
+        finish_cost(sums, i, row_of_group[i]);
+    }
+    finish_histograms(sums, row_of_group);
+    pmu_add_line_texts(&sums->code, tags, sums->tree.has_inliners, &aggregate->line_texts);
+    for (pmu_id id = 0; id < sums->events.count; id++) {
+        if (sums->events.at[id].cost.samples)
+            warn_of_absent_fields(sums, id);
+    }
+    aggregate->sampled_runs += sums->context_of_row.count > 0;
+    return NULL;
+}

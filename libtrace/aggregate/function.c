@@ -1,0 +1,57 @@
+#include "libtrace/aggregate/function.h"
+
+struct pmu_function_name pmu_function_of_location(const struct pmu_run *run, pmu_id location,
+                                                  struct pmu_buffer *scratch)
+{
+    const struct pmu_catalog *catalog = &run->catalog;
+    const struct pmu_symbol *symbol = &catalog->symbols.at[pmu_naming_of(run, location).symbol];
+    if (symbol->name)
+        return (struct pmu_function_name){pmu_text(catalog, symbol->name),
+                                          pmu_text(catalog, symbol->qualifier), ""};
+    scratch->count = 0;
+    pmu_put_symbol_name(scratch, run, location);
+    const char *name = pmu_buffer_text(scratch);
+    const char *module = pmu_module_name(run, catalog->locations.at[location].module);
+    bool is_known = strcmp(name, PMU_UNKNOWN_NAME) != 0 && strcmp(module, PMU_UNKNOWN_NAME) != 0;
+    return (struct pmu_function_name){name, "", is_known ? module : ""};
+}
+
+// The record format stores an inlined function and its qualifier as one string, "NAME (FILE)".
+// Apart, they equal those of a copy that was not inlined.
+struct pmu_function_name pmu_function_of_scope(const struct pmu_run *run, pmu_id location,
+                                               pmu_id scope, struct pmu_buffer *scratch)
+{
+    const struct pmu_scope *row = &run->catalog.scopes.at[scope];
+    if (!row->outer)
+        return pmu_function_of_location(run, location, scratch);
+    const char *name = row->function ? pmu_text(&run->catalog, row->function) : PMU_UNKNOWN_NAME;
+    const char *open = strrchr(name, '('), *close = open ? strchr(open, ')') : NULL;
+    if (!close || close[1] || close == open + 1 || open == name || open[-1] != ' ')
+        return (struct pmu_function_name){name, "", ""};
+    scratch->count = 0;
+    pmu_put(scratch, name);
+    scratch->at[open - 1 - name] = scratch->at[close - name] = '\0';
+    return (struct pmu_function_name){scratch->at, scratch->at + (open + 1 - name), ""};
+}
+
+void pmu_put_function_name(struct pmu_buffer *text, struct pmu_function_name function)
+{
+    if (*function.module) {
+        pmu_put(text, function.module);
+        pmu_put_char(text, '+');
+    }
+    pmu_put(text, function.name);
+    if (*function.qualifier)
+        pmu_putf(text, " (%s)", function.qualifier);
+}
+
+bool pmu_function_answers_to(struct pmu_function_name function, const char *word)
+{
+    if (strcmp(function.name, word) == 0)
+        return true;
+    if (!*function.qualifier && !*function.module)
+        return false;
+    PMU_AUTO_BUFFER whole = {0};
+    pmu_put_function_name(&whole, function);
+    return pmu_span_is(pmu_buffer_span(&whole), word);
+}

@@ -1,0 +1,39 @@
+// One catalog for many runs, which outlasts them. A build that ran in several is one module here,
+// wherever it was loaded. It is a run like any other, and names.h answers questions about it.
+#pragma once
+
+#include "libtrace/model/run.h"
+
+// How much is kept of the source. Each level includes those before it. Finding lines can cost more
+// than all the rest of a report.
+enum pmu_source_detail {
+    PMU_NO_LINES,
+    PMU_LINES_OF_LOCATIONS,
+    PMU_ALL_LINES,    // of every instruction
+    PMU_WHOLE_SOURCE, // inline chains, text, and the symbols that the code may refer to
+};
+
+struct pmu_merged_catalog {
+    struct pmu_run *run;
+    enum pmu_source_detail detail;
+    struct pmu_map module_of_identity;
+    struct pmu_map qualifier_of_name; // of the locations' symbols: plus one, or that they differ
+    // What the ids of the run at hand have become; 0 until they are asked for.
+    pmu_u32_vec modules, locations, edges, symbols, scopes;
+};
+
+void pmu_merged_catalog_init(struct pmu_merged_catalog *merged, enum pmu_source_detail detail);
+void pmu_merged_catalog_deinit(struct pmu_merged_catalog *merged);
+
+// These give the merged's id for one of a run that has ended, adding it if need be.
+pmu_id pmu_merged_location(struct pmu_merged_catalog *merged, const struct pmu_run *from,
+                           pmu_id location);
+pmu_id pmu_merged_edge(struct pmu_merged_catalog *merged, const struct pmu_run *from, pmu_id edge);
+
+// Takes the code of the modules that those lie in, and gets ready for another run. Where runs have
+// different texts under one path, the last source of that path is empty.
+void pmu_merged_catalog_end_run(struct pmu_merged_catalog *merged, const struct pmu_run *from);
+
+// Puts " (QUALIFIER)" if the locations lie in several functions of this symbol's name.
+void pmu_merged_catalog_put_qualifier(struct pmu_buffer *text, struct pmu_merged_catalog *merged,
+                                      pmu_id symbol);

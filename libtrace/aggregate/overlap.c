@@ -1,0 +1,72 @@
+#include "libtrace/aggregate/overlap.h"
+
+// A place such as "S0-C1 user.slice/app". Either part may be empty.
+struct place {
+    struct pmu_span hardware, cgroup;
+};
+
+struct search {
+    const struct pmu_strings *strings;
+    struct pmu_count_sums *sums;
+    const uint32_t *row_of_site;
+    struct pmu_buffer name;
+};
+
+static struct place split_place(const char *text)
+{
+    struct place place = {pmu_span("", 0), pmu_span_of(text)};
+    if ((text[0] == 'S' || text[0] == 'N') && pmu_is_digit(text[1]))
+        pmu_span_cut(pmu_span_of(text), ' ', &place.hardware, &place.cgroup);
+    return place;
+}
+
+// Whether the site's sum also takes in a count of the same event at this place. `root` is what is
+// written before the cgroup.
+static bool is_added_to(struct search *search, size_t site, struct place place, const char *root)
+{
+    bool has_both = place.hardware.size && (place.cgroup.size || *root);
+    search->name.count = 0;
+    pmu_putf(&search->name, "%.*s%s%s%.*s", PMU_SPAN_ARGS(place.hardware), has_both ? " " : "",
+             root, PMU_SPAN_ARGS(place.cgroup));
+    struct pmu_count_site other = search->sums->sites.at[site];
+    other.place =
+        search->name.count ? pmu_strings_find(search->strings, pmu_buffer_span(&search->name)) : 0;
+    uint32_t position = pmu_set_find(&search->sums->sites, &other);
+    return position != PMU_NOT_FOUND && position != site && search->sums->sums.at[position].parts &&
+           search->row_of_site[position] == search->row_of_site[site];
+}
+
+// Tries each cgroup up to the root, with and without a leading slash, and last no cgroup at all.
+static bool is_added_to_container(struct search *search, size_t site, struct place place)
+{
+    pmu_span_take(&place.cgroup, "/");
+    while (!is_added_to(search, site, place, "/") && !is_added_to(search, site, place, "")) {
+        if (!place.cgroup.size)
+            return false;
+        const char *slash = memrchr(place.cgroup.at, '/', place.cgroup.size);
+        place.cgroup.size = slash ? (size_t)(slash - place.cgroup.at) : 0;
+    }
+    return true;
+}
+
+void pmu_warn_of_overlaps(struct pmu_count_sums *sums, const struct pmu_run *run,
+                          const uint32_t *row_of_site, struct pmu_notes *notes)
+{
+    const struct pmu_catalog *catalog = &run->catalog;
+    struct search search = {&catalog->strings, sums, row_of_site};
+    for (size_t i = 0; i < sums->sites.count; i++) {
+        const char *text = pmu_text(catalog, sums->sites.at[i].place);
+        struct place place = split_place(text);
+        if (!place.cgroup.size || !row_of_site[i] || !sums->sums.at[i].parts ||
+            !is_added_to_container(&search, i, place))
+            continue;
+        pmu_notes_warn(notes,
+                       "the counts of '%s' are added to those of %s%s%s, which include them, so "
+                       "sums are too high; -s place keeps them apart",
+                       text, search.name.count ? "'" : "",
+                       search.name.count ? pmu_buffer_text(&search.name) : "the whole system",
+                       search.name.count ? "'" : "");
+        break;
+    }
+    pmu_buffer_deinit(&search.name);
+}

@@ -1,0 +1,405 @@
+#include "libtrace/metrics/bind.h"
+
+#include <math.h>
+
+#include "libtrace/metrics/draft.h"
+
+// The definitions that are being expanded, innermost first.
+struct expansion {
+    const struct pmu_definition *definition;
+    const struct expansion *outer;
+};
+
+struct pmu_binder {
+    struct pmu_circumstances given;
+    struct pmu_offers *offers;
+
+    // The binding in progress.
+    struct pmu_formula *formula;
+    unsigned modes;
+    const struct expansion *expansion;
+    size_t work, depth;
+};
+
+static bool bind_expr(struct pmu_binder *binder, const struct pmu_expr *expr);
+
+struct pmu_binder *pmu_binder_create(const struct pmu_circumstances *circumstances)
+{
+    struct pmu_binder *binder = PMU_NEW(struct pmu_binder);
+    binder->given = *circumstances;
+    binder->offers = pmu_offers_create(circumstances);
+    return binder;
+}
+
+void pmu_binder_destroy(struct pmu_binder *binder)
+{
+    if (!binder)
+        return;
+    pmu_offers_destroy(binder->offers);
+    free(binder);
+}
+
+// ---- Steps ----
+
+static uint32_t last_step(const struct pmu_binder *binder)
+{
+    return (uint32_t)binder->formula->steps.count - 1;
+}
+
+static bool add_step(struct pmu_binder *binder, struct pmu_formula_step step)
+{
+    pmu_vec_push(&binder->formula->steps, step);
+    return true;
+}
+
+static bool add_number(struct pmu_binder *binder, double number)
+{
+    return add_step(binder, (struct pmu_formula_step){PMU_OP_NUMBER, .number = number});
+}
+
+static bool in_builtin_formula(const struct pmu_binder *binder)
+{
+    return binder->expansion && !binder->expansion->definition->origin;
+}
+
+// ---- Events ----
+
+static bool bind_event(struct pmu_binder *binder, const char *name, bool is_printed)
+{
+    struct pmu_mention mention = {name, binder->modes, is_printed, in_builtin_formula(binder)};
+    return pmu_offers_bind(binder->offers, mention, binder->formula);
+}
+
+static bool bind_seconds(struct pmu_binder *binder, const char *name)
+{
+    if (!bind_event(binder, name, false))
+        return false;
+    uint32_t event = last_step(binder);
+    const struct pmu_formula *formula = binder->formula;
+    const struct pmu_term *term = &formula->terms.at[formula->steps.at[event].operands[0]];
+    double seconds =
+        term->offers.count ? pmu_seconds_in(binder->given.offers[term->offers.at[0]].unit) : 1;
+    if (seconds == 0) {
+        PMU_AUTO_FREE char *lack = pmu_format("%s (its unit of time is unknown)", name);
+        return pmu_draft_add_lack(binder->formula, lack);
+    }
+    if (seconds == 1)
+        return true;
+    add_number(binder, round(1 / seconds));
+    return add_step(binder,
+                    (struct pmu_formula_step){PMU_OP_DIVIDE, {event, last_step(binder)}, 2});
+}
+
+// ---- Names ----
+
+bool pmu_parse_constant(struct pmu_span text, double *value)
+{
+    uint64_t whole = 0;
+    if (pmu_span_is(text, "on") || pmu_span_is(text, "true"))
+        whole = 1;
+    else if (!pmu_span_is(text, "off") && !pmu_span_is(text, "false") &&
+             !(pmu_span_starts(text, "0x") && pmu_parse_hex(text, &whole)))
+        return pmu_parse_real(text, value);
+    *value = (double)whole;
+    return true;
+}
+
+// To be freed.
+static char *usual_constant_name(const struct pmu_binder *binder, struct pmu_span name)
+{
+    pmu_span_take(&name, "#");
+    PMU_AUTO_FREE char *marked = pmu_format("#%.*s", PMU_SPAN_ARGS(name));
+    return pmu_span_copy(
+        pmu_unalias(binder->given.definitions, binder->given.cpu, pmu_span_of(marked)));
+}
+
+static bool bind_given_constant(struct pmu_binder *binder, const char *name)
+{
+    const struct pmu_list *constants = binder->given.constants;
+    PMU_AUTO_FREE char *wanted = usual_constant_name(binder, pmu_span_of(name));
+    for (size_t i = constants ? constants->count : 0; i-- > 0;) {
+        struct pmu_span key, text;
+        pmu_span_cut(pmu_span_of(constants->at[i]), '=', &key, &text);
+        PMU_AUTO_FREE char *given = usual_constant_name(binder, key);
+        double value = 0;
+        if (pmu_names_equal(given, wanted) && pmu_parse_constant(text, &value))
+            return add_step(
+                binder, (struct pmu_formula_step){PMU_OP_CONSTANT, .number = value, .name = name});
+    }
+    return false;
+}
+
+static bool is_being_expanded(const struct pmu_binder *binder,
+                              const struct pmu_definition *definition)
+{
+    for (const struct expansion *at = binder->expansion; at; at = at->outer)
+        if (at->definition == definition)
+            return true;
+    return false;
+}
+
+// A helper of the file at hand, else a formula. Within itself, a name has its older meaning.
+static const struct pmu_definition *find_formula(const struct pmu_binder *binder,
+                                                 const struct pmu_definition *newest)
+{
+    const struct pmu_cpu_model *cpu = binder->given.cpu;
+    const struct pmu_definition *found = newest;
+    for (; binder->expansion && (found = pmu_definition_for(found, PMU_DEFINES_HELPER, cpu));
+         found = found->older)
+        if (found->file == binder->expansion->definition->file && !is_being_expanded(binder, found))
+            return found;
+    for (found = newest; (found = pmu_definition_for(found, PMU_DEFINES_FORMULA, cpu));
+         found = found->older)
+        if (!is_being_expanded(binder, found))
+            return found;
+    return NULL;
+}
+
+static bool expand(struct pmu_binder *binder, const char *name,
+                   const struct pmu_definition *definition)
+{
+    struct expansion expansion = {definition, binder->expansion};
+    binder->expansion = &expansion;
+    bool is_bound = bind_expr(binder, definition->expr);
+    binder->expansion = expansion.outer;
+    return is_bound && add_step(binder, (struct pmu_formula_step){
+                                            PMU_OP_NAME, {last_step(binder)}, 1, .name = name});
+}
+
+// Binds an event only if it is at hand, leaving no trace otherwise.
+static bool try_event(struct pmu_binder *binder, const char *name, bool is_printed)
+{
+    struct pmu_draft_mark mark = pmu_draft_mark(binder->formula);
+    if (!binder->given.is_planning && bind_event(binder, name, is_printed))
+        return true;
+    pmu_draft_take_back(binder->formula, mark);
+    return false;
+}
+
+static bool bind_name(struct pmu_binder *binder, const char *name)
+{
+    struct pmu_formula *formula = binder->formula;
+    const struct pmu_definition *newest =
+        pmu_look_up_name(binder->given.definitions, pmu_span_of(name)).newest;
+    const struct pmu_definition *definition = find_formula(binder, newest);
+    struct pmu_draft_mark mark = pmu_draft_mark(formula);
+    if (definition && expand(binder, name, definition))
+        return true;
+    if (!definition && !newest && binder->expansion && !in_builtin_formula(binder) &&
+        bind_given_constant(binder, name))
+        return true;
+    bool is_helper = in_builtin_formula(binder) && pmu_is_defined_as(newest, PMU_DEFINES_HELPER);
+    if (!is_helper && !pmu_is_defined_as(newest, PMU_DEFINES_FORMULA))
+        return bind_event(binder, name, false);
+
+    // A table may have a column of the name, where the formula has no events.
+    if (!is_helper && try_event(binder, name, false)) {
+        pmu_draft_take_back(formula, mark);
+        return bind_event(binder, name, false);
+    }
+    if (!definition && pmu_definition_for(newest, PMU_DEFINES_FORMULA, binder->given.cpu)) {
+        formula->obstacle = "is defined in terms of itself";
+    } else if (!definition) {
+        formula->is_undefined = true;
+        formula->obstacle = "has no formula for this CPU model";
+    }
+    return false;
+}
+
+static bool bind_constant(struct pmu_binder *binder, const char *name)
+{
+    if (bind_given_constant(binder, name))
+        return true;
+    PMU_AUTO_FREE char *usual = usual_constant_name(binder, pmu_span_of(name));
+    const struct pmu_definition *definition = find_formula(
+        binder, pmu_look_up_name(binder->given.definitions, pmu_span_of(usual)).newest);
+    struct pmu_draft_mark mark = pmu_draft_mark(binder->formula);
+    if (definition && expand(binder, name, definition))
+        return true;
+    pmu_draft_take_back(binder->formula, mark);
+    // A plan provides for whatever value a user's constant will have.
+    if (binder->given.is_planning && !in_builtin_formula(binder))
+        return add_number(binder, NAN);
+    return pmu_draft_add_lack(binder->formula, name);
+}
+
+// ---- Choices ----
+
+static bool bind_operation(struct pmu_binder *binder, const struct pmu_expr *expr)
+{
+    struct pmu_formula_step step = {expr->op};
+    bool is_bound = true; // goes on after a failure, so as to name all that is lacking
+    for (size_t i = 0; i < PMU_MAX_OPERANDS && expr->operands[i]; i++) {
+        is_bound &= bind_expr(binder, expr->operands[i]);
+        step.operands[step.operand_count++] = last_step(binder);
+    }
+    return is_bound && add_step(binder, step);
+}
+
+// The value of a formula that reads no event, or else NaN. Leaves no trace.
+static double value_if_constant(struct pmu_binder *binder, const struct pmu_expr *expr,
+                                bool *is_bound)
+{
+    struct pmu_formula *outer = binder->formula;
+    PMU_AUTO_FORMULA formula = {0};
+    binder->formula = &formula;
+    *is_bound = bind_expr(binder, expr);
+    binder->formula = outer;
+    if (!*is_bound || formula.terms.count)
+        return NAN;
+    PMU_AUTO_FREE double *results = pmu_alloc(formula.steps.count, sizeof(*results));
+    return pmu_formula_evaluate(&formula, NULL, results);
+}
+
+// A branch that constants rule out needs no events.
+static bool bind_choice(struct pmu_binder *binder, const struct pmu_expr *expr)
+{
+    bool is_bound = false;
+    double condition = value_if_constant(binder, expr->operands[0], &is_bound);
+    if (!isnan(condition))
+        return bind_expr(binder, expr->operands[condition != 0 ? 1 : 2]);
+    return is_bound ? bind_operation(binder, expr) : bind_expr(binder, expr->operands[0]);
+}
+
+// If both fail, the one that lacks less tells why.
+static bool bind_otherwise(struct pmu_binder *binder, const struct pmu_expr *expr)
+{
+    struct pmu_formula *formula = binder->formula;
+    struct pmu_draft_mark mark = pmu_draft_mark(formula);
+    if (bind_expr(binder, expr->operands[0]))
+        return true;
+    struct pmu_draft_mark first = pmu_draft_mark(formula);
+    pmu_draft_take_back(formula, mark);
+    if (bind_expr(binder, expr->operands[1]))
+        return true;
+    if (first.is_undefined != formula->is_undefined ? first.is_undefined
+                                                    : formula->lacks.count < first.lacks)
+        return false;
+    pmu_draft_take_back(formula, mark);
+    return bind_expr(binder, expr->operands[0]);
+}
+
+static bool bind_optional(struct pmu_binder *binder, const struct pmu_expr *part)
+{
+    struct pmu_draft_mark mark = pmu_draft_mark(binder->formula);
+    if (bind_expr(binder, part))
+        return true;
+    pmu_draft_leave_out(binder->formula, mark, false);
+    return add_number(binder, 0);
+}
+
+static bool bind_sum(struct pmu_binder *binder, const struct pmu_expr *expr)
+{
+    struct pmu_draft_mark start = pmu_draft_mark(binder->formula);
+    struct pmu_formula_step step = {PMU_OP_ADD};
+    for (size_t i = 0; i < 2; i++) {
+        struct pmu_draft_mark mark = pmu_draft_mark(binder->formula);
+        if (bind_expr(binder, expr->operands[i]))
+            step.operands[step.operand_count++] = last_step(binder);
+        else
+            pmu_draft_leave_out(binder->formula, mark, true);
+    }
+    if (step.operand_count)
+        return step.operand_count == 1 || add_step(binder, step);
+    // Neither is there, so name what they lack.
+    pmu_draft_take_back(binder->formula, start);
+    bind_expr(binder, expr->operands[0]);
+    struct pmu_draft_mark first = pmu_draft_mark(binder->formula);
+    bind_expr(binder, expr->operands[1]);
+    if (binder->formula->is_undefined && !first.is_undefined)
+        pmu_draft_take_back(binder->formula, first);
+    return false;
+}
+
+static bool bind_has_event(struct pmu_binder *binder, const char *name)
+{
+    struct pmu_draft_mark mark = pmu_draft_mark(binder->formula);
+    bool has_it = try_event(binder, name, false);
+    pmu_draft_take_back(binder->formula, mark);
+    return add_number(binder, has_it);
+}
+
+static bool bind_by_kind(struct pmu_binder *binder, const struct pmu_expr *expr)
+{
+    switch (expr->op) {
+    case PMU_OP_NUMBER:
+        return add_number(binder, expr->number);
+    case PMU_OP_NAME:
+        return bind_name(binder, expr->text);
+    case PMU_OP_EVENT:
+        return bind_event(binder, expr->text, false);
+    case PMU_OP_CONSTANT:
+        return bind_constant(binder, expr->text);
+    case PMU_OP_IF:
+        return bind_choice(binder, expr);
+    case PMU_OP_OTHERWISE:
+        return bind_otherwise(binder, expr);
+    case PMU_OP_SUM:
+        return bind_sum(binder, expr);
+    case PMU_OP_OPTIONAL:
+        return bind_optional(binder, expr->operands[0]);
+    case PMU_OP_HAS_EVENT:
+        return bind_has_event(binder, expr->operands[0]->text);
+    case PMU_OP_SECONDS:
+        return bind_seconds(binder, expr->operands[0]->text);
+    case PMU_OP_NOTE:
+    case PMU_OP_WARN:
+        pmu_draft_add_caveat(binder->formula, pmu_copy_string(expr->text), expr->op == PMU_OP_WARN);
+        return bind_expr(binder, expr->operands[0]);
+    case PMU_OP_UNAVAILABLE:
+        binder->formula->obstacle = expr->text;
+        return false;
+    default:
+        return bind_operation(binder, expr);
+    }
+}
+
+// On success, the last step of the formula is the value of `expr`.
+static bool bind_expr(struct pmu_binder *binder, const struct pmu_expr *expr)
+{
+    if (binder->depth >= PMU_MAX_BINDING_DEPTH)
+        binder->work = PMU_MAX_BINDING_WORK;
+    if (++binder->work > PMU_MAX_BINDING_WORK)
+        return false;
+    binder->depth++;
+    bool is_bound = bind_by_kind(binder, expr);
+    binder->depth--;
+    return is_bound;
+}
+
+// Logs print the nodes of the top-down tree with or without their prefix, and not always in
+// percent.
+static bool try_printed(struct pmu_binder *binder, const char *name)
+{
+    struct pmu_span bare = pmu_span_of(name);
+    if (!pmu_span_take(&bare, "tma_"))
+        return try_event(binder, name, true);
+    if (!try_event(binder, name, true) && !try_event(binder, bare.at, true))
+        return false;
+    const char *unit = binder->given.offers[binder->formula->terms.at[0].offers.at[0]].unit;
+    return unit && strcmp(unit, "%") == 0;
+}
+
+void pmu_bind(struct pmu_binder *binder, const char *name, unsigned modes,
+              struct pmu_formula *formula)
+{
+    binder->formula = formula;
+    binder->modes = modes;
+    binder->work = 0;
+    if (bind_name(binder, name) && binder->work <= PMU_MAX_BINDING_WORK)
+        return;
+    if (binder->work > PMU_MAX_BINDING_WORK)
+        formula->obstacle = "is too large, with all that it names";
+    formula->steps.count = 0;
+
+    PMU_AUTO_FORMULA printed = {0};
+    binder->formula = &printed;
+    if (try_printed(binder, name)) {
+        struct pmu_formula unbound = *formula;
+        *formula = printed;
+        printed = unbound;
+        formula->is_printed = true;
+        pmu_draft_add_caveat(formula, pmu_copy_string("as printed in the log"), false);
+    }
+    binder->formula = NULL;
+}

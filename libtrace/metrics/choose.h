@@ -1,0 +1,32 @@
+// Chooses a metric's formula where the CPU model may be unknown: the names of the events narrow
+// down the models, and a formula is taken if all the models that are left agree on it.
+#pragma once
+
+#include "libtrace/metrics/bind.h"
+
+struct pmu_choice {
+    struct pmu_formula formula;
+    const struct pmu_cpu_model *cpu; // whose formula it is, or NULL
+    // Where the names of the events had to tell, the models that fit them; else NULL.
+    char *backers; // if those agree on the formula
+    char *rivals;  // if they do not; the formula is then unbound
+};
+
+// A model that fits the events as well as any.
+struct pmu_candidate {
+    const struct pmu_cpu_model *cpu;
+    struct pmu_binder *binder;
+};
+
+struct pmu_chooser {
+    struct pmu_circumstances given;
+    struct pmu_binder *binder;
+    PMU_VEC(struct pmu_candidate) candidates;
+};
+
+void pmu_chooser_init(struct pmu_chooser *chooser, const struct pmu_circumstances *circumstances);
+void pmu_chooser_deinit(struct pmu_chooser *chooser);
+
+// As pmu_bind().
+struct pmu_choice pmu_choose(struct pmu_chooser *chooser, const char *name, unsigned modes);
+void pmu_choice_deinit(struct pmu_choice *choice);

@@ -1,0 +1,153 @@
+#include "libtrace/metrics/definitions.h"
+
+#include <math.h>
+
+void pmu_definitions_release(struct pmu_definitions *definitions)
+{
+    pmu_each (cpu, &definitions->cpus) {
+        pmu_list_deinit(&(*cpu)->names);
+        pmu_list_deinit(&(*cpu)->families);
+        pmu_list_deinit(&(*cpu)->cpuids);
+    }
+    pmu_each (metric, &definitions->metrics) {
+        pmu_list_deinit(&(*metric)->groups);
+        pmu_list_deinit(&(*metric)->locate);
+    }
+    pmu_each (section, &definitions->sections)
+        pmu_list_deinit(*section);
+    pmu_vec_deinit(&definitions->cpus);
+    pmu_vec_deinit(&definitions->metrics);
+    pmu_vec_deinit(&definitions->sections);
+    pmu_vec_deinit(&definitions->entries);
+    pmu_strings_deinit(&definitions->names);
+    pmu_arena_deinit(&definitions->arena);
+}
+
+const char *pmu_definitions_keep(struct pmu_definitions *definitions, struct pmu_span text)
+{
+    return pmu_arena_copy(&definitions->arena, text).at;
+}
+
+static char fold(char c)
+{
+    if (c == '.' || c == '-' || c == ' ')
+        return '_';
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+void pmu_put_folded_name(struct pmu_buffer *out, struct pmu_span name)
+{
+    char *folded = pmu_buffer_grow(out, name.size);
+    for (size_t i = 0; i < name.size; i++)
+        folded[i] = fold(name.at[i]);
+}
+
+bool pmu_names_equal(const char *a, const char *b)
+{
+    while (*a && fold(*a) == fold(*b)) {
+        a++;
+        b++;
+    }
+    return !*a && !*b;
+}
+
+bool pmu_list_has_name(const struct pmu_list *list, const char *name)
+{
+    pmu_each (item, list)
+        if (pmu_names_equal(*item, name))
+            return true;
+    return false;
+}
+
+static struct pmu_name_entry *entry_of(struct pmu_definitions *definitions, struct pmu_span name)
+{
+    PMU_AUTO_BUFFER folded = {0};
+    pmu_put_folded_name(&folded, name);
+    uint32_t id = pmu_strings_intern(&definitions->names, pmu_buffer_span(&folded));
+    pmu_vec_extend_to(&definitions->entries, (size_t)id + 1);
+    return &definitions->entries.at[id];
+}
+
+struct pmu_name_entry pmu_look_up_name(const struct pmu_definitions *definitions,
+                                       struct pmu_span name)
+{
+    // This is most of the work of binding, so a name of the usual length is not allocated.
+    char usual[96];
+    PMU_AUTO_FREE char *longer = name.size > sizeof(usual) ? pmu_alloc(name.size, 1) : NULL;
+    char *folded = longer ? longer : usual;
+    for (size_t i = 0; i < name.size; i++)
+        folded[i] = fold(name.at[i]);
+    uint32_t id =
+        pmu_strings_find(&definitions->names, pmu_span(name.size ? folded : "", name.size));
+    return id < definitions->entries.count ? definitions->entries.at[id]
+                                           : (struct pmu_name_entry){0};
+}
+
+// In built-in formulas, a bare name is never a constant.
+static void mark_constants(struct pmu_definitions *definitions, const struct pmu_expr *expr,
+                           bool is_builtin)
+{
+    if (expr->op == PMU_OP_CONSTANT || (expr->op == PMU_OP_NAME && !is_builtin))
+        entry_of(definitions, pmu_span_of(expr->text + (*expr->text == '#')))->may_be_constant =
+            true;
+    for (size_t i = 0; i < PMU_MAX_OPERANDS && expr->operands[i]; i++)
+        mark_constants(definitions, expr->operands[i], is_builtin);
+}
+
+void pmu_add_definition(struct pmu_definitions *definitions, struct pmu_span name,
+                        struct pmu_definition definition)
+{
+    if (definition.expr)
+        mark_constants(definitions, definition.expr, !definition.origin);
+    struct pmu_name_entry *entry = entry_of(definitions, name);
+    struct pmu_definition *kept = pmu_arena_alloc(&definitions->arena, sizeof(*kept));
+    *kept = definition;
+    kept->older = entry->newest;
+    entry->newest = kept;
+}
+
+struct pmu_metric *pmu_define_metric(struct pmu_definitions *definitions, struct pmu_span name)
+{
+    struct pmu_name_entry *entry = entry_of(definitions, name);
+    if (!entry->metric) {
+        entry->metric = pmu_arena_alloc(&definitions->arena, sizeof(*entry->metric));
+        *entry->metric = (struct pmu_metric){
+            .name = pmu_definitions_keep(definitions, name), .decimals = -1, .threshold = NAN};
+        pmu_vec_push(&definitions->metrics, entry->metric);
+    }
+    return entry->metric;
+}
+
+static bool applies(const struct pmu_list *section, const struct pmu_cpu_model *cpu)
+{
+    if (!section || !cpu)
+        return !section;
+    pmu_each (word, section)
+        if (pmu_cpu_model_is(cpu, *word))
+            return true;
+    return false;
+}
+
+const struct pmu_definition *pmu_definition_for(const struct pmu_definition *from,
+                                                enum pmu_definition_kind kind,
+                                                const struct pmu_cpu_model *cpu)
+{
+    while (from && (from->kind != kind || !applies(from->section, cpu)))
+        from = from->older;
+    return from;
+}
+
+bool pmu_is_defined_as(const struct pmu_definition *from, enum pmu_definition_kind kind)
+{
+    while (from && from->kind != kind)
+        from = from->older;
+    return from != NULL;
+}
+
+struct pmu_span pmu_unalias(const struct pmu_definitions *definitions,
+                            const struct pmu_cpu_model *cpu, struct pmu_span name)
+{
+    const struct pmu_definition *alias =
+        pmu_definition_for(pmu_look_up_name(definitions, name).newest, PMU_DEFINES_ALIAS, cpu);
+    return alias ? pmu_span_of(alias->text) : name;
+}

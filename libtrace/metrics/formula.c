@@ -1,0 +1,176 @@
+#include "libtrace/metrics/formula.h"
+
+#include <math.h>
+
+void pmu_formula_deinit(struct pmu_formula *formula)
+{
+    pmu_each (term, &formula->terms)
+        pmu_vec_deinit(&term->offers);
+    pmu_each (caveat, &formula->caveats)
+        free(caveat->text);
+    pmu_vec_deinit(&formula->steps);
+    pmu_vec_deinit(&formula->terms);
+    pmu_vec_deinit(&formula->caveats);
+    pmu_list_deinit(&formula->lacks);
+    *formula = (struct pmu_formula){0};
+}
+
+bool pmu_formula_has_caveat(const struct pmu_formula *formula, const char *text)
+{
+    pmu_each (caveat, &formula->caveats)
+        if (strcmp(caveat->text, text) == 0)
+            return true;
+    return false;
+}
+
+double pmu_formula_evaluate(const struct pmu_formula *formula, const double *terms, double *results)
+{
+    double result = NAN;
+    for (size_t i = 0; i < formula->steps.count; i++) {
+        const struct pmu_formula_step *step = &formula->steps.at[i];
+        double operands[PMU_MAX_OPERANDS] = {0};
+        for (size_t j = 0; j < step->operand_count; j++)
+            operands[j] = results[step->operands[j]];
+        if (step->op == PMU_OP_NUMBER || step->op == PMU_OP_CONSTANT)
+            result = step->number;
+        else if (step->op == PMU_OP_EVENT)
+            result = terms[step->operands[0]];
+        else if (step->op == PMU_OP_NAME)
+            result = operands[0];
+        else
+            result = pmu_op_apply(step->op, operands[0], operands[1], operands[2]);
+        results[i] = result;
+    }
+    return result;
+}
+
+bool pmu_formula_is_positive(const struct pmu_formula *formula)
+{
+    pmu_each (step, &formula->steps) {
+        bool is_leaf = step->operand_count == 0 && step->number >= 0;
+        if (!is_leaf && step->op != PMU_OP_NAME && step->op != PMU_OP_ADD &&
+            step->op != PMU_OP_MULTIPLY && step->op != PMU_OP_DIVIDE)
+            return false;
+    }
+    return true;
+}
+
+void pmu_put_formula_obstacle(struct pmu_buffer *out, const struct pmu_formula *formula)
+{
+    if (formula->obstacle) {
+        pmu_put(out, formula->obstacle);
+        return;
+    }
+    pmu_each (lack, &formula->lacks) {
+        pmu_putf(out, "%s%s", lack == formula->lacks.at ? "lacks " : ", ", *lack);
+        if (**lack == '#')
+            pmu_putf(out, " (give --set %s=VALUE)", *lack + 1);
+    }
+}
+
+// ---- Showing the working ----
+
+enum {
+    LOOSEST = 0,
+    TIGHTEST = 100,
+};
+
+struct working {
+    struct pmu_buffer *out;
+    const struct pmu_formula *formula;
+    const double *results; // NULL to write names
+};
+
+static void put_number(struct pmu_buffer *out, double number)
+{
+    if (isnan(number))
+        pmu_put(out, "n/a");
+    else if (fabs(number) >= 1e6 && fabs(number) < 1e18)
+        pmu_putf(out, "%.0f", number);
+    else
+        pmu_putf(out, "%.7g", number);
+}
+
+static void put_step(const struct working *working, uint32_t position, int context);
+
+static void put_operation(const struct working *working, const struct pmu_formula_step *step,
+                          int context)
+{
+    struct pmu_buffer *out = working->out;
+    struct pmu_op_syntax syntax = pmu_op_syntax(step->op);
+    bool is_choice = step->op == PMU_OP_IF;
+    bool needs_brackets = (is_choice || syntax.precedence) && syntax.precedence < context;
+    pmu_put(out, needs_brackets ? "(" : "");
+    if (is_choice) {
+        put_step(working, step->operands[1], LOOSEST + 1);
+        pmu_put(out, " if ");
+        put_step(working, step->operands[0], LOOSEST + 1);
+        pmu_put(out, " else ");
+        put_step(working, step->operands[2], LOOSEST);
+    } else if (syntax.precedence) {
+        put_step(working, step->operands[0], syntax.precedence);
+        pmu_putf(out, " %s ", syntax.symbol);
+        put_step(working, step->operands[1], syntax.precedence + 1);
+    } else if (step->op == PMU_OP_NEGATE || step->op == PMU_OP_NOT) {
+        pmu_put(out, syntax.symbol);
+        put_step(working, step->operands[0], TIGHTEST);
+    } else {
+        pmu_put(out, syntax.symbol);
+        for (size_t i = 0; i < step->operand_count; i++) {
+            pmu_put(out, i ? ", " : "(");
+            put_step(working, step->operands[i], LOOSEST);
+        }
+        pmu_put(out, ")");
+    }
+    pmu_put(out, needs_brackets ? ")" : "");
+}
+
+static void put_step(const struct working *working, uint32_t position, int context)
+{
+    const struct pmu_formula_step *step = &working->formula->steps.at[position];
+    if (step->op == PMU_OP_NUMBER)
+        put_number(working->out, step->number);
+    else if (!step->name)
+        put_operation(working, step, context);
+    else if (working->results)
+        put_number(working->out, working->results[position]);
+    else
+        pmu_putf(working->out, strpbrk(step->name, "-/,= ") ? "{%s}" : "%s", step->name);
+}
+
+static void put_equation(struct pmu_buffer *out, const struct pmu_formula *formula,
+                         const double *results, uint32_t position, int indent)
+{
+    const struct pmu_formula_step *step = &formula->steps.at[position];
+    uint32_t body = step->op == PMU_OP_NAME ? step->operands[0] : position;
+    const struct pmu_formula_step *top = &formula->steps.at[body];
+    int column = indent + (int)strlen(step->name);
+    pmu_putf(out, "%*s = ", column, step->name);
+    if (body != position && top->op != PMU_OP_NUMBER) {
+        put_step(&(struct working){out, formula, NULL}, body, LOOSEST);
+        pmu_putf(out, "\n%*s = ", column, "");
+    }
+    if (!top->name && top->op != PMU_OP_NUMBER) {
+        put_step(&(struct working){out, formula, results}, body, LOOSEST);
+        pmu_putf(out, "\n%*s = ", column, "");
+    }
+    put_number(out, results[position]);
+    pmu_put_char(out, '\n');
+}
+
+void pmu_put_formula_working(struct pmu_buffer *out, const struct pmu_formula *formula,
+                             const double *terms)
+{
+    PMU_AUTO_FREE double *results = pmu_alloc(formula->steps.count, sizeof(*results));
+    PMU_AUTO(pmu_list_deinit) struct pmu_list shown = {0};
+    pmu_formula_evaluate(formula, terms, results);
+    for (size_t i = formula->steps.count; i-- > 0;) {
+        const struct pmu_formula_step *step = &formula->steps.at[i];
+        bool is_whole = i + 1 == formula->steps.count;
+        if (is_whole || (step->op == PMU_OP_NAME && !pmu_list_has(&shown, step->name))) {
+            put_equation(out, formula, results, (uint32_t)i, is_whole ? 0 : 4);
+            if (!is_whole)
+                pmu_list_add(&shown, pmu_span_of(step->name));
+        }
+    }
+}

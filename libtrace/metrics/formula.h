@@ -1,0 +1,69 @@
+// A formula that is bound: every name is resolved for one CPU and the events at hand, every choice
+// that depends on them is made, and what is left is arithmetic on terms.
+#pragma once
+
+#include "libtrace/metrics/event.h"
+
+struct pmu_formula_step {
+    // Arithmetic, a NUMBER, a CONSTANT, an EVENT, or a NAME for the result of its one operand.
+    enum pmu_op op;
+    uint32_t operands[PMU_MAX_OPERANDS]; // earlier steps; for an event, its term
+    uint32_t operand_count;
+    double number;
+    const char *name;
+};
+
+// An event that a formula reads.
+struct pmu_term {
+    const char *name;   // as the formula wrote it
+    uint32_t key;       // of its identity, within one binder
+    unsigned modes;     // of the events that it reads
+    pmu_u32_vec offers; // the events at hand that are this one
+};
+
+// What a reader should know about a value.
+struct pmu_caveat {
+    char *text;
+    bool is_warning; // it could change a conclusion
+};
+
+// A zeroed formula is empty. Its names last as long as the definitions and what was asked for.
+struct pmu_formula {
+    PMU_VEC(struct pmu_formula_step) steps; // the last gives the value
+    PMU_VEC(struct pmu_term) terms;
+    PMU_VEC(struct pmu_caveat) caveats;
+    bool uses_modes; // it holds only for the modes that it was bound in
+    bool uses_core;  // it holds only for the kind of core that it was bound for
+    bool is_printed; // it is a value that a log printed
+
+    // Why there are no steps.
+    struct pmu_list lacks; // events and constants
+    const char *obstacle;  // in words, or NULL
+    bool is_uncounted;     // an event that it lacks is in the input, but without a count
+    bool is_undefined;     // it has no formula on this CPU
+};
+
+#define PMU_AUTO_FORMULA PMU_AUTO(pmu_formula_deinit) struct pmu_formula
+
+void pmu_formula_deinit(struct pmu_formula *formula);
+
+static inline bool pmu_formula_is_bound(const struct pmu_formula *formula)
+{
+    return formula->steps.count > 0;
+}
+
+bool pmu_formula_has_caveat(const struct pmu_formula *formula, const char *text);
+
+// The value for these values of the terms, or NaN. `results` gets that of each step.
+double pmu_formula_evaluate(const struct pmu_formula *formula, const double *terms,
+                            double *results);
+
+// Whether it only adds, multiplies and divides, so that positive terms give a positive value.
+bool pmu_formula_is_positive(const struct pmu_formula *formula);
+
+// Appends, for an unbound formula, words such as "lacks cycles, branches (not supported)".
+void pmu_put_formula_obstacle(struct pmu_buffer *out, const struct pmu_formula *formula);
+
+// Appends the formula and each named part of it, in words and then with the numbers put in.
+void pmu_put_formula_working(struct pmu_buffer *out, const struct pmu_formula *formula,
+                             const double *terms);

@@ -1,0 +1,381 @@
+#include "libtrace/reports/annotate/instructions.h"
+
+#include <inttypes.h>
+
+#include "libtrace/aggregate/memory_columns.h"
+#include "libtrace/aggregate/source_text.h"
+#include "libtrace/model/names.h"
+#include "libtrace/reports/annotate/loops.h"
+
+enum {
+    MOST_BYTES_SHOWN = 16, // of one undecoded stretch
+    MOST_NAMES_IN_WARNING = 3,
+};
+
+// Functions that have something in common, for one warning about them all.
+struct roll {
+    struct pmu_buffer names;
+    size_t count;
+};
+
+struct listing {
+    struct pmu_annotation *annotation;
+    const struct pmu_run *store;
+    struct pmu_table *table;
+    struct pmu_functions functions;
+    struct pmu_memory_columns memory;
+    struct pmu_buffer text;
+    struct pmu_source_index sources;
+    struct roll without_code;
+    PMU_VEC(struct roll) undersampled; // by event
+
+    // The function at hand.
+    uint32_t number;
+    size_t rank;
+    struct pmu_cell dso, sym;
+};
+
+static void listing_deinit(struct listing *listing)
+{
+    pmu_functions_deinit(&listing->functions);
+    pmu_memory_columns_deinit(&listing->memory);
+    pmu_buffer_deinit(&listing->text);
+    pmu_source_index_deinit(&listing->sources);
+    pmu_buffer_deinit(&listing->without_code.names);
+    pmu_each (roll, &listing->undersampled)
+        pmu_buffer_deinit(&roll->names);
+    pmu_vec_deinit(&listing->undersampled);
+}
+
+static const struct pmu_column place_columns[] = {{"dso"}, {"sym"}, {"addr"}};
+
+static const struct pmu_column margin_columns[] = {
+    {"executed", .role = PMU_COLUMN_ADDITIVE},
+    {"taken_pct", .role = PMU_COLUMN_DERIVED, .decimals = 1},
+    {"range_cycles", .role = PMU_COLUMN_DERIVED},
+    {"range_start", .role = PMU_COLUMN_DERIVED},
+};
+
+enum code_column {
+    LOOP_DEPTH,
+    INSN,
+    SRCLINE,
+    SOURCE,
+    FUNCTION,
+    LOOP_MARK,
+    TARGET,
+    BYTES,
+    INLINE,
+    CODE_COLUMNS,
+};
+
+static const struct pmu_column code_columns[CODE_COLUMNS] = {
+    [LOOP_DEPTH] = {"loop_depth", .role = PMU_COLUMN_DERIVED},
+    [INSN] = {"insn"},
+    [SRCLINE] = {"srcline"},
+    [SOURCE] = {PMU_SOURCE_COLUMN, NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
+    [FUNCTION] = {"function", NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
+    [LOOP_MARK] = {"loop_mark", NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
+    [TARGET] = {"target", NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
+    [BYTES] = {"bytes", NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
+    [INLINE] = {"inline", NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
+};
+
+static void add_columns(struct listing *listing)
+{
+    struct pmu_annotation *annotation = listing->annotation;
+    struct pmu_table *table = listing->table;
+    for (size_t i = 0; i < PMU_COUNT_OF(place_columns); i++)
+        pmu_table_add_column(table, place_columns[i]);
+    pmu_add_cost_columns(table, &annotation->events, false);
+    listing->memory = pmu_add_memory_columns(table, &annotation->events, &annotation->latencies);
+    for (size_t i = 0; annotation->margins.flow.ranges.count && i < PMU_COUNT_OF(margin_columns);
+         i++)
+        pmu_table_add_column(table, margin_columns[i]);
+    for (size_t i = 0; i < CODE_COLUMNS; i++) {
+        struct pmu_column column = code_columns[i];
+        if (i == SOURCE && listing->store->catalog.sources.count > 1)
+            column.flags = 0;
+        pmu_table_add_column(table, column);
+    }
+    struct pmu_column share = {"sym_pct", NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN, 2};
+    pmu_each (event, &annotation->events.order)
+        pmu_add_event_column(table, share, annotation->events.at[*event].name);
+}
+
+// ---- One row ----
+
+static struct pmu_span bytes_of(const struct listing *listing, const struct pmu_code_row *row)
+{
+    const struct pmu_code *code = &listing->store->catalog.code.at[row->code];
+    return pmu_span_head(pmu_span_after(code->bytes, row->offset - code->offset), row->insn.size);
+}
+
+static void put_bytes(struct pmu_buffer *text, struct pmu_span bytes)
+{
+    for (size_t i = 0; i < bytes.size && i < MOST_BYTES_SHOWN; i++)
+        pmu_putf(text, i ? " %02x" : "%02x", (unsigned char)bytes.at[i]);
+    if (bytes.size > MOST_BYTES_SHOWN)
+        pmu_putf(text, " ... (%zu bytes)", bytes.size);
+}
+
+static void put_target(struct listing *listing, pmu_id module, uint64_t address)
+{
+    const struct pmu_run *store = listing->store;
+    uint64_t offset = pmu_offset_of_address(store, module, address);
+    const struct pmu_symbol *symbol =
+        &store->catalog.symbols.at[pmu_function_at(store, module, offset)];
+    if (!symbol->name)
+        return;
+    pmu_putf(&listing->text, " <%s", pmu_text(&store->catalog, symbol->name));
+    if (offset != symbol->offset)
+        pmu_putf(&listing->text, "+0x%" PRIx64, offset - symbol->offset);
+    pmu_put_char(&listing->text, '>');
+}
+
+static void put_instruction(struct listing *listing, const struct pmu_code_row *row)
+{
+    const struct pmu_code *stored = &listing->store->catalog.code.at[row->code];
+    if (row->insn.kind == PMU_INSN_UNDECODED) {
+        pmu_put(&listing->text, stored->kind == PMU_CODE_DATA ? "(data) " : "(bad) ");
+        put_bytes(&listing->text, bytes_of(listing, row));
+        return;
+    }
+    struct pmu_machine_code code = pmu_stored_code(listing->store, row->code);
+    pmu_decode(listing->annotation->decoder, &code, row->insn.address, &listing->text);
+    if (pmu_insn_has_target(&row->insn))
+        put_target(listing, stored->module, row->insn.target);
+}
+
+static void put_code_cells(struct listing *listing, const struct pmu_code_row *row,
+                           struct pmu_cell *cells)
+{
+    const struct pmu_run *store = listing->store;
+    struct pmu_table *table = listing->table;
+    cells[FUNCTION] = pmu_cell_count(listing->rank);
+    if (row->code) {
+        put_instruction(listing, row);
+        cells[INSN] = pmu_take_text_cell(table, &listing->text);
+        put_bytes(&listing->text, bytes_of(listing, row));
+        cells[BYTES] = pmu_take_text_cell(table, &listing->text);
+        cells[LOOP_DEPTH] = pmu_cell_count(row->loop_depth);
+    }
+    if (row->begins_loop || row->ends_loop)
+        cells[LOOP_MARK] = pmu_table_text(table, !row->ends_loop    ? PMU_LOOP_HEAD
+                                                 : row->begins_loop ? PMU_LOOP_WHOLE
+                                                                    : PMU_LOOP_BACK_EDGE);
+    if (pmu_insn_has_target(&row->insn))
+        cells[TARGET] = pmu_cell_address(row->insn.target);
+
+    pmu_id id = pmu_scope_at(store, listing->functions.at[listing->number].module, row->offset);
+    if (!id && row->is_sampled)
+        id = pmu_naming_of(store, row->location).scope;
+    const struct pmu_scope *scope = &store->catalog.scopes.at[id];
+    pmu_put_source_line(&listing->text, store, id);
+    cells[SRCLINE] = pmu_take_text_cell(table, &listing->text);
+    pmu_put_span(&listing->text, pmu_source_line_text(&listing->sources, id));
+    cells[SOURCE] = pmu_take_text_cell(table, &listing->text);
+    if (scope->outer && scope->function)
+        cells[INLINE] = pmu_table_text(table, pmu_text(&store->catalog, scope->function));
+}
+
+static struct pmu_cost row_cost(const struct listing *listing, const struct pmu_code_row *row,
+                                uint32_t event)
+{
+    struct pmu_cost cost = {0};
+    if (row->is_sampled)
+        cost = pmu_cost_of(&listing->annotation->costs, event, row->location);
+    cost.is_known = pmu_cost_of(&listing->functions.costs, event, listing->number).is_known;
+    return cost;
+}
+
+static uint64_t whole_period(const struct pmu_annotation *annotation, uint32_t event)
+{
+    const struct pmu_event_totals *all = &annotation->all_events;
+    uint32_t name = pmu_strings_find(&all->names, pmu_span_of(annotation->events.at[event].name));
+    return (name == PMU_NOT_FOUND ? annotation->events.at[event] : all->at[name - 1]).cost.period;
+}
+
+static void add_row(struct listing *listing, const struct pmu_code_row *row)
+{
+    struct pmu_annotation *annotation = listing->annotation;
+    const struct pmu_costs *costs = &listing->functions.costs;
+    pmu_id module = listing->functions.at[listing->number].module;
+    struct pmu_cell *cells = pmu_table_add_row(listing->table);
+    *cells++ = listing->dso;
+    *cells++ = listing->sym;
+    if (module && listing->store->catalog.modules.at[module].kind != PMU_MODULE_SYMBOLIC)
+        *cells = pmu_cell_address(row->insn.address);
+    cells++;
+    pmu_each (event, &annotation->events.order)
+        cells = pmu_put_own_cost(cells, row_cost(listing, row, *event),
+                                 pmu_cost_of(costs, *event, listing->number).period);
+    cells = pmu_put_memory_cells(&listing->memory, listing->table, cells,
+                                 row->is_sampled ? row->location : PMU_NOT_FOUND);
+    if (annotation->margins.flow.ranges.count) {
+        struct pmu_margin margin = pmu_margin_at(&annotation->margins, module, row->offset);
+        *cells++ = margin.executed;
+        *cells++ = margin.taken_pct;
+        *cells++ = margin.cycles;
+        *cells++ = margin.cycles_from;
+    }
+    put_code_cells(listing, row, cells);
+    cells += CODE_COLUMNS;
+    pmu_each (event, &annotation->events.order) {
+        struct pmu_cost cost = pmu_cost_of(costs, *event, listing->number);
+        if (cost.is_known)
+            *cells = pmu_cell_percent(cost.period, whole_period(annotation, *event));
+        cells++;
+    }
+}
+
+// ---- One function ----
+
+// Returns whether its name was put, so that more can be said of it.
+static bool enrol(struct roll *roll, const char *name)
+{
+    if (++roll->count > MOST_NAMES_IN_WARNING)
+        return false;
+    pmu_putf(&roll->names, "%s%s", roll->names.count ? ", " : "", name);
+    return true;
+}
+
+static const char *roll_text(struct roll *roll)
+{
+    if (roll->count > MOST_NAMES_IN_WARNING)
+        pmu_putf(&roll->names, " and %zu more", roll->count - MOST_NAMES_IN_WARNING);
+    return pmu_buffer_text(&roll->names);
+}
+
+// The hot region is the hottest instruction's loop or function, without the loops inside it.
+static void check_sample_size(struct listing *listing, const pmu_code_rows *rows, uint32_t event)
+{
+    if (pmu_event_is_exact(listing->annotation->events.at[event].name))
+        return;
+    const struct pmu_code_row *hottest = rows->at;
+    pmu_each (row, rows) {
+        if (row_cost(listing, row, event).samples > row_cost(listing, hottest, event).samples)
+            hottest = row;
+    }
+    uint64_t samples = 0;
+    size_t insns = 0;
+    pmu_each (row, rows) {
+        if (row->loop == hottest->loop) {
+            samples += row_cost(listing, row, event).samples;
+            insns++;
+        }
+    }
+    struct roll *roll = &listing->undersampled.at[event];
+    if (samples && samples / insns < PMU_ENOUGH_SAMPLES_PER_INSN && enrol(roll, listing->sym.text))
+        pmu_putf(&roll->names, " (%" PRIu64 " on %zu)", samples, insns);
+}
+
+static void put_function_name(struct listing *listing, uint32_t number, bool is_qualified)
+{
+    const struct pmu_function *function = &listing->functions.at[number];
+    pmu_put_symbol_name(&listing->text, listing->store, function->locations.at[0]);
+    if (is_qualified)
+        pmu_merged_catalog_put_qualifier(&listing->text, &listing->annotation->branches.atlas,
+                                         function->symbol);
+}
+
+static void add_function(struct listing *listing, uint32_t number)
+{
+    const struct pmu_function *function = &listing->functions.at[number];
+    listing->number = number;
+    listing->rank++;
+    listing->dso =
+        pmu_table_text(listing->table, pmu_module_name(listing->store, function->module));
+    put_function_name(listing, number, true);
+    listing->sym = pmu_table_span(listing->table, pmu_buffer_span(&listing->text));
+    listing->text.count = 0;
+
+    PMU_AUTO(pmu_free_at) pmu_code_rows rows = {0};
+    pmu_decode_function(listing->annotation, function, &rows);
+    pmu_mark_loops(&rows);
+    bool has_code = false;
+    pmu_each (row, &rows) {
+        add_row(listing, row);
+        has_code |= row->code != 0;
+    }
+    if (!has_code)
+        enrol(&listing->without_code, listing->sym.text);
+    for (uint32_t event = 0; has_code && event < listing->annotation->events.count; event++)
+        check_sample_size(listing, &rows, event);
+}
+
+// ---- The table ----
+
+static bool has_name(struct listing *listing, uint32_t number, bool is_qualified, const char *name)
+{
+    put_function_name(listing, number, is_qualified);
+    bool is_equal = pmu_span_is(pmu_buffer_span(&listing->text), name);
+    listing->text.count = 0;
+    return is_equal;
+}
+
+static bool is_wanted(struct listing *listing, const struct pmu_listing_options *options,
+                      uint32_t number)
+{
+    if (options->symbol) {
+        const char *module = pmu_module_name(listing->store, listing->functions.at[number].module);
+        return strcmp(module, options->module) == 0 &&
+               (has_name(listing, number, false, options->symbol) ||
+                has_name(listing, number, true, options->symbol));
+    }
+    double share =
+        pmu_costs_top_share(&listing->functions.costs, &listing->annotation->events, number);
+    return !listing->rank ||
+           (listing->rank < options->most_functions && share >= options->least_share);
+}
+
+static void add_notes(struct listing *listing)
+{
+    struct pmu_annotation *annotation = listing->annotation;
+    struct pmu_notes *notes = &listing->table->notes;
+    pmu_note_skid(annotation, notes);
+    pmu_notes_merge(notes, &annotation->notes);
+    if (listing->rank < listing->functions.count)
+        pmu_notes_add(notes, "functions_cut", listing->functions.count - listing->rank);
+    if (listing->without_code.count)
+        pmu_notes_warn(notes,
+                       "no code for %s, so only sampled addresses are listed; run pmu-sym --embed "
+                       "all where the binaries are",
+                       roll_text(&listing->without_code));
+    pmu_each (event, &annotation->events.order) {
+        struct roll *roll = &listing->undersampled.at[*event];
+        if (roll->count)
+            pmu_notes_warn(notes,
+                           "%s has under %d samples per instruction in the hot region of %s; "
+                           "record longer or faster before comparing instructions",
+                           annotation->events.at[*event].name, PMU_ENOUGH_SAMPLES_PER_INSN,
+                           roll_text(roll));
+    }
+    const struct pmu_catalog *catalog = &listing->store->catalog;
+    pmu_each (source, &catalog->sources) {
+        if (source->text.size && !pmu_source_text(listing->store, source->file).size)
+            pmu_notes_warn(notes,
+                           "the runs have different texts of %s, so none is shown; "
+                           "annotate them one by one",
+                           pmu_text(catalog, source->file));
+    }
+}
+
+struct pmu_error *pmu_listing_table(struct pmu_annotation *annotation,
+                                    const struct pmu_listing_options *options,
+                                    struct pmu_table *table)
+{
+    PMU_AUTO(listing_deinit)
+    struct listing listing = {annotation, annotation->store, table, pmu_functions_of(annotation),
+                              .sources = {annotation->store}};
+    pmu_vec_extend_to(&listing.undersampled, annotation->events.count);
+    table->kind = PMU_LISTING_KIND;
+    add_columns(&listing);
+    PMU_TRY(pmu_settle_column_names(table, 0, 0));
+    pmu_each (number, &listing.functions.order) {
+        if (is_wanted(&listing, options, *number))
+            add_function(&listing, *number);
+    }
+    add_notes(&listing);
+    return NULL;
+}

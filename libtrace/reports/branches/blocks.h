@@ -1,0 +1,19 @@
+// Basic blocks. One starts at the target of a branch, in the code or in the recording, and after
+// any jump, call or return.
+#pragma once
+
+#include "libtrace/reports/branches/flow.h"
+
+struct pmu_block {
+    pmu_id module;
+    uint32_t insns;      // 0 if some of it cannot be decoded
+    uint64_t start, end; // the offsets of its first and last instruction
+    uint64_t count;      // of the ranges that run through it
+    struct pmu_insn last;
+};
+
+typedef PMU_VEC(struct pmu_block) pmu_block_vec;
+
+// All the blocks, executed or not, of each stored stretch of code in which anything was executed,
+// by module and offset.
+void pmu_find_blocks(const struct pmu_flow *flow, pmu_block_vec *blocks);

@@ -1,0 +1,289 @@
+#include "libtrace/reports/branches/flow.h"
+
+#include "libtrace/model/names.h"
+#include "libtrace/reports/branches/judge.h"
+
+// A timed step on its way to being a passage.
+struct timing {
+    struct pmu_passage passage;
+    uint32_t range;
+};
+
+struct builder {
+    struct pmu_flow *flow;
+    PMU_SET(uint64_t) range_keys; // beside the flow's ranges
+    PMU_VEC(struct timing) timings;
+};
+
+static bool is_own_step(const struct pmu_flow *flow, const struct pmu_finding *finding)
+{
+    return finding->kind == PMU_TALLY_STEP &&
+           flow->profile->sources.at[finding->source].variant == flow->variant;
+}
+
+static enum pmu_branch_kind recorded_kind(const struct pmu_flow *flow,
+                                          const struct pmu_finding *step)
+{
+    unsigned type = step->fact.value >> PMU_STEP_TYPE_SHIFT & PMU_STEP_TYPE_MASK;
+    return type && pmu_filter_saves_types(flow->profile->sources.at[step->source].filter)
+               ? pmu_kind_of_type(type)
+               : PMU_KIND_UNKNOWN;
+}
+
+// Moves an edge's source forward to its branch, and returns the edge that starts there.
+static pmu_id move_source(struct pmu_flow *flow, struct pmu_run *run, pmu_id edge, uint32_t shift)
+{
+    struct pmu_transfer moved = flow->transfers.at[edge];
+    struct pmu_location place = run->catalog.locations.at[moved.from];
+    struct pmu_naming naming = pmu_naming_of(run, moved.from);
+    naming.location = moved.from =
+        pmu_intern_location(&run->catalog, place.module, place.offset + shift, PMU_AT_INSTRUCTION);
+    if (!pmu_naming_of(run, moved.from).location)
+        pmu_vec_push(&run->catalog.namings, naming);
+    pmu_id id = pmu_intern_edge(&run->catalog, moved.from, moved.to);
+    pmu_vec_extend_to(&flow->transfers, (size_t)id + 1);
+    flow->transfers.at[id] = moved;
+    return id;
+}
+
+static void judge_transfers(struct pmu_flow *flow, struct pmu_run *run)
+{
+    size_t edge_count = run->catalog.edges.count;
+    pmu_vec_extend_to(&flow->transfers, edge_count);
+    pmu_vec_extend_to(&flow->true_edge, edge_count);
+    // Judging reads code, so it is spared for the edges that only other variants have.
+    PMU_AUTO_FREE bool *is_seen = pmu_alloc(edge_count, sizeof(*is_seen));
+    for (size_t i = flow->findings.first; i < flow->findings.end; i++) {
+        const struct pmu_finding *step = &flow->profile->findings.at[i];
+        is_seen[step->fact.edge] = is_seen[step->fact.other] = true;
+        if (!is_own_step(flow, step) || recorded_kind(flow, step) == PMU_KIND_UNKNOWN)
+            continue;
+        struct pmu_transfer *transfer = &flow->transfers.at[step->fact.edge];
+        transfer->kind = PMU_MAX(transfer->kind, recorded_kind(flow, step));
+    }
+    for (pmu_id edge = 1; edge < edge_count; edge++) {
+        struct pmu_transfer *transfer = &flow->transfers.at[edge];
+        transfer->from = run->catalog.edges.at[edge].from;
+        transfer->to = run->catalog.edges.at[edge].to;
+        uint32_t shift = is_seen[edge] ? pmu_judge_transfer(flow->code, transfer) : 0;
+        flow->true_edge.at[edge] = shift ? move_source(flow, run, edge, shift) : edge;
+    }
+}
+
+static uint32_t range_between(struct builder *builder, pmu_id start, pmu_id end)
+{
+    struct pmu_flow *flow = builder->flow;
+    uint32_t id = pmu_set_intern(&builder->range_keys, &(uint64_t){pmu_pair(start, end)});
+    if (id == flow->ranges.count) {
+        pmu_vec_push(&flow->ranges, (struct pmu_flow_range){start, end});
+        pmu_judge_range(flow->code, &flow->ranges.at[id]);
+    }
+    return id;
+}
+
+static struct pmu_outcomes outcomes_of(uint32_t marks, uint64_t count)
+{
+    unsigned outcome = marks >> PMU_STEP_OUTCOME_SHIFT & PMU_STEP_OUTCOME_MASK;
+    return (struct pmu_outcomes){count, outcome ? count : 0,
+                                 outcome & PMU_BRANCH_MISPREDICTED ? count : 0};
+}
+
+static void count_range(struct builder *builder, uint32_t id, struct pmu_fact step, uint64_t count)
+{
+    struct pmu_flow_range *range = &builder->flow->ranges.at[id];
+    uint16_t cycles = step.value & PMU_STEP_CYCLES_MASK;
+    pmu_outcomes_add(&range->taken, outcomes_of(step.value, count));
+    if (!cycles || range->has_syscall)
+        return;
+    if (cycles == PMU_BRANCH_CYCLES_SATURATED) {
+        range->saturated += count;
+        return;
+    }
+    range->timed += count;
+    range->cycles += cycles * count;
+    range->passage_count++;
+    uint8_t outcome = step.value >> PMU_STEP_ENTRY_OUTCOME_SHIFT & PMU_STEP_OUTCOME_MASK;
+    if (outcome & PMU_BRANCH_MISPREDICTED)
+        outcome = PMU_BRANCH_MISPREDICTED;
+    pmu_vec_push(&builder->timings, (struct timing){{count, step.other, cycles, outcome}, id});
+}
+
+static bool is_doubled(const struct pmu_flow_range *range, uint32_t marks)
+{
+    return marks & PMU_STEP_REPEATS_NEWEST &&
+           (range->drop ||
+            (!range->insns && range->end_offset - range->start_offset > PMU_LONGEST_REPEAT));
+}
+
+static void count_step(struct builder *builder, const struct pmu_finding *finding, uint64_t count)
+{
+    struct pmu_flow *flow = builder->flow;
+    struct pmu_fact step = finding->fact;
+    step.edge = flow->true_edge.at[step.edge];
+    step.other = flow->true_edge.at[step.other];
+    struct pmu_transfer *transfer = &flow->transfers.at[step.edge];
+    enum pmu_drop drop = step.value & PMU_STEP_ABORT            ? PMU_DROP_ABORTED
+                         : transfer->kind == PMU_KIND_INTERRUPT ? PMU_DROP_INTERRUPTED
+                                                                : PMU_KEPT;
+    if (step.other && (flow->has_ranges || step.value & PMU_STEP_REPEATS_NEWEST) &&
+        !pmu_filter_skips_branches(flow->profile->sources.at[finding->source].filter)) {
+        uint32_t id = range_between(builder, flow->transfers.at[step.other].to, transfer->from);
+        if (is_doubled(&flow->ranges.at[id], step.value))
+            drop = PMU_DROP_DOUBLED;
+        enum pmu_drop range_drop = drop ? drop : flow->ranges.at[id].drop;
+        if (range_drop)
+            flow->ranges_dropped[range_drop] += count;
+        else if (flow->has_ranges)
+            count_range(builder, id, step, count);
+    }
+    if (!drop && (!transfer->from || !transfer->to))
+        drop = PMU_DROP_HIDDEN;
+    if (drop)
+        flow->entries_dropped[drop] += count;
+    else
+        pmu_outcomes_add(&transfer->taken, outcomes_of(step.value, count));
+}
+
+// Gives each range its passages in order: a counting sort by cycles, and then one by range.
+static void deal_passages(struct builder *builder)
+{
+    struct pmu_flow *flow = builder->flow;
+    size_t count = builder->timings.count;
+    uint32_t slowest = 0;
+    pmu_each (timing, &builder->timings)
+        slowest = PMU_MAX(slowest, timing->passage.cycles);
+    PMU_AUTO_FREE uint32_t *next = pmu_alloc((size_t)slowest + 2, sizeof(*next));
+    PMU_AUTO_FREE uint32_t *order = pmu_alloc(count, sizeof(*order));
+    pmu_each (timing, &builder->timings)
+        next[timing->passage.cycles + 1]++;
+    for (uint32_t cycles = 0; cycles < slowest; cycles++)
+        next[cycles + 1] += next[cycles];
+    for (uint32_t i = 0; i < count; i++)
+        order[next[builder->timings.at[i].passage.cycles]++] = i;
+
+    struct pmu_passage *free_at = flow->passages = pmu_alloc(count, sizeof(*free_at));
+    pmu_each (range, &flow->ranges) {
+        range->passages = free_at;
+        free_at += range->passage_count;
+        range->passage_count = 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct timing *timing = &builder->timings.at[order[i]];
+        struct pmu_flow_range *range = &flow->ranges.at[timing->range];
+        range->passages[range->passage_count++] = timing->passage;
+    }
+}
+
+static int compare_places(pmu_id module_a, uint64_t a, pmu_id module_b, uint64_t b)
+{
+    return module_a != module_b ? PMU_COMPARE(module_a, module_b) : PMU_COMPARE(a, b);
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct pmu_flow_range *a = left, *b = right;
+    int order = compare_places(a->module, a->start_offset, b->module, b->start_offset);
+    return order ? order : PMU_COMPARE(a->end_offset, b->end_offset);
+}
+
+static int compare_coverage(const void *left, const void *right)
+{
+    const struct pmu_coverage *a = left, *b = right;
+    return compare_places(a->module, a->offset, b->module, b->offset);
+}
+
+static void order_ranges(struct pmu_flow *flow)
+{
+    size_t kept = 0;
+    pmu_each (range, &flow->ranges)
+        if (range->taken.count)
+            flow->ranges.at[kept++] = *range;
+    flow->ranges.count = kept;
+    pmu_vec_sort(&flow->ranges, compare_ranges);
+
+    // First the changes in coverage, and then their running sum.
+    pmu_each (range, &flow->ranges) {
+        uint64_t count = range->taken.count;
+        pmu_vec_push(&flow->coverage,
+                     (struct pmu_coverage){range->start_offset, count, range->module});
+        pmu_vec_push(&flow->coverage,
+                     (struct pmu_coverage){range->end_offset + 1, -count, range->module});
+    }
+    pmu_vec_sort(&flow->coverage, compare_coverage);
+    for (size_t i = 1; i < flow->coverage.count; i++)
+        flow->coverage.at[i].count += flow->coverage.at[i - 1].count;
+}
+
+void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
+                   struct pmu_code_reader *code, pmu_id variant, enum pmu_branch_detail detail)
+{
+    *flow = (struct pmu_flow){profile, &profile->atlas, profile->atlas.run,
+                              code,    variant,         detail > PMU_DETAIL_EDGES};
+    if (variant < profile->spans.count)
+        flow->findings = profile->spans.at[variant];
+    judge_transfers(flow, profile->atlas.run);
+    struct builder builder = {flow};
+    for (size_t i = flow->findings.first; i < flow->findings.end; i++) {
+        const struct pmu_finding *finding = &profile->findings.at[i];
+        const struct pmu_stack_source *source = &profile->sources.at[finding->source];
+        if (is_own_step(flow, finding)) {
+            count_step(&builder, finding, profile->counts.at[i]);
+        } else if (finding->kind == PMU_TALLY_COUNTER && source->variant == variant) {
+            flow->counters[finding->fact.value] += profile->counts.at[i];
+            if (finding->fact.value == PMU_STACKS && pmu_filter_skips_branches(source->filter))
+                flow->filtered_stacks += profile->counts.at[i];
+        }
+    }
+    deal_passages(&builder);
+    order_ranges(flow);
+    pmu_set_deinit(&builder.range_keys);
+    pmu_vec_deinit(&builder.timings);
+}
+
+void pmu_flow_deinit(struct pmu_flow *flow)
+{
+    pmu_vec_deinit(&flow->transfers);
+    pmu_vec_deinit(&flow->true_edge);
+    pmu_vec_deinit(&flow->ranges);
+    pmu_vec_deinit(&flow->coverage);
+    free(flow->passages);
+}
+
+uint64_t pmu_flow_executed(const struct pmu_flow *flow, pmu_id module, uint64_t offset)
+{
+    size_t low = 0, high = flow->coverage.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const struct pmu_coverage *point = &flow->coverage.at[middle];
+        if (compare_places(point->module, point->offset, module, offset) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? flow->coverage.at[low - 1].count : 0;
+}
+
+size_t pmu_flow_first_range(const struct pmu_flow *flow, pmu_id module, uint64_t offset)
+{
+    size_t low = 0, high = flow->ranges.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const struct pmu_flow_range *range = &flow->ranges.at[middle];
+        if (compare_places(range->module, range->start_offset, module, offset) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void pmu_range_histogram(const struct pmu_flow_range *range, unsigned entry_outcome,
+                         struct pmu_histogram *histogram)
+{
+    pmu_histogram_clear(histogram);
+    for (size_t i = 0; i < range->passage_count; i++) {
+        const struct pmu_passage *passage = &range->passages[i];
+        if (!entry_outcome || passage->entry_outcome == entry_outcome)
+            pmu_histogram_add(histogram, passage->cycles, passage->count);
+    }
+}

@@ -1,0 +1,135 @@
+// The control flow of one variant of a profile: its taken branches and its ranges, judged against
+// the code, with all that is impossible dropped and counted.
+#pragma once
+
+#include "libtrace/aggregate/histogram.h"
+#include "libtrace/reports/branches/code.h"
+#include "libtrace/reports/branches/profile.h"
+
+enum {
+    PMU_LONGEST_RANGE = 1024 * 1024,
+    // A repeat of the newest entry that would make a longer loop is taken for a doubled entry,
+    // unless the code shows otherwise.
+    PMU_LONGEST_REPEAT = 4096,
+};
+
+enum pmu_branch_kind {
+    PMU_KIND_UNKNOWN,
+    PMU_KIND_CONDITIONAL,
+    PMU_KIND_JUMP,
+    PMU_KIND_INDIRECT_JUMP,
+    PMU_KIND_CALL,
+    PMU_KIND_INDIRECT_CALL,
+    PMU_KIND_RETURN,
+    PMU_KIND_SYSCALL,
+    PMU_KIND_SYSTEM_RETURN,
+    PMU_KIND_INTERRUPT, // no branch at all
+};
+
+// NULL for an unknown kind.
+const char *pmu_branch_kind_name(enum pmu_branch_kind kind);
+
+// Why an entry or a range is not used.
+enum pmu_drop {
+    PMU_KEPT,
+    PMU_DROP_DOUBLED,
+    PMU_DROP_HIDDEN,
+    PMU_DROP_ABORTED,
+    PMU_DROP_INTERRUPTED,
+    PMU_DROP_PRIVILEGE,
+    PMU_DROP_CROSS_MODULE,
+    PMU_DROP_BACKWARD,
+    PMU_DROP_TOO_LONG,
+    PMU_DROP_THROUGH_BRANCH,
+    PMU_DROP_NO_BRANCH,
+    PMU_DROP_LIMIT,
+};
+
+struct pmu_outcomes {
+    uint64_t count;
+    uint64_t judged; // of those, the ones whose prediction is known
+    uint64_t mispredicts;
+};
+
+static inline void pmu_outcomes_add(struct pmu_outcomes *sum, struct pmu_outcomes more)
+{
+    sum->count += more.count;
+    sum->judged += more.judged;
+    sum->mispredicts += more.mispredicts;
+}
+
+// A taken branch and its target.
+struct pmu_transfer {
+    pmu_id from, to; // locations
+    enum pmu_branch_kind kind;
+    bool is_conditional; // on ARM, a call or return may be
+    struct pmu_outcomes taken;
+};
+
+// Executions of a range that have the same way in and the same cycles.
+struct pmu_passage {
+    uint64_t count;
+    pmu_id entry; // edge
+    uint16_t cycles;
+    uint8_t entry_outcome; // PMU_BRANCH_MISPREDICTED, PMU_BRANCH_PREDICTED or 0
+};
+
+// Straight-line code from the target of one taken branch through the next.
+struct pmu_flow_range {
+    pmu_id start, end; // locations
+    pmu_id module;
+    enum pmu_drop drop;
+    uint64_t start_offset, end_offset;
+    uint32_t insns, blocks;    // 0 if the code is unknown
+    bool has_syscall;          // and so is never timed
+    struct pmu_outcomes taken; // of the branch that ends it
+    uint64_t timed, saturated, cycles;
+    struct pmu_passage *passages; // the timed ones, in ascending order of cycles
+    size_t passage_count;
+};
+
+// How many ranges run through the offsets from here to the next of these.
+struct pmu_coverage {
+    uint64_t offset, count;
+    pmu_id module;
+};
+
+struct pmu_flow {
+    const struct pmu_branch_profile *profile;
+    struct pmu_merged_catalog *atlas;
+    const struct pmu_run *run; // the atlas's
+    struct pmu_code_reader *code;
+    pmu_id variant;
+    bool has_ranges;
+    struct pmu_finding_span findings;
+
+    PMU_VEC(struct pmu_transfer) transfers; // by edge; those not seen have a count of 0
+    pmu_u32_vec true_edge;                  // by edge: what it stands for, usually itself
+    PMU_VEC(struct pmu_flow_range) ranges;  // the kept ones, by module, start and end
+    PMU_VEC(struct pmu_coverage) coverage;  // by module and offset
+    struct pmu_passage *passages;
+
+    uint64_t entries_dropped[PMU_DROP_LIMIT], ranges_dropped[PMU_DROP_LIMIT];
+    uint64_t counters[PMU_STACK_COUNTERS];
+    uint64_t filtered_stacks; // those whose branch filter leaves no ranges
+};
+
+// Finds ranges only if `detail` needs them. May add locations and edges to the atlas.
+void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
+                   struct pmu_code_reader *code, pmu_id variant, enum pmu_branch_detail detail);
+void pmu_flow_deinit(struct pmu_flow *flow);
+
+// The number of ranges that run through an offset.
+uint64_t pmu_flow_executed(const struct pmu_flow *flow, pmu_id module, uint64_t offset);
+
+// The position of the first range that starts at or after an offset of a module.
+size_t pmu_flow_first_range(const struct pmu_flow *flow, pmu_id module, uint64_t offset);
+
+// Fills `histogram` from the passages with this outcome of the way in, or from all for 0.
+void pmu_range_histogram(const struct pmu_flow_range *range, unsigned entry_outcome,
+                         struct pmu_histogram *histogram);
+
+// Adds the flow's totals to the notes.
+void pmu_flow_account(const struct pmu_flow *flow, struct pmu_notes *notes);
+// Warns if the totals of all flows show that many ranges were impossible.
+void pmu_warn_of_dropped_ranges(struct pmu_notes *notes);

@@ -1,0 +1,103 @@
+// What the recordings behind a profile can support, and how their counts are weighted.
+#include "libtrace/reports/branches/report.h"
+
+// By a word in the event's name; the first row that matches holds.
+static const struct {
+    const char *word, *weighting;
+} weightings[] = {
+    {"mis", "by misses, not by execution"},
+    {"cycles", "by time, not by execution"},
+    {"clock", "by time, not by execution"},
+    {"clk", "by time, not by execution"},
+    {"br_", "by execution"},
+    {"branch", "by execution"},
+    {"_brn", "by execution"},
+    {"inst", "by instructions, not by execution"},
+};
+
+static const char *weighting_of(const char *event)
+{
+    for (size_t i = 0; i < PMU_COUNT_OF(weightings); i++)
+        if (strcasestr(event, weightings[i].word))
+            return weightings[i].weighting;
+    return "by the sampled event; by time if that was cycles";
+}
+
+static int compare_sources(const void *left, const void *right, void *catalog)
+{
+    const struct pmu_stack_source *a = left, *b = right;
+    int order = strcmp(pmu_text(catalog, a->event), pmu_text(catalog, b->event));
+    return order ? order : PMU_COMPARE(a->filter, b->filter);
+}
+
+// Why stacks with this filter cannot support a view, or NULL. To be freed.
+static char *refusal_of(uint64_t filter, enum pmu_branch_detail detail)
+{
+    if (pmu_filter_is_call_stack(filter))
+        return pmu_copy_string("recorded in call-stack mode (--call-graph lbr), which holds open "
+                               "calls and not the branches that ran, so it gives no counts or "
+                               "latency; use pmu-agg -g, or record with -b");
+    if (detail < PMU_DETAIL_RANGES || !pmu_filter_skips_branches(filter))
+        return NULL;
+    PMU_AUTO_BUFFER text = {0};
+    pmu_put_filter(&text, filter);
+    return pmu_format("recorded with the branch filter %s, which leaves out taken branches between "
+                      "entries, so it gives no ranges or latency; use --edges or --calls, or "
+                      "record with -b",
+                      pmu_buffer_text(&text));
+}
+
+typedef PMU_VEC(struct pmu_stack_source) source_vec;
+
+// The sources that had any entries, in an order that does not depend on the input's.
+static void find_sources(const struct pmu_branch_profile *profile, source_vec *sources)
+{
+    PMU_AUTO_FREE bool *has_entries = pmu_alloc(profile->sources.count, sizeof(bool));
+    pmu_each (finding, &profile->findings)
+        if (finding->kind == PMU_TALLY_COUNTER)
+            has_entries[finding->source] |=
+                finding->fact.value == PMU_STACKS || finding->fact.value == PMU_STACKS_OF_CALLS;
+    for (size_t i = 0; i < profile->sources.count; i++)
+        if (has_entries[i])
+            pmu_vec_push(sources, profile->sources.at[i]);
+    if (sources->count)
+        qsort_r(sources->at, sources->count, sizeof(*sources->at), compare_sources,
+                &profile->atlas.run->catalog);
+}
+
+struct pmu_error *pmu_check_branch_input(const struct pmu_branch_profile *profile,
+                                         enum pmu_branch_detail detail, struct pmu_notes *notes)
+{
+    const struct pmu_catalog *catalog = &profile->atlas.run->catalog;
+    PMU_AUTO(pmu_free_at) source_vec sources = {0};
+    find_sources(profile, &sources);
+    if (!sources.count)
+        return pmu_fail("no sample has a branch stack; record with pmu-rec -b or perf record -b, "
+                        "and print text with perf script -F brstack");
+
+    size_t usable = 0;
+    pmu_each (source, &sources) {
+        PMU_AUTO_FREE char *refusal = refusal_of(source->filter, detail);
+        usable += !refusal;
+        if (!usable && source == &sources.at[sources.count - 1])
+            return pmu_fail("the input was %s", refusal);
+    }
+    PMU_AUTO(pmu_map_deinit) struct pmu_map event_of_variant = {0};
+    pmu_each (source, &sources) {
+        const char *event = pmu_text(catalog, source->event);
+        PMU_AUTO_FREE char *refusal = refusal_of(source->filter, detail);
+        if (refusal) {
+            pmu_notes_warn(notes, "part of the input is left out: it was %s", refusal);
+            continue;
+        }
+        if (*event)
+            pmu_notes_merge_text(notes, "event", event);
+        pmu_notes_merge_text(notes, "weighted", weighting_of(event));
+        uint64_t *first = pmu_map_slot(&event_of_variant, source->variant);
+        if (*first && *first != source->event)
+            pmu_notes_warn(notes, "the stacks of several events are pooled; pick one with -e, or "
+                                  "keep them apart with pmu-lbr --by " PMU_EVENT_KEY);
+        *first = source->event;
+    }
+    return NULL;
+}

@@ -1,0 +1,26 @@
+// The loops of a flow that were seen to go round, as analysis/nest.h has them.
+#pragma once
+
+#include "libtrace/reports/branches/flow.h"
+
+struct pmu_loop {
+    pmu_id module;
+    uint64_t head;       // an offset
+    pmu_id back_edge;    // a location: the source of its most taken backward branch
+    uint64_t iterations; // the ranges that run through the head
+    double entries;      // the ranges that lead into it
+    // It has inner loops, and neither its code nor an entry was seen to tell which is the outer.
+    bool is_nest_guessed;
+    uint64_t trips_seen; // from start to end within one stack
+    double trip_mean;    // NAN if the stacks do not tell
+    bool is_lower_bound; // the longest trips did not fit in a stack
+    uint64_t cycles_p50; // of an iteration with all that it calls; 0 if none was timed
+    double cycles_mean;  // NAN if so
+    // Of the loop's own code, without what it calls; NAN if unknown.
+    double insns, ipc;
+};
+
+typedef PMU_VEC(struct pmu_loop) pmu_loop_vec;
+
+// The flow's profile must have PMU_DETAIL_LOOPS.
+void pmu_find_loops(const struct pmu_flow *flow, pmu_loop_vec *loops);

@@ -1,0 +1,74 @@
+#include "libtrace/reports/branches/sites.h"
+
+#include "libtrace/reports/branches/trips.h"
+
+static int compare_passages(const void *left, const void *right)
+{
+    const struct pmu_passage *a = left, *b = right;
+    return a->entry != b->entry ? PMU_COMPARE(a->entry, b->entry)
+                                : PMU_COMPARE(a->cycles, b->cycles);
+}
+
+// The sums are of whole numbers, and so do not depend on their order.
+static void add_penalty(struct pmu_penalty *sum, const struct pmu_histogram *hit,
+                        const struct pmu_histogram *miss)
+{
+    double difference =
+        (double)pmu_histogram_quantile(miss, 50) - (double)pmu_histogram_quantile(hit, 50);
+    sum->cycles += difference * (double)miss->total;
+    sum->mispredicts += miss->total;
+}
+
+static void measure_penalties(struct pmu_sites *sites, const struct pmu_flow *flow)
+{
+    PMU_AUTO_VEC(struct pmu_passage) passages = {0};
+    PMU_AUTO_HISTOGRAM hit = {0};
+    PMU_AUTO_HISTOGRAM miss = {0};
+    pmu_each (range, &flow->ranges) {
+        passages.count = 0;
+        for (size_t i = 0; i < range->passage_count; i++)
+            if (range->passages[i].entry_outcome)
+                pmu_vec_push(&passages, range->passages[i]);
+        pmu_vec_sort(&passages, compare_passages);
+        for (size_t i = 0; i < passages.count; i++) {
+            struct pmu_passage passage = passages.at[i];
+            pmu_histogram_add(passage.entry_outcome == PMU_BRANCH_PREDICTED ? &hit : &miss,
+                              passage.cycles, passage.count);
+            if (i + 1 < passages.count && passages.at[i + 1].entry == passage.entry)
+                continue;
+            if (hit.total && miss.total) {
+                add_penalty(&sites->penalties[passage.entry], &hit, &miss);
+                add_penalty(&sites->at[flow->transfers.at[passage.entry].from].penalty, &hit,
+                            &miss);
+            }
+            pmu_histogram_clear(&hit);
+            pmu_histogram_clear(&miss);
+        }
+    }
+}
+
+void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow)
+{
+    sites->at = pmu_alloc(flow->run->catalog.locations.count, sizeof(*sites->at));
+    sites->penalties = pmu_alloc(flow->transfers.count, sizeof(*sites->penalties));
+    pmu_each (transfer, &flow->transfers) {
+        if (!transfer->taken.count)
+            continue;
+        struct pmu_site *site = &sites->at[transfer->from];
+        site->kind = PMU_MAX(site->kind, transfer->kind);
+        site->is_conditional |= transfer->is_conditional;
+        site->leaves_function |=
+            pmu_region_of(flow->run, transfer->from) != pmu_region_of(flow->run, transfer->to);
+        site->targets++;
+        site->transfers += transfer->taken.count;
+    }
+    pmu_each (range, &flow->ranges)
+        pmu_outcomes_add(&sites->at[range->end].endings, range->taken);
+    measure_penalties(sites, flow);
+}
+
+void pmu_sites_deinit(struct pmu_sites *sites)
+{
+    free(sites->at);
+    free(sites->penalties);
+}

@@ -1,0 +1,36 @@
+// What a flow says about each branch instruction, over all of its targets.
+#pragma once
+
+#include "libtrace/reports/branches/flow.h"
+
+// The cycles that a misprediction adds to the range that follows: the difference of the medians,
+// averaged over the ranges that followed, by their mispredictions.
+struct pmu_penalty {
+    double cycles; // summed
+    uint64_t mispredicts;
+};
+
+struct pmu_site {
+    enum pmu_branch_kind kind;
+    bool is_conditional;
+    bool leaves_function;
+    uint32_t targets;
+    uint64_t transfers;          // the entries that start here
+    struct pmu_outcomes endings; // the ranges that end here
+    struct pmu_penalty penalty;
+};
+
+struct pmu_sites {
+    struct pmu_site *at;           // by location
+    struct pmu_penalty *penalties; // by edge
+};
+
+void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow);
+void pmu_sites_deinit(struct pmu_sites *sites);
+
+// Missing if no range was timed after both outcomes.
+static inline struct pmu_cell pmu_penalty_cell(struct pmu_penalty penalty)
+{
+    return penalty.mispredicts ? pmu_cell_real(penalty.cycles / (double)penalty.mispredicts)
+                               : (struct pmu_cell){0};
+}

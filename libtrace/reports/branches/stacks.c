@@ -1,0 +1,205 @@
+#include "libtrace/reports/branches/stacks.h"
+
+#include <linux/perf_event.h>
+
+#include "libtrace/reports/branches/trips.h"
+
+enum {
+    SPECULATION_MASK = 3,
+    WRONG_PATH = 1,
+};
+
+#define SPECULATION_LOW_BIT PMU_BIT(PMU_BRANCH_SPECULATION_SHIFT)
+
+void pmu_stack_reducer_deinit(struct pmu_stack_reducer *reducer)
+{
+    for (size_t kind = 0; kind < PMU_COUNT_OF(reducer->tallies); kind++)
+        pmu_tally_deinit(&reducer->tallies[kind]);
+    pmu_vec_deinit(&reducer->lone_steps);
+    pmu_trip_tracker_destroy(reducer->trips);
+    pmu_vec_deinit(&reducer->edges);
+    pmu_vec_deinit(&reducer->cycles);
+    pmu_vec_deinit(&reducer->flags);
+}
+
+static inline uint32_t marks_of(uint64_t flags)
+{
+    _Static_assert((int)PMU_STEP_TYPE_SHIFT == (int)PMU_BRANCH_TYPE_SHIFT, "the type stays put");
+    return (uint32_t)((flags & (PMU_STEP_OUTCOME_MASK | PMU_BRANCH_ABORT))
+                          << PMU_STEP_OUTCOME_SHIFT |
+                      (flags & PMU_STEP_TYPE_MASK << PMU_STEP_TYPE_SHIFT));
+}
+
+static inline struct pmu_fact step_at(struct pmu_stack chain, size_t at)
+{
+    uint32_t entry_outcome = chain.flags[at + 1] & PMU_STEP_OUTCOME_MASK;
+    uint32_t cycles = PMU_MIN(chain.cycles[at], (uint32_t)PMU_BRANCH_CYCLES_SATURATED);
+    return (struct pmu_fact){chain.edges[at], chain.edges[at + 1],
+                             marks_of(chain.flags[at]) | cycles |
+                                 entry_outcome << PMU_STEP_ENTRY_OUTCOME_SHIFT};
+}
+
+static void add_paired_steps(struct pmu_tally *steps, struct pmu_stack chain, size_t at, size_t end)
+{
+    while (at < end) {
+        size_t count = PMU_MIN(end - at, (size_t)PMU_TALLY_QUEUE);
+        struct pmu_fact *facts = pmu_tally_claim(steps, count);
+        for (size_t i = 0; i < count; i++)
+            facts[i] = step_at(chain, at++);
+    }
+}
+
+static void add_lone_steps(struct pmu_stack_reducer *reducer, struct pmu_stack chain, size_t at)
+{
+    struct pmu_lone_step *slots = reducer->lone_steps.at;
+    for (; at < chain.depth; at++) {
+        uint32_t marks = marks_of(chain.flags[at]);
+        struct pmu_lone_step *slot =
+            &slots[2 * (size_t)chain.edges[at] + (chain.flags[at] & PMU_BRANCH_MISPREDICTED)];
+        if ((slot->marks == marks || !slot->count) && slot->count < UINT32_MAX)
+            *slot = (struct pmu_lone_step){marks, slot->count + 1};
+        else
+            pmu_tally_add(&reducer->tallies[PMU_TALLY_STEP],
+                          (struct pmu_fact){chain.edges[at], 0, marks});
+    }
+}
+
+// A chain is a stretch of a stack that holds only taken branches, with none known to be missing.
+static void reduce_chain(struct pmu_stack_reducer *reducer, const struct pmu_run *run,
+                         struct pmu_stack chain, bool has_newest)
+{
+    struct pmu_tally *steps = &reducer->tallies[PMU_TALLY_STEP];
+    bool repeats = has_newest && chain.depth > 1 && chain.edges[0] == chain.edges[1];
+    if (repeats) {
+        struct pmu_fact step = step_at(chain, 0);
+        step.value |= PMU_STEP_REPEATS_NEWEST;
+        pmu_tally_add(steps, step);
+    }
+    // Edge counts need only the one range that tells whether the newest entry was doubled.
+    if (reducer->detail == PMU_DETAIL_EDGES) {
+        pmu_vec_extend_to(&reducer->lone_steps, 2 * run->catalog.edges.count);
+        add_lone_steps(reducer, chain, repeats);
+        return;
+    }
+    size_t oldest = chain.depth - 1;
+    add_paired_steps(steps, chain, repeats, oldest);
+    pmu_tally_add(steps, (struct pmu_fact){chain.edges[oldest], 0, marks_of(chain.flags[oldest])});
+
+    if (reducer->detail == PMU_DETAIL_LOOPS) {
+        if (!reducer->trips)
+            reducer->trips =
+                pmu_trip_tracker_create(&reducer->tallies[PMU_TALLY_ITERATION],
+                                        &reducer->tallies[PMU_TALLY_TRIP], reducer->stays);
+        // A doubled back edge looks like one more iteration, so a repeat is never believed.
+        pmu_track_trips(reducer->trips, run,
+                        (struct pmu_stack){chain.edges + repeats, chain.cycles + repeats,
+                                           chain.flags + repeats, chain.depth - repeats});
+    }
+}
+
+static void end_gathered_chain(struct pmu_stack_reducer *reducer, const struct pmu_run *run,
+                               bool has_newest)
+{
+    struct pmu_stack chain = {reducer->edges.at, reducer->cycles.at, reducer->flags.at,
+                              reducer->edges.count};
+    if (chain.depth)
+        reduce_chain(reducer, run, chain, has_newest);
+    reducer->edges.count = reducer->cycles.count = reducer->flags.count = 0;
+}
+
+static void reduce_odd_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *run,
+                             struct pmu_stack stack)
+{
+    bool has_newest = true;
+    for (size_t i = 0; i < stack.depth; i++) {
+        if ((stack.flags[i] >> PMU_BRANCH_SPECULATION_SHIFT & SPECULATION_MASK) == WRONG_PATH) {
+            reducer->counters[PMU_ENTRIES_WRONG_PATH]++;
+        } else if (!stack.edges[i] || stack.flags[i] & PMU_BRANCH_NOT_TAKEN) {
+            reducer->counters[stack.edges[i] ? PMU_ENTRIES_NOT_TAKEN : PMU_ENTRIES_UNFILLED]++;
+            end_gathered_chain(reducer, run, has_newest);
+            has_newest = false;
+        } else {
+            pmu_vec_push(&reducer->edges, stack.edges[i]);
+            pmu_vec_push(&reducer->cycles, stack.cycles[i]);
+            pmu_vec_push(&reducer->flags, stack.flags[i]);
+        }
+    }
+    end_gathered_chain(reducer, run, has_newest);
+}
+
+void pmu_reduce_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *run,
+                      struct pmu_stack stack)
+{
+    reducer->counters[PMU_STACKS]++;
+    uint64_t all_flags = 0;
+    bool has_gap = false;
+    for (size_t i = 0; i < stack.depth; i++) {
+        all_flags |= stack.flags[i];
+        has_gap |= !stack.edges[i];
+    }
+    if (has_gap || all_flags & (SPECULATION_LOW_BIT | PMU_BRANCH_NOT_TAKEN))
+        reduce_odd_stack(reducer, run, stack);
+    else
+        reduce_chain(reducer, run, stack, true);
+}
+
+void pmu_stack_reducer_yield(struct pmu_stack_reducer *reducer, pmu_tally_taker *take,
+                             void *context)
+{
+    for (size_t slot = 0; slot < reducer->lone_steps.count; slot++) {
+        struct pmu_lone_step step = reducer->lone_steps.at[slot];
+        if (step.count)
+            take(context, PMU_TALLY_STEP, (struct pmu_fact){(pmu_id)(slot / 2), 0, step.marks},
+                 step.count);
+    }
+    for (enum pmu_tally_kind kind = 0; kind < PMU_TALLY_COUNTER; kind++)
+        pmu_tally_yield(&reducer->tallies[kind], kind, take, context);
+    for (uint32_t counter = 0; counter < PMU_STACK_COUNTERS; counter++)
+        if (reducer->counters[counter])
+            take(context, PMU_TALLY_COUNTER, (struct pmu_fact){.value = counter},
+                 reducer->counters[counter]);
+}
+
+enum {
+    CALL_FILTERS =
+        PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_CALL,
+    TYPE_FILTERS = CALL_FILTERS | PERF_SAMPLE_BRANCH_ANY_RETURN | PERF_SAMPLE_BRANCH_ABORT_TX |
+                   PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_IND_JUMP,
+    TRANSACTION_FILTERS = PERF_SAMPLE_BRANCH_IN_TX | PERF_SAMPLE_BRANCH_NO_TX,
+};
+
+bool pmu_filter_is_call_stack(uint64_t filter)
+{
+    return filter & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
+bool pmu_filter_skips_branches(uint64_t filter)
+{
+    return filter & TRANSACTION_FILTERS ||
+           (filter & TYPE_FILTERS && !(filter & PERF_SAMPLE_BRANCH_ANY));
+}
+
+bool pmu_filter_keeps_only_calls(uint64_t filter)
+{
+    return filter & CALL_FILTERS &&
+           !(filter & (PERF_SAMPLE_BRANCH_ANY | (TYPE_FILTERS & ~CALL_FILTERS)));
+}
+
+bool pmu_filter_saves_types(uint64_t filter)
+{
+    return !filter || filter & PERF_SAMPLE_BRANCH_TYPE_SAVE;
+}
+
+void pmu_put_filter(struct pmu_buffer *text, uint64_t filter)
+{
+    static const char *const names[] = {"u",       "k",        "hv",       "any",   "any_call",
+                                        "any_ret", "ind_call", "abort_tx", "in_tx", "no_tx",
+                                        "cond",    "stack",    "ind_jmp",  "call"};
+    const char *separator = "";
+    for (size_t bit = 0; bit < PMU_COUNT_OF(names); bit++) {
+        if (filter & PMU_BIT(bit)) {
+            pmu_putf(text, "%s%s", separator, names[bit]);
+            separator = ",";
+        }
+    }
+}

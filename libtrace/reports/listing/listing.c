@@ -1,0 +1,256 @@
+#include "libtrace/reports/listing/listing.h"
+
+#include "libtrace/reports/listing/columns.h"
+#include "libtrace/reports/profile/flat.h"
+
+enum {
+    PIECE_ROWS = 4096
+};
+
+struct chosen_column {
+    const struct pmu_listed_column *built_in; // or NULL for a tag
+    const char *name;
+};
+
+struct listing {
+    struct pmu_sink sink;
+    struct pmu_lister_options options;
+    struct pmu_notes *notes;
+    const struct pmu_listed_column *kind; // the first data to arrive settles it
+    bool has_table;
+    PMU_VEC(struct chosen_column) columns;
+    struct pmu_table piece;
+    struct pmu_buffer scratch;
+    uint64_t rows, rows_cut, samples_unlisted, counts_unlisted;
+    bool hides_a_run; // some run had nothing of the kind that is listed
+    bool run_is_listed, run_is_unlisted;
+};
+
+static struct listing *listing_of(struct pmu_sink *sink)
+{
+    return PMU_OWNER(sink, struct listing, sink);
+}
+
+static const struct pmu_listed_column *column_named(const struct pmu_listed_column *columns,
+                                                    const char *name)
+{
+    while (columns->name && strcmp(columns->name, name) != 0)
+        columns++;
+    return columns->name ? columns : NULL;
+}
+
+static void start_piece(struct listing *listing)
+{
+    pmu_table_deinit(&listing->piece);
+    listing->piece.kind = listing->kind == pmu_sample_columns ? "samples" : "counts";
+    pmu_each (column, &listing->columns)
+        pmu_table_add_column(&listing->piece,
+                             (struct pmu_column){
+                                 .name = column->name,
+                                 .role = column->built_in && column->built_in->is_amount
+                                             ? PMU_COLUMN_DERIVED
+                                             : PMU_COLUMN_KEY,
+                                 .decimals = column->built_in ? column->built_in->decimals : 0,
+                             });
+}
+
+static struct pmu_error *unknown_column(const struct pmu_listed_column *columns, const char *name)
+{
+    PMU_AUTO_BUFFER known = {0};
+    for (; columns->name; columns++)
+        pmu_putf(&known, "%s, ", columns->name);
+    return pmu_misuse("no column or tag is named '%s'; the columns are %sand any tag", name,
+                      pmu_buffer_text(&known));
+}
+
+// `run` is NULL if there was no data at all.
+static struct pmu_error *choose_columns(struct listing *listing,
+                                        const struct pmu_listed_column *kind,
+                                        const struct pmu_run *run, pmu_fields recorded)
+{
+    listing->kind = kind;
+    pmu_each (name, listing->options.fields) {
+        const struct pmu_listed_column *column = column_named(kind, *name);
+        if (!column && run && !pmu_run_tag(run, *name) && strcmp(*name, PMU_TAG_EXIT) != 0)
+            return unknown_column(kind, *name);
+        pmu_vec_push(&listing->columns, (struct chosen_column){column, *name});
+    }
+    for (const struct pmu_listed_column *column = kind;
+         column->name && listing->options.fields->count == 0; column++)
+        if (column->when == PMU_LISTED_ALWAYS ||
+            (column->when == PMU_LISTED_IF_RECORDED && (recorded & PMU_BIT(column->field))))
+            pmu_vec_push(&listing->columns, (struct chosen_column){column, column->name});
+    start_piece(listing);
+    return NULL;
+}
+
+static bool is_recorded(const struct pmu_listed_row *row, enum pmu_field field)
+{
+    if (field == PMU_FIELD_EVENT || field == PMU_FIELD_THREAD || field == PMU_FIELD_LOCATION)
+        return true;
+    return pmu_batch_has(row->batch, field) &&
+           (field == PMU_FIELD_CHAIN || // which may have been unwound since
+            pmu_event_has(&row->run->catalog, row->batch->event[row->row], field));
+}
+
+static struct pmu_error *add_row(struct listing *listing, struct pmu_listed_row *row)
+{
+    if (listing->options.most_rows && listing->rows == listing->options.most_rows) {
+        listing->rows_cut++;
+        return NULL;
+    }
+    listing->rows++;
+    row->table = &listing->piece;
+    row->scratch = &listing->scratch;
+    struct pmu_cell *cell = pmu_table_add_row(&listing->piece);
+    pmu_each (column, &listing->columns) {
+        if (!column->built_in)
+            *cell = pmu_table_text(&listing->piece, pmu_run_tag(row->run, column->name));
+        else if (is_recorded(row, column->built_in->field))
+            *cell = column->built_in->cell(row, column->built_in->field);
+        cell++;
+    }
+    if (listing->options.is_whole || listing->piece.row_count < PIECE_ROWS)
+        return NULL;
+    PMU_TRY(listing->options.emit(listing->options.context, &listing->piece, false));
+    start_piece(listing);
+    return NULL;
+}
+
+static struct pmu_error *mixed_with_table(void)
+{
+    return pmu_fail("a table cannot be listed together with anything else; write records with "
+                    "-f pmu, or merge tables with pmu-agg");
+}
+
+static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_batch *batch)
+{
+    struct listing *listing = listing_of(sink);
+    if (listing->has_table)
+        return mixed_with_table();
+    if (!listing->kind && !listing->options.prefers_counts) {
+        pmu_fields recorded = 0;
+        pmu_each (event, &run->catalog.events)
+            recorded |= event->fields;
+        PMU_TRY(choose_columns(listing, pmu_sample_columns, run, recorded));
+    }
+    if (listing->kind != pmu_sample_columns) {
+        listing->samples_unlisted += batch->count;
+        listing->run_is_unlisted = true;
+        return NULL;
+    }
+    listing->run_is_listed = true;
+    struct pmu_listed_row row = {.run = run, .batch = batch};
+    pmu_run_fact_u64(run, PMU_FACT_START_TIME, &row.start_time);
+    pmu_run_tag_u64(run, PMU_TAG_RUN, &row.run_number);
+    for (; row.row < batch->count; row.row++) {
+        PMU_TRY(add_row(listing, &row));
+        if (pmu_batch_has(batch, PMU_FIELD_BRANCH_COUNT))
+            row.first_branch += batch->branch_count[row.row];
+    }
+    return NULL;
+}
+
+static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
+                                     const struct pmu_count *counts, size_t count)
+{
+    struct listing *listing = listing_of(sink);
+    if (listing->has_table)
+        return mixed_with_table();
+    if (!listing->kind)
+        PMU_TRY(choose_columns(listing, pmu_count_columns, run, 0));
+    if (listing->kind != pmu_count_columns) {
+        listing->counts_unlisted += count;
+        listing->run_is_unlisted = true;
+        return NULL;
+    }
+    listing->run_is_listed = true;
+    struct pmu_listed_row row = {.run = run};
+    pmu_run_tag_u64(run, PMU_TAG_RUN, &row.run_number);
+    for (row.count = counts; row.count < counts + count; row.count++)
+        PMU_TRY(add_row(listing, &row));
+    return NULL;
+}
+
+static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
+                                    const struct pmu_table *table)
+{
+    (void)run;
+    struct listing *listing = listing_of(sink);
+    if (listing->kind || listing->has_table)
+        return mixed_with_table();
+    listing->has_table = true;
+    pmu_table_copy(&listing->piece, table);
+    return NULL;
+}
+
+static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
+                                        struct pmu_aggregate *aggregate)
+{
+    PMU_AUTO_TABLE table = {0};
+    PMU_TRY(pmu_table_of_partial(aggregate, &table));
+    return take_table(sink, run, &table);
+}
+
+static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
+{
+    (void)run;
+    struct listing *listing = listing_of(sink);
+    listing->hides_a_run |= listing->run_is_unlisted && !listing->run_is_listed;
+    listing->run_is_listed = listing->run_is_unlisted = false;
+    return NULL;
+}
+
+static struct pmu_error *finish(struct pmu_sink *sink)
+{
+    struct listing *listing = listing_of(sink);
+    if (!listing->kind && !listing->has_table)
+        PMU_TRY(choose_columns(
+            listing, listing->options.prefers_counts ? pmu_count_columns : pmu_sample_columns, NULL,
+            0));
+    if (listing->rows_cut)
+        pmu_notes_add(listing->notes, "rows_cut", listing->rows_cut);
+    if (listing->samples_unlisted)
+        pmu_notes_add(listing->notes, "samples_not_listed", listing->samples_unlisted);
+    if (listing->counts_unlisted)
+        pmu_notes_add(listing->notes, "counts_not_listed", listing->counts_unlisted);
+    if (listing->hides_a_run && !listing->options.prefers_counts)
+        pmu_notes_warn(listing->notes,
+                       "some runs have samples and others only counts, and one table "
+                       "lists one kind; pick with --counts or --where");
+    return listing->options.emit(listing->options.context, &listing->piece, true);
+}
+
+static void destroy(struct pmu_sink *sink)
+{
+    struct listing *listing = listing_of(sink);
+    pmu_vec_deinit(&listing->columns);
+    pmu_table_deinit(&listing->piece);
+    pmu_buffer_deinit(&listing->scratch);
+    free(listing);
+}
+
+struct pmu_sink *pmu_lister_create(const struct pmu_lister_options *options,
+                                   struct pmu_notes *notes)
+{
+    static const struct pmu_sink_ops ops = {
+        .samples = take_samples,
+        .counts = take_counts,
+        .table = take_table,
+        .aggregate = take_aggregate,
+        .end = end,
+        .finish = finish,
+        .destroy = destroy,
+    };
+    struct listing *listing = PMU_NEW(struct listing);
+    // Rows stay in order of time, whether or not they show it.
+    *listing = (struct listing){{&ops, .wants = PMU_FIELD(TIME)}, *options, notes};
+    for (const struct pmu_listed_column *column = pmu_sample_columns; column->name; column++) {
+        bool is_shown = options->fields->count ? pmu_list_has(options->fields, column->name)
+                                               : column->when != PMU_LISTED_ON_REQUEST;
+        if (is_shown && !options->prefers_counts)
+            listing->sink.wants |= PMU_BIT(column->field) | column->wants;
+    }
+    return &listing->sink;
+}

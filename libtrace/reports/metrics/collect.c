@@ -1,0 +1,274 @@
+#include "libtrace/reports/metrics/collect.h"
+
+#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/from_counts.h"
+#include "libtrace/aggregate/from_samples.h"
+#include "libtrace/aggregate/from_table.h"
+#include "libtrace/aggregate/merge.h"
+
+struct collector {
+    struct pmu_sink sink;
+    const struct pmu_collect_options *options;
+    struct pmu_readings *readings;
+    struct pmu_notes *notes;
+    struct pmu_aggregate aggregate;
+    struct pmu_list keys; // the aggregate's
+    bool are_keys_settled, has_table_keys;
+    struct pmu_strings known_keys; // the tags and columns that were seen
+
+    // Of the run at hand.
+    struct pmu_sample_sums *samples;
+    struct pmu_count_sums counts;
+    bool has_table;
+};
+
+static struct collector *collector_of(struct pmu_sink *sink)
+{
+    return PMU_OWNER(sink, struct collector, sink);
+}
+
+// ---- Keys ----
+
+static void add_key(struct collector *collector, const char *key)
+{
+    if (pmu_list_has(&collector->keys, key))
+        return;
+    pmu_list_add(&collector->keys, pmu_span_of(key));
+    pmu_tuples_add_key(&collector->aggregate.tuples, pmu_key_named(key));
+}
+
+// Each kind of core has rows of its own in any case, by the names of its events.
+static void add_key_or_core(struct collector *collector, const char *key)
+{
+    if (strcmp(key, "pmu") == 0)
+        collector->readings->shows_cores = true;
+    else
+        add_key(collector, key);
+}
+
+// Variants are compared over their runs, so a key that numbers those is not taken.
+static void adopt_key(struct collector *collector, const char *key, bool numbers_runs,
+                      bool is_of_samples)
+{
+    if (collector->are_keys_settled || (numbers_runs && collector->options->readings.by))
+        return;
+    (is_of_samples ? add_key_or_core : add_key)(collector, key);
+    collector->has_table_keys = true;
+}
+
+// ---- Tables and partial results ----
+
+static struct pmu_error *check_keys_of_part(const struct collector *collector,
+                                            const struct pmu_aggregate *part)
+{
+    pmu_each (key, &collector->keys) {
+        size_t position;
+        if (key == collector->keys.at || pmu_tuples_find_key(&part->tuples, *key, &position) ||
+            (!pmu_is_builtin_key(*key) &&
+             (!part->runs.groups.count || pmu_run_table_has_tag(&part->runs, *key))))
+            continue;
+        struct pmu_suggestion suggestion = {.typed = *key};
+        pmu_each (known, &collector->known_keys)
+            pmu_suggestion_offer(&suggestion, known->at);
+        PMU_AUTO_FREE char *hint = pmu_suggestion_text(&suggestion);
+        return pmu_misuse("the table has no column '%s'%s", *key,
+                          *hint || !part->events.count ? hint : "; add it to pmu-agg's -s");
+    }
+    if (collector->options->interval && !part->interval)
+        return pmu_fail(
+            "--interval cannot apply: the table does not say how long its slices are; use -s time");
+    return NULL;
+}
+
+static bool has_key(const struct pmu_aggregate *aggregate, const char *name)
+{
+    size_t key;
+    return pmu_tuples_find_key(&aggregate->tuples, name, &key);
+}
+
+// `is_of_means` for pmu-ratio's own table, which has left out the runs that failed.
+static struct pmu_error *add_part(struct collector *collector, struct pmu_aggregate *part,
+                                  bool is_of_means)
+{
+    struct pmu_aggregate *aggregate = &collector->aggregate;
+    collector->are_keys_settled = collector->has_table = true;
+    PMU_TRY(check_keys_of_part(collector, part));
+    size_t first_group = aggregate->runs.groups.count;
+    PMU_TRY(pmu_aggregate_merge(aggregate, part, NULL));
+    for (size_t i = first_group; i < aggregate->runs.groups.count; i++)
+        pmu_aggregate_add_row(aggregate, aggregate->runs.groups.at[i].tuple);
+
+    pmu_notes_merge_warnings(collector->notes, &part->notes);
+    const struct pmu_note *failed = pmu_notes_find(&part->notes, PMU_FAILED_RUNS_NOTE);
+    if (part->runs.is_inferred && failed && failed->total && !is_of_means &&
+        !has_key(part, PMU_TAG_EXIT))
+        pmu_notes_warn(collector->notes,
+                       "a table includes runs whose workload failed, and does not "
+                       "tell them apart; make it with --where exit=0");
+    bool joins_rows = collector->options->has_keys || collector->options->readings.by ||
+                      has_key(part, PMU_TAG_RUN);
+    if (joins_rows && part->runs.groups.count && part->runs.groups.at[0].flags & PMU_RUNS_LACK_ROWS)
+        pmu_notes_warn(collector->notes, "rows were cut from a table that was read, so sums may be "
+                                         "too low, and means and changes biased or missing");
+    return NULL;
+}
+
+static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
+                                    const struct pmu_table *table)
+{
+    struct collector *collector = collector_of(sink);
+    bool is_profile = pmu_is_profile_table(table);
+    pmu_each (column, &table->columns) {
+        PMU_AUTO_FREE char *key = pmu_span_copy(pmu_key_of_column(column->name));
+        pmu_strings_intern(&collector->known_keys, pmu_span_of(key));
+        if (column->role == PMU_COLUMN_KEY && !(column->flags & PMU_COLUMN_HIDDEN))
+            adopt_key(collector, key, pmu_column_tells_repeats(table, column), is_profile);
+    }
+    PMU_AUTO_AGGREGATE part = {0};
+    PMU_TRY(pmu_aggregate_of_table(
+        &part, table, run, (struct pmu_table_use){&collector->keys, .is_for_metrics = true}));
+    return add_part(collector, &part, table->kind && strcmp(table->kind, PMU_RATIO_TABLE) == 0);
+}
+
+static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
+                                        struct pmu_aggregate *part)
+{
+    (void)run;
+    struct collector *collector = collector_of(sink);
+    pmu_each (key, &part->tuples.keys) {
+        pmu_strings_intern(&collector->known_keys, pmu_span_of(key->name));
+        adopt_key(collector, key->name, strcmp(key->name, PMU_TAG_RUN) == 0, true);
+    }
+    return add_part(collector, part, false);
+}
+
+// ---- Runs ----
+
+static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_batch *batch)
+{
+    struct collector *collector = collector_of(sink);
+    if (collector->has_table_keys)
+        return pmu_misuse("samples follow a table; say with -s which keys they share");
+    if (!collector->samples)
+        collector->samples = pmu_sample_sums_create(&collector->aggregate, run);
+    collector->are_keys_settled = true;
+    pmu_sample_sums_add(collector->samples, batch);
+    return NULL;
+}
+
+static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
+                                     const struct pmu_count *counts, size_t count)
+{
+    (void)run;
+    struct collector *collector = collector_of(sink);
+    for (size_t i = 0; i < count; i++)
+        pmu_count_sums_add(&collector->counts, &collector->aggregate, &counts[i]);
+    return NULL;
+}
+
+// Text may name an event without its periods. A recording that lacks them warns of that itself, and
+// a tracepoint's are 1.
+static void warn_of_unprinted_periods(struct collector *collector, const struct pmu_run *run)
+{
+    for (pmu_id id = 1; id < run->catalog.events.count; id++) {
+        const struct pmu_event *event = &run->catalog.events.at[id];
+        const char *name = pmu_text(&run->catalog, event->name);
+        if (event->kind == PMU_EVENT_SAMPLED && !(event->fields & PMU_FIELD(PERIOD)) &&
+            !event->attr && strcmp(name, "samples") != 0 &&
+            !pmu_event_is_tracepoint(pmu_span_of(name)) && !pmu_run_lacks_event(run, id))
+            pmu_notes_warn(collector->notes,
+                           "the samples of %s have no periods, so its total is their number; "
+                           "print them with perf script -F +period",
+                           name);
+    }
+}
+
+static struct pmu_error *add_run(struct collector *collector, struct pmu_run *run)
+{
+    struct pmu_aggregate *aggregate = &collector->aggregate;
+    pmu_tuple set = pmu_aggregate_add_run(aggregate, run);
+    size_t first_row = aggregate->rows.count;
+    if (!collector->samples)
+        collector->samples = pmu_sample_sums_create(aggregate, run);
+    PMU_TRY(pmu_sample_sums_finish(collector->samples, set));
+    if (first_row < aggregate->rows.count)
+        pmu_sort_rows(aggregate, &aggregate->own, NULL, aggregate->rows.at + first_row,
+                      aggregate->rows.count - first_row);
+    warn_of_unprinted_periods(collector, run);
+    PMU_TRY(pmu_count_sums_finish(&collector->counts, aggregate, run, set,
+                                  collector->options->interval));
+    pmu_aggregate_add_row(aggregate, set); // so that a run without samples keeps its turn
+    return NULL;
+}
+
+static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
+{
+    struct collector *collector = collector_of(sink);
+    collector->are_keys_settled = true;
+    pmu_each (remark, &run->catalog.remarks)
+        if (remark->kind == PMU_REMARK_TAG)
+            pmu_strings_intern(&collector->known_keys,
+                               pmu_strings_get(&run->catalog.strings, remark->key));
+    bool is_only_carrier =
+        collector->has_table && !collector->samples && !collector->counts.sites.count;
+    struct pmu_error *error = is_only_carrier ? NULL : add_run(collector, run);
+    pmu_sample_sums_destroy(PMU_TAKE(collector->samples));
+    pmu_count_sums_deinit(&collector->counts);
+    collector->has_table = false;
+    return error;
+}
+
+static struct pmu_error *finish(struct pmu_sink *sink)
+{
+    struct collector *collector = collector_of(sink);
+    for (size_t i = 1; i < collector->keys.count; i++)
+        PMU_TRY(pmu_check_key(collector->keys.at[i], &collector->known_keys,
+                              "label runs with --tag, or use 'file'"));
+    pmu_aggregate_finish(&collector->aggregate);
+    pmu_notes_merge(collector->notes, &collector->aggregate.notes);
+    return pmu_readings_init(collector->readings, &collector->aggregate,
+                             &collector->options->readings, collector->notes);
+}
+
+static void destroy(struct pmu_sink *sink)
+{
+    struct collector *collector = collector_of(sink);
+    pmu_sample_sums_destroy(collector->samples);
+    pmu_count_sums_deinit(&collector->counts);
+    pmu_aggregate_deinit(&collector->aggregate);
+    pmu_list_deinit(&collector->keys);
+    pmu_strings_deinit(&collector->known_keys);
+    free(collector);
+}
+
+struct pmu_error *pmu_collector_create(const struct pmu_collect_options *options,
+                                       struct pmu_readings *readings, struct pmu_notes *notes,
+                                       struct pmu_sink **sink)
+{
+    static const struct pmu_sink_ops ops = {.samples = take_samples,
+                                            .counts = take_counts,
+                                            .table = take_table,
+                                            .aggregate = take_aggregate,
+                                            .end = end_run,
+                                            .finish = finish,
+                                            .destroy = destroy};
+    const char *by = options->readings.by;
+    if (by && strcmp(by, "pmu") == 0)
+        return pmu_misuse("--by pmu: each kind of core has rows of its own already");
+    struct collector *collector = PMU_NEW(struct collector);
+    *collector =
+        (struct collector){{&ops}, options, readings, notes, .are_keys_settled = options->has_keys};
+    pmu_aggregate_init(&collector->aggregate);
+    collector->aggregate.interval = options->interval;
+    add_key(collector, PMU_RUN_SET_KEY);
+    if (by)
+        add_key(collector, by);
+    if (options->interval && !pmu_list_has(&options->keys, "time"))
+        add_key(collector, "time");
+    pmu_each (key, &options->keys)
+        add_key_or_core(collector, *key);
+    collector->sink.wants = pmu_sample_sums_wants(&collector->aggregate);
+    *sink = &collector->sink;
+    return NULL;
+}

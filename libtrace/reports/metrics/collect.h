@@ -1,0 +1,18 @@
+// The last sink of pmu-ratio. It adds counts, samples and tables to an aggregate in which runs stay
+// apart, and makes the readings from that.
+#pragma once
+
+#include "libtrace/reports/metrics/readings.h"
+
+struct pmu_collect_options {
+    struct pmu_readings_options readings;
+    struct pmu_list keys;
+    bool has_keys;     // if not, they are those of the first input, if that is a table
+    uint64_t interval; // nanoseconds; unless it is 0, `time` is a key even if it is not listed
+};
+
+// All three arguments must outlive the sink. `readings` is filled at the finish.
+PMU_MUST_CHECK struct pmu_error *pmu_collector_create(const struct pmu_collect_options *options,
+                                                      struct pmu_readings *readings,
+                                                      struct pmu_notes *notes,
+                                                      struct pmu_sink **sink);

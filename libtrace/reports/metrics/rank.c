@@ -1,0 +1,91 @@
+// Orders and cuts the rows of a report, each with all its metrics.
+#include "libtrace/reports/metrics/report.h"
+
+struct ranked_row {
+    uint32_t row;
+    double rank;         // the least comes first, and NaN last
+    size_t first, count; // lines
+    bool is_large;
+};
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct ranked_row *a = left, *b = right;
+    if (isnan(a->rank) != isnan(b->rank))
+        return isnan(a->rank) ? 1 : -1;
+    int order = PMU_COMPARE(a->rank, b->rank);
+    return order ? order : PMU_COMPARE(a->row, b->row);
+}
+
+static void mark_large_rows(const struct pmu_readings *readings, double percent_limit,
+                            struct ranked_row *rows)
+{
+    PMU_AUTO_FREE double *totals = pmu_alloc(readings->series.count, sizeof(*totals));
+    PMU_AUTO_FREE double *in_row = pmu_alloc(readings->series.count, sizeof(*in_row));
+    pmu_each (reading, &readings->amounts)
+        totals[reading->series] += reading->value;
+    uint32_t row = 0;
+    pmu_each (reading, &readings->amounts) {
+        if (reading->row != row)
+            memset(in_row, 0, readings->series.count * sizeof(*in_row));
+        row = reading->row;
+        in_row[reading->series] += reading->value;
+        rows[row].is_large |=
+            !readings->series.at[reading->series].is_incidental &&
+            100 * in_row[reading->series] / totals[reading->series] >= percent_limit;
+    }
+}
+
+// Each run has its own order, so rows of several are put in order of their first sampled event.
+static void rank_by_cost(const struct pmu_readings *readings, struct ranked_row *rows)
+{
+    size_t time_column, series = 0;
+    while (series < readings->series.count &&
+           readings->series.at[series].kind != PMU_SERIES_SAMPLED)
+        series++;
+    if (readings->runs.count < 2 || !readings->splits_runs ||
+        pmu_table_find_column(&readings->rows, "time", &time_column))
+        return;
+    pmu_each (reading, &readings->amounts) {
+        double *rank = &rows[reading->row].rank;
+        if (reading->series == series)
+            *rank = (isnan(*rank) ? 0 : *rank) - reading->value;
+    }
+}
+
+void pmu_report_rank(struct pmu_metric_report *report, const struct pmu_ranking *ranking)
+{
+    size_t row_count = report->readings->rows.row_count;
+    size_t variant = report->baseline == PMU_NO_BASELINE ? 0 : report->baseline;
+    PMU_AUTO_FREE struct ranked_row *rows = pmu_alloc(row_count, sizeof(*rows));
+    for (uint32_t row = 0; row < row_count; row++)
+        rows[row] = (struct ranked_row){row, NAN, .is_large = ranking->percent_limit == 0};
+    for (size_t i = 0; i < report->lines.count; i++) {
+        const struct pmu_report_line *line = &report->lines.at[i];
+        struct ranked_row *row = &rows[line->row];
+        row->first = row->count++ ? row->first : i;
+        double value = pmu_report_value(report, line, variant)->value;
+        if (ranking->is_by_measure && line->measure == ranking->measure && isnan(row->rank))
+            row->rank = ranking->is_ascending ? value : -value;
+    }
+    if (!ranking->is_by_measure)
+        rank_by_cost(report->readings, rows);
+    if (ranking->percent_limit > 0)
+        mark_large_rows(report->readings, ranking->percent_limit, rows);
+    qsort(rows, row_count, sizeof(*rows), compare_rows);
+
+    __typeof__(report->lines) lines = {0};
+    size_t kept = 0;
+    for (const struct ranked_row *row = rows; row < rows + row_count; row++) {
+        if (!row->is_large || (ranking->top && kept == ranking->top))
+            continue;
+        kept++;
+        for (size_t i = 0; i < row->count; i++)
+            pmu_vec_push(&lines, report->lines.at[row->first + i]);
+    }
+    pmu_vec_reserve(&lines, 0);
+    pmu_vec_deinit(&report->lines);
+    report->lines = lines;
+    if (kept < row_count)
+        pmu_notes_add(&report->notes, "rows_cut", row_count - kept);
+}

@@ -1,0 +1,421 @@
+#include "libtrace/reports/metrics/report.h"
+
+#include <inttypes.h>
+
+#include "libtrace/model/count.h"
+#include "libtrace/reports/metrics/estimate.h"
+#include "libtrace/reports/metrics/gaps.h"
+#include "libtrace/reports/metrics/topdown.h"
+
+// A counter that ran for less of the time than this was multiplexed.
+static const double whole_time_pct = 99.5;
+// Multiplexing alone puts the top-down tree's roots this far out of range.
+static const double tolerated_excess_pct = 2;
+
+typedef PMU_VEC(struct pmu_run_in_row) run_vec;
+
+struct computation {
+    struct pmu_metric_report *report;
+    struct pmu_estimator estimator;
+    struct pmu_buffer text;
+    run_vec runs;
+    PMU_VEC(struct pmu_estimate) estimates; // of the row at hand, by slot and variant
+    double least_running_pct;
+    size_t too_few_samples;
+};
+
+static void computation_deinit(struct computation *computation)
+{
+    pmu_estimator_deinit(&computation->estimator);
+    pmu_buffer_deinit(&computation->text);
+    pmu_vec_deinit(&computation->runs);
+    pmu_vec_deinit(&computation->estimates);
+}
+
+void pmu_metric_report_deinit(struct pmu_metric_report *report)
+{
+    pmu_vec_deinit(&report->measures);
+    pmu_vec_deinit(&report->lines);
+    pmu_vec_deinit(&report->values);
+    pmu_notes_deinit(&report->notes);
+    pmu_schemes_destroy(report->schemes);
+    pmu_strings_deinit(&report->texts);
+    pmu_arena_deinit(&report->arena);
+}
+
+// ---- Caveats ----
+
+static struct pmu_buffer *next_caveat(struct pmu_buffer *text)
+{
+    pmu_put(text, text->count ? "; " : "");
+    return text;
+}
+
+// A caveat that could change a conclusion.
+static void put_warning(struct computation *computation, const struct pmu_measure *measure,
+                        const char *text)
+{
+    pmu_put(next_caveat(&computation->text), text);
+    pmu_notes_warn(&computation->report->notes, "%s: %s",
+                   measure->request.group ? measure->request.group : measure->name, text);
+}
+
+static void put_modes_caveat(struct pmu_buffer *text, const struct pmu_measure *measure,
+                             unsigned modes)
+{
+    if (!modes || strchr(measure->name, ':'))
+        return;
+    if (modes == PMU_COUNTS_USER || modes == PMU_COUNTS_KERNEL) {
+        pmu_putf(next_caveat(text), "%s mode only", modes == PMU_COUNTS_USER ? "user" : "kernel");
+    } else {
+        pmu_put(next_caveat(text), "of events with :");
+        pmu_put_modes(text, modes);
+    }
+}
+
+static void put_formula_caveats(struct computation *computation, const struct pmu_measure *measure,
+                                const struct pmu_formula *formula)
+{
+    struct pmu_metric_report *report = computation->report;
+    pmu_each (caveat, &formula->caveats) {
+        if (caveat->is_warning)
+            put_warning(computation, measure, caveat->text);
+        else
+            pmu_put(next_caveat(&computation->text), caveat->text);
+    }
+    pmu_each (term, &formula->terms)
+        if (report->readings->splits_runs && strcmp(term->name, PMU_ELAPSED_EVENT) == 0)
+            pmu_put(next_caveat(&computation->text), "elapsed is not the row's alone");
+}
+
+// Vendors' deeper nodes are estimates that may pass 100% by design.
+static bool is_impossible_share(const struct pmu_measure *measure,
+                                const struct pmu_measurement *outcome)
+{
+    const struct pmu_metric *metric = measure->request.metric;
+    double value = outcome->estimate.value;
+    return pmu_is_topdown_node(metric) && !metric->parent &&
+           (fmax(value, outcome->interval.hi) < -tolerated_excess_pct ||
+            fmin(value, outcome->interval.lo) > 100 + tolerated_excess_pct);
+}
+
+static void put_outcome_caveats(struct computation *computation, const struct pmu_measure *measure,
+                                const struct pmu_measurement *outcome)
+{
+    struct pmu_buffer *text = &computation->text;
+    if (outcome->missing) {
+        pmu_putf(next_caveat(text), "lacks %s (%s)", outcome->missing->name,
+                 pmu_count_status_name(outcome->status));
+        return;
+    }
+    if (outcome->is_inseparable || outcome->size == PMU_RUNS_UNKNOWN) {
+        put_warning(computation, measure,
+                    outcome->is_inseparable
+                        ? "a table adds up runs that differ in their events or in being timed; "
+                          "add run to pmu-agg's -s"
+                        : "a table does not tell how many of its runs are behind each row; add "
+                          "run to the keys that it is made with");
+        return;
+    }
+    if (outcome->size == PMU_RUNS_PRESUMED)
+        put_warning(computation, measure,
+                    "a table does not say how many runs it adds up, and is taken for one; keep "
+                    "its notes, as tsv does");
+    if (isnan(outcome->estimate.value))
+        pmu_put(next_caveat(text), "a divisor is zero, or the formula has no value");
+    if (outcome->running_pct < whole_time_pct)
+        pmu_putf(next_caveat(text), PMU_MULTIPLEXED ": counted %.0f%% of the time",
+                 outcome->running_pct);
+    if (outcome->has_gaps)
+        put_warning(computation, measure, "sums lack intervals, CPUs or rows that have no count");
+    if (is_impossible_share(measure, outcome))
+        put_warning(computation, measure,
+                    "a share is outside 0 to 100%, so the counts do not fit the CPU model");
+    if (outcome->is_by_samples && computation->runs.count == 1)
+        pmu_notes_set(&computation->report->notes, "intervals",
+                      "of sampling error alone, without the noise between runs");
+    if (outcome->is_unpaired)
+        pmu_put(next_caveat(text), "its events are from different runs");
+    if (outcome->skips_runs)
+        pmu_put(next_caveat(text), "runs that lack its events are left out");
+    if (outcome->is_averaged)
+        put_warning(computation, measure,
+                    "the plain mean of several printed values, not the ratio of their totals");
+    if (outcome->uses_spread)
+        pmu_put(next_caveat(text), "the interval is from perf stat -r");
+    computation->least_running_pct = fmin(computation->least_running_pct, outcome->running_pct);
+}
+
+// ---- Values ----
+
+static const struct pmu_value no_value = {
+    NAN, NAN, NAN, {NAN, NAN}, {NAN, NAN}, "", .fewest_samples = NAN};
+
+static struct pmu_estimate estimate_value(struct computation *computation, struct pmu_slot slot,
+                                          struct pmu_value *value)
+{
+    struct pmu_metric_report *report = computation->report;
+    struct pmu_measure *measure = &report->measures.at[slot.measure];
+    const struct pmu_formula *formula = &value->choice->formula;
+    struct pmu_measurement outcome = pmu_estimate(&computation->estimator, formula,
+                                                  computation->runs.at, computation->runs.count);
+    value->runs = outcome.runs;
+    value->fewest_samples = outcome.fewest_samples;
+    if (outcome.fewest_samples < (double)report->options->min_samples) {
+        pmu_putf(&computation->text, "fewer than %" PRIu64 " samples",
+                 report->options->min_samples);
+        computation->too_few_samples++;
+        return (struct pmu_estimate){NAN, NAN};
+    }
+    if (formula->uses_modes)
+        put_modes_caveat(&computation->text, measure, report->schemes->modes.at[slot.modes]);
+    put_formula_caveats(computation, measure, formula);
+    put_outcome_caveats(computation, measure, &outcome);
+    value->value = outcome.estimate.value;
+    value->interval = outcome.interval;
+    measure->has_value |= !isnan(value->value);
+    if (report->options->keeps_terms && !outcome.missing) {
+        size_t size = formula->terms.count * sizeof(double);
+        double *terms = pmu_arena_alloc(&report->arena, size + 1);
+        value->terms = size ? memcpy(terms, computation->estimator.means.at, size) : terms;
+    }
+    return outcome.estimate;
+}
+
+// `readings` are those of one row.
+static void find_runs(struct computation *computation, const struct pmu_repeats *repeats,
+                      double time, const struct pmu_amount *readings, const struct pmu_amount *end)
+{
+    computation->runs.count = 0;
+    pmu_each (run, &repeats->runs) {
+        // Both are in order of run, but a row may have the runs of many repeats.
+        for (size_t stride = (size_t)(end - readings); stride > 0; stride /= 2)
+            while ((size_t)(end - readings) >= stride && readings[stride - 1].run < *run)
+                readings += stride;
+        const struct pmu_amount *first = readings;
+        while (readings < end && readings->run == *run)
+            readings++;
+        pmu_vec_push(&computation->runs,
+                     (struct pmu_run_in_row){&computation->report->readings->runs.at[*run], first,
+                                             (size_t)(readings - first), time});
+    }
+}
+
+static void compute_variant(struct computation *computation, size_t first_value, size_t variant,
+                            size_t repeats)
+{
+    struct pmu_metric_report *report = computation->report;
+    const struct pmu_schemes *schemes = report->schemes;
+    const struct pmu_scheme *scheme = &schemes->schemes.at[schemes->scheme_of_repeats.at[repeats]];
+    for (size_t i = 0; i < schemes->slots.count; i++) {
+        struct pmu_slot slot = schemes->slots.at[i];
+        size_t position = i * report->variant_count + variant;
+        struct pmu_value *value = &report->values.at[first_value + position];
+        value->choice = pmu_scheme_choice(schemes, scheme, slot.core, slot.request, slot.modes);
+        computation->text.count = 0;
+        if (pmu_formula_is_bound(&value->choice->formula))
+            computation->estimates.at[position] = estimate_value(computation, slot, value);
+        else
+            pmu_put_choice_obstacle(&computation->text, value->choice);
+        uint32_t caveat = pmu_strings_intern(&report->texts, pmu_buffer_span(&computation->text));
+        value->caveat = pmu_strings_get(&report->texts, caveat).at;
+    }
+}
+
+static void mark_as_failed(struct pmu_metric_report *report, size_t first_value, size_t variant)
+{
+    for (size_t i = 0; i < report->schemes->slots.count; i++) {
+        struct pmu_value *value =
+            &report->values.at[first_value + i * report->variant_count + variant];
+        value->has_failed = true;
+        value->runs = 0;
+        value->caveat = "no value where every run failed";
+    }
+}
+
+static void compare_with_baseline(const struct pmu_metric_report *report, struct pmu_value *values,
+                                  const struct pmu_estimate *estimates)
+{
+    struct pmu_estimate baseline = estimates[report->baseline];
+    for (size_t i = 0; i < report->variant_count && baseline.value != 0; i++) {
+        values[i].change = estimates[i].value / baseline.value;
+        if (i == report->baseline)
+            continue;
+        values[i].is_compared = isfinite(estimates[i].variance) && isfinite(baseline.variance);
+        struct pmu_bounds *interval = &values[i].change_interval;
+        *interval = pmu_interval_of_change(estimates[i], baseline, report->options->confidence);
+        if (interval->lo < 0 && values[i].interval.lo >= 0 && baseline.value > 0)
+            interval->lo = 0;
+    }
+}
+
+static void compute_row(struct computation *computation, uint32_t row,
+                        const struct pmu_amount *readings, const struct pmu_amount *end)
+{
+    struct pmu_metric_report *report = computation->report;
+    const struct pmu_schemes *schemes = report->schemes;
+    size_t first_value = report->values.count, variants = report->variant_count;
+    computation->estimates.count = 0;
+    pmu_vec_reserve(&computation->estimates, 0);
+    for (size_t i = 0; i < schemes->slots.count * variants; i++) {
+        pmu_vec_push(&report->values, no_value);
+        pmu_vec_push(&computation->estimates, (struct pmu_estimate){NAN, NAN});
+    }
+    for (uint32_t variant = 0; variant < variants; variant++) {
+        const struct pmu_repeats *repeats = pmu_readings_repeats(report->readings, row, variant);
+        if (pmu_readings_only_failed(report->readings, row, variant))
+            mark_as_failed(report, first_value, variant);
+        if (!repeats)
+            continue;
+        find_runs(computation, repeats, pmu_readings_time(report->readings, row, variant), readings,
+                  end);
+        compute_variant(computation, first_value, variant,
+                        (size_t)(repeats - report->readings->repeats.at));
+    }
+    for (size_t i = 0; i < schemes->slots.count; i++) {
+        struct pmu_slot slot = schemes->slots.at[i];
+        const char *core = slot.core ? schemes->cores.at[slot.core] : schemes->only_core;
+        struct pmu_report_line line = {row, slot.measure, core, first_value + i * variants};
+        pmu_vec_push(&report->lines, line);
+        if (report->baseline != PMU_NO_BASELINE)
+            compare_with_baseline(report, report->values.at + line.values,
+                                  computation->estimates.at + i * variants);
+    }
+}
+
+// Says whose formulas were used, where that was not given.
+static void note_models(struct pmu_metric_report *report)
+{
+    const struct pmu_schemes *schemes = report->schemes;
+    pmu_each (scheme, &schemes->schemes) {
+        pmu_each (slot, &schemes->slots) {
+            const struct pmu_choice *choice =
+                pmu_scheme_choice(schemes, scheme, slot->core, slot->request, slot->modes);
+            if (!choice->cpu || !pmu_formula_is_bound(&choice->formula))
+                continue;
+            const char *model = pmu_cpu_model_name(choice->cpu);
+            if (!choice->backers) {
+                pmu_notes_merge_text(&report->notes, "model", model);
+                continue;
+            }
+            pmu_notes_merge_text(&report->notes, "models_by_event_names", choice->backers);
+            if (scheme->cpuid)
+                pmu_notes_warn(&report->notes,
+                               "the CPU %s is not one that has formulas here; those of %s fit its "
+                               "events, but may not hold",
+                               scheme->cpuid, model);
+        }
+    }
+}
+
+static void note_the_rest(struct computation *computation)
+{
+    struct pmu_metric_report *report = computation->report;
+    note_models(report);
+    if (computation->least_running_pct < whole_time_pct)
+        pmu_notes_warn(&report->notes,
+                       "counters were multiplexed: the least was counted %.0f%% of the time, and "
+                       "scaled up",
+                       computation->least_running_pct);
+    if (computation->too_few_samples)
+        pmu_notes_add(&report->notes, "values_with_too_few_samples", computation->too_few_samples);
+    pmu_each (value, &report->values) {
+        if (!isnan(value->interval.lo)) {
+            pmu_notes_set(&report->notes, "confidence", "%g%%", 100 * report->options->confidence);
+            break;
+        }
+    }
+    if (report->baseline != PMU_NO_BASELINE)
+        pmu_notes_set(&report->notes, "baseline", "%s", report->options->baseline);
+}
+
+struct pmu_error *pmu_report_compute(struct pmu_metric_report *report,
+                                     const struct pmu_metric_options *options,
+                                     const struct pmu_readings *readings)
+{
+    *report = (struct pmu_metric_report){options, readings,
+                                         .variant_count = readings->variants.row_count};
+    if (!readings->runs.count)
+        return pmu_fail("there are no counts, samples or rows to compute from");
+    PMU_TRY(pmu_find_baseline(&readings->variants, options->baseline, &report->baseline));
+    PMU_TRY(pmu_report_choose_formulas(report));
+    PMU_TRY(pmu_report_select(report));
+    report->shows_cores = readings->shows_cores || report->schemes->cores.count > 1;
+
+    PMU_AUTO(computation_deinit)
+    struct computation computation = {
+        report, {readings->series.at, options->confidence}, .least_running_pct = 100};
+    static const struct pmu_amount none;
+    const struct pmu_amount *next = readings->amounts.count ? readings->amounts.at : &none;
+    const struct pmu_amount *end = next + readings->amounts.count;
+    for (uint32_t row = 0; row < readings->rows.row_count; row++) {
+        const struct pmu_amount *first = next;
+        while (next < end && next->row == row)
+            next++;
+        compute_row(&computation, row, first, next);
+    }
+    note_the_rest(&computation);
+    return NULL;
+}
+
+// ---- Reading a report ----
+
+const char *pmu_report_by(const struct pmu_metric_report *report)
+{
+    const char *name = report->readings->variants.columns.at[0].name;
+    return *name ? name : NULL;
+}
+
+const struct pmu_report_line *pmu_report_block_end(const struct pmu_metric_report *report,
+                                                   const struct pmu_report_line *line)
+{
+    const struct pmu_report_line *end = line;
+    while (end < report->lines.at + report->lines.count && end->row == line->row &&
+           end->core == line->core)
+        end++;
+    return end;
+}
+
+void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_metric_report *report,
+                         const struct pmu_report_line *line)
+{
+    const struct pmu_table *rows = &report->readings->rows;
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        pmu_put(out, i ? ", " : "");
+        pmu_put_cell(out, pmu_table_row(rows, line->row)[i]);
+    }
+    if (report->shows_cores && line->core)
+        pmu_putf(out, "%s%s", rows->columns.count ? ", " : "", line->core);
+}
+
+void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_metric_report *report,
+                            size_t variant)
+{
+    pmu_put_cell(out, *pmu_table_row(&report->readings->variants, variant));
+}
+
+bool pmu_change_is_beyond_noise(const struct pmu_value *value)
+{
+    // Equal runs leave an interval of no width, which rounding may put beside 1.
+    return value->change_interval.lo > 1 + PMU_ROUNDING ||
+           value->change_interval.hi < 1 - PMU_ROUNDING;
+}
+
+bool pmu_measure_answers_to(const struct pmu_measure *measure, const char *name)
+{
+    struct pmu_span rest = pmu_span_of(measure->name);
+    return pmu_names_equal(measure->name, name) || pmu_names_equal(measure->request.name, name) ||
+           (pmu_span_take(&rest, name) && pmu_span_starts(rest, ":"));
+}
+
+bool pmu_report_find_measure(const struct pmu_metric_report *report, const char *name,
+                             size_t *measure)
+{
+    for (*measure = 0; *measure < report->measures.count; ++*measure)
+        if (pmu_names_equal(report->measures.at[*measure].name, name))
+            return true;
+    for (*measure = 0; *measure < report->measures.count; ++*measure)
+        if (pmu_measure_answers_to(&report->measures.at[*measure], name))
+            return true;
+    return false;
+}

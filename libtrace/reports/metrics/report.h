@@ -1,0 +1,160 @@
+// pmu-ratio's result: for each row, kind of core and metric, a value in each variant.
+#pragma once
+
+#include "libtrace/metrics/choose.h"
+#include "libtrace/metrics/request.h"
+#include "libtrace/metrics/statistics.h"
+#include "libtrace/reports/metrics/readings.h"
+
+#define PMU_MULTIPLEXED "multiplexed" // how that caveat starts
+
+struct pmu_metric_options {
+    const struct pmu_definitions *definitions;
+    struct pmu_list names;       // metrics, groups and events; none for all that can be computed
+    struct pmu_list extra_names; // with no `names`, metrics and events to show in any case
+    const char *model;           // overrides the recording's, unless it is NULL
+    struct pmu_list constants;   // NAME=VALUE, which override the recording's
+    const char *baseline;        // a variant, or NULL
+    double confidence;           // between 0 and 1
+    uint64_t min_samples;
+    bool keeps_terms;
+};
+
+// A metric or an event, in one set of modes.
+struct pmu_measure {
+    struct pmu_request request;
+    const char *name; // with its modes, where those tell it from another
+    const char *unit; // or NULL
+    bool has_value;   // anywhere
+};
+
+// A number that is missing is NaN.
+struct pmu_value {
+    double value, runs, change;
+    struct pmu_bounds interval, change_interval;
+    const char *caveat;              // what is wrong or missing; "" if nothing is
+    const struct pmu_choice *choice; // NULL if the row has no run of this variant
+    const double *terms;             // of the formula, if they are kept and it has a value
+    double fewest_samples;           // behind any of its events, if they were sampled
+    bool is_compared;                // with the baseline, and both have intervals
+    bool has_failed;                 // the variant has runs in this row, and all of them failed
+};
+
+// Whether the row has runs of the value's variant, if only failed ones.
+static inline bool pmu_value_has_runs(const struct pmu_value *value)
+{
+    return value->choice || value->has_failed;
+}
+
+struct pmu_report_line {
+    uint32_t row, measure;
+    const char *core; // or NULL
+    size_t values;    // where its values start, one for each variant
+};
+
+struct pmu_metric_report {
+    const struct pmu_metric_options *options;
+    const struct pmu_readings *readings;
+    PMU_VEC(struct pmu_measure) measures;
+    PMU_VEC(struct pmu_report_line) lines; // those of a row lie together, and within it, of a core
+    PMU_VEC(struct pmu_value) values;
+    size_t variant_count, baseline;
+    bool shows_cores;
+    struct pmu_notes notes;
+
+    struct pmu_schemes *schemes;
+    struct pmu_strings texts;
+    struct pmu_arena arena;
+};
+
+#define PMU_AUTO_METRIC_REPORT PMU_AUTO(pmu_metric_report_deinit) struct pmu_metric_report
+
+// Fills a zeroed report, which the options and the readings must outlive. It fails if nothing that
+// was asked for has counts in the input; any other gap is a warning.
+PMU_MUST_CHECK struct pmu_error *pmu_report_compute(struct pmu_metric_report *report,
+                                                    const struct pmu_metric_options *options,
+                                                    const struct pmu_readings *readings);
+void pmu_metric_report_deinit(struct pmu_metric_report *report);
+
+static inline const struct pmu_value *pmu_report_value(const struct pmu_metric_report *report,
+                                                       const struct pmu_report_line *line,
+                                                       size_t variant)
+{
+    return &report->values.at[line->values + variant];
+}
+
+static inline const struct pmu_measure *pmu_report_measure(const struct pmu_metric_report *report,
+                                                           const struct pmu_report_line *line)
+{
+    return &report->measures.at[line->measure];
+}
+
+// The tag whose values are the variants, or NULL.
+const char *pmu_report_by(const struct pmu_metric_report *report);
+
+// The line after the last that shares the row and the core of `line`.
+const struct pmu_report_line *pmu_report_block_end(const struct pmu_metric_report *report,
+                                                   const struct pmu_report_line *line);
+
+// Appends the keys of a line and its core, as "app, main, cpu_core".
+void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_metric_report *report,
+                         const struct pmu_report_line *line);
+void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_metric_report *report,
+                            size_t variant);
+
+// Whether the interval of the change leaves out 1. False if it has none.
+bool pmu_change_is_beyond_noise(const struct pmu_value *value);
+
+// Whether both sides have intervals but the change has none, because the baseline may be 0.
+static inline bool pmu_change_is_unbounded(const struct pmu_value *value)
+{
+    return value->is_compared && isnan(value->change_interval.lo);
+}
+
+// Whether this is its name, perhaps without the modes that it has gained, as in cycles:u.
+bool pmu_measure_answers_to(const struct pmu_measure *measure, const char *name);
+
+// The measure of just this name, or else the first that answers to it.
+bool pmu_report_find_measure(const struct pmu_metric_report *report, const char *name,
+                             size_t *measure);
+
+// ---- long_table.c ----
+
+// Adds a column for each key, and one for the core if the report shows that.
+void pmu_report_add_key_columns(const struct pmu_metric_report *report, struct pmu_table *table);
+// Fills those columns, and returns the next cell.
+struct pmu_cell *pmu_report_put_keys(const struct pmu_metric_report *report,
+                                     const struct pmu_report_line *line, struct pmu_table *table,
+                                     struct pmu_cell *cells);
+struct pmu_cell pmu_report_variant_cell(const struct pmu_metric_report *report, size_t variant,
+                                        struct pmu_table *table);
+
+// Fills an empty table with a row for each value, and the notes.
+PMU_MUST_CHECK struct pmu_error *pmu_report_long_table(const struct pmu_metric_report *report,
+                                                       struct pmu_table *table);
+
+// ---- rank.c ----
+
+struct pmu_ranking {
+    bool is_by_measure, is_ascending;
+    size_t measure;       // rows go by its value in the baseline, or else in the first variant
+    uint64_t top;         // 0 for all
+    double percent_limit; // a row stays if it has this share of any event
+};
+
+// Orders and cuts whole rows of keys.
+void pmu_report_rank(struct pmu_metric_report *report, const struct pmu_ranking *ranking);
+
+// ---- gate.c ----
+
+struct pmu_gate {
+    char *name; // of a measure
+    double percent;
+    bool is_above;
+};
+
+// Adds a line of words to `trips` for each value whose change is wholly beyond the gate.
+// So it does for each variant whose runs all failed. It fails if there is nothing to judge.
+PMU_MUST_CHECK struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
+                                                       const struct pmu_gate *gate,
+                                                       struct pmu_list *trips);

@@ -1,0 +1,45 @@
+// The formulas of a report. Cohorts that have the same CPU, constants and events share a scheme:
+// a choice of formula for each kind of core, request and set of modes.
+#pragma once
+
+#include "libtrace/reports/metrics/report.h"
+
+// What a report has a line for in each row.
+struct pmu_slot {
+    uint32_t core; // a position in `cores`
+    uint32_t measure;
+    uint32_t request;
+    unsigned modes;
+};
+
+struct pmu_scheme {
+    struct pmu_offer *offers; // by series
+    struct pmu_list constants;
+    const char *cpuid;          // or NULL
+    struct pmu_choice *choices; // by core, request and modes
+};
+
+struct pmu_schemes {
+    pmu_requests requests;
+    PMU_VEC(const char *) cores; // the first is NULL
+    PMU_VEC(unsigned) modes;     // the first is 0
+    const char *only_core;       // of a CPU that is not hybrid, if its events name it
+    PMU_VEC(struct pmu_scheme) schemes;
+    pmu_u32_vec scheme_of_repeats;
+    PMU_VEC(struct pmu_slot) slots;
+    struct pmu_strings texts;
+};
+
+void pmu_schemes_destroy(struct pmu_schemes *schemes);
+
+// Chooses formulas for all that the report's options ask for.
+PMU_MUST_CHECK struct pmu_error *pmu_report_choose_formulas(struct pmu_metric_report *report);
+
+const struct pmu_choice *pmu_scheme_choice(const struct pmu_schemes *schemes,
+                                           const struct pmu_scheme *scheme, size_t core,
+                                           size_t request, size_t modes);
+
+// ---- selection.c ----
+
+// Settles the slots and the report's measures, and warns of what cannot be computed.
+PMU_MUST_CHECK struct pmu_error *pmu_report_select(struct pmu_metric_report *report);

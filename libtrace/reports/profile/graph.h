@@ -1,0 +1,74 @@
+// The views of call chains: the tree, the callers or callees of a function, and whole stacks.
+// They take aggregate that were made with `has_graph`.
+#pragma once
+
+#include "libtrace/aggregate/aggregate.h"
+
+#define PMU_TREE_KIND "agg-tree"
+#define PMU_DEPTH_COLUMN "depth"
+
+enum {
+    PMU_DEFAULT_TREE_ROWS = 20000
+};
+
+enum pmu_graph_direction {
+    PMU_WHOLE_GRAPH,
+    PMU_CALLERS, // from the innermost call of the function outwards
+    PMU_CALLEES, // from its outermost call inwards
+};
+
+struct pmu_graph_query {
+    enum pmu_graph_direction direction;
+
+    // For callers and callees.
+    const char *symbol; // "NAME", or "NAME (QUALIFIER)" for one of several namesakes
+    // KEY=VALUE, as in a flat table. They narrow the function, or the samples for other keys.
+    struct pmu_list conditions;
+    bool is_pooled; // one tree for all contexts, not one for each
+
+    // A tree keeps its costliest nodes.
+    uint64_t top; // 0 for PMU_DEFAULT_TREE_ROWS
+    double percent_limit;
+};
+
+// Fails if the aggregate have anything but samples, and warns in their notes if those had no
+// chains.
+PMU_MUST_CHECK struct pmu_error *pmu_check_graph(struct pmu_aggregate *aggregate);
+
+// A row for each node, after its parent and its costlier siblings. The columns are "depth", from
+// 0, the keys, and the costs with children. Towards callers, a node's own cost is that of the
+// function when it was reached that way.
+PMU_MUST_CHECK struct pmu_error *pmu_tree_table(struct pmu_aggregate *aggregate,
+                                                const struct pmu_graph_query *query,
+                                                struct pmu_table *table);
+
+// A row for each direct caller or callee, with the own and the inclusive cost of the called side.
+PMU_MUST_CHECK struct pmu_error *pmu_neighbour_table(struct pmu_aggregate *aggregate,
+                                                     const struct pmu_graph_query *query,
+                                                     struct pmu_table *table);
+
+struct pmu_stack_frame {
+    const char *name;
+    size_t depth;        // from 0
+    uint64_t own, total; // sums of periods
+    uint64_t samples;    // in the total
+};
+
+// The tree of one event. A frame comes after its caller, and callees are in order of name.
+struct pmu_stacks {
+    const char *event, *unit; // they last as long as the aggregate
+    struct pmu_cost all;      // of the event, with what a query left out
+    PMU_VEC(struct pmu_stack_frame) frames;
+};
+
+// For each event that has samples, in the usual order. A zeroed one is empty.
+struct pmu_stack_sets {
+    PMU_VEC(struct pmu_stacks);
+    struct pmu_strings names;
+};
+
+void pmu_stack_sets_deinit(struct pmu_stack_sets *sets);
+
+PMU_MUST_CHECK struct pmu_error *pmu_collect_stacks(struct pmu_aggregate *aggregate,
+                                                    const struct pmu_graph_query *query,
+                                                    struct pmu_stack_sets *sets);

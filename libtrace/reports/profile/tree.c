@@ -1,0 +1,155 @@
+// The call tree as a table.
+#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/display_names.h"
+#include "libtrace/aggregate/inclusive.h"
+#include "libtrace/reports/profile/flat.h"
+#include "libtrace/reports/profile/focus.h"
+
+struct tree_view {
+    struct pmu_aggregate *aggregate;
+    const struct pmu_call_tree *tree;
+    struct pmu_costs inclusive;
+    pmu_u32_vec shown; // nodes, with their contexts
+    size_t cut_count;
+};
+
+static void tree_view_deinit(struct tree_view *view)
+{
+    pmu_costs_deinit(&view->inclusive);
+    pmu_vec_deinit(&view->shown);
+}
+
+// A node whose parent is shown.
+struct candidate {
+    double share;
+    uint32_t parent_rank; // its position among the shown
+    pmu_node node;
+};
+
+struct heap {
+    PMU_VEC(struct candidate); // the best first
+    const struct tree_view *view;
+};
+
+// Ids depend on the order of the input, so ties are settled by what is shown. The parent that was
+// chosen last goes first, which keeps a chain whole.
+static bool is_better(const struct tree_view *view, struct candidate a, struct candidate b)
+{
+    if (a.share != b.share)
+        return a.share > b.share;
+    if (a.parent_rank != b.parent_rank)
+        return a.parent_rank > b.parent_rank;
+    const struct pmu_tree_node *nodes = view->tree->nodes.at;
+    return pmu_tuples_compare(&view->aggregate->tuples, nodes[a.node].tuple, nodes[b.node].tuple) <
+           0;
+}
+
+static void heap_push(struct heap *heap, struct candidate new)
+{
+    size_t at = heap->count;
+    pmu_vec_push(heap, new);
+    for (; at && is_better(heap->view, new, heap->at[(at - 1) / 2]); at = (at - 1) / 2)
+        heap->at[at] = heap->at[(at - 1) / 2];
+    heap->at[at] = new;
+}
+
+static pmu_node heap_pop(struct heap *heap)
+{
+    pmu_node best = heap->at[0].node;
+    struct candidate last = heap->at[--heap->count];
+    size_t at = 0;
+    for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
+        child +=
+            child + 1 < heap->count && is_better(heap->view, heap->at[child + 1], heap->at[child]);
+        if (!is_better(heap->view, heap->at[child], last))
+            break;
+        heap->at[at] = heap->at[child];
+    }
+    heap->at[at] = last;
+    return best;
+}
+
+// Grows the shown tree from its root, always by the costliest node that it can take.
+static void choose_nodes(struct tree_view *view, size_t top, double limit)
+{
+    const struct pmu_tree_node *nodes = view->tree->nodes.at;
+    PMU_AUTO_LINKS links = pmu_link_tree(view->tree, NULL, 0);
+    PMU_AUTO(pmu_free_at) struct heap heap = {.view = view};
+    for (size_t node = 1; node < view->tree->nodes.count; node++)
+        view->cut_count += nodes[node].parent != 0;
+    for (pmu_node node = 0; top;) {
+        for (pmu_node child = links.first_child[node]; child; child = links.next_sibling[child]) {
+            double share = pmu_costs_top_share(&view->inclusive, &view->aggregate->events, child);
+            if (share >= limit)
+                heap_push(&heap, (struct candidate){share, (uint32_t)view->shown.count, child});
+        }
+        if (!heap.count)
+            return;
+        node = heap_pop(&heap);
+        pmu_vec_push(&view->shown, node);
+        if (nodes[node].parent) {
+            view->cut_count--;
+            top--;
+        }
+    }
+}
+
+static int compare_siblings(const void *left, const void *right, void *context)
+{
+    const struct tree_view *view = context;
+    pmu_node a = *(const pmu_node *)left, b = *(const pmu_node *)right;
+    int order = pmu_costs_compare(&view->inclusive, &view->aggregate->events, a, b);
+    return order ? order
+                 : pmu_tuples_compare(&view->aggregate->tuples, view->tree->nodes.at[a].tuple,
+                                      view->tree->nodes.at[b].tuple);
+}
+
+static void add_rows(struct tree_view *view, const struct pmu_costs *own, struct pmu_table *table)
+{
+    struct pmu_tuples *tuples = &view->aggregate->tuples;
+    if (!view->shown.count)
+        return;
+    qsort_r(view->shown.at, view->shown.count, sizeof(pmu_node), compare_siblings, view);
+    PMU_AUTO_LINKS links = pmu_link_tree(view->tree, view->shown.at, view->shown.count);
+    PMU_AUTO_DISPLAY_NAMES display = {tuples};
+    for (size_t node = 1; node < view->tree->nodes.count; node++)
+        pmu_display_names_add(&display, view->tree->nodes.at[node].tuple);
+
+    pmu_tuple context = 0;
+    for (struct pmu_tree_walk walk = {view->tree, &links}; pmu_tree_walk_next(&walk);) {
+        pmu_tuple tuple = view->tree->nodes.at[walk.node].tuple;
+        if (walk.depth == 1) {
+            context = tuple;
+            continue;
+        }
+        struct pmu_cell *cells = pmu_table_add_row(table);
+        *cells++ = pmu_cell_count(walk.depth - 2);
+        cells = pmu_put_key_cells(&display, table, cells, pmu_tuples_join(tuples, context, tuple));
+        pmu_put_cost_cells(cells, &view->aggregate->events, own, &view->inclusive, walk.node);
+    }
+}
+
+struct pmu_error *pmu_tree_table(struct pmu_aggregate *aggregate,
+                                 const struct pmu_graph_query *query, struct pmu_table *table)
+{
+    PMU_TRY(pmu_check_graph(aggregate));
+    PMU_AUTO_FOCUSED_TREE focused = {0};
+    PMU_TRY(pmu_focus_tree(aggregate, query, &focused));
+    PMU_AUTO(tree_view_deinit) struct tree_view view = {aggregate, focused.tree};
+    pmu_sum_subtrees(focused.tree, focused.ends, &view.inclusive);
+    PMU_AUTO_COSTS focus_own = {0};
+    pmu_sum_subtrees(focused.tree, &focused.focus_ends, &focus_own);
+    choose_nodes(&view, query->top ? query->top : PMU_DEFAULT_TREE_ROWS, query->percent_limit);
+
+    table->kind = PMU_TREE_KIND;
+    pmu_table_add_column(table, (struct pmu_column){PMU_DEPTH_COLUMN});
+    pmu_add_key_columns(table, &aggregate->tuples);
+    pmu_add_cost_columns(table, &aggregate->events, true);
+    PMU_TRY(pmu_settle_column_names(table, 1, aggregate->tuples.keys.count));
+    add_rows(&view, query->direction == PMU_CALLERS ? &focus_own : focused.ends, table);
+
+    pmu_note_aggregate(aggregate, &table->notes);
+    if (view.cut_count)
+        pmu_notes_add(&table->notes, "rows_cut", view.cut_count);
+    return NULL;
+}
