@@ -83,6 +83,20 @@ void pmu_pt_packets_deinit(struct pmu_pt_packets *packets)
     *packets = (struct pmu_pt_packets){.time = packets->time};
 }
 
+// The size without a last packet that is cut off, which only some releases of libipt would
+// announce.
+static uint64_t size_of_whole_packets(struct pt_packet_decoder *decoder, uint64_t size)
+{
+    struct pt_packet packet;
+    int status = pt_pkt_sync_backward(decoder);
+    if (status < 0)
+        return size;
+    while (status >= 0)
+        status = pt_pkt_next(decoder, &packet, sizeof(packet));
+    uint64_t end = 0;
+    return status == -pte_eos && pt_pkt_get_offset(decoder, &end) >= 0 ? end : size;
+}
+
 void pmu_pt_packets_open(struct pmu_pt_packets *packets, struct pmu_pt_setup *setup,
                          struct pmu_span bytes, uint64_t reference)
 {
@@ -93,9 +107,12 @@ void pmu_pt_packets_open(struct pmu_pt_packets *packets, struct pmu_pt_setup *se
     struct pt_config config = setup->config;
     config.begin = (uint8_t *)bytes.at;
     config.end = config.begin + bytes.size;
-    packets->query = pt_qry_alloc_decoder(&config);
     packets->counter = pt_pkt_alloc_decoder(&config);
-    if (!packets->query || !packets->counter)
+    if (!packets->counter)
+        pmu_out_of_memory();
+    config.end = config.begin + size_of_whole_packets(packets->counter, bytes.size);
+    packets->query = pt_qry_alloc_decoder(&config);
+    if (!packets->query)
         pmu_out_of_memory();
 }
 
@@ -159,74 +176,116 @@ bool pmu_pt_synchronize(struct pmu_pt_packets *packets, uint64_t *offset, uint64
     return true;
 }
 
-// libipt gives cycles only as time, so the packets are read a second time, up to the one at `last`.
-static void count_cycles(struct pmu_pt_packets *packets, uint64_t last)
+// ---- Cycles ----
+// libipt gives cycles only as time, so the packets are read a second time. How far libipt reads
+// ahead differs between its releases, so each answer is paired with its packet by kind and order.
+
+#define KIND(name) PMU_BIT(ppt_##name)
+
+// Adds up the cycles as far as the next packet of one of the kinds. False if there is none.
+static bool count_to(struct pmu_pt_packets *packets, uint64_t kinds)
 {
     struct pt_packet packet;
-    for (uint64_t at = 0; pt_pkt_get_offset(packets->counter, &at) >= 0 && at <= last &&
-                          pt_pkt_next(packets->counter, &packet, sizeof(packet)) >= 0;) {
+    while (packets->setup->has_cycles &&
+           pt_pkt_next(packets->counter, &packet, sizeof(packet)) >= 0) {
         if (packet.type == ppt_cyc) {
             packets->cycles += packet.payload.cyc.value;
             packets->is_stamped = true;
         } else if (packet.type == ppt_tnt_8 || packet.type == ppt_tnt_64) {
             packets->outcomes_left = packet.payload.tnt.bit_size;
         }
+        if (kinds & PMU_BIT(packet.type))
+            return true;
     }
+    return false;
 }
 
-// libipt always stops before the packet that will answer the next query, which is at `before` until
-// a query has used it.
-static int settle(struct pmu_pt_packets *packets, int status, uint64_t before)
+static void count_past_psb(struct pmu_pt_packets *packets)
+{
+    uint64_t at = 0;
+    while (pt_pkt_get_offset(packets->counter, &at) >= 0 && at <= packets->psb_offset)
+        if (!count_to(packets, KIND(psbend) | KIND(ovf)))
+            break;
+}
+
+static void count_to_event(struct pmu_pt_packets *packets, const struct pt_event *event)
+{
+    if (event->status_update) {
+        count_past_psb(packets);
+    } else if (event->type == ptev_enabled) {
+        count_to(packets, KIND(tip_pge));
+    } else if (event->type == ptev_disabled || event->type == ptev_async_disabled) {
+        count_to(packets, KIND(tip_pgd));
+    } else if (event->type == ptev_async_branch) {
+        count_to(packets, KIND(tip));
+    } else if (event->type == ptev_overflow) {
+        count_to(packets, KIND(ovf));
+        // Some CPUs drop the FUP that tells where tracing goes on, and libipt skips to a target.
+        if (!event->ip_suppressed)
+            count_to(packets, KIND(fup) | KIND(tip));
+    }
+    packets->outcomes_left = 0;
+}
+
+// ---- Queries ----
+
+static int settle(struct pmu_pt_packets *packets, int status)
 {
     if (status < 0)
         return status;
     packets->status = status;
     packets->is_stamped = false;
-    if (offset_of(packets) == before)
-        return 0;
     read_time(packets);
-    if (packets->setup->has_cycles)
-        count_cycles(packets, before);
     return 0;
+}
+
+// From libipt 2.1 on, a PSB also repeats whether tracing is on, which its other events tell too.
+static bool is_redundant(const struct pt_event *event)
+{
+    return event->status_update && (event->type == ptev_enabled || event->type == ptev_disabled);
 }
 
 int pmu_pt_peek(struct pmu_pt_packets *packets)
 {
-    if (packets->has_event)
-        return 0;
-    if (!(packets->status & pts_event_pending))
-        return packets->status & pts_eos ? -pte_eos : 0;
-    uint64_t before = offset_of(packets);
-    int status = pt_qry_event(packets->query, &packets->event, sizeof(packets->event));
-    packets->has_event = status >= 0;
-    if (packets->has_event && packets->event.status_update)
-        find_psb_before(packets, before);
-    if (packets->has_event && packets->event.has_tsc)
-        set_ticks(packets, packets->event.tsc);
-    return settle(packets, status, before);
+    struct pt_event *event = &packets->event;
+    while (!packets->has_event) {
+        if (!(packets->status & pts_event_pending))
+            return packets->status & pts_eos ? -pte_eos : 0;
+        uint64_t before = offset_of(packets);
+        int status = settle(packets, pt_qry_event(packets->query, event, sizeof(*event)));
+        if (status < 0)
+            return status;
+        if (event->status_update)
+            find_psb_before(packets, before);
+        count_to_event(packets, event);
+        packets->has_event = !is_redundant(event);
+    }
+    return 0;
 }
 
 int pmu_pt_take_outcome(struct pmu_pt_packets *packets, bool *is_taken)
 {
-    uint64_t before = offset_of(packets);
     int taken = 0;
-    int status = pt_qry_cond_branch(packets->query, &taken);
+    int status = settle(packets, pt_qry_cond_branch(packets->query, &taken));
     *is_taken = taken;
-    status = settle(packets, status, before);
-    packets->outcomes_left -= status == 0 && packets->outcomes_left;
-    return status;
+    if (status < 0)
+        return status;
+    if (packets->outcomes_left || count_to(packets, KIND(tnt_8) | KIND(tnt_64)))
+        packets->outcomes_left--;
+    return 0;
 }
 
 int pmu_pt_take_target(struct pmu_pt_packets *packets, uint64_t *target)
 {
-    uint64_t before = offset_of(packets);
     int status = pt_qry_indirect_branch(packets->query, target);
     if (status < 0 || status & pts_ip_suppressed)
         *target = 0;
-    status = settle(packets, status, before);
+    if (settle(packets, status) < 0)
+        return status;
+    count_to(packets, KIND(tip));
     // A target may be deferred until after the outcomes of later branches, and so comes too late.
     packets->is_stamped &= !packets->outcomes_left;
-    return status;
+    return 0;
 }
 
 #endif

@@ -3,8 +3,9 @@
 # shellcheck source=tests/support/harness.sh
 source "$(dirname "$0")/../support/harness.sh"
 
-WHOLE=(plain cycles migrate-threads threads deferred cycles-deferred untimed snapshots pipe sampled)
-OTHERS=(kernel garble stray misdate lose overflow repeat)
+WHOLE=(plain cycles migrate-threads threads deferred cycles-deferred untimed snapshots pipe sampled
+    cycles-midway cycles-migrate)
+OTHERS=(kernel garble stray misdate lose overflow cycles-overflow repeat)
 
 has_libipt() {
     grep -q -e -DPMU_WITH_IPT=1 "$BUILD/settings"
@@ -128,10 +129,18 @@ test_the_event_that_carried_the_trace_cannot_be_picked() {
 # Each instruction took one cycle.
 test_cycles() {
     traces
-    assert_equal "$(weights pt-cycles ip cycles.data)" "$(weights pt-instructions ip cycles.data)"
     assert_equal "$(weights pt-cycles ip plain.data)" ''
     local name
-    for name in cycles-deferred cycles; do
+    for name in cycles cycles-{deferred,midway,migrate}; do
+        assert_equal "$name $(weights pt-cycles ip "$name.data")" \
+            "$name $(cut -d ' ' -f 5 "$name.steps" | counted)"
+    done
+    # An overflow costs only the cycles since the packet before it.
+    weights pt-cycles ip cycles-overflow.data >cycles
+    weights pt-instructions ip cycles-overflow.data >instructions
+    assert_equal "$(join cycles instructions | awk '$2 > $3')" ''
+    assert_near "$(cut -d ' ' -f 2 cycles | total)" "$(wc -l <cycles-overflow.steps)" 100
+    for name in cycles cycles-{deferred,midway,migrate,overflow}; do
         pmu-lbr --blocks -F timed,min,max,insns "$name.data" >out
         assert_equal "$(rows out | awk -F '\t' 'NR > 1 && $1 && ($2 != $4 || $3 != $4)')" ''
     done

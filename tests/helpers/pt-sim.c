@@ -7,6 +7,7 @@
 //   threads     with interrupts, which hand it from one thread to another
 //   kernel      with interrupts, and the kernel traced too
 //   deferred    targets come after the outcomes of later branches
+//   midway      each PSB comes between two branches, not right after one
 //   untimed     one buffer for the thread, and no clock
 //   snapshots   in pieces that overlap
 //   garble, stray, misdate, lose, overflow    that befalls segment 3
@@ -239,7 +240,8 @@ static void trace(struct simulation *simulation, const step_vec *steps)
         size_t written = encoder->bytes.count - simulation->segment_start;
         if (has_interrupts && (step - steps->at + 1) % INTERRUPT_STEPS == 0)
             interrupt(simulation, step->next);
-        else if (written >= PSB_BYTES)
+        else if (written >= PSB_BYTES &&
+                 !(has(simulation, "midway") && step->insn.kind != PMU_INSN_OTHER))
             start_segment(simulation, step->next);
         else if (simulation->segment == DAMAGED_SEGMENT && written >= PSB_BYTES / 2 &&
                  !simulation->is_damaged && step->is_taken && step->insn.is_conditional)
