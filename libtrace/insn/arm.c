@@ -91,7 +91,7 @@ void pmu_decode_arm(const struct pmu_insn_request *request)
 
     const cs_arm *arm = &reading->detail->arm;
     bool tests_zero = reading->id == ARM_INS_CBZ || reading->id == ARM_INS_CBNZ;
-    insn->is_conditional = tests_zero || (arm->cc != ARM_CC_AL && arm->cc != ARM_CC_INVALID);
+    insn->is_conditional = tests_zero || (arm->cc != ARMCC_AL && arm->cc != ARMCC_UNDEF);
     const cs_arm_op *destination = &arm->operands[tests_zero ? 1 : 0];
     if (destination->type == ARM_OP_IMM)
         insn->target = (uint32_t)destination->imm;

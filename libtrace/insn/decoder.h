@@ -5,6 +5,13 @@
 
 #include "libtrace/insn/insn.h"
 
+// The names that Capstone 6 changed.
+#if CS_API_MAJOR < 6
+#define CS_ARCH_AARCH64 CS_ARCH_ARM64
+#define ARMCC_AL ARM_CC_AL
+#define ARMCC_UNDEF ARM_CC_INVALID
+#endif
+
 // Capstone, opened for one instruction set.
 struct pmu_engine {
     csh handle;

@@ -11,7 +11,7 @@ static const struct isa {
     [PMU_ISA_X86_64] = {CS_ARCH_X86, CS_MODE_64, pmu_decode_x86},
     [PMU_ISA_ARM] = {CS_ARCH_ARM, CS_MODE_ARM, pmu_decode_arm},
     [PMU_ISA_THUMB] = {CS_ARCH_ARM, CS_MODE_THUMB, pmu_decode_arm},
-    [PMU_ISA_AARCH64] = {CS_ARCH_ARM64, CS_MODE_ARM, pmu_decode_aarch64},
+    [PMU_ISA_AARCH64] = {CS_ARCH_AARCH64, CS_MODE_ARM, pmu_decode_aarch64},
 };
 
 struct pmu_decoder {
@@ -64,7 +64,8 @@ static bool open_engine(struct pmu_engine *engine, const struct isa *isa)
 {
     if (cs_open(isa->arch, isa->mode, &engine->handle) != CS_ERR_OK)
         return false;
-    cs_option(engine->handle, CS_OPT_DETAIL, CS_OPT_ON);
+    if (isa->arch != CS_ARCH_AARCH64) // whose operands we read from the encoding
+        cs_option(engine->handle, CS_OPT_DETAIL, CS_OPT_ON);
     if (isa->arch == CS_ARCH_X86)
         cs_option(engine->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
     engine->last = cs_malloc(engine->handle);
@@ -73,12 +74,12 @@ static bool open_engine(struct pmu_engine *engine, const struct isa *isa)
     return true;
 }
 
-// Capstone forgets an open IT block only in cs_disasm().
+// Capstone remembers an open IT block until it has read the four instructions that one can have.
 static void leave_it_block(const struct pmu_engine *engine)
 {
-    static const uint8_t nop[] = {0x00, 0xbf};
+    static const uint8_t nops[] = {0x00, 0xbf, 0x00, 0xbf, 0x00, 0xbf, 0x00, 0xbf};
     cs_insn *readings = NULL;
-    size_t count = cs_disasm(engine->handle, nop, sizeof(nop), 0, 1, &readings);
+    size_t count = cs_disasm(engine->handle, nops, sizeof(nops), 0, 0, &readings);
     cs_free(readings, count);
 }
 
@@ -109,6 +110,13 @@ void pmu_accept_reading(const struct pmu_insn_request *request, const cs_insn *r
 bool pmu_reading_starts(const cs_insn *reading, const char *mnemonic_prefix)
 {
     return pmu_span_starts(pmu_span_of(reading->mnemonic), mnemonic_prefix);
+}
+
+const char *pmu_library_lacking_for(const struct pmu_insn *insn, enum pmu_isa isa)
+{
+    bool is_x86 = isa == PMU_ISA_X86 || isa == PMU_ISA_X86_64;
+    bool has_shape = insn->kind == PMU_INSN_UNDECODED && !insn->is_size_unknown;
+    return !PMU_WITH_ZYDIS && is_x86 && has_shape ? "Zydis" : NULL;
 }
 
 static void put_undecoded(const struct pmu_insn_request *request)

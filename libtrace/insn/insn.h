@@ -73,6 +73,9 @@ struct pmu_machine_code {
 struct pmu_insn pmu_decode(struct pmu_decoder *decoder, const struct pmu_machine_code *code,
                            uint64_t address, struct pmu_buffer *text);
 
+// The optional library that would decode an undecoded instruction, if this build lacks it; or NULL.
+const char *pmu_library_lacking_for(const struct pmu_insn *insn, enum pmu_isa isa);
+
 // Appends instructions that cover the code exactly. `starts` are addresses, in ascending order,
 // where an instruction is known to start, such as branch targets; it may be empty. Bytes of unknown
 // length make one undecoded item that lasts until the next known start or direct branch target, so

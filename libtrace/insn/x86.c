@@ -7,6 +7,17 @@ static bool is_in_group(const cs_insn *reading, uint8_t group)
     return memchr(reading->detail->groups, group, reading->detail->groups_count) != NULL;
 }
 
+static bool starts_with_any(const cs_insn *reading, const char *const *prefixes)
+{
+    // A prefix such as "rep" or "lock" comes before the mnemonic proper.
+    const char *space = strrchr(reading->mnemonic, ' ');
+    struct pmu_span mnemonic = pmu_span_of(space ? space + 1 : reading->mnemonic);
+    for (; *prefixes; prefixes++)
+        if (pmu_span_starts(mnemonic, *prefixes))
+            return true;
+    return false;
+}
+
 static enum pmu_insn_kind kind_of(const cs_insn *reading)
 {
     switch (reading->id) {
@@ -37,9 +48,11 @@ static enum pmu_insn_kind kind_of(const cs_insn *reading)
 
 static void describe_transfer(const cs_insn *reading, struct pmu_insn *insn)
 {
+    // From Capstone 5 on, the indirect ones of these have the ids of near branches.
+    static const char *const far[] = {"ljmp", "lcall", NULL};
     const cs_x86 *x86 = &reading->detail->x86;
     insn->is_far = insn->kind == PMU_INSN_SYSCALL || is_in_group(reading, CS_GRP_IRET) ||
-                   reading->id == X86_INS_LJMP || reading->id == X86_INS_LCALL;
+                   starts_with_any(reading, far);
     if (insn->kind != PMU_INSN_JUMP && insn->kind != PMU_INSN_CALL)
         return;
     insn->is_conditional =
@@ -47,17 +60,6 @@ static void describe_transfer(const cs_insn *reading, struct pmu_insn *insn)
     insn->is_indirect = x86->op_count != 1 || x86->operands[0].type != X86_OP_IMM;
     if (!insn->is_indirect)
         insn->target = (uint64_t)x86->operands[0].imm;
-}
-
-static bool starts_with_any(const cs_insn *reading, const char *const *prefixes)
-{
-    // A prefix such as "rep" or "lock" comes before the mnemonic proper.
-    const char *space = strrchr(reading->mnemonic, ' ');
-    struct pmu_span mnemonic = pmu_span_of(space ? space + 1 : reading->mnemonic);
-    for (; *prefixes; prefixes++)
-        if (pmu_span_starts(mnemonic, *prefixes))
-            return true;
-    return false;
 }
 
 // Capstone 4 often has an operand's access wrong, so the mnemonic tells what is done to the last

@@ -54,6 +54,7 @@ TEST(x86_transfers)
           "5 call W 1105; 2 call indirect W; 3 jump indirect; 7 jump indirect R");
     check(CODE(X86_64, "\xc3\xf3\xc3\x0f\x05\x48\xcf\x48\x0f\x07\x0f\x0b"),
           "1 return R; 2 return R; 2 syscall far; 2 return far; 3 return far; 2 trap");
+    check(CODE(X86_64, "\xff\x28\xff\x18"), "2 jump indirect far R; 2 call indirect far R");
     check(CODE(X86, "\xcd\x80\x40\xc5\x06"), "2 syscall far; 1 other; 2 other R");
 }
 
@@ -74,6 +75,11 @@ TEST(x86_vectors_have_their_size_whoever_decodes_them)
     assert_int_equal(pmu_decode(decoder, &code, BASE, NULL).size, 7);
     assert_int_equal(pmu_decode(decoder, &code, BASE + 7, NULL).size, 4);
     assert_int_equal(pmu_decode(decoder, &code, BASE + 11, NULL).size, 6);
+    // vpdpbusd %zmm2,%zmm1,%zmm0, which Capstone does not know
+    struct pmu_insn newer =
+        pmu_decode(decoder, &CODE(X86_64, "\x62\xf2\x75\x48\x50\xc2"), BASE, NULL);
+    const char *lacking = pmu_library_lacking_for(&newer, PMU_ISA_X86_64);
+    assert_string_equal(lacking ? lacking : "", PMU_WITH_ZYDIS ? "" : "Zydis");
     pmu_decoder_destroy(decoder);
     if (PMU_WITH_ZYDIS)
         check(code, "7 other R; 4 other; 6 other; 1 return R");
@@ -115,7 +121,7 @@ TEST(arm_and_thumb)
 
 TEST(an_it_block_ends_when_decoding_goes_elsewhere)
 {
-    struct pmu_machine_code code = CODE(THUMB, "\x08\xbf\x70\x47\x70\x47");
+    struct pmu_machine_code code = CODE(THUMB, "\x01\xbf\x70\x47\x70\x47"); // itttt eq
     struct pmu_decoder *decoder = pmu_decoder_create();
     pmu_decode(decoder, &code, BASE, NULL);
     assert_false(pmu_decode(decoder, &code, BASE + 4, NULL).is_conditional);

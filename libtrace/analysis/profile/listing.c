@@ -136,12 +136,18 @@ static void put_target(struct listing *listing, pmu_id module, uint64_t address)
 static void put_instruction(struct listing *listing, const struct pmu_code_row *row)
 {
     const struct pmu_code *stored = &listing->store->catalog.code.at[row->code];
+    struct pmu_machine_code code = pmu_stored_code(listing->store, row->code);
     if (row->insn.kind == PMU_INSN_UNDECODED) {
-        pmu_put(&listing->text, stored->kind == PMU_CODE_DATA ? "(data) " : "(bad) ");
+        const char *library = pmu_library_lacking_for(&row->insn, code.isa);
+        if (stored->kind == PMU_CODE_DATA)
+            pmu_put(&listing->text, "(data) ");
+        else if (library)
+            pmu_putf(&listing->text, "(this build lacks %s) ", library);
+        else
+            pmu_put(&listing->text, "(bad) ");
         put_bytes(&listing->text, bytes_of(listing, row));
         return;
     }
-    struct pmu_machine_code code = pmu_stored_code(listing->store, row->code);
     pmu_decode(listing->annotation->decoder, &code, row->insn.address, &listing->text);
     if (pmu_insn_has_target(&row->insn))
         put_target(listing, stored->module, row->insn.target);
