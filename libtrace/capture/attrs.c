@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libtrace/capture/sample_options.h"
+#include "libtrace/kernel/attr.h"
 
 #define READ_FIELDS \
     (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID)
@@ -55,13 +56,13 @@ struct pmu_selector pmu_tracker(const struct pmu_capture *capture)
                  .exclude_hv = true,
                  .mmap = true,
                  .mmap2 = true,
-                 .build_id = true,
                  .comm = true,
                  .comm_exec = true,
                  .task = true,
-                 .ksymbol = true,
                  .context_switch = options->has_switches},
     };
+    pmu_attr_exchange(&tracker.attr, PMU_ATTR_BUILD_ID, true);
+    pmu_attr_exchange(&tracker.attr, PMU_ATTR_KERNEL_SYMBOLS, true);
     pmu_each (selector, &capture->selection)
         tracker.attr.mmap_data |= (selector->attr.sample_type & PERF_SAMPLE_ADDR) != 0;
     set_common_sampling(&tracker.attr, options);

@@ -5,6 +5,7 @@
 
 #include "libtrace/capture/attrs.h"
 #include "libtrace/capture/generic.h"
+#include "libtrace/kernel/attr.h"
 
 static struct perf_event_attr confined(struct perf_event_attr attr)
 {
@@ -58,9 +59,7 @@ static bool drop_lost_count(struct perf_event_attr *attr)
 
 static bool drop_build_ids(struct perf_event_attr *attr)
 {
-    bool had = attr->build_id;
-    attr->build_id = false;
-    return had;
+    return pmu_attr_exchange(attr, PMU_ATTR_BUILD_ID, false);
 }
 
 static bool drop_weight_parts(struct perf_event_attr *attr)
@@ -80,9 +79,7 @@ static bool drop_branch_index(struct perf_event_attr *attr)
 
 static bool drop_kernel_symbols(struct perf_event_attr *attr)
 {
-    bool had = attr->ksymbol;
-    attr->ksymbol = false;
-    return had;
+    return pmu_attr_exchange(attr, PMU_ATTR_KERNEL_SYMBOLS, false);
 }
 
 static bool drop_inheritance(struct perf_event_attr *attr)

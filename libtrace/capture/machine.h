@@ -2,10 +2,9 @@
 // Tests put a made-up sysfs tree and kernel in their place.
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "libtrace/base/arena.h"
 #include "libtrace/capture/sysfs.h"
+#include "libtrace/kernel/abi.h"
 
 #define PMU_NO_PMU_ADVICE                                                                        \
     "this machine shows no hardware counters, as is usual in a virtual machine; use a software " \

@@ -6,6 +6,30 @@
 
 #include "libtrace/base/cursor.h"
 
+// Those of Linux 5. The kernel has these as enumerators, which no #ifdef can see, so ours hide
+// them.
+#define PERF_SAMPLE_AUX (1 << 20)
+#define PERF_SAMPLE_CGROUP (1 << 21)
+#define PERF_SAMPLE_DATA_PAGE_SIZE (1 << 22)
+#define PERF_SAMPLE_CODE_PAGE_SIZE (1 << 23)
+#define PERF_SAMPLE_WEIGHT_STRUCT (1 << 24)
+#define PERF_SAMPLE_BRANCH_HW_INDEX (1 << 17)
+#define PERF_RECORD_KSYMBOL 17
+#define PERF_RECORD_KSYMBOL_TYPE_BPF 1
+
+#ifndef PERF_SAMPLE_WEIGHT_TYPE
+#define PERF_SAMPLE_WEIGHT_TYPE (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
+#endif
+#ifndef PERF_RECORD_MISC_FORK_EXEC
+#define PERF_RECORD_MISC_FORK_EXEC (1 << 13)
+#endif
+#ifndef PERF_RECORD_MISC_MMAP_BUILD_ID
+#define PERF_RECORD_MISC_MMAP_BUILD_ID (1 << 14)
+#endif
+#ifndef PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER
+#define PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER 1
+#endif
+
 enum {
     PMU_RECORD_HEADER_SIZE = 8,
     PMU_RECORD_CALLCHAIN_DEFERRED = 22,

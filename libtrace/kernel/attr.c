@@ -23,6 +23,15 @@ static uint64_t flags_from_the_bottom(uint64_t word)
     return (flags & ~((uint64_t)3 << PMU_ATTR_PRECISE)) | precision << PMU_ATTR_PRECISE;
 }
 
+bool pmu_attr_exchange(struct perf_event_attr *attr, enum pmu_attr_flag flag, bool is_on)
+{
+    uint8_t *byte = (uint8_t *)attr + FLAGS_OFFSET + flag / 8;
+    unsigned mask = PMU_HOST_IS_BIG_ENDIAN ? 0x80U >> flag % 8 : 1U << flag % 8;
+    bool was_on = *byte & mask;
+    *byte = (uint8_t)(is_on ? *byte | mask : *byte & ~mask);
+    return was_on;
+}
+
 void pmu_attr_put_little_endian(struct pmu_buffer *to, struct pmu_span bytes, bool swapped)
 {
     if (!pmu_is_big_endian(swapped)) {

@@ -16,7 +16,12 @@ enum pmu_attr_flag {
     PMU_ATTR_EXCLUDE_HOST = 19,
     PMU_ATTR_EXCLUDE_GUEST = 20,
     PMU_ATTR_WRITE_BACKWARD = 27,
+    PMU_ATTR_KERNEL_SYMBOLS = 29,
+    PMU_ATTR_BUILD_ID = 34,
 };
+
+// Sets or clears a flag that an old header has no member for, and tells whether it was set.
+bool pmu_attr_exchange(struct perf_event_attr *attr, enum pmu_attr_flag flag, bool is_on);
 
 // The names of the bits of each mask, from the lowest.
 #define PMU_SAMPLE_BIT_NAMES                                                              \

@@ -122,7 +122,7 @@ void perf_end_record(struct perf_writer *writer, size_t begun, struct perf_origi
 size_t perf_add_event(struct perf_writer *writer, const char *name, struct perf_event_attr attr)
 {
     assert(writer->event_count < PERF_WRITER_MAX_EVENTS);
-    attr.size = (uint32_t)(writer->attr_size ? writer->attr_size : sizeof(attr));
+    attr.size = (uint32_t)(writer->attr_size ? writer->attr_size : PERF_WRITER_ATTR_SIZE);
     attr.sample_id_all = 1;
     writer->events[writer->event_count] = (struct perf_writer_event){attr, name};
     return writer->event_count++;
@@ -318,8 +318,8 @@ void perf_add_build_id(struct perf_writer *writer, const char *path, const char 
 static void put_attr(const struct perf_writer *writer, struct pmu_buffer *to,
                      const struct perf_event_attr *attr)
 {
-    // The size of each member in turn; 0 stands for the word of one-bit flags.
-    static const uint8_t sizes[] = {4, 4, 8, 8, 8, 8, 0, 4, 4, 8, 8, 8, 8, 4, 4, 8, 4, 2, 2, 4, 4};
+    // The size of each member in turn, as far as Linux 4.19; 0 stands for the word of flags.
+    static const uint8_t sizes[] = {4, 4, 8, 8, 8, 8, 0, 4, 4, 8, 8, 8, 8, 4, 4, 8, 4, 2, 2};
     size_t start = to->count;
     const char *member = (const char *)attr;
     for (size_t i = 0; i < sizeof(sizes); i++) {

@@ -2,9 +2,8 @@
 // records in the order that the file should have them, and finish.
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "libtrace/base/buffer.h"
+#include "libtrace/kernel/abi.h"
 
 // The ids of the event with this index are PERF_WRITER_ID(index) and the next few numbers.
 #define PERF_WRITER_ID(index) (100 * ((uint64_t)(index) + 1))
@@ -12,6 +11,7 @@
 enum {
     PERF_WRITER_IDS_PER_EVENT = 4,
     PERF_WRITER_MAX_EVENTS = 16,
+    PERF_WRITER_ATTR_SIZE = 128, // that of Linux 6.1, so that files are the same on every host
 };
 
 struct perf_writer_event {
@@ -29,7 +29,7 @@ struct perf_writer {
     // Set these before anything is added.
     bool is_big_endian, is_pipe;
     uint32_t compression; // 0, or the type of record that holds the data: 81 or 83
-    size_t attr_size;     // 0 for that of struct perf_event_attr
+    size_t attr_size;     // 0 for PERF_WRITER_ATTR_SIZE
     const char *arch;     // NULL for "x86_64"
     const char *cpuid;    // NULL for "GenuineIntel,6,85,4"
     const char *pmu_name; // if set, the name of the PMU of the first event
