@@ -1,5 +1,5 @@
 # Goals: all, setup, demo, test, install, uninstall, dist, clean. See tests/tests.mk for more.
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -27,19 +27,28 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wundef -Wpointer-arith -Wwrite-strings \
 	-Wno-missing-field-initializers
 
-# An optional library is used if its header is found. WITH_ZYDIS=0 and the like leave it out.
-has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo 1 || echo 0)
+ZYDIS_LIBS := -lZydis
+PFM_LIBS := -lpfm
+IPT_LIBS := -lipt
+NCURSES_LIBS := -lncursesw -ltinfo
+
+# An optional library is used if a program that takes the newest of the functions that we call
+# compiles and links. WITH_ZYDIS=0 and the like leave it out, and WITH_ZYDIS=1 insists on it.
+# $(call links,HEADER,FUNCTION,LIBRARIES) is 1 or 0.
+links = $(shell echo 'int main(void) { void *volatile used = (void *)$(2); return !used; }' | \
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -w -include $(1) -x c - -x none $(3) $(LDLIBS) \
+	-o /dev/null >/dev/null 2>&1 && echo 1 || echo 0)
 ifndef WITH_ZYDIS
-WITH_ZYDIS := $(call has_header,Zydis/Zydis.h)
+WITH_ZYDIS := $(call links,Zydis/Zydis.h,ZydisDecoderDecodeFull,$(ZYDIS_LIBS))
 endif
 ifndef WITH_PFM
-WITH_PFM := $(call has_header,perfmon/pfmlib.h)
+WITH_PFM := $(call links,perfmon/pfmlib_perf_event.h,pfm_get_os_event_encoding,$(PFM_LIBS))
 endif
 ifndef WITH_IPT
-WITH_IPT := $(call has_header,intel-pt.h)
+WITH_IPT := $(call links,intel-pt.h,pt_qry_event,$(IPT_LIBS))
 endif
 ifndef WITH_NCURSES
-WITH_NCURSES := $(call has_header,curses.h)
+WITH_NCURSES := $(call links,curses.h,set_escdelay,$(NCURSES_LIBS))
 endif
 if_on = $(if $(filter 1,$(1)),$(2))
 
@@ -51,8 +60,8 @@ COMPILE := $(CC) $(LANGUAGE) -pthread -fno-strict-aliasing -ftree-vectorize -ffp
 	-ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
 LINK := $(CC) -pthread $(CFLAGS) -Wl,--gc-sections,--as-needed $(LDFLAGS)
 LIBRARIES := -ldw -lelf -lcapstone -liberty -ljansson -lzstd -lz -lxxhash -lm \
-	$(call if_on,$(WITH_ZYDIS),-lZydis) $(call if_on,$(WITH_PFM),-lpfm) \
-	$(call if_on,$(WITH_IPT),-lipt) $(call if_on,$(WITH_NCURSES),-lncursesw -ltinfo) $(LDLIBS)
+	$(call if_on,$(WITH_ZYDIS),$(ZYDIS_LIBS)) $(call if_on,$(WITH_PFM),$(PFM_LIBS)) \
+	$(call if_on,$(WITH_IPT),$(IPT_LIBS)) $(call if_on,$(WITH_NCURSES),$(NCURSES_LIBS)) $(LDLIBS)
 
 find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

@@ -1,7 +1,12 @@
 #include "libtrace/symbols/demangle.h"
 
-#include <libiberty/demangle.h>
 #include <xxhash.h>
+
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h> // where Red Hat's systems have it
+#endif
 
 enum {
     RUST_HASH_SIZE = 17 // "h" and 16 digits
