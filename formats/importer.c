@@ -109,6 +109,11 @@ static struct pmu_error *explain_unknown(struct pmu_input *input)
                     list_kinds(&kinds));
 }
 
+static bool starts_binary_input(struct pmu_span line)
+{
+    return best_guess(line, false).importer || pmu_starts_wrapped(line);
+}
+
 static struct pmu_error *import_plain(const struct pmu_import *import, const char *kind)
 {
     struct pmu_span head;
@@ -125,7 +130,11 @@ static struct pmu_error *import_plain(const struct pmu_import *import, const cha
         bool is_stated = import->options->script_fields && guess.likeness < PMU_LIKELY;
         importer = is_stated ? &pmu_script_importer : guess.importer;
     }
-    return importer ? importer->import(import) : explain_unknown(import->input);
+    if (!importer)
+        return explain_unknown(import->input);
+    // Logs pass over the lines that they do not know, and would lose a recording that follows.
+    pmu_input_refuse_lines(import->input, starts_binary_input);
+    return importer->import(import);
 }
 
 static struct pmu_error *import_wrapped(struct pmu_import import, const char *kind, int depth)

@@ -25,6 +25,7 @@ struct unwrapper {
     ZSTD_DCtx *zstd;
     z_stream gzip;
     iconv_t utf16;
+    bool ends_in_plain_newline;
 };
 
 // One step of conversion: `in` loses what was used, and `made` bytes appear in `out`.
@@ -93,12 +94,18 @@ static bool start_utf16(struct unwrapper *self)
     return self->utf16;
 }
 
+// Plain text after UTF-16 would read as one more line, of other characters. Its last newline
+// gives it away: in UTF-16 that byte has a zero beside it.
 static const char *convert_utf16(struct unwrapper *self, struct step *step)
 {
+    if (step->in.size == 0 && self->ends_in_plain_newline)
+        return "plain text follows it; give that as a file of its own";
     char *in = (char *)step->in.at, *out = step->out;
     size_t left = step->in.size, room = step->room;
     bool is_invalid =
         left && iconv(self->utf16, &in, &left, &out, &room) == (size_t)-1 && errno == EILSEQ;
+    if (left < step->in.size)
+        self->ends_in_plain_newline = in[-1] == '\n' && in[-2] != '\0';
     step->in = pmu_span_after(step->in, step->in.size - left);
     step->made = step->room - room;
     self->is_between_frames = left == 0;
@@ -191,6 +198,17 @@ static const struct wrapping *wrapping_of(struct pmu_input *input)
         if (pmu_span_starts(pmu_input_glance(input, LONGEST_MAGIC), wrappings[i].magic))
             return &wrappings[i];
     return has_only_returns(input) ? &returns : NULL;
+}
+
+bool pmu_starts_wrapped(struct pmu_span head)
+{
+    for (size_t i = 0; i < PMU_COUNT_OF(wrappings); i++)
+        if (pmu_span_starts(head, wrappings[i].magic))
+            return true;
+    for (size_t i = 0; i < PMU_COUNT_OF(foreign_wrappings); i++)
+        if (pmu_span_starts(head, foreign_wrappings[i].magic))
+            return true;
+    return false;
 }
 
 struct pmu_error *pmu_unwrap(struct pmu_input *input, struct pmu_input **inner)

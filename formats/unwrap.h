@@ -7,3 +7,6 @@
 // `inner` to an input of the plain bytes, which reads from it; otherwise to NULL. Other well-known
 // wrappings are errors that say how to take them off.
 PMU_MUST_CHECK struct pmu_error *pmu_unwrap(struct pmu_input *input, struct pmu_input **inner);
+
+// Whether these bytes start with the magic number of a wrapping, ours or not.
+bool pmu_starts_wrapped(struct pmu_span head);

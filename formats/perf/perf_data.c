@@ -12,7 +12,6 @@ enum {
     STEP_SIZE = 4 * 1024 * 1024,
     RECENT_SIZE = 16 * STEP_SIZE,
     STEPS_OF_A_SWEEP = 64,
-    MAX_PADDING = 64, // after the last section of a file
 };
 
 // Mapped records, which the decoder reads in place.
@@ -173,6 +172,21 @@ static struct pmu_error *keep_header(struct pmu_perf_recording *recording,
     return NULL;
 }
 
+// Some writers pad a file with zeros. After them comes another recording, or nothing.
+static struct pmu_error *find_next_recording(struct pmu_span *rest, uint64_t end)
+{
+    size_t size = rest->size;
+    *rest = pmu_span_after(*rest, (size_t)end);
+    while (rest->size && rest->at[0] == '\0')
+        *rest = pmu_span_after(*rest, 1);
+    if (rest->size == 0 || pmu_perf_has_magic(*rest))
+        return NULL;
+    return pmu_damaged(
+        "offset %zu: the %zu bytes after the end of the recording are not perf.data; "
+        "give another input as a file of its own",
+        size - rest->size, rest->size);
+}
+
 // Reads the recording at the start of `rest`, and takes it off. `damage` is why the bytes end
 // where they do, if they should not.
 static struct pmu_error *read_file(const struct pmu_import *import, bool swapped,
@@ -185,10 +199,7 @@ static struct pmu_error *read_file(const struct pmu_import *import, bool swapped
     struct pmu_perf_sections sections = {0};
     PMU_TRY(
         pmu_perf_salvage(recording, pmu_perf_read_sections(*rest, &recording->events, &sections)));
-    *rest = pmu_span_after(*rest, (size_t)sections.end);
-    if (rest->size > MAX_PADDING && !pmu_perf_has_magic(*rest))
-        pmu_run_warn(recording->run, "%zu bytes after the end of the recording were not read",
-                     rest->size);
+    PMU_TRY(pmu_perf_salvage(recording, find_next_recording(rest, sections.end)));
     PMU_TRY(learn_features(recording, &sections));
     // The features of an unfinished directory are missing.
     recording->is_directory |= recording->is_damaged && import->directory;

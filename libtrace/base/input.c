@@ -24,6 +24,7 @@ struct pmu_input {
     struct pmu_error *failure; // why it ended, until that is reported
     uint64_t offset, line_number;
     struct pmu_span mapping;
+    bool (*starts_other_input)(struct pmu_span);
 };
 
 struct pmu_input *pmu_input_from_fd(int fd)
@@ -129,6 +130,11 @@ void pmu_input_skip(struct pmu_input *input, size_t size)
     input->offset += size;
 }
 
+int pmu_input_fd(const struct pmu_input *input)
+{
+    return input->fd;
+}
+
 uint64_t pmu_input_offset(const struct pmu_input *input)
 {
     return input->offset;
@@ -206,6 +212,11 @@ void pmu_input_release(struct pmu_input *input, struct pmu_span bytes)
         madvise((void *)(input->mapping.at + start), end - start, MADV_DONTNEED);
 }
 
+void pmu_input_refuse_lines(struct pmu_input *input, bool (*starts_other_input)(struct pmu_span))
+{
+    input->starts_other_input = starts_other_input;
+}
+
 struct pmu_error *pmu_input_line(struct pmu_input *input, struct pmu_line *line)
 {
     struct pmu_span bytes = input->unread;
@@ -222,6 +233,10 @@ struct pmu_error *pmu_input_line(struct pmu_input *input, struct pmu_line *line)
     line->number = ++input->line_number;
     line->is_unterminated = !newline;
     line->text = pmu_span(bytes.at, newline ? (size_t)(newline - bytes.at) : bytes.size);
+    if (input->starts_other_input && input->starts_other_input(line->text))
+        return pmu_damaged("line %" PRIu64 ": another input starts here, which is not plain text; "
+                           "give it as a file of its own",
+                           line->number);
     if (line->text.size > PMU_MAX_LINE_SIZE)
         return pmu_damaged("line %" PRIu64 ": longer than the limit of %d bytes", line->number,
                            PMU_MAX_LINE_SIZE);

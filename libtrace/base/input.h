@@ -46,6 +46,9 @@ bool pmu_input_has_more(struct pmu_input *input);
 // Consumes `size` of the bytes last shown.
 void pmu_input_skip(struct pmu_input *input, size_t size);
 
+// -1 if it reads memory or a producer.
+int pmu_input_fd(const struct pmu_input *input);
+
 // How many bytes have been consumed.
 uint64_t pmu_input_offset(const struct pmu_input *input);
 
@@ -66,6 +69,9 @@ struct pmu_line {
 
 // Consumes the next line, which stays valid until the next peek or line.
 PMU_MUST_CHECK struct pmu_error *pmu_input_line(struct pmu_input *input, struct pmu_line *line);
+
+// From now on it is damage if a line is one that `starts_other_input`.
+void pmu_input_refuse_lines(struct pmu_input *input, bool (*starts_other_input)(struct pmu_span));
 
 // Creates a file without a name in $TMPDIR.
 PMU_MUST_CHECK struct pmu_error *pmu_open_scratch_file(int *fd);

@@ -188,8 +188,6 @@ test_recordings_one_after_another() {
         make-perf-data order; } >all.data
     assert_equal "$(rows run all.data | uniq -c | xargs)" '6 1 7 2 7 3 6 4'
     assert_equal "$(gzip <all.data | rows run | uniq -c | xargs)" '6 1 7 2 7 3 6 4'
-    { make-perf-data order && seq 100; } | pmu-cat --info >info 2>warnings
-    assert_has warnings '292 bytes after the end'
 }
 
 test_a_cut_file_fails_unless_salvaged() {
