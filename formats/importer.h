@@ -7,6 +7,7 @@
 // The flags that settle what an input leaves open.
 struct pmu_import_options {
     bool salvage;
+    bool is_immediate;         // send samples on without waiting for a full batch
     char decimal_mark;         // '.', ',' or 0 to tell from the input: --decimal-mark
     const char *separator;     // of perf stat -x or a user's table, or NULL: --separator
     const char *script_fields; // what perf script -F was given, or NULL: --script-fields

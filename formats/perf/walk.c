@@ -6,6 +6,7 @@
 #include "libtrace/base/output.h"
 
 enum {
+    FLUSH_SIZE = 64 * 1024, // rounds that are smaller go together
     UNPACK_SIZE = 128 * 1024,
     MAX_PRELUDE_SIZE = 16 * 1024 * 1024,
 };
@@ -143,7 +144,13 @@ static struct pmu_error *take_record(struct pmu_perf_walk *walk,
         return unpack(walk, record);
     if (record->offset >= walk->learnt_until)
         PMU_TRY(pmu_perf_learn_record(walk->recording, record));
-    return pmu_perf_use_record(walk->recording, record);
+    PMU_TRY(pmu_perf_use_record(walk->recording, record));
+    if (record->type != PMU_PERF_FINISHED_ROUND ||
+        !walk->recording->import->options->is_immediate ||
+        record->offset < walk->flushed_until + FLUSH_SIZE)
+        return NULL;
+    walk->flushed_until = record->offset;
+    return pmu_kernel_decoder_flush(walk->recording->decoder);
 }
 
 struct pmu_error *pmu_perf_walk(struct pmu_perf_walk *walk, struct pmu_record_bytes *records)

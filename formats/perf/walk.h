@@ -13,8 +13,9 @@ enum {
 // One file's stream. Set `recording`, and `spool` to -1, in a zeroed one.
 struct pmu_perf_walk {
     struct pmu_perf_recording *recording;
-    uint64_t learnt_until; // the records before this offset have been learnt
-    size_t wanted;         // how many bytes the next step needs
+    uint64_t learnt_until;  // the records before this offset have been learnt
+    size_t wanted;          // how many bytes the next step needs
+    uint64_t flushed_until; // the offset at which samples were last sent on early
     bool is_at_next_recording;
     // The compressed records are pieces of one zstd stream, and records straddle the pieces.
     ZSTD_DStream *stream;

@@ -27,9 +27,15 @@ struct pmu_error *pmu_output_flush(struct pmu_output *output)
 {
     if (output->fd < 0)
         return NULL;
-    if (!output->failure && !pmu_write_fully(output->fd, pmu_buffer_span(&output->pending)))
+    struct pmu_buffer *pending = &output->pending;
+    size_t kept = output->withholds_last_byte && pending->count ? 1 : 0;
+    size_t size = pending->count - kept;
+    if (!output->failure &&
+        !pmu_write_fully(output->fd, pmu_span_head(pmu_buffer_span(pending), size)))
         output->failure = errno;
-    output->pending.count = 0;
+    if (kept)
+        pending->at[0] = pending->at[size];
+    pending->count = kept;
     if (!output->failure)
         return NULL;
     errno = output->failure;

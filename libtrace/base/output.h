@@ -6,9 +6,10 @@
 
 struct pmu_output {
     struct pmu_buffer pending;
-    int fd;           // -1 keeps everything in `pending`
-    const char *name; // for errors
-    int failure;      // the errno of the write that failed
+    int fd;                   // -1 keeps everything in `pending`
+    const char *name;         // for errors
+    int failure;              // the errno of the write that failed
+    bool withholds_last_byte; // it stays pending, so that what is written never looks complete
 };
 
 // Leaves the descriptor open.

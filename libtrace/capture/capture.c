@@ -1,5 +1,7 @@
 #include "libtrace/capture/capture.h"
 
+#include <inttypes.h>
+
 #include "libtrace/capture/counting.h"
 #include "libtrace/capture/host.h"
 #include "libtrace/capture/sampling.h"
@@ -72,6 +74,12 @@ static void describe_outcome(struct pmu_run *run, const struct pmu_target *targe
     }
     if (outcome->interruption)
         pmu_run_set_fact(run, PMU_FACT_INTERRUPTED, "%s", strsignal(outcome->interruption));
+    pmu_run_set_fact(run, PMU_FACT_ENDED, "%" PRIu64, pmu_time_of_day());
+    if (outcome->left_children && target->pids.count + target->tids.count == 0 &&
+        !target->ignores_children)
+        pmu_run_warn(run,
+                     "processes that the command started outlived the measurement, so the rest "
+                     "of their work is missing; make the command wait for them");
     if (target->delay && outcome->elapsed == 0)
         pmu_run_warn(run, "nothing was measured: the run ended before the delay did");
 }

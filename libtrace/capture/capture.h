@@ -10,6 +10,7 @@
 #include "libtrace/model/sink.h"
 
 #define PMU_FACT_INTERRUPTED "interrupted" // the signal that ended the run
+#define PMU_FACT_ENDED "ended"             // nanoseconds since 1970
 
 enum {
     PMU_DEFAULT_FREQUENCY = 4000

@@ -168,6 +168,7 @@ struct pmu_error *pmu_count_events(struct pmu_capture *capture, struct pmu_run *
         PMU_TRY(run_pass(&counting, done, &one));
         outcome->status = outcome->status ? outcome->status : one.status;
         outcome->interruption = one.interruption;
+        outcome->left_children |= one.left_children;
         outcome->elapsed += one.elapsed;
         outcome->user_time += one.user_time;
         outcome->system_time += one.system_time;

@@ -63,6 +63,13 @@ uint64_t pmu_monotonic_time(void)
     return (uint64_t)now.tv_sec * PMU_NANOSECONDS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+uint64_t pmu_time_of_day(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * PMU_NANOSECONDS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
 uint64_t pmu_watch_time(const struct pmu_watch *watch)
 {
     return pmu_monotonic_time() - watch->start;
@@ -152,6 +159,8 @@ static void check_command(struct pmu_watch *watch)
     struct rusage usage;
     if (pmu_workload_reap(&watch->workload, &watch->outcome.status, &usage)) {
         end_run(watch);
+        watch->outcome.left_children =
+            watch->stop_stage == 0 && pmu_workload_left_children(&watch->workload);
         watch->outcome.user_time = nanoseconds_of(usage.ru_utime);
         watch->outcome.system_time = nanoseconds_of(usage.ru_stime);
     } else if (pmu_watch_time(watch) >= next_escalation(watch)) {

@@ -47,8 +47,9 @@ void pmu_signals_deinit(struct pmu_signals *signals);
 bool pmu_is_end_pending(void);
 
 struct pmu_outcome {
-    int status;       // the command's, as a shell reports it
-    int interruption; // the signal that asked for the end, or 0
+    int status;         // the command's, as a shell reports it
+    int interruption;   // the signal that asked for the end, or 0
+    bool left_children; // the command ended by itself, and processes that it started ran on
     // Nanoseconds. The delay is no part of `elapsed`.
     uint64_t elapsed, user_time, system_time;
 };
@@ -91,3 +92,4 @@ void pmu_watch_stop(struct pmu_watch *watch);
 uint64_t pmu_watch_time(const struct pmu_watch *watch);
 
 uint64_t pmu_monotonic_time(void);
+uint64_t pmu_time_of_day(void);

@@ -6,10 +6,33 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "libtrace/capture/sysfs.h"
+
 enum {
     STATUS_NOT_RUN = 127,
     STATUS_SIGNALLED = 128,
 };
+
+static bool has_children(void)
+{
+    siginfo_t info;
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+// Without those that have ended.
+static void list_children(pmu_u32_vec *children)
+{
+    PMU_AUTO_NAMES names = {0};
+    if (!has_children() || !pmu_sysfs_names(&names, "/proc"))
+        return;
+    pmu_each (name, &names) {
+        uint64_t pid = 0;
+        siginfo_t info = {0};
+        if (pmu_parse_u64(pmu_span_of(*name), &pid) &&
+            waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && !info.si_pid)
+            pmu_vec_push(children, (uint32_t)pid);
+    }
+}
 
 static _Noreturn void run_child(int gate_fd, char *const *arguments,
                                 const struct pmu_workload_setup *setup)
@@ -37,6 +60,8 @@ struct pmu_error *pmu_workload_fork(struct pmu_workload *workload, const struct 
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return pmu_fail_errno("cannot start %s", arguments[0]);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    list_children(&workload->other_children);
     pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);
@@ -47,7 +72,7 @@ struct pmu_error *pmu_workload_fork(struct pmu_workload *workload, const struct 
     if (error)
         close(ends[0]);
     else
-        *workload = (struct pmu_workload){pid, ends[0]};
+        *workload = (struct pmu_workload){pid, ends[0], workload->other_children};
     return error;
 }
 
@@ -77,15 +102,32 @@ static void forget(struct pmu_workload *workload)
 bool pmu_workload_reap(struct pmu_workload *workload, int *status, struct rusage *usage)
 {
     int raw = 0;
-    if (wait4(workload->pid, &raw, WNOHANG, usage) != workload->pid)
-        return false;
+    for (pid_t ended = 0; ended != workload->pid;)
+        if ((ended = wait4(-1, &raw, WNOHANG, usage)) <= 0)
+            return false;
     *status = WIFSIGNALED(raw) ? STATUS_SIGNALLED + WTERMSIG(raw) : WEXITSTATUS(raw);
     forget(workload);
     return true;
 }
 
+bool pmu_workload_left_children(const struct pmu_workload *workload)
+{
+    pmu_u32_vec children = {0};
+    list_children(&children);
+    bool has_new = false;
+    pmu_each (child, &children) {
+        bool is_known = false;
+        pmu_each (other, &workload->other_children)
+            is_known |= *other == *child;
+        has_new |= !is_known;
+    }
+    pmu_vec_deinit(&children);
+    return has_new;
+}
+
 void pmu_workload_deinit(struct pmu_workload *workload)
 {
+    pmu_vec_deinit(&workload->other_children);
     if (!workload->pid)
         return;
     kill(workload->pid, SIGKILL);

@@ -1,5 +1,6 @@
 // The command that is measured. It is forked first and held, so that events can be opened on it,
-// and it never runs unless it is released.
+// and it never runs unless it is released. Its descendants become our children when their parents
+// end, which is how we learn that they outlive it.
 #pragma once
 
 #include <signal.h>
@@ -10,6 +11,7 @@
 struct pmu_workload {
     pid_t pid;   // 0 before the fork, and once it has been reaped
     int gate_fd; // a socket: a byte sent releases it, and an errno comes back if exec fails
+    pmu_u32_vec other_children; // those that we had before it
 };
 
 struct pmu_workload_setup {
@@ -24,6 +26,9 @@ PMU_MUST_CHECK struct pmu_error *pmu_workload_fork(struct pmu_workload *workload
 // Returns once the command has been executed. `name` is for the error.
 PMU_MUST_CHECK struct pmu_error *pmu_workload_release(struct pmu_workload *workload,
                                                       const char *name);
+
+// Whether a process that the command started is still running, once the command has been reaped.
+bool pmu_workload_left_children(const struct pmu_workload *workload);
 
 // False if it is still running. `status` is as a shell reports it: 128 + N after signal N.
 bool pmu_workload_reap(struct pmu_workload *workload, int *status, struct rusage *usage);

@@ -1,12 +1,18 @@
 #include "tools/common/destination.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libtrace/capture/capture.h"
+#include "libtrace/model/roster.h"
+
 enum {
     PIPE_SIZE = 1024 * 1024,
+    OWNER_READS_AND_WRITES = 0600,
     ANYONE_READS_AND_WRITES = 0666,
     PERMISSION_BITS = 0777
 };
@@ -33,18 +39,54 @@ static mode_t usual_mode(void)
     return ANYONE_READS_AND_WRITES & ~mask;
 }
 
-static int open_draft(struct pmu_destination *destination, const char *path, mode_t mode)
+// A symbolic link stays, and its target is replaced.
+static char *name_to_replace(const char *path)
 {
-    char *target = realpath(path, NULL); // a symbolic link stays, and its target is replaced
-    destination->path = target ? target : pmu_copy_string(path);
+    struct stat link;
+    char *target = lstat(path, &link) == 0 && S_ISLNK(link.st_mode) ? realpath(path, NULL) : NULL;
+    return target ? target : pmu_copy_string(path);
+}
+
+// PATH.SUFFIX, and from the second on PATH.SUFFIX.NUMBER.
+static char *sibling_name(const char *path, const char *suffix, unsigned number)
+{
+    return number == 1 ? pmu_format("%s.%s", path, suffix)
+                       : pmu_format("%s.%s.%u", path, suffix, number);
+}
+
+static bool is_being_written(const char *part_path)
+{
+    PMU_AUTO_CLOSE int fd = open(part_path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+    return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+// A part that an earlier recording left behind stays as it is. Its writer holds a lock on it.
+static struct pmu_error *open_part(struct pmu_destination *destination, int *fd)
+{
+    for (unsigned number = 1;; number++) {
+        PMU_AUTO_FREE char *part = sibling_name(destination->path, "part", number);
+        *fd = open(part, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OWNER_READS_AND_WRITES);
+        if (*fd >= 0) {
+            flock(*fd, LOCK_EX);
+            destination->draft_path = PMU_TAKE(part);
+            return NULL;
+        }
+        if (errno != EEXIST)
+            return pmu_fail_errno("cannot write %s", part);
+        if (is_being_written(part))
+            return pmu_fail("another recording is being written to %s; name another file with -o",
+                            part);
+    }
+}
+
+static int open_hidden_draft(struct pmu_destination *destination)
+{
     struct pmu_span base = pmu_base_name(pmu_span_of(destination->path));
     PMU_AUTO_FREE char *draft =
         pmu_format("%.*s.pmu-XXXXXX", (int)(base.at - destination->path), destination->path);
     int fd = mkostemp(draft, O_CLOEXEC);
-    if (fd >= 0) {
+    if (fd >= 0)
         destination->draft_path = PMU_TAKE(draft);
-        fchmod(fd, mode);
-    }
     return fd;
 }
 
@@ -53,34 +95,102 @@ struct pmu_error *pmu_destination_open(struct pmu_destination *destination, cons
     struct stat old;
     bool exists = stat(path, &old) == 0;
     int fd = -1;
-    if (exists && (!S_ISREG(old.st_mode) || names_a_descriptor(path)))
+    if (exists && (!S_ISREG(old.st_mode) || names_a_descriptor(path))) {
         fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    else if (!exists || access(path, W_OK) == 0)
-        fd = open_draft(destination, path, exists ? old.st_mode & PERMISSION_BITS : usual_mode());
+    } else if (!exists || access(path, W_OK) == 0) {
+        destination->path = name_to_replace(path);
+        destination->shared_mode = exists ? old.st_mode & PERMISSION_BITS : usual_mode();
+        if (destination->role == PMU_FILE_RECORDING)
+            PMU_TRY(open_part(destination, &fd));
+        else
+            fd = open_hidden_draft(destination);
+    }
     if (fd < 0)
         return pmu_fail_errno("cannot write %s", path);
-    destination->output = (struct pmu_output){.fd = fd, .name = path};
+    destination->output.fd = fd;
+    destination->output.name = path;
     destination->owns_fd = true;
+    return NULL;
+}
+
+static bool is_sampled(const struct pmu_run *run)
+{
+    for (size_t id = 1; id < run->catalog.events.count; id++)
+        if (run->catalog.events.at[id].kind == PMU_EVENT_SAMPLED)
+            return true;
+    return false;
+}
+
+void pmu_destination_expect(struct pmu_destination *destination, const struct pmu_run *run,
+                            bool has_data)
+{
+    struct stat status;
+    if (!destination->is_private && is_sampled(run)) {
+        if (fstat(destination->output.fd, &status) == 0 && S_ISREG(status.st_mode))
+            fchmod(destination->output.fd, status.st_mode & S_IRWXU);
+        destination->is_private = true;
+    }
+    if (has_data)
+        destination->has_data = true;
+    else if (pmu_exit_is_failure(pmu_run_tag(run, PMU_TAG_EXIT)) &&
+             !pmu_run_fact(run, PMU_FACT_INTERRUPTED))
+        destination->has_failed_run = true;
+}
+
+// Only a recording that went well takes the place of an earlier FILE.old. Any other file may be a
+// mistake that gets repeated, and takes a name that is free.
+static struct pmu_error *keep_old_file(struct pmu_destination *destination)
+{
+    struct stat old, earlier;
+    if (destination->role == PMU_FILE_DERIVED || stat(destination->path, &old) != 0 ||
+        !S_ISREG(old.st_mode) || old.st_size == 0)
+        return NULL;
+    bool went_well = destination->role == PMU_FILE_RECORDING && destination->has_data &&
+                     !destination->has_failed_run;
+    PMU_AUTO_FREE char *name = sibling_name(destination->path, "old", 1);
+    for (unsigned number = 2; !went_well && lstat(name, &earlier) == 0; number++) {
+        free(name);
+        name = sibling_name(destination->path, "old", number);
+    }
+    if (rename(destination->path, name) != 0)
+        return pmu_fail_errno("cannot keep %s as %s", destination->path, name);
+    chmod(name, old.st_mode & S_IRWXU);
+    if (!went_well)
+        destination->old_path = PMU_TAKE(name);
     return NULL;
 }
 
 struct pmu_error *pmu_destination_commit(struct pmu_destination *destination)
 {
-    PMU_TRY(pmu_output_flush(&destination->output));
-    if (!destination->owns_fd)
+    struct pmu_output *output = &destination->output;
+    output->withholds_last_byte = false;
+    PMU_TRY(pmu_output_flush(output));
+    if (!destination->draft_path)
         return NULL;
-    destination->owns_fd = false;
-    if (close(destination->output.fd) != 0 ||
-        (destination->draft_path && rename(destination->draft_path, destination->path) != 0))
-        return pmu_fail_errno("cannot write %s", destination->output.name);
+    // Some file systems report a failure only to a close(). The lock must outlast the renaming.
+    int copy = dup(output->fd);
+    if (copy >= 0 && close(copy) != 0)
+        return pmu_fail_errno("cannot write %s", output->name);
+    if (!destination->is_private)
+        fchmod(output->fd, destination->shared_mode);
+    PMU_TRY(keep_old_file(destination));
+    if (rename(destination->draft_path, destination->path) != 0)
+        return pmu_fail_errno("cannot write %s", output->name);
     free(PMU_TAKE(destination->draft_path));
     return NULL;
 }
 
-void pmu_destination_abandon(const struct pmu_destination *destination)
+bool pmu_destination_abandon(const struct pmu_destination *destination)
 {
-    if (destination->draft_path)
-        unlink(destination->draft_path);
+    // Once our draft is gone, another recording may have taken its name.
+    struct stat draft, named;
+    if (!destination->draft_path || fstat(destination->output.fd, &draft) != 0 ||
+        stat(destination->draft_path, &named) != 0 || named.st_ino != draft.st_ino)
+        return false;
+    if (destination->role == PMU_FILE_RECORDING && destination->has_data && draft.st_size > 0)
+        return true;
+    unlink(destination->draft_path);
+    return false;
 }
 
 void pmu_destination_deinit(struct pmu_destination *destination)
@@ -89,6 +199,7 @@ void pmu_destination_deinit(struct pmu_destination *destination)
     if (destination->owns_fd)
         close(destination->output.fd);
     free(PMU_TAKE(destination->draft_path));
+    free(destination->old_path);
     free(destination->path);
     pmu_output_deinit(&destination->output);
 }

@@ -8,13 +8,23 @@
 #include "formats/escape.h"
 #include "tools/common/command_line.h"
 #include "tools/common/format_choice.h"
+#include "tools/common/intake.h"
+#include "tools/common/interrupt.h"
 
 // For the handlers of signals and of exhausted memory, which take no arguments.
 static struct pmu_job *running_job;
+static struct pmu_buffer part_notice; // says where the part of a recording stays
 
 struct pmu_output *pmu_job_output(struct pmu_job *job)
 {
     return &job->destination.output;
+}
+
+static void put_line(struct pmu_buffer *line, const struct pmu_job *job, const char *message)
+{
+    pmu_putf(line, "%s: ", job->tool->name);
+    pmu_put_for_terminal(line, pmu_span_of(message));
+    pmu_put_char(line, '\n');
 }
 
 void pmu_job_say(const struct pmu_job *job, const char *format, ...)
@@ -24,9 +34,7 @@ void pmu_job_say(const struct pmu_job *job, const char *format, ...)
     PMU_AUTO_FREE char *message = pmu_vformat(format, arguments);
     va_end(arguments);
     PMU_AUTO_BUFFER line = {0};
-    pmu_putf(&line, "%s: ", job->tool->name);
-    pmu_put_for_terminal(&line, pmu_span_of(message));
-    pmu_put_char(&line, '\n');
+    put_line(&line, job, message);
     pmu_write_fully(STDERR_FILENO, pmu_buffer_span(&line));
 }
 
@@ -64,22 +72,37 @@ struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *tab
     return error;
 }
 
+static char *salvage_advice(const struct pmu_destination *destination)
+{
+    return pmu_format("'pmu-cat --salvage %s' reads what was recorded", destination->draft_path);
+}
+
 // Says what went wrong, also to the tool that reads our records, so that it fails too.
 static void report_failure(struct pmu_job *job, const char *message)
 {
-    pmu_job_say(job, "%s", message);
-    bool is_file = job->output_path && (!job->destination.owns_fd || job->destination.draft_path);
-    if (is_file || !job->format || !pmu_job_format_is(job, "pmu") ||
-        isatty(pmu_job_output(job)->fd))
+    struct pmu_destination *destination = &job->destination;
+    PMU_AUTO_FREE char *advice =
+        pmu_destination_abandon(destination) ? salvage_advice(destination) : NULL;
+    pmu_job_say(job, "%s%s%s", message, advice ? "; " : "", advice ? advice : "");
+    pmu_mark_output_live(false);
+    bool is_file = destination->path || (job->output_path && !destination->owns_fd);
+    if (is_file || !job->format || !pmu_job_format_is(job, "pmu") || isatty(destination->output.fd))
         return;
     PMU_AUTO_FREE char *signed_message = pmu_format("%s: %s", job->tool->name, message);
-    pmu_put_error_chunk(&pmu_job_output(job)->pending, signed_message);
-    pmu_error_destroy(pmu_output_flush(pmu_job_output(job)));
+    pmu_put_error_chunk(&destination->output.pending, signed_message);
+    destination->output.withholds_last_byte = false;
+    pmu_error_destroy(pmu_output_flush(&destination->output));
+}
+
+static void abandon_output(void)
+{
+    if (pmu_destination_abandon(&running_job->destination))
+        pmu_write_fully(STDERR_FILENO, pmu_buffer_span(&part_notice));
 }
 
 static _Noreturn void give_up(void)
 {
-    pmu_destination_abandon(&running_job->destination);
+    abandon_output();
     _exit(PMU_EXIT_FAILED);
 }
 
@@ -88,28 +111,13 @@ static _Noreturn void end_for_lack_of_memory(void)
     pmu_on_out_of_memory(give_up);
     pmu_buffer_deinit(&pmu_job_output(running_job)->pending); // which leaves room for the message
     report_failure(running_job, "out of memory; raise the limit, or split the input");
-    give_up();
+    _exit(PMU_EXIT_FAILED);
 }
 
-static void end_by_signal(int number)
-{
-    pmu_destination_abandon(&running_job->destination);
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
+// Unlike SIG_IGN, a handler is not passed on to a workload.
 static void ignore_signal(int number)
 {
     (void)number;
-}
-
-// A signal that was ignored when the tool started stays so. A handler, unlike SIG_IGN, is not
-// passed on to a workload.
-static void handle_signal(int number, void (*handler)(int))
-{
-    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, old;
-    if (sigaction(number, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-        sigaction(number, &action, NULL);
 }
 
 static void job_init(struct pmu_job *job, const struct pmu_tool *tool)
@@ -123,8 +131,8 @@ static void job_init(struct pmu_job *job, const struct pmu_tool *tool)
     pmu_destination_init(&job->destination);
     running_job = job;
     pmu_on_out_of_memory(end_for_lack_of_memory);
-    handle_signal(SIGPIPE, ignore_signal); // these two become errors of write()
-    handle_signal(SIGXFSZ, ignore_signal);
+    pmu_handle_signal(SIGPIPE, ignore_signal); // these two become errors of write()
+    pmu_handle_signal(SIGXFSZ, ignore_signal);
 }
 
 static void job_deinit(struct pmu_job *job)
@@ -150,32 +158,62 @@ static void job_deinit(struct pmu_job *job)
     pmu_notes_deinit(&job->notes);
     pmu_roster_deinit(&job->roster);
     pmu_destination_deinit(&job->destination);
+    pmu_buffer_deinit(&part_notice);
 }
 
-// Records may replace the file that they came from, but a report would destroy the recording.
-static struct pmu_error *spare_inputs(const struct pmu_job *job)
+struct inputs {
+    size_t pipe_count;
+    bool has_output; // one of them is the file that -o names
+};
+
+static struct inputs survey_inputs(const struct pmu_job *job)
 {
+    struct inputs inputs = {0};
     struct stat output, input;
-    if (stat(job->output_path, &output) != 0 || !S_ISREG(output.st_mode))
-        return NULL;
+    bool is_file =
+        job->output_path && stat(job->output_path, &output) == 0 && S_ISREG(output.st_mode);
     for (size_t i = 0; i < PMU_MAX(job->operands.count, 1); i++) {
         const char *path = pmu_job_input_path(job, i);
-        if ((path ? stat(path, &input) : fstat(STDIN_FILENO, &input)) == 0 &&
-            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-            return pmu_misuse("-o: the report would replace its input, %s; name another file",
-                              job->output_path);
+        if ((path ? stat(path, &input) : fstat(STDIN_FILENO, &input)) != 0)
+            continue;
+        inputs.pipe_count += pmu_is_pipe(input.st_mode);
+        inputs.has_output |=
+            is_file && input.st_dev == output.st_dev && input.st_ino == output.st_ino;
+    }
+    return inputs;
+}
+
+static struct pmu_error *open_output_file(struct pmu_job *job, struct inputs inputs, bool is_report)
+{
+    if (inputs.has_output && (is_report || !pmu_job_format_is(job, "pmu")))
+        return pmu_misuse("-o: the report would replace its input, %s; name another file",
+                          job->output_path);
+    // What comes through a pipe may be stored nowhere else.
+    bool is_only_copy = inputs.pipe_count && !is_report;
+    enum pmu_file_role role = inputs.has_output ? PMU_FILE_REWRITE
+                              : is_only_copy    ? PMU_FILE_RECORDING
+                                                : PMU_FILE_DERIVED;
+    job->destination.role = role;
+    PMU_TRY(pmu_destination_open(&job->destination, job->output_path));
+    if (role == PMU_FILE_RECORDING && job->destination.draft_path) {
+        job->writer.is_immediate = job->import.is_immediate = true;
+        PMU_AUTO_FREE char *advice = salvage_advice(&job->destination);
+        put_line(&part_notice, job, advice);
     }
     return NULL;
 }
 
-static struct pmu_error *open_output_file(struct pmu_job *job, bool is_report)
+static struct pmu_error *prepare_filter(struct pmu_job *job, bool is_report)
 {
-    if (is_report || !pmu_job_format_is(job, "pmu"))
-        PMU_TRY(spare_inputs(job));
-    handle_signal(SIGINT, end_by_signal);
-    handle_signal(SIGTERM, end_by_signal);
-    handle_signal(SIGHUP, end_by_signal);
-    return pmu_destination_open(&job->destination, job->output_path);
+    struct inputs inputs = survey_inputs(job);
+    pmu_intake_init(inputs.pipe_count, is_report ? NULL : &job->destination);
+    pmu_interrupt_init(job->tool->name, abandon_output, inputs.pipe_count > 0);
+    if (job->output_path)
+        PMU_TRY(open_output_file(job, inputs, is_report));
+    // Records that stop between two runs would pass for all of them.
+    pmu_job_output(job)->withholds_last_byte =
+        pmu_job_format_is(job, "pmu") && !job->destination.draft_path;
+    return NULL;
 }
 
 static struct pmu_error *run(struct pmu_job *job, void *settings, int argc, char **argv)
@@ -193,10 +231,13 @@ static struct pmu_error *run(struct pmu_job *job, void *settings, int argc, char
     job->writer.tool = signature;
     job->writer.arguments = pmu_buffer_text(&history);
     job->writer.threads = job->symbols.threads = (unsigned)PMU_MIN(job->threads, CPU_SETSIZE);
-    if (job->output_path)
-        PMU_TRY(open_output_file(job, is_report));
+    if (tool->kind != PMU_TOOL_RECORDER)
+        PMU_TRY(prepare_filter(job, is_report));
     PMU_TRY(tool->run(job, settings));
-    return pmu_destination_commit(&job->destination);
+    PMU_TRY(pmu_destination_commit(&job->destination));
+    if (job->destination.old_path)
+        pmu_job_say(job, "the file that was replaced is kept as %s", job->destination.old_path);
+    return NULL;
 }
 
 static int conclude(struct pmu_job *job, const struct pmu_error *error)

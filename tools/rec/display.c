@@ -1,5 +1,7 @@
 #include "tools/rec/display.h"
 
+#include <unistd.h>
+
 // One event on one CPU, or one of the run's times.
 struct line {
     const char *event, *unit;
@@ -13,7 +15,7 @@ struct line {
 
 struct display {
     struct pmu_sink sink;
-    struct pmu_job *job;
+    struct pmu_output terminal;
     const struct pmu_rec_settings *settings;
     struct pmu_map positions; // from event and CPU to the line
     PMU_VEC(struct line) lines;
@@ -100,8 +102,8 @@ static void add_row(struct pmu_table *table, const struct line *line, uint64_t t
     row[STATUS] = pmu_table_text(table, line->status ? pmu_count_status_name(line->status) : "");
 }
 
-// Shows the lines, and forgets them.
-static struct pmu_error *show(struct display *display, uint64_t time)
+// Shows the lines, and forgets them. A terminal that has closed must not cost the recording.
+static void show(struct display *display, uint64_t time)
 {
     PMU_AUTO_TABLE table = {0};
     add_columns(&table, display->settings);
@@ -112,8 +114,8 @@ static struct pmu_error *show(struct display *display, uint64_t time)
     pmu_arena_deinit(&display->texts);
     display->positions = (struct pmu_map){0};
     display->texts = (struct pmu_arena){0};
-    PMU_TRY(pmu_render_rows(display->renderer, &table));
-    return pmu_output_flush(pmu_job_output(display->job));
+    pmu_error_destroy(pmu_render_rows(display->renderer, &table));
+    pmu_error_destroy(pmu_output_flush(&display->terminal));
 }
 
 static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
@@ -137,7 +139,8 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
     if (!display->settings->capture.counting.interval)
         return NULL;
     close_values(display);
-    return show(display, counts->time);
+    show(display, counts->time);
+    return NULL;
 }
 
 static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
@@ -160,13 +163,16 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 static struct pmu_error *finish(struct pmu_sink *sink)
 {
     PMU_TRY(pmu_send_finish(sink->next));
-    return display_of(sink)->lines.count ? show(display_of(sink), 0) : NULL;
+    if (display_of(sink)->lines.count)
+        show(display_of(sink), 0);
+    return NULL;
 }
 
 static void destroy(struct pmu_sink *sink)
 {
     struct display *display = display_of(sink);
     pmu_renderer_destroy(display->renderer);
+    pmu_output_deinit(&display->terminal);
     pmu_map_deinit(&display->positions);
     pmu_vec_deinit(&display->lines);
     pmu_arena_deinit(&display->texts);
@@ -182,9 +188,9 @@ struct pmu_sink *pmu_rec_display_create(struct pmu_job *job,
     struct display *display = PMU_NEW(struct display);
     *display = (struct display){
         .sink = {&ops, next, next->wants},
-        .job = job,
+        .terminal = {.fd = STDOUT_FILENO, .name = "the terminal"},
         .settings = settings,
-        .renderer = pmu_renderer_create("text", &job->render, pmu_job_output(job)),
     };
+    display->renderer = pmu_renderer_create("text", &job->render, &display->terminal);
     return &display->sink;
 }

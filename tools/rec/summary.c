@@ -9,10 +9,24 @@ static struct pmu_rec_summary *summary_of(struct pmu_sink *sink)
     return PMU_OWNER(sink, struct pmu_rec_summary, sink);
 }
 
+static void expect(struct pmu_sink *sink, const struct pmu_run *run, bool has_data)
+{
+    struct pmu_job *job = summary_of(sink)->job;
+    if (!job->output_path || job->destination.owns_fd)
+        pmu_destination_expect(&job->destination, run, has_data);
+}
+
+static struct pmu_error *begin_run(struct pmu_sink *sink, struct pmu_run *run)
+{
+    expect(sink, run, false);
+    return pmu_send_begin(sink->next, run);
+}
+
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
     summary_of(sink)->has_data = true;
+    expect(sink, run, true);
     summary_of(sink)->samples += batch->count;
     for (size_t row = 0; row < batch->count; row++)
         summary_of(sink)->period += batch->period[row];
@@ -24,6 +38,7 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
 {
     struct pmu_rec_summary *summary = summary_of(sink);
     summary->has_data = true;
+    expect(sink, run, true);
     for (const struct pmu_count *one = counts; one < counts + count; one++) {
         if (one->parts & PMU_COUNT_HAS_RUNNING_PCT && one->running_pct < summary->least_coverage) {
             pmu_id name = run->catalog.events.at[one->event].name;
@@ -40,12 +55,11 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     struct pmu_rec_summary *summary = summary_of(sink);
     const char *status = pmu_run_tag(run, PMU_TAG_EXIT);
     summary->runs++;
+    expect(sink, run, false);
     bool has_failed = status && strcmp(status, "0") != 0;
     if (has_failed && pmu_run_fact(run, PMU_FACT_INTERRUPTED))
         pmu_notes_warn(&summary->job->notes,
-                       "a signal ended the run early, and the command with exit status %s; the "
-                       "recording is complete, and says so",
-                       status);
+                       "a signal ended the run early, and the command with exit status %s", status);
     else
         summary->failed_runs += has_failed;
     summary->lost += pmu_run_loss(run, PMU_LOSS_LOST);
@@ -122,14 +136,11 @@ static struct pmu_error *finish(struct pmu_sink *sink)
                        "often, or raise kernel.perf_event_max_sample_rate",
                        summary->throttled);
     if (summary->failed_runs && summary->runs == 1)
-        pmu_notes_warn(&job->notes,
-                       "the command failed with exit status %d; the recording is "
-                       "complete, and says so",
-                       job->status);
+        pmu_notes_warn(&job->notes, "the command failed with exit status %d", job->status);
     else if (summary->failed_runs)
         pmu_notes_warn(&job->notes,
                        "the command failed in %" PRIu64 " of %" PRIu64 " runs, first "
-                       "with exit status %d; all are recorded",
+                       "with exit status %d",
                        summary->failed_runs, summary->runs, job->status);
     return pmu_send_finish(sink->next);
 }
@@ -137,8 +148,11 @@ static struct pmu_error *finish(struct pmu_sink *sink)
 void pmu_rec_summary_init(struct pmu_rec_summary *summary, struct pmu_job *job,
                           const struct pmu_rec_settings *settings, struct pmu_sink *next)
 {
-    static const struct pmu_sink_ops ops = {
-        .samples = take_samples, .counts = take_counts, .end = end_run, .finish = finish};
+    static const struct pmu_sink_ops ops = {.begin = begin_run,
+                                            .samples = take_samples,
+                                            .counts = take_counts,
+                                            .end = end_run,
+                                            .finish = finish};
     *summary = (struct pmu_rec_summary){
         .sink = {&ops, next, next->wants},
         .job = job,
