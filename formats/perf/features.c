@@ -232,7 +232,7 @@ static void put_clock(struct pmu_run *run, struct pmu_cursor *body, struct pmu_b
 {
     pmu_read_u32(body); // the version
     put_u32(run, body, text);
-    set_fact(run, body, "clock_id", text);
+    set_fact(run, body, PMU_FACT_CLOCK, text);
     uint64_t wall_time = pmu_read_u64(body);
     time_t seconds = (time_t)(wall_time / NANOSECONDS);
     struct tm date = {0};

@@ -11,7 +11,7 @@ static const struct {
     {"nrcpus online", PMU_FACT_CPUS}, {"nrcpus avail", "cpus_available"},
     {"cpudesc", PMU_FACT_CPU},        {"cpuid", PMU_FACT_CPUID},
     {"cmdline", "cmdline"},           {"pmu mappings", "pmu_mappings"},
-    {"clockid", "clock_id"},
+    {"clockid", PMU_FACT_CLOCK},
 };
 
 // By bit of branch_sample_type.

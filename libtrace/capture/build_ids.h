@@ -3,6 +3,7 @@
 
 #include "libtrace/kernel/decoder.h"
 
-// A decoder's find_build_id. `catalog` is that of its run. A file that is no longer the one that
-// was mapped gives none.
-struct pmu_build_id pmu_find_host_build_id(void *catalog, const struct pmu_module *module);
+// A decoder's find_build_id. `catalog` is that of its run. A file without a build id gives its
+// hash, and one that may have changed since it was mapped gives neither.
+void pmu_find_host_build_id(void *catalog, struct pmu_module *module,
+                            const struct pmu_module *earlier);

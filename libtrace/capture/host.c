@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "libtrace/base/cursor.h"
+#include "libtrace/symbols/mapping_time.h"
 
 #define CPU_FOLDER "%s/devices/system/cpu/cpu%u/"
 
@@ -106,7 +107,8 @@ static void describe_cpu(struct pmu_run *run, const struct pmu_machine *machine)
 
 void pmu_describe_host(struct pmu_run *run, const struct pmu_machine *machine)
 {
-    pmu_run_set_fact(run, PMU_FACT_SOURCE, "pmu-rec");
+    pmu_run_set_fact(run, PMU_FACT_SOURCE, PMU_SOURCE_RECORDER);
+    pmu_run_set_fact(run, PMU_FACT_WRITTEN_FROM, "%" PRIu64, pmu_wall_time());
     struct utsname system;
     if (uname(&system) == 0) {
         pmu_run_set_tag(run, PMU_TAG_HOST, system.nodename);

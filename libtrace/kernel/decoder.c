@@ -10,6 +10,8 @@
 enum {
     PROGRESS_BYTES = 4 * 1024 * 1024,
     PREFETCH_RECORDS = 16,
+    ATTR_USES_CLOCK = 25, // the bit use_clockid of perf_event_attr
+    ATTR_CLOCK_OFFSET = 92,
 };
 
 // A counter that samples read. An inherited one has a total for each thread.
@@ -70,12 +72,22 @@ void pmu_kernel_decoder_destroy(struct pmu_kernel_decoder *decoder)
     free(decoder);
 }
 
+static void note_clock(struct pmu_run *run, struct pmu_span attr, bool swapped)
+{
+    struct pmu_cursor rest = pmu_cursor(attr, swapped);
+    pmu_read_bytes(&rest, ATTR_CLOCK_OFFSET);
+    uint32_t clock = pmu_read_u32(&rest);
+    if (pmu_attr_read(attr, swapped).flags & PMU_BIT(ATTR_USES_CLOCK))
+        pmu_run_set_fact(run, PMU_FACT_CLOCK, "%" PRIu32, clock);
+}
+
 pmu_id pmu_kernel_decoder_add_event(struct pmu_kernel_decoder *decoder,
                                     const struct pmu_event_description *description)
 {
     const char *arch = pmu_run_fact(decoder->run, PMU_FACT_ARCH);
     decoder->spaces.has_64_bit_kernel = arch && (strstr(arch, "64") || strcmp(arch, "s390x") == 0);
     pmu_id event = pmu_layouts_add(&decoder->layouts, decoder->run, description);
+    note_clock(decoder->run, description->attr, decoder->options.is_swapped);
     pmu_rows_widen(&decoder->rows, decoder->run->catalog.events.at[event].fields);
     return event;
 }

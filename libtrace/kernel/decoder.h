@@ -20,9 +20,10 @@ struct pmu_build_id {
 
 struct pmu_kernel_decoder_options {
     bool is_swapped; // attrs and records are not in the host's byte order
-    // If set, asked once for each module that is used and has no build id yet. The module's
-    // strings are in the run's catalog.
-    struct pmu_build_id (*find_build_id)(void *context, const struct pmu_module *module);
+    // If set, asked to fill in the build id or else the hash of a module that is used and has
+    // neither. `earlier` is the module of an earlier mapping of the same inode, or NULL.
+    void (*find_build_id)(void *context, struct pmu_module *module,
+                          const struct pmu_module *earlier);
     // If set, called after every few megabytes of lent records have been decoded.
     void (*on_progress)(void *context);
     void *context;

@@ -11,6 +11,11 @@ struct pmu_module_placement {
     pmu_id original;
 };
 
+struct pmu_known_file {
+    uint64_t generation; // the first that a mapping of it had
+    pmu_id module;
+};
+
 void pmu_modules_deinit(struct pmu_modules *modules)
 {
     pmu_strings_deinit(&modules->texts);
@@ -36,10 +41,13 @@ uint32_t pmu_modules_intern_build_id(struct pmu_modules *modules, const struct p
 }
 
 void pmu_modules_set_build_id(struct pmu_modules *modules, struct pmu_span path,
-                              const struct pmu_build_id *id)
+                              const struct pmu_build_id *id, bool is_in_table)
 {
     uint32_t text = pmu_modules_intern_build_id(modules, id);
-    *pmu_map_slot(&modules->build_id_of_path, pmu_strings_intern(&modules->texts, path)) = text;
+    uint32_t key = pmu_strings_intern(&modules->texts, path);
+    const uint64_t *told = pmu_map_find(&modules->build_id_of_path, key);
+    bool is_ambiguous = is_in_table && told && *told != text;
+    *pmu_map_slot(&modules->build_id_of_path, key) = is_ambiguous ? 0 : text;
 }
 
 static bool is_anonymous(struct pmu_span path)
@@ -168,19 +176,24 @@ static pmu_id original_of(struct pmu_modules *modules, const struct pmu_region *
     struct pmu_module module = identity_of(modules, region);
     uint32_t identity = pmu_set_intern(&modules->identities, &module);
     pmu_vec_extend_to(&modules->last_of_identity, identity + 1);
-    pmu_id *last = &modules->last_of_identity.at[identity];
-
-    // Mappings that were read from /proc have no generation, and match any.
-    uint64_t known = catalog->modules.at[*last].generation;
+    struct pmu_known_file *last = &modules->last_of_identity.at[identity];
     module.generation = module.inode ? region->generation : 0;
-    if (*last && (known == module.generation || !known || !module.generation))
-        return *last;
-    if (!module.build_id && modules->options.find_build_id) {
-        struct pmu_build_id id = modules->options.find_build_id(modules->options.context, &module);
-        uint32_t text = pmu_modules_intern_build_id(modules, &id);
-        module.build_id = pmu_intern(catalog, pmu_strings_get(&modules->texts, text));
-    }
-    return *last = pmu_set_intern(&catalog->modules, &module);
+    module.mapped = module.inode ? region->time : 0;
+
+    // Mappings that were read from /proc have no generation, and match any one.
+    if (last->generation && module.generation && last->generation != module.generation)
+        *last = (struct pmu_known_file){0};
+    if (module.generation)
+        last->generation = module.generation;
+    const struct pmu_module *earlier = last->module ? &catalog->modules.at[last->module] : NULL;
+    if (earlier && module.mapped <= earlier->mapped)
+        return last->module;
+    // A file that is overwritten keeps its inode, so each later mapping may be of other content.
+    if (!module.build_id && modules->options.find_build_id)
+        modules->options.find_build_id(modules->options.context, &module, earlier);
+    if (!earlier || module.build_id != earlier->build_id || module.hash != earlier->hash)
+        last->module = pmu_set_intern(&catalog->modules, &module);
+    return last->module;
 }
 
 static pmu_id define_mapping(struct pmu_catalog *catalog, const struct pmu_region *region,

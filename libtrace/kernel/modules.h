@@ -8,6 +8,7 @@
 struct pmu_region {
     uint64_t start, last, offset;
     uint64_t device, inode, generation;
+    uint64_t time;     // of the record, or 0
     uint64_t bss_last; // if its start is the bss of the file below it, where that ends; else 0
     uint32_t path, build_id;
     uint32_t pid;
@@ -26,8 +27,8 @@ struct pmu_modules {
     struct pmu_kernel_decoder_options options;
     struct pmu_strings texts;
     struct pmu_map build_id_of_path;
-    PMU_SET(struct pmu_module) identities; // modules without generation or copy
-    pmu_u32_vec last_of_identity;
+    PMU_SET(struct pmu_module) identities; // what mappings say of modules, but for the generation
+    PMU_VEC(struct pmu_known_file) last_of_identity;
     PMU_SET(struct pmu_module_placement) placements;
     pmu_u32_vec module_of_placement;
     struct pmu_map copies; // by space and module
@@ -37,8 +38,10 @@ void pmu_modules_deinit(struct pmu_modules *modules);
 
 // The text of a build id, in `texts`.
 uint32_t pmu_modules_intern_build_id(struct pmu_modules *modules, const struct pmu_build_id *id);
+// A record's id holds for the mappings that follow it. A table does not say which mapping an id is
+// for, so a path that it lists with several has none.
 void pmu_modules_set_build_id(struct pmu_modules *modules, struct pmu_span path,
-                              const struct pmu_build_id *id);
+                              const struct pmu_build_id *id, bool is_in_table);
 
 // Sets the region's path and what follows from that. Its `mode` and `is_code` must be set.
 void pmu_region_set_path(struct pmu_region *region, struct pmu_modules *modules,

@@ -171,7 +171,8 @@ static uint64_t find_bss_last(const struct pmu_intervals *regions, const struct 
 
 static bool is_same_code(const struct pmu_region *a, const struct pmu_region *b)
 {
-    return a->path == b->path && a->inode == b->inode && a->build_id == b->build_id &&
+    return a->path == b->path && a->device == b->device && a->inode == b->inode &&
+           a->generation == b->generation && a->build_id == b->build_id &&
            pmu_region_shift(a) == pmu_region_shift(b);
 }
 
@@ -223,6 +224,7 @@ static void apply_mapping(struct pmu_spaces *spaces, struct pmu_cursor *body,
                           const struct pmu_record *record)
 {
     struct pmu_region region = {.pid = pmu_read_u32(body),
+                                .time = record->time,
                                 .is_code = !(record->misc & PERF_RECORD_MISC_MMAP_DATA)};
     pmu_read_u32(body); // the tid
     region.start = pmu_read_u64(body);

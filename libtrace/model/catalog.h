@@ -78,12 +78,14 @@ struct pmu_module {
     // For a kernel module, its load address.
     uint64_t base;
     uint64_t device, inode, generation; // as the kernel reported them, else 0
-    pmu_id name;                        // string, as perf shows it: "libc.so.6", "[unknown]"
-    pmu_id path;                        // string, as recorded
-    pmu_id build_id;                    // string of lower-case hex digits
-    pmu_id anchor;                      // string, such as "_text"
-    uint32_t kind;                      // enum pmu_module_kind
-    uint32_t mode;                      // enum pmu_mode
+    uint64_t mapped; // when that inode was first mapped, on the samples' clock; 0 if unknown
+    uint64_t hash;   // XXH64 of a file without a build id, if the recorder took it; else 0
+    pmu_id name;     // string, as perf shows it: "libc.so.6", "[unknown]"
+    pmu_id path;     // string, as recorded
+    pmu_id build_id; // string of lower-case hex digits
+    pmu_id anchor;   // string, such as "_text"
+    uint32_t kind;   // enum pmu_module_kind
+    uint32_t mode;   // enum pmu_mode
     // Counts from 0. A file that is mapped in one space at several distances from its offsets is
     // several modules, so that a space, a module and an offset always give one address.
     uint32_t copy;
@@ -149,7 +151,7 @@ struct pmu_loss {
 
 enum pmu_image_status {
     PMU_IMAGE_MISSING,
-    PMU_IMAGE_REFUSED,   // a file was there, but not the one that ran
+    PMU_IMAGE_REFUSED,   // a file was there, but may not be the one that ran
     PMU_IMAGE_UNCHECKED, // used, though nothing proves that it is the one that ran
     PMU_IMAGE_VERIFIED,
 };

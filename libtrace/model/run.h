@@ -24,6 +24,13 @@
 #define PMU_FACT_SYMBOLIZED "symbolized"     // the --embed level, once it has been through pmu-sym
 #define PMU_FACT_SALVAGED "salvaged"         // the damage that cut it short
 #define PMU_FACT_TRACE "auxtrace"            // the kind of hardware trace among its records
+#define PMU_FACT_CLOCK "clock_id" // of the samples, as for clock_gettime(); none for perf's own
+// When the first file to hold the run was created and last written, in nanoseconds since 1970.
+#define PMU_FACT_WRITTEN_FROM "written_from"
+#define PMU_FACT_WRITTEN_UNTIL "written_until"
+
+// The PMU_FACT_SOURCE of our own recordings.
+#define PMU_SOURCE_RECORDER "pmu-rec"
 
 // Built-in tags. All tags but `exit` are set before the run begins.
 #define PMU_TAG_RUN "run"

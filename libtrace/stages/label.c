@@ -1,6 +1,7 @@
 #include "libtrace/stages/label.h"
 
 #include <inttypes.h>
+#include <sys/utsname.h>
 
 struct labeler {
     struct pmu_sink sink;
@@ -19,6 +20,19 @@ static void set_tags(struct pmu_run *run, const struct pmu_list *tags)
     }
 }
 
+// These times serve to tell whether a program has changed since, which only its own host can do.
+static void date_run(struct pmu_run *run, const struct pmu_labels *labels)
+{
+    const char *host = pmu_run_tag(run, PMU_TAG_HOST);
+    struct utsname system;
+    if (!labels->written || pmu_run_fact(run, PMU_FACT_WRITTEN_UNTIL) || !host ||
+        uname(&system) != 0 || strcmp(host, system.nodename) != 0)
+        return;
+    if (labels->created && !pmu_run_fact(run, PMU_FACT_WRITTEN_FROM))
+        pmu_run_set_fact(run, PMU_FACT_WRITTEN_FROM, "%" PRIu64, labels->created);
+    pmu_run_set_fact(run, PMU_FACT_WRITTEN_UNTIL, "%" PRIu64, labels->written);
+}
+
 static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct labeler *labeler = PMU_OWNER(sink, struct labeler, sink);
@@ -28,6 +42,7 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
         pmu_run_set_tag(run, PMU_TAG_FILE, labeler->labels->file);
     else if (!pmu_run_tag(run, PMU_TAG_FILE))
         pmu_run_set_tag(run, PMU_TAG_FILE, PMU_STANDARD_INPUT_NAME);
+    date_run(run, labeler->labels);
     set_tags(run, labeler->labels->tags);
     labeler->has_start_time = false;
     return pmu_send_begin(sink->next, run);

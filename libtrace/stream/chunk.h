@@ -12,7 +12,7 @@
 
 enum {
     PMU_FORMAT_MAJOR = 1,
-    PMU_FORMAT_MINOR = 0,
+    PMU_FORMAT_MINOR = 1,
     PMU_CHUNK_TYPE_SIZE = 4,
     PMU_MAX_CHUNK_SIZE = 128 * 1024 * 1024, // of a payload, and of all that it expands to
     PMU_MAX_CHUNK_ROWS = 128 * 1024,

@@ -82,7 +82,8 @@ static void put_column(struct pmu_column_encoder *encoder, unsigned id, unsigned
     encoder->expanded_size += encoder->plain.count;
 }
 
-void pmu_encode_numbers(struct pmu_column_encoder *encoder, unsigned id, const uint32_t *keys)
+void pmu_encode_numbers(struct pmu_column_encoder *encoder, unsigned id, const uint32_t *keys,
+                        bool is_skippable)
 {
     uint64_t *numbers = encoder->numbers.at;
     size_t count = encoder->numbers.count;
@@ -100,7 +101,8 @@ void pmu_encode_numbers(struct pmu_column_encoder *encoder, unsigned id, const u
         for (size_t i = 0; i < count; i++)
             plane[i] = (char)(numbers[i] >> (8 * width));
     }
-    put_column(encoder, id, width, prediction, count);
+    put_column(encoder, id, width | (is_skippable ? PMU_COLUMN_IS_SKIPPABLE : 0), prediction,
+               count);
 }
 
 void pmu_encode_strings(struct pmu_column_encoder *encoder, unsigned id, struct pmu_span bytes,

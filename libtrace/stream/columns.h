@@ -29,7 +29,8 @@ void pmu_begin_columns(struct pmu_column_encoder *encoder, size_t rows);
 uint64_t *pmu_numbers_to_encode(struct pmu_column_encoder *encoder, size_t count);
 
 // Adds those values as a column. `keys` is the key column that a reader will have, or NULL.
-void pmu_encode_numbers(struct pmu_column_encoder *encoder, unsigned id, const uint32_t *keys);
+void pmu_encode_numbers(struct pmu_column_encoder *encoder, unsigned id, const uint32_t *keys,
+                        bool is_skippable);
 
 // Adds a column of byte strings: their sizes are the numbers, and `bytes` is all of them.
 // Their first `drifting_words` 64-bit words, such as a pid and an address, are stored as

@@ -18,6 +18,10 @@
     {                                                \
         PLACE(type, member), .limit = (greatest) + 1 \
     }
+#define SKIPPABLE(type, member)                   \
+    {                                             \
+        PLACE(type, member), .is_skippable = true \
+    }
 #define BYTES(type, member)                  \
     {                                        \
         PLACE(type, member), .is_span = true \
@@ -65,6 +69,8 @@ static const struct pmu_member module_members[] = {
     NUMBER(pmu_module, device),
     NUMBER(pmu_module, inode),
     NUMBER(pmu_module, generation),
+    SKIPPABLE(pmu_module, mapped),
+    SKIPPABLE(pmu_module, hash),
 };
 
 static const struct pmu_member mapping_members[] = {

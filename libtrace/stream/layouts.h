@@ -32,6 +32,7 @@ enum pmu_dictionary {
 struct pmu_member {
     size_t offset, size;
     bool is_span;
+    bool is_skippable;       // a number that older readers may pass over
     unsigned drifting_words; // see pmu_encode_strings()
     enum pmu_dictionary refers_to;
     uint32_t limit; // of an enumeration; 0 for none

@@ -68,7 +68,7 @@ size_t pmu_encode_rows(struct pmu_column_encoder *encoder, const struct pmu_layo
                 pmu_put_span(&bytes, span_in(first + i * layout->row_size, member));
             pmu_encode_strings(encoder, id, pmu_buffer_span(&bytes), member->drifting_words);
         } else if (used) {
-            pmu_encode_numbers(encoder, id, id ? keys.at : NULL);
+            pmu_encode_numbers(encoder, id, id ? keys.at : NULL, member->is_skippable);
         }
     }
     return count;

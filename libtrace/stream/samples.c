@@ -40,7 +40,7 @@ static void encode_field(struct pmu_column_encoder *encoder, const struct pmu_ba
     else
         for (size_t i = 0; i < count; i++)
             numbers[i] = narrow[i];
-    pmu_encode_numbers(encoder, field, keys_of(batch, field));
+    pmu_encode_numbers(encoder, field, keys_of(batch, field), false);
 }
 
 struct encoding {

@@ -3,16 +3,16 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
+#include <unistd.h>
+#include <xxhash.h>
 #include <zlib.h>
 
 #include "libtrace/base/cursor.h"
-#include "libtrace/symbols/files.h"
 
 enum {
     RECORDED_ID_DIGITS = 40,
     NOTE_ALIGNMENT = 4,
+    HASH_BLOCK_SIZE = 64 * 1024,
 };
 
 char *pmu_build_id_text(struct pmu_span bytes)
@@ -76,24 +76,41 @@ static struct pmu_error *finish_opening(struct pmu_elf *elf, const char *path,
     return error;
 }
 
+// Reads the file in blocks, so that a large one does not stay in memory. 0 if that fails.
+static uint64_t hash_of(int fd)
+{
+    XXH64_state_t *state = XXH64_createState();
+    if (!state)
+        pmu_out_of_memory();
+    XXH64_reset(state, 0);
+    PMU_AUTO_FREE char *block = pmu_alloc(HASH_BLOCK_SIZE, 1);
+    ssize_t got = 0;
+    for (off_t done = 0; (got = pread(fd, block, HASH_BLOCK_SIZE, done)) > 0; done += got)
+        XXH64_update(state, block, (size_t)got);
+    uint64_t hash = got == 0 ? XXH64_digest(state) : 0;
+    XXH64_freeState(state);
+    return hash;
+}
+
 struct pmu_error *pmu_elf_open(const char *path, struct pmu_elf **result)
 {
     PMU_TRY(pmu_check_regular_file(path));
     struct stat status;
+    struct pmu_file_stamp stamp;
     PMU_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0 || fstat(fd, &status) != 0)
+    if (fd < 0 || fstat(fd, &status) != 0 || !pmu_stamp_open_file(fd, &stamp))
         return pmu_fail("%s", strerror(errno));
 
     struct pmu_elf *elf = PMU_NEW(struct pmu_elf);
     elf->status = status;
-    // File systems write an int here, although the request is declared with a long.
-    uint32_t generation[2] = {0};
-    if (ioctl(fd, FS_IOC_GETVERSION, generation) == 0)
-        elf->generation = generation[0];
+    elf->stamp = stamp;
     elf_version(EV_CURRENT);
     elf->handle = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
     elf_cntl(elf->handle, ELF_C_FDREAD);
-    return finish_opening(elf, path, result);
+    PMU_TRY(finish_opening(elf, path, result));
+    if (!elf->build_id[0] && !elf->is_debug_only)
+        elf->hash = hash_of(fd);
+    return NULL;
 }
 
 struct pmu_error *pmu_elf_from_memory(const char *name, struct pmu_span bytes,
@@ -237,4 +254,11 @@ char *pmu_build_id_in_notes(struct pmu_span notes)
             return pmu_build_id_text(body);
     }
     return pmu_copy_string("");
+}
+
+bool pmu_elf_is_of_module(const struct pmu_elf *elf, const struct pmu_catalog *catalog,
+                          const struct pmu_module *module)
+{
+    return pmu_build_id_matches(pmu_text(catalog, module->build_id), elf->build_id) ||
+           (module->hash && module->hash == elf->hash);
 }

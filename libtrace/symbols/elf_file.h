@@ -4,8 +4,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
-#include "libtrace/base/span.h"
-#include "libtrace/base/vec.h"
+#include "libtrace/symbols/files.h"
 
 struct pmu_elf_segment {
     uint64_t offset, size; // in the file
@@ -24,9 +23,10 @@ struct pmu_elf {
     bool is_debug_only; // its code was left out, and its segments' offsets mean nothing
     bool has_dwarf;     // that describes its code
     struct stat status;
-    uint64_t generation; // of its inode; 0 if the file system does not tell
-    uint32_t checksum;   // 0 until it is asked for
-    char *copy;          // the bytes, if they came from memory
+    struct pmu_file_stamp stamp;
+    uint64_t hash;     // XXH64 of a file that has code and no build id; else 0
+    uint32_t checksum; // 0 until it is asked for
+    char *copy;        // the bytes, if they came from memory
 };
 
 // Holds no descriptor afterwards. The error gives only the cause.
@@ -68,6 +68,10 @@ struct pmu_span pmu_elf_code_from(const struct pmu_elf *elf, uint64_t address);
 // Whether a build id in a recording, which may be cut to 20 bytes or padded with zeros, is
 // `actual`.
 bool pmu_build_id_matches(const char *recorded, const char *actual);
+
+// Whether the file has the module's build id or its hash.
+bool pmu_elf_is_of_module(const struct pmu_elf *elf, const struct pmu_catalog *catalog,
+                          const struct pmu_module *module);
 
 // The bytes of a build id as lower-case hex digits. To be freed.
 char *pmu_build_id_text(struct pmu_span bytes);

@@ -2,13 +2,58 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+#ifndef STATX_BTIME
+#include <linux/stat.h>
+#endif
 
 enum {
     READ_SIZE = 64 * 1024,
     MAX_FIRST_SIZE = 64 * 1024 * 1024, // since a file such as /proc/kcore claims any size
 };
+
+bool pmu_stamp_open_file(int fd, struct pmu_file_stamp *stamp)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return false;
+    *stamp = (struct pmu_file_stamp){.device = status.st_dev,
+                                     .inode = status.st_ino,
+                                     .links = status.st_nlink,
+                                     .modified = pmu_nanoseconds(status.st_mtim),
+                                     .changed = pmu_nanoseconds(status.st_ctim),
+                                     .is_regular = S_ISREG(status.st_mode)};
+    struct statx more = {0};
+    if (syscall(SYS_statx, fd, "", AT_EMPTY_PATH, STATX_BTIME, &more) == 0 &&
+        more.stx_mask & STATX_BTIME)
+        stamp->created =
+            pmu_nanoseconds((struct timespec){more.stx_btime.tv_sec, more.stx_btime.tv_nsec});
+    // File systems write an int here, although the request is declared with a long.
+    uint32_t generation[2] = {0};
+    if (stamp->is_regular && ioctl(fd, FS_IOC_GETVERSION, generation) == 0)
+        stamp->generation = generation[0];
+    return true;
+}
+
+bool pmu_stamp_file(const char *path, struct pmu_file_stamp *stamp)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    PMU_AUTO_CLOSE int fd =
+        open(path, O_CLOEXEC | (S_ISREG(status.st_mode) ? O_RDONLY | O_NONBLOCK : O_PATH));
+    return pmu_stamp_open_file(fd, stamp);
+}
+
+bool pmu_has_inode_of(const struct pmu_file_stamp *stamp, const struct pmu_module *module)
+{
+    return stamp->inode == module->inode && (!stamp->generation || !module->generation ||
+                                             stamp->generation == (uint32_t)module->generation);
+}
 
 struct pmu_error *pmu_check_regular_file(const char *path)
 {
@@ -26,8 +71,9 @@ struct pmu_error *pmu_read_whole(const char *path, struct pmu_buffer *bytes)
         pmu_vec_reserve(bytes, PMU_MIN((size_t)status.st_size, MAX_FIRST_SIZE) + READ_SIZE);
     for (ssize_t got = 0; fd >= 0; bytes->count += (size_t)got) {
         pmu_vec_reserve(bytes, READ_SIZE);
-        got =
-            TEMP_FAILURE_RETRY(read(fd, bytes->at + bytes->count, bytes->capacity - bytes->count));
+        do
+            got = read(fd, bytes->at + bytes->count, bytes->capacity - bytes->count);
+        while (got < 0 && errno == EINTR);
         if (got == 0)
             return NULL;
         if (got < 0)

@@ -3,7 +3,21 @@
 
 #include <time.h>
 
-#include "libtrace/base/buffer.h"
+#include "libtrace/model/catalog.h"
+
+// What the file system says of a file. Times are in nanoseconds since 1970.
+struct pmu_file_stamp {
+    uint64_t device, inode, links;
+    uint64_t generation, created; // 0 if the file system does not tell
+    uint64_t modified, changed;   // mtime and ctime
+    bool is_regular;
+};
+
+bool pmu_stamp_open_file(int fd, struct pmu_file_stamp *stamp);
+bool pmu_stamp_file(const char *path, struct pmu_file_stamp *stamp);
+
+// Compares the generations too, where both are known. Devices may be numbered anew at each boot.
+bool pmu_has_inode_of(const struct pmu_file_stamp *stamp, const struct pmu_module *module);
 
 // A recording may name a device or a FIFO, which must not even be opened.
 PMU_MUST_CHECK struct pmu_error *pmu_check_regular_file(const char *path);
@@ -22,6 +36,11 @@ static inline const char *pmu_end_in_place(struct pmu_buffer *text, struct pmu_s
 {
     text->at[(size_t)(part.at - text->at) + part.size] = '\0';
     return part.at;
+}
+
+static inline uint64_t pmu_nanoseconds(struct timespec time)
+{
+    return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
 static inline bool pmu_is_later(struct timespec a, struct timespec b)

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "libtrace/symbols/mapping_time.h"
+
 static struct pmu_error *add_executable(struct pmu_finder *finder, const char *argument)
 {
     struct pmu_executable executable = {0};
@@ -32,7 +34,7 @@ static struct pmu_error *check_folder(const char *option, const char *path)
 struct pmu_error *pmu_finder_init(struct pmu_finder *finder,
                                   const struct pmu_symbolizer_options *options)
 {
-    *finder = (struct pmu_finder){0};
+    *finder = (struct pmu_finder){.started = pmu_wall_time()};
     uname(&finder->system);
     pmu_library_init(&finder->library, options);
     if (options->symfs)
@@ -136,6 +138,25 @@ bool pmu_is_this_release(const struct pmu_finder *finder, const struct pmu_searc
     const char *release = pmu_run_fact(search->run, PMU_FACT_KERNEL);
     return pmu_is_this_host(finder, search) &&
            (is_recording(finder) || (release && strcmp(release, finder->system.release) == 0));
+}
+
+bool pmu_is_this_boot(const struct pmu_finder *finder, const struct pmu_search *search)
+{
+    return pmu_is_this_host(finder, search) &&
+           (is_recording(finder) || pmu_is_of_this_boot(search->run, finder->started));
+}
+
+// Several builds of a kernel can have one release.
+void pmu_note_running_kernel(const struct pmu_finder *finder, const struct pmu_search *search,
+                             const char *path, struct pmu_found *found)
+{
+    if (search->module.build_id)
+        pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same build id");
+    else if (pmu_is_this_boot(finder, search))
+        pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same host and boot");
+    else
+        pmu_found_note(found, PMU_IMAGE_UNCHECKED, path,
+                       "only the host name and the kernel release tie it to the run");
 }
 
 bool pmu_is_another_system(const struct pmu_finder *finder, const struct pmu_search *search)

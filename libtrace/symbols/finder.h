@@ -27,6 +27,7 @@ struct pmu_finder {
     PMU_VEC(struct pmu_kallsyms *) kallsyms; // by path; NULL if it cannot be read
     char *own_kernel_id;
     struct utsname system;
+    uint64_t started; // in nanoseconds since 1970
 };
 
 // Fails if a file that the options name cannot be used. Deinitialize it either way.

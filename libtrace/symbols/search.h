@@ -32,8 +32,15 @@ bool pmu_find_by_build_id(struct pmu_finder *finder, const struct pmu_search *se
 // Whether the run says that the module ran on this host; and under the release that runs now.
 bool pmu_is_this_host(const struct pmu_finder *finder, const struct pmu_search *search);
 bool pmu_is_this_release(const struct pmu_finder *finder, const struct pmu_search *search);
+// Whether something shows that it ran on this host since the last boot.
+bool pmu_is_this_boot(const struct pmu_finder *finder, const struct pmu_search *search);
 // Whether it says that both host and release were others.
 bool pmu_is_another_system(const struct pmu_finder *finder, const struct pmu_search *search);
+
+// Notes the use of a part of the running kernel that has the module's build id, or else its
+// release.
+void pmu_note_running_kernel(const struct pmu_finder *finder, const struct pmu_search *search,
+                             const char *path, struct pmu_found *found);
 
 // Reads a kallsyms file, once. The error gives only the cause.
 PMU_MUST_CHECK struct pmu_error *pmu_load_kallsyms(struct pmu_finder *finder, const char *path,

@@ -156,7 +156,9 @@ static void find_live_kallsyms(struct pmu_finder *finder, const struct pmu_searc
 {
     const char *build_id = pmu_search_text(search, search->module.build_id);
     if (!is_running_kernel(finder, search)) {
-        pmu_found_note(found, PMU_IMAGE_MISSING, "", "it is not the kernel that runs here");
+        pmu_found_note(found, PMU_IMAGE_MISSING, "", "%s the kernel that runs here",
+                       build_id[0] && finder->own_kernel_id[0] ? "it is not"
+                                                               : "nothing shows that it is");
         return;
     }
     struct pmu_kallsyms *kallsyms = take_kallsyms(finder, search, PMU_LIVE_KALLSYMS, found);
@@ -165,11 +167,11 @@ static void find_live_kallsyms(struct pmu_finder *finder, const struct pmu_searc
     if (finder->library.options->embed == PMU_EMBED_HOST)
         found->extra = pmu_kallsyms_module(kallsyms, "bpf");
     if (build_id[0] || !found->slide)
-        pmu_found_note(found, PMU_IMAGE_VERIFIED, PMU_LIVE_KALLSYMS,
-                       build_id[0] ? "same build id" : "same host, release and address");
+        pmu_note_running_kernel(finder, search, PMU_LIVE_KALLSYMS, found);
     else
         pmu_found_note(found, PMU_IMAGE_UNCHECKED, PMU_LIVE_KALLSYMS,
-                       "the recording is from another boot and has no build id for it");
+                       "the recording has it at another address, as after another boot, and has no "
+                       "build id for it");
 }
 
 void pmu_find_kernel(struct pmu_finder *finder, const struct pmu_search *search,
@@ -179,7 +181,7 @@ void pmu_find_kernel(struct pmu_finder *finder, const struct pmu_search *search,
     found->is_by_address = true;
     if (!search->module.base) {
         pmu_found_note(found, PMU_IMAGE_MISSING, "",
-                       "its address was hidden from the recorder (kernel.kptr_restrict)");
+                       "the recording lacks its address, as where kernel.kptr_restrict hides it");
         return;
     }
     if (finder->vmlinux)
@@ -250,7 +252,7 @@ static void find_module_in_kallsyms(struct pmu_finder *finder, const struct pmu_
     if (given)
         pmu_found_note(found, PMU_IMAGE_UNCHECKED, path, "a kallsyms file has no build id");
     else
-        pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same module at the same address");
+        pmu_note_running_kernel(finder, search, path, found);
 }
 
 void pmu_find_kernel_module(struct pmu_finder *finder, const struct pmu_search *search,
@@ -272,6 +274,7 @@ void pmu_find_kernel_module(struct pmu_finder *finder, const struct pmu_search *
     find_module_in_kallsyms(finder, search, found);
     if (!found->table && search->module.base && pmu_find_by_build_id(finder, search, &paths, found))
         found->slide = search->module.base;
-    pmu_found_note(found, PMU_IMAGE_MISSING, "",
-                   "it is not loaded here, and no file has its build id");
+    pmu_found_note(found, PMU_IMAGE_MISSING, "", "no list of symbols was found for it, and %s",
+                   search->module.build_id ? "no uncompressed file with its build id"
+                                           : "it has no build id to find a file by");
 }

@@ -25,7 +25,7 @@ static void put_outcome(struct pmu_buffer *line, const struct pmu_catalog *catal
                  image->status == PMU_IMAGE_VERIFIED ? pmu_text(catalog, image->detail)
                                                      : "unchecked");
     else
-        pmu_put(line, image->status == PMU_IMAGE_REFUSED ? " (file refused)" : " (not found)");
+        pmu_put(line, image->status == PMU_IMAGE_REFUSED ? " (file refused)" : " (no usable file)");
 }
 
 void pmu_summarize_symbols(struct pmu_symbol_summary *summary, const struct pmu_run *run)

@@ -95,6 +95,13 @@ test_what_a_later_minor_version_adds_is_passed_over() {
     assert_equal "$(note out unknown_chunks)" 2
 }
 
+test_what_version_1_1_adds_is_skippable() {
+    # Columns 11 and 12 of MODS each start with their id and their form.
+    pmu-cat -z 0 "$FROZEN/read/module-identity.pmu" | od -An -v -tx1 | tr -d '\n' >bytes
+    assert_has bytes ' 89 50 4d 55 02 00 00 00 01 01'
+    grep -qE ' 4d 4f 44 53 .* 0b 8. .* 0c 8. ' bytes || fail "$(cat bytes)"
+}
+
 test_a_copy_keeps_no_trace_of_an_unknown_column() {
     pmu-cat "$FROZEN/read/skippable-column.pmu" >copy.pmu
     second-reader rows <copy.pmu >dump

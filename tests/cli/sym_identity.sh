@@ -49,37 +49,6 @@ record_by_inode() {
         sym-recording perf.data
 }
 
-test_inode_vouches_on_the_recording_host() {
-    usual_app
-    record_by_inode "$(uname -n)" "$(stat -c %i app)" 0
-    assert_equal "$(listed sym perf.data)" outer
-    assert_equal "$(cat err)" ""
-    record_by_inode "$(uname -n)" $(($(stat -c %i app) + 1)) 0
-    assert_unnamed perf.data
-    assert_has err "replaced after the recording"
-}
-
-test_reused_inode_is_told_by_its_generation() {
-    need lsattr
-    usual_app
-    local generation
-    generation=$(lsattr -v app 2>/dev/null | awk '$1 { print $1 }') || true
-    [[ $generation ]] || skip "this file system has no generations"
-    record_by_inode "$(uname -n)" "$(stat -c %i app)" "$generation"
-    assert_equal "$(listed sym <perf.data)" outer
-    assert_equal "$(cat err)" ""
-    record_by_inode "$(uname -n)" "$(stat -c %i app)" $((generation ^ 2))
-    assert_unnamed perf.data
-}
-
-test_binary_overwritten_in_place_is_refused() {
-    usual_app
-    record_by_inode "$(uname -n)" "$(stat -c %i app)" 0
-    touch -d '1 minute ago' perf.data
-    assert_unnamed perf.data
-    assert_has err "changed after the recording"
-}
-
 test_file_without_proof_is_used_with_a_warning() {
     usual_app
     record_by_inode elsewhere 1 1
@@ -268,6 +237,7 @@ test_live_kallsyms_only_for_this_kernel() {
     assert_has err "not the kernel that runs here"
     { kernel_map "$text" && echo "sample $schedule"; } | sym-recording foreign.data
     assert_unnamed foreign.data
+    assert_has err "nothing shows that it is the kernel that runs here"
     {
         echo "host $(uname -n)" && echo "release $(uname -r)" && kernel_map "$start"
         printf 'sample %x\n' $((0x$schedule + 0x200000))
@@ -277,7 +247,7 @@ test_live_kallsyms_only_for_this_kernel() {
     printf '%s\n' "host $(uname -n)" "release $(uname -r)" guest \
         "map $text 4000000 $text [guest.kernel.kallsyms]_text" "sample $schedule" | sym-recording guest.data
     assert_unnamed guest.data
-    assert_has err "not the kernel that runs here"
+    assert_has err "nothing shows that it is the kernel that runs here"
 }
 
 test_bpf_program() {
@@ -295,8 +265,9 @@ test_vdso() {
         } | sym-recording "$host.data"
     done
     assert_has <(stored code 5 --embed all "$(uname -n).data") clock_gettime
+    assert_has err "only the host name and the kernel release tie it to the run"
     assert_equal "$(stored symbol 2 elsewhere.data)" ""
-    assert_has err "not this host's vDSO"
+    assert_has err "nothing shows that it is this host's vDSO"
 }
 
 test_jit_map() {

@@ -2,6 +2,9 @@
 //
 //   arch|host|release WORD                     first, if at all
 //   kind branches|calls|dump|data              what the samples carry besides an ip; also first
+//   clock ID                                   of the samples, if not perf's own; also first
+//   listed PATH ID                             a build id in the header
+//   time TIME                                  of what follows
 //   guest                                      what follows is in a guest's kernel
 //   map START SIZE OFFSET PATH [ID [INODE GENERATION]]   "-" for no build id; top bit set: kernel
 //   data START SIZE OFFSET PATH [ID]           a mapping that is not executable
@@ -128,6 +131,14 @@ static void obey(struct recording *recording, struct pmu_span line)
     } else if (pmu_span_is(verb, "host") || pmu_span_is(verb, "release")) {
         size_t feature = pmu_span_is(verb, "host") ? FEATURE_HOST : FEATURE_RELEASE;
         perf_put_string(writer, &writer->features[feature], take_text(recording, &line));
+    } else if (pmu_span_is(verb, "clock")) {
+        recording->attr.use_clockid = true;
+        recording->attr.clockid = (int32_t)take_number(&line);
+    } else if (pmu_span_is(verb, "listed")) {
+        const char *path = take_text(recording, &line);
+        perf_add_build_id(writer, path, take_text(recording, &line));
+    } else if (pmu_span_is(verb, "time")) {
+        recording->origin.time = take_number(&line);
     } else if (pmu_span_is(verb, "guest")) {
         recording->is_guest = true;
     } else if (pmu_span_is(verb, "kind")) {

@@ -28,7 +28,7 @@ static const char *const schemas[] = {
     "LOSS reason:STRS event:EVNT amount*",
     "THRD pid tid comm:STRS space",
     ("MODS name:STRS path:STRS build_id:STRS kind mode copy base* anchor:STRS device* inode* "
-     "generation*"),
+     "generation* mapped* hash*"),
     "MAPS space module:MODS start* size* offset*",
     "LOCS module:MODS offset* role",
     "FRMS location:LOCS caller:FRMS",

@@ -7,6 +7,7 @@
 #include "libtrace/stages/hold.h"
 #include "libtrace/stages/label.h"
 #include "libtrace/stages/read_ahead.h"
+#include "libtrace/symbols/files.h"
 #include "libtrace/trace/stage.h"
 #include "tools/common/job.h"
 #include "tools/common/progress.h"
@@ -88,12 +89,16 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
     return NULL;
 }
 
-// When a file was last written, or zero for a pipe.
-static struct timespec modification_time(const char *path)
+// That of the file that holds an input, or zeroed for a pipe.
+static struct pmu_file_stamp stamp_of_input(const char *path)
 {
-    struct stat status;
-    bool is_known = (path ? stat(path, &status) : fstat(STDIN_FILENO, &status)) == 0;
-    return is_known && S_ISREG(status.st_mode) ? status.st_mtim : (struct timespec){0};
+    struct pmu_file_stamp stamp;
+    bool is_known = path ? pmu_stamp_file(path, &stamp) : pmu_stamp_open_file(STDIN_FILENO, &stamp);
+    if (is_known && path && !stamp.is_regular) {
+        PMU_AUTO_FREE char *header = pmu_format("%s/data", path);
+        is_known = pmu_stamp_file(header, &stamp);
+    }
+    return is_known && stamp.is_regular ? stamp : (struct pmu_file_stamp){0};
 }
 
 const char *pmu_job_input_path(const struct pmu_job *job, size_t operand)
@@ -107,7 +112,9 @@ static void start_input(void *context, size_t operand)
 {
     struct pipeline *pipeline = context;
     const char *path = pmu_job_input_path(pipeline->job, operand);
-    pipeline->job->symbols.input_time = modification_time(path);
+    struct pmu_file_stamp stamp = stamp_of_input(path);
+    pipeline->labels.created = stamp.created;
+    pipeline->labels.written = stamp.modified;
     pipeline->labels.file = path ? pipeline->file_tags.at[operand] : NULL;
 }
 
@@ -166,7 +173,7 @@ static struct pmu_error *default_to_standard_input(struct pmu_list *operands)
 static bool reads_only_files(const struct pmu_job *job)
 {
     for (size_t i = 0; i < job->operands.count; i++)
-        if (!pmu_job_input_path(job, i) || !modification_time(pmu_job_input_path(job, i)).tv_sec)
+        if (!pmu_job_input_path(job, i) || !stamp_of_input(pmu_job_input_path(job, i)).is_regular)
             return false;
     return true;
 }
