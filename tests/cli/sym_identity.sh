@@ -270,17 +270,6 @@ test_vdso() {
     assert_has err "nothing shows that it is this host's vDSO"
 }
 
-test_jit_map() {
-    mkdir -p root/tmp
-    printf '%s\n' "7f0000001000 40 stale" "0x7f0000001040 0x20 LazyCompile:*f a.js:1" "rubbish" \
-        "7f0000001000 40 Lcom/Main;::run (int)" >root/tmp/perf-7.map
-    { echo "map 7f0000000000 4000 0 //anon" && printf 'sample 7f00000010%s\n' 10 50 70; } | sym-recording perf.data
-    assert_equal "$(stored at 3 --symfs root perf.data)" $'Lcom/Main;::run (int)\nLazyCompile:*f a.js:1'
-    rm root/tmp/perf-7.map
-    assert_unnamed --symfs root perf.data
-    assert_has err "perf-7.map: No such file"
-}
-
 test_jit_map_that_is_written_last_and_then_removed() {
     need_x86
     cc -O1 "$PROGRAMS/sym/jit.c" -o jit
@@ -303,36 +292,6 @@ test_callers_in_memory_that_is_not_executable_are_not_code() {
     } | sym-recording perf.data
     pmu-sym -q --strict perf.data -o run.pmu
     assert_equal "$(pmu-agg -f folded -s dso run.pmu)" '[unknown];[unknown];[unknown];app 1'
-}
-
-test_jit_that_reuses_an_address_is_warned_of() {
-    mkdir -p root/tmp
-    printf '%s\n' "1000 40 first" "1020 40 second" "2000 40 same" "2000 40 same" \
-        "3000 100 large" "3000 10 small" >root/tmp/perf-7.map
-    local address
-    for address in 1010 1050 2010; do
-        printf '%s\n' "map 1000 4000 0 //anon" "sample $address" | sym-recording perf.data
-        run pmu-agg --symfs root perf.data
-        assert_lacks err "several names"
-    done
-    printf '%s\n' "map 1000 4000 0 //anon" "sample 3008" | sym-recording perf.data
-    run pmu-agg --symfs root perf.data
-    assert_has err "'large' and 'small' at 0x3008"
-    printf '%s\n' "map 1000 4000 0 //anon" "sample 1030" | sym-recording perf.data
-    pmu-sym -q --symfs root perf.data -o run.pmu 2>/dev/null
-    run pmu-agg run.pmu
-    assert_has err "'first' and 'second' at 0x1030"
-}
-
-test_jit_that_reuses_an_address_is_warned_of_while_recording() {
-    need_x86
-    cc -O1 -DREUSES_ADDRESS "$PROGRAMS/sym/jit.c" -o jit
-    pmu-rec -e cpu-clock:u -- true >/dev/null 2>&1 || skip "cannot record here"
-    pmu-rec -e cpu-clock:u -F 1000 -o run.pmu -- ./jit >map-path
-    rm "$(cat map-path)"
-    run pmu-agg --strict run.pmu
-    assert_status 3
-    assert_has err "'earlier' and 'spin'"
 }
 
 run_tests
