@@ -61,8 +61,8 @@ PMU_ALLOCATES void *pmu_vec_regrow(void *items, size_t *capacity, size_t needed,
     } while (0)
 
 // Loops with `item` pointing at each item in turn. The body must not grow the array.
-#define pmu_each(item, vec)                                                                       \
-    for (__typeof__((vec)->at + 0) item = (vec)->at; (item) && (item) < (vec)->at + (vec)->count; \
+#define pmu_each(item, vec)                                                                     \
+    for (__typeof__(*(vec)->at) *item = (vec)->at; (item) && (item) < (vec)->at + (vec)->count; \
          (item)++)
 
 // -1, 0 or 1, for comparison functions.

@@ -30,6 +30,10 @@
 #define PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER 1
 #endif
 
+// Old headers say 37, which is the bit of PERF_MEM_REMOTE.
+#undef PERF_MEM_SNOOPX_SHIFT
+#define PERF_MEM_SNOOPX_SHIFT 38
+
 enum {
     PMU_RECORD_HEADER_SIZE = 8,
     PMU_RECORD_CALLCHAIN_DEFERRED = 22,

@@ -75,9 +75,9 @@ TEST(x86_vectors_have_their_size_whoever_decodes_them)
     assert_int_equal(pmu_decode(decoder, &code, BASE, NULL).size, 7);
     assert_int_equal(pmu_decode(decoder, &code, BASE + 7, NULL).size, 4);
     assert_int_equal(pmu_decode(decoder, &code, BASE + 11, NULL).size, 6);
-    // vpdpbusd %zmm2,%zmm1,%zmm0, which Capstone does not know
+    // vaddph %zmm2,%zmm1,%zmm0, which Capstone does not know
     struct pmu_insn newer =
-        pmu_decode(decoder, &CODE(X86_64, "\x62\xf2\x75\x48\x50\xc2"), BASE, NULL);
+        pmu_decode(decoder, &CODE(X86_64, "\x62\xf5\x74\x48\x58\xc2"), BASE, NULL);
     const char *lacking = pmu_library_lacking_for(&newer, PMU_ISA_X86_64);
     assert_string_equal(lacking ? lacking : "", PMU_WITH_ZYDIS ? "" : "Zydis");
     pmu_decoder_destroy(decoder);
