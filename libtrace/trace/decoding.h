@@ -17,6 +17,7 @@ struct pmu_decoding {
     struct pmu_batch part;     // of `batch`, if that is too large to send
     struct pmu_notes findings; // see findings.h
     uint64_t garbled_stretches, garbled_bytes;
+    bool has_unknown_threads;
 };
 
 // One stream's decoder, which is the first member of its state.

@@ -124,9 +124,8 @@ static void report(const struct pmu_pt *pt)
     if (pt->setup.has_false_times)
         pmu_notes_warn(findings, "some timestamps of the Intel PT trace lie after its recording "
                                  "and are ignored, so times and threads there may be wrong");
-    if (!pt->setup.is_timed && pt->decoding->spool.streams.at[0].cpu != PMU_ABSENT)
-        pmu_notes_warn(findings, "the Intel PT trace of each CPU has no times, so its threads may "
-                                 "be wrong; record with tsc=1 or --per-thread");
+    if (pt->has_guests)
+        pmu_notes_warn(findings, "the Intel PT trace is not decoded where a virtual machine ran");
 }
 
 struct pmu_error *pmu_decode_pt(struct pmu_decoding *decoding)

@@ -54,7 +54,7 @@ static void note_departure(struct pmu_pt_walk *walk, uint64_t to, uint64_t back_
 // A thread that comes back to where it left is still inside the same calls.
 static void note_arrival(struct pmu_pt_walk *walk, uint64_t ip)
 {
-    if (!ip || is_kernel(ip))
+    if (!ip || is_kernel(ip) || walk->is_in_guest)
         return;
     if (ip == walk->departure.ip && walk->task->thread == walk->departure.thread)
         walk->returns = walk->departure.returns;
@@ -207,6 +207,12 @@ static int take_event(struct pmu_pt_walk *walk, const struct pt_event *event)
     case ptev_exec_mode:
         walk->is_32_bit = event->variant.exec_mode.mode != ptem_64bit;
         break;
+    case ptev_paging:
+        walk->is_in_guest = event->variant.paging.non_root;
+        break;
+    case ptev_async_paging:
+        walk->is_in_guest = event->variant.async_paging.non_root;
+        break;
     case ptev_tsx:
         walk->is_in_transaction = event->variant.tsx.speculative;
         walk->has_aborted = event->variant.tsx.aborted;
@@ -329,6 +335,12 @@ static uint64_t stop_address(const struct pmu_pt_packets *packets)
 
 static int take_block(struct pmu_pt_walk *walk)
 {
+    if (walk->is_in_guest) {
+        walk->pt->has_guests = true;
+        pmu_pt_restart(walk, 0);
+        return 0;
+    }
+    walk->pt->decoding->has_unknown_threads |= walk->task->tid == PMU_ABSENT;
     struct pmu_pt_code *code = &walk->pt->code;
     uint64_t start = walk->ip, stop = stop_address(&walk->packets);
     struct pmu_pt_block block =

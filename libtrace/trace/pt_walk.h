@@ -33,6 +33,7 @@ struct pmu_pt {
     // By thread whose tracing is paused: where it should go on, and where that range started.
     struct pmu_map paused_at, paused_range;
     uint64_t overflows, skipped_branches;
+    bool has_guests;
 };
 
 // Set `pt` and `rows` in a zeroed one.
@@ -45,6 +46,7 @@ struct pmu_pt_walk {
 
     uint64_t ip; // 0 while tracing is off or the path is lost
     bool is_32_bit;
+    bool is_in_guest; // whose addresses mean nothing in the host's mappings
     bool is_in_transaction, has_aborted;
     struct pmu_pt_returns returns;
     struct pmu_pt_departure departure;

@@ -8,7 +8,8 @@ enum {
 
 void pmu_sideband_init(struct pmu_sideband *sideband, struct pmu_run *run, bool swapped)
 {
-    *sideband = (struct pmu_sideband){.run = run, .swapped = swapped};
+    *sideband = (struct pmu_sideband){
+        .run = run, .swapped = swapped, .only_pid = PMU_ABSENT, .only_tid = PMU_ABSENT};
     pmu_spaces_init(&sideband->spaces, &run->catalog,
                     &(struct pmu_kernel_decoder_options){.is_swapped = swapped});
 }
@@ -45,10 +46,14 @@ static void learn_info(struct pmu_sideband *sideband, struct pmu_cursor *body)
         pmu_vec_push(&sideband->info, pmu_read_u64(body));
 }
 
+static bool is_switch(uint32_t type)
+{
+    return type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
 static bool tells_thread(uint32_t type)
 {
-    return type == PERF_RECORD_ITRACE_START || type == PERF_RECORD_SWITCH ||
-           type == PERF_RECORD_SWITCH_CPU_WIDE;
+    return type == PERF_RECORD_ITRACE_START || is_switch(type);
 }
 
 struct pmu_error *pmu_sideband_add(struct pmu_sideband *sideband, const struct pmu_record *record)
@@ -75,6 +80,7 @@ struct pmu_error *pmu_sideband_add(struct pmu_sideband *sideband, const struct p
     default:
         if (!pmu_spaces_follow(record->type) && !tells_thread(record->type))
             break;
+        sideband->has_switches |= is_switch(record->type);
         PMU_TRY(pmu_scratch_put(&sideband->records, pmu_span(record, sizeof(*record))));
         return pmu_scratch_put(&sideband->records, record->body);
     }
@@ -109,6 +115,14 @@ struct pmu_error *pmu_sideband_seal(struct pmu_sideband *sideband)
     return NULL;
 }
 
+static void add_thread(struct pmu_sideband *sideband, uint32_t pid, uint32_t tid)
+{
+    bool is_first = !sideband->pid_of_tid.values.count;
+    sideband->only_pid = is_first || sideband->only_pid == pid ? pid : PMU_ABSENT;
+    sideband->only_tid = is_first || sideband->only_tid == tid ? tid : PMU_ABSENT;
+    *pmu_map_slot(&sideband->pid_of_tid, tid) = pid;
+}
+
 static void follow_threads(struct pmu_sideband *sideband, const struct pmu_record *record)
 {
     if (record->type == PERF_RECORD_KSYMBOL)
@@ -118,16 +132,14 @@ static void follow_threads(struct pmu_sideband *sideband, const struct pmu_recor
     if (record->type == PERF_RECORD_FORK)
         pmu_read_u32(&body); // the parent
     uint32_t tid = pmu_read_u32(&body);
-    bool is_switch =
-        record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
-    if (is_switch && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
+    if (is_switch(record->type) && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
         pid = record->pid;
         tid = record->tid;
     } else if (body.overrun) {
         return; // a switch to a thread that is not named
     }
     if (pid != PMU_ABSENT)
-        *pmu_map_slot(&sideband->pid_of_tid, tid) = pid;
+        add_thread(sideband, pid, tid);
     if (tells_thread(record->type))
         *pmu_map_slot(&sideband->thread_of_cpu, record->cpu) = tid;
 }
@@ -148,11 +160,15 @@ const struct pmu_task *pmu_sideband_task(struct pmu_sideband *sideband,
                                          const struct pmu_trace_stream *stream, uint32_t tid,
                                          bool is_timed)
 {
-    if (tid == PMU_ABSENT) {
-        const uint64_t *running = is_timed && stream->cpu != PMU_ABSENT
+    if (tid == PMU_ABSENT && stream->cpu == PMU_ABSENT) {
+        tid = stream->tid;
+    } else if (tid == PMU_ABSENT) {
+        const uint64_t *running = is_timed && sideband->has_switches
                                       ? pmu_map_find(&sideband->thread_of_cpu, stream->cpu)
                                       : NULL;
-        tid = running ? (uint32_t)*running : stream->tid;
+        if (!running)
+            return pmu_spaces_task(&sideband->spaces, sideband->only_pid, sideband->only_tid);
+        tid = (uint32_t)*running;
     }
     const uint64_t *pid = pmu_map_find(&sideband->pid_of_tid, tid);
     return pmu_spaces_task(&sideband->spaces, pid ? (uint32_t)*pid : PMU_ABSENT, tid);

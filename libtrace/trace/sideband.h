@@ -29,6 +29,8 @@ struct pmu_sideband {
     struct pmu_scratch records;
     struct pmu_cursor unplayed;
     struct pmu_map thread_of_cpu, pid_of_tid;
+    bool has_switches;
+    uint32_t only_pid, only_tid; // of all threads so far; PMU_ABSENT if they differ
 };
 
 void pmu_sideband_init(struct pmu_sideband *sideband, struct pmu_run *run, bool swapped);
@@ -45,6 +47,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_sideband_seal(struct pmu_sideband *sideband
 void pmu_sideband_replay(struct pmu_sideband *sideband, uint64_t time);
 
 // Who is running in a stream now. `tid` is what the trace itself says, or PMU_ABSENT.
+// Where nothing tells, the task's tid is PMU_ABSENT, and so is its pid unless only one can be
+// meant.
 const struct pmu_task *pmu_sideband_task(struct pmu_sideband *sideband,
                                          const struct pmu_trace_stream *stream, uint32_t tid,
                                          bool is_timed);

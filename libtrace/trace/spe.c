@@ -32,7 +32,7 @@ struct spe {
     bool is_timed;
     pmu_wants wanted;
     struct pmu_buffer text;
-    uint64_t doubtful_threads;
+    uint64_t greatest_latency, greatest_count; // and how many records have it
 };
 
 struct lane {
@@ -137,6 +137,15 @@ static void add_branch(struct pmu_decoding *decoding, const struct pmu_task *tas
         batch->branch_flags[entry] |= (uint64_t)PERF_BR_COND << PMU_BRANCH_TYPE_SHIFT;
 }
 
+static void note_latency(struct spe *spe, uint64_t latency)
+{
+    if (latency > spe->greatest_latency) {
+        spe->greatest_latency = latency;
+        spe->greatest_count = 0;
+    }
+    spe->greatest_count += latency == spe->greatest_latency;
+}
+
 static void add_sample(struct lane *lane)
 {
     struct spe *spe = lane->spe;
@@ -145,8 +154,9 @@ static void add_sample(struct lane *lane)
     const struct pmu_spe_record *record = &lane->record;
     uint32_t tid = pmu_spe_has(record, PMU_SPE_CONTEXT) ? (uint32_t)record->parts[PMU_SPE_CONTEXT]
                                                         : PMU_ABSENT;
-    spe->doubtful_threads += tid == PMU_ABSENT && !spe->is_timed && lane->stream->cpu != PMU_ABSENT;
     const struct pmu_task *task = pmu_sideband_task(sideband, lane->stream, tid, spe->is_timed);
+    spe->decoding->has_unknown_threads |= task->tid == PMU_ABSENT;
+    note_latency(spe, record->parts[PMU_SPE_TOTAL_LATENCY]);
 
     size_t row =
         pmu_add_decoded_row(batch, lane->stream, spe->event, task->thread, lane->lane.time);
@@ -203,11 +213,14 @@ static void warn(const struct spe *spe)
                        "still in flight, so totals are too low; record with a larger -c",
                        collisions);
     }
-    if (spe->doubtful_threads)
+    // The counters have 12 or 16 bits, and a recording does not say which.
+    if (spe->greatest_latency == 0xfff || spe->greatest_latency == 0xffff) {
+        pmu_notes_add(&decoding->findings, "trace_latencies_saturated", spe->greatest_count);
         pmu_notes_warn(&decoding->findings,
-                       "%" PRIu64 " Arm SPE records have neither a time nor a context, so their "
-                       "thread may be wrong; record with ts_enable=1",
-                       spe->doubtful_threads);
+                       "%" PRIu64 " of the Arm SPE latencies filled the counter at %" PRIu64
+                       " cycles, so their sums and means are lower bounds",
+                       spe->greatest_count, spe->greatest_latency);
+    }
 }
 
 struct pmu_error *pmu_decode_spe(struct pmu_decoding *decoding)

@@ -133,6 +133,11 @@ static void note_damage(struct pmu_decoding *decoding, const char *title)
                        "as garbled or cut off%s",
                        decoding->garbled_bytes, title, garbled, garbled == 1 ? "" : "es",
                        decoding->finder ? ", or because they do not fit the code" : "");
+    if (decoding->has_unknown_threads)
+        pmu_notes_warn(findings,
+                       "the %s trace does not always tell which thread ran, so some samples have "
+                       "none; record with timestamps and --switch-events, or with --per-thread",
+                       title);
 }
 
 static struct pmu_error *decode(struct stage *stage, struct pmu_run *run)

@@ -5,7 +5,7 @@ source "$(dirname "$0")/../support/harness.sh"
 
 WHOLE=(plain cycles migrate-threads threads deferred cycles-deferred untimed snapshots pipe sampled
     cycles-midway cycles-migrate)
-OTHERS=(kernel garble stray misdate lose overflow cycles-overflow repeat)
+OTHERS=(kernel kernel-guest clockless-threads garble stray misdate lose overflow cycles-overflow repeat)
 
 has_libipt() {
     grep -q -e -DPMU_WITH_IPT=1 "$BUILD/settings"
@@ -216,6 +216,22 @@ test_a_missing_kernel_costs_no_user_code() {
     assert_equal "$(weights pt-branches ip kernel.data | cut -d ' ' -f 2 | total)" \
         $(($(stepped_branches kernel.steps | wc -l) + 3)) # the calls of getppid
     assert_equal "$(branches kernel.data | grep -v ffffffff81)" "$(stepped_branches kernel.steps)"
+}
+
+test_a_guest_is_not_taken_for_the_host() {
+    traces
+    assert_equal "$(weights pt-instructions ip kernel-guest.data)" \
+        "$(cut -d ' ' -f 5 kernel-guest.steps | counted)"
+    assert_has err 'not decoded where a virtual machine ran'
+    assert_lacks table trace_garbled
+}
+
+test_a_thread_that_nothing_tells_is_not_guessed() {
+    traces
+    assert_equal "$(weights pt-instructions pid,ip clockless-threads.data)" \
+        "$(awk '{ print 4100, $5 }' clockless-threads.steps | counted)"
+    assert_has err 'does not always tell which thread ran'
+    assert_equal "$(weights pt-instructions tid clockless-threads.data | grep -c '^410[01] ')" 0
 }
 
 test_garbled_trace_costs_only_its_own_stretch() {

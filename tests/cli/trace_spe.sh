@@ -138,6 +138,20 @@ test_lost_data_and_collisions_are_counted() {
     assert_has err 'record with a larger -c'
 }
 
+test_a_thread_that_nothing_tells_is_not_guessed() {
+    spe-sim spe.data nameless >planted
+    assert_equal "$(rows pid,tid spe.data | sort -u)" $'700\t'
+    assert_has err 'does not always tell which thread ran'
+    assert_equal "$(rows dso spe.data | grep -c app)" "$(grep -cP '\t0x400...\t' planted)"
+}
+
+test_a_full_latency_counter_is_counted() {
+    spe-sim spe.data slow >planted
+    run pmu-agg -s cpu spe.data
+    assert_equal "$(note out trace_latencies_saturated)" 1
+    assert_has err 'filled the counter at 4095 cycles'
+}
+
 test_a_trace_that_is_too_large_for_memory_goes_through_a_file() {
     spe-sim spe.data many
     pmu-agg -s tid spe.data >out

@@ -6,9 +6,11 @@
 //   migrate     with interrupts, which move the work between two CPUs
 //   threads     with interrupts, which hand it from one thread to another
 //   kernel      with interrupts, and the kernel traced too
+//   guest       in each of those, a guest runs at the address where the program was
 //   deferred    targets come after the outcomes of later branches
 //   midway      each PSB comes between two branches, not right after one
 //   untimed     one buffer for the thread, and no clock
+//   clockless   a buffer for each CPU, and no clock
 //   snapshots   in pieces that overlap
 //   garble, stray, misdate, lose, overflow    that befalls segment 3
 //   sampled     with an ordinary event too, which samples every 1000th instruction
@@ -63,7 +65,7 @@ static bool has(const struct simulation *simulation, const char *word)
     return strstr(simulation->variant, word);
 }
 
-static bool is_timed(const struct simulation *simulation)
+static bool is_per_cpu(const struct simulation *simulation)
 {
     return !has(simulation, "untimed") && !has(simulation, "repeat");
 }
@@ -77,7 +79,7 @@ static struct perf_origin now(const struct simulation *simulation)
 static void describe(struct simulation *simulation, const struct stepper *stepper)
 {
     struct perf_writer *writer = &simulation->writer;
-    uint64_t timed = is_timed(simulation);
+    uint64_t timed = is_per_cpu(simulation) && !has(simulation, "clockless");
     *writer = (struct perf_writer){.is_pipe = has(simulation, "pipe"), .pmu_name = "intel_pt"};
     perf_add_event(
         writer, "intel_pt//u",
@@ -154,6 +156,11 @@ static void interrupt(struct simulation *simulation, uint64_t ip)
     struct pt_writer *encoder = &simulation->cpus[simulation->cpu];
     if (has(simulation, "kernel")) {
         pt_put_interrupt(encoder, ip, KERNEL_CODE);
+        if (has(simulation, "guest")) {
+            pt_put_guest_entry(encoder, ip);
+            pt_put_outcome(encoder, true);
+            pt_put_guest_exit(encoder, ip, KERNEL_CODE);
+        }
         pass_through_kernel(encoder, ip);
         return;
     }
@@ -257,7 +264,7 @@ static void trace(struct simulation *simulation, const step_vec *steps)
 static void add_pieces(struct simulation *simulation, uint32_t cpu)
 {
     struct pmu_span bytes = pmu_buffer_span(&simulation->cpus[cpu].bytes);
-    struct perf_origin origin = {PID, PID, is_timed(simulation) ? cpu : UINT32_MAX,
+    struct perf_origin origin = {PID, PID, is_per_cpu(simulation) ? cpu : UINT32_MAX,
                                  simulation->cpus[cpu].clock};
     if (has(simulation, "snapshots")) {
         for (size_t at = 0; at + OVERLAP_BYTES < bytes.size; at += PIECE_BYTES - OVERLAP_BYTES)

@@ -3,6 +3,8 @@
 // TIME CPU TID IP DATA_ADDRESS PHYSICAL_ADDRESS LATENCY ISSUE_LATENCY OPERATION
 //   generic     a CPU whose data sources are not known, in place of a Neoverse N1
 //   contexts    records name their thread, and there are no switches
+//   nameless    nothing tells the thread
+//   slow        record 100 fills the counter of its latency
 //   garble, misdate    record 100 has bytes that are no packets; a time far ahead
 //   lose        the kernel reports a full buffer and a collision
 //   coresight   the trace claims to be of that kind
@@ -25,6 +27,7 @@ enum {
     NANOSECONDS_A_TICK = 40,
     CLOCK_SHIFT = 8,
     DAMAGED_RECORD = 100,
+    TOTAL_LATENCY_OFFSET = 18, // in a record without a context
     KIND_CORESIGHT = 3,
     KIND_SPE = 4,
     RECORD_TRACE_INFO = 70,
@@ -163,12 +166,14 @@ int main(int argc, char **argv)
                                      (START_TICKS + (uint64_t)i * TICKS_A_RECORD) *
                                          NANOSECONDS_A_TICK};
         struct pmu_buffer *trace = &traces[origin.cpu];
-        if (i % (count / 2) < 2 && !has(words, "contexts"))
+        if (i % (count / 2) < 2 && !has(words, "contexts") && !has(words, "nameless"))
             add_switch(&writer, origin);
         size_t start = trace->count;
         put_record(trace, origin, has(words, "contexts"), !has(words, "many"), &seed);
         if (i == DAMAGED_RECORD && has(words, "garble"))
             memset(trace->at + start + 7, 0xff, 6);
+        if (i == DAMAGED_RECORD && has(words, "slow"))
+            memcpy(trace->at + start + TOTAL_LATENCY_OFFSET, "\xff\x0f", 2);
         if (i == DAMAGED_RECORD && has(words, "misdate"))
             trace->at[trace->count - 3] = 1;
         if (i == DAMAGED_RECORD && has(words, "lose"))

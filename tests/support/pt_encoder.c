@@ -92,6 +92,27 @@ void pt_put_interrupt(struct pt_writer *encoder, uint64_t interrupted_ip, uint64
     put_ip(encoder, TIP, handler);
 }
 
+static void put_paging(struct pt_writer *encoder, bool is_guest)
+{
+    PUT(encoder, "\x02\x43");
+    put_number(encoder, 0x1000 | is_guest, 6);
+}
+
+void pt_put_guest_entry(struct pt_writer *encoder, uint64_t ip)
+{
+    start_packet(encoder);
+    put_paging(encoder, true);
+    put_ip(encoder, TIP, ip);
+}
+
+void pt_put_guest_exit(struct pt_writer *encoder, uint64_t ip, uint64_t handler)
+{
+    start_packet(encoder);
+    put_ip(encoder, FUP, ip);
+    put_paging(encoder, false);
+    put_ip(encoder, TIP, handler);
+}
+
 void pt_put_overflow(struct pt_writer *encoder, uint64_t resumed_ip)
 {
     start_packet(encoder);

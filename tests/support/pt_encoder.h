@@ -29,6 +29,9 @@ void pt_put_enable(struct pt_writer *encoder, uint64_t ip);
 // At a system call if `interrupted_ip` is 0.
 void pt_put_disable(struct pt_writer *encoder, uint64_t interrupted_ip);
 void pt_put_interrupt(struct pt_writer *encoder, uint64_t interrupted_ip, uint64_t handler);
+// A guest starts at `ip`, and is interrupted at `ip` for the host's `handler`.
+void pt_put_guest_entry(struct pt_writer *encoder, uint64_t ip);
+void pt_put_guest_exit(struct pt_writer *encoder, uint64_t ip, uint64_t handler);
 void pt_put_overflow(struct pt_writer *encoder, uint64_t resumed_ip);
 void pt_put_outcome(struct pt_writer *encoder, bool is_taken);
 void pt_put_target(struct pt_writer *encoder, uint64_t ip);
