@@ -215,7 +215,8 @@ static void read_file_identity(struct pmu_spaces *spaces, struct pmu_cursor *bod
         return;
     }
     uint32_t major = pmu_read_u32(body);
-    region->device = makedev(major, pmu_read_u32(body));
+    uint32_t minor = pmu_read_u32(body);
+    region->device = makedev(major, minor);
     region->inode = pmu_read_u64(body);
     region->generation = pmu_read_u64(body);
 }
