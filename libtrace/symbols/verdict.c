@@ -89,19 +89,28 @@ bool pmu_restore_offsets(struct pmu_elf *file, const struct pmu_mapping *mapping
 
 // ---- What the file system says of it ----
 
-// perf record puts a hard link to each sampled file in its cache, which counts as a change.
+// perf record keeps a folder for each sampled build, with a hard link to the file or else a copy.
+struct cache_entry {
+    struct pmu_file_stamp folder, file;
+};
+
+static bool find_cache_entry(const char *root, const char *build_id, struct cache_entry *entry)
+{
+    PMU_AUTO_FREE char *folder =
+        pmu_format("%s/.build-id/%.2s/%s", root, build_id, build_id + strnlen(build_id, 2));
+    PMU_AUTO_FREE char *file = pmu_format("%s/elf", folder);
+    return pmu_stamp_file(folder, &entry->folder) && pmu_stamp_file(file, &entry->file);
+}
+
+// Making the link counts as a change.
 static bool was_last_changed_by_perf(const struct pmu_finder *finder, const struct pmu_elf *file)
 {
-    pmu_each (root, &finder->library.roots) {
-        PMU_AUTO_FREE char *folder = pmu_format("%s/.build-id/%.2s/%s", *root, file->build_id,
-                                                file->build_id + strnlen(file->build_id, 2));
-        PMU_AUTO_FREE char *link = pmu_format("%s/elf", folder);
-        struct pmu_file_stamp of_folder, of_link;
-        if (pmu_stamp_file(folder, &of_folder) && pmu_stamp_file(link, &of_link) &&
-            of_link.device == file->stamp.device && of_link.inode == file->stamp.inode &&
-            file->stamp.changed <= of_folder.modified + SAME_MOMENT)
+    struct cache_entry entry;
+    pmu_each (root, &finder->library.roots)
+        if (find_cache_entry(*root, file->build_id, &entry) &&
+            entry.file.device == file->stamp.device && entry.file.inode == file->stamp.inode &&
+            file->stamp.changed <= entry.folder.modified + SAME_MOMENT)
             return true;
-    }
     return false;
 }
 
@@ -195,6 +204,23 @@ static bool came_too_late(const struct pmu_finder *finder, const struct pmu_sear
            changed > pmu_mapping_time(search->run, module, finder->started).latest;
 }
 
+// Whether perf, as it ended this recording, linked another file into its cache than was mapped.
+// That still shows once the path has been given to yet another.
+static bool has_cached_another(const struct pmu_finder *finder, const struct pmu_search *search)
+{
+    const struct pmu_module *module = &search->module;
+    struct cache_entry entry;
+    pmu_each (root, &finder->library.roots)
+        if (find_cache_entry(*root, pmu_search_text(search, module->build_id), &entry) &&
+            entry.file.device == module->device && !pmu_has_inode_of(&entry.file, module) &&
+            entry.file.created < entry.folder.created &&
+            entry.folder.created <= pmu_recording_end(search->run) &&
+            !pmu_precedes_recording(search->run, entry.folder.created) &&
+            entry.folder.created > pmu_mapping_time(search->run, module, finder->started).latest)
+            return true;
+    return false;
+}
+
 const char *pmu_doubt_build_id(struct pmu_finder *finder, const struct pmu_search *search,
                                const char *recorded_path)
 {
@@ -205,9 +231,12 @@ const char *pmu_doubt_build_id(struct pmu_finder *finder, const struct pmu_searc
         return NULL;
     if (has_successor(search->run, &search->module))
         return "the run mapped another file at this path later";
+    if (!pmu_is_this_host(finder, search))
+        return NULL;
+    if (has_cached_another(finder, search))
+        return "the file that it cached then has another inode than was mapped";
     struct pmu_binary *binary = NULL;
-    if (pmu_is_this_host(finder, search))
-        pmu_error_destroy(pmu_library_open(&finder->library, recorded_path, &binary));
+    pmu_error_destroy(pmu_library_open(&finder->library, recorded_path, &binary));
     bool is_doubtful = binary &&
                        pmu_build_id_matches(pmu_search_text(search, search->module.build_id),
                                             binary->file->build_id) &&

@@ -315,6 +315,15 @@ test_real_replacement_while_perf_records() {
     done
 }
 
+test_real_replacement_is_told_by_the_cache_once_the_file_is_gone() {
+    two_programs
+    perf_record -- sh -c './app; mv other app'
+    [[ $(stat -c %h app) == 2 && $(stat -c %W app) != 0 ]] || skip "perf's cache has no dated link"
+    [[ $(findmnt -no FSTYPE -T .) != @(overlay|btrfs) ]] || skip "inodes here have two numbers"
+    rm app
+    assert_refused "the file that it cached then has another inode" perf.data
+}
+
 test_real_reinstallation_after_perf_recorded() {
     two_programs
     perf_record -- ./app
