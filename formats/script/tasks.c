@@ -12,6 +12,12 @@ enum {
     MOST_ANCESTORS = 16,
 };
 
+struct claim {
+    uint64_t shift, inode;
+    pmu_id path;
+    uint32_t pid; // PMU_ABSENT if several processes have this code here
+};
+
 struct pmu_script_tasks {
     struct pmu_run *run;
     struct pmu_spaces spaces;
@@ -21,8 +27,9 @@ struct pmu_script_tasks {
     struct pmu_buffer body;
     bool has_records;
     bool prints_offsets[PMU_ORIGIN_COUNT]; // as the last place that could tell showed
-    uint32_t last_mapping_pid;
-    bool has_many_processes, pool_has_clash, pool_was_used;
+    // For the pool: the latest claim to each address, and where processes differ.
+    struct pmu_intervals claims, contested;
+    bool was_contested; // an address was left unresolved for that
     uint64_t lost, throttled, ignored;
 };
 
@@ -30,7 +37,6 @@ struct pmu_script_tasks *pmu_script_tasks_create(struct pmu_run *run)
 {
     struct pmu_script_tasks *tasks = PMU_NEW(struct pmu_script_tasks);
     tasks->run = run;
-    tasks->last_mapping_pid = PMU_ABSENT;
     // The records that we make are little-endian.
     pmu_spaces_init(&tasks->spaces, &run->catalog,
                     &(struct pmu_kernel_decoder_options){.is_swapped = PMU_HOST_IS_BIG_ENDIAN});
@@ -104,17 +110,28 @@ static void map_in(struct pmu_script_tasks *tasks, uint32_t pid,
             map->start - map->offset;
 }
 
-static bool clashes_in_pool(struct pmu_script_tasks *tasks, const struct pmu_printed_record *map)
+// Marks the addresses of a mapping at which another process has other code.
+static void claim_in_pool(struct pmu_script_tasks *tasks, const struct pmu_printed_record *map)
 {
-    const struct pmu_intervals *pool =
-        &pmu_spaces_task(&tasks->spaces, POOL_PID, POOL_PID)->process->regions;
-    const struct pmu_interval *interval = pmu_interval_at(pool, map->start);
-    interval = interval ? interval : pmu_interval_after(pool, map->start);
-    if (!interval || (interval->first > map->start && interval->first - map->start >= map->size))
-        return false;
-    const struct pmu_region *old = interval->value;
-    return old->start - old->offset != map->start - map->offset ||
-           !pmu_span_equal(pmu_strings_get(&tasks->spaces.modules.texts, old->path), map->path);
+    struct pmu_interval_pool *nodes = &tasks->spaces.pool;
+    struct claim *claim = pmu_arena_alloc(&tasks->spaces.arena, sizeof(*claim));
+    *claim = (struct claim){map->start - map->offset, map->inode,
+                            pmu_intern(&tasks->run->catalog, map->path), map->pid};
+    uint64_t last = map->start + PMU_MIN(map->size - 1, UINT64_MAX - map->start);
+    const struct pmu_interval *old = pmu_interval_at(&tasks->claims, map->start);
+    for (old = old ? old : pmu_interval_after(&tasks->claims, map->start);
+         old && old->first <= last; old = pmu_interval_after(&tasks->claims, old->first)) {
+        const struct claim *rival = old->value;
+        if (rival->pid == map->pid)
+            continue;
+        if (rival->shift == claim->shift && rival->inode == claim->inode &&
+            rival->path == claim->path)
+            claim->pid = PMU_ABSENT;
+        else
+            pmu_intervals_set(&tasks->contested, nodes, PMU_MAX(old->first, map->start),
+                              PMU_MIN(old->last, last), claim);
+    }
+    pmu_intervals_set(&tasks->claims, nodes, map->start, last, claim);
 }
 
 static void apply_mapping(struct pmu_script_tasks *tasks, const struct pmu_printed_record *map)
@@ -123,10 +140,8 @@ static void apply_mapping(struct pmu_script_tasks *tasks, const struct pmu_print
     // Anonymous code is named after its process, which the pool has not.
     if (map->pid == PMU_ABSENT || !map->is_code || pmu_span_starts(map->path, "//anon"))
         return;
-    tasks->has_many_processes |=
-        tasks->last_mapping_pid != PMU_ABSENT && tasks->last_mapping_pid != map->pid;
-    tasks->last_mapping_pid = map->pid;
-    tasks->pool_has_clash |= tasks->has_many_processes && clashes_in_pool(tasks, map);
+    if (map->size)
+        claim_in_pool(tasks, map);
     map_in(tasks, POOL_PID, map);
 }
 
@@ -219,11 +234,16 @@ static bool is_module_of(const struct pmu_catalog *catalog, pmu_id id, struct pm
 static bool resolve_address(struct pmu_script_tasks *tasks, uint64_t address, struct pmu_span dso,
                             struct pmu_location *location)
 {
+    // Where processes differ, only a printed dso can tell whose code it is.
+    if (tasks->current->pid == POOL_PID && !dso.size &&
+        pmu_interval_at(&tasks->contested, address)) {
+        tasks->was_contested = true;
+        return false;
+    }
     struct pmu_location found = pmu_spaces_resolve(&tasks->spaces, tasks->current, PMU_MODE_UNKNOWN,
                                                    address, location->role);
     if (!is_module_of(&tasks->run->catalog, found.module, dso))
         return false;
-    tasks->pool_was_used |= tasks->current->pid == POOL_PID && found.offset != address;
     *location = found;
     return true;
 }
@@ -282,9 +302,10 @@ void pmu_script_tasks_finish(struct pmu_script_tasks *tasks)
     pmu_run_add_loss(tasks->run, PMU_LOSS_LOST, 0, tasks->lost);
     pmu_run_add_loss(tasks->run, PMU_LOSS_THROTTLED, 0, tasks->throttled);
     pmu_run_add_loss(tasks->run, "skipped_records", 0, tasks->ignored);
-    if (tasks->pool_has_clash && tasks->pool_was_used)
+    if (tasks->was_contested)
         pmu_run_warn(
             tasks->run,
-            "processes have different code at the same addresses, and some samples "
-            "do not say whose they are; print with perf script -F +pid --show-task-events");
+            "processes have different code at the same addresses, and the samples there that "
+            "do not say whose they are stay unnamed; print with perf script -F +pid "
+            "--show-task-events");
 }

@@ -105,15 +105,19 @@ END
     assert_equal "$(total_of lost in)" 12
 }
 
-test_samples_of_unknown_processes_in_overlapping_mappings_warn() {
+test_samples_of_unknown_processes_in_overlapping_mappings_are_unnamed() {
     cat >in <<'END'
 PERF_RECORD_MMAP2 1/1: [0x400000(0x1000) @ 0 fe:00 1 1]: r-xp /bin/a
 PERF_RECORD_MMAP2 2/2: [0x400000(0x1000) @ 0 fe:00 2 1]: r-xp /bin/b
+PERF_RECORD_MMAP2 2/2: [0x500000(0x1000) @ 0 fe:00 3 1]: r-xp /lib/c
+PERF_RECORD_MMAP2 2/2: [0x500000(0x1000) @ 0 fe:00 4 1]: r-xp /lib/d
            400010 0x400008/0x400010/P/-/-/1
+           500010 0x500008/0x500010/P/-/-/1
 END
     run pmu-cat --strict -f tsv in
     assert_status 3
     assert_has err 'different code at the same addresses'
+    assert_equal "$(rows dso,addr in)" $'[unknown]|0x400010\nd|0x10'
 }
 
 test_frames_may_be_offsets_or_addresses() {
