@@ -9,7 +9,7 @@ enum {
 
 struct settings {
     enum pmu_embed embed;
-    bool is_quiet, is_verbose;
+    bool keeps_stacks, is_quiet, is_verbose;
 };
 
 static struct pmu_error *set_embed(void *target, const char *value)
@@ -41,6 +41,7 @@ static struct pmu_error *run(struct pmu_job *job, void *untyped)
     const struct settings *settings = untyped;
     struct pmu_symbol_summary summary = {0};
     job->symbols.embed = settings->embed;
+    job->symbols.keeps_stacks = settings->keeps_stacks;
     job->symbols.summary = settings->is_quiet ? NULL : &summary;
     struct pmu_error *error = pmu_job_convert(job);
     if (!error)
@@ -58,6 +59,8 @@ int main(int argc, char **argv)
     const struct pmu_option options[] = {
         {0, "embed", "LEVEL", "store names, lines, code (the default) or all", set_embed,
          &settings.embed},
+        {0, "keep-stacks", NULL, "keep stack dumps after unwinding them", pmu_set_flag,
+         &settings.keeps_stacks},
         {'q', "quiet", NULL, "print no summary", pmu_set_flag, &settings.is_quiet},
         {'v', "verbose", NULL, "list every module in the summary", pmu_set_flag,
          &settings.is_verbose},

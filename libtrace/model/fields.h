@@ -88,6 +88,8 @@ enum {
     PMU_SAMPLE_BRANCH = 1 << 19,
     PMU_SAMPLE_TAKEN = 1 << 20,
     PMU_SAMPLE_MISPREDICTED = 1 << 21,
+    // Its stack dump is kept, since unwinding stopped for lack of a file.
+    PMU_SAMPLE_AWAITS_FILE = 1 << 22,
 };
 
 // A branch's flags are perf's word in little-endian bit order, with the cycles taken out.

@@ -146,15 +146,19 @@ static void store_lines(struct pmu_catalog *catalog, const struct stretch *stret
 
 static void store(struct embedder *embedder, const struct stretch *stretch)
 {
+    bool needs_bytes = !pmu_code_at(embedder->run, stretch->module, stretch->offset);
+    bool needs_lines = embedder->namer->wants_lines && !embedder->is_bare &&
+                       !pmu_scope_at(embedder->run, stretch->module, stretch->offset);
+    if (!needs_bytes && !needs_lines)
+        return;
     const struct pmu_found *found = pmu_namer_file(embedder->namer, stretch->module);
     if (!found->binary)
         return;
     uint64_t size = PMU_MIN(stretch->size, PMU_MAX_STORED_FUNCTION);
-    if (!pmu_code_at(embedder->run, stretch->module, stretch->offset))
+    if (needs_bytes)
         store_bytes(embedder, stretch, found,
                     pmu_span_head(pmu_found_code(found, stretch->offset), size));
-    if (embedder->namer->wants_lines && !embedder->is_bare &&
-        !pmu_scope_at(embedder->run, stretch->module, stretch->offset))
+    if (needs_lines)
         store_lines(&embedder->run->catalog, stretch, found, size);
 }
 

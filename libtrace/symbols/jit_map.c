@@ -2,32 +2,43 @@
 
 #include "libtrace/symbols/files.h"
 
-static uint64_t end_of(const struct pmu_table_entry *line)
+enum {
+    // As powers of two. A cell's key has room for its size below the least.
+    LEAST_CELL = 8,
+    GREATEST_CELL = 63,
+};
+
+static uint64_t cell_key(unsigned shift, uint64_t number)
 {
-    return line ? line->address + PMU_MIN(line->size, UINT64_MAX - line->address) : 0;
+    return number << LEAST_CELL | shift;
 }
 
-// Goes through the lines by address. Of those passed, only two matter: the one that reaches
-// farthest, and the one that does so among those with another name.
-static void find_rivals(struct pmu_jit_map *map)
+void pmu_jit_map_add(struct pmu_jit_map *map, uint64_t address, uint64_t size, struct pmu_span name,
+                     struct pmu_time_bounds start)
 {
-    pmu_symbol_table_sort(&map->symbols);
-    const struct pmu_table_entry *farthest = NULL, *runner_up = NULL;
-    pmu_each (line, &map->symbols.entries) {
-        bool is_same = farthest && strcmp(farthest->name, line->name) == 0;
-        const struct pmu_table_entry *rival = is_same ? runner_up : farthest;
-        uint64_t end = PMU_MIN(end_of(rival), end_of(line));
-        if (rival && end > line->address) {
-            pmu_vec_push(&map->rivals, (struct pmu_jit_rivals){rival->name, line->name});
-            pmu_ranges_add(&map->rivals_of_range, 0, line->address, end - line->address,
-                           (uint32_t)map->rivals.count);
-        }
-        if (end_of(line) > end_of(farthest)) {
-            runner_up = rival;
-            farthest = line;
-        } else if (!is_same && end_of(line) > end_of(runner_up)) {
-            runner_up = line;
-        }
+    size = PMU_MIN(size, UINT64_MAX - address);
+    if (!size)
+        return;
+    unsigned shift = LEAST_CELL;
+    while (shift < GREATEST_CELL && size >> shift)
+        shift++;
+    map->cell_sizes |= (uint64_t)1 << shift;
+    uint64_t *newest = pmu_map_slot(&map->newest_of_cell, cell_key(shift, address >> shift));
+    pmu_vec_push(&map->functions, (struct pmu_jit_function){address, size, start,
+                                                            pmu_strings_intern(&map->names, name),
+                                                            (uint32_t)*newest});
+    *newest = map->functions.count;
+}
+
+void pmu_jit_map_add_lines(struct pmu_jit_map *map, struct pmu_span lines,
+                           struct pmu_time_bounds start)
+{
+    for (struct pmu_span line; lines.size;) {
+        uint64_t address = 0, size = 0;
+        pmu_span_cut(lines, '\n', &line, &lines);
+        if (pmu_parse_hex(pmu_span_take_word(&line), &address) &&
+            pmu_parse_hex(pmu_span_take_word(&line), &size) && pmu_span_trim(line).size)
+            pmu_jit_map_add(map, address, size, pmu_span_trim(line), start);
     }
 }
 
@@ -35,18 +46,10 @@ struct pmu_jit_map *pmu_jit_map_create(struct pmu_buffer text, bool is_complete)
 {
     struct pmu_jit_map *map = PMU_NEW(struct pmu_jit_map);
     map->text = text;
-    for (struct pmu_span rest = pmu_plain_lines(&map->text), line; rest.size;) {
-        struct pmu_table_entry entry = {.is_sized = true};
-        if ((!pmu_span_cut(rest, '\n', &line, &rest) && !is_complete) ||
-            !pmu_parse_hex(pmu_span_take_word(&line), &entry.address) ||
-            !pmu_parse_hex(pmu_span_take_word(&line), &entry.size) || !pmu_span_trim(line).size)
-            continue;
-        entry.name = pmu_end_in_place(&map->text, pmu_span_trim(line));
-        pmu_vec_push(&map->symbols.entries, entry);
-    }
-    map->symbols.keep_mangled = true;
-    find_rivals(map);
-    pmu_symbol_table_seal(&map->symbols, PMU_ALIAS_LAST);
+    struct pmu_span lines = pmu_plain_lines(&map->text);
+    while (!is_complete && lines.size && lines.at[lines.size - 1] != '\n')
+        lines.size--;
+    pmu_jit_map_add_lines(map, lines, PMU_ANY_TIME);
     return map;
 }
 
@@ -55,14 +58,78 @@ void pmu_jit_map_destroy(struct pmu_jit_map *map)
     if (!map)
         return;
     pmu_buffer_deinit(&map->text);
-    pmu_symbol_table_deinit(&map->symbols);
-    pmu_vec_deinit(&map->rivals);
-    pmu_ranges_deinit(&map->rivals_of_range);
+    pmu_strings_deinit(&map->names);
+    pmu_vec_deinit(&map->functions);
+    pmu_map_deinit(&map->newest_of_cell);
+    pmu_vec_deinit(&map->covering);
     free(map);
 }
 
-const struct pmu_jit_rivals *pmu_jit_map_rivals(struct pmu_jit_map *map, uint64_t address)
+// Goes back no further than to a function that surely held by `time`.
+static void gather_cell(struct pmu_jit_map *map, uint64_t key, uint64_t address, uint64_t time)
 {
-    uint32_t rank = pmu_ranges_find(&map->rivals_of_range, 0, address);
-    return rank ? &map->rivals.at[rank - 1] : NULL;
+    const uint64_t *newest = pmu_map_find(&map->newest_of_cell, key);
+    for (uint32_t rank = newest ? (uint32_t)*newest : 0; rank;) {
+        const struct pmu_jit_function *function = &map->functions.at[rank - 1];
+        if (address - function->address < function->size) {
+            pmu_vec_push(&map->covering, rank - 1);
+            if (function->start.by <= time)
+                return;
+        }
+        rank = function->older;
+    }
+}
+
+// Lists the functions that cover an address, in no order. At time 0 that is all of them.
+static void gather(struct pmu_jit_map *map, uint64_t address, uint64_t time)
+{
+    map->covering.count = 0;
+    for (uint64_t sizes = map->cell_sizes; sizes; sizes &= sizes - 1) {
+        unsigned shift = (unsigned)__builtin_ctzll(sizes);
+        gather_cell(map, cell_key(shift, address >> shift), address, time);
+        if (address >> shift)
+            gather_cell(map, cell_key(shift, (address >> shift) - 1), address, time);
+    }
+}
+
+struct pmu_jit_answer pmu_jit_map_find(struct pmu_jit_map *map, uint64_t address, uint64_t time)
+{
+    time = PMU_MIN(time, UINT64_MAX - 1);
+    gather(map, address, time);
+    const struct pmu_jit_function *held = NULL, *oldest = NULL;
+    pmu_each (position, &map->covering) {
+        const struct pmu_jit_function *function = &map->functions.at[*position];
+        if (function->start.by <= time && (!held || function > held))
+            held = function;
+        if (!oldest || function < oldest)
+            oldest = function;
+    }
+    struct pmu_jit_answer answer = {held ? held : oldest};
+    pmu_each (position, &map->covering) {
+        const struct pmu_jit_function *function = &map->functions.at[*position];
+        bool may_have_begun =
+            function->start.after < time || (!held && function->start.after == oldest->start.after);
+        if (function > answer.function && may_have_begun && function->name != answer.function->name)
+            answer.rival = function;
+    }
+    return answer;
+}
+
+bool pmu_jit_map_is_reused(struct pmu_jit_map *map, uint64_t address)
+{
+    gather(map, address, 0);
+    pmu_each (position, &map->covering)
+        if (map->functions.at[*position].name != map->functions.at[map->covering.at[0]].name)
+            return true;
+    return false;
+}
+
+uint32_t pmu_jit_map_count_older(struct pmu_jit_map *map, const struct pmu_jit_function *function,
+                                 uint64_t address)
+{
+    gather(map, address, 0);
+    uint32_t count = 0;
+    pmu_each (position, &map->covering)
+        count += &map->functions.at[*position] < function;
+    return count;
 }

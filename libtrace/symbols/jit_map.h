@@ -1,25 +1,66 @@
-// The list of its functions that a JIT writes to perf-PID.map.
+// The names that a JIT gives to its code, each with the time from which it holds. A later name
+// takes the place of earlier ones wherever it overlaps them.
 #pragma once
 
-#include "libtrace/model/ranges.h"
+#include "libtrace/base/map.h"
 #include "libtrace/symbols/table.h"
 
-// Two names that the map gives to one address. It has no times, so either may be the true one.
-struct pmu_jit_rivals {
-    const char *first, *second;
+// When something happened, on the samples' clock: later than `after`, and no later than `by`.
+struct pmu_time_bounds {
+    uint64_t after, by;
 };
 
+#define PMU_ANY_TIME ((struct pmu_time_bounds){0, UINT64_MAX})
+
+struct pmu_jit_function {
+    uint64_t address, size;
+    struct pmu_time_bounds start; // when it began to hold
+    uint32_t name;                // among the map's `names`
+    uint32_t older;               // the one before it in its cell, plus one
+};
+
+// A zeroed map is empty.
 struct pmu_jit_map {
-    struct pmu_buffer text;
+    struct pmu_buffer text; // that it was created from
     struct pmu_symbol_table symbols;
-    PMU_VEC(struct pmu_jit_rivals) rivals;
-    struct pmu_ranges rivals_of_range; // plus one
+    struct pmu_strings names;
+    PMU_VEC(struct pmu_jit_function) functions; // oldest first
+    // A function lies in a cell of the least size, a power of two, that is above its own.
+    struct pmu_map newest_of_cell; // plus one
+    uint64_t cell_sizes;           // a bit for each that is in use
+    pmu_u32_vec covering;          // scratch
 };
 
-// Takes over lines of "ADDRESS SIZE NAME". Of two that start at one address, the later holds. A
-// last line without its newline may be half written, and counts only if `is_complete`.
+// Takes over the text of a perf-PID.map, which has no times. A last line without its newline may
+// be half written, and counts only if `is_complete`.
 struct pmu_jit_map *pmu_jit_map_create(struct pmu_buffer text, bool is_complete);
 void pmu_jit_map_destroy(struct pmu_jit_map *map);
 
-// NULL unless lines with different names cover the address.
-const struct pmu_jit_rivals *pmu_jit_map_rivals(struct pmu_jit_map *map, uint64_t address);
+// Neither end of `start` may be earlier than that of the function before.
+void pmu_jit_map_add(struct pmu_jit_map *map, uint64_t address, uint64_t size, struct pmu_span name,
+                     struct pmu_time_bounds start);
+// Adds lines of "ADDRESS SIZE NAME", and passes over any others.
+void pmu_jit_map_add_lines(struct pmu_jit_map *map, struct pmu_span lines,
+                           struct pmu_time_bounds start);
+
+// What was at an address. The pointers hold until the map grows.
+struct pmu_jit_answer {
+    const struct pmu_jit_function *function; // NULL if none covers it
+    const struct pmu_jit_function *rival;    // one of another name that may have held instead
+};
+
+// Some JITs list their code only after running it, so the first name also holds for earlier times.
+struct pmu_jit_answer pmu_jit_map_find(struct pmu_jit_map *map, uint64_t address, uint64_t time);
+
+// Whether an address has had several names.
+bool pmu_jit_map_is_reused(struct pmu_jit_map *map, uint64_t address);
+
+// How many older functions cover an address of this one.
+uint32_t pmu_jit_map_count_older(struct pmu_jit_map *map, const struct pmu_jit_function *function,
+                                 uint64_t address);
+
+static inline const char *pmu_jit_name(const struct pmu_jit_map *map,
+                                       const struct pmu_jit_function *function)
+{
+    return pmu_strings_get(&map->names, function->name).at;
+}

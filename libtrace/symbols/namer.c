@@ -1,7 +1,7 @@
 #include "libtrace/symbols/namer.h"
 
-#include <inttypes.h>
-
+#include "libtrace/symbols/jit_watch.h"
+#include "libtrace/symbols/keeper.h"
 #include "libtrace/symbols/preload.h"
 #include "libtrace/symbols/qualifier.h"
 
@@ -21,6 +21,7 @@ void pmu_namer_deinit(struct pmu_namer *namer)
         free(*slot);
     }
     pmu_vec_deinit(&namer->modules);
+    pmu_map_deinit(&namer->named_jit_locations);
     free(namer->recent);
     *namer = (struct pmu_namer){0};
 }
@@ -94,8 +95,8 @@ void pmu_namer_bind(struct pmu_namer *namer, pmu_id module, struct pmu_found fou
     struct pmu_named_module *state = state_of(namer, module);
     pmu_found_deinit(&state->found);
     pmu_vec_deinit(&state->function_of_entry);
-    *state = (struct pmu_named_module){PMU_SOUGHT_FOR_NAMES, found, state->mapping, namer->passes,
-                                       state->has_read_jit_map || found.jit_map};
+    *state = (struct pmu_named_module){PMU_SOUGHT_FOR_NAMES, found, state->mapping, namer->passes};
+    namer->has_jit_maps |= found.jit_map != NULL;
     add_image(namer->run, module, &found);
 }
 
@@ -105,21 +106,79 @@ static struct pmu_search search_for(struct pmu_namer *namer, pmu_id module, bool
                                first_mapping(namer, module), needs_names};
 }
 
+static const struct pmu_symbolizer_options *options_of(const struct pmu_namer *namer)
+{
+    return namer->finder->library.options;
+}
+
+static struct pmu_found find(struct pmu_namer *namer, const struct pmu_search *search)
+{
+    const struct pmu_keeper *keeper = options_of(namer)->keeper;
+    bool is_file = search->module.kind == PMU_MODULE_FILE;
+    if ((namer->is_host_only && is_file) ||
+        (namer->needs_proof && search->module.kind == PMU_MODULE_JIT))
+        return (struct pmu_found){0};
+    struct pmu_binary *kept =
+        keeper && is_file ? pmu_keeper_find(keeper, namer->run, &search->module) : NULL;
+    if (kept) {
+        pmu_library_attach_debug(&namer->finder->library, kept, kept->file->path);
+        return (struct pmu_found){PMU_IMAGE_VERIFIED, pmu_copy_string(kept->file->path),
+                                  pmu_copy_string("kept while recording"), kept};
+    }
+    struct pmu_found found = pmu_find_module(namer->finder, search);
+    if (namer->needs_proof && found.status != PMU_IMAGE_VERIFIED)
+        pmu_found_deinit(&found);
+    namer->lacked_file |= is_file && !found.binary;
+    return found;
+}
+
 static struct pmu_named_module *seek(struct pmu_namer *namer, pmu_id module, bool needs_names)
 {
     struct pmu_named_module *state = state_of(namer, module);
-    if (state->pass != namer->passes && pmu_found_is_stale(&state->found))
-        state->sought = PMU_NOT_SOUGHT;
-    state->pass = namer->passes;
     if (state->sought >= (needs_names ? PMU_SOUGHT_FOR_NAMES : PMU_SOUGHT_FOR_CODE))
         return state;
     struct pmu_search search = search_for(namer, module, needs_names);
-    bool is_left_out = namer->is_host_only && search.module.kind == PMU_MODULE_FILE;
-    pmu_namer_bind(namer, module,
-                   is_left_out ? (struct pmu_found){0} : pmu_find_module(namer->finder, &search));
+    pmu_namer_bind(namer, module, find(namer, &search));
     if (!needs_names && !state->found.binary && search.module.kind != PMU_MODULE_FILE)
         state->sought = PMU_SOUGHT_FOR_CODE;
     return state;
+}
+
+static void read_watched_map(struct pmu_namer *namer, pmu_id module)
+{
+    struct pmu_named_module *state = state_of(namer, module);
+    struct pmu_catalog *catalog = &namer->run->catalog;
+    const char *path = pmu_text(catalog, catalog->modules.at[module].path);
+    if (!state->found.jit_map)
+        pmu_namer_bind(namer, module, (struct pmu_found){.jit_map = PMU_NEW(struct pmu_jit_map)});
+    bool has_lines = pmu_jit_watch_read(options_of(namer)->jit_watch, path, state->found.jit_map,
+                                        &state->jit_parts_read);
+    char watched[] = "read while recording", lacking[] = "no lines were read from it";
+    PMU_AUTO_FREE char *own_path = pmu_copy_string(path);
+    add_image(namer->run, module,
+              &(struct pmu_found){has_lines ? PMU_IMAGE_VERIFIED : PMU_IMAGE_MISSING, own_path,
+                                  has_lines ? watched : lacking});
+}
+
+struct pmu_jit_map *pmu_namer_jit_map(struct pmu_namer *namer, pmu_id module)
+{
+    struct pmu_catalog *catalog = &namer->run->catalog;
+    if (catalog->modules.at[module].copy) {
+        struct pmu_module original = catalog->modules.at[module];
+        original.copy = 0;
+        module = pmu_set_intern(&catalog->modules, &original);
+    }
+    struct pmu_named_module *state = state_of(namer, module);
+    bool is_new_pass = state->pass != namer->passes;
+    state->pass = namer->passes;
+    if (!options_of(namer)->jit_watch) {
+        if (is_new_pass && pmu_found_is_stale(&state->found))
+            state->sought = PMU_NOT_SOUGHT;
+        seek(namer, module, true);
+    } else if (is_new_pass || !state->found.jit_map) {
+        read_watched_map(namer, module);
+    }
+    return state->found.jit_map;
 }
 
 const struct pmu_found *pmu_namer_file(struct pmu_namer *namer, pmu_id module)
@@ -148,15 +207,38 @@ static pmu_id kernel_code_symbol(struct pmu_namer *namer, pmu_id module)
     return pmu_set_intern(&catalog->symbols, &symbol);
 }
 
-// Each process of a JIT is a build of its own, whose map's path holds its id.
+pmu_id pmu_add_jit_symbol(struct pmu_catalog *catalog, pmu_id module, const struct pmu_jit_map *map,
+                          const struct pmu_jit_function *function)
+{
+    struct pmu_symbol symbol = {function->address, function->size, module,
+                                pmu_intern_text(catalog, pmu_jit_name(map, function))};
+    return pmu_set_intern(&catalog->symbols, &symbol);
+}
+
+// The first function at an address. Later ones are in other copies of the module: see jit_mover.h.
+static pmu_id jit_symbol(struct pmu_namer *namer, pmu_id module, uint64_t address)
+{
+    struct pmu_catalog *catalog = &namer->run->catalog;
+    struct pmu_jit_map *map =
+        catalog->modules.at[module].copy ? NULL : pmu_namer_jit_map(namer, module);
+    struct pmu_jit_answer answer =
+        map ? pmu_jit_map_find(map, address, 0) : (struct pmu_jit_answer){0};
+    namer->awaits_jit_names |= map && !answer.function && !options_of(namer)->jit_watch;
+    return answer.function && !answer.rival
+               ? pmu_add_jit_symbol(catalog, module, map, answer.function)
+               : 0;
+}
+
+bool pmu_namer_may_rename(struct pmu_namer *namer, pmu_id location)
+{
+    return options_of(namer)->jit_watch || !pmu_naming_of(namer->run, location).symbol ||
+           pmu_map_find(&namer->named_jit_locations, location);
+}
+
 static const char *build_of(const struct pmu_catalog *catalog, pmu_id module,
                             const struct pmu_found *found)
 {
     const struct pmu_module *row = &catalog->modules.at[module];
-    if (row->kind == PMU_MODULE_JIT) {
-        const char *dash = strrchr(pmu_text(catalog, row->path), '-');
-        return dash ? dash + 1 : "";
-    }
     return row->build_id || !found->binary ? pmu_text(catalog, row->build_id)
                                            : found->binary->file->build_id;
 }
@@ -205,6 +287,8 @@ static pmu_id symbol_at(struct pmu_namer *namer, pmu_id module, uint64_t offset,
     struct pmu_catalog *catalog = &namer->run->catalog;
     if (catalog->modules.at[module].kind == PMU_MODULE_KERNEL_CODE)
         return kernel_code_symbol(namer, module);
+    if (catalog->modules.at[module].kind == PMU_MODULE_JIT)
+        return jit_symbol(namer, module, offset);
     bool is_data = role == PMU_AT_DATA;
     pmu_id *recent = recent_near(namer, module, offset);
     const struct pmu_symbol *guess = &catalog->symbols.at[*recent];
@@ -223,7 +307,7 @@ static pmu_id symbol_at(struct pmu_namer *namer, pmu_id module, uint64_t offset,
     if (is_data || (state->found.extra && extent.table == state->found.extra))
         return add_symbol(catalog, &state->found, symbol, &extent);
     pmu_id function = add_function(catalog, state, symbol, &extent);
-    if (extent.is_undivided && !state->found.jit_map)
+    if (extent.is_undivided)
         *recent = function;
     return function;
 }
@@ -247,7 +331,7 @@ static pmu_id scope_at(struct pmu_namer *namer, pmu_id module, uint64_t offset, 
                  : 0;
 }
 
-static void name_location(struct pmu_namer *namer, pmu_id location)
+void pmu_namer_name(struct pmu_namer *namer, pmu_id location)
 {
     struct pmu_catalog *catalog = &namer->run->catalog;
     struct pmu_location place = catalog->locations.at[location];
@@ -260,11 +344,13 @@ static void name_location(struct pmu_namer *namer, pmu_id location)
     if (!catalog->symbols.at[old.symbol].name) {
         pmu_id symbol = symbol_at(namer, place.module, offset, place.role);
         naming.symbol = symbol ? symbol : old.symbol;
-        namer->awaits_jit_names |= kind == PMU_MODULE_JIT && !symbol && !namer->is_host_only;
+        if (symbol && kind == PMU_MODULE_JIT)
+            pmu_map_slot(&namer->named_jit_locations, location);
     } else if (kind == PMU_MODULE_FILE && !pmu_image_of(namer->run, place.module)->module) {
         seek(namer, place.module, false); // named by a text dump, which gives no ELF addresses
     }
-    if (namer->wants_lines && !old.scope && place.role != PMU_AT_DATA)
+    namer->has_jit_maps |= kind == PMU_MODULE_JIT && options_of(namer)->jit_watch;
+    if (namer->wants_lines && !old.scope && place.role != PMU_AT_DATA && kind != PMU_MODULE_JIT)
         naming.scope = scope_at(namer, place.module, offset, naming.symbol);
     if (naming.symbol != old.symbol || naming.scope != old.scope)
         pmu_vec_push(&catalog->namings, naming);
@@ -310,12 +396,11 @@ static void prefetch_guesses(struct pmu_namer *namer, size_t id)
 
 void pmu_namer_catch_up(struct pmu_namer *namer)
 {
-    namer->passes++;
     if (!namer->is_host_only)
         preload_new_locations(namer);
     for (size_t *id = &namer->locations_seen; *id < namer->run->catalog.locations.count; ++*id) {
         prefetch_guesses(namer, *id);
-        name_location(namer, (pmu_id)*id);
+        pmu_namer_name(namer, (pmu_id)*id);
     }
 }
 
@@ -326,28 +411,5 @@ void pmu_namer_revisit_jits(struct pmu_namer *namer)
     for (pmu_id id = 1; id < namer->locations_seen; id++)
         if (catalog->modules.at[catalog->locations.at[id].module].kind == PMU_MODULE_JIT &&
             !pmu_naming_of(namer->run, id).symbol)
-            name_location(namer, id);
-}
-
-void pmu_namer_check_jits(struct pmu_namer *namer)
-{
-    const struct pmu_catalog *catalog = &namer->run->catalog;
-    namer->passes++;
-    for (pmu_id id = 1; id < namer->locations_seen; id++) {
-        struct pmu_location place = catalog->locations.at[id];
-        if (catalog->modules.at[place.module].kind != PMU_MODULE_JIT ||
-            !state_of(namer, place.module)->has_read_jit_map)
-            continue;
-        uint64_t address = place.offset - (place.role == PMU_AT_RETURN);
-        const struct pmu_jit_rivals *rivals =
-            pmu_jit_map_rivals(seek(namer, place.module, true)->found.jit_map, address);
-        if (rivals) {
-            pmu_run_warn(namer->run,
-                         "%s gives several names to sampled code, such as '%s' and '%s' at "
-                         "0x%" PRIx64 "; a JIT's map has no times, so the name shown may be wrong",
-                         pmu_text(catalog, catalog->modules.at[place.module].path), rivals->first,
-                         rivals->second, address);
-            return;
-        }
-    }
+            pmu_namer_name(namer, id);
 }

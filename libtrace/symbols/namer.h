@@ -14,22 +14,27 @@ struct pmu_named_module {
     struct pmu_found found;
     pmu_id mapping;                // the first
     size_t pass;                   // the last in which it was checked for staleness
-    bool has_read_jit_map;         // though `found` may have dropped it since, as stale
+    size_t jit_parts_read;         // from the watch
     pmu_u32_vec function_of_entry; // the symbols of the main table that are in the catalog
 };
 
-// Set the first five, and zero the rest.
+// Set the first six, and zero the rest.
 struct pmu_namer {
     struct pmu_finder *finder;
     struct pmu_run *run;
     bool wants_lines;
     bool is_host_only; // leaves out the modules that are files
     enum pmu_inline_naming inline_naming;
+    bool needs_proof; // uses only files that are verified, and no JIT's map
 
     PMU_VEC(struct pmu_named_module *) modules;
     pmu_id *recent; // by a hash of a block of code: the function that was last found in it
-    size_t locations_seen, mappings_seen, passes;
+    size_t locations_seen, mappings_seen;
+    size_t passes;         // count it up for each batch; a JIT's map is read at most once in a pass
     bool awaits_jit_names; // some JIT code has no name yet, and may get one by the end
+    bool has_jit_maps;
+    bool lacked_file;                   // some module's was sought in vain
+    struct pmu_map named_jit_locations; // by this namer, not by the input
 };
 
 void pmu_namer_deinit(struct pmu_namer *namer);
@@ -40,8 +45,17 @@ void pmu_namer_catch_up(struct pmu_namer *namer);
 // Tries again what is still unnamed in JITs, which may list their code only after running it.
 void pmu_namer_revisit_jits(struct pmu_namer *namer);
 
-// Warns if a JIT's map, as it is by now, gives several names to a location that it has named.
-void pmu_namer_check_jits(struct pmu_namer *namer);
+// Tries one location now.
+void pmu_namer_name(struct pmu_namer *namer, pmu_id location);
+
+// The map of a JIT's module as it stands in this pass, or NULL.
+struct pmu_jit_map *pmu_namer_jit_map(struct pmu_namer *namer, pmu_id module);
+
+// False for a location of a JIT that the input named, perhaps by times that are not known here.
+bool pmu_namer_may_rename(struct pmu_namer *namer, pmu_id location);
+
+pmu_id pmu_add_jit_symbol(struct pmu_catalog *catalog, pmu_id module, const struct pmu_jit_map *map,
+                          const struct pmu_jit_function *function);
 
 // A module's file, which is looked for the first time. It lasts as long as the namer.
 const struct pmu_found *pmu_namer_file(struct pmu_namer *namer, pmu_id module);

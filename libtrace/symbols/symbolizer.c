@@ -1,13 +1,18 @@
 #include "libtrace/symbols/symbolizer.h"
 
+#include <inttypes.h>
+
 #include "libtrace/stream/samples.h"
 #include "libtrace/symbols/backlog.h"
+#include "libtrace/symbols/dumps.h"
 #include "libtrace/symbols/embed.h"
+#include "libtrace/symbols/jit_watch.h"
 #include "libtrace/symbols/rebase.h"
 #include "libtrace/symbols/summary.h"
 #include "libtrace/symbols/unwind.h"
 
 #define LOSS_CUT_STACKS "stacks_cut_short"
+#define LOSS_DROPPED_STACKS "stack_dumps_dropped"
 
 static const struct level {
     const char *name;
@@ -25,16 +30,20 @@ struct symbolizer {
     const struct pmu_symbolizer_options *options;
     struct pmu_notes *notes;
     struct pmu_finder finder;
-    pmu_wants goal; // what to look up in a run that has nothing yet
-    bool may_unwind;
+    pmu_wants goal; // what to look up where a run lacks it
+    bool may_unwind, drops_dumps;
+    uint64_t kept_dumps;
+    char *awaited_file;     // the first for lack of which one was kept
     struct pmu_batch whole; // a batch that came in its stored form, and must change
 
     // Of the run at hand.
-    pmu_wants work;
+    enum pmu_embed stored; // the level that it came with
     bool is_first_pass;
     struct pmu_namer namer;
     struct pmu_rebaser rebaser;
     struct pmu_unwinder unwinder;
+    struct pmu_jit_mover jit_mover;
+    struct pmu_dump_dropper dropper;
     struct pmu_heat heat;
     struct pmu_backlog backlog;
 };
@@ -59,6 +68,8 @@ static void forget_run(struct symbolizer *self)
 {
     pmu_backlog_deinit(&self->backlog);
     pmu_heat_deinit(&self->heat);
+    pmu_dump_dropper_deinit(&self->dropper);
+    pmu_jit_mover_deinit(&self->jit_mover);
     pmu_unwinder_deinit(&self->unwinder);
     pmu_rebaser_deinit(&self->rebaser);
     pmu_namer_deinit(&self->namer);
@@ -70,19 +81,6 @@ static bool names_files(const struct pmu_symbolizer_options *options)
            options->kallsyms || options->vmlinux;
 }
 
-// A report of an archive must not depend on which files happen to be here, unless it asks for them.
-static pmu_wants work_for_archive(const struct symbolizer *self, enum pmu_embed stored)
-{
-    if (names_files(self->options))
-        return self->goal;
-    pmu_wants lacking =
-        self->sink.next->wants & PMU_WANT_CODE ? PMU_WANT_CODE : self->goal & PMU_WANT_LINES;
-    if (lacking & ~levels[stored].stores)
-        pmu_notes_set(self->notes, "embedded", "%s only; pass the input through pmu-sym for %s",
-                      levels[stored].name, lacking == PMU_WANT_CODE ? "code" : "source lines");
-    return self->goal & PMU_WANT_SOURCE;
-}
-
 // Whatever is stored, or shown with code, may show the names of inlined functions.
 static enum pmu_inline_naming inline_naming(const struct symbolizer *self)
 {
@@ -92,49 +90,84 @@ static enum pmu_inline_naming inline_naming(const struct symbolizer *self)
                : PMU_INLINE_NAMES_QUICK;
 }
 
+// Whether the runs are written out with what was found.
+static bool stores(const struct symbolizer *self)
+{
+    return levels[self->options->embed].name && self->sink.next->wants & PMU_WANT_COPY;
+}
+
 static struct pmu_error *begin_run(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct symbolizer *self = symbolizer_of(sink);
-    enum pmu_embed embed = self->options->embed, stored = PMU_EMBED_AS_WANTED;
+    enum pmu_embed embed = self->options->embed;
     const char *mark = pmu_run_fact(run, PMU_FACT_SYMBOLIZED);
-    self->is_first_pass = !mark || !pmu_parse_embed(mark, &stored);
-    self->work = embed == PMU_EMBED_AS_WANTED && !self->is_first_pass
-                     ? work_for_archive(self, stored)
-                     : self->goal;
-    if (levels[embed].name && embed > stored)
+    self->stored = PMU_EMBED_AS_WANTED;
+    self->is_first_pass = !mark || !pmu_parse_embed(mark, &self->stored);
+    if (levels[embed].name && embed > self->stored)
         pmu_run_set_fact(run, PMU_FACT_SYMBOLIZED, "%s", levels[embed].name);
     forget_run(self);
-    self->namer = (struct pmu_namer){&self->finder, run, self->work & PMU_WANT_LINES,
-                                     embed == PMU_EMBED_HOST, inline_naming(self)};
-    self->rebaser.namer = self->unwinder.namer = &self->namer;
+    // A report of an archive must not depend on files that only happen to be here.
+    bool needs_proof =
+        embed == PMU_EMBED_AS_WANTED && !self->is_first_pass && !names_files(self->options);
+    self->namer = (struct pmu_namer){
+        &self->finder,       run,        self->goal & PMU_WANT_LINES, embed == PMU_EMBED_HOST,
+        inline_naming(self), needs_proof};
+    self->rebaser.namer = self->jit_mover.namer = &self->namer;
+    self->unwinder =
+        (struct pmu_unwinder){&self->namer, &self->jit_mover, self->is_first_pass, stores(self)};
+    if (self->options->jit_watch)
+        PMU_TRY(pmu_jit_watch_start(self->options->jit_watch));
     return pmu_send_begin(sink->next, run);
+}
+
+// Readies a view of a batch for a change of its columns.
+static struct pmu_error *decode(struct symbolizer *self, struct pmu_batch *view)
+{
+    if (view->stored.at && self->sink.wants & PMU_WANT_COPY) {
+        PMU_TRY(pmu_batch_complete(view, &self->namer.run->catalog, &self->whole));
+        *view = self->whole;
+    }
+    view->stored = (struct pmu_span){0};
+    return NULL;
 }
 
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
     struct symbolizer *self = symbolizer_of(sink);
-    if (!(self->work & PMU_WANT_NAMES))
+    if (!self->goal)
         return pmu_send_samples(sink->next, run, batch);
+    struct pmu_batch view = *batch;
     bool rebases = false, unwinds = self->may_unwind && pmu_has_stacks(&run->catalog);
     PMU_TRY(pmu_rebaser_place(&self->rebaser, &rebases));
-    if ((rebases || unwinds) && batch->stored.at && sink->wants & PMU_WANT_COPY) {
-        PMU_TRY(pmu_batch_complete(batch, &run->catalog, &self->whole));
-        batch = &self->whole;
-    }
-    struct pmu_batch view = *batch;
     if (rebases || unwinds)
-        view.stored = (struct pmu_span){0};
+        PMU_TRY(decode(self, &view));
     if (rebases)
         pmu_rebase(&self->rebaser, &view);
+    self->namer.passes++;
     if (unwinds)
         pmu_unwind(&self->unwinder, &view);
+    if (unwinds && self->drops_dumps)
+        pmu_drop_dumps(&self->dropper, run, &view);
     pmu_namer_catch_up(&self->namer);
-    if (self->work & PMU_WANT_CODE)
+    if (self->namer.has_jit_maps) {
+        PMU_TRY(decode(self, &view));
+        pmu_jit_move(&self->jit_mover, &view);
+    }
+    if (self->goal & PMU_WANT_CODE)
         pmu_heat_add(&self->heat, &view);
     if (self->namer.awaits_jit_names && self->is_first_pass)
         return pmu_backlog_add(&self->backlog, sink->next, run, &view);
     return pmu_send_samples(sink->next, run, &view);
+}
+
+static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_record *records, size_t count)
+{
+    struct symbolizer *self = symbolizer_of(sink);
+    if (self->drops_dumps && pmu_has_stack_dumps(&run->catalog))
+        return pmu_send_without_dumps(&self->dropper, sink->next, run, records, count);
+    return pmu_send_records(sink->next, run, records, count);
 }
 
 static struct pmu_code_choice code_choice(const struct symbolizer *self)
@@ -155,23 +188,44 @@ static bool has_demangled_names(const struct pmu_catalog *catalog)
     return false;
 }
 
+static void note_lacking_level(struct symbolizer *self)
+{
+    pmu_wants needed =
+        self->sink.next->wants & PMU_WANT_CODE ? PMU_WANT_CODE : self->goal & PMU_WANT_LINES;
+    if (self->namer.needs_proof && self->namer.lacked_file && needed & ~levels[self->stored].stores)
+        pmu_notes_set(self->notes, "embedded",
+                      "%s only; for %s, pass the input through pmu-sym where its binaries are",
+                      levels[self->stored].name, needed == PMU_WANT_CODE ? "code" : "source lines");
+}
+
+static void account_for_dumps(struct symbolizer *self, struct pmu_run *run)
+{
+    pmu_id awaited = self->unwinder.awaited_module;
+    pmu_run_add_loss(run, LOSS_CUT_STACKS, 0, self->unwinder.cut_short);
+    pmu_run_add_loss(run, LOSS_DROPPED_STACKS, 0, self->dropper.dropped);
+    self->kept_dumps += self->dropper.kept;
+    if (awaited && !self->awaited_file)
+        self->awaited_file = pmu_copy_string(pmu_module_name(run, awaited));
+}
+
 static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct symbolizer *self = symbolizer_of(sink);
-    if (self->work & PMU_WANT_NAMES) {
+    if (self->goal) {
         PMU_TRY(pmu_rebaser_check(&self->rebaser));
         pmu_namer_catch_up(&self->namer);
         pmu_namer_revisit_jits(&self->namer);
         PMU_TRY(pmu_backlog_send(&self->backlog, sink->next, run));
     }
-    if (self->work & PMU_WANT_CODE)
+    if (self->goal & PMU_WANT_CODE)
         pmu_embed_code(&self->namer, &self->heat, code_choice(self));
-    if (self->work & PMU_WANT_NAMES)
-        pmu_namer_check_jits(&self->namer);
-    if (self->work & PMU_WANT_SOURCE)
+    if (self->goal & PMU_WANT_SOURCE)
         pmu_embed_sources(&self->namer);
-    if (self->is_first_pass)
-        pmu_run_add_loss(run, LOSS_CUT_STACKS, 0, self->unwinder.cut_short);
+    pmu_jit_warn_of_unsure(&self->jit_mover);
+    if (self->options->jit_watch && !self->options->has_second_pass)
+        pmu_jit_warn_of_late_lines(&self->jit_mover);
+    note_lacking_level(self);
+    account_for_dumps(self, run);
     if (self->options->keep_mangled && has_demangled_names(&run->catalog))
         pmu_notes_warn(
             self->notes,
@@ -191,6 +245,13 @@ static struct pmu_error *finish(struct pmu_sink *sink)
                            "--exe %s was not used: no module that lacks names has its build id, "
                            "its base name or its addresses",
                            executable->path);
+    if (self->kept_dumps)
+        pmu_notes_warn(self->notes,
+                       "the output is not ready to share: it holds the stack memory of %" PRIu64
+                       " samples, which could not be unwound%s%s; run pmu-sym on it with the "
+                       "files that it lacks, or drop them with pmu-cat --redact",
+                       self->kept_dumps, self->awaited_file ? " without the file of " : "",
+                       self->awaited_file ? self->awaited_file : "");
     return pmu_send_finish(sink->next);
 }
 
@@ -200,6 +261,7 @@ static void destroy(struct pmu_sink *sink)
     forget_run(self);
     pmu_finder_deinit(&self->finder);
     pmu_batch_deinit(&self->whole);
+    free(self->awaited_file);
     free(self);
 }
 
@@ -230,6 +292,7 @@ struct pmu_error *pmu_symbolizer_create(const struct pmu_symbolizer_options *opt
 {
     static const struct pmu_sink_ops ops = {.begin = begin_run,
                                             .samples = take_samples,
+                                            .records = take_records,
                                             .end = end_run,
                                             .finish = finish,
                                             .destroy = destroy};
@@ -240,6 +303,7 @@ struct pmu_error *pmu_symbolizer_create(const struct pmu_symbolizer_options *opt
     self->may_unwind = self->goal && options->embed != PMU_EMBED_HOST &&
                        next->wants & (PMU_FIELD(CHAIN) | PMU_WANT_COPY);
     self->sink = (struct pmu_sink){&ops, next, own_wants(self, next->wants)};
+    self->drops_dumps = stores(self) && !options->keeps_stacks;
     struct pmu_error *error = pmu_finder_init(&self->finder, options);
     if (error)
         destroy(&self->sink);

@@ -1,13 +1,11 @@
 // The stages that give locations their names, lines and code, and that account for the rest.
 #pragma once
 
-#include <time.h>
-
 #include "libtrace/base/list.h"
 #include "libtrace/model/sink.h"
 
 enum pmu_embed {
-    PMU_EMBED_AS_WANTED, // what the next sink wants, and only in runs not yet through pmu-sym
+    PMU_EMBED_AS_WANTED, // what the next sink wants and the run lacks
     PMU_EMBED_HOST,      // for pmu-rec: only what no other host can know (kernel, vDSO, JIT)
     PMU_EMBED_NAMES,
     PMU_EMBED_LINES,
@@ -24,16 +22,23 @@ struct pmu_symbol_summary {
     uint64_t code_bytes, source_files;
 };
 
+struct pmu_jit_watch;
+struct pmu_keeper;
+
 struct pmu_symbolizer_options {
     enum pmu_embed embed;
     struct pmu_list executables; // FILE or FILE@BASE
     struct pmu_list debug_directories;
     const char *symfs, *kallsyms, *vmlinux; // or NULL
     bool keep_mangled;
-    unsigned threads; // how many it may use; at least 1
-    // When the input now being read was last written, or 0 if that is unknown.
-    struct timespec input_time;
+    bool keeps_stacks; // else a level of names or more drops the dumps that it has unwound
+    unsigned threads;  // how many it may use; at least 1
     struct pmu_symbol_summary *summary; // to add to, or NULL
+
+    // For pmu-rec, which gathers these two while it records; else NULL.
+    struct pmu_jit_watch *jit_watch;
+    const struct pmu_keeper *keeper;
+    bool has_second_pass; // which will put right the names of a JIT that lists its code late
 };
 
 // Adds to each run's catalog before passing its batches on. Fails if a file that the options name

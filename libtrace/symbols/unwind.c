@@ -6,7 +6,8 @@
 #include "libtrace/symbols/cfi.h"
 
 enum {
-    MAX_UNWOUND_FRAMES = 8192
+    MAX_UNWOUND_FRAMES = 8192,
+    LEAST_COVERED_SHARE = 2, // .eh_frame covers one part in so many of the code that has it
 };
 
 void pmu_unwinder_deinit(struct pmu_unwinder *unwinder)
@@ -15,6 +16,7 @@ void pmu_unwinder_deinit(struct pmu_unwinder *unwinder)
         free(*rules);
     pmu_vec_deinit(&unwinder->rules);
     pmu_map_deinit(&unwinder->rules_of_location);
+    pmu_map_deinit(&unwinder->lacks_rules);
     pmu_ranges_deinit(&unwinder->mappings);
     pmu_vec_deinit(&unwinder->path);
     pmu_vec_deinit(&unwinder->chains);
@@ -32,12 +34,20 @@ static bool has_stack_dump(const struct pmu_event *event)
     return event->fields & PMU_FIELD(STACK) && event->fields & PMU_FIELD(USER_REGISTERS);
 }
 
+bool pmu_has_stack_dumps(const struct pmu_catalog *catalog)
+{
+    pmu_each (event, &catalog->events)
+        if (event->fields & PMU_FIELD(STACK))
+            return true;
+    return false;
+}
+
 bool pmu_has_stacks(const struct pmu_catalog *catalog)
 {
     pmu_each (event, &catalog->events)
-        if (has_call_stack(event) || has_stack_dump(event))
+        if (has_call_stack(event))
             return true;
-    return false;
+    return pmu_has_stack_dumps(catalog);
 }
 
 static bool is_in_kernel(const struct pmu_catalog *catalog, pmu_id location)
@@ -90,18 +100,56 @@ static enum pmu_step step(struct pmu_unwinder *unwinder, pmu_id location,
     return rules ? pmu_step_by_rules(state, rules) : PMU_STEP_STUCK;
 }
 
+// Code that is built without .eh_frame has its rules in the debug file. A little code without any,
+// as at a program's start, is usual.
+static bool has_rules_elsewhere(const struct pmu_binary *binary)
+{
+    struct pmu_elf_section text;
+    if (binary->debug || !pmu_elf_has_section(binary->file, ".gnu_debuglink") ||
+        !pmu_elf_find_section(binary->file, ".text", &text))
+        return false;
+    PMU_AUTO(pmu_symbol_table_deinit) struct pmu_symbol_table bounds = {0};
+    pmu_add_frame_bounds(&bounds, binary->file);
+    uint64_t covered = 0;
+    pmu_each (function, &bounds.entries)
+        covered +=
+            function->address - text.header.sh_addr < text.header.sh_size ? function->size : 0;
+    return covered < text.header.sh_size / LEAST_COVERED_SHARE;
+}
+
+// Whether a file that is not here could take unwinding further from a location.
+static bool awaits_file(struct pmu_unwinder *unwinder, pmu_id location, uint32_t machine)
+{
+    const struct pmu_catalog *catalog = &unwinder->namer->run->catalog;
+    pmu_id module = catalog->locations.at[location].module;
+    enum pmu_module_kind kind = catalog->modules.at[module].kind;
+    if ((kind != PMU_MODULE_FILE && kind != PMU_MODULE_VDSO) ||
+        rules_at(unwinder, location, machine))
+        return false;
+    if (!pmu_map_find(&unwinder->lacks_rules, module)) {
+        const struct pmu_binary *binary = pmu_namer_file(unwinder->namer, module)->binary;
+        bool lacks = !binary || binary->file->is_debug_only || has_rules_elsewhere(binary);
+        *pmu_map_slot(&unwinder->lacks_rules, module) = lacks;
+        if (lacks && !unwinder->awaited_module)
+            unwinder->awaited_module = module;
+    }
+    return *pmu_map_slot(&unwinder->lacks_rules, module);
+}
+
 // What is the same for all the samples of a batch.
 struct target {
     const char *arch;
     bool is_swapped;
 };
 
-static bool start_thread(struct pmu_run *run, const struct target *target,
+static bool start_thread(struct pmu_unwinder *unwinder, const struct target *target,
                          const struct pmu_batch *batch, size_t row, struct pmu_thread_state *state)
 {
+    struct pmu_run *run = unwinder->namer->run;
     struct pmu_cursor words = pmu_cursor_little_endian(pmu_blob(&batch->user_registers, row));
     uint64_t abi = pmu_read_u64(&words);
-    if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+    bool is_dropped = !unwinder->is_first_pass && !pmu_blob(&batch->stack, row).size;
+    if (abi == PERF_SAMPLE_REGS_ABI_NONE || is_dropped)
         return false;
     state->abi = pmu_abi_of(target->arch, abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8);
     state->stack = pmu_blob(&batch->stack, row);
@@ -113,6 +161,7 @@ static bool start_thread(struct pmu_run *run, const struct target *target,
                  "stack dumps are unwound only for x86 and ARM, and this recording's machine "
                  "is %s, so call chains lack their user frames",
                  target->arch);
+    unwinder->flags.at[row] |= PMU_SAMPLE_AWAITS_FILE;
     return false;
 }
 
@@ -122,20 +171,30 @@ static void walk_dump(struct pmu_unwinder *unwinder, const struct target *target
 {
     struct pmu_run *run = unwinder->namer->run;
     struct pmu_thread_state state = {0};
-    if (!start_thread(run, target, batch, row, &state))
+    uint32_t *flags = &unwinder->flags.at[row];
+    bool is_counted = !(*flags & PMU_SAMPLE_AWAITS_FILE) &&
+                      (!unwinder->is_first_pass || *flags & PMU_SAMPLE_CHAIN_UNWOUND);
+    *flags &= ~(uint32_t)PMU_SAMPLE_AWAITS_FILE;
+    if (!start_thread(unwinder, target, batch, row, &state))
         return;
     uint32_t space = run->catalog.threads.at[batch->thread[row]].space;
+    uint64_t time = pmu_batch_has(batch, PMU_FIELD_TIME) ? batch->time[row] : 0;
     enum pmu_step outcome = PMU_STEP_TAKEN;
+    pmu_id location = 0;
     for (size_t depth = 0; outcome == PMU_STEP_TAKEN && depth < MAX_UNWOUND_FRAMES; depth++) {
-        pmu_id location = locate(unwinder, space, &state);
+        location = locate(unwinder, space, &state);
         if (!location)
             break;
         if (depth || !skips_first)
-            pmu_vec_push(&unwinder->path, location);
+            pmu_vec_push(&unwinder->path,
+                         pmu_jit_move_location(unwinder->jit_mover, location, time));
         outcome = step(unwinder, location, &state);
     }
-    if (outcome != PMU_STEP_OUTERMOST && !(unwinder->flags.at[row] & PMU_SAMPLE_CHAIN_UNWOUND))
-        unwinder->cut_short++;
+    if (outcome == PMU_STEP_STUCK && unwinder->can_wait && state.stack.size &&
+        awaits_file(unwinder, location, state.abi->machine))
+        *flags |= PMU_SAMPLE_AWAITS_FILE;
+    else
+        unwinder->cut_short += outcome != PMU_STEP_OUTERMOST && !is_counted;
 }
 
 // Each entry is a call that has not returned, so its source is a call site.

@@ -3,18 +3,23 @@
 
 #include "libtrace/model/batch.h"
 #include "libtrace/model/ranges.h"
-#include "libtrace/symbols/namer.h"
+#include "libtrace/symbols/jit_mover.h"
 
 // The columns that unwinding reads.
 #define PMU_UNWIND_FIELDS                                                                 \
     (PMU_FIELD(CHAIN) | PMU_FIELD(FLAGS) | PMU_FIELD(USER_REGISTERS) | PMU_FIELD(STACK) | \
      PMU_FIELD(BRANCH_COUNT) | PMU_FIELD(BRANCH_EDGE))
 
-// For one run. Set `namer`, and zero the rest.
+// For one run. Set the first four, and zero the rest.
 struct pmu_unwinder {
     struct pmu_namer *namer;
-    uint64_t cut_short; // samples, not unwound before, whose outermost frame was not reached
+    struct pmu_jit_mover *jit_mover;
+    bool is_first_pass;
+    bool can_wait; // the samples are stored, so a later pass may have the files that this one lacks
 
+    uint64_t cut_short;    // samples, not counted before, whose outermost frame was not reached
+    pmu_id awaited_module; // the first whose file was lacking
+    struct pmu_map lacks_rules; // by module, once it is known
     struct pmu_ranges mappings; // by space and address
     size_t mappings_seen;
     struct pmu_map rules_of_location; // the position in `rules`, plus one
@@ -25,7 +30,8 @@ struct pmu_unwinder {
 
 void pmu_unwinder_deinit(struct pmu_unwinder *unwinder);
 
-// Whether any event of the run has stacks to unwind.
+// Whether any event of the run has stack dumps; and those or other stacks to unwind.
+bool pmu_has_stack_dumps(const struct pmu_catalog *catalog);
 bool pmu_has_stacks(const struct pmu_catalog *catalog);
 
 // Points the chains and flags of `batch`, which owns no column, at new ones that last until the

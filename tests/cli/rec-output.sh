@@ -91,7 +91,7 @@ test_a_kill_leaves_what_can_be_salvaged() {
     pmu-rec -e page-faults:u -c 1 -o killed.pmu -- "${LINGER[@]}" "$(program faults)" &
     local recorder=$!
     wait_until test -e started
-    assert_fails 1 'another pmu-rec is writing' pmu-rec -e cs:u -c 1 -o killed.pmu true
+    assert_fails 1 'another recording is being written' pmu-rec -e cs:u -c 1 -o killed.pmu true
     wait_until can_salvage_all killed.pmu.part
     kill -KILL $recorder
     wait_until has_ended "$(cat started)"

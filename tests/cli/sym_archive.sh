@@ -57,7 +57,7 @@ test_functions_with_branches_are_stored_whole() {
 
 reports() {
     local view
-    for view in "-s dso,sym" "-s srcline" "-s inline" -g --annotate "--annotate -S twin"; do
+    for view in "-s dso,sym" "-s srcline" "-s inline" -g --annotate; do
         # shellcheck disable=SC2086 # a view is several words
         pmu-agg $view run.pmu 2>&1 || true
     done
@@ -71,6 +71,36 @@ test_reports_do_not_change_when_the_files_go() {
     rm -r app work.c twin.c home
     reports >after
     assert_same before after
+}
+
+test_a_report_takes_what_an_archive_lacks_from_the_same_build() {
+    record_hot_and_cold
+    pmu-sym -q perf.data -o code.pmu
+    pmu-sym -q --embed names perf.data -o names.pmu
+    mv app hidden
+    pmu-sym -q perf.data -o blind.pmu 2>/dev/null
+    mv hidden app
+    local archive
+    for archive in code names blind; do
+        assert_same <(pmu-agg -f csv --annotate -S twin perf.data 2>/dev/null) \
+            <(pmu-agg -f csv --annotate -S twin $archive.pmu 2>/dev/null)
+        run pmu-agg -s sym,srcline --strict $archive.pmu
+        assert_equal "$status $(cell out srcline sym=twin | cut -d: -f1) $(note out embedded)" '0 twin.c '
+    done
+    cc -O0 -g -Wl,--build-id work.c twin.c -o app
+    run pmu-agg --annotate -S twin code.pmu
+    assert_has err 'no code for twin'
+    run pmu-agg -s sym,srcline names.pmu
+    assert_lacks out work.c
+    assert_has out '# embedded: names only'
+}
+
+test_a_report_of_an_archive_uses_no_unchecked_file() {
+    usual_app
+    { maps app - && samples app outer; } | sym-recording perf.data
+    pmu-sym -q --embed names perf.data -o run.pmu 2>/dev/null
+    assert_lacks <(pmu-agg -s srcline run.pmu 2>&1) work.c
+    assert_has <(pmu-agg -s srcline --exe app run.pmu 2>&1) work.c
 }
 
 test_embedded_source_wins_over_an_edit() {

@@ -30,9 +30,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     pmu_kallsyms_destroy(kallsyms);
 
     struct pmu_jit_map *map = pmu_jit_map_create(copy_of(bytes, size), true);
-    look_up_each(&map->symbols);
-    pmu_each (entry, &map->symbols.entries)
-        pmu_jit_map_rivals(map, entry->address);
+    pmu_each (function, &map->functions) {
+        uint64_t last = function->address + function->size - 1;
+        struct pmu_jit_answer answer = pmu_jit_map_find(map, last, 0);
+        if (!answer.function || (answer.rival != NULL) != pmu_jit_map_is_reused(map, last))
+            abort();
+    }
     pmu_jit_map_destroy(map);
     return 0;
 }

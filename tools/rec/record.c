@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libtrace/symbols/dumps.h"
+#include "libtrace/symbols/jit_watch.h"
 #include "tools/rec/display.h"
-#include "tools/rec/file.h"
+#include "tools/rec/naming.h"
 #include "tools/rec/overhead.h"
 #include "tools/rec/summary.h"
 
@@ -17,6 +19,7 @@ struct recording {
     struct pmu_symbolizer_options symbols;
     struct pmu_sink *writer, *symbolizer, *display;
     struct pmu_rec_summary summary; // the first stage
+    struct pmu_rec_naming naming;
     int null_fd;
 
     struct pmu_buffer warmup_times;
@@ -30,6 +33,8 @@ static void recording_deinit(struct recording *recording)
     pmu_sink_destroy(recording->display);
     pmu_sink_destroy(recording->symbolizer);
     pmu_sink_destroy(recording->writer);
+    pmu_jit_watch_destroy(recording->symbols.jit_watch);
+    pmu_rec_naming_deinit(&recording->naming);
     pmu_buffer_deinit(&recording->warmup_times);
     pmu_signals_deinit(&recording->signals);
     pmu_close_at(&recording->null_fd);
@@ -47,6 +52,11 @@ static void expect_kernel(void *context)
 {
     const struct recording *recording = context;
     pmu_symbolizer_read_live_kallsyms(recording->symbolizer);
+}
+
+static void preview(void *context, struct pmu_span records)
+{
+    pmu_rec_naming_preview(&((struct recording *)context)->naming, records);
 }
 
 static bool is_same_file(int a, int b)
@@ -71,12 +81,26 @@ static struct pmu_error *keep_command_out_of(struct recording *recording, int st
     return NULL;
 }
 
+static struct pmu_jit_watch *watch_jits(const struct pmu_capture *capture)
+{
+    struct pmu_jit_watch *watch =
+        pmu_jit_watch_create(capture->sampling.clock, pmu_measures_command(&capture->target));
+    pmu_each (pid, &capture->target.pids)
+        pmu_jit_watch_follow(watch, (pid_t)*pid);
+    return watch;
+}
+
 static struct pmu_error *create_stages(struct recording *recording, struct pmu_output *output)
 {
     struct pmu_job *job = recording->job;
     struct pmu_sink *next = recording->writer = pmu_writer_create(&job->writer, output);
     if (recording->settings->capture.is_sampling) {
-        recording->symbols = (struct pmu_symbolizer_options){.embed = PMU_EMBED_HOST, .threads = 1};
+        recording->symbols = (struct pmu_symbolizer_options){
+            .embed = PMU_EMBED_HOST,
+            .threads = 1,
+            .jit_watch = watch_jits(&recording->settings->capture),
+            .has_second_pass = recording->naming.way != PMU_NAMING_NONE,
+        };
         PMU_TRY(
             pmu_symbolizer_create(&recording->symbols, &job->notes, next, &recording->symbolizer));
         next = recording->symbolizer;
@@ -127,6 +151,9 @@ static struct pmu_error *record_run(struct recording *recording)
     }
     if (recording->warmup_times.count && recording->summary.runs == 0)
         pmu_run_set_fact(run, "warmup_elapsed", "%s", pmu_buffer_text(&recording->warmup_times));
+    if (settings->capture.sampling.user_registers)
+        pmu_run_set_fact(run, PMU_FACT_ASKED_REGISTERS, "%" PRIu64,
+                         settings->capture.sampling.user_registers);
     PMU_TRY(pmu_capture_run(&settings->capture, run, &recording->summary.sink, &outcome));
     if (settings->measures_overhead && !outcome.interruption)
         pmu_rec_overhead_add(&recording->overhead, run, &outcome, &unsampled);
@@ -145,10 +172,12 @@ static double mean_period(const struct recording *recording)
     return is_known ? (double)summary->period / (double)summary->samples : 0;
 }
 
-static struct pmu_error *record_into(struct recording *recording, struct pmu_output *output)
+static struct pmu_error *make_runs(struct recording *recording)
 {
     const struct pmu_rec_settings *settings = recording->settings;
+    struct pmu_output *output = pmu_job_output(recording->job);
     PMU_TRY(keep_command_out_of(recording, output->fd));
+    PMU_TRY(pmu_rec_naming_start(&recording->naming, &output));
     PMU_TRY(create_stages(recording, output));
     for (uint64_t i = 0; i < settings->warmups; i++)
         PMU_TRY(warm_up(recording));
@@ -162,18 +191,19 @@ static struct pmu_error *record_into(struct recording *recording, struct pmu_out
             pmu_rec_overhead_text(&recording->overhead, mean_period(recording));
         pmu_job_say(recording->job, "%s", text);
     }
-    return pmu_send_finish(&recording->summary.sink);
+    PMU_TRY(pmu_send_finish(&recording->summary.sink));
+    return pmu_rec_naming_finish(&recording->naming, recording->symbols.jit_watch);
 }
 
-static struct pmu_error *record_into_file(struct recording *recording, const char *path,
-                                          const char *old_path)
+static struct pmu_error *record_into_file(struct recording *recording, const char *path)
 {
-    struct pmu_rec_file file;
-    PMU_TRY(pmu_rec_file_open(&file, path, old_path));
-    struct pmu_error *error = record_into(recording, &file.output);
-    PMU_TRY(pmu_rec_file_close(&file, error, recording->summary.has_data));
+    struct pmu_destination *file = &recording->job->destination;
+    file->role = PMU_FILE_RECORDING;
+    PMU_TRY(pmu_destination_open(file, path));
+    PMU_TRY(make_runs(recording));
+    PMU_TRY(pmu_destination_commit(file));
     const struct pmu_rec_summary *summary = &recording->summary;
-    if (recording->settings->is_quiet || (!old_path && !isatty(STDERR_FILENO)))
+    if (recording->settings->is_quiet || (recording->job->output_path && !isatty(STDERR_FILENO)))
         return NULL;
     if (recording->settings->capture.is_sampling)
         pmu_job_say(recording->job, "wrote %" PRIu64 " samples to %s", summary->samples, path);
@@ -200,7 +230,10 @@ static bool may_rerun_command(const struct pmu_rec_settings *settings)
 
 struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *settings)
 {
-    PMU_AUTO(recording_deinit) struct recording recording = {job, settings, .null_fd = -1};
+    PMU_AUTO(recording_deinit)
+    struct recording recording = {
+        job, settings, .naming = {job, settings, pmu_job_output(job), .spool.fd = -1, .fd = -1},
+        .null_fd = -1};
     hold_standard_descriptors();
     if (may_rerun_command(settings))
         pmu_command_input_init(&settings->capture.input, &settings->capture.target.command);
@@ -208,10 +241,11 @@ struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *s
     settings->capture.signals = &recording.signals;
     settings->capture.say = say;
     settings->capture.expect_kernel = expect_kernel;
+    settings->capture.preview = preview;
     settings->capture.context = &recording;
     if (job->output_path)
-        return record_into_file(&recording, job->output_path, NULL);
+        return record_into_file(&recording, job->output_path);
     if (!isatty(STDOUT_FILENO))
-        return record_into(&recording, pmu_job_output(job));
-    return record_into_file(&recording, PMU_USUAL_RECORDING, PMU_REC_OLD_PATH);
+        return make_runs(&recording);
+    return record_into_file(&recording, PMU_USUAL_RECORDING);
 }

@@ -108,6 +108,14 @@ struct pmu_error *pmu_rec_set_registers(void *target, const char *value)
     return pmu_parse_registers(value, target);
 }
 
+struct pmu_error *pmu_rec_set_embed(void *target, const char *value)
+{
+    *(enum pmu_embed *)target = PMU_EMBED_HOST;
+    return strcmp(value, "none") == 0 || pmu_parse_embed(value, target)
+               ? NULL
+               : pmu_misuse("'%s' is not one of none, names, lines, code and all", value);
+}
+
 struct pmu_error *pmu_rec_set_one_more(void *target, __attribute__((unused)) const char *value)
 {
     ++*(unsigned *)target;

@@ -51,6 +51,8 @@ static struct pmu_error *check_counting(const struct pmu_rec_settings *settings)
          "-m, -k and --switch-events are" NEEDS_SAMPLES},
         {sampling->sample_type & ~(uint64_t)(PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC),
          "--mem, -W, -R, --phys-data and page sizes are" NEEDS_SAMPLES},
+        {settings->embed > PMU_EMBED_HOST || settings->keeps_stacks,
+         "--embed and --keep-stacks are" NEEDS_SAMPLES},
         {settings->measures_overhead, "--overhead is" NEEDS_SAMPLES},
         {counting->is_per_cpu && !target->cpus.count, "-A counts each CPU apart; add -a or -C"},
         {counting->reruns && counting->interval,
@@ -147,6 +149,11 @@ struct pmu_error *pmu_rec_settle(struct pmu_rec_settings *settings, struct pmu_j
     target->ignores_children |= target->tids.count && !target->pids.count;
     capture->is_sampling = !settings->is_stat;
     capture->sampling.sample_type = sample_type_of(settings);
+    // The scheduler's clock cannot be read, and the lines of a JIT's map are timed by this one.
+    if (capture->is_sampling && !capture->sampling.has_clock) {
+        capture->sampling.has_clock = true;
+        capture->sampling.clock = CLOCK_MONOTONIC;
+    }
     capture->notes = &job->notes;
     PMU_TRY(settle_output(settings, job));
     PMU_TRY(settle_cpus(settings));

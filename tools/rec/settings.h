@@ -9,6 +9,9 @@ struct pmu_rec_settings {
     struct pmu_list events, metrics, metric_files, tags;
     const char *output, *format, *model, *sysfs, *level;
     uint64_t repeats, warmups, load_latency;
+    // PMU_EMBED_HOST for "none". If it was not given, files get the code and pipes nothing.
+    enum pmu_embed embed;
+    bool keeps_stacks;
     unsigned detail; // how often -d was given
     bool is_stat, is_system_wide, samples_memory, measures_overhead;
     bool is_listing, is_dry_run, is_quiet;
@@ -42,5 +45,6 @@ pmu_setter pmu_rec_set_call_graph;    // struct pmu_sampling_options; no value m
 pmu_setter pmu_rec_set_clock;         // struct pmu_sampling_options
 pmu_setter pmu_rec_set_branch_filter; // uint64_t; no value means "any"
 pmu_setter pmu_rec_set_registers;     // uint64_t; no value means all
+pmu_setter pmu_rec_set_embed;         // enum pmu_embed
 pmu_setter pmu_rec_set_one_more;      // unsigned
 pmu_setter pmu_rec_set_nothing;       // for perf's options that ask for what is always done

@@ -1,0 +1,31 @@
+// A location has one name, but a JIT may put one function after another at an address. So each
+// later function gets the address in another copy of the JIT's module, and samples are moved to
+// the copy that is right for their time. One copy has no names, for times that cannot be told.
+#pragma once
+
+#include "libtrace/model/batch.h"
+#include "libtrace/symbols/namer.h"
+
+// For one run. Set `namer`, and zero the rest.
+struct pmu_jit_mover {
+    struct pmu_namer *namer;
+
+    PMU_VEC(struct pmu_jit_place) places; // by location
+    PMU_VEC(struct pmu_jit_chain) frames;
+    pmu_u32_vec path, locations, chains, edges;
+    uint64_t samples, unsure_samples;
+    char *doubt; // the warning for those
+};
+
+void pmu_jit_mover_deinit(struct pmu_jit_mover *mover);
+
+// The location that stands for this one at a time.
+pmu_id pmu_jit_move_location(struct pmu_jit_mover *mover, pmu_id location, uint64_t time);
+
+// Points columns of `batch`, which owns none, at new ones that last until the next call.
+void pmu_jit_move(struct pmu_jit_mover *mover, struct pmu_batch *batch);
+
+// At the end of the run: warns if many samples were left without a name.
+void pmu_jit_warn_of_unsure(const struct pmu_jit_mover *mover);
+// Likewise, if a line came too late for samples that had been given another name.
+void pmu_jit_warn_of_late_lines(struct pmu_jit_mover *mover);

@@ -1,0 +1,243 @@
+#include "tools/rec/naming.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libtrace/base/cursor.h"
+#include "libtrace/stream/reader.h"
+
+enum {
+    MMAP2_PATH_OFFSET = 72
+};
+
+// The named recording, until it is in its place.
+struct draft {
+    struct pmu_output output;
+    char *path; // NULL once it is not to be removed
+};
+
+static void draft_deinit(struct draft *draft)
+{
+    if (draft->path)
+        unlink(draft->path);
+    free(draft->path);
+    pmu_close_at(&draft->output.fd);
+    pmu_output_deinit(&draft->output);
+}
+
+void pmu_rec_naming_deinit(struct pmu_rec_naming *naming)
+{
+    pmu_keeper_deinit(&naming->keeper);
+    pmu_close_at(&naming->fd);
+    pmu_close_at(&naming->spool.fd);
+    pmu_output_deinit(&naming->spool);
+}
+
+static const char *part_path(const struct pmu_rec_naming *naming)
+{
+    return naming->job->destination.draft_path;
+}
+
+// The output once more, to read and to write anywhere; or -1 unless we write the end of a file.
+static int reopen(int fd, off_t *end)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+        (!(fcntl(fd, F_GETFL) & O_APPEND) && lseek(fd, 0, SEEK_CUR) != status.st_size))
+        return -1;
+    *end = status.st_size;
+    PMU_AUTO_FREE char *path = pmu_format("/proc/self/fd/%d", fd);
+    return open(path, O_RDWR | O_CLOEXEC);
+}
+
+struct pmu_error *pmu_rec_naming_start(struct pmu_rec_naming *naming,
+                                       struct pmu_output **first_output)
+{
+    const struct pmu_rec_settings *settings = naming->settings;
+    *first_output = naming->output;
+    if (!settings->capture.is_sampling || settings->embed == PMU_EMBED_HOST)
+        return NULL;
+    naming->keeper.makes_copies = pmu_measures_command(&settings->capture.target);
+    naming->fd = reopen(naming->output->fd, &naming->start);
+    if (naming->fd >= 0) {
+        naming->way = part_path(naming) ? PMU_NAMING_PART : PMU_NAMING_IN_PLACE;
+    } else if (settings->embed != PMU_EMBED_AS_WANTED) {
+        naming->way = PMU_NAMING_SPOOLED;
+        naming->start = 0;
+        naming->spool.name = "a temporary file";
+        *first_output = &naming->spool;
+        PMU_TRY(pmu_open_scratch_file(&naming->spool.fd));
+        naming->fd = fcntl(naming->spool.fd, F_DUPFD_CLOEXEC, 0);
+    }
+    return NULL;
+}
+
+void pmu_rec_naming_preview(struct pmu_rec_naming *naming, struct pmu_span records)
+{
+    while (naming->way != PMU_NAMING_NONE && records.size) {
+        struct perf_event_header header = {0};
+        struct pmu_cursor cursor = pmu_cursor(records, false);
+        pmu_read_into(&cursor, &header, sizeof(header));
+        if (header.size < sizeof(header))
+            return;
+        struct pmu_span path =
+            pmu_span_after(pmu_span_head(records, header.size), MMAP2_PATH_OFFSET);
+        if (header.type == PERF_RECORD_MMAP2 && !(header.misc & PERF_RECORD_MISC_MMAP_DATA) &&
+            pmu_span_starts(path, "/") && memchr(path.at, '\0', path.size))
+            pmu_keeper_add(&naming->keeper, path.at);
+        records = pmu_span_after(records, header.size);
+    }
+}
+
+static struct pmu_error *pass_unless_signalled(struct pmu_sink *sink, struct pmu_run *run,
+                                               const struct pmu_batch *batch)
+{
+    return pmu_is_end_pending() ? pmu_fail("interrupted")
+                                : pmu_send_samples(sink->next, run, batch);
+}
+
+// Those that have come so far were meant for the measurement.
+static void forget_signals(const struct pmu_signals *signals)
+{
+    struct signalfd_siginfo info;
+    while (read(signals->fd, &info, sizeof(info)) == sizeof(info)) {
+    }
+}
+
+static struct pmu_error *open_draft(const struct pmu_rec_naming *naming, struct draft *draft)
+{
+    const char *folder = getenv("TMPDIR");
+    PMU_AUTO_FREE char *path =
+        naming->way == PMU_NAMING_PART
+            ? pmu_format("%s.XXXXXX", part_path(naming))
+            : pmu_format("%s/pmu-rec-XXXXXX", folder && *folder ? folder : "/tmp");
+    draft->output.fd = mkostemp(path, O_CLOEXEC);
+    if (draft->output.fd < 0)
+        return pmu_fail_errno("cannot create %s", path);
+    draft->output.name = draft->path = PMU_TAKE(path);
+    return NULL;
+}
+
+static struct pmu_error *write_draft(struct pmu_rec_naming *naming, struct pmu_jit_watch *jit_watch,
+                                     struct draft *draft, struct pmu_notes *notes)
+{
+    static const struct pmu_sink_ops stoppable = {.samples = pass_unless_signalled};
+    const struct pmu_rec_settings *settings = naming->settings;
+    struct pmu_job *job = naming->job;
+    struct pmu_writer_options writing = {job->writer.level, job->writer.threads};
+    struct pmu_symbolizer_options symbols = {
+        .embed = settings->embed == PMU_EMBED_AS_WANTED ? PMU_EMBED_CODE : settings->embed,
+        .keeps_stacks = settings->keeps_stacks,
+        .threads = job->symbols.threads,
+        .jit_watch = jit_watch,
+        .keeper = &naming->keeper,
+    };
+    PMU_TRY(open_draft(naming, draft));
+    PMU_AUTO_SINK *writer = pmu_writer_create(&writing, &draft->output);
+    PMU_AUTO_SINK *symbolizer = NULL;
+    PMU_TRY(pmu_symbolizer_create(&symbols, notes, writer, &symbolizer));
+    struct pmu_sink first = {&stoppable, symbolizer, symbolizer->wants};
+    if (lseek(naming->fd, naming->start, SEEK_SET) < 0)
+        return pmu_fail_errno("cannot read the recording");
+    PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = pmu_input_from_fd(naming->fd);
+    PMU_TRY(pmu_read_records(input, false, &first));
+    return pmu_send_finish(&first);
+}
+
+static struct pmu_error *copy_file(int from, int to, const char *name)
+{
+    if (lseek(from, 0, SEEK_SET) != 0)
+        return pmu_fail_errno("cannot read a temporary file");
+    PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = pmu_input_from_fd(from);
+    for (struct pmu_span piece;; pmu_input_skip(input, piece.size)) {
+        PMU_TRY(pmu_input_peek(input, 1, &piece));
+        if (!piece.size)
+            return NULL;
+        if (!pmu_write_fully(to, piece))
+            return pmu_fail_errno("cannot write %s", name);
+    }
+}
+
+// The draft gets the mode and the lock of the .part file, and then its name and descriptor.
+static struct pmu_error *replace_part(struct pmu_rec_naming *naming, struct draft *draft)
+{
+    struct stat status;
+    if (fstat(naming->fd, &status) == 0)
+        fchmod(draft->output.fd, status.st_mode & ~(mode_t)S_IFMT);
+    flock(draft->output.fd, LOCK_EX | LOCK_NB);
+    if (rename(draft->path, part_path(naming)) != 0)
+        return pmu_fail_errno("cannot rename %s to %s", draft->path, part_path(naming));
+    free(PMU_TAKE(draft->path));
+    dup3(draft->output.fd, naming->output->fd, O_CLOEXEC);
+    return NULL;
+}
+
+// Makes sure that the draft can be written over the recording, while that is still whole.
+static struct pmu_error *make_room(struct pmu_rec_naming *naming, const struct draft *draft)
+{
+    off_t end = lseek(naming->fd, 0, SEEK_END), size = lseek(draft->output.fd, 0, SEEK_END);
+    if (end != lseek(naming->output->fd, 0, SEEK_CUR))
+        return pmu_fail("another program writes to %s", naming->output->name);
+    int failure = posix_fallocate(naming->fd, naming->start, size);
+    if (!failure)
+        return NULL;
+    errno = ftruncate(naming->fd, end) == 0 ? failure : errno;
+    return pmu_fail_errno("cannot write %s", naming->output->name);
+}
+
+static struct pmu_error *overwrite(struct pmu_rec_naming *naming, struct draft *draft)
+{
+    const char *name = naming->output->name;
+    lseek(naming->fd, naming->start, SEEK_SET);
+    struct pmu_error *error = copy_file(draft->output.fd, naming->fd, name);
+    if (!error && ftruncate(naming->fd, lseek(naming->fd, 0, SEEK_CUR)) != 0)
+        error = pmu_fail_errno("cannot write %s", name);
+    lseek(naming->output->fd, 0, SEEK_END);
+    if (!error)
+        return NULL;
+    PMU_AUTO_FREE char *path = PMU_TAKE(draft->path);
+    return pmu_error_within(error, "the recording is kept as %s", path);
+}
+
+static bool has_stack_dumps(const struct pmu_capture *capture)
+{
+    pmu_each (selector, &capture->selection)
+        if (selector->attr.sample_type & PERF_SAMPLE_STACK_USER)
+            return true;
+    return false;
+}
+
+struct pmu_error *pmu_rec_naming_finish(struct pmu_rec_naming *naming,
+                                        struct pmu_jit_watch *jit_watch)
+{
+    if (naming->way == PMU_NAMING_NONE)
+        return NULL;
+    const struct pmu_capture *capture = &naming->settings->capture;
+    forget_signals(capture->signals);
+    PMU_AUTO(draft_deinit) struct draft draft = {.output.fd = -1};
+    PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
+    struct pmu_error *error = write_draft(naming, jit_watch, &draft, &notes);
+    if (!error && naming->way == PMU_NAMING_PART)
+        error = replace_part(naming, &draft);
+    if (!error && naming->way == PMU_NAMING_IN_PLACE)
+        error = make_room(naming, &draft);
+    bool is_named = !error;
+    if (is_named)
+        pmu_notes_merge_warnings(&naming->job->notes, &notes);
+    else
+        pmu_notes_warn(&naming->job->notes,
+                       "no names were stored (%s)%s; pass the recording through pmu-sym before its "
+                       "programs change",
+                       error->message,
+                       has_stack_dumps(capture) ? ", and no stack memory dropped" : "");
+    pmu_error_destroy(error);
+    if (naming->way == PMU_NAMING_SPOOLED)
+        return copy_file(is_named ? draft.output.fd : naming->fd, naming->output->fd,
+                         naming->output->name);
+    return is_named && naming->way == PMU_NAMING_IN_PLACE ? overwrite(naming, &draft) : NULL;
+}
