@@ -1,5 +1,7 @@
 #include "formats/importer.h"
 
+#include <inttypes.h>
+
 #include "formats/unwrap.h"
 #include "libtrace/base/list.h"
 #include "libtrace/stream/chunk.h"
@@ -109,9 +111,13 @@ static struct pmu_error *explain_unknown(struct pmu_input *input)
                     list_kinds(&kinds));
 }
 
-static bool starts_binary_input(struct pmu_span line)
+struct pmu_error *pmu_refuse_joined_input(struct pmu_span line, uint64_t number)
 {
-    return best_guess(line, false).importer || pmu_starts_wrapped(line);
+    if (!best_guess(line, false).importer && !pmu_starts_wrapped(line))
+        return NULL;
+    return pmu_damaged("line %" PRIu64 ": another input starts here, which is not plain text; "
+                       "give it as a file of its own",
+                       number);
 }
 
 static struct pmu_error *import_plain(const struct pmu_import *import, const char *kind)
@@ -132,8 +138,7 @@ static struct pmu_error *import_plain(const struct pmu_import *import, const cha
     }
     if (!importer)
         return explain_unknown(import->input);
-    // Logs pass over the lines that they do not know, and would lose a recording that follows.
-    pmu_input_refuse_lines(import->input, starts_binary_input);
+    pmu_input_check_lines(import->input, pmu_refuse_joined_input);
     return importer->import(import);
 }
 

@@ -48,6 +48,10 @@ PMU_MUST_CHECK struct pmu_error *pmu_import_salvage(const struct pmu_import *imp
 // inside zstd and gzip.
 PMU_MUST_CHECK struct pmu_error *pmu_import(const struct pmu_import *import, const char *kind);
 
+// Damage if a recording or a compressed file starts at this line. Readers of text pass over lines
+// that they do not know, and would lose it.
+PMU_MUST_CHECK struct pmu_error *pmu_refuse_joined_input(struct pmu_span line, uint64_t number);
+
 // A usage error unless `kind` names an importer.
 PMU_MUST_CHECK struct pmu_error *pmu_check_input_kind(const char *kind);
 

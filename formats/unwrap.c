@@ -94,8 +94,8 @@ static bool start_utf16(struct unwrapper *self)
     return self->utf16;
 }
 
-// Plain text after UTF-16 would read as one more line, of other characters. Its last newline
-// gives it away: in UTF-16 that byte has a zero beside it.
+// Another input after UTF-16 would read as more characters. A binary one has NULs among them.
+// Plain text ends in a newline byte without the zero that stands beside it in UTF-16.
 static const char *convert_utf16(struct unwrapper *self, struct step *step)
 {
     if (step->in.size == 0 && self->ends_in_plain_newline)
@@ -109,7 +109,7 @@ static const char *convert_utf16(struct unwrapper *self, struct step *step)
     step->in = pmu_span_after(step->in, step->in.size - left);
     step->made = step->room - room;
     self->is_between_frames = left == 0;
-    return is_invalid ? "not a character" : NULL;
+    return is_invalid || memchr(step->out, '\0', step->made) ? "not a character" : NULL;
 }
 
 static const char *convert_returns(struct unwrapper *self, struct step *step)

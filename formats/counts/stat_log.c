@@ -274,8 +274,6 @@ static void examine_skipped(struct log *log)
 
 static void note_skipped(struct log *log, struct pmu_span line)
 {
-    if (line.size > 1 && pmu_records_importer.recognize(line) == PMU_CERTAIN)
-        log->foreign = &pmu_records_importer;
     pmu_put_span(&log->skipped, pmu_span_head(line, SKIPPED_SIZE));
     pmu_put_char(&log->skipped, '\n');
     if (log->skipped.count >= SKIPPED_SIZE)

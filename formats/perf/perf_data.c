@@ -12,6 +12,7 @@ enum {
     STEP_SIZE = 4 * 1024 * 1024,
     RECENT_SIZE = 16 * STEP_SIZE,
     STEPS_OF_A_SWEEP = 64,
+    MAX_STRAY_BYTES = 7, // too few for a record or a magic number
 };
 
 // Mapped records, which the decoder reads in place.
@@ -172,15 +173,21 @@ static struct pmu_error *keep_header(struct pmu_perf_recording *recording,
     return NULL;
 }
 
-// Some writers pad a file with zeros. After them comes another recording, or nothing.
+// Some writers leave zeros or a few stray bytes after the last section. After those comes another
+// recording, or nothing.
 static struct pmu_error *find_next_recording(struct pmu_span *rest, uint64_t end)
 {
     size_t size = rest->size;
     *rest = pmu_span_after(*rest, (size_t)end);
     while (rest->size && rest->at[0] == '\0')
         *rest = pmu_span_after(*rest, 1);
-    if (rest->size == 0 || pmu_perf_has_magic(*rest))
-        return NULL;
+    for (size_t stray = 0; stray <= MAX_STRAY_BYTES; stray++) {
+        struct pmu_span next = pmu_span_after(*rest, stray);
+        if (next.size == 0 || pmu_perf_has_magic(next)) {
+            *rest = next;
+            return NULL;
+        }
+    }
     return pmu_damaged(
         "offset %zu: the %zu bytes after the end of the recording are not perf.data; "
         "give another input as a file of its own",

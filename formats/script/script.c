@@ -126,11 +126,13 @@ static struct pmu_error *take_item(struct reader *reader, const struct pmu_scrip
         pmu_script_builder_add_comment(reader->builder, item->text);
         return NULL;
     case PMU_ITEM_PROSE:
+        PMU_TRY(pmu_refuse_joined_input(item->text, item->line_number));
         if (has_samples && !reader->stray_lines++)
             reader->first_stray_line = item->line_number;
         reader->skipped_lines++;
         return NULL;
     case PMU_ITEM_NOISE:
+        PMU_TRY(pmu_refuse_joined_input(item->text, item->line_number));
         reader->skipped_lines++;
         return NULL;
     case PMU_ITEM_AMBIGUOUS:

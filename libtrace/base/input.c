@@ -24,7 +24,7 @@ struct pmu_input {
     struct pmu_error *failure; // why it ended, until that is reported
     uint64_t offset, line_number;
     struct pmu_span mapping;
-    bool (*starts_other_input)(struct pmu_span);
+    pmu_line_check *check_line;
 };
 
 struct pmu_input *pmu_input_from_fd(int fd)
@@ -212,9 +212,9 @@ void pmu_input_release(struct pmu_input *input, struct pmu_span bytes)
         madvise((void *)(input->mapping.at + start), end - start, MADV_DONTNEED);
 }
 
-void pmu_input_refuse_lines(struct pmu_input *input, bool (*starts_other_input)(struct pmu_span))
+void pmu_input_check_lines(struct pmu_input *input, pmu_line_check *check)
 {
-    input->starts_other_input = starts_other_input;
+    input->check_line = check;
 }
 
 struct pmu_error *pmu_input_line(struct pmu_input *input, struct pmu_line *line)
@@ -233,10 +233,8 @@ struct pmu_error *pmu_input_line(struct pmu_input *input, struct pmu_line *line)
     line->number = ++input->line_number;
     line->is_unterminated = !newline;
     line->text = pmu_span(bytes.at, newline ? (size_t)(newline - bytes.at) : bytes.size);
-    if (input->starts_other_input && input->starts_other_input(line->text))
-        return pmu_damaged("line %" PRIu64 ": another input starts here, which is not plain text; "
-                           "give it as a file of its own",
-                           line->number);
+    if (input->check_line)
+        PMU_TRY(input->check_line(line->text, line->number));
     if (line->text.size > PMU_MAX_LINE_SIZE)
         return pmu_damaged("line %" PRIu64 ": longer than the limit of %d bytes", line->number,
                            PMU_MAX_LINE_SIZE);

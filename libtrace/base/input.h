@@ -70,8 +70,10 @@ struct pmu_line {
 // Consumes the next line, which stays valid until the next peek or line.
 PMU_MUST_CHECK struct pmu_error *pmu_input_line(struct pmu_input *input, struct pmu_line *line);
 
-// From now on it is damage if a line is one that `starts_other_input`.
-void pmu_input_refuse_lines(struct pmu_input *input, bool (*starts_other_input)(struct pmu_span));
+typedef struct pmu_error *pmu_line_check(struct pmu_span text, uint64_t number);
+
+// Makes pmu_input_line() fail on a line that fails the check.
+void pmu_input_check_lines(struct pmu_input *input, pmu_line_check *check);
 
 // Creates a file without a name in $TMPDIR.
 PMU_MUST_CHECK struct pmu_error *pmu_open_scratch_file(int *fd);

@@ -415,7 +415,7 @@ test_another_kind_of_input_in_a_log_is_not_skipped_in_silence() {
     { block && echo 'app 7 1.000001: 30 cycles: 1150 solve (/a)'; } >log
     assert_fails 3 "of the kind 'script'" pmu-cat --strict -f tsv log
     { block && block | pmu-cat; } >log
-    assert_fails 3 "of the kind 'pmu'" pmu-cat --strict -f tsv log
+    assert_fails 1 'another input starts here' pmu-cat -f tsv log
     block | cat "$TESTDATA/seeds/likwid/regions.txt" - >log
     assert_fails 3 "of the kind 'stat'" pmu-cat --strict -f tsv log
 }
