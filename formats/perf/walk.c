@@ -6,7 +6,7 @@
 #include "libtrace/base/output.h"
 
 enum {
-    FLUSH_SIZE = 64 * 1024, // rounds that are smaller go together
+    FLUSH_SIZE = 1024 * 1024, // smaller rounds go together, to compress better
     UNPACK_SIZE = 128 * 1024,
     MAX_PRELUDE_SIZE = 16 * 1024 * 1024,
 };

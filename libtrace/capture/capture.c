@@ -5,6 +5,7 @@
 #include "libtrace/capture/counting.h"
 #include "libtrace/capture/host.h"
 #include "libtrace/capture/sampling.h"
+#include "libtrace/symbols/mapping_time.h"
 
 void pmu_capture_deinit(struct pmu_capture *capture)
 {
@@ -74,7 +75,7 @@ static void describe_outcome(struct pmu_run *run, const struct pmu_target *targe
     }
     if (outcome->interruption)
         pmu_run_set_fact(run, PMU_FACT_INTERRUPTED, "%s", strsignal(outcome->interruption));
-    pmu_run_set_fact(run, PMU_FACT_ENDED, "%" PRIu64, pmu_time_of_day());
+    pmu_run_set_fact(run, PMU_FACT_ENDED, "%" PRIu64, pmu_wall_time());
     if (outcome->left_children && target->pids.count + target->tids.count == 0 &&
         !target->ignores_children)
         pmu_run_warn(run,

@@ -63,13 +63,6 @@ uint64_t pmu_monotonic_time(void)
     return (uint64_t)now.tv_sec * PMU_NANOSECONDS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
-uint64_t pmu_time_of_day(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * PMU_NANOSECONDS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 uint64_t pmu_watch_time(const struct pmu_watch *watch)
 {
     return pmu_monotonic_time() - watch->start;

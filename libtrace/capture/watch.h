@@ -92,4 +92,3 @@ void pmu_watch_stop(struct pmu_watch *watch);
 uint64_t pmu_watch_time(const struct pmu_watch *watch);
 
 uint64_t pmu_monotonic_time(void);
-uint64_t pmu_time_of_day(void);

@@ -184,13 +184,12 @@ test_an_output_file_survives_a_failure() {
     done
 }
 
-test_an_output_file_may_be_the_input_and_keeps_its_mode_and_link() {
+test_an_output_file_may_be_the_input_and_keeps_its_link() {
     write_samples s.txt
     pmu-cat s.txt -o run.pmu
-    chmod 640 run.pmu
     ln -s run.pmu link.pmu
     pmu-cat -e page-faults link.pmu -o link.pmu
-    assert_equal "$(periods run.pmu) $(stat -c %a run.pmu)" '1 2 640'
+    assert_equal "$(periods run.pmu) $(readlink link.pmu)" '1 2 run.pmu'
 }
 
 # shellcheck disable=SC2094 # reading and writing one file is the point

@@ -44,6 +44,7 @@ test_a_failed_command_gives_its_status_and_a_complete_recording() {
     run pmu-rec -e page-faults:u -- sh -c 'exit 42'
     assert_status 42
     assert_has err 'exit status 42'
+    assert_lacks err complete
     assert_equal "$(header out exit)" 42
     run pmu-rec -e page-faults:u -- sh -c 'kill -TERM $$'
     assert_status 143

@@ -5,6 +5,7 @@
 #include "formats/perf/container.h"
 #include "libtrace/capture/capture.h"
 #include "libtrace/stream/chunk.h"
+#include "libtrace/symbols/mapping_time.h"
 #include "tools/common/interrupt.h"
 
 // The tools of a pipeline do not start in the same instant.
@@ -33,7 +34,7 @@ struct watcher {
 void pmu_intake_init(size_t pipe_count, struct pmu_destination *destination)
 {
     intake.destination = destination;
-    intake.start = pmu_time_of_day();
+    intake.start = pmu_wall_time();
     intake.pipes_left = pipe_count;
 }
 
@@ -89,9 +90,10 @@ static bool is_live(const struct pmu_run *run)
     uint64_t time = 0;
     if (pmu_run_fact_u64(run, PMU_FACT_ENDED, &time))
         return time >= intake.start;
-    return pmu_run_fact_u64(run, PMU_FACT_START_TIME, &time) &&
-           pmu_monotonic_time() + HEAD_START - time <=
-               pmu_time_of_day() - intake.start + 2 * HEAD_START;
+    if (!pmu_was_interrupted())
+        return false; // it does not matter yet, and reading perf's clock takes time
+    time = pmu_mapping_time(run, &(struct pmu_module){0}, intake.start).latest;
+    return time != pmu_recording_end(run) && time + HEAD_START >= intake.start;
 }
 
 // perf's pipe has no mark at its end, so a cut between two records looks like one.
@@ -125,13 +127,13 @@ static struct pmu_error *import_pipe(const struct pmu_import *import, const char
     pmu_interrupt_outlast(is_recording);
     if (is_recording)
         pmu_mark_output_live(true);
-    PMU_TRY(pmu_import(import, kind));
+    struct pmu_error *error = pmu_import(import, kind);
     // The signal may have ended a writer that had more to send, as it does `cat *.pmu`.
-    if (pmu_was_interrupted() && watcher->content != PERF_PIPE && !watcher->was_live &&
-        !pmu_is_marked_live(fd))
+    bool may_be_cut = watcher->content == OTHER || (watcher->content == RECORDS && !error);
+    if (may_be_cut && pmu_was_interrupted() && !watcher->was_live && !pmu_is_marked_live(fd))
         pmu_interrupt_outlast(false);
     pmu_interrupt_outlast(intake.has_read_recording || intake.pipes_left);
-    return NULL;
+    return error;
 }
 
 struct pmu_error *pmu_intake_import(const struct pmu_import *import, const char *kind)

@@ -196,7 +196,6 @@ static struct pmu_error *open_output_file(struct pmu_job *job, struct inputs inp
     job->destination.role = role;
     PMU_TRY(pmu_destination_open(&job->destination, job->output_path));
     if (role == PMU_FILE_RECORDING && job->destination.draft_path) {
-        job->writer.is_immediate = job->import.is_immediate = true;
         PMU_AUTO_FREE char *advice = salvage_advice(&job->destination);
         put_line(&part_notice, job, advice);
     }
@@ -210,6 +209,8 @@ static struct pmu_error *prepare_filter(struct pmu_job *job, bool is_report)
     pmu_interrupt_init(job->tool->name, abandon_output, inputs.pipe_count > 0);
     if (job->output_path)
         PMU_TRY(open_output_file(job, inputs, is_report));
+    // What is written at once is not lost if the tool is stopped.
+    job->writer.is_immediate = job->import.is_immediate = inputs.pipe_count && !is_report;
     // Records that stop between two runs would pass for all of them.
     pmu_job_output(job)->withholds_last_byte =
         pmu_job_format_is(job, "pmu") && !job->destination.draft_path;
