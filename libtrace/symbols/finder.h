@@ -53,7 +53,7 @@ struct pmu_found {
     struct pmu_binary *binary;      // or NULL
     struct pmu_symbol_table *table; // where there is no binary; or NULL
     struct pmu_symbol_table *extra; // for what the other two do not cover; or NULL
-    struct pmu_jit_map *jit_map;    // that holds `table`
+    struct pmu_jit_map *jit_map;    // of a JIT
     // The module's offsets are addresses, this far above those of the binary or table.
     bool is_by_address;
     uint64_t slide;

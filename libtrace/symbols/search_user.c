@@ -161,7 +161,6 @@ void pmu_find_jit_map(struct pmu_finder *finder, const struct pmu_search *search
         pmu_error_destroy(error);
         return;
     }
-    found->table = &found->jit_map->symbols;
     if (!symfs[0] && pmu_is_this_boot(finder, search))
         pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same host, boot and process id");
     else

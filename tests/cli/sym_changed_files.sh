@@ -204,7 +204,7 @@ test_real_change_while_perf_records() {
 # rec COMMAND...: a recording without names, in run.pmu.
 rec() {
     need_perf_events
-    pmu-rec -e cpu-clock:u -F 1000 -- "$@" 2>rec.err >run.pmu
+    pmu-rec --embed none -e cpu-clock:u -F 1000 -- "$@" 2>rec.err >run.pmu
 }
 
 test_hash_verifies_and_refuses_on_any_host() {
