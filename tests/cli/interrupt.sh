@@ -11,14 +11,14 @@ export LOG
 
 # start PIPELINE: runs it in a process group of its own, $group, and waits until its filters handle
 # signals. In it, `filter TOOL ...` runs a filter whose pid goes to TOOL.pid, `hold` waits until
-# `release`, and `linger` is a command that takes 3000 faults, makes the file `started`, and waits.
+# `release`, and `linger` takes 3000 faults and waits. Both make the file `started` as they wait.
 start() {
     env --default-signal true 2>/dev/null || skip "this env cannot restore SIGINT"
     need setsid
     rm -f ./*.pid status started gate
     mkfifo gate
     printf '#!/bin/sh\n%s\n' 'echo $$ >$1.new; mv $1.new $1.pid; exec "$@"' >filter
-    printf '#!/bin/sh\n%s\n' 'read -r _ <gate' >hold
+    printf '#!/bin/sh\n%s\n' ': >started; read -r _ <gate' >hold
     printf '#!/bin/sh\n%s\n' "$(program faults) 3000; : >started; exec sleep 90" >linger
     chmod +x filter hold linger
     PATH=$PWD:$PATH setsid env --default-signal bash -c \
@@ -157,7 +157,7 @@ test_records_that_stop_between_runs_are_cut() {
 test_a_cut_log_or_a_cut_list_of_files_gives_no_result() {
     local input
     for input in '$LOG' "$TESTDATA/demo/counted.pmu"; do
-        start "{ cat $input; : >started; hold; } | filter pmu-ratio -o x.tsv"
+        start "{ cat $input; hold; } | filter pmu-ratio -o x.tsv"
         wait_until test -e started
         kill -INT -- -"$group"
         ends_with 130
@@ -166,7 +166,7 @@ test_a_cut_log_or_a_cut_list_of_files_gives_no_result() {
 }
 
 test_text_from_a_filter_that_was_stopped_gives_no_result() {
-    start '{ cat $TESTDATA/demo/lbr-simulated.pmu; : >started; hold; } |
+    start '{ cat $TESTDATA/demo/lbr-simulated.pmu; hold; } |
         filter pmu-cat -f script | filter pmu-agg -o x.tsv'
     wait_until test -e started
     kill -INT -- -"$group"
@@ -175,7 +175,7 @@ test_text_from_a_filter_that_was_stopped_gives_no_result() {
 }
 
 test_a_stored_perf_pipe_that_may_be_cut_is_marked() {
-    start '{ make-perf-data order pipe; : >started; hold; } | filter pmu-cat -o run.pmu'
+    start '{ make-perf-data order pipe; hold; } | filter pmu-cat -o run.pmu'
     wait_until test -e started
     kill -INT -- -"$group"
     ends_with 0

@@ -11,9 +11,7 @@ static struct pmu_rec_summary *summary_of(struct pmu_sink *sink)
 
 static void expect(struct pmu_sink *sink, const struct pmu_run *run, bool has_data)
 {
-    struct pmu_job *job = summary_of(sink)->job;
-    if (!job->output_path || job->destination.owns_fd)
-        pmu_destination_expect(&job->destination, run, has_data);
+    pmu_destination_expect(&summary_of(sink)->job->destination, run, has_data);
 }
 
 static struct pmu_error *begin_run(struct pmu_sink *sink, struct pmu_run *run)
@@ -25,7 +23,6 @@ static struct pmu_error *begin_run(struct pmu_sink *sink, struct pmu_run *run)
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
-    summary_of(sink)->has_data = true;
     expect(sink, run, true);
     summary_of(sink)->samples += batch->count;
     for (size_t row = 0; row < batch->count; row++)
@@ -37,7 +34,6 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
                                      const struct pmu_count *counts, size_t count)
 {
     struct pmu_rec_summary *summary = summary_of(sink);
-    summary->has_data = true;
     expect(sink, run, true);
     for (const struct pmu_count *one = counts; one < counts + count; one++) {
         if (one->parts & PMU_COUNT_HAS_RUNNING_PCT && one->running_pct < summary->least_coverage) {

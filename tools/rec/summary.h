@@ -7,7 +7,6 @@ struct pmu_rec_summary {
     struct pmu_sink sink;
     struct pmu_job *job;
     const struct pmu_rec_settings *settings;
-    bool has_data; // some samples or counts have come
     uint64_t runs, failed_runs, samples, lost, throttled;
     uint64_t period; // the sum over all samples
     // The event that had a counter for the least part of its time, and that part in percent.
