@@ -27,17 +27,24 @@ static void put_visibly(struct pmu_buffer *out, struct pmu_character character,
 // How a language writes the ASCII characters that do not stand for themselves.
 typedef const char *const spellings[128];
 
+// Moves the leading ASCII characters that stand for themselves.
+static inline void put_plain_start(struct pmu_buffer *out, struct pmu_span *text,
+                                   spellings language)
+{
+    size_t plain = 0;
+    for (; plain < text->size; plain++) {
+        unsigned char c = (unsigned char)text->at[plain];
+        if (c < ' ' || c > '~' || language[c])
+            break;
+    }
+    pmu_put_bytes(out, text->at, plain);
+    *text = pmu_span_after(*text, plain);
+}
+
 static void put_spelled(struct pmu_buffer *out, struct pmu_span text, spellings language)
 {
     while (text.size) {
-        size_t plain = 0;
-        for (; plain < text.size; plain++) {
-            unsigned char c = (unsigned char)text.at[plain];
-            if (c < ' ' || c > '~' || language[c])
-                break;
-        }
-        pmu_put_bytes(out, text.at, plain);
-        text = pmu_span_after(text, plain);
+        put_plain_start(out, &text, language);
         if (!text.size)
             break;
         struct pmu_character character = pmu_take_character(&text);
@@ -92,23 +99,62 @@ void pmu_put_for_dot(struct pmu_buffer *out, struct pmu_span text)
     put_spelled(out, text, dot);
 }
 
+// What a terminal may act on. A stray byte below 0xa0 is a control in the 8-bit character sets.
+static bool is_control(struct pmu_character character)
+{
+    return character.code == PMU_NOT_UTF8 ? (unsigned char)character.bytes.at[0] < 0xa0
+                                          : is_unprintable(character.code);
+}
+
+// Writes each byte of a control as \xNN, so that pmu_put_unescaped() gives the text back.
+static void put_reversibly(struct pmu_buffer *out, struct pmu_span text, spellings language)
+{
+    while (text.size) {
+        put_plain_start(out, &text, language);
+        if (!text.size)
+            break;
+        struct pmu_character character = pmu_take_character(&text);
+        if (character.code < 128 && language[character.code])
+            pmu_put(out, language[character.code]);
+        else if (!is_control(character))
+            pmu_put_span(out, character.bytes);
+        else
+            for (size_t i = 0; i < character.bytes.size; i++)
+                pmu_putf(out, "\\x%02x", (unsigned char)character.bytes.at[i]);
+    }
+}
+
+void pmu_put_unescaped(struct pmu_buffer *out, struct pmu_span text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.at[i];
+        if (c == '\\' && i + 1 < text.size) {
+            uint64_t byte = 0;
+            c = text.at[++i];
+            if (c == 'x' && i + 2 < text.size &&
+                pmu_parse_hex(pmu_span(text.at + i + 1, 2), &byte) && byte) {
+                c = (char)byte;
+                i += 2;
+            } else {
+                c = (char)(c == 't' ? '\t' : c == 'n' ? '\n' : c == 'r' ? '\r' : c);
+            }
+        }
+        pmu_put_char(out, c);
+    }
+}
+
 void pmu_put_for_tsv(struct pmu_buffer *out, struct pmu_span text)
 {
-    static const char letter_of[256] = {['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r', ['\\'] = '\\'};
-    pmu_vec_reserve(out, 2 * text.size);
-    char *next = out->at + out->count;
+    static spellings tsv = {['\t'] = "\\t", ['\n'] = "\\n", ['\r'] = "\\r", ['\\'] = "\\\\"};
     if (text.size && text.at[0] == '#')
-        *next++ = '\\';
-    for (size_t i = 0; i < text.size; i++) {
-        char letter = letter_of[(unsigned char)text.at[i]];
-        if (letter) {
-            *next++ = '\\';
-            *next++ = letter;
-        } else {
-            *next++ = text.at[i];
-        }
-    }
-    out->count = (size_t)(next - out->at);
+        pmu_put_char(out, '\\');
+    put_reversibly(out, text, tsv);
+}
+
+void pmu_put_for_folded(struct pmu_buffer *out, struct pmu_span text)
+{
+    static spellings folded = {[';'] = ":", ['\t'] = " ", ['\n'] = " ", ['\r'] = " "};
+    put_reversibly(out, text, folded);
 }
 
 static bool has_any(struct pmu_span text, const char *characters)
@@ -129,12 +175,52 @@ bool pmu_is_formula(struct pmu_span text)
     return first == '=' || ((first == '+' || first == '-' || first == '@') && has_any(text, "(|!"));
 }
 
+// Tabs and newlines are not counted, since a field can hold them and they do no harm.
+static bool has_control(struct pmu_span text)
+{
+    while (text.size) {
+        struct pmu_character character = pmu_take_character(&text);
+        if (character.code != '\t' && character.code != '\n' && is_control(character))
+            return true;
+    }
+    return false;
+}
+
+// csv has no escapes, so ours are marked by quotes around a field that needs none. Whatever could
+// call for quotes, or start a formula, is escaped too.
+static void put_escaped_field(struct pmu_buffer *out, struct pmu_span text)
+{
+    static spellings field = {
+        ['\\'] = "\\x5c", [','] = "\\x2c", ['"'] = "\\x22", [' '] = "\\x20", ['#'] = "\\x23",
+    };
+    if (pmu_is_formula(text)) {
+        pmu_putf(out, "\\x%02x", (unsigned char)text.at[0]);
+        text = pmu_span_after(text, 1);
+    }
+    put_reversibly(out, text, field);
+}
+
+bool pmu_read_escaped_field(struct pmu_buffer *name, struct pmu_span quoted)
+{
+    if (!pmu_span_contains(quoted, "\\x"))
+        return false;
+    PMU_AUTO_BUFFER again = {0};
+    pmu_put_unescaped(name, quoted);
+    put_escaped_field(&again, pmu_buffer_span(name));
+    return has_control(pmu_buffer_span(name)) && pmu_span_equal(pmu_buffer_span(&again), quoted);
+}
+
 void pmu_put_for_csv(struct pmu_buffer *out, struct pmu_span text)
 {
+    if (has_control(text)) {
+        pmu_put_char(out, '"');
+        put_escaped_field(out, text);
+        pmu_put_char(out, '"');
+        return;
+    }
     // Readers trim bare blanks, and skip a line that starts with a bare '#'.
-    bool is_quoted =
-        text.size && (text.at[0] == '#' || pmu_is_blank(text.at[0]) ||
-                      pmu_is_blank(text.at[text.size - 1]) || has_any(text, ",\"\n\r"));
+    bool is_quoted = text.size && (text.at[0] == '#' || pmu_is_blank(text.at[0]) ||
+                                   pmu_is_blank(text.at[text.size - 1]) || has_any(text, ",\"\n"));
     if (is_quoted)
         pmu_put_char(out, '"');
     if (pmu_is_formula(text))

@@ -11,8 +11,11 @@
 // Control characters and escape sequences become visible.
 void pmu_put_for_terminal(struct pmu_buffer *out, struct pmu_span text);
 void pmu_put_for_tsv(struct pmu_buffer *out, struct pmu_span text);
-// With quotes, if it needs them, and an apostrophe before what pmu_is_formula().
+// With quotes, if it needs them, and an apostrophe before what pmu_is_formula(). A text with a
+// control character is escaped: see pmu_read_escaped_field().
 void pmu_put_for_csv(struct pmu_buffer *out, struct pmu_span text);
+// One frame of a folded stack.
+void pmu_put_for_folded(struct pmu_buffer *out, struct pmu_span text);
 // With its quotes.
 void pmu_put_for_json(struct pmu_buffer *out, struct pmu_span text);
 void pmu_put_for_markdown(struct pmu_buffer *out, struct pmu_span text);
@@ -21,6 +24,13 @@ void pmu_put_for_latex(struct pmu_buffer *out, struct pmu_span text);
 void pmu_put_for_xml(struct pmu_buffer *out, struct pmu_span text);
 // For the inside of a quoted DOT string.
 void pmu_put_for_dot(struct pmu_buffer *out, struct pmu_span text);
+
+// Undoes pmu_put_for_tsv().
+void pmu_put_unescaped(struct pmu_buffer *out, struct pmu_span text);
+
+// Whether what stood between a csv field's quotes is exactly how pmu_put_for_csv() escapes some
+// text. If so, the empty `name` has become that text.
+bool pmu_read_escaped_field(struct pmu_buffer *name, struct pmu_span quoted);
 
 // How many terminal columns the output of pmu_put_for_terminal() takes.
 size_t pmu_terminal_width(struct pmu_span escaped);

@@ -43,10 +43,9 @@ static void put_mapping(const struct subject *subject, const struct pmu_mapping 
     pmu_putf(subject->out,
              "PERF_RECORD_MMAP2 %" PRIu32 "/%" PRIu32 ": [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64,
              pid, pid, mapping->start, mapping->size, mapping->offset);
-    if (module->build_id)
-        pmu_putf(subject->out, " <%s>]: r-xp ", pmu_text(catalog, module->build_id));
-    else
-        pmu_put(subject->out, " 00:00 0 0]: r-xp ");
+    pmu_put(subject->out, module->build_id ? " <" : " 00:00 0 0");
+    pmu_put_for_terminal(subject->out, catalog->strings.at[module->build_id]);
+    pmu_put(subject->out, module->build_id ? ">]: r-xp " : "]: r-xp ");
     pmu_put_for_terminal(subject->out, catalog->strings.at[module->path]);
     pmu_put_char(subject->out, '\n');
 }

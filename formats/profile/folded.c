@@ -1,16 +1,6 @@
 #include "formats/profile/folded.h"
 
-static void put_name(struct pmu_buffer *line, const char *name)
-{
-    size_t start = line->count;
-    pmu_put(line, name);
-    for (char *c = line->at + start; c < line->at + line->count; c++) {
-        if (*c == ';')
-            *c = ':';
-        else if ((unsigned char)*c < ' ')
-            *c = ' ';
-    }
-}
+#include "formats/escape.h"
 
 struct pmu_error *pmu_write_folded(const struct pmu_stacks *stacks, struct pmu_output *output)
 {
@@ -21,7 +11,7 @@ struct pmu_error *pmu_write_folded(const struct pmu_stacks *stacks, struct pmu_o
         pmu_vec_extend_to(&start_of_depth, frame->depth + 2);
         line.count = start_of_depth.at[frame->depth];
         pmu_put(&line, frame->depth ? ";" : "");
-        put_name(&line, frame->name);
+        pmu_put_for_folded(&line, pmu_span_of(frame->name));
         start_of_depth.at[frame->depth + 1] = line.count;
         if (!frame->own)
             continue;

@@ -99,6 +99,7 @@ static struct pmu_span take_cell(struct pmu_text *text, char separator, struct p
                                  struct record *record)
 {
     struct pmu_span cell;
+    PMU_AUTO_BUFFER name = {0};
     skip_padding(&text->rest, separator);
     if (!take_quoted(text, separator, arena, record, &cell)) {
         size_t size = 0;
@@ -110,6 +111,8 @@ static struct pmu_span take_cell(struct pmu_text *text, char separator, struct p
         text->rest = pmu_span_after(text->rest, size);
         if (separator == '|')
             return without_markdown(cell, arena);
+    } else if (separator == ',' && pmu_read_escaped_field(&name, cell)) {
+        return pmu_arena_copy(arena, pmu_buffer_span(&name));
     } else if (pmu_cell_marks(pmu_span_trim(cell))) {
         cell = pmu_span_trim(cell);
     }

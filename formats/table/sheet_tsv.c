@@ -1,5 +1,6 @@
 // Reads what tsv.c writes, whole or cut short.
 
+#include "formats/escape.h"
 #include "formats/table/format.h"
 #include "formats/table/sheet.h"
 
@@ -13,17 +14,9 @@ static struct pmu_span unescape(struct pmu_sheet *sheet, struct pmu_span text)
 {
     if (!text.size || !memchr(text.at, '\\', text.size))
         return text;
-    char *plain = pmu_arena_alloc(&sheet->arena, text.size);
-    size_t size = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        char c = text.at[i];
-        if (c == '\\' && i + 1 < text.size) {
-            c = text.at[++i];
-            c = (char)(c == 't' ? '\t' : c == 'n' ? '\n' : c == 'r' ? '\r' : c);
-        }
-        plain[size++] = c;
-    }
-    return pmu_span(plain, size);
+    PMU_AUTO_BUFFER plain = {0};
+    pmu_put_unescaped(&plain, text);
+    return pmu_arena_copy(&sheet->arena, pmu_buffer_span(&plain));
 }
 
 static const char *keep(struct pmu_sheet *sheet, struct pmu_span escaped)
