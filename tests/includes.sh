@@ -16,8 +16,9 @@ declare -A allowed=(
     [analysis]='base model insn'
     [capture]='base model kernel symbols'
     [trace]='base model stream kernel symbols insn'
+    [redact]='base model stream insn analysis'
     [formats]='base model insn stream kernel stages symbols analysis'
-    [tools]='base model insn stream kernel stages symbols analysis capture trace formats'
+    [tools]='base model insn stream kernel stages symbols analysis capture trace redact formats'
 )
 
 part_of() {

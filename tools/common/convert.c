@@ -41,7 +41,8 @@ static struct pmu_error *emit(void *context, struct pmu_table *piece, bool is_la
     return pmu_render_end(printer->renderer, piece);
 }
 
-struct pmu_error *pmu_job_list(struct pmu_job *job, bool prefers_counts)
+struct pmu_error *pmu_job_list(struct pmu_job *job, struct pmu_redaction *redaction,
+                               bool prefers_counts)
 {
     if (!pmu_is_table_format(job->format))
         return pmu_misuse("a list is a table, and cannot be written as '%s'", job->format);
@@ -57,13 +58,13 @@ struct pmu_error *pmu_job_list(struct pmu_job *job, bool prefers_counts)
     };
     job->notes_runs = !pmu_format_is_for_people(job->format);
     PMU_AUTO_SINK *listing = pmu_lister_create(&options, &job->notes);
-    return pmu_job_read(job, listing);
+    return pmu_job_read_with(job, redaction, listing);
 }
 
-struct pmu_error *pmu_job_convert(struct pmu_job *job)
+struct pmu_error *pmu_job_convert_with(struct pmu_job *job, struct pmu_redaction *redaction)
 {
     if (pmu_is_table_format(job->format))
-        return pmu_job_list(job, false);
+        return pmu_job_list(job, redaction, false);
     const struct pmu_arrangement *arrangement = &job->arrangement;
     if (arrangement->fields.count || arrangement->sort_by.count || arrangement->top ||
         arrangement->percent_limit > 0)
@@ -76,5 +77,10 @@ struct pmu_error *pmu_job_convert(struct pmu_job *job)
             sink = exporters[i](pmu_job_output(job), &job->notes);
     if (!sink)
         sink = pmu_writer_create(&job->writer, pmu_job_output(job));
-    return pmu_job_read(job, sink);
+    return pmu_job_read_with(job, redaction, sink);
+}
+
+struct pmu_error *pmu_job_convert(struct pmu_job *job)
+{
+    return pmu_job_convert_with(job, NULL);
 }

@@ -1,0 +1,303 @@
+#include "libtrace/redact/redactor.h"
+
+#include <xxhash.h>
+
+#include "libtrace/redact/copy.h"
+#include "libtrace/stream/samples.h"
+
+#define KEPT_FIELDS                                                                             \
+    (PMU_CORE_FIELDS | PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) | \
+     PMU_BRANCH_FIELDS | PMU_FIELD(BRANCH_COUNTERS) | PMU_FIELD(BRANCH_INDEX) |                 \
+     PMU_FIELD(DATA_ADDRESS) | PMU_FIELD(DATA_LOCATION) | PMU_FIELD(DATA_SOURCE) |              \
+     PMU_FIELD(LATENCY) | PMU_FIELD(INSN_LATENCY) | PMU_FIELD(RETIRE_LATENCY) |                 \
+     PMU_FIELD(TRANSACTION) | PMU_FIELD(DATA_PAGE_SIZE) | PMU_FIELD(CODE_PAGE_SIZE))
+
+// Events keep their ids.
+#define ID_FIELDS                                                                            \
+    (PMU_FIELD(THREAD) | PMU_FIELD(LOCATION) | PMU_FIELD(DATA_LOCATION) | PMU_FIELD(CHAIN) | \
+     PMU_FIELD(BRANCH_EDGE))
+
+// What has come of the run at hand. Only its end tells which rows of its catalog are in use.
+struct held_run {
+    struct pmu_copy copy;
+    struct pmu_arena arena;
+    PMU_VEC(struct pmu_span) chunks, tallies;
+    PMU_VEC(struct pmu_count) counts;
+    PMU_VEC(struct pmu_table) tables;
+};
+
+struct redactor {
+    struct pmu_sink sink;
+    struct pmu_notes *dropped;
+    bool is_one_file;
+    uint64_t runs;
+    struct pmu_address_mover addresses;
+    struct pmu_text_redactor texts;
+    struct pmu_column_encoder encoder;
+    struct held_run held;
+};
+
+static struct redactor *redactor_of(struct pmu_sink *sink)
+{
+    return PMU_OWNER(sink, struct redactor, sink);
+}
+
+static void held_run_deinit(struct held_run *held)
+{
+    struct pmu_copy *copy = &held->copy;
+    pmu_new_ids *all_ids[] = {&copy->threads, &copy->modules, &copy->locations, &copy->frames,
+                              &copy->edges,   &copy->symbols, &copy->scopes,    &copy->code};
+    for (size_t i = 0; i < PMU_COUNT_OF(all_ids); i++)
+        pmu_vec_deinit(all_ids[i]);
+    pmu_notes_deinit(&copy->dropped);
+    pmu_run_destroy(copy->to);
+    pmu_each (table, &held->tables)
+        pmu_table_deinit(table);
+    pmu_vec_deinit(&held->tables);
+    pmu_vec_deinit(&held->counts);
+    pmu_vec_deinit(&held->tallies);
+    pmu_vec_deinit(&held->chunks);
+    pmu_arena_deinit(&held->arena);
+    *held = (struct held_run){0};
+}
+
+// One of the ID_FIELDS.
+static pmu_new_ids *ids_of_field(struct pmu_copy *copy, enum pmu_field field)
+{
+    return field == PMU_FIELD_THREAD        ? &copy->threads
+           : field == PMU_FIELD_CHAIN       ? &copy->frames
+           : field == PMU_FIELD_BRANCH_EDGE ? &copy->edges
+                                            : &copy->locations;
+}
+
+// ---- Holding ----
+
+// The measurements of the first run pick where stand-ins start: the same input gives the same
+// output, and another input other stand-ins.
+static void stir(struct redactor *self, const void *bytes, size_t size)
+{
+    if (!self->runs)
+        self->texts.first_stand_in = XXH3_64bits_withSeed(bytes, size, self->texts.first_stand_in);
+}
+
+static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
+{
+    struct redactor *self = redactor_of(sink);
+    self->held.copy = (struct pmu_copy){run, pmu_run_create(), &self->texts};
+    return NULL;
+}
+
+static uint64_t count_samples_with(const struct pmu_run *run, const struct pmu_batch *batch,
+                                   enum pmu_field field)
+{
+    bool is_blob = pmu_field_info[field].shape == PMU_BLOB;
+    uint64_t count = 0;
+    for (size_t row = 0; row < batch->count; row++)
+        count += is_blob ? pmu_blob(pmu_batch_blobs(batch, field), row).size != 0
+                         : pmu_event_has(&run->catalog, batch->event[row], field);
+    return count;
+}
+
+static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_batch *batch)
+{
+    struct redactor *self = redactor_of(sink);
+    struct held_run *held = &self->held;
+    pmu_each_field (field, batch->fields & ~KEPT_FIELDS)
+        pmu_count_dropped(&held->copy, pmu_field_info[field].name,
+                          count_samples_with(run, batch, field));
+    struct pmu_batch kept = *batch;
+    kept.fields &= KEPT_FIELDS;
+    pmu_each_field (field, kept.fields & ID_FIELDS) {
+        pmu_new_ids *ids = ids_of_field(&held->copy, field);
+        const pmu_id *column = pmu_batch_column(batch, field);
+        for (size_t i = 0; i < pmu_batch_length(batch, field); i++)
+            pmu_mark(ids, column[i]);
+    }
+    pmu_encode_samples(&self->encoder, 1, &kept);
+    struct pmu_span chunk = pmu_buffer_span(&self->encoder.payload);
+    pmu_vec_push(&held->chunks, pmu_arena_copy(&held->arena, chunk));
+    stir(self, chunk.at, chunk.size);
+    return NULL;
+}
+
+static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
+                                     const struct pmu_count *counts, size_t count)
+{
+    (void)run;
+    struct redactor *self = redactor_of(sink);
+    for (size_t i = 0; i < count; i++) {
+        pmu_vec_push(&self->held.counts, counts[i]);
+        stir(self, &counts[i].value.digits, sizeof(counts[i].value.digits));
+    }
+    return NULL;
+}
+
+static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_record *records, size_t count)
+{
+    (void)run;
+    struct held_run *held = &redactor_of(sink)->held;
+    for (const struct pmu_record *record = records; record < records + count; record++) {
+        if (!pmu_record_holds_tallies(record)) {
+            pmu_count_dropped(&held->copy, "records", record->type != PMU_RECORD_CONTINUED);
+            continue;
+        }
+        PMU_TRY(pmu_copy_tallies(&held->copy, record->body, NULL));
+        pmu_vec_push(&held->tallies, pmu_arena_copy(&held->arena, record->body));
+    }
+    return NULL;
+}
+
+static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
+                                    const struct pmu_table *table)
+{
+    (void)run;
+    struct redactor *self = redactor_of(sink);
+    pmu_vec_push(&self->held.tables, (struct pmu_table){0});
+    pmu_table_copy(&self->held.tables.at[self->held.tables.count - 1], table);
+    double number;
+    pmu_each (cell, &table->cells)
+        if (cell->kind != PMU_CELL_ADDRESS && pmu_cell_number(*cell, &number))
+            stir(self, &number, sizeof(number));
+    return NULL;
+}
+
+// ---- Sending ----
+
+static void rewrite_samples(struct pmu_copy *copy, struct pmu_batch *batch)
+{
+    pmu_each (event, &copy->to->catalog.events)
+        pmu_batch_widen(batch, event->fields);
+    pmu_each_field (field, batch->fields & ID_FIELDS) {
+        const pmu_new_ids *ids = ids_of_field(copy, field);
+        pmu_id *column = pmu_batch_column(batch, field);
+        for (size_t i = 0; i < pmu_batch_length(batch, field); i++)
+            column[i] = ids->at[column[i]];
+    }
+    for (size_t i = 0; pmu_batch_has(batch, PMU_FIELD_DATA_ADDRESS) && i < batch->count; i++)
+        if (pmu_is_beyond_user_space(batch->data_address[i], copy->is_64_bit))
+            batch->data_address[i] =
+                pmu_move_address(copy->texts->addresses, batch->data_address[i]);
+}
+
+static struct pmu_error *send_samples(struct held_run *held, struct pmu_sink *next)
+{
+    PMU_AUTO(pmu_column_decoder_deinit) struct pmu_column_decoder decoder = {0};
+    PMU_AUTO(pmu_batch_deinit) struct pmu_batch batch = {0};
+    pmu_each (chunk, &held->chunks) {
+        uint32_t greatest[PMU_FIELD_LIMIT] = {0};
+        PMU_TRY(pmu_decode_samples(&decoder, *chunk, KEPT_FIELDS, &batch, greatest));
+        rewrite_samples(&held->copy, &batch);
+        PMU_TRY(pmu_send_samples(next, held->copy.to, &batch));
+    }
+    return NULL;
+}
+
+static struct pmu_count redacted_count(const struct pmu_count *old, pmu_id place)
+{
+    return (struct pmu_count){.value = old->value,
+                              .time = old->time,
+                              .enabled = old->enabled,
+                              .running = old->running,
+                              .running_pct = old->running_pct,
+                              .spread_pct = old->spread_pct,
+                              .event = old->event,
+                              .status = old->status,
+                              .parts = old->parts,
+                              .cpu = old->cpu,
+                              .place = place,
+                              .cpu_count = old->cpu_count};
+}
+
+static void rewrite_counts(struct held_run *held)
+{
+    struct pmu_copy *copy = &held->copy;
+    const struct pmu_catalog *catalog = &copy->from->catalog;
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings counted = {0};
+    pmu_each (count, &held->counts)
+        pmu_strings_intern(&counted, pmu_last_part_of_place(catalog->strings.at[count->place]));
+    pmu_each (count, &held->counts) {
+        const char *place =
+            pmu_redact_place(copy->texts, pmu_text(catalog, count->place), &counted);
+        *count = redacted_count(count, pmu_intern_text(&copy->to->catalog, place));
+    }
+}
+
+// All but the samples.
+static struct pmu_error *rewrite_held(struct held_run *held)
+{
+    rewrite_counts(held);
+    pmu_each (body, &held->tallies) {
+        PMU_AUTO_BUFFER redacted = {0};
+        PMU_TRY(pmu_copy_tallies(&held->copy, *body, &redacted));
+        *body = pmu_arena_copy(&held->arena, pmu_buffer_span(&redacted));
+    }
+    pmu_each (table, &held->tables) {
+        PMU_AUTO_TABLE old = *table;
+        *table = (struct pmu_table){0};
+        PMU_TRY(pmu_copy_table(&held->copy, &old, table));
+    }
+    return NULL;
+}
+
+static struct pmu_error *send_run(struct held_run *held, struct pmu_sink *next)
+{
+    struct pmu_run *run = held->copy.to;
+    PMU_TRY(pmu_send_begin(next, run));
+    PMU_TRY(send_samples(held, next));
+    PMU_TRY(pmu_send_counts(next, run, held->counts.at, held->counts.count));
+    pmu_each (body, &held->tallies) {
+        struct pmu_record record = pmu_record_of_tallies(*body);
+        PMU_TRY(pmu_send_records(next, run, &record, 1));
+    }
+    pmu_each (table, &held->tables)
+        PMU_TRY(pmu_send_table(next, run, table));
+    return pmu_send_end(next, run);
+}
+
+static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
+{
+    (void)run;
+    struct redactor *self = redactor_of(sink);
+    struct pmu_copy *copy = &self->held.copy;
+    pmu_read_facts(copy);
+    pmu_mark_what_is_reached(copy);
+    pmu_copy_catalog(copy, KEPT_FIELDS);
+    PMU_TRY(rewrite_held(&self->held));
+    pmu_copy_remarks(copy, ++self->runs, self->is_one_file);
+    pmu_notes_merge(self->dropped, &copy->dropped);
+    PMU_TRY(send_run(&self->held, sink->next));
+    held_run_deinit(&self->held);
+    return NULL;
+}
+
+static void destroy(struct pmu_sink *sink)
+{
+    struct redactor *self = redactor_of(sink);
+    held_run_deinit(&self->held);
+    pmu_column_encoder_deinit(&self->encoder);
+    pmu_text_redactor_deinit(&self->texts);
+    pmu_address_mover_deinit(&self->addresses);
+    free(self);
+}
+
+struct pmu_sink *pmu_redactor_create(struct pmu_notes *dropped, bool is_one_file,
+                                     struct pmu_sink *next)
+{
+    static const struct pmu_sink_ops ops = {.begin = begin,
+                                            .samples = take_samples,
+                                            .counts = take_counts,
+                                            .records = take_records,
+                                            .table = take_table,
+                                            .end = end,
+                                            .destroy = destroy};
+    // Without its paths and stack dumps a run cannot be named later, so that is asked for now.
+    const pmu_wants wants = PMU_ALL_FIELDS | PMU_WANT_RECORDS | PMU_WANT_NAMES | PMU_WANT_LINES |
+                            PMU_WANT_INLINED_NAMES | PMU_WANT_CODE;
+    struct redactor *self = PMU_NEW(struct redactor);
+    *self = (struct redactor){{&ops, next, wants}, dropped, is_one_file};
+    self->texts.addresses = &self->addresses;
+    self->encoder.level = 1;
+    return &self->sink;
+}

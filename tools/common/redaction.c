@@ -1,0 +1,81 @@
+#include "tools/common/redaction.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "libtrace/redact/redactor.h"
+#include "libtrace/stages/account.h"
+#include "libtrace/stream/reader.h"
+
+void pmu_redaction_deinit(struct pmu_redaction *redaction)
+{
+    pmu_notes_deinit(&redaction->input_notes);
+    pmu_notes_deinit(&redaction->dropped);
+}
+
+static struct pmu_error *redact(struct pmu_job *job, struct pmu_redaction *redaction,
+                                struct pmu_sink *sink)
+{
+    bool is_one_file = job->operands.count <= 1 && pmu_job_input_path(job, 0);
+    PMU_AUTO_SINK *redactor = pmu_redactor_create(&redaction->dropped, is_one_file, sink);
+    struct pmu_error *error = pmu_job_read(job, redactor);
+    redaction->input_notes = job->notes;
+    job->notes = (struct pmu_notes){0};
+    pmu_roster_deinit(&job->roster);
+    job->roster = (struct pmu_roster){0};
+    return error;
+}
+
+static struct pmu_error *replay(struct pmu_job *job, int fd, struct pmu_sink *sink)
+{
+    if (lseek(fd, 0, SEEK_SET) != 0)
+        return pmu_fail_errno("cannot read a temporary file");
+    PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = pmu_input_from_fd(fd);
+    PMU_AUTO_SINK *accountant =
+        pmu_accountant_create(&job->notes, job->notes_runs ? &job->roster : NULL, sink);
+    PMU_AUTO_SINK *audit =
+        sink->wants & PMU_WANT_NAMES ? pmu_naming_audit_create(&job->notes, accountant) : NULL;
+    PMU_TRY(pmu_read_records(input, false, audit ? audit : accountant));
+    return pmu_send_finish(audit ? audit : accountant);
+}
+
+struct pmu_error *pmu_job_read_with(struct pmu_job *job, struct pmu_redaction *redaction,
+                                    struct pmu_sink *sink)
+{
+    if (!redaction)
+        return pmu_job_read(job, sink);
+    if (sink->wants & PMU_WANT_COPY)
+        return redact(job, redaction, sink);
+    // Any other output is made from redacted records, as the next tool of a pipeline would make it.
+    PMU_AUTO_CLOSE int fd = -1;
+    PMU_TRY(pmu_open_scratch_file(&fd));
+    PMU_AUTO(pmu_output_deinit) struct pmu_output spool = {.fd = fd, .name = "a temporary file"};
+    PMU_AUTO_SINK *writer = pmu_writer_create(&job->writer, &spool);
+    PMU_TRY(redact(job, redaction, writer));
+    return replay(job, fd, sink);
+}
+
+static void say_what_was_dropped(const struct pmu_redaction *redaction, const struct pmu_job *job)
+{
+    PMU_AUTO_BUFFER list = {0};
+    pmu_each (note, &redaction->dropped)
+        pmu_putf(&list, "%s%s %" PRIu64, list.count ? ", " : "", note->key, note->total);
+    if (list.count)
+        pmu_job_say(job, "left out: %s", pmu_buffer_text(&list));
+}
+
+struct pmu_error *pmu_redaction_conclude(struct pmu_redaction *redaction, struct pmu_job *job,
+                                         struct pmu_error *error)
+{
+    if (!error)
+        say_what_was_dropped(redaction, job);
+    pmu_notes_merge_warnings(&job->notes, &redaction->input_notes);
+    if (!error || error->kind == PMU_ERROR_CLOSED_PIPE || !pmu_job_format_is(job, "pmu"))
+        return error;
+    // A stream of records ends in the message of a failure, which may name any file.
+    pmu_job_say(job, "%s", error->message);
+    struct pmu_error *plain = pmu_fail("the input could not be redacted");
+    plain->kind = error->kind;
+    pmu_error_destroy(error);
+    return plain;
+}
