@@ -135,7 +135,7 @@ test_reports_and_counts_can_be_shared() {
     pmu-cat --info "$SAMPLES" -o c.tsv
     pmu-cat "$COUNTS" -o d.pmu
     pmu-cat -o e.pmu < <(cat "$COUNTS")
-    assert_equal "$(modes ?.*)" 640
+    assert_equal "$(modes ./?.*)" 640
     chmod 664 a.tsv
     pmu-agg "$SAMPLES" -o a.tsv
     assert_equal "$(modes a.tsv*)" 664
