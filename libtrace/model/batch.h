@@ -18,6 +18,10 @@ enum {
     PMU_MAX_CHAIN_DEPTH = 64 * 1024,
 };
 
+// perf's mask of the registers that pmu-rec's --user-regs asked for, in decimal. The others
+// are set to 0 when a stack dump is dropped.
+#define PMU_FACT_ASKED_REGISTERS "asked_user_registers"
+
 // A column of byte strings. Row i ends at end[i], where row i + 1 starts.
 struct pmu_blobs {
     uint32_t *end;

@@ -5,9 +5,6 @@
 #include "libtrace/model/batch.h"
 #include "libtrace/model/sink.h"
 
-// perf's mask of the registers that pmu-rec's --user-regs asked for, in decimal.
-#define PMU_FACT_ASKED_REGISTERS "asked_user_registers"
-
 // For one run. A zeroed one has dropped nothing.
 struct pmu_dump_dropper {
     uint64_t dropped, kept;

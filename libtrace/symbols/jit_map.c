@@ -105,6 +105,8 @@ struct pmu_jit_answer pmu_jit_map_find(struct pmu_jit_map *map, uint64_t address
             oldest = function;
     }
     struct pmu_jit_answer answer = {held ? held : oldest};
+    if (!oldest)
+        return answer;
     pmu_each (position, &map->covering) {
         const struct pmu_jit_function *function = &map->functions.at[*position];
         bool may_have_begun =

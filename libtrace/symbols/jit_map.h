@@ -2,8 +2,9 @@
 // takes the place of earlier ones wherever it overlaps them.
 #pragma once
 
+#include "libtrace/base/buffer.h"
 #include "libtrace/base/map.h"
-#include "libtrace/symbols/table.h"
+#include "libtrace/base/strings.h"
 
 // When something happened, on the samples' clock: later than `after`, and no later than `by`.
 struct pmu_time_bounds {
@@ -22,7 +23,6 @@ struct pmu_jit_function {
 // A zeroed map is empty.
 struct pmu_jit_map {
     struct pmu_buffer text; // that it was created from
-    struct pmu_symbol_table symbols;
     struct pmu_strings names;
     PMU_VEC(struct pmu_jit_function) functions; // oldest first
     // A function lies in a cell of the least size, a power of two, that is above its own.

@@ -11,11 +11,14 @@
 #include <unistd.h>
 
 #include "libtrace/symbols/files.h"
+#include "libtrace/symbols/mapping_time.h"
 
 #define MAP_FOLDER "/tmp"
 
 enum {
+    NANOSECONDS_PER_SECOND = 1000000000,
     LOOK_PERIOD_MS = 5,
+    LOOK_PERIOD = LOOK_PERIOD_MS * 1000000,
     FILE_TIME_LAG = 20000000, // nanoseconds by which a file's time may trail the clock
     BLOCK_SIZE = 4096,        // of a writer's buffer, and of what is compared or read at once
 };
@@ -30,6 +33,8 @@ struct followed {
     const char *path;
     pid_t pid;              // or 0
     bool is_live;           // the thread looks at it
+    bool is_due;            // it does so at once
+    int writes;             // the inotify watch for them, while it is live; or 0
     struct stat status;     // zeroed until there is a file
     struct pmu_buffer text; // all that was read; the present file is from `origin` on
     size_t origin, taken;   // up to `taken`, the text is in parts or left out
@@ -39,9 +44,10 @@ struct followed {
 
 struct pmu_jit_watch {
     clockid_t clock;
+    uint64_t clock_offset; // which a time namespace adds to our readings, but not to the samples
     bool has_only_new_processes;
     uint64_t start, real_start;
-    int creations, wakeups; // descriptors
+    int changes, wakeups; // descriptors
     pthread_t thread;
     bool has_thread;
 
@@ -51,11 +57,24 @@ struct pmu_jit_watch {
     bool is_over;
 };
 
-static uint64_t time_on(clockid_t clock)
+static uint64_t sample_time(const struct pmu_jit_watch *watch)
 {
     struct timespec now;
-    clock_gettime(clock, &now);
-    return pmu_nanoseconds(now);
+    clock_gettime(watch->clock, &now);
+    return pmu_nanoseconds(now) - watch->clock_offset;
+}
+
+// Its line is the clock's name, seconds and nanoseconds. One below 0 wraps around.
+static uint64_t offset_of_clock(clockid_t clock)
+{
+    const char *name = clock == CLOCK_BOOTTIME ? "boottime" : "monotonic";
+    PMU_AUTO_BUFFER text = {0};
+    pmu_error_destroy(pmu_read_file("/proc/self/timens_offsets", &text));
+    char *line = strstr(pmu_buffer_text(&text), name);
+    if (!line || clock == CLOCK_REALTIME)
+        return 0;
+    uint64_t seconds = (uint64_t)strtoll(line + strlen(name), &line, 10);
+    return seconds * NANOSECONDS_PER_SECOND + strtoull(line, NULL, 10);
 }
 
 // 0 unless the name is perf-PID.map.
@@ -132,7 +151,7 @@ static void take_growth(struct pmu_jit_watch *watch, struct followed *map, int f
     if (map->parts.count)
         part.time.after = PMU_MAX(is_delayed ? map->look_before_last_part : map->last_look,
                                   map->parts.at[map->parts.count - 1].time.after + 1);
-    part.time.by = is_old ? watch->start : time_on(watch->clock);
+    part.time.by = is_old ? watch->start : sample_time(watch);
     map->look_before_last_part = map->last_look;
     pmu_vec_push(&map->parts, part);
 }
@@ -143,39 +162,57 @@ static bool has_changed(const struct followed *map, const struct stat *status)
            pmu_is_later(status->st_mtim, map->status.st_mtim);
 }
 
+// Being woken by a write shows how soon a line was there. Only a look shows that it was not.
+static void set_live(struct pmu_jit_watch *watch, struct followed *map, bool is_live)
+{
+    if (is_live && !map->writes)
+        map->writes = inotify_add_watch(watch->changes, map->path, IN_MODIFY);
+    if (!is_live && map->writes) {
+        inotify_rm_watch(watch->changes, map->writes);
+        map->writes = 0;
+    }
+    map->is_live = is_live;
+}
+
 static void look(struct pmu_jit_watch *watch, struct followed *map)
 {
-    uint64_t now = time_on(watch->clock);
+    uint64_t now = sample_time(watch);
     struct stat status;
     bool exists = stat(map->path, &status) == 0 && S_ISREG(status.st_mode);
+    set_live(watch, map, exists && map->pid && (kill(map->pid, 0) == 0 || errno != ESRCH));
+    map->is_due = false;
     if (exists && has_changed(map, &status)) {
         PMU_AUTO_CLOSE int fd = open(map->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
         if (fd < 0) {
-            map->is_live = false;
+            set_live(watch, map, false);
             return;
         }
         map->status = status;
         take_growth(watch, map, fd);
     }
     map->last_look = now;
-    map->is_live = exists && map->pid && (kill(map->pid, 0) == 0 || errno != ESRCH);
 }
 
 void pmu_jit_watch_follow(struct pmu_jit_watch *watch, pid_t pid)
 {
     PMU_AUTO_FREE char *path = pmu_format(MAP_FOLDER "/perf-%d.map", (int)pid);
-    map_at(watch, path)->is_live = true;
+    struct followed *map = map_at(watch, path);
+    set_live(watch, map, false); // it may be another file
+    map->is_due = true;
 }
 
-static void follow_created(struct pmu_jit_watch *watch)
+static void take_changes(struct pmu_jit_watch *watch)
 {
     _Alignas(struct inotify_event) char events[BLOCK_SIZE];
-    ssize_t size = read(watch->creations, events, sizeof(events));
+    ssize_t size = read(watch->changes, events, sizeof(events));
     for (ssize_t at = 0; at < size;) {
         const struct inotify_event *event = (const void *)(events + at);
         pid_t pid = event->len ? pid_of(pmu_span_of(event->name)) : 0;
         if (pid)
             pmu_jit_watch_follow(watch, pid);
+        if (event->mask & IN_MODIFY)
+            pmu_each (map, &watch->maps)
+                map->is_due |= map->writes == event->wd;
         at += (ssize_t)(sizeof(*event) + event->len);
     }
 }
@@ -184,17 +221,18 @@ static void follow_created(struct pmu_jit_watch *watch)
 static void *run_thread(void *argument)
 {
     struct pmu_jit_watch *watch = argument;
-    struct pollfd polls[] = {{watch->creations, POLLIN}, {watch->wakeups, POLLIN}};
+    struct pollfd polls[] = {{watch->changes, POLLIN}, {watch->wakeups, POLLIN}};
     for (bool is_over = false, is_any_live = false; !is_over;) {
         poll(polls, PMU_COUNT_OF(polls), is_any_live ? LOOK_PERIOD_MS : -1);
         if (polls[1].revents)
             eventfd_read(watch->wakeups, &(eventfd_t){0});
         pthread_mutex_lock(&watch->lock);
         if (polls[0].revents)
-            follow_created(watch);
+            take_changes(watch);
+        uint64_t now = sample_time(watch);
         is_any_live = false;
         pmu_each (map, &watch->maps) {
-            if (map->is_live)
+            if (map->is_due || (map->is_live && now - map->last_look >= LOOK_PERIOD))
                 look(watch, map);
             is_any_live |= map->is_live;
         }
@@ -207,11 +245,12 @@ static void *run_thread(void *argument)
 struct pmu_jit_watch *pmu_jit_watch_create(clockid_t clock, bool has_only_new_processes)
 {
     struct pmu_jit_watch *watch = PMU_NEW(struct pmu_jit_watch);
-    *watch = (struct pmu_jit_watch){clock, has_only_new_processes, time_on(clock),
-                                    time_on(CLOCK_REALTIME)};
+    *watch = (struct pmu_jit_watch){clock, offset_of_clock(clock), has_only_new_processes};
+    watch->start = sample_time(watch);
+    watch->real_start = pmu_wall_time();
     // If this fails, a map is followed from its first sample on, and more samples go unnamed.
-    watch->creations = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-    inotify_add_watch(watch->creations, MAP_FOLDER, IN_CREATE | IN_MOVED_TO);
+    watch->changes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    inotify_add_watch(watch->changes, MAP_FOLDER, IN_CREATE | IN_MOVED_TO);
     watch->wakeups = -1;
     pthread_mutex_init(&watch->lock, NULL);
     return watch;
@@ -245,7 +284,7 @@ void pmu_jit_watch_destroy(struct pmu_jit_watch *watch)
     }
     pmu_vec_deinit(&watch->maps);
     pmu_strings_deinit(&watch->paths);
-    pmu_close_at(&watch->creations);
+    pmu_close_at(&watch->changes);
     pmu_close_at(&watch->wakeups);
     pthread_mutex_destroy(&watch->lock);
     free(watch);

@@ -114,6 +114,9 @@ test_a_recording_that_cannot_be_named_is_kept() {
     assert_status 0
     assert_has err 'no names were stored (cannot create'
     assert_equal "$(hottest out)" hot
+    echo longer than nothing >over.pmu
+    pmu-rec "${FAULTS[@]}" -- ./app 500 1<>over.pmu 2>err
+    assert_has err 'no names were stored (the file cannot be opened'
 }
 
 # ---- Stack dumps ----
@@ -216,7 +219,7 @@ test_registers_that_were_asked_for_stay() {
     pmu-sym -q raw.pmu -o run.pmu
     assert_equal "$(secrets_in run.pmu)" 0
     assert_same <(pmu-cat -f csv -F iregs raw.pmu) <(pmu-cat -f csv -F iregs run.pmu)
-    pmu-cat -f tsv -F uregs -S touch raw.pmu | awk '/^0x/ { print $9 }' >expected
+    pmu-cat -f tsv -F uregs -S touch raw.pmu | awk '/^[-0]/ { print $9 }' >expected
     assert_has expected 0x
     assert_same expected <(pmu-cat -f tsv -F uregs -S touch run.pmu | grep -o '0x[1-9a-f][0-9a-f]*')
     pmu-rec "${FAULTS[@]}" --user-regs=ip -o plain.pmu -- ./app

@@ -81,6 +81,15 @@ test_a_reused_address_has_the_name_of_its_time() {
     done
 }
 
+test_a_time_namespace_does_not_shift_the_names() {
+    start_jit
+    unshare --time --monotonic 86400 true 2>/dev/null || skip "cannot make a time namespace"
+    unshare --time --monotonic 86400 pmu-rec -e cpu-clock:u -F 500 -o run.pmu -- ./jit append one two three >map-path &
+    step_through run.pmu.part -S
+    wait $!
+    assert_equal "$(pairs sym run.pmu)" 'one=one three=three two=two'
+}
+
 test_the_map_does_not_overrule_the_recorder() {
     start_jit
     pmu-rec -e cpu-clock:u -F 500 --call-graph dwarf,512 --embed none -o raw.pmu -- ./jit append one two three >map-path &

@@ -43,6 +43,29 @@ static const char *part_path(const struct pmu_rec_naming *naming)
     return naming->job->destination.draft_path;
 }
 
+static bool has_stack_dumps(const struct pmu_capture *capture)
+{
+    pmu_each (selector, &capture->selection)
+        if (selector->attr.sample_type & PERF_SAMPLE_STACK_USER)
+            return true;
+    return false;
+}
+
+static void warn_unnamed(const struct pmu_rec_naming *naming, const char *cause)
+{
+    bool has_dumps = has_stack_dumps(&naming->settings->capture);
+    pmu_notes_warn(&naming->job->notes,
+                   "no names were stored (%s)%s; pass the recording through pmu-sym before its "
+                   "programs change",
+                   cause, has_dumps ? ", and no stack memory dropped" : "");
+}
+
+static bool is_file(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 // The output once more, to read and to write anywhere; or -1 unless we write the end of a file.
 static int reopen(int fd, off_t *end)
 {
@@ -73,6 +96,8 @@ struct pmu_error *pmu_rec_naming_start(struct pmu_rec_naming *naming,
         *first_output = &naming->spool;
         PMU_TRY(pmu_open_scratch_file(&naming->spool.fd));
         naming->fd = fcntl(naming->spool.fd, F_DUPFD_CLOEXEC, 0);
+    } else if (is_file(naming->output->fd)) {
+        warn_unnamed(naming, "the file cannot be opened to be rewritten; use -o");
     }
     return NULL;
 }
@@ -204,21 +229,12 @@ static struct pmu_error *overwrite(struct pmu_rec_naming *naming, struct draft *
     return pmu_error_within(error, "the recording is kept as %s", path);
 }
 
-static bool has_stack_dumps(const struct pmu_capture *capture)
-{
-    pmu_each (selector, &capture->selection)
-        if (selector->attr.sample_type & PERF_SAMPLE_STACK_USER)
-            return true;
-    return false;
-}
-
 struct pmu_error *pmu_rec_naming_finish(struct pmu_rec_naming *naming,
                                         struct pmu_jit_watch *jit_watch)
 {
     if (naming->way == PMU_NAMING_NONE)
         return NULL;
-    const struct pmu_capture *capture = &naming->settings->capture;
-    forget_signals(capture->signals);
+    forget_signals(naming->settings->capture.signals);
     PMU_AUTO(draft_deinit) struct draft draft = {.output.fd = -1};
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
     struct pmu_error *error = write_draft(naming, jit_watch, &draft, &notes);
@@ -230,11 +246,7 @@ struct pmu_error *pmu_rec_naming_finish(struct pmu_rec_naming *naming,
     if (is_named)
         pmu_notes_merge_warnings(&naming->job->notes, &notes);
     else
-        pmu_notes_warn(&naming->job->notes,
-                       "no names were stored (%s)%s; pass the recording through pmu-sym before its "
-                       "programs change",
-                       error->message,
-                       has_stack_dumps(capture) ? ", and no stack memory dropped" : "");
+        warn_unnamed(naming, error->message);
     pmu_error_destroy(error);
     if (naming->way == PMU_NAMING_SPOOLED)
         return copy_file(is_named ? draft.output.fd : naming->fd, naming->output->fd,

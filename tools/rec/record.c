@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libtrace/symbols/dumps.h"
 #include "libtrace/symbols/jit_watch.h"
 #include "tools/rec/display.h"
 #include "tools/rec/naming.h"
