@@ -17,6 +17,7 @@ struct pmu_copy {
     struct pmu_run *to;
     struct pmu_text_redactor *texts;
     struct pmu_notes dropped; // a total for each kind
+    uint64_t cut_short;       // chains that waited for a file, and stay short without their dumps
     bool is_64_bit;
     bool keeps_lines, keeps_code;
     pmu_new_ids threads, modules, locations, frames, edges, symbols, scopes, code;

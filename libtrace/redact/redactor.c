@@ -106,6 +106,8 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     pmu_each_field (field, batch->fields & ~KEPT_FIELDS)
         pmu_count_dropped(&held->copy, pmu_field_info[field].name,
                           count_samples_with(run, batch, field));
+    for (size_t i = 0; pmu_batch_has(batch, PMU_FIELD_FLAGS) && i < batch->count; i++)
+        held->copy.cut_short += (batch->flags[i] & PMU_SAMPLE_AWAITS_FILE) != 0;
     struct pmu_batch kept = *batch;
     kept.fields &= KEPT_FIELDS;
     pmu_each_field (field, kept.fields & ID_FIELDS) {
@@ -165,15 +167,6 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
 
 // ---- Sending ----
 
-// A chain that was waiting for a file stays short, since its dump is gone.
-static void rewrite_flags(struct pmu_batch *batch, uint64_t *cut_short)
-{
-    for (size_t i = 0; pmu_batch_has(batch, PMU_FIELD_FLAGS) && i < batch->count; i++) {
-        *cut_short += (batch->flags[i] & PMU_SAMPLE_AWAITS_FILE) != 0;
-        batch->flags[i] &= ~(uint32_t)PMU_SAMPLE_AWAITS_FILE;
-    }
-}
-
 static void rewrite_samples(struct pmu_copy *copy, struct pmu_batch *batch)
 {
     pmu_each (event, &copy->to->catalog.events)
@@ -184,6 +177,8 @@ static void rewrite_samples(struct pmu_copy *copy, struct pmu_batch *batch)
         for (size_t i = 0; i < pmu_batch_length(batch, field); i++)
             column[i] = ids->at[column[i]];
     }
+    for (size_t i = 0; pmu_batch_has(batch, PMU_FIELD_FLAGS) && i < batch->count; i++)
+        batch->flags[i] &= ~(uint32_t)PMU_SAMPLE_AWAITS_FILE;
     for (size_t i = 0; pmu_batch_has(batch, PMU_FIELD_DATA_ADDRESS) && i < batch->count; i++)
         if (pmu_is_beyond_user_space(batch->data_address[i], copy->is_64_bit))
             batch->data_address[i] =
@@ -194,15 +189,12 @@ static struct pmu_error *send_samples(struct held_run *held, struct pmu_sink *ne
 {
     PMU_AUTO(pmu_column_decoder_deinit) struct pmu_column_decoder decoder = {0};
     PMU_AUTO(pmu_batch_deinit) struct pmu_batch batch = {0};
-    uint64_t cut_short = 0;
     pmu_each (chunk, &held->chunks) {
         uint32_t greatest[PMU_FIELD_LIMIT] = {0};
         PMU_TRY(pmu_decode_samples(&decoder, *chunk, KEPT_FIELDS, &batch, greatest));
-        rewrite_flags(&batch, &cut_short);
         rewrite_samples(&held->copy, &batch);
         PMU_TRY(pmu_send_samples(next, held->copy.to, &batch));
     }
-    pmu_run_add_loss(held->copy.to, "stacks_cut_short", 0, cut_short);
     return NULL;
 }
 
