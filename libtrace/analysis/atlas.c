@@ -40,7 +40,9 @@ static pmu_id take_string(struct pmu_atlas *atlas, const struct pmu_run *from, p
     return pmu_intern(&atlas->run->catalog, pmu_strings_get(&from->catalog.strings, string));
 }
 
-// A build id names a file wherever it lies. Without one, everything known of the file must agree.
+// A build id or hash names a file wherever it lies. Without one, everything known of the file must
+// agree. So it must for an id from perf's header, which has an inode too, until a file bears it
+// out.
 static pmu_id identity_of(struct pmu_atlas *atlas, const struct pmu_run *from, pmu_id id,
                           uint64_t generation)
 {
@@ -49,11 +51,15 @@ static pmu_id identity_of(struct pmu_atlas *atlas, const struct pmu_run *from, p
     PMU_AUTO_BUFFER text = {0};
     pmu_putf(&text, "%" PRIu32 " %" PRIx64 " %s/", module->kind, module->base,
              pmu_text(catalog, module->name));
-    if (module->build_id) {
-        pmu_put(&text, pmu_text(catalog, module->build_id));
-    } else {
-        pmu_putf(&text, "%" PRIu64 " %" PRIu64 " %s", module->inode, generation,
-                 pmu_text(catalog, module->path));
+    enum pmu_image_status status = pmu_image_of(from, id)->status;
+    bool is_in_doubt =
+        module->inode && (status == PMU_IMAGE_REFUSED || status == PMU_IMAGE_UNCHECKED);
+    pmu_putf(&text, "%s %" PRIx64 " ", pmu_text(catalog, module->build_id), module->hash);
+    if (!module->hash && (!module->build_id || is_in_doubt)) {
+        const char *host = module->inode ? pmu_run_tag(from, PMU_TAG_HOST) : NULL;
+        pmu_putf(&text, "%d %s %" PRIu64 " %" PRIu64 " %" PRIu64 " %s",
+                 module->inode && status == PMU_IMAGE_REFUSED, host ? host : "", module->device,
+                 module->inode, generation, pmu_text(catalog, module->path));
         // For a text dump, only the file that the user named tells one program from another.
         if (!module->inode)
             pmu_putf(&text, " %s", pmu_text(catalog, pmu_image_of(from, id)->path));
@@ -105,7 +111,8 @@ static pmu_id take_module(struct pmu_atlas *atlas, const struct pmu_run *from, p
     for (;; row.generation++) {
         pmu_id identity = identity_of(atlas, from, module, row.generation);
         known = pmu_map_slot(&atlas->module_of_identity, identity);
-        if (!*known || row.build_id || !has_other_code(atlas, (pmu_id)*known, from, module))
+        if (!*known || row.build_id || row.hash ||
+            !has_other_code(atlas, (pmu_id)*known, from, module))
             break;
     }
     if (!*known) {

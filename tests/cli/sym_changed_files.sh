@@ -334,4 +334,23 @@ test_real_reinstallation_after_perf_recorded() {
     assert_has out namesake
 }
 
+# ---- Across runs ----
+
+test_run_with_a_refused_file_takes_no_names_from_another_run() {
+    two_programs
+    local run
+    for run in first second; do
+        start_recording
+        {
+            echo "kind branches" && run_of_app | grep -v ^sample
+            echo "sample $(addresses app main) $(addresses app main) $(addresses app twin)"
+        } >>script
+        end_recording
+        mv perf.data "$run.data"
+        [[ $run == second ]] || cp other app
+    done
+    pmu-lbr --edges -f tsv first.data second.data >out 2>err
+    assert_equal "$(cell out count | paste -sd ' ')" "1 1"
+}
+
 run_tests

@@ -9,6 +9,7 @@
 
 #include "formats/escape.h"
 #include "tools/agg/browser.h"
+#include "tools/common/interrupt.h"
 
 enum {
     FRAME_LINES = 3, // the title, the heading and the status
@@ -151,6 +152,7 @@ struct pmu_error *pmu_run_tui(struct pmu_job *job, struct pmu_profile_options *o
     PMU_TRY(pmu_report_read(&report, job, options));
     PMU_AUTO(pmu_browser_deinit) struct pmu_browser browser = {0};
     PMU_TRY(pmu_browser_init(&browser, &report));
+    pmu_interrupt_deinit(); // ncurses restores the terminal only on signals that nobody handles
     PMU_TRY(start_screen(&terminal));
     while (!browser.is_done) {
         draw(&terminal, &browser);

@@ -193,9 +193,17 @@ CELL(registers)
 {
     struct pmu_cursor words =
         pmu_cursor_little_endian(pmu_blob(pmu_batch_blobs(row->batch, field), row->row));
-    for (pmu_read_u64(&words); words.left >= sizeof(uint64_t);) {
-        pmu_put(row->scratch, row->scratch->count ? " 0x" : "0x");
-        pmu_put_hex(row->scratch, pmu_read_u64(&words));
+    uint64_t mask = row->run->catalog.events.at[row->batch->event[row->row]].user_registers;
+    uint64_t asked = UINT64_MAX;
+    if (field == PMU_FIELD_USER_REGISTERS)
+        pmu_run_fact_u64(row->run, PMU_FACT_ASKED_REGISTERS, &asked);
+    for (pmu_read_u64(&words); words.left >= sizeof(uint64_t); mask &= mask - 1) {
+        uint64_t value = pmu_read_u64(&words);
+        bool is_dropped = !value && mask & -mask & ~asked;
+        pmu_put(row->scratch, row->scratch->count ? " " : "");
+        pmu_put(row->scratch, is_dropped ? "-" : "0x");
+        if (!is_dropped)
+            pmu_put_hex(row->scratch, value);
     }
     return scratch_cell(row);
 }

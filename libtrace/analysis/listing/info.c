@@ -139,7 +139,7 @@ static void add_event(struct info *info, const struct pmu_run *run, pmu_id id)
 
 static void add_modules(struct info *info, const struct pmu_run *run)
 {
-    static const char *const outcomes[] = {"not found", "refused", "named, unchecked", "named"};
+    static const char *const outcomes[] = {"no usable file", "refused", "named, unchecked", "named"};
     const struct pmu_catalog *catalog = &run->catalog;
     PMU_AUTO(pmu_map_deinit) struct pmu_map seen = {0};
     for (pmu_id id = 1; id < catalog->modules.count; id++) {
