@@ -58,7 +58,8 @@ DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPMU_VERSION='"$(VERSION)"' \
 LANGUAGE := -std=gnu11 -iquote . $(DEFINES) $(WARNINGS)
 COMPILE := $(CC) $(LANGUAGE) -pthread -fno-strict-aliasing -ftree-vectorize -ffp-contract=off \
 	-ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
-LINK := $(CC) -pthread $(CFLAGS) -Wl,--gc-sections,--as-needed $(LDFLAGS)
+# musl gives a thread 128 KiB of stack unless it is told more, and libdw needs more.
+LINK := $(CC) -pthread $(CFLAGS) -Wl,--gc-sections,--as-needed,-z,stack-size=0x800000 $(LDFLAGS)
 LIBRARIES := -ldw -lelf -lcapstone -liberty -ljansson -lzstd -lz -lxxhash -lm \
 	$(call if_on,$(WITH_ZYDIS),$(ZYDIS_LIBS)) $(call if_on,$(WITH_PFM),$(PFM_LIBS)) \
 	$(call if_on,$(WITH_IPT),$(IPT_LIBS)) $(call if_on,$(WITH_NCURSES),$(NCURSES_LIBS)) $(LDLIBS)

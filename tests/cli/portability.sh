@@ -81,4 +81,9 @@ test_every_file_compiles_with_musl() {
     compiles musl-gcc -idirafter /usr/include -idirafter "/usr/include/$(cc -print-multiarch)" "${files[@]}"
 }
 
+test_threads_get_room_for_libdw_with_musl() {
+    need readelf
+    assert_equal "$(readelf -lW "$BUILD/bin/pmu-sym" | awk '$1 == "GNU_STACK" { print $6 }')" 0x800000
+}
+
 run_tests
