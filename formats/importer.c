@@ -1,5 +1,7 @@
 #include "formats/importer.h"
 
+#include <inttypes.h>
+
 #include "formats/unwrap.h"
 #include "libtrace/base/list.h"
 #include "libtrace/stream/chunk.h"
@@ -109,6 +111,15 @@ static struct pmu_error *explain_unknown(struct pmu_input *input)
                     list_kinds(&kinds));
 }
 
+struct pmu_error *pmu_refuse_joined_input(struct pmu_span line, uint64_t number)
+{
+    if (!best_guess(line, false).importer && !pmu_starts_wrapped(line))
+        return NULL;
+    return pmu_damaged("line %" PRIu64 ": another input starts here, which is not plain text; "
+                       "give it as a file of its own",
+                       number);
+}
+
 static struct pmu_error *import_plain(const struct pmu_import *import, const char *kind)
 {
     struct pmu_span head;
@@ -125,7 +136,10 @@ static struct pmu_error *import_plain(const struct pmu_import *import, const cha
         bool is_stated = import->options->script_fields && guess.likeness < PMU_LIKELY;
         importer = is_stated ? &pmu_script_importer : guess.importer;
     }
-    return importer ? importer->import(import) : explain_unknown(import->input);
+    if (!importer)
+        return explain_unknown(import->input);
+    pmu_input_check_lines(import->input, pmu_refuse_joined_input);
+    return importer->import(import);
 }
 
 static struct pmu_error *import_wrapped(struct pmu_import import, const char *kind, int depth)

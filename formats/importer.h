@@ -7,6 +7,7 @@
 // The flags that settle what an input leaves open.
 struct pmu_import_options {
     bool salvage;
+    bool is_immediate;         // send samples on without waiting for a full batch
     char decimal_mark;         // '.', ',' or 0 to tell from the input: --decimal-mark
     const char *separator;     // of perf stat -x or a user's table, or NULL: --separator
     const char *script_fields; // what perf script -F was given, or NULL: --script-fields
@@ -46,6 +47,10 @@ PMU_MUST_CHECK struct pmu_error *pmu_import_salvage(const struct pmu_import *imp
 // Reads a whole input, of the kind named or else of the kind that its content tells, looking
 // inside zstd and gzip.
 PMU_MUST_CHECK struct pmu_error *pmu_import(const struct pmu_import *import, const char *kind);
+
+// Damage if a recording or a compressed file starts at this line. Readers of text pass over lines
+// that they do not know, and would lose it.
+PMU_MUST_CHECK struct pmu_error *pmu_refuse_joined_input(struct pmu_span line, uint64_t number);
 
 // A usage error unless `kind` names an importer.
 PMU_MUST_CHECK struct pmu_error *pmu_check_input_kind(const char *kind);

@@ -19,8 +19,9 @@ declare -A allowed=(
     [reports]='base model insn metrics code aggregate'
     [capture]='base model kernel symbols'
     [trace]='base model stream kernel symbols insn'
+    [redact]='base model aggregate stream insn reports'
     [formats]='base model insn metrics aggregate stream kernel stages symbols reports'
-    [tools]='base model insn metrics aggregate stream kernel stages symbols reports capture trace formats'
+    [tools]='base model insn metrics aggregate stream kernel stages symbols reports capture trace redact formats'
 )
 
 part_of() {

@@ -105,10 +105,17 @@ static void loader_deinit(struct loader *loader)
     pmu_map_deinit(&loader->utilizations);
 }
 
-// A slice is never divided: under --interval it goes where its middle is.
-static pmu_tuple tuple_of_site(struct loader *loader, const struct pmu_count_site *site,
-                               const struct slice *slice)
+// NULL for a count of the whole run.
+static const struct slice *slice_of(const struct loader *loader, const struct pmu_count_site *site)
 {
+    return bsearch(&(struct slice){site->time}, loader->slices.at, loader->slices.count,
+                   sizeof(struct slice), compare_slices);
+}
+
+// A slice is never divided: under --interval it goes where its middle is.
+static pmu_tuple tuple_of_site(struct loader *loader, const struct pmu_count_site *site)
+{
+    const struct slice *slice = slice_of(loader, site);
     struct pmu_count count = {.cpu = site->cpu, .place = site->place};
     if (slice) {
         uint64_t middle = slice->end - slice->length / 2;
@@ -186,8 +193,9 @@ static void add_slice_time(struct loader *loader, pmu_tuple row, const struct sl
 }
 
 static struct pmu_error *add_site(struct loader *loader, const struct pmu_count_site *site,
-                                  const struct slice *slice, struct pmu_amount amount)
+                                  struct pmu_amount amount)
 {
+    const struct slice *slice = slice_of(loader, site);
     const struct pmu_catalog *catalog = &loader->run->catalog;
     pmu_aggregate_add_row(loader->aggregate, amount.row);
     bool is_of_one_time = amount.parts == 1 && !(slice && loader->interval);
@@ -228,21 +236,21 @@ struct pmu_error *pmu_count_sums_finish(struct pmu_count_sums *sums,
         const struct pmu_count_site *site = &sums->sites.at[i];
         if (is_sampled[run->catalog.events.at[site->event].name])
             continue;
-        const struct slice *slice = bsearch(&(struct slice){site->time}, loader.slices.at,
-                                            loader.slices.count, sizeof(*slice), compare_slices);
-        pmu_tuple tuple = tuple_of_site(&loader, site, slice);
+        pmu_tuple tuple = tuple_of_site(&loader, site);
         const char *key = absent_key_of(&aggregate->tuples, tuple);
-        struct pmu_amount amount = sums->sums.at[i];
-        if (key) {
-            absent_key = amount.parts ? key : absent_key;
-            continue;
-        }
-        amount.row = pmu_tuples_join(&aggregate->tuples, tags, tuple);
-        row_of_site[i] = amount.row + 1;
-        PMU_TRY(add_site(&loader, site, slice, amount));
-        has_rows = true;
+        if (!key)
+            row_of_site[i] = pmu_tuples_join(&aggregate->tuples, tags, tuple) + 1;
+        else if (sums->sums.at[i].parts)
+            absent_key = key;
+        has_rows |= !key;
     }
-    pmu_warn_of_overlaps(sums, run, row_of_site, &aggregate->notes);
+    for (size_t i = 0; i < sums->sites.count; i++) {
+        sums->sums.at[i].row = row_of_site[i] - 1;
+        if (row_of_site[i] && pmu_is_counted_elsewhere(sums, run, row_of_site, i))
+            pmu_notes_add(&aggregate->notes, "counts_included_in_others", 1);
+        else if (row_of_site[i])
+            PMU_TRY(add_site(&loader, &sums->sites.at[i], sums->sums.at[i]));
+    }
     if (absent_key && !has_rows)
         return pmu_misuse("these counts are not split by '%s'; record samples, or count with -I "
                           "for time and -A for cpu",

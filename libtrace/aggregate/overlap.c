@@ -49,24 +49,12 @@ static bool is_added_to_container(struct search *search, size_t site, struct pla
     return true;
 }
 
-void pmu_warn_of_overlaps(struct pmu_count_sums *sums, const struct pmu_run *run,
-                          const uint32_t *row_of_site, struct pmu_notes *notes)
+bool pmu_is_counted_elsewhere(struct pmu_count_sums *sums, const struct pmu_run *run,
+                              const uint32_t *row_of_site, size_t site)
 {
-    const struct pmu_catalog *catalog = &run->catalog;
-    struct search search = {&catalog->strings, sums, row_of_site};
-    for (size_t i = 0; i < sums->sites.count; i++) {
-        const char *text = pmu_text(catalog, sums->sites.at[i].place);
-        struct place place = split_place(text);
-        if (!place.cgroup.size || !row_of_site[i] || !sums->sums.at[i].parts ||
-            !is_added_to_container(&search, i, place))
-            continue;
-        pmu_notes_warn(notes,
-                       "the counts of '%s' are added to those of %s%s%s, which include them, so "
-                       "sums are too high; -s place keeps them apart",
-                       text, search.name.count ? "'" : "",
-                       search.name.count ? pmu_buffer_text(&search.name) : "the whole system",
-                       search.name.count ? "'" : "");
-        break;
-    }
+    struct search search = {&run->catalog.strings, sums, row_of_site};
+    struct place place = split_place(pmu_text(&run->catalog, sums->sites.at[site].place));
+    bool is_included = place.cgroup.size && is_added_to_container(&search, site, place);
     pmu_buffer_deinit(&search.name);
+    return is_included;
 }

@@ -1,8 +1,9 @@
-// Finds counts that are added up although one includes the other, as those of nested cgroups do.
+// Finds counts that others include, as that of a cgroup includes those of the cgroups in it.
 #pragma once
 
 #include "libtrace/aggregate/from_counts.h"
 
-// `row_of_site` is equal and not 0 for the sites that go into one row.
-void pmu_warn_of_overlaps(struct pmu_count_sums *sums, const struct pmu_run *run,
-                          const uint32_t *row_of_site, struct pmu_notes *notes);
+// Whether a count that goes into the same row includes that of a site. `row_of_site` is equal and
+// not 0 for the sites of one row.
+bool pmu_is_counted_elsewhere(struct pmu_count_sums *sums, const struct pmu_run *run,
+                              const uint32_t *row_of_site, size_t site);

@@ -46,6 +46,9 @@ bool pmu_input_has_more(struct pmu_input *input);
 // Consumes `size` of the bytes last shown.
 void pmu_input_skip(struct pmu_input *input, size_t size);
 
+// -1 if it reads memory or a producer.
+int pmu_input_fd(const struct pmu_input *input);
+
 // How many bytes have been consumed.
 uint64_t pmu_input_offset(const struct pmu_input *input);
 
@@ -66,6 +69,11 @@ struct pmu_line {
 
 // Consumes the next line, which stays valid until the next peek or line.
 PMU_MUST_CHECK struct pmu_error *pmu_input_line(struct pmu_input *input, struct pmu_line *line);
+
+typedef struct pmu_error *pmu_line_check(struct pmu_span text, uint64_t number);
+
+// Makes pmu_input_line() fail on a line that fails the check.
+void pmu_input_check_lines(struct pmu_input *input, pmu_line_check *check);
 
 // Creates a file without a name in $TMPDIR.
 PMU_MUST_CHECK struct pmu_error *pmu_open_scratch_file(int *fd);

@@ -152,6 +152,8 @@ static void check_command(struct pmu_watch *watch)
     struct rusage usage;
     if (pmu_workload_reap(&watch->workload, &watch->outcome.status, &usage)) {
         end_run(watch);
+        watch->outcome.left_children =
+            watch->stop_stage == 0 && pmu_workload_left_children(&watch->workload);
         watch->outcome.user_time = nanoseconds_of(usage.ru_utime);
         watch->outcome.system_time = nanoseconds_of(usage.ru_stime);
     } else if (pmu_watch_time(watch) >= next_escalation(watch)) {

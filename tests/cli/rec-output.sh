@@ -44,6 +44,7 @@ test_a_failed_command_gives_its_status_and_a_complete_recording() {
     run pmu-rec -e page-faults:u -- sh -c 'exit 42'
     assert_status 42
     assert_has err 'exit status 42'
+    assert_lacks err complete
     assert_equal "$(header out exit)" 42
     run pmu-rec -e page-faults:u -- sh -c 'kill -TERM $$'
     assert_status 143
@@ -91,7 +92,7 @@ test_a_kill_leaves_what_can_be_salvaged() {
     pmu-rec -e page-faults:u -c 1 -o killed.pmu -- "${LINGER[@]}" "$(program faults)" &
     local recorder=$!
     wait_until test -e started
-    assert_fails 1 'another pmu-rec is writing' pmu-rec -e cs:u -c 1 -o killed.pmu true
+    assert_fails 1 'another recording is being written' pmu-rec -e cs:u -c 1 -o killed.pmu true
     wait_until can_salvage_all killed.pmu.part
     kill -KILL $recorder
     wait_until has_ended "$(cat started)"

@@ -328,14 +328,13 @@ test_printed_metrics_over_places() {
     assert_equal "$(ratio tma_retiring -s cpu log | xargs)" '10 30'
 }
 
-test_overlapping_cgroups_are_warned_of() {
+test_a_cgroup_is_not_added_to_one_that_includes_it() {
     local pair place
     for place in '' 'CPU1,' 'S0,2,'; do
         for pair in /: a: /:a a:a/b/c /a/b:a; do
             printf '%s5,,cs,%s,9,100.00,,\n' "$place" "${pair%:*}" "$place" "${pair#*:}" >log
-            run pmu-ratio --strict log
-            assert_status 3
-            assert_has err 'which include them'
+            pmu-ratio --strict log >out
+            assert_equal "$(cell out value) $(note out counts_included_in_others)" '5 1'
         done
         printf '%s5,,cs,%s,9,100.00,,\n' "$place" a "$place" ab "$place" b/a >log
         assert_equal "$(ratio cs log)" 15
@@ -415,7 +414,7 @@ test_another_kind_of_input_in_a_log_is_not_skipped_in_silence() {
     { block && echo 'app 7 1.000001: 30 cycles: 1150 solve (/a)'; } >log
     assert_fails 3 "of the kind 'script'" pmu-cat --strict -f tsv log
     { block && block | pmu-cat; } >log
-    assert_fails 3 "of the kind 'pmu'" pmu-cat --strict -f tsv log
+    assert_fails 1 'another input starts here' pmu-cat -f tsv log
     block | cat "$TESTDATA/seeds/likwid/regions.txt" - >log
     assert_fails 3 "of the kind 'stat'" pmu-cat --strict -f tsv log
 }

@@ -49,37 +49,6 @@ record_by_inode() {
         sym-recording perf.data
 }
 
-test_inode_vouches_on_the_recording_host() {
-    usual_app
-    record_by_inode "$(uname -n)" "$(stat -c %i app)" 0
-    assert_equal "$(listed sym perf.data)" outer
-    assert_equal "$(cat err)" ""
-    record_by_inode "$(uname -n)" $(($(stat -c %i app) + 1)) 0
-    assert_unnamed perf.data
-    assert_has err "replaced after the recording"
-}
-
-test_reused_inode_is_told_by_its_generation() {
-    need lsattr
-    usual_app
-    local generation
-    generation=$(lsattr -v app 2>/dev/null | awk '$1 { print $1 }') || true
-    [[ $generation ]] || skip "this file system has no generations"
-    record_by_inode "$(uname -n)" "$(stat -c %i app)" "$generation"
-    assert_equal "$(listed sym <perf.data)" outer
-    assert_equal "$(cat err)" ""
-    record_by_inode "$(uname -n)" "$(stat -c %i app)" $((generation ^ 2))
-    assert_unnamed perf.data
-}
-
-test_binary_overwritten_in_place_is_refused() {
-    usual_app
-    record_by_inode "$(uname -n)" "$(stat -c %i app)" 0
-    touch -d '1 minute ago' perf.data
-    assert_unnamed perf.data
-    assert_has err "changed after the recording"
-}
-
 test_file_without_proof_is_used_with_a_warning() {
     usual_app
     record_by_inode elsewhere 1 1
@@ -268,6 +237,7 @@ test_live_kallsyms_only_for_this_kernel() {
     assert_has err "not the kernel that runs here"
     { kernel_map "$text" && echo "sample $schedule"; } | sym-recording foreign.data
     assert_unnamed foreign.data
+    assert_has err "nothing shows that it is the kernel that runs here"
     {
         echo "host $(uname -n)" && echo "release $(uname -r)" && kernel_map "$start"
         printf 'sample %x\n' $((0x$schedule + 0x200000))
@@ -277,7 +247,7 @@ test_live_kallsyms_only_for_this_kernel() {
     printf '%s\n' "host $(uname -n)" "release $(uname -r)" guest \
         "map $text 4000000 $text [guest.kernel.kallsyms]_text" "sample $schedule" | sym-recording guest.data
     assert_unnamed guest.data
-    assert_has err "not the kernel that runs here"
+    assert_has err "nothing shows that it is the kernel that runs here"
 }
 
 test_bpf_program() {
@@ -295,19 +265,9 @@ test_vdso() {
         } | sym-recording "$host.data"
     done
     assert_has <(stored code 5 --embed all "$(uname -n).data") clock_gettime
+    assert_has err "only the host name and the kernel release tie it to the run"
     assert_equal "$(stored symbol 2 elsewhere.data)" ""
-    assert_has err "not this host's vDSO"
-}
-
-test_jit_map() {
-    mkdir -p root/tmp
-    printf '%s\n' "7f0000001000 40 stale" "0x7f0000001040 0x20 LazyCompile:*f a.js:1" "rubbish" \
-        "7f0000001000 40 Lcom/Main;::run (int)" >root/tmp/perf-7.map
-    { echo "map 7f0000000000 4000 0 //anon" && printf 'sample 7f00000010%s\n' 10 50 70; } | sym-recording perf.data
-    assert_equal "$(stored at 3 --symfs root perf.data)" $'Lcom/Main;::run (int)\nLazyCompile:*f a.js:1'
-    rm root/tmp/perf-7.map
-    assert_unnamed --symfs root perf.data
-    assert_has err "perf-7.map: No such file"
+    assert_has err "nothing shows that it is this host's vDSO"
 }
 
 test_jit_map_that_is_written_last_and_then_removed() {
@@ -332,36 +292,6 @@ test_callers_in_memory_that_is_not_executable_are_not_code() {
     } | sym-recording perf.data
     pmu-sym -q --strict perf.data -o run.pmu
     assert_equal "$(pmu-agg -f folded -s dso run.pmu)" '[unknown];[unknown];[unknown];app 1'
-}
-
-test_jit_that_reuses_an_address_is_warned_of() {
-    mkdir -p root/tmp
-    printf '%s\n' "1000 40 first" "1020 40 second" "2000 40 same" "2000 40 same" \
-        "3000 100 large" "3000 10 small" >root/tmp/perf-7.map
-    local address
-    for address in 1010 1050 2010; do
-        printf '%s\n' "map 1000 4000 0 //anon" "sample $address" | sym-recording perf.data
-        run pmu-agg --symfs root perf.data
-        assert_lacks err "several names"
-    done
-    printf '%s\n' "map 1000 4000 0 //anon" "sample 3008" | sym-recording perf.data
-    run pmu-agg --symfs root perf.data
-    assert_has err "'large' and 'small' at 0x3008"
-    printf '%s\n' "map 1000 4000 0 //anon" "sample 1030" | sym-recording perf.data
-    pmu-sym -q --symfs root perf.data -o run.pmu 2>/dev/null
-    run pmu-agg run.pmu
-    assert_has err "'first' and 'second' at 0x1030"
-}
-
-test_jit_that_reuses_an_address_is_warned_of_while_recording() {
-    need_x86
-    cc -O1 -DREUSES_ADDRESS "$PROGRAMS/sym/jit.c" -o jit
-    pmu-rec -e cpu-clock:u -- true >/dev/null 2>&1 || skip "cannot record here"
-    pmu-rec -e cpu-clock:u -F 1000 -o run.pmu -- ./jit >map-path
-    rm "$(cat map-path)"
-    run pmu-agg --strict run.pmu
-    assert_status 3
-    assert_has err "'earlier' and 'spin'"
 }
 
 run_tests

@@ -3,8 +3,9 @@
 # shellcheck source=tests/support/harness.sh
 source "$(dirname "$0")/../support/harness.sh"
 
-WHOLE=(plain cycles migrate-threads threads deferred cycles-deferred untimed snapshots pipe sampled)
-OTHERS=(kernel garble stray misdate lose overflow repeat)
+WHOLE=(plain cycles migrate-threads threads deferred cycles-deferred untimed snapshots pipe sampled
+    cycles-midway cycles-migrate)
+OTHERS=(kernel kernel-guest clockless-threads garble stray misdate lose overflow cycles-overflow repeat)
 
 has_libipt() {
     grep -q -e -DPMU_WITH_IPT=1 "$BUILD/settings"
@@ -128,10 +129,18 @@ test_the_event_that_carried_the_trace_cannot_be_picked() {
 # Each instruction took one cycle.
 test_cycles() {
     traces
-    assert_equal "$(weights pt-cycles ip cycles.data)" "$(weights pt-instructions ip cycles.data)"
     assert_equal "$(weights pt-cycles ip plain.data)" ''
     local name
-    for name in cycles-deferred cycles; do
+    for name in cycles cycles-{deferred,midway,migrate}; do
+        assert_equal "$name $(weights pt-cycles ip "$name.data")" \
+            "$name $(cut -d ' ' -f 5 "$name.steps" | counted)"
+    done
+    # An overflow costs only the cycles since the packet before it.
+    weights pt-cycles ip cycles-overflow.data >cycles
+    weights pt-instructions ip cycles-overflow.data >instructions
+    assert_equal "$(join cycles instructions | awk '$2 > $3')" ''
+    assert_near "$(cut -d ' ' -f 2 cycles | total)" "$(wc -l <cycles-overflow.steps)" 100
+    for name in cycles cycles-{deferred,midway,migrate,overflow}; do
         pmu-lbr --blocks -F timed,min,max,insns "$name.data" >out
         assert_equal "$(rows out | awk -F '\t' 'NR > 1 && $1 && ($2 != $4 || $3 != $4)')" ''
     done
@@ -207,6 +216,22 @@ test_a_missing_kernel_costs_no_user_code() {
     assert_equal "$(weights pt-branches ip kernel.data | cut -d ' ' -f 2 | total)" \
         $(($(stepped_branches kernel.steps | wc -l) + 3)) # the calls of getppid
     assert_equal "$(branches kernel.data | grep -v ffffffff81)" "$(stepped_branches kernel.steps)"
+}
+
+test_a_guest_is_not_taken_for_the_host() {
+    traces
+    assert_equal "$(weights pt-instructions ip kernel-guest.data)" \
+        "$(cut -d ' ' -f 5 kernel-guest.steps | counted)"
+    assert_has err 'not decoded where a virtual machine ran'
+    assert_lacks table trace_garbled
+}
+
+test_a_thread_that_nothing_tells_is_not_guessed() {
+    traces
+    assert_equal "$(weights pt-instructions pid,ip clockless-threads.data)" \
+        "$(awk '{ print 4100, $5 }' clockless-threads.steps | counted)"
+    assert_has err 'does not always tell which thread ran'
+    assert_equal "$(weights pt-instructions tid clockless-threads.data | grep -c '^410[01] ')" 0
 }
 
 test_garbled_trace_costs_only_its_own_stretch() {

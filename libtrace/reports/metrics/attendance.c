@@ -58,7 +58,8 @@ static struct pmu_attendance count_members(const struct pmu_run_in_row *run,
             nanoseconds += stay.nanoseconds;
         }
     }
-    attendance.seconds = nanoseconds / 1e9;
+    bool is_whole_run = run->set->member_count == 1 && !run->set->slice_ns && nanoseconds > 0;
+    attendance.seconds = is_whole_run ? run->set->members->seconds : nanoseconds / 1e9;
     return attendance;
 }
 

@@ -351,6 +351,9 @@ static struct pmu_error *account_for_failures(const struct builder *builder)
     uint64_t runs = builder->sets.failed_runs;
     if (runs && !builder->readings->runs.count)
         return pmu_fail("the workload failed in every run; --where exit=STATUS takes such runs");
+    if (builder->sets.are_interrupted && pmu_notes_find(builder->notes, PMU_FAILED_RUNS_NOTE))
+        pmu_notes_warn(builder->notes,
+                       "the command was interrupted, so the figures are of part of its work");
     if (runs)
         pmu_notes_warn(
             builder->notes,

@@ -11,6 +11,7 @@ struct pmu_set_member {
     double runs;
     bool is_timed;
     uint64_t elapsed_ns;       // of all together
+    double seconds;            // the same, to the precision that the input gave
     uint64_t start_ns, end_ns; // of each; one that is not timed ends with its last slice
     const uint32_t *lacks;     // the series that only other members sampled
     size_t lack_count;

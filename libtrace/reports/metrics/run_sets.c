@@ -95,12 +95,24 @@ static void survey_rows(struct pmu_run_sets *sets)
     }
 }
 
+// Ctrl-C makes the command fail, but a run that the user ended is still the measurement, unless
+// there are whole ones.
+static bool are_all_interrupted(const struct pmu_run_table *runs)
+{
+    pmu_each (group, &runs->groups)
+        if (!pmu_run_property(&group->facts, PMU_FACT_INTERRUPTED))
+            return false;
+    return true;
+}
+
 struct pmu_error *pmu_run_sets_init(struct pmu_run_sets *sets, struct pmu_aggregate *aggregate,
                                     bool keeps_failed_runs)
 {
     sets->aggregate = aggregate;
     pmu_tuples_find_key(&aggregate->tuples, PMU_RUN_SET_KEY, &sets->key);
     gather_groups(sets);
+    sets->are_interrupted = aggregate->runs.groups.count && are_all_interrupted(&aggregate->runs);
+    keeps_failed_runs |= sets->are_interrupted;
     pmu_each (set, sets)
         PMU_TRY(sift_groups(sets, set, keeps_failed_runs));
     survey_rows(sets);
@@ -116,13 +128,22 @@ double pmu_set_period(const struct pmu_run_sets *sets, uint32_t set, uint32_t ev
 
 // ---- Describing a set ----
 
+static double fact_of(const struct pmu_run_group *group, const char *key, double otherwise)
+{
+    const char *text = pmu_run_property(&group->facts, key);
+    double value = 0;
+    return text && pmu_parse_real(pmu_span_of(text), &value) ? value : otherwise;
+}
+
 static struct pmu_set_member member_of(const struct pmu_run_sets *sets,
                                        const struct pmu_set_source *set,
                                        const struct pmu_run_group *group,
                                        const uint32_t *series_of_event, struct pmu_arena *arena)
 {
-    struct pmu_set_member member = {(double)group->runs, group->is_timed, group->elapsed_ns,
-                                    group->start_ns, set->last_end_ns};
+    struct pmu_set_member member = {
+        (double)group->runs, group->is_timed,
+        group->elapsed_ns,   fact_of(group, PMU_FACT_ELAPSED, (double)group->elapsed_ns / 1e9),
+        group->start_ns,     set->last_end_ns};
     if (group->is_timed)
         member.end_ns = group->start_ns + group->elapsed_ns / group->runs;
     if (set->groups.count == 1)
@@ -136,13 +157,6 @@ static struct pmu_set_member member_of(const struct pmu_run_sets *sets,
             lacks[member.lack_count++] = series_of_event[*event];
     member.lacks = lacks;
     return member;
-}
-
-static double fact_of(const struct pmu_run_group *group, const char *key)
-{
-    const char *text = pmu_run_property(&group->facts, key);
-    double value = 0;
-    return text && pmu_parse_real(pmu_span_of(text), &value) ? value : 0;
 }
 
 // Returns whether any row's elapsed time is known.
@@ -184,13 +198,14 @@ void pmu_describe_run_set(struct pmu_run_sets *sets, uint32_t number,
     struct pmu_set_source *set = &sets->at[number];
     struct pmu_run_set *described = &set->described;
     const struct pmu_run_group *first = &sets->aggregate->runs.groups.at[set->groups.at[0]];
-    described->folded_runs = (uint32_t)fmax(0, fmin(fact_of(first, PMU_FACT_REPEATS), UINT32_MAX));
+    described->folded_runs =
+        (uint32_t)fmax(0, fmin(fact_of(first, PMU_FACT_REPEATS, 0), UINT32_MAX));
     struct pmu_amount *defaults =
         pmu_arena_alloc(&readings->arena, (set->events.count + 1) * sizeof(*defaults));
     described->defaults = defaults;
     if (find_members(sets, set, series_of_event, &readings->arena)) {
         defaults[0] = pmu_elapsed_amount(&readings->series, 1);
-        defaults[0].spread = defaults[0].value * fact_of(first, PMU_FACT_ELAPSED_SPREAD) / 100;
+        defaults[0].spread = defaults[0].value * fact_of(first, PMU_FACT_ELAPSED_SPREAD, 0) / 100;
         described->default_count++;
     }
     // A row without samples of an event has none of it, unless the row may have been cut.

@@ -21,7 +21,8 @@ struct pmu_run_sets {
     PMU_VEC(struct pmu_set_source);
     pmu_u32_vec of_value;   // plus one, by the value of that key
     struct pmu_costs costs; // by event and set
-    uint64_t failed_runs;
+    uint64_t failed_runs;   // that are left out
+    bool are_interrupted;   // all runs are, and so are used even if the command failed
 };
 
 #define PMU_AUTO_RUN_SETS PMU_AUTO(pmu_run_sets_deinit) struct pmu_run_sets
