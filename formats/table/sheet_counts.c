@@ -5,6 +5,7 @@
 #include "formats/counts/vocabulary.h"
 #include "formats/table/sheet.h"
 #include "formats/table/sheet_runs.h"
+#include "libtrace/aggregate/columns.h"
 #include "formats/table/sheet_summaries.h"
 
 #define TAG_VARIANT "variant"
@@ -365,7 +366,8 @@ static int compare_entries(const void *left, const void *right)
 
 static void set_tag(struct pmu_run *run, struct pmu_span key, struct pmu_span value)
 {
-    PMU_AUTO_FREE char *key_text = pmu_span_copy(key);
+    PMU_AUTO_FREE char *column = pmu_span_copy(key);
+    PMU_AUTO_FREE char *key_text = pmu_span_copy(pmu_key_of_column(column));
     PMU_AUTO_FREE char *value_text = pmu_span_copy(value);
     if (*key_text && *value_text)
         pmu_run_set_tag(run, key_text, value_text);

@@ -303,39 +303,23 @@ test_a_table_is_not_dropped_silently() {
     assert_has out '3 rows of sym'
 }
 
-test_no_tag_may_be_named_like_a_column_or_key() {
-    local samples=$TESTDATA/demo/lbr-simulated.pmu memory=$TESTDATA/seeds/spe/switches.data view name
-    local counts=$TESTDATA/format/v1/read/two-runs.pmu
-    # An unknown column gets the list of all that a report has, hidden ones too.
-    columns() {
-        run "$@" -f tsv -F no_such_column
-        assert_status 2
-        sed -E 's/.*( among | columns are )//; s/(, and any tag|;).*//' err | tr -d , | tr ' ' '\n'
-    }
-    {
-        for view in blocks hist edges calls indirect branches basic-blocks loops; do
-            columns pmu-lbr "--$view" "$samples"
-        done
-        for view in -ssrcline -g --annotate --children --callers=mix --callees=mix; do
-            columns pmu-agg "$view" "$samples"
-        done
-        columns pmu-lbr --disasm "$samples"
-        columns pmu-agg -s dline "$memory"
-        columns pmu-cat "$samples"
-        columns pmu-cat "$counts"
-        columns pmu-ratio "$counts"
-        pmu-agg --help | sed -n '/^Keys:/,/any tag/ { s/Keys: //; s/, and any tag.//; p }' | tr ' ' '\n'
-    } >printed
-    assert_has printed mispredicted_p50
-    # Those named after an event are no fixed names.
-    sed -n 's/.*(\(.*\))$/\1/p' printed >events
-    grep -v '(' printed | grep -vxF -f events | sort -u >names
-    while read -r name; do
-        if pmu-cat --tag "$name=1" --check "$counts" >/dev/null 2>&1; then echo "$name"; fi
-    done <names >allowed
-    assert_equal "$(xargs <allowed)" 'processes threads'
-    pmu-cat --tag threads=4 "$memory" -o tagged.pmu
-    assert_fails 2 "two columns would be named 'threads'" pmu-agg -s dline,threads tagged.pmu
+test_a_tag_may_have_any_name_but_a_built_in_key() {
+    local name
+    printf '%s\n' 'main;f n=3' | make-profile >plain.pmu
+    for name in $(pmu-agg --help | sed -n '/^Keys:/,/any tag/ { s/Keys: //; s/, and any tag.//; p }') run; do
+        assert_fails 2 'built-in key' pmu-cat --tag "$name=1" plain.pmu
+    done
+    pmu-cat --tag depth=7 --tag n=8 --tag period=9 --tag cycles=5 plain.pmu -o tagged.pmu
+    pmu-agg -s depth,n,cycles,sym tagged.pmu >flat.tsv
+    assert_equal "$(cell flat.tsv cycles depth=7 n=8 'tag(cycles)=5')" 30
+    pmu-agg -g -s depth,sym tagged.pmu >out
+    assert_equal "$(cell out depth 'tag(depth)=7' | xargs)" '0 1'
+    pmu-cat -f tsv -F 'period,tag(period)' --top 1 tagged.pmu >out
+    assert_equal "$(cell out period 'tag(period)=9')" 10
+    for name in tagged.pmu flat.tsv; do
+        pmu-ratio --strict -s n,cycles --where cycles=5 -m 'each=cycles/n' "$name" >out
+        assert_equal "$(cell out value 'tag(n)=8' cycles=5 n=1)" 3.75
+    done
 }
 
 test_a_terminal_gets_text_from_rec_pmu_and_obeys_no_color() {

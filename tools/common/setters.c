@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "libtrace/aggregate/keys.h"
 #include "tools/common/options.h"
 
 struct pmu_error *pmu_set_flag(void *target, const char *value)
@@ -76,31 +77,10 @@ struct pmu_error *pmu_set_duration(void *target, const char *value)
     return *(uint64_t *)target ? NULL : pmu_misuse("the duration must be above 0");
 }
 
-// A tag becomes a column, so it cannot share the name of one that a report already has. "threads"
-// and "processes" are too useful as tags; pmu-agg refuses the one report in which they would clash.
+// A tag is a key like any other, so it cannot have the name of a built-in one.
 static bool is_reserved(const char *key)
 {
-    static const char columns[] =
-        // pmu-cat
-        " run time cpu comm pid tid event period addr dso sym branches daddr data_src latency "
-        "timestamp ip srcline exact branch callers brstack phys_addr insn_latency retire_latency "
-        "data_page_size code_page_size transaction cgroup uregs iregs raw text value unit "
-        "running_pct status place enabled_ns running_ns spread_pct group cpus "
-        // pmu-agg
-        "core socket pmu srcfile srcpath inline inline_chain dline dpage dsym mem memop snoop tlb "
-        "samples pct latency_mean latency_p50 latency_p99 offsets shared_offsets stores hitm depth "
-        "source insn loop_depth range_cycles range_start access_hist "
-        "bytes function loop_mark target "
-        // pmu-lbr
-        "start end count timed saturated min p50 mean p90 p99 max insns ipc end_srcline blocks "
-        "peaks cycles count_pct after_mispredict predicted_p50 mispredicted_p50 predicted_mean "
-        "mispredicted_mean penalty disasm symoff rank peak_pct from to to_dso to_sym to_srcline "
-        "mispredicts kind target_pct callee executed taken taken_pct mispredict_pct head back_edge "
-        "iterations trip_mean trip_note trips_seen trip_estimate cycles_p50 cycles_mean "
-        // pmu-ratio
-        "metric n lo hi change change_lo change_hi note elapsed ";
-    PMU_AUTO_FREE char *word = pmu_format(" %s ", key);
-    return strstr(columns, word);
+    return pmu_is_builtin_key(key) || strcmp(key, PMU_TAG_RUN) == 0 || strcmp(key, "event") == 0;
 }
 
 struct pmu_error *pmu_set_tag(void *target, const char *value)
@@ -113,7 +93,6 @@ struct pmu_error *pmu_set_tag(void *target, const char *value)
         if (isascii(*c) && !isalnum(*c) && !strchr("_-.", *c))
             return pmu_misuse("the key '%s' may hold only letters, digits, '_', '-' and '.'", key);
     if (is_reserved(key))
-        return pmu_misuse("'%s' is a built-in key or column; use another name, such as '%s'", key,
-                          strcmp(key, "n") == 0 ? "size" : "variant");
+        return pmu_misuse("'%s' is a built-in key; use another name, such as 'variant'", key);
     return pmu_set_repeated(target, value);
 }

@@ -10,6 +10,7 @@ enum {
 struct chosen_column {
     const struct pmu_listed_column *built_in; // or NULL for a tag
     const char *name;
+    const char *tag; // what it shows, unless it is built in
 };
 
 struct listing {
@@ -19,6 +20,7 @@ struct listing {
     const struct pmu_listed_column *kind; // the first data to arrive settles it
     bool has_table;
     PMU_VEC(struct chosen_column) columns;
+    struct pmu_arena tags;
     struct pmu_table piece;
     struct pmu_buffer scratch;
     uint64_t rows, rows_cut, samples_unlisted, counts_unlisted;
@@ -71,9 +73,10 @@ static struct pmu_error *choose_columns(struct listing *listing,
     listing->kind = kind;
     pmu_each (name, listing->options.fields) {
         const struct pmu_listed_column *column = column_named(kind, *name);
-        if (!column && run && !pmu_run_tag(run, *name) && strcmp(*name, PMU_TAG_EXIT) != 0)
+        const char *tag = pmu_arena_copy(&listing->tags, pmu_key_of_column(*name)).at;
+        if (!column && run && !pmu_run_tag(run, tag) && strcmp(tag, PMU_TAG_EXIT) != 0)
             return unknown_column(kind, *name);
-        pmu_vec_push(&listing->columns, (struct chosen_column){column, *name});
+        pmu_vec_push(&listing->columns, (struct chosen_column){column, *name, tag});
     }
     for (const struct pmu_listed_column *column = kind;
          column->name && listing->options.fields->count == 0; column++)
@@ -105,7 +108,7 @@ static struct pmu_error *add_row(struct listing *listing, struct pmu_listed_row 
     struct pmu_cell *cell = pmu_table_add_row(&listing->piece);
     pmu_each (column, &listing->columns) {
         if (!column->built_in)
-            *cell = pmu_table_text(&listing->piece, pmu_run_tag(row->run, column->name));
+            *cell = pmu_table_text(&listing->piece, pmu_run_tag(row->run, column->tag));
         else if (is_recorded(row, column->built_in->field))
             *cell = column->built_in->cell(row, column->built_in->field);
         cell++;
@@ -226,6 +229,7 @@ static void destroy(struct pmu_sink *sink)
 {
     struct listing *listing = listing_of(sink);
     pmu_vec_deinit(&listing->columns);
+    pmu_arena_deinit(&listing->tags);
     pmu_table_deinit(&listing->piece);
     pmu_buffer_deinit(&listing->scratch);
     free(listing);
