@@ -35,9 +35,16 @@ static void put_ocaml(struct pmu_buffer *text, struct pmu_span name)
     }
 }
 
+// An old libiberty takes a Rust name with LLVM's suffix for C++, and leaves its hash in.
+static char *demangle_lasting_name(const char *name)
+{
+    PMU_AUTO_FREE char *lasting = pmu_span_copy(pmu_lasting_name(name));
+    return cplus_demangle(lasting, DMGL_AUTO);
+}
+
 void pmu_put_demangled(struct pmu_buffer *text, const char *name)
 {
-    PMU_AUTO_FREE char *plain = name[0] == '_' ? cplus_demangle(name, DMGL_AUTO) : NULL;
+    PMU_AUTO_FREE char *plain = name[0] == '_' ? demangle_lasting_name(name) : NULL;
     if (is_ocaml(name))
         put_ocaml(text, pmu_span_of(name));
     else
