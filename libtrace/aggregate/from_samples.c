@@ -1,5 +1,6 @@
 #include "libtrace/aggregate/from_samples.h"
 
+#include "libtrace/aggregate/context_tuples.h"
 #include "libtrace/aggregate/data_source.h"
 #include "libtrace/aggregate/from_chains.h"
 
@@ -30,11 +31,8 @@ struct pmu_sample_sums {
     struct pmu_aggregate *aggregate;
     const struct pmu_run *run;
     struct pmu_code_tuples code;
-    struct pmu_chain_sums tree;                         // if chains are kept
-    pmu_u32_vec tuple_of_thread;                        // plus one; 0 until known
-    struct pmu_map tuple_of_value[PMU_DIMENSION_LIMIT]; // likewise
-    uint64_t start_time;
-    bool has_start_time;
+    struct pmu_chain_sums tree; // if chains are kept
+    struct pmu_context_tuples contexts;
 
     pmu_run_events events;
     PMU_SET(struct group) groups;
@@ -56,6 +54,7 @@ struct pmu_sample_sums *pmu_sample_sums_create(struct pmu_aggregate *aggregate,
     *sums = (struct pmu_sample_sums){aggregate, run,
                                      .code = {&aggregate->tuples, run, is_inlining_shown}};
     sums->tree.code = &sums->code;
+    sums->contexts = (struct pmu_context_tuples){aggregate, run};
     return sums;
 }
 
@@ -65,9 +64,7 @@ void pmu_sample_sums_destroy(struct pmu_sample_sums *sums)
         return;
     pmu_chain_sums_deinit(&sums->tree);
     pmu_code_tuples_deinit(&sums->code);
-    pmu_vec_deinit(&sums->tuple_of_thread);
-    for (size_t dimension = 0; dimension < PMU_DIMENSION_LIMIT; dimension++)
-        pmu_map_deinit(&sums->tuple_of_value[dimension]);
+    pmu_context_tuples_deinit(&sums->contexts);
     pmu_vec_deinit(&sums->events);
     pmu_set_deinit(&sums->groups);
     pmu_vec_deinit(&sums->recents);
@@ -88,101 +85,6 @@ pmu_wants pmu_sample_sums_wants(const struct pmu_aggregate *aggregate)
 }
 
 // ---- Samples into groups ----
-
-static bool row_has(const struct pmu_sample_sums *sums, const struct pmu_batch *batch, size_t row,
-                    enum pmu_field field)
-{
-    return pmu_batch_has(batch, field) &&
-           pmu_event_has(&sums->run->catalog, batch->event[row], field);
-}
-
-// The start of the interval that holds a time, in nanoseconds from the start of the run.
-static uint64_t interval_of(struct pmu_sample_sums *sums, uint64_t time)
-{
-    if (!sums->has_start_time &&
-        !pmu_run_fact_u64(sums->run, PMU_FACT_START_TIME, &sums->start_time))
-        sums->start_time = time;
-    sums->has_start_time = true;
-    uint64_t elapsed = time - PMU_MIN(time, sums->start_time);
-    return elapsed - elapsed % sums->aggregate->interval;
-}
-
-static bool read_data_address(const struct pmu_batch *batch, size_t row, uint64_t grain,
-                              uint64_t *value)
-{
-    if (!pmu_batch_has(batch, PMU_FIELD_DATA_ADDRESS) || !batch->data_address[row])
-        return false;
-    *value = batch->data_address[row] & ~(grain - 1);
-    return true;
-}
-
-// False if the sample does not have the dimension.
-static bool read_dimension(struct pmu_sample_sums *sums, const struct pmu_batch *batch, size_t row,
-                           enum pmu_dimension dimension, uint64_t *value)
-{
-    switch (dimension) {
-    case PMU_DIMENSION_EVENT:
-        *value = batch->event[row];
-        return true;
-    case PMU_DIMENSION_CPU:
-        *value = row_has(sums, batch, row, PMU_FIELD_CPU) ? batch->cpu[row] : PMU_ABSENT;
-        return *value != PMU_ABSENT;
-    case PMU_DIMENSION_TIME:
-        if (!row_has(sums, batch, row, PMU_FIELD_TIME))
-            return false;
-        *value = interval_of(sums, batch->time[row]);
-        return true;
-    case PMU_DIMENSION_DATA_ADDRESS:
-        return read_data_address(batch, row, 1, value);
-    case PMU_DIMENSION_DATA_LINE:
-        return read_data_address(batch, row, PMU_CACHE_LINE_SIZE, value);
-    case PMU_DIMENSION_DATA_PAGE:
-        return read_data_address(batch, row, PMU_DATA_PAGE_SIZE, value);
-    case PMU_DIMENSION_DATA_LOCATION:
-        *value = pmu_batch_has(batch, PMU_FIELD_DATA_LOCATION) ? batch->data_location[row] : 0;
-        return *value;
-    case PMU_DIMENSION_DATA_SOURCE:
-        *value = pmu_batch_has(batch, PMU_FIELD_DATA_SOURCE) ? batch->data_source[row] : 0;
-        return *value;
-    default:
-        return false;
-    }
-}
-
-static pmu_tuple make_tuple(struct pmu_sample_sums *sums, enum pmu_dimension dimension,
-                            uint64_t value)
-{
-    return pmu_tuple_of_subject(&sums->aggregate->tuples, PMU_BIT(dimension),
-                                (struct pmu_key_subject){sums->run, value});
-}
-
-static void find_thread_tuples(struct pmu_sample_sums *sums, const struct pmu_batch *batch,
-                               pmu_tuple *contexts)
-{
-    pmu_vec_extend_to(&sums->tuple_of_thread, sums->run->catalog.threads.count);
-    uint32_t *known = sums->tuple_of_thread.at;
-    for (size_t row = 0; row < batch->count; row++) {
-        pmu_id thread = batch->thread[row];
-        if (!known[thread])
-            known[thread] = make_tuple(sums, PMU_DIMENSION_THREAD, thread) + 1;
-        contexts[row] = known[thread] - 1;
-    }
-}
-
-static void join_dimension(struct pmu_sample_sums *sums, const struct pmu_batch *batch,
-                           enum pmu_dimension dimension, pmu_tuple *contexts)
-{
-    for (size_t row = 0; row < batch->count; row++) {
-        uint64_t value;
-        if (!read_dimension(sums, batch, row, dimension, &value))
-            continue;
-        uint64_t *known = pmu_map_slot(&sums->tuple_of_value[dimension], value);
-        if (!*known)
-            *known = make_tuple(sums, dimension, value) + 1;
-        contexts[row] =
-            pmu_tuples_join(&sums->aggregate->tuples, (pmu_tuple)*known - 1, contexts[row]);
-    }
-}
 
 static void find_groups(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
 {
@@ -235,15 +137,17 @@ static void count_answer(struct pmu_sample_sums *sums, size_t row, enum pmu_seri
 static void count_accesses(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
 {
     for (size_t row = 0; row < batch->count; row++) {
-        uint64_t address, source;
-        if (!read_dimension(sums, batch, row, PMU_DIMENSION_DATA_ADDRESS, &address))
+        uint64_t address =
+            pmu_batch_has(batch, PMU_FIELD_DATA_ADDRESS) ? batch->data_address[row] : 0;
+        uint64_t source = pmu_batch_has(batch, PMU_FIELD_DATA_SOURCE) ? batch->data_source[row] : 0;
+        if (!address)
             continue;
         struct pmu_thread thread = {PMU_ABSENT, PMU_ABSENT};
         if (batch->thread[row])
             thread = sums->run->catalog.threads.at[batch->thread[row]];
         count_value(sums, row, PMU_SERIES_ACCESS,
                     pmu_access(thread.pid, thread.tid, address % PMU_CACHE_LINE_SIZE));
-        if (read_dimension(sums, batch, row, PMU_DIMENSION_DATA_SOURCE, &source)) {
+        if (source) {
             count_answer(sums, row, PMU_SERIES_STORE, pmu_access_is_store(source));
             count_answer(sums, row, PMU_SERIES_HIT_MODIFIED, pmu_access_hit_modified(source));
         }
@@ -252,19 +156,12 @@ static void count_accesses(struct pmu_sample_sums *sums, const struct pmu_batch 
 
 void pmu_sample_sums_add(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
 {
-    if (!sums->aggregate->interval && pmu_tuples_have(&sums->aggregate->tuples, PMU_DIMENSION_TIME))
-        sums->aggregate->interval = PMU_DEFAULT_INTERVAL;
     pmu_vec_extend_to(&sums->context_of_row, batch->count);
     pmu_vec_extend_to(&sums->code_of_row, batch->count);
     pmu_vec_extend_to(&sums->group_of_row, batch->count);
     pmu_run_events_count(&sums->events, sums->run, batch);
 
-    find_thread_tuples(sums, batch, sums->context_of_row.at);
-    for (enum pmu_dimension dimension = PMU_DIMENSION_EVENT; dimension < PMU_DIMENSION_TAG;
-         dimension++) {
-        if (pmu_tuples_have(&sums->aggregate->tuples, dimension))
-            join_dimension(sums, batch, dimension, sums->context_of_row.at);
-    }
+    pmu_tuples_of_contexts(&sums->contexts, batch, sums->context_of_row.at);
     if (sums->aggregate->chains.are_kept ||
         sums->aggregate->tuples.dimensions & PMU_CODE_DIMENSIONS)
         pmu_tuples_of_locations(&sums->code, batch, sums->code_of_row.at);

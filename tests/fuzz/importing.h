@@ -1,7 +1,7 @@
 // What the targets for text importers share.
 #pragma once
 
-#include "formats/importer.h"
+#include "formats/read/importer.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/transcript.h"
 

@@ -1,6 +1,6 @@
 // The perf.data importer. What it sends is written in our format, which must read back.
 // It takes another way for a sink that wants no times.
-#include "formats/importer.h"
+#include "formats/read/importer.h"
 #include "libtrace/stream/writer.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,5 +1,5 @@
 // Partial profiles, with their histograms and namesakes, added to themselves.
-#include "formats/importer.h"
+#include "formats/read/importer.h"
 #include "libtrace/reports/profile/flat.h"
 #include "libtrace/reports/profile/profile.h"
 #include "tests/fuzz/fuzz.h"

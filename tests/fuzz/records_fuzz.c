@@ -1,6 +1,6 @@
 // The record reader. A checksum would stop nearly every mutation at the door, so the input is read
 // twice: as it is, and with its checksums made right.
-#include "formats/importer.h"
+#include "formats/read/importer.h"
 #include "libtrace/base/cursor.h"
 #include "libtrace/model/names.h"
 #include "libtrace/stream/chunk.h"

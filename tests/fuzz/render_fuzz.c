@@ -1,9 +1,9 @@
 // Any name in every table format. JSON must parse, and a shortened name must fit.
 #include <jansson.h>
 
-#include "formats/escape.h"
-#include "formats/table/render.h"
-#include "formats/table/shorten.h"
+#include "formats/write/escape.h"
+#include "formats/write/table/render.h"
+#include "formats/write/table/shorten.h"
 #include "tests/fuzz/fuzz.h"
 
 static void render(const struct pmu_table *table, const char *format, const char *name)

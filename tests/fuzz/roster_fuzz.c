@@ -1,6 +1,6 @@
 // Tables with notes of the runs behind them, filtered and turned into means.
-#include "formats/importer.h"
 #include "formats/metrics/load.h"
+#include "formats/read/importer.h"
 #include "libtrace/reports/metrics/collect.h"
 #include "libtrace/reports/metrics/report.h"
 #include "libtrace/stages/filter.h"

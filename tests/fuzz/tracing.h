@@ -1,7 +1,7 @@
 // What the targets for hardware traces share.
 #pragma once
 
-#include "formats/importer.h"
+#include "formats/read/importer.h"
 #include "libtrace/stream/writer.h"
 #include "libtrace/trace/stage.h"
 #include "tests/fuzz/fuzz.h"

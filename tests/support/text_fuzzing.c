@@ -1,6 +1,6 @@
 #include "tests/support/text_fuzzing.h"
 
-#include "formats/export/export.h"
+#include "formats/write/export/export.h"
 
 void fuzz_sample_text(const struct pmu_importer *importer, const char *script_fields,
                       struct pmu_span text)

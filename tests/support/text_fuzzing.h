@@ -1,7 +1,7 @@
 // What the fuzz targets of sample text share.
 #pragma once
 
-#include "formats/importer.h"
+#include "formats/read/importer.h"
 
 // Imports the text into an exporter that its size picks. Between them they look at all that a run
 // holds.

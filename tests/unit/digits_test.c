@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "formats/export/digits.h"
+#include "formats/write/export/digits.h"
 #include "tests/support/random.h"
 
 static void assert_like_printf(uint64_t value)

@@ -1,4 +1,4 @@
-#include "formats/importer.h"
+#include "formats/read/importer.h"
 #include "libtrace/model/names.h"
 #include "tests/support/perf_writer.h"
 #include "tests/support/random.h"

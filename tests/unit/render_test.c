@@ -1,8 +1,8 @@
-#include "formats/escape.h"
-#include "formats/importer.h"
-#include "formats/table/arrange.h"
-#include "formats/table/render.h"
-#include "formats/table/shorten.h"
+#include "formats/read/importer.h"
+#include "formats/write/escape.h"
+#include "formats/write/table/arrange.h"
+#include "formats/write/table/render.h"
+#include "formats/write/table/shorten.h"
 #include "tests/support/transcript.h"
 #include "tests/support/unit.h"
 

@@ -1,6 +1,6 @@
-#include "formats/script/hex.h"
-#include "formats/script/record.h"
-#include "formats/script/scan.h"
+#include "formats/read/script/hex.h"
+#include "formats/read/script/record.h"
+#include "formats/read/script/scan.h"
 #include "tests/support/unit.h"
 
 #define SCANNER PMU_AUTO(pmu_script_scanner_deinit) struct pmu_script_scanner

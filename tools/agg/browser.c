@@ -1,6 +1,6 @@
 #include "tools/agg/browser.h"
 
-#include "formats/profile/layout.h"
+#include "formats/write/layout/profile.h"
 #include "libtrace/reports/annotate/instructions.h"
 #include "tools/agg/pages.h"
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "formats/escape.h"
+#include "formats/write/escape.h"
 
 enum {
     WIDEST_PADDED_KEY = 28

@@ -7,7 +7,7 @@
 #include <locale.h>
 #include <wchar.h>
 
-#include "formats/escape.h"
+#include "formats/write/escape.h"
 #include "tools/agg/browser.h"
 #include "tools/common/interrupt.h"
 

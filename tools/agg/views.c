@@ -1,8 +1,8 @@
 #include "tools/agg/views.h"
 
-#include "formats/profile/flame.h"
-#include "formats/profile/folded.h"
-#include "formats/profile/layout.h"
+#include "formats/write/chart/flame.h"
+#include "formats/write/export/folded.h"
+#include "formats/write/layout/profile.h"
 #include "libtrace/reports/annotate/instructions.h"
 #include "libtrace/reports/profile/flat.h"
 #include "tools/agg/report.h"

@@ -1,6 +1,6 @@
 #include "tools/common/convert.h"
 
-#include "formats/export/export.h"
+#include "formats/write/export/export.h"
 #include "libtrace/reports/listing/listing.h"
 
 const char *const pmu_export_formats[] = {"script", "brstack", "pprof", NULL};

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "formats/perf/container.h"
+#include "formats/read/perf/container.h"
 #include "libtrace/capture/capture.h"
 #include "libtrace/stream/chunk.h"
 #include "libtrace/symbols/mapping_time.h"

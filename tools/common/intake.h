@@ -2,7 +2,7 @@
 // a live recording, which outlasts a signal, from an input that the signal may have cut.
 #pragma once
 
-#include "formats/importer.h"
+#include "formats/read/importer.h"
 #include "tools/common/destination.h"
 
 // `pipe_count` is how many of the inputs are pipes. `destination` is NULL for a report.

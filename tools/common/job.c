@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "formats/escape.h"
+#include "formats/write/escape.h"
 #include "tools/common/command_line.h"
 #include "tools/common/format_choice.h"
 #include "tools/common/intake.h"

@@ -2,9 +2,9 @@
 // command line, runs the tool, and settles the output file, the warnings and the exit status.
 #pragma once
 
-#include "formats/importer.h"
-#include "formats/table/arrange.h"
-#include "formats/table/render.h"
+#include "formats/read/importer.h"
+#include "formats/write/table/arrange.h"
+#include "formats/write/table/render.h"
 #include "libtrace/aggregate/aggregate.h"
 #include "libtrace/aggregate/run_notes.h"
 #include "libtrace/stages/filter.h"

@@ -1,7 +1,7 @@
 #include "tools/lbr/run.h"
 
-#include "formats/branches/layout.h"
-#include "formats/branches/pictures.h"
+#include "formats/write/chart/pictures.h"
+#include "formats/write/layout/branches.h"
 #include "libtrace/reports/branches/collector.h"
 #include "libtrace/reports/branches/partial.h"
 

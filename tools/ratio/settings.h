@@ -1,7 +1,7 @@
 // pmu-ratio's own options.
 #pragma once
 
-#include "formats/metrics/views.h"
+#include "formats/write/layout/metric_views.h"
 #include "libtrace/reports/metrics/collect.h"
 #include "tools/common/job.h"
 

@@ -1,4 +1,4 @@
-// Finds the loops of a function's listing, as analysis/nest.h has them. An indirect jump is taken
+// Finds the loops of a function's listing, as code/nest.h has them. An indirect jump is taken
 // to reach any instruction that nothing else does.
 #pragma once
 

@@ -1,0 +1,84 @@
+// Builds one run from the counts of a log, and sends it on. A zeroed ledger is empty.
+#pragma once
+
+#include "formats/read/importer.h"
+
+// Rows that only repeat what other rows say.
+#define PMU_LOSS_SUMMARY "summary_rows"
+
+// A count as a reader finds it, with texts where the model has ids.
+struct pmu_reading {
+    struct pmu_count count; // but for its event and place
+    struct pmu_span name, unit, place;
+    struct pmu_span pmu; // of a printed metric; an event's is in its name
+    bool is_printed;
+};
+
+#define PMU_BLANK_READING ((struct pmu_reading){.count.cpu = PMU_ABSENT})
+
+// One line of the log's list of events. The same event may be listed once for each group.
+struct pmu_listing {
+    pmu_id name, unit, pmu; // strings
+    uint32_t is_printed;
+    pmu_id beside;   // for a printed metric, the name of the event before it
+    uint32_t repeat; // how many like it come before it, at one time and place
+};
+
+struct pmu_listing_state {
+    pmu_id event; // once it is in the catalog
+    uint32_t group;
+    size_t first_count; // its position among those held
+    bool has_metric;
+    double total;
+    uint64_t count;
+};
+
+struct pmu_ledger {
+    struct pmu_run *run;
+    PMU_VEC(struct pmu_count) held; // not yet sent; each `event` is the position of a listing
+    PMU_SET(struct pmu_listing) listings;
+    PMU_VEC(struct pmu_listing_state) states;
+    PMU_SET(uint64_t) places; // pairs of a CPU and a place
+    struct pmu_map repeats;   // by listing and place, in the interval at hand
+    uint32_t last_event;      // the position of a listing, plus one
+    uint64_t first_times[2];  // of the first intervals
+    uint64_t time, intervals;
+    double first_length; // of the first interval in nanoseconds, if its rows tell
+    bool is_from_start;  // something in the log says that no interval came before
+    bool is_of_table;    // whose rows may have been filtered, so a long first interval is suspect
+    double duration;     // the total of perf's duration_time event
+    uint64_t last_duration_at; // the interval that last added to it, plus one
+    bool has_begun;
+};
+
+void pmu_ledger_deinit(struct pmu_ledger *ledger);
+
+// For its facts, tags and warnings.
+struct pmu_run *pmu_ledger_run(struct pmu_ledger *ledger);
+
+// Copies the facts, tags and warnings of another run.
+void pmu_ledger_describe_as(struct pmu_ledger *ledger, const struct pmu_run *from);
+
+static inline bool pmu_ledger_is_empty(const struct pmu_ledger *ledger)
+{
+    return !ledger->listings.count;
+}
+
+// Counts come in order of time. Those of long series are sent along the way; all others are held
+// until the end.
+PMU_MUST_CHECK struct pmu_error *pmu_ledger_add(struct pmu_ledger *ledger, struct pmu_sink *sink,
+                                                const struct pmu_reading *reading);
+
+// The reading that a held count came from.
+struct pmu_reading pmu_ledger_reading(const struct pmu_ledger *ledger, size_t position);
+
+// Whether the same event has been read at the same place.
+bool pmu_ledger_has(struct pmu_ledger *ledger, const struct pmu_reading *reading);
+
+void pmu_ledger_set_seconds(struct pmu_ledger *ledger, const char *fact, double seconds);
+
+// Says that the log also holds input of that kind.
+void pmu_warn_of_foreign_input(struct pmu_run *run, const struct pmu_importer *kind);
+
+// Sends the rest of the run, if it has a count or an elapsed time, and empties the ledger.
+PMU_MUST_CHECK struct pmu_error *pmu_ledger_end(struct pmu_ledger *ledger, struct pmu_sink *sink);

@@ -1,0 +1,376 @@
+// The tables of likwid-perfctr, drawn with bars or as CSV. Each region and group is a run.
+#include <inttypes.h>
+
+#include "formats/read/ledger.h"
+#include "formats/read/numeral.h"
+#include "formats/read/stat/frame.h"
+
+#define TAG_REGION "region"
+#define TAG_GROUP "group"
+
+enum table_kind {
+    NO_TABLE,
+    REGION_INFO,
+    EVENTS,
+    METRICS
+};
+
+struct column {
+    uint32_t cpu;
+    const char *place; // such as likwid-mpirun's "host:rank:cpu"; "" for a CPU
+};
+
+typedef PMU_VEC(struct pmu_span) cell_vec;
+
+struct report {
+    const struct pmu_import *import;
+    uint64_t line_number;
+    cell_vec cells;
+    struct pmu_arena arena;
+    const char *cpu_name, *cpu_type, *cpu_clock;
+    uint64_t sent;
+
+    struct pmu_ledger ledger;
+    const char *region, *group;
+    bool has_events, has_metrics;
+    struct pmu_decimal elapsed;
+    uint64_t summary_rows;
+
+    enum table_kind table;
+    bool has_bars, has_counters;
+    bool is_summary;   // a STAT table: its columns are Sum, Min, Max and Avg
+    bool is_redundant; // and the table that it sums up is there too
+    PMU_VEC(struct column) columns;
+};
+
+static void report_deinit(struct report *report)
+{
+    pmu_vec_deinit(&report->cells);
+    pmu_arena_deinit(&report->arena);
+    pmu_ledger_deinit(&report->ledger);
+    pmu_vec_deinit(&report->columns);
+}
+
+static const char *keep(struct report *report, struct pmu_span text)
+{
+    return pmu_arena_copy(&report->arena, pmu_span_trim(text)).at;
+}
+
+// Rows of CSV are padded with empty cells.
+static void split(struct pmu_span line, cell_vec *cells)
+{
+    char separator = pmu_span_take(&line, "|") ? '|' : ',';
+    cells->count = 0;
+    while (line.size) {
+        struct pmu_span cell;
+        pmu_span_cut(line, separator, &cell, &line);
+        pmu_vec_push(cells, pmu_span_trim(cell));
+    }
+    while (cells->count && !cells->at[cells->count - 1].size)
+        cells->count--;
+}
+
+static bool parse_cpu(struct pmu_span heading, uint32_t *cpu)
+{
+    uint64_t number = 0;
+    if (!pmu_is_among(pmu_span_take_word(&heading), "HWThread Core") ||
+        !pmu_parse_u64(pmu_span_trim(heading), &number) || number >= PMU_ABSENT)
+        return false;
+    *cpu = (uint32_t)number;
+    return true;
+}
+
+static enum table_kind table_headed_by(const cell_vec *cells)
+{
+    if (cells->count < 2)
+        return NO_TABLE;
+    uint32_t cpu = 0;
+    struct pmu_span first = cells->at[0], last = cells->at[cells->count - 1];
+    if (!parse_cpu(last, &cpu) && !pmu_span_is(last, "Avg") && !pmu_span_starts(last, "%ile") &&
+        !pmu_span_contains(last, ":"))
+        return NO_TABLE;
+    return pmu_span_is(first, "Event")         ? EVENTS
+           : pmu_span_is(first, "Metric")      ? METRICS
+           : pmu_span_is(first, "Region Info") ? REGION_INFO
+                                               : NO_TABLE;
+}
+
+static struct pmu_error *end_run(struct report *report)
+{
+    if (!pmu_ledger_is_empty(&report->ledger)) {
+        struct pmu_run *run = report->ledger.run;
+        const char *const facts[][2] = {
+            {PMU_FACT_SOURCE, pmu_likwid_importer.name},
+            {PMU_FACT_SYSTEM_WIDE, "1"},
+            {PMU_FACT_CPU, report->cpu_name},
+            {"cpu_type", report->cpu_type},
+            {"cpu_clock", report->cpu_clock},
+        };
+        for (size_t i = 0; i < PMU_COUNT_OF(facts); i++)
+            if (facts[i][1])
+                pmu_run_set_fact(run, facts[i][0], "%s", facts[i][1]);
+        if (report->region)
+            pmu_run_set_tag(run, TAG_REGION, report->region);
+        if (report->group)
+            pmu_run_set_tag(run, TAG_GROUP, report->group);
+        if (report->elapsed.digits)
+            pmu_ledger_set_seconds(&report->ledger, PMU_FACT_ELAPSED,
+                                   pmu_decimal_value(report->elapsed));
+        pmu_run_add_loss(run, PMU_LOSS_SUMMARY, 0, report->summary_rows);
+        report->sent++;
+    }
+    report->region = report->group = NULL;
+    report->has_events = report->has_metrics = false;
+    report->elapsed = (struct pmu_decimal){0};
+    report->summary_rows = 0;
+    return pmu_ledger_end(&report->ledger, report->import->sink);
+}
+
+static struct pmu_error *read_table_header(struct report *report, enum table_kind table)
+{
+    const cell_vec *cells = &report->cells;
+    report->table = table;
+    report->has_counters = pmu_span_is(cells->at[1], "Counter");
+    size_t first = report->has_counters ? 2 : 1;
+    report->is_summary = pmu_span_is(cells->at[first], "Sum");
+    bool comes_again =
+        table == METRICS ? report->has_metrics : report->has_events || report->has_metrics;
+    report->is_redundant = report->is_summary && (table != EVENTS || report->has_events);
+    if (comes_again && !report->is_summary)
+        PMU_TRY(end_run(report));
+    report->has_events |= table == EVENTS;
+    report->has_metrics |= table == METRICS;
+    report->columns.count = 0;
+    for (size_t i = first; i < cells->count; i++) {
+        struct column column = {PMU_ABSENT, ""};
+        if (!parse_cpu(cells->at[i], &column.cpu) && !report->is_summary)
+            column.place = keep(report, cells->at[i]);
+        pmu_vec_push(&report->columns, column);
+    }
+    return NULL;
+}
+
+static struct pmu_error *parse_value(const struct report *report, struct pmu_span text,
+                                     struct pmu_count *count)
+{
+    if (pmu_span_is(text, "-"))
+        count->status = PMU_COUNT_NOT_COUNTED;
+    else if (!pmu_parse_ungrouped(text, &count->value) && !pmu_parse_absence(text, &count->status))
+        return pmu_damaged("line %" PRIu64 ": '%.*s' is no number; mend or remove the line",
+                           report->line_number, PMU_SPAN_ARGS(pmu_span_head(text, 40)));
+    return NULL;
+}
+
+// A region lasts as long as its slowest thread. Of the tables that give the time, the one with the
+// most decimals holds.
+static struct pmu_error *read_runtime(struct report *report, const struct pmu_span *values)
+{
+    enum {
+        MAX_COLUMN = 2
+    };
+    struct pmu_decimal longest = {0};
+    for (size_t i = 0; i < report->columns.count; i++) {
+        struct pmu_count count = {0};
+        PMU_TRY(parse_value(report, values[i], &count));
+        if ((!report->is_summary || i == MAX_COLUMN) &&
+            pmu_decimal_value(count.value) > pmu_decimal_value(longest))
+            longest = count.value;
+    }
+    if (longest.digits && (!report->elapsed.digits || longest.exponent < report->elapsed.exponent))
+        report->elapsed = longest;
+    return NULL;
+}
+
+// An uncore event is counted by several boxes, which add up: each is a place. Options such as
+// ":EDGEDETECT" make another event.
+static struct pmu_error *read_values(struct report *report, struct pmu_span name,
+                                     struct pmu_span counter, const struct pmu_span *values)
+{
+    struct pmu_span options;
+    PMU_AUTO_BUFFER full_name = {0};
+    PMU_AUTO_BUFFER place = {0};
+    pmu_put_span(&full_name, name);
+    if (pmu_span_cut(counter, ':', &counter, &options))
+        pmu_putf(&full_name, ":%.*s", PMU_SPAN_ARGS(options));
+    bool is_box =
+        counter.size && !pmu_span_starts(counter, "PMC") && !pmu_span_starts(counter, "FIXC");
+    for (size_t i = 0; i < (report->is_summary ? 1 : report->columns.count); i++) {
+        struct pmu_reading reading = PMU_BLANK_READING;
+        PMU_TRY(parse_value(report, values[i], &reading.count));
+        place.count = 0;
+        pmu_put(&place, report->columns.at[i].place);
+        if (is_box)
+            pmu_putf(&place, "%s%.*s", place.count ? " " : "", PMU_SPAN_ARGS(counter));
+        reading.name = pmu_buffer_span(&full_name);
+        reading.place = pmu_buffer_span(&place);
+        reading.count.cpu = report->columns.at[i].cpu;
+        reading.is_printed = report->table == METRICS;
+        PMU_TRY(pmu_ledger_add(&report->ledger, report->import->sink, &reading));
+    }
+    return NULL;
+}
+
+static struct pmu_error *read_row(struct report *report, struct pmu_span line)
+{
+    const cell_vec *cells = &report->cells;
+    size_t first = report->has_counters ? 2 : 1;
+    if (cells->count != first + report->columns.count || !cells->at[0].size ||
+        (report->has_bars && !pmu_span_ends(line, "|")))
+        return pmu_damaged("line %" PRIu64
+                           ": the row does not have the %zu cells of its table; mend or "
+                           "remove the line",
+                           report->line_number, first + report->columns.count);
+    struct pmu_span name = cells->at[0];
+    if (pmu_span_ends(name, " STAT"))
+        name.size -= strlen(" STAT");
+    if (pmu_span_contains(name, "RDTSC") && pmu_span_ends(name, "[s]"))
+        return read_runtime(report, cells->at + first);
+    if (report->is_redundant) {
+        report->summary_rows++;
+        return NULL;
+    }
+    if (report->table != REGION_INFO)
+        return read_values(report, name, report->has_counters ? cells->at[1] : pmu_span("", 0),
+                           cells->at + first);
+    if (pmu_span_is(name, "call count"))
+        pmu_run_set_fact(pmu_ledger_run(&report->ledger), "call_count", "%.*s",
+                         PMU_SPAN_ARGS(cells->at[first]));
+    return NULL;
+}
+
+// "Region NAME, Group 1: FLOPS_DP", or in CSV "TABLE,Region NAME,Group 1 Raw,FLOPS_DP,7".
+static struct pmu_error *read_title(struct report *report, struct pmu_span line)
+{
+    bool is_csv = pmu_span_take(&line, "TABLE,");
+    const char *found = line.size ? memmem(line.at, line.size, "Group ", strlen("Group ")) : NULL;
+    struct pmu_span region = found ? pmu_span_head(line, (size_t)(found - line.at)) : line;
+    struct pmu_span number, group = pmu_span_after(line, region.size + strlen("Group "));
+    bool has_region =
+        pmu_span_take(&region, "Region: ") || (found && pmu_span_take(&region, "Region "));
+    if (!pmu_span_cut(group, is_csv ? ',' : ':', &number, &group) ? !has_region
+                                                                  : region.size && !has_region)
+        return NULL;
+    if (is_csv && !pmu_span_ends(number, " Raw"))
+        return NULL;
+    if (report->has_events || report->has_metrics)
+        PMU_TRY(end_run(report));
+    region = pmu_span_trim(region);
+    if (has_region)
+        report->region =
+            keep(report, pmu_span_head(region, region.size - pmu_span_ends(region, ",")));
+    pmu_span_cut(group, ',', &group, &number);
+    if (group.size)
+        report->group = keep(report, group);
+    return NULL;
+}
+
+// "CPU name:", "CPU type:" and "CPU clock:" begin the output of a command.
+static struct pmu_error *read_banner(struct report *report, struct pmu_span line)
+{
+    struct pmu_span key, value;
+    pmu_span_cut(line, ':', &key, &value);
+    const char **fact = pmu_span_is(key, "CPU name")    ? &report->cpu_name
+                        : pmu_span_is(key, "CPU type")  ? &report->cpu_type
+                        : pmu_span_is(key, "CPU clock") ? &report->cpu_clock
+                                                        : NULL;
+    if (!fact)
+        return read_title(report, line);
+    PMU_TRY(end_run(report));
+    while (pmu_span_take(&value, ","))
+        continue;
+    pmu_span_cut(value, ',', &value, &key);
+    *fact = keep(report, value);
+    return NULL;
+}
+
+static struct pmu_error *read_line(struct report *report, struct pmu_span line)
+{
+    if (!line.size || pmu_span_starts(line, "+-"))
+        return NULL;
+    split(line, &report->cells);
+    enum table_kind table = table_headed_by(&report->cells);
+    bool has_bars = pmu_span_starts(line, "|");
+    if (table != NO_TABLE) {
+        report->has_bars = has_bars;
+        return read_table_header(report, table);
+    }
+    bool is_row = report->has_bars ? has_bars
+                                   : report->cells.count > 1 && !pmu_span_starts(line, "TABLE,") &&
+                                         !pmu_span_starts(line, "STRUCT,");
+    if (report->table != NO_TABLE && is_row)
+        return read_row(report, line);
+    struct pmu_decimal number;
+    if (has_bars && report->cells.count > 1 && !pmu_ledger_is_empty(&report->ledger) &&
+        pmu_parse_ungrouped(report->cells.at[report->cells.count - 1], &number))
+        pmu_run_warn(report->ledger.run, "line %" PRIu64 " is a row without a table",
+                     report->line_number);
+    if (pmu_span_contains(line, PMU_STAT_HEADER))
+        pmu_warn_of_foreign_input(pmu_ledger_run(&report->ledger), &pmu_stat_importer);
+    report->table = NO_TABLE;
+    return read_banner(report, line);
+}
+
+// Also undoes what a spreadsheet does to CSV: quotes, another separator, and decimal commas.
+static struct pmu_span bare(struct pmu_span line, struct pmu_buffer *scratch)
+{
+    line = pmu_span_trim(pmu_plain_text(line, scratch));
+    while (pmu_span_take(&line, ">"))
+        line = pmu_span_trim(line);
+    if (!line.size || line.at[0] == '|')
+        return line;
+    size_t size = 0;
+    char separator = '\0';
+    scratch->count = 0;
+    pmu_vec_reserve(scratch, line.size); // it does not move if the line is in it
+    for (size_t i = 0; i < line.size; i++) {
+        char c = line.at[i];
+        if (!separator && (c == ',' || c == ';' || c == '\t'))
+            separator = c;
+        if (c != '"')
+            scratch->at[size++] = (char)(separator && c == separator ? ',' : c == ',' ? '.' : c);
+    }
+    return pmu_span(scratch->at, size);
+}
+
+static struct pmu_error *read_lines(struct report *report)
+{
+    PMU_AUTO_BUFFER scratch = {0};
+    for (;;) {
+        struct pmu_line line;
+        PMU_TRY(pmu_input_line(report->import->input, &line));
+        if (!line.text.at)
+            return NULL;
+        report->line_number = line.number;
+        PMU_TRY(read_line(report, bare(line.text, &scratch)));
+    }
+}
+
+static struct pmu_error *import_report(const struct pmu_import *import)
+{
+    PMU_AUTO(report_deinit) struct report report = {.import = import};
+    struct pmu_error *error = read_lines(&report);
+    if (error)
+        PMU_TRY(pmu_import_salvage(import, pmu_ledger_run(&report.ledger), error));
+    PMU_TRY(end_run(&report));
+    return report.sent ? NULL : pmu_fail("there are no counts of likwid-perfctr in it");
+}
+
+static enum pmu_likeness recognize(struct pmu_span head)
+{
+    PMU_AUTO_BUFFER scratch = {0};
+    PMU_AUTO(pmu_free_at) cell_vec cells = {0};
+    while (head.size) {
+        struct pmu_span line;
+        uint32_t cpu = 0;
+        pmu_span_cut(head, '\n', &line, &head);
+        if (!pmu_span_contains(line, "Event") && !pmu_span_contains(line, "Metric"))
+            continue;
+        split(bare(line, &scratch), &cells);
+        if (table_headed_by(&cells) != NO_TABLE &&
+            (pmu_span_is(cells.at[1], "Counter") || parse_cpu(cells.at[1], &cpu)))
+            return PMU_CERTAIN;
+    }
+    return PMU_UNLIKE;
+}
+
+const struct pmu_importer pmu_likwid_importer = {"likwid", true, recognize, import_report};

@@ -1,0 +1,355 @@
+#include "formats/read/script/builder.h"
+
+#include <inttypes.h>
+
+#include "formats/read/script/header.h"
+#include "formats/read/script/places.h"
+#include "libtrace/kernel/memo.h"
+
+enum {
+    // Fields that perf prints for every sample of an event, or for none.
+    STEADY_FIELDS = PMU_PRINTS_PID | PMU_PRINTS_TID | PMU_PRINTS_CPU | PMU_PRINTS_TIME |
+                    PMU_PRINTS_PERIOD | PMU_PRINTS_EVENT | PMU_PRINTS_DATA_SRC,
+    // Fields that a sample may lack because it has nothing to show there.
+    FITFUL_FIELDS = PMU_PRINTS_IP | PMU_PRINTS_BRANCHES,
+};
+
+struct pmu_script_builder {
+    const struct pmu_script_layout *layout;
+    struct pmu_sink *sink;
+    struct pmu_run *run;
+    struct pmu_script_places places;
+    struct pmu_batch batch;
+    pmu_listed_events listed;
+    struct pmu_map fields_of_name; // what the first sample of each event printed, plus 1 << 32
+    struct pmu_map event_of_shape; // by name and printed fields
+    struct pmu_memo edges;         // of bare addresses
+    uint32_t first_fields, guessed_fields;
+    uint64_t samples, unsplit_branches;
+    bool has_begun;
+};
+
+struct pmu_script_builder *pmu_script_builder_create(const struct pmu_script_layout *layout,
+                                                     struct pmu_sink *sink)
+{
+    struct pmu_script_builder *builder = PMU_NEW(struct pmu_script_builder);
+    builder->layout = layout;
+    builder->sink = sink;
+    builder->run = pmu_run_create();
+    builder->places =
+        (struct pmu_script_places){builder->run, pmu_script_tasks_create(builder->run)};
+    pmu_batch_reset(&builder->batch, 0);
+    return builder;
+}
+
+void pmu_script_builder_destroy(struct pmu_script_builder *builder)
+{
+    if (!builder)
+        return;
+    pmu_script_tasks_destroy(builder->places.tasks);
+    pmu_script_places_deinit(&builder->places);
+    pmu_batch_deinit(&builder->batch);
+    pmu_vec_deinit(&builder->listed);
+    pmu_map_deinit(&builder->fields_of_name);
+    pmu_map_deinit(&builder->event_of_shape);
+    pmu_run_destroy(builder->run);
+    pmu_memo_deinit(&builder->edges);
+    free(builder);
+}
+
+struct pmu_run *pmu_script_builder_run(const struct pmu_script_builder *builder)
+{
+    return builder->run;
+}
+
+uint64_t pmu_script_builder_sample_count(const struct pmu_script_builder *builder)
+{
+    return builder->samples;
+}
+
+void pmu_script_builder_add_comment(struct pmu_script_builder *builder, struct pmu_span comment)
+{
+    if (!builder->samples)
+        pmu_script_read_comment(comment, builder->run, &builder->listed);
+}
+
+bool pmu_script_builder_add_record(struct pmu_script_builder *builder, struct pmu_span record)
+{
+    return pmu_script_tasks_apply(builder->places.tasks, record);
+}
+
+static pmu_id printed_name(struct pmu_script_builder *builder,
+                           const struct pmu_printed_sample *sample)
+{
+    return sample->event.size ? pmu_intern(&builder->run->catalog, sample->event) : 0;
+}
+
+bool pmu_script_builder_fits(struct pmu_script_builder *builder,
+                             const struct pmu_printed_sample *sample)
+{
+    uint32_t fields = sample->fields;
+    if (!builder->samples)
+        builder->first_fields = fields;
+    uint64_t *first = pmu_map_slot(&builder->fields_of_name, printed_name(builder, sample));
+    if (!*first)
+        *first = pmu_pair(1, fields);
+    uint32_t changed = (uint32_t)*first ^ fields;
+    bool has_lost_dso = changed & *first & PMU_PRINTS_DSO && sample->frames.count &&
+                        !sample->frames.at[sample->frames.count - 1].is_inlined;
+    bool has_lost_ip = changed & *first & PMU_PRINTS_IP && !(*first & PMU_PRINTS_CHAIN);
+    return !(changed & STEADY_FIELDS) && !has_lost_dso && !has_lost_ip &&
+           !((builder->first_fields ^ fields) & PMU_PRINTS_EVENT);
+}
+
+static pmu_fields columns_of(uint32_t printed)
+{
+    static const struct {
+        uint32_t printed;
+        pmu_fields columns;
+    } table[] = {
+        {PMU_PRINTS_COMM | PMU_PRINTS_PID | PMU_PRINTS_TID, PMU_FIELD(THREAD)},
+        {PMU_PRINTS_CPU, PMU_FIELD(CPU)},
+        {PMU_PRINTS_MISC, PMU_FIELD(FLAGS)},
+        {PMU_PRINTS_TIME, PMU_FIELD(TIME)},
+        {PMU_PRINTS_PERIOD, PMU_FIELD(PERIOD)},
+        {PMU_PRINTS_ADDR, PMU_FIELD(DATA_ADDRESS) | PMU_FIELD(DATA_LOCATION)},
+        {PMU_PRINTS_DATA_SRC, PMU_FIELD(DATA_SOURCE)},
+        {PMU_PRINTS_WEIGHT, PMU_FIELD(LATENCY)},
+        {PMU_PRINTS_INS_LAT, PMU_FIELD(INSN_LATENCY)},
+        {PMU_PRINTS_RETIRE_LAT, PMU_FIELD(RETIRE_LATENCY)},
+        {PMU_PRINTS_IP, PMU_FIELD(LOCATION)},
+        {PMU_PRINTS_BRANCHES, PMU_BRANCH_FIELDS},
+        {PMU_PRINTS_PHYS_ADDR, PMU_FIELD(PHYSICAL_ADDRESS)},
+        {PMU_PRINTS_DATA_PAGE_SIZE, PMU_FIELD(DATA_PAGE_SIZE)},
+        {PMU_PRINTS_CODE_PAGE_SIZE, PMU_FIELD(CODE_PAGE_SIZE)},
+        {PMU_PRINTS_CHAIN, PMU_FIELD(CHAIN) | PMU_FIELD(FLAGS)},
+        {PMU_PRINTS_TEXT, PMU_FIELD(TEXT)},
+    };
+    pmu_fields columns = PMU_FIELD(EVENT);
+    for (size_t i = 0; i < PMU_COUNT_OF(table); i++)
+        columns |= printed & table[i].printed ? table[i].columns : 0;
+    return columns;
+}
+
+// What the header says of the event. A dump that names none has the header's only one.
+static struct pmu_event listed_event(struct pmu_script_builder *builder, pmu_id name,
+                                     uint32_t printed)
+{
+    pmu_each (event, &builder->listed)
+        if (event->name && (event->name == name || (!name && builder->listed.count == 1)))
+            return *event;
+    if (!name && builder->listed.count > 1)
+        pmu_run_warn(builder->run,
+                     "the recording had several events, and the text does not say which "
+                     "each sample is of; print it with perf script -F +event");
+    const char *stand_in = printed & PMU_PRINTS_PERIOD ? "period" : "samples";
+    return (struct pmu_event){.name =
+                                  name ? name : pmu_intern_text(&builder->run->catalog, stand_in)};
+}
+
+static pmu_id event_of(struct pmu_script_builder *builder, const struct pmu_printed_sample *sample)
+{
+    struct pmu_catalog *catalog = &builder->run->catalog;
+    pmu_id name = printed_name(builder, sample);
+    uint32_t printed = sample->fields | (builder->layout->present & FITFUL_FIELDS);
+    if (printed & PMU_PRINTS_CHAIN || !sample->frames.count)
+        printed |= builder->layout->present & PMU_PRINTS_CHAIN;
+    if (sample->payload.size || sample->extras.size)
+        printed |= PMU_PRINTS_TEXT;
+    uint64_t *id = pmu_map_slot(&builder->event_of_shape, pmu_pair(name, printed));
+    if (!*id) {
+        struct pmu_event event = listed_event(builder, name, printed);
+        struct pmu_span text = catalog->strings.at[event.name];
+        event.fields = columns_of(printed) | (event.period ? PMU_FIELD(PERIOD) : 0);
+        if (event.fields & PMU_FIELD(PERIOD) &&
+            (pmu_span_starts(text, "cpu-clock") || pmu_span_starts(text, "task-clock")))
+            event.unit = pmu_intern_text(catalog, "ns");
+        *id = pmu_set_intern(&catalog->events, &event);
+    }
+    return (pmu_id)*id;
+}
+
+// Sets the row's location and chain. Frames at one address are one location.
+static void add_frames(struct pmu_script_builder *builder, const struct pmu_printed_sample *sample,
+                       size_t row)
+{
+    const struct pmu_printed_frame *frames = sample->frames.at;
+    pmu_id chain = 0;
+    for (size_t end = sample->frames.count, first = 0; end; end = first) {
+        uint64_t address = frames[end - 1].place.address;
+        for (first = end - 1; first; first--)
+            if (!frames[first - 1].is_inlined || frames[first - 1].place.address != address)
+                break;
+        // Where the kernel was entered is no return address.
+        bool is_caller = first && pmu_script_is_in_kernel(&frames[first - 1].place) ==
+                                      pmu_script_is_in_kernel(&frames[end - 1].place);
+        pmu_id location =
+            pmu_script_places_locate_frames(&builder->places, frames + first, end - first,
+                                            is_caller ? PMU_AT_RETURN : PMU_AT_INSTRUCTION);
+        if (first)
+            chain = pmu_intern_frame(&builder->run->catalog, location, chain);
+        else
+            builder->batch.location[row] = location;
+    }
+    if (chain)
+        builder->batch.chain[row] = chain;
+}
+
+static pmu_id locate_end(struct pmu_script_builder *builder, const struct pmu_printed_place *place)
+{
+    if (place->has_address && !place->address)
+        return 0;
+    return pmu_script_places_locate(&builder->places, place, 0, PMU_AT_INSTRUCTION);
+}
+
+static pmu_id edge_of(struct pmu_script_builder *builder, const struct pmu_printed_place ends[2])
+{
+    pmu_id from = locate_end(builder, &ends[0]);
+    return pmu_intern_edge(&builder->run->catalog, from, locate_end(builder, &ends[1]));
+}
+
+static inline pmu_id bare_edge_of(struct pmu_script_builder *builder, uint64_t from, uint64_t to,
+                                  uint32_t view)
+{
+    pmu_memo_reserve(&builder->edges, 1, PMU_EDGE_MEMO_SLOTS);
+    struct pmu_memo_slot *slot = pmu_memo_find(&builder->edges, from, to, view);
+    if (!slot->view) {
+        const struct pmu_printed_place ends[] = {{.address = from, .has_address = true},
+                                                 {.address = to, .has_address = true}};
+        pmu_memo_fill(&builder->edges, slot,
+                      (struct pmu_memo_slot){from, to, view, edge_of(builder, ends)});
+    }
+    return slot->value;
+}
+
+static void add_branches(struct pmu_script_builder *builder,
+                         const struct pmu_printed_sample *sample)
+{
+    struct pmu_batch *batch = &builder->batch;
+    uint32_t view = pmu_script_tasks_view(builder->places.tasks);
+    size_t first = pmu_batch_add_branches(batch, sample->branches.count);
+    pmu_each (branch, &sample->branches)
+        pmu_memo_prefetch(&builder->edges, branch->from, branch->to, view);
+    for (size_t i = 0; i < sample->branches.count; i++) {
+        const struct pmu_printed_branch *branch = &sample->branches.at[i];
+        batch->branch_edge[first + i] = sample->branch_ends.count
+                                            ? edge_of(builder, &sample->branch_ends.at[2 * i])
+                                            : bare_edge_of(builder, branch->from, branch->to, view);
+        batch->branch_cycles[first + i] = branch->cycles;
+        batch->branch_flags[first + i] = branch->flags;
+    }
+    builder->unsplit_branches += sample->has_unsplit_branch;
+    if (sample->is_joined)
+        pmu_run_warn(builder->run,
+                     "branch entries that stand one to a line were read as one stack, "
+                     "newest first, up to each blank line; if each is a sample, give "
+                     "--script-fields brstack");
+    if (sample->may_be_joined)
+        pmu_run_warn(builder->run,
+                     "branch entries that stand one to a line were read as a sample each, as "
+                     "--script-fields brstack would; if they are one stack, remove the blanks "
+                     "that end the lines");
+}
+
+static void add_memory_fields(struct pmu_script_builder *builder,
+                              const struct pmu_printed_sample *sample, size_t row)
+{
+    struct pmu_batch *batch = &builder->batch;
+    if (sample->fields & PMU_PRINTS_ADDR && sample->data.address) {
+        batch->data_address[row] = sample->data.address;
+        batch->data_location[row] =
+            pmu_script_places_locate(&builder->places, &sample->data, 0, PMU_AT_DATA);
+    }
+    if (sample->fields & PMU_PRINTS_DATA_SRC)
+        batch->data_source[row] = sample->data_source;
+    if (sample->fields & PMU_PRINTS_WEIGHT)
+        batch->latency[row] = sample->latencies[0];
+    if (sample->fields & PMU_PRINTS_INS_LAT)
+        batch->insn_latency[row] = (uint32_t)PMU_MIN(sample->latencies[1], UINT32_MAX);
+    if (sample->fields & PMU_PRINTS_RETIRE_LAT)
+        batch->retire_latency[row] = (uint32_t)PMU_MIN(sample->latencies[2], UINT32_MAX);
+    if (sample->fields & PMU_PRINTS_PHYS_ADDR)
+        batch->physical_address[row] = sample->physical_address;
+    if (sample->fields & PMU_PRINTS_DATA_PAGE_SIZE)
+        batch->data_page_size[row] = sample->data_page_size;
+    if (sample->fields & PMU_PRINTS_CODE_PAGE_SIZE)
+        batch->code_page_size[row] = sample->code_page_size;
+}
+
+static void add_text(struct pmu_batch *batch, const struct pmu_printed_sample *sample)
+{
+    pmu_batch_add_bytes(batch, &batch->text, sample->payload);
+    if (sample->payload.size && sample->extras.size)
+        pmu_batch_add_bytes(batch, &batch->text, pmu_span_of(" "));
+    pmu_batch_add_bytes(batch, &batch->text, sample->extras);
+}
+
+static struct pmu_error *send_batch(struct pmu_script_builder *builder)
+{
+    if (!builder->has_begun) {
+        builder->has_begun = true;
+        PMU_TRY(pmu_send_begin(builder->sink, builder->run));
+    }
+    PMU_TRY(pmu_send_samples(builder->sink, builder->run, &builder->batch));
+    pmu_batch_reset(&builder->batch, builder->batch.fields);
+    return NULL;
+}
+
+struct pmu_error *pmu_script_builder_add_sample(struct pmu_script_builder *builder,
+                                                const struct pmu_printed_sample *sample)
+{
+    struct pmu_batch *batch = &builder->batch;
+    pmu_id id = event_of(builder, sample);
+    struct pmu_event event = builder->run->catalog.events.at[id];
+    if (event.fields & ~batch->fields)
+        pmu_batch_widen(batch, event.fields);
+    if (!builder->samples++ && sample->fields & PMU_PRINTS_TIME)
+        pmu_run_set_fact(builder->run, PMU_FACT_START_TIME, "%" PRIu64, sample->time);
+    builder->guessed_fields |= pmu_script_guessed_fields(builder->layout, sample);
+    size_t row = pmu_batch_add(batch);
+    batch->event[row] = id;
+    batch->thread[row] = pmu_script_tasks_enter(builder->places.tasks, sample);
+    batch->period[row] =
+        sample->fields & PMU_PRINTS_PERIOD ? sample->period : PMU_MAX(event.period, 1);
+    if (sample->fields & PMU_PRINTS_TIME)
+        batch->time[row] = sample->time;
+    if (sample->fields & PMU_PRINTS_CPU)
+        batch->cpu[row] = sample->cpu;
+    if (event.fields & PMU_FIELD(FLAGS)) {
+        bool is_empty = event.fields & PMU_FIELD(CHAIN) && !sample->frames.count;
+        batch->flags[row] = sample->misc | (is_empty ? PMU_SAMPLE_CHAIN_EMPTY : 0);
+    }
+    if (event.fields & PMU_FIELD(TEXT))
+        add_text(batch, sample);
+    add_frames(builder, sample, row);
+    add_memory_fields(builder, sample, row);
+    if (sample->branches.count)
+        add_branches(builder, sample);
+    return pmu_is_due(builder->sink, batch) ? send_batch(builder) : NULL;
+}
+
+static void warn_of_guesses(struct pmu_script_builder *builder)
+{
+    PMU_AUTO_BUFFER names = {0};
+    pmu_script_name_fields(&names, builder->guessed_fields);
+    pmu_run_warn(builder->run,
+                 "what was read as %s could be other fields, which perf script prints alike; "
+                 "give its -F list with --script-fields",
+                 pmu_buffer_text(&names));
+}
+
+struct pmu_error *pmu_script_builder_finish(struct pmu_script_builder *builder)
+{
+    PMU_TRY(send_batch(builder));
+    pmu_script_tasks_finish(builder->places.tasks);
+    if (builder->guessed_fields)
+        warn_of_guesses(builder);
+    pmu_run_add_loss(builder->run, "unsplit_branch_names", 0, builder->unsplit_branches);
+    if (builder->unsplit_branches)
+        pmu_run_warn(builder->run,
+                     "in %" PRIu64
+                     " samples perf joined the symbol to that of the first branch, and "
+                     "both are left unnamed; print without the ip, or with -F +dso",
+                     builder->unsplit_branches);
+    return pmu_send_end(builder->sink, builder->run);
+}

@@ -1,0 +1,311 @@
+// Printed records are turned back into the kernel's, so that text and perf.data share one model of
+// address spaces. Each mapping is also made in a pool, for samples whose process is not known.
+#include "formats/read/script/tasks.h"
+
+#include "formats/read/script/record.h"
+#include "libtrace/kernel/abi.h"
+#include "libtrace/kernel/spaces.h"
+
+enum {
+    POOL_PID = INT32_MAX,
+    BUILD_ID_SIZE = 20,
+    MOST_ANCESTORS = 16,
+};
+
+struct claim {
+    uint64_t shift, inode;
+    pmu_id path;
+    uint32_t pid; // PMU_ABSENT if several processes have this code here
+};
+
+struct pmu_script_tasks {
+    struct pmu_run *run;
+    struct pmu_spaces spaces;
+    struct pmu_map pid_of_tid, parent_of_pid;
+    struct pmu_map shift_of_file;   // by pid and path: what makes a file offset an address
+    const struct pmu_task *current; // NULL until there are records
+    struct pmu_buffer body;
+    bool has_records;
+    bool prints_offsets[PMU_ORIGIN_COUNT]; // as the last place that could tell showed
+    // For the pool: the latest claim to each address, and where processes differ.
+    struct pmu_intervals claims, contested;
+    bool was_contested; // an address was left unresolved for that
+    uint64_t lost, throttled, ignored;
+};
+
+struct pmu_script_tasks *pmu_script_tasks_create(struct pmu_run *run)
+{
+    struct pmu_script_tasks *tasks = PMU_NEW(struct pmu_script_tasks);
+    tasks->run = run;
+    // The records that we make are little-endian.
+    pmu_spaces_init(&tasks->spaces, &run->catalog,
+                    &(struct pmu_kernel_decoder_options){.is_swapped = PMU_HOST_IS_BIG_ENDIAN});
+    return tasks;
+}
+
+void pmu_script_tasks_destroy(struct pmu_script_tasks *tasks)
+{
+    pmu_spaces_deinit(&tasks->spaces);
+    pmu_map_deinit(&tasks->pid_of_tid);
+    pmu_map_deinit(&tasks->parent_of_pid);
+    pmu_map_deinit(&tasks->shift_of_file);
+    pmu_buffer_deinit(&tasks->body);
+    free(tasks);
+}
+
+static void put_ids(struct pmu_buffer *body, uint32_t first, uint32_t second)
+{
+    pmu_put_little_endian(body, first, sizeof(first));
+    pmu_put_little_endian(body, second, sizeof(second));
+}
+
+static void put_word(struct pmu_buffer *body, uint64_t word)
+{
+    pmu_put_little_endian(body, word, sizeof(word));
+}
+
+// Applies the body that has been put together, and empties it.
+static void apply_body(struct pmu_script_tasks *tasks, uint32_t type, uint32_t misc)
+{
+    struct pmu_record record = {.body = pmu_buffer_span(&tasks->body), .type = type, .misc = misc};
+    pmu_spaces_apply(&tasks->spaces, &record);
+    tasks->body.count = 0;
+    tasks->has_records = true;
+}
+
+static void put_build_id(struct pmu_buffer *body, struct pmu_span digits)
+{
+    pmu_put_little_endian(body, PMU_MIN(digits.size / 2, BUILD_ID_SIZE), sizeof(uint32_t));
+    for (size_t i = 0; i < BUILD_ID_SIZE; i++) {
+        uint64_t byte = 0;
+        pmu_parse_hex(pmu_span_head(pmu_span_after(digits, 2 * i), 2), &byte);
+        pmu_put_char(body, (char)byte);
+    }
+}
+
+static void map_in(struct pmu_script_tasks *tasks, uint32_t pid,
+                   const struct pmu_printed_record *map)
+{
+    struct pmu_buffer *body = &tasks->body;
+    put_ids(body, pid, pid);
+    put_word(body, map->start);
+    put_word(body, map->size);
+    put_word(body, map->offset);
+    if (map->build_id.size) {
+        put_build_id(body, map->build_id);
+    } else {
+        put_ids(body, (uint32_t)map->major, (uint32_t)map->minor);
+        put_word(body, map->inode);
+        put_word(body, map->generation);
+    }
+    put_word(body, 0); // the protection and flags
+    pmu_put_span(body, map->path);
+    apply_body(tasks, PERF_RECORD_MMAP2,
+               (pid == PMU_ABSENT ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
+                   (map->is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA) |
+                   (map->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
+    if (map->is_code)
+        *pmu_map_slot(&tasks->shift_of_file,
+                      pmu_pair(pid, pmu_intern(&tasks->run->catalog, map->path))) =
+            map->start - map->offset;
+}
+
+// Marks the addresses of a mapping at which another process has other code.
+static void claim_in_pool(struct pmu_script_tasks *tasks, const struct pmu_printed_record *map)
+{
+    struct pmu_interval_pool *nodes = &tasks->spaces.pool;
+    struct claim *claim = pmu_arena_alloc(&tasks->spaces.arena, sizeof(*claim));
+    *claim = (struct claim){map->start - map->offset, map->inode,
+                            pmu_intern(&tasks->run->catalog, map->path), map->pid};
+    uint64_t last = map->start + PMU_MIN(map->size - 1, UINT64_MAX - map->start);
+    const struct pmu_interval *old = pmu_interval_at(&tasks->claims, map->start);
+    for (old = old ? old : pmu_interval_after(&tasks->claims, map->start);
+         old && old->first <= last; old = pmu_interval_after(&tasks->claims, old->first)) {
+        const struct claim *rival = old->value;
+        if (rival->pid == map->pid)
+            continue;
+        if (rival->shift == claim->shift && rival->inode == claim->inode &&
+            rival->path == claim->path)
+            claim->pid = PMU_ABSENT;
+        else
+            pmu_intervals_set(&tasks->contested, nodes, PMU_MAX(old->first, map->start),
+                              PMU_MIN(old->last, last), claim);
+    }
+    pmu_intervals_set(&tasks->claims, nodes, map->start, last, claim);
+}
+
+static void apply_mapping(struct pmu_script_tasks *tasks, const struct pmu_printed_record *map)
+{
+    map_in(tasks, map->pid, map);
+    // Anonymous code is named after its process, which the pool has not.
+    if (map->pid == PMU_ABSENT || !map->is_code || pmu_span_starts(map->path, "//anon"))
+        return;
+    if (map->size)
+        claim_in_pool(tasks, map);
+    map_in(tasks, POOL_PID, map);
+}
+
+bool pmu_script_tasks_apply(struct pmu_script_tasks *tasks, struct pmu_span text)
+{
+    struct pmu_printed_record record;
+    if (!pmu_script_read_record(text, &record))
+        return false;
+    switch (record.kind) {
+    case PMU_PRINTED_MMAP:
+        apply_mapping(tasks, &record);
+        break;
+    case PMU_PRINTED_COMM:
+        put_ids(&tasks->body, record.pid, record.tid);
+        pmu_put_span(&tasks->body, record.comm);
+        apply_body(tasks, PERF_RECORD_COMM, record.is_exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
+        break;
+    case PMU_PRINTED_FORK:
+        put_ids(&tasks->body, record.pid, record.parent_pid);
+        put_ids(&tasks->body, record.tid, record.parent_tid);
+        apply_body(tasks, PERF_RECORD_FORK, 0);
+        if (record.pid != record.parent_pid)
+            *pmu_map_slot(&tasks->parent_of_pid, record.pid) = record.parent_pid;
+        break;
+    case PMU_PRINTED_LOST:
+        tasks->lost += record.lost;
+        return true;
+    case PMU_PRINTED_THROTTLE:
+        tasks->throttled++;
+        return true;
+    case PMU_PRINTED_OTHER:
+        tasks->ignored++;
+        return true;
+    }
+    if (record.pid != PMU_ABSENT)
+        *pmu_map_slot(&tasks->pid_of_tid, record.tid) = record.pid;
+    return true;
+}
+
+// Completes the thread from the records, and makes its process the current one.
+static void follow(struct pmu_script_tasks *tasks, struct pmu_thread *thread)
+{
+    const uint64_t *known_pid = pmu_map_find(&tasks->pid_of_tid, thread->tid);
+    if (thread->pid == PMU_ABSENT && known_pid)
+        thread->pid = (uint32_t)*known_pid;
+    const struct pmu_task *task = NULL;
+    if (thread->pid != PMU_ABSENT) {
+        task = pmu_spaces_task(&tasks->spaces, thread->pid,
+                               thread->tid == PMU_ABSENT ? thread->pid : thread->tid);
+        if (!thread->comm && task->comm)
+            thread->comm = tasks->run->catalog.threads.at[task->thread].comm;
+    }
+    if (!task || !task->process->regions.root)
+        task = pmu_spaces_task(&tasks->spaces, POOL_PID, POOL_PID);
+    tasks->current = task;
+    thread->space = task->space;
+}
+
+pmu_id pmu_script_tasks_enter(struct pmu_script_tasks *tasks,
+                              const struct pmu_printed_sample *sample)
+{
+    struct pmu_catalog *catalog = &tasks->run->catalog;
+    struct pmu_thread thread = {sample->pid, sample->tid};
+    thread.comm = sample->comm.size ? pmu_intern(catalog, sample->comm) : 0;
+    if (tasks->has_records)
+        follow(tasks, &thread);
+    // With no name, the idle task would equal row 0, which stands for no thread.
+    if (!thread.pid && !thread.tid && !thread.comm)
+        thread.comm = pmu_intern_text(catalog, "swapper");
+    bool is_blank =
+        thread.pid == PMU_ABSENT && thread.tid == PMU_ABSENT && !thread.comm && !thread.space;
+    return is_blank ? 0 : pmu_set_intern(&catalog->threads, &thread);
+}
+
+uint32_t pmu_script_tasks_view(const struct pmu_script_tasks *tasks)
+{
+    // The views of processes come after the first of the kernel.
+    return tasks->current ? tasks->current->process->view : 1;
+}
+
+static bool is_module_of(const struct pmu_catalog *catalog, pmu_id id, struct pmu_span dso)
+{
+    const struct pmu_module *module = &catalog->modules.at[id];
+    if (!module->path)
+        return false;
+    return !dso.size || module->mode == PMU_MODE_KERNEL ||
+           pmu_span_equal(pmu_base_name(catalog->strings.at[module->path]), pmu_base_name(dso));
+}
+
+static bool resolve_address(struct pmu_script_tasks *tasks, uint64_t address, struct pmu_span dso,
+                            struct pmu_location *location)
+{
+    // Where processes differ, only a printed dso can tell whose code it is.
+    if (tasks->current->pid == POOL_PID && !dso.size &&
+        pmu_interval_at(&tasks->contested, address)) {
+        tasks->was_contested = true;
+        return false;
+    }
+    struct pmu_location found = pmu_spaces_resolve(&tasks->spaces, tasks->current, PMU_MODE_UNKNOWN,
+                                                   address, location->role);
+    if (!is_module_of(&tasks->run->catalog, found.module, dso))
+        return false;
+    *location = found;
+    return true;
+}
+
+// A process has the mappings that its ancestors made.
+static bool resolve_offset(struct pmu_script_tasks *tasks, const struct pmu_printed_place *place,
+                           struct pmu_location *location)
+{
+    pmu_id path = pmu_strings_find(&tasks->run->catalog.strings, place->dso);
+    uint32_t pid = tasks->current->pid;
+    for (size_t i = 0; i < MOST_ANCESTORS; i++) {
+        const uint64_t *shift = pmu_map_find(&tasks->shift_of_file, pmu_pair(pid, path));
+        if (shift)
+            return resolve_address(tasks, place->address + *shift, place->dso, location);
+        const uint64_t *parent = pmu_map_find(&tasks->parent_of_pid, pid);
+        if (!parent)
+            break;
+        pid = (uint32_t)*parent;
+    }
+    return false;
+}
+
+static bool resolve_data(struct pmu_script_tasks *tasks, uint64_t address,
+                         struct pmu_location *location)
+{
+    pmu_id id = pmu_spaces_locate_data(&tasks->spaces, tasks->current, address);
+    if (id)
+        *location = tasks->run->catalog.locations.at[id];
+    return id;
+}
+
+bool pmu_script_tasks_resolve(struct pmu_script_tasks *tasks, const struct pmu_printed_place *place,
+                              struct pmu_location *location)
+{
+    if (!tasks->current)
+        return false;
+    if (location->role == PMU_AT_DATA)
+        return resolve_data(tasks, place->address, location);
+    struct pmu_location by_offset = *location;
+    bool is_address = resolve_address(tasks, place->address, place->dso, location);
+    if (place->origin == PMU_FROM_SAMPLE || !place->dso.size ||
+        (is_address && location->offset == place->address))
+        return is_address;
+    // In a large program at a fixed address, a number can be either; the others tell which.
+    bool is_offset = resolve_offset(tasks, place, &by_offset);
+    bool *prints_offsets = &tasks->prints_offsets[place->origin];
+    if (is_address != is_offset)
+        *prints_offsets = is_offset;
+    if (is_offset && *prints_offsets)
+        *location = by_offset;
+    return is_address || is_offset;
+}
+
+void pmu_script_tasks_finish(struct pmu_script_tasks *tasks)
+{
+    pmu_run_add_loss(tasks->run, PMU_LOSS_LOST, 0, tasks->lost);
+    pmu_run_add_loss(tasks->run, PMU_LOSS_THROTTLED, 0, tasks->throttled);
+    pmu_run_add_loss(tasks->run, "skipped_records", 0, tasks->ignored);
+    if (tasks->was_contested)
+        pmu_run_warn(
+            tasks->run,
+            "processes have different code at the same addresses, and the samples there that "
+            "do not say whose they are stay unnamed; print with perf script -F +pid "
+            "--show-task-events");
+}

@@ -1,0 +1,377 @@
+// The rows of perf stat -x:
+//   [TIME] [PLACE [CPUS]] VALUE UNIT EVENT [CGROUP] [SPREAD%] RUNTIME RUNNING [METRIC LABEL]
+// Old versions stop after the event, and may lack the unit. perf quotes nothing, so an event, and
+// a number with a decimal comma, may take several fields.
+#include <ctype.h>
+
+#include "formats/read/stat/row.h"
+#include "formats/read/vocabulary.h"
+
+enum {
+    MOST_FIELDS = 64
+};
+
+struct fields {
+    struct pmu_span at[MOST_FIELDS];
+    size_t count, next;
+    const char *separator;
+    bool splits_numbers; // the separator is a comma
+};
+
+static size_t size_of_field(struct pmu_span rest, const char *separator)
+{
+    const char *from = rest.at, *end = rest.at + rest.size;
+    int closer = pmu_span_starts(rest, "\"") ? '"' : pmu_span_starts(rest, "<not ") ? '>' : 0;
+    const char *closed = closer ? memchr(from + 1, closer, rest.size - 1) : NULL;
+    if (closed)
+        from = closed;
+    const char *found = separator[1]
+                            ? memmem(from, (size_t)(end - from), separator, strlen(separator))
+                            : memchr(from, separator[0], (size_t)(end - from));
+    return (size_t)((found ? found : end) - rest.at);
+}
+
+// A spreadsheet may have added quotes, and empty fields at the end.
+static bool split(struct pmu_span line, const char *separator, struct fields *fields)
+{
+    fields->count = fields->next = 0;
+    fields->separator = separator;
+    fields->splits_numbers = strcmp(separator, ",") == 0;
+    while (line.size) {
+        if (fields->count == MOST_FIELDS)
+            return false;
+        size_t size = size_of_field(line, separator);
+        struct pmu_span field = pmu_span_trim(pmu_span_head(line, size));
+        if (field.size > 1 && field.at[0] == '"' && pmu_span_ends(field, "\""))
+            field = pmu_span_trim(pmu_span(field.at + 1, field.size - 2));
+        fields->at[fields->count++] = field;
+        line = pmu_span_after(line, size + strlen(separator));
+    }
+    while (fields->count && !fields->at[fields->count - 1].size)
+        fields->count--;
+    // Of a metric without a value, tabs that were trimmed leave only the label.
+    return fields->count > 1 ||
+           (fields->count && separator[0] == '\t' && pmu_span_starts(fields->at[0], "%  "));
+}
+
+static struct pmu_span peek(const struct fields *fields, size_t ahead)
+{
+    return fields->next + ahead < fields->count ? fields->at[fields->next + ahead]
+                                                : pmu_span("", 0);
+}
+
+// Takes `count` fields as one.
+static struct pmu_span take(struct fields *fields, size_t count)
+{
+    count = PMU_MIN(count, fields->count - fields->next);
+    if (!count)
+        return pmu_span("", 0);
+    struct pmu_span first = peek(fields, 0), last = peek(fields, count - 1);
+    fields->next += count;
+    return pmu_span(first.at, (size_t)(last.at - first.at) + last.size);
+}
+
+static size_t fields_left(const struct fields *fields)
+{
+    return fields->count - fields->next;
+}
+
+static bool is_number(struct pmu_span field)
+{
+    return field.size && (pmu_is_digit(field.at[0]) || field.at[0] == '-') &&
+           pmu_numeral_marks(field);
+}
+
+static bool is_value(struct pmu_span field)
+{
+    return is_number(field) || pmu_span_starts(field, "<not ");
+}
+
+static bool is_word(struct pmu_span field)
+{
+    return field.size && !is_number(field) && !pmu_span_ends(field, "%");
+}
+
+static bool has_split_number(const struct fields *fields)
+{
+    return fields->splits_numbers && pmu_is_digits(peek(fields, 0)) &&
+           pmu_is_digits(peek(fields, 1));
+}
+
+static bool take_place(struct fields *fields, struct pmu_reading *reading)
+{
+    struct pmu_span field = peek(fields, 0);
+    uint64_t cpus = 0;
+    if (pmu_stat_parse_cpu(field, &reading->count.cpu)) {
+        fields->next++;
+    } else if (pmu_stat_is_aggregate(field)) {
+        reading->place = take(fields, 1);
+        bool has_count =
+            is_value(peek(fields, 1)) || (!peek(fields, 1).size && !is_word(peek(fields, 2)));
+        if (has_count && pmu_parse_u64(peek(fields, 0), &cpus) && cpus <= UINT32_MAX) {
+            reading->count.cpu_count = (uint32_t)cpus;
+            fields->next++;
+        }
+    } else if (pmu_stat_is_thread(field) && !is_number(field)) {
+        reading->place = take(fields, 1);
+    } else if (is_word(field) && !is_value(field) && pmu_stat_is_thread(peek(fields, 1))) {
+        reading->place = take(fields, 2);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void take_prefix(struct fields *fields, struct pmu_stat_row *row)
+{
+    struct pmu_span first = peek(fields, 0), second = peek(fields, 1);
+    uint32_t cpu = 0;
+    bool is_rounded_time =
+        is_number(first) && !pmu_is_digits(first) &&
+        (is_value(second) || pmu_stat_parse_cpu(second, &cpu) || pmu_stat_is_aggregate(second));
+    row->is_summary = pmu_span_is(first, "summary");
+    if (row->is_summary ||
+        ((pmu_stat_is_time(first) || is_rounded_time) && pmu_stat_row_set_time(row, first)))
+        fields->next++;
+    take_place(fields, &row->reading);
+}
+
+static bool has_open_slash(struct pmu_span name)
+{
+    bool is_open = false;
+    for (size_t i = 0; i < name.size; i++)
+        is_open ^= name.at[i] == '/';
+    return is_open;
+}
+
+static struct pmu_span take_event(struct fields *fields)
+{
+    bool splits_names = !fields->separator[1] && strchr(":._-", fields->separator[0]);
+    size_t start = fields->next;
+    struct pmu_span name = take(fields, 1);
+    while (fields_left(fields) &&
+           (has_open_slash(name) || (splits_names && is_word(peek(fields, 0))))) {
+        size_t count = fields->next - start + 1;
+        fields->next = start;
+        name = take(fields, count);
+    }
+    return name;
+}
+
+static bool take_spread(struct fields *fields, struct pmu_stat_row *row)
+{
+    size_t count = fields->splits_numbers && pmu_is_digits(peek(fields, 0)) &&
+                           peek(fields, 1).size == strlen("00%") &&
+                           !pmu_span_contains(peek(fields, 1), ".")
+                       ? 2
+                       : 1;
+    if (!pmu_span_ends(peek(fields, count - 1), "%"))
+        return true;
+    struct pmu_span number = take(fields, count);
+    return pmu_stat_row_set_pct(row, pmu_span_head(number, number.size - 1), true);
+}
+
+// `has_comma` tells whether the row was printed with decimal commas.
+static bool take_running(struct fields *fields, struct pmu_stat_row *row, bool *has_comma)
+{
+    struct pmu_count *count = &row->reading.count;
+    if (!pmu_stat_row_set_runtime(row, take(fields, 1)))
+        return false;
+    bool is_split =
+        has_split_number(fields) && peek(fields, 1).size == 2 && !is_word(peek(fields, 2));
+    struct pmu_span pct = take(fields, is_split ? 2 : 1);
+    *has_comma = pmu_span_contains(pct, ",");
+    return pct.size && pmu_stat_row_set_pct(row, pct, false) && count->running_pct <= 100;
+}
+
+// With a decimal comma, perf may print only the whole part of a metric.
+static bool take_metric(struct fields *fields, struct pmu_stat_row *row, bool has_comma)
+{
+    while (fields_left(fields) > 1 && !peek(fields, 0).size)
+        fields->next++;
+    struct pmu_span value = pmu_span("", 0);
+    if (!is_word(peek(fields, 0)) || pmu_is_among(peek(fields, 0), "nan -nan inf"))
+        value = pmu_span_starts(peek(fields, 0), "%")
+                    ? value
+                    : take(fields, has_split_number(fields) ? 2 : 1);
+    struct pmu_span label = take(fields, fields_left(fields));
+    if (has_comma && pmu_is_digits(value) && label.size) {
+        row->has_cut_metric = true;
+        return true;
+    }
+    if (!value.size && !pmu_span_starts(label, "%")) {
+        row->heading = label;
+        return true;
+    }
+    return pmu_stat_row_add_metric(row, value, label);
+}
+
+// A further metric of the row above, or the heading of a group of them.
+static enum pmu_stat_evidence take_metric_row(struct fields *fields, struct pmu_stat_row *row,
+                                              bool *has_comma)
+{
+    while (fields_left(fields) && !peek(fields, 0).size)
+        fields->next++;
+    if (pmu_is_digits(peek(fields, 0)) && is_number(peek(fields, 1)) && fields_left(fields) > 3 &&
+        !take_running(fields, row, has_comma))
+        return PMU_STAT_OTHER;
+    if (!is_word(fields->at[fields->count - 1]) || !take_metric(fields, row, *has_comma) ||
+        (row->metric_count && is_number(pmu_span_head(row->metrics[0].name, 1))))
+        return PMU_STAT_OTHER;
+    bool is_topdown = pmu_span_starts(row->heading, "Topdown") ||
+                      (row->metric_count && pmu_span_starts(row->metrics[0].name, "tma_"));
+    return is_topdown ? PMU_STAT_CONVINCING : PMU_STAT_FAINT;
+}
+
+static enum pmu_stat_evidence take_count_row(struct fields *fields, char mark,
+                                             struct pmu_stat_row *row, bool *has_comma)
+{
+    struct pmu_reading *reading = &row->reading;
+    bool is_split = has_split_number(fields) && peek(fields, 1).size != strlen("000");
+    struct pmu_span value = take(fields, is_split ? 2 : 1), unit = peek(fields, 0);
+    bool has_unit =
+        !unit.size || pmu_is_known_unit(unit) ||
+        (is_word(peek(fields, 1)) && !has_open_slash(unit) && !pmu_is_known_event(unit));
+    if (has_unit)
+        reading->unit = take(fields, 1);
+    reading->name = take_event(fields);
+    // A name= term can be any text, which only the rest of a full row vouches for.
+    bool is_free_text = !unit.size && is_word(reading->name) && fields_left(fields) > 1;
+    if ((!pmu_could_be_event(reading->name) && !is_free_text) || is_number(reading->unit) ||
+        pmu_span_is(reading->name, "msec") || !pmu_stat_row_set_value(row, value, mark))
+        return PMU_STAT_OTHER;
+    if (has_unit && fields_left(fields) > 1 && (is_word(peek(fields, 0)) || !peek(fields, 0).size))
+        row->cgroup = take(fields, 1);
+    if (!take_spread(fields, row))
+        return PMU_STAT_OTHER;
+    bool has_usual_unit = !reading->unit.size || pmu_is_known_unit(reading->unit);
+    if (!fields_left(fields)) {
+        if (!pmu_is_known_event(reading->name) || !has_usual_unit)
+            return reading->count.status ? PMU_STAT_CONVINCING : PMU_STAT_FAINT;
+        return has_unit || reading->count.status ? PMU_STAT_CONVINCING : PMU_STAT_PLAUSIBLE;
+    }
+    if (!has_unit || !take_running(fields, row, has_comma) || !take_spread(fields, row) ||
+        !take_metric(fields, row, *has_comma))
+        return PMU_STAT_OTHER;
+    row->heading = pmu_span("", 0);
+    return has_usual_unit || pmu_is_known_event(reading->name) ? PMU_STAT_CONVINCING
+                                                               : PMU_STAT_FAINT;
+}
+
+// Whether an event stands where it would in a row: after a value, or well within many fields.
+static bool names_event(const struct fields *fields)
+{
+    enum {
+        FEWEST_IN_FULL_ROW = 5
+    };
+    bool follows_digit = false;
+    for (size_t i = 0; i < fields->count; i++) {
+        struct pmu_span field = fields->at[i];
+        if ((follows_digit || (i > 1 && fields->count >= FEWEST_IN_FULL_ROW)) &&
+            pmu_is_known_event(field) &&
+            (i + 1 < fields->count ? !is_word(fields->at[i + 1]) : i < 3))
+            return true;
+        follows_digit |= field.size && pmu_is_digit(field.at[0]);
+    }
+    return false;
+}
+
+// Whether the fields go on as a full row does, whatever its event: "...4,,NAME,1000,100.00".
+static bool has_tail_of_row(const struct fields *fields)
+{
+    for (const struct pmu_span *name = fields->at + 2; name + 2 < fields->at + fields->count;
+         name++) {
+        struct pmu_span value = name[-2], unit = name[-1], whole, decimals;
+        if (!pmu_span_cut(name[2], '.', &whole, &decimals) &&
+            !pmu_span_cut(name[2], ',', &whole, &decimals) && name + 3 < fields->at + fields->count)
+            decimals = name[3];
+        if (value.size && (!unit.size || pmu_is_known_unit(unit)) && is_word(*name) &&
+            pmu_is_digits(name[1]) && pmu_is_digits(whole) && whole.size <= strlen("100") &&
+            pmu_is_digits(decimals) && decimals.size == strlen("00"))
+            return true;
+    }
+    return false;
+}
+
+static enum pmu_stat_evidence parse_with(struct pmu_span line, char mark, const char *separator,
+                                         struct pmu_stat_row *row, bool *has_comma)
+{
+    struct fields fields;
+    pmu_stat_row_clear(row);
+    if (!split(pmu_span_trim(line), separator, &fields))
+        return PMU_STAT_OTHER;
+    take_prefix(&fields, row);
+    size_t start = fields.next;
+    bool lacks_value = !peek(&fields, 0).size && fields_left(&fields);
+    enum pmu_stat_evidence evidence = PMU_STAT_OTHER;
+    if (is_value(peek(&fields, 0)))
+        evidence = take_count_row(&fields, mark, row, has_comma);
+    if ((separator[0] == ' ' || separator[0] == ':') &&
+        !(row->reading.count.parts & PMU_COUNT_HAS_RUNNING))
+        return PMU_STAT_OTHER; // it may be text, or perf script's "12.5: cycles:"
+    if (evidence > PMU_STAT_FAINT)
+        return evidence;
+    if (evidence == PMU_STAT_OTHER && (names_event(&fields) || has_tail_of_row(&fields)))
+        return PMU_STAT_BROKEN;
+    // Where the separator is a tab, a row's first empty fields look like indentation.
+    if (!start && separator[0] == '\t' && line.at[0] == '\t') {
+        pmu_stat_row_clear(row);
+        lacks_value = true;
+    }
+    fields.next = start;
+    return lacks_value ? take_metric_row(&fields, row, has_comma) : evidence;
+}
+
+// The punctuation after the first field: a separator, or two around an empty field.
+static struct pmu_span first_gap(struct pmu_span line)
+{
+    line = pmu_span_trim(line);
+    size_t start = pmu_span_starts(line, "<not ") ? strlen("<not ") : 0;
+    while (start < line.size &&
+           (isalnum((unsigned char)line.at[start]) || line.at[start] == '.' ||
+            line.at[start] == ',' || line.at[start] == '>' || line.at[start] == '-'))
+        start++;
+    size_t end = start;
+    while (end < line.size && !isalnum((unsigned char)line.at[end]) && line.at[end] != '<')
+        end++;
+    return pmu_span(line.at + start, end - start);
+}
+
+enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, char mark,
+                                          struct pmu_stat_csv *style, struct pmu_stat_row *row)
+{
+    enum pmu_stat_evidence known = PMU_STAT_OTHER;
+    if (style->separator[0])
+        known = parse_with(line, mark, style->separator, row, &style->has_comma);
+    if (style->is_fixed || known > PMU_STAT_BROKEN)
+        return known;
+    const char *problem = style->separator[0] ? row->problem : NULL;
+    struct pmu_span gap = first_gap(line);
+    const struct pmu_span guesses[] = {
+        pmu_span_of(","),
+        pmu_span_of(";"),
+        pmu_span_of("\t"),
+        pmu_span_head(gap, gap.size / 2),
+        gap,
+    };
+    for (size_t i = 0; i < PMU_COUNT_OF(guesses); i++) {
+        struct pmu_stat_csv guess = {0};
+        if (!guesses[i].size || guesses[i].size >= sizeof(guess.separator) || !guesses[i].at[0])
+            continue;
+        memcpy(guess.separator, guesses[i].at, guesses[i].size);
+        enum pmu_stat_evidence evidence =
+            parse_with(line, mark, guess.separator, row, &guess.has_comma);
+        if (evidence > PMU_STAT_FAINT ||
+            (evidence == PMU_STAT_FAINT && row->reading.name.size && !style->separator[0])) {
+            if (evidence > PMU_STAT_FAINT)
+                *style = guess;
+            return evidence;
+        }
+        if (evidence == PMU_STAT_BROKEN) {
+            known = evidence;
+            problem = problem ? problem : row->problem;
+        }
+    }
+    row->problem = problem;
+    return known;
+}

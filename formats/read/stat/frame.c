@@ -1,0 +1,84 @@
+#include "formats/read/stat/frame.h"
+
+#include <inttypes.h>
+
+#include "formats/read/importer.h"
+#include "formats/read/numeral.h"
+
+struct pmu_span pmu_stat_subject(struct pmu_span line, struct pmu_span *margin)
+{
+    const char *found =
+        line.size ? memmem(line.at, line.size, PMU_STAT_HEADER, strlen(PMU_STAT_HEADER)) : NULL;
+    if (!found)
+        return (struct pmu_span){0};
+    *margin = pmu_span_head(line, (size_t)(found - line.at));
+    return pmu_span_trim(pmu_span_after(line, margin->size + strlen(PMU_STAT_HEADER)));
+}
+
+void pmu_stat_describe(struct pmu_run *run, struct pmu_span subject)
+{
+    struct pmu_span kind, quoted;
+    pmu_span_cut(subject, '\'', &kind, &quoted);
+    const char *quote = quoted.size ? memrchr(quoted.at, '\'', quoted.size) : NULL;
+    struct pmu_span name = quote ? pmu_span_head(quoted, (size_t)(quote - quoted.at)) : quoted;
+    struct pmu_span rest = pmu_span_trim(pmu_span_after(quoted, name.size + 1));
+    uint64_t repeats = 0;
+    if (pmu_span_take(&rest, "(") && pmu_parse_u64(pmu_span_take_word(&rest), &repeats))
+        pmu_run_set_fact(run, PMU_FACT_REPEATS, "%" PRIu64, repeats);
+    bool is_system_wide = pmu_span_is(name, "system wide") || pmu_span_starts(name, "CPU(s) ");
+    pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", pmu_stat_importer.name);
+    pmu_run_set_fact(run, PMU_FACT_SYSTEM_WIDE, "%d", is_system_wide);
+    PMU_AUTO_FREE char *text = pmu_span_copy(name);
+    if (kind.size || is_system_wide)
+        pmu_run_set_fact(run, "target", "%.*s%s", PMU_SPAN_ARGS(kind), text);
+    else
+        pmu_run_set_tag(run, PMU_TAG_COMMAND, text);
+}
+
+const char *pmu_stat_parse_footer(struct pmu_span line, struct pmu_span *number)
+{
+    *number = pmu_span_take_word(&line);
+    struct pmu_span word = pmu_span_take_word(&line);
+    if (pmu_span_is(word, "+-")) {
+        pmu_span_take_word(&line);
+        word = pmu_span_take_word(&line);
+    }
+    if (!pmu_span_is(word, "seconds"))
+        return NULL;
+    line = pmu_span_trim(line);
+    return pmu_span_starts(line, "time elapsed") ? PMU_FACT_ELAPSED
+           : pmu_span_is(line, "user")           ? PMU_FACT_USER_TIME
+           : pmu_span_is(line, "sys")            ? PMU_FACT_SYSTEM_TIME
+                                                 : NULL;
+}
+
+void pmu_stat_describe_spread(struct pmu_run *run, struct pmu_span footer)
+{
+    struct pmu_span number, rest;
+    struct pmu_decimal pct;
+    pmu_span_cut(footer, '(', &rest, &footer);
+    footer = pmu_span_trim(footer);
+    if (pmu_span_take(&footer, "+-") && pmu_span_cut(footer, '%', &number, &rest) &&
+        pmu_parse_ungrouped(pmu_span_trim(number), &pct))
+        pmu_run_set_fact(run, PMU_FACT_ELAPSED_SPREAD, "%g", pmu_decimal_value(pct));
+}
+
+bool pmu_stat_starts_command(struct pmu_span line)
+{
+    return pmu_span_contains(line, "perf stat ") || pmu_span_contains(line, "# started on ");
+}
+
+struct pmu_span pmu_stat_without_margin(struct pmu_span line, struct pmu_span margin)
+{
+    size_t same = 0;
+    while (same < margin.size && same < line.size &&
+           (line.at[same] == margin.at[same] ||
+            (pmu_is_digit(line.at[same]) && pmu_is_digit(margin.at[same]))))
+        same++;
+    if (same == margin.size)
+        line = pmu_span_after(line, same);
+    for (struct pmu_span rest = pmu_span_trim(line);
+         pmu_span_take(&rest, ">") || pmu_span_take(&rest, "^C"); rest = pmu_span_trim(rest))
+        line = rest;
+    return line;
+}

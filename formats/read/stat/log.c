@@ -1,0 +1,429 @@
+#include "formats/read/stat/log.h"
+
+#include <inttypes.h>
+
+#include "formats/read/stat/frame.h"
+#include "formats/read/stat/runs.h"
+#include "formats/read/vocabulary.h"
+
+enum {
+    LONGEST_QUOTE = 60,       // of a line, in a message
+    SKIPPED_SIZE = 16 * 1024, // of the other lines that are looked at together
+};
+
+static const struct pmu_importer *const importer_of[] = {
+    [PMU_STAT_TEXT] = &pmu_stat_importer,
+    [PMU_STAT_CSV] = &pmu_stat_csv_importer,
+    [PMU_STAT_JSON] = &pmu_stat_json_importer,
+};
+
+struct log {
+    const struct pmu_import *import;
+    struct pmu_stat_runs runs;
+    struct pmu_stat_csv csv;
+    struct pmu_stat_row row;
+    enum pmu_stat_dialect dialect; // of the last row
+
+    struct pmu_buffer line; // with those that continue it
+    uint64_t line_number;
+    bool may_be_cut;                    // the input ends in this line, without a newline
+    struct pmu_buffer margin;           // what stood before the last header, such as a mail's "> "
+    struct pmu_buffer last_other;       // the last line that was no row, which may name columns
+    struct pmu_buffer skipped;          // the latest of those lines
+    const struct pmu_importer *foreign; // another kind of input among them
+
+    bool has_header;   // anywhere so far
+    bool is_in_block;  // between a header and its elapsed time
+    bool is_in_footer; // after the elapsed time
+    bool follows_row;
+    uint32_t last_parts;             // of the last row with an event
+    enum pmu_marks marks;            // that fit all the counts of the block
+    enum pmu_stat_evidence evidence; // the best for the rows without a time or header
+    uint64_t first_loose_line;       // of those rows
+    uint64_t dropped_line;           // where they were dropped and nobody has been told
+    struct pmu_error *doubt;         // about the line before, which holds if a row follows it
+    uint64_t doubt_line;
+};
+
+static void log_deinit(struct log *log)
+{
+    pmu_stat_runs_deinit(&log->runs);
+    pmu_buffer_deinit(&log->line);
+    pmu_buffer_deinit(&log->margin);
+    pmu_buffer_deinit(&log->last_other);
+    pmu_buffer_deinit(&log->skipped);
+    pmu_error_destroy(log->doubt);
+}
+
+static void replace(struct pmu_buffer *buffer, struct pmu_span text)
+{
+    buffer->count = 0;
+    pmu_put_span(buffer, text);
+}
+
+static struct pmu_span trim_end(struct pmu_span text)
+{
+    while (text.size && pmu_is_blank(text.at[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+static struct pmu_run *run_at_hand(struct log *log)
+{
+    bool is_series = !log->runs.is_framed && !pmu_ledger_is_empty(&log->runs.series);
+    return pmu_ledger_run(is_series ? &log->runs.series : &log->runs.block);
+}
+
+static struct pmu_error *unreadable(const struct log *log, const char *problem)
+{
+    struct pmu_span text = pmu_span_trim(pmu_buffer_span(&log->line));
+    PMU_AUTO_BUFFER quote = {0};
+    for (struct pmu_span word;
+         quote.count < LONGEST_QUOTE && (word = pmu_span_take_word(&text)).size;)
+        pmu_putf(&quote, "%s%.*s", quote.count ? " " : "",
+                 PMU_SPAN_ARGS(pmu_span_head(word, LONGEST_QUOTE)));
+    return pmu_damaged("line %" PRIu64 ": cannot read '%s' as a count: %s", log->line_number,
+                       pmu_buffer_text(&quote), problem ? problem : "mend or remove the line");
+}
+
+static void note_dropped(struct log *log, uint64_t line_number)
+{
+    if (!log->dropped_line)
+        log->dropped_line = line_number;
+}
+
+// In a log with headers, loose rows that do not convince are the workload's own output.
+static void drop_workload_rows(struct log *log)
+{
+    struct pmu_ledger *block = &log->runs.block;
+    if (log->runs.is_framed || log->evidence == PMU_STAT_CONVINCING || pmu_ledger_is_empty(block))
+        return;
+    bool names_event = false;
+    for (size_t i = 0; i < block->held.count; i++)
+        names_event |= pmu_is_known_event(pmu_ledger_reading(block, i).name);
+    pmu_ledger_deinit(block);
+    if (names_event)
+        note_dropped(log, log->first_loose_line);
+}
+
+static void warn_of_dropped_rows(struct log *log, struct pmu_run *run)
+{
+    if (log->dropped_line)
+        pmu_run_warn(run,
+                     "line %" PRIu64 " looks like a count, but was taken for the workload's output",
+                     log->dropped_line);
+    log->dropped_line = 0;
+}
+
+static struct pmu_error *end_block(struct log *log)
+{
+    if (log->has_header || !pmu_ledger_is_empty(&log->runs.series))
+        drop_workload_rows(log);
+    log->is_in_block = log->is_in_footer = false;
+    log->evidence = PMU_STAT_OTHER;
+    log->marks = PMU_MARKS_EITHER;
+    return pmu_stat_runs_end_block(&log->runs);
+}
+
+static struct pmu_error *read_header(struct log *log, struct pmu_span subject)
+{
+    log->has_header = true;
+    PMU_TRY(end_block(log));
+    log->is_in_block = log->runs.is_framed = true;
+    log->follows_row = false;
+    log->dialect = PMU_STAT_TEXT;
+    log->last_other.count = 0;
+    pmu_stat_describe(pmu_ledger_run(&log->runs.block), subject);
+    warn_of_dropped_rows(log, log->runs.block.run);
+    return NULL;
+}
+
+static struct pmu_error *fit_marks(struct log *log, enum pmu_marks marks)
+{
+    if (!log->is_in_block || log->import->options->decimal_mark)
+        return NULL;
+    log->marks &= marks;
+    return log->marks ? NULL
+                      : unreadable(log, "the block mixes decimal marks; give --decimal-mark");
+}
+
+static struct pmu_error *read_footer(struct log *log, const char *fact, struct pmu_span number)
+{
+    struct pmu_decimal seconds;
+    bool is_elapsed = strcmp(fact, PMU_FACT_ELAPSED) == 0;
+    if (!is_elapsed && !log->is_in_footer)
+        return NULL;
+    if (is_elapsed && log->is_in_footer)
+        PMU_TRY(end_block(log));
+    if (!pmu_parse_ungrouped(number, &seconds) || seconds.digits < 0)
+        return unreadable(log, NULL);
+    PMU_TRY(fit_marks(log, pmu_numeral_marks(number)));
+    log->is_in_block = log->follows_row = false;
+    log->is_in_footer = log->runs.is_framed = true;
+    pmu_ledger_set_seconds(&log->runs.block, fact, pmu_decimal_value(seconds));
+    if (is_elapsed)
+        pmu_stat_describe_spread(log->runs.block.run, pmu_buffer_span(&log->line));
+    return NULL;
+}
+
+// "#  time  counts unit events", or the names of --metric-only after the time.
+static bool heads_intervals(struct pmu_span line)
+{
+    line = pmu_span_trim(line);
+    return pmu_span_take(&line, "#") && pmu_span_is(pmu_span_take_word(&line), "time");
+}
+
+static bool may_have_columns(const struct log *log)
+{
+    struct pmu_span header = pmu_span_trim(pmu_buffer_span(&log->last_other));
+    return header.size &&
+           (log->is_in_block ? !log->runs.block.last_event
+                             : heads_intervals(header) && !pmu_span_ends(header, "events"));
+}
+
+// Tries the dialect of the last row first. Only there does a faint row count.
+static enum pmu_stat_evidence parse_row(struct log *log, struct pmu_span line)
+{
+    enum pmu_stat_evidence best = PMU_STAT_OTHER;
+    const char *problem = NULL;
+    if (may_have_columns(log))
+        best = pmu_stat_parse_columns(line, pmu_buffer_span(&log->last_other), &log->row);
+    if (best != PMU_STAT_OTHER)
+        return best;
+    for (unsigned turn = 0; turn < PMU_COUNT_OF(importer_of); turn++) {
+        enum pmu_stat_dialect dialect = (log->dialect + turn) % PMU_COUNT_OF(importer_of);
+        enum pmu_stat_evidence evidence =
+            pmu_stat_parse(dialect, line, log->import->options->decimal_mark, &log->csv, &log->row);
+        // An unknown name after a footer, or in another dialect than the rows above, is doubtful.
+        if (evidence == PMU_STAT_PLAUSIBLE && !pmu_is_known_event(log->row.reading.name) &&
+            (log->is_in_footer || (turn && log->evidence == PMU_STAT_CONVINCING)))
+            evidence = PMU_STAT_FAINT;
+        bool is_among_rows = !turn && (log->is_in_block || log->follows_row);
+        if (evidence > PMU_STAT_FAINT || (evidence == PMU_STAT_FAINT && is_among_rows)) {
+            log->runs.follows_gap |= dialect != log->dialect;
+            log->dialect = dialect;
+            return evidence;
+        }
+        if (evidence == PMU_STAT_FAINT && log->row.reading.count.parts & PMU_COUNT_HAS_RUNNING)
+            note_dropped(log, log->line_number);
+        if (evidence == PMU_STAT_BROKEN) {
+            best = evidence;
+            problem = problem ? problem : log->row.problem;
+        }
+    }
+    log->row.problem = problem;
+    return best;
+}
+
+static struct pmu_error *read_row(struct log *log, enum pmu_stat_evidence evidence)
+{
+    const struct pmu_reading *reading = &log->row.reading;
+    bool has_time = reading->count.parts & PMU_COUNT_HAS_TIME;
+    if (log->doubt && evidence == PMU_STAT_CONVINCING && !log->is_in_block)
+        return PMU_TAKE(log->doubt);
+    if (log->may_be_cut && log->follows_row && log->dialect == PMU_STAT_CSV && reading->name.size &&
+        log->last_parts & ~reading->count.parts & PMU_COUNT_HAS_RUNNING)
+        return unreadable(log, "the input ends inside it");
+    if (log->is_in_footer || (log->is_in_block && log->dialect != PMU_STAT_TEXT))
+        PMU_TRY(end_block(log));
+    if (has_time || (evidence == PMU_STAT_CONVINCING && log->runs.follows_gap))
+        drop_workload_rows(log);
+    PMU_TRY(fit_marks(log, log->row.marks));
+    if (pmu_ledger_is_empty(&log->runs.block)) {
+        log->first_loose_line = log->line_number;
+        log->evidence = PMU_STAT_OTHER;
+    }
+    if (!has_time)
+        log->evidence = PMU_MAX(log->evidence, evidence);
+    if (reading->name.size)
+        log->last_parts = reading->count.parts;
+    log->follows_row = true;
+    PMU_TRY(pmu_stat_runs_add(&log->runs, &log->row, importer_of[log->dialect]->name));
+    if (evidence == PMU_STAT_CONVINCING)
+        warn_of_dropped_rows(log, run_at_hand(log));
+    return NULL;
+}
+
+// Whether a line that is no row has something of the rows around it.
+static bool resembles_rows(const struct log *log, struct pmu_span line)
+{
+    line = pmu_span_trim(line);
+    bool is_after_row = log->follows_row && log->may_be_cut;
+    size_t size = 0;
+    while (size < line.size && (pmu_is_digit(line.at[size]) || line.at[size] == '.'))
+        size++;
+    if (log->follows_row && log->dialect == PMU_STAT_JSON)
+        return is_after_row && pmu_span_starts(line, "{");
+    if (log->last_parts & PMU_COUNT_HAS_TIME && !log->is_in_block && !log->is_in_footer)
+        return pmu_stat_is_time(pmu_span_head(line, size)) || (is_after_row && size == line.size);
+    // The table of perf stat --table has lines such as "0.0017 (+0.0003) ####".
+    bool is_measurement = pmu_span_contains(line, " (+") || pmu_span_contains(line, " (-");
+    return (size || pmu_span_starts(line, "<") || pmu_stat_has_aligned_value(line)) &&
+           !is_measurement && (log->is_in_block || log->follows_row);
+}
+
+// Files of several kinds may have been joined.
+static void examine_skipped(struct log *log)
+{
+    static const struct pmu_importer *const kinds[] = {&pmu_likwid_importer, &pmu_script_importer};
+    for (size_t i = 0; i < PMU_COUNT_OF(kinds) && !log->foreign && log->skipped.count; i++)
+        if (kinds[i]->recognize(pmu_buffer_span(&log->skipped)) >= PMU_LIKELY)
+            log->foreign = kinds[i];
+    log->skipped.count = 0;
+}
+
+static void note_skipped(struct log *log, struct pmu_span line)
+{
+    pmu_put_span(&log->skipped, pmu_span_head(line, SKIPPED_SIZE));
+    pmu_put_char(&log->skipped, '\n');
+    if (log->skipped.count >= SKIPPED_SIZE)
+        examine_skipped(log);
+}
+
+static struct pmu_error *read_other(struct log *log, struct pmu_span line, bool is_broken)
+{
+    note_skipped(log, line);
+    if (is_broken &&
+        (log->is_in_block || log->follows_row || pmu_span_contains(line, "\"counter-")))
+        return unreadable(log, log->row.problem);
+    if (resembles_rows(log, line)) {
+        if (log->may_be_cut && log->follows_row)
+            return unreadable(log, "the input ends inside it");
+        pmu_run_warn(run_at_hand(log), "line %" PRIu64 " is among counts, but is none",
+                     log->line_number);
+    }
+    if (is_broken) {
+        log->doubt = unreadable(log, log->row.problem);
+        log->doubt_line = log->line_number;
+    } else if (!may_have_columns(log) || pmu_span_starts(pmu_span_trim(line), "#")) {
+        replace(&log->last_other, line);
+    }
+    if (!pmu_span_starts(pmu_span_trim(line), "#"))
+        log->follows_row = false;
+    log->runs.follows_gap = true;
+    log->runs.follows_start |= pmu_stat_starts_command(line) || heads_intervals(line);
+    if (!pmu_stat_starts_command(line) || log->is_in_footer)
+        return NULL;
+    PMU_TRY(end_block(log));
+    return pmu_stat_runs_end(&log->runs);
+}
+
+static struct pmu_error *read_line(struct log *log)
+{
+    struct pmu_span line = pmu_buffer_span(&log->line), margin, number;
+    if (!line.size)
+        return NULL;
+    struct pmu_span subject = pmu_stat_subject(line, &margin);
+    const char *fact = pmu_stat_parse_footer(line, &number);
+    enum pmu_stat_evidence evidence = PMU_STAT_OTHER;
+    if (!subject.at && !fact && line.size <= PMU_MAX_STAT_ROW_SIZE)
+        evidence = parse_row(log, line);
+    if (evidence > PMU_STAT_BROKEN)
+        PMU_TRY(read_row(log, evidence));
+    if (log->doubt)
+        note_dropped(log, log->doubt_line);
+    pmu_error_destroy(PMU_TAKE(log->doubt));
+    if (subject.at)
+        return read_header(log, subject);
+    if (fact)
+        return read_footer(log, fact, number);
+    return evidence > PMU_STAT_BROKEN ? NULL : read_other(log, line, evidence == PMU_STAT_BROKEN);
+}
+
+// What `text` adds to the line at hand: the rest of a row of text, or of an indented JSON object.
+static struct pmu_span continuation(const struct log *log, struct pmu_span text)
+{
+    struct pmu_span before = pmu_span_trim(pmu_buffer_span(&log->line)), none = {0};
+    if (!before.size || before.size > PMU_MAX_STAT_ROW_SIZE || text.size > PMU_MAX_STAT_ROW_SIZE)
+        return none;
+    if (pmu_span_is(before, "{") || pmu_span_starts(before, "{  \"")) {
+        text = pmu_span_trim(text);
+        return !pmu_span_contains(before, "}") && (text.at[0] == '"' || text.at[0] == '}') ? text
+                                                                                           : none;
+    }
+    if ((log->dialect != PMU_STAT_TEXT && log->follows_row) ||
+        pmu_span_contains(before, PMU_STAT_HEADER) || pmu_span_contains(text, PMU_STAT_HEADER) ||
+        pmu_stat_starts_command(before))
+        return none;
+    return pmu_stat_text_continuation(before, text);
+}
+
+// A workload that does not end its line, as with a row of dots, leaves it before perf's next row.
+static struct pmu_span without_workload(struct log *log, struct pmu_span line)
+{
+    struct pmu_span rest = pmu_stat_marked_start(line);
+    if (!rest.size || line.size > PMU_MAX_STAT_ROW_SIZE)
+        return line;
+    char mark = log->import->options->decimal_mark;
+    struct pmu_stat_csv csv = log->csv;
+    bool is_row = false;
+    for (enum pmu_stat_dialect dialect = 0; dialect < PMU_COUNT_OF(importer_of); dialect++) {
+        if (pmu_stat_parse(dialect, line, mark, &csv, &log->row) == PMU_STAT_CONVINCING)
+            return line;
+        is_row |= pmu_stat_parse(dialect, rest, mark, &csv, &log->row) == PMU_STAT_CONVINCING &&
+                  (dialect != PMU_STAT_TEXT || log->row.reading.count.status ||
+                   pmu_stat_has_aligned_value(rest));
+    }
+    return is_row ? rest : line;
+}
+
+static struct pmu_error *read_lines(struct log *log)
+{
+    PMU_AUTO_BUFFER scratch = {0};
+    for (;;) {
+        struct pmu_line next;
+        struct pmu_error *error = pmu_input_line(log->import->input, &next);
+        if (error || !next.text.at)
+            return pmu_error_first(read_line(log), error);
+        struct pmu_span text = pmu_plain_text(next.text, &scratch), margin;
+        if (pmu_stat_subject(text, &margin).at)
+            replace(&log->margin, trim_end(margin));
+        text = without_workload(log, pmu_stat_without_margin(text, pmu_buffer_span(&log->margin)));
+        if (!pmu_span_trim(text).size)
+            continue;
+        struct pmu_span added = continuation(log, text);
+        if (added.size) {
+            pmu_put(&log->line,
+                    pmu_span_starts(pmu_span_trim(pmu_buffer_span(&log->line)), "{") ? "  " : " ");
+            pmu_put_span(&log->line, added);
+        } else {
+            PMU_TRY(read_line(log));
+            replace(&log->line, trim_end(text));
+            log->line_number = next.number;
+        }
+        log->may_be_cut = next.is_unterminated;
+    }
+}
+
+struct pmu_error *pmu_stat_import(const struct pmu_import *import)
+{
+    PMU_AUTO(log_deinit)
+    struct log log = {
+        .import = import,
+        .runs.sink = import->sink,
+        .marks = PMU_MARKS_EITHER,
+    };
+    const char *separator = import->options->separator;
+    if (separator) {
+        if (!*separator || strlen(separator) >= sizeof(log.csv.separator))
+            return pmu_misuse("--separator takes 1 to %zu bytes", sizeof(log.csv.separator) - 1);
+        memcpy(log.csv.separator, separator, strlen(separator));
+        log.csv.is_fixed = true;
+    }
+    struct pmu_error *error = read_lines(&log);
+    if (!error && !log.runs.sent && !log.runs.block.run && !log.runs.series.run)
+        error = PMU_TAKE(log.doubt);
+    if (error)
+        PMU_TRY(pmu_import_salvage(import, run_at_hand(&log), error));
+    if (log.doubt)
+        note_dropped(&log, log.doubt_line);
+    if (log.has_header)
+        drop_workload_rows(&log);
+    warn_of_dropped_rows(&log, run_at_hand(&log));
+    examine_skipped(&log);
+    if (log.foreign)
+        pmu_warn_of_foreign_input(run_at_hand(&log), log.foreign);
+    PMU_TRY(end_block(&log));
+    PMU_TRY(pmu_stat_runs_end(&log.runs));
+    return log.runs.sent ? NULL : pmu_fail("there are no counts of perf stat in it");
+}

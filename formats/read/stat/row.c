@@ -1,0 +1,165 @@
+#include "formats/read/stat/row.h"
+
+#include <ctype.h>
+
+enum {
+    TIME_DECIMALS = 9,
+    LONGEST_COMM = 63, // of a kernel thread; others have at most 15 bytes
+};
+
+void pmu_stat_row_clear(struct pmu_stat_row *row)
+{
+    memset(row, 0, offsetof(struct pmu_stat_row, metrics));
+    row->reading = PMU_BLANK_READING;
+    row->marks = PMU_MARKS_EITHER;
+}
+
+bool pmu_stat_row_add_metric(struct pmu_stat_row *row, struct pmu_span value, struct pmu_span label)
+{
+    struct pmu_stat_metric metric = {.name = pmu_span_trim(label)};
+    if (!pmu_parse_ungrouped(value, &metric.value) && !pmu_parse_absence(value, &metric.status))
+        return false;
+    // A unit is a percent sign, or is set off from the name by two blanks.
+    const char *gap = metric.name.size ? memmem(metric.name.at, metric.name.size, "  ", 2) : NULL;
+    size_t unit_size = gap ? (size_t)(gap - metric.name.at) : 0;
+    if (pmu_span_starts(metric.name, "%"))
+        unit_size = 1;
+    if (unit_size && unit_size < metric.name.size) {
+        metric.unit = pmu_span_head(metric.name, unit_size);
+        metric.name = pmu_span_trim(pmu_span_after(metric.name, unit_size));
+    } else if (pmu_span_contains(metric.name, "of all ")) {
+        metric.unit = pmu_span_of("%"); // which only the text dialect prints
+    }
+    if (!metric.name.size || pmu_span_is(metric.name, "(null)"))
+        return true;
+    if (row->metric_count == PMU_MAX_ROW_METRICS) {
+        row->problem = "it has too many metrics";
+        return false;
+    }
+    row->metrics[row->metric_count++] = metric;
+    return true;
+}
+
+bool pmu_stat_row_set_value(struct pmu_stat_row *row, struct pmu_span text, char mark)
+{
+    struct pmu_count *count = &row->reading.count;
+    if (pmu_parse_absence(text, &count->status))
+        return pmu_span_starts(text, "<") || pmu_is_among(text, "nan -nan inf");
+    if (mark) {
+        if (pmu_parse_numeral(text, mark, &count->value))
+            return true;
+        row->problem = "its number does not fit --decimal-mark";
+        return false;
+    }
+    row->marks = pmu_numeral_marks(text);
+    // perf prints a count with no decimals, two or six, so three digits are a group.
+    if (pmu_numeral_is_ambiguous(text)) {
+        if (pmu_is_among(row->reading.unit, "msec Joules MiB")) {
+            row->problem = "its number is ambiguous; give --decimal-mark";
+            return false;
+        }
+        row->marks = pmu_span_contains(text, ",") ? PMU_MARKS_POINT : PMU_MARKS_COMMA;
+    }
+    return pmu_parse_numeral(text, row->marks & PMU_MARKS_POINT ? '.' : ',', &count->value);
+}
+
+bool pmu_stat_row_set_time(struct pmu_stat_row *row, struct pmu_span seconds)
+{
+    struct pmu_decimal value;
+    if (!pmu_parse_ungrouped(seconds, &value) ||
+        !pmu_nanoseconds_of(value, &row->reading.count.time))
+        return false;
+    row->reading.count.parts |= PMU_COUNT_HAS_TIME;
+    return true;
+}
+
+bool pmu_stat_row_set_runtime(struct pmu_stat_row *row, struct pmu_span nanoseconds)
+{
+    struct pmu_decimal value;
+    if (!pmu_parse_numeral(nanoseconds, '.', &value) &&
+        !pmu_parse_numeral(nanoseconds, ',', &value))
+        return false;
+    if (value.digits >= 0 && !value.exponent) {
+        row->reading.count.running = (uint64_t)value.digits;
+        row->reading.count.parts |= PMU_COUNT_HAS_RUNNING;
+    }
+    return true;
+}
+
+bool pmu_stat_row_set_pct(struct pmu_stat_row *row, struct pmu_span number, bool is_spread)
+{
+    struct pmu_count *count = &row->reading.count;
+    struct pmu_decimal value;
+    uint32_t status = 0;
+    if (!pmu_parse_ungrouped(number, &value))
+        return pmu_parse_absence(number, &status);
+    double pct = pmu_decimal_value(value);
+    if (is_spread)
+        count->spread_pct = pct;
+    else if (!(count->parts & PMU_COUNT_HAS_RUNNING_PCT) || pct < count->running_pct)
+        count->running_pct = pct;
+    count->parts |= is_spread ? PMU_COUNT_HAS_SPREAD : PMU_COUNT_HAS_RUNNING_PCT;
+    return true;
+}
+
+bool pmu_stat_is_time(struct pmu_span word)
+{
+    struct pmu_span whole, fraction;
+    return pmu_span_cut(word, '.', &whole, &fraction) && fraction.size == TIME_DECIMALS &&
+           pmu_is_digits(whole) && pmu_is_digits(fraction);
+}
+
+bool pmu_stat_parse_cpu(struct pmu_span word, uint32_t *cpu)
+{
+    uint64_t number = 0;
+    if (!pmu_span_take(&word, "CPU") || !pmu_parse_u64(word, &number) || number >= PMU_ABSENT)
+        return false;
+    *cpu = (uint32_t)number;
+    return true;
+}
+
+bool pmu_stat_is_aggregate(struct pmu_span word)
+{
+    if (!pmu_span_starts(word, "S") && !pmu_span_starts(word, "N"))
+        return false;
+    for (size_t i = 1; i < word.size; i++)
+        if (!pmu_is_digit(word.at[i]) &&
+            (i == 1 || (!isupper((unsigned char)word.at[i]) && word.at[i] != '-')))
+            return false;
+    return pmu_is_digit(word.at[word.size - 1]);
+}
+
+bool pmu_stat_is_thread(struct pmu_span text)
+{
+    const char *dash = text.size ? memrchr(text.at, '-', text.size) : NULL;
+    size_t size = dash ? (size_t)(dash - text.at) : 0;
+    return size && size <= LONGEST_COMM && pmu_is_digits(pmu_span_after(text, size + 1));
+}
+
+struct pmu_span pmu_stat_marked_start(struct pmu_span line)
+{
+    line = pmu_span_trim(line);
+    if (pmu_span_starts(line, "#")) // a row that was commented out stays so
+        return (struct pmu_span){0};
+    for (size_t i = 0; i < line.size; i++) {
+        struct pmu_span rest = pmu_span_after(line, i);
+        if (line.at[i] == '{' && pmu_span_starts(rest, "{\""))
+            return i ? rest : (struct pmu_span){0};
+        if (!pmu_is_digit(line.at[i]) || (i && line.at[i - 1] != ' '))
+            continue;
+        size_t size = 0;
+        while (size < rest.size && (pmu_is_digit(rest.at[size]) || rest.at[size] == '.'))
+            size++;
+        if (pmu_stat_is_time(pmu_span_head(rest, size)))
+            return i ? rest : (struct pmu_span){0};
+    }
+    return (struct pmu_span){0};
+}
+
+enum pmu_stat_evidence pmu_stat_parse(enum pmu_stat_dialect dialect, struct pmu_span line,
+                                      char mark, struct pmu_stat_csv *csv, struct pmu_stat_row *row)
+{
+    return dialect == PMU_STAT_TEXT  ? pmu_stat_parse_text(line, mark, row)
+           : dialect == PMU_STAT_CSV ? pmu_stat_parse_csv(line, mark, csv, row)
+                                     : pmu_stat_parse_json(line, row);
+}

@@ -1,0 +1,107 @@
+// One row of perf stat's output, in any of its three dialects.
+#pragma once
+
+#include "formats/read/ledger.h"
+#include "formats/read/numeral.h"
+
+enum {
+    PMU_MAX_ROW_METRICS = 256,
+    PMU_MAX_DECODED_SIZE = 16 * 1024,  // of a row's JSON strings that have escapes
+    PMU_MAX_STAT_ROW_SIZE = 64 * 1024, // a longer line is the workload's
+};
+
+enum pmu_stat_dialect {
+    PMU_STAT_TEXT,
+    PMU_STAT_CSV,
+    PMU_STAT_JSON
+};
+
+// How sure it is that perf printed a line, and not the workload.
+enum pmu_stat_evidence {
+    PMU_STAT_OTHER,     // it is no row
+    PMU_STAT_BROKEN,    // it looks like a row, but is none
+    PMU_STAT_FAINT,     // a number and a word: a row if it is among rows
+    PMU_STAT_PLAUSIBLE, // a row if nothing in the log is more like one
+    PMU_STAT_CONVINCING,
+};
+
+struct pmu_stat_metric {
+    struct pmu_span name, unit;
+    struct pmu_decimal value;
+    uint32_t status; // enum pmu_count_status
+};
+
+// Its texts are in the line that it came from, or else in `decoded`.
+struct pmu_stat_row {
+    struct pmu_reading reading; // without a name if the row has only metrics
+    struct pmu_span cgroup;
+    struct pmu_span heading; // of the metrics from here on, such as "TopdownL1 (cpu_core)"
+    enum pmu_marks marks;    // that fit its count
+    bool is_summary;         // it says that it repeats the intervals
+    bool has_cut_metric;     // whose fraction perf dropped
+    const char *problem;     // with a broken row, if more can be said
+    size_t metric_count, decoded_size;
+    struct pmu_stat_metric metrics[PMU_MAX_ROW_METRICS];
+    char decoded[PMU_MAX_DECODED_SIZE];
+};
+
+void pmu_stat_row_clear(struct pmu_stat_row *row);
+
+// `label` is what perf prints after the value, such as "%  tma_retiring".
+bool pmu_stat_row_add_metric(struct pmu_stat_row *row, struct pmu_span value,
+                             struct pmu_span label);
+
+// Sets the row's value, or the reason that it has none. `mark` is 0 if the user named none.
+bool pmu_stat_row_set_value(struct pmu_stat_row *row, struct pmu_span text, char mark);
+
+bool pmu_stat_row_set_time(struct pmu_stat_row *row, struct pmu_span seconds);
+
+bool pmu_stat_row_set_runtime(struct pmu_stat_row *row, struct pmu_span nanoseconds);
+
+// Sets the share of the time that the counter ran, or with `is_spread` its "+-".
+bool pmu_stat_row_set_pct(struct pmu_stat_row *row, struct pmu_span number, bool is_spread);
+
+// Seconds with nine decimals, as -I prints them.
+bool pmu_stat_is_time(struct pmu_span word);
+// "CPU3"
+bool pmu_stat_parse_cpu(struct pmu_span word, uint32_t *cpu);
+// A socket, die, cache, cluster, core or node, such as "S0-D0-C1".
+bool pmu_stat_is_aggregate(struct pmu_span word);
+// "name-123"
+bool pmu_stat_is_thread(struct pmu_span text);
+
+// The rest of a line from a padded time or a JSON object on, if other text precedes that.
+struct pmu_span pmu_stat_marked_start(struct pmu_span line);
+
+// ---- The dialects. Each clears the row first. ----
+
+// `line` may be several lines that were joined because they continue one another.
+enum pmu_stat_evidence pmu_stat_parse_text(struct pmu_span line, char mark,
+                                           struct pmu_stat_row *row);
+
+// What `line` adds to the row of text in `before`, or nothing if it does not continue it.
+struct pmu_span pmu_stat_text_continuation(struct pmu_span before, struct pmu_span line);
+
+// Whether a number stands before a name with the gap that perf leaves there.
+bool pmu_stat_has_aligned_value(struct pmu_span line);
+
+// A row of --metric-only, whose names are in `header`.
+enum pmu_stat_evidence pmu_stat_parse_columns(struct pmu_span line, struct pmu_span header,
+                                              struct pmu_stat_row *row);
+
+// What the rows of -x have shown of themselves so far.
+struct pmu_stat_csv {
+    char separator[16];
+    bool is_fixed;  // the user named the separator
+    bool has_comma; // as the decimal mark
+};
+
+// Tries the separator at hand, and unless that is fixed, any other that fits.
+enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, char mark,
+                                          struct pmu_stat_csv *style, struct pmu_stat_row *row);
+
+enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat_row *row);
+
+enum pmu_stat_evidence pmu_stat_parse(enum pmu_stat_dialect dialect, struct pmu_span line,
+                                      char mark, struct pmu_stat_csv *csv,
+                                      struct pmu_stat_row *row);

@@ -1,0 +1,100 @@
+// Tables as input: our own tsv, csv and json, and anyone's CSV or TSV. Each is a run, unless its
+// rows are counts.
+#include "formats/read/table/sheet_summaries.h"
+
+static struct pmu_error *parse_separator(const char *given, char *separator)
+{
+    if (given && strcmp(given, "\\t") == 0)
+        given = "\t";
+    if (given && strlen(given) != 1)
+        return pmu_misuse("--separator takes one character for a table");
+    if (given)
+        *separator = given[0];
+    return NULL;
+}
+
+static struct pmu_error *read_sheet(const struct pmu_import_options *options, struct pmu_text *text,
+                                    struct pmu_sheet *sheet)
+{
+    char separator = '\0';
+    PMU_TRY(parse_separator(options->separator, &separator));
+    if (pmu_sheet_recognize_json(text->rest) != PMU_UNLIKE)
+        return pmu_sheet_read_json(sheet, text);
+    if (pmu_sheet_is_our_tsv(text->rest))
+        return pmu_sheet_read_tsv(sheet, text);
+    if (options->decimal_mark) {
+        sheet->marks = options->decimal_mark == '.' ? PMU_MARKS_POINT : PMU_MARKS_COMMA;
+        sheet->is_marked = true;
+    }
+    return pmu_sheet_read_csv(sheet, text, separator);
+}
+
+static struct pmu_error *send_sheet(struct pmu_sheet *sheet, struct pmu_run *run,
+                                    struct pmu_sink *sink)
+{
+    if (sheet->names.count > PMU_MAX_TABLE_COLUMNS)
+        return pmu_fail("a table has %zu columns; the limit is %d", sheet->names.count,
+                        PMU_MAX_TABLE_COLUMNS);
+    pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", pmu_table_importer.name);
+    if (!sheet->is_ours)
+        pmu_sheet_drop_summaries(sheet);
+    pmu_sheet_find_marks(sheet);
+    if (pmu_sheet_has_counts(sheet))
+        return pmu_sheet_send_counts(sheet, run, sink);
+    PMU_AUTO_TABLE table = {0};
+    PMU_TRY(pmu_sheet_to_table(sheet, &table));
+    PMU_TRY(pmu_send_begin(sink, run));
+    PMU_TRY(pmu_send_table(sink, run, &table));
+    return pmu_send_end(sink, run);
+}
+
+static bool has_more(struct pmu_text text)
+{
+    while (text.rest.size) {
+        struct pmu_span line = pmu_span_trim(pmu_text_take_line(&text));
+        if (line.size && line.at[0] != '#' && !pmu_span_starts(line, PMU_MARKDOWN_FENCE))
+            return true;
+    }
+    return false;
+}
+
+// `cut` is the damage that ended the input early, if any; it is laid to the last table.
+static struct pmu_error *import_table(const struct pmu_import *import, struct pmu_text *text,
+                                      struct pmu_error **cut)
+{
+    PMU_AUTO_SHEET sheet = {0};
+    PMU_AUTO_RUN *run = pmu_run_create();
+    struct pmu_error *error = read_sheet(import->options, text, &sheet);
+    if (error)
+        text->rest.size = 0;
+    if (!has_more(*text))
+        error = pmu_error_first(error, PMU_TAKE(*cut));
+    if (error)
+        PMU_TRY(pmu_import_salvage(import, run, error));
+    return send_sheet(&sheet, run, import->sink);
+}
+
+static struct pmu_error *import_tables(const struct pmu_import *import)
+{
+    struct pmu_text text = {0};
+    struct pmu_error *cut = pmu_input_map_rest(import->input, &text.rest), *error = NULL;
+    if (cut && (cut->kind != PMU_ERROR_DAMAGED || !import->options->salvage))
+        return cut;
+    while (cut && text.rest.size && text.rest.at[text.rest.size - 1] != '\n')
+        text.rest.size--;
+    pmu_span_take(&text.rest, PMU_BYTE_ORDER_MARK);
+    do
+        error = import_table(import, &text, &cut);
+    while (!error && has_more(text));
+    return pmu_error_first(error, cut);
+}
+
+static enum pmu_likeness recognize(struct pmu_span head)
+{
+    enum pmu_likeness json = pmu_sheet_recognize_json(head);
+    if (json != PMU_UNLIKE)
+        return json;
+    return pmu_sheet_is_our_tsv(head) ? PMU_CERTAIN : pmu_sheet_recognize_csv(head);
+}
+
+const struct pmu_importer pmu_table_importer = {"table", true, recognize, import_tables};

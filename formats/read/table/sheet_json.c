@@ -1,0 +1,141 @@
+// Reads what json.c writes, or its list of rows alone.
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "formats/read/table/sheet.h"
+#include "formats/write/table/format.h"
+
+enum {
+    // A row's object may leave out cells, but a table is not made of little else.
+    MOST_CELLS_PER_BYTE = 4
+};
+
+// Prompts, comments and the fence of a paste.
+static void skip_titles(struct pmu_text *text)
+{
+    for (struct pmu_text ahead = *text; ahead.rest.size; *text = ahead) {
+        struct pmu_span line = pmu_span_trim(pmu_text_take_line(&ahead));
+        bool is_prompt = pmu_span_contains(line, "$ ") && !pmu_span_contains(line, "{");
+        if (line.size && line.at[0] != '#' && !is_prompt &&
+            !pmu_span_starts(line, PMU_MARKDOWN_FENCE))
+            return;
+    }
+}
+
+enum pmu_likeness pmu_sheet_recognize_json(struct pmu_span whole)
+{
+    struct pmu_text titled = {.rest = whole};
+    skip_titles(&titled);
+    struct pmu_span text = pmu_span_trim(titled.rest);
+    if (pmu_span_take(&text, "["))
+        return pmu_span_starts(pmu_span_trim(text), "{") ? PMU_POSSIBLE : PMU_UNLIKE;
+    if (!pmu_span_take(&text, "{"))
+        return PMU_UNLIKE;
+    text = pmu_span_trim(text);
+    bool is_ours = pmu_span_starts(text, "\"rows\"") || pmu_span_starts(text, "\"notes\"");
+    return is_ours ? PMU_CERTAIN : PMU_UNLIKE;
+}
+
+static struct pmu_span text_of(struct pmu_sheet *sheet, const json_t *value)
+{
+    PMU_AUTO_BUFFER text = {0};
+    if (json_is_string(value))
+        pmu_put(&text, json_string_value(value));
+    else if (json_is_integer(value))
+        pmu_put_cell(&text, pmu_cell_integer(json_integer_value(value)));
+    else if (json_is_real(value))
+        pmu_put_real(&text, json_real_value(value));
+    else if (json_is_boolean(value))
+        pmu_put(&text, json_is_true(value) ? "true" : "false");
+    return pmu_arena_copy(&sheet->arena, pmu_buffer_span(&text));
+}
+
+static void read_list(struct pmu_sheet *sheet, const json_t *items, struct pmu_list *list)
+{
+    sheet->has_roles = true;
+    for (size_t i = 0; i < json_array_size(items); i++)
+        pmu_list_add(list, text_of(sheet, json_array_get(items, i)));
+}
+
+static void read_notes(struct pmu_sheet *sheet, json_t *notes)
+{
+    for (void *at = json_object_iter(notes); at; at = json_object_iter_next(notes, at)) {
+        const char *key = json_object_iter_key(at);
+        const json_t *value = json_object_iter_value(at);
+        if (strcmp(key, PMU_NOTE_KIND) == 0) {
+            sheet->kind = text_of(sheet, value).at;
+        } else if (strcmp(key, PMU_NOTE_KEY_COLUMNS) == 0) {
+            read_list(sheet, value, &sheet->key_columns);
+        } else if (strcmp(key, PMU_NOTE_ADDITIVE_COLUMNS) == 0) {
+            read_list(sheet, value, &sheet->additive_columns);
+        } else if (strcmp(key, "warnings") == 0) {
+            for (size_t i = 0; i < json_array_size(value); i++)
+                pmu_notes_warn(&sheet->notes, "%s", text_of(sheet, json_array_get(value, i)).at);
+        } else if (json_is_integer(value) && json_integer_value(value) >= 0) {
+            pmu_notes_add(&sheet->notes, key, (uint64_t)json_integer_value(value));
+        } else {
+            pmu_notes_set(&sheet->notes, key, "%s", text_of(sheet, value).at);
+        }
+    }
+}
+
+// The columns are all the keys, in order of arrival. Without rows, the notes name them.
+static struct pmu_error *read_names(struct pmu_sheet *sheet, const json_t *rows)
+{
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings names = {0};
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        if (!json_is_object(row))
+            return pmu_fail("row %zu is not an object", i + 1);
+        for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at)) {
+            const json_t *value = json_object_iter_value(at);
+            if (json_is_object(value) || json_is_array(value))
+                return pmu_fail("row %zu is nested; a cell is a number, a string or null", i + 1);
+            pmu_strings_intern(&names, pmu_span_of(json_object_iter_key(at)));
+        }
+    }
+    if (!names.count) {
+        pmu_each (name, &sheet->key_columns)
+            pmu_strings_intern(&names, pmu_span_of(*name));
+        pmu_each (name, &sheet->additive_columns)
+            pmu_strings_intern(&names, pmu_span_of(*name));
+    }
+    for (size_t id = 1; id < names.count; id++)
+        pmu_vec_push(&sheet->names, pmu_arena_copy(&sheet->arena, names.at[id]));
+    return NULL;
+}
+
+struct pmu_error *pmu_sheet_read_json(struct pmu_sheet *sheet, struct pmu_text *text)
+{
+    json_error_t problem;
+    skip_titles(text);
+    json_auto_t *root = json_loadb(text->rest.at, text->rest.size,
+                                   JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &problem);
+    if (!root)
+        return pmu_fail("line %" PRIu64 ": not a whole JSON table: %s",
+                        text->line + (uint64_t)PMU_MAX(problem.line, 1), problem.text);
+    uint64_t first_line = text->line + 1;
+    struct pmu_span used = pmu_span_head(text->rest, (size_t)problem.position);
+    for (size_t i = 0; i < used.size; i++)
+        text->line += used.at[i] == '\n';
+    text->rest = pmu_span_after(text->rest, used.size);
+
+    const json_t *rows = json_is_array(root) ? root : json_object_get(root, "rows");
+    if (!json_is_array(rows))
+        return pmu_fail("line %" PRIu64 ": the JSON object has no list of rows", first_line);
+    sheet->marks = PMU_MARKS_POINT;
+    sheet->is_marked = true;
+    read_notes(sheet, json_object_get(root, "notes"));
+    sheet->is_ours = sheet->has_roles;
+    PMU_TRY(pmu_error_within(read_names(sheet, rows), "line %" PRIu64, first_line));
+    if (sheet->names.count * json_array_size(rows) > MOST_CELLS_PER_BYTE * used.size)
+        return pmu_fail("line %" PRIu64 ": the rows have too few keys in common for a table",
+                        first_line);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        pmu_each (name, &sheet->names)
+            pmu_vec_push(&sheet->cells,
+                         text_of(sheet, json_object_get(json_array_get(rows, i), name->at)));
+        pmu_vec_push(&sheet->lines, first_line + i + 1); // as json.c lays them out
+    }
+    return NULL;
+}

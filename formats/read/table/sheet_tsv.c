@@ -1,0 +1,169 @@
+// Reads what tsv.c writes, whole or cut short.
+
+#include "formats/read/table/sheet.h"
+#include "formats/write/escape.h"
+#include "formats/write/table/format.h"
+
+#define END "# end"
+
+enum {
+    MOST_TITLE_LINES = 8
+};
+
+static struct pmu_span unescape(struct pmu_sheet *sheet, struct pmu_span text)
+{
+    if (!text.size || !memchr(text.at, '\\', text.size))
+        return text;
+    PMU_AUTO_BUFFER plain = {0};
+    pmu_put_unescaped(&plain, text);
+    return pmu_arena_copy(&sheet->arena, pmu_buffer_span(&plain));
+}
+
+static const char *keep(struct pmu_sheet *sheet, struct pmu_span escaped)
+{
+    return pmu_arena_copy(&sheet->arena, unescape(sheet, escaped)).at;
+}
+
+static void split(struct pmu_sheet *sheet, struct pmu_span line, pmu_span_vec *cells)
+{
+    cells->count = 0;
+    for (bool has_more = true; has_more;) {
+        struct pmu_span cell;
+        has_more = pmu_span_cut(line, '\t', &cell, &line);
+        pmu_vec_push(cells, unescape(sheet, cell));
+    }
+}
+
+// Removes and returns what comes before the first `separator` that is not escaped.
+static struct pmu_span take_item(struct pmu_span *rest, const char *separator)
+{
+    size_t size = 0;
+    while (size < rest->size && !pmu_span_starts(pmu_span_after(*rest, size), separator))
+        size += rest->at[size] == '\\' ? 2 : 1;
+    struct pmu_span item = pmu_span_head(*rest, size);
+    *rest = pmu_span_after(*rest, size + strlen(separator));
+    return item;
+}
+
+static bool is_end(struct pmu_span line)
+{
+    return pmu_span_is(pmu_span_trim(line), END);
+}
+
+static bool begins_notes(struct pmu_span line)
+{
+    return is_end(line) || pmu_span_starts(line, "# " PMU_NOTE_KEY_COLUMNS ": ") ||
+           pmu_span_starts(line, "# " PMU_NOTE_ADDITIVE_COLUMNS ": ");
+}
+
+static void read_columns(struct pmu_sheet *sheet, struct pmu_span names, struct pmu_list *columns)
+{
+    sheet->has_roles = true;
+    while (names.size)
+        pmu_list_add(columns, unescape(sheet, take_item(&names, ",")));
+}
+
+// `text_key` is the key of the next note, if that is known to be no total.
+static void read_note(struct pmu_sheet *sheet, struct pmu_span line, const char **text_key)
+{
+    while (pmu_span_ends(line, "\t"))
+        line.size--;
+    if (!pmu_span_take(&line, "# ") || !pmu_span_contains(line, ": "))
+        return;
+    const char *key = keep(sheet, take_item(&line, ": "));
+    uint64_t total = 0;
+    if (strcmp(key, PMU_NOTE_KEY_COLUMNS) == 0) {
+        read_columns(sheet, line, &sheet->key_columns);
+    } else if (strcmp(key, PMU_NOTE_ADDITIVE_COLUMNS) == 0) {
+        read_columns(sheet, line, &sheet->additive_columns);
+    } else if (strcmp(key, PMU_NOTE_KIND) == 0) {
+        sheet->kind = keep(sheet, line);
+    } else if (strcmp(key, PMU_NOTE_NOT_A_TOTAL) == 0) {
+        *text_key = keep(sheet, line);
+    } else if (strcmp(key, "warning") == 0) {
+        pmu_notes_warn(&sheet->notes, "%s", keep(sheet, line));
+    } else if (strcmp(key, *text_key) != 0 && pmu_parse_u64(line, &total)) {
+        pmu_notes_add(&sheet->notes, key, total);
+    } else {
+        pmu_notes_set(&sheet->notes, key, "%s", keep(sheet, line));
+    }
+}
+
+// A prompt or a message may stand above a header, which has tabs unless it has one column.
+static struct pmu_span take_header(struct pmu_text *text)
+{
+    struct pmu_span first = {0};
+    struct pmu_text ahead = *text;
+    for (size_t titles = 0; ahead.rest.size && titles < MOST_TITLE_LINES;) {
+        struct pmu_span line = pmu_text_take_line(&ahead), bare = pmu_span_trim(line);
+        if (begins_notes(bare))
+            break;
+        if (!bare.size || bare.at[0] == '#')
+            continue;
+        bool has_tab = pmu_span_contains(bare, "\t");
+        if (has_tab || !titles++) {
+            first = line;
+            *text = ahead;
+        }
+        if (has_tab)
+            break;
+    }
+    return first;
+}
+
+bool pmu_sheet_is_our_tsv(struct pmu_span whole)
+{
+    struct pmu_text text = {.rest = whole};
+    struct pmu_span header = pmu_span_trim(take_header(&text)), name;
+    if (pmu_span_contains(header, "\"") ||
+        (!pmu_span_contains(header, "\t") &&
+         (pmu_span_contains(header, " ") || pmu_span_contains(header, ",") ||
+          pmu_span_contains(header, ";"))))
+        return false;
+    bool has_header = header.size;
+    while (header.size) {
+        pmu_span_cut(header, '\t', &name, &header);
+        if (pmu_is_profile_column(name))
+            return true;
+    }
+    while (has_header && text.rest.size)
+        if (begins_notes(pmu_span_trim(pmu_text_take_line(&text))))
+            return true;
+    return false;
+}
+
+struct pmu_error *pmu_sheet_read_tsv(struct pmu_sheet *sheet, struct pmu_text *text)
+{
+    PMU_AUTO(pmu_free_at) pmu_span_vec cells = {0};
+    struct pmu_span header = take_header(text);
+    size_t indent = (size_t)(pmu_span_trim(header).at - header.at);
+    const char *text_key = "";
+    sheet->separator = '\t';
+    sheet->marks = PMU_MARKS_POINT;
+    sheet->is_marked = sheet->is_ours = sheet->lacks_end = true;
+    split(sheet, pmu_span_trim(header), &sheet->names);
+    pmu_each (name, &sheet->names)
+        *name = pmu_span_trim(*name);
+    while (text->rest.size) {
+        struct pmu_text before = *text;
+        struct pmu_span line = pmu_text_take_line(text);
+        if (!pmu_span_trim(pmu_span_head(line, indent)).size)
+            line = pmu_span_after(line, indent);
+        if (is_end(line)) {
+            sheet->lacks_end = false;
+            break;
+        }
+        if (pmu_span_starts(line, "#")) {
+            read_note(sheet, line, &text_key);
+        } else if (pmu_span_trim(line).size) {
+            if (sheet->has_roles || sheet->kind ||
+                pmu_span_equal(pmu_span_trim(line), pmu_span_trim(header))) {
+                *text = before; // this table was cut short, and another follows
+                break;
+            }
+            split(sheet, line, &cells);
+            PMU_TRY(pmu_sheet_add_row(sheet, &cells, text->line));
+        }
+    }
+    return NULL;
+}

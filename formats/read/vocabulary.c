@@ -1,0 +1,87 @@
+#include "formats/read/vocabulary.h"
+
+#include <ctype.h>
+
+#include "formats/read/numeral.h"
+
+static bool is_generic_event(struct pmu_span name)
+{
+    struct pmu_span family, rest;
+    if (pmu_span_cut(name, '-', &family, &rest) && rest.size &&
+        pmu_is_among(family, "L1 L2 LLC dTLB iTLB branch cache node topdown stalled"))
+        return true;
+    return pmu_is_among(name, "cycles instructions task-clock cpu-clock page-faults branches "
+                              "context-switches cpu-migrations cpu-cycles ref-cycles bus-cycles "
+                              "faults minor-faults major-faults alignment-faults emulation-faults "
+                              "cs migrations slots task-clock-msecs duration_time user_time "
+                              "system_time cpu_cycles inst_retired");
+}
+
+bool pmu_is_known_event(struct pmu_span name)
+{
+    struct pmu_span head, rest;
+    uint64_t code = 0;
+    if (!pmu_could_be_event(name))
+        return false;
+    if (pmu_span_cut(name, '/', &head, &rest))
+        return pmu_span_cut(rest, '/', &head, &rest) && head.size && rest.size <= strlen("ukppp") &&
+               !pmu_span_contains(rest, ".");
+    pmu_span_cut(name, ':', &head, &rest);
+    if (head.at[0] == 'r' && head.size > 2 && pmu_parse_hex(pmu_span_after(head, 1), &code))
+        return true;
+    if (pmu_span_cut(head, '.', &name, &rest))
+        return pmu_span_contains(name, "_") && rest.size > 1 &&
+               !pmu_is_among(rest, "txt csv log out dat bin so py sh cc cpp json data");
+    return is_generic_event(head);
+}
+
+// libpfm has "skl::INST_RETIRED"; C++ has "std::sort".
+static bool is_scoped_symbol(struct pmu_span name)
+{
+    const char *scope = memmem(name.at, name.size, "::", 2);
+    struct pmu_span rest = scope ? pmu_span_after(name, (size_t)(scope - name.at) + 2) : name;
+    return scope && (rest.size < 2 || !isupper((unsigned char)rest.at[0]) ||
+                     islower((unsigned char)rest.at[1]));
+}
+
+// What perf script prints after a pid: an address, or the lack of a page size.
+static bool is_of_sample(struct pmu_span name)
+{
+    uint64_t address = 0;
+    return (name.size >= strlen("c0000000") && pmu_parse_hex(name, &address)) ||
+           pmu_span_is(name, "N/A");
+}
+
+bool pmu_could_be_event(struct pmu_span name)
+{
+    if (pmu_span_ends(name, "]") && pmu_span_contains(name, " ["))
+        name = pmu_span_take_word(&name);
+    if (!name.size || !isalnum((unsigned char)name.at[0]) || pmu_span_ends(name, ":") ||
+        is_scoped_symbol(name) || is_of_sample(name))
+        return false;
+    bool has_letter = false;
+    for (size_t i = 0; i < name.size; i++) {
+        unsigned char c = (unsigned char)name.at[i];
+        has_letter |= isalpha(c) != 0;
+        if (!isalnum(c) && (!c || !strchr("-_.:/=,@+*'", c)))
+            return false;
+    }
+    // Only the names of some tracepoints start with a digit, such as 9p:9p_client_req.
+    return has_letter && (!pmu_is_digit(name.at[0]) ||
+                          (pmu_span_contains(name, ":") && pmu_span_contains(name, "_")));
+}
+
+bool pmu_is_known_unit(struct pmu_span word)
+{
+    return pmu_is_among(word, "msec ns Joules MiB us ms s sec seconds Bytes B KB KiB MB GB GiB "
+                              "mWatts Watts W J 'C C V A rpm M MHz");
+}
+
+struct pmu_span pmu_core_type_in(struct pmu_span name)
+{
+    static const char *const types[] = {"cpu_core", "cpu_atom", "cpu_lowpower"};
+    for (size_t i = 0; i < PMU_COUNT_OF(types); i++)
+        if (pmu_span_contains(name, types[i]))
+            return pmu_span_of(types[i]);
+    return pmu_span("", 0);
+}

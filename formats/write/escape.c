@@ -1,0 +1,378 @@
+#include "formats/write/escape.h"
+
+#include "formats/utf8.h"
+
+// Stray bytes, controls, and the marks that break or reorder a line.
+static bool is_unprintable(uint32_t code)
+{
+    return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff ||
+           code == PMU_NOT_UTF8;
+}
+
+// Spells out a character as C does. `backslash` is how the language writes one.
+static void put_visibly(struct pmu_buffer *out, struct pmu_character character,
+                        const char *backslash)
+{
+    uint32_t code = character.code;
+    pmu_put(out, backslash);
+    if (code == '\t' || code == '\n' || code == '\r')
+        pmu_put(out, code == '\t' ? "t" : code == '\n' ? "n" : "r");
+    else if (character.bytes.size == 1)
+        pmu_putf(out, "x%02x", (unsigned char)character.bytes.at[0]);
+    else
+        pmu_putf(out, "u%04x", code);
+}
+
+// How a language writes the ASCII characters that do not stand for themselves.
+typedef const char *const spellings[128];
+
+// Moves the leading ASCII characters that stand for themselves.
+static inline void put_plain_start(struct pmu_buffer *out, struct pmu_span *text,
+                                   spellings language)
+{
+    size_t plain = 0;
+    for (; plain < text->size; plain++) {
+        unsigned char c = (unsigned char)text->at[plain];
+        if (c < ' ' || c > '~' || language[c])
+            break;
+    }
+    pmu_put_bytes(out, text->at, plain);
+    *text = pmu_span_after(*text, plain);
+}
+
+static void put_spelled(struct pmu_buffer *out, struct pmu_span text, spellings language)
+{
+    while (text.size) {
+        put_plain_start(out, &text, language);
+        if (!text.size)
+            break;
+        struct pmu_character character = pmu_take_character(&text);
+        if (character.code < 128 && language[character.code])
+            pmu_put(out, language[character.code]);
+        else if (is_unprintable(character.code))
+            put_visibly(out, character, language['\\'] ? language['\\'] : "\\");
+        else
+            pmu_put_span(out, character.bytes);
+    }
+}
+
+void pmu_put_for_terminal(struct pmu_buffer *out, struct pmu_span text)
+{
+    static spellings terminal = {0};
+    for (const char *found;
+         text.size && (found = memchr(text.at, PMU_DIGIT_SPACE[0], text.size));) {
+        put_spelled(out, pmu_span(text.at, (size_t)(found - text.at)), terminal);
+        text = pmu_span_after(text, (size_t)(found - text.at));
+        if (pmu_span_take(&text, PMU_DIGIT_SPACE) || pmu_span_take(&text, PMU_POINT_SPACE))
+            pmu_put_char(out, ' ');
+        else
+            put_spelled(out, pmu_take_character(&text).bytes, terminal);
+    }
+    put_spelled(out, text, terminal);
+}
+
+void pmu_put_for_markdown(struct pmu_buffer *out, struct pmu_span text)
+{
+    static spellings markdown = {
+        ['\\'] = "\\\\", ['|'] = "\\|",  ['*'] = "\\*",  ['_'] = "\\_", ['`'] = "\\`",
+        ['['] = "\\[",   [']'] = "\\]",  ['~'] = "\\~",  ['$'] = "\\$", ['#'] = "\\#",
+        ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;",
+    };
+    while (pmu_span_take(&text, " "))
+        pmu_put(out, "&nbsp;");
+    put_spelled(out, text, markdown);
+}
+
+void pmu_put_for_xml(struct pmu_buffer *out, struct pmu_span text)
+{
+    static spellings xml = {
+        ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;",
+    };
+    put_spelled(out, text, xml);
+}
+
+void pmu_put_for_dot(struct pmu_buffer *out, struct pmu_span text)
+{
+    // Graphviz expands entities even in plain strings.
+    static spellings dot = {['\\'] = "\\\\", ['"'] = "\\\"", ['&'] = "&amp;"};
+    put_spelled(out, text, dot);
+}
+
+// What a terminal may act on. A stray byte below 0xa0 is a control in the 8-bit character sets.
+static bool is_control(struct pmu_character character)
+{
+    return character.code == PMU_NOT_UTF8 ? (unsigned char)character.bytes.at[0] < 0xa0
+                                          : is_unprintable(character.code);
+}
+
+// Writes each byte of a control as \xNN, so that pmu_put_unescaped() gives the text back.
+static void put_reversibly(struct pmu_buffer *out, struct pmu_span text, spellings language)
+{
+    while (text.size) {
+        put_plain_start(out, &text, language);
+        if (!text.size)
+            break;
+        struct pmu_character character = pmu_take_character(&text);
+        if (character.code < 128 && language[character.code])
+            pmu_put(out, language[character.code]);
+        else if (!is_control(character))
+            pmu_put_span(out, character.bytes);
+        else
+            for (size_t i = 0; i < character.bytes.size; i++)
+                pmu_putf(out, "\\x%02x", (unsigned char)character.bytes.at[i]);
+    }
+}
+
+void pmu_put_unescaped(struct pmu_buffer *out, struct pmu_span text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.at[i];
+        if (c == '\\' && i + 1 < text.size) {
+            uint64_t byte = 0;
+            c = text.at[++i];
+            if (c == 'x' && i + 2 < text.size &&
+                pmu_parse_hex(pmu_span(text.at + i + 1, 2), &byte) && byte) {
+                c = (char)byte;
+                i += 2;
+            } else {
+                c = (char)(c == 't' ? '\t' : c == 'n' ? '\n' : c == 'r' ? '\r' : c);
+            }
+        }
+        pmu_put_char(out, c);
+    }
+}
+
+void pmu_put_for_tsv(struct pmu_buffer *out, struct pmu_span text)
+{
+    static spellings tsv = {['\t'] = "\\t", ['\n'] = "\\n", ['\r'] = "\\r", ['\\'] = "\\\\"};
+    if (text.size && text.at[0] == '#')
+        pmu_put_char(out, '\\');
+    put_reversibly(out, text, tsv);
+}
+
+void pmu_put_for_folded(struct pmu_buffer *out, struct pmu_span text)
+{
+    static spellings folded = {[';'] = ":", ['\t'] = " ", ['\n'] = " ", ['\r'] = " "};
+    put_reversibly(out, text, folded);
+}
+
+static bool has_any(struct pmu_span text, const char *characters)
+{
+    for (; *characters && text.size; characters++)
+        if (memchr(text.at, *characters, text.size))
+            return true;
+    return false;
+}
+
+bool pmu_is_formula(struct pmu_span text)
+{
+    while (text.size && (text.at[0] == '\'' || pmu_is_blank(text.at[0])))
+        text = pmu_span_after(text, 1);
+    if (text.size < 2)
+        return false;
+    char first = text.at[0];
+    return first == '=' || ((first == '+' || first == '-' || first == '@') && has_any(text, "(|!"));
+}
+
+// Tabs and newlines are not counted, since a field can hold them and they do no harm.
+static bool has_control(struct pmu_span text)
+{
+    while (text.size) {
+        struct pmu_character character = pmu_take_character(&text);
+        if (character.code != '\t' && character.code != '\n' && is_control(character))
+            return true;
+    }
+    return false;
+}
+
+// csv has no escapes, so ours are marked by quotes around a field that needs none. Whatever could
+// call for quotes, or start a formula, is escaped too.
+static void put_escaped_field(struct pmu_buffer *out, struct pmu_span text)
+{
+    static spellings field = {
+        ['\\'] = "\\x5c", [','] = "\\x2c", ['"'] = "\\x22", [' '] = "\\x20", ['#'] = "\\x23",
+    };
+    if (pmu_is_formula(text)) {
+        pmu_putf(out, "\\x%02x", (unsigned char)text.at[0]);
+        text = pmu_span_after(text, 1);
+    }
+    put_reversibly(out, text, field);
+}
+
+bool pmu_read_escaped_field(struct pmu_buffer *name, struct pmu_span quoted)
+{
+    if (!pmu_span_contains(quoted, "\\x"))
+        return false;
+    PMU_AUTO_BUFFER again = {0};
+    pmu_put_unescaped(name, quoted);
+    put_escaped_field(&again, pmu_buffer_span(name));
+    return has_control(pmu_buffer_span(name)) && pmu_span_equal(pmu_buffer_span(&again), quoted);
+}
+
+void pmu_put_for_csv(struct pmu_buffer *out, struct pmu_span text)
+{
+    if (has_control(text)) {
+        pmu_put_char(out, '"');
+        put_escaped_field(out, text);
+        pmu_put_char(out, '"');
+        return;
+    }
+    // Readers trim bare blanks, and skip a line that starts with a bare '#'.
+    bool is_quoted = text.size && (text.at[0] == '#' || pmu_is_blank(text.at[0]) ||
+                                   pmu_is_blank(text.at[text.size - 1]) || has_any(text, ",\"\n"));
+    if (is_quoted)
+        pmu_put_char(out, '"');
+    if (pmu_is_formula(text))
+        pmu_put_char(out, '\'');
+    struct pmu_span before;
+    while (pmu_span_cut(text, '"', &before, &text)) {
+        pmu_put_span(out, before);
+        pmu_put(out, "\"\"");
+    }
+    pmu_put_span(out, before);
+    if (is_quoted)
+        pmu_put_char(out, '"');
+}
+
+void pmu_put_for_json(struct pmu_buffer *out, struct pmu_span text)
+{
+    pmu_put_char(out, '"');
+    while (text.size) {
+        size_t plain = 0;
+        while (plain < text.size && text.at[plain] >= ' ' && text.at[plain] <= '~' &&
+               text.at[plain] != '"' && text.at[plain] != '\\')
+            plain++;
+        pmu_put_bytes(out, text.at, plain);
+        text = pmu_span_after(text, plain);
+        if (!text.size)
+            break;
+        struct pmu_character character = pmu_take_character(&text);
+        if (character.code == PMU_NOT_UTF8)
+            put_visibly(out, character, "\\\\");
+        else if (character.code == '"' || character.code == '\\')
+            pmu_putf(out, "\\%c", (char)character.code);
+        else if (is_unprintable(character.code))
+            pmu_putf(out, "\\u%04x", character.code);
+        else
+            pmu_put_span(out, character.bytes);
+    }
+    pmu_put_char(out, '"');
+}
+
+// What LaTeX's default fonts can set without a package. Braces keep a character from joining a
+// ligature, or from being taken for an argument of the command before it.
+static const char *latex_symbol(uint32_t code)
+{
+    static spellings ascii = {
+        ['#'] = "\\#",
+        ['$'] = "\\$",
+        ['%'] = "\\%",
+        ['&'] = "\\&",
+        ['_'] = "\\_",
+        ['{'] = "\\{",
+        ['}'] = "\\}",
+        ['['] = "{[}",
+        [']'] = "{]}",
+        ['*'] = "{*}",
+        ['\\'] = "\\textbackslash{}",
+        ['^'] = "\\textasciicircum{}",
+        ['~'] = "\\textasciitilde{}",
+        ['<'] = "\\textless{}",
+        ['>'] = "\\textgreater{}",
+        ['|'] = "\\textbar{}",
+        ['"'] = "\\texttt{\\char34}",
+        ['`'] = "\\textasciigrave{}",
+        ['\''] = "\\textquotesingle{}",
+    };
+    static const struct {
+        uint32_t code;
+        const char *spelling;
+    } others[] = {
+        {0xa0, "~"},
+        {0xb0, "$^\\circ$"},
+        {0xb1, "$\\pm$"},
+        {0xb2, "$^2$"},
+        {0xb3, "$^3$"},
+        {0xb5, "$\\mu$"},
+        {0xb7, "$\\cdot$"},
+        {0xc5, "\\AA{}"},
+        {0xc6, "\\AE{}"},
+        {0xc7, "\\c{C}"},
+        {0xd7, "$\\times$"},
+        {0xd8, "\\O{}"},
+        {0xdf, "\\ss{}"},
+        {0xe5, "\\aa{}"},
+        {0xe6, "\\ae{}"},
+        {0xe7, "\\c{c}"},
+        {0xf8, "\\o{}"},
+        {0x394, "$\\Delta$"},
+        {0x3b1, "$\\alpha$"},
+        {0x3b2, "$\\beta$"},
+        {0x3bb, "$\\lambda$"},
+        {0x3bc, "$\\mu$"},
+        {0x3c0, "$\\pi$"},
+        {0x3c3, "$\\sigma$"},
+        {0x2007, "\\phantom{0}"},
+        {0x2008, "\\phantom{.}"},
+        {0x2013, "--{}"},
+        {0x2014, "---{}"},
+        {0x2020, "\\dag{}"},
+        {0x2026, "\\ldots{}"},
+        {0x2190, "$\\leftarrow$"},
+        {0x2192, "$\\rightarrow$"},
+        {0x2212, "$-$"},
+        {0x2248, "$\\approx$"},
+        {0x2264, "$\\le$"},
+        {0x2265, "$\\ge$"},
+    };
+    if (code < 128)
+        return ascii[code];
+    for (size_t i = 0; i < PMU_COUNT_OF(others); i++)
+        if (others[i].code == code)
+            return others[i].spelling;
+    return NULL;
+}
+
+// Latin-1's accented letters, from U+00C0.
+static bool put_latex_accent(struct pmu_buffer *out, uint32_t code)
+{
+    static const char accents[] = "`'^~\"   `'^\"`'^\" ~`'^~\"  `'^\"'  "
+                                  "`'^~\"   `'^\"`'^\" ~`'^~\"  `'^\"' \"";
+    static const char letters[] = "AAAAA   EEEEIIII NOOOOO  UUUUY  "
+                                  "aaaaa   eeeeiiii nooooo  uuuuy y";
+    if (code < 0xc0 || code > 0xff || letters[code - 0xc0] == ' ')
+        return false;
+    pmu_putf(out, "\\%c{%c}", accents[code - 0xc0], letters[code - 0xc0]);
+    return true;
+}
+
+void pmu_put_for_latex(struct pmu_buffer *out, struct pmu_span text)
+{
+    for (uint32_t previous = ' '; text.size;) {
+        struct pmu_character character = pmu_take_character(&text);
+        uint32_t code = character.code;
+        const char *symbol = latex_symbol(code);
+        if (symbol)
+            pmu_put(out, symbol);
+        else if (is_unprintable(code))
+            put_visibly(out, character, latex_symbol('\\'));
+        else if (code == previous && (code == ' ' || code == '-' || code == ','))
+            pmu_put(out, code == ' ' ? "~" : code == '-' ? "{}-" : "{},");
+        else if (code < 128)
+            pmu_put_span(out, character.bytes);
+        else if (!put_latex_accent(out, code))
+            pmu_putf(out, "{[}U+%04X{]}", code);
+        previous = code;
+    }
+}
+
+size_t pmu_terminal_width(struct pmu_span escaped)
+{
+    size_t width = 0;
+    while (width < escaped.size && !(escaped.at[width] & 0x80))
+        width++;
+    for (escaped = pmu_span_after(escaped, width); escaped.size;)
+        width += pmu_character_width(pmu_take_character(&escaped).code);
+    return width;
+}

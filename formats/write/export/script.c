@@ -1,0 +1,322 @@
+// The default output of perf script, laid out as version 6.1 does. Each thread, event and
+// symbol is rendered once, so a sample costs a few numbers and copies.
+#include "formats/write/escape.h"
+#include "formats/write/export/digits.h"
+#include "formats/write/export/exporter.h"
+#include "libtrace/base/arena.h"
+#include "libtrace/model/names.h"
+
+enum {
+    COMM_COLUMNS = 16,
+    TID_COLUMNS = 5,
+    CPU_COLUMNS = 3,
+    SECOND_COLUMNS = 5,
+    MICROSECOND_COLUMNS = 6,
+    PERIOD_COLUMNS = 10,
+    STRIDE = 256, // rows
+    BIASES = 256,
+};
+
+// What is rendered for each row of a dictionary; a NULL span until it is needed.
+typedef PMU_VEC(struct pmu_span) renderings;
+
+enum rendering {
+    THREAD_ALIGNED,
+    THREAD_ABOVE_CHAIN,
+    EVENT_NAME,
+    SYMBOL_NAME,   // " symbol"
+    MODULE_NAME,   // " (dso)\n"
+    FRAME,         // a line of a chain
+    FRAME_INLINED, // with a line for each function inlined there
+    FRAME_UNWOUND, // the same, and a user's caller is shown by the last byte of its call
+    RENDERING_COUNT,
+};
+
+// How far a module's addresses lie from its offsets, in one thread.
+struct bias {
+    pmu_id thread, module;
+    uint64_t distance;
+};
+
+struct exporter {
+    struct pmu_exporter base;
+    const struct pmu_run *run;
+    bool is_from_text;
+    renderings rendered[RENDERING_COUNT];
+    struct pmu_arena arena;
+    struct pmu_buffer scratch;
+    struct bias biases[BIASES]; // recent ones, in the batch at hand
+};
+
+static void put_string(struct pmu_buffer *out, const struct pmu_run *run, pmu_id string)
+{
+    pmu_put_for_terminal(out, run->catalog.strings.at[string]);
+}
+
+static void put_right_aligned(struct pmu_buffer *out, struct pmu_span text, size_t width)
+{
+    pmu_put_repeated(out, ' ', width - PMU_MIN(width, text.size));
+    pmu_put_for_terminal(out, text);
+}
+
+static void render_thread(struct pmu_buffer *out, const struct pmu_run *run, pmu_id id,
+                          size_t width)
+{
+    const struct pmu_thread *thread = &run->catalog.threads.at[id];
+    int32_t tid = id ? (int32_t)(thread->tid != PMU_ABSENT ? thread->tid : thread->pid) : -1;
+    PMU_AUTO_FREE char *stand_in = pmu_format(":%d", tid);
+    put_right_aligned(
+        out, pmu_span_of(thread->comm ? pmu_text(&run->catalog, thread->comm) : stand_in), width);
+    pmu_putf(out, " %*d ", TID_COLUMNS, tid);
+}
+
+static void render_event(struct pmu_buffer *out, const struct pmu_catalog *catalog, pmu_id id)
+{
+    size_t width = 0;
+    pmu_each (event, &catalog->events)
+        width = PMU_MAX(width, catalog->strings.at[event->name].size);
+    put_right_aligned(out, catalog->strings.at[catalog->events.at[id].name], width);
+    pmu_put(out, ": ");
+}
+
+// What is printed of a location.
+struct place {
+    uint64_t offset;
+    uint64_t start; // of the symbol
+    pmu_id module, symbol;
+    bool has_start; // a symbol from text that gave no offsets has neither a start nor a size
+};
+
+static inline struct place place_of(const struct pmu_run *run, pmu_id location, pmu_id symbol_id)
+{
+    const struct pmu_location *row = &run->catalog.locations.at[location];
+    const struct pmu_symbol *symbol = &run->catalog.symbols.at[symbol_id];
+    return (struct place){row->offset, symbol->offset, row->module, symbol_id,
+                          symbol->name && (symbol->offset || symbol->size)};
+}
+
+static void render_name(struct pmu_buffer *out, const struct pmu_run *run, pmu_id name)
+{
+    pmu_put_char(out, ' ');
+    if (name)
+        put_string(out, run, name);
+    else
+        pmu_put(out, PMU_UNKNOWN_NAME);
+}
+
+static inline void put_offset(struct pmu_buffer *out, const struct place *place)
+{
+    if (place->has_start) {
+        pmu_put(out, "+0x");
+        pmu_put_aligned_hex(out, place->offset - place->start, 0);
+    }
+}
+
+static void render_module(struct pmu_buffer *out, const struct pmu_run *run, pmu_id id)
+{
+    const struct pmu_module *module = &run->catalog.modules.at[id];
+    pmu_id dso = module->kind == PMU_MODULE_KERNEL || !module->path ? module->name : module->path;
+    pmu_put(out, " (");
+    if (dso)
+        put_string(out, run, dso);
+    else
+        pmu_put(out, PMU_UNKNOWN_NAME);
+    pmu_put(out, ")\n");
+}
+
+static void put_frame_address(struct pmu_buffer *out, const struct pmu_module *module,
+                              uint64_t offset)
+{
+    pmu_put_char(out, '\t');
+    pmu_put_aligned_hex(out, module->kind == PMU_MODULE_SYMBOLIC ? 0 : offset, PMU_ADDRESS_COLUMNS);
+}
+
+static void render_frame(struct pmu_buffer *out, const struct pmu_run *run, pmu_id location,
+                         enum rendering what)
+{
+    struct place place = place_of(run, location, pmu_naming_of(run, location).symbol);
+    const struct pmu_module *module = &run->catalog.modules.at[place.module];
+    place.offset -= what == FRAME_UNWOUND && module->mode != PMU_MODE_KERNEL &&
+                    run->catalog.locations.at[location].role == PMU_AT_RETURN;
+    const struct pmu_scope *scopes = run->catalog.scopes.at;
+    for (pmu_id scope = what != FRAME ? pmu_naming_of(run, location).scope : 0; scopes[scope].outer;
+         scope = scopes[scope].outer) {
+        put_frame_address(out, module, place.offset);
+        render_name(out, run, scopes[scope].function);
+        if (scopes[scope].function)
+            put_offset(out, &place);
+        pmu_put(out, " (inlined)\n");
+    }
+    put_frame_address(out, module, place.offset);
+    render_name(out, run, run->catalog.symbols.at[place.symbol].name);
+    put_offset(out, &place);
+    render_module(out, run, place.module);
+}
+
+static struct pmu_span render(struct exporter *exporter, enum rendering what, pmu_id id)
+{
+    struct pmu_buffer *out = &exporter->scratch;
+    out->count = 0;
+    if (what == THREAD_ALIGNED || what == THREAD_ABOVE_CHAIN)
+        render_thread(out, exporter->run, id, what == THREAD_ALIGNED ? COMM_COLUMNS : 0);
+    else if (what == EVENT_NAME)
+        render_event(out, &exporter->run->catalog, id);
+    else if (what == SYMBOL_NAME)
+        render_name(out, exporter->run, exporter->run->catalog.symbols.at[id].name);
+    else if (what == MODULE_NAME)
+        render_module(out, exporter->run, id);
+    else
+        render_frame(out, exporter->run, id, what);
+    return pmu_arena_copy(&exporter->arena, pmu_buffer_span(out));
+}
+
+static inline void put_rendered(struct exporter *exporter, enum rendering what, pmu_id id)
+{
+    renderings *known = &exporter->rendered[what];
+    pmu_vec_extend_to(known, (size_t)id + 1);
+    if (!known->at[id].at)
+        known->at[id] = render(exporter, what, id);
+    pmu_put_span(&exporter->base.output->pending, known->at[id]);
+}
+
+static void put_head(struct exporter *exporter, const struct pmu_batch *batch, size_t row,
+                     pmu_fields fields)
+{
+    struct pmu_buffer *out = &exporter->base.output->pending;
+    put_rendered(exporter, fields & PMU_FIELD(CHAIN) ? THREAD_ABOVE_CHAIN : THREAD_ALIGNED,
+                 batch->thread[row]);
+    if (fields & PMU_FIELD(CPU) && batch->cpu[row] != PMU_ABSENT) {
+        pmu_put_char(out, '[');
+        pmu_put_aligned_decimal(out, batch->cpu[row], CPU_COLUMNS, '0');
+        pmu_put(out, "] ");
+    }
+    if (fields & PMU_FIELD(TIME)) {
+        uint64_t microseconds = batch->time[row] / 1000;
+        pmu_put_aligned_decimal(out, microseconds / 1000000, SECOND_COLUMNS, ' ');
+        pmu_put_char(out, '.');
+        pmu_put_aligned_decimal(out, microseconds % 1000000, MICROSECOND_COLUMNS, '0');
+        pmu_put(out, ": ");
+    }
+    if (fields & PMU_FIELD(PERIOD) || exporter->run->catalog.events.at[batch->event[row]].period) {
+        pmu_put_aligned_decimal(out, batch->period[row], PERIOD_COLUMNS, ' ');
+        pmu_put_char(out, ' ');
+    }
+    put_rendered(exporter, EVENT_NAME, batch->event[row]);
+    if (fields & PMU_FIELD(TEXT))
+        pmu_put_for_terminal(out, pmu_blob(&batch->text, row));
+}
+
+static void put_chain(struct exporter *exporter, const struct pmu_batch *batch, size_t row)
+{
+    const struct pmu_frame *frames = exporter->run->catalog.frames.at;
+    uint32_t flags = pmu_batch_has(batch, PMU_FIELD_FLAGS) ? batch->flags[row] : 0;
+    // perf looks for inlined functions only in the chains that it unwinds.
+    enum rendering what = flags & PMU_SAMPLE_CHAIN_UNWOUND ? FRAME_UNWOUND
+                          : exporter->is_from_text         ? FRAME_INLINED
+                                                           : FRAME;
+    pmu_put_char(&exporter->base.output->pending, '\n');
+    if (!(flags & (PMU_SAMPLE_CHAIN_HAS_LEAF | PMU_SAMPLE_CHAIN_EMPTY)))
+        put_rendered(exporter, what, batch->location[row]);
+    for (pmu_id frame = batch->chain[row]; frame; frame = frames[frame].caller)
+        put_rendered(exporter, what, frames[frame].location);
+    pmu_put_char(&exporter->base.output->pending, '\n');
+}
+
+static void put_ip(struct exporter *exporter, pmu_id thread, pmu_id location,
+                   const struct place *place)
+{
+    struct pmu_buffer *out = &exporter->base.output->pending;
+    struct bias *bias = &exporter->biases[(thread * 8 + place->module) % BIASES];
+    if (bias->thread != thread || bias->module != place->module) {
+        uint64_t address = pmu_recorded_address(exporter->run, thread, location);
+        *bias = (struct bias){thread, place->module, address - place->offset};
+    }
+    bool is_made_up = exporter->run->catalog.modules.at[place->module].kind == PMU_MODULE_SYMBOLIC;
+    pmu_put_char(out, ' ');
+    pmu_put_aligned_hex(out, is_made_up ? 0 : place->offset + bias->distance, PMU_ADDRESS_COLUMNS);
+    put_rendered(exporter, SYMBOL_NAME, place->symbol);
+    put_offset(out, place);
+    put_rendered(exporter, MODULE_NAME, place->module);
+}
+
+static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
+{
+    struct exporter *exporter = PMU_OWNER(sink, struct exporter, base.sink);
+    const char *source = pmu_run_fact(run, PMU_FACT_SOURCE);
+    exporter->run = run;
+    exporter->is_from_text = source && strcmp(source, "script") == 0;
+    for (size_t i = 0; i < RENDERING_COUNT; i++)
+        exporter->rendered[i].count = 0;
+    pmu_arena_deinit(&exporter->arena);
+    exporter->arena = (struct pmu_arena){0};
+    return NULL;
+}
+
+static struct pmu_error *put_sample(struct exporter *exporter, const struct pmu_batch *batch,
+                                    size_t row, const struct place *place)
+{
+    pmu_fields fields = exporter->run->catalog.events.at[batch->event[row]].fields & batch->fields;
+    put_head(exporter, batch, row, fields);
+    if (fields & PMU_FIELD(CHAIN))
+        put_chain(exporter, batch, row);
+    else if (batch->location[row])
+        put_ip(exporter, batch->thread[row], batch->location[row], place);
+    else
+        pmu_put_char(&exporter->base.output->pending, '\n');
+    return pmu_output_drain(exporter->base.output);
+}
+
+// Each step from a location to its name is a loop of its own, where the cache misses overlap.
+static void find_places(const struct pmu_run *run, renderings *names, const pmu_id *locations,
+                        size_t count, struct place *places)
+{
+    const struct pmu_naming *namings = pmu_namings_by_location(run);
+    pmu_vec_extend_to(names, run->catalog.symbols.count);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&run->catalog.locations.at[locations[i]]);
+        places[i].symbol = namings[locations[i]].symbol;
+    }
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&names->at[places[i].symbol]);
+        places[i] = place_of(run, locations[i], places[i].symbol);
+    }
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(names->at[places[i].symbol].at);
+}
+
+static struct pmu_error *samples(struct pmu_sink *sink, struct pmu_run *run,
+                                 const struct pmu_batch *batch)
+{
+    struct exporter *exporter = PMU_OWNER(sink, struct exporter, base.sink);
+    memset(exporter->biases, 0, sizeof(exporter->biases));
+    for (size_t start = 0; start < batch->count; start += STRIDE) {
+        struct place places[STRIDE];
+        size_t count = PMU_MIN(STRIDE, batch->count - start);
+        find_places(run, &exporter->rendered[SYMBOL_NAME], batch->location + start, count, places);
+        for (size_t i = 0; i < count; i++)
+            PMU_TRY(put_sample(exporter, batch, start + i, &places[i]));
+    }
+    return NULL;
+}
+
+static void destroy(struct pmu_sink *sink)
+{
+    struct exporter *exporter = PMU_OWNER(sink, struct exporter, base.sink);
+    for (size_t i = 0; i < RENDERING_COUNT; i++)
+        pmu_vec_deinit(&exporter->rendered[i]);
+    pmu_arena_deinit(&exporter->arena);
+    pmu_buffer_deinit(&exporter->scratch);
+    free(exporter);
+}
+
+struct pmu_sink *pmu_script_exporter_create(struct pmu_output *output, struct pmu_notes *notes)
+{
+    static const struct pmu_sink_ops ops = {
+        .begin = begin, .samples = samples, PMU_EXPORTER_OPS, .destroy = destroy};
+    struct exporter *exporter = PMU_NEW(struct exporter);
+    exporter->base =
+        pmu_exporter(&ops, output, notes,
+                     PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) |
+                         PMU_FIELD(TEXT) | PMU_WANT_NAMES | PMU_WANT_INLINED_NAMES);
+    return &exporter->base.sink;
+}

@@ -1,0 +1,305 @@
+// The wide layout: one of variants, metrics and keys runs across, and the others run down.
+#include "formats/write/escape.h"
+#include "formats/write/layout/metric_views.h"
+#include "libtrace/reports/metrics/topdown.h"
+
+enum {
+    MOST_METRICS_ACROSS = 10 // unless --transpose asks for more
+};
+
+enum across {
+    VARIANTS_ACROSS,
+    METRICS_ACROSS,
+    KEYS_ACROSS,
+};
+
+struct entry {
+    const struct pmu_measure *measure;
+    const struct pmu_value *value; // NULL where there is none
+};
+
+// Values that go under one heading.
+struct strip {
+    char *name, *label;
+    char *change_label;            // NULL if it shows no change
+    PMU_VEC(struct entry) entries; // by row
+};
+
+struct layout {
+    const struct pmu_metric_report *report;
+    const struct pmu_view_options *options;
+    struct pmu_table *table;
+    PMU_VEC(struct strip) strips;
+};
+
+// Appends the text of a cell, or nothing.
+typedef void cell_writer(struct pmu_buffer *text, struct entry entry, int digits);
+
+static bool is_shown(const struct pmu_measure *measure)
+{
+    return measure->has_value || !measure->request.group;
+}
+
+static void add_strip(struct layout *layout, const char *name, const char *label,
+                      char *change_label)
+{
+    pmu_vec_push(&layout->strips,
+                 (struct strip){pmu_copy_string(name), pmu_copy_string(label), change_label});
+}
+
+static void set_entry(struct layout *layout, size_t strip, size_t row,
+                      const struct pmu_report_line *line, size_t variant)
+{
+    const struct pmu_value *value = pmu_report_value(layout->report, line, variant);
+    pmu_vec_extend_to(&layout->strips.at[strip].entries, row + 1);
+    layout->strips.at[strip].entries.at[row] = (struct entry){
+        pmu_report_measure(layout->report, line), pmu_value_has_runs(value) ? value : NULL};
+}
+
+static void add_metric_column(struct layout *layout)
+{
+    pmu_table_add_column(layout->table, (struct pmu_column){"metric", "Metric", PMU_COLUMN_KEY});
+}
+
+// The nodes of the top-down tree are indented.
+static struct pmu_cell metric_cell(struct layout *layout, const struct pmu_measure *measure)
+{
+    PMU_AUTO_BUFFER text = {0};
+    unsigned depth =
+        pmu_topdown_depth(layout->report->options->definitions, measure->request.metric);
+    for (unsigned i = 0; measure->request.group && i < depth; i++)
+        pmu_put(&text, PMU_DIGIT_SPACE PMU_DIGIT_SPACE);
+    pmu_put_measure_label(&text, measure, true);
+    return pmu_table_span(layout->table, pmu_buffer_span(&text));
+}
+
+// The baseline comes first.
+static size_t variant_at(const struct pmu_metric_report *report, size_t position)
+{
+    if (report->baseline == PMU_NO_BASELINE || position > report->baseline)
+        return position;
+    return position ? position - 1 : report->baseline;
+}
+
+static void lay_variants_across(struct layout *layout)
+{
+    const struct pmu_metric_report *report = layout->report;
+    struct pmu_table *table = layout->table;
+    for (size_t i = 0; i < report->variant_count; i++) {
+        size_t variant = variant_at(report, i);
+        PMU_AUTO_BUFFER name = {0};
+        pmu_put_report_variant(&name, report, variant);
+        if (!name.count)
+            pmu_put(&name, pmu_report_by(report) ? "(none)" : "Value");
+        const char *text = pmu_buffer_text(&name);
+        bool has_change = report->baseline != PMU_NO_BASELINE && variant != report->baseline;
+        add_strip(layout, text, text,
+                  has_change ? pmu_format("%s / %s", text, report->options->baseline) : NULL);
+    }
+    pmu_report_add_key_columns(report, table);
+    add_metric_column(layout);
+    pmu_each (line, &report->lines) {
+        if (!is_shown(pmu_report_measure(report, line)))
+            continue;
+        *pmu_report_put_keys(report, line, table, pmu_table_add_row(table)) =
+            metric_cell(layout, pmu_report_measure(report, line));
+        for (size_t i = 0; i < report->variant_count; i++)
+            set_entry(layout, i, table->row_count - 1, line, variant_at(report, i));
+    }
+}
+
+static void lay_metrics_across(struct layout *layout)
+{
+    const struct pmu_metric_report *report = layout->report;
+    struct pmu_table *table = layout->table;
+    pmu_each (measure, &report->measures) {
+        PMU_AUTO_BUFFER label = {0};
+        pmu_put_measure_label(&label, measure, true);
+        add_strip(layout, measure->name, pmu_buffer_text(&label),
+                  report->baseline != PMU_NO_BASELINE ? pmu_copy_string("change") : NULL);
+    }
+    pmu_report_add_key_columns(report, table);
+    if (pmu_report_by(report))
+        pmu_table_add_column(table, report->readings->variants.columns.at[0]);
+    const struct pmu_report_line *last = report->lines.at + report->lines.count;
+    for (const struct pmu_report_line *block = report->lines.at, *end; block < last; block = end) {
+        end = pmu_report_block_end(report, block);
+        for (size_t variant = 0; variant < report->variant_count; variant++) {
+            if (!pmu_value_has_runs(pmu_report_value(report, block, variant)))
+                continue;
+            struct pmu_cell *cells =
+                pmu_report_put_keys(report, block, table, pmu_table_add_row(table));
+            if (pmu_report_by(report))
+                *cells = pmu_report_variant_cell(report, variant, table);
+            for (const struct pmu_report_line *line = block; line < end; line++)
+                if (is_shown(pmu_report_measure(report, line)))
+                    set_entry(layout, line->measure, table->row_count - 1, line, variant);
+        }
+    }
+}
+
+static void lay_keys_across(struct layout *layout)
+{
+    const struct pmu_metric_report *report = layout->report;
+    PMU_AUTO_FREE size_t *row_of = pmu_alloc(report->measures.count, sizeof(*row_of));
+    add_metric_column(layout);
+    for (size_t i = 0; i < report->measures.count; i++) {
+        row_of[i] = layout->table->row_count;
+        if (is_shown(&report->measures.at[i]))
+            *pmu_table_add_row(layout->table) = metric_cell(layout, &report->measures.at[i]);
+    }
+    const struct pmu_report_line *end = NULL;
+    pmu_each (line, &report->lines) {
+        if (!end || line == end) {
+            PMU_AUTO_BUFFER keys = {0};
+            pmu_put_report_keys(&keys, report, line);
+            const char *name = keys.count ? pmu_buffer_text(&keys) : "(all)";
+            add_strip(layout, name, name, NULL);
+            end = pmu_report_block_end(report, line);
+        }
+        if (is_shown(pmu_report_measure(report, line)))
+            set_entry(layout, layout->strips.count - 1, row_of[line->measure], line, 0);
+    }
+}
+
+// ---- From strips to columns ----
+
+static void put_value(struct pmu_buffer *text, struct entry entry, int digits)
+{
+    pmu_put_figure(text, entry.value->value,
+                   pmu_decimals_of_value(entry.measure, entry.value, digits));
+}
+
+static void put_value_interval(struct pmu_buffer *text, struct entry entry, int digits)
+{
+    pmu_put_interval(text, entry.value->value, entry.value->interval,
+                     pmu_decimals_of_value(entry.measure, entry.value, digits));
+}
+
+static void put_change(struct pmu_buffer *text, struct entry entry, int digits)
+{
+    pmu_put_figure(text, entry.value->change, pmu_decimals_of_change(entry.value, digits));
+}
+
+static void put_change_interval(struct pmu_buffer *text, struct entry entry, int digits)
+{
+    const struct pmu_value *value = entry.value;
+    pmu_put_interval(text, value->change, value->change_interval,
+                     pmu_decimals_of_change(value, digits));
+    if (text->count && !pmu_change_is_beyond_noise(value))
+        pmu_put(text, " n.s.");
+    if (pmu_change_is_unbounded(value))
+        pmu_put(text, "unbounded");
+}
+
+static size_t decimals_in(struct pmu_cell cell)
+{
+    const char *point = cell.kind == PMU_CELL_TEXT ? strchr(cell.text, '.') : NULL;
+    return point ? strlen(point + 1) : 0;
+}
+
+// Pads figures on the right, so that their points are in line when they are set flush right.
+static void align_points(struct pmu_table *table, size_t column)
+{
+    size_t most = 0;
+    for (size_t row = 0; row < table->row_count; row++)
+        most = PMU_MAX(most, decimals_in(pmu_table_row(table, row)[column]));
+    PMU_AUTO_BUFFER text = {0};
+    for (size_t row = 0; row < table->row_count && most; row++) {
+        struct pmu_cell *cell = &pmu_table_row(table, row)[column];
+        if (!*cell->text)
+            continue;
+        text.count = 0;
+        pmu_putf(&text, "%s%s", cell->text, decimals_in(*cell) ? "" : PMU_POINT_SPACE);
+        for (size_t i = decimals_in(*cell); i < most; i++)
+            pmu_put(&text, PMU_DIGIT_SPACE);
+        *cell = pmu_table_span(table, pmu_buffer_span(&text));
+    }
+}
+
+// Adds no column, and returns false, if all its cells would be empty.
+static bool add_column(struct layout *layout, const struct strip *strip, const char *prefix,
+                       const char *label, cell_writer *write)
+{
+    struct pmu_table *table = layout->table;
+    PMU_AUTO_FREE struct pmu_cell *cells = pmu_alloc(table->row_count, sizeof(*cells));
+    PMU_AUTO_BUFFER text = {0};
+    bool has_text = false;
+    for (size_t row = 0; row < table->row_count; row++) {
+        text.count = 0;
+        if (row < strip->entries.count && strip->entries.at[row].value)
+            write(&text, strip->entries.at[row], layout->options->digits);
+        cells[row] = pmu_table_span(table, pmu_buffer_span(&text));
+        has_text |= text.count > 0;
+    }
+    if (!has_text)
+        return false;
+    PMU_AUTO_FREE char *name = pmu_format(*prefix ? "%s(%s)" : "%s%s", prefix, strip->name);
+    size_t column =
+        pmu_table_add_column(table, (struct pmu_column){name, label, PMU_COLUMN_DERIVED});
+    for (size_t row = 0; row < table->row_count; row++)
+        pmu_table_row(table, row)[column] = cells[row];
+    return true;
+}
+
+static void add_values(struct layout *layout, const struct strip *strip, const char *interval_label)
+{
+    if (add_column(layout, strip, "", strip->label, put_value))
+        align_points(layout->table, layout->table->columns.count - 1);
+    add_column(layout, strip, "interval", interval_label, put_value_interval);
+}
+
+static void add_changes(struct layout *layout, const struct strip *strip,
+                        const char *interval_label)
+{
+    if (!strip->change_label)
+        return;
+    if (add_column(layout, strip, "change", strip->change_label, put_change))
+        align_points(layout->table, layout->table->columns.count - 1);
+    add_column(layout, strip, "change_interval", interval_label, put_change_interval);
+    pmu_each (entry, &strip->entries)
+        if (entry->value && !isnan(entry->value->change_interval.lo) &&
+            !pmu_change_is_beyond_noise(entry->value))
+            pmu_notes_set(&layout->table->notes, "n.s.", "the change is within noise");
+}
+
+static enum across choose_across(const struct pmu_metric_report *report, bool is_transposed)
+{
+    size_t shown = 0;
+    pmu_each (measure, &report->measures)
+        shown += is_shown(measure);
+    if (pmu_report_by(report) || (!report->readings->rows.columns.count && !report->shows_cores))
+        return is_transposed ? METRICS_ACROSS : VARIANTS_ACROSS;
+    if (!report->readings->rows.columns.count)
+        return is_transposed ? METRICS_ACROSS : KEYS_ACROSS;
+    if (shown > MOST_METRICS_ACROSS)
+        return is_transposed ? METRICS_ACROSS : VARIANTS_ACROSS;
+    return is_transposed ? KEYS_ACROSS : METRICS_ACROSS;
+}
+
+void pmu_report_wide_table(const struct pmu_metric_report *report,
+                           const struct pmu_view_options *options, struct pmu_table *table)
+{
+    static void (*const lay[])(struct layout *) = {[VARIANTS_ACROSS] = lay_variants_across,
+                                                   [METRICS_ACROSS] = lay_metrics_across,
+                                                   [KEYS_ACROSS] = lay_keys_across};
+    struct layout layout = {report, options, table};
+    enum across across = choose_across(report, options->is_transposed);
+    lay[across](&layout);
+
+    PMU_AUTO_FREE char *interval_label = pmu_format("%g%% CI", 100 * report->options->confidence);
+    pmu_each (strip, &layout.strips) {
+        add_values(&layout, strip, interval_label);
+        if (across == METRICS_ACROSS)
+            add_changes(&layout, strip, interval_label);
+    }
+    pmu_each (strip, &layout.strips) {
+        if (across != METRICS_ACROSS)
+            add_changes(&layout, strip, interval_label);
+        free(strip->name);
+        free(strip->label);
+        free(strip->change_label);
+        pmu_vec_deinit(&strip->entries);
+    }
+    pmu_vec_deinit(&layout.strips);
+}

@@ -1,0 +1,171 @@
+#include "formats/write/table/arrange.h"
+
+static struct pmu_error *unknown_column(const struct pmu_table *table, const char *option,
+                                        const char *name)
+{
+    PMU_AUTO_BUFFER known = {0};
+    struct pmu_suggestion suggestion = {.typed = name};
+    pmu_each (column, &table->columns) {
+        pmu_putf(&known, "%s%s", known.count ? ", " : "", column->name);
+        pmu_suggestion_offer(&suggestion, column->name);
+    }
+    PMU_AUTO_FREE char *hint = pmu_suggestion_text(&suggestion);
+    return pmu_misuse("%s: no column '%s' among %s%s", option, name, pmu_buffer_text(&known), hint);
+}
+
+// Adds the numbers of the columns that `name` stands for.
+static struct pmu_error *find_columns(const struct pmu_table *table, const char *option,
+                                      const char *name, pmu_u32_vec *found)
+{
+    size_t exact = 0, before = found->count;
+    if (pmu_table_find_column(table, name, &exact)) {
+        pmu_vec_push(found, (uint32_t)exact);
+        return NULL;
+    }
+    for (uint32_t i = 0; i < table->columns.count; i++) {
+        const struct pmu_column *column = &table->columns.at[i];
+        struct pmu_span rest = pmu_span_of(column->name);
+        if ((pmu_span_take(&rest, name) && pmu_span_starts(rest, "(")) ||
+            (column->label && strcmp(column->label, name) == 0))
+            pmu_vec_push(found, i);
+    }
+    return found->count > before ? NULL : unknown_column(table, option, name);
+}
+
+struct sort_key {
+    uint32_t column;
+    int direction; // 1 from the least, -1 from the greatest
+};
+
+typedef PMU_VEC(struct sort_key) sort_keys;
+
+static int compare_rows(const struct pmu_cell *a, const struct pmu_cell *b, void *context)
+{
+    pmu_each (key, (const sort_keys *)context) {
+        struct pmu_cell left = a[key->column], right = b[key->column];
+        int order = pmu_cell_compare(left, right);
+        bool has_missing = left.kind == PMU_CELL_MISSING || right.kind == PMU_CELL_MISSING;
+        if (order)
+            return has_missing ? order : order * key->direction;
+    }
+    return 0;
+}
+
+static int usual_direction(const struct pmu_table *table, size_t column)
+{
+    if (table->columns.at[column].role == PMU_COLUMN_KEY)
+        return 1;
+    for (size_t row = 0; row < table->row_count; row++) {
+        enum pmu_cell_kind kind = pmu_table_row(table, row)[column].kind;
+        if (kind != PMU_CELL_MISSING)
+            return kind == PMU_CELL_TEXT || kind == PMU_CELL_ADDRESS ? 1 : -1;
+    }
+    return 1;
+}
+
+static struct pmu_error *sort_rows(struct pmu_table *table, const struct pmu_list *sort_by)
+{
+    PMU_AUTO(pmu_free_at) sort_keys keys = {0};
+    pmu_each (word, sort_by) {
+        struct pmu_span name = pmu_span_of(*word);
+        int direction = pmu_span_ends(name, ":asc") ? 1 : pmu_span_ends(name, ":desc") ? -1 : 0;
+        if (direction)
+            name.size = (size_t)(strrchr(*word, ':') - *word);
+        PMU_AUTO_FREE char *bare_name = pmu_span_copy(name);
+        PMU_AUTO(pmu_free_at) pmu_u32_vec columns = {0};
+        PMU_TRY(find_columns(table, "--sort-by", bare_name, &columns));
+        pmu_each (column, &columns)
+            pmu_vec_push(&keys,
+                         (struct sort_key){*column, direction ? direction
+                                                              : usual_direction(table, *column)});
+    }
+    if (keys.count)
+        pmu_table_sort(table, compare_rows, &keys);
+    return NULL;
+}
+
+static bool reaches(const struct pmu_table *table, size_t row, double limit)
+{
+    for (size_t i = 0; i < table->columns.count; i++) {
+        double share = 0;
+        if (table->columns.at[i].flags & PMU_COLUMN_SHARE &&
+            pmu_cell_number(pmu_table_row(table, row)[i], &share) && share >= limit)
+            return true;
+    }
+    return false;
+}
+
+static struct pmu_error *cut_rows(struct pmu_table *table,
+                                  const struct pmu_arrangement *arrangement)
+{
+    uint64_t top = arrangement->top;
+    double limit = arrangement->percent_limit;
+    unsigned flags = 0;
+    pmu_each (column, &table->columns)
+        flags |= column->flags;
+    if (limit > 0 && !(flags & PMU_COLUMN_SHARE) && table->row_count)
+        return pmu_misuse("--percent-limit: this table has no percentages; use --top");
+    if (!top && limit <= 0)
+        return NULL;
+    PMU_AUTO_VEC(size_t) kept = {0};
+    size_t group = 0, kept_before_group = 0;
+    bool has_groups =
+        arrangement->top_within && pmu_table_find_column(table, arrangement->top_within, &group);
+    for (size_t row = 0; row < table->row_count; row++) {
+        if (has_groups && row &&
+            pmu_cell_compare(pmu_table_row(table, row - 1)[group],
+                             pmu_table_row(table, row)[group]))
+            kept_before_group = kept.count;
+        if ((!top || kept.count - kept_before_group < top) &&
+            (limit <= 0 || reaches(table, row, limit)))
+            pmu_vec_push(&kept, row);
+    }
+    if (kept.count < table->row_count) {
+        pmu_notes_add(&table->notes, "rows_cut", table->row_count - kept.count);
+        pmu_table_pick_rows(table, kept.at, kept.count);
+    }
+    return NULL;
+}
+
+// Reorders an array of `order->count` items.
+static void permute(void *items, size_t item_size, const pmu_u32_vec *order, char *scratch)
+{
+    memcpy(scratch, items, order->count * item_size);
+    for (size_t i = 0; i < order->count; i++)
+        memcpy((char *)items + i * item_size, scratch + order->at[i] * item_size, item_size);
+}
+
+static struct pmu_error *pick_columns(struct pmu_table *table, const struct pmu_list *fields)
+{
+    PMU_AUTO(pmu_free_at) pmu_u32_vec asked = {0};
+    pmu_each (name, fields)
+        PMU_TRY(find_columns(table, "--fields", *name, &asked));
+    if (!asked.count)
+        return NULL;
+    PMU_AUTO(pmu_free_at) pmu_u32_vec order = {0};
+    struct pmu_column *columns = table->columns.at;
+    pmu_each (column, &table->columns)
+        column->flags |= PMU_COLUMN_HIDDEN;
+    pmu_each (number, &asked) {
+        if (columns[*number].flags & PMU_COLUMN_HIDDEN)
+            pmu_vec_push(&order, *number);
+        columns[*number].flags &= ~(unsigned)PMU_COLUMN_HIDDEN;
+    }
+    for (uint32_t number = 0; number < table->columns.count; number++)
+        if (columns[number].flags & PMU_COLUMN_HIDDEN)
+            pmu_vec_push(&order, number);
+    PMU_AUTO_FREE char *scratch =
+        pmu_alloc(order.count, sizeof(*columns) + sizeof(struct pmu_cell));
+    permute(columns, sizeof(*columns), &order, scratch);
+    for (size_t row = 0; row < table->row_count; row++)
+        permute(pmu_table_row(table, row), sizeof(struct pmu_cell), &order, scratch);
+    return NULL;
+}
+
+struct pmu_error *pmu_table_arrange(struct pmu_table *table,
+                                    const struct pmu_arrangement *arrangement)
+{
+    PMU_TRY(sort_rows(table, &arrangement->sort_by));
+    PMU_TRY(cut_rows(table, arrangement));
+    return pick_columns(table, &arrangement->fields);
+}

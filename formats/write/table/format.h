@@ -1,0 +1,46 @@
+// What every table format implements. render.c lists the formats.
+#pragma once
+
+#include "formats/write/table/grid.h"
+#include "formats/write/table/render.h"
+
+// The notes that tsv and json add to a table's own, so that it can be read back as it was.
+#define PMU_NOTE_KIND "table"
+#define PMU_NOTE_KEY_COLUMNS "key_columns"
+#define PMU_NOTE_ADDITIVE_COLUMNS "additive_columns"
+#define PMU_NOTE_NOT_A_TOTAL "not_a_total" // names a text note that is all digits
+
+struct pmu_renderer {
+    const struct pmu_table_format *format;
+    struct pmu_render_options options;
+    struct pmu_output *output;
+    struct pmu_buffer *out; // the output's pending bytes
+    pmu_u32_vec shown;      // the numbers of the columns that are not hidden
+    struct pmu_grid grid;   // the rows at hand, in a format for people
+    uint64_t rows_written;
+    bool has_begun;
+};
+
+struct pmu_table_format {
+    const char *name;
+    // How a format for people writes text; NULL in a format for programs.
+    pmu_text_writer *put_text;
+    void (*header)(struct pmu_renderer *renderer, const struct pmu_table *table);
+    void (*row)(struct pmu_renderer *renderer, const struct pmu_table *table, size_t row);
+    void (*end)(struct pmu_renderer *renderer, const struct pmu_table *table); // or NULL
+};
+
+extern const struct pmu_table_format pmu_text_format, pmu_tsv_format, pmu_csv_format,
+    pmu_json_format, pmu_markdown_format, pmu_latex_format;
+
+// One line of column names, or of a row's cells in full precision.
+void pmu_put_delimited_header(struct pmu_renderer *renderer, const struct pmu_table *table,
+                              char separator, pmu_text_writer *put_text);
+void pmu_put_delimited_row(struct pmu_renderer *renderer, const struct pmu_cell *cells,
+                           char separator, pmu_text_writer *put_text);
+
+// People are spared the notes that only the next tool needs, and get the time in seconds.
+struct pmu_notes pmu_notes_for_people(const struct pmu_notes *notes);
+
+// A note for people, as "key: value".
+void pmu_put_note(struct pmu_buffer *out, const struct pmu_note *note, pmu_text_writer *put_text);
