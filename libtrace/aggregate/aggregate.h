@@ -21,7 +21,7 @@ enum {
 };
 
 // What is kept of call chains.
-struct pmu_chains {
+struct pmu_call_chains {
     bool are_kept;
     bool keep_printed_inlining; // takes the inlined calls in perf script text for functions
     bool omit_rows;             // samples go into the tree alone
@@ -47,7 +47,7 @@ struct pmu_aggregate {
     bool has_children;         // for all rows
     struct pmu_histograms histograms;
     struct pmu_line_texts line_texts;
-    struct pmu_chains chains;
+    struct pmu_call_chains chains;
 
     // Counts.
     struct pmu_series_table series;

@@ -173,7 +173,7 @@ struct pmu_error *pmu_profile_create(const struct pmu_profile_options *options,
     pmu_aggregate_init(&profile->aggregate);
     profile->aggregate.interval = options->interval;
     profile->aggregate.chains =
-        (struct pmu_chains){options->has_children || options->has_graph,
+        (struct pmu_call_chains){options->has_children || options->has_graph,
                             options->keeps_printed_inlining, options->omits_rows};
     PMU_TRY(set_keys(profile, &options->keys));
     profile->sink.wants =
