@@ -4,8 +4,8 @@
 #include "libtrace/aggregate/costs.h"
 #include "libtrace/aggregate/histograms.h"
 #include "libtrace/insn/insn.h"
+#include "libtrace/reports/annotate/branch_figures.h"
 #include "libtrace/reports/annotate/skid.h"
-#include "libtrace/reports/branches/margin.h"
 
 struct pmu_annotation {
     struct pmu_branch_profile branches; // perhaps of no stacks, but its atlas holds all the code

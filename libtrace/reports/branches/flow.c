@@ -1,7 +1,7 @@
 #include "libtrace/reports/branches/flow.h"
 
 #include "libtrace/model/names.h"
-#include "libtrace/reports/branches/judge.h"
+#include "libtrace/reports/branches/validate.h"
 
 // A timed step on its way to being a passage.
 struct timing {
@@ -65,7 +65,7 @@ static void judge_transfers(struct pmu_flow *flow, struct pmu_run *run)
         struct pmu_transfer *transfer = &flow->transfers.at[edge];
         transfer->from = run->catalog.edges.at[edge].from;
         transfer->to = run->catalog.edges.at[edge].to;
-        uint32_t shift = is_seen[edge] ? pmu_judge_transfer(flow->code, transfer) : 0;
+        uint32_t shift = is_seen[edge] ? pmu_validate_transfer(flow->code, transfer) : 0;
         flow->true_edge.at[edge] = shift ? move_source(flow, run, edge, shift) : edge;
     }
 }
@@ -76,7 +76,7 @@ static uint32_t range_between(struct builder *builder, pmu_id start, pmu_id end)
     uint32_t id = pmu_set_intern(&builder->range_keys, &(uint64_t){pmu_pair(start, end)});
     if (id == flow->ranges.count) {
         pmu_vec_push(&flow->ranges, (struct pmu_flow_range){start, end});
-        pmu_judge_range(flow->code, &flow->ranges.at[id]);
+        pmu_validate_range(flow->code, &flow->ranges.at[id]);
     }
     return id;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libtrace/aggregate/histogram.h"
-#include "libtrace/reports/branches/code.h"
+#include "libtrace/code/decoded.h"
 #include "libtrace/reports/branches/profile.h"
 
 enum {

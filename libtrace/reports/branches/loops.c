@@ -29,13 +29,13 @@ static uint32_t next_out(const pmu_nest *nest, uint32_t head)
     return nest->at[head].outer - 1;
 }
 
-static uint64_t size_of_node(const struct pmu_routine *routine, uint32_t node)
+static uint64_t size_of_node(const struct pmu_flow_cfg *routine, uint32_t node)
 {
     return routine->starts.at[node + 1] - routine->starts.at[node];
 }
 
 // NAN if the node ran and its code is unknown.
-static double executed_insns(const struct pmu_routine *routine, uint32_t node)
+static double executed_insns(const struct pmu_flow_cfg *routine, uint32_t node)
 {
     uint64_t offset = routine->starts.at[node], insns = 0;
     uint64_t executed = pmu_flow_executed(routine->flow, routine->module, offset);
@@ -47,7 +47,8 @@ static double executed_insns(const struct pmu_routine *routine, uint32_t node)
     return (double)executed * (double)insns;
 }
 
-static void outline_node(const struct pmu_routine *routine, uint32_t node, struct outline *outlines)
+static void outline_node(const struct pmu_flow_cfg *routine, uint32_t node,
+                         struct outline *outlines)
 {
     const pmu_nest *nest = &routine->nest;
     double insns = nest->at[node].loop ? executed_insns(routine, node) : 0;
@@ -59,7 +60,7 @@ static void outline_node(const struct pmu_routine *routine, uint32_t node, struc
     }
 }
 
-static void outline_range(const struct pmu_routine *routine, const struct pmu_flow_range *range,
+static void outline_range(const struct pmu_flow_cfg *routine, const struct pmu_flow_range *range,
                           struct outline *outlines)
 {
     const pmu_nest *nest = &routine->nest;
@@ -75,7 +76,7 @@ static void outline_range(const struct pmu_routine *routine, const struct pmu_fl
 }
 
 // A branch to the head wins, then the most taken, then the furthest: arcs come in that order.
-static void offer_back_edge(const struct pmu_routine *routine, const struct pmu_routine_arc *arc,
+static void offer_back_edge(const struct pmu_flow_cfg *routine, const struct pmu_routine_arc *arc,
                             uint32_t head, struct outline *outline)
 {
     const struct pmu_transfer *transfers = routine->flow->transfers.at;
@@ -89,7 +90,7 @@ static void offer_back_edge(const struct pmu_routine *routine, const struct pmu_
     }
 }
 
-static void outline_arc(const struct pmu_routine *routine, const struct pmu_routine_arc *arc,
+static void outline_arc(const struct pmu_flow_cfg *routine, const struct pmu_routine_arc *arc,
                         struct outline *outlines)
 {
     const pmu_nest *nest = &routine->nest;
@@ -120,7 +121,7 @@ static void outline_arc(const struct pmu_routine *routine, const struct pmu_rout
 }
 
 // As in unoptimized code, where the head is the loop's condition and runs once more than its body.
-static bool tests_first(const struct pmu_routine *routine, uint32_t head,
+static bool tests_first(const struct pmu_flow_cfg *routine, uint32_t head,
                         const struct outline *outline)
 {
     return outline->exits_at_head && !outline->exits_elsewhere &&
@@ -128,7 +129,7 @@ static bool tests_first(const struct pmu_routine *routine, uint32_t head,
 }
 
 // Whether all the rounds that ran went through a node.
-static bool is_in_each_round(const struct pmu_routine *routine, uint32_t head, uint32_t node)
+static bool is_in_each_round(const struct pmu_flow_cfg *routine, uint32_t head, uint32_t node)
 {
     PMU_SET(uint32_t) reached = {0};
     pmu_set_intern(&reached, &head);
@@ -147,7 +148,7 @@ static bool is_in_each_round(const struct pmu_routine *routine, uint32_t head, u
 
 // The tracker learns of a head in mid-loop when it is entered from below after the loop's backward
 // branch has been seen. If that never was, all visits in a stack are of one trip.
-static struct pmu_lookout choose_lookout(const struct pmu_routine *routine,
+static struct pmu_lookout choose_lookout(const struct pmu_flow_cfg *routine,
                                          const struct pmu_sightings *sightings, uint32_t head,
                                          const struct outline *outline)
 {
@@ -172,7 +173,7 @@ static void check_trip_mean(struct pmu_loop *loop)
     loop->is_lower_bound &= !isnan(loop->trip_mean);
 }
 
-static struct pmu_loop measure_loop(const struct pmu_routine *routine,
+static struct pmu_loop measure_loop(const struct pmu_flow_cfg *routine,
                                     const struct pmu_sightings *sightings, uint32_t head,
                                     const struct outline *outline)
 {
@@ -207,7 +208,7 @@ static struct pmu_loop measure_loop(const struct pmu_routine *routine,
     return loop;
 }
 
-static void add_loops(const struct pmu_routine *routine, const struct pmu_sightings *sightings,
+static void add_loops(const struct pmu_flow_cfg *routine, const struct pmu_sightings *sightings,
                       pmu_loop_vec *loops)
 {
     PMU_AUTO_FREE struct outline *outlines = pmu_alloc(routine->nest.count, sizeof(*outlines));
@@ -229,7 +230,7 @@ static void add_loops(const struct pmu_routine *routine, const struct pmu_sighti
 void pmu_find_loops(const struct pmu_flow *flow, pmu_loop_vec *loops)
 {
     PMU_AUTO(pmu_sightings_deinit) struct pmu_sightings sightings = {0};
-    PMU_AUTO(pmu_routine_deinit) struct pmu_routine routine = {0};
+    PMU_AUTO(pmu_routine_deinit) struct pmu_flow_cfg routine = {0};
     pmu_sightings_init(&sightings, flow);
     pmu_routine_init(&routine, flow);
     while (pmu_routine_next(&routine))

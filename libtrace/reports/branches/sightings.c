@@ -34,8 +34,8 @@ void pmu_sightings_deinit(struct pmu_sightings *sightings)
 static struct pmu_finding_span seen_from(const struct pmu_sightings *sightings,
                                          struct pmu_lookout lookout)
 {
-    const struct pmu_routine *routine = lookout.routine;
-    struct pmu_location place = {routine->starts.at[lookout.node], routine->module};
+    const struct pmu_flow_cfg *routine = lookout.routine;
+    struct pmu_location place = {pmu_node_offset(routine, lookout.node), routine->module};
     pmu_id id = pmu_set_find(&routine->flow->atlas->run->catalog.locations, &place);
     if (id == PMU_NOT_FOUND)
         return (struct pmu_finding_span){0};
@@ -50,7 +50,7 @@ bool pmu_sightings_exist(const struct pmu_sightings *sightings, struct pmu_looko
 
 static bool is_entry(struct pmu_lookout lookout, pmu_way way)
 {
-    uint64_t source = lookout.routine->starts.at[lookout.node] + (uint64_t)(int64_t)way;
+    uint64_t source = pmu_node_offset(lookout.routine, lookout.node) + (uint64_t)(int64_t)way;
     return way != PMU_NO_WAY && lookout.node == lookout.head &&
            !pmu_loop_repeats_from(lookout.routine, lookout.head, source);
 }
@@ -61,7 +61,7 @@ static pmu_way way_of_edge(struct pmu_lookout lookout, pmu_id edge)
 {
     const struct pmu_flow *flow = lookout.routine->flow;
     uint64_t from = flow->run->catalog.locations.at[flow->transfers.at[edge].from].offset;
-    return edge ? (pmu_way)(from - lookout.routine->starts.at[lookout.node]) : PMU_WAY_ON;
+    return edge ? (pmu_way)(from - pmu_node_offset(lookout.routine, lookout.node)) : PMU_WAY_ON;
 }
 
 static int compare_bins(const void *left, const void *right)
@@ -182,9 +182,9 @@ static void judge_stay(struct survey *survey, const struct pmu_stay *stay, pmu_i
 // missed began trips of one visit.
 static void add_missed_trips(struct survey *survey, double entries)
 {
-    const struct pmu_routine *routine = survey->lookout.routine;
-    uint64_t visits =
-        pmu_flow_executed(routine->flow, routine->module, routine->starts.at[survey->lookout.node]);
+    const struct pmu_flow_cfg *routine = survey->lookout.routine;
+    uint64_t visits = pmu_flow_executed(routine->flow, routine->module,
+                                        pmu_node_offset(routine, survey->lookout.node));
     double missed =
         fmin(entries - (double)survey->entries, (double)visits - (double)survey->visits);
     if (survey->entries && missed > PMU_TRIP_DEVIATIONS * sqrt(entries))

@@ -1,8 +1,8 @@
 // Turns what the stacks showed of a loop's head into its cycles and its trip count.
 #pragma once
 
+#include "libtrace/reports/branches/flow_cfg.h"
 #include "libtrace/reports/branches/loops.h"
-#include "libtrace/reports/branches/routine.h"
 
 enum {
     // The standard deviations by which a count of entries may be off by chance.
@@ -20,7 +20,7 @@ void pmu_sightings_deinit(struct pmu_sightings *sightings);
 
 // Where a loop was watched.
 struct pmu_lookout {
-    const struct pmu_routine *routine;
+    const struct pmu_flow_cfg *routine;
     uint32_t head;
     // The head; or any node that each round passes, if no entry came between two visits to it.
     uint32_t node;

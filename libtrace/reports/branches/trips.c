@@ -1,7 +1,7 @@
 #include "libtrace/reports/branches/trips.h"
 
+#include "libtrace/code/decoded.h"
 #include "libtrace/model/names.h"
-#include "libtrace/reports/branches/code.h"
 
 enum {
     // Without function bounds, a longer branch is taken for a call or a return.

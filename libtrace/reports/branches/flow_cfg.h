@@ -14,7 +14,7 @@ struct pmu_routine_arc {
     bool is_recursive; // by way of a call to the routine itself
 };
 
-struct pmu_routine {
+struct pmu_flow_cfg {
     const struct pmu_flow *flow;
     pmu_id module;
     bool has_bounds, has_code;
@@ -28,23 +28,29 @@ struct pmu_routine {
     pmu_id *next_edge;
 };
 
-void pmu_routine_init(struct pmu_routine *routine, const struct pmu_flow *flow);
-void pmu_routine_deinit(struct pmu_routine *routine);
+void pmu_routine_init(struct pmu_flow_cfg *routine, const struct pmu_flow *flow);
+void pmu_routine_deinit(struct pmu_flow_cfg *routine);
 
 // Turns to the flow's first routine, or the next. False after the last.
-bool pmu_routine_next(struct pmu_routine *routine);
+bool pmu_routine_next(struct pmu_flow_cfg *routine);
+
+static inline uint64_t pmu_node_offset(const struct pmu_flow_cfg *routine, uint32_t node)
+{
+    return routine->starts.at[node];
+}
 
 // PMU_NOT_FOUND outside the routine.
-uint32_t pmu_routine_node_at(const struct pmu_routine *routine, uint64_t offset);
+uint32_t pmu_routine_node_at(const struct pmu_flow_cfg *routine, uint64_t offset);
 
-static inline bool pmu_loop_holds(const struct pmu_routine *routine, uint32_t head, uint64_t offset)
+static inline bool pmu_loop_holds(const struct pmu_flow_cfg *routine, uint32_t head,
+                                  uint64_t offset)
 {
     return pmu_nest_holds(&routine->nest, head, pmu_routine_node_at(routine, offset));
 }
 
 // Whether the loop of `head` goes on after an edge: it jumps within it, or makes a call or
 // a detour through another function.
-bool pmu_loop_outlasts(const struct pmu_routine *routine, uint32_t head, pmu_id edge);
+bool pmu_loop_outlasts(const struct pmu_flow_cfg *routine, uint32_t head, pmu_id edge);
 
 // Whether the instruction at an offset is in the loop and leads straight back to its head.
-bool pmu_loop_repeats_from(const struct pmu_routine *routine, uint32_t head, uint64_t offset);
+bool pmu_loop_repeats_from(const struct pmu_flow_cfg *routine, uint32_t head, uint64_t offset);

@@ -1,4 +1,4 @@
-#include "libtrace/reports/branches/routine.h"
+#include "libtrace/reports/branches/flow_cfg.h"
 
 #include "libtrace/model/names.h"
 #include "libtrace/reports/branches/trips.h"
@@ -9,9 +9,9 @@ enum {
 
 typedef PMU_VEC(const struct pmu_decoded_code *) piece_vec;
 
-void pmu_routine_init(struct pmu_routine *routine, const struct pmu_flow *flow)
+void pmu_routine_init(struct pmu_flow_cfg *routine, const struct pmu_flow *flow)
 {
-    *routine = (struct pmu_routine){
+    *routine = (struct pmu_flow_cfg){
         .flow = flow,
         .ranges_end = flow->ranges.at,
         .first_edge = pmu_alloc(flow->run->catalog.locations.count, sizeof(pmu_id)),
@@ -26,7 +26,7 @@ void pmu_routine_init(struct pmu_routine *routine, const struct pmu_flow *flow)
     }
 }
 
-void pmu_routine_deinit(struct pmu_routine *routine)
+void pmu_routine_deinit(struct pmu_flow_cfg *routine)
 {
     pmu_vec_deinit(&routine->starts);
     pmu_vec_deinit(&routine->arcs);
@@ -45,7 +45,7 @@ static pmu_id function_of(const struct pmu_run *run, const struct pmu_flow_range
     return run->catalog.symbols.at[symbol].size ? symbol : 0;
 }
 
-static void take_ranges(struct pmu_routine *routine)
+static void take_ranges(struct pmu_flow_cfg *routine)
 {
     const struct pmu_flow *flow = routine->flow;
     const struct pmu_flow_range *range = routine->ranges = routine->ranges_end;
@@ -58,7 +58,7 @@ static void take_ranges(struct pmu_routine *routine)
     routine->ranges_end = range;
 }
 
-static void cut_code(struct pmu_routine *routine, const struct pmu_decoded_code *piece)
+static void cut_code(struct pmu_flow_cfg *routine, const struct pmu_decoded_code *piece)
 {
     for (size_t i = 0; i < piece->insns.count; i++)
         if (piece->starts_block[i])
@@ -67,7 +67,7 @@ static void cut_code(struct pmu_routine *routine, const struct pmu_decoded_code 
 }
 
 // Without the code, all that is known of a branch's size is that it is over 0.
-static void cut_nodes(struct pmu_routine *routine, piece_vec *pieces)
+static void cut_nodes(struct pmu_flow_cfg *routine, piece_vec *pieces)
 {
     pmu_u64_vec *starts = &routine->starts;
     starts->count = 0;
@@ -94,7 +94,7 @@ static void cut_nodes(struct pmu_routine *routine, piece_vec *pieces)
     starts->count = kept;
 }
 
-uint32_t pmu_routine_node_at(const struct pmu_routine *routine, uint64_t offset)
+uint32_t pmu_routine_node_at(const struct pmu_flow_cfg *routine, uint64_t offset)
 {
     size_t low = 0, high = routine->starts.count;
     while (low < high) {
@@ -107,7 +107,7 @@ uint32_t pmu_routine_node_at(const struct pmu_routine *routine, uint64_t offset)
     return low && low < routine->starts.count ? (uint32_t)low - 1 : PMU_NOT_FOUND;
 }
 
-static uint32_t node_starting_at(const struct pmu_routine *routine, uint64_t offset)
+static uint32_t node_starting_at(const struct pmu_flow_cfg *routine, uint64_t offset)
 {
     uint32_t node = pmu_routine_node_at(routine, offset);
     return node != PMU_NOT_FOUND && routine->starts.at[node] == offset ? node : PMU_NOT_FOUND;
@@ -115,7 +115,7 @@ static uint32_t node_starting_at(const struct pmu_routine *routine, uint64_t off
 
 // ---- Arcs ----
 
-static uint32_t target_of_jump(const struct pmu_routine *routine, pmu_id edge)
+static uint32_t target_of_jump(const struct pmu_flow_cfg *routine, pmu_id edge)
 {
     const struct pmu_run *run = routine->flow->run;
     const struct pmu_transfer *transfer = &routine->flow->transfers.at[edge];
@@ -126,7 +126,7 @@ static uint32_t target_of_jump(const struct pmu_routine *routine, pmu_id edge)
                                                      : PMU_NOT_FOUND;
 }
 
-static uint32_t return_of_call(const struct pmu_routine *routine, pmu_id edge)
+static uint32_t return_of_call(const struct pmu_flow_cfg *routine, pmu_id edge)
 {
     const struct pmu_flow *flow = routine->flow;
     const struct pmu_transfer *transfer = &flow->transfers.at[edge];
@@ -142,14 +142,14 @@ static uint32_t return_of_call(const struct pmu_routine *routine, pmu_id edge)
                : PMU_NOT_FOUND;
 }
 
-static void add_arc(struct pmu_routine *routine, struct pmu_routine_arc arc)
+static void add_arc(struct pmu_flow_cfg *routine, struct pmu_routine_arc arc)
 {
     if (arc.from != PMU_NOT_FOUND && arc.to != PMU_NOT_FOUND)
         pmu_vec_push(&routine->arcs, arc);
 }
 
 // The ranges that end in an indirect branch are shared out among its targets.
-static void add_taken_arcs(struct pmu_routine *routine, const struct pmu_flow_range *range,
+static void add_taken_arcs(struct pmu_flow_cfg *routine, const struct pmu_flow_range *range,
                            uint32_t from)
 {
     const struct pmu_transfer *transfers = routine->flow->transfers.at;
@@ -165,7 +165,7 @@ static void add_taken_arcs(struct pmu_routine *routine, const struct pmu_flow_ra
     }
 }
 
-static void add_executed_arcs(struct pmu_routine *routine)
+static void add_executed_arcs(struct pmu_flow_cfg *routine)
 {
     for (const struct pmu_flow_range *range = routine->ranges; range < routine->ranges_end;
          range++) {
@@ -180,7 +180,7 @@ static void add_executed_arcs(struct pmu_routine *routine)
     }
 }
 
-static void add_coded_arcs(struct pmu_routine *routine, const struct pmu_decoded_code *piece)
+static void add_coded_arcs(struct pmu_flow_cfg *routine, const struct pmu_decoded_code *piece)
 {
     pmu_each (insn, &piece->insns) {
         uint64_t offset = pmu_decoded_offset(piece, insn->address);
@@ -208,7 +208,7 @@ static int compare_arcs(const void *left, const void *right)
     return a->to != b->to ? PMU_COMPARE(a->to, b->to) : PMU_COMPARE(a->count, b->count);
 }
 
-static void link_nodes(struct pmu_routine *routine)
+static void link_nodes(struct pmu_flow_cfg *routine)
 {
     pmu_vec_sort(&routine->arcs, compare_arcs);
     pmu_nest_deinit(&routine->nest);
@@ -221,7 +221,7 @@ static void link_nodes(struct pmu_routine *routine)
     }
 }
 
-bool pmu_routine_next(struct pmu_routine *routine)
+bool pmu_routine_next(struct pmu_flow_cfg *routine)
 {
     const struct pmu_flow *flow = routine->flow;
     if (!flow->ranges.count || routine->ranges_end == flow->ranges.at + flow->ranges.count)
@@ -240,7 +240,7 @@ bool pmu_routine_next(struct pmu_routine *routine)
 
 // ---- Loops ----
 
-bool pmu_loop_outlasts(const struct pmu_routine *routine, uint32_t head, pmu_id edge)
+bool pmu_loop_outlasts(const struct pmu_flow_cfg *routine, uint32_t head, pmu_id edge)
 {
     const struct pmu_flow *flow = routine->flow;
     const struct pmu_transfer *transfer = &flow->transfers.at[edge];
@@ -252,7 +252,7 @@ bool pmu_loop_outlasts(const struct pmu_routine *routine, uint32_t head, pmu_id 
            pmu_loop_holds(routine, head, locations[transfer->to].offset);
 }
 
-bool pmu_loop_repeats_from(const struct pmu_routine *routine, uint32_t head, uint64_t offset)
+bool pmu_loop_repeats_from(const struct pmu_flow_cfg *routine, uint32_t head, uint64_t offset)
 {
     uint32_t node = pmu_routine_node_at(routine, offset);
     if (!pmu_nest_holds(&routine->nest, head, node))

@@ -1,4 +1,4 @@
-#include "libtrace/reports/branches/judge.h"
+#include "libtrace/reports/branches/validate.h"
 
 const char *pmu_branch_kind_name(enum pmu_branch_kind kind)
 {
@@ -47,7 +47,7 @@ static enum pmu_branch_kind kind_of_insn(const struct pmu_insn *insn)
     }
 }
 
-uint32_t pmu_judge_transfer(struct pmu_code_reader *code, struct pmu_transfer *transfer)
+uint32_t pmu_validate_transfer(struct pmu_code_reader *code, struct pmu_transfer *transfer)
 {
     const struct pmu_run *run = code->run;
     const struct pmu_location *from = &run->catalog.locations.at[transfer->from];
@@ -101,7 +101,7 @@ static enum pmu_drop judge_stretch(const struct pmu_stretch *stretch)
     return stretch->is_misaligned || ends_plainly ? PMU_DROP_NO_BRANCH : PMU_KEPT;
 }
 
-void pmu_judge_range(struct pmu_code_reader *code, struct pmu_flow_range *range)
+void pmu_validate_range(struct pmu_code_reader *code, struct pmu_flow_range *range)
 {
     const struct pmu_location *locations = code->run->catalog.locations.at;
     range->module = locations[range->start].module;

@@ -1,4 +1,4 @@
-#include "libtrace/reports/branches/code.h"
+#include "libtrace/code/decoded.h"
 
 #include "libtrace/model/names.h"
 

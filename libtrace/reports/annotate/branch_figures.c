@@ -1,4 +1,4 @@
-#include "libtrace/reports/branches/margin.h"
+#include "libtrace/reports/annotate/branch_figures.h"
 
 #include "libtrace/model/names.h"
 #include "libtrace/reports/branches/report.h"
