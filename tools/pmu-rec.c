@@ -1,6 +1,6 @@
 // pmu-rec: samples or counts events with perf_event_open.
 #include "libtrace/capture/describe.h"
-#include "tools/rec/events.h"
+#include "tools/rec/choose_events.h"
 #include "tools/rec/record.h"
 
 static const char examples[] =

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "libtrace/capture/command_input.h"
-#include "libtrace/capture/selection.h"
+#include "libtrace/capture/selectors.h"
 #include "libtrace/capture/watch.h"
 #include "libtrace/model/sink.h"
 

@@ -1,6 +1,6 @@
 #include "libtrace/capture/describe.h"
 
-#include "libtrace/capture/listing.h"
+#include "libtrace/capture/event_list.h"
 #include "libtrace/capture/refusal.h"
 #include "libtrace/kernel/attr.h"
 

@@ -1,7 +1,7 @@
 // Tables that say what could be measured, and what would be.
 #pragma once
 
-#include "libtrace/capture/selection.h"
+#include "libtrace/capture/selectors.h"
 #include "libtrace/model/table.h"
 
 // A row for each field of each attr that is not 0: event, field, value.

@@ -1,7 +1,7 @@
 // The event names that need no description from the machine: hardware, cache, software and raw.
 #pragma once
 
-#include "libtrace/capture/selection.h"
+#include "libtrace/capture/selectors.h"
 
 enum {
     PMU_COUNT_SW_CGROUP_SWITCHES = 11 // not in older headers

@@ -1,7 +1,7 @@
 // Arranges events in groups that the kernel will accept.
 #pragma once
 
-#include "libtrace/capture/selection.h"
+#include "libtrace/capture/selectors.h"
 
 // Both take the selectors from `first` on, which have just been added.
 

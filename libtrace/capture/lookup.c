@@ -2,8 +2,8 @@
 
 #include <linux/hw_breakpoint.h>
 
+#include "libtrace/capture/event_list.h"
 #include "libtrace/capture/generic.h"
-#include "libtrace/capture/listing.h"
 #include "libtrace/capture/pfm.h"
 #include "libtrace/capture/terms.h"
 #include "libtrace/capture/tracepoints.h"

@@ -2,7 +2,7 @@
 // event again with one demand after another taken away.
 #pragma once
 
-#include "libtrace/capture/selection.h"
+#include "libtrace/capture/selectors.h"
 
 struct pmu_attempt {
     const struct pmu_machine *machine;

@@ -1,7 +1,7 @@
 // The words that perf has for call graphs, branch filters and registers.
 #pragma once
 
-#include "libtrace/capture/selection.h"
+#include "libtrace/capture/selectors.h"
 
 enum {
     PMU_DEFAULT_STACK_SIZE = 8192,

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "libtrace/capture/attrs.h"
-#include "libtrace/capture/backlog.h"
-#include "libtrace/capture/build_ids.h"
+#include "libtrace/capture/decode_queue.h"
+#include "libtrace/capture/host_build_ids.h"
 #include "libtrace/capture/rings.h"
 #include "libtrace/capture/synthesize.h"
 #include "libtrace/capture/totals.h"

@@ -1,7 +1,7 @@
 // What stands between an event's slashes: a PMU's formats and aliases, and perf's own terms.
 #pragma once
 
-#include "libtrace/capture/selection.h"
+#include "libtrace/capture/selectors.h"
 
 // Applies a comma list of terms. Without a device, the selector takes only perf's own terms.
 PMU_MUST_CHECK struct pmu_error *pmu_apply_terms(struct pmu_selector *selector,

@@ -11,8 +11,8 @@ struct expansion {
 };
 
 struct pmu_binder {
-    struct pmu_circumstances given;
-    struct pmu_offers *offers;
+    struct pmu_bind_context given;
+    struct pmu_event_matcher *matcher;
 
     // The binding in progress.
     struct pmu_formula *formula;
@@ -23,11 +23,11 @@ struct pmu_binder {
 
 static bool bind_expr(struct pmu_binder *binder, const struct pmu_expr *expr);
 
-struct pmu_binder *pmu_binder_create(const struct pmu_circumstances *circumstances)
+struct pmu_binder *pmu_binder_create(const struct pmu_bind_context *context)
 {
     struct pmu_binder *binder = PMU_NEW(struct pmu_binder);
-    binder->given = *circumstances;
-    binder->offers = pmu_offers_create(circumstances);
+    binder->given = *context;
+    binder->matcher = pmu_event_matcher_create(context);
     return binder;
 }
 
@@ -35,7 +35,7 @@ void pmu_binder_destroy(struct pmu_binder *binder)
 {
     if (!binder)
         return;
-    pmu_offers_destroy(binder->offers);
+    pmu_event_matcher_destroy(binder->matcher);
     free(binder);
 }
 
@@ -67,7 +67,7 @@ static bool in_builtin_formula(const struct pmu_binder *binder)
 static bool bind_event(struct pmu_binder *binder, const char *name, bool is_printed)
 {
     struct pmu_mention mention = {name, binder->modes, is_printed, in_builtin_formula(binder)};
-    return pmu_offers_bind(binder->offers, mention, binder->formula);
+    return pmu_event_matcher_bind(binder->matcher, mention, binder->formula);
 }
 
 static bool bind_seconds(struct pmu_binder *binder, const char *name)
@@ -77,8 +77,9 @@ static bool bind_seconds(struct pmu_binder *binder, const char *name)
     uint32_t event = last_step(binder);
     const struct pmu_formula *formula = binder->formula;
     const struct pmu_term *term = &formula->terms.at[formula->steps.at[event].operands[0]];
-    double seconds =
-        term->offers.count ? pmu_seconds_in(binder->given.offers[term->offers.at[0]].unit) : 1;
+    double seconds = term->available.count
+                         ? pmu_seconds_in(binder->given.available[term->available.at[0]].unit)
+                         : 1;
     if (seconds == 0) {
         PMU_AUTO_FREE char *lack = pmu_format("%s (its unit of time is unknown)", name);
         return pmu_draft_add_lack(binder->formula, lack);
@@ -376,7 +377,7 @@ static bool try_printed(struct pmu_binder *binder, const char *name)
         return try_event(binder, name, true);
     if (!try_event(binder, name, true) && !try_event(binder, bare.at, true))
         return false;
-    const char *unit = binder->given.offers[binder->formula->terms.at[0].offers.at[0]].unit;
+    const char *unit = binder->given.available[binder->formula->terms.at[0].available.at[0]].unit;
     return unit && strcmp(unit, "%") == 0;
 }
 

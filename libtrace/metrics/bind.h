@@ -1,7 +1,7 @@
 // Binds metrics to the events at hand, on one CPU model.
 #pragma once
 
-#include "libtrace/metrics/offers.h"
+#include "libtrace/metrics/available.h"
 
 enum {
     PMU_MAX_BINDING_WORK = 200 * 1000, // operations in a formula with all that it names
@@ -10,7 +10,7 @@ enum {
 
 struct pmu_binder;
 
-struct pmu_binder *pmu_binder_create(const struct pmu_circumstances *circumstances);
+struct pmu_binder *pmu_binder_create(const struct pmu_bind_context *context);
 void pmu_binder_destroy(struct pmu_binder *binder);
 
 static inline void pmu_binder_destroy_at(struct pmu_binder **binder)

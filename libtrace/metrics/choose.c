@@ -12,39 +12,39 @@ static bool could_have_core(const struct pmu_cpu_model *cpu, const char *core)
 }
 
 // For each model, how many of the vendors' events at hand it has.
-static void score_models(const struct pmu_circumstances *given, size_t *scores)
+static void score_models(const struct pmu_bind_context *given, size_t *scores)
 {
     const struct pmu_definitions *definitions = given->definitions;
     PMU_AUTO_IDENTITY identity = {0};
-    for (size_t i = 0; i < given->offer_count; i++) {
-        const struct pmu_offer *offer = &given->offers[i];
-        if (!offer->name || offer->is_printed)
+    for (size_t i = 0; i < given->available_count; i++) {
+        const struct pmu_available_event *event = &given->available[i];
+        if (!event->name || event->is_printed)
             continue;
-        pmu_identify_event(definitions, NULL, false, pmu_span_of(offer->name), &identity);
+        pmu_identify_event(definitions, NULL, false, pmu_span_of(event->name), &identity);
         if (!identity.is_foreign ||
             (given->is_hybrid && !pmu_span_is(identity.core, given->core ? given->core : "")))
             continue;
         for (size_t j = 0; j < definitions->cpus.count; j++) {
             const struct pmu_cpu_model *cpu = definitions->cpus.at[j];
-            pmu_identify_event(definitions, cpu, false, pmu_span_of(offer->name), &identity);
+            pmu_identify_event(definitions, cpu, false, pmu_span_of(event->name), &identity);
             scores[j] += identity.definition && could_have_core(cpu, given->core);
         }
     }
 }
 
-void pmu_chooser_init(struct pmu_chooser *chooser, const struct pmu_circumstances *circumstances)
+void pmu_chooser_init(struct pmu_chooser *chooser, const struct pmu_bind_context *context)
 {
-    *chooser = (struct pmu_chooser){*circumstances, pmu_binder_create(circumstances)};
-    if (circumstances->cpu)
+    *chooser = (struct pmu_chooser){*context, pmu_binder_create(context)};
+    if (context->cpu)
         return;
-    const struct pmu_definitions *definitions = circumstances->definitions;
+    const struct pmu_definitions *definitions = context->definitions;
     PMU_AUTO_FREE size_t *scores = pmu_alloc(definitions->cpus.count, sizeof(*scores));
-    score_models(circumstances, scores);
+    score_models(context, scores);
     size_t best = 1;
     for (size_t i = 0; i < definitions->cpus.count; i++)
         best = PMU_MAX(best, scores[i]);
     for (size_t i = 0; i < definitions->cpus.count; i++) {
-        struct pmu_circumstances supposed = *circumstances;
+        struct pmu_bind_context supposed = *context;
         supposed.cpu = definitions->cpus.at[i];
         supposed.is_cpu_certain = false;
         if (scores[i] == best)
@@ -74,7 +74,7 @@ static double probe(const struct pmu_formula *formula, uint64_t seed)
     PMU_AUTO_FREE double *terms = pmu_alloc(formula->terms.count, sizeof(*terms));
     PMU_AUTO_FREE double *results = pmu_alloc(formula->steps.count, sizeof(*results));
     for (size_t i = 0; i < formula->terms.count; i++) {
-        uint64_t hash = pmu_hash_mix(pmu_hash_mix(1, seed), formula->terms.at[i].offers.at[0]);
+        uint64_t hash = pmu_hash_mix(pmu_hash_mix(1, seed), formula->terms.at[i].available.at[0]);
         terms[i] = 1 + (double)(pmu_hash_mix(hash, 0) % 1000003);
     }
     return pmu_formula_evaluate(formula, terms, results);

@@ -19,12 +19,12 @@ struct pmu_candidate {
 };
 
 struct pmu_chooser {
-    struct pmu_circumstances given;
+    struct pmu_bind_context given;
     struct pmu_binder *binder;
     PMU_VEC(struct pmu_candidate) candidates;
 };
 
-void pmu_chooser_init(struct pmu_chooser *chooser, const struct pmu_circumstances *circumstances);
+void pmu_chooser_init(struct pmu_chooser *chooser, const struct pmu_bind_context *context);
 void pmu_chooser_deinit(struct pmu_chooser *chooser);
 
 // As pmu_bind().

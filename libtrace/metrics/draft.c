@@ -12,7 +12,7 @@ void pmu_draft_take_back(struct pmu_formula *formula, struct pmu_draft_mark mark
 {
     formula->steps.count = mark.steps;
     while (formula->terms.count > mark.terms)
-        free(formula->terms.at[--formula->terms.count].offers.at);
+        free(formula->terms.at[--formula->terms.count].available.at);
     while (formula->caveats.count > mark.caveats)
         free(formula->caveats.at[--formula->caveats.count].text);
     while (formula->lacks.count > mark.lacks)

@@ -5,7 +5,7 @@
 void pmu_formula_deinit(struct pmu_formula *formula)
 {
     pmu_each (term, &formula->terms)
-        pmu_vec_deinit(&term->offers);
+        pmu_vec_deinit(&term->available);
     pmu_each (caveat, &formula->caveats)
         free(caveat->text);
     pmu_vec_deinit(&formula->steps);

@@ -15,10 +15,10 @@ struct pmu_formula_step {
 
 // An event that a formula reads.
 struct pmu_term {
-    const char *name;   // as the formula wrote it
-    uint32_t key;       // of its identity, within one binder
-    unsigned modes;     // of the events that it reads
-    pmu_u32_vec offers; // the events at hand that are this one
+    const char *name;      // as the formula wrote it
+    uint32_t key;          // of its identity, within one binder
+    unsigned modes;        // of the events that it reads
+    pmu_u32_vec available; // the events at hand that are this one
 };
 
 // What a reader should know about a value.

@@ -289,7 +289,7 @@ struct pmu_error *pmu_plan_events(const struct pmu_definitions *definitions,
                                   const struct pmu_list *names, struct pmu_buffer *events)
 {
     PMU_AUTO(plan_deinit) struct plan plan = {definitions, cpu};
-    PMU_AUTO_BINDER *binder = pmu_binder_create(&(struct pmu_circumstances){
+    PMU_AUTO_BINDER *binder = pmu_binder_create(&(struct pmu_bind_context){
         definitions, cpu, .is_cpu_certain = true, .constants = constants, .is_planning = true});
     // Formulas that fit the counters choose their groups first, and the others fill the gaps.
     pmu_each (name, names)

@@ -1,7 +1,7 @@
 // The text that the recorder parses: lists of events, /proc/PID/maps and /proc/modules.
 #include "tests/fuzz/fuzz.h"
 
-#include "libtrace/capture/selection.h"
+#include "libtrace/capture/selectors.h"
 #include "libtrace/capture/synthesize.h"
 
 enum {

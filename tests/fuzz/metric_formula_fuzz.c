@@ -5,7 +5,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    static const struct pmu_offer offers[] = {
+    static const struct pmu_available_event available[] = {
         {"a"}, {"b:u", "msec"}, {"cpu/event=0x3c,cmask=1/"}, {"c", NULL, "not counted"}};
     PMU_AUTO_DEFINITIONS definitions = {0};
     PMU_AUTO_FREE char *text = pmu_span_copy(pmu_span(bytes, size));
@@ -13,13 +13,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     pmu_error_destroy(pmu_load_formula(&definitions, text, &metric));
     if (!metric)
         return 0;
-    PMU_AUTO_BINDER *binder = pmu_binder_create(&(struct pmu_circumstances){
-        &definitions, .offers = offers, .offer_count = PMU_COUNT_OF(offers)});
+    PMU_AUTO_BINDER *binder = pmu_binder_create(&(struct pmu_bind_context){
+        &definitions, .available = available, .available_count = PMU_COUNT_OF(available)});
     PMU_AUTO_FORMULA formula = {0};
     PMU_AUTO_BUFFER out = {0};
     pmu_bind(binder, metric->name, 0, &formula);
     if (pmu_formula_is_bound(&formula))
-        pmu_put_formula_working(&out, &formula, (double[PMU_COUNT_OF(offers)]){1, 2, 0, 4});
+        pmu_put_formula_working(&out, &formula, (double[PMU_COUNT_OF(available)]){1, 2, 0, 4});
     else
         pmu_put_formula_obstacle(&out, &formula);
     return 0;

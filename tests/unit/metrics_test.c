@@ -10,8 +10,9 @@ static double value_of(const char *text)
 {
     PMU_AUTO_DEFINITIONS definitions = {0};
     assert_ok(pmu_load_metric_text(&definitions, "test", pmu_span_of(text)));
-    PMU_AUTO_BINDER *binder = pmu_binder_create(&(struct pmu_circumstances){
-        &definitions, .offers = &(struct pmu_offer){"a", "msec"}, .offer_count = 1});
+    PMU_AUTO_BINDER *binder = pmu_binder_create(&(struct pmu_bind_context){
+        &definitions, .available = &(struct pmu_available_event){"a", "msec"},
+        .available_count = 1});
     PMU_AUTO_FORMULA formula = {0};
     pmu_bind(binder, "x", 0, &formula);
     PMU_AUTO_FREE double *results = pmu_alloc(formula.steps.count, sizeof(*results));

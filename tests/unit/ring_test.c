@@ -4,7 +4,7 @@
 #include <semaphore.h>
 
 #include "libtrace/capture/attrs.h"
-#include "libtrace/capture/backlog.h"
+#include "libtrace/capture/decode_queue.h"
 #include "libtrace/capture/synthesize.h"
 #include "libtrace/model/names.h"
 

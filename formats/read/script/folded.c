@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "formats/read/importer.h"
-#include "formats/read/numeral.h"
+#include "formats/read/number_text.h"
 #include "formats/read/script/places.h"
 #include "formats/read/script/words.h"
 
@@ -32,7 +32,7 @@ static bool is_noise(struct pmu_span line)
 static bool ends_in_figure(struct pmu_span line)
 {
     struct pmu_span last = pmu_take_last_word(&line).text;
-    return pmu_span_trim(line).size && pmu_numeral_marks(last);
+    return pmu_span_trim(line).size && pmu_decimal_marks(last);
 }
 
 // Some tools write whole counts as "12.0". "12.000" may be twelve thousand.

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "formats/read/stat/frame.h"
-#include "formats/read/stat/runs.h"
-#include "formats/read/vocabulary.h"
+#include "formats/read/known_names.h"
+#include "formats/read/stat/header_footer.h"
+#include "formats/read/stat/run_builder.h"
 
 enum {
     LONGEST_QUOTE = 60,       // of a line, in a message
@@ -70,8 +70,8 @@ static struct pmu_span trim_end(struct pmu_span text)
 
 static struct pmu_run *run_at_hand(struct log *log)
 {
-    bool is_series = !log->runs.is_framed && !pmu_ledger_is_empty(&log->runs.series);
-    return pmu_ledger_run(is_series ? &log->runs.series : &log->runs.block);
+    bool is_series = !log->runs.is_framed && !pmu_count_builder_is_empty(&log->runs.series);
+    return pmu_count_builder_run(is_series ? &log->runs.series : &log->runs.block);
 }
 
 static struct pmu_error *unreadable(const struct log *log, const char *problem)
@@ -95,13 +95,14 @@ static void note_dropped(struct log *log, uint64_t line_number)
 // In a log with headers, loose rows that do not convince are the workload's own output.
 static void drop_workload_rows(struct log *log)
 {
-    struct pmu_ledger *block = &log->runs.block;
-    if (log->runs.is_framed || log->evidence == PMU_STAT_CONVINCING || pmu_ledger_is_empty(block))
+    struct pmu_count_builder *block = &log->runs.block;
+    if (log->runs.is_framed || log->evidence == PMU_STAT_CONVINCING ||
+        pmu_count_builder_is_empty(block))
         return;
     bool names_event = false;
     for (size_t i = 0; i < block->held.count; i++)
-        names_event |= pmu_is_known_event(pmu_ledger_reading(block, i).name);
-    pmu_ledger_deinit(block);
+        names_event |= pmu_is_known_event(pmu_count_builder_get(block, i).name);
+    pmu_count_builder_deinit(block);
     if (names_event)
         note_dropped(log, log->first_loose_line);
 }
@@ -117,7 +118,7 @@ static void warn_of_dropped_rows(struct log *log, struct pmu_run *run)
 
 static struct pmu_error *end_block(struct log *log)
 {
-    if (log->has_header || !pmu_ledger_is_empty(&log->runs.series))
+    if (log->has_header || !pmu_count_builder_is_empty(&log->runs.series))
         drop_workload_rows(log);
     log->is_in_block = log->is_in_footer = false;
     log->evidence = PMU_STAT_OTHER;
@@ -133,7 +134,7 @@ static struct pmu_error *read_header(struct log *log, struct pmu_span subject)
     log->follows_row = false;
     log->dialect = PMU_STAT_TEXT;
     log->last_other.count = 0;
-    pmu_stat_describe(pmu_ledger_run(&log->runs.block), subject);
+    pmu_stat_describe(pmu_count_builder_run(&log->runs.block), subject);
     warn_of_dropped_rows(log, log->runs.block.run);
     return NULL;
 }
@@ -157,10 +158,10 @@ static struct pmu_error *read_footer(struct log *log, const char *fact, struct p
         PMU_TRY(end_block(log));
     if (!pmu_parse_ungrouped(number, &seconds) || seconds.digits < 0)
         return unreadable(log, NULL);
-    PMU_TRY(fit_marks(log, pmu_numeral_marks(number)));
+    PMU_TRY(fit_marks(log, pmu_decimal_marks(number)));
     log->is_in_block = log->follows_row = false;
     log->is_in_footer = log->runs.is_framed = true;
-    pmu_ledger_set_seconds(&log->runs.block, fact, pmu_decimal_value(seconds));
+    pmu_count_builder_set_seconds(&log->runs.block, fact, pmu_decimal_value(seconds));
     if (is_elapsed)
         pmu_stat_describe_spread(log->runs.block.run, pmu_buffer_span(&log->line));
     return NULL;
@@ -195,7 +196,7 @@ static enum pmu_stat_evidence parse_row(struct log *log, struct pmu_span line)
         enum pmu_stat_evidence evidence =
             pmu_stat_parse(dialect, line, log->import->options->decimal_mark, &log->csv, &log->row);
         // An unknown name after a footer, or in another dialect than the rows above, is doubtful.
-        if (evidence == PMU_STAT_PLAUSIBLE && !pmu_is_known_event(log->row.reading.name) &&
+        if (evidence == PMU_STAT_PLAUSIBLE && !pmu_is_known_event(log->row.parsed.name) &&
             (log->is_in_footer || (turn && log->evidence == PMU_STAT_CONVINCING)))
             evidence = PMU_STAT_FAINT;
         bool is_among_rows = !turn && (log->is_in_block || log->follows_row);
@@ -204,7 +205,7 @@ static enum pmu_stat_evidence parse_row(struct log *log, struct pmu_span line)
             log->dialect = dialect;
             return evidence;
         }
-        if (evidence == PMU_STAT_FAINT && log->row.reading.count.parts & PMU_COUNT_HAS_RUNNING)
+        if (evidence == PMU_STAT_FAINT && log->row.parsed.count.parts & PMU_COUNT_HAS_RUNNING)
             note_dropped(log, log->line_number);
         if (evidence == PMU_STAT_BROKEN) {
             best = evidence;
@@ -217,26 +218,26 @@ static enum pmu_stat_evidence parse_row(struct log *log, struct pmu_span line)
 
 static struct pmu_error *read_row(struct log *log, enum pmu_stat_evidence evidence)
 {
-    const struct pmu_reading *reading = &log->row.reading;
-    bool has_time = reading->count.parts & PMU_COUNT_HAS_TIME;
+    const struct pmu_parsed_count *parsed = &log->row.parsed;
+    bool has_time = parsed->count.parts & PMU_COUNT_HAS_TIME;
     if (log->doubt && evidence == PMU_STAT_CONVINCING && !log->is_in_block)
         return PMU_TAKE(log->doubt);
-    if (log->may_be_cut && log->follows_row && log->dialect == PMU_STAT_CSV && reading->name.size &&
-        log->last_parts & ~reading->count.parts & PMU_COUNT_HAS_RUNNING)
+    if (log->may_be_cut && log->follows_row && log->dialect == PMU_STAT_CSV && parsed->name.size &&
+        log->last_parts & ~parsed->count.parts & PMU_COUNT_HAS_RUNNING)
         return unreadable(log, "the input ends inside it");
     if (log->is_in_footer || (log->is_in_block && log->dialect != PMU_STAT_TEXT))
         PMU_TRY(end_block(log));
     if (has_time || (evidence == PMU_STAT_CONVINCING && log->runs.follows_gap))
         drop_workload_rows(log);
     PMU_TRY(fit_marks(log, log->row.marks));
-    if (pmu_ledger_is_empty(&log->runs.block)) {
+    if (pmu_count_builder_is_empty(&log->runs.block)) {
         log->first_loose_line = log->line_number;
         log->evidence = PMU_STAT_OTHER;
     }
     if (!has_time)
         log->evidence = PMU_MAX(log->evidence, evidence);
-    if (reading->name.size)
-        log->last_parts = reading->count.parts;
+    if (parsed->name.size)
+        log->last_parts = parsed->count.parts;
     log->follows_row = true;
     PMU_TRY(pmu_stat_runs_add(&log->runs, &log->row, importer_of[log->dialect]->name));
     if (evidence == PMU_STAT_CONVINCING)
@@ -361,7 +362,7 @@ static struct pmu_span without_workload(struct log *log, struct pmu_span line)
         if (pmu_stat_parse(dialect, line, mark, &csv, &log->row) == PMU_STAT_CONVINCING)
             return line;
         is_row |= pmu_stat_parse(dialect, rest, mark, &csv, &log->row) == PMU_STAT_CONVINCING &&
-                  (dialect != PMU_STAT_TEXT || log->row.reading.count.status ||
+                  (dialect != PMU_STAT_TEXT || log->row.parsed.count.status ||
                    pmu_stat_has_aligned_value(rest));
     }
     return is_row ? rest : line;

@@ -10,7 +10,7 @@ enum {
 void pmu_stat_row_clear(struct pmu_stat_row *row)
 {
     memset(row, 0, offsetof(struct pmu_stat_row, metrics));
-    row->reading = PMU_BLANK_READING;
+    row->parsed = PMU_BLANK_COUNT;
     row->marks = PMU_MARKS_EITHER;
 }
 
@@ -42,53 +42,53 @@ bool pmu_stat_row_add_metric(struct pmu_stat_row *row, struct pmu_span value, st
 
 bool pmu_stat_row_set_value(struct pmu_stat_row *row, struct pmu_span text, char mark)
 {
-    struct pmu_count *count = &row->reading.count;
+    struct pmu_count *count = &row->parsed.count;
     if (pmu_parse_absence(text, &count->status))
         return pmu_span_starts(text, "<") || pmu_is_among(text, "nan -nan inf");
     if (mark) {
-        if (pmu_parse_numeral(text, mark, &count->value))
+        if (pmu_parse_grouped(text, mark, &count->value))
             return true;
         row->problem = "its number does not fit --decimal-mark";
         return false;
     }
-    row->marks = pmu_numeral_marks(text);
+    row->marks = pmu_decimal_marks(text);
     // perf prints a count with no decimals, two or six, so three digits are a group.
-    if (pmu_numeral_is_ambiguous(text)) {
-        if (pmu_is_among(row->reading.unit, "msec Joules MiB")) {
+    if (pmu_number_is_ambiguous(text)) {
+        if (pmu_is_among(row->parsed.unit, "msec Joules MiB")) {
             row->problem = "its number is ambiguous; give --decimal-mark";
             return false;
         }
         row->marks = pmu_span_contains(text, ",") ? PMU_MARKS_POINT : PMU_MARKS_COMMA;
     }
-    return pmu_parse_numeral(text, row->marks & PMU_MARKS_POINT ? '.' : ',', &count->value);
+    return pmu_parse_grouped(text, row->marks & PMU_MARKS_POINT ? '.' : ',', &count->value);
 }
 
 bool pmu_stat_row_set_time(struct pmu_stat_row *row, struct pmu_span seconds)
 {
     struct pmu_decimal value;
     if (!pmu_parse_ungrouped(seconds, &value) ||
-        !pmu_nanoseconds_of(value, &row->reading.count.time))
+        !pmu_nanoseconds_of(value, &row->parsed.count.time))
         return false;
-    row->reading.count.parts |= PMU_COUNT_HAS_TIME;
+    row->parsed.count.parts |= PMU_COUNT_HAS_TIME;
     return true;
 }
 
 bool pmu_stat_row_set_runtime(struct pmu_stat_row *row, struct pmu_span nanoseconds)
 {
     struct pmu_decimal value;
-    if (!pmu_parse_numeral(nanoseconds, '.', &value) &&
-        !pmu_parse_numeral(nanoseconds, ',', &value))
+    if (!pmu_parse_grouped(nanoseconds, '.', &value) &&
+        !pmu_parse_grouped(nanoseconds, ',', &value))
         return false;
     if (value.digits >= 0 && !value.exponent) {
-        row->reading.count.running = (uint64_t)value.digits;
-        row->reading.count.parts |= PMU_COUNT_HAS_RUNNING;
+        row->parsed.count.running = (uint64_t)value.digits;
+        row->parsed.count.parts |= PMU_COUNT_HAS_RUNNING;
     }
     return true;
 }
 
 bool pmu_stat_row_set_pct(struct pmu_stat_row *row, struct pmu_span number, bool is_spread)
 {
-    struct pmu_count *count = &row->reading.count;
+    struct pmu_count *count = &row->parsed.count;
     struct pmu_decimal value;
     uint32_t status = 0;
     if (!pmu_parse_ungrouped(number, &value))

@@ -1,8 +1,8 @@
 // One row of perf stat's output, in any of its three dialects.
 #pragma once
 
-#include "formats/read/ledger.h"
-#include "formats/read/numeral.h"
+#include "formats/read/count_builder.h"
+#include "formats/read/number_text.h"
 
 enum {
     PMU_MAX_ROW_METRICS = 256,
@@ -33,7 +33,7 @@ struct pmu_stat_metric {
 
 // Its texts are in the line that it came from, or else in `decoded`.
 struct pmu_stat_row {
-    struct pmu_reading reading; // without a name if the row has only metrics
+    struct pmu_parsed_count parsed; // without a name if the row has only metrics
     struct pmu_span cgroup;
     struct pmu_span heading; // of the metrics from here on, such as "TopdownL1 (cpu_core)"
     enum pmu_marks marks;    // that fit its count

@@ -33,13 +33,13 @@ void pmu_stat_split_deinit(struct pmu_stat_split *split)
     pmu_vec_deinit(&split->starts);
 }
 
-static void read_time(struct row *row, const struct pmu_reading *reading)
+static void read_time(struct row *row, const struct pmu_parsed_count *parsed)
 {
-    const struct pmu_count *count = &reading->count;
-    if (count->status != PMU_COUNT_OK || pmu_span_starts(reading->name, "user_time") ||
-        pmu_span_starts(reading->name, "system_time"))
+    const struct pmu_count *count = &parsed->count;
+    if (count->status != PMU_COUNT_OK || pmu_span_starts(parsed->name, "user_time") ||
+        pmu_span_starts(parsed->name, "system_time"))
         return;
-    row->is_duration = pmu_span_starts(reading->name, "duration_time");
+    row->is_duration = pmu_span_starts(parsed->name, "duration_time");
     if (row->is_duration) {
         row->time = pmu_decimal_value(count->value);
     } else if (count->parts & PMU_COUNT_HAS_RUNNING && count->running_pct > 0) {
@@ -49,20 +49,20 @@ static void read_time(struct row *row, const struct pmu_reading *reading)
     }
 }
 
-static void list_rows(struct pmu_ledger *block, row_vec *rows)
+static void list_rows(struct pmu_count_builder *block, row_vec *rows)
 {
     PMU_AUTO(pmu_map_deinit) struct pmu_map last_of_key = {0}; // plus one
     for (size_t i = 0; i < block->held.count; i++) {
-        struct pmu_reading reading = pmu_ledger_reading(block, i);
-        if (reading.is_printed)
+        struct pmu_parsed_count parsed = pmu_count_builder_get(block, i);
+        if (parsed.is_printed)
             continue;
-        uint64_t place = pmu_pair(reading.count.cpu, reading.count.place);
-        struct row row = {i, pmu_pair(block->listings.at[reading.count.event].name,
+        uint64_t place = pmu_pair(parsed.count.cpu, parsed.count.place);
+        struct row row = {i, pmu_pair(block->listings.at[parsed.count.event].name,
                                       pmu_set_find(&block->places, &place))};
         uint64_t *last = pmu_map_slot(&last_of_key, row.key);
         row.namesake = *last ? *last - 1 : NO_ROW;
         *last = rows->count + 1;
-        read_time(&row, &reading);
+        read_time(&row, &parsed);
         pmu_vec_push(rows, row);
     }
 }
@@ -168,7 +168,7 @@ static bool repeats_one_run(const row_vec *rows)
     return 2 * divided < rows->count / size;
 }
 
-void pmu_stat_split_find(struct pmu_stat_split *split, struct pmu_ledger *block)
+void pmu_stat_split_find(struct pmu_stat_split *split, struct pmu_count_builder *block)
 {
     PMU_AUTO(pmu_free_at) row_vec rows = {0};
     list_rows(block, &rows);

@@ -1,7 +1,7 @@
 // Finds the runs among rows that nothing separates, as when several commands append to one file.
 #pragma once
 
-#include "formats/read/ledger.h"
+#include "formats/read/count_builder.h"
 
 struct pmu_stat_split {
     PMU_VEC(size_t) starts; // of each run but the first, as positions among the held counts
@@ -11,4 +11,4 @@ struct pmu_stat_split {
 void pmu_stat_split_deinit(struct pmu_stat_split *split);
 
 // `block` still holds all its counts.
-void pmu_stat_split_find(struct pmu_stat_split *split, struct pmu_ledger *block);
+void pmu_stat_split_find(struct pmu_stat_split *split, struct pmu_count_builder *block);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "formats/read/vocabulary.h"
+#include "formats/read/known_names.h"
 #include "libtrace/metrics/event.h"
 
 enum {
@@ -115,7 +115,7 @@ enum pmu_marks pmu_cell_marks(struct pmu_span cell)
     PMU_AUTO_BUFFER scratch = {0};
     cell = pmu_plain_text(cell, &scratch);
     take_unit(&cell);
-    return pmu_numeral_marks(cell);
+    return pmu_decimal_marks(cell);
 }
 
 static enum pmu_marks marks_of(const struct pmu_sheet *sheet, size_t column)
@@ -182,13 +182,13 @@ struct pmu_error *pmu_sheet_value(const struct pmu_sheet *sheet, size_t row, siz
     value->unit = take_unit(&cell);
     struct pmu_span number = pmu_span_trim(pmu_plain_text(cell, &scratch));
     char mark = marks == PMU_MARKS_COMMA ? ',' : '.';
-    if (marks == PMU_MARKS_EITHER && pmu_numeral_is_ambiguous(number))
+    if (marks == PMU_MARKS_EITHER && pmu_number_is_ambiguous(number))
         mark = likely_mark(sheet, number, event);
     else if (!marks && !pmu_is_digits(number))
         mark = '\0';
-    if (mark && pmu_parse_numeral(number, mark, &value->number))
+    if (mark && pmu_parse_grouped(number, mark, &value->number))
         return NULL;
-    bool is_number = pmu_numeral_marks(number);
+    bool is_number = pmu_decimal_marks(number);
     struct pmu_error *error =
         !is_number ? pmu_fail("not a number; mend or remove the row")
         : mark     ? pmu_fail("it does not have '%c' as its decimal mark; see --decimal-mark", mark)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/read/importer.h"
-#include "formats/read/numeral.h"
+#include "formats/read/number_text.h"
 #include "libtrace/base/list.h"
 
 enum {

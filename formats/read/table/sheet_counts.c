@@ -1,11 +1,11 @@
 // Sheets whose rows are events: with a column of values beside keys, or a column for each variant.
 #include <inttypes.h>
 
+#include "formats/read/known_names.h"
 #include "formats/read/stat/row.h"
 #include "formats/read/table/sheet.h"
 #include "formats/read/table/sheet_runs.h"
 #include "formats/read/table/sheet_summaries.h"
-#include "formats/read/vocabulary.h"
 #include "libtrace/aggregate/columns.h"
 
 #define TAG_VARIANT "variant"
@@ -38,7 +38,7 @@ static const char *const names_of_part[PART_COUNT] = {
 };
 
 struct entry {
-    struct pmu_reading reading;
+    struct pmu_parsed_count reading;
     size_t row, column;
     uint32_t run;
 };
@@ -164,7 +164,7 @@ static bool is_elapsed(struct pmu_span name)
            pmu_span_is_like(name, "seconds time elapsed");
 }
 
-static void read_status(const struct counts *counts, size_t row, struct pmu_reading *reading)
+static void read_status(const struct counts *counts, size_t row, struct pmu_parsed_count *reading)
 {
     struct pmu_span status = cell_of(counts, row, STATUS);
     reading->is_printed = pmu_span_contains(status, "printed");
@@ -177,7 +177,7 @@ static void read_status(const struct counts *counts, size_t row, struct pmu_read
 }
 
 // A printed metric of one core type is listed as "cpu_core/tma_retiring/".
-static void take_core_type(struct pmu_reading *reading)
+static void take_core_type(struct pmu_parsed_count *reading)
 {
     struct pmu_span type, metric;
     if (pmu_span_cut(reading->name, '/', &type, &metric) && metric.size > 1 &&
@@ -188,7 +188,7 @@ static void take_core_type(struct pmu_reading *reading)
 }
 
 static struct pmu_error *read_amount(const struct counts *counts, size_t row,
-                                     struct pmu_reading *reading)
+                                     struct pmu_parsed_count *reading)
 {
     struct pmu_sheet_value value;
     reading->name = cell_of(counts, row, EVENT);
@@ -210,7 +210,7 @@ static struct pmu_error *read_amount(const struct counts *counts, size_t row,
 }
 
 static struct pmu_error *read_time_and_place(const struct counts *counts, size_t row,
-                                             struct pmu_reading *reading)
+                                             struct pmu_parsed_count *reading)
 {
     struct pmu_count *count = &reading->count;
     struct pmu_sheet_value time, running;
@@ -276,7 +276,7 @@ static struct pmu_error *read_values(struct counts *counts, size_t column)
     counts->column_of[VALUE] = column;
     counts->marks_of[VALUE] = pmu_sheet_column_marks(counts->sheet, column);
     for (size_t row = 0; row < counts->sheet->lines.count; row++) {
-        struct entry entry = {PMU_BLANK_READING, row, column, 0};
+        struct entry entry = {PMU_BLANK_COUNT, row, column, 0};
         PMU_TRY(read_amount(counts, row, &entry.reading));
         PMU_TRY(read_time_and_place(counts, row, &entry.reading));
         entry.run = run_of(counts, &entry);
@@ -374,25 +374,25 @@ static void set_tag(struct pmu_run *run, struct pmu_span key, struct pmu_span va
 }
 
 // Places run at the same time, so a run takes as long as the slowest.
-static void take_elapsed(struct pmu_ledger *ledger, double seconds)
+static void take_elapsed(struct pmu_count_builder *ledger, double seconds)
 {
     double longest = 0;
     pmu_run_fact_real(ledger->run, PMU_FACT_ELAPSED, &longest);
-    pmu_ledger_set_seconds(ledger, PMU_FACT_ELAPSED, fmax(longest, seconds));
+    pmu_count_builder_set_seconds(ledger, PMU_FACT_ELAPSED, fmax(longest, seconds));
 }
 
 static struct pmu_error *send_entries(const struct counts *counts, struct pmu_sink *sink)
 {
-    PMU_AUTO(pmu_ledger_deinit) struct pmu_ledger ledger = {0};
+    PMU_AUTO(pmu_count_builder_deinit) struct pmu_count_builder ledger = {0};
     const struct pmu_sheet *sheet = counts->sheet;
     PMU_AUTO(pmu_sheet_runs_deinit) struct pmu_sheet_runs noted = {0};
     pmu_sheet_runs_init(&noted, sheet);
     uint32_t run = 0;
     pmu_each (entry, &counts->entries) {
         if (entry->run != run) {
-            PMU_TRY(pmu_ledger_end(&ledger, sink));
+            PMU_TRY(pmu_count_builder_end(&ledger, sink));
             run = entry->run;
-            pmu_ledger_describe_as(&ledger, counts->model);
+            pmu_count_builder_describe_as(&ledger, counts->model);
             ledger.is_of_table = true;
             pmu_sheet_runs_describe(&noted, entry->row, ledger.run);
             pmu_each (column, &counts->tags)
@@ -402,11 +402,11 @@ static struct pmu_error *send_entries(const struct counts *counts, struct pmu_si
                 set_tag(ledger.run, pmu_span_of(TAG_VARIANT), sheet->names.at[entry->column]);
         }
         if (!is_elapsed(entry->reading.name))
-            PMU_TRY(pmu_ledger_add(&ledger, sink, &entry->reading));
+            PMU_TRY(pmu_count_builder_add(&ledger, sink, &entry->reading));
         else if (entry->reading.count.status == PMU_COUNT_OK)
             take_elapsed(&ledger, pmu_decimal_value(entry->reading.count.value));
     }
-    return pmu_ledger_end(&ledger, sink);
+    return pmu_count_builder_end(&ledger, sink);
 }
 
 static void take_over_notes(struct pmu_run *run, const struct pmu_notes *notes)

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "formats/read/known_names.h"
 #include "formats/read/table/sheet_summaries.h"
-#include "formats/read/vocabulary.h"
 #include "formats/utf8.h"
 #include "formats/write/escape.h"
 

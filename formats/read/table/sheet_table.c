@@ -1,8 +1,8 @@
 // Gives the columns of a sheet their roles, and its cells their types.
 #include <inttypes.h>
 
+#include "formats/read/known_names.h"
 #include "formats/read/table/sheet.h"
-#include "formats/read/vocabulary.h"
 
 #define PROFILE_KIND "agg"
 

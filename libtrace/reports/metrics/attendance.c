@@ -22,7 +22,7 @@ static bool has_term(const struct pmu_set_member *member, struct stay stay,
 {
     if (term == demand->time_term)
         return !isnan(stay.nanoseconds);
-    pmu_each (series, &demand->formula->terms.at[term].offers)
+    pmu_each (series, &demand->formula->terms.at[term].available)
         for (size_t i = 0; i < member->lack_count; i++)
             if (member->lacks[i] == *series)
                 return false;

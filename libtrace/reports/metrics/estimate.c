@@ -57,7 +57,7 @@ static bool is_own_group(const struct pmu_formula *formula, const struct pmu_run
     pmu_each (term, &formula->terms) {
         bool is_grouped = false, is_in_group = false;
         for (const struct pmu_amount *at = run->readings; at < run->readings + run->count; at++) {
-            if (!at->group || !at->parts || !contains(&term->offers, at->series))
+            if (!at->group || !at->parts || !contains(&term->available, at->series))
                 continue;
             is_grouped = true;
             is_in_group |= at->group == group;
@@ -90,7 +90,7 @@ static struct pmu_amount mean_of(struct problem *problem, const struct pmu_term 
     struct pmu_amount mean = {0};
     for (size_t i = 0; i < count; i++) {
         struct pmu_amount one = readings[i];
-        if (!contains(&term->offers, one.series) || (groups && !contains(groups, one.group)))
+        if (!contains(&term->available, one.series) || (groups && !contains(groups, one.group)))
             continue;
         enum pmu_series_kind kind = problem->estimator->series[one.series].kind;
         if (kind == PMU_SERIES_DERIVED && one.parts > 1)

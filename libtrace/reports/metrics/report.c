@@ -4,7 +4,7 @@
 
 #include "libtrace/model/count.h"
 #include "libtrace/reports/metrics/estimate.h"
-#include "libtrace/reports/metrics/gaps.h"
+#include "libtrace/reports/metrics/missing_events.h"
 #include "libtrace/reports/metrics/topdown.h"
 
 // A counter that ran for less of the time than this was multiplexed.
@@ -38,7 +38,7 @@ void pmu_metric_report_deinit(struct pmu_metric_report *report)
     pmu_vec_deinit(&report->lines);
     pmu_vec_deinit(&report->values);
     pmu_notes_deinit(&report->notes);
-    pmu_schemes_destroy(report->schemes);
+    pmu_bound_formulas_destroy(report->formulas);
     pmu_strings_deinit(&report->texts);
     pmu_arena_deinit(&report->arena);
 }
@@ -168,7 +168,7 @@ static struct pmu_estimate estimate_value(struct computation *computation, struc
         return (struct pmu_estimate){NAN, NAN};
     }
     if (formula->uses_modes)
-        put_modes_caveat(&computation->text, measure, report->schemes->modes.at[slot.modes]);
+        put_modes_caveat(&computation->text, measure, report->formulas->modes.at[slot.modes]);
     put_formula_caveats(computation, measure, formula);
     put_outcome_caveats(computation, measure, &outcome);
     value->value = outcome.estimate.value;
@@ -205,13 +205,13 @@ static void compute_variant(struct computation *computation, size_t first_value,
                             size_t repeats)
 {
     struct pmu_metric_report *report = computation->report;
-    const struct pmu_schemes *schemes = report->schemes;
-    const struct pmu_scheme *scheme = &schemes->schemes.at[schemes->scheme_of_repeats.at[repeats]];
-    for (size_t i = 0; i < schemes->slots.count; i++) {
-        struct pmu_slot slot = schemes->slots.at[i];
+    const struct pmu_bound_formulas *formulas = report->formulas;
+    const struct pmu_formula_set *set = &formulas->sets.at[formulas->set_of_repeats.at[repeats]];
+    for (size_t i = 0; i < formulas->slots.count; i++) {
+        struct pmu_slot slot = formulas->slots.at[i];
         size_t position = i * report->variant_count + variant;
         struct pmu_value *value = &report->values.at[first_value + position];
-        value->choice = pmu_scheme_choice(schemes, scheme, slot.core, slot.request, slot.modes);
+        value->choice = pmu_bound_choice(formulas, set, slot.core, slot.request, slot.modes);
         computation->text.count = 0;
         if (pmu_formula_is_bound(&value->choice->formula))
             computation->estimates.at[position] = estimate_value(computation, slot, value);
@@ -224,7 +224,7 @@ static void compute_variant(struct computation *computation, size_t first_value,
 
 static void mark_as_failed(struct pmu_metric_report *report, size_t first_value, size_t variant)
 {
-    for (size_t i = 0; i < report->schemes->slots.count; i++) {
+    for (size_t i = 0; i < report->formulas->slots.count; i++) {
         struct pmu_value *value =
             &report->values.at[first_value + i * report->variant_count + variant];
         value->has_failed = true;
@@ -253,11 +253,11 @@ static void compute_row(struct computation *computation, uint32_t row,
                         const struct pmu_amount *readings, const struct pmu_amount *end)
 {
     struct pmu_metric_report *report = computation->report;
-    const struct pmu_schemes *schemes = report->schemes;
+    const struct pmu_bound_formulas *formulas = report->formulas;
     size_t first_value = report->values.count, variants = report->variant_count;
     computation->estimates.count = 0;
     pmu_vec_reserve(&computation->estimates, 0);
-    for (size_t i = 0; i < schemes->slots.count * variants; i++) {
+    for (size_t i = 0; i < formulas->slots.count * variants; i++) {
         pmu_vec_push(&report->values, no_value);
         pmu_vec_push(&computation->estimates, (struct pmu_estimate){NAN, NAN});
     }
@@ -272,9 +272,9 @@ static void compute_row(struct computation *computation, uint32_t row,
         compute_variant(computation, first_value, variant,
                         (size_t)(repeats - report->readings->repeats.at));
     }
-    for (size_t i = 0; i < schemes->slots.count; i++) {
-        struct pmu_slot slot = schemes->slots.at[i];
-        const char *core = slot.core ? schemes->cores.at[slot.core] : schemes->only_core;
+    for (size_t i = 0; i < formulas->slots.count; i++) {
+        struct pmu_slot slot = formulas->slots.at[i];
+        const char *core = slot.core ? formulas->cores.at[slot.core] : formulas->only_core;
         struct pmu_report_line line = {row, slot.measure, core, first_value + i * variants};
         pmu_vec_push(&report->lines, line);
         if (report->baseline != PMU_NO_BASELINE)
@@ -286,11 +286,11 @@ static void compute_row(struct computation *computation, uint32_t row,
 // Says whose formulas were used, where that was not given.
 static void note_models(struct pmu_metric_report *report)
 {
-    const struct pmu_schemes *schemes = report->schemes;
-    pmu_each (scheme, &schemes->schemes) {
-        pmu_each (slot, &schemes->slots) {
+    const struct pmu_bound_formulas *formulas = report->formulas;
+    pmu_each (set, &formulas->sets) {
+        pmu_each (slot, &formulas->slots) {
             const struct pmu_choice *choice =
-                pmu_scheme_choice(schemes, scheme, slot->core, slot->request, slot->modes);
+                pmu_bound_choice(formulas, set, slot->core, slot->request, slot->modes);
             if (!choice->cpu || !pmu_formula_is_bound(&choice->formula))
                 continue;
             const char *model = pmu_cpu_model_name(choice->cpu);
@@ -299,11 +299,11 @@ static void note_models(struct pmu_metric_report *report)
                 continue;
             }
             pmu_notes_merge_text(&report->notes, "models_by_event_names", choice->backers);
-            if (scheme->cpuid)
+            if (set->cpuid)
                 pmu_notes_warn(&report->notes,
                                "the CPU %s is not one that has formulas here; those of %s fit its "
                                "events, but may not hold",
-                               scheme->cpuid, model);
+                               set->cpuid, model);
         }
     }
 }
@@ -340,7 +340,7 @@ struct pmu_error *pmu_report_compute(struct pmu_metric_report *report,
     PMU_TRY(pmu_find_baseline(&readings->variants, options->baseline, &report->baseline));
     PMU_TRY(pmu_report_choose_formulas(report));
     PMU_TRY(pmu_report_select(report));
-    report->shows_cores = readings->shows_cores || report->schemes->cores.count > 1;
+    report->shows_cores = readings->shows_cores || report->formulas->cores.count > 1;
 
     PMU_AUTO(computation_deinit)
     struct computation computation = {

@@ -62,7 +62,7 @@ struct pmu_metric_report {
     bool shows_cores;
     struct pmu_notes notes;
 
-    struct pmu_schemes *schemes;
+    struct pmu_bound_formulas *formulas;
     struct pmu_strings texts;
     struct pmu_arena arena;
 };

@@ -1,4 +1,4 @@
-// Builds one run from the counts of a log, and sends it on. A zeroed ledger is empty.
+// Builds one run from the counts of a log, and sends it on. A zeroed builder is empty.
 #pragma once
 
 #include "formats/read/importer.h"
@@ -7,24 +7,24 @@
 #define PMU_LOSS_SUMMARY "summary_rows"
 
 // A count as a reader finds it, with texts where the model has ids.
-struct pmu_reading {
+struct pmu_parsed_count {
     struct pmu_count count; // but for its event and place
     struct pmu_span name, unit, place;
     struct pmu_span pmu; // of a printed metric; an event's is in its name
     bool is_printed;
 };
 
-#define PMU_BLANK_READING ((struct pmu_reading){.count.cpu = PMU_ABSENT})
+#define PMU_BLANK_COUNT ((struct pmu_parsed_count){.count.cpu = PMU_ABSENT})
 
 // One line of the log's list of events. The same event may be listed once for each group.
-struct pmu_listing {
+struct pmu_log_event {
     pmu_id name, unit, pmu; // strings
     uint32_t is_printed;
     pmu_id beside;   // for a printed metric, the name of the event before it
     uint32_t repeat; // how many like it come before it, at one time and place
 };
 
-struct pmu_listing_state {
+struct pmu_log_event_state {
     pmu_id event; // once it is in the catalog
     uint32_t group;
     size_t first_count; // its position among those held
@@ -33,11 +33,11 @@ struct pmu_listing_state {
     uint64_t count;
 };
 
-struct pmu_ledger {
+struct pmu_count_builder {
     struct pmu_run *run;
     PMU_VEC(struct pmu_count) held; // not yet sent; each `event` is the position of a listing
-    PMU_SET(struct pmu_listing) listings;
-    PMU_VEC(struct pmu_listing_state) states;
+    PMU_SET(struct pmu_log_event) listings;
+    PMU_VEC(struct pmu_log_event_state) states;
     PMU_SET(uint64_t) places; // pairs of a CPU and a place
     struct pmu_map repeats;   // by listing and place, in the interval at hand
     uint32_t last_event;      // the position of a listing, plus one
@@ -51,34 +51,39 @@ struct pmu_ledger {
     bool has_begun;
 };
 
-void pmu_ledger_deinit(struct pmu_ledger *ledger);
+void pmu_count_builder_deinit(struct pmu_count_builder *builder);
 
 // For its facts, tags and warnings.
-struct pmu_run *pmu_ledger_run(struct pmu_ledger *ledger);
+struct pmu_run *pmu_count_builder_run(struct pmu_count_builder *builder);
 
 // Copies the facts, tags and warnings of another run.
-void pmu_ledger_describe_as(struct pmu_ledger *ledger, const struct pmu_run *from);
+void pmu_count_builder_describe_as(struct pmu_count_builder *builder, const struct pmu_run *from);
 
-static inline bool pmu_ledger_is_empty(const struct pmu_ledger *ledger)
+static inline bool pmu_count_builder_is_empty(const struct pmu_count_builder *builder)
 {
-    return !ledger->listings.count;
+    return !builder->listings.count;
 }
 
 // Counts come in order of time. Those of long series are sent along the way; all others are held
 // until the end.
-PMU_MUST_CHECK struct pmu_error *pmu_ledger_add(struct pmu_ledger *ledger, struct pmu_sink *sink,
-                                                const struct pmu_reading *reading);
+PMU_MUST_CHECK struct pmu_error *pmu_count_builder_add(struct pmu_count_builder *builder,
+                                                       struct pmu_sink *sink,
+                                                       const struct pmu_parsed_count *parsed);
 
-// The reading that a held count came from.
-struct pmu_reading pmu_ledger_reading(const struct pmu_ledger *ledger, size_t position);
+// The parsed that a held count came from.
+struct pmu_parsed_count pmu_count_builder_get(const struct pmu_count_builder *builder,
+                                              size_t position);
 
 // Whether the same event has been read at the same place.
-bool pmu_ledger_has(struct pmu_ledger *ledger, const struct pmu_reading *reading);
+bool pmu_count_builder_has(struct pmu_count_builder *builder,
+                           const struct pmu_parsed_count *parsed);
 
-void pmu_ledger_set_seconds(struct pmu_ledger *ledger, const char *fact, double seconds);
+void pmu_count_builder_set_seconds(struct pmu_count_builder *builder, const char *fact,
+                                   double seconds);
 
 // Says that the log also holds input of that kind.
 void pmu_warn_of_foreign_input(struct pmu_run *run, const struct pmu_importer *kind);
 
-// Sends the rest of the run, if it has a count or an elapsed time, and empties the ledger.
-PMU_MUST_CHECK struct pmu_error *pmu_ledger_end(struct pmu_ledger *ledger, struct pmu_sink *sink);
+// Sends the rest of the run, if it has a count or an elapsed time, and empties the builder.
+PMU_MUST_CHECK struct pmu_error *pmu_count_builder_end(struct pmu_count_builder *builder,
+                                                       struct pmu_sink *sink);

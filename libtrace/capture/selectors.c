@@ -1,4 +1,4 @@
-#include "libtrace/capture/selection.h"
+#include "libtrace/capture/selectors.h"
 
 #include "libtrace/capture/groups.h"
 #include "libtrace/capture/lookup.h"

@@ -2,8 +2,8 @@
 //   [TIME] [PLACE [CPUS]] VALUE [UNIT] EVENT [CGROUP] [# METRIC]... [( +- SPREAD% )] [(RUNNING%)]
 #include <ctype.h>
 
+#include "formats/read/known_names.h"
 #include "formats/read/stat/row.h"
-#include "formats/read/vocabulary.h"
 
 enum {
     MOST_WORDS = 4, // a unit, an event, its [pmu] and a cgroup
@@ -70,13 +70,13 @@ static void take_cpu_count(struct pmu_span *rest, struct pmu_count *count)
 }
 
 // A thread's name may hold blanks, and start with a digit.
-static void take_thread(struct pmu_span *rest, struct pmu_reading *reading)
+static void take_thread(struct pmu_span *rest, struct pmu_parsed_count *parsed)
 {
     struct pmu_span after = *rest, name = pmu_span_take_word(&after);
     for (size_t words = 0; name.size && words < MOST_WORDS; words++) {
         if (pmu_stat_is_thread(name) &&
             (starts_with_value(after) || pmu_span_starts(first_word(after), "#"))) {
-            reading->place = name;
+            parsed->place = name;
             *rest = after;
             return;
         }
@@ -88,20 +88,20 @@ static void take_thread(struct pmu_span *rest, struct pmu_reading *reading)
 
 static struct pmu_span take_prefix(struct pmu_span line, struct pmu_stat_row *row)
 {
-    struct pmu_reading *reading = &row->reading;
+    struct pmu_parsed_count *parsed = &row->parsed;
     struct pmu_span rest = line, word = pmu_span_take_word(&rest);
     if (pmu_stat_is_time(word) && pmu_stat_row_set_time(row, word)) {
         line = rest;
         word = pmu_span_take_word(&rest);
     }
-    if (pmu_stat_parse_cpu(word, &reading->count.cpu))
+    if (pmu_stat_parse_cpu(word, &parsed->count.cpu))
         return rest;
     if (pmu_stat_is_aggregate(word)) {
-        reading->place = word;
-        take_cpu_count(&rest, &reading->count);
+        parsed->place = word;
+        take_cpu_count(&rest, &parsed->count);
         return rest;
     }
-    take_thread(&line, reading);
+    take_thread(&line, parsed);
     return line;
 }
 
@@ -181,7 +181,7 @@ static bool take_names(struct pmu_span text, struct pmu_stat_row *row)
         if (count && word.at[0] == '[' && pmu_span_ends(word, "]"))
             words[count - 1] = joined(words[count - 1], word);
         else if (count && pmu_span_is(word, "(msec)")) // as perf once printed its clocks
-            row->reading.unit = pmu_span_of("msec");
+            row->parsed.unit = pmu_span_of("msec");
         else if (word.at[0] == '<' || pmu_span_starts(word, "//"))
             break; // a remark, such as "<== here"
         else
@@ -191,8 +191,8 @@ static bool take_names(struct pmu_span text, struct pmu_stat_row *row)
     if (!count || count > event + 2)
         return false;
     if (event)
-        row->reading.unit = words[0];
-    row->reading.name = words[event];
+        row->parsed.unit = words[0];
+    row->parsed.name = words[event];
     if (count > event + 1) {
         row->cgroup = words[event + 1];
         // perf pads a short event's name before a cgroup. Two words of a sentence are not padded.
@@ -201,7 +201,7 @@ static bool take_names(struct pmu_span text, struct pmu_stat_row *row)
             return false;
     }
     return pmu_could_be_event(words[event]) && !(count == 1 && pmu_is_known_unit(words[0])) &&
-           !pmu_numeral_marks(row->cgroup) && !pmu_span_starts(row->cgroup, "(");
+           !pmu_decimal_marks(row->cgroup) && !pmu_span_starts(row->cgroup, "(");
 }
 
 static bool looks_like_row(struct pmu_span text)
@@ -226,19 +226,19 @@ bool pmu_stat_has_aligned_value(struct pmu_span line)
     for (struct pmu_span word; (word = pmu_span_take_word(&line)).size;)
         if (pmu_is_digit(word.at[word.size - 1]) && pmu_could_be_event(first_word(line)) &&
             (blanks_at(line) > 1 || pmu_span_starts(line, " msec ")) &&
-            (pmu_numeral_marks(word) || pmu_span_contains(word, ",")))
+            (pmu_decimal_marks(word) || pmu_span_contains(word, ",")))
             return true;
     return false;
 }
 
 static enum pmu_stat_evidence weigh(const struct pmu_stat_row *row, bool is_aligned)
 {
-    const struct pmu_reading *reading = &row->reading;
-    if (reading->count.parts || reading->count.status || row->metric_count)
+    const struct pmu_parsed_count *parsed = &row->parsed;
+    if (parsed->count.parts || parsed->count.status || row->metric_count)
         return PMU_STAT_CONVINCING;
-    if (pmu_is_known_event(reading->name))
-        return is_aligned || reading->unit.size ? PMU_STAT_CONVINCING : PMU_STAT_PLAUSIBLE;
-    bool is_grouped = row->marks != PMU_MARKS_EITHER && !reading->count.value.exponent;
+    if (pmu_is_known_event(parsed->name))
+        return is_aligned || parsed->unit.size ? PMU_STAT_CONVINCING : PMU_STAT_PLAUSIBLE;
+    bool is_grouped = row->marks != PMU_MARKS_EITHER && !parsed->count.value.exponent;
     return (is_aligned || is_grouped) && !row->cgroup.size ? PMU_STAT_PLAUSIBLE : PMU_STAT_FAINT;
 }
 
@@ -251,7 +251,7 @@ static enum pmu_stat_evidence take_heading(struct pmu_span heading, struct pmu_s
     if (!row->metric_count || (name.size && !isupper((unsigned char)name.at[0])) ||
         (rest.size && rest.at[0] != '('))
         return PMU_STAT_OTHER;
-    return pmu_span_starts(row->metrics[0].name, "tma_") || row->reading.count.parts
+    return pmu_span_starts(row->metrics[0].name, "tma_") || row->parsed.count.parts
                ? PMU_STAT_CONVINCING
                : PMU_STAT_FAINT;
 }
@@ -272,7 +272,7 @@ enum pmu_stat_evidence pmu_stat_parse_text(struct pmu_span line, char mark,
     enum pmu_stat_evidence evidence = weigh(row, blanks_at(names) > 1);
     // perf leaves out the share of a counter that ran all the time, even in an interval in which
     // that was no time at all.
-    const struct pmu_count *count = &row->reading.count;
+    const struct pmu_count *count = &row->parsed.count;
     if (count->status == PMU_COUNT_OK ||
         (count->status == PMU_COUNT_NOT_COUNTED && count->parts & PMU_COUNT_HAS_TIME))
         pmu_stat_row_set_pct(row, pmu_span_of("100"), false);
@@ -294,7 +294,7 @@ static bool ends_inside_metric(struct pmu_span text)
 static bool ends_after_value(struct pmu_span text, struct pmu_stat_row *scratch)
 {
     text = take_prefix(text, scratch);
-    return pmu_numeral_marks(take_value(&text)) && !pmu_span_trim(text).size;
+    return pmu_decimal_marks(take_value(&text)) && !pmu_span_trim(text).size;
 }
 
 // Whether `line` has only further metrics or percentages, perhaps after the row's time and place.
@@ -303,12 +303,12 @@ static bool take_addition(struct pmu_span before, struct pmu_span *line,
 {
     struct pmu_span added = pmu_span_trim(take_prefix(*line, scratch)), rest = added;
     struct pmu_span prefix = pmu_span_trim(pmu_span_head(*line, (size_t)(added.at - line->at)));
-    scratch->reading.count.parts = 0;
+    scratch->parsed.count.parts = 0;
     if (!added.size || take_segment(&rest, scratch).size ||
         (prefix.size && !pmu_span_equal(pmu_span_head(before, prefix.size), prefix)))
         return false;
     *line = added;
-    return scratch->reading.count.parts || (take_metrics(rest, scratch) && scratch->metric_count) ||
+    return scratch->parsed.count.parts || (take_metrics(rest, scratch) && scratch->metric_count) ||
            ends_inside_metric(added);
 }
 
@@ -322,9 +322,9 @@ static bool finishes_metric(struct pmu_span before, struct pmu_span line,
         return pmu_span_ends(before, " #") && !looks_like_row(line);
     if (take_prefix(line, scratch).size != line.size)
         return false;
-    scratch->reading.count.parts = 0;
+    scratch->parsed.count.parts = 0;
     take_segment(&line, scratch);
-    return (scratch->reading.count.parts && !line.size) || ends_inside_metric(before);
+    return (scratch->parsed.count.parts && !line.size) || ends_inside_metric(before);
 }
 
 struct pmu_span pmu_stat_text_continuation(struct pmu_span before, struct pmu_span line)

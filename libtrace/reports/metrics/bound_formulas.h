@@ -1,4 +1,4 @@
-// The formulas of a report. Cohorts that have the same CPU, constants and events share a scheme:
+// The formulas of a report. Cohorts that have the same CPU, constants and events share a set:
 // a choice of formula for each kind of core, request and set of modes.
 #pragma once
 
@@ -12,32 +12,32 @@ struct pmu_slot {
     unsigned modes;
 };
 
-struct pmu_scheme {
-    struct pmu_offer *offers; // by series
+struct pmu_formula_set {
+    struct pmu_available_event *available; // by series
     struct pmu_list constants;
     const char *cpuid;          // or NULL
     struct pmu_choice *choices; // by core, request and modes
 };
 
-struct pmu_schemes {
+struct pmu_bound_formulas {
     pmu_requests requests;
     PMU_VEC(const char *) cores; // the first is NULL
     PMU_VEC(unsigned) modes;     // the first is 0
     const char *only_core;       // of a CPU that is not hybrid, if its events name it
-    PMU_VEC(struct pmu_scheme) schemes;
-    pmu_u32_vec scheme_of_repeats;
+    PMU_VEC(struct pmu_formula_set) sets;
+    pmu_u32_vec set_of_repeats;
     PMU_VEC(struct pmu_slot) slots;
     struct pmu_strings texts;
 };
 
-void pmu_schemes_destroy(struct pmu_schemes *schemes);
+void pmu_bound_formulas_destroy(struct pmu_bound_formulas *formulas);
 
 // Chooses formulas for all that the report's options ask for.
 PMU_MUST_CHECK struct pmu_error *pmu_report_choose_formulas(struct pmu_metric_report *report);
 
-const struct pmu_choice *pmu_scheme_choice(const struct pmu_schemes *schemes,
-                                           const struct pmu_scheme *scheme, size_t core,
-                                           size_t request, size_t modes);
+const struct pmu_choice *pmu_bound_choice(const struct pmu_bound_formulas *formulas,
+                                          const struct pmu_formula_set *set, size_t core,
+                                          size_t request, size_t modes);
 
 // ---- selection.c ----
 

@@ -1,4 +1,4 @@
-#include "libtrace/capture/build_ids.h"
+#include "libtrace/capture/host_build_ids.h"
 
 #include <link.h>
 #include <sys/auxv.h>

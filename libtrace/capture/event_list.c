@@ -1,4 +1,4 @@
-#include "libtrace/capture/listing.h"
+#include "libtrace/capture/event_list.h"
 
 #include <ctype.h>
 

@@ -1,9 +1,9 @@
 // The tables of likwid-perfctr, drawn with bars or as CSV. Each region and group is a run.
 #include <inttypes.h>
 
-#include "formats/read/ledger.h"
-#include "formats/read/numeral.h"
-#include "formats/read/stat/frame.h"
+#include "formats/read/count_builder.h"
+#include "formats/read/number_text.h"
+#include "formats/read/stat/header_footer.h"
 
 #define TAG_REGION "region"
 #define TAG_GROUP "group"
@@ -30,7 +30,7 @@ struct report {
     const char *cpu_name, *cpu_type, *cpu_clock;
     uint64_t sent;
 
-    struct pmu_ledger ledger;
+    struct pmu_count_builder builder;
     const char *region, *group;
     bool has_events, has_metrics;
     struct pmu_decimal elapsed;
@@ -47,7 +47,7 @@ static void report_deinit(struct report *report)
 {
     pmu_vec_deinit(&report->cells);
     pmu_arena_deinit(&report->arena);
-    pmu_ledger_deinit(&report->ledger);
+    pmu_count_builder_deinit(&report->builder);
     pmu_vec_deinit(&report->columns);
 }
 
@@ -97,8 +97,8 @@ static enum table_kind table_headed_by(const cell_vec *cells)
 
 static struct pmu_error *end_run(struct report *report)
 {
-    if (!pmu_ledger_is_empty(&report->ledger)) {
-        struct pmu_run *run = report->ledger.run;
+    if (!pmu_count_builder_is_empty(&report->builder)) {
+        struct pmu_run *run = report->builder.run;
         const char *const facts[][2] = {
             {PMU_FACT_SOURCE, pmu_likwid_importer.name},
             {PMU_FACT_SYSTEM_WIDE, "1"},
@@ -114,8 +114,8 @@ static struct pmu_error *end_run(struct report *report)
         if (report->group)
             pmu_run_set_tag(run, TAG_GROUP, report->group);
         if (report->elapsed.digits)
-            pmu_ledger_set_seconds(&report->ledger, PMU_FACT_ELAPSED,
-                                   pmu_decimal_value(report->elapsed));
+            pmu_count_builder_set_seconds(&report->builder, PMU_FACT_ELAPSED,
+                                          pmu_decimal_value(report->elapsed));
         pmu_run_add_loss(run, PMU_LOSS_SUMMARY, 0, report->summary_rows);
         report->sent++;
     }
@@ -123,7 +123,7 @@ static struct pmu_error *end_run(struct report *report)
     report->has_events = report->has_metrics = false;
     report->elapsed = (struct pmu_decimal){0};
     report->summary_rows = 0;
-    return pmu_ledger_end(&report->ledger, report->import->sink);
+    return pmu_count_builder_end(&report->builder, report->import->sink);
 }
 
 static struct pmu_error *read_table_header(struct report *report, enum table_kind table)
@@ -195,17 +195,17 @@ static struct pmu_error *read_values(struct report *report, struct pmu_span name
     bool is_box =
         counter.size && !pmu_span_starts(counter, "PMC") && !pmu_span_starts(counter, "FIXC");
     for (size_t i = 0; i < (report->is_summary ? 1 : report->columns.count); i++) {
-        struct pmu_reading reading = PMU_BLANK_READING;
-        PMU_TRY(parse_value(report, values[i], &reading.count));
+        struct pmu_parsed_count parsed = PMU_BLANK_COUNT;
+        PMU_TRY(parse_value(report, values[i], &parsed.count));
         place.count = 0;
         pmu_put(&place, report->columns.at[i].place);
         if (is_box)
             pmu_putf(&place, "%s%.*s", place.count ? " " : "", PMU_SPAN_ARGS(counter));
-        reading.name = pmu_buffer_span(&full_name);
-        reading.place = pmu_buffer_span(&place);
-        reading.count.cpu = report->columns.at[i].cpu;
-        reading.is_printed = report->table == METRICS;
-        PMU_TRY(pmu_ledger_add(&report->ledger, report->import->sink, &reading));
+        parsed.name = pmu_buffer_span(&full_name);
+        parsed.place = pmu_buffer_span(&place);
+        parsed.count.cpu = report->columns.at[i].cpu;
+        parsed.is_printed = report->table == METRICS;
+        PMU_TRY(pmu_count_builder_add(&report->builder, report->import->sink, &parsed));
     }
     return NULL;
 }
@@ -233,7 +233,7 @@ static struct pmu_error *read_row(struct report *report, struct pmu_span line)
         return read_values(report, name, report->has_counters ? cells->at[1] : pmu_span("", 0),
                            cells->at + first);
     if (pmu_span_is(name, "call count"))
-        pmu_run_set_fact(pmu_ledger_run(&report->ledger), "call_count", "%.*s",
+        pmu_run_set_fact(pmu_count_builder_run(&report->builder), "call_count", "%.*s",
                          PMU_SPAN_ARGS(cells->at[first]));
     return NULL;
 }
@@ -300,12 +300,12 @@ static struct pmu_error *read_line(struct report *report, struct pmu_span line)
     if (report->table != NO_TABLE && is_row)
         return read_row(report, line);
     struct pmu_decimal number;
-    if (has_bars && report->cells.count > 1 && !pmu_ledger_is_empty(&report->ledger) &&
+    if (has_bars && report->cells.count > 1 && !pmu_count_builder_is_empty(&report->builder) &&
         pmu_parse_ungrouped(report->cells.at[report->cells.count - 1], &number))
-        pmu_run_warn(report->ledger.run, "line %" PRIu64 " is a row without a table",
+        pmu_run_warn(report->builder.run, "line %" PRIu64 " is a row without a table",
                      report->line_number);
     if (pmu_span_contains(line, PMU_STAT_HEADER))
-        pmu_warn_of_foreign_input(pmu_ledger_run(&report->ledger), &pmu_stat_importer);
+        pmu_warn_of_foreign_input(pmu_count_builder_run(&report->builder), &pmu_stat_importer);
     report->table = NO_TABLE;
     return read_banner(report, line);
 }
@@ -350,7 +350,7 @@ static struct pmu_error *import_report(const struct pmu_import *import)
     PMU_AUTO(report_deinit) struct report report = {.import = import};
     struct pmu_error *error = read_lines(&report);
     if (error)
-        PMU_TRY(pmu_import_salvage(import, pmu_ledger_run(&report.ledger), error));
+        PMU_TRY(pmu_import_salvage(import, pmu_count_builder_run(&report.builder), error));
     PMU_TRY(end_run(&report));
     return report.sent ? NULL : pmu_fail("there are no counts of likwid-perfctr in it");
 }

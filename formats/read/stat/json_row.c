@@ -78,13 +78,13 @@ struct pairs {
 static bool take_where(struct pmu_span key, struct pmu_span value, struct pmu_stat_row *row,
                        bool *is_valid)
 {
-    struct pmu_count *count = &row->reading.count;
+    struct pmu_count *count = &row->parsed.count;
     if (pmu_is_among(key, "interval timestamp"))
         *is_valid = pmu_stat_row_set_time(row, value);
     else if (pmu_span_is(key, "cpu"))
         *is_valid = parse_u32(value, &count->cpu);
     else if (pmu_is_among(key, "core cache cluster die socket node thread"))
-        row->reading.place = value;
+        row->parsed.place = value;
     else if (pmu_is_among(key, "aggregate-number counters"))
         *is_valid = parse_u32(value, &count->cpu_count);
     else if (pmu_span_is(key, "cgroup"))
@@ -101,9 +101,9 @@ static bool take_pair(struct pmu_span key, struct pmu_span value, struct pairs *
     if (pmu_span_is(key, "counter-value")) {
         pairs->count = value;
     } else if (pmu_span_is(key, "unit")) {
-        row->reading.unit = value;
+        row->parsed.unit = value;
     } else if (pmu_span_is(key, "event")) {
-        row->reading.name = value;
+        row->parsed.name = value;
     } else if (pmu_span_is(key, "event-runtime")) {
         is_valid = pmu_stat_row_set_runtime(row, value);
     } else if (pmu_span_is(key, "pcnt-running") || pmu_span_is(key, "variance")) {
@@ -116,7 +116,7 @@ static bool take_pair(struct pmu_span key, struct pmu_span value, struct pairs *
         row->heading = value;
     } else if (!take_where(key, value, row, &is_valid)) {
         // --metric-only has a key for each metric. Keys of newer versions are no numbers.
-        pmu_stat_row_add_metric(row, pmu_numeral_marks(value) ? value : key, key);
+        pmu_stat_row_add_metric(row, pmu_decimal_marks(value) ? value : key, key);
         pairs->is_from_perf |= pmu_span_contains(key, "tma_") || pmu_span_contains(key, "insn per");
     }
     return is_valid;
@@ -142,17 +142,17 @@ enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat
                    ? PMU_STAT_BROKEN
                    : PMU_STAT_OTHER;
     if (!pairs.count.at) {
-        if (row->reading.name.size && row->reading.count.parts & PMU_COUNT_HAS_RUNNING)
+        if (row->parsed.name.size && row->parsed.count.parts & PMU_COUNT_HAS_RUNNING)
             return PMU_STAT_BROKEN;
-        row->reading.name = pmu_span("", 0);
+        row->parsed.name = pmu_span("", 0);
         if (!pairs.metric_label.at && !row->heading.size && !pairs.is_from_perf)
             return PMU_STAT_OTHER;
     } else {
-        struct pmu_count *count = &row->reading.count;
+        struct pmu_count *count = &row->parsed.count;
         row->metric_count = 0;
         bool may_be_grouped =
-            pmu_span_contains(pairs.count, ",") && pmu_numeral_is_ambiguous(pairs.count);
-        if (!row->reading.name.size || may_be_grouped ||
+            pmu_span_contains(pairs.count, ",") && pmu_number_is_ambiguous(pairs.count);
+        if (!row->parsed.name.size || may_be_grouped ||
             (!pmu_parse_ungrouped(pairs.count, &count->value) &&
              !pmu_parse_absence(pairs.count, &count->status)))
             return PMU_STAT_BROKEN;

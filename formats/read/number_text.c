@@ -1,4 +1,4 @@
-#include "formats/read/numeral.h"
+#include "formats/read/number_text.h"
 
 #include <math.h>
 #include <strings.h>
@@ -8,7 +8,7 @@
 enum {
     ESCAPE = 0x1b,
     GREATEST_EXPONENT = 280, // leaves any value well within a double
-    LONGEST_NUMERAL = 400,
+    LONGEST_NUMBER = 400,
 };
 
 static char ascii_for(struct pmu_character character)
@@ -114,7 +114,7 @@ static bool take_exponent(struct pmu_span *text, struct pmu_decimal *value)
 static bool parse(struct pmu_span text, char mark, bool may_be_grouped, struct pmu_decimal *result)
 {
     struct pmu_decimal value = {0};
-    if (text.size > LONGEST_NUMERAL)
+    if (text.size > LONGEST_NUMBER)
         return false;
     bool is_negative = take_sign(&text);
     size_t digits = take_digits(&text, &value, false);
@@ -136,7 +136,7 @@ static bool parse(struct pmu_span text, char mark, bool may_be_grouped, struct p
     return true;
 }
 
-bool pmu_parse_numeral(struct pmu_span text, char mark, struct pmu_decimal *value)
+bool pmu_parse_grouped(struct pmu_span text, char mark, struct pmu_decimal *value)
 {
     return parse(text, mark, true, value);
 }
@@ -146,18 +146,18 @@ bool pmu_parse_ungrouped(struct pmu_span text, struct pmu_decimal *value)
     return parse(text, '.', false, value) || parse(text, ',', false, value);
 }
 
-enum pmu_marks pmu_numeral_marks(struct pmu_span text)
+enum pmu_marks pmu_decimal_marks(struct pmu_span text)
 {
     struct pmu_decimal value;
     if (pmu_is_digits(text) && text.size < GREATEST_EXPONENT)
         return PMU_MARKS_EITHER;
-    return (pmu_parse_numeral(text, '.', &value) ? PMU_MARKS_POINT : PMU_MARKS_NONE) |
-           (pmu_parse_numeral(text, ',', &value) ? PMU_MARKS_COMMA : PMU_MARKS_NONE);
+    return (pmu_parse_grouped(text, '.', &value) ? PMU_MARKS_POINT : PMU_MARKS_NONE) |
+           (pmu_parse_grouped(text, ',', &value) ? PMU_MARKS_COMMA : PMU_MARKS_NONE);
 }
 
-bool pmu_numeral_is_ambiguous(struct pmu_span text)
+bool pmu_number_is_ambiguous(struct pmu_span text)
 {
-    return !pmu_is_digits(text) && pmu_numeral_marks(text) == PMU_MARKS_EITHER &&
+    return !pmu_is_digits(text) && pmu_decimal_marks(text) == PMU_MARKS_EITHER &&
            (pmu_span_contains(text, ".") || pmu_span_contains(text, ","));
 }
 

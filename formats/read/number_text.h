@@ -9,7 +9,7 @@ struct pmu_span pmu_plain_text(struct pmu_span text, struct pmu_buffer *scratch)
 
 // Accepts the whole of `text` or nothing: a sign, digits that are perhaps grouped, a fraction
 // after `mark`, and an exponent. Digits past the eighteenth may be dropped.
-bool pmu_parse_numeral(struct pmu_span text, char mark, struct pmu_decimal *value);
+bool pmu_parse_grouped(struct pmu_span text, char mark, struct pmu_decimal *value);
 
 // A number that is never grouped, so that either mark can only start its fraction.
 bool pmu_parse_ungrouped(struct pmu_span text, struct pmu_decimal *value);
@@ -22,10 +22,10 @@ enum pmu_marks {
     PMU_MARKS_EITHER = PMU_MARKS_POINT | PMU_MARKS_COMMA,
 };
 
-enum pmu_marks pmu_numeral_marks(struct pmu_span text);
+enum pmu_marks pmu_decimal_marks(struct pmu_span text);
 
 // Whether a number's value hangs on the decimal mark, as that of "1.285" does.
-bool pmu_numeral_is_ambiguous(struct pmu_span text);
+bool pmu_number_is_ambiguous(struct pmu_span text);
 
 // Reads the words that stand for no value, such as "<not counted>", "nan", "n/a" and "".
 bool pmu_parse_absence(struct pmu_span text, uint32_t *status);

@@ -1,4 +1,4 @@
-#include "libtrace/capture/backlog.h"
+#include "libtrace/capture/decode_queue.h"
 
 #include <errno.h>
 #include <pthread.h>

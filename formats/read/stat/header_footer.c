@@ -1,9 +1,9 @@
-#include "formats/read/stat/frame.h"
+#include "formats/read/stat/header_footer.h"
 
 #include <inttypes.h>
 
 #include "formats/read/importer.h"
-#include "formats/read/numeral.h"
+#include "formats/read/number_text.h"
 
 struct pmu_span pmu_stat_subject(struct pmu_span line, struct pmu_span *margin)
 {

@@ -4,8 +4,8 @@
 // a number with a decimal comma, may take several fields.
 #include <ctype.h>
 
+#include "formats/read/known_names.h"
 #include "formats/read/stat/row.h"
-#include "formats/read/vocabulary.h"
 
 enum {
     MOST_FIELDS = 64
@@ -79,7 +79,7 @@ static size_t fields_left(const struct fields *fields)
 static bool is_number(struct pmu_span field)
 {
     return field.size && (pmu_is_digit(field.at[0]) || field.at[0] == '-') &&
-           pmu_numeral_marks(field);
+           pmu_decimal_marks(field);
 }
 
 static bool is_value(struct pmu_span field)
@@ -98,24 +98,24 @@ static bool has_split_number(const struct fields *fields)
            pmu_is_digits(peek(fields, 1));
 }
 
-static bool take_place(struct fields *fields, struct pmu_reading *reading)
+static bool take_place(struct fields *fields, struct pmu_parsed_count *parsed)
 {
     struct pmu_span field = peek(fields, 0);
     uint64_t cpus = 0;
-    if (pmu_stat_parse_cpu(field, &reading->count.cpu)) {
+    if (pmu_stat_parse_cpu(field, &parsed->count.cpu)) {
         fields->next++;
     } else if (pmu_stat_is_aggregate(field)) {
-        reading->place = take(fields, 1);
+        parsed->place = take(fields, 1);
         bool has_count =
             is_value(peek(fields, 1)) || (!peek(fields, 1).size && !is_word(peek(fields, 2)));
         if (has_count && pmu_parse_u64(peek(fields, 0), &cpus) && cpus <= UINT32_MAX) {
-            reading->count.cpu_count = (uint32_t)cpus;
+            parsed->count.cpu_count = (uint32_t)cpus;
             fields->next++;
         }
     } else if (pmu_stat_is_thread(field) && !is_number(field)) {
-        reading->place = take(fields, 1);
+        parsed->place = take(fields, 1);
     } else if (is_word(field) && !is_value(field) && pmu_stat_is_thread(peek(fields, 1))) {
-        reading->place = take(fields, 2);
+        parsed->place = take(fields, 2);
     } else {
         return false;
     }
@@ -133,7 +133,7 @@ static void take_prefix(struct fields *fields, struct pmu_stat_row *row)
     if (row->is_summary ||
         ((pmu_stat_is_time(first) || is_rounded_time) && pmu_stat_row_set_time(row, first)))
         fields->next++;
-    take_place(fields, &row->reading);
+    take_place(fields, &row->parsed);
 }
 
 static bool has_open_slash(struct pmu_span name)
@@ -174,7 +174,7 @@ static bool take_spread(struct fields *fields, struct pmu_stat_row *row)
 // `has_comma` tells whether the row was printed with decimal commas.
 static bool take_running(struct fields *fields, struct pmu_stat_row *row, bool *has_comma)
 {
-    struct pmu_count *count = &row->reading.count;
+    struct pmu_count *count = &row->parsed.count;
     if (!pmu_stat_row_set_runtime(row, take(fields, 1)))
         return false;
     bool is_split =
@@ -226,36 +226,36 @@ static enum pmu_stat_evidence take_metric_row(struct fields *fields, struct pmu_
 static enum pmu_stat_evidence take_count_row(struct fields *fields, char mark,
                                              struct pmu_stat_row *row, bool *has_comma)
 {
-    struct pmu_reading *reading = &row->reading;
+    struct pmu_parsed_count *parsed = &row->parsed;
     bool is_split = has_split_number(fields) && peek(fields, 1).size != strlen("000");
     struct pmu_span value = take(fields, is_split ? 2 : 1), unit = peek(fields, 0);
     bool has_unit =
         !unit.size || pmu_is_known_unit(unit) ||
         (is_word(peek(fields, 1)) && !has_open_slash(unit) && !pmu_is_known_event(unit));
     if (has_unit)
-        reading->unit = take(fields, 1);
-    reading->name = take_event(fields);
+        parsed->unit = take(fields, 1);
+    parsed->name = take_event(fields);
     // A name= term can be any text, which only the rest of a full row vouches for.
-    bool is_free_text = !unit.size && is_word(reading->name) && fields_left(fields) > 1;
-    if ((!pmu_could_be_event(reading->name) && !is_free_text) || is_number(reading->unit) ||
-        pmu_span_is(reading->name, "msec") || !pmu_stat_row_set_value(row, value, mark))
+    bool is_free_text = !unit.size && is_word(parsed->name) && fields_left(fields) > 1;
+    if ((!pmu_could_be_event(parsed->name) && !is_free_text) || is_number(parsed->unit) ||
+        pmu_span_is(parsed->name, "msec") || !pmu_stat_row_set_value(row, value, mark))
         return PMU_STAT_OTHER;
     if (has_unit && fields_left(fields) > 1 && (is_word(peek(fields, 0)) || !peek(fields, 0).size))
         row->cgroup = take(fields, 1);
     if (!take_spread(fields, row))
         return PMU_STAT_OTHER;
-    bool has_usual_unit = !reading->unit.size || pmu_is_known_unit(reading->unit);
+    bool has_usual_unit = !parsed->unit.size || pmu_is_known_unit(parsed->unit);
     if (!fields_left(fields)) {
-        if (!pmu_is_known_event(reading->name) || !has_usual_unit)
-            return reading->count.status ? PMU_STAT_CONVINCING : PMU_STAT_FAINT;
-        return has_unit || reading->count.status ? PMU_STAT_CONVINCING : PMU_STAT_PLAUSIBLE;
+        if (!pmu_is_known_event(parsed->name) || !has_usual_unit)
+            return parsed->count.status ? PMU_STAT_CONVINCING : PMU_STAT_FAINT;
+        return has_unit || parsed->count.status ? PMU_STAT_CONVINCING : PMU_STAT_PLAUSIBLE;
     }
     if (!has_unit || !take_running(fields, row, has_comma) || !take_spread(fields, row) ||
         !take_metric(fields, row, *has_comma))
         return PMU_STAT_OTHER;
     row->heading = pmu_span("", 0);
-    return has_usual_unit || pmu_is_known_event(reading->name) ? PMU_STAT_CONVINCING
-                                                               : PMU_STAT_FAINT;
+    return has_usual_unit || pmu_is_known_event(parsed->name) ? PMU_STAT_CONVINCING
+                                                              : PMU_STAT_FAINT;
 }
 
 // Whether an event stands where it would in a row: after a value, or well within many fields.
@@ -307,7 +307,7 @@ static enum pmu_stat_evidence parse_with(struct pmu_span line, char mark, const 
     if (is_value(peek(&fields, 0)))
         evidence = take_count_row(&fields, mark, row, has_comma);
     if ((separator[0] == ' ' || separator[0] == ':') &&
-        !(row->reading.count.parts & PMU_COUNT_HAS_RUNNING))
+        !(row->parsed.count.parts & PMU_COUNT_HAS_RUNNING))
         return PMU_STAT_OTHER; // it may be text, or perf script's "12.5: cycles:"
     if (evidence > PMU_STAT_FAINT)
         return evidence;
@@ -362,7 +362,7 @@ enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, char mark,
         enum pmu_stat_evidence evidence =
             parse_with(line, mark, guess.separator, row, &guess.has_comma);
         if (evidence > PMU_STAT_FAINT ||
-            (evidence == PMU_STAT_FAINT && row->reading.name.size && !style->separator[0])) {
+            (evidence == PMU_STAT_FAINT && row->parsed.name.size && !style->separator[0])) {
             if (evidence > PMU_STAT_FAINT)
                 *style = guess;
             return evidence;

@@ -1,8 +1,8 @@
 // Tells the dialects of perf stat from other text. One reader then takes them all.
-#include "formats/read/stat/frame.h"
+#include "formats/read/known_names.h"
+#include "formats/read/stat/header_footer.h"
 #include "formats/read/stat/log.h"
 #include "formats/read/stat/row.h"
-#include "formats/read/vocabulary.h"
 
 enum {
     LINES_ALWAYS_TRIED = 10 * 1000
@@ -40,7 +40,7 @@ static enum pmu_likeness recognize(struct pmu_span head, enum pmu_stat_dialect d
         if (evidence == PMU_STAT_CONVINCING || (fact && strcmp(fact, PMU_FACT_ELAPSED) == 0))
             return PMU_LIKELY;
         plausible += evidence == PMU_STAT_PLAUSIBLE;
-        has_hint |= (evidence == PMU_STAT_PLAUSIBLE && pmu_is_known_event(row.reading.name)) ||
+        has_hint |= (evidence == PMU_STAT_PLAUSIBLE && pmu_is_known_event(row.parsed.name)) ||
                     (evidence == PMU_STAT_BROKEN && row.problem) ||
                     (dialect == PMU_STAT_TEXT && pmu_span_contains(line, "#           time "));
     }

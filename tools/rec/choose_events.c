@@ -1,4 +1,4 @@
-#include "tools/rec/events.h"
+#include "tools/rec/choose_events.h"
 
 #include <inttypes.h>
 

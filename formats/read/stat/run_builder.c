@@ -1,7 +1,7 @@
-#include "formats/read/stat/runs.h"
+#include "formats/read/stat/run_builder.h"
 
+#include "formats/read/known_names.h"
 #include "formats/read/stat/split.h"
-#include "formats/read/vocabulary.h"
 
 #define LOSS_CUT_METRICS "printed_metrics_without_decimals"
 
@@ -10,24 +10,26 @@ static const double rounding = 0.01;
 
 void pmu_stat_runs_deinit(struct pmu_stat_runs *runs)
 {
-    pmu_ledger_deinit(&runs->series);
-    pmu_ledger_deinit(&runs->block);
+    pmu_count_builder_deinit(&runs->series);
+    pmu_count_builder_deinit(&runs->block);
     pmu_buffer_deinit(&runs->place);
 }
 
-static struct pmu_error *send(struct pmu_stat_runs *runs, struct pmu_ledger *ledger)
+static struct pmu_error *send(struct pmu_stat_runs *runs, struct pmu_count_builder *builder)
 {
-    if (!ledger->run)
+    if (!builder->run)
         return NULL;
-    pmu_run_add_loss(ledger->run, PMU_LOSS_SUMMARY, 0, runs->summary_rows);
-    pmu_run_add_loss(ledger->run, LOSS_CUT_METRICS, 0, runs->cut_metrics);
+    pmu_run_add_loss(builder->run, PMU_LOSS_SUMMARY, 0, runs->summary_rows);
+    pmu_run_add_loss(builder->run, LOSS_CUT_METRICS, 0, runs->cut_metrics);
     runs->summary_rows = runs->cut_metrics = 0;
-    runs->sent += !pmu_ledger_is_empty(ledger) || pmu_run_fact(ledger->run, PMU_FACT_ELAPSED);
-    return pmu_ledger_end(ledger, runs->sink);
+    runs->sent +=
+        !pmu_count_builder_is_empty(builder) || pmu_run_fact(builder->run, PMU_FACT_ELAPSED);
+    return pmu_count_builder_end(builder, runs->sink);
 }
 
-static const struct pmu_listing_state *
-namesake_in(struct pmu_ledger *series, const struct pmu_ledger *block, struct pmu_listing listing)
+static const struct pmu_log_event_state *namesake_in(struct pmu_count_builder *series,
+                                                     const struct pmu_count_builder *block,
+                                                     struct pmu_log_event listing)
 {
     pmu_id *texts[] = {&listing.name, &listing.unit, &listing.pmu};
     for (size_t i = 0; i < PMU_COUNT_OF(texts); i++)
@@ -38,17 +40,17 @@ namesake_in(struct pmu_ledger *series, const struct pmu_ledger *block, struct pm
 }
 
 // Whether the block's counts are the totals of the series. Scaled counts and times need not be.
-static bool is_summary(struct pmu_ledger *series, const struct pmu_ledger *block)
+static bool is_summary(struct pmu_count_builder *series, const struct pmu_count_builder *block)
 {
     for (size_t i = 0; i < block->listings.count; i++) {
-        const struct pmu_listing *listing = &block->listings.at[i];
+        const struct pmu_log_event *listing = &block->listings.at[i];
         if (listing->is_printed)
             continue;
-        const struct pmu_listing_state *whole = &block->states.at[i];
-        const struct pmu_listing_state *parts = namesake_in(series, block, *listing);
+        const struct pmu_log_event_state *whole = &block->states.at[i];
+        const struct pmu_log_event_state *parts = namesake_in(series, block, *listing);
         if (!parts)
             return false;
-        struct pmu_reading first = pmu_ledger_reading(block, whole->first_count);
+        struct pmu_parsed_count first = pmu_count_builder_get(block, whole->first_count);
         double slack = listing->unit ? rounding * (double)(parts->count + whole->count) : 0;
         if (first.count.running_pct >= 100 && !pmu_span_is(first.unit, "ns") &&
             fabs(whole->total - parts->total) > slack + whole->total * 1e-12)
@@ -67,18 +69,18 @@ static struct pmu_error *send_unframed(struct pmu_stat_runs *runs)
                      "runs may be mixed; write the log with perf stat -o FILE --append");
     if (!split.starts.count)
         return send(runs, &runs->block);
-    PMU_AUTO(pmu_ledger_deinit) struct pmu_ledger part = {0};
+    PMU_AUTO(pmu_count_builder_deinit) struct pmu_count_builder part = {0};
     for (size_t i = 0, next = 0; i < runs->block.held.count; i++) {
-        struct pmu_reading reading = pmu_ledger_reading(&runs->block, i);
+        struct pmu_parsed_count parsed = pmu_count_builder_get(&runs->block, i);
         if (next < split.starts.count && i == split.starts.at[next]) {
             PMU_TRY(send(runs, &part));
             next++;
         }
         if (!part.run)
-            pmu_ledger_describe_as(&part, runs->block.run);
-        PMU_TRY(pmu_ledger_add(&part, runs->sink, &reading));
+            pmu_count_builder_describe_as(&part, runs->block.run);
+        PMU_TRY(pmu_count_builder_add(&part, runs->sink, &parsed));
     }
-    pmu_ledger_deinit(&runs->block);
+    pmu_count_builder_deinit(&runs->block);
     return send(runs, &part);
 }
 
@@ -86,12 +88,12 @@ struct pmu_error *pmu_stat_runs_end_block(struct pmu_stat_runs *runs)
 {
     bool is_framed = runs->is_framed;
     runs->is_framed = false;
-    if (!is_framed && pmu_ledger_is_empty(&runs->block))
+    if (!is_framed && pmu_count_builder_is_empty(&runs->block))
         return NULL;
-    if (!pmu_ledger_is_empty(&runs->series) && is_summary(&runs->series, &runs->block)) {
-        pmu_ledger_describe_as(&runs->series, pmu_ledger_run(&runs->block));
+    if (!pmu_count_builder_is_empty(&runs->series) && is_summary(&runs->series, &runs->block)) {
+        pmu_count_builder_describe_as(&runs->series, pmu_count_builder_run(&runs->block));
         runs->summary_rows += runs->block.held.count;
-        pmu_ledger_deinit(&runs->block);
+        pmu_count_builder_deinit(&runs->block);
     }
     PMU_TRY(send(runs, &runs->series));
     return is_framed ? send(runs, &runs->block) : send_unframed(runs);
@@ -103,15 +105,16 @@ struct pmu_error *pmu_stat_runs_end(struct pmu_stat_runs *runs)
     return send(runs, &runs->series);
 }
 
-static struct pmu_error *end_run_before(struct pmu_stat_runs *runs, const struct pmu_reading *next)
+static struct pmu_error *end_run_before(struct pmu_stat_runs *runs,
+                                        const struct pmu_parsed_count *next)
 {
     if (next->count.parts & PMU_COUNT_HAS_TIME) {
         bool starts_again = next->count.time < runs->series.time;
         runs->follows_start |= starts_again;
-        if (starts_again || !pmu_ledger_is_empty(&runs->block))
+        if (starts_again || !pmu_count_builder_is_empty(&runs->block))
             return pmu_stat_runs_end(runs);
     } else if (runs->follows_gap && !runs->is_framed && next->name.size &&
-               pmu_ledger_has(&runs->block, next)) {
+               pmu_count_builder_has(&runs->block, next)) {
         return pmu_stat_runs_end_block(runs);
     }
     return NULL;
@@ -119,15 +122,15 @@ static struct pmu_error *end_run_before(struct pmu_stat_runs *runs, const struct
 
 static struct pmu_span place_of(struct pmu_stat_runs *runs, const struct pmu_stat_row *row)
 {
-    if (!row->cgroup.size || !row->reading.place.size)
-        return row->cgroup.size ? row->cgroup : row->reading.place;
+    if (!row->cgroup.size || !row->parsed.place.size)
+        return row->cgroup.size ? row->cgroup : row->parsed.place;
     runs->place.count = 0;
-    pmu_putf(&runs->place, "%.*s %.*s", PMU_SPAN_ARGS(row->reading.place),
+    pmu_putf(&runs->place, "%.*s %.*s", PMU_SPAN_ARGS(row->parsed.place),
              PMU_SPAN_ARGS(row->cgroup));
     return pmu_buffer_span(&runs->place);
 }
 
-static void describe(struct pmu_run *run, const struct pmu_reading *first, const char *source)
+static void describe(struct pmu_run *run, const struct pmu_parsed_count *first, const char *source)
 {
     pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", source);
     if (first->count.cpu != PMU_ABSENT || pmu_stat_is_aggregate(first->place))
@@ -137,38 +140,38 @@ static void describe(struct pmu_run *run, const struct pmu_reading *first, const
 struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu_stat_row *row,
                                     const char *source)
 {
-    struct pmu_reading reading = row->reading;
-    if (row->is_summary && !pmu_ledger_is_empty(&runs->series)) {
-        runs->summary_rows += (reading.name.size > 0) + row->metric_count;
+    struct pmu_parsed_count parsed = row->parsed;
+    if (row->is_summary && !pmu_count_builder_is_empty(&runs->series)) {
+        runs->summary_rows += (parsed.name.size > 0) + row->metric_count;
         return NULL;
     }
-    reading.place = place_of(runs, row);
-    PMU_TRY(end_run_before(runs, &reading));
+    parsed.place = place_of(runs, row);
+    PMU_TRY(end_run_before(runs, &parsed));
     runs->follows_gap = false;
     runs->cut_metrics += row->has_cut_metric;
-    struct pmu_ledger *ledger =
-        reading.count.parts & PMU_COUNT_HAS_TIME ? &runs->series : &runs->block;
-    if (pmu_ledger_is_empty(ledger)) {
-        describe(pmu_ledger_run(ledger), &row->reading, source);
-        ledger->is_from_start = runs->follows_start;
+    struct pmu_count_builder *builder =
+        parsed.count.parts & PMU_COUNT_HAS_TIME ? &runs->series : &runs->block;
+    if (pmu_count_builder_is_empty(builder)) {
+        describe(pmu_count_builder_run(builder), &row->parsed, source);
+        builder->is_from_start = runs->follows_start;
     }
     runs->follows_start = false;
-    if (reading.name.size || row->heading.size)
-        runs->core_type = pmu_core_type_in(reading.name.size ? reading.name : row->heading);
-    if (reading.name.size)
-        PMU_TRY(pmu_ledger_add(ledger, runs->sink, &reading));
-    reading.is_printed = true;
-    reading.pmu = runs->core_type;
-    reading.count.parts &= PMU_COUNT_HAS_TIME | PMU_COUNT_HAS_RUNNING_PCT;
-    reading.count.running = 0;
-    reading.count.spread_pct = 0;
+    if (parsed.name.size || row->heading.size)
+        runs->core_type = pmu_core_type_in(parsed.name.size ? parsed.name : row->heading);
+    if (parsed.name.size)
+        PMU_TRY(pmu_count_builder_add(builder, runs->sink, &parsed));
+    parsed.is_printed = true;
+    parsed.pmu = runs->core_type;
+    parsed.count.parts &= PMU_COUNT_HAS_TIME | PMU_COUNT_HAS_RUNNING_PCT;
+    parsed.count.running = 0;
+    parsed.count.spread_pct = 0;
     for (const struct pmu_stat_metric *metric = row->metrics;
          metric < row->metrics + row->metric_count; metric++) {
-        reading.name = metric->name;
-        reading.unit = metric->unit;
-        reading.count.value = metric->value;
-        reading.count.status = metric->status;
-        PMU_TRY(pmu_ledger_add(ledger, runs->sink, &reading));
+        parsed.name = metric->name;
+        parsed.unit = metric->unit;
+        parsed.count.value = metric->value;
+        parsed.count.status = metric->status;
+        PMU_TRY(pmu_count_builder_add(builder, runs->sink, &parsed));
     }
     return NULL;
 }

@@ -4,7 +4,7 @@
 #include "libtrace/metrics/formula.h"
 
 // An event at hand.
-struct pmu_offer {
+struct pmu_available_event {
     const char *name;    // NULL if this one is not at hand after all
     const char *unit;    // or NULL
     const char *trouble; // why it has no count, such as "not supported"; else NULL
@@ -12,24 +12,24 @@ struct pmu_offer {
 };
 
 // All that these point to must outlive whatever is given them.
-struct pmu_circumstances {
+struct pmu_bind_context {
     const struct pmu_definitions *definitions;
     const struct pmu_cpu_model *cpu; // or NULL
     bool is_cpu_certain;
     const struct pmu_list *constants; // NAME=VALUE; the last of a name holds
-    const struct pmu_offer *offers;
-    size_t offer_count;
-    bool is_planning; // there are no offers yet, and every event that the CPU has will do
+    const struct pmu_available_event *available;
+    size_t available_count;
+    bool is_planning; // there are no matcher yet, and every event that the CPU has will do
     // On a hybrid CPU, formulas read the events of one kind of core, or if `core` is NULL, of none.
     bool is_hybrid;
     const char *core;
 };
 
 // The events at hand, by identity.
-struct pmu_offers;
+struct pmu_event_matcher;
 
-struct pmu_offers *pmu_offers_create(const struct pmu_circumstances *circumstances);
-void pmu_offers_destroy(struct pmu_offers *offers);
+struct pmu_event_matcher *pmu_event_matcher_create(const struct pmu_bind_context *context);
+void pmu_event_matcher_destroy(struct pmu_event_matcher *matcher);
 
 // An event as a formula names it.
 struct pmu_mention {
@@ -40,5 +40,5 @@ struct pmu_mention {
 };
 
 // Adds a step that reads the event, or else notes in the formula that it lacks it.
-bool pmu_offers_bind(struct pmu_offers *offers, struct pmu_mention mention,
-                     struct pmu_formula *formula);
+bool pmu_event_matcher_bind(struct pmu_event_matcher *matcher, struct pmu_mention mention,
+                            struct pmu_formula *formula);

@@ -1,12 +1,12 @@
-#include "libtrace/reports/metrics/gaps.h"
+#include "libtrace/reports/metrics/missing_events.h"
 
 enum {
     MOST_LISTED = 6 // names in one message
 };
 
-struct gaps {
+struct missing {
     struct pmu_metric_report *report;
-    const struct pmu_schemes *schemes;
+    const struct pmu_bound_formulas *formulas;
     bool takes_all;
     const bool *is_met; // by request
 };
@@ -29,17 +29,17 @@ static size_t distance_of(const struct pmu_choice *choice)
     return formula->is_undefined ? SIZE_MAX : 2 * formula->lacks.count + !formula->is_uncounted;
 }
 
-const struct pmu_choice *pmu_find_nearest(const struct pmu_schemes *schemes, uint32_t position,
-                                          struct pmu_slot *nearest)
+const struct pmu_choice *pmu_find_nearest(const struct pmu_bound_formulas *formulas,
+                                          uint32_t position, struct pmu_slot *nearest)
 {
     const struct pmu_choice *best = NULL;
-    size_t mode_count = schemes->requests.at[position].modes ? 1 : schemes->modes.count;
-    pmu_each (scheme, &schemes->schemes) {
-        for (struct pmu_slot slot = {0, 0, position}; slot.core < schemes->cores.count;
+    size_t mode_count = formulas->requests.at[position].modes ? 1 : formulas->modes.count;
+    pmu_each (set, &formulas->sets) {
+        for (struct pmu_slot slot = {0, 0, position}; slot.core < formulas->cores.count;
              slot.core++) {
             for (slot.modes = 0; slot.modes < mode_count; slot.modes++) {
                 const struct pmu_choice *choice =
-                    pmu_scheme_choice(schemes, scheme, slot.core, position, slot.modes);
+                    pmu_bound_choice(formulas, set, slot.core, position, slot.modes);
                 if (!best || distance_of(choice) < distance_of(best)) {
                     best = choice;
                     *nearest = slot;
@@ -50,11 +50,11 @@ const struct pmu_choice *pmu_find_nearest(const struct pmu_schemes *schemes, uin
     return best;
 }
 
-static const struct pmu_choice *nearest_choice(const struct pmu_schemes *schemes,
+static const struct pmu_choice *nearest_choice(const struct pmu_bound_formulas *formulas,
                                                const struct pmu_request *request)
 {
     struct pmu_slot slot;
-    return pmu_find_nearest(schemes, (uint32_t)(request - schemes->requests.at), &slot);
+    return pmu_find_nearest(formulas, (uint32_t)(request - formulas->requests.at), &slot);
 }
 
 static void put_some(struct pmu_buffer *out, const struct pmu_list *names)
@@ -76,10 +76,10 @@ static void put_events_at_hand(struct pmu_buffer *out, const struct pmu_readings
 }
 
 // Appends the likely mistake behind an event that is lacking, and returns whether there is one.
-static bool put_hint(struct pmu_buffer *out, const struct gaps *gaps,
+static bool put_hint(struct pmu_buffer *out, const struct missing *missing,
                      const struct pmu_request *request, const struct pmu_choice *choice)
 {
-    const struct pmu_definitions *definitions = gaps->report->options->definitions;
+    const struct pmu_definitions *definitions = missing->report->options->definitions;
     const struct pmu_definition *own =
         pmu_look_up_name(definitions, pmu_span_of(request->name)).newest;
     bool is_typed = !request->metric || (own && own->origin);
@@ -87,7 +87,7 @@ static bool put_hint(struct pmu_buffer *out, const struct gaps *gaps,
         return false;
     struct pmu_suggestion suggestion = {.typed = choice->formula.lacks.at[0]};
     PMU_AUTO_IDENTITY identity = {0};
-    pmu_each (series, &gaps->report->readings->series) {
+    pmu_each (series, &missing->report->readings->series) {
         pmu_identify_event(definitions, NULL, false, pmu_span_of(series->name), &identity);
         PMU_AUTO_FREE char *base = pmu_span_copy(identity.base);
         const char *at = own && own->origin && own->text ? strstr(own->text, base) : NULL;
@@ -109,31 +109,31 @@ static bool put_hint(struct pmu_buffer *out, const struct gaps *gaps,
     return *hint;
 }
 
-static void put_failure(struct pmu_buffer *out, const struct gaps *gaps,
+static void put_failure(struct pmu_buffer *out, const struct missing *missing,
                         const struct pmu_request *request)
 {
-    const struct pmu_choice *choice = nearest_choice(gaps->schemes, request);
+    const struct pmu_choice *choice = nearest_choice(missing->formulas, request);
     if (request->metric || choice->formula.is_uncounted) {
         pmu_putf(out, "%s: ", request->shown);
         pmu_put_choice_obstacle(out, choice);
     } else {
         pmu_putf(out, "'%s' is no metric, no group and no event of the input", request->name);
     }
-    if (!put_hint(out, gaps, request, choice) && !choice->rivals && !choice->formula.obstacle &&
+    if (!put_hint(out, missing, request, choice) && !choice->rivals && !choice->formula.obstacle &&
         !choice->formula.is_uncounted)
-        put_events_at_hand(out, gaps->report->readings);
+        put_events_at_hand(out, missing->report->readings);
 }
 
-static void warn_of_group(const struct gaps *gaps, const char *group)
+static void warn_of_group(const struct missing *missing, const char *group)
 {
-    const struct pmu_schemes *schemes = gaps->schemes;
+    const struct pmu_bound_formulas *formulas = missing->formulas;
     PMU_AUTO(pmu_list_deinit) struct pmu_list names = {0};
     PMU_AUTO(pmu_list_deinit) struct pmu_list lacks = {0};
     const struct pmu_choice *blocked = NULL;
-    for (size_t i = 0; i < schemes->requests.count; i++) {
-        const struct pmu_request *request = &schemes->requests.at[i];
-        const struct pmu_choice *choice = nearest_choice(schemes, request);
-        if (request->group != group || gaps->is_met[i] || choice->formula.is_undefined ||
+    for (size_t i = 0; i < formulas->requests.count; i++) {
+        const struct pmu_request *request = &formulas->requests.at[i];
+        const struct pmu_choice *choice = nearest_choice(formulas, request);
+        if (request->group != group || missing->is_met[i] || choice->formula.is_undefined ||
             (!group && !choice->rivals))
             continue;
         pmu_list_add(&names, pmu_span_of(request->shown));
@@ -154,66 +154,66 @@ static void warn_of_group(const struct gaps *gaps, const char *group)
         pmu_put(&text, ", for lack of ");
         put_some(&text, &lacks);
     }
-    pmu_notes_warn(&gaps->report->notes, "no value for %s", pmu_buffer_text(&text));
+    pmu_notes_warn(&missing->report->notes, "no value for %s", pmu_buffer_text(&text));
 }
 
-// Why no scheme has a count of the series, or NULL if one has.
-static const char *trouble_in_all(const struct pmu_schemes *schemes, size_t series)
+// Why no set has a count of the series, or NULL if one has.
+static const char *trouble_in_all(const struct pmu_bound_formulas *formulas, size_t series)
 {
     const char *trouble = NULL;
-    pmu_each (scheme, &schemes->schemes) {
-        const struct pmu_offer *offer = &scheme->offers[series];
-        if (offer->name && !offer->trouble)
+    pmu_each (set, &formulas->sets) {
+        const struct pmu_available_event *event = &set->available[series];
+        if (event->name && !event->trouble)
             return NULL;
-        trouble = trouble ? trouble : offer->trouble;
+        trouble = trouble ? trouble : event->trouble;
     }
     return trouble;
 }
 
 // Unasked, an event without a count gets no row, so it is named in a note such as "not_counted".
-static void note_uncounted_events(const struct gaps *gaps)
+static void note_uncounted_events(const struct missing *missing)
 {
-    const struct pmu_readings *readings = gaps->report->readings;
+    const struct pmu_readings *readings = missing->report->readings;
     for (size_t i = 0; i < readings->series.count; i++) {
         const struct pmu_event_series *series = &readings->series.at[i];
-        const char *trouble = trouble_in_all(gaps->schemes, i);
+        const char *trouble = trouble_in_all(missing->formulas, i);
         if (!trouble || series->is_incidental || series->kind == PMU_SERIES_PRINTED)
             continue;
         PMU_AUTO_FREE char *key = pmu_copy_string(trouble);
         for (char *blank; (blank = strchr(key, ' '));)
             *blank = '_';
-        pmu_notes_merge_text(&gaps->report->notes, key, series->name);
+        pmu_notes_merge_text(&missing->report->notes, key, series->name);
     }
 }
 
 // The first request that only wants a model, or else that the CPU has a formula for.
-static const struct pmu_request *most_telling_failure(const struct gaps *gaps)
+static const struct pmu_request *most_telling_failure(const struct missing *missing)
 {
-    const struct pmu_schemes *schemes = gaps->schemes;
-    const struct pmu_request *best = schemes->requests.at;
+    const struct pmu_bound_formulas *formulas = missing->formulas;
+    const struct pmu_request *best = formulas->requests.at;
     int best_rank = -1;
-    for (size_t i = 0; i < schemes->requests.count; i++) {
-        const struct pmu_choice *choice = nearest_choice(schemes, &schemes->requests.at[i]);
+    for (size_t i = 0; i < formulas->requests.count; i++) {
+        const struct pmu_choice *choice = nearest_choice(formulas, &formulas->requests.at[i]);
         int rank = choice->rivals ? 2 : !choice->formula.is_undefined;
-        if (!gaps->is_met[i] && rank > best_rank) {
-            best = &schemes->requests.at[i];
+        if (!missing->is_met[i] && rank > best_rank) {
+            best = &formulas->requests.at[i];
             best_rank = rank;
         }
     }
     return best;
 }
 
-static struct pmu_error *fail_for_nothing(const struct gaps *gaps)
+static struct pmu_error *fail_for_nothing(const struct missing *missing)
 {
-    if (gaps->takes_all)
+    if (missing->takes_all)
         return pmu_fail("no event of the input has a count");
-    const struct pmu_request *failed = most_telling_failure(gaps);
-    const struct pmu_choice *choice = nearest_choice(gaps->schemes, failed);
+    const struct pmu_request *failed = most_telling_failure(missing);
+    const struct pmu_choice *choice = nearest_choice(missing->formulas, failed);
     PMU_AUTO_BUFFER text = {0};
     if (failed->group && choice->formula.is_undefined && choice->cpu)
         return pmu_fail("%s has no formulas for %s; --metric-file can load the vendor's",
                         failed->group, pmu_cpu_model_name(choice->cpu));
-    put_failure(&text, gaps, failed);
+    put_failure(&text, missing, failed);
     if (choice->formula.is_undefined && !choice->cpu)
         pmu_putf(&text, "; 'pmu-ratio -M %s --model MODEL --print-events' lists them",
                  failed->group ? failed->group : failed->name);
@@ -222,41 +222,42 @@ static struct pmu_error *fail_for_nothing(const struct gaps *gaps)
 }
 
 // Time alone is not what a group was asked for.
-static bool has_any(const struct gaps *gaps)
+static bool has_any(const struct missing *missing)
 {
-    for (size_t i = 0; i < gaps->schemes->requests.count; i++) {
-        const struct pmu_request *request = &gaps->schemes->requests.at[i];
-        if (gaps->is_met[i] && !(request->group && strcmp(request->name, PMU_ELAPSED_EVENT) == 0))
+    for (size_t i = 0; i < missing->formulas->requests.count; i++) {
+        const struct pmu_request *request = &missing->formulas->requests.at[i];
+        if (missing->is_met[i] &&
+            !(request->group && strcmp(request->name, PMU_ELAPSED_EVENT) == 0))
             return true;
     }
     return false;
 }
 
-struct pmu_error *pmu_report_gaps(struct pmu_metric_report *report, const bool *is_met)
+struct pmu_error *pmu_report_missing_events(struct pmu_metric_report *report, const bool *is_met)
 {
-    const struct gaps *gaps =
-        &(struct gaps){report, report->schemes, !report->options->names.count, is_met};
-    const struct pmu_schemes *schemes = gaps->schemes;
+    const struct missing *missing =
+        &(struct missing){report, report->formulas, !report->options->names.count, is_met};
+    const struct pmu_bound_formulas *formulas = missing->formulas;
     const char *last_group = NULL;
-    for (size_t i = 0; i < schemes->requests.count && !gaps->takes_all; i++) {
-        const struct pmu_request *request = &schemes->requests.at[i];
-        if (gaps->is_met[i])
+    for (size_t i = 0; i < formulas->requests.count && !missing->takes_all; i++) {
+        const struct pmu_request *request = &formulas->requests.at[i];
+        if (missing->is_met[i])
             continue;
         if (request->group) {
             if (request->group != last_group)
-                warn_of_group(gaps, request->group);
+                warn_of_group(missing, request->group);
             last_group = request->group;
             continue;
         }
         PMU_AUTO_BUFFER text = {0};
-        put_failure(&text, gaps, request);
-        if (!request->metric && !nearest_choice(schemes, request)->formula.is_uncounted)
+        put_failure(&text, missing, request);
+        if (!request->metric && !nearest_choice(formulas, request)->formula.is_uncounted)
             return pmu_misuse("%s", pmu_buffer_text(&text));
-        pmu_notes_warn(&gaps->report->notes, "%s", pmu_buffer_text(&text));
+        pmu_notes_warn(&missing->report->notes, "%s", pmu_buffer_text(&text));
     }
-    if (gaps->takes_all) {
-        warn_of_group(gaps, NULL);
-        note_uncounted_events(gaps);
+    if (missing->takes_all) {
+        warn_of_group(missing, NULL);
+        note_uncounted_events(missing);
     }
-    return has_any(gaps) ? NULL : fail_for_nothing(gaps);
+    return has_any(missing) ? NULL : fail_for_nothing(missing);
 }

@@ -1,8 +1,8 @@
-#include "formats/read/vocabulary.h"
+#include "formats/read/known_names.h"
 
 #include <ctype.h>
 
-#include "formats/read/numeral.h"
+#include "formats/read/number_text.h"
 
 static bool is_generic_event(struct pmu_span name)
 {

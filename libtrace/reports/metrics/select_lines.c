@@ -1,9 +1,9 @@
 // Decides which lines a report has.
-#include "libtrace/reports/metrics/gaps.h"
+#include "libtrace/reports/metrics/missing_events.h"
 
 struct selection {
     struct pmu_metric_report *report;
-    struct pmu_schemes *schemes;
+    struct pmu_bound_formulas *formulas;
     bool takes_all;
     bool *is_read; // by series: a metric of the report reads it
     bool *is_met;  // by request
@@ -26,26 +26,26 @@ static bool is_of_interest(const struct selection *selection, const struct pmu_r
         return true;
     if (!formula->terms.count || (readings->splits_runs && reads_elapsed_time(formula)))
         return false;
-    uint32_t series = formula->terms.at[0].offers.at[0];
+    uint32_t series = formula->terms.at[0].available.at[0];
     return request->metric || !selection->is_read[series] ||
            pmu_seconds_in(readings->series.at[series].unit) > 0;
 }
 
-// The first choice, in any scheme, that gives the slot a formula of its own.
+// The first choice, in any set, that gives the slot a formula of its own.
 static const struct pmu_choice *find_bound(const struct selection *selection, struct pmu_slot slot,
-                                           const struct pmu_scheme **owner)
+                                           const struct pmu_formula_set **owner)
 {
-    const struct pmu_schemes *schemes = selection->schemes;
-    const struct pmu_request *request = &schemes->requests.at[slot.request];
-    pmu_each (scheme, &schemes->schemes) {
+    const struct pmu_bound_formulas *formulas = selection->formulas;
+    const struct pmu_request *request = &formulas->requests.at[slot.request];
+    pmu_each (set, &formulas->sets) {
         const struct pmu_choice *choice =
-            pmu_scheme_choice(schemes, scheme, slot.core, slot.request, slot.modes);
+            pmu_bound_choice(formulas, set, slot.core, slot.request, slot.modes);
         const struct pmu_formula *formula = &choice->formula;
         if (!pmu_formula_is_bound(formula) || (slot.core && !formula->uses_core) ||
             (slot.modes && !formula->uses_modes) ||
             (selection->takes_all && !is_of_interest(selection, request, formula)))
             continue;
-        *owner = scheme;
+        *owner = set;
         return choice;
     }
     return NULL;
@@ -53,14 +53,14 @@ static const struct pmu_choice *find_bound(const struct selection *selection, st
 
 // A formula that is one event has that event's unit.
 static const char *unit_of(const struct pmu_request *request, const struct pmu_formula *formula,
-                           const struct pmu_scheme *scheme)
+                           const struct pmu_formula_set *set)
 {
     if (request->metric && request->metric->unit)
         return request->metric->unit;
     pmu_each (step, &formula->steps)
         if (step->op != PMU_OP_EVENT && step->op != PMU_OP_NAME)
             return NULL;
-    return formula->terms.count ? scheme->offers[formula->terms.at[0].offers.at[0]].unit : NULL;
+    return formula->terms.count ? set->available[formula->terms.at[0].available.at[0]].unit : NULL;
 }
 
 static uint32_t add_measure(struct selection *selection, const struct pmu_request *request,
@@ -81,37 +81,37 @@ static uint32_t add_measure(struct selection *selection, const struct pmu_reques
 
 static void add_slot(struct selection *selection, struct pmu_slot slot)
 {
-    pmu_each (known, &selection->schemes->slots)
+    pmu_each (known, &selection->formulas->slots)
         if (known->core == slot.core && known->measure == slot.measure)
             return;
-    pmu_vec_push(&selection->schemes->slots, slot);
+    pmu_vec_push(&selection->formulas->slots, slot);
 }
 
 // The modes are part of the name only where there are several.
 static bool select_on_core(struct selection *selection, uint32_t position, uint32_t core)
 {
-    const struct pmu_schemes *schemes = selection->schemes;
-    const struct pmu_request *request = &schemes->requests.at[position];
-    const struct pmu_scheme *scheme = NULL;
+    const struct pmu_bound_formulas *formulas = selection->formulas;
+    const struct pmu_request *request = &formulas->requests.at[position];
+    const struct pmu_formula_set *set = NULL;
     size_t found = 0;
-    for (struct pmu_slot slot = {core, 0, position}; slot.modes < schemes->modes.count;
+    for (struct pmu_slot slot = {core, 0, position}; slot.modes < formulas->modes.count;
          slot.modes++)
-        found += find_bound(selection, slot, &scheme) != NULL;
-    for (struct pmu_slot slot = {core, 0, position}; slot.modes < schemes->modes.count;
+        found += find_bound(selection, slot, &set) != NULL;
+    for (struct pmu_slot slot = {core, 0, position}; slot.modes < formulas->modes.count;
          slot.modes++) {
-        const struct pmu_choice *choice = find_bound(selection, slot, &scheme);
+        const struct pmu_choice *choice = find_bound(selection, slot, &set);
         // Unasked, each event has been requested in its own modes.
         if (!choice || (selection->takes_all && !request->metric && slot.modes &&
                         !pmu_list_has(&selection->report->options->extra_names, request->name)))
             continue;
         unsigned modes = request->modes ? request->modes
-                         : found > 1    ? schemes->modes.at[slot.modes]
+                         : found > 1    ? formulas->modes.at[slot.modes]
                                         : 0;
         slot.measure =
-            add_measure(selection, request, modes, unit_of(request, &choice->formula, scheme));
+            add_measure(selection, request, modes, unit_of(request, &choice->formula, set));
         add_slot(selection, slot);
         pmu_each (term, &choice->formula.terms)
-            pmu_each (series, &term->offers)
+            pmu_each (series, &term->available)
                 selection->is_read[*series] |= request->metric != NULL;
     }
     return found > 0;
@@ -119,15 +119,15 @@ static bool select_on_core(struct selection *selection, uint32_t position, uint3
 
 static void select_request(struct selection *selection, uint32_t position)
 {
-    const struct pmu_request *request = &selection->schemes->requests.at[position];
-    for (uint32_t core = 0; core < selection->schemes->cores.count; core++)
+    const struct pmu_request *request = &selection->formulas->requests.at[position];
+    for (uint32_t core = 0; core < selection->formulas->cores.count; core++)
         selection->is_met[position] |= select_on_core(selection, position, core);
     if (selection->is_met[position] || selection->takes_all)
         return;
     // What was asked for gets a line that says why it has no value, unless the CPU has no such
     // thing.
     struct pmu_slot slot = {0};
-    const struct pmu_choice *choice = pmu_find_nearest(selection->schemes, position, &slot);
+    const struct pmu_choice *choice = pmu_find_nearest(selection->formulas, position, &slot);
     if (request->group && choice->formula.is_undefined)
         return;
     slot.measure = add_measure(selection, request, request->modes,
@@ -143,12 +143,12 @@ static int compare_slots(const void *left, const void *right)
 
 struct pmu_error *pmu_report_select(struct pmu_metric_report *report)
 {
-    struct pmu_schemes *schemes = report->schemes;
+    struct pmu_bound_formulas *formulas = report->formulas;
     PMU_AUTO_FREE bool *is_read = pmu_alloc(report->readings->series.count, sizeof(*is_read));
-    PMU_AUTO_FREE bool *is_met = pmu_alloc(schemes->requests.count, sizeof(*is_met));
-    struct selection selection = {report, schemes, !report->options->names.count, is_read, is_met};
-    for (uint32_t i = 0; i < schemes->requests.count; i++)
+    PMU_AUTO_FREE bool *is_met = pmu_alloc(formulas->requests.count, sizeof(*is_met));
+    struct selection selection = {report, formulas, !report->options->names.count, is_read, is_met};
+    for (uint32_t i = 0; i < formulas->requests.count; i++)
         select_request(&selection, i);
-    pmu_vec_sort(&schemes->slots, compare_slots);
-    return pmu_report_gaps(report, is_met);
+    pmu_vec_sort(&formulas->slots, compare_slots);
+    return pmu_report_missing_events(report, is_met);
 }

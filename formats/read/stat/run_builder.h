@@ -6,11 +6,11 @@
 
 struct pmu_stat_runs {
     struct pmu_sink *sink;
-    struct pmu_ledger series; // rows with a time
-    struct pmu_ledger block;  // rows without, which after a series may be its --summary
-    bool is_framed;           // the block has perf's header or footer
-    bool follows_gap;         // other text has come since the last row
-    bool follows_start;       // and some of it comes only before a command's first row
+    struct pmu_count_builder series; // rows with a time
+    struct pmu_count_builder block;  // rows without, which after a series may be its --summary
+    bool is_framed;                  // the block has perf's header or footer
+    bool follows_gap;                // other text has come since the last row
+    bool follows_start;              // and some of it comes only before a command's first row
     uint64_t summary_rows, cut_metrics;
     uint64_t sent;
     struct pmu_span core_type; // of the metrics at hand

@@ -1,4 +1,4 @@
-#include "tools/rec/vendor.h"
+#include "tools/rec/metric_tables.h"
 
 #include "formats/metrics/load.h"
 #include "libtrace/capture/host.h"

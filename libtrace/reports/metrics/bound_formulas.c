@@ -1,0 +1,246 @@
+#include "libtrace/reports/metrics/bound_formulas.h"
+
+#include "libtrace/model/count.h"
+
+// What a repeats has of a series; a greater value is more.
+enum presence {
+    ABSENT,
+    UNCOUNTED, // plus the enum pmu_count_status
+    COUNTED = UNCOUNTED + PMU_COUNT_MISSING + 1,
+};
+
+static size_t choice_count(const struct pmu_bound_formulas *formulas)
+{
+    return formulas->cores.count * formulas->requests.count * formulas->modes.count;
+}
+
+static size_t choice_position(const struct pmu_bound_formulas *formulas, size_t core,
+                              size_t request, size_t modes)
+{
+    return (core * formulas->requests.count + request) * formulas->modes.count + modes;
+}
+
+const struct pmu_choice *pmu_bound_choice(const struct pmu_bound_formulas *formulas,
+                                          const struct pmu_formula_set *set, size_t core,
+                                          size_t request, size_t modes)
+{
+    return &set->choices[choice_position(formulas, core, request, modes)];
+}
+
+void pmu_bound_formulas_destroy(struct pmu_bound_formulas *formulas)
+{
+    if (!formulas)
+        return;
+    pmu_each (set, &formulas->sets) {
+        for (size_t i = 0; i < choice_count(formulas); i++)
+            pmu_choice_deinit(&set->choices[i]);
+        free(set->choices);
+        free(set->available);
+        pmu_list_deinit(&set->constants);
+    }
+    pmu_vec_deinit(&formulas->requests);
+    pmu_vec_deinit(&formulas->cores);
+    pmu_vec_deinit(&formulas->modes);
+    pmu_vec_deinit(&formulas->sets);
+    pmu_vec_deinit(&formulas->set_of_repeats);
+    pmu_vec_deinit(&formulas->slots);
+    pmu_strings_deinit(&formulas->texts);
+    free(formulas);
+}
+
+static const char *keep(struct pmu_bound_formulas *formulas, struct pmu_span text)
+{
+    return pmu_strings_get(&formulas->texts, pmu_strings_intern(&formulas->texts, text)).at;
+}
+
+static void add_modes(struct pmu_bound_formulas *formulas, unsigned modes)
+{
+    pmu_each (known, &formulas->modes)
+        if (*known == modes)
+            return;
+    pmu_vec_push(&formulas->modes, modes);
+}
+
+static void add_core(struct pmu_bound_formulas *formulas, const char *core)
+{
+    pmu_each (known, &formulas->cores)
+        if (*known == core)
+            return;
+    pmu_vec_push(&formulas->cores, core);
+}
+
+// One name for an event on every kind of core.
+static const char *name_without_core(struct pmu_bound_formulas *formulas, const char *name,
+                                     const struct pmu_identity *identity)
+{
+    if (!identity->core.size || identity->is_raw || identity->is_altered ||
+        identity->has_unknown_terms)
+        return name;
+    PMU_AUTO_BUFFER text = {0};
+    pmu_put_span(&text, identity->base);
+    pmu_put(&text, identity->modes ? ":" : "");
+    pmu_put_modes(&text, identity->modes);
+    return keep(formulas, pmu_buffer_span(&text));
+}
+
+// Without names, every metric is tried, and every event.
+static void survey_events(struct pmu_metric_report *report)
+{
+    struct pmu_bound_formulas *formulas = report->formulas;
+    const struct pmu_definitions *definitions = report->options->definitions;
+    bool takes_all = !report->options->names.count;
+    for (size_t i = 0; takes_all && i < definitions->metrics.count; i++) {
+        const struct pmu_metric *metric = definitions->metrics.at[i];
+        pmu_vec_push(&formulas->requests, (struct pmu_request){metric->name, metric->name, metric});
+    }
+    add_core(formulas, NULL);
+    add_modes(formulas, 0);
+    PMU_AUTO_IDENTITY identity = {0};
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings asked = {0};
+    pmu_each (series, &report->readings->series) {
+        pmu_identify_event(definitions, NULL, false, pmu_span_of(series->name), &identity);
+        add_modes(formulas, identity.modes);
+        if (identity.core.size)
+            add_core(formulas, keep(formulas, identity.core));
+        const char *name = name_without_core(formulas, series->name, &identity);
+        size_t known = asked.count;
+        if (takes_all && !series->is_incidental &&
+            pmu_strings_intern(&asked, pmu_span_of(name)) >= known)
+            pmu_vec_push(&formulas->requests, (struct pmu_request){name, name});
+    }
+    if (formulas->cores.count == 2 && !pmu_span_starts(pmu_span_of(formulas->cores.at[1]), "cpu_"))
+        formulas->only_core = formulas->cores.at[--formulas->cores.count];
+}
+
+static void note_presence(uint8_t *presence, const struct pmu_amount *reading)
+{
+    uint8_t found = (uint8_t)(reading->parts ? COUNTED : UNCOUNTED + reading->status);
+    presence[reading->series] = PMU_MAX(presence[reading->series], found);
+}
+
+// By repeats and series. To be freed.
+static uint8_t *find_presence(const struct pmu_readings *readings)
+{
+    size_t width = readings->series.count;
+    uint8_t *presence = pmu_alloc(readings->repeats.count, width);
+    pmu_each (reading, &readings->amounts)
+        note_presence(presence + readings->runs.at[reading->run].repeats * width, reading);
+    pmu_each (run, &readings->runs)
+        for (size_t i = 0; i < run->default_count; i++)
+            note_presence(presence + run->repeats * width, &run->defaults[i]);
+    return presence;
+}
+
+static struct pmu_error *find_cpu(struct pmu_metric_report *report,
+                                  const struct pmu_repeats *repeats, struct pmu_formula_set *set,
+                                  const struct pmu_cpu_model **cpu)
+{
+    const struct pmu_metric_options *options = report->options;
+    set->cpuid = repeats->has_several_cpus ? NULL : repeats->cpuid;
+    const struct pmu_cpu_model *recorded =
+        set->cpuid ? pmu_cpu_model_find(options->definitions, set->cpuid) : NULL;
+    *cpu = recorded;
+    if (repeats->has_several_cpus)
+        pmu_notes_warn(&report->notes, "runs from different CPUs are taken together; tell them "
+                                       "apart with --by or -s");
+    if (!options->model)
+        return NULL;
+    set->cpuid = options->model;
+    PMU_TRY(pmu_cpu_model_parse(options->definitions, options->model, cpu));
+    if (recorded && recorded != *cpu)
+        pmu_notes_warn(&report->notes, "--model %s overrides the recording's CPU, which is %s",
+                       options->model, pmu_cpu_model_name(recorded));
+    return NULL;
+}
+
+static void choose_for_core(const struct pmu_bound_formulas *formulas, struct pmu_formula_set *set,
+                            const struct pmu_bind_context *context, size_t core)
+{
+    PMU_AUTO(pmu_chooser_deinit) struct pmu_chooser chooser;
+    pmu_chooser_init(&chooser, context);
+    for (size_t i = 0; i < formulas->requests.count; i++) {
+        const struct pmu_request *request = &formulas->requests.at[i];
+        // A request that names its modes has only those, in the first place.
+        for (size_t modes = 0; modes < (request->modes ? 1 : formulas->modes.count); modes++)
+            set->choices[choice_position(formulas, core, i, modes)] =
+                pmu_choose(&chooser, request->name,
+                           request->modes ? request->modes : formulas->modes.at[modes]);
+    }
+}
+
+static struct pmu_error *add_scheme(struct pmu_metric_report *report,
+                                    const struct pmu_repeats *repeats, const uint8_t *presence)
+{
+    struct pmu_bound_formulas *formulas = report->formulas;
+    const struct pmu_readings *readings = report->readings;
+    pmu_vec_push(
+        &formulas->sets,
+        (struct pmu_formula_set){
+            .available = pmu_alloc(readings->series.count, sizeof(struct pmu_available_event)),
+            .choices = pmu_alloc(choice_count(formulas), sizeof(struct pmu_choice))});
+    struct pmu_formula_set *set = &formulas->sets.at[formulas->sets.count - 1];
+    for (size_t i = 0; i < readings->series.count; i++) {
+        const struct pmu_event_series *series = &readings->series.at[i];
+        const char *trouble =
+            presence[i] == COUNTED ? NULL : pmu_count_status_name(presence[i] - UNCOUNTED);
+        if (presence[i] != ABSENT)
+            set->available[i] = (struct pmu_available_event){series->name, series->unit, trouble,
+                                                             series->kind == PMU_SERIES_PRINTED};
+    }
+    const struct pmu_cpu_model *cpu = NULL;
+    PMU_TRY(find_cpu(report, repeats, set, &cpu));
+    pmu_each (constant, &repeats->constants)
+        pmu_list_add(&set->constants, pmu_span_of(*constant));
+    if (set->cpuid && pmu_span_starts(pmu_span_of(set->cpuid), "0x")) {
+        PMU_AUTO_FREE char *midr = pmu_format("midr=%s", set->cpuid);
+        pmu_list_add(&set->constants, pmu_span_of(midr));
+    }
+    pmu_each (constant, &report->options->constants)
+        pmu_list_add(&set->constants, pmu_span_of(*constant));
+
+    const struct pmu_definitions *definitions = report->options->definitions;
+    for (size_t core = 0; core < formulas->cores.count; core++) {
+        struct pmu_bind_context context = {
+            .definitions = definitions,
+            .cpu = pmu_cpu_model_of_pmu(definitions, cpu, formulas->cores.at[core]),
+            .constants = &set->constants,
+            .available = set->available,
+            .available_count = readings->series.count,
+            .is_hybrid = formulas->cores.count > 1,
+            .core = formulas->cores.at[core],
+        };
+        context.is_cpu_certain = context.cpu != NULL;
+        choose_for_core(formulas, set, &context, core);
+    }
+    return NULL;
+}
+
+struct pmu_error *pmu_report_choose_formulas(struct pmu_metric_report *report)
+{
+    const struct pmu_readings *readings = report->readings;
+    struct pmu_bound_formulas *formulas = report->formulas = PMU_NEW(struct pmu_bound_formulas);
+    pmu_each (name, &report->options->names)
+        pmu_request_by_name(report->options->definitions, *name, &formulas->requests);
+    survey_events(report);
+    pmu_each (name, &report->options->extra_names)
+        pmu_request_by_name(report->options->definitions, *name, &formulas->requests);
+
+    PMU_AUTO_FREE uint8_t *all_presence = find_presence(readings);
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings signatures = {0};
+    PMU_AUTO_BUFFER signature = {0};
+    for (size_t i = 0; i < readings->repeats.count; i++) {
+        const struct pmu_repeats *repeats = &readings->repeats.at[i];
+        const uint8_t *presence = all_presence + i * readings->series.count;
+        signature.count = 0;
+        pmu_put_bytes(&signature, presence, readings->series.count);
+        pmu_putf(&signature, "%d%s", repeats->has_several_cpus,
+                 repeats->cpuid ? repeats->cpuid : "");
+        pmu_each (constant, &repeats->constants)
+            pmu_putf(&signature, "\n%s", *constant);
+        uint32_t set = pmu_strings_intern(&signatures, pmu_buffer_span(&signature)) - 1;
+        pmu_vec_push(&formulas->set_of_repeats, set);
+        if (set == formulas->sets.count)
+            PMU_TRY(add_scheme(report, repeats, presence));
+    }
+    return NULL;
+}

@@ -1,0 +1,15 @@
+// Says why a report lacks what was asked for.
+#pragma once
+
+#include "libtrace/reports/metrics/bound_formulas.h"
+
+// Appends why a choice has no formula.
+void pmu_put_choice_obstacle(struct pmu_buffer *out, const struct pmu_choice *choice);
+
+// The slot in which the request at `position` comes nearest to having a formula.
+const struct pmu_choice *pmu_find_nearest(const struct pmu_bound_formulas *formulas,
+                                          uint32_t position, struct pmu_slot *nearest);
+
+// Warns of each request that is not met, or fails if none is.
+PMU_MUST_CHECK struct pmu_error *pmu_report_missing_events(struct pmu_metric_report *report,
+                                                           const bool *is_met);
