@@ -18,10 +18,10 @@ enum {
     MAX_MODULE_SIZE = 128 << 20,
 };
 
-void pmu_address_mover_deinit(struct pmu_address_mover *mover)
+void pmu_fake_addresses_deinit(struct pmu_fake_addresses *fakes)
 {
-    pmu_vec_deinit(&mover->clusters);
-    pmu_map_deinit(&mover->new_base_of_base);
+    pmu_vec_deinit(&fakes->clusters);
+    pmu_map_deinit(&fakes->new_base_of_base);
 }
 
 bool pmu_is_beyond_user_space(uint64_t address, bool is_64_bit)
@@ -41,19 +41,19 @@ static uint64_t distance(uint64_t a, uint64_t b)
     return a > b ? a - b : b - a;
 }
 
-static uint64_t take_slot(struct pmu_address_mover *mover, uint64_t origin)
+static uint64_t take_slot(struct pmu_fake_addresses *fakes, uint64_t origin)
 {
-    uint64_t slot = ++mover->slots_used << SLOT_SHIFT & ~MADE_UP_MASK;
+    uint64_t slot = ++fakes->slots_used << SLOT_SHIFT & ~MADE_UP_MASK;
     return (origin >> 63 ? MADE_UP_HIGH : MADE_UP_LOW) + slot + REACH + (origin & OFFSET_IN_PAGE);
 }
 
 // How many clusters start at or below the address.
-static size_t rank_of(const struct pmu_address_mover *mover, uint64_t address)
+static size_t rank_of(const struct pmu_fake_addresses *fakes, uint64_t address)
 {
-    size_t low = 0, high = mover->clusters.count;
+    size_t low = 0, high = fakes->clusters.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (mover->clusters.at[middle].first <= address)
+        if (fakes->clusters.at[middle].first <= address)
             low = middle + 1;
         else
             high = middle;
@@ -67,36 +67,37 @@ static bool can_take(const struct pmu_address_cluster *cluster, uint64_t address
     return distance(address, nearest) <= MAX_GAP && distance(address, cluster->origin) < REACH;
 }
 
-static struct pmu_address_cluster *cluster_for(struct pmu_address_mover *mover, uint64_t address)
+static struct pmu_address_cluster *cluster_for(struct pmu_fake_addresses *fakes, uint64_t address)
 {
-    size_t rank = rank_of(mover, address), count = mover->clusters.count;
-    if (rank && can_take(&mover->clusters.at[rank - 1], address))
-        return &mover->clusters.at[rank - 1];
-    if (rank < count && can_take(&mover->clusters.at[rank], address))
-        return &mover->clusters.at[rank];
-    pmu_vec_extend_to(&mover->clusters, count + 1);
-    struct pmu_address_cluster *added = &mover->clusters.at[rank];
+    size_t rank = rank_of(fakes, address), count = fakes->clusters.count;
+    if (rank && can_take(&fakes->clusters.at[rank - 1], address))
+        return &fakes->clusters.at[rank - 1];
+    if (rank < count && can_take(&fakes->clusters.at[rank], address))
+        return &fakes->clusters.at[rank];
+    pmu_vec_extend_to(&fakes->clusters, count + 1);
+    struct pmu_address_cluster *added = &fakes->clusters.at[rank];
     memmove(added + 1, added, (count - rank) * sizeof(*added));
-    *added = (struct pmu_address_cluster){address, address, address, take_slot(mover, address)};
+    *added = (struct pmu_address_cluster){address, address, address, take_slot(fakes, address)};
     return added;
 }
 
-uint64_t pmu_move_address(struct pmu_address_mover *mover, uint64_t address)
+uint64_t pmu_fake_address(struct pmu_fake_addresses *fakes, uint64_t address)
 {
     if (stays(address))
         return address;
-    struct pmu_address_cluster *cluster = cluster_for(mover, address);
+    struct pmu_address_cluster *cluster = cluster_for(fakes, address);
     cluster->first = PMU_MIN(cluster->first, address);
     cluster->last = PMU_MAX(cluster->last, address);
     return address - cluster->origin + cluster->new_origin;
 }
 
-uint64_t pmu_move_in_module(struct pmu_address_mover *mover, uint64_t base, uint64_t address)
+uint64_t pmu_fake_address_in_module(struct pmu_fake_addresses *fakes, uint64_t base,
+                                    uint64_t address)
 {
     if (stays(base) || stays(address) || distance(address, base) > MAX_MODULE_SIZE)
-        return pmu_move_address(mover, address);
-    uint64_t *new_base = pmu_map_slot(&mover->new_base_of_base, base);
+        return pmu_fake_address(fakes, address);
+    uint64_t *new_base = pmu_map_slot(&fakes->new_base_of_base, base);
     if (!*new_base)
-        *new_base = take_slot(mover, base);
+        *new_base = take_slot(fakes, base);
     return address - base + *new_base;
 }

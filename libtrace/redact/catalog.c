@@ -80,8 +80,8 @@ static bool is_secret(const struct pmu_copy *copy, pmu_id module, uint64_t addre
 static uint64_t copy_address(struct pmu_copy *copy, pmu_id module, uint64_t address)
 {
     return is_secret(copy, module, address)
-               ? pmu_move_in_module(copy->texts->addresses,
-                                    copy->from->catalog.modules.at[module].base, address)
+               ? pmu_fake_address_in_module(copy->texts->addresses,
+                                            copy->from->catalog.modules.at[module].base, address)
                : address;
 }
 
@@ -110,7 +110,7 @@ static void find_clusters(struct pmu_copy *copy)
     }
     pmu_vec_sort(&addresses, pmu_compare_u64);
     pmu_each (address, &addresses)
-        pmu_move_address(copy->texts->addresses, *address);
+        pmu_fake_address(copy->texts->addresses, *address);
 }
 
 // ---- Modules ----

@@ -32,7 +32,7 @@ struct redactor {
     struct pmu_notes *dropped;
     bool is_one_file;
     uint64_t runs;
-    struct pmu_address_mover addresses;
+    struct pmu_fake_addresses addresses;
     struct pmu_text_redactor texts;
     struct pmu_column_encoder encoder;
     struct held_run held;
@@ -192,7 +192,7 @@ static void rewrite_samples(struct pmu_copy *copy, struct pmu_batch *batch)
     for (size_t i = 0; pmu_batch_has(batch, PMU_FIELD_DATA_ADDRESS) && i < batch->count; i++)
         if (pmu_is_beyond_user_space(batch->data_address[i], copy->is_64_bit))
             batch->data_address[i] =
-                pmu_move_address(copy->texts->addresses, batch->data_address[i]);
+                pmu_fake_address(copy->texts->addresses, batch->data_address[i]);
 }
 
 static struct pmu_error *send_samples(struct held_run *held, struct pmu_sink *next)
@@ -292,7 +292,7 @@ static void destroy(struct pmu_sink *sink)
     held_run_deinit(&self->held);
     pmu_column_encoder_deinit(&self->encoder);
     pmu_text_redactor_deinit(&self->texts);
-    pmu_address_mover_deinit(&self->addresses);
+    pmu_fake_addresses_deinit(&self->addresses);
     free(self);
 }
 

@@ -39,7 +39,7 @@ static struct pmu_cell copy_cell(struct pmu_copy *copy, const struct pmu_column 
                                  struct pmu_cell cell, struct pmu_table *to)
 {
     if (cell.kind == PMU_CELL_ADDRESS && pmu_is_beyond_user_space(cell.count, false))
-        return pmu_cell_address(pmu_move_address(copy->texts->addresses, cell.count));
+        return pmu_cell_address(pmu_fake_address(copy->texts->addresses, cell.count));
     if (cell.kind != PMU_CELL_TEXT)
         return cell;
     if (column->role == PMU_COLUMN_KEY || pmu_is_listed(column->name, text_columns))

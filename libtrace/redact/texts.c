@@ -172,7 +172,7 @@ static bool put_without_folders(struct pmu_buffer *out, struct pmu_text_redactor
 
 // A number that stands alone, as in "mem:0xc0001000", is an address. Elsewhere it may be anything,
 // such as an event's config, and only one that looks like a 64-bit kernel's address counts.
-static void put_with_moved_addresses(struct pmu_buffer *out, struct pmu_address_mover *mover,
+static void put_with_moved_addresses(struct pmu_buffer *out, struct pmu_fake_addresses *fakes,
                                      const char *text)
 {
     for (const char *word = text; *word;) {
@@ -186,7 +186,7 @@ static void put_with_moved_addresses(struct pmu_buffer *out, struct pmu_address_
             (number >= LEAST_KERNEL_ADDRESS ||
              (stands_alone && pmu_is_beyond_user_space(number, false)))) {
             pmu_put(out, has_prefix ? "0x" : "");
-            pmu_put_hex(out, pmu_move_address(mover, number));
+            pmu_put_hex(out, pmu_fake_address(fakes, number));
         } else {
             size += !size;
             pmu_put_bytes(out, word, size);

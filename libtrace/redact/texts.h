@@ -18,7 +18,7 @@ enum pmu_text_kind {
 
 // A zeroed one with `addresses` is ready.
 struct pmu_text_redactor {
-    struct pmu_address_mover *addresses;
+    struct pmu_fake_addresses *addresses;
     // Stand-ins count up from it, so that those of separate calls are not taken for one another.
     uint64_t first_stand_in;
     struct pmu_strings texts;  // given and returned

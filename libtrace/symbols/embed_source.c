@@ -30,7 +30,7 @@ static void store_file(struct pmu_namer *namer, pmu_id module, pmu_id file, stru
 {
     struct pmu_catalog *catalog = &namer->run->catalog;
     const char *name = pmu_text(catalog, file);
-    PMU_AUTO_FREE char *in_symfs = pmu_format("%s/%s", pmu_symfs(&namer->finder->library), name);
+    PMU_AUTO_FREE char *in_symfs = pmu_format("%s/%s", pmu_symfs(&namer->finder->cache), name);
     struct stat status;
     const char *path = name[0] == '/' && stat(in_symfs, &status) == 0 ? in_symfs : name;
     if (stat(path, &status) != 0)

@@ -1,7 +1,7 @@
 #include "libtrace/symbols/namer.h"
 
+#include "libtrace/symbols/held_files.h"
 #include "libtrace/symbols/jit_watch.h"
-#include "libtrace/symbols/keeper.h"
 #include "libtrace/symbols/preload.h"
 #include "libtrace/symbols/qualifier.h"
 
@@ -108,20 +108,20 @@ static struct pmu_search search_for(struct pmu_namer *namer, pmu_id module, bool
 
 static const struct pmu_symbolizer_options *options_of(const struct pmu_namer *namer)
 {
-    return namer->finder->library.options;
+    return namer->finder->cache.options;
 }
 
 static struct pmu_found find(struct pmu_namer *namer, const struct pmu_search *search)
 {
-    const struct pmu_keeper *keeper = options_of(namer)->keeper;
+    const struct pmu_held_files *held_files = options_of(namer)->held_files;
     bool is_file = search->module.kind == PMU_MODULE_FILE;
     if ((namer->is_host_only && is_file) ||
         (namer->needs_proof && search->module.kind == PMU_MODULE_JIT))
         return (struct pmu_found){0};
     struct pmu_binary *kept =
-        keeper && is_file ? pmu_keeper_find(keeper, namer->run, &search->module) : NULL;
+        held_files && is_file ? pmu_held_file_of(held_files, namer->run, &search->module) : NULL;
     if (kept) {
-        pmu_library_attach_debug(&namer->finder->library, kept, kept->file->path);
+        pmu_elf_cache_attach_debug(&namer->finder->cache, kept, kept->file->path);
         return (struct pmu_found){PMU_IMAGE_VERIFIED, pmu_copy_string(kept->file->path),
                                   pmu_copy_string("kept while recording"), kept};
     }
@@ -215,7 +215,7 @@ pmu_id pmu_add_jit_symbol(struct pmu_catalog *catalog, pmu_id module, const stru
     return pmu_set_intern(&catalog->symbols, &symbol);
 }
 
-// The first function at an address. Later ones are in other copies of the module: see jit_mover.h.
+// The first function at an address. Later ones are in other copies of the module: see jit_reuse.h.
 static pmu_id jit_symbol(struct pmu_namer *namer, pmu_id module, uint64_t address)
 {
     struct pmu_catalog *catalog = &namer->run->catalog;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libtrace/model/names.h"
-#include "libtrace/symbols/finder.h"
+#include "libtrace/symbols/find_module.h"
 
 struct pmu_named_module {
     enum {
@@ -20,7 +20,7 @@ struct pmu_named_module {
 
 // Set the first six, and zero the rest.
 struct pmu_namer {
-    struct pmu_finder *finder;
+    struct pmu_file_finder *finder;
     struct pmu_run *run;
     bool wants_lines;
     bool is_host_only; // leaves out the modules that are files

@@ -64,7 +64,7 @@ static void run_errand(void *context, size_t item, unsigned worker)
 
 void pmu_preload_finish(struct pmu_preload *preload)
 {
-    unsigned threads = preload->finder->library.options->threads;
+    unsigned threads = preload->finder->cache.options->threads;
     size_t count = preload->errands.count + (preload->kallsyms_path != NULL);
     if (threads > 1 && count > 1)
         pmu_in_parallel(threads, count, run_errand, preload);

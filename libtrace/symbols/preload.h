@@ -3,11 +3,11 @@
 #pragma once
 
 #include "libtrace/base/map.h"
-#include "libtrace/symbols/finder.h"
+#include "libtrace/symbols/find_module.h"
 
 // Set the first two, and zero the rest.
 struct pmu_preload {
-    struct pmu_finder *finder;
+    struct pmu_file_finder *finder;
     bool wants_lines;
 
     char *kallsyms_path; // or NULL

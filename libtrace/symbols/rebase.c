@@ -183,8 +183,8 @@ static struct pmu_error *try_to_place(struct pmu_rebaser *rebaser, struct pmu_pl
     placement->tried_at = catalog->locations.count;
     if (!rebaser->decoder)
         rebaser->decoder = pmu_flow_decoder_create();
-    pmu_library_attach_debug(&rebaser->namer->finder->library, placement->executable->binary,
-                             placement->executable->path);
+    pmu_elf_cache_attach_debug(&rebaser->namer->finder->cache, placement->executable->binary,
+                               placement->executable->path);
     struct pmu_evidence evidence = {placement->executable->binary, rebaser->decoder};
     pmu_each (edge, &catalog->edges) {
         const struct pmu_location *from = &catalog->locations.at[edge->from];

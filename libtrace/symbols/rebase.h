@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libtrace/model/batch.h"
-#include "libtrace/symbols/base.h"
+#include "libtrace/symbols/load_address.h"
 #include "libtrace/symbols/namer.h"
 
 // For one run. Set `namer`, and zero the rest.

@@ -4,10 +4,10 @@
 
 #include "libtrace/stream/samples.h"
 #include "libtrace/symbols/backlog.h"
-#include "libtrace/symbols/dumps.h"
 #include "libtrace/symbols/embed.h"
 #include "libtrace/symbols/jit_watch.h"
 #include "libtrace/symbols/rebase.h"
+#include "libtrace/symbols/stack_dumps.h"
 #include "libtrace/symbols/summary.h"
 #include "libtrace/symbols/unwind.h"
 
@@ -29,7 +29,7 @@ struct symbolizer {
     struct pmu_sink sink;
     const struct pmu_symbolizer_options *options;
     struct pmu_notes *notes;
-    struct pmu_finder finder;
+    struct pmu_file_finder finder;
     pmu_wants goal; // what to look up where a run lacks it
     bool may_unwind, drops_dumps;
     uint64_t kept_dumps;
@@ -42,7 +42,7 @@ struct symbolizer {
     struct pmu_namer namer;
     struct pmu_rebaser rebaser;
     struct pmu_unwinder unwinder;
-    struct pmu_jit_mover jit_mover;
+    struct pmu_jit_reuse jit_reuse;
     struct pmu_dump_dropper dropper;
     struct pmu_heat heat;
     struct pmu_backlog backlog;
@@ -69,7 +69,7 @@ static void forget_run(struct symbolizer *self)
     pmu_backlog_deinit(&self->backlog);
     pmu_heat_deinit(&self->heat);
     pmu_dump_dropper_deinit(&self->dropper);
-    pmu_jit_mover_deinit(&self->jit_mover);
+    pmu_jit_reuse_deinit(&self->jit_reuse);
     pmu_unwinder_deinit(&self->unwinder);
     pmu_rebaser_deinit(&self->rebaser);
     pmu_namer_deinit(&self->namer);
@@ -112,9 +112,9 @@ static struct pmu_error *begin_run(struct pmu_sink *sink, struct pmu_run *run)
     self->namer = (struct pmu_namer){
         &self->finder,       run,        self->goal & PMU_WANT_LINES, embed == PMU_EMBED_HOST,
         inline_naming(self), needs_proof};
-    self->rebaser.namer = self->jit_mover.namer = &self->namer;
+    self->rebaser.namer = self->jit_reuse.namer = &self->namer;
     self->unwinder =
-        (struct pmu_unwinder){&self->namer, &self->jit_mover, self->is_first_pass, stores(self)};
+        (struct pmu_unwinder){&self->namer, &self->jit_reuse, self->is_first_pass, stores(self)};
     if (self->options->jit_watch)
         PMU_TRY(pmu_jit_watch_start(self->options->jit_watch));
     return pmu_send_begin(sink->next, run);
@@ -152,7 +152,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     pmu_namer_catch_up(&self->namer);
     if (self->namer.has_jit_maps) {
         PMU_TRY(decode(self, &view));
-        pmu_jit_move(&self->jit_mover, &view);
+        pmu_jit_resolve_batch(&self->jit_reuse, &view);
     }
     if (self->goal & PMU_WANT_CODE)
         pmu_heat_add(&self->heat, &view);
@@ -221,9 +221,9 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
         pmu_embed_code(&self->namer, &self->heat, code_choice(self));
     if (self->goal & PMU_WANT_SOURCE)
         pmu_embed_sources(&self->namer);
-    pmu_jit_warn_of_unsure(&self->jit_mover);
+    pmu_jit_warn_of_unsure(&self->jit_reuse);
     if (self->options->jit_watch && !self->options->has_second_pass)
-        pmu_jit_warn_of_late_lines(&self->jit_mover);
+        pmu_jit_warn_of_late_lines(&self->jit_reuse);
     note_lacking_level(self);
     account_for_dumps(self, run);
     if (self->options->keep_mangled && has_demangled_names(&run->catalog))

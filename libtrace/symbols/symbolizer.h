@@ -23,7 +23,7 @@ struct pmu_symbol_summary {
 };
 
 struct pmu_jit_watch;
-struct pmu_keeper;
+struct pmu_held_files;
 
 struct pmu_symbolizer_options {
     enum pmu_embed embed;
@@ -37,7 +37,7 @@ struct pmu_symbolizer_options {
 
     // For pmu-rec, which gathers these two while it records; else NULL.
     struct pmu_jit_watch *jit_watch;
-    const struct pmu_keeper *keeper;
+    const struct pmu_held_files *held_files;
     bool has_second_pass; // which will put right the names of a JIT that lists its code late
 };
 

@@ -187,7 +187,7 @@ static void walk_dump(struct pmu_unwinder *unwinder, const struct target *target
             break;
         if (depth || !skips_first)
             pmu_vec_push(&unwinder->path,
-                         pmu_jit_move_location(unwinder->jit_mover, location, time));
+                         pmu_jit_resolve_location(unwinder->jit_reuse, location, time));
         outcome = step(unwinder, location, &state);
     }
     if (outcome == PMU_STEP_STUCK && unwinder->can_wait && state.stack.size &&

@@ -3,7 +3,7 @@
 
 #include "libtrace/model/batch.h"
 #include "libtrace/model/ranges.h"
-#include "libtrace/symbols/jit_mover.h"
+#include "libtrace/symbols/jit_reuse.h"
 
 // The columns that unwinding reads.
 #define PMU_UNWIND_FIELDS                                                                 \
@@ -13,7 +13,7 @@
 // For one run. Set the first four, and zero the rest.
 struct pmu_unwinder {
     struct pmu_namer *namer;
-    struct pmu_jit_mover *jit_mover;
+    struct pmu_jit_reuse *jit_reuse;
     bool is_first_pass;
     bool can_wait; // the samples are stored, so a later pass may have the files that this one lacks
 

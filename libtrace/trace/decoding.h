@@ -2,13 +2,13 @@
 #pragma once
 
 #include "libtrace/model/notes.h"
-#include "libtrace/symbols/finder.h"
+#include "libtrace/symbols/find_module.h"
 #include "libtrace/trace/sideband.h"
 
 struct pmu_decoding {
     struct pmu_run *run;
     struct pmu_sink *sink;
-    struct pmu_finder *finder; // if the trace needs code
+    struct pmu_file_finder *finder; // if the trace needs code
     struct pmu_spool spool;
     struct pmu_sideband sideband;
 

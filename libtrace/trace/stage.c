@@ -26,7 +26,7 @@ struct stage {
     enum pmu_trace_use use;
     const struct pmu_symbolizer_options *symbols;
     struct pmu_notes *notes;
-    struct pmu_finder *finder; // once a trace has needed it
+    struct pmu_file_finder *finder; // once a trace has needed it
 
     // Of the run at hand.
     struct kind kind; // without a name if it has no trace
@@ -156,7 +156,7 @@ static struct pmu_error *decode(struct stage *stage, struct pmu_run *run)
 static struct pmu_error *open_finder(struct stage *stage)
 {
     if (!stage->finder) {
-        stage->finder = PMU_NEW(struct pmu_finder);
+        stage->finder = PMU_NEW(struct pmu_file_finder);
         PMU_TRY(pmu_finder_init(stage->finder, stage->symbols));
     }
     stage->decoding->finder = stage->finder;

@@ -9,7 +9,7 @@ struct example {
 // The examples go through one redactor, and their results through another, which changes nothing.
 static void assert_redacts(enum pmu_text_kind kind, const struct example *examples)
 {
-    PMU_AUTO(pmu_address_mover_deinit) struct pmu_address_mover mover = {0};
+    PMU_AUTO(pmu_fake_addresses_deinit) struct pmu_fake_addresses mover = {0};
     PMU_AUTO(pmu_text_redactor_deinit) struct pmu_text_redactor first = {&mover};
     PMU_AUTO(pmu_text_redactor_deinit) struct pmu_text_redactor second = {&mover, 99};
     for (; examples->text; examples++) {
@@ -76,15 +76,15 @@ TEST(paths_stay_apart)
 
 TEST(near_addresses_keep_their_distance_and_far_ones_do_not)
 {
-    PMU_AUTO(pmu_address_mover_deinit) struct pmu_address_mover mover = {0};
+    PMU_AUTO(pmu_fake_addresses_deinit) struct pmu_fake_addresses mover = {0};
     const uint64_t text = 0xffffffff9a000ff0, fixed = 0xffffffffff600000;
-    uint64_t moved = pmu_move_address(&mover, text);
+    uint64_t moved = pmu_fake_address(&mover, text);
     assert_int_equal(moved, 0x8000000140000ff0);
-    assert_int_equal(pmu_move_address(&mover, text + 0x20), moved + 0x20);
-    assert_int_equal(pmu_move_address(&mover, text - 0x5000), moved - 0x5000);
-    assert_int_equal(pmu_move_address(&mover, moved), moved);
-    assert_int_equal(pmu_move_in_module(&mover, text, fixed), 0x8000000240000000);
-    assert_int_equal(pmu_move_address(&mover, 0xc0123456), 0x4000000340000456);
+    assert_int_equal(pmu_fake_address(&mover, text + 0x20), moved + 0x20);
+    assert_int_equal(pmu_fake_address(&mover, text - 0x5000), moved - 0x5000);
+    assert_int_equal(pmu_fake_address(&mover, moved), moved);
+    assert_int_equal(pmu_fake_address_in_module(&mover, text, fixed), 0x8000000240000000);
+    assert_int_equal(pmu_fake_address(&mover, 0xc0123456), 0x4000000340000456);
 }
 
 int main(void)

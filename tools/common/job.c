@@ -8,7 +8,7 @@
 #include "formats/write/escape.h"
 #include "tools/common/command_line.h"
 #include "tools/common/format_choice.h"
-#include "tools/common/intake.h"
+#include "tools/common/input_watch.h"
 #include "tools/common/interrupt.h"
 
 // For the handlers of signals and of exhausted memory, which take no arguments.
@@ -221,7 +221,7 @@ static struct pmu_error *open_output_file(struct pmu_job *job, struct inputs inp
 static struct pmu_error *prepare_filter(struct pmu_job *job, bool is_report)
 {
     struct inputs inputs = survey_inputs(job);
-    pmu_intake_init(inputs.pipe_count, is_report ? NULL : &job->destination);
+    pmu_input_watch_init(inputs.pipe_count, is_report ? NULL : &job->destination);
     pmu_interrupt_init(job->tool->name, abandon_output, inputs.pipe_count > 0);
     if (job->output_path)
         PMU_TRY(open_output_file(job, inputs, is_report));

@@ -8,7 +8,7 @@
 #include "libtrace/stages/read_ahead.h"
 #include "libtrace/symbols/files.h"
 #include "libtrace/trace/stage.h"
-#include "tools/common/intake.h"
+#include "tools/common/input_watch.h"
 #include "tools/common/job.h"
 #include "tools/common/progress.h"
 
@@ -135,7 +135,7 @@ static struct pmu_error *read_input(void *context, size_t operand, struct pmu_si
         PMU_TRY(pmu_input_open(path, &input));
     }
     import.input = input;
-    return pmu_intake_import(&import, job->input_kind);
+    return pmu_import_watched(&import, job->input_kind);
 }
 
 // Says which input an error is about, and the way out of damage.

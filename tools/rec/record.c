@@ -7,8 +7,8 @@
 
 #include "libtrace/symbols/jit_watch.h"
 #include "tools/rec/display.h"
-#include "tools/rec/naming.h"
 #include "tools/rec/overhead.h"
+#include "tools/rec/second_pass.h"
 #include "tools/rec/summary.h"
 
 struct recording {
@@ -18,7 +18,7 @@ struct recording {
     struct pmu_symbolizer_options symbols;
     struct pmu_sink *writer, *symbolizer, *display;
     struct pmu_rec_summary summary; // the first stage
-    struct pmu_rec_naming naming;
+    struct pmu_second_pass second_pass;
     int null_fd;
 
     struct pmu_buffer warmup_times;
@@ -33,7 +33,7 @@ static void recording_deinit(struct recording *recording)
     pmu_sink_destroy(recording->symbolizer);
     pmu_sink_destroy(recording->writer);
     pmu_jit_watch_destroy(recording->symbols.jit_watch);
-    pmu_rec_naming_deinit(&recording->naming);
+    pmu_second_pass_deinit(&recording->second_pass);
     pmu_buffer_deinit(&recording->warmup_times);
     pmu_signals_deinit(&recording->signals);
     pmu_close_at(&recording->null_fd);
@@ -55,7 +55,7 @@ static void expect_kernel(void *context)
 
 static void preview(void *context, struct pmu_span records)
 {
-    pmu_rec_naming_preview(&((struct recording *)context)->naming, records);
+    pmu_second_pass_preview(&((struct recording *)context)->second_pass, records);
 }
 
 static bool is_same_file(int a, int b)
@@ -98,7 +98,7 @@ static struct pmu_error *create_stages(struct recording *recording, struct pmu_o
             .embed = PMU_EMBED_HOST,
             .threads = 1,
             .jit_watch = watch_jits(&recording->settings->capture),
-            .has_second_pass = recording->naming.way != PMU_NAMING_NONE,
+            .has_second_pass = recording->second_pass.way != PMU_SECOND_PASS_NONE,
         };
         PMU_TRY(
             pmu_symbolizer_create(&recording->symbols, &job->notes, next, &recording->symbolizer));
@@ -176,7 +176,7 @@ static struct pmu_error *make_runs(struct recording *recording)
     const struct pmu_rec_settings *settings = recording->settings;
     struct pmu_output *output = pmu_job_output(recording->job);
     PMU_TRY(keep_command_out_of(recording, output->fd));
-    PMU_TRY(pmu_rec_naming_start(&recording->naming, &output));
+    PMU_TRY(pmu_second_pass_start(&recording->second_pass, &output));
     PMU_TRY(create_stages(recording, output));
     for (uint64_t i = 0; i < settings->warmups; i++)
         PMU_TRY(warm_up(recording));
@@ -191,7 +191,7 @@ static struct pmu_error *make_runs(struct recording *recording)
         pmu_job_say(recording->job, "%s", text);
     }
     PMU_TRY(pmu_send_finish(&recording->summary.sink));
-    return pmu_rec_naming_finish(&recording->naming, recording->symbols.jit_watch);
+    return pmu_second_pass_finish(&recording->second_pass, recording->symbols.jit_watch);
 }
 
 static struct pmu_error *record_into_file(struct recording *recording, const char *path)
@@ -231,7 +231,8 @@ struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *s
 {
     PMU_AUTO(recording_deinit)
     struct recording recording = {
-        job, settings, .naming = {job, settings, pmu_job_output(job), .spool.fd = -1, .fd = -1},
+        job, settings,
+        .second_pass = {job, settings, pmu_job_output(job), .spool.fd = -1, .fd = -1},
         .null_fd = -1};
     hold_standard_descriptors();
     if (may_rerun_command(settings))

@@ -1,4 +1,4 @@
-#include "libtrace/symbols/dumps.h"
+#include "libtrace/symbols/stack_dumps.h"
 
 #include <linux/perf_event.h>
 

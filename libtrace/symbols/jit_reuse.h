@@ -7,7 +7,7 @@
 #include "libtrace/symbols/namer.h"
 
 // For one run. Set `namer`, and zero the rest.
-struct pmu_jit_mover {
+struct pmu_jit_reuse {
     struct pmu_namer *namer;
 
     PMU_VEC(struct pmu_jit_place) places; // by location
@@ -18,15 +18,15 @@ struct pmu_jit_mover {
     char *doubt;    // the warning for those
 };
 
-void pmu_jit_mover_deinit(struct pmu_jit_mover *mover);
+void pmu_jit_reuse_deinit(struct pmu_jit_reuse *reuse);
 
 // The location that stands for this one at a time.
-pmu_id pmu_jit_move_location(struct pmu_jit_mover *mover, pmu_id location, uint64_t time);
+pmu_id pmu_jit_resolve_location(struct pmu_jit_reuse *reuse, pmu_id location, uint64_t time);
 
 // Points columns of `batch`, which owns none, at new ones that last until the next call.
-void pmu_jit_move(struct pmu_jit_mover *mover, struct pmu_batch *batch);
+void pmu_jit_resolve_batch(struct pmu_jit_reuse *reuse, struct pmu_batch *batch);
 
 // At the end of the run: warns if many samples were left without a name.
-void pmu_jit_warn_of_unsure(const struct pmu_jit_mover *mover);
+void pmu_jit_warn_of_unsure(const struct pmu_jit_reuse *reuse);
 // Likewise, if a line came too late for samples that had been given another name.
-void pmu_jit_warn_of_late_lines(struct pmu_jit_mover *mover);
+void pmu_jit_warn_of_late_lines(struct pmu_jit_reuse *reuse);

@@ -6,11 +6,11 @@
 #include "tools/common/destination.h"
 
 // `pipe_count` is how many of the inputs are pipes. `destination` is NULL for a report.
-void pmu_intake_init(size_t pipe_count, struct pmu_destination *destination);
+void pmu_input_watch_init(size_t pipe_count, struct pmu_destination *destination);
 
 // Like pmu_import(). Pipes must be read one at a time.
-PMU_MUST_CHECK struct pmu_error *pmu_intake_import(const struct pmu_import *import,
-                                                   const char *kind);
+PMU_MUST_CHECK struct pmu_error *pmu_import_watched(const struct pmu_import *import,
+                                                    const char *kind);
 
 // Whether what has this mode is a pipe, a FIFO or a socket.
 bool pmu_is_pipe(mode_t mode);

@@ -1,4 +1,4 @@
-#include "libtrace/symbols/keeper.h"
+#include "libtrace/symbols/held_files.h"
 
 #include "libtrace/symbols/mapping_time.h"
 
@@ -8,17 +8,17 @@ enum {
     MAX_COPIED_BYTES = 128 * 1024 * 1024,
 };
 
-struct pmu_kept_file {
+struct pmu_held_file {
     struct pmu_binary *binary; // or NULL
     uint64_t last_seen;        // at its path and unchanged; by the wall clock
 };
 
-void pmu_keeper_deinit(struct pmu_keeper *keeper)
+void pmu_held_files_deinit(struct pmu_held_files *held_files)
 {
-    pmu_each (kept, &keeper->files)
+    pmu_each (kept, &held_files->files)
         pmu_binary_destroy(kept->binary);
-    pmu_vec_deinit(&keeper->files);
-    pmu_strings_deinit(&keeper->identities);
+    pmu_vec_deinit(&held_files->files);
+    pmu_strings_deinit(&held_files->identities);
 }
 
 static bool is_same_inode(const struct stat *a, const struct stat *b)
@@ -50,35 +50,35 @@ static struct pmu_elf *copy_of(const struct pmu_elf *file)
     return copy;
 }
 
-static struct pmu_binary *keep(struct pmu_keeper *keeper, const char *path)
+static struct pmu_binary *keep(struct pmu_held_files *held_files, const char *path)
 {
     struct pmu_elf *file = NULL, *copy = NULL;
     pmu_error_destroy(pmu_elf_open(path, &file));
     if (!file)
         return NULL;
-    if (keeper->makes_copies &&
-        file->bytes.size <= PMU_MIN(MAX_COPY_SIZE, MAX_COPIED_BYTES - keeper->copied_bytes))
+    if (held_files->makes_copies &&
+        file->bytes.size <= PMU_MIN(MAX_COPY_SIZE, MAX_COPIED_BYTES - held_files->copied_bytes))
         copy = copy_of(file);
     if (copy) {
-        keeper->copied_bytes += file->bytes.size;
+        held_files->copied_bytes += file->bytes.size;
         pmu_elf_destroy(file);
     }
     return pmu_binary_create(copy ? copy : file, false);
 }
 
-void pmu_keeper_add(struct pmu_keeper *keeper, const char *path)
+void pmu_hold_file(struct pmu_held_files *held_files, const char *path)
 {
     uint64_t now = pmu_wall_time();
     struct stat status;
-    if (keeper->files.count > MAX_KEPT_FILES || stat(path, &status) != 0)
+    if (held_files->files.count > MAX_KEPT_FILES || stat(path, &status) != 0)
         return;
     const uint64_t identity[] = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
                                  pmu_nanoseconds(status.st_ctim)};
-    uint32_t id = pmu_strings_intern(&keeper->identities, pmu_span(identity, sizeof(identity)));
-    pmu_vec_extend_to(&keeper->files, (size_t)id + 1);
-    struct pmu_kept_file *kept = &keeper->files.at[id];
+    uint32_t id = pmu_strings_intern(&held_files->identities, pmu_span(identity, sizeof(identity)));
+    pmu_vec_extend_to(&held_files->files, (size_t)id + 1);
+    struct pmu_held_file *kept = &held_files->files.at[id];
     if (!kept->last_seen)
-        kept->binary = keep(keeper, path);
+        kept->binary = keep(held_files, path);
     kept->last_seen = now;
 }
 
@@ -91,7 +91,7 @@ static bool is_intact(const struct pmu_elf *file)
 }
 
 // A file that was replaced soon after it was mapped may have left neither build id nor hash.
-static bool is_of_module(const struct pmu_kept_file *kept, const struct pmu_run *run,
+static bool is_of_module(const struct pmu_held_file *kept, const struct pmu_run *run,
                          const struct pmu_module *module)
 {
     const struct pmu_elf *file = kept->binary->file;
@@ -103,10 +103,10 @@ static bool is_of_module(const struct pmu_kept_file *kept, const struct pmu_run 
     return file->stamp.changed <= mapped.earliest && mapped.latest <= kept->last_seen;
 }
 
-struct pmu_binary *pmu_keeper_find(const struct pmu_keeper *keeper, const struct pmu_run *run,
-                                   const struct pmu_module *module)
+struct pmu_binary *pmu_held_file_of(const struct pmu_held_files *held_files,
+                                    const struct pmu_run *run, const struct pmu_module *module)
 {
-    pmu_each (kept, &keeper->files)
+    pmu_each (kept, &held_files->files)
         if (kept->binary && is_of_module(kept, run, module) && is_intact(kept->binary->file))
             return kept->binary;
     return NULL;

@@ -1,5 +1,4 @@
-// The searches for the kernel and its modules.
-#include "libtrace/symbols/search.h"
+#include "libtrace/symbols/find_kernel.h"
 
 #include <unistd.h>
 
@@ -8,31 +7,7 @@ enum {
     MAX_MODULE_LEAD = 4096
 };
 
-struct pmu_error *pmu_load_kallsyms(struct pmu_finder *finder, const char *path,
-                                    struct pmu_kallsyms **kallsyms)
-{
-    uint32_t id = pmu_strings_intern(&finder->kallsyms_paths, pmu_span_of(path));
-    pmu_vec_extend_to(&finder->kallsyms, (size_t)id + 1);
-    if (!finder->kallsyms.at[id]) {
-        PMU_AUTO_BUFFER text = {0};
-        PMU_TRY(pmu_read_whole(path, &text));
-        finder->kallsyms.at[id] = pmu_kallsyms_create(text, finder->library.options->keep_mangled);
-        text = (struct pmu_buffer){0};
-    }
-    if (!finder->kallsyms.at[id]->symbols.entries.count)
-        return pmu_fail("it shows no symbol with an address, as where kernel.kptr_restrict hides "
-                        "them from all but root");
-    *kallsyms = finder->kallsyms.at[id];
-    return NULL;
-}
-
-void pmu_finder_read_kallsyms(struct pmu_finder *finder, const char *path)
-{
-    struct pmu_kallsyms *kallsyms = NULL;
-    pmu_error_destroy(pmu_load_kallsyms(finder, path, &kallsyms));
-}
-
-static struct pmu_kallsyms *open_kallsyms(struct pmu_finder *finder, const char *path,
+static struct pmu_kallsyms *open_kallsyms(struct pmu_file_finder *finder, const char *path,
                                           struct pmu_found *found)
 {
     struct pmu_kallsyms *kallsyms = NULL;
@@ -51,7 +26,7 @@ static char *live_build_id(const char *notes_path)
     return pmu_build_id_in_notes(pmu_buffer_span(&notes));
 }
 
-static bool is_running_kernel(struct pmu_finder *finder, const struct pmu_search *search)
+static bool is_running_kernel(struct pmu_file_finder *finder, const struct pmu_search *search)
 {
     const char *build_id = pmu_search_text(search, search->module.build_id);
     if (!finder->own_kernel_id)
@@ -88,7 +63,7 @@ static void use_vmlinux(const struct pmu_search *search, struct pmu_binary *vmli
     }
 }
 
-static void find_vmlinux(struct pmu_finder *finder, const struct pmu_search *search,
+static void find_vmlinux(struct pmu_file_finder *finder, const struct pmu_search *search,
                          struct pmu_found *found)
 {
     static const char *const places[][2] = {
@@ -103,16 +78,16 @@ static void find_vmlinux(struct pmu_finder *finder, const struct pmu_search *sea
         return;
     PMU_AUTO(pmu_list_deinit) struct pmu_list paths = {0};
     for (size_t i = 0; release && i < PMU_COUNT_OF(places); i++)
-        pmu_add_path(&paths, "%s%s%s%s", pmu_symfs(&finder->library), places[i][0], release,
+        pmu_add_path(&paths, "%s%s%s%s", pmu_symfs(&finder->cache), places[i][0], release,
                      places[i][1]);
-    pmu_library_add_paths(&finder->library, &paths, build_id, "vmlinux");
-    struct pmu_binary *vmlinux = pmu_library_pick(&finder->library, &paths, build_id);
+    pmu_elf_cache_add_paths(&finder->cache, &paths, build_id, "vmlinux");
+    struct pmu_binary *vmlinux = pmu_elf_cache_pick(&finder->cache, &paths, build_id);
     if (vmlinux)
         use_vmlinux(search, vmlinux, found);
 }
 
 // Takes the kernel's symbols and their slide, and leaves the verdict to the caller.
-static struct pmu_kallsyms *take_kallsyms(struct pmu_finder *finder,
+static struct pmu_kallsyms *take_kallsyms(struct pmu_file_finder *finder,
                                           const struct pmu_search *search, const char *path,
                                           struct pmu_found *found)
 {
@@ -130,12 +105,12 @@ static struct pmu_kallsyms *take_kallsyms(struct pmu_finder *finder,
 }
 
 // perf record keeps a copy, which is quicker to read than the kernel's own. NULL, or to be freed.
-static char *cached_kallsyms(const struct pmu_finder *finder, const struct pmu_search *search)
+static char *cached_kallsyms(const struct pmu_file_finder *finder, const struct pmu_search *search)
 {
     const char *build_id = pmu_search_text(search, search->module.build_id);
     if (!build_id[0] || strchr(build_id, '/'))
         return NULL;
-    pmu_each (root, &finder->library.roots) {
+    pmu_each (root, &finder->cache.roots) {
         PMU_AUTO_FREE char *path = pmu_format("%s/[kernel.kallsyms]/%s/kallsyms", *root, build_id);
         if (access(path, R_OK) == 0)
             return PMU_TAKE(path);
@@ -143,7 +118,7 @@ static char *cached_kallsyms(const struct pmu_finder *finder, const struct pmu_s
     return NULL;
 }
 
-static void find_cached_kallsyms(struct pmu_finder *finder, const struct pmu_search *search,
+static void find_cached_kallsyms(struct pmu_file_finder *finder, const struct pmu_search *search,
                                  struct pmu_found *found)
 {
     PMU_AUTO_FREE char *path = cached_kallsyms(finder, search);
@@ -151,7 +126,7 @@ static void find_cached_kallsyms(struct pmu_finder *finder, const struct pmu_sea
         pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same build id");
 }
 
-static void find_live_kallsyms(struct pmu_finder *finder, const struct pmu_search *search,
+static void find_live_kallsyms(struct pmu_file_finder *finder, const struct pmu_search *search,
                                struct pmu_found *found)
 {
     const char *build_id = pmu_search_text(search, search->module.build_id);
@@ -164,7 +139,7 @@ static void find_live_kallsyms(struct pmu_finder *finder, const struct pmu_searc
     struct pmu_kallsyms *kallsyms = take_kallsyms(finder, search, PMU_LIVE_KALLSYMS, found);
     if (!kallsyms)
         return;
-    if (finder->library.options->embed == PMU_EMBED_HOST)
+    if (finder->cache.options->embed == PMU_EMBED_HOST)
         found->extra = pmu_kallsyms_module(kallsyms, "bpf");
     if (build_id[0] || !found->slide)
         pmu_note_running_kernel(finder, search, PMU_LIVE_KALLSYMS, found);
@@ -174,10 +149,10 @@ static void find_live_kallsyms(struct pmu_finder *finder, const struct pmu_searc
                        "build id for it");
 }
 
-void pmu_find_kernel(struct pmu_finder *finder, const struct pmu_search *search,
+void pmu_find_kernel(struct pmu_file_finder *finder, const struct pmu_search *search,
                      struct pmu_found *found)
 {
-    const char *given = finder->library.options->kallsyms;
+    const char *given = finder->cache.options->kallsyms;
     found->is_by_address = true;
     if (!search->module.base) {
         pmu_found_note(found, PMU_IMAGE_MISSING, "",
@@ -190,7 +165,7 @@ void pmu_find_kernel(struct pmu_finder *finder, const struct pmu_search *search,
         pmu_found_note(found, PMU_IMAGE_UNCHECKED, given, "a kallsyms file has no build id");
     if (finder->vmlinux || given)
         return;
-    if (finder->library.options->embed != PMU_EMBED_HOST) {
+    if (finder->cache.options->embed != PMU_EMBED_HOST) {
         find_vmlinux(finder, search, found);
         if (!pmu_found_is_usable(found) && search->needs_names)
             find_cached_kallsyms(finder, search, found);
@@ -199,7 +174,7 @@ void pmu_find_kernel(struct pmu_finder *finder, const struct pmu_search *search,
         find_live_kallsyms(finder, search, found);
 }
 
-char *pmu_unread_kallsyms(struct pmu_finder *finder, const struct pmu_search *search)
+char *pmu_unread_kallsyms(struct pmu_file_finder *finder, const struct pmu_search *search)
 {
     if (!search->module.base || finder->vmlinux || finder->kallsyms.count)
         return NULL;
@@ -218,7 +193,7 @@ static char *plain_module_name(const char *shown)
     return name;
 }
 
-static bool is_running_module(struct pmu_finder *finder, const struct pmu_search *search,
+static bool is_running_module(struct pmu_file_finder *finder, const struct pmu_search *search,
                               const char *name)
 {
     const char *build_id = pmu_search_text(search, search->module.build_id);
@@ -230,12 +205,11 @@ static bool is_running_module(struct pmu_finder *finder, const struct pmu_search
 }
 
 // Each module moves on its own at every boot, so kallsyms serves only where it has not moved.
-static void find_module_in_kallsyms(struct pmu_finder *finder, const struct pmu_search *search,
+static void find_module_in_kallsyms(struct pmu_file_finder *finder, const struct pmu_search *search,
                                     struct pmu_found *found)
 {
     PMU_AUTO_FREE char *name = plain_module_name(pmu_search_text(search, search->module.name));
-    const char *given = finder->library.options->kallsyms,
-               *path = given ? given : PMU_LIVE_KALLSYMS;
+    const char *given = finder->cache.options->kallsyms, *path = given ? given : PMU_LIVE_KALLSYMS;
     if (!given && !is_running_module(finder, search, name))
         return;
     struct pmu_kallsyms *kallsyms = open_kallsyms(finder, path, found);
@@ -255,7 +229,7 @@ static void find_module_in_kallsyms(struct pmu_finder *finder, const struct pmu_
         pmu_note_running_kernel(finder, search, path, found);
 }
 
-void pmu_find_kernel_module(struct pmu_finder *finder, const struct pmu_search *search,
+void pmu_find_kernel_module(struct pmu_file_finder *finder, const struct pmu_search *search,
                             struct pmu_found *found)
 {
     found->is_by_address = true;
@@ -269,7 +243,7 @@ void pmu_find_kernel_module(struct pmu_finder *finder, const struct pmu_search *
             pmu_add_path(&paths, "%s", executable->path);
         }
     }
-    pmu_add_path(&paths, "%s%s", pmu_symfs(&finder->library),
+    pmu_add_path(&paths, "%s%s", pmu_symfs(&finder->cache),
                  pmu_search_text(search, search->module.path));
     find_module_in_kallsyms(finder, search, found);
     if (!found->table && search->module.base && pmu_find_by_build_id(finder, search, &paths, found))

@@ -1,4 +1,4 @@
-#include "tools/rec/naming.h"
+#include "tools/rec/second_pass.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,17 +30,17 @@ static void draft_deinit(struct draft *draft)
     pmu_output_deinit(&draft->output);
 }
 
-void pmu_rec_naming_deinit(struct pmu_rec_naming *naming)
+void pmu_second_pass_deinit(struct pmu_second_pass *pass)
 {
-    pmu_keeper_deinit(&naming->keeper);
-    pmu_close_at(&naming->fd);
-    pmu_close_at(&naming->spool.fd);
-    pmu_output_deinit(&naming->spool);
+    pmu_held_files_deinit(&pass->held_files);
+    pmu_close_at(&pass->fd);
+    pmu_close_at(&pass->spool.fd);
+    pmu_output_deinit(&pass->spool);
 }
 
-static const char *part_path(const struct pmu_rec_naming *naming)
+static const char *part_path(const struct pmu_second_pass *pass)
 {
-    return naming->job->destination.draft_path;
+    return pass->job->destination.draft_path;
 }
 
 static bool has_stack_dumps(const struct pmu_capture *capture)
@@ -51,10 +51,10 @@ static bool has_stack_dumps(const struct pmu_capture *capture)
     return false;
 }
 
-static void warn_unnamed(const struct pmu_rec_naming *naming, const char *cause)
+static void warn_unnamed(const struct pmu_second_pass *pass, const char *cause)
 {
-    bool has_dumps = has_stack_dumps(&naming->settings->capture);
-    pmu_notes_warn(&naming->job->notes,
+    bool has_dumps = has_stack_dumps(&pass->settings->capture);
+    pmu_notes_warn(&pass->job->notes,
                    "no names were stored (%s)%s; pass the recording through pmu-sym before its "
                    "programs change",
                    cause, has_dumps ? ", and no stack memory dropped" : "");
@@ -78,33 +78,33 @@ static int reopen(int fd, off_t *end)
     return open(path, O_RDWR | O_CLOEXEC);
 }
 
-struct pmu_error *pmu_rec_naming_start(struct pmu_rec_naming *naming,
-                                       struct pmu_output **first_output)
+struct pmu_error *pmu_second_pass_start(struct pmu_second_pass *pass,
+                                        struct pmu_output **first_output)
 {
-    const struct pmu_rec_settings *settings = naming->settings;
-    *first_output = naming->output;
+    const struct pmu_rec_settings *settings = pass->settings;
+    *first_output = pass->output;
     if (!settings->capture.is_sampling || settings->embed == PMU_EMBED_HOST)
         return NULL;
-    naming->keeper.makes_copies = pmu_measures_command(&settings->capture.target);
-    naming->fd = reopen(naming->output->fd, &naming->start);
-    if (naming->fd >= 0) {
-        naming->way = part_path(naming) ? PMU_NAMING_PART : PMU_NAMING_IN_PLACE;
+    pass->held_files.makes_copies = pmu_measures_command(&settings->capture.target);
+    pass->fd = reopen(pass->output->fd, &pass->start);
+    if (pass->fd >= 0) {
+        pass->way = part_path(pass) ? PMU_SECOND_PASS_PART : PMU_SECOND_PASS_IN_PLACE;
     } else if (settings->embed != PMU_EMBED_AS_WANTED) {
-        naming->way = PMU_NAMING_SPOOLED;
-        naming->start = 0;
-        naming->spool.name = "a temporary file";
-        *first_output = &naming->spool;
-        PMU_TRY(pmu_open_scratch_file(&naming->spool.fd));
-        naming->fd = fcntl(naming->spool.fd, F_DUPFD_CLOEXEC, 0);
-    } else if (is_file(naming->output->fd)) {
-        warn_unnamed(naming, "the file cannot be opened to be rewritten; use -o");
+        pass->way = PMU_SECOND_PASS_SPOOLED;
+        pass->start = 0;
+        pass->spool.name = "a temporary file";
+        *first_output = &pass->spool;
+        PMU_TRY(pmu_open_scratch_file(&pass->spool.fd));
+        pass->fd = fcntl(pass->spool.fd, F_DUPFD_CLOEXEC, 0);
+    } else if (is_file(pass->output->fd)) {
+        warn_unnamed(pass, "the file cannot be opened to be rewritten; use -o");
     }
     return NULL;
 }
 
-void pmu_rec_naming_preview(struct pmu_rec_naming *naming, struct pmu_span records)
+void pmu_second_pass_preview(struct pmu_second_pass *pass, struct pmu_span records)
 {
-    while (naming->way != PMU_NAMING_NONE && records.size) {
+    while (pass->way != PMU_SECOND_PASS_NONE && records.size) {
         struct perf_event_header header = {0};
         struct pmu_cursor cursor = pmu_cursor(records, false);
         pmu_read_into(&cursor, &header, sizeof(header));
@@ -114,7 +114,7 @@ void pmu_rec_naming_preview(struct pmu_rec_naming *naming, struct pmu_span recor
             pmu_span_after(pmu_span_head(records, header.size), MMAP2_PATH_OFFSET);
         if (header.type == PERF_RECORD_MMAP2 && !(header.misc & PERF_RECORD_MISC_MMAP_DATA) &&
             pmu_span_starts(path, "/") && memchr(path.at, '\0', path.size))
-            pmu_keeper_add(&naming->keeper, path.at);
+            pmu_hold_file(&pass->held_files, path.at);
         records = pmu_span_after(records, header.size);
     }
 }
@@ -134,12 +134,12 @@ static void forget_signals(const struct pmu_signals *signals)
     }
 }
 
-static struct pmu_error *open_draft(const struct pmu_rec_naming *naming, struct draft *draft)
+static struct pmu_error *open_draft(const struct pmu_second_pass *pass, struct draft *draft)
 {
     const char *folder = getenv("TMPDIR");
     PMU_AUTO_FREE char *path =
-        naming->way == PMU_NAMING_PART
-            ? pmu_format("%s.XXXXXX", part_path(naming))
+        pass->way == PMU_SECOND_PASS_PART
+            ? pmu_format("%s.XXXXXX", part_path(pass))
             : pmu_format("%s/pmu-rec-XXXXXX", folder && *folder ? folder : "/tmp");
     draft->output.fd = mkostemp(path, O_CLOEXEC);
     if (draft->output.fd < 0)
@@ -148,28 +148,28 @@ static struct pmu_error *open_draft(const struct pmu_rec_naming *naming, struct 
     return NULL;
 }
 
-static struct pmu_error *write_draft(struct pmu_rec_naming *naming, struct pmu_jit_watch *jit_watch,
+static struct pmu_error *write_draft(struct pmu_second_pass *pass, struct pmu_jit_watch *jit_watch,
                                      struct draft *draft, struct pmu_notes *notes)
 {
     static const struct pmu_sink_ops stoppable = {.samples = pass_unless_signalled};
-    const struct pmu_rec_settings *settings = naming->settings;
-    struct pmu_job *job = naming->job;
+    const struct pmu_rec_settings *settings = pass->settings;
+    struct pmu_job *job = pass->job;
     struct pmu_writer_options writing = {job->writer.level, job->writer.threads};
     struct pmu_symbolizer_options symbols = {
         .embed = settings->embed == PMU_EMBED_AS_WANTED ? PMU_EMBED_CODE : settings->embed,
         .keeps_stacks = settings->keeps_stacks,
         .threads = job->symbols.threads,
         .jit_watch = jit_watch,
-        .keeper = &naming->keeper,
+        .held_files = &pass->held_files,
     };
-    PMU_TRY(open_draft(naming, draft));
+    PMU_TRY(open_draft(pass, draft));
     PMU_AUTO_SINK *writer = pmu_writer_create(&writing, &draft->output);
     PMU_AUTO_SINK *symbolizer = NULL;
     PMU_TRY(pmu_symbolizer_create(&symbols, notes, writer, &symbolizer));
     struct pmu_sink first = {&stoppable, symbolizer, symbolizer->wants};
-    if (lseek(naming->fd, naming->start, SEEK_SET) < 0)
+    if (lseek(pass->fd, pass->start, SEEK_SET) < 0)
         return pmu_fail_errno("cannot read the recording");
-    PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = pmu_input_from_fd(naming->fd);
+    PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = pmu_input_from_fd(pass->fd);
     PMU_TRY(pmu_read_records(input, false, &first));
     return pmu_send_finish(&first);
 }
@@ -189,67 +189,67 @@ static struct pmu_error *copy_file(int from, int to, const char *name)
 }
 
 // The draft gets the mode and the lock of the .part file, and then its name and descriptor.
-static struct pmu_error *replace_part(struct pmu_rec_naming *naming, struct draft *draft)
+static struct pmu_error *replace_part(struct pmu_second_pass *pass, struct draft *draft)
 {
     struct stat status;
-    if (fstat(naming->fd, &status) == 0)
+    if (fstat(pass->fd, &status) == 0)
         fchmod(draft->output.fd, status.st_mode & ~(mode_t)S_IFMT);
     flock(draft->output.fd, LOCK_EX | LOCK_NB);
-    if (rename(draft->path, part_path(naming)) != 0)
-        return pmu_fail_errno("cannot rename %s to %s", draft->path, part_path(naming));
+    if (rename(draft->path, part_path(pass)) != 0)
+        return pmu_fail_errno("cannot rename %s to %s", draft->path, part_path(pass));
     free(PMU_TAKE(draft->path));
-    dup3(draft->output.fd, naming->output->fd, O_CLOEXEC);
+    dup3(draft->output.fd, pass->output->fd, O_CLOEXEC);
     return NULL;
 }
 
 // Makes sure that the draft can be written over the recording, while that is still whole.
-static struct pmu_error *make_room(struct pmu_rec_naming *naming, const struct draft *draft)
+static struct pmu_error *make_room(struct pmu_second_pass *pass, const struct draft *draft)
 {
-    off_t end = lseek(naming->fd, 0, SEEK_END), size = lseek(draft->output.fd, 0, SEEK_END);
-    if (end != lseek(naming->output->fd, 0, SEEK_CUR))
-        return pmu_fail("another program writes to %s", naming->output->name);
-    int failure = posix_fallocate(naming->fd, naming->start, size);
+    off_t end = lseek(pass->fd, 0, SEEK_END), size = lseek(draft->output.fd, 0, SEEK_END);
+    if (end != lseek(pass->output->fd, 0, SEEK_CUR))
+        return pmu_fail("another program writes to %s", pass->output->name);
+    int failure = posix_fallocate(pass->fd, pass->start, size);
     if (!failure)
         return NULL;
-    errno = ftruncate(naming->fd, end) == 0 ? failure : errno;
-    return pmu_fail_errno("cannot write %s", naming->output->name);
+    errno = ftruncate(pass->fd, end) == 0 ? failure : errno;
+    return pmu_fail_errno("cannot write %s", pass->output->name);
 }
 
-static struct pmu_error *overwrite(struct pmu_rec_naming *naming, struct draft *draft)
+static struct pmu_error *overwrite(struct pmu_second_pass *pass, struct draft *draft)
 {
-    const char *name = naming->output->name;
-    lseek(naming->fd, naming->start, SEEK_SET);
-    struct pmu_error *error = copy_file(draft->output.fd, naming->fd, name);
-    if (!error && ftruncate(naming->fd, lseek(naming->fd, 0, SEEK_CUR)) != 0)
+    const char *name = pass->output->name;
+    lseek(pass->fd, pass->start, SEEK_SET);
+    struct pmu_error *error = copy_file(draft->output.fd, pass->fd, name);
+    if (!error && ftruncate(pass->fd, lseek(pass->fd, 0, SEEK_CUR)) != 0)
         error = pmu_fail_errno("cannot write %s", name);
-    lseek(naming->output->fd, 0, SEEK_END);
+    lseek(pass->output->fd, 0, SEEK_END);
     if (!error)
         return NULL;
     PMU_AUTO_FREE char *path = PMU_TAKE(draft->path);
     return pmu_error_within(error, "the recording is kept as %s", path);
 }
 
-struct pmu_error *pmu_rec_naming_finish(struct pmu_rec_naming *naming,
-                                        struct pmu_jit_watch *jit_watch)
+struct pmu_error *pmu_second_pass_finish(struct pmu_second_pass *pass,
+                                         struct pmu_jit_watch *jit_watch)
 {
-    if (naming->way == PMU_NAMING_NONE)
+    if (pass->way == PMU_SECOND_PASS_NONE)
         return NULL;
-    forget_signals(naming->settings->capture.signals);
+    forget_signals(pass->settings->capture.signals);
     PMU_AUTO(draft_deinit) struct draft draft = {.output.fd = -1};
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
-    struct pmu_error *error = write_draft(naming, jit_watch, &draft, &notes);
-    if (!error && naming->way == PMU_NAMING_PART)
-        error = replace_part(naming, &draft);
-    if (!error && naming->way == PMU_NAMING_IN_PLACE)
-        error = make_room(naming, &draft);
+    struct pmu_error *error = write_draft(pass, jit_watch, &draft, &notes);
+    if (!error && pass->way == PMU_SECOND_PASS_PART)
+        error = replace_part(pass, &draft);
+    if (!error && pass->way == PMU_SECOND_PASS_IN_PLACE)
+        error = make_room(pass, &draft);
     bool is_named = !error;
     if (is_named)
-        pmu_notes_merge_warnings(&naming->job->notes, &notes);
+        pmu_notes_merge_warnings(&pass->job->notes, &notes);
     else
-        warn_unnamed(naming, error->message);
+        warn_unnamed(pass, error->message);
     pmu_error_destroy(error);
-    if (naming->way == PMU_NAMING_SPOOLED)
-        return copy_file(is_named ? draft.output.fd : naming->fd, naming->output->fd,
-                         naming->output->name);
-    return is_named && naming->way == PMU_NAMING_IN_PLACE ? overwrite(naming, &draft) : NULL;
+    if (pass->way == PMU_SECOND_PASS_SPOOLED)
+        return copy_file(is_named ? draft.output.fd : pass->fd, pass->output->fd,
+                         pass->output->name);
+    return is_named && pass->way == PMU_SECOND_PASS_IN_PLACE ? overwrite(pass, &draft) : NULL;
 }

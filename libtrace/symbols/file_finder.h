@@ -1,12 +1,12 @@
-// Finds the file that a module of a run was loaded from, and checks that it is that very file.
-// Whatever needs a module's symbols or code starts here.
+// What the searches for modules' files share: the files that are open, what is known of this host,
+// and the result of a search. See find_module.h.
 #pragma once
 
 #include <sys/utsname.h>
 
+#include "libtrace/symbols/elf_cache.h"
 #include "libtrace/symbols/jit_map.h"
 #include "libtrace/symbols/kallsyms.h"
-#include "libtrace/symbols/library.h"
 
 #define PMU_LIVE_KALLSYMS "/proc/kallsyms"
 
@@ -19,8 +19,8 @@ struct pmu_executable {
 };
 
 // What lasts from run to run.
-struct pmu_finder {
-    struct pmu_library library;
+struct pmu_file_finder {
+    struct pmu_elf_cache cache;
     PMU_VEC(struct pmu_executable) executables;
     struct pmu_binary *vmlinux, *own_vdso;
     struct pmu_strings kallsyms_paths;
@@ -31,13 +31,13 @@ struct pmu_finder {
 };
 
 // Fails if a file that the options name cannot be used. Deinitialize it either way.
-PMU_MUST_CHECK struct pmu_error *pmu_finder_init(struct pmu_finder *finder,
+PMU_MUST_CHECK struct pmu_error *pmu_finder_init(struct pmu_file_finder *finder,
                                                  const struct pmu_symbolizer_options *options);
-void pmu_finder_deinit(struct pmu_finder *finder);
+void pmu_finder_deinit(struct pmu_file_finder *finder);
 
 // Reads a kallsyms file now, so that no search has to. Any failure is left for the search to
 // report.
-void pmu_finder_read_kallsyms(struct pmu_finder *finder, const char *path);
+void pmu_finder_read_kallsyms(struct pmu_file_finder *finder, const char *path);
 
 struct pmu_search {
     const struct pmu_run *run;
@@ -64,15 +64,6 @@ void pmu_found_deinit(struct pmu_found *found);
 // Whether it is the map of a JIT that has written more since.
 bool pmu_found_is_stale(const struct pmu_found *found);
 
-// Whether modules of this kind have a file or a list of symbols to look for.
-bool pmu_module_has_image(enum pmu_module_kind kind);
-
-// The kallsyms file that a search for the kernel's names would read, if none has been read yet.
-// To be freed.
-char *pmu_unread_kallsyms(struct pmu_finder *finder, const struct pmu_search *search);
-
-struct pmu_found pmu_find_module(struct pmu_finder *finder, const struct pmu_search *search);
-
 // The address in the binary or table of an offset in the module. False if it has none.
 bool pmu_found_address(const struct pmu_found *found, uint64_t offset, enum pmu_location_role role,
                        uint64_t *address);
@@ -83,3 +74,41 @@ struct pmu_span pmu_found_code(const struct pmu_found *found, uint64_t offset);
 // The lines of the module's file, and the address in them of an offset; or NULL.
 struct pmu_lines *pmu_found_lines(const struct pmu_found *found, uint64_t offset,
                                   uint64_t *address);
+
+// ---- For the searches ----
+
+static inline const char *pmu_search_text(const struct pmu_search *search, pmu_id string)
+{
+    return pmu_text(&search->run->catalog, string);
+}
+
+static inline bool pmu_found_is_usable(const struct pmu_found *found)
+{
+    return found->status >= PMU_IMAGE_UNCHECKED;
+}
+
+// Keeps an outcome if it is the first, or better than the one before.
+PMU_PRINTF(4, 5)
+void pmu_found_note(struct pmu_found *found, enum pmu_image_status status, const char *path,
+                    const char *format, ...);
+
+// Takes the first of the files, or of those in the library's roots, that has the module's build id.
+bool pmu_find_by_build_id(struct pmu_file_finder *finder, const struct pmu_search *search,
+                          struct pmu_list *paths, struct pmu_found *found);
+
+// Whether the run says that the module ran on this host; and under the release that runs now.
+bool pmu_is_this_host(const struct pmu_file_finder *finder, const struct pmu_search *search);
+bool pmu_is_this_release(const struct pmu_file_finder *finder, const struct pmu_search *search);
+// Whether something shows that it ran on this host since the last boot.
+bool pmu_is_this_boot(const struct pmu_file_finder *finder, const struct pmu_search *search);
+// Whether it says that both host and release were others.
+bool pmu_is_another_system(const struct pmu_file_finder *finder, const struct pmu_search *search);
+
+// Notes the use of a part of the running kernel that has the module's build id, or else its
+// release.
+void pmu_note_running_kernel(const struct pmu_file_finder *finder, const struct pmu_search *search,
+                             const char *path, struct pmu_found *found);
+
+// Reads a kallsyms file, once. The error gives only the cause.
+PMU_MUST_CHECK struct pmu_error *pmu_load_kallsyms(struct pmu_file_finder *finder, const char *path,
+                                                   struct pmu_kallsyms **kallsyms);

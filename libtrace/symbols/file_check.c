@@ -1,12 +1,11 @@
-#include "libtrace/symbols/verdict.h"
+#include "libtrace/symbols/file_check.h"
 
 #include "libtrace/symbols/cfi.h"
 #include "libtrace/symbols/mapping_time.h"
-#include "libtrace/symbols/search.h"
 
-#define VERIFIED(reason) ((struct pmu_verdict){PMU_IMAGE_VERIFIED, reason})
-#define UNCHECKED(reason) ((struct pmu_verdict){PMU_IMAGE_UNCHECKED, reason})
-#define REFUSED(reason) ((struct pmu_verdict){PMU_IMAGE_REFUSED, reason})
+#define VERIFIED(reason) ((struct pmu_file_check){PMU_IMAGE_VERIFIED, reason})
+#define UNCHECKED(reason) ((struct pmu_file_check){PMU_IMAGE_UNCHECKED, reason})
+#define REFUSED(reason) ((struct pmu_file_check){PMU_IMAGE_REFUSED, reason})
 
 enum {
     SMALL_PAGE = 4096,
@@ -103,10 +102,11 @@ static bool find_cache_entry(const char *root, const char *build_id, struct cach
 }
 
 // Making the link counts as a change.
-static bool was_last_changed_by_perf(const struct pmu_finder *finder, const struct pmu_elf *file)
+static bool was_last_changed_by_perf(const struct pmu_file_finder *finder,
+                                     const struct pmu_elf *file)
 {
     struct cache_entry entry;
-    pmu_each (root, &finder->library.roots)
+    pmu_each (root, &finder->cache.roots)
         if (find_cache_entry(*root, file->build_id, &entry) &&
             entry.file.device == file->stamp.device && entry.file.inode == file->stamp.inode &&
             file->stamp.changed <= entry.folder.modified + SAME_MOMENT)
@@ -123,8 +123,9 @@ static bool seems_as_installed(const struct pmu_elf *file)
 
 // Any program can set the time of modification, so only the time of change shows that a file is as
 // it was. That also moves when nothing but a mode, a name or a link changes.
-static struct pmu_verdict judge_stamp(const struct pmu_finder *finder,
-                                      const struct pmu_search *search, const struct pmu_elf *file)
+static struct pmu_file_check check_stamp(const struct pmu_file_finder *finder,
+                                         const struct pmu_search *search,
+                                         const struct pmu_elf *file)
 {
     const struct pmu_file_stamp *stamp = &file->stamp;
     if (!pmu_has_inode_of(stamp, &search->module))
@@ -143,8 +144,9 @@ static struct pmu_verdict judge_stamp(const struct pmu_finder *finder,
 
 // ---- The verdict ----
 
-struct pmu_verdict pmu_judge_file(const struct pmu_finder *finder, const struct pmu_search *search,
-                                  const struct pmu_elf *file, const char *path, bool is_chosen)
+struct pmu_file_check pmu_check_file(const struct pmu_file_finder *finder,
+                                     const struct pmu_search *search, const struct pmu_elf *file,
+                                     const char *path, bool is_chosen)
 {
     const struct pmu_module *module = &search->module;
     if (module->hash)
@@ -156,9 +158,9 @@ struct pmu_verdict pmu_judge_file(const struct pmu_finder *finder, const struct 
         return REFUSED("it is for another kind of machine");
     if (module->inode && pmu_is_this_host(finder, search)) {
         // The user may know of a good copy, or that a change left the content alone.
-        struct pmu_verdict verdict = judge_stamp(finder, search, file);
-        if (!is_chosen || verdict.status == PMU_IMAGE_VERIFIED)
-            return verdict;
+        struct pmu_file_check check = check_stamp(finder, search, file);
+        if (!is_chosen || check.status == PMU_IMAGE_VERIFIED)
+            return check;
     }
     if (!is_chosen && is_part_of_system(path) && pmu_is_another_system(finder, search))
         return REFUSED(
@@ -184,7 +186,7 @@ static bool has_successor(const struct pmu_run *run, const struct pmu_module *mo
 
 // Whether the file, which has the header's build id, took its place or its content between the
 // mapping and the end of the recording. What happened after that has no bearing on the header.
-static bool came_too_late(const struct pmu_finder *finder, const struct pmu_search *search,
+static bool came_too_late(const struct pmu_file_finder *finder, const struct pmu_search *search,
                           const struct pmu_elf *file)
 {
     const struct pmu_file_stamp *stamp = &file->stamp;
@@ -206,11 +208,12 @@ static bool came_too_late(const struct pmu_finder *finder, const struct pmu_sear
 
 // Whether perf, as it ended this recording, linked another file into its cache than was mapped.
 // That still shows once the path has been given to yet another.
-static bool has_cached_another(const struct pmu_finder *finder, const struct pmu_search *search)
+static bool has_cached_another(const struct pmu_file_finder *finder,
+                               const struct pmu_search *search)
 {
     const struct pmu_module *module = &search->module;
     struct cache_entry entry;
-    pmu_each (root, &finder->library.roots)
+    pmu_each (root, &finder->cache.roots)
         if (find_cache_entry(*root, pmu_search_text(search, module->build_id), &entry) &&
             entry.file.device == module->device && !pmu_has_inode_of(&entry.file, module) &&
             entry.file.created < entry.folder.created &&
@@ -221,7 +224,7 @@ static bool has_cached_another(const struct pmu_finder *finder, const struct pmu
     return false;
 }
 
-const char *pmu_doubt_build_id(struct pmu_finder *finder, const struct pmu_search *search,
+const char *pmu_doubt_build_id(struct pmu_file_finder *finder, const struct pmu_search *search,
                                const char *recorded_path)
 {
     // The kernel reports a build id in place of the inode, and pmu-rec checks those that it reads.
@@ -236,7 +239,7 @@ const char *pmu_doubt_build_id(struct pmu_finder *finder, const struct pmu_searc
     if (has_cached_another(finder, search))
         return "the file that it cached then has another inode than was mapped";
     struct pmu_binary *binary = NULL;
-    pmu_error_destroy(pmu_library_open(&finder->library, recorded_path, &binary));
+    pmu_error_destroy(pmu_elf_cache_open(&finder->cache, recorded_path, &binary));
     bool is_doubtful = binary &&
                        pmu_build_id_matches(pmu_search_text(search, search->module.build_id),
                                             binary->file->build_id) &&

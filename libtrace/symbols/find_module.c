@@ -1,19 +1,18 @@
-// The searches for code that runs in user mode: files, the vDSO and JITs.
-#include "libtrace/symbols/search.h"
+#include "libtrace/symbols/find_module.h"
 
 #include <link.h>
 #include <sys/auxv.h>
 
-#include "libtrace/symbols/verdict.h"
+#include "libtrace/symbols/file_check.h"
 
-static void consider(struct pmu_finder *finder, const struct pmu_search *search,
+static void consider(struct pmu_file_finder *finder, const struct pmu_search *search,
                      struct pmu_binary *binary, const char *path, bool is_chosen,
                      struct pmu_found *found)
 {
     const struct pmu_elf *file = binary->file;
     if (!search->module.build_id) {
-        struct pmu_verdict verdict = pmu_judge_file(finder, search, file, path, is_chosen);
-        pmu_found_note(found, verdict.status, path, "%s", verdict.reason);
+        struct pmu_file_check check = pmu_check_file(finder, search, file, path, is_chosen);
+        pmu_found_note(found, check.status, path, "%s", check.reason);
     } else if (pmu_elf_is_of_module(file, &search->run->catalog, &search->module)) {
         pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same build id");
     } else {
@@ -29,7 +28,7 @@ static bool has_name(const char *path, struct pmu_span recorded_path)
     return pmu_span_equal(pmu_base_name(pmu_span_of(path)), pmu_base_name(recorded_path));
 }
 
-static void consider_executables(struct pmu_finder *finder, const struct pmu_search *search,
+static void consider_executables(struct pmu_file_finder *finder, const struct pmu_search *search,
                                  struct pmu_span path, struct pmu_found *found)
 {
     for (int by_name = 0; by_name <= 1; by_name++) {
@@ -45,15 +44,15 @@ static void consider_executables(struct pmu_finder *finder, const struct pmu_sea
     }
 }
 
-static void consider_recorded_path(struct pmu_finder *finder, const struct pmu_search *search,
+static void consider_recorded_path(struct pmu_file_finder *finder, const struct pmu_search *search,
                                    struct pmu_span recorded, struct pmu_found *found)
 {
-    const char *symfs = pmu_symfs(&finder->library);
+    const char *symfs = pmu_symfs(&finder->cache);
     PMU_AUTO_FREE char *path =
         pmu_format("%s%s%.*s", symfs, symfs[0] && !pmu_span_starts(recorded, "/") ? "/" : "",
                    PMU_SPAN_ARGS(recorded));
     struct pmu_binary *binary = NULL;
-    struct pmu_error *error = pmu_library_open(&finder->library, path, &binary);
+    struct pmu_error *error = pmu_elf_cache_open(&finder->cache, path, &binary);
     if (error)
         pmu_found_note(found, PMU_IMAGE_MISSING, path, "%s", error->message);
     else
@@ -61,7 +60,7 @@ static void consider_recorded_path(struct pmu_finder *finder, const struct pmu_s
     pmu_error_destroy(error);
 }
 
-static void consider_debug_folders(struct pmu_finder *finder, const struct pmu_search *search,
+static void consider_debug_folders(struct pmu_file_finder *finder, const struct pmu_search *search,
                                    const char *recorded, struct pmu_found *found)
 {
     PMU_AUTO(pmu_list_deinit) struct pmu_list paths = {0};
@@ -69,18 +68,18 @@ static void consider_debug_folders(struct pmu_finder *finder, const struct pmu_s
         pmu_find_by_build_id(finder, search, &paths, found);
         return;
     }
-    pmu_library_add_paths(&finder->library, &paths, "", recorded);
+    pmu_elf_cache_add_paths(&finder->cache, &paths, "", recorded);
     pmu_each (path, &paths) {
         struct pmu_binary *binary = NULL;
-        pmu_error_destroy(pmu_library_open(&finder->library, *path, &binary));
+        pmu_error_destroy(pmu_elf_cache_open(&finder->cache, *path, &binary));
         if (binary && !found->binary &&
             pmu_elf_is_of_module(binary->file, &search->run->catalog, &search->module))
             consider(finder, search, binary, *path, true, found);
     }
 }
 
-void pmu_find_file(struct pmu_finder *finder, const struct pmu_search *search,
-                   struct pmu_found *found)
+static void find_file(struct pmu_file_finder *finder, const struct pmu_search *search,
+                      struct pmu_found *found)
 {
     static const char deleted[] = " (deleted)";
     struct pmu_span path = pmu_span_of(pmu_search_text(search, search->module.path));
@@ -93,7 +92,7 @@ void pmu_find_file(struct pmu_finder *finder, const struct pmu_search *search,
         trusted.module.build_id = 0;
 
     consider_executables(finder, &trusted, path, found);
-    if (!found->binary && doubt && !finder->library.options->symfs)
+    if (!found->binary && doubt && !finder->cache.options->symfs)
         pmu_found_note(found, PMU_IMAGE_REFUSED, recorded,
                        "perf read the build id when the recording ended, and %s", doubt);
     else if (!found->binary)
@@ -111,7 +110,7 @@ void pmu_find_file(struct pmu_finder *finder, const struct pmu_search *search,
 }
 
 // The vDSO that the kernel gave this process, or NULL.
-static struct pmu_binary *own_vdso(struct pmu_finder *finder)
+static struct pmu_binary *own_vdso(struct pmu_file_finder *finder)
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the address comes as a number
     const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
@@ -125,8 +124,8 @@ static struct pmu_binary *own_vdso(struct pmu_finder *finder)
     return finder->own_vdso;
 }
 
-void pmu_find_vdso(struct pmu_finder *finder, const struct pmu_search *search,
-                   struct pmu_found *found)
+static void find_vdso(struct pmu_file_finder *finder, const struct pmu_search *search,
+                      struct pmu_found *found)
 {
     const char *build_id = pmu_search_text(search, search->module.build_id);
     struct pmu_binary *own = own_vdso(finder);
@@ -144,18 +143,18 @@ void pmu_find_vdso(struct pmu_finder *finder, const struct pmu_search *search,
                        build_id[0] && own ? "it is not" : "nothing shows that it is");
 }
 
-void pmu_find_jit_map(struct pmu_finder *finder, const struct pmu_search *search,
-                      struct pmu_found *found)
+static void find_jit_map(struct pmu_file_finder *finder, const struct pmu_search *search,
+                         struct pmu_found *found)
 {
     if (!search->needs_names)
         return;
-    const char *symfs = pmu_symfs(&finder->library);
+    const char *symfs = pmu_symfs(&finder->cache);
     PMU_AUTO_FREE char *path =
         pmu_format("%s%s", symfs, pmu_search_text(search, search->module.path));
     struct pmu_buffer text = {0};
     struct pmu_error *error = pmu_read_file(path, &text);
     // One that is missing is kept too, as empty, and so goes stale when it appears.
-    found->jit_map = pmu_jit_map_create(text, finder->library.options->embed != PMU_EMBED_HOST);
+    found->jit_map = pmu_jit_map_create(text, finder->cache.options->embed != PMU_EMBED_HOST);
     if (error) {
         pmu_found_note(found, PMU_IMAGE_MISSING, path, "%s", error->message);
         pmu_error_destroy(error);
@@ -165,4 +164,31 @@ void pmu_find_jit_map(struct pmu_finder *finder, const struct pmu_search *search
         pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same host, boot and process id");
     else
         pmu_found_note(found, PMU_IMAGE_UNCHECKED, path, "only the process id ties it to the run");
+}
+
+static void (*const searches[])(struct pmu_file_finder *, const struct pmu_search *,
+                                struct pmu_found *) = {
+    [PMU_MODULE_FILE] = find_file,
+    [PMU_MODULE_KERNEL] = pmu_find_kernel,
+    [PMU_MODULE_KERNEL_MODULE] = pmu_find_kernel_module,
+    [PMU_MODULE_VDSO] = find_vdso,
+    [PMU_MODULE_JIT] = find_jit_map,
+};
+
+bool pmu_module_has_image(enum pmu_module_kind kind)
+{
+    return kind < PMU_COUNT_OF(searches) && searches[kind];
+}
+
+struct pmu_found pmu_find_module(struct pmu_file_finder *finder, const struct pmu_search *search)
+{
+    struct pmu_found found = {0};
+    if (pmu_module_has_image(search->module.kind))
+        searches[search->module.kind](finder, search, &found);
+    if (!pmu_found_is_usable(&found))
+        found.binary = NULL;
+    if (found.binary)
+        pmu_elf_cache_attach_debug(&finder->cache, found.binary,
+                                   pmu_search_text(search, search->module.path));
+    return found;
 }

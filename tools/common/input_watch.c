@@ -1,4 +1,4 @@
-#include "tools/common/intake.h"
+#include "tools/common/input_watch.h"
 
 #include <sys/stat.h>
 
@@ -22,7 +22,7 @@ static struct {
     uint64_t start; // of this tool, in nanoseconds since 1970
     size_t pipes_left;
     bool has_read_recording;
-} intake;
+} inputs;
 
 // Stands between one input and the stages.
 struct watcher {
@@ -31,11 +31,11 @@ struct watcher {
     bool was_live; // the last run
 };
 
-void pmu_intake_init(size_t pipe_count, struct pmu_destination *destination)
+void pmu_input_watch_init(size_t pipe_count, struct pmu_destination *destination)
 {
-    intake.destination = destination;
-    intake.start = pmu_wall_time();
-    intake.pipes_left = pipe_count;
+    inputs.destination = destination;
+    inputs.start = pmu_wall_time();
+    inputs.pipes_left = pipe_count;
 }
 
 bool pmu_is_pipe(mode_t mode)
@@ -45,8 +45,8 @@ bool pmu_is_pipe(mode_t mode)
 
 static void expect(const struct pmu_run *run, bool has_data)
 {
-    if (intake.destination)
-        pmu_destination_expect(intake.destination, run, has_data);
+    if (inputs.destination)
+        pmu_destination_expect(inputs.destination, run, has_data);
 }
 
 static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
@@ -96,11 +96,11 @@ static bool is_live(const struct pmu_run *run)
 {
     uint64_t time = 0;
     if (pmu_run_fact_u64(run, PMU_FACT_ENDED, &time))
-        return time >= intake.start;
+        return time >= inputs.start;
     if (!pmu_was_interrupted())
         return false; // it does not matter yet, and reading perf's clock takes time
-    time = pmu_mapping_time(run, &(struct pmu_module){0}, intake.start).latest;
-    return time != pmu_recording_end(run) && time + HEAD_START >= intake.start;
+    time = pmu_mapping_time(run, &(struct pmu_module){0}, inputs.start).latest;
+    return time != pmu_recording_end(run) && time + HEAD_START >= inputs.start;
 }
 
 // perf's pipe has no mark at its end, so a cut between two records looks like one.
@@ -129,8 +129,8 @@ static struct pmu_error *import_pipe(const struct pmu_import *import, const char
     int fd = pmu_input_fd(import->input);
     watcher->content = content_of(import->input);
     bool is_recording = watcher->content != OTHER || pmu_is_marked_live(fd);
-    intake.has_read_recording |= is_recording;
-    intake.pipes_left -= intake.pipes_left > 0;
+    inputs.has_read_recording |= is_recording;
+    inputs.pipes_left -= inputs.pipes_left > 0;
     pmu_interrupt_outlast(is_recording);
     if (is_recording)
         pmu_mark_output_live(true);
@@ -139,11 +139,11 @@ static struct pmu_error *import_pipe(const struct pmu_import *import, const char
     bool may_be_cut = watcher->content == OTHER || (watcher->content == RECORDS && !error);
     if (may_be_cut && pmu_was_interrupted() && !watcher->was_live && !pmu_is_marked_live(fd))
         pmu_interrupt_outlast(false);
-    pmu_interrupt_outlast(intake.has_read_recording || intake.pipes_left);
+    pmu_interrupt_outlast(inputs.has_read_recording || inputs.pipes_left);
     return error;
 }
 
-struct pmu_error *pmu_intake_import(const struct pmu_import *import, const char *kind)
+struct pmu_error *pmu_import_watched(const struct pmu_import *import, const char *kind)
 {
     static const struct pmu_sink_ops ops = {begin,      take_samples,   take_counts, take_records,
                                             take_table, take_aggregate, end};

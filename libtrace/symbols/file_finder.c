@@ -1,10 +1,10 @@
-#include "libtrace/symbols/search.h"
+#include "libtrace/symbols/file_finder.h"
 
 #include <unistd.h>
 
 #include "libtrace/symbols/mapping_time.h"
 
-static struct pmu_error *add_executable(struct pmu_finder *finder, const char *argument)
+static struct pmu_error *add_executable(struct pmu_file_finder *finder, const char *argument)
 {
     struct pmu_executable executable = {0};
     struct pmu_span path = pmu_span_of(argument);
@@ -16,7 +16,7 @@ static struct pmu_error *add_executable(struct pmu_finder *finder, const char *a
         path.size = (size_t)(at - argument);
     }
     PMU_AUTO_FREE char *file = pmu_span_copy(path);
-    PMU_TRY(pmu_error_within(pmu_library_open(&finder->library, file, &executable.binary),
+    PMU_TRY(pmu_error_within(pmu_elf_cache_open(&finder->cache, file, &executable.binary),
                              "--exe %s", file));
     executable.path = PMU_TAKE(file);
     pmu_vec_push(&finder->executables, executable);
@@ -31,12 +31,12 @@ static struct pmu_error *check_folder(const char *option, const char *path)
     return S_ISDIR(status.st_mode) ? NULL : pmu_fail("%s %s: not a folder", option, path);
 }
 
-struct pmu_error *pmu_finder_init(struct pmu_finder *finder,
+struct pmu_error *pmu_finder_init(struct pmu_file_finder *finder,
                                   const struct pmu_symbolizer_options *options)
 {
-    *finder = (struct pmu_finder){.started = pmu_wall_time()};
+    *finder = (struct pmu_file_finder){.started = pmu_wall_time()};
     uname(&finder->system);
-    pmu_library_init(&finder->library, options);
+    pmu_elf_cache_init(&finder->cache, options);
     if (options->symfs)
         PMU_TRY(check_folder("--symfs", options->symfs));
     pmu_each (folder, &options->debug_directories)
@@ -45,7 +45,7 @@ struct pmu_error *pmu_finder_init(struct pmu_finder *finder,
         PMU_TRY(add_executable(finder, *argument));
     if (options->vmlinux)
         PMU_TRY(
-            pmu_error_within(pmu_library_open(&finder->library, options->vmlinux, &finder->vmlinux),
+            pmu_error_within(pmu_elf_cache_open(&finder->cache, options->vmlinux, &finder->vmlinux),
                              "--vmlinux %s", options->vmlinux));
     struct pmu_kallsyms *kallsyms = NULL;
     if (options->kallsyms)
@@ -54,7 +54,7 @@ struct pmu_error *pmu_finder_init(struct pmu_finder *finder,
     return NULL;
 }
 
-void pmu_finder_deinit(struct pmu_finder *finder)
+void pmu_finder_deinit(struct pmu_file_finder *finder)
 {
     pmu_each (executable, &finder->executables)
         free(executable->path);
@@ -64,8 +64,32 @@ void pmu_finder_deinit(struct pmu_finder *finder)
     pmu_vec_deinit(&finder->kallsyms);
     pmu_strings_deinit(&finder->kallsyms_paths);
     pmu_binary_destroy(finder->own_vdso);
-    pmu_library_deinit(&finder->library);
+    pmu_elf_cache_deinit(&finder->cache);
     free(finder->own_kernel_id);
+}
+
+struct pmu_error *pmu_load_kallsyms(struct pmu_file_finder *finder, const char *path,
+                                    struct pmu_kallsyms **kallsyms)
+{
+    uint32_t id = pmu_strings_intern(&finder->kallsyms_paths, pmu_span_of(path));
+    pmu_vec_extend_to(&finder->kallsyms, (size_t)id + 1);
+    if (!finder->kallsyms.at[id]) {
+        PMU_AUTO_BUFFER text = {0};
+        PMU_TRY(pmu_read_whole(path, &text));
+        finder->kallsyms.at[id] = pmu_kallsyms_create(text, finder->cache.options->keep_mangled);
+        text = (struct pmu_buffer){0};
+    }
+    if (!finder->kallsyms.at[id]->symbols.entries.count)
+        return pmu_fail("it shows no symbol with an address, as where kernel.kptr_restrict hides "
+                        "them from all but root");
+    *kallsyms = finder->kallsyms.at[id];
+    return NULL;
+}
+
+void pmu_finder_read_kallsyms(struct pmu_file_finder *finder, const char *path)
+{
+    struct pmu_kallsyms *kallsyms = NULL;
+    pmu_error_destroy(pmu_load_kallsyms(finder, path, &kallsyms));
 }
 
 void pmu_found_deinit(struct pmu_found *found)
@@ -98,15 +122,15 @@ void pmu_found_note(struct pmu_found *found, enum pmu_image_status status, const
     va_end(arguments);
 }
 
-bool pmu_find_by_build_id(struct pmu_finder *finder, const struct pmu_search *search,
+bool pmu_find_by_build_id(struct pmu_file_finder *finder, const struct pmu_search *search,
                           struct pmu_list *paths, struct pmu_found *found)
 {
     const char *build_id = pmu_search_text(search, search->module.build_id);
     if (!build_id[0])
         return false;
-    pmu_library_add_paths(&finder->library, paths, build_id,
-                          pmu_search_text(search, search->module.path));
-    struct pmu_binary *binary = pmu_library_pick(&finder->library, paths, build_id);
+    pmu_elf_cache_add_paths(&finder->cache, paths, build_id,
+                            pmu_search_text(search, search->module.path));
+    struct pmu_binary *binary = pmu_elf_cache_pick(&finder->cache, paths, build_id);
     if (!binary)
         return false;
     found->binary = binary;
@@ -114,9 +138,9 @@ bool pmu_find_by_build_id(struct pmu_finder *finder, const struct pmu_search *se
     return true;
 }
 
-static bool is_recording(const struct pmu_finder *finder)
+static bool is_recording(const struct pmu_file_finder *finder)
 {
-    return finder->library.options->embed == PMU_EMBED_HOST;
+    return finder->cache.options->embed == PMU_EMBED_HOST;
 }
 
 // A guest's code is on another machine, whatever the run says of its host.
@@ -126,28 +150,28 @@ static bool is_of_guest(const struct pmu_search *search)
            search->module.mode == PMU_MODE_GUEST_USER;
 }
 
-bool pmu_is_this_host(const struct pmu_finder *finder, const struct pmu_search *search)
+bool pmu_is_this_host(const struct pmu_file_finder *finder, const struct pmu_search *search)
 {
     const char *host = pmu_run_tag(search->run, PMU_TAG_HOST);
     return !is_of_guest(search) &&
            (is_recording(finder) || (host && strcmp(host, finder->system.nodename) == 0));
 }
 
-bool pmu_is_this_release(const struct pmu_finder *finder, const struct pmu_search *search)
+bool pmu_is_this_release(const struct pmu_file_finder *finder, const struct pmu_search *search)
 {
     const char *release = pmu_run_fact(search->run, PMU_FACT_KERNEL);
     return pmu_is_this_host(finder, search) &&
            (is_recording(finder) || (release && strcmp(release, finder->system.release) == 0));
 }
 
-bool pmu_is_this_boot(const struct pmu_finder *finder, const struct pmu_search *search)
+bool pmu_is_this_boot(const struct pmu_file_finder *finder, const struct pmu_search *search)
 {
     return pmu_is_this_host(finder, search) &&
            (is_recording(finder) || pmu_is_of_this_boot(search->run, finder->started));
 }
 
 // Several builds of a kernel can have one release.
-void pmu_note_running_kernel(const struct pmu_finder *finder, const struct pmu_search *search,
+void pmu_note_running_kernel(const struct pmu_file_finder *finder, const struct pmu_search *search,
                              const char *path, struct pmu_found *found)
 {
     if (search->module.build_id)
@@ -159,37 +183,11 @@ void pmu_note_running_kernel(const struct pmu_finder *finder, const struct pmu_s
                        "only the host name and the kernel release tie it to the run");
 }
 
-bool pmu_is_another_system(const struct pmu_finder *finder, const struct pmu_search *search)
+bool pmu_is_another_system(const struct pmu_file_finder *finder, const struct pmu_search *search)
 {
     const char *release = pmu_run_fact(search->run, PMU_FACT_KERNEL);
     return is_of_guest(search) || (!pmu_is_this_host(finder, search) && release &&
                                    strcmp(release, finder->system.release) != 0);
-}
-
-static pmu_searcher *const searchers[] = {
-    [PMU_MODULE_FILE] = pmu_find_file,
-    [PMU_MODULE_KERNEL] = pmu_find_kernel,
-    [PMU_MODULE_KERNEL_MODULE] = pmu_find_kernel_module,
-    [PMU_MODULE_VDSO] = pmu_find_vdso,
-    [PMU_MODULE_JIT] = pmu_find_jit_map,
-};
-
-bool pmu_module_has_image(enum pmu_module_kind kind)
-{
-    return kind < PMU_COUNT_OF(searchers) && searchers[kind];
-}
-
-struct pmu_found pmu_find_module(struct pmu_finder *finder, const struct pmu_search *search)
-{
-    struct pmu_found found = {0};
-    if (pmu_module_has_image(search->module.kind))
-        searchers[search->module.kind](finder, search, &found);
-    if (!pmu_found_is_usable(&found))
-        found.binary = NULL;
-    if (found.binary)
-        pmu_library_attach_debug(&finder->library, found.binary,
-                                 pmu_search_text(search, search->module.path));
-    return found;
 }
 
 bool pmu_found_address(const struct pmu_found *found, uint64_t offset, enum pmu_location_role role,

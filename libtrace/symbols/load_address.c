@@ -1,4 +1,4 @@
-#include "libtrace/symbols/base.h"
+#include "libtrace/symbols/load_address.h"
 
 enum {
     PAGE = 4096,

@@ -1,0 +1,12 @@
+// The searches for the symbols of the kernel and of its modules.
+#pragma once
+
+#include "libtrace/symbols/file_finder.h"
+
+void pmu_find_kernel(struct pmu_file_finder *finder, const struct pmu_search *search,
+                     struct pmu_found *found);
+void pmu_find_kernel_module(struct pmu_file_finder *finder, const struct pmu_search *search,
+                            struct pmu_found *found);
+
+// The kallsyms file that pmu_find_kernel() would read, if none has been read yet. To be freed.
+char *pmu_unread_kallsyms(struct pmu_file_finder *finder, const struct pmu_search *search);
