@@ -40,20 +40,29 @@ void pmu_table_rename_column(struct pmu_table *table, size_t column, const char 
         table->column_of_text.at[id] = (uint32_t)column + 1;
 }
 
-size_t pmu_table_add_column(struct pmu_table *table, struct pmu_column column)
+size_t pmu_table_add_columns(struct pmu_table *table, const struct pmu_column *columns,
+                             size_t count)
 {
-    if (column.label)
-        column.label = pmu_table_keep(table, pmu_span_of(column.label));
     size_t old_width = table->columns.count;
-    pmu_vec_push(&table->columns, column);
-    pmu_table_rename_column(table, old_width, column.name);
+    for (size_t i = 0; i < count; i++) {
+        struct pmu_column column = columns[i];
+        if (column.label)
+            column.label = pmu_table_keep(table, pmu_span_of(column.label));
+        pmu_vec_push(&table->columns, column);
+        pmu_table_rename_column(table, old_width + i, column.name);
+    }
     pmu_vec_extend_to(&table->cells, table->row_count * table->columns.count);
-    for (size_t row = table->row_count; row-- > 0;) {
+    for (size_t row = table->row_count; count && row-- > 0;) {
         struct pmu_cell *cells = pmu_table_row(table, row);
         memmove(cells, table->cells.at + row * old_width, old_width * sizeof(*cells));
-        cells[old_width] = (struct pmu_cell){0};
+        memset(cells + old_width, 0, count * sizeof(*cells));
     }
     return old_width;
+}
+
+size_t pmu_table_add_column(struct pmu_table *table, struct pmu_column column)
+{
+    return pmu_table_add_columns(table, &column, 1);
 }
 
 struct pmu_cell *pmu_table_add_row(struct pmu_table *table)

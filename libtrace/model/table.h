@@ -69,6 +69,9 @@ const char *pmu_table_keep(struct pmu_table *table, struct pmu_span text);
 // Adds a column, copying its name and label, and returns its number. Rows that are already there
 // get a missing cell.
 size_t pmu_table_add_column(struct pmu_table *table, struct pmu_column column);
+// Adds several, for the cost of one. Returns the number of the first.
+size_t pmu_table_add_columns(struct pmu_table *table, const struct pmu_column *columns,
+                             size_t count);
 
 void pmu_table_rename_column(struct pmu_table *table, size_t column, const char *name);
 

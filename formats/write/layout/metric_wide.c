@@ -18,8 +18,8 @@ struct entry {
     const struct pmu_value *value; // NULL where there is none
 };
 
-// Values that go under one heading.
-struct strip {
+// A heading and the values under it. It becomes up to four columns: value, change and intervals.
+struct heading {
     char *name, *label;
     char *change_label;            // NULL if it shows no change
     PMU_VEC(struct entry) entries; // by row
@@ -29,7 +29,10 @@ struct layout {
     const struct pmu_metric_report *report;
     const struct pmu_view_options *options;
     struct pmu_table *table;
-    PMU_VEC(struct strip) strips;
+    PMU_VEC(struct heading) headings;
+    // The columns of figures, which join the table together at the end.
+    PMU_VEC(struct pmu_column) columns;
+    PMU_VEC(struct pmu_cell) cells; // by column and row
 };
 
 // Appends the text of a cell, or nothing.
@@ -40,19 +43,19 @@ static bool is_shown(const struct pmu_measure *measure)
     return measure->has_value || !measure->request.group;
 }
 
-static void add_strip(struct layout *layout, const char *name, const char *label,
-                      char *change_label)
+static void add_heading(struct layout *layout, const char *name, const char *label,
+                        char *change_label)
 {
-    pmu_vec_push(&layout->strips,
-                 (struct strip){pmu_copy_string(name), pmu_copy_string(label), change_label});
+    pmu_vec_push(&layout->headings,
+                 (struct heading){pmu_copy_string(name), pmu_copy_string(label), change_label});
 }
 
-static void set_entry(struct layout *layout, size_t strip, size_t row,
+static void set_entry(struct layout *layout, size_t heading, size_t row,
                       const struct pmu_report_line *line, size_t variant)
 {
     const struct pmu_value *value = pmu_report_value(layout->report, line, variant);
-    pmu_vec_extend_to(&layout->strips.at[strip].entries, row + 1);
-    layout->strips.at[strip].entries.at[row] = (struct entry){
+    pmu_vec_extend_to(&layout->headings.at[heading].entries, row + 1);
+    layout->headings.at[heading].entries.at[row] = (struct entry){
         pmu_report_measure(layout->report, line), pmu_value_has_runs(value) ? value : NULL};
 }
 
@@ -93,8 +96,8 @@ static void lay_variants_across(struct layout *layout)
             pmu_put(&name, pmu_report_by(report) ? "(none)" : "Value");
         const char *text = pmu_buffer_text(&name);
         bool has_change = report->baseline != PMU_NO_BASELINE && variant != report->baseline;
-        add_strip(layout, text, text,
-                  has_change ? pmu_format("%s / %s", text, report->options->baseline) : NULL);
+        add_heading(layout, text, text,
+                    has_change ? pmu_format("%s / %s", text, report->options->baseline) : NULL);
     }
     pmu_report_add_key_columns(report, table);
     add_metric_column(layout);
@@ -115,8 +118,8 @@ static void lay_metrics_across(struct layout *layout)
     pmu_each (measure, &report->measures) {
         PMU_AUTO_BUFFER label = {0};
         pmu_put_measure_label(&label, measure, true);
-        add_strip(layout, measure->name, pmu_buffer_text(&label),
-                  report->baseline != PMU_NO_BASELINE ? pmu_copy_string("change") : NULL);
+        add_heading(layout, measure->name, pmu_buffer_text(&label),
+                    report->baseline != PMU_NO_BASELINE ? pmu_copy_string("change") : NULL);
     }
     pmu_report_add_key_columns(report, table);
     if (pmu_report_by(report))
@@ -154,15 +157,15 @@ static void lay_keys_across(struct layout *layout)
             PMU_AUTO_BUFFER keys = {0};
             pmu_put_report_keys(&keys, report, line);
             const char *name = keys.count ? pmu_buffer_text(&keys) : "(all)";
-            add_strip(layout, name, name, NULL);
+            add_heading(layout, name, name, NULL);
             end = pmu_report_block_end(report, line);
         }
         if (is_shown(pmu_report_measure(report, line)))
-            set_entry(layout, layout->strips.count - 1, row_of[line->measure], line, 0);
+            set_entry(layout, layout->headings.count - 1, row_of[line->measure], line, 0);
     }
 }
 
-// ---- From strips to columns ----
+// ---- From headings to columns ----
 
 static void put_value(struct pmu_buffer *text, struct entry entry, int digits)
 {
@@ -198,66 +201,80 @@ static size_t decimals_in(struct pmu_cell cell)
     return point ? strlen(point + 1) : 0;
 }
 
-// Pads figures on the right, so that their points are in line when they are set flush right.
-static void align_points(struct pmu_table *table, size_t column)
+// Pads the last column's figures on the right, so that their points are in line when they are set
+// flush right.
+static void align_points(struct layout *layout)
 {
+    struct pmu_cell *end = layout->cells.at + layout->cells.count;
+    struct pmu_cell *first = end - layout->table->row_count;
     size_t most = 0;
-    for (size_t row = 0; row < table->row_count; row++)
-        most = PMU_MAX(most, decimals_in(pmu_table_row(table, row)[column]));
+    for (const struct pmu_cell *cell = first; cell < end; cell++)
+        most = PMU_MAX(most, decimals_in(*cell));
     PMU_AUTO_BUFFER text = {0};
-    for (size_t row = 0; row < table->row_count && most; row++) {
-        struct pmu_cell *cell = &pmu_table_row(table, row)[column];
+    for (struct pmu_cell *cell = first; cell < end && most; cell++) {
         if (!*cell->text)
             continue;
         text.count = 0;
         pmu_putf(&text, "%s%s", cell->text, decimals_in(*cell) ? "" : PMU_POINT_SPACE);
         for (size_t i = decimals_in(*cell); i < most; i++)
             pmu_put(&text, PMU_DIGIT_SPACE);
-        *cell = pmu_table_span(table, pmu_buffer_span(&text));
+        *cell = pmu_table_span(layout->table, pmu_buffer_span(&text));
     }
 }
 
 // Adds no column, and returns false, if all its cells would be empty.
-static bool add_column(struct layout *layout, const struct strip *strip, const char *prefix,
+static bool add_column(struct layout *layout, const struct heading *heading, const char *prefix,
                        const char *label, cell_writer *write)
 {
     struct pmu_table *table = layout->table;
-    PMU_AUTO_FREE struct pmu_cell *cells = pmu_alloc(table->row_count, sizeof(*cells));
     PMU_AUTO_BUFFER text = {0};
     bool has_text = false;
     for (size_t row = 0; row < table->row_count; row++) {
         text.count = 0;
-        if (row < strip->entries.count && strip->entries.at[row].value)
-            write(&text, strip->entries.at[row], layout->options->digits);
-        cells[row] = pmu_table_span(table, pmu_buffer_span(&text));
+        if (row < heading->entries.count && heading->entries.at[row].value)
+            write(&text, heading->entries.at[row], layout->options->digits);
+        pmu_vec_push(&layout->cells, pmu_table_span(table, pmu_buffer_span(&text)));
         has_text |= text.count > 0;
     }
-    if (!has_text)
+    if (!has_text) {
+        layout->cells.count -= table->row_count;
         return false;
-    PMU_AUTO_FREE char *name = pmu_format(*prefix ? "%s(%s)" : "%s%s", prefix, strip->name);
-    size_t column =
-        pmu_table_add_column(table, (struct pmu_column){name, label, PMU_COLUMN_DERIVED});
-    for (size_t row = 0; row < table->row_count; row++)
-        pmu_table_row(table, row)[column] = cells[row];
+    }
+    PMU_AUTO_FREE char *name = pmu_format(*prefix ? "%s(%s)" : "%s%s", prefix, heading->name);
+    pmu_vec_push(&layout->columns, (struct pmu_column){pmu_table_keep(table, pmu_span_of(name)),
+                                                       pmu_table_keep(table, pmu_span_of(label)),
+                                                       PMU_COLUMN_DERIVED});
     return true;
 }
 
-static void add_values(struct layout *layout, const struct strip *strip, const char *interval_label)
+static void move_columns_to_table(struct layout *layout)
 {
-    if (add_column(layout, strip, "", strip->label, put_value))
-        align_points(layout->table, layout->table->columns.count - 1);
-    add_column(layout, strip, "interval", interval_label, put_value_interval);
+    struct pmu_table *table = layout->table;
+    size_t first = pmu_table_add_columns(table, layout->columns.at, layout->columns.count);
+    for (size_t i = 0; i < layout->cells.count; i++)
+        pmu_table_row(table, i % table->row_count)[first + i / table->row_count] =
+            layout->cells.at[i];
+    pmu_vec_deinit(&layout->columns);
+    pmu_vec_deinit(&layout->cells);
 }
 
-static void add_changes(struct layout *layout, const struct strip *strip,
+static void add_values(struct layout *layout, const struct heading *heading,
+                       const char *interval_label)
+{
+    if (add_column(layout, heading, "", heading->label, put_value))
+        align_points(layout);
+    add_column(layout, heading, "interval", interval_label, put_value_interval);
+}
+
+static void add_changes(struct layout *layout, const struct heading *heading,
                         const char *interval_label)
 {
-    if (!strip->change_label)
+    if (!heading->change_label)
         return;
-    if (add_column(layout, strip, "change", strip->change_label, put_change))
-        align_points(layout->table, layout->table->columns.count - 1);
-    add_column(layout, strip, "change_interval", interval_label, put_change_interval);
-    pmu_each (entry, &strip->entries)
+    if (add_column(layout, heading, "change", heading->change_label, put_change))
+        align_points(layout);
+    add_column(layout, heading, "change_interval", interval_label, put_change_interval);
+    pmu_each (entry, &heading->entries)
         if (entry->value && !isnan(entry->value->change_interval.lo) &&
             !pmu_change_is_beyond_noise(entry->value))
             pmu_notes_set(&layout->table->notes, "n.s.", "the change is within noise");
@@ -288,18 +305,19 @@ void pmu_report_wide_table(const struct pmu_metric_report *report,
     lay[across](&layout);
 
     PMU_AUTO_FREE char *interval_label = pmu_format("%g%% CI", 100 * report->options->confidence);
-    pmu_each (strip, &layout.strips) {
-        add_values(&layout, strip, interval_label);
+    pmu_each (heading, &layout.headings) {
+        add_values(&layout, heading, interval_label);
         if (across == METRICS_ACROSS)
-            add_changes(&layout, strip, interval_label);
+            add_changes(&layout, heading, interval_label);
     }
-    pmu_each (strip, &layout.strips) {
+    pmu_each (heading, &layout.headings) {
         if (across != METRICS_ACROSS)
-            add_changes(&layout, strip, interval_label);
-        free(strip->name);
-        free(strip->label);
-        free(strip->change_label);
-        pmu_vec_deinit(&strip->entries);
+            add_changes(&layout, heading, interval_label);
+        free(heading->name);
+        free(heading->label);
+        free(heading->change_label);
+        pmu_vec_deinit(&heading->entries);
     }
-    pmu_vec_deinit(&layout.strips);
+    pmu_vec_deinit(&layout.headings);
+    move_columns_to_table(&layout);
 }

@@ -126,8 +126,8 @@ static uint8_t *find_presence(const struct pmu_readings *readings)
     pmu_each (reading, &readings->amounts)
         note_presence(presence + readings->runs.at[reading->run].repeats * width, reading);
     pmu_each (run, &readings->runs)
-        for (size_t i = 0; i < run->default_count; i++)
-            note_presence(presence + run->repeats * width, &run->defaults[i]);
+        pmu_each (amount, &run->defaults)
+            note_presence(presence + run->repeats * width, amount);
     return presence;
 }
 

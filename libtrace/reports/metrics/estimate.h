@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libtrace/metrics/statistics.h"
-#include "libtrace/reports/metrics/attendance.h"
+#include "libtrace/reports/metrics/weights.h"
 
 struct pmu_measurement {
     struct pmu_estimate estimate; // its value is NaN if there is none

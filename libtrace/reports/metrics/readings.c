@@ -16,7 +16,7 @@ struct builder {
     uint32_t *series_of_event;
     struct pmu_map run_ids;   // by the pair of repeats and set; its positions are the ids
     pmu_u32_vec first_groups; // by repeats
-    uint64_t *homes;          // by tuple: the pair of its row and run, plus one; 0 if left out
+    uint64_t *cell_of_tuple;  // by tuple: the pair of its row and run, plus one; 0 if left out
     struct pmu_map failed;    // the pairs of tags and variant that have a run that failed
 };
 
@@ -27,7 +27,7 @@ static void builder_deinit(struct builder *builder)
     free(builder->series_of_event);
     pmu_map_deinit(&builder->run_ids);
     pmu_vec_deinit(&builder->first_groups);
-    free(builder->homes);
+    free(builder->cell_of_tuple);
     pmu_map_deinit(&builder->failed);
 }
 
@@ -137,7 +137,7 @@ static uint64_t tags_and_variant_of(struct builder *builder, pmu_tuple tuple)
 }
 
 // A set without rows of its own counts where its tags put it: with 0 samples, or as a failure.
-static void place_set(struct builder *builder, uint32_t number)
+static void assign_empty_set(struct builder *builder, uint32_t number)
 {
     const struct pmu_set_source *set = &builder->sets.at[number];
     if (!is_tag(builder, builder->comparison.by) ||
@@ -162,10 +162,11 @@ static bool *find_rows_with_data(const struct pmu_aggregate *aggregate)
     return has_data;
 }
 
-static void place_rows(struct builder *builder)
+static void assign_rows(struct builder *builder)
 {
     const struct pmu_aggregate *aggregate = builder->aggregate;
-    builder->homes = pmu_alloc(aggregate->tuples.all.count, sizeof(*builder->homes));
+    builder->cell_of_tuple =
+        pmu_alloc(aggregate->tuples.all.count, sizeof(*builder->cell_of_tuple));
     PMU_AUTO_FREE bool *has_data = find_rows_with_data(aggregate);
     PMU_AUTO(pmu_free_at) pmu_u32_vec used = {0};
     PMU_AUTO(pmu_free_at) pmu_u32_vec matched = {0};
@@ -182,11 +183,11 @@ static void place_rows(struct builder *builder)
     pmu_each (row, &aggregate->rows) {
         uint32_t set = pmu_set_of_row(&builder->sets, *row);
         if (next == used.count || used.at[next] != *row) {
-            place_set(builder, set);
+            assign_empty_set(builder, set);
             continue;
         }
         uint32_t position = pmu_comparison_row(&builder->comparison, matched.at[next++]);
-        builder->homes[*row] =
+        builder->cell_of_tuple[*row] =
             pmu_pair(position, run_of(builder, tags_and_variant_of(builder, *row), set)) + 1;
     }
 }
@@ -262,10 +263,10 @@ static struct pmu_error *find_series(struct builder *builder, uint32_t *series_o
 
 static void add_amount(struct builder *builder, pmu_tuple row, struct pmu_amount amount)
 {
-    if (!builder->homes[row])
+    if (!builder->cell_of_tuple[row])
         return;
-    amount.row = (uint32_t)((builder->homes[row] - 1) >> 32);
-    amount.run = (uint32_t)(builder->homes[row] - 1);
+    amount.row = (uint32_t)((builder->cell_of_tuple[row] - 1) >> 32);
+    amount.run = (uint32_t)(builder->cell_of_tuple[row] - 1);
     pmu_vec_push(&builder->readings->amounts, amount);
 }
 
@@ -283,7 +284,8 @@ static struct pmu_error *add_samples(struct builder *builder)
     const struct pmu_aggregate *aggregate = builder->aggregate;
     pmu_each (row, &aggregate->rows) {
         uint32_t set = pmu_set_of_row(&builder->sets, *row);
-        for (size_t i = 0; builder->homes[*row] && i < builder->sets.at[set].events.count; i++) {
+        for (size_t i = 0; builder->cell_of_tuple[*row] && i < builder->sets.at[set].events.count;
+             i++) {
             uint32_t event = builder->sets.at[set].events.at[i];
             struct pmu_cost cost = pmu_cost_of(&aggregate->own, event, *row);
             if (!cost.is_known)
@@ -313,7 +315,7 @@ static struct pmu_error *add_samples(struct builder *builder)
     return NULL;
 }
 
-static int compare_homes(const struct pmu_amount *a, const struct pmu_amount *b)
+static int compare_cells(const struct pmu_amount *a, const struct pmu_amount *b)
 {
     if (a->row != b->row)
         return PMU_COMPARE(a->row, b->row);
@@ -327,7 +329,7 @@ static int compare_homes(const struct pmu_amount *a, const struct pmu_amount *b)
 static int compare_amounts(const void *left, const void *right)
 {
     const struct pmu_amount *a = left, *b = right;
-    int order = compare_homes(a, b);
+    int order = compare_cells(a, b);
     return order ? order : PMU_COMPARE(a->value, b->value);
 }
 
@@ -336,7 +338,7 @@ static void sum_amounts(pmu_amount_vec *all)
     pmu_vec_sort(all, compare_amounts);
     size_t kept = 0;
     pmu_each (amount, all) {
-        if (kept && compare_homes(&all->at[kept - 1], amount) == 0)
+        if (kept && compare_cells(&all->at[kept - 1], amount) == 0)
             pmu_amount_add(&all->at[kept - 1], amount);
         else
             all->at[kept++] = *amount;
@@ -386,7 +388,7 @@ struct pmu_error *pmu_readings_init(struct pmu_readings *readings, struct pmu_ag
     PMU_TRY(pmu_run_sets_init(&builder.sets, aggregate, options->keeps_failed_runs));
     PMU_AUTO_FREE uint32_t *series = pmu_alloc(aggregate->series.count, sizeof(*series));
     PMU_TRY(find_series(&builder, series));
-    place_rows(&builder);
+    assign_rows(&builder);
     complete_variants(&builder);
     keep_failures(&builder);
     describe_rows(&builder);

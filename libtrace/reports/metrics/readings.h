@@ -1,4 +1,6 @@
 // An aggregate, laid out for metrics: the amount of each event, in each row, in each run.
+// A value is taken over repeats, which are run sets. A run set is usually one run; a table that
+// adds up several runs gives a set with several members.
 #pragma once
 
 #include "libtrace/aggregate/compare.h"
@@ -6,7 +8,13 @@
 
 #define PMU_RATIO_TABLE "ratio" // the kind of pmu-ratio's own
 
-// Those of the runs in a run set that are alike in their events and their time.
+// Amounts of one run, in order of series.
+struct pmu_amount_range {
+    const struct pmu_amount *at;
+    size_t count;
+};
+
+// Runs of one set that have the same events and the same length.
 struct pmu_set_member {
     double runs;
     bool is_timed;
@@ -19,16 +27,15 @@ struct pmu_set_member {
 
 // One run, or the runs that a table adds up.
 struct pmu_run_set {
-    uint32_t repeats;     // the position of those that it is among
-    uint32_t folded_runs; // that perf stat -r made one, else 0
+    uint32_t repeats;     // the id of the repeats that it belongs to
+    uint32_t folded_runs; // how many runs perf stat -r averaged into it, else 0
     enum pmu_run_count certainty;
     uint64_t slice_ns; // the length of a row's slice of time; 0 if rows are not slices
     const struct pmu_set_member *members;
     size_t member_count;
     // For the rows that have no amount of their own: no samples, and one second of time, which the
     // members then scale.
-    const struct pmu_amount *defaults;
-    size_t default_count;
+    struct pmu_amount_range defaults;
 };
 
 // The runs that a value is taken over: those of one variant that agree in the tags among the keys.

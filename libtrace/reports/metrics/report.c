@@ -182,22 +182,23 @@ static struct pmu_estimate estimate_value(struct computation *computation, struc
     return outcome.estimate;
 }
 
-// `readings` are those of one row.
+// `amounts` are those of one row.
 static void find_runs(struct computation *computation, const struct pmu_repeats *repeats,
-                      double time, const struct pmu_amount *readings, const struct pmu_amount *end)
+                      double time, const struct pmu_amount *amounts, const struct pmu_amount *end)
 {
     computation->runs.count = 0;
     pmu_each (run, &repeats->runs) {
         // Both are in order of run, but a row may have the runs of many repeats.
-        for (size_t stride = (size_t)(end - readings); stride > 0; stride /= 2)
-            while ((size_t)(end - readings) >= stride && readings[stride - 1].run < *run)
-                readings += stride;
-        const struct pmu_amount *first = readings;
-        while (readings < end && readings->run == *run)
-            readings++;
+        for (size_t stride = (size_t)(end - amounts); stride > 0; stride /= 2)
+            while ((size_t)(end - amounts) >= stride && amounts[stride - 1].run < *run)
+                amounts += stride;
+        const struct pmu_amount *first = amounts;
+        while (amounts < end && amounts->run == *run)
+            amounts++;
         pmu_vec_push(&computation->runs,
-                     (struct pmu_run_in_row){&computation->report->readings->runs.at[*run], first,
-                                             (size_t)(readings - first), time});
+                     (struct pmu_run_in_row){&computation->report->readings->runs.at[*run],
+                                             {first, (size_t)(amounts - first)},
+                                             time});
     }
 }
 

@@ -192,6 +192,12 @@ static bool find_members(struct pmu_run_sets *sets, struct pmu_set_source *set,
     return described->slice_ns && described->certainty != PMU_RUNS_UNKNOWN;
 }
 
+static int compare_series(const void *left, const void *right)
+{
+    const struct pmu_amount *a = left, *b = right;
+    return PMU_COMPARE(a->series, b->series);
+}
+
 void pmu_describe_run_set(struct pmu_run_sets *sets, uint32_t number,
                           const uint32_t *series_of_event, struct pmu_readings *readings)
 {
@@ -202,18 +208,20 @@ void pmu_describe_run_set(struct pmu_run_sets *sets, uint32_t number,
         (uint32_t)fmax(0, fmin(fact_of(first, PMU_FACT_REPEATS, 0), UINT32_MAX));
     struct pmu_amount *defaults =
         pmu_arena_alloc(&readings->arena, (set->events.count + 1) * sizeof(*defaults));
-    described->defaults = defaults;
+    size_t count = 0;
     if (find_members(sets, set, series_of_event, &readings->arena)) {
         defaults[0] = pmu_elapsed_amount(&readings->series, 1);
         defaults[0].spread = defaults[0].value * fact_of(first, PMU_FACT_ELAPSED_SPREAD, 0) / 100;
-        described->default_count++;
+        count++;
     }
     // A row without samples of an event has none of it, unless the row may have been cut.
     for (size_t i = 0; !(set->flags & PMU_RUNS_LACK_ROWS) && i < set->events.count; i++) {
         struct pmu_amount none = pmu_amount_of(series_of_event[set->events.at[i]], 0);
         none.period = pmu_set_period(sets, number, set->events.at[i]);
-        defaults[described->default_count++] = none;
+        defaults[count++] = none;
     }
+    qsort(defaults, count, sizeof(*defaults), compare_series);
+    described->defaults = (struct pmu_amount_range){defaults, count};
 }
 
 // ---- Constants ----
