@@ -17,12 +17,6 @@ static void reader_deinit(struct pmu_table_reader *reader)
     pmu_vec_deinit(&reader->occurrences);
 }
 
-static uint64_t total_of(const struct pmu_table *table, const char *key)
-{
-    const struct pmu_note *note = pmu_notes_find(&table->notes, key);
-    return note ? note->total : 0;
-}
-
 // ---- Keys ----
 
 static enum pmu_key_type type_of_column(const struct pmu_table *table, size_t column)
@@ -204,7 +198,8 @@ static void infer_runs(struct pmu_table_reader *reader)
     struct pmu_aggregate *aggregate = reader->aggregate;
     aggregate->runs.is_inferred = true;
     infer_groups(aggregate);
-    uint64_t runs = total_of(table, PMU_RUNS_NOTE), uncounted = total_of(table, PMU_UNCOUNTED_NOTE);
+    uint64_t runs = pmu_notes_total(&table->notes, PMU_RUNS_NOTE),
+             uncounted = pmu_notes_total(&table->notes, PMU_UNCOUNTED_NOTE);
     size_t key, groups = aggregate->runs.groups.count;
     bool has_numbers = pmu_tuples_find_key(&aggregate->tuples, PMU_TAG_RUN, &key);
     bool is_undivided =
@@ -213,8 +208,8 @@ static void infer_runs(struct pmu_table_reader *reader)
         is_undivided &= candidate->dimension != PMU_DIMENSION_TAG;
     pmu_each (group, &aggregate->runs.groups) {
         if (runs == 1 && !uncounted && (groups == 1 || !reader->is_profile)) {
-            group->is_timed = total_of(table, PMU_TIMED_RUNS_NOTE) == 1;
-            group->elapsed_ns = total_of(table, PMU_ELAPSED_NOTE);
+            group->is_timed = pmu_notes_total(&table->notes, PMU_TIMED_RUNS_NOTE) == 1;
+            group->elapsed_ns = pmu_notes_total(&table->notes, PMU_ELAPSED_NOTE);
         } else if (!has_numbers && runs > 1 && is_undivided) {
             group->runs = runs;
         } else if (!has_numbers && runs + uncounted > 1) {

@@ -89,7 +89,7 @@ static void put_tag(struct pmu_buffer *out, const struct pmu_run_property *tag)
     put_encoded(out, tag->value, '\0');
 }
 
-// The items of a condensed group after its number and time. An exit status that is no key is last.
+// The items of a condensed group after its number and time. Tags that are no keys are last.
 static void put_traits(struct pmu_buffer *out, const struct pmu_run_table *runs,
                        const struct pmu_run_group *group, const struct pmu_run_outline *outline)
 {
@@ -102,8 +102,8 @@ static void put_traits(struct pmu_buffer *out, const struct pmu_run_table *runs,
         pmu_put(out, " event=");
         put_encoded(out, pmu_strings_get(&runs->texts, *event).at, '\0');
     }
-    if (keys < group->tags.count)
-        put_tag(out, &group->tags.at[keys]);
+    for (size_t i = keys; i < group->tags.count; i++)
+        put_tag(out, &group->tags.at[i]);
     if (group->flags & PMU_RUNS_LACK_SAMPLES)
         pmu_put(out, " " UNKNOWN_SAMPLES);
 }
@@ -129,9 +129,12 @@ static void add_outlined(struct pmu_run_table *into, const struct pmu_run_table 
         const char *value = pmu_run_property(&group->tags, outline->tags.at[id].at);
         pmu_run_table_set(into, &copy->tags, outline->tags.at[id], pmu_span_of(value ? value : ""));
     }
-    const char *status = pmu_run_property(&group->tags, PMU_TAG_EXIT);
-    if (status && *status)
-        pmu_run_table_set(into, &copy->tags, pmu_span_of(PMU_TAG_EXIT), pmu_span_of(status));
+    static const char *const always_kept[] = {PMU_TAG_EXIT, PMU_SLICE_TAG};
+    for (size_t i = 0; i < PMU_COUNT_OF(always_kept); i++) {
+        const char *value = pmu_run_property(&group->tags, always_kept[i]);
+        if (value && *value)
+            pmu_run_table_set(into, &copy->tags, pmu_span_of(always_kept[i]), pmu_span_of(value));
+    }
     PMU_AUTO(pmu_free_at) pmu_u64_vec shown = {0};
     pmu_each (event, &group->events) {
         uint32_t id = pmu_strings_find(&outline->events, pmu_strings_get(&runs->texts, *event));
@@ -180,7 +183,8 @@ void pmu_condense_runs(const struct pmu_run_table *runs, const struct pmu_run_ou
     pmu_vec_sort(&groups, compare_groups);
     struct pmu_run_group *last = NULL;
     pmu_each (described, &groups) {
-        if (!last || compare_groups(described - 1, described) != 0) {
+        if (!last || compare_groups(described - 1, described) != 0 ||
+            pmu_run_property(&last->tags, PMU_SLICE_TAG)) {
             last = pmu_run_table_add_copy(condensed, &outlined, described->group);
             continue;
         }

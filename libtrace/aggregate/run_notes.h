@@ -8,7 +8,7 @@ bool pmu_is_run_note(const char *key);
 // Adds the groups in the notes. False if they are malformed, or not as many runs as "runs" says.
 bool pmu_read_run_notes(struct pmu_run_table *runs, const struct pmu_notes *notes);
 
-// What a report shows, and so what is kept of its runs. The tag `exit` always is.
+// What a report shows, and so what is kept of its runs. Their exit status and slice always are.
 struct pmu_run_outline {
     struct pmu_strings tags, events; // in the report's order
     bool has_slices;                 // of time

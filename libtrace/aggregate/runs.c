@@ -94,6 +94,9 @@ struct pmu_run_group *pmu_run_table_add_run(struct pmu_run_table *table, const s
         if (remark->kind == PMU_REMARK_TAG && remark->key)
             pmu_run_table_set(table, &group->tags, catalog->strings.at[remark->key],
                               pmu_strings_get(&catalog->strings, remark->value));
+    const char *slice = pmu_run_fact(run, PMU_FACT_SLICE);
+    if (slice)
+        pmu_run_table_set(table, &group->tags, pmu_span_of(PMU_SLICE_TAG), pmu_span_of(slice));
     for (size_t i = 0; i < PMU_COUNT_OF(kept_facts); i++) {
         const char *value = pmu_run_fact(run, kept_facts[i]);
         if (value)

@@ -14,6 +14,12 @@
 // How many of the tables that were added up did not say how many runs they held.
 #define PMU_UNCOUNTED_NOTE "tables_of_unknown_runs"
 
+// Which slice of which run --time has left: see slices.h. It is a fact of the run, and a tag of its
+// group so that partial results keep it.
+#define PMU_FACT_SLICE "slice"
+#define PMU_SLICE_TAG "#slice"
+#define PMU_LOSS_COUNTS_FILTERED "counts_filtered_out"
+
 // A tag or a fact. The texts belong to the table.
 struct pmu_run_property {
     const char *key, *value;

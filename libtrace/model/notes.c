@@ -34,6 +34,19 @@ void pmu_notes_add(struct pmu_notes *notes, const char *key, uint64_t amount)
     note->total += amount;
 }
 
+void pmu_notes_lower(struct pmu_notes *notes, const char *key, uint64_t amount)
+{
+    amount = PMU_MIN(amount, pmu_notes_total(notes, key));
+    if (amount)
+        note_for(notes, key)->total -= amount;
+}
+
+uint64_t pmu_notes_total(const struct pmu_notes *notes, const char *key)
+{
+    const struct pmu_note *note = pmu_notes_find(notes, key);
+    return note ? note->total : 0;
+}
+
 void pmu_notes_set(struct pmu_notes *notes, const char *key, const char *format, ...)
 {
     va_list arguments;

@@ -30,6 +30,12 @@ void pmu_notes_deinit(struct pmu_notes *notes);
 // Adds to a total, which starts at 0.
 void pmu_notes_add(struct pmu_notes *notes, const char *key, uint64_t amount);
 
+// Takes from a total, if there is one, but not below 0.
+void pmu_notes_lower(struct pmu_notes *notes, const char *key, uint64_t amount);
+
+// 0 if there is none.
+uint64_t pmu_notes_total(const struct pmu_notes *notes, const char *key);
+
 // Sets or replaces a text.
 PMU_PRINTF(3, 4)
 void pmu_notes_set(struct pmu_notes *notes, const char *key, const char *format, ...);

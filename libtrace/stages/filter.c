@@ -1,6 +1,7 @@
 #include "libtrace/stages/filter.h"
 
 #include "libtrace/aggregate/conditions.h"
+#include "libtrace/aggregate/slices.h"
 #include "libtrace/model/names.h"
 #include "libtrace/stages/filter_table.h"
 
@@ -16,6 +17,7 @@ struct filter_run {
     enum verdict verdict; // it begins downstream only once it is to be kept
     verdict_vec events, threads, locations;
     uint64_t samples_dropped, counts_dropped;
+    uint64_t samples, counts, checksum; // of all that came, under --time
     bool has_samples, has_intervals;
     uint64_t last_interval_before, last_interval_within; // of the time window
     PMU_VEC(struct pmu_count) totals; // of the whole run, until its length is known
@@ -164,11 +166,23 @@ static struct pmu_error *judge_samples(struct filter *filter, const struct pmu_r
     return NULL;
 }
 
+// The sum does not depend on the order of the samples, or on how they are batched.
+static void add_to_checksum(struct filter_run *state, const struct pmu_batch *batch)
+{
+    state->samples += batch->count;
+    for (size_t i = 0; i < batch->count; i++)
+        state->checksum += batch->period[i];
+    for (size_t i = 0; pmu_batch_has(batch, PMU_FIELD_TIME) && i < batch->count; i++)
+        state->checksum += batch->time[i];
+}
+
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
     struct filter *filter = filter_of(sink);
     PMU_TRY(judge_run(filter, run));
+    if (filter->time.is_set)
+        add_to_checksum(&filter->run, batch);
     if (filter->run.verdict == DROP) {
         filter->run.samples_dropped += batch->count;
         return NULL;
@@ -227,7 +241,9 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
     struct filter *filter = filter_of(sink);
     PMU_TRY(judge_run(filter, run));
     PMU_AUTO_VEC(struct pmu_count) kept = {0};
+    filter->run.counts += count;
     for (size_t i = 0; i < count; i++) {
+        filter->run.checksum += (uint64_t)counts[i].value.digits + counts[i].time;
         filter->run.has_intervals |= counts[i].parts & PMU_COUNT_HAS_TIME;
         if (filter->run.verdict != KEEP || !count_passes(filter, run, &counts[i]))
             filter->run.counts_dropped++;
@@ -306,23 +322,35 @@ static void shorten_run(const struct filter *filter, struct pmu_run *run)
         if (pmu_run_fact(run, unknowable[i]))
             pmu_run_set_fact(run, unknowable[i], "%s", "");
     double from = (double)filter->time.from / 1e9, to = (double)filter->time.to / 1e9, elapsed;
-    if (filter->run.last_interval_within) {
-        from = (double)filter->run.last_interval_before / 1e9;
-        to = (double)filter->run.last_interval_within / 1e9;
-    } else if (pmu_run_fact_real(run, PMU_FACT_ELAPSED, &elapsed)) {
-        double earlier_cut = 0;
-        pmu_run_fact_real(run, PMU_FACT_WINDOW_START, &earlier_cut);
-        from = PMU_MAX(from, earlier_cut);
+    double earlier_cut = 0;
+    pmu_run_fact_real(run, PMU_FACT_WINDOW_START, &earlier_cut);
+    bool is_timed = pmu_run_fact_real(run, PMU_FACT_ELAPSED, &elapsed);
+    const struct filter_run *state = &filter->run;
+    if (state->last_interval_within || (state->has_intervals && !state->has_samples)) {
+        from = (double)state->last_interval_before / 1e9;
+        to = (double)state->last_interval_within / 1e9;
+        is_timed = true;
+    } else if (is_timed) {
         to = PMU_MIN(to, earlier_cut + elapsed);
-    } else {
-        double earlier_cut = 0;
-        pmu_run_fact_real(run, PMU_FACT_WINDOW_START, &earlier_cut);
-        if (from > earlier_cut)
-            pmu_run_set_fact(run, PMU_FACT_WINDOW_START, "%.9f", from);
-        return;
     }
-    pmu_run_set_fact(run, PMU_FACT_WINDOW_START, "%.9f", from);
-    pmu_run_set_fact(run, PMU_FACT_ELAPSED, "%.9f", PMU_MAX(to - from, 0));
+    from = PMU_MAX(from, earlier_cut);
+    if (is_timed || from > earlier_cut)
+        pmu_run_set_fact(run, PMU_FACT_WINDOW_START, "%.9f", from);
+    if (is_timed)
+        pmu_run_set_fact(run, PMU_FACT_ELAPSED, "%.9f", PMU_MAX(to - from, 0));
+}
+
+static struct pmu_slice slice_of(const struct filter *filter, const struct pmu_run *run)
+{
+    double elapsed = 0;
+    uint64_t start = 0, hash = filter->run.samples + filter->run.counts;
+    pmu_run_fact_real(run, PMU_FACT_ELAPSED, &elapsed);
+    pmu_run_fact_u64(run, PMU_FACT_START_TIME, &start);
+    hash = pmu_hash_mix(pmu_hash_mix(hash, filter->run.checksum), start);
+    hash = pmu_hash_mix(hash, pmu_hash_row(&elapsed, sizeof(elapsed)));
+    hash = pmu_hash_mix(hash, pmu_run_loss(run, PMU_LOSS_LOST));
+    hash = pmu_hash_mix(hash, pmu_run_loss(run, PMU_LOSS_THROTTLED));
+    return (struct pmu_slice){hash, filter->time.from, filter->time.to};
 }
 
 static void remember_tags(struct filter *filter, const struct pmu_run *run)
@@ -334,23 +362,33 @@ static void remember_tags(struct filter *filter, const struct pmu_run *run)
     }
 }
 
+static void note_dropped(struct filter *filter, const struct pmu_run *run, const char *key,
+                         uint64_t amount)
+{
+    if (amount)
+        pmu_notes_add(filter->notes, key, amount);
+    if (filter->time.is_set)
+        pmu_note_whole_run(filter->notes, slice_of(filter, run), key, amount);
+}
+
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct filter *filter = filter_of(sink);
     PMU_TRY(judge_run(filter, run));
     if (filter->run.verdict == DROP) {
         remember_tags(filter, run);
-        pmu_notes_add(filter->notes, "runs_filtered_out", 1);
-        if (filter->run.samples_dropped)
-            pmu_notes_add(filter->notes, PMU_LOSS_FILTERED, filter->run.samples_dropped);
+        note_dropped(filter, run, "runs_filtered_out", 1);
+        note_dropped(filter, run, PMU_LOSS_FILTERED, filter->run.samples_dropped);
         return NULL;
     }
+    if (filter->time.is_set)
+        pmu_mark_slice(run, slice_of(filter, run), filter->run.samples, filter->run.counts);
     for (pmu_id id = 1; id < run->catalog.events.count; id++)
         if (!pmu_run_lacks_event(run, id) && !event_passes(filter, run, id))
             pmu_run_leave_out_event(run, id);
     PMU_TRY(settle_totals(filter, run));
     pmu_run_add_loss(run, PMU_LOSS_FILTERED, 0, filter->run.samples_dropped);
-    pmu_run_add_loss(run, "counts_filtered_out", 0, filter->run.counts_dropped);
+    pmu_run_add_loss(run, PMU_LOSS_COUNTS_FILTERED, 0, filter->run.counts_dropped);
     if (filter->time.is_set && !window_holds_run(filter, run))
         shorten_run(filter, run);
     return pmu_send_end(sink->next, run);

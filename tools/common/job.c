@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "formats/write/escape.h"
+#include "libtrace/aggregate/slices.h"
 #include "tools/common/command_line.h"
 #include "tools/common/format_choice.h"
 #include "tools/common/input_watch.h"
@@ -53,6 +54,7 @@ static void share_notes(struct pmu_job *job, struct pmu_notes *of_result)
     struct pmu_notes notes = {0};
     pmu_notes_merge(&notes, &job->notes);
     pmu_notes_merge(&notes, of_result);
+    pmu_count_whole_runs_once(&notes);
     pmu_notes_deinit(of_result);
     *of_result = notes;
     pmu_notes_merge_warnings(&job->notes, of_result);

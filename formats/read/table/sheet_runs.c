@@ -84,6 +84,9 @@ void pmu_sheet_runs_describe(const struct pmu_sheet_runs *runs, size_t row, stru
         pmu_run_set_tag(run, PMU_TAG_EXIT, exit_tag);
     if (set->runs == 1 && set->group->is_timed)
         set_seconds(run, PMU_FACT_ELAPSED, set->group->elapsed_ns);
+    const char *slice = pmu_run_property(&set->group->tags, PMU_SLICE_TAG);
+    if (set->runs == 1 && slice)
+        pmu_run_set_fact(run, PMU_FACT_SLICE, "%s", slice);
     if (set->runs == 1 && set->group->start_ns)
         set_seconds(run, PMU_FACT_WINDOW_START, set->group->start_ns);
 }

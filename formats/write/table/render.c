@@ -1,5 +1,6 @@
 #include "formats/write/table/format.h"
 #include "libtrace/aggregate/run_notes.h"
+#include "libtrace/aggregate/slices.h"
 
 static const struct pmu_table_format *const formats[] = {
     &pmu_text_format, &pmu_tsv_format,      &pmu_csv_format,
@@ -76,7 +77,8 @@ static bool is_for_tools(const char *key)
     for (size_t i = 0; i < PMU_COUNT_OF(keys); i++)
         if (strcmp(key, keys[i]) == 0)
             return true;
-    return pmu_is_run_note(key) || pmu_span_starts(pmu_span_of(key), "unit(") ||
+    return pmu_is_run_note(key) || pmu_is_whole_run_note(key) ||
+           pmu_span_starts(pmu_span_of(key), "unit(") ||
            pmu_span_starts(pmu_span_of(key), "namesake(") ||
            pmu_span_starts(pmu_span_of(key), "total_samples(");
 }

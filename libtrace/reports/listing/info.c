@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "libtrace/aggregate/slices.h"
 #include "libtrace/model/names.h"
 #include "libtrace/reports/profile/flat.h"
 
@@ -182,7 +183,7 @@ static void add_contents(struct info *info, const struct pmu_run *run)
     if (catalog->sources.count > 1)
         add_number(info, run, "embedded", "source_files", catalog->sources.count - 1);
     pmu_each (loss, &catalog->losses)
-        if (loss->amount)
+        if (loss->amount && !pmu_is_whole_run_note(pmu_text(catalog, loss->reason)))
             add_number(info, run, "loss", pmu_text(catalog, loss->reason), loss->amount);
 }
 

@@ -4,6 +4,7 @@
 #include "libtrace/aggregate/from_table.h"
 #include "libtrace/aggregate/inclusive.h"
 #include "libtrace/aggregate/merge.h"
+#include "libtrace/aggregate/slices.h"
 
 struct profile {
     struct pmu_sink sink;
@@ -133,6 +134,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
         if (!pmu_run_table_has_tag(&aggregate->runs, key->name))
             PMU_TRY(pmu_check_key(key->name, &profile->known_keys, "see pmu-agg --help"));
     pmu_aggregate_finish(aggregate);
+    pmu_join_slices(aggregate);
     if (profile->has_counts)
         PMU_TRY(pmu_account_for_counts(&aggregate->events, &aggregate->notes));
     if (profile->options->has_children) {
@@ -174,7 +176,7 @@ struct pmu_error *pmu_profile_create(const struct pmu_profile_options *options,
     profile->aggregate.interval = options->interval;
     profile->aggregate.chains =
         (struct pmu_call_chains){options->has_children || options->has_graph,
-                            options->keeps_printed_inlining, options->omits_rows};
+                                 options->keeps_printed_inlining, options->omits_rows};
     PMU_TRY(set_keys(profile, &options->keys));
     profile->sink.wants =
         pmu_sample_sums_wants(&profile->aggregate) | (options->has_source ? PMU_WANT_SOURCE : 0);
