@@ -1,6 +1,11 @@
 #include "libtrace/code/decoded.h"
 
+#include "libtrace/base/search.h"
 #include "libtrace/model/names.h"
+
+enum {
+    DATA_WORD_SIZE = 4
+};
 
 bool pmu_module_is_privileged(const struct pmu_run *run, pmu_id module)
 {
@@ -17,122 +22,129 @@ bool pmu_location_is_privileged(const struct pmu_run *run, pmu_id location)
 
 void pmu_code_reader_init(struct pmu_code_reader *reader, const struct pmu_run *run)
 {
-    *reader = (struct pmu_code_reader){
-        .run = run,
-        .decoder = pmu_flow_decoder_create(),
-        .pieces = pmu_alloc(run->catalog.code.count, sizeof(*reader->pieces)),
-        .piece_count = run->catalog.code.count,
-    };
+    *reader = (struct pmu_code_reader){run, pmu_flow_decoder_create()};
+    pmu_vec_extend_to(&reader->pieces, run->catalog.code.count);
+    for (pmu_id id = 1; id < reader->pieces.count; id++) {
+        const struct pmu_code *row = &run->catalog.code.at[id];
+        bool is_data = row->kind == PMU_CODE_DATA;
+        uint32_t machine = is_data ? 0 : pmu_image_of(run, row->module)->machine;
+        struct pmu_machine_code code = {row->bytes,
+                                        pmu_shown_address(run, row->module, row->offset),
+                                        pmu_isa_of(machine, row->kind == PMU_CODE_THUMB)};
+        reader->pieces.at[id] = (struct pmu_decoded_code){row->module, row->offset, code, is_data};
+    }
 }
 
 void pmu_code_reader_deinit(struct pmu_code_reader *reader)
 {
-    for (size_t id = 0; id < reader->piece_count; id++) {
-        pmu_vec_deinit(&reader->pieces[id].insns);
-        free(reader->pieces[id].starts_block);
-        if (reader->entries)
-            pmu_vec_deinit(&reader->entries[id]);
+    pmu_each (piece, &reader->pieces) {
+        pmu_vec_deinit(&piece->locations);
+        pmu_vec_deinit(&piece->insns);
+        free(piece->starts_block);
     }
-    free(reader->pieces);
-    free(reader->entries);
+    pmu_vec_deinit(&reader->pieces);
+    free(reader->is_branch_target);
     pmu_decoder_destroy(reader->decoder);
 }
 
-// A piece whose instructions may not be decoded yet.
-static struct pmu_decoded_code *find_piece(struct pmu_code_reader *reader, pmu_id module,
-                                           uint64_t offset)
+// Piece 0, which is empty, if none holds the offset.
+static struct pmu_decoded_code *piece_at(struct pmu_code_reader *reader, pmu_id module,
+                                         uint64_t offset)
 {
-    pmu_id id = pmu_code_at(reader->run, module, offset);
-    struct pmu_decoded_code *piece = &reader->pieces[id];
-    const struct pmu_code *code = &reader->run->catalog.code.at[id];
-    if (id && !piece->size && code->kind != PMU_CODE_DATA) {
-        const struct pmu_image *image = pmu_image_of(reader->run, module);
-        *piece = (struct pmu_decoded_code){module, code->offset, code->bytes.size};
-        piece->code = (struct pmu_machine_code){
-            code->bytes, pmu_shown_address(reader->run, module, code->offset),
-            pmu_isa_of(image->machine, code->kind == PMU_CODE_THUMB)};
-    }
-    return piece->code.isa == PMU_ISA_UNKNOWN ? NULL : piece;
+    return &reader->pieces.at[pmu_code_at(reader->run, module, offset)];
 }
 
-// The return from an interrupt lands anywhere, and so says nothing of where blocks start.
-static void find_entries(struct pmu_code_reader *reader)
+static uint64_t address_in(const struct pmu_decoded_code *piece, uint64_t offset)
+{
+    return offset - piece->offset + piece->code.address;
+}
+
+static void index_locations(struct pmu_code_reader *reader)
 {
     const struct pmu_run *run = reader->run;
-    reader->entries = pmu_alloc(reader->piece_count, sizeof(*reader->entries));
-    pmu_each (edge, &run->catalog.edges) {
-        const struct pmu_location *to = &run->catalog.locations.at[edge->to];
-        const struct pmu_decoded_code *piece = find_piece(reader, to->module, to->offset);
-        if (piece && edge->from &&
-            pmu_location_is_privileged(run, edge->from) ==
-                pmu_location_is_privileged(run, edge->to))
-            pmu_vec_push(&reader->entries[piece - reader->pieces],
-                         to->offset - piece->offset + piece->code.address);
+    for (pmu_id id = 1; id < run->catalog.locations.count; id++) {
+        const struct pmu_location *location = &run->catalog.locations.at[id];
+        pmu_u32_vec *locations = &piece_at(reader, location->module, location->offset)->locations;
+        pmu_vec_push(locations, id);
     }
+    reader->is_branch_target = pmu_alloc(run->catalog.locations.count, sizeof(bool));
+    // The return from an interrupt lands anywhere, and so says nothing of where blocks start.
+    pmu_each (edge, &run->catalog.edges)
+        reader->is_branch_target[edge->to] |=
+            edge->from && pmu_location_is_privileged(run, edge->from) ==
+                              pmu_location_is_privileged(run, edge->to);
 }
 
 // The position of the instruction that starts at `address`, or the number of instructions.
 static size_t position_of(const struct pmu_decoded_code *piece, uint64_t address)
 {
-    size_t low = 0, high = piece->insns.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (piece->insns.at[middle].address == address)
-            return middle;
-        if (piece->insns.at[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return piece->insns.count;
+    const pmu_insn_vec *insns = &piece->insns;
+    size_t at = PMU_FIRST_WHERE(i, insns->count, insns->at[i].address >= address);
+    return at < insns->count && insns->at[at].address == address ? at : insns->count;
+}
+
+static void list_data_words(struct pmu_decoded_code *piece)
+{
+    for (size_t at = 0, size = piece->code.bytes.size; at < size; at += DATA_WORD_SIZE)
+        pmu_vec_push(&piece->insns,
+                     (struct pmu_insn){piece->code.address + at,
+                                       .size = (uint32_t)PMU_MIN(size - at, DATA_WORD_SIZE)});
 }
 
 static void decode_piece(struct pmu_code_reader *reader, struct pmu_decoded_code *piece)
 {
-    if (!reader->entries)
-        find_entries(reader);
-    pmu_u64_vec *entries = &reader->entries[piece - reader->pieces];
-    pmu_vec_sort(entries, pmu_compare_u64);
-    pmu_decode_all(reader->decoder, &piece->code, entries->at, entries->count, &piece->insns);
+    if (!reader->is_branch_target)
+        index_locations(reader);
+    // After bytes that do not decode, a recorded address shows where instructions resume.
+    PMU_AUTO(pmu_free_at) pmu_u64_vec known = {0};
+    pmu_each (location, &piece->locations)
+        pmu_vec_push(&known,
+                     address_in(piece, reader->run->catalog.locations.at[*location].offset));
+    if (piece->is_data)
+        list_data_words(piece);
+    else
+        pmu_decode_all(reader->decoder, &piece->code, known.at, known.count, &piece->insns);
 
     // One more than there are instructions, for the marks that belong to none.
     bool *starts = piece->starts_block = pmu_alloc(piece->insns.count + 1, sizeof(bool));
     starts[0] = true;
-    pmu_each (entry, entries)
-        starts[position_of(piece, *entry)] = true;
+    for (size_t i = 0; i < known.count; i++)
+        if (reader->is_branch_target[piece->locations.at[i]])
+            starts[position_of(piece, known.at[i])] = true;
     for (size_t i = 0; i < piece->insns.count; i++) {
         const struct pmu_insn *insn = &piece->insns.at[i];
         starts[i + 1] |= pmu_insn_is_branch(insn) || insn->kind == PMU_INSN_TRAP;
         if (pmu_insn_has_target(insn))
             starts[position_of(piece, insn->target)] = true;
     }
-    piece->is_decoded = true;
+}
+
+const struct pmu_decoded_code *pmu_decoded_bytes_at(struct pmu_code_reader *reader, pmu_id module,
+                                                    uint64_t offset)
+{
+    struct pmu_decoded_code *piece = piece_at(reader, module, offset);
+    if (piece->code.bytes.size && !piece->starts_block)
+        decode_piece(reader, piece);
+    return piece->code.bytes.size ? piece : NULL;
 }
 
 const struct pmu_decoded_code *pmu_decoded_code_at(struct pmu_code_reader *reader, pmu_id module,
                                                    uint64_t offset)
 {
-    struct pmu_decoded_code *piece = find_piece(reader, module, offset);
-    if (piece && !piece->is_decoded)
-        decode_piece(reader, piece);
-    return piece;
-}
-
-// Whether a Thumb instruction is conditional depends on those before it.
-static bool needs_context(const struct pmu_decoded_code *piece)
-{
-    return piece->code.isa == PMU_ISA_THUMB;
+    const struct pmu_decoded_code *piece = pmu_decoded_bytes_at(reader, module, offset);
+    return piece && piece->code.isa != PMU_ISA_UNKNOWN ? piece : NULL;
 }
 
 bool pmu_read_insn(struct pmu_code_reader *reader, pmu_id module, uint64_t offset,
                    struct pmu_insn *insn, struct pmu_buffer *text)
 {
-    struct pmu_decoded_code *piece = find_piece(reader, module, offset);
-    if (!piece)
+    struct pmu_decoded_code *piece = piece_at(reader, module, offset);
+    if (piece->code.isa == PMU_ISA_UNKNOWN)
         return false;
-    if (needs_context(piece) && !text && !piece->is_decoded)
+    // Whether a Thumb instruction is conditional depends on those before it.
+    if (piece->code.isa == PMU_ISA_THUMB && !text && !piece->starts_block)
         decode_piece(reader, piece);
-    uint64_t address = offset - piece->offset + piece->code.address;
+    uint64_t address = address_in(piece, offset);
     size_t at = position_of(piece, address);
     if (at < piece->insns.count && !text)
         *insn = piece->insns.at[at];
@@ -152,7 +164,7 @@ struct pmu_stretch pmu_read_stretch(struct pmu_code_reader *reader, pmu_id modul
             piece = pmu_decoded_code_at(reader, module, offset);
             if (!piece)
                 return stretch;
-            at = position_of(piece, offset - piece->offset + piece->code.address);
+            at = position_of(piece, address_in(piece, offset));
         }
         // Code may jump past a prefix, into the middle of what the piece has.
         bool is_listed = at < piece->insns.count;

@@ -5,38 +5,47 @@
 #include "libtrace/insn/insn.h"
 #include "libtrace/model/run.h"
 
-// One stored stretch of code, usually a function, decoded from its start.
+// One piece of stored code, usually a function, decoded from its start. Data among the code, such
+// as an ARM literal pool, is listed as undecoded words.
 struct pmu_decoded_code {
     pmu_id module;
-    uint64_t offset, size;
+    uint64_t offset;
     struct pmu_machine_code code;
+    bool is_data;
+    pmu_u32_vec locations; // those of the catalog that lie in it
     pmu_insn_vec insns;
-    bool *starts_block; // by instruction
-    bool is_decoded;
+    // By instruction. A basic block starts after any branch, and at the target of a branch in the
+    // code or in the recording.
+    bool *starts_block;
 };
 
+// Decodes each piece when it is first needed.
 struct pmu_code_reader {
     const struct pmu_run *run;
     struct pmu_decoder *decoder;
-    struct pmu_decoded_code *pieces; // by the id of the code
-    pmu_u64_vec *entries;            // the same: the addresses that branches were seen to reach
-    size_t piece_count;
+    PMU_VEC(struct pmu_decoded_code) pieces; // by the id of the code
+    bool *is_branch_target;                  // by location
 };
 
 // The run's edges and code must be complete.
 void pmu_code_reader_init(struct pmu_code_reader *reader, const struct pmu_run *run);
 void pmu_code_reader_deinit(struct pmu_code_reader *reader);
 
-// NULL if there is no code there that can be decoded.
+// The piece that holds an offset, or NULL. The second is also NULL for data and for an unknown
+// instruction set.
+const struct pmu_decoded_code *pmu_decoded_bytes_at(struct pmu_code_reader *reader, pmu_id module,
+                                                    uint64_t offset);
 const struct pmu_decoded_code *pmu_decoded_code_at(struct pmu_code_reader *reader, pmu_id module,
                                                    uint64_t offset);
 
-static inline uint64_t pmu_decoded_offset(const struct pmu_decoded_code *piece, uint64_t address)
+static inline uint64_t pmu_insn_offset(const struct pmu_decoded_code *piece,
+                                       const struct pmu_insn *insn)
 {
-    return address - piece->code.address + piece->offset;
+    return insn->address - piece->code.address + piece->offset;
 }
 
 // Decodes one instruction, as pmu_decode() does. False if its code or its size is unknown.
+// Its use of memory is set only along with `text`.
 bool pmu_read_insn(struct pmu_code_reader *reader, pmu_id module, uint64_t offset,
                    struct pmu_insn *insn, struct pmu_buffer *text);
 

@@ -76,7 +76,7 @@ struct pmu_insn pmu_decode(struct pmu_decoder *decoder, const struct pmu_machine
 // The optional library that would decode an undecoded instruction, if this build lacks it; or NULL.
 const char *pmu_library_lacking_for(const struct pmu_insn *insn, enum pmu_isa isa);
 
-// Appends instructions that cover the code exactly. `starts` are addresses, in ascending order,
+// Appends instructions that cover the code exactly. `starts` are addresses
 // where an instruction is known to start, such as branch targets; it may be empty. Bytes of unknown
 // length make one undecoded item that lasts until the next known start or direct branch target, so
 // what follows is never decoded from the middle of an instruction.

@@ -38,6 +38,17 @@ test_loops_follow_the_flow_and_not_the_layout() {
     assert_equal "$(agg --annotate -F loop_depth p.pmu)" '0|0|0'
 }
 
+test_loops_deeper_than_the_bars_show_their_depth() {
+    # 18 nops, and then a jne to each, the last first.
+    local code i
+    code=$(printf '90%.0s' {1..18})
+    for i in {1..18}; do code+=$(printf '75%02x' $((256 - 3 * i))); done
+    profile "code f $code c3" f
+    pmu-agg --annotate -f text p.pmu >out 2>err
+    assert_has out '0x100f  |||||||||||||||/     nop'
+    assert_has out '0x1011  |||||||||||||||| [18]     nop'
+}
+
 test_the_hottest_functions_are_chosen() {
     profile 'code f c3' 'code g c3' 'code h c3' 'g n=600' 'f n=399' h
     assert_equal "$(agg --annotate -F sym p.pmu)" 'g|f'
@@ -118,7 +129,7 @@ test_a_compiled_program() {
     assert_annotates calls "$(address_of_leaf calls)" objdump
 }
 
-test_branch_stacks_fill_the_margin() {
+test_branch_stacks_add_columns() {
     need cc
     [[ $(uname -m) == x86_64 ]] || skip 'the simulator steps x86-64 programs'
     cc -O1 -DSCALE=1 "$PROGRAMS/agg/calls.c" -o calls
@@ -129,7 +140,7 @@ test_branch_stacks_fill_the_margin() {
     assert_equal "$(note out weighted)" 'by execution'
 }
 
-test_the_margin_is_missing_in_a_module_without_ranges() {
+test_branch_columns_are_missing_in_a_module_without_ranges() {
     profile 'code f 90c3' 'f n=2'
     pmu-agg --annotate -S f,mix -F sym,executed p.pmu "$TESTDATA/demo/lbr-simulated.pmu" >out 2>err
     assert_equal "$(cell out executed sym=f | xargs)" ''

@@ -4,6 +4,7 @@
 #include "formats/write/export/folded.h"
 #include "formats/write/layout/profile.h"
 #include "libtrace/reports/annotate/instructions.h"
+#include "libtrace/reports/annotate/skid.h"
 #include "libtrace/reports/profile/flat.h"
 #include "tools/agg/report.h"
 #include "tools/agg/tui.h"

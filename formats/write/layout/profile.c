@@ -7,6 +7,7 @@
 enum {
     INDENT = 2,
     MOST_INDENTED_DEPTH = 64,     // deeper nodes show their depth as a number
+    MOST_LOOP_BARS = 16,          // deeper instructions do too
     MOST_EVENTS_WITH_SAMPLES = 2, // a listing with more shows their percentages alone
 };
 
@@ -131,7 +132,7 @@ struct nesting {
 // A bar for each loop, which leans where a stretch of the loop starts or ends.
 static void put_bars(struct listing_layout *layout, struct nesting nesting, char innermost)
 {
-    for (size_t level = 1; level <= layout->deepest_loop; level++) {
+    for (size_t level = 1; level <= PMU_MIN(layout->deepest_loop, MOST_LOOP_BARS); level++) {
         char bar = (char)(level == nesting.depth ? innermost : '|');
         if (level > nesting.depth)
             bar = ' ';
@@ -142,6 +143,8 @@ static void put_bars(struct listing_layout *layout, struct nesting nesting, char
         pmu_put_char(&layout->text, bar);
     }
     pmu_put(&layout->text, layout->deepest_loop ? " " : "");
+    if (nesting.depth > MOST_LOOP_BARS)
+        pmu_putf(&layout->text, "[%zu] ", (size_t)nesting.depth);
 }
 
 static bool has_mark(struct pmu_cell cell, const char *mark)

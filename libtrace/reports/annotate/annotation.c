@@ -1,6 +1,6 @@
 #include "libtrace/reports/annotate/annotation.h"
 
-#include "libtrace/model/names.h"
+#include "libtrace/reports/branches/report.h"
 
 struct annotator {
     struct pmu_sink sink, branch_stage;
@@ -116,6 +116,20 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     return NULL;
 }
 
+static void find_flow(struct pmu_annotation *annotation)
+{
+    struct pmu_branch_profile *branches = &annotation->branches;
+    pmu_code_reader_init(&annotation->code, annotation->store);
+    pmu_flow_init(&annotation->flow, branches, &annotation->code, 0, PMU_DETAIL_RANGES);
+    pmu_sites_init(&annotation->sites, &annotation->flow);
+    // Where the stacks give no ranges, the listing just has no columns for them.
+    pmu_error_destroy(pmu_check_branch_input(branches, PMU_DETAIL_RANGES, &annotation->notes));
+    if (annotation->flow.counters[PMU_STACKS]) {
+        pmu_flow_account(&annotation->flow, &annotation->notes);
+        pmu_warn_of_dropped_ranges(&annotation->notes);
+    }
+}
+
 static struct pmu_error *finish(struct pmu_sink *sink)
 {
     struct annotator *annotator = annotator_of(sink);
@@ -127,7 +141,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
         kept += event->cost.samples;
     if (all > kept)
         pmu_notes_add(&annotation->notes, "samples_elsewhere", all - kept);
-    pmu_margins_init(&annotation->margins, &annotation->branches, &annotation->notes);
+    find_flow(annotation);
     return annotator->has_counts ? pmu_account_for_counts(&annotation->events, &annotation->notes)
                                  : NULL;
 }
@@ -137,13 +151,14 @@ static void destroy(struct pmu_sink *sink)
     struct annotator *annotator = annotator_of(sink);
     struct pmu_annotation *annotation = &annotator->annotation;
     forget_run(annotator);
-    pmu_decoder_destroy(annotation->decoder);
     pmu_event_totals_deinit(&annotation->events);
     pmu_event_totals_deinit(&annotation->all_events);
     pmu_vec_deinit(&annotation->cause_of_event);
     pmu_costs_deinit(&annotation->costs);
     pmu_histograms_deinit(&annotation->latencies);
-    pmu_margins_deinit(&annotation->margins);
+    pmu_sites_deinit(&annotation->sites);
+    pmu_flow_deinit(&annotation->flow);
+    pmu_code_reader_deinit(&annotation->code);
     pmu_branch_profile_deinit(&annotation->branches);
     pmu_notes_deinit(&annotation->notes);
     free(annotator);
@@ -165,7 +180,6 @@ struct pmu_sink *pmu_annotation_create(pmu_wants more_wants)
     pmu_branch_profile_init(&annotator->annotation.branches,
                             (struct pmu_branch_options){PMU_DETAIL_RANGES, NULL, PMU_WHOLE_SOURCE});
     annotator->annotation.store = annotator->annotation.branches.atlas.run;
-    annotator->annotation.decoder = pmu_decoder_create();
     return &annotator->sink;
 }
 
@@ -180,13 +194,4 @@ struct pmu_sink *pmu_annotation_branch_stage(struct pmu_sink *sink, struct pmu_s
 struct pmu_annotation *pmu_annotation_of(struct pmu_sink *sink)
 {
     return &annotator_of(sink)->annotation;
-}
-
-struct pmu_machine_code pmu_stored_code(const struct pmu_run *store, pmu_id code)
-{
-    const struct pmu_code *row = &store->catalog.code.at[code];
-    const struct pmu_image *image = pmu_image_of(store, row->module);
-    enum pmu_isa isa = pmu_isa_of(image->machine, row->kind == PMU_CODE_THUMB);
-    return (struct pmu_machine_code){row->bytes, pmu_shown_address(store, row->module, row->offset),
-                                     row->kind == PMU_CODE_DATA ? PMU_ISA_UNKNOWN : isa};
 }

@@ -1,16 +1,15 @@
-// Samples added up by instruction, with the code around them. listing.h and skid.h are its views.
+// Samples added up by instruction, with the code around them. instructions.h and skid.h are its
+// views.
 #pragma once
 
 #include "libtrace/aggregate/costs.h"
 #include "libtrace/aggregate/histograms.h"
-#include "libtrace/insn/insn.h"
-#include "libtrace/reports/annotate/branch_figures.h"
-#include "libtrace/reports/annotate/skid.h"
+#include "libtrace/reports/annotate/cause.h"
+#include "libtrace/reports/branches/sites.h"
 
 struct pmu_annotation {
     struct pmu_branch_profile branches; // perhaps of no stacks, but its atlas holds all the code
     const struct pmu_run *store;        // the atlas's
-    struct pmu_decoder *decoder;
     struct pmu_event_totals events;
     struct pmu_event_totals all_events; // at the branch stage, and so with the code not picked
     PMU_VEC(enum pmu_cause) cause_of_event;
@@ -18,19 +17,18 @@ struct pmu_annotation {
     struct pmu_costs costs;
     struct pmu_histograms latencies;
 
-    struct pmu_margins margins;
+    struct pmu_code_reader code;
+    struct pmu_flow flow; // from the branch stacks
+    struct pmu_sites sites;
     struct pmu_notes notes;
 };
 
 // A last sink. `more_wants` is any of PMU_WANT_LINES and PMU_WANT_SOURCE.
 struct pmu_sink *pmu_annotation_create(pmu_wants more_wants);
 
-// A stage, owned by `sink`, that takes branch stacks for its margins. It belongs before any filter
-// by place: a stack ends at its sample, so keeping some samples would favour the ways to them.
+// A stage, owned by `sink`, that takes the branch stacks. It belongs before any filter by code: a
+// stack ends at its sample, so keeping some samples would favour the paths to them.
 struct pmu_sink *pmu_annotation_branch_stage(struct pmu_sink *sink, struct pmu_sink *next);
 
 // After the finish. It lasts as long as the sink.
 struct pmu_annotation *pmu_annotation_of(struct pmu_sink *sink);
-
-// A piece of the store's code, at the address that reports show. Data has no instruction set.
-struct pmu_machine_code pmu_stored_code(const struct pmu_run *store, pmu_id code);

@@ -1,57 +1,54 @@
 #include "libtrace/reports/annotate/branch_figures.h"
 
+#include "libtrace/aggregate/cells.h"
 #include "libtrace/model/names.h"
-#include "libtrace/reports/branches/report.h"
 
-void pmu_margins_deinit(struct pmu_margins *margins)
+enum {
+    EXECUTED,  // the ranges that ran through the instruction
+    TAKEN_PCT, // of a conditional branch
+    // The median cycles of the most frequent timed range that ends here, and where that starts.
+    RANGE_CYCLES,
+    RANGE_START,
+    COLUMNS
+};
+
+void pmu_add_branch_columns(const struct pmu_annotation *annotation, struct pmu_table *table)
 {
-    pmu_flow_deinit(&margins->flow);
-    pmu_code_reader_deinit(&margins->code);
-    free(margins->endings);
+    static const struct pmu_column columns[COLUMNS] = {
+        [EXECUTED] = {"executed", .role = PMU_COLUMN_ADDITIVE},
+        [TAKEN_PCT] = {"taken_pct", .role = PMU_COLUMN_DERIVED, .decimals = 1},
+        [RANGE_CYCLES] = {"range_cycles", .role = PMU_COLUMN_DERIVED},
+        [RANGE_START] = {"range_start", .role = PMU_COLUMN_DERIVED},
+    };
+    for (size_t i = 0; annotation->flow.ranges.count && i < COLUMNS; i++)
+        pmu_table_add_column(table, columns[i]);
 }
 
-void pmu_margins_init(struct pmu_margins *margins, struct pmu_branch_profile *profile,
-                      struct pmu_notes *notes)
+struct pmu_cell *pmu_put_branch_cells(struct pmu_annotation *annotation, struct pmu_cell *cells,
+                                      pmu_id module, uint64_t offset)
 {
-    const struct pmu_run *run = profile->atlas.run;
-    pmu_code_reader_init(&margins->code, run);
-    pmu_flow_init(&margins->flow, profile, &margins->code, 0, PMU_DETAIL_RANGES);
-    margins->endings = pmu_alloc(run->catalog.locations.count, sizeof(*margins->endings));
-    pmu_each (range, &margins->flow.ranges) {
-        struct pmu_ending *ending = &margins->endings[range->end];
-        ending->taken += range->taken.count;
-        if (range->timed > (ending->most_timed ? ending->most_timed->timed : 0))
-            ending->most_timed = range;
-    }
-    // Where the stacks give no ranges, the listing just has no margin.
-    pmu_error_destroy(pmu_check_branch_input(profile, PMU_DETAIL_RANGES, notes));
-    if (margins->flow.counters[PMU_STACKS]) {
-        pmu_flow_account(&margins->flow, notes);
-        pmu_warn_of_dropped_ranges(notes);
-    }
-}
-
-struct pmu_margin pmu_margin_at(struct pmu_margins *margins, pmu_id module, uint64_t offset)
-{
-    size_t first = pmu_flow_first_range(&margins->flow, module, 0);
-    if (first == margins->flow.ranges.count || margins->flow.ranges.at[first].module != module)
-        return (struct pmu_margin){0};
-    struct pmu_run *run = margins->flow.atlas->run;
-    uint64_t executed = pmu_flow_executed(&margins->flow, module, offset);
-    struct pmu_margin margin = {pmu_cell_count(executed)};
-    pmu_id location = pmu_set_find(&run->catalog.locations, &(struct pmu_location){offset, module});
-    struct pmu_ending ending = margins->endings[location == PMU_NOT_FOUND ? 0 : location];
-
+    const struct pmu_flow *flow = &annotation->flow;
+    size_t first = pmu_flow_first_range(flow, module, 0);
+    if (first == flow->ranges.count || flow->ranges.at[first].module != module)
+        return flow->ranges.count ? cells + COLUMNS : cells;
+    const struct pmu_site *site = pmu_site_at(&annotation->sites, flow, module, offset);
+    uint64_t executed = pmu_flow_executed(flow, module, offset);
+    cells[EXECUTED] = pmu_cell_count(executed);
     struct pmu_insn insn;
-    if (executed && pmu_read_insn(&margins->code, module, offset, &insn, NULL) &&
-        insn.is_conditional)
-        margin.taken_pct = pmu_cell_real(100 * (double)ending.taken / (double)executed);
-    if (ending.most_timed) {
+    if (pmu_read_insn(flow->code, module, offset, &insn, NULL) && insn.is_conditional)
+        cells[TAKEN_PCT] = pmu_cell_percent(site->endings.count, executed);
+
+    const struct pmu_flow_range *most_timed = NULL;
+    for (const struct pmu_flow_range *range = site->first_range; range;
+         range = annotation->sites.next_range[range - flow->ranges.at])
+        if (range->timed > (most_timed ? most_timed->timed : 0))
+            most_timed = range;
+    if (most_timed) {
         PMU_AUTO_HISTOGRAM histogram = {0};
-        pmu_range_histogram(ending.most_timed, 0, &histogram);
-        margin.cycles = pmu_cell_count(pmu_histogram_quantile(&histogram, 50));
-        margin.cycles_from =
-            pmu_cell_address(pmu_shown_address(run, module, ending.most_timed->start_offset));
+        pmu_range_histogram(most_timed, 0, &histogram);
+        cells[RANGE_CYCLES] = pmu_cell_count(pmu_histogram_quantile(&histogram, 50));
+        cells[RANGE_START] =
+            pmu_cell_address(pmu_shown_address(flow->run, module, most_timed->start_offset));
     }
-    return margin;
+    return cells + COLUMNS;
 }

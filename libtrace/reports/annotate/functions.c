@@ -1,5 +1,6 @@
 #include "libtrace/reports/annotate/functions.h"
 
+#include "libtrace/code/loop_forest.h"
 #include "libtrace/model/names.h"
 
 void pmu_functions_deinit(struct pmu_functions *functions)
@@ -83,101 +84,94 @@ struct pmu_functions pmu_functions_of(const struct pmu_annotation *annotation)
 
 // ---- Instructions ----
 
-enum {
-    DATA_WORD_SIZE = 4
-};
-
-struct decoding {
-    const struct pmu_annotation *annotation;
-    const struct pmu_function *function;
-    size_t next; // the first of its locations that has no row yet
-    pmu_code_rows *rows;
-};
-
-static uint64_t sampled_offset(const struct decoding *decoding, size_t number)
+// Adds the function's instructions from the piece that holds `offset` up to the next gap in the
+// stored code. Those below `*listed` are there already.
+static void add_code(struct pmu_code_reader *code, const struct pmu_function *function,
+                     uint64_t offset, uint64_t *listed, pmu_code_rows *rows)
 {
-    pmu_id location = decoding->function->locations.at[number];
-    return decoding->annotation->store->catalog.locations.at[location].offset;
-}
-
-static bool has_sample_until(const struct decoding *decoding, uint64_t offset)
-{
-    return decoding->next < decoding->function->locations.count &&
-           sampled_offset(decoding, decoding->next) <= offset;
-}
-
-static void add_bare_sample(struct decoding *decoding)
-{
-    struct pmu_code_row row = {.offset = sampled_offset(decoding, decoding->next),
-                               .location = decoding->function->locations.at[decoding->next],
-                               .is_sampled = true};
-    row.insn.address =
-        pmu_shown_address(decoding->annotation->store, decoding->function->module, row.offset);
-    pmu_vec_push(decoding->rows, row);
-    decoding->next++;
-}
-
-static void add_instruction(struct decoding *decoding, struct pmu_code_row row)
-{
-    while (has_sample_until(decoding, row.offset) &&
-           sampled_offset(decoding, decoding->next) < row.offset)
-        add_bare_sample(decoding);
-    row.is_sampled = has_sample_until(decoding, row.offset);
-    if (row.is_sampled)
-        row.location = decoding->function->locations.at[decoding->next++];
-    pmu_vec_push(decoding->rows, row);
-}
-
-// Adds the function's instructions from `offset` to the end of a piece, and returns that end.
-static uint64_t decode_piece(struct decoding *decoding, pmu_id piece, uint64_t offset)
-{
-    const struct pmu_run *store = decoding->annotation->store;
-    const struct pmu_code *stored = &store->catalog.code.at[piece];
-    struct pmu_machine_code code = pmu_stored_code(store, piece);
-    code.address += offset - stored->offset;
-    code.bytes = pmu_span_head(pmu_span_after(code.bytes, offset - stored->offset),
-                               decoding->function->end - offset);
-
-    PMU_AUTO(pmu_free_at) pmu_u64_vec starts = {0};
-    for (size_t i = decoding->next; i < decoding->function->locations.count; i++) {
-        uint64_t distance = sampled_offset(decoding, i) - offset;
-        if (distance < code.bytes.size)
-            pmu_vec_push(&starts, code.address + distance);
-    }
-    PMU_AUTO(pmu_free_at) pmu_insn_vec insns = {0};
-    if (stored->kind != PMU_CODE_DATA)
-        pmu_decode_all(decoding->annotation->decoder, &code, starts.at, starts.count, &insns);
-    for (size_t at = 0; stored->kind == PMU_CODE_DATA && at < code.bytes.size; at += DATA_WORD_SIZE)
-        pmu_vec_push(&insns, (struct pmu_insn){
-                                 code.address + at,
-                                 .size = (uint32_t)PMU_MIN(code.bytes.size - at, DATA_WORD_SIZE)});
-    pmu_each (insn, &insns)
-        add_instruction(
-            decoding, (struct pmu_code_row){*insn, offset + (insn->address - code.address), piece});
-    return offset + code.bytes.size;
-}
-
-void pmu_decode_function(const struct pmu_annotation *annotation,
-                         const struct pmu_function *function, pmu_code_rows *rows)
-{
-    const struct pmu_run *store = annotation->store;
-    struct decoding decoding = {annotation, function, 0, rows};
-    for (uint64_t offset = function->start; offset < function->end;) {
-        pmu_id piece = pmu_code_at(store, function->module, offset);
-        if (piece) {
-            uint64_t end = decode_piece(&decoding, piece, offset);
-            offset = end > offset ? end : function->end;
-            continue;
+    for (const struct pmu_decoded_code *piece = NULL;
+         offset >= *listed && offset < function->end &&
+         (piece = pmu_decoded_bytes_at(code, function->module, offset));
+         offset = *listed) {
+        pmu_each (insn, &piece->insns) {
+            uint64_t at = pmu_insn_offset(piece, insn);
+            if (at >= *listed && at < function->end)
+                pmu_vec_push(rows, (struct pmu_code_row){*insn, at, piece});
         }
-        // Across a gap in the code, the next sample is the only sign of where it resumes.
-        while (has_sample_until(&decoding, offset))
-            add_bare_sample(&decoding);
-        if (!has_sample_until(&decoding, UINT64_MAX))
-            break;
-        uint64_t sampled = sampled_offset(&decoding, decoding.next);
-        piece = pmu_code_at(store, function->module, sampled);
-        offset = piece ? PMU_MAX(store->catalog.code.at[piece].offset, offset + 1) : sampled;
+        *listed = piece->offset + PMU_MIN(piece->code.bytes.size, function->end - piece->offset);
     }
-    while (has_sample_until(&decoding, UINT64_MAX))
-        add_bare_sample(&decoding);
+}
+
+// A node for each instruction. An indirect jump is taken to reach, by way of the last node, any
+// instruction that nothing else reaches.
+static struct pmu_cfg cfg_of(const pmu_code_rows *insns)
+{
+    struct pmu_cfg cfg = {0};
+    uint64_t end = 0;
+    pmu_each (row, insns) {
+        pmu_vec_push(&cfg.starts, row->offset);
+        end = row->offset + row->insn.size;
+    }
+    pmu_vec_push(&cfg.starts, end);
+    uint32_t last = (uint32_t)insns->count;
+    for (uint32_t node = 0; node < last; node++) {
+        const struct pmu_insn *insn = &insns->at[node].insn;
+        pmu_cfg_add_insn_arcs(&cfg, insn, insns->at[node].offset);
+        if (insn->kind == PMU_INSN_JUMP && insn->is_indirect)
+            pmu_cfg_add_arc(&cfg, (struct pmu_cfg_arc){node, last});
+    }
+    PMU_AUTO_FREE bool *is_reached = pmu_alloc(cfg.starts.count, sizeof(*is_reached));
+    pmu_each (arc, &cfg.arcs)
+        is_reached[arc->to] = true;
+    for (uint32_t node = 1; node < last; node++)
+        if (!is_reached[node])
+            pmu_cfg_add_arc(&cfg, (struct pmu_cfg_arc){last, node});
+    pmu_cfg_index_arcs(&cfg);
+    return cfg;
+}
+
+static void mark_loops(const struct pmu_cfg *cfg, pmu_code_rows *insns)
+{
+    PMU_AUTO(pmu_loop_forest_deinit) struct pmu_loop_forest loops = pmu_loop_forest_of(cfg);
+    for (uint32_t node = 0; node < insns->count; node++) {
+        struct pmu_code_row *row = &insns->at[node];
+        row->loop = pmu_loop_of(&loops, node);
+        row->loop_depth = loops.at[row->loop].depth;
+        row->begins_loop = pmu_is_loop_head(&loops, node);
+        for (uint32_t arc = cfg->first_arc.at[node]; arc < cfg->first_arc.at[node + 1]; arc++) {
+            uint32_t to = cfg->arcs.at[arc].to;
+            row->ends_loop |= loops.at[pmu_common_loop(&loops, node, to)].head == to;
+        }
+    }
+}
+
+void pmu_list_function(struct pmu_annotation *annotation, const struct pmu_function *function,
+                       pmu_code_rows *rows)
+{
+    const struct pmu_location *locations = annotation->store->catalog.locations.at;
+    PMU_AUTO(pmu_free_at) pmu_code_rows insns = {0};
+    uint64_t listed = function->start;
+    add_code(&annotation->code, function, function->start, &listed, &insns);
+    // After a gap in the code, a sample is the only sign of where it resumes.
+    pmu_each (location, &function->locations)
+        add_code(&annotation->code, function, locations[*location].offset, &listed, &insns);
+    PMU_AUTO(pmu_cfg_deinit) struct pmu_cfg cfg = cfg_of(&insns);
+    mark_loops(&cfg, &insns);
+
+    size_t next = 0;
+    pmu_each (location, &function->locations) {
+        struct pmu_code_row row = {.offset = locations[*location].offset};
+        row.insn.address = pmu_shown_address(annotation->store, function->module, row.offset);
+        while (next < insns.count && insns.at[next].offset < row.offset)
+            pmu_vec_push(rows, insns.at[next++]);
+        if (next < insns.count && insns.at[next].offset == row.offset)
+            row = insns.at[next++];
+        else if (next) // it lies within the instruction before it, or after the code
+            row.loop = insns.at[next - 1].loop;
+        row.location = *location;
+        row.is_sampled = true;
+        pmu_vec_push(rows, row);
+    }
+    while (next < insns.count)
+        pmu_vec_push(rows, insns.at[next++]);
 }

@@ -23,11 +23,10 @@ void pmu_functions_deinit(struct pmu_functions *functions);
 struct pmu_code_row {
     struct pmu_insn insn; // for the latter, only an address
     uint64_t offset;
-    pmu_id code;     // the piece that holds the instruction, or none
-    pmu_id location; // if it has samples
+    const struct pmu_decoded_code *piece; // that holds the instruction, or NULL
+    pmu_id location;                      // if it has samples
     bool is_sampled;
 
-    // See loops.h.
     uint32_t loop; // a number for the innermost loop that it is in, or 0
     uint32_t loop_depth;
     bool begins_loop, ends_loop; // it is a head, or leads straight back to one
@@ -36,5 +35,5 @@ struct pmu_code_row {
 typedef PMU_VEC(struct pmu_code_row) pmu_code_rows;
 
 // Fills an empty list, in order of address.
-void pmu_decode_function(const struct pmu_annotation *annotation,
-                         const struct pmu_function *function, pmu_code_rows *rows);
+void pmu_list_function(struct pmu_annotation *annotation, const struct pmu_function *function,
+                       pmu_code_rows *rows);

@@ -5,7 +5,9 @@
 #include "libtrace/aggregate/memory_columns.h"
 #include "libtrace/aggregate/source_text.h"
 #include "libtrace/model/names.h"
-#include "libtrace/reports/annotate/loops.h"
+#include "libtrace/reports/annotate/branch_figures.h"
+#include "libtrace/reports/annotate/functions.h"
+#include "libtrace/reports/annotate/skid.h"
 
 enum {
     MOST_BYTES_SHOWN = 16, // of one undecoded stretch
@@ -13,7 +15,7 @@ enum {
 };
 
 // Functions that have something in common, for one warning about them all.
-struct roll {
+struct name_list {
     struct pmu_buffer names;
     size_t count;
 };
@@ -26,8 +28,8 @@ struct listing {
     struct pmu_memory_columns memory;
     struct pmu_buffer text;
     struct pmu_source_index sources;
-    struct roll without_code;
-    PMU_VEC(struct roll) undersampled; // by event
+    struct name_list without_code;
+    PMU_VEC(struct name_list) undersampled; // by event
 
     // The function at hand.
     uint32_t number;
@@ -42,19 +44,12 @@ static void listing_deinit(struct listing *listing)
     pmu_buffer_deinit(&listing->text);
     pmu_source_index_deinit(&listing->sources);
     pmu_buffer_deinit(&listing->without_code.names);
-    pmu_each (roll, &listing->undersampled)
-        pmu_buffer_deinit(&roll->names);
+    pmu_each (list, &listing->undersampled)
+        pmu_buffer_deinit(&list->names);
     pmu_vec_deinit(&listing->undersampled);
 }
 
 static const struct pmu_column place_columns[] = {{"dso"}, {"sym"}, {"addr"}};
-
-static const struct pmu_column margin_columns[] = {
-    {"executed", .role = PMU_COLUMN_ADDITIVE},
-    {"taken_pct", .role = PMU_COLUMN_DERIVED, .decimals = 1},
-    {"range_cycles", .role = PMU_COLUMN_DERIVED},
-    {"range_start", .role = PMU_COLUMN_DERIVED},
-};
 
 enum code_column {
     LOOP_DEPTH,
@@ -89,9 +84,7 @@ static void add_columns(struct listing *listing)
         pmu_table_add_column(table, place_columns[i]);
     pmu_add_cost_columns(table, &annotation->events, false);
     listing->memory = pmu_add_memory_columns(table, &annotation->events, &annotation->latencies);
-    for (size_t i = 0; annotation->margins.flow.ranges.count && i < PMU_COUNT_OF(margin_columns);
-         i++)
-        pmu_table_add_column(table, margin_columns[i]);
+    pmu_add_branch_columns(annotation, table);
     for (size_t i = 0; i < CODE_COLUMNS; i++) {
         struct pmu_column column = code_columns[i];
         if (i == SOURCE && listing->store->catalog.sources.count > 1)
@@ -105,10 +98,11 @@ static void add_columns(struct listing *listing)
 
 // ---- One row ----
 
-static struct pmu_span bytes_of(const struct listing *listing, const struct pmu_code_row *row)
+static struct pmu_span bytes_of(const struct pmu_code_row *row)
 {
-    const struct pmu_code *code = &listing->store->catalog.code.at[row->code];
-    return pmu_span_head(pmu_span_after(code->bytes, row->offset - code->offset), row->insn.size);
+    const struct pmu_decoded_code *piece = row->piece;
+    return pmu_span_head(pmu_span_after(piece->code.bytes, row->offset - piece->offset),
+                         row->insn.size);
 }
 
 static void put_bytes(struct pmu_buffer *text, struct pmu_span bytes)
@@ -135,22 +129,22 @@ static void put_target(struct listing *listing, pmu_id module, uint64_t address)
 
 static void put_instruction(struct listing *listing, const struct pmu_code_row *row)
 {
-    const struct pmu_code *stored = &listing->store->catalog.code.at[row->code];
-    struct pmu_machine_code code = pmu_stored_code(listing->store, row->code);
-    if (row->insn.kind == PMU_INSN_UNDECODED) {
-        const char *library = pmu_library_lacking_for(&row->insn, code.isa);
-        if (stored->kind == PMU_CODE_DATA)
-            pmu_put(&listing->text, "(data) ");
-        else if (library)
-            pmu_putf(&listing->text, "(this build lacks %s) ", library);
-        else
-            pmu_put(&listing->text, "(bad) ");
-        put_bytes(&listing->text, bytes_of(listing, row));
+    const struct pmu_decoded_code *piece = row->piece;
+    struct pmu_insn insn = row->insn;
+    if (insn.kind != PMU_INSN_UNDECODED)
+        pmu_read_insn(&listing->annotation->code, piece->module, row->offset, &insn,
+                      &listing->text);
+    if (pmu_insn_has_target(&insn))
+        put_target(listing, piece->module, insn.target);
+    if (insn.kind != PMU_INSN_UNDECODED)
         return;
-    }
-    pmu_decode(listing->annotation->decoder, &code, row->insn.address, &listing->text);
-    if (pmu_insn_has_target(&row->insn))
-        put_target(listing, stored->module, row->insn.target);
+    const char *library = pmu_library_lacking_for(&insn, piece->code.isa);
+    listing->text.count = 0;
+    if (library)
+        pmu_putf(&listing->text, "(this build lacks %s) ", library);
+    else
+        pmu_put(&listing->text, piece->is_data ? "(data) " : "(bad) ");
+    put_bytes(&listing->text, bytes_of(row));
 }
 
 static void put_code_cells(struct listing *listing, const struct pmu_code_row *row,
@@ -159,10 +153,10 @@ static void put_code_cells(struct listing *listing, const struct pmu_code_row *r
     const struct pmu_run *store = listing->store;
     struct pmu_table *table = listing->table;
     cells[FUNCTION] = pmu_cell_count(listing->rank);
-    if (row->code) {
+    if (row->piece) {
         put_instruction(listing, row);
         cells[INSN] = pmu_take_text_cell(table, &listing->text);
-        put_bytes(&listing->text, bytes_of(listing, row));
+        put_bytes(&listing->text, bytes_of(row));
         cells[BYTES] = pmu_take_text_cell(table, &listing->text);
         cells[LOOP_DEPTH] = pmu_cell_count(row->loop_depth);
     }
@@ -218,13 +212,7 @@ static void add_row(struct listing *listing, const struct pmu_code_row *row)
                                  pmu_cost_of(costs, *event, listing->number).period);
     cells = pmu_put_memory_cells(&listing->memory, listing->table, cells,
                                  row->is_sampled ? row->location : PMU_NOT_FOUND);
-    if (annotation->margins.flow.ranges.count) {
-        struct pmu_margin margin = pmu_margin_at(&annotation->margins, module, row->offset);
-        *cells++ = margin.executed;
-        *cells++ = margin.taken_pct;
-        *cells++ = margin.cycles;
-        *cells++ = margin.cycles_from;
-    }
+    cells = pmu_put_branch_cells(annotation, cells, module, row->offset);
     put_code_cells(listing, row, cells);
     cells += CODE_COLUMNS;
     pmu_each (event, &annotation->events.order) {
@@ -238,19 +226,19 @@ static void add_row(struct listing *listing, const struct pmu_code_row *row)
 // ---- One function ----
 
 // Returns whether its name was put, so that more can be said of it.
-static bool enrol(struct roll *roll, const char *name)
+static bool add_name(struct name_list *list, const char *name)
 {
-    if (++roll->count > MOST_NAMES_IN_WARNING)
+    if (++list->count > MOST_NAMES_IN_WARNING)
         return false;
-    pmu_putf(&roll->names, "%s%s", roll->names.count ? ", " : "", name);
+    pmu_putf(&list->names, "%s%s", list->names.count ? ", " : "", name);
     return true;
 }
 
-static const char *roll_text(struct roll *roll)
+static const char *names_text(struct name_list *list)
 {
-    if (roll->count > MOST_NAMES_IN_WARNING)
-        pmu_putf(&roll->names, " and %zu more", roll->count - MOST_NAMES_IN_WARNING);
-    return pmu_buffer_text(&roll->names);
+    if (list->count > MOST_NAMES_IN_WARNING)
+        pmu_putf(&list->names, " and %zu more", list->count - MOST_NAMES_IN_WARNING);
+    return pmu_buffer_text(&list->names);
 }
 
 // The hot region is the hottest instruction's loop or function, without the loops inside it.
@@ -271,9 +259,10 @@ static void check_sample_size(struct listing *listing, const pmu_code_rows *rows
             insns++;
         }
     }
-    struct roll *roll = &listing->undersampled.at[event];
-    if (samples && samples / insns < PMU_ENOUGH_SAMPLES_PER_INSN && enrol(roll, listing->sym.text))
-        pmu_putf(&roll->names, " (%" PRIu64 " on %zu)", samples, insns);
+    struct name_list *list = &listing->undersampled.at[event];
+    if (samples && samples / insns < PMU_ENOUGH_SAMPLES_PER_INSN &&
+        add_name(list, listing->sym.text))
+        pmu_putf(&list->names, " (%" PRIu64 " on %zu)", samples, insns);
 }
 
 static void put_function_name(struct listing *listing, uint32_t number, bool is_qualified)
@@ -297,15 +286,14 @@ static void add_function(struct listing *listing, uint32_t number)
     listing->text.count = 0;
 
     PMU_AUTO(pmu_free_at) pmu_code_rows rows = {0};
-    pmu_decode_function(listing->annotation, function, &rows);
-    pmu_mark_loops(&rows);
+    pmu_list_function(listing->annotation, function, &rows);
     bool has_code = false;
     pmu_each (row, &rows) {
         add_row(listing, row);
-        has_code |= row->code != 0;
+        has_code |= row->piece != NULL;
     }
     if (!has_code)
-        enrol(&listing->without_code, listing->sym.text);
+        add_name(&listing->without_code, listing->sym.text);
     for (uint32_t event = 0; has_code && event < listing->annotation->events.count; event++)
         check_sample_size(listing, &rows, event);
 }
@@ -347,15 +335,15 @@ static void add_notes(struct listing *listing)
         pmu_notes_warn(notes,
                        "no code for %s, so only sampled addresses are listed; run pmu-sym --embed "
                        "all where the binaries are",
-                       roll_text(&listing->without_code));
+                       names_text(&listing->without_code));
     pmu_each (event, &annotation->events.order) {
-        struct roll *roll = &listing->undersampled.at[*event];
-        if (roll->count)
+        struct name_list *list = &listing->undersampled.at[*event];
+        if (list->count)
             pmu_notes_warn(notes,
                            "%s has under %d samples per instruction in the hot region of %s; "
                            "record longer or faster before comparing instructions",
                            annotation->events.at[*event].name, PMU_ENOUGH_SAMPLES_PER_INSN,
-                           roll_text(roll));
+                           names_text(list));
     }
     const struct pmu_catalog *catalog = &listing->store->catalog;
     pmu_each (source, &catalog->sources) {

@@ -2,22 +2,7 @@
 // load event sits on an instruction that loads nothing. Samples are never moved.
 #pragma once
 
-#include "libtrace/model/run.h"
-#include "libtrace/model/table.h"
-
-// The instructions that can cause an event.
-enum pmu_cause {
-    PMU_CAUSE_ANY,
-    PMU_CAUSE_LOAD,
-    PMU_CAUSE_STORE,
-    PMU_CAUSE_ACCESS, // a load or a store
-    PMU_CAUSE_BRANCH,
-};
-
-// By the event's name, or by its code if it is a raw event of an Intel core.
-enum pmu_cause pmu_cause_of(const struct pmu_run *run, pmu_id id);
-
-struct pmu_annotation;
+#include "libtrace/reports/annotate/annotation.h"
 
 // A row for each event: event, samples, exact, exact_pct, cause, checked, impossible and
 // impossible_pct. It has the notes of pmu_note_skid() too.

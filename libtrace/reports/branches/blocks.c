@@ -11,8 +11,8 @@ static void add_blocks(const struct pmu_flow *flow, const struct pmu_decoded_cod
         struct pmu_block block = {
             .module = piece->module,
             .insns = is_known ? (uint32_t)(next - first) : 0,
-            .start = pmu_decoded_offset(piece, piece->insns.at[first].address),
-            .end = pmu_decoded_offset(piece, piece->insns.at[next - 1].address),
+            .start = pmu_insn_offset(piece, &piece->insns.at[first]),
+            .end = pmu_insn_offset(piece, &piece->insns.at[next - 1]),
             .last = piece->insns.at[next - 1],
         };
         // An interrupt may cut a range in two. Either part is then seen, and only one has the end.
@@ -27,7 +27,7 @@ void pmu_find_blocks(const struct pmu_flow *flow, pmu_block_vec *blocks)
     pmu_each (range, &flow->ranges) {
         uint64_t offset = range->start_offset;
         if (last && last->module == range->module)
-            offset = PMU_MAX(offset, last->offset + last->size);
+            offset = PMU_MAX(offset, last->offset + last->code.bytes.size);
         while (offset <= range->end_offset) {
             const struct pmu_decoded_code *piece =
                 pmu_decoded_code_at(flow->code, range->module, offset);
@@ -35,7 +35,7 @@ void pmu_find_blocks(const struct pmu_flow *flow, pmu_block_vec *blocks)
                 break;
             add_blocks(flow, piece, blocks);
             last = piece;
-            offset = piece->offset + piece->size;
+            offset = piece->offset + piece->code.bytes.size;
         }
     }
 }

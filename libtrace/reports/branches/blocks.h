@@ -1,5 +1,4 @@
-// Basic blocks. One starts at the target of a branch, in the code or in the recording, and after
-// any jump, call or return.
+// The basic blocks of decoded code, with how often a flow ran through each.
 #pragma once
 
 #include "libtrace/reports/branches/flow.h"

@@ -76,16 +76,19 @@ static void find_functions(struct builder *builder, const pmu_block_vec *blocks,
     pmu_vec_sort(functions, compare_functions);
 }
 
+static const struct pmu_site *site_of(const struct builder *builder, const struct pmu_block *block)
+{
+    return pmu_site_at(&builder->sites, &builder->flow, block->module, block->end);
+}
+
 static void put_timing(struct builder *builder, const struct pmu_block *block)
 {
     const struct pmu_flow *flow = &builder->flow;
     PMU_AUTO_HISTOGRAM histogram = {0};
-    size_t end = pmu_flow_first_range(flow, block->module, block->end + 1);
-    for (size_t i = pmu_flow_first_range(flow, block->module, builder->function->blocks->start);
-         i < end; i++) {
-        const struct pmu_flow_range *range = &flow->ranges.at[i];
-        if (range->end_offset != block->end || !range->timed ||
-            100 * range->timed < LEAST_TIMING_PERCENT * block->count)
+    for (const struct pmu_flow_range *range = site_of(builder, block)->first_range; range;
+         range = builder->sites.next_range[range - flow->ranges.at]) {
+        if (!range->timed || 100 * range->timed < LEAST_TIMING_PERCENT * block->count ||
+            range->start_offset < builder->function->blocks->start)
             continue;
         pmu_range_histogram(range, 0, &histogram);
         pmu_putf(&builder->text, "%sfrom 0x%" PRIx64 ": p50 %" PRIu64 ", p99 %" PRIu64 " cycles",
@@ -142,19 +145,24 @@ static void add_arc(struct builder *builder, const struct pmu_block *from, uint6
     pmu_vec_push(&builder->graph->arcs, arc);
 }
 
-static void add_indirect_arcs(struct builder *builder, const struct pmu_block *block, pmu_id site)
+static void add_indirect_arcs(struct builder *builder, const struct pmu_block *block)
 {
-    const struct function *function = builder->function;
-    for (size_t i = 0; i < function->block_count; i++) {
-        struct pmu_location target = {function->blocks[i].start, block->module};
-        struct pmu_edge ends = {site, pmu_set_find(&builder->run->catalog.locations, &target)};
-        pmu_id edge = pmu_set_find(&builder->run->catalog.edges, &ends);
-        uint64_t count = edge == PMU_NOT_FOUND ? 0 : builder->flow.transfers.at[edge].taken.count;
-        if (!count)
-            continue;
+    const struct pmu_site *site = site_of(builder, block);
+    struct target {
+        uint64_t offset, count;
+    };
+    PMU_AUTO_VEC(struct target) targets = {0};
+    for (pmu_id edge = site->first_edge; edge; edge = builder->sites.next_edge[edge]) {
+        const struct pmu_transfer *transfer = &builder->flow.transfers.at[edge];
+        const struct pmu_location *to = &builder->run->catalog.locations.at[transfer->to];
+        if (to->module == block->module)
+            pmu_vec_push(&targets, (struct target){to->offset, transfer->taken.count});
+    }
+    pmu_vec_sort(&targets, pmu_compare_u64); // by offset
+    pmu_each (target, &targets) {
         // A stack has one more entry than ranges, and blocks count ranges.
-        double share = (double)count / (double)builder->sites.at[site].transfers;
-        add_arc(builder, block, target.offset,
+        double share = (double)target->count / (double)site->transfers;
+        add_arc(builder, block, target->offset,
                 (struct pmu_graph_arc){.count = (uint64_t)llround(share * (double)block->count),
                                        .percent = 100 * share});
     }
@@ -173,9 +181,7 @@ static const char *callee_of(struct builder *builder, const struct pmu_block *bl
 static void add_arcs(struct builder *builder, const struct pmu_block *block)
 {
     const struct pmu_insn *last = &block->last;
-    pmu_id site = pmu_set_find(&builder->run->catalog.locations,
-                               &(struct pmu_location){block->end, block->module});
-    uint64_t taken = site == PMU_NOT_FOUND ? 0 : builder->sites.at[site].endings.count;
+    uint64_t taken = site_of(builder, block)->endings.count;
     uint64_t next = block->end + last->size, target = block->end + (last->target - last->address);
     double percent = last->is_conditional ? 100 * (double)taken / (double)block->count : NAN;
 
@@ -189,8 +195,8 @@ static void add_arcs(struct builder *builder, const struct pmu_block *block)
     }
     if (pmu_insn_has_target(last))
         add_arc(builder, block, target, (struct pmu_graph_arc){.count = taken, .percent = percent});
-    else if (last->is_indirect && site != PMU_NOT_FOUND)
-        add_indirect_arcs(builder, block, site);
+    else if (last->is_indirect)
+        add_indirect_arcs(builder, block);
     if (last->is_conditional || (!pmu_insn_is_branch(last) && last->kind != PMU_INSN_TRAP))
         add_arc(builder, block, next,
                 (struct pmu_graph_arc){.kind = PMU_ARC_FALL_THROUGH,

@@ -2,84 +2,50 @@
 
 #include "libtrace/reports/branches/sightings.h"
 
-// What the nodes and arcs of a routine say of one of its loops.
+// What the nodes and arcs of a function say of one of its loops.
 struct outline {
-    pmu_id back_edge;     // an edge
-    uint32_t back_target; // its node
-    uint64_t size;        // in bytes
-    double insns;         // executed
+    pmu_id back_edge;       // an edge
+    uint32_t back_target;   // its node
+    double rounds;          // the ranges that lead back to the head
+    double past_head;       // those that lead from the head's node on into the loop
+    uint32_t highest_entry; // the node that a taken entry came from, plus one
+    bool exits_at_head;
+
+    // The rest include the inner loops. They are counted at one loop, and added outward at the end.
+    uint64_t size; // in bytes
+    double insns;  // executed
     double timed_insns, cycles;
-    double rounds;    // the ranges that lead back to the head
-    double past_head; // those that lead from the head's node on into the loop
+    int64_t recursive_calls;
+    // An arc may enter or leave several loops. It is added at the innermost of them, and taken off
+    // at the first loop that holds both its ends.
     double entries;
-    uint32_t highest_entry; // the node that one came from, plus one
-    bool has_side_entry;    // that was taken, to another node than the head
-    bool exits_at_head, exits_elsewhere;
-    bool has_inner_loop, has_recursion;
+    int64_t side_entries; // taken arcs that enter at another node than the head
+    int64_t side_exits;   // arcs that leave from another node than the head
 };
 
-// These two walk the heads of the loops that a node is in, up to PMU_NOT_FOUND.
-static uint32_t innermost(const pmu_nest *nest, uint32_t node)
+static uint64_t size_of_node(const struct pmu_flow_cfg *function, uint32_t node)
 {
-    return node < nest->count ? nest->at[node].loop - 1 : PMU_NOT_FOUND;
-}
-
-static uint32_t next_out(const pmu_nest *nest, uint32_t head)
-{
-    return nest->at[head].outer - 1;
-}
-
-static uint64_t size_of_node(const struct pmu_flow_cfg *routine, uint32_t node)
-{
-    return routine->starts.at[node + 1] - routine->starts.at[node];
+    return pmu_node_offset(function, node + 1) - pmu_node_offset(function, node);
 }
 
 // NAN if the node ran and its code is unknown.
-static double executed_insns(const struct pmu_flow_cfg *routine, uint32_t node)
+static double executed_insns(const struct pmu_flow_cfg *function, uint32_t node)
 {
-    uint64_t offset = routine->starts.at[node], insns = 0;
-    uint64_t executed = pmu_flow_executed(routine->flow, routine->module, offset);
-    for (struct pmu_insn insn; executed && offset < routine->starts.at[node + 1]; insns++) {
-        if (!pmu_read_insn(routine->flow->code, routine->module, offset, &insn, NULL))
+    uint64_t offset = pmu_node_offset(function, node), insns = 0;
+    uint64_t executed = pmu_flow_executed(function->flow, function->module, offset);
+    for (struct pmu_insn insn; executed && offset < pmu_node_offset(function, node + 1); insns++) {
+        if (!pmu_read_insn(function->flow->code, function->module, offset, &insn, NULL))
             return NAN;
         offset += insn.size;
     }
     return (double)executed * (double)insns;
 }
 
-static void outline_node(const struct pmu_flow_cfg *routine, uint32_t node,
-                         struct outline *outlines)
-{
-    const pmu_nest *nest = &routine->nest;
-    double insns = nest->at[node].loop ? executed_insns(routine, node) : 0;
-    for (uint32_t head = innermost(nest, node); head != PMU_NOT_FOUND;
-         head = next_out(nest, head)) {
-        outlines[head].size += size_of_node(routine, node);
-        outlines[head].insns += insns;
-        outlines[head].has_inner_loop |= nest->at[node].loop != head + 1;
-    }
-}
-
-static void outline_range(const struct pmu_flow_cfg *routine, const struct pmu_flow_range *range,
-                          struct outline *outlines)
-{
-    const pmu_nest *nest = &routine->nest;
-    uint32_t first = pmu_routine_node_at(routine, range->start_offset);
-    uint32_t last = pmu_routine_node_at(routine, range->end_offset);
-    for (uint32_t head = innermost(nest, first); head != PMU_NOT_FOUND;
-         head = next_out(nest, head)) {
-        if (pmu_nest_holds(nest, head, last)) {
-            outlines[head].timed_insns += range->insns ? (double)range->timed * range->insns : NAN;
-            outlines[head].cycles += (double)range->cycles;
-        }
-    }
-}
-
 // A branch to the head wins, then the most taken, then the furthest: arcs come in that order.
-static void offer_back_edge(const struct pmu_flow_cfg *routine, const struct pmu_routine_arc *arc,
+static void offer_back_edge(const struct pmu_flow_cfg *function, const struct pmu_cfg_arc *arc,
                             uint32_t head, struct outline *outline)
 {
-    const struct pmu_transfer *transfers = routine->flow->transfers.at;
+    const struct pmu_transfer *transfers = function->flow->transfers.at;
     bool is_to_head = arc->to == head, was_to_head = outline->back_target == head;
     bool is_better = is_to_head != was_to_head ? is_to_head
                                                : transfers[arc->jump].taken.count >=
@@ -90,72 +56,139 @@ static void offer_back_edge(const struct pmu_flow_cfg *routine, const struct pmu
     }
 }
 
-static void outline_arc(const struct pmu_flow_cfg *routine, const struct pmu_routine_arc *arc,
+// The innermost loop that holds a node without having it as its head, but none outside `common`.
+static uint32_t loop_around(const struct pmu_loop_forest *loops, uint32_t node, uint32_t common)
+{
+    uint32_t loop = pmu_loop_of(loops, node);
+    return loop != common && pmu_is_loop_head(loops, node) ? loops->at[loop].outer : loop;
+}
+
+static void outline_arc(const struct pmu_flow_cfg *function, const struct pmu_cfg_arc *arc,
                         struct outline *outlines)
 {
-    const pmu_nest *nest = &routine->nest;
-    bool is_back_edge = arc->jump && arc->to <= arc->from;
-    for (uint32_t head = innermost(nest, arc->to); head != PMU_NOT_FOUND;
-         head = next_out(nest, head)) {
-        struct outline *outline = &outlines[head];
-        if (!pmu_nest_holds(nest, head, arc->from)) {
-            outline->entries += arc->count;
-            outline->highest_entry = arc->count > 0 ? arc->from + 1 : outline->highest_entry;
-            outline->has_side_entry |= arc->count > 0 && arc->to != head;
-            continue;
-        }
-        outline->has_recursion |= arc->is_recursive;
-        outline->rounds += arc->to == head ? arc->count : 0;
-        outline->past_head += arc->from == head ? arc->count : 0;
-        if (is_back_edge)
-            offer_back_edge(routine, arc, head, outline);
-        is_back_edge = false; // of the loops further out
+    const struct pmu_loop_forest *loops = &function->loops;
+    uint32_t common = pmu_common_loop(loops, arc->from, arc->to), head = loops->at[common].head;
+    uint32_t source = pmu_loop_of(loops, arc->from), target = pmu_loop_of(loops, arc->to);
+    struct outline *within = &outlines[common];
+    within->recursive_calls += arc->is_recursive;
+    within->rounds += arc->to == head ? arc->count : 0;
+    within->past_head += arc->from == head ? arc->count : 0;
+    if (arc->jump && arc->to <= arc->from)
+        offer_back_edge(function, arc, head, within);
+
+    outlines[source].exits_at_head |= source != common && pmu_is_loop_head(loops, arc->from);
+    outlines[loop_around(loops, arc->from, common)].side_exits++;
+    within->side_exits--;
+    if (arc->count > 0 && target != common) {
+        outlines[target].entries += arc->count;
+        within->entries -= arc->count;
+        outlines[loop_around(loops, arc->to, common)].side_entries++;
+        within->side_entries--;
     }
-    for (uint32_t head = innermost(nest, arc->from); head != PMU_NOT_FOUND;
-         head = next_out(nest, head)) {
-        if (!pmu_nest_holds(nest, head, arc->to)) {
-            outlines[head].exits_at_head |= arc->from == head;
-            outlines[head].exits_elsewhere |= arc->from != head;
+}
+
+// Takes the arcs from the highest source down, so the first that enters a loop settles it.
+static void find_highest_entries(const struct pmu_flow_cfg *function, struct outline *outlines)
+{
+    const struct pmu_loop_forest *loops = &function->loops;
+    // By settled loop: one further out, with none but settled loops between the two.
+    PMU_AUTO_FREE uint32_t *beyond = pmu_alloc(loops->count, sizeof(*beyond));
+    for (size_t i = function->cfg.arcs.count; i--;) {
+        const struct pmu_cfg_arc *arc = &function->cfg.arcs.at[i];
+        for (uint32_t loop = pmu_loop_of(loops, arc->to);
+             arc->count > 0 && !pmu_loop_holds(loops, loop, arc->from); loop = beyond[loop]) {
+            if (!outlines[loop].highest_entry) {
+                outlines[loop].highest_entry = arc->from + 1;
+                beyond[loop] = loops->at[loop].outer;
+            } else if (outlines[beyond[loop]].highest_entry) {
+                beyond[loop] = beyond[beyond[loop]];
+            }
         }
     }
+}
+
+static void add_outward(const struct pmu_loop_forest *loops, struct outline *outlines)
+{
+    for (uint32_t loop = 1; loop < loops->count; loop++) {
+        struct outline *inner = &outlines[loop], *outer = &outlines[loops->at[loop].outer];
+        outer->size += inner->size;
+        outer->insns += inner->insns;
+        outer->timed_insns += inner->timed_insns;
+        outer->cycles += inner->cycles;
+        outer->recursive_calls += inner->recursive_calls;
+        outer->entries += inner->entries;
+        outer->side_entries += inner->side_entries;
+        outer->side_exits += inner->side_exits;
+        if (!inner->highest_entry)
+            inner->entries = 0; // rather than what rounding has left
+    }
+}
+
+// By loop, to be freed.
+static struct outline *outline_loops(const struct pmu_flow_cfg *function)
+{
+    const struct pmu_cfg *cfg = &function->cfg;
+    const struct pmu_loop_forest *loops = &function->loops;
+    struct outline *outlines = pmu_alloc(loops->count, sizeof(*outlines));
+    for (uint32_t node = 0; node < cfg->starts.count; node++) {
+        uint32_t loop = pmu_loop_of(loops, node);
+        outlines[loop].size += loop ? size_of_node(function, node) : 0;
+        outlines[loop].insns += loop ? executed_insns(function, node) : 0;
+    }
+    for (const struct pmu_flow_range *range = function->ranges; range < function->ranges_end;
+         range++) {
+        struct outline *outline =
+            &outlines[pmu_common_loop(loops, pmu_cfg_node_at(cfg, range->start_offset),
+                                      pmu_cfg_node_at(cfg, range->end_offset))];
+        outline->timed_insns += range->insns ? (double)range->timed * range->insns : NAN;
+        outline->cycles += (double)range->cycles;
+    }
+    pmu_each (arc, &cfg->arcs)
+        outline_arc(function, arc, outlines);
+    find_highest_entries(function, outlines);
+    add_outward(loops, outlines);
+    return outlines;
 }
 
 // As in unoptimized code, where the head is the loop's condition and runs once more than its body.
-static bool tests_first(const struct pmu_flow_cfg *routine, uint32_t head,
+static bool tests_first(const struct pmu_flow_cfg *function, uint32_t head,
                         const struct outline *outline)
 {
-    return outline->exits_at_head && !outline->exits_elsewhere &&
-           2 * size_of_node(routine, head) < outline->size;
+    return outline->exits_at_head && !outline->side_exits &&
+           2 * size_of_node(function, head) < outline->size;
 }
 
 // Whether all the rounds that ran went through a node.
-static bool is_in_each_round(const struct pmu_flow_cfg *routine, uint32_t head, uint32_t node)
+static bool is_in_each_round(const struct pmu_flow_cfg *function, uint32_t head, uint32_t node)
 {
+    const struct pmu_cfg *cfg = &function->cfg;
+    uint32_t loop = pmu_loop_of(&function->loops, head);
     PMU_SET(uint32_t) reached = {0};
     pmu_set_intern(&reached, &head);
-    bool is_passed_by = false;
-    for (size_t i = 0; i < reached.count; i++) {
-        const uint32_t *arcs = &routine->first_arc.at[reached.at[i]];
-        for (const struct pmu_routine_arc *arc = routine->arcs.at + arcs[0];
-             arc < routine->arcs.at + arcs[1]; arc++) {
-            if (arc->count > 0 && arc->to != node && pmu_nest_holds(&routine->nest, head, arc->to))
+    bool is_passed_by = pmu_loop_of(&function->loops, node) != loop;
+    for (size_t i = 0; i < reached.count && !is_passed_by; i++) {
+        const uint32_t *arcs = &cfg->first_arc.at[reached.at[i]];
+        for (const struct pmu_cfg_arc *arc = cfg->arcs.at + arcs[0]; arc < cfg->arcs.at + arcs[1];
+             arc++) {
+            if (arc->count > 0 && arc->to != node &&
+                pmu_loop_holds(&function->loops, loop, arc->to))
                 is_passed_by |= pmu_set_intern(&reached, &arc->to) == 0;
         }
     }
     pmu_set_deinit(&reached);
-    return !is_passed_by && routine->nest.at[node].loop == head + 1;
+    return !is_passed_by;
 }
 
 // The tracker learns of a head in mid-loop when it is entered from below after the loop's backward
 // branch has been seen. If that never was, all visits in a stack are of one trip.
-static struct pmu_lookout choose_lookout(const struct pmu_flow_cfg *routine,
+static struct pmu_lookout choose_lookout(const struct pmu_flow_cfg *function,
                                          const struct pmu_sightings *sightings, uint32_t head,
                                          const struct outline *outline)
 {
-    struct pmu_lookout lookout = {routine, head, head};
+    struct pmu_lookout lookout = {function, head, head};
     if (outline->highest_entry <= outline->back_target &&
         !pmu_sightings_exist(sightings, lookout) &&
-        is_in_each_round(routine, head, outline->back_target))
+        is_in_each_round(function, head, outline->back_target))
         lookout.node = outline->back_target;
     return lookout;
 }
@@ -173,21 +206,22 @@ static void check_trip_mean(struct pmu_loop *loop)
     loop->is_lower_bound &= !isnan(loop->trip_mean);
 }
 
-static struct pmu_loop measure_loop(const struct pmu_flow_cfg *routine,
+static struct pmu_loop measure_loop(const struct pmu_flow_cfg *function,
                                     const struct pmu_sightings *sightings, uint32_t head,
                                     const struct outline *outline)
 {
-    const struct pmu_flow *flow = routine->flow;
-    bool is_head_a_test = tests_first(routine, head, outline);
+    const struct pmu_flow *flow = function->flow;
+    bool is_head_a_test = tests_first(function, head, outline);
+    bool has_inner_loop = function->loops.at[pmu_loop_of(&function->loops, head)].span > 1;
     struct pmu_loop loop = {
-        .module = routine->module,
-        .head = routine->starts.at[head],
+        .module = function->module,
+        .head = pmu_node_offset(function, head),
         .back_edge = flow->transfers.at[outline->back_edge].from,
-        .iterations = is_head_a_test
-                          ? (uint64_t)llround(outline->past_head)
-                          : pmu_flow_executed(flow, routine->module, routine->starts.at[head]),
+        .iterations = is_head_a_test ? (uint64_t)llround(outline->past_head)
+                                     : pmu_flow_executed(flow, function->module,
+                                                         pmu_node_offset(function, head)),
         .entries = outline->entries,
-        .is_nest_guessed = outline->has_inner_loop && !routine->has_code && outline->entries == 0,
+        .is_nest_guessed = has_inner_loop && !function->has_code && outline->entries == 0,
         .trip_mean = NAN,
         .cycles_mean = NAN,
         .ipc = outline->cycles > 0 ? outline->timed_insns / outline->cycles : NAN,
@@ -195,12 +229,12 @@ static struct pmu_loop measure_loop(const struct pmu_flow_cfg *routine,
     loop.insns = outline->insns / (double)loop.iterations;
 
     // Stacks do not tell one activation's visits from another's.
-    if (outline->has_recursion)
+    if (outline->recursive_calls)
         return loop;
-    struct pmu_lookout lookout = choose_lookout(routine, sightings, head, outline);
+    struct pmu_lookout lookout = choose_lookout(function, sightings, head, outline);
     pmu_time_iterations(sightings, lookout, &loop);
     // Without bounds, a callee that others call too looks like a side entry.
-    if (!outline->has_side_entry || !routine->has_bounds)
+    if (!outline->side_entries || !function->has_bounds)
         pmu_measure_trips(sightings, lookout, &loop);
     if (is_head_a_test && lookout.node == head)
         loop.trip_mean = loop.trip_mean > 1 ? loop.trip_mean - 1 : NAN;
@@ -208,20 +242,16 @@ static struct pmu_loop measure_loop(const struct pmu_flow_cfg *routine,
     return loop;
 }
 
-static void add_loops(const struct pmu_flow_cfg *routine, const struct pmu_sightings *sightings,
+static void add_loops(const struct pmu_flow_cfg *function, const struct pmu_sightings *sightings,
                       pmu_loop_vec *loops)
 {
-    PMU_AUTO_FREE struct outline *outlines = pmu_alloc(routine->nest.count, sizeof(*outlines));
-    for (uint32_t node = 0; node < routine->nest.count; node++)
-        outline_node(routine, node, outlines);
-    for (const struct pmu_flow_range *range = routine->ranges; range < routine->ranges_end; range++)
-        outline_range(routine, range, outlines);
-    pmu_each (arc, &routine->arcs)
-        outline_arc(routine, arc, outlines);
-    for (uint32_t head = 0; head < routine->nest.count; head++) {
-        if (!outlines[head].back_edge || outlines[head].rounds == 0)
+    PMU_AUTO_FREE struct outline *outlines = outline_loops(function);
+    for (uint32_t head = 0; head < function->cfg.starts.count; head++) {
+        const struct outline *outline = &outlines[pmu_loop_of(&function->loops, head)];
+        if (!pmu_is_loop_head(&function->loops, head) || !outline->back_edge ||
+            outline->rounds == 0)
             continue;
-        struct pmu_loop loop = measure_loop(routine, sightings, head, &outlines[head]);
+        struct pmu_loop loop = measure_loop(function, sightings, head, outline);
         if (loop.iterations)
             pmu_vec_push(loops, loop);
     }
@@ -230,9 +260,13 @@ static void add_loops(const struct pmu_flow_cfg *routine, const struct pmu_sight
 void pmu_find_loops(const struct pmu_flow *flow, pmu_loop_vec *loops)
 {
     PMU_AUTO(pmu_sightings_deinit) struct pmu_sightings sightings = {0};
-    PMU_AUTO(pmu_routine_deinit) struct pmu_flow_cfg routine = {0};
+    PMU_AUTO(pmu_sites_deinit) struct pmu_sites sites = {0};
     pmu_sightings_init(&sightings, flow);
-    pmu_routine_init(&routine, flow);
-    while (pmu_routine_next(&routine))
-        add_loops(&routine, &sightings, loops);
+    pmu_sites_init(&sites, flow);
+    for (size_t first = 0; first < flow->ranges.count;) {
+        struct pmu_flow_cfg function = pmu_flow_cfg_of(flow, &sites, &flow->ranges.at[first]);
+        add_loops(&function, &sightings, loops);
+        first = (size_t)(function.ranges_end - flow->ranges.at);
+        pmu_flow_cfg_deinit(&function);
+    }
 }

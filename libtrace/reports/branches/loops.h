@@ -1,4 +1,4 @@
-// The loops of a flow that were seen to go round, as code/nest.h has them.
+// The loops of a flow that were seen to go round, as code/loop_forest.h defines them.
 #pragma once
 
 #include "libtrace/reports/branches/flow.h"

@@ -51,7 +51,10 @@ void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow)
 {
     sites->at = pmu_alloc(flow->run->catalog.locations.count, sizeof(*sites->at));
     sites->penalties = pmu_alloc(flow->transfers.count, sizeof(*sites->penalties));
-    pmu_each (transfer, &flow->transfers) {
+    sites->next_edge = pmu_alloc(flow->transfers.count, sizeof(*sites->next_edge));
+    sites->next_range = pmu_alloc(flow->ranges.count, sizeof(const struct pmu_flow_range *));
+    for (pmu_id edge = 1; edge < flow->transfers.count; edge++) {
+        const struct pmu_transfer *transfer = &flow->transfers.at[edge];
         if (!transfer->taken.count)
             continue;
         struct pmu_site *site = &sites->at[transfer->from];
@@ -61,9 +64,15 @@ void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow)
             pmu_region_of(flow->run, transfer->from) != pmu_region_of(flow->run, transfer->to);
         site->targets++;
         site->transfers += transfer->taken.count;
+        sites->next_edge[edge] = site->first_edge;
+        site->first_edge = edge;
     }
-    pmu_each (range, &flow->ranges)
-        pmu_outcomes_add(&sites->at[range->end].endings, range->taken);
+    for (size_t i = flow->ranges.count; i--;) {
+        struct pmu_site *site = &sites->at[flow->ranges.at[i].end];
+        pmu_outcomes_add(&site->endings, flow->ranges.at[i].taken);
+        sites->next_range[i] = site->first_range;
+        site->first_range = &flow->ranges.at[i];
+    }
     measure_penalties(sites, flow);
 }
 
@@ -71,4 +80,14 @@ void pmu_sites_deinit(struct pmu_sites *sites)
 {
     free(sites->at);
     free(sites->penalties);
+    free(sites->next_edge);
+    free(sites->next_range);
+}
+
+const struct pmu_site *pmu_site_at(const struct pmu_sites *sites, const struct pmu_flow *flow,
+                                   pmu_id module, uint64_t offset)
+{
+    pmu_id location =
+        pmu_set_find(&flow->atlas->run->catalog.locations, &(struct pmu_location){offset, module});
+    return &sites->at[location == PMU_NOT_FOUND ? 0 : location];
 }

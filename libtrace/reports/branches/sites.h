@@ -18,15 +18,24 @@ struct pmu_site {
     uint64_t transfers;          // the entries that start here
     struct pmu_outcomes endings; // the ranges that end here
     struct pmu_penalty penalty;
+    // The heads of two lists: its taken edges, and the ranges that end here in order of start.
+    pmu_id first_edge;
+    const struct pmu_flow_range *first_range;
 };
 
 struct pmu_sites {
-    struct pmu_site *at;           // by location
-    struct pmu_penalty *penalties; // by edge
+    struct pmu_site *at;                      // by location
+    struct pmu_penalty *penalties;            // by edge
+    pmu_id *next_edge;                        // by edge
+    const struct pmu_flow_range **next_range; // by a range's position in the flow
 };
 
 void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow);
 void pmu_sites_deinit(struct pmu_sites *sites);
+
+// An empty site if no branch was taken there.
+const struct pmu_site *pmu_site_at(const struct pmu_sites *sites, const struct pmu_flow *flow,
+                                   pmu_id module, uint64_t offset);
 
 // Missing if no range was timed after both outcomes.
 static inline struct pmu_cell pmu_penalty_cell(struct pmu_penalty penalty)
