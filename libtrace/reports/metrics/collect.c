@@ -5,6 +5,7 @@
 #include "libtrace/aggregate/from_samples.h"
 #include "libtrace/aggregate/from_table.h"
 #include "libtrace/aggregate/merge.h"
+#include "libtrace/aggregate/slices.h"
 
 struct collector {
     struct pmu_sink sink;
@@ -226,6 +227,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
         PMU_TRY(pmu_check_key(collector->keys.at[i], &collector->known_keys,
                               "label runs with --tag, or use 'file'"));
     pmu_aggregate_finish(&collector->aggregate);
+    pmu_join_slices(&collector->aggregate);
     pmu_notes_merge(collector->notes, &collector->aggregate.notes);
     return pmu_readings_init(collector->readings, &collector->aggregate,
                              &collector->options->readings, collector->notes);

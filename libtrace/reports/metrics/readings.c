@@ -70,7 +70,7 @@ static void compare_tags(struct builder *builder, const struct pmu_run_group *fi
 {
     pmu_each (tag, &group->tags) {
         if (strcmp(tag->key, PMU_TAG_RUN) == 0 || strcmp(tag->key, PMU_TAG_FILE) == 0 ||
-            strcmp(tag->key, PMU_RUN_SET_KEY) == 0)
+            strcmp(tag->key, PMU_RUN_SET_KEY) == 0 || strcmp(tag->key, PMU_SLICE_TAG) == 0)
             continue;
         if (pmu_run_property(&first->tags, tag->key) != tag->value)
             pmu_notes_merge_text(builder->notes, "pooled_runs_differ_in", tag->key);
