@@ -1,5 +1,7 @@
-// UTF-8, decoded without the locale.
+// Text as characters, whatever the locale.
 #pragma once
+
+#include <utf8proc.h>
 
 #include "libtrace/base/buffer.h"
 #include "libtrace/base/span.h"
@@ -7,19 +9,21 @@
 // Stands for a byte that starts no well-formed character.
 #define PMU_NOT_UTF8 UINT32_MAX
 
+#define PMU_BYTE_ORDER_MARK "\ufeff"
+#define PMU_NO_BREAK_SPACE "\u00a0"
+
 struct pmu_character {
     uint32_t code;
     struct pmu_span bytes;
 };
 
 // Removes the first character, or one stray byte, from a text that is not empty.
-struct pmu_character pmu_take_character(struct pmu_span *text);
-
-// How many terminal columns a character takes: 0, 1 or 2.
-unsigned pmu_character_width(uint32_t code);
-
-#define PMU_NO_BREAK_SPACE "\u00a0"
-
-// `text` with a blank for each no-break space, which web pages and mail leave in a paste. It is
-// copied to `scratch` only if it has one.
-struct pmu_span pmu_with_plain_blanks(struct pmu_span text, struct pmu_buffer *scratch);
+static inline struct pmu_character pmu_take_character(struct pmu_span *text)
+{
+    utf8proc_int32_t code = 0;
+    utf8proc_ssize_t size =
+        utf8proc_iterate((const utf8proc_uint8_t *)text->at, (utf8proc_ssize_t)text->size, &code);
+    struct pmu_span bytes = pmu_span_head(*text, size > 0 ? (size_t)size : 1);
+    *text = pmu_span_after(*text, bytes.size);
+    return (struct pmu_character){size > 0 ? (uint32_t)code : PMU_NOT_UTF8, bytes};
+}

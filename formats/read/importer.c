@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/read/unwrap.h"
+#include "formats/utf8.h"
 #include "libtrace/base/list.h"
 #include "libtrace/stream/chunk.h"
 #include "libtrace/stream/reader.h"
@@ -89,7 +90,7 @@ static struct guess guess_text(struct pmu_input *input)
             const char *newline = memrchr(head.at, '\n', head.size);
             head.size = newline ? (size_t)(newline - head.at) + 1 : 0;
         }
-        pmu_span_take(&head, "\xef\xbb\xbf");
+        pmu_span_take(&head, PMU_BYTE_ORDER_MARK);
         struct guess guess = best_guess(head, true);
         bool is_binary = head.size && memchr(head.at, '\0', head.size);
         if (guess.likeness >= PMU_LIKELY || is_all || is_binary || wanted >= LAST_TEXT_HEAD_SIZE)
@@ -165,4 +166,21 @@ void pmu_warn_of_overwriting(struct pmu_run *run, const char *event)
                  "%s was recorded with --overwrite, which drops older samples without counting "
                  "them, so this may be only the end of the run",
                  event);
+}
+
+struct pmu_span pmu_with_plain_blanks(struct pmu_span text, struct pmu_buffer *scratch)
+{
+    if (!text.size || !memchr(text.at, PMU_NO_BREAK_SPACE[0], text.size) ||
+        !pmu_span_contains(text, PMU_NO_BREAK_SPACE))
+        return text;
+    scratch->count = 0;
+    while (text.size) {
+        if (pmu_span_take(&text, PMU_NO_BREAK_SPACE)) {
+            pmu_put_char(scratch, ' ');
+        } else {
+            pmu_put_char(scratch, text.at[0]);
+            text = pmu_span_after(text, 1);
+        }
+    }
+    return pmu_buffer_span(scratch);
 }

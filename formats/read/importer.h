@@ -67,3 +67,7 @@ extern const struct pmu_importer pmu_table_importer;
 
 // Says that an event was recorded into a ring that keeps only its latest samples.
 void pmu_warn_of_overwriting(struct pmu_run *run, const char *event);
+
+// `text` with a blank for each no-break space, which web pages and mail leave in a paste. It is
+// copied to `scratch` only if it has one.
+struct pmu_span pmu_with_plain_blanks(struct pmu_span text, struct pmu_buffer *scratch);

@@ -373,6 +373,6 @@ size_t pmu_terminal_width(struct pmu_span escaped)
     while (width < escaped.size && !(escaped.at[width] & 0x80))
         width++;
     for (escaped = pmu_span_after(escaped, width); escaped.size;)
-        width += pmu_character_width(pmu_take_character(&escaped).code);
+        width += (size_t)utf8proc_charwidth((utf8proc_int32_t)pmu_take_character(&escaped).code);
     return width;
 }

@@ -3,6 +3,7 @@
 
 #include "formats/read/importer.h"
 #include "formats/read/number_text.h"
+#include "formats/utf8.h"
 #include "libtrace/base/list.h"
 
 enum {
@@ -10,7 +11,6 @@ enum {
 };
 
 #define PMU_MARKDOWN_FENCE "```"
-#define PMU_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef PMU_VEC(struct pmu_span) pmu_span_vec;
 

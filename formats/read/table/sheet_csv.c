@@ -5,7 +5,6 @@
 
 #include "formats/read/known_names.h"
 #include "formats/read/table/sheet_summaries.h"
-#include "formats/utf8.h"
 #include "formats/write/escape.h"
 
 #define SEPARATORS "\t;,|"

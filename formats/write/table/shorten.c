@@ -55,7 +55,7 @@ static void put_without_middle(struct pmu_buffer *out, struct pmu_span name, siz
     bool is_cut = false;
     while (left > room - head) {
         struct pmu_character character = pmu_take_character(&name);
-        unsigned columns = pmu_character_width(character.code);
+        size_t columns = pmu_terminal_width(character.bytes);
         left -= columns;
         is_cut |= head + columns > room / 2;
         if (!is_cut) {
