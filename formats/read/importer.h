@@ -1,4 +1,4 @@
-// What every kind of input implements. importer.c lists the kinds.
+// What every kind of input implements. detect.c lists the kinds.
 #pragma once
 
 #include "libtrace/base/input.h"

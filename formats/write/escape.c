@@ -2,12 +2,13 @@
 
 #include "formats/utf8.h"
 
-// Stray bytes, controls, and the marks that break or reorder a line.
+// Stray bytes, controls, the marks that break or reorder a line, and the byte-order mark, which
+// readers drop.
 static bool is_unprintable(uint32_t code)
 {
     return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff ||
-           code == PMU_NOT_UTF8;
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfeff || code == 0xfffe ||
+           code == 0xffff || code == PMU_NOT_UTF8;
 }
 
 // Spells out a character as C does. `backslash` is how the language writes one.
@@ -235,29 +236,44 @@ void pmu_put_for_csv(struct pmu_buffer *out, struct pmu_span text)
         pmu_put_char(out, '"');
 }
 
+// JSON cannot hold a stray byte, so it is spelled \xNN. Where a text itself reads like that, "x5c"
+// is put after its backslash; and once more where it reads like the result.
+static bool reads_like_stray_byte(struct pmu_span text)
+{
+    if (!pmu_span_take(&text, "\\"))
+        return false;
+    while (pmu_span_take(&text, "x5c"))
+        continue;
+    return text.size > 2 && text.at[0] == 'x' && strchr("89abcdef", text.at[1]) &&
+           strchr("0123456789abcdef", text.at[2]);
+}
+
 void pmu_put_for_json(struct pmu_buffer *out, struct pmu_span text)
 {
+    static spellings json = {['"'] = "\\\"", ['\\'] = "\\\\"};
     pmu_put_char(out, '"');
-    while (text.size) {
-        size_t plain = 0;
-        while (plain < text.size && text.at[plain] >= ' ' && text.at[plain] <= '~' &&
-               text.at[plain] != '"' && text.at[plain] != '\\')
-            plain++;
-        pmu_put_bytes(out, text.at, plain);
-        text = pmu_span_after(text, plain);
-        if (!text.size)
-            break;
+    for (put_plain_start(out, &text, json); text.size; put_plain_start(out, &text, json)) {
+        bool is_marked = reads_like_stray_byte(text);
         struct pmu_character character = pmu_take_character(&text);
         if (character.code == PMU_NOT_UTF8)
-            put_visibly(out, character, "\\\\");
-        else if (character.code == '"' || character.code == '\\')
-            pmu_putf(out, "\\%c", (char)character.code);
+            put_visibly(out, character, json['\\']);
+        else if (character.code < 128 && json[character.code])
+            pmu_putf(out, "%s%s", json[character.code], is_marked ? "x5c" : "");
         else if (is_unprintable(character.code))
             pmu_putf(out, "\\u%04x", character.code);
         else
             pmu_put_span(out, character.bytes);
     }
     pmu_put_char(out, '"');
+}
+
+void pmu_put_with_stray_bytes(struct pmu_buffer *out, struct pmu_span text)
+{
+    while (text.size) {
+        size_t size = reads_like_stray_byte(text) ? strlen("\\xNN") : 1;
+        pmu_put_unescaped(out, pmu_span_head(text, size));
+        text = pmu_span_after(text, size);
+    }
 }
 
 // What LaTeX's default fonts can set without a package. Braces keep a character from joining a

@@ -28,6 +28,9 @@ void pmu_put_for_dot(struct pmu_buffer *out, struct pmu_span text);
 // Undoes pmu_put_for_tsv().
 void pmu_put_unescaped(struct pmu_buffer *out, struct pmu_span text);
 
+// Gives back the text that pmu_put_for_json() wrote, from the string that a JSON parser made of it.
+void pmu_put_with_stray_bytes(struct pmu_buffer *out, struct pmu_span text);
+
 // Whether what stood between a csv field's quotes is exactly how pmu_put_for_csv() escapes some
 // text. If so, the empty `name` has become that text.
 bool pmu_read_escaped_field(struct pmu_buffer *name, struct pmu_span quoted);

@@ -3,7 +3,8 @@
 //   run [TAG=VALUE]...              starts a run; the first needs no such line
 //   fact KEY VALUE                  says something of the run, such as its elapsed time
 //   event NAME [UNIT]               declares an event, which need not get a sample
-//   count EVENT VALUE               the counted total of an event
+//   count EVENT VALUE [MS]          its counted total, or that of the interval that ends at MS
+//   loss REASON AMOUNT              what the run has lost
 //   code FRAME HEX                  the x86-64 code of a function; before it is used
 //   line FRAME SIZE FILE N [NAME]...  the source line of some of that code, and what is inlined
 //   source FILE TEXT                a source file, with | for a newline
@@ -11,7 +12,7 @@
 //
 // A frame is [MODULE`]NAME[@QUALIFIER][+OFFSET]; a name such as 0x40 is an address without a
 // symbol. The keys are n (how many), event, period, comm, pid, tid, cpu, ms, flags, daddr, dsym,
-// src and latency.
+// src and latency. In names and in the values of tags, %XX stands for a byte.
 #include <elf.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -48,6 +49,25 @@ static uint64_t number_of(struct pmu_span text)
     if (!(pmu_span_starts(text, "0x") ? pmu_parse_hex : pmu_parse_u64)(text, &value))
         check(pmu_fail("'%.*s' is not a number", PMU_SPAN_ARGS(text)));
     return value;
+}
+
+// To be freed.
+static char *decode(struct pmu_span text)
+{
+    PMU_AUTO_BUFFER plain = {0};
+    for (uint64_t byte; text.size;) {
+        bool is_code =
+            text.size > 2 && text.at[0] == '%' && pmu_parse_hex(pmu_span(text.at + 1, 2), &byte);
+        pmu_put_char(&plain, is_code ? (char)byte : text.at[0]);
+        text = pmu_span_after(text, is_code ? 3 : 1);
+    }
+    return pmu_span_copy(pmu_buffer_span(&plain));
+}
+
+static pmu_id intern_name(struct pmu_catalog *catalog, struct pmu_span text)
+{
+    PMU_AUTO_FREE char *name = decode(text);
+    return pmu_intern(catalog, pmu_span_of(name));
 }
 
 static struct pmu_span value_in(struct pmu_span words, const char *key, const char *otherwise)
@@ -95,7 +115,7 @@ static void start_run(struct maker *maker, struct pmu_span tags)
     for (struct pmu_span word, key, value; (word = pmu_span_take_word(&tags)).size;) {
         pmu_span_cut(word, '=', &key, &value);
         PMU_AUTO_FREE char *key_text = pmu_span_copy(key);
-        PMU_AUTO_FREE char *value_text = pmu_span_copy(value);
+        PMU_AUTO_FREE char *value_text = decode(value);
         pmu_run_set_tag(maker->run, key_text, value_text);
     }
 }
@@ -103,7 +123,7 @@ static void start_run(struct maker *maker, struct pmu_span tags)
 static pmu_id event_named(struct maker *maker, struct pmu_span name, struct pmu_span unit)
 {
     struct pmu_catalog *catalog = &maker->run->catalog;
-    struct pmu_event event = {maker->fields, .name = pmu_intern(catalog, name),
+    struct pmu_event event = {maker->fields, .name = intern_name(catalog, name),
                               .unit = pmu_intern(catalog, unit)};
     for (pmu_id id = 1; id < catalog->events.count; id++) {
         if (catalog->events.at[id].name == event.name)
@@ -114,7 +134,7 @@ static pmu_id event_named(struct maker *maker, struct pmu_span name, struct pmu_
 
 static pmu_id module_named(struct pmu_catalog *catalog, struct pmu_span name)
 {
-    pmu_id text = pmu_intern(catalog, name);
+    pmu_id text = intern_name(catalog, name);
     bool is_kernel = pmu_span_is(name, "[kernel]");
     pmu_id module =
         pmu_set_intern(&catalog->modules,
@@ -145,8 +165,8 @@ static pmu_id location_of(struct maker *maker, struct pmu_span frame, uint64_t s
     uint64_t start = (uint64_t)pmu_strings_intern(&maker->functions, function) * FUNCTION_SPACING;
     uint64_t *known_size = pmu_map_slot(&maker->size_of_function, start);
     *known_size = size ? size : *known_size;
-    struct pmu_symbol symbol = {start, *known_size, module, pmu_intern(catalog, name),
-                                pmu_intern(catalog, qualifier)};
+    struct pmu_symbol symbol = {start, *known_size, module, intern_name(catalog, name),
+                                intern_name(catalog, qualifier)};
     start += has_offset ? number_of(offset) : 0;
     pmu_id location = pmu_intern_location(catalog, module, start, PMU_AT_INSTRUCTION);
     pmu_set_intern(&catalog->namings,
@@ -216,7 +236,7 @@ static void add_samples(struct maker *maker, struct pmu_span stack, struct pmu_s
         chain = pmu_intern_frame(catalog, location_of(maker, frame, 0), chain);
     struct pmu_thread thread = {(uint32_t)number_in(words, "pid", "100"),
                                 (uint32_t)number_in(words, "tid", "100"),
-                                pmu_intern(catalog, value_in(words, "comm", "app"))};
+                                intern_name(catalog, value_in(words, "comm", "app"))};
     struct pmu_batch *batch = &maker->batch;
     for (uint64_t left = number_in(words, "n", "1"); left > 0; left--) {
         size_t row = pmu_batch_add(batch);
@@ -247,6 +267,11 @@ static void add_count(struct maker *maker, struct pmu_span words)
     struct pmu_count count = {.value.digits = strtoll(words.at, NULL, 10),
                               .event = pmu_set_intern(&catalog->events, &event),
                               .cpu = PMU_ABSENT};
+    pmu_span_take_word(&words);
+    if (pmu_span_trim(words).size) {
+        count.parts = PMU_COUNT_HAS_TIME;
+        count.time = 1000000 * number_of(pmu_span_trim(words));
+    }
     flush(maker);
     check(pmu_send_counts(maker->writer, maker->run, &count, 1));
 }
@@ -264,6 +289,9 @@ static void take_line(struct maker *maker, struct pmu_span words)
         pmu_run_set_fact(maker->run, key, "%.*s", PMU_SPAN_ARGS(pmu_span_trim(words)));
     } else if (pmu_span_is(first, "count")) {
         add_count(maker, words);
+    } else if (pmu_span_is(first, "loss")) {
+        PMU_AUTO_FREE char *reason = pmu_span_copy(pmu_span_take_word(&words));
+        pmu_run_add_loss(maker->run, reason, 0, number_of(pmu_span_trim(words)));
     } else if (pmu_span_is(first, "code")) {
         add_code(maker, words);
     } else if (pmu_span_is(first, "line")) {

@@ -1,6 +1,6 @@
 // Tables as input: our own tsv, csv and json, and anyone's CSV or TSV. Each is a run, unless its
 // rows are counts.
-#include "formats/read/table/sheet_summaries.h"
+#include "formats/read/table/summary_rows.h"
 
 static struct pmu_error *parse_separator(const char *given, char *separator)
 {
@@ -13,36 +13,36 @@ static struct pmu_error *parse_separator(const char *given, char *separator)
     return NULL;
 }
 
-static struct pmu_error *read_sheet(const struct pmu_import_options *options, struct pmu_text *text,
-                                    struct pmu_sheet *sheet)
+static struct pmu_error *read_raw_table(const struct pmu_import_options *options,
+                                        struct pmu_text *text, struct pmu_raw_table *raw)
 {
     char separator = '\0';
     PMU_TRY(parse_separator(options->separator, &separator));
-    if (pmu_sheet_recognize_json(text->rest) != PMU_UNLIKE)
-        return pmu_sheet_read_json(sheet, text);
-    if (pmu_sheet_is_our_tsv(text->rest))
-        return pmu_sheet_read_tsv(sheet, text);
+    if (pmu_recognize_json(text->rest) != PMU_UNLIKE)
+        return pmu_read_raw_json(raw, text);
+    if (pmu_is_our_tsv(text->rest))
+        return pmu_read_raw_tsv(raw, text);
     if (options->decimal_mark) {
-        sheet->marks = options->decimal_mark == '.' ? PMU_MARKS_POINT : PMU_MARKS_COMMA;
-        sheet->is_marked = true;
+        raw->marks = options->decimal_mark == '.' ? PMU_MARKS_POINT : PMU_MARKS_COMMA;
+        raw->is_marked = true;
     }
-    return pmu_sheet_read_csv(sheet, text, separator);
+    return pmu_read_raw_csv(raw, text, separator);
 }
 
-static struct pmu_error *send_sheet(struct pmu_sheet *sheet, struct pmu_run *run,
-                                    struct pmu_sink *sink)
+static struct pmu_error *send_raw_table(struct pmu_raw_table *raw, struct pmu_run *run,
+                                        struct pmu_sink *sink)
 {
-    if (sheet->names.count > PMU_MAX_TABLE_COLUMNS)
-        return pmu_fail("a table has %zu columns; the limit is %d", sheet->names.count,
+    if (raw->names.count > PMU_MAX_TABLE_COLUMNS)
+        return pmu_fail("a table has %zu columns; the limit is %d", raw->names.count,
                         PMU_MAX_TABLE_COLUMNS);
     pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", pmu_table_importer.name);
-    if (!sheet->is_ours)
-        pmu_sheet_drop_summaries(sheet);
-    pmu_sheet_find_marks(sheet);
-    if (pmu_sheet_has_counts(sheet))
-        return pmu_sheet_send_counts(sheet, run, sink);
+    if (!raw->is_ours)
+        pmu_raw_drop_summaries(raw);
+    pmu_raw_find_marks(raw);
+    if (pmu_raw_has_counts(raw))
+        return pmu_raw_send_counts(raw, run, sink);
     PMU_AUTO_TABLE table = {0};
-    PMU_TRY(pmu_sheet_to_table(sheet, &table));
+    PMU_TRY(pmu_raw_to_table(raw, &table));
     PMU_TRY(pmu_send_begin(sink, run));
     PMU_TRY(pmu_send_table(sink, run, &table));
     return pmu_send_end(sink, run);
@@ -62,16 +62,16 @@ static bool has_more(struct pmu_text text)
 static struct pmu_error *import_table(const struct pmu_import *import, struct pmu_text *text,
                                       struct pmu_error **cut)
 {
-    PMU_AUTO_SHEET sheet = {0};
+    PMU_AUTO_RAW_TABLE raw = {0};
     PMU_AUTO_RUN *run = pmu_run_create();
-    struct pmu_error *error = read_sheet(import->options, text, &sheet);
+    struct pmu_error *error = read_raw_table(import->options, text, &raw);
     if (error)
         text->rest.size = 0;
     if (!has_more(*text))
         error = pmu_error_first(error, PMU_TAKE(*cut));
     if (error)
         PMU_TRY(pmu_import_salvage(import, run, error));
-    return send_sheet(&sheet, run, import->sink);
+    return send_raw_table(&raw, run, import->sink);
 }
 
 static struct pmu_error *import_tables(const struct pmu_import *import)
@@ -91,10 +91,10 @@ static struct pmu_error *import_tables(const struct pmu_import *import)
 
 static enum pmu_likeness recognize(struct pmu_span head)
 {
-    enum pmu_likeness json = pmu_sheet_recognize_json(head);
+    enum pmu_likeness json = pmu_recognize_json(head);
     if (json != PMU_UNLIKE)
         return json;
-    return pmu_sheet_is_our_tsv(head) ? PMU_CERTAIN : pmu_sheet_recognize_csv(head);
+    return pmu_is_our_tsv(head) ? PMU_CERTAIN : pmu_recognize_csv(head);
 }
 
 const struct pmu_importer pmu_table_importer = {"table", true, recognize, import_tables};

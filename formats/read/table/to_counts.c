@@ -1,11 +1,11 @@
-// Sheets whose rows are events: with a column of values beside keys, or a column for each variant.
+// Tables whose rows are events: with a column of values beside keys, or a column for each variant.
 #include <inttypes.h>
 
 #include "formats/read/known_names.h"
 #include "formats/read/stat/row.h"
-#include "formats/read/table/sheet.h"
-#include "formats/read/table/sheet_runs.h"
-#include "formats/read/table/sheet_summaries.h"
+#include "formats/read/table/noted_runs.h"
+#include "formats/read/table/raw_table.h"
+#include "formats/read/table/summary_rows.h"
 #include "libtrace/aggregate/columns.h"
 
 #define TAG_VARIANT "variant"
@@ -50,7 +50,7 @@ struct recurrence {
 };
 
 struct counts {
-    const struct pmu_sheet *sheet;
+    const struct pmu_raw_table *raw;
     size_t column_of[PART_COUNT]; // or SIZE_MAX
     enum pmu_marks marks_of[PART_COUNT];
     bool has_variants;        // in place of a column of values
@@ -73,70 +73,70 @@ static void counts_deinit(struct counts *counts)
     pmu_vec_deinit(&counts->repeats);
 }
 
-static bool is_mostly_events(const struct pmu_sheet *sheet, size_t column)
+static bool is_mostly_events(const struct pmu_raw_table *raw, size_t column)
 {
     size_t known = 0;
-    for (size_t row = 0; row < sheet->lines.count; row++)
-        known += pmu_is_known_event(pmu_sheet_cell(sheet, row, column));
-    return known && 2 * known >= sheet->lines.count;
+    for (size_t row = 0; row < raw->lines.count; row++)
+        known += pmu_is_known_event(pmu_raw_cell(raw, row, column));
+    return known && 2 * known >= raw->lines.count;
 }
 
 // Whether it is a list of samples or a profile, whose rows name an event beside other things.
-static bool is_of_samples(const struct pmu_sheet *sheet)
+static bool is_of_samples(const struct pmu_raw_table *raw)
 {
-    pmu_each (name, &sheet->names)
+    pmu_each (name, &raw->names)
         if (pmu_is_profile_column(*name))
             return true;
-    return pmu_sheet_find(sheet, "sym symbol dso comm function file period") != SIZE_MAX;
+    return pmu_raw_find(raw, "sym symbol dso comm function file period") != SIZE_MAX;
 }
 
-static size_t event_column(const struct pmu_sheet *sheet)
+static size_t event_column(const struct pmu_raw_table *raw)
 {
-    size_t named = pmu_sheet_find(sheet, names_of_part[EVENT]);
-    if (named != SIZE_MAX || sheet->is_ours || sheet->names.count < 2 || is_of_samples(sheet) ||
-        pmu_sheet_find(sheet, "n") != SIZE_MAX)
+    size_t named = pmu_raw_find(raw, names_of_part[EVENT]);
+    if (named != SIZE_MAX || raw->is_ours || raw->names.count < 2 || is_of_samples(raw) ||
+        pmu_raw_find(raw, "n") != SIZE_MAX)
         return named;
-    pmu_each (name, &sheet->names)
+    pmu_each (name, &raw->names)
         if (pmu_is_known_event(*name))
             return SIZE_MAX;
-    return is_mostly_events(sheet, 0) ? 0 : SIZE_MAX;
+    return is_mostly_events(raw, 0) ? 0 : SIZE_MAX;
 }
 
 // Of those that are not empty.
-static size_t distinct_cells(const struct pmu_sheet *sheet, size_t column)
+static size_t distinct_cells(const struct pmu_raw_table *raw, size_t column)
 {
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings seen = {0};
     size_t count = 0;
-    for (size_t row = 0; row < sheet->lines.count; row++) {
-        size_t id = pmu_strings_intern(&seen, pmu_sheet_cell(sheet, row, column));
+    for (size_t row = 0; row < raw->lines.count; row++) {
+        size_t id = pmu_strings_intern(&seen, pmu_raw_cell(raw, row, column));
         count = PMU_MAX(count, id);
     }
     return count;
 }
 
 // A variant too may have a key's name, such as "block"; but its values do not recur.
-static bool is_variant(const struct pmu_sheet *sheet, size_t column, size_t events)
+static bool is_variant(const struct pmu_raw_table *raw, size_t column, size_t events)
 {
-    struct pmu_span name = sheet->names.at[column];
-    size_t rows = sheet->lines.count;
+    struct pmu_span name = raw->names.at[column];
+    size_t rows = raw->lines.count;
     if (column == events || !name.size || pmu_is_among(name, names_of_part[UNIT]) ||
-        !pmu_sheet_is_numeric(sheet, column) || !distinct_cells(sheet, column))
+        !pmu_raw_is_numeric(raw, column) || !distinct_cells(raw, column))
         return false;
     return !pmu_is_key_name(name) || rows == 1 ||
-           (2 * distinct_cells(sheet, column) > rows && distinct_cells(sheet, events) > 1);
+           (2 * distinct_cells(raw, column) > rows && distinct_cells(raw, events) > 1);
 }
 
-bool pmu_sheet_has_counts(const struct pmu_sheet *sheet)
+bool pmu_raw_has_counts(const struct pmu_raw_table *raw)
 {
-    size_t events = event_column(sheet);
-    if (events == SIZE_MAX || !sheet->lines.count)
+    size_t events = event_column(raw);
+    if (events == SIZE_MAX || !raw->lines.count)
         return false;
-    if (pmu_sheet_find(sheet, names_of_part[VALUE]) != SIZE_MAX)
-        return !sheet->is_ours || pmu_sheet_find(sheet, "value") != SIZE_MAX;
-    if (sheet->is_ours || is_of_samples(sheet) || (events && !is_mostly_events(sheet, events)))
+    if (pmu_raw_find(raw, names_of_part[VALUE]) != SIZE_MAX)
+        return !raw->is_ours || pmu_raw_find(raw, "value") != SIZE_MAX;
+    if (raw->is_ours || is_of_samples(raw) || (events && !is_mostly_events(raw, events)))
         return false;
-    for (size_t column = 0; column < sheet->names.count; column++)
-        if (is_variant(sheet, column, events) && !pmu_is_key_name(sheet->names.at[column]))
+    for (size_t column = 0; column < raw->names.count; column++)
+        if (is_variant(raw, column, events) && !pmu_is_key_name(raw->names.at[column]))
             return true;
     return false;
 }
@@ -144,18 +144,18 @@ bool pmu_sheet_has_counts(const struct pmu_sheet *sheet)
 static struct pmu_span cell_of(const struct counts *counts, size_t row, enum part part)
 {
     size_t column = counts->column_of[part];
-    return column == SIZE_MAX ? pmu_span("", 0) : pmu_sheet_cell(counts->sheet, row, column);
+    return column == SIZE_MAX ? pmu_span("", 0) : pmu_raw_cell(counts->raw, row, column);
 }
 
-// `value->status` is not OK if the sheet has no such column.
+// `value->status` is not OK if the raw table has no such column.
 static struct pmu_error *value_of(const struct counts *counts, size_t row, enum part part,
-                                  struct pmu_sheet_value *value)
+                                  struct pmu_raw_value *value)
 {
-    *value = (struct pmu_sheet_value){.status = PMU_COUNT_MISSING};
+    *value = (struct pmu_raw_value){.status = PMU_COUNT_MISSING};
     if (counts->column_of[part] == SIZE_MAX)
         return NULL;
-    return pmu_sheet_value(counts->sheet, row, counts->column_of[part], counts->marks_of[part],
-                           part == VALUE ? cell_of(counts, row, EVENT) : pmu_span("", 0), value);
+    return pmu_raw_value(counts->raw, row, counts->column_of[part], counts->marks_of[part],
+                         part == VALUE ? cell_of(counts, row, EVENT) : pmu_span("", 0), value);
 }
 
 static bool is_elapsed(struct pmu_span name)
@@ -190,21 +190,21 @@ static void take_core_type(struct pmu_parsed_count *reading)
 static struct pmu_error *read_amount(const struct counts *counts, size_t row,
                                      struct pmu_parsed_count *reading)
 {
-    struct pmu_sheet_value value;
+    struct pmu_raw_value value;
     reading->name = cell_of(counts, row, EVENT);
     if (!reading->name.size)
-        return pmu_fail("line %" PRIu64 ": the row names no event", counts->sheet->lines.at[row]);
+        return pmu_fail("line %" PRIu64 ": the row names no event", counts->raw->lines.at[row]);
     PMU_TRY(value_of(counts, row, VALUE, &value));
     if (!value.unit.size)
         value.unit = cell_of(counts, row, UNIT);
     if (is_elapsed(reading->name))
-        PMU_TRY(pmu_sheet_to_seconds(counts->sheet, row, &value));
+        PMU_TRY(pmu_raw_to_seconds(counts->raw, row, &value));
     reading->unit = value.unit;
     reading->count.value = value.number;
     reading->count.status = value.status;
     read_status(counts, row, reading);
     if (!reading->is_printed)
-        return pmu_sheet_check_unit(counts->sheet, row, reading->name, reading->unit);
+        return pmu_raw_check_unit(counts->raw, row, reading->name, reading->unit);
     take_core_type(reading);
     return NULL;
 }
@@ -213,13 +213,13 @@ static struct pmu_error *read_time_and_place(const struct counts *counts, size_t
                                              struct pmu_parsed_count *reading)
 {
     struct pmu_count *count = &reading->count;
-    struct pmu_sheet_value time, running;
+    struct pmu_raw_value time, running;
     PMU_TRY(value_of(counts, row, TIME, &time));
-    PMU_TRY(pmu_sheet_to_seconds(counts->sheet, row, &time));
+    PMU_TRY(pmu_raw_to_seconds(counts->raw, row, &time));
     if (time.status == PMU_COUNT_OK) {
         if (!pmu_nanoseconds_of(time.number, &count->time))
             return pmu_fail("line %" PRIu64 ": the time is too large for seconds",
-                            counts->sheet->lines.at[row]);
+                            counts->raw->lines.at[row]);
         count->parts |= PMU_COUNT_HAS_TIME;
     }
     PMU_TRY(value_of(counts, row, RUNNING_PCT, &running));
@@ -251,8 +251,8 @@ static uint32_t run_of(struct counts *counts, const struct entry *entry)
     pmu_put_varint(&key, entry->column);
     put_key(&key, cell_of(counts, entry->row, RUN));
     pmu_each (column, &counts->tags)
-        put_key(&key, pmu_sheet_cell(counts->sheet, entry->row, *column));
-    if (!counts->sheet->is_ours) {
+        put_key(&key, pmu_raw_cell(counts->raw, entry->row, *column));
+    if (!counts->raw->is_ours) {
         uint32_t keys = pmu_strings_intern(&counts->places, pmu_buffer_span(&key));
         counts->stretch += counts->column_of[RUN] == SIZE_MAX || keys != counts->last_keys;
         counts->last_keys = keys;
@@ -274,8 +274,8 @@ static uint32_t run_of(struct counts *counts, const struct entry *entry)
 static struct pmu_error *read_values(struct counts *counts, size_t column)
 {
     counts->column_of[VALUE] = column;
-    counts->marks_of[VALUE] = pmu_sheet_column_marks(counts->sheet, column);
-    for (size_t row = 0; row < counts->sheet->lines.count; row++) {
+    counts->marks_of[VALUE] = pmu_raw_column_marks(counts->raw, column);
+    for (size_t row = 0; row < counts->raw->lines.count; row++) {
         struct entry entry = {PMU_BLANK_COUNT, row, column, 0};
         PMU_TRY(read_amount(counts, row, &entry.reading));
         PMU_TRY(read_time_and_place(counts, row, &entry.reading));
@@ -289,15 +289,15 @@ static struct pmu_error *read_values(struct counts *counts, size_t column)
 // sum, or a comparison of two variants, is not.
 static bool is_statistic(const struct counts *counts, size_t column)
 {
-    const struct pmu_sheet *sheet = counts->sheet;
-    struct pmu_span name = sheet->names.at[column];
-    for (size_t row = 0; row < sheet->lines.count; row++)
-        if (pmu_span_ends(pmu_sheet_cell(sheet, row, column), "%") &&
+    const struct pmu_raw_table *raw = counts->raw;
+    struct pmu_span name = raw->names.at[column];
+    for (size_t row = 0; row < raw->lines.count; row++)
+        if (pmu_span_ends(pmu_raw_cell(raw, row, column), "%") &&
             pmu_is_known_event(cell_of(counts, row, EVENT)))
             return true;
     if (pmu_has_word_among(name, MEANS))
         return pmu_is_among(name, MEANS) && counts->values.count > 1;
-    if (sheet->names.count > 2 && pmu_is_summary_label(name) &&
+    if (raw->names.count > 2 && pmu_is_summary_label(name) &&
         !pmu_has_word_among(name, names_of_part[VALUE]))
         return true;
     return pmu_is_derived_name(name) || pmu_has_word_among(name, "sum diff difference delta");
@@ -313,31 +313,31 @@ static bool is_part(const struct counts *counts, size_t column)
 
 static void find_parts(struct counts *counts)
 {
-    const struct pmu_sheet *sheet = counts->sheet;
-    size_t events = event_column(sheet);
-    counts->has_variants = pmu_sheet_find(sheet, names_of_part[VALUE]) == SIZE_MAX;
+    const struct pmu_raw_table *raw = counts->raw;
+    size_t events = event_column(raw);
+    counts->has_variants = pmu_raw_find(raw, names_of_part[VALUE]) == SIZE_MAX;
     for (size_t part = 0; part < PART_COUNT; part++) {
-        size_t column = part == EVENT ? events : pmu_sheet_find(sheet, names_of_part[part]);
+        size_t column = part == EVENT ? events : pmu_raw_find(raw, names_of_part[part]);
         if (column != SIZE_MAX && counts->has_variants && part != RUNNING_PCT &&
-            is_variant(sheet, column, events))
+            is_variant(raw, column, events))
             column = SIZE_MAX;
         counts->column_of[part] = column;
         if (column != SIZE_MAX)
-            counts->marks_of[part] = pmu_sheet_column_marks(sheet, column);
+            counts->marks_of[part] = pmu_raw_column_marks(raw, column);
     }
 }
 
 static void find_values_and_tags(struct counts *counts)
 {
-    const struct pmu_sheet *sheet = counts->sheet;
+    const struct pmu_raw_table *raw = counts->raw;
     if (!counts->has_variants)
         pmu_vec_push(&counts->values, (uint32_t)counts->column_of[VALUE]);
-    for (uint32_t column = 0; column < sheet->names.count; column++) {
-        struct pmu_span name = sheet->names.at[column];
-        if (is_part(counts, column) || !name.size || !distinct_cells(sheet, column) ||
+    for (uint32_t column = 0; column < raw->names.count; column++) {
+        struct pmu_span name = raw->names.at[column];
+        if (is_part(counts, column) || !name.size || !distinct_cells(raw, column) ||
             pmu_is_among(name, "note notes comment comments remark remarks description"))
             continue;
-        if (counts->has_variants && is_variant(sheet, column, counts->column_of[EVENT])) {
+        if (counts->has_variants && is_variant(raw, column, counts->column_of[EVENT])) {
             if (is_statistic(counts, column))
                 pmu_run_warn(counts->model,
                              "column '%.*s' seems to be a statistic, and is left out; rename it "
@@ -345,9 +345,9 @@ static void find_values_and_tags(struct counts *counts)
                              PMU_SPAN_ARGS(name));
             else
                 pmu_vec_push(&counts->values, column);
-        } else if (pmu_is_key_name(name) || !pmu_sheet_is_numeric(sheet, column)) {
+        } else if (pmu_is_key_name(name) || !pmu_raw_is_numeric(raw, column)) {
             pmu_vec_push(&counts->tags, column);
-        } else if (!sheet->is_ours) {
+        } else if (!raw->is_ours) {
             pmu_run_warn(counts->model,
                          "column '%.*s' is neither a key nor the value, and is left out",
                          PMU_SPAN_ARGS(name));
@@ -384,9 +384,9 @@ static void take_elapsed(struct pmu_count_builder *ledger, double seconds)
 static struct pmu_error *send_entries(const struct counts *counts, struct pmu_sink *sink)
 {
     PMU_AUTO(pmu_count_builder_deinit) struct pmu_count_builder ledger = {0};
-    const struct pmu_sheet *sheet = counts->sheet;
-    PMU_AUTO(pmu_sheet_runs_deinit) struct pmu_sheet_runs noted = {0};
-    pmu_sheet_runs_init(&noted, sheet);
+    const struct pmu_raw_table *raw = counts->raw;
+    PMU_AUTO(pmu_noted_runs_deinit) struct pmu_noted_runs noted = {0};
+    pmu_noted_runs_init(&noted, raw);
     uint32_t run = 0;
     pmu_each (entry, &counts->entries) {
         if (entry->run != run) {
@@ -394,12 +394,11 @@ static struct pmu_error *send_entries(const struct counts *counts, struct pmu_si
             run = entry->run;
             pmu_count_builder_describe_as(&ledger, counts->model);
             ledger.is_of_table = true;
-            pmu_sheet_runs_describe(&noted, entry->row, ledger.run);
+            pmu_noted_runs_describe(&noted, entry->row, ledger.run);
             pmu_each (column, &counts->tags)
-                set_tag(ledger.run, sheet->names.at[*column],
-                        pmu_sheet_cell(sheet, entry->row, *column));
+                set_tag(ledger.run, raw->names.at[*column], pmu_raw_cell(raw, entry->row, *column));
             if (counts->has_variants)
-                set_tag(ledger.run, pmu_span_of(TAG_VARIANT), sheet->names.at[entry->column]);
+                set_tag(ledger.run, pmu_span_of(TAG_VARIANT), raw->names.at[entry->column]);
         }
         if (!is_elapsed(entry->reading.name))
             PMU_TRY(pmu_count_builder_add(&ledger, sink, &entry->reading));
@@ -421,11 +420,11 @@ static void take_over_notes(struct pmu_run *run, const struct pmu_notes *notes)
     }
 }
 
-struct pmu_error *pmu_sheet_send_counts(const struct pmu_sheet *sheet, struct pmu_run *model,
-                                        struct pmu_sink *sink)
+struct pmu_error *pmu_raw_send_counts(const struct pmu_raw_table *raw, struct pmu_run *model,
+                                      struct pmu_sink *sink)
 {
-    PMU_AUTO(counts_deinit) struct counts counts = {.sheet = sheet, .model = model};
-    take_over_notes(model, &sheet->notes);
+    PMU_AUTO(counts_deinit) struct counts counts = {.raw = raw, .model = model};
+    take_over_notes(model, &raw->notes);
     find_parts(&counts);
     find_values_and_tags(&counts);
     if (!counts.values.count)

@@ -1,6 +1,6 @@
-// Reads what tsv.c writes, whole or cut short.
+// Reads our own tsv, whole or cut short.
 
-#include "formats/read/table/sheet.h"
+#include "formats/read/table/raw_table.h"
 #include "formats/write/escape.h"
 #include "formats/write/table/format.h"
 
@@ -10,27 +10,27 @@ enum {
     MOST_TITLE_LINES = 8
 };
 
-static struct pmu_span unescape(struct pmu_sheet *sheet, struct pmu_span text)
+static struct pmu_span unescape(struct pmu_raw_table *raw, struct pmu_span text)
 {
     if (!text.size || !memchr(text.at, '\\', text.size))
         return text;
     PMU_AUTO_BUFFER plain = {0};
     pmu_put_unescaped(&plain, text);
-    return pmu_arena_copy(&sheet->arena, pmu_buffer_span(&plain));
+    return pmu_arena_copy(&raw->arena, pmu_buffer_span(&plain));
 }
 
-static const char *keep(struct pmu_sheet *sheet, struct pmu_span escaped)
+static const char *keep(struct pmu_raw_table *raw, struct pmu_span escaped)
 {
-    return pmu_arena_copy(&sheet->arena, unescape(sheet, escaped)).at;
+    return pmu_arena_copy(&raw->arena, unescape(raw, escaped)).at;
 }
 
-static void split(struct pmu_sheet *sheet, struct pmu_span line, pmu_span_vec *cells)
+static void split(struct pmu_raw_table *raw, struct pmu_span line, pmu_span_vec *cells)
 {
     cells->count = 0;
     for (bool has_more = true; has_more;) {
         struct pmu_span cell;
         has_more = pmu_span_cut(line, '\t', &cell, &line);
-        pmu_vec_push(cells, unescape(sheet, cell));
+        pmu_vec_push(cells, unescape(raw, cell));
     }
 }
 
@@ -56,36 +56,36 @@ static bool begins_notes(struct pmu_span line)
            pmu_span_starts(line, "# " PMU_NOTE_ADDITIVE_COLUMNS ": ");
 }
 
-static void read_columns(struct pmu_sheet *sheet, struct pmu_span names, struct pmu_list *columns)
+static void read_columns(struct pmu_raw_table *raw, struct pmu_span names, struct pmu_list *columns)
 {
-    sheet->has_roles = true;
+    raw->has_roles = true;
     while (names.size)
-        pmu_list_add(columns, unescape(sheet, take_item(&names, ",")));
+        pmu_list_add(columns, unescape(raw, take_item(&names, ",")));
 }
 
 // `text_key` is the key of the next note, if that is known to be no total.
-static void read_note(struct pmu_sheet *sheet, struct pmu_span line, const char **text_key)
+static void read_note(struct pmu_raw_table *raw, struct pmu_span line, const char **text_key)
 {
     while (pmu_span_ends(line, "\t"))
         line.size--;
     if (!pmu_span_take(&line, "# ") || !pmu_span_contains(line, ": "))
         return;
-    const char *key = keep(sheet, take_item(&line, ": "));
+    const char *key = keep(raw, take_item(&line, ": "));
     uint64_t total = 0;
     if (strcmp(key, PMU_NOTE_KEY_COLUMNS) == 0) {
-        read_columns(sheet, line, &sheet->key_columns);
+        read_columns(raw, line, &raw->key_columns);
     } else if (strcmp(key, PMU_NOTE_ADDITIVE_COLUMNS) == 0) {
-        read_columns(sheet, line, &sheet->additive_columns);
+        read_columns(raw, line, &raw->additive_columns);
     } else if (strcmp(key, PMU_NOTE_KIND) == 0) {
-        sheet->kind = keep(sheet, line);
+        raw->kind = keep(raw, line);
     } else if (strcmp(key, PMU_NOTE_NOT_A_TOTAL) == 0) {
-        *text_key = keep(sheet, line);
+        *text_key = keep(raw, line);
     } else if (strcmp(key, "warning") == 0) {
-        pmu_notes_warn(&sheet->notes, "%s", keep(sheet, line));
+        pmu_notes_warn(&raw->notes, "%s", keep(raw, line));
     } else if (strcmp(key, *text_key) != 0 && pmu_parse_u64(line, &total)) {
-        pmu_notes_add(&sheet->notes, key, total);
+        pmu_notes_add(&raw->notes, key, total);
     } else {
-        pmu_notes_set(&sheet->notes, key, "%s", keep(sheet, line));
+        pmu_notes_set(&raw->notes, key, "%s", keep(raw, line));
     }
 }
 
@@ -111,7 +111,7 @@ static struct pmu_span take_header(struct pmu_text *text)
     return first;
 }
 
-bool pmu_sheet_is_our_tsv(struct pmu_span whole)
+bool pmu_is_our_tsv(struct pmu_span whole)
 {
     struct pmu_text text = {.rest = whole};
     struct pmu_span header = pmu_span_trim(take_header(&text)), name;
@@ -132,17 +132,17 @@ bool pmu_sheet_is_our_tsv(struct pmu_span whole)
     return false;
 }
 
-struct pmu_error *pmu_sheet_read_tsv(struct pmu_sheet *sheet, struct pmu_text *text)
+struct pmu_error *pmu_read_raw_tsv(struct pmu_raw_table *raw, struct pmu_text *text)
 {
     PMU_AUTO(pmu_free_at) pmu_span_vec cells = {0};
     struct pmu_span header = take_header(text);
     size_t indent = (size_t)(pmu_span_trim(header).at - header.at);
     const char *text_key = "";
-    sheet->separator = '\t';
-    sheet->marks = PMU_MARKS_POINT;
-    sheet->is_marked = sheet->is_ours = sheet->lacks_end = true;
-    split(sheet, pmu_span_trim(header), &sheet->names);
-    pmu_each (name, &sheet->names)
+    raw->separator = '\t';
+    raw->marks = PMU_MARKS_POINT;
+    raw->is_marked = raw->is_ours = raw->lacks_end = true;
+    split(raw, pmu_span_trim(header), &raw->names);
+    pmu_each (name, &raw->names)
         *name = pmu_span_trim(*name);
     while (text->rest.size) {
         struct pmu_text before = *text;
@@ -150,19 +150,19 @@ struct pmu_error *pmu_sheet_read_tsv(struct pmu_sheet *sheet, struct pmu_text *t
         if (!pmu_span_trim(pmu_span_head(line, indent)).size)
             line = pmu_span_after(line, indent);
         if (is_end(line)) {
-            sheet->lacks_end = false;
+            raw->lacks_end = false;
             break;
         }
         if (pmu_span_starts(line, "#")) {
-            read_note(sheet, line, &text_key);
+            read_note(raw, line, &text_key);
         } else if (pmu_span_trim(line).size) {
-            if (sheet->has_roles || sheet->kind ||
+            if (raw->has_roles || raw->kind ||
                 pmu_span_equal(pmu_span_trim(line), pmu_span_trim(header))) {
                 *text = before; // this table was cut short, and another follows
                 break;
             }
-            split(sheet, line, &cells);
-            PMU_TRY(pmu_sheet_add_row(sheet, &cells, text->line));
+            split(raw, line, &cells);
+            PMU_TRY(pmu_raw_add_row(raw, &cells, text->line));
         }
     }
     return NULL;

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "formats/read/known_names.h"
-#include "formats/read/table/sheet_summaries.h"
+#include "formats/read/table/summary_rows.h"
 #include "formats/write/escape.h"
 
 #define SEPARATORS "\t;,|"
@@ -223,7 +223,7 @@ static bool names_all(const struct record *record)
     return record->filled > 1 + !record->cells.at[0].size;
 }
 
-static struct header judge(struct pmu_text at, char separator)
+static struct header try_header(struct pmu_text at, char separator)
 {
     PMU_AUTO(pmu_arena_deinit) struct pmu_arena arena = {0};
     PMU_AUTO(record_deinit) struct record names = {0};
@@ -258,7 +258,7 @@ static struct header judge(struct pmu_text at, char separator)
 static struct header find_loose_header(struct pmu_text text)
 {
     for (const char *separator = LOOSE_SEPARATORS; *separator; separator++) {
-        struct header header = judge(text, *separator);
+        struct header header = try_header(text, *separator);
         if (header.fit == NAMES_AND_ROWS)
             return header;
     }
@@ -271,7 +271,7 @@ static struct header find_header(struct pmu_text text, char separator)
     char given[] = {separator, '\0'};
     for (size_t i = 0; i < MOST_TITLE_LINES && text.rest.size && best.fit < NAMES_AND_ROWS; i++) {
         for (const char *candidate = separator ? given : SEPARATORS; *candidate; candidate++) {
-            struct header header = judge(text, *candidate);
+            struct header header = try_header(text, *candidate);
             // What follows a header cannot be the first row of a table without one.
             if (header.fit > best.fit && !(header.is_data && best.fit))
                 best = header;
@@ -281,7 +281,7 @@ static struct header find_header(struct pmu_text text, char separator)
     return best;
 }
 
-enum pmu_likeness pmu_sheet_recognize_csv(struct pmu_span head)
+enum pmu_likeness pmu_recognize_csv(struct pmu_span head)
 {
     struct pmu_text text = {.rest = head};
     enum fit fit = find_header(text, '\0').fit;
@@ -292,39 +292,39 @@ enum pmu_likeness pmu_sheet_recognize_csv(struct pmu_span head)
 
 // ---- Reading the rows ----
 
-static void read_names(struct pmu_sheet *sheet, const struct record *record)
+static void read_names(struct pmu_raw_table *raw, const struct record *record)
 {
     for (size_t i = 0; i < record->filled; i++) {
         struct pmu_span name = record->cells.at[i];
         if (!i && record->is_comment && name.size > 1)
             name = pmu_span_after(name, 1);
-        pmu_vec_push(&sheet->names, pmu_span_trim(name));
+        pmu_vec_push(&raw->names, pmu_span_trim(name));
     }
 }
 
-static bool repeats_header(const struct pmu_sheet *sheet, const struct record *record)
+static bool repeats_header(const struct pmu_raw_table *raw, const struct record *record)
 {
     for (size_t i = 0; i < record->filled; i++)
-        if (i >= sheet->names.count || !pmu_span_equal(record->cells.at[i], sheet->names.at[i]))
+        if (i >= raw->names.count || !pmu_span_equal(record->cells.at[i], raw->names.at[i]))
             return false;
-    return record->filled == sheet->names.count;
+    return record->filled == raw->names.count;
 }
 
 // A sentence on a line of its own.
-static bool is_remark(const struct pmu_sheet *sheet, const struct record *record)
+static bool is_remark(const struct pmu_raw_table *raw, const struct record *record)
 {
-    return sheet->names.count > 1 && record->filled == 1 && !has_number(record) &&
+    return raw->names.count > 1 && record->filled == 1 && !has_number(record) &&
            pmu_span_contains(record->cells.at[0], " ");
 }
 
 // What stands above the header is taken for a title, but may be rows or a whole other table.
-static void check_titles(struct pmu_sheet *sheet, struct pmu_text titles, const char *header)
+static void check_titles(struct pmu_raw_table *raw, struct pmu_text titles, const char *header)
 {
     PMU_AUTO(record_deinit) struct record record = {0};
     titles.rest.size = (size_t)(header - titles.rest.at);
-    while (take_record(&titles, sheet->separator, &sheet->arena, &record)) {
+    while (take_record(&titles, raw->separator, &raw->arena, &record)) {
         if (record.filled > 1 && !record.is_comment && has_number(&record)) {
-            pmu_notes_warn(&sheet->notes,
+            pmu_notes_warn(&raw->notes,
                            "line %" PRIu64
                            " looks like a row, but all above the header is left out",
                            record.line);
@@ -333,7 +333,7 @@ static void check_titles(struct pmu_sheet *sheet, struct pmu_text titles, const 
     }
 }
 
-struct pmu_error *pmu_sheet_read_csv(struct pmu_sheet *sheet, struct pmu_text *text, char separator)
+struct pmu_error *pmu_read_raw_csv(struct pmu_raw_table *raw, struct pmu_text *text, char separator)
 {
     PMU_AUTO(record_deinit) struct record record = {0};
     struct header header = find_header(*text, separator);
@@ -344,33 +344,33 @@ struct pmu_error *pmu_sheet_read_csv(struct pmu_sheet *sheet, struct pmu_text *t
                         ": no table starts here: it needs a row of names and rows with "
                         "numbers; see --separator",
                         text->line + 1);
-    sheet->separator = header.separator;
-    check_titles(sheet, *text, header.at.rest.at);
+    raw->separator = header.separator;
+    check_titles(raw, *text, header.at.rest.at);
     *text = header.at;
     if (header.is_data) {
-        pmu_vec_push(&sheet->names, pmu_span_of("event"));
-        pmu_vec_push(&sheet->names, pmu_span_of("value"));
-        pmu_vec_push(&sheet->names, pmu_span_of("unit"));
-    } else if (take_record(text, sheet->separator, &sheet->arena, &record)) {
-        read_names(sheet, &record);
+        pmu_vec_push(&raw->names, pmu_span_of("event"));
+        pmu_vec_push(&raw->names, pmu_span_of("value"));
+        pmu_vec_push(&raw->names, pmu_span_of("unit"));
+    } else if (take_record(text, raw->separator, &raw->arena, &record)) {
+        read_names(raw, &record);
     }
-    while (take_record(text, sheet->separator, &sheet->arena, &record)) {
-        if ((record.is_comment && (record.filled != sheet->names.count || !has_number(&record))) ||
-            repeats_header(sheet, &record))
+    while (take_record(text, raw->separator, &raw->arena, &record)) {
+        if ((record.is_comment && (record.filled != raw->names.count || !has_number(&record))) ||
+            repeats_header(raw, &record))
             continue;
         if (record.has_open_quote)
             return pmu_damaged("line %" PRIu64 ": a quote is never closed", record.line);
         if (header.is_data && record.cells.count == 2)
             pmu_vec_push(&record.cells, pmu_span("", 0));
-        const char *reason = record.is_comment                                ? "is commented out"
-                             : is_remark(sheet, &record)                      ? "is no row"
-                             : pmu_sheet_is_footer(sheet, record.cells.at[0]) ? "sums up other rows"
-                                                                              : NULL;
+        const char *reason = record.is_comment                            ? "is commented out"
+                             : is_remark(raw, &record)                    ? "is no row"
+                             : pmu_raw_is_footer(raw, record.cells.at[0]) ? "sums up other rows"
+                                                                          : NULL;
         if (reason)
-            pmu_notes_warn(&sheet->notes, "line %" PRIu64 " %s, and is left out", record.line,
+            pmu_notes_warn(&raw->notes, "line %" PRIu64 " %s, and is left out", record.line,
                            reason);
         else
-            PMU_TRY(pmu_sheet_add_row(sheet, &record.cells, record.line));
+            PMU_TRY(pmu_raw_add_row(raw, &record.cells, record.line));
     }
     return NULL;
 }

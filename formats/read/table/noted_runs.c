@@ -1,18 +1,18 @@
-#include "formats/read/table/sheet_runs.h"
+#include "formats/read/table/noted_runs.h"
 
 #include "libtrace/aggregate/columns.h"
 #include "libtrace/aggregate/run_notes.h"
 
-void pmu_sheet_runs_init(struct pmu_sheet_runs *runs, const struct pmu_sheet *sheet)
+void pmu_noted_runs_init(struct pmu_noted_runs *runs, const struct pmu_raw_table *raw)
 {
-    *runs = (struct pmu_sheet_runs){&sheet->notes};
+    *runs = (struct pmu_noted_runs){&raw->notes};
     struct pmu_aggregate *tags = &runs->tags;
     pmu_aggregate_init(tags);
-    if (!pmu_read_run_notes(&tags->runs, &sheet->notes))
+    if (!pmu_read_run_notes(&tags->runs, &raw->notes))
         return;
     PMU_AUTO_VEC(size_t) columns = {0};
-    for (size_t column = 0; column < sheet->names.count; column++) {
-        PMU_AUTO_FREE char *name = pmu_span_copy(sheet->names.at[column]);
+    for (size_t column = 0; column < raw->names.count; column++) {
+        PMU_AUTO_FREE char *name = pmu_span_copy(raw->names.at[column]);
         PMU_AUTO_FREE char *key = pmu_span_copy(pmu_key_of_column(name));
         if (!pmu_run_table_has_tag(&tags->runs, key) || strcmp(key, PMU_TAG_EXIT) == 0)
             continue;
@@ -21,16 +21,15 @@ void pmu_sheet_runs_init(struct pmu_sheet_runs *runs, const struct pmu_sheet *sh
     }
     pmu_each (group, &tags->runs.groups) {
         pmu_vec_extend_to(&runs->sets, (size_t)pmu_aggregate_place_group(tags, group) + 1);
-        struct pmu_sheet_run_set *set = &runs->sets.at[group->tuple];
-        *set = (struct pmu_sheet_run_set){group, set->runs + group->runs,
+        struct pmu_noted_run_set *set = &runs->sets.at[group->tuple];
+        *set = (struct pmu_noted_run_set){group, set->runs + group->runs,
                                           set->failed_runs +
                                               (pmu_run_group_has_failed(group) ? group->runs : 0)};
     }
     PMU_AUTO_FREE pmu_value_id *values = pmu_alloc(columns.count, sizeof(*values));
-    for (size_t row = 0; row < sheet->lines.count; row++) {
+    for (size_t row = 0; row < raw->lines.count; row++) {
         for (size_t key = 0; key < columns.count; key++)
-            values[key] =
-                pmu_value_of_text(&tags->tuples, pmu_sheet_cell(sheet, row, columns.at[key]));
+            values[key] = pmu_value_of_text(&tags->tuples, pmu_raw_cell(raw, row, columns.at[key]));
         pmu_tuple set = pmu_tuple_of_values(&tags->tuples, values);
         if (set >= runs->sets.count || !runs->sets.at[set].group) {
             runs->set_of_row.count = 0;
@@ -40,7 +39,7 @@ void pmu_sheet_runs_init(struct pmu_sheet_runs *runs, const struct pmu_sheet *sh
     }
 }
 
-void pmu_sheet_runs_deinit(struct pmu_sheet_runs *runs)
+void pmu_noted_runs_deinit(struct pmu_noted_runs *runs)
 {
     pmu_aggregate_deinit(&runs->tags);
     pmu_vec_deinit(&runs->set_of_row);
@@ -70,13 +69,13 @@ static void describe_by_totals(const struct pmu_notes *notes, struct pmu_run *ru
         warn_of_failed_runs(run);
 }
 
-void pmu_sheet_runs_describe(const struct pmu_sheet_runs *runs, size_t row, struct pmu_run *run)
+void pmu_noted_runs_describe(const struct pmu_noted_runs *runs, size_t row, struct pmu_run *run)
 {
     if (!runs->set_of_row.count) {
         describe_by_totals(runs->notes, run);
         return;
     }
-    const struct pmu_sheet_run_set *set = &runs->sets.at[runs->set_of_row.at[row]];
+    const struct pmu_noted_run_set *set = &runs->sets.at[runs->set_of_row.at[row]];
     const char *exit_tag = pmu_run_property(&set->group->tags, PMU_TAG_EXIT);
     if (set->failed_runs && set->failed_runs < set->runs)
         warn_of_failed_runs(run);

@@ -1,4 +1,4 @@
-#include "formats/read/table/sheet_summaries.h"
+#include "formats/read/table/summary_rows.h"
 
 #include <inttypes.h>
 
@@ -39,17 +39,17 @@ bool pmu_is_summary_label(struct pmu_span label)
 }
 
 // A benchmark may well be named "sum".
-bool pmu_sheet_is_footer(const struct pmu_sheet *sheet, struct pmu_span label)
+bool pmu_raw_is_footer(const struct pmu_raw_table *raw, struct pmu_span label)
 {
-    if (!sheet->lines.count || pmu_is_among(sheet->names.at[0], FUNCTION_COLUMNS) ||
-        is_label_among(pmu_sheet_cell(sheet, 0, 0), SURE_LABELS))
+    if (!raw->lines.count || pmu_is_among(raw->names.at[0], FUNCTION_COLUMNS) ||
+        is_label_among(pmu_raw_cell(raw, 0, 0), SURE_LABELS))
         return false;
     if (is_label_among(label, SURE_LABELS))
         return true;
     bool is_statistic =
         is_label_among(label, STATISTICS) ||
-        (is_label_among(label, EXTREMES) && !pmu_is_among(sheet->names.at[0], SETTING_COLUMNS));
-    return is_statistic && pmu_cell_marks(pmu_sheet_cell(sheet, 0, 0));
+        (is_label_among(label, EXTREMES) && !pmu_is_among(raw->names.at[0], SETTING_COLUMNS));
+    return is_statistic && pmu_cell_marks(pmu_raw_cell(raw, 0, 0));
 }
 
 // Such as "3", "CPU3" or "run 3".
@@ -83,7 +83,7 @@ static bool is_summary_of_numbered(struct pmu_span cell)
 
 // A row can sum up only rows of its own kind. Where rows are events, that is its event and run.
 struct survey {
-    const struct pmu_sheet *sheet;
+    const struct pmu_raw_table *raw;
     size_t events, runs; // columns, or SIZE_MAX
     bool *is_summary;    // by row
 };
@@ -93,10 +93,10 @@ static struct pmu_span kind_of(const struct survey *survey, size_t row, size_t c
 {
     kind->count = 0;
     if (survey->events != SIZE_MAX)
-        pmu_put_span(kind, pmu_sheet_cell(survey->sheet, row, survey->events));
+        pmu_put_span(kind, pmu_raw_cell(survey->raw, row, survey->events));
     pmu_put_char(kind, '\n');
     if (survey->events != SIZE_MAX && survey->runs != SIZE_MAX && survey->runs != column)
-        pmu_put_span(kind, pmu_sheet_cell(survey->sheet, row, survey->runs));
+        pmu_put_span(kind, pmu_raw_cell(survey->raw, row, survey->runs));
     return pmu_buffer_span(kind);
 }
 
@@ -104,8 +104,8 @@ static void find_kinds(const struct survey *survey, size_t column, bool (*is_par
                        struct pmu_strings *kinds)
 {
     PMU_AUTO_BUFFER kind = {0};
-    for (size_t row = 0; row < survey->sheet->lines.count; row++)
-        if (is_part(pmu_sheet_cell(survey->sheet, row, column)))
+    for (size_t row = 0; row < survey->raw->lines.count; row++)
+        if (is_part(pmu_raw_cell(survey->raw, row, column)))
             pmu_strings_intern(kinds, kind_of(survey, row, column, &kind));
 }
 
@@ -122,8 +122,8 @@ static void mark_summaries(const struct survey *survey, size_t column,
 {
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings kinds = {0};
     bool is_searched = false;
-    for (size_t row = 0; row < survey->sheet->lines.count; row++) {
-        if (!is_whole(pmu_sheet_cell(survey->sheet, row, column)))
+    for (size_t row = 0; row < survey->raw->lines.count; row++) {
+        if (!is_whole(pmu_raw_cell(survey->raw, row, column)))
             continue;
         if (!is_searched)
             find_kinds(survey, column, is_part, &kinds);
@@ -133,42 +133,41 @@ static void mark_summaries(const struct survey *survey, size_t column,
 }
 
 // Footers may outnumber the rows above them.
-static bool is_of_numbers(const struct pmu_sheet *sheet, size_t column)
+static bool is_of_numbers(const struct pmu_raw_table *raw, size_t column)
 {
     size_t numbers = 0;
-    for (size_t row = 0; row < sheet->lines.count; row++) {
-        numbers += is_number_under(sheet->names.at[column], pmu_sheet_cell(sheet, row, column));
+    for (size_t row = 0; row < raw->lines.count; row++) {
+        numbers += is_number_under(raw->names.at[column], pmu_raw_cell(raw, row, column));
         if (row == 1 && numbers == 2)
             return true;
     }
-    return 2 * numbers >= sheet->lines.count;
+    return 2 * numbers >= raw->lines.count;
 }
 
 static void warn_of_unnumbered(const struct survey *survey, size_t column, struct pmu_notes *notes)
 {
-    const struct pmu_sheet *sheet = survey->sheet;
-    struct pmu_span heading = sheet->names.at[column];
-    if (!is_of_numbers(sheet, column))
+    const struct pmu_raw_table *raw = survey->raw;
+    struct pmu_span heading = raw->names.at[column];
+    if (!is_of_numbers(raw, column))
         return;
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings kinds = {0};
     find_kinds(survey, column, is_numbered, &kinds);
-    for (size_t row = 0; row < sheet->lines.count; row++) {
-        if (survey->is_summary[row] ||
-            is_number_under(heading, pmu_sheet_cell(sheet, row, column)) ||
+    for (size_t row = 0; row < raw->lines.count; row++) {
+        if (survey->is_summary[row] || is_number_under(heading, pmu_raw_cell(raw, row, column)) ||
             !has_kind(survey, row, column, &kinds))
             continue;
         pmu_notes_warn(notes,
                        "line %" PRIu64 " has no number under '%.*s', but is counted; remove such "
                        "rows if they sum up others",
-                       sheet->lines.at[row], PMU_SPAN_ARGS(heading));
+                       raw->lines.at[row], PMU_SPAN_ARGS(heading));
         return;
     }
 }
 
 // pmu-agg writes no totals among its rows, and leaves a key empty where samples lack it.
-static bool is_profile(const struct pmu_sheet *sheet)
+static bool is_profile(const struct pmu_raw_table *raw)
 {
-    pmu_each (name, &sheet->names)
+    pmu_each (name, &raw->names)
         if (pmu_is_profile_column(*name))
             return true;
     return false;
@@ -176,37 +175,37 @@ static bool is_profile(const struct pmu_sheet *sheet)
 
 static void survey_columns(const struct survey *survey, struct pmu_notes *notes)
 {
-    const struct pmu_sheet *sheet = survey->sheet;
-    bool is_by_hand = !is_profile(sheet);
-    for (size_t column = 0; column < sheet->names.count; column++) {
-        if (pmu_is_among(sheet->names.at[column], NUMBERING_COLUMNS))
+    const struct pmu_raw_table *raw = survey->raw;
+    bool is_by_hand = !is_profile(raw);
+    for (size_t column = 0; column < raw->names.count; column++) {
+        if (pmu_is_among(raw->names.at[column], NUMBERING_COLUMNS))
             mark_summaries(survey, column, is_numbered, is_summary_of_numbered);
-        if (is_by_hand && !pmu_is_among(sheet->names.at[column], FUNCTION_COLUMNS))
+        if (is_by_hand && !pmu_is_among(raw->names.at[column], FUNCTION_COLUMNS))
             mark_summaries(survey, column, is_name, is_total);
     }
-    for (size_t column = 0; is_by_hand && column < sheet->names.count; column++)
-        if (pmu_is_among(sheet->names.at[column], NUMBERING_COLUMNS))
+    for (size_t column = 0; is_by_hand && column < raw->names.count; column++)
+        if (pmu_is_among(raw->names.at[column], NUMBERING_COLUMNS))
             warn_of_unnumbered(survey, column, notes);
 }
 
-void pmu_sheet_drop_summaries(struct pmu_sheet *sheet)
+void pmu_raw_drop_summaries(struct pmu_raw_table *raw)
 {
-    size_t width = sheet->names.count, kept = 0;
-    PMU_AUTO_FREE bool *is_summary = pmu_alloc(sheet->lines.count, sizeof(*is_summary));
-    struct survey survey = {sheet, pmu_sheet_find(sheet, "event events counter event_name"),
-                            pmu_sheet_find(sheet, "run"), is_summary};
-    survey_columns(&survey, &sheet->notes);
-    for (size_t row = 0; row < sheet->lines.count; row++) {
+    size_t width = raw->names.count, kept = 0;
+    PMU_AUTO_FREE bool *is_summary = pmu_alloc(raw->lines.count, sizeof(*is_summary));
+    struct survey survey = {raw, pmu_raw_find(raw, "event events counter event_name"),
+                            pmu_raw_find(raw, "run"), is_summary};
+    survey_columns(&survey, &raw->notes);
+    for (size_t row = 0; row < raw->lines.count; row++) {
         if (is_summary[row]) {
-            pmu_notes_warn(&sheet->notes, "line %" PRIu64 " sums up other rows, and is left out",
-                           sheet->lines.at[row]);
+            pmu_notes_warn(&raw->notes, "line %" PRIu64 " sums up other rows, and is left out",
+                           raw->lines.at[row]);
             continue;
         }
         if (kept != row)
-            memcpy(sheet->cells.at + kept * width, sheet->cells.at + row * width,
-                   width * sizeof(*sheet->cells.at));
-        sheet->lines.at[kept++] = sheet->lines.at[row];
+            memcpy(raw->cells.at + kept * width, raw->cells.at + row * width,
+                   width * sizeof(*raw->cells.at));
+        raw->lines.at[kept++] = raw->lines.at[row];
     }
-    sheet->lines.count = kept;
-    sheet->cells.count = kept * width;
+    raw->lines.count = kept;
+    raw->cells.count = kept * width;
 }

@@ -1,4 +1,4 @@
-#include "formats/read/table/sheet.h"
+#include "formats/read/table/raw_table.h"
 
 #include <inttypes.h>
 
@@ -9,38 +9,38 @@ enum {
     LONGEST_QUOTE = 40 // of a cell, in a message
 };
 
-void pmu_sheet_deinit(struct pmu_sheet *sheet)
+void pmu_raw_table_deinit(struct pmu_raw_table *raw)
 {
-    pmu_vec_deinit(&sheet->names);
-    pmu_vec_deinit(&sheet->cells);
-    pmu_vec_deinit(&sheet->lines);
-    pmu_arena_deinit(&sheet->arena);
-    pmu_list_deinit(&sheet->key_columns);
-    pmu_list_deinit(&sheet->additive_columns);
-    pmu_notes_deinit(&sheet->notes);
+    pmu_vec_deinit(&raw->names);
+    pmu_vec_deinit(&raw->cells);
+    pmu_vec_deinit(&raw->lines);
+    pmu_arena_deinit(&raw->arena);
+    pmu_list_deinit(&raw->key_columns);
+    pmu_list_deinit(&raw->additive_columns);
+    pmu_notes_deinit(&raw->notes);
 }
 
-struct pmu_error *pmu_sheet_add_row(struct pmu_sheet *sheet, const pmu_span_vec *cells,
-                                    uint64_t line)
+struct pmu_error *pmu_raw_add_row(struct pmu_raw_table *raw, const pmu_span_vec *cells,
+                                  uint64_t line)
 {
-    size_t count = cells->count, width = sheet->names.count;
+    size_t count = cells->count, width = raw->names.count;
     while (count > width && !cells->at[count - 1].size)
         count--;
     if (count != width)
         return pmu_damaged("line %" PRIu64 ": the row has %zu cells, and the header %zu; mend or "
                            "remove the line",
                            line, count, width);
-    pmu_vec_reserve(&sheet->cells, width);
-    memcpy(sheet->cells.at + sheet->cells.count, cells->at, width * sizeof(*cells->at));
-    sheet->cells.count += width;
-    pmu_vec_push(&sheet->lines, line);
+    pmu_vec_reserve(&raw->cells, width);
+    memcpy(raw->cells.at + raw->cells.count, cells->at, width * sizeof(*cells->at));
+    raw->cells.count += width;
+    pmu_vec_push(&raw->lines, line);
     return NULL;
 }
 
-size_t pmu_sheet_find(const struct pmu_sheet *sheet, const char *words)
+size_t pmu_raw_find(const struct pmu_raw_table *raw, const char *words)
 {
-    for (size_t column = 0; column < sheet->names.count; column++)
-        if (pmu_is_among(sheet->names.at[column], words))
+    for (size_t column = 0; column < raw->names.count; column++)
+        if (pmu_is_among(raw->names.at[column], words))
             return column;
     return SIZE_MAX;
 }
@@ -118,38 +118,38 @@ enum pmu_marks pmu_cell_marks(struct pmu_span cell)
     return pmu_decimal_marks(cell);
 }
 
-static enum pmu_marks marks_of(const struct pmu_sheet *sheet, size_t column)
+static enum pmu_marks marks_of(const struct pmu_raw_table *raw, size_t column)
 {
     enum pmu_marks all = PMU_MARKS_EITHER;
-    for (size_t row = 0; row < sheet->lines.count; row++) {
-        enum pmu_marks marks = pmu_cell_marks(pmu_sheet_cell(sheet, row, column));
+    for (size_t row = 0; row < raw->lines.count; row++) {
+        enum pmu_marks marks = pmu_cell_marks(pmu_raw_cell(raw, row, column));
         all &= marks ? marks : PMU_MARKS_EITHER;
     }
     return all;
 }
 
-void pmu_sheet_find_marks(struct pmu_sheet *sheet)
+void pmu_raw_find_marks(struct pmu_raw_table *raw)
 {
-    if (sheet->is_marked)
+    if (raw->is_marked)
         return;
-    sheet->marks = PMU_MARKS_EITHER;
-    for (size_t column = 0; column < sheet->names.count; column++)
-        if (!pmu_is_key_name(sheet->names.at[column]) && pmu_sheet_is_numeric(sheet, column))
-            sheet->marks &= marks_of(sheet, column);
-    if (!sheet->marks)
-        sheet->marks = PMU_MARKS_EITHER;
+    raw->marks = PMU_MARKS_EITHER;
+    for (size_t column = 0; column < raw->names.count; column++)
+        if (!pmu_is_key_name(raw->names.at[column]) && pmu_raw_is_numeric(raw, column))
+            raw->marks &= marks_of(raw, column);
+    if (!raw->marks)
+        raw->marks = PMU_MARKS_EITHER;
 }
 
-enum pmu_marks pmu_sheet_column_marks(const struct pmu_sheet *sheet, size_t column)
+enum pmu_marks pmu_raw_column_marks(const struct pmu_raw_table *raw, size_t column)
 {
-    return sheet->marks == PMU_MARKS_EITHER ? marks_of(sheet, column) : sheet->marks;
+    return raw->marks == PMU_MARKS_EITHER ? marks_of(raw, column) : raw->marks;
 }
 
-bool pmu_sheet_is_numeric(const struct pmu_sheet *sheet, size_t column)
+bool pmu_raw_is_numeric(const struct pmu_raw_table *raw, size_t column)
 {
     size_t numbers = 0, texts = 0;
-    for (size_t row = 0; row < sheet->lines.count; row++) {
-        struct pmu_span cell = pmu_sheet_cell(sheet, row, column);
+    for (size_t row = 0; row < raw->lines.count; row++) {
+        struct pmu_span cell = pmu_raw_cell(raw, row, column);
         uint32_t status = 0;
         if (pmu_cell_marks(cell))
             numbers++;
@@ -160,30 +160,30 @@ bool pmu_sheet_is_numeric(const struct pmu_sheet *sheet, size_t column)
 }
 
 // The decimal mark of a number such as "1.285" when no other number tells, or 0.
-static char likely_mark(const struct pmu_sheet *sheet, struct pmu_span number,
+static char likely_mark(const struct pmu_raw_table *raw, struct pmu_span number,
                         struct pmu_span event)
 {
     bool is_whole = pmu_is_known_event(event) && !pmu_span_contains(event, "clock") &&
                     !pmu_span_contains(event, "energy");
     if (pmu_span_contains(number, ","))
         return is_whole ? '.' : '\0';
-    return sheet->separator == ',' || (!is_whole && sheet->separator != ';') ? '.' : '\0';
+    return raw->separator == ',' || (!is_whole && raw->separator != ';') ? '.' : '\0';
 }
 
-struct pmu_error *pmu_sheet_value(const struct pmu_sheet *sheet, size_t row, size_t column,
-                                  enum pmu_marks marks, struct pmu_span event,
-                                  struct pmu_sheet_value *value)
+struct pmu_error *pmu_raw_value(const struct pmu_raw_table *raw, size_t row, size_t column,
+                                enum pmu_marks marks, struct pmu_span event,
+                                struct pmu_raw_value *value)
 {
     PMU_AUTO_BUFFER scratch = {0};
-    struct pmu_span cell = pmu_sheet_cell(sheet, row, column);
-    *value = (struct pmu_sheet_value){0};
+    struct pmu_span cell = pmu_raw_cell(raw, row, column);
+    *value = (struct pmu_raw_value){0};
     if (pmu_parse_absence(cell, &value->status))
         return NULL;
     value->unit = take_unit(&cell);
     struct pmu_span number = pmu_span_trim(pmu_plain_text(cell, &scratch));
     char mark = marks == PMU_MARKS_COMMA ? ',' : '.';
     if (marks == PMU_MARKS_EITHER && pmu_number_is_ambiguous(number))
-        mark = likely_mark(sheet, number, event);
+        mark = likely_mark(raw, number, event);
     else if (!marks && !pmu_is_digits(number))
         mark = '\0';
     if (mark && pmu_parse_grouped(number, mark, &value->number))
@@ -194,13 +194,13 @@ struct pmu_error *pmu_sheet_value(const struct pmu_sheet *sheet, size_t row, siz
         : mark     ? pmu_fail("it does not have '%c' as its decimal mark; see --decimal-mark", mark)
         : marks    ? pmu_fail("ambiguous; give --decimal-mark")
                    : pmu_fail("the column has both decimal marks; mend it");
-    return pmu_error_within(error, "line %" PRIu64 ": '%.*s' under '%.*s'", sheet->lines.at[row],
+    return pmu_error_within(error, "line %" PRIu64 ": '%.*s' under '%.*s'", raw->lines.at[row],
                             PMU_SPAN_ARGS(pmu_span_head(cell, LONGEST_QUOTE)),
-                            PMU_SPAN_ARGS(pmu_span_head(sheet->names.at[column], LONGEST_QUOTE)));
+                            PMU_SPAN_ARGS(pmu_span_head(raw->names.at[column], LONGEST_QUOTE)));
 }
 
-struct pmu_error *pmu_sheet_to_seconds(const struct pmu_sheet *sheet, size_t row,
-                                       struct pmu_sheet_value *value)
+struct pmu_error *pmu_raw_to_seconds(const struct pmu_raw_table *raw, size_t row,
+                                     struct pmu_raw_value *value)
 {
     if (value->status != PMU_COUNT_OK)
         return NULL;
@@ -208,22 +208,22 @@ struct pmu_error *pmu_sheet_to_seconds(const struct pmu_sheet *sheet, size_t row
     double seconds = *unit ? pmu_seconds_in(unit) : 1;
     if (!(seconds > 0) || value->number.digits < 0)
         return pmu_fail("line %" PRIu64 ": a time is a number from 0, in s, ms, us or ns",
-                        sheet->lines.at[row]);
+                        raw->lines.at[row]);
     value->number.exponent += (int32_t)lround(log10(seconds));
     value->unit = pmu_span("", 0);
     return NULL;
 }
 
-struct pmu_error *pmu_sheet_check_unit(const struct pmu_sheet *sheet, size_t row,
-                                       struct pmu_span event, struct pmu_span unit)
+struct pmu_error *pmu_raw_check_unit(const struct pmu_raw_table *raw, size_t row,
+                                     struct pmu_span event, struct pmu_span unit)
 {
     // The kernel gives some events of devices the unit "M".
     bool is_multiple = !pmu_span_contains(event, "/") &&
                        pmu_is_among(unit, "k m g mn mio bn thousand thousands million millions "
                                           "billion billions");
-    if (sheet->is_ours || !(is_multiple || (pmu_span_is(unit, "%") && pmu_is_known_event(event))))
+    if (raw->is_ours || !(is_multiple || (pmu_span_is(unit, "%") && pmu_is_known_event(event))))
         return NULL;
     return pmu_fail("line %" PRIu64 ": '%.*s' is given in '%.*s'; write out its full count",
-                    sheet->lines.at[row], PMU_SPAN_ARGS(pmu_span_head(event, LONGEST_QUOTE)),
+                    raw->lines.at[row], PMU_SPAN_ARGS(pmu_span_head(event, LONGEST_QUOTE)),
                     PMU_SPAN_ARGS(unit));
 }
