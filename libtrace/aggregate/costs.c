@@ -91,42 +91,22 @@ struct pmu_error *pmu_event_totals_add(struct pmu_event_totals *events, struct p
     return NULL;
 }
 
-// Adds up a batch of one event and modest periods in loops that are vectorized, or returns false.
-static bool count_at_once(pmu_run_events *events, const struct pmu_batch *batch,
-                          const uint32_t *flags)
-{
-    uint32_t other_events = 0, exact = 0;
-    uint64_t period = 0, period_bits = 0;
-    for (size_t row = 0; row < batch->count; row++)
-        other_events |= batch->event[row] ^ batch->event[0];
-    for (size_t row = 0; row < batch->count; row++) {
-        period += batch->period[row];
-        period_bits |= batch->period[row];
-    }
-    if (!batch->count || other_events || period_bits > UINT64_MAX / batch->count)
-        return false;
-    for (size_t row = 0; flags && row < batch->count; row++)
-        exact += (flags[row] & PMU_SAMPLE_EXACT) != 0;
-    struct pmu_run_event *sum = &events->at[batch->event[0]];
-    sum->cost.samples += batch->count;
-    sum->has_overflowed |= __builtin_add_overflow(sum->cost.period, period, &sum->cost.period);
-    sum->exact += exact;
-    return true;
-}
-
 void pmu_run_events_count(pmu_run_events *events, const struct pmu_run *run,
                           const struct pmu_batch *batch)
 {
     pmu_vec_extend_to(events, run->catalog.events.count);
     const uint32_t *flags = pmu_batch_has(batch, PMU_FIELD_FLAGS) ? batch->flags : NULL;
-    if (count_at_once(events, batch, flags))
-        return;
-    for (size_t row = 0; row < batch->count; row++) {
-        struct pmu_run_event *sum = &events->at[batch->event[row]];
-        sum->cost.samples++;
-        sum->has_overflowed |=
-            __builtin_add_overflow(sum->cost.period, batch->period[row], &sum->cost.period);
-        sum->exact += flags && flags[row] & PMU_SAMPLE_EXACT;
+    for (size_t row = 0; row < batch->count;) {
+        pmu_id event = batch->event[row];
+        struct pmu_run_event sum = events->at[event]; // in registers, while the event is the same
+        for (; row < batch->count && batch->event[row] == event; row++) {
+            uint64_t samples = pmu_row_samples(batch, row);
+            sum.cost.samples += samples;
+            sum.exact += flags && flags[row] & PMU_SAMPLE_EXACT ? samples : 0;
+            sum.cost.period += batch->period[row];
+            sum.has_overflowed |= sum.cost.period < batch->period[row];
+        }
+        events->at[event] = sum;
     }
 }
 

@@ -4,11 +4,6 @@
 #include "libtrace/aggregate/data_source.h"
 #include "libtrace/aggregate/from_chains.h"
 
-enum {
-    RECENTS_PER_GROUP = 2,
-    MOST_RECENTS = 64 * 1024,
-};
-
 // The samples that are added together.
 struct group {
     pmu_id event;
@@ -20,13 +15,6 @@ struct sum {
     uint64_t samples, period;
 };
 
-// A group that was added to lately. In their cache, those of one context lie in order of code,
-// which is that of first use and so keeps the hot ones together.
-struct recent {
-    struct group key;
-    uint32_t group; // plus one
-};
-
 struct pmu_sample_sums {
     struct pmu_aggregate *aggregate;
     const struct pmu_run *run;
@@ -36,11 +24,12 @@ struct pmu_sample_sums {
 
     pmu_run_events events;
     PMU_SET(struct group) groups;
-    PMU_VEC(struct recent) recents;
     PMU_VEC(struct sum) of_group;
     struct pmu_histograms histograms; // by group, with the latencies of any event in one series
 
-    pmu_u32_vec context_of_row, code_of_row, group_of_row; // in the batch at hand
+    // In the batch at hand.
+    pmu_u32_vec context_of_row, code_of_row, group_of_row;
+    PMU_VEC(struct group) key_of_row;
 };
 
 struct pmu_sample_sums *pmu_sample_sums_create(struct pmu_aggregate *aggregate,
@@ -67,7 +56,7 @@ void pmu_sample_sums_destroy(struct pmu_sample_sums *sums)
     pmu_context_tuples_deinit(&sums->contexts);
     pmu_vec_deinit(&sums->events);
     pmu_set_deinit(&sums->groups);
-    pmu_vec_deinit(&sums->recents);
+    pmu_vec_deinit(&sums->key_of_row);
     pmu_vec_deinit(&sums->of_group);
     pmu_histograms_deinit(&sums->histograms);
     pmu_vec_deinit(&sums->context_of_row);
@@ -78,45 +67,30 @@ void pmu_sample_sums_destroy(struct pmu_sample_sums *sums)
 
 pmu_wants pmu_sample_sums_wants(const struct pmu_aggregate *aggregate)
 {
-    return aggregate->tuples.wants | PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) |
-           (aggregate->chains.are_kept ? PMU_FIELD(CHAIN) : 0) |
-           (pmu_tuples_have(&aggregate->tuples, PMU_DIMENSION_DATA_LINE) ? PMU_FIELD(DATA_SOURCE)
-                                                                         : 0);
+    const struct pmu_tuples *tuples = &aggregate->tuples;
+    pmu_wants wants = tuples->wants | PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) | PMU_WANT_TOTALS;
+    pmu_each (key, &tuples->keys)
+        if (key->dimension == PMU_DIMENSION_THREAD && strcmp(key->name, "comm") != 0)
+            wants |= PMU_FIELD(THREAD);
+    return wants | (aggregate->chains.are_kept ? PMU_FIELD(CHAIN) : 0) |
+           (pmu_tuples_have(tuples, PMU_DIMENSION_DATA_LINE) ? PMU_FIELD(DATA_SOURCE) : 0);
 }
 
 // ---- Samples into groups ----
 
-static void find_groups(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
-{
-    size_t size = PMU_MAX(sums->recents.count, 1);
-    while (size < RECENTS_PER_GROUP * sums->groups.count && size < MOST_RECENTS)
-        size *= 2;
-    pmu_vec_extend_to(&sums->recents, size);
-    struct recent *recents = sums->recents.at;
-    const uint32_t *contexts = sums->context_of_row.at, *code = sums->code_of_row.at;
-    const pmu_id *events = batch->event;
-    uint32_t *groups = sums->group_of_row.at;
-    for (size_t row = 0, count = batch->count; row < count; row++) {
-        struct group key = {events[row], contexts[row], code[row]};
-        uint32_t scatter = (uint32_t)(pmu_pair(key.event, key.context) * PMU_HASH_FACTOR >> 40);
-        struct recent *recent = &recents[(key.code + scatter) & (size - 1)];
-        if (__builtin_expect(recent->key.code != key.code || recent->key.event != key.event ||
-                                 recent->key.context != key.context || !recent->group,
-                             0))
-            *recent = (struct recent){key, pmu_set_intern(&sums->groups, &key) + 1};
-        groups[row] = recent->group - 1;
-    }
-}
-
 static void add_to_groups(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
 {
+    pmu_vec_extend_to(&sums->key_of_row, batch->count);
+    for (size_t row = 0; row < batch->count; row++)
+        sums->key_of_row.at[row] = (struct group){batch->event[row], sums->context_of_row.at[row],
+                                                  sums->code_of_row.at[row]};
+    uint32_t *groups = sums->group_of_row.at;
+    pmu_set_intern_all(&sums->groups, sums->key_of_row.at, batch->count, groups);
     pmu_vec_extend_to(&sums->of_group, sums->groups.count);
-    const uint32_t *groups = sums->group_of_row.at;
-    const uint64_t *periods = batch->period;
     struct sum *of_group = sums->of_group.at;
-    for (size_t row = 0, count = batch->count; row < count; row++) {
-        of_group[groups[row]].samples++;
-        of_group[groups[row]].period += periods[row];
+    for (size_t row = 0; row < batch->count; row++) {
+        of_group[groups[row]].samples += pmu_row_samples(batch, row);
+        of_group[groups[row]].period += batch->period[row];
     }
 }
 
@@ -169,7 +143,6 @@ void pmu_sample_sums_add(struct pmu_sample_sums *sums, const struct pmu_batch *b
         pmu_chain_sums_add(&sums->tree, batch, sums->context_of_row.at, sums->code_of_row.at);
     if (sums->aggregate->chains.omit_rows)
         return;
-    find_groups(sums, batch);
     add_to_groups(sums, batch);
 
     for (size_t row = 0; pmu_batch_has(batch, PMU_FIELD_LATENCY) && row < batch->count; row++) {
@@ -182,17 +155,22 @@ void pmu_sample_sums_add(struct pmu_sample_sums *sums, const struct pmu_batch *b
 
 // ---- Groups into the aggregate ----
 
-// The run's other events were being sampled too, so the row has a true 0 for them.
-static void finish_cost(const struct pmu_sample_sums *sums, size_t group, pmu_tuple row)
+// Every event of the run was being sampled, so a row has a true 0 for those that it lacks.
+static void finish_costs(const struct pmu_sample_sums *sums, const pmu_tuple *row_of_group)
 {
     struct pmu_costs *costs = &sums->aggregate->own;
-    pmu_each (event, &sums->events) {
-        if (event->cost.is_known)
-            pmu_cost_at(costs, event->number, row)->is_known = true;
+    PMU_AUTO(pmu_map_deinit) struct pmu_map rows = {0};
+    for (size_t i = 0; i < sums->groups.count; i++) {
+        struct sum sum = sums->of_group.at[i];
+        uint32_t event = sums->events.at[sums->groups.at[i].event].number;
+        pmu_cost_add(pmu_cost_at(costs, event, row_of_group[i]),
+                     (struct pmu_cost){sum.samples, sum.period, true});
+        pmu_map_slot(&rows, row_of_group[i]);
     }
-    struct sum sum = sums->of_group.at[group];
-    uint32_t event = sums->events.at[sums->groups.at[group].event].number;
-    pmu_cost_add(pmu_cost_at(costs, event, row), (struct pmu_cost){sum.samples, sum.period});
+    pmu_each (event, &sums->events) {
+        for (size_t i = 0; event->cost.is_known && i < rows.keys.count; i++)
+            pmu_cost_at(costs, event->number, rows.keys.at[i])->is_known = true;
+    }
 }
 
 static void finish_histograms(const struct pmu_sample_sums *sums, const pmu_tuple *row_of_group)
@@ -245,8 +223,8 @@ struct pmu_error *pmu_sample_sums_finish(struct pmu_sample_sums *sums, pmu_tuple
         pmu_tuple context = pmu_tuples_join(&aggregate->tuples, tags, group.context);
         row_of_group[i] = pmu_tuples_join(&aggregate->tuples, context, group.code);
         pmu_aggregate_add_row(aggregate, row_of_group[i]);
-        finish_cost(sums, i, row_of_group[i]);
     }
+    finish_costs(sums, row_of_group);
     finish_histograms(sums, row_of_group);
     pmu_add_line_texts(&sums->code, tags, sums->tree.has_inliners, &aggregate->line_texts);
     for (pmu_id id = 0; id < sums->events.count; id++) {

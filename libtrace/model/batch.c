@@ -62,12 +62,21 @@ void pmu_batch_deinit(struct pmu_batch *batch)
         if (pmu_field_info[field].shape == PMU_BLOB)
             pmu_buffer_deinit(&pmu_batch_blobs(batch, field)->bytes);
     }
+    pmu_vec_deinit(&batch->samples);
     *batch = (struct pmu_batch){0};
+}
+
+uint64_t pmu_batch_samples(const struct pmu_batch *batch)
+{
+    uint64_t sum = 0;
+    pmu_each (samples, &batch->samples)
+        sum += *samples;
+    return batch->samples.count ? sum : batch->count;
 }
 
 void pmu_batch_reset(struct pmu_batch *batch, pmu_fields fields)
 {
-    batch->count = batch->branch_total = 0;
+    batch->count = batch->branch_total = batch->samples.count = 0;
     batch->fields = 0;
     batch->stored = (struct pmu_span){0};
     pmu_batch_widen(batch, fields | PMU_CORE_FIELDS);
@@ -195,6 +204,8 @@ void pmu_batch_append(struct pmu_batch *to, const struct pmu_batch *from, const 
         stretch.branches = branch - stretch.first_branch;
         pmu_each_field (field, to->fields)
             append_column(to, from, field, stretch);
+        for (size_t i = stretch.first_row; from->samples.count && i < row; i++)
+            pmu_vec_push(&to->samples, from->samples.at[i]);
         to->count += stretch.rows;
         to->branch_total += stretch.branches;
     }

@@ -63,6 +63,9 @@ struct pmu_batch {
     struct pmu_blobs raw, aux; // as recorded
     struct pmu_blobs text;     // what a text dump printed for the sample besides its fields
 
+    // In a batch of totals, how many samples each row stands for; else empty. See PMU_WANT_TOTALS.
+    pmu_u64_vec samples;
+
     // The whole batch as the record format held it, if it came from there and has not changed.
     struct pmu_span stored;
 
@@ -113,6 +116,14 @@ static inline bool pmu_batch_has(const struct pmu_batch *batch, enum pmu_field f
     return batch->fields & PMU_BIT(field);
 }
 
+static inline uint64_t pmu_row_samples(const struct pmu_batch *batch, size_t row)
+{
+    return batch->samples.count ? batch->samples.at[row] : 1;
+}
+
+// How many samples all rows stand for.
+uint64_t pmu_batch_samples(const struct pmu_batch *batch);
+
 // A zeroed batch is empty and has no columns.
 void pmu_batch_deinit(struct pmu_batch *batch);
 
@@ -139,4 +150,5 @@ void pmu_batch_add_bytes(struct pmu_batch *batch, struct pmu_blobs *blobs, struc
 bool pmu_batch_is_full(const struct pmu_batch *batch);
 
 // Appends the rows of `from` whose `keep` is set, or all if it is NULL, widening `to` as needed.
+// Totals and single samples do not mix.
 void pmu_batch_append(struct pmu_batch *to, const struct pmu_batch *from, const bool *keep);

@@ -30,6 +30,22 @@ typedef uint64_t pmu_wants;
 // With PMU_WANT_LINES: the names of inlined functions are shown, and so must tell them apart.
 #define PMU_WANT_INLINED_NAMES PMU_BIT(54)
 
+// A row may be the total of many samples, and then has `samples`. Its thread stands for all threads
+// of that name, and of its flags only PMU_SAMPLE_EXACT is kept. To tell threads apart, a stage
+// wants PMU_FIELD(THREAD) by name.
+#define PMU_WANT_TOTALS PMU_BIT(53)
+// Stored totals are to be checked against the samples.
+#define PMU_WANT_CHECK PMU_BIT(52)
+
+// Whether totals have all that is wanted. Samples with latencies are never added up.
+static inline bool pmu_takes_totals(pmu_wants wants)
+{
+    pmu_wants met = PMU_FIELD(EVENT) | PMU_FIELD(LOCATION) | PMU_FIELD(PERIOD) | PMU_FIELD(FLAGS) |
+                    PMU_FIELD(LATENCY) | PMU_WANT_NAMES | PMU_WANT_LINES | PMU_WANT_SOURCE |
+                    PMU_WANT_INLINED_NAMES | PMU_WANT_TRACE;
+    return (wants & ~met) == PMU_WANT_TOTALS;
+}
+
 static inline bool pmu_wants_records(pmu_wants wants, const struct pmu_run *run)
 {
     return wants & (PMU_WANT_RECORDS | PMU_WANT_COPY) ||

@@ -18,7 +18,7 @@ static struct accountant *accountant_of(struct pmu_sink *sink)
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
-    accountant_of(sink)->samples += batch->count;
+    accountant_of(sink)->samples += pmu_batch_samples(batch);
     return pmu_send_samples(sink->next, run, batch);
 }
 

@@ -32,10 +32,12 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     struct audit *audit = audit_of(sink);
     pmu_vec_extend_to(&audit->of_run, run->catalog.events.count);
     for (size_t first = 0, row = 0; first < batch->count; first = row) {
-        uint64_t periods = 0;
-        for (; row < batch->count && batch->event[row] == batch->event[first]; row++)
+        uint64_t samples = 0, periods = 0;
+        for (; row < batch->count && batch->event[row] == batch->event[first]; row++) {
+            samples += pmu_row_samples(batch, row);
             periods += batch->period[row];
-        audit->of_run.at[batch->event[first]].samples += (double)(row - first);
+        }
+        audit->of_run.at[batch->event[first]].samples += (double)samples;
         audit->of_run.at[batch->event[first]].periods += (double)periods;
     }
     return pmu_send_samples(sink->next, run, batch);

@@ -1,5 +1,6 @@
 #include "libtrace/stream/chunk.h"
 
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "libtrace/base/cursor.h"
@@ -59,6 +60,23 @@ struct pmu_error *pmu_peek_chunk(struct pmu_input *input, uint64_t previous,
     *chunk = (struct pmu_chunk){pmu_span_head(bytes, PMU_CHUNK_TYPE_SIZE),
                                 pmu_span_after(framed, HEADER_SIZE), size, checksum};
     return NULL;
+}
+
+bool pmu_chunk_lies_ahead(struct pmu_input *input, const char *type, const char *last)
+{
+    int fd = pmu_input_fd(input);
+    off_t at = lseek(fd, 0, SEEK_CUR) - (off_t)pmu_input_glance(input, 0).size;
+    for (char bytes[HEADER_SIZE]; pread(fd, bytes, HEADER_SIZE, at) == HEADER_SIZE;) {
+        struct pmu_span header = pmu_span(bytes, HEADER_SIZE);
+        if (pmu_span_starts(header, type))
+            return true;
+        if (pmu_span_starts(header, last) || pmu_starts_like_records(header))
+            break;
+        struct pmu_cursor size =
+            pmu_cursor_little_endian(pmu_span_after(header, PMU_CHUNK_TYPE_SIZE));
+        at += HEADER_SIZE + (off_t)pmu_read_u32(&size) + CHECKSUM_SIZE;
+    }
+    return false;
 }
 
 // The size is looked at first, so that a false start in damaged bytes costs little.

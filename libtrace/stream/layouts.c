@@ -170,6 +170,15 @@ static const struct pmu_member record_members[] = {
     {PLACE(pmu_record, body), .is_span = true, .drifting_words = 2},
 };
 
+static const struct pmu_member total_members[] = {
+    ID(pmu_total_row, event, PMU_EVENTS),
+    ID(pmu_total_row, thread, PMU_THREADS),
+    ID(pmu_total_row, location, PMU_LOCATIONS),
+    AT_MOST(pmu_total_row, is_exact, 1),
+    NUMBER(pmu_total_row, samples),
+    NUMBER(pmu_total_row, extra_period),
+};
+
 static const struct pmu_member heading_members[] = {
     BYTES(pmu_heading_row, name),
     BYTES(pmu_heading_row, label),
@@ -192,10 +201,10 @@ static const struct pmu_member note_members[] = {
 };
 
 static const struct pmu_member end_members[] = {
-    NUMBER(pmu_run_totals, samples),
-    NUMBER(pmu_run_totals, counts),
-    NUMBER(pmu_run_totals, records),
-    NUMBER(pmu_run_totals, tables),
+    NUMBER(pmu_end_row, samples),
+    NUMBER(pmu_end_row, counts),
+    NUMBER(pmu_end_row, records),
+    NUMBER(pmu_end_row, tables),
 };
 
 static const struct pmu_member stored_value_members[] = {
@@ -281,10 +290,11 @@ const struct pmu_layout pmu_dictionary_layouts[PMU_DICTIONARY_LIMIT] = {
 
 const struct pmu_layout pmu_count_layout = {ROWS("CNTS", pmu_count, count_members)};
 const struct pmu_layout pmu_record_layout = {ROWS("RECS", pmu_record, record_members)};
+const struct pmu_layout pmu_total_layout = {ROWS("totl", pmu_total_row, total_members)};
 const struct pmu_layout pmu_heading_layout = {ROWS("TCOL", pmu_heading_row, heading_members)};
 const struct pmu_layout pmu_cell_layout = {ROWS("TCEL", pmu_cell_row, cell_members)};
 const struct pmu_layout pmu_note_layout = {ROWS("TNOT", pmu_note_row, note_members)};
-const struct pmu_layout pmu_end_layout = {ROWS("DONE", pmu_run_totals, end_members)};
+const struct pmu_layout pmu_end_layout = {ROWS("DONE", pmu_end_row, end_members)};
 const struct pmu_layout pmu_table_kind_layout = {ROWS("TABL", pmu_span, span_members)};
 
 const struct pmu_layout pmu_aggregate_layouts[PMU_STORED_PARTS] = {

@@ -62,6 +62,16 @@ enum pmu_dictionary pmu_dictionary_of_field(enum pmu_field field);
 extern const struct pmu_layout pmu_count_layout;  // struct pmu_count
 extern const struct pmu_layout pmu_record_layout; // struct pmu_record
 
+// Samples added up. See PMU_WANT_TOTALS.
+struct pmu_total_row {
+    pmu_id event, thread, location;
+    uint32_t is_exact;
+    uint64_t samples;
+    uint64_t extra_period; // beyond the event's fixed period for each sample, so usually 0
+};
+
+extern const struct pmu_layout pmu_total_layout;
+
 // A table is stored as its columns, its cells row after row, its notes, and last its kind.
 struct pmu_heading_row {
     struct pmu_span name, label;
@@ -84,7 +94,7 @@ extern const struct pmu_layout pmu_heading_layout, pmu_cell_layout, pmu_note_lay
 extern const struct pmu_layout pmu_table_kind_layout; // struct pmu_span
 
 // The one row of the chunk that ends a run.
-struct pmu_run_totals {
+struct pmu_end_row {
     uint64_t samples, counts, records, tables;
 };
 

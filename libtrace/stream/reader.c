@@ -6,6 +6,7 @@
 #include "libtrace/stream/chunk.h"
 #include "libtrace/stream/rows.h"
 #include "libtrace/stream/samples.h"
+#include "libtrace/stream/stored_totals.h"
 #include "libtrace/stream/tables.h"
 #include "libtrace/stream/translation.h"
 
@@ -24,6 +25,7 @@ enum delivery {
 struct reader {
     struct pmu_input *input;
     struct pmu_sink *sink;
+    bool salvages;
     struct pmu_column_decoder decoder;
     struct pmu_batch batch;
     struct pmu_buffer rows; // of the chunk at hand
@@ -36,7 +38,11 @@ struct run_state {
     bool has_header, has_begun;
     uint64_t checksum; // of the last chunk
     struct pmu_translation translation;
-    struct pmu_run_totals totals;
+    struct pmu_end_row ending; // as it should be after the chunks so far
+    bool has_samples, has_totals;
+    bool uses_totals;    // in place of the samples
+    uint64_t in_totals;  // samples
+    uint64_t difference; // between the fingerprints of the samples and of the totals
     struct pmu_table table;
     struct pmu_stored_aggregate stored;
     struct pmu_aggregate aggregate;
@@ -95,6 +101,16 @@ static struct pmu_error *read_dictionary(struct reader *reader, struct run_state
     return pmu_define(&state->translation, catalog, dictionary, reader->rows.at, reader->row_count);
 }
 
+// Damage may lie before the totals, and a trace's samples may be decoded anew, so both need
+// samples.
+static bool can_use_totals(const struct reader *reader, const struct run_state *state)
+{
+    return pmu_takes_totals(reader->sink->wants) && !reader->salvages &&
+           pmu_run_fact(state->run, PMU_FACT_SYMBOLIZED) &&
+           !pmu_run_fact(state->run, PMU_FACT_TRACE) &&
+           pmu_chunk_lies_ahead(reader->input, pmu_total_layout.type, pmu_end_layout.type);
+}
+
 static struct pmu_error *read_samples(struct reader *reader, struct run_state *state,
                                       struct pmu_span payload)
 {
@@ -103,6 +119,13 @@ static struct pmu_error *read_samples(struct reader *reader, struct run_state *s
     struct pmu_columns columns;
     PMU_TRY(pmu_parse_columns(payload, PMU_FIELD_LIMIT, &columns));
     reader->decoder.passed_over += columns.passed_over;
+    if (!state->has_samples)
+        state->uses_totals = can_use_totals(reader, state);
+    state->has_samples = true;
+    if (state->uses_totals) {
+        state->ending.samples += columns.rows;
+        return NULL;
+    }
     // A column that we do not know may hold ids that will mean something else in the copy.
     bool can_copy = (wanted & PMU_WANT_COPY) && !columns.passed_over &&
                     pmu_sample_ids_agree(&state->translation);
@@ -115,21 +138,37 @@ static struct pmu_error *read_samples(struct reader *reader, struct run_state *s
     pmu_batch_widen(batch, wanted & state->translation.event_fields);
     if (can_copy)
         batch->stored = payload;
-    state->totals.samples += batch->count;
+    if (wanted & PMU_WANT_CHECK)
+        state->difference += pmu_totals_fingerprint(&state->run->catalog, batch);
+    state->ending.samples += batch->count;
     state->ready = SAMPLES;
+    return NULL;
+}
+
+static struct pmu_error *take_totals(struct reader *reader, struct run_state *state)
+{
+    const struct pmu_catalog *catalog = &state->run->catalog;
+    pmu_totals_from_rows(catalog, (void *)reader->rows.at, reader->row_count, &reader->batch);
+    pmu_each (samples, &reader->batch.samples)
+        if (!*samples || __builtin_add_overflow(state->in_totals, *samples, &state->in_totals))
+            return pmu_damaged("a total is out of range");
+    if (reader->sink->wants & PMU_WANT_CHECK)
+        state->difference -= pmu_totals_fingerprint(catalog, &reader->batch);
+    state->has_totals = true;
+    state->ready = state->uses_totals ? SAMPLES : NOTHING;
     return NULL;
 }
 
 static struct pmu_error *take_counts(struct reader *reader, struct run_state *state)
 {
-    state->totals.counts += reader->row_count;
+    state->ending.counts += reader->row_count;
     state->ready = COUNTS;
     return NULL;
 }
 
 static struct pmu_error *take_records(struct reader *reader, struct run_state *state)
 {
-    state->totals.records += reader->row_count;
+    state->ending.records += reader->row_count;
     state->ready = RECORDS;
     return NULL;
 }
@@ -156,7 +195,7 @@ static struct pmu_error *take_table_kind(struct reader *reader, struct run_state
     if (reader->row_count != 1)
         return pmu_damaged("a table does not have one kind");
     PMU_TRY(pmu_table_take_kind(&state->table, *(struct pmu_span *)(void *)reader->rows.at));
-    state->totals.tables++;
+    state->ending.tables++;
     state->ready = TABLE;
     return NULL;
 }
@@ -164,8 +203,10 @@ static struct pmu_error *take_table_kind(struct reader *reader, struct run_state
 static struct pmu_error *take_end(struct reader *reader, struct run_state *state)
 {
     if (!pmu_span_equal(pmu_buffer_span(&reader->rows),
-                        pmu_span(&state->totals, sizeof(state->totals))))
+                        pmu_span(&state->ending, sizeof(state->ending))))
         return pmu_damaged("the run's totals differ from what it holds");
+    if (state->has_totals && (state->in_totals != state->ending.samples || state->difference))
+        return pmu_damaged("the stored totals differ from the samples");
     if (state->table.columns.count || state->table.cells.count || state->table.notes.count ||
         !pmu_stored_aggregate_is_empty(&state->stored))
         return pmu_damaged("the run ends within a table");
@@ -180,7 +221,7 @@ static const struct {
     {&pmu_count_layout, take_counts},     {&pmu_record_layout, take_records},
     {&pmu_heading_layout, take_headings}, {&pmu_cell_layout, take_cells},
     {&pmu_note_layout, take_notes},       {&pmu_table_kind_layout, take_table_kind},
-    {&pmu_end_layout, take_end},
+    {&pmu_total_layout, take_totals},     {&pmu_end_layout, take_end},
 };
 
 static struct pmu_error *read_aggregate_part(struct reader *reader, struct run_state *state,
@@ -194,7 +235,7 @@ static struct pmu_error *read_aggregate_part(struct reader *reader, struct run_s
         return NULL;
     PMU_TRY(pmu_load_aggregate(&state->stored, &state->aggregate));
     pmu_stored_aggregate_deinit(&state->stored);
-    state->totals.tables++;
+    state->ending.tables++;
     state->ready = AGGREGATE;
     return NULL;
 }
@@ -203,7 +244,7 @@ static struct pmu_error *count_unwanted_records(struct run_state *state, struct 
 {
     struct pmu_columns columns;
     PMU_TRY(pmu_parse_columns(payload, pmu_record_layout.member_count, &columns));
-    state->totals.records += columns.rows;
+    state->ending.records += columns.rows;
     return NULL;
 }
 
@@ -234,6 +275,9 @@ static struct pmu_error *read_chunk(struct reader *reader, struct run_state *sta
     if (pmu_chunk_is(chunk, pmu_record_layout.type) &&
         !pmu_wants_records(reader->sink->wants, state->run))
         return count_unwanted_records(state, chunk->payload);
+    if (pmu_chunk_is(chunk, pmu_total_layout.type) && !state->uses_totals &&
+        !(reader->sink->wants & PMU_WANT_CHECK))
+        return NULL;
     for (enum pmu_dictionary which = PMU_STRINGS; which < PMU_DICTIONARY_LIMIT; which++)
         if (pmu_chunk_is(chunk, pmu_dictionary_layouts[which].type))
             return read_dictionary(reader, state, which, chunk->payload);
@@ -310,14 +354,14 @@ static struct pmu_error *deliver(struct reader *reader, struct run_state *state)
     }
 }
 
-static struct pmu_error *read_run(struct reader *reader, bool salvage)
+static struct pmu_error *read_run(struct reader *reader)
 {
     PMU_AUTO(run_state_deinit) struct run_state state = {.run = pmu_run_create()};
     pmu_translation_init(&state.translation);
     while (state.ready != END) {
         struct pmu_error *error = advance(reader, &state);
         if (error) {
-            PMU_TRY(salvage ? pmu_run_salvage(state.run, error) : error);
+            PMU_TRY(reader->salvages ? pmu_run_salvage(state.run, error) : error);
             if (!state.has_header && pmu_input_glance(reader->input, 1).size)
                 pmu_input_skip(reader->input, 1); // or a malformed header would be found again
             pmu_skip_to_next_run(reader->input);
@@ -330,9 +374,9 @@ static struct pmu_error *read_run(struct reader *reader, bool salvage)
 
 struct pmu_error *pmu_read_records(struct pmu_input *input, bool salvage, struct pmu_sink *sink)
 {
-    PMU_AUTO(reader_deinit) struct reader reader = {.input = input, .sink = sink};
+    PMU_AUTO(reader_deinit) struct reader reader = {input, sink, salvage};
     do
-        PMU_TRY(read_run(&reader, salvage));
+        PMU_TRY(read_run(&reader));
     while (pmu_input_has_more(input));
     return NULL;
 }

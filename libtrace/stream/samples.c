@@ -197,7 +197,7 @@ struct pmu_error *pmu_decode_samples(struct pmu_column_decoder *decoder, struct 
 }
 
 struct pmu_error *pmu_batch_complete(const struct pmu_batch *batch, struct pmu_catalog *catalog,
-                                     struct pmu_batch *whole)
+                                     pmu_fields wanted, struct pmu_batch *whole)
 {
     if (!batch->stored.size) {
         pmu_batch_reset(whole, 0);
@@ -206,13 +206,13 @@ struct pmu_error *pmu_batch_complete(const struct pmu_batch *batch, struct pmu_c
     }
     PMU_AUTO(pmu_column_decoder_deinit) struct pmu_column_decoder decoder = {0};
     uint32_t greatest[PMU_FIELD_LIMIT] = {0};
-    PMU_TRY(pmu_decode_samples(&decoder, batch->stored, PMU_ALL_FIELDS, whole, greatest));
+    PMU_TRY(pmu_decode_samples(&decoder, batch->stored, wanted, whole, greatest));
     pmu_each_field (field, whole->fields) {
         enum pmu_dictionary dictionary = pmu_dictionary_of_field(field);
         if (dictionary && greatest[field] >= pmu_dictionary_rows(catalog, dictionary)->count)
             return pmu_damaged("a sample's %s is not defined", pmu_field_info[field].name);
     }
     pmu_each (event, &catalog->events)
-        pmu_batch_widen(whole, event->fields);
+        pmu_batch_widen(whole, event->fields & wanted);
     return NULL;
 }

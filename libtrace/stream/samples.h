@@ -16,8 +16,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_decode_samples(struct pmu_column_decoder *d
                                                     struct pmu_batch *batch,
                                                     uint32_t greatest[PMU_FIELD_LIMIT]);
 
-// Decodes every column of a batch that came in its stored form, for a stage that finds only then
-// that it must change it. `whole` has no stored form.
+// Decodes the `wanted` columns of a batch that came in its stored form, for a stage that finds only
+// then that it needs them. `whole` has no stored form.
 PMU_MUST_CHECK struct pmu_error *pmu_batch_complete(const struct pmu_batch *batch,
-                                                    struct pmu_catalog *catalog,
+                                                    struct pmu_catalog *catalog, pmu_fields wanted,
                                                     struct pmu_batch *whole);

@@ -1,14 +1,20 @@
 #include "libtrace/stream/writer.h"
 
+#include "libtrace/model/totals.h"
 #include "libtrace/stream/aggregates.h"
 #include "libtrace/stream/chunk.h"
 #include "libtrace/stream/rows.h"
 #include "libtrace/stream/samples.h"
+#include "libtrace/stream/stored_totals.h"
 #include "libtrace/stream/tables.h"
 
 enum {
-    MOST_THREADS = 4
-}; // as a rule no more columns than this take any time
+    MOST_THREADS = 4, // as a rule no more columns than this take any time
+    // Totals are stored if they are worth their space:
+    LEAST_SAMPLES_FOR_TOTALS = 64 * 1024,
+    LEAST_SAMPLES_IN_A_TOTAL = 2, // on average
+    TOTALS_IN_A_CHUNK = 8 * 1024, // few enough to be decoded within the cache
+};
 
 struct writer {
     struct pmu_sink sink;
@@ -18,7 +24,10 @@ struct writer {
 
     uint64_t checksum;                    // of the last chunk
     size_t written[PMU_DICTIONARY_LIMIT]; // rows of each dictionary
-    struct pmu_run_totals totals;
+    struct pmu_end_row ending;
+    bool keeps_totals;
+    struct pmu_totals totals;
+    struct pmu_batch decoded; // the columns that they need, of a batch in its stored form
 
     // What arrives in small pieces waits here, since large chunks compress better.
     struct pmu_batch samples;
@@ -79,7 +88,7 @@ static struct pmu_error *write_batch(struct writer *writer, const struct pmu_bat
 {
     if (batch->count == 0)
         return NULL;
-    writer->totals.samples += batch->count;
+    writer->ending.samples += batch->count;
     if (batch->stored.size && !writer->options.recompress)
         return write_chunk(writer, PMU_CHUNK_SAMPLES, batch->stored);
     if (batch->count > PMU_MAX_CHUNK_ROWS || batch->branch_total > PMU_MAX_CHUNK_BRANCHES)
@@ -95,8 +104,8 @@ static struct pmu_error *write_waiting(struct writer *writer, struct pmu_run *ru
     PMU_TRY(write_rows(writer, &pmu_record_layout, writer->records.at, writer->records.count));
     PMU_TRY(write_batch(writer, &writer->samples));
     PMU_TRY(write_rows(writer, &pmu_count_layout, writer->counts.at, writer->counts.count));
-    writer->totals.records += writer->records.count;
-    writer->totals.counts += writer->counts.count;
+    writer->ending.records += writer->records.count;
+    writer->ending.counts += writer->counts.count;
     writer->records.count = writer->record_bytes = writer->counts.count = 0;
     pmu_arena_deinit(&writer->record_bodies);
     pmu_batch_reset(&writer->samples, 0);
@@ -119,7 +128,8 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
 {
     static const char version[] = {PMU_FORMAT_MAJOR, PMU_FORMAT_MINOR};
     struct writer *writer = writer_of(sink);
-    writer->totals = (struct pmu_run_totals){0};
+    writer->ending = (struct pmu_end_row){0};
+    writer->keeps_totals = pmu_run_fact(run, PMU_FACT_SYMBOLIZED);
     for (size_t i = 0; i < PMU_DICTIONARY_LIMIT; i++)
         writer->written[i] = 1; // row 0 goes without saying
     if (writer->options.tool)
@@ -129,10 +139,38 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
     return write_if_due(writer, run);
 }
 
+// Totals are always made from the samples that are written, so they cannot be stale.
+static bool add_to_totals(struct writer *writer, struct pmu_run *run, const struct pmu_batch *batch)
+{
+    if (!batch->stored.size)
+        return pmu_totals_add(&writer->totals, &run->catalog, batch);
+    pmu_fields needed = PMU_CORE_FIELDS | PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY);
+    struct pmu_error *damage = pmu_batch_complete(batch, &run->catalog, needed, &writer->decoded);
+    bool is_added = !damage && pmu_totals_add(&writer->totals, &run->catalog, &writer->decoded);
+    pmu_error_destroy(damage); // a copy passes it on, for the reader of the samples to report
+    return is_added;
+}
+
+static struct pmu_error *write_totals(struct writer *writer, struct pmu_run *run)
+{
+    PMU_AUTO(pmu_totals_deinit) struct pmu_totals totals = writer->totals;
+    writer->totals = (struct pmu_totals){0};
+    if (!writer->keeps_totals || totals.samples < LEAST_SAMPLES_FOR_TOTALS ||
+        totals.samples < LEAST_SAMPLES_IN_A_TOTAL * totals.count)
+        return NULL;
+    PMU_AUTO_FREE struct pmu_total_row *rows = pmu_alloc(TOTALS_IN_A_CHUNK, sizeof(*rows));
+    for (size_t at = 0; pmu_totals_next(&totals, &at, TOTALS_IN_A_CHUNK, &writer->decoded);) {
+        pmu_totals_to_rows(&run->catalog, &writer->decoded, rows);
+        PMU_TRY(write_rows(writer, &pmu_total_layout, rows, writer->decoded.count));
+    }
+    return NULL;
+}
+
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
     struct writer *writer = writer_of(sink);
+    writer->keeps_totals = writer->keeps_totals && add_to_totals(writer, run, batch);
     if (batch->stored.size || pmu_batch_is_full(batch)) {
         PMU_TRY(write_waiting(writer, run));
         PMU_TRY(write_batch(writer, batch));
@@ -189,7 +227,7 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
         pmu_vec_push(&notes, pmu_note_to_row(note));
     struct pmu_span kind = pmu_span_of(table->kind ? table->kind : "");
 
-    writer->totals.tables++;
+    writer->ending.tables++;
     PMU_TRY(write_waiting(writer, run));
     PMU_TRY(write_rows(writer, &pmu_heading_layout, headings.at, headings.count));
     PMU_TRY(write_cells(writer, table));
@@ -203,7 +241,7 @@ static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *r
     struct writer *writer = writer_of(sink);
     PMU_AUTO_STORED stored = {0};
     pmu_store_aggregate(aggregate, &stored);
-    writer->totals.tables++;
+    writer->ending.tables++;
     PMU_TRY(write_waiting(writer, run));
     for (size_t part = 0; part < PMU_STORED_PARTS; part++) {
         const struct pmu_layout *layout = &pmu_aggregate_layouts[part];
@@ -217,7 +255,8 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct writer *writer = writer_of(sink);
     PMU_TRY(write_waiting(writer, run));
-    PMU_TRY(write_rows(writer, &pmu_end_layout, &writer->totals, 1));
+    PMU_TRY(write_totals(writer, run));
+    PMU_TRY(write_rows(writer, &pmu_end_layout, &writer->ending, 1));
     return pmu_output_flush(writer->output);
 }
 
@@ -226,6 +265,8 @@ static void destroy(struct pmu_sink *sink)
     struct writer *writer = writer_of(sink);
     for (size_t i = 0; i < MOST_THREADS; i++)
         pmu_column_encoder_deinit(&writer->encoders[i]);
+    pmu_totals_deinit(&writer->totals);
+    pmu_batch_deinit(&writer->decoded);
     pmu_batch_deinit(&writer->samples);
     pmu_vec_deinit(&writer->counts);
     pmu_vec_deinit(&writer->records);

@@ -34,10 +34,14 @@ static struct pmu_error *count_samples(struct pmu_sink *sink, struct pmu_run *ru
     struct audit *audit = PMU_OWNER(sink, struct audit, sink);
     pmu_vec_extend_to(&audit->low_byte_at, run->catalog.locations.count);
     uint8_t *low_byte_at = audit->low_byte_at.at;
-    for (size_t row = 0; row < batch->count; row++)
-        if (!++low_byte_at[batch->location[row]])
-            *pmu_map_slot(&audit->rest_at, batch->location[row]) += UINT8_MAX + 1;
-    audit->samples += batch->count;
+    for (size_t row = 0; row < batch->count; row++) {
+        pmu_id location = batch->location[row];
+        uint64_t sum = low_byte_at[location] + pmu_row_samples(batch, row);
+        low_byte_at[location] = (uint8_t)sum;
+        if (sum > UINT8_MAX)
+            *pmu_map_slot(&audit->rest_at, location) += sum - (uint8_t)sum;
+    }
+    audit->samples += pmu_batch_samples(batch);
     return pmu_send_samples(sink->next, run, batch);
 }
 

@@ -29,7 +29,7 @@ struct pmu_error *pmu_backlog_add(struct pmu_backlog *backlog, struct pmu_sink *
     }
     pmu_vec_push(&backlog->batches, (struct pmu_batch){0});
     struct pmu_batch *copy = &backlog->batches.at[backlog->batches.count - 1];
-    PMU_TRY(pmu_batch_complete(batch, &run->catalog, copy));
+    PMU_TRY(pmu_batch_complete(batch, &run->catalog, PMU_ALL_FIELDS, copy));
     backlog->bytes += size_of(copy);
     return NULL;
 }

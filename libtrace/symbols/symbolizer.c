@@ -124,7 +124,7 @@ static struct pmu_error *begin_run(struct pmu_sink *sink, struct pmu_run *run)
 static struct pmu_error *decode(struct symbolizer *self, struct pmu_batch *view)
 {
     if (view->stored.at && self->sink.wants & PMU_WANT_COPY) {
-        PMU_TRY(pmu_batch_complete(view, &self->namer.run->catalog, &self->whole));
+        PMU_TRY(pmu_batch_complete(view, &self->namer.run->catalog, PMU_ALL_FIELDS, &self->whole));
         *view = self->whole;
     }
     view->stored = (struct pmu_span){0};
@@ -281,6 +281,9 @@ static pmu_wants own_wants(const struct symbolizer *self, pmu_wants wanted)
         wanted |= PMU_FIELD(EVENT) | PMU_FIELD(LOCATION) | PMU_FIELD(PERIOD);
     if (wanted & PMU_WANT_COPY)
         return wanted;
+    // An archive's JIT code may be named anew from these files, sample by sample.
+    if (names_files(self->options) || self->options->embed != PMU_EMBED_AS_WANTED)
+        wanted &= ~PMU_WANT_TOTALS;
     if (self->options->executables.count)
         wanted |= PMU_FIELD(BRANCH_COUNT) | PMU_FIELD(BRANCH_EDGE);
     return self->may_unwind ? wanted | PMU_UNWIND_FIELDS : wanted;

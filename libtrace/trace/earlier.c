@@ -52,7 +52,7 @@ struct pmu_error *pmu_earlier_pass_take(struct pmu_earlier_pass *earlier,
     if (!pmu_pt_find_events(catalog, events))
         return pmu_send_samples(decoding->sink, decoding->run, batch);
     const struct pmu_batch *whole = &earlier->whole;
-    PMU_TRY(pmu_batch_complete(batch, catalog, &earlier->whole));
+    PMU_TRY(pmu_batch_complete(batch, catalog, PMU_ALL_FIELDS, &earlier->whole));
     pmu_vec_extend_to(&earlier->had_code, catalog->modules.count);
     PMU_AUTO_FREE bool *is_picked = pmu_alloc(whole->count, sizeof(*is_picked));
     for (size_t row = 0; row < whole->count; row++) {

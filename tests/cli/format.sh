@@ -76,7 +76,7 @@ test_fixtures_cover_every_column_and_method() {
 }
 
 test_page_names_the_columns_of_the_second_reader() {
-    awk '/^\.SH/ { is_listing = $2 ~ /DICTIONARIES|SAMPLES|OTHER/; type = "" }
+    awk '/^\.SH/ { is_listing = $2 ~ /DICTIONARIES|SAMPLES|OTHER|PARTIAL/; type = "" }
         !is_listing { next }
         /^[0-9]+\t[a-z_]+[*$:]?[A-Z]*(\t|$)/ && section == "SAMPLES" { print "SMPL." $2 }
         /^\.SH/ { section = $2 }
@@ -152,6 +152,16 @@ test_random_runs_of_today_read_alike() {
 test_branch_stacks_of_today_read_alike() {
     pmu-cat -z 1 "$TESTDATA/demo/lbr-simulated.pmu" >today.pmu
     assert_same_samples today.pmu
+}
+
+test_partial_results_of_today_read_alike() {
+    local keys=comm,dso,sym event=cpu-clock:u
+    pmu-agg --children -s $keys -f pmu "$FROZEN/read/chains.pmu" >part.pmu 2>err
+    rows_of pmu-agg --children -s $keys -F "$keys,samples($event),$event,children($event)" \
+        "$FROZEN/read/chains.pmu" | sed 'p' | sort >first
+    cat part.pmu part.pmu | second-reader partial | cut -f 1-3,5- | sort >second
+    [[ -s first ]] || fail 'no rows'
+    assert_same second first
 }
 
 test_a_recording_of_today_reads_alike() {

@@ -13,7 +13,9 @@ static const char usage[] = "usage: second-reader VIEW <STREAM\n"
                             "  schema    every column that the page defines; reads nothing\n"
                             "  samples   as pmu-cat -F comm,pid,tid,event,period,dso,sym,addr,ip,"
                             "callers,brstack\n"
-                            "  counts    as pmu-cat --counts -F event,value,unit,status";
+                            "  counts    as pmu-cat --counts -F event,value,unit,status\n"
+                            "  partial   for each sum of a partial result: its keys, event, "
+                            "samples, period and children";
 
 // The id of the last row before `before` that has this value in the column, or 0.
 static uint64_t last_with(struct reader *reader, const char *type, const char *name, uint64_t value,
@@ -189,8 +191,36 @@ static void print_count(struct reader *reader, uint64_t count)
     printf("\t%s\n", is_printed ? "printed" : statuses[status]);
 }
 
+// Rows of a partial result refer to each other from 0, but to values from 1.
+static void print_sum(struct reader *reader, uint64_t sum)
+{
+    size_t keys = second_find(reader, "AKEY")->rows;
+    uint64_t row = second_number(reader, "ASUM", sum, "row");
+    uint64_t event = second_number(reader, "ASUM", sum, "event");
+    if (!keys || row >= second_find(reader, "AROW")->rows / keys ||
+        event >= second_find(reader, "AEVT")->rows)
+        errx(1, "undefined row or event");
+    for (size_t key = 0; key < keys; key++) {
+        uint64_t value = second_number(reader, "AROW", row * keys + key + 1, "value");
+        if (value > second_find(reader, "AVAL")->rows)
+            errx(1, "undefined value");
+        print_string(second_get(reader, "AVAL", value, "name"));
+        putchar('\t');
+    }
+    print_string(second_get(reader, "AEVT", event + 1, "name"));
+    putchar('\t');
+    print_cell(true, second_number(reader, "ASUM", sum, "samples"));
+    print_cell(true, second_number(reader, "ASUM", sum, "period"));
+    if (second_number(reader, "AGGR", 1, "has_children"))
+        printf("%" PRIu64, second_number(reader, "ASUM", sum, "children"));
+    putchar('\n');
+}
+
 static void print_chunk(struct reader *reader, const struct table *table, size_t rows)
 {
+    if (strcmp(reader->view, "partial") == 0 && table == second_find(reader, "AGGR"))
+        for (uint64_t sum = 1; sum <= second_find(reader, "ASUM")->rows; sum++)
+            print_sum(reader, sum);
     size_t first = second_is_samples(table) ? 0 : table->rows - rows;
     for (size_t row = first, branch = 0; row < first + rows; row++) {
         if (strcmp(reader->view, "rows") == 0)

@@ -10,6 +10,7 @@
 enum {
     MAX_ROWS = 131072,
     MAX_BRANCHES = 1048576,
+    MAX_KEYS = 1024,
     MAX_PAYLOAD = 128 << 20
 };
 enum {
@@ -46,6 +47,7 @@ static const char *const schemas[] = {
      "data_location:LOCS data_source* physical_address* latency* insn_latency retire_latency "
      "transaction* cgroup* data_page_size* code_page_size* id* stream_id* user_registers$ "
      "intr_registers$ stack$ raw$ read$ aux$ text$"),
+    "totl event:EVNT thread:THRD location:LOCS is_exact samples* extra_period*",
     ("CNTS event:EVNT status digits* exponent parts time* enabled* running* running_pct* "
      "spread_pct* cpu place:STRS cpu_count"),
     "RECS type misc time* pid tid cpu event:EVNT id* stream_id* body$",
@@ -54,6 +56,17 @@ static const char *const schemas[] = {
     "TNOT kind key$ total* text$",
     "TABL kind$",
     "DONE samples* counts* records* tables*",
+    "AKEY name$",
+    "AVAL name$ qualifier$ module$",
+    "AROW value",
+    "AEVT name$ unit$ samples* period* exact*",
+    "ASUM event row samples* period* children*",
+    "ABIN series row value* count*",
+    "ASRC row text$",
+    "ARUN runs* certainty flags is_timed start* elapsed*",
+    "ATRT group is_event key$ value$",
+    "ANOT kind key$ total* text$",
+    "AGGR interval* has_children is_inferred",
 };
 _Static_assert(sizeof schemas / sizeof *schemas == TYPE_COUNT, "a schema for each type");
 
@@ -333,11 +346,39 @@ static struct bytes read_chunk(struct reader *reader, uint64_t *checksum)
     return (struct bytes){chunk, HEADER_SIZE + size};
 }
 
+static bool is_within_partial_result(const struct reader *reader)
+{
+    for (const struct table *t = reader->tables; t < reader->tables + TYPE_COUNT; t++)
+        if (t->type[0] == 'A' && t->rows)
+            return true;
+    return false;
+}
+
+// The rows of the next one count from 0 again.
+static void end_partial_result(struct reader *reader)
+{
+    size_t keys = second_find(reader, "AKEY")->rows;
+    require(second_find(reader, "AGGR")->rows == 1, "AGGR is not one row");
+    require(keys >= 1 && keys <= MAX_KEYS && second_find(reader, "AROW")->rows % keys == 0,
+            "the rows do not fit the keys");
+    for (struct table *t = reader->tables; t < reader->tables + TYPE_COUNT; t++)
+        if (t->type[0] == 'A')
+            t->rows = 0;
+    reader->partial_results++;
+}
+
 static void end_run(struct reader *reader)
 {
     static const char *const totals[][2] = {
         {"samples", "SMPL"}, {"counts", "CNTS"}, {"records", "RECS"}, {"tables", "TABL"}};
     require(second_find(reader, "DONE")->rows == 1, "DONE is not one row");
+    second_find(reader, "TABL")->rows += reader->partial_results;
+    reader->partial_results = 0;
+    uint64_t in_totals = 0;
+    for (size_t id = 1; id <= second_find(reader, "totl")->rows; id++)
+        in_totals += second_number(reader, "totl", id, "samples");
+    require(!in_totals || in_totals == second_find(reader, "SMPL")->rows, "wrong stored totals");
+    require(!is_within_partial_result(reader), "the run ends within a partial result");
     for (size_t i = 0; i < sizeof totals / sizeof *totals; i++)
         require(second_number(reader, "DONE", 1, totals[i][0]) ==
                     second_find(reader, totals[i][1])->rows,
@@ -366,6 +407,8 @@ void second_read_stream(struct reader *reader)
             continue;
         }
         reader->on_chunk(reader, table, decode_chunk(reader, table, chunk));
+        if (table == second_find(reader, "AGGR"))
+            end_partial_result(reader);
         if (table == second_find(reader, "DONE")) {
             end_run(reader);
             is_in_run = false;

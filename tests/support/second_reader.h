@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 enum {
-    TYPE_COUNT = 26,
+    TYPE_COUNT = 38,
     MAX_COLUMNS = 34
 };
 enum {
@@ -61,7 +61,8 @@ struct reader {
     void (*on_column)(const struct table *table, const struct coding *coding); // Or NULL.
     void (*on_chunk)(struct reader *reader, const struct table *table, size_t rows);
     struct table tables[TYPE_COUNT];
-    void **blocks; // All that the run has allocated.
+    size_t partial_results; // That the run has completed.
+    void **blocks;          // All that the run has allocated.
     size_t block_count;
 };
 

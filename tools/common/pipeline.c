@@ -6,6 +6,7 @@
 #include "libtrace/stages/hold.h"
 #include "libtrace/stages/label.h"
 #include "libtrace/stages/read_ahead.h"
+#include "libtrace/stages/sum.h"
 #include "libtrace/symbols/files.h"
 #include "libtrace/trace/stage.h"
 #include "tools/common/input_watch.h"
@@ -69,6 +70,7 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
     prepend(pipeline, pmu_trace_audit_create(&job->notes, pipeline->first));
     if (shows_names)
         prepend(pipeline, pmu_naming_audit_create(&job->notes, pipeline->first));
+    prepend(pipeline, pmu_summer_create(pipeline->first));
     if (!pmu_filter_is_empty(&job->filter)) {
         PMU_TRY(pmu_filter_create(&job->filter, &job->notes, pipeline->first, &stage));
         prepend(pipeline, stage);

@@ -50,5 +50,6 @@ void pmu_census_init(struct pmu_census *census)
                                             .table = take_table,
                                             .aggregate = take_aggregate,
                                             .end = end};
-    *census = (struct pmu_census){{&ops, .wants = pmu_wants_decoded(PMU_WANT_COPY)}};
+    *census =
+        (struct pmu_census){{&ops, .wants = pmu_wants_decoded(PMU_WANT_COPY) | PMU_WANT_CHECK}};
 }

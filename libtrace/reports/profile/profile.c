@@ -47,7 +47,8 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
                                       const struct pmu_batch *batch)
 {
     struct profile *profile = profile_of(sink);
-    if (pmu_sample_sums_wants(&profile->aggregate) & ~sink->wants)
+    pmu_wants met = sink->wants | (batch->samples.count ? 0 : PMU_CORE_FIELDS);
+    if (pmu_sample_sums_wants(&profile->aggregate) & ~met)
         return pmu_misuse("name the keys with -s to add samples to this table");
     if (!profile->samples)
         profile->samples = pmu_sample_sums_create(&profile->aggregate, run);
