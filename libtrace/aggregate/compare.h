@@ -12,8 +12,6 @@ struct pmu_comparison {
     PMU_SET(pmu_value_id) variants; // likewise; without a key to compare by, one missing value
 };
 
-#define PMU_AUTO_COMPARISON PMU_AUTO(pmu_comparison_deinit) struct pmu_comparison
-
 // `by` is NULL or a key of the aggregate, which must outlive the comparison.
 struct pmu_comparison pmu_comparison_of(struct pmu_aggregate *aggregate, const char *by);
 void pmu_comparison_deinit(struct pmu_comparison *comparison);

@@ -65,15 +65,15 @@ struct pmu_error *pmu_read_samples(struct pmu_job *job, struct pmu_sink *sink)
     return pmu_job_read(job, audit);
 }
 
-struct pmu_error *pmu_read_with_margins(struct pmu_job *job, struct pmu_sink *annotation,
-                                        struct pmu_sink *sink)
+struct pmu_error *pmu_read_for_annotation(struct pmu_job *job, struct pmu_sink *annotation,
+                                          struct pmu_sink *sink)
 {
     PMU_AUTO(pmu_list_deinit) struct pmu_list modules = job->filter.modules;
     PMU_AUTO(pmu_list_deinit) struct pmu_list symbols = job->filter.symbols;
     job->filter.modules = job->filter.symbols = (struct pmu_list){0};
-    struct pmu_filter by_place = {.modules = modules, .symbols = symbols};
+    struct pmu_filter by_location = {.modules = modules, .symbols = symbols};
     PMU_AUTO_SINK *filter = NULL;
-    PMU_TRY(pmu_filter_create(&by_place, &job->notes, sink, &filter));
+    PMU_TRY(pmu_filter_create(&by_location, &job->notes, sink, &filter));
     return pmu_read_samples(job, pmu_annotation_branch_stage(annotation, filter));
 }
 
@@ -90,7 +90,7 @@ struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job
         pmu_annotation_create(PMU_WANT_LINES | (options->has_source ? PMU_WANT_SOURCE : 0));
     report->sink = (struct pmu_sink){&ops, report->profile,
                                      report->profile->wants | report->annotation->wants};
-    PMU_TRY(pmu_read_with_margins(job, report->annotation, &report->sink));
+    PMU_TRY(pmu_read_for_annotation(job, report->annotation, &report->sink));
     struct pmu_aggregate *aggregate = pmu_profile_aggregate(report->profile);
     struct pmu_flat_view view = pmu_profile_view(aggregate);
     PMU_TRY(pmu_flat_table(aggregate, &view, &report->table));

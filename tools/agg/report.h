@@ -22,7 +22,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_read_samples(struct pmu_job *job, struct pm
 // Sends the input to `sink`, which is or feeds `annotation`. -S and -d pick the samples, but the
 // branch stacks of all samples tell how their code ran.
 PMU_MUST_CHECK struct pmu_error *
-pmu_read_with_margins(struct pmu_job *job, struct pmu_sink *annotation, struct pmu_sink *sink);
+pmu_read_for_annotation(struct pmu_job *job, struct pmu_sink *annotation, struct pmu_sink *sink);
 
 // Fills a zeroed report. `options` must outlive it.
 PMU_MUST_CHECK struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job,

@@ -163,7 +163,7 @@ static struct pmu_error *show_listing(struct pmu_job *job, struct pmu_agg_settin
             (struct pmu_listing_options){settings->functions ? settings->functions : SIZE_MAX};
     PMU_AUTO_SINK *sink = pmu_annotation_create(
         PMU_WANT_LINES | (settings->profile.has_source ? PMU_WANT_SOURCE : 0));
-    PMU_TRY(pmu_read_with_margins(job, sink, sink));
+    PMU_TRY(pmu_read_for_annotation(job, sink, sink));
     PMU_AUTO_TABLE table = {0};
     PMU_TRY(pmu_listing_table(pmu_annotation_of(sink), &options, &table));
     return write_laid_out(job, &table, pmu_lay_out_listing);

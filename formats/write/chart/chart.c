@@ -1,5 +1,5 @@
 // A report as SVG: panels of bars with error bars, stacked top-down bars, or time series.
-#include "formats/write/escape.h"
+#include "formats/write/chart/svg.h"
 #include "formats/write/layout/metric_views.h"
 #include "libtrace/reports/metrics/topdown.h"
 
@@ -20,10 +20,6 @@ enum {
     TICK_COUNT = 5,
 };
 
-// Okabe and Ito's, which the colour-blind tell apart.
-static const char *const colours[] = {"#56b4e9", "#e69f00", "#009e73", "#cc79a7",
-                                      "#f0e442", "#0072b2", "#d55e00", "#999999"};
-
 // From `lo` to `hi` in round steps.
 struct scale {
     double lo, hi, step;
@@ -38,40 +34,17 @@ struct chart {
     bool has_error_bars;
 };
 
-static const char *colour(size_t number)
-{
-    return colours[number % PMU_COUNT_OF(colours)];
-}
-
 // Moves the chart's text into the picture.
 static void put_text(struct chart *chart, double x, double y, const char *attributes)
 {
-    pmu_putf(&chart->body, "<text x=\"%.1f\" y=\"%.1f\"%s>", x, y, attributes);
-    pmu_put_for_xml(&chart->body, pmu_buffer_span(&chart->text));
-    pmu_put(&chart->body, "</text>\n");
+    pmu_svg_text(&chart->body, x, y, attributes, pmu_buffer_span(&chart->text));
     chart->text.count = 0;
-}
-
-static void put_line(struct chart *chart, double x1, double y1, double x2, double y2,
-                     const char *stroke)
-{
-    pmu_putf(&chart->body,
-             "<line x1=\"%.1f\" y1=\"%.1f\" x2=\"%.1f\" y2=\"%.1f\" stroke=\"%s\"/>\n", x1, y1, x2,
-             y2, stroke);
-}
-
-static void put_box(struct chart *chart, double x, double y, double width, double height,
-                    const char *fill)
-{
-    pmu_putf(&chart->body,
-             "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"%s\"/>\n",
-             fmin(x, x + width), y, fabs(width), height, fill);
 }
 
 static void put_heading(struct chart *chart)
 {
     chart->y += LINE_HEIGHT;
-    put_text(chart, MARGIN, chart->y, " font-weight=\"bold\"");
+    put_text(chart, MARGIN, chart->y, "font-weight=\"bold\"");
     chart->y += LINE_HEIGHT / 2.0;
 }
 
@@ -83,7 +56,7 @@ static void put_legend_item(struct chart *chart, double *x, const char *fill)
         *x = chart->left;
         chart->y += LINE_HEIGHT;
     }
-    put_box(chart, *x, chart->y - 10, 11, 11, fill);
+    pmu_svg_box(&chart->body, *x, chart->y - 10, 11, 11, fill);
     put_text(chart, *x + BAR_HEIGHT, chart->y, "");
     *x += width;
 }
@@ -91,8 +64,7 @@ static void put_legend_item(struct chart *chart, double *x, const char *fill)
 static struct scale scale_for(double lo, double hi)
 {
     double span = hi > lo && isfinite(hi - lo) ? fmax(hi - lo, 1e-300) : 1;
-    double step = pow(10, floor(log10(span / TICK_COUNT))), steps = span / TICK_COUNT / step;
-    step *= steps <= 1 ? 1 : steps <= 2 ? 2 : steps <= 5 ? 5 : 10;
+    double step = pmu_round_step(span / TICK_COUNT);
     lo = floor(lo / step) * step;
     return (struct scale){lo, fmax(ceil(hi / step) * step, lo + step), step};
 }
@@ -130,9 +102,9 @@ static void put_x_axis(struct chart *chart, struct scale scale, double height)
 {
     for (int tick = 0; tick < tick_count(scale); tick++) {
         double x = x_of(chart, scale, scale.lo + tick * scale.step);
-        put_line(chart, x, chart->y, x, chart->y + height, "#dddddd");
+        pmu_svg_line(&chart->body, x, chart->y, x, chart->y + height, "#dddddd");
         put_tick(chart, scale, tick);
-        put_text(chart, x, chart->y + height + 14, " text-anchor=\"middle\" fill=\"#555555\"");
+        put_text(chart, x, chart->y + height + 14, "text-anchor=\"middle\" fill=\"#555555\"");
     }
 }
 
@@ -160,11 +132,9 @@ static void put_bar_name(struct pmu_buffer *text, const struct pmu_metric_report
 {
     PMU_AUTO_BUFFER keys = {0};
     pmu_put_report_keys(&keys, report, line);
-    size_t size = PMU_MIN(keys.count, LONGEST_LABEL);
-    while (size && size < keys.count && (keys.at[size] & 0xc0) == 0x80)
-        size--;
-    pmu_put_bytes(text, keys.at, size);
-    pmu_put(text, size < keys.count ? "…" : "");
+    struct pmu_span start = pmu_first_characters(pmu_buffer_span(&keys), LONGEST_LABEL);
+    pmu_put_span(text, start);
+    pmu_put(text, start.size < keys.count ? "…" : "");
     pmu_put(text, keys.count && pmu_report_by(report) ? ", " : "");
     pmu_put_report_variant(text, report, variant);
 }
@@ -187,7 +157,7 @@ static double begin_bar(struct chart *chart, const struct pmu_report_line *line,
 {
     double middle = chart->y + BAR_PITCH / 2.0;
     put_bar_name(&chart->text, chart->report, line, variant);
-    put_text(chart, chart->left - 8, middle + 4, " text-anchor=\"end\"");
+    put_text(chart, chart->left - 8, middle + 4, "text-anchor=\"end\"");
     chart->y += BAR_PITCH;
     return middle;
 }
@@ -198,15 +168,16 @@ static void put_bar(struct chart *chart, struct scale scale, const struct pmu_re
     const struct pmu_value *value = pmu_report_value(chart->report, line, variant);
     double middle = begin_bar(chart, line, variant), zero = x_of(chart, scale, 0);
     if (!isnan(value->value))
-        put_box(chart, zero, middle - BAR_HEIGHT / 2.0, x_of(chart, scale, value->value) - zero,
-                BAR_HEIGHT, colour(variant));
+        pmu_svg_box(&chart->body, zero, middle - BAR_HEIGHT / 2.0,
+                    x_of(chart, scale, value->value) - zero, BAR_HEIGHT,
+                    pmu_series_colour(variant));
     if (!isnan(value->interval.lo)) {
         double lo = x_of(chart, scale, value->interval.lo),
                hi = x_of(chart, scale, value->interval.hi);
         chart->has_error_bars = true;
-        put_line(chart, lo, middle, hi, middle, "black");
-        put_line(chart, lo, middle - 4, lo, middle + 4, "black");
-        put_line(chart, hi, middle - 4, hi, middle + 4, "black");
+        pmu_svg_line(&chart->body, lo, middle, hi, middle, "black");
+        pmu_svg_line(&chart->body, lo, middle - 4, lo, middle + 4, "black");
+        pmu_svg_line(&chart->body, hi, middle - 4, hi, middle + 4, "black");
     }
     int decimals =
         pmu_decimals_of_value(pmu_report_measure(chart->report, line), value, chart->digits);
@@ -272,12 +243,12 @@ static double put_stack(struct chart *chart, const struct scale *scale,
         if (!scale)
             continue;
         double left = x_of(chart, *scale, total - value), right = x_of(chart, *scale, total);
-        put_box(chart, left, middle - BAR_HEIGHT / 2.0, right - left, BAR_HEIGHT,
-                colour(roots_before(report, line->measure)));
+        pmu_svg_box(&chart->body, left, middle - BAR_HEIGHT / 2.0, right - left, BAR_HEIGHT,
+                    pmu_series_colour(roots_before(report, line->measure)));
         if (right - left < 4 * CHARACTER_WIDTH)
             continue;
         pmu_put_figure(&chart->text, value, 1);
-        put_text(chart, (left + right) / 2, middle + 4, " text-anchor=\"middle\"");
+        put_text(chart, (left + right) / 2, middle + 4, "text-anchor=\"middle\"");
     }
     return total;
 }
@@ -318,7 +289,7 @@ static struct pmu_error *put_stacked_panel(struct chart *chart)
         if (!is_root(&report->measures.at[i]))
             continue;
         pmu_put_measure_label(&chart->text, &report->measures.at[i], false);
-        put_legend_item(chart, &x, colour(roots_before(report, i)));
+        put_legend_item(chart, &x, pmu_series_colour(roots_before(report, i)));
     }
     chart->y += LINE_HEIGHT;
     return NULL;
@@ -378,17 +349,17 @@ static void put_points(struct chart *chart, const point_vec *points, struct scal
 {
     pmu_each (point, points) {
         const struct pmu_value *value = point->value;
-        const char *stroke = colour(point->curve);
+        const char *stroke = pmu_series_colour(point->curve);
         if (isnan(value->value))
             continue;
         double x = x_of(chart, times, point->time), y = y_of(chart, values, value->value);
         if (point > points->at && point[-1].curve == point->curve && !isnan(point[-1].value->value))
-            put_line(chart, x_of(chart, times, point[-1].time),
-                     y_of(chart, values, point[-1].value->value), x, y, stroke);
+            pmu_svg_line(&chart->body, x_of(chart, times, point[-1].time),
+                         y_of(chart, values, point[-1].value->value), x, y, stroke);
         chart->has_error_bars |= !isnan(value->interval.lo);
         if (!isnan(value->interval.lo))
-            put_line(chart, x, y_of(chart, values, value->interval.lo), x,
-                     y_of(chart, values, value->interval.hi), stroke);
+            pmu_svg_line(&chart->body, x, y_of(chart, values, value->interval.lo), x,
+                         y_of(chart, values, value->interval.hi), stroke);
         pmu_putf(&chart->body, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\" fill=\"%s\"/>\n", x, y,
                  stroke);
     }
@@ -414,18 +385,18 @@ static struct pmu_error *put_time_panel(struct chart *chart, size_t measure, siz
     put_x_axis(chart, times, PLOT_HEIGHT);
     for (int tick = 0; tick < tick_count(values); tick++) {
         double y = y_of(chart, values, values.lo + tick * values.step);
-        put_line(chart, chart->left, y, chart->left + PLOT_WIDTH, y, "#dddddd");
+        pmu_svg_line(&chart->body, chart->left, y, chart->left + PLOT_WIDTH, y, "#dddddd");
         put_tick(chart, values, tick);
-        put_text(chart, chart->left - 8, y + 4, " text-anchor=\"end\" fill=\"#555555\"");
+        put_text(chart, chart->left - 8, y + 4, "text-anchor=\"end\" fill=\"#555555\"");
     }
     put_points(chart, &points, times, values);
     chart->y += PLOT_HEIGHT + 14;
     pmu_put(&chart->text, "Time (s)");
-    put_text(chart, chart->left + PLOT_WIDTH + 24, chart->y, " fill=\"#555555\"");
+    put_text(chart, chart->left + PLOT_WIDTH + 24, chart->y, "fill=\"#555555\"");
     chart->y += LINE_HEIGHT;
     for (uint32_t id = 1; curves.count > 2 && id < curves.count; id++) {
         pmu_put_span(&chart->text, pmu_span_trim(pmu_strings_get(&curves, id)));
-        put_legend_item(chart, &x, colour(id - 1));
+        put_legend_item(chart, &x, pmu_series_colour(id - 1));
     }
     return NULL;
 }
@@ -466,31 +437,19 @@ struct pmu_error *pmu_put_chart(struct pmu_buffer *out, const struct pmu_metric_
     PMU_AUTO(chart_deinit) struct chart chart = {report, options->digits, .y = MARGIN / 2.0};
     if (options->render.caption) {
         pmu_put(&chart.text, options->render.caption);
-        put_text(&chart, MARGIN, chart.y += LINE_HEIGHT, " font-size=\"15\" font-weight=\"bold\"");
+        put_text(&chart, MARGIN, chart.y += LINE_HEIGHT, "font-size=\"15\" font-weight=\"bold\"");
         chart.y += LINE_HEIGHT / 2.0;
     }
     PMU_TRY(put_panels(&chart));
     if (chart.has_error_bars) {
         pmu_putf(&chart.text, "Error bars are %g%% confidence intervals.",
                  100 * report->options->confidence);
-        put_text(&chart, MARGIN, chart.y += LINE_HEIGHT, " fill=\"#555555\"");
+        put_text(&chart, MARGIN, chart.y += LINE_HEIGHT, "fill=\"#555555\"");
     }
-    double width = chart.left + PLOT_WIDTH + FIGURE_ROOM, height = chart.y + MARGIN;
-    pmu_putf(out,
-             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" height=\"%.0f\" "
-             "viewBox=\"0 0 %.0f %.0f\" font-family=\"sans-serif\" font-size=\"12\">\n<desc>\n",
-             width, height, width, height);
-    pmu_each (note, notes) {
-        pmu_putf(&chart.text, "%s: ", note->key);
-        if (note->kind == PMU_NOTE_TOTAL)
-            pmu_put_decimal(&chart.text, note->total);
-        else
-            pmu_put(&chart.text, note->text);
-        pmu_put_for_xml(out, pmu_buffer_span(&chart.text));
-        pmu_put_char(out, '\n');
-        chart.text.count = 0;
-    }
-    pmu_put(out, "</desc>\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n");
+    pmu_svg_open(out,
+                 (struct pmu_svg_page){chart.left + PLOT_WIDTH + FIGURE_ROOM, chart.y + MARGIN, "",
+                                       "svg{font-family:sans-serif;font-size:12px}"},
+                 notes);
     pmu_put_span(out, pmu_buffer_span(&chart.body));
     pmu_put(out, "</svg>\n");
     return NULL;

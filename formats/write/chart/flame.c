@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "formats/write/chart/svg.h"
 #include "formats/write/escape.h"
 
 // In pixels.
@@ -26,9 +27,9 @@ enum {
     NOTE_CHARACTERS = 160,
 };
 
-static const char style[] = "<style>text{font:12px 'DejaVu Sans Mono',monospace;fill:#1a1a1a}"
+static const char style[] = "text{font:12px 'DejaVu Sans Mono',monospace;fill:#1a1a1a}"
                             ".heading{font-size:15px;font-weight:bold}.note{fill:#555}"
-                            ".frame{cursor:pointer}.frame:hover rect{stroke:#000}</style>\n";
+                            ".frame{cursor:pointer}.frame:hover rect{stroke:#000}";
 
 // A click spreads a frame over the whole width. It takes MARGIN, GRAPH_WIDTH, TEXT_INSET and
 // character_width. Where scripts do not run, the picture is still whole.
@@ -90,23 +91,14 @@ static struct graph measure(const struct pmu_stacks *stacks)
     return graph;
 }
 
-// The first `count` characters of UTF-8 text.
-static struct pmu_span first_characters(struct pmu_span text, size_t count)
-{
-    size_t size = 0;
-    while (size < text.size && ((text.at[size] & 0xc0) == 0x80 || count--))
-        size++;
-    return pmu_span_head(text, size);
-}
-
 static void put_fitted(struct pmu_buffer *out, struct pmu_span name, double width)
 {
     double room = (width - 2 * TEXT_INSET) / character_width;
     size_t count = room > 0 ? (size_t)room : 0;
-    if (first_characters(name, count).size == name.size) {
+    if (pmu_first_characters(name, count).size == name.size) {
         pmu_put_for_xml(out, name);
     } else if (count >= FEWEST_CHARACTERS) {
-        pmu_put_for_xml(out, first_characters(name, count - 2));
+        pmu_put_for_xml(out, pmu_first_characters(name, count - 2));
         pmu_put(out, "..");
     }
 }
@@ -147,9 +139,8 @@ static void put_heading(struct pmu_buffer *out, const struct graph *graph, const
         pmu_format("%s%s%s: %" PRIu64 " samples, %" PRIu64 " %s", title ? title : "",
                    title ? ", " : "", stacks->event, graph->root.samples, graph->root.total,
                    *stacks->unit ? stacks->unit : "events");
-    pmu_putf(out, "<text class=\"heading\" x=\"%d\" y=\"%zu\">", MARGIN, graph->top - MARGIN);
-    pmu_put_for_xml(out, pmu_span_of(heading));
-    pmu_put(out, "</text>\n");
+    pmu_svg_text(out, MARGIN, (double)(graph->top - MARGIN), "class=\"heading\"",
+                 pmu_span_of(heading));
 }
 
 static struct pmu_error *write_graph(struct pmu_output *output, const struct graph *graph)
@@ -173,7 +164,7 @@ static struct pmu_error *write_graph(struct pmu_output *output, const struct gra
 static void add_wrapped(struct pmu_list *lines, struct pmu_span text)
 {
     while (text.size) {
-        struct pmu_span line = first_characters(text, NOTE_CHARACTERS);
+        struct pmu_span line = pmu_first_characters(text, NOTE_CHARACTERS);
         pmu_list_add(lines, line);
         text = pmu_span_after(text, line.size);
     }
@@ -215,20 +206,14 @@ struct pmu_error *pmu_write_flame_graph(const struct pmu_stack_sets *sets, struc
 
     struct pmu_buffer *out = &output->pending;
     size_t height = y + lines.count * ROW_HEIGHT + 2 * MARGIN;
-    pmu_putf(out,
-             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
-             "viewBox=\"0 0 %d %zu\">\n%s<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
-             PAGE_WIDTH, height, PAGE_WIDTH, height, style);
+    pmu_svg_open(out, (struct pmu_svg_page){PAGE_WIDTH, (double)height, "", style}, notes);
     pmu_each (graph, &graphs) {
         put_heading(out, graph, options->title);
         PMU_TRY(write_graph(output, graph));
     }
     pmu_each (line, &lines) {
         y += ROW_HEIGHT;
-        pmu_putf(out, "<text class=\"note\" x=\"%d\" y=\"%zu\">", MARGIN, y);
-        pmu_put_for_xml(out, pmu_span_of(*line));
-        pmu_put(out, "</text>\n");
+        pmu_svg_text(out, MARGIN, (double)y, "class=\"note\"", pmu_span_of(*line));
     }
     pmu_putf(out, ZOOM_SCRIPT "</svg>\n", MARGIN, GRAPH_WIDTH, TEXT_INSET, character_width);
     return NULL;

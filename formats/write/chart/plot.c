@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
 #include "formats/write/chart/pictures.h"
+#include "formats/write/chart/svg.h"
 #include "formats/write/escape.h"
-#include "formats/write/table/format.h"
 
 // In points: the picture is one column of a paper wide.
 enum {
@@ -20,9 +20,9 @@ enum {
     WIDEST_LINEAR_SPAN = 40,
 };
 
-// Okabe and Ito's colours, which readers with any colour vision tell apart.
-static const char *const colours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
-                                      "#e69f00", "#56b4e9", "#000000"};
+static const char style[] = "svg{font-family:Helvetica,Arial,sans-serif;font-size:8px}"
+                            ".axis{stroke:#000;stroke-width:.6}.grid{stroke:#ddd;stroke-width:.4}"
+                            ".series{fill-opacity:.45;stroke-width:.6}";
 
 struct columns {
     size_t start, cycles, count, pct, peak, srcline, place, rank;
@@ -71,14 +71,6 @@ static double y_of(const struct panel *panel, double percent)
     return panel->top + PLOT_BOTTOM - (PLOT_BOTTOM - PLOT_TOP) * percent / panel->ceiling;
 }
 
-static void put_text(struct pmu_buffer *out, double x, double y, const char *attributes,
-                     struct pmu_span text)
-{
-    pmu_putf(out, "<text x=\"%.1f\" y=\"%.1f\" %s>", x, y, attributes);
-    pmu_put_for_xml(out, text);
-    pmu_put(out, "</text>\n");
-}
-
 // The row after the last of the series that starts at `first`.
 static size_t end_of_series(const struct panel *panel, size_t first)
 {
@@ -104,13 +96,6 @@ static void fill_bins(const struct panel *panel, size_t row, size_t end, bin_vec
     }
 }
 
-// The least of 1, 2, 5, 10, 20 and so on, or of their tenths, that is no less than `value`.
-static double round_step(double value)
-{
-    double power = pow(10, floor(log10(value)));
-    return power * (value <= power ? 1 : value <= 2 * power ? 2 : value <= 5 * power ? 5 : 10);
-}
-
 static void choose_axes(struct panel *panel)
 {
     double least = INFINITY, most = 0, highest = 0;
@@ -128,7 +113,7 @@ static void choose_axes(struct panel *panel)
         pmu_each (bin, &bins)
             highest = fmax(highest, bin->percent);
     }
-    double step = round_step(highest / 5);
+    double step = pmu_round_step(highest / 5);
     panel->ceiling = fmin(100, step * ceil(highest / step));
 }
 
@@ -146,7 +131,7 @@ static void put_x_tick(const struct panel *panel, double cycles)
 static void put_axes(const struct panel *panel)
 {
     struct pmu_buffer *out = panel->out;
-    double step = round_step(panel->ceiling / 5);
+    double step = pmu_round_step(panel->ceiling / 5);
     for (int i = 0; i * step <= panel->ceiling * 1.001; i++) {
         double y = y_of(panel, i * step);
         pmu_putf(out,
@@ -154,7 +139,7 @@ static void put_axes(const struct panel *panel)
                  "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%g</text>\n",
                  LEFT, y, RIGHT, i ? "grid" : "axis", LEFT - 4, y + 3, i * step);
     }
-    step = round_step(panel->high / 10);
+    step = pmu_round_step(panel->high / 10);
     for (int i = 0; !panel->is_logarithmic && i * step <= panel->high; i++)
         put_x_tick(panel, i * step);
     for (uint32_t power = 1; panel->is_logarithmic && power <= panel->high; power *= 10) {
@@ -164,8 +149,8 @@ static void put_axes(const struct panel *panel)
     PMU_AUTO_FREE char *title =
         pmu_format("latency in cycles%s; a label is a peak's median and whole share",
                    panel->is_logarithmic ? " (log scale)" : "");
-    put_text(out, (LEFT + RIGHT) / 2.0, y_of(panel, 0) + 2 * LINE_HEIGHT + 1,
-             "text-anchor=\"middle\"", pmu_span_of(title));
+    pmu_svg_text(out, (LEFT + RIGHT) / 2.0, y_of(panel, 0) + 2 * LINE_HEIGHT + 1,
+                 "text-anchor=\"middle\"", pmu_span_of(title));
     pmu_putf(out,
              "<text transform=\"translate(12 %.1f) rotate(-90)\" text-anchor=\"middle\">"
              "%% of executions</text>\n",
@@ -203,7 +188,7 @@ static void put_peak(const struct panel *panel, const struct pmu_cell *row, cons
 static const char *colour_of(struct panel *panel, size_t row)
 {
     uint64_t name = panel->column.has_variant ? (uintptr_t)row_at(panel, row)->text : 0;
-    return colours[pmu_set_intern(&panel->variants.keys, &name) % PMU_COUNT_OF(colours)];
+    return pmu_series_colour(pmu_set_intern(&panel->variants.keys, &name));
 }
 
 static void put_series(struct panel *panel, size_t first, label_vec *labels)
@@ -241,7 +226,8 @@ static void put_heading(struct panel *panel)
         place = pmu_span_after(place, place.size - LONGEST_TITLE);
     }
     pmu_put_span(&title, place);
-    put_text(out, LEFT, panel->top + LINE_HEIGHT, "font-weight=\"bold\"", pmu_buffer_span(&title));
+    pmu_svg_text(out, LEFT, panel->top + LINE_HEIGHT, "font-weight=\"bold\"",
+                 pmu_buffer_span(&title));
 
     pmu_putf(out, "<text x=\"%d\" y=\"%.1f\" fill=\"#444\">", LEFT, panel->top + 2 * LINE_HEIGHT);
     if (leader[panel->column.srcline].kind == PMU_CELL_TEXT) {
@@ -288,23 +274,6 @@ static struct columns find_columns(const struct pmu_table *table)
     return at;
 }
 
-static void put_opening(struct pmu_buffer *out, double height, const struct pmu_notes *notes)
-{
-    pmu_putf(out,
-             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%dpt\" height=\"%.0fpt\" "
-             "viewBox=\"0 0 %d %.0f\" font-family=\"Helvetica, Arial, sans-serif\" "
-             "font-size=\"8\">\n<title>Latency of branch ranges</title>\n<desc>\n",
-             WIDTH, height, WIDTH, height);
-    pmu_each (note, notes) {
-        pmu_put_note(out, note, pmu_put_for_xml);
-        pmu_put_char(out, '\n');
-    }
-    pmu_put(out, "</desc>\n<style>.axis{stroke:#000;stroke-width:.6}"
-                 ".grid{stroke:#ddd;stroke-width:.4}"
-                 ".series{fill-opacity:.45;stroke-width:.6}</style>\n"
-                 "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n");
-}
-
 void pmu_put_latency_plot(struct pmu_buffer *out, const struct pmu_table *histograms,
                           const struct pmu_notes *notes, const char *caption)
 {
@@ -319,11 +288,11 @@ void pmu_put_latency_plot(struct pmu_buffer *out, const struct pmu_table *histog
         panel.top += PANEL_HEIGHT;
     }
     if (caption) {
-        put_text(&body, LEFT, panel.top + LINE_HEIGHT, "font-style=\"italic\"",
-                 pmu_span_of(caption));
+        pmu_svg_text(&body, LEFT, panel.top + LINE_HEIGHT, "font-style=\"italic\"",
+                     pmu_span_of(caption));
         panel.top += 2 * LINE_HEIGHT;
     }
-    put_opening(out, panel.top, notes);
+    pmu_svg_open(out, (struct pmu_svg_page){WIDTH, panel.top, "pt", style}, notes);
     pmu_put_span(out, pmu_buffer_span(&body));
     pmu_put(out, "</svg>\n");
     pmu_map_deinit(&panel.variants);

@@ -25,8 +25,6 @@ struct pmu_run_sets {
     bool are_interrupted;   // all runs are, and so are used even if the command failed
 };
 
-#define PMU_AUTO_RUN_SETS PMU_AUTO(pmu_run_sets_deinit) struct pmu_run_sets
-
 // Fills zeroed sets. Fails if runs that are to be left out share their rows with others.
 PMU_MUST_CHECK struct pmu_error *pmu_run_sets_init(struct pmu_run_sets *sets,
                                                    struct pmu_aggregate *aggregate,
