@@ -1,5 +1,7 @@
 #include "libtrace/redact/addresses.h"
 
+#include "libtrace/base/search.h"
+
 // No processor takes an address that starts with these 12 bits, so none is ever real.
 #define MADE_UP_HIGH UINT64_C(0x8000000000000000)
 #define MADE_UP_LOW UINT64_C(0x4000000000000000)
@@ -47,20 +49,6 @@ static uint64_t take_slot(struct pmu_fake_addresses *fakes, uint64_t origin)
     return (origin >> 63 ? MADE_UP_HIGH : MADE_UP_LOW) + slot + REACH + (origin & OFFSET_IN_PAGE);
 }
 
-// How many clusters start at or below the address.
-static size_t rank_of(const struct pmu_fake_addresses *fakes, uint64_t address)
-{
-    size_t low = 0, high = fakes->clusters.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (fakes->clusters.at[middle].first <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static bool can_take(const struct pmu_address_cluster *cluster, uint64_t address)
 {
     uint64_t nearest = PMU_MIN(PMU_MAX(address, cluster->first), cluster->last);
@@ -69,7 +57,8 @@ static bool can_take(const struct pmu_address_cluster *cluster, uint64_t address
 
 static struct pmu_address_cluster *cluster_for(struct pmu_fake_addresses *fakes, uint64_t address)
 {
-    size_t rank = rank_of(fakes, address), count = fakes->clusters.count;
+    size_t count = fakes->clusters.count;
+    size_t rank = PMU_FIRST_WHERE(i, count, fakes->clusters.at[i].first > address);
     if (rank && can_take(&fakes->clusters.at[rank - 1], address))
         return &fakes->clusters.at[rank - 1];
     if (rank < count && can_take(&fakes->clusters.at[rank], address))

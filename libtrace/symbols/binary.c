@@ -1,5 +1,7 @@
 #include "libtrace/symbols/binary.h"
 
+#include "libtrace/base/search.h"
+
 struct pmu_binary *pmu_binary_create(struct pmu_elf *file, bool keep_mangled)
 {
     struct pmu_binary *binary = PMU_NEW(struct pmu_binary);
@@ -160,14 +162,7 @@ enum pmu_code_kind pmu_binary_code_kind(struct pmu_binary *binary, uint64_t addr
 {
     symbols_of(binary);
     const struct pmu_code_mark *marks = binary->marks.at;
-    size_t low = 0, high = binary->marks.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (marks[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = PMU_FIRST_WHERE(i, binary->marks.count, marks[i].address > address);
     *end = low < binary->marks.count ? marks[low].address : UINT64_MAX;
     return low ? marks[low - 1].kind : PMU_CODE_NATIVE;
 }

@@ -11,6 +11,7 @@ struct pmu_binary {
     struct pmu_binary *shared; // the file into which dwz moved part of its DWARF, or NULL
     bool keep_mangled;
     bool has_looked_for_debug;
+    uint64_t last_seen; // for held_files.h: at its path and unchanged, by the wall clock
 
     bool has_symbols_read, has_bounds_read, has_lines_read, has_rules_read;
     bool is_stripped; // it has only the symbols that it exports

@@ -2,7 +2,13 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+    MAX_COPY_SIZE = 16 * 1024 * 1024,
+    MAX_COPIED_BYTES = 128 * 1024 * 1024,
+};
 
 void pmu_add_path(struct pmu_list *paths, const char *format, ...)
 {
@@ -46,29 +52,33 @@ void pmu_elf_cache_deinit(struct pmu_elf_cache *cache)
     pmu_list_deinit(&cache->roots);
 }
 
-struct pmu_error *pmu_elf_cache_open(struct pmu_elf_cache *cache, const char *path,
+struct pmu_error *pmu_elf_cache_open(struct pmu_elf_cache *cache, const char *path, bool copies,
                                      struct pmu_binary **binary)
 {
     struct stat status;
     if (stat(path, &status) != 0)
         return pmu_fail("%s", strerror(errno));
-    const uint64_t identity[] = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
-                                 (uint64_t)status.st_ctim.tv_sec, (uint64_t)status.st_ctim.tv_nsec};
+    uint64_t size = (uint64_t)status.st_size;
+    const uint64_t identity[] = {status.st_dev, status.st_ino, size,
+                                 pmu_nanoseconds(status.st_ctim)};
     uint32_t id = pmu_strings_intern(&cache->identities, pmu_span(identity, sizeof(identity)));
     pmu_vec_extend_to(&cache->binaries, (size_t)id + 1);
     if (!cache->binaries.at[id]) {
         struct pmu_elf *file = NULL;
-        PMU_TRY(pmu_elf_open(path, &file));
-        cache->binaries.at[id] = pmu_binary_create(file, cache->options->keep_mangled);
+        copies &= size <= PMU_MIN(MAX_COPY_SIZE, MAX_COPIED_BYTES - cache->copied_bytes);
+        PMU_TRY(copies ? pmu_elf_read(path, &file) : pmu_elf_open(path, &file));
+        cache->copied_bytes += copies ? size : 0;
+        cache->binaries.at[id] =
+            pmu_binary_create(file, cache->options && cache->options->keep_mangled);
     }
     *binary = cache->binaries.at[id];
     return NULL;
 }
 
-static struct pmu_binary *try_open(struct pmu_elf_cache *cache, const char *path)
+struct pmu_binary *pmu_elf_cache_try(struct pmu_elf_cache *cache, const char *path)
 {
     struct pmu_binary *binary = NULL;
-    pmu_error_destroy(pmu_elf_cache_open(cache, path, &binary));
+    pmu_error_destroy(pmu_elf_cache_open(cache, path, false, &binary));
     return binary;
 }
 
@@ -77,7 +87,7 @@ struct pmu_binary *pmu_elf_cache_pick(struct pmu_elf_cache *cache, const struct 
 {
     struct pmu_binary *without_code = NULL;
     pmu_each (path, paths) {
-        struct pmu_binary *binary = try_open(cache, *path);
+        struct pmu_binary *binary = pmu_elf_cache_try(cache, *path);
         if (!binary || !pmu_build_id_matches(build_id, binary->file->build_id))
             continue;
         if (!binary->file->is_debug_only)
@@ -158,7 +168,7 @@ static struct pmu_binary *find_debug(struct pmu_elf_cache *cache, const struct p
     pmu_elf_cache_add_paths(cache, &paths, file->build_id, recorded_path);
     struct pmu_binary *with_symbols = NULL;
     pmu_each (path, &paths) {
-        struct pmu_binary *debug = try_open(cache, *path);
+        struct pmu_binary *debug = pmu_elf_cache_try(cache, *path);
         if (!debug || debug == binary || !belongs_to(debug->file, file))
             continue;
         if (debug->file->has_dwarf)

@@ -5,20 +5,24 @@
 #include "libtrace/symbols/binary.h"
 #include "libtrace/symbols/symbolizer.h"
 
+// A zeroed one can open files, and looks in no folder.
 struct pmu_elf_cache {
     const struct pmu_symbolizer_options *options;
     struct pmu_list roots; // debug folders and caches that exist
     struct pmu_strings identities;
-    PMU_VEC(struct pmu_binary *) binaries; // by identity
+    PMU_VEC(struct pmu_binary *) binaries; // by identity; NULL for what is no ELF file
+    size_t copied_bytes;
 };
 
 void pmu_elf_cache_init(struct pmu_elf_cache *cache, const struct pmu_symbolizer_options *options);
 void pmu_elf_cache_deinit(struct pmu_elf_cache *cache);
 
-// The library keeps the binary. A file that was replaced since is opened anew.
-// The error gives only the cause.
+// The cache keeps the binary. A file that has changed since is opened anew. The error gives only
+// the cause. With `copies`, a small file is read into memory, where it outlasts being overwritten.
 PMU_MUST_CHECK struct pmu_error *pmu_elf_cache_open(struct pmu_elf_cache *cache, const char *path,
-                                                    struct pmu_binary **binary);
+                                                    bool copies, struct pmu_binary **binary);
+// The same without a copy, and NULL for any failure.
+struct pmu_binary *pmu_elf_cache_try(struct pmu_elf_cache *cache, const char *path);
 
 // The first of these files that has the build id, preferring one with code; or NULL.
 struct pmu_binary *pmu_elf_cache_pick(struct pmu_elf_cache *cache, const struct pmu_list *paths,

@@ -64,11 +64,9 @@ static struct pmu_error *read_headers(struct pmu_elf *elf)
     return NULL;
 }
 
-static struct pmu_error *finish_opening(struct pmu_elf *elf, const char *path,
-                                        struct pmu_elf **result)
+static struct pmu_error *hand_over(struct pmu_elf *elf, struct pmu_error *error,
+                                   struct pmu_elf **result)
 {
-    elf->path = pmu_copy_string(path);
-    struct pmu_error *error = read_headers(elf);
     if (error)
         pmu_elf_destroy(elf);
     else
@@ -92,35 +90,52 @@ static uint64_t hash_of(int fd)
     return hash;
 }
 
-struct pmu_error *pmu_elf_open(const char *path, struct pmu_elf **result)
+static struct pmu_error *load(struct pmu_elf *elf)
 {
-    PMU_TRY(pmu_check_regular_file(path));
-    struct stat status;
-    struct pmu_file_stamp stamp;
-    PMU_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0 || fstat(fd, &status) != 0 || !pmu_stamp_open_file(fd, &stamp))
+    PMU_TRY(pmu_check_regular_file(elf->path));
+    PMU_AUTO_CLOSE int fd = open(elf->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0 || !pmu_stamp_open_file(fd, &elf->stamp))
         return pmu_fail("%s", strerror(errno));
-
-    struct pmu_elf *elf = PMU_NEW(struct pmu_elf);
-    elf->status = status;
-    elf->stamp = stamp;
     elf_version(EV_CURRENT);
-    elf->handle = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-    elf_cntl(elf->handle, ELF_C_FDREAD);
-    PMU_TRY(finish_opening(elf, path, result));
+    elf->handle = elf_begin(fd, elf->is_mapped ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
+    if (elf_cntl(elf->handle, ELF_C_FDREAD) != 0)
+        return pmu_fail("not an ELF file");
+    PMU_TRY(read_headers(elf));
     if (!elf->build_id[0] && !elf->is_debug_only)
         elf->hash = hash_of(fd);
-    return NULL;
+    struct pmu_file_stamp after;
+    bool is_whole = pmu_stamp_open_file(fd, &after) && after.modified == elf->stamp.modified &&
+                    after.size == elf->stamp.size;
+    return is_whole ? NULL : pmu_fail("it changed while it was read");
+}
+
+static struct pmu_elf *create(const char *path, bool is_mapped)
+{
+    struct pmu_elf *elf = PMU_NEW(struct pmu_elf);
+    *elf = (struct pmu_elf){.path = pmu_copy_string(path), .is_mapped = is_mapped};
+    return elf;
+}
+
+struct pmu_error *pmu_elf_open(const char *path, struct pmu_elf **result)
+{
+    struct pmu_elf *elf = create(path, true);
+    return hand_over(elf, load(elf), result);
+}
+
+struct pmu_error *pmu_elf_read(const char *path, struct pmu_elf **result)
+{
+    struct pmu_elf *elf = create(path, false);
+    return hand_over(elf, load(elf), result);
 }
 
 struct pmu_error *pmu_elf_from_memory(const char *name, struct pmu_span bytes,
                                       struct pmu_elf **result)
 {
-    struct pmu_elf *elf = PMU_NEW(struct pmu_elf);
+    struct pmu_elf *elf = create(name, false);
     elf->copy = pmu_span_copy(bytes);
     elf_version(EV_CURRENT);
     elf->handle = elf_memory(elf->copy, bytes.size);
-    return finish_opening(elf, name, result);
+    return hand_over(elf, read_headers(elf), result);
 }
 
 void pmu_elf_destroy(struct pmu_elf *elf)

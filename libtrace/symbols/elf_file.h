@@ -2,7 +2,6 @@
 #pragma once
 
 #include <gelf.h>
-#include <sys/stat.h>
 
 #include "libtrace/symbols/files.h"
 
@@ -22,7 +21,7 @@ struct pmu_elf {
     bool is_big_endian;
     bool is_debug_only; // its code was left out, and its segments' offsets mean nothing
     bool has_dwarf;     // that describes its code
-    struct stat status;
+    bool is_mapped;     // so it shows whatever is written over the file
     struct pmu_file_stamp stamp;
     uint64_t hash;     // XXH64 of a file that has code and no build id; else 0
     uint32_t checksum; // 0 until it is asked for
@@ -31,6 +30,8 @@ struct pmu_elf {
 
 // Holds no descriptor afterwards. The error gives only the cause.
 PMU_MUST_CHECK struct pmu_error *pmu_elf_open(const char *path, struct pmu_elf **elf);
+// The same, but reads the whole file into memory, where it outlasts being overwritten.
+PMU_MUST_CHECK struct pmu_error *pmu_elf_read(const char *path, struct pmu_elf **elf);
 // Copies the bytes. `name` stands for the path.
 PMU_MUST_CHECK struct pmu_error *pmu_elf_from_memory(const char *name, struct pmu_span bytes,
                                                      struct pmu_elf **elf);

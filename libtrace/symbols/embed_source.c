@@ -31,11 +31,11 @@ static void store_file(struct pmu_namer *namer, pmu_id module, pmu_id file, stru
     struct pmu_catalog *catalog = &namer->run->catalog;
     const char *name = pmu_text(catalog, file);
     PMU_AUTO_FREE char *in_symfs = pmu_format("%s/%s", pmu_symfs(&namer->finder->cache), name);
-    struct stat status;
-    const char *path = name[0] == '/' && stat(in_symfs, &status) == 0 ? in_symfs : name;
-    if (stat(path, &status) != 0)
+    struct pmu_file_stamp stamp;
+    const char *path = name[0] == '/' && pmu_stamp_file(in_symfs, &stamp) ? in_symfs : name;
+    if (!pmu_stamp_file(path, &stamp))
         return;
-    if (status.st_size > PMU_MAX_STORED_SOURCE) {
+    if (stamp.size > PMU_MAX_STORED_SOURCE) {
         add_doubt(&doubts->oversized, name);
         return;
     }
@@ -46,7 +46,7 @@ static void store_file(struct pmu_namer *namer, pmu_id module, pmu_id file, stru
     const struct pmu_binary *binary = pmu_namer_file(namer, module)->binary;
     if (!binary)
         add_doubt(&doubts->unchecked, name);
-    else if (pmu_is_later(status.st_mtim, binary->file->status.st_mtim))
+    else if (stamp.modified > binary->file->stamp.modified)
         add_doubt(&doubts->edited, name);
     pmu_vec_push(
         &catalog->sources,

@@ -56,8 +56,7 @@ static bool fits_machine(const struct pmu_elf *file, const struct pmu_run *run)
            file->machine == pmu_abi_of(arch, sizeof(uint64_t))->machine;
 }
 
-// Every system has its own file at such a path, and often one of the same size.
-static bool is_part_of_system(const char *path)
+bool pmu_is_system_file(const char *path)
 {
     static const char *const folders[] = {"/bin/",   "/sbin/",  "/lib/",
                                           "/lib32/", "/lib64/", "/usr/"};
@@ -118,7 +117,7 @@ static bool was_last_changed_by_perf(const struct pmu_file_finder *finder,
 // them all the time.
 static bool seems_as_installed(const struct pmu_elf *file)
 {
-    return is_part_of_system(file->path) && file->stamp.modified <= file->stamp.created;
+    return pmu_is_system_file(file->path) && file->stamp.modified <= file->stamp.created;
 }
 
 // Any program can set the time of modification, so only the time of change shows that a file is as
@@ -142,7 +141,7 @@ static struct pmu_file_check check_stamp(const struct pmu_file_finder *finder,
     return REFUSED("its content or its attributes changed after the recording began");
 }
 
-// ---- The verdict ----
+// ---- Both together ----
 
 struct pmu_file_check pmu_check_file(const struct pmu_file_finder *finder,
                                      const struct pmu_search *search, const struct pmu_elf *file,
@@ -162,7 +161,7 @@ struct pmu_file_check pmu_check_file(const struct pmu_file_finder *finder,
         if (!is_chosen || check.status == PMU_IMAGE_VERIFIED)
             return check;
     }
-    if (!is_chosen && is_part_of_system(path) && pmu_is_another_system(finder, search))
+    if (!is_chosen && pmu_is_system_file(path) && pmu_is_another_system(finder, search))
         return REFUSED(
             "it is part of this system, and nothing shows that the run used this system");
     if (!fits_mapping(file, &search->mapping))
@@ -238,8 +237,7 @@ const char *pmu_doubt_build_id(struct pmu_file_finder *finder, const struct pmu_
         return NULL;
     if (has_cached_another(finder, search))
         return "the file that it cached then has another inode than was mapped";
-    struct pmu_binary *binary = NULL;
-    pmu_error_destroy(pmu_elf_cache_open(&finder->cache, recorded_path, &binary));
+    struct pmu_binary *binary = pmu_elf_cache_try(&finder->cache, recorded_path);
     bool is_doubtful = binary &&
                        pmu_build_id_matches(pmu_search_text(search, search->module.build_id),
                                             binary->file->build_id) &&

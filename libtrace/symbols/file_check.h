@@ -1,5 +1,4 @@
 // Decides whether a file is the one that a module was mapped from.
-// Only the finder's own files include this.
 #pragma once
 
 #include "libtrace/symbols/file_finder.h"
@@ -8,6 +7,9 @@ struct pmu_file_check {
     enum pmu_image_status status;
     const char *reason; // says only what was seen
 };
+
+// Whether the path is one that packages are installed to. Every system has its own file there.
+bool pmu_is_system_file(const char *path);
 
 // perf reads the build ids of its header from the recorded paths when the recording ends.
 // Returns why the module's may be that of a later file, or NULL.

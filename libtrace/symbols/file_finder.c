@@ -1,5 +1,6 @@
 #include "libtrace/symbols/file_finder.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "libtrace/symbols/mapping_time.h"
@@ -16,7 +17,7 @@ static struct pmu_error *add_executable(struct pmu_file_finder *finder, const ch
         path.size = (size_t)(at - argument);
     }
     PMU_AUTO_FREE char *file = pmu_span_copy(path);
-    PMU_TRY(pmu_error_within(pmu_elf_cache_open(&finder->cache, file, &executable.binary),
+    PMU_TRY(pmu_error_within(pmu_elf_cache_open(&finder->cache, file, false, &executable.binary),
                              "--exe %s", file));
     executable.path = PMU_TAKE(file);
     pmu_vec_push(&finder->executables, executable);
@@ -44,9 +45,9 @@ struct pmu_error *pmu_finder_init(struct pmu_file_finder *finder,
     pmu_each (argument, &options->executables)
         PMU_TRY(add_executable(finder, *argument));
     if (options->vmlinux)
-        PMU_TRY(
-            pmu_error_within(pmu_elf_cache_open(&finder->cache, options->vmlinux, &finder->vmlinux),
-                             "--vmlinux %s", options->vmlinux));
+        PMU_TRY(pmu_error_within(
+            pmu_elf_cache_open(&finder->cache, options->vmlinux, false, &finder->vmlinux),
+            "--vmlinux %s", options->vmlinux));
     struct pmu_kallsyms *kallsyms = NULL;
     if (options->kallsyms)
         PMU_TRY(pmu_error_within(pmu_load_kallsyms(finder, options->kallsyms, &kallsyms),
@@ -104,7 +105,7 @@ bool pmu_found_is_stale(const struct pmu_found *found)
 {
     struct stat status;
     return found->jit_map && stat(found->path, &status) == 0 &&
-           (uint64_t)status.st_size > found->jit_map->text.count;
+           (uint64_t)status.st_size > found->jit_map->file_size;
 }
 
 void pmu_found_note(struct pmu_found *found, enum pmu_image_status status, const char *path,
@@ -168,6 +169,11 @@ bool pmu_is_this_boot(const struct pmu_file_finder *finder, const struct pmu_sea
 {
     return pmu_is_this_host(finder, search) &&
            (is_recording(finder) || pmu_is_of_this_boot(search->run, finder->started));
+}
+
+bool pmu_may_be_live(const struct pmu_file_finder *finder, const struct pmu_search *search)
+{
+    return pmu_is_this_host(finder, search) && pmu_recording_end(search->run) == UINT64_MAX;
 }
 
 // Several builds of a kernel can have one release.

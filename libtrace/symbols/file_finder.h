@@ -101,6 +101,8 @@ bool pmu_is_this_host(const struct pmu_file_finder *finder, const struct pmu_sea
 bool pmu_is_this_release(const struct pmu_file_finder *finder, const struct pmu_search *search);
 // Whether something shows that it ran on this host since the last boot.
 bool pmu_is_this_boot(const struct pmu_file_finder *finder, const struct pmu_search *search);
+// Whether it ran on this host and has no known end, so that its files may yet change.
+bool pmu_may_be_live(const struct pmu_file_finder *finder, const struct pmu_search *search);
 // Whether it says that both host and release were others.
 bool pmu_is_another_system(const struct pmu_file_finder *finder, const struct pmu_search *search);
 

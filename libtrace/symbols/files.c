@@ -24,6 +24,7 @@ bool pmu_stamp_open_file(int fd, struct pmu_file_stamp *stamp)
     *stamp = (struct pmu_file_stamp){.device = status.st_dev,
                                      .inode = status.st_ino,
                                      .links = status.st_nlink,
+                                     .size = (uint64_t)status.st_size,
                                      .modified = pmu_nanoseconds(status.st_mtim),
                                      .changed = pmu_nanoseconds(status.st_ctim),
                                      .is_regular = S_ISREG(status.st_mode)};

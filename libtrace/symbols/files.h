@@ -7,7 +7,7 @@
 
 // What the file system says of a file. Times are in nanoseconds since 1970.
 struct pmu_file_stamp {
-    uint64_t device, inode, links;
+    uint64_t device, inode, links, size;
     uint64_t generation, created; // 0 if the file system does not tell
     uint64_t modified, changed;   // mtime and ctime
     bool is_regular;
@@ -41,9 +41,4 @@ static inline const char *pmu_end_in_place(struct pmu_buffer *text, struct pmu_s
 static inline uint64_t pmu_nanoseconds(struct timespec time)
 {
     return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
-static inline bool pmu_is_later(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }

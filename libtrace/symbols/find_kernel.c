@@ -86,7 +86,7 @@ static void find_vmlinux(struct pmu_file_finder *finder, const struct pmu_search
         use_vmlinux(search, vmlinux, found);
 }
 
-// Takes the kernel's symbols and their slide, and leaves the verdict to the caller.
+// Takes the kernel's symbols and their slide, and leaves the status to the caller.
 static struct pmu_kallsyms *take_kallsyms(struct pmu_file_finder *finder,
                                           const struct pmu_search *search, const char *path,
                                           struct pmu_found *found)

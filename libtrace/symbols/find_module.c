@@ -52,7 +52,9 @@ static void consider_recorded_path(struct pmu_file_finder *finder, const struct 
         pmu_format("%s%s%.*s", symfs, symfs[0] && !pmu_span_starts(recorded, "/") ? "/" : "",
                    PMU_SPAN_ARGS(recorded));
     struct pmu_binary *binary = NULL;
-    struct pmu_error *error = pmu_elf_cache_open(&finder->cache, path, &binary);
+    // Code and lines are read later, by when the recorded command may have overwritten the file.
+    bool copies = pmu_may_be_live(finder, search) && !pmu_is_system_file(path);
+    struct pmu_error *error = pmu_elf_cache_open(&finder->cache, path, copies, &binary);
     if (error)
         pmu_found_note(found, PMU_IMAGE_MISSING, path, "%s", error->message);
     else
@@ -70,8 +72,7 @@ static void consider_debug_folders(struct pmu_file_finder *finder, const struct 
     }
     pmu_elf_cache_add_paths(&finder->cache, &paths, "", recorded);
     pmu_each (path, &paths) {
-        struct pmu_binary *binary = NULL;
-        pmu_error_destroy(pmu_elf_cache_open(&finder->cache, *path, &binary));
+        struct pmu_binary *binary = pmu_elf_cache_try(&finder->cache, *path);
         if (binary && !found->binary &&
             pmu_elf_is_of_module(binary->file, &search->run->catalog, &search->module))
             consider(finder, search, binary, *path, true, found);
@@ -151,10 +152,10 @@ static void find_jit_map(struct pmu_file_finder *finder, const struct pmu_search
     const char *symfs = pmu_symfs(&finder->cache);
     PMU_AUTO_FREE char *path =
         pmu_format("%s%s", symfs, pmu_search_text(search, search->module.path));
-    struct pmu_buffer text = {0};
+    PMU_AUTO_BUFFER text = {0};
     struct pmu_error *error = pmu_read_file(path, &text);
     // One that is missing is kept too, as empty, and so goes stale when it appears.
-    found->jit_map = pmu_jit_map_create(text, finder->cache.options->embed != PMU_EMBED_HOST);
+    found->jit_map = pmu_jit_map_create(&text, !pmu_may_be_live(finder, search));
     if (error) {
         pmu_found_note(found, PMU_IMAGE_MISSING, path, "%s", error->message);
         pmu_error_destroy(error);

@@ -2,23 +2,17 @@
 // recording, though a rebuild or an upgrade has replaced them by then.
 #pragma once
 
-#include "libtrace/model/run.h"
-#include "libtrace/symbols/binary.h"
+#include "libtrace/symbols/elf_cache.h"
 
-// A zeroed keeper is empty.
+// A zeroed one is empty. Deinitialize its cache.
 struct pmu_held_files {
+    struct pmu_elf_cache cache;
     bool makes_copies; // of small files, which then also outlast being overwritten in place
-
-    struct pmu_strings identities;
-    PMU_VEC(struct pmu_held_file) files; // by identity
-    size_t copied_bytes;
 };
 
-void pmu_held_files_deinit(struct pmu_held_files *held_files);
+// Holds what is at a path now, if that is an ELF file. No symbols or DWARF are read.
+void pmu_hold_file(struct pmu_held_files *held, const char *path);
 
-// Keeps what is at a path now, if that is an ELF file. No symbols or DWARF are read.
-void pmu_hold_file(struct pmu_held_files *held_files, const char *path);
-
-// The file that is known to be a module's, or NULL. It lasts as long as the keeper.
-struct pmu_binary *pmu_held_file_of(const struct pmu_held_files *held_files,
-                                    const struct pmu_run *run, const struct pmu_module *module);
+// The file that is known to be a module's, or NULL.
+struct pmu_binary *pmu_held_file_of(const struct pmu_held_files *held, const struct pmu_run *run,
+                                    const struct pmu_module *module);

@@ -42,11 +42,11 @@ void pmu_jit_map_add_lines(struct pmu_jit_map *map, struct pmu_span lines,
     }
 }
 
-struct pmu_jit_map *pmu_jit_map_create(struct pmu_buffer text, bool is_complete)
+struct pmu_jit_map *pmu_jit_map_create(struct pmu_buffer *text, bool is_complete)
 {
     struct pmu_jit_map *map = PMU_NEW(struct pmu_jit_map);
-    map->text = text;
-    struct pmu_span lines = pmu_plain_lines(&map->text);
+    map->file_size = text->count;
+    struct pmu_span lines = pmu_plain_lines(text);
     while (!is_complete && lines.size && lines.at[lines.size - 1] != '\n')
         lines.size--;
     pmu_jit_map_add_lines(map, lines, PMU_ANY_TIME);
@@ -57,7 +57,6 @@ void pmu_jit_map_destroy(struct pmu_jit_map *map)
 {
     if (!map)
         return;
-    pmu_buffer_deinit(&map->text);
     pmu_strings_deinit(&map->names);
     pmu_vec_deinit(&map->functions);
     pmu_map_deinit(&map->newest_of_cell);

@@ -22,7 +22,7 @@ struct pmu_jit_function {
 
 // A zeroed map is empty.
 struct pmu_jit_map {
-    struct pmu_buffer text; // that it was created from
+    size_t file_size; // of the text that it was created from
     struct pmu_strings names;
     PMU_VEC(struct pmu_jit_function) functions; // oldest first
     // A function lies in a cell of the least size, a power of two, that is above its own.
@@ -31,9 +31,9 @@ struct pmu_jit_map {
     pmu_u32_vec covering;          // scratch
 };
 
-// Takes over the text of a perf-PID.map, which has no times. A last line without its newline may
+// Reads the text of a perf-PID.map, which has no times. A last line without its newline may
 // be half written, and counts only if `is_complete`.
-struct pmu_jit_map *pmu_jit_map_create(struct pmu_buffer text, bool is_complete);
+struct pmu_jit_map *pmu_jit_map_create(struct pmu_buffer *text, bool is_complete);
 void pmu_jit_map_destroy(struct pmu_jit_map *map);
 
 // Neither end of `start` may be earlier than that of the function before.

@@ -22,9 +22,7 @@ struct pmu_jit_chain {
 
 void pmu_jit_reuse_deinit(struct pmu_jit_reuse *reuse)
 {
-    pmu_u32_vec *vecs[] = {&reuse->path, &reuse->locations, &reuse->chains, &reuse->edges};
-    for (size_t i = 0; i < PMU_COUNT_OF(vecs); i++)
-        pmu_vec_deinit(vecs[i]);
+    pmu_vec_deinit(&reuse->path);
     pmu_vec_deinit(&reuse->places);
     pmu_vec_deinit(&reuse->frames);
     free(reuse->doubt);
@@ -197,22 +195,11 @@ static pmu_id move_sample(struct pmu_jit_reuse *reuse, pmu_id location, uint64_t
     return moved;
 }
 
-static pmu_id *copy_of(pmu_u32_vec *copy, const pmu_id *column, size_t count)
-{
-    pmu_vec_extend_to(copy, count + 1);
-    return memcpy(copy->at, column, count * sizeof(*column));
-}
-
 void pmu_jit_resolve_batch(struct pmu_jit_reuse *reuse, struct pmu_batch *batch)
 {
     bool has_times = pmu_batch_has(batch, PMU_FIELD_TIME);
     bool has_chains = pmu_batch_has(batch, PMU_FIELD_CHAIN);
-    bool has_edges = pmu_batch_has(batch, PMU_FIELD_BRANCH_EDGE) && batch->branch_total;
-    batch->location = copy_of(&reuse->locations, batch->location, batch->count);
-    if (has_chains)
-        batch->chain = copy_of(&reuse->chains, batch->chain, batch->count);
-    if (has_edges)
-        batch->branch_edge = copy_of(&reuse->edges, batch->branch_edge, batch->branch_total);
+    bool has_edges = pmu_batch_has(batch, PMU_FIELD_BRANCH_EDGE);
     for (size_t row = 0, branch = 0; row < batch->count; row++) {
         uint64_t time = has_times ? batch->time[row] : 0;
         batch->location[row] = move_sample(reuse, batch->location[row], time);

@@ -12,10 +12,10 @@ struct pmu_jit_reuse {
 
     PMU_VEC(struct pmu_jit_place) places; // by location
     PMU_VEC(struct pmu_jit_chain) frames;
-    pmu_u32_vec path, locations, chains, edges;
+    pmu_u32_vec path; // scratch
     uint64_t samples, unsure_samples;
     bool is_unsure; // of the location that was last moved
-    char *doubt;    // the warning for those
+    char *doubt;    // the start of the warning about unsure samples
 };
 
 void pmu_jit_reuse_deinit(struct pmu_jit_reuse *reuse);
@@ -23,7 +23,7 @@ void pmu_jit_reuse_deinit(struct pmu_jit_reuse *reuse);
 // The location that stands for this one at a time.
 pmu_id pmu_jit_resolve_location(struct pmu_jit_reuse *reuse, pmu_id location, uint64_t time);
 
-// Points columns of `batch`, which owns none, at new ones that last until the next call.
+// The same for the batch's locations, callers and branches, each at the time of its sample.
 void pmu_jit_resolve_batch(struct pmu_jit_reuse *reuse, struct pmu_batch *batch);
 
 // At the end of the run: warns if many samples were left without a name.

@@ -59,9 +59,7 @@ struct pmu_jit_watch {
 
 static uint64_t sample_time(const struct pmu_jit_watch *watch)
 {
-    struct timespec now;
-    clock_gettime(watch->clock, &now);
-    return pmu_nanoseconds(now) - watch->clock_offset;
+    return pmu_read_clock(watch->clock) - watch->clock_offset;
 }
 
 // Its line is the clock's name, seconds and nanoseconds. One below 0 wraps around.
@@ -159,7 +157,7 @@ static void take_growth(struct pmu_jit_watch *watch, struct followed *map, int f
 static bool has_changed(const struct followed *map, const struct stat *status)
 {
     return (uint64_t)status->st_size != size_read(map) || status->st_ino != map->status.st_ino ||
-           pmu_is_later(status->st_mtim, map->status.st_mtim);
+           pmu_nanoseconds(status->st_mtim) > pmu_nanoseconds(map->status.st_mtim);
 }
 
 // Being woken by a write shows how soon a line was there. Only a look shows that it was not.

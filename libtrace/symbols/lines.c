@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <zstd.h>
 
+#include "libtrace/base/search.h"
 #include "libtrace/model/ranges.h"
 #include "libtrace/symbols/function_names.h"
 #include "libtrace/symbols/source_path.h"
@@ -309,15 +310,7 @@ static pmu_id intern_scope(struct pmu_lines *lines, struct pmu_catalog *catalog,
 // How many rows lie at or before an address.
 static size_t rows_up_to(const struct unit *unit, uint64_t address)
 {
-    size_t low = 0, high = unit->row_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (row_address(unit, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PMU_FIRST_WHERE(row, unit->row_count, row_address(unit, row) > address);
 }
 
 static struct position position_of(const struct unit *unit, uint64_t address)
@@ -355,15 +348,7 @@ static uint64_t next_body_edge(struct unit *unit, uint64_t address)
         pmu_vec_push(edges, UINT64_MAX);
         pmu_vec_sort(edges, pmu_compare_u64);
     }
-    size_t low = 0, high = edges->count - 1;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (edges->at[middle] <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return edges->at[low];
+    return edges->at[PMU_FIRST_WHERE(i, edges->count - 1, edges->at[i] > address)];
 }
 
 // An inlined call may start or end within a row.

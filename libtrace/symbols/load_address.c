@@ -77,11 +77,6 @@ static void probe(const struct pmu_evidence *evidence, struct pmu_clue clue,
     }
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    return PMU_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 void pmu_infer_biases(const struct pmu_evidence *evidence, pmu_u64_vec *biases)
 {
     size_t size = evidence->binary->file->bytes.size;
@@ -104,5 +99,5 @@ void pmu_infer_biases(const struct pmu_evidence *evidence, pmu_u64_vec *biases)
     for (size_t i = 0; i < exact_of_bias.values.count; i++)
         if (exact[i] && exact[i] >= PMU_MIN(most, CONVINCING))
             pmu_vec_push(biases, exact_of_bias.keys.at[i]);
-    pmu_vec_sort(biases, compare_numbers);
+    pmu_vec_sort(biases, pmu_compare_u64);
 }

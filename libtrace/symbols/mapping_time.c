@@ -21,7 +21,7 @@ enum {
     MAX_WITNESSES = 64,  // modules whose files are asked which boot it was
 };
 
-static uint64_t read_clock(clockid_t clock)
+uint64_t pmu_read_clock(clockid_t clock)
 {
     struct timespec time = {0};
     clock_gettime(clock, &time);
@@ -30,7 +30,7 @@ static uint64_t read_clock(clockid_t clock)
 
 uint64_t pmu_wall_time(void)
 {
-    return read_clock(CLOCK_REALTIME);
+    return pmu_read_clock(CLOCK_REALTIME);
 }
 
 static uint64_t less(uint64_t time, uint64_t amount)
@@ -78,7 +78,7 @@ static uint64_t read_sample_clock(const struct pmu_run *run)
     uint64_t clock = fact_or(run, PMU_FACT_CLOCK, PERFS_OWN_CLOCK);
     if (clock == PERFS_OWN_CLOCK)
         return read_perf_clock();
-    return clock <= CLOCK_TAI ? read_clock((clockid_t)clock) : 0;
+    return clock <= CLOCK_TAI ? pmu_read_clock((clockid_t)clock) : 0;
 }
 
 // A sample's time, if it is of this boot. All is 0 if it cannot be, or the clock cannot be read.
@@ -95,7 +95,7 @@ static struct estimate estimate(const struct pmu_run *run, uint64_t sample_time)
     if (!sample_time || sample_time > present)
         return (struct estimate){0};
     uint64_t age = present - sample_time;
-    uint64_t uptime = read_clock(CLOCK_BOOTTIME), awake = read_clock(CLOCK_MONOTONIC);
+    uint64_t uptime = pmu_read_clock(CLOCK_BOOTTIME), awake = pmu_read_clock(CLOCK_MONOTONIC);
     return (struct estimate){less(now, age), age / DRIFT_PARTS, less(uptime, awake),
                              less(now, uptime)};
 }

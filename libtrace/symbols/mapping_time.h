@@ -2,6 +2,8 @@
 // Times are in nanoseconds since 1970.
 #pragma once
 
+#include <time.h>
+
 #include "libtrace/model/run.h"
 
 // With nothing known, it is from 0 to UINT64_MAX.
@@ -9,6 +11,7 @@ struct pmu_time_range {
     uint64_t earliest, latest;
 };
 
+uint64_t pmu_read_clock(clockid_t clock);
 uint64_t pmu_wall_time(void);
 
 // When the file that first held the run was last written, or UINT64_MAX if that is unknown.

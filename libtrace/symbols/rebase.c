@@ -19,10 +19,9 @@ struct pmu_placement {
 
 void pmu_rebaser_deinit(struct pmu_rebaser *rebaser)
 {
-    pmu_u32_vec *vecs[] = {&rebaser->new_location, &rebaser->new_frame, &rebaser->new_edge,
-                           &rebaser->locations,    &rebaser->chains,    &rebaser->edges};
-    for (size_t i = 0; i < PMU_COUNT_OF(vecs); i++)
-        pmu_vec_deinit(vecs[i]);
+    pmu_vec_deinit(&rebaser->new_location);
+    pmu_vec_deinit(&rebaser->new_frame);
+    pmu_vec_deinit(&rebaser->new_edge);
     pmu_each (placement, &rebaser->placements)
         pmu_vec_deinit(&placement->inferred);
     pmu_vec_deinit(&rebaser->placements);
@@ -278,25 +277,19 @@ static void catch_up(struct pmu_rebaser *rebaser)
     }
 }
 
-static pmu_id *translate(pmu_u32_vec *column, const pmu_id *old, size_t count,
-                         const pmu_u32_vec *new_id)
+static void translate(struct pmu_batch *batch, enum pmu_field field, const pmu_u32_vec *new_id)
 {
-    pmu_vec_extend_to(column, count);
-    for (size_t i = 0; i < count; i++)
-        column->at[i] = new_id->at[old[i]];
-    return column->at;
+    pmu_id *column = pmu_batch_column(batch, field);
+    for (size_t i = pmu_batch_has(batch, field) ? pmu_batch_length(batch, field) : 0; i--;)
+        column[i] = new_id->at[column[i]];
 }
 
 void pmu_rebase(struct pmu_rebaser *rebaser, struct pmu_batch *batch)
 {
     catch_up(rebaser);
-    batch->location =
-        translate(&rebaser->locations, batch->location, batch->count, &rebaser->new_location);
-    if (pmu_batch_has(batch, PMU_FIELD_CHAIN))
-        batch->chain = translate(&rebaser->chains, batch->chain, batch->count, &rebaser->new_frame);
-    if (pmu_batch_has(batch, PMU_FIELD_BRANCH_EDGE))
-        batch->branch_edge =
-            translate(&rebaser->edges, batch->branch_edge, batch->branch_total, &rebaser->new_edge);
+    translate(batch, PMU_FIELD_LOCATION, &rebaser->new_location);
+    translate(batch, PMU_FIELD_CHAIN, &rebaser->new_frame);
+    translate(batch, PMU_FIELD_BRANCH_EDGE, &rebaser->new_edge);
 }
 
 static bool is_placed(const struct pmu_rebaser *rebaser, const struct pmu_elf *file)

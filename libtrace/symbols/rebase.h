@@ -14,7 +14,6 @@ struct pmu_rebaser {
     size_t modules_seen;
     struct pmu_decoder *decoder;
     pmu_u32_vec new_location, new_frame, new_edge; // by old id
-    pmu_u32_vec locations, chains, edges;
 };
 
 void pmu_rebaser_deinit(struct pmu_rebaser *rebaser);
@@ -23,7 +22,7 @@ void pmu_rebaser_deinit(struct pmu_rebaser *rebaser);
 // move. Fails if one fits at several bases, or at another than the one that was given.
 PMU_MUST_CHECK struct pmu_error *pmu_rebaser_place(struct pmu_rebaser *rebaser, bool *is_needed);
 
-// Points columns of `batch`, which owns none, at new ones that last until the next call.
+// Moves the batch's locations, callers and branches into the programs that have been placed.
 void pmu_rebase(struct pmu_rebaser *rebaser, struct pmu_batch *batch);
 
 // At the end of the run: fails if a program's base is needed and still unknown.

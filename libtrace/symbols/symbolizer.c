@@ -34,7 +34,7 @@ struct symbolizer {
     bool may_unwind, drops_dumps;
     uint64_t kept_dumps;
     char *awaited_file;     // the first for lack of which one was kept
-    struct pmu_batch whole; // a batch that came in its stored form, and must change
+    struct pmu_batch whole; // the copy of a batch that must change
 
     // Of the run at hand.
     enum pmu_embed stored; // the level that it came with
@@ -43,7 +43,7 @@ struct symbolizer {
     struct pmu_rebaser rebaser;
     struct pmu_unwinder unwinder;
     struct pmu_jit_reuse jit_reuse;
-    struct pmu_dump_dropper dropper;
+    struct pmu_dump_counts dumps;
     struct pmu_heat heat;
     struct pmu_backlog backlog;
 };
@@ -68,7 +68,7 @@ static void forget_run(struct symbolizer *self)
 {
     pmu_backlog_deinit(&self->backlog);
     pmu_heat_deinit(&self->heat);
-    pmu_dump_dropper_deinit(&self->dropper);
+    self->dumps = (struct pmu_dump_counts){0};
     pmu_jit_reuse_deinit(&self->jit_reuse);
     pmu_unwinder_deinit(&self->unwinder);
     pmu_rebaser_deinit(&self->rebaser);
@@ -120,15 +120,16 @@ static struct pmu_error *begin_run(struct pmu_sink *sink, struct pmu_run *run)
     return pmu_send_begin(sink->next, run);
 }
 
-// Readies a view of a batch for a change of its columns.
-static struct pmu_error *decode(struct symbolizer *self, struct pmu_batch *view)
+// Puts our own copy in the place of a batch, so that its columns can be changed.
+static struct pmu_error *make_writable(struct symbolizer *self, const struct pmu_batch **batch)
 {
-    if (view->stored.at && self->sink.wants & PMU_WANT_COPY) {
-        PMU_TRY(pmu_batch_complete(view, &self->namer.run->catalog, PMU_ALL_FIELDS, &self->whole));
-        *view = self->whole;
-    }
-    view->stored = (struct pmu_span){0};
-    return NULL;
+    if (*batch == &self->whole)
+        return NULL;
+    struct pmu_batch view = **batch;
+    if (!(self->sink.wants & PMU_WANT_COPY))
+        view.stored = (struct pmu_span){0};
+    *batch = &self->whole;
+    return pmu_batch_complete(&view, &self->namer.run->catalog, PMU_ALL_FIELDS, &self->whole);
 }
 
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
@@ -137,28 +138,27 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     struct symbolizer *self = symbolizer_of(sink);
     if (!self->goal)
         return pmu_send_samples(sink->next, run, batch);
-    struct pmu_batch view = *batch;
     bool rebases = false, unwinds = self->may_unwind && pmu_has_stacks(&run->catalog);
     PMU_TRY(pmu_rebaser_place(&self->rebaser, &rebases));
     if (rebases || unwinds)
-        PMU_TRY(decode(self, &view));
+        PMU_TRY(make_writable(self, &batch));
     if (rebases)
-        pmu_rebase(&self->rebaser, &view);
+        pmu_rebase(&self->rebaser, &self->whole);
     self->namer.passes++;
     if (unwinds)
-        pmu_unwind(&self->unwinder, &view);
+        pmu_unwind(&self->unwinder, &self->whole);
     if (unwinds && self->drops_dumps)
-        pmu_drop_dumps(&self->dropper, run, &view);
+        pmu_drop_dumps(&self->dumps, run, &self->whole);
     pmu_namer_catch_up(&self->namer);
     if (self->namer.has_jit_maps) {
-        PMU_TRY(decode(self, &view));
-        pmu_jit_resolve_batch(&self->jit_reuse, &view);
+        PMU_TRY(make_writable(self, &batch));
+        pmu_jit_resolve_batch(&self->jit_reuse, &self->whole);
     }
     if (self->goal & PMU_WANT_CODE)
-        pmu_heat_add(&self->heat, &view);
+        pmu_heat_add(&self->heat, batch);
     if (self->namer.awaits_jit_names && self->is_first_pass)
-        return pmu_backlog_add(&self->backlog, sink->next, run, &view);
-    return pmu_send_samples(sink->next, run, &view);
+        return pmu_backlog_add(&self->backlog, sink->next, run, batch);
+    return pmu_send_samples(sink->next, run, batch);
 }
 
 static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run,
@@ -166,7 +166,7 @@ static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run
 {
     struct symbolizer *self = symbolizer_of(sink);
     if (self->drops_dumps && pmu_has_stack_dumps(&run->catalog))
-        return pmu_send_without_dumps(&self->dropper, sink->next, run, records, count);
+        return pmu_send_without_dumps(&self->dumps, sink->next, run, records, count);
     return pmu_send_records(sink->next, run, records, count);
 }
 
@@ -202,8 +202,8 @@ static void account_for_dumps(struct symbolizer *self, struct pmu_run *run)
 {
     pmu_id awaited = self->unwinder.awaited_module;
     pmu_run_add_loss(run, LOSS_CUT_STACKS, 0, self->unwinder.cut_short);
-    pmu_run_add_loss(run, LOSS_DROPPED_STACKS, 0, self->dropper.dropped);
-    self->kept_dumps += self->dropper.kept;
+    pmu_run_add_loss(run, LOSS_DROPPED_STACKS, 0, self->dumps.dropped);
+    self->kept_dumps += self->dumps.kept;
     if (awaited && !self->awaited_file)
         self->awaited_file = pmu_copy_string(pmu_module_name(run, awaited));
 }

@@ -19,8 +19,6 @@ void pmu_unwinder_deinit(struct pmu_unwinder *unwinder)
     pmu_map_deinit(&unwinder->lacks_rules);
     pmu_ranges_deinit(&unwinder->mappings);
     pmu_vec_deinit(&unwinder->path);
-    pmu_vec_deinit(&unwinder->chains);
-    pmu_vec_deinit(&unwinder->flags);
     *unwinder = (struct pmu_unwinder){0};
 }
 
@@ -143,7 +141,7 @@ struct target {
 };
 
 static bool start_thread(struct pmu_unwinder *unwinder, const struct target *target,
-                         const struct pmu_batch *batch, size_t row, struct pmu_thread_state *state)
+                         struct pmu_batch *batch, size_t row, struct pmu_thread_state *state)
 {
     struct pmu_run *run = unwinder->namer->run;
     struct pmu_cursor words = pmu_cursor_little_endian(pmu_blob(&batch->user_registers, row));
@@ -161,17 +159,17 @@ static bool start_thread(struct pmu_unwinder *unwinder, const struct target *tar
                  "stack dumps are unwound only for x86 and ARM, and this recording's machine "
                  "is %s, so call chains lack their user frames",
                  target->arch);
-    unwinder->flags.at[row] |= PMU_SAMPLE_AWAITS_FILE;
+    batch->flags[row] |= PMU_SAMPLE_AWAITS_FILE;
     return false;
 }
 
 // Adds the user frames to the path. The first is left out if it is the sample's own location.
 static void walk_dump(struct pmu_unwinder *unwinder, const struct target *target,
-                      const struct pmu_batch *batch, size_t row, bool skips_first)
+                      struct pmu_batch *batch, size_t row, bool skips_first)
 {
     struct pmu_run *run = unwinder->namer->run;
     struct pmu_thread_state state = {0};
-    uint32_t *flags = &unwinder->flags.at[row];
+    uint32_t *flags = &batch->flags[row];
     bool is_counted = !(*flags & PMU_SAMPLE_AWAITS_FILE) &&
                       (!unwinder->is_first_pass || *flags & PMU_SAMPLE_CHAIN_UNWOUND);
     *flags &= ~(uint32_t)PMU_SAMPLE_AWAITS_FILE;
@@ -214,12 +212,12 @@ static size_t depth_of(const struct pmu_catalog *catalog, pmu_id chain)
 }
 
 static void unwind_row(struct pmu_unwinder *unwinder, const struct target *target,
-                       const struct pmu_batch *batch, size_t row, size_t first_branch)
+                       struct pmu_batch *batch, size_t row, size_t first_branch)
 {
     struct pmu_catalog *catalog = &unwinder->namer->run->catalog;
     const struct pmu_event *event = &catalog->events.at[batch->event[row]];
-    pmu_id *chain = &unwinder->chains.at[row], frame = *chain;
-    uint32_t *flags = &unwinder->flags.at[row];
+    pmu_id *chain = &batch->chain[row], frame = *chain;
+    uint32_t *flags = &batch->flags[row];
     pmu_u32_vec *path = &unwinder->path;
     path->count = 0;
     for (; is_in_kernel(catalog, catalog->frames.at[frame].location);
@@ -247,15 +245,6 @@ static void unwind_row(struct pmu_unwinder *unwinder, const struct target *targe
         *flags &= ~(uint32_t)PMU_SAMPLE_CHAIN_HAS_LEAF;
 }
 
-static uint32_t *copy_column(pmu_u32_vec *copy, const struct pmu_batch *batch, enum pmu_field field)
-{
-    copy->count = 0;
-    pmu_vec_extend_to(copy, batch->count);
-    if (pmu_batch_has(batch, field))
-        memcpy(copy->at, pmu_batch_column(batch, field), batch->count * sizeof(*copy->at));
-    return copy->at;
-}
-
 void pmu_unwind(struct pmu_unwinder *unwinder, struct pmu_batch *batch)
 {
     const struct pmu_run *run = unwinder->namer->run;
@@ -263,9 +252,7 @@ void pmu_unwind(struct pmu_unwinder *unwinder, struct pmu_batch *batch)
     const char *order = pmu_run_fact(run, PMU_FACT_BYTE_ORDER);
     struct target target = {arch ? arch : "unknown",
                             (order && strcmp(order, "big") == 0) != PMU_HOST_IS_BIG_ENDIAN};
-    batch->chain = copy_column(&unwinder->chains, batch, PMU_FIELD_CHAIN);
-    batch->flags = copy_column(&unwinder->flags, batch, PMU_FIELD_FLAGS);
-    batch->fields |= PMU_FIELD(CHAIN) | PMU_FIELD(FLAGS);
+    pmu_batch_widen(batch, PMU_FIELD(CHAIN) | PMU_FIELD(FLAGS));
     bool has_branches = pmu_batch_has(batch, PMU_FIELD_BRANCH_COUNT);
     for (size_t row = 0, branch = 0; row < batch->count; row++) {
         unwind_row(unwinder, &target, batch, row, branch);

@@ -25,7 +25,6 @@ struct pmu_unwinder {
     struct pmu_map rules_of_location; // the position in `rules`, plus one
     PMU_VEC(Dwarf_Frame *) rules;
     pmu_u32_vec path; // the locations of one chain, innermost first
-    pmu_u32_vec chains, flags;
 };
 
 void pmu_unwinder_deinit(struct pmu_unwinder *unwinder);
@@ -34,7 +33,6 @@ void pmu_unwinder_deinit(struct pmu_unwinder *unwinder);
 bool pmu_has_stack_dumps(const struct pmu_catalog *catalog);
 bool pmu_has_stacks(const struct pmu_catalog *catalog);
 
-// Points the chains and flags of `batch`, which owns no column, at new ones that last until the
-// next call. The kernel's frames are kept. A chain that was unwound before changes only if it
-// grows.
+// Sets the chains and flags of the batch. The kernel's frames are kept. A chain that was unwound
+// before changes only if it grows.
 void pmu_unwind(struct pmu_unwinder *unwinder, struct pmu_batch *batch);

@@ -84,6 +84,21 @@ test_each_build_keeps_its_names() {
     done
 }
 
+# The filter has opened the program by the time that it is overwritten, but has not read its code.
+test_a_filter_keeps_a_program_that_is_overwritten() {
+    need_perf_events
+    build_as app hot
+    build_as kept hot
+    pmu-rec "${FAULTS[@]}" -- sh -c './app 500; until [ -e go ]; do sleep 0.1; done; : >app' |
+        pmu-sym -q -o run.pmu &
+    wait_until has_rows 500 run.pmu.part -S hot
+    touch go
+    wait $!
+    pmu-rec "${FAULTS[@]}" -o expected.pmu -- ./kept 500
+    assert_equal "$(hottest run.pmu srcline)" "$(hottest expected.pmu srcline)"
+    assert_has <(sym-catalog <run.pmu | grep ^code) hot
+}
+
 test_nothing_is_named_while_the_command_runs_and_a_killed_recording_salvages() {
     need_perf_events
     build_as app hot

@@ -42,6 +42,15 @@ test_the_later_line_of_a_finished_map_wins() {
     assert_has err "'first' and 'second' at 0x1030"
 }
 
+test_a_half_written_line_names_nothing_while_the_recording_may_go_on() {
+    finished_map "1000 40 whole"
+    printf '1040 40 hal' >>root/tmp/perf-7.map
+    printf '%s\n' "host $(uname -n)" "map 1000 4000 0 //anon" "sample 1010" "sample 1050" |
+        sym-recording perf.data
+    assert_equal "$(listed sym --symfs root < <(cat perf.data))" 'whole 0x1050'
+    assert_equal "$(listed sym --symfs root perf.data)" 'whole hal'
+}
+
 start_jit() {
     need_x86
     need_perf_events

@@ -29,7 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         look_up_each(table);
     pmu_kallsyms_destroy(kallsyms);
 
-    struct pmu_jit_map *map = pmu_jit_map_create(copy_of(bytes, size), true);
+    PMU_AUTO_BUFFER text = copy_of(bytes, size);
+    struct pmu_jit_map *map = pmu_jit_map_create(&text, true);
     pmu_each (function, &map->functions) {
         uint64_t last = function->address + function->size - 1;
         struct pmu_jit_answer answer = pmu_jit_map_find(map, last, 0);

@@ -32,7 +32,7 @@ static void draft_deinit(struct draft *draft)
 
 void pmu_second_pass_deinit(struct pmu_second_pass *pass)
 {
-    pmu_held_files_deinit(&pass->held_files);
+    pmu_elf_cache_deinit(&pass->held_files.cache);
     pmu_close_at(&pass->fd);
     pmu_close_at(&pass->spool.fd);
     pmu_output_deinit(&pass->spool);
