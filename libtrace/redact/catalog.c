@@ -1,21 +1,21 @@
-// Copies the marked rows of a catalog. Each row is built member by member, so that a new member is
-// left out until it is named here.
+// Copies the marked rows of a catalog. A string is left out unless redact_row() names it, and so is
+// any column that a dictionary gains until it is counted in `known_columns`.
 #include <linux/perf_event.h>
 
-#include "libtrace/model/names.h"
 #include "libtrace/redact/copy.h"
 
-// Loops over the ids of the marked rows.
-#define pmu_each_marked(id, copy, dictionary)                \
-    for (pmu_id id = 1; id < (copy)->dictionary.count; id++) \
-        if ((copy)->dictionary.at[id])
+// How many of the columns in stream/layouts.c are known to be harmless, or are redacted here.
+static const unsigned known_columns[PMU_DICTIONARY_LIMIT] = {
+    [PMU_EVENTS] = 12,    [PMU_THREADS] = 4, [PMU_MODULES] = 13, [PMU_MAPPINGS] = 5,
+    [PMU_LOCATIONS] = 3,  [PMU_FRAMES] = 2,  [PMU_EDGES] = 2,    [PMU_IMAGES] = 7,
+    [PMU_SEGMENTS] = 5,   [PMU_SYMBOLS] = 6, [PMU_SCOPES] = 4,   [PMU_NAMINGS] = 3,
+    [PMU_CODE_LINES] = 4, [PMU_CODE] = 4};
 
-// Adds the copy of a row, and notes its new id.
-#define ADD_ROW(copy, dictionary, id, ...)                                        \
-    do {                                                                          \
-        (copy)->dictionary.at[id] = (pmu_id)(copy)->to->catalog.dictionary.count; \
-        pmu_vec_push(&(copy)->to->catalog.dictionary, __VA_ARGS__);               \
-    } while (0)
+static pmu_id copy_text(struct pmu_copy *copy, enum pmu_text_kind kind, pmu_id string)
+{
+    const char *text = pmu_text(&copy->from->catalog, string);
+    return pmu_intern_text(&copy->to->catalog, pmu_redact_text(copy->texts, kind, text));
+}
 
 // The members of an attr from config1 on can hold addresses.
 static pmu_id copy_attr(struct pmu_copy *copy, pmu_id string)
@@ -30,40 +30,6 @@ static pmu_id copy_attr(struct pmu_copy *copy, pmu_id string)
     pmu_put_span(&kept, pmu_span_after(middle, offsetof(struct perf_event_attr, config)));
     pmu_put_repeated(&kept, 0, PERF_ATTR_SIZE_VER0 - kept.count);
     return pmu_intern(&copy->to->catalog, pmu_buffer_span(&kept));
-}
-
-// An event without samples counted none, so every event is kept, under its old id.
-static void copy_events(struct pmu_copy *copy, pmu_fields fields)
-{
-    for (pmu_id id = 1; id < copy->from->catalog.events.count; id++) {
-        const struct pmu_event *old = &copy->from->catalog.events.at[id];
-        struct pmu_event event = {.fields = old->fields & fields,
-                                  .period = old->period,
-                                  .frequency = old->frequency,
-                                  .branch_filter = old->branch_filter,
-                                  .group = old->group,
-                                  .kind = old->kind};
-        event.name = pmu_copy_text(copy, PMU_TEXT_NAME, old->name);
-        event.pmu = pmu_copy_text(copy, PMU_TEXT_NAME, old->pmu);
-        event.unit = pmu_copy_text(copy, PMU_TEXT_NAME, old->unit);
-        event.attr = copy_attr(copy, old->attr);
-        pmu_vec_push(&copy->to->catalog.events, event);
-    }
-}
-
-static void copy_threads(struct pmu_copy *copy, struct pmu_map *new_space)
-{
-    pmu_each_marked (id, copy, threads) {
-        const struct pmu_thread *old = &copy->from->catalog.threads.at[id];
-        uint64_t *space = pmu_map_slot(new_space, old->space);
-        *space = *space || !old->space ? *space : new_space->values.count;
-        ADD_ROW(copy, threads, id,
-                (struct pmu_thread){.pid = old->pid,
-                                    .tid = old->tid,
-                                    .comm = pmu_copy_text(copy, PMU_TEXT_NAME, old->comm),
-                                    .space = (uint32_t)*space});
-    }
-    pmu_count_dropped(copy, "threads", copy->threads.count - copy->to->catalog.threads.count);
 }
 
 // ---- Addresses ----
@@ -96,14 +62,14 @@ static uint64_t copy_offset(struct pmu_copy *copy, pmu_id module, uint64_t offse
     return offsets_are_addresses(copy, module) ? copy_address(copy, module, offset) : offset;
 }
 
-// Shows the mover, in ascending order, the addresses that no module's base places.
+// Groups the addresses that no module's base places. That must be done in ascending order.
 static void find_clusters(struct pmu_copy *copy)
 {
     const struct pmu_catalog *catalog = &copy->from->catalog;
     PMU_AUTO(pmu_free_at) pmu_u64_vec addresses = {0};
-    pmu_each_marked (id, copy, locations) {
+    for (pmu_id id = 1; id < catalog->locations.count; id++) {
         const struct pmu_location *place = &catalog->locations.at[id];
-        if (!catalog->modules.at[place->module].base &&
+        if (copy->new.ids[PMU_LOCATIONS].at[id] && !catalog->modules.at[place->module].base &&
             offsets_are_addresses(copy, place->module) &&
             is_secret(copy, place->module, place->offset))
             pmu_vec_push(&addresses, place->offset);
@@ -113,161 +79,99 @@ static void find_clusters(struct pmu_copy *copy)
         pmu_fake_address(copy->texts->addresses, *address);
 }
 
-// ---- Modules ----
+// ---- Rows ----
 
-static void copy_image(struct pmu_copy *copy, pmu_id module)
+// Address spaces are numbered anew, as the gaps would count the other processes.
+static uint32_t copy_space(struct pmu_map *spaces, uint32_t space)
 {
-    const struct pmu_image *old = pmu_image_of(copy->from, module);
-    if (!old->module)
-        return;
-    struct pmu_image image = {.module = copy->modules.at[module],
-                              .status = old->status,
-                              .machine = old->machine,
-                              .bits = old->bits,
-                              .is_big_endian = old->is_big_endian};
-    image.path = pmu_copy_text(copy, PMU_TEXT_PATH, old->path);
-    image.detail = pmu_intern_text(&copy->to->catalog, "the reason was redacted");
-    pmu_vec_push(&copy->to->catalog.images, image);
+    uint64_t *number = pmu_map_slot(spaces, space);
+    *number = *number || !space ? *number : spaces->values.count;
+    return (uint32_t)*number;
 }
 
-static void copy_modules(struct pmu_copy *copy)
+// `row` comes with the numbers of the old one, new ids, and no strings.
+static void redact_row(struct pmu_copy *copy, struct pmu_map *spaces,
+                       enum pmu_dictionary dictionary, pmu_id id, void *row)
 {
-    const struct pmu_catalog *catalog = &copy->from->catalog;
-    pmu_each_marked (id, copy, modules) {
-        const struct pmu_module *old = &catalog->modules.at[id];
-        struct pmu_module module = {.base = copy_address(copy, id, old->base),
-                                    .device = old->device,
-                                    .inode = old->inode,
-                                    .generation = old->generation,
-                                    .hash = old->hash,
-                                    .kind = old->kind,
-                                    .mode = old->mode,
-                                    .copy = old->copy};
-        module.name = pmu_copy_text(copy, PMU_TEXT_MODULE, old->name);
-        module.path = pmu_copy_text(copy, PMU_TEXT_PATH, old->path);
-        module.build_id = pmu_intern(&copy->to->catalog, catalog->strings.at[old->build_id]);
-        module.anchor = pmu_copy_text(copy, PMU_TEXT_NAME, old->anchor);
-        ADD_ROW(copy, modules, id, module);
+    const struct pmu_catalog *from = &copy->from->catalog;
+    if (dictionary == PMU_EVENTS) {
+        struct pmu_event *new = row, old = from->events.at[id];
+        new->fields &= PMU_KEPT_FIELDS;
+        new->user_registers = new->intr_registers = 0;
+        new->name = copy_text(copy, PMU_TEXT_NAME, old.name);
+        new->pmu = copy_text(copy, PMU_TEXT_NAME, old.pmu);
+        new->unit = copy_text(copy, PMU_TEXT_NAME, old.unit);
+        new->attr = copy_attr(copy, old.attr);
+    } else if (dictionary == PMU_THREADS) {
+        struct pmu_thread *new = row;
+        new->comm = copy_text(copy, PMU_TEXT_NAME, from->threads.at[id].comm);
+        new->space = copy_space(spaces, new->space);
+    } else if (dictionary == PMU_MODULES) {
+        struct pmu_module *new = row, old = from->modules.at[id];
+        new->base = copy_address(copy, id, old.base);
+        new->mapped = 0;
+        new->name = copy_text(copy, PMU_TEXT_MODULE, old.name);
+        new->path = copy_text(copy, PMU_TEXT_PATH, old.path);
+        new->build_id = pmu_intern(&copy->to->catalog, from->strings.at[old.build_id]);
+        new->anchor = copy_text(copy, PMU_TEXT_NAME, old.anchor);
+    } else if (dictionary == PMU_MAPPINGS) {
+        struct pmu_mapping *new = row, old = from->mappings.at[id];
+        new->space = copy_space(spaces, old.space);
+        new->start = copy_address(copy, old.module, old.start);
+        new->offset = copy_offset(copy, old.module, old.offset);
+    } else if (dictionary == PMU_LOCATIONS) {
+        struct pmu_location *new = row;
+        new->offset = copy_offset(copy, from->locations.at[id].module, new->offset);
+    } else if (dictionary == PMU_IMAGES) {
+        struct pmu_image *new = row;
+        new->path = copy_text(copy, PMU_TEXT_PATH, from->images.at[id].path);
+        new->detail = pmu_intern_text(&copy->to->catalog, "the reason was redacted");
+    } else if (dictionary == PMU_SYMBOLS) {
+        struct pmu_symbol *new = row, old = from->symbols.at[id];
+        new->offset = copy_offset(copy, old.module, old.offset);
+        new->name = copy_text(copy, PMU_TEXT_NAME, old.name);
+        new->qualifier = copy_text(copy, PMU_TEXT_QUALIFIER, old.qualifier);
+    } else if (dictionary == PMU_SCOPES) {
+        struct pmu_scope *new = row, old = from->scopes.at[id];
+        new->function = copy_text(copy, PMU_TEXT_NAME, old.function);
+        new->file = copy_text(copy, PMU_TEXT_PATH, old.file);
     }
-    pmu_each_marked (id, copy, modules)
-        copy_image(copy, id);
-    pmu_count_dropped(copy, "modules", copy->modules.count - copy->to->catalog.modules.count);
 }
 
-static void copy_mappings(struct pmu_copy *copy, struct pmu_map *new_space)
+static struct pmu_error *copy_rows(struct pmu_copy *copy, struct pmu_map *spaces,
+                                   enum pmu_dictionary dictionary)
 {
-    pmu_each (old, &copy->from->catalog.mappings) {
-        const uint64_t *space = pmu_map_find(new_space, old->space);
-        if (!copy->modules.at[old->module] || (old->space && !space))
+    const struct pmu_layout *layout = &pmu_dictionary_layouts[dictionary];
+    const struct pmu_set *from = pmu_dictionary_rows(&copy->from->catalog, dictionary);
+    struct pmu_set *to = pmu_dictionary_rows(&copy->to->catalog, dictionary);
+    pmu_id *new_id = copy->new.ids[dictionary].at;
+    copy->new.is_shifted[dictionary] = true;
+    for (pmu_id id = 1; id < from->count; id++) {
+        if (!new_id[id])
             continue;
-        struct pmu_mapping mapping = {.size = old->size,
-                                      .space = space ? (uint32_t)*space : 0,
-                                      .module = copy->modules.at[old->module]};
-        mapping.start = copy_address(copy, old->module, old->start);
-        mapping.offset = copy_offset(copy, old->module, old->offset);
-        pmu_vec_push(&copy->to->catalog.mappings, mapping);
+        if (to->count == to->capacity)
+            to->at = pmu_vec_regrow(to->at, &to->capacity, to->count + 1, layout->row_size);
+        const char *old = (const char *)from->at + id * layout->row_size;
+        char *row = memset((char *)to->at + to->count * layout->row_size, 0, layout->row_size);
+        for (const struct pmu_member *member = layout->members;
+             member < layout->members + known_columns[dictionary]; member++)
+            memcpy(row + member->offset, old + member->offset, member->size);
+        new_id[id] = (pmu_id)to->count++;
+        PMU_TRY(pmu_translate_rows(&copy->new, layout, row, 1));
+        redact_row(copy, spaces, dictionary, id, row);
     }
+    return NULL;
 }
 
-// A kernel's segments hold the addresses that it was linked for, where it may well have run.
-static void copy_segments(struct pmu_copy *copy)
+struct pmu_error *pmu_copy_catalog(struct pmu_copy *copy)
 {
-    pmu_each (old, &copy->from->catalog.segments)
-        if (copy->modules.at[old->module] && !pmu_is_kernel_module(copy->from, old->module) &&
-            !(old->address >> 63))
-            pmu_vec_push(&copy->to->catalog.segments,
-                         (struct pmu_segment){.offset = old->offset,
-                                              .size = old->size,
-                                              .address = old->address,
-                                              .module = copy->modules.at[old->module],
-                                              .is_code = old->is_code});
-}
-
-// ---- Places and their names ----
-
-static void copy_names(struct pmu_copy *copy)
-{
-    const struct pmu_catalog *catalog = &copy->from->catalog;
-    pmu_each_marked (id, copy, symbols) {
-        const struct pmu_symbol *old = &catalog->symbols.at[id];
-        struct pmu_symbol symbol = {.offset = copy_offset(copy, old->module, old->offset),
-                                    .size = old->size,
-                                    .module = copy->modules.at[old->module],
-                                    .is_data = old->is_data};
-        symbol.name = pmu_copy_text(copy, PMU_TEXT_NAME, old->name);
-        symbol.qualifier = pmu_copy_text(copy, PMU_TEXT_QUALIFIER, old->qualifier);
-        ADD_ROW(copy, symbols, id, symbol);
-    }
-    pmu_each_marked (id, copy, scopes) {
-        const struct pmu_scope *old = &catalog->scopes.at[id];
-        struct pmu_scope scope = {.line = old->line, .outer = copy->scopes.at[old->outer]};
-        scope.function = pmu_copy_text(copy, PMU_TEXT_NAME, old->function);
-        scope.file = pmu_copy_text(copy, PMU_TEXT_PATH, old->file);
-        ADD_ROW(copy, scopes, id, scope);
-    }
-}
-
-static void copy_places(struct pmu_copy *copy)
-{
-    const struct pmu_catalog *catalog = &copy->from->catalog;
-    pmu_each_marked (id, copy, locations) {
-        const struct pmu_location *old = &catalog->locations.at[id];
-        ADD_ROW(copy, locations, id,
-                (struct pmu_location){.offset = copy_offset(copy, old->module, old->offset),
-                                      .module = copy->modules.at[old->module],
-                                      .role = old->role});
-        struct pmu_naming old_naming = pmu_naming_of(copy->from, id);
-        struct pmu_naming naming = {.location = copy->locations.at[id],
-                                    .symbol = copy->symbols.at[old_naming.symbol],
-                                    .scope = copy->scopes.at[old_naming.scope]};
-        if (naming.symbol || naming.scope)
-            pmu_vec_push(&copy->to->catalog.namings, naming);
-    }
-    pmu_each_marked (id, copy, frames) {
-        const struct pmu_frame *old = &catalog->frames.at[id];
-        ADD_ROW(copy, frames, id,
-                (struct pmu_frame){.location = copy->locations.at[old->location],
-                                   .caller = copy->frames.at[old->caller]});
-    }
-    pmu_each_marked (id, copy, edges) {
-        const struct pmu_edge *old = &catalog->edges.at[id];
-        ADD_ROW(copy, edges, id,
-                (struct pmu_edge){.from = copy->locations.at[old->from],
-                                  .to = copy->locations.at[old->to]});
-    }
-}
-
-static void copy_code(struct pmu_copy *copy)
-{
-    const struct pmu_catalog *catalog = &copy->from->catalog;
-    pmu_each_marked (id, copy, code) {
-        const struct pmu_code *old = &catalog->code.at[id];
-        ADD_ROW(copy, code, id,
-                (struct pmu_code){.bytes = pmu_arena_copy(&copy->to->catalog.arena, old->bytes),
-                                  .offset = old->offset,
-                                  .module = copy->modules.at[old->module],
-                                  .kind = old->kind});
-    }
-    pmu_each (old, &catalog->code_lines)
-        if (copy->code.at[pmu_code_at(copy->from, old->module, old->offset)])
-            pmu_vec_push(&copy->to->catalog.code_lines,
-                         (struct pmu_code_line){.offset = old->offset,
-                                                .size = old->size,
-                                                .module = copy->modules.at[old->module],
-                                                .scope = copy->scopes.at[old->scope]});
-    pmu_count_dropped(copy, "source_files", catalog->sources.count - 1);
-}
-
-void pmu_copy_catalog(struct pmu_copy *copy, pmu_fields fields)
-{
-    PMU_AUTO(pmu_map_deinit) struct pmu_map new_space = {0};
-    copy_events(copy, fields);
-    copy_threads(copy, &new_space);
-    copy_modules(copy);
+    const struct pmu_catalog *from = &copy->from->catalog, *to = &copy->to->catalog;
+    PMU_AUTO(pmu_map_deinit) struct pmu_map spaces = {0};
     find_clusters(copy);
-    copy_mappings(copy, &new_space);
-    copy_segments(copy);
-    copy_names(copy);
-    copy_places(copy);
-    copy_code(copy);
+    for (enum pmu_dictionary each = PMU_STRINGS + 1; each < PMU_DICTIONARY_LIMIT; each++)
+        PMU_TRY(copy_rows(copy, &spaces, each));
+    pmu_count_dropped(copy, "threads", from->threads.count - to->threads.count);
+    pmu_count_dropped(copy, "modules", from->modules.count - to->modules.count);
+    pmu_count_dropped(copy, "source_files", from->sources.count - 1);
+    return NULL;
 }

@@ -4,41 +4,41 @@
 
 #include "libtrace/model/sink.h"
 #include "libtrace/redact/texts.h"
+#include "libtrace/stream/translation.h"
 
 // It stands for any warning, since a warning may quote anything.
 #define PMU_REDACTED_WARNING "there were warnings, whose text --redact removed"
 #define PMU_REDACTED_DAMAGE "the input was damaged"
 
-// By the id of a row: 0 if it is not in use, else 1 until it is copied, and then its new id.
-typedef pmu_u32_vec pmu_new_ids;
+#define PMU_KEPT_FIELDS                                                                         \
+    (PMU_CORE_FIELDS | PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) | \
+     PMU_BRANCH_FIELDS | PMU_FIELD(BRANCH_COUNTERS) | PMU_FIELD(BRANCH_INDEX) |                 \
+     PMU_FIELD(DATA_ADDRESS) | PMU_FIELD(DATA_LOCATION) | PMU_FIELD(DATA_SOURCE) |              \
+     PMU_FIELD(LATENCY) | PMU_FIELD(INSN_LATENCY) | PMU_FIELD(RETIRE_LATENCY) |                 \
+     PMU_FIELD(TRANSACTION) | PMU_FIELD(DATA_PAGE_SIZE) | PMU_FIELD(CODE_PAGE_SIZE))
 
 struct pmu_copy {
-    const struct pmu_run *from;
+    struct pmu_run *from;
     struct pmu_run *to;
     struct pmu_text_redactor *texts;
     struct pmu_notes dropped; // a total for each kind
     uint64_t cut_short;       // chains that waited for a file, and stay short without their dumps
     bool is_64_bit;
     bool keeps_lines, keeps_code;
-    pmu_new_ids threads, modules, locations, frames, edges, symbols, scopes, code;
+    // By the id of a row: 0 if it is not in use, else 1 until it is copied, and then its new id.
+    struct pmu_translation new;
 };
 
-static inline void pmu_mark(pmu_new_ids *ids, pmu_id id)
+static inline void pmu_mark(struct pmu_copy *copy, enum pmu_dictionary dictionary, pmu_id id)
 {
-    pmu_vec_extend_to(ids, (size_t)id + 1);
-    ids->at[id] = id != 0;
+    pmu_vec_extend_to(&copy->new.ids[dictionary], (size_t)id + 1);
+    copy->new.ids[dictionary].at[id] = id != 0;
 }
 
 static inline void pmu_count_dropped(struct pmu_copy *copy, const char *kind, uint64_t amount)
 {
     if (amount)
         pmu_notes_add(&copy->dropped, kind, amount);
-}
-
-static inline pmu_id pmu_copy_text(struct pmu_copy *copy, enum pmu_text_kind kind, pmu_id string)
-{
-    const char *text = pmu_text(&copy->from->catalog, string);
-    return pmu_intern_text(&copy->to->catalog, pmu_redact_text(copy->texts, kind, text));
 }
 
 // ---- marks.c ----
@@ -50,8 +50,8 @@ bool pmu_is_kernel_module(const struct pmu_run *run, pmu_id module);
 
 // ---- catalog.c ----
 
-// Copies the events, with only these fields, and every marked row.
-void pmu_copy_catalog(struct pmu_copy *copy, pmu_fields fields);
+// Copies every marked row.
+PMU_MUST_CHECK struct pmu_error *pmu_copy_catalog(struct pmu_copy *copy);
 
 // ---- remarks.c ----
 

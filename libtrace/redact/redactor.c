@@ -6,18 +6,6 @@
 #include "libtrace/reports/profile/flat.h"
 #include "libtrace/stream/samples.h"
 
-#define KEPT_FIELDS                                                                             \
-    (PMU_CORE_FIELDS | PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) | \
-     PMU_BRANCH_FIELDS | PMU_FIELD(BRANCH_COUNTERS) | PMU_FIELD(BRANCH_INDEX) |                 \
-     PMU_FIELD(DATA_ADDRESS) | PMU_FIELD(DATA_LOCATION) | PMU_FIELD(DATA_SOURCE) |              \
-     PMU_FIELD(LATENCY) | PMU_FIELD(INSN_LATENCY) | PMU_FIELD(RETIRE_LATENCY) |                 \
-     PMU_FIELD(TRANSACTION) | PMU_FIELD(DATA_PAGE_SIZE) | PMU_FIELD(CODE_PAGE_SIZE))
-
-// Events keep their ids.
-#define ID_FIELDS                                                                            \
-    (PMU_FIELD(THREAD) | PMU_FIELD(LOCATION) | PMU_FIELD(DATA_LOCATION) | PMU_FIELD(CHAIN) | \
-     PMU_FIELD(BRANCH_EDGE))
-
 // What has come of the run at hand. Only its end tells which rows of its catalog are in use.
 struct held_run {
     struct pmu_copy copy;
@@ -46,10 +34,7 @@ static struct redactor *redactor_of(struct pmu_sink *sink)
 static void held_run_deinit(struct held_run *held)
 {
     struct pmu_copy *copy = &held->copy;
-    pmu_new_ids *all_ids[] = {&copy->threads, &copy->modules, &copy->locations, &copy->frames,
-                              &copy->edges,   &copy->symbols, &copy->scopes,    &copy->code};
-    for (size_t i = 0; i < PMU_COUNT_OF(all_ids); i++)
-        pmu_vec_deinit(all_ids[i]);
+    pmu_translation_deinit(&copy->new);
     pmu_notes_deinit(&copy->dropped);
     pmu_run_destroy(copy->to);
     pmu_each (table, &held->tables)
@@ -60,15 +45,6 @@ static void held_run_deinit(struct held_run *held)
     pmu_vec_deinit(&held->chunks);
     pmu_arena_deinit(&held->arena);
     *held = (struct held_run){0};
-}
-
-// One of the ID_FIELDS.
-static pmu_new_ids *ids_of_field(struct pmu_copy *copy, enum pmu_field field)
-{
-    return field == PMU_FIELD_THREAD        ? &copy->threads
-           : field == PMU_FIELD_CHAIN       ? &copy->frames
-           : field == PMU_FIELD_BRANCH_EDGE ? &copy->edges
-                                            : &copy->locations;
 }
 
 // ---- Holding ----
@@ -104,18 +80,18 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
 {
     struct redactor *self = redactor_of(sink);
     struct held_run *held = &self->held;
-    pmu_each_field (field, batch->fields & ~KEPT_FIELDS)
+    pmu_each_field (field, batch->fields & ~PMU_KEPT_FIELDS)
         pmu_count_dropped(&held->copy, pmu_field_info[field].name,
                           count_samples_with(run, batch, field));
     for (size_t i = 0; pmu_batch_has(batch, PMU_FIELD_FLAGS) && i < batch->count; i++)
         held->copy.cut_short += (batch->flags[i] & PMU_SAMPLE_AWAITS_FILE) != 0;
     struct pmu_batch kept = *batch;
-    kept.fields &= KEPT_FIELDS;
-    pmu_each_field (field, kept.fields & ID_FIELDS) {
-        pmu_new_ids *ids = ids_of_field(&held->copy, field);
+    kept.fields &= PMU_KEPT_FIELDS;
+    pmu_each_field (field, kept.fields) {
+        enum pmu_dictionary dictionary = pmu_dictionary_of_field(field);
         const pmu_id *column = pmu_batch_column(batch, field);
-        for (size_t i = 0; i < pmu_batch_length(batch, field); i++)
-            pmu_mark(ids, column[i]);
+        for (size_t i = 0; dictionary && i < pmu_batch_length(batch, field); i++)
+            pmu_mark(&held->copy, dictionary, column[i]);
     }
     pmu_encode_samples(&self->encoder, 1, &kept);
     struct pmu_span chunk = pmu_buffer_span(&self->encoder.payload);
@@ -181,12 +157,6 @@ static void rewrite_samples(struct pmu_copy *copy, struct pmu_batch *batch)
 {
     pmu_each (event, &copy->to->catalog.events)
         pmu_batch_widen(batch, event->fields);
-    pmu_each_field (field, batch->fields & ID_FIELDS) {
-        const pmu_new_ids *ids = ids_of_field(copy, field);
-        pmu_id *column = pmu_batch_column(batch, field);
-        for (size_t i = 0; i < pmu_batch_length(batch, field); i++)
-            column[i] = ids->at[column[i]];
-    }
     for (size_t i = 0; pmu_batch_has(batch, PMU_FIELD_FLAGS) && i < batch->count; i++)
         batch->flags[i] &= ~(uint32_t)PMU_SAMPLE_AWAITS_FILE;
     for (size_t i = 0; pmu_batch_has(batch, PMU_FIELD_DATA_ADDRESS) && i < batch->count; i++)
@@ -201,27 +171,12 @@ static struct pmu_error *send_samples(struct held_run *held, struct pmu_sink *ne
     PMU_AUTO(pmu_batch_deinit) struct pmu_batch batch = {0};
     pmu_each (chunk, &held->chunks) {
         uint32_t greatest[PMU_FIELD_LIMIT] = {0};
-        PMU_TRY(pmu_decode_samples(&decoder, *chunk, KEPT_FIELDS, &batch, greatest));
+        PMU_TRY(pmu_decode_samples(&decoder, *chunk, PMU_KEPT_FIELDS, &batch, greatest));
+        PMU_TRY(pmu_translate_batch(&held->copy.new, &batch, greatest));
         rewrite_samples(&held->copy, &batch);
         PMU_TRY(pmu_send_samples(next, held->copy.to, &batch));
     }
     return NULL;
-}
-
-static struct pmu_count redacted_count(const struct pmu_count *old, pmu_id place)
-{
-    return (struct pmu_count){.value = old->value,
-                              .time = old->time,
-                              .enabled = old->enabled,
-                              .running = old->running,
-                              .running_pct = old->running_pct,
-                              .spread_pct = old->spread_pct,
-                              .event = old->event,
-                              .status = old->status,
-                              .parts = old->parts,
-                              .cpu = old->cpu,
-                              .place = place,
-                              .cpu_count = old->cpu_count};
 }
 
 static void rewrite_counts(struct held_run *held)
@@ -234,7 +189,7 @@ static void rewrite_counts(struct held_run *held)
     pmu_each (count, &held->counts) {
         const char *place =
             pmu_redact_place(copy->texts, pmu_text(catalog, count->place), &counted);
-        *count = redacted_count(count, pmu_intern_text(&copy->to->catalog, place));
+        count->place = pmu_intern_text(&copy->to->catalog, place);
     }
 }
 
@@ -277,7 +232,7 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
     struct pmu_copy *copy = &self->held.copy;
     pmu_read_facts(copy);
     pmu_mark_what_is_reached(copy);
-    pmu_copy_catalog(copy, KEPT_FIELDS);
+    PMU_TRY(pmu_copy_catalog(copy));
     PMU_TRY(rewrite_held(&self->held));
     pmu_copy_remarks(copy, ++self->runs, self->is_one_file);
     pmu_notes_merge(self->dropped, &copy->dropped);

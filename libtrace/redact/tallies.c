@@ -73,9 +73,9 @@ static void pass_edge(struct rewriting *self)
 {
     pmu_id edge = read_id(self, self->copy->from->catalog.edges.count);
     if (self->out)
-        pmu_put_varint(self->out, self->copy->edges.at[edge]);
+        pmu_put_varint(self->out, self->copy->new.ids[PMU_EDGES].at[edge]);
     else
-        pmu_mark(&self->copy->edges, edge);
+        pmu_mark(self->copy, PMU_EDGES, edge);
 }
 
 struct pmu_error *pmu_copy_tallies(struct pmu_copy *copy, struct pmu_span body,
