@@ -1,10 +1,7 @@
 #include "tools/common/command_line.h"
 
+#include "libtrace/capture/watch.h"
 #include "libtrace/stream/chunk.h"
-
-enum {
-    NANOSECONDS_PER_SECOND = 1000000000
-};
 
 static struct pmu_error *set_input_kind(void *target, const char *value)
 {
@@ -29,9 +26,9 @@ static struct pmu_error *set_time_window(void *target, const char *value)
     *window = (struct pmu_time_window){true, 0, UINT64_MAX};
     PMU_AUTO_FREE char *from_text = pmu_span_copy(from);
     if (from.size)
-        PMU_TRY(pmu_parse_duration(from_text, NANOSECONDS_PER_SECOND, &window->from));
+        PMU_TRY(pmu_parse_duration(from_text, PMU_NANOSECONDS_PER_SECOND, &window->from));
     if (to.size)
-        PMU_TRY(pmu_parse_duration(to.at, NANOSECONDS_PER_SECOND, &window->to));
+        PMU_TRY(pmu_parse_duration(to.at, PMU_NANOSECONDS_PER_SECOND, &window->to));
     return window->from < window->to ? NULL : pmu_misuse("'%s' ends before it starts", value);
 }
 
@@ -69,14 +66,14 @@ static void put_version(struct pmu_buffer *text, const struct pmu_tool *tool)
              PMU_WITH_NCURSES ? '+' : '-');
 }
 
-static struct pmu_option *keep(const struct pmu_option *options, size_t size)
+// NOLINTNEXTLINE(readability-function-size): it is mostly tables
+struct pmu_error *pmu_read_command_line(struct pmu_job *job, int argc, char **argv,
+                                        struct pmu_buffer *history, bool *is_answered)
 {
-    return memcpy(pmu_alloc(1, size), options, size);
-}
-
-static struct pmu_option *input_options(struct pmu_job *job)
-{
-    const struct pmu_option options[] = {
+    static const struct pmu_option none[] = {{0}};
+    const struct pmu_tool *tool = job->tool;
+    bool is_recorder = tool->kind == PMU_TOOL_RECORDER, wants_help = false, wants_version = false;
+    const struct pmu_option input[] = {
         {'i', "input", "FILE", "the same as naming the file", pmu_set_repeated, &job->operands},
         {0, "from", "KIND", "the kind of input, instead of telling it by content", set_input_kind,
          &job->input_kind},
@@ -90,12 +87,7 @@ static struct pmu_option *input_options(struct pmu_job *job)
          pmu_set_text, &job->import.script_fields},
         {0},
     };
-    return keep(options, sizeof(options));
-}
-
-static struct pmu_option *filter_options(struct pmu_job *job)
-{
-    const struct pmu_option options[] = {
+    const struct pmu_option filter[] = {
         {'e', "event", "LIST", "only these events", pmu_set_list, &job->filter.events},
         {0, "comm", "LIST", "only threads with these names", pmu_set_list, &job->filter.comms},
         {0, "comms", "LIST", NULL, pmu_set_list, &job->filter.comms},
@@ -109,12 +101,7 @@ static struct pmu_option *filter_options(struct pmu_job *job)
         {0, "where", "KEY=VALUE", "only runs with this tag", pmu_set_repeated, &job->filter.where},
         {0},
     };
-    return keep(options, sizeof(options));
-}
-
-static struct pmu_option *look_up_options(struct pmu_job *job)
-{
-    const struct pmu_option options[] = {
+    const struct pmu_option look_up[] = {
         {0, "exe", "FILE[@BASE]", "use this file for its module", pmu_set_repeated,
          &job->symbols.executables},
         {0, "symfs", "DIR", "look for recorded paths under this folder", pmu_set_text,
@@ -127,12 +114,7 @@ static struct pmu_option *look_up_options(struct pmu_job *job)
          &job->symbols.keep_mangled},
         {0},
     };
-    return keep(options, sizeof(options));
-}
-
-static struct pmu_option *table_options(struct pmu_job *job)
-{
-    const struct pmu_option options[] = {
+    const struct pmu_option table[] = {
         {'F', "fields", "LIST", "these columns, in this order", pmu_set_list,
          &job->arrangement.fields},
         {0, "sort-by", "COLUMN", "order the rows by this column", pmu_set_list,
@@ -144,12 +126,7 @@ static struct pmu_option *table_options(struct pmu_job *job)
         {0, "label", "TEXT", "a LaTeX label for the table", pmu_set_text, &job->render.label},
         {0},
     };
-    return keep(options, sizeof(options));
-}
-
-static struct pmu_option *output_options(struct pmu_job *job)
-{
-    const struct pmu_option options[] = {
+    const struct pmu_option output[] = {
         {'o', "output", "FILE", "write here, in the format of its extension", pmu_set_text,
          &job->output_path},
         {'f', "format", "FORMAT", "write this format", pmu_set_text, &job->format},
@@ -160,20 +137,6 @@ static struct pmu_option *output_options(struct pmu_job *job)
          &job->threads},
         {0},
     };
-    return keep(options, sizeof(options));
-}
-
-struct pmu_error *pmu_read_command_line(struct pmu_job *job, int argc, char **argv,
-                                        struct pmu_buffer *history, bool *is_answered)
-{
-    static const struct pmu_option none[] = {{0}};
-    const struct pmu_tool *tool = job->tool;
-    bool is_recorder = tool->kind == PMU_TOOL_RECORDER, wants_help = false, wants_version = false;
-    PMU_AUTO_FREE struct pmu_option *input = input_options(job);
-    PMU_AUTO_FREE struct pmu_option *filter = filter_options(job);
-    PMU_AUTO_FREE struct pmu_option *look_up = look_up_options(job);
-    PMU_AUTO_FREE struct pmu_option *table = table_options(job);
-    PMU_AUTO_FREE struct pmu_option *output = output_options(job);
     const struct pmu_option general[] = {
         {0, "strict", NULL, "exit with 3 if there is a warning", pmu_set_flag, &job->is_strict},
         {'h', "help", NULL, "show this", pmu_set_flag, &wants_help},

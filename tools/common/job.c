@@ -1,27 +1,16 @@
 #include "tools/common/job.h"
 
-#include <sched.h>
-#include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "formats/write/escape.h"
 #include "libtrace/aggregate/slices.h"
-#include "tools/common/command_line.h"
-#include "tools/common/format_choice.h"
-#include "tools/common/input_watch.h"
-#include "tools/common/interrupt.h"
-
-// For the handlers of signals and of exhausted memory, which take no arguments.
-static struct pmu_job *running_job;
-static struct pmu_buffer part_notice; // says where the part of a recording stays
 
 struct pmu_output *pmu_job_output(struct pmu_job *job)
 {
     return &job->destination.output;
 }
 
-static void put_line(struct pmu_buffer *line, const struct pmu_job *job, const char *message)
+void pmu_job_put_line(struct pmu_buffer *line, const struct pmu_job *job, const char *message)
 {
     pmu_putf(line, "%s: ", job->tool->name);
     pmu_put_for_terminal(line, pmu_span_of(message));
@@ -35,16 +24,19 @@ void pmu_job_say(const struct pmu_job *job, const char *format, ...)
     PMU_AUTO_FREE char *message = pmu_vformat(format, arguments);
     va_end(arguments);
     PMU_AUTO_BUFFER line = {0};
-    put_line(&line, job, message);
+    pmu_job_put_line(&line, job, message);
     pmu_write_fully(STDERR_FILENO, pmu_buffer_span(&line));
 }
 
-static struct pmu_error *write_table_as_records(struct pmu_job *job, const struct pmu_table *table)
+// A run that holds only a table, or else only an aggregate.
+static struct pmu_error *write_as_records(struct pmu_job *job, const struct pmu_table *table,
+                                          struct pmu_aggregate *aggregate)
 {
     PMU_AUTO_SINK *writer = pmu_writer_create(&job->writer, pmu_job_output(job));
     PMU_AUTO_RUN *run = pmu_run_create();
     PMU_TRY(pmu_send_begin(writer, run));
-    PMU_TRY(pmu_send_table(writer, run, table));
+    PMU_TRY(table ? pmu_send_table(writer, run, table)
+                  : pmu_send_aggregate(writer, run, aggregate));
     return pmu_send_end(writer, run);
 }
 
@@ -63,11 +55,7 @@ static void share_notes(struct pmu_job *job, struct pmu_notes *of_result)
 struct pmu_error *pmu_job_write_aggregate(struct pmu_job *job, struct pmu_aggregate *aggregate)
 {
     share_notes(job, &aggregate->notes);
-    PMU_AUTO_SINK *writer = pmu_writer_create(&job->writer, pmu_job_output(job));
-    PMU_AUTO_RUN *run = pmu_run_create();
-    PMU_TRY(pmu_send_begin(writer, run));
-    PMU_TRY(pmu_send_aggregate(writer, run, aggregate));
-    return pmu_send_end(writer, run);
+    return write_as_records(job, NULL, aggregate);
 }
 
 struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *table)
@@ -78,7 +66,7 @@ struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *tab
 
     PMU_TRY(pmu_table_arrange(table, &job->arrangement));
     if (pmu_job_format_is(job, "pmu"))
-        return write_table_as_records(job, table);
+        return write_as_records(job, table, NULL);
     if (!pmu_is_table_format(job->format))
         return pmu_misuse("this report is a table, and cannot be written as '%s'", job->format);
     struct pmu_renderer *renderer =
@@ -88,203 +76,4 @@ struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *tab
         error = pmu_render_end(renderer, table);
     pmu_renderer_destroy(renderer);
     return error;
-}
-
-static char *salvage_advice(const struct pmu_destination *destination)
-{
-    return pmu_format("'pmu-cat --salvage %s' reads what was recorded", destination->draft_path);
-}
-
-// Says what went wrong, also to the tool that reads our records, so that it fails too.
-static void report_failure(struct pmu_job *job, const char *message)
-{
-    struct pmu_destination *destination = &job->destination;
-    PMU_AUTO_FREE char *advice =
-        pmu_destination_abandon(destination) ? salvage_advice(destination) : NULL;
-    pmu_job_say(job, "%s%s%s", message, advice ? "; " : "", advice ? advice : "");
-    pmu_mark_output_live(false);
-    bool is_file = destination->path || (job->output_path && !destination->owns_fd);
-    if (is_file || !job->format || !pmu_job_format_is(job, "pmu") || isatty(destination->output.fd))
-        return;
-    PMU_AUTO_FREE char *signed_message = pmu_format("%s: %s", job->tool->name, message);
-    pmu_put_error_chunk(&destination->output.pending, signed_message);
-    destination->output.withholds_last_byte = false;
-    pmu_error_destroy(pmu_output_flush(&destination->output));
-}
-
-static void abandon_output(void)
-{
-    if (pmu_destination_abandon(&running_job->destination))
-        pmu_write_fully(STDERR_FILENO, pmu_buffer_span(&part_notice));
-}
-
-static _Noreturn void give_up(void)
-{
-    abandon_output();
-    _exit(PMU_EXIT_FAILED);
-}
-
-static _Noreturn void end_for_lack_of_memory(void)
-{
-    pmu_on_out_of_memory(give_up);
-    pmu_buffer_deinit(&pmu_job_output(running_job)->pending); // which leaves room for the message
-    report_failure(running_job, "out of memory; raise the limit, or split the input");
-    _exit(PMU_EXIT_FAILED);
-}
-
-// Unlike SIG_IGN, a handler is not passed on to a workload.
-static void ignore_signal(int number)
-{
-    (void)number;
-}
-
-static void job_init(struct pmu_job *job, const struct pmu_tool *tool)
-{
-    cpu_set_t cpus;
-    *job = (struct pmu_job){
-        .tool = tool,
-        .writer = {.level = PMU_DEFAULT_LEVEL},
-        .threads = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? (uint64_t)CPU_COUNT(&cpus) : 1,
-    };
-    pmu_destination_init(&job->destination);
-    running_job = job;
-    pmu_on_out_of_memory(end_for_lack_of_memory);
-    pmu_handle_signal(SIGPIPE, ignore_signal); // these two become errors of write()
-    pmu_handle_signal(SIGXFSZ, ignore_signal);
-}
-
-static void job_deinit(struct pmu_job *job)
-{
-    struct pmu_list *lists[] = {
-        &job->operands,
-        &job->tags,
-        &job->filter.events,
-        &job->filter.comms,
-        &job->filter.pids,
-        &job->filter.tids,
-        &job->filter.cpus,
-        &job->filter.modules,
-        &job->filter.symbols,
-        &job->filter.where,
-        &job->symbols.executables,
-        &job->symbols.debug_directories,
-        &job->arrangement.fields,
-        &job->arrangement.sort_by,
-    };
-    for (size_t i = 0; i < PMU_COUNT_OF(lists); i++)
-        pmu_list_deinit(lists[i]);
-    pmu_notes_deinit(&job->notes);
-    pmu_run_table_deinit(&job->runs);
-    pmu_destination_deinit(&job->destination);
-    pmu_buffer_deinit(&part_notice);
-}
-
-struct inputs {
-    size_t pipe_count;
-    bool has_output; // one of them is the file that -o names
-};
-
-static struct inputs survey_inputs(const struct pmu_job *job)
-{
-    struct inputs inputs = {0};
-    struct stat output, input;
-    bool is_file =
-        job->output_path && stat(job->output_path, &output) == 0 && S_ISREG(output.st_mode);
-    for (size_t i = 0; i < PMU_MAX(job->operands.count, 1); i++) {
-        const char *path = pmu_job_input_path(job, i);
-        if ((path ? stat(path, &input) : fstat(STDIN_FILENO, &input)) != 0)
-            continue;
-        inputs.pipe_count += pmu_is_pipe(input.st_mode);
-        inputs.has_output |=
-            is_file && input.st_dev == output.st_dev && input.st_ino == output.st_ino;
-    }
-    return inputs;
-}
-
-static struct pmu_error *open_output_file(struct pmu_job *job, struct inputs inputs, bool is_report)
-{
-    if (inputs.has_output && (is_report || !pmu_job_format_is(job, "pmu")))
-        return pmu_misuse("-o: the report would replace its input, %s; name another file",
-                          job->output_path);
-    // What comes through a pipe may be stored nowhere else.
-    bool is_only_copy = inputs.pipe_count && !is_report;
-    enum pmu_file_role role = inputs.has_output ? PMU_FILE_REWRITE
-                              : is_only_copy    ? PMU_FILE_RECORDING
-                                                : PMU_FILE_DERIVED;
-    job->destination.role = role;
-    PMU_TRY(pmu_destination_open(&job->destination, job->output_path));
-    if (role == PMU_FILE_RECORDING && job->destination.draft_path) {
-        PMU_AUTO_FREE char *advice = salvage_advice(&job->destination);
-        put_line(&part_notice, job, advice);
-    }
-    return NULL;
-}
-
-static struct pmu_error *prepare_filter(struct pmu_job *job, bool is_report)
-{
-    struct inputs inputs = survey_inputs(job);
-    pmu_input_watch_init(inputs.pipe_count, is_report ? NULL : &job->destination);
-    pmu_interrupt_init(job->tool->name, abandon_output, inputs.pipe_count > 0);
-    if (job->output_path)
-        PMU_TRY(open_output_file(job, inputs, is_report));
-    // What is written at once is not lost if the tool is stopped.
-    job->writer.is_immediate = job->import.is_immediate = inputs.pipe_count && !is_report;
-    // Records that stop between two runs would pass for all of them.
-    pmu_job_output(job)->withholds_last_byte =
-        pmu_job_format_is(job, "pmu") && !job->destination.draft_path;
-    return NULL;
-}
-
-static struct pmu_error *run(struct pmu_job *job, void *settings, int argc, char **argv)
-{
-    const struct pmu_tool *tool = job->tool;
-    PMU_AUTO_BUFFER history = {0};
-    bool is_answered = false;
-    struct pmu_error *error = pmu_read_command_line(job, argc, argv, &history, &is_answered);
-    if (is_answered)
-        return pmu_destination_commit(&job->destination);
-    bool is_report = tool->kind == PMU_TOOL_REPORTER || (tool->reports && tool->reports(settings));
-    PMU_TRY(pmu_error_first(error, pmu_settle_format(job, is_report)));
-
-    PMU_AUTO_FREE char *signature = pmu_format("%s %s", tool->name, PMU_VERSION);
-    job->writer.tool = signature;
-    job->writer.arguments = pmu_buffer_text(&history);
-    job->writer.threads = job->symbols.threads = (unsigned)PMU_MIN(job->threads, CPU_SETSIZE);
-    if (tool->kind != PMU_TOOL_RECORDER)
-        PMU_TRY(prepare_filter(job, is_report));
-    PMU_TRY(tool->run(job, settings));
-    PMU_TRY(pmu_destination_commit(&job->destination));
-    if (job->destination.old_path)
-        pmu_job_say(job, "the file that was replaced is kept as %s", job->destination.old_path);
-    return NULL;
-}
-
-static int conclude(struct pmu_job *job, const struct pmu_error *error)
-{
-    if (error && error->kind != PMU_ERROR_CLOSED_PIPE) {
-        report_failure(job, error->message);
-        if (error->kind == PMU_ERROR_USAGE)
-            return PMU_EXIT_USAGE;
-        return job->status > PMU_EXIT_GATE ? job->status : PMU_EXIT_FAILED;
-    }
-    bool has_warned = false;
-    pmu_each (note, &job->notes) {
-        if (note->kind == PMU_NOTE_WARNING) {
-            pmu_job_say(job, "warning: %s", note->text);
-            has_warned = true;
-        }
-    }
-    return job->status == PMU_EXIT_DONE && job->is_strict && has_warned ? PMU_EXIT_GATE
-                                                                        : job->status;
-}
-
-int pmu_main(const struct pmu_tool *tool, void *settings, int argc, char **argv)
-{
-    static struct pmu_job job;
-    job_init(&job, tool);
-    struct pmu_error *error = run(&job, settings, argc, argv);
-    int status = conclude(&job, error);
-    pmu_error_destroy(error);
-    job_deinit(&job);
-    return status;
 }

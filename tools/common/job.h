@@ -103,3 +103,5 @@ PMU_MUST_CHECK struct pmu_error *pmu_job_write_aggregate(struct pmu_job *job,
 
 // One line on standard error, now, after the tool's name. It is no warning.
 PMU_PRINTF(2, 3) void pmu_job_say(const struct pmu_job *job, const char *format, ...);
+// The same line, for later.
+void pmu_job_put_line(struct pmu_buffer *line, const struct pmu_job *job, const char *message);

@@ -2,20 +2,18 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <time.h>
+
+#include "libtrace/capture/watch.h"
 
 #define WIPE_LINE "\r\033[K"
-
-enum {
-    FIRST_DELAY_MS = 1000,
-    LATER_DELAY_MS = 200
-};
+#define FIRST_DELAY PMU_MILLISECONDS(1000)
+#define LATER_DELAY PMU_MILLISECONDS(200)
 
 struct progress {
     struct pmu_sink sink;
     const char *tool;
     uint64_t runs, samples;
-    uint64_t due_ms;
+    uint64_t due;
     bool is_shown;
 };
 
@@ -24,20 +22,13 @@ static struct progress *progress_of(struct pmu_sink *sink)
     return PMU_OWNER(sink, struct progress, sink);
 }
 
-static uint64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 static void show_if_due(struct progress *progress)
 {
-    if (now_ms() < progress->due_ms)
+    if (pmu_monotonic_time() < progress->due)
         return;
     fprintf(stderr, WIPE_LINE "%s: reading run %" PRIu64 ", %" PRIu64 " samples so far\r",
             progress->tool, progress->runs, progress->samples);
-    progress->due_ms = now_ms() + LATER_DELAY_MS;
+    progress->due = pmu_monotonic_time() + LATER_DELAY;
     progress->is_shown = true;
 }
 
@@ -80,7 +71,7 @@ struct pmu_sink *pmu_progress_create(const char *tool, struct pmu_sink *next)
     static const struct pmu_sink_ops ops = {
         .begin = begin, .samples = take_samples, .finish = finish, .destroy = destroy};
     struct progress *progress = PMU_NEW(struct progress);
-    *progress =
-        (struct progress){{&ops, next, next->wants}, tool, .due_ms = now_ms() + FIRST_DELAY_MS};
+    *progress = (struct progress){
+        {&ops, next, next->wants}, tool, .due = pmu_monotonic_time() + FIRST_DELAY};
     return &progress->sink;
 }
