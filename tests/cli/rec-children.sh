@@ -44,4 +44,12 @@ test_a_run_is_not_blamed_for_the_children_of_another() {
     pmu-cat --strict --where run=2 run.pmu >/dev/null
 }
 
+test_each_run_says_that_group_sampling_leaves_children_out() {
+    need_perf_events
+    pmu-rec -e '{page-faults,cs}:uS' -c 1 -r 2 -o run.pmu -- sh -c "$(program faults) 500; :" 2>err
+    ! has_rows 400 run.pmu -S touch_pages || skip "this kernel follows children with :S"
+    assert_has err 'leave out new threads'
+    assert_fails 3 'leave out new threads' pmu-agg --strict --where run=2 run.pmu
+}
+
 run_tests

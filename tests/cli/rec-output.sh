@@ -51,6 +51,20 @@ test_a_failed_command_gives_its_status_and_a_complete_recording() {
     pmu-cat --check out
 }
 
+first_time() {
+    pmu-rec -e page-faults:u -c 1 "$@" -o run.pmu true
+    pmu-cat -f tsv -F timestamp run.pmu | sed -n 2p
+}
+
+test_samples_are_timed_by_the_chosen_clock_or_else_the_monotonic_one() {
+    need_perf_events
+    local times
+    times=$(date +%s%N && first_time -k realtime && date +%s%N)
+    assert_equal "$(sort -nu <<<"$times" | wc -l) $(sort -n <<<"$times")" "3 $times"
+    times=$(first_time -k monotonic && first_time && header run.pmu clock_id >id && first_time -k monotonic)
+    assert_equal "$(<id) $(sort -n <<<"$times")" "1 $times"
+}
+
 test_a_failed_start_spares_the_old_file_and_fails_the_pipeline() {
     need_perf_events
     echo old >keep.pmu

@@ -154,6 +154,10 @@ static struct pmu_error *record_run(struct recording *recording)
         pmu_run_set_fact(run, PMU_FACT_ASKED_REGISTERS, "%" PRIu64,
                          settings->capture.sampling.user_registers);
     PMU_TRY(pmu_capture_run(&settings->capture, run, &recording->summary.sink, &outcome));
+    pmu_each (selector, &settings->capture.selection)
+        if (selector->is_uninherited)
+            pmu_run_warn(run, "events with :S leave out new threads and children, which they "
+                              "cannot follow before Linux 6.12");
     if (settings->measures_overhead && !outcome.interruption)
         pmu_rec_overhead_add(&recording->overhead, run, &outcome, &unsampled);
     if (!recording->job->status)
