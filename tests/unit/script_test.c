@@ -185,7 +185,7 @@ TEST(hex_digits_end_at_any_other_byte)
             text[length + 1] = '/';
             size_t digits = length + (isxdigit((int)byte) != 0);
             uint64_t value = 0;
-            size_t count = pmu_read_hex_digits(pmu_span(text, sizeof(text) - 1), &value);
+            size_t count = pmu_read_hex_digits(pmu_span(text, sizeof(text) - 1), 6, &value);
             assert_int_equal(count, digits <= PMU_HEX_DIGITS ? digits : 0);
             assert_int_equal(count, pmu_read_hex_bytewise(pmu_span(text, digits), &(uint64_t){0}));
             text[digits] = '\0';

@@ -92,14 +92,14 @@ take_details(const char *at, const char *end, struct pmu_printed_branch *branch)
     return at == end || at > entry_end ? at : NULL;
 }
 
-// "0x4005d0"
+// "0x4005d0". `*digits` is the number that the address before it had, and becomes its own.
 __attribute__((always_inline)) static inline const char *
-take_address(const char *at, const char *end, uint64_t *address)
+take_address(const char *at, const char *end, size_t *digits, uint64_t *address)
 {
     if (end - at <= 2 || memcmp(at, "0x", 2) != 0)
         return NULL;
-    size_t digits = pmu_read_hex_digits(pmu_span_between(at + 2, end), address);
-    return digits ? at + 2 + digits : NULL;
+    *digits = pmu_read_hex_digits(pmu_span_between(at + 2, end), *digits, address);
+    return *digits ? at + 2 + *digits : NULL;
 }
 
 // The common spelling, which is read in one pass. Stops at the first thing that is no such entry.
@@ -108,9 +108,10 @@ static const char *take_bare_entries(const char *at, const char *end,
 {
     pmu_vec_reserve(&sample->branches, (size_t)(end - at) / strlen("0x0/0x0/P/-/-") + 1);
     struct pmu_printed_branch *branch = sample->branches.at + sample->branches.count;
+    size_t digits = 0;
     for (const char *next;; at = next, branch++) {
-        if (!(next = take_address(at, end, &branch->from)) || next == end || *next != '/' ||
-            !(next = take_address(next + 1, end, &branch->to)) ||
+        if (!(next = take_address(at, end, &digits, &branch->from)) || next == end || *next != '/' ||
+            !(next = take_address(next + 1, end, &digits, &branch->to)) ||
             !(next = take_details(next, end, branch)))
             break;
     }
@@ -158,7 +159,7 @@ static bool split_ends(struct pmu_span text, struct pmu_span *from, struct pmu_s
 static struct pmu_printed_place read_end(struct pmu_span text)
 {
     struct pmu_printed_place place = {.origin = PMU_FROM_BRANCH};
-    const char *names = take_address(text.at, pmu_span_end(text), &place.address);
+    const char *names = take_address(text.at, pmu_span_end(text), &(size_t){0}, &place.address);
     place.has_address = names;
     pmu_script_read_names(names ? pmu_span_between(names, pmu_span_end(text)) : text, &place);
     return place;

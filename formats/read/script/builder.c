@@ -208,10 +208,20 @@ static pmu_id edge_of(struct pmu_script_builder *builder, const struct pmu_print
     return pmu_intern_edge(&builder->run->catalog, from, locate_end(builder, &ends[1]));
 }
 
-static inline pmu_id bare_edge_of(struct pmu_script_builder *builder, uint64_t from, uint64_t to,
-                                  uint32_t view)
+// Starts to fetch the memo's slots, which the rest of the sample gives time to arrive.
+static void prefetch_edges(struct pmu_script_builder *builder,
+                           const struct pmu_printed_sample *sample)
 {
-    pmu_memo_reserve(&builder->edges, 1, PMU_EDGE_MEMO_SLOTS);
+    struct pmu_memo *memo = &builder->edges;
+    uint32_t view = pmu_script_tasks_view(builder->places.tasks);
+    pmu_memo_reserve(memo, sample->branches.count, PMU_EDGE_MEMO_SLOTS);
+    pmu_each (branch, &sample->branches)
+        __builtin_prefetch(&memo->slots[pmu_memo_home(memo, branch->from, branch->to, view)]);
+}
+
+static pmu_id bare_edge_of(struct pmu_script_builder *builder, uint64_t from, uint64_t to,
+                           uint32_t view)
+{
     struct pmu_memo_slot *slot = pmu_memo_find(&builder->edges, from, to, view);
     if (!slot->view) {
         const struct pmu_printed_place ends[] = {{.address = from, .has_address = true},
@@ -228,8 +238,6 @@ static void add_branches(struct pmu_script_builder *builder,
     struct pmu_batch *batch = &builder->batch;
     uint32_t view = pmu_script_tasks_view(builder->places.tasks);
     size_t first = pmu_batch_add_branches(batch, sample->branches.count);
-    pmu_each (branch, &sample->branches)
-        pmu_memo_prefetch(&builder->edges, branch->from, branch->to, view);
     for (size_t i = 0; i < sample->branches.count; i++) {
         const struct pmu_printed_branch *branch = &sample->branches.at[i];
         batch->branch_edge[first + i] = sample->branch_ends.count
@@ -309,6 +317,7 @@ struct pmu_error *pmu_script_builder_add_sample(struct pmu_script_builder *build
     size_t row = pmu_batch_add(batch);
     batch->event[row] = id;
     batch->thread[row] = pmu_script_tasks_enter(builder->places.tasks, sample);
+    prefetch_edges(builder, sample);
     batch->period[row] =
         sample->fields & PMU_PRINTS_PERIOD ? sample->period : PMU_MAX(event.period, 1);
     if (sample->fields & PMU_PRINTS_TIME)

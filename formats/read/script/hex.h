@@ -40,14 +40,18 @@ static inline __m128i pmu_bytes_within(__m128i bytes, char low, char high)
 #endif
 
 // Reads the digits that the text starts with, and returns how many: 0 for none, or for too many.
-static inline size_t pmu_read_hex_digits(struct pmu_span text, uint64_t *value)
+// When that is the `likely` number, the processor can go on to what follows without waiting for it.
+static inline size_t pmu_read_hex_digits(struct pmu_span text, size_t likely, uint64_t *value)
 {
 #ifdef __x86_64__
     if (text.size >= PMU_HEX_DIGITS) {
         __m128i bytes = _mm_loadu_si128((const void *)text.at);
         __m128i letters = pmu_bytes_within(_mm_or_si128(bytes, _mm_set1_epi8(0x20)), 'a', 'f');
         __m128i digits = _mm_or_si128(letters, pmu_bytes_within(bytes, '0', '9'));
-        size_t count = (size_t)__builtin_ctz(~(unsigned)_mm_movemask_epi8(digits));
+        unsigned others = ~(unsigned)_mm_movemask_epi8(digits);
+        size_t count = likely;
+        if (__builtin_expect_with_probability((others & -others) != 1U << likely, 0, 1.0))
+            count = (size_t)__builtin_ctz(others);
         if (count == 0 ||
             (count == PMU_HEX_DIGITS && text.size > count && isxdigit((uint8_t)text.at[count])))
             return 0;
