@@ -82,6 +82,13 @@ scale_runs() {
     expect <(seq -f $'%.0f\t10000' "$1")
 }
 
+# expect_sum N: the last answer's first column adds up to that.
+expect_sum() {
+    awk 'NR == 1 { print } NR > 1 && !/^#/ { sum += $1 } END { print sum }' answer >totals
+    mv totals answer
+    expect <(echo "$1")
+}
+
 # The last answer has a function and a count in each row, and several rows for a function.
 expect_branches() {
     awk -F '\t' 'NR == 1 { print } NR > 1 && !/^#/ { sum[$1] += $2 }
@@ -119,9 +126,75 @@ scale_branches() {
     expect_branches
     # A stack of 16 branches has 15 ranges.
     scale-sim branches "$1" "$program" | job 'pmu-cat | pmu-lbr --blocks -F count' bounded
-    awk 'NR == 1 { print } NR > 1 && !/^#/ { sum += $1 } END { print sum }' answer >totals
+    expect_sum $((15 * $1))
+}
+
+# One function of N blocks of 16 bytes. Every tenth may jump to itself, and the others to any other.
+write_tangle() {
+    local branch=jne jump=jmp
+    [[ $(uname -m) != aarch64 ]] || branch=b.ne jump=b
+    awk -v count="$1" -v branch=$branch -v jump=$jump 'BEGIN {
+        srand(1)
+        print ".text\n.type tangle, %function\n.balign 16\ntangle:"
+        for (i = 0; i < count; i++) {
+            target = i % 10 ? (i + 1 + int(rand() * (count - 1))) % count : i
+            printf ".L%d: nop\n%s .L%d\n.balign 16\n", i, branch, target
+        }
+        print jump " .L0\n.size tangle, . - tangle"
+    }'
+}
+
+scale_blocks() {
+    write_tangle "$1" | cc -shared -nostdlib -Wl,--build-id -x assembler - -o tangle
+    local stacks=$((2 * $1))
+    lbr-sim --walk $((32 * stacks)) --origins "$1" --data perf.data --text perf.txt "$PWD/tangle" 2>/dev/null
+    job 'pmu-lbr --loops -F head perf.data'
+    # A block that jumps to itself is a head, unless only a stack's oldest entry shows that.
+    # The library is loaded at 0x7f0000000000.
+    sed 's/ *[^ ]* *$//' perf.txt | tr ' ' '\n' | awk -F / '
+        substr($1, 1, 13) == substr($2, 1, 13) && sub(/^0x7f0*/, "0x", $2) { print $2 }' | sort -u >heads
+    grep -xF -e head -f heads answer >found
+    mv found answer
+    expect heads
+
+    job 'pmu-lbr -f dot perf.data'
+    # Each range ends in a taken jump, which is a blue arc.
+    sed -i -n '1p; s/.*-> .*label=" \([0-9]*\).*#0072b2.*/\1/p' answer
+    expect_sum $((31 * stacks))
+
+    job 'pmu-agg --annotate -f text perf.data'
+    awk 'NR == 1 { print } $1 ~ /^[0-9]+\.[0-9][0-9]$/ { gsub(/,/, ""); print $2 }' answer >samples
+    mv samples answer
+    expect_sum $stacks
+}
+
+# In variant vN, each of two functions has N cycles.
+scale_variants() {
+    seq "$1" | awk 'NR == 1 { print "variant\tsym\tcycles" }
+        { printf "v%d\tf\t%d\nv%d\tg\t%d\n", $1, $1, $1, $1 }' >counts.tsv
+    job 'pmu-ratio -M cycles --by variant -f text counts.tsv'
+    awk 'NR == 1 { print "variant"; split($0, names) }
+        $2 == "cycles" { gsub(/,/, ""); for (i = 3; i <= NF; i++) print names[i], $1, $i }' answer >cells
+    mv cells answer
+    expect <(sed '1d; s/\t/ /g' counts.tsv)
+}
+
+# Event eN has 20 samples with a period of N, each in another function.
+scale_sampled_events() {
+    seq "$1" | awk '{ for (f = 0; f < 20; f++) printf "app 10 1.0: %d e%d: 4011%02x f%d (/app)\n", $1, $1, f, f }' >script.txt
+    job 'pmu-agg -s sym script.txt'
+    awk -F '\t' 'NR == 1 { print "event"; split($0, names) }
+        NR > 1 && !/^#/ { for (i = 1; i <= NF; i++) if (names[i] ~ /^e[0-9]/) sum[names[i]] += $i }
+        END { for (name in sum) print name, sum[name] }' answer >totals
     mv totals answer
-    expect <(echo $((15 * $1)))
+    expect <(seq "$1" | awk '{ print "e" $1, 20 * $1 }')
+}
+
+# Event eN counts N.
+scale_counted_events() {
+    seq "$1" | awk '{ printf "%d,,e%d,1000,100.00,,\n", $1, $1 }' >counts.csv
+    job 'pmu-ratio -F metric,value counts.csv'
+    expect <(seq "$1" | awk '{ printf "e%d\t%d\n", $1, $1 }')
 }
 
 # at_two_sizes SHAPE N WHAT
@@ -144,3 +217,7 @@ at_two_sizes runs 1000 runs
 at_two_sizes chains 100000 'distinct call chains'
 at_two_sizes flat 10000000 'samples through a pipe'
 at_two_sizes branches 200000 'stacks of 16 branches through a pipe'
+at_two_sizes blocks 1000 'blocks with random jumps in one function'
+at_two_sizes variants 2000 variants
+at_two_sizes sampled_events 200 'sampled events'
+at_two_sizes counted_events 500 'counted events'
