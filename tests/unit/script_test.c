@@ -9,7 +9,7 @@
 static enum pmu_script_item_kind scan(struct pmu_script_scanner *scanner, const char *text)
 {
     scanner->layout = (struct pmu_script_layout){0};
-    pmu_script_survey(scanner, pmu_span_of(text));
+    pmu_script_detect_layout(scanner, pmu_span_of(text));
     scanner->rest = pmu_span_of(text);
     return pmu_script_scan(scanner).kind;
 }
@@ -115,8 +115,8 @@ TEST(the_first_named_entry_is_split_from_the_ip)
     SCANNER scanner = {0};
     for (size_t i = 0; i < PMU_COUNT_OF(cases); i++) {
         const struct pmu_printed_sample *sample = scan_sample(&scanner, cases[i].text);
-        assert_int_equal(sample->frames.at[0].place.address, 0x5629ec742901);
-        assert_span(sample->frames.at[0].place.symbol, cases[i].ip_symbol);
+        assert_int_equal(sample->frames.at[0].printed.address, 0x5629ec742901);
+        assert_span(sample->frames.at[0].printed.symbol, cases[i].ip_symbol);
         assert_span(sample->branch_ends.at[0].symbol, cases[i].from);
         assert_int_equal(sample->has_unsplit_branch, !*cases[i].from);
     }
@@ -152,7 +152,7 @@ TEST(a_traced_branch_is_a_stack_of_one)
     const struct pmu_printed_sample *sample =
         scan_sample(&scanner, "app 7 1.0: 1 branches:u:   call             4005d0 main+0x4 (/a) => "
                               "          400600 f+0x0 (/a)");
-    assert_span(sample->frames.at[0].place.symbol, "main");
+    assert_span(sample->frames.at[0].printed.symbol, "main");
     assert_int_equal(sample->branches.at[0].to, 0x400600);
     assert_span(sample->branch_ends.at[1].symbol, "f");
 }

@@ -1,6 +1,5 @@
-// The rest of a sample's line:
+// What follows the head of a sample's line:
 //   [flags or payload] [addr] [data_src] [weight] [ins_lat] [retire_lat] [ip] [=> target]
-// and after the ip, [registers] [insn] [phys_addr] [page sizes] [ipc].
 #include "formats/read/script/printed.h"
 #include "formats/read/script/words.h"
 #include "libtrace/model/names.h"
@@ -33,11 +32,11 @@ static uint64_t hex_value(const struct cell *cell)
     return value;
 }
 
-static struct pmu_printed_place place_of(const struct cell *cell)
+static struct pmu_printed_location location_of(const struct cell *cell)
 {
-    struct pmu_printed_place place = {.address = hex_value(cell), .has_address = true};
-    pmu_script_read_names(cell->text, &place);
-    return place;
+    struct pmu_printed_location printed = {.address = hex_value(cell), .has_address = true};
+    pmu_script_read_names(cell->text, &printed);
+    return printed;
 }
 
 static bool is_data_source(const struct cell *cell)
@@ -153,8 +152,8 @@ static void take_traced_branch(struct cells *cells, struct pmu_printed_sample *s
         return;
     pmu_vec_push(&sample->branches,
                  (struct pmu_printed_branch){.from = hex_value(from), .to = hex_value(from + 1)});
-    pmu_vec_push(&sample->branch_ends, place_of(from));
-    pmu_vec_push(&sample->branch_ends, place_of(from + 1));
+    pmu_vec_push(&sample->branch_ends, location_of(from));
+    pmu_vec_push(&sample->branch_ends, location_of(from + 1));
     sample->fields |= PMU_PRINTS_BRANCHES;
 }
 
@@ -181,7 +180,7 @@ static enum pmu_script_evidence read_memory_fields(const struct cells *cells,
     if (has_address) {
         // What follows the flags of a branch is its target, not the address of data.
         if (!sample->payload.size) {
-            sample->data = place_of(cell);
+            sample->data = location_of(cell);
             sample->fields |= PMU_PRINTS_ADDR;
         }
         cell++;
@@ -218,10 +217,10 @@ static bool last_is_physical(const struct cells *cells, const struct pmu_script_
            (cells->count > 2 || !is_small(last) || !hex_value(last));
 }
 
-static void set_ip(struct pmu_printed_sample *sample, struct pmu_printed_place place)
+static void set_ip(struct pmu_printed_sample *sample, struct pmu_printed_location printed)
 {
-    pmu_vec_push(&sample->frames, (struct pmu_printed_frame){.place = place});
-    sample->fields |= PMU_PRINTS_IP | (place.has_dso ? PMU_PRINTS_DSO : 0);
+    pmu_vec_push(&sample->frames, (struct pmu_printed_frame){.printed = printed});
+    sample->fields |= PMU_PRINTS_IP | (printed.has_dso ? PMU_PRINTS_DSO : 0);
 }
 
 // A tracepoint's payload can hold any numbers, so it ends only at what is clearly an ip.
@@ -237,12 +236,12 @@ static void read_payload(struct pmu_span body, const struct pmu_script_layout *l
     sample->payload = pmu_span_trim(body);
     if (!last.number.width || sample->fields & PMU_PRINTS_CHAIN || layout->absent & PMU_PRINTS_IP)
         return;
-    struct pmu_printed_place place = place_of(&last);
+    struct pmu_printed_location printed = location_of(&last);
     bool is_named =
         last.text.size && !pmu_span_contains(last.text, " ") && !pmu_span_contains(last.text, "=");
-    if (layout->is_stated || place.has_dso || is_named ||
+    if (layout->is_stated || printed.has_dso || is_named ||
         last.number.text.size < PMU_ADDRESS_WIDTH) {
-        set_ip(sample, place);
+        set_ip(sample, printed);
         sample->payload = pmu_span_trim(pmu_span_between(body.at, last.number.text.at));
     }
 }
@@ -288,75 +287,9 @@ enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
                         !pmu_is_padded_number(cells.at[0].number) &&
                         pmu_is_decimal(cells.at[0].number.text);
     if (last_is_ip(&cells, layout, sample))
-        set_ip(sample, place_of(&cells.at[--cells.count]));
+        set_ip(sample, location_of(&cells.at[--cells.count]));
     if (sample->frames.count && !(sample->fields & PMU_PRINTS_DSO) &&
-        (may_be_prose || is_figure(sample->frames.at[0].place.symbol)))
+        (may_be_prose || is_figure(sample->frames.at[0].printed.symbol)))
         return PMU_SCRIPT_PROSE;
     return read_memory_fields(&cells, layout, sample);
-}
-
-// "4K", or "N/A" for 0.
-static bool parse_page_size(struct pmu_span word, uint64_t *size)
-{
-    static const char units[] = {'B', 'K', 'M', 'G'};
-    const char *unit = word.size ? memchr(units, word.at[word.size - 1], sizeof(units)) : NULL;
-    *size = 0;
-    if (!unit || !pmu_parse_u64(pmu_span_head(word, word.size - 1), size))
-        return pmu_span_is(word, "N/A");
-    *size <<= 10 * (unit - units);
-    return true;
-}
-
-static void take_page_sizes(struct pmu_span *text, const struct pmu_script_layout *layout,
-                            struct pmu_printed_sample *sample)
-{
-    uint64_t sizes[2] = {0}; // from the right
-    size_t count = 0;
-    for (struct pmu_span rest = *text; count < PMU_COUNT_OF(sizes); count++) {
-        if (!parse_page_size(pmu_take_last_word(&rest).text, &sizes[count]) ||
-            pmu_span_contains(pmu_last_word(rest).text, "|"))
-            break; // the N/A of a data source
-        *text = rest;
-    }
-    bool has_code_size = count == 2 || (count && layout->absent & PMU_PRINTS_DATA_PAGE_SIZE);
-    if (has_code_size) {
-        sample->code_page_size = sizes[0];
-        sample->fields |= PMU_PRINTS_CODE_PAGE_SIZE;
-    }
-    if (count > has_code_size) {
-        sample->data_page_size = sizes[count - 1];
-        sample->fields |= PMU_PRINTS_DATA_PAGE_SIZE;
-    }
-}
-
-// Where the first of the labelled fields starts, or NULL.
-static const char *find_labelled_field(struct pmu_span text)
-{
-    static const char *const labels[] = {" ABI", " ilen", " insn", " IPC"};
-    for (const char *at = text.at, *end = pmu_span_end(text);
-         (at = memchr(at, ':', (size_t)(end - at))); at++)
-        for (size_t i = 0; i < PMU_COUNT_OF(labels); i++)
-            if (pmu_span_ends(pmu_span_between(text.at, at), labels[i]) &&
-                (at + 1 == end || at[1] != ':'))
-                return at - strlen(labels[i]);
-    return NULL;
-}
-
-void pmu_script_read_tail(struct pmu_span *text, const struct pmu_script_layout *layout,
-                          struct pmu_printed_sample *sample)
-{
-    take_page_sizes(text, layout, sample);
-    const char *labelled = find_labelled_field(*text);
-    struct pmu_span rest = *text;
-    struct pmu_word last = pmu_take_last_word(&rest);
-    bool follows_ip = labelled || (sample->frames.count && !pmu_span_trim(rest).size);
-    if (follows_ip && pmu_is_padded_number(last)) {
-        pmu_parse_hex(last.text, &sample->physical_address);
-        sample->fields |= PMU_PRINTS_PHYS_ADDR;
-        *text = rest;
-    }
-    if (labelled) {
-        sample->extras = pmu_span_trim(pmu_span_between(labelled, pmu_span_end(*text)));
-        *text = pmu_span_between(text->at, labelled);
-    }
 }

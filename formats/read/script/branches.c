@@ -9,6 +9,7 @@
 enum {
     SHORTEST_IP = 5,    // digits
     NAMES_TO_TRY = 256, // of a stack's ends, to split its first entry from the ip's symbol
+    NEARBY = 64 * 1024, // bytes from the target of the newest branch
 };
 
 // The position of a name in a table, or 0.
@@ -110,8 +111,8 @@ static const char *take_bare_entries(const char *at, const char *end,
     struct pmu_printed_branch *branch = sample->branches.at + sample->branches.count;
     size_t digits = 0;
     for (const char *next;; at = next, branch++) {
-        if (!(next = take_address(at, end, &digits, &branch->from)) || next == end || *next != '/' ||
-            !(next = take_address(next + 1, end, &digits, &branch->to)) ||
+        if (!(next = take_address(at, end, &digits, &branch->from)) || next == end ||
+            *next != '/' || !(next = take_address(next + 1, end, &digits, &branch->to)) ||
             !(next = take_details(next, end, branch)))
             break;
     }
@@ -129,17 +130,13 @@ static const char *find_outcome(const char *at, const char *end)
 }
 
 // Whether the text ends in an address, a symbol's offset or "[unknown]".
-static bool ends_like_place(struct pmu_span text)
+static bool ends_like_location(struct pmu_span text)
 {
-    if (pmu_span_ends(text, PMU_UNKNOWN_NAME))
-        return true;
-    size_t size = text.size;
-    while (size && pmu_is_hex_digit(text.at[size - 1]))
-        size--;
-    return size < text.size && pmu_span_ends(pmu_span_head(text, size), "0x");
+    struct pmu_span digits;
+    return pmu_span_ends(text, PMU_UNKNOWN_NAME) || pmu_take_hex_suffix(&text, "0x", &digits);
 }
 
-// Names and paths have slashes too; the one between the ends is the last that follows a place.
+// Names and paths have slashes too; the one between the ends is the last that follows a location.
 static bool split_ends(struct pmu_span text, struct pmu_span *from, struct pmu_span *to)
 {
     size_t depth = 0;
@@ -150,19 +147,19 @@ static bool split_ends(struct pmu_span text, struct pmu_span *from, struct pmu_s
             continue;
         *from = pmu_span_head(text, at);
         *to = pmu_span_after(text, at + 1);
-        if (has_dso ? pmu_span_ends(*from, ")") : ends_like_place(*from))
+        if (has_dso ? pmu_span_ends(*from, ")") : ends_like_location(*from))
             return true;
     }
     return false;
 }
 
-static struct pmu_printed_place read_end(struct pmu_span text)
+static struct pmu_printed_location read_end(struct pmu_span text)
 {
-    struct pmu_printed_place place = {.origin = PMU_FROM_BRANCH};
-    const char *names = take_address(text.at, pmu_span_end(text), &(size_t){0}, &place.address);
-    place.has_address = names;
-    pmu_script_read_names(names ? pmu_span_between(names, pmu_span_end(text)) : text, &place);
-    return place;
+    struct pmu_printed_location printed = {.origin = PMU_FROM_BRANCH};
+    const char *names = take_address(text.at, pmu_span_end(text), &(size_t){0}, &printed.address);
+    printed.has_address = names;
+    pmu_script_read_names(names ? pmu_span_between(names, pmu_span_end(text)) : text, &printed);
+    return printed;
 }
 
 // The size of the line up to the end of its ip, or 0 if it has none.
@@ -249,7 +246,7 @@ static const char *find_dso_end(struct pmu_span text)
 // Returns what precedes the entry.
 static struct pmu_span split_first_end(struct pmu_span text, struct pmu_printed_sample *sample)
 {
-    struct pmu_printed_place *first = &sample->branch_ends.at[0], whole = {0};
+    struct pmu_printed_location *first = &sample->branch_ends.at[0], whole = {0};
     pmu_script_read_names(text, &whole);
     struct pmu_span name =
         pmu_span_between(text.at, whole.has_dso ? whole.dso.at - 1 : pmu_span_end(text));
@@ -280,7 +277,7 @@ static bool ends_agree(const struct pmu_printed_sample *sample, size_t first)
 {
     bool are_addresses = sample->branch_ends.at[1].has_address;
     for (size_t i = first; i < sample->branch_ends.count; i++) {
-        const struct pmu_printed_place *end = &sample->branch_ends.at[i];
+        const struct pmu_printed_location *end = &sample->branch_ends.at[i];
         if (end->has_address != are_addresses || (are_addresses && end->symbol.size) ||
             pmu_span_starts(end->symbol, "0x"))
             return false;
@@ -301,7 +298,7 @@ static bool read_named_entries(struct pmu_span line, const char *outcome,
         struct pmu_span from, to;
         if (!split_ends(pmu_span_between(at, outcome), &from, &to))
             return false;
-        struct pmu_printed_place source = {0}, target = read_end(to);
+        struct pmu_printed_location source = {0}, target = read_end(to);
         if (sample->branches.count)
             source = read_end(pmu_span_trim(from));
         else
@@ -338,4 +335,10 @@ bool pmu_script_read_branches(struct pmu_span line, struct pmu_printed_sample *s
     while (after->size && after->at[-1] == ' ') // the padding belongs to the field that follows
         *after = pmu_span(after->at - 1, after->size + 1);
     return sample->branches.count <= PMU_MAX_BRANCHES;
+}
+
+bool pmu_script_is_near_branches(uint64_t address, const struct pmu_printed_sample *sample)
+{
+    return sample->branches.count && sample->branches.at[0].to > NEARBY &&
+           address - sample->branches.at[0].to + NEARBY <= 2 * NEARBY;
 }

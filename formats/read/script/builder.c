@@ -2,80 +2,35 @@
 
 #include <inttypes.h>
 
-#include "formats/read/script/header.h"
-#include "formats/read/script/places.h"
-#include "libtrace/kernel/memo.h"
-
 enum {
     // Fields that perf prints for every sample of an event, or for none.
-    STEADY_FIELDS = PMU_PRINTS_PID | PMU_PRINTS_TID | PMU_PRINTS_CPU | PMU_PRINTS_TIME |
-                    PMU_PRINTS_PERIOD | PMU_PRINTS_EVENT | PMU_PRINTS_DATA_SRC,
+    REQUIRED_FIELDS = PMU_PRINTS_PID | PMU_PRINTS_TID | PMU_PRINTS_CPU | PMU_PRINTS_TIME |
+                      PMU_PRINTS_PERIOD | PMU_PRINTS_EVENT | PMU_PRINTS_DATA_SRC,
     // Fields that a sample may lack because it has nothing to show there.
-    FITFUL_FIELDS = PMU_PRINTS_IP | PMU_PRINTS_BRANCHES,
+    OPTIONAL_FIELDS = PMU_PRINTS_IP | PMU_PRINTS_BRANCHES,
 };
 
-struct pmu_script_builder {
-    const struct pmu_script_layout *layout;
-    struct pmu_sink *sink;
-    struct pmu_run *run;
-    struct pmu_script_places places;
-    struct pmu_batch batch;
-    pmu_listed_events listed;
-    struct pmu_map fields_of_name; // what the first sample of each event printed, plus 1 << 32
-    struct pmu_map event_of_shape; // by name and printed fields
-    struct pmu_memo edges;         // of bare addresses
-    uint32_t first_fields, guessed_fields;
-    uint64_t samples, unsplit_branches;
-    bool has_begun;
-};
-
-struct pmu_script_builder *pmu_script_builder_create(const struct pmu_script_layout *layout,
-                                                     struct pmu_sink *sink)
+void pmu_script_builder_init(struct pmu_script_builder *builder,
+                             const struct pmu_script_layout *layout, struct pmu_sink *sink)
 {
-    struct pmu_script_builder *builder = PMU_NEW(struct pmu_script_builder);
-    builder->layout = layout;
-    builder->sink = sink;
-    builder->run = pmu_run_create();
-    builder->places =
-        (struct pmu_script_places){builder->run, pmu_script_tasks_create(builder->run)};
+    *builder = (struct pmu_script_builder){layout, sink, pmu_run_create()};
+    builder->locator =
+        (struct pmu_script_locator){builder->run, pmu_script_tasks_create(builder->run)};
     pmu_batch_reset(&builder->batch, 0);
-    return builder;
 }
 
-void pmu_script_builder_destroy(struct pmu_script_builder *builder)
+void pmu_script_builder_deinit(struct pmu_script_builder *builder)
 {
-    if (!builder)
+    if (!builder->run)
         return;
-    pmu_script_tasks_destroy(builder->places.tasks);
-    pmu_script_places_deinit(&builder->places);
+    pmu_script_tasks_destroy(builder->locator.tasks);
+    pmu_script_locator_deinit(&builder->locator);
     pmu_batch_deinit(&builder->batch);
     pmu_vec_deinit(&builder->listed);
     pmu_map_deinit(&builder->fields_of_name);
     pmu_map_deinit(&builder->event_of_shape);
     pmu_run_destroy(builder->run);
     pmu_memo_deinit(&builder->edges);
-    free(builder);
-}
-
-struct pmu_run *pmu_script_builder_run(const struct pmu_script_builder *builder)
-{
-    return builder->run;
-}
-
-uint64_t pmu_script_builder_sample_count(const struct pmu_script_builder *builder)
-{
-    return builder->samples;
-}
-
-void pmu_script_builder_add_comment(struct pmu_script_builder *builder, struct pmu_span comment)
-{
-    if (!builder->samples)
-        pmu_script_read_comment(comment, builder->run, &builder->listed);
-}
-
-bool pmu_script_builder_add_record(struct pmu_script_builder *builder, struct pmu_span record)
-{
-    return pmu_script_tasks_apply(builder->places.tasks, record);
 }
 
 static pmu_id printed_name(struct pmu_script_builder *builder,
@@ -97,7 +52,7 @@ bool pmu_script_builder_fits(struct pmu_script_builder *builder,
     bool has_lost_dso = changed & *first & PMU_PRINTS_DSO && sample->frames.count &&
                         !sample->frames.at[sample->frames.count - 1].is_inlined;
     bool has_lost_ip = changed & *first & PMU_PRINTS_IP && !(*first & PMU_PRINTS_CHAIN);
-    return !(changed & STEADY_FIELDS) && !has_lost_dso && !has_lost_ip &&
+    return !(changed & REQUIRED_FIELDS) && !has_lost_dso && !has_lost_ip &&
            !((builder->first_fields ^ fields) & PMU_PRINTS_EVENT);
 }
 
@@ -142,16 +97,16 @@ static struct pmu_event listed_event(struct pmu_script_builder *builder, pmu_id 
         pmu_run_warn(builder->run,
                      "the recording had several events, and the text does not say which "
                      "each sample is of; print it with perf script -F +event");
-    const char *stand_in = printed & PMU_PRINTS_PERIOD ? "period" : "samples";
-    return (struct pmu_event){.name =
-                                  name ? name : pmu_intern_text(&builder->run->catalog, stand_in)};
+    const char *default_name = printed & PMU_PRINTS_PERIOD ? "period" : "samples";
+    return (struct pmu_event){.name = name ? name
+                                           : pmu_intern_text(&builder->run->catalog, default_name)};
 }
 
 static pmu_id event_of(struct pmu_script_builder *builder, const struct pmu_printed_sample *sample)
 {
     struct pmu_catalog *catalog = &builder->run->catalog;
     pmu_id name = printed_name(builder, sample);
-    uint32_t printed = sample->fields | (builder->layout->present & FITFUL_FIELDS);
+    uint32_t printed = sample->fields | (builder->layout->present & OPTIONAL_FIELDS);
     if (printed & PMU_PRINTS_CHAIN || !sample->frames.count)
         printed |= builder->layout->present & PMU_PRINTS_CHAIN;
     if (sample->payload.size || sample->extras.size)
@@ -176,16 +131,15 @@ static void add_frames(struct pmu_script_builder *builder, const struct pmu_prin
     const struct pmu_printed_frame *frames = sample->frames.at;
     pmu_id chain = 0;
     for (size_t end = sample->frames.count, first = 0; end; end = first) {
-        uint64_t address = frames[end - 1].place.address;
+        uint64_t address = frames[end - 1].printed.address;
         for (first = end - 1; first; first--)
-            if (!frames[first - 1].is_inlined || frames[first - 1].place.address != address)
+            if (!frames[first - 1].is_inlined || frames[first - 1].printed.address != address)
                 break;
         // Where the kernel was entered is no return address.
-        bool is_caller = first && pmu_script_is_in_kernel(&frames[first - 1].place) ==
-                                      pmu_script_is_in_kernel(&frames[end - 1].place);
-        pmu_id location =
-            pmu_script_places_locate_frames(&builder->places, frames + first, end - first,
-                                            is_caller ? PMU_AT_RETURN : PMU_AT_INSTRUCTION);
+        bool is_caller = first && pmu_script_is_in_kernel(&frames[first - 1].printed) ==
+                                      pmu_script_is_in_kernel(&frames[end - 1].printed);
+        pmu_id location = pmu_script_locate_frames(&builder->locator, frames + first, end - first,
+                                                   is_caller ? PMU_AT_RETURN : PMU_AT_INSTRUCTION);
         if (first)
             chain = pmu_intern_frame(&builder->run->catalog, location, chain);
         else
@@ -195,14 +149,15 @@ static void add_frames(struct pmu_script_builder *builder, const struct pmu_prin
         builder->batch.chain[row] = chain;
 }
 
-static pmu_id locate_end(struct pmu_script_builder *builder, const struct pmu_printed_place *place)
+static pmu_id locate_end(struct pmu_script_builder *builder,
+                         const struct pmu_printed_location *printed)
 {
-    if (place->has_address && !place->address)
+    if (printed->has_address && !printed->address)
         return 0;
-    return pmu_script_places_locate(&builder->places, place, 0, PMU_AT_INSTRUCTION);
+    return pmu_script_locate(&builder->locator, printed, 0, PMU_AT_INSTRUCTION);
 }
 
-static pmu_id edge_of(struct pmu_script_builder *builder, const struct pmu_printed_place ends[2])
+static pmu_id edge_of(struct pmu_script_builder *builder, const struct pmu_printed_location ends[2])
 {
     pmu_id from = locate_end(builder, &ends[0]);
     return pmu_intern_edge(&builder->run->catalog, from, locate_end(builder, &ends[1]));
@@ -213,7 +168,7 @@ static void prefetch_edges(struct pmu_script_builder *builder,
                            const struct pmu_printed_sample *sample)
 {
     struct pmu_memo *memo = &builder->edges;
-    uint32_t view = pmu_script_tasks_view(builder->places.tasks);
+    uint32_t view = pmu_script_tasks_view(builder->locator.tasks);
     pmu_memo_reserve(memo, sample->branches.count, PMU_EDGE_MEMO_SLOTS);
     pmu_each (branch, &sample->branches)
         __builtin_prefetch(&memo->slots[pmu_memo_home(memo, branch->from, branch->to, view)]);
@@ -224,8 +179,8 @@ static pmu_id bare_edge_of(struct pmu_script_builder *builder, uint64_t from, ui
 {
     struct pmu_memo_slot *slot = pmu_memo_find(&builder->edges, from, to, view);
     if (!slot->view) {
-        const struct pmu_printed_place ends[] = {{.address = from, .has_address = true},
-                                                 {.address = to, .has_address = true}};
+        const struct pmu_printed_location ends[] = {{.address = from, .has_address = true},
+                                                    {.address = to, .has_address = true}};
         pmu_memo_fill(&builder->edges, slot,
                       (struct pmu_memo_slot){from, to, view, edge_of(builder, ends)});
     }
@@ -236,7 +191,7 @@ static void add_branches(struct pmu_script_builder *builder,
                          const struct pmu_printed_sample *sample)
 {
     struct pmu_batch *batch = &builder->batch;
-    uint32_t view = pmu_script_tasks_view(builder->places.tasks);
+    uint32_t view = pmu_script_tasks_view(builder->locator.tasks);
     size_t first = pmu_batch_add_branches(batch, sample->branches.count);
     for (size_t i = 0; i < sample->branches.count; i++) {
         const struct pmu_printed_branch *branch = &sample->branches.at[i];
@@ -266,7 +221,7 @@ static void add_memory_fields(struct pmu_script_builder *builder,
     if (sample->fields & PMU_PRINTS_ADDR && sample->data.address) {
         batch->data_address[row] = sample->data.address;
         batch->data_location[row] =
-            pmu_script_places_locate(&builder->places, &sample->data, 0, PMU_AT_DATA);
+            pmu_script_locate(&builder->locator, &sample->data, 0, PMU_AT_DATA);
     }
     if (sample->fields & PMU_PRINTS_DATA_SRC)
         batch->data_source[row] = sample->data_source;
@@ -316,7 +271,7 @@ struct pmu_error *pmu_script_builder_add_sample(struct pmu_script_builder *build
     builder->guessed_fields |= pmu_script_guessed_fields(builder->layout, sample);
     size_t row = pmu_batch_add(batch);
     batch->event[row] = id;
-    batch->thread[row] = pmu_script_tasks_enter(builder->places.tasks, sample);
+    batch->thread[row] = pmu_script_tasks_enter(builder->locator.tasks, sample);
     prefetch_edges(builder, sample);
     batch->period[row] =
         sample->fields & PMU_PRINTS_PERIOD ? sample->period : PMU_MAX(event.period, 1);
@@ -350,7 +305,7 @@ static void warn_of_guesses(struct pmu_script_builder *builder)
 struct pmu_error *pmu_script_builder_finish(struct pmu_script_builder *builder)
 {
     PMU_TRY(send_batch(builder));
-    pmu_script_tasks_finish(builder->places.tasks);
+    pmu_script_tasks_finish(builder->locator.tasks);
     if (builder->guessed_fields)
         warn_of_guesses(builder);
     pmu_run_add_loss(builder->run, "unsplit_branch_names", 0, builder->unsplit_branches);

@@ -1,23 +1,30 @@
 // Builds one run from the items of a dump, and sends it on.
 #pragma once
 
-#include "formats/read/script/printed.h"
+#include "formats/read/script/header.h"
+#include "formats/read/script/locations.h"
+#include "libtrace/kernel/memo.h"
 #include "libtrace/model/sink.h"
 
-struct pmu_script_builder;
+struct pmu_script_builder {
+    const struct pmu_script_layout *layout;
+    struct pmu_sink *sink;
+    struct pmu_run *run;
+    struct pmu_script_locator locator;
+    struct pmu_batch batch;
+    pmu_listed_events listed;
+    struct pmu_map fields_of_name; // what the first sample of each event printed, plus 1 << 32
+    struct pmu_map event_of_shape; // by name and printed fields
+    struct pmu_memo edges;         // of bare addresses
+    uint32_t first_fields, guessed_fields;
+    uint64_t samples, unsplit_branches;
+    bool has_begun;
+};
 
 // The layout and the sink must outlive the builder.
-struct pmu_script_builder *pmu_script_builder_create(const struct pmu_script_layout *layout,
-                                                     struct pmu_sink *sink);
-void pmu_script_builder_destroy(struct pmu_script_builder *builder);
-
-struct pmu_run *pmu_script_builder_run(const struct pmu_script_builder *builder);
-uint64_t pmu_script_builder_sample_count(const struct pmu_script_builder *builder);
-
-void pmu_script_builder_add_comment(struct pmu_script_builder *builder, struct pmu_span comment);
-
-// `record` is what follows "PERF_RECORD_". Returns false if it is malformed.
-bool pmu_script_builder_add_record(struct pmu_script_builder *builder, struct pmu_span record);
+void pmu_script_builder_init(struct pmu_script_builder *builder,
+                             const struct pmu_script_layout *layout, struct pmu_sink *sink);
+void pmu_script_builder_deinit(struct pmu_script_builder *builder);
 
 // Whether the sample has the fields that those before it had.
 bool pmu_script_builder_fits(struct pmu_script_builder *builder,

@@ -3,12 +3,12 @@
 
 #include "formats/read/importer.h"
 #include "formats/read/number_text.h"
-#include "formats/read/script/places.h"
+#include "formats/read/script/locations.h"
 #include "formats/read/script/words.h"
 
 struct reader {
     struct pmu_sink *sink;
-    struct pmu_script_places places;
+    struct pmu_script_locator locator;
     struct pmu_batch batch;
     pmu_id event;
     uint64_t stacks, skipped_lines;
@@ -17,8 +17,8 @@ struct reader {
 
 static void reader_deinit(struct reader *reader)
 {
-    pmu_run_destroy(reader->places.run);
-    pmu_script_places_deinit(&reader->places);
+    pmu_run_destroy(reader->locator.run);
+    pmu_script_locator_deinit(&reader->locator);
     pmu_batch_deinit(&reader->batch);
 }
 
@@ -50,14 +50,14 @@ static bool split_line(struct pmu_span line, struct pmu_span *stack, uint64_t *c
 static pmu_id locate(struct reader *reader, struct pmu_span name, enum pmu_location_role role)
 {
     // "[unknown]" is a name like any other here, so that every frame has a location.
-    struct pmu_printed_place place = {.symbol = name.size ? name : pmu_span_of("[unknown]")};
-    return pmu_script_places_locate(&reader->places, &place, 0, role);
+    struct pmu_printed_location printed = {.symbol = name.size ? name : pmu_span_of("[unknown]")};
+    return pmu_script_locate(&reader->locator, &printed, 0, role);
 }
 
 static struct pmu_error *add_stack(struct reader *reader, struct pmu_span stack, uint64_t count,
                                    uint64_t line_number)
 {
-    struct pmu_run *run = reader->places.run;
+    struct pmu_run *run = reader->locator.run;
     struct pmu_batch *batch = &reader->batch;
     reader->doubly_counted += pmu_is_decimal(pmu_last_word(stack).text);
     struct pmu_span name;
@@ -106,7 +106,7 @@ static struct pmu_error *read_lines(struct reader *reader, struct pmu_input *inp
 static struct pmu_error *import(const struct pmu_import *import)
 {
     struct pmu_run *run = pmu_run_create();
-    PMU_AUTO(reader_deinit) struct reader reader = {.sink = import->sink, .places.run = run};
+    PMU_AUTO(reader_deinit) struct reader reader = {.sink = import->sink, .locator.run = run};
     struct pmu_event event = {.name = pmu_intern_text(&run->catalog, "count"),
                               .fields = PMU_FIELD(EVENT) | PMU_FIELD(LOCATION) | PMU_FIELD(PERIOD) |
                                         PMU_FIELD(CHAIN)};

@@ -9,7 +9,6 @@ enum {
     TIME_WIDTH = 13,        // at least, with its colon
     MISC_WIDTH = 6,         // with the blanks after it
     SHORTEST_LIKELY_IP = 5, // digits
-    NEARBY = 64 * 1024,     // bytes from the target of the newest branch
 };
 
 // "12.345678:", or with a decimal comma.
@@ -208,8 +207,8 @@ enum last_number {
 };
 
 // With no time between them, a tid and a period are both just numbers.
-static enum last_number judge_last_number(struct pmu_span text,
-                                          const struct pmu_script_layout *layout)
+static enum last_number classify_last_number(struct pmu_span text,
+                                             const struct pmu_script_layout *layout)
 {
     if (layout->is_stated)
         return layout->present & PMU_PRINTS_PERIOD ? IS_PERIOD : IS_NO_PERIOD;
@@ -230,15 +229,15 @@ static bool read_without_time(struct pmu_span text, const struct pmu_script_layo
     struct pmu_span rest = text;
     uint64_t number = 0;
     struct pmu_span last = pmu_take_last_word(&rest).text;
-    enum last_number verdict =
-        pmu_parse_u64(last, &number) ? judge_last_number(text, layout) : IS_NO_PERIOD;
-    if (verdict == IS_PERIOD) {
+    enum last_number reading =
+        pmu_parse_u64(last, &number) ? classify_last_number(text, layout) : IS_NO_PERIOD;
+    if (reading == IS_PERIOD) {
         sample->period = number;
         sample->fields |= PMU_PRINTS_PERIOD;
     }
-    read_thread(verdict == IS_PERIOD ? before_field(text.at, last, PMU_PERIOD_WIDTH) : text, layout,
+    read_thread(reading == IS_PERIOD ? before_field(text.at, last, PMU_PERIOD_WIDTH) : text, layout,
                 sample);
-    return verdict != IS_EITHER;
+    return reading != IS_EITHER;
 }
 
 // What -F flags prints for a branch, such as "jcc/miss/".
@@ -260,12 +259,6 @@ static bool is_unlike_words(struct pmu_span digits)
     for (size_t i = 0; i < digits.size; i++)
         has_number |= pmu_is_digit(digits.at[i]);
     return has_number && digits.size >= SHORTEST_LIKELY_IP;
-}
-
-bool pmu_script_is_near_branches(uint64_t address, const struct pmu_printed_sample *sample)
-{
-    return sample->branches.count && sample->branches.at[0].to > NEARBY &&
-           address - sample->branches.at[0].to + NEARBY <= 2 * NEARBY;
 }
 
 // Whether a number is an ip that has lost its padding and happens to have no letter.
@@ -306,16 +299,16 @@ static bool is_address_after(struct pmu_span before, struct pmu_word word)
 }
 
 // The words that a head can end with. A span of NULL is one that was not found.
-struct landmarks {
+struct head_ends {
     struct pmu_span time, event;
     const char *body; // where the first word that is not of the head starts, with its padding
 };
 
-static struct landmarks find_landmarks(struct pmu_span line, const struct pmu_script_layout *layout,
+static struct head_ends find_head_ends(struct pmu_span line, const struct pmu_script_layout *layout,
                                        struct pmu_printed_sample *sample)
 {
     const struct pmu_span whole = line;
-    struct landmarks found = {.body = pmu_span_end(line)};
+    struct head_ends found = {.body = pmu_span_end(line)};
     struct pmu_span before = {0};
     bool is_settled = false;
     for (size_t i = 0; i < MOST_HEAD_WORDS; i++) {
@@ -324,7 +317,7 @@ static struct landmarks find_landmarks(struct pmu_span line, const struct pmu_sc
         if (!word.text.size)
             break;
         if (parse_time(word.text, &sample->time))
-            return (struct landmarks){.time = word.text};
+            return (struct head_ends){.time = word.text};
         if (is_settled)
             continue;
         if (i == 0 ? starts_with_address(whole, layout, sample) || is_branch_kind(word)
@@ -361,7 +354,7 @@ static const char *find_stated_end(struct pmu_span line, const struct pmu_script
     return NULL;
 }
 
-// Where a head that has no time or event ends. `body` is where its landmarks say that it does.
+// Where a head that has no time or event ends. `body` is where its first address starts.
 static const char *find_unlabelled_end(struct pmu_span line, const char *body,
                                        const struct pmu_script_layout *layout)
 {
@@ -392,7 +385,7 @@ enum pmu_script_evidence pmu_script_read_head(struct pmu_span *line,
                                               struct pmu_printed_sample *sample)
 {
     const char *start = line->at, *end = pmu_span_end(*line);
-    struct landmarks found = find_landmarks(*line, layout, sample);
+    struct head_ends found = find_head_ends(*line, layout, sample);
     sample->head_padding = 1;
     if (found.time.at) {
         sample->fields |= PMU_PRINTS_TIME;

@@ -6,13 +6,10 @@
 // Removes a final "+0x1a".
 static bool take_offset(struct pmu_span *text, uint64_t *offset)
 {
-    size_t size = text->size;
-    while (size && pmu_is_hex_digit(text->at[size - 1]))
-        size--;
-    if (!pmu_span_ends(pmu_span_head(*text, size), "+0x") ||
-        !pmu_parse_hex(pmu_span_after(*text, size), offset))
+    struct pmu_span rest = *text, digits;
+    if (!pmu_take_hex_suffix(&rest, "+0x", &digits) || !pmu_parse_hex(digits, offset))
         return false;
-    text->size = size - strlen("+0x");
+    *text = rest;
     return true;
 }
 
@@ -48,28 +45,25 @@ static struct pmu_span take_dso(struct pmu_span *text)
     return dso;
 }
 
-void pmu_script_read_names(struct pmu_span text, struct pmu_printed_place *place)
+void pmu_script_read_names(struct pmu_span text, struct pmu_printed_location *printed)
 {
     text = pmu_span_trim(text);
     struct pmu_span dso = take_dso(&text);
-    place->has_dso = dso.size;
-    place->dso = pmu_span_is(dso, PMU_UNKNOWN_NAME) || pmu_span_is(dso, "unknown")
-                     ? pmu_span_head(dso, 0)
-                     : dso;
-    place->has_symbol_offset = take_offset(&text, &place->symbol_offset);
-    place->symbol = pmu_span_is(text, PMU_UNKNOWN_NAME) ? pmu_span("", 0) : text;
+    printed->has_dso = dso.size;
+    printed->dso = pmu_span_is(dso, PMU_UNKNOWN_NAME) || pmu_span_is(dso, "unknown")
+                       ? pmu_span_head(dso, 0)
+                       : dso;
+    printed->has_symbol_offset = take_offset(&text, &printed->symbol_offset);
+    printed->symbol = pmu_span_is(text, PMU_UNKNOWN_NAME) ? pmu_span("", 0) : text;
 }
 
 // What perf prints where it finds no line: "libc.so.6[27249]", "main+23" or "??:?".
-static bool is_line_stand_in(struct pmu_span text)
+static bool is_line_placeholder(struct pmu_span text)
 {
-    size_t size = text.size - pmu_span_ends(text, "]");
-    bool has_bracket = size < text.size;
-    size_t digits = 0;
-    while (digits < size && pmu_is_hex_digit(text.at[size - digits - 1]))
-        digits++;
+    bool has_bracket = pmu_span_ends(text, "]");
+    struct pmu_span rest = pmu_span_head(text, text.size - has_bracket), digits;
     return pmu_span_ends(text, ":?") ||
-           (digits && pmu_span_ends(pmu_span_head(text, size - digits), has_bracket ? "[" : "+"));
+           pmu_take_hex_suffix(&rest, has_bracket ? "[" : "+", &digits);
 }
 
 bool pmu_script_read_source_line(struct pmu_span text, struct pmu_printed_frame *frame)
@@ -84,7 +78,7 @@ bool pmu_script_read_source_line(struct pmu_span text, struct pmu_printed_frame 
             frame->file = pmu_span_between(text.at, colon);
             frame->line = (uint32_t)line;
         }
-    } else if (!is_line_stand_in(text)) {
+    } else if (!is_line_placeholder(text)) {
         return false;
     }
     frame->is_inlined |= is_inlined;

@@ -47,7 +47,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_script_state_fields(struct pmu_script_layou
 // Appends the names that -F has for the PMU_PRINTS_* `fields`, with commas between them.
 void pmu_script_name_fields(struct pmu_buffer *text, uint32_t fields);
 
-// Where a place was printed. In a chain or a branch, its number may be an address or a file offset.
+// Where a location was printed. In a chain or a branch, its number may be an address or a file
+// offset.
 enum pmu_printed_origin {
     PMU_FROM_SAMPLE,
     PMU_FROM_CHAIN,
@@ -56,7 +57,7 @@ enum pmu_printed_origin {
 };
 
 // "ADDRESS SYMBOL+0xOFFSET (DSO)", of which any part may be missing.
-struct pmu_printed_place {
+struct pmu_printed_location {
     uint64_t address, symbol_offset;
     struct pmu_span symbol; // empty if unknown
     struct pmu_span dso;    // empty if unknown
@@ -65,7 +66,7 @@ struct pmu_printed_place {
 };
 
 struct pmu_printed_frame {
-    struct pmu_printed_place place;
+    struct pmu_printed_location printed;
     struct pmu_span file;
     uint32_t line;
     bool is_inlined;
@@ -97,7 +98,7 @@ struct pmu_printed_sample {
     uint32_t pid, tid, cpu; // or PMU_ABSENT
     uint32_t misc;          // as in a batch's flags
     uint64_t time, period;
-    struct pmu_printed_place data;
+    struct pmu_printed_location data;
     uint64_t data_source, latencies[3]; // weight, ins_lat and retire_lat
     uint64_t physical_address, data_page_size, code_page_size;
     struct pmu_span payload, extras; // text that has no column, from before and after the ip
@@ -108,14 +109,14 @@ struct pmu_printed_sample {
     PMU_VEC(struct pmu_printed_frame) frames; // the ip, or the chain from its leaf
     PMU_VEC(struct pmu_printed_branch) branches;
     // Two for each branch, from and to, or none if the branches are bare addresses.
-    PMU_VEC(struct pmu_printed_place) branch_ends;
+    PMU_VEC(struct pmu_printed_location) branch_ends;
 };
 
 // The fields of a sample, as PMU_PRINTS_*, that another choice of -F would have printed alike.
 uint32_t pmu_script_guessed_fields(const struct pmu_script_layout *layout,
                                    const struct pmu_printed_sample *sample);
 
-// ---- The parts of a sample ----
+// ---- The parts of a sample, in head.c, body.c, tail.c, names.c and branches.c ----
 
 // How sure we are that a line is a sample.
 enum pmu_script_evidence {
@@ -147,7 +148,7 @@ void pmu_script_read_tail(struct pmu_span *text, const struct pmu_script_layout 
                           struct pmu_printed_sample *sample);
 
 // Reads "SYMBOL+0xOFFSET (DSO)".
-void pmu_script_read_names(struct pmu_span text, struct pmu_printed_place *place);
+void pmu_script_read_names(struct pmu_span text, struct pmu_printed_location *printed);
 
 // Reads a line such as "file.c:12 (inlined)", or returns false.
 bool pmu_script_read_source_line(struct pmu_span text, struct pmu_printed_frame *frame);

@@ -129,7 +129,8 @@ static bool read_source_of_last_frame(struct pmu_script_scanner *scanner, struct
 }
 
 // Takes the line if it holds the source line of the last frame, or what follows the ip, or both.
-static bool take_sequel(struct pmu_script_scanner *scanner, struct line line, bool may_lack_source)
+static bool take_continuation(struct pmu_script_scanner *scanner, struct line line,
+                              bool may_lack_source)
 {
     struct pmu_printed_sample *sample = &scanner->sample, saved = *sample;
     struct pmu_span text = line.text;
@@ -148,15 +149,15 @@ static bool take_sequel(struct pmu_script_scanner *scanner, struct line line, bo
 
 static void add_frame(struct pmu_printed_sample *sample, struct pmu_span text)
 {
-    struct pmu_printed_frame frame = {.place = {.origin = PMU_FROM_CHAIN, .has_address = true}};
-    pmu_parse_hex(pmu_take_word(&text).text, &frame.place.address);
-    pmu_script_read_names(text, &frame.place);
-    frame.is_inlined = pmu_span_is(frame.place.dso, "inlined");
+    struct pmu_printed_frame frame = {.printed = {.origin = PMU_FROM_CHAIN, .has_address = true}};
+    pmu_parse_hex(pmu_take_word(&text).text, &frame.printed.address);
+    pmu_script_read_names(text, &frame.printed);
+    frame.is_inlined = pmu_span_is(frame.printed.dso, "inlined");
     if (frame.is_inlined) { // the word is printed also where no dso is
-        frame.place.dso.size = 0;
-        frame.place.has_dso = false;
+        frame.printed.dso.size = 0;
+        frame.printed.has_dso = false;
     }
-    sample->fields |= PMU_PRINTS_IP | (frame.place.has_dso ? PMU_PRINTS_DSO : 0);
+    sample->fields |= PMU_PRINTS_IP | (frame.printed.has_dso ? PMU_PRINTS_DSO : 0);
     pmu_vec_push(&sample->frames, frame);
 }
 
@@ -164,7 +165,7 @@ static void add_frame(struct pmu_printed_sample *sample, struct pmu_span text)
 static bool last_frame_is_whole(const struct pmu_printed_sample *sample)
 {
     const struct pmu_printed_frame *last = &sample->frames.at[sample->frames.count - 1];
-    return last->place.has_dso || last->is_inlined || !(sample->fields & PMU_PRINTS_DSO);
+    return last->printed.has_dso || last->is_inlined || !(sample->fields & PMU_PRINTS_DSO);
 }
 
 // Whether something has been read that perf prints after the last frame.
@@ -173,9 +174,9 @@ static bool is_past_chain(const struct pmu_printed_sample *sample)
     return sample->branches.count || sample->extras.size || sample->fields & TAIL;
 }
 
-// Whether a line in a chain is worth trying as the last frame's sequel. A phys_addr alone looks
-// like a frame but for its tab.
-static bool may_be_sequel(const struct pmu_script_scanner *scanner, struct pmu_span text)
+// Whether a line in a chain is worth trying as the last frame's continuation. A phys_addr alone
+// looks like a frame but for its tab.
+static bool may_be_continuation(const struct pmu_script_scanner *scanner, struct pmu_span text)
 {
     const struct pmu_printed_sample *sample = &scanner->sample;
     struct pmu_word word = pmu_first_word(text);
@@ -199,7 +200,7 @@ static void take_chain(struct pmu_script_scanner *scanner, struct pmu_script_ite
         skip_line(scanner, line);
         struct pmu_script_item fault = {PMU_ITEM_MALFORMED, line.text, scanner->lines_taken};
         line = peek_line(scanner);
-        while (may_be_sequel(scanner, line.text) && take_sequel(scanner, line, true))
+        while (may_be_continuation(scanner, line.text) && take_continuation(scanner, line, true))
             line = peek_line(scanner);
         if (sample->frames.count > PMU_MAX_CHAIN_DEPTH || !last_frame_is_whole(sample)) {
             *item = fault;
@@ -304,7 +305,7 @@ static bool is_sparse_sample(const struct pmu_printed_sample *sample, struct pmu
            (fields & PMU_PRINTS_EVENT && is_blank(body));
 }
 
-// Whether a cut entry, or a place whose number is garbled, was taken for a name or for text.
+// Whether a cut entry, or a location whose number is garbled, was taken for a name or for text.
 static bool has_unread_data(const struct pmu_printed_sample *sample, struct pmu_span body,
                             const struct pmu_script_layout *layout)
 {
@@ -337,11 +338,11 @@ static void read_sample(struct pmu_script_scanner *scanner, struct pmu_span text
     if (has_chain)
         take_chain(scanner, item);
     else if (sample->frames.count && !sample->branches.count)
-        take_sequel(scanner, peek_line(scanner), false);
+        take_continuation(scanner, peek_line(scanner), false);
     else if (sample->fields == PMU_PRINTS_BRANCHES)
         join_lone_entries(scanner, item->text);
     else if (layout->present & PMU_PRINTS_CHAIN && !sample->branches.count)
-        take_sequel(scanner, peek_line(scanner), true); // of an empty chain
+        take_continuation(scanner, peek_line(scanner), true); // of an empty chain
 }
 
 // The lines such as "[0/net: 7/0xeffffff9, ..." below their record.
@@ -418,27 +419,27 @@ struct pmu_script_item pmu_script_scan(struct pmu_script_scanner *scanner)
 }
 
 // Scans with the layout as it is, and adds to it the fields of the samples found.
-static struct pmu_script_census take_census(struct pmu_script_scanner *scanner,
-                                            struct pmu_span text)
+static struct pmu_script_item_counts count_items(struct pmu_script_scanner *scanner,
+                                                 struct pmu_span text)
 {
-    struct pmu_script_census census = {0};
+    struct pmu_script_item_counts counts = {0};
     const struct pmu_printed_sample *sample = &scanner->sample;
     uint32_t fields = 0;
     scanner->rest = text;
     for (struct pmu_script_item item; (item = pmu_script_scan(scanner)).kind != PMU_ITEM_END;) {
-        census.of_kind[item.kind]++;
+        counts.of_kind[item.kind]++;
         if (item.kind == PMU_ITEM_PROSE)
             continue;
         fields |= item.kind == PMU_ITEM_SAMPLE ? sample->fields : 0;
-        census.ip_sign = PMU_MAX(census.ip_sign, sample->ip_sign);
+        counts.ip_sign = PMU_MAX(counts.ip_sign, sample->ip_sign);
         scanner->layout.has_long_stacks |= sample->branches.count > 1 && !sample->is_joined;
     }
     scanner->layout.present |= fields & ~scanner->layout.absent;
-    return census;
+    return counts;
 }
 
 // Counts the chains of a dump by what stands above them.
-static void survey_chains(struct pmu_script_scanner *scanner, struct pmu_span text)
+static void detect_chains(struct pmu_script_scanner *scanner, struct pmu_span text)
 {
     size_t bare = 0, headed = 0;
     bool follows_blank = true, follows_head = false, is_in_chain = false;
@@ -461,19 +462,20 @@ static void survey_chains(struct pmu_script_scanner *scanner, struct pmu_span te
         scanner->layout.present |= PMU_PRINTS_COMM;
 }
 
-struct pmu_script_census pmu_script_survey(struct pmu_script_scanner *scanner, struct pmu_span text)
+struct pmu_script_item_counts pmu_script_detect_layout(struct pmu_script_scanner *scanner,
+                                                       struct pmu_span text)
 {
     uint64_t lines_taken = scanner->lines_taken;
-    survey_chains(scanner, text);
+    detect_chains(scanner, text);
     struct pmu_script_layout *layout = &scanner->layout, first = *layout;
-    struct pmu_script_census census = take_census(scanner, text);
-    layout->is_ip_in_doubt = census.ip_sign == PMU_IP_SQUEEZED_OR_ABSENT;
-    if (census.ip_sign == PMU_IP_ABSENT && !layout->is_stated &&
+    struct pmu_script_item_counts counts = count_items(scanner, text);
+    layout->is_ip_in_doubt = counts.ip_sign == PMU_IP_SQUEEZED_OR_ABSENT;
+    if (counts.ip_sign == PMU_IP_ABSENT && !layout->is_stated &&
         !(layout->present & PMU_PRINTS_CHAIN)) {
         *layout = first;
         layout->absent |= PMU_PRINTS_IP;
-        census = take_census(scanner, text);
+        counts = count_items(scanner, text);
     }
     scanner->lines_taken = lines_taken;
-    return census;
+    return counts;
 }

@@ -35,11 +35,11 @@ void pmu_script_scanner_deinit(struct pmu_script_scanner *scanner);
 struct pmu_script_item pmu_script_scan(struct pmu_script_scanner *scanner);
 
 // How many items of each kind a stretch of text has.
-struct pmu_script_census {
+struct pmu_script_item_counts {
     size_t of_kind[PMU_ITEM_MALFORMED + 1];
     enum pmu_ip_sign ip_sign;
 };
 
 // Completes the scanner's layout from the start of a dump.
-struct pmu_script_census pmu_script_survey(struct pmu_script_scanner *scanner,
-                                           struct pmu_span text);
+struct pmu_script_item_counts pmu_script_detect_layout(struct pmu_script_scanner *scanner,
+                                                       struct pmu_span text);

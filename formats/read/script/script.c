@@ -5,13 +5,12 @@
 
 #include "formats/read/importer.h"
 #include "formats/read/script/builder.h"
-#include "formats/read/script/header.h"
 #include "formats/read/script/scan.h"
 #include "formats/read/script/words.h"
 #include "formats/utf8.h"
 
 enum {
-    SURVEY_SIZE = 256 * 1024,
+    DETECTION_SIZE = 256 * 1024,
     WINDOW_SIZE = 64 * 1024,
     MAX_SAMPLE_TEXT = PMU_MAX_LINE_SIZE,
     CONVINCING_SAMPLES = 500, // of bare addresses: more than any log of counts starts with
@@ -22,10 +21,10 @@ struct reader {
     const struct pmu_import *import;
     struct pmu_script_layout stated;
     struct pmu_script_scanner scanner;
-    struct pmu_script_builder *builder;
+    struct pmu_script_builder builder;
     struct pmu_buffer scratch;
-    bool needs_survey;
-    bool is_survey_early; // records took some of its room, so it is repeated at the first sample
+    bool needs_layout;
+    bool is_layout_early; // records took some of its room, so it is repeated at the first sample
     uint64_t skipped_lines, stray_lines, first_stray_line;
 };
 
@@ -33,7 +32,7 @@ static void reader_deinit(struct reader *reader)
 {
     pmu_script_scanner_deinit(&reader->scanner);
     pmu_buffer_deinit(&reader->scratch);
-    pmu_script_builder_destroy(reader->builder);
+    pmu_script_builder_deinit(&reader->builder);
 }
 
 static struct pmu_span whole_lines(struct pmu_span bytes)
@@ -42,22 +41,22 @@ static struct pmu_span whole_lines(struct pmu_span bytes)
     return pmu_span_head(bytes, newline ? (size_t)(newline - bytes.at) + 1 : 0);
 }
 
-static void survey(struct reader *reader)
+static void detect_layout(struct reader *reader)
 {
-    struct pmu_span head = pmu_input_glance(reader->import->input, SURVEY_SIZE);
-    bool is_cut = head.size >= SURVEY_SIZE;
+    struct pmu_span head = pmu_input_glance(reader->import->input, DETECTION_SIZE);
+    bool is_cut = head.size >= DETECTION_SIZE;
     if (is_cut)
-        head = whole_lines(pmu_span_head(head, SURVEY_SIZE));
+        head = whole_lines(pmu_span_head(head, DETECTION_SIZE));
     reader->scanner.layout = reader->stated;
-    struct pmu_script_census census =
-        pmu_script_survey(&reader->scanner, pmu_with_plain_blanks(head, &reader->scratch));
-    reader->is_survey_early = !reader->is_survey_early && is_cut && census.of_kind[PMU_ITEM_RECORD];
-    reader->needs_survey = false;
+    struct pmu_script_item_counts counts =
+        pmu_script_detect_layout(&reader->scanner, pmu_with_plain_blanks(head, &reader->scratch));
+    reader->is_layout_early = !reader->is_layout_early && is_cut && counts.of_kind[PMU_ITEM_RECORD];
+    reader->needs_layout = false;
 }
 
 static struct pmu_error *end_run(struct reader *reader)
 {
-    struct pmu_run *run = pmu_script_builder_run(reader->builder);
+    struct pmu_run *run = reader->builder.run;
     pmu_run_add_loss(run, "skipped_lines", 0, reader->skipped_lines);
     if (reader->stray_lines)
         pmu_run_warn(run,
@@ -66,17 +65,16 @@ static struct pmu_error *end_run(struct reader *reader)
                      reader->stray_lines, reader->stray_lines == 1 ? "line" : "lines",
                      reader->first_stray_line);
     reader->skipped_lines = reader->stray_lines = 0;
-    return pmu_script_builder_finish(reader->builder);
+    return pmu_script_builder_finish(&reader->builder);
 }
 
 static void start_run(struct reader *reader)
 {
-    pmu_script_builder_destroy(reader->builder);
-    reader->builder = pmu_script_builder_create(&reader->scanner.layout, reader->import->sink);
-    pmu_run_set_fact(pmu_script_builder_run(reader->builder), PMU_FACT_SOURCE, "%s",
-                     pmu_script_importer.name);
-    reader->needs_survey = true;
-    reader->is_survey_early = false;
+    pmu_script_builder_deinit(&reader->builder);
+    pmu_script_builder_init(&reader->builder, &reader->scanner.layout, reader->import->sink);
+    pmu_run_set_fact(reader->builder.run, PMU_FACT_SOURCE, "%s", pmu_script_importer.name);
+    reader->needs_layout = true;
+    reader->is_layout_early = false;
 }
 
 static struct pmu_error *refuse(const struct pmu_script_item *item, const char *why)
@@ -90,12 +88,12 @@ static struct pmu_error *refuse(const struct pmu_script_item *item, const char *
 static struct pmu_error *take_sample(struct reader *reader, const struct pmu_script_item *item)
 {
     const struct pmu_printed_sample *sample = &reader->scanner.sample;
-    if (!pmu_script_builder_fits(reader->builder, sample))
+    if (!pmu_script_builder_fits(&reader->builder, sample))
         return refuse(item, "has other fields than the samples before it; if it is whole, give "
                             "perf script's -F list with --script-fields");
     if (sample->payload.size + sample->extras.size >= PMU_MAX_BLOB_SIZE)
         return refuse(item, "has more text than the limit of 1 MiB");
-    return pmu_script_builder_add_sample(reader->builder, sample);
+    return pmu_script_builder_add_sample(&reader->builder, sample);
 }
 
 static const char *fault_of(const struct pmu_printed_sample *sample)
@@ -110,12 +108,12 @@ static const char *fault_of(const struct pmu_printed_sample *sample)
 
 static struct pmu_error *take_item(struct reader *reader, const struct pmu_script_item *item)
 {
-    bool has_samples = pmu_script_builder_sample_count(reader->builder);
+    bool has_samples = reader->builder.samples;
     switch (item->kind) {
     case PMU_ITEM_SAMPLE:
         return take_sample(reader, item);
     case PMU_ITEM_RECORD:
-        return pmu_script_builder_add_record(reader->builder, item->text)
+        return pmu_script_tasks_apply(reader->builder.locator.tasks, item->text)
                    ? NULL
                    : refuse(item, "is not a whole PERF_RECORD_ line");
     case PMU_ITEM_COMMENT:
@@ -123,7 +121,8 @@ static struct pmu_error *take_item(struct reader *reader, const struct pmu_scrip
             PMU_TRY(end_run(reader));
             start_run(reader);
         }
-        pmu_script_builder_add_comment(reader->builder, item->text);
+        if (!reader->builder.samples)
+            pmu_script_read_comment(item->text, reader->builder.run, &reader->builder.listed);
         return NULL;
     case PMU_ITEM_PROSE:
         PMU_TRY(pmu_refuse_joined_input(item->text, item->line_number));
@@ -160,11 +159,11 @@ static struct pmu_error *take_window(struct reader *reader, struct pmu_span wind
     struct pmu_script_scanner *scanner = &reader->scanner;
     scanner->rest = window;
     scanner->has_seen_end = false;
-    for (*taken = 0; *taken < window.size && !reader->needs_survey;) {
+    for (*taken = 0; *taken < window.size && !reader->needs_layout;) {
         uint64_t lines_taken = scanner->lines_taken;
         struct pmu_script_item item = pmu_script_scan(scanner);
-        reader->needs_survey = reader->is_survey_early && is_like_sample(item.kind);
-        if (reader->needs_survey ||
+        reader->needs_layout = reader->is_layout_early && is_like_sample(item.kind);
+        if (reader->needs_layout ||
             (scanner->has_seen_end && !is_last && item.kind != PMU_ITEM_END)) {
             scanner->lines_taken = lines_taken;
             break;
@@ -194,8 +193,8 @@ static struct pmu_error *read_items(struct reader *reader)
 {
     struct pmu_input *input = reader->import->input;
     for (size_t wanted = WINDOW_SIZE;;) {
-        if (reader->needs_survey)
-            survey(reader);
+        if (reader->needs_layout)
+            detect_layout(reader);
         struct pmu_span bytes = pmu_input_glance(input, wanted);
         bool is_last = bytes.size < wanted;
         struct pmu_error *failure = is_last ? pmu_input_peek(input, wanted, &bytes) : NULL;
@@ -207,7 +206,7 @@ static struct pmu_error *read_items(struct reader *reader)
         pmu_input_skip(input, taken);
         if (is_last && taken == bytes.size)
             return NULL;
-        if (reader->needs_survey)
+        if (reader->needs_layout)
             continue;
         if (!taken && bytes.size > MAX_SAMPLE_TEXT)
             return pmu_damaged("line %" PRIu64
@@ -224,8 +223,8 @@ static struct pmu_error *import(const struct pmu_import *import)
         PMU_TRY(pmu_script_state_fields(&reader.stated, import->options->script_fields));
     start_run(&reader);
     struct pmu_error *error = read_items(&reader);
-    PMU_TRY(pmu_import_salvage(import, pmu_script_builder_run(reader.builder), error));
-    if (!pmu_script_builder_sample_count(reader.builder) && reader.skipped_lines)
+    PMU_TRY(pmu_import_salvage(import, reader.builder.run, error));
+    if (!reader.builder.samples && reader.skipped_lines)
         return pmu_fail(
             "no line reads as a sample of perf script; if the lines have few fields, give "
             "its -F list with --script-fields");
@@ -236,9 +235,9 @@ static enum pmu_likeness recognize(struct pmu_span head)
 {
     PMU_AUTO(pmu_script_scanner_deinit) struct pmu_script_scanner scanner = {0};
     PMU_AUTO_BUFFER scratch = {0};
-    struct pmu_script_census census =
-        pmu_script_survey(&scanner, pmu_with_plain_blanks(head, &scratch));
-    const size_t *count = census.of_kind;
+    struct pmu_script_item_counts counts =
+        pmu_script_detect_layout(&scanner, pmu_with_plain_blanks(head, &scratch));
+    const size_t *count = counts.of_kind;
     size_t data = count[PMU_ITEM_SAMPLE] + count[PMU_ITEM_RECORD] + count[PMU_ITEM_AMBIGUOUS];
     uint32_t fields = scanner.layout.present;
     const uint32_t timed_event = PMU_PRINTS_TIME | PMU_PRINTS_EVENT;

@@ -12,7 +12,8 @@ enum {
     MOST_ANCESTORS = 16,
 };
 
-struct claim {
+// A mapping in the pool.
+struct pooled {
     uint64_t shift, inode;
     pmu_id path;
     uint32_t pid; // PMU_ABSENT if several processes have this code here
@@ -26,10 +27,10 @@ struct pmu_script_tasks {
     const struct pmu_task *current; // NULL until there are records
     struct pmu_buffer body;
     bool has_records;
-    bool prints_offsets[PMU_ORIGIN_COUNT]; // as the last place that could tell showed
-    // For the pool: the latest claim to each address, and where processes differ.
-    struct pmu_intervals claims, contested;
-    bool was_contested; // an address was left unresolved for that
+    bool prints_offsets[PMU_ORIGIN_COUNT]; // as the last location that could tell showed
+    // For the pool: the latest mapping at each address, and where processes differ.
+    struct pmu_intervals pooled, conflicts;
+    bool has_met_conflict; // an address was left unresolved for that
     uint64_t lost, throttled, ignored;
 };
 
@@ -111,27 +112,27 @@ static void map_in(struct pmu_script_tasks *tasks, uint32_t pid,
 }
 
 // Marks the addresses of a mapping at which another process has other code.
-static void claim_in_pool(struct pmu_script_tasks *tasks, const struct pmu_printed_record *map)
+static void note_conflicts(struct pmu_script_tasks *tasks, const struct pmu_printed_record *map)
 {
     struct pmu_interval_pool *nodes = &tasks->spaces.pool;
-    struct claim *claim = pmu_arena_alloc(&tasks->spaces.arena, sizeof(*claim));
-    *claim = (struct claim){map->start - map->offset, map->inode,
-                            pmu_intern(&tasks->run->catalog, map->path), map->pid};
+    struct pooled *pooled = pmu_arena_alloc(&tasks->spaces.arena, sizeof(*pooled));
+    *pooled = (struct pooled){map->start - map->offset, map->inode,
+                              pmu_intern(&tasks->run->catalog, map->path), map->pid};
     uint64_t last = map->start + PMU_MIN(map->size - 1, UINT64_MAX - map->start);
-    const struct pmu_interval *old = pmu_interval_at(&tasks->claims, map->start);
-    for (old = old ? old : pmu_interval_after(&tasks->claims, map->start);
-         old && old->first <= last; old = pmu_interval_after(&tasks->claims, old->first)) {
-        const struct claim *rival = old->value;
-        if (rival->pid == map->pid)
+    const struct pmu_interval *old = pmu_interval_at(&tasks->pooled, map->start);
+    for (old = old ? old : pmu_interval_after(&tasks->pooled, map->start);
+         old && old->first <= last; old = pmu_interval_after(&tasks->pooled, old->first)) {
+        const struct pooled *other = old->value;
+        if (other->pid == map->pid)
             continue;
-        if (rival->shift == claim->shift && rival->inode == claim->inode &&
-            rival->path == claim->path)
-            claim->pid = PMU_ABSENT;
+        if (other->shift == pooled->shift && other->inode == pooled->inode &&
+            other->path == pooled->path)
+            pooled->pid = PMU_ABSENT;
         else
-            pmu_intervals_set(&tasks->contested, nodes, PMU_MAX(old->first, map->start),
-                              PMU_MIN(old->last, last), claim);
+            pmu_intervals_set(&tasks->conflicts, nodes, PMU_MAX(old->first, map->start),
+                              PMU_MIN(old->last, last), pooled);
     }
-    pmu_intervals_set(&tasks->claims, nodes, map->start, last, claim);
+    pmu_intervals_set(&tasks->pooled, nodes, map->start, last, pooled);
 }
 
 static void apply_mapping(struct pmu_script_tasks *tasks, const struct pmu_printed_record *map)
@@ -141,7 +142,7 @@ static void apply_mapping(struct pmu_script_tasks *tasks, const struct pmu_print
     if (map->pid == PMU_ABSENT || !map->is_code || pmu_span_starts(map->path, "//anon"))
         return;
     if (map->size)
-        claim_in_pool(tasks, map);
+        note_conflicts(tasks, map);
     map_in(tasks, POOL_PID, map);
 }
 
@@ -236,8 +237,8 @@ static bool resolve_address(struct pmu_script_tasks *tasks, uint64_t address, st
 {
     // Where processes differ, only a printed dso can tell whose code it is.
     if (tasks->current->pid == POOL_PID && !dso.size &&
-        pmu_interval_at(&tasks->contested, address)) {
-        tasks->was_contested = true;
+        pmu_interval_at(&tasks->conflicts, address)) {
+        tasks->has_met_conflict = true;
         return false;
     }
     struct pmu_location found = pmu_spaces_resolve(&tasks->spaces, tasks->current, PMU_MODE_UNKNOWN,
@@ -249,15 +250,16 @@ static bool resolve_address(struct pmu_script_tasks *tasks, uint64_t address, st
 }
 
 // A process has the mappings that its ancestors made.
-static bool resolve_offset(struct pmu_script_tasks *tasks, const struct pmu_printed_place *place,
+static bool resolve_offset(struct pmu_script_tasks *tasks,
+                           const struct pmu_printed_location *printed,
                            struct pmu_location *location)
 {
-    pmu_id path = pmu_strings_find(&tasks->run->catalog.strings, place->dso);
+    pmu_id path = pmu_strings_find(&tasks->run->catalog.strings, printed->dso);
     uint32_t pid = tasks->current->pid;
     for (size_t i = 0; i < MOST_ANCESTORS; i++) {
         const uint64_t *shift = pmu_map_find(&tasks->shift_of_file, pmu_pair(pid, path));
         if (shift)
-            return resolve_address(tasks, place->address + *shift, place->dso, location);
+            return resolve_address(tasks, printed->address + *shift, printed->dso, location);
         const uint64_t *parent = pmu_map_find(&tasks->parent_of_pid, pid);
         if (!parent)
             break;
@@ -275,21 +277,22 @@ static bool resolve_data(struct pmu_script_tasks *tasks, uint64_t address,
     return id;
 }
 
-bool pmu_script_tasks_resolve(struct pmu_script_tasks *tasks, const struct pmu_printed_place *place,
+bool pmu_script_tasks_resolve(struct pmu_script_tasks *tasks,
+                              const struct pmu_printed_location *printed,
                               struct pmu_location *location)
 {
     if (!tasks->current)
         return false;
     if (location->role == PMU_AT_DATA)
-        return resolve_data(tasks, place->address, location);
+        return resolve_data(tasks, printed->address, location);
     struct pmu_location by_offset = *location;
-    bool is_address = resolve_address(tasks, place->address, place->dso, location);
-    if (place->origin == PMU_FROM_SAMPLE || !place->dso.size ||
-        (is_address && location->offset == place->address))
+    bool is_address = resolve_address(tasks, printed->address, printed->dso, location);
+    if (printed->origin == PMU_FROM_SAMPLE || !printed->dso.size ||
+        (is_address && location->offset == printed->address))
         return is_address;
     // In a large program at a fixed address, a number can be either; the others tell which.
-    bool is_offset = resolve_offset(tasks, place, &by_offset);
-    bool *prints_offsets = &tasks->prints_offsets[place->origin];
+    bool is_offset = resolve_offset(tasks, printed, &by_offset);
+    bool *prints_offsets = &tasks->prints_offsets[printed->origin];
     if (is_address != is_offset)
         *prints_offsets = is_offset;
     if (is_offset && *prints_offsets)
@@ -302,7 +305,7 @@ void pmu_script_tasks_finish(struct pmu_script_tasks *tasks)
     pmu_run_add_loss(tasks->run, PMU_LOSS_LOST, 0, tasks->lost);
     pmu_run_add_loss(tasks->run, PMU_LOSS_THROTTLED, 0, tasks->throttled);
     pmu_run_add_loss(tasks->run, "skipped_records", 0, tasks->ignored);
-    if (tasks->was_contested)
+    if (tasks->has_met_conflict)
         pmu_run_warn(
             tasks->run,
             "processes have different code at the same addresses, and the samples there that "

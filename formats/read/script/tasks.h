@@ -19,9 +19,10 @@ pmu_id pmu_script_tasks_enter(struct pmu_script_tasks *tasks,
 // A number other than 0 that stays the same only while addresses resolve in the same way.
 uint32_t pmu_script_tasks_view(const struct pmu_script_tasks *tasks);
 
-// Sets the module and offset of a place, if a mapping holds it. With a dso, it must be a mapping of
-// that file. The location's role must be set.
-bool pmu_script_tasks_resolve(struct pmu_script_tasks *tasks, const struct pmu_printed_place *place,
+// Sets the module and offset of a location, if a mapping holds it. With a dso, it must be a mapping
+// of that file. The location's role must be set.
+bool pmu_script_tasks_resolve(struct pmu_script_tasks *tasks,
+                              const struct pmu_printed_location *printed,
                               struct pmu_location *location);
 
 // Adds the losses to the run.

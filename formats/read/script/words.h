@@ -60,6 +60,20 @@ static inline size_t pmu_hex_prefix(struct pmu_span text)
     return size;
 }
 
+// Removes the lower-case hex digits that end the text, and `mark` before them, if it has both.
+static inline bool pmu_take_hex_suffix(struct pmu_span *text, const char *mark,
+                                       struct pmu_span *digits)
+{
+    size_t size = text->size;
+    while (size && pmu_is_hex_digit(text->at[size - 1]))
+        size--;
+    *digits = pmu_span_after(*text, size);
+    if (!digits->size || !pmu_span_ends(pmu_span_head(*text, size), mark))
+        return false;
+    text->size = size - strlen(mark);
+    return true;
+}
+
 // An address as perf prints it in a column: in lower case, without 0x.
 static inline bool pmu_is_address(struct pmu_span word)
 {
