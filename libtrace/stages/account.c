@@ -2,12 +2,15 @@
 
 #include <inttypes.h>
 
+#include "libtrace/aggregate/slices.h"
+#include "libtrace/model/trace_findings.h"
+
 struct accountant {
     struct pmu_sink sink;
     struct pmu_notes *notes;
     struct pmu_run_table *runs;
     uint64_t samples, counts, tables; // of the run
-    uint64_t all_samples, all_lost, all_throttled;
+    uint64_t all_samples;             // with those that were filtered out
 };
 
 static struct accountant *accountant_of(struct pmu_sink *sink)
@@ -82,8 +85,6 @@ static void add_losses(struct accountant *accountant, const struct pmu_run *run)
         if (loss->amount)
             pmu_notes_add(accountant->notes, pmu_text(&run->catalog, loss->reason), loss->amount);
     accountant->all_samples += accountant->samples + pmu_run_loss(run, PMU_LOSS_FILTERED);
-    accountant->all_lost += pmu_run_loss(run, PMU_LOSS_LOST);
-    accountant->all_throttled += pmu_run_loss(run, PMU_LOSS_THROTTLED);
 }
 
 static void add_remarks(struct pmu_notes *notes, const struct pmu_run *run)
@@ -104,6 +105,7 @@ static void add_remarks(struct pmu_notes *notes, const struct pmu_run *run)
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct accountant *accountant = accountant_of(sink);
+    pmu_findings_report(run, accountant->notes);
     if (!accountant->tables || accountant->samples || accountant->counts)
         add_totals(accountant, run);
     add_losses(accountant, run);
@@ -114,18 +116,23 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 
 static struct pmu_error *finish(struct pmu_sink *sink)
 {
-    const struct accountant *accountant = accountant_of(sink);
-    if (accountant->all_lost)
+    struct pmu_notes *notes = accountant_of(sink)->notes;
+    uint64_t samples = accountant_of(sink)->all_samples - pmu_notes_total(notes, PMU_LOSS_FILTERED);
+    pmu_count_whole_runs_once(notes);
+    samples += pmu_notes_total(notes, PMU_LOSS_FILTERED);
+    uint64_t lost = pmu_notes_total(notes, PMU_LOSS_LOST);
+    uint64_t throttled = pmu_notes_total(notes, PMU_LOSS_THROTTLED);
+    if (lost)
         pmu_notes_warn(
-            accountant->notes,
+            notes,
             "%" PRIu64 " records were lost while recording, beside %" PRIu64
             " samples kept, so totals are too low; record with a larger -m or a lower rate",
-            accountant->all_lost, accountant->all_samples);
-    if (accountant->all_throttled)
-        pmu_notes_warn(accountant->notes,
+            lost, samples);
+    if (throttled)
+        pmu_notes_warn(notes,
                        "the kernel throttled sampling %" PRIu64
                        " times, so totals are too low; record at a lower rate",
-                       accountant->all_throttled);
+                       throttled);
     return pmu_send_finish(sink->next);
 }
 

@@ -1,5 +1,7 @@
 #include "libtrace/stages/coverage.h"
 
+#include "libtrace/aggregate/costs.h"
+
 // Samples disagree with a counted total if they miss it by more than this share, and by more than
 // so many standard deviations.
 static const double tolerated_share = 0.1, tolerated_deviations = 3;
@@ -16,6 +18,7 @@ struct audit {
     struct pmu_sink sink;
     struct pmu_notes *notes;
     bool notes_shares;
+    pmu_run_events sampled;
     coverage_vec of_run; // by the event's id in the run at hand
     struct pmu_strings names;
     coverage_vec totals; // by name
@@ -29,17 +32,7 @@ static struct audit *audit_of(struct pmu_sink *sink)
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
-    struct audit *audit = audit_of(sink);
-    pmu_vec_extend_to(&audit->of_run, run->catalog.events.count);
-    for (size_t first = 0, row = 0; first < batch->count; first = row) {
-        uint64_t samples = 0, periods = 0;
-        for (; row < batch->count && batch->event[row] == batch->event[first]; row++) {
-            samples += pmu_row_samples(batch, row);
-            periods += batch->period[row];
-        }
-        audit->of_run.at[batch->event[first]].samples += (double)samples;
-        audit->of_run.at[batch->event[first]].periods += (double)periods;
-    }
+    pmu_run_events_count(&audit_of(sink)->sampled, run, batch);
     return pmu_send_samples(sink->next, run, batch);
 }
 
@@ -78,9 +71,12 @@ static void add_run(struct audit *audit, const struct pmu_run *run)
 {
     PMU_AUTO(pmu_free_at) coverage_vec by_name = {0};
     pmu_vec_extend_to(&audit->of_run, run->catalog.events.count);
+    pmu_vec_extend_to(&audit->sampled, run->catalog.events.count);
     for (pmu_id id = 1; id < run->catalog.events.count; id++) {
         const struct pmu_event *event = &run->catalog.events.at[id];
         struct coverage part = audit->of_run.at[id];
+        part.samples = (double)audit->sampled.at[id].cost.samples;
+        part.periods = (double)audit->sampled.at[id].cost.period;
         part.is_sampled = event->kind == PMU_EVENT_SAMPLED;
         part.asked_period = asked_period(&run->catalog, event);
         struct pmu_span name = pmu_strings_get(&run->catalog.strings, event->name);
@@ -96,7 +92,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     struct audit *audit = audit_of(sink);
     if (!pmu_run_loss(run, PMU_LOSS_FILTERED))
         add_run(audit, run);
-    audit->of_run.count = 0;
+    audit->sampled.count = audit->of_run.count = 0;
     return pmu_send_end(sink->next, run);
 }
 
@@ -131,6 +127,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
 static void destroy(struct pmu_sink *sink)
 {
     struct audit *audit = audit_of(sink);
+    pmu_vec_deinit(&audit->sampled);
     pmu_vec_deinit(&audit->of_run);
     pmu_strings_deinit(&audit->names);
     pmu_vec_deinit(&audit->totals);

@@ -1,4 +1,4 @@
-// The stages that give locations their names, lines and code, and that account for the rest.
+// The stage that gives locations their names, lines and code.
 #pragma once
 
 #include "libtrace/base/list.h"
@@ -50,8 +50,3 @@ PMU_MUST_CHECK struct pmu_error *pmu_symbolizer_create(const struct pmu_symboliz
 
 // Has the stage read the running kernel's symbols now, and not at the first sample that needs them.
 void pmu_symbolizer_read_live_kallsyms(struct pmu_sink *stage);
-
-// Counts the samples without a name in the note "unsymbolized", and warns of each module that is
-// missing, refused, unchecked or both hot and stripped, with its build id and its share. It goes
-// after the filters.
-struct pmu_sink *pmu_naming_audit_create(struct pmu_notes *notes, struct pmu_sink *next);

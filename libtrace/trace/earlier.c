@@ -1,7 +1,7 @@
 #include "libtrace/trace/earlier.h"
 
+#include "libtrace/model/trace_findings.h"
 #include "libtrace/stream/samples.h"
-#include "libtrace/trace/findings.h"
 #include "libtrace/trace/pt_rows.h"
 
 // What waits is a series of batches, each this and then its columns.

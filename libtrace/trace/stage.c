@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "libtrace/model/trace_findings.h"
 #include "libtrace/trace/earlier.h"
-#include "libtrace/trace/findings.h"
 
 static const struct kind {
     const char *name; // as PMU_FACT_TRACE has it

@@ -1,5 +1,5 @@
-// The stages that turn a run's hardware trace into samples of new events, and that tell what of it
-// was lost. The samples follow the run's own, since only at its end is the whole trace there.
+// The stage that turns a run's hardware trace into samples of new events. The samples follow the
+// run's own, since only at its end is the whole trace there.
 #pragma once
 
 #include "libtrace/model/notes.h"
@@ -17,7 +17,3 @@ enum pmu_trace_use {
 struct pmu_sink *pmu_trace_stage_create(enum pmu_trace_use use,
                                         const struct pmu_symbolizer_options *symbols,
                                         struct pmu_notes *notes, struct pmu_sink *next);
-
-// Notes the gaps, damage and missing code that this or an earlier pass found. It goes after the
-// filters.
-struct pmu_sink *pmu_trace_audit_create(struct pmu_notes *notes, struct pmu_sink *next);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/read/importer.h"
+#include "libtrace/stages/account.h"
 #include "libtrace/stream/writer.h"
 #include "libtrace/trace/stage.h"
 #include "tests/fuzz/fuzz.h"
@@ -13,7 +14,7 @@ static inline bool decode_traces(struct pmu_span bytes, const char *kind, struct
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
     struct pmu_symbolizer_options symbols = {.embed = PMU_EMBED_NAMES, .threads = 1};
     PMU_AUTO_SINK *writer = pmu_writer_create(&(struct pmu_writer_options){0}, output);
-    PMU_AUTO_SINK *audit = pmu_trace_audit_create(&notes, writer);
+    PMU_AUTO_SINK *audit = pmu_accountant_create(&notes, NULL, writer);
     PMU_AUTO_SINK *stage = pmu_trace_stage_create(PMU_TRACE_DECODED, &symbols, &notes, audit);
     struct pmu_import_options options = {0};
     struct pmu_error *error = pmu_import(&(struct pmu_import){input, NULL, &options, stage}, kind);

@@ -5,6 +5,7 @@
 #include "libtrace/stages/account.h"
 #include "libtrace/stages/hold.h"
 #include "libtrace/stages/label.h"
+#include "libtrace/stages/naming_audit.h"
 #include "libtrace/stages/read_ahead.h"
 #include "libtrace/stages/sum.h"
 #include "libtrace/symbols/files.h"
@@ -67,7 +68,6 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
     enum pmu_trace_use use = trace_use(job, pipeline->first);
     prepend(pipeline, pmu_accountant_create(&job->notes, job->notes_runs ? &job->runs : NULL,
                                             pipeline->first));
-    prepend(pipeline, pmu_trace_audit_create(&job->notes, pipeline->first));
     if (shows_names)
         prepend(pipeline, pmu_naming_audit_create(&job->notes, pipeline->first));
     prepend(pipeline, pmu_summer_create(pipeline->first));

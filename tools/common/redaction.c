@@ -5,6 +5,7 @@
 
 #include "libtrace/redact/redactor.h"
 #include "libtrace/stages/account.h"
+#include "libtrace/stages/naming_audit.h"
 #include "libtrace/stream/reader.h"
 
 void pmu_redaction_deinit(struct pmu_redaction *redaction)

@@ -1,5 +1,5 @@
-// What a decoding lost or doubts. It travels with the run as facts, not as losses and warnings,
-// because a later decoding with more of the code replaces it.
+// What the decoding of a hardware trace lost or doubts. It travels with the run as facts, not as
+// losses and warnings, because a later decoding with more of the code replaces it.
 #pragma once
 
 #include "libtrace/model/notes.h"
@@ -15,6 +15,7 @@
 // Replaces the run's findings with these totals, whose keys start with "trace_", and warnings.
 void pmu_findings_store(struct pmu_run *run, const struct pmu_notes *findings);
 
+// Notes the gaps, damage and missing code that this or an earlier pass found.
 void pmu_findings_report(const struct pmu_run *run, struct pmu_notes *notes);
 
 // Whether one of the run's warnings holds the text.

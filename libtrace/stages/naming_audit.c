@@ -1,7 +1,8 @@
+#include "libtrace/stages/naming_audit.h"
+
 #include <inttypes.h>
 
 #include "libtrace/model/names.h"
-#include "libtrace/symbols/symbolizer.h"
 
 enum {
     MAX_MODULE_WARNINGS = 10,
@@ -100,17 +101,16 @@ static bool shows_other_locations(const struct audit *audit, const struct pmu_ru
            !pmu_run_loss(run, PMU_LOSS_FILTERED);
 }
 
-static void tally_location(struct tally *tallies, const struct pmu_run *run, pmu_id id,
-                           uint64_t samples)
+static inline void tally_location(struct tally *tallies, const struct pmu_catalog *catalog,
+                                  const struct pmu_naming *namings, pmu_id id, uint64_t samples)
 {
-    const struct pmu_location *place = &run->catalog.locations.at[id];
+    const struct pmu_location *place = &catalog->locations.at[id];
     struct tally *tally = &tallies[place->module];
+    bool is_unnamed = !catalog->symbols.at[namings[id].symbol].name;
     tally->samples += samples;
-    if (!run->catalog.symbols.at[pmu_naming_of(run, id).symbol].name) {
-        // Any file can be mapped as data, and most have no symbols.
-        tally->has_unnamed |= place->role != PMU_AT_DATA;
-        tally->unnamed_samples += samples;
-    }
+    tally->unnamed_samples += samples * is_unnamed;
+    // Any file can be mapped as data, and most have no symbols.
+    tally->has_unnamed |= is_unnamed & (place->role != PMU_AT_DATA);
 }
 
 static void judge_module(struct audit *audit, const struct pmu_run *run, pmu_id module,
@@ -133,11 +133,12 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     bool has_samples = audit->low_byte_at.count;
     pmu_vec_extend_to(&audit->low_byte_at, catalog->locations.count);
     PMU_AUTO_FREE struct tally *tallies = pmu_alloc(catalog->modules.count, sizeof(*tallies));
+    const struct pmu_naming *namings = pmu_namings_by_location(run);
     for (pmu_id id = 1; id < catalog->locations.count; id++)
-        tally_location(tallies, run, id, audit->low_byte_at.at[id]);
+        tally_location(tallies, catalog, namings, id, audit->low_byte_at.at[id]);
     for (size_t i = 0; i < audit->rest_at.keys.count; i++)
         if (audit->rest_at.keys.at[i])
-            tally_location(tallies, run, (pmu_id)audit->rest_at.keys.at[i],
+            tally_location(tallies, catalog, namings, (pmu_id)audit->rest_at.keys.at[i],
                            audit->rest_at.values.at[i]);
     uint64_t unnamed = 0;
     for (pmu_id module = 0; module < catalog->modules.count; module++) {

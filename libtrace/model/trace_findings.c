@@ -1,4 +1,4 @@
-#include "libtrace/trace/findings.h"
+#include "libtrace/model/trace_findings.h"
 
 #include <inttypes.h>
 
@@ -42,6 +42,8 @@ void pmu_findings_store(struct pmu_run *run, const struct pmu_notes *findings)
 
 void pmu_findings_report(const struct pmu_run *run, struct pmu_notes *notes)
 {
+    if (!pmu_run_fact(run, PMU_FACT_TRACE))
+        return;
     const char *file = pmu_run_tag(run, PMU_TAG_FILE);
     bool has_name = file && strcmp(file, PMU_STANDARD_INPUT_NAME) != 0;
     for (pmu_id id = 0; id < run->catalog.remarks.count; id++) {
@@ -53,6 +55,10 @@ void pmu_findings_report(const struct pmu_run *run, struct pmu_notes *notes)
         else if (key && pmu_parse_u64(pmu_span_of(value_of(run, id)), &total))
             pmu_notes_add(notes, key, total);
     }
+    pmu_each (event, &run->catalog.events)
+        if (event->fields & PMU_FIELD(AUX))
+            pmu_notes_warn(notes, "the hardware trace inside samples, from --aux-sample, is "
+                                  "kept but not decoded; use perf inject --itrace");
 }
 
 bool pmu_findings_mention(const struct pmu_run *run, const char *text)
