@@ -184,7 +184,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     if (filter->time.is_set)
         add_to_checksum(&filter->run, batch);
     if (filter->run.verdict == DROP) {
-        filter->run.samples_dropped += batch->count;
+        filter->run.samples_dropped += pmu_batch_samples(batch);
         return NULL;
     }
     filter->run.has_samples = true;
@@ -196,7 +196,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
         return pmu_send_samples(sink->next, run, batch);
     pmu_batch_reset(&filter->kept, 0);
     pmu_batch_append(&filter->kept, batch, keep);
-    filter->run.samples_dropped += batch->count - filter->kept.count;
+    filter->run.samples_dropped += pmu_batch_samples(batch) - pmu_batch_samples(&filter->kept);
     return pmu_send_samples(sink->next, run, &filter->kept);
 }
 
@@ -440,8 +440,10 @@ struct pmu_error *pmu_filter_create(const struct pmu_filter *options, struct pmu
         return error;
     }
     filter->judges_rows = pmu_filter_picks_rows(options);
-    if (filter->judges_rows)
+    if (filter->judges_rows && next->wants & PMU_WANT_COPY)
         filter->sink.wants = pmu_wants_decoded(next->wants);
+    if (filters_by(filter, PMU_BY_PID) || filters_by(filter, PMU_BY_TID))
+        filter->sink.wants |= PMU_FIELD(THREAD);
     filter->sink.wants |= (options->time.is_set ? PMU_FIELD(TIME) : 0) |
                           (filters_by(filter, PMU_BY_CPU) ? PMU_FIELD(CPU) : 0) |
                           (filters_by(filter, PMU_BY_SYMBOL) ? PMU_WANT_NAMES : 0);

@@ -31,7 +31,7 @@ test_reports_from_totals_equal_those_from_samples() {
     assert_equal "$(stored_samples <p.pmu)" 69307
     local options
     for options in '' '-s sym' '-s comm,addr' '-s tid' '-s pid,sym' '-s cpu' '-S hot' '--comm b' \
-        '-e faults' '--tid 2' '--cpu 1' '--time 55ms,' --children; do
+        '-e faults' '--tid 2' '--cpu 1' '--time 55ms,' '--where file=other' --children; do
         # shellcheck disable=SC2086
         pmu-agg $options <p.pmu >from-file 2>&1
         # shellcheck disable=SC2086,SC2002 # a pipe cannot be read ahead in
