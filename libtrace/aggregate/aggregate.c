@@ -111,10 +111,15 @@ void pmu_aggregate_inherit(struct pmu_aggregate *aggregate, const struct pmu_run
 
 // ---- The order of rows ----
 
+struct sorted_value {
+    pmu_value_id id;
+    struct pmu_cell cell;
+};
+
 struct sorted_row {
     pmu_tuple tuple;
-    uint64_t cost;                // the weightiest, which decides most comparisons
-    const struct pmu_cell *cells; // by key
+    uint64_t cost;                     // the weightiest, which decides most comparisons
+    const struct sorted_value *values; // by key
 };
 
 struct row_order {
@@ -137,22 +142,33 @@ static int compare_costs(const struct row_order *order, pmu_tuple a, pmu_tuple b
     return 0;
 }
 
+// Most rows tie in cost, so this is the hot part of a sort. A name alone mostly settles it.
+static int compare_values(const struct pmu_tuples *tuples, const struct sorted_value *a,
+                          const struct sorted_value *b)
+{
+    if (a->id == b->id)
+        return 0;
+    if (a->cell.kind != PMU_CELL_TEXT || b->cell.kind != PMU_CELL_TEXT)
+        return pmu_cell_compare(a->cell, b->cell);
+    int order =
+        pmu_tuples_have(tuples, PMU_DIMENSION_MODULE) ? strcmp(a->cell.text, b->cell.text) : 0;
+    return order ? order : pmu_values_compare(tuples, a->id, b->id);
+}
+
 static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct row_order *order = context;
     const struct pmu_tuples *tuples = &order->aggregate->tuples;
     const struct sorted_row *a = left, *b = right;
-    int result = order->time_key < tuples->keys.count
-                     ? pmu_cell_compare(a->cells[order->time_key], b->cells[order->time_key])
-                     : 0;
+    int result =
+        order->time_key < tuples->keys.count
+            ? pmu_cell_compare(a->values[order->time_key].cell, b->values[order->time_key].cell)
+            : 0;
     result = result ? result : PMU_COMPARE(b->cost, a->cost);
-    result = result ? result : compare_costs(order, a->tuple, b->tuple);
-    for (size_t key = 0; !result && key < tuples->keys.count; key++) {
-        bool are_texts = a->cells[key].kind == PMU_CELL_TEXT && b->cells[key].kind == PMU_CELL_TEXT;
-        result = are_texts ? pmu_values_compare(tuples, pmu_tuple_values(tuples, a->tuple)[key],
-                                                pmu_tuple_values(tuples, b->tuple)[key])
-                           : pmu_cell_compare(a->cells[key], b->cells[key]);
-    }
+    if (!result && (order->children || order->aggregate->events.count > 1))
+        result = compare_costs(order, a->tuple, b->tuple);
+    for (size_t key = 0; !result && key < tuples->keys.count; key++)
+        result = compare_values(tuples, &a->values[key], &b->values[key]);
     return result;
 }
 
@@ -164,13 +180,15 @@ void pmu_sort_rows(const struct pmu_aggregate *aggregate, const struct pmu_costs
     pmu_tuples_find_key(tuples, "time", &order.time_key);
     uint32_t first_event = aggregate->events.count ? aggregate->events.order.at[0] : 0;
     PMU_AUTO_FREE struct sorted_row *sorted = pmu_alloc(count, sizeof(*sorted));
-    PMU_AUTO_FREE struct pmu_cell *cells = pmu_alloc(count * tuples->keys.count, sizeof(*cells));
+    PMU_AUTO_FREE struct sorted_value *values =
+        pmu_alloc(count * tuples->keys.count, sizeof(*values));
     for (size_t i = 0, next = 0; i < count; i++) {
         uint64_t cost = pmu_cost_of(children ? children : own, first_event, rows[i]).period;
-        sorted[i] = (struct sorted_row){rows[i], cost, cells + next};
+        sorted[i] = (struct sorted_row){rows[i], cost, values + next};
         for (size_t key = 0; key < tuples->keys.count; key++)
-            cells[next++] =
-                pmu_key_cell(&tuples->keys.at[key], pmu_tuple_text(tuples, rows[i], key));
+            values[next++] = (struct sorted_value){
+                pmu_tuple_values(tuples, rows[i])[key],
+                pmu_key_cell(&tuples->keys.at[key], pmu_tuple_text(tuples, rows[i], key))};
     }
     qsort_r(sorted, count, sizeof(*sorted), compare_rows, &order);
     for (size_t i = 0; i < count; i++)

@@ -83,22 +83,21 @@ struct target {
 static struct pmu_error *store_numbers(const uint64_t *numbers, const struct pmu_member *member,
                                        struct target target)
 {
-    uint64_t greatest = member->size == sizeof(uint32_t) ? UINT32_MAX : UINT64_MAX;
-    if (member->limit)
-        greatest = member->limit - 1;
-    for (size_t i = 0; i < target.count; i++) {
-        if (numbers[i] > greatest && member->limit)
-            return pmu_fail("a row is of a kind that this version does not know; read the file "
-                            "with a newer one");
-        if (numbers[i] > greatest)
-            return pmu_damaged("a value is out of range");
-        uint32_t narrow = (uint32_t)numbers[i];
-        if (member->size == sizeof(narrow))
-            memcpy(target.first + i * target.stride, &narrow, sizeof(narrow));
-        else
-            memcpy(target.first + i * target.stride, &numbers[i], sizeof(*numbers));
+    uint64_t greatest = 0;
+    bool is_narrow = member->size == sizeof(uint32_t);
+    for (size_t i = 0; is_narrow && i < target.count; i++) {
+        greatest = PMU_MAX(greatest, numbers[i]);
+        memcpy(target.first + i * target.stride, &(uint32_t){(uint32_t)numbers[i]},
+               sizeof(uint32_t));
     }
-    return NULL;
+    for (size_t i = 0; !is_narrow && i < target.count; i++) {
+        greatest = PMU_MAX(greatest, numbers[i]);
+        memcpy(target.first + i * target.stride, &numbers[i], sizeof(*numbers));
+    }
+    if (member->limit && greatest >= member->limit)
+        return pmu_fail("a row is of a kind that this version does not know; read the file "
+                        "with a newer one");
+    return is_narrow && greatest > UINT32_MAX ? pmu_damaged("a value is out of range") : NULL;
 }
 
 // `sizes` is NULL for a column that was left out.

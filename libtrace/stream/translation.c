@@ -34,10 +34,13 @@ struct pmu_error *pmu_translate_rows(const struct pmu_translation *translation,
     for (unsigned column = 0; column < layout->member_count; column++) {
         const struct pmu_member *member = &layout->members[column];
         const pmu_u32_vec *ids = &translation->ids[member->refers_to];
-        for (size_t i = 0; member->refers_to && i < count; i++) {
+        pmu_id greatest = 0;
+        for (size_t i = 0; member->refers_to && i < count; i++)
+            greatest = PMU_MAX(greatest, *id_in((char *)rows + i * layout->row_size, member));
+        if (greatest >= ids->count)
+            return undefined(member->refers_to, greatest);
+        for (size_t i = 0; translation->is_shifted[member->refers_to] && i < count; i++) {
             pmu_id *id = id_in((char *)rows + i * layout->row_size, member);
-            if (*id >= ids->count)
-                return undefined(member->refers_to, *id);
             *id = ids->at[*id];
         }
     }
@@ -64,10 +67,16 @@ static struct pmu_error *check_chains(pmu_u32_vec *depths, enum pmu_dictionary d
     return NULL;
 }
 
-static void add_id(struct pmu_translation *translation, enum pmu_dictionary dictionary, size_t id)
+// The file's next `count` rows are those of the catalog from `first` on.
+static void add_ids(struct pmu_translation *translation, enum pmu_dictionary dictionary,
+                    size_t first, size_t count)
 {
-    translation->is_shifted[dictionary] |= id != translation->ids[dictionary].count;
-    pmu_vec_push(&translation->ids[dictionary], (pmu_id)id);
+    pmu_u32_vec *ids = &translation->ids[dictionary];
+    translation->is_shifted[dictionary] |= count && first != ids->count;
+    pmu_vec_reserve(ids, count);
+    for (size_t i = 0; i < count; i++)
+        ids->at[ids->count + i] = (pmu_id)(first + i);
+    ids->count += count;
 }
 
 struct pmu_error *pmu_define(struct pmu_translation *translation, struct pmu_catalog *catalog,
@@ -75,7 +84,7 @@ struct pmu_error *pmu_define(struct pmu_translation *translation, struct pmu_cat
 {
     if (dictionary == PMU_STRINGS) {
         for (size_t i = 0; i < count; i++)
-            add_id(translation, dictionary, pmu_intern(catalog, ((struct pmu_span *)rows)[i]));
+            add_ids(translation, dictionary, pmu_intern(catalog, ((struct pmu_span *)rows)[i]), 1);
         return NULL;
     }
     const struct pmu_layout *layout = &pmu_dictionary_layouts[dictionary];
@@ -83,8 +92,7 @@ struct pmu_error *pmu_define(struct pmu_translation *translation, struct pmu_cat
     if (set->count + count >= PMU_NOT_FOUND / 2)
         return pmu_damaged("%s has more rows than ids can tell apart", layout->type);
     PMU_TRY(check_chains(&translation->depths[dictionary], dictionary, rows, count));
-    for (size_t i = 0; i < count; i++)
-        add_id(translation, dictionary, set->count + i);
+    add_ids(translation, dictionary, set->count, count);
     PMU_TRY(pmu_translate_rows(translation, layout, rows, count));
     for (size_t i = 0; dictionary == PMU_EVENTS && i < count; i++) {
         struct pmu_event *event = (struct pmu_event *)rows + i;
