@@ -116,11 +116,11 @@ static void put_symbol(struct pmu_key_output *out, const struct pmu_key_subject 
 
 static void put_addr(struct pmu_key_output *out, const struct pmu_key_subject *subject)
 {
-    const struct pmu_location *place = location_of(subject);
+    const struct pmu_location *location = location_of(subject);
     if (!subject->value ||
-        subject->run->catalog.modules.at[place->module].kind == PMU_MODULE_SYMBOLIC)
+        subject->run->catalog.modules.at[location->module].kind == PMU_MODULE_SYMBOLIC)
         return;
-    uint64_t address = pmu_shown_address(subject->run, place->module, place->offset);
+    uint64_t address = pmu_shown_address(subject->run, location->module, location->offset);
     pmu_put_cell(&out->text, pmu_cell_address(address));
 }
 

@@ -1,7 +1,7 @@
 #include "libtrace/aggregate/matching.h"
 
 enum {
-    // That a function with fewer has none in another variant may well be chance.
+    // A function with fewer samples may be absent from another variant by chance.
     TELLING_SAMPLES = 10
 };
 
@@ -138,8 +138,8 @@ static void match_key(struct matcher *matcher, pmu_tuple *matched, struct pmu_no
     struct pmu_tuples *tuples = matcher->tuples;
     find_functions(matcher);
     count_occurrences(matcher);
-    PMU_AUTO_FREE char *example =
-        NULL; // the least, so that the order of the inputs does not matter
+    // The least, so that the order of the inputs does not matter.
+    PMU_AUTO_FREE char *example = NULL;
     for (size_t i = 0; i < matcher->rows->count; i++) {
         const struct function *function = &matcher->functions.at[matcher->function_of_row.at[i]];
         const struct function *stem = &matcher->functions.at[function->stem];
@@ -159,11 +159,12 @@ static void match_key(struct matcher *matcher, pmu_tuple *matched, struct pmu_no
         }
     }
     if (example)
-        pmu_notes_warn(notes,
-                       "functions such as '%s' are only in some variants, and others have a "
-                       "namesake; if a build changed a qualifier or a line, one function has "
-                       "several rows",
-                       example);
+        pmu_notes_warn(
+            notes,
+            "functions such as '%s' are only in some variants, and others have a "
+            "function of that name; if a build changed a qualifier or a line, one function has "
+            "several rows",
+            example);
 }
 
 void pmu_match_functions(struct pmu_comparison *comparison, const pmu_u32_vec *rows,

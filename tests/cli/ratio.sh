@@ -229,6 +229,19 @@ test_a_variant_that_only_crashes_trips_the_gate() {
     assert_status 3
 }
 
+test_a_variant_that_sometimes_crashes_trips_the_gate() {
+    printf '%s\n' 'run v=old exit=0' 'main n=100' 'run v=new exit=134' 'main n=5' \
+        'run v=new exit=0' 'main n=100' | make-profile >runs.pmu
+    run pmu-ratio --by v --baseline old --fail-above cycles=10 runs.pmu
+    assert_status 3
+    assert_has err 'gate: some runs of v=new failed'
+    assert_has err 'failed, as in v=new; --where exit=134 takes'
+    assert_equal "$(cell out change v=new)" 1
+    pmu-ratio --where exit=0 --by v --baseline old --fail-above cycles=10 runs.pmu >out
+    # That the baseline crashed once is no fault of the other.
+    pmu-ratio --by v --baseline new --fail-above cycles=10 runs.pmu >out 2>err
+}
+
 test_gates() {
     printf '%s\n' v,elapsed old,{1.00,1.02,0.98} slow,{1.20,1.22,1.18} noisy,{0.8,1.2,1.6} >times.csv
     local gate=(pmu-ratio --by v --baseline old times.csv)

@@ -61,7 +61,7 @@ static struct pmu_measurement measure(struct simulation *simulation,
                 reading->value = reading->samples * reading->period;
             }
         }
-        runs[run] = (struct pmu_run_in_row){&set, readings[run], 2};
+        runs[run] = (struct pmu_run_in_row){&set, {readings[run], 2}};
     }
     PMU_AUTO(pmu_estimator_deinit) struct pmu_estimator estimator = {series, 0.95};
     return pmu_estimate(&estimator, formula, runs, simulation->runs);

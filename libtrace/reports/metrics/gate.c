@@ -43,12 +43,16 @@ static void add_trip(const struct pmu_metric_report *report, const struct pmu_re
         pmu_list_add(trips, pmu_buffer_span(&text));
 }
 
-// A variant that cannot run has regressed, and against a baseline that cannot, nothing has passed.
+// A variant that crashes has regressed, however fast its other runs are. Against a baseline without
+// a good run, nothing has passed.
 static void trip_on_failures(const struct pmu_metric_report *report, struct pmu_list *trips)
 {
     pmu_each (failure, &report->readings->failures) {
+        if (failure->variant == report->baseline && !failure->is_total)
+            continue;
         PMU_AUTO_BUFFER text = {0};
-        pmu_putf(&text, "every run of %s=", pmu_report_by(report));
+        pmu_putf(&text, "%s of %s=", failure->is_total ? "every run" : "some runs",
+                 pmu_report_by(report));
         pmu_put_report_variant(&text, report, failure->variant);
         pmu_putf(&text, " failed%s%s", *failure->tags ? " in " : "", failure->tags);
         if (!pmu_list_has(trips, pmu_buffer_text(&text)))
@@ -88,7 +92,7 @@ struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
         }
     }
     trip_on_failures(report, trips);
-    if (!judged && !report->readings->failures.count)
+    if (!judged && !trips->count)
         return pmu_fail("the gate on %s has nothing to judge: it needs a value in the baseline and "
                         "in another variant",
                         gate->name);

@@ -17,7 +17,6 @@ struct builder {
     struct pmu_map run_ids;   // by the pair of repeats and set; its positions are the ids
     pmu_u32_vec first_groups; // by repeats
     uint64_t *cell_of_tuple;  // by tuple: the pair of its row and run, plus one; 0 if left out
-    struct pmu_map failed;    // the pairs of tags and variant that have a run that failed
 };
 
 static void builder_deinit(struct builder *builder)
@@ -28,7 +27,6 @@ static void builder_deinit(struct builder *builder)
     pmu_map_deinit(&builder->run_ids);
     pmu_vec_deinit(&builder->first_groups);
     free(builder->cell_of_tuple);
-    pmu_map_deinit(&builder->failed);
 }
 
 void pmu_readings_deinit(struct pmu_readings *readings)
@@ -146,7 +144,7 @@ static void assign_empty_set(struct builder *builder, uint32_t number)
     if (builder->aggregate->tuples.dimensions == PMU_BIT(PMU_DIMENSION_TAG))
         pmu_comparison_row(&builder->comparison, set->tuple);
     if (set->has_failed)
-        pmu_map_slot(&builder->failed, tags_and_variant_of(builder, set->tuple));
+        pmu_map_slot(&builder->readings->failure_ids, tags_and_variant_of(builder, set->tuple));
     else
         run_of(builder, tags_and_variant_of(builder, set->tuple), number);
 }
@@ -211,17 +209,15 @@ static void keep_failures(struct builder *builder)
 {
     struct pmu_readings *readings = builder->readings;
     const struct pmu_tuples *tuples = &builder->aggregate->tuples;
-    pmu_each (pair, &builder->failed.keys) {
-        if (pmu_map_find(&readings->repeats_ids, *pair))
-            continue;
+    pmu_each (pair, &readings->failure_ids.keys) {
         PMU_AUTO_BUFFER tags = {0};
         for (size_t key = 0; key < tuples->keys.count; key++) {
             const char *value = pmu_tuple_text(tuples, (pmu_tuple)(*pair >> 32), key);
             pmu_putf(&tags, "%s%s", tags.count && *value ? ", " : "", value);
         }
-        pmu_map_slot(&readings->failure_ids, *pair);
         pmu_vec_push(&readings->failures,
                      (struct pmu_failure){(uint32_t)*pair,
+                                          !pmu_map_find(&readings->repeats_ids, *pair),
                                           pmu_table_keep(&readings->rows, pmu_buffer_span(&tags))});
     }
 }
@@ -350,18 +346,27 @@ static void sum_amounts(pmu_amount_vec *all)
 
 static struct pmu_error *account_for_failures(const struct builder *builder)
 {
+    const struct pmu_readings *readings = builder->readings;
     uint64_t runs = builder->sets.failed_runs;
-    if (runs && !builder->readings->runs.count)
-        return pmu_fail("the workload failed in every run; --where exit=STATUS takes such runs");
+    const char *status = builder->sets.failed_status;
+    if (runs && !readings->runs.count)
+        return pmu_fail("the workload failed in every run; --where exit=%s takes such runs",
+                        status);
     if (builder->sets.are_interrupted && pmu_notes_find(builder->notes, PMU_FAILED_RUNS_NOTE))
         pmu_notes_warn(builder->notes,
                        "the command was interrupted, so the figures are of part of its work");
-    if (runs)
-        pmu_notes_warn(
-            builder->notes,
-            "%" PRIu64
-            " %s left out because the workload failed; --where exit=STATUS takes such runs",
-            runs, runs == 1 ? "run is" : "runs are");
+    if (!runs)
+        return NULL;
+    PMU_AUTO_BUFFER example = {0};
+    if (builder->options->by && readings->failures.count) {
+        pmu_putf(&example, ", as in %s=", builder->options->by);
+        pmu_put_cell(&example,
+                     *pmu_table_row(&readings->variants, readings->failures.at[0].variant));
+    }
+    pmu_notes_warn(builder->notes,
+                   "%" PRIu64
+                   " %s left out because the workload failed%s; --where exit=%s takes such runs",
+                   runs, runs == 1 ? "run is" : "runs are", pmu_buffer_text(&example), status);
     return NULL;
 }
 
@@ -420,7 +425,8 @@ const struct pmu_repeats *pmu_readings_repeats(const struct pmu_readings *readin
 
 bool pmu_readings_only_failed(const struct pmu_readings *readings, uint32_t row, uint32_t variant)
 {
-    return find(readings, &readings->failure_ids, row, variant);
+    return find(readings, &readings->failure_ids, row, variant) &&
+           !pmu_readings_repeats(readings, row, variant);
 }
 
 double pmu_readings_time(const struct pmu_readings *readings, uint32_t row, uint32_t variant)

@@ -46,9 +46,10 @@ struct pmu_repeats {
     struct pmu_list constants; // NAME=VALUE, as far as all the runs agree
 };
 
-// A variant that has runs with some tags, all of which failed.
+// A variant whose workload failed, in its runs with some tags.
 struct pmu_failure {
     uint32_t variant;
+    bool is_total;    // no such run went well
     const char *tags; // their values, for people; "" if no key is a tag
 };
 

@@ -154,7 +154,7 @@ struct pmu_gate {
 };
 
 // Adds a line of words to `trips` for each value whose change is wholly beyond the gate.
-// So it does for each variant whose runs all failed. It fails if there is nothing to judge.
+// So it does for each variant with a failed run. It fails if there is nothing to judge.
 PMU_MUST_CHECK struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
                                                        const struct pmu_gate *gate,
                                                        struct pmu_list *trips);

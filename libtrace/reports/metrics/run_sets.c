@@ -61,6 +61,8 @@ static struct pmu_error *sift_groups(struct pmu_run_sets *sets, struct pmu_set_s
         const struct pmu_run_group *group = &sets->aggregate->runs.groups.at[*number];
         bool has_failed = !keeps_failed_runs && pmu_run_group_has_failed(group);
         sets->failed_runs += has_failed ? group->runs : 0;
+        if (has_failed && !sets->failed_status)
+            sets->failed_status = pmu_run_property(&group->tags, PMU_TAG_EXIT);
         if (set->is_sampled && !group->events.count)
             continue;
         set->has_failed |= has_failed;

@@ -19,10 +19,11 @@ struct pmu_run_sets {
     struct pmu_aggregate *aggregate;
     size_t key; // PMU_RUN_SET_KEY
     PMU_VEC(struct pmu_set_source);
-    pmu_u32_vec of_value;   // plus one, by the value of that key
-    struct pmu_costs costs; // by event and set
-    uint64_t failed_runs;   // that are left out
-    bool are_interrupted;   // all runs are, and so are used even if the command failed
+    pmu_u32_vec of_value;      // plus one, by the value of that key
+    struct pmu_costs costs;    // by event and set
+    uint64_t failed_runs;      // that are left out
+    const char *failed_status; // the exit tag of the first of those
+    bool are_interrupted;      // all runs are, and so are used even if the command failed
 };
 
 // Fills zeroed sets. Fails if runs that are to be left out share their rows with others.
