@@ -236,7 +236,7 @@ test_a_variant_that_sometimes_crashes_trips_the_gate() {
     assert_status 3
     assert_has err 'gate: some runs of v=new failed'
     assert_has err 'failed, as in v=new; --where exit=134 takes'
-    assert_equal "$(cell out change v=new)" 1
+    assert_equal "$(cell out change v=new metric=cycles)" 1
     pmu-ratio --where exit=0 --by v --baseline old --fail-above cycles=10 runs.pmu >out
     # That the baseline crashed once is no fault of the other.
     pmu-ratio --by v --baseline new --fail-above cycles=10 runs.pmu >out 2>err
