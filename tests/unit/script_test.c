@@ -1,6 +1,7 @@
 #include "formats/read/script/hex.h"
 #include "formats/read/script/record.h"
 #include "formats/read/script/scan.h"
+#include "libtrace/kernel/abi.h"
 #include "tests/support/unit.h"
 
 #define SCANNER PMU_AUTO(pmu_script_scanner_deinit) struct pmu_script_scanner
@@ -164,15 +165,15 @@ TEST(records)
                                                    "0xffffffff81000000]: x [kernel.kallsyms]_text"),
                                        &record));
     assert_int_equal(record.pid, PMU_ABSENT);
-    assert_span(record.path, "[kernel.kallsyms]_text");
+    assert_span(record.text, "[kernel.kallsyms]_text");
     assert_true(pmu_script_read_record(
         pmu_span_of("MMAP2 1/2: [0x1000(0x2000) @ 0 <0aff>]: rw-p /a b"), &record));
-    assert_false(record.is_code);
-    assert_span(record.build_id, "0aff");
-    assert_span(record.path, "/a b");
+    assert_true(record.misc & PERF_RECORD_MISC_MMAP_DATA);
+    assert_span(pmu_span(record.mmap.build_id, record.mmap.build_id_size), "\x0a\xff");
+    assert_span(record.text, "/a b");
     assert_true(pmu_script_read_record(pmu_span_of("COMM exec: a:b:1/2"), &record));
-    assert_true(record.is_exec);
-    assert_span(record.comm, "a:b");
+    assert_int_equal(record.misc, PERF_RECORD_MISC_COMM_EXEC);
+    assert_span(record.text, "a:b");
     assert_false(pmu_script_read_record(pmu_span_of("FORK(1:1):("), &record));
 }
 

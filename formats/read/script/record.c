@@ -2,6 +2,7 @@
 
 #include "formats/read/script/words.h"
 #include "libtrace/base/memory.h"
+#include "libtrace/kernel/abi.h"
 
 // These take the text up to `end`, and that byte too.
 
@@ -21,44 +22,57 @@ static bool take_id(struct pmu_span *text, char end, uint32_t *id)
 // "fe:00 1234 56" or "<0a1b2c>"; nothing in an old MMAP.
 static void read_identity(struct pmu_span text, struct pmu_printed_record *record)
 {
-    struct pmu_span rest;
+    struct pmu_printed_mmap *map = &record->mmap;
+    uint64_t major = 0, minor = 0;
     text = pmu_span_trim(text);
     if (pmu_span_take(&text, "<")) {
-        pmu_span_cut(text, '>', &record->build_id, &rest);
-        record->build_id.size = pmu_hex_prefix(record->build_id);
-    } else if (take_hex(&text, ':', &record->major) && take_hex(&text, ' ', &record->minor)) {
-        pmu_parse_u64(pmu_take_word(&text).text, &record->inode);
-        pmu_parse_u64(pmu_take_word(&text).text, &record->generation);
+        map->build_id_size = (uint8_t)PMU_MIN(pmu_hex_prefix(text) / 2, sizeof(map->build_id));
+        for (size_t i = 0; i < map->build_id_size; i++) {
+            uint64_t byte = 0;
+            pmu_parse_hex(pmu_span(text.at + 2 * i, 2), &byte);
+            map->build_id[i] = (uint8_t)byte;
+        }
+        record->misc |= map->build_id_size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;
+    } else if (take_hex(&text, ':', &major) && take_hex(&text, ' ', &minor)) {
+        map->major = (uint32_t)major;
+        map->minor = (uint32_t)minor;
+        pmu_parse_u64(pmu_take_word(&text).text, &map->inode);
+        pmu_parse_u64(pmu_take_word(&text).text, &map->generation);
     }
 }
 
 // "12/12: [0x400000(0x1000) @ 0 IDENTITY]: r-xp /bin/app"
 static bool read_mmap(struct pmu_span text, struct pmu_printed_record *record)
 {
+    struct pmu_printed_mmap *map = &record->mmap;
     struct pmu_span skipped, inside;
-    if (!take_id(&text, '/', &record->pid) || !take_id(&text, ':', &record->tid) ||
-        !pmu_span_cut(text, '[', &skipped, &text) || !take_hex(&text, '(', &record->start) ||
-        !take_hex(&text, ')', &record->size) || !pmu_span_cut(text, '@', &skipped, &text) ||
+    if (!take_id(&text, '/', &map->pid) || !take_id(&text, ':', &map->tid) ||
+        !pmu_span_cut(text, '[', &skipped, &text) || !take_hex(&text, '(', &map->start) ||
+        !take_hex(&text, ')', &map->size) || !pmu_span_cut(text, '@', &skipped, &text) ||
         !pmu_span_cut(text, ']', &inside, &text) || !pmu_span_take(&text, ":") ||
-        !pmu_parse_hex(pmu_take_word(&inside).text, &record->offset))
+        !pmu_parse_hex(pmu_take_word(&inside).text, &map->offset))
         return false;
     read_identity(inside, record);
     struct pmu_span rest = text, protection = pmu_take_word(&rest).text;
     bool has_protection = protection.size && protection.at[0] != '/' && protection.at[0] != '[';
-    record->is_code = !has_protection || pmu_span_contains(protection, "x");
-    record->path = pmu_span_trim(has_protection ? rest : text);
-    return record->path.size;
+    if (has_protection && !pmu_span_contains(protection, "x"))
+        record->misc |= PERF_RECORD_MISC_MMAP_DATA;
+    record->misc |= map->pid == UINT32_MAX ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+    record->pid = map->pid;
+    record->tid = map->tid;
+    record->text = pmu_span_trim(has_protection ? rest : text);
+    return record->text.size;
 }
 
 // " exec: app:12/12"
 static bool read_comm(struct pmu_span text, struct pmu_printed_record *record)
 {
-    record->is_exec = pmu_span_take(&text, " exec");
+    record->misc = pmu_span_take(&text, " exec") ? PERF_RECORD_MISC_COMM_EXEC : 0;
     pmu_span_take(&text, ": ");
     const char *colon = memrchr(text.at, ':', text.size);
     if (!colon)
         return false;
-    record->comm = pmu_span_between(text.at, colon);
+    record->text = pmu_span_between(text.at, colon);
     text = pmu_span_between(colon + 1, pmu_span_end(text));
     return take_id(&text, '/', &record->pid) && take_id(&text, '\n', &record->tid);
 }
@@ -83,12 +97,12 @@ bool pmu_script_read_record(struct pmu_span text, struct pmu_printed_record *rec
 {
     static const struct {
         const char *name;
-        enum pmu_printed_record_kind kind;
+        uint32_t type;
         bool (*read)(struct pmu_span text, struct pmu_printed_record *record);
     } kinds[] = {
-        {"MMAP", PMU_PRINTED_MMAP, read_mmap}, {"MMAP2", PMU_PRINTED_MMAP, read_mmap},
-        {"COMM", PMU_PRINTED_COMM, read_comm}, {"FORK", PMU_PRINTED_FORK, read_fork},
-        {"LOST", PMU_PRINTED_LOST, read_lost}, {"THROTTLE", PMU_PRINTED_THROTTLE, NULL},
+        {"MMAP", PERF_RECORD_MMAP2, read_mmap}, {"MMAP2", PERF_RECORD_MMAP2, read_mmap},
+        {"COMM", PERF_RECORD_COMM, read_comm},  {"FORK", PERF_RECORD_FORK, read_fork},
+        {"LOST", PERF_RECORD_LOST, read_lost},  {"THROTTLE", PERF_RECORD_THROTTLE, NULL},
     };
     size_t size = 0;
     while (size < text.size && !strchr(" :(", text.at[size]))
@@ -96,7 +110,7 @@ bool pmu_script_read_record(struct pmu_span text, struct pmu_printed_record *rec
     *record = (struct pmu_printed_record){0};
     for (size_t i = 0; i < PMU_COUNT_OF(kinds); i++) {
         if (pmu_span_is(pmu_span_head(text, size), kinds[i].name)) {
-            record->kind = kinds[i].kind;
+            record->type = kinds[i].type;
             return !kinds[i].read || kinds[i].read(pmu_span_after(text, size), record);
         }
     }

@@ -3,27 +3,28 @@
 
 #include "libtrace/base/span.h"
 
-enum pmu_printed_record_kind {
-    PMU_PRINTED_OTHER,
-    PMU_PRINTED_MMAP,
-    PMU_PRINTED_COMM,
-    PMU_PRINTED_FORK,
-    PMU_PRINTED_LOST,
-    PMU_PRINTED_THROTTLE,
+// The numbers of an MMAP2 record, laid out as the kernel has them.
+struct pmu_printed_mmap {
+    uint32_t pid, tid; // all ones for the kernel
+    uint64_t start, size, offset;
+    union {
+        struct {
+            uint32_t major, minor;
+            uint64_t inode, generation;
+        };
+        struct {
+            uint8_t build_id_size, reserved[3], build_id[20];
+        };
+    };
+    uint32_t protection, flags;
 };
 
 struct pmu_printed_record {
-    enum pmu_printed_record_kind kind;
-    uint32_t pid, tid; // all ones for the kernel
-    uint32_t parent_pid, parent_tid;
-    struct pmu_span comm;
-    bool is_exec;
+    uint32_t type, misc; // as the kernel's. The type is 0 if we have no use for it.
+    struct pmu_printed_mmap mmap;
+    uint32_t pid, tid, parent_pid, parent_tid;
+    struct pmu_span text; // the path, or the command name
     uint64_t lost;
-
-    uint64_t start, size, offset;
-    uint64_t major, minor, inode, generation;
-    struct pmu_span build_id, path;
-    bool is_code;
 };
 
 // `text` is what follows "PERF_RECORD_". Returns false if a record of a known kind is malformed.

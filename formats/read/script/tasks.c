@@ -8,7 +8,6 @@
 
 enum {
     POOL_PID = INT32_MAX,
-    BUILD_ID_SIZE = 20,
     MOST_ANCESTORS = 16,
 };
 
@@ -38,9 +37,7 @@ struct pmu_script_tasks *pmu_script_tasks_create(struct pmu_run *run)
 {
     struct pmu_script_tasks *tasks = PMU_NEW(struct pmu_script_tasks);
     tasks->run = run;
-    // The records that we make are little-endian.
-    pmu_spaces_init(&tasks->spaces, &run->catalog,
-                    &(struct pmu_kernel_decoder_options){.is_swapped = PMU_HOST_IS_BIG_ENDIAN});
+    pmu_spaces_init(&tasks->spaces, &run->catalog, &(struct pmu_kernel_decoder_options){0});
     return tasks;
 }
 
@@ -54,70 +51,28 @@ void pmu_script_tasks_destroy(struct pmu_script_tasks *tasks)
     free(tasks);
 }
 
-static void put_ids(struct pmu_buffer *body, uint32_t first, uint32_t second)
+// Applies a record whose body is these numbers and then its text.
+static void apply(struct pmu_script_tasks *tasks, const struct pmu_printed_record *record,
+                  const void *numbers, size_t size)
 {
-    pmu_put_little_endian(body, first, sizeof(first));
-    pmu_put_little_endian(body, second, sizeof(second));
-}
-
-static void put_word(struct pmu_buffer *body, uint64_t word)
-{
-    pmu_put_little_endian(body, word, sizeof(word));
-}
-
-// Applies the body that has been put together, and empties it.
-static void apply_body(struct pmu_script_tasks *tasks, uint32_t type, uint32_t misc)
-{
-    struct pmu_record record = {.body = pmu_buffer_span(&tasks->body), .type = type, .misc = misc};
-    pmu_spaces_apply(&tasks->spaces, &record);
     tasks->body.count = 0;
+    pmu_put_bytes(&tasks->body, numbers, size);
+    pmu_put_span(&tasks->body, record->text);
+    pmu_spaces_apply(&tasks->spaces, &(struct pmu_record){.body = pmu_buffer_span(&tasks->body),
+                                                          .type = record->type,
+                                                          .misc = record->misc});
     tasks->has_records = true;
-}
-
-static void put_build_id(struct pmu_buffer *body, struct pmu_span digits)
-{
-    pmu_put_little_endian(body, PMU_MIN(digits.size / 2, BUILD_ID_SIZE), sizeof(uint32_t));
-    for (size_t i = 0; i < BUILD_ID_SIZE; i++) {
-        uint64_t byte = 0;
-        pmu_parse_hex(pmu_span_head(pmu_span_after(digits, 2 * i), 2), &byte);
-        pmu_put_char(body, (char)byte);
-    }
-}
-
-static void map_in(struct pmu_script_tasks *tasks, uint32_t pid,
-                   const struct pmu_printed_record *map)
-{
-    struct pmu_buffer *body = &tasks->body;
-    put_ids(body, pid, pid);
-    put_word(body, map->start);
-    put_word(body, map->size);
-    put_word(body, map->offset);
-    if (map->build_id.size) {
-        put_build_id(body, map->build_id);
-    } else {
-        put_ids(body, (uint32_t)map->major, (uint32_t)map->minor);
-        put_word(body, map->inode);
-        put_word(body, map->generation);
-    }
-    put_word(body, 0); // the protection and flags
-    pmu_put_span(body, map->path);
-    apply_body(tasks, PERF_RECORD_MMAP2,
-               (pid == PMU_ABSENT ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
-                   (map->is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA) |
-                   (map->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
-    if (map->is_code)
-        *pmu_map_slot(&tasks->shift_of_file,
-                      pmu_pair(pid, pmu_intern(&tasks->run->catalog, map->path))) =
-            map->start - map->offset;
+    if (record->pid != PMU_ABSENT)
+        *pmu_map_slot(&tasks->pid_of_tid, record->tid) = record->pid;
 }
 
 // Marks the addresses of a mapping at which another process has other code.
-static void note_conflicts(struct pmu_script_tasks *tasks, const struct pmu_printed_record *map)
+static void note_conflicts(struct pmu_script_tasks *tasks, const struct pmu_printed_mmap *map,
+                           pmu_id path)
 {
     struct pmu_interval_pool *nodes = &tasks->spaces.pool;
     struct pooled *pooled = pmu_arena_alloc(&tasks->spaces.arena, sizeof(*pooled));
-    *pooled = (struct pooled){map->start - map->offset, map->inode,
-                              pmu_intern(&tasks->run->catalog, map->path), map->pid};
+    *pooled = (struct pooled){map->start - map->offset, map->inode, path, map->pid};
     uint64_t last = map->start + PMU_MIN(map->size - 1, UINT64_MAX - map->start);
     const struct pmu_interval *old = pmu_interval_at(&tasks->pooled, map->start);
     for (old = old ? old : pmu_interval_after(&tasks->pooled, map->start);
@@ -135,15 +90,22 @@ static void note_conflicts(struct pmu_script_tasks *tasks, const struct pmu_prin
     pmu_intervals_set(&tasks->pooled, nodes, map->start, last, pooled);
 }
 
-static void apply_mapping(struct pmu_script_tasks *tasks, const struct pmu_printed_record *map)
+static void apply_mapping(struct pmu_script_tasks *tasks, const struct pmu_printed_record *record)
 {
-    map_in(tasks, map->pid, map);
-    // Anonymous code is named after its process, which the pool has not.
-    if (map->pid == PMU_ABSENT || !map->is_code || pmu_span_starts(map->path, "//anon"))
+    struct pmu_printed_mmap map = record->mmap;
+    apply(tasks, record, &map, sizeof(map));
+    if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
         return;
-    if (map->size)
-        note_conflicts(tasks, map);
-    map_in(tasks, POOL_PID, map);
+    pmu_id path = pmu_intern(&tasks->run->catalog, record->text);
+    *pmu_map_slot(&tasks->shift_of_file, pmu_pair(map.pid, path)) = map.start - map.offset;
+    // Anonymous code is named after its process, which the pool has not.
+    if (map.pid == PMU_ABSENT || pmu_span_starts(record->text, "//anon"))
+        return;
+    if (map.size)
+        note_conflicts(tasks, &map, path);
+    map.pid = POOL_PID;
+    apply(tasks, record, &map, sizeof(map));
+    *pmu_map_slot(&tasks->shift_of_file, pmu_pair(map.pid, path)) = map.start - map.offset;
 }
 
 bool pmu_script_tasks_apply(struct pmu_script_tasks *tasks, struct pmu_span text)
@@ -151,34 +113,20 @@ bool pmu_script_tasks_apply(struct pmu_script_tasks *tasks, struct pmu_span text
     struct pmu_printed_record record;
     if (!pmu_script_read_record(text, &record))
         return false;
-    switch (record.kind) {
-    case PMU_PRINTED_MMAP:
+    if (record.type == PERF_RECORD_MMAP2) {
         apply_mapping(tasks, &record);
-        break;
-    case PMU_PRINTED_COMM:
-        put_ids(&tasks->body, record.pid, record.tid);
-        pmu_put_span(&tasks->body, record.comm);
-        apply_body(tasks, PERF_RECORD_COMM, record.is_exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
-        break;
-    case PMU_PRINTED_FORK:
-        put_ids(&tasks->body, record.pid, record.parent_pid);
-        put_ids(&tasks->body, record.tid, record.parent_tid);
-        apply_body(tasks, PERF_RECORD_FORK, 0);
+    } else if (record.type == PERF_RECORD_COMM) {
+        const uint32_t ids[] = {record.pid, record.tid};
+        apply(tasks, &record, ids, sizeof(ids));
+    } else if (record.type == PERF_RECORD_FORK) {
+        const uint32_t ids[] = {record.pid, record.parent_pid, record.tid, record.parent_tid};
+        apply(tasks, &record, ids, sizeof(ids));
         if (record.pid != record.parent_pid)
             *pmu_map_slot(&tasks->parent_of_pid, record.pid) = record.parent_pid;
-        break;
-    case PMU_PRINTED_LOST:
-        tasks->lost += record.lost;
-        return true;
-    case PMU_PRINTED_THROTTLE:
-        tasks->throttled++;
-        return true;
-    case PMU_PRINTED_OTHER:
-        tasks->ignored++;
-        return true;
     }
-    if (record.pid != PMU_ABSENT)
-        *pmu_map_slot(&tasks->pid_of_tid, record.tid) = record.pid;
+    tasks->lost += record.lost;
+    tasks->throttled += record.type == PERF_RECORD_THROTTLE;
+    tasks->ignored += !record.type;
     return true;
 }
 
