@@ -14,7 +14,7 @@ bool pmu_has_decoded_events(const struct pmu_catalog *catalog)
     return false;
 }
 
-void pmu_decoding_hide_carrier(struct pmu_decoding *decoding, uint64_t pmu_type)
+void pmu_decoding_hide_trace_event(struct pmu_decoding *decoding, uint64_t pmu_type)
 {
     const struct pmu_catalog *catalog = &decoding->run->catalog;
     for (pmu_id id = 1; id < catalog->events.count; id++)
@@ -27,7 +27,7 @@ pmu_id pmu_decoding_add_event(struct pmu_decoding *decoding, const char *name, p
 {
     struct pmu_catalog *catalog = &decoding->run->catalog;
     fields |= PMU_CORE_FIELDS | PMU_FIELD(FLAGS);
-    if (decoding->spool.streams.at[0].cpu != PMU_ABSENT)
+    if (decoding->raw.streams.at[0].cpu != PMU_ABSENT)
         fields |= PMU_FIELD(CPU);
     struct pmu_event event = {.fields = fields, .branch_filter = branch_filter};
     event.name = pmu_intern_text(catalog, name);
@@ -45,7 +45,7 @@ size_t pmu_add_decoded_row(struct pmu_batch *batch, const struct pmu_trace_strea
     return row;
 }
 
-// Rows that waited for their trace to prove sound may overfill a batch.
+// Rows that waited for their trace to prove valid may overfill a batch.
 static struct pmu_error *send_in_parts(struct pmu_decoding *decoding)
 {
     const struct pmu_batch *batch = &decoding->batch;
@@ -81,39 +81,39 @@ struct pmu_error *pmu_decoding_send(struct pmu_decoding *decoding)
     return NULL;
 }
 
-// ---- Lanes ----
+// ---- Streams in order of time ----
 
 // Those that are not done, as a heap with the earliest first.
 struct queue {
-    struct pmu_lane **at;
+    struct pmu_stream_decoder **at;
     size_t count;
 };
 
-// The earlier of a lane's two children, or NULL.
-static struct pmu_lane **child_of(struct queue queue, struct pmu_lane **lane)
+// The earlier of a decoder's two children, or NULL.
+static struct pmu_stream_decoder **child_of(struct queue queue, struct pmu_stream_decoder **decoder)
 {
-    size_t left = 2 * (size_t)(lane - queue.at) + 1;
+    size_t left = 2 * (size_t)(decoder - queue.at) + 1;
     if (left >= queue.count)
         return NULL;
     return &queue.at[left +
                      (left + 1 < queue.count && queue.at[left + 1]->time < queue.at[left]->time)];
 }
 
-static void sift_down(struct queue queue, struct pmu_lane **lane)
+static void sift_down(struct queue queue, struct pmu_stream_decoder **decoder)
 {
-    for (struct pmu_lane **child; (child = child_of(queue, lane)) && (*child)->time < (*lane)->time;
-         lane = child) {
-        struct pmu_lane *later = *lane;
-        *lane = *child;
+    for (struct pmu_stream_decoder **child;
+         (child = child_of(queue, decoder)) && (*child)->time < (*decoder)->time; decoder = child) {
+        struct pmu_stream_decoder *later = *decoder;
+        *decoder = *child;
         *child = later;
     }
 }
 
-// Lets the earliest lane run until another lane or a side record is due.
+// Lets the earliest decoder run until another decoder or a side record is due.
 static void take_turn(struct pmu_sideband *sideband, struct queue *queue,
-                      pmu_lane_advancer *advance)
+                      pmu_stream_advancer *advance)
 {
-    struct pmu_lane *earliest = queue->at[0], **second = child_of(*queue, queue->at);
+    struct pmu_stream_decoder *earliest = queue->at[0], **second = child_of(*queue, queue->at);
     uint64_t until = second ? (*second)->time : PMU_UNTIMED;
     if (!earliest->time) // it runs only until it has read its first timestamp
         until = 0;
@@ -126,16 +126,17 @@ static void take_turn(struct pmu_sideband *sideband, struct queue *queue,
     sift_down(*queue, queue->at);
 }
 
-struct pmu_error *pmu_decode_lanes(struct pmu_decoding *decoding, void *lanes, size_t stride,
-                                   pmu_lane_advancer *advance)
+struct pmu_error *pmu_decode_streams(struct pmu_decoding *decoding, void *decoders, size_t stride,
+                                     pmu_stream_advancer *advance)
 {
-    size_t count = decoding->spool.streams.count;
-    PMU_AUTO_FREE struct pmu_lane **slots = pmu_alloc(count, sizeof(struct pmu_lane *));
+    size_t count = decoding->raw.streams.count;
+    PMU_AUTO_FREE struct pmu_stream_decoder **slots =
+        pmu_alloc(count, sizeof(struct pmu_stream_decoder *));
     struct queue queue = {slots};
     for (size_t i = 0; i < count; i++) {
-        struct pmu_lane *lane = (void *)((char *)lanes + i * stride);
-        if (!lane->is_done)
-            slots[queue.count++] = lane;
+        struct pmu_stream_decoder *decoder = (void *)((char *)decoders + i * stride);
+        if (!decoder->is_done)
+            slots[queue.count++] = decoder;
     }
     for (size_t i = queue.count; i--;)
         sift_down(queue, &slots[i]);
@@ -150,7 +151,7 @@ struct pmu_error *pmu_decode_lanes(struct pmu_decoding *decoding, void *lanes, s
         if (is_full)
             PMU_TRY(pmu_decoding_send(decoding));
         if (is_full || turn % TURNS_BETWEEN_RELEASES == 0)
-            pmu_scratch_release(&decoding->spool.joined);
+            pmu_spill_buffer_release(&decoding->raw.joined);
     }
     return pmu_decoding_send(decoding);
 }

@@ -9,7 +9,7 @@ struct pmu_decoding {
     struct pmu_run *run;
     struct pmu_sink *sink;
     struct pmu_file_finder *finder; // if the trace needs code
-    struct pmu_spool spool;
+    struct pmu_raw_trace raw;
     struct pmu_sideband sideband;
 
     struct pmu_batch batch;    // decoders add rows to it
@@ -20,19 +20,19 @@ struct pmu_decoding {
     bool has_unknown_threads;
 };
 
-// One stream's decoder, which is the first member of its state.
-struct pmu_lane {
+// What the decoders of all kinds of stream have, as their first member.
+struct pmu_stream_decoder {
     uint64_t time; // of what it decodes next; 0 before its first timestamp, or PMU_UNTIMED
     bool is_done;
 };
 
 // Decodes a bounded amount of what is no later than `until`.
-typedef void pmu_lane_advancer(struct pmu_lane *lane, uint64_t until);
+typedef void pmu_stream_advancer(struct pmu_stream_decoder *decoder, uint64_t until);
 
-// Advances the lanes, which lie `stride` bytes apart, one for each stream, in order of time and in
-// step with the sideband. Sends on all that they decode.
-PMU_MUST_CHECK struct pmu_error *pmu_decode_lanes(struct pmu_decoding *decoding, void *lanes,
-                                                  size_t stride, pmu_lane_advancer *advance);
+// Advances the decoders, which lie `stride` bytes apart, one for each stream, in order of time and
+// in step with the sideband. Sends on all that they decode.
+PMU_MUST_CHECK struct pmu_error *pmu_decode_streams(struct pmu_decoding *decoding, void *decoders,
+                                                    size_t stride, pmu_stream_advancer *advance);
 
 // Sends on the rows in `batch`, and empties it.
 PMU_MUST_CHECK struct pmu_error *pmu_decoding_send(struct pmu_decoding *decoding);
@@ -41,7 +41,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_decoding_send(struct pmu_decoding *decoding
 bool pmu_has_decoded_events(const struct pmu_catalog *catalog);
 
 // Hides the event that only carried the trace, whose count would otherwise seem to be 0.
-void pmu_decoding_hide_carrier(struct pmu_decoding *decoding, uint64_t pmu_type);
+void pmu_decoding_hide_trace_event(struct pmu_decoding *decoding, uint64_t pmu_type);
 
 // Adds an event whose samples have these fields, besides those that all decoded samples have.
 pmu_id pmu_decoding_add_event(struct pmu_decoding *decoding, const char *name, pmu_fields fields,

@@ -10,61 +10,61 @@ enum {
     SLICE_NANOSECONDS = 100 * 1000,
 };
 
-struct lane {
-    struct pmu_lane lane;
+struct decoder {
+    struct pmu_stream_decoder base;
     struct pmu_pt_walk walk;
-    size_t next_stretch;
+    size_t next_segment;
     uint64_t slice_time; // when a slice was last ended for its age
 };
 
-// Moves on to the next PSB in the stretch, and tells whether there is one. What lies between
-// `sound_until` and there is lost.
+// Moves on to the next PSB in the segment, and tells whether there is one. What lies between
+// `valid_until` and there is lost.
 static bool synchronize(struct pmu_pt_walk *walk)
 {
     uint64_t offset = 0, ip = 0;
     bool is_found = pmu_pt_synchronize(&walk->packets, &offset, &ip);
-    walk->pt->decoding->garbled_bytes += offset - PMU_MIN(offset, walk->sound_until);
-    walk->sound_until = offset;
-    walk->departure.ip = 0;
+    walk->pt->decoding->garbled_bytes += offset - PMU_MIN(offset, walk->valid_until);
+    walk->valid_until = offset;
+    walk->kernel_entry.ip = 0;
     pmu_pt_restart(walk, is_found ? ip : 0);
     return is_found;
 }
 
-static void open_next_stretch(struct lane *lane)
+static void open_next_segment(struct decoder *decoder)
 {
-    struct pmu_pt_walk *walk = &lane->walk;
+    struct pmu_pt_walk *walk = &decoder->walk;
     struct pmu_decoding *decoding = walk->pt->decoding;
     const struct pmu_trace_stream *stream = walk->rows.stream;
     pmu_pt_commit(&walk->rows);
-    while (lane->next_stretch < stream->stretches.count) {
-        const struct pmu_trace_stretch *stretch = &stream->stretches.at[lane->next_stretch++];
-        struct pmu_span bytes = pmu_stretch_bytes(&decoding->spool, stretch);
+    while (decoder->next_segment < stream->segments.count) {
+        const struct pmu_trace_segment *segment = &stream->segments.at[decoder->next_segment++];
+        struct pmu_span bytes = pmu_segment_bytes(&decoding->raw, segment);
         while (bytes.size && !*bytes.at) // padding
             bytes = pmu_span_after(bytes, 1);
-        pmu_pt_packets_open(&walk->packets, &walk->pt->setup, bytes, stretch->reference);
-        walk->sound_until = 0;
+        pmu_pt_packets_open(&walk->packets, &walk->pt->setup, bytes, segment->reference);
+        walk->valid_until = 0;
         bool is_found = synchronize(walk);
-        decoding->garbled_stretches += walk->sound_until > 0;
+        decoding->garbled_stretches += walk->valid_until > 0;
         if (is_found)
             return;
     }
-    lane->lane.is_done = true;
+    decoder->base.is_done = true;
 }
 
-// Damage may show only some way after it, so all since the last sound PSB goes.
-static void recover(struct lane *lane)
+// Damage may show only some way after it, so all since the last valid PSB goes.
+static void recover(struct decoder *decoder)
 {
-    struct pmu_pt_walk *walk = &lane->walk;
+    struct pmu_pt_walk *walk = &decoder->walk;
     pmu_pt_discard(&walk->rows);
     walk->pt->decoding->garbled_stretches++;
-    walk->packets.search_from = PMU_MAX(walk->packets.search_from, walk->sound_until + 1);
+    walk->packets.search_from = PMU_MAX(walk->packets.search_from, walk->valid_until + 1);
     if (!synchronize(walk))
-        open_next_stretch(lane);
+        open_next_segment(decoder);
 }
 
-static void follow_thread(struct lane *lane)
+static void follow_thread(struct decoder *decoder)
 {
-    struct pmu_pt_walk *walk = &lane->walk;
+    struct pmu_pt_walk *walk = &decoder->walk;
     struct pmu_pt_rows *rows = &walk->rows;
     walk->task = pmu_sideband_task(&walk->pt->decoding->sideband, rows->stream, PMU_ABSENT,
                                    walk->pt->setup.is_timed);
@@ -74,38 +74,38 @@ static void follow_thread(struct lane *lane)
     }
 }
 
-static void follow_time(struct lane *lane)
+static void follow_time(struct decoder *decoder)
 {
-    uint64_t time = lane->lane.time;
-    if (time - lane->slice_time > SLICE_NANOSECONDS) {
-        pmu_pt_end_slice(&lane->walk.rows);
-        lane->slice_time = time;
+    uint64_t time = decoder->base.time;
+    if (time - decoder->slice_time > SLICE_NANOSECONDS) {
+        pmu_pt_end_slice(&decoder->walk.rows);
+        decoder->slice_time = time;
     }
-    lane->walk.rows.time = time;
+    decoder->walk.rows.time = time;
 }
 
 // An event that the path has yet to reach tells a time that has not come yet.
-static void read_clock(struct lane *lane)
+static void read_clock(struct decoder *decoder)
 {
-    const struct pmu_pt_walk *walk = &lane->walk;
+    const struct pmu_pt_walk *walk = &decoder->walk;
     if (!walk->pt->setup.is_timed)
-        lane->lane.time = PMU_UNTIMED;
+        decoder->base.time = PMU_UNTIMED;
     else if (!walk->packets.has_event || !walk->ip)
-        lane->lane.time = walk->packets.time;
+        decoder->base.time = walk->packets.time;
 }
 
-static void advance(struct pmu_lane *untyped, uint64_t until)
+static void advance(struct pmu_stream_decoder *base, uint64_t until)
 {
-    struct lane *lane = PMU_OWNER(untyped, struct lane, lane);
-    follow_thread(lane);
-    for (int i = 0; i < STEPS_A_TURN && !untyped->is_done && untyped->time <= until; i++) {
-        follow_time(lane);
-        int status = pmu_pt_step(&lane->walk);
+    struct decoder *decoder = PMU_OWNER(base, struct decoder, base);
+    follow_thread(decoder);
+    for (int i = 0; i < STEPS_A_TURN && !base->is_done && base->time <= until; i++) {
+        follow_time(decoder);
+        int status = pmu_pt_step(&decoder->walk);
         if (status == -pte_eos)
-            open_next_stretch(lane);
+            open_next_segment(decoder);
         else if (status < 0)
-            recover(lane);
-        read_clock(lane);
+            recover(decoder);
+        read_clock(decoder);
     }
 }
 
@@ -138,20 +138,20 @@ struct pmu_error *pmu_decode_pt(struct pmu_decoding *decoding)
         return NULL;
     }
     pt.events = (struct pmu_pt_events){decoding, &pt.code, pt.setup.is_timed, pt.setup.has_cycles};
-    pmu_decoding_hide_carrier(decoding, pt.setup.pmu_type);
-    size_t count = decoding->spool.streams.count;
-    PMU_AUTO_FREE struct lane *lanes = pmu_alloc(count, sizeof(*lanes));
+    pmu_decoding_hide_trace_event(decoding, pt.setup.pmu_type);
+    size_t count = decoding->raw.streams.count;
+    PMU_AUTO_FREE struct decoder *decoders = pmu_alloc(count, sizeof(*decoders));
     pmu_batch_reset(&decoding->batch, PMU_DECODED_COLUMNS);
     for (size_t i = 0; i < count; i++) {
-        lanes[i].walk = (struct pmu_pt_walk){&pt, {&pt.events, &decoding->spool.streams.at[i]}};
-        open_next_stretch(&lanes[i]);
-        read_clock(&lanes[i]);
+        decoders[i].walk = (struct pmu_pt_walk){&pt, {&pt.events, &decoding->raw.streams.at[i]}};
+        open_next_segment(&decoders[i]);
+        read_clock(&decoders[i]);
     }
-    struct pmu_error *error = pmu_decode_lanes(decoding, lanes, sizeof(*lanes), advance);
+    struct pmu_error *error = pmu_decode_streams(decoding, decoders, sizeof(*decoders), advance);
     report(&pt);
     for (size_t i = 0; i < count; i++) {
-        pmu_pt_rows_deinit(&lanes[i].walk.rows);
-        pmu_pt_packets_deinit(&lanes[i].walk.packets);
+        pmu_pt_rows_deinit(&decoders[i].walk.rows);
+        pmu_pt_packets_deinit(&decoders[i].walk.packets);
     }
     pmu_pt_events_deinit(&pt.events);
     pmu_pt_code_deinit(&pt.code);

@@ -78,15 +78,15 @@ static struct pmu_pt_block read_block(struct pmu_pt_code *code, struct pmu_pt_bl
     return block;
 }
 
-struct pmu_pt_block pmu_pt_block_at(struct pmu_pt_code *code, struct pmu_location place,
+struct pmu_pt_block pmu_pt_block_at(struct pmu_pt_code *code, struct pmu_location location,
                                     enum pmu_isa isa)
 {
-    struct pmu_pt_block_key key = {place.offset, place.module, isa};
+    struct pmu_pt_block_key key = {location.offset, location.module, isa};
     uint32_t id = pmu_set_intern(&code->keys, &key);
     if (id == code->blocks.count)
         pmu_vec_push(&code->blocks, read_block(code, key));
     if (!code->blocks.at[id].count)
-        code->modules.at[place.module].misses++;
+        code->modules.at[location.module].misses++;
     return code->blocks.at[id];
 }
 

@@ -21,8 +21,8 @@ struct pmu_pt_code {
 
 void pmu_pt_code_deinit(struct pmu_pt_code *code);
 
-// The block at a place. Without code it has no instructions, and the miss is counted.
-struct pmu_pt_block pmu_pt_block_at(struct pmu_pt_code *code, struct pmu_location place,
+// The block at a location. Without code it has no instructions, and the miss is counted.
+struct pmu_pt_block pmu_pt_block_at(struct pmu_pt_code *code, struct pmu_location location,
                                     enum pmu_isa isa);
 
 // How many of the block's instructions come before the one that is `distance` bytes into it;

@@ -229,7 +229,7 @@ static void count_to_event(struct pmu_pt_packets *packets, const struct pt_event
 
 // ---- Queries ----
 
-static int settle(struct pmu_pt_packets *packets, int status)
+static int finish_trace(struct pmu_pt_packets *packets, int status)
 {
     if (status < 0)
         return status;
@@ -252,7 +252,7 @@ int pmu_pt_peek(struct pmu_pt_packets *packets)
         if (!(packets->status & pts_event_pending))
             return packets->status & pts_eos ? -pte_eos : 0;
         uint64_t before = offset_of(packets);
-        int status = settle(packets, pt_qry_event(packets->query, event, sizeof(*event)));
+        int status = finish_trace(packets, pt_qry_event(packets->query, event, sizeof(*event)));
         if (status < 0)
             return status;
         if (event->status_update)
@@ -266,7 +266,7 @@ int pmu_pt_peek(struct pmu_pt_packets *packets)
 int pmu_pt_take_outcome(struct pmu_pt_packets *packets, bool *is_taken)
 {
     int taken = 0;
-    int status = settle(packets, pt_qry_cond_branch(packets->query, &taken));
+    int status = finish_trace(packets, pt_qry_cond_branch(packets->query, &taken));
     *is_taken = taken;
     if (status < 0)
         return status;
@@ -280,7 +280,7 @@ int pmu_pt_take_target(struct pmu_pt_packets *packets, uint64_t *target)
     int status = pt_qry_indirect_branch(packets->query, target);
     if (status < 0 || status & pts_ip_suppressed)
         *target = 0;
-    if (settle(packets, status) < 0)
+    if (finish_trace(packets, status) < 0)
         return status;
     count_to(packets, KIND(tip));
     // A target may be deferred until after the outcomes of later branches, and so comes too late.

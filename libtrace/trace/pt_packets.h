@@ -39,7 +39,7 @@ struct pmu_pt_packets {
 
 void pmu_pt_packets_deinit(struct pmu_pt_packets *packets);
 
-// Starts on a stretch. Call pmu_pt_synchronize() next.
+// Starts on a segment. Call pmu_pt_synchronize() next.
 void pmu_pt_packets_open(struct pmu_pt_packets *packets, struct pmu_pt_setup *setup,
                          struct pmu_span bytes, uint64_t reference);
 

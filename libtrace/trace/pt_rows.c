@@ -2,18 +2,18 @@
 
 enum {
     SLICE_BRANCHES = 4096,
-    SLICE_PASSES = 8 * SLICE_BRANCHES,
+    SLICE_INSN_RUNS = 8 * SLICE_BRANCHES,
     MOST_HELD = 256 * 1024, // rows and branches: more than the usual 16 KiB between PSBs can give
 };
 
 static const char *const event_names[PMU_PT_EVENTS] = {"pt-instructions", "pt-cycles",
                                                        "pt-branches", "pt-branch-stacks"};
 
-struct pmu_pt_pass {
+struct pmu_pt_insn_run {
     uint32_t first, count; // in the code's `insns`
 };
 
-struct pmu_pt_charge {
+struct pmu_pt_cycle_share {
     uint64_t cycles;
     pmu_id location;
 };
@@ -41,9 +41,9 @@ void pmu_pt_events_deinit(struct pmu_pt_events *events)
 void pmu_pt_rows_deinit(struct pmu_pt_rows *rows)
 {
     pmu_vec_deinit(&rows->branches);
-    pmu_vec_deinit(&rows->passes);
-    pmu_vec_deinit(&rows->uncharged);
-    pmu_vec_deinit(&rows->charges);
+    pmu_vec_deinit(&rows->insn_runs);
+    pmu_vec_deinit(&rows->awaiting_cycles);
+    pmu_vec_deinit(&rows->cycle_shares);
     pmu_batch_deinit(&rows->held);
 }
 
@@ -119,12 +119,12 @@ void pmu_pt_end_slice(struct pmu_pt_rows *rows)
 {
     struct pmu_pt_events *events = rows->events;
     pmu_vec_extend_to(&events->weights, events->decoding->run->catalog.locations.count);
-    pmu_each (pass, &rows->passes)
-        for (uint32_t i = 0; i < pass->count; i++)
-            weigh(events, events->code->insns.at[pass->first + i], 1);
+    pmu_each (run, &rows->insn_runs)
+        for (uint32_t i = 0; i < run->count; i++)
+            weigh(events, events->code->insns.at[run->first + i], 1);
     add_weighted_rows(rows, PMU_PT_INSTRUCTIONS);
-    pmu_each (charge, &rows->charges)
-        weigh(events, charge->location, charge->cycles);
+    pmu_each (share, &rows->cycle_shares)
+        weigh(events, share->location, share->cycles);
     add_weighted_rows(rows, PMU_PT_CYCLES);
     pmu_each (branch, &rows->branches)
         if (branch->flags >> PMU_BRANCH_TYPE_SHIFT != PMU_PT_INTERRUPT)
@@ -132,20 +132,20 @@ void pmu_pt_end_slice(struct pmu_pt_rows *rows)
     add_weighted_rows(rows, PMU_PT_BRANCHES);
     if (rows->branches.count)
         add_stack(rows);
-    rows->branches.count = rows->passes.count = rows->charges.count = 0;
+    rows->branches.count = rows->insn_runs.count = rows->cycle_shares.count = 0;
     rows->first_start = rows->range_start;
     if (rows->held.count + rows->held.branch_total >= MOST_HELD)
         pass_on(rows);
 }
 
-void pmu_pt_add_pass(struct pmu_pt_rows *rows, const struct pmu_pt_block *block, uint32_t count)
+void pmu_pt_add_insns(struct pmu_pt_rows *rows, const struct pmu_pt_block *block, uint32_t count)
 {
-    if (rows->passes.count >= SLICE_PASSES)
+    if (rows->insn_runs.count >= SLICE_INSN_RUNS)
         pmu_pt_end_slice(rows);
-    struct pmu_pt_pass pass = {block->first, count};
-    pmu_vec_push(&rows->passes, pass);
-    if (rows->events->has_cycles && count && rows->uncharged.count < SLICE_PASSES)
-        pmu_vec_push(&rows->uncharged, pass);
+    struct pmu_pt_insn_run run = {block->first, count};
+    pmu_vec_push(&rows->insn_runs, run);
+    if (rows->events->has_cycles && count && rows->awaiting_cycles.count < SLICE_INSN_RUNS)
+        pmu_vec_push(&rows->awaiting_cycles, run);
 }
 
 void pmu_pt_add_branch(struct pmu_pt_rows *rows, pmu_id from, pmu_id to, uint32_t cycles,
@@ -163,25 +163,25 @@ void pmu_pt_add_cycles(struct pmu_pt_rows *rows, pmu_id location, uint64_t cycle
     if (!cycles)
         return;
     uint64_t insns = 0;
-    pmu_each (pass, &rows->uncharged)
-        insns += pass->count;
+    pmu_each (run, &rows->awaiting_cycles)
+        insns += run->count;
     if (!insns) {
-        pmu_vec_push(&rows->charges, (struct pmu_pt_charge){cycles, location});
+        pmu_vec_push(&rows->cycle_shares, (struct pmu_pt_cycle_share){cycles, location});
         return;
     }
     uint64_t each = cycles / insns, rest = cycles % insns, carry = insns / 2;
-    pmu_each (pass, &rows->uncharged) {
-        for (uint32_t i = 0; i < pass->count; i++) {
+    pmu_each (run, &rows->awaiting_cycles) {
+        for (uint32_t i = 0; i < run->count; i++) {
             carry += rest;
             bool gets_more = carry >= insns;
             carry -= gets_more ? insns : 0;
             if (each + gets_more)
-                pmu_vec_push(&rows->charges,
-                             (struct pmu_pt_charge){each + gets_more,
-                                                    rows->events->code->insns.at[pass->first + i]});
+                pmu_vec_push(&rows->cycle_shares,
+                             (struct pmu_pt_cycle_share){
+                                 each + gets_more, rows->events->code->insns.at[run->first + i]});
         }
     }
-    rows->uncharged.count = 0;
+    rows->awaiting_cycles.count = 0;
 }
 
 void pmu_pt_start_range(struct pmu_pt_rows *rows, pmu_id start)
@@ -202,7 +202,7 @@ void pmu_pt_commit(struct pmu_pt_rows *rows)
 
 void pmu_pt_discard(struct pmu_pt_rows *rows)
 {
-    rows->branches.count = rows->passes.count = rows->charges.count = 0;
+    rows->branches.count = rows->insn_runs.count = rows->cycle_shares.count = 0;
     rows->range_start = rows->first_start = 0;
     pmu_batch_reset(&rows->held, PMU_PT_COLUMNS);
 }

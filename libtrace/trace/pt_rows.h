@@ -48,10 +48,11 @@ struct pmu_pt_rows {
 
     pmu_id first_start; // of the slice's oldest range
     PMU_VEC(struct pmu_pt_branch) branches;
-    PMU_VEC(struct pmu_pt_pass) passes;
-    PMU_VEC(struct pmu_pt_pass) uncharged; // since cycles were last added; they outlast a slice
-    PMU_VEC(struct pmu_pt_charge) charges;
-    // Samples wait here until the trace proves to be sound.
+    PMU_VEC(struct pmu_pt_insn_run) insn_runs;
+    PMU_VEC(struct pmu_pt_insn_run)
+    awaiting_cycles; // since cycles were last added; they outlast a slice
+    PMU_VEC(struct pmu_pt_cycle_share) cycle_shares;
+    // Samples wait here until the trace proves to be valid.
     struct pmu_batch held;
 };
 
@@ -59,7 +60,7 @@ void pmu_pt_events_deinit(struct pmu_pt_events *events);
 void pmu_pt_rows_deinit(struct pmu_pt_rows *rows);
 
 // The first `count` instructions of a block ran.
-void pmu_pt_add_pass(struct pmu_pt_rows *rows, const struct pmu_pt_block *block, uint32_t count);
+void pmu_pt_add_insns(struct pmu_pt_rows *rows, const struct pmu_pt_block *block, uint32_t count);
 // `to` is none if it is unknown.
 void pmu_pt_add_branch(struct pmu_pt_rows *rows, pmu_id from, pmu_id to, uint32_t cycles,
                        uint64_t flags);
@@ -68,9 +69,9 @@ void pmu_pt_add_branch(struct pmu_pt_rows *rows, pmu_id from, pmu_id to, uint32_
 void pmu_pt_add_cycles(struct pmu_pt_rows *rows, pmu_id location, uint64_t cycles);
 
 // The cycles of the instructions that have none yet will never be known.
-static inline void pmu_pt_forgo_cycles(struct pmu_pt_rows *rows)
+static inline void pmu_pt_leave_untimed(struct pmu_pt_rows *rows)
 {
-    rows->uncharged.count = 0;
+    rows->awaiting_cycles.count = 0;
 }
 
 void pmu_pt_end_slice(struct pmu_pt_rows *rows);

@@ -23,8 +23,8 @@ static pmu_id locate(const struct pmu_pt_walk *walk, uint64_t address)
 {
     if (!address)
         return 0;
-    struct pmu_location place = resolve(walk, address);
-    return pmu_set_intern(&walk->pt->decoding->run->catalog.locations, &place);
+    struct pmu_location location = resolve(walk, address);
+    return pmu_set_intern(&walk->pt->decoding->run->catalog.locations, &location);
 }
 
 // ---- Returns ----
@@ -45,21 +45,22 @@ static uint64_t pop_return(struct pmu_pt_walk *walk)
     return walk->returns.at[--walk->returns.top % PMU_PT_RETURN_STACK];
 }
 
-static void note_departure(struct pmu_pt_walk *walk, uint64_t to, uint64_t back_at)
+static void note_kernel_entry(struct pmu_pt_walk *walk, uint64_t to, uint64_t back_at)
 {
     if (is_kernel(to) && !is_kernel(back_at))
-        walk->departure = (struct pmu_pt_departure){back_at, walk->task->thread, walk->returns};
+        walk->kernel_entry =
+            (struct pmu_pt_kernel_entry){back_at, walk->task->thread, walk->returns};
 }
 
 // A thread that comes back to where it left is still inside the same calls.
-static void note_arrival(struct pmu_pt_walk *walk, uint64_t ip)
+static void note_return_from_kernel(struct pmu_pt_walk *walk, uint64_t ip)
 {
     if (!ip || is_kernel(ip) || walk->is_in_guest)
         return;
-    if (ip == walk->departure.ip && walk->task->thread == walk->departure.thread)
-        walk->returns = walk->departure.returns;
+    if (ip == walk->kernel_entry.ip && walk->task->thread == walk->kernel_entry.thread)
+        walk->returns = walk->kernel_entry.returns;
     else
-        walk->departure.ip = 0;
+        walk->kernel_entry.ip = 0;
 }
 
 // ---- The path ----
@@ -71,7 +72,7 @@ static void land(struct pmu_pt_walk *walk, uint64_t ip)
     walk->unconfirmed_blocks = 0;
     walk->is_range_stamped = false;
     walk->packets.cycles = 0;
-    pmu_pt_forgo_cycles(&walk->rows);
+    pmu_pt_leave_untimed(&walk->rows);
     pmu_pt_start_range(&walk->rows, 0);
 }
 
@@ -82,7 +83,7 @@ void pmu_pt_restart(struct pmu_pt_walk *walk, uint64_t ip)
     land(walk, ip);
 }
 
-static void charge_cycles(struct pmu_pt_walk *walk, pmu_id location)
+static void share_out_cycles(struct pmu_pt_walk *walk, pmu_id location)
 {
     pmu_pt_add_cycles(&walk->rows, location, walk->packets.cycles);
     walk->range_cycles += walk->packets.cycles;
@@ -122,7 +123,7 @@ static void resume_at(struct pmu_pt_walk *walk, uint64_t ip)
     walk->ip = ip;
     walk->is_range_stamped = false;
     walk->packets.cycles = 0;
-    pmu_pt_forgo_cycles(&walk->rows);
+    pmu_pt_leave_untimed(&walk->rows);
 }
 
 // ---- Events ----
@@ -163,8 +164,8 @@ static void take_interrupt(struct pmu_pt_walk *walk, const struct pt_event *even
         return;
     }
     pmu_id from = locate(walk, walk->ip);
-    charge_cycles(walk, from);
-    note_departure(walk, to, walk->ip);
+    share_out_cycles(walk, from);
+    note_kernel_entry(walk, to, walk->ip);
     branch(walk, from, to, PMU_PT_INTERRUPT, false);
 }
 
@@ -173,9 +174,9 @@ static void take_status(struct pmu_pt_walk *walk, const struct pt_event *event)
 {
     uint64_t offset = walk->packets.psb_offset;
     uint64_t ip = event_address(event);
-    if (offset > walk->sound_until && (ip || !walk->ip)) {
+    if (offset > walk->valid_until && (ip || !walk->ip)) {
         pmu_pt_commit(&walk->rows);
-        walk->sound_until = offset;
+        walk->valid_until = offset;
     }
     if (ip && !walk->ip)
         pmu_pt_restart(walk, ip);
@@ -193,7 +194,7 @@ static int take_event(struct pmu_pt_walk *walk, const struct pt_event *event)
         break;
     case ptev_async_disabled:
         if (walk->ip && walk->rows.range_start)
-            charge_cycles(walk, locate(walk, walk->ip));
+            share_out_cycles(walk, locate(walk, walk->ip));
         pause_at(walk, walk->ip);
         break;
     case ptev_async_branch:
@@ -201,7 +202,7 @@ static int take_event(struct pmu_pt_walk *walk, const struct pt_event *event)
         break;
     case ptev_overflow:
         walk->pt->overflows++;
-        walk->departure.ip = 0;
+        walk->kernel_entry.ip = 0;
         pmu_pt_restart(walk, event->ip_suppressed ? 0 : event->variant.overflow.ip);
         break;
     case ptev_exec_mode:
@@ -252,7 +253,7 @@ static void leave(struct pmu_pt_walk *walk, const struct exit *exit)
     const struct pt_event *event = &walk->packets.event;
     uint64_t to = event->ip_suppressed ? 0 : event->variant.disabled.ip;
     walk->packets.has_event = false;
-    charge_cycles(walk, exit->location);
+    share_out_cycles(walk, exit->location);
     if (exit->insn.kind == PMU_INSN_SYSCALL || to == exit->next) {
         pause_at(walk, exit->next);
         return;
@@ -291,9 +292,9 @@ static int follow(struct pmu_pt_walk *walk, const struct exit *exit)
     if (status < 0 || (is_near_return && !is_taken))
         return status < 0 ? status : -pte_bad_retcomp;
     walk->unconfirmed_blocks = 0;
-    charge_cycles(walk, exit->location);
+    share_out_cycles(walk, exit->location);
     walk->ip = exit->next;
-    note_departure(walk, to, exit->next);
+    note_kernel_entry(walk, to, exit->next);
     if (is_taken)
         branch(walk, exit->location, to, type_of(insn), packets->is_stamped);
     return 0;
@@ -346,7 +347,7 @@ static int take_block(struct pmu_pt_walk *walk)
     struct pmu_pt_block block =
         pmu_pt_block_at(code, resolve(walk, start), walk->is_32_bit ? PMU_ISA_X86 : PMU_ISA_X86_64);
     if (!is_kernel(start))
-        walk->departure.ip = 0;
+        walk->kernel_entry.ip = 0;
     if (!block.count) {
         pmu_pt_restart(walk, 0);
         return 0;
@@ -357,7 +358,7 @@ static int take_block(struct pmu_pt_walk *walk)
         pmu_pt_start_range(&walk->rows, code->insns.at[block.first]);
 
     uint32_t before = stop ? pmu_pt_insns_before(code, &block, stop - start) : PMU_NOT_FOUND;
-    pmu_pt_add_pass(&walk->rows, &block, PMU_MIN(before, block.count));
+    pmu_pt_add_insns(&walk->rows, &block, PMU_MIN(before, block.count));
     if (before != PMU_NOT_FOUND) {
         // It ran out of the addresses that are traced, or up to an event.
         walk->ip = walk->packets.event.type == ptev_disabled ? 0 : stop;
@@ -381,7 +382,7 @@ static int skip_branch(struct pmu_pt_walk *walk)
         status = pmu_pt_take_target(&walk->packets, &target);
     walk->pt->skipped_branches += status == 0;
     pmu_pt_restart(walk, target);
-    note_arrival(walk, target);
+    note_return_from_kernel(walk, target);
     return status;
 }
 

@@ -18,7 +18,7 @@ struct pmu_pt_returns {
 };
 
 // Where a thread last left its own code for the kernel, which may have to be passed over.
-struct pmu_pt_departure {
+struct pmu_pt_kernel_entry {
     uint64_t ip; // at which it should come back; 0 once it has
     pmu_id thread;
     struct pmu_pt_returns returns;
@@ -42,15 +42,15 @@ struct pmu_pt_walk {
     struct pmu_pt_rows rows;
     struct pmu_pt_packets packets;
     const struct pmu_task *task;
-    uint64_t sound_until; // the offset of the last PSB that the path agreed with
+    uint64_t valid_until; // the offset of the last PSB that the path agreed with
 
     uint64_t ip; // 0 while tracing is off or the path is lost
     bool is_32_bit;
     bool is_in_guest; // whose addresses mean nothing in the host's mappings
     bool is_in_transaction, has_aborted;
     struct pmu_pt_returns returns;
-    struct pmu_pt_departure departure;
-    uint32_t unconfirmed_blocks; // since the trace last had a say
+    struct pmu_pt_kernel_entry kernel_entry;
+    uint32_t unconfirmed_blocks; // since the trace last decided a branch
     bool is_range_stamped;       // the cycles at which the range began are known
     uint64_t range_cycles;
 };

@@ -18,7 +18,7 @@ void pmu_sideband_deinit(struct pmu_sideband *sideband)
 {
     pmu_vec_deinit(&sideband->info);
     pmu_spaces_deinit(&sideband->spaces);
-    pmu_scratch_deinit(&sideband->records);
+    pmu_spill_buffer_deinit(&sideband->records);
     pmu_map_deinit(&sideband->thread_of_cpu);
     pmu_map_deinit(&sideband->pid_of_tid);
 }
@@ -81,8 +81,8 @@ struct pmu_error *pmu_sideband_add(struct pmu_sideband *sideband, const struct p
         if (!pmu_spaces_follow(record->type) && !tells_thread(record->type))
             break;
         sideband->has_switches |= is_switch(record->type);
-        PMU_TRY(pmu_scratch_put(&sideband->records, pmu_span(record, sizeof(*record))));
-        return pmu_scratch_put(&sideband->records, record->body);
+        PMU_TRY(pmu_spill_buffer_put(&sideband->records, pmu_span(record, sizeof(*record))));
+        return pmu_spill_buffer_put(&sideband->records, record->body);
     }
     return NULL;
 }
@@ -109,7 +109,7 @@ struct pmu_error *pmu_sideband_seal(struct pmu_sideband *sideband)
     uint32_t *spaces = &sideband->spaces.space_count;
     pmu_each (thread, &sideband->run->catalog.threads)
         *spaces = PMU_MAX(*spaces, thread->space);
-    PMU_TRY(pmu_scratch_seal(&sideband->records));
+    PMU_TRY(pmu_spill_buffer_seal(&sideband->records));
     sideband->unplayed = pmu_cursor(sideband->records.bytes, false);
     look_ahead(sideband);
     return NULL;
@@ -151,7 +151,7 @@ void pmu_sideband_replay(struct pmu_sideband *sideband, uint64_t time)
         if (pmu_spaces_apply(&sideband->spaces, &record))
             follow_threads(sideband, &record);
         if (++sideband->replayed % RECORDS_BETWEEN_RELEASES == 0)
-            pmu_scratch_release(&sideband->records);
+            pmu_spill_buffer_release(&sideband->records);
         look_ahead(sideband);
     }
 }

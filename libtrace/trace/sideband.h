@@ -4,7 +4,7 @@
 
 #include "libtrace/kernel/attr.h"
 #include "libtrace/kernel/spaces.h"
-#include "libtrace/trace/spool.h"
+#include "libtrace/trace/raw_trace.h"
 
 // The time of what has no timestamps. It comes after every record.
 #define PMU_UNTIMED UINT64_MAX
@@ -26,7 +26,7 @@ struct pmu_sideband {
     uint64_t replayed;   // how many have been
     struct pmu_spaces spaces;
 
-    struct pmu_scratch records;
+    struct pmu_spill_buffer records;
     struct pmu_cursor unplayed;
     struct pmu_map thread_of_cpu, pid_of_tid;
     bool has_switches;

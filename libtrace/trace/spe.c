@@ -35,12 +35,12 @@ struct spe {
     uint64_t greatest_latency, greatest_count; // and how many records have it
 };
 
-struct lane {
-    struct pmu_lane lane;
+struct decoder {
+    struct pmu_stream_decoder base;
     struct spe *spe;
     const struct pmu_trace_stream *stream;
     uint64_t midr;
-    size_t next_stretch;
+    size_t next_segment;
     struct pmu_span rest;
     struct pmu_spe_record record, following; // the next two
     uint64_t following_size;                 // 0 if there is none
@@ -59,54 +59,55 @@ static uint64_t midr_of(const struct pmu_sideband *sideband, uint32_t cpu)
     return cpuid && pmu_parse_hex(pmu_span_of(cpuid), &midr) ? midr : 0;
 }
 
-static void read_following(struct lane *lane)
+static void read_following(struct decoder *decoder)
 {
-    struct pmu_decoding *decoding = lane->spe->decoding;
+    struct pmu_decoding *decoding = decoder->spe->decoding;
     for (;;) {
-        uint64_t skipped = 0, size = lane->rest.size;
-        bool is_read = pmu_spe_read(&lane->rest, &lane->following, &skipped);
+        uint64_t skipped = 0, size = decoder->rest.size;
+        bool is_read = pmu_spe_read(&decoder->rest, &decoder->following, &skipped);
         decoding->garbled_stretches += skipped > 0;
         decoding->garbled_bytes += skipped;
-        lane->following_size = is_read ? size - skipped - lane->rest.size : 0;
-        if (is_read || lane->next_stretch == lane->stream->stretches.count)
+        decoder->following_size = is_read ? size - skipped - decoder->rest.size : 0;
+        if (is_read || decoder->next_segment == decoder->stream->segments.count)
             return;
-        lane->rest =
-            pmu_stretch_bytes(&decoding->spool, &lane->stream->stretches.at[lane->next_stretch++]);
+        decoder->rest = pmu_segment_bytes(&decoding->raw,
+                                          &decoder->stream->segments.at[decoder->next_segment++]);
     }
 }
 
 // A record is garbled if its neighbours are in order of time and it does not lie between them.
 // Believing it would move threads and mappings on for good.
-static bool is_out_of_order(const struct lane *lane, uint64_t before)
+static bool is_out_of_order(const struct decoder *decoder, uint64_t before)
 {
-    uint64_t own = lane->record.parts[PMU_SPE_TIMESTAMP];
-    uint64_t after = lane->following.parts[PMU_SPE_TIMESTAMP];
-    return lane->following_size && own && after && before <= after && (own < before || own > after);
+    uint64_t own = decoder->record.parts[PMU_SPE_TIMESTAMP];
+    uint64_t after = decoder->following.parts[PMU_SPE_TIMESTAMP];
+    return decoder->following_size && own && after && before <= after &&
+           (own < before || own > after);
 }
 
-static void read_next(struct lane *lane)
+static void read_next(struct decoder *decoder)
 {
-    struct pmu_decoding *decoding = lane->spe->decoding;
-    uint64_t before = lane->record.parts[PMU_SPE_TIMESTAMP];
-    for (uint64_t size; (size = lane->following_size);) {
-        lane->record = lane->following;
-        read_following(lane);
-        if (!is_out_of_order(lane, before))
+    struct pmu_decoding *decoding = decoder->spe->decoding;
+    uint64_t before = decoder->record.parts[PMU_SPE_TIMESTAMP];
+    for (uint64_t size; (size = decoder->following_size);) {
+        decoder->record = decoder->following;
+        read_following(decoder);
+        if (!is_out_of_order(decoder, before))
             return;
         decoding->garbled_stretches++;
         decoding->garbled_bytes += size;
     }
-    lane->lane.is_done = true;
+    decoder->base.is_done = true;
 }
 
 // A record without a timestamp takes the time of the one before it.
-static void set_time(struct lane *lane)
+static void set_time(struct decoder *decoder)
 {
-    if (!lane->spe->is_timed)
-        lane->lane.time = PMU_UNTIMED;
-    else if (pmu_spe_has(&lane->record, PMU_SPE_TIMESTAMP))
-        lane->lane.time = pmu_clock_time(&lane->spe->decoding->sideband.clock,
-                                         lane->record.parts[PMU_SPE_TIMESTAMP]);
+    if (!decoder->spe->is_timed)
+        decoder->base.time = PMU_UNTIMED;
+    else if (pmu_spe_has(&decoder->record, PMU_SPE_TIMESTAMP))
+        decoder->base.time = pmu_clock_time(&decoder->spe->decoding->sideband.clock,
+                                            decoder->record.parts[PMU_SPE_TIMESTAMP]);
 }
 
 static pmu_id locate(struct pmu_spaces *spaces, const struct pmu_task *task,
@@ -146,26 +147,26 @@ static void note_latency(struct spe *spe, uint64_t latency)
     spe->greatest_count += latency == spe->greatest_latency;
 }
 
-static void add_sample(struct lane *lane)
+static void add_sample(struct decoder *decoder)
 {
-    struct spe *spe = lane->spe;
+    struct spe *spe = decoder->spe;
     struct pmu_sideband *sideband = &spe->decoding->sideband;
     struct pmu_batch *batch = &spe->decoding->batch;
-    const struct pmu_spe_record *record = &lane->record;
+    const struct pmu_spe_record *record = &decoder->record;
     uint32_t tid = pmu_spe_has(record, PMU_SPE_CONTEXT) ? (uint32_t)record->parts[PMU_SPE_CONTEXT]
                                                         : PMU_ABSENT;
-    const struct pmu_task *task = pmu_sideband_task(sideband, lane->stream, tid, spe->is_timed);
+    const struct pmu_task *task = pmu_sideband_task(sideband, decoder->stream, tid, spe->is_timed);
     spe->decoding->has_unknown_threads |= task->tid == PMU_ABSENT;
     note_latency(spe, record->parts[PMU_SPE_TOTAL_LATENCY]);
 
     size_t row =
-        pmu_add_decoded_row(batch, lane->stream, spe->event, task->thread, lane->lane.time);
+        pmu_add_decoded_row(batch, decoder->stream, spe->event, task->thread, decoder->base.time);
     batch->period[row] = spe->period;
     batch->flags[row] = pmu_spe_mode(record, PMU_SPE_INSTRUCTION) | PMU_SAMPLE_EXACT;
     batch->location[row] = locate(&sideband->spaces, task, record, PMU_SPE_INSTRUCTION);
     batch->data_address[row] = pmu_spe_address(record, PMU_SPE_DATA_ADDRESS);
     batch->physical_address[row] = pmu_spe_address(record, PMU_SPE_PHYSICAL_ADDRESS);
-    batch->data_source[row] = pmu_spe_data_source(record, lane->midr);
+    batch->data_source[row] = pmu_spe_data_source(record, decoder->midr);
     batch->latency[row] = record->parts[PMU_SPE_TOTAL_LATENCY];
     batch->insn_latency[row] = (uint32_t)record->parts[PMU_SPE_ISSUE_LATENCY];
     if (spe->wanted & PMU_FIELD(DATA_LOCATION))
@@ -180,13 +181,13 @@ static void add_sample(struct lane *lane)
         add_branch(spe->decoding, task, record, row);
 }
 
-static void advance(struct pmu_lane *untyped, uint64_t until)
+static void advance(struct pmu_stream_decoder *base, uint64_t until)
 {
-    struct lane *lane = PMU_OWNER(untyped, struct lane, lane);
-    for (int i = 0; i < RECORDS_A_TURN && !untyped->is_done && untyped->time <= until; i++) {
-        add_sample(lane);
-        read_next(lane);
-        set_time(lane);
+    struct decoder *decoder = PMU_OWNER(base, struct decoder, base);
+    for (int i = 0; i < RECORDS_A_TURN && !base->is_done && base->time <= until; i++) {
+        add_sample(decoder);
+        read_next(decoder);
+        set_time(decoder);
     }
 }
 
@@ -226,26 +227,26 @@ static void warn(const struct spe *spe)
 struct pmu_error *pmu_decode_spe(struct pmu_decoding *decoding)
 {
     const struct pmu_sideband *sideband = &decoding->sideband;
-    size_t count = decoding->spool.streams.count;
+    size_t count = decoding->raw.streams.count;
     struct spe spe = {decoding, .period = period_of(sideband),
                       .wanted = pmu_wants_decoded(decoding->sink->wants)};
-    PMU_AUTO_FREE struct lane *lanes = pmu_alloc(count, sizeof(*lanes));
+    PMU_AUTO_FREE struct decoder *decoders = pmu_alloc(count, sizeof(*decoders));
     for (size_t i = 0; i < count; i++) {
-        const struct pmu_trace_stream *stream = &decoding->spool.streams.at[i];
-        lanes[i] = (struct lane){.spe = &spe, stream, midr_of(sideband, stream->cpu)};
-        read_following(&lanes[i]);
-        read_next(&lanes[i]);
-        spe.is_timed |= sideband->clock.is_known && !lanes[i].lane.is_done &&
-                        pmu_spe_has(&lanes[i].record, PMU_SPE_TIMESTAMP);
+        const struct pmu_trace_stream *stream = &decoding->raw.streams.at[i];
+        decoders[i] = (struct decoder){.spe = &spe, stream, midr_of(sideband, stream->cpu)};
+        read_following(&decoders[i]);
+        read_next(&decoders[i]);
+        spe.is_timed |= sideband->clock.is_known && !decoders[i].base.is_done &&
+                        pmu_spe_has(&decoders[i].record, PMU_SPE_TIMESTAMP);
     }
     for (size_t i = 0; i < count; i++)
-        set_time(&lanes[i]);
-    pmu_decoding_hide_carrier(decoding, pmu_type_of(sideband));
+        set_time(&decoders[i]);
+    pmu_decoding_hide_trace_event(decoding, pmu_type_of(sideband));
     spe.event =
         pmu_decoding_add_event(decoding, "spe", SPE_FIELDS | (spe.is_timed ? PMU_FIELD(TIME) : 0),
                                PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE);
     pmu_batch_reset(&decoding->batch, PMU_DECODED_COLUMNS | SPE_FIELDS);
-    struct pmu_error *error = pmu_decode_lanes(decoding, lanes, sizeof(*lanes), advance);
+    struct pmu_error *error = pmu_decode_streams(decoding, decoders, sizeof(*decoders), advance);
     pmu_buffer_deinit(&spe.text);
     warn(&spe);
     return error;

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "libtrace/model/trace_findings.h"
-#include "libtrace/trace/earlier.h"
+#include "libtrace/trace/earlier_pass.h"
 
 static const struct kind {
     const char *name; // as PMU_FACT_TRACE has it
@@ -45,7 +45,7 @@ static void forget_run(struct stage *stage)
     struct pmu_decoding *decoding = PMU_TAKE(stage->decoding);
     if (!decoding)
         return;
-    pmu_spool_deinit(&decoding->spool);
+    pmu_raw_trace_deinit(&decoding->raw);
     pmu_sideband_deinit(&decoding->sideband);
     pmu_batch_deinit(&decoding->batch);
     pmu_batch_deinit(&decoding->part);
@@ -84,7 +84,7 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
         struct pmu_decoding *decoding = stage->decoding = PMU_NEW(struct pmu_decoding);
         decoding->run = run;
         decoding->sink = sink->next;
-        decoding->spool.swapped = swapped;
+        decoding->raw.swapped = swapped;
         pmu_sideband_init(&decoding->sideband, run, swapped);
     }
     return pmu_send_begin(sink->next, run);
@@ -106,7 +106,7 @@ static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run
     for (size_t i = 0; i < count && stage->kind.name; i++) {
         stage->has_pieces |= records[i].type == PMU_PERF_AUXTRACE;
         if (stage->decoding) {
-            PMU_TRY(pmu_spool_add(&stage->decoding->spool, &records[i]));
+            PMU_TRY(pmu_raw_trace_add(&stage->decoding->raw, &records[i]));
             PMU_TRY(pmu_sideband_add(&stage->decoding->sideband, &records[i]));
         }
     }
@@ -118,7 +118,7 @@ static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run
 static void note_damage(struct pmu_decoding *decoding, const char *title)
 {
     struct pmu_notes *findings = &decoding->findings;
-    uint64_t gaps = decoding->spool.gaps, garbled = decoding->garbled_stretches;
+    uint64_t gaps = decoding->raw.gaps, garbled = decoding->garbled_stretches;
     pmu_notes_add(findings, "trace_gaps", gaps);
     pmu_notes_add(findings, PMU_FACT_TRACE_GARBLED, garbled);
     pmu_notes_add(findings, "trace_bytes_skipped", decoding->garbled_bytes);
@@ -143,9 +143,9 @@ static void note_damage(struct pmu_decoding *decoding, const char *title)
 static struct pmu_error *decode(struct stage *stage, struct pmu_run *run)
 {
     struct pmu_decoding *decoding = stage->decoding;
-    PMU_TRY(pmu_spool_join(&decoding->spool));
+    PMU_TRY(pmu_raw_trace_join(&decoding->raw));
     PMU_TRY(pmu_sideband_seal(&decoding->sideband));
-    if (decoding->spool.streams.count)
+    if (decoding->raw.streams.count)
         PMU_TRY(stage->kind.decode(decoding));
     note_damage(decoding, stage->kind.title);
     pmu_findings_store(run, &decoding->findings);
@@ -172,9 +172,8 @@ static struct pmu_error *decode_if_due(struct stage *stage, struct pmu_run *run)
     // A run that was cut short may have the samples without the fact.
     bool is_decoded =
         pmu_run_fact(run, PMU_FACT_TRACE_SAMPLES) || pmu_has_decoded_events(&run->catalog);
-    bool is_due =
-        !is_decoded || (stage->kind.needs_code &&
-                        pmu_earlier_pass_is_outdone(&stage->earlier, decoding, stage->notes));
+    bool is_due = !is_decoded || (stage->kind.needs_code &&
+                                  pmu_should_decode_again(&stage->earlier, decoding, stage->notes));
     if (is_due && stage->has_pieces) {
         if (!pmu_run_fact(run, PMU_FACT_TRACE_FILTERED))
             return decode(stage, run);
@@ -201,7 +200,7 @@ static void explain_undecoded(const struct stage *stage)
                                       "again");
 }
 
-static struct pmu_error *settle(struct stage *stage, struct pmu_run *run)
+static struct pmu_error *finish_trace(struct stage *stage, struct pmu_run *run)
 {
     if (stage->decoding)
         PMU_TRY(decode_if_due(stage, run));
@@ -214,7 +213,7 @@ static struct pmu_error *settle(struct stage *stage, struct pmu_run *run)
 
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
-    PMU_TRY(settle(stage_of(sink), run));
+    PMU_TRY(finish_trace(stage_of(sink), run));
     forget_run(stage_of(sink));
     return pmu_send_end(sink->next, run);
 }

@@ -75,9 +75,8 @@ static void check_graph(const struct pmu_cfg *cfg)
     }
 }
 
-static void random_graphs_have_the_loops_of_the_definition(void **state)
+TEST(random_graphs_have_the_loops_of_the_definition)
 {
-    (void)state;
     uint64_t seed = 1;
     for (int i = 0; i < GRAPHS; i++) {
         PMU_AUTO(pmu_cfg_deinit) struct pmu_cfg cfg = random_graph(&seed);

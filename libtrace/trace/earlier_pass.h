@@ -6,7 +6,7 @@
 
 // A zeroed one is empty.
 struct pmu_earlier_pass {
-    struct pmu_scratch waiting;
+    struct pmu_spill_buffer waiting;
     PMU_VEC(bool) had_code; // by module
     struct pmu_batch whole, part;
 };
@@ -19,8 +19,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_earlier_pass_take(struct pmu_earlier_pass *
                                                        const struct pmu_batch *batch);
 
 // Whether decoding again may gain some code and lose none. Warns if it would do both.
-bool pmu_earlier_pass_is_outdone(const struct pmu_earlier_pass *earlier,
-                                 struct pmu_decoding *decoding, struct pmu_notes *notes);
+bool pmu_should_decode_again(const struct pmu_earlier_pass *earlier, struct pmu_decoding *decoding,
+                             struct pmu_notes *notes);
 
 // Sends on all that was kept.
 PMU_MUST_CHECK struct pmu_error *pmu_earlier_pass_send(struct pmu_earlier_pass *earlier,

@@ -6,7 +6,7 @@
 #include "libtrace/base/input.h"
 
 // A zeroed one is empty.
-struct pmu_scratch {
+struct pmu_spill_buffer {
     uint64_t size;
     struct pmu_buffer pending;
     bool has_file;
@@ -15,12 +15,12 @@ struct pmu_scratch {
     struct pmu_span bytes;   // once it is sealed
 };
 
-void pmu_scratch_deinit(struct pmu_scratch *scratch);
-PMU_MUST_CHECK struct pmu_error *pmu_scratch_put(struct pmu_scratch *scratch,
-                                                 struct pmu_span bytes);
+void pmu_spill_buffer_deinit(struct pmu_spill_buffer *buffer);
+PMU_MUST_CHECK struct pmu_error *pmu_spill_buffer_put(struct pmu_spill_buffer *buffer,
+                                                      struct pmu_span bytes);
 
 // Ends the writing, and sets `bytes`.
-PMU_MUST_CHECK struct pmu_error *pmu_scratch_seal(struct pmu_scratch *scratch);
+PMU_MUST_CHECK struct pmu_error *pmu_spill_buffer_seal(struct pmu_spill_buffer *buffer);
 
 // Gives back the memory of what has been read. It can still be read again.
-void pmu_scratch_release(struct pmu_scratch *scratch);
+void pmu_spill_buffer_release(struct pmu_spill_buffer *buffer);

@@ -1,18 +1,18 @@
-#include "libtrace/trace/earlier.h"
+#include "libtrace/trace/earlier_pass.h"
 
 #include "libtrace/model/trace_findings.h"
 #include "libtrace/stream/samples.h"
 #include "libtrace/trace/pt_rows.h"
 
 // What waits is a series of batches, each this and then its columns.
-struct heading {
+struct header {
     pmu_fields fields;
     size_t rows, branches;
 };
 
 void pmu_earlier_pass_deinit(struct pmu_earlier_pass *earlier)
 {
-    pmu_scratch_deinit(&earlier->waiting);
+    pmu_spill_buffer_deinit(&earlier->waiting);
     pmu_vec_deinit(&earlier->had_code);
     pmu_batch_deinit(&earlier->whole);
     pmu_batch_deinit(&earlier->part);
@@ -27,12 +27,12 @@ static struct pmu_error *keep(struct pmu_earlier_pass *earlier, const struct pmu
 {
     if (!batch->count)
         return NULL;
-    struct heading heading = {batch->fields & (PMU_CORE_FIELDS | PMU_PT_COLUMNS), batch->count,
-                              batch->branch_total};
-    PMU_TRY(pmu_scratch_put(&earlier->waiting, pmu_span(&heading, sizeof(heading))));
-    pmu_each_field (field, heading.fields)
-        PMU_TRY(pmu_scratch_put(&earlier->waiting, pmu_span(pmu_batch_column(batch, field),
-                                                            column_size(batch, field))));
+    struct header header = {batch->fields & (PMU_CORE_FIELDS | PMU_PT_COLUMNS), batch->count,
+                            batch->branch_total};
+    PMU_TRY(pmu_spill_buffer_put(&earlier->waiting, pmu_span(&header, sizeof(header))));
+    pmu_each_field (field, header.fields)
+        PMU_TRY(pmu_spill_buffer_put(&earlier->waiting, pmu_span(pmu_batch_column(batch, field),
+                                                                 column_size(batch, field))));
     return NULL;
 }
 
@@ -67,14 +67,14 @@ struct pmu_error *pmu_earlier_pass_take(struct pmu_earlier_pass *earlier,
     return pmu_send_samples(decoding->sink, decoding->run, pick(earlier, is_picked));
 }
 
-bool pmu_earlier_pass_is_outdone(const struct pmu_earlier_pass *earlier,
-                                 struct pmu_decoding *decoding, struct pmu_notes *notes)
+bool pmu_should_decode_again(const struct pmu_earlier_pass *earlier, struct pmu_decoding *decoding,
+                             struct pmu_notes *notes)
 {
     const struct pmu_catalog *catalog = &decoding->run->catalog;
     PMU_AUTO(pmu_pt_code_deinit) struct pmu_pt_code code = {decoding};
     // What did not fit may have been decoded with a file that nothing could prove wrong.
-    uint64_t misfits = 0;
-    pmu_run_fact_u64(decoding->run, PMU_FACT_TRACE_GARBLED, &misfits);
+    uint64_t garbled = 0;
+    pmu_run_fact_u64(decoding->run, PMU_FACT_TRACE_GARBLED, &garbled);
     bool gains = false, loses = false;
     for (pmu_id id = 1; id < catalog->modules.count && !gains; id++) {
         PMU_AUTO_FREE char *module = pmu_pt_describe_module(catalog, id);
@@ -82,7 +82,7 @@ bool pmu_earlier_pass_is_outdone(const struct pmu_earlier_pass *earlier,
         gains =
             !had_code && pmu_findings_mention(decoding->run, module) && pmu_pt_has_file(&code, id);
     }
-    for (pmu_id id = 1; id < earlier->had_code.count && (gains || misfits); id++) {
+    for (pmu_id id = 1; id < earlier->had_code.count && (gains || garbled); id++) {
         if (!earlier->had_code.at[id] || pmu_pt_has_file(&code, id))
             continue;
         PMU_AUTO_FREE char *module = pmu_pt_describe_module(catalog, id);
@@ -93,25 +93,25 @@ bool pmu_earlier_pass_is_outdone(const struct pmu_earlier_pass *earlier,
                            module);
         loses = true;
     }
-    return (gains || misfits) && !loses;
+    return (gains || garbled) && !loses;
 }
 
 struct pmu_error *pmu_earlier_pass_send(struct pmu_earlier_pass *earlier,
                                         struct pmu_decoding *decoding)
 {
     struct pmu_batch *batch = &decoding->batch;
-    PMU_TRY(pmu_scratch_seal(&earlier->waiting));
+    PMU_TRY(pmu_spill_buffer_seal(&earlier->waiting));
     for (struct pmu_cursor rest = pmu_cursor(earlier->waiting.bytes, false); rest.left;) {
-        struct heading heading;
-        pmu_read_into(&rest, &heading, sizeof(heading));
-        pmu_batch_reset(batch, heading.fields);
-        pmu_batch_reserve(batch, heading.rows, heading.branches);
-        batch->count = heading.rows;
-        batch->branch_total = heading.branches;
-        pmu_each_field (field, heading.fields)
+        struct header header;
+        pmu_read_into(&rest, &header, sizeof(header));
+        pmu_batch_reset(batch, header.fields);
+        pmu_batch_reserve(batch, header.rows, header.branches);
+        batch->count = header.rows;
+        batch->branch_total = header.branches;
+        pmu_each_field (field, header.fields)
             pmu_read_into(&rest, pmu_batch_column(batch, field), column_size(batch, field));
         PMU_TRY(pmu_decoding_send(decoding));
-        pmu_scratch_release(&earlier->waiting);
+        pmu_spill_buffer_release(&earlier->waiting);
     }
     return NULL;
 }
