@@ -71,8 +71,9 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(BUILD)/obj/%.o
 		{ cat $@.log; exit 1; }
 	@touch $@
 
-lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(FILES)))
+lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(FILES))) $(call objects,$(MAINS) $(SOURCES))
 	@tests/includes.sh
 	@clang-format --dry-run --Werror $(filter %.c %.h,$(FILES)) </dev/null
 	@$(if $(filter %.sh %/run,$(FILES)),shellcheck -x $(filter %.sh %/run,$(FILES)))
 	@$(if $(filter man/%,$(FILES)),mandoc -T lint -W warning $(filter man/%,$(FILES)))
+	@tests/cycles.sh $(call objects,$(MAINS) $(SOURCES))

@@ -40,10 +40,10 @@ static struct pmu_error *run(struct pmu_job *job, void *untyped)
     pmu_machine_init(&machine, settings->sysfs ? settings->sysfs : "/sys");
     settings->capture.machine = &machine;
     PMU_TRY(pmu_rec_settle(settings, job));
-    PMU_AUTO(pmu_rec_vendor_deinit) struct pmu_rec_vendor vendor = {0};
-    PMU_TRY(pmu_rec_vendor_init(&vendor, settings, &machine));
+    PMU_AUTO(pmu_rec_metric_tables_deinit) struct pmu_rec_metric_tables tables = {0};
+    PMU_TRY(pmu_rec_metric_tables_init(&tables, settings, &machine));
     if (!settings->is_listing)
-        PMU_TRY(pmu_rec_choose_events(settings, &vendor));
+        PMU_TRY(pmu_rec_choose_events(settings, &tables));
     return pmu_rec_is_recording(settings) ? pmu_rec_record(job, settings) : describe(job, settings);
 }
 

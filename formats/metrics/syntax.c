@@ -13,9 +13,7 @@ enum {
 
 struct reader {
     struct pmu_definitions *definitions;
-    const char *origin;
-    const void *file;
-    const struct pmu_list *section;
+    struct pmu_definition_source source;
     // What properties describe: one of these, or neither.
     struct pmu_metric *metric;
     struct pmu_cpu_model *cpu;
@@ -30,7 +28,7 @@ static struct pmu_error *fail_at(struct reader *reader, const char *at, struct p
 
 static void add_words(struct pmu_list *list, struct pmu_span words)
 {
-    for (struct pmu_span word; (word = pmu_span_take_word(&words)).size;)
+    pmu_each_word (word, words)
         pmu_list_add(list, word);
 }
 
@@ -38,19 +36,12 @@ static void add_words(struct pmu_list *list, struct pmu_span words)
 static const char *keep_prose(struct reader *reader, struct pmu_span words)
 {
     PMU_AUTO_BUFFER text = {0};
-    for (struct pmu_span word; (word = pmu_span_take_word(&words)).size;) {
+    pmu_each_word (word, words) {
         pmu_put(&text, text.count ? " " : "");
         pmu_put_span(&text, word);
     }
     return pmu_definitions_keep(reader->definitions, pmu_buffer_span(&text));
 }
-
-static struct pmu_definition definition_of(const struct reader *reader,
-                                           enum pmu_definition_kind kind)
-{
-    return (struct pmu_definition){kind, reader->section, reader->origin, reader->file};
-}
-
 static struct pmu_error *check_name(struct reader *reader, struct pmu_span name)
 {
     if (name.size == 0)
@@ -81,25 +72,12 @@ static struct pmu_error *read_equation(struct reader *reader, struct pmu_span te
         pmu_expr_parse(&reader->definitions->arena, formula, PMU_DIALECT_OWN, &expr, &fault);
     if (error)
         return fail_at(reader, formula.at + fault, error);
-    struct pmu_definition definition = definition_of(reader, kind);
-    definition.expr = expr;
-    definition.text = keep_prose(reader, formula);
-    pmu_add_definition(reader->definitions, name, definition);
+    struct pmu_definition definition = {kind, keep_prose(reader, formula), expr};
+    pmu_add_definition(reader->definitions, reader->source, name, definition);
     if (is_metric && name.at[0] != '#')
         reader->metric = pmu_define_metric(reader->definitions, name);
     return NULL;
 }
-
-static struct pmu_error *read_let(struct reader *reader, struct pmu_span text)
-{
-    return read_equation(reader, text, PMU_DEFINES_HELPER, false);
-}
-
-static struct pmu_error *read_shared(struct reader *reader, struct pmu_span text)
-{
-    return read_equation(reader, text, PMU_DEFINES_FORMULA, false);
-}
-
 static struct pmu_error *read_metric(struct reader *reader, struct pmu_span name)
 {
     PMU_TRY(check_name(reader, name));
@@ -118,35 +96,23 @@ static struct pmu_error *read_encoding(struct reader *reader, struct pmu_span te
     if (!identity.is_raw || identity.has_unknown_terms)
         return fail_at(reader, code.at,
                        pmu_fail("expected a code such as r01c2 or cpu/event=0xc2,umask=1/"));
-    struct pmu_definition definition = definition_of(reader, PMU_DEFINES_EVENT);
-    definition.encoding = identity.encoding;
-    definition.is_fixed = is_fixed;
-    for (struct pmu_span name; (name = pmu_span_take_word(&names)).size;) {
+    struct pmu_definition definition = {PMU_DEFINES_EVENT, .encoding = identity.encoding,
+                                        .is_fixed = is_fixed};
+    pmu_each_word (name, names) {
         if (!definition.text)
             definition.text = pmu_definitions_keep(reader->definitions, name);
-        pmu_add_definition(reader->definitions, name, definition);
+        pmu_add_definition(reader->definitions, reader->source, name, definition);
     }
     return NULL;
 }
-
-static struct pmu_error *read_event(struct reader *reader, struct pmu_span text)
-{
-    return read_encoding(reader, text, false);
-}
-
-static struct pmu_error *read_fixed(struct reader *reader, struct pmu_span text)
-{
-    return read_encoding(reader, text, true);
-}
-
 static struct pmu_error *read_alias(struct reader *reader, struct pmu_span names)
 {
-    struct pmu_definition definition = definition_of(reader, PMU_DEFINES_ALIAS);
+    struct pmu_definition definition = {PMU_DEFINES_ALIAS};
     definition.text = pmu_definitions_keep(reader->definitions, pmu_span_take_word(&names));
     if (pmu_span_trim(names).size == 0)
         return fail_at(reader, names.at, pmu_fail("expected a name and its other spellings"));
-    for (struct pmu_span name; (name = pmu_span_take_word(&names)).size;)
-        pmu_add_definition(reader->definitions, name, definition);
+    pmu_each_word (name, names)
+        pmu_add_definition(reader->definitions, reader->source, name, definition);
     return NULL;
 }
 
@@ -174,37 +140,39 @@ static struct pmu_error *read_section(struct reader *reader, struct pmu_span tex
     if (!pmu_span_ends(text, "]"))
         return fail_at(reader, text.at + text.size, pmu_fail("expected ']'"));
     struct pmu_span words = pmu_span_trim(pmu_span(text.at + 1, text.size - 2));
-    reader->section = NULL;
+    reader->source.section = NULL;
     if (pmu_span_is(words, "any"))
         return NULL;
     struct pmu_list *section = pmu_arena_alloc(&reader->definitions->arena, sizeof(*section));
     pmu_vec_push(&reader->definitions->sections, section);
     add_words(section, words);
-    reader->section = section;
+    reader->source.section = section;
     pmu_each (word, section)
         PMU_TRY(fail_at(reader, words.at, check_cpu_word(reader->definitions, *word)));
     return NULL;
 }
-
 static struct pmu_error *read_statement(struct reader *reader, struct pmu_span text)
 {
-    static const struct {
-        const char *keyword;
-        struct pmu_error *(*read)(struct reader *, struct pmu_span);
-    } statements[] = {
-        {"let", read_let},     {"shared", read_shared}, {"metric", read_metric},
-        {"event", read_event}, {"fixed", read_fixed},   {"alias", read_alias},
-        {"cpu", read_cpu},
-    };
     reader->metric = NULL;
     reader->cpu = NULL;
     if (pmu_span_starts(text, "["))
         return read_section(reader, text);
     struct pmu_span rest = text, keyword = pmu_span_take_word(&rest);
     rest = pmu_span_trim(rest);
-    for (size_t i = 0; i < PMU_COUNT_OF(statements) && !pmu_span_starts(rest, "="); i++)
-        if (pmu_span_is(keyword, statements[i].keyword))
-            return statements[i].read(reader, rest);
+    if (pmu_span_starts(rest, "=")) // a metric may be named like a keyword
+        keyword.size = 0;
+    if (pmu_span_is(keyword, "let"))
+        return read_equation(reader, rest, PMU_DEFINES_HELPER, false);
+    if (pmu_span_is(keyword, "shared"))
+        return read_equation(reader, rest, PMU_DEFINES_FORMULA, false);
+    if (pmu_span_is(keyword, "metric"))
+        return read_metric(reader, rest);
+    if (pmu_span_is_one_of(keyword, "event fixed"))
+        return read_encoding(reader, rest, pmu_span_is(keyword, "fixed"));
+    if (pmu_span_is(keyword, "alias"))
+        return read_alias(reader, rest);
+    if (pmu_span_is(keyword, "cpu"))
+        return read_cpu(reader, rest);
     return read_equation(reader, text, PMU_DEFINES_FORMULA, true);
 }
 
@@ -322,8 +290,7 @@ static struct pmu_span take_item(struct pmu_span *rest)
 // A '#' starts a comment, unless it starts the name of a constant that is being used or defined.
 static void blank_out_comments(char *text, size_t size)
 {
-    for (struct pmu_span rest = pmu_span(text, size), line; rest.size;) {
-        pmu_span_cut(rest, '\n', &line, &rest);
+    pmu_each_part (line, pmu_span(text, size), '\n') {
         bool is_quoted = false;
         for (size_t i = 0; i < line.size; i++) {
             is_quoted ^= line.at[i] == '"';
@@ -353,16 +320,10 @@ static struct pmu_error *locate_fault(const struct reader *reader, const char *t
     }
     return pmu_error_within(error, "line %zu, column %td", line, reader->fault - start + 1);
 }
-
-static struct reader reader_of(struct pmu_definitions *definitions, const char *origin)
-{
-    return (struct reader){definitions, origin, pmu_arena_alloc(&definitions->arena, 1)};
-}
-
 struct pmu_error *pmu_load_metric_text(struct pmu_definitions *definitions, const char *origin,
                                        struct pmu_span text)
 {
-    struct reader reader = reader_of(definitions, origin);
+    struct reader reader = {definitions, pmu_definition_source(definitions, origin)};
     PMU_AUTO_FREE char *copy = pmu_span_copy(text);
     const char *nul = memchr(copy, '\0', text.size);
     if (nul)
@@ -387,7 +348,7 @@ struct pmu_error *pmu_load_metric_text(struct pmu_definitions *definitions, cons
 struct pmu_error *pmu_load_formula(struct pmu_definitions *definitions, const char *text,
                                    const struct pmu_metric **metric)
 {
-    struct reader reader = reader_of(definitions, "-m");
+    struct reader reader = {definitions, pmu_definition_source(definitions, "-m")};
     struct pmu_error *error = read_equation(&reader, pmu_span_of(text), PMU_DEFINES_FORMULA, true);
     if (error || !reader.metric) {
         error = error ? error : fail_at(&reader, text, pmu_fail("a constant is given with --set"));

@@ -3,13 +3,12 @@
 #include <math.h>
 
 #include "formats/metrics/load.h"
-#include "libtrace/reports/metrics/topdown.h"
 
 #define NODE_PREFIX "tma_"
 
 struct loader {
     struct pmu_definitions *definitions;
-    const char *origin;
+    struct pmu_definition_source source;
     size_t loaded;
     bool has_tree;
 };
@@ -26,11 +25,9 @@ static const char *keep(struct loader *loader, const char *text)
 {
     return *text ? pmu_definitions_keep(loader->definitions, pmu_span_of(text)) : NULL;
 }
-
-static struct pmu_definition definition_of(const struct loader *loader,
-                                           enum pmu_definition_kind kind)
+static void define(struct loader *loader, const char *name, struct pmu_definition definition)
 {
-    return (struct pmu_definition){kind, .origin = loader->origin, .file = loader->origin};
+    pmu_add_definition(loader->definitions, loader->source, pmu_span_of(name), definition);
 }
 
 static struct pmu_error *parse(struct loader *loader, const char *name, const char *formula,
@@ -41,35 +38,14 @@ static struct pmu_error *parse(struct loader *loader, const char *name, const ch
                                              PMU_DIALECT_VENDOR, expr, &fault);
     return pmu_error_within(error, "the formula of %s: column %zu", name, fault + 1);
 }
-
-static void add_group(struct pmu_metric *metric, struct pmu_span group)
-{
-    PMU_AUTO_FREE char *name = pmu_span_copy(pmu_span_trim(group));
-    if (*name && !pmu_list_has_name(&metric->groups, name))
-        pmu_list_add(&metric->groups, pmu_span_of(name));
-}
-
 static void add_groups(struct pmu_metric *metric, const char *names)
 {
-    for (struct pmu_span rest = pmu_span_of(names), group; rest.size;) {
-        pmu_span_cut(rest, ';', &group, &rest);
-        add_group(metric, group);
+    pmu_each_part (group, pmu_span_of(names), ';') {
+        PMU_AUTO_FREE char *name = pmu_span_copy(pmu_span_trim(group));
+        if (*name && !pmu_list_has_name(&metric->groups, name))
+            pmu_list_add(&metric->groups, pmu_span_of(name));
     }
 }
-
-static struct pmu_metric *add_metric(struct loader *loader, const char *name, const char *formula,
-                                     const struct pmu_expr *expr, const char *unit)
-{
-    struct pmu_definition definition = definition_of(loader, PMU_DEFINES_FORMULA);
-    definition.expr = expr;
-    definition.text = keep(loader, formula);
-    pmu_add_definition(loader->definitions, pmu_span_of(name), definition);
-    struct pmu_metric *metric = pmu_define_metric(loader->definitions, pmu_span_of(name));
-    metric->unit = pmu_span_starts(pmu_span_of(unit), "percent") ? "%" : keep(loader, unit);
-    loader->loaded++;
-    return metric;
-}
-
 // perf's name for a node of the top-down tree.
 static const char *node_name(struct loader *loader, const char *name)
 {
@@ -93,14 +69,41 @@ static void add_to_tree(struct loader *loader, struct pmu_metric *node, const ch
     pmu_each (metric, &loader->definitions->metrics) {
         if (loader->has_tree)
             break;
-        if (pmu_list_has_name(&(*metric)->groups, PMU_TREE_GROUP)) {
+        if (pmu_list_has_name(&(*metric)->groups, PMU_TOPDOWN_GROUP)) {
             pmu_list_deinit(&(*metric)->groups);
             (*metric)->parent = NULL;
         }
     }
     loader->has_tree = true;
     node->parent = *parent ? node_name(loader, parent) : NULL;
-    add_groups(node, *parent ? PMU_TREE_GROUP : PMU_TREE_GROUP ";TopdownL1");
+    add_groups(node, *parent ? PMU_TOPDOWN_GROUP : PMU_TOPDOWN_GROUP ";TopdownL1");
+}
+
+// A metric in any vendor's form. A text that is not given is "".
+struct vendor_metric {
+    const char *name, *formula, *unit, *about;
+    const char *parent; // in the top-down tree
+    const struct pmu_expr *expr;
+};
+
+static bool is_node(const struct vendor_metric *given)
+{
+    return *given->parent || is_root_name(given->name);
+}
+
+static struct pmu_metric *add_metric(struct loader *loader, const struct vendor_metric *given)
+{
+    const char *name = is_node(given) ? node_name(loader, given->name) : given->name;
+    define(loader, name,
+           (struct pmu_definition){PMU_DEFINES_FORMULA, keep(loader, given->formula), given->expr});
+    struct pmu_metric *metric = pmu_define_metric(loader->definitions, pmu_span_of(name));
+    metric->unit =
+        pmu_span_starts(pmu_span_of(given->unit), "percent") ? "%" : keep(loader, given->unit);
+    metric->about = keep(loader, given->about);
+    if (is_node(given))
+        add_to_tree(loader, metric, given->parent);
+    loader->loaded++;
+    return metric;
 }
 
 // Finds `NAME > NUMBER` within a vendor's condition. NaN if it is not there.
@@ -137,9 +140,7 @@ static uint64_t number_of(const json_t *event, const char *key)
     struct pmu_span first, rest;
     uint64_t value = 0;
     pmu_span_cut(pmu_span_of(text_of(event, key)), ',', &first, &rest);
-    first = pmu_span_trim(first);
-    bool is_hex = pmu_span_take(&first, "0x") || pmu_span_take(&first, "0X");
-    return (is_hex ? pmu_parse_hex(first, &value) : pmu_parse_u64(first, &value)) ? value : 0;
+    return pmu_parse_number(pmu_span_trim(first), &value) ? value : 0;
 }
 
 static void load_event(struct loader *loader, const json_t *event)
@@ -151,8 +152,7 @@ static void load_event(struct loader *loader, const json_t *event)
     if (!is_of_core || (!*text_of(event, "EventCode") && !*text_of(event, "UMask")))
         return;
     uint64_t code = number_of(event, "EventCode");
-    struct pmu_definition definition = definition_of(loader, PMU_DEFINES_EVENT);
-    definition.text = keep(loader, name);
+    struct pmu_definition definition = {PMU_DEFINES_EVENT, keep(loader, name)};
     definition.encoding.config =
         (code & 0xff) | code >> 8 << 32 | number_of(event, "UMask") << 8 |
         number_of(event, "EdgeDetect") << 18 | number_of(event, "AnyThread") << 21 |
@@ -165,7 +165,7 @@ static void load_event(struct loader *loader, const json_t *event)
     const struct pmu_definition *known =
         pmu_look_up_name(loader->definitions, pmu_span_of(name)).newest;
     if (code != 0 || !pmu_is_defined_as(known, PMU_DEFINES_EVENT))
-        pmu_add_definition(loader->definitions, pmu_span_of(name), definition);
+        define(loader, name, definition);
 }
 
 // ---- Intel's metrics ----
@@ -207,7 +207,7 @@ static void replace_aliases(struct loader *loader, struct pmu_expr *expr, const 
 
 static void set_intel_node(struct loader *loader, struct pmu_metric *node, const json_t *metric)
 {
-    add_to_tree(loader, node, text_of(metric, "ParentCategory"));
+
     PMU_AUTO_FREE char *level =
         pmu_format("TopdownL%d", (int)json_integer_value(json_object_get(metric, "Level")));
     add_groups(node, level);
@@ -247,12 +247,15 @@ static struct pmu_error *load_intel_metric(struct loader *loader, const json_t *
               strstr(formula, "[0]") ? "unavailable(\"reads one uncore unit by itself\")" : formula,
               &expr));
     replace_aliases(loader, expr, json);
-    bool is_node = *text_of(json, "ParentCategory") || is_root_name(name);
     const char *readable = *text_of(json, "BaseFormula") ? text_of(json, "BaseFormula") : formula;
-    struct pmu_metric *metric = add_metric(loader, is_node ? node_name(loader, name) : name,
-                                           readable, expr, text_of(json, "UnitOfMeasure"));
-    metric->about = keep(loader, text_of(json, "BriefDescription"));
-    if (is_node)
+    struct vendor_metric given = {name,
+                                  readable,
+                                  text_of(json, "UnitOfMeasure"),
+                                  text_of(json, "BriefDescription"),
+                                  text_of(json, "ParentCategory"),
+                                  expr};
+    struct pmu_metric *metric = add_metric(loader, &given);
+    if (is_node(&given))
         set_intel_node(loader, metric, json);
     add_groups(metric, text_of(json, "MetricGroup"));
     return NULL;
@@ -273,12 +276,10 @@ static const char *split_scale(const char *text, double *scale)
 // perf puts a node into a group that is named after its parent. To be freed.
 static char *find_parent(const char *groups)
 {
-    for (struct pmu_span rest = pmu_span_of(groups), group; rest.size;) {
-        pmu_span_cut(rest, ';', &group, &rest);
+    pmu_each_part (group, pmu_span_of(groups), ';')
         if (pmu_span_starts(group, NODE_PREFIX) && pmu_span_ends(group, "_group") &&
             !pmu_span_starts(group, "tma_L"))
             return pmu_span_copy(pmu_span_head(group, group.size - strlen("_group")));
-    }
     return pmu_copy_string("");
 }
 
@@ -291,9 +292,7 @@ static struct pmu_error *load_perf_metric(struct loader *loader, const json_t *j
     if (strcmp(text_of(json, "Unit"), "cpu_atom") == 0)
         return NULL;
     // Other formulas of the file see the value before it is scaled.
-    struct pmu_definition helper = definition_of(loader, PMU_DEFINES_HELPER);
-    helper.expr = expr;
-    pmu_add_definition(loader->definitions, pmu_span_of(name), helper);
+    define(loader, name, (struct pmu_definition){PMU_DEFINES_HELPER, .expr = expr});
     double scale = 1;
     const char *unit = split_scale(text_of(json, "ScaleUnit"), &scale);
     if (scale != 1) {
@@ -303,14 +302,11 @@ static struct pmu_error *load_perf_metric(struct loader *loader, const json_t *j
         expr = scaled;
     }
     PMU_AUTO_FREE char *parent = find_parent(text_of(json, "MetricGroup"));
-    bool is_node = *parent || is_root_name(name);
-    struct pmu_metric *metric =
-        add_metric(loader, is_node ? node_name(loader, name) : name, formula, expr, unit);
-    metric->about = keep(loader, text_of(json, "BriefDescription"));
-    if (is_node) {
-        add_to_tree(loader, metric, parent);
+    struct vendor_metric given = {name,   formula, unit, text_of(json, "BriefDescription"),
+                                  parent, expr};
+    struct pmu_metric *metric = add_metric(loader, &given);
+    if (is_node(&given))
         set_threshold(loader, metric, text_of(json, "MetricThreshold"), name, scale);
-    }
     add_groups(metric, text_of(json, "MetricGroup"));
     return NULL;
 }
@@ -338,16 +334,14 @@ static void load_arm_events(struct loader *loader, json_t *events)
 {
     const char *name;
     json_t *event;
-    json_object_foreach(events, name, event)
-    {
-        struct pmu_definition definition = definition_of(loader, PMU_DEFINES_EVENT);
+    json_object_foreach (events, name, event) {
+        struct pmu_definition definition = {PMU_DEFINES_EVENT, .is_standard = true};
         if (!*name ||
             !pmu_parse_hex(pmu_span_of(text_of(event, "code")), &definition.encoding.config))
             continue;
         struct pmu_span usual = pmu_unalias(loader->definitions, NULL, pmu_span_of(name));
         definition.text = keep(loader, usual.at);
-        definition.is_standard = true;
-        pmu_add_definition(loader->definitions, usual, definition);
+        define(loader, usual.at, definition);
         loader->loaded++;
     }
 }
@@ -389,18 +383,18 @@ static struct pmu_error *load_arm_metric(struct loader *loader, const json_t *ro
     struct pmu_expr *expr = NULL;
     PMU_TRY(parse(loader, name, text_of(json, "formula"), &expr));
     make_names_events(expr);
-    const char *parent = find_arm_parent(root, name), *group_name;
-    bool is_node = *parent || is_root_name(name);
-    struct pmu_metric *metric = add_metric(loader, is_node ? node_name(loader, name) : name,
-                                           text_of(json, "formula"), expr, text_of(json, "units"));
+    struct vendor_metric given = {name,
+                                  text_of(json, "formula"),
+                                  text_of(json, "units"),
+                                  text_of(json, "description"),
+                                  find_arm_parent(root, name),
+                                  expr};
+    struct pmu_metric *metric = add_metric(loader, &given);
     metric->label = keep(loader, text_of(json, "title"));
-    metric->about = keep(loader, text_of(json, "description"));
-    if (is_node)
-        add_to_tree(loader, metric, parent);
+    const char *group_name;
     json_t *group;
-    json_object_foreach(json_object_get(json_object_get(root, "groups"), "metrics"), group_name,
-                        group)
-    {
+    json_object_foreach (json_object_get(json_object_get(root, "groups"), "metrics"), group_name,
+                         group) {
         if (has_text(json_object_get(group, "metrics"), name))
             add_groups(metric, group_name);
     }
@@ -415,8 +409,7 @@ static struct pmu_error *load_document(struct loader *loader, json_t *root)
     load_arm_events(loader, json_object_get(root, "events"));
     const char *name;
     json_t *metric;
-    json_object_foreach(json_object_get(root, "metrics"), name, metric)
-    {
+    json_object_foreach (json_object_get(root, "metrics"), name, metric) {
         if (*name)
             PMU_TRY(load_arm_metric(loader, root, name, metric));
     }
@@ -432,7 +425,8 @@ struct pmu_error *pmu_load_vendor_json(struct pmu_definitions *definitions, cons
     json_t *root = json_loadb(text.at, text.size, 0, &fault);
     if (!root)
         return pmu_fail("line %d, column %d: %s", fault.line, fault.column, fault.text);
-    struct pmu_error *error = load_document(&(struct loader){definitions, origin}, root);
+    struct pmu_error *error = load_document(
+        &(struct loader){definitions, pmu_definition_source(definitions, origin)}, root);
     json_decref(root);
     return error;
 }

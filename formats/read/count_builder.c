@@ -48,8 +48,8 @@ static double running_pct_of(const struct pmu_count_builder *builder, size_t lis
     return builder->held.at[builder->states.at[listing].first_count].running_pct;
 }
 
-// Where the group starts that `repeat` belongs to, given that its namesake at `earlier` is in the
-// group before. perf prints a group's metric beside its first event.
+// An event is listed at `earlier` and again at `repeat`, so a new group starts between the two.
+// perf prints a group's metric beside its first event, which tells where.
 static size_t start_of_group(const struct pmu_count_builder *builder, size_t earlier, size_t repeat)
 {
     for (size_t i = repeat; i > earlier; i--)
@@ -197,7 +197,7 @@ static void note_duration(struct pmu_count_builder *builder, const struct pmu_pa
 }
 
 // A CPU's counter is enabled for all of an interval, and perf divides a clock by the interval to
-// print the CPUs utilized. The parsed is the last one held.
+// print the CPUs utilized. `parsed` is the last count held.
 static double length_of_interval(const struct pmu_count_builder *builder,
                                  const struct pmu_parsed_count *parsed)
 {
@@ -264,12 +264,12 @@ void pmu_count_builder_set_seconds(struct pmu_count_builder *builder, const char
     pmu_run_set_fact(pmu_count_builder_run(builder), fact, "%s", pmu_buffer_text(&text));
 }
 
-void pmu_warn_of_foreign_input(struct pmu_run *run, const struct pmu_importer *kind)
+void pmu_warn_of_foreign_input(struct pmu_run *run, const char *kind)
 {
     pmu_run_warn(run,
                  "the log also holds input of the kind '%s', which is left out; give that as a "
                  "file of its own",
-                 kind->name);
+                 kind);
 }
 
 // When the first interval began. A series that was cut from the middle of a log began one interval

@@ -1,4 +1,5 @@
 // Builds one run from the counts of a log, and sends it on. A zeroed builder is empty.
+// The perf stat, likwid and table readers all feed one.
 #pragma once
 
 #include "formats/read/importer.h"
@@ -8,9 +9,9 @@
 
 // A count as a reader finds it, with texts where the model has ids.
 struct pmu_parsed_count {
-    struct pmu_count count; // but for its event and place
+    struct pmu_count count; // its `event` and `place` are not set
     struct pmu_span name, unit, place;
-    struct pmu_span pmu; // of a printed metric; an event's is in its name
+    struct pmu_span pmu; // the core type of a printed metric; an event has it in its name
     bool is_printed;
 };
 
@@ -21,7 +22,7 @@ struct pmu_log_event {
     pmu_id name, unit, pmu; // strings
     uint32_t is_printed;
     pmu_id beside;   // for a printed metric, the name of the event before it
-    uint32_t repeat; // how many like it come before it, at one time and place
+    uint32_t repeat; // how often the same event came before, at this time and place
 };
 
 struct pmu_log_event_state {
@@ -45,15 +46,15 @@ struct pmu_count_builder {
     uint64_t time, intervals;
     double first_length; // of the first interval in nanoseconds, if its rows tell
     bool is_from_start;  // something in the log says that no interval came before
-    bool is_of_table;    // whose rows may have been filtered, so a long first interval is suspect
-    double duration;     // the total of perf's duration_time event
+    bool is_of_table; // a table's rows may have been filtered, so a long first interval is suspect
+    double duration;  // the total of perf's duration_time event
     uint64_t last_duration_at; // the interval that last added to it, plus one
     bool has_begun;
 };
 
 void pmu_count_builder_deinit(struct pmu_count_builder *builder);
 
-// For its facts, tags and warnings.
+// The run being built, for setting its facts, tags and warnings.
 struct pmu_run *pmu_count_builder_run(struct pmu_count_builder *builder);
 
 // Copies the facts, tags and warnings of another run.
@@ -70,7 +71,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_count_builder_add(struct pmu_count_builder 
                                                        struct pmu_sink *sink,
                                                        const struct pmu_parsed_count *parsed);
 
-// The parsed that a held count came from.
+// A held count as it was added.
 struct pmu_parsed_count pmu_count_builder_get(const struct pmu_count_builder *builder,
                                               size_t position);
 
@@ -82,7 +83,7 @@ void pmu_count_builder_set_seconds(struct pmu_count_builder *builder, const char
                                    double seconds);
 
 // Says that the log also holds input of that kind.
-void pmu_warn_of_foreign_input(struct pmu_run *run, const struct pmu_importer *kind);
+void pmu_warn_of_foreign_input(struct pmu_run *run, const char *kind);
 
 // Sends the rest of the run, if it has a count or an elapsed time, and empties the builder.
 PMU_MUST_CHECK struct pmu_error *pmu_count_builder_end(struct pmu_count_builder *builder,

@@ -38,10 +38,10 @@ bool pmu_is_known_event(struct pmu_span name)
 // libpfm has "skl::INST_RETIRED"; C++ has "std::sort".
 static bool is_scoped_symbol(struct pmu_span name)
 {
-    const char *scope = memmem(name.at, name.size, "::", 2);
-    struct pmu_span rest = scope ? pmu_span_after(name, (size_t)(scope - name.at) + 2) : name;
-    return scope && (rest.size < 2 || !isupper((unsigned char)rest.at[0]) ||
-                     islower((unsigned char)rest.at[1]));
+    struct pmu_span scope, rest;
+    return pmu_span_cut_text(name, "::", &scope, &rest) &&
+           (rest.size < 2 || !isupper((unsigned char)rest.at[0]) ||
+            islower((unsigned char)rest.at[1]));
 }
 
 // What perf script prints after a pid: an address, or the lack of a page size.

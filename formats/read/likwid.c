@@ -61,23 +61,16 @@ static void split(struct pmu_span line, cell_vec *cells)
 {
     char separator = pmu_span_take(&line, "|") ? '|' : ',';
     cells->count = 0;
-    while (line.size) {
-        struct pmu_span cell;
-        pmu_span_cut(line, separator, &cell, &line);
+    pmu_each_part (cell, line, separator)
         pmu_vec_push(cells, pmu_span_trim(cell));
-    }
     while (cells->count && !cells->at[cells->count - 1].size)
         cells->count--;
 }
 
 static bool parse_cpu(struct pmu_span heading, uint32_t *cpu)
 {
-    uint64_t number = 0;
-    if (!pmu_is_among(pmu_span_take_word(&heading), "HWThread Core") ||
-        !pmu_parse_u64(pmu_span_trim(heading), &number) || number >= PMU_ABSENT)
-        return false;
-    *cpu = (uint32_t)number;
-    return true;
+    return pmu_is_among(pmu_span_take_word(&heading), "HWThread Core") &&
+           pmu_parse_u32(pmu_span_trim(heading), cpu);
 }
 
 static enum table_kind table_headed_by(const cell_vec *cells)
@@ -192,8 +185,7 @@ static struct pmu_error *read_values(struct report *report, struct pmu_span name
     pmu_put_span(&full_name, name);
     if (pmu_span_cut(counter, ':', &counter, &options))
         pmu_putf(&full_name, ":%.*s", PMU_SPAN_ARGS(options));
-    bool is_box =
-        counter.size && !pmu_span_starts(counter, "PMC") && !pmu_span_starts(counter, "FIXC");
+    bool is_box = counter.size && !pmu_span_is_one_of(counter, "PMC* FIXC*");
     for (size_t i = 0; i < (report->is_summary ? 1 : report->columns.count); i++) {
         struct pmu_parsed_count parsed = PMU_BLANK_COUNT;
         PMU_TRY(parse_value(report, values[i], &parsed.count));
@@ -242,11 +234,10 @@ static struct pmu_error *read_row(struct report *report, struct pmu_span line)
 static struct pmu_error *read_title(struct report *report, struct pmu_span line)
 {
     bool is_csv = pmu_span_take(&line, "TABLE,");
-    const char *found = line.size ? memmem(line.at, line.size, "Group ", strlen("Group ")) : NULL;
-    struct pmu_span region = found ? pmu_span_head(line, (size_t)(found - line.at)) : line;
-    struct pmu_span number, group = pmu_span_after(line, region.size + strlen("Group "));
+    struct pmu_span region, number, group;
+    bool has_group = pmu_span_cut_text(line, "Group ", &region, &group);
     bool has_region =
-        pmu_span_take(&region, "Region: ") || (found && pmu_span_take(&region, "Region "));
+        pmu_span_take(&region, "Region: ") || (has_group && pmu_span_take(&region, "Region "));
     if (!pmu_span_cut(group, is_csv ? ',' : ':', &number, &group) ? !has_region
                                                                   : region.size && !has_region)
         return NULL;
@@ -294,9 +285,9 @@ static struct pmu_error *read_line(struct report *report, struct pmu_span line)
         report->has_bars = has_bars;
         return read_table_header(report, table);
     }
-    bool is_row = report->has_bars ? has_bars
-                                   : report->cells.count > 1 && !pmu_span_starts(line, "TABLE,") &&
-                                         !pmu_span_starts(line, "STRUCT,");
+    bool is_row = report->has_bars
+                      ? has_bars
+                      : report->cells.count > 1 && !pmu_span_is_one_of(line, "TABLE,* STRUCT,*");
     if (report->table != NO_TABLE && is_row)
         return read_row(report, line);
     struct pmu_decimal number;
@@ -305,13 +296,14 @@ static struct pmu_error *read_line(struct report *report, struct pmu_span line)
         pmu_run_warn(report->builder.run, "line %" PRIu64 " is a row without a table",
                      report->line_number);
     if (pmu_span_contains(line, PMU_STAT_HEADER))
-        pmu_warn_of_foreign_input(pmu_count_builder_run(&report->builder), &pmu_stat_importer);
+        pmu_warn_of_foreign_input(pmu_count_builder_run(&report->builder), PMU_STAT_KIND);
     report->table = NO_TABLE;
     return read_banner(report, line);
 }
 
-// Also undoes what a spreadsheet does to CSV: quotes, another separator, and decimal commas.
-static struct pmu_span bare(struct pmu_span line, struct pmu_buffer *scratch)
+// Removes colours and mail quoting. Also undoes what a spreadsheet does to CSV: quotes, another
+// separator, and decimal commas.
+static struct pmu_span normalize(struct pmu_span line, struct pmu_buffer *scratch)
 {
     line = pmu_span_trim(pmu_plain_text(line, scratch));
     while (pmu_span_take(&line, ">"))
@@ -341,7 +333,7 @@ static struct pmu_error *read_lines(struct report *report)
         if (!line.text.at)
             return NULL;
         report->line_number = line.number;
-        PMU_TRY(read_line(report, bare(line.text, &scratch)));
+        PMU_TRY(read_line(report, normalize(line.text, &scratch)));
     }
 }
 
@@ -359,13 +351,11 @@ static enum pmu_likeness recognize(struct pmu_span head)
 {
     PMU_AUTO_BUFFER scratch = {0};
     PMU_AUTO(pmu_free_at) cell_vec cells = {0};
-    while (head.size) {
-        struct pmu_span line;
+    pmu_each_part (line, head, '\n') {
         uint32_t cpu = 0;
-        pmu_span_cut(head, '\n', &line, &head);
         if (!pmu_span_contains(line, "Event") && !pmu_span_contains(line, "Metric"))
             continue;
-        split(bare(line, &scratch), &cells);
+        split(normalize(line, &scratch), &cells);
         if (table_headed_by(&cells) != NO_TABLE &&
             (pmu_span_is(cells.at[1], "Counter") || parse_cpu(cells.at[1], &cpu)))
             return PMU_CERTAIN;

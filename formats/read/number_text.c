@@ -1,7 +1,6 @@
 #include "formats/read/number_text.h"
 
 #include <math.h>
-#include <strings.h>
 
 #include "formats/utf8.h"
 
@@ -185,28 +184,4 @@ bool pmu_nanoseconds_of(struct pmu_decimal seconds, uint64_t *nanoseconds)
         return false;
     *nanoseconds = scaled.exponent ? (uint64_t)value : (uint64_t)scaled.digits;
     return true;
-}
-
-bool pmu_is_digits(struct pmu_span text)
-{
-    for (size_t i = 0; i < text.size; i++)
-        if (!pmu_is_digit(text.at[i]))
-            return false;
-    return text.size;
-}
-
-bool pmu_span_is_like(struct pmu_span text, const char *word)
-{
-    return text.size == strlen(word) && (!text.size || strncasecmp(text.at, word, text.size) == 0);
-}
-
-bool pmu_is_among(struct pmu_span text, const char *words)
-{
-    while (*words) {
-        const char *end = strchrnul(words, ' ');
-        if ((size_t)(end - words) == text.size && strncasecmp(words, text.at, text.size) == 0)
-            return true;
-        words = *end ? end + 1 : end;
-    }
-    return false;
 }

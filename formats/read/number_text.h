@@ -32,11 +32,3 @@ bool pmu_parse_absence(struct pmu_span text, uint32_t *status);
 
 // False if `seconds` is negative or too many.
 bool pmu_nanoseconds_of(struct pmu_decimal seconds, uint64_t *nanoseconds);
-
-bool pmu_is_digits(struct pmu_span text);
-
-// Ignores the case of ASCII letters.
-bool pmu_span_is_like(struct pmu_span text, const char *word);
-
-// Whether `text` is like one of the words of a list that has single blanks between them.
-bool pmu_is_among(struct pmu_span text, const char *words);

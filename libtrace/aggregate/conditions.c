@@ -1,6 +1,6 @@
 #include "libtrace/aggregate/conditions.h"
 
-#include <strings.h>
+#include "libtrace/model/event_name.h"
 
 enum {
     MOST_REMEMBERED = 64 * 1024,
@@ -40,34 +40,24 @@ bool pmu_filter_names_tag(const struct pmu_filter *filter, const char *key)
     }
     return false;
 }
-
-static bool is_same_word(struct pmu_span a, const char *b)
+static bool is_named(struct pmu_span name, const char *item)
 {
-    return a.size == strlen(b) && strncasecmp(a.at, b, a.size) == 0;
-}
-
-static struct pmu_span without_modifiers(struct pmu_span name)
-{
-    const char *colon = memrchr(name.at, ':', name.size);
-    if (!colon)
-        return name;
-    struct pmu_span bare = pmu_span_head(name, (size_t)(colon - name.at));
-    return strspn(colon + 1, "ukhIGHpPSDWeb") >= name.size - bare.size - 1 ? bare : name;
+    pmu_take_event_modifiers(&name, "ukhIGHpPSDWeb");
+    return pmu_span_is_like(name, item);
 }
 
 bool pmu_event_name_matches(const char *item, const char *name)
 {
-    struct pmu_span whole = pmu_span_of(name), pmu, terms, modifiers;
-    if (is_same_word(whole, item) || is_same_word(without_modifiers(whole), item))
+    struct pmu_span whole = pmu_span_of(name);
+    struct pmu_slashed_event parts;
+    if (pmu_span_is_like(whole, item) || is_named(whole, item))
         return true;
-    if (!pmu_span_cut(whole, '/', &pmu, &terms) || !pmu_span_cut(terms, '/', &terms, &modifiers))
+    if (!pmu_cut_event_at_slashes(whole, &parts) || !parts.is_closed)
         return false;
-    struct pmu_span closed = pmu_span_head(whole, whole.size - modifiers.size), first_term, rest;
-    pmu_span_cut(terms, ',', &first_term, &rest);
     // cpu/cycles,period=1/u is also cpu/cycles,period=1/ and cycles; cycles/period=1/ is cycles.
-    bool starts_with_name = !pmu_span_contains(first_term, "=");
-    return is_same_word(closed, item) ||
-           is_same_word(starts_with_name ? without_modifiers(first_term) : pmu, item);
+    struct pmu_span first_term = pmu_take_event_term(&parts.terms);
+    return pmu_span_is_like(pmu_span_head(whole, whole.size - parts.modifiers.size), item) ||
+           is_named(pmu_span_contains(first_term, "=") ? parts.head : first_term, item);
 }
 
 static bool is_numeric(enum pmu_filter_key kind)

@@ -1,6 +1,7 @@
 #include "libtrace/base/span.h"
 
 #include <math.h>
+#include <strings.h>
 
 #include "libtrace/base/memory.h"
 
@@ -11,17 +12,21 @@ bool pmu_span_take(struct pmu_span *span, const char *prefix)
     *span = pmu_span_after(*span, strlen(prefix));
     return true;
 }
-
-bool pmu_span_contains(struct pmu_span span, const char *text)
+// On a line of text this is several times quicker than memmem, which first builds a table.
+static const char *find(struct pmu_span span, const char *text)
 {
-    // On a line of text this is several times quicker than memmem, which first builds a table.
     for (const char *first; span.size && (first = memchr(span.at, text[0], span.size));) {
         span = pmu_span_after(span, (size_t)(first - span.at));
         if (pmu_span_starts(span, text))
-            return true;
+            return first;
         span = pmu_span_after(span, 1);
     }
-    return text[0] == '\0';
+    return NULL;
+}
+
+bool pmu_span_contains(struct pmu_span span, const char *text)
+{
+    return !*text || find(span, text);
 }
 
 static struct pmu_span trim_start(struct pmu_span span)
@@ -48,15 +53,78 @@ struct pmu_span pmu_span_take_word(struct pmu_span *rest)
     *rest = pmu_span_after(text, size);
     return pmu_span_head(text, size);
 }
+static bool cut_at(struct pmu_span span, const char *found, size_t found_size,
+                   struct pmu_span *before, struct pmu_span *after)
+{
+    size_t size = found ? (size_t)(found - span.at) : span.size;
+    *before = pmu_span_head(span, size);
+    *after = pmu_span_after(span, size + found_size);
+    return found;
+}
 
 bool pmu_span_cut(struct pmu_span span, char separator, struct pmu_span *before,
                   struct pmu_span *after)
 {
-    const char *found = span.size ? memchr(span.at, separator, span.size) : NULL;
-    size_t size = found ? (size_t)(found - span.at) : span.size;
-    *before = pmu_span_head(span, size);
-    *after = pmu_span_after(span, size + 1);
-    return found;
+    return cut_at(span, span.size ? memchr(span.at, separator, span.size) : NULL, 1, before, after);
+}
+
+bool pmu_span_cut_last(struct pmu_span span, char separator, struct pmu_span *before,
+                       struct pmu_span *after)
+{
+    return cut_at(span, span.size ? memrchr(span.at, separator, span.size) : NULL, 1, before,
+                  after);
+}
+
+bool pmu_span_cut_text(struct pmu_span span, const char *text, struct pmu_span *before,
+                       struct pmu_span *after)
+{
+    return cut_at(span, find(span, text), strlen(text), before, after);
+}
+
+struct pmu_span pmu_span_leading(struct pmu_span span, const char *characters)
+{
+    size_t size = 0;
+    while (size < span.size && span.at[size] && strchr(characters, span.at[size]))
+        size++;
+    return pmu_span_head(span, size);
+}
+
+bool pmu_is_digits(struct pmu_span text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (!pmu_is_digit(text.at[i]))
+            return false;
+    return text.size;
+}
+
+bool pmu_span_is_like(struct pmu_span text, const char *word)
+{
+    return text.size == strlen(word) && (!text.size || strncasecmp(text.at, word, text.size) == 0);
+}
+
+static bool is_in_list(struct pmu_span text, const char *words,
+                       int (*compare)(const char *, const char *, size_t))
+{
+    while (*words) {
+        const char *end = strchrnul(words, ' ');
+        bool is_prefix = end[-1] == '*';
+        size_t size = (size_t)(end - words) - is_prefix;
+        if ((is_prefix ? size <= text.size : size == text.size) &&
+            compare(words, text.at, size) == 0)
+            return true;
+        words = *end ? end + 1 : end;
+    }
+    return false;
+}
+
+bool pmu_span_is_one_of(struct pmu_span text, const char *words)
+{
+    return is_in_list(text, words, strncmp);
+}
+
+bool pmu_is_among(struct pmu_span text, const char *words)
+{
+    return is_in_list(text, words, strncasecmp);
 }
 
 struct pmu_span pmu_base_name(struct pmu_span path)
@@ -105,6 +173,19 @@ bool pmu_parse_hex(struct pmu_span digits, uint64_t *value)
     if (pmu_span_starts(digits, "0x") || pmu_span_starts(digits, "0X"))
         digits = pmu_span_after(digits, 2);
     return parse_in_base(digits, 16, value);
+}
+bool pmu_parse_number(struct pmu_span text, uint64_t *value)
+{
+    return pmu_is_among(text, "0x*") ? pmu_parse_hex(text, value) : pmu_parse_u64(text, value);
+}
+
+bool pmu_parse_u32(struct pmu_span digits, uint32_t *value)
+{
+    uint64_t wide = 0;
+    if (!pmu_parse_u64(digits, &wide) || wide >= UINT32_MAX)
+        return false;
+    *value = (uint32_t)wide;
+    return true;
 }
 
 bool pmu_parse_real(struct pmu_span text, double *value)

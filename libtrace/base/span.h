@@ -36,6 +36,12 @@ static inline struct pmu_span pmu_span_after(struct pmu_span span, size_t size)
     return skipped ? pmu_span(span.at + skipped, span.size - skipped) : span;
 }
 
+// From the start of `first` to the end of `last`, which are parts of one text.
+static inline struct pmu_span pmu_span_join(struct pmu_span first, struct pmu_span last)
+{
+    return pmu_span(first.at, (size_t)(last.at - first.at) + last.size);
+}
+
 static inline bool pmu_span_equal(struct pmu_span a, struct pmu_span b)
 {
     return a.size == b.size && (a.size == 0 || memcmp(a.at, b.at, a.size) == 0);
@@ -79,6 +85,36 @@ struct pmu_span pmu_span_take_word(struct pmu_span *rest);
 bool pmu_span_cut(struct pmu_span span, char separator, struct pmu_span *before,
                   struct pmu_span *after);
 
+// The same at the last `separator`.
+bool pmu_span_cut_last(struct pmu_span span, char separator, struct pmu_span *before,
+                       struct pmu_span *after);
+// The same at the first `text`.
+bool pmu_span_cut_text(struct pmu_span span, const char *text, struct pmu_span *before,
+                       struct pmu_span *after);
+
+// Loops over the parts of `text` between separators, such as its lines.
+#define pmu_each_part(part, text, separator)         \
+    for (struct pmu_span part, part##_rest = (text); \
+         part##_rest.size && (pmu_span_cut(part##_rest, separator, &(part), &part##_rest), true);)
+
+#define pmu_each_word(word, text)                    \
+    for (struct pmu_span word, word##_rest = (text); \
+         ((word) = pmu_span_take_word(&word##_rest)).size;)
+
+// The longest start of the span that has only these characters.
+struct pmu_span pmu_span_leading(struct pmu_span span, const char *characters);
+
+// False for an empty span.
+bool pmu_is_digits(struct pmu_span text);
+
+// Ignores the case of ASCII letters.
+bool pmu_span_is_like(struct pmu_span text, const char *word);
+
+// Whether `text` is one of `words`, which have single blanks between them. A word that ends in '*'
+// stands for all that start with it. The second function ignores case.
+bool pmu_span_is_one_of(struct pmu_span text, const char *words);
+bool pmu_is_among(struct pmu_span text, const char *words);
+
 // What follows the last slash.
 struct pmu_span pmu_base_name(struct pmu_span path);
 
@@ -88,5 +124,9 @@ char *pmu_span_copy(struct pmu_span span);
 // These accept the whole span or nothing, and refuse overflow. Hexadecimal may start with 0x.
 bool pmu_parse_u64(struct pmu_span digits, uint64_t *value);
 bool pmu_parse_hex(struct pmu_span digits, uint64_t *value);
+// Decimal, or hexadecimal after 0x.
+bool pmu_parse_number(struct pmu_span text, uint64_t *value);
+// Refuses UINT32_MAX too, which stands for "absent".
+bool pmu_parse_u32(struct pmu_span digits, uint32_t *value);
 // A finite decimal number, perhaps with a sign and an exponent.
 bool pmu_parse_real(struct pmu_span text, double *value);

@@ -174,12 +174,11 @@ static struct pmu_error *check_can_sample(const struct pmu_selector *selector)
     const struct pmu_device *device = selector->device;
     if (selector->timer || (device && device->is_shared))
         return pmu_misuse("%s can only be counted; add --stat", selector->name);
-    static const char *const tracers[] = {"intel_pt", "intel_bts", "arm_spe", "cs_etm"};
-    for (size_t i = 0; device && i < PMU_COUNT_OF(tracers); i++)
-        if (pmu_device_matches(device, tracers[i]))
-            return pmu_fail("%s writes a hardware trace, which perf must record: "
-                            "perf record -e %s -o - -- COMMAND | pmu-cat",
-                            device->name, selector->name);
+    if (device && pmu_span_is_one_of(pmu_span_of(device->name),
+                                     "intel_pt intel_bts arm_spe arm_spe_* cs_etm"))
+        return pmu_fail("%s writes a hardware trace, which perf must record: "
+                        "perf record -e %s -o - -- COMMAND | pmu-cat",
+                        device->name, selector->name);
     return NULL;
 }
 

@@ -1,5 +1,5 @@
-// What is measured, and how. One capture serves any number of runs, and remembers what the kernel
-// made it give up, so that later runs measure the same.
+// What is measured, and how. One capture serves any number of runs. It keeps the fallbacks that the
+// kernel forced on the first run, so that later runs measure the same.
 #pragma once
 
 #include <time.h>
@@ -63,6 +63,8 @@ PMU_PRINTF(2, 3) void pmu_capture_notice(struct pmu_capture *capture, const char
 PMU_MUST_CHECK struct pmu_error *pmu_capture_start(struct pmu_capture *capture,
                                                    struct pmu_watch *watch);
 
+// ---- measure.c ----
+
 // Makes one run: sets its facts and tags, sends its begin, and sends its samples and counts.
 // The caller sends the end. A command that fails is no error: see the outcome.
 PMU_MUST_CHECK struct pmu_error *pmu_capture_run(struct pmu_capture *capture, struct pmu_run *run,
@@ -72,3 +74,11 @@ PMU_MUST_CHECK struct pmu_error *pmu_capture_run(struct pmu_capture *capture, st
 // Runs the command and only times it, from its start.
 PMU_MUST_CHECK struct pmu_error *pmu_capture_rehearse(struct pmu_capture *capture,
                                                       struct pmu_outcome *outcome);
+
+// The two kinds of run, in counting.c and sampling.c.
+PMU_MUST_CHECK struct pmu_error *pmu_count_events(struct pmu_capture *capture, struct pmu_run *run,
+                                                  struct pmu_sink *sink,
+                                                  struct pmu_outcome *outcome);
+PMU_MUST_CHECK struct pmu_error *pmu_sample_events(struct pmu_capture *capture, struct pmu_run *run,
+                                                   struct pmu_sink *sink,
+                                                   struct pmu_outcome *outcome);

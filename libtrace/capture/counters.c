@@ -23,43 +23,6 @@ void pmu_counters_deinit(struct pmu_counters *counters)
     close_from(counters, 0);
     pmu_vec_deinit(counters);
 }
-
-// ---- Reach ----
-
-void pmu_reach_deinit(struct pmu_reach *reach)
-{
-    pmu_vec_deinit(&reach->tids);
-}
-
-// Keeps the list free of repeats, so that no thread is counted twice.
-static struct pmu_error *add_tasks(pmu_u32_vec *tids, uint32_t id, bool is_process)
-{
-    PMU_AUTO_NAMES threads = {0};
-    if (!pmu_sysfs_names(&threads, "/proc/%u/task", id))
-        return pmu_fail("there is no %s %u", is_process ? "process" : "thread", id);
-    PMU_AUTO_BUFFER list = {0};
-    pmu_put_decimal(&list, id);
-    for (size_t i = 0; is_process && i < threads.count; i++)
-        pmu_putf(&list, ",%s", threads.at[i]);
-    pmu_parse_ranges(pmu_buffer_span(&list), INT32_MAX, tids);
-    return NULL;
-}
-
-struct pmu_error *pmu_reach_init(struct pmu_reach *reach, const struct pmu_capture *capture,
-                                 const struct pmu_watch *watch)
-{
-    const struct pmu_target *target = &capture->target;
-    bool is_everywhere = capture->is_sampling && target->cpus.count == 0;
-    reach->cpus = is_everywhere ? &capture->machine->online : &target->cpus;
-    if (pmu_measures_command(target))
-        pmu_vec_push(&reach->tids, (uint32_t)watch->workload.pid);
-    pmu_each (pid, &target->pids)
-        PMU_TRY(add_tasks(&reach->tids, *pid, true));
-    pmu_each (tid, &target->tids)
-        PMU_TRY(add_tasks(&reach->tids, *tid, false));
-    return NULL;
-}
-
 // ---- Opening ----
 
 struct opening {
@@ -72,7 +35,7 @@ struct opening {
     bool has_lost_task; // a task ended while we came to it
 };
 
-// The limit is raised only when it is reached, which a command that is run later may then inherit.
+// Called only when the limit is reached, since a command that is run later inherits the new one.
 static bool raise_file_limit(void)
 {
     struct rlimit limit;
@@ -145,15 +108,22 @@ static struct pmu_error *open_in_place(struct opening *opening, struct pmu_place
     return NULL;
 }
 
-static struct pmu_error *open_everywhere(struct opening *opening, const struct pmu_reach *reach)
+static struct pmu_error *open_everywhere(struct opening *opening, const pmu_u32_vec *tids)
 {
     const struct pmu_device *device = opening->members[0].device;
     bool is_shared = device && device->is_shared;
-    const pmu_u32_vec *cpus = is_shared ? &device->cpus : reach->cpus;
-    size_t task_count = is_shared ? 0 : reach->tids.count;
+    const struct pmu_capture *capture = opening->capture;
+    // Samples need a descriptor for each CPU. The tracker is on all of them, since a task may map
+    // its code on a CPU that is not sampled.
+    bool needs_all =
+        opening->members[0].is_tracker || (capture->is_sampling && !capture->target.cpus.count);
+    const pmu_u32_vec *cpus = is_shared   ? &device->cpus
+                              : needs_all ? &capture->machine->online
+                                          : &capture->target.cpus;
+    size_t task_count = is_shared ? 0 : tids->count;
     for (size_t task = 0; task < PMU_MAX(task_count, 1); task++) {
         for (size_t cpu = 0; cpu < PMU_MAX(cpus->count, 1); cpu++) {
-            struct pmu_place place = {task_count ? (int)reach->tids.at[task] : -1,
+            struct pmu_place place = {task_count ? (int)tids->at[task] : -1,
                                       cpus->count ? (int)cpus->at[cpu] : -1};
             if (place.cpu < 0 || !device || device->cpus.count == 0 ||
                 pmu_numbers_have(&device->cpus, cpus->at[cpu]))
@@ -161,17 +131,17 @@ static struct pmu_error *open_everywhere(struct opening *opening, const struct p
         }
     }
     if (opening->has_lost_task && !opening->is_settled)
-        return pmu_fail("cannot measure task %u: it has ended", reach->tids.at[0]);
+        return pmu_fail("cannot measure task %u: it has ended", tids->at[0]);
     return NULL;
 }
 
 struct pmu_error *pmu_counters_open(struct pmu_counters *counters, struct pmu_capture *capture,
-                                    const struct pmu_reach *reach, struct pmu_selector *members,
+                                    const pmu_u32_vec *tids, struct pmu_selector *members,
                                     size_t count)
 {
     size_t first = counters->count;
     struct opening opening = {counters, capture, members, count};
-    PMU_TRY(open_everywhere(&opening, reach));
+    PMU_TRY(open_everywhere(&opening, tids));
     if (!opening.is_broken_up)
         return NULL;
     close_from(counters, first);
@@ -186,7 +156,7 @@ struct pmu_error *pmu_counters_open(struct pmu_counters *counters, struct pmu_ca
             size++;
         if (size == 1)
             members[i].group = 0;
-        PMU_TRY(pmu_counters_open(counters, capture, reach, &members[i], size));
+        PMU_TRY(pmu_counters_open(counters, capture, tids, &members[i], size));
     }
     return NULL;
 }
@@ -207,7 +177,7 @@ void pmu_counters_disable(const struct pmu_counters *counters)
             ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static bool read_counter(const struct pmu_counter *counter, struct pmu_readout *reading)
+static bool read_counter(const struct pmu_counter *counter, struct pmu_counter_reading *reading)
 {
     char bytes[MAX_READ_SIZE];
     ssize_t size = read(counter->fd, bytes, sizeof(bytes));
@@ -225,9 +195,9 @@ static bool read_counter(const struct pmu_counter *counter, struct pmu_readout *
     return !cursor.overrun;
 }
 
-// Such a group's leader has nothing to read, until its task has ended. After that, what tells is
-// that it was never enabled although the command ran.
-static bool is_pushed_off(const struct pmu_counter *counter, const struct pmu_readout *now)
+// Whether a pinned group lost its counters. While its task runs, a read of its leader is then
+// empty. After the task has ended, the sign is that the group was never enabled.
+static bool is_pushed_off(const struct pmu_counter *counter, const struct pmu_counter_reading *now)
 {
     const struct perf_event_attr *leader = &counter->leader->attr;
     char bytes[MAX_READ_SIZE];
@@ -244,13 +214,13 @@ static uint64_t advance(uint64_t *last, uint64_t now)
     return added;
 }
 
-bool pmu_counter_advance(struct pmu_counter *counter, struct pmu_readout *added)
+bool pmu_counter_advance(struct pmu_counter *counter, struct pmu_counter_reading *added)
 {
-    struct pmu_readout now = {0}, *last = &counter->last;
+    struct pmu_counter_reading now = {0}, *last = &counter->last;
     if (!read_counter(counter, &now) || is_pushed_off(counter, &now))
         return false;
-    *added =
-        (struct pmu_readout){advance(&last->value, now.value), advance(&last->enabled, now.enabled),
-                             advance(&last->running, now.running), advance(&last->lost, now.lost)};
+    *added = (struct pmu_counter_reading){
+        advance(&last->value, now.value), advance(&last->enabled, now.enabled),
+        advance(&last->running, now.running), advance(&last->lost, now.lost)};
     return true;
 }

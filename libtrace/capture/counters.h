@@ -3,7 +3,7 @@
 
 #include "libtrace/capture/capture.h"
 
-struct pmu_readout {
+struct pmu_counter_reading {
     uint64_t value;
     uint64_t enabled, running; // nanoseconds
     uint64_t lost;             // records that did not fit in the ring buffer
@@ -16,7 +16,7 @@ struct pmu_counter {
     const struct pmu_selector *leader; // of its group in this place, which may be itself
     int leader_fd;
     uint64_t id;
-    struct pmu_readout last; // as of the last pmu_counter_advance()
+    struct pmu_counter_reading last; // as of the last pmu_counter_advance()
 };
 
 // A zeroed set is empty. The counters of one event are in order of task, then of CPU.
@@ -27,25 +27,12 @@ struct pmu_counters {
 
 void pmu_counters_deinit(struct pmu_counters *counters);
 
-// Every task is measured on every CPU. A list that is empty means "any".
-struct pmu_reach {
-    pmu_u32_vec tids;
-    const pmu_u32_vec *cpus;
-};
-
-void pmu_reach_deinit(struct pmu_reach *reach);
-
-// Lists the tasks that the watch's target means. Samples need a descriptor for each CPU.
-PMU_MUST_CHECK struct pmu_error *pmu_reach_init(struct pmu_reach *reach,
-                                                const struct pmu_capture *capture,
-                                                const struct pmu_watch *watch);
-
-// Opens a group, or one event, in every place, with whatever fallbacks it takes. When counting,
-// an event that the machine lacks, or that happens only in a kernel that is off limits, is no
-// error, and gets its `refusal`.
+// Opens a group, or one event, for each task on each CPU, with whatever fallbacks it takes. No
+// `tids` means any task. When counting, an event that the machine lacks, or that happens only in a
+// kernel that is off limits, is no error, and gets its `refusal`.
 PMU_MUST_CHECK struct pmu_error *pmu_counters_open(struct pmu_counters *counters,
                                                    struct pmu_capture *capture,
-                                                   const struct pmu_reach *reach,
+                                                   const pmu_u32_vec *tids,
                                                    struct pmu_selector *members, size_t count);
 
 // Enables the groups that exec will not.
@@ -54,4 +41,4 @@ void pmu_counters_disable(const struct pmu_counters *counters);
 
 // Gives what has been counted since the last call. False if it is pinned, or its group is, and
 // was pushed off the counters: it has then stopped for good, and so have its times.
-bool pmu_counter_advance(struct pmu_counter *counter, struct pmu_readout *added);
+bool pmu_counter_advance(struct pmu_counter *counter, struct pmu_counter_reading *added);

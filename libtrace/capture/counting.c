@@ -1,11 +1,10 @@
-#include "libtrace/capture/counting.h"
-
-#include "libtrace/capture/totals.h"
+// A run that counts: one pass of the command, or with --no-multiplex one for each group.
+#include "libtrace/capture/count_batch.h"
 
 struct counting {
     struct pmu_capture *capture;
     struct pmu_sink *sink;
-    struct pmu_counted counted;
+    struct pmu_count_batch batch;
     uint32_t *pass_of; // for each selector, the execution of the command that counts it
     uint32_t pass_count;
 };
@@ -14,21 +13,19 @@ struct counting {
 struct pass {
     uint32_t number;
     struct pmu_watch watch;
-    struct pmu_reach reach;
     struct pmu_counters counters;
     uint64_t last_reading; // since the start
 };
 
 static void counting_deinit(struct counting *counting)
 {
-    pmu_counted_deinit(&counting->counted);
+    pmu_count_batch_deinit(&counting->batch);
     free(counting->pass_of);
 }
 
 static void pass_deinit(struct pass *pass)
 {
     pmu_counters_deinit(&pass->counters);
-    pmu_reach_deinit(&pass->reach);
     pmu_watch_deinit(&pass->watch);
 }
 
@@ -89,19 +86,19 @@ static struct pmu_error *send_counts(struct counting *counting, struct pass *pas
         if (counting->pass_of[i] != pass->number)
             continue;
         if (selector->timer)
-            pmu_counted_add(&counting->counted, selector, timer_count(selector, pass, now));
+            pmu_count_batch_add(&counting->batch, selector, timer_count(selector, pass, now));
         else
-            pmu_counted_read(&counting->counted, &pass->counters, selector,
-                             capture->counting.is_per_cpu, !watch->is_delayed);
+            pmu_count_batch_read(&counting->batch, &pass->counters, selector,
+                                 capture->counting.is_per_cpu, !watch->is_delayed);
     }
     pass->last_reading = now;
-    pmu_each (count, &counting->counted.counts) {
+    pmu_each (count, &counting->batch.counts) {
         if (capture->counting.interval) {
             count->time = now - watch->delay_ended;
             count->parts |= PMU_COUNT_HAS_TIME;
         }
     }
-    return pmu_counted_send(&counting->counted, counting->sink);
+    return pmu_count_batch_send(&counting->batch, counting->sink);
 }
 
 static uint64_t next_reading(const struct counting *counting, const struct pass *pass)
@@ -138,15 +135,14 @@ static struct pmu_error *run_pass(struct counting *counting, uint32_t number,
     PMU_AUTO(pass_deinit)
     struct pass pass = {number, pmu_watch(&capture->target, capture->signals)};
     PMU_TRY(pmu_watch_prepare(&pass.watch));
-    PMU_TRY(pmu_reach_init(&pass.reach, capture, &pass.watch));
     for (size_t first = 0, size; first < selection->count; first += size) {
         size = pmu_group_size(selection, first);
         if (counting->pass_of[first] == number)
-            PMU_TRY(pmu_counters_open(&pass.counters, capture, &pass.reach, &selection->at[first],
-                                      size));
+            PMU_TRY(pmu_counters_open(&pass.counters, capture, &pass.watch.tids,
+                                      &selection->at[first], size));
     }
     if (number == 0)
-        PMU_TRY(pmu_send_begin(counting->sink, counting->counted.run));
+        PMU_TRY(pmu_send_begin(counting->sink, counting->batch.run));
     if (!pass.watch.is_delayed)
         pmu_counters_enable(&pass.counters);
     PMU_TRY(pmu_capture_start(capture, &pass.watch));
@@ -181,7 +177,7 @@ struct pmu_error *pmu_count_events(struct pmu_capture *capture, struct pmu_run *
     }
     for (size_t i = 0; i < capture->selection.count; i++)
         if (counting.pass_of[i] >= done)
-            pmu_counted_read(&counting.counted, &(struct pmu_counters){0},
-                             &capture->selection.at[i], false, false);
-    return pmu_counted_send(&counting.counted, sink);
+            pmu_count_batch_read(&counting.batch, &(struct pmu_counters){0},
+                                 &capture->selection.at[i], false, false);
+    return pmu_count_batch_send(&counting.batch, sink);
 }

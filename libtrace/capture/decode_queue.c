@@ -14,7 +14,7 @@ enum {
     KEPT_CAPACITY = 8 * 1024 * 1024, // a buffer that grew beyond this in a burst is given back
 };
 
-struct pmu_ring_backlog {
+struct pmu_decode_queue {
     struct pmu_kernel_decoder *decoder;
     struct pmu_ring_preview preview;
     size_t limit;
@@ -45,34 +45,34 @@ struct pmu_error *pmu_feed_records(struct pmu_kernel_decoder *decoder, struct pm
 }
 
 // Swaps a spent buffer for the records that wait. False once there will be no more.
-static bool take_waiting(struct pmu_ring_backlog *backlog, struct pmu_buffer *records)
+static bool take_waiting(struct pmu_decode_queue *queue, struct pmu_buffer *records)
 {
     records->count = 0;
     if (records->capacity > KEPT_CAPACITY)
         pmu_buffer_deinit(records);
-    pthread_mutex_lock(&backlog->lock);
-    backlog->size_in_hand = 0;
-    while (backlog->waiting.count == 0 && !backlog->is_closed)
-        pthread_cond_wait(&backlog->changed, &backlog->lock);
+    pthread_mutex_lock(&queue->lock);
+    queue->size_in_hand = 0;
+    while (queue->waiting.count == 0 && !queue->is_closed)
+        pthread_cond_wait(&queue->changed, &queue->lock);
     struct pmu_buffer spent = *records;
-    *records = backlog->waiting;
-    backlog->waiting = spent;
-    backlog->size_in_hand = records->count;
-    pthread_mutex_unlock(&backlog->lock);
+    *records = queue->waiting;
+    queue->waiting = spent;
+    queue->size_in_hand = records->count;
+    pthread_mutex_unlock(&queue->lock);
     return records->count > 0;
 }
 
-static struct pmu_error *decode_all(struct pmu_ring_backlog *backlog)
+static struct pmu_error *decode_all(struct pmu_decode_queue *queue)
 {
     PMU_AUTO_BUFFER records = {0};
     uint64_t last_flush = pmu_monotonic_time();
-    while (take_waiting(backlog, &records)) {
-        if (backlog->preview.show)
-            backlog->preview.show(backlog->preview.context, pmu_buffer_span(&records));
-        PMU_TRY(pmu_feed_records(backlog->decoder, pmu_buffer_span(&records)));
+    while (take_waiting(queue, &records)) {
+        if (queue->preview.show)
+            queue->preview.show(queue->preview.context, pmu_buffer_span(&records));
+        PMU_TRY(pmu_feed_records(queue->decoder, pmu_buffer_span(&records)));
         uint64_t now = pmu_monotonic_time();
         if (now - last_flush >= FLUSH_PERIOD) {
-            PMU_TRY(pmu_kernel_decoder_flush(backlog->decoder));
+            PMU_TRY(pmu_kernel_decoder_flush(queue->decoder));
             last_flush = now;
         }
     }
@@ -81,73 +81,68 @@ static struct pmu_error *decode_all(struct pmu_ring_backlog *backlog)
 
 static void *run_thread(void *argument)
 {
-    struct pmu_ring_backlog *backlog = argument;
+    struct pmu_decode_queue *queue = argument;
     // A batch thread gets its share of time, but does not push the workload aside when it wakes.
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
-    struct pmu_error *error = decode_all(backlog);
-    pthread_mutex_lock(&backlog->lock);
-    backlog->error = error;
-    pthread_mutex_unlock(&backlog->lock);
+    struct pmu_error *error = decode_all(queue);
+    pthread_mutex_lock(&queue->lock);
+    queue->error = error;
+    pthread_mutex_unlock(&queue->lock);
     return NULL;
 }
-
-static void destroy(struct pmu_ring_backlog *backlog)
-{
-    pthread_cond_destroy(&backlog->changed);
-    pthread_mutex_destroy(&backlog->lock);
-    pmu_buffer_deinit(&backlog->waiting);
-    free(backlog);
-}
-
-struct pmu_error *pmu_ring_backlog_create(struct pmu_kernel_decoder *decoder,
+struct pmu_error *pmu_decode_queue_create(struct pmu_kernel_decoder *decoder,
                                           struct pmu_ring_preview preview,
                                           struct pmu_buffer *records, size_t limit,
-                                          struct pmu_ring_backlog **backlog)
+                                          struct pmu_decode_queue **queue)
 {
-    struct pmu_ring_backlog *created = PMU_NEW(struct pmu_ring_backlog);
-    *created = (struct pmu_ring_backlog){decoder, preview, limit, .waiting = *records};
-    *records = (struct pmu_buffer){0};
-    pthread_mutex_init(&created->lock, NULL);
-    pthread_cond_init(&created->changed, NULL);
+    struct pmu_decode_queue *created = PMU_NEW(struct pmu_decode_queue);
+    *created = (struct pmu_decode_queue){decoder,
+                                         preview,
+                                         limit,
+                                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                                         .changed = PTHREAD_COND_INITIALIZER,
+                                         .waiting = *records};
     int failure = pthread_create(&created->thread, NULL, run_thread, created);
     if (failure) {
-        destroy(created);
+        free(created);
         errno = failure;
         return pmu_fail_errno("cannot start a thread");
     }
-    *backlog = created;
+    *records = (struct pmu_buffer){0};
+    *queue = created;
     return NULL;
 }
 
-enum pmu_ring_backlog_state pmu_ring_backlog_state(struct pmu_ring_backlog *backlog)
+enum pmu_decode_queue_state pmu_decode_queue_state(struct pmu_decode_queue *queue)
 {
-    pthread_mutex_lock(&backlog->lock);
-    bool has_failed = backlog->error != NULL;
-    bool is_full = backlog->waiting.count + backlog->size_in_hand >= backlog->limit;
-    pthread_mutex_unlock(&backlog->lock);
-    return has_failed ? PMU_BACKLOG_FAILED : is_full ? PMU_BACKLOG_FULL : PMU_BACKLOG_OPEN;
+    pthread_mutex_lock(&queue->lock);
+    bool has_failed = queue->error != NULL;
+    bool is_full = queue->waiting.count + queue->size_in_hand >= queue->limit;
+    pthread_mutex_unlock(&queue->lock);
+    return has_failed ? PMU_QUEUE_FAILED : is_full ? PMU_QUEUE_FULL : PMU_QUEUE_OPEN;
 }
 
-void pmu_ring_backlog_take_round(struct pmu_ring_backlog *backlog, struct pmu_ring *rings,
+void pmu_decode_queue_take_round(struct pmu_decode_queue *queue, struct pmu_ring *rings,
                                  size_t count)
 {
     struct perf_event_header marker = {.type = RECORD_FINISHED_ROUND, .size = sizeof(marker)};
-    pthread_mutex_lock(&backlog->lock);
+    pthread_mutex_lock(&queue->lock);
     for (size_t i = 0; i < count; i++)
-        pmu_ring_take(&rings[i], &backlog->waiting);
-    pmu_put_bytes(&backlog->waiting, &marker, sizeof(marker));
-    pthread_mutex_unlock(&backlog->lock);
-    pthread_cond_signal(&backlog->changed);
+        pmu_ring_take(&rings[i], &queue->waiting);
+    pmu_put_bytes(&queue->waiting, &marker, sizeof(marker));
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_signal(&queue->changed);
 }
 
-struct pmu_error *pmu_ring_backlog_finish(struct pmu_ring_backlog *backlog)
+struct pmu_error *pmu_decode_queue_finish(struct pmu_decode_queue *queue)
 {
-    pthread_mutex_lock(&backlog->lock);
-    backlog->is_closed = true;
-    pthread_mutex_unlock(&backlog->lock);
-    pthread_cond_signal(&backlog->changed);
-    pthread_join(backlog->thread, NULL);
-    struct pmu_error *error = backlog->error;
-    destroy(backlog);
+    pthread_mutex_lock(&queue->lock);
+    queue->is_closed = true;
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_signal(&queue->changed);
+    pthread_join(queue->thread, NULL);
+    struct pmu_error *error = queue->error;
+    pmu_buffer_deinit(&queue->waiting);
+    free(queue);
     return error;
 }

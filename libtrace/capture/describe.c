@@ -10,13 +10,19 @@ struct attr_field {
     const char *bit_names; // of a mask
     bool is_hex, is_always_shown;
 };
-
 static void add_columns(struct pmu_table *table, const char *names)
 {
-    for (struct pmu_span rest = pmu_span_of(names); rest.size;) {
-        const char *name = pmu_table_keep(table, pmu_span_take_word(&rest));
-        pmu_table_add_column(table, (struct pmu_column){.name = name});
-    }
+    pmu_each_word (name, pmu_span_of(names))
+        pmu_table_add_column(table, (struct pmu_column){.name = pmu_table_keep(table, name)});
+}
+
+static void add_field(struct pmu_table *table, const struct pmu_selector *selector,
+                      const char *field, const char *value)
+{
+    struct pmu_cell *row = pmu_table_add_row(table);
+    row[0] = pmu_table_text(table, selector->name);
+    row[1] = pmu_table_text(table, field);
+    row[2] = pmu_table_text(table, value);
 }
 
 static void put_field(struct pmu_buffer *text, const struct attr_field *field)
@@ -77,28 +83,16 @@ static void add_selector(struct pmu_table *table, const struct pmu_selector *sel
             continue;
         PMU_AUTO_BUFFER value = {0};
         put_field(&value, &fields[i]);
-        struct pmu_cell *row = pmu_table_add_row(table);
-        row[0] = pmu_table_text(table, selector->name);
-        row[1] = pmu_table_text(table, fields[i].name);
-        row[2] = pmu_table_span(table, pmu_buffer_span(&value));
+        add_field(table, selector, fields[i].name, pmu_buffer_text(&value));
     }
 }
-
-static void add_unknown(struct pmu_table *table, const struct pmu_selector *selector)
-{
-    struct pmu_cell *row = pmu_table_add_row(table);
-    row[0] = pmu_table_text(table, selector->name);
-    row[1] = pmu_table_text(table, "status");
-    row[2] = pmu_table_text(table, "not supported");
-}
-
 void pmu_tabulate_attrs(const struct pmu_selectors *selection, struct pmu_table *table)
 {
     table->kind = "rec-attrs";
     add_columns(table, "event field value");
     pmu_each (selector, selection) {
         if (selector->is_unknown)
-            add_unknown(table, selector);
+            add_field(table, selector, "status", "not supported");
         else if (!selector->timer)
             add_selector(table, selector);
     }
@@ -139,9 +133,9 @@ void pmu_tabulate_events(const struct pmu_machine *machine, const char *word, bo
 {
     table->kind = "rec-events";
     add_columns(table, "event kind type config config1");
-    PMU_AUTO(pmu_event_listing_deinit) struct pmu_event_listing listing = {0};
-    pmu_list_events(machine, true, &listing);
-    pmu_each (event, &listing)
+    PMU_AUTO(pmu_event_list_deinit) struct pmu_event_list list = {0};
+    pmu_list_events(machine, true, &list);
+    pmu_each (event, &list)
         if (!word || strcasestr(event->name, word) || strcasestr(event->kind, word))
             add_listed(table, machine, event, is_probing);
 }

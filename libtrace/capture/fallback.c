@@ -47,50 +47,8 @@ static bool confine_to_user_space(struct pmu_capture *capture, const struct pmu_
                        capture->machine->paranoid);
     return true;
 }
-
-// Each of these removes something that only newer kernels know, and says whether it was there.
-
-static bool drop_lost_count(struct perf_event_attr *attr)
-{
-    bool had = attr->read_format & PMU_FORMAT_LOST;
-    attr->read_format &= ~(uint64_t)PMU_FORMAT_LOST;
-    return had;
-}
-
-static bool drop_build_ids(struct perf_event_attr *attr)
-{
-    return pmu_attr_exchange(attr, PMU_ATTR_BUILD_ID, false);
-}
-
-static bool drop_weight_parts(struct perf_event_attr *attr)
-{
-    bool had = attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT;
-    if (had)
-        attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
-    return had;
-}
-
-static bool drop_branch_index(struct perf_event_attr *attr)
-{
-    bool had = attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX;
-    attr->branch_sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_HW_INDEX;
-    return had;
-}
-
-static bool drop_kernel_symbols(struct perf_event_attr *attr)
-{
-    return pmu_attr_exchange(attr, PMU_ATTR_KERNEL_SYMBOLS, false);
-}
-
-static bool drop_inheritance(struct perf_event_attr *attr)
-{
-    bool had = attr->inherit && attr->sample_type & PERF_SAMPLE_READ;
-    attr->inherit &= !had;
-    return had;
-}
-
-// A software event stands in for the attr's own, so that only the kernel's age can make it invalid.
-// It may still be refused for other reasons, which show only once the kernel knows every flag.
+// Whether the kernel knows all of the attr's flags. It tries them on a dummy event, where EINVAL
+// can only mean an unknown flag. The kernel checks those before it refuses for any other reason.
 static bool is_known_to_kernel(const struct pmu_attempt *attempt, struct perf_event_attr attr)
 {
     attr.type = PERF_TYPE_SOFTWARE;
@@ -98,32 +56,41 @@ static bool is_known_to_kernel(const struct pmu_attempt *attempt, struct perf_ev
     return pmu_probe(&(struct pmu_attempt){attempt->machine, attempt->place, -1}, &attr) != EINVAL;
 }
 
-// Gives up what the kernel is too old for, newest first.
-static bool suit_old_kernel(struct pmu_capture *capture, const struct pmu_attempt *attempt,
-                            struct pmu_selector *selector)
+// Removes one of the features that older kernels lack, numbered from the newest. False after the
+// last.
+static bool drop_feature(struct perf_event_attr *attr, unsigned number)
 {
-    static bool (*const drops[])(struct perf_event_attr *) = {
-        drop_inheritance,  drop_lost_count,   drop_build_ids,
-        drop_weight_parts, drop_branch_index, drop_kernel_symbols,
-    };
-    struct perf_event_attr plainer = selector->attr;
-    if (is_known_to_kernel(attempt, plainer))
+    if (number == 0 && attr->sample_type & PERF_SAMPLE_READ)
+        attr->inherit = false;
+    if (number == 1)
+        attr->read_format &= ~(uint64_t)PMU_FORMAT_LOST;
+    if (number == 2)
+        pmu_attr_exchange(attr, PMU_ATTR_BUILD_ID, false);
+    if (number == 3 && attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
+        attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
+    if (number == 4)
+        attr->branch_sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_HW_INDEX;
+    if (number == 5)
+        pmu_attr_exchange(attr, PMU_ATTR_KERNEL_SYMBOLS, false);
+    return number <= 5;
+}
+
+static bool suit_old_kernel(const struct pmu_attempt *attempt, struct pmu_selector *selector)
+{
+    struct perf_event_attr older = selector->attr;
+    if (is_known_to_kernel(attempt, older))
         return false;
-    for (size_t i = 0; i < PMU_COUNT_OF(drops); i++) {
-        if (!drops[i](&plainer) || !is_known_to_kernel(attempt, plainer))
-            continue;
-        if (selector->attr.inherit && !plainer.inherit) {
-            selector->is_uninherited = true;
-            pmu_notes_warn(capture->notes, "events with :S leave out new threads and children, "
-                                           "which they cannot follow before Linux 6.12");
+    for (unsigned feature = 0; drop_feature(&older, feature); feature++) {
+        if (is_known_to_kernel(attempt, older)) {
+            selector->is_uninherited |= selector->attr.inherit && !older.inherit;
+            selector->attr = older;
+            return true;
         }
-        selector->attr = plainer;
-        return true;
     }
     return false;
 }
 
-// Many PMUs refuse to leave out guests, which nobody asked for.
+// Guests are left out by default, as in perf, but many PMUs refuse that flag.
 static bool include_guests(const struct pmu_attempt *attempt, struct perf_event_attr *attr)
 {
     struct perf_event_attr with_guests = *attr;
@@ -148,6 +115,6 @@ bool pmu_fall_back(struct pmu_capture *capture, const struct pmu_attempt *attemp
     if (pmu_means_forbidden(code))
         return confine_to_user_space(capture, attempt, selector);
     return pmu_means_unsupported(code) &&
-           (suit_old_kernel(capture, attempt, selector) ||
-            include_guests(attempt, &selector->attr) || lower_precision(selector));
+           (suit_old_kernel(attempt, selector) || include_guests(attempt, &selector->attr) ||
+            lower_precision(selector));
 }

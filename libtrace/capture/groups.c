@@ -154,7 +154,8 @@ struct pmu_error *pmu_arrange_group(struct pmu_selectors *selection,
 
 // ---- Outside braces ----
 
-// Two groups would take turns on the leader's counter, but one cannot hold an event twice.
+// Followers share a leader where they can, since two groups would take turns on the leader's
+// counter. But a group cannot hold one event twice.
 static bool can_join(const struct pmu_selectors *selection, size_t leader,
                      const struct pmu_selector *follower)
 {

@@ -6,7 +6,6 @@
 #include "libtrace/capture/generic.h"
 #include "libtrace/capture/pfm.h"
 #include "libtrace/capture/terms.h"
-#include "libtrace/capture/tracepoints.h"
 
 struct lookup {
     struct pmu_selectors *selection;
@@ -52,32 +51,6 @@ static struct pmu_error *add(const struct lookup *lookup, struct pmu_selector se
     pmu_vec_push(selection, selector);
     return NULL;
 }
-
-// Adds the event for each core PMU on which `encode` knows it.
-static struct pmu_error *add_on_cores(const struct lookup *lookup,
-                                      bool (*encode)(const struct lookup *, struct pmu_selector *))
-{
-    pmu_each (device, &lookup->machine->devices) {
-        struct pmu_selector selector = blank_selector(device);
-        if (device->is_core && encode(lookup, &selector))
-            PMU_TRY(add(lookup, selector, lookup->name, lookup->terms));
-    }
-    return NULL;
-}
-
-static bool encode_generic(const struct lookup *lookup, struct pmu_selector *selector)
-{
-    uint64_t raw = 0;
-    if (pmu_parse_raw_event(lookup->name, &raw)) {
-        selector->attr.type = PERF_TYPE_RAW;
-        selector->attr.config = raw;
-    } else if (!pmu_find_generic_event(lookup->name, selector)) {
-        return false;
-    }
-    pmu_bind_to_core(selector, lookup->machine, selector->device);
-    return true;
-}
-
 static void apply_pfm_encoding(struct pmu_selector *selector,
                                const struct pmu_pfm_encoding *encoding)
 {
@@ -90,24 +63,43 @@ static void apply_pfm_encoding(struct pmu_selector *selector,
     attr->exclude_host = encoding->exclude_host;
     attr->exclude_guest &= encoding->exclude_guest;
 }
-
-static bool encode_vendors(const struct lookup *lookup, struct pmu_selector *selector)
-{
-    if (pmu_find_vendor_event(selector, lookup->machine, lookup->name))
-        return true;
-    struct pmu_pfm_encoding encoding;
-    if (!pmu_pfm_find(lookup->machine->model, selector->device->name, lookup->name, &encoding))
-        return false;
-    apply_pfm_encoding(selector, &encoding);
-    return true;
-}
-
 static struct pmu_error *try_generic(const struct lookup *lookup)
 {
-    struct pmu_selector selector = blank_selector(NULL);
-    if (pmu_find_generic_event(lookup->name, &selector) && selector.attr.type == PERF_TYPE_SOFTWARE)
-        return add(lookup, selector, lookup->name, lookup->terms);
-    return add_on_cores(lookup, encode_generic);
+    struct pmu_selector generic = blank_selector(NULL);
+    uint64_t raw = 0;
+    if (pmu_parse_raw_event(lookup->name, &raw)) {
+        generic.attr.type = PERF_TYPE_RAW;
+        generic.attr.config = raw;
+    } else if (!pmu_find_generic_event(lookup->name, &generic)) {
+        return NULL;
+    }
+    if (generic.attr.type == PERF_TYPE_SOFTWARE)
+        return add(lookup, generic, lookup->name, lookup->terms);
+    pmu_each (device, &lookup->machine->devices) {
+        struct pmu_selector selector = generic;
+        pmu_bind_to_core(&selector, lookup->machine, device);
+        if (device->is_core)
+            PMU_TRY(add(lookup, selector, lookup->name, lookup->terms));
+    }
+    return NULL;
+}
+
+// Our own tables come before libpfm4's.
+static struct pmu_error *try_vendors(const struct lookup *lookup)
+{
+    pmu_each (device, &lookup->machine->devices) {
+        struct pmu_selector selector = blank_selector(device);
+        struct pmu_pfm_encoding encoding;
+        if (!device->is_core)
+            continue;
+        if (!pmu_find_vendor_event(&selector, lookup->machine, lookup->name)) {
+            if (!pmu_pfm_find(lookup->machine->model, device->name, lookup->name, &encoding))
+                continue;
+            apply_pfm_encoding(&selector, &encoding);
+        }
+        PMU_TRY(add(lookup, selector, lookup->name, lookup->terms));
+    }
+    return NULL;
 }
 
 static struct pmu_error *try_device(const struct lookup *lookup)
@@ -133,7 +125,7 @@ static struct pmu_error *try_alias(const struct lookup *lookup)
 static struct pmu_error *try_qualified(const struct lookup *lookup)
 {
     struct pmu_pfm_encoding encoding;
-    if (!pmu_pfm_find_qualified(lookup->name, &encoding))
+    if (!pmu_pfm_find(NULL, NULL, lookup->name, &encoding))
         return NULL;
     struct pmu_selector selector = blank_selector(NULL);
     pmu_each (device, &lookup->machine->devices)
@@ -143,12 +135,6 @@ static struct pmu_error *try_qualified(const struct lookup *lookup)
     apply_pfm_encoding(&selector, &encoding);
     return add(lookup, selector, lookup->name, lookup->terms);
 }
-
-static struct pmu_error *try_vendors(const struct lookup *lookup)
-{
-    return add_on_cores(lookup, encode_vendors);
-}
-
 // mem:ADDRESS[/LENGTH][:ACCESS]
 static struct pmu_error *try_breakpoint(const struct lookup *lookup)
 {
@@ -160,8 +146,7 @@ static struct pmu_error *try_breakpoint(const struct lookup *lookup)
     bool is_code = pmu_span_is(access, "x");
     uint64_t start = 0, size = is_code ? sizeof(long) : HW_BREAKPOINT_LEN_4;
     bool has_length = pmu_span_cut(place, '/', &address, &length);
-    bool is_data =
-        pmu_span_is(access, "r") || pmu_span_is(access, "w") || pmu_span_is(access, "rw");
+    bool is_data = pmu_span_is_one_of(access, "r w rw");
     if (!pmu_parse_number(address, &start) || (has_length && !pmu_parse_u64(length, &size)) ||
         !(is_code || is_data))
         return pmu_misuse("a breakpoint is mem:ADDRESS[/LENGTH][:r|w|rw|x]");
@@ -184,9 +169,8 @@ static struct pmu_error *try_tracepoints(const struct lookup *lookup)
     struct pmu_selector selector = blank_selector(NULL);
     uint64_t raw = 0;
     if (pmu_find_generic_event(systems, &selector) || pmu_parse_raw_event(systems, &raw))
-        return pmu_misuse("'%.*s' is not a list of modifiers; they are " PMU_MODIFIERS,
-                          PMU_SPAN_ARGS(events));
-    PMU_AUTO(pmu_tracepoints_deinit) struct pmu_tracepoints found = {0};
+        return pmu_misuse(PMU_NOT_MODIFIERS, PMU_SPAN_ARGS(events));
+    PMU_AUTO(pmu_event_list_deinit) struct pmu_event_list found = {0};
     PMU_TRY(pmu_find_tracepoints(lookup->machine, systems, events.size ? events.at : "", &found));
     selector.attr.type = PERF_TYPE_TRACEPOINT;
     pmu_each (tracepoint, &found) {
@@ -199,7 +183,7 @@ static struct pmu_error *try_tracepoints(const struct lookup *lookup)
 static struct pmu_error *unknown_event(const struct lookup *lookup)
 {
     const struct pmu_machine *machine = lookup->machine;
-    PMU_AUTO(pmu_event_listing_deinit) struct pmu_event_listing known = {0};
+    PMU_AUTO(pmu_event_list_deinit) struct pmu_event_list known = {0};
     pmu_list_events(machine, strchr(lookup->name, ':') != NULL, &known);
     struct pmu_suggestion suggestion = {.typed = lookup->name};
     pmu_each (event, &known)

@@ -104,8 +104,7 @@ static bool is_instance_of(struct pmu_span device, const char *name)
 {
     if (!pmu_span_take(&device, name))
         return false;
-    uint64_t number = 0;
-    return device.size == 0 || (pmu_span_take(&device, "_") && pmu_parse_u64(device, &number));
+    return device.size == 0 || (pmu_span_take(&device, "_") && pmu_is_digits(device));
 }
 
 bool pmu_device_matches(const struct pmu_device *device, const char *name)
@@ -135,11 +134,9 @@ char *pmu_device_format(const struct pmu_device *device, const char *term)
 // The files that say more about an alias, such as its unit, are named ALIAS.unit and the like.
 static bool is_alias_file(const char *name)
 {
-    static const char *const suffixes[] = {".scale", ".unit", ".per-pkg", ".snapshot"};
-    for (size_t i = 0; i < PMU_COUNT_OF(suffixes); i++)
-        if (pmu_span_ends(pmu_span_of(name), suffixes[i]))
-            return false;
-    return !strchr(name, '/');
+    struct pmu_span alias, suffix;
+    pmu_span_cut_last(pmu_span_of(name), '.', &alias, &suffix);
+    return !pmu_span_is_one_of(suffix, "scale unit per-pkg snapshot") && !strchr(name, '/');
 }
 
 char *pmu_device_alias(const struct pmu_device *device, const char *name)

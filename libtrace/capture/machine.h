@@ -20,15 +20,10 @@ struct pmu_device {
     pmu_u32_vec cpus; // where its events are opened; empty for anywhere
 };
 
-struct pmu_vendor_encoding {
-    uint64_t config, config1;
-};
-
 // The vendor's names for the CPU's events, from the tables that the metrics use.
-// `device` is the name of a core PMU. Both functions may be NULL.
+// `device` is the name of a core PMU. `find` sets config and config1. Both may be NULL.
 struct pmu_vendor_events {
-    bool (*find)(void *context, const char *device, const char *name,
-                 struct pmu_vendor_encoding *encoding);
+    bool (*find)(void *context, const char *device, const char *name, struct perf_event_attr *attr);
     void (*add_names)(void *context, const char *device, struct pmu_list *names);
     void *context;
 };

@@ -6,9 +6,7 @@
 #include <perfmon/pfmlib_perf_event.h>
 
 // libpfm4's names for the CPUs that --model can name.
-static const struct {
-    const char *model, *pfm_name;
-} pfm_names[] = {
+static const char *const pfm_names[][2] = {
     {"core2", "core"},
     {"nehalem", "nhm"},
     {"sandybridge", "snb"},
@@ -54,8 +52,8 @@ static bool is_wanted(const pfm_pmu_info_t *info, const char *model, const char 
     if (!model)
         return info->is_present && !pmu_span_is(name, "ix86arch");
     for (size_t i = 0; i < PMU_COUNT_OF(pfm_names); i++)
-        if (strcmp(model, pfm_names[i].model) == 0)
-            return pmu_span_is(name, pfm_names[i].pfm_name);
+        if (strcmp(model, pfm_names[i][0]) == 0)
+            return pmu_span_is(name, pfm_names[i][1]);
     return false;
 }
 
@@ -85,18 +83,14 @@ static bool encode(const char *name, struct pmu_pfm_encoding *encoding)
 bool pmu_pfm_find(const char *model, const char *device, const char *name,
                   struct pmu_pfm_encoding *encoding)
 {
+    if (!device)
+        return strstr(name, "::") && initialize() && encode(name, encoding);
     pfm_pmu_info_t core;
     if (!initialize() || !find_core(model, device, &core))
         return false;
     PMU_AUTO_FREE char *qualified = pmu_format("%s::%s", core.name, name);
     return encode(qualified, encoding);
 }
-
-bool pmu_pfm_find_qualified(const char *name, struct pmu_pfm_encoding *encoding)
-{
-    return strstr(name, "::") && initialize() && encode(name, encoding);
-}
-
 static void add_event_names(const pfm_event_info_t *event, struct pmu_list *names)
 {
     size_t before = names->count;
@@ -131,12 +125,6 @@ bool pmu_pfm_find(UNUSED const char *model, UNUSED const char *device, UNUSED co
 {
     return false;
 }
-
-bool pmu_pfm_find_qualified(UNUSED const char *name, UNUSED struct pmu_pfm_encoding *encoding)
-{
-    return false;
-}
-
 void pmu_pfm_add_names(UNUSED const char *model, UNUSED const char *device,
                        UNUSED struct pmu_list *names)
 {

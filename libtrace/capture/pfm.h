@@ -12,12 +12,10 @@ struct pmu_pfm_encoding {
 };
 
 // `name` is EVENT, EVENT.UMASK or in libpfm4's own syntax. `model` is a CPU's usual name, or NULL
-// for this machine's CPU. `device` is the name of the core PMU that is to count the event.
+// for this machine's CPU. `device` is the name of the core PMU that is to count the event, or
+// NULL for a name of the form PMU::EVENT.
 bool pmu_pfm_find(const char *model, const char *device, const char *name,
                   struct pmu_pfm_encoding *encoding);
-
-// The same for a name that says which PMU it is for, as PMU::EVENT.
-bool pmu_pfm_find_qualified(const char *name, struct pmu_pfm_encoding *encoding);
 
 // Adds the names of the core PMU's events.
 void pmu_pfm_add_names(const char *model, const char *device, struct pmu_list *names);

@@ -73,60 +73,40 @@ static char *explain_permission(const struct pmu_attempt *attempt,
     return blame_paranoid(machine, "this event",
                           is_tracepoint ? PARANOID_FOR_RAW : PARANOID_FOR_CPUS);
 }
-
-static void drop_branches(struct perf_event_attr *attr)
+// Simplifies the attr step by step. The step after which it opens is the cause; else NULL.
+static const char *find_unsupported_feature(const struct pmu_attempt *attempt,
+                                            struct perf_event_attr attr)
 {
-    attr->sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
-    attr->branch_sample_type = 0;
-}
-
-static void drop_branch_filter(struct perf_event_attr *attr)
-{
-    if (attr->branch_sample_type)
-        attr->branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
-}
-
-static void drop_precision(struct perf_event_attr *attr)
-{
-    attr->precise_ip = 0;
-}
-
-static void drop_registers(struct perf_event_attr *attr)
-{
-    attr->sample_type &=
+    attr.branch_sample_type = attr.branch_sample_type ? PERF_SAMPLE_BRANCH_ANY : 0;
+    if (pmu_probe(attempt, &attr) == 0)
+        return "this CPU's branch stack lacks that filter or call-stack mode; use -b for branches, "
+               "or --call-graph fp or dwarf for callers";
+    attr.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
+    attr.branch_sample_type = 0;
+    if (pmu_probe(attempt, &attr) == 0)
+        return "there is no branch stack for it on this CPU: that takes a hardware event and LBR, "
+               "BRS or BRBE, which virtual machines seldom show; drop -b, -j and --call-graph lbr";
+    attr.precise_ip = 0;
+    if (pmu_probe(attempt, &attr) == 0)
+        return "it cannot be that precise on this CPU; use fewer 'p' modifiers, or :P for the most "
+               "there is";
+    attr.sample_type &=
         ~(uint64_t)(PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
-    attr->sample_regs_intr = attr->sample_regs_user = attr->sample_stack_user = 0;
+    attr.sample_regs_intr = attr.sample_regs_user = attr.sample_stack_user = 0;
+    if (pmu_probe(attempt, &attr) == 0)
+        return "its samples cannot hold those registers; drop -I, --user-regs and --call-graph "
+               "dwarf";
+    attr.exclude_user = attr.exclude_kernel = attr.exclude_hv = false;
+    attr.exclude_idle = attr.exclude_host = attr.exclude_guest = false;
+    if (pmu_probe(attempt, &attr) == 0)
+        return "its PMU cannot tell privilege levels apart; drop the modifiers";
+    attr.sample_type = attr.sample_period = 0;
+    attr.freq = false;
+    if (pmu_probe(attempt, &attr) == 0)
+        return "it cannot be sampled, or not with this period and these fields; count it with "
+               "--stat";
+    return NULL;
 }
-
-static void drop_levels(struct perf_event_attr *attr)
-{
-    attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = false;
-    attr->exclude_idle = attr->exclude_host = attr->exclude_guest = false;
-}
-
-static void drop_sampling(struct perf_event_attr *attr)
-{
-    attr->sample_type = attr->sample_period = 0;
-    attr->freq = false;
-}
-
-static const struct {
-    void (*drop)(struct perf_event_attr *attr);
-    const char *cause;
-} demands[] = {
-    {drop_branch_filter, "this CPU's branch stack lacks that filter or call-stack mode; use -b "
-                         "for branches, or --call-graph fp or dwarf for callers"},
-    {drop_branches, "there is no branch stack for it on this CPU: that takes a hardware event and "
-                    "LBR, BRS or BRBE, which virtual machines seldom show; drop -b, -j and "
-                    "--call-graph lbr"},
-    {drop_precision, "it cannot be that precise on this CPU; use fewer 'p' modifiers, or :P for "
-                     "the most there is"},
-    {drop_registers, "its samples cannot hold those registers; drop -I, --user-regs and "
-                     "--call-graph dwarf"},
-    {drop_levels, "its PMU cannot tell privilege levels apart; drop the modifiers"},
-    {drop_sampling, "it cannot be sampled, or not with this period and these fields; count it "
-                    "with --stat"},
-};
 
 static char *explain_unsupported(const struct pmu_attempt *attempt,
                                  const struct pmu_selector *selector, int code)
@@ -136,13 +116,10 @@ static char *explain_unsupported(const struct pmu_attempt *attempt,
     if (selector->is_confined && selector->device && !selector->device->is_core)
         return blame_paranoid(machine, "a PMU that cannot leave out the kernel",
                               PARANOID_FOR_KERNEL);
-    for (size_t i = 0; i < PMU_COUNT_OF(demands); i++) {
-        demands[i].drop(&attr);
-        if (pmu_probe(attempt, &attr) == 0)
-            return pmu_copy_string(demands[i].cause);
-    }
+    const char *cause = find_unsupported_feature(attempt, attr);
+    if (cause)
+        return pmu_copy_string(cause);
     struct pmu_attempt on_cpu = {machine, {-1, (int)machine->online.at[0]}, -1};
-    attr = selector->attr;
     attr.inherit = attr.enable_on_exec = false;
     if (attempt->place.tid >= 0 && pmu_probe(&on_cpu, &attr) == 0)
         return pmu_copy_string("it measures whole CPUs only; add -a");

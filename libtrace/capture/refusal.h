@@ -1,5 +1,5 @@
 // Why perf_event_open refused an event. Its errno says little, so the cause is found by trying the
-// event again with one demand after another taken away.
+// event again with one feature after another removed.
 #pragma once
 
 #include "libtrace/capture/selectors.h"
@@ -13,7 +13,7 @@ struct pmu_attempt {
 // Opens the event and closes it. Returns 0 or the errno.
 int pmu_probe(const struct pmu_attempt *attempt, const struct perf_event_attr *attr);
 
-// Whether the event was refused only for the company that it is in.
+// Whether the event opens alone, so that only its group is to blame.
 bool pmu_is_crowded_out(const struct pmu_attempt *attempt, const struct perf_event_attr *attr);
 
 // Whether an errno means that the machine cannot do it, or that we may not.

@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
     KIB = 1024,
+    LARGEST_RECORD = UINT16_MAX,
     LARGEST_RING_SIZE = 8 * KIB * KIB,
     SMALLEST_RING_SIZE = 64 * KIB,    // holds the largest record
     ALL_RINGS_SIZE = 128 * KIB * KIB, // no ring grows beyond the usual size to exceed this
@@ -19,11 +21,31 @@ enum {
 };
 
 #define TICKS_PER_SECOND 4e9 // of a hardware event
+void pmu_ring_take(struct pmu_ring *ring, struct pmu_buffer *records)
+{
+    // The kernel moves the head only past whole records, and reuses only what the tail has passed.
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    uint64_t tail = ring->control->data_tail;
+    size_t start = (size_t)tail & (ring->size - 1), size = (size_t)(head - tail);
+    size_t before_wrap = PMU_MIN(size, ring->size - start);
+    pmu_put_bytes(records, ring->data + start, before_wrap);
+    pmu_put_bytes(records, ring->data, size - before_wrap);
+    // The kernel has gone on writing meanwhile.
+    uint64_t used = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - tail;
+    ring->was_full |= used + LARGEST_RECORD >= ring->size;
+    __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+}
+
+static void unmap_all(struct pmu_rings *rings)
+{
+    pmu_each (ring, &rings->rings)
+        if (ring->control)
+            munmap(PMU_TAKE(ring->control), (size_t)getpagesize() + ring->size);
+}
 
 void pmu_rings_deinit(struct pmu_rings *rings)
 {
-    pmu_each (ring, &rings->rings)
-        pmu_ring_unmap(ring);
+    unmap_all(rings);
     pmu_vec_deinit(&rings->rings);
     pmu_vec_deinit(&rings->polls);
     pmu_vec_deinit(&rings->cpus);
@@ -61,13 +83,16 @@ size_t pmu_ring_size_for(const struct pmu_capture *capture)
 // Maps all or none. Returns 0 or the errno.
 static int map_all(struct pmu_rings *rings, size_t size)
 {
+    size_t page_size = (size_t)getpagesize();
     for (size_t i = 0; i < rings->rings.count; i++) {
-        if (!pmu_ring_map(&rings->rings.at[i], rings->polls.at[i].fd, size)) {
+        void *pages = mmap(NULL, page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                           rings->polls.at[i].fd, 0);
+        if (pages == MAP_FAILED) {
             int failure = errno;
-            pmu_each (ring, &rings->rings)
-                pmu_ring_unmap(ring);
+            unmap_all(rings);
             return failure;
         }
+        rings->rings.at[i] = (struct pmu_ring){pages, (const char *)pages + page_size, size};
     }
     return 0;
 }

@@ -2,11 +2,21 @@
 #pragma once
 
 #include "libtrace/capture/counters.h"
-#include "libtrace/capture/ring.h"
 
 enum {
     PMU_USUAL_RING_SIZE = 512 * 1024
 };
+
+// One of the kernel's ring buffers: a control page, then records that wrap around.
+struct pmu_ring {
+    struct perf_event_mmap_page *control; // NULL if it is not mapped
+    const char *data;
+    size_t size;   // of the data: a power of two
+    bool was_full; // it has been found so full that a record may not have fitted
+};
+
+// Appends all the records that are there, whole and in order, and gives their room back.
+void pmu_ring_take(struct pmu_ring *ring, struct pmu_buffer *records);
 
 // A zeroed set is empty.
 struct pmu_rings {

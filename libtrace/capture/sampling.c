@@ -1,13 +1,12 @@
-#include "libtrace/capture/sampling.h"
-
+// A run that takes samples: it opens the events, and drains their rings into the decoder.
 #include <inttypes.h>
 
 #include "libtrace/capture/attrs.h"
+#include "libtrace/capture/count_batch.h"
 #include "libtrace/capture/decode_queue.h"
 #include "libtrace/capture/host_build_ids.h"
 #include "libtrace/capture/rings.h"
 #include "libtrace/capture/synthesize.h"
-#include "libtrace/capture/totals.h"
 
 // The rings are emptied at least this often, however little they hold.
 #define ROUND_PERIOD PMU_MILLISECONDS(100)
@@ -20,13 +19,12 @@ struct sampling {
     struct pmu_capture *capture;
     struct pmu_run *run;
     struct pmu_watch watch;
-    struct pmu_reach reach;
     struct pmu_selector tracker;
     struct pmu_counters counters, trackers;
     struct pmu_rings rings;
     struct pmu_kernel_decoder *decoder;
     struct pmu_buffer synthesized;
-    bool was_held_up; // the backlog filled
+    bool was_held_up; // the queue filled
 };
 
 static void sampling_deinit(struct sampling *sampling)
@@ -37,10 +35,8 @@ static void sampling_deinit(struct sampling *sampling)
     pmu_rings_deinit(&sampling->rings);
     pmu_counters_deinit(&sampling->counters);
     pmu_counters_deinit(&sampling->trackers);
-    pmu_reach_deinit(&sampling->reach);
 }
 
-// The tracker is on every CPU, since a task may map its code on one that is not sampled.
 static struct pmu_error *open_tracker(struct sampling *sampling)
 {
     struct pmu_capture *capture = sampling->capture;
@@ -49,18 +45,17 @@ static struct pmu_error *open_tracker(struct sampling *sampling)
     sampling->tracker.attr.wakeup_watermark =
         (uint32_t)(PMU_MIN(pmu_ring_size_for(capture), (size_t)PMU_USUAL_RING_SIZE) /
                    WAKEUPS_PER_RING);
-    struct pmu_reach everywhere = {sampling->reach.tids, &capture->machine->online};
-    return pmu_counters_open(&sampling->trackers, capture, &everywhere, &sampling->tracker, 1);
+    return pmu_counters_open(&sampling->trackers, capture, &sampling->watch.tids,
+                             &sampling->tracker, 1);
 }
 
 static struct pmu_error *open_events(struct sampling *sampling)
 {
     struct pmu_capture *capture = sampling->capture;
     struct pmu_selectors *selection = &capture->selection;
-    PMU_TRY(pmu_reach_init(&sampling->reach, capture, &sampling->watch));
     for (size_t first = 0, size; first < selection->count; first += size) {
         size = pmu_group_size(selection, first);
-        PMU_TRY(pmu_counters_open(&sampling->counters, capture, &sampling->reach,
+        PMU_TRY(pmu_counters_open(&sampling->counters, capture, &sampling->watch.tids,
                                   &selection->at[first], size));
     }
     if (sampling->counters.count == 0)
@@ -69,7 +64,8 @@ static struct pmu_error *open_events(struct sampling *sampling)
     return pmu_rings_init(&sampling->rings, capture, &sampling->trackers, &sampling->counters);
 }
 
-// The tracker's records have the same trailer as the first event's, and pass for that event's.
+// The tracker's records have the same trailer as the first event's, and are decoded as that
+// event's.
 static void create_decoder(struct sampling *sampling, struct pmu_sink *sink)
 {
     struct pmu_selectors *selection = &sampling->capture->selection;
@@ -84,7 +80,7 @@ static void create_decoder(struct sampling *sampling, struct pmu_sink *sink)
         struct pmu_event_description description = pmu_describe_sampled(selection, selector);
         pmu_id event = pmu_kernel_decoder_add_event(sampling->decoder, &description);
         first_event = first_event ? first_event : event;
-        // The decoder tells namesakes apart, and their totals must go by the same names.
+        // The decoder renames events that share a name, and their totals must use the new names.
         const char *name = pmu_text(catalog, catalog->events.at[event].name);
         if (strcmp(name, selector->name) != 0)
             selector->name = pmu_arena_format(&selection->arena, "%s", name);
@@ -121,7 +117,7 @@ static void synthesize_tasks(struct sampling *sampling)
                                               "processes, so their samples will have no names");
 }
 
-static void drain_until_over(struct sampling *sampling, struct pmu_ring_backlog *backlog)
+static void drain_until_over(struct sampling *sampling, struct pmu_decode_queue *queue)
 {
     struct pmu_watch *watch = &sampling->watch;
     struct pmu_rings *rings = &sampling->rings;
@@ -130,17 +126,17 @@ static void drain_until_over(struct sampling *sampling, struct pmu_ring_backlog 
                            pmu_watch_time(watch) + ROUND_PERIOD))
             pmu_counters_enable(&sampling->counters);
         pmu_rings_replace_ended(rings, &sampling->trackers);
-        enum pmu_ring_backlog_state state = pmu_ring_backlog_state(backlog);
-        if (state == PMU_BACKLOG_OPEN)
-            pmu_ring_backlog_take_round(backlog, rings->rings.at, rings->rings.count);
-        else if (state == PMU_BACKLOG_FULL)
+        enum pmu_decode_queue_state state = pmu_decode_queue_state(queue);
+        if (state == PMU_QUEUE_OPEN)
+            pmu_decode_queue_take_round(queue, rings->rings.at, rings->rings.count);
+        else if (state == PMU_QUEUE_FULL)
             sampling->was_held_up = true;
         else
             pmu_watch_stop(watch);
     }
     pmu_counters_disable(&sampling->counters);
     pmu_counters_disable(&sampling->trackers);
-    pmu_ring_backlog_take_round(backlog, rings->rings.at, rings->rings.count);
+    pmu_decode_queue_take_round(queue, rings->rings.at, rings->rings.count);
 }
 
 // Mappings are tracked from before /proc is read, so that none falls between the two.
@@ -149,16 +145,16 @@ static struct pmu_error *record(struct sampling *sampling)
     synthesize_kernel(sampling);
     pmu_counters_enable(&sampling->trackers);
     synthesize_tasks(sampling);
-    struct pmu_ring_backlog *backlog = NULL;
+    struct pmu_decode_queue *queue = NULL;
     struct pmu_ring_preview preview = {sampling->capture->preview, sampling->capture->context};
-    PMU_TRY(pmu_ring_backlog_create(sampling->decoder, preview, &sampling->synthesized,
-                                    PMU_MAX_BACKLOG, &backlog));
+    PMU_TRY(pmu_decode_queue_create(sampling->decoder, preview, &sampling->synthesized,
+                                    PMU_MAX_QUEUED, &queue));
     if (!sampling->watch.is_delayed)
         pmu_counters_enable(&sampling->counters);
     struct pmu_error *error = pmu_capture_start(sampling->capture, &sampling->watch);
     if (!error)
-        drain_until_over(sampling, backlog);
-    return pmu_error_first(error, pmu_ring_backlog_finish(backlog));
+        drain_until_over(sampling, queue);
+    return pmu_error_first(error, pmu_decode_queue_finish(queue));
 }
 
 // A ring says what it dropped only once it has room again, so the counters are asked as well.
@@ -186,12 +182,12 @@ static uint64_t put_losses(struct sampling *sampling, const struct pmu_counters 
 static struct pmu_error *account(struct sampling *sampling, struct pmu_sink *sink)
 {
     const struct pmu_selectors *selection = &sampling->capture->selection;
-    PMU_AUTO_COUNTED counted = {selection, sampling->run};
+    PMU_AUTO_COUNT_BATCH batch = {selection, sampling->run};
     pmu_each (selector, selection)
-        pmu_counted_read(&counted, &sampling->counters, selector, false,
-                         !sampling->watch.is_delayed);
+        pmu_count_batch_read(&batch, &sampling->counters, selector, false,
+                             !sampling->watch.is_delayed);
     pmu_each (tracker, &sampling->trackers)
-        pmu_counter_advance(tracker, &(struct pmu_readout){0});
+        pmu_counter_advance(tracker, &(struct pmu_counter_reading){0});
 
     PMU_AUTO_BUFFER losses = {0};
     put_losses(sampling, &sampling->counters, &losses);
@@ -207,8 +203,8 @@ static struct pmu_error *account(struct sampling *sampling, struct pmu_sink *sin
         pmu_run_warn(sampling->run,
                      "the reader of the recording fell %d MiB behind; write to a "
                      "file with -o",
-                     PMU_MAX_BACKLOG >> 20);
-    return pmu_counted_send(&counted, sink);
+                     PMU_MAX_QUEUED >> 20);
+    return pmu_count_batch_send(&batch, sink);
 }
 
 struct pmu_error *pmu_sample_events(struct pmu_capture *capture, struct pmu_run *run,

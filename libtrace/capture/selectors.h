@@ -4,7 +4,13 @@
 #include "libtrace/base/arena.h"
 #include "libtrace/capture/machine.h"
 
-#define PMU_MODIFIERS "u k h p P S D W G H I e"
+#define PMU_MODIFIER_LETTERS "ukhpPSDWGHIe"
+#define PMU_NOT_MODIFIERS "'%.*s' is not a list of modifiers; they are u k h p P S D W G H I e"
+
+static inline bool pmu_are_modifiers(struct pmu_span letters)
+{
+    return pmu_span_leading(letters, PMU_MODIFIER_LETTERS).size == letters.size;
+}
 
 // What is timed rather than counted by the kernel.
 enum pmu_timer {
@@ -39,13 +45,13 @@ struct pmu_selector {
     bool reads_group;     // :S
     bool is_weak;         // :W, whose group may be broken up
     bool is_added_leader; // nobody asked for it, but the rest of its group needs it
-    bool is_follower;     // it works only behind its leader, and comes before those that do not
+    bool is_follower;     // it needs this leader; followers come first in their group
     bool is_tracker;      // it reports mappings, so no delay applies to it
-    bool is_continuation; // the event before it, on one more instance of a shared PMU
+    bool is_continuation; // the same event as the one before, on another instance of its PMU
     bool is_confined;     // to user space, for want of permission
     bool is_uninherited;  // the kernel cannot make it follow new threads and children
     bool is_optional;     // if the machine does not know it, that is no error
-    bool is_unknown;      // and it does not, so the attr means nothing, and there is a refusal
+    bool is_unknown;      // it is optional and unknown: the attr means nothing
     const char *refusal;  // why it cannot be counted, once that is known
 };
 
@@ -62,8 +68,8 @@ void pmu_selectors_deinit(struct pmu_selectors *selection);
 
 #define PMU_AUTO_SELECTORS PMU_AUTO(pmu_selectors_deinit) struct pmu_selectors
 
-// Adds the events of a list such as "cycles:pp,{r20d1,cpu/mem-loads,ldlat=30/}:S".
-// The machine must outlive the selection.
+// In event_parser.c. Adds the events of a list such as
+// "cycles:pp,{r20d1,cpu/mem-loads,ldlat=30/}:S". The machine must outlive the selection.
 PMU_MUST_CHECK struct pmu_error *pmu_select(struct pmu_selectors *selection,
                                             const struct pmu_machine *machine, const char *events);
 

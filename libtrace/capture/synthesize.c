@@ -90,9 +90,8 @@ static const char *find_anchor(uint64_t *address)
 // A line is: name, size, users, dependants, state, address.
 void pmu_synthesize_modules(struct pmu_buffer *records, struct pmu_span modules)
 {
-    while (modules.size) {
-        struct pmu_span line, words[6];
-        pmu_span_cut(modules, '\n', &line, &modules);
+    pmu_each_part (line, modules, '\n') {
+        struct pmu_span words[6];
         for (size_t i = 0; i < PMU_COUNT_OF(words); i++)
             words[i] = pmu_span_take_word(&line);
         uint64_t size = 0, start = 0;
@@ -105,7 +104,9 @@ void pmu_synthesize_modules(struct pmu_buffer *records, struct pmu_span modules)
 
 bool pmu_synthesize_kernel(struct pmu_buffer *records)
 {
-    // Its end is not worth reading all of kallsyms for: the modules are mapped over the rest.
+    // Finding the kernel's end would mean reading all of kallsyms. So its mapping runs to the top
+    // of
+    // memory, and the modules are mapped over it.
     uint64_t start = 0;
     PMU_AUTO_FREE char *name = pmu_format("[kernel.kallsyms]%s", find_anchor(&start));
     put_kernel_mapping(records, start, UINT64_MAX - start, start, name);
@@ -148,9 +149,7 @@ static bool parse_mapping(struct pmu_span *line, struct mmap2_fields *fields)
 void pmu_synthesize_mappings(struct pmu_buffer *records, uint32_t pid, struct pmu_span maps,
                              bool has_data)
 {
-    while (maps.size) {
-        struct pmu_span line;
-        pmu_span_cut(maps, '\n', &line, &maps);
+    pmu_each_part (line, maps, '\n') {
         struct mmap2_fields fields = {.basic = {pid, pid}};
         if (!parse_mapping(&line, &fields) || !(has_data || fields.protection & PROT_EXEC))
             continue;
@@ -180,10 +179,10 @@ static bool put_process(struct pmu_buffer *records, uint32_t pid, bool has_data)
     PMU_AUTO_FREE char *maps = NULL;
     bool is_hidden = false;
     pmu_each (thread, &threads) {
-        uint64_t tid = 0;
-        if (!pmu_parse_u64(pmu_span_of(*thread), &tid))
+        uint32_t tid = 0;
+        if (!pmu_parse_u32(pmu_span_of(*thread), &tid))
             continue;
-        put_thread(records, pid, (uint32_t)tid);
+        put_thread(records, pid, tid);
         // A first thread that has ended shows no mappings, though the others still do.
         if (!is_hidden && (!maps || !*maps)) {
             free(maps);
@@ -199,9 +198,9 @@ static bool put_process(struct pmu_buffer *records, uint32_t pid, bool has_data)
 bool pmu_synthesize_process(struct pmu_buffer *records, uint32_t tid, bool has_data)
 {
     PMU_AUTO_FREE char *status = pmu_sysfs_text("/proc/%u/status", tid);
-    uint64_t pid = 0;
-    return !status || !pmu_parse_u64(pmu_keyed_value(status, "Tgid"), &pid) ||
-           put_process(records, (uint32_t)pid, has_data);
+    uint32_t pid = 0;
+    return !status || !pmu_parse_u32(pmu_keyed_value(status, "Tgid"), &pid) ||
+           put_process(records, pid, has_data);
 }
 
 size_t pmu_synthesize_all(struct pmu_buffer *records, bool has_data)
@@ -210,9 +209,9 @@ size_t pmu_synthesize_all(struct pmu_buffer *records, bool has_data)
     pmu_sysfs_names(&names, "/proc");
     size_t hidden = 0;
     pmu_each (name, &names) {
-        uint64_t pid = 0;
-        if (pmu_parse_u64(pmu_span_of(*name), &pid))
-            hidden += !put_process(records, (uint32_t)pid, has_data);
+        uint32_t pid = 0;
+        if (pmu_parse_u32(pmu_span_of(*name), &pid))
+            hidden += !put_process(records, pid, has_data);
     }
     return hidden;
 }

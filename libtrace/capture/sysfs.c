@@ -73,12 +73,10 @@ bool pmu_sysfs_names(struct pmu_list *names, const char *path_format, ...)
 
 struct pmu_span pmu_keyed_value(const char *text, const char *key)
 {
-    struct pmu_span rest = pmu_span_of(text ? text : ""), line, name, value;
-    while (rest.size) {
-        pmu_span_cut(rest, '\n', &line, &rest);
+    struct pmu_span name, value;
+    pmu_each_part (line, pmu_span_of(text ? text : ""), '\n')
         if (pmu_span_cut(line, ':', &name, &value) && pmu_span_is(pmu_span_trim(name), key))
             return pmu_span_trim(value);
-    }
     return pmu_span(NULL, 0);
 }
 

@@ -4,6 +4,7 @@
 
 #include "libtrace/capture/generic.h"
 #include "libtrace/capture/sample_options.h"
+#include "libtrace/model/event_name.h"
 
 enum {
     CONFIG_BITS = 64,
@@ -23,13 +24,6 @@ struct term {
     struct pmu_span value; // "1" if it has none
     bool has_value;
 };
-
-bool pmu_parse_number(struct pmu_span text, uint64_t *value)
-{
-    bool is_hex = pmu_span_starts(text, "0x") || pmu_span_starts(text, "0X");
-    return is_hex ? pmu_parse_hex(pmu_span_after(text, 2), value) : pmu_parse_u64(text, value);
-}
-
 void pmu_bind_to_core(struct pmu_selector *selector, const struct pmu_machine *machine,
                       const struct pmu_device *core)
 {
@@ -47,12 +41,9 @@ bool pmu_find_vendor_event(struct pmu_selector *selector, const struct pmu_machi
 {
     const struct pmu_vendor_events *vendor = &machine->vendor;
     const struct pmu_device *core = selector->device;
-    struct pmu_vendor_encoding encoding = {0};
-    if (!vendor->find || !vendor->find(vendor->context, core->name, name, &encoding))
+    if (!vendor->find || !vendor->find(vendor->context, core->name, name, &selector->attr))
         return false;
     selector->attr.type = core->type;
-    selector->attr.config = encoding.config;
-    selector->attr.config1 = encoding.config1;
     return true;
 }
 
@@ -92,66 +83,38 @@ static struct pmu_error *apply_format(struct perf_event_attr *attr, const struct
     }
     return NULL;
 }
+// The terms that are perf's own, and no PMU's.
+#define PERF_TERMS "period freq name call-graph stack-size branch_type max-stack"
 
-static struct pmu_error *set_rate(struct term_context *context, const struct term *term)
+static struct pmu_error *apply_perf_term(struct term_context *context, const struct term *term)
 {
-    uint64_t value = 0;
-    PMU_TRY(term_number(term, 1, INT64_MAX, &value));
-    context->selector->attr.freq = strcmp(term->name, "freq") == 0;
-    context->selector->attr.sample_period = value;
+    struct pmu_selector *selector = context->selector;
+    struct pmu_span key = pmu_span_of(term->name), value = term->value;
+    uint64_t number = 0;
+    if (pmu_span_is(key, "call-graph"))
+        return pmu_parse_call_graph_mode(value, &selector->call_graph);
+    if (pmu_span_is(key, "stack-size"))
+        return pmu_parse_stack_size(value, &selector->stack_size);
+    if (pmu_span_is(key, "branch_type")) {
+        PMU_TRY(pmu_parse_branch_filter(value, &number));
+        selector->attr.branch_sample_type = number;
+    } else if (pmu_span_is(key, "max-stack")) {
+        PMU_TRY(term_number(term, 1, UINT16_MAX, &number));
+        selector->attr.sample_max_stack = (uint16_t)number;
+    } else if (pmu_span_is(key, "name")) {
+        if (value.size >= 2 && value.at[0] == '\'' && pmu_span_ends(value, "'"))
+            value = pmu_span(value.at + 1, value.size - 2);
+        if (!term->has_value || value.size == 0)
+            return pmu_misuse("name needs a value");
+        selector->name = pmu_arena_copy(context->arena, value).at;
+        selector->has_own_name = true;
+    } else {
+        PMU_TRY(term_number(term, 1, INT64_MAX, &number));
+        selector->attr.freq = pmu_span_is(key, "freq");
+        selector->attr.sample_period = number;
+    }
     return NULL;
 }
-
-static struct pmu_error *set_name(struct term_context *context, const struct term *term)
-{
-    struct pmu_span name = term->value;
-    if (name.size >= 2 && name.at[0] == '\'' && pmu_span_ends(name, "'"))
-        name = pmu_span(name.at + 1, name.size - 2);
-    if (!term->has_value || name.size == 0)
-        return pmu_misuse("name needs a value");
-    context->selector->name = pmu_arena_copy(context->arena, name).at;
-    context->selector->has_own_name = true;
-    return NULL;
-}
-
-static struct pmu_error *set_call_graph(struct term_context *context, const struct term *term)
-{
-    return pmu_parse_call_graph_mode(term->value, &context->selector->call_graph);
-}
-
-static struct pmu_error *set_stack_size(struct term_context *context, const struct term *term)
-{
-    return pmu_parse_stack_size(term->value, &context->selector->stack_size);
-}
-
-static struct pmu_error *set_branch_type(struct term_context *context, const struct term *term)
-{
-    uint64_t filter = 0;
-    PMU_TRY(pmu_parse_branch_filter(term->value, &filter));
-    context->selector->attr.branch_sample_type = filter;
-    return NULL;
-}
-
-static struct pmu_error *set_max_stack(struct term_context *context, const struct term *term)
-{
-    uint64_t depth = 0;
-    PMU_TRY(term_number(term, 1, UINT16_MAX, &depth));
-    context->selector->attr.sample_max_stack = (uint16_t)depth;
-    return NULL;
-}
-
-static const struct {
-    const char *name;
-    struct pmu_error *(*set)(struct term_context *context, const struct term *term);
-} own_terms[] = {
-    {"period", set_rate},
-    {"freq", set_rate},
-    {"name", set_name},
-    {"call-graph", set_call_graph},
-    {"stack-size", set_stack_size},
-    {"branch_type", set_branch_type},
-    {"max-stack", set_max_stack},
-};
 
 static struct pmu_error *apply_list(struct term_context *context, struct pmu_span terms);
 
@@ -193,8 +156,8 @@ static struct pmu_error *unknown_term(const struct pmu_device *device, const cha
         pmu_sysfs_names(&terms, "%s/format", device->path);
         pmu_device_add_aliases(device, &aliases);
     }
-    for (size_t i = 0; i < PMU_COUNT_OF(own_terms); i++)
-        pmu_list_add(&terms, pmu_span_of(own_terms[i].name));
+    pmu_each_word (name_of_term, pmu_span_of(PERF_TERMS))
+        pmu_list_add(&terms, name_of_term);
     struct pmu_suggestion suggestion = {.typed = name};
     PMU_AUTO_BUFFER known = {0};
     pmu_each (term, &terms) {
@@ -207,22 +170,11 @@ static struct pmu_error *unknown_term(const struct pmu_device *device, const cha
     return pmu_misuse("unknown term '%s' (the terms are%s)%s", name, pmu_buffer_text(&known), hint);
 }
 
-// Removes the next term. A comma between single quotes belongs to the value.
-static struct pmu_span take_term(struct pmu_span *terms)
-{
-    size_t size = 0;
-    for (bool is_quoted = false; size < terms->size && (is_quoted || terms->at[size] != ',');)
-        is_quoted ^= terms->at[size++] == '\'';
-    struct pmu_span term = pmu_span_head(*terms, size);
-    *terms = pmu_span_after(*terms, size + 1);
-    return pmu_span_trim(term);
-}
-
-// An alias leaves "TERM=?" for the user to give.
+// An alias with "TERM=?" needs the user to give that term.
 static struct pmu_error *require_typed(struct pmu_span typed, const char *name)
 {
     while (typed.size) {
-        struct pmu_span term = take_term(&typed);
+        struct pmu_span term = pmu_take_event_term(&typed);
         if (pmu_span_take(&term, name) && pmu_span_starts(term, "="))
             return NULL;
     }
@@ -235,9 +187,8 @@ static struct pmu_error *apply_term(struct term_context *context, const struct t
     const struct pmu_device *device = selector->device;
     if (context->is_in_alias && pmu_span_is(term->value, "?"))
         return require_typed(context->typed, term->name);
-    for (size_t i = 0; i < PMU_COUNT_OF(own_terms); i++)
-        if (strcmp(term->name, own_terms[i].name) == 0)
-            return own_terms[i].set(context, term);
+    if (pmu_span_is_one_of(pmu_span_of(term->name), PERF_TERMS))
+        return apply_perf_term(context, term);
     if (config_word(&selector->attr, pmu_span_of(term->name))) {
         PMU_AUTO_FREE char *whole = pmu_format("%s:0-%d", term->name, CONFIG_BITS - 1);
         return apply_format(&selector->attr, term, whole);
@@ -277,7 +228,7 @@ static struct pmu_error *apply_list(struct term_context *context, struct pmu_spa
     size_t event_count = 0;
     while (terms.size) {
         struct pmu_span name, value;
-        bool has_value = pmu_span_cut(take_term(&terms), '=', &name, &value);
+        bool has_value = pmu_span_cut(pmu_take_event_term(&terms), '=', &name, &value);
         struct term term = {
             .name = pmu_arena_copy(context->arena, pmu_span_trim(name)).at,
             .value = has_value ? pmu_span_trim(value) : pmu_span_of("1"),

@@ -16,6 +16,3 @@ void pmu_bind_to_core(struct pmu_selector *selector, const struct pmu_machine *m
 // Encodes a name from our tables of vendors' events for the selector's core PMU.
 bool pmu_find_vendor_event(struct pmu_selector *selector, const struct pmu_machine *machine,
                            const char *name);
-
-// Decimal, or hexadecimal after 0x.
-bool pmu_parse_number(struct pmu_span text, uint64_t *value);

@@ -8,7 +8,7 @@
 
 #define ATTACHED_CHECK_PERIOD PMU_MILLISECONDS(50)
 
-// What a command gets that does not end when it is asked to.
+// The signals for a command that has been asked to end and has not.
 static const struct {
     uint64_t after;
     int signal;
@@ -71,15 +71,35 @@ uint64_t pmu_watch_time(const struct pmu_watch *watch)
 void pmu_watch_deinit(struct pmu_watch *watch)
 {
     pmu_workload_deinit(&watch->workload);
+    pmu_vec_deinit(&watch->tids);
+}
+// Keeps the list free of repeats, so that no thread is counted twice.
+static struct pmu_error *add_tasks(pmu_u32_vec *tids, uint32_t id, bool is_process)
+{
+    PMU_AUTO_NAMES threads = {0};
+    if (!pmu_sysfs_names(&threads, "/proc/%u/task", id))
+        return pmu_fail("there is no %s %u", is_process ? "process" : "thread", id);
+    PMU_AUTO_BUFFER list = {0};
+    pmu_put_decimal(&list, id);
+    for (size_t i = 0; is_process && i < threads.count; i++)
+        pmu_putf(&list, ",%s", threads.at[i]);
+    pmu_parse_ranges(pmu_buffer_span(&list), INT32_MAX, tids);
+    return NULL;
 }
 
 struct pmu_error *pmu_watch_prepare(struct pmu_watch *watch)
 {
     const struct pmu_target *target = watch->target;
-    struct pmu_workload_setup setup = {&watch->signals->former_mask, target->stdout_fd,
-                                       target->stderr_fd};
-    return target->command.count ? pmu_workload_fork(&watch->workload, &target->command, &setup)
-                                 : NULL;
+    if (target->command.count)
+        PMU_TRY(pmu_workload_fork(&watch->workload, &target->command, &watch->signals->former_mask,
+                                  target->stdout_fd, target->stderr_fd));
+    if (pmu_measures_command(target))
+        pmu_vec_push(&watch->tids, (uint32_t)watch->workload.pid);
+    pmu_each (pid, &target->pids)
+        PMU_TRY(add_tasks(&watch->tids, *pid, true));
+    pmu_each (tid, &target->tids)
+        PMU_TRY(add_tasks(&watch->tids, *tid, false));
+    return NULL;
 }
 
 struct pmu_error *pmu_watch_start(struct pmu_watch *watch)

@@ -58,6 +58,7 @@ struct pmu_watch {
     const struct pmu_target *target;
     const struct pmu_signals *signals;
     struct pmu_workload workload;
+    pmu_u32_vec tids;     // the threads to measure; none if whole CPUs are
     uint64_t start;       // on the monotonic clock
     uint64_t stop_asked;  // since the start
     unsigned stop_stage;  // 0 until the command is asked to stop; then how firmly it has been
@@ -77,7 +78,7 @@ void pmu_watch_deinit(struct pmu_watch *watch);
 
 #define PMU_AUTO_WATCH PMU_AUTO(pmu_watch_deinit) struct pmu_watch
 
-// Forks the command, if there is one, and holds it.
+// Forks the command, if there is one, and holds it. Lists the threads to measure.
 PMU_MUST_CHECK struct pmu_error *pmu_watch_prepare(struct pmu_watch *watch);
 PMU_MUST_CHECK struct pmu_error *pmu_watch_start(struct pmu_watch *watch);
 

@@ -19,7 +19,7 @@ static bool has_children(void)
     return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-// Without those that have ended.
+// Our children that are still running, in order of pid.
 static void list_children(pmu_u32_vec *children)
 {
     PMU_AUTO_NAMES names = {0};
@@ -34,17 +34,17 @@ static void list_children(pmu_u32_vec *children)
     }
 }
 
-static _Noreturn void run_child(int gate_fd, char *const *arguments,
-                                const struct pmu_workload_setup *setup)
+static _Noreturn void run_child(int gate_fd, char *const *arguments, const sigset_t *signal_mask,
+                                int stdout_fd, int stderr_fd)
 {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    if (setup->stdout_fd >= 0)
-        dup2(setup->stdout_fd, STDOUT_FILENO);
-    if (setup->stderr_fd >= 0)
-        dup2(setup->stderr_fd, STDERR_FILENO);
+    if (stdout_fd >= 0)
+        dup2(stdout_fd, STDOUT_FILENO);
+    if (stderr_fd >= 0)
+        dup2(stderr_fd, STDERR_FILENO);
     char go = 0;
     if (read(gate_fd, &go, sizeof(go)) == sizeof(go)) {
-        sigprocmask(SIG_SETMASK, setup->signal_mask, NULL);
+        sigprocmask(SIG_SETMASK, signal_mask, NULL);
         execvp(arguments[0], arguments);
         int failure = errno;
         send(gate_fd, &failure, sizeof(failure), MSG_NOSIGNAL);
@@ -53,7 +53,7 @@ static _Noreturn void run_child(int gate_fd, char *const *arguments,
 }
 
 struct pmu_error *pmu_workload_fork(struct pmu_workload *workload, const struct pmu_list *command,
-                                    const struct pmu_workload_setup *setup)
+                                    const sigset_t *signal_mask, int stdout_fd, int stderr_fd)
 {
     PMU_AUTO_FREE char **arguments = pmu_alloc(command->count + 1, sizeof(*arguments));
     memcpy(arguments, command->at, command->count * sizeof(*arguments));
@@ -65,7 +65,7 @@ struct pmu_error *pmu_workload_fork(struct pmu_workload *workload, const struct 
     pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);
-        run_child(ends[1], arguments, setup);
+        run_child(ends[1], arguments, signal_mask, stdout_fd, stderr_fd);
     }
     struct pmu_error *error = pid < 0 ? pmu_fail_errno("cannot start %s", arguments[0]) : NULL;
     close(ends[1]);
@@ -112,17 +112,12 @@ bool pmu_workload_reap(struct pmu_workload *workload, int *status, struct rusage
 
 bool pmu_workload_left_children(const struct pmu_workload *workload)
 {
-    pmu_u32_vec children = {0};
+    PMU_AUTO_FREE pmu_u32_vec children = {0};
     list_children(&children);
-    bool has_new = false;
-    pmu_each (child, &children) {
-        bool is_known = false;
-        pmu_each (other, &workload->other_children)
-            is_known |= *other == *child;
-        has_new |= !is_known;
-    }
-    pmu_vec_deinit(&children);
-    return has_new;
+    pmu_each (child, &children)
+        if (!pmu_numbers_have(&workload->other_children, *child))
+            return true;
+    return false;
 }
 
 void pmu_workload_deinit(struct pmu_workload *workload)

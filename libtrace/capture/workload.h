@@ -14,14 +14,11 @@ struct pmu_workload {
     pmu_u32_vec other_children; // those that we had before it
 };
 
-struct pmu_workload_setup {
-    const sigset_t *signal_mask;
-    int stdout_fd, stderr_fd; // what to put in their place, or -1
-};
-
+// The command gets this signal mask, and these descriptors unless they are -1.
 PMU_MUST_CHECK struct pmu_error *pmu_workload_fork(struct pmu_workload *workload,
                                                    const struct pmu_list *command,
-                                                   const struct pmu_workload_setup *setup);
+                                                   const sigset_t *signal_mask, int stdout_fd,
+                                                   int stderr_fd);
 
 // Returns once the command has been executed. `name` is for the error.
 PMU_MUST_CHECK struct pmu_error *pmu_workload_release(struct pmu_workload *workload,

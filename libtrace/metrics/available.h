@@ -1,17 +1,17 @@
-// Finds the events that a formula names among those at hand.
+// Finds the events that a formula names among those of the input.
 #pragma once
 
 #include "libtrace/metrics/formula.h"
 
-// An event at hand.
+// An event of the input.
 struct pmu_available_event {
-    const char *name;    // NULL if this one is not at hand after all
+    const char *name;    // NULL if these runs lack the event
     const char *unit;    // or NULL
     const char *trouble; // why it has no count, such as "not supported"; else NULL
     bool is_printed;     // it is a metric that a log printed
 };
 
-// All that these point to must outlive whatever is given them.
+// What a formula is bound to. All that this points to must outlive the matcher.
 struct pmu_bind_context {
     const struct pmu_definitions *definitions;
     const struct pmu_cpu_model *cpu; // or NULL
@@ -19,24 +19,32 @@ struct pmu_bind_context {
     const struct pmu_list *constants; // NAME=VALUE; the last of a name holds
     const struct pmu_available_event *available;
     size_t available_count;
-    bool is_planning; // there are no matcher yet, and every event that the CPU has will do
+    bool is_planning; // nothing is recorded yet, so every event of the CPU is available
     // On a hybrid CPU, formulas read the events of one kind of core, or if `core` is NULL, of none.
     bool is_hybrid;
     const char *core;
 };
 
-// The events at hand, by identity.
-struct pmu_event_matcher;
+// The available events, indexed by their identity.
+struct pmu_event_matcher {
+    struct pmu_bind_context given;
+    struct pmu_strings texts;
+    struct pmu_matched_event *events;          // by available event
+    pmu_u32_vec first_with_key;                // by text: a position in `events`, plus one
+    PMU_VEC(struct pmu_matched_event) written; // by text: a cache of the names in formulas
+};
 
-struct pmu_event_matcher *pmu_event_matcher_create(const struct pmu_bind_context *context);
-void pmu_event_matcher_destroy(struct pmu_event_matcher *matcher);
+#define PMU_AUTO_MATCHER PMU_AUTO(pmu_event_matcher_deinit) struct pmu_event_matcher
+
+struct pmu_event_matcher pmu_event_matcher(const struct pmu_bind_context *context);
+void pmu_event_matcher_deinit(struct pmu_event_matcher *matcher);
 
 // An event as a formula names it.
 struct pmu_mention {
     const char *name;
     unsigned modes;  // to read it in, if its name has no modifiers
     bool is_printed; // it stands for a metric that a log printed
-    bool is_builtin; // so is the formula: an event of other CPUs then means that this one has none
+    bool is_builtin; // in a built-in formula, an event of other CPUs makes it undefined
 };
 
 // Adds a step that reads the event, or else notes in the formula that it lacks it.

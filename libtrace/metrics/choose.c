@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "libtrace/metrics/draft.h"
-
 static bool could_have_core(const struct pmu_cpu_model *cpu, const char *core)
 {
     if (!core || !pmu_span_starts(pmu_span_of(core), "cpu_"))
@@ -34,7 +32,7 @@ static void score_models(const struct pmu_bind_context *given, size_t *scores)
 
 void pmu_chooser_init(struct pmu_chooser *chooser, const struct pmu_bind_context *context)
 {
-    *chooser = (struct pmu_chooser){*context, pmu_binder_create(context)};
+    *chooser = (struct pmu_chooser){pmu_event_matcher(context)};
     if (context->cpu)
         return;
     const struct pmu_definitions *definitions = context->definitions;
@@ -48,16 +46,15 @@ void pmu_chooser_init(struct pmu_chooser *chooser, const struct pmu_bind_context
         supposed.cpu = definitions->cpus.at[i];
         supposed.is_cpu_certain = false;
         if (scores[i] == best)
-            pmu_vec_push(&chooser->candidates,
-                         (struct pmu_candidate){supposed.cpu, pmu_binder_create(&supposed)});
+            pmu_vec_push(&chooser->candidates, pmu_event_matcher(&supposed));
     }
 }
 
 void pmu_chooser_deinit(struct pmu_chooser *chooser)
 {
-    pmu_binder_destroy(chooser->binder);
+    pmu_event_matcher_deinit(&chooser->matcher);
     pmu_each (candidate, &chooser->candidates)
-        pmu_binder_destroy(candidate->binder);
+        pmu_event_matcher_deinit(candidate);
     pmu_vec_deinit(&chooser->candidates);
 }
 
@@ -99,7 +96,7 @@ static bool is_computed(const struct pmu_formula *formula)
     return pmu_formula_is_bound(formula) && !formula->is_printed;
 }
 
-// Of two formulas that are not computed, whether the first has more to tell.
+// Of two formulas that could not be computed, whether the first explains its failure better.
 static bool tells_more(const struct pmu_formula *a, const struct pmu_formula *b)
 {
     if (pmu_formula_is_bound(b) || a->is_undefined)
@@ -107,25 +104,19 @@ static bool tells_more(const struct pmu_formula *a, const struct pmu_formula *b)
     return b->is_undefined || (!a->obstacle && (b->obstacle || a->lacks.count < b->lacks.count));
 }
 
-// Models may agree on the value, but not on whether it is the whole of it.
+// Models may agree on the value while one of them warns that it lacks a part.
 static void pass_on_warnings(const struct pmu_formula *from, struct pmu_formula *to)
 {
-    pmu_each (caveat, &from->caveats)
+    pmu_each (caveat, &from->caveats) {
+        PMU_AUTO_FREE char *text = pmu_format("on some models, %s", caveat->text);
         if (caveat->is_warning && !pmu_formula_has_caveat(to, caveat->text))
-            pmu_draft_add_caveat(to, pmu_format("on some models, %s", caveat->text), false);
+            pmu_formula_add_caveat(to, text, false);
+    }
 }
-
-static void swap_formulas(struct pmu_formula *a, struct pmu_formula *b)
-{
-    struct pmu_formula other = *a;
-    *a = *b;
-    *b = other;
-}
-
 struct pmu_choice pmu_choose(struct pmu_chooser *chooser, const char *name, unsigned modes)
 {
-    struct pmu_choice choice = {.cpu = chooser->given.cpu};
-    pmu_bind(chooser->binder, name, modes, &choice.formula);
+    struct pmu_choice choice = {.cpu = chooser->matcher.given.cpu};
+    pmu_bind(&chooser->matcher, name, modes, &choice.formula);
     if (is_computed(&choice.formula))
         return choice;
     PMU_AUTO_FORMULA agreed = {0};
@@ -133,30 +124,31 @@ struct pmu_choice pmu_choose(struct pmu_chooser *chooser, const char *name, unsi
     bool is_disputed = false;
     pmu_each (candidate, &chooser->candidates) {
         PMU_AUTO_FORMULA formula = {0};
-        pmu_bind(candidate->binder, name, modes, &formula);
+        pmu_bind(candidate, name, modes, &formula);
         if (!is_computed(&formula)) {
             if (tells_more(&formula, &choice.formula))
-                swap_formulas(&formula, &choice.formula);
+                pmu_formula_swap(&formula, &choice.formula);
             continue;
         }
         if (models.count) {
             is_disputed |= !agree(&agreed, &formula);
             pass_on_warnings(&formula, &agreed);
         } else {
-            swap_formulas(&formula, &agreed);
-            choice.cpu = candidate->cpu;
+            pmu_formula_swap(&formula, &agreed);
+            choice.cpu = candidate->given.cpu;
         }
-        pmu_putf(&models, "%s%s", models.count ? ", " : "", pmu_cpu_model_name(candidate->cpu));
+        pmu_putf(&models, "%s%s", models.count ? ", " : "",
+                 pmu_cpu_model_name(candidate->given.cpu));
     }
     if (models.count && !is_disputed) {
-        swap_formulas(&agreed, &choice.formula);
+        pmu_formula_swap(&agreed, &choice.formula);
         choice.backers = pmu_copy_string(pmu_buffer_text(&models));
         return choice;
     }
-    choice.cpu = chooser->given.cpu;
+    choice.cpu = chooser->matcher.given.cpu;
     if (is_disputed && pmu_formula_is_bound(&choice.formula)) {
-        pmu_draft_add_caveat(&choice.formula,
-                             pmu_copy_string("to compute it from the counts, give --model"), true);
+        pmu_formula_add_caveat(&choice.formula, "to compute it from the counts, give --model",
+                               true);
     } else if (is_disputed) {
         pmu_formula_deinit(&choice.formula);
         choice.rivals = pmu_copy_string(pmu_buffer_text(&models));

@@ -7,21 +7,14 @@
 struct pmu_choice {
     struct pmu_formula formula;
     const struct pmu_cpu_model *cpu; // whose formula it is, or NULL
-    // Where the names of the events had to tell, the models that fit them; else NULL.
+    // If the model was inferred from the events, one of these lists the models that fit.
     char *backers; // if those agree on the formula
     char *rivals;  // if they do not; the formula is then unbound
 };
 
-// A model that fits the events as well as any.
-struct pmu_candidate {
-    const struct pmu_cpu_model *cpu;
-    struct pmu_binder *binder;
-};
-
 struct pmu_chooser {
-    struct pmu_bind_context given;
-    struct pmu_binder *binder;
-    PMU_VEC(struct pmu_candidate) candidates;
+    struct pmu_event_matcher matcher;
+    PMU_VEC(struct pmu_event_matcher) candidates; // one for each model that fits the events best
 };
 
 void pmu_chooser_init(struct pmu_chooser *chooser, const struct pmu_bind_context *context);

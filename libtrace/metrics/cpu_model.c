@@ -3,12 +3,6 @@
 #include <inttypes.h>
 
 #include "libtrace/metrics/definitions.h"
-
-bool pmu_cpu_model_is(const struct pmu_cpu_model *cpu, const char *word)
-{
-    return pmu_list_has_name(&cpu->families, word) || pmu_list_has_name(&cpu->names, word);
-}
-
 // Writes a cpuid in the form that patterns match: VENDOR-FAMILY-MODEL-STEPPING with the last two
 // in hexadecimal, or a MIDR in eight digits. False if `text` is no cpuid.
 static bool put_usual_cpuid(struct pmu_buffer *out, struct pmu_span text)
@@ -35,9 +29,9 @@ static bool put_usual_cpuid(struct pmu_buffer *out, struct pmu_span text)
 // A pattern may leave out the stepping.
 static bool has_cpuid(const struct pmu_cpu_model *cpu, const char *cpuid)
 {
-    const char *stepping = strrchr(cpuid, '-');
-    PMU_AUTO_FREE char *model =
-        pmu_span_copy(pmu_span(cpuid, stepping ? (size_t)(stepping - cpuid) : 0));
+    struct pmu_span before, stepping;
+    pmu_span_cut_last(pmu_span_of(cpuid), '-', &before, &stepping);
+    PMU_AUTO_FREE char *model = pmu_span_copy(before);
     pmu_each (pattern, &cpu->cpuids)
         if (fnmatch(*pattern, cpuid, FNM_CASEFOLD) == 0 ||
             fnmatch(*pattern, model, FNM_CASEFOLD) == 0)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-void pmu_definitions_release(struct pmu_definitions *definitions)
+void pmu_definitions_deinit(struct pmu_definitions *definitions)
 {
     pmu_each (cpu, &definitions->cpus) {
         pmu_list_deinit(&(*cpu)->names);
@@ -94,14 +94,15 @@ static void mark_constants(struct pmu_definitions *definitions, const struct pmu
         mark_constants(definitions, expr->operands[i], is_builtin);
 }
 
-void pmu_add_definition(struct pmu_definitions *definitions, struct pmu_span name,
-                        struct pmu_definition definition)
+void pmu_add_definition(struct pmu_definitions *definitions, struct pmu_definition_source source,
+                        struct pmu_span name, struct pmu_definition definition)
 {
     if (definition.expr)
-        mark_constants(definitions, definition.expr, !definition.origin);
+        mark_constants(definitions, definition.expr, !source.path);
     struct pmu_name_entry *entry = entry_of(definitions, name);
     struct pmu_definition *kept = pmu_arena_alloc(&definitions->arena, sizeof(*kept));
     *kept = definition;
+    kept->source = source;
     kept->older = entry->newest;
     entry->newest = kept;
 }
@@ -116,6 +117,15 @@ struct pmu_metric *pmu_define_metric(struct pmu_definitions *definitions, struct
         pmu_vec_push(&definitions->metrics, entry->metric);
     }
     return entry->metric;
+}
+bool pmu_cpu_model_is(const struct pmu_cpu_model *cpu, const char *word)
+{
+    return pmu_list_has_name(&cpu->families, word) || pmu_list_has_name(&cpu->names, word);
+}
+
+bool pmu_is_topdown_node(const struct pmu_metric *metric)
+{
+    return metric && (metric->parent || pmu_list_has_name(&metric->groups, PMU_TOPDOWN_GROUP));
 }
 
 static bool applies(const struct pmu_list *section, const struct pmu_cpu_model *cpu)
@@ -132,7 +142,7 @@ const struct pmu_definition *pmu_definition_for(const struct pmu_definition *fro
                                                 enum pmu_definition_kind kind,
                                                 const struct pmu_cpu_model *cpu)
 {
-    while (from && (from->kind != kind || !applies(from->section, cpu)))
+    while (from && (from->kind != kind || !applies(from->source.section, cpu)))
         from = from->older;
     return from;
 }

@@ -29,17 +29,22 @@ enum pmu_definition_kind {
     PMU_DEFINES_ALIAS,
 };
 
+// Where a definition stands.
+struct pmu_definition_source {
+    const char *path;               // NULL if it is built in
+    const void *file;               // an address that differs for each file, built-in or not
+    const struct pmu_list *section; // the models and families that it is for; NULL for all
+};
+
 // One meaning of a name. The newest that applies to a CPU holds.
 struct pmu_definition {
     enum pmu_definition_kind kind;
-    const struct pmu_list *section; // the models and families that it is for; NULL for all
-    const char *origin;             // its file: one address for each; NULL if it is built in
-    const void *file;               // tells files apart, built-in ones too
     const char *text; // a formula as written, an event's usual name, an alias's target
     const struct pmu_expr *expr;
     struct pmu_encoding encoding;
     bool is_fixed;    // the event takes no general counter
     bool is_standard; // the kernel knows the event by name
+    struct pmu_definition_source source;
     const struct pmu_definition *older;
 };
 
@@ -56,6 +61,11 @@ struct pmu_metric {
     struct pmu_list locate; // events to sample, of which the first that the CPU has is best
 };
 
+#define PMU_TOPDOWN_GROUP "tma"
+
+// `metric` may be NULL.
+bool pmu_is_topdown_node(const struct pmu_metric *metric);
+
 struct pmu_name_entry {
     const struct pmu_definition *newest;
     struct pmu_metric *metric;
@@ -71,15 +81,22 @@ struct pmu_definitions {
     struct pmu_arena arena;
 };
 
-#define PMU_AUTO_DEFINITIONS PMU_AUTO(pmu_definitions_release) struct pmu_definitions
+#define PMU_AUTO_DEFINITIONS PMU_AUTO(pmu_definitions_deinit) struct pmu_definitions
 
-void pmu_definitions_release(struct pmu_definitions *definitions);
+void pmu_definitions_deinit(struct pmu_definitions *definitions);
 
 // A copy of `text` that lasts as long as the definitions.
 const char *pmu_definitions_keep(struct pmu_definitions *definitions, struct pmu_span text);
 
-void pmu_add_definition(struct pmu_definitions *definitions, struct pmu_span name,
-                        struct pmu_definition definition);
+// For a new file. `path` may be NULL.
+static inline struct pmu_definition_source
+pmu_definition_source(struct pmu_definitions *definitions, const char *path)
+{
+    return (struct pmu_definition_source){path, pmu_arena_alloc(&definitions->arena, 1)};
+}
+
+void pmu_add_definition(struct pmu_definitions *definitions, struct pmu_definition_source source,
+                        struct pmu_span name, struct pmu_definition definition);
 
 // The metric of this name, which is added if there is none.
 struct pmu_metric *pmu_define_metric(struct pmu_definitions *definitions, struct pmu_span name);

@@ -1,27 +1,8 @@
 #include "libtrace/metrics/event.h"
 
-#include <inttypes.h>
+#include "libtrace/model/event_name.h"
 
-// The kernel's own names, folded.
-static const char *const generic_events[] = {"cycles",
-                                             "instructions",
-                                             "cache_references",
-                                             "cache_misses",
-                                             "branches",
-                                             "branch_misses",
-                                             "bus_cycles",
-                                             "ref_cycles",
-                                             "stalled_cycles_frontend",
-                                             "stalled_cycles_backend",
-                                             NULL};
-static const char *const generic_caches[] = {"l1_dcache_", "l1_icache_",  "llc_",  "dtlb_",
-                                             "itlb_",      "branch_load", "node_", NULL};
-static const char *const software_events[] = {
-    "page_faults",      "minor_faults",    "major_faults",
-    "context_switches", "cpu_migrations",  "alignment_faults",
-    "emulation_faults", "cgroup_switches", NULL};
-static const char *const clock_events[] = {"cpu_clock", "task_clock",  "elapsed", "duration_time",
-                                           "user_time", "system_time", NULL};
+#include <inttypes.h>
 
 const struct pmu_config_field pmu_config_fields[] = {
     {"umask", 'u', 8, 8}, {"edge", 'e', 18, 1},  {"any", 't', 21, 1},
@@ -31,22 +12,18 @@ const struct pmu_config_field pmu_config_fields[] = {
 // USR, OS, INT and EN: libpfm's codes, such as r53003c, have them, and the kernel ignores them.
 static const uint64_t x86_control_bits = 0x530000;
 
-static const char *const config1_terms[] = {"config1", "offcore_rsp", "ocr_msr_val",
-                                            "ldlat",   "frontend",    NULL};
-// Terms that leave what is counted as it is. Not no-inherit, overwrite, nr or cpu: those leave a
-// part of the run out.
-static const char *const idle_terms[] = {
-    "period",        "freq",    "time",         "call-graph", "stack-size", "max-stack",
-    "branch_type",   "inherit", "no-overwrite", "aux-output", "aux-action", "aux-sample-size",
-    "ratio-to-prev", "percore", "perf_metrics", "metric-id",  NULL};
-// Words without a value that refine an event rather than name one, beside those above.
-static const char *const flag_terms[] = {"no-inherit", "overwrite", "pc",
-                                         "in_tx",      "in_tx_cp",  NULL};
-
-static const char *const x86_core_pmus[] = {"cpu", "cpu_core", "cpu_atom", "cpu_lowpower", NULL};
-// How the names of PMUs start that may be written without an event, as in ibs_op//.
-static const char *const eventless_pmus[] = {"ibs_",   "arm_spe", "intel_pt", "intel_bts",
-                                             "cs_etm", "uncore_", NULL};
+#define CONFIG1_TERMS "config1 offcore_rsp ocr_msr_val ldlat frontend"
+// Terms that do not change what is counted. Terms such as no-inherit, overwrite, nr and cpu do:
+// they leave a part of the run out.
+#define NEUTRAL_TERMS                                                                        \
+    "period freq time call-graph stack-size max-stack branch_type inherit "                  \
+    "no-overwrite aux-output aux-action aux-sample-size ratio-to-prev percore perf_metrics " \
+    "metric-id"
+// Other terms that have no value and yet are not the names of events.
+#define FLAG_TERMS "no-inherit overwrite pc in_tx in_tx_cp"
+#define CORE_PMUS "cpu cpu_core cpu_atom cpu_lowpower armv* apple_*"
+// PMUs that may be written without an event, as in ibs_op//.
+#define EVENTLESS_PMUS "ibs_* arm_spe* intel_pt* intel_bts* cs_etm* uncore_*"
 
 // An event's name, taken apart.
 struct spelling {
@@ -58,16 +35,7 @@ struct spelling {
     unsigned modes;
     bool is_raw;
 };
-
-static bool is_among(struct pmu_span word, const char *const *words)
-{
-    for (; *words; words++)
-        if (pmu_span_is(word, *words))
-            return true;
-    return false;
-}
-
-// Not R: with that, the value is the event's retire latency rather than its count.
+// R is not accepted: it makes the value the event's retire latency rather than its count.
 bool pmu_parse_modes(struct pmu_span letters, unsigned *modes)
 {
     static const char levels[] = "ukhG";
@@ -93,12 +61,6 @@ void pmu_put_modes(struct pmu_buffer *out, unsigned modes)
         if (modes & 1U << i)
             pmu_put_char(out, "ukhG"[i]);
 }
-
-static bool parse_value(struct pmu_span text, uint64_t *value)
-{
-    return pmu_span_starts(text, "0x") ? pmu_parse_hex(text, value) : pmu_parse_u64(text, value);
-}
-
 static bool set_field(struct spelling *spelling, const struct pmu_config_field *field,
                       uint64_t value)
 {
@@ -140,24 +102,24 @@ static bool take_term(struct spelling *spelling, struct pmu_span term)
     struct pmu_span key, text;
     uint64_t value = 1;
     bool has_value = pmu_span_cut(term, '=', &key, &text);
-    bool is_number = !has_value || parse_value(text, &value);
+    bool is_number = !has_value || pmu_parse_number(text, &value);
     for (const struct pmu_config_field *field = pmu_config_fields; field->name; field++)
         if (pmu_span_is(key, field->name))
             return is_number && set_field(spelling, field, value);
     if (!has_value)
-        return is_among(key, idle_terms);
+        return pmu_span_is_one_of(key, NEUTRAL_TERMS);
     if (pmu_span_is(key, "name"))
         spelling->label = text;
     else if (pmu_span_is(key, "event") && !is_number)
         spelling->base = text;
     else if (pmu_span_is(key, "event") && !pmu_span_starts(spelling->pmu, "arm"))
         set_code(spelling, (value & 0xff) | (value >> 8) << 32); // AMD's high bits
-    else if (is_number && (pmu_span_is(key, "config") || pmu_span_is(key, "event")))
+    else if (is_number && pmu_span_is_one_of(key, "config event"))
         set_code(spelling, value);
-    else if (is_number && is_among(key, config1_terms))
+    else if (is_number && pmu_span_is_one_of(key, CONFIG1_TERMS))
         spelling->config1 = value;
     else
-        return is_among(key, idle_terms);
+        return pmu_span_is_one_of(key, NEUTRAL_TERMS);
     return true;
 }
 
@@ -172,92 +134,49 @@ static void take_suffix(struct spelling *spelling, struct pmu_span suffix)
         if (!pmu_span_take(&digits, (char[]){field->letter, '\0'}))
             continue;
         pmu_span_take(&digits, "=");
-        if (parse_value(digits, &value) && set_field(spelling, field, value))
+        if (pmu_parse_number(digits, &value) && set_field(spelling, field, value))
             return;
     }
     if (pmu_span_is(suffix, "SUP"))
         spelling->modes |= PMU_COUNTS_KERNEL;
     else if (pmu_span_is(suffix, "USER"))
         spelling->modes |= PMU_COUNTS_USER;
-    else if (!pmu_span_starts(suffix, "PMC") && !pmu_span_starts(suffix, "FIXC") && suffix.size)
+    else if (!pmu_span_is_one_of(suffix, "PMC* FIXC*") && suffix.size)
         add_extra(spelling, suffix);
 }
-
-static void take_suffixes(struct spelling *spelling, struct pmu_span suffixes)
-{
-    for (struct pmu_span suffix; suffixes.size;) {
-        pmu_span_cut(suffixes, ':', &suffix, &suffixes);
-        take_suffix(spelling, suffix);
-    }
-}
-
 static void take_name(struct spelling *spelling, struct pmu_span name)
 {
     struct pmu_span base, suffixes;
     pmu_span_cut(name, ':', &base, &suffixes);
     set_base(spelling, base);
-    take_suffixes(spelling, suffixes);
+    pmu_each_part (suffix, suffixes, ':')
+        take_suffix(spelling, suffix);
 }
-
-static bool is_core_pmu(struct pmu_span pmu)
-{
-    return is_among(pmu, x86_core_pmus) || pmu_span_starts(pmu, "armv") ||
-           pmu_span_starts(pmu, "apple_");
-}
-
 static bool is_outside_core(const struct spelling *spelling)
 {
-    return spelling->pmu.size && !is_core_pmu(spelling->pmu);
-}
-
-// Removes the text up to the next separator that is not within single quotes, and that separator.
-static struct pmu_span take_until(struct pmu_span *text, char separator)
-{
-    size_t size = 0;
-    for (bool is_quoted = false; size < text->size && (is_quoted || text->at[size] != separator);)
-        is_quoted ^= text->at[size++] == '\'';
-    struct pmu_span taken = pmu_span_head(*text, size);
-    *text = pmu_span_after(*text, size + 1);
-    return taken;
-}
-
-// HEAD/TERMS/MODIFIERS, whose head is a PMU or an event.
-struct slashed {
-    struct pmu_span head, terms, modifiers;
-    bool is_closed; // else it may be any name with a slash, such as a column "ops/time"
-};
-
-static bool cut_at_slashes(struct pmu_span name, struct slashed *parts)
-{
-    if (!pmu_span_cut(name, '/', &parts->head, &parts->modifiers))
-        return false;
-    size_t size = parts->modifiers.size;
-    parts->terms = take_until(&parts->modifiers, '/');
-    parts->is_closed = parts->terms.size < size;
-    return true;
+    return spelling->pmu.size && !pmu_span_is_one_of(spelling->pmu, CORE_PMUS);
 }
 
 static bool selects_event(struct pmu_span term)
 {
     struct pmu_span key, value;
     if (pmu_span_cut(term, '=', &key, &value))
-        return pmu_span_is(key, "event") || pmu_span_is(key, "config");
+        return pmu_span_is_one_of(key, "config event");
     for (const struct pmu_config_field *field = pmu_config_fields; field->name; field++)
         if (pmu_span_is(term, field->name))
             return false;
-    return !is_among(term, idle_terms) && !is_among(term, flag_terms);
+    return !pmu_span_is_one_of(term, NEUTRAL_TERMS " " FLAG_TERMS);
 }
 
-// The machine's PMUs are not at hand, but only a PMU has an event among its terms.
-static bool is_headed_by_event(const struct slashed *parts)
+// Tells cycles/period=1/ from cpu/cycles/. We do not know the machine's PMUs, but the head is one
+// only if some term selects an event.
+static bool is_headed_by_event(const struct pmu_slashed_event *parts)
 {
-    if (!parts->is_closed || is_core_pmu(parts->head))
+    if (!parts->is_closed || pmu_span_is_one_of(parts->head, CORE_PMUS " " EVENTLESS_PMUS))
         return false;
-    for (const char *const *start = eventless_pmus; *start; start++)
-        if (pmu_span_starts(parts->head, *start))
-            return false;
+
     for (struct pmu_span terms = parts->terms; terms.size;)
-        if (selects_event(pmu_span_trim(take_until(&terms, ','))))
+        if (selects_event(pmu_take_event_term(&terms)))
             return false;
     return true;
 }
@@ -265,7 +184,7 @@ static bool is_headed_by_event(const struct slashed *parts)
 static void take_terms(struct spelling *spelling, struct pmu_span terms)
 {
     while (terms.size) {
-        struct pmu_span term = pmu_span_trim(take_until(&terms, ','));
+        struct pmu_span term = pmu_take_event_term(&terms);
         if (take_term(spelling, term))
             continue;
         if (spelling->base.size || spelling->is_raw || pmu_span_contains(term, "="))
@@ -276,13 +195,13 @@ static void take_terms(struct spelling *spelling, struct pmu_span terms)
 }
 
 // Only the PMU knows what its terms mean, so they are kept as they are written.
-static void take_outside_terms(struct spelling *spelling, const struct slashed *parts)
+static void take_outside_terms(struct spelling *spelling, const struct pmu_slashed_event *parts)
 {
     spelling->base = parts->terms;
     for (struct pmu_span terms = parts->terms, key, value; terms.size;) {
-        struct pmu_span term = pmu_span_trim(take_until(&terms, ','));
+        struct pmu_span term = pmu_take_event_term(&terms);
         pmu_span_cut(term, '=', &key, &value);
-        if (parts->is_closed && (is_among(key, idle_terms) || pmu_span_is(key, "name")))
+        if (parts->is_closed && pmu_span_is_one_of(key, "name " NEUTRAL_TERMS))
             continue;
         pmu_put(&spelling->selector, spelling->selector.count ? "," : "");
         pmu_put_span(&spelling->selector, term);
@@ -291,8 +210,8 @@ static void take_outside_terms(struct spelling *spelling, const struct slashed *
 
 static void take_apart(struct spelling *spelling, struct pmu_span name)
 {
-    struct slashed parts;
-    if (!cut_at_slashes(name, &parts)) {
+    struct pmu_slashed_event parts;
+    if (!pmu_cut_event_at_slashes(name, &parts)) {
         take_name(spelling, name);
         return;
     }
@@ -304,13 +223,14 @@ static void take_apart(struct spelling *spelling, struct pmu_span name)
         take_outside_terms(spelling, &parts);
     else
         take_terms(spelling, parts.terms);
-    take_suffixes(spelling, parts.modifiers);
+    pmu_each_part (suffix, parts.modifiers, ':')
+        take_suffix(spelling, suffix);
 }
 
 void pmu_put_event_on_core(struct pmu_buffer *out, const char *core, struct pmu_span name)
 {
-    struct slashed parts;
-    if (!cut_at_slashes(name, &parts))
+    struct pmu_slashed_event parts;
+    if (!pmu_cut_event_at_slashes(name, &parts))
         pmu_putf(out, "%s/%.*s/", core, PMU_SPAN_ARGS(name));
     else if (is_headed_by_event(&parts))
         pmu_putf(out, "%s/%.*s%s%.*s", core, PMU_SPAN_ARGS(parts.head), parts.terms.size ? "," : "",
@@ -318,18 +238,24 @@ void pmu_put_event_on_core(struct pmu_buffer *out, const char *core, struct pmu_
     else
         pmu_put_span(out, name);
 }
-
 static enum pmu_event_class classify(struct pmu_span folded)
 {
-    if (is_among(folded, clock_events) || pmu_span_contains(folded, "/"))
+    if (pmu_span_is_one_of(folded,
+                           "cpu_clock task_clock elapsed duration_time user_time system_time") ||
+        pmu_span_contains(folded, "/"))
         return PMU_CLASS_CLOCK;
-    if (is_among(folded, software_events))
+    if (pmu_span_is_one_of(folded,
+                           "page_faults minor_faults major_faults context_switches cpu_migrations "
+                           "alignment_faults emulation_faults cgroup_switches"))
         return PMU_CLASS_SOFTWARE;
-    for (const char *const *cache = generic_caches; *cache; cache++)
-        if (pmu_span_starts(folded, *cache) &&
-            (pmu_span_ends(folded, "s") && !pmu_span_contains(folded, "_any")))
-            return PMU_CLASS_GENERIC;
-    return is_among(folded, generic_events) ? PMU_CLASS_GENERIC : PMU_CLASS_VENDOR;
+    bool is_cache =
+        pmu_span_is_one_of(folded,
+                           "l1_dcache_* l1_icache_* llc_* dtlb_* itlb_* branch_load* node_*") &&
+        pmu_span_ends(folded, "s") && !pmu_span_contains(folded, "_any");
+    bool is_hardware = pmu_span_is_one_of(
+        folded, "cycles instructions cache_references cache_misses branches branch_misses "
+                "bus_cycles ref_cycles stalled_cycles_frontend stalled_cycles_backend");
+    return is_cache || is_hardware ? PMU_CLASS_GENERIC : PMU_CLASS_VENDOR;
 }
 
 // Leaves the folded name that the spelling stands for in the key, and finds its definition.
@@ -359,7 +285,7 @@ void pmu_identify_event(const struct pmu_definitions *definitions, const struct 
     take_apart(&spelling, pmu_span_trim(name));
     *identity = (struct pmu_identity){.key = identity->key, .modes = spelling.modes};
     identity->key.count = 0;
-    if (is_core_pmu(spelling.pmu) && !pmu_span_is(spelling.pmu, "cpu"))
+    if (pmu_span_is_one_of(spelling.pmu, CORE_PMUS) && !pmu_span_is(spelling.pmu, "cpu"))
         identity->core = spelling.pmu;
     if (spelling.is_raw && spelling.label.size && !is_cpu_certain)
         spelling = (struct spelling){

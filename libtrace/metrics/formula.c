@@ -1,18 +1,43 @@
 #include "libtrace/metrics/formula.h"
 
 #include <math.h>
+void pmu_formula_roll_back(struct pmu_formula *formula, const struct pmu_formula *earlier)
+{
+    struct pmu_formula now = *formula;
+    while (now.terms.count > earlier->terms.count)
+        free(now.terms.at[--now.terms.count].available.at);
+    while (now.caveats.count > earlier->caveats.count)
+        free(now.caveats.at[--now.caveats.count].text);
+    while (now.lacks.count > earlier->lacks.count)
+        free(now.lacks.at[--now.lacks.count]);
+    now.steps.count = earlier->steps.count;
+    *formula = *earlier;
+    formula->steps = now.steps;
+    formula->terms = now.terms;
+    formula->caveats = now.caveats;
+    formula->lacks = now.lacks;
+}
 
 void pmu_formula_deinit(struct pmu_formula *formula)
 {
-    pmu_each (term, &formula->terms)
-        pmu_vec_deinit(&term->available);
-    pmu_each (caveat, &formula->caveats)
-        free(caveat->text);
+    pmu_formula_roll_back(formula, &(struct pmu_formula){0});
     pmu_vec_deinit(&formula->steps);
     pmu_vec_deinit(&formula->terms);
     pmu_vec_deinit(&formula->caveats);
-    pmu_list_deinit(&formula->lacks);
-    *formula = (struct pmu_formula){0};
+    pmu_vec_deinit(&formula->lacks);
+}
+
+bool pmu_formula_add_lack(struct pmu_formula *formula, const char *lack)
+{
+    if (!pmu_list_has(&formula->lacks, lack))
+        pmu_list_add(&formula->lacks, pmu_span_of(lack));
+    return false;
+}
+
+void pmu_formula_add_caveat(struct pmu_formula *formula, const char *text, bool is_warning)
+{
+    if (!pmu_formula_has_caveat(formula, text))
+        pmu_vec_push(&formula->caveats, (struct pmu_caveat){pmu_copy_string(text), is_warning});
 }
 
 bool pmu_formula_has_caveat(const struct pmu_formula *formula, const char *text)

@@ -18,7 +18,7 @@ struct pmu_term {
     const char *name;      // as the formula wrote it
     uint32_t key;          // of its identity, within one binder
     unsigned modes;        // of the events that it reads
-    pmu_u32_vec available; // the events at hand that are this one
+    pmu_u32_vec available; // positions of the available events that count it
 };
 
 // What a reader should know about a value.
@@ -36,7 +36,7 @@ struct pmu_formula {
     bool uses_core;  // it holds only for the kind of core that it was bound for
     bool is_printed; // it is a value that a log printed
 
-    // Why there are no steps.
+    // If it has no steps, it is unbound, and these say why.
     struct pmu_list lacks; // events and constants
     const char *obstacle;  // in words, or NULL
     bool is_uncounted;     // an event that it lacks is in the input, but without a count
@@ -52,6 +52,20 @@ static inline bool pmu_formula_is_bound(const struct pmu_formula *formula)
     return formula->steps.count > 0;
 }
 
+static inline void pmu_formula_swap(struct pmu_formula *a, struct pmu_formula *b)
+{
+    struct pmu_formula other = *a;
+    *a = *b;
+    *b = other;
+}
+
+// Undoes all that was added since `earlier` was made, by plain assignment from the formula.
+void pmu_formula_roll_back(struct pmu_formula *formula, const struct pmu_formula *earlier);
+
+// Notes an event or a constant that is missing. Returns false, so that binding can return it.
+bool pmu_formula_add_lack(struct pmu_formula *formula, const char *lack);
+
+void pmu_formula_add_caveat(struct pmu_formula *formula, const char *text, bool is_warning);
 bool pmu_formula_has_caveat(const struct pmu_formula *formula, const char *text);
 
 // The value for these values of the terms, or NaN. `results` gets that of each step.

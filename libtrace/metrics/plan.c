@@ -63,8 +63,8 @@ static void put_core_event(struct pmu_buffer *out, const struct plan *plan, stru
         pmu_put_span(out, written);
         return;
     }
-    // What only a user's file knows must go by its code. Arm's codes have no terms.
-    bool by_code = definition && definition->origin && identity->class == PMU_CLASS_VENDOR &&
+    // perf does not know a name from a user's file, so such an event is written as its code.
+    bool by_code = definition && definition->source.path && identity->class == PMU_CLASS_VENDOR &&
                    !definition->is_fixed && !definition->is_standard && !identity->is_altered;
     if (!by_code && !identity->is_altered && !is_hybrid) {
         pmu_put_span(out, name);
@@ -168,7 +168,7 @@ static void place_together(struct plan *plan, const event_group *events)
         add_event(best, *event);
 }
 
-// For a formula that needs more counters than there are.
+// Spreads over the groups the events of a formula that needs more counters than the CPU has.
 static void place_anywhere(struct plan *plan, const event_group *events)
 {
     PMU_AUTO_FREE event_group fixed = {0};
@@ -260,8 +260,8 @@ static struct pmu_error *cannot_plan(const struct plan *plan, const char *name,
 }
 
 // A group needs only one member that can be measured.
-static struct pmu_error *plan_name(struct plan *plan, struct pmu_binder *binder, const char *name,
-                                   bool if_it_fits)
+static struct pmu_error *plan_name(struct plan *plan, struct pmu_event_matcher *matcher,
+                                   const char *name, bool if_it_fits)
 {
     PMU_AUTO_FREE pmu_requests requests = {0};
     PMU_AUTO_FORMULA failure = {0};
@@ -271,14 +271,13 @@ static struct pmu_error *plan_name(struct plan *plan, struct pmu_binder *binder,
         if (!request->metric)
             PMU_TRY(check_event_name(plan, name));
         PMU_AUTO_FORMULA formula = {0};
-        pmu_bind(binder, request->name, request->modes, &formula);
+        pmu_bind(matcher, request->name, request->modes, &formula);
         if (pmu_formula_is_bound(&formula)) {
             place_formula(plan, &formula, if_it_fits);
             has_any |= requests.count == 1 || strcmp(request->name, "elapsed") != 0;
         } else if (!has_failure) {
             has_failure = true;
-            failure = formula;
-            formula = (struct pmu_formula){0};
+            pmu_formula_swap(&failure, &formula);
         }
     }
     return has_any ? NULL : cannot_plan(plan, name, &failure);
@@ -289,13 +288,13 @@ struct pmu_error *pmu_plan_events(const struct pmu_definitions *definitions,
                                   const struct pmu_list *names, struct pmu_buffer *events)
 {
     PMU_AUTO(plan_deinit) struct plan plan = {definitions, cpu};
-    PMU_AUTO_BINDER *binder = pmu_binder_create(&(struct pmu_bind_context){
+    PMU_AUTO_MATCHER matcher = pmu_event_matcher(&(struct pmu_bind_context){
         definitions, cpu, .is_cpu_certain = true, .constants = constants, .is_planning = true});
     // Formulas that fit the counters choose their groups first, and the others fill the gaps.
     pmu_each (name, names)
-        PMU_TRY(plan_name(&plan, binder, *name, true));
+        PMU_TRY(plan_name(&plan, &matcher, *name, true));
     pmu_each (name, names)
-        PMU_TRY(plan_name(&plan, binder, *name, false));
+        PMU_TRY(plan_name(&plan, &matcher, *name, false));
     put_plan(events, &plan);
     return NULL;
 }

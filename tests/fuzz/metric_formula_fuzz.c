@@ -13,11 +13,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     pmu_error_destroy(pmu_load_formula(&definitions, text, &metric));
     if (!metric)
         return 0;
-    PMU_AUTO_BINDER *binder = pmu_binder_create(&(struct pmu_bind_context){
+    PMU_AUTO_MATCHER matcher = pmu_event_matcher(&(struct pmu_bind_context){
         &definitions, .available = available, .available_count = PMU_COUNT_OF(available)});
     PMU_AUTO_FORMULA formula = {0};
     PMU_AUTO_BUFFER out = {0};
-    pmu_bind(binder, metric->name, 0, &formula);
+    pmu_bind(&matcher, metric->name, 0, &formula);
     if (pmu_formula_is_bound(&formula))
         pmu_put_formula_working(&out, &formula, (double[PMU_COUNT_OF(available)]){1, 2, 0, 4});
     else

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "libtrace/capture/attrs.h"
-#include "libtrace/capture/totals.h"
+#include "libtrace/capture/count_batch.h"
 
 enum {
     TOPDOWN_RETIRING = 0x8000
@@ -18,7 +18,7 @@ struct kernel {
     bool has_no_pmu, has_branches, is_old, forbids_all;
     bool pushes_off_on_cpu_1; // a pinned event there has nothing to read
     unsigned group_size;
-    struct pmu_readout readouts[2]; // by CPU
+    struct pmu_counter_reading readouts[2]; // by CPU
 };
 
 // perf_event_open takes no context.
@@ -55,7 +55,7 @@ static int open_event(const struct perf_event_attr *attr, struct pmu_place place
         return -refusal;
     if (group_fd >= 0 || attr->disabled)
         kernel.group_size = group_fd < 0 ? 1 : kernel.group_size + 1;
-    const struct pmu_readout *readout = &kernel.readouts[place.cpu == 1];
+    const struct pmu_counter_reading *readout = &kernel.readouts[place.cpu == 1];
     uint64_t words[] = {readout->value, readout->enabled, readout->running, 0, 0};
     int fd = memfd_create("counter", MFD_CLOEXEC);
     if (!(attr->pinned && kernel.pushes_off_on_cpu_1 && place.cpu == 1))
@@ -67,17 +67,15 @@ struct rig {
     struct pmu_machine machine;
     struct pmu_notes notes;
     struct pmu_capture capture;
-    struct pmu_reach reach;
     struct pmu_counters counters;
-    struct pmu_counted counted;
+    struct pmu_count_batch batch;
 };
 
 static void rig_deinit(struct rig *rig)
 {
-    pmu_run_destroy(rig->counted.run);
-    pmu_counted_deinit(&rig->counted);
+    pmu_run_destroy(rig->batch.run);
+    pmu_count_batch_deinit(&rig->batch);
     pmu_counters_deinit(&rig->counters);
-    pmu_reach_deinit(&rig->reach);
     pmu_capture_deinit(&rig->capture);
     pmu_notes_deinit(&rig->notes);
     pmu_machine_deinit(&rig->machine);
@@ -99,11 +97,11 @@ static struct pmu_error *open_events(struct rig *rig, struct kernel on, const ch
     pmu_parse_ranges(pmu_span_of("0-1"), 2, &rig->machine.online);
     capture->machine = &rig->machine;
     capture->notes = &rig->notes;
-    rig->counted = (struct pmu_counted){&capture->selection, pmu_run_create()};
+    rig->batch = (struct pmu_count_batch){&capture->selection, pmu_run_create()};
     assert_ok(pmu_select(&capture->selection, &rig->machine, events));
     assert_ok(pmu_complete_attrs(capture));
-    assert_ok(pmu_reach_init(&rig->reach, capture, &(struct pmu_watch){.workload.pid = 1234}));
-    return pmu_counters_open(&rig->counters, capture, &rig->reach, capture->selection.at,
+    pmu_u32_vec tids = {&(uint32_t){1234}, pmu_measures_command(&capture->target)};
+    return pmu_counters_open(&rig->counters, capture, &tids, capture->selection.at,
                              capture->selection.count);
 }
 
@@ -114,8 +112,8 @@ static void measure_all_cpus(struct rig *rig)
 
 static const struct pmu_count *read_first(struct rig *rig, bool is_per_cpu)
 {
-    pmu_counted_read(&rig->counted, &rig->counters, rig->capture.selection.at, is_per_cpu, true);
-    return rig->counted.counts.at;
+    pmu_count_batch_read(&rig->batch, &rig->counters, rig->capture.selection.at, is_per_cpu, true);
+    return rig->batch.counts.at;
 }
 
 static void assert_refused(struct kernel on, struct pmu_sampling_options sampling,
@@ -183,7 +181,7 @@ TEST(an_old_kernel_gets_the_attr_that_it_knows)
         assert_true(selector->attr.sample_type & PERF_SAMPLE_WEIGHT);
         assert_false(selector->attr.inherit);
     }
-    assert_non_null(strstr(rig.notes.at[0].text, "leave out new threads and children"));
+    assert_true(rig.capture.selection.at[0].is_uninherited);
     assert_false(rig.capture.target.ignores_children); // other events still follow them
 }
 
@@ -226,9 +224,9 @@ TEST(a_pinned_group_that_is_pushed_off_one_cpu_gives_no_partial_sum)
         RIG();
         measure_all_cpus(&rig);
         assert_ok(open_events(&rig, on, "{cycles,branches}:D"));
-        pmu_counted_read(&rig.counted, &rig.counters, &rig.capture.selection.at[member], false,
-                         true);
-        assert_int_equal(rig.counted.counts.at[0].status, PMU_COUNT_NOT_COUNTED);
+        pmu_count_batch_read(&rig.batch, &rig.counters, &rig.capture.selection.at[member], false,
+                             true);
+        assert_int_equal(rig.batch.counts.at[0].status, PMU_COUNT_NOT_COUNTED);
     }
 }
 
@@ -243,7 +241,7 @@ TEST(a_total_that_dips_adds_nothing)
 {
     RIG();
     assert_ok(open_events(&rig, (struct kernel){.readouts = {{90, 800, 800}}}, "cycles"));
-    rig.counters.at[0].last = (struct pmu_readout){100, 700, 700};
+    rig.counters.at[0].last = (struct pmu_counter_reading){100, 700, 700};
     assert_int_equal(read_first(&rig, false)->value.digits, 0);
 }
 
@@ -279,7 +277,7 @@ TEST(cpus_are_scaled_before_they_are_added)
         assert_ok(open_events(&rig, (struct kernel){.readouts = {{1000, 800, 200}, {10, 800, 800}}},
                               "cycles"));
         const struct pmu_count *counts = read_first(&rig, is_per_cpu);
-        assert_int_equal(rig.counted.counts.count, is_per_cpu ? 2 : 1);
+        assert_int_equal(rig.batch.counts.count, is_per_cpu ? 2 : 1);
         assert_int_equal(counts[0].value.digits, is_per_cpu ? 4000 : 4010);
     }
 }

@@ -79,10 +79,10 @@ static void check_coverage(struct simulation simulation, const char *name, doubl
         pmu_load_metric_text(&definitions, "test", pmu_span_of("ipc = instructions / cycles")));
     const struct pmu_available_event offers[] = {
         [CYCLES] = {"cycles"}, [INSTRUCTIONS] = {"instructions"}};
-    PMU_AUTO_BINDER *binder = pmu_binder_create(
+    PMU_AUTO_MATCHER matcher = pmu_event_matcher(
         &(struct pmu_bind_context){&definitions, .available = offers, .available_count = 2});
     PMU_AUTO_FORMULA formula = {0};
-    pmu_bind(binder, name, 0, &formula);
+    pmu_bind(&matcher, name, 0, &formula);
     double values = 0, changes = 0;
     for (int i = 0; i < TRIALS; i++) {
         struct pmu_measurement baseline = measure(&simulation, &formula, 1);

@@ -10,11 +10,11 @@ static double value_of(const char *text)
 {
     PMU_AUTO_DEFINITIONS definitions = {0};
     assert_ok(pmu_load_metric_text(&definitions, "test", pmu_span_of(text)));
-    PMU_AUTO_BINDER *binder = pmu_binder_create(&(struct pmu_bind_context){
+    PMU_AUTO_MATCHER matcher = pmu_event_matcher(&(struct pmu_bind_context){
         &definitions, .available = &(struct pmu_available_event){"a", "msec"},
         .available_count = 1});
     PMU_AUTO_FORMULA formula = {0};
-    pmu_bind(binder, "x", 0, &formula);
+    pmu_bind(&matcher, "x", 0, &formula);
     PMU_AUTO_FREE double *results = pmu_alloc(formula.steps.count, sizeof(*results));
     return pmu_formula_evaluate(&formula, (double[]){6}, results);
 }

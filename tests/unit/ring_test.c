@@ -65,7 +65,7 @@ struct rig {
     struct pmu_sink sink;
     struct pmu_run *run;
     struct pmu_kernel_decoder *decoder;
-    struct pmu_ring_backlog *backlog;
+    struct pmu_decode_queue *queue;
     struct pmu_batch seen;
     sem_t *entered, *gate; // if set, the sink posts the one and waits for the other
     bool fails;
@@ -110,13 +110,13 @@ static void rig_init(struct rig *rig, size_t limit)
         pmu_span_of("7f0000000000-7f0000001000 r--p 00000000 fe:01 99    /opt/my app\n"
                     "7f0000001000-7f0000101000 r-xp 00003000 fe:01 99    /opt/my app\n"),
         false);
-    assert_ok(pmu_ring_backlog_create(rig->decoder, (struct pmu_ring_preview){0}, &known, limit,
-                                      &rig->backlog));
+    assert_ok(pmu_decode_queue_create(rig->decoder, (struct pmu_ring_preview){0}, &known, limit,
+                                      &rig->queue));
 }
 
 static void rig_finish(struct rig *rig)
 {
-    assert_ok(pmu_ring_backlog_finish(rig->backlog));
+    assert_ok(pmu_decode_queue_finish(rig->queue));
     assert_ok(pmu_kernel_decoder_finish(rig->decoder));
 }
 
@@ -153,11 +153,11 @@ TEST(branch_stacks_survive_a_wrap_at_any_word)
     for (uint64_t before_end = 0; before_end <= 256; before_end += sizeof(uint64_t)) {
         struct rig rig = {0};
         struct fake_ring fake;
-        rig_init(&rig, PMU_MAX_BACKLOG);
+        rig_init(&rig, PMU_MAX_QUEUED);
         ring_init(&fake, (uint64_t)0 - before_end); // the positions wrap around too
         for (uint64_t time = 1; time <= 3; time++)
             assert_true(write_sample(&fake, time));
-        pmu_ring_backlog_take_round(rig.backlog, &fake.ring, 1);
+        pmu_decode_queue_take_round(rig.queue, &fake.ring, 1);
         assert_int_equal(fake.control.data_tail, fake.control.data_head);
         rig_finish(&rig);
         assert_samples(&rig, 3);
@@ -169,14 +169,14 @@ TEST(the_rings_of_two_cpus_merge_in_order_of_time)
 {
     struct rig rig = {0};
     struct fake_ring fakes[2];
-    rig_init(&rig, PMU_MAX_BACKLOG);
+    rig_init(&rig, PMU_MAX_QUEUED);
     ring_init(&fakes[0], 0);
     ring_init(&fakes[1], 40);
     struct pmu_ring rings[] = {fakes[0].ring, fakes[1].ring};
     for (uint64_t time = 1; time <= 1000; time++) {
         assert_true(write_sample(&fakes[time % 3 == 0], time));
         if (time % 8 == 0)
-            pmu_ring_backlog_take_round(rig.backlog, rings, 2);
+            pmu_decode_queue_take_round(rig.queue, rings, 2);
     }
     rig_finish(&rig);
     assert_samples(&rig, 1000);
@@ -188,17 +188,17 @@ TEST(a_loss_is_counted_once_whether_or_not_the_ring_told_it)
     for (uint64_t untold = 0; untold <= 5; untold += 5) {
         struct rig rig = {0};
         struct fake_ring fake;
-        rig_init(&rig, PMU_MAX_BACKLOG);
+        rig_init(&rig, PMU_MAX_QUEUED);
         ring_init(&fake, 0);
         uint64_t kept = 0;
         for (uint64_t time = 1; time <= 20; time++)
             kept += write_sample(&fake, time);
-        pmu_ring_backlog_take_round(rig.backlog, &fake.ring, 1);
+        pmu_decode_queue_take_round(rig.queue, &fake.ring, 1);
         assert_true(fake.ring.was_full);
         uint64_t lost[] = {EVENT_ID, 20 - kept, pmu_pair(PID, PID), 21, 0, EVENT_ID};
         assert_true(ring_write(&fake, PERF_RECORD_LOST, lost, PMU_COUNT_OF(lost)));
-        pmu_ring_backlog_take_round(rig.backlog, &fake.ring, 1);
-        assert_ok(pmu_ring_backlog_finish(rig.backlog));
+        pmu_decode_queue_take_round(rig.queue, &fake.ring, 1);
+        assert_ok(pmu_decode_queue_finish(rig.queue));
         PMU_AUTO_BUFFER total = {0};
         pmu_synthesize_loss(&total, EVENT_ID, 20 - kept + untold);
         assert_ok(pmu_feed_records(rig.decoder, pmu_buffer_span(&total)));
@@ -212,7 +212,7 @@ TEST(a_loss_is_counted_once_whether_or_not_the_ring_told_it)
 static void pour(struct rig *rig, struct fake_ring *fake, uint64_t *time)
 {
     assert_true(write_sample(fake, ++*time));
-    pmu_ring_backlog_take_round(rig->backlog, &fake->ring, 1);
+    pmu_decode_queue_take_round(rig->queue, &fake->ring, 1);
 }
 
 TEST(a_sink_that_stalls_fills_the_backlog_and_never_blocks_the_rings)
@@ -226,11 +226,11 @@ TEST(a_sink_that_stalls_fills_the_backlog_and_never_blocks_the_rings)
     ring_init(&fake, 0);
     uint64_t time = 0;
     while (sem_trywait(&entered) != 0)
-        if (pmu_ring_backlog_state(rig.backlog) == PMU_BACKLOG_OPEN)
+        if (pmu_decode_queue_state(rig.queue) == PMU_QUEUE_OPEN)
             pour(&rig, &fake, &time);
-    while (pmu_ring_backlog_state(rig.backlog) == PMU_BACKLOG_OPEN)
+    while (pmu_decode_queue_state(rig.queue) == PMU_QUEUE_OPEN)
         pour(&rig, &fake, &time);
-    assert_int_equal(pmu_ring_backlog_state(rig.backlog), PMU_BACKLOG_FULL);
+    assert_int_equal(pmu_decode_queue_state(rig.queue), PMU_QUEUE_FULL);
     sem_post(&gate);
     rig_finish(&rig);
     assert_int_equal(rig.seen.count, time);
@@ -244,11 +244,11 @@ TEST(a_sink_that_fails_stops_the_recording)
     rig_init(&rig, 1 << 20);
     ring_init(&fake, 0);
     uint64_t time = 0;
-    for (enum pmu_ring_backlog_state now;
-         (now = pmu_ring_backlog_state(rig.backlog)) != PMU_BACKLOG_FAILED;)
-        if (now == PMU_BACKLOG_OPEN)
+    for (enum pmu_decode_queue_state now;
+         (now = pmu_decode_queue_state(rig.queue)) != PMU_QUEUE_FAILED;)
+        if (now == PMU_QUEUE_OPEN)
             pour(&rig, &fake, &time);
-    assert_error(pmu_ring_backlog_finish(rig.backlog), PMU_ERROR_FAILED, "the disk is full");
+    assert_error(pmu_decode_queue_finish(rig.queue), PMU_ERROR_FAILED, "the disk is full");
     rig_deinit(&rig);
 }
 

@@ -74,11 +74,11 @@ static struct pmu_error *select_memory_events(struct pmu_rec_settings *settings)
 // A group that a metric asked for is broken up if it does not fit. An event that the machine does
 // not know is an error only if the user typed it.
 static struct pmu_error *select_metric_events(struct pmu_capture *capture,
-                                              struct pmu_rec_vendor *vendor)
+                                              struct pmu_rec_metric_tables *tables)
 {
     PMU_AUTO_BUFFER events = {0};
     PMU_AUTO_BUFFER typed = {0};
-    PMU_TRY(pmu_rec_plan_metrics(vendor, &events, &typed));
+    PMU_TRY(pmu_rec_plan_metrics(tables, &events, &typed));
     PMU_AUTO_SELECTORS trial = {0};
     if (typed.count)
         PMU_TRY(pmu_select(&trial, capture->machine, pmu_buffer_text(&typed)));
@@ -91,13 +91,13 @@ static struct pmu_error *select_metric_events(struct pmu_capture *capture,
 }
 
 static struct pmu_error *select_all(struct pmu_rec_settings *settings,
-                                    struct pmu_rec_vendor *vendor)
+                                    struct pmu_rec_metric_tables *tables)
 {
     struct pmu_capture *capture = &settings->capture;
     pmu_each (events, &settings->events)
         PMU_TRY(select_events(capture, *events));
     if (settings->metrics.count)
-        PMU_TRY(select_metric_events(capture, vendor));
+        PMU_TRY(select_metric_events(capture, tables));
     if (settings->samples_memory)
         PMU_TRY(select_memory_events(settings));
     if (capture->is_sampling)
@@ -109,9 +109,9 @@ static struct pmu_error *select_all(struct pmu_rec_settings *settings,
 }
 
 struct pmu_error *pmu_rec_choose_events(struct pmu_rec_settings *settings,
-                                        struct pmu_rec_vendor *vendor)
+                                        struct pmu_rec_metric_tables *tables)
 {
-    struct pmu_error *error = select_all(settings, vendor);
-    PMU_TRY(pmu_error_first(PMU_TAKE(vendor->error), error));
+    struct pmu_error *error = select_all(settings, tables);
+    PMU_TRY(pmu_error_first(PMU_TAKE(tables->error), error));
     return pmu_complete_attrs(&settings->capture);
 }

@@ -6,45 +6,47 @@
 #include "libtrace/metrics/plan.h"
 #include "libtrace/metrics/request.h"
 
-static struct pmu_error *load(struct pmu_rec_vendor *vendor)
+static struct pmu_error *load(struct pmu_rec_metric_tables *tables)
 {
-    if (vendor->is_loaded)
+    if (tables->is_loaded)
         return NULL;
-    vendor->is_loaded = true;
-    struct pmu_definitions *definitions = &vendor->definitions;
+    tables->is_loaded = true;
+    struct pmu_definitions *definitions = &tables->definitions;
     PMU_TRY(pmu_load_builtin_metrics(definitions));
-    pmu_each (path, &vendor->settings->metric_files)
+    pmu_each (path, &tables->settings->metric_files)
         PMU_TRY(pmu_load_metric_file(definitions, *path));
-    if (vendor->settings->model)
-        return pmu_cpu_model_parse(definitions, vendor->settings->model, &vendor->cpu);
-    PMU_AUTO_FREE char *cpuid = pmu_host_cpuid(vendor->machine);
-    vendor->cpu = cpuid ? pmu_cpu_model_find(definitions, cpuid) : NULL;
+    if (tables->settings->model)
+        return pmu_cpu_model_parse(definitions, tables->settings->model, &tables->cpu);
+    PMU_AUTO_FREE char *cpuid = pmu_host_cpuid(tables->machine);
+    tables->cpu = cpuid ? pmu_cpu_model_find(definitions, cpuid) : NULL;
     return NULL;
 }
 
-static const struct pmu_cpu_model *model_of(struct pmu_rec_vendor *vendor, const char *device)
+static const struct pmu_cpu_model *model_of(struct pmu_rec_metric_tables *tables,
+                                            const char *device)
 {
-    vendor->error = pmu_error_first(vendor->error, load(vendor));
-    return pmu_cpu_model_of_pmu(&vendor->definitions, vendor->cpu, device);
+    tables->error = pmu_error_first(tables->error, load(tables));
+    return pmu_cpu_model_of_pmu(&tables->definitions, tables->cpu, device);
 }
 
 static bool find_event(void *context, const char *device, const char *name,
-                       struct pmu_vendor_encoding *found)
+                       struct perf_event_attr *attr)
 {
-    struct pmu_rec_vendor *vendor = context;
-    const struct pmu_cpu_model *cpu = model_of(vendor, device);
+    struct pmu_rec_metric_tables *tables = context;
+    const struct pmu_cpu_model *cpu = model_of(tables, device);
     struct pmu_encoding encoding;
-    if (strchr(name, ':') || !pmu_encode_event(&vendor->definitions, cpu, name, &encoding))
+    if (strchr(name, ':') || !pmu_encode_event(&tables->definitions, cpu, name, &encoding))
         return false;
-    *found = (struct pmu_vendor_encoding){encoding.config, encoding.config1};
+    attr->config = encoding.config;
+    attr->config1 = encoding.config1;
     return true;
 }
 
 static void add_event_names(void *context, const char *device, struct pmu_list *names)
 {
-    struct pmu_rec_vendor *vendor = context;
-    const struct pmu_cpu_model *cpu = model_of(vendor, device);
-    pmu_each (entry, &vendor->definitions.entries) {
+    struct pmu_rec_metric_tables *tables = context;
+    const struct pmu_cpu_model *cpu = model_of(tables, device);
+    pmu_each (entry, &tables->definitions.entries) {
         const struct pmu_definition *event =
             pmu_definition_for(entry->newest, PMU_DEFINES_EVENT, cpu);
         if (event)
@@ -52,23 +54,23 @@ static void add_event_names(void *context, const char *device, struct pmu_list *
     }
 }
 
-struct pmu_error *pmu_rec_vendor_init(struct pmu_rec_vendor *vendor,
-                                      const struct pmu_rec_settings *settings,
-                                      struct pmu_machine *machine)
+struct pmu_error *pmu_rec_metric_tables_init(struct pmu_rec_metric_tables *tables,
+                                             const struct pmu_rec_settings *settings,
+                                             struct pmu_machine *machine)
 {
-    *vendor = (struct pmu_rec_vendor){.settings = settings, .machine = machine};
-    machine->vendor = (struct pmu_vendor_events){find_event, add_event_names, vendor};
+    *tables = (struct pmu_rec_metric_tables){.settings = settings, .machine = machine};
+    machine->vendor = (struct pmu_vendor_events){find_event, add_event_names, tables};
     if (settings->model || settings->metric_files.count)
-        PMU_TRY(load(vendor));
+        PMU_TRY(load(tables));
     if (settings->model)
-        machine->model = vendor->cpu ? pmu_cpu_model_name(vendor->cpu) : settings->model;
+        machine->model = tables->cpu ? pmu_cpu_model_name(tables->cpu) : settings->model;
     return NULL;
 }
 
-void pmu_rec_vendor_deinit(struct pmu_rec_vendor *vendor)
+void pmu_rec_metric_tables_deinit(struct pmu_rec_metric_tables *tables)
 {
-    pmu_error_destroy(vendor->error);
-    pmu_definitions_release(&vendor->definitions);
+    pmu_error_destroy(tables->error);
+    pmu_definitions_deinit(&tables->definitions);
 }
 
 static bool names_an_event(const struct pmu_definitions *definitions, const char *name)
@@ -78,21 +80,21 @@ static bool names_an_event(const struct pmu_definitions *definitions, const char
     return !requests.at[0].metric;
 }
 
-struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_vendor *vendor, struct pmu_buffer *events,
-                                       struct pmu_buffer *named_events)
+struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_metric_tables *tables,
+                                       struct pmu_buffer *events, struct pmu_buffer *named_events)
 {
-    PMU_TRY(load(vendor));
+    PMU_TRY(load(tables));
     PMU_AUTO_NAMES constants = {0};
     pmu_vec_push(&constants,
-                 pmu_format("smt_on=%d", pmu_host_threads_per_core(vendor->machine) > 1));
+                 pmu_format("smt_on=%d", pmu_host_threads_per_core(tables->machine) > 1));
     bool is_core_wide =
-        vendor->settings->capture.target.cpus.count == vendor->machine->online.count;
+        tables->settings->capture.target.cpus.count == tables->machine->online.count;
     pmu_vec_push(&constants, pmu_format("core_wide=%d", is_core_wide));
-    PMU_TRY(pmu_plan_events(&vendor->definitions, vendor->cpu, &constants,
-                            &vendor->settings->metrics, events));
+    PMU_TRY(pmu_plan_events(&tables->definitions, tables->cpu, &constants,
+                            &tables->settings->metrics, events));
     PMU_AUTO_NAMES named = {0};
-    pmu_each (name, &vendor->settings->metrics)
-        if (names_an_event(&vendor->definitions, *name))
+    pmu_each (name, &tables->settings->metrics)
+        if (names_an_event(&tables->definitions, *name))
             pmu_list_add(&named, pmu_span_of(*name));
-    return pmu_plan_events(&vendor->definitions, vendor->cpu, &constants, &named, named_events);
+    return pmu_plan_events(&tables->definitions, tables->cpu, &constants, &named, named_events);
 }

@@ -5,7 +5,7 @@
 #include "libtrace/metrics/definitions.h"
 #include "tools/rec/settings.h"
 
-struct pmu_rec_vendor {
+struct pmu_rec_metric_tables {
     const struct pmu_rec_settings *settings;
     struct pmu_machine *machine;
     bool is_loaded;
@@ -15,13 +15,13 @@ struct pmu_rec_vendor {
 };
 
 // Gives the machine its vendor's events and, after --model, its model.
-PMU_MUST_CHECK struct pmu_error *pmu_rec_vendor_init(struct pmu_rec_vendor *vendor,
-                                                     const struct pmu_rec_settings *settings,
-                                                     struct pmu_machine *machine);
-void pmu_rec_vendor_deinit(struct pmu_rec_vendor *vendor);
+PMU_MUST_CHECK struct pmu_error *pmu_rec_metric_tables_init(struct pmu_rec_metric_tables *tables,
+                                                            const struct pmu_rec_settings *settings,
+                                                            struct pmu_machine *machine);
+void pmu_rec_metric_tables_deinit(struct pmu_rec_metric_tables *tables);
 
 // Appends the list of events that -M needs: all of them, and apart from that those that it names
 // itself rather than through a metric.
-PMU_MUST_CHECK struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_vendor *vendor,
+PMU_MUST_CHECK struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_metric_tables *tables,
                                                       struct pmu_buffer *events,
                                                       struct pmu_buffer *named_events);

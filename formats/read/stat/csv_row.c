@@ -49,7 +49,7 @@ static bool split(struct pmu_span line, const char *separator, struct fields *fi
     }
     while (fields->count && !fields->at[fields->count - 1].size)
         fields->count--;
-    // Of a metric without a value, tabs that were trimmed leave only the label.
+    // With tabs, a metric that has no value is trimmed down to its label, which is one field.
     return fields->count > 1 ||
            (fields->count && separator[0] == '\t' && pmu_span_starts(fields->at[0], "%  "));
 }
@@ -68,7 +68,7 @@ static struct pmu_span take(struct fields *fields, size_t count)
         return pmu_span("", 0);
     struct pmu_span first = peek(fields, 0), last = peek(fields, count - 1);
     fields->next += count;
-    return pmu_span(first.at, (size_t)(last.at - first.at) + last.size);
+    return pmu_span_join(first, last);
 }
 
 static size_t fields_left(const struct fields *fields)
@@ -101,17 +101,15 @@ static bool has_split_number(const struct fields *fields)
 static bool take_place(struct fields *fields, struct pmu_parsed_count *parsed)
 {
     struct pmu_span field = peek(fields, 0);
-    uint64_t cpus = 0;
+
     if (pmu_stat_parse_cpu(field, &parsed->count.cpu)) {
         fields->next++;
     } else if (pmu_stat_is_aggregate(field)) {
         parsed->place = take(fields, 1);
         bool has_count =
             is_value(peek(fields, 1)) || (!peek(fields, 1).size && !is_word(peek(fields, 2)));
-        if (has_count && pmu_parse_u64(peek(fields, 0), &cpus) && cpus <= UINT32_MAX) {
-            parsed->count.cpu_count = (uint32_t)cpus;
+        if (has_count && pmu_parse_u32(peek(fields, 0), &parsed->count.cpu_count))
             fields->next++;
-        }
     } else if (pmu_stat_is_thread(field) && !is_number(field)) {
         parsed->place = take(fields, 1);
     } else if (is_word(field) && !is_value(field) && pmu_stat_is_thread(peek(fields, 1))) {
@@ -235,7 +233,7 @@ static enum pmu_stat_evidence take_count_row(struct fields *fields, char mark,
     if (has_unit)
         parsed->unit = take(fields, 1);
     parsed->name = take_event(fields);
-    // A name= term can be any text, which only the rest of a full row vouches for.
+    // An event with a name= term can be any text, so that is accepted if the row goes on.
     bool is_free_text = !unit.size && is_word(parsed->name) && fields_left(fields) > 1;
     if ((!pmu_could_be_event(parsed->name) && !is_free_text) || is_number(parsed->unit) ||
         pmu_span_is(parsed->name, "msec") || !pmu_stat_row_set_value(row, value, mark))
@@ -323,7 +321,7 @@ static enum pmu_stat_evidence parse_with(struct pmu_span line, char mark, const 
 }
 
 // The punctuation after the first field: a separator, or two around an empty field.
-static struct pmu_span first_gap(struct pmu_span line)
+static struct pmu_span first_punctuation(struct pmu_span line)
 {
     line = pmu_span_trim(line);
     size_t start = pmu_span_starts(line, "<not ") ? strlen("<not ") : 0;
@@ -346,13 +344,11 @@ enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, char mark,
     if (style->is_fixed || known > PMU_STAT_BROKEN)
         return known;
     const char *problem = style->separator[0] ? row->problem : NULL;
-    struct pmu_span gap = first_gap(line);
+    struct pmu_span punctuation = first_punctuation(line);
     const struct pmu_span guesses[] = {
-        pmu_span_of(","),
-        pmu_span_of(";"),
-        pmu_span_of("\t"),
-        pmu_span_head(gap, gap.size / 2),
-        gap,
+        pmu_span_of(","),  pmu_span_of(";"),
+        pmu_span_of("\t"), pmu_span_head(punctuation, punctuation.size / 2),
+        punctuation,
     };
     for (size_t i = 0; i < PMU_COUNT_OF(guesses); i++) {
         struct pmu_stat_csv guess = {0};

@@ -1,14 +1,13 @@
-// Tells the dialects of perf stat from other text. One reader then takes them all.
+// Chooses among the three dialects of perf stat, and tells them from other text.
 #include "formats/read/known_names.h"
 #include "formats/read/stat/header_footer.h"
-#include "formats/read/stat/log.h"
 #include "formats/read/stat/row.h"
 
 enum {
     LINES_ALWAYS_TRIED = 10 * 1000
 };
 
-// Whether a line far into a log is worth parsing: it has a mark of perf's in it.
+// Far into a log, only lines with one of these words are parsed, to save time.
 static bool has_telltale(struct pmu_span line)
 {
     static const char *const telltales[] = {"#",      "%",       "<not ",  "100.00",
@@ -19,16 +18,23 @@ static bool has_telltale(struct pmu_span line)
     return false;
 }
 
-static enum pmu_likeness recognize(struct pmu_span head, enum pmu_stat_dialect dialect)
+enum pmu_stat_evidence pmu_stat_parse(enum pmu_stat_dialect dialect, struct pmu_span line,
+                                      char mark, struct pmu_stat_csv *csv, struct pmu_stat_row *row)
+{
+    return dialect == PMU_STAT_TEXT  ? pmu_stat_parse_text(line, mark, row)
+           : dialect == PMU_STAT_CSV ? pmu_stat_parse_csv(line, mark, csv, row)
+                                     : pmu_stat_parse_json(line, row);
+}
+
+enum pmu_likeness pmu_stat_likeness(struct pmu_span head, enum pmu_stat_dialect dialect)
 {
     PMU_AUTO_BUFFER scratch = {0};
     struct pmu_stat_csv csv = {0};
     struct pmu_stat_row row;
     size_t lines = 0, plausible = 0;
     bool has_hint = false;
-    while (head.size) {
-        struct pmu_span line, number;
-        pmu_span_cut(head, '\n', &line, &head);
+    pmu_each_part (line, head, '\n') {
+        struct pmu_span number;
         if (line.size > PMU_MAX_STAT_ROW_SIZE || !pmu_span_trim(line).size ||
             (++lines > LINES_ALWAYS_TRIED && !has_telltale(line)))
             continue;
@@ -46,26 +52,3 @@ static enum pmu_likeness recognize(struct pmu_span head, enum pmu_stat_dialect d
     }
     return has_hint || 2 * plausible > lines ? PMU_POSSIBLE : PMU_UNLIKE;
 }
-
-static enum pmu_likeness recognize_text(struct pmu_span head)
-{
-    return pmu_span_contains(head, PMU_STAT_HEADER) ? PMU_CERTAIN : recognize(head, PMU_STAT_TEXT);
-}
-
-static enum pmu_likeness recognize_csv(struct pmu_span head)
-{
-    return recognize(head, PMU_STAT_CSV);
-}
-
-static enum pmu_likeness recognize_json(struct pmu_span head)
-{
-    if (pmu_span_contains(head, "\"counter-value\""))
-        return PMU_LIKELY;
-    return pmu_span_contains(head, "{\"") ? recognize(head, PMU_STAT_JSON) : PMU_UNLIKE;
-}
-
-const struct pmu_importer pmu_stat_importer = {"stat", true, recognize_text, pmu_stat_import};
-const struct pmu_importer pmu_stat_csv_importer = {"stat-csv", true, recognize_csv,
-                                                   pmu_stat_import};
-const struct pmu_importer pmu_stat_json_importer = {"stat-json", true, recognize_json,
-                                                    pmu_stat_import};

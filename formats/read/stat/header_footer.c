@@ -2,31 +2,24 @@
 
 #include <inttypes.h>
 
-#include "formats/read/importer.h"
 #include "formats/read/number_text.h"
-
 struct pmu_span pmu_stat_subject(struct pmu_span line, struct pmu_span *margin)
 {
-    const char *found =
-        line.size ? memmem(line.at, line.size, PMU_STAT_HEADER, strlen(PMU_STAT_HEADER)) : NULL;
-    if (!found)
-        return (struct pmu_span){0};
-    *margin = pmu_span_head(line, (size_t)(found - line.at));
-    return pmu_span_trim(pmu_span_after(line, margin->size + strlen(PMU_STAT_HEADER)));
+    return pmu_span_cut_text(line, PMU_STAT_HEADER, margin, &line) ? pmu_span_trim(line)
+                                                                   : (struct pmu_span){0};
 }
 
 void pmu_stat_describe(struct pmu_run *run, struct pmu_span subject)
 {
-    struct pmu_span kind, quoted;
-    pmu_span_cut(subject, '\'', &kind, &quoted);
-    const char *quote = quoted.size ? memrchr(quoted.at, '\'', quoted.size) : NULL;
-    struct pmu_span name = quote ? pmu_span_head(quoted, (size_t)(quote - quoted.at)) : quoted;
-    struct pmu_span rest = pmu_span_trim(pmu_span_after(quoted, name.size + 1));
+    struct pmu_span kind, name, rest;
+    pmu_span_cut(subject, '\'', &kind, &rest);
+    pmu_span_cut_last(rest, '\'', &name, &rest);
+    rest = pmu_span_trim(rest);
     uint64_t repeats = 0;
     if (pmu_span_take(&rest, "(") && pmu_parse_u64(pmu_span_take_word(&rest), &repeats))
         pmu_run_set_fact(run, PMU_FACT_REPEATS, "%" PRIu64, repeats);
     bool is_system_wide = pmu_span_is(name, "system wide") || pmu_span_starts(name, "CPU(s) ");
-    pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", pmu_stat_importer.name);
+    pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", PMU_STAT_KIND);
     pmu_run_set_fact(run, PMU_FACT_SYSTEM_WIDE, "%d", is_system_wide);
     PMU_AUTO_FREE char *text = pmu_span_copy(name);
     if (kind.size || is_system_wide)

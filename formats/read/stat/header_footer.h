@@ -1,8 +1,10 @@
-// The lines around perf stat's rows, and the margin before them.
+// The lines around perf stat's rows. A log that was quoted or time-stamped also has a margin: text
+// such as "> " at the start of each line.
 #pragma once
 
 #include "libtrace/model/run.h"
 
+#define PMU_STAT_KIND "stat" // the name of the importer
 #define PMU_STAT_HEADER "Performance counter stats for "
 
 // What follows the header's words, or NULL. `margin` is what comes before them.

@@ -3,11 +3,9 @@
 #include <jansson.h>
 
 #include "formats/read/stat/row.h"
-
 static void skip_any(struct pmu_span *rest, const char *characters)
 {
-    while (rest->size && rest->at[0] && strchr(characters, rest->at[0]))
-        *rest = pmu_span_after(*rest, 1);
+    *rest = pmu_span_after(*rest, pmu_span_leading(*rest, characters).size);
 }
 
 // Takes a valid JSON string, decoded into the row.
@@ -59,67 +57,48 @@ static bool take_value(struct pmu_span *rest, struct pmu_span *value, struct pmu
     *rest = pmu_span_after(*rest, size);
     return size;
 }
-
-static bool parse_u32(struct pmu_span text, uint32_t *result)
-{
-    uint64_t value = 0;
-    if (!pmu_parse_u64(text, &value) || value >= PMU_ABSENT)
-        return false;
-    *result = (uint32_t)value;
-    return true;
-}
-
 // What is not known until all of a row's pairs are read.
 struct pairs {
     struct pmu_span count, metric_value, metric_label;
     bool is_from_perf;
 };
-
-static bool take_where(struct pmu_span key, struct pmu_span value, struct pmu_stat_row *row,
-                       bool *is_valid)
-{
-    struct pmu_count *count = &row->parsed.count;
-    if (pmu_is_among(key, "interval timestamp"))
-        *is_valid = pmu_stat_row_set_time(row, value);
-    else if (pmu_span_is(key, "cpu"))
-        *is_valid = parse_u32(value, &count->cpu);
-    else if (pmu_is_among(key, "core cache cluster die socket node thread"))
-        row->parsed.place = value;
-    else if (pmu_is_among(key, "aggregate-number counters"))
-        *is_valid = parse_u32(value, &count->cpu_count);
-    else if (pmu_span_is(key, "cgroup"))
-        row->cgroup = value;
-    else
-        return false;
-    return true;
-}
-
+// False if the value does not suit its key.
 static bool take_pair(struct pmu_span key, struct pmu_span value, struct pairs *pairs,
                       struct pmu_stat_row *row)
 {
-    bool is_valid = true;
-    if (pmu_span_is(key, "counter-value")) {
+    if (pmu_span_is(key, "event-runtime"))
+        return pmu_stat_row_set_runtime(row, value);
+    if (pmu_span_is_one_of(key, "pcnt-running variance"))
+        return pmu_stat_row_set_pct(row, value, pmu_span_is(key, "variance"));
+    if (pmu_is_among(key, "interval timestamp"))
+        return pmu_stat_row_set_time(row, value);
+    if (pmu_span_is(key, "cpu"))
+        return pmu_parse_u32(value, &row->parsed.count.cpu);
+    if (pmu_is_among(key, "aggregate-number counters"))
+        return pmu_parse_u32(value, &row->parsed.count.cpu_count);
+    if (pmu_span_is(key, "counter-value"))
         pairs->count = value;
-    } else if (pmu_span_is(key, "unit")) {
+    else if (pmu_span_is(key, "unit"))
         row->parsed.unit = value;
-    } else if (pmu_span_is(key, "event")) {
+    else if (pmu_span_is(key, "event"))
         row->parsed.name = value;
-    } else if (pmu_span_is(key, "event-runtime")) {
-        is_valid = pmu_stat_row_set_runtime(row, value);
-    } else if (pmu_span_is(key, "pcnt-running") || pmu_span_is(key, "variance")) {
-        is_valid = pmu_stat_row_set_pct(row, value, pmu_span_is(key, "variance"));
-    } else if (pmu_span_is(key, "metric-value")) {
+    else if (pmu_span_is(key, "metric-value"))
         pairs->metric_value = value;
-    } else if (pmu_span_is(key, "metric-unit")) {
+    else if (pmu_span_is(key, "metric-unit"))
         pairs->metric_label = pmu_span_is(value, "null") ? pmu_span("", 0) : value;
-    } else if (pmu_span_is(key, "metricgroup")) {
+    else if (pmu_span_is(key, "metricgroup"))
         row->heading = value;
-    } else if (!take_where(key, value, row, &is_valid)) {
-        // --metric-only has a key for each metric. Keys of newer versions are no numbers.
+    else if (pmu_is_among(key, "core cache cluster die socket node thread"))
+        row->parsed.place = value;
+    else if (pmu_span_is(key, "cgroup"))
+        row->cgroup = value;
+    else {
+        // --metric-only has a key for each metric. Other unknown keys have no number, and are
+        // skipped.
         pmu_stat_row_add_metric(row, pmu_decimal_marks(value) ? value : key, key);
         pairs->is_from_perf |= pmu_span_contains(key, "tma_") || pmu_span_contains(key, "insn per");
     }
-    return is_valid;
+    return true;
 }
 
 enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat_row *row)
@@ -127,7 +106,7 @@ enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat
     struct pairs pairs = {0};
     struct pmu_span rest = pmu_span_trim(line), key, value;
     pmu_stat_row_clear(row);
-    if (!pmu_span_starts(rest, "{") && !pmu_span_starts(rest, "\"") && !pmu_span_starts(rest, "[{"))
+    if (!pmu_span_is_one_of(rest, "{* \"* [{*"))
         return pmu_span_contains(line, "\"counter-value\"") ? PMU_STAT_BROKEN : PMU_STAT_OTHER;
     bool is_whole =
         pmu_span_ends(rest, "}") || pmu_span_ends(rest, "},") || pmu_span_ends(rest, "}]");

@@ -1,5 +1,4 @@
-#include "formats/read/stat/log.h"
-
+// Finds perf stat's output among the other lines of a log. One log may hold all three dialects.
 #include <inttypes.h>
 
 #include "formats/read/known_names.h"
@@ -29,7 +28,7 @@ struct log {
     bool may_be_cut;                    // the input ends in this line, without a newline
     struct pmu_buffer margin;           // what stood before the last header, such as a mail's "> "
     struct pmu_buffer last_other;       // the last line that was no row, which may name columns
-    struct pmu_buffer skipped;          // the latest of those lines
+    struct pmu_buffer skipped;          // recent lines that were no rows
     const struct pmu_importer *foreign; // another kind of input among them
 
     bool has_header;   // anywhere so far
@@ -37,12 +36,12 @@ struct log {
     bool is_in_footer; // after the elapsed time
     bool follows_row;
     uint32_t last_parts;             // of the last row with an event
-    enum pmu_marks marks;            // that fit all the counts of the block
-    enum pmu_stat_evidence evidence; // the best for the rows without a time or header
-    uint64_t first_loose_line;       // of those rows
-    uint64_t dropped_line;           // where they were dropped and nobody has been told
-    struct pmu_error *doubt;         // about the line before, which holds if a row follows it
-    uint64_t doubt_line;
+    enum pmu_marks marks;            // decimal marks that fit all the counts of the block
+    enum pmu_stat_evidence evidence; // the best of any loose row: one with no time or header
+    uint64_t first_loose_line;       // of the loose rows
+    uint64_t dropped_line;           // the first dropped row that has not been warned of
+    struct pmu_error *pending_error; // the line before is broken: an error if a row follows it
+    uint64_t pending_line;
 };
 
 static void log_deinit(struct log *log)
@@ -52,7 +51,7 @@ static void log_deinit(struct log *log)
     pmu_buffer_deinit(&log->margin);
     pmu_buffer_deinit(&log->last_other);
     pmu_buffer_deinit(&log->skipped);
-    pmu_error_destroy(log->doubt);
+    pmu_error_destroy(log->pending_error);
 }
 
 static void replace(struct pmu_buffer *buffer, struct pmu_span text)
@@ -68,7 +67,7 @@ static struct pmu_span trim_end(struct pmu_span text)
     return text;
 }
 
-static struct pmu_run *run_at_hand(struct log *log)
+static struct pmu_run *current_run(struct log *log)
 {
     bool is_series = !log->runs.is_framed && !pmu_count_builder_is_empty(&log->runs.series);
     return pmu_count_builder_run(is_series ? &log->runs.series : &log->runs.block);
@@ -92,7 +91,8 @@ static void note_dropped(struct log *log, uint64_t line_number)
         log->dropped_line = line_number;
 }
 
-// In a log with headers, loose rows that do not convince are the workload's own output.
+// In a log with headers or times, rows that have neither are taken for the workload's own output,
+// unless one of them is convincing.
 static void drop_workload_rows(struct log *log)
 {
     struct pmu_count_builder *block = &log->runs.block;
@@ -182,7 +182,7 @@ static bool may_have_columns(const struct log *log)
                              : heads_intervals(header) && !pmu_span_ends(header, "events"));
 }
 
-// Tries the dialect of the last row first. Only there does a faint row count.
+// Tries the dialect of the last row first. A faint row is accepted only in that dialect.
 static enum pmu_stat_evidence parse_row(struct log *log, struct pmu_span line)
 {
     enum pmu_stat_evidence best = PMU_STAT_OTHER;
@@ -220,8 +220,8 @@ static struct pmu_error *read_row(struct log *log, enum pmu_stat_evidence eviden
 {
     const struct pmu_parsed_count *parsed = &log->row.parsed;
     bool has_time = parsed->count.parts & PMU_COUNT_HAS_TIME;
-    if (log->doubt && evidence == PMU_STAT_CONVINCING && !log->is_in_block)
-        return PMU_TAKE(log->doubt);
+    if (log->pending_error && evidence == PMU_STAT_CONVINCING && !log->is_in_block)
+        return PMU_TAKE(log->pending_error);
     if (log->may_be_cut && log->follows_row && log->dialect == PMU_STAT_CSV && parsed->name.size &&
         log->last_parts & ~parsed->count.parts & PMU_COUNT_HAS_RUNNING)
         return unreadable(log, "the input ends inside it");
@@ -241,18 +241,16 @@ static struct pmu_error *read_row(struct log *log, enum pmu_stat_evidence eviden
     log->follows_row = true;
     PMU_TRY(pmu_stat_runs_add(&log->runs, &log->row, importer_of[log->dialect]->name));
     if (evidence == PMU_STAT_CONVINCING)
-        warn_of_dropped_rows(log, run_at_hand(log));
+        warn_of_dropped_rows(log, current_run(log));
     return NULL;
 }
 
-// Whether a line that is no row has something of the rows around it.
+// Whether a line that could not be parsed starts like the rows around it, and so may be damaged.
 static bool resembles_rows(const struct log *log, struct pmu_span line)
 {
     line = pmu_span_trim(line);
     bool is_after_row = log->follows_row && log->may_be_cut;
-    size_t size = 0;
-    while (size < line.size && (pmu_is_digit(line.at[size]) || line.at[size] == '.'))
-        size++;
+    size_t size = pmu_span_leading(line, "0123456789.").size;
     if (log->follows_row && log->dialect == PMU_STAT_JSON)
         return is_after_row && pmu_span_starts(line, "{");
     if (log->last_parts & PMU_COUNT_HAS_TIME && !log->is_in_block && !log->is_in_footer)
@@ -263,7 +261,7 @@ static bool resembles_rows(const struct log *log, struct pmu_span line)
            !is_measurement && (log->is_in_block || log->follows_row);
 }
 
-// Files of several kinds may have been joined.
+// Looks for other kinds of input among the skipped lines, since files may have been concatenated.
 static void examine_skipped(struct log *log)
 {
     static const struct pmu_importer *const kinds[] = {&pmu_likwid_importer, &pmu_script_importer};
@@ -290,12 +288,12 @@ static struct pmu_error *read_other(struct log *log, struct pmu_span line, bool 
     if (resembles_rows(log, line)) {
         if (log->may_be_cut && log->follows_row)
             return unreadable(log, "the input ends inside it");
-        pmu_run_warn(run_at_hand(log), "line %" PRIu64 " is among counts, but is none",
+        pmu_run_warn(current_run(log), "line %" PRIu64 " is among counts, but is none",
                      log->line_number);
     }
     if (is_broken) {
-        log->doubt = unreadable(log, log->row.problem);
-        log->doubt_line = log->line_number;
+        log->pending_error = unreadable(log, log->row.problem);
+        log->pending_line = log->line_number;
     } else if (!may_have_columns(log) || pmu_span_starts(pmu_span_trim(line), "#")) {
         replace(&log->last_other, line);
     }
@@ -321,9 +319,9 @@ static struct pmu_error *read_line(struct log *log)
         evidence = parse_row(log, line);
     if (evidence > PMU_STAT_BROKEN)
         PMU_TRY(read_row(log, evidence));
-    if (log->doubt)
-        note_dropped(log, log->doubt_line);
-    pmu_error_destroy(PMU_TAKE(log->doubt));
+    if (log->pending_error)
+        note_dropped(log, log->pending_line);
+    pmu_error_destroy(PMU_TAKE(log->pending_error));
     if (subject.at)
         return read_header(log, subject);
     if (fact)
@@ -396,7 +394,7 @@ static struct pmu_error *read_lines(struct log *log)
     }
 }
 
-struct pmu_error *pmu_stat_import(const struct pmu_import *import)
+static struct pmu_error *import_log(const struct pmu_import *import)
 {
     PMU_AUTO(log_deinit)
     struct log log = {
@@ -413,18 +411,40 @@ struct pmu_error *pmu_stat_import(const struct pmu_import *import)
     }
     struct pmu_error *error = read_lines(&log);
     if (!error && !log.runs.sent && !log.runs.block.run && !log.runs.series.run)
-        error = PMU_TAKE(log.doubt);
+        error = PMU_TAKE(log.pending_error);
     if (error)
-        PMU_TRY(pmu_import_salvage(import, run_at_hand(&log), error));
-    if (log.doubt)
-        note_dropped(&log, log.doubt_line);
+        PMU_TRY(pmu_import_salvage(import, current_run(&log), error));
+    if (log.pending_error)
+        note_dropped(&log, log.pending_line);
     if (log.has_header)
         drop_workload_rows(&log);
-    warn_of_dropped_rows(&log, run_at_hand(&log));
+    warn_of_dropped_rows(&log, current_run(&log));
     examine_skipped(&log);
     if (log.foreign)
-        pmu_warn_of_foreign_input(run_at_hand(&log), log.foreign);
+        pmu_warn_of_foreign_input(current_run(&log), log.foreign->name);
     PMU_TRY(end_block(&log));
     PMU_TRY(pmu_stat_runs_end(&log.runs));
     return log.runs.sent ? NULL : pmu_fail("there are no counts of perf stat in it");
 }
+
+static enum pmu_likeness recognize_text(struct pmu_span head)
+{
+    return pmu_span_contains(head, PMU_STAT_HEADER) ? PMU_CERTAIN
+                                                    : pmu_stat_likeness(head, PMU_STAT_TEXT);
+}
+
+static enum pmu_likeness recognize_csv(struct pmu_span head)
+{
+    return pmu_stat_likeness(head, PMU_STAT_CSV);
+}
+
+static enum pmu_likeness recognize_json(struct pmu_span head)
+{
+    if (pmu_span_contains(head, "\"counter-value\""))
+        return PMU_LIKELY;
+    return pmu_span_contains(head, "{\"") ? pmu_stat_likeness(head, PMU_STAT_JSON) : PMU_UNLIKE;
+}
+
+const struct pmu_importer pmu_stat_importer = {PMU_STAT_KIND, true, recognize_text, import_log};
+const struct pmu_importer pmu_stat_csv_importer = {"stat-csv", true, recognize_csv, import_log};
+const struct pmu_importer pmu_stat_json_importer = {"stat-json", true, recognize_json, import_log};

@@ -20,8 +20,8 @@ bool pmu_stat_row_add_metric(struct pmu_stat_row *row, struct pmu_span value, st
     if (!pmu_parse_ungrouped(value, &metric.value) && !pmu_parse_absence(value, &metric.status))
         return false;
     // A unit is a percent sign, or is set off from the name by two blanks.
-    const char *gap = metric.name.size ? memmem(metric.name.at, metric.name.size, "  ", 2) : NULL;
-    size_t unit_size = gap ? (size_t)(gap - metric.name.at) : 0;
+    struct pmu_span unit, rest;
+    size_t unit_size = pmu_span_cut_text(metric.name, "  ", &unit, &rest) ? unit.size : 0;
     if (pmu_span_starts(metric.name, "%"))
         unit_size = 1;
     if (unit_size && unit_size < metric.name.size) {
@@ -111,16 +111,12 @@ bool pmu_stat_is_time(struct pmu_span word)
 
 bool pmu_stat_parse_cpu(struct pmu_span word, uint32_t *cpu)
 {
-    uint64_t number = 0;
-    if (!pmu_span_take(&word, "CPU") || !pmu_parse_u64(word, &number) || number >= PMU_ABSENT)
-        return false;
-    *cpu = (uint32_t)number;
-    return true;
+    return pmu_span_take(&word, "CPU") && pmu_parse_u32(word, cpu);
 }
 
 bool pmu_stat_is_aggregate(struct pmu_span word)
 {
-    if (!pmu_span_starts(word, "S") && !pmu_span_starts(word, "N"))
+    if (!pmu_span_is_one_of(word, "S* N*"))
         return false;
     for (size_t i = 1; i < word.size; i++)
         if (!pmu_is_digit(word.at[i]) &&
@@ -131,9 +127,9 @@ bool pmu_stat_is_aggregate(struct pmu_span word)
 
 bool pmu_stat_is_thread(struct pmu_span text)
 {
-    const char *dash = text.size ? memrchr(text.at, '-', text.size) : NULL;
-    size_t size = dash ? (size_t)(dash - text.at) : 0;
-    return size && size <= LONGEST_COMM && pmu_is_digits(pmu_span_after(text, size + 1));
+    struct pmu_span name, tid;
+    return pmu_span_cut_last(text, '-', &name, &tid) && name.size && name.size <= LONGEST_COMM &&
+           pmu_is_digits(tid);
 }
 
 struct pmu_span pmu_stat_marked_start(struct pmu_span line)
@@ -147,19 +143,8 @@ struct pmu_span pmu_stat_marked_start(struct pmu_span line)
             return i ? rest : (struct pmu_span){0};
         if (!pmu_is_digit(line.at[i]) || (i && line.at[i - 1] != ' '))
             continue;
-        size_t size = 0;
-        while (size < rest.size && (pmu_is_digit(rest.at[size]) || rest.at[size] == '.'))
-            size++;
-        if (pmu_stat_is_time(pmu_span_head(rest, size)))
+        if (pmu_stat_is_time(pmu_span_leading(rest, "0123456789.")))
             return i ? rest : (struct pmu_span){0};
     }
     return (struct pmu_span){0};
-}
-
-enum pmu_stat_evidence pmu_stat_parse(enum pmu_stat_dialect dialect, struct pmu_span line,
-                                      char mark, struct pmu_stat_csv *csv, struct pmu_stat_row *row)
-{
-    return dialect == PMU_STAT_TEXT  ? pmu_stat_parse_text(line, mark, row)
-           : dialect == PMU_STAT_CSV ? pmu_stat_parse_csv(line, mark, csv, row)
-                                     : pmu_stat_parse_json(line, row);
 }

@@ -21,7 +21,7 @@ enum pmu_stat_evidence {
     PMU_STAT_OTHER,     // it is no row
     PMU_STAT_BROKEN,    // it looks like a row, but is none
     PMU_STAT_FAINT,     // a number and a word: a row if it is among rows
-    PMU_STAT_PLAUSIBLE, // a row if nothing in the log is more like one
+    PMU_STAT_PLAUSIBLE, // a row, unless the log also has perf's headers or better rows
     PMU_STAT_CONVINCING,
 };
 
@@ -36,10 +36,10 @@ struct pmu_stat_row {
     struct pmu_parsed_count parsed; // without a name if the row has only metrics
     struct pmu_span cgroup;
     struct pmu_span heading; // of the metrics from here on, such as "TopdownL1 (cpu_core)"
-    enum pmu_marks marks;    // that fit its count
-    bool is_summary;         // it says that it repeats the intervals
-    bool has_cut_metric;     // whose fraction perf dropped
-    const char *problem;     // with a broken row, if more can be said
+    enum pmu_marks marks;    // the decimal marks with which its count is a number
+    bool is_summary;         // it is the total of the intervals above (--summary)
+    bool has_cut_metric;     // perf printed a metric without its fraction
+    const char *problem;     // why a broken row cannot be read, or NULL
     size_t metric_count, decoded_size;
     struct pmu_stat_metric metrics[PMU_MAX_ROW_METRICS];
     char decoded[PMU_MAX_DECODED_SIZE];
@@ -70,10 +70,11 @@ bool pmu_stat_is_aggregate(struct pmu_span word);
 // "name-123"
 bool pmu_stat_is_thread(struct pmu_span text);
 
-// The rest of a line from a padded time or a JSON object on, if other text precedes that.
+// Where a row may start in the middle of a line: at an interval's time or a JSON object. A NULL
+// span if there is none.
 struct pmu_span pmu_stat_marked_start(struct pmu_span line);
 
-// ---- The dialects. Each clears the row first. ----
+// ---- text_row.c, csv_row.c and json_row.c. Each parser clears the row first. ----
 
 // `line` may be several lines that were joined because they continue one another.
 enum pmu_stat_evidence pmu_stat_parse_text(struct pmu_span line, char mark,
@@ -89,7 +90,7 @@ bool pmu_stat_has_aligned_value(struct pmu_span line);
 enum pmu_stat_evidence pmu_stat_parse_columns(struct pmu_span line, struct pmu_span header,
                                               struct pmu_stat_row *row);
 
-// What the rows of -x have shown of themselves so far.
+// What has been learnt from the rows of -x so far.
 struct pmu_stat_csv {
     char separator[16];
     bool is_fixed;  // the user named the separator
@@ -102,6 +103,11 @@ enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, char mark,
 
 enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat_row *row);
 
+// ---- dialect.c ----
+
 enum pmu_stat_evidence pmu_stat_parse(enum pmu_stat_dialect dialect, struct pmu_span line,
                                       char mark, struct pmu_stat_csv *csv,
                                       struct pmu_stat_row *row);
+
+// How much the start of an input is like a log in this dialect.
+enum pmu_likeness pmu_stat_likeness(struct pmu_span head, enum pmu_stat_dialect dialect);

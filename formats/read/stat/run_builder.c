@@ -27,9 +27,9 @@ static struct pmu_error *send(struct pmu_stat_runs *runs, struct pmu_count_build
     return pmu_count_builder_end(builder, runs->sink);
 }
 
-static const struct pmu_log_event_state *namesake_in(struct pmu_count_builder *series,
-                                                     const struct pmu_count_builder *block,
-                                                     struct pmu_log_event listing)
+static const struct pmu_log_event_state *same_event_in(struct pmu_count_builder *series,
+                                                       const struct pmu_count_builder *block,
+                                                       struct pmu_log_event listing)
 {
     pmu_id *texts[] = {&listing.name, &listing.unit, &listing.pmu};
     for (size_t i = 0; i < PMU_COUNT_OF(texts); i++)
@@ -47,7 +47,7 @@ static bool is_summary(struct pmu_count_builder *series, const struct pmu_count_
         if (listing->is_printed)
             continue;
         const struct pmu_log_event_state *whole = &block->states.at[i];
-        const struct pmu_log_event_state *parts = namesake_in(series, block, *listing);
+        const struct pmu_log_event_state *parts = same_event_in(series, block, *listing);
         if (!parts)
             return false;
         struct pmu_parsed_count first = pmu_count_builder_get(block, whole->first_count);
@@ -61,7 +61,7 @@ static bool is_summary(struct pmu_count_builder *series, const struct pmu_count_
 
 static struct pmu_error *send_unframed(struct pmu_stat_runs *runs)
 {
-    PMU_AUTO(pmu_stat_split_deinit) struct pmu_stat_split split = {0};
+    PMU_AUTO_FREE struct pmu_stat_split split = {0};
     pmu_stat_split_find(&split, &runs->block);
     if (split.is_doubtful)
         pmu_run_warn(runs->block.run,

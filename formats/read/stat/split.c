@@ -20,19 +20,13 @@ enum time_gap {
 struct row {
     size_t position;  // among the held counts
     uint64_t key;     // its event and place
-    size_t namesake;  // the last row before it with that key, or NO_ROW
+    size_t previous;  // the last row before it with that key, or NO_ROW
     double time;      // enabled, in nanoseconds; 0 if unknown
     double rounding;  // how far that may be off
     bool is_duration; // its time is the wall clock's, and unlike that of a counter
 };
 
 typedef PMU_VEC(struct row) row_vec;
-
-void pmu_stat_split_deinit(struct pmu_stat_split *split)
-{
-    pmu_vec_deinit(&split->starts);
-}
-
 static void read_time(struct row *row, const struct pmu_parsed_count *parsed)
 {
     const struct pmu_count *count = &parsed->count;
@@ -60,7 +54,7 @@ static void list_rows(struct pmu_count_builder *block, row_vec *rows)
         struct row row = {i, pmu_pair(block->listings.at[parsed.count.event].name,
                                       pmu_set_find(&block->places, &place))};
         uint64_t *last = pmu_map_slot(&last_of_key, row.key);
-        row.namesake = *last ? *last - 1 : NO_ROW;
+        row.previous = *last ? *last - 1 : NO_ROW;
         *last = rows->count + 1;
         read_time(&row, &parsed);
         pmu_vec_push(rows, row);
@@ -82,20 +76,20 @@ static enum time_gap gap_between(const struct row *a, const struct row *b)
     return a->is_duration || share > greatest_skew_share ? GAP_CLEAR : GAP_SUSPECT;
 }
 
-// Unknown unless the namesake is in the run that begins at `start`.
-static enum time_gap gap_to_namesake(const row_vec *rows, size_t start, size_t row)
+// Unknown unless the previous row of the event is in the run that begins at `start`.
+static enum time_gap gap_to_previous(const row_vec *rows, size_t start, size_t row)
 {
-    size_t namesake = rows->at[row].namesake;
-    return namesake == NO_ROW || namesake < start
+    size_t previous = rows->at[row].previous;
+    return previous == NO_ROW || previous < start
                ? GAP_UNKNOWN
-               : gap_between(&rows->at[namesake], &rows->at[row]);
+               : gap_between(&rows->at[previous], &rows->at[row]);
 }
 
 static enum time_gap widest_gap(const row_vec *rows, size_t start, size_t end)
 {
     enum time_gap widest = GAP_UNKNOWN;
     for (size_t row = start; row < end; row++)
-        widest = PMU_MAX(widest, gap_to_namesake(rows, start, row));
+        widest = PMU_MAX(widest, gap_to_previous(rows, start, row));
     return widest;
 }
 
@@ -112,15 +106,16 @@ static bool list_starts_again(const row_vec *rows, size_t start, size_t row, siz
     return true;
 }
 
-// Where the run begins that `repeat` is of, given that its namesake is of the run at `start`.
+// `repeat` is in the next run, and its previous row in the run at `start`. Finds where that next
+// run begins.
 static size_t start_of_next_run(const row_vec *rows, size_t start, size_t repeat, bool *is_doubtful)
 {
-    const struct row *later = &rows->at[repeat], *earlier = &rows->at[later->namesake];
+    const struct row *later = &rows->at[repeat], *earlier = &rows->at[later->previous];
     size_t first = repeat;
     for (; &rows->at[first - 1] != earlier; first--) {
         const struct row *before = &rows->at[first - 1];
         enum time_gap gap = gap_between(before, later);
-        if (gap == GAP_UNKNOWN && gap_to_namesake(rows, start, first - 1) <= GAP_NONE) {
+        if (gap == GAP_UNKNOWN && gap_to_previous(rows, start, first - 1) <= GAP_NONE) {
             *is_doubtful |= rows->at[first].key != rows->at[start].key;
             break;
         }
@@ -143,7 +138,7 @@ static size_t shortest_period(const struct row *rows, size_t count)
     return count - border[count];
 }
 
-// Rows that times do not tell apart are one run, unless they are one list over and over.
+// Adds rows whose times agree as one run, or as several if they repeat one list of events.
 static void add_runs(struct pmu_stat_split *split, const row_vec *rows, size_t start, size_t end)
 {
     size_t size = shortest_period(rows->at + start, end - start);
@@ -156,8 +151,9 @@ static void add_runs(struct pmu_stat_split *split, const row_vec *rows, size_t s
     }
 }
 
-// Whether the rows are one run's list over and over. It is that of several runs, as when a loop
-// has two commands, if the times within it clearly differ in half of its turns.
+// Whether the rows are one run's list of events, repeated. A repeated list may also span several
+// runs, as when a loop has two commands. That is assumed if at least half of its repetitions hold
+// clearly different times for one event.
 static bool repeats_one_run(const row_vec *rows)
 {
     size_t size = shortest_period(rows->at, rows->count), divided = 0;
@@ -186,7 +182,7 @@ void pmu_stat_split_find(struct pmu_stat_split *split, struct pmu_count_builder 
         size_t next = start;
         if (list_starts_again(&rows, start, row, has_several ? 1 : 2))
             next = row;
-        else if (has_several && gap_to_namesake(&rows, start, row) >= least_gap)
+        else if (has_several && gap_to_previous(&rows, start, row) >= least_gap)
             next = start_of_next_run(&rows, start, row, &split->is_doubtful);
         if (next == start)
             continue;

@@ -3,12 +3,11 @@
 
 #include "formats/read/count_builder.h"
 
+// Free it with PMU_AUTO_FREE.
 struct pmu_stat_split {
     PMU_VEC(size_t) starts; // of each run but the first, as positions among the held counts
     bool is_doubtful;       // some rows may be of another run than the one they were given
 };
-
-void pmu_stat_split_deinit(struct pmu_stat_split *split);
 
 // `block` still holds all its counts.
 void pmu_stat_split_find(struct pmu_stat_split *split, struct pmu_count_builder *block);

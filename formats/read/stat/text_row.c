@@ -10,25 +10,15 @@ enum {
     GROUP_SIZE = 3,
     NAME_WIDTH = 25,
 };
-
 static size_t blanks_at(struct pmu_span text)
 {
-    size_t count = 0;
-    while (count < text.size && pmu_is_blank(text.at[count]))
-        count++;
-    return count;
+    return pmu_span_leading(text, " \t\r\n").size;
 }
 
 static struct pmu_span first_word(struct pmu_span text)
 {
     return pmu_span_take_word(&text);
 }
-
-static struct pmu_span joined(struct pmu_span first, struct pmu_span last)
-{
-    return pmu_span(first.at, (size_t)(last.at - first.at) + last.size);
-}
-
 // Whether `text` goes on with a number that is grouped by blanks.
 static bool starts_with_group(struct pmu_span text)
 {
@@ -48,9 +38,9 @@ static struct pmu_span take_value(struct pmu_span *rest)
 {
     struct pmu_span value = pmu_span_take_word(rest);
     if (pmu_span_is(value, "<not"))
-        return joined(value, pmu_span_take_word(rest));
+        return pmu_span_join(value, pmu_span_take_word(rest));
     while (starts_with_group(*rest))
-        value = joined(value, pmu_span_take_word(rest));
+        value = pmu_span_join(value, pmu_span_take_word(rest));
     return value;
 }
 
@@ -58,15 +48,12 @@ static struct pmu_span take_value(struct pmu_span *rest)
 static void take_cpu_count(struct pmu_span *rest, struct pmu_count *count)
 {
     struct pmu_span after = *rest, word = pmu_span_take_word(&after);
-    uint64_t cpus = 0;
+
     bool starts_count = blanks_at(*rest) > 1 && starts_with_group(after);
-    bool ends_prefix = starts_with_value(after) ||
-                       pmu_span_contains(pmu_span_head(first_word(after), 1), "#") ||
-                       !pmu_span_trim(after).size || pmu_span_starts(first_word(after), "Topdown");
-    if (pmu_parse_u64(word, &cpus) && cpus <= UINT32_MAX && !starts_count && ends_prefix) {
-        count->cpu_count = (uint32_t)cpus;
+    bool ends_prefix = starts_with_value(after) || !pmu_span_trim(after).size ||
+                       pmu_span_is_one_of(first_word(after), "#* Topdown*");
+    if (!starts_count && ends_prefix && pmu_parse_u32(word, &count->cpu_count))
         *rest = after;
-    }
 }
 
 // A thread's name may hold blanks, and start with a digit.
@@ -82,7 +69,7 @@ static void take_thread(struct pmu_span *rest, struct pmu_parsed_count *parsed)
         }
         if (blanks_at(after) != 1 || pmu_span_contains(name, "#"))
             return;
-        name = joined(name, pmu_span_take_word(&after));
+        name = pmu_span_join(name, pmu_span_take_word(&after));
     }
 }
 
@@ -151,7 +138,8 @@ static struct pmu_span take_metric_value(struct pmu_span *text)
     return value;
 }
 
-// What follows a '#' is someone's comment if it is no number, or a row that was commented out.
+// Reads each "# VALUE LABEL". Text after a '#' is skipped if it is a comment with no number, or a
+// row that was commented out.
 static bool take_metrics(struct pmu_span rest, struct pmu_stat_row *row)
 {
     while (pmu_span_take(&rest, "#")) {
@@ -179,7 +167,7 @@ static bool take_names(struct pmu_span text, struct pmu_stat_row *row)
     size_t count = 0, gap = blanks_at(text);
     for (struct pmu_span word; count <= MOST_WORDS && (word = pmu_span_take_word(&text)).size;) {
         if (count && word.at[0] == '[' && pmu_span_ends(word, "]"))
-            words[count - 1] = joined(words[count - 1], word);
+            words[count - 1] = pmu_span_join(words[count - 1], word);
         else if (count && pmu_span_is(word, "(msec)")) // as perf once printed its clocks
             row->parsed.unit = pmu_span_of("msec");
         else if (word.at[0] == '<' || pmu_span_starts(word, "//"))
@@ -282,10 +270,9 @@ enum pmu_stat_evidence pmu_stat_parse_text(struct pmu_span line, char mark,
 // Whether a mail program broke the row inside its last metric.
 static bool ends_inside_metric(struct pmu_span text)
 {
-    const char *hash = memrchr(text.at, '#', text.size);
-    if (!hash)
+    struct pmu_span before;
+    if (!pmu_span_cut_last(text, '#', &before, &text))
         return false;
-    text = pmu_span_after(text, (size_t)(hash - text.at) + 1);
     take_metric_value(&text);
     text = pmu_span_trim(text);
     return !text.size || pmu_span_is(text, "%");
@@ -346,13 +333,13 @@ static struct pmu_span take_column_name(struct pmu_span *header)
 {
     struct pmu_span name = pmu_span_take_word(header);
     if (pmu_span_is(name, "%"))
-        name = joined(name, pmu_span_take_word(header));
+        name = pmu_span_join(name, pmu_span_take_word(header));
     while (blanks_at(*header) == 1 && !pmu_span_starts(pmu_span_trim(name), "%  tma_")) {
         struct pmu_span after = *header, word = pmu_span_take_word(&after);
         if (!word.size || pmu_span_is(word, "%") || pmu_span_starts(after, " of all ") ||
             pmu_span_starts(word, "tma_"))
             break;
-        name = joined(name, word);
+        name = pmu_span_join(name, word);
         *header = after;
     }
     return name;

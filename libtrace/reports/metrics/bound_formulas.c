@@ -2,7 +2,7 @@
 
 #include "libtrace/model/count.h"
 
-// What a repeats has of a series; a greater value is more.
+// Whether a set of repeated runs has a series. The greatest value of any run holds.
 enum presence {
     ABSENT,
     UNCOUNTED, // plus the enum pmu_count_status
@@ -83,7 +83,7 @@ static const char *name_without_core(struct pmu_bound_formulas *formulas, const 
     return keep(formulas, pmu_buffer_span(&text));
 }
 
-// Without names, every metric is tried, and every event.
+// Lists the kinds of core and the modes in the input. Without -M, requests every metric and event.
 static void survey_events(struct pmu_metric_report *report)
 {
     struct pmu_bound_formulas *formulas = report->formulas;
@@ -118,7 +118,7 @@ static void note_presence(uint8_t *presence, const struct pmu_amount *reading)
     presence[reading->series] = PMU_MAX(presence[reading->series], found);
 }
 
-// By repeats and series. To be freed.
+// A table by set of repeats and series. To be freed.
 static uint8_t *find_presence(const struct pmu_readings *readings)
 {
     size_t width = readings->series.count;
@@ -160,7 +160,7 @@ static void choose_for_core(const struct pmu_bound_formulas *formulas, struct pm
     pmu_chooser_init(&chooser, context);
     for (size_t i = 0; i < formulas->requests.count; i++) {
         const struct pmu_request *request = &formulas->requests.at[i];
-        // A request that names its modes has only those, in the first place.
+        // A request such as ipc:u has one formula, which is stored at modes 0.
         for (size_t modes = 0; modes < (request->modes ? 1 : formulas->modes.count); modes++)
             set->choices[choice_position(formulas, core, i, modes)] =
                 pmu_choose(&chooser, request->name,
@@ -168,8 +168,8 @@ static void choose_for_core(const struct pmu_bound_formulas *formulas, struct pm
     }
 }
 
-static struct pmu_error *add_scheme(struct pmu_metric_report *report,
-                                    const struct pmu_repeats *repeats, const uint8_t *presence)
+static struct pmu_error *add_formula_set(struct pmu_metric_report *report,
+                                         const struct pmu_repeats *repeats, const uint8_t *presence)
 {
     struct pmu_bound_formulas *formulas = report->formulas;
     const struct pmu_readings *readings = report->readings;
@@ -240,7 +240,7 @@ struct pmu_error *pmu_report_choose_formulas(struct pmu_metric_report *report)
         uint32_t set = pmu_strings_intern(&signatures, pmu_buffer_span(&signature)) - 1;
         pmu_vec_push(&formulas->set_of_repeats, set);
         if (set == formulas->sets.count)
-            PMU_TRY(add_scheme(report, repeats, presence));
+            PMU_TRY(add_formula_set(report, repeats, presence));
     }
     return NULL;
 }

@@ -1,10 +1,10 @@
-// The formulas of a report. Cohorts that have the same CPU, constants and events share a set:
-// a choice of formula for each kind of core, request and set of modes.
+// The bound formulas of a report. Runs with the same CPU, constants and events share a formula set,
+// which has a formula for each kind of core, request and set of modes.
 #pragma once
 
 #include "libtrace/reports/metrics/report.h"
 
-// What a report has a line for in each row.
+// One line of each row of the report.
 struct pmu_slot {
     uint32_t core; // a position in `cores`
     uint32_t measure;
@@ -39,7 +39,7 @@ const struct pmu_choice *pmu_bound_choice(const struct pmu_bound_formulas *formu
                                           const struct pmu_formula_set *set, size_t core,
                                           size_t request, size_t modes);
 
-// ---- selection.c ----
+// ---- select_lines.c ----
 
 // Settles the slots and the report's measures, and warns of what cannot be computed.
 PMU_MUST_CHECK struct pmu_error *pmu_report_select(struct pmu_metric_report *report);

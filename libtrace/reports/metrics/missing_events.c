@@ -82,7 +82,7 @@ static bool put_hint(struct pmu_buffer *out, const struct missing *missing,
     const struct pmu_definitions *definitions = missing->report->options->definitions;
     const struct pmu_definition *own =
         pmu_look_up_name(definitions, pmu_span_of(request->name)).newest;
-    bool is_typed = !request->metric || (own && own->origin);
+    bool is_typed = !request->metric || (own && own->source.path);
     if (!choice->formula.lacks.count || choice->formula.is_uncounted)
         return false;
     struct pmu_suggestion suggestion = {.typed = choice->formula.lacks.at[0]};
@@ -90,7 +90,7 @@ static bool put_hint(struct pmu_buffer *out, const struct missing *missing,
     pmu_each (series, &missing->report->readings->series) {
         pmu_identify_event(definitions, NULL, false, pmu_span_of(series->name), &identity);
         PMU_AUTO_FREE char *base = pmu_span_copy(identity.base);
-        const char *at = own && own->origin && own->text ? strstr(own->text, base) : NULL;
+        const char *at = own && own->source.path && own->text ? strstr(own->text, base) : NULL;
         if (at && strchr(base, '-') && (at == own->text || at[-1] != '{')) {
             pmu_putf(out, "; write {%s} in braces", base);
             return true;
@@ -170,7 +170,7 @@ static const char *trouble_in_all(const struct pmu_bound_formulas *formulas, siz
     return trouble;
 }
 
-// Unasked, an event without a count gets no row, so it is named in a note such as "not_counted".
+// Without -M, an event that has no count gets no row, so a note such as "not_counted" names it.
 static void note_uncounted_events(const struct missing *missing)
 {
     const struct pmu_readings *readings = missing->report->readings;
@@ -186,7 +186,8 @@ static void note_uncounted_events(const struct missing *missing)
     }
 }
 
-// The first request that only wants a model, or else that the CPU has a formula for.
+// The unmet request to report: the first that --model would settle, or else the first that is
+// defined for this CPU.
 static const struct pmu_request *most_telling_failure(const struct missing *missing)
 {
     const struct pmu_bound_formulas *formulas = missing->formulas;
@@ -221,7 +222,7 @@ static struct pmu_error *fail_for_nothing(const struct missing *missing)
                           : pmu_fail("%s", pmu_buffer_text(&text));
 }
 
-// Time alone is not what a group was asked for.
+// Whether any request has a formula. The elapsed time does not count as a member of a group.
 static bool has_any(const struct missing *missing)
 {
     for (size_t i = 0; i < missing->formulas->requests.count; i++) {

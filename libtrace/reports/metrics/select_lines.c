@@ -1,12 +1,15 @@
 // Decides which lines a report has.
+#include "libtrace/base/map.h"
 #include "libtrace/reports/metrics/missing_events.h"
 
 struct selection {
     struct pmu_metric_report *report;
     struct pmu_bound_formulas *formulas;
     bool takes_all;
-    bool *is_read; // by series: a metric of the report reads it
-    bool *is_met;  // by request
+    bool *is_read;                  // by series: a metric of the report reads it
+    bool *is_met;                   // by request
+    struct pmu_map measure_of_name; // from a text of the report to a position, plus one
+    struct pmu_map has_slot;        // by core and measure
 };
 
 static bool reads_elapsed_time(const struct pmu_formula *formula)
@@ -17,7 +20,7 @@ static bool reads_elapsed_time(const struct pmu_formula *formula)
     return false;
 }
 
-// Unasked, an event is shown only if no metric reads it. Time is of interest in any case.
+// Without -M, an event is shown only if no metric reads it, or if it is a time.
 static bool is_of_interest(const struct selection *selection, const struct pmu_request *request,
                            const struct pmu_formula *formula)
 {
@@ -72,19 +75,18 @@ static uint32_t add_measure(struct selection *selection, const struct pmu_reques
     pmu_put_modes(&name, named_modes);
     uint32_t text = pmu_strings_intern(&report->texts, pmu_buffer_span(&name));
     struct pmu_measure measure = {*request, pmu_strings_get(&report->texts, text).at, unit};
-    for (uint32_t i = 0; i < report->measures.count; i++)
-        if (report->measures.at[i].name == measure.name)
-            return i;
-    pmu_vec_push(&report->measures, measure);
-    return (uint32_t)report->measures.count - 1;
+    uint64_t *known = pmu_map_slot(&selection->measure_of_name, text);
+    if (!*known) {
+        pmu_vec_push(&report->measures, measure);
+        *known = report->measures.count;
+    }
+    return (uint32_t)*known - 1;
 }
 
 static void add_slot(struct selection *selection, struct pmu_slot slot)
 {
-    pmu_each (known, &selection->formulas->slots)
-        if (known->core == slot.core && known->measure == slot.measure)
-            return;
-    pmu_vec_push(&selection->formulas->slots, slot);
+    if (!(*pmu_map_slot(&selection->has_slot, pmu_pair(slot.core, slot.measure)))++)
+        pmu_vec_push(&selection->formulas->slots, slot);
 }
 
 // The modes are part of the name only where there are several.
@@ -100,7 +102,7 @@ static bool select_on_core(struct selection *selection, uint32_t position, uint3
     for (struct pmu_slot slot = {core, 0, position}; slot.modes < formulas->modes.count;
          slot.modes++) {
         const struct pmu_choice *choice = find_bound(selection, slot, &set);
-        // Unasked, each event has been requested in its own modes.
+        // Without -M, each event has a request of its own for each of its modes.
         if (!choice || (selection->takes_all && !request->metric && slot.modes &&
                         !pmu_list_has(&selection->report->options->extra_names, request->name)))
             continue;
@@ -124,8 +126,8 @@ static void select_request(struct selection *selection, uint32_t position)
         selection->is_met[position] |= select_on_core(selection, position, core);
     if (selection->is_met[position] || selection->takes_all)
         return;
-    // What was asked for gets a line that says why it has no value, unless the CPU has no such
-    // thing.
+    // A request without a formula still gets a line, which says why. The exception is a member of
+    // a group that is not defined for this CPU.
     struct pmu_slot slot = {0};
     const struct pmu_choice *choice = pmu_find_nearest(selection->formulas, position, &slot);
     if (request->group && choice->formula.is_undefined)
@@ -149,6 +151,8 @@ struct pmu_error *pmu_report_select(struct pmu_metric_report *report)
     struct selection selection = {report, formulas, !report->options->names.count, is_read, is_met};
     for (uint32_t i = 0; i < formulas->requests.count; i++)
         select_request(&selection, i);
+    pmu_map_deinit(&selection.measure_of_name);
+    pmu_map_deinit(&selection.has_slot);
     pmu_vec_sort(&formulas->slots, compare_slots);
     return pmu_report_missing_events(report, is_met);
 }

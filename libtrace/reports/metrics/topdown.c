@@ -1,7 +1,7 @@
 #include "libtrace/reports/metrics/topdown.h"
 
 enum {
-    DEEPEST = 16 // so that parents in a circle do no harm
+    DEEPEST = 16 // stops the walk up if a file makes parents into a cycle
 };
 
 typedef __typeof__(((struct pmu_topdown *)NULL)->nodes) node_vec;
@@ -10,12 +10,6 @@ void pmu_topdown_deinit(struct pmu_topdown *tree)
 {
     pmu_vec_deinit(&tree->nodes);
 }
-
-bool pmu_is_topdown_node(const struct pmu_metric *metric)
-{
-    return metric && (metric->parent || pmu_list_has_name(&metric->groups, PMU_TREE_GROUP));
-}
-
 static const struct pmu_metric *parent_of(const struct pmu_definitions *definitions,
                                           const struct pmu_metric *metric)
 {

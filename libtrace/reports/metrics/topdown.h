@@ -3,8 +3,6 @@
 
 #include "libtrace/reports/metrics/report.h"
 
-#define PMU_TREE_GROUP "tma"
-
 struct pmu_topdown_node {
     const struct pmu_measure *measure;
     const struct pmu_value *value;
@@ -19,8 +17,6 @@ struct pmu_topdown {
     bool needs_children; // the next step is to count the bottleneck's children; or else
     const char *event;   // to sample this
 };
-
-bool pmu_is_topdown_node(const struct pmu_metric *metric);
 
 // How many ancestors a metric has.
 unsigned pmu_topdown_depth(const struct pmu_definitions *definitions,

@@ -1,4 +1,4 @@
-#include "libtrace/capture/totals.h"
+#include "libtrace/capture/count_batch.h"
 
 #include "libtrace/base/cursor.h"
 
@@ -14,7 +14,7 @@ struct total {
     bool has_gap; // a counter could not be read, so the sum would be too low
 };
 
-static void add_reading(struct total *total, const struct pmu_readout *reading)
+static void add_reading(struct total *total, const struct pmu_counter_reading *reading)
 {
     long double value = (long double)reading->value;
     if (reading->running && reading->running < reading->enabled)
@@ -62,10 +62,10 @@ static struct pmu_count count_of(const struct total *total, const struct pmu_sel
     return count;
 }
 
-void pmu_counted_deinit(struct pmu_counted *counted)
+void pmu_count_batch_deinit(struct pmu_count_batch *batch)
 {
-    pmu_vec_deinit(&counted->events);
-    pmu_vec_deinit(&counted->counts);
+    pmu_vec_deinit(&batch->events);
+    pmu_vec_deinit(&batch->counts);
 }
 
 // The instances of a shared PMU add up to one event, that of the first.
@@ -78,13 +78,13 @@ static size_t first_instance(const struct pmu_selectors *selection, size_t index
     return index;
 }
 
-static pmu_id event_of(struct pmu_counted *counted, const struct pmu_selector *selector)
+static pmu_id event_of(struct pmu_count_batch *batch, const struct pmu_selector *selector)
 {
-    size_t index = first_instance(counted->selection, (size_t)(selector - counted->selection->at));
-    pmu_vec_extend_to(&counted->events, index + 1);
-    if (counted->events.at[index])
-        return counted->events.at[index];
-    struct pmu_catalog *catalog = &counted->run->catalog;
+    size_t index = first_instance(batch->selection, (size_t)(selector - batch->selection->at));
+    pmu_vec_extend_to(&batch->events, index + 1);
+    if (batch->events.at[index])
+        return batch->events.at[index];
+    struct pmu_catalog *catalog = &batch->run->catalog;
     const struct pmu_device *device = selector->device;
     struct pmu_event event = {
         .name = pmu_intern_text(catalog, selector->name),
@@ -95,30 +95,30 @@ static pmu_id event_of(struct pmu_counted *counted, const struct pmu_selector *s
     };
     if (!PMU_HOST_IS_BIG_ENDIAN && !selector->timer && !selector->is_unknown)
         event.attr = pmu_intern(catalog, pmu_span(&selector->attr, sizeof(selector->attr)));
-    counted->events.at[index] = (pmu_id)catalog->events.count;
+    batch->events.at[index] = (pmu_id)catalog->events.count;
     pmu_vec_push(&catalog->events, event);
-    return counted->events.at[index];
+    return batch->events.at[index];
 }
 
-void pmu_counted_add(struct pmu_counted *counted, const struct pmu_selector *selector,
-                     struct pmu_count count)
+void pmu_count_batch_add(struct pmu_count_batch *batch, const struct pmu_selector *selector,
+                         struct pmu_count count)
 {
-    count.event = event_of(counted, selector);
+    count.event = event_of(batch, selector);
     if (selector->device && selector->device->is_shared)
-        count.place = pmu_intern_text(&counted->run->catalog, selector->device->name);
-    pmu_vec_push(&counted->counts, count);
+        count.place = pmu_intern_text(&batch->run->catalog, selector->device->name);
+    pmu_vec_push(&batch->counts, count);
 }
 
 // A task that is measured on each CPU apart is enabled on all of them whenever it runs on any.
 // Its readings are therefore joined into one before they are scaled.
-static void join_cpu(struct pmu_readout *task, const struct pmu_readout *cpu)
+static void join_cpu(struct pmu_counter_reading *task, const struct pmu_counter_reading *cpu)
 {
     task->value += cpu->value;
     task->running += cpu->running;
     task->enabled = PMU_MAX(task->enabled, cpu->enabled);
 }
 
-static void add_task(struct total *total, struct pmu_readout task,
+static void add_task(struct total *total, struct pmu_counter_reading task,
                      const struct pmu_selector *selector)
 {
     bool never_waits = !selector->group && !pmu_needs_counter(selector);
@@ -127,20 +127,20 @@ static void add_task(struct total *total, struct pmu_readout task,
     add_reading(total, &task);
 }
 
-void pmu_counted_read(struct pmu_counted *counted, struct pmu_counters *counters,
-                      const struct pmu_selector *selector, bool is_per_cpu, bool were_enabled)
+void pmu_count_batch_read(struct pmu_count_batch *batch, struct pmu_counters *counters,
+                          const struct pmu_selector *selector, bool is_per_cpu, bool were_enabled)
 {
     struct total total = {0};
-    struct pmu_readout task = {0};
+    struct pmu_counter_reading task = {0};
     int tid = -1; // whose readings are being joined
-    size_t before = counted->counts.count;
+    size_t before = batch->counts.count;
     pmu_each (counter, counters) {
         if (counter->selector != selector || !were_enabled)
             continue;
-        struct pmu_readout added = {0};
+        struct pmu_counter_reading added = {0};
         if (!pmu_counter_advance(counter, &added)) {
             total.has_gap = true;
-            pmu_run_warn(counted->run,
+            pmu_run_warn(batch->run,
                          "%s is pinned, and found no counter free, so it was not counted; pin "
                          "fewer events, or turn off kernel.nmi_watchdog",
                          selector->name);
@@ -148,7 +148,7 @@ void pmu_counted_read(struct pmu_counted *counted, struct pmu_counters *counters
         if (counter->place.tid >= 0 && counter->place.cpu >= 0) {
             if (tid >= 0 && tid != counter->place.tid) {
                 add_task(&total, task, selector);
-                task = (struct pmu_readout){0};
+                task = (struct pmu_counter_reading){0};
             }
             tid = counter->place.tid;
             join_cpu(&task, &added);
@@ -158,19 +158,19 @@ void pmu_counted_read(struct pmu_counted *counted, struct pmu_counters *counters
         if (is_per_cpu) {
             struct pmu_count count = count_of(&total, selector);
             count.cpu = (uint32_t)counter->place.cpu;
-            pmu_counted_add(counted, selector, count);
+            pmu_count_batch_add(batch, selector, count);
             total = (struct total){0};
         }
     }
     if (tid >= 0)
         add_task(&total, task, selector);
-    if (counted->counts.count == before)
-        pmu_counted_add(counted, selector, count_of(&total, selector));
+    if (batch->counts.count == before)
+        pmu_count_batch_add(batch, selector, count_of(&total, selector));
 }
 
-struct pmu_error *pmu_counted_send(struct pmu_counted *counted, struct pmu_sink *sink)
+struct pmu_error *pmu_count_batch_send(struct pmu_count_batch *batch, struct pmu_sink *sink)
 {
-    size_t count = counted->counts.count;
-    counted->counts.count = 0;
-    return pmu_send_counts(sink, counted->run, counted->counts.at, count);
+    size_t count = batch->counts.count;
+    batch->counts.count = 0;
+    return pmu_send_counts(sink, batch->run, batch->counts.at, count);
 }
