@@ -5,6 +5,8 @@
 
 #include "libtrace/model/sink.h"
 
+#define PMU_FACT_REDACTED "redacted"
+
 // The arguments in the one line of history that a redacted run has.
 #define PMU_REDACTION_HISTORY "--redact"
 

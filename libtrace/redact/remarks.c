@@ -6,7 +6,6 @@
 
 // A fact "redacted(KIND)" says how many things of that kind were left out.
 #define DROPPED_FACT "redacted("
-#define REDACTED_FACT "redacted"
 #define TRACE_WARNING_FACT "trace_warning_*"
 
 // They describe the hardware, or are measurements.
@@ -24,7 +23,7 @@ static const char version_facts[] = PMU_FACT_KERNEL " perf_version";
 
 static bool was_redacted(const struct pmu_run *run)
 {
-    return pmu_run_fact(run, REDACTED_FACT);
+    return pmu_run_fact(run, PMU_FACT_REDACTED);
 }
 
 // An archive gains no lines or code that its maker chose not to store.
@@ -83,8 +82,8 @@ static bool copy_fact(struct pmu_copy *copy, const char *key, const char *value)
     else if (strcmp(key, PMU_FACT_SALVAGED) == 0)
         pmu_run_set_fact(copy->to, key, PMU_REDACTED_DAMAGE);
     else // these are made anew
-        return pmu_is_listed(key,
-                             PMU_FACT_SYMBOLIZED " left_out(* " REDACTED_FACT " " DROPPED_FACT "*");
+        return pmu_is_listed(key, PMU_FACT_SYMBOLIZED " left_out(* " PMU_FACT_REDACTED
+                                                      " " DROPPED_FACT "*");
     return true;
 }
 
@@ -134,7 +133,7 @@ static void store_dropped(struct pmu_copy *copy)
         PMU_AUTO_FREE char *key = pmu_format(DROPPED_FACT "%s)", note->key);
         pmu_notes_add(&totals, key, note->total);
     }
-    pmu_run_set_fact(copy->to, REDACTED_FACT, "1");
+    pmu_run_set_fact(copy->to, PMU_FACT_REDACTED, "1");
     pmu_each (note, &totals)
         pmu_run_set_fact(copy->to, note->key, "%" PRIu64, note->total);
 }

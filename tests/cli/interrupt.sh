@@ -89,6 +89,18 @@ test_so_do_later_filters_whatever_they_are_sent() {
     done
 }
 
+test_a_reader_that_the_signal_ended_is_a_failure() {
+    need_perf_events
+    start "$RECORD filter linger | { filter pmu-agg; echo \$? >agg-status; } | true"
+    wait_until test -e started
+    kill -INT "$(<pmu-agg.pid)"
+    wait_until grep -q 'a second signal' err
+    kill -TERM "$(<linger.pid)"
+    wait_until test -s agg-status
+    assert_equal "$(<agg-status)" 1
+    assert_has err 'the output is cut'
+}
+
 test_interrupted_counts_are_reported() {
     need_perf_events
     start "pmu-rec --stat -e page-faults:u -- linger | filter pmu-ratio -M page-faults >out"

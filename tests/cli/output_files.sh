@@ -45,6 +45,38 @@ test_failed_commands_push_no_recording_out() {
     done
 }
 
+test_a_retry_after_a_typo_pushes_no_recording_out() {
+    need_perf_events
+    local way
+    for way in directly through_a_filter; do
+        $way good true
+        $way typo ./typo
+        $way retry true
+        assert_equal "$(kept)" 'pmu=retry pmu.old=good pmu.old.2=typo'
+        assert_has err 'kept as run.pmu.old.2'
+        rm run.pmu*
+    done
+}
+
+test_what_came_from_a_recorder_is_kept_whatever_replaces_it() {
+    need_perf_events
+    local way
+    for way in directly through_a_filter; do
+        $way original true
+        pmu-sym -q --salvage "$SAMPLES" -o run.pmu 2>err
+        assert_has err 'kept as run.pmu.old'
+        # What can be made again is not kept.
+        pmu-cat --redact run.pmu.old -o run.pmu 2>err
+        pmu-cat -o run.pmu <run.pmu.old
+        pmu-cat --tag v=copy run.pmu.old -o run.pmu
+        assert_equal "$(kept)" 'pmu=copy pmu.old=original'
+        rm run.pmu*
+    done
+    make-perf-data order >perf.data
+    pmu-agg "$SAMPLES" -o perf.data 2>err
+    assert_same perf.data.old <(make-perf-data order)
+}
+
 test_good_recordings_keep_the_one_before() {
     need_perf_events
     directly 1 true

@@ -156,7 +156,8 @@ chains() {
 
 test_dumps_go_once_they_are_unwound() {
     build_secretive
-    pmu-rec "${DUMPS[@]}" --embed none -o raw.pmu -- ./app
+    pmu-rec "${DUMPS[@]}" --embed none -o raw.pmu -- ./app 2>err
+    assert_has err 'not ready to share'
     (($(secrets_in raw.pmu) > 0))
     chains raw.pmu >expected
     assert_has expected $'touch\thold;main;'

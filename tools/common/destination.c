@@ -7,9 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libtrace/aggregate/runs.h"
-#include "libtrace/capture/capture.h"
-
 enum {
     PIPE_SIZE = 1024 * 1024,
     OWNER_READS_AND_WRITES = 0600,
@@ -113,49 +110,26 @@ struct pmu_error *pmu_destination_open(struct pmu_destination *destination, cons
     return NULL;
 }
 
-static bool is_sampled(const struct pmu_run *run)
-{
-    for (size_t id = 1; id < run->catalog.events.count; id++)
-        if (run->catalog.events.at[id].kind == PMU_EVENT_SAMPLED)
-            return true;
-    return false;
-}
-
-void pmu_destination_expect(struct pmu_destination *destination, const struct pmu_run *run,
-                            bool has_data)
-{
-    struct stat status;
-    if (!destination->is_private && is_sampled(run)) {
-        if (fstat(destination->output.fd, &status) == 0 && S_ISREG(status.st_mode))
-            fchmod(destination->output.fd, status.st_mode & S_IRWXU);
-        destination->is_private = true;
-    }
-    if (has_data)
-        destination->has_data = true;
-    else if (pmu_exit_is_failure(pmu_run_tag(run, PMU_TAG_EXIT)) &&
-             !pmu_run_fact(run, PMU_FACT_INTERRUPTED))
-        destination->has_failed_run = true;
-}
-
-// Only a recording that went well takes the place of an earlier FILE.old. Any other file may be a
-// mistake that gets repeated, and takes a name that is free.
+// An earlier FILE.old goes only when one good recording follows another. Anything else may be a
+// mistake or its repair, and takes a name that is free.
 static struct pmu_error *keep_old_file(struct pmu_destination *destination)
 {
     struct stat old, earlier;
-    if (destination->role == PMU_FILE_DERIVED || stat(destination->path, &old) != 0 ||
-        !S_ISREG(old.st_mode) || old.st_size == 0)
+    if (stat(destination->path, &old) != 0 || !S_ISREG(old.st_mode) || old.st_size == 0 ||
+        (destination->role == PMU_FILE_DERIVED && !pmu_holds_original(destination->path)))
         return NULL;
-    bool went_well = destination->role == PMU_FILE_RECORDING && destination->has_data &&
-                     !destination->has_failed_run;
     PMU_AUTO_FREE char *name = sibling_name(destination->path, "old", 1);
-    for (unsigned number = 2; !went_well && lstat(name, &earlier) == 0; number++) {
+    bool is_routine = destination->role == PMU_FILE_RECORDING &&
+                      pmu_went_well(&destination->contents) &&
+                      (lstat(name, &earlier) != 0 || pmu_holds_good_recording(destination->path));
+    for (unsigned number = 2; !is_routine && lstat(name, &earlier) == 0; number++) {
         free(name);
         name = sibling_name(destination->path, "old", number);
     }
     if (rename(destination->path, name) != 0)
         return pmu_fail_errno("cannot keep %s as %s", destination->path, name);
     chmod(name, old.st_mode & S_IRWXU);
-    if (!went_well)
+    if (!is_routine)
         destination->old_path = PMU_TAKE(name);
     return NULL;
 }
@@ -171,7 +145,7 @@ struct pmu_error *pmu_destination_commit(struct pmu_destination *destination)
     int copy = dup(output->fd);
     if (copy >= 0 && close(copy) != 0)
         return pmu_fail_errno("cannot write %s", output->name);
-    if (!destination->is_private)
+    if (!destination->contents.is_sampled)
         fchmod(output->fd, destination->shared_mode);
     PMU_TRY(keep_old_file(destination));
     if (rename(destination->draft_path, destination->path) != 0)
@@ -187,7 +161,8 @@ bool pmu_destination_abandon(const struct pmu_destination *destination)
     if (!destination->draft_path || fstat(destination->output.fd, &draft) != 0 ||
         stat(destination->draft_path, &named) != 0 || named.st_ino != draft.st_ino)
         return false;
-    if (destination->role == PMU_FILE_RECORDING && destination->has_data && draft.st_size > 0)
+    if (destination->role == PMU_FILE_RECORDING && destination->contents.has_data &&
+        draft.st_size > 0)
         return true;
     unlink(destination->draft_path);
     return false;

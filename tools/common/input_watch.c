@@ -43,53 +43,6 @@ bool pmu_is_pipe(mode_t mode)
     return S_ISFIFO(mode) || S_ISSOCK(mode);
 }
 
-static void expect(const struct pmu_run *run, bool has_data)
-{
-    if (inputs.destination)
-        pmu_destination_expect(inputs.destination, run, has_data);
-}
-
-static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
-{
-    expect(run, false);
-    return pmu_send_begin(sink->next, run);
-}
-
-static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
-                                      const struct pmu_batch *batch)
-{
-    expect(run, true);
-    return pmu_send_samples(sink->next, run, batch);
-}
-
-static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
-                                     const struct pmu_count *counts, size_t count)
-{
-    expect(run, true);
-    return pmu_send_counts(sink->next, run, counts, count);
-}
-
-static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run,
-                                      const struct pmu_record *records, size_t count)
-{
-    expect(run, pmu_run_fact(run, PMU_FACT_TRACE));
-    return pmu_send_records(sink->next, run, records, count);
-}
-
-static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
-                                    const struct pmu_table *table)
-{
-    expect(run, true);
-    return pmu_send_table(sink->next, run, table);
-}
-
-static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
-                                        struct pmu_aggregate *aggregate)
-{
-    expect(run, true);
-    return pmu_send_aggregate(sink->next, run, aggregate);
-}
-
 // Whether the run was recorded while this tool ran. pmu-rec says when it ended. Of perf's, the
 // time of the first sample tells, if it is of this host's clock.
 static bool is_live(const struct pmu_run *run)
@@ -111,7 +64,6 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
     if (watcher->content == PERF_PIPE && !watcher->was_live && pmu_was_interrupted())
         pmu_run_warn(run, "a signal came while this was read from a pipe; unless perf itself was "
                           "writing it, the rest is missing");
-    expect(run, false);
     return pmu_send_end(sink->next, run);
 }
 
@@ -145,9 +97,15 @@ static struct pmu_error *import_pipe(const struct pmu_import *import, const char
 
 struct pmu_error *pmu_import_watched(const struct pmu_import *import, const char *kind)
 {
-    static const struct pmu_sink_ops ops = {begin,      take_samples,   take_counts, take_records,
-                                            take_table, take_aggregate, end};
-    struct watcher watcher = {{&ops, import->sink, import->sink->wants}, OTHER};
+    static const struct pmu_sink_ops ops = {.end = end};
+    struct pmu_sink *next = import->sink;
+    struct pmu_contents_watch contents;
+    if (inputs.destination) {
+        contents =
+            pmu_contents_watch(&inputs.destination->contents, inputs.destination->output.fd, next);
+        next = &contents.sink;
+    }
+    struct watcher watcher = {{&ops, next, next->wants}, OTHER};
     struct pmu_import watched = *import;
     watched.sink = &watcher.sink;
     struct stat status;

@@ -68,7 +68,8 @@ struct pmu_job {
     struct pmu_notes notes;
     bool notes_runs; // set before reading, for a table whose rows pmu-ratio may take means of
     struct pmu_run_table runs;
-    int status; // what to exit with if nothing fails
+    bool was_interrupted; // for a tool that takes signals by itself
+    int status;           // what to exit with if nothing fails
 
     struct pmu_destination destination;
 };

@@ -184,6 +184,13 @@ static struct pmu_error *run(struct pmu_job *job, void *settings, int argc, char
 
 static int conclude(struct pmu_job *job, const struct pmu_error *error)
 {
+    // A reader such as `head` may leave when it has enough, but not over the end of a recording.
+    if (error && error->kind == PMU_ERROR_CLOSED_PIPE &&
+        (job->was_interrupted || pmu_was_interrupted())) {
+        pmu_job_say(job, "after the signal, the program that read the output was gone, so the "
+                         "output is cut; write to a file with -o");
+        return PMU_EXIT_FAILED;
+    }
     if (error && error->kind != PMU_ERROR_CLOSED_PIPE) {
         report_failure(job, error->message);
         if (error->kind == PMU_ERROR_USAGE)

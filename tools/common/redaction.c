@@ -56,13 +56,25 @@ struct pmu_error *pmu_job_read_with(struct pmu_job *job, struct pmu_redaction *r
     return replay(job, fd, sink);
 }
 
+static bool is_field(const char *kind)
+{
+    pmu_each_field (field, PMU_ALL_FIELDS)
+        if (strcmp(kind, pmu_field_info[field].name) == 0)
+            return true;
+    return false;
+}
+
 static void say_what_was_dropped(const struct pmu_redaction *redaction, const struct pmu_job *job)
 {
     PMU_AUTO_BUFFER list = {0};
     pmu_each (note, &redaction->dropped)
-        pmu_putf(&list, "%s%s %" PRIu64, list.count ? ", " : "", note->key, note->total);
+        pmu_putf(&list,
+                 is_field(note->key) ? "%sthe field '%s' of %" PRIu64 " samples" : "%s%s %" PRIu64,
+                 list.count ? ", " : "",
+                 strcmp(note->key, "records") == 0 ? "other_records" : note->key, note->total);
     if (list.count)
-        pmu_job_say(job, "left out: %s", pmu_buffer_text(&list));
+        pmu_job_say(job, "hid commands, hosts, folders and kernel addresses; left out: %s",
+                    pmu_buffer_text(&list));
 }
 
 struct pmu_error *pmu_redaction_conclude(struct pmu_redaction *redaction, struct pmu_job *job,

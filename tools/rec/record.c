@@ -17,6 +17,7 @@ struct recording {
     struct pmu_signals signals;
     struct pmu_symbolizer_options symbols;
     struct pmu_sink *writer, *symbolizer, *display;
+    struct pmu_contents_watch contents;
     struct pmu_rec_summary summary; // the first stage
     struct pmu_second_pass second_pass;
     int null_fd;
@@ -106,7 +107,9 @@ static struct pmu_error *create_stages(struct recording *recording, struct pmu_o
     } else if (isatty(STDOUT_FILENO)) {
         next = recording->display = pmu_rec_display_create(job, recording->settings, next);
     }
-    pmu_rec_summary_init(&recording->summary, job, recording->settings, next);
+    recording->contents =
+        pmu_contents_watch(&job->destination.contents, pmu_job_output(job)->fd, next);
+    pmu_rec_summary_init(&recording->summary, job, recording->settings, &recording->contents.sink);
     return NULL;
 }
 
@@ -153,7 +156,10 @@ static struct pmu_error *record_run(struct recording *recording)
     if (settings->capture.sampling.user_registers)
         pmu_run_set_fact(run, PMU_FACT_ASKED_REGISTERS, "%" PRIu64,
                          settings->capture.sampling.user_registers);
-    PMU_TRY(pmu_capture_run(&settings->capture, run, &recording->summary.sink, &outcome));
+    struct pmu_error *error =
+        pmu_capture_run(&settings->capture, run, &recording->summary.sink, &outcome);
+    recording->job->was_interrupted |= outcome.interruption || pmu_is_end_pending();
+    PMU_TRY(error);
     pmu_each (selector, &settings->capture.selection)
         if (selector->is_uninherited)
             pmu_run_warn(run, "events with :S leave out new threads and children, which they "

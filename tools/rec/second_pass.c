@@ -83,6 +83,10 @@ struct pmu_error *pmu_second_pass_start(struct pmu_second_pass *pass,
 {
     const struct pmu_rec_settings *settings = pass->settings;
     *first_output = pass->output;
+    if (settings->embed == PMU_EMBED_HOST && !settings->keeps_stacks &&
+        has_stack_dumps(&settings->capture) && is_file(pass->output->fd))
+        pmu_notes_warn(&pass->job->notes, "the output is not ready to share: it holds stack "
+                                          "memory, which pmu-sym unwinds and drops");
     if (!settings->capture.is_sampling || settings->embed == PMU_EMBED_HOST)
         return NULL;
     pass->held_files.makes_copies = pmu_measures_command(&settings->capture.target);

@@ -9,21 +9,9 @@ static struct pmu_rec_summary *summary_of(struct pmu_sink *sink)
     return PMU_OWNER(sink, struct pmu_rec_summary, sink);
 }
 
-static void expect(struct pmu_sink *sink, const struct pmu_run *run, bool has_data)
-{
-    pmu_destination_expect(&summary_of(sink)->job->destination, run, has_data);
-}
-
-static struct pmu_error *begin_run(struct pmu_sink *sink, struct pmu_run *run)
-{
-    expect(sink, run, false);
-    return pmu_send_begin(sink->next, run);
-}
-
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
-    expect(sink, run, true);
     summary_of(sink)->samples += batch->count;
     for (size_t row = 0; row < batch->count; row++)
         summary_of(sink)->period += batch->period[row];
@@ -34,7 +22,6 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
                                      const struct pmu_count *counts, size_t count)
 {
     struct pmu_rec_summary *summary = summary_of(sink);
-    expect(sink, run, true);
     for (const struct pmu_count *one = counts; one < counts + count; one++) {
         if (one->parts & PMU_COUNT_HAS_RUNNING_PCT && one->running_pct < summary->least_coverage) {
             pmu_id name = run->catalog.events.at[one->event].name;
@@ -51,11 +38,10 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     struct pmu_rec_summary *summary = summary_of(sink);
     const char *status = pmu_run_tag(run, PMU_TAG_EXIT);
     summary->runs++;
-    expect(sink, run, false);
     bool has_failed = status && strcmp(status, "0") != 0;
     if (has_failed && pmu_run_fact(run, PMU_FACT_INTERRUPTED))
         pmu_notes_warn(&summary->job->notes,
-                       "a signal ended the run early, and the command with exit status %s", status);
+                       "a signal ended the run early; the command's exit status was %s", status);
     else
         summary->failed_runs += has_failed;
     summary->lost += pmu_run_loss(run, PMU_LOSS_LOST);
@@ -144,11 +130,8 @@ static struct pmu_error *finish(struct pmu_sink *sink)
 void pmu_rec_summary_init(struct pmu_rec_summary *summary, struct pmu_job *job,
                           const struct pmu_rec_settings *settings, struct pmu_sink *next)
 {
-    static const struct pmu_sink_ops ops = {.begin = begin_run,
-                                            .samples = take_samples,
-                                            .counts = take_counts,
-                                            .end = end_run,
-                                            .finish = finish};
+    static const struct pmu_sink_ops ops = {
+        .samples = take_samples, .counts = take_counts, .end = end_run, .finish = finish};
     *summary = (struct pmu_rec_summary){
         .sink = {&ops, next, next->wants},
         .job = job,
