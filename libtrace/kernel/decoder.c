@@ -9,7 +9,7 @@
 
 enum {
     PROGRESS_BYTES = 4 * 1024 * 1024,
-    PREFETCH_RECORDS = 16,
+    PREFETCH_BYTES = 2048,
     ATTR_USES_CLOCK = 25, // the bit use_clockid of perf_event_attr
     ATTR_CLOCK_OFFSET = 92,
 };
@@ -211,37 +211,31 @@ static inline struct pmu_error *decode(struct pmu_kernel_decoder *decoder, struc
 
 // ---- Order ----
 
-// Samples up to this time mean the same in any order, as no side record comes between them.
-static uint64_t end_of_free_order(const struct pmu_kernel_decoder *decoder, uint64_t limit)
+// Until when the samples of the first stretch may be decoded without a look at the others. If the
+// sink needs no order, that is until the next side record, which may change what addresses mean.
+static uint64_t free_until(const struct pmu_kernel_decoder *decoder, uint64_t limit)
 {
     const pmu_u64_vec *times = &decoder->side_times;
     if (decoder->keeps_order)
-        return 0;
+        return PMU_MIN(limit, pmu_queue_second_time(&decoder->queue) - 1);
     return times->count ? PMU_MIN(limit, times->at[times->count - 1] - 1) : limit;
 }
 
-// Decodes the plain samples that come next, or else the one record that does. Tells their size,
-// which is 0 if none is due.
-static struct pmu_error *decode_next(struct pmu_kernel_decoder *decoder, uint64_t limit,
-                                     size_t *size)
+// Decodes the first record of a stretch, and any plain samples after it up to the time `until`.
+static struct pmu_error *decode_stretch(struct pmu_kernel_decoder *decoder,
+                                        struct pmu_queue_stretch *stretch, uint64_t until)
 {
-    struct pmu_plain_samples plain;
-    size_t room = PMU_MIN(pmu_rows_room_for_plain(&decoder->rows), PMU_PLAIN_SAMPLES);
-    pmu_queue_take_plain(&decoder->queue, &decoder->layouts, limit,
-                         end_of_free_order(decoder, limit), room, &plain);
-    if (plain.count) {
-        *size = plain.count * plain.layout->head_size;
-        return pmu_rows_add_plain(&decoder->rows, &plain);
-    }
-    struct pmu_span record = {0};
-    const struct pmu_queue_source *source =
-        pmu_queue_take(&decoder->queue, &decoder->layouts, limit, &record);
-    *size = record.size;
-    if (!source)
-        return NULL;
-    if (pmu_load_header(record.at, decoder->options.is_swapped).type != PERF_RECORD_SAMPLE)
+    struct pmu_record_header header = pmu_load_header(stretch->at, decoder->options.is_swapped);
+    struct pmu_span record = pmu_span(stretch->at, header.size);
+    if (header.type == PERF_RECORD_SAMPLE) {
+        const struct pmu_event_layout *layout = pmu_layout_of_sample(&decoder->layouts, record);
+        if (layout && pmu_rows_take_plain(&decoder->rows, layout, record.size))
+            return pmu_rows_add_plain(&decoder->rows, layout, &stretch->at, stretch->end, until);
+    } else {
         decoder->side_times.count -= !decoder->keeps_order;
-    return decode(decoder, record, source);
+    }
+    stretch->at += record.size;
+    return decode(decoder, record, &stretch->source);
 }
 
 static int compare_latest_first(const void *a, const void *b)
@@ -252,9 +246,12 @@ static int compare_latest_first(const void *a, const void *b)
 static struct pmu_error *decode_until(struct pmu_kernel_decoder *decoder, uint64_t limit)
 {
     pmu_vec_sort(&decoder->side_times, compare_latest_first);
-    for (size_t size = 1; size;) {
-        PMU_TRY(decode_next(decoder, limit, &size));
-        decoder->bytes_since_progress += size;
+    for (struct pmu_queue_stretch *stretch; (stretch = pmu_queue_first(&decoder->queue, limit));) {
+        const char *start = stretch->at;
+        struct pmu_error *error = decode_stretch(decoder, stretch, free_until(decoder, limit));
+        decoder->bytes_since_progress += (size_t)(stretch->at - start);
+        pmu_queue_reorder(&decoder->queue, &decoder->layouts);
+        PMU_TRY(error);
         if (decoder->bytes_since_progress >= PROGRESS_BYTES && decoder->options.on_progress) {
             decoder->bytes_since_progress = 0;
             decoder->options.on_progress(decoder->options.context);
@@ -286,21 +283,26 @@ static inline size_t next_size(struct pmu_span bytes, bool swapped)
 // that of the last. They are in the host's byte order.
 static size_t size_of_samples(struct pmu_span bytes, size_t time_at, uint64_t *time)
 {
-    size_t done = 0, least_size = time_at + sizeof(uint64_t);
+    const char *at = bytes.at, *end = bytes.at + bytes.size;
+    size_t size = 0;
     uint64_t last = *time;
-    while (time_at && bytes.size - done >= least_size) {
-        const char *record = bytes.at + done;
-        struct pmu_record_header header = pmu_load_header(record, false);
-        uint64_t next = pmu_load_u64(record + time_at, false);
-        if (header.type != PERF_RECORD_SAMPLE || header.size < least_size ||
-            header.size > bytes.size - done || next < last || next == UINT64_MAX)
-            break;
-        __builtin_prefetch(record + PMU_MIN(PREFETCH_RECORDS * header.size, bytes.size - done));
-        last = next;
-        done += header.size;
+    while (time_at && (size = next_size(pmu_span(at, (size_t)(end - at)), false)) >=
+                          time_at + sizeof(uint64_t)) {
+        // While the size stays the same, the next record can be read before this one has arrived.
+        do {
+            uint64_t next = pmu_load_u64(at + time_at, false);
+            if (pmu_load_header(at, false).type != PERF_RECORD_SAMPLE || next < last ||
+                next == UINT64_MAX) {
+                end = at;
+                break;
+            }
+            __builtin_prefetch(at + PREFETCH_BYTES);
+            last = next;
+            at += size;
+        } while ((size_t)(end - at) >= size && pmu_load_header(at, false).size == size);
     }
     *time = last;
-    return done;
+    return (size_t)(at - bytes.at);
 }
 
 static struct pmu_error *enqueue(struct pmu_kernel_decoder *decoder, struct pmu_span bytes,

@@ -8,32 +8,23 @@
 #define PMU_PLAIN_FIELDS \
     (PMU_CORE_FIELDS | PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) | PMU_FIELD(ID))
 
+// Offsets in a sample record of the parts that come before any of varying size; 0 if absent.
+struct pmu_head_offsets {
+    uint8_t ip, thread, time, address, id, stream_id, cpu, period;
+};
+
 struct pmu_event_layout {
     struct pmu_attr attr;
     pmu_fields fields;
     uint64_t fixed_period; // for samples that carry none
     pmu_id event;
-    // Offsets in a sample record of the parts that come before any of varying size; 0 if absent.
-    struct {
-        uint8_t ip, thread, time, address, id, stream_id, cpu, period;
-    } at;
+    struct pmu_head_offsets at;
     uint8_t head_size; // up to the first other part
     bool has_tail, has_branch_counters;
-    // The commonest kind of sample, which is decoded many at a time: it is in the host's byte
-    // order, has a place, a thread and a time, and has no other than the plain fields.
+    // The commonest kind of sample, which has a loop of its own: it is in the host's byte
+    // order, has an address, a thread and a time, and has no other than the plain fields.
     bool is_plain;
     enum pmu_ibs_kind ibs;
-};
-
-enum {
-    PMU_PLAIN_SAMPLES = 256 // at a time, so that their records stay in the first cache
-};
-
-// Whole sample records of one plain layout.
-struct pmu_plain_samples {
-    const struct pmu_event_layout *layout;
-    size_t count;
-    const char *records[PMU_PLAIN_SAMPLES];
 };
 
 // A zeroed one, with `swapped` set, has no events.

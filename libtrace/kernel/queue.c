@@ -11,7 +11,6 @@ void pmu_queue_deinit(struct pmu_queue *queue)
         free(entry->stretch);
     pmu_each (block, &queue->blocks)
         free(*block);
-    free(queue->spent);
     pmu_vec_deinit(&queue->heap);
     pmu_vec_deinit(&queue->blocks);
 }
@@ -51,10 +50,15 @@ bool pmu_queue_copy(struct pmu_queue *queue, struct pmu_span bytes, struct pmu_q
     return true;
 }
 
-void pmu_queue_start_stretch(struct pmu_queue *queue, const char *record, uint64_t time,
-                             const struct pmu_queue_source *source)
+static bool precedes(struct pmu_queue_entry a, struct pmu_queue_entry b)
 {
-    queue->newest = queue->spent ? PMU_TAKE(queue->spent) : PMU_NEW(struct pmu_queue_stretch);
+    return a.time != b.time ? a.time < b.time : a.stretch->serial < b.stretch->serial;
+}
+
+static void start_stretch(struct pmu_queue *queue, const char *record, uint64_t time,
+                          const struct pmu_queue_source *source)
+{
+    queue->newest = PMU_NEW(struct pmu_queue_stretch);
     *queue->newest = (struct pmu_queue_stretch){record, record, queue->serial++, *source};
     if (source->block)
         source->block->stretches++;
@@ -63,66 +67,42 @@ void pmu_queue_start_stretch(struct pmu_queue *queue, const char *record, uint64
     pmu_vec_push(&queue->heap, entry);
     struct pmu_queue_entry *heap = queue->heap.at;
     size_t at = queue->heap.count - 1;
-    for (; at && pmu_queue_precedes(entry, heap[(at - 1) / 2]); at = (at - 1) / 2)
+    for (; at && precedes(entry, heap[(at - 1) / 2]); at = (at - 1) / 2)
         heap[at] = heap[(at - 1) / 2];
     heap[at] = entry;
 }
 
-void pmu_queue_drop_first(struct pmu_queue *queue)
+void pmu_queue_add(struct pmu_queue *queue, struct pmu_span records, uint64_t time,
+                   uint64_t last_time, const struct pmu_queue_source *source)
 {
-    free(queue->spent);
-    queue->spent = queue->heap.at[0].stretch;
-    if (queue->spent->source.block)
-        queue->spent->source.block->stretches--;
-    if (queue->newest == queue->spent)
-        queue->newest = NULL;
-    if (--queue->heap.count)
-        pmu_queue_sink_entry(queue, queue->heap.at[queue->heap.count]);
+    if (!queue->newest || queue->newest->end != records.at || time < queue->newest_time)
+        start_stretch(queue, records.at, time, source);
+    queue->newest->end = records.at + records.size;
+    queue->newest_time = last_time;
 }
 
-// The layout of a record if it is a plain sample, else NULL.
-static inline const struct pmu_event_layout *plain_layout_of(struct pmu_layouts *layouts,
-                                                             const char *record)
+void pmu_queue_reorder(struct pmu_queue *queue, struct pmu_layouts *layouts)
 {
-    struct pmu_record_header header = pmu_load_header(record, false);
-    if (header.type != PERF_RECORD_SAMPLE)
-        return NULL;
-    const struct pmu_event_layout *layout =
-        pmu_layout_of_sample(layouts, pmu_span(record, header.size));
-    return layout && layout->is_plain && header.size == layout->head_size ? layout : NULL;
-}
-
-// Whether a record is a sample of the same layout as `model`, which has that plain `layout`.
-static inline bool is_alike(const char *record, const char *model, struct pmu_event_layout layout)
-{
-    struct pmu_record_header header = pmu_load_header(record, false);
-    return header.type == PERF_RECORD_SAMPLE && header.size == layout.head_size &&
-           (!layout.at.id ||
-            memcmp(record + layout.at.id, model + layout.at.id, sizeof(uint64_t)) == 0);
-}
-
-void pmu_queue_take_plain(struct pmu_queue *queue, struct pmu_layouts *layouts, uint64_t limit,
-                          uint64_t in_any_order, size_t room, struct pmu_plain_samples *samples)
-{
-    const struct pmu_queue_entry *first = queue->heap.at;
-    samples->count = 0;
-    samples->layout =
-        room && queue->heap.count ? plain_layout_of(layouts, first->stretch->at) : NULL;
-    if (!samples->layout)
-        return;
-    const struct pmu_event_layout layout = *samples->layout;
-    const char *model = first->stretch->at;
-    size_t count = 0;
-    while (count < room && queue->heap.count && first->time <= limit) {
-        const char *start = first->stretch->at, *end = first->stretch->end, *at = start;
-        if (!is_alike(at, model, layout) && plain_layout_of(layouts, at) != samples->layout)
-            break;
-        do {
-            samples->records[count++] = at;
-            at += layout.head_size;
-        } while (in_any_order && count < room && at < end && is_alike(at, start, layout) &&
-                 pmu_load_u64(at + layout.at.time, false) <= in_any_order);
-        pmu_queue_advance(queue, layouts, (size_t)(at - start), false);
+    struct pmu_queue_entry *heap = queue->heap.at, entry = heap[0];
+    struct pmu_queue_stretch *stretch = entry.stretch;
+    if (stretch->at < stretch->end) {
+        struct pmu_record_header header = pmu_load_header(stretch->at, layouts->swapped);
+        __builtin_prefetch(stretch->at + header.size);
+        entry.time = pmu_record_time(layouts, stretch->at, header, layouts->swapped);
+    } else {
+        if (stretch->source.block)
+            stretch->source.block->stretches--;
+        if (queue->newest == stretch)
+            queue->newest = NULL;
+        free(stretch);
+        entry = heap[--queue->heap.count];
     }
-    samples->count = count;
+    size_t at = 0, count = queue->heap.count;
+    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+        child += child + 1 < count && precedes(heap[child + 1], heap[child]);
+        if (!precedes(heap[child], entry))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = entry;
 }

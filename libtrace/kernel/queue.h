@@ -33,7 +33,6 @@ struct pmu_queue {
     PMU_VEC(struct pmu_queue_entry) heap;
     struct pmu_queue_stretch *newest; // if it is still waiting
     uint64_t newest_time, serial;
-    struct pmu_queue_stretch *spent; // holds the last record that was taken, and no more
     PMU_VEC(struct pmu_queue_block *) blocks;
     size_t current_block;
 };
@@ -45,72 +44,25 @@ void pmu_queue_deinit(struct pmu_queue *queue);
 bool pmu_queue_copy(struct pmu_queue *queue, struct pmu_span bytes,
                     struct pmu_queue_source *source);
 
-void pmu_queue_start_stretch(struct pmu_queue *queue, const char *record, uint64_t time,
-                             const struct pmu_queue_source *source);
-
 // Adds records that are in order, from `time` to `last_time`.
-static inline void pmu_queue_add(struct pmu_queue *queue, struct pmu_span records, uint64_t time,
-                                 uint64_t last_time, const struct pmu_queue_source *source)
+void pmu_queue_add(struct pmu_queue *queue, struct pmu_span records, uint64_t time,
+                   uint64_t last_time, const struct pmu_queue_source *source);
+
+// The stretch that starts with the earliest record, or NULL if that is later than `limit`.
+static inline struct pmu_queue_stretch *pmu_queue_first(const struct pmu_queue *queue,
+                                                        uint64_t limit)
 {
-    if (!queue->newest || queue->newest->end != records.at || time < queue->newest_time)
-        pmu_queue_start_stretch(queue, records.at, time, source);
-    queue->newest->end = records.at + records.size;
-    queue->newest_time = last_time;
+    return queue->heap.count && queue->heap.at[0].time <= limit ? queue->heap.at[0].stretch : NULL;
 }
 
-static inline bool pmu_queue_precedes(struct pmu_queue_entry a, struct pmu_queue_entry b)
+// The time of the earliest record outside the first stretch, or UINT64_MAX.
+static inline uint64_t pmu_queue_second_time(const struct pmu_queue *queue)
 {
-    return a.time != b.time ? a.time < b.time : a.stretch->serial < b.stretch->serial;
+    uint64_t time = UINT64_MAX;
+    for (size_t child = 1; child < PMU_MIN(queue->heap.count, 3); child++)
+        time = PMU_MIN(time, queue->heap.at[child].time);
+    return time;
 }
 
-// Replaces the first entry of the heap.
-static inline void pmu_queue_sink_entry(struct pmu_queue *queue, struct pmu_queue_entry entry)
-{
-    struct pmu_queue_entry *heap = queue->heap.at;
-    size_t at = 0, count = queue->heap.count;
-    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && pmu_queue_precedes(heap[child + 1], heap[child]);
-        if (!pmu_queue_precedes(heap[child], entry))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = entry;
-}
-
-void pmu_queue_drop_first(struct pmu_queue *queue);
-
-// Steps over `size` bytes of records in the stretch that is first.
-static inline void pmu_queue_advance(struct pmu_queue *queue, struct pmu_layouts *layouts,
-                                     size_t size, bool swapped)
-{
-    struct pmu_queue_stretch *stretch = queue->heap.at[0].stretch;
-    const char *next = stretch->at += size;
-    if (next == stretch->end) {
-        pmu_queue_drop_first(queue);
-        return;
-    }
-    struct pmu_record_header header = pmu_load_header(next, swapped);
-    __builtin_prefetch(next + header.size);
-    uint64_t time = pmu_record_time(layouts, next, header, swapped);
-    pmu_queue_sink_entry(queue, (struct pmu_queue_entry){time, stretch});
-}
-
-// Takes up to `room` of the earliest records, for as long as they are plain samples of one layout
-// and no later than `limit`. Those up to `in_any_order`, which is no later, are not merged but
-// taken stretch by stretch. They last until the next copy.
-void pmu_queue_take_plain(struct pmu_queue *queue, struct pmu_layouts *layouts, uint64_t limit,
-                          uint64_t in_any_order, size_t room, struct pmu_plain_samples *samples);
-
-// Takes the earliest record, unless it is later than `limit`, and returns its source or NULL.
-// Both last until the next call on the queue.
-static inline const struct pmu_queue_source *pmu_queue_take(struct pmu_queue *queue,
-                                                            struct pmu_layouts *layouts,
-                                                            uint64_t limit, struct pmu_span *record)
-{
-    if (queue->heap.count == 0 || queue->heap.at[0].time > limit)
-        return NULL;
-    struct pmu_queue_stretch *stretch = queue->heap.at[0].stretch;
-    *record = pmu_span(stretch->at, pmu_load_header(stretch->at, layouts->swapped).size);
-    pmu_queue_advance(queue, layouts, record->size, layouts->swapped);
-    return &stretch->source;
-}
+// Call it after moving the `at` of the first stretch past some records.
+void pmu_queue_reorder(struct pmu_queue *queue, struct pmu_layouts *layouts);

@@ -213,52 +213,44 @@ struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id event, pmu_fields f
     return end_rows(rows);
 }
 
-// ---- Plain samples ----
-
-static void place_plain(struct pmu_spaces *spaces, const struct pmu_plain_samples *samples,
-                        pmu_id *threads, struct pmu_location *places)
+struct pmu_error *pmu_rows_add_plain(struct pmu_rows *rows, const struct pmu_event_layout *layout,
+                                     const char **at, const char *end, uint64_t until)
 {
-    const size_t ip_at = samples->layout->at.ip, ids_at = samples->layout->at.thread;
-    struct pmu_task task = {0};
+    struct pmu_batch *batch = &rows->batch;
+    const struct pmu_head_offsets offset = layout->at;
+    const size_t size = layout->head_size;
+    const pmu_fields fields = batch->fields & layout->fields;
+    const char *record = *at, *first = record;
+    size_t row = batch->count;
+    end = record + PMU_MIN((size_t)(end - record), (rows->room - row) * size);
+    const struct pmu_task *task = NULL;
     uint64_t ids = 0;
-    for (size_t i = 0, count = samples->count; i < count; i++) {
-        const char *record = samples->records[i];
-        if (i == 0 || pmu_load_u64(record + ids_at, false) != ids) {
-            ids = pmu_load_u64(record + ids_at, false);
-            task = *pmu_spaces_task(spaces, pmu_load_u32(record + ids_at, false),
-                                    pmu_load_u32(record + ids_at + sizeof(uint32_t), false));
+    do {
+        if (!task || pmu_load_u64(record + offset.thread, false) != ids) {
+            ids = pmu_load_u64(record + offset.thread, false);
+            task = pmu_spaces_task(rows->spaces, pmu_load_u32(record + offset.thread, false),
+                                   pmu_load_u32(record + offset.thread + sizeof(uint32_t), false));
         }
-        enum pmu_mode mode = pmu_load_header(record, false).misc & PMU_SAMPLE_MODE_MASK;
-        places[i] = pmu_spaces_resolve(spaces, &task, mode, pmu_load_u64(record + ip_at, false),
-                                       PMU_AT_INSTRUCTION);
-        threads[i] = task.thread;
-    }
-}
-
-// Fills a column of `batch` with a value of each `record`.
-#define FILL(column, field, value)                                          \
-    for (size_t i = 0; batch.fields & PMU_FIELD(field) && i < count; i++) { \
-        __attribute__((unused)) const char *record = samples->records[i];   \
-        batch.column[batch.count + i] = (value);                            \
-    }
-
-struct pmu_error *pmu_rows_add_plain(struct pmu_rows *rows, const struct pmu_plain_samples *samples)
-{
-    const struct pmu_batch batch = rows->batch;
-    const struct pmu_event_layout layout = *samples->layout;
-    const size_t count = samples->count;
-    place_plain(rows->spaces, samples, batch.thread + batch.count, rows->places + batch.count);
-    FILL(event, EVENT, layout.event);
-    FILL(flags, FLAGS, pmu_load_header(record, false).misc);
-    FILL(time, TIME, pmu_load_u64(record + layout.at.time, false));
-    FILL(cpu, CPU, layout.at.cpu ? pmu_load_u32(record + layout.at.cpu, false) : 0);
-    FILL(id, ID, layout.at.id ? pmu_load_u64(record + layout.at.id, false) : 0);
-    if (layout.at.period) {
-        FILL(period, PERIOD, pmu_load_u64(record + layout.at.period, false));
-    } else {
-        FILL(period, PERIOD, layout.fixed_period);
-    }
-    rows->batch.count += count;
+        uint16_t flags = pmu_load_header(record, false).misc;
+        rows->places[row] =
+            pmu_spaces_resolve(rows->spaces, task, flags & PMU_SAMPLE_MODE_MASK,
+                               pmu_load_u64(record + offset.ip, false), PMU_AT_INSTRUCTION);
+        batch->event[row] = layout->event;
+        batch->thread[row] = task->thread;
+        batch->period[row] =
+            offset.period ? pmu_load_u64(record + offset.period, false) : layout->fixed_period;
+        PUT(flags, FLAGS, flags);
+        PUT(time, TIME, pmu_load_u64(record + offset.time, false));
+        PUT(cpu, CPU, pmu_load_u32(record + offset.cpu, false));
+        PUT(id, ID, pmu_load_u64(record + offset.id, false));
+        row++;
+        record += size;
+    } while (record < end && pmu_load_header(record, false).type == PERF_RECORD_SAMPLE &&
+             pmu_load_header(record, false).size == size &&
+             pmu_load_u64(record + offset.time, false) <= until &&
+             (!offset.id || memcmp(record + offset.id, first + offset.id, sizeof(uint64_t)) == 0));
+    batch->count = row;
+    *at = record;
     return end_rows(rows);
 }
 

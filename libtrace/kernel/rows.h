@@ -26,16 +26,20 @@ void pmu_rows_widen(struct pmu_rows *rows, pmu_fields fields);
 PMU_MUST_CHECK struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id event,
                                               pmu_fields fields, struct pmu_sample *sample);
 
-// How many plain samples may be added at once: none if the batch has other columns than theirs,
-// or has yet to see the run's first sample.
-static inline size_t pmu_rows_room_for_plain(const struct pmu_rows *rows)
+// Whether a sample of this layout and size may go to pmu_rows_add_plain(). It may not if the batch
+// has other columns than the plain ones, or has yet to see the run's first sample.
+static inline bool pmu_rows_take_plain(const struct pmu_rows *rows,
+                                       const struct pmu_event_layout *layout, size_t size)
 {
-    bool is_ready = !(rows->batch.fields & ~PMU_PLAIN_FIELDS) && (rows->sent || rows->batch.count);
-    return is_ready ? rows->room - rows->batch.count : 0;
+    return layout->is_plain && size == layout->head_size &&
+           !(rows->batch.fields & ~PMU_PLAIN_FIELDS) && (rows->sent || rows->batch.count);
 }
 
-// Does what pmu_rows_add() would do for each, a column at a time.
+// Adds the sample at *at, and those like it that follow before `end` and up to the time `until`,
+// or as many as the batch has room for. Moves *at past them.
 PMU_MUST_CHECK struct pmu_error *pmu_rows_add_plain(struct pmu_rows *rows,
-                                                    const struct pmu_plain_samples *samples);
+                                                    const struct pmu_event_layout *layout,
+                                                    const char **at, const char *end,
+                                                    uint64_t until);
 
 PMU_MUST_CHECK struct pmu_error *pmu_rows_flush(struct pmu_rows *rows);

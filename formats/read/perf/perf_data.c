@@ -311,5 +311,5 @@ static enum pmu_likeness recognize(struct pmu_span head)
     return pmu_perf_has_magic(head) ? PMU_CERTAIN : PMU_UNLIKE;
 }
 
-const struct pmu_importer pmu_perf_data_importer = {"perf-data", false, recognize,
+const struct pmu_importer pmu_perf_data_importer = {PMU_PERF_DATA_NAME, false, recognize,
                                                     import_perf_data};

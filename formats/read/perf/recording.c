@@ -16,7 +16,7 @@ void pmu_perf_recording_init(struct pmu_perf_recording *recording, const struct 
                                              .events = {.swapped = options->is_swapped},
                                              .swapped = options->is_swapped};
     recording->decoder = pmu_kernel_decoder_create(recording->run, recording->sink, options);
-    pmu_run_set_fact(recording->run, PMU_FACT_SOURCE, "%s", pmu_perf_data_importer.name);
+    pmu_run_set_fact(recording->run, PMU_FACT_SOURCE, "%s", PMU_PERF_DATA_NAME);
     if (pmu_is_big_endian(recording->swapped))
         pmu_run_set_fact(recording->run, PMU_FACT_BYTE_ORDER, "big");
 }

@@ -4,6 +4,8 @@
 #include "formats/read/importer.h"
 #include "formats/read/perf/stat.h"
 
+#define PMU_PERF_DATA_NAME "perf-data"
+
 struct pmu_perf_recording {
     const struct pmu_import *import;
     struct pmu_run *run;
