@@ -22,7 +22,7 @@ static void assert_like_printf(uint64_t value)
 
 TEST(numbers_on_both_sides_of_each_length)
 {
-    for (uint64_t digits = 0, power = 1; digits < PMU_MOST_DIGITS; digits++, power *= 10) {
+    for (uint64_t digits = 0, power = 1; digits < 20; digits++, power *= 10) {
         assert_like_printf(power - 1);
         assert_like_printf(power);
     }

@@ -170,38 +170,51 @@ static struct pmu_span render(struct exporter *exporter, enum rendering what, pm
     return pmu_arena_copy(&exporter->arena, pmu_buffer_span(out));
 }
 
-static inline void put_rendered(struct exporter *exporter, enum rendering what, pmu_id id)
+static inline struct pmu_span rendered(struct exporter *exporter, enum rendering what, pmu_id id)
 {
-    renderings *known = &exporter->rendered[what];
-    pmu_vec_extend_to(known, (size_t)id + 1);
-    if (!known->at[id].at)
-        known->at[id] = render(exporter, what, id);
-    pmu_put_span(&exporter->base.output->pending, known->at[id]);
+    struct pmu_span *known = &exporter->rendered[what].at[id];
+    if (!known->at)
+        *known = render(exporter, what, id);
+    return *known;
+}
+
+// A line is written through a pointer, with one check for room.
+static inline char *make_room(struct pmu_buffer *out, size_t text_size)
+{
+    pmu_vec_reserve(out, text_size + 4 * (size_t)PMU_NUMBER_ROOM);
+    return out->at + out->count;
+}
+
+static inline char *copy(char *at, struct pmu_span text)
+{
+    return mempcpy(at, text.at, text.size);
 }
 
 static void put_head(struct exporter *exporter, const struct pmu_batch *batch, size_t row,
                      pmu_fields fields)
 {
     struct pmu_buffer *out = &exporter->base.output->pending;
-    put_rendered(exporter, fields & PMU_FIELD(CHAIN) ? THREAD_ABOVE_CHAIN : THREAD_ALIGNED,
+    struct pmu_span thread =
+        rendered(exporter, fields & PMU_FIELD(CHAIN) ? THREAD_ABOVE_CHAIN : THREAD_ALIGNED,
                  batch->thread[row]);
+    struct pmu_span event = rendered(exporter, EVENT_NAME, batch->event[row]);
+    char *at = copy(make_room(out, thread.size + event.size), thread);
     if (fields & PMU_FIELD(CPU) && batch->cpu[row] != PMU_ABSENT) {
-        pmu_put_char(out, '[');
-        pmu_put_aligned_decimal(out, batch->cpu[row], CPU_COLUMNS, '0');
-        pmu_put(out, "] ");
+        *at++ = '[';
+        at = copy(pmu_spell_decimal(at, batch->cpu[row], CPU_COLUMNS, '0'), pmu_span_of("] "));
     }
     if (fields & PMU_FIELD(TIME)) {
         uint64_t microseconds = batch->time[row] / 1000;
-        pmu_put_aligned_decimal(out, microseconds / 1000000, SECOND_COLUMNS, ' ');
-        pmu_put_char(out, '.');
-        pmu_put_aligned_decimal(out, microseconds % 1000000, MICROSECOND_COLUMNS, '0');
-        pmu_put(out, ": ");
+        at = pmu_spell_decimal(at, microseconds / 1000000, SECOND_COLUMNS, ' ');
+        *at++ = '.';
+        at = pmu_spell_short(at, microseconds % 1000000, MICROSECOND_COLUMNS, '0');
+        at = copy(at, pmu_span_of(": "));
     }
     if (fields & PMU_FIELD(PERIOD) || exporter->run->catalog.events.at[batch->event[row]].period) {
-        pmu_put_aligned_decimal(out, batch->period[row], PERIOD_COLUMNS, ' ');
-        pmu_put_char(out, ' ');
+        at = pmu_spell_decimal(at, batch->period[row], PERIOD_COLUMNS, ' ');
+        *at++ = ' ';
     }
-    put_rendered(exporter, EVENT_NAME, batch->event[row]);
+    out->count = (size_t)(copy(at, event) - out->at);
     if (fields & PMU_FIELD(TEXT))
         pmu_put_for_terminal(out, pmu_blob(&batch->text, row));
 }
@@ -214,12 +227,14 @@ static void put_chain(struct exporter *exporter, const struct pmu_batch *batch, 
     enum rendering what = flags & PMU_SAMPLE_CHAIN_UNWOUND ? FRAME_UNWOUND
                           : exporter->is_from_text         ? FRAME_INLINED
                                                            : FRAME;
-    pmu_put_char(&exporter->base.output->pending, '\n');
+    struct pmu_buffer *out = &exporter->base.output->pending;
+    pmu_vec_extend_to(&exporter->rendered[what], exporter->run->catalog.locations.count);
+    pmu_put_char(out, '\n');
     if (!(flags & (PMU_SAMPLE_CHAIN_HAS_LEAF | PMU_SAMPLE_CHAIN_EMPTY)))
-        put_rendered(exporter, what, batch->location[row]);
+        pmu_put_span(out, rendered(exporter, what, batch->location[row]));
     for (pmu_id frame = batch->chain[row]; frame; frame = frames[frame].caller)
-        put_rendered(exporter, what, frames[frame].location);
-    pmu_put_char(&exporter->base.output->pending, '\n');
+        pmu_put_span(out, rendered(exporter, what, frames[frame].location));
+    pmu_put_char(out, '\n');
 }
 
 static void put_ip(struct exporter *exporter, pmu_id thread, pmu_id location,
@@ -232,11 +247,15 @@ static void put_ip(struct exporter *exporter, pmu_id thread, pmu_id location,
         *bias = (struct bias){thread, place->module, address - place->offset};
     }
     bool is_made_up = exporter->run->catalog.modules.at[place->module].kind == PMU_MODULE_SYMBOLIC;
-    pmu_put_char(out, ' ');
-    pmu_put_aligned_hex(out, is_made_up ? 0 : place->offset + bias->distance, PMU_ADDRESS_COLUMNS);
-    put_rendered(exporter, SYMBOL_NAME, place->symbol);
-    put_offset(out, place);
-    put_rendered(exporter, MODULE_NAME, place->module);
+    struct pmu_span symbol = rendered(exporter, SYMBOL_NAME, place->symbol);
+    struct pmu_span module = rendered(exporter, MODULE_NAME, place->module);
+    char *at = make_room(out, symbol.size + module.size);
+    *at++ = ' ';
+    at = pmu_spell_hex(at, is_made_up ? 0 : place->offset + bias->distance, PMU_ADDRESS_COLUMNS);
+    at = copy(at, symbol);
+    if (place->has_start)
+        at = pmu_spell_hex(copy(at, pmu_span_of("+0x")), place->offset - place->start, 0);
+    out->count = (size_t)(copy(at, module) - out->at);
 }
 
 static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
@@ -271,7 +290,6 @@ static void find_places(const struct pmu_run *run, renderings *names, const pmu_
                         size_t count, struct place *places)
 {
     const struct pmu_naming *namings = pmu_namings_by_location(run);
-    pmu_vec_extend_to(names, run->catalog.symbols.count);
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(&run->catalog.locations.at[locations[i]]);
         places[i].symbol = namings[locations[i]].symbol;
@@ -288,6 +306,13 @@ static struct pmu_error *samples(struct pmu_sink *sink, struct pmu_run *run,
                                  const struct pmu_batch *batch)
 {
     struct exporter *exporter = PMU_OWNER(sink, struct exporter, base.sink);
+    const size_t counts[] = {[THREAD_ALIGNED] = run->catalog.threads.count,
+                             [THREAD_ABOVE_CHAIN] = run->catalog.threads.count,
+                             [EVENT_NAME] = run->catalog.events.count,
+                             [SYMBOL_NAME] = run->catalog.symbols.count,
+                             [MODULE_NAME] = run->catalog.modules.count};
+    for (size_t what = 0; what < PMU_COUNT_OF(counts); what++)
+        pmu_vec_extend_to(&exporter->rendered[what], counts[what]);
     memset(exporter->biases, 0, sizeof(exporter->biases));
     for (size_t start = 0; start < batch->count; start += STRIDE) {
         struct place places[STRIDE];
