@@ -8,7 +8,8 @@
 enum {
     PREFETCH_DISTANCE = 8,
     BLOCK_SIZE = 256,
-    RECENT_BLOCKS = 32 * 1024,
+    RECENT_BLOCKS = 64 * 1024,
+    MOST_BLOCKS = 64, // that are given to a function at once
 };
 
 void pmu_namer_deinit(struct pmu_namer *namer)
@@ -290,10 +291,13 @@ static pmu_id symbol_at(struct pmu_namer *namer, pmu_id module, uint64_t offset,
     if (catalog->modules.at[module].kind == PMU_MODULE_JIT)
         return jit_symbol(namer, module, offset);
     bool is_data = role == PMU_AT_DATA;
-    pmu_id *recent = recent_near(namer, module, offset);
-    const struct pmu_symbol *guess = &catalog->symbols.at[*recent];
-    if (!is_data && guess->module == module && offset - guess->offset < guess->size)
-        return *recent;
+    // A block is given to the function at its start, so one that starts within it is in the next.
+    for (uint64_t ahead = 0; !is_data && ahead <= BLOCK_SIZE; ahead += BLOCK_SIZE) {
+        pmu_id id = *recent_near(namer, module, offset + ahead);
+        const struct pmu_symbol *guess = &catalog->symbols.at[id];
+        if (guess->module == module && offset - guess->offset < guess->size)
+            return id;
+    }
 
     struct pmu_named_module *state = seek(namer, module, true);
     uint64_t address = 0;
@@ -307,8 +311,11 @@ static pmu_id symbol_at(struct pmu_namer *namer, pmu_id module, uint64_t offset,
     if (is_data || (state->found.extra && extent.table == state->found.extra))
         return add_symbol(catalog, &state->found, symbol, &extent);
     pmu_id function = add_function(catalog, state, symbol, &extent);
-    if (extent.is_undivided)
-        *recent = function;
+    uint64_t size = extent.is_undivided ? PMU_MIN(extent.size, MOST_BLOCKS * BLOCK_SIZE) : 0;
+    for (uint64_t at = 0; at < size; at += BLOCK_SIZE)
+        *recent_near(namer, module, symbol.offset + at + BLOCK_SIZE - 1) = function;
+    if (size < extent.size && size)
+        *recent_near(namer, module, offset) = function;
     return function;
 }
 
