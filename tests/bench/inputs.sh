@@ -27,6 +27,7 @@ make_input() {
     case $1 in
     flat-1m.data) record "$1" 32 "$varied" ;;
     flat-10m.data) record "$1" 320 "$varied" ;;
+    shallow.data) record "$1" 60 "$varied" -g ;; # its programs have no frame pointers
     tiny.data)
         [[ -s $1 ]] && return
         cc -O1 -g "$ROOT/tests/programs/matrix.c" -o matrix

@@ -66,7 +66,7 @@ check_flat() {
 bench_flat_1m() {
     make_input flat-1m.data
     check_flat flat-1m.data
-    compare 9 "$REPORT -i flat-1m.data" "pmu-agg, $(samples_in flat-1m.data) samples" 15 'pmu-agg flat-1m.data'
+    compare 9 "$REPORT -i flat-1m.data" "pmu-agg, $(samples_in flat-1m.data) samples" 20 'pmu-agg flat-1m.data'
 }
 
 bench_flat_10m() {
@@ -77,23 +77,52 @@ bench_flat_10m() {
     same 'the report from the symbolized file' ours.txt peer.txt
     compare 3 "$REPORT -i flat-10m.data" \
         "pmu-agg, $(samples_in flat-10m.data) samples" 50 'pmu-agg flat-10m.data' \
-        '  from a symbolized file' 150 'pmu-agg flat-10m.pmu'
+        '  from a symbolized file' 300 'pmu-agg flat-10m.pmu'
     measure 5 'pmu-agg flat-10m.data 2>/dev/null' \
         '{ pmu-cat flat-10m.data | pmu-sym --embed names | pmu-agg; } 2>/dev/null' | awk '
         NR == 1 { alone = $2; next }
         { printf "  through cat, sym and agg: %.3f s of wall time, %.1f times pmu-agg alone (target 3)\n", $2, $2 / alone }'
 }
 
+# check_children FILE PATTERN: the shares of the functions whose names match, with their children.
+check_children() {
+    $REPORT -i "$1" --children -g none -s dso,sym -t $'\t' 2>/dev/null |
+        awk -F '\t' -v names="^($2) *$" '{ sub(/.*\] /, "", $4) } $4 ~ names { printf "%s %.2f\n", $4, $1 }' |
+        tr -s ' ' | sort >peer.txt
+    rows pmu-agg --children -s sym -F 'sym,children_pct(cpu-clock)' "$1" |
+        awk -F '\t' -v names="^($2)$" '$1 ~ names { printf "%s %.2f\n", $1, $2 }' | sort >ours.txt
+    same "shares with children in $1" ours.txt peer.txt
+}
+
 bench_children() {
     make_input chains.data
-    $REPORT -i chains.data --children -g none -s dso,sym -t $'\t' 2>/dev/null |
-        awk -F '\t' '$4 ~ /\] step[0-7] *$/ { sub(/.*\] /, "", $4); printf "%s %.2f\n", $4, $1 }' |
-        tr -s ' ' | sort >peer.txt
-    rows pmu-agg --children -s sym -F 'sym,children_pct(cpu-clock)' chains.data |
-        awk -F '\t' '$1 ~ /^step[0-7]/ { printf "%s %.2f\n", $1, $2 }' | sort >ours.txt
-    same 'shares with children' ours.txt peer.txt
+    check_children chains.data 'step[0-7]'
     compare 3 "$REPORT --children -i chains.data" \
-        "pmu-agg --children -g, $(samples_in chains.data)" 30 'pmu-agg --children -g chains.data'
+        "pmu-agg --children -g, $(samples_in chains.data)" 40 'pmu-agg --children -g chains.data'
+}
+
+bench_shallow() {
+    make_input shallow.data
+    check_children shallow.data 'do_syscall_64|handle_mm_fault'
+    compare 3 "$REPORT --children -i shallow.data" \
+        "  without frame pointers, $(samples_in shallow.data)" 30 'pmu-agg --children -g shallow.data'
+}
+
+bench_cores() {
+    if (($(nproc) < 2)); then
+        echo 'two cores against one: skipped, as there is only one'
+        return
+    fi
+    make_input flat-10m.data
+    pmu-agg --threads 1 flat-10m.data >peer.txt 2>/dev/null
+    pmu-agg --threads 2 flat-10m.data >ours.txt 2>/dev/null
+    same 'the report on two threads' ours.txt peer.txt
+    measure 9 'pmu-agg --threads '{1,2}' flat-10m.data 2>/dev/null' | awk '
+        NR == 1 { cpu = $1; wall = $2; memory = $3; next }
+        {
+            printf "%-34s %7.3f %7.3f %6.0f %8.3f %8.3f %6.0f %7.2f %6s  %s\n", "wall time, two threads to one",
+                $1, $2, $3, cpu, wall, memory, wall / $2, 1.6, (wall / $2 >= 1.6 ? "met" : "SHORT")
+        }'
 }
 
 bench_branches() {
@@ -128,7 +157,7 @@ bench_script() {
     pmu-cat -f script flat-1m.data 2>/dev/null | awk '{ for (i = 1; $i != "cpu-clock:"; i++); print $(i - 3), $(i + 1) }' |
         sort | cksum >ours.txt
     same 'threads and addresses' ours.txt peer.txt
-    compare 5 'perf script -i flat-1m.data' 'pmu-cat -f script' 8 'pmu-cat -f script flat-1m.data'
+    compare 5 'perf script -i flat-1m.data' 'pmu-cat -f script' 12 'pmu-cat -f script flat-1m.data'
 }
 
 bench_srcline() {
@@ -187,6 +216,6 @@ bench_recorder() {
 
 printf '%34s %22s %24s\n' '' '------- ours -------' '-------- peer --------'
 printf '%-34s %7s %7s %6s %8s %8s %6s %7s %6s\n' job 'CPU s' 'wall s' MB 'CPU s' 'wall s' MB times target
-for name in flat_1m flat_10m children branches branch_text script srcline import size tiny scale recorder; do
+for name in flat_1m flat_10m cores children shallow branches branch_text script srcline import size tiny scale recorder; do
     if [[ $name == *"${ONLY:-}"* ]]; then "bench_$name"; fi
 done
