@@ -18,6 +18,7 @@ struct pmu_import {
     const char *directory; // if the input is the `data` file of a directory, its path
     const struct pmu_import_options *options;
     struct pmu_sink *sink;
+    bool has_spare_thread;
 };
 
 enum pmu_likeness {

@@ -1,12 +1,7 @@
 #include "libtrace/kernel/chains.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 enum {
-    WORD_SIZE = sizeof(uint64_t),
-    // A larger memo falls out of the cache, and then costs as much as walking the chain.
-    MEMO_SLOTS = 16 * 1024,
+    PREFETCH_DISTANCE = 16
 };
 
 // A place in a recorded chain.
@@ -18,10 +13,11 @@ struct walk {
 
 void pmu_chains_deinit(struct pmu_chains *chains)
 {
-    pmu_memo_deinit(&chains->whole);
+    pmu_vec_deinit(&chains->nodes);
+    pmu_vec_deinit(&chains->places);
     free(chains->forks.slots);
-    for (size_t i = 0; i < PMU_CHAIN_TRAILS; i++)
-        pmu_vec_deinit(&chains->trails[i].steps);
+    for (size_t i = 0; i < PMU_CHAIN_THREADS; i++)
+        pmu_vec_deinit(&chains->last[i].steps);
     pmu_vec_deinit(&chains->steps);
 }
 
@@ -68,29 +64,64 @@ static bool is_same_step(const struct pmu_chain_step *a, const struct pmu_chain_
     return a->address == b->address && a->mode == b->mode && a->role == b->role;
 }
 
+// `steps` are innermost first.
+static uint32_t add_nodes(struct pmu_chains *chains, struct pmu_spaces *spaces,
+                          const struct pmu_task *task, struct pmu_chain_step *steps, size_t left)
+{
+    struct pmu_last_chain *last = &chains->last[task->tid % PMU_CHAIN_THREADS];
+    size_t known = last->view == task->process->view ? last->steps.count : 0, shared = 0;
+    for (; left && shared < known && is_same_step(&last->steps.at[shared], &steps[left - 1]);
+         left--)
+        shared++;
+    last->view = task->process->view;
+    last->steps.count = shared;
+    uint32_t node = shared ? last->steps.at[shared - 1].node : 0;
+    pmu_vec_extend_to(&chains->nodes, 1);
+    pmu_vec_extend_to(&chains->places, 1);
+    while (left--) {
+        struct pmu_chain_step step = steps[left];
+        pmu_vec_push(&chains->places,
+                     pmu_spaces_resolve(spaces, task, step.mode, step.address, step.role));
+        pmu_vec_push(&chains->nodes, (struct pmu_chain_node){node});
+        node = step.node = (uint32_t)chains->nodes.count - 1;
+        pmu_vec_push(&last->steps, step);
+    }
+    return node;
+}
+
+uint32_t pmu_chains_add(struct pmu_chains *chains, struct pmu_spaces *spaces,
+                        const struct pmu_task *task, struct pmu_sample *sample)
+{
+    struct walk walk = {pmu_cursor(sample->tail->chain, spaces->modules.options.is_swapped),
+                        PMU_MODE_UNKNOWN, PMU_AT_INSTRUCTION};
+    pmu_vec_reserve(&chains->steps, walk.words.left / sizeof(uint64_t) + 1);
+    struct pmu_chain_step *steps = chains->steps.at;
+    size_t count = 0;
+    while (next_step(&walk, &steps[count]))
+        count++;
+    bool starts_at_ip = count && steps[0].address == sample->ip;
+    if (!starts_at_ip)
+        sample->flags |= count ? PMU_SAMPLE_CHAIN_HAS_LEAF : PMU_SAMPLE_CHAIN_EMPTY;
+    count -= starts_at_ip;
+    return count ? add_nodes(chains, spaces, task, steps + starts_at_ip, count) : 0;
+}
+
 static bool is_same_frame(struct pmu_frame a, struct pmu_frame b)
 {
     return a.location == b.location && a.caller == b.caller;
 }
 
 // The new frames of a chain are added one after another, so most frames directly follow their
-// callers. Those are found there and need no index, which would miss the cache at every step.
-static pmu_id intern_frame(struct pmu_chains *chains, struct pmu_catalog *catalog,
-                           struct pmu_frame frame)
+// callers. Those are found there, which keeps the index small.
+static pmu_id intern_frame(struct pmu_index *index, struct pmu_catalog *catalog,
+                           struct pmu_frame frame, uint32_t hash)
 {
     pmu_id next = frame.caller + 1;
-    if (next == catalog->frames.count) {
+    if (next == catalog->frames.count)
         pmu_vec_push(&catalog->frames, frame);
-        return next;
-    }
-    struct pmu_index *index = &chains->forks;
-    if (pmu_index_is_full(index))
-        pmu_index_grow(index);
-    uint32_t hash = pmu_hash_row(&frame, sizeof(frame));
-    size_t at = hash & index->mask;
-    __builtin_prefetch(&index->slots[at]);
     if (is_same_frame(catalog->frames.at[next], frame))
         return next;
+    size_t at = hash & index->mask;
     for (; index->slots[at].position; at = (at + 1) & index->mask) {
         pmu_id id = index->slots[at].position - 1;
         if (index->slots[at].hash == hash && is_same_frame(catalog->frames.at[id], frame))
@@ -102,62 +133,41 @@ static pmu_id intern_frame(struct pmu_chains *chains, struct pmu_catalog *catalo
     return (pmu_id)catalog->frames.count - 1;
 }
 
-static pmu_id walk_chain(struct pmu_chains *chains, struct pmu_spaces *spaces,
-                         const struct pmu_task *task, struct walk walk)
+// A node's hash does not depend on the ids of its callers, so its slot can be fetched ahead.
+static void intern_frames(struct pmu_chains *chains, struct pmu_catalog *catalog)
 {
-    pmu_vec_reserve(&chains->steps, walk.words.left / WORD_SIZE + 1);
-    struct pmu_chain_step *steps = chains->steps.at;
-    size_t left = 0;
-    while (next_step(&walk, &steps[left]))
-        left++;
-
-    struct pmu_chain_trail *trail = &chains->trails[task->tid % PMU_CHAIN_TRAILS];
-    size_t known = trail->view == task->process->view ? trail->steps.count : 0, shared = 0;
-    for (; left && shared < known && is_same_step(&trail->steps.at[shared], &steps[left - 1]);
-         left--)
-        shared++;
-    trail->view = task->process->view;
-    trail->steps.count = shared;
-    pmu_vec_reserve(&trail->steps, left);
-
-    // The locations come first, since unlike the frames they need not wait for one another.
-    for (size_t i = 0; i < left; i++)
-        steps[i].frame =
-            pmu_spaces_locate(spaces, task, steps[i].mode, steps[i].address, steps[i].role);
-    pmu_id frame = shared ? trail->steps.at[shared - 1].frame : 0;
-    while (left--) {
-        frame = intern_frame(chains, spaces->modules.catalog,
-                             (struct pmu_frame){steps[left].frame, frame});
-        steps[left].frame = frame;
-        trail->steps.at[trail->steps.count++] = steps[left];
+    struct pmu_chain_node *nodes = chains->nodes.at;
+    struct pmu_index *index = &chains->forks;
+    size_t count = chains->nodes.count;
+    PMU_AUTO_FREE pmu_id *locations = pmu_resize(NULL, count, sizeof(*locations));
+    pmu_set_intern_all(&catalog->locations, chains->places.at, count, locations);
+    for (size_t i = 1; i < count; i++) {
+        uint64_t key = pmu_pair(nodes[nodes[i].caller].hash, locations[i]);
+        nodes[i].hash = pmu_hash_row(&key, sizeof(key));
     }
-    return frame;
+    for (size_t i = 1; i < count; i++) {
+        if (pmu_index_is_full(index))
+            pmu_index_grow(index);
+        if (i + 2 * (size_t)PREFETCH_DISTANCE < count) {
+            const struct pmu_chain_node *near = &nodes[i + PREFETCH_DISTANCE];
+            __builtin_prefetch(&index->slots[near[PREFETCH_DISTANCE].hash & index->mask]);
+            __builtin_prefetch(catalog->frames.at +
+                               index->slots[near->hash & index->mask].position);
+        }
+        struct pmu_frame frame = {locations[i], nodes[nodes[i].caller].frame};
+        nodes[i].frame = intern_frame(index, catalog, frame, nodes[i].hash);
+    }
 }
 
-pmu_id pmu_chains_intern(struct pmu_chains *chains, struct pmu_spaces *spaces,
-                         const struct pmu_task *task, struct pmu_sample *sample)
+void pmu_chains_look_up(struct pmu_chains *chains, struct pmu_catalog *catalog, uint32_t *nodes,
+                        size_t count)
 {
-    struct walk whole = {pmu_cursor(sample->tail->chain, spaces->modules.options.is_swapped),
-                         PMU_MODE_UNKNOWN, PMU_AT_INSTRUCTION};
-    struct walk callers = whole;
-    struct pmu_chain_step leaf;
-    if (!next_step(&callers, &leaf)) {
-        sample->flags |= PMU_SAMPLE_CHAIN_EMPTY;
-        return 0;
-    }
-    if (leaf.address != sample->ip) {
-        sample->flags |= PMU_SAMPLE_CHAIN_HAS_LEAF;
-        callers = whole;
-    }
-    XXH128_hash_t hash = XXH3_128bits(callers.words.at, callers.words.left);
-    hash.high64 += (uint64_t)callers.mode << 8 | callers.role;
-    uint32_t view = task->process->view;
-    pmu_memo_reserve(&chains->whole, 1, MEMO_SLOTS);
-    struct pmu_memo_slot *slot = pmu_memo_find(&chains->whole, hash.low64, hash.high64, view);
-    if (!slot->view) {
-        pmu_id frame = walk_chain(chains, spaces, task, callers);
-        pmu_memo_fill(&chains->whole, slot,
-                      (struct pmu_memo_slot){hash.low64, hash.high64, view, frame});
-    }
-    return slot->value;
+    if (chains->nodes.count == 0)
+        return;
+    intern_frames(chains, catalog);
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = chains->nodes.at[nodes[i]].frame;
+    chains->nodes.count = chains->places.count = 0;
+    for (size_t i = 0; i < PMU_CHAIN_THREADS; i++)
+        chains->last[i].view = 0;
 }

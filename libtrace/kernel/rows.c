@@ -176,6 +176,14 @@ static void add_uncommon(struct pmu_rows *rows, const struct pmu_task *task, pmu
     }
 }
 
+static void look_up_chains(struct pmu_rows *rows)
+{
+    if (pmu_batch_has(&rows->batch, PMU_FIELD_CHAIN))
+        pmu_chains_look_up(&rows->chains, &rows->run->catalog, rows->batch.chain + rows->framed,
+                           rows->batch.count - rows->framed);
+    rows->framed = rows->batch.count;
+}
+
 // Makes room for the next row.
 static inline struct pmu_error *end_rows(struct pmu_rows *rows)
 {
@@ -206,10 +214,12 @@ struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id event, pmu_fields f
     PUT(time, TIME, sample->time);
     PUT(cpu, CPU, sample->cpu);
     PUT(id, ID, sample->id);
-    PUT(chain, CHAIN, pmu_chains_intern(&rows->chains, rows->spaces, task, sample));
+    PUT(chain, CHAIN, pmu_chains_add(&rows->chains, rows->spaces, task, sample));
     PUT(flags, FLAGS, sample->flags);
     if (batch->fields & ~COMMON_FIELDS)
         add_uncommon(rows, task, fields, sample);
+    if (rows->chains.nodes.count >= PMU_ENOUGH_CHAIN_NODES)
+        look_up_chains(rows);
     return end_rows(rows);
 }
 
@@ -258,8 +268,15 @@ struct pmu_error *pmu_rows_flush(struct pmu_rows *rows)
 {
     if (rows->batch.count == 0)
         return NULL;
-    pmu_set_intern_all(&rows->run->catalog.locations, rows->places, rows->batch.count,
-                       rows->batch.location);
+    look_up_chains(rows);
+    rows->framed = 0;
+    // With these fields, the locations are looked up here in any case.
+    pmu_fields locating = PMU_FIELD(CHAIN) | PMU_FIELD(BRANCH_EDGE) | PMU_FIELD(DATA_LOCATION);
+    bool sends_places = rows->sink->wants & PMU_WANT_PLACES && !(rows->batch.fields & locating);
+    rows->batch.places = sends_places ? rows->places : NULL;
+    if (!sends_places)
+        pmu_set_intern_all(&rows->run->catalog.locations, rows->places, rows->batch.count,
+                           rows->batch.location);
     struct pmu_error *error = pmu_send_samples(rows->sink, rows->run, &rows->batch);
     rows->sent += rows->batch.count;
     pmu_batch_reset(&rows->batch, rows->batch.fields);

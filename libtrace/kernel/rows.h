@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libtrace/kernel/chains.h"
+#include "libtrace/kernel/memo.h"
 
 // Set `run`, `sink` and `spaces` in a zeroed one.
 struct pmu_rows {
@@ -11,7 +12,8 @@ struct pmu_rows {
     struct pmu_batch batch;
     // The samples' own locations, which are looked up together when the batch is sent.
     struct pmu_location *places;
-    size_t room; // for rows
+    size_t room;   // for rows
+    size_t framed; // the chains of the rows from this one on are still nodes of `chains`
     uint64_t sent;
     struct pmu_chains chains;
     struct pmu_memo edges;

@@ -30,6 +30,34 @@ test_compression() {
     assert_equal "$(pmu-agg -s dso out | cell - 'samples(cycles)')" 3000
 }
 
+# There are more batches than the importer's thread can be ahead by.
+test_one_recording() {
+    usual_program
+    scale-sim flat 100000 "$SHARED/program" >flat.data
+    assert_any_threads pmu-agg -s comm,sym flat.data
+    assert_equal "$(note out samples)" 100000
+    scale-sim processes 40000 "$SHARED/program" >processes.data
+    assert_any_threads pmu-agg -s tid,dso processes.data
+    cat flat.data processes.data >both.data
+    assert_any_threads pmu-agg -s tid,dso both.data
+    assert_equal "$(note out runs)" 2
+    scale-sim branches 20000 "$SHARED/program" >branches.data
+    assert_any_threads pmu-lbr branches.data
+    assert_status 0
+}
+
+test_one_recording_that_fails() {
+    usual_program
+    scale-sim flat 100000 "$SHARED/program" >cut.data
+    truncate -s 2000003 cut.data
+    assert_any_threads pmu-cat -f tsv -F time,sym cut.data
+    assert_status 1
+    assert_any_threads pmu-agg --salvage cut.data
+    assert_status 0
+    assert_any_threads pmu-cat -f tsv -F time,sym -o /dev/full cut.data
+    assert_has err 'No space left'
+}
+
 test_many_recordings() {
     usual_program
     scale-sim runs 12 "$SHARED/program"

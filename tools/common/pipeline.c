@@ -118,12 +118,23 @@ static void start_input(void *context, size_t operand)
     pipeline->labels.file = path ? pipeline->file_tags.at[operand] : NULL;
 }
 
+// A pipe is not read ahead: the wait for it could outlast an error in an earlier input.
+static bool reads_only_files(const struct pmu_job *job)
+{
+    for (size_t i = 0; i < job->operands.count; i++)
+        if (!pmu_job_input_path(job, i) || !stamp_of_input(pmu_job_input_path(job, i)).is_regular)
+            return false;
+    return true;
+}
+
 static struct pmu_error *read_input(void *context, size_t operand, struct pmu_sink *sink)
 {
     const struct pmu_job *job = ((const struct pipeline *)context)->job;
     const char *path = pmu_job_input_path(job, operand);
     PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = NULL;
     struct pmu_import import = {.options = &job->import, .sink = sink};
+    import.has_spare_thread =
+        job->operands.count == 1 && job->symbols.threads > 1 && reads_only_files(job);
     struct stat status;
     if (!path) {
         input = pmu_input_from_fd(STDIN_FILENO);
@@ -167,15 +178,6 @@ static struct pmu_error *default_to_standard_input(struct pmu_list *operands)
                         " here");
     pmu_list_add(operands, pmu_span_of(is_terminal ? PMU_USUAL_RECORDING : "-"));
     return NULL;
-}
-
-// A pipe is not read ahead: the wait for it could outlast an error in an earlier input.
-static bool reads_only_files(const struct pmu_job *job)
-{
-    for (size_t i = 0; i < job->operands.count; i++)
-        if (!pmu_job_input_path(job, i) || !stamp_of_input(pmu_job_input_path(job, i)).is_regular)
-            return false;
-    return true;
 }
 
 struct pmu_error *pmu_job_read(struct pmu_job *job, struct pmu_sink *sink)

@@ -6,6 +6,7 @@
 
 #include "formats/read/perf/container.h"
 #include "formats/read/perf/walk.h"
+#include "libtrace/stages/relay.h"
 
 enum {
     // Mapped pages are released in steps: the recent ones at each, and all once in a while.
@@ -291,19 +292,29 @@ static struct pmu_error *read_recording(const struct pmu_import *import, struct 
     return NULL;
 }
 
-static struct pmu_error *import_perf_data(const struct pmu_import *import)
+static struct pmu_error *read_recordings(const void *context, struct pmu_sink *sink)
 {
-    struct pmu_input *input = import->input;
+    struct pmu_import import = *(const struct pmu_import *)context;
+    import.sink = sink;
+    struct pmu_input *input = import.input;
     struct pmu_error *error = NULL;
     bool has_more = true;
     for (unsigned number = 1; has_more && !error; number++) {
-        error = read_recording(import, &input, &has_more);
+        error = read_recording(&import, &input, &has_more);
         if (number > 1)
             error = pmu_error_within(error, "recording %u", number);
     }
-    if (input != import->input)
+    if (input != import.input)
         pmu_input_destroy(input);
     return error;
+}
+
+// A writer has threads of its own, and a second copy of call chains would take much memory.
+static struct pmu_error *import_perf_data(const struct pmu_import *import)
+{
+    if (!import->has_spare_thread || import->sink->wants & (PMU_WANT_COPY | PMU_FIELD(CHAIN)))
+        return read_recordings(import, import->sink);
+    return pmu_relay(read_recordings, import, import->sink);
 }
 
 static enum pmu_likeness recognize(struct pmu_span head)
