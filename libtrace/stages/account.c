@@ -5,6 +5,10 @@
 #include "libtrace/aggregate/slices.h"
 #include "libtrace/model/trace_findings.h"
 
+enum {
+    CUT_STACKS_SHARE = 4 // from one part in so many, stacks that were cut short get a warning
+};
+
 struct accountant {
     struct pmu_sink sink;
     struct pmu_notes *notes;
@@ -133,6 +137,13 @@ static struct pmu_error *finish(struct pmu_sink *sink)
                        "the kernel throttled sampling %" PRIu64
                        " times, so totals are too low; record at a lower rate",
                        throttled);
+    uint64_t cut = pmu_notes_total(notes, PMU_LOSS_CUT_STACKS);
+    if (cut && cut >= samples / CUT_STACKS_SHARE && sink->wants & PMU_FIELD(CHAIN) &&
+        !(sink->wants & PMU_WANT_COPY))
+        pmu_notes_warn(notes,
+                       "the call chains of %" PRIu64 " of %" PRIu64
+                       " samples end before their outermost frame, so outer callers get too little",
+                       cut, samples);
     return pmu_send_finish(sink->next);
 }
 

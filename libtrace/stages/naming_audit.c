@@ -68,8 +68,11 @@ static void add_trouble(struct audit *audit, const struct pmu_run *run,
     const struct pmu_module *module = &catalog->modules.at[image->module];
     const char *path = pmu_text(catalog, image->path), *detail = pmu_text(catalog, image->detail);
     PMU_AUTO_BUFFER text = {0};
-    pmu_putf(&text, "%s (%s%s", pmu_module_name(run, image->module),
-             module->build_id ? "build id " : "no build id", pmu_text(catalog, module->build_id));
+    pmu_putf(&text, "%s (", pmu_module_name(run, image->module));
+    if (module->build_id)
+        pmu_putf(&text, "build id %s; ", pmu_text(catalog, module->build_id));
+    else if (module->kind != PMU_MODULE_JIT)
+        pmu_put(&text, "no build id; ");
     uint32_t subject = pmu_strings_intern(&audit->texts, pmu_buffer_span(&text));
     text.count = 0;
     if (image->status == PMU_IMAGE_UNCHECKED)
@@ -189,7 +192,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     for (size_t i = 0; i < troubles.count; i++) {
         const struct trouble *trouble = &troubles.at[i];
         if (i < MAX_MODULE_WARNINGS)
-            pmu_notes_warn(audit->notes, "%s; %s): %s", audit->texts.at[trouble->subject].at,
+            pmu_notes_warn(audit->notes, "%s%s): %s", audit->texts.at[trouble->subject].at,
                            share_text(&share, trouble->samples, audit->samples),
                            audit->texts.at[trouble->verdict].at);
         else

@@ -11,7 +11,6 @@
 #include "libtrace/symbols/summary.h"
 #include "libtrace/symbols/unwind.h"
 
-#define LOSS_CUT_STACKS "stacks_cut_short"
 #define LOSS_DROPPED_STACKS "stack_dumps_dropped"
 
 static const struct level {
@@ -23,6 +22,13 @@ static const struct level {
     [PMU_EMBED_LINES] = {"lines", PMU_WANT_NAMES | PMU_WANT_LINES},
     [PMU_EMBED_CODE] = {"code", PMU_WANT_NAMES | PMU_WANT_LINES | PMU_WANT_CODE},
     [PMU_EMBED_ALL] = {"all", PMU_WANT_NAMES | PMU_WANT_LINES | PMU_WANT_CODE | PMU_WANT_SOURCE},
+};
+
+// Whether a module of an archive may get more names here.
+enum prospect {
+    UNTRIED,
+    MAY_NAME,
+    EXHAUSTED
 };
 
 struct symbolizer {
@@ -40,6 +46,7 @@ struct symbolizer {
     enum pmu_embed stored; // the level that it came with
     bool is_first_pass;
     struct pmu_namer namer;
+    PMU_VEC(enum prospect) prospects; // by module
     struct pmu_rebaser rebaser;
     struct pmu_unwinder unwinder;
     struct pmu_jit_reuse jit_reuse;
@@ -72,6 +79,7 @@ static void forget_run(struct symbolizer *self)
     pmu_jit_reuse_deinit(&self->jit_reuse);
     pmu_unwinder_deinit(&self->unwinder);
     pmu_rebaser_deinit(&self->rebaser);
+    pmu_vec_deinit(&self->prospects);
     pmu_namer_deinit(&self->namer);
 }
 
@@ -132,6 +140,39 @@ static struct pmu_error *make_writable(struct symbolizer *self, const struct pmu
     return pmu_batch_complete(&view, &self->namer.run->catalog, PMU_ALL_FIELDS, &self->whole);
 }
 
+// Whether the file was read when the archive was made, and has no more to give now: it is stripped,
+// and there is no debug file.
+static bool is_exhausted(struct pmu_namer *namer, pmu_id module)
+{
+    if (namer->run->catalog.modules.at[module].kind != PMU_MODULE_FILE ||
+        pmu_image_of(namer->run, module)->status < PMU_IMAGE_UNCHECKED)
+        return false;
+    const struct pmu_binary *binary = pmu_namer_file(namer, module)->binary;
+    return !binary || (!binary->debug && !pmu_elf_has_section(binary->file, ".symtab"));
+}
+
+// Trying the locations of an archive again would be much of the work of its report.
+static void name_new_locations(struct symbolizer *self)
+{
+    struct pmu_namer *namer = &self->namer;
+    const struct pmu_catalog *catalog = &namer->run->catalog;
+    if (!namer->needs_proof || namer->wants_lines || pmu_has_stacks(catalog)) {
+        pmu_namer_catch_up(namer);
+        return;
+    }
+    pmu_vec_extend_to(&self->prospects, catalog->modules.count);
+    const struct pmu_naming *namings = pmu_namings_by_location(namer->run);
+    for (size_t *id = &namer->locations_seen; *id < catalog->locations.count; ++*id) {
+        if (catalog->symbols.at[namings[*id].symbol].name)
+            continue;
+        pmu_id module = catalog->locations.at[*id].module;
+        if (self->prospects.at[module] == UNTRIED)
+            self->prospects.at[module] = is_exhausted(namer, module) ? EXHAUSTED : MAY_NAME;
+        if (self->prospects.at[module] == MAY_NAME)
+            pmu_namer_name(namer, (pmu_id)*id);
+    }
+}
+
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
@@ -149,7 +190,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
         pmu_unwind(&self->unwinder, &self->whole);
     if (unwinds && self->drops_dumps)
         pmu_drop_dumps(&self->dumps, run, &self->whole);
-    pmu_namer_catch_up(&self->namer);
+    name_new_locations(self);
     if (self->namer.has_jit_maps) {
         PMU_TRY(make_writable(self, &batch));
         pmu_jit_resolve_batch(&self->jit_reuse, &self->whole);
@@ -201,7 +242,7 @@ static void note_lacking_level(struct symbolizer *self)
 static void account_for_dumps(struct symbolizer *self, struct pmu_run *run)
 {
     pmu_id awaited = self->unwinder.awaited_module;
-    pmu_run_add_loss(run, LOSS_CUT_STACKS, 0, self->unwinder.cut_short);
+    pmu_run_add_loss(run, PMU_LOSS_CUT_STACKS, 0, self->unwinder.cut_short);
     pmu_run_add_loss(run, LOSS_DROPPED_STACKS, 0, self->dumps.dropped);
     self->kept_dumps += self->dumps.kept;
     if (awaited && !self->awaited_file)
@@ -213,7 +254,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     struct symbolizer *self = symbolizer_of(sink);
     if (self->goal) {
         PMU_TRY(pmu_rebaser_check(&self->rebaser));
-        pmu_namer_catch_up(&self->namer);
+        name_new_locations(self);
         pmu_namer_revisit_jits(&self->namer);
         PMU_TRY(pmu_backlog_send(&self->backlog, sink->next, run));
     }

@@ -44,6 +44,8 @@ test_short_dump_is_counted() {
     { echo "kind dump" && maps app && echo "dump $(addresses app snapshot) dump"; } | sym-recording perf.data
     assert_equal "$(listed callers perf.data)" third
     assert_equal "$(note listing stacks_cut_short)" 1
+    run pmu-agg --children perf.data
+    assert_has err 'the call chains of 1 of 1 samples end before their outermost frame'
 }
 
 test_callers_are_in_the_file_that_was_mapped_at_the_time() {
