@@ -17,9 +17,11 @@ static inline void pmu_cost_add(struct pmu_cost *sum, struct pmu_cost cost)
     sum->is_known |= cost.is_known;
 }
 
+typedef PMU_VEC(struct pmu_cost) pmu_cost_vec;
+
 // A cost for each event and item, be that a row or a node. A zeroed one is empty.
 struct pmu_costs {
-    PMU_VEC(PMU_VEC(struct pmu_cost)) events;
+    PMU_VEC(pmu_cost_vec) events;
 };
 
 #define PMU_AUTO_COSTS PMU_AUTO(pmu_costs_deinit) struct pmu_costs

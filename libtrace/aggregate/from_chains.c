@@ -155,25 +155,25 @@ void pmu_chain_sums_add(struct pmu_chain_sums *tree, const struct pmu_batch *bat
         add_rows(tree, batch, first, contexts, leaves);
 }
 
-// Gives each node its counterpart in the tree of the aggregate. To be freed.
+// Gives each node its counterpart in the tree of the aggregate. To be freed. The first run is often
+// the only one; then its tree is taken as it is, and this returns NULL.
 static pmu_node *graft(struct pmu_call_tree *tree, pmu_tuple tags, struct pmu_aggregate *aggregate)
 {
-    size_t count = tree->nodes.count;
-    pmu_node *counterparts = pmu_alloc(count, sizeof(*counterparts));
-    // The first run is often the only one, and its tree can be taken as it is.
-    bool is_taken = !aggregate->chains.tree.nodes.count && !tags;
-    for (pmu_node id = 1; id < count; id++) {
+    struct pmu_call_chains *chains = &aggregate->chains;
+    pmu_each (node, &tree->nodes)
+        chains->have_callers |= node->eldest && node->parent;
+    if (!chains->tree.nodes.count && !tags) {
+        chains->tree = *tree;
+        *tree = (struct pmu_call_tree){0};
+        return NULL;
+    }
+    pmu_node *counterparts = pmu_alloc(tree->nodes.count, sizeof(*counterparts));
+    for (pmu_node id = 1; id < tree->nodes.count; id++) {
         struct pmu_tree_node node = tree->nodes.at[id];
-        aggregate->chains.have_callers |= node.eldest && node.parent;
         if (!node.parent)
             node.tuple = pmu_tuples_join(&aggregate->tuples, tags, node.tuple);
-        counterparts[id] = is_taken ? id
-                                    : pmu_call_tree_child(&aggregate->chains.tree,
-                                                          counterparts[node.parent], node.tuple);
-    }
-    if (is_taken) {
-        aggregate->chains.tree = *tree;
-        *tree = (struct pmu_call_tree){0};
+        counterparts[id] =
+            pmu_call_tree_child(&chains->tree, counterparts[node.parent], node.tuple);
     }
     return counterparts;
 }
@@ -181,21 +181,29 @@ static pmu_node *graft(struct pmu_call_tree *tree, pmu_tuple tags, struct pmu_ag
 void pmu_chain_sums_finish(struct pmu_chain_sums *tree, const pmu_run_events *events,
                            pmu_tuple tags, struct pmu_aggregate *aggregate)
 {
+    struct pmu_call_chains *chains = &aggregate->chains;
     size_t count = tree->tree.nodes.count;
     PMU_AUTO_FREE pmu_node *counterparts = graft(&tree->tree, tags, aggregate);
-    // Every event of the run was being sampled, so a node has a true 0 for those that it lacks.
     for (pmu_id id = 0; count && id < events->count; id++) {
         if (!events->at[id].cost.is_known)
             continue;
         uint32_t event = events->at[id].number;
-        pmu_vec_extend_to(&aggregate->chains.chainless, (size_t)event + 1);
+        pmu_vec_extend_to(&chains->chainless, (size_t)event + 1);
         if (id < tree->has_chain.count && !tree->has_chain.at[id])
-            aggregate->chains.chainless.at[event] += events->at[id].cost.samples;
-        pmu_cost_at(&aggregate->chains.costs, event, aggregate->chains.tree.nodes.count - 1);
-        for (pmu_node node = 1; node < count; node++) {
-            struct pmu_cost cost = pmu_cost_of(&tree->ends, id, node);
-            cost.is_known = true;
-            pmu_cost_add(pmu_cost_at(&aggregate->chains.costs, event, counterparts[node]), cost);
+            chains->chainless.at[event] += events->at[id].cost.samples;
+        // The event was being sampled, so a node has a true 0 if it has no samples.
+        struct pmu_cost *ends = pmu_cost_at(&tree->ends, id, count - 1) - (count - 1);
+        for (pmu_node node = 1; node < count; node++)
+            ends[node].is_known = true;
+        pmu_vec_extend_to(&chains->costs.events, (size_t)event + 1);
+        if (!counterparts && !chains->costs.events.at[event].at) {
+            chains->costs.events.at[event] = tree->ends.events.at[id];
+            tree->ends.events.at[id] = (pmu_cost_vec){0};
+            continue;
         }
+        for (pmu_node node = 1; node < count; node++)
+            pmu_cost_add(
+                pmu_cost_at(&chains->costs, event, counterparts ? counterparts[node] : node),
+                ends[node]);
     }
 }

@@ -1,29 +1,54 @@
 #include "libtrace/aggregate/tuples.h"
 
-// Most tuples have one of two widths, as hashing is much faster when the size is a constant.
+// Most tuples have this width, as hashing is much faster when the size is a constant.
 enum {
-    NARROW = 4,
-    WIDE = 8,
+    NARROW = 4
 };
+
+// Finds or adds a row that has `id` in it. Most ids are in one row only, and new ids come in order,
+// so the first row of each is kept by its id and spared the cache misses of the hash index.
+__attribute__((always_inline)) static inline uint32_t
+intern_row(struct pmu_set *set, const void *row, size_t size, pmu_u32_vec *first_rows, uint32_t id)
+{
+    pmu_vec_extend_to(first_rows, (size_t)id + 1);
+    uint32_t *first = &first_rows->at[id];
+    if (!*first) {
+        if (set->count == set->capacity)
+            set->at = pmu_vec_regrow(set->at, &set->capacity, set->count + 1, size);
+        memcpy((char *)set->at + set->count * size, row, size);
+        set->indexed = ++set->count;
+        *first = (uint32_t)set->count;
+    }
+    return pmu_rows_differ((char *)set->at + (*first - 1) * size, row, size)
+               ? pmu_set_look_up(set, row, size, true)
+               : *first - 1;
+}
+
+static pmu_value_id intern_value(struct pmu_tuples *tuples, struct pmu_key_value value)
+{
+    return intern_row(&tuples->values.any, &value, sizeof(value), &tuples->first_values,
+                      value.name);
+}
 
 static pmu_tuple intern_scratch(struct pmu_tuples *tuples)
 {
+    pmu_value_id *row = tuples->scratch, newest = 0;
+    for (size_t i = 0; i < tuples->keys.count; i++)
+        newest = PMU_MAX(newest, row[i]);
     if (tuples->width == NARROW)
-        return pmu_set_look_up(&tuples->all, tuples->scratch, NARROW * sizeof(pmu_value_id), true);
-    if (tuples->width == WIDE)
-        return pmu_set_look_up(&tuples->all, tuples->scratch, WIDE * sizeof(pmu_value_id), true);
-    return pmu_set_look_up(&tuples->all, tuples->scratch, tuples->width * sizeof(pmu_value_id),
-                           true);
+        return intern_row(&tuples->all, row, NARROW * sizeof(*row), &tuples->first_tuples, newest);
+    return intern_row(&tuples->all, row, tuples->width * sizeof(*row), &tuples->first_tuples,
+                      newest);
 }
 
 // Leaves only tuple 0, at the width that the keys need.
 static void fit_width(struct pmu_tuples *tuples)
 {
-    size_t keys = tuples->keys.count;
-    tuples->width = keys <= NARROW ? NARROW : PMU_MAX(keys, (size_t)WIDE);
+    tuples->width = PMU_MAX(tuples->keys.count, (size_t)NARROW);
     free(tuples->scratch);
     tuples->scratch = pmu_alloc(tuples->width, sizeof(*tuples->scratch));
     pmu_set_release(&tuples->all);
+    tuples->first_tuples.count = 0;
     intern_scratch(tuples);
 }
 
@@ -40,6 +65,8 @@ void pmu_tuples_deinit(struct pmu_tuples *tuples)
     pmu_strings_deinit(&tuples->strings);
     pmu_set_deinit(&tuples->values);
     pmu_set_release(&tuples->all);
+    pmu_vec_deinit(&tuples->first_values);
+    pmu_vec_deinit(&tuples->first_tuples);
     pmu_vec_deinit(&tuples->last_join);
     free(tuples->scratch);
     pmu_buffer_deinit(&tuples->output.text);
@@ -79,13 +106,13 @@ pmu_value_id pmu_value_of_function(struct pmu_tuples *tuples, struct pmu_functio
     struct pmu_key_value value = {intern(tuples, function.name)};
     value.qualifier = intern(tuples, function.qualifier);
     value.module = intern(tuples, function.module);
-    return pmu_set_intern(&tuples->values, &value);
+    return intern_value(tuples, value);
 }
 
 pmu_value_id pmu_value_of_text(struct pmu_tuples *tuples, struct pmu_span text)
 {
     struct pmu_key_value value = {pmu_strings_intern(&tuples->strings, text)};
-    return pmu_set_intern(&tuples->values, &value);
+    return intern_value(tuples, value);
 }
 
 struct pmu_function_name pmu_value_parts(const struct pmu_tuples *tuples, pmu_value_id value)

@@ -26,6 +26,8 @@ struct pmu_tuples {
     PMU_SET(struct pmu_key_value) values;
     struct pmu_set all; // of `width` values each, of which those past the keys are 0
     size_t width;
+    // Plus one: the first value with each name, and the first tuple with each value as its newest.
+    pmu_u32_vec first_values, first_tuples;
 
     PMU_VEC(struct pmu_join) last_join; // by the second tuple
     pmu_value_id *scratch;

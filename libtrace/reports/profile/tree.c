@@ -1,9 +1,17 @@
 // The call tree as a table.
+#include <math.h>
+
 #include "libtrace/aggregate/columns.h"
 #include "libtrace/aggregate/display_names.h"
 #include "libtrace/aggregate/inclusive.h"
 #include "libtrace/reports/profile/flat.h"
 #include "libtrace/reports/profile/focus.h"
+
+// Class 0 has the shares from 64% up, and each further one half as much.
+enum {
+    SHARE_CLASSES = 64,
+    TOP_SHARE_EXPONENT = 6
+};
 
 struct tree_view {
     struct pmu_aggregate *aggregate;
@@ -69,11 +77,33 @@ static pmu_node heap_pop(struct heap *heap)
     return best;
 }
 
+// Lists the nodes that have a chance to be among the `top`, which are a small part of a large tree.
+// No node costs more than its parent, so the list holds the parent of each of its nodes.
+static void find_candidates(const struct tree_view *view, size_t top, pmu_u32_vec *candidates)
+{
+    pmu_vec_reserve(candidates, 1);
+    size_t count = view->tree->nodes.count, in_class[SHARE_CLASSES] = {0}, last = 0;
+    PMU_AUTO_FREE uint8_t *classes = pmu_alloc(count, sizeof(*classes));
+    for (size_t node = 1; node < count; node++) {
+        double share = pmu_costs_top_share(&view->inclusive, &view->aggregate->events, node);
+        int halvings = share > 0 ? TOP_SHARE_EXPONENT - ilogb(share) : SHARE_CLASSES;
+        classes[node] = (uint8_t)PMU_MIN(PMU_MAX(halvings, 0), SHARE_CLASSES - 1);
+        in_class[classes[node]] += view->tree->nodes.at[node].parent != 0;
+    }
+    for (size_t sum = in_class[0]; sum < top && last + 1 < SHARE_CLASSES;)
+        sum += in_class[++last];
+    for (pmu_node node = 1; node < count; node++)
+        if (classes[node] <= last)
+            pmu_vec_push(candidates, node);
+}
+
 // Grows the shown tree from its root, always by the costliest node that it can take.
 static void choose_nodes(struct tree_view *view, size_t top, double limit)
 {
     const struct pmu_tree_node *nodes = view->tree->nodes.at;
-    PMU_AUTO_LINKS links = pmu_link_tree(view->tree, NULL, 0);
+    PMU_AUTO(pmu_free_at) pmu_u32_vec candidates = {0};
+    find_candidates(view, top, &candidates);
+    PMU_AUTO_LINKS links = pmu_link_tree(view->tree, candidates.at, candidates.count);
     PMU_AUTO(pmu_free_at) struct heap heap = {.view = view};
     for (size_t node = 1; node < view->tree->nodes.count; node++)
         view->cut_count += nodes[node].parent != 0;
