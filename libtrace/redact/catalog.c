@@ -167,6 +167,7 @@ struct pmu_error *pmu_copy_catalog(struct pmu_copy *copy)
 {
     const struct pmu_catalog *from = &copy->from->catalog, *to = &copy->to->catalog;
     PMU_AUTO(pmu_map_deinit) struct pmu_map spaces = {0};
+    copy->new.is_shifted[PMU_STRINGS] = true; // none is marked, so each becomes 0
     find_clusters(copy);
     for (enum pmu_dictionary each = PMU_STRINGS + 1; each < PMU_DICTIONARY_LIMIT; each++)
         PMU_TRY(copy_rows(copy, &spaces, each));

@@ -61,6 +61,7 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct redactor *self = redactor_of(sink);
     self->held.copy = (struct pmu_copy){run, pmu_run_create(), &self->texts};
+    pmu_translation_init(&self->held.copy.new);
     return NULL;
 }
 

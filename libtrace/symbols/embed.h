@@ -21,7 +21,7 @@ void pmu_heat_add(struct pmu_heat *heat, const struct pmu_batch *batch);
 
 struct pmu_code_choice {
     bool only_hot; // else every function that was sampled
-    bool is_bare;  // else with the symbols that it jumps to and, if the namer wants them, its lines
+    bool is_bare;  // else with the symbols that it jumps to and, if lines are wanted, its lines
 };
 
 // Stores sampled functions, and those that hold an end of a branch.

@@ -18,7 +18,7 @@ struct pmu_executable {
     uint64_t base; // where its first byte was loaded
 };
 
-// What lasts from run to run.
+// The files and the facts about this host that all searches share, from run to run.
 struct pmu_file_finder {
     struct pmu_elf_cache cache;
     PMU_VEC(struct pmu_executable) executables;
@@ -39,6 +39,7 @@ void pmu_finder_deinit(struct pmu_file_finder *finder);
 // report.
 void pmu_finder_read_kallsyms(struct pmu_file_finder *finder, const char *path);
 
+// A module to find the file of.
 struct pmu_search {
     const struct pmu_run *run;
     struct pmu_module module;
@@ -46,7 +47,7 @@ struct pmu_search {
     bool needs_names;           // else only an ELF file will do, and no list of symbols is read
 };
 
-// A zeroed one is missing. It must not outlive the finder.
+// The result of a search. A zeroed one is missing. It must not outlive the finder.
 struct pmu_found {
     enum pmu_image_status status;
     char *path, *detail;
@@ -92,7 +93,7 @@ PMU_PRINTF(4, 5)
 void pmu_found_note(struct pmu_found *found, enum pmu_image_status status, const char *path,
                     const char *format, ...);
 
-// Takes the first of the files, or of those in the library's roots, that has the module's build id.
+// Takes the first of the files, or of those in the debug folders, that has the module's build id.
 bool pmu_find_by_build_id(struct pmu_file_finder *finder, const struct pmu_search *search,
                           struct pmu_list *paths, struct pmu_found *found);
 

@@ -16,7 +16,7 @@ struct pmu_jit_place {
 };
 
 struct pmu_jit_chain {
-    size_t pass; // of the namer, in which it was checked
+    size_t pass; // the batch in which it was checked
     bool may_move;
 };
 

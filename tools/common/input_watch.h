@@ -1,4 +1,4 @@
-// Watches a filter's inputs as they come in. It tells the destination what it will hold, and tells
+// Watches a filter's inputs as they come in. It notes what the destination will hold, and tells
 // a live recording, which outlasts a signal, from an input that the signal may have cut.
 #pragma once
 
