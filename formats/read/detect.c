@@ -66,6 +66,9 @@ static struct guess best_guess(struct pmu_span head, bool is_text)
     for (size_t i = 0; i < PMU_COUNT_OF(importers) && best.likeness < PMU_CERTAIN; i++) {
         if (importers[i]->is_text != is_text || !importers[i]->recognize)
             continue;
+        // Names such as "add" read as addresses, but perf script has no tab between its fields.
+        if (importers[i] == &pmu_script_importer && pmu_starts_like_tsv(head))
+            continue;
         enum pmu_likeness likeness = importers[i]->recognize(head);
         if (likeness > best.likeness)
             best = (struct guess){importers[i], likeness};

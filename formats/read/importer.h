@@ -53,6 +53,9 @@ PMU_MUST_CHECK struct pmu_error *pmu_import(const struct pmu_import *import, con
 // that they do not know, and would lose it.
 PMU_MUST_CHECK struct pmu_error *pmu_refuse_joined_input(struct pmu_span line, uint64_t number);
 
+// Whether the first line names columns, with tabs between them, and rows of as many cells follow.
+bool pmu_starts_like_tsv(struct pmu_span head);
+
 // A usage error unless `kind` names an importer.
 PMU_MUST_CHECK struct pmu_error *pmu_check_input_kind(const char *kind);
 

@@ -11,12 +11,44 @@ static bool is_unprintable(uint32_t code)
            code == 0xffff || code == PMU_NOT_UTF8;
 }
 
-// Spells out a character as C does. `backslash` is how the language writes one.
-static void put_visibly(struct pmu_buffer *out, struct pmu_character character,
-                        const char *backslash)
+// How a language writes the ASCII characters that do not stand for themselves.
+typedef const char *const spellings[128];
+
+// Writes a character that has no spelling and is not printable ASCII.
+typedef void character_writer(struct pmu_buffer *out, struct pmu_character character,
+                              spellings language);
+
+static inline void put_text(struct pmu_buffer *out, struct pmu_span text, spellings language,
+                            character_writer *put_other)
+{
+    while (text.size) {
+        size_t plain = 0;
+        for (; plain < text.size; plain++) {
+            unsigned char c = (unsigned char)text.at[plain];
+            if (c < ' ' || c > '~' || language[c])
+                break;
+        }
+        pmu_put_bytes(out, text.at, plain);
+        text = pmu_span_after(text, plain);
+        if (!text.size)
+            break;
+        struct pmu_character character = pmu_take_character(&text);
+        if (character.code < 128 && language[character.code])
+            pmu_put(out, language[character.code]);
+        else
+            put_other(out, character, language);
+    }
+}
+
+// Spells out what is unprintable as C does.
+static void put_visibly(struct pmu_buffer *out, struct pmu_character character, spellings language)
 {
     uint32_t code = character.code;
-    pmu_put(out, backslash);
+    if (!is_unprintable(code)) {
+        pmu_put_span(out, character.bytes);
+        return;
+    }
+    pmu_put(out, language['\\'] ? language['\\'] : "\\");
     if (code == '\t' || code == '\n' || code == '\r')
         pmu_put(out, code == '\t' ? "t" : code == '\n' ? "n" : "r");
     else if (character.bytes.size == 1)
@@ -25,52 +57,20 @@ static void put_visibly(struct pmu_buffer *out, struct pmu_character character,
         pmu_putf(out, "u%04x", code);
 }
 
-// How a language writes the ASCII characters that do not stand for themselves.
-typedef const char *const spellings[128];
-
-// Moves the leading ASCII characters that stand for themselves.
-static inline void put_plain_start(struct pmu_buffer *out, struct pmu_span *text,
-                                   spellings language)
+static void put_with_digit_spaces(struct pmu_buffer *out, struct pmu_character character,
+                                  spellings language)
 {
-    size_t plain = 0;
-    for (; plain < text->size; plain++) {
-        unsigned char c = (unsigned char)text->at[plain];
-        if (c < ' ' || c > '~' || language[c])
-            break;
-    }
-    pmu_put_bytes(out, text->at, plain);
-    *text = pmu_span_after(*text, plain);
-}
-
-static void put_spelled(struct pmu_buffer *out, struct pmu_span text, spellings language)
-{
-    while (text.size) {
-        put_plain_start(out, &text, language);
-        if (!text.size)
-            break;
-        struct pmu_character character = pmu_take_character(&text);
-        if (character.code < 128 && language[character.code])
-            pmu_put(out, language[character.code]);
-        else if (is_unprintable(character.code))
-            put_visibly(out, character, language['\\'] ? language['\\'] : "\\");
-        else
-            pmu_put_span(out, character.bytes);
-    }
+    if (pmu_span_is(character.bytes, PMU_DIGIT_SPACE) ||
+        pmu_span_is(character.bytes, PMU_POINT_SPACE))
+        pmu_put_char(out, ' ');
+    else
+        put_visibly(out, character, language);
 }
 
 void pmu_put_for_terminal(struct pmu_buffer *out, struct pmu_span text)
 {
     static spellings terminal = {0};
-    for (const char *found;
-         text.size && (found = memchr(text.at, PMU_DIGIT_SPACE[0], text.size));) {
-        put_spelled(out, pmu_span(text.at, (size_t)(found - text.at)), terminal);
-        text = pmu_span_after(text, (size_t)(found - text.at));
-        if (pmu_span_take(&text, PMU_DIGIT_SPACE) || pmu_span_take(&text, PMU_POINT_SPACE))
-            pmu_put_char(out, ' ');
-        else
-            put_spelled(out, pmu_take_character(&text).bytes, terminal);
-    }
-    put_spelled(out, text, terminal);
+    put_text(out, text, terminal, put_with_digit_spaces);
 }
 
 void pmu_put_for_markdown(struct pmu_buffer *out, struct pmu_span text)
@@ -82,7 +82,7 @@ void pmu_put_for_markdown(struct pmu_buffer *out, struct pmu_span text)
     };
     while (pmu_span_take(&text, " "))
         pmu_put(out, "&nbsp;");
-    put_spelled(out, text, markdown);
+    put_text(out, text, markdown, put_visibly);
 }
 
 void pmu_put_for_xml(struct pmu_buffer *out, struct pmu_span text)
@@ -90,14 +90,14 @@ void pmu_put_for_xml(struct pmu_buffer *out, struct pmu_span text)
     static spellings xml = {
         ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;",
     };
-    put_spelled(out, text, xml);
+    put_text(out, text, xml, put_visibly);
 }
 
 void pmu_put_for_dot(struct pmu_buffer *out, struct pmu_span text)
 {
     // Graphviz expands entities even in plain strings.
     static spellings dot = {['\\'] = "\\\\", ['"'] = "\\\"", ['&'] = "&amp;"};
-    put_spelled(out, text, dot);
+    put_text(out, text, dot, put_visibly);
 }
 
 // What a terminal may act on. A stray byte below 0xa0 is a control in the 8-bit character sets.
@@ -108,21 +108,15 @@ static bool is_control(struct pmu_character character)
 }
 
 // Writes each byte of a control as \xNN, so that pmu_put_unescaped() gives the text back.
-static void put_reversibly(struct pmu_buffer *out, struct pmu_span text, spellings language)
+static void put_reversibly(struct pmu_buffer *out, struct pmu_character character,
+                           spellings language)
 {
-    while (text.size) {
-        put_plain_start(out, &text, language);
-        if (!text.size)
-            break;
-        struct pmu_character character = pmu_take_character(&text);
-        if (character.code < 128 && language[character.code])
-            pmu_put(out, language[character.code]);
-        else if (!is_control(character))
-            pmu_put_span(out, character.bytes);
-        else
-            for (size_t i = 0; i < character.bytes.size; i++)
-                pmu_putf(out, "\\x%02x", (unsigned char)character.bytes.at[i]);
-    }
+    (void)language;
+    if (!is_control(character))
+        pmu_put_span(out, character.bytes);
+    else
+        for (size_t i = 0; i < character.bytes.size; i++)
+            pmu_putf(out, "\\x%02x", (unsigned char)character.bytes.at[i]);
 }
 
 void pmu_put_unescaped(struct pmu_buffer *out, struct pmu_span text)
@@ -149,13 +143,13 @@ void pmu_put_for_tsv(struct pmu_buffer *out, struct pmu_span text)
     static spellings tsv = {['\t'] = "\\t", ['\n'] = "\\n", ['\r'] = "\\r", ['\\'] = "\\\\"};
     if (text.size && text.at[0] == '#')
         pmu_put_char(out, '\\');
-    put_reversibly(out, text, tsv);
+    put_text(out, text, tsv, put_reversibly);
 }
 
 void pmu_put_for_folded(struct pmu_buffer *out, struct pmu_span text)
 {
     static spellings folded = {[';'] = ":", ['\t'] = " ", ['\n'] = " ", ['\r'] = " "};
-    put_reversibly(out, text, folded);
+    put_text(out, text, folded, put_reversibly);
 }
 
 static bool has_any(struct pmu_span text, const char *characters)
@@ -198,7 +192,7 @@ static void put_escaped_field(struct pmu_buffer *out, struct pmu_span text)
         pmu_putf(out, "\\x%02x", (unsigned char)text.at[0]);
         text = pmu_span_after(text, 1);
     }
-    put_reversibly(out, text, field);
+    put_text(out, text, field, put_reversibly);
 }
 
 bool pmu_read_escaped_field(struct pmu_buffer *name, struct pmu_span quoted)
@@ -237,32 +231,34 @@ void pmu_put_for_csv(struct pmu_buffer *out, struct pmu_span text)
 }
 
 // JSON cannot hold a stray byte, so it is spelled \xNN. Where a text itself reads like that, "x5c"
-// is put after its backslash; and once more where it reads like the result.
+// is put after its backslash; and once more where it reads like the result. `text` is what follows
+// a backslash.
 static bool reads_like_stray_byte(struct pmu_span text)
 {
-    if (!pmu_span_take(&text, "\\"))
-        return false;
     while (pmu_span_take(&text, "x5c"))
         continue;
     return text.size > 2 && text.at[0] == 'x' && strchr("89abcdef", text.at[1]) &&
            strchr("0123456789abcdef", text.at[2]);
 }
 
+static void put_json_character(struct pmu_buffer *out, struct pmu_character character,
+                               spellings language)
+{
+    if (character.code != PMU_NOT_UTF8 && is_unprintable(character.code))
+        pmu_putf(out, "\\u%04x", character.code);
+    else
+        put_visibly(out, character, language);
+}
+
 void pmu_put_for_json(struct pmu_buffer *out, struct pmu_span text)
 {
     static spellings json = {['"'] = "\\\"", ['\\'] = "\\\\"};
     pmu_put_char(out, '"');
-    for (put_plain_start(out, &text, json); text.size; put_plain_start(out, &text, json)) {
-        bool is_marked = reads_like_stray_byte(text);
-        struct pmu_character character = pmu_take_character(&text);
-        if (character.code == PMU_NOT_UTF8)
-            put_visibly(out, character, json['\\']);
-        else if (character.code < 128 && json[character.code])
-            pmu_putf(out, "%s%s", json[character.code], is_marked ? "x5c" : "");
-        else if (is_unprintable(character.code))
-            pmu_putf(out, "\\u%04x", character.code);
-        else
-            pmu_put_span(out, character.bytes);
+    for (struct pmu_span part; text.size;) {
+        bool has_backslash = pmu_span_cut(text, '\\', &part, &text);
+        put_text(out, part, json, put_json_character);
+        if (has_backslash)
+            pmu_put(out, reads_like_stray_byte(text) ? "\\\\x5c" : "\\\\");
     }
     pmu_put_char(out, '"');
 }
@@ -270,37 +266,41 @@ void pmu_put_for_json(struct pmu_buffer *out, struct pmu_span text)
 void pmu_put_with_stray_bytes(struct pmu_buffer *out, struct pmu_span text)
 {
     while (text.size) {
-        size_t size = reads_like_stray_byte(text) ? strlen("\\xNN") : 1;
+        size_t size = text.at[0] == '\\' && reads_like_stray_byte(pmu_span_after(text, 1))
+                          ? strlen("\\xNN")
+                          : 1;
         pmu_put_unescaped(out, pmu_span_head(text, size));
         text = pmu_span_after(text, size);
     }
 }
 
-// What LaTeX's default fonts can set without a package. Braces keep a character from joining a
-// ligature, or from being taken for an argument of the command before it.
+// Braces keep a character from joining a ligature, or from being taken for an argument of the
+// command before it.
+static spellings latex = {
+    ['#'] = "\\#",
+    ['$'] = "\\$",
+    ['%'] = "\\%",
+    ['&'] = "\\&",
+    ['_'] = "\\_",
+    ['{'] = "\\{",
+    ['}'] = "\\}",
+    ['['] = "{[}",
+    [']'] = "{]}",
+    ['*'] = "{*}",
+    ['\\'] = "\\textbackslash{}",
+    ['^'] = "\\textlatexcircum{}",
+    ['~'] = "\\textlatextilde{}",
+    ['<'] = "\\textless{}",
+    ['>'] = "\\textgreater{}",
+    ['|'] = "\\textbar{}",
+    ['"'] = "\\texttt{\\char34}",
+    ['`'] = "\\textlatexgrave{}",
+    ['\''] = "\\textquotesingle{}",
+};
+
+// What LaTeX's default fonts can set without a package.
 static const char *latex_symbol(uint32_t code)
 {
-    static spellings ascii = {
-        ['#'] = "\\#",
-        ['$'] = "\\$",
-        ['%'] = "\\%",
-        ['&'] = "\\&",
-        ['_'] = "\\_",
-        ['{'] = "\\{",
-        ['}'] = "\\}",
-        ['['] = "{[}",
-        [']'] = "{]}",
-        ['*'] = "{*}",
-        ['\\'] = "\\textbackslash{}",
-        ['^'] = "\\textasciicircum{}",
-        ['~'] = "\\textasciitilde{}",
-        ['<'] = "\\textless{}",
-        ['>'] = "\\textgreater{}",
-        ['|'] = "\\textbar{}",
-        ['"'] = "\\texttt{\\char34}",
-        ['`'] = "\\textasciigrave{}",
-        ['\''] = "\\textquotesingle{}",
-    };
     static const struct {
         uint32_t code;
         const char *spelling;
@@ -343,7 +343,7 @@ static const char *latex_symbol(uint32_t code)
         {0x2265, "$\\ge$"},
     };
     if (code < 128)
-        return ascii[code];
+        return latex[code];
     for (size_t i = 0; i < PMU_COUNT_OF(others); i++)
         if (others[i].code == code)
             return others[i].spelling;
@@ -372,7 +372,7 @@ void pmu_put_for_latex(struct pmu_buffer *out, struct pmu_span text)
         if (symbol)
             pmu_put(out, symbol);
         else if (is_unprintable(code))
-            put_visibly(out, character, latex_symbol('\\'));
+            put_visibly(out, character, latex);
         else if (code == previous && (code == ' ' || code == '-' || code == ','))
             pmu_put(out, code == ' ' ? "~" : code == '-' ? "{}-" : "{},");
         else if (code < 128)

@@ -34,6 +34,13 @@ struct pmu_span pmu_key_of_column(const char *name)
     return subject_of(name, "tag").at ? subject_of(name, "tag") : pmu_span_of(name);
 }
 
+bool pmu_is_cost_column(struct pmu_span name)
+{
+    return pmu_span_ends(name, ")") &&
+           (pmu_span_starts(name, "samples(") || pmu_span_starts(name, "pct(") ||
+            pmu_span_starts(name, "children(") || pmu_span_starts(name, "children_pct("));
+}
+
 bool pmu_is_profile_table(const struct pmu_table *table)
 {
     if (table->kind)

@@ -1,21 +1,11 @@
 // The figures of a table as amounts, and which rows of a user's table are repeats.
-#include <strings.h>
-
 #include "libtrace/aggregate/columns.h"
 #include "libtrace/aggregate/from_table.h"
 
-static bool is_named_among(const struct pmu_column *column, const char *const *names)
-{
-    while (*names && strcasecmp(column->name, *names) != 0)
-        names++;
-    return *names;
-}
-
 bool pmu_column_tells_repeats(const struct pmu_table *table, const struct pmu_column *column)
 {
-    static const char *const names[] = {"run",    "rep",    "repeat",   "repetition", "trial",
-                                        "run_id", "rep_id", "trial_id", NULL};
-    return table->kind ? strcmp(column->name, PMU_TAG_RUN) == 0 : is_named_among(column, names);
+    return table->kind ? strcmp(column->name, PMU_TAG_RUN) == 0
+                       : pmu_is_among(pmu_span_of(column->name), PMU_REPEAT_COLUMNS);
 }
 
 static bool is_key(const struct pmu_table_reader *reader, size_t column)
@@ -31,11 +21,9 @@ static bool is_repeat(const struct pmu_table_reader *reader, size_t column)
 // Rows that differ only in such a key cover one stretch of time.
 static bool is_key_of_stretch(const struct pmu_table_reader *reader, size_t column)
 {
-    static const char *const concurrent[] = {
-        "cpu",   "core",   "socket",  "node",      "thread",  "tid",       "pid", "rank",
-        "place", "cpu_id", "core_id", "socket_id", "node_id", "thread_id", NULL};
     return is_key(reader, column) &&
-           !is_named_among(&reader->table->columns.at[column], concurrent);
+           !pmu_is_among(pmu_span_of(reader->table->columns.at[column].name),
+                         PMU_CONCURRENT_COLUMNS " cpu_id core_id socket_id node_id thread_id");
 }
 
 // A number that is the same for the rows that agree in `number` and in the picked columns.
@@ -77,14 +65,14 @@ static struct pmu_event_series series_of(const struct pmu_table_reader *reader,
 
 static struct pmu_error *read_column(struct pmu_table_reader *reader, size_t column)
 {
-    static const char *const wall_times[] = {PMU_ELAPSED_EVENT, "duration_time", NULL};
     const struct pmu_table *table = reader->table;
     pmu_amount_vec *amounts = &reader->aggregate->amounts;
     uint32_t series = 0;
     double scale = 1;
     PMU_TRY(pmu_series_table_add(&reader->aggregate->series,
                                  series_of(reader, &table->columns.at[column]), &series, &scale));
-    bool is_wall_time = !table->kind && is_named_among(&table->columns.at[column], wall_times);
+    bool is_wall_time = !table->kind && pmu_is_among(pmu_span_of(table->columns.at[column].name),
+                                                     PMU_ELAPSED_EVENT " duration_time");
     PMU_AUTO(pmu_map_deinit) struct pmu_map longest = {0}; // by stretch: its amount, plus one
     for (size_t row = 0; row < table->row_count; row++) {
         const struct pmu_cell *cells = pmu_table_row(table, row);

@@ -11,18 +11,10 @@ static bool find_source_column(const struct pmu_table *table, size_t *column)
            pmu_table_find_column(table, "srcline", &line) && *column + 1 == table->columns.count;
 }
 
-static bool is_cost_name(const char *name)
-{
-    struct pmu_span measure, event;
-    return pmu_split_event_name(name, &measure, &event) &&
-           (pmu_span_is(measure, "pct") || pmu_span_is(measure, "samples") ||
-            pmu_span_is(measure, "children") || pmu_span_is(measure, "children_pct"));
-}
-
 static bool precedes_costs(const struct pmu_table *table, size_t column)
 {
     for (size_t i = 0; i < table->columns.count; i++)
-        if (is_cost_name(table->columns.at[i].name))
+        if (pmu_is_cost_column(pmu_span_of(table->columns.at[i].name)))
             return column < i;
     return false;
 }
@@ -31,7 +23,8 @@ bool pmu_is_profile_key(const struct pmu_table *table, size_t column)
 {
     const char *name = table->columns.at[column].name;
     size_t other;
-    if (is_cost_name(name) || pmu_find_event_column(table, "samples", pmu_span_of(name), &other) ||
+    if (pmu_is_cost_column(pmu_span_of(name)) ||
+        pmu_find_event_column(table, "samples", pmu_span_of(name), &other) ||
         pmu_find_event_note(&table->notes, "total", name))
         return false;
     if (table->columns.at[column].role == PMU_COLUMN_KEY && precedes_costs(table, column))

@@ -20,6 +20,9 @@
 #define PMU_SLICE_TAG "#slice"
 #define PMU_LOSS_COUNTS_FILTERED "counts_filtered_out"
 
+// Marks a run that only carries warnings and losses, where there is no real one. It is not counted.
+#define PMU_FACT_PLACEHOLDER "placeholder"
+
 // A tag or a fact. The texts belong to the table.
 struct pmu_run_property {
     const char *key, *value;

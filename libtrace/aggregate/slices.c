@@ -21,6 +21,17 @@ static bool parse_slice(struct pmu_span text, struct pmu_slice *slice)
            (!text.size || pmu_parse_u64(text, &slice->to));
 }
 
+void pmu_mark_slice(struct pmu_run *run, struct pmu_slice slice)
+{
+    struct pmu_slice outer;
+    const char *earlier = pmu_run_fact(run, PMU_FACT_SLICE);
+    if (earlier && parse_slice(pmu_span_of(earlier), &outer))
+        slice = (struct pmu_slice){outer.run, PMU_MAX(slice.from, outer.from),
+                                   PMU_MIN(slice.to, outer.to)};
+    PMU_AUTO_FREE char *text = format_slice(slice);
+    pmu_run_set_fact(run, PMU_FACT_SLICE, "%s", text);
+}
+
 // ---- Totals that slices repeat ----
 
 void pmu_note_whole_run(struct pmu_notes *notes, struct pmu_slice slice, const char *key,
@@ -38,7 +49,8 @@ bool pmu_is_whole_run_note(const char *key)
 }
 
 // What is filtered out is the whole run less what is kept, so it too repeats the whole run.
-void pmu_mark_slice(struct pmu_run *run, struct pmu_slice slice, uint64_t samples, uint64_t counts)
+void pmu_mark_whole_run_losses(struct pmu_run *run, struct pmu_slice slice, uint64_t samples,
+                               uint64_t counts)
 {
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes repeated = {0};
     pmu_each (loss, &run->catalog.losses)
@@ -47,14 +59,6 @@ void pmu_mark_slice(struct pmu_run *run, struct pmu_slice slice, uint64_t sample
     pmu_note_whole_run(&repeated, slice, PMU_LOSS_COUNTS_FILTERED, counts);
     pmu_each (note, &repeated)
         pmu_run_add_loss(run, note->key, 0, note->total);
-
-    struct pmu_slice outer;
-    const char *earlier = pmu_run_fact(run, PMU_FACT_SLICE);
-    if (earlier && parse_slice(pmu_span_of(earlier), &outer))
-        slice = (struct pmu_slice){outer.run, PMU_MAX(slice.from, outer.from),
-                                   PMU_MIN(slice.to, outer.to)};
-    PMU_AUTO_FREE char *text = format_slice(slice);
-    pmu_run_set_fact(run, PMU_FACT_SLICE, "%s", text);
 }
 
 struct repeat {
@@ -125,6 +129,7 @@ static int compare_slices(const void *left, const void *right)
     int order = PMU_COMPARE(a->slice.run, b->slice.run);
     order = order ? order : PMU_COMPARE(a->tags, b->tags);
     order = order ? order : PMU_COMPARE(a->slice.from, b->slice.from);
+    order = order ? order : PMU_COMPARE(a->slice.to, b->slice.to);
     return order ? order : PMU_COMPARE(a->group, b->group);
 }
 

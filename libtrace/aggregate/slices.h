@@ -6,12 +6,15 @@
 
 struct pmu_slice {
     uint64_t run;      // a hash of the whole run, which tells its slices from those of others
-    uint64_t from, to; // as --time gave them, in nanoseconds
+    uint64_t from, to; // nanoseconds from its start
 };
 
-// Marks a run as a slice, before the filter adds its own losses. `samples` and `counts` are how
-// many the filter was given.
-void pmu_mark_slice(struct pmu_run *run, struct pmu_slice slice, uint64_t samples, uint64_t counts);
+void pmu_mark_slice(struct pmu_run *run, struct pmu_slice slice);
+
+// Notes in a slice the losses that it repeats, before the filter adds its own. `samples` and
+// `counts` are how many the filter was given.
+void pmu_mark_whole_run_losses(struct pmu_run *run, struct pmu_slice slice, uint64_t samples,
+                               uint64_t counts);
 
 // Notes that `amount` of the total `key` is there again in every other slice of the run.
 void pmu_note_whole_run(struct pmu_notes *notes, struct pmu_slice slice, const char *key,

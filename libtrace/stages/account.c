@@ -65,7 +65,10 @@ static bool was_sampled(const struct pmu_run *run)
 static void add_totals(struct accountant *accountant, const struct pmu_run *run)
 {
     struct pmu_notes *notes = accountant->notes;
-    pmu_notes_add(notes, PMU_RUNS_NOTE, 1);
+    bool is_placeholder = pmu_run_fact(run, PMU_FACT_PLACEHOLDER);
+    pmu_notes_add(notes, PMU_RUNS_NOTE, !is_placeholder);
+    if (is_placeholder)
+        return;
     if (pmu_exit_is_failure(pmu_run_tag(run, PMU_TAG_EXIT)))
         pmu_notes_add(notes, PMU_FAILED_RUNS_NOTE, 1);
     if (accountant->runs)

@@ -18,7 +18,8 @@ struct filter_run {
     verdict_vec events, threads, locations;
     uint64_t samples_dropped, counts_dropped;
     uint64_t samples, counts, checksum; // of all that came, under --time
-    bool has_samples, has_intervals;
+    bool has_samples;
+    uint64_t last_interval;                              // its end, or 0
     uint64_t last_interval_before, last_interval_within; // of the time window
     PMU_VEC(struct pmu_count) totals; // of the whole run, until its length is known
 };
@@ -244,7 +245,8 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
     filter->run.counts += count;
     for (size_t i = 0; i < count; i++) {
         filter->run.checksum += (uint64_t)counts[i].value.digits + counts[i].time;
-        filter->run.has_intervals |= counts[i].parts & PMU_COUNT_HAS_TIME;
+        if (counts[i].parts & PMU_COUNT_HAS_TIME)
+            filter->run.last_interval = PMU_MAX(filter->run.last_interval, counts[i].time);
         if (filter->run.verdict != KEEP || !count_passes(filter, run, &counts[i]))
             filter->run.counts_dropped++;
         else if (filter->time.is_set && !(counts[i].parts & PMU_COUNT_HAS_TIME))
@@ -310,7 +312,7 @@ static struct pmu_error *settle_totals(struct filter *filter, struct pmu_run *ru
         return pmu_send_counts(filter->sink.next, run, state->totals.at, state->totals.count);
     }
     state->counts_dropped += state->totals.count;
-    filter->cuts_totals |= !state->has_samples && !state->has_intervals;
+    filter->cuts_totals |= !state->has_samples && !state->last_interval;
     return NULL;
 }
 
@@ -326,7 +328,7 @@ static void shorten_run(const struct filter *filter, struct pmu_run *run)
     pmu_run_fact_real(run, PMU_FACT_WINDOW_START, &earlier_cut);
     bool is_timed = pmu_run_fact_real(run, PMU_FACT_ELAPSED, &elapsed);
     const struct filter_run *state = &filter->run;
-    if (state->last_interval_within || (state->has_intervals && !state->has_samples)) {
+    if (state->last_interval_within || (state->last_interval && !state->has_samples)) {
         from = (double)state->last_interval_before / 1e9;
         to = (double)state->last_interval_within / 1e9;
         is_timed = true;
@@ -351,6 +353,24 @@ static struct pmu_slice slice_of(const struct filter *filter, const struct pmu_r
     hash = pmu_hash_mix(hash, pmu_run_loss(run, PMU_LOSS_LOST));
     hash = pmu_hash_mix(hash, pmu_run_loss(run, PMU_LOSS_THROTTLED));
     return (struct pmu_slice){hash, filter->time.from, filter->time.to};
+}
+
+// Intervals of counts are never cut, so their slices adjoin even if an empty one is left out.
+static void mark_slice(const struct filter *filter, struct pmu_run *run)
+{
+    const struct filter_run *state = &filter->run;
+    struct pmu_slice slice = slice_of(filter, run);
+    pmu_mark_whole_run_losses(run, slice, state->samples, state->counts);
+    if (state->last_interval && !state->has_samples) {
+        slice.from = state->last_interval_before < state->last_interval
+                         ? state->last_interval_before
+                         : UINT64_MAX;
+        if (slice.to < state->last_interval)
+            slice.to = PMU_MAX(slice.from, state->last_interval_within);
+        else
+            slice.to = UINT64_MAX;
+    }
+    pmu_mark_slice(run, slice);
 }
 
 static void remember_tags(struct filter *filter, const struct pmu_run *run)
@@ -382,7 +402,7 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
         return NULL;
     }
     if (filter->time.is_set)
-        pmu_mark_slice(run, slice_of(filter, run), filter->run.samples, filter->run.counts);
+        mark_slice(filter, run);
     for (pmu_id id = 1; id < run->catalog.events.count; id++)
         if (!pmu_run_lacks_event(run, id) && !event_passes(filter, run, id))
             pmu_run_leave_out_event(run, id);
@@ -406,6 +426,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     if (filter->runs_kept == 0) {
         // An empty run, so that what follows in a pipeline gets an answer and not a cut stream.
         PMU_AUTO_RUN *run = pmu_run_create();
+        pmu_run_set_fact(run, PMU_FACT_PLACEHOLDER, "1");
         pmu_run_warn(run, "--where left no run");
         // The input's tags stay keys, though no value of them is left.
         pmu_each (key, &filter->dropped_tags)

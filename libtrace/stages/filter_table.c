@@ -5,6 +5,22 @@
 #include "libtrace/aggregate/from_table.h"
 #include "libtrace/aggregate/run_notes.h"
 
+// An event goes with the last run that sampled it.
+static void drop_unsampled_events(struct pmu_subset *subset, const struct pmu_aggregate *aggregate)
+{
+    const struct pmu_run_table *runs = &aggregate->runs;
+    if (runs->is_inferred || !memchr(subset->groups, false, runs->groups.count))
+        return;
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings sampled = {0};
+    for (size_t i = 0; i < runs->groups.count; i++)
+        for (size_t e = 0; subset->groups[i] && e < runs->groups.at[i].events.count; e++)
+            pmu_strings_intern(&sampled, runs->texts.at[runs->groups.at[i].events.at[e]]);
+    for (size_t event = 0; event < aggregate->events.count; event++)
+        subset->events[event] &=
+            pmu_strings_find(&sampled, pmu_span_of(aggregate->events.at[event].name)) !=
+            PMU_NOT_FOUND;
+}
+
 static void note_dropped_rows(struct pmu_notes *notes, const struct pmu_subset *subset, size_t rows)
 {
     if (rows)
@@ -21,6 +37,7 @@ struct pmu_error *pmu_filter_aggregate(struct pmu_conditions *conditions,
 {
     PMU_AUTO_SUBSET subset = pmu_subset_of(aggregate);
     PMU_TRY(pmu_aggregate_select(aggregate, conditions, &subset));
+    drop_unsampled_events(&subset, aggregate);
     pmu_subset_drop_empty_rows(&subset, aggregate);
     PMU_TRY(pmu_aggregate_extract(aggregate, &subset, kept));
     note_dropped_rows(&kept->notes, &subset, aggregate->rows.count - kept->rows.count);
@@ -83,8 +100,10 @@ struct pmu_error *pmu_filter_table(struct pmu_conditions *conditions, const stru
                                    (struct pmu_table_use){&keys, .tuples = &tuples}));
     PMU_AUTO_SUBSET subset = pmu_subset_of(&whole);
     PMU_TRY(pmu_aggregate_select(&whole, conditions, &subset));
-    if (pmu_is_profile_table(table))
+    if (pmu_is_profile_table(table)) {
+        drop_unsampled_events(&subset, &whole);
         pmu_subset_drop_empty_rows(&subset, &whole);
+    }
     PMU_AUTO_AGGREGATE part = {0};
     pmu_aggregate_init(&part);
     PMU_TRY(pmu_aggregate_extract(&whole, &subset, &part));

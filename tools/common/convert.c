@@ -51,6 +51,7 @@ struct pmu_error *pmu_job_list(struct pmu_job *job, struct pmu_redaction *redact
     struct pmu_lister_options options = {
         .fields = &arrangement->fields,
         .prefers_counts = prefers_counts,
+        .shows_failures = pmu_job_format_is(job, "csv"),
         .is_whole = arrangement->sort_by.count > 0,
         .most_rows = arrangement->sort_by.count ? 0 : arrangement->top,
         .emit = emit,

@@ -58,6 +58,18 @@ struct pmu_error *pmu_job_write_aggregate(struct pmu_job *job, struct pmu_aggreg
     return write_as_records(job, NULL, aggregate);
 }
 
+// Other formats tell the next tool in their notes which runs failed.
+static void warn_of_failures_in_csv(struct pmu_job *job, const struct pmu_table *table)
+{
+    uint64_t failed = pmu_notes_total(&table->notes, PMU_FAILED_RUNS_NOTE);
+    size_t column;
+    if (failed && failed < pmu_notes_total(&table->notes, PMU_RUNS_NOTE) && table->kind &&
+        (strcmp(table->kind, "agg") == 0 || strcmp(table->kind, "counts") == 0) &&
+        !pmu_table_find_column(table, PMU_TAG_EXIT, &column))
+        pmu_notes_warn(&job->notes, "some of the runs failed, which this csv does not say; add the "
+                                    "column exit, or give --where exit=0");
+}
+
 struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *table)
 {
     share_notes(job, &table->notes);
@@ -65,6 +77,8 @@ struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *tab
         pmu_write_run_notes(&job->runs, table);
 
     PMU_TRY(pmu_table_arrange(table, &job->arrangement));
+    if (pmu_job_format_is(job, "csv"))
+        warn_of_failures_in_csv(job, table);
     if (pmu_job_format_is(job, "pmu"))
         return write_as_records(job, table, NULL);
     if (!pmu_is_table_format(job->format))

@@ -21,6 +21,7 @@ struct record {
     size_t filled; // how many cells there are up to the last that is not empty
     uint64_t line;
     bool is_comment, has_open_quote;
+    bool is_verbatim; // pmu-agg wrote it, so its blanks are part of its names
 };
 
 static void record_deinit(struct record *record)
@@ -35,8 +36,11 @@ static void skip_padding(struct pmu_span *rest, char separator)
         *rest = pmu_span_after(*rest, 1);
 }
 
-static struct pmu_span with_plain_blanks(struct pmu_span cell, struct pmu_arena *arena)
+static struct pmu_span with_plain_blanks(struct pmu_span cell, struct pmu_arena *arena,
+                                         const struct record *record)
 {
+    if (record->is_verbatim)
+        return cell;
     PMU_AUTO_BUFFER scratch = {0};
     struct pmu_span plain = pmu_with_plain_blanks(cell, &scratch);
     return plain.size < cell.size ? pmu_arena_copy(arena, plain) : cell;
@@ -64,7 +68,7 @@ static bool take_quoted(struct pmu_text *text, char separator, struct pmu_arena 
     pmu_each (c, &plain)
         text->line += *c == '\n';
     text->rest = rest;
-    *cell = with_plain_blanks(pmu_arena_copy(arena, pmu_buffer_span(&plain)), arena);
+    *cell = with_plain_blanks(pmu_arena_copy(arena, pmu_buffer_span(&plain)), arena, record);
     return true;
 }
 
@@ -106,13 +110,13 @@ static struct pmu_span take_cell(struct pmu_text *text, char separator, struct p
                text->rest.at[size] != '\n')
             size +=
                 separator == '|' && is_markdown_escape(pmu_span_after(text->rest, size)) ? 2 : 1;
-        cell = pmu_span_trim(with_plain_blanks(pmu_span_head(text->rest, size), arena));
+        cell = pmu_span_trim(with_plain_blanks(pmu_span_head(text->rest, size), arena, record));
         text->rest = pmu_span_after(text->rest, size);
         if (separator == '|')
             return without_markdown(cell, arena);
     } else if (separator == ',' && pmu_read_escaped_field(&name, cell)) {
         return pmu_arena_copy(arena, pmu_buffer_span(&name));
-    } else if (pmu_cell_marks(pmu_span_trim(cell))) {
+    } else if (!record->is_verbatim && pmu_cell_marks(pmu_span_trim(cell))) {
         cell = pmu_span_trim(cell);
     }
     return pmu_span_starts(cell, "'") && pmu_is_formula(cell) ? pmu_span_after(cell, 1) : cell;
@@ -121,7 +125,7 @@ static struct pmu_span take_cell(struct pmu_text *text, char separator, struct p
 // Markdown's fence or the line under its header, or any other line that only draws.
 static bool is_rule(const struct record *record)
 {
-    if (pmu_span_starts(record->cells.at[0], PMU_MARKDOWN_FENCE))
+    if (record->filled == 1 && pmu_span_starts(record->cells.at[0], PMU_MARKDOWN_FENCE))
         return true;
     pmu_each (cell, &record->cells)
         for (size_t i = 0; i < cell->size; i++)
@@ -184,13 +188,13 @@ static bool has_number(const struct record *record)
 
 static bool is_event_heading(struct pmu_span name)
 {
-    return pmu_is_among(pmu_span_take_word(&name), "event events counter event_name");
+    return pmu_is_among(pmu_span_take_word(&name), PMU_EVENT_HEADINGS);
 }
 
 static bool names_events(const struct record *record)
 {
     pmu_each (cell, &record->cells)
-        if (pmu_is_known_event(*cell) || pmu_is_profile_column(*cell) || is_event_heading(*cell))
+        if (pmu_is_known_event(*cell) || pmu_is_cost_column(*cell) || is_event_heading(*cell))
             return true;
     return false;
 }
@@ -281,9 +285,32 @@ static struct header find_header(struct pmu_text text, char separator)
     return best;
 }
 
+// No log starts with the names of our columns, though the rows below them may look like one.
+static bool starts_with_our_header(struct pmu_text text)
+{
+    PMU_AUTO(pmu_arena_deinit) struct pmu_arena arena = {0};
+    PMU_AUTO(record_deinit) struct record names = {0};
+    if (!take_record(&text, ',', &arena, &names) || names.filled < 2 || has_number(&names))
+        return false;
+    pmu_each (name, &names.cells)
+        if (pmu_is_cost_column(*name) || pmu_is_among(*name, "run comm dso sym"))
+            return true;
+    return false;
+}
+
+bool pmu_starts_like_tsv(struct pmu_span head)
+{
+    struct pmu_text text = {.rest = head};
+    struct pmu_span line = pmu_span_trim(pmu_text_take_line(&text));
+    return pmu_span_contains(line, "\t") &&
+           try_header((struct pmu_text){.rest = head}, '\t').fit >= ROWS_MATCH;
+}
+
 enum pmu_likeness pmu_recognize_csv(struct pmu_span head)
 {
     struct pmu_text text = {.rest = head};
+    if (starts_with_our_header(text))
+        return PMU_CERTAIN;
     enum fit fit = find_header(text, '\0').fit;
     if (fit == NAMES_AND_ROWS)
         return PMU_LIKELY;
@@ -354,6 +381,7 @@ struct pmu_error *pmu_read_raw_csv(struct pmu_raw_table *raw, struct pmu_text *t
     } else if (take_record(text, raw->separator, &raw->arena, &record)) {
         read_names(raw, &record);
     }
+    record.is_verbatim = raw->separator == ',' && pmu_raw_first_cost(raw) != SIZE_MAX;
     while (take_record(text, raw->separator, &raw->arena, &record)) {
         if ((record.is_comment && (record.filled != raw->names.count || !has_number(&record))) ||
             repeats_header(raw, &record))

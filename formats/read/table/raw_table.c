@@ -45,11 +45,12 @@ size_t pmu_raw_find(const struct pmu_raw_table *raw, const char *words)
     return SIZE_MAX;
 }
 
-bool pmu_is_profile_column(struct pmu_span name)
+size_t pmu_raw_first_cost(const struct pmu_raw_table *raw)
 {
-    return pmu_span_ends(name, ")") &&
-           (pmu_span_starts(name, "samples(") || pmu_span_starts(name, "pct(") ||
-            pmu_span_starts(name, "children(") || pmu_span_starts(name, "children_pct("));
+    for (size_t column = 0; column < raw->names.count; column++)
+        if (pmu_is_cost_column(raw->names.at[column]))
+            return column;
+    return SIZE_MAX;
 }
 
 bool pmu_is_key_name(struct pmu_span name)

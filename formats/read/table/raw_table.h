@@ -4,6 +4,7 @@
 #include "formats/read/importer.h"
 #include "formats/read/number_text.h"
 #include "formats/utf8.h"
+#include "libtrace/aggregate/columns.h"
 #include "libtrace/base/list.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
 };
 
 #define PMU_MARKDOWN_FENCE "```"
+#define PMU_EVENT_HEADINGS "event events counter event_name"
 
 typedef PMU_VEC(struct pmu_span) pmu_span_vec;
 
@@ -50,8 +52,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_raw_add_row(struct pmu_raw_table *raw,
 // The first column whose name is among `words`, or SIZE_MAX.
 size_t pmu_raw_find(const struct pmu_raw_table *raw, const char *words);
 
-// Whether a name is like "samples(cycles)", which only pmu-agg writes.
-bool pmu_is_profile_column(struct pmu_span name);
+// Where the columns of pmu-agg's events begin, or SIZE_MAX if the table is no profile.
+size_t pmu_raw_first_cost(const struct pmu_raw_table *raw);
 
 // Whether a name says that its column tells rows apart, even if it holds numbers.
 bool pmu_is_key_name(struct pmu_span name);

@@ -9,9 +9,7 @@
     "stderr standarddeviation standarderror var variance cv range count p50 p90 p95 p99"
 #define EXTREMES "min max minimum maximum"
 
-#define NUMBERING_COLUMNS                                                                        \
-    "run rep repeat repetition trial run_id rep_id trial_id iter iteration id index i cpu core " \
-    "socket node rank thread tid pid place"
+#define NUMBERING_COLUMNS PMU_REPEAT_COLUMNS " " PMU_CONCURRENT_COLUMNS " iter iteration id index i"
 // Here "max" is a setting like any other.
 #define SETTING_COLUMNS "threads nthreads num_threads procs ranks nodes cores level"
 
@@ -164,19 +162,11 @@ static void warn_of_unnumbered(const struct survey *survey, size_t column, struc
     }
 }
 
-// pmu-agg writes no totals among its rows, and leaves a key empty where samples lack it.
-static bool is_profile(const struct pmu_raw_table *raw)
-{
-    pmu_each (name, &raw->names)
-        if (pmu_is_profile_column(*name))
-            return true;
-    return false;
-}
-
 static void survey_columns(const struct survey *survey, struct pmu_notes *notes)
 {
     const struct pmu_raw_table *raw = survey->raw;
-    bool is_by_hand = !is_profile(raw);
+    // pmu-agg writes no totals among its rows, and leaves a key empty where samples lack it.
+    bool is_by_hand = pmu_raw_first_cost(raw) == SIZE_MAX;
     for (size_t column = 0; column < raw->names.count; column++) {
         if (pmu_is_among(raw->names.at[column], NUMBERING_COLUMNS))
             mark_summaries(survey, column, is_numbered, is_summary_of_numbered);
@@ -192,8 +182,8 @@ void pmu_raw_drop_summaries(struct pmu_raw_table *raw)
 {
     size_t width = raw->names.count, kept = 0;
     PMU_AUTO_FREE bool *is_summary = pmu_alloc(raw->lines.count, sizeof(*is_summary));
-    struct survey survey = {raw, pmu_raw_find(raw, "event events counter event_name"),
-                            pmu_raw_find(raw, "run"), is_summary};
+    struct survey survey = {raw, pmu_raw_find(raw, PMU_EVENT_HEADINGS), pmu_raw_find(raw, "run"),
+                            is_summary};
     survey_columns(&survey, &raw->notes);
     for (size_t row = 0; row < raw->lines.count; row++) {
         if (is_summary[row]) {

@@ -6,7 +6,6 @@
 #include "formats/read/table/noted_runs.h"
 #include "formats/read/table/raw_table.h"
 #include "formats/read/table/summary_rows.h"
-#include "libtrace/aggregate/columns.h"
 
 #define TAG_VARIANT "variant"
 #define MEANS "mean avg average"
@@ -26,7 +25,7 @@ enum part {
 };
 
 static const char *const names_of_part[PART_COUNT] = {
-    [EVENT] = "event events counter event_name",
+    [EVENT] = PMU_EVENT_HEADINGS,
     [VALUE] = "value count counts counter-value counter_value total",
     [UNIT] = "unit units",
     [STATUS] = "status",
@@ -84,10 +83,8 @@ static bool is_mostly_events(const struct pmu_raw_table *raw, size_t column)
 // Whether it is a list of samples or a profile, whose rows name an event beside other things.
 static bool is_of_samples(const struct pmu_raw_table *raw)
 {
-    pmu_each (name, &raw->names)
-        if (pmu_is_profile_column(*name))
-            return true;
-    return pmu_raw_find(raw, "sym symbol dso comm function file period") != SIZE_MAX;
+    return pmu_raw_first_cost(raw) != SIZE_MAX ||
+           pmu_raw_find(raw, "sym symbol dso comm function file period") != SIZE_MAX;
 }
 
 static size_t event_column(const struct pmu_raw_table *raw)
@@ -129,8 +126,10 @@ static bool is_variant(const struct pmu_raw_table *raw, size_t column, size_t ev
 bool pmu_raw_has_counts(const struct pmu_raw_table *raw)
 {
     size_t events = event_column(raw);
-    if (events == SIZE_MAX || !raw->lines.count)
+    if (events == SIZE_MAX)
         return false;
+    if (!raw->lines.count)
+        return raw->kind && strcmp(raw->kind, "counts") == 0;
     if (pmu_raw_find(raw, names_of_part[VALUE]) != SIZE_MAX)
         return !raw->is_ours || pmu_raw_find(raw, "value") != SIZE_MAX;
     if (raw->is_ours || is_of_samples(raw) || (events && !is_mostly_events(raw, events)))
@@ -381,6 +380,17 @@ static void take_elapsed(struct pmu_count_builder *ledger, double seconds)
     pmu_count_builder_set_seconds(ledger, PMU_FACT_ELAPSED, fmax(longest, seconds));
 }
 
+// What the totals say of runs and counts is worked out again, and the table has no samples.
+static void take_over_losses(struct pmu_run *run, const struct pmu_notes *notes)
+{
+    static const char others[] =
+        PMU_RUNS_NOTE " " PMU_TIMED_RUNS_NOTE " " PMU_FAILED_RUNS_NOTE " " PMU_ELAPSED_NOTE
+                      " counts samples " PMU_LOSS_LOST " " PMU_LOSS_THROTTLED;
+    pmu_each (note, notes)
+        if (note->kind == PMU_NOTE_TOTAL && !pmu_is_among(pmu_span_of(note->key), others))
+            pmu_run_add_loss(run, note->key, 0, note->total);
+}
+
 static struct pmu_error *send_entries(const struct counts *counts, struct pmu_sink *sink)
 {
     PMU_AUTO(pmu_count_builder_deinit) struct pmu_count_builder ledger = {0};
@@ -395,6 +405,8 @@ static struct pmu_error *send_entries(const struct counts *counts, struct pmu_si
             pmu_count_builder_describe_as(&ledger, counts->model);
             ledger.is_of_table = true;
             pmu_noted_runs_describe(&noted, entry->row, ledger.run);
+            if (entry == counts->entries.at)
+                take_over_losses(ledger.run, &raw->notes);
             pmu_each (column, &counts->tags)
                 set_tag(ledger.run, raw->names.at[*column], pmu_raw_cell(raw, entry->row, *column));
             if (counts->has_variants)
@@ -425,6 +437,12 @@ struct pmu_error *pmu_raw_send_counts(const struct pmu_raw_table *raw, struct pm
 {
     PMU_AUTO(counts_deinit) struct counts counts = {.raw = raw, .model = model};
     take_over_notes(model, &raw->notes);
+    if (!raw->lines.count) {
+        pmu_run_set_fact(model, PMU_FACT_PLACEHOLDER, "1");
+        take_over_losses(model, &raw->notes);
+        PMU_TRY(pmu_send_begin(sink, model));
+        return pmu_send_end(sink, model);
+    }
     find_parts(&counts);
     find_values_and_tags(&counts);
     if (!counts.values.count)

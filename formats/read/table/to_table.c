@@ -4,20 +4,9 @@
 #include "formats/read/known_names.h"
 #include "formats/read/table/raw_table.h"
 
-#define PROFILE_KIND "agg"
-
 enum {
     SHARE_DECIMALS = 2
 };
-
-// Where the columns of pmu-agg's events begin, or SIZE_MAX.
-static size_t first_profile_column(const struct pmu_raw_table *raw)
-{
-    for (size_t column = 0; column < raw->names.count; column++)
-        if (pmu_is_profile_column(raw->names.at[column]))
-            return column;
-    return SIZE_MAX;
-}
 
 static bool is_share(struct pmu_span name)
 {
@@ -37,8 +26,8 @@ static bool holds_names(struct pmu_span name)
 static bool is_summed_event(const struct pmu_raw_table *raw, struct pmu_span name)
 {
     pmu_each (other, &raw->names) {
-        struct pmu_span function, event;
-        if (pmu_is_profile_column(*other) && pmu_span_cut(*other, '(', &function, &event) &&
+        struct pmu_span measure, event;
+        if (pmu_is_cost_column(*other) && pmu_span_cut(*other, '(', &measure, &event) &&
             pmu_span_equal(pmu_span_head(event, event.size - 1), name))
             return true;
     }
@@ -53,11 +42,11 @@ static enum pmu_column_role role_of(const struct pmu_raw_table *raw, size_t colu
         return pmu_list_has(&raw->key_columns, text)        ? PMU_COLUMN_KEY
                : pmu_list_has(&raw->additive_columns, text) ? PMU_COLUMN_ADDITIVE
                                                             : PMU_COLUMN_DERIVED;
-    if (pmu_is_profile_column(name))
+    if (pmu_is_cost_column(name))
         return is_share(name) ? PMU_COLUMN_DERIVED : PMU_COLUMN_ADDITIVE;
     if (is_summed_event(raw, name))
         return PMU_COLUMN_ADDITIVE;
-    size_t first_event = first_profile_column(raw);
+    size_t first_event = pmu_raw_first_cost(raw);
     if (!name.size || pmu_is_key_name(name) || holds_names(name) ||
         !pmu_raw_is_numeric(raw, column))
         return PMU_COLUMN_KEY;
@@ -182,8 +171,8 @@ struct pmu_error *pmu_raw_to_table(const struct pmu_raw_table *raw, struct pmu_t
     }
     if (raw->kind)
         table->kind = pmu_table_keep(table, pmu_span_of(raw->kind));
-    else if (first_profile_column(raw) != SIZE_MAX)
-        table->kind = PROFILE_KIND;
+    else if (pmu_raw_first_cost(raw) != SIZE_MAX)
+        table->kind = PMU_PROFILE_KIND;
     pmu_notes_merge(&table->notes, &raw->notes);
     if (raw->lacks_end)
         pmu_notes_warn(&table->notes,

@@ -123,7 +123,7 @@ bool pmu_is_our_tsv(struct pmu_span whole)
     bool has_header = header.size;
     while (header.size) {
         pmu_span_cut(header, '\t', &name, &header);
-        if (pmu_is_profile_column(name))
+        if (pmu_is_cost_column(name))
             return true;
     }
     while (has_header && text.rest.size)
@@ -161,6 +161,9 @@ struct pmu_error *pmu_read_raw_tsv(struct pmu_raw_table *raw, struct pmu_text *t
                 *text = before; // this table was cut short, and another follows
                 break;
             }
+            // Version 0.1.0 did not escape the byte-order mark that a name starts with.
+            if (pmu_span_starts(before.rest, PMU_BYTE_ORDER_MARK))
+                line = pmu_span(before.rest.at, (size_t)(line.at + line.size - before.rest.at));
             split(raw, line, &cells);
             PMU_TRY(pmu_raw_add_row(raw, &cells, text->line));
         }

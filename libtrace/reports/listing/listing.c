@@ -1,5 +1,6 @@
 #include "libtrace/reports/listing/listing.h"
 
+#include "libtrace/aggregate/runs.h"
 #include "libtrace/reports/listing/columns.h"
 #include "libtrace/reports/profile/flat.h"
 
@@ -19,12 +20,14 @@ struct listing {
     struct pmu_notes *notes;
     const struct pmu_listed_column *kind; // the first data to arrive settles it
     bool has_table;
+    bool had_counts; // settles the kind if a filter has left no data
     PMU_VEC(struct chosen_column) columns;
     struct pmu_arena tags;
     struct pmu_table piece;
     struct pmu_buffer scratch;
     uint64_t rows, rows_cut, samples_unlisted, counts_unlisted;
-    bool hides_a_run; // some run had nothing of the kind that is listed
+    size_t first_row_of_run; // in the piece
+    bool hides_a_run;        // some run had nothing of the kind that is listed
     bool run_is_listed, run_is_unlisted;
 };
 
@@ -44,6 +47,7 @@ static const struct pmu_listed_column *column_named(const struct pmu_listed_colu
 static void start_piece(struct listing *listing)
 {
     pmu_table_deinit(&listing->piece);
+    listing->first_row_of_run = 0;
     listing->piece.kind = listing->kind == pmu_sample_columns ? "samples" : "counts";
     pmu_each (column, &listing->columns)
         pmu_table_add_column(&listing->piece,
@@ -84,6 +88,13 @@ static struct pmu_error *choose_columns(struct listing *listing,
             (column->when == PMU_LISTED_IF_RECORDED && (recorded & PMU_BIT(column->field))))
             pmu_vec_push(&listing->columns, (struct chosen_column){column, column->name});
     start_piece(listing);
+    // The column stays hidden unless a run fails, and so no row goes out before the last has ended.
+    if (listing->options.shows_failures && kind == pmu_count_columns &&
+        !listing->options.fields->count) {
+        pmu_table_add_column(&listing->piece,
+                             (struct pmu_column){PMU_TAG_EXIT, .flags = PMU_COLUMN_HIDDEN});
+        listing->options.is_whole = true;
+    }
     return NULL;
 }
 
@@ -196,10 +207,26 @@ static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *r
     return take_table(sink, run, &table);
 }
 
+// A run's exit status may come after its rows.
+static void fill_in_exit(struct listing *listing, const char *status)
+{
+    struct pmu_table *piece = &listing->piece;
+    size_t column;
+    if (!status || !pmu_table_find_column(piece, PMU_TAG_EXIT, &column))
+        return;
+    for (size_t row = listing->first_row_of_run; row < piece->row_count; row++)
+        pmu_table_row(piece, row)[column] = pmu_table_text(piece, status);
+    if (pmu_exit_is_failure(status))
+        piece->columns.at[column].flags = 0;
+}
+
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
-    (void)run;
     struct listing *listing = listing_of(sink);
+    if (listing->run_is_listed)
+        fill_in_exit(listing, pmu_run_tag(run, PMU_TAG_EXIT));
+    listing->first_row_of_run = listing->piece.row_count;
+    listing->had_counts |= pmu_run_loss(run, PMU_LOSS_COUNTS_FILTERED) && pmu_run_only_counts(run);
     listing->hides_a_run |= listing->run_is_unlisted && !listing->run_is_listed;
     listing->run_is_listed = listing->run_is_unlisted = false;
     return NULL;
@@ -209,9 +236,11 @@ static struct pmu_error *finish(struct pmu_sink *sink)
 {
     struct listing *listing = listing_of(sink);
     if (!listing->kind && !listing->has_table)
-        PMU_TRY(choose_columns(
-            listing, listing->options.prefers_counts ? pmu_count_columns : pmu_sample_columns, NULL,
-            0));
+        PMU_TRY(choose_columns(listing,
+                               listing->options.prefers_counts || listing->had_counts
+                                   ? pmu_count_columns
+                                   : pmu_sample_columns,
+                               NULL, 0));
     if (listing->rows_cut)
         pmu_notes_add(listing->notes, "rows_cut", listing->rows_cut);
     if (listing->samples_unlisted)

@@ -105,7 +105,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
         if (remark->kind == PMU_REMARK_TAG)
             pmu_strings_intern(&profile->known_keys, run->catalog.strings.at[remark->key]);
     }
-    if (!profile->samples && !profile->has_part)
+    if (!profile->samples && !profile->has_part && !pmu_run_fact(run, PMU_FACT_PLACEHOLDER))
         profile->samples = pmu_sample_sums_create(&profile->aggregate, run);
     profile->has_part = false;
     if (!profile->samples)
@@ -134,6 +134,8 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     pmu_each (key, &aggregate->tuples.keys)
         if (!pmu_run_table_has_tag(&aggregate->runs, key->name))
             PMU_TRY(pmu_check_key(key->name, &profile->known_keys, "see pmu-agg --help"));
+    if (!aggregate->interval && !aggregate->parts) // there were no samples
+        aggregate->interval = PMU_DEFAULT_INTERVAL;
     pmu_aggregate_finish(aggregate);
     pmu_join_slices(aggregate);
     if (profile->has_counts)

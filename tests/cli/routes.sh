@@ -1,0 +1,433 @@
+#!/usr/bin/env bash
+# The same answer by every route. For random recordings, keys and filters, a report is the same
+# whether it is made directly, through a format that is read back, or from parts in any order.
+# SEEDS='FIRST LAST' runs other seeds.
+# shellcheck source=tests/support/harness.sh
+source "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=tests/support/profiles.sh
+source "$ROOT/tests/support/profiles.sh"
+
+# As make-profile spells them.
+PLAIN_FUNCTIONS=(main f g 'app`run' 'libm`f' '[kernel]`schedule' add face 'libm`0x40' 'libz`0x40')
+ODD_NAMES=('run%20(app.py:10)' 'F<void%20(int)>::go' caf%c3 caf%c3%a9 'caf\xc3' 'a\x5cxc3' %ef%bb%bfbom
+    '#hash' 'back\slash' tab%09bed new%0aline 'a,"b"' '=SUM(1)' "'=x(" %20blank%20 no%c2%a0break %1b[2J
+    007 1e3 1,000 %2012 n/a - Total deadbeef 'a|b' %e4%b8%ad '#%20end' '```')
+NAMESAKES=(helper@a.c helper@b.c 'helper%20(c.c)')
+FORMATS=(pmu tsv json)
+# These tell how a report was made, and not what it found.
+OF_THE_ROUTE='^(warning|whole_run.*|rows_filtered_.*|pooled_runs_differ_in)$'
+
+# ---- Chance, the same in every version of bash ----
+
+# roll N: sets $roll to a number below N.
+roll() {
+    state=$(((state * 1103515245 + 12345) % 2147483648))
+    roll=$(((state >> 12) % $1))
+}
+
+one_in() {
+    roll "$1"
+    ((roll == 0))
+}
+
+# pick VARIABLE CHOICE...
+pick() {
+    roll $(($# - 1))
+    printf -v "$1" %s "${@:roll+2:1}"
+}
+
+# Puts the array `parts` in a random order.
+shuffle_parts() {
+    local i other
+    for ((i = ${#parts[@]} - 1; i > 0; i--)); do
+        roll $((i + 1))
+        other=${parts[roll]} parts[roll]=${parts[i]} parts[i]=$other
+    done
+}
+
+# ---- Recordings ----
+
+describe_run() {
+    local variant status
+    pick variant a "${variants[@]}"
+    pick status 0 0 0 1
+    ((is_first)) && variant=a status=0
+    is_first=0
+    echo "run v=$variant exit=$status"
+    roll 200
+    echo "fact elapsed 1.$((roll + 100))"
+    one_in 2 || echo "loss skipped_lines $((roll + 1))"
+}
+
+describe_samples() {
+    local events=(cycles) left stack frame event comm variable source
+    one_in 4 || events+=(instructions)
+    one_in 2 || events+=("$third_event")
+    printf 'event %s\n' "${events[@]}"
+    one_in 3 || echo "loss lost $roll"
+    one_in 5 || echo "loss throttled $roll"
+    roll 16
+    for ((left = roll; left > 0; left--)); do
+        pick stack "${functions[@]}"
+        while one_in 2; do
+            pick frame "${functions[@]}"
+            stack="$frame;$stack"
+        done
+        pick event "${events[@]}"
+        pick comm "${comms[@]}"
+        pick variable "${functions[@]}"
+        pick source 0x142 0x442 0x800844
+        roll 100000
+        echo "$stack event=$event comm=$comm n=$((roll % 3 + 1)) period=$((roll % 997 + 1))" \
+            "ms=$((roll % 11 * 100 + roll % 2 * 37)) pid=$((roll / 7 % 2 + 1)) tid=$((roll / 7 % 4 + 1))" \
+            "cpu=$((roll / 31 % 4)) daddr=$((4096 + roll / 13 % 20 * 8)) latency=$((roll / 5 % 40))" \
+            "src=$source dsym=$variable"
+    done
+}
+
+describe_counts() {
+    local ms event
+    for ms in 300 600 900 1100; do
+        for event in cycles instructions; do
+            roll 5000
+            echo "count $event $((roll + 1)) $ms"
+        done
+    done
+    echo 'fact elapsed 1.1'
+}
+
+# record samples|counts [MAKE-PROFILE OPTION]: writes the files that `files` then names.
+record() {
+    local file runs is_first=1
+    files=(a.pmu b.pmu)
+    one_in 2 || files+=(c.pmu)
+    for file in "${files[@]}"; do
+        roll 2
+        for ((runs = roll + 1; runs > 0; runs--)); do
+            describe_run
+            "describe_$1"
+        done >"$file.txt"
+        make-profile "${@:2}" <"$file.txt" >"$file"
+    done
+}
+
+choose_plain_names() {
+    functions=("${PLAIN_FUNCTIONS[@]}") comms=(app worker) variants=(b c) third_event=faults
+}
+
+choose_odd_names() {
+    local name i
+    choose_plain_names
+    functions=(f 'app`run' 'libm`f' 'libm`0x40' 'libz`0x40' "$@")
+    for i in 0 1 2 3; do
+        pick name "${ODD_NAMES[@]}"
+        functions+=("$name")
+    done
+    pick 'comms[1]' "${ODD_NAMES[@]}"
+    pick 'variants[1]' "${ODD_NAMES[@]}"
+    pick third_event faults 'cpu/event=0x3c,umask=1/u' sched:sched_switch
+}
+
+# choose_keys KEY...: sets `keys` to a comma list of up to three of them.
+choose_keys() {
+    local key i
+    pick keys "$@"
+    for i in 1 2; do
+        pick key "$@"
+        [[ ,$keys, == *,$key,* ]] || keys+=,$key
+    done
+}
+
+# Sets the array `filter`, and `filter_key` to the key that a table needs for it.
+choose_filter() {
+    local name
+    pick filter_key sym sym comm tid cpu dso v exit event none none
+    pick name "${functions[@]}"
+    name=${name#*\`} name=${name%@*} name=${name//\\/\\\\}
+    printf -v name %b "${name//%/\\x}"
+    case $filter_key in
+    sym) filter=(-S "$name" -S run) ;;
+    comm) filter=(--comm app) ;;
+    tid) filter=(--tid 2-3) ;;
+    cpu) filter=(--cpu '0,3') ;;
+    dso) filter=(-d app) ;;
+    v) filter=(--where v=a) ;;
+    exit) filter=(--where exit=0) ;;
+    event) filter=(-e cycles) filter_key=pid ;;
+    none) filter=() filter_key=pid ;;
+    esac
+}
+
+# with_keys KEY...: sets `wider_keys` to `keys` and these.
+with_keys() {
+    local key
+    wider_keys=$keys
+    for key; do
+        [[ ,$wider_keys, == *,$key,* ]] || wider_keys+=,$key
+    done
+}
+
+# ---- Routes ----
+
+# add_part FORMAT COMMAND...: adds the output to `parts`. FORMAT may be `any` of FORMATS.
+add_part() {
+    local format=$1
+    [[ $format != any ]] || pick format "${FORMATS[@]}"
+    parts+=("part${#parts[@]}.$format")
+    "${@:2}" -f "$format" >"${parts[-1]}" 2>>warnings || fail "seed $seed: ${*:2}: $(cat warnings)"
+    history+=$'\n'"  ${*:2} -f $format >${parts[-1]}"
+}
+
+start_route() {
+    parts=() history=
+    : >warnings
+}
+
+# split_by_file FORMAT COMMAND...
+split_by_file() {
+    local file
+    start_route
+    for file in "${files[@]}"; do
+        add_part "$@" "$file"
+    done
+    shuffle_parts
+}
+
+# split_by_time FORMAT COMMAND...
+split_by_time() {
+    local first second window
+    pick first 0.1 0.3 0.437
+    pick second 0.5 0.7 0.9 5
+    start_route
+    for window in ",$first" "$first,$second" "$second,"; do
+        add_part "$@" --time "$window" "${files[@]}"
+    done
+    shuffle_parts
+}
+
+# Merges the first two parts beforehand.
+merge_in_steps() {
+    add_part any "$1" "${parts[@]:0:2}"
+    parts=("${parts[@]:2}")
+}
+
+report_directly() {
+    "$@" "${files[@]}" >direct 2>warnings || fail "seed $seed: $*: $(cat warnings)"
+    direct_command=$*
+}
+
+# expect_same COMMAND...: on the parts, it gives the direct report. $unequal names the notes and
+# columns that the route cannot keep. With $lossy, it may fail instead, or warn and leave values out.
+expect_same() {
+    local status=0 warned=0
+    "$@" "${parts[@]}" >routed 2>>warnings || status=$?
+    [[ ${lossy:-} && ($status == 1 || $status == 2) ]] && return
+    [[ -s warnings ]] && [[ $(<warnings) =~ missing|n/a|left\ out|add\ run ]] && warned=1
+    ((status == 0)) && awk -v lossy="${lossy:-}" -v warned=$warned \
+        -v ignored="$OF_THE_ROUTE${unequal:+|^($unequal)\$}" \
+        -f "$ROOT/tests/support/same_table.awk" direct routed >differences && return
+    fail "seed $seed: $direct_command differs from$history"$'\n'"  $* ${parts[*]}"$'\n'"$(
+        head -n 8 differences
+        sort -u warnings | sed '/totals are too low/d'
+    )"
+}
+
+# for_seeds FUNCTION
+for_seeds() {
+    local first last
+    read -r first last <<<"${SEEDS:-1 8}"
+    for ((seed = first; seed <= last; seed++)); do
+        state=$((seed * 2654435761 % 2147483648))
+        "$1"
+    done
+}
+
+# ---- Properties ----
+
+check_profile() {
+    local options=()
+    choose_odd_names "${NAMESAKES[@]}"
+    record samples
+    choose_keys comm pid tid cpu socket dso sym sym sym addr time v exit
+    choose_filter
+    one_in 3 && options=(--children)
+    local report=(pmu-agg -s "$keys" "${options[@]}")
+    report_directly "${report[@]}" "${filter[@]}"
+
+    split_by_file any "${report[@]}" "${filter[@]}"
+    expect_same pmu-agg
+    split_by_time any "${report[@]}" "${filter[@]}"
+    one_in 2 && merge_in_steps pmu-agg
+    expect_same pmu-agg
+    split_by_time pmu pmu-cat
+    # A run that --where drops does not say that it is a slice.
+    unequal='runs_filtered_out|filtered_out' expect_same "${report[@]}" "${filter[@]}"
+
+    # Filtered and grouped afterwards. A table does not say which rows its losses belong to.
+    report_directly pmu-agg -s "$keys" "${filter[@]}"
+    with_keys "$filter_key" dso
+    split_by_file any pmu-agg -s "$wider_keys"
+    unequal='lost|throttled|skipped_lines|unsymbolized' expect_same pmu-agg -s "$keys" "${filter[@]}"
+}
+
+check_memory_profile() {
+    choose_odd_names "${NAMESAKES[@]}"
+    record samples --memory
+    choose_keys sym tid daddr dline dline dsym mem memop v
+    report_directly pmu-agg -s "$keys"
+    split_by_time pmu pmu-agg -s "$keys"
+    expect_same pmu-agg
+    split_by_file any pmu-agg -s "$keys"
+    lossy=1 expect_same pmu-agg
+}
+
+# Neither csv nor perf script's text says which function of a name is meant.
+check_profile_as_text() {
+    choose_odd_names
+    record samples
+    choose_keys comm tid cpu dso sym sym v
+    report_directly pmu-agg -s "$keys"
+    split_by_file csv pmu-agg -s "$keys"
+    lossy=1 expect_same pmu-agg
+
+    # The text has no tags, and names only the events that have samples.
+    choose_plain_names
+    record samples
+    choose_keys comm tid cpu dso sym sym
+    report_directly pmu-agg -s "$keys" -e cycles
+    start_route
+    add_part script pmu-cat -e cycles "${files[@]}"
+    lossy=1 expect_same pmu-agg -s "$keys"
+}
+
+check_ratios_of_samples() {
+    local options=()
+    choose_odd_names "${NAMESAKES[@]}"
+    record samples
+    choose_keys comm tid dso sym sym time
+    choose_filter
+    one_in 2 && options=(--by v --baseline a)
+    local report=(pmu-ratio -s "$keys" -m c=cycles -m rate=cycles/elapsed "${options[@]}")
+    [[ ${filter[0]:-} == -e ]] || report+=(-m ipc=instructions/cycles)
+    # Only the first run is sure to count, and it may have no samples.
+    "${report[@]}" "${filter[@]}" "${files[@]}" &>/dev/null || return 0
+    report_directly "${report[@]}" "${filter[@]}"
+
+    with_keys run v
+    split_by_file any pmu-agg -s "$wider_keys" "${filter[@]}"
+    expect_same "${report[@]}"
+    split_by_time any pmu-agg -s "$wider_keys" "${filter[@]}"
+    expect_same "${report[@]}"
+    split_by_time pmu pmu-cat
+    unequal='runs_filtered_out|filtered_out' expect_same "${report[@]}" "${filter[@]}"
+    # Without the key run, the means are the same but have no intervals between runs.
+    with_keys v exit
+    split_by_time any pmu-agg -s "$wider_keys" "${filter[@]}"
+    lossy=1 unequal='lo|hi|change_lo|change_hi|note' expect_same "${report[@]}"
+}
+
+list_counts() {
+    if [[ $* == *'-f pmu' ]]; then pmu-cat "$@"; else pmu-cat -F run,v,time,event,value "$@"; fi
+}
+
+check_ratios_of_counts() {
+    local options=()
+    choose_odd_names
+    record counts
+    pick keys '' time v
+    one_in 2 && [[ $keys != v ]] && options=(--by v --baseline a)
+    local report=(pmu-ratio ${keys:+-s "$keys"} -m c=cycles -m ipc=instructions/cycles "${options[@]}")
+    report_directly "${report[@]}" -m rate=cycles/elapsed
+    split_by_file any list_counts
+    expect_same "${report[@]}" -m rate=cycles/elapsed
+    split_by_time any list_counts
+    expect_same "${report[@]}" -m rate=cycles/elapsed
+    # Such a csv could be anyone's, and so its blanks are tidied.
+    [[ ${variants[1]} != @(*%c2%a0*|%2012) ]] || return 0
+    report_directly "${report[@]}"
+    if [[ $keys == v || ${options[*]} ]]; then
+        split_by_file csv pmu-cat -F run,v,exit,time,event,value
+    else
+        split_by_file csv pmu-cat
+    fi
+    lossy=1 expect_same "${report[@]}"
+}
+
+test_profiles() { for_seeds check_profile; }
+test_memory_profiles() { for_seeds check_memory_profile; }
+test_profiles_as_text() { for_seeds check_profile_as_text; }
+test_ratios_of_samples() { for_seeds check_ratios_of_samples; }
+test_ratios_of_counts() { for_seeds check_ratios_of_counts; }
+
+# ---- Cases that the properties have found, with the right values ----
+
+test_slices_are_one_run_with_one_loss() {
+    profile 'run exit=0' 'fact elapsed 3' 'loss lost 7' 'loss throttled 2' 'f n=2' 'f ms=1500' 'f ms=2500'
+    pmu-agg --time ,1 p.pmu >1.tsv
+    pmu-agg --time 1,2 p.pmu -o 2.json
+    pmu-agg --time 2, p.pmu -o 3.pmu
+    totals() { pmu-agg "$@" | sed -En 's/^# (runs|lost|throttled|filtered_out|elapsed_ns): /\1=/p' | sort | xargs; }
+    assert_equal "$(totals 2.json)" 'elapsed_ns=1000000000 filtered_out=3 lost=7 runs=1 throttled=2'
+    assert_equal "$(totals 3.pmu 1.tsv 2.json)" 'elapsed_ns=3000000000 filtered_out=0 lost=7 runs=1 throttled=2'
+    assert_equal "$(totals 3.pmu 1.tsv)" 'elapsed_ns=2000000000 filtered_out=1 lost=7 runs=2 throttled=2'
+    assert_equal "$(totals --time 1, p.pmu p.pmu)" 'elapsed_ns=4000000000 filtered_out=4 lost=14 runs=2 throttled=4'
+    pmu-ratio -s sym -m c=cycles 3.pmu 1.tsv 2.json >out
+    assert_equal "$(cell out value) $(cell out n)" '40 1'
+
+    pmu-cat --time ,1 p.pmu -o early.pmu
+    pmu-cat --time 1, p.pmu -o late.pmu
+    pmu-cat --time ,2 late.pmu -o a.pmu
+    pmu-cat --time 2, late.pmu -o b.pmu
+    assert_equal "$(totals b.pmu early.pmu a.pmu)" "$(totals 3.pmu 1.tsv 2.json)"
+    assert_equal "$(pmu-agg a.pmu b.pmu | grep -c '^# warning: 7 records were lost')" 1
+}
+
+test_a_filter_on_a_table_takes_whole_names() {
+    profile 'app`run' 'run%20(app.py:10) n=2' 'F<void%20(int)>::go n=3'
+    for format in "${FORMATS[@]}" csv; do
+        pmu-agg -s sym -f "$format" p.pmu >part
+        assert_equal "$(agg -S run part)" 'run 100 1 10'
+        assert_equal "$(agg -S 'F<void (int)>::go' part)" 'F<void (int)>::go 100 3 30'
+    done
+}
+
+test_stray_bytes_and_byte_order_marks_come_back() {
+    profile 'caf%c3 n=3' 'caf\xc3 n=2' %ef%bb%bff
+    pmu-agg -s sym p.pmu -o part.pmu
+    for format in tsv json csv; do
+        pmu-agg -s sym -f "$format" p.pmu >part
+        assert_equal "$(agg -F sym,samples part part.pmu)" $'caf\xc3 6|caf\\\\xc3 4|\\xef\\xbb\\xbff 2'
+    done
+    printf 'sym\tsamples(c)\tc\n\xef\xbb\xbff\t1\t1\nf\t1\t2\n# end\n' >unescaped.tsv
+    assert_equal "$(agg -F sym,c unescaped.tsv)" 'f 2|\xef\xbb\xbff 1'
+}
+
+test_a_table_of_names_like_hex_is_a_table() {
+    awk 'BEGIN { for (i = 0; i < 3000; i++) printf "abc%03x\n", i }' | make-profile >p.pmu
+    pmu-ratio -s sym -m c=cycles p.pmu >ours.tsv
+    cut -f 1,3 ours.tsv | sed '1s/.*/name\tcost/; /^#/d' >theirs.tsv
+    for table in ours.tsv theirs.tsv; do
+        pmu-cat --info -f tsv "$table" >out
+        assert_has out $'source\ttable'
+    done
+}
+
+test_csv_tells_which_runs_failed() {
+    profile 'run exit=0' 'count cycles 10' 'run exit=1' 'count cycles 1000' 'run exit=0' 'count cycles 20'
+    pmu-cat -f csv p.pmu | pmu-ratio -m c=cycles >out
+    assert_equal "$(cell out value) $(cell out n)" '15 2'
+    pmu-cat -f csv --where exit=0 p.pmu >out
+    assert_equal "$(head -n 1 out)" run,time,cpu,event,value,unit,running_pct,status
+    assert_fails 3 'some of the runs failed' pmu-cat --strict -f csv -F run,event,value p.pmu
+    profile 'run exit=0' f 'run exit=1' f
+    assert_fails 3 'some of the runs failed' pmu-agg --strict -f csv p.pmu
+}
+
+test_a_part_without_runs_adds_none() {
+    profile 'run v=a' f
+    pmu-agg --where v=b p.pmu >none.tsv
+    pmu-agg none.tsv p.pmu >out
+    assert_equal "$(note none.tsv runs) $(note out runs)" '0 1'
+}
+
+run_tests

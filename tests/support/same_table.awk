@@ -1,0 +1,45 @@
+# awk -f same_table.awk [-v lossy=1] [-v warned=1] [-v ignored=REGEX] EXPECTED ACTUAL
+# Compares two tsv reports by their keys, and prints each difference. A lossy route may lack notes
+# and columns, and if it has warned, values and rows. `ignored` names notes and columns.
+function near(a, b) {
+    return a == b || (a ~ /^-?[0-9]*\.[0-9]/ && b != "" && (a - b) ^ 2 <= 1e-18 * a * a)
+}
+function differs(what, expected, actual) {
+    printf "%s: '%s', not '%s'\n", what, actual, expected
+    status = 1
+}
+BEGIN { FS = "\t" }
+FNR == 1 { width[++file] = NF; for (i = 1; i <= NF; i++) names[file, i] = $i; next }
+/^#/ {
+    name = substr($0, 3, index($0, ": ") - 3)
+    if (file == 1 && name == "key_columns") keys = split($0, unused, ",")
+    if (name !~ ignored) notes[file, name] = substr($0, length(name) + 5)
+    next
+}
+{ lines[file, ++count[file]] = $0 }
+END {
+    for (file = 1; file <= 2; file++) {
+        for (line = 1; line <= count[file]; line++) {
+            split(lines[file, line], cells)
+            row = ""
+            for (i = 1; i <= keys; i++) row = row cells[i] "|"
+            if (seen[file, row]++) differs(row, "one row", "several")
+            for (i = keys + 1; i <= width[file]; i++)
+                if (names[file, i] !~ ignored) {
+                    values[file, row names[file, i]] = cells[i] ""
+                    places[row names[file, i]]
+                }
+        }
+    }
+    for (place in places)
+        if (!near(values[1, place], values[2, place]) && !(lossy && warned && values[2, place] == ""))
+            differs(place, values[1, place], values[2, place])
+    for (pair in notes) {
+        name = substr(pair, 3)
+        if (!lossy) noted[name]
+    }
+    for (name in noted)
+        if (notes[1, name] != notes[2, name] && (notes[1, name] notes[2, name]) != "0")
+            differs("# " name, notes[1, name], notes[2, name])
+    exit status
+}
