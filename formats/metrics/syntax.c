@@ -42,6 +42,7 @@ static const char *keep_prose(struct reader *reader, struct pmu_span words)
     }
     return pmu_definitions_keep(reader->definitions, pmu_buffer_span(&text));
 }
+
 static struct pmu_error *check_name(struct reader *reader, struct pmu_span name)
 {
     if (name.size == 0)
@@ -78,6 +79,7 @@ static struct pmu_error *read_equation(struct reader *reader, struct pmu_span te
         reader->metric = pmu_define_metric(reader->definitions, name);
     return NULL;
 }
+
 static struct pmu_error *read_metric(struct reader *reader, struct pmu_span name)
 {
     PMU_TRY(check_name(reader, name));
@@ -105,6 +107,7 @@ static struct pmu_error *read_encoding(struct reader *reader, struct pmu_span te
     }
     return NULL;
 }
+
 static struct pmu_error *read_alias(struct reader *reader, struct pmu_span names)
 {
     struct pmu_definition definition = {PMU_DEFINES_ALIAS};
@@ -151,6 +154,7 @@ static struct pmu_error *read_section(struct reader *reader, struct pmu_span tex
         PMU_TRY(fail_at(reader, words.at, check_cpu_word(reader->definitions, *word)));
     return NULL;
 }
+
 static struct pmu_error *read_statement(struct reader *reader, struct pmu_span text)
 {
     reader->metric = NULL;
@@ -320,6 +324,7 @@ static struct pmu_error *locate_fault(const struct reader *reader, const char *t
     }
     return pmu_error_within(error, "line %zu, column %td", line, reader->fault - start + 1);
 }
+
 struct pmu_error *pmu_load_metric_text(struct pmu_definitions *definitions, const char *origin,
                                        struct pmu_span text)
 {

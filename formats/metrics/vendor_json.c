@@ -25,6 +25,7 @@ static const char *keep(struct loader *loader, const char *text)
 {
     return *text ? pmu_definitions_keep(loader->definitions, pmu_span_of(text)) : NULL;
 }
+
 static void define(struct loader *loader, const char *name, struct pmu_definition definition)
 {
     pmu_add_definition(loader->definitions, loader->source, pmu_span_of(name), definition);
@@ -38,6 +39,7 @@ static struct pmu_error *parse(struct loader *loader, const char *name, const ch
                                              PMU_DIALECT_VENDOR, expr, &fault);
     return pmu_error_within(error, "the formula of %s: column %zu", name, fault + 1);
 }
+
 static void add_groups(struct pmu_metric *metric, const char *names)
 {
     pmu_each_part (group, pmu_span_of(names), ';') {
@@ -46,6 +48,7 @@ static void add_groups(struct pmu_metric *metric, const char *names)
             pmu_list_add(&metric->groups, pmu_span_of(name));
     }
 }
+
 // perf's name for a node of the top-down tree.
 static const char *node_name(struct loader *loader, const char *name)
 {

@@ -14,7 +14,7 @@ void pmu_count_builder_deinit(struct pmu_count_builder *builder)
 {
     pmu_run_destroy(builder->run);
     pmu_vec_deinit(&builder->held);
-    pmu_set_deinit(&builder->listings);
+    pmu_set_deinit(&builder->events);
     pmu_vec_deinit(&builder->states);
     pmu_set_deinit(&builder->places);
     pmu_map_deinit(&builder->repeats);
@@ -43,9 +43,9 @@ void pmu_count_builder_describe_as(struct pmu_count_builder *builder, const stru
     }
 }
 
-static double running_pct_of(const struct pmu_count_builder *builder, size_t listing)
+static double running_pct_of(const struct pmu_count_builder *builder, size_t listed)
 {
-    return builder->held.at[builder->states.at[listing].first_count].running_pct;
+    return builder->held.at[builder->states.at[listed].first_count].running_pct;
 }
 
 // An event is listed at `earlier` and again at `repeat`, so a new group starts between the two.
@@ -67,10 +67,10 @@ static void infer_groups(struct pmu_count_builder *builder)
     uint32_t group = 0;
     size_t start = 0;
     bool has_repeats = false;
-    for (size_t i = 0; i < builder->listings.count; i++) {
-        const struct pmu_log_event *listing = &builder->listings.at[i];
-        if (!listing->is_printed) {
-            uint64_t *last = pmu_map_slot(&last_listed, listing->name);
+    for (size_t i = 0; i < builder->events.count; i++) {
+        const struct pmu_log_event *listed = &builder->events.at[i];
+        if (!listed->is_printed) {
+            uint64_t *last = pmu_map_slot(&last_listed, listed->name);
             size_t new_start = start;
             if (!group || running_pct_of(builder, i) != running_pct_of(builder, start))
                 new_start = i;
@@ -87,25 +87,25 @@ static void infer_groups(struct pmu_count_builder *builder)
         }
         states[i].group = group;
     }
-    for (size_t i = 0; !has_repeats && i < builder->listings.count; i++)
+    for (size_t i = 0; !has_repeats && i < builder->events.count; i++)
         states[i].group = 0;
 }
 
 static pmu_id event_of(struct pmu_count_builder *builder, uint32_t position)
 {
     struct pmu_log_event_state *state = &builder->states.at[position];
-    const struct pmu_log_event *listing = &builder->listings.at[position];
+    const struct pmu_log_event *listed = &builder->events.at[position];
     struct pmu_catalog *catalog = &builder->run->catalog;
     if (!state->event) {
         state->event = (pmu_id)catalog->events.count;
-        bool is_late_repeat = listing->repeat && !state->group;
+        bool is_late_repeat = listed->repeat && !state->group;
         pmu_vec_push(&catalog->events,
                      (struct pmu_event){
-                         .name = listing->name,
-                         .unit = listing->unit,
-                         .pmu = listing->pmu,
+                         .name = listed->name,
+                         .unit = listed->unit,
+                         .pmu = listed->pmu,
                          .group = is_late_repeat ? state->event : state->group,
-                         .kind = listing->is_printed ? PMU_EVENT_PRINTED : PMU_EVENT_COUNTED,
+                         .kind = listed->is_printed ? PMU_EVENT_PRINTED : PMU_EVENT_COUNTED,
                      });
     }
     return state->event;
@@ -143,42 +143,42 @@ static pmu_id intern(struct pmu_count_builder *builder, struct pmu_span text)
     return text.size ? pmu_intern(&pmu_count_builder_run(builder)->catalog, text) : 0;
 }
 
-static struct pmu_log_event first_listing_of(struct pmu_count_builder *builder,
-                                             const struct pmu_parsed_count *parsed)
+static struct pmu_log_event log_event_of(struct pmu_count_builder *builder,
+                                         const struct pmu_parsed_count *parsed)
 {
-    struct pmu_log_event listing = {.is_printed = parsed->is_printed};
-    listing.name = intern(builder, parsed->name);
-    listing.unit = intern(builder, parsed->unit);
-    listing.pmu =
-        intern(builder, parsed->is_printed ? parsed->pmu : pmu_core_type_in(parsed->name));
+    struct pmu_log_event listed = {.is_printed = parsed->is_printed};
+    listed.name = intern(builder, parsed->name);
+    listed.unit = intern(builder, parsed->unit);
+    listed.pmu = intern(builder, parsed->is_printed ? parsed->pmu : pmu_core_type_in(parsed->name));
     if (parsed->is_printed && builder->last_event)
-        listing.beside = builder->listings.at[builder->last_event - 1].name;
-    return listing;
+        listed.beside = builder->events.at[builder->last_event - 1].name;
+    return listed;
 }
 
-static uint64_t key_of(struct pmu_count_builder *builder, uint32_t listing,
+static uint64_t key_of(struct pmu_count_builder *builder, uint32_t listed,
                        const struct pmu_parsed_count *parsed)
 {
     uint64_t place = pmu_pair(parsed->count.cpu, intern(builder, parsed->place));
-    return pmu_pair(listing, pmu_set_intern(&builder->places, &place));
+    return pmu_pair(listed, pmu_set_intern(&builder->places, &place));
 }
 
 bool pmu_count_builder_has(struct pmu_count_builder *builder, const struct pmu_parsed_count *parsed)
 {
-    struct pmu_log_event listing = first_listing_of(builder, parsed);
-    uint32_t position = pmu_set_find(&builder->listings, &listing);
+    struct pmu_log_event listed = log_event_of(builder, parsed);
+    uint32_t position = pmu_set_find(&builder->events, &listed);
     return position != PMU_NOT_FOUND &&
            pmu_map_find(&builder->repeats, key_of(builder, position, parsed));
 }
 
-static uint32_t list(struct pmu_count_builder *builder, const struct pmu_parsed_count *parsed)
+static uint32_t find_or_add_event(struct pmu_count_builder *builder,
+                                  const struct pmu_parsed_count *parsed)
 {
-    struct pmu_log_event listing = first_listing_of(builder, parsed);
-    uint32_t position = pmu_set_intern(&builder->listings, &listing);
-    listing.repeat =
+    struct pmu_log_event listed = log_event_of(builder, parsed);
+    uint32_t position = pmu_set_intern(&builder->events, &listed);
+    listed.repeat =
         (uint32_t)(*pmu_map_slot(&builder->repeats, key_of(builder, position, parsed)))++;
-    if (listing.repeat)
-        position = pmu_set_intern(&builder->listings, &listing);
+    if (listed.repeat)
+        position = pmu_set_intern(&builder->events, &listed);
     if (position == builder->states.count)
         pmu_vec_push(&builder->states,
                      (struct pmu_log_event_state){.first_count = builder->held.count});
@@ -223,7 +223,7 @@ struct pmu_error *pmu_count_builder_add(struct pmu_count_builder *builder, struc
     struct pmu_count count = parsed->count;
     if (count.parts & PMU_COUNT_HAS_TIME && (!builder->intervals || count.time != builder->time))
         PMU_TRY(begin_interval(builder, sink, count.time));
-    count.event = list(builder, parsed);
+    count.event = find_or_add_event(builder, parsed);
     count.place = intern(builder, parsed->place);
     pmu_vec_push(&builder->held, count);
     if (!parsed->is_printed)
@@ -245,14 +245,14 @@ struct pmu_parsed_count pmu_count_builder_get(const struct pmu_count_builder *bu
 {
     const struct pmu_strings *strings = &builder->run->catalog.strings;
     struct pmu_count count = builder->held.at[position];
-    const struct pmu_log_event *listing = &builder->listings.at[count.event];
+    const struct pmu_log_event *listed = &builder->events.at[count.event];
     return (struct pmu_parsed_count){
         .count = count,
-        .name = pmu_strings_get(strings, listing->name),
-        .unit = pmu_strings_get(strings, listing->unit),
+        .name = pmu_strings_get(strings, listed->name),
+        .unit = pmu_strings_get(strings, listed->unit),
         .place = pmu_strings_get(strings, count.place),
-        .pmu = pmu_strings_get(strings, listing->pmu),
-        .is_printed = listing->is_printed,
+        .pmu = pmu_strings_get(strings, listed->pmu),
+        .is_printed = listed->is_printed,
     };
 }
 

@@ -36,13 +36,13 @@ struct pmu_log_event_state {
 
 struct pmu_count_builder {
     struct pmu_run *run;
-    PMU_VEC(struct pmu_count) held; // not yet sent; each `event` is the position of a listing
-    PMU_SET(struct pmu_log_event) listings;
-    PMU_VEC(struct pmu_log_event_state) states;
-    PMU_SET(uint64_t) places; // pairs of a CPU and a place
-    struct pmu_map repeats;   // by listing and place, in the interval at hand
-    uint32_t last_event;      // the position of a listing, plus one
-    uint64_t first_times[2];  // of the first intervals
+    PMU_VEC(struct pmu_count) held; // not yet sent; each `event` is a position in `events`
+    PMU_SET(struct pmu_log_event) events;
+    PMU_VEC(struct pmu_log_event_state) states; // side by side with `events`
+    PMU_SET(uint64_t) places;                   // pairs of a CPU and a place
+    struct pmu_map repeats;                     // by event and place, in the current interval
+    uint32_t last_event;                        // a position in `events`, plus one
+    uint64_t first_times[2];                    // of the first intervals
     uint64_t time, intervals;
     double first_length; // of the first interval in nanoseconds, if its rows tell
     bool is_from_start;  // something in the log says that no interval came before
@@ -62,7 +62,7 @@ void pmu_count_builder_describe_as(struct pmu_count_builder *builder, const stru
 
 static inline bool pmu_count_builder_is_empty(const struct pmu_count_builder *builder)
 {
-    return !builder->listings.count;
+    return !builder->events.count;
 }
 
 // Counts come in order of time. Those of long series are sent along the way; all others are held

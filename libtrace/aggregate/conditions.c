@@ -40,6 +40,7 @@ bool pmu_filter_names_tag(const struct pmu_filter *filter, const char *key)
     }
     return false;
 }
+
 static bool is_named(struct pmu_span name, const char *item)
 {
     pmu_take_event_modifiers(&name, "ukhIGHpPSDWeb");

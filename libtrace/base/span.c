@@ -12,6 +12,7 @@ bool pmu_span_take(struct pmu_span *span, const char *prefix)
     *span = pmu_span_after(*span, strlen(prefix));
     return true;
 }
+
 // On a line of text this is several times quicker than memmem, which first builds a table.
 static const char *find(struct pmu_span span, const char *text)
 {
@@ -53,6 +54,7 @@ struct pmu_span pmu_span_take_word(struct pmu_span *rest)
     *rest = pmu_span_after(text, size);
     return pmu_span_head(text, size);
 }
+
 static bool cut_at(struct pmu_span span, const char *found, size_t found_size,
                    struct pmu_span *before, struct pmu_span *after)
 {
@@ -174,6 +176,7 @@ bool pmu_parse_hex(struct pmu_span digits, uint64_t *value)
         digits = pmu_span_after(digits, 2);
     return parse_in_base(digits, 16, value);
 }
+
 bool pmu_parse_number(struct pmu_span text, uint64_t *value)
 {
     return pmu_is_among(text, "0x*") ? pmu_parse_hex(text, value) : pmu_parse_u64(text, value);

@@ -23,6 +23,7 @@ void pmu_counters_deinit(struct pmu_counters *counters)
     close_from(counters, 0);
     pmu_vec_deinit(counters);
 }
+
 // ---- Opening ----
 
 struct opening {
@@ -82,7 +83,7 @@ static struct pmu_error *handle_refusal(struct opening *opening, const struct pm
     return NULL;
 }
 
-static struct pmu_error *open_in_place(struct opening *opening, struct pmu_place place)
+static struct pmu_error *open_in_place(struct opening *opening, struct pmu_task_and_cpu place)
 {
     struct pmu_attempt attempt = {opening->capture->machine, place, -1};
     const struct pmu_selector *leader = NULL;
@@ -123,8 +124,8 @@ static struct pmu_error *open_everywhere(struct opening *opening, const pmu_u32_
     size_t task_count = is_shared ? 0 : tids->count;
     for (size_t task = 0; task < PMU_MAX(task_count, 1); task++) {
         for (size_t cpu = 0; cpu < PMU_MAX(cpus->count, 1); cpu++) {
-            struct pmu_place place = {task_count ? (int)tids->at[task] : -1,
-                                      cpus->count ? (int)cpus->at[cpu] : -1};
+            struct pmu_task_and_cpu place = {task_count ? (int)tids->at[task] : -1,
+                                             cpus->count ? (int)cpus->at[cpu] : -1};
             if (place.cpu < 0 || !device || device->cpus.count == 0 ||
                 pmu_numbers_have(&device->cpus, cpus->at[cpu]))
                 PMU_TRY(open_in_place(opening, place));

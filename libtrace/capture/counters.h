@@ -11,7 +11,7 @@ struct pmu_counter_reading {
 
 struct pmu_counter {
     const struct pmu_selector *selector;
-    struct pmu_place place;
+    struct pmu_task_and_cpu place;
     int fd;
     const struct pmu_selector *leader; // of its group in this place, which may be itself
     int leader_fd;

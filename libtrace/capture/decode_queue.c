@@ -90,6 +90,7 @@ static void *run_thread(void *argument)
     pthread_mutex_unlock(&queue->lock);
     return NULL;
 }
+
 struct pmu_error *pmu_decode_queue_create(struct pmu_kernel_decoder *decoder,
                                           struct pmu_ring_preview preview,
                                           struct pmu_buffer *records, size_t limit,

@@ -10,6 +10,7 @@ struct attr_field {
     const char *bit_names; // of a mask
     bool is_hex, is_always_shown;
 };
+
 static void add_columns(struct pmu_table *table, const char *names)
 {
     pmu_each_word (name, pmu_span_of(names))
@@ -86,6 +87,7 @@ static void add_selector(struct pmu_table *table, const struct pmu_selector *sel
         add_field(table, selector, fields[i].name, pmu_buffer_text(&value));
     }
 }
+
 void pmu_tabulate_attrs(const struct pmu_selectors *selection, struct pmu_table *table)
 {
     table->kind = "rec-attrs";

@@ -53,6 +53,7 @@ static void add_vendors(struct pmu_event_list *list, const struct pmu_machine *m
         pmu_strings_intern(seen, pmu_span_of(folded));
     }
 }
+
 static void add_from_system(const char *folder, const char *system, const char *events,
                             struct pmu_event_list *found)
 {

@@ -47,6 +47,7 @@ static bool confine_to_user_space(struct pmu_capture *capture, const struct pmu_
                        capture->machine->paranoid);
     return true;
 }
+
 // Whether the kernel knows all of the attr's flags. It tries them on a dummy event, where EINVAL
 // can only mean an unknown flag. The kernel checks those before it refuses for any other reason.
 static bool is_known_to_kernel(const struct pmu_attempt *attempt, struct perf_event_attr attr)

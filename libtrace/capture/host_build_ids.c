@@ -3,27 +3,11 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-#include "libtrace/capture/sysfs.h"
 #include "libtrace/symbols/elf_file.h"
+#include "libtrace/symbols/find_kernel.h"
 #include "libtrace/symbols/mapping_time.h"
 
-// Each of these three returns hex digits, to be freed; or NULL.
-static char *from_notes_file(const char *path)
-{
-    PMU_AUTO_BUFFER notes = {0};
-    pmu_sysfs_bytes(path, &notes);
-    return pmu_build_id_in_notes(pmu_buffer_span(&notes));
-}
-
-// `name` is in brackets.
-static char *of_kernel_module(const char *name)
-{
-    PMU_AUTO_FREE char *path = pmu_format("/sys/module/%.*s/notes/.note.gnu.build-id",
-                                          (int)strcspn(name + 1, "]"), name + 1);
-    return from_notes_file(path);
-}
-
-// Every process of our word size has the vDSO that we have.
+// Every process of our word size has the vDSO that we have. Returns hex digits, to be freed.
 static char *of_vdso(void)
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number
@@ -71,12 +55,13 @@ void pmu_find_host_build_id(void *catalog, struct pmu_module *module,
 {
     const char *path = pmu_text(catalog, module->path);
     PMU_AUTO_FREE char *digits = NULL;
+    PMU_AUTO_FREE char *name = pmu_span_copy(pmu_span_after(pmu_span(path, strcspn(path, "]")), 1));
     if (module->kind == PMU_MODULE_FILE)
         identify_file(PMU_OWNER(catalog, struct pmu_run, catalog), module, earlier);
     else if (module->kind == PMU_MODULE_KERNEL)
-        digits = from_notes_file("/sys/kernel/notes");
+        digits = pmu_running_build_id(NULL);
     else if (module->kind == PMU_MODULE_KERNEL_MODULE && path[0] == '[')
-        digits = of_kernel_module(path);
+        digits = pmu_running_build_id(name);
     else if (module->kind == PMU_MODULE_VDSO && strcmp(path, "[vdso]") == 0)
         digits = of_vdso();
     if (digits)

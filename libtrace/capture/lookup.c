@@ -51,6 +51,7 @@ static struct pmu_error *add(const struct lookup *lookup, struct pmu_selector se
     pmu_vec_push(selection, selector);
     return NULL;
 }
+
 static void apply_pfm_encoding(struct pmu_selector *selector,
                                const struct pmu_pfm_encoding *encoding)
 {
@@ -63,6 +64,7 @@ static void apply_pfm_encoding(struct pmu_selector *selector,
     attr->exclude_host = encoding->exclude_host;
     attr->exclude_guest &= encoding->exclude_guest;
 }
+
 static struct pmu_error *try_generic(const struct lookup *lookup)
 {
     struct pmu_selector generic = blank_selector(NULL);
@@ -135,6 +137,7 @@ static struct pmu_error *try_qualified(const struct lookup *lookup)
     apply_pfm_encoding(&selector, &encoding);
     return add(lookup, selector, lookup->name, lookup->terms);
 }
+
 // mem:ADDRESS[/LENGTH][:ACCESS]
 static struct pmu_error *try_breakpoint(const struct lookup *lookup)
 {

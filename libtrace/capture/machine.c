@@ -11,7 +11,8 @@ enum {
     DEFAULT_MLOCK_KB = 516,
 };
 
-static int open_in_kernel(const struct perf_event_attr *attr, struct pmu_place place, int group_fd)
+static int open_in_kernel(const struct perf_event_attr *attr, struct pmu_task_and_cpu place,
+                          int group_fd)
 {
     struct perf_event_attr copy = *attr; // the kernel may write to it
     long fd =

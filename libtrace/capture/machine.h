@@ -29,7 +29,7 @@ struct pmu_vendor_events {
 };
 
 // A task, a CPU, or a task while it is on a CPU.
-struct pmu_place {
+struct pmu_task_and_cpu {
     int tid, cpu; // -1 for any
 };
 
@@ -47,7 +47,8 @@ struct pmu_machine {
     const char *model; // the CPU's usual name, if it is not to be detected
     struct pmu_vendor_events vendor;
     // perf_event_open(2). Returns a descriptor, or the negated errno.
-    int (*open_event)(const struct perf_event_attr *attr, struct pmu_place place, int group_fd);
+    int (*open_event)(const struct perf_event_attr *attr, struct pmu_task_and_cpu place,
+                      int group_fd);
 };
 
 // `sysfs` is where sysfs is mounted, and must outlive the machine.

@@ -91,6 +91,7 @@ bool pmu_pfm_find(const char *model, const char *device, const char *name,
     PMU_AUTO_FREE char *qualified = pmu_format("%s::%s", core.name, name);
     return encode(qualified, encoding);
 }
+
 static void add_event_names(const pfm_event_info_t *event, struct pmu_list *names)
 {
     size_t before = names->count;
@@ -125,6 +126,7 @@ bool pmu_pfm_find(UNUSED const char *model, UNUSED const char *device, UNUSED co
 {
     return false;
 }
+
 void pmu_pfm_add_names(UNUSED const char *model, UNUSED const char *device,
                        UNUSED struct pmu_list *names)
 {

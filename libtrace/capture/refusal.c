@@ -73,6 +73,7 @@ static char *explain_permission(const struct pmu_attempt *attempt,
     return blame_paranoid(machine, "this event",
                           is_tracepoint ? PARANOID_FOR_RAW : PARANOID_FOR_CPUS);
 }
+
 // Simplifies the attr step by step. The step after which it opens is the cause; else NULL.
 static const char *find_unsupported_feature(const struct pmu_attempt *attempt,
                                             struct perf_event_attr attr)

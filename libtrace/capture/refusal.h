@@ -6,7 +6,7 @@
 
 struct pmu_attempt {
     const struct pmu_machine *machine;
-    struct pmu_place place;
+    struct pmu_task_and_cpu place;
     int group_fd;
 };
 

@@ -216,7 +216,7 @@ struct pmu_error *pmu_sample_events(struct pmu_capture *capture, struct pmu_run 
     PMU_TRY(open_events(&sampling));
     create_decoder(&sampling, sink);
     PMU_TRY(pmu_send_begin(sink, run));
-    PMU_TRY(record(&sampling));
+    struct pmu_error *error = record(&sampling);
     *outcome = sampling.watch.outcome;
-    return account(&sampling, sink);
+    return error ? error : account(&sampling, sink);
 }

@@ -1,9 +1,9 @@
 #include "libtrace/capture/synthesize.h"
 
-#include <errno.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "libtrace/capture/sysfs.h"
 
@@ -186,8 +186,9 @@ static bool put_process(struct pmu_buffer *records, uint32_t pid, bool has_data)
         // A first thread that has ended shows no mappings, though the others still do.
         if (!is_hidden && (!maps || !*maps)) {
             free(maps);
-            maps = pmu_sysfs_text("/proc/%u/task/%s/maps", pid, *thread);
-            is_hidden = !maps && (errno == EACCES || errno == EPERM);
+            PMU_AUTO_FREE char *path = pmu_format("/proc/%u/task/%u/maps", pid, tid);
+            maps = pmu_sysfs_text("%s", path);
+            is_hidden = !maps && access(path, F_OK) == 0; // else the thread has just ended
         }
     }
     if (maps)

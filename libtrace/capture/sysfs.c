@@ -1,13 +1,8 @@
 #include "libtrace/capture/sysfs.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
+#include "libtrace/symbols/files.h"
 
-enum {
-    READ_SIZE = 4096
-};
+#include <dirent.h>
 
 // Declares `path` from the format that ends the function's named arguments.
 #define FORMAT_PATH(format)                                    \
@@ -15,28 +10,14 @@ enum {
     va_start(arguments, format);                               \
     PMU_AUTO_FREE char *path = pmu_vformat(format, arguments); \
     va_end(arguments)
-
-bool pmu_sysfs_bytes(const char *path, struct pmu_buffer *bytes)
-{
-    PMU_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    for (;;) {
-        pmu_vec_reserve(bytes, READ_SIZE);
-        ssize_t got = read(fd, bytes->at + bytes->count, READ_SIZE);
-        if (got <= 0)
-            return got == 0;
-        bytes->count += (size_t)got;
-    }
-}
-
 char *pmu_sysfs_text(const char *path_format, ...)
 {
     FORMAT_PATH(path_format);
     PMU_AUTO_BUFFER bytes = {0};
-    if (!pmu_sysfs_bytes(path, &bytes))
-        return NULL;
-    return pmu_span_copy(pmu_span_trim(pmu_buffer_span(&bytes)));
+    struct pmu_error *error = pmu_read_whole(path, &bytes);
+    char *text = error ? NULL : pmu_span_copy(pmu_span_trim(pmu_buffer_span(&bytes)));
+    pmu_error_destroy(error);
+    return text;
 }
 
 bool pmu_sysfs_number(int64_t *value, const char *path_format, ...)

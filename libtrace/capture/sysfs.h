@@ -8,10 +8,7 @@ enum {
     PMU_MAX_CPUS = 64 * 1024
 };
 
-// Appends the whole file, or returns false with errno set.
-bool pmu_sysfs_bytes(const char *path, struct pmu_buffer *bytes);
-
-// The file's text without the blanks around it, to be freed; or NULL with errno set.
+// The file's text without the blanks around it, to be freed; or NULL.
 PMU_PRINTF(1, 2) char *pmu_sysfs_text(const char *path_format, ...);
 
 // False unless the file holds one decimal number, which may be negative.

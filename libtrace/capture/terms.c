@@ -24,6 +24,7 @@ struct term {
     struct pmu_span value; // "1" if it has none
     bool has_value;
 };
+
 void pmu_bind_to_core(struct pmu_selector *selector, const struct pmu_machine *machine,
                       const struct pmu_device *core)
 {
@@ -83,6 +84,7 @@ static struct pmu_error *apply_format(struct perf_event_attr *attr, const struct
     }
     return NULL;
 }
+
 // The terms that are perf's own, and no PMU's.
 #define PERF_TERMS "period freq name call-graph stack-size branch_type max-stack"
 

@@ -73,6 +73,7 @@ void pmu_watch_deinit(struct pmu_watch *watch)
     pmu_workload_deinit(&watch->workload);
     pmu_vec_deinit(&watch->tids);
 }
+
 // Keeps the list free of repeats, so that no thread is counted twice.
 static struct pmu_error *add_tasks(pmu_u32_vec *tids, uint32_t id, bool is_process)
 {

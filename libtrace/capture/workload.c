@@ -83,11 +83,12 @@ struct pmu_error *pmu_workload_release(struct pmu_workload *workload, const char
     int failure = 0;
     if (recv(workload->gate_fd, &failure, sizeof(failure), MSG_WAITALL) != sizeof(failure))
         return NULL;
-    if (failure == ENOENT && access(name, F_OK) != 0)
-        return pmu_fail("%s: command not found; check its spelling and PATH", name);
-    if (failure == ENOENT && !strchr(name, '/'))
-        return pmu_fail("%s: command not found; the one in this folder is ./%s", name, name);
-    if (failure == ENOENT)
+    bool is_path = strchr(name, '/'), exists = access(name, F_OK) == 0;
+    if (failure == ENOENT && !is_path)
+        return exists
+                   ? pmu_fail("%s: command not found; the one in this folder is ./%s", name, name)
+                   : pmu_fail("%s: command not found; check its spelling and PATH", name);
+    if (failure == ENOENT && exists)
         return pmu_fail("cannot run %s: its interpreter was not found", name);
     errno = failure;
     return pmu_fail_errno("cannot run %s", name);

@@ -36,6 +36,7 @@ static struct pmu_matched_event identify_written(struct pmu_event_matcher *match
         matcher->written.at[text] = identify(matcher, name);
     return matcher->written.at[text];
 }
+
 struct pmu_event_matcher pmu_event_matcher(const struct pmu_bind_context *context)
 {
     struct pmu_event_matcher matcher = {*context};
@@ -51,6 +52,7 @@ struct pmu_event_matcher pmu_event_matcher(const struct pmu_bind_context *contex
     }
     return matcher;
 }
+
 void pmu_event_matcher_deinit(struct pmu_event_matcher *matcher)
 {
     pmu_strings_deinit(&matcher->texts);
@@ -58,6 +60,7 @@ void pmu_event_matcher_deinit(struct pmu_event_matcher *matcher)
     pmu_vec_deinit(&matcher->written);
     free(matcher->events);
 }
+
 // The positions of the available events that are `wanted`, in any modes. To be freed.
 static pmu_u32_vec find_all(const struct pmu_event_matcher *matcher,
                             struct pmu_matched_event wanted, bool is_printed)
@@ -104,32 +107,32 @@ static const char *gather(const struct pmu_event_matcher *matcher, struct pmu_ma
                           bool is_printed, struct pmu_term *term, struct pmu_formula *formula)
 {
     const struct pmu_available_event *given = matcher->given.available;
-    const char *trouble = NULL;
+    const char *why_uncounted = NULL;
     PMU_AUTO_FREE pmu_u32_vec found = find_all(matcher, wanted, is_printed);
     pmu_each (position, &found) {
         uint32_t i = *position;
         if (matcher->events[i].modes != term->modes)
             continue;
         formula->uses_core |= matcher->events[i].core && !wanted.core;
-        if (given[i].trouble)
-            trouble = given[i].trouble;
+        if (given[i].why_uncounted)
+            why_uncounted = given[i].why_uncounted;
         else if (!term->available.count ||
                  is_same_unit(given[i].unit, given[term->available.at[0]].unit))
             pmu_vec_push(&term->available, i);
     }
-    return trouble;
+    return why_uncounted;
 }
 
 // `modes` are those that the name does not show.
 static bool lack_event(struct pmu_formula *formula, const char *name, unsigned modes,
-                       const char *trouble)
+                       const char *why_uncounted)
 {
     PMU_AUTO_BUFFER lack = {0};
     pmu_putf(&lack, "%s%s", name, modes ? ":" : "");
     pmu_put_modes(&lack, modes);
-    if (trouble)
-        pmu_putf(&lack, " (%s)", trouble);
-    formula->is_uncounted |= trouble != NULL;
+    if (why_uncounted)
+        pmu_putf(&lack, " (%s)", why_uncounted);
+    formula->is_uncounted |= why_uncounted != NULL;
     return pmu_formula_add_lack(formula, pmu_buffer_text(&lack));
 }
 
@@ -151,11 +154,11 @@ bool pmu_event_matcher_bind(struct pmu_event_matcher *matcher, struct pmu_mentio
     struct pmu_matched_event wanted = identify_written(matcher, name);
     struct pmu_term term = {name, wanted.key,
                             choose_modes(matcher, wanted, mention.modes, formula)};
-    const char *trouble = gather(matcher, wanted, mention.is_printed, &term, formula);
+    const char *why_uncounted = gather(matcher, wanted, mention.is_printed, &term, formula);
     bool is_impossible = wanted.is_foreign && mention.is_builtin;
     if (!term.available.count && (!matcher->given.is_planning || is_impossible)) {
-        formula->is_undefined |= is_impossible && matcher->given.cpu && !trouble;
-        return lack_event(formula, name, wanted.modes ? 0 : term.modes, trouble);
+        formula->is_undefined |= is_impossible && matcher->given.cpu && !why_uncounted;
+        return lack_event(formula, name, wanted.modes ? 0 : term.modes, why_uncounted);
     }
     uint32_t position = find_term(matcher, formula, &term, wanted.core);
     if (position == formula->terms.count) {

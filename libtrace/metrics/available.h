@@ -5,10 +5,10 @@
 
 // An event of the input.
 struct pmu_available_event {
-    const char *name;    // NULL if these runs lack the event
-    const char *unit;    // or NULL
-    const char *trouble; // why it has no count, such as "not supported"; else NULL
-    bool is_printed;     // it is a metric that a log printed
+    const char *name;          // NULL if these runs lack the event
+    const char *unit;          // or NULL
+    const char *why_uncounted; // why it has no count, such as "not supported"; else NULL
+    bool is_printed;           // it is a metric that a log printed
 };
 
 // What a formula is bound to. All that this points to must outlive the matcher.

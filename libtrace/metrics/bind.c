@@ -72,6 +72,8 @@ static bool bind_seconds(struct binder *binder, const char *name)
                     (struct pmu_formula_step){PMU_OP_DIVIDE, {event, last_step(binder)}, 2});
 }
 
+// ---- Names ----
+
 bool pmu_parse_constant(struct pmu_span text, double *value)
 {
     uint64_t whole = pmu_span_is_one_of(text, "on true");
@@ -254,6 +256,7 @@ static bool bind_otherwise(struct binder *binder, const struct pmu_expr *expr)
     pmu_formula_roll_back(formula, &before);
     return bind_expr(binder, expr->operands[0]);
 }
+
 // Rolls back a part that failed. A caveat names what it lacked, unless the CPU has no such event.
 static void leave_out(struct pmu_formula *formula, const struct pmu_formula *before,
                       bool is_warning)
@@ -366,6 +369,7 @@ static bool try_printed(struct binder *binder, const char *name)
     const char *unit = binder->given->available[binder->formula->terms.at[0].available.at[0]].unit;
     return unit && strcmp(unit, "%") == 0;
 }
+
 void pmu_bind(struct pmu_event_matcher *matcher, const char *name, unsigned modes,
               struct pmu_formula *formula)
 {

@@ -9,7 +9,7 @@ static bool could_have_core(const struct pmu_cpu_model *cpu, const char *core)
     return strcmp(core, "cpu_core") == 0 ? cpu->atom != NULL : pmu_cpu_model_is(cpu, "atom");
 }
 
-// For each model, how many of the vendors' events at hand it has.
+// For each model, how many of the vendors' events of the input it has.
 static void score_models(const struct pmu_bind_context *given, size_t *scores)
 {
     const struct pmu_definitions *definitions = given->definitions;
@@ -61,8 +61,8 @@ void pmu_chooser_deinit(struct pmu_chooser *chooser)
 void pmu_choice_deinit(struct pmu_choice *choice)
 {
     pmu_formula_deinit(&choice->formula);
-    free(choice->backers);
-    free(choice->rivals);
+    free(choice->agreeing_models);
+    free(choice->disagreeing_models);
 }
 
 // The value when each event has an arbitrary count of its own.
@@ -113,6 +113,7 @@ static void pass_on_warnings(const struct pmu_formula *from, struct pmu_formula 
             pmu_formula_add_caveat(to, text, false);
     }
 }
+
 struct pmu_choice pmu_choose(struct pmu_chooser *chooser, const char *name, unsigned modes)
 {
     struct pmu_choice choice = {.cpu = chooser->matcher.given.cpu};
@@ -142,7 +143,7 @@ struct pmu_choice pmu_choose(struct pmu_chooser *chooser, const char *name, unsi
     }
     if (models.count && !is_disputed) {
         pmu_formula_swap(&agreed, &choice.formula);
-        choice.backers = pmu_copy_string(pmu_buffer_text(&models));
+        choice.agreeing_models = pmu_copy_string(pmu_buffer_text(&models));
         return choice;
     }
     choice.cpu = chooser->matcher.given.cpu;
@@ -151,7 +152,7 @@ struct pmu_choice pmu_choose(struct pmu_chooser *chooser, const char *name, unsi
                                true);
     } else if (is_disputed) {
         pmu_formula_deinit(&choice.formula);
-        choice.rivals = pmu_copy_string(pmu_buffer_text(&models));
+        choice.disagreeing_models = pmu_copy_string(pmu_buffer_text(&models));
     }
     return choice;
 }

@@ -8,8 +8,8 @@ struct pmu_choice {
     struct pmu_formula formula;
     const struct pmu_cpu_model *cpu; // whose formula it is, or NULL
     // If the model was inferred from the events, one of these lists the models that fit.
-    char *backers; // if those agree on the formula
-    char *rivals;  // if they do not; the formula is then unbound
+    char *agreeing_models;    // if those agree on the formula
+    char *disagreeing_models; // if they do not; the formula is then unbound
 };
 
 struct pmu_chooser {

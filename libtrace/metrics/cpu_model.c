@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libtrace/metrics/definitions.h"
+
 // Writes a cpuid in the form that patterns match: VENDOR-FAMILY-MODEL-STEPPING with the last two
 // in hexadecimal, or a MIDR in eight digits. False if `text` is no cpuid.
 static bool put_usual_cpuid(struct pmu_buffer *out, struct pmu_span text)

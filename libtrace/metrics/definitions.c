@@ -118,6 +118,7 @@ struct pmu_metric *pmu_define_metric(struct pmu_definitions *definitions, struct
     }
     return entry->metric;
 }
+
 bool pmu_cpu_model_is(const struct pmu_cpu_model *cpu, const char *word)
 {
     return pmu_list_has_name(&cpu->families, word) || pmu_list_has_name(&cpu->names, word);

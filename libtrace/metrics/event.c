@@ -35,6 +35,7 @@ struct spelling {
     unsigned modes;
     bool is_raw;
 };
+
 // R is not accepted: it makes the value the event's retire latency rather than its count.
 bool pmu_parse_modes(struct pmu_span letters, unsigned *modes)
 {
@@ -61,6 +62,7 @@ void pmu_put_modes(struct pmu_buffer *out, unsigned modes)
         if (modes & 1U << i)
             pmu_put_char(out, "ukhG"[i]);
 }
+
 static bool set_field(struct spelling *spelling, const struct pmu_config_field *field,
                       uint64_t value)
 {
@@ -144,6 +146,7 @@ static void take_suffix(struct spelling *spelling, struct pmu_span suffix)
     else if (!pmu_span_is_one_of(suffix, "PMC* FIXC*") && suffix.size)
         add_extra(spelling, suffix);
 }
+
 static void take_name(struct spelling *spelling, struct pmu_span name)
 {
     struct pmu_span base, suffixes;
@@ -152,6 +155,7 @@ static void take_name(struct spelling *spelling, struct pmu_span name)
     pmu_each_part (suffix, suffixes, ':')
         take_suffix(spelling, suffix);
 }
+
 static bool is_outside_core(const struct spelling *spelling)
 {
     return spelling->pmu.size && !pmu_span_is_one_of(spelling->pmu, CORE_PMUS);
@@ -238,6 +242,7 @@ void pmu_put_event_on_core(struct pmu_buffer *out, const char *core, struct pmu_
     else
         pmu_put_span(out, name);
 }
+
 static enum pmu_event_class classify(struct pmu_span folded)
 {
     if (pmu_span_is_one_of(folded,

@@ -130,7 +130,7 @@ static struct pmu_expr *make(struct parser *parser, struct pmu_expr expr)
     return made;
 }
 
-// The text from the opening mark at hand up to `close`.
+// The text from the current opening mark up to `close`.
 static const char *parse_enclosed(struct parser *parser, char close)
 {
     struct pmu_span inside, after;

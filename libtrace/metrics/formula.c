@@ -1,6 +1,7 @@
 #include "libtrace/metrics/formula.h"
 
 #include <math.h>
+
 void pmu_formula_roll_back(struct pmu_formula *formula, const struct pmu_formula *earlier)
 {
     struct pmu_formula now = *formula;

@@ -1,5 +1,5 @@
-// A formula that is bound: every name is resolved for one CPU and the events at hand, every choice
-// that depends on them is made, and what is left is arithmetic on terms.
+// A formula that is bound: every name is resolved for one CPU and the events of the input, every
+// choice that depends on them is made, and what is left is arithmetic on terms.
 #pragma once
 
 #include "libtrace/metrics/event.h"

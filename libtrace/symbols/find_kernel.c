@@ -18,11 +18,13 @@ static struct pmu_kallsyms *open_kallsyms(struct pmu_file_finder *finder, const 
     return kallsyms;
 }
 
-// To be freed.
-static char *live_build_id(const char *notes_path)
+char *pmu_running_build_id(const char *module)
 {
+    PMU_AUTO_FREE char *path = module
+                                   ? pmu_format("/sys/module/%s/notes/.note.gnu.build-id", module)
+                                   : pmu_copy_string("/sys/kernel/notes");
     PMU_AUTO_BUFFER notes = {0};
-    pmu_error_destroy(pmu_read_file(notes_path, &notes));
+    pmu_error_destroy(pmu_read_file(path, &notes));
     return pmu_build_id_in_notes(pmu_buffer_span(&notes));
 }
 
@@ -30,7 +32,7 @@ static bool is_running_kernel(struct pmu_file_finder *finder, const struct pmu_s
 {
     const char *build_id = pmu_search_text(search, search->module.build_id);
     if (!finder->own_kernel_id)
-        finder->own_kernel_id = live_build_id("/sys/kernel/notes");
+        finder->own_kernel_id = pmu_running_build_id(NULL);
     return build_id[0] ? pmu_build_id_matches(build_id, finder->own_kernel_id)
                        : pmu_is_this_release(finder, search);
 }
@@ -199,8 +201,7 @@ static bool is_running_module(struct pmu_file_finder *finder, const struct pmu_s
     const char *build_id = pmu_search_text(search, search->module.build_id);
     if (!build_id[0])
         return pmu_is_this_release(finder, search);
-    PMU_AUTO_FREE char *notes = pmu_format("/sys/module/%s/notes/.note.gnu.build-id", name);
-    PMU_AUTO_FREE char *live = live_build_id(notes);
+    PMU_AUTO_FREE char *live = pmu_running_build_id(name);
     return pmu_build_id_matches(build_id, live);
 }
 

@@ -74,6 +74,7 @@ test_a_failed_start_spares_the_old_file_and_fails_the_pipeline() {
     assert_equal "$(cat keep.pmu) $(wc -c <out)" 'old 0'
     [[ ! -e keep.pmu.part ]]
     assert_fails 1 'Permission denied' pmu-rec -e cs:u -c 1 -- ./keep.pmu
+    assert_fails 1 'cannot run ./missing: No such file' pmu-rec -e cs:u -c 1 -- ./missing
     assert_fails 1 'No such file' pmu-rec -e cs:u -c 1 -o nowhere/a.pmu -- touch ran
     [[ ! -e ran ]]
     "${narrow[@]}" -- no-such-program >failed.pmu 2>err || true

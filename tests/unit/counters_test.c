@@ -24,7 +24,8 @@ struct kernel {
 // perf_event_open takes no context.
 static struct kernel kernel;
 
-static int refusal_of(const struct perf_event_attr *attr, struct pmu_place place, int group_fd)
+static int refusal_of(const struct perf_event_attr *attr, struct pmu_task_and_cpu place,
+                      int group_fd)
 {
     bool is_hardware = attr->type != PERF_TYPE_SOFTWARE;
     if (kernel.is_old &&
@@ -48,7 +49,8 @@ static int refusal_of(const struct perf_event_attr *attr, struct pmu_place place
 }
 
 // A counter is a file that holds one reading, under the id 0.
-static int open_event(const struct perf_event_attr *attr, struct pmu_place place, int group_fd)
+static int open_event(const struct perf_event_attr *attr, struct pmu_task_and_cpu place,
+                      int group_fd)
 {
     int refusal = refusal_of(attr, place, group_fd);
     if (refusal)

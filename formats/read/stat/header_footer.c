@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/read/number_text.h"
+
 struct pmu_span pmu_stat_subject(struct pmu_span line, struct pmu_span *margin)
 {
     return pmu_span_cut_text(line, PMU_STAT_HEADER, margin, &line) ? pmu_span_trim(line)

@@ -3,6 +3,7 @@
 #include <jansson.h>
 
 #include "formats/read/stat/row.h"
+
 static void skip_any(struct pmu_span *rest, const char *characters)
 {
     *rest = pmu_span_after(*rest, pmu_span_leading(*rest, characters).size);
@@ -57,11 +58,13 @@ static bool take_value(struct pmu_span *rest, struct pmu_span *value, struct pmu
     *rest = pmu_span_after(*rest, size);
     return size;
 }
+
 // What is not known until all of a row's pairs are read.
 struct pairs {
     struct pmu_span count, metric_value, metric_label;
     bool is_from_perf;
 };
+
 // False if the value does not suit its key.
 static bool take_pair(struct pmu_span key, struct pmu_span value, struct pairs *pairs,
                       struct pmu_stat_row *row)

@@ -329,7 +329,7 @@ static struct pmu_error *read_line(struct log *log)
     return evidence > PMU_STAT_BROKEN ? NULL : read_other(log, line, evidence == PMU_STAT_BROKEN);
 }
 
-// What `text` adds to the line at hand: the rest of a row of text, or of an indented JSON object.
+// What `text` adds to the current line: the rest of a row of text, or of an indented JSON object.
 static struct pmu_span continuation(const struct log *log, struct pmu_span text)
 {
     struct pmu_span before = pmu_span_trim(pmu_buffer_span(&log->line)), none = {0};

@@ -97,7 +97,7 @@ struct pmu_stat_csv {
     bool has_comma; // as the decimal mark
 };
 
-// Tries the separator at hand, and unless that is fixed, any other that fits.
+// Tries the current separator, and unless that is fixed, any other that fits.
 enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, char mark,
                                           struct pmu_stat_csv *style, struct pmu_stat_row *row);
 

@@ -29,29 +29,29 @@ static struct pmu_error *send(struct pmu_stat_runs *runs, struct pmu_count_build
 
 static const struct pmu_log_event_state *same_event_in(struct pmu_count_builder *series,
                                                        const struct pmu_count_builder *block,
-                                                       struct pmu_log_event listing)
+                                                       struct pmu_log_event listed)
 {
-    pmu_id *texts[] = {&listing.name, &listing.unit, &listing.pmu};
+    pmu_id *texts[] = {&listed.name, &listed.unit, &listed.pmu};
     for (size_t i = 0; i < PMU_COUNT_OF(texts); i++)
         *texts[i] =
             pmu_intern_text(&series->run->catalog, pmu_text(&block->run->catalog, *texts[i]));
-    uint32_t position = pmu_set_find(&series->listings, &listing);
+    uint32_t position = pmu_set_find(&series->events, &listed);
     return position == PMU_NOT_FOUND ? NULL : &series->states.at[position];
 }
 
 // Whether the block's counts are the totals of the series. Scaled counts and times need not be.
 static bool is_summary(struct pmu_count_builder *series, const struct pmu_count_builder *block)
 {
-    for (size_t i = 0; i < block->listings.count; i++) {
-        const struct pmu_log_event *listing = &block->listings.at[i];
-        if (listing->is_printed)
+    for (size_t i = 0; i < block->events.count; i++) {
+        const struct pmu_log_event *listed = &block->events.at[i];
+        if (listed->is_printed)
             continue;
         const struct pmu_log_event_state *whole = &block->states.at[i];
-        const struct pmu_log_event_state *parts = same_event_in(series, block, *listing);
+        const struct pmu_log_event_state *parts = same_event_in(series, block, *listed);
         if (!parts)
             return false;
         struct pmu_parsed_count first = pmu_count_builder_get(block, whole->first_count);
-        double slack = listing->unit ? rounding * (double)(parts->count + whole->count) : 0;
+        double slack = listed->unit ? rounding * (double)(parts->count + whole->count) : 0;
         if (first.count.running_pct >= 100 && !pmu_span_is(first.unit, "ns") &&
             fabs(whole->total - parts->total) > slack + whole->total * 1e-12)
             return false;

@@ -13,7 +13,7 @@ struct pmu_stat_runs {
     bool follows_start;              // and some of it comes only before a command's first row
     uint64_t summary_rows, cut_metrics;
     uint64_t sent;
-    struct pmu_span core_type; // of the metrics at hand
+    struct pmu_span core_type; // of the current metrics
     struct pmu_buffer place;
 };
 

@@ -51,7 +51,7 @@ static void list_rows(struct pmu_count_builder *block, row_vec *rows)
         if (parsed.is_printed)
             continue;
         uint64_t place = pmu_pair(parsed.count.cpu, parsed.count.place);
-        struct row row = {i, pmu_pair(block->listings.at[parsed.count.event].name,
+        struct row row = {i, pmu_pair(block->events.at[parsed.count.event].name,
                                       pmu_set_find(&block->places, &place))};
         uint64_t *last = pmu_map_slot(&last_of_key, row.key);
         row.previous = *last ? *last - 1 : NO_ROW;

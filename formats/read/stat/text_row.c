@@ -10,6 +10,7 @@ enum {
     GROUP_SIZE = 3,
     NAME_WIDTH = 25,
 };
+
 static size_t blanks_at(struct pmu_span text)
 {
     return pmu_span_leading(text, " \t\r\n").size;
@@ -19,6 +20,7 @@ static struct pmu_span first_word(struct pmu_span text)
 {
     return pmu_span_take_word(&text);
 }
+
 // Whether `text` goes on with a number that is grouped by blanks.
 static bool starts_with_group(struct pmu_span text)
 {

@@ -181,11 +181,11 @@ static struct pmu_error *add_formula_set(struct pmu_metric_report *report,
     struct pmu_formula_set *set = &formulas->sets.at[formulas->sets.count - 1];
     for (size_t i = 0; i < readings->series.count; i++) {
         const struct pmu_event_series *series = &readings->series.at[i];
-        const char *trouble =
+        const char *why_uncounted =
             presence[i] == COUNTED ? NULL : pmu_count_status_name(presence[i] - UNCOUNTED);
         if (presence[i] != ABSENT)
-            set->available[i] = (struct pmu_available_event){series->name, series->unit, trouble,
-                                                             series->kind == PMU_SERIES_PRINTED};
+            set->available[i] = (struct pmu_available_event){
+                series->name, series->unit, why_uncounted, series->kind == PMU_SERIES_PRINTED};
     }
     const struct pmu_cpu_model *cpu = NULL;
     PMU_TRY(find_cpu(report, repeats, set, &cpu));

@@ -13,8 +13,9 @@ struct missing {
 
 void pmu_put_choice_obstacle(struct pmu_buffer *out, const struct pmu_choice *choice)
 {
-    if (choice->rivals)
-        pmu_putf(out, "depends on the CPU model; give --model (one of %s)", choice->rivals);
+    if (choice->disagreeing_models)
+        pmu_putf(out, "depends on the CPU model; give --model (one of %s)",
+                 choice->disagreeing_models);
     else if (choice->formula.is_undefined && !choice->cpu)
         pmu_put(out, "depends on the CPU model, and its events are not in the input");
     else
@@ -24,7 +25,7 @@ void pmu_put_choice_obstacle(struct pmu_buffer *out, const struct pmu_choice *ch
 static size_t distance_of(const struct pmu_choice *choice)
 {
     const struct pmu_formula *formula = &choice->formula;
-    if (choice->rivals)
+    if (choice->disagreeing_models)
         return 0;
     return formula->is_undefined ? SIZE_MAX : 2 * formula->lacks.count + !formula->is_uncounted;
 }
@@ -65,7 +66,7 @@ static void put_some(struct pmu_buffer *out, const struct pmu_list *names)
         pmu_putf(out, " and %zu more", names->count - MOST_LISTED);
 }
 
-static void put_events_at_hand(struct pmu_buffer *out, const struct pmu_readings *readings)
+static void put_input_events(struct pmu_buffer *out, const struct pmu_readings *readings)
 {
     PMU_AUTO(pmu_list_deinit) struct pmu_list names = {0};
     pmu_each (series, &readings->series)
@@ -119,9 +120,9 @@ static void put_failure(struct pmu_buffer *out, const struct missing *missing,
     } else {
         pmu_putf(out, "'%s' is no metric, no group and no event of the input", request->name);
     }
-    if (!put_hint(out, missing, request, choice) && !choice->rivals && !choice->formula.obstacle &&
-        !choice->formula.is_uncounted)
-        put_events_at_hand(out, missing->report->readings);
+    if (!put_hint(out, missing, request, choice) && !choice->disagreeing_models &&
+        !choice->formula.obstacle && !choice->formula.is_uncounted)
+        put_input_events(out, missing->report->readings);
 }
 
 static void warn_of_group(const struct missing *missing, const char *group)
@@ -134,10 +135,10 @@ static void warn_of_group(const struct missing *missing, const char *group)
         const struct pmu_request *request = &formulas->requests.at[i];
         const struct pmu_choice *choice = nearest_choice(formulas, request);
         if (request->group != group || missing->is_met[i] || choice->formula.is_undefined ||
-            (!group && !choice->rivals))
+            (!group && !choice->disagreeing_models))
             continue;
         pmu_list_add(&names, pmu_span_of(request->shown));
-        if (choice->rivals || (choice->formula.obstacle && !blocked))
+        if (choice->disagreeing_models || (choice->formula.obstacle && !blocked))
             blocked = choice;
         pmu_each (lack, &choice->formula.lacks)
             if (!pmu_list_has(&lacks, *lack))
@@ -147,7 +148,7 @@ static void warn_of_group(const struct missing *missing, const char *group)
         return;
     PMU_AUTO_BUFFER text = {0};
     put_some(&text, &names);
-    if (blocked && (blocked->rivals || !lacks.count)) {
+    if (blocked && (blocked->disagreeing_models || !lacks.count)) {
         pmu_put(&text, ": ");
         pmu_put_choice_obstacle(&text, blocked);
     } else {
@@ -157,17 +158,17 @@ static void warn_of_group(const struct missing *missing, const char *group)
     pmu_notes_warn(&missing->report->notes, "no value for %s", pmu_buffer_text(&text));
 }
 
-// Why no set has a count of the series, or NULL if one has.
-static const char *trouble_in_all(const struct pmu_bound_formulas *formulas, size_t series)
+// Why no formula set has a count of the series, or NULL if one has.
+static const char *why_never_counted(const struct pmu_bound_formulas *formulas, size_t series)
 {
-    const char *trouble = NULL;
+    const char *why_uncounted = NULL;
     pmu_each (set, &formulas->sets) {
         const struct pmu_available_event *event = &set->available[series];
-        if (event->name && !event->trouble)
+        if (event->name && !event->why_uncounted)
             return NULL;
-        trouble = trouble ? trouble : event->trouble;
+        why_uncounted = why_uncounted ? why_uncounted : event->why_uncounted;
     }
-    return trouble;
+    return why_uncounted;
 }
 
 // Without -M, an event that has no count gets no row, so a note such as "not_counted" names it.
@@ -176,10 +177,10 @@ static void note_uncounted_events(const struct missing *missing)
     const struct pmu_readings *readings = missing->report->readings;
     for (size_t i = 0; i < readings->series.count; i++) {
         const struct pmu_event_series *series = &readings->series.at[i];
-        const char *trouble = trouble_in_all(missing->formulas, i);
-        if (!trouble || series->is_incidental || series->kind == PMU_SERIES_PRINTED)
+        const char *why_uncounted = why_never_counted(missing->formulas, i);
+        if (!why_uncounted || series->is_incidental || series->kind == PMU_SERIES_PRINTED)
             continue;
-        PMU_AUTO_FREE char *key = pmu_copy_string(trouble);
+        PMU_AUTO_FREE char *key = pmu_copy_string(why_uncounted);
         for (char *blank; (blank = strchr(key, ' '));)
             *blank = '_';
         pmu_notes_merge_text(&missing->report->notes, key, series->name);
@@ -195,7 +196,7 @@ static const struct pmu_request *most_telling_failure(const struct missing *miss
     int best_rank = -1;
     for (size_t i = 0; i < formulas->requests.count; i++) {
         const struct pmu_choice *choice = nearest_choice(formulas, &formulas->requests.at[i]);
-        int rank = choice->rivals ? 2 : !choice->formula.is_undefined;
+        int rank = choice->disagreeing_models ? 2 : !choice->formula.is_undefined;
         if (!missing->is_met[i] && rank > best_rank) {
             best = &formulas->requests.at[i];
             best_rank = rank;
@@ -218,8 +219,8 @@ static struct pmu_error *fail_for_nothing(const struct missing *missing)
     if (choice->formula.is_undefined && !choice->cpu)
         pmu_putf(&text, "; 'pmu-ratio -M %s --model MODEL --print-events' lists them",
                  failed->group ? failed->group : failed->name);
-    return choice->rivals ? pmu_misuse("%s", pmu_buffer_text(&text))
-                          : pmu_fail("%s", pmu_buffer_text(&text));
+    return choice->disagreeing_models ? pmu_misuse("%s", pmu_buffer_text(&text))
+                                      : pmu_fail("%s", pmu_buffer_text(&text));
 }
 
 // Whether any request has a formula. The elapsed time does not count as a member of a group.

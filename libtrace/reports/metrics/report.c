@@ -295,11 +295,11 @@ static void note_models(struct pmu_metric_report *report)
             if (!choice->cpu || !pmu_formula_is_bound(&choice->formula))
                 continue;
             const char *model = pmu_cpu_model_name(choice->cpu);
-            if (!choice->backers) {
+            if (!choice->agreeing_models) {
                 pmu_notes_merge_text(&report->notes, "model", model);
                 continue;
             }
-            pmu_notes_merge_text(&report->notes, "models_by_event_names", choice->backers);
+            pmu_notes_merge_text(&report->notes, "models_by_event_names", choice->agreeing_models);
             if (set->cpuid)
                 pmu_notes_warn(&report->notes,
                                "the CPU %s is not one that has formulas here; those of %s fit its "

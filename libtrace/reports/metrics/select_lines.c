@@ -34,7 +34,7 @@ static bool is_of_interest(const struct selection *selection, const struct pmu_r
            pmu_seconds_in(readings->series.at[series].unit) > 0;
 }
 
-// The first choice, in any set, that gives the slot a formula of its own.
+// The first choice, in any formula set, that gives the slot a formula of its own.
 static const struct pmu_choice *find_bound(const struct selection *selection, struct pmu_slot slot,
                                            const struct pmu_formula_set **owner)
 {

@@ -10,6 +10,7 @@ void pmu_topdown_deinit(struct pmu_topdown *tree)
 {
     pmu_vec_deinit(&tree->nodes);
 }
+
 static const struct pmu_metric *parent_of(const struct pmu_definitions *definitions,
                                           const struct pmu_metric *metric)
 {
