@@ -28,8 +28,9 @@ struct pmu_sample_sums {
     struct pmu_histograms histograms; // by group, with the latencies of any event in one series
 
     // In the batch at hand.
-    pmu_u32_vec context_of_row, code_of_row, group_of_row;
-    PMU_VEC(struct group) key_of_row;
+    pmu_u32_vec context_of_row, code_of_row, stretch_of_row, group_of_stretch;
+    PMU_VEC(struct group) stretches; // of neighbouring rows in one group
+    PMU_VEC(struct sum) sum_of_stretch;
 };
 
 struct pmu_sample_sums *pmu_sample_sums_create(struct pmu_aggregate *aggregate,
@@ -56,12 +57,14 @@ void pmu_sample_sums_destroy(struct pmu_sample_sums *sums)
     pmu_context_tuples_deinit(&sums->contexts);
     pmu_vec_deinit(&sums->events);
     pmu_set_deinit(&sums->groups);
-    pmu_vec_deinit(&sums->key_of_row);
+    pmu_vec_deinit(&sums->stretches);
+    pmu_vec_deinit(&sums->sum_of_stretch);
+    pmu_vec_deinit(&sums->group_of_stretch);
     pmu_vec_deinit(&sums->of_group);
     pmu_histograms_deinit(&sums->histograms);
     pmu_vec_deinit(&sums->context_of_row);
     pmu_vec_deinit(&sums->code_of_row);
-    pmu_vec_deinit(&sums->group_of_row);
+    pmu_vec_deinit(&sums->stretch_of_row);
     free(sums);
 }
 
@@ -78,26 +81,40 @@ pmu_wants pmu_sample_sums_wants(const struct pmu_aggregate *aggregate)
 
 // ---- Samples into groups ----
 
+// Neighbouring rows are often of one group, which is then looked up and added to once.
 static void add_to_groups(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
 {
-    pmu_vec_extend_to(&sums->key_of_row, batch->count);
-    for (size_t row = 0; row < batch->count; row++)
-        sums->key_of_row.at[row] = (struct group){batch->event[row], sums->context_of_row.at[row],
-                                                  sums->code_of_row.at[row]};
-    uint32_t *groups = sums->group_of_row.at;
-    pmu_set_intern_all(&sums->groups, sums->key_of_row.at, batch->count, groups);
+    pmu_vec_extend_to(&sums->stretches, batch->count + 1);
+    pmu_vec_extend_to(&sums->sum_of_stretch, batch->count + 1);
+    pmu_vec_extend_to(&sums->group_of_stretch, batch->count + 1);
+    const uint32_t *contexts = sums->context_of_row.at, *code = sums->code_of_row.at;
+    struct group *keys = sums->stretches.at, last = {.context = PMU_NOT_FOUND};
+    struct sum *so_far = sums->sum_of_stretch.at, sum = {0}; // at the end of each stretch
+    uint32_t *stretch_of_row = sums->stretch_of_row.at, count = 0;
+    for (size_t row = 0, rows = batch->count; row < rows; row++) {
+        struct group key = {batch->event[row], contexts[row], code[row]};
+        count +=
+            ((key.event ^ last.event) | (key.context ^ last.context) | (key.code ^ last.code)) != 0;
+        sum = (struct sum){sum.samples + pmu_row_samples(batch, row),
+                           sum.period + batch->period[row]};
+        stretch_of_row[row] = count - 1;
+        keys[count - 1] = last = key;
+        so_far[count] = sum;
+    }
+    pmu_set_intern_all(&sums->groups, keys, count, sums->group_of_stretch.at);
     pmu_vec_extend_to(&sums->of_group, sums->groups.count);
-    struct sum *of_group = sums->of_group.at;
-    for (size_t row = 0; row < batch->count; row++) {
-        of_group[groups[row]].samples += pmu_row_samples(batch, row);
-        of_group[groups[row]].period += batch->period[row];
+    for (size_t i = 0; i < count; i++) {
+        struct sum *total = &sums->of_group.at[sums->group_of_stretch.at[i]];
+        total->samples += so_far[i + 1].samples - so_far[i].samples;
+        total->period += so_far[i + 1].period - so_far[i].period;
     }
 }
 
 static void count_value(struct pmu_sample_sums *sums, size_t row, enum pmu_series series,
                         uint64_t value)
 {
-    struct pmu_bin_key key = {sums->group_of_row.at[row], series, value};
+    struct pmu_bin_key key = {sums->group_of_stretch.at[sums->stretch_of_row.at[row]], series,
+                              value};
     pmu_histograms_add(&sums->histograms, key, 1);
 }
 
@@ -132,7 +149,7 @@ void pmu_sample_sums_add(struct pmu_sample_sums *sums, const struct pmu_batch *b
 {
     pmu_vec_extend_to(&sums->context_of_row, batch->count);
     pmu_vec_extend_to(&sums->code_of_row, batch->count);
-    pmu_vec_extend_to(&sums->group_of_row, batch->count);
+    pmu_vec_extend_to(&sums->stretch_of_row, batch->count);
     pmu_run_events_count(&sums->events, sums->run, batch);
 
     pmu_tuples_of_contexts(&sums->contexts, batch, sums->context_of_row.at);

@@ -95,6 +95,19 @@ test_a_report_takes_what_an_archive_lacks_from_the_same_build() {
     assert_has out '# embedded: names only'
 }
 
+test_an_archive_of_a_stripped_file_gets_names_from_the_whole_one() {
+    need strip
+    record_hot_and_cold
+    cp app whole
+    strip app
+    pmu-sym -q perf.data -o stripped.pmu 2>err
+    run pmu-agg -s sym stripped.pmu
+    assert_lacks out outer
+    cp whole app
+    run pmu-agg -s sym stripped.pmu
+    assert_has out outer
+}
+
 test_a_report_of_an_archive_uses_no_unchecked_file() {
     usual_app
     { maps app - && samples app outer; } | sym-recording perf.data
