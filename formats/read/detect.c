@@ -20,6 +20,8 @@ static enum pmu_likeness recognize_records(struct pmu_span head)
 
 static struct pmu_error *import_records(const struct pmu_import *import)
 {
+    if (import->has_spare_thread)
+        return pmu_read_records_ahead(import->input, import->options->salvage, import->sink);
     return pmu_read_records(import->input, import->options->salvage, import->sink);
 }
 

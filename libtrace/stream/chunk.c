@@ -21,6 +21,14 @@ static uint64_t checksum_of(struct pmu_span framed, uint64_t previous)
     return XXH64(framed.at, framed.size, pmu_starts_like_records(framed) ? 0 : previous);
 }
 
+// 0 if the header is cut short.
+static size_t payload_size_of(struct pmu_span header)
+{
+    struct pmu_cursor cursor =
+        pmu_cursor_little_endian(pmu_span_after(header, PMU_CHUNK_TYPE_SIZE));
+    return pmu_read_u32(&cursor);
+}
+
 uint64_t pmu_put_chunk(struct pmu_buffer *bytes, const char *type, struct pmu_span payload,
                        uint64_t previous)
 {
@@ -42,8 +50,7 @@ struct pmu_error *pmu_peek_chunk(struct pmu_input *input, uint64_t previous,
     PMU_TRY(pmu_input_peek(input, HEADER_SIZE, &bytes));
     if (bytes.size == 0)
         return NULL;
-    struct pmu_cursor cursor = pmu_cursor_little_endian(pmu_span_after(bytes, PMU_CHUNK_TYPE_SIZE));
-    size_t payload_size = pmu_read_u32(&cursor);
+    size_t payload_size = payload_size_of(bytes);
     if (payload_size > PMU_MAX_CHUNK_SIZE)
         return pmu_damaged("a chunk claims %zu bytes, past the limit of %d", payload_size,
                            PMU_MAX_CHUNK_SIZE);
@@ -53,7 +60,7 @@ struct pmu_error *pmu_peek_chunk(struct pmu_input *input, uint64_t previous,
         return pmu_damaged("cut short, %zu bytes into a chunk", bytes.size);
 
     struct pmu_span framed = pmu_span_head(bytes, HEADER_SIZE + payload_size);
-    cursor = pmu_cursor_little_endian(pmu_span_after(bytes, framed.size));
+    struct pmu_cursor cursor = pmu_cursor_little_endian(pmu_span_after(bytes, framed.size));
     uint64_t checksum = pmu_read_u64(&cursor);
     if (checksum != checksum_of(framed, previous))
         return pmu_damaged("a chunk fails its checksum");
@@ -62,19 +69,21 @@ struct pmu_error *pmu_peek_chunk(struct pmu_input *input, uint64_t previous,
     return NULL;
 }
 
-bool pmu_chunk_lies_ahead(struct pmu_input *input, const char *type, const char *last)
+bool pmu_find_chunk_ahead(struct pmu_input *input, const char *type, const char *last,
+                          struct pmu_buffer *payload)
 {
     int fd = pmu_input_fd(input);
     off_t at = lseek(fd, 0, SEEK_CUR) - (off_t)pmu_input_glance(input, 0).size;
     for (char bytes[HEADER_SIZE]; pread(fd, bytes, HEADER_SIZE, at) == HEADER_SIZE;) {
         struct pmu_span header = pmu_span(bytes, HEADER_SIZE);
-        if (pmu_span_starts(header, type))
-            return true;
-        if (pmu_span_starts(header, last) || pmu_starts_like_records(header))
+        size_t size = payload_size_of(header);
+        if (pmu_span_starts(header, last) || pmu_starts_like_records(header) ||
+            size > PMU_MAX_CHUNK_SIZE)
             break;
-        struct pmu_cursor size =
-            pmu_cursor_little_endian(pmu_span_after(header, PMU_CHUNK_TYPE_SIZE));
-        at += HEADER_SIZE + (off_t)pmu_read_u32(&size) + CHECKSUM_SIZE;
+        at += HEADER_SIZE;
+        if (pmu_span_starts(header, type))
+            return !payload || pread(fd, pmu_buffer_grow(payload, size), size, at) == (ssize_t)size;
+        at += (off_t)size + CHECKSUM_SIZE;
     }
     return false;
 }
@@ -83,8 +92,7 @@ bool pmu_chunk_lies_ahead(struct pmu_input *input, const char *type, const char 
 static bool is_at_run(struct pmu_input *input)
 {
     struct pmu_span bytes = pmu_input_glance(input, HEADER_SIZE);
-    struct pmu_cursor cursor = pmu_cursor_little_endian(pmu_span_after(bytes, PMU_CHUNK_TYPE_SIZE));
-    if (!pmu_span_starts(bytes, PMU_CHUNK_BEGIN) || pmu_read_u32(&cursor) > UINT8_MAX)
+    if (!pmu_span_starts(bytes, PMU_CHUNK_BEGIN) || payload_size_of(bytes) > UINT8_MAX)
         return false;
     struct pmu_chunk chunk;
     pmu_error_destroy(pmu_peek_chunk(input, 0, &chunk));

@@ -46,9 +46,10 @@ uint64_t pmu_put_chunk(struct pmu_buffer *bytes, const char *type, struct pmu_sp
 PMU_MUST_CHECK struct pmu_error *pmu_peek_chunk(struct pmu_input *input, uint64_t previous,
                                                 struct pmu_chunk *chunk);
 
-// Whether the run at hand has a chunk of this type from here on, before its chunk `last`. It goes
-// by the framing alone, and is false for an input that cannot be read out of order.
-bool pmu_chunk_lies_ahead(struct pmu_input *input, const char *type, const char *last);
+// Finds the next chunk of a type before the chunk `last` of the run at hand, and reads its payload
+// if `payload` is set. It consumes nothing and verifies nothing, and finds none in a pipe.
+bool pmu_find_chunk_ahead(struct pmu_input *input, const char *type, const char *last,
+                          struct pmu_buffer *payload);
 
 // Consumes bytes up to the next intact chunk that begins a run, or to the end.
 void pmu_skip_to_next_run(struct pmu_input *input);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "libtrace/base/parallel.h"
 #include "libtrace/stream/aggregates.h"
 #include "libtrace/stream/chunk.h"
 #include "libtrace/stream/rows.h"
@@ -21,16 +22,25 @@ enum delivery {
     END
 };
 
+enum {
+    LEAST_FOR_A_THREAD = 16 * 1024 // samples and branches in a chunk
+};
+
 // Lasts for the whole input, so that its memory is used again.
 struct reader {
     struct pmu_input *input;
     struct pmu_sink *sink;
-    bool salvages;
+    bool salvages, reads_ahead;
     struct pmu_column_decoder decoder;
     struct pmu_batch batch;
     struct pmu_buffer rows; // of the chunk at hand
     size_t row_count;
     struct pmu_arena row_text;
+
+    // The next chunk of samples, if the payload is not empty. Its ids are still those of the file.
+    struct pmu_buffer next_payload;
+    struct pmu_batch next_batch;
+    uint32_t greatest[PMU_FIELD_LIMIT]; // in the chunk that was decoded last
 };
 
 struct run_state {
@@ -54,6 +64,8 @@ static void reader_deinit(struct reader *reader)
 {
     pmu_column_decoder_deinit(&reader->decoder);
     pmu_batch_deinit(&reader->batch);
+    pmu_batch_deinit(&reader->next_batch);
+    pmu_buffer_deinit(&reader->next_payload);
     pmu_buffer_deinit(&reader->rows);
     pmu_arena_deinit(&reader->row_text);
 }
@@ -108,7 +120,7 @@ static bool can_use_totals(const struct reader *reader, const struct run_state *
     return pmu_takes_totals(reader->sink->wants) && !reader->salvages &&
            pmu_run_fact(state->run, PMU_FACT_SYMBOLIZED) &&
            !pmu_run_fact(state->run, PMU_FACT_TRACE) &&
-           pmu_chunk_lies_ahead(reader->input, pmu_total_layout.type, pmu_end_layout.type);
+           pmu_find_chunk_ahead(reader->input, pmu_total_layout.type, pmu_end_layout.type, NULL);
 }
 
 static struct pmu_error *read_samples(struct reader *reader, struct run_state *state,
@@ -131,9 +143,15 @@ static struct pmu_error *read_samples(struct reader *reader, struct run_state *s
                     pmu_sample_ids_agree(&state->translation);
     if (!can_copy)
         wanted = pmu_wants_decoded(wanted);
-    uint32_t greatest[PMU_FIELD_LIMIT] = {0};
-    PMU_TRY(pmu_decode_samples(&reader->decoder, payload, wanted, batch, greatest));
-    PMU_TRY(pmu_translate_batch(&state->translation, batch, greatest));
+    if (pmu_span_equal(payload, pmu_buffer_span(&reader->next_payload))) {
+        struct pmu_batch spare = *batch;
+        *batch = reader->next_batch;
+        reader->next_batch = spare;
+    } else {
+        PMU_TRY(pmu_decode_samples(&reader->decoder, payload, wanted, batch, reader->greatest));
+    }
+    reader->next_payload.count = 0;
+    PMU_TRY(pmu_translate_batch(&state->translation, batch, reader->greatest));
     // A sink may read any column that an event has, whatever a file leaves out.
     pmu_batch_widen(batch, wanted & state->translation.event_fields);
     if (can_copy)
@@ -327,6 +345,44 @@ static void account_for_unknown(struct reader *reader, struct run_state *state)
     reader->decoder.passed_over = 0;
 }
 
+struct sending {
+    struct reader *reader;
+    struct pmu_run *run;
+    struct pmu_error *error;
+};
+
+// A chunk that fails to decode here is decoded again in its turn, to report the fault.
+static void send_or_decode_next(void *context, size_t item, unsigned worker)
+{
+    (void)worker;
+    struct sending *sending = context;
+    struct reader *reader = sending->reader;
+    struct pmu_buffer *payload = &reader->next_payload;
+    if (item == 0) {
+        sending->error = pmu_send_samples(reader->sink, sending->run, &reader->batch);
+        return;
+    }
+    bool is_found =
+        pmu_find_chunk_ahead(reader->input, PMU_CHUNK_SAMPLES, pmu_end_layout.type, payload);
+    struct pmu_error *error = is_found
+                                  ? pmu_decode_samples(&reader->decoder, pmu_buffer_span(payload),
+                                                       pmu_wants_decoded(reader->sink->wants),
+                                                       &reader->next_batch, reader->greatest)
+                                  : NULL;
+    if (!is_found || error)
+        payload->count = 0;
+    pmu_error_destroy(error);
+}
+
+static struct pmu_error *send_samples(struct reader *reader, struct run_state *state)
+{
+    struct sending sending = {reader, state->run};
+    bool decodes_next = reader->reads_ahead && !state->uses_totals && !reader->batch.stored.size &&
+                        reader->batch.count + reader->batch.branch_total >= LEAST_FOR_A_THREAD;
+    pmu_in_parallel(2, decodes_next ? 2 : 1, send_or_decode_next, &sending);
+    return sending.error;
+}
+
 static struct pmu_error *deliver(struct reader *reader, struct run_state *state)
 {
     struct pmu_sink *sink = reader->sink;
@@ -335,7 +391,7 @@ static struct pmu_error *deliver(struct reader *reader, struct run_state *state)
     state->has_begun = true;
     switch (state->ready) {
     case SAMPLES:
-        return pmu_send_samples(sink, state->run, &reader->batch);
+        return send_samples(reader, state);
     case COUNTS:
         return pmu_send_counts(sink, state->run, (void *)reader->rows.at, reader->row_count);
     case RECORDS:
@@ -372,11 +428,23 @@ static struct pmu_error *read_run(struct reader *reader)
     return NULL;
 }
 
-struct pmu_error *pmu_read_records(struct pmu_input *input, bool salvage, struct pmu_sink *sink)
+static struct pmu_error *read_runs(struct pmu_input *input, bool salvage, bool reads_ahead,
+                                   struct pmu_sink *sink)
 {
-    PMU_AUTO(reader_deinit) struct reader reader = {input, sink, salvage};
+    PMU_AUTO(reader_deinit) struct reader reader = {input, sink, salvage, reads_ahead};
     do
         PMU_TRY(read_run(&reader));
     while (pmu_input_has_more(input));
     return NULL;
+}
+
+struct pmu_error *pmu_read_records(struct pmu_input *input, bool salvage, struct pmu_sink *sink)
+{
+    return read_runs(input, salvage, false, sink);
+}
+
+struct pmu_error *pmu_read_records_ahead(struct pmu_input *input, bool salvage,
+                                         struct pmu_sink *sink)
+{
+    return read_runs(input, salvage, true, sink);
 }

@@ -8,3 +8,8 @@
 // damage is, marked, and reading goes on with the next run.
 PMU_MUST_CHECK struct pmu_error *pmu_read_records(struct pmu_input *input, bool salvage,
                                                   struct pmu_sink *sink);
+
+// The same, but in a file another thread decodes each chunk of samples while the sink takes the one
+// before it.
+PMU_MUST_CHECK struct pmu_error *pmu_read_records_ahead(struct pmu_input *input, bool salvage,
+                                                        struct pmu_sink *sink);

@@ -187,6 +187,7 @@ struct pmu_error *pmu_decode_samples(struct pmu_column_decoder *decoder, struct 
         return pmu_damaged("a chunk of samples lacks a column that it must have");
 
     pmu_fields fields = fields_to_decode(&columns, wanted);
+    memset(greatest, 0, PMU_FIELD_LIMIT * sizeof(*greatest));
     pmu_batch_reset(batch, fields);
     pmu_batch_reserve(batch, columns.rows, 0);
     batch->fields = fields;
@@ -205,7 +206,7 @@ struct pmu_error *pmu_batch_complete(const struct pmu_batch *batch, struct pmu_c
         return NULL;
     }
     PMU_AUTO(pmu_column_decoder_deinit) struct pmu_column_decoder decoder = {0};
-    uint32_t greatest[PMU_FIELD_LIMIT] = {0};
+    uint32_t greatest[PMU_FIELD_LIMIT];
     PMU_TRY(pmu_decode_samples(&decoder, batch->stored, wanted, whole, greatest));
     pmu_each_field (field, whole->fields) {
         enum pmu_dictionary dictionary = pmu_dictionary_of_field(field);

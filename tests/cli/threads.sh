@@ -46,6 +46,18 @@ test_one_recording() {
     assert_status 0
 }
 
+test_one_file_of_ours() {
+    usual_program
+    scale-sim flat 200000 "$SHARED/program" | pmu-cat -o flat.pmu
+    assert_any_threads pmu-agg -s tid,sym flat.pmu
+    assert_equal "$(note out samples)" 200000
+    head -c $(($(wc -c <flat.pmu) * 3 / 4)) flat.pmu | cat - flat.pmu >damaged.pmu
+    assert_any_threads pmu-agg -s tid,sym damaged.pmu
+    assert_status 1
+    assert_any_threads pmu-agg -s tid,sym --salvage damaged.pmu
+    assert_status 0
+}
+
 test_one_recording_that_fails() {
     usual_program
     scale-sim flat 100000 "$SHARED/program" >cut.data
