@@ -101,6 +101,19 @@ test_a_reader_that_the_signal_ended_is_a_failure() {
     assert_has err 'the output is cut'
 }
 
+test_the_recorder_says_so_too() {
+    need_perf_events
+    start "$RECORD linger | filter cat >copy.pmu"
+    wait_until test -e started
+    wait_until has_rows 3000 copy.pmu -S touch_pages
+    kill -STOP -- -"$group"
+    kill -KILL "$(<cat.pid)"
+    wait_until has_ended "$(<cat.pid)"
+    kill -TERM -- -"$group"
+    kill -CONT -- -"$group"
+    wait_until grep -q 'the output is cut' err
+}
+
 test_interrupted_counts_are_reported() {
     need_perf_events
     start "pmu-rec --stat -e page-faults:u -- linger | filter pmu-ratio -M page-faults >out"
