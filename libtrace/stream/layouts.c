@@ -2,30 +2,8 @@
 
 #include <float.h>
 
-#include "libtrace/stream/aggregate_rows.h"
-
-// A member's place in its list is its column id, so new members go at the end.
-#define PLACE(type, member) offsetof(struct type, member), sizeof(((struct type *)0)->member)
-#define NUMBER(type, member) \
-    {                        \
-        PLACE(type, member)  \
-    }
-#define ID(type, member, dictionary)                   \
-    {                                                  \
-        PLACE(type, member), .refers_to = (dictionary) \
-    }
-#define AT_MOST(type, member, greatest)              \
-    {                                                \
-        PLACE(type, member), .limit = (greatest) + 1 \
-    }
-#define SKIPPABLE(type, member)                   \
-    {                                             \
-        PLACE(type, member), .is_skippable = true \
-    }
-#define BYTES(type, member)                  \
-    {                                        \
-        PLACE(type, member), .is_span = true \
-    }
+#include "libtrace/model/sink.h"
+#include "libtrace/stream/members.h"
 
 static const struct pmu_member span_members[] = {{0, sizeof(struct pmu_span), .is_span = true}};
 
@@ -207,61 +185,6 @@ static const struct pmu_member end_members[] = {
     NUMBER(pmu_end_row, tables),
 };
 
-static const struct pmu_member stored_value_members[] = {
-    BYTES(pmu_stored_value, name),
-    BYTES(pmu_stored_value, qualifier),
-    BYTES(pmu_stored_value, module),
-};
-
-static const struct pmu_member stored_cell_members[] = {NUMBER(pmu_stored_cell, value)};
-
-static const struct pmu_member stored_event_members[] = {
-    BYTES(pmu_stored_event, name),     BYTES(pmu_stored_event, unit),
-    NUMBER(pmu_stored_event, samples), NUMBER(pmu_stored_event, period),
-    NUMBER(pmu_stored_event, exact),
-};
-
-static const struct pmu_member stored_sum_members[] = {
-    NUMBER(pmu_stored_sum, event),    NUMBER(pmu_stored_sum, row),
-    NUMBER(pmu_stored_sum, samples),  NUMBER(pmu_stored_sum, period),
-    NUMBER(pmu_stored_sum, children),
-};
-
-static const struct pmu_member stored_bin_members[] = {
-    NUMBER(pmu_stored_bin, series),
-    NUMBER(pmu_stored_bin, row),
-    NUMBER(pmu_stored_bin, value),
-    NUMBER(pmu_stored_bin, count),
-};
-
-static const struct pmu_member stored_line_members[] = {
-    NUMBER(pmu_stored_line, row),
-    BYTES(pmu_stored_line, text),
-};
-
-static const struct pmu_member stored_group_members[] = {
-    NUMBER(pmu_stored_group, runs),
-    AT_MOST(pmu_stored_group, certainty, PMU_RUNS_UNKNOWN),
-    AT_MOST(pmu_stored_group, flags, 2 * PMU_RUNS_LACK_INTERVAL - 1),
-    AT_MOST(pmu_stored_group, is_timed, 1),
-    NUMBER(pmu_stored_group, start_ns),
-    NUMBER(pmu_stored_group, elapsed_ns),
-};
-
-static const struct pmu_member stored_trait_members[] = {
-    NUMBER(pmu_stored_trait, group),
-    AT_MOST(pmu_stored_trait, is_event, 1),
-    BYTES(pmu_stored_trait, key),
-    BYTES(pmu_stored_trait, value),
-};
-
-static const struct pmu_member stored_end_members[] = {
-    NUMBER(pmu_stored_end, interval),
-    AT_MOST(pmu_stored_end, has_children, 1),
-    AT_MOST(pmu_stored_end, is_inferred, 1),
-};
-
-#define ROWS(chunk, type, members) chunk, sizeof(struct type), members, PMU_COUNT_OF(members)
 #define DICTIONARY(chunk, name, set)                                               \
     {                                                                              \
         ROWS(chunk, pmu_##name, name##_members), offsetof(struct pmu_catalog, set) \
@@ -296,20 +219,6 @@ const struct pmu_layout pmu_cell_layout = {ROWS("TCEL", pmu_cell_row, cell_membe
 const struct pmu_layout pmu_note_layout = {ROWS("TNOT", pmu_note_row, note_members)};
 const struct pmu_layout pmu_end_layout = {ROWS("DONE", pmu_end_row, end_members)};
 const struct pmu_layout pmu_table_kind_layout = {ROWS("TABL", pmu_span, span_members)};
-
-const struct pmu_layout pmu_aggregate_layouts[PMU_STORED_PARTS] = {
-    [PMU_STORED_KEYS] = {ROWS("AKEY", pmu_span, span_members)},
-    [PMU_STORED_VALUES] = {ROWS("AVAL", pmu_stored_value, stored_value_members)},
-    [PMU_STORED_ROWS] = {ROWS("AROW", pmu_stored_cell, stored_cell_members)},
-    [PMU_STORED_EVENTS] = {ROWS("AEVT", pmu_stored_event, stored_event_members)},
-    [PMU_STORED_SUMS] = {ROWS("ASUM", pmu_stored_sum, stored_sum_members)},
-    [PMU_STORED_BINS] = {ROWS("ABIN", pmu_stored_bin, stored_bin_members)},
-    [PMU_STORED_LINES] = {ROWS("ASRC", pmu_stored_line, stored_line_members)},
-    [PMU_STORED_GROUPS] = {ROWS("ARUN", pmu_stored_group, stored_group_members)},
-    [PMU_STORED_TRAITS] = {ROWS("ATRT", pmu_stored_trait, stored_trait_members)},
-    [PMU_STORED_NOTES] = {ROWS("ANOT", pmu_note_row, note_members)},
-    [PMU_STORED_END] = {ROWS("AGGR", pmu_stored_end, stored_end_members)},
-};
 
 enum pmu_dictionary pmu_dictionary_of_field(enum pmu_field field)
 {

@@ -44,6 +44,7 @@ struct pmu_layout {
     const struct pmu_member *members; // by column id
     unsigned member_count;
     size_t in_catalog; // the offset of a dictionary's set
+    bool has_edges;    // and so is read only for a sink that wants branches
 };
 
 extern const struct pmu_layout pmu_dictionary_layouts[PMU_DICTIONARY_LIMIT];

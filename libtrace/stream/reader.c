@@ -246,6 +246,8 @@ static struct pmu_error *read_aggregate_part(struct reader *reader, struct run_s
                                              enum pmu_aggregate_part part, struct pmu_span payload)
 {
     const struct pmu_layout *layout = &pmu_aggregate_layouts[part];
+    if (layout->has_edges && !wants(reader, PMU_PER_BRANCH_FIELDS))
+        return NULL;
     PMU_TRY(decode_rows(reader, layout, payload, &reader->row_text));
     PMU_TRY(pmu_translate_rows(&state->translation, layout, reader->rows.at, reader->row_count));
     pmu_stored_aggregate_add(&state->stored, part, pmu_buffer_span(&reader->rows));
