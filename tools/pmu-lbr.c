@@ -29,17 +29,17 @@ static struct pmu_error *set_view(void *target, const char *value)
 
 static struct pmu_error *set_starts(void *target, const char *value)
 {
-    PMU_TRY(pmu_set_list(target, value));
-    struct pmu_start start;
-    pmu_each (text, (struct pmu_list *)target)
-        PMU_TRY(pmu_parse_start(*text, &start));
+    PMU_AUTO(pmu_list_deinit) struct pmu_list starts = {0};
+    PMU_TRY(pmu_set_list(&starts, value));
+    pmu_each (text, &starts)
+        PMU_TRY(pmu_selection_add_start(target, *text));
     return NULL;
 }
 
 int main(int argc, char **argv)
 {
-    struct pmu_lbr_settings settings = {0};
-    struct pmu_branch_request *request = &settings.request;
+    struct pmu_branch_request settings = {0};
+    struct pmu_branch_request *request = &settings;
 #define VIEW(view, help)                                            \
     {                                                               \
         0, (view).name, NULL, help, set_view, &(struct view_choice) \
@@ -56,14 +56,14 @@ int main(int argc, char **argv)
         VIEW(pmu_basic_blocks_view, "basic blocks and their counts"),
         VIEW(pmu_loops_view, "loops: trip counts and cycles an iteration"),
         VIEW(pmu_calls_view, "call sites and their callees"),
-        {'s', "sort", "KEYS", "add up edges or calls by dso, sym, srcline or kind", pmu_set_list,
-         &settings.rollup_keys},
+        {'s', "sort", "KEYS", "add up the rows by dso, sym, srcline, comm, tid, a tag and more",
+         pmu_set_list, &request->sort},
         {0, "start", "ADDR|SYM+OFF", "only the rows that start there", set_starts,
-         &request->selection.starts},
+         &request->selection},
         {0, "disasm", NULL, "show the instructions of each range or block", pmu_set_flag,
          &request->disassembles},
-        {0, "by", "TAG", "set the values of a tag, or each event, side by side", pmu_set_text,
-         &settings.by},
+        {0, "by", "KEY", "set the values of a tag, event, comm or the like side by side",
+         pmu_set_text, &request->by},
         {0, "baseline", "VALUE", "with --by, add the change from this variant", pmu_set_text,
          &request->baseline},
         {0},
@@ -80,6 +80,6 @@ int main(int argc, char **argv)
     };
     int status = pmu_main(&tool, &settings, argc, argv);
     pmu_selection_deinit(&request->selection);
-    pmu_list_deinit(&settings.rollup_keys);
+    pmu_list_deinit(&request->sort);
     return status;
 }

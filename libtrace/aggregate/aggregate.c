@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libtrace/aggregate/display_names.h"
+#include "libtrace/aggregate/run_notes.h"
 
 void pmu_aggregate_init(struct pmu_aggregate *aggregate)
 {
@@ -24,6 +25,7 @@ void pmu_aggregate_deinit(struct pmu_aggregate *aggregate)
     pmu_call_tree_deinit(&aggregate->chains.tree);
     pmu_costs_deinit(&aggregate->chains.costs);
     pmu_vec_deinit(&aggregate->chains.chainless);
+    pmu_branch_tallies_deinit(&aggregate->branches);
     pmu_series_table_deinit(&aggregate->series);
     pmu_vec_deinit(&aggregate->amounts);
     pmu_notes_deinit(&aggregate->notes);
@@ -72,6 +74,19 @@ pmu_tuple pmu_aggregate_add_run(struct pmu_aggregate *aggregate, const struct pm
     pmu_run_table_set(&aggregate->runs, &group->tags, pmu_span_of(PMU_RUN_SET_KEY),
                       pmu_span_of(number));
     return pmu_aggregate_place_group(aggregate, group);
+}
+
+void pmu_aggregate_condense_runs(const struct pmu_aggregate *aggregate, struct pmu_run_table *runs)
+{
+    PMU_AUTO(pmu_run_outline_deinit)
+    struct pmu_run_outline outline = {.has_slices =
+                                          pmu_tuples_have(&aggregate->tuples, PMU_DIMENSION_TIME)};
+    pmu_each (key, &aggregate->tuples.keys)
+        if (key->dimension == PMU_DIMENSION_TAG)
+            pmu_strings_intern(&outline.tags, pmu_span_of(key->name));
+    pmu_each (event, &aggregate->events.order)
+        pmu_strings_intern(&outline.events, pmu_span_of(aggregate->events.at[*event].name));
+    pmu_condense_runs(&aggregate->runs, &outline, runs);
 }
 
 bool pmu_aggregate_has_runs_of_rows(struct pmu_aggregate *aggregate)

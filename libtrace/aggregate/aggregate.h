@@ -1,5 +1,6 @@
-// Sums by key, and the runs behind them. Samples, counts and tables feed an aggregate, and reports
-// are views of one. It holds names and not ids, so it outlasts the runs that it was made from.
+// Sums by key, and the runs behind them. Samples, counts, branch stacks and tables feed an
+// aggregate, and reports are views of one. It holds names and not ids, so it outlasts the runs that
+// it was made from.
 //
 // A row is a tuple of key values. It adds up the runs that agree with it in the keys that are
 // tags: its run set.
@@ -11,6 +12,7 @@
 #include "libtrace/aggregate/histograms.h"
 #include "libtrace/aggregate/runs.h"
 #include "libtrace/aggregate/source_text.h"
+#include "libtrace/aggregate/tallies.h"
 
 // A tag that no user can type. With this key, every run set that is added keeps rows of its own, as
 // means and intervals need.
@@ -49,6 +51,8 @@ struct pmu_aggregate {
     struct pmu_line_texts line_texts;
     struct pmu_call_chains chains;
 
+    struct pmu_branch_tallies branches; // by event and row
+
     // Counts.
     struct pmu_series_table series;
     pmu_amount_vec amounts; // a row may have several of one series
@@ -81,6 +85,9 @@ pmu_tuple pmu_aggregate_place_group(struct pmu_aggregate *aggregate, struct pmu_
 
 // Adds a run that has ended, and so has all its tags. Returns its run set.
 pmu_tuple pmu_aggregate_add_run(struct pmu_aggregate *aggregate, const struct pmu_run *run);
+
+// Fills an empty table with the aggregate's runs, as far as its keys and events tell them apart.
+void pmu_aggregate_condense_runs(const struct pmu_aggregate *aggregate, struct pmu_run_table *runs);
 
 // Whether each row has a run set.
 bool pmu_aggregate_has_runs_of_rows(struct pmu_aggregate *aggregate);

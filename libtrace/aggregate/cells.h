@@ -47,16 +47,3 @@ static inline size_t pmu_column_named(const struct pmu_table *table, const char 
     size_t column = 0;
     return pmu_table_find_column(table, name, &column) ? column : 0;
 }
-
-// A function without a name is known by its address, which means nothing without its module. For a
-// table that does not show modules, this puts "MODULE+" for such a symbol, and nothing for another.
-static inline void pmu_put_module_prefix(struct pmu_buffer *text, struct pmu_span module,
-                                         struct pmu_span symbol)
-{
-    uint64_t address;
-    if (pmu_span_starts(symbol, "0x") && pmu_parse_hex(symbol, &address) && module.size &&
-        !pmu_span_is(module, PMU_UNKNOWN_NAME)) {
-        pmu_put_span(text, module);
-        pmu_put_char(text, '+');
-    }
-}

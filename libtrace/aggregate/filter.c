@@ -40,6 +40,8 @@ static struct pmu_error *apply(struct pmu_aggregate *aggregate, struct pmu_condi
         for (size_t event = 0; event < aggregate->events.count; event++)
             subset->events[event] &=
                 pmu_condition_holds(condition, aggregate->events.at[event].name);
+    } else if (aggregate->branches.are_kept && condition->kind >= PMU_BY_MODULE) {
+        return NULL; // a module or a symbol picks the rows of a view, which needs all tallies
     } else {
         return pmu_fail("the table has no column '%s' to filter by; filter where it is made, or "
                         "add that key there",
@@ -99,13 +101,6 @@ void pmu_subset_drop_empty_rows(struct pmu_subset *subset, const struct pmu_aggr
 
 // ---- Accounting for the rest ----
 
-static void lower_total(struct pmu_notes *notes, const char *key, uint64_t amount)
-{
-    const struct pmu_note *note = pmu_notes_find(notes, key);
-    if (note && note->kind == PMU_NOTE_TOTAL)
-        pmu_notes_add(notes, key, 0 - PMU_MIN(amount, note->total));
-}
-
 static void discount_samples(const struct pmu_aggregate *aggregate, const struct pmu_subset *subset,
                              struct pmu_aggregate *kept)
 {
@@ -115,7 +110,7 @@ static void discount_samples(const struct pmu_aggregate *aggregate, const struct
         pmu_each (row, &aggregate->rows)
             if (!subset->rows[*row] || !subset->events[*event])
                 pmu_cost_add(&dropped, pmu_cost_of(&aggregate->own, *event, *row));
-        lower_total(&kept->notes, "samples", dropped.samples);
+        pmu_notes_lower(&kept->notes, "samples", dropped.samples);
         if (dropped.samples)
             pmu_notes_add(&kept->notes, PMU_LOSS_FILTERED, dropped.samples);
         if (!subset->events[*event])
@@ -137,16 +132,17 @@ static void discount_runs(const struct pmu_run_table *runs, const bool *is_kept,
         if (is_kept[i])
             continue;
         pmu_notes_add(notes, "runs_filtered_out", group->runs);
-        lower_total(notes, PMU_RUNS_NOTE, group->runs);
-        lower_total(notes, PMU_TIMED_RUNS_NOTE, group->is_timed ? group->runs : 0);
-        lower_total(notes, PMU_ELAPSED_NOTE, group->elapsed_ns);
-        lower_total(notes, PMU_FAILED_RUNS_NOTE, pmu_run_group_has_failed(group) ? group->runs : 0);
+        pmu_notes_lower(notes, PMU_RUNS_NOTE, group->runs);
+        pmu_notes_lower(notes, PMU_TIMED_RUNS_NOTE, group->is_timed ? group->runs : 0);
+        pmu_notes_lower(notes, PMU_ELAPSED_NOTE, group->elapsed_ns);
+        pmu_notes_lower(notes, PMU_FAILED_RUNS_NOTE,
+                        pmu_run_group_has_failed(group) ? group->runs : 0);
     }
     static const char *const totals[] = {PMU_RUNS_NOTE, PMU_TIMED_RUNS_NOTE, PMU_ELAPSED_NOTE,
                                          PMU_FAILED_RUNS_NOTE, PMU_UNCOUNTED_NOTE};
     bool drops_all = runs->groups.count && !memchr(is_kept, true, runs->groups.count);
     for (size_t i = 0; drops_all && i < PMU_COUNT_OF(totals); i++)
-        lower_total(notes, totals[i], UINT64_MAX);
+        pmu_notes_lower(notes, totals[i], UINT64_MAX);
 }
 
 struct pmu_error *pmu_aggregate_extract(struct pmu_aggregate *aggregate,

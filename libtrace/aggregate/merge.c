@@ -227,6 +227,36 @@ static struct pmu_error *merge_amounts(struct merge *merge)
     return NULL;
 }
 
+static void merge_source(struct merge *merge, const struct pmu_source_tallies *source)
+{
+    struct pmu_branch_tallies *into = &merge->into->branches, *from = &merge->from->branches;
+    struct pmu_stack_source target = {source->source.filter, merge->rows.at[source->source.row],
+                                      merge->events.at[source->source.event]};
+    if (target.row == PMU_NOT_FOUND || target.event == PMU_NOT_FOUND)
+        return;
+    struct pmu_source_tallies *sums = pmu_open_source(into, target);
+    for (enum pmu_tally_kind kind = 0; kind < PMU_TALLY_KINDS; kind++) {
+        const struct pmu_tallies *tallies = &source->of_kind[kind];
+        for (size_t i = 0; i < tallies->keys.count; i++) {
+            struct pmu_tally_key key = tallies->keys.at[i];
+            if (kind == PMU_TALLY_VISITS)
+                key.value = pmu_set_intern(&into->sequences, &from->sequences.at[key.value]);
+            pmu_add_tally(into, sums, from->carrier, kind, key, tallies->counts.at[i]);
+        }
+    }
+}
+
+static struct pmu_error *merge_branches(struct merge *merge)
+{
+    struct pmu_branch_tallies *into = &merge->into->branches, *from = &merge->from->branches;
+    PMU_TRY(pmu_check_tally_room(into, from->total));
+    into->are_kept |= from->are_kept;
+    into->carrier = into->merged ? NULL : from->carrier;
+    pmu_each (source, &from->of_source)
+        merge_source(merge, source);
+    return NULL;
+}
+
 // Totals such as "lost" add up, but rows_cut was of other rows. What describes the recordings holds
 // for their sum too.
 static void merge_notes(struct pmu_notes *into, const struct pmu_notes *from)
@@ -254,6 +284,7 @@ struct pmu_error *pmu_aggregate_merge(struct pmu_aggregate *into, struct pmu_agg
     merge_histograms(&merge);
     merge_line_texts(&merge);
     PMU_TRY(merge_amounts(&merge));
+    PMU_TRY(merge_branches(&merge));
     merge_notes(&into->part_notes, &from->notes);
     into->parts++;
     return NULL;

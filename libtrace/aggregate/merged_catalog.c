@@ -4,11 +4,13 @@
 
 #include "libtrace/model/names.h"
 
-#define QUALIFIERS_DIFFER UINT64_MAX
-
 void pmu_merged_catalog_init(struct pmu_merged_catalog *merged, enum pmu_source_detail detail)
 {
     *merged = (struct pmu_merged_catalog){pmu_run_create(), detail};
+    pmu_tuples_init(&merged->functions);
+    for (size_t end = 0; end < 2; end++)
+        pmu_tuples_add_key(&merged->functions, pmu_key_named("sym"));
+    merged->names.tuples = &merged->functions;
 }
 
 static void forget_run(struct pmu_merged_catalog *merged)
@@ -24,7 +26,9 @@ void pmu_merged_catalog_deinit(struct pmu_merged_catalog *merged)
 {
     forget_run(merged);
     pmu_map_deinit(&merged->module_of_identity);
-    pmu_map_deinit(&merged->qualifier_of_name);
+    pmu_display_names_deinit(&merged->names);
+    pmu_tuples_deinit(&merged->functions);
+    pmu_vec_deinit(&merged->function_of_symbol);
     pmu_run_destroy(merged->run);
 }
 
@@ -80,7 +84,7 @@ static void take_image(struct pmu_merged_catalog *merged, const struct pmu_run *
     pmu_vec_push(&merged->run->catalog.images, image);
 }
 
-// What the merged has from `offset` to the end of the piece of code that holds it.
+// What the merged catalog has from `offset` to the end of the piece of code that holds it.
 static struct pmu_span known_bytes(const struct pmu_merged_catalog *merged, pmu_id module,
                                    uint64_t offset)
 {
@@ -176,22 +180,34 @@ static pmu_id take_scope(struct pmu_merged_catalog *merged, const struct pmu_run
     return merged->scopes.at[scope];
 }
 
-static void note_qualifier(struct pmu_merged_catalog *merged, pmu_id symbol)
+pmu_value_id pmu_merged_function(struct pmu_merged_catalog *merged, pmu_id symbol)
 {
-    const struct pmu_symbol *row = &merged->run->catalog.symbols.at[symbol];
-    uint64_t *known = pmu_map_slot(&merged->qualifier_of_name, row->name);
-    uint64_t own = (uint64_t)row->qualifier + 1;
-    *known = !*known || *known == own ? own : QUALIFIERS_DIFFER;
+    const struct pmu_catalog *catalog = &merged->run->catalog;
+    const struct pmu_symbol *row = &catalog->symbols.at[symbol];
+    if (!is_known(&merged->function_of_symbol, symbol) && row->name) {
+        struct pmu_function_name function = {pmu_text(catalog, row->name),
+                                             pmu_text(catalog, row->qualifier), ""};
+        merged->function_of_symbol.at[symbol] = pmu_value_of_function(&merged->functions, function);
+        pmu_display_names_add(&merged->names, 0); // makes room for the value
+    }
+    return merged->function_of_symbol.at[symbol];
+}
+
+struct pmu_function_name pmu_shown_function(struct pmu_merged_catalog *merged, pmu_id symbol)
+{
+    pmu_value_id value = pmu_merged_function(merged, symbol);
+    struct pmu_function_name function = pmu_value_parts(&merged->functions, value);
+    if (pmu_display_name(&merged->names, value) == function.name)
+        function.qualifier = "";
+    return function;
 }
 
 void pmu_merged_catalog_put_qualifier(struct pmu_buffer *text, struct pmu_merged_catalog *merged,
                                       pmu_id symbol)
 {
-    const struct pmu_catalog *catalog = &merged->run->catalog;
-    const struct pmu_symbol *row = &catalog->symbols.at[symbol];
-    if (row->name && row->qualifier &&
-        *pmu_map_slot(&merged->qualifier_of_name, row->name) == QUALIFIERS_DIFFER)
-        pmu_putf(text, " (%s)", pmu_text(catalog, row->qualifier));
+    const char *qualifier = pmu_shown_function(merged, symbol).qualifier;
+    if (*qualifier)
+        pmu_putf(text, " (%s)", qualifier);
 }
 
 pmu_id pmu_merged_location(struct pmu_merged_catalog *merged, const struct pmu_run *from,
@@ -214,7 +230,8 @@ pmu_id pmu_merged_location(struct pmu_merged_catalog *merged, const struct pmu_r
     bool names_it = symbol && !catalog->symbols.at[known.symbol].name &&
                     (!known.symbol || catalog->symbols.at[symbol].name);
     if (names_it)
-        note_qualifier(merged, symbol);
+        pmu_display_names_add(&merged->names, pmu_tuple_with(&merged->functions, 0, 0,
+                                                             pmu_merged_function(merged, symbol)));
     if (names_it || (scope && !known.scope))
         pmu_vec_push(&catalog->namings, (struct pmu_naming){id, names_it ? symbol : known.symbol,
                                                             known.scope ? known.scope : scope});

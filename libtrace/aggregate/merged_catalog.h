@@ -2,7 +2,7 @@
 // wherever it was loaded. It is a run like any other, and names.h answers questions about it.
 #pragma once
 
-#include "libtrace/model/run.h"
+#include "libtrace/aggregate/display_names.h"
 
 // How much is kept of the source. Each level includes those before it. Finding lines can cost more
 // than all the rest of a report.
@@ -17,7 +17,10 @@ struct pmu_merged_catalog {
     struct pmu_run *run;
     enum pmu_source_detail detail;
     struct pmu_map module_of_identity;
-    struct pmu_map qualifier_of_name; // of the locations' symbols: plus one, or that they differ
+    // The functions that the locations lie in. A tuple has two, as a row of edges does.
+    struct pmu_tuples functions;
+    struct pmu_display_names names;
+    pmu_u32_vec function_of_symbol; // 0 until it is asked for
     // What the ids of the run at hand have become; 0 until they are asked for.
     pmu_u32_vec modules, locations, edges, symbols, scopes;
 };
@@ -25,7 +28,7 @@ struct pmu_merged_catalog {
 void pmu_merged_catalog_init(struct pmu_merged_catalog *merged, enum pmu_source_detail detail);
 void pmu_merged_catalog_deinit(struct pmu_merged_catalog *merged);
 
-// These give the merged's id for one of a run that has ended, adding it if need be.
+// These give the merged catalog's id for one of a run that has ended, adding it if need be.
 pmu_id pmu_merged_location(struct pmu_merged_catalog *merged, const struct pmu_run *from,
                            pmu_id location);
 pmu_id pmu_merged_edge(struct pmu_merged_catalog *merged, const struct pmu_run *from, pmu_id edge);
@@ -34,6 +37,12 @@ pmu_id pmu_merged_edge(struct pmu_merged_catalog *merged, const struct pmu_run *
 // different texts under one path, the last source of that path is empty.
 void pmu_merged_catalog_end_run(struct pmu_merged_catalog *merged, const struct pmu_run *from);
 
-// Puts " (QUALIFIER)" if the locations lie in several functions of this symbol's name.
+// The value in `functions` of a symbol that has a name.
+pmu_value_id pmu_merged_function(struct pmu_merged_catalog *merged, pmu_id symbol);
+
+// The same as it is shown: with its qualifier if the locations lie in several of its name.
+struct pmu_function_name pmu_shown_function(struct pmu_merged_catalog *merged, pmu_id symbol);
+
+// Puts " (QUALIFIER)" if that is shown.
 void pmu_merged_catalog_put_qualifier(struct pmu_buffer *text, struct pmu_merged_catalog *merged,
                                       pmu_id symbol);

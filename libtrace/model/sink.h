@@ -22,6 +22,8 @@ typedef uint64_t pmu_wants;
 // Everything, to be written out as records: a batch that has its `stored` form may lack any
 // column that is not also wanted by name, even a core one.
 #define PMU_WANT_COPY PMU_BIT(61)
+// The aggregate of a partial result of pmu-lbr, which other sinks know by its table alone.
+#define PMU_WANT_TALLIES PMU_BIT(48)
 // With PMU_WANT_CODE: the bytes will do, without their lines or the names of what they call.
 #define PMU_WANT_BARE_CODE PMU_BIT(62)
 

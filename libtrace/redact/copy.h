@@ -4,6 +4,7 @@
 
 #include "libtrace/model/sink.h"
 #include "libtrace/redact/texts.h"
+#include "libtrace/stream/aggregates.h"
 #include "libtrace/stream/translation.h"
 
 // It stands for any warning, since a warning may quote anything.
@@ -67,11 +68,18 @@ void pmu_copy_remarks(struct pmu_copy *copy, uint64_t run_number, bool is_one_fi
 PMU_MUST_CHECK struct pmu_error *
 pmu_copy_table(struct pmu_copy *copy, const struct pmu_table *table, struct pmu_table *redacted);
 
-// ---- tallies.c: the record of a partial result of pmu-lbr ----
+// The value of a key or a tag.
+struct pmu_cell pmu_redact_key_cell(struct pmu_copy *copy, const char *key, struct pmu_cell cell);
 
-bool pmu_record_holds_tallies(const struct pmu_record *record);
-struct pmu_record pmu_record_of_tallies(struct pmu_span body);
+void pmu_copy_notes(struct pmu_copy *copy, const struct pmu_notes *from, struct pmu_notes *to);
 
-// Marks the edges in its body if `redacted` is NULL, and otherwise rewrites the body there.
-PMU_MUST_CHECK struct pmu_error *pmu_copy_tallies(struct pmu_copy *copy, struct pmu_span body,
-                                                  struct pmu_buffer *redacted);
+// ---- tallies.c: the aggregate of a partial result of pmu-lbr ----
+
+// Marks its edges, and fills the empty `held` with a copy.
+void pmu_hold_tallies(struct pmu_copy *copy, struct pmu_aggregate *aggregate,
+                      struct pmu_stored_aggregate *held);
+
+// Initializes `redacted`, once the catalog is copied.
+PMU_MUST_CHECK struct pmu_error *pmu_redact_tallies(struct pmu_copy *copy,
+                                                    struct pmu_stored_aggregate *held,
+                                                    struct pmu_aggregate *redacted);

@@ -10,7 +10,9 @@
 struct held_run {
     struct pmu_copy copy;
     struct pmu_arena arena;
-    PMU_VEC(struct pmu_span) chunks, tallies;
+    PMU_VEC(struct pmu_span) chunks;
+    struct pmu_stored_aggregate tallies;
+    struct pmu_aggregate redacted_tallies;
     PMU_VEC(struct pmu_count) counts;
     PMU_VEC(struct pmu_table) tables;
 };
@@ -41,7 +43,8 @@ static void held_run_deinit(struct held_run *held)
         pmu_table_deinit(table);
     pmu_vec_deinit(&held->tables);
     pmu_vec_deinit(&held->counts);
-    pmu_vec_deinit(&held->tallies);
+    pmu_stored_aggregate_deinit(&held->tallies);
+    pmu_aggregate_deinit(&held->redacted_tallies);
     pmu_vec_deinit(&held->chunks);
     pmu_arena_deinit(&held->arena);
     *held = (struct held_run){0};
@@ -118,14 +121,8 @@ static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run
 {
     (void)run;
     struct held_run *held = &redactor_of(sink)->held;
-    for (const struct pmu_record *record = records; record < records + count; record++) {
-        if (!pmu_record_holds_tallies(record)) {
-            pmu_count_dropped(&held->copy, "records", record->type != PMU_RECORD_CONTINUED);
-            continue;
-        }
-        PMU_TRY(pmu_copy_tallies(&held->copy, record->body, NULL));
-        pmu_vec_push(&held->tallies, pmu_arena_copy(&held->arena, record->body));
-    }
+    for (size_t i = 0; i < count; i++)
+        pmu_count_dropped(&held->copy, "records", records[i].type != PMU_RECORD_CONTINUED);
     return NULL;
 }
 
@@ -143,10 +140,17 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
     return NULL;
 }
 
-// A partial result goes on as a table, which merges as well.
+// A partial profile goes on as a table, which merges as well.
 static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
                                         struct pmu_aggregate *aggregate)
 {
+    struct held_run *held = &redactor_of(sink)->held;
+    if (aggregate->branches.are_kept) {
+        if (!pmu_stored_aggregate_is_empty(&held->tallies))
+            return pmu_fail("--redact takes one partial result of pmu-lbr in a run");
+        pmu_hold_tallies(&held->copy, aggregate, &held->tallies);
+        return NULL;
+    }
     PMU_AUTO_TABLE table = {0};
     PMU_TRY(pmu_table_of_partial(aggregate, &table));
     return take_table(sink, run, &table);
@@ -198,11 +202,8 @@ static void rewrite_counts(struct held_run *held)
 static struct pmu_error *rewrite_held(struct held_run *held)
 {
     rewrite_counts(held);
-    pmu_each (body, &held->tallies) {
-        PMU_AUTO_BUFFER redacted = {0};
-        PMU_TRY(pmu_copy_tallies(&held->copy, *body, &redacted));
-        *body = pmu_arena_copy(&held->arena, pmu_buffer_span(&redacted));
-    }
+    if (!pmu_stored_aggregate_is_empty(&held->tallies))
+        PMU_TRY(pmu_redact_tallies(&held->copy, &held->tallies, &held->redacted_tallies));
     pmu_each (table, &held->tables) {
         PMU_AUTO_TABLE old = *table;
         *table = (struct pmu_table){0};
@@ -217,10 +218,8 @@ static struct pmu_error *send_run(struct held_run *held, struct pmu_sink *next)
     PMU_TRY(pmu_send_begin(next, run));
     PMU_TRY(send_samples(held, next));
     PMU_TRY(pmu_send_counts(next, run, held->counts.at, held->counts.count));
-    pmu_each (body, &held->tallies) {
-        struct pmu_record record = pmu_record_of_tallies(*body);
-        PMU_TRY(pmu_send_records(next, run, &record, 1));
-    }
+    if (held->redacted_tallies.branches.are_kept)
+        PMU_TRY(pmu_send_aggregate(next, run, &held->redacted_tallies));
     pmu_each (table, &held->tables)
         PMU_TRY(pmu_send_table(next, run, table));
     return pmu_send_end(next, run);
@@ -265,7 +264,7 @@ struct pmu_sink *pmu_redactor_create(struct pmu_notes *dropped, bool is_one_file
                                             .destroy = destroy};
     // Without its paths and stack dumps a run cannot be named later, so that is asked for now.
     const pmu_wants wants = PMU_ALL_FIELDS | PMU_WANT_RECORDS | PMU_WANT_NAMES | PMU_WANT_LINES |
-                            PMU_WANT_INLINED_NAMES | PMU_WANT_CODE;
+                            PMU_WANT_INLINED_NAMES | PMU_WANT_CODE | PMU_WANT_TALLIES;
     struct redactor *self = PMU_NEW(struct redactor);
     *self = (struct redactor){{&ops, next, wants}, dropped, is_one_file};
     self->texts.addresses = &self->addresses;

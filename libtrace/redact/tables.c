@@ -1,4 +1,5 @@
 // Tables and partial results.
+#include "libtrace/aggregate/cells.h"
 #include "libtrace/aggregate/run_notes.h"
 #include "libtrace/redact/copy.h"
 
@@ -35,15 +36,21 @@ static const char *redact_key(struct pmu_copy *copy, const char *column, const c
     return pmu_redact_tag(copy->texts, column, text);
 }
 
+struct pmu_cell pmu_redact_key_cell(struct pmu_copy *copy, const char *key, struct pmu_cell cell)
+{
+    if (cell.kind == PMU_CELL_ADDRESS && pmu_is_beyond_user_space(cell.count, false))
+        cell.count = pmu_fake_address(copy->texts->addresses, cell.count);
+    else if (cell.kind == PMU_CELL_TEXT)
+        cell.text = redact_key(copy, key, cell.text);
+    return cell;
+}
+
 static struct pmu_cell copy_cell(struct pmu_copy *copy, const struct pmu_column *column,
                                  struct pmu_cell cell, struct pmu_table *to)
 {
-    if (cell.kind == PMU_CELL_ADDRESS && pmu_is_beyond_user_space(cell.count, false))
-        return pmu_cell_address(pmu_fake_address(copy->texts->addresses, cell.count));
-    if (cell.kind != PMU_CELL_TEXT)
-        return cell;
-    if (column->role == PMU_COLUMN_KEY || pmu_is_listed(column->name, text_columns))
-        return pmu_table_text(to, redact_key(copy, column->name, cell.text));
+    if (cell.kind != PMU_CELL_TEXT || column->role == PMU_COLUMN_KEY ||
+        pmu_is_listed(column->name, text_columns))
+        return pmu_copy_cell(to, pmu_redact_key_cell(copy, column->name, cell));
     pmu_count_dropped(copy, "cells", 1);
     return (struct pmu_cell){0};
 }
@@ -79,6 +86,12 @@ static void copy_note(struct pmu_copy *copy, const struct pmu_note *note, struct
     } else if (!pmu_is_run_note(note->key)) {
         pmu_count_dropped(copy, "notes", 1);
     }
+}
+
+void pmu_copy_notes(struct pmu_copy *copy, const struct pmu_notes *from, struct pmu_notes *to)
+{
+    pmu_each (note, from)
+        copy_note(copy, note, to);
 }
 
 static void copy_runs(struct pmu_copy *copy, const struct pmu_table *from, struct pmu_table *to)
@@ -134,8 +147,7 @@ struct pmu_error *pmu_copy_table(struct pmu_copy *copy, const struct pmu_table *
             cells[i] =
                 copy_cell(copy, &table->columns.at[i], pmu_table_row(table, row)[i], redacted);
     }
-    pmu_each (note, &table->notes)
-        copy_note(copy, note, &redacted->notes);
+    pmu_copy_notes(copy, &table->notes, &redacted->notes);
     copy_runs(copy, table, redacted);
     return NULL;
 }

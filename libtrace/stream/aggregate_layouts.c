@@ -43,6 +43,25 @@ static const struct pmu_member stored_line_members[] = {
     BYTES(pmu_stored_line, text),
 };
 
+static const struct pmu_member source_members[] = {
+    NUMBER(pmu_stack_source, row),
+    NUMBER(pmu_stack_source, event),
+    NUMBER(pmu_stack_source, filter),
+};
+
+static const struct pmu_member sequence_members[] = {
+    NUMBER(pmu_visit_sequence, first),        NUMBER(pmu_visit_sequence, next),
+    NUMBER(pmu_visit_sequence, visits),       NUMBER(pmu_visit_sequence, others[0]),
+    NUMBER(pmu_visit_sequence, others[1]),    NUMBER(pmu_visit_sequence, others[2]),
+    AT_MOST(pmu_visit_sequence, has_more, 1), AT_MOST(pmu_visit_sequence, was_below, 1),
+};
+
+static const struct pmu_member stored_tally_members[] = {
+    NUMBER(pmu_stored_tally, source),          AT_MOST(pmu_stored_tally, kind, PMU_TALLY_KINDS - 1),
+    ID(pmu_stored_tally, key.edge, PMU_EDGES), ID(pmu_stored_tally, key.other, PMU_EDGES),
+    NUMBER(pmu_stored_tally, key.value),       NUMBER(pmu_stored_tally, count),
+};
+
 static const struct pmu_member stored_group_members[] = {
     NUMBER(pmu_stored_group, runs),
     AT_MOST(pmu_stored_group, certainty, PMU_RUNS_UNKNOWN),
@@ -63,6 +82,7 @@ static const struct pmu_member stored_end_members[] = {
     NUMBER(pmu_stored_end, interval),
     AT_MOST(pmu_stored_end, has_children, 1),
     AT_MOST(pmu_stored_end, is_inferred, 1),
+    AT_MOST(pmu_stored_end, has_branches, 1),
 };
 
 const struct pmu_layout pmu_aggregate_layouts[PMU_STORED_PARTS] = {
@@ -73,6 +93,10 @@ const struct pmu_layout pmu_aggregate_layouts[PMU_STORED_PARTS] = {
     [PMU_STORED_SUMS] = {ROWS("ASUM", pmu_stored_sum, stored_sum_members)},
     [PMU_STORED_BINS] = {ROWS("ABIN", pmu_stored_bin, stored_bin_members)},
     [PMU_STORED_LINES] = {ROWS("ASRC", pmu_stored_line, stored_line_members)},
+    [PMU_STORED_SOURCES] = {ROWS("ASTK", pmu_stack_source, source_members)},
+    [PMU_STORED_SEQUENCES] = {ROWS("AVIS", pmu_visit_sequence, sequence_members)},
+    [PMU_STORED_TALLIES] = {ROWS("ATLY", pmu_stored_tally, stored_tally_members),
+                            .has_edges = true},
     [PMU_STORED_GROUPS] = {ROWS("ARUN", pmu_stored_group, stored_group_members)},
     [PMU_STORED_TRAITS] = {ROWS("ATRT", pmu_stored_trait, stored_trait_members)},
     [PMU_STORED_NOTES] = {ROWS("ANOT", pmu_note_row, note_members)},

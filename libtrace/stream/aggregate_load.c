@@ -36,6 +36,11 @@ static struct pmu_error *load_rows(const struct pmu_stored_aggregate *stored,
     PMU_STORED_PART(values, stored, PMU_STORED_VALUES, struct pmu_stored_value);
     PMU_STORED_PART(cells, stored, PMU_STORED_ROWS, struct pmu_stored_cell);
     struct pmu_tuples *tuples = &aggregate->tuples;
+    if (!keys.count && !cells.count && aggregate->branches.are_kept) {
+        if (stored->parts[PMU_STORED_GROUPS].count)
+            pmu_aggregate_add_row(aggregate, 0);
+        return NULL;
+    }
     if (!keys.count || keys.count > MOST_KEYS || cells.count % keys.count)
         return malformed("keys");
     pmu_each (key, &keys) {
@@ -126,6 +131,35 @@ static struct pmu_error *load_details(const struct pmu_stored_aggregate *stored,
     return NULL;
 }
 
+static struct pmu_error *load_branches(const struct pmu_stored_aggregate *stored,
+                                       struct pmu_aggregate *aggregate)
+{
+    PMU_STORED_PART(sources, stored, PMU_STORED_SOURCES, struct pmu_stack_source);
+    PMU_STORED_PART(sequences, stored, PMU_STORED_SEQUENCES, struct pmu_visit_sequence);
+    PMU_STORED_PART(tallies, stored, PMU_STORED_TALLIES, struct pmu_stored_tally);
+    struct pmu_branch_tallies *branches = &aggregate->branches;
+    pmu_each (source, &sources) {
+        if (source->row >= aggregate->rows.count || source->event >= aggregate->events.count)
+            return malformed("branch stacks");
+        struct pmu_stack_source own = {source->filter, aggregate->rows.at[source->row],
+                                       source->event};
+        if (!branches->are_kept || pmu_open_source(branches, own)->additions > 1)
+            return malformed("branch stacks");
+    }
+    pmu_each (sequence, &sequences)
+        pmu_vec_push(&branches->sequences, *sequence);
+    pmu_each (tally, &tallies) {
+        if (tally->source >= sources.count || !tally->count ||
+            (tally->kind == PMU_TALLY_VISITS && tally->key.value >= sequences.count) ||
+            (tally->kind == PMU_TALLY_COUNTER && tally->key.value >= PMU_STACK_COUNTERS))
+            return malformed("tallies");
+        PMU_TRY(pmu_check_tally_room(branches, tally->count));
+        pmu_add_tally(branches, &branches->of_source.at[tally->source], NULL, tally->kind,
+                      tally->key, tally->count);
+    }
+    return NULL;
+}
+
 static struct pmu_error *load_runs(const struct pmu_stored_aggregate *stored,
                                    struct pmu_aggregate *aggregate)
 {
@@ -166,10 +200,12 @@ struct pmu_error *pmu_load_aggregate(const struct pmu_stored_aggregate *stored,
     aggregate->interval = end.at->interval;
     aggregate->has_children = end.at->has_children;
     aggregate->runs.is_inferred = end.at->is_inferred;
+    aggregate->branches.are_kept = end.at->has_branches;
     pmu_take_note_rows(&aggregate->notes, notes.at, notes.count);
     PMU_TRY(load_rows(stored, aggregate));
     PMU_TRY(load_events(stored, aggregate));
     PMU_TRY(load_sums(stored, aggregate));
     PMU_TRY(load_details(stored, aggregate));
+    PMU_TRY(load_branches(stored, aggregate));
     return load_runs(stored, aggregate);
 }

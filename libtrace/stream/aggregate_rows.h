@@ -33,6 +33,13 @@ struct pmu_stored_line {
     uint32_t row;
 };
 
+// Sources and visit sequences are stored as their own structs.
+struct pmu_stored_tally {
+    uint64_t count;
+    uint32_t source, kind;
+    struct pmu_tally_key key;
+};
+
 struct pmu_stored_group {
     uint64_t runs, start_ns, elapsed_ns;
     uint32_t is_timed, certainty, flags;
@@ -45,12 +52,12 @@ struct pmu_stored_trait {
 
 struct pmu_stored_end {
     uint64_t interval;
-    uint32_t has_children, is_inferred;
+    uint32_t has_children, is_inferred, has_branches;
 };
 
-// The rows of one part, as a vector of `type` that must not be changed.
+// The rows of one part, as a vector of `type` that must not grow.
 #define PMU_STORED_PART(name, stored, part, type) \
     const struct {                                \
-        const type *at;                           \
+        type *at;                                 \
         size_t count;                             \
-    } name = {(const void *)(stored)->parts[part].at, (stored)->parts[part].count / sizeof(type)}
+    } name = {(void *)(stored)->parts[part].at, (stored)->parts[part].count / sizeof(type)}

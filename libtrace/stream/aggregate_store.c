@@ -1,5 +1,4 @@
 // An aggregate into its stored form.
-#include "libtrace/aggregate/run_notes.h"
 #include "libtrace/stream/aggregate_rows.h"
 #include "libtrace/stream/tables.h"
 
@@ -94,16 +93,8 @@ static struct pmu_span keep(struct pmu_stored_aggregate *stored, const char *tex
 
 static void store_runs(const struct pmu_aggregate *aggregate, struct pmu_stored_aggregate *stored)
 {
-    PMU_AUTO(pmu_run_outline_deinit)
-    struct pmu_run_outline outline = {.has_slices =
-                                          pmu_tuples_have(&aggregate->tuples, PMU_DIMENSION_TIME)};
-    pmu_each (key, &aggregate->tuples.keys)
-        if (key->dimension == PMU_DIMENSION_TAG)
-            pmu_strings_intern(&outline.tags, pmu_span_of(key->name));
-    pmu_each (event, &aggregate->events.order)
-        pmu_strings_intern(&outline.events, pmu_span_of(aggregate->events.at[*event].name));
     PMU_AUTO_RUN_TABLE runs = {0};
-    pmu_condense_runs(&aggregate->runs, &outline, &runs);
+    pmu_aggregate_condense_runs(aggregate, &runs);
     for (uint32_t i = 0; i < runs.groups.count; i++) {
         const struct pmu_run_group *group = &runs.groups.at[i];
         PUT(stored, PMU_STORED_GROUPS, struct pmu_stored_group, group->runs, group->start_ns,
@@ -117,10 +108,56 @@ static void store_runs(const struct pmu_aggregate *aggregate, struct pmu_stored_
     }
 }
 
+static int compare_tallies(const void *left, const void *right)
+{
+    const struct pmu_tally_key *a = &((const struct pmu_stored_tally *)left)->key;
+    const struct pmu_tally_key *b = &((const struct pmu_stored_tally *)right)->key;
+    return a->edge != b->edge     ? PMU_COMPARE(a->edge, b->edge)
+           : a->other != b->other ? PMU_COMPARE(a->other, b->other)
+                                  : PMU_COMPARE(a->value, b->value);
+}
+
+// They compress much better in order.
+static void store_tallies(const struct pmu_tallies *tallies, uint32_t source, uint32_t kind,
+                          struct pmu_stored_aggregate *stored)
+{
+    size_t count = tallies->keys.count;
+    if (!count)
+        return;
+    struct pmu_stored_tally *rows =
+        (void *)pmu_buffer_grow(&stored->parts[PMU_STORED_TALLIES], count * sizeof(*rows));
+    for (size_t i = 0; i < count; i++)
+        rows[i] =
+            (struct pmu_stored_tally){tallies->counts.at[i], source, kind, tallies->keys.at[i]};
+    qsort(rows, count, sizeof(*rows), compare_tallies);
+}
+
+static void store_branches(const struct pmu_aggregate *aggregate,
+                           struct pmu_stored_aggregate *stored)
+{
+    const struct pmu_branch_tallies *branches = &aggregate->branches;
+    PMU_AUTO_FREE uint32_t *rows = pmu_alloc(aggregate->tuples.all.count, sizeof(*rows));
+    PMU_AUTO_FREE uint32_t *events = pmu_alloc(aggregate->events.count, sizeof(*events));
+    for (uint32_t i = 0; i < aggregate->rows.count; i++)
+        rows[aggregate->rows.at[i]] = i;
+    for (uint32_t i = 0; i < aggregate->events.count; i++)
+        events[aggregate->events.order.at[i]] = i;
+    for (uint32_t i = 0; i < branches->sources.count; i++) {
+        struct pmu_stack_source source = branches->sources.at[i];
+        PUT(stored, PMU_STORED_SOURCES, struct pmu_stack_source, source.filter, rows[source.row],
+            events[source.event]);
+        for (uint32_t kind = 0; kind < PMU_TALLY_KINDS; kind++)
+            store_tallies(&branches->of_source.at[i].of_kind[kind], i, kind, stored);
+    }
+    pmu_each (sequence, &branches->sequences)
+        pmu_put_bytes(&stored->parts[PMU_STORED_SEQUENCES], sequence, sizeof(*sequence));
+}
+
 void pmu_store_aggregate(struct pmu_aggregate *aggregate, struct pmu_stored_aggregate *stored)
 {
     store_rows(aggregate, stored);
     store_events(aggregate, stored);
+    store_branches(aggregate, stored);
     store_runs(aggregate, stored);
     pmu_each (note, &aggregate->notes) {
         struct pmu_note_row row = pmu_note_to_row(note);
@@ -128,5 +165,5 @@ void pmu_store_aggregate(struct pmu_aggregate *aggregate, struct pmu_stored_aggr
     }
     bool has_slices = pmu_tuples_have(&aggregate->tuples, PMU_DIMENSION_TIME);
     PUT(stored, PMU_STORED_END, struct pmu_stored_end, has_slices ? aggregate->interval : 0,
-        aggregate->has_children, aggregate->runs.is_inferred);
+        aggregate->has_children, aggregate->runs.is_inferred, aggregate->branches.are_kept);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libtrace/base/parallel.h"
+#include "libtrace/stream/aggregate_stage.h"
 #include "libtrace/stream/aggregates.h"
 #include "libtrace/stream/chunk.h"
 #include "libtrace/stream/rows.h"
@@ -433,7 +434,8 @@ static struct pmu_error *read_run(struct reader *reader)
 static struct pmu_error *read_runs(struct pmu_input *input, bool salvage, bool reads_ahead,
                                    struct pmu_sink *sink)
 {
-    PMU_AUTO(reader_deinit) struct reader reader = {input, sink, salvage, reads_ahead};
+    PMU_AUTO_SINK *stage = pmu_tallies_stage_create(sink);
+    PMU_AUTO(reader_deinit) struct reader reader = {input, stage, salvage, reads_ahead};
     do
         PMU_TRY(read_run(&reader));
     while (pmu_input_has_more(input));

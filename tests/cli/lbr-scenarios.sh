@@ -224,10 +224,10 @@ test_wrong_requests() {
     local dump=$SCENARIOS/pairing.txt
     assert_fails 2 'one view' pmu-lbr --edges --loops "$dump"
     assert_fails 2 "did you mean 'sym'" pmu-lbr --edges -s sim "$dump"
-    assert_fails 2 'not --blocks' pmu-lbr --blocks -s sym "$dump"
+    assert_fails 2 "unknown key 'symbol_to'" pmu-lbr --blocks -s symbol_to "$dump"
     assert_fails 2 'not an address' pmu-lbr --start 0xzz "$dump"
     assert_fails 2 "no tag 'v'" pmu-lbr --by v "$dump"
-    assert_fails 2 'no input has file=x' pmu-lbr --by file --baseline x "$dump"
+    assert_fails 2 'no run has file=x' pmu-lbr --by file --baseline x "$dump"
     assert_fails 2 'draws --hist' pmu-lbr --loops -f svg "$dump"
     assert_fails 1 'needs the program' pmu-lbr --basic-blocks "$dump"
     assert_fails 1 'needs the program' pmu-lbr -f dot "$dump"

@@ -187,9 +187,9 @@ test_partial_results_merge_exactly_in_any_order() {
         assert_same merged "$name"
     done
     assert_equal "$(pmu-cat -f tsv plain.part | rows)" "$(pmu-lbr --top 1 plain.pmu | rows)"
-    assert_fails 1 'no samples to filter' pmu-lbr --pid 4242 plain.part
+    assert_fails 1 "no column 'pid'" pmu-lbr --pid 4242 plain.part
     assert_equal "$(pmu-lbr --where v=walk plain.part walk.part | rows)" "$(pmu-lbr walk.pmu | rows)"
-    assert_fails 1 'no filter has divided' pmu-lbr --where v=walk two.part
+    assert_equal "$(pmu-lbr --where v=walk two.part | rows)" "$(pmu-lbr walk.pmu | rows)"
     pmu-lbr -f pmu walk.part plain.part >mixed.part
     assert_fails 3 "does not keep the tag 'v'" pmu-lbr --strict --where v=walk walk.part mixed.part
 }

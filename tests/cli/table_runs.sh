@@ -184,7 +184,7 @@ test_a_table_of_branches_is_over_all_its_runs() {
     assert_equal "$(value count) $(cell out n)" "$once 2"
     cp "$demo" copy.pmu
     pmu-lbr --by file "$demo" copy.pmu | pmu-ratio -s '' --where file=copy -M count >out 2>err
-    assert_equal "$(value count)" ''
+    assert_equal "$(value count)" "$once"
 }
 
 test_failed_runs_stay_out_of_a_table_s_means() {

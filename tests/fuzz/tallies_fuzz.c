@@ -1,8 +1,9 @@
-// The body of a partial result's record, through every view, over a small program.
+// The record of a partial result of format 1.0, through every view, over a small program.
 #include <elf.h>
 
+#include "libtrace/reports/branches/collector.h"
 #include "libtrace/reports/branches/graph.h"
-#include "libtrace/reports/branches/partial.h"
+#include "libtrace/stream/aggregate_stage.h"
 #include "tests/fuzz/fuzz.h"
 
 // Every pair of its instructions is an edge.
@@ -35,11 +36,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     PMU_AUTO_RUN *run = pmu_run_create();
     describe_program(run);
     PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
-    pmu_branch_profile_init(&profile, (struct pmu_branch_options){PMU_DETAIL_LOOPS});
-    pmu_error_destroy(pmu_read_partial(&profile, run, pmu_span(bytes, size)));
-    pmu_branch_profile_end_run(&profile, run);
-
+    pmu_branch_profile_init(&profile, PMU_DETAIL_LOOPS, PMU_NO_LINES);
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
+    PMU_AUTO_SINK *collector = pmu_branch_collector_create(&profile, &notes, false);
+    PMU_AUTO_SINK *stage = pmu_tallies_stage_create(collector);
+    struct pmu_record record = {.body = pmu_span(bytes, size), .type = 0x4c425201};
+    pmu_error_destroy(pmu_send_records(stage, run, &record, 1));
+    pmu_error_destroy(pmu_send_end(stage, run));
+
     for (size_t i = 0; i < PMU_COUNT_OF(views); i++) {
         PMU_AUTO_TABLE table = {0};
         pmu_error_destroy(

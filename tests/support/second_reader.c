@@ -63,10 +63,13 @@ static const char *const schemas[] = {
     "ASUM event row samples* period* children*",
     "ABIN series row value* count*",
     "ASRC row text$",
+    "ASTK row event filter*",
+    "AVIS first next visits other1 other2 other3 has_more was_below",
+    "ATLY source kind edge:EDGS other:EDGS value count*",
     "ARUN runs* certainty flags is_timed start* elapsed*",
     "ATRT group is_event key$ value$",
     "ANOT kind key$ total* text$",
-    "AGGR interval* has_children is_inferred",
+    "AGGR interval* has_children is_inferred has_branches",
 };
 _Static_assert(sizeof schemas / sizeof *schemas == TYPE_COUNT, "a schema for each type");
 
@@ -359,8 +362,8 @@ static void end_partial_result(struct reader *reader)
 {
     size_t keys = second_find(reader, "AKEY")->rows;
     require(second_find(reader, "AGGR")->rows == 1, "AGGR is not one row");
-    require(keys >= 1 && keys <= MAX_KEYS && second_find(reader, "AROW")->rows % keys == 0,
-            "the rows do not fit the keys");
+    size_t cells = second_find(reader, "AROW")->rows;
+    require(keys ? keys <= MAX_KEYS && cells % keys == 0 : !cells, "the rows do not fit the keys");
     for (struct table *t = reader->tables; t < reader->tables + TYPE_COUNT; t++)
         if (t->type[0] == 'A')
             t->rows = 0;

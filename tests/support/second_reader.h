@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 enum {
-    TYPE_COUNT = 38,
+    TYPE_COUNT = 41,
     MAX_COLUMNS = 34
 };
 enum {

@@ -1,5 +1,5 @@
 #include "libtrace/reports/branches/peaks.h"
-#include "libtrace/reports/branches/tally.h"
+#include "libtrace/reports/branches/tally_counter.h"
 #include "tests/support/random.h"
 #include "tests/support/unit.h"
 
@@ -44,25 +44,21 @@ TEST(peaks_are_hills_and_not_noise)
     assert_int_equal(peaks.at[2].count, 1000);
 }
 
-static void add_up(void *sums, enum pmu_tally_kind kind, struct pmu_fact fact, uint64_t count)
-{
-    assert_int_equal(kind, PMU_TALLY_TRIP);
-    ((uint64_t *)sums)[fact.value] += count;
-}
-
 TEST(a_tally_counts_past_32_bits)
 {
-    PMU_AUTO(pmu_tally_deinit) struct pmu_tally tally = {0};
-    pmu_tally_add(&tally, (struct pmu_fact){0});
+    PMU_AUTO(pmu_tally_counter_deinit) struct pmu_tally_counter tally = {0};
+    pmu_tally_add(&tally, (struct pmu_tally_key){0});
     pmu_tally_flush(&tally);
     for (size_t i = 0; i <= tally.mask; i++)
         tally.slots[i].count *= UINT32_MAX;
     for (uint32_t i = 0; i < 10000; i++)
-        pmu_tally_add(&tally, (struct pmu_fact){i / 2, 0, i % 2});
-    uint64_t sums[2] = {0};
-    pmu_tally_yield(&tally, PMU_TALLY_TRIP, add_up, sums);
-    assert_int_equal(sums[0], UINT32_MAX + (uint64_t)5000);
-    assert_int_equal(sums[1], 5000);
+        pmu_tally_add(&tally, (struct pmu_tally_key){i / 2, 0, i % 2});
+    PMU_AUTO(pmu_branch_tallies_deinit) struct pmu_branch_tallies branches = {0};
+    struct pmu_source_tallies *source = pmu_open_source(&branches, (struct pmu_stack_source){0});
+    pmu_tally_counter_finish(&tally, PMU_TALLY_COUNTER,
+                             (struct pmu_tally_target){&branches, source});
+    assert_int_equal(pmu_stack_counter_of(source, 0), UINT32_MAX + (uint64_t)5000);
+    assert_int_equal(pmu_stack_counter_of(source, 1), 5000);
 }
 
 int main(void)

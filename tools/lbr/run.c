@@ -3,56 +3,42 @@
 #include "formats/write/chart/pictures.h"
 #include "formats/write/layout/branches.h"
 #include "libtrace/reports/branches/collector.h"
-#include "libtrace/reports/branches/partial.h"
 
 enum {
     USUAL_PANELS = 4
 };
 
-static bool is_edge_view(const struct pmu_branch_view *view)
-{
-    return view == &pmu_edges_view || view == &pmu_calls_view || view == &pmu_indirect_view;
-}
-
-static struct pmu_error *settle_view(const struct pmu_job *job, struct pmu_lbr_settings *settings)
+static struct pmu_error *settle_view(const struct pmu_job *job, struct pmu_branch_request *request)
 {
     const struct pmu_branch_view *drawn = pmu_job_format_is(job, "svg")   ? &pmu_hist_view
                                           : pmu_job_format_is(job, "dot") ? &pmu_basic_blocks_view
                                                                           : NULL;
-    struct pmu_branch_request *request = &settings->request;
     // A graph shows edges, branches and loops at once, so it serves for any of those views.
     bool is_graph = drawn == &pmu_basic_blocks_view && request->view != &pmu_hist_view &&
                     request->view != &pmu_calls_view;
     if (drawn && (!request->view || request->view == &pmu_blocks_view || is_graph))
         request->view = drawn;
     if (!request->view)
-        request->view = settings->rollup_keys.count ? &pmu_edges_view : &pmu_blocks_view;
+        request->view = request->sort.count ? &pmu_edges_view : &pmu_blocks_view;
 
     const struct pmu_branch_view *view = request->view;
     if (drawn && view != drawn)
         return pmu_misuse("-f %s draws --%s, not --%s", job->format, drawn->name, view->name);
     const struct pmu_arrangement *asked = &job->arrangement;
-    if (drawn && (asked->fields.count || asked->sort_by.count || asked->percent_limit > 0))
-        return pmu_misuse("-f %s does not go with --fields, --sort-by or --percent-limit; pick "
+    if (drawn && (asked->fields.count || asked->sort_by.count || asked->percent_limit > 0 ||
+                  request->sort.count))
+        return pmu_misuse("-f %s does not go with -s, --fields, --sort-by or --percent-limit; pick "
                           "with --top, --start or -S",
                           job->format);
-    if (settings->rollup_keys.count && !is_edge_view(view))
-        return pmu_misuse("-s adds up --edges, --calls or --indirect, not --%s; to order rows, "
-                          "use --sort-by",
-                          view->name);
+    if (request->disassembles && request->sort.count)
+        return pmu_misuse("--disasm does not go with -s; to order rows, use --sort-by");
     if (request->disassembles && view != &pmu_blocks_view && view != &pmu_basic_blocks_view)
         return pmu_misuse("--disasm goes with --blocks or --basic-blocks, not --%s", view->name);
-    if (settings->by && pmu_job_format_is(job, "dot"))
+    if (request->by && pmu_job_format_is(job, "dot"))
         return pmu_misuse("a graph shows one variant; pick it with --where in place of --by");
-    if (request->baseline && (!settings->by || !view->measure || settings->rollup_keys.count))
-        return pmu_misuse("--baseline needs --by, and does not go with --hist or -s");
+    if (request->baseline && (!request->by || !view->measure))
+        return pmu_misuse("--baseline needs --by, and does not go with --hist");
     return NULL;
-}
-
-static bool picks_samples(const struct pmu_filter *filter)
-{
-    return filter->events.count || filter->comms.count || filter->pids.count ||
-           filter->tids.count || filter->cpus.count || filter->time.is_set;
 }
 
 static bool names_lines(const struct pmu_list *columns)
@@ -64,42 +50,44 @@ static bool names_lines(const struct pmu_list *columns)
 }
 
 static enum pmu_source_detail lines_needed(const struct pmu_job *job,
-                                           const struct pmu_lbr_settings *settings)
+                                           const struct pmu_branch_request *request)
 {
-    const struct pmu_branch_view *view = settings->request.view;
-    if (pmu_job_format_is(job, "pmu") || settings->request.disassembles ||
-        view == &pmu_basic_blocks_view || view == &pmu_branches_view || view == &pmu_loops_view)
+    const struct pmu_branch_view *view = request->view;
+    const struct pmu_list *shown = request->sort.count ? &request->sort : &job->arrangement.fields;
+    if (pmu_job_format_is(job, "pmu") || request->disassembles)
         return PMU_ALL_LINES;
-    const struct pmu_list *shown =
-        settings->rollup_keys.count ? &settings->rollup_keys : &job->arrangement.fields;
-    return !shown->count || names_lines(shown) || names_lines(&job->arrangement.sort_by)
-               ? PMU_LINES_OF_LOCATIONS
-               : PMU_NO_LINES;
+    if (shown->count && !names_lines(shown) && !names_lines(&job->arrangement.sort_by))
+        return PMU_NO_LINES;
+    return view == &pmu_basic_blocks_view || view == &pmu_branches_view || view == &pmu_loops_view
+               ? PMU_ALL_LINES
+               : PMU_LINES_OF_LOCATIONS;
 }
 
-static struct pmu_error *read_profile(struct pmu_job *job, struct pmu_lbr_settings *settings,
+static struct pmu_error *read_profile(struct pmu_job *job, struct pmu_branch_request *request,
                                       struct pmu_branch_profile *profile)
 {
     // These pick the code to report on, wherever the samples that saw it were taken.
-    settings->request.selection.modules = job->filter.modules;
-    settings->request.selection.symbols = job->filter.symbols;
-    job->filter.modules = job->filter.symbols = (struct pmu_list){0};
+    struct pmu_filter of_code = {.modules = job->filter.modules, .symbols = job->filter.symbols};
+    if (!pmu_filter_is_empty(&of_code))
+        PMU_TRY(pmu_conditions_init(&request->selection.conditions, &of_code));
+    pmu_list_deinit(&job->filter.modules);
+    pmu_list_deinit(&job->filter.symbols);
 
-    struct pmu_branch_options options = {
-        .detail = pmu_job_format_is(job, "pmu") ? PMU_DETAIL_LOOPS : settings->request.view->detail,
-        .by = settings->by,
-        .lines = lines_needed(job, settings),
-    };
-    pmu_branch_profile_init(profile, options);
+    pmu_branch_profile_init(
+        profile, pmu_job_format_is(job, "pmu") ? PMU_DETAIL_LOOPS : request->view->detail,
+        lines_needed(job, request));
+    PMU_TRY(pmu_set_branch_keys(profile, request));
     PMU_AUTO_SINK *collector =
-        pmu_branch_collector_create(profile, &job->notes, picks_samples(&job->filter));
+        pmu_branch_collector_create(profile, &job->notes, job->filter.events.count);
     return pmu_job_read(job, collector);
 }
 
 static struct pmu_error *write_graph(struct pmu_job *job, struct pmu_selection *selection,
                                      struct pmu_branch_profile *profile)
 {
-    bool names_functions = selection->symbols.count || selection->starts.count;
+    bool names_functions =
+        selection->starts.count || (selection->conditions.count &&
+                                    pmu_condition_is_set(&selection->conditions.at[PMU_BY_SYMBOL]));
     uint64_t limit = job->arrangement.top ? job->arrangement.top : names_functions ? UINT64_MAX : 1;
     PMU_AUTO(pmu_graph_deinit) struct pmu_graph graph = {0};
     PMU_TRY(pmu_branch_graph(profile, selection, limit, &graph, &job->notes));
@@ -131,22 +119,21 @@ static struct pmu_error *sort_and_cut(struct pmu_arrangement *arrangement, struc
     return NULL;
 }
 
-static void lay_out_for_people(const struct pmu_job *job, const struct pmu_lbr_settings *settings,
+static void lay_out_for_people(const struct pmu_job *job, const struct pmu_branch_request *request,
                                struct pmu_table *table)
 {
-    const struct pmu_branch_request *request = &settings->request;
     if (!job->arrangement.fields.count) {
         pmu_hide_detail(table);
         if (request->view == &pmu_hist_view && pmu_job_format_is(job, "text"))
             pmu_add_bars(table);
-        else if (settings->by && request->view != &pmu_hist_view && !request->disassembles)
+        else if (request->by && request->view != &pmu_hist_view && !request->disassembles)
             pmu_set_side_by_side(table);
     }
     if (!job->arrangement.fields.count || pmu_list_has(&job->arrangement.fields, "disasm"))
         pmu_spread_disassembly(table);
 }
 
-// Its table has only the notes on the input. The report's own would be counted again in a merge.
+// It has only the notes on the input. The report's own would be counted again in a merge.
 static struct pmu_error *write_partial(struct pmu_job *job, struct pmu_branch_profile *profile,
                                        struct pmu_table *table)
 {
@@ -154,45 +141,47 @@ static struct pmu_error *write_partial(struct pmu_job *job, struct pmu_branch_pr
     pmu_notes_deinit(&table->notes);
     table->notes = (struct pmu_notes){0};
     pmu_notes_merge(&table->notes, &job->notes);
+    pmu_notes_merge(&profile->aggregate.notes, &job->notes);
+    pmu_note_branch_table(profile, table);
     pmu_each (column, &table->columns)
-        column->flags &= ~(unsigned)(PMU_COLUMN_FINE | PMU_COLUMN_COMPARED);
+        column->flags &= ~(unsigned)PMU_BRANCH_COLUMN_FLAGS;
     PMU_AUTO_SINK *writer = pmu_writer_create(&job->writer, pmu_job_output(job));
     return pmu_send_partial(profile, table, writer);
 }
 
-static struct pmu_error *write_report(struct pmu_job *job, struct pmu_lbr_settings *settings,
+static struct pmu_error *write_report(struct pmu_job *job, struct pmu_branch_request *request,
                                       struct pmu_branch_profile *profile, struct pmu_table *table)
 {
-    if (pmu_job_format_is(job, "svg"))
+    if (pmu_job_format_is(job, "svg")) {
+        if (request->by)
+            pmu_variants_as_text(table);
         return write_plot(job, table);
-    PMU_TRY(sort_and_cut(&job->arrangement, table,
-                         settings->by || settings->request.view == &pmu_hist_view));
+    }
+    PMU_TRY(sort_and_cut(&job->arrangement, table, request->by || request->view == &pmu_hist_view));
     if (pmu_job_format_is(job, "pmu"))
         return write_partial(job, profile, table);
     if (pmu_format_is_for_people(job->format))
-        lay_out_for_people(job, settings, table);
+        lay_out_for_people(job, request, table);
+    else
+        pmu_note_branch_table(profile, table);
     return pmu_job_write_table(job, table);
 }
 
-struct pmu_error *pmu_lbr_run(struct pmu_job *job, void *lbr_settings)
+struct pmu_error *pmu_lbr_run(struct pmu_job *job, void *settings)
 {
-    struct pmu_lbr_settings *settings = lbr_settings;
-    PMU_AUTO(pmu_list_deinit) struct pmu_list rollup = {0};
-    PMU_TRY(settle_view(job, settings));
-    PMU_TRY(pmu_rollup_columns(&settings->rollup_keys, &rollup));
+    struct pmu_branch_request *request = settings;
+    PMU_TRY(settle_view(job, request));
 
     PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
-    PMU_TRY(read_profile(job, settings, &profile));
+    PMU_TRY(read_profile(job, request, &profile));
     if (pmu_job_format_is(job, "dot"))
-        return write_graph(job, &settings->request.selection, &profile);
+        return write_graph(job, &request->selection, &profile);
 
     PMU_AUTO_TABLE table = {0};
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes own_notes = {0};
     struct pmu_notes *notes = pmu_job_format_is(job, "pmu") ? &own_notes : &job->notes;
-    PMU_TRY(pmu_branch_report(&profile, &settings->request, &table, notes));
-    if (rollup.count)
-        pmu_roll_up(&table, &rollup, settings->by);
-    PMU_TRY(write_report(job, settings, &profile, &table));
+    PMU_TRY(pmu_branch_report(&profile, request, &table, notes));
+    PMU_TRY(write_report(job, request, &profile, &table));
     pmu_notes_merge_warnings(&job->notes, &own_notes);
     return NULL;
 }

@@ -4,10 +4,5 @@
 #include "libtrace/reports/branches/report.h"
 #include "tools/common/job.h"
 
-struct pmu_lbr_settings {
-    struct pmu_branch_request request; // its view is NULL until one is chosen
-    struct pmu_list rollup_keys;
-    const char *by;
-};
-
+// `settings` is a struct pmu_branch_request, whose view is NULL unless one was chosen.
 struct pmu_error *pmu_lbr_run(struct pmu_job *job, void *settings);

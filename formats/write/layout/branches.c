@@ -17,15 +17,25 @@ static bool is_empty(const struct pmu_table *table, size_t column)
     return table->row_count > 0;
 }
 
+// The column that has the flag, or 0. That is never the first.
+static size_t column_with(const struct pmu_table *table, unsigned flag)
+{
+    pmu_each (column, &table->columns)
+        if (column->flags & flag)
+            return (size_t)(column - table->columns.at);
+    return 0;
+}
+
 void pmu_hide_detail(struct pmu_table *table)
 {
-    size_t unused = 0;
-    bool has_listing = pmu_table_find_column(table, "disasm", &unused) && !is_empty(table, unused);
+    size_t listing = column_with(table, PMU_COLUMN_LISTING);
+    bool has_listing = listing && !is_empty(table, listing);
     for (size_t i = 0; i < table->columns.count; i++) {
         struct pmu_column *column = &table->columns.at[i];
         // A listing needs room, so only the main figures stay beside it.
-        bool is_main = column->role == PMU_COLUMN_KEY || strcmp(column->name, "disasm") == 0 ||
-                       column->flags & (PMU_COLUMN_COMPARED | PMU_COLUMN_SHARE);
+        bool is_main =
+            column->role == PMU_COLUMN_KEY ||
+            column->flags & (PMU_COLUMN_COMPARED | PMU_COLUMN_SHARE | PMU_COLUMN_LISTING);
         if (column->flags & PMU_COLUMN_FINE || is_empty(table, i) || (has_listing && !is_main))
             column->flags |= PMU_COLUMN_HIDDEN;
     }
@@ -48,7 +58,7 @@ struct wide {
 // Addresses differ between builds, so where there is a place, it stands for them.
 static void choose_columns(struct wide *wide, const struct pmu_table *table)
 {
-    size_t place = pmu_column_named(table, PMU_COLUMN_SYMOFF);
+    size_t place = column_with(table, PMU_COLUMN_PLACE);
     for (uint32_t i = 1; i < table->columns.count; i++) {
         const struct pmu_column *column = &table->columns.at[i];
         if (column->flags & PMU_COLUMN_HIDDEN)
@@ -90,9 +100,19 @@ static void find_variants(struct wide *wide, struct pmu_table *table)
         *pmu_map_slot(&wide->variants, (uintptr_t)pmu_table_row(table, *row)->text) = *row;
 }
 
+void pmu_variants_as_text(struct pmu_table *table)
+{
+    PMU_AUTO_BUFFER text = {0};
+    for (size_t row = 0; row < table->row_count; row++, text.count = 0) {
+        pmu_put_cell(&text, *pmu_table_row(table, row));
+        *pmu_table_row(table, row) = pmu_table_text(table, pmu_buffer_text(&text));
+    }
+}
+
 void pmu_set_side_by_side(struct pmu_table *table)
 {
     struct wide wide = {0};
+    pmu_variants_as_text(table);
     find_variants(&wide, table);
     choose_columns(&wide, table);
     size_t rank = pmu_column_named(table, PMU_COLUMN_RANK);
@@ -156,9 +176,8 @@ void pmu_add_bars(struct pmu_table *table)
 
 void pmu_spread_disassembly(struct pmu_table *table)
 {
-    size_t listing = 0;
-    if (!pmu_table_find_column(table, "disasm", &listing) ||
-        table->columns.at[listing].flags & PMU_COLUMN_HIDDEN)
+    size_t listing = column_with(table, PMU_COLUMN_LISTING);
+    if (!listing || table->columns.at[listing].flags & PMU_COLUMN_HIDDEN)
         return;
     struct pmu_table spread = {0};
     pmu_each (column, &table->columns)

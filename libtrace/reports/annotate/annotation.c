@@ -76,12 +76,12 @@ static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *r
 static void settle_costs(struct annotator *annotator, const struct pmu_run *run)
 {
     struct pmu_annotation *annotation = &annotator->annotation;
-    struct pmu_merged_catalog *atlas = &annotation->branches.atlas;
+    struct pmu_merged_catalog *merged = &annotation->branches.merged;
     const pmu_run_events *events = &annotator->events;
     for (pmu_id location = 0; location < run->catalog.locations.count; location++) {
         if (!pmu_costs_have(&annotator->costs, location))
             continue;
-        pmu_id kept = pmu_merged_location(atlas, run, location);
+        pmu_id kept = pmu_merged_location(merged, run, location);
         for (size_t id = 0; id < events->count; id++) {
             if (!events->at[id].cost.is_known)
                 continue;
@@ -92,7 +92,7 @@ static void settle_costs(struct annotator *annotator, const struct pmu_run *run)
     }
     for (size_t bin = 0; bin < annotator->latencies.keys.count; bin++) {
         struct pmu_bin_key key = annotator->latencies.keys.at[bin];
-        key.item = pmu_merged_location(atlas, run, key.item);
+        key.item = pmu_merged_location(merged, run, key.item);
         key.series = PMU_SERIES_LATENCY + events->at[key.series].number;
         pmu_histograms_add(&annotation->latencies, key, annotator->latencies.counts.at[bin]);
     }
@@ -111,7 +111,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     }
 
     settle_costs(annotator, run);
-    pmu_branch_profile_end_run(&annotation->branches, run);
+    PMU_TRY(pmu_branch_profile_end_run(&annotation->branches, run, 0));
     forget_run(annotator);
     return NULL;
 }
@@ -120,7 +120,7 @@ static void find_flow(struct pmu_annotation *annotation)
 {
     struct pmu_branch_profile *branches = &annotation->branches;
     pmu_code_reader_init(&annotation->code, annotation->store);
-    pmu_flow_init(&annotation->flow, branches, &annotation->code, 0, PMU_DETAIL_RANGES);
+    pmu_flow_init(&annotation->flow, branches, &annotation->code, NULL, PMU_DETAIL_RANGES);
     pmu_sites_init(&annotation->sites, &annotation->flow);
     // Where the stacks give no ranges, the listing just has no columns for them.
     pmu_error_destroy(pmu_check_branch_input(branches, PMU_DETAIL_RANGES, &annotation->notes));
@@ -177,9 +177,8 @@ struct pmu_sink *pmu_annotation_create(pmu_wants more_wants)
     annotator->sink.ops = &ops;
     annotator->sink.wants =
         PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) | PMU_WANT_NAMES | PMU_WANT_CODE | more_wants;
-    pmu_branch_profile_init(&annotator->annotation.branches,
-                            (struct pmu_branch_options){PMU_DETAIL_RANGES, NULL, PMU_WHOLE_SOURCE});
-    annotator->annotation.store = annotator->annotation.branches.atlas.run;
+    pmu_branch_profile_init(&annotator->annotation.branches, PMU_DETAIL_RANGES, PMU_WHOLE_SOURCE);
+    annotator->annotation.store = annotator->annotation.branches.merged.run;
     return &annotator->sink;
 }
 

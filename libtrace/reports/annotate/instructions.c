@@ -270,7 +270,7 @@ static void put_function_name(struct listing *listing, uint32_t number, bool is_
     const struct pmu_function *function = &listing->functions.at[number];
     pmu_put_symbol_name(&listing->text, listing->store, function->locations.at[0]);
     if (is_qualified)
-        pmu_merged_catalog_put_qualifier(&listing->text, &listing->annotation->branches.atlas,
+        pmu_merged_catalog_put_qualifier(&listing->text, &listing->annotation->branches.merged,
                                          function->symbol);
 }
 

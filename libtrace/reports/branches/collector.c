@@ -1,13 +1,19 @@
 #include "libtrace/reports/branches/collector.h"
 
-#include "libtrace/reports/branches/partial.h"
+#include "libtrace/aggregate/from_samples.h"
+#include "libtrace/aggregate/merge.h"
+#include "libtrace/aggregate/slices.h"
+
+#define FILTERED_PARTS_NOTE "partial_results_filtered_out"
 
 struct collector {
     struct pmu_sink sink;
     struct pmu_branch_profile *profile;
     struct pmu_notes *notes;
-    bool picks_samples;
-    bool has_tallies; // the run at hand
+    bool picks_events;
+    // Of the run at hand.
+    struct pmu_sample_sums *samples; // by row, so that a filter on a partial result can count them
+    bool has_part;
 };
 
 static struct collector *collector_of(struct pmu_sink *sink)
@@ -19,25 +25,37 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
                                       const struct pmu_batch *batch)
 {
     struct collector *collector = collector_of(sink);
+    if (!collector->samples)
+        collector->samples = pmu_sample_sums_create(&collector->profile->aggregate, run);
+    pmu_sample_sums_add(collector->samples, batch);
     size_t stackless = pmu_branch_profile_add(collector->profile, run, batch);
     if (stackless)
         pmu_notes_add(collector->notes, "stacks_dropped(not_recorded)", stackless);
     return NULL;
 }
 
-static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run,
-                                      const struct pmu_record *records, size_t count)
+static struct pmu_error *refuse_table(void)
 {
+    return pmu_fail("a table holds no branch stacks; give a recording, or a partial result from "
+                    "pmu-lbr -f pmu");
+}
+
+static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
+                                        struct pmu_aggregate *part)
+{
+    (void)run;
     struct collector *collector = collector_of(sink);
-    for (size_t i = 0; i < count; i++) {
-        if (records[i].type != PMU_RECORD_BRANCH_TALLIES)
-            continue;
-        if (collector->picks_samples)
-            return pmu_fail("a partial result has no samples to filter; filter where it is made");
-        PMU_TRY(pmu_read_partial(collector->profile, run, records[i].body));
-        collector->has_tallies = true;
-    }
-    return NULL;
+    if (!part->branches.are_kept)
+        return refuse_table();
+    pmu_each (source, &part->branches.of_source)
+        if (collector->picks_events && pmu_stack_counter_of(source, PMU_STACKS_SHARED))
+            return pmu_fail("a partial result has the stacks of an event group under its first "
+                            "member only; give -e where it is made");
+    collector->has_part = true;
+    pmu_notes_merge(collector->notes, &part->notes);
+    if (!part->runs.groups.count)
+        pmu_notes_add(collector->notes, FILTERED_PARTS_NOTE, 1);
+    return pmu_aggregate_merge(&collector->profile->aggregate, part, NULL);
 }
 
 static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
@@ -45,50 +63,94 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
 {
     (void)run;
     struct collector *collector = collector_of(sink);
-    bool is_ours = table->kind && pmu_span_starts(pmu_span_of(table->kind), "lbr-");
-    // Of a partial result that a filter left out, only a table without rows comes.
-    if (!collector->has_tallies && is_ours && !table->row_count) {
-        pmu_notes_add(collector->notes, "partial_results_filtered_out", 1);
+    if (collector->has_part)
         return NULL;
-    }
-    if (!collector->has_tallies)
-        return pmu_fail("a table holds no branch stacks; give a recording, or a partial result "
-                        "from pmu-lbr -f pmu that no filter has divided");
-    pmu_notes_merge(collector->notes, &table->notes);
+    // A filter leaves only this of a partial result of format 1.0.
+    if (!table->kind || !pmu_span_starts(pmu_span_of(table->kind), "lbr-") || table->row_count)
+        return refuse_table();
+    pmu_notes_add(collector->notes, FILTERED_PARTS_NOTE, 1);
+    collector->has_part = true;
     return NULL;
-}
-
-static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
-                                        struct pmu_aggregate *aggregate)
-{
-    (void)aggregate;
-    return take_table(sink, run, &(struct pmu_table){0});
 }
 
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
-    collector_of(sink)->has_tallies = false;
-    pmu_branch_profile_end_run(collector_of(sink)->profile, run);
+    struct collector *collector = collector_of(sink);
+    struct pmu_aggregate *aggregate = &collector->profile->aggregate;
+    if (!collector->samples && !collector->has_part)
+        collector->samples = pmu_sample_sums_create(aggregate, run);
+    collector->has_part = false;
+    pmu_tuple tags = 0;
+    if (collector->samples) {
+        tags = pmu_aggregate_add_run(aggregate, run);
+        PMU_TRY(pmu_sample_sums_finish(collector->samples, tags));
+        pmu_sample_sums_destroy(PMU_TAKE(collector->samples));
+    }
+    return pmu_branch_profile_end_run(collector->profile, run, tags);
+}
+
+static struct pmu_error *finish(struct pmu_sink *sink)
+{
+    struct collector *collector = collector_of(sink);
+    struct pmu_aggregate *aggregate = &collector->profile->aggregate;
+    pmu_join_slices(aggregate);
+    pmu_notes_merge(collector->notes, &aggregate->notes);
+    pmu_count_whole_runs_once(collector->notes);
+    pmu_notes_deinit(&aggregate->notes);
+    aggregate->notes = (struct pmu_notes){0};
     return NULL;
 }
 
+static void destroy(struct pmu_sink *sink)
+{
+    pmu_sample_sums_destroy(collector_of(sink)->samples);
+    free(sink);
+}
+
 struct pmu_sink *pmu_branch_collector_create(struct pmu_branch_profile *profile,
-                                             struct pmu_notes *notes, bool picks_samples)
+                                             struct pmu_notes *notes, bool picks_events)
 {
     static const struct pmu_sink_ops ops = {
         .samples = take_samples,
-        .records = take_records,
         .table = take_table,
         .aggregate = take_aggregate,
         .end = end,
-        .destroy = pmu_sink_free,
+        .finish = finish,
+        .destroy = destroy,
     };
     struct collector *collector = PMU_NEW(struct collector);
-    pmu_wants wants = PMU_BRANCH_PROFILE_WANTS | PMU_WANT_RECORDS;
-    if (profile->options.lines != PMU_NO_LINES)
+    pmu_wants wants = PMU_BRANCH_PROFILE_WANTS | PMU_WANT_TALLIES | profile->aggregate.tuples.wants;
+    if (profile->merged.detail != PMU_NO_LINES)
         wants |= PMU_WANT_LINES;
-    if (profile->options.lines != PMU_ALL_LINES)
+    if (profile->merged.detail != PMU_ALL_LINES)
         wants |= PMU_WANT_BARE_CODE;
-    *collector = (struct collector){{&ops, NULL, wants}, profile, notes, picks_samples};
+    *collector = (struct collector){{&ops, NULL, wants}, profile, notes, picks_events};
     return &collector->sink;
+}
+
+// The stored groups of runs keep only the tags that are keys, and inherit their carrier's.
+static void keep_common_tags(const struct pmu_run_table *runs, struct pmu_run *carrier)
+{
+    for (size_t i = 0; runs->groups.count && i < runs->groups.at->tags.count; i++) {
+        struct pmu_run_property tag = runs->groups.at->tags.at[i];
+        bool is_common =
+            strcmp(tag.key, PMU_RUN_SET_KEY) != 0 && strcmp(tag.key, PMU_SLICE_TAG) != 0;
+        pmu_each (group, &runs->groups)
+            is_common &= pmu_run_property(&group->tags, tag.key) == tag.value;
+        if (is_common)
+            pmu_run_set_tag(carrier, tag.key, tag.value);
+    }
+}
+
+struct pmu_error *pmu_send_partial(struct pmu_branch_profile *profile,
+                                   const struct pmu_table *table, struct pmu_sink *sink)
+{
+    struct pmu_run *run = profile->merged.run;
+    keep_common_tags(&profile->aggregate.runs, run);
+    pmu_run_set_fact(run, PMU_FACT_SYMBOLIZED, "code");
+    PMU_TRY(pmu_send_begin(sink, run));
+    PMU_TRY(pmu_send_aggregate(sink, run, &profile->aggregate));
+    PMU_TRY(pmu_send_table(sink, run, table));
+    PMU_TRY(pmu_send_end(sink, run));
+    return pmu_send_finish(sink);
 }

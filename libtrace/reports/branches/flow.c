@@ -15,19 +15,18 @@ struct builder {
     PMU_VEC(struct timing) timings;
 };
 
-static bool is_own_step(const struct pmu_flow *flow, const struct pmu_finding *finding)
+// Marks the edges of a source's steps, and takes the types of branch that were recorded.
+static void note_edges(struct pmu_flow *flow, const struct pmu_source_tallies *source,
+                       bool *is_seen)
 {
-    return finding->kind == PMU_TALLY_STEP &&
-           flow->profile->sources.at[finding->source].variant == flow->variant;
-}
-
-static enum pmu_branch_kind recorded_kind(const struct pmu_flow *flow,
-                                          const struct pmu_finding *step)
-{
-    unsigned type = step->fact.value >> PMU_STEP_TYPE_SHIFT & PMU_STEP_TYPE_MASK;
-    return type && pmu_filter_saves_types(flow->profile->sources.at[step->source].filter)
-               ? pmu_kind_of_type(type)
-               : PMU_KIND_UNKNOWN;
+    bool has_types = pmu_filter_saves_types(source->source.filter);
+    pmu_each (step, &source->of_kind[PMU_TALLY_STEP].keys) {
+        is_seen[step->edge] = is_seen[step->other] = true;
+        unsigned type = step->value >> PMU_STEP_TYPE_SHIFT & PMU_STEP_TYPE_MASK;
+        struct pmu_transfer *transfer = &flow->transfers.at[step->edge];
+        if (type && has_types)
+            transfer->kind = PMU_MAX(transfer->kind, pmu_kind_of_type(type));
+    }
 }
 
 // Moves an edge's source forward to its branch, and returns the edge that starts there.
@@ -53,14 +52,8 @@ static void judge_transfers(struct pmu_flow *flow, struct pmu_run *run)
     pmu_vec_extend_to(&flow->true_edge, edge_count);
     // Judging reads code, so it is spared for the edges that only other variants have.
     PMU_AUTO_FREE bool *is_seen = pmu_alloc(edge_count, sizeof(*is_seen));
-    for (size_t i = flow->findings.first; i < flow->findings.end; i++) {
-        const struct pmu_finding *step = &flow->profile->findings.at[i];
-        is_seen[step->fact.edge] = is_seen[step->fact.other] = true;
-        if (!is_own_step(flow, step) || recorded_kind(flow, step) == PMU_KIND_UNKNOWN)
-            continue;
-        struct pmu_transfer *transfer = &flow->transfers.at[step->fact.edge];
-        transfer->kind = PMU_MAX(transfer->kind, recorded_kind(flow, step));
-    }
+    pmu_each (source, &flow->sources)
+        note_edges(flow, *source, is_seen);
     for (pmu_id edge = 1; edge < edge_count; edge++) {
         struct pmu_transfer *transfer = &flow->transfers.at[edge];
         transfer->from = run->catalog.edges.at[edge].from;
@@ -88,7 +81,8 @@ static struct pmu_outcomes outcomes_of(uint32_t marks, uint64_t count)
                                  outcome & PMU_BRANCH_MISPREDICTED ? count : 0};
 }
 
-static void count_range(struct builder *builder, uint32_t id, struct pmu_fact step, uint64_t count)
+static void count_range(struct builder *builder, uint32_t id, struct pmu_tally_key step,
+                        uint64_t count)
 {
     struct pmu_flow_range *range = &builder->flow->ranges.at[id];
     uint16_t cycles = step.value & PMU_STEP_CYCLES_MASK;
@@ -115,18 +109,17 @@ static bool is_doubled(const struct pmu_flow_range *range, uint32_t marks)
             (!range->insns && range->end_offset - range->start_offset > PMU_LONGEST_REPEAT));
 }
 
-static void count_step(struct builder *builder, const struct pmu_finding *finding, uint64_t count)
+static void count_step(struct builder *builder, struct pmu_tally_key step, uint64_t count,
+                       bool bounds_range)
 {
     struct pmu_flow *flow = builder->flow;
-    struct pmu_fact step = finding->fact;
     step.edge = flow->true_edge.at[step.edge];
     step.other = flow->true_edge.at[step.other];
     struct pmu_transfer *transfer = &flow->transfers.at[step.edge];
     enum pmu_drop drop = step.value & PMU_STEP_ABORT            ? PMU_DROP_ABORTED
                          : transfer->kind == PMU_KIND_INTERRUPT ? PMU_DROP_INTERRUPTED
                                                                 : PMU_KEPT;
-    if (step.other && (flow->has_ranges || step.value & PMU_STEP_REPEATS_NEWEST) &&
-        !pmu_filter_skips_branches(flow->profile->sources.at[finding->source].filter)) {
+    if (step.other && (flow->has_ranges || step.value & PMU_STEP_REPEATS_NEWEST) && bounds_range) {
         uint32_t id = range_between(builder, flow->transfers.at[step.other].to, transfer->from);
         if (is_doubled(&flow->ranges.at[id], step.value))
             drop = PMU_DROP_DOUBLED;
@@ -214,26 +207,34 @@ static void order_ranges(struct pmu_flow *flow)
         flow->coverage.at[i].count += flow->coverage.at[i - 1].count;
 }
 
-void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
-                   struct pmu_code_reader *code, pmu_id variant, enum pmu_branch_detail detail)
+static void count_source(struct builder *builder, const struct pmu_source_tallies *source)
 {
-    *flow = (struct pmu_flow){profile, &profile->atlas, profile->atlas.run,
-                              code,    variant,         detail > PMU_DETAIL_EDGES};
-    if (variant < profile->spans.count)
-        flow->findings = profile->spans.at[variant];
-    judge_transfers(flow, profile->atlas.run);
+    bool is_filtered = pmu_filter_skips_branches(source->source.filter);
+    const struct pmu_tallies *steps = &source->of_kind[PMU_TALLY_STEP];
+    for (size_t i = 0; i < steps->keys.count; i++)
+        count_step(builder, steps->keys.at[i], steps->counts.at[i], !is_filtered);
+    for (enum pmu_stack_counter counter = 0; counter < PMU_STACK_COUNTERS; counter++)
+        builder->flow->counters[counter] += pmu_stack_counter_of(source, counter);
+    if (is_filtered)
+        builder->flow->filtered_stacks += pmu_stack_counter_of(source, PMU_STACKS);
+}
+
+void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
+                   struct pmu_code_reader *code, const pmu_source_list *sources,
+                   enum pmu_branch_detail detail)
+{
+    const struct pmu_branch_tallies *branches = &profile->aggregate.branches;
+    *flow = (struct pmu_flow){.sequences = branches->sequences.at,
+                              .merged = &profile->merged,
+                              .run = profile->merged.run,
+                              .code = code,
+                              .has_ranges = detail > PMU_DETAIL_EDGES};
+    for (size_t i = 0; i < (sources ? sources->count : branches->of_source.count); i++)
+        pmu_vec_push(&flow->sources, sources ? sources->at[i] : &branches->of_source.at[i]);
+    judge_transfers(flow, profile->merged.run);
     struct builder builder = {flow};
-    for (size_t i = flow->findings.first; i < flow->findings.end; i++) {
-        const struct pmu_finding *finding = &profile->findings.at[i];
-        const struct pmu_stack_source *source = &profile->sources.at[finding->source];
-        if (is_own_step(flow, finding)) {
-            count_step(&builder, finding, profile->counts.at[i]);
-        } else if (finding->kind == PMU_TALLY_COUNTER && source->variant == variant) {
-            flow->counters[finding->fact.value] += profile->counts.at[i];
-            if (finding->fact.value == PMU_STACKS && pmu_filter_skips_branches(source->filter))
-                flow->filtered_stacks += profile->counts.at[i];
-        }
-    }
+    pmu_each (source, &flow->sources)
+        count_source(&builder, *source);
     deal_passages(&builder);
     order_ranges(flow);
     pmu_set_deinit(&builder.range_keys);
@@ -242,6 +243,7 @@ void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
 
 void pmu_flow_deinit(struct pmu_flow *flow)
 {
+    pmu_vec_deinit(&flow->sources);
     pmu_vec_deinit(&flow->transfers);
     pmu_vec_deinit(&flow->true_edge);
     pmu_vec_deinit(&flow->ranges);

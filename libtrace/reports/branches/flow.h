@@ -1,4 +1,4 @@
-// The control flow of one variant of a profile: its taken branches and its ranges, judged against
+// The control flow in some or all of the stacks: its taken branches and its ranges, judged against
 // the code, with all that is impossible dropped and counted.
 #pragma once
 
@@ -94,14 +94,15 @@ struct pmu_coverage {
     pmu_id module;
 };
 
+typedef PMU_VEC(const struct pmu_source_tallies *) pmu_source_list;
+
 struct pmu_flow {
-    const struct pmu_branch_profile *profile;
-    struct pmu_merged_catalog *atlas;
-    const struct pmu_run *run; // the atlas's
+    pmu_source_list sources;
+    const struct pmu_visit_sequence *sequences;
+    struct pmu_merged_catalog *merged;
+    const struct pmu_run *run; // the merged catalog's
     struct pmu_code_reader *code;
-    pmu_id variant;
     bool has_ranges;
-    struct pmu_finding_span findings;
 
     PMU_VEC(struct pmu_transfer) transfers; // by edge; those not seen have a count of 0
     pmu_u32_vec true_edge;                  // by edge: what it stands for, usually itself
@@ -114,9 +115,11 @@ struct pmu_flow {
     uint64_t filtered_stacks; // those whose branch filter leaves no ranges
 };
 
-// Finds ranges only if `detail` needs them. May add locations and edges to the atlas.
+// `sources` is NULL for all. Finds ranges only if `detail` needs them. May add locations and edges
+// to the merged catalog.
 void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
-                   struct pmu_code_reader *code, pmu_id variant, enum pmu_branch_detail detail);
+                   struct pmu_code_reader *code, const pmu_source_list *sources,
+                   enum pmu_branch_detail detail);
 void pmu_flow_deinit(struct pmu_flow *flow);
 
 // The number of ranges that run through an offset.

@@ -1,7 +1,7 @@
 #include "libtrace/reports/branches/flow_cfg.h"
 
 #include "libtrace/model/names.h"
-#include "libtrace/reports/branches/trips.h"
+#include "libtrace/reports/branches/loop_tracker.h"
 
 enum {
     LONGEST_CALL_INSN = 15

@@ -57,11 +57,12 @@ static int compare_functions(const void *left, const void *right)
 static void find_functions(struct builder *builder, const pmu_block_vec *blocks,
                            struct pmu_selection *selection, function_vec *functions)
 {
-    struct pmu_spot last = {0};
+    struct pmu_code_location last = {0};
     pmu_each (block, blocks) {
-        struct pmu_spot spot = pmu_spot_at(builder->run, block->module, block->start);
+        struct pmu_code_location spot =
+            pmu_code_location_at(builder->run, block->module, block->start);
         if (!functions->count || spot.module != last.module || spot.symbol != last.symbol) {
-            pmu_put_spot_symbol(&builder->text, builder->flow.atlas, spot);
+            pmu_put_function_at(&builder->text, builder->flow.merged, spot);
             pmu_vec_push(functions, (struct function){block, 0, take_text(builder)});
         }
         last = spot;
@@ -70,8 +71,8 @@ static void find_functions(struct builder *builder, const pmu_block_vec *blocks,
         function->insns += block->count * block->insns;
         function->hottest = PMU_MAX(function->hottest, block->count);
         function->is_picked |= block->count &&
-                               pmu_selection_has(selection, builder->flow.atlas, spot) &&
-                               pmu_selection_starts_at(selection, builder->flow.atlas, spot);
+                               pmu_selection_has(selection, builder->flow.merged, spot) &&
+                               pmu_selection_starts_at(selection, builder->flow.merged, spot);
     }
     pmu_vec_sort(functions, compare_functions);
 }
@@ -111,8 +112,8 @@ static uint32_t node_of(struct builder *builder, const struct pmu_block *block)
         return (uint32_t)*known - 1;
     struct pmu_graph_block node = {(uint32_t)builder->graph->functions.count - 1, block->count,
                                    heat_of(builder, block->count)};
-    pmu_put_spot(&builder->text, builder->flow.atlas,
-                 pmu_spot_at(builder->run, block->module, block->start));
+    pmu_put_symoff(&builder->text, builder->flow.merged,
+                   pmu_code_location_at(builder->run, block->module, block->start));
     node.place = take_text(builder);
     if (block->count)
         pmu_put_disassembly(&builder->text, builder->flow.code, block->module, block->start,
@@ -173,8 +174,8 @@ static const char *callee_of(struct builder *builder, const struct pmu_block *bl
 {
     if (block->last.is_indirect)
         return "indirect";
-    pmu_put_spot_symbol(&builder->text, builder->flow.atlas,
-                        pmu_spot_at(builder->run, block->module, target));
+    pmu_put_function_at(&builder->text, builder->flow.merged,
+                        pmu_code_location_at(builder->run, block->module, target));
     return take_text(builder);
 }
 
@@ -222,10 +223,10 @@ struct pmu_error *pmu_branch_graph(struct pmu_branch_profile *profile,
                                    struct pmu_graph *graph, struct pmu_notes *notes)
 {
     PMU_TRY(pmu_check_branch_input(profile, PMU_DETAIL_RANGES, notes));
-    struct builder builder = {graph, profile->atlas.run};
+    struct builder builder = {graph, profile->merged.run};
     PMU_AUTO(pmu_code_reader_deinit) struct pmu_code_reader code = {0};
     pmu_code_reader_init(&code, builder.run);
-    pmu_flow_init(&builder.flow, profile, &code, 0, PMU_DETAIL_RANGES);
+    pmu_flow_init(&builder.flow, profile, &code, NULL, PMU_DETAIL_RANGES);
     pmu_sites_init(&builder.sites, &builder.flow);
     pmu_flow_account(&builder.flow, notes);
     pmu_warn_of_dropped_ranges(notes);

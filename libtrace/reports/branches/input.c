@@ -23,10 +23,11 @@ static const char *weighting_of(const char *event)
     return "by the sampled event; by time if that was cycles";
 }
 
-static int compare_sources(const void *left, const void *right, void *catalog)
+static int compare_sources(const void *left, const void *right, void *context)
 {
+    const struct pmu_event_totals *events = context;
     const struct pmu_stack_source *a = left, *b = right;
-    int order = strcmp(pmu_text(catalog, a->event), pmu_text(catalog, b->event));
+    int order = strcmp(events->at[a->event].name, events->at[b->event].name);
     return order ? order : PMU_COMPARE(a->filter, b->filter);
 }
 
@@ -50,27 +51,22 @@ static char *refusal_of(uint64_t filter, enum pmu_branch_detail detail)
 typedef PMU_VEC(struct pmu_stack_source) source_vec;
 
 // The sources that had any entries, in an order that does not depend on the input's.
-static void find_sources(const struct pmu_branch_profile *profile, source_vec *sources)
+static void find_sources(struct pmu_aggregate *aggregate, source_vec *sources)
 {
-    PMU_AUTO_FREE bool *has_entries = pmu_alloc(profile->sources.count, sizeof(bool));
-    pmu_each (finding, &profile->findings)
-        if (finding->kind == PMU_TALLY_COUNTER)
-            has_entries[finding->source] |=
-                finding->fact.value == PMU_STACKS || finding->fact.value == PMU_STACKS_OF_CALLS;
-    for (size_t i = 0; i < profile->sources.count; i++)
-        if (has_entries[i])
-            pmu_vec_push(sources, profile->sources.at[i]);
+    pmu_each (tallies, &aggregate->branches.of_source)
+        if (pmu_stack_counter_of(tallies, PMU_STACKS) ||
+            pmu_stack_counter_of(tallies, PMU_STACKS_OF_CALLS))
+            pmu_vec_push(sources, tallies->source);
     if (sources->count)
         qsort_r(sources->at, sources->count, sizeof(*sources->at), compare_sources,
-                &profile->atlas.run->catalog);
+                &aggregate->events);
 }
 
-struct pmu_error *pmu_check_branch_input(const struct pmu_branch_profile *profile,
+struct pmu_error *pmu_check_branch_input(struct pmu_branch_profile *profile,
                                          enum pmu_branch_detail detail, struct pmu_notes *notes)
 {
-    const struct pmu_catalog *catalog = &profile->atlas.run->catalog;
     PMU_AUTO(pmu_free_at) source_vec sources = {0};
-    find_sources(profile, &sources);
+    find_sources(&profile->aggregate, &sources);
     if (!sources.count)
         return pmu_fail("no sample has a branch stack; record with pmu-rec -b or perf record -b, "
                         "and print text with perf script -F brstack");
@@ -82,22 +78,22 @@ struct pmu_error *pmu_check_branch_input(const struct pmu_branch_profile *profil
         if (!usable && source == &sources.at[sources.count - 1])
             return pmu_fail("the input was %s", refusal);
     }
-    PMU_AUTO(pmu_map_deinit) struct pmu_map event_of_variant = {0};
+    PMU_AUTO(pmu_map_deinit) struct pmu_map event_of_row = {0};
     pmu_each (source, &sources) {
-        const char *event = pmu_text(catalog, source->event);
+        const char *event = profile->aggregate.events.at[source->event].name;
         PMU_AUTO_FREE char *refusal = refusal_of(source->filter, detail);
         if (refusal) {
             pmu_notes_warn(notes, "part of the input is left out: it was %s", refusal);
             continue;
         }
-        if (*event)
+        if (strcmp(event, "?") != 0) // which stands for no name
             pmu_notes_merge_text(notes, "event", event);
         pmu_notes_merge_text(notes, "weighted", weighting_of(event));
-        uint64_t *first = pmu_map_slot(&event_of_variant, source->variant);
-        if (*first && *first != source->event)
+        uint64_t *first = pmu_map_slot(&event_of_row, source->row);
+        if (*first && *first != source->event + 1 && !profile->keeps_events_apart)
             pmu_notes_warn(notes, "the stacks of several events are pooled; pick one with -e, or "
-                                  "keep them apart with pmu-lbr --by " PMU_EVENT_KEY);
-        *first = source->event;
+                                  "keep them apart with pmu-lbr --by event");
+        *first = source->event + 1;
     }
     return NULL;
 }

@@ -1,6 +1,6 @@
 #include "libtrace/reports/branches/loops.h"
 
-#include "libtrace/reports/branches/sightings.h"
+#include "libtrace/reports/branches/trip_counts.h"
 
 // What the nodes and arcs of a function say of one of its loops.
 struct outline {
@@ -179,18 +179,16 @@ static bool is_in_each_round(const struct pmu_flow_cfg *function, uint32_t head,
     return !is_passed_by;
 }
 
-// The tracker learns of a head in mid-loop when it is entered from below after the loop's backward
-// branch has been seen. If that never was, all visits in a stack are of one trip.
-static struct pmu_lookout choose_lookout(const struct pmu_flow_cfg *function,
-                                         const struct pmu_sightings *sightings, uint32_t head,
-                                         const struct outline *outline)
+// A head in mid-loop is a probe only in the stacks that jump to it, as on entering the loop. The
+// target of the backward branch is one in every stack that repeats the loop. It can stand in for
+// the head if each iteration passes it and each entry jumps over it.
+static struct pmu_loop_probe choose_probe(const struct pmu_flow_cfg *function, uint32_t head,
+                                          const struct outline *outline)
 {
-    struct pmu_lookout lookout = {function, head, head};
-    if (outline->highest_entry <= outline->back_target &&
-        !pmu_sightings_exist(sightings, lookout) &&
-        is_in_each_round(function, head, outline->back_target))
-        lookout.node = outline->back_target;
-    return lookout;
+    bool stands_in = outline->back_target != head &&
+                     outline->highest_entry <= outline->back_target &&
+                     is_in_each_round(function, head, outline->back_target);
+    return (struct pmu_loop_probe){function, head, stands_in ? outline->back_target : head};
 }
 
 // The trips that fit in a stack can be unlike the rest, as where longer trips have longer
@@ -207,7 +205,7 @@ static void check_trip_mean(struct pmu_loop *loop)
 }
 
 static struct pmu_loop measure_loop(const struct pmu_flow_cfg *function,
-                                    const struct pmu_sightings *sightings, uint32_t head,
+                                    const struct pmu_loop_tallies *tallies, uint32_t head,
                                     const struct outline *outline)
 {
     const struct pmu_flow *flow = function->flow;
@@ -231,18 +229,23 @@ static struct pmu_loop measure_loop(const struct pmu_flow_cfg *function,
     // Stacks do not tell one activation's visits from another's.
     if (outline->recursive_calls)
         return loop;
-    struct pmu_lookout lookout = choose_lookout(function, sightings, head, outline);
-    pmu_time_iterations(sightings, lookout, &loop);
+    struct pmu_loop_probe probe = choose_probe(function, head, outline);
+    if (probe.node != head)
+        pmu_time_iterations(tallies, probe, PMU_ITERATION_NOT_SKIPPED, &loop);
+    if (pmu_probe_was_visited(tallies, (struct pmu_loop_probe){function, head, head}))
+        probe.node = head;
+    if (isnan(loop.cycles_mean))
+        pmu_time_iterations(tallies, probe, 0, &loop);
     // Without bounds, a callee that others call too looks like a side entry.
     if (!outline->side_entries || !function->has_bounds)
-        pmu_measure_trips(sightings, lookout, &loop);
-    if (is_head_a_test && lookout.node == head)
+        pmu_measure_trips(tallies, probe, &loop);
+    if (is_head_a_test && probe.node == head)
         loop.trip_mean = loop.trip_mean > 1 ? loop.trip_mean - 1 : NAN;
     check_trip_mean(&loop);
     return loop;
 }
 
-static void add_loops(const struct pmu_flow_cfg *function, const struct pmu_sightings *sightings,
+static void add_loops(const struct pmu_flow_cfg *function, const struct pmu_loop_tallies *tallies,
                       pmu_loop_vec *loops)
 {
     PMU_AUTO_FREE struct outline *outlines = outline_loops(function);
@@ -251,7 +254,7 @@ static void add_loops(const struct pmu_flow_cfg *function, const struct pmu_sigh
         if (!pmu_is_loop_head(&function->loops, head) || !outline->back_edge ||
             outline->rounds == 0)
             continue;
-        struct pmu_loop loop = measure_loop(function, sightings, head, outline);
+        struct pmu_loop loop = measure_loop(function, tallies, head, outline);
         if (loop.iterations)
             pmu_vec_push(loops, loop);
     }
@@ -259,13 +262,13 @@ static void add_loops(const struct pmu_flow_cfg *function, const struct pmu_sigh
 
 void pmu_find_loops(const struct pmu_flow *flow, pmu_loop_vec *loops)
 {
-    PMU_AUTO(pmu_sightings_deinit) struct pmu_sightings sightings = {0};
+    PMU_AUTO(pmu_loop_tallies_deinit) struct pmu_loop_tallies tallies = {0};
     PMU_AUTO(pmu_sites_deinit) struct pmu_sites sites = {0};
-    pmu_sightings_init(&sightings, flow);
+    pmu_loop_tallies_init(&tallies, flow);
     pmu_sites_init(&sites, flow);
     for (size_t first = 0; first < flow->ranges.count;) {
         struct pmu_flow_cfg function = pmu_flow_cfg_of(flow, &sites, &flow->ranges.at[first]);
-        add_loops(&function, &sightings, loops);
+        add_loops(&function, &tallies, loops);
         first = (size_t)(function.ranges_end - flow->ranges.at);
         pmu_flow_cfg_deinit(&function);
     }

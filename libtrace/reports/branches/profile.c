@@ -1,44 +1,54 @@
 #include "libtrace/reports/branches/profile.h"
 
-void pmu_branch_profile_init(struct pmu_branch_profile *profile, struct pmu_branch_options options)
+enum {
+    // Each of these reducers has two slots for every edge of the run.
+    MOST_WITH_SLOTS_BY_EDGE = 8
+};
+
+void pmu_branch_profile_init(struct pmu_branch_profile *profile, enum pmu_branch_detail detail,
+                             enum pmu_source_detail lines)
 {
-    *profile = (struct pmu_branch_profile){.options = options};
-    pmu_merged_catalog_init(&profile->atlas, options.lines);
+    *profile = (struct pmu_branch_profile){.detail = detail};
+    pmu_merged_catalog_init(&profile->merged, lines);
+    pmu_aggregate_init(&profile->aggregate);
+    profile->aggregate.has_children = false;
+    profile->aggregate.branches = (struct pmu_branch_tallies){true, &profile->merged};
 }
 
-static void drop_reducers(struct pmu_branch_profile *profile)
+static void forget_run(struct pmu_branch_profile *profile)
 {
     pmu_each (reducer, &profile->reducers) {
-        if (*reducer)
-            pmu_stack_reducer_deinit(*reducer);
+        pmu_stack_reducer_deinit(*reducer);
         free(*reducer);
     }
     pmu_vec_deinit(&profile->reducers);
+    pmu_set_deinit(&profile->reducer_keys);
+    pmu_vec_deinit(&profile->context_of_row);
+    pmu_context_tuples_deinit(&profile->contexts);
+    profile->contexts = (struct pmu_context_tuples){0};
 }
 
 void pmu_branch_profile_deinit(struct pmu_branch_profile *profile)
 {
-    drop_reducers(profile);
-    pmu_merged_catalog_deinit(&profile->atlas);
-    pmu_set_deinit(&profile->sources);
-    pmu_set_deinit(&profile->findings);
-    pmu_vec_deinit(&profile->counts);
-    pmu_set_deinit(&profile->stays);
-    pmu_vec_deinit(&profile->spans);
-    pmu_map_deinit(&profile->tags);
+    forget_run(profile);
+    pmu_aggregate_deinit(&profile->aggregate);
+    pmu_merged_catalog_deinit(&profile->merged);
 }
 
 static struct pmu_stack_reducer *reducer_of(struct pmu_branch_profile *profile,
-                                            const struct pmu_run *run, pmu_id event)
+                                            const struct pmu_run *run, pmu_id event,
+                                            pmu_tuple context)
 {
-    struct pmu_stack_reducer **reducer = &profile->reducers.at[event];
-    if (!*reducer) {
-        *reducer = PMU_NEW(struct pmu_stack_reducer);
+    uint32_t at = pmu_set_intern(&profile->reducer_keys, &(uint64_t){pmu_pair(event, context)});
+    if (at == profile->reducers.count) {
+        struct pmu_stack_reducer *reducer = PMU_NEW(struct pmu_stack_reducer);
         bool has_ranges = !pmu_filter_skips_branches(run->catalog.events.at[event].branch_filter);
-        (*reducer)->detail = has_ranges ? profile->options.detail : PMU_DETAIL_EDGES;
-        (*reducer)->stays = &profile->stays;
+        reducer->detail = has_ranges ? profile->detail : PMU_DETAIL_EDGES;
+        reducer->sequences = &profile->aggregate.branches.sequences;
+        reducer->has_slots_by_edge = at < MOST_WITH_SLOTS_BY_EDGE;
+        pmu_vec_push(&profile->reducers, reducer);
     }
-    return *reducer;
+    return profile->reducers.at[at];
 }
 
 // One record of a sampled group becomes a row for each member, and each has the record's stack.
@@ -61,7 +71,10 @@ size_t pmu_branch_profile_add(struct pmu_branch_profile *profile, const struct p
     if (!pmu_batch_has(batch, PMU_FIELD_BRANCH_COUNT))
         return batch->count;
     size_t stackless = 0;
-    pmu_vec_extend_to(&profile->reducers, run->catalog.events.count);
+    profile->contexts.aggregate = &profile->aggregate;
+    profile->contexts.run = run;
+    pmu_vec_extend_to(&profile->context_of_row, batch->count);
+    pmu_tuples_of_contexts(&profile->contexts, batch, profile->context_of_row.at);
     for (size_t row = 0, first = 0; row < batch->count; first += batch->branch_count[row++]) {
         pmu_id event = batch->event[row];
         size_t depth = batch->branch_count[row];
@@ -69,7 +82,8 @@ size_t pmu_branch_profile_add(struct pmu_branch_profile *profile, const struct p
             stackless++;
             continue;
         }
-        struct pmu_stack_reducer *reducer = reducer_of(profile, run, event);
+        struct pmu_stack_reducer *reducer =
+            reducer_of(profile, run, event, profile->context_of_row.at[row]);
         if (pmu_filter_is_call_stack(run->catalog.events.at[event].branch_filter))
             reducer->counters[PMU_STACKS_OF_CALLS]++;
         else if (shares_stack_with_row_before(run, batch, row, first))
@@ -85,99 +99,23 @@ size_t pmu_branch_profile_add(struct pmu_branch_profile *profile, const struct p
     return stackless;
 }
 
-uint32_t pmu_branch_profile_source(struct pmu_branch_profile *profile, const char *event,
-                                   uint64_t filter, const char *variant)
+struct pmu_error *pmu_branch_profile_end_run(struct pmu_branch_profile *profile,
+                                             const struct pmu_run *run, pmu_tuple tags)
 {
-    struct pmu_catalog *catalog = &profile->atlas.run->catalog;
-    if (profile->options.by && strcmp(profile->options.by, PMU_EVENT_KEY) == 0)
-        variant = event;
-    struct pmu_stack_source source = {.filter = filter, .event = pmu_intern_text(catalog, event)};
-    source.variant = pmu_intern_text(catalog, variant ? variant : "");
-    pmu_vec_extend_to(&profile->spans, (size_t)source.variant + 1);
-    return pmu_set_intern(&profile->sources, &source);
-}
-
-void pmu_branch_profile_count(struct pmu_branch_profile *profile, const struct pmu_run *run,
-                              struct pmu_finding finding, uint64_t count)
-{
-    finding.fact.edge = pmu_merged_edge(&profile->atlas, run, finding.fact.edge);
-    finding.fact.other = pmu_merged_edge(&profile->atlas, run, finding.fact.other);
-    // The first run has nothing to meet, and is often the only one: it is not indexed.
-    size_t at = profile->findings.count;
-    if (profile->runs)
-        at = pmu_set_intern(&profile->findings, &finding);
-    else
-        pmu_vec_push(&profile->findings, finding);
-    if (at == profile->counts.count) {
-        struct pmu_finding_span *span =
-            &profile->spans.at[profile->sources.at[finding.source].variant];
-        *span = (struct pmu_finding_span){span->end ? span->first : at, at + 1};
-        pmu_vec_push(&profile->counts, 0);
+    struct pmu_aggregate *aggregate = &profile->aggregate;
+    for (size_t i = 0; i < profile->reducers.count; i++) {
+        uint64_t key = profile->reducer_keys.at[i];
+        const struct pmu_event *event = &run->catalog.events.at[key >> 32];
+        struct pmu_stack_source source = {
+            event->branch_filter, pmu_tuples_join(&aggregate->tuples, tags, (pmu_tuple)key)};
+        struct pmu_event_total no_samples = {pmu_text(&run->catalog, event->name), "", SIZE_MAX};
+        PMU_TRY(pmu_event_totals_add(&aggregate->events, no_samples, &source.event));
+        pmu_aggregate_add_row(aggregate, source.row);
+        struct pmu_tally_target target = {&aggregate->branches,
+                                          pmu_open_source(&aggregate->branches, source), run};
+        pmu_stack_reducer_finish(profile->reducers.at[i], target);
     }
-    profile->counts.at[at] += count;
-    profile->total += count;
-}
-
-struct harvest {
-    struct pmu_branch_profile *profile;
-    const struct pmu_run *run;
-    uint32_t source;
-};
-
-static void take_fact(void *context, enum pmu_tally_kind kind, struct pmu_fact fact, uint64_t count)
-{
-    const struct harvest *harvest = context;
-    pmu_branch_profile_count(harvest->profile, harvest->run,
-                             (struct pmu_finding){harvest->source, kind, fact}, count);
-}
-
-static void take_reducer(struct pmu_branch_profile *profile, const struct pmu_run *run, pmu_id id)
-{
-    struct pmu_stack_reducer *reducer = profile->reducers.at[id];
-    const struct pmu_event *event = &run->catalog.events.at[id];
-    const char *variant = profile->options.by ? pmu_run_tag(run, profile->options.by) : NULL;
-    struct harvest harvest = {profile, run,
-                              pmu_branch_profile_source(profile,
-                                                        pmu_text(&run->catalog, event->name),
-                                                        event->branch_filter, variant)};
-    pmu_stack_reducer_yield(reducer, take_fact, &harvest);
-}
-
-static void compare_tags(struct pmu_branch_profile *profile, const struct pmu_run *run)
-{
-    struct pmu_catalog *catalog = &profile->atlas.run->catalog;
-    for (pmu_id id = 1; !profile->runs && id < run->catalog.remarks.count; id++) {
-        const struct pmu_remark *tag = &run->catalog.remarks.at[id];
-        if (tag->kind != PMU_REMARK_TAG)
-            continue;
-        pmu_id key = pmu_intern_text(catalog, pmu_text(&run->catalog, tag->key));
-        *pmu_map_slot(&profile->tags, key) =
-            pmu_intern_text(catalog, pmu_text(&run->catalog, tag->value));
-    }
-    for (size_t i = 0; i < profile->tags.values.count; i++) {
-        uint64_t *kept = &profile->tags.values.at[i];
-        const char *value = pmu_run_tag(run, pmu_text(catalog, (pmu_id)profile->tags.keys.at[i]));
-        if (!value || pmu_strings_find(&catalog->strings, pmu_span_of(value)) != *kept)
-            *kept = PMU_NOT_FOUND;
-    }
-}
-
-void pmu_branch_profile_end_run(struct pmu_branch_profile *profile, const struct pmu_run *run)
-{
-    for (pmu_id event = 0; event < profile->reducers.count; event++)
-        if (profile->reducers.at[event])
-            take_reducer(profile, run, event);
-    drop_reducers(profile);
-    pmu_merged_catalog_end_run(&profile->atlas, run);
-    compare_tags(profile, run);
-    profile->runs++;
-}
-
-void pmu_branch_profile_keep_tags(struct pmu_branch_profile *profile)
-{
-    struct pmu_run *run = profile->atlas.run;
-    for (size_t i = 0; i < profile->tags.values.count; i++)
-        if (profile->tags.values.at[i] != PMU_NOT_FOUND)
-            pmu_run_set_tag(run, pmu_text(&run->catalog, (pmu_id)profile->tags.keys.at[i]),
-                            pmu_text(&run->catalog, (pmu_id)profile->tags.values.at[i]));
+    forget_run(profile);
+    pmu_merged_catalog_end_run(&profile->merged, run);
+    return NULL;
 }

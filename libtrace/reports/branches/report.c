@@ -2,196 +2,333 @@
 
 #include <inttypes.h>
 
-#include "libtrace/model/names.h"
-#include "libtrace/reports/branches/draft.h"
+#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/compare.h"
+#include "libtrace/aggregate/run_notes.h"
+#include "libtrace/reports/branches/row_builder.h"
 
-// The positions of the columns that are not the view's own.
-struct frame {
-    size_t change, place, rank;
+// A source of stacks, and its values for the keys that do not describe code.
+struct placed_source {
+    pmu_tuple context;
+    const struct pmu_source_tallies *tallies;
 };
 
-static int compare_variants(const void *left, const void *right, void *catalog)
+// The entries about one thing in all variants: a row of the comparison.
+struct line {
+    uint64_t weight, count;
+};
+
+struct report {
+    struct pmu_row_builder builder;
+    struct pmu_branch_profile *profile;
+    struct pmu_arena texts;
+    PMU_VEC(struct placed_source) sources; // by variant and context
+    struct pmu_comparison comparison;
+    struct pmu_table line_keys, variants;
+    size_t baseline;
+    PMU_VEC(struct line) lines;
+    pmu_u32_vec line_of_entry;
+    size_t measure, change, place, rank; // columns; 0 for one that the table lacks
+};
+
+static void report_deinit(struct report *report)
 {
-    return strverscmp(pmu_text(catalog, *(const pmu_id *)left),
-                      pmu_text(catalog, *(const pmu_id *)right));
+    pmu_row_builder_deinit(&report->builder);
+    pmu_arena_deinit(&report->texts);
+    pmu_vec_deinit(&report->sources);
+    pmu_comparison_deinit(&report->comparison);
+    pmu_table_deinit(&report->line_keys);
+    pmu_table_deinit(&report->variants);
+    pmu_vec_deinit(&report->lines);
+    pmu_vec_deinit(&report->line_of_entry);
 }
 
-// In their natural order, but for the baseline, which comes first.
-static struct pmu_error *list_variants(const struct pmu_branch_profile *profile,
-                                       const char *baseline, pmu_u32_vec *variants)
+// ---- Keys and variants ----
+
+static struct pmu_error *set_keys(struct report *report)
 {
-    struct pmu_catalog *catalog = &profile->atlas.run->catalog;
-    PMU_AUTO_FREE bool *is_listed = pmu_alloc(catalog->strings.count, sizeof(bool));
-    pmu_each (source, &profile->sources) {
-        if (!is_listed[source->variant])
-            pmu_vec_push(variants, source->variant);
-        is_listed[source->variant] = true;
-    }
-    const char *by = profile->options.by;
-    if (by && is_listed[0])
-        return pmu_misuse("--by: %s has no tag '%s'; set one with pmu-cat --tag, or use file, run "
-                          "or " PMU_EVENT_KEY,
-                          variants->count > 1 ? "part of the input" : "the input", by);
-    pmu_vec_reserve(variants, 0);
-    qsort_r(variants->at, variants->count, sizeof(pmu_id), compare_variants, catalog);
-    if (!baseline)
-        return NULL;
-    for (size_t i = 0; i < variants->count; i++) {
-        pmu_id variant = variants->at[i];
-        if (strcmp(pmu_text(catalog, variant), baseline) == 0) {
-            memmove(variants->at + 1, variants->at, i * sizeof(variant));
-            variants->at[0] = variant;
-            return NULL;
+    struct pmu_row_builder *builder = &report->builder;
+    struct pmu_tuples *tuples = &builder->lines.tuples;
+    PMU_TRY(pmu_read_report_keys(builder->request, &builder->keys, &report->texts));
+    pmu_each (key, &builder->keys) {
+        bool is_by = builder->request->by && key == builder->keys.at;
+        struct pmu_key own = {key->name, PMU_DIMENSION_OTHER,
+                              key->origin == PMU_FROM_ADDRESS ? PMU_KEY_ADDRESS : PMU_KEY_TEXT};
+        if (key->origin == PMU_FROM_ROW && (!is_by || pmu_is_builtin_key(key->name))) {
+            PMU_TRY(pmu_check_sort_key(&report->profile->aggregate, key->name));
+            own.type = pmu_key_named(key->name).type;
         }
+        pmu_tuples_add_key(tuples, own);
     }
-    return pmu_misuse("--baseline: no input has %s=%s", by, baseline);
-}
-
-static struct pmu_error *add_columns(struct pmu_draft *draft, const char *by, struct frame *frame)
-{
-    struct pmu_table *table = draft->table;
-    const struct pmu_branch_view *view = draft->request->view;
-    PMU_AUTO_FREE char *kind = pmu_format("lbr-%s", view->name);
-    table->kind = pmu_table_keep(table, pmu_span_of(kind));
-    if (by)
-        pmu_table_add_column(table, (struct pmu_column){by});
-    draft->first_column = table->columns.count;
-    for (size_t i = 0; i < view->column_count; i++) {
-        struct pmu_column column = view->columns[i];
-        if (strcmp(column.name, "disasm") != 0 || draft->request->disassembles)
-            pmu_table_add_column(table, column);
+    if (!pmu_is_summing(builder)) {
+        pmu_tuples_add_key(tuples, (struct pmu_key){PMU_COLUMN_SYMOFF, PMU_DIMENSION_OTHER});
+        pmu_tuples_add_key(tuples, (struct pmu_key){"dso", PMU_DIMENSION_OTHER});
     }
-    if (draft->request->baseline)
-        frame->change = pmu_table_add_column(
-            table, (struct pmu_column)PMU_FIGURE_COLUMN("change", 2, PMU_COLUMN_COMPARED));
-    frame->place = pmu_table_add_column(
-        table, (struct pmu_column){PMU_COLUMN_SYMOFF, .flags = by ? 0 : PMU_COLUMN_HIDDEN});
-    frame->rank = pmu_table_add_column(
-        table, (struct pmu_column){PMU_COLUMN_RANK, .flags = PMU_COLUMN_HIDDEN});
-    for (size_t i = 1; by && i < table->columns.count; i++)
-        if (strcmp(table->columns.at[i].name, by) == 0)
-            return pmu_misuse("--by: the tag '%s' is named like a column; use another name", by);
+    report->comparison =
+        pmu_comparison_of(&builder->lines, builder->request->by ? builder->keys.at->name : NULL);
     return NULL;
 }
 
-// Entries about the same place in different variants.
-struct group {
-    uint64_t weight, count;
-    const char *place;
-};
-
-struct ranking {
-    const struct pmu_draft *draft;
-    PMU_VEC(struct group) groups;
-    pmu_u32_vec group_of_entry;
-};
-
-struct group_key {
-    uint64_t place;  // the address of its text
-    uint64_t module; // the name of one, if the place is found in several
-};
-
-static void find_groups(struct ranking *ranking)
+static pmu_tuple context_of(struct report *report, struct pmu_stack_source source)
 {
-    const struct pmu_draft *draft = ranking->draft;
-    // For each place: the last variant that had it, plus one, or that some variant has it twice.
-    const uint64_t ambiguous = UINT64_MAX;
-    PMU_AUTO(pmu_map_deinit) struct pmu_map seen = {0};
-    pmu_each (entry, &draft->entries) {
-        uint64_t *last = pmu_map_slot(&seen, (uintptr_t)entry->place);
-        *last = *last > entry->variant ? ambiguous : entry->variant + 1U;
+    const struct pmu_aggregate *aggregate = &report->profile->aggregate;
+    struct pmu_tuples *tuples = &report->builder.lines.tuples;
+    pmu_tuple context = 0;
+    for (size_t i = 0, key; i < report->builder.keys.count; i++) {
+        struct pmu_report_key wanted = report->builder.keys.at[i];
+        struct pmu_function_name value = {"", "", ""};
+        if (wanted.origin == PMU_FROM_EVENT)
+            value.name = aggregate->events.at[source.event].name;
+        else if (wanted.origin == PMU_FROM_ROW &&
+                 pmu_tuples_find_key(&aggregate->tuples, wanted.name, &key))
+            value = pmu_value_parts(&aggregate->tuples,
+                                    pmu_tuple_values(&aggregate->tuples, source.row)[key]);
+        context = pmu_tuple_with(tuples, context, i, pmu_value_of_function(tuples, value));
     }
-    PMU_SET(struct group_key) keys = {0};
-    pmu_vec_reserve(&ranking->groups, draft->entries.count);
-    pmu_each (entry, &draft->entries) {
-        struct group_key key = {(uintptr_t)entry->place};
-        if (*pmu_map_find(&seen, key.place) == ambiguous)
-            key.module = draft->run->catalog.modules.at[entry->subject.first.module].name;
-        uint32_t id = pmu_set_intern(&keys, &key);
-        pmu_vec_extend_to(&ranking->groups, (size_t)id + 1);
-        ranking->groups.at[id].weight += entry->subject.weight;
-        ranking->groups.at[id].count += entry->subject.count;
-        ranking->groups.at[id].place = entry->place;
-        pmu_vec_push(&ranking->group_of_entry, id);
+    return context;
+}
+
+// Variants come in their natural order: 2 before 10.
+static int compare_sources(const void *left, const void *right, void *tuples)
+{
+    pmu_tuple a = ((const struct placed_source *)left)->context;
+    pmu_tuple b = ((const struct placed_source *)right)->context;
+    int order = strverscmp(pmu_tuple_text(tuples, a, 0), pmu_tuple_text(tuples, b, 0));
+    return order ? order : pmu_tuples_compare(tuples, a, b);
+}
+
+static struct pmu_error *find_variants(struct report *report)
+{
+    const struct pmu_branch_request *request = report->builder.request;
+    pmu_each (tallies, &report->profile->aggregate.branches.of_source)
+        pmu_vec_push(&report->sources,
+                     (struct placed_source){context_of(report, tallies->source), tallies});
+    qsort_r(report->sources.at, report->sources.count, sizeof(*report->sources.at), compare_sources,
+            &report->builder.lines.tuples);
+    pmu_each (source, &report->sources)
+        pmu_comparison_variant(&report->comparison, source->context);
+    const struct pmu_comparison *comparison = &report->comparison;
+    if (request->by && !comparison->variants.at[0] &&
+        !pmu_is_builtin_key(report->builder.keys.at->name))
+        return pmu_misuse("--by: %s has no tag '%s'; set one with pmu-cat --tag, or use file, run, "
+                          "event or comm",
+                          comparison->variants.count > 1 ? "part of the input" : "the input",
+                          request->by);
+    pmu_vec_extend_to(&report->builder.totals, comparison->variants.count);
+    PMU_AUTO_TABLE no_rows = {0};
+    pmu_comparison_tables(comparison, &no_rows, &report->variants);
+    return pmu_find_baseline(&report->variants, request->baseline, &report->baseline);
+}
+
+// ---- Columns and rows ----
+
+// A view hides the columns that only -s has.
+static bool is_shown(const struct pmu_row_builder *builder, const struct pmu_column *column)
+{
+    if (pmu_is_summing(builder))
+        return column->role == PMU_COLUMN_ADDITIVE || column->flags & PMU_COLUMN_OF_SUMS;
+    return !(column->flags & PMU_COLUMN_HIDDEN) &&
+           (builder->request->disassembles || !(column->flags & PMU_COLUMN_LISTING));
+}
+
+// The call fails as long as any name is there twice, so only its last result counts.
+static struct pmu_error *rename_tags(const struct pmu_row_builder *builder)
+{
+    struct pmu_error *error = NULL;
+    for (size_t i = 0; i < builder->keys.count; i++) {
+        if (builder->keys.at[i].origin != PMU_FROM_ROW)
+            continue;
+        pmu_error_destroy(error);
+        error = pmu_settle_column_names(builder->table, i, 1);
     }
-    pmu_set_deinit(&keys);
+    return error;
+}
+
+static struct pmu_error *add_columns(struct report *report)
+{
+    struct pmu_row_builder *builder = &report->builder;
+    struct pmu_table *table = builder->table;
+    const struct pmu_branch_view *view = builder->request->view;
+    PMU_AUTO_FREE char *kind = pmu_format("lbr-%s", view->name);
+    table->kind = pmu_table_keep(table, pmu_span_of(kind));
+    pmu_each (key, &builder->keys)
+        pmu_table_add_column(table, (struct pmu_column){key->name});
+    for (size_t i = 0; i < view->column_count; i++) {
+        struct pmu_column column = view->columns[i];
+        if (!is_shown(builder, &column))
+            continue;
+        column.flags &= ~(unsigned)PMU_COLUMN_HIDDEN;
+        builder->positions[i] = pmu_table_add_column(table, column) + 1;
+        // A sum may lack the view's own measure.
+        if ((view->measure && strcmp(column.name, view->measure) == 0) ||
+            (!report->measure && strcmp(column.name, "pct") == 0))
+            report->measure = builder->positions[i] - 1;
+    }
+    if (builder->request->baseline)
+        report->change = pmu_table_add_column(
+            table, (struct pmu_column)PMU_FIGURE_COLUMN("change", 2, PMU_COLUMN_COMPARED));
+    if (!pmu_is_summing(builder))
+        report->place = pmu_table_add_column(table, (struct pmu_column){PMU_COLUMN_SYMOFF});
+    report->rank = pmu_table_add_column(
+        table, (struct pmu_column){PMU_COLUMN_RANK, .flags = PMU_COLUMN_HIDDEN});
+    return rename_tags(builder);
+}
+
+// The stacks of each context make a flow of their own.
+static void add_rows(struct report *report)
+{
+    struct pmu_row_builder *builder = &report->builder;
+    const struct pmu_branch_view *view = builder->request->view;
+    PMU_AUTO(pmu_code_reader_deinit) struct pmu_code_reader code = {0};
+    pmu_code_reader_init(&code, builder->run);
+    PMU_AUTO(pmu_free_at) pmu_source_list sources = {0};
+    pmu_each (source, &report->sources) {
+        pmu_vec_push(&sources, source->tallies);
+        if (source + 1 < report->sources.at + report->sources.count &&
+            source[1].context == source->context)
+            continue;
+        builder->context = source->context;
+        builder->variant = pmu_comparison_variant(&report->comparison, source->context);
+        pmu_flow_init(&builder->flow, report->profile, &code, &sources, view->detail);
+        pmu_flow_account(&builder->flow, builder->notes);
+        view->find_items(builder);
+        pmu_flow_deinit(&builder->flow);
+        sources.count = 0;
+    }
+    pmu_add_rows_of_sums(builder);
+}
+
+// ---- Lining up ----
+
+// Where a variant has one place twice, as in two modules, the module is part of that place.
+static void tell_places_apart(struct pmu_row_builder *builder)
+{
+    struct pmu_tuples *tuples = &builder->lines.tuples;
+    size_t place = builder->keys.count;
+    PMU_AUTO_FREE bool *is_seen = pmu_alloc(tuples->all.count, sizeof(bool));
+    PMU_AUTO_FREE bool *is_ambiguous = pmu_alloc(tuples->values.count, sizeof(bool));
+    pmu_each (entry, &builder->entries) {
+        is_ambiguous[pmu_tuple_values(tuples, entry->tuple)[place]] |= is_seen[entry->tuple];
+        is_seen[entry->tuple] = true;
+    }
+    pmu_each (entry, &builder->entries) {
+        if (!is_ambiguous[pmu_tuple_values(tuples, entry->tuple)[place]])
+            continue;
+        struct pmu_span module = pmu_span_of(pmu_module_name(builder->run, entry->module));
+        entry->tuple =
+            pmu_tuple_with(tuples, entry->tuple, place + 1, pmu_value_of_text(tuples, module));
+    }
+}
+
+static void line_up(struct report *report)
+{
+    if (!pmu_is_summing(&report->builder))
+        tell_places_apart(&report->builder);
+    pmu_each (entry, &report->builder.entries) {
+        uint32_t line = pmu_comparison_row(&report->comparison, entry->tuple);
+        pmu_vec_extend_to(&report->lines, (size_t)line + 1);
+        report->lines.at[line].weight += entry->weight;
+        report->lines.at[line].count += entry->count;
+        pmu_vec_push(&report->line_of_entry, line);
+    }
+    PMU_AUTO_TABLE variants = {0};
+    pmu_comparison_tables(&report->comparison, &report->line_keys, &variants);
+}
+
+static int compare_cells(const struct pmu_table *table, size_t a, size_t b)
+{
+    int order = 0;
+    for (size_t column = 0; !order && column < table->columns.count; column++)
+        order = pmu_cell_compare(pmu_table_row(table, a)[column], pmu_table_row(table, b)[column]);
+    return order;
 }
 
 // Ids depend on the order of the input, so ties are settled by what is shown.
 static int compare_entries(const void *left, const void *right, void *context)
 {
-    const struct ranking *ranking = context;
-    const struct pmu_draft *draft = ranking->draft;
+    const struct report *report = context;
     uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
-    const struct group *a = &ranking->groups.at[ranking->group_of_entry.at[i]];
-    const struct group *b = &ranking->groups.at[ranking->group_of_entry.at[j]];
+    const struct line *a = &report->lines.at[report->line_of_entry.at[i]];
+    const struct line *b = &report->lines.at[report->line_of_entry.at[j]];
     if (a->weight != b->weight)
         return PMU_COMPARE(b->weight, a->weight);
     if (a->count != b->count)
         return PMU_COMPARE(b->count, a->count);
-    if (a->place != b->place)
-        return strcmp(a->place, b->place);
-    const struct pmu_draft_entry *x = &draft->entries.at[i], *y = &draft->entries.at[j];
     if (a != b)
-        return strcmp(pmu_module_name(draft->run, x->subject.first.module),
-                      pmu_module_name(draft->run, y->subject.first.module));
-    int order = x->variant != y->variant ? PMU_COMPARE(x->variant, y->variant)
-                                         : PMU_COMPARE(y->subject.weight, x->subject.weight);
-    const struct pmu_cell *row_x = pmu_table_row(draft->table, x->first_row);
-    const struct pmu_cell *row_y = pmu_table_row(draft->table, y->first_row);
-    for (size_t column = 0; !order && column < draft->table->columns.count; column++)
-        order = pmu_cell_compare(row_x[column], row_y[column]);
-    return order;
+        return compare_cells(&report->line_keys, report->line_of_entry.at[i],
+                             report->line_of_entry.at[j]);
+    const struct pmu_report_entry *x = &report->builder.entries.at[i],
+                                  *y = &report->builder.entries.at[j];
+    if (x->variant != y->variant)
+        return x->variant == report->baseline   ? -1
+               : y->variant == report->baseline ? 1
+                                                : PMU_COMPARE(x->variant, y->variant);
+    return x->weight != y->weight
+               ? PMU_COMPARE(y->weight, x->weight)
+               : compare_cells(report->builder.table, x->first_row, y->first_row);
 }
 
-static struct pmu_cell change_of(const struct pmu_draft *draft, const struct pmu_draft_entry *entry,
-                                 const struct pmu_draft_entry *baseline)
+static struct pmu_cell change_of(const struct report *report, const struct pmu_report_entry *entry,
+                                 const struct pmu_report_entry *leader)
 {
-    size_t column = 0;
+    const struct pmu_table *table = report->builder.table;
     double value = 0, base = 0;
-    if (baseline->variant != 0 ||
-        !pmu_table_find_column(draft->table, draft->request->view->measure, &column) ||
-        !pmu_cell_number(pmu_table_row(draft->table, entry->first_row)[column], &value) ||
-        !pmu_cell_number(pmu_table_row(draft->table, baseline->first_row)[column], &base))
+    if (leader->variant != report->baseline ||
+        !pmu_cell_number(pmu_table_row(table, entry->first_row)[report->measure], &value) ||
+        !pmu_cell_number(pmu_table_row(table, leader->first_row)[report->measure], &base))
         return (struct pmu_cell){0};
     return pmu_cell_real(value / base);
 }
 
-static void rank_rows(struct pmu_draft *draft, struct frame frame, const struct pmu_cell *variants)
+static void put_key_cells(struct report *report, struct pmu_cell *cells, uint32_t entry)
 {
-    struct ranking ranking = {draft};
-    find_groups(&ranking);
-    size_t count = draft->entries.count;
+    struct pmu_table *table = report->builder.table;
+    const struct pmu_cell *keys =
+        pmu_table_row(&report->line_keys, report->line_of_entry.at[entry]);
+    size_t column = 0;
+    if (report->builder.request->by)
+        cells[column++] = pmu_copy_cell(
+            table, *pmu_table_row(&report->variants, report->builder.entries.at[entry].variant));
+    while (column < report->builder.keys.count)
+        cells[column++] = pmu_copy_cell(table, *keys++);
+    if (report->place)
+        cells[report->place] = pmu_copy_cell(table, *keys);
+}
+
+static void rank_rows(struct report *report)
+{
+    struct pmu_row_builder *builder = &report->builder;
+    size_t count = builder->entries.count;
     PMU_AUTO_FREE uint32_t *order = pmu_alloc(count, sizeof(*order));
     for (uint32_t i = 0; i < count; i++)
         order[i] = i;
-    qsort_r(order, count, sizeof(*order), compare_entries, &ranking);
+    qsort_r(order, count, sizeof(*order), compare_entries, report);
 
     PMU_AUTO_VEC(size_t) rows = {0};
-    const struct pmu_draft_entry *leader = NULL;
+    const struct pmu_report_entry *leader = NULL;
     for (size_t i = 0, rank = 0; i < count; i++) {
-        const struct pmu_draft_entry *entry = &draft->entries.at[order[i]];
-        if (!i || ranking.group_of_entry.at[order[i]] != ranking.group_of_entry.at[order[i - 1]]) {
+        const struct pmu_report_entry *entry = &builder->entries.at[order[i]];
+        if (!i || report->line_of_entry.at[order[i]] != report->line_of_entry.at[order[i - 1]]) {
             leader = entry;
             rank++;
         }
-        if (!pmu_spot_has_address(draft->run, entry->subject.first))
-            draft->table->columns.at[frame.place].flags = 0;
         for (size_t row = entry->first_row; row < entry->first_row + entry->row_count; row++) {
-            struct pmu_cell *cells = pmu_table_row(draft->table, row);
-            if (draft->first_column)
-                cells[0] = variants[entry->variant];
-            if (frame.change)
-                cells[frame.change] = change_of(draft, entry, leader);
-            cells[frame.place] = (struct pmu_cell){PMU_CELL_TEXT, .text = entry->place};
-            cells[frame.rank] = pmu_cell_count(rank);
+            struct pmu_cell *cells = pmu_table_row(builder->table, row);
+            put_key_cells(report, cells, order[i]);
+            if (report->change)
+                cells[report->change] = change_of(report, entry, leader);
+            cells[report->rank] = pmu_cell_count(rank);
             pmu_vec_push(&rows, row);
         }
     }
-    pmu_table_pick_rows(draft->table, rows.at, rows.count);
-    pmu_vec_deinit(&ranking.groups);
-    pmu_vec_deinit(&ranking.group_of_entry);
+    pmu_table_pick_rows(builder->table, rows.at, rows.count);
+    if (report->place)
+        builder->table->columns.at[report->place].flags =
+            PMU_COLUMN_PLACE |
+            (builder->request->by || builder->lacks_addresses ? 0 : PMU_COLUMN_HIDDEN);
 }
+
+// ---- The whole report ----
 
 static uint64_t total_of(const struct pmu_notes *notes, const char *key)
 {
@@ -199,8 +336,8 @@ static uint64_t total_of(const struct pmu_notes *notes, const char *key)
     return note ? note->total : 0;
 }
 
-static struct pmu_error *judge_totals(const struct pmu_branch_request *request,
-                                      struct pmu_notes *notes)
+static struct pmu_error *review_totals(const struct pmu_branch_request *request,
+                                       struct pmu_notes *notes)
 {
     const struct pmu_branch_view *view = request->view;
     uint64_t ranges = total_of(notes, "ranges");
@@ -227,37 +364,22 @@ static struct pmu_error *judge_totals(const struct pmu_branch_request *request,
     return NULL;
 }
 
-static void draft_deinit(struct pmu_draft *draft)
-{
-    pmu_buffer_deinit(&draft->text);
-    pmu_vec_deinit(&draft->entries);
-}
-
 struct pmu_error *pmu_branch_report(struct pmu_branch_profile *profile,
                                     struct pmu_branch_request *request, struct pmu_table *table,
                                     struct pmu_notes *notes)
 {
-    const struct pmu_branch_view *view = request->view;
-    PMU_AUTO(draft_deinit) struct pmu_draft draft = {table, notes, request, profile->atlas.run};
-    PMU_AUTO(pmu_free_at) pmu_u32_vec variants = {0};
-    struct frame frame = {0};
-    PMU_TRY(pmu_check_branch_input(profile, view->detail, notes));
-    PMU_TRY(list_variants(profile, request->baseline, &variants));
-    PMU_TRY(add_columns(&draft, profile->options.by, &frame));
-
-    PMU_AUTO(pmu_code_reader_deinit) struct pmu_code_reader code = {0};
-    pmu_code_reader_init(&code, draft.run);
-    PMU_AUTO_FREE struct pmu_cell *names = pmu_alloc(variants.count, sizeof(*names));
-    for (; draft.variant < variants.count; draft.variant++) {
-        pmu_id variant = variants.at[draft.variant];
-        names[draft.variant] = pmu_table_text(table, pmu_text(&draft.run->catalog, variant));
-        pmu_flow_init(&draft.flow, profile, &code, variant, view->detail);
-        pmu_flow_account(&draft.flow, notes);
-        view->add_rows(&draft);
-        pmu_flow_deinit(&draft.flow);
-    }
-    rank_rows(&draft, frame, names);
-    return judge_totals(request, notes);
+    PMU_AUTO(report_deinit)
+    struct report report = {{table, notes, request, profile->merged.run, &profile->merged},
+                            profile};
+    pmu_aggregate_init(&report.builder.lines);
+    PMU_TRY(pmu_check_branch_input(profile, request->view->detail, notes));
+    PMU_TRY(set_keys(&report));
+    PMU_TRY(find_variants(&report));
+    PMU_TRY(add_columns(&report));
+    add_rows(&report);
+    line_up(&report);
+    rank_rows(&report);
+    return review_totals(request, notes);
 }
 
 void pmu_keep_top_ranks(struct pmu_table *table, uint64_t count)
@@ -275,4 +397,13 @@ void pmu_keep_top_ranks(struct pmu_table *table, uint64_t count)
     if (rows.count < table->row_count)
         pmu_notes_add(&table->notes, "rows_cut", table->row_count - rows.count);
     pmu_table_pick_rows(table, rows.at, rows.count);
+}
+
+// A tag that is no key must not be noted, or a column of its name would be taken for it.
+void pmu_note_branch_table(struct pmu_branch_profile *profile, struct pmu_table *table)
+{
+    pmu_note_qualifiers(&profile->merged.names, &table->row_ids, &table->notes);
+    PMU_AUTO_RUN_TABLE runs = {0};
+    pmu_aggregate_condense_runs(&profile->aggregate, &runs);
+    pmu_write_run_notes(&runs, table);
 }

@@ -1,10 +1,10 @@
 // The tables of pmu-lbr, made from a profile.
 #pragma once
 
+#include "libtrace/reports/branches/code_location.h"
 #include "libtrace/reports/branches/profile.h"
-#include "libtrace/reports/branches/spot.h"
 
-// Columns that every table has, usually hidden. Rows about the same thing, in the same or another
+// Columns that are usually hidden. Rows about the same thing, in the same or another
 // variant, are adjacent and have the same rank.
 #define PMU_COLUMN_SYMOFF "symoff"
 #define PMU_COLUMN_RANK "rank"
@@ -13,19 +13,28 @@
 enum {
     PMU_COLUMN_FINE = 1 << 8,     // detail that formats for people leave out unless asked
     PMU_COLUMN_COMPARED = 1 << 9, // shown for each variant when they are set side by side
+    PMU_COLUMN_OF_SUMS = 1 << 10, // a figure that -s keeps, as it does all additive ones
+    PMU_COLUMN_LISTING = 1 << 11, // the disassembly
+    PMU_COLUMN_PLACE = 1 << 12,   // symoff
+    PMU_BRANCH_COLUMN_FLAGS = (1 << 13) - (1 << 8),
 };
 
-struct pmu_draft;
+struct pmu_row_builder;
+struct pmu_view_item;
 
+// A new view is a file with one of these, and an option.
 struct pmu_branch_view {
     const char *name;
     enum pmu_branch_detail detail;
-    bool needs_code;
     const struct pmu_column *columns;
     size_t column_count;
     const char *measure; // the column that `change` compares with the baseline's
-    // Adds the rows of one variant.
-    void (*add_rows)(struct pmu_draft *draft);
+    // Finds the items of the builder's flow, and calls pmu_add_items().
+    void (*find_items)(struct pmu_row_builder *builder);
+    // Calls pmu_add_row() for an item, or for a sum of items.
+    void (*add_rows)(struct pmu_row_builder *builder, const struct pmu_view_item *item);
+    bool needs_code;
+    bool is_of_edges; // filters and keys apply to both ends of an item, and not only to the first
 };
 
 extern const struct pmu_branch_view pmu_blocks_view, pmu_hist_view, pmu_edges_view,
@@ -34,12 +43,18 @@ extern const struct pmu_branch_view pmu_blocks_view, pmu_hist_view, pmu_edges_vi
 struct pmu_branch_request {
     const struct pmu_branch_view *view;
     struct pmu_selection selection;
-    const char *baseline; // a variant, or NULL
+    struct pmu_list sort; // the keys of -s
+    const char *by;       // a key, or NULL
+    const char *baseline; // one of its values, or NULL
     bool disassembles;    // fills the column "disasm" with a line for each instruction
 };
 
+// Gives an empty profile the keys that the request needs.
+PMU_MUST_CHECK struct pmu_error *pmu_set_branch_keys(struct pmu_branch_profile *profile,
+                                                     const struct pmu_branch_request *request);
+
 // Fails if the input cannot support a view of this detail, saying why.
-PMU_MUST_CHECK struct pmu_error *pmu_check_branch_input(const struct pmu_branch_profile *profile,
+PMU_MUST_CHECK struct pmu_error *pmu_check_branch_input(struct pmu_branch_profile *profile,
                                                         enum pmu_branch_detail detail,
                                                         struct pmu_notes *notes);
 
@@ -49,12 +64,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_branch_report(struct pmu_branch_profile *pr
                                                    struct pmu_table *table,
                                                    struct pmu_notes *notes);
 
-// The columns that the keys of -s stand for, in a table of edges or calls.
-PMU_MUST_CHECK struct pmu_error *pmu_rollup_columns(const struct pmu_list *keys,
-                                                    struct pmu_list *columns);
-
-// Replaces a table of edges or calls with its sums by these columns, and by `by` unless NULL.
-void pmu_roll_up(struct pmu_table *table, const struct pmu_list *columns, const char *by);
-
 // Keeps the rows of the first `count` ranks, in the table's order.
 void pmu_keep_top_ranks(struct pmu_table *table, uint64_t count);
+
+// Notes the qualifiers of the table's functions, and its runs, for the programs that read it.
+void pmu_note_branch_table(struct pmu_branch_profile *profile, struct pmu_table *table);

@@ -1,6 +1,6 @@
 #include "libtrace/reports/branches/sites.h"
 
-#include "libtrace/reports/branches/trips.h"
+#include "libtrace/reports/branches/loop_tracker.h"
 
 static int compare_passages(const void *left, const void *right)
 {
@@ -88,6 +88,6 @@ const struct pmu_site *pmu_site_at(const struct pmu_sites *sites, const struct p
                                    pmu_id module, uint64_t offset)
 {
     pmu_id location =
-        pmu_set_find(&flow->atlas->run->catalog.locations, &(struct pmu_location){offset, module});
+        pmu_set_find(&flow->merged->run->catalog.locations, &(struct pmu_location){offset, module});
     return &sites->at[location == PMU_NOT_FOUND ? 0 : location];
 }

@@ -2,7 +2,7 @@
 
 #include <linux/perf_event.h>
 
-#include "libtrace/reports/branches/trips.h"
+#include "libtrace/reports/branches/loop_tracker.h"
 
 enum {
     SPECULATION_MASK = 3,
@@ -14,38 +14,40 @@ enum {
 void pmu_stack_reducer_deinit(struct pmu_stack_reducer *reducer)
 {
     for (size_t kind = 0; kind < PMU_COUNT_OF(reducer->tallies); kind++)
-        pmu_tally_deinit(&reducer->tallies[kind]);
+        pmu_tally_counter_deinit(&reducer->tallies[kind]);
     pmu_vec_deinit(&reducer->lone_steps);
-    pmu_trip_tracker_destroy(reducer->trips);
+    pmu_loop_tracker_destroy(reducer->loops);
     pmu_vec_deinit(&reducer->edges);
     pmu_vec_deinit(&reducer->cycles);
     pmu_vec_deinit(&reducer->flags);
 }
 
-static inline uint32_t marks_of(uint64_t flags)
+static inline uint32_t step_flags(uint64_t flags)
 {
-    _Static_assert((int)PMU_STEP_TYPE_SHIFT == (int)PMU_BRANCH_TYPE_SHIFT, "the type stays put");
+    _Static_assert((int)PMU_STEP_TYPE_SHIFT == (int)PMU_BRANCH_TYPE_SHIFT,
+                   "the type sequences put");
     return (uint32_t)((flags & (PMU_STEP_OUTCOME_MASK | PMU_BRANCH_ABORT))
                           << PMU_STEP_OUTCOME_SHIFT |
                       (flags & PMU_STEP_TYPE_MASK << PMU_STEP_TYPE_SHIFT));
 }
 
-static inline struct pmu_fact step_at(struct pmu_stack chain, size_t at)
+static inline struct pmu_tally_key step_at(struct pmu_stack chain, size_t at)
 {
     uint32_t entry_outcome = chain.flags[at + 1] & PMU_STEP_OUTCOME_MASK;
     uint32_t cycles = PMU_MIN(chain.cycles[at], (uint32_t)PMU_BRANCH_CYCLES_SATURATED);
-    return (struct pmu_fact){chain.edges[at], chain.edges[at + 1],
-                             marks_of(chain.flags[at]) | cycles |
-                                 entry_outcome << PMU_STEP_ENTRY_OUTCOME_SHIFT};
+    return (struct pmu_tally_key){chain.edges[at], chain.edges[at + 1],
+                                  step_flags(chain.flags[at]) | cycles |
+                                      entry_outcome << PMU_STEP_ENTRY_OUTCOME_SHIFT};
 }
 
-static void add_paired_steps(struct pmu_tally *steps, struct pmu_stack chain, size_t at, size_t end)
+static void add_paired_steps(struct pmu_tally_counter *steps, struct pmu_stack chain, size_t at,
+                             size_t end)
 {
     while (at < end) {
         size_t count = PMU_MIN(end - at, (size_t)PMU_TALLY_QUEUE);
-        struct pmu_fact *facts = pmu_tally_claim(steps, count);
+        struct pmu_tally_key *keys = pmu_tally_claim(steps, count);
         for (size_t i = 0; i < count; i++)
-            facts[i] = step_at(chain, at++);
+            keys[i] = step_at(chain, at++);
     }
 }
 
@@ -53,14 +55,16 @@ static void add_lone_steps(struct pmu_stack_reducer *reducer, struct pmu_stack c
 {
     struct pmu_lone_step *slots = reducer->lone_steps.at;
     for (; at < chain.depth; at++) {
-        uint32_t marks = marks_of(chain.flags[at]);
+        uint32_t flags = step_flags(chain.flags[at]);
         struct pmu_lone_step *slot =
-            &slots[2 * (size_t)chain.edges[at] + (chain.flags[at] & PMU_BRANCH_MISPREDICTED)];
-        if ((slot->marks == marks || !slot->count) && slot->count < UINT32_MAX)
-            *slot = (struct pmu_lone_step){marks, slot->count + 1};
+            slots
+                ? &slots[2 * (size_t)chain.edges[at] + (chain.flags[at] & PMU_BRANCH_MISPREDICTED)]
+                : NULL;
+        if (slot && (slot->flags == flags || !slot->count) && slot->count < UINT32_MAX)
+            *slot = (struct pmu_lone_step){flags, slot->count + 1};
         else
             pmu_tally_add(&reducer->tallies[PMU_TALLY_STEP],
-                          (struct pmu_fact){chain.edges[at], 0, marks});
+                          (struct pmu_tally_key){chain.edges[at], 0, flags});
     }
 }
 
@@ -68,30 +72,30 @@ static void add_lone_steps(struct pmu_stack_reducer *reducer, struct pmu_stack c
 static void reduce_chain(struct pmu_stack_reducer *reducer, const struct pmu_run *run,
                          struct pmu_stack chain, bool has_newest)
 {
-    struct pmu_tally *steps = &reducer->tallies[PMU_TALLY_STEP];
+    struct pmu_tally_counter *steps = &reducer->tallies[PMU_TALLY_STEP];
     bool repeats = has_newest && chain.depth > 1 && chain.edges[0] == chain.edges[1];
     if (repeats) {
-        struct pmu_fact step = step_at(chain, 0);
+        struct pmu_tally_key step = step_at(chain, 0);
         step.value |= PMU_STEP_REPEATS_NEWEST;
         pmu_tally_add(steps, step);
     }
     // Edge counts need only the one range that tells whether the newest entry was doubled.
     if (reducer->detail == PMU_DETAIL_EDGES) {
-        pmu_vec_extend_to(&reducer->lone_steps, 2 * run->catalog.edges.count);
+        if (reducer->has_slots_by_edge)
+            pmu_vec_extend_to(&reducer->lone_steps, 2 * run->catalog.edges.count);
         add_lone_steps(reducer, chain, repeats);
         return;
     }
     size_t oldest = chain.depth - 1;
     add_paired_steps(steps, chain, repeats, oldest);
-    pmu_tally_add(steps, (struct pmu_fact){chain.edges[oldest], 0, marks_of(chain.flags[oldest])});
+    pmu_tally_add(steps,
+                  (struct pmu_tally_key){chain.edges[oldest], 0, step_flags(chain.flags[oldest])});
 
     if (reducer->detail == PMU_DETAIL_LOOPS) {
-        if (!reducer->trips)
-            reducer->trips =
-                pmu_trip_tracker_create(&reducer->tallies[PMU_TALLY_ITERATION],
-                                        &reducer->tallies[PMU_TALLY_TRIP], reducer->stays);
+        if (!reducer->loops)
+            reducer->loops = pmu_loop_tracker_create(reducer->tallies, reducer->sequences);
         // A doubled back edge looks like one more iteration, so a repeat is never believed.
-        pmu_track_trips(reducer->trips, run,
+        pmu_track_loops(reducer->loops, run,
                         (struct pmu_stack){chain.edges + repeats, chain.cycles + repeats,
                                            chain.flags + repeats, chain.depth - repeats});
     }
@@ -143,21 +147,20 @@ void pmu_reduce_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *r
         reduce_chain(reducer, run, stack, true);
 }
 
-void pmu_stack_reducer_yield(struct pmu_stack_reducer *reducer, pmu_tally_taker *take,
-                             void *context)
+void pmu_stack_reducer_finish(struct pmu_stack_reducer *reducer, struct pmu_tally_target target)
 {
     for (size_t slot = 0; slot < reducer->lone_steps.count; slot++) {
         struct pmu_lone_step step = reducer->lone_steps.at[slot];
         if (step.count)
-            take(context, PMU_TALLY_STEP, (struct pmu_fact){(pmu_id)(slot / 2), 0, step.marks},
-                 step.count);
+            pmu_add_tally(target.branches, target.source, target.run, PMU_TALLY_STEP,
+                          (struct pmu_tally_key){(pmu_id)(slot / 2), 0, step.flags}, step.count);
     }
-    for (enum pmu_tally_kind kind = 0; kind < PMU_TALLY_COUNTER; kind++)
-        pmu_tally_yield(&reducer->tallies[kind], kind, take, context);
+    for (enum pmu_tally_kind kind = 0; kind < PMU_TALLY_KINDS; kind++)
+        pmu_tally_counter_finish(&reducer->tallies[kind], kind, target);
     for (uint32_t counter = 0; counter < PMU_STACK_COUNTERS; counter++)
         if (reducer->counters[counter])
-            take(context, PMU_TALLY_COUNTER, (struct pmu_fact){.value = counter},
-                 reducer->counters[counter]);
+            pmu_add_tally(target.branches, target.source, target.run, PMU_TALLY_COUNTER,
+                          (struct pmu_tally_key){.value = counter}, reducer->counters[counter]);
 }
 
 enum {

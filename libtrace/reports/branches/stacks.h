@@ -1,9 +1,9 @@
-// Reduces the branch stacks of one event of one run to tallies.
+// Reduces the branch stacks of one event and context of one run to tallies.
 #pragma once
 
 #include "libtrace/model/batch.h"
 #include "libtrace/model/run.h"
-#include "libtrace/reports/branches/tally.h"
+#include "libtrace/reports/branches/tally_counter.h"
 
 // How much of a stack is kept. Each level includes those before it, and costs more.
 enum pmu_branch_detail {
@@ -22,19 +22,20 @@ struct pmu_stack {
 };
 
 struct pmu_lone_step {
-    uint32_t marks, count;
+    uint32_t flags, count;
 };
 
-// Set `detail` and `stays`, and zero the rest.
+// Set the first three members, and zero the rest.
 struct pmu_stack_reducer {
     enum pmu_branch_detail detail;
-    pmu_stay_set *stays;
+    pmu_sequence_set *sequences;
+    bool has_slots_by_edge;
     uint64_t counters[PMU_STACK_COUNTERS];
-    struct pmu_tally tallies[PMU_TALLY_COUNTER];
-    // Where only edges are kept, steps skip the hashing: they go to the slot of their edge and of
-    // whether it was mispredicted, if that is free or has their marks.
+    struct pmu_tally_counter tallies[PMU_TALLY_KINDS];
+    // With slots by edge, and where only edges are kept, a step skips the hashing. It goes to the
+    // slot of its edge and outcome, if that is free or has the same flags.
     PMU_VEC(struct pmu_lone_step) lone_steps;
-    struct pmu_trip_tracker *trips;
+    struct pmu_loop_tracker *loops;
     // A stack without its wrong-path entries.
     pmu_u32_vec edges, cycles;
     pmu_u64_vec flags;
@@ -45,9 +46,7 @@ void pmu_stack_reducer_deinit(struct pmu_stack_reducer *reducer);
 void pmu_reduce_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *run,
                       struct pmu_stack stack);
 
-// Passes on all that was counted, with its kind.
-void pmu_stack_reducer_yield(struct pmu_stack_reducer *reducer, pmu_tally_taker *take,
-                             void *context);
+void pmu_stack_reducer_finish(struct pmu_stack_reducer *reducer, struct pmu_tally_target target);
 
 // What perf's branch_sample_type, or 0 if that is unknown, says of the stacks.
 bool pmu_filter_is_call_stack(uint64_t filter);

@@ -1,6 +1,6 @@
 // --basic-blocks: a row for each basic block that was executed.
 #include "libtrace/reports/branches/blocks.h"
-#include "libtrace/reports/branches/draft.h"
+#include "libtrace/reports/branches/row_builder.h"
 
 enum {
     START,
@@ -11,6 +11,7 @@ enum {
     SYM,
     SRCLINE,
     END_SRCLINE,
+    EXECUTED_INSNS,
     PCT,
     DISASM,
     COLUMNS
@@ -23,43 +24,51 @@ static const struct pmu_column columns[COLUMNS] = {
     [INSNS] = PMU_FIGURE_COLUMN("insns", 0, 0),
     PMU_NAME_COLUMNS(DSO, ""),
     [END_SRCLINE] = {"end_srcline", .flags = PMU_COLUMN_FINE},
-    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_COMPARED),
-    [DISASM] = PMU_FIGURE_COLUMN("disasm", 0, 0),
+    [EXECUTED_INSNS] = PMU_SUM_COLUMN("executed_insns", PMU_COLUMN_HIDDEN),
+    [PCT] =
+        PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_COMPARED | PMU_COLUMN_OF_SUMS),
+    [DISASM] = PMU_FIGURE_COLUMN("disasm", 0, PMU_COLUMN_LISTING),
 };
 
-static void add_rows(struct pmu_draft *draft)
+static void find_items(struct pmu_row_builder *builder)
 {
+    PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
     PMU_AUTO(pmu_free_at) pmu_block_vec blocks = {0};
-    pmu_find_blocks(&draft->flow, &blocks);
-    uint64_t all_insns = 0;
-    pmu_each (block, &blocks) {
-        if (block->count &&
-            !pmu_draft_has(draft, pmu_spot_at(draft->run, block->module, block->start)))
-            block->count = 0;
-        all_insns += block->count * block->insns;
+    pmu_find_blocks(&builder->flow, &blocks);
+    pmu_each (block, &blocks)
+        if (block->count)
+            pmu_vec_push(&items,
+                         (struct pmu_view_item){
+                             {pmu_code_location_at(builder->run, block->module, block->start),
+                              pmu_code_location_at(builder->run, block->module, block->end)},
+                             {block->count * block->insns, block->count},
+                             .detail = block});
+    pmu_add_items(builder, &items);
+}
+
+static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item *item)
+{
+    const struct pmu_block *block = item->detail;
+    struct pmu_cell row[COLUMNS] = {[COUNT] = pmu_cell_count(item->sums.count)};
+    if (item->sums.weight) {
+        row[EXECUTED_INSNS] = pmu_cell_count(item->sums.weight);
+        row[PCT] = pmu_cell_percent(item->sums.weight, builder->total->weight);
     }
-    pmu_each (block, &blocks) {
-        if (!block->count)
-            continue;
-        struct pmu_spot start = pmu_spot_at(draft->run, block->module, block->start);
-        struct pmu_spot end = pmu_spot_at(draft->run, block->module, block->end);
-        if (!pmu_draft_begin(draft, (struct pmu_subject){start, end, block->count, block->insns}))
-            continue;
-        struct pmu_cell *row = pmu_draft_add_row(draft);
-        row[START] = pmu_draft_address(draft, start);
-        row[END] = pmu_draft_address(draft, end);
-        row[COUNT] = pmu_cell_count(block->count);
-        pmu_draft_name(draft, &row[DSO], start);
-        row[END_SRCLINE] = pmu_draft_line(draft, end);
-        if (block->insns) {
-            row[INSNS] = pmu_cell_count(block->insns);
-            row[PCT] = pmu_cell_percent(block->count * block->insns, all_insns);
-        }
-        if (draft->request->disassembles)
-            row[DISASM] = pmu_draft_disassembly(draft, block->module, block->start, block->end);
+    if (block) {
+        // Single blocks are listed by how often they ran.
+        builder->entry->weight = block->count;
+        builder->entry->count = block->insns;
+        row[START] = pmu_address_cell(builder, item->ends[0]);
+        row[END] = pmu_address_cell(builder, item->ends[1]);
+        row[INSNS] = pmu_cell_count_if(block->insns, block->insns);
+        pmu_name_cells(builder, &row[DSO], item->ends[0]);
+        row[END_SRCLINE] = pmu_line_cell(builder, item->ends[1]);
+        row[DISASM] = pmu_disassembly_cell(builder, item);
     }
+    pmu_add_row(builder, row);
 }
 
 const struct pmu_branch_view pmu_basic_blocks_view = {
-    "basic-blocks", PMU_DETAIL_RANGES, true, columns, COLUMNS, "pct", add_rows,
+    "basic-blocks", PMU_DETAIL_RANGES, columns,  COLUMNS,
+    "pct",          find_items,        add_rows, .needs_code = true,
 };

@@ -1,6 +1,6 @@
 // --blocks: a row for each range.
-#include "libtrace/reports/branches/draft.h"
 #include "libtrace/reports/branches/peaks.h"
+#include "libtrace/reports/branches/row_builder.h"
 
 enum {
     START,
@@ -41,112 +41,105 @@ static const struct pmu_column columns[COLUMNS] = {
     [COUNT] = PMU_SUM_COLUMN("count", PMU_COLUMN_COMPARED),
     [TIMED] = PMU_SUM_COLUMN("timed", 0),
     [SATURATED] = PMU_SUM_COLUMN("saturated", 0),
-    [MIN] = PMU_FIGURE_COLUMN("min", 0, 0),
-    [P50] = PMU_FIGURE_COLUMN("p50", 0, PMU_COLUMN_COMPARED),
-    [MEAN] = PMU_FIGURE_COLUMN("mean", 2, PMU_COLUMN_COMPARED),
-    [P90] = PMU_FIGURE_COLUMN("p90", 0, 0),
-    [P99] = PMU_FIGURE_COLUMN("p99", 0, PMU_COLUMN_COMPARED),
-    [MAX] = PMU_FIGURE_COLUMN("max", 0, 0),
-    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE),
+    [MIN] = PMU_FIGURE_COLUMN("min", 0, PMU_COLUMN_OF_SUMS),
+    [P50] = PMU_FIGURE_COLUMN("p50", 0, PMU_COLUMN_COMPARED | PMU_COLUMN_OF_SUMS),
+    [MEAN] = PMU_FIGURE_COLUMN("mean", 2, PMU_COLUMN_COMPARED | PMU_COLUMN_OF_SUMS),
+    [P90] = PMU_FIGURE_COLUMN("p90", 0, PMU_COLUMN_OF_SUMS),
+    [P99] = PMU_FIGURE_COLUMN("p99", 0, PMU_COLUMN_COMPARED | PMU_COLUMN_OF_SUMS),
+    [MAX] = PMU_FIGURE_COLUMN("max", 0, PMU_COLUMN_OF_SUMS),
+    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_OF_SUMS),
     [INSNS] = PMU_FIGURE_COLUMN("insns", 0, 0),
-    [IPC] = PMU_FIGURE_COLUMN("ipc", 2, 0),
+    [IPC] = PMU_FIGURE_COLUMN("ipc", 2, PMU_COLUMN_OF_SUMS),
     PMU_NAME_COLUMNS(DSO, ""),
     [END_SRCLINE] = {"end_srcline", .flags = PMU_COLUMN_FINE},
     [BLOCKS] = PMU_FIGURE_COLUMN("blocks", 0, 0),
-    [PEAKS] = PMU_FIGURE_COLUMN("peaks", 0, 0),
+    [PEAKS] = PMU_FIGURE_COLUMN("peaks", 0, PMU_COLUMN_OF_SUMS),
     [CYCLES] = PMU_SUM_COLUMN("cycles", PMU_COLUMN_FINE),
-    [COUNT_PCT] = PMU_FIGURE_COLUMN("count_pct", 2, PMU_COLUMN_FINE),
+    [COUNT_PCT] = PMU_FIGURE_COLUMN("count_pct", 2, PMU_COLUMN_FINE | PMU_COLUMN_OF_SUMS),
     [AFTER_MISPREDICT] = PMU_SUM_COLUMN("after_mispredict", PMU_COLUMN_FINE),
     [PREDICTED_P50] = PMU_FIGURE_COLUMN("predicted_p50", 0, PMU_COLUMN_FINE),
     [MISPREDICTED_P50] = PMU_FIGURE_COLUMN("mispredicted_p50", 0, PMU_COLUMN_FINE),
     [PREDICTED_MEAN] = PMU_FIGURE_COLUMN("predicted_mean", 2, PMU_COLUMN_FINE),
     [MISPREDICTED_MEAN] = PMU_FIGURE_COLUMN("mispredicted_mean", 2, PMU_COLUMN_FINE),
     [PENALTY] = PMU_FIGURE_COLUMN("penalty", 0, 0),
-    [DISASM] = PMU_FIGURE_COLUMN("disasm", 0, 0),
+    [DISASM] = PMU_FIGURE_COLUMN("disasm", 0, PMU_COLUMN_LISTING),
 };
 
 // "4 (90%), 300 (10%)"
-static struct pmu_cell describe_peaks(struct pmu_draft *draft,
+static struct pmu_cell describe_peaks(struct pmu_row_builder *builder,
                                       const struct pmu_histogram *histogram)
 {
     struct pmu_peaks peaks = pmu_histogram_peaks(histogram);
     for (size_t i = 0; i < peaks.count; i++) {
         double percent = 100 * (double)peaks.at[i].count / (double)histogram->total;
-        pmu_put(&draft->text, i ? ", " : "");
-        pmu_put_decimal(&draft->text, peaks.at[i].cycles);
-        pmu_put(&draft->text, " (");
-        pmu_put_decimal(&draft->text, (uint64_t)round(percent));
-        pmu_put(&draft->text, "%)");
+        pmu_put(&builder->text, i ? ", " : "");
+        pmu_put_decimal(&builder->text, peaks.at[i].cycles);
+        pmu_put(&builder->text, " (");
+        pmu_put_decimal(&builder->text, (uint64_t)round(percent));
+        pmu_put(&builder->text, "%)");
     }
-    return pmu_draft_text(draft);
+    return pmu_built_text(builder);
 }
 
-static void fill_latency(struct pmu_draft *draft, struct pmu_cell *row,
-                         const struct pmu_flow_range *range, struct pmu_histogram *histogram)
+static void fill_latency(struct pmu_row_builder *builder, struct pmu_cell *row,
+                         const struct pmu_branch_sums *sums)
 {
-    pmu_range_histogram(range, 0, histogram);
-    row[MIN] = pmu_cell_quantile(histogram, 0);
-    row[P50] = pmu_cell_quantile(histogram, 50);
-    row[P90] = pmu_cell_quantile(histogram, 90);
-    row[P99] = pmu_cell_quantile(histogram, 99);
-    row[MAX] = pmu_cell_quantile(histogram, 100);
-    row[MEAN] = pmu_cell_ratio(range->cycles, range->timed);
-    row[CYCLES] = pmu_cell_count(range->cycles);
-    row[PEAKS] = describe_peaks(draft, histogram);
-    if (range->insns)
-        row[IPC] = pmu_cell_ratio(range->insns * range->timed, range->cycles);
+    const struct pmu_histogram *all = builder->cycles;
+    row[MIN] = pmu_cell_quantile(all, 0);
+    row[P50] = pmu_cell_quantile(all, 50);
+    row[P90] = pmu_cell_quantile(all, 90);
+    row[P99] = pmu_cell_quantile(all, 99);
+    row[MAX] = pmu_cell_quantile(all, 100);
+    row[MEAN] = pmu_cell_ratio(sums->weight, sums->timed);
+    row[CYCLES] = pmu_cell_count(sums->weight);
+    row[PCT] = pmu_cell_percent(sums->weight, builder->total->weight);
+    row[PEAKS] = describe_peaks(builder, all);
+    row[IPC] = pmu_cell_real(sums->timed_insns / (double)sums->weight);
 
-    pmu_range_histogram(range, PMU_BRANCH_PREDICTED, histogram);
-    bool is_judged = histogram->total;
-    row[PREDICTED_P50] = pmu_cell_quantile(histogram, 50);
-    row[PREDICTED_MEAN] = pmu_cell_real(pmu_histogram_mean(histogram));
-    pmu_range_histogram(range, PMU_BRANCH_MISPREDICTED, histogram);
-    row[MISPREDICTED_P50] = pmu_cell_quantile(histogram, 50);
-    row[MISPREDICTED_MEAN] = pmu_cell_real(pmu_histogram_mean(histogram));
-    row[AFTER_MISPREDICT] = pmu_cell_count_if(is_judged || histogram->total, histogram->total);
-    if (is_judged && histogram->total)
+    const struct pmu_histogram *predicted = &builder->cycles[PMU_BRANCH_PREDICTED];
+    const struct pmu_histogram *mispredicted = &builder->cycles[PMU_BRANCH_MISPREDICTED];
+    row[PREDICTED_P50] = pmu_cell_quantile(predicted, 50);
+    row[PREDICTED_MEAN] = pmu_cell_real(pmu_histogram_mean(predicted));
+    row[MISPREDICTED_P50] = pmu_cell_quantile(mispredicted, 50);
+    row[MISPREDICTED_MEAN] = pmu_cell_real(pmu_histogram_mean(mispredicted));
+    row[AFTER_MISPREDICT] =
+        pmu_cell_count_if(predicted->total || mispredicted->total, mispredicted->total);
+    if (predicted->total && mispredicted->total)
         row[PENALTY] = pmu_cell_integer((int64_t)row[MISPREDICTED_P50].count -
                                         (int64_t)row[PREDICTED_P50].count);
 }
 
-static void add_rows(struct pmu_draft *draft)
+static void find_items(struct pmu_row_builder *builder)
 {
-    uint64_t all_cycles = 0, all_count = 0;
-    pmu_each (range, &draft->flow.ranges) {
-        if (pmu_draft_has(draft, pmu_spot_of(draft->run, range->start))) {
-            all_cycles += range->cycles;
-            all_count += range->taken.count;
-        }
-    }
-    if (!all_cycles)
-        draft->table->columns.at[draft->first_column + COUNT_PCT].flags = PMU_COLUMN_SHARE;
+    PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
+    pmu_find_ranges(builder, &items);
+    pmu_add_items(builder, &items);
+    if (!builder->totals.at[builder->variant].weight)
+        pmu_set_column_flags(builder, COUNT_PCT, PMU_COLUMN_SHARE);
+}
 
-    PMU_AUTO_HISTOGRAM histogram = {0};
-    pmu_each (range, &draft->flow.ranges) {
-        struct pmu_subject subject = pmu_draft_range(draft, range);
-        if (!pmu_draft_has(draft, subject.first) || !pmu_draft_begin(draft, subject))
-            continue;
-        struct pmu_cell *row = pmu_draft_add_row(draft);
-        row[START] = pmu_draft_address(draft, subject.first);
-        row[END] = pmu_draft_address(draft, subject.second);
-        row[COUNT] = pmu_cell_count(range->taken.count);
-        row[COUNT_PCT] = pmu_cell_percent(range->taken.count, all_count);
-        row[TIMED] = pmu_cell_count(range->timed);
-        row[SATURATED] = pmu_cell_count(range->saturated);
-        row[INSNS] = pmu_cell_count_if(range->insns, range->insns);
-        row[BLOCKS] = pmu_cell_count_if(range->blocks, range->blocks);
-        pmu_draft_name(draft, &row[DSO], subject.first);
-        row[END_SRCLINE] = pmu_draft_line(draft, subject.second);
-        if (range->timed) {
-            row[PCT] = pmu_cell_percent(range->cycles, all_cycles);
-            fill_latency(draft, row, range, &histogram);
-        }
-        if (draft->request->disassembles)
-            row[DISASM] =
-                pmu_draft_disassembly(draft, range->module, range->start_offset, range->end_offset);
+static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item *item)
+{
+    struct pmu_cell row[COLUMNS] = {
+        [COUNT] = pmu_cell_count(item->sums.count),
+        [COUNT_PCT] = pmu_cell_percent(item->sums.count, builder->total->count),
+        [TIMED] = pmu_cell_count(item->sums.timed),
+        [SATURATED] = pmu_cell_count(item->sums.saturated),
+    };
+    if (item->sums.timed)
+        fill_latency(builder, row, &item->sums);
+    if (item->range) {
+        row[START] = pmu_address_cell(builder, item->ends[0]);
+        row[END] = pmu_address_cell(builder, item->ends[1]);
+        row[INSNS] = pmu_cell_count_if(item->range->insns, item->range->insns);
+        row[BLOCKS] = pmu_cell_count_if(item->range->blocks, item->range->blocks);
+        pmu_name_cells(builder, &row[DSO], item->ends[0]);
+        row[END_SRCLINE] = pmu_line_cell(builder, item->ends[1]);
+        row[DISASM] = pmu_disassembly_cell(builder, item);
     }
+    pmu_add_row(builder, row);
 }
 
 const struct pmu_branch_view pmu_blocks_view = {
-    "blocks", PMU_DETAIL_RANGES, false, columns, COLUMNS, "mean", add_rows,
+    "blocks", PMU_DETAIL_RANGES, columns, COLUMNS, "mean", find_items, add_rows,
 };

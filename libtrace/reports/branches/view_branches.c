@@ -1,7 +1,6 @@
 // --branches: a row for each conditional branch that was executed.
 #include "libtrace/reports/branches/blocks.h"
-#include "libtrace/reports/branches/draft.h"
-#include "libtrace/reports/branches/sites.h"
+#include "libtrace/reports/branches/row_builder.h"
 
 enum {
     ADDR,
@@ -23,101 +22,97 @@ static const struct pmu_column columns[COLUMNS] = {
     [ADDR] = {"addr"},
     [EXECUTED] = PMU_SUM_COLUMN("executed", PMU_COLUMN_COMPARED),
     [TAKEN] = PMU_SUM_COLUMN("taken", 0),
-    [TAKEN_PCT] = PMU_FIGURE_COLUMN("taken_pct", 2, PMU_COLUMN_COMPARED),
+    [TAKEN_PCT] = PMU_FIGURE_COLUMN("taken_pct", 2, PMU_COLUMN_COMPARED | PMU_COLUMN_OF_SUMS),
     [MISPREDICTS] = PMU_SUM_COLUMN("mispredicts", 0),
-    [MISPREDICT_PCT] = PMU_FIGURE_COLUMN("mispredict_pct", 2, PMU_COLUMN_COMPARED),
+    [MISPREDICT_PCT] =
+        PMU_FIGURE_COLUMN("mispredict_pct", 2, PMU_COLUMN_COMPARED | PMU_COLUMN_OF_SUMS),
     PMU_NAME_COLUMNS(DSO, ""),
-    [PENALTY] = PMU_FIGURE_COLUMN("penalty", 1, 0),
+    [PENALTY] = PMU_FIGURE_COLUMN("penalty", 1, PMU_COLUMN_OF_SUMS),
     [KIND] = {"kind", .flags = PMU_COLUMN_FINE},
-    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_FINE),
+    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_FINE | PMU_COLUMN_OF_SUMS),
 };
 
-struct branch {
-    struct pmu_spot spot;
-    uint64_t executed;
-    struct pmu_site site;
-};
-
-typedef PMU_VEC(struct branch) branch_vec;
-
-static void offer(struct pmu_draft *draft, branch_vec *branches, struct branch branch)
+static void add_branch(pmu_item_vec *items, struct pmu_code_location at, uint64_t executed,
+                       const struct pmu_site *site)
 {
-    if (pmu_draft_has(draft, branch.spot))
-        pmu_vec_push(branches, branch);
+    struct pmu_branch_sums sums = {executed, site->endings.count, site->endings,
+                                   .penalty = site->penalty};
+    pmu_vec_push(items, (struct pmu_view_item){{at, at}, sums, site->kind});
 }
 
 // Without its code or type, a branch that ever falls through is conditional. One that never does
 // may be, unless it behaves like a call or a return.
-static void find_taken(struct pmu_draft *draft, const struct pmu_sites *sites, branch_vec *branches)
+static void find_taken(struct pmu_row_builder *builder, const struct pmu_sites *sites,
+                       pmu_item_vec *items)
 {
-    for (pmu_id location = 1; location < draft->run->catalog.locations.count; location++) {
-        struct branch branch = {.site = sites->at[location]};
-        if (!branch.site.endings.count)
+    for (pmu_id location = 1; location < builder->run->catalog.locations.count; location++) {
+        struct pmu_site site = sites->at[location];
+        if (!site.endings.count)
             continue;
-        branch.spot = pmu_spot_of(draft->run, location);
-        branch.executed = pmu_flow_executed(&draft->flow, branch.spot.module, branch.spot.offset);
-        bool is_unknown = branch.site.kind == PMU_KIND_UNKNOWN;
-        if (is_unknown && branch.site.targets == 1 && branch.executed > branch.site.endings.count)
-            branch.site.kind = PMU_KIND_CONDITIONAL;
-        bool may_be = is_unknown && branch.site.targets == 1 && !branch.site.leaves_function;
-        if (branch.site.is_conditional || branch.site.kind == PMU_KIND_CONDITIONAL || may_be)
-            offer(draft, branches, branch);
+        struct pmu_code_location at = pmu_code_location_of(builder->run, location);
+        uint64_t executed = pmu_flow_executed(&builder->flow, at.module, at.offset);
+        bool is_open = site.kind == PMU_KIND_UNKNOWN && site.targets == 1;
+        if (is_open && executed > site.endings.count)
+            site.kind = PMU_KIND_CONDITIONAL;
+        if (site.is_conditional || site.kind == PMU_KIND_CONDITIONAL ||
+            (is_open && !site.leaves_function))
+            add_branch(items, at, executed, &site);
     }
 }
 
 // Only the code shows the branches that were never taken.
-static void find_untaken(struct pmu_draft *draft, const struct pmu_sites *sites,
-                         branch_vec *branches)
+static void find_untaken(struct pmu_row_builder *builder, const struct pmu_sites *sites,
+                         pmu_item_vec *items)
 {
     PMU_AUTO(pmu_free_at) pmu_block_vec blocks = {0};
-    pmu_find_blocks(&draft->flow, &blocks);
+    pmu_find_blocks(&builder->flow, &blocks);
     pmu_each (block, &blocks) {
-        pmu_id location = pmu_set_find(&draft->run->catalog.locations,
+        pmu_id location = pmu_set_find(&builder->run->catalog.locations,
                                        &(struct pmu_location){block->end, block->module});
         if (block->count && block->last.is_conditional &&
             (location == PMU_NOT_FOUND || !sites->at[location].endings.count))
-            offer(draft, branches,
-                  (struct branch){pmu_spot_at(draft->run, block->module, block->end),
-                                  block->count,
-                                  {PMU_KIND_CONDITIONAL}});
+            add_branch(items, pmu_code_location_at(builder->run, block->module, block->end),
+                       block->count, &(struct pmu_site){PMU_KIND_CONDITIONAL});
     }
 }
 
-static void add_rows(struct pmu_draft *draft)
+static void find_items(struct pmu_row_builder *builder)
 {
+    PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
     PMU_AUTO(pmu_sites_deinit) struct pmu_sites sites = {0};
-    pmu_sites_init(&sites, &draft->flow);
-    PMU_AUTO(pmu_free_at) branch_vec branches = {0};
-    find_taken(draft, &sites, &branches);
-    find_untaken(draft, &sites, &branches);
-    uint64_t total = 0;
-    pmu_each (branch, &branches)
-        total += branch->executed;
-
-    pmu_each (branch, &branches) {
-        struct pmu_outcomes taken = branch->site.endings;
-        if (!pmu_draft_begin(draft, (struct pmu_subject){branch->spot, branch->spot,
-                                                         branch->executed, taken.count}))
-            continue;
-        struct pmu_cell *row = pmu_draft_add_row(draft);
-        row[ADDR] = pmu_draft_address(draft, branch->spot);
-        row[EXECUTED] = pmu_cell_count(branch->executed);
-        row[TAKEN] = pmu_cell_count(taken.count);
-        row[TAKEN_PCT] = pmu_cell_percent(taken.count, branch->executed);
-        row[MISPREDICTS] = pmu_cell_count_if(taken.judged, taken.mispredicts);
-        row[MISPREDICT_PCT] = pmu_cell_percent(taken.mispredicts, taken.judged);
-        pmu_draft_name(draft, &row[DSO], branch->spot);
-        row[PENALTY] = pmu_penalty_cell(branch->site.penalty);
-        row[KIND] = pmu_table_text(draft->table, pmu_branch_kind_name(branch->site.kind));
-        row[PCT] = pmu_cell_percent(branch->executed, total);
-        if (branch->site.kind == PMU_KIND_UNKNOWN) {
-            draft->table->columns.at[draft->first_column + KIND].flags = 0;
-            pmu_notes_set(draft->notes, "without_code",
+    pmu_sites_init(&sites, &builder->flow);
+    find_taken(builder, &sites, &items);
+    find_untaken(builder, &sites, &items);
+    pmu_add_items(builder, &items);
+    pmu_each (item, &items) {
+        if (item->kind == PMU_KIND_UNKNOWN) {
+            pmu_set_column_flags(builder, KIND, 0);
+            pmu_notes_set(builder->notes, "without_code",
                           "a branch of no kind may be unconditional; one never taken is not seen");
+            break;
         }
     }
 }
 
+static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item *item)
+{
+    uint64_t executed = item->sums.weight;
+    struct pmu_outcomes taken = item->sums.taken;
+    struct pmu_cell row[COLUMNS] = {
+        [ADDR] = pmu_address_cell(builder, item->ends[0]),
+        [EXECUTED] = pmu_cell_count(executed),
+        [TAKEN] = pmu_cell_count(taken.count),
+        [TAKEN_PCT] = pmu_cell_percent(taken.count, executed),
+        [MISPREDICTS] = pmu_cell_count_if(taken.judged, taken.mispredicts),
+        [MISPREDICT_PCT] = pmu_cell_percent(taken.mispredicts, taken.judged),
+        [PENALTY] = pmu_penalty_cell(item->sums.penalty),
+        [KIND] = pmu_table_text(builder->table, pmu_branch_kind_name(item->kind)),
+        [PCT] = pmu_cell_percent(executed, builder->total->weight),
+    };
+    pmu_name_cells(builder, &row[DSO], item->ends[0]);
+    pmu_add_row(builder, row);
+}
+
 const struct pmu_branch_view pmu_branches_view = {
-    "branches", PMU_DETAIL_RANGES, false, columns, COLUMNS, "taken_pct", add_rows,
+    "branches", PMU_DETAIL_RANGES, columns, COLUMNS, "taken_pct", find_items, add_rows,
 };

@@ -1,6 +1,6 @@
 // --hist: a row for each range and number of cycles.
-#include "libtrace/reports/branches/draft.h"
 #include "libtrace/reports/branches/peaks.h"
+#include "libtrace/reports/branches/row_builder.h"
 
 enum {
     START,
@@ -19,58 +19,61 @@ enum {
 static const struct pmu_column columns[COLUMNS] = {
     [START] = {"start"},
     [END] = {"end"},
-    [CYCLES] = {"cycles"},
+    [CYCLES] = {"cycles", .flags = PMU_COLUMN_OF_SUMS},
     [COUNT] = PMU_SUM_COLUMN("count", 0),
-    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE),
+    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_OF_SUMS),
     PMU_NAME_COLUMNS(DSO, ""),
     [AFTER_MISPREDICT] = PMU_SUM_COLUMN("after_mispredict", PMU_COLUMN_FINE),
-    [PEAK_PCT] = PMU_FIGURE_COLUMN("peak_pct", 1, PMU_COLUMN_FINE),
+    [PEAK_PCT] = PMU_FIGURE_COLUMN("peak_pct", 1, PMU_COLUMN_FINE | PMU_COLUMN_OF_SUMS),
 };
 
-static void add_range(struct pmu_draft *draft, const struct pmu_flow_range *range,
-                      struct pmu_subject subject, const struct pmu_histogram *histogram)
+static void find_items(struct pmu_row_builder *builder)
 {
-    struct pmu_cell shared[COLUMNS] = {
-        [START] = pmu_draft_address(draft, subject.first),
-        [END] = pmu_draft_address(draft, subject.second),
-    };
-    pmu_draft_name(draft, &shared[DSO], subject.first);
-    struct pmu_peaks peaks = pmu_histogram_peaks(histogram);
-    const struct pmu_passage *passage = range->passages, *end = passage + range->passage_count;
-    size_t peak = 0;
-    pmu_each (bin, histogram) {
-        struct pmu_cell *row = memcpy(pmu_draft_add_row(draft), shared, sizeof(shared));
-        row[CYCLES] = pmu_cell_count(bin->value);
-        row[COUNT] = pmu_cell_count(bin->count);
-        row[PCT] = pmu_cell_percent(bin->count, histogram->total);
-        if (peak < peaks.count && peaks.at[peak].cycles == bin->value)
-            row[PEAK_PCT] = pmu_cell_percent(peaks.at[peak++].count, histogram->total);
-        for (; passage < end && passage->cycles == bin->value; passage++) {
-            uint64_t more = passage->entry_outcome == PMU_BRANCH_MISPREDICTED ? passage->count : 0;
-            if (passage->entry_outcome)
-                row[AFTER_MISPREDICT] = pmu_cell_count(row[AFTER_MISPREDICT].count + more);
-        }
-    }
+    PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
+    pmu_find_ranges(builder, &items);
+    size_t timed = 0;
+    pmu_each (item, &items)
+        if (item->sums.timed)
+            items.at[timed++] = *item;
+    if (items.count && !timed)
+        pmu_notes_warn(builder->notes, "the entries carry no cycles, so there is no histogram; "
+                                       "--blocks still gives counts");
+    items.count = timed;
+    pmu_add_items(builder, &items);
 }
 
-static void add_rows(struct pmu_draft *draft)
+// The count of a value, for a caller that asks for each in ascending order.
+static uint64_t take_bin(const struct pmu_histogram *histogram, size_t *next, uint64_t value)
 {
-    PMU_AUTO_HISTOGRAM histogram = {0};
-    bool has_cycles = false;
-    pmu_each (range, &draft->flow.ranges) {
-        struct pmu_subject subject = pmu_draft_range(draft, range);
-        has_cycles |= range->timed > 0;
-        if (range->timed && pmu_draft_has(draft, subject.first) &&
-            pmu_draft_begin(draft, subject)) {
-            pmu_range_histogram(range, 0, &histogram);
-            add_range(draft, range, subject, &histogram);
-        }
+    bool has_it = *next < histogram->count && histogram->at[*next].value == value;
+    return has_it ? histogram->at[(*next)++].count : 0;
+}
+
+static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item *item)
+{
+    struct pmu_cell row[COLUMNS] = {
+        [START] = pmu_address_cell(builder, item->ends[0]),
+        [END] = pmu_address_cell(builder, item->ends[1]),
+    };
+    pmu_name_cells(builder, &row[DSO], item->ends[0]);
+    const struct pmu_histogram *all = builder->cycles;
+    struct pmu_peaks peaks = pmu_histogram_peaks(all);
+    size_t peak = 0, next_hit = 0, next_miss = 0;
+    pmu_each (bin, all) {
+        uint64_t hits = take_bin(&builder->cycles[PMU_BRANCH_PREDICTED], &next_hit, bin->value);
+        uint64_t misses =
+            take_bin(&builder->cycles[PMU_BRANCH_MISPREDICTED], &next_miss, bin->value);
+        bool is_peak = peak < peaks.count && peaks.at[peak].cycles == bin->value;
+        row[CYCLES] = pmu_cell_count(bin->value);
+        row[COUNT] = pmu_cell_count(bin->count);
+        row[PCT] = pmu_cell_percent(bin->count, all->total);
+        row[AFTER_MISPREDICT] = pmu_cell_count_if(hits || misses, misses);
+        row[PEAK_PCT] =
+            is_peak ? pmu_cell_percent(peaks.at[peak++].count, all->total) : (struct pmu_cell){0};
+        pmu_add_row(builder, row);
     }
-    if (!has_cycles && draft->flow.ranges.count)
-        pmu_notes_warn(draft->notes, "the entries carry no cycles, so there is no histogram; "
-                                     "--blocks still gives counts");
 }
 
 const struct pmu_branch_view pmu_hist_view = {
-    "hist", PMU_DETAIL_RANGES, false, columns, COLUMNS, NULL, add_rows,
+    "hist", PMU_DETAIL_RANGES, columns, COLUMNS, NULL, find_items, add_rows,
 };

@@ -1,0 +1,135 @@
+// Branch stacks are reduced to tallies: how often each distinct pair of branches, with its cycles
+// and flags, was seen. Every tally comes from a single stack and nothing in it has been checked
+// against the code, so tallies add up exactly, in any order. pmu-format(5) specifies their numbers.
+#pragma once
+
+#include "libtrace/aggregate/tuples.h"
+
+enum pmu_tally_kind {
+    // An entry of a stack. `edge` is its branch, `other` the branch before it, if that is known,
+    // and `value` its cycles and flags. So `other` and `edge` bound a range.
+    PMU_TALLY_STEP,
+    // From one visit to the next of a probe: a jump's target, which may be a loop's head. `edge`
+    // leads there, `other` is the jump that brought the second visit, if one did, and `value` has
+    // the cycles.
+    PMU_TALLY_ITERATION,
+    // Successive visits to a probe. `edge` leads there, and `value` is the position of a visit
+    // sequence. If the stack shows no later visit, `other` is the function's last branch.
+    PMU_TALLY_VISITS,
+    // `value` is an enum pmu_stack_counter.
+    PMU_TALLY_COUNTER,
+    // `edge` is the last branch that a stack shows of a function. `value` is how far below its
+    // source the stack had been in that function.
+    PMU_TALLY_LAST_BRANCH,
+    PMU_TALLY_KINDS,
+};
+
+// The value of a step.
+enum {
+    PMU_STEP_CYCLES_MASK = 0xffff,
+    PMU_STEP_OUTCOME_SHIFT = 16, // PMU_BRANCH_MISPREDICTED and PMU_BRANCH_PREDICTED
+    PMU_STEP_OUTCOME_MASK = PMU_BRANCH_MISPREDICTED | PMU_BRANCH_PREDICTED,
+    PMU_STEP_ABORT = PMU_BRANCH_ABORT << PMU_STEP_OUTCOME_SHIFT,
+    PMU_STEP_TYPE_SHIFT = 20, // perf's type of branch
+    PMU_STEP_TYPE_MASK = 0xf,
+    PMU_STEP_ENTRY_OUTCOME_SHIFT = 24, // the outcome of the branch before
+    PMU_STEP_REPEATS_NEWEST = 1 << 26, // the newest entry, and the same branch as the one before
+};
+
+// The value of an iteration. It is timed between the starts of the ranges that hold its visits.
+enum {
+    PMU_ITERATION_CYCLES_MASK = (1 << 29) - 1,
+    PMU_ITERATION_STARTS_EARLY = 1 << 29, // the first visit is not at the start of its range
+    PMU_ITERATION_ENDS_EARLY = 1 << 30,   // the second is not
+};
+
+// No forward jump passed over the probe between the two visits.
+#define PMU_ITERATION_NOT_SKIPPED 0x80000000U
+
+// How a probe was reached: the offset of the jump to it, less its own.
+typedef int32_t pmu_entry_offset;
+
+enum {
+    PMU_FELL_THROUGH = -1, // or came from another function
+    PMU_NO_ENTRY = INT32_MIN,
+    PMU_LISTED_ENTRIES = 3,
+};
+
+// Successive visits to one probe in one stack, by how each was reached.
+struct pmu_visit_sequence {
+    // That of the first visit, and of no other. PMU_NO_ENTRY if it starts where the stack does.
+    pmu_entry_offset first;
+    pmu_entry_offset next; // that of the visit after the last, if the stack shows one
+    uint32_t visits;
+    pmu_entry_offset others[PMU_LISTED_ENTRIES]; // those of the rest, in descending order
+    uint32_t has_more;                           // than `others` has room for
+    uint32_t was_below; // it holds all the stack's visits, and the stack had been below the probe
+};
+
+typedef PMU_SET(struct pmu_visit_sequence) pmu_sequence_set;
+
+enum pmu_stack_counter {
+    PMU_STACKS,
+    PMU_STACKS_EMPTY,
+    PMU_STACKS_OF_CALLS, // recorded in call-stack mode
+    PMU_STACKS_SHARED,   // copies that the members of a sampled group carry
+    PMU_ENTRIES_UNFILLED,
+    PMU_ENTRIES_WRONG_PATH,
+    PMU_ENTRIES_NOT_TAKEN,
+    PMU_STACK_COUNTERS,
+};
+
+struct pmu_tally_key {
+    pmu_id edge, other;
+    uint32_t value;
+};
+
+// The tallies of one kind. A key may be there more than once.
+struct pmu_tallies {
+    PMU_SET(struct pmu_tally_key) keys;
+    pmu_u64_vec counts; // by key
+};
+
+// The samples of one event in one row of an aggregate.
+struct pmu_stack_source {
+    uint64_t filter; // perf's branch_sample_type
+    pmu_tuple row;
+    uint32_t event;
+};
+
+struct pmu_source_tallies {
+    struct pmu_stack_source source;
+    struct pmu_tallies of_kind[PMU_TALLY_KINDS];
+    size_t additions; // how many runs or parts it adds up
+};
+
+// A zeroed one is empty.
+struct pmu_branch_tallies {
+    bool are_kept; // the aggregate is one of branch stacks
+    // The edges are those of this catalog, or without one, of the run that carries the aggregate.
+    struct pmu_merged_catalog *merged;
+    const struct pmu_run *carrier;
+    PMU_SET(struct pmu_stack_source) sources;
+    PMU_VEC(struct pmu_source_tallies) of_source;
+    pmu_sequence_set sequences;
+    uint64_t total; // of all counts
+};
+
+void pmu_branch_tallies_deinit(struct pmu_branch_tallies *branches);
+
+// Starts to add a run or a part to a source, which may be new. The result holds until the next
+// call.
+struct pmu_source_tallies *pmu_open_source(struct pmu_branch_tallies *branches,
+                                           struct pmu_stack_source source);
+
+// The key's edges are those of `run`.
+void pmu_add_tally(struct pmu_branch_tallies *branches, struct pmu_source_tallies *source,
+                   const struct pmu_run *run, enum pmu_tally_kind kind, struct pmu_tally_key key,
+                   uint64_t count);
+
+// Fails unless that many more can be counted without a sum of cycles overflowing.
+PMU_MUST_CHECK struct pmu_error *pmu_check_tally_room(const struct pmu_branch_tallies *branches,
+                                                      uint64_t count);
+
+uint64_t pmu_stack_counter_of(const struct pmu_source_tallies *source,
+                              enum pmu_stack_counter counter);

@@ -1,0 +1,50 @@
+// Turns what the stacks showed of a loop's head into its cycles and its trip count.
+#pragma once
+
+#include "libtrace/reports/branches/flow_cfg.h"
+#include "libtrace/reports/branches/loops.h"
+
+enum {
+    // The standard deviations by which a count of entries may be off by chance.
+    PMU_TRIP_DEVIATIONS = 3
+};
+
+struct pmu_probe_tally {
+    uint64_t count;
+    pmu_id other;
+    uint32_t value;
+};
+
+struct pmu_last_branch {
+    uint64_t offset, lowest, count;
+    pmu_id module, edge;
+};
+
+// A flow's tallies of iterations and visits, by probe.
+struct pmu_loop_tallies {
+    struct pmu_probe_tally *at;
+    uint32_t *first;                               // positions in `at`, by location and kind
+    PMU_VEC(struct pmu_last_branch) last_branches; // by module and offset
+};
+
+void pmu_loop_tallies_init(struct pmu_loop_tallies *index, const struct pmu_flow *flow);
+void pmu_loop_tallies_deinit(struct pmu_loop_tallies *index);
+
+// Where a loop is measured.
+struct pmu_loop_probe {
+    const struct pmu_flow_cfg *function;
+    uint32_t head;
+    // The head; or any node that each iteration passes, if no entry came between two visits to it.
+    uint32_t node;
+};
+
+bool pmu_probe_was_visited(const struct pmu_loop_tallies *index, struct pmu_loop_probe probe);
+
+// Sets the loop's cycles, from the iterations whose value has these flags.
+void pmu_time_iterations(const struct pmu_loop_tallies *index, struct pmu_loop_probe probe,
+                         uint32_t flags, struct pmu_loop *loop);
+
+// Sets the loop's trip_mean, in visits to the probe, with trips_seen and is_lower_bound.
+// Its entries must be set.
+void pmu_measure_trips(const struct pmu_loop_tallies *index, struct pmu_loop_probe probe,
+                       struct pmu_loop *loop);
