@@ -97,26 +97,59 @@ bool pmu_totals_add(struct pmu_totals *totals, const struct pmu_catalog *catalog
     return true;
 }
 
-bool pmu_totals_next(const struct pmu_totals *totals, size_t *position, size_t most,
-                     struct pmu_batch *batch)
+size_t pmu_totals_next(const struct pmu_totals *totals, const struct pmu_catalog *catalog,
+                       size_t *position, struct pmu_total_row *rows)
 {
-    size_t firsts = totals->by_location.count, end = firsts + totals->others.count;
-    most = PMU_MIN(most, end - *position);
-    pmu_batch_reset(batch, PMU_FIELD(FLAGS));
-    pmu_batch_reserve(batch, most, 0);
-    for (; *position < end && batch->count < most; ++*position) {
-        size_t at = *position;
+    size_t firsts = totals->by_location.count, count = 0, at = *position;
+    for (; at < firsts + totals->others.count && count < PMU_TOTAL_ROWS; at++) {
         struct pmu_total total =
             at < firsts ? totals->by_location.at[at] : totals->others.at[at - firsts];
-        if (!total.samples)
-            continue;
-        size_t row = batch->count++;
-        batch->event[row] = total.context >> EVENT_SHIFT;
-        batch->thread[row] = (total.context >> THREAD_SHIFT) % MOST_THREADS;
-        batch->flags[row] = total.context & 1 ? PMU_SAMPLE_EXACT : 0;
-        batch->location[row] = (pmu_id)(at < firsts ? at : totals->other_keys.at[at - firsts]);
-        batch->period[row] = total.period;
-        pmu_vec_push(&batch->samples, total.samples);
+        pmu_id event = total.context >> EVENT_SHIFT;
+        rows[count] = (struct pmu_total_row){
+            .event = event,
+            .thread = (total.context >> THREAD_SHIFT) % MOST_THREADS,
+            .location = (pmu_id)(at < firsts ? at : totals->other_keys.at[at - firsts]),
+            .is_exact = total.context & 1,
+            .samples = total.samples,
+            .extra_period = total.period - total.samples * catalog->events.at[event].period,
+        };
+        count += total.samples != 0;
     }
-    return batch->count;
+    *position = at;
+    return count;
+}
+
+void pmu_totals_to_batch(const struct pmu_catalog *catalog, const struct pmu_total_row *rows,
+                         size_t count, struct pmu_batch *batch)
+{
+    pmu_batch_reset(batch, PMU_FIELD(FLAGS));
+    pmu_batch_reserve(batch, count, 0);
+    pmu_vec_extend_to(&batch->samples, count);
+    batch->count = count;
+    for (size_t i = 0; i < count; i++) {
+        struct pmu_total_row row = rows[i];
+        batch->event[i] = row.event;
+        batch->thread[i] = row.thread;
+        batch->location[i] = row.location;
+        batch->flags[i] = row.is_exact ? PMU_SAMPLE_EXACT : 0;
+        batch->samples.at[i] = row.samples;
+        batch->period[i] = row.samples * catalog->events.at[row.event].period + row.extra_period;
+    }
+}
+
+uint64_t pmu_totals_fingerprint(const struct pmu_catalog *catalog, const struct pmu_batch *batch)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        pmu_id name = catalog->threads.at[batch->thread[i]].comm;
+        bool is_exact = pmu_batch_has(batch, PMU_FIELD_FLAGS) && batch->flags[i] & PMU_SAMPLE_EXACT;
+        uint64_t hash = pmu_hash_mix(1 + is_exact, pmu_pair(batch->event[i], 0));
+        hash = pmu_hash_mix(hash, pmu_pair(name, name ? 0 : batch->thread[i]));
+        hash = pmu_hash_mix(hash, batch->location[i]);
+        sum +=
+            (hash | 1) * pmu_row_samples(batch, i) + (pmu_hash_mix(hash, 1) | 1) * batch->period[i];
+        if (pmu_batch_has(batch, PMU_FIELD_LATENCY)) // a run that has any must have no totals
+            sum += batch->latency[i] != 0;
+    }
+    return sum;
 }

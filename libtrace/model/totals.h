@@ -29,6 +29,24 @@ void pmu_totals_deinit(struct pmu_totals *totals);
 bool pmu_totals_add(struct pmu_totals *totals, const struct pmu_catalog *catalog,
                     const struct pmu_batch *batch);
 
-// Fills a batch with up to `most` totals from `*position` on, which starts as 0. False at the end.
-bool pmu_totals_next(const struct pmu_totals *totals, size_t *position, size_t most,
-                     struct pmu_batch *batch);
+// A total as it is stored.
+struct pmu_total_row {
+    pmu_id event, thread, location;
+    uint32_t is_exact;
+    uint64_t samples;
+    uint64_t extra_period; // beyond the event's fixed period for each sample, so usually 0
+};
+
+enum {
+    PMU_TOTAL_ROWS = 8 * 1024 // at a time: few enough to stay in the cache
+};
+
+// Gives up to PMU_TOTAL_ROWS totals from `*position` on, which starts as 0, and returns how many.
+size_t pmu_totals_next(const struct pmu_totals *totals, const struct pmu_catalog *catalog,
+                       size_t *position, struct pmu_total_row *rows);
+
+void pmu_totals_to_batch(const struct pmu_catalog *catalog, const struct pmu_total_row *rows,
+                         size_t count, struct pmu_batch *batch);
+
+// A number that adds up over batches, to the same sum for samples as for their totals.
+uint64_t pmu_totals_fingerprint(const struct pmu_catalog *catalog, const struct pmu_batch *batch);

@@ -6,6 +6,7 @@ struct summer {
     struct pmu_sink sink;
     struct pmu_totals totals;
     bool has_table; // a report may have taken on its keys, and those may tell threads apart
+    struct pmu_total_row rows[PMU_TOTAL_ROWS];
 };
 
 static struct summer *summer_of(struct pmu_sink *sink)
@@ -16,8 +17,11 @@ static struct summer *summer_of(struct pmu_sink *sink)
 static struct pmu_error *send_totals(struct summer *summer, struct pmu_run *run)
 {
     PMU_AUTO(pmu_batch_deinit) struct pmu_batch batch = {0};
-    for (size_t at = 0; pmu_totals_next(&summer->totals, &at, PMU_ANALYSIS_ROWS, &batch);)
+    for (size_t at = 0, count;
+         (count = pmu_totals_next(&summer->totals, &run->catalog, &at, summer->rows));) {
+        pmu_totals_to_batch(&run->catalog, summer->rows, count, &batch);
         PMU_TRY(pmu_send_samples(summer->sink.next, run, &batch));
+    }
     pmu_totals_deinit(&summer->totals);
     return NULL;
 }

@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "libtrace/model/sink.h"
+#include "libtrace/model/totals.h"
 #include "libtrace/stream/members.h"
 
 static const struct pmu_member span_members[] = {{0, sizeof(struct pmu_span), .is_span = true}};

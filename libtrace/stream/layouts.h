@@ -61,17 +61,8 @@ static inline struct pmu_set *pmu_dictionary_rows(struct pmu_catalog *catalog,
 enum pmu_dictionary pmu_dictionary_of_field(enum pmu_field field);
 
 extern const struct pmu_layout pmu_count_layout;  // struct pmu_count
+extern const struct pmu_layout pmu_total_layout;  // struct pmu_total_row
 extern const struct pmu_layout pmu_record_layout; // struct pmu_record
-
-// Samples added up. See PMU_WANT_TOTALS.
-struct pmu_total_row {
-    pmu_id event, thread, location;
-    uint32_t is_exact;
-    uint64_t samples;
-    uint64_t extra_period; // beyond the event's fixed period for each sample, so usually 0
-};
-
-extern const struct pmu_layout pmu_total_layout;
 
 // A table is stored as its columns, its cells row after row, its notes, and last its kind.
 struct pmu_heading_row {

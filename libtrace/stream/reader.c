@@ -3,12 +3,12 @@
 #include <inttypes.h>
 
 #include "libtrace/base/parallel.h"
+#include "libtrace/model/totals.h"
 #include "libtrace/stream/aggregate_stage.h"
 #include "libtrace/stream/aggregates.h"
 #include "libtrace/stream/chunk.h"
 #include "libtrace/stream/rows.h"
 #include "libtrace/stream/samples.h"
-#include "libtrace/stream/stored_totals.h"
 #include "libtrace/stream/tables.h"
 #include "libtrace/stream/translation.h"
 
@@ -114,8 +114,8 @@ static struct pmu_error *read_dictionary(struct reader *reader, struct run_state
     return pmu_define(&state->translation, catalog, dictionary, reader->rows.at, reader->row_count);
 }
 
-// Damage may lie before the totals, and a trace's samples may be decoded anew, so both need
-// samples.
+// Salvaging needs the samples, since damage may lie before the totals. So does a hardware trace,
+// whose samples may be decoded anew.
 static bool can_use_totals(const struct reader *reader, const struct run_state *state)
 {
     return pmu_takes_totals(reader->sink->wants) && !reader->salvages &&
@@ -167,7 +167,7 @@ static struct pmu_error *read_samples(struct reader *reader, struct run_state *s
 static struct pmu_error *take_totals(struct reader *reader, struct run_state *state)
 {
     const struct pmu_catalog *catalog = &state->run->catalog;
-    pmu_totals_from_rows(catalog, (void *)reader->rows.at, reader->row_count, &reader->batch);
+    pmu_totals_to_batch(catalog, (void *)reader->rows.at, reader->row_count, &reader->batch);
     pmu_each (samples, &reader->batch.samples)
         if (!*samples || __builtin_add_overflow(state->in_totals, *samples, &state->in_totals))
             return pmu_damaged("a total is out of range");

@@ -5,7 +5,6 @@
 #include "libtrace/stream/chunk.h"
 #include "libtrace/stream/rows.h"
 #include "libtrace/stream/samples.h"
-#include "libtrace/stream/stored_totals.h"
 #include "libtrace/stream/tables.h"
 
 enum {
@@ -13,7 +12,6 @@ enum {
     // Totals are stored if they are worth their space:
     LEAST_SAMPLES_FOR_TOTALS = 64 * 1024,
     LEAST_SAMPLES_IN_A_TOTAL = 2, // on average
-    TOTALS_IN_A_CHUNK = 8 * 1024, // few enough to be decoded within the cache
 };
 
 struct writer {
@@ -158,11 +156,9 @@ static struct pmu_error *write_totals(struct writer *writer, struct pmu_run *run
     if (!writer->keeps_totals || totals.samples < LEAST_SAMPLES_FOR_TOTALS ||
         totals.samples < LEAST_SAMPLES_IN_A_TOTAL * totals.count)
         return NULL;
-    PMU_AUTO_FREE struct pmu_total_row *rows = pmu_alloc(TOTALS_IN_A_CHUNK, sizeof(*rows));
-    for (size_t at = 0; pmu_totals_next(&totals, &at, TOTALS_IN_A_CHUNK, &writer->decoded);) {
-        pmu_totals_to_rows(&run->catalog, &writer->decoded, rows);
-        PMU_TRY(write_rows(writer, &pmu_total_layout, rows, writer->decoded.count));
-    }
+    PMU_AUTO_FREE struct pmu_total_row *rows = pmu_resize(NULL, PMU_TOTAL_ROWS, sizeof(*rows));
+    for (size_t at = 0, count; (count = pmu_totals_next(&totals, &run->catalog, &at, rows));)
+        PMU_TRY(write_rows(writer, &pmu_total_layout, rows, count));
     return NULL;
 }
 
