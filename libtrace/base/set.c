@@ -19,7 +19,9 @@ void pmu_index_grow(struct pmu_index *index)
     if (old_count > UINT32_MAX / 2)
         pmu_out_of_memory(); // ids have 32 bits
     size_t count = old_count ? old_count * 2 : FIRST_SLOT_COUNT;
-    struct pmu_index grown = {pmu_alloc(count, sizeof(*grown.slots)), count - 1, 0};
+    struct pmu_index grown = {pmu_resize(NULL, count, sizeof(*grown.slots)), count - 1, 0};
+    // A fresh page that is read before it is written faults twice.
+    memset(grown.slots, 0, count * sizeof(*grown.slots));
     for (size_t i = 0; i < old_count; i++)
         if (index->slots[i].position)
             place(&grown, index->slots[i]);

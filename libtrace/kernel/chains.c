@@ -151,8 +151,9 @@ static void intern_frames(struct pmu_chains *chains, struct pmu_catalog *catalog
         if (i + 2 * (size_t)PREFETCH_DISTANCE < count) {
             const struct pmu_chain_node *near = &nodes[i + PREFETCH_DISTANCE];
             __builtin_prefetch(&index->slots[near[PREFETCH_DISTANCE].hash & index->mask]);
-            __builtin_prefetch(catalog->frames.at +
-                               index->slots[near->hash & index->mask].position);
+            size_t at = near->hash & index->mask;
+            at = (at + (index->slots[at].hash != near->hash)) & index->mask;
+            __builtin_prefetch(catalog->frames.at + index->slots[at].position);
         }
         struct pmu_frame frame = {locations[i], nodes[nodes[i].caller].frame};
         nodes[i].frame = intern_frame(index, catalog, frame, nodes[i].hash);

@@ -8,7 +8,7 @@
 #include "libtrace/kernel/side_records.h"
 
 enum {
-    PROGRESS_BYTES = 4 * 1024 * 1024,
+    PROGRESS_BYTES = 2 * 1024 * 1024,
     PREFETCH_BYTES = 2048,
     ATTR_USES_CLOCK = 25, // the bit use_clockid of perf_event_attr
     ATTR_CLOCK_OFFSET = 92,

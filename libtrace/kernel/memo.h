@@ -37,14 +37,6 @@ static inline size_t pmu_memo_home(const struct pmu_memo *memo, uint64_t first, 
     return (size_t)(mixed * 0xbf58476d1ce4e5b9U >> 40) & memo->mask;
 }
 
-// Readies the cache for a look-up that is soon to come.
-static inline void pmu_memo_prefetch(const struct pmu_memo *memo, uint64_t first, uint64_t second,
-                                     uint32_t view)
-{
-    if (memo->slots)
-        __builtin_prefetch(&memo->slots[pmu_memo_home(memo, first, second, view)]);
-}
-
 // The key's slot. If it is free, the caller may fill it with pmu_memo_fill().
 static inline struct pmu_memo_slot *pmu_memo_find(const struct pmu_memo *memo, uint64_t first,
                                                   uint64_t second, uint32_t view)

@@ -39,6 +39,7 @@ enum {
     PMU_RECENT_TASKS = 1024,
     PMU_RECENT_WINDOWS = 2048,
     PMU_WINDOW_SHIFT = 18,
+    PMU_WINDOW_STRIDE = 783, // spreads the views evenly over the recent windows
     PMU_MODE_LIMIT = 8,
 };
 
@@ -93,10 +94,11 @@ static inline struct pmu_location pmu_spaces_resolve(struct pmu_spaces *spaces,
                                                      enum pmu_mode mode, uint64_t address,
                                                      enum pmu_location_role role)
 {
-    uint32_t view = mode == PMU_MODE_KERNEL ? spaces->kernel_view : task->process->view;
-    // Slots that differ in mode never meet, so a window need not say which mode it is for.
-    uint64_t hash = pmu_hash_mix(view, address >> PMU_WINDOW_SHIFT << 32) >> 40;
-    struct pmu_window *window = &spaces->recent_windows[(hash + mode) % PMU_RECENT_WINDOWS];
+    const uint32_t views[] = {task->process->view, spaces->kernel_view};
+    uint32_t view = views[mode == PMU_MODE_KERNEL]; // a branch here would often be mispredicted
+    // Slots that differ only in mode never meet, so a window need not say which mode it is for.
+    uint64_t slot = (address >> PMU_WINDOW_SHIFT) + (uint64_t)(view + mode) * PMU_WINDOW_STRIDE;
+    struct pmu_window *window = &spaces->recent_windows[slot % PMU_RECENT_WINDOWS];
     if (window->view != view || address < window->first || address > window->last) {
         pmu_spaces_search(spaces, task, mode, address, window);
         window->view = view;

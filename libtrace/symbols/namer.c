@@ -398,7 +398,9 @@ static void prefetch_guesses(struct pmu_namer *namer, size_t id)
     const struct pmu_location *near = &catalog->locations.at[id + PREFETCH_DISTANCE];
     const struct pmu_location *far = near + PREFETCH_DISTANCE;
     __builtin_prefetch(recent_near(namer, far->module, far->offset));
-    __builtin_prefetch(&catalog->symbols.at[*recent_near(namer, near->module, near->offset)]);
+    for (uint64_t ahead = 0; ahead <= BLOCK_SIZE; ahead += BLOCK_SIZE)
+        __builtin_prefetch(
+            &catalog->symbols.at[*recent_near(namer, near->module, near->offset + ahead)].module);
 }
 
 void pmu_namer_catch_up(struct pmu_namer *namer)

@@ -48,55 +48,39 @@ static bool is_better_alias(struct pmu_symbol_table *table, const struct pmu_tab
                                             : strlen(name) > length;
 }
 
-struct sort_key {
-    uint64_t distance; // from the lowest address
-    size_t position;
-};
-
-// One pass of a radix sort, by the digit at `shift`.
-static void distribute(const struct sort_key *from, struct sort_key *to, size_t count,
-                       unsigned shift)
+// One pass of a radix sort, by the digit at `shift` of the distance from the `lowest` address.
+static void distribute(const struct pmu_table_entry *from, struct pmu_table_entry *to, size_t count,
+                       uint64_t lowest, unsigned shift)
 {
     uint32_t starts[DIGITS + 1] = {0};
     for (size_t i = 0; i < count; i++)
-        starts[(from[i].distance >> shift) % DIGITS + 1]++;
+        starts[((from[i].address - lowest) >> shift) % DIGITS + 1]++;
     for (size_t digit = 1; digit < DIGITS; digit++)
         starts[digit] += starts[digit - 1];
     for (size_t i = 0; i < count; i++)
-        to[starts[(from[i].distance >> shift) % DIGITS]++] = from[i];
+        to[starts[((from[i].address - lowest) >> shift) % DIGITS]++] = from[i];
 }
 
-// With qsort(), this was most of the cost of a short report.
-void pmu_symbol_table_sort(struct pmu_symbol_table *table)
+// Aliases stay in the order of the file. With qsort(), this was most of the cost of a short report.
+static void sort_by_address(struct pmu_symbol_table *table)
 {
-    const struct pmu_table_entry *entries = table->entries.at;
     size_t count = table->entries.count;
     uint64_t lowest = UINT64_MAX, highest = 0;
     bool is_sorted = true;
-    for (size_t i = 0; i < count; i++) {
-        is_sorted &= highest <= entries[i].address;
-        lowest = PMU_MIN(lowest, entries[i].address);
-        highest = PMU_MAX(highest, entries[i].address);
+    pmu_each (entry, &table->entries) {
+        is_sorted &= highest <= entry->address;
+        lowest = PMU_MIN(lowest, entry->address);
+        highest = PMU_MAX(highest, entry->address);
     }
     if (is_sorted)
         return;
-    PMU_AUTO_FREE struct sort_key *room = pmu_resize(NULL, 2 * count, sizeof(*room));
-    struct sort_key *keys = room, *spare = room + count;
-    for (size_t i = 0; i < count; i++)
-        keys[i] = (struct sort_key){entries[i].address - lowest, i};
+    PMU_AUTO_FREE struct pmu_table_entry *spare = pmu_resize(NULL, count, sizeof(*spare));
     for (unsigned shift = 0; shift < 64 && (highest - lowest) >> shift; shift += DIGIT_BITS) {
-        struct sort_key *distributed = spare;
-        distribute(keys, distributed, count, shift);
-        spare = keys;
-        keys = distributed;
+        struct pmu_table_entry *distributed = spare;
+        distribute(table->entries.at, distributed, count, lowest, shift);
+        spare = table->entries.at;
+        table->entries.at = distributed;
     }
-    struct pmu_table_entry *sorted = pmu_resize(NULL, count, sizeof(*sorted));
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&entries[keys[PMU_MIN(i + PREFETCH_DISTANCE, count - 1)].position]);
-        sorted[i] = entries[keys[i].position];
-    }
-    free(table->entries.at);
-    table->entries.at = sorted;
     table->entries.capacity = count;
 }
 
@@ -148,19 +132,19 @@ static void index_stems(struct pmu_symbol_table *table)
 
 void pmu_symbol_table_seal(struct pmu_symbol_table *table, enum pmu_alias_rule rule)
 {
-    pmu_symbol_table_sort(table);
+    sort_by_address(table);
     struct pmu_table_entry *entries = table->entries.at;
     size_t kept = 0, count = table->entries.count;
     for (size_t next = 0; next < count;) {
-        struct pmu_table_entry best = entries[next++];
-        for (; next < count && entries[next].address == best.address; next++)
-            if (rule == PMU_ALIAS_LAST || is_better_alias(table, &entries[next], &best))
-                best = entries[next];
-        if (!best.is_sized && next < count)
-            best.size = PMU_MIN(best.size, entries[next].address - best.address);
-        best.enclosing = covering(table, kept, best.address);
-        if (best.size && (best.is_sized || !best.enclosing))
-            entries[kept++] = best;
+        struct pmu_table_entry *best = &entries[next++];
+        for (; next < count && entries[next].address == best->address; next++)
+            if (rule == PMU_ALIAS_LAST || is_better_alias(table, &entries[next], best))
+                best = &entries[next];
+        struct pmu_table_entry *entry = memmove(&entries[kept], best, sizeof(*best));
+        if (!entry->is_sized && next < count)
+            entry->size = PMU_MIN(entry->size, entries[next].address - entry->address);
+        entry->enclosing = covering(table, kept, entry->address);
+        kept += entry->size && (entry->is_sized || !entry->enclosing);
     }
     table->entries.count = kept;
     if (kept)

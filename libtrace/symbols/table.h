@@ -51,9 +51,6 @@ struct pmu_symbol_table {
 
 void pmu_symbol_table_deinit(struct pmu_symbol_table *table);
 
-// Orders the entries by address, ahead of sealing. Aliases stay in the order of the file.
-void pmu_symbol_table_sort(struct pmu_symbol_table *table);
-
 // Orders the entries, keeps one for each address, and drops labels inside functions.
 void pmu_symbol_table_seal(struct pmu_symbol_table *table, enum pmu_alias_rule rule);
 

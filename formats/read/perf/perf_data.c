@@ -10,8 +10,8 @@
 
 enum {
     // Mapped pages are released in steps: the recent ones at each, and all once in a while.
-    STEP_SIZE = 4 * 1024 * 1024,
-    RECENT_SIZE = 16 * STEP_SIZE,
+    STEP_SIZE = 2 * 1024 * 1024,
+    RECENT_SIZE = 32 * STEP_SIZE,
     STEPS_OF_A_SWEEP = 64,
     MAX_STRAY_BYTES = 7, // too few for a record or a magic number
 };
