@@ -38,6 +38,13 @@ struct bias {
     uint64_t distance;
 };
 
+// A number that tends to stay the same from line to line, as it was last spelled.
+struct spelling {
+    uint64_t value;
+    size_t size; // 0 before the first
+    char text[PMU_NUMBER_ROOM];
+};
+
 struct exporter {
     struct pmu_exporter base;
     const struct pmu_run *run;
@@ -45,6 +52,7 @@ struct exporter {
     renderings rendered[RENDERING_COUNT];
     struct pmu_arena arena;
     struct pmu_buffer scratch;
+    struct spelling second, period;
     struct bias biases[BIASES]; // recent ones, in the batch at hand
 };
 
@@ -190,6 +198,15 @@ static inline char *copy(char *at, struct pmu_span text)
     return mempcpy(at, text.at, text.size);
 }
 
+static inline char *respell(char *at, struct spelling *last, uint64_t value, size_t width)
+{
+    if (last->value != value || !last->size) {
+        last->value = value;
+        last->size = (size_t)(pmu_spell_decimal(last->text, value, width, ' ') - last->text);
+    }
+    return (char *)memcpy(at, last->text, sizeof(last->text)) + last->size;
+}
+
 static void put_head(struct exporter *exporter, const struct pmu_batch *batch, size_t row,
                      pmu_fields fields)
 {
@@ -205,13 +222,13 @@ static void put_head(struct exporter *exporter, const struct pmu_batch *batch, s
     }
     if (fields & PMU_FIELD(TIME)) {
         uint64_t microseconds = batch->time[row] / 1000;
-        at = pmu_spell_decimal(at, microseconds / 1000000, SECOND_COLUMNS, ' ');
+        at = respell(at, &exporter->second, microseconds / 1000000, SECOND_COLUMNS);
         *at++ = '.';
         at = pmu_spell_short(at, microseconds % 1000000, MICROSECOND_COLUMNS, '0');
         at = copy(at, pmu_span_of(": "));
     }
     if (fields & PMU_FIELD(PERIOD) || exporter->run->catalog.events.at[batch->event[row]].period) {
-        at = pmu_spell_decimal(at, batch->period[row], PERIOD_COLUMNS, ' ');
+        at = respell(at, &exporter->period, batch->period[row], PERIOD_COLUMNS);
         *at++ = ' ';
     }
     out->count = (size_t)(copy(at, event) - out->at);
