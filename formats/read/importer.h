@@ -18,7 +18,7 @@ struct pmu_import {
     const char *directory; // if the input is the `data` file of a directory, its path
     const struct pmu_import_options *options;
     struct pmu_sink *sink;
-    bool has_spare_thread;
+    bool has_spare_thread; // the importer may run beside the sink: see stages/relay.h
 };
 
 enum pmu_likeness {

@@ -5,7 +5,7 @@
 
 #include "libtrace/base/memory.h"
 
-struct crew {
+struct pool {
     pmu_work *work;
     void *context;
     size_t count;
@@ -15,21 +15,21 @@ struct crew {
 
 static void *take_items(void *untyped)
 {
-    struct crew *crew = untyped;
-    unsigned worker = crew->next_worker++;
-    for (size_t item; (item = crew->next_item++) < crew->count;)
-        crew->work(crew->context, item, worker);
+    struct pool *pool = untyped;
+    unsigned worker = pool->next_worker++;
+    for (size_t item; (item = pool->next_item++) < pool->count;)
+        pool->work(pool->context, item, worker);
     return NULL;
 }
 
 void pmu_in_parallel(unsigned threads, size_t count, pmu_work *work, void *context)
 {
-    struct crew crew = {work, context, count};
+    struct pool pool = {work, context, count};
     size_t wanted = PMU_MIN(threads, count), started = 0;
     PMU_AUTO_FREE pthread_t *others = pmu_alloc(wanted, sizeof(*others));
-    while (started + 1 < wanted && pthread_create(&others[started], NULL, take_items, &crew) == 0)
+    while (started + 1 < wanted && pthread_create(&others[started], NULL, take_items, &pool) == 0)
         started++;
-    take_items(&crew);
+    take_items(&pool);
     while (started)
         pthread_join(others[--started], NULL);
 }

@@ -14,7 +14,7 @@ struct walk {
 void pmu_chains_deinit(struct pmu_chains *chains)
 {
     pmu_vec_deinit(&chains->nodes);
-    pmu_vec_deinit(&chains->places);
+    pmu_vec_deinit(&chains->raw_locations);
     free(chains->forks.slots);
     for (size_t i = 0; i < PMU_CHAIN_THREADS; i++)
         pmu_vec_deinit(&chains->last[i].steps);
@@ -77,10 +77,10 @@ static uint32_t add_nodes(struct pmu_chains *chains, struct pmu_spaces *spaces,
     last->steps.count = shared;
     uint32_t node = shared ? last->steps.at[shared - 1].node : 0;
     pmu_vec_extend_to(&chains->nodes, 1);
-    pmu_vec_extend_to(&chains->places, 1);
+    pmu_vec_extend_to(&chains->raw_locations, 1);
     while (left--) {
         struct pmu_chain_step step = steps[left];
-        pmu_vec_push(&chains->places,
+        pmu_vec_push(&chains->raw_locations,
                      pmu_spaces_resolve(spaces, task, step.mode, step.address, step.role));
         pmu_vec_push(&chains->nodes, (struct pmu_chain_node){node});
         node = step.node = (uint32_t)chains->nodes.count - 1;
@@ -140,7 +140,7 @@ static void intern_frames(struct pmu_chains *chains, struct pmu_catalog *catalog
     struct pmu_index *index = &chains->forks;
     size_t count = chains->nodes.count;
     PMU_AUTO_FREE pmu_id *locations = pmu_resize(NULL, count, sizeof(*locations));
-    pmu_set_intern_all(&catalog->locations, chains->places.at, count, locations);
+    pmu_set_intern_all(&catalog->locations, chains->raw_locations.at, count, locations);
     for (size_t i = 1; i < count; i++) {
         uint64_t key = pmu_pair(nodes[nodes[i].caller].hash, locations[i]);
         nodes[i].hash = pmu_hash_row(&key, sizeof(key));
@@ -168,7 +168,7 @@ void pmu_chains_look_up(struct pmu_chains *chains, struct pmu_catalog *catalog, 
     intern_frames(chains, catalog);
     for (size_t i = 0; i < count; i++)
         nodes[i] = chains->nodes.at[nodes[i]].frame;
-    chains->nodes.count = chains->places.count = 0;
+    chains->nodes.count = chains->raw_locations.count = 0;
     for (size_t i = 0; i < PMU_CHAIN_THREADS; i++)
         chains->last[i].view = 0;
 }

@@ -33,7 +33,7 @@ struct pmu_last_chain {
 // A zeroed one is ready for use.
 struct pmu_chains {
     PMU_VEC(struct pmu_chain_node) nodes;
-    PMU_VEC(struct pmu_location) places; // by node
+    PMU_VEC(struct pmu_location) raw_locations; // by node
     struct pmu_index forks; // by the nodes' hashes: the frames that do not follow their callers
     struct pmu_last_chain last[PMU_CHAIN_THREADS];
     PMU_VEC(struct pmu_chain_step) steps;

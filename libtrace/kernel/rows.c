@@ -12,7 +12,7 @@ enum {
 void pmu_rows_deinit(struct pmu_rows *rows)
 {
     pmu_batch_deinit(&rows->batch);
-    free(rows->places);
+    free(rows->raw_locations);
     pmu_chains_deinit(&rows->chains);
     pmu_memo_deinit(&rows->edges);
 }
@@ -20,7 +20,7 @@ void pmu_rows_deinit(struct pmu_rows *rows)
 static void grow(struct pmu_rows *rows)
 {
     rows->room = rows->room ? rows->room * GROWTH : FIRST_ROWS;
-    rows->places = pmu_resize(rows->places, rows->room, sizeof(*rows->places));
+    rows->raw_locations = pmu_resize(rows->raw_locations, rows->room, sizeof(*rows->raw_locations));
     pmu_batch_reserve(&rows->batch, rows->room, 0);
 }
 
@@ -32,7 +32,7 @@ void pmu_rows_widen(struct pmu_rows *rows, pmu_fields fields)
     if (wanted & PMU_PER_BRANCH_FIELDS)
         wanted |= PMU_BRANCH_FIELDS;
     pmu_batch_widen(&rows->batch, (fields & wanted) | PMU_CORE_FIELDS);
-    if (!rows->places)
+    if (!rows->raw_locations)
         grow(rows);
 }
 
@@ -206,9 +206,9 @@ struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id event, pmu_fields f
     batch->event[row] = event;
     batch->period[row] = sample->period;
     batch->thread[row] = fields & PMU_FIELD(THREAD) ? task->thread : 0;
-    rows->places[row] = (struct pmu_location){0};
+    rows->raw_locations[row] = (struct pmu_location){0};
     if (fields & PMU_FIELD(LOCATION))
-        rows->places[row] =
+        rows->raw_locations[row] =
             pmu_spaces_resolve(rows->spaces, task, sample->flags & PMU_SAMPLE_MODE_MASK, sample->ip,
                                PMU_AT_INSTRUCTION);
     PUT(time, TIME, sample->time);
@@ -242,7 +242,7 @@ struct pmu_error *pmu_rows_add_plain(struct pmu_rows *rows, const struct pmu_eve
                                    pmu_load_u32(record + offset.thread + sizeof(uint32_t), false));
         }
         uint16_t flags = pmu_load_header(record, false).misc;
-        rows->places[row] =
+        rows->raw_locations[row] =
             pmu_spaces_resolve(rows->spaces, task, flags & PMU_SAMPLE_MODE_MASK,
                                pmu_load_u64(record + offset.ip, false), PMU_AT_INSTRUCTION);
         batch->event[row] = layout->event;
@@ -270,12 +270,12 @@ struct pmu_error *pmu_rows_flush(struct pmu_rows *rows)
         return NULL;
     look_up_chains(rows);
     rows->framed = 0;
-    // With these fields, the locations are looked up here in any case.
+    // These fields need ids for locations in this catalog, so then all locations get theirs here.
     pmu_fields locating = PMU_FIELD(CHAIN) | PMU_FIELD(BRANCH_EDGE) | PMU_FIELD(DATA_LOCATION);
-    bool sends_places = rows->sink->wants & PMU_WANT_PLACES && !(rows->batch.fields & locating);
-    rows->batch.places = sends_places ? rows->places : NULL;
-    if (!sends_places)
-        pmu_set_intern_all(&rows->run->catalog.locations, rows->places, rows->batch.count,
+    bool sends_raw = rows->sink->wants & PMU_WANT_RAW_LOCATIONS && !(rows->batch.fields & locating);
+    rows->batch.raw_locations = sends_raw ? rows->raw_locations : NULL;
+    if (!sends_raw)
+        pmu_set_intern_all(&rows->run->catalog.locations, rows->raw_locations, rows->batch.count,
                            rows->batch.location);
     struct pmu_error *error = pmu_send_samples(rows->sink, rows->run, &rows->batch);
     rows->sent += rows->batch.count;

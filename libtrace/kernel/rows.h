@@ -11,7 +11,7 @@ struct pmu_rows {
     struct pmu_spaces *spaces;
     struct pmu_batch batch;
     // The samples' own locations, which are looked up together when the batch is sent.
-    struct pmu_location *places;
+    struct pmu_location *raw_locations;
     size_t room;   // for rows
     size_t framed; // the chains of the rows from this one on are still nodes of `chains`
     uint64_t sent;

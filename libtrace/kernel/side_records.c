@@ -1,8 +1,8 @@
 #include "libtrace/kernel/side_records.h"
 
 enum {
-    LOT_RECORDS = 32 * 1024,
-    LOT_BYTES = 2 * 1024 * 1024,
+    BATCH_RECORDS = 32 * 1024,
+    BATCH_BYTES = 2 * 1024 * 1024,
 };
 
 void pmu_side_records_deinit(struct pmu_side_records *side)
@@ -24,7 +24,7 @@ struct pmu_error *pmu_side_records_add(struct pmu_side_records *side, struct pmu
         rest = pmu_span_after(rest, PMU_MAX_RECORD_SIZE);
         pmu_vec_push(&side->records, record);
         pmu_put_span(&side->bodies, record.body);
-        if (side->records.count >= LOT_RECORDS || side->bodies.count >= LOT_BYTES)
+        if (side->records.count >= BATCH_RECORDS || side->bodies.count >= BATCH_BYTES)
             PMU_TRY(pmu_side_records_flush(side));
         record.type = PMU_RECORD_CONTINUED;
     } while (rest.size);

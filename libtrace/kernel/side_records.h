@@ -1,4 +1,4 @@
-// Gathers the records that are not samples, and sends them on in lots.
+// Gathers the records that are not samples, and sends them on in batches.
 #pragma once
 
 #include "libtrace/model/sink.h"

@@ -66,8 +66,8 @@ struct pmu_batch {
     // In a batch of totals, how many samples each row stands for; else empty. See PMU_WANT_TOTALS.
     pmu_u64_vec samples;
 
-    // If set, the samples' locations as rows, and `location` is unset. See PMU_WANT_PLACES.
-    const struct pmu_location *places;
+    // If set, the samples' locations, which have no ids yet. See PMU_WANT_RAW_LOCATIONS.
+    const struct pmu_location *raw_locations;
 
     // The whole batch as the record format held it, if it came from there and has not changed.
     struct pmu_span stored;

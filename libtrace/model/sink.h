@@ -48,8 +48,8 @@ static inline bool pmu_takes_totals(pmu_wants wants)
     return (wants & ~met) == PMU_WANT_TOTALS;
 }
 
-// The sink can look the samples' locations up itself, so a batch may come with `places`.
-#define PMU_WANT_PLACES PMU_BIT(51)
+// The sink gives locations their ids, so a batch may have `raw_locations` in place of `location`.
+#define PMU_WANT_RAW_LOCATIONS PMU_BIT(51)
 
 static inline bool pmu_wants_records(pmu_wants wants, const struct pmu_run *run)
 {

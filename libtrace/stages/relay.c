@@ -21,7 +21,7 @@ struct message {
     struct pmu_buffer rows[PMU_DICTIONARY_LIMIT];
     struct pmu_arena bytes; // of strings and of the bodies of records
     struct pmu_batch batch;
-    struct pmu_buffer items; // the batch's places, or counts, or records
+    struct pmu_buffer items; // the batch's raw locations, or counts, or records
 };
 
 struct relay {
@@ -86,8 +86,8 @@ static struct pmu_error *send_samples(struct pmu_sink *sink, struct pmu_run *run
                                       const struct pmu_batch *batch)
 {
     pmu_batch_append(&next_message(sink)->batch, batch, NULL);
-    return send_message(sink, run, SAMPLES, batch->places,
-                        batch->places ? batch->count * sizeof(*batch->places) : 0);
+    return send_message(sink, run, SAMPLES, batch->raw_locations,
+                        batch->raw_locations ? batch->count * sizeof(*batch->raw_locations) : 0);
 }
 
 static struct pmu_error *send_counts(struct pmu_sink *sink, struct pmu_run *run,
@@ -141,16 +141,16 @@ static void end_run(struct receiver *receiver)
 static struct pmu_error *deliver_samples(struct receiver *receiver, struct message *message)
 {
     struct pmu_batch *batch = &message->batch;
-    struct pmu_location *places = (void *)message->items.at;
+    struct pmu_location *raw_locations = (void *)message->items.at;
     batch->fields &= ~(message->items.count ? PMU_FIELD(LOCATION) : 0); // unset, so not to be read
     PMU_TRY(pmu_translate_batch(&receiver->translation, batch, (uint32_t[PMU_FIELD_LIMIT]){0}));
     batch->fields |= PMU_FIELD(LOCATION);
     if (message->items.count) {
         if (receiver->translation.is_shifted[PMU_MODULES])
             PMU_TRY(pmu_translate_rows(&receiver->translation,
-                                       &pmu_dictionary_layouts[PMU_LOCATIONS], places,
+                                       &pmu_dictionary_layouts[PMU_LOCATIONS], raw_locations,
                                        batch->count));
-        pmu_set_intern_all(&receiver->run->catalog.locations, places, batch->count,
+        pmu_set_intern_all(&receiver->run->catalog.locations, raw_locations, batch->count,
                            batch->location);
     }
     return pmu_send_samples(receiver->sink, receiver->run, batch);
@@ -222,7 +222,7 @@ struct pmu_error *pmu_relay(pmu_relayed_source *source, const void *context, str
                                             .counts = send_counts,
                                             .records = send_records,
                                             .end = send_end};
-    struct relay relay = {.sink = {&ops, sink, sink->wants | PMU_WANT_PLACES},
+    struct relay relay = {.sink = {&ops, sink, sink->wants | PMU_WANT_RAW_LOCATIONS},
                           .source = source,
                           .context = context,
                           .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -3,7 +3,7 @@
 #include "libtrace/model/catalog.h"
 
 // Where a section lies, if symbols in it are of use.
-struct place {
+struct section_range {
     uint64_t start, size;
     bool is_code, takes_labels;
 };
@@ -12,7 +12,7 @@ struct reader {
     const struct pmu_elf *elf;
     Elf_Data *symbols, *wide_indexes;
     struct pmu_span names;
-    PMU_VEC(struct place) places; // by section
+    PMU_VEC(struct section_range) ranges; // by section
     const char *file;
 };
 
@@ -40,23 +40,24 @@ static const char *name_of(const struct reader *reader, const GElf_Sym *symbol)
 static void place_sections(struct reader *reader)
 {
     uint64_t module_code_size = 0;
-    pmu_vec_push(&reader->places, (struct place){0});
+    pmu_vec_push(&reader->ranges, (struct section_range){0});
     for (struct pmu_elf_section section = {0}; pmu_elf_next_section(reader->elf, &section);) {
         const GElf_Shdr *header = &section.header;
-        struct place place = {header->sh_addr, header->sh_size, header->sh_flags & SHF_EXECINSTR};
-        place.takes_labels = place.is_code || strstr(section.name, "data");
+        struct section_range range = {header->sh_addr, header->sh_size,
+                                      header->sh_flags & SHF_EXECINSTR};
+        range.takes_labels = range.is_code || strstr(section.name, "data");
         if (!(header->sh_flags & SHF_ALLOC) || header->sh_flags & SHF_TLS ||
             pmu_is_plt_section(section.name))
-            place.size = 0;
+            range.size = 0;
         if (reader->elf->type == ET_REL) {
-            if (!place.is_code || pmu_span_starts(pmu_span_of(section.name), ".init"))
-                place.size = 0;
-            if (place.size && header->sh_addralign)
+            if (!range.is_code || pmu_span_starts(pmu_span_of(section.name), ".init"))
+                range.size = 0;
+            if (range.size && header->sh_addralign)
                 module_code_size += -module_code_size & (header->sh_addralign - 1);
-            place.start = module_code_size;
-            module_code_size += place.size;
+            range.start = module_code_size;
+            module_code_size += range.size;
         }
-        pmu_vec_push(&reader->places, place);
+        pmu_vec_push(&reader->ranges, range);
     }
 }
 
@@ -77,11 +78,11 @@ static bool is_function(const GElf_Sym *symbol)
     return type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
-static bool names_a_place(const GElf_Sym *symbol, const struct place *place)
+static bool names_an_address(const GElf_Sym *symbol, const struct section_range *range)
 {
     int visibility = GELF_ST_VISIBILITY(symbol->st_other);
     if (GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE)
-        return place->takes_labels && visibility != STV_HIDDEN && visibility != STV_INTERNAL;
+        return range->takes_labels && visibility != STV_HIDDEN && visibility != STV_INTERNAL;
     return is_function(symbol) || GELF_ST_TYPE(symbol->st_info) == STT_OBJECT;
 }
 
@@ -95,21 +96,21 @@ static enum pmu_binding binding_of(const GElf_Sym *symbol)
 
 static void add_symbol(struct pmu_symbol_table *table, pmu_code_marks *marks,
                        const struct reader *reader, const GElf_Sym *symbol,
-                       const struct place *place)
+                       const struct section_range *range)
 {
     const char *name = name_of(reader, symbol);
-    uint64_t address = symbol->st_value + (reader->elf->type == ET_REL ? place->start : 0);
+    uint64_t address = symbol->st_value + (reader->elf->type == ET_REL ? range->start : 0);
     bool tells_kind = reader->elf->machine == EM_ARM && is_function(symbol);
     bool is_thumb = tells_kind && address & 1;
     address -= is_thumb;
-    if (!name[0] || address - place->start >= place->size)
+    if (!name[0] || address - range->start >= range->size)
         return;
     if (is_mapping_symbol(reader->elf, name)) {
-        if (place->is_code)
+        if (range->is_code)
             pmu_vec_push(marks, (struct pmu_code_mark){address, kind_of_mapping(name)});
         return;
     }
-    if (!names_a_place(symbol, place))
+    if (!names_an_address(symbol, range))
         return;
     if (tells_kind)
         pmu_vec_push(marks,
@@ -119,7 +120,7 @@ static void add_symbol(struct pmu_symbol_table *table, pmu_code_marks *marks,
         &table->entries,
         (struct pmu_table_entry){
             .address = address,
-            .size = symbol->st_size ? symbol->st_size : place->start + place->size - address,
+            .size = symbol->st_size ? symbol->st_size : range->start + range->size - address,
             .name = name,
             .file = has_file ? reader->file : NULL,
             .binding = (uint8_t)binding_of(symbol),
@@ -143,10 +144,10 @@ bool pmu_add_elf_symbols(struct pmu_symbol_table *table, pmu_code_marks *marks,
                                                        : SHN_UNDEF;
         if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
             reader.file = name_of(&reader, &symbol);
-        else if (index < reader.places.count)
-            add_symbol(table, marks, &reader, &symbol, &reader.places.at[index]);
+        else if (index < reader.ranges.count)
+            add_symbol(table, marks, &reader, &symbol, &reader.ranges.at[index]);
     }
-    pmu_vec_deinit(&reader.places);
+    pmu_vec_deinit(&reader.ranges);
     return true;
 }
 

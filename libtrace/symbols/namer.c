@@ -9,7 +9,7 @@ enum {
     PREFETCH_DISTANCE = 8,
     BLOCK_SIZE = 256,
     RECENT_BLOCKS = 64 * 1024,
-    MOST_BLOCKS = 64, // that are given to a function at once
+    MOST_BLOCKS = 64, // that learn of a new function
 };
 
 void pmu_namer_deinit(struct pmu_namer *namer)
@@ -291,7 +291,7 @@ static pmu_id symbol_at(struct pmu_namer *namer, pmu_id module, uint64_t offset,
     if (catalog->modules.at[module].kind == PMU_MODULE_JIT)
         return jit_symbol(namer, module, offset);
     bool is_data = role == PMU_AT_DATA;
-    // A block is given to the function at its start, so one that starts within it is in the next.
+    // A block remembers the function at its start. One that starts later is in the next block's.
     for (uint64_t ahead = 0; !is_data && ahead <= BLOCK_SIZE; ahead += BLOCK_SIZE) {
         pmu_id id = *recent_near(namer, module, offset + ahead);
         const struct pmu_symbol *guess = &catalog->symbols.at[id];

@@ -28,7 +28,7 @@ struct pmu_namer {
     bool needs_proof; // uses only files that are verified, and no JIT's map
 
     PMU_VEC(struct pmu_named_module *) modules;
-    pmu_id *recent; // by a hash of a block of code: the function that was last found in it
+    pmu_id *recent; // by a hash of a block of code: a function that was found in it
     size_t locations_seen, mappings_seen;
     size_t passes;         // count it up for each batch; a JIT's map is read at most once in a pass
     bool awaits_jit_names; // some JIT code has no name yet, and may get one by the end

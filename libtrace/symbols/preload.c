@@ -4,42 +4,42 @@
 
 // The work of one thread. No other touches the binary or its debug files, since a handle of libelf
 // or libdw serves one thread at a time.
-struct pmu_errand {
+struct pmu_load_task {
     struct pmu_binary *binary;
     pmu_u64_vec addresses;
 };
 
-// False if the part is another errand's.
+// False if the part is another task's.
 static bool claim(struct pmu_preload *preload, const struct pmu_binary *part, uint64_t rank)
 {
-    uint64_t *owner = pmu_map_slot(&preload->errand_of_part, (uintptr_t)part);
+    uint64_t *owner = pmu_map_slot(&preload->task_of_part, (uintptr_t)part);
     if (*owner)
         return *owner == rank;
     *owner = rank;
     return !part->shared || claim(preload, part->shared, rank);
 }
 
-// NULL if the binary shares a file with that of another errand.
-static struct pmu_errand *errand_for(struct pmu_preload *preload, struct pmu_binary *binary)
+// NULL if the binary shares a file with that of another task.
+static struct pmu_load_task *task_for(struct pmu_preload *preload, struct pmu_binary *binary)
 {
-    uint64_t rank = *pmu_map_slot(&preload->errand_of_part, (uintptr_t)binary);
+    uint64_t rank = *pmu_map_slot(&preload->task_of_part, (uintptr_t)binary);
     if (!rank) {
-        rank = preload->errands.count + 1;
+        rank = preload->tasks.count + 1;
         bool is_apart =
             claim(preload, binary, rank) && (!binary->debug || claim(preload, binary->debug, rank));
-        pmu_vec_push(&preload->errands, (struct pmu_errand){is_apart ? binary : NULL});
+        pmu_vec_push(&preload->tasks, (struct pmu_load_task){is_apart ? binary : NULL});
     }
-    struct pmu_errand *errand = &preload->errands.at[rank - 1];
-    return errand->binary == binary ? errand : NULL;
+    struct pmu_load_task *task = &preload->tasks.at[rank - 1];
+    return task->binary == binary ? task : NULL;
 }
 
 void pmu_preload_address(struct pmu_preload *preload, struct pmu_binary *binary, uint64_t address)
 {
     if (pmu_binary_is_loaded(binary, address, preload->wants_lines))
         return;
-    struct pmu_errand *errand = errand_for(preload, binary);
-    if (errand)
-        pmu_vec_push(&errand->addresses, address);
+    struct pmu_load_task *task = task_for(preload, binary);
+    if (task)
+        pmu_vec_push(&task->addresses, address);
 }
 
 void pmu_preload_kernel(struct pmu_preload *preload, const struct pmu_search *search)
@@ -49,7 +49,7 @@ void pmu_preload_kernel(struct pmu_preload *preload, const struct pmu_search *se
 }
 
 // The kernel goes first, as it takes longest.
-static void run_errand(void *context, size_t item, unsigned worker)
+static void run_task(void *context, size_t item, unsigned worker)
 {
     struct pmu_preload *preload = context;
     (void)worker;
@@ -57,20 +57,20 @@ static void run_errand(void *context, size_t item, unsigned worker)
         pmu_finder_read_kallsyms(preload->finder, preload->kallsyms_path);
         return;
     }
-    const struct pmu_errand *errand = &preload->errands.at[item];
-    pmu_each (address, &errand->addresses)
-        pmu_binary_load(errand->binary, *address, preload->wants_lines);
+    const struct pmu_load_task *task = &preload->tasks.at[item];
+    pmu_each (address, &task->addresses)
+        pmu_binary_load(task->binary, *address, preload->wants_lines);
 }
 
 void pmu_preload_finish(struct pmu_preload *preload)
 {
     unsigned threads = preload->finder->cache.options->threads;
-    size_t count = preload->errands.count + (preload->kallsyms_path != NULL);
+    size_t count = preload->tasks.count + (preload->kallsyms_path != NULL);
     if (threads > 1 && count > 1)
-        pmu_in_parallel(threads, count, run_errand, preload);
-    pmu_each (errand, &preload->errands)
-        pmu_vec_deinit(&errand->addresses);
-    pmu_vec_deinit(&preload->errands);
-    pmu_map_deinit(&preload->errand_of_part);
+        pmu_in_parallel(threads, count, run_task, preload);
+    pmu_each (task, &preload->tasks)
+        pmu_vec_deinit(&task->addresses);
+    pmu_vec_deinit(&preload->tasks);
+    pmu_map_deinit(&preload->task_of_part);
     free(preload->kallsyms_path);
 }

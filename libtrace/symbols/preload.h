@@ -11,8 +11,8 @@ struct pmu_preload {
     bool wants_lines;
 
     char *kallsyms_path; // or NULL
-    PMU_VEC(struct pmu_errand) errands;
-    struct pmu_map errand_of_part; // by the address of a binary: the position, plus one
+    PMU_VEC(struct pmu_load_task) tasks;
+    struct pmu_map task_of_part; // by the address of a binary: the position, plus one
 };
 
 // Notes that an address is about to be looked up.

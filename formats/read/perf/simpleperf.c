@@ -159,7 +159,7 @@ static void read_protobuf_file(struct names *names, struct pmu_cursor *entry)
 void pmu_simpleperf_read_files(struct pmu_sink *sink, bool is_protobuf, struct pmu_cursor *body)
 {
     struct names *names = PMU_OWNER(sink, struct names, sink);
-    sink->wants &= ~PMU_WANT_PLACES;
+    sink->wants &= ~PMU_WANT_RAW_LOCATIONS; // naming needs their ids
     while (body->left) {
         struct pmu_cursor entry =
             pmu_cursor(pmu_read_bytes(body, pmu_read_u32(body)), body->swapped);

@@ -88,19 +88,20 @@ static void render_event(struct pmu_buffer *out, const struct pmu_catalog *catal
 }
 
 // What is printed of a location.
-struct place {
+struct shown_location {
     uint64_t offset;
     uint64_t start; // of the symbol
     pmu_id module, symbol;
     bool has_start; // a symbol from text that gave no offsets has neither a start nor a size
 };
 
-static inline struct place place_of(const struct pmu_run *run, pmu_id location, pmu_id symbol_id)
+static inline struct shown_location show_location(const struct pmu_run *run, pmu_id location,
+                                                  pmu_id symbol_id)
 {
     const struct pmu_location *row = &run->catalog.locations.at[location];
     const struct pmu_symbol *symbol = &run->catalog.symbols.at[symbol_id];
-    return (struct place){row->offset, symbol->offset, row->module, symbol_id,
-                          symbol->name && (symbol->offset || symbol->size)};
+    return (struct shown_location){row->offset, symbol->offset, row->module, symbol_id,
+                                   symbol->name && (symbol->offset || symbol->size)};
 }
 
 static void render_name(struct pmu_buffer *out, const struct pmu_run *run, pmu_id name)
@@ -112,11 +113,11 @@ static void render_name(struct pmu_buffer *out, const struct pmu_run *run, pmu_i
         pmu_put(out, PMU_UNKNOWN_NAME);
 }
 
-static inline void put_offset(struct pmu_buffer *out, const struct place *place)
+static inline void put_offset(struct pmu_buffer *out, const struct shown_location *shown)
 {
-    if (place->has_start) {
+    if (shown->has_start) {
         pmu_put(out, "+0x");
-        pmu_put_aligned_hex(out, place->offset - place->start, 0);
+        pmu_put_aligned_hex(out, shown->offset - shown->start, 0);
     }
 }
 
@@ -142,23 +143,23 @@ static void put_frame_address(struct pmu_buffer *out, const struct pmu_module *m
 static void render_frame(struct pmu_buffer *out, const struct pmu_run *run, pmu_id location,
                          enum rendering what)
 {
-    struct place place = place_of(run, location, pmu_naming_of(run, location).symbol);
-    const struct pmu_module *module = &run->catalog.modules.at[place.module];
-    place.offset -= what == FRAME_UNWOUND && module->mode != PMU_MODE_KERNEL &&
+    struct shown_location shown = show_location(run, location, pmu_naming_of(run, location).symbol);
+    const struct pmu_module *module = &run->catalog.modules.at[shown.module];
+    shown.offset -= what == FRAME_UNWOUND && module->mode != PMU_MODE_KERNEL &&
                     run->catalog.locations.at[location].role == PMU_AT_RETURN;
     const struct pmu_scope *scopes = run->catalog.scopes.at;
     for (pmu_id scope = what != FRAME ? pmu_naming_of(run, location).scope : 0; scopes[scope].outer;
          scope = scopes[scope].outer) {
-        put_frame_address(out, module, place.offset);
+        put_frame_address(out, module, shown.offset);
         render_name(out, run, scopes[scope].function);
         if (scopes[scope].function)
-            put_offset(out, &place);
+            put_offset(out, &shown);
         pmu_put(out, " (inlined)\n");
     }
-    put_frame_address(out, module, place.offset);
-    render_name(out, run, run->catalog.symbols.at[place.symbol].name);
-    put_offset(out, &place);
-    render_module(out, run, place.module);
+    put_frame_address(out, module, shown.offset);
+    render_name(out, run, run->catalog.symbols.at[shown.symbol].name);
+    put_offset(out, &shown);
+    render_module(out, run, shown.module);
 }
 
 static struct pmu_span render(struct exporter *exporter, enum rendering what, pmu_id id)
@@ -255,23 +256,23 @@ static void put_chain(struct exporter *exporter, const struct pmu_batch *batch, 
 }
 
 static void put_ip(struct exporter *exporter, pmu_id thread, pmu_id location,
-                   const struct place *place)
+                   const struct shown_location *shown)
 {
     struct pmu_buffer *out = &exporter->base.output->pending;
-    struct bias *bias = &exporter->biases[(thread * 8 + place->module) % BIASES];
-    if (bias->thread != thread || bias->module != place->module) {
+    struct bias *bias = &exporter->biases[(thread * 8 + shown->module) % BIASES];
+    if (bias->thread != thread || bias->module != shown->module) {
         uint64_t address = pmu_recorded_address(exporter->run, thread, location);
-        *bias = (struct bias){thread, place->module, address - place->offset};
+        *bias = (struct bias){thread, shown->module, address - shown->offset};
     }
-    bool is_made_up = exporter->run->catalog.modules.at[place->module].kind == PMU_MODULE_SYMBOLIC;
-    struct pmu_span symbol = rendered(exporter, SYMBOL_NAME, place->symbol);
-    struct pmu_span module = rendered(exporter, MODULE_NAME, place->module);
+    bool is_made_up = exporter->run->catalog.modules.at[shown->module].kind == PMU_MODULE_SYMBOLIC;
+    struct pmu_span symbol = rendered(exporter, SYMBOL_NAME, shown->symbol);
+    struct pmu_span module = rendered(exporter, MODULE_NAME, shown->module);
     char *at = make_room(out, symbol.size + module.size);
     *at++ = ' ';
-    at = pmu_spell_hex(at, is_made_up ? 0 : place->offset + bias->distance, PMU_ADDRESS_COLUMNS);
+    at = pmu_spell_hex(at, is_made_up ? 0 : shown->offset + bias->distance, PMU_ADDRESS_COLUMNS);
     at = copy(at, symbol);
-    if (place->has_start)
-        at = pmu_spell_hex(copy(at, pmu_span_of("+0x")), place->offset - place->start, 0);
+    if (shown->has_start)
+        at = pmu_spell_hex(copy(at, pmu_span_of("+0x")), shown->offset - shown->start, 0);
     out->count = (size_t)(copy(at, module) - out->at);
 }
 
@@ -289,34 +290,34 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
 }
 
 static struct pmu_error *put_sample(struct exporter *exporter, const struct pmu_batch *batch,
-                                    size_t row, const struct place *place)
+                                    size_t row, const struct shown_location *shown)
 {
     pmu_fields fields = exporter->run->catalog.events.at[batch->event[row]].fields & batch->fields;
     put_head(exporter, batch, row, fields);
     if (fields & PMU_FIELD(CHAIN))
         put_chain(exporter, batch, row);
     else if (batch->location[row])
-        put_ip(exporter, batch->thread[row], batch->location[row], place);
+        put_ip(exporter, batch->thread[row], batch->location[row], shown);
     else
         pmu_put_char(&exporter->base.output->pending, '\n');
     return pmu_output_drain(exporter->base.output);
 }
 
 // Each step from a location to its name is a loop of its own, where the cache misses overlap.
-static void find_places(const struct pmu_run *run, renderings *names, const pmu_id *locations,
-                        size_t count, struct place *places)
+static void show_locations(const struct pmu_run *run, renderings *names, const pmu_id *locations,
+                           size_t count, struct shown_location *shown)
 {
     const struct pmu_naming *namings = pmu_namings_by_location(run);
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(&run->catalog.locations.at[locations[i]]);
-        places[i].symbol = namings[locations[i]].symbol;
+        shown[i].symbol = namings[locations[i]].symbol;
     }
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&names->at[places[i].symbol]);
-        places[i] = place_of(run, locations[i], places[i].symbol);
+        __builtin_prefetch(&names->at[shown[i].symbol]);
+        shown[i] = show_location(run, locations[i], shown[i].symbol);
     }
     for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(names->at[places[i].symbol].at);
+        __builtin_prefetch(names->at[shown[i].symbol].at);
 }
 
 static struct pmu_error *samples(struct pmu_sink *sink, struct pmu_run *run,
@@ -332,11 +333,12 @@ static struct pmu_error *samples(struct pmu_sink *sink, struct pmu_run *run,
         pmu_vec_extend_to(&exporter->rendered[what], counts[what]);
     memset(exporter->biases, 0, sizeof(exporter->biases));
     for (size_t start = 0; start < batch->count; start += STRIDE) {
-        struct place places[STRIDE];
+        struct shown_location shown[STRIDE];
         size_t count = PMU_MIN(STRIDE, batch->count - start);
-        find_places(run, &exporter->rendered[SYMBOL_NAME], batch->location + start, count, places);
+        show_locations(run, &exporter->rendered[SYMBOL_NAME], batch->location + start, count,
+                       shown);
         for (size_t i = 0; i < count; i++)
-            PMU_TRY(put_sample(exporter, batch, start + i, &places[i]));
+            PMU_TRY(put_sample(exporter, batch, start + i, &shown[i]));
     }
     return NULL;
 }
