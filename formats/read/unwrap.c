@@ -40,6 +40,7 @@ struct wrapping {
     bool (*start)(struct unwrapper *self);
     // Returns NULL, or what is wrong with the bytes.
     const char *(*convert)(struct unwrapper *self, struct step *step);
+    const char *remedy; // the program that reads it, if we do not
 };
 
 static bool start_zstd(struct unwrapper *self)
@@ -131,18 +132,10 @@ static const struct wrapping wrappings[] = {
     {"gzip", "\x1f\x8b\x08", start_gzip, convert_gzip},
     {"UTF-16", "\xff\xfe", start_utf16, convert_utf16},
     {"UTF-16", "\xfe\xff", start_utf16, convert_utf16},
-};
-
-static const struct {
-    const char *name, *magic, *remedy;
-} foreign_wrappings[] = {
-    {"xz",
-     "\xfd"
-     "7zXZ",
-     "xzcat"},
-    {"bzip2", "BZh91AY&", "bzcat"},
-    {"lz4", "\x04\x22\x4d\x18", "lz4cat"},
-    {"zip", "PK\x03\x04", "unzip -p"},
+    {"xz", "\3757zXZ", .remedy = "xzcat"},
+    {"bzip2", "BZh91AY&", .remedy = "bzcat"},
+    {"lz4", "\x04\x22\x4d\x18", .remedy = "lz4cat"},
+    {"zip", "PK\x03\x04", .remedy = "unzip -p"},
 };
 
 static struct pmu_error *produce(struct pmu_producer *producer, char *bytes, size_t room,
@@ -192,36 +185,29 @@ static bool has_only_returns(struct pmu_input *input)
     return pmu_span_contains(head, "\r");
 }
 
-static const struct wrapping *wrapping_of(struct pmu_input *input)
+static const struct wrapping *wrapping_of(struct pmu_span head)
 {
     for (size_t i = 0; i < PMU_COUNT_OF(wrappings); i++)
-        if (pmu_span_starts(pmu_input_glance(input, LONGEST_MAGIC), wrappings[i].magic))
+        if (pmu_span_starts(head, wrappings[i].magic))
             return &wrappings[i];
-    return has_only_returns(input) ? &returns : NULL;
+    return NULL;
 }
 
 bool pmu_starts_wrapped(struct pmu_span head)
 {
-    for (size_t i = 0; i < PMU_COUNT_OF(wrappings); i++)
-        if (pmu_span_starts(head, wrappings[i].magic))
-            return true;
-    for (size_t i = 0; i < PMU_COUNT_OF(foreign_wrappings); i++)
-        if (pmu_span_starts(head, foreign_wrappings[i].magic))
-            return true;
-    return false;
+    return wrapping_of(head);
 }
 
 struct pmu_error *pmu_unwrap(struct pmu_input *input, struct pmu_input **inner)
 {
     *inner = NULL;
-    struct pmu_span head = pmu_input_glance(input, LONGEST_MAGIC);
-    for (size_t i = 0; i < PMU_COUNT_OF(foreign_wrappings); i++)
-        if (pmu_span_starts(head, foreign_wrappings[i].magic))
-            return pmu_fail("compressed with %s; pipe it through %s", foreign_wrappings[i].name,
-                            foreign_wrappings[i].remedy);
-    const struct wrapping *wrapping = wrapping_of(input);
+    const struct wrapping *wrapping = wrapping_of(pmu_input_glance(input, LONGEST_MAGIC));
+    if (!wrapping && has_only_returns(input))
+        wrapping = &returns;
     if (!wrapping)
         return NULL;
+    if (wrapping->remedy)
+        return pmu_fail("compressed with %s; pipe it through %s", wrapping->name, wrapping->remedy);
     struct unwrapper *self = PMU_NEW(struct unwrapper);
     *self = (struct unwrapper){{produce, destroy}, wrapping, input};
     *inner = pmu_input_from_producer(&self->producer);

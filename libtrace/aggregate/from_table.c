@@ -96,7 +96,7 @@ static pmu_value_id read_function(struct pmu_tuples *tuples, const struct qualif
                                   char *text, const struct pmu_cell *module)
 {
     uint32_t id = pmu_strings_find(&names->shown, pmu_span_of(text));
-    if (id && id != PMU_NOT_FOUND)
+    if (id && id < names->values.count)
         return names->values.at[id];
     struct pmu_function_name function = {text, "", ""};
     char *plus = strrchr(text, '+');

@@ -144,7 +144,7 @@ static void add_outlined(struct pmu_run_table *into, const struct pmu_run_table 
     pmu_vec_sort(&shown, pmu_compare_u64);
     pmu_each (id, &shown)
         if (id == shown.at || *id != id[-1])
-            pmu_run_table_add_event(into, copy, outline->events.at[*id]);
+            pmu_run_table_add_event(into, copy, pmu_strings_get(&outline->events, (uint32_t)*id));
 }
 
 struct described_group {

@@ -10,6 +10,7 @@
 #define PMU_RUNS_NOTE "runs"
 #define PMU_TIMED_RUNS_NOTE "timed_runs"
 #define PMU_FAILED_RUNS_NOTE "failed_runs"
+#define PMU_RUNS_FILTERED_NOTE "runs_filtered_out"
 #define PMU_ELAPSED_NOTE "elapsed_ns"
 // How many of the tables that were added up did not say how many runs they held.
 #define PMU_UNCOUNTED_NOTE "tables_of_unknown_runs"

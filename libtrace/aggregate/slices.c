@@ -21,11 +21,16 @@ static bool parse_slice(struct pmu_span text, struct pmu_slice *slice)
            (!text.size || pmu_parse_u64(text, &slice->to));
 }
 
+bool pmu_slice_of_run(const struct pmu_run *run, struct pmu_slice *slice)
+{
+    const char *text = pmu_run_fact(run, PMU_FACT_SLICE);
+    return text && parse_slice(pmu_span_of(text), slice);
+}
+
 void pmu_mark_slice(struct pmu_run *run, struct pmu_slice slice)
 {
     struct pmu_slice outer;
-    const char *earlier = pmu_run_fact(run, PMU_FACT_SLICE);
-    if (earlier && parse_slice(pmu_span_of(earlier), &outer))
+    if (pmu_slice_of_run(run, &outer))
         slice = (struct pmu_slice){outer.run, PMU_MAX(slice.from, outer.from),
                                    PMU_MIN(slice.to, outer.to)};
     PMU_AUTO_FREE char *text = format_slice(slice);

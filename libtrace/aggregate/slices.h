@@ -9,6 +9,8 @@ struct pmu_slice {
     uint64_t from, to; // nanoseconds from its start
 };
 
+// False if the run is whole.
+bool pmu_slice_of_run(const struct pmu_run *run, struct pmu_slice *slice);
 void pmu_mark_slice(struct pmu_run *run, struct pmu_slice slice);
 
 // Notes in a slice the losses that it repeats, before the filter adds its own. `samples` and

@@ -7,7 +7,7 @@
 
 // The verdict on an id is reached once.
 enum verdict {
-    UNJUDGED,
+    UNDECIDED,
     KEEP,
     DROP
 };
@@ -29,7 +29,7 @@ struct filter {
     struct pmu_conditions conditions;
     struct pmu_time_window time;
     struct pmu_notes *notes;
-    bool judges_rows; // and not only whole runs
+    bool picks_rows; // and not only whole runs
     bool has_rows_in_time;
     bool cuts_totals; // the window is only part of a run that has nothing but totals
     uint64_t runs_kept;
@@ -70,9 +70,9 @@ static struct pmu_error *keep_run(struct filter *filter, struct pmu_run *run)
 }
 
 // The tags are looked at when the first data arrives, since a table may have them as columns.
-static struct pmu_error *judge_run(struct filter *filter, struct pmu_run *run)
+static struct pmu_error *decide_on_run(struct filter *filter, struct pmu_run *run)
 {
-    if (filter->run.verdict != UNJUDGED)
+    if (filter->run.verdict != UNDECIDED)
         return NULL;
     bool holds = true;
     for (size_t i = PMU_BY_TAG; i < filter->conditions.count; i++) {
@@ -126,7 +126,7 @@ static inline bool passes(struct filter *filter, const struct pmu_run *run, verd
                           id_test *test, pmu_id id)
 {
     pmu_vec_extend_to(verdicts, (size_t)id + 1);
-    if (verdicts->at[id] == UNJUDGED)
+    if (verdicts->at[id] == UNDECIDED)
         verdicts->at[id] = test(filter, run, id) ? KEEP : DROP;
     return verdicts->at[id] == KEEP;
 }
@@ -138,8 +138,8 @@ static struct pmu_error *lacks(const struct pmu_run *run, pmu_id event, const ch
                     pmu_text(&run->catalog, run->catalog.events.at[event].name), field);
 }
 
-static struct pmu_error *judge_samples(struct filter *filter, const struct pmu_run *run,
-                                       const struct pmu_batch *batch, bool *keep)
+static struct pmu_error *select_samples(struct filter *filter, const struct pmu_run *run,
+                                        const struct pmu_batch *batch, bool *keep)
 {
     struct filter_run *state = &filter->run;
     uint64_t start = 0;
@@ -181,7 +181,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
                                       const struct pmu_batch *batch)
 {
     struct filter *filter = filter_of(sink);
-    PMU_TRY(judge_run(filter, run));
+    PMU_TRY(decide_on_run(filter, run));
     if (filter->time.is_set)
         add_to_checksum(&filter->run, batch);
     if (filter->run.verdict == DROP) {
@@ -189,10 +189,10 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
         return NULL;
     }
     filter->run.has_samples = true;
-    if (!filter->judges_rows)
+    if (!filter->picks_rows)
         return pmu_send_samples(sink->next, run, batch);
     PMU_AUTO_FREE bool *keep = pmu_alloc(batch->count, sizeof(*keep));
-    PMU_TRY(judge_samples(filter, run, batch, keep));
+    PMU_TRY(select_samples(filter, run, batch, keep));
     if (!memchr(keep, false, batch->count))
         return pmu_send_samples(sink->next, run, batch);
     pmu_batch_reset(&filter->kept, 0);
@@ -240,7 +240,7 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
                                      const struct pmu_count *counts, size_t count)
 {
     struct filter *filter = filter_of(sink);
-    PMU_TRY(judge_run(filter, run));
+    PMU_TRY(decide_on_run(filter, run));
     PMU_AUTO_VEC(struct pmu_count) kept = {0};
     filter->run.counts += count;
     for (size_t i = 0; i < count; i++) {
@@ -261,7 +261,7 @@ static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run
                                       const struct pmu_record *records, size_t count)
 {
     struct filter *filter = filter_of(sink);
-    PMU_TRY(judge_run(filter, run));
+    PMU_TRY(decide_on_run(filter, run));
     return filter->run.verdict == KEEP ? pmu_send_records(sink->next, run, records, count) : NULL;
 }
 
@@ -302,7 +302,7 @@ static bool window_holds_run(const struct filter *filter, const struct pmu_run *
 }
 
 // A count of a whole run cannot be cut.
-static struct pmu_error *settle_totals(struct filter *filter, struct pmu_run *run)
+static struct pmu_error *send_totals(struct filter *filter, struct pmu_run *run)
 {
     struct filter_run *state = &filter->run;
     if (!state->totals.count)
@@ -382,23 +382,26 @@ static void remember_tags(struct filter *filter, const struct pmu_run *run)
     }
 }
 
-static void note_dropped(struct filter *filter, const struct pmu_run *run, const char *key,
-                         uint64_t amount)
+static void account_for_dropped_run(struct filter *filter, const struct pmu_run *run)
 {
-    if (amount)
-        pmu_notes_add(filter->notes, key, amount);
+    uint64_t samples = filter->run.samples_dropped;
+    struct pmu_slice slice = slice_of(filter, run);
+    pmu_notes_add(filter->notes, PMU_RUNS_FILTERED_NOTE, 1);
+    if (samples)
+        pmu_notes_add(filter->notes, PMU_LOSS_FILTERED, samples);
     if (filter->time.is_set)
-        pmu_note_whole_run(filter->notes, slice_of(filter, run), key, amount);
+        pmu_note_whole_run(filter->notes, slice, PMU_LOSS_FILTERED, samples);
+    if (filter->time.is_set || pmu_slice_of_run(run, &slice))
+        pmu_note_whole_run(filter->notes, slice, PMU_RUNS_FILTERED_NOTE, 1);
 }
 
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct filter *filter = filter_of(sink);
-    PMU_TRY(judge_run(filter, run));
+    PMU_TRY(decide_on_run(filter, run));
     if (filter->run.verdict == DROP) {
         remember_tags(filter, run);
-        note_dropped(filter, run, "runs_filtered_out", 1);
-        note_dropped(filter, run, PMU_LOSS_FILTERED, filter->run.samples_dropped);
+        account_for_dropped_run(filter, run);
         return NULL;
     }
     if (filter->time.is_set)
@@ -406,7 +409,7 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
     for (pmu_id id = 1; id < run->catalog.events.count; id++)
         if (!pmu_run_lacks_event(run, id) && !event_passes(filter, run, id))
             pmu_run_leave_out_event(run, id);
-    PMU_TRY(settle_totals(filter, run));
+    PMU_TRY(send_totals(filter, run));
     pmu_run_add_loss(run, PMU_LOSS_FILTERED, 0, filter->run.samples_dropped);
     pmu_run_add_loss(run, PMU_LOSS_COUNTS_FILTERED, 0, filter->run.counts_dropped);
     if (filter->time.is_set && !window_holds_run(filter, run))
@@ -460,8 +463,8 @@ struct pmu_error *pmu_filter_create(const struct pmu_filter *options, struct pmu
         destroy(&filter->sink);
         return error;
     }
-    filter->judges_rows = pmu_filter_picks_rows(options);
-    if (filter->judges_rows && next->wants & PMU_WANT_COPY)
+    filter->picks_rows = pmu_filter_picks_rows(options);
+    if (filter->picks_rows && next->wants & PMU_WANT_COPY)
         filter->sink.wants = pmu_wants_decoded(next->wants);
     if (filters_by(filter, PMU_BY_PID) || filters_by(filter, PMU_BY_TID))
         filter->sink.wants |= PMU_FIELD(THREAD);

@@ -96,6 +96,28 @@ describe_counts() {
     echo 'fact elapsed 1.1'
 }
 
+# As perf script prints them: stacks from a walk through two nested loops. Each entry of `branches`
+# is a branch, its target, and how often in ten it is taken.
+describe_branches() {
+    local branches=('0x90 0x100 10' '0x110 0x130 3' '0x140 0x120 6' '0x160 0x100 7' '0x170 0x80 10')
+    local outcomes=(P P P M) ms depth at=0 from to chance stack
+    for ((ms = 0; ms < 1100; ms += 73)); do
+        roll 12
+        stack=
+        for ((depth = roll + 2; depth > 0; )); do
+            read -r from to chance <<<"${branches[at]}"
+            roll 10
+            at=$((roll >= chance ? at + 1 : to == 0x80 ? 0 : to == 0x100 ? 1 : 2))
+            ((roll < chance)) || continue
+            roll 40
+            stack="$from/$to/${outcomes[roll % 4]}/-/-/$((roll / 4)) $stack"
+            depth=$((depth - 1))
+        done
+        printf '%s %d %d.%03d000: %d cycles: 100 %s\n' "${comms[roll % 2]}" $((roll % 3 + 1)) \
+            $((ms / 1000 + 1)) $((ms % 1000)) $((roll + 1)) "$stack"
+    done
+}
+
 # record samples|counts [MAKE-PROFILE OPTION]: writes the files that `files` then names.
 record() {
     local file runs is_first=1
@@ -197,7 +219,7 @@ split_by_file() {
 split_by_time() {
     local first second window
     pick first 0.1 0.3 0.437
-    pick second 0.5 0.7 0.9 5
+    pick second 0.5 0.7 0.9 "${last_cut:-5}"
     start_route
     for window in ",$first" "$first,$second" "$second,"; do
         add_part "$@" --time "$window" "${files[@]}"
@@ -260,8 +282,7 @@ check_profile() {
     one_in 2 && merge_in_steps pmu-agg
     expect_same pmu-agg
     split_by_time pmu pmu-cat
-    # A run that --where drops does not say that it is a slice.
-    unequal='runs_filtered_out|filtered_out' expect_same "${report[@]}" "${filter[@]}"
+    expect_same "${report[@]}" "${filter[@]}"
 
     # Filtered and grouped afterwards. A table does not say which rows its losses belong to.
     report_directly pmu-agg -s "$keys" "${filter[@]}"
@@ -319,7 +340,7 @@ check_ratios_of_samples() {
     split_by_time any pmu-agg -s "$wider_keys" "${filter[@]}"
     expect_same "${report[@]}"
     split_by_time pmu pmu-cat
-    unequal='runs_filtered_out|filtered_out' expect_same "${report[@]}" "${filter[@]}"
+    expect_same "${report[@]}" "${filter[@]}"
     # Without the key run, the means are the same but have no intervals between runs.
     with_keys v exit
     split_by_time any pmu-agg -s "$wider_keys" "${filter[@]}"
@@ -353,6 +374,45 @@ check_ratios_of_counts() {
     lossy=1 expect_same "${report[@]}"
 }
 
+# check_branch_view VIEW [OPTION]...: the options, such as keys, are given to the parts too.
+check_branch_view() {
+    report_directly pmu-lbr "$@" "${filter[@]}"
+    split_by_file pmu pmu-lbr "${@:2}" "${filter[@]}"
+    expect_same pmu-lbr "$@"
+    [[ ! ${filter[*]} ]] || return 0 # pmu-lbr refuses a slice without samples
+    last_cut=1 split_by_time pmu pmu-lbr "${@:2}"
+    expect_same pmu-lbr "$@"
+}
+
+check_branches() {
+    local file view options
+    choose_plain_names
+    files=(a.pmu b.pmu)
+    for file in "${files[@]}"; do
+        describe_branches >stacks.txt
+        pmu-cat --tag "v=$file" stacks.txt -o "$file"
+    done
+    pick view --blocks --hist --edges --loops --loops
+    pick options '' '' '--by v' '--by comm' '-s tid'
+    [[ $view$options != --hist-s* ]] || options=
+    filter=()
+    one_in 3 && filter=(--tid 1-2)
+    # shellcheck disable=SC2086
+    check_branch_view "$view" $options
+
+    # This one has its code.
+    files=("$TESTDATA/demo/lbr-simulated.pmu")
+    pick view --blocks --branches --indirect --basic-blocks --loops --calls
+    report_directly pmu-lbr "$view"
+    roll 550
+    start_route
+    add_part pmu pmu-lbr --time "$((roll + 1))ms," "${files[@]}"
+    add_part pmu pmu-lbr --time ",$((roll + 1))ms" "${files[@]}"
+    shuffle_parts
+    expect_same pmu-lbr "$view"
+}
+
+test_branches() { for_seeds check_branches; }
 test_profiles() { for_seeds check_profile; }
 test_memory_profiles() { for_seeds check_memory_profile; }
 test_profiles_as_text() { for_seeds check_profile_as_text; }
@@ -416,6 +476,7 @@ test_csv_tells_which_runs_failed() {
     profile 'run exit=0' 'count cycles 10' 'run exit=1' 'count cycles 1000' 'run exit=0' 'count cycles 20'
     pmu-cat -f csv p.pmu | pmu-ratio -m c=cycles >out
     assert_equal "$(cell out value) $(cell out n)" '15 2'
+    pmu-cat -f csv p.pmu | sed '1s/exit/Exit/' | pmu-ratio -m c=cycles | assert_same - out
     pmu-cat -f csv --where exit=0 p.pmu >out
     assert_equal "$(head -n 1 out)" run,time,cpu,event,value,unit,running_pct,status
     assert_fails 3 'some of the runs failed' pmu-cat --strict -f csv -F run,event,value p.pmu

@@ -58,7 +58,7 @@ static char *decode(struct pmu_span text)
     for (uint64_t byte; text.size;) {
         bool is_code =
             text.size > 2 && text.at[0] == '%' && pmu_parse_hex(pmu_span(text.at + 1, 2), &byte);
-        pmu_put_char(&plain, is_code ? (char)byte : text.at[0]);
+        pmu_put_char(&plain, (char)(is_code ? (int)byte : text.at[0]));
         text = pmu_span_after(text, is_code ? 3 : 1);
     }
     return pmu_span_copy(pmu_buffer_span(&plain));

@@ -24,7 +24,7 @@ static struct pmu_error *read_raw_table(const struct pmu_import_options *options
         return pmu_read_raw_tsv(raw, text);
     if (options->decimal_mark) {
         raw->marks = options->decimal_mark == '.' ? PMU_MARKS_POINT : PMU_MARKS_COMMA;
-        raw->is_marked = true;
+        raw->are_marks_known = true;
     }
     return pmu_read_raw_csv(raw, text, separator);
 }

@@ -132,7 +132,7 @@ struct pmu_error *pmu_read_raw_json(struct pmu_raw_table *raw, struct pmu_text *
     if (!json_is_array(rows))
         return pmu_fail("line %" PRIu64 ": the JSON object has no list of rows", first_line);
     raw->marks = PMU_MARKS_POINT;
-    raw->is_marked = true;
+    raw->are_marks_known = true;
     json_t *notes = json_object_get(root, "notes");
     raw->is_ours = json_object_get(notes, PMU_NOTE_KEY_COLUMNS);
     read_notes(raw, notes);

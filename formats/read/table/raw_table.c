@@ -131,7 +131,7 @@ static enum pmu_marks marks_of(const struct pmu_raw_table *raw, size_t column)
 
 void pmu_raw_find_marks(struct pmu_raw_table *raw)
 {
-    if (raw->is_marked)
+    if (raw->are_marks_known)
         return;
     raw->marks = PMU_MARKS_EITHER;
     for (size_t column = 0; column < raw->names.count; column++)

@@ -1,4 +1,4 @@
-// A table as it stands in a file, before its cells have types. A zeroed raw table is empty.
+// A table as it stands in a file, before its cells have types. A zeroed one is empty.
 #pragma once
 
 #include "formats/read/importer.h"
@@ -22,8 +22,8 @@ struct pmu_raw_table {
     pmu_u64_vec lines;  // on which each row starts
     struct pmu_arena arena;
     char separator;
-    enum pmu_marks marks; // that the numbers fit
-    bool is_marked;       // the marks are known without a look at the numbers
+    enum pmu_marks marks; // the decimal marks that its numbers fit
+    bool are_marks_known; // the marks are known without a look at the numbers
 
     // What our tsv and json say of themselves.
     bool is_ours;
@@ -57,6 +57,7 @@ size_t pmu_raw_first_cost(const struct pmu_raw_table *raw);
 
 // Whether a name says that its column tells rows apart, even if it holds numbers.
 bool pmu_is_key_name(struct pmu_span name);
+// Whether a word of the name, as in "mean_time" or "time (mean)", is among `words`.
 bool pmu_has_word_among(struct pmu_span name, const char *words);
 // Whether a word of the name is that of a ratio or a statistic.
 bool pmu_is_derived_name(struct pmu_span name);
@@ -85,10 +86,10 @@ PMU_MUST_CHECK struct pmu_error *pmu_read_raw_csv(struct pmu_raw_table *raw, str
 
 // ---- Numbers ----
 
-// Narrows `marks` to those that all the raw table's numbers fit, if any does.
+// Narrows `marks` to those that all its numbers fit, if any does.
 void pmu_raw_find_marks(struct pmu_raw_table *raw);
 
-// The marks with which a cell is a number, perhaps with a percent sign or unit after it.
+// The decimal marks with which a cell is a number, perhaps with a percent sign or unit after it.
 enum pmu_marks pmu_cell_marks(struct pmu_span cell);
 
 // A number, or the reason that there is none. `event` is what it counts, if anything.
@@ -111,7 +112,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_raw_to_seconds(const struct pmu_raw_table *
 PMU_MUST_CHECK struct pmu_error *pmu_raw_check_unit(const struct pmu_raw_table *raw, size_t row,
                                                     struct pmu_span event, struct pmu_span unit);
 
-// The marks that a column's numbers fit; the raw table's, where the column leaves it open.
+// The marks that a column's numbers fit; the whole table's, where the column leaves it open.
 enum pmu_marks pmu_raw_column_marks(const struct pmu_raw_table *raw, size_t column);
 
 // Whether more of a column's cells are numbers than are other text.

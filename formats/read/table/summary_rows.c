@@ -80,53 +80,53 @@ static bool is_summary_of_numbered(struct pmu_span cell)
 }
 
 // A row can sum up only rows of its own kind. Where rows are events, that is its event and run.
-struct survey {
+struct search {
     const struct pmu_raw_table *raw;
     size_t events, runs; // columns, or SIZE_MAX
     bool *is_summary;    // by row
 };
 
-static struct pmu_span kind_of(const struct survey *survey, size_t row, size_t column,
+static struct pmu_span kind_of(const struct search *search, size_t row, size_t column,
                                struct pmu_buffer *kind)
 {
     kind->count = 0;
-    if (survey->events != SIZE_MAX)
-        pmu_put_span(kind, pmu_raw_cell(survey->raw, row, survey->events));
+    if (search->events != SIZE_MAX)
+        pmu_put_span(kind, pmu_raw_cell(search->raw, row, search->events));
     pmu_put_char(kind, '\n');
-    if (survey->events != SIZE_MAX && survey->runs != SIZE_MAX && survey->runs != column)
-        pmu_put_span(kind, pmu_raw_cell(survey->raw, row, survey->runs));
+    if (search->events != SIZE_MAX && search->runs != SIZE_MAX && search->runs != column)
+        pmu_put_span(kind, pmu_raw_cell(search->raw, row, search->runs));
     return pmu_buffer_span(kind);
 }
 
-static void find_kinds(const struct survey *survey, size_t column, bool (*is_part)(struct pmu_span),
+static void find_kinds(const struct search *search, size_t column, bool (*is_part)(struct pmu_span),
                        struct pmu_strings *kinds)
 {
     PMU_AUTO_BUFFER kind = {0};
-    for (size_t row = 0; row < survey->raw->lines.count; row++)
-        if (is_part(pmu_raw_cell(survey->raw, row, column)))
-            pmu_strings_intern(kinds, kind_of(survey, row, column, &kind));
+    for (size_t row = 0; row < search->raw->lines.count; row++)
+        if (is_part(pmu_raw_cell(search->raw, row, column)))
+            pmu_strings_intern(kinds, kind_of(search, row, column, &kind));
 }
 
-static bool has_kind(const struct survey *survey, size_t row, size_t column,
+static bool has_kind(const struct search *search, size_t row, size_t column,
                      struct pmu_strings *kinds)
 {
     PMU_AUTO_BUFFER kind = {0};
-    return pmu_strings_find(kinds, kind_of(survey, row, column, &kind)) != PMU_NOT_FOUND;
+    return pmu_strings_find(kinds, kind_of(search, row, column, &kind)) != PMU_NOT_FOUND;
 }
 
 // A total without parts is not counted twice, and stays.
-static void mark_summaries(const struct survey *survey, size_t column,
+static void mark_summaries(const struct search *search, size_t column,
                            bool (*is_part)(struct pmu_span), bool (*is_whole)(struct pmu_span))
 {
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings kinds = {0};
     bool is_searched = false;
-    for (size_t row = 0; row < survey->raw->lines.count; row++) {
-        if (!is_whole(pmu_raw_cell(survey->raw, row, column)))
+    for (size_t row = 0; row < search->raw->lines.count; row++) {
+        if (!is_whole(pmu_raw_cell(search->raw, row, column)))
             continue;
         if (!is_searched)
-            find_kinds(survey, column, is_part, &kinds);
+            find_kinds(search, column, is_part, &kinds);
         is_searched = true;
-        survey->is_summary[row] |= has_kind(survey, row, column, &kinds);
+        search->is_summary[row] |= has_kind(search, row, column, &kinds);
     }
 }
 
@@ -142,17 +142,17 @@ static bool is_of_numbers(const struct pmu_raw_table *raw, size_t column)
     return 2 * numbers >= raw->lines.count;
 }
 
-static void warn_of_unnumbered(const struct survey *survey, size_t column, struct pmu_notes *notes)
+static void warn_of_unnumbered(const struct search *search, size_t column, struct pmu_notes *notes)
 {
-    const struct pmu_raw_table *raw = survey->raw;
+    const struct pmu_raw_table *raw = search->raw;
     struct pmu_span heading = raw->names.at[column];
     if (!is_of_numbers(raw, column))
         return;
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings kinds = {0};
-    find_kinds(survey, column, is_numbered, &kinds);
+    find_kinds(search, column, is_numbered, &kinds);
     for (size_t row = 0; row < raw->lines.count; row++) {
-        if (survey->is_summary[row] || is_number_under(heading, pmu_raw_cell(raw, row, column)) ||
-            !has_kind(survey, row, column, &kinds))
+        if (search->is_summary[row] || is_number_under(heading, pmu_raw_cell(raw, row, column)) ||
+            !has_kind(search, row, column, &kinds))
             continue;
         pmu_notes_warn(notes,
                        "line %" PRIu64 " has no number under '%.*s', but is counted; remove such "
@@ -162,29 +162,29 @@ static void warn_of_unnumbered(const struct survey *survey, size_t column, struc
     }
 }
 
-static void survey_columns(const struct survey *survey, struct pmu_notes *notes)
+static void search_columns(const struct search *search, struct pmu_notes *notes)
 {
-    const struct pmu_raw_table *raw = survey->raw;
+    const struct pmu_raw_table *raw = search->raw;
     // pmu-agg writes no totals among its rows, and leaves a key empty where samples lack it.
     bool is_by_hand = pmu_raw_first_cost(raw) == SIZE_MAX;
     for (size_t column = 0; column < raw->names.count; column++) {
         if (pmu_is_among(raw->names.at[column], NUMBERING_COLUMNS))
-            mark_summaries(survey, column, is_numbered, is_summary_of_numbered);
+            mark_summaries(search, column, is_numbered, is_summary_of_numbered);
         if (is_by_hand && !pmu_is_among(raw->names.at[column], FUNCTION_COLUMNS))
-            mark_summaries(survey, column, is_name, is_total);
+            mark_summaries(search, column, is_name, is_total);
     }
     for (size_t column = 0; is_by_hand && column < raw->names.count; column++)
         if (pmu_is_among(raw->names.at[column], NUMBERING_COLUMNS))
-            warn_of_unnumbered(survey, column, notes);
+            warn_of_unnumbered(search, column, notes);
 }
 
 void pmu_raw_drop_summaries(struct pmu_raw_table *raw)
 {
     size_t width = raw->names.count, kept = 0;
     PMU_AUTO_FREE bool *is_summary = pmu_alloc(raw->lines.count, sizeof(*is_summary));
-    struct survey survey = {raw, pmu_raw_find(raw, PMU_EVENT_HEADINGS), pmu_raw_find(raw, "run"),
+    struct search search = {raw, pmu_raw_find(raw, PMU_EVENT_HEADINGS), pmu_raw_find(raw, "run"),
                             is_summary};
-    survey_columns(&survey, &raw->notes);
+    search_columns(&search, &raw->notes);
     for (size_t row = 0; row < raw->lines.count; row++) {
         if (is_summary[row]) {
             pmu_notes_warn(&raw->notes, "line %" PRIu64 " sums up other rows, and is left out",

@@ -129,7 +129,8 @@ bool pmu_raw_has_counts(const struct pmu_raw_table *raw)
     if (events == SIZE_MAX)
         return false;
     if (!raw->lines.count)
-        return raw->kind && strcmp(raw->kind, "counts") == 0;
+        return pmu_notes_total(&raw->notes, PMU_LOSS_COUNTS_FILTERED) && raw->kind &&
+               strcmp(raw->kind, "counts") == 0;
     if (pmu_raw_find(raw, names_of_part[VALUE]) != SIZE_MAX)
         return !raw->is_ours || pmu_raw_find(raw, "value") != SIZE_MAX;
     if (raw->is_ours || is_of_samples(raw) || (events && !is_mostly_events(raw, events)))
@@ -369,7 +370,8 @@ static void set_tag(struct pmu_run *run, struct pmu_span key, struct pmu_span va
     PMU_AUTO_FREE char *key_text = pmu_span_copy(pmu_key_of_column(column));
     PMU_AUTO_FREE char *value_text = pmu_span_copy(value);
     if (*key_text && *value_text)
-        pmu_run_set_tag(run, key_text, value_text);
+        pmu_run_set_tag(run, pmu_span_is_like(key, PMU_TAG_EXIT) ? PMU_TAG_EXIT : key_text,
+                        value_text);
 }
 
 // Places run at the same time, so a run takes as long as the slowest.

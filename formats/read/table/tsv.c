@@ -140,7 +140,7 @@ struct pmu_error *pmu_read_raw_tsv(struct pmu_raw_table *raw, struct pmu_text *t
     const char *text_key = "";
     raw->separator = '\t';
     raw->marks = PMU_MARKS_POINT;
-    raw->is_marked = raw->is_ours = raw->lacks_end = true;
+    raw->are_marks_known = raw->is_ours = raw->lacks_end = true;
     split(raw, pmu_span_trim(header), &raw->names);
     pmu_each (name, &raw->names)
         *name = pmu_span_trim(*name);
