@@ -262,7 +262,7 @@ static void add_loops(const struct pmu_flow_cfg *function, const struct pmu_loop
 
 void pmu_find_loops(const struct pmu_flow *flow, pmu_loop_vec *loops)
 {
-    PMU_AUTO(pmu_loop_tallies_deinit) struct pmu_loop_tallies tallies = {0};
+    PMU_AUTO(pmu_free_at) struct pmu_loop_tallies tallies = {0};
     PMU_AUTO(pmu_sites_deinit) struct pmu_sites sites = {0};
     pmu_loop_tallies_init(&tallies, flow);
     pmu_sites_init(&sites, flow);

@@ -175,6 +175,8 @@ void pmu_add_items(struct pmu_row_builder *builder, pmu_item_vec *items)
             items->at[kept++] = *item;
     }
     items->count = kept;
+    if (!pmu_is_summing(builder))
+        pmu_vec_reserve(&builder->table->cells, kept * builder->table->columns.count);
     pmu_each (item, items)
         (pmu_is_summing(builder) ? add_to_sum : add_alone)(builder, item);
 }

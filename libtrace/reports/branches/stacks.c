@@ -131,17 +131,33 @@ static void reduce_odd_stack(struct pmu_stack_reducer *reducer, const struct pmu
     end_gathered_chain(reducer, run, has_newest);
 }
 
+// Whether some entry is not a taken branch. The inner loop has a fixed length, to be vectorized.
+static bool is_odd(struct pmu_stack stack)
+{
+    enum {
+        BLOCK = 16
+    };
+    uint64_t flags = 0;
+    uint32_t gaps = 0;
+    size_t at = 0;
+    for (; at + BLOCK <= stack.depth; at += BLOCK) {
+        for (size_t i = 0; i < BLOCK; i++) {
+            flags |= stack.flags[at + i];
+            gaps += !stack.edges[at + i];
+        }
+    }
+    for (; at < stack.depth; at++) {
+        flags |= stack.flags[at];
+        gaps += !stack.edges[at];
+    }
+    return gaps || flags & (SPECULATION_LOW_BIT | PMU_BRANCH_NOT_TAKEN);
+}
+
 void pmu_reduce_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *run,
                       struct pmu_stack stack)
 {
     reducer->counters[PMU_STACKS]++;
-    uint64_t all_flags = 0;
-    bool has_gap = false;
-    for (size_t i = 0; i < stack.depth; i++) {
-        all_flags |= stack.flags[i];
-        has_gap |= !stack.edges[i];
-    }
-    if (has_gap || all_flags & (SPECULATION_LOW_BIT | PMU_BRANCH_NOT_TAKEN))
+    if (is_odd(stack))
         reduce_odd_stack(reducer, run, stack);
     else
         reduce_chain(reducer, run, stack, true);

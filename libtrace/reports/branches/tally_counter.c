@@ -89,6 +89,7 @@ void pmu_tally_counter_finish(struct pmu_tally_counter *counter, enum pmu_tally_
     if (!counter->slots)
         return;
     PMU_AUTO_FREE struct pmu_tally_slot *sorted = sort_by_edge(counter);
+    free(PMU_TAKE(counter->slots)); // for the tallies to use again
     for (size_t i = 0; i < counter->used; i++)
         pmu_add_tally(target.branches, target.source, target.run, kind, sorted[i].key,
                       sorted[i].count);

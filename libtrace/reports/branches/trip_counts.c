@@ -2,87 +2,60 @@
 
 #include "libtrace/base/search.h"
 
-static int compare_last_branches(const void *left, const void *right)
+static int compare_tallies(const void *left, const void *right)
 {
-    const struct pmu_last_branch *a = left, *b = right;
-    return a->module != b->module ? PMU_COMPARE(a->module, b->module)
-                                  : PMU_COMPARE(a->offset, b->offset);
-}
-
-static void index_last_branches(struct pmu_loop_tallies *index, const struct pmu_flow *flow)
-{
-    pmu_each (source, &flow->sources) {
-        const struct pmu_tallies *tallies = &(*source)->of_kind[PMU_TALLY_LAST_BRANCH];
-        for (size_t i = 0; i < tallies->keys.count; i++) {
-            struct pmu_tally_key key = tallies->keys.at[i];
-            struct pmu_location from =
-                flow->run->catalog.locations.at[flow->transfers.at[key.edge].from];
-            pmu_vec_push(&index->last_branches,
-                         (struct pmu_last_branch){from.offset, from.offset - key.value,
-                                                  tallies->counts.at[i], from.module, key.edge});
-        }
-    }
-    pmu_vec_sort(&index->last_branches, compare_last_branches);
-}
-
-static size_t slot_of(pmu_id location, enum pmu_tally_kind kind)
-{
-    return 2 * (size_t)location + (kind == PMU_TALLY_VISITS);
-}
-
-// One of the two passes of a counting sort by probe. The first has nowhere to put tallies yet.
-static void deal_tallies(struct pmu_loop_tallies *index, const struct pmu_flow *flow)
-{
-    pmu_each (source, &flow->sources) {
-        for (uint32_t kind = PMU_TALLY_ITERATION; kind <= PMU_TALLY_VISITS; kind++) {
-            const struct pmu_tallies *tallies = &(*source)->of_kind[kind];
-            for (size_t i = 0; i < tallies->keys.count; i++) {
-                struct pmu_tally_key key = tallies->keys.at[i];
-                uint32_t *first = &index->first[slot_of(flow->transfers.at[key.edge].to, kind)];
-                if (index->at)
-                    index->at[--*first] =
-                        (struct pmu_probe_tally){tallies->counts.at[i], key.other, key.value};
-                else
-                    ++*first;
-            }
-        }
-    }
+    const struct pmu_loop_tally *a = left, *b = right;
+    return a->kind != b->kind       ? PMU_COMPARE(a->kind, b->kind)
+           : a->module != b->module ? PMU_COMPARE(a->module, b->module)
+                                    : PMU_COMPARE(a->offset, b->offset);
 }
 
 void pmu_loop_tallies_init(struct pmu_loop_tallies *index, const struct pmu_flow *flow)
 {
-    size_t slots = 2 * flow->run->catalog.locations.count;
-    *index = (struct pmu_loop_tallies){.first = pmu_alloc(slots + 1, sizeof(*index->first))};
-    deal_tallies(index, flow);
-    for (size_t slot = 0; slot < slots; slot++)
-        index->first[slot + 1] += index->first[slot];
-    index->at = pmu_alloc((size_t)index->first[slots] + 1, sizeof(*index->at));
-    deal_tallies(index, flow);
-    index_last_branches(index, flow);
-}
-
-void pmu_loop_tallies_deinit(struct pmu_loop_tallies *index)
-{
-    free(index->at);
-    free(index->first);
-    pmu_vec_deinit(&index->last_branches);
+    static const enum pmu_tally_kind kinds[] = {PMU_TALLY_ITERATION, PMU_TALLY_VISITS,
+                                                PMU_TALLY_LAST_BRANCH};
+    *index = (struct pmu_loop_tallies){0};
+    pmu_vec_reserve(index, 0);
+    pmu_each (source, &flow->sources) {
+        for (size_t k = 0; k < PMU_COUNT_OF(kinds); k++) {
+            const struct pmu_tallies *tallies = &(*source)->of_kind[kinds[k]];
+            bool is_last = kinds[k] == PMU_TALLY_LAST_BRANCH;
+            pmu_each (key, &tallies->keys) {
+                const struct pmu_transfer *edge = &flow->transfers.at[key->edge];
+                struct pmu_location at =
+                    flow->run->catalog.locations.at[is_last ? edge->from : edge->to];
+                pmu_vec_push(index,
+                             (struct pmu_loop_tally){
+                                 at.offset, tallies->counts.at[key - tallies->keys.at], at.module,
+                                 kinds[k], is_last ? key->edge : key->other, key->value});
+            }
+        }
+    }
+    pmu_vec_sort(index, compare_tallies);
 }
 
 struct slice {
-    const struct pmu_probe_tally *at;
+    const struct pmu_loop_tally *at;
     size_t count;
 };
+
+// Those from the probe's offset through `last`.
+static struct slice tallies_through(const struct pmu_loop_tallies *index,
+                                    struct pmu_loop_probe probe, enum pmu_tally_kind kind,
+                                    uint64_t last)
+{
+    struct pmu_loop_tally bound = {pmu_node_offset(probe.function, probe.node), 0,
+                                   probe.function->module, kind};
+    size_t first = PMU_FIRST_WHERE(i, index->count, compare_tallies(&index->at[i], &bound) >= 0);
+    bound.offset = PMU_MAX(bound.offset, last);
+    size_t end = PMU_FIRST_WHERE(i, index->count, compare_tallies(&index->at[i], &bound) > 0);
+    return (struct slice){index->at + first, end - first};
+}
 
 static struct slice tallies_of(const struct pmu_loop_tallies *index, struct pmu_loop_probe probe,
                                enum pmu_tally_kind kind)
 {
-    struct pmu_location place = {pmu_node_offset(probe.function, probe.node),
-                                 probe.function->module};
-    pmu_id id = pmu_set_find(&probe.function->flow->merged->run->catalog.locations, &place);
-    if (id == PMU_NOT_FOUND)
-        return (struct slice){0};
-    const uint32_t *first = &index->first[slot_of(id, kind)];
-    return (struct slice){index->at + first[0], first[1] - first[0]};
+    return tallies_through(index, probe, kind, 0);
 }
 
 bool pmu_probe_was_visited(const struct pmu_loop_tallies *index, struct pmu_loop_probe probe)
@@ -126,7 +99,7 @@ void pmu_time_iterations(const struct pmu_loop_tallies *index, struct pmu_loop_p
     struct slice iterations = tallies_of(index, probe, PMU_TALLY_ITERATION);
     pmu_each (tally, &iterations) {
         uint32_t value = tally->value;
-        if (flags & ~value || enters_loop(probe, entry_of_edge(probe, tally->other)) ||
+        if (flags & ~value || enters_loop(probe, entry_of_edge(probe, tally->edge)) ||
             (value & PMU_ITERATION_STARTS_EARLY && enters_loop(probe, PMU_FELL_THROUGH)))
             continue;
         struct pmu_bin bin = {value & PMU_ITERATION_CYCLES_MASK, tally->count};
@@ -235,17 +208,14 @@ static void add_trips(struct seen_trips *seen, const struct pmu_visit_sequence *
 
 static uint64_t count_cut_off(const struct pmu_loop_tallies *index, struct pmu_loop_probe probe)
 {
-    struct pmu_last_branch head = {pmu_node_offset(probe.function, probe.head),
-                                   .module = probe.function->module};
-    const struct pmu_last_branch *last = index->last_branches.at;
-    size_t low =
-        PMU_FIRST_WHERE(i, index->last_branches.count, compare_last_branches(&last[i], &head) >= 0);
-    uint64_t count = 0;
-    for (size_t i = low; i < index->last_branches.count && last[i].module == head.module &&
-                         pmu_cfg_node_at(&probe.function->cfg, last[i].offset) != PMU_NOT_FOUND;
-         i++)
-        count +=
-            last[i].lowest < head.offset && is_cut_off(probe, last[i].edge) ? last[i].count : 0;
+    struct slice last = tallies_through(index, probe, PMU_TALLY_LAST_BRANCH, UINT64_MAX);
+    uint64_t head = pmu_node_offset(probe.function, probe.node), count = 0;
+    pmu_each (tally, &last) {
+        if (pmu_cfg_node_at(&probe.function->cfg, tally->offset) == PMU_NOT_FOUND)
+            break;
+        if (tally->offset - tally->value < head && is_cut_off(probe, tally->edge))
+            count += tally->count;
+    }
     return count;
 }
 
@@ -259,7 +229,9 @@ static void add_single_visits(struct seen_trips *seen, const struct pmu_loop_tal
                                         pmu_node_offset(probe.function, probe.node));
     double missed = fmin(entries - (double)seen->entries, (double)visits - (double)seen->visits);
     // Format 1.0 has no last branches, and misses only the trips before a loop's first repeat.
-    double noise = index->last_branches.count ? 0 : PMU_TRIP_DEVIATIONS * sqrt(entries);
+    double noise = index->count && index->at[index->count - 1].kind == PMU_TALLY_LAST_BRANCH
+                       ? 0
+                       : PMU_TRIP_DEVIATIONS * sqrt(entries);
     if (!enters_loop(probe, PMU_FELL_THROUGH) || missed <= noise)
         return;
     missed -= fmax((double)count_cut_off(index, probe) - (double)seen->cut_off, 0);
@@ -307,11 +279,11 @@ void pmu_measure_trips(const struct pmu_loop_tallies *index, struct pmu_loop_pro
     struct seen_trips seen = {probe, PMU_NO_ENTRY};
     pmu_each (tally, &visits) {
         count_visits(&seen, &sequences[tally->value], tally->count);
-        if (sequences[tally->value].was_below && is_cut_off(probe, tally->other))
+        if (sequences[tally->value].was_below && is_cut_off(probe, tally->edge))
             seen.cut_off += tally->count;
     }
     pmu_each (tally, &visits)
-        add_trips(&seen, &sequences[tally->value], tally->other, tally->count);
+        add_trips(&seen, &sequences[tally->value], tally->edge, tally->count);
     add_single_visits(&seen, index, loop->entries);
     if (seen.longest && !seen.is_in_doubt)
         estimate_mean(&seen, loop);

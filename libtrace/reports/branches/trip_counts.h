@@ -9,26 +9,21 @@ enum {
     PMU_TRIP_DEVIATIONS = 3
 };
 
-struct pmu_probe_tally {
-    uint64_t count;
-    pmu_id other;
+// A tally of iterations or visits, at its probe, or of a last branch, at its source.
+struct pmu_loop_tally {
+    uint64_t offset, count;
+    pmu_id module;
+    enum pmu_tally_kind kind;
+    pmu_id edge; // the key's `other`, or the last branch
     uint32_t value;
 };
 
-struct pmu_last_branch {
-    uint64_t offset, lowest, count;
-    pmu_id module, edge;
-};
-
-// A flow's tallies of iterations and visits, by probe.
+// Those of a flow, by kind, module and offset.
 struct pmu_loop_tallies {
-    struct pmu_probe_tally *at;
-    uint32_t *first;                               // positions in `at`, by location and kind
-    PMU_VEC(struct pmu_last_branch) last_branches; // by module and offset
+    PMU_VEC(struct pmu_loop_tally);
 };
 
 void pmu_loop_tallies_init(struct pmu_loop_tallies *index, const struct pmu_flow *flow);
-void pmu_loop_tallies_deinit(struct pmu_loop_tallies *index);
 
 // Where a loop is measured.
 struct pmu_loop_probe {
