@@ -286,6 +286,16 @@ test_a_gate_heeds_the_spread_that_perf_printed() {
     assert_equal "$(cell out n file=old)" 5
 }
 
+test_columns_of_a_profile_are_0_in_a_run_without_the_row() {
+    printf 'app 1 1.%d: 100 cycles: 1000 %s (/a)\n' 1 f 2 f 3 g >a.txt
+    printf 'app 1 1.%d: 100 cycles: 2000 %s (/a)\n' 1 g >b.txt
+    pmu-ratio -s sym -m 'n={samples(cycles)}' a.txt b.txt >out
+    assert_equal "$(value n sym=f),$(value n sym=g)" 1,1
+    pmu-agg -s run,sym --children a.txt b.txt >table.tsv 2>warnings
+    pmu-ratio -s sym -m 'n={samples(cycles)}' -m 'all={children(cycles)}' table.tsv >out
+    assert_equal "$(value n sym=f),$(value all sym=f)" 1,100
+}
+
 test_few_samples() {
     {
         profile sym cycles instructions

@@ -44,8 +44,8 @@ static struct pmu_measurement measure(struct simulation *simulation,
     const struct pmu_event_series series[] = {
         [CYCLES] = {.name = "cycles", .kind = kind},
         [INSTRUCTIONS] = {.name = "instructions", .kind = kind}};
-    static const struct pmu_set_member one_run = {.runs = 1};
-    struct pmu_run_set set = {.members = &one_run, .member_count = 1};
+    struct pmu_set_member one_run = {&(struct pmu_run_group){.runs = 1}};
+    struct pmu_run_set set = {.members = {&one_run, 1}};
     struct pmu_amount readings[MOST_RUNS][2];
     struct pmu_run_in_row runs[MOST_RUNS];
     for (size_t run = 0; run < simulation->runs; run++) {

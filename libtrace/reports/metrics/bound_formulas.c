@@ -126,7 +126,7 @@ static uint8_t *find_presence(const struct pmu_readings *readings)
     pmu_each (reading, &readings->amounts)
         note_presence(presence + readings->runs.at[reading->run].repeats * width, reading);
     pmu_each (run, &readings->runs)
-        pmu_each (amount, &run->defaults)
+        pmu_each (amount, &readings->sets.at[run->set].defaults)
             note_presence(presence + run->repeats * width, amount);
     return presence;
 }
@@ -230,6 +230,9 @@ struct pmu_error *pmu_report_choose_formulas(struct pmu_metric_report *report)
     PMU_AUTO_BUFFER signature = {0};
     for (size_t i = 0; i < readings->repeats.count; i++) {
         const struct pmu_repeats *repeats = &readings->repeats.at[i];
+        pmu_vec_push(&formulas->set_of_repeats, 0);
+        if (!repeats->runs.count)
+            continue;
         const uint8_t *presence = all_presence + i * readings->series.count;
         signature.count = 0;
         pmu_put_bytes(&signature, presence, readings->series.count);
@@ -238,7 +241,7 @@ struct pmu_error *pmu_report_choose_formulas(struct pmu_metric_report *report)
         pmu_each (constant, &repeats->constants)
             pmu_putf(&signature, "\n%s", *constant);
         uint32_t set = pmu_strings_intern(&signatures, pmu_buffer_span(&signature)) - 1;
-        pmu_vec_push(&formulas->set_of_repeats, set);
+        formulas->set_of_repeats.at[i] = set;
         if (set == formulas->sets.count)
             PMU_TRY(add_formula_set(report, repeats, presence));
     }

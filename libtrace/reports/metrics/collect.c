@@ -12,8 +12,8 @@ struct collector {
     const struct pmu_collect_options *options;
     struct pmu_readings *readings;
     struct pmu_notes *notes;
-    struct pmu_aggregate aggregate;
-    struct pmu_list keys; // the aggregate's
+    struct pmu_aggregate *aggregate; // that of the readings
+    struct pmu_list keys;            // the aggregate's
     bool are_keys_settled, has_table_keys;
     struct pmu_strings known_keys; // the tags and columns that were seen
 
@@ -35,7 +35,7 @@ static void add_key(struct collector *collector, const char *key)
     if (pmu_list_has(&collector->keys, key))
         return;
     pmu_list_add(&collector->keys, pmu_span_of(key));
-    pmu_tuples_add_key(&collector->aggregate.tuples, pmu_key_named(key));
+    pmu_tuples_add_key(&collector->aggregate->tuples, pmu_key_named(key));
 }
 
 // Each kind of core has rows of its own in any case, by the names of its events.
@@ -91,7 +91,7 @@ static bool has_key(const struct pmu_aggregate *aggregate, const char *name)
 static struct pmu_error *add_part(struct collector *collector, struct pmu_aggregate *part,
                                   bool is_of_means)
 {
-    struct pmu_aggregate *aggregate = &collector->aggregate;
+    struct pmu_aggregate *aggregate = collector->aggregate;
     collector->are_keys_settled = collector->has_table = true;
     PMU_TRY(check_keys_of_part(collector, part));
     size_t first_group = aggregate->runs.groups.count;
@@ -152,7 +152,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     if (collector->has_table_keys)
         return pmu_misuse("samples follow a table; say with -s which keys they share");
     if (!collector->samples)
-        collector->samples = pmu_sample_sums_create(&collector->aggregate, run);
+        collector->samples = pmu_sample_sums_create(collector->aggregate, run);
     collector->are_keys_settled = true;
     pmu_sample_sums_add(collector->samples, batch);
     return NULL;
@@ -164,7 +164,7 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
     (void)run;
     struct collector *collector = collector_of(sink);
     for (size_t i = 0; i < count; i++)
-        pmu_count_sums_add(&collector->counts, &collector->aggregate, &counts[i]);
+        pmu_count_sums_add(&collector->counts, collector->aggregate, &counts[i]);
     return NULL;
 }
 
@@ -187,7 +187,7 @@ static void warn_of_unprinted_periods(struct collector *collector, const struct 
 
 static struct pmu_error *add_run(struct collector *collector, struct pmu_run *run)
 {
-    struct pmu_aggregate *aggregate = &collector->aggregate;
+    struct pmu_aggregate *aggregate = collector->aggregate;
     pmu_tuple set = pmu_aggregate_add_run(aggregate, run);
     size_t first_row = aggregate->rows.count;
     if (!collector->samples)
@@ -226,11 +226,11 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     for (size_t i = 1; i < collector->keys.count; i++)
         PMU_TRY(pmu_check_key(collector->keys.at[i], &collector->known_keys,
                               "label runs with --tag, or use 'file'"));
-    pmu_aggregate_finish(&collector->aggregate);
-    pmu_join_slices(&collector->aggregate);
-    pmu_notes_merge(collector->notes, &collector->aggregate.notes);
-    return pmu_readings_init(collector->readings, &collector->aggregate,
-                             &collector->options->readings, collector->notes);
+    pmu_aggregate_finish(collector->aggregate);
+    pmu_join_slices(collector->aggregate);
+    pmu_notes_merge(collector->notes, &collector->aggregate->notes);
+    return pmu_readings_finish(collector->readings, &collector->options->readings,
+                               collector->notes);
 }
 
 static void destroy(struct pmu_sink *sink)
@@ -238,7 +238,6 @@ static void destroy(struct pmu_sink *sink)
     struct collector *collector = collector_of(sink);
     pmu_sample_sums_destroy(collector->samples);
     pmu_count_sums_deinit(&collector->counts);
-    pmu_aggregate_deinit(&collector->aggregate);
     pmu_list_deinit(&collector->keys);
     pmu_strings_deinit(&collector->known_keys);
     free(collector);
@@ -259,10 +258,14 @@ struct pmu_error *pmu_collector_create(const struct pmu_collect_options *options
     if (by && strcmp(by, "pmu") == 0)
         return pmu_misuse("--by pmu: each kind of core has rows of its own already");
     struct collector *collector = PMU_NEW(struct collector);
-    *collector =
-        (struct collector){{&ops}, options, readings, notes, .are_keys_settled = options->has_keys};
-    pmu_aggregate_init(&collector->aggregate);
-    collector->aggregate.interval = options->interval;
+    *collector = (struct collector){{&ops},
+                                    options,
+                                    readings,
+                                    notes,
+                                    &readings->aggregate,
+                                    .are_keys_settled = options->has_keys};
+    pmu_aggregate_init(collector->aggregate);
+    collector->aggregate->interval = options->interval;
     add_key(collector, PMU_RUN_SET_KEY);
     if (by)
         add_key(collector, by);
@@ -270,7 +273,7 @@ struct pmu_error *pmu_collector_create(const struct pmu_collect_options *options
         add_key(collector, "time");
     pmu_each (key, &options->keys)
         add_key_or_core(collector, *key);
-    collector->sink.wants = pmu_sample_sums_wants(&collector->aggregate);
+    collector->sink.wants = pmu_sample_sums_wants(collector->aggregate);
     *sink = &collector->sink;
     return NULL;
 }

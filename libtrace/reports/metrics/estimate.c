@@ -1,5 +1,6 @@
 #include "libtrace/reports/metrics/estimate.h"
 
+#include "libtrace/base/search.h"
 #include "libtrace/model/count.h"
 #include "libtrace/model/names.h"
 
@@ -53,14 +54,10 @@ static bool contains(const pmu_u32_vec *numbers, uint32_t wanted)
 // The amounts of one series among some that are in order of series.
 static struct pmu_amount_range of_series(struct pmu_amount_range all, uint32_t series)
 {
-    const struct pmu_amount *first = all.at, *end = all.at + all.count;
-    for (size_t stride = all.count; stride > 0; stride /= 2)
-        while ((size_t)(end - first) >= stride && first[stride - 1].series < series)
-            first += stride;
-    size_t count = 0;
-    while (first + count < end && first[count].series == series)
-        count++;
-    return (struct pmu_amount_range){first, count};
+    size_t first = PMU_FIRST_WHERE(i, all.count, all.at[i].series >= series), end = first;
+    while (end < all.count && all.at[end].series == series)
+        end++;
+    return (struct pmu_amount_range){end > first ? all.at + first : NULL, end - first};
 }
 
 // Appends each counter group in which a term was counted.
@@ -154,9 +151,9 @@ static bool find_amount(struct estimation *estimation, const struct pmu_run_in_r
         *amount = mean_of(estimation, term, run->amounts, NULL);
     if (amount->parts || amount->status)
         return false;
-    *amount = mean_of(estimation, term, run->set->defaults, NULL);
-    return amount->parts &&
-           estimation->estimator->series[amount->series].kind == PMU_SERIES_COUNTED;
+    struct pmu_amount_range defaults = {run->set->defaults.at, run->set->defaults.count};
+    *amount = mean_of(estimation, term, defaults, NULL);
+    return amount->value != 0; // every other default is 0
 }
 
 // Returns whether any of the runs that the set adds up has every term.

@@ -47,14 +47,21 @@ static void add_trip(const struct pmu_metric_report *report, const struct pmu_re
 // a good run, nothing has passed.
 static void trip_on_failures(const struct pmu_metric_report *report, struct pmu_list *trips)
 {
-    pmu_each (failure, &report->readings->failures) {
-        if (failure->variant == report->baseline && !failure->is_total)
+    const struct pmu_tuples *tuples = &report->readings->aggregate.tuples;
+    pmu_each (repeats, &report->readings->repeats) {
+        if (!repeats->has_failed_runs ||
+            (repeats->key.variant == report->baseline && repeats->runs.count))
             continue;
         PMU_AUTO_BUFFER text = {0};
-        pmu_putf(&text, "%s of %s=", failure->is_total ? "every run" : "some runs",
+        pmu_putf(&text, "%s of %s=", repeats->runs.count ? "some runs" : "every run",
                  pmu_report_by(report));
-        pmu_put_report_variant(&text, report, failure->variant);
-        pmu_putf(&text, " failed%s%s", *failure->tags ? " in " : "", failure->tags);
+        pmu_put_report_variant(&text, report, repeats->key.variant);
+        pmu_put(&text, " failed");
+        for (size_t key = 0, end = text.count; key < tuples->keys.count; key++) {
+            const char *tag = pmu_tuple_text(tuples, repeats->key.tags, key);
+            if (*tag)
+                pmu_putf(&text, "%s%s", text.count == end ? " in " : ", ", tag);
+        }
         if (!pmu_list_has(trips, pmu_buffer_text(&text)))
             pmu_list_add(trips, pmu_buffer_span(&text));
     }

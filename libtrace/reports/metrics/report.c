@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "libtrace/base/search.h"
 #include "libtrace/model/count.h"
 #include "libtrace/reports/metrics/estimate.h"
 #include "libtrace/reports/metrics/missing_events.h"
@@ -182,22 +183,23 @@ static struct pmu_estimate estimate_value(struct computation *computation, struc
     return outcome.estimate;
 }
 
-// `amounts` are those of one row.
 static void find_runs(struct computation *computation, const struct pmu_repeats *repeats,
-                      double time, const struct pmu_amount *amounts, const struct pmu_amount *end)
+                      uint32_t row, uint32_t variant)
 {
+    const struct pmu_readings *readings = computation->report->readings;
+    const struct pmu_amount *amounts = readings->amounts.at;
+    size_t count = readings->amounts.count;
+    double time = pmu_readings_time(readings, row, variant);
     computation->runs.count = 0;
     pmu_each (run, &repeats->runs) {
-        // Both are in order of run, but a row may have the runs of many repeats.
-        for (size_t stride = (size_t)(end - amounts); stride > 0; stride /= 2)
-            while ((size_t)(end - amounts) >= stride && amounts[stride - 1].run < *run)
-                amounts += stride;
-        const struct pmu_amount *first = amounts;
-        while (amounts < end && amounts->run == *run)
-            amounts++;
+        uint64_t cell = pmu_pair(row, *run);
+        size_t first = PMU_FIRST_WHERE(i, count, pmu_pair(amounts[i].row, amounts[i].run) >= cell);
+        size_t end = first;
+        while (end < count && pmu_pair(amounts[end].row, amounts[end].run) == cell)
+            end++;
         pmu_vec_push(&computation->runs,
-                     (struct pmu_run_in_row){&computation->report->readings->runs.at[*run],
-                                             {first, (size_t)(amounts - first)},
+                     (struct pmu_run_in_row){&readings->sets.at[readings->runs.at[*run].set],
+                                             {end > first ? amounts + first : NULL, end - first},
                                              time});
     }
 }
@@ -250,8 +252,7 @@ static void compare_with_baseline(const struct pmu_metric_report *report, struct
     }
 }
 
-static void compute_row(struct computation *computation, uint32_t row,
-                        const struct pmu_amount *readings, const struct pmu_amount *end)
+static void compute_row(struct computation *computation, uint32_t row)
 {
     struct pmu_metric_report *report = computation->report;
     const struct pmu_bound_formulas *formulas = report->formulas;
@@ -264,12 +265,11 @@ static void compute_row(struct computation *computation, uint32_t row,
     }
     for (uint32_t variant = 0; variant < variants; variant++) {
         const struct pmu_repeats *repeats = pmu_readings_repeats(report->readings, row, variant);
-        if (pmu_readings_only_failed(report->readings, row, variant))
+        if (repeats && !repeats->runs.count)
             mark_as_failed(report, first_value, variant);
-        if (!repeats)
+        if (!repeats || !repeats->runs.count)
             continue;
-        find_runs(computation, repeats, pmu_readings_time(report->readings, row, variant), readings,
-                  end);
+        find_runs(computation, repeats, row, variant);
         compute_variant(computation, first_value, variant,
                         (size_t)(repeats - report->readings->repeats.at));
     }
@@ -346,15 +346,8 @@ struct pmu_error *pmu_report_compute(struct pmu_metric_report *report,
     PMU_AUTO(computation_deinit)
     struct computation computation = {
         report, {readings->series.at, options->confidence}, .least_running_pct = 100};
-    static const struct pmu_amount none;
-    const struct pmu_amount *next = readings->amounts.count ? readings->amounts.at : &none;
-    const struct pmu_amount *end = next + readings->amounts.count;
-    for (uint32_t row = 0; row < readings->rows.row_count; row++) {
-        const struct pmu_amount *first = next;
-        while (next < end && next->row == row)
-            next++;
-        compute_row(&computation, row, first, next);
-    }
+    for (uint32_t row = 0; row < readings->rows.row_count; row++)
+        compute_row(&computation, row);
     note_the_rest(&computation);
     return NULL;
 }

@@ -1,20 +1,20 @@
 #include "libtrace/reports/metrics/run_sets.h"
 
-#include <inttypes.h>
-
-#include "libtrace/metrics/event.h"
-
 static const double latest_slice = 1e9; // seconds
 
 void pmu_run_sets_deinit(struct pmu_run_sets *sets)
 {
     pmu_each (set, sets) {
-        pmu_vec_deinit(&set->groups);
+        pmu_each (member, &set->members)
+            pmu_vec_deinit(&member->lacks);
+        pmu_vec_deinit(&set->members);
         pmu_vec_deinit(&set->events);
+        pmu_vec_deinit(&set->defaults);
     }
     pmu_vec_deinit(sets);
     pmu_vec_deinit(&sets->of_value);
     pmu_costs_deinit(&sets->costs);
+    free(sets->series_of_event);
 }
 
 // ---- Finding the sets ----
@@ -27,21 +27,19 @@ static uint32_t event_named(const struct pmu_aggregate *aggregate, uint32_t name
     return id && id != PMU_NOT_FOUND ? id - 1 : PMU_NOT_FOUND;
 }
 
-static void gather_groups(struct pmu_run_sets *sets)
+static void find_sets(struct pmu_run_sets *sets)
 {
     const struct pmu_aggregate *aggregate = sets->aggregate;
     pmu_vec_extend_to(&sets->of_value, aggregate->tuples.values.count);
     PMU_AUTO(pmu_map_deinit) struct pmu_map sampled = {0};
-    for (uint32_t i = 0; i < aggregate->runs.groups.count; i++) {
-        const struct pmu_run_group *group = &aggregate->runs.groups.at[i];
+    pmu_each (group, &aggregate->runs.groups) {
         uint32_t *known =
             &sets->of_value.at[pmu_tuple_values(&aggregate->tuples, group->tuple)[sets->key]];
         if (!*known) {
-            pmu_vec_push(sets, (struct pmu_set_source){group->tuple});
+            pmu_vec_push(sets, (struct pmu_run_set){group->tuple});
             *known = (uint32_t)sets->count;
         }
-        struct pmu_set_source *set = &sets->at[*known - 1];
-        pmu_vec_push(&set->groups, i);
+        struct pmu_run_set *set = &sets->at[*known - 1];
         set->is_sampled |= group->events.count > 0;
         set->flags |= group->flags;
         pmu_each (name, &group->events) {
@@ -52,27 +50,24 @@ static void gather_groups(struct pmu_run_sets *sets)
     }
 }
 
-// A run that sampled nothing has no part in the rows of those that did.
-static struct pmu_error *sift_groups(struct pmu_run_sets *sets, struct pmu_set_source *set,
-                                     bool keeps_failed_runs)
+static struct pmu_error *find_members(struct pmu_run_sets *sets, bool keeps_failed_runs)
 {
-    size_t kept = 0;
-    pmu_each (number, &set->groups) {
-        const struct pmu_run_group *group = &sets->aggregate->runs.groups.at[*number];
+    pmu_each (group, &sets->aggregate->runs.groups) {
+        struct pmu_run_set *set = &sets->at[pmu_set_of_row(sets, group->tuple)];
         bool has_failed = !keeps_failed_runs && pmu_run_group_has_failed(group);
         sets->failed_runs += has_failed ? group->runs : 0;
         if (has_failed && !sets->failed_status)
             sets->failed_status = pmu_run_property(&group->tags, PMU_TAG_EXIT);
+        // A run that sampled nothing has no part in the rows of those that did.
         if (set->is_sampled && !group->events.count)
             continue;
         set->has_failed |= has_failed;
         if (!has_failed)
-            set->groups.at[kept++] = *number;
+            pmu_vec_push(&set->members, (struct pmu_set_member){group});
+        if (set->has_failed && set->members.count)
+            return pmu_fail("the table adds up runs whose workload failed with others; give "
+                            "pmu-agg --where exit=0, or add exit to its -s");
     }
-    set->groups.count = kept;
-    if (kept && set->has_failed)
-        return pmu_fail("the table adds up runs whose workload failed with others; give pmu-agg "
-                        "--where exit=0, or add exit to its -s");
     return NULL;
 }
 
@@ -83,7 +78,7 @@ static void survey_rows(struct pmu_run_sets *sets)
     bool has_slices = pmu_tuples_find_key(&aggregate->tuples, "time", &time_key);
     pmu_each (row, &aggregate->rows) {
         uint32_t number = pmu_set_of_row(sets, *row);
-        struct pmu_set_source *set = &sets->at[number];
+        struct pmu_run_set *set = &sets->at[number];
         pmu_each (event, &set->events)
             pmu_cost_add(pmu_cost_at(&sets->costs, *event, number),
                          pmu_cost_of(&aggregate->own, *event, *row));
@@ -107,25 +102,59 @@ static bool are_all_interrupted(const struct pmu_run_table *runs)
     return true;
 }
 
-struct pmu_error *pmu_run_sets_init(struct pmu_run_sets *sets, struct pmu_aggregate *aggregate,
-                                    bool keeps_failed_runs)
+// ---- Costs as amounts ----
+
+static struct pmu_error *add_series_of_events(struct pmu_run_sets *sets,
+                                              struct pmu_series_table *table)
 {
-    sets->aggregate = aggregate;
-    pmu_tuples_find_key(&aggregate->tuples, PMU_RUN_SET_KEY, &sets->key);
-    gather_groups(sets);
-    sets->are_interrupted = aggregate->runs.groups.count && are_all_interrupted(&aggregate->runs);
-    keeps_failed_runs |= sets->are_interrupted;
+    static const char *const measures[PMU_COST_SERIES_LIMIT] = {"", "samples", "children"};
+    const struct pmu_aggregate *aggregate = sets->aggregate;
+    bool has_children = aggregate->has_children && !aggregate->sampled_runs;
+    sets->series_per_event = has_children ? PMU_COST_SERIES_LIMIT : PMU_COST_CHILDREN;
+    sets->series_of_event = pmu_alloc(aggregate->events.count, sizeof(*sets->series_of_event));
+    PMU_AUTO_FREE bool *is_used = pmu_alloc(aggregate->events.count, sizeof(*is_used));
     pmu_each (set, sets)
-        PMU_TRY(sift_groups(sets, set, keeps_failed_runs));
-    survey_rows(sets);
+        pmu_each (event, &set->events)
+            is_used[*event] |= !set->has_failed;
+    for (size_t event = 0; event < aggregate->events.count; event++) {
+        const struct pmu_event_total *total = &aggregate->events.at[event];
+        for (size_t i = 0; is_used[event] && i < sets->series_per_event; i++) {
+            PMU_AUTO_FREE char *name = pmu_format("%s(%s)", measures[i], total->name);
+            struct pmu_event_series series = {name, .is_incidental = true};
+            if (i == PMU_COST_PERIOD)
+                series = (struct pmu_event_series){total->name, total->unit, PMU_SERIES_SAMPLED};
+            double scale = 1;
+            PMU_TRY(pmu_series_table_add(table, series, &sets->series_of_event[event][i], &scale));
+        }
+    }
     return NULL;
 }
 
-double pmu_set_period(const struct pmu_run_sets *sets, uint32_t set, uint32_t event)
+static void add_cost(const struct pmu_run_sets *sets, uint32_t set, uint32_t event,
+                     struct pmu_cost own, uint64_t children, pmu_amount_vec *amounts)
 {
-    struct pmu_cost cost = pmu_cost_of(&sets->costs, event, set);
-    bool is_known = cost.samples && !(sets->at[set].flags & PMU_RUNS_LACK_SAMPLES);
-    return is_known ? (double)cost.period / (double)cost.samples : 0;
+    const uint32_t *series = sets->series_of_event[event];
+    struct pmu_cost total = pmu_cost_of(&sets->costs, event, set);
+    bool knows_samples = !(sets->at[set].flags & PMU_RUNS_LACK_SAMPLES);
+    struct pmu_amount amount = pmu_amount_of(series[PMU_COST_PERIOD], (double)own.period);
+    amount.samples = knows_samples || !own.is_known ? (double)own.samples : NAN;
+    if (knows_samples && total.samples)
+        amount.period = (double)total.period / (double)total.samples;
+    pmu_vec_push(amounts, amount);
+    pmu_vec_push(amounts, pmu_amount_of(series[PMU_COST_SAMPLES], (double)own.samples));
+    if (sets->series_per_event > PMU_COST_CHILDREN)
+        pmu_vec_push(amounts, pmu_amount_of(series[PMU_COST_CHILDREN], (double)children));
+}
+
+void pmu_add_costs_of_row(const struct pmu_run_sets *sets, pmu_tuple row, pmu_amount_vec *amounts)
+{
+    uint32_t set = pmu_set_of_row(sets, row);
+    pmu_each (event, &sets->at[set].events) {
+        struct pmu_cost own = pmu_cost_of(&sets->aggregate->own, *event, row);
+        if (own.is_known)
+            add_cost(sets, set, *event, own,
+                     pmu_cost_of(&sets->aggregate->children, *event, row).period, amounts);
+    }
 }
 
 // ---- Describing a set ----
@@ -137,61 +166,40 @@ static double fact_of(const struct pmu_run_group *group, const char *key, double
     return text && pmu_parse_real(pmu_span_of(text), &value) ? value : otherwise;
 }
 
-static struct pmu_set_member member_of(const struct pmu_run_sets *sets,
-                                       const struct pmu_set_source *set,
-                                       const struct pmu_run_group *group,
-                                       const uint32_t *series_of_event, struct pmu_arena *arena)
+static void find_lacks(const struct pmu_run_sets *sets, const struct pmu_run_set *set,
+                       struct pmu_set_member *member)
 {
-    struct pmu_set_member member = {
-        (double)group->runs, group->is_timed,
-        group->elapsed_ns,   fact_of(group, PMU_FACT_ELAPSED, (double)group->elapsed_ns / 1e9),
-        group->start_ns,     set->last_end_ns};
-    if (group->is_timed)
-        member.end_ns = group->start_ns + group->elapsed_ns / group->runs;
-    if (set->groups.count == 1)
-        return member;
     PMU_AUTO(pmu_map_deinit) struct pmu_map sampled = {0};
-    pmu_each (name, &group->events)
+    pmu_each (name, &member->group->events)
         pmu_map_slot(&sampled, event_named(sets->aggregate, *name));
-    uint32_t *lacks = pmu_arena_alloc(arena, (set->events.count + 1) * sizeof(*lacks));
     pmu_each (event, &set->events)
-        if (!pmu_map_find(&sampled, *event))
-            lacks[member.lack_count++] = series_of_event[*event];
-    member.lacks = lacks;
-    return member;
+        for (size_t i = 0; i < sets->series_per_event && !pmu_map_find(&sampled, *event); i++)
+            pmu_vec_push(&member->lacks, sets->series_of_event[*event][i]);
 }
 
-// Returns whether any row's elapsed time is known.
-static bool find_members(struct pmu_run_sets *sets, struct pmu_set_source *set,
-                         const uint32_t *series_of_event, struct pmu_arena *arena)
+// Settles how well the number of runs is known. Returns whether any row's elapsed time is.
+static bool survey_members(const struct pmu_run_sets *sets, struct pmu_run_set *set)
 {
-    const struct pmu_aggregate *aggregate = sets->aggregate;
-    struct pmu_run_set *described = &set->described;
-    struct pmu_set_member *members = pmu_arena_alloc(arena, set->groups.count * sizeof(*members));
     bool is_any_timed = false, are_all_timed = true;
-    double runs = 0;
-    pmu_each (number, &set->groups) {
-        const struct pmu_run_group *group = &aggregate->runs.groups.at[*number];
-        members[described->member_count++] = member_of(sets, set, group, series_of_event, arena);
-        bool is_among_others =
-            group->certainty != PMU_RUNS_KNOWN && (set->groups.count > 1 || group->runs > 1);
-        described->certainty =
-            PMU_MAX(described->certainty, is_among_others ? PMU_RUNS_UNKNOWN : group->certainty);
-        is_any_timed |= group->is_timed;
-        are_all_timed &= group->is_timed;
-        runs += (double)group->runs;
+    bool has_several_runs = set->members.count > 1 || set->members.at[0].group->runs > 1;
+    pmu_each (member, &set->members) {
+        if (set->members.count > 1)
+            find_lacks(sets, set, member);
+        if (member->group->certainty != PMU_RUNS_KNOWN)
+            set->certainty = has_several_runs ? PMU_RUNS_UNKNOWN : member->group->certainty;
+        is_any_timed |= member->group->is_timed;
+        are_all_timed &= member->group->is_timed;
     }
-    described->members = members;
-    if (!pmu_tuples_have(&aggregate->tuples, PMU_DIMENSION_TIME))
+    if (!pmu_tuples_have(&sets->aggregate->tuples, PMU_DIMENSION_TIME))
         return is_any_timed;
     // The slices of counts have their own times, as amounts.
     if (!set->is_sampled)
         return false;
-    described->slice_ns = set->flags & PMU_RUNS_LACK_INTERVAL ? 0 : aggregate->interval;
+    set->slice_ns = set->flags & PMU_RUNS_LACK_INTERVAL ? 0 : sets->aggregate->interval;
     // Its rows do not tell which of several runs had ended.
-    if (runs > 1 && (!are_all_timed || !described->slice_ns))
-        described->certainty = PMU_RUNS_UNKNOWN;
-    return described->slice_ns && described->certainty != PMU_RUNS_UNKNOWN;
+    if (has_several_runs && (!are_all_timed || !set->slice_ns))
+        set->certainty = PMU_RUNS_UNKNOWN;
+    return set->slice_ns && set->certainty != PMU_RUNS_UNKNOWN;
 }
 
 static int compare_series(const void *left, const void *right)
@@ -200,62 +208,39 @@ static int compare_series(const void *left, const void *right)
     return PMU_COMPARE(a->series, b->series);
 }
 
-void pmu_describe_run_set(struct pmu_run_sets *sets, uint32_t number,
-                          const uint32_t *series_of_event, struct pmu_readings *readings)
+static void describe_set(const struct pmu_run_sets *sets, uint32_t number,
+                         struct pmu_series_table *series)
 {
-    struct pmu_set_source *set = &sets->at[number];
-    struct pmu_run_set *described = &set->described;
-    const struct pmu_run_group *first = &sets->aggregate->runs.groups.at[set->groups.at[0]];
-    described->folded_runs =
-        (uint32_t)fmax(0, fmin(fact_of(first, PMU_FACT_REPEATS, 0), UINT32_MAX));
-    struct pmu_amount *defaults =
-        pmu_arena_alloc(&readings->arena, (set->events.count + 1) * sizeof(*defaults));
-    size_t count = 0;
-    if (find_members(sets, set, series_of_event, &readings->arena)) {
-        defaults[0] = pmu_elapsed_amount(&readings->series, 1);
-        defaults[0].spread = defaults[0].value * fact_of(first, PMU_FACT_ELAPSED_SPREAD, 0) / 100;
-        count++;
+    struct pmu_run_set *set = &sets->at[number];
+    const struct pmu_run_group *first = set->members.at[0].group;
+    set->folded_runs = (uint32_t)fmax(0, fmin(fact_of(first, PMU_FACT_REPEATS, 0), UINT32_MAX));
+    set->seconds = fact_of(first, PMU_FACT_ELAPSED, (double)first->elapsed_ns / 1e9);
+    if (survey_members(sets, set)) {
+        struct pmu_amount second = pmu_elapsed_amount(series, 1);
+        second.spread = second.value * fact_of(first, PMU_FACT_ELAPSED_SPREAD, 0) / 100;
+        pmu_vec_push(&set->defaults, second);
     }
     // A row without samples of an event has none of it, unless the row may have been cut.
-    for (size_t i = 0; !(set->flags & PMU_RUNS_LACK_ROWS) && i < set->events.count; i++) {
-        struct pmu_amount none = pmu_amount_of(series_of_event[set->events.at[i]], 0);
-        none.period = pmu_set_period(sets, number, set->events.at[i]);
-        defaults[count++] = none;
-    }
-    qsort(defaults, count, sizeof(*defaults), compare_series);
-    described->defaults = (struct pmu_amount_range){defaults, count};
+    for (size_t i = 0; !(set->flags & PMU_RUNS_LACK_ROWS) && i < set->events.count; i++)
+        add_cost(sets, number, set->events.at[i], (struct pmu_cost){0}, 0, &set->defaults);
+    pmu_vec_sort(&set->defaults, compare_series);
 }
 
-// ---- Constants ----
-
-static void add_constant(struct pmu_list *constants, const char *name, const char *value)
+struct pmu_error *pmu_run_sets_init(struct pmu_run_sets *sets, struct pmu_aggregate *aggregate,
+                                    bool keeps_failed_runs, struct pmu_series_table *series)
 {
-    double number;
-    if (value && pmu_parse_real(pmu_span_of(value), &number))
-        pmu_vec_push(constants, pmu_format("%s=%s", name, value));
+    sets->aggregate = aggregate;
+    pmu_tuples_find_key(&aggregate->tuples, PMU_RUN_SET_KEY, &sets->key);
+    find_sets(sets);
+    sets->are_interrupted = aggregate->runs.groups.count && are_all_interrupted(&aggregate->runs);
+    PMU_TRY(find_members(sets, keeps_failed_runs || sets->are_interrupted));
+    survey_rows(sets);
+    return add_series_of_events(sets, series);
 }
 
-static uint64_t count_sockets(const char *socket_of_cpu)
+void pmu_describe_run_sets(struct pmu_run_sets *sets, struct pmu_series_table *series)
 {
-    uint64_t count = 0, socket = 0;
-    for (struct pmu_span rest = pmu_span_of(socket_of_cpu ? socket_of_cpu : ""), item; rest.size;) {
-        pmu_span_cut(rest, ',', &item, &rest);
-        if (pmu_parse_u64(item, &socket))
-            count = PMU_MAX(count, socket + 1);
-    }
-    return count;
-}
-
-void pmu_list_constants(const struct pmu_run_group *group,
-                        const struct pmu_definitions *definitions, struct pmu_list *constants)
-{
-    add_constant(constants, "threads_per_core", pmu_run_property(&group->facts, PMU_FACT_SMT));
-    add_constant(constants, "core_wide", pmu_run_property(&group->facts, PMU_FACT_SYSTEM_WIDE));
-    add_constant(constants, "num_cpus_online", pmu_run_property(&group->facts, PMU_FACT_CPUS));
-    uint64_t sockets = count_sockets(pmu_run_property(&group->facts, PMU_FACT_SOCKET_OF_CPU));
-    if (sockets)
-        pmu_vec_push(constants, pmu_format("num_packages=%" PRIu64, sockets));
-    pmu_each (tag, &group->tags)
-        if (pmu_look_up_name(definitions, pmu_span_of(tag->key)).may_be_constant)
-            add_constant(constants, tag->key, tag->value);
+    for (uint32_t number = 0; number < sets->count; number++)
+        if (!sets->at[number].has_failed)
+            describe_set(sets, number, series);
 }

@@ -6,17 +6,20 @@ struct presence {
     double nanoseconds; // of all the member's runs together; NaN if that is unknown
 };
 
-static struct presence presence_of(const struct pmu_set_member *member,
+static struct presence presence_of(const struct pmu_run_group *group,
                                    const struct pmu_run_in_row *run)
 {
     if (!run->set->slice_ns)
-        return (struct presence){true, member->is_timed ? (double)member->elapsed_ns : NAN};
+        return (struct presence){true, group->is_timed ? (double)group->elapsed_ns : NAN};
     if (isnan(run->time))
         return (struct presence){run->amounts.count > 0, NAN};
+    // A run that is not timed ends with the set's last slice.
+    uint64_t run_end =
+        group->is_timed ? group->start_ns + group->elapsed_ns / group->runs : run->set->last_end_ns;
     double start = round(run->time * 1e9), end = start + (double)run->set->slice_ns;
-    double length = fmin(end, (double)member->end_ns) - fmax(start, (double)member->start_ns);
-    bool is_known = member->is_timed || end < (double)member->end_ns;
-    return (struct presence){length > 0, length > 0 && is_known ? length * member->runs : NAN};
+    double length = fmin(end, (double)run_end) - fmax(start, (double)group->start_ns);
+    bool is_known = length > 0 && (group->is_timed || end < (double)run_end);
+    return (struct presence){length > 0, is_known ? length * (double)group->runs : NAN};
 }
 
 static bool has_term(const struct pmu_set_member *member, struct presence presence,
@@ -25,8 +28,8 @@ static bool has_term(const struct pmu_set_member *member, struct presence presen
     if (term == needs->time_term)
         return !isnan(presence.nanoseconds);
     pmu_each (series, &needs->formula->terms.at[term].available)
-        for (size_t i = 0; i < member->lack_count; i++)
-            if (member->lacks[i] == *series)
+        pmu_each (lacked, &member->lacks)
+            if (*lacked == *series)
                 return false;
     return true;
 }
@@ -49,19 +52,18 @@ static struct pmu_run_weight count_members(const struct pmu_run_in_row *run,
 {
     struct pmu_run_weight weight = {0};
     double nanoseconds = 0;
-    for (size_t i = 0; i < run->set->member_count; i++) {
-        const struct pmu_set_member *member = &run->set->members[i];
-        struct presence presence = presence_of(member, run);
+    pmu_each (member, &run->set->members) {
+        struct presence presence = presence_of(member->group, run);
         if (!presence.is_present && !takes_all)
             continue;
-        weight.present += member->runs;
+        weight.present += (double)member->group->runs;
         if (has_terms(member, presence, needs, term)) {
-            weight.runs += member->runs;
+            weight.runs += (double)member->group->runs;
             nanoseconds += presence.nanoseconds;
         }
     }
-    bool is_whole_run = run->set->member_count == 1 && !run->set->slice_ns && nanoseconds > 0;
-    weight.seconds = is_whole_run ? run->set->members->seconds : nanoseconds / 1e9;
+    bool is_whole_run = run->set->members.count == 1 && !run->set->slice_ns && nanoseconds > 0;
+    weight.seconds = is_whole_run ? run->set->seconds : nanoseconds / 1e9;
     return weight;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libtrace/metrics/formula.h"
-#include "libtrace/reports/metrics/readings.h"
+#include "libtrace/reports/metrics/run_sets.h"
 
 #define PMU_ALL_TERMS SIZE_MAX
 
