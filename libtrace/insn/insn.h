@@ -30,13 +30,13 @@ struct pmu_insn {
     uint64_t address;
     uint64_t target; // of a direct jump or call
     uint32_t size;   // never 0
-    enum pmu_insn_kind kind;
-    bool is_conditional; // a jump, or on ARM also a call or return, that may fall through
-    bool is_indirect;    // a jump or call with no `target`
-    bool is_far;         // changes privilege or segment: syscall, iret, eret, far jumps
-    bool reads_memory, writes_memory; // through an operand or the stack
+    enum pmu_insn_kind kind : 8;
+    bool is_conditional : 1; // a jump, or on ARM also a call or return, that may fall through
+    bool is_indirect : 1;    // a jump or call with no `target`
+    bool is_far : 1;         // changes privilege or segment: syscall, iret, eret, far jumps
+    bool reads_memory : 1, writes_memory : 1; // through an operand or the stack
     // The bytes are undecoded and `size` is a guess, so the next instruction may start elsewhere.
-    bool is_size_unknown;
+    bool is_size_unknown : 1;
 };
 
 typedef PMU_VEC(struct pmu_insn) pmu_insn_vec;

@@ -27,6 +27,8 @@ void pmu_script_builder_deinit(struct pmu_script_builder *builder)
     pmu_script_locator_deinit(&builder->locator);
     pmu_batch_deinit(&builder->batch);
     pmu_vec_deinit(&builder->listed);
+    pmu_vec_deinit(&builder->bare_ips);
+    pmu_vec_deinit(&builder->bare_rows);
     pmu_map_deinit(&builder->fields_of_name);
     pmu_map_deinit(&builder->event_of_shape);
     pmu_run_destroy(builder->run);
@@ -129,6 +131,12 @@ static void add_frames(struct pmu_script_builder *builder, const struct pmu_prin
                        size_t row)
 {
     const struct pmu_printed_frame *frames = sample->frames.at;
+    if (sample->frames.count == 1 && !frames->printed.symbol.size && !frames->line) {
+        pmu_vec_push(&builder->bare_ips,
+                     pmu_script_resolve(&builder->locator, &frames->printed, PMU_AT_INSTRUCTION));
+        pmu_vec_push(&builder->bare_rows, (uint32_t)row);
+        return;
+    }
     pmu_id chain = 0;
     for (size_t end = sample->frames.count, first = 0; end; end = first) {
         uint64_t address = frames[end - 1].printed.address;
@@ -249,6 +257,12 @@ static void add_text(struct pmu_batch *batch, const struct pmu_printed_sample *s
 
 static struct pmu_error *send_batch(struct pmu_script_builder *builder)
 {
+    size_t count = builder->bare_ips.count;
+    PMU_AUTO_FREE pmu_id *ids = pmu_alloc(count, sizeof(*ids));
+    pmu_set_intern_all(&builder->run->catalog.locations, builder->bare_ips.at, count, ids);
+    for (size_t i = 0; i < count; i++)
+        builder->batch.location[builder->bare_rows.at[i]] = ids[i];
+    builder->bare_ips.count = builder->bare_rows.count = 0;
     if (!builder->has_begun) {
         builder->has_begun = true;
         PMU_TRY(pmu_send_begin(builder->sink, builder->run));

@@ -16,6 +16,9 @@ struct pmu_script_builder {
     struct pmu_map fields_of_name; // what the first sample of each event printed, plus 1 << 32
     struct pmu_map event_of_shape; // by name and printed fields
     struct pmu_memo edges;         // of bare addresses
+    // The ips that have no names, and their rows. Looking them up together overlaps cache misses.
+    PMU_VEC(struct pmu_location) bare_ips;
+    pmu_u32_vec bare_rows;
     uint32_t first_fields, guessed_fields;
     uint64_t samples, unsplit_branches;
     bool has_begun;

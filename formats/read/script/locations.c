@@ -61,9 +61,9 @@ static struct pmu_location data_location(struct pmu_script_locator *locator, str
     return location;
 }
 
-static struct pmu_location locate_by_address(struct pmu_script_locator *locator,
-                                             const struct pmu_printed_location *printed,
-                                             enum pmu_location_role role)
+struct pmu_location pmu_script_resolve(struct pmu_script_locator *locator,
+                                       const struct pmu_printed_location *printed,
+                                       enum pmu_location_role role)
 {
     struct pmu_location location = {.offset = printed->address, .role = role};
     if (pmu_script_tasks_resolve(locator->tasks, printed, &location))
@@ -131,7 +131,7 @@ pmu_id pmu_script_locate(struct pmu_script_locator *locator,
     if (!printed->has_address && !name)
         return 0;
     struct pmu_location location = printed->has_address
-                                       ? locate_by_address(locator, printed, role)
+                                       ? pmu_script_resolve(locator, printed, role)
                                        : locate_by_name(locator, printed, name, role);
     if (!location.module)
         return 0;

@@ -29,7 +29,13 @@ pmu_id pmu_script_locate(struct pmu_script_locator *locator,
                          const struct pmu_printed_location *printed, pmu_id scope,
                          enum pmu_location_role role);
 
-// The same for the frames printed for one address: the inlined ones, then their host.
+// The catalog's row for a location that has an address, without adding it or its names.
+struct pmu_location pmu_script_resolve(struct pmu_script_locator *locator,
+                                       const struct pmu_printed_location *printed,
+                                       enum pmu_location_role role);
+
+// As pmu_script_locate(), for the frames printed for one address: the inlined ones, then their
+// host.
 pmu_id pmu_script_locate_frames(struct pmu_script_locator *locator,
                                 const struct pmu_printed_frame *frames, size_t count,
                                 enum pmu_location_role role);
