@@ -73,7 +73,7 @@ static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *r
     return take_table(sink, run, NULL);
 }
 
-static void settle_costs(struct annotator *annotator, const struct pmu_run *run)
+static void merge_costs(struct annotator *annotator, const struct pmu_run *run)
 {
     struct pmu_annotation *annotation = &annotator->annotation;
     struct pmu_merged_catalog *merged = &annotation->branches.merged;
@@ -110,7 +110,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
             annotation->cause_of_event.at[annotator->events.at[id].number] = pmu_cause_of(run, id);
     }
 
-    settle_costs(annotator, run);
+    merge_costs(annotator, run);
     PMU_TRY(pmu_branch_profile_end_run(&annotation->branches, run, 0));
     forget_run(annotator);
     return NULL;

@@ -1,18 +1,19 @@
 #include "libtrace/reports/branches/flow.h"
 
+#include "libtrace/base/search.h"
 #include "libtrace/model/names.h"
 #include "libtrace/reports/branches/validate.h"
 
-// A timed step on its way to being a passage.
-struct timing {
-    struct pmu_passage passage;
+// Until all are known, and can be laid out range by range.
+struct unsorted {
+    struct pmu_timing timing;
     uint32_t range;
 };
 
 struct builder {
     struct pmu_flow *flow;
     PMU_SET(uint64_t) range_keys; // beside the flow's ranges
-    PMU_VEC(struct timing) timings;
+    PMU_VEC(struct unsorted) unsorted;
 };
 
 // Marks the edges of a source's steps, and takes the types of branch that were recorded.
@@ -33,10 +34,10 @@ static void note_edges(struct pmu_flow *flow, const struct pmu_source_tallies *s
 static pmu_id move_source(struct pmu_flow *flow, struct pmu_run *run, pmu_id edge, uint32_t shift)
 {
     struct pmu_transfer moved = flow->transfers.at[edge];
-    struct pmu_location place = run->catalog.locations.at[moved.from];
+    struct pmu_location source = run->catalog.locations.at[moved.from];
     struct pmu_naming naming = pmu_naming_of(run, moved.from);
-    naming.location = moved.from =
-        pmu_intern_location(&run->catalog, place.module, place.offset + shift, PMU_AT_INSTRUCTION);
+    naming.location = moved.from = pmu_intern_location(&run->catalog, source.module,
+                                                       source.offset + shift, PMU_AT_INSTRUCTION);
     if (!pmu_naming_of(run, moved.from).location)
         pmu_vec_push(&run->catalog.namings, naming);
     pmu_id id = pmu_intern_edge(&run->catalog, moved.from, moved.to);
@@ -45,12 +46,12 @@ static pmu_id move_source(struct pmu_flow *flow, struct pmu_run *run, pmu_id edg
     return id;
 }
 
-static void judge_transfers(struct pmu_flow *flow, struct pmu_run *run)
+static void validate_transfers(struct pmu_flow *flow, struct pmu_run *run)
 {
     size_t edge_count = run->catalog.edges.count;
     pmu_vec_extend_to(&flow->transfers, edge_count);
     pmu_vec_extend_to(&flow->true_edge, edge_count);
-    // Judging reads code, so it is spared for the edges that only other variants have.
+    // Validating reads code, so it is spared for the edges that only other variants have.
     PMU_AUTO_FREE bool *is_seen = pmu_alloc(edge_count, sizeof(*is_seen));
     pmu_each (source, &flow->sources)
         note_edges(flow, *source, is_seen);
@@ -95,11 +96,11 @@ static void count_range(struct builder *builder, uint32_t id, struct pmu_tally_k
     }
     range->timed += count;
     range->cycles += cycles * count;
-    range->passage_count++;
+    range->timing_count++;
     uint8_t outcome = step.value >> PMU_STEP_ENTRY_OUTCOME_SHIFT & PMU_STEP_OUTCOME_MASK;
     if (outcome & PMU_BRANCH_MISPREDICTED)
         outcome = PMU_BRANCH_MISPREDICTED;
-    pmu_vec_push(&builder->timings, (struct timing){{count, step.other, cycles, outcome}, id});
+    pmu_vec_push(&builder->unsorted, (struct unsorted){{count, step.other, cycles, outcome}, id});
 }
 
 static bool is_doubled(const struct pmu_flow_range *range, uint32_t marks)
@@ -137,37 +138,37 @@ static void count_step(struct builder *builder, struct pmu_tally_key step, uint6
         pmu_outcomes_add(&transfer->taken, outcomes_of(step.value, count));
 }
 
-// Gives each range its passages in order: a counting sort by cycles, and then one by range.
-static void deal_passages(struct builder *builder)
+// Gives each range its timings in order: a counting sort by cycles, and then one by range.
+static void sort_timings(struct builder *builder)
 {
     struct pmu_flow *flow = builder->flow;
-    size_t count = builder->timings.count;
+    size_t count = builder->unsorted.count;
     uint32_t slowest = 0;
-    pmu_each (timing, &builder->timings)
-        slowest = PMU_MAX(slowest, timing->passage.cycles);
+    pmu_each (item, &builder->unsorted)
+        slowest = PMU_MAX(slowest, item->timing.cycles);
     PMU_AUTO_FREE uint32_t *next = pmu_alloc((size_t)slowest + 2, sizeof(*next));
     PMU_AUTO_FREE uint32_t *order = pmu_alloc(count, sizeof(*order));
-    pmu_each (timing, &builder->timings)
-        next[timing->passage.cycles + 1]++;
+    pmu_each (item, &builder->unsorted)
+        next[item->timing.cycles + 1]++;
     for (uint32_t cycles = 0; cycles < slowest; cycles++)
         next[cycles + 1] += next[cycles];
     for (uint32_t i = 0; i < count; i++)
-        order[next[builder->timings.at[i].passage.cycles]++] = i;
+        order[next[builder->unsorted.at[i].timing.cycles]++] = i;
 
-    struct pmu_passage *free_at = flow->passages = pmu_alloc(count, sizeof(*free_at));
+    struct pmu_timing *free_at = flow->timings = pmu_alloc(count, sizeof(*free_at));
     pmu_each (range, &flow->ranges) {
-        range->passages = free_at;
-        free_at += range->passage_count;
-        range->passage_count = 0;
+        range->timings = free_at;
+        free_at += range->timing_count;
+        range->timing_count = 0;
     }
     for (size_t i = 0; i < count; i++) {
-        const struct timing *timing = &builder->timings.at[order[i]];
-        struct pmu_flow_range *range = &flow->ranges.at[timing->range];
-        range->passages[range->passage_count++] = timing->passage;
+        const struct unsorted *item = &builder->unsorted.at[order[i]];
+        struct pmu_flow_range *range = &flow->ranges.at[item->range];
+        range->timings[range->timing_count++] = item->timing;
     }
 }
 
-static int compare_places(pmu_id module_a, uint64_t a, pmu_id module_b, uint64_t b)
+static int compare_locations(pmu_id module_a, uint64_t a, pmu_id module_b, uint64_t b)
 {
     return module_a != module_b ? PMU_COMPARE(module_a, module_b) : PMU_COMPARE(a, b);
 }
@@ -175,14 +176,14 @@ static int compare_places(pmu_id module_a, uint64_t a, pmu_id module_b, uint64_t
 static int compare_ranges(const void *left, const void *right)
 {
     const struct pmu_flow_range *a = left, *b = right;
-    int order = compare_places(a->module, a->start_offset, b->module, b->start_offset);
+    int order = compare_locations(a->module, a->start_offset, b->module, b->start_offset);
     return order ? order : PMU_COMPARE(a->end_offset, b->end_offset);
 }
 
 static int compare_coverage(const void *left, const void *right)
 {
     const struct pmu_coverage *a = left, *b = right;
-    return compare_places(a->module, a->offset, b->module, b->offset);
+    return compare_locations(a->module, a->offset, b->module, b->offset);
 }
 
 static void order_ranges(struct pmu_flow *flow)
@@ -231,14 +232,14 @@ void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
                               .has_ranges = detail > PMU_DETAIL_EDGES};
     for (size_t i = 0; i < (sources ? sources->count : branches->of_source.count); i++)
         pmu_vec_push(&flow->sources, sources ? sources->at[i] : &branches->of_source.at[i]);
-    judge_transfers(flow, profile->merged.run);
+    validate_transfers(flow, profile->merged.run);
     struct builder builder = {flow};
     pmu_each (source, &flow->sources)
         count_source(&builder, *source);
-    deal_passages(&builder);
+    sort_timings(&builder);
     order_ranges(flow);
     pmu_set_deinit(&builder.range_keys);
-    pmu_vec_deinit(&builder.timings);
+    pmu_vec_deinit(&builder.unsorted);
 }
 
 void pmu_flow_deinit(struct pmu_flow *flow)
@@ -248,44 +249,32 @@ void pmu_flow_deinit(struct pmu_flow *flow)
     pmu_vec_deinit(&flow->true_edge);
     pmu_vec_deinit(&flow->ranges);
     pmu_vec_deinit(&flow->coverage);
-    free(flow->passages);
+    free(flow->timings);
 }
 
 uint64_t pmu_flow_executed(const struct pmu_flow *flow, pmu_id module, uint64_t offset)
 {
-    size_t low = 0, high = flow->coverage.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct pmu_coverage *point = &flow->coverage.at[middle];
-        if (compare_places(point->module, point->offset, module, offset) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? flow->coverage.at[low - 1].count : 0;
+    const struct pmu_coverage *at = flow->coverage.at;
+    size_t next = PMU_FIRST_WHERE(
+        i, flow->coverage.count, compare_locations(at[i].module, at[i].offset, module, offset) > 0);
+    return next ? at[next - 1].count : 0;
 }
 
 size_t pmu_flow_first_range(const struct pmu_flow *flow, pmu_id module, uint64_t offset)
 {
-    size_t low = 0, high = flow->ranges.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct pmu_flow_range *range = &flow->ranges.at[middle];
-        if (compare_places(range->module, range->start_offset, module, offset) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct pmu_flow_range *at = flow->ranges.at;
+    return PMU_FIRST_WHERE(i, flow->ranges.count,
+                           compare_locations(at[i].module, at[i].start_offset, module, offset) >=
+                               0);
 }
 
 void pmu_range_histogram(const struct pmu_flow_range *range, unsigned entry_outcome,
                          struct pmu_histogram *histogram)
 {
     pmu_histogram_clear(histogram);
-    for (size_t i = 0; i < range->passage_count; i++) {
-        const struct pmu_passage *passage = &range->passages[i];
-        if (!entry_outcome || passage->entry_outcome == entry_outcome)
-            pmu_histogram_add(histogram, passage->cycles, passage->count);
+    for (size_t i = 0; i < range->timing_count; i++) {
+        const struct pmu_timing *timing = &range->timings[i];
+        if (!entry_outcome || timing->entry_outcome == entry_outcome)
+            pmu_histogram_add(histogram, timing->cycles, timing->count);
     }
 }

@@ -1,5 +1,5 @@
-// The control flow in some or all of the stacks: its taken branches and its ranges, judged against
-// the code, with all that is impossible dropped and counted.
+// The control flow in some or all of the stacks: its taken branches and its ranges, validated
+// against the code, with all that is impossible dropped and counted.
 #pragma once
 
 #include "libtrace/aggregate/histogram.h"
@@ -66,8 +66,8 @@ struct pmu_transfer {
     struct pmu_outcomes taken;
 };
 
-// Executions of a range that have the same way in and the same cycles.
-struct pmu_passage {
+// Executions of a range that have the same edge into it and the same cycles.
+struct pmu_timing {
     uint64_t count;
     pmu_id entry; // edge
     uint16_t cycles;
@@ -84,8 +84,8 @@ struct pmu_flow_range {
     bool has_syscall;          // and so is never timed
     struct pmu_outcomes taken; // of the branch that ends it
     uint64_t timed, saturated, cycles;
-    struct pmu_passage *passages; // the timed ones, in ascending order of cycles
-    size_t passage_count;
+    struct pmu_timing *timings; // the timed ones, in ascending order of cycles
+    size_t timing_count;
 };
 
 // How many ranges run through the offsets from here to the next of these.
@@ -108,7 +108,7 @@ struct pmu_flow {
     pmu_u32_vec true_edge;                  // by edge: what it stands for, usually itself
     PMU_VEC(struct pmu_flow_range) ranges;  // the kept ones, by module, start and end
     PMU_VEC(struct pmu_coverage) coverage;  // by module and offset
-    struct pmu_passage *passages;
+    struct pmu_timing *timings;
 
     uint64_t entries_dropped[PMU_DROP_LIMIT], ranges_dropped[PMU_DROP_LIMIT];
     uint64_t counters[PMU_STACK_COUNTERS];
@@ -128,7 +128,7 @@ uint64_t pmu_flow_executed(const struct pmu_flow *flow, pmu_id module, uint64_t 
 // The position of the first range that starts at or after an offset of a module.
 size_t pmu_flow_first_range(const struct pmu_flow *flow, pmu_id module, uint64_t offset);
 
-// Fills `histogram` from the passages with this outcome of the way in, or from all for 0.
+// Fills `histogram` from the timings with this outcome of the edge into it, or from all for 0.
 void pmu_range_histogram(const struct pmu_flow_range *range, unsigned entry_outcome,
                          struct pmu_histogram *histogram);
 

@@ -3,7 +3,7 @@
 #include "libtrace/reports/branches/trip_counts.h"
 
 // What the nodes and arcs of a function say of one of its loops.
-struct outline {
+struct loop_sums {
     pmu_id back_edge;       // an edge
     uint32_t back_target;   // its node
     double rounds;          // the ranges that lead back to the head
@@ -43,16 +43,16 @@ static double executed_insns(const struct pmu_flow_cfg *function, uint32_t node)
 
 // A branch to the head wins, then the most taken, then the furthest: arcs come in that order.
 static void offer_back_edge(const struct pmu_flow_cfg *function, const struct pmu_cfg_arc *arc,
-                            uint32_t head, struct outline *outline)
+                            uint32_t head, struct loop_sums *sums)
 {
     const struct pmu_transfer *transfers = function->flow->transfers.at;
-    bool is_to_head = arc->to == head, was_to_head = outline->back_target == head;
+    bool is_to_head = arc->to == head, was_to_head = sums->back_target == head;
     bool is_better = is_to_head != was_to_head ? is_to_head
                                                : transfers[arc->jump].taken.count >=
-                                                     transfers[outline->back_edge].taken.count;
-    if (!outline->back_edge || is_better) {
-        outline->back_edge = arc->jump;
-        outline->back_target = arc->to;
+                                                     transfers[sums->back_edge].taken.count;
+    if (!sums->back_edge || is_better) {
+        sums->back_edge = arc->jump;
+        sums->back_target = arc->to;
     }
 }
 
@@ -63,32 +63,32 @@ static uint32_t loop_around(const struct pmu_loop_forest *loops, uint32_t node, 
     return loop != common && pmu_is_loop_head(loops, node) ? loops->at[loop].outer : loop;
 }
 
-static void outline_arc(const struct pmu_flow_cfg *function, const struct pmu_cfg_arc *arc,
-                        struct outline *outlines)
+static void add_arc(const struct pmu_flow_cfg *function, const struct pmu_cfg_arc *arc,
+                    struct loop_sums *all_sums)
 {
     const struct pmu_loop_forest *loops = &function->loops;
     uint32_t common = pmu_common_loop(loops, arc->from, arc->to), head = loops->at[common].head;
     uint32_t source = pmu_loop_of(loops, arc->from), target = pmu_loop_of(loops, arc->to);
-    struct outline *within = &outlines[common];
+    struct loop_sums *within = &all_sums[common];
     within->recursive_calls += arc->is_recursive;
     within->rounds += arc->to == head ? arc->count : 0;
     within->past_head += arc->from == head ? arc->count : 0;
     if (arc->jump && arc->to <= arc->from)
         offer_back_edge(function, arc, head, within);
 
-    outlines[source].exits_at_head |= source != common && pmu_is_loop_head(loops, arc->from);
-    outlines[loop_around(loops, arc->from, common)].side_exits++;
+    all_sums[source].exits_at_head |= source != common && pmu_is_loop_head(loops, arc->from);
+    all_sums[loop_around(loops, arc->from, common)].side_exits++;
     within->side_exits--;
     if (arc->count > 0 && target != common) {
-        outlines[target].entries += arc->count;
+        all_sums[target].entries += arc->count;
         within->entries -= arc->count;
-        outlines[loop_around(loops, arc->to, common)].side_entries++;
+        all_sums[loop_around(loops, arc->to, common)].side_entries++;
         within->side_entries--;
     }
 }
 
 // Takes the arcs from the highest source down, so the first that enters a loop settles it.
-static void find_highest_entries(const struct pmu_flow_cfg *function, struct outline *outlines)
+static void find_highest_entries(const struct pmu_flow_cfg *function, struct loop_sums *all_sums)
 {
     const struct pmu_loop_forest *loops = &function->loops;
     // By settled loop: one further out, with none but settled loops between the two.
@@ -97,20 +97,20 @@ static void find_highest_entries(const struct pmu_flow_cfg *function, struct out
         const struct pmu_cfg_arc *arc = &function->cfg.arcs.at[i];
         for (uint32_t loop = pmu_loop_of(loops, arc->to);
              arc->count > 0 && !pmu_loop_holds(loops, loop, arc->from); loop = beyond[loop]) {
-            if (!outlines[loop].highest_entry) {
-                outlines[loop].highest_entry = arc->from + 1;
+            if (!all_sums[loop].highest_entry) {
+                all_sums[loop].highest_entry = arc->from + 1;
                 beyond[loop] = loops->at[loop].outer;
-            } else if (outlines[beyond[loop]].highest_entry) {
+            } else if (all_sums[beyond[loop]].highest_entry) {
                 beyond[loop] = beyond[beyond[loop]];
             }
         }
     }
 }
 
-static void add_outward(const struct pmu_loop_forest *loops, struct outline *outlines)
+static void add_outward(const struct pmu_loop_forest *loops, struct loop_sums *all_sums)
 {
     for (uint32_t loop = 1; loop < loops->count; loop++) {
-        struct outline *inner = &outlines[loop], *outer = &outlines[loops->at[loop].outer];
+        struct loop_sums *inner = &all_sums[loop], *outer = &all_sums[loops->at[loop].outer];
         outer->size += inner->size;
         outer->insns += inner->insns;
         outer->timed_insns += inner->timed_insns;
@@ -125,37 +125,37 @@ static void add_outward(const struct pmu_loop_forest *loops, struct outline *out
 }
 
 // By loop, to be freed.
-static struct outline *outline_loops(const struct pmu_flow_cfg *function)
+static struct loop_sums *sum_loops(const struct pmu_flow_cfg *function)
 {
     const struct pmu_cfg *cfg = &function->cfg;
     const struct pmu_loop_forest *loops = &function->loops;
-    struct outline *outlines = pmu_alloc(loops->count, sizeof(*outlines));
+    struct loop_sums *all_sums = pmu_alloc(loops->count, sizeof(*all_sums));
     for (uint32_t node = 0; node < cfg->starts.count; node++) {
         uint32_t loop = pmu_loop_of(loops, node);
-        outlines[loop].size += loop ? size_of_node(function, node) : 0;
-        outlines[loop].insns += loop ? executed_insns(function, node) : 0;
+        all_sums[loop].size += loop ? size_of_node(function, node) : 0;
+        all_sums[loop].insns += loop ? executed_insns(function, node) : 0;
     }
     for (const struct pmu_flow_range *range = function->ranges; range < function->ranges_end;
          range++) {
-        struct outline *outline =
-            &outlines[pmu_common_loop(loops, pmu_cfg_node_at(cfg, range->start_offset),
+        struct loop_sums *sums =
+            &all_sums[pmu_common_loop(loops, pmu_cfg_node_at(cfg, range->start_offset),
                                       pmu_cfg_node_at(cfg, range->end_offset))];
-        outline->timed_insns += range->insns ? (double)range->timed * range->insns : NAN;
-        outline->cycles += (double)range->cycles;
+        sums->timed_insns += range->insns ? (double)range->timed * range->insns : NAN;
+        sums->cycles += (double)range->cycles;
     }
     pmu_each (arc, &cfg->arcs)
-        outline_arc(function, arc, outlines);
-    find_highest_entries(function, outlines);
-    add_outward(loops, outlines);
-    return outlines;
+        add_arc(function, arc, all_sums);
+    find_highest_entries(function, all_sums);
+    add_outward(loops, all_sums);
+    return all_sums;
 }
 
 // As in unoptimized code, where the head is the loop's condition and runs once more than its body.
 static bool tests_first(const struct pmu_flow_cfg *function, uint32_t head,
-                        const struct outline *outline)
+                        const struct loop_sums *sums)
 {
-    return outline->exits_at_head && !outline->side_exits &&
-           2 * size_of_node(function, head) < outline->size;
+    return sums->exits_at_head && !sums->side_exits &&
+           2 * size_of_node(function, head) < sums->size;
 }
 
 // Whether all the rounds that ran went through a node.
@@ -183,12 +183,11 @@ static bool is_in_each_round(const struct pmu_flow_cfg *function, uint32_t head,
 // target of the backward branch is one in every stack that repeats the loop. It can stand in for
 // the head if each iteration passes it and each entry jumps over it.
 static struct pmu_loop_probe choose_probe(const struct pmu_flow_cfg *function, uint32_t head,
-                                          const struct outline *outline)
+                                          const struct loop_sums *sums)
 {
-    bool stands_in = outline->back_target != head &&
-                     outline->highest_entry <= outline->back_target &&
-                     is_in_each_round(function, head, outline->back_target);
-    return (struct pmu_loop_probe){function, head, stands_in ? outline->back_target : head};
+    bool stands_in = sums->back_target != head && sums->highest_entry <= sums->back_target &&
+                     is_in_each_round(function, head, sums->back_target);
+    return (struct pmu_loop_probe){function, head, stands_in ? sums->back_target : head};
 }
 
 // The trips that fit in a stack can be unlike the rest, as where longer trips have longer
@@ -206,30 +205,30 @@ static void check_trip_mean(struct pmu_loop *loop)
 
 static struct pmu_loop measure_loop(const struct pmu_flow_cfg *function,
                                     const struct pmu_loop_tallies *tallies, uint32_t head,
-                                    const struct outline *outline)
+                                    const struct loop_sums *sums)
 {
     const struct pmu_flow *flow = function->flow;
-    bool is_head_a_test = tests_first(function, head, outline);
+    bool is_head_a_test = tests_first(function, head, sums);
     bool has_inner_loop = function->loops.at[pmu_loop_of(&function->loops, head)].span > 1;
     struct pmu_loop loop = {
         .module = function->module,
         .head = pmu_node_offset(function, head),
-        .back_edge = flow->transfers.at[outline->back_edge].from,
-        .iterations = is_head_a_test ? (uint64_t)llround(outline->past_head)
+        .back_edge = flow->transfers.at[sums->back_edge].from,
+        .iterations = is_head_a_test ? (uint64_t)llround(sums->past_head)
                                      : pmu_flow_executed(flow, function->module,
                                                          pmu_node_offset(function, head)),
-        .entries = outline->entries,
-        .is_nest_guessed = has_inner_loop && !function->has_code && outline->entries == 0,
+        .entries = sums->entries,
+        .is_nest_guessed = has_inner_loop && !function->has_code && sums->entries == 0,
         .trip_mean = NAN,
         .cycles_mean = NAN,
-        .ipc = outline->cycles > 0 ? outline->timed_insns / outline->cycles : NAN,
+        .ipc = sums->cycles > 0 ? sums->timed_insns / sums->cycles : NAN,
     };
-    loop.insns = outline->insns / (double)loop.iterations;
+    loop.insns = sums->insns / (double)loop.iterations;
 
     // Stacks do not tell one activation's visits from another's.
-    if (outline->recursive_calls)
+    if (sums->recursive_calls)
         return loop;
-    struct pmu_loop_probe probe = choose_probe(function, head, outline);
+    struct pmu_loop_probe probe = choose_probe(function, head, sums);
     if (probe.node != head)
         pmu_time_iterations(tallies, probe, PMU_ITERATION_NOT_SKIPPED, &loop);
     if (pmu_probe_was_visited(tallies, (struct pmu_loop_probe){function, head, head}))
@@ -237,7 +236,7 @@ static struct pmu_loop measure_loop(const struct pmu_flow_cfg *function,
     if (isnan(loop.cycles_mean))
         pmu_time_iterations(tallies, probe, 0, &loop);
     // Without bounds, a callee that others call too looks like a side entry.
-    if (!outline->side_entries || !function->has_bounds)
+    if (!sums->side_entries || !function->has_bounds)
         pmu_measure_trips(tallies, probe, &loop);
     if (is_head_a_test && probe.node == head)
         loop.trip_mean = loop.trip_mean > 1 ? loop.trip_mean - 1 : NAN;
@@ -248,13 +247,12 @@ static struct pmu_loop measure_loop(const struct pmu_flow_cfg *function,
 static void add_loops(const struct pmu_flow_cfg *function, const struct pmu_loop_tallies *tallies,
                       pmu_loop_vec *loops)
 {
-    PMU_AUTO_FREE struct outline *outlines = outline_loops(function);
+    PMU_AUTO_FREE struct loop_sums *all_sums = sum_loops(function);
     for (uint32_t head = 0; head < function->cfg.starts.count; head++) {
-        const struct outline *outline = &outlines[pmu_loop_of(&function->loops, head)];
-        if (!pmu_is_loop_head(&function->loops, head) || !outline->back_edge ||
-            outline->rounds == 0)
+        const struct loop_sums *sums = &all_sums[pmu_loop_of(&function->loops, head)];
+        if (!pmu_is_loop_head(&function->loops, head) || !sums->back_edge || sums->rounds == 0)
             continue;
-        struct pmu_loop loop = measure_loop(function, tallies, head, outline);
+        struct pmu_loop loop = measure_loop(function, tallies, head, sums);
         if (loop.iterations)
             pmu_vec_push(loops, loop);
     }

@@ -2,9 +2,9 @@
 
 #include "libtrace/reports/branches/loop_tracker.h"
 
-static int compare_passages(const void *left, const void *right)
+static int compare_timings(const void *left, const void *right)
 {
-    const struct pmu_passage *a = left, *b = right;
+    const struct pmu_timing *a = left, *b = right;
     return a->entry != b->entry ? PMU_COMPARE(a->entry, b->entry)
                                 : PMU_COMPARE(a->cycles, b->cycles);
 }
@@ -21,25 +21,24 @@ static void add_penalty(struct pmu_penalty *sum, const struct pmu_histogram *hit
 
 static void measure_penalties(struct pmu_sites *sites, const struct pmu_flow *flow)
 {
-    PMU_AUTO_VEC(struct pmu_passage) passages = {0};
+    PMU_AUTO_VEC(struct pmu_timing) timings = {0};
     PMU_AUTO_HISTOGRAM hit = {0};
     PMU_AUTO_HISTOGRAM miss = {0};
     pmu_each (range, &flow->ranges) {
-        passages.count = 0;
-        for (size_t i = 0; i < range->passage_count; i++)
-            if (range->passages[i].entry_outcome)
-                pmu_vec_push(&passages, range->passages[i]);
-        pmu_vec_sort(&passages, compare_passages);
-        for (size_t i = 0; i < passages.count; i++) {
-            struct pmu_passage passage = passages.at[i];
-            pmu_histogram_add(passage.entry_outcome == PMU_BRANCH_PREDICTED ? &hit : &miss,
-                              passage.cycles, passage.count);
-            if (i + 1 < passages.count && passages.at[i + 1].entry == passage.entry)
+        timings.count = 0;
+        for (size_t i = 0; i < range->timing_count; i++)
+            if (range->timings[i].entry_outcome)
+                pmu_vec_push(&timings, range->timings[i]);
+        pmu_vec_sort(&timings, compare_timings);
+        for (size_t i = 0; i < timings.count; i++) {
+            struct pmu_timing timing = timings.at[i];
+            pmu_histogram_add(timing.entry_outcome == PMU_BRANCH_PREDICTED ? &hit : &miss,
+                              timing.cycles, timing.count);
+            if (i + 1 < timings.count && timings.at[i + 1].entry == timing.entry)
                 continue;
             if (hit.total && miss.total) {
-                add_penalty(&sites->penalties[passage.entry], &hit, &miss);
-                add_penalty(&sites->at[flow->transfers.at[passage.entry].from].penalty, &hit,
-                            &miss);
+                add_penalty(&sites->penalties[timing.entry], &hit, &miss);
+                add_penalty(&sites->at[flow->transfers.at[timing.entry].from].penalty, &hit, &miss);
             }
             pmu_histogram_clear(&hit);
             pmu_histogram_clear(&miss);

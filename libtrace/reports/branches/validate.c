@@ -78,7 +78,8 @@ uint32_t pmu_validate_transfer(struct pmu_code_reader *code, struct pmu_transfer
     return shift;
 }
 
-static enum pmu_drop judge_addresses(const struct pmu_run *run, const struct pmu_flow_range *range)
+static enum pmu_drop validate_addresses(const struct pmu_run *run,
+                                        const struct pmu_flow_range *range)
 {
     if (!range->start || !range->end)
         return PMU_DROP_HIDDEN;
@@ -93,7 +94,7 @@ static enum pmu_drop judge_addresses(const struct pmu_run *run, const struct pmu
                                                                        : PMU_KEPT;
 }
 
-static enum pmu_drop judge_stretch(const struct pmu_stretch *stretch)
+static enum pmu_drop validate_stretch(const struct pmu_stretch *stretch)
 {
     if (stretch->is_blocked)
         return PMU_DROP_THROUGH_BRANCH;
@@ -107,14 +108,14 @@ void pmu_validate_range(struct pmu_code_reader *code, struct pmu_flow_range *ran
     range->module = locations[range->start].module;
     range->start_offset = locations[range->start].offset;
     range->end_offset = locations[range->end].offset;
-    range->drop = judge_addresses(code->run, range);
+    range->drop = validate_addresses(code->run, range);
     if (range->drop)
         return;
     struct pmu_stretch stretch =
         pmu_read_stretch(code, range->module, range->start_offset, range->end_offset);
     // The kernel rewrites its own jumps and calls at boot, so its file proves nothing impossible.
     if (!pmu_module_is_privileged(code->run, range->module))
-        range->drop = judge_stretch(&stretch);
+        range->drop = validate_stretch(&stretch);
     range->has_syscall = stretch.has_syscall;
     if (stretch.is_known) {
         range->insns = stretch.insns;

@@ -6,7 +6,7 @@
 // The kind of a branch by perf's type.
 enum pmu_branch_kind pmu_kind_of_type(unsigned type);
 
-// Settles the kind of a transfer from its code, where that is known. Returns how far its source
+// Sets the kind of a transfer from its code, where that is known. Returns how far its source
 // must move to be the branch: AMD may name the instruction that was fused with it.
 uint32_t pmu_validate_transfer(struct pmu_code_reader *code, struct pmu_transfer *transfer);
 
