@@ -75,6 +75,14 @@ test_any_split_merges_to_the_direct_rows() {
     done
 }
 
+test_a_slice_without_stacks_is_an_empty_part() {
+    random_dump 7001 >dump
+    pmu-lbr --by comm --time 9s, -f pmu dump >none 2>err
+    pmu-lbr --by comm --time ,9s -f pmu dump >all
+    assert_equal "$(pmu-lbr --by comm none all 2>err | rows)" "$(pmu-lbr --by comm dump | rows)"
+    assert_fails 1 'the filters leave no sample' pmu-lbr --time 9s, dump
+}
+
 test_a_variant_has_the_rows_of_its_filter() {
     local view
     random_dump 7001 >dump

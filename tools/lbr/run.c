@@ -54,7 +54,7 @@ static enum pmu_source_detail lines_needed(const struct pmu_job *job,
 {
     const struct pmu_branch_view *view = request->view;
     const struct pmu_list *shown = request->sort.count ? &request->sort : &job->arrangement.fields;
-    if (pmu_job_format_is(job, "pmu") || request->disassembles)
+    if (request->is_partial || request->disassembles)
         return PMU_ALL_LINES;
     if (shown->count && !names_lines(shown) && !names_lines(&job->arrangement.sort_by))
         return PMU_NO_LINES;
@@ -73,9 +73,8 @@ static struct pmu_error *read_profile(struct pmu_job *job, struct pmu_branch_req
     pmu_list_deinit(&job->filter.modules);
     pmu_list_deinit(&job->filter.symbols);
 
-    pmu_branch_profile_init(
-        profile, pmu_job_format_is(job, "pmu") ? PMU_DETAIL_LOOPS : request->view->detail,
-        lines_needed(job, request));
+    pmu_branch_profile_init(profile, request->is_partial ? PMU_DETAIL_LOOPS : request->view->detail,
+                            lines_needed(job, request));
     PMU_TRY(pmu_set_branch_keys(profile, request));
     PMU_AUTO_SINK *collector =
         pmu_branch_collector_create(profile, &job->notes, job->filter.events.count);
@@ -158,7 +157,7 @@ static struct pmu_error *write_report(struct pmu_job *job, struct pmu_branch_req
         return write_plot(job, table);
     }
     PMU_TRY(sort_and_cut(&job->arrangement, table, request->by || request->view == &pmu_hist_view));
-    if (pmu_job_format_is(job, "pmu"))
+    if (request->is_partial)
         return write_partial(job, profile, table);
     if (pmu_format_is_for_people(job->format))
         lay_out_for_people(job, request, table);
@@ -170,6 +169,7 @@ static struct pmu_error *write_report(struct pmu_job *job, struct pmu_branch_req
 struct pmu_error *pmu_lbr_run(struct pmu_job *job, void *settings)
 {
     struct pmu_branch_request *request = settings;
+    request->is_partial = pmu_job_format_is(job, "pmu");
     PMU_TRY(settle_view(job, request));
 
     PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
@@ -179,7 +179,7 @@ struct pmu_error *pmu_lbr_run(struct pmu_job *job, void *settings)
 
     PMU_AUTO_TABLE table = {0};
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes own_notes = {0};
-    struct pmu_notes *notes = pmu_job_format_is(job, "pmu") ? &own_notes : &job->notes;
+    struct pmu_notes *notes = request->is_partial ? &own_notes : &job->notes;
     PMU_TRY(pmu_branch_report(&profile, request, &table, notes));
     PMU_TRY(write_report(job, request, &profile, &table));
     pmu_notes_merge_warnings(&job->notes, &own_notes);

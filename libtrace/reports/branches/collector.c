@@ -96,6 +96,8 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     pmu_join_slices(aggregate);
     pmu_notes_merge(collector->notes, &aggregate->notes);
     pmu_count_whole_runs_once(collector->notes);
+    const struct pmu_note *filtered = pmu_notes_find(collector->notes, PMU_LOSS_FILTERED);
+    collector->profile->is_filtered = filtered && filtered->total;
     pmu_notes_deinit(&aggregate->notes);
     aggregate->notes = (struct pmu_notes){0};
     return NULL;

@@ -48,14 +48,27 @@ static char *refusal_of(uint64_t filter, enum pmu_branch_detail detail)
                       pmu_buffer_text(&text));
 }
 
+static bool has_entries(const struct pmu_source_tallies *tallies)
+{
+    return pmu_stack_counter_of(tallies, PMU_STACKS) ||
+           pmu_stack_counter_of(tallies, PMU_STACKS_OF_CALLS);
+}
+
+bool pmu_has_branch_stacks(const struct pmu_branch_profile *profile)
+{
+    pmu_each (tallies, &profile->aggregate.branches.of_source)
+        if (has_entries(tallies))
+            return true;
+    return false;
+}
+
 typedef PMU_VEC(struct pmu_stack_source) source_vec;
 
 // The sources that had any entries, in an order that does not depend on the input's.
 static void find_sources(struct pmu_aggregate *aggregate, source_vec *sources)
 {
     pmu_each (tallies, &aggregate->branches.of_source)
-        if (pmu_stack_counter_of(tallies, PMU_STACKS) ||
-            pmu_stack_counter_of(tallies, PMU_STACKS_OF_CALLS))
+        if (has_entries(tallies))
             pmu_vec_push(sources, tallies->source);
     if (sources->count)
         qsort_r(sources->at, sources->count, sizeof(*sources->at), compare_sources,
@@ -67,6 +80,8 @@ struct pmu_error *pmu_check_branch_input(struct pmu_branch_profile *profile,
 {
     PMU_AUTO(pmu_free_at) source_vec sources = {0};
     find_sources(&profile->aggregate, &sources);
+    if (!sources.count && profile->is_filtered)
+        return pmu_fail("the filters leave no sample that has a branch stack");
     if (!sources.count)
         return pmu_fail("no sample has a branch stack; record with pmu-rec -b or perf record -b, "
                         "and print text with perf script -F brstack");

@@ -103,12 +103,13 @@ static struct pmu_error *find_variants(struct report *report)
     pmu_each (tallies, &report->profile->aggregate.branches.of_source)
         pmu_vec_push(&report->sources,
                      (struct placed_source){context_of(report, tallies->source), tallies});
+    pmu_vec_reserve(&report->sources, 0);
     qsort_r(report->sources.at, report->sources.count, sizeof(*report->sources.at), compare_sources,
             &report->builder.lines.tuples);
     pmu_each (source, &report->sources)
         pmu_comparison_variant(&report->comparison, source->context);
     const struct pmu_comparison *comparison = &report->comparison;
-    if (request->by && !comparison->variants.at[0] &&
+    if (request->by && comparison->variants.count && !comparison->variants.at[0] &&
         !pmu_is_builtin_key(report->builder.keys.at->name))
         return pmu_misuse("--by: %s has no tag '%s'; set one with pmu-cat --tag, or use file, run, "
                           "event or comm",
@@ -372,7 +373,8 @@ struct pmu_error *pmu_branch_report(struct pmu_branch_profile *profile,
     struct report report = {{table, notes, request, profile->merged.run, &profile->merged},
                             profile};
     pmu_aggregate_init(&report.builder.lines);
-    PMU_TRY(pmu_check_branch_input(profile, request->view->detail, notes));
+    if (!request->is_partial || !profile->is_filtered || pmu_has_branch_stacks(profile))
+        PMU_TRY(pmu_check_branch_input(profile, request->view->detail, notes));
     PMU_TRY(set_keys(&report));
     PMU_TRY(find_variants(&report));
     PMU_TRY(add_columns(&report));

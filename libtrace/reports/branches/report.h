@@ -47,11 +47,14 @@ struct pmu_branch_request {
     const char *by;       // a key, or NULL
     const char *baseline; // one of its values, or NULL
     bool disassembles;    // fills the column "disasm" with a line for each instruction
+    bool is_partial;      // so that it may be empty, if a filter is the cause
 };
 
 // Gives an empty profile the keys that the request needs.
 PMU_MUST_CHECK struct pmu_error *pmu_set_branch_keys(struct pmu_branch_profile *profile,
                                                      const struct pmu_branch_request *request);
+
+bool pmu_has_branch_stacks(const struct pmu_branch_profile *profile);
 
 // Fails if the input cannot support a view of this detail, saying why.
 PMU_MUST_CHECK struct pmu_error *pmu_check_branch_input(struct pmu_branch_profile *profile,
