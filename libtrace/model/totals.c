@@ -44,7 +44,7 @@ static bool can_add(const struct pmu_totals *totals, const struct pmu_catalog *c
            totals->others.count < catalog->locations.count + SPARE_OTHERS;
 }
 
-// The loops have no branch to guess, so that their cache misses overlap.
+// Each step is a loop of its own that fetches what the next needs, so that cache misses overlap.
 static void add_rows(struct pmu_totals *totals, const struct pmu_batch *batch, size_t first)
 {
     size_t count = PMU_MIN(STRIDE, batch->count - first), other_count = 0, new_count = 0;
@@ -61,9 +61,10 @@ static void add_rows(struct pmu_totals *totals, const struct pmu_batch *batch, s
         contexts[i] |= (batch->flags[first + i] & PMU_SAMPLE_EXACT) != 0;
     for (uint32_t i = 0; i < count; i++) {
         struct pmu_total *total = &by_location[locations[i]];
-        bool is_new = !total->samples;
-        new_count += is_new;
-        total->context |= contexts[i] * is_new;
+        if (!total->samples) {
+            total->context = contexts[i];
+            new_count++;
+        }
         bool matches = total->context == contexts[i];
         total->samples += matches;
         total->period += periods[i] * matches;
@@ -77,6 +78,8 @@ static void add_rows(struct pmu_totals *totals, const struct pmu_batch *batch, s
     pmu_set_intern_all(&totals->other_keys, keys, other_count, ids);
     totals->count += new_count + totals->other_keys.count - totals->others.count;
     pmu_vec_extend_to(&totals->others, totals->other_keys.count);
+    for (size_t i = 0; i < other_count; i++)
+        __builtin_prefetch(&totals->others.at[ids[i]], 1);
     for (size_t i = 0; i < other_count; i++) {
         struct pmu_total *total = &totals->others.at[ids[i]];
         *total = (struct pmu_total){contexts[other_rows[i]], total->samples + 1,
