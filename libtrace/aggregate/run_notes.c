@@ -135,16 +135,14 @@ static void add_outlined(struct pmu_run_table *into, const struct pmu_run_table 
         if (value && *value)
             pmu_run_table_set(into, &copy->tags, pmu_span_of(always_kept[i]), pmu_span_of(value));
     }
-    PMU_AUTO(pmu_free_at) pmu_u64_vec shown = {0};
+    PMU_AUTO_FREE bool *is_sampled = pmu_alloc(outline->events.count + 1, sizeof(*is_sampled));
     pmu_each (event, &group->events) {
         uint32_t id = pmu_strings_find(&outline->events, pmu_strings_get(&runs->texts, *event));
-        if (id && id != PMU_NOT_FOUND)
-            pmu_vec_push(&shown, id);
+        is_sampled[id == PMU_NOT_FOUND ? 0 : id] = true;
     }
-    pmu_vec_sort(&shown, pmu_compare_u64);
-    pmu_each (id, &shown)
-        if (id == shown.at || *id != id[-1])
-            pmu_run_table_add_event(into, copy, pmu_strings_get(&outline->events, (uint32_t)*id));
+    for (size_t id = 1; id < outline->events.count; id++)
+        if (is_sampled[id])
+            pmu_run_table_add_event(into, copy, outline->events.at[id]);
 }
 
 struct described_group {

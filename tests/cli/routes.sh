@@ -11,7 +11,7 @@ source "$ROOT/tests/support/profiles.sh"
 PLAIN_FUNCTIONS=(main f g 'app`run' 'libm`f' '[kernel]`schedule' add face 'libm`0x40' 'libz`0x40')
 ODD_NAMES=('run%20(app.py:10)' 'F<void%20(int)>::go' caf%c3 caf%c3%a9 'caf\xc3' 'a\x5cxc3' %ef%bb%bfbom
     '#hash' 'back\slash' tab%09bed new%0aline 'a,"b"' '=SUM(1)' "'=x(" %20blank%20 no%c2%a0break %1b[2J
-    007 1e3 1,000 %2012 n/a - Total deadbeef 'a|b' %e4%b8%ad '#%20end' '```')
+    007 1e3 '1,000' %2012 n/a - Total deadbeef 'a|b' %e4%b8%ad '#%20end' '```')
 NAMESAKES=(helper@a.c helper@b.c 'helper%20(c.c)')
 FORMATS=(pmu tsv json)
 # These tell how a report was made, and not what it found.
