@@ -155,7 +155,10 @@ struct pmu_file_check pmu_check_file(const struct pmu_file_finder *finder,
         return REFUSED("it is a debug file, and no build id ties it to the run");
     if (!fits_machine(file, search->run))
         return REFUSED("it is for another kind of machine");
-    if (module->inode && pmu_is_this_host(finder, search)) {
+    // The text of perf script has inodes but often no host. The same device is then taken for it.
+    bool is_same_device =
+        !pmu_run_tag(search->run, PMU_TAG_HOST) && file->stamp.device == module->device;
+    if (module->inode && (is_same_device || pmu_is_this_host(finder, search))) {
         // The user may know of a good copy, or that a change left the content alone.
         struct pmu_file_check check = check_stamp(finder, search, file);
         if (!is_chosen || check.status == PMU_IMAGE_VERIFIED)

@@ -84,6 +84,21 @@ assert_refused_by_every_route() {
 
 # ---- By inode and time ----
 
+test_script_text_is_checked_by_its_inodes() {
+    two_programs
+    need perf
+    perf record -q -e cpu-clock:u -o perf.data -- ./app 2>/dev/null >/dev/null ||
+        skip 'perf cannot record here'
+    perf script -F ip,dso,period,event --show-mmap-events >text
+    pmu-agg -s sym -d app text >out 2>err
+    assert_has out namesake
+    next_tick
+    cp other app
+    pmu-agg -s sym -d app text >out 2>err
+    assert_lacks out never_ran
+    assert_has err 'no names: refused'
+}
+
 test_unchanged_file_is_verified() {
     two_programs
     record_app
