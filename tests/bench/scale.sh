@@ -129,18 +129,19 @@ scale_branches() {
     expect_sum $((15 * $1))
 }
 
-# One function of N blocks of 16 bytes. Every tenth may jump to itself, and the others to any other.
+# One function of N blocks of 16 bytes. Of every ten, one may jump to itself, one starts with an
+# indirect jump, and the others may jump to a random block.
 write_tangle() {
-    local branch=jne jump=jmp
-    [[ $(uname -m) != aarch64 ]] || branch=b.ne jump=b
-    awk -v count="$1" -v branch=$branch -v jump=$jump 'BEGIN {
+    local branch=jne indirect='jmp *%rax'
+    [[ $(uname -m) != aarch64 ]] || branch=b.ne indirect='br x0'
+    awk -v count="$1" -v branch="$branch" -v indirect="$indirect" 'BEGIN {
         srand(1)
         print ".text\n.type tangle, %function\n.balign 16\ntangle:"
         for (i = 0; i < count; i++) {
-            target = i % 10 ? (i + 1 + int(rand() * (count - 1))) % count : i
-            printf ".L%d: nop\n%s .L%d\n.balign 16\n", i, branch, target
+            target = i % 10 ? int(rand() * count) : i
+            printf ".L%d: %s\n.balign 16\n", i, i % 10 == 9 ? indirect : "nop; " branch " .L" target
         }
-        print jump " .L0\n.size tangle, . - tangle"
+        print ".size tangle, . - tangle"
     }'
 }
 
@@ -148,19 +149,23 @@ scale_blocks() {
     write_tangle "$1" | cc -shared -nostdlib -Wl,--build-id -x assembler - -o tangle
     local stacks=$((2 * $1))
     lbr-sim --walk $((32 * stacks)) --origins "$1" --data perf.data --text perf.txt "$PWD/tangle" 2>/dev/null
+    # The entries that end a range, which a stack's oldest does not.
+    sed 's/ *[^ ]* *$//' perf.txt | tr ' ' '\n' | grep '^0x.*/' >entries
+
     job 'pmu-lbr --loops -F head perf.data'
-    # A block that jumps to itself is a head, unless only a stack's oldest entry shows that.
-    # The library is loaded at 0x7f0000000000.
-    sed 's/ *[^ ]* *$//' perf.txt | tr ' ' '\n' | awk -F / '
-        substr($1, 1, 13) == substr($2, 1, 13) && sub(/^0x7f0*/, "0x", $2) { print $2 }' | sort -u >heads
+    # A block that jumps to itself is a head. The library is loaded at 0x7f0000000000.
+    awk -F / 'substr($1, 1, 13) == substr($2, 1, 13) && sub(/^0x7f0*/, "0x", $2) { print $2 }' entries |
+        sort -u >heads
     grep -xF -e head -f heads answer >found
     mv found answer
     expect heads
 
     job 'pmu-lbr -f dot perf.data'
-    # Each range ends in a taken jump, which is a blue arc.
-    sed -i -n '1p; s/.*-> .*label=" \([0-9]*\).*#0072b2.*/\1/p' answer
-    expect_sum $((31 * stacks))
+    # The counts of the taken arcs, which are blue, of the conditional jumps.
+    awk 'NR == 1 { print } /  (jne|b\.ne) / { is_conditional[$1] = 1 }
+        $2 == "->" && /#0072b2/ && $1 in is_conditional { print $5 }' answer >taken
+    mv taken answer
+    expect_sum "$(grep -vc '^0x[0-9a-f]*0/' entries)"
 
     job 'pmu-agg --annotate -f text perf.data'
     awk 'NR == 1 { print } $1 ~ /^[0-9]+\.[0-9][0-9]$/ { gsub(/,/, ""); print $2 }' answer >samples
@@ -168,10 +173,10 @@ scale_blocks() {
     expect_sum $stacks
 }
 
-# In variant vN, each of two functions has N cycles.
+# In variant vN, each of ten functions has N cycles.
 scale_variants() {
     seq "$1" | awk 'NR == 1 { print "variant\tsym\tcycles" }
-        { printf "v%d\tf\t%d\nv%d\tg\t%d\n", $1, $1, $1, $1 }' >counts.tsv
+        { for (f = 0; f < 10; f++) printf "v%d\tf%d\t%d\n", $1, f, $1 }' >counts.tsv
     job 'pmu-ratio -M cycles --by variant -f text counts.tsv'
     awk 'NR == 1 { print "variant"; split($0, names) }
         $2 == "cycles" { gsub(/,/, ""); for (i = 3; i <= NF; i++) print names[i], $1, $i }' answer >cells
