@@ -22,13 +22,25 @@ static void set_tags(struct pmu_run *run, const struct pmu_list *tags)
     }
 }
 
-// These times serve to tell whether a program has changed since, which only its own host can do.
-static void date_run(struct pmu_run *run, const struct pmu_labels *labels)
+// Text may name no host, and still have inodes that are this one's.
+static bool may_be_of_this_host(const struct pmu_run *run)
 {
     const char *host = pmu_run_tag(run, PMU_TAG_HOST);
     struct utsname system;
-    if (!labels->written || pmu_run_fact(run, PMU_FACT_WRITTEN_UNTIL) || !host ||
-        uname(&system) != 0 || strcmp(host, system.nodename) != 0)
+    if (host)
+        return uname(&system) == 0 && strcmp(host, system.nodename) == 0;
+    const char *source = pmu_run_fact(run, PMU_FACT_SOURCE);
+    for (size_t id = 1; source && strcmp(source, "script") == 0 && id < run->catalog.modules.count;
+         id++)
+        if (run->catalog.modules.at[id].inode)
+            return true;
+    return false;
+}
+
+// These times serve to tell whether a program has changed since, which only its own host can do.
+static void date_run(struct pmu_run *run, const struct pmu_labels *labels)
+{
+    if (!labels->written || pmu_run_fact(run, PMU_FACT_WRITTEN_UNTIL) || !may_be_of_this_host(run))
         return;
     if (labels->created && !pmu_run_fact(run, PMU_FACT_WRITTEN_FROM))
         pmu_run_set_fact(run, PMU_FACT_WRITTEN_FROM, "%" PRIu64, labels->created);
@@ -70,8 +82,10 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
                                       const struct pmu_batch *batch)
 {
     struct labeler *labeler = PMU_OWNER(sink, struct labeler, sink);
-    if (!labeler->has_start_time)
+    if (!labeler->has_start_time) {
+        date_run(run, labeler->labels);
         labeler->has_start_time = find_start_time(run, batch);
+    }
     return pmu_send_samples(sink->next, run, batch);
 }
 
