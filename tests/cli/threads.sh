@@ -58,6 +58,16 @@ test_one_file_of_ours() {
     assert_status 0
 }
 
+# Chains are looked up in groups, and these fill many.
+test_many_chains() {
+    usual_program
+    scale-sim chains 9000 "$SHARED/program" >perf.data
+    assert_any_threads pmu-agg -s sym -f folded perf.data
+    sort out >ours
+    sed 's/\t1$/ 1000/' planted.samples | sort >planted
+    assert_same ours planted
+}
+
 test_one_recording_that_fails() {
     usual_program
     scale-sim flat 100000 "$SHARED/program" >cut.data
