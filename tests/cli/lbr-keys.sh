@@ -58,7 +58,8 @@ assert_merges_to() {
 test_any_split_merges_to_the_direct_rows() {
     local seed cut tid
     for seed in 7001 7002 7003 7004; do
-        random_dump "$seed" >"$seed"
+        random_dump "$seed" >dump
+        mv dump "$seed"
         cut=0.$((seed * 37 % 90 + 10))s
         pmu-lbr --time ",$cut" -f pmu "$seed" >early 2>err
         pmu-lbr --time "$cut,2s" -f pmu "$seed" >middle 2>err
@@ -145,8 +146,8 @@ test_a_tag_may_be_named_like_a_column() {
         pmu-cat --tag "$tag=b" dump -o b.pmu
         pmu-lbr --edges --by "$tag" --top 1 a.pmu b.pmu >out
         [[ $tag == disasm ]] || assert_equal "$(cell out "tag($tag)" | xargs)" 'a b'
-        pmu-lbr --edges --by "$tag" --top 1 -f text a.pmu b.pmu >text
-        assert_has text 'count(b)'
+        pmu-lbr --edges --by "$tag" --top 1 -f text a.pmu b.pmu >wide
+        assert_has wide 'count(b)'
         assert_equal "$(pmu-cat --where "$tag=b" -f tsv out | rows | sed 1d | cut -f 1)" b
     done
     pmu-cat --tag kind=a dump | pmu-lbr -s 'tag(kind),kind' >out

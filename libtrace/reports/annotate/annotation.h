@@ -8,8 +8,8 @@
 #include "libtrace/reports/branches/sites.h"
 
 struct pmu_annotation {
-    struct pmu_branch_profile branches; // perhaps of no stacks, but its merged holds all the code
-    const struct pmu_run *store;        // the merged's
+    struct pmu_branch_profile branches; // perhaps of no stacks, but its catalog has all the code
+    const struct pmu_run *store;        // that catalog's
     struct pmu_event_totals events;
     struct pmu_event_totals all_events; // at the branch stage, and so with the code not picked
     PMU_VEC(enum pmu_cause) cause_of_event;
