@@ -234,6 +234,7 @@ static void line_up(struct report *report)
     }
     PMU_AUTO_TABLE variants = {0};
     pmu_comparison_tables(&report->comparison, &report->line_keys, &variants);
+    pmu_aggregate_deinit(&report->builder.lines); // sorting the table needs the memory
 }
 
 static int compare_cells(const struct pmu_table *table, size_t a, size_t b)
@@ -322,6 +323,7 @@ static void rank_rows(struct report *report)
             pmu_vec_push(&rows, row);
         }
     }
+    pmu_table_deinit(&report->line_keys);
     pmu_table_pick_rows(builder->table, rows.at, rows.count);
     if (report->place)
         builder->table->columns.at[report->place].flags =

@@ -53,19 +53,22 @@ static void add_paired_steps(struct pmu_tally_counter *steps, struct pmu_stack c
 
 static void add_lone_steps(struct pmu_stack_reducer *reducer, struct pmu_stack chain, size_t at)
 {
+    struct pmu_tally_counter *steps = &reducer->tallies[PMU_TALLY_STEP];
     struct pmu_lone_step *slots = reducer->lone_steps.at;
-    for (; at < chain.depth; at++) {
+    for (; slots && at < chain.depth; at++) {
         uint32_t flags = step_flags(chain.flags[at]);
         struct pmu_lone_step *slot =
-            slots
-                ? &slots[2 * (size_t)chain.edges[at] + (chain.flags[at] & PMU_BRANCH_MISPREDICTED)]
-                : NULL;
-        if (slot && (slot->flags == flags || !slot->count) && slot->count < UINT32_MAX)
-            *slot = (struct pmu_lone_step){flags, slot->count + 1};
+            &slots[2 * (size_t)chain.edges[at] + (chain.flags[at] & PMU_BRANCH_MISPREDICTED)];
+        if (__builtin_expect(slot->flags == flags && slot->count < UINT32_MAX, 1))
+            slot->count++;
+        else if (!slot->count)
+            *slot = (struct pmu_lone_step){flags, 1};
         else
-            pmu_tally_add(&reducer->tallies[PMU_TALLY_STEP],
-                          (struct pmu_tally_key){chain.edges[at], 0, flags});
+            pmu_tally_add(steps, (struct pmu_tally_key){chain.edges[at], 0, flags});
     }
+    for (; at < chain.depth; at++)
+        pmu_tally_add(steps,
+                      (struct pmu_tally_key){chain.edges[at], 0, step_flags(chain.flags[at])});
 }
 
 // A chain is a stretch of a stack that holds only taken branches, with none known to be missing.
