@@ -39,14 +39,14 @@ static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings 
             return pmu_fail("there is nothing to compute from: %s", note->text);
 
     PMU_AUTO_METRIC_REPORT report = {0};
-    PMU_AUTO(pmu_list_deinit) struct pmu_list trips = {0};
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings trips = {0};
     PMU_TRY(pmu_report_compute(&report, &settings->report, &readings));
     pmu_each (gate, &settings->gates)
         PMU_TRY(pmu_report_check_gate(&report, gate, &trips));
     PMU_TRY(pmu_ratio_show(job, &report, settings->view));
     PMU_TRY(pmu_output_flush(pmu_job_output(job)));
-    pmu_each (trip, &trips) {
-        pmu_job_say(job, "gate: %s", *trip);
+    for (size_t id = 1; id < trips.count; id++) {
+        pmu_job_say(job, "gate: %s", trips.at[id].at);
         job->status = PMU_EXIT_GATE;
     }
     return NULL;

@@ -296,6 +296,19 @@ test_columns_of_a_profile_are_0_in_a_run_without_the_row() {
     assert_equal "$(value n sym=f),$(value all sym=f)" 1,100
 }
 
+test_a_clock_has_one_unit_however_it_was_measured() {
+    printf 'app 1 1.%d: 1000000 task-clock: 1000 f (/a)\n' 1 2 >sampled.txt
+    log 1 'msec task-clock=2.00' >counted.txt
+    log 1 'ns task-clock:u=2000000' >user.txt
+    pmu-ratio --by file -M task-clock counted.txt user.txt >out
+    assert_equal "$(cell out unit | uniq)" msec
+    assert_near "$(value task-clock file=user)" 2 0.000001
+    pmu-ratio --by file --baseline counted -M task-clock counted.txt sampled.txt >out
+    assert_near "$(cell out change file=sampled)" 1 0.000001
+    pmu-ratio -M task-clock counted.txt sampled.txt >out
+    assert_equal "$(cell out n) $(cell out unit)" "2 ns"
+}
+
 test_few_samples() {
     {
         profile sym cycles instructions

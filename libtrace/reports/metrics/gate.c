@@ -25,7 +25,7 @@ static double assured_change(const struct pmu_value *value, const struct pmu_val
 }
 
 static void add_trip(const struct pmu_metric_report *report, const struct pmu_report_line *line,
-                     size_t variant, const struct pmu_gate *gate, struct pmu_list *trips)
+                     size_t variant, const struct pmu_gate *gate, struct pmu_strings *trips)
 {
     const struct pmu_value *value = pmu_report_value(report, line, variant);
     PMU_AUTO_BUFFER text = {0};
@@ -39,13 +39,12 @@ static void add_trip(const struct pmu_metric_report *report, const struct pmu_re
                  100 * (value->change_interval.hi - 1));
     pmu_putf(&text, ", more than %g%% %s the baseline", gate->percent,
              gate->is_above ? "above" : "below");
-    if (!pmu_list_has(trips, pmu_buffer_text(&text)))
-        pmu_list_add(trips, pmu_buffer_span(&text));
+    pmu_strings_intern(trips, pmu_buffer_span(&text));
 }
 
 // A variant that crashes has regressed, however fast its other runs are. Against a baseline without
 // a good run, nothing has passed.
-static void trip_on_failures(const struct pmu_metric_report *report, struct pmu_list *trips)
+static void trip_on_failures(const struct pmu_metric_report *report, struct pmu_strings *trips)
 {
     const struct pmu_tuples *tuples = &report->readings->aggregate.tuples;
     pmu_each (repeats, &report->readings->repeats) {
@@ -62,13 +61,12 @@ static void trip_on_failures(const struct pmu_metric_report *report, struct pmu_
             if (*tag)
                 pmu_putf(&text, "%s%s", text.count == end ? " in " : ", ", tag);
         }
-        if (!pmu_list_has(trips, pmu_buffer_text(&text)))
-            pmu_list_add(trips, pmu_buffer_span(&text));
+        pmu_strings_intern(trips, pmu_buffer_span(&text));
     }
 }
 
 struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
-                                        const struct pmu_gate *gate, struct pmu_list *trips)
+                                        const struct pmu_gate *gate, struct pmu_strings *trips)
 {
     size_t measure = 0, judged = 0, unjudged = 0;
     if (!pmu_report_find_measure(report, gate->name, &measure))

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libtrace/aggregate/matching.h"
+#include "libtrace/metrics/event.h"
 
 struct builder {
     struct pmu_readings *readings;
@@ -278,6 +279,39 @@ static void add_costs(struct builder *builder)
     }
 }
 
+static void scale_amounts(pmu_amount_vec *amounts, const double *scales)
+{
+    pmu_each (amount, amounts) {
+        amount->value *= scales[amount->series];
+        amount->period *= scales[amount->series];
+        amount->spread *= scales[amount->series];
+    }
+}
+
+// One clock may be several series, as when it is sampled in ns in one run and counted in msec in
+// another. Formulas take them for one event, so all get the unit of the first.
+static void unify_units(struct pmu_readings *readings, const struct pmu_definitions *definitions)
+{
+    PMU_AUTO_IDENTITY identity = {0};
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings clocks = {0};
+    PMU_AUTO_FREE const char **units = pmu_alloc(readings->series.count + 1, sizeof(*units));
+    PMU_AUTO_FREE double *scales = pmu_alloc(readings->series.count, sizeof(*scales));
+    for (size_t i = 0; i < readings->series.count; i++) {
+        struct pmu_event_series *series = &readings->series.at[i];
+        scales[i] = 1;
+        if (pmu_seconds_in(series->unit) == 0)
+            continue;
+        pmu_identify_event(definitions, NULL, false, pmu_span_of(series->name), &identity);
+        const char **unit = &units[pmu_strings_intern(&clocks, pmu_buffer_span(&identity.key))];
+        *unit = *unit ? *unit : series->unit;
+        scales[i] = pmu_seconds_in(series->unit) / pmu_seconds_in(*unit);
+        series->unit = *unit;
+    }
+    scale_amounts(&readings->amounts, scales);
+    pmu_each (set, &readings->sets)
+        scale_amounts(&set->defaults, scales);
+}
+
 static int compare_cells(const struct pmu_amount *a, const struct pmu_amount *b)
 {
     if (a->row != b->row)
@@ -366,6 +400,7 @@ struct pmu_error *pmu_readings_finish(struct pmu_readings *readings,
     PMU_TRY(take_counts(&builder));
     pmu_describe_run_sets(&readings->sets, &readings->series);
     add_costs(&builder);
+    unify_units(readings, options->definitions);
     sum_amounts(&readings->amounts);
     return account_for_failures(&builder);
 }

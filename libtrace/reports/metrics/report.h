@@ -157,4 +157,4 @@ struct pmu_gate {
 // So it does for each variant with a failed run. It fails if there is nothing to judge.
 PMU_MUST_CHECK struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
                                                        const struct pmu_gate *gate,
-                                                       struct pmu_list *trips);
+                                                       struct pmu_strings *trips);
