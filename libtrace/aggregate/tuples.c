@@ -203,7 +203,14 @@ pmu_tuple pmu_tuple_part(struct pmu_tuples *tuples, pmu_tuple tuple, uint64_t di
     return intern_scratch(tuples);
 }
 
-// A function without a name is shown after its module, unless that is a key.
+void pmu_put_value(struct pmu_buffer *text, const struct pmu_tuples *tuples, pmu_value_id value)
+{
+    struct pmu_function_name shown = pmu_value_parts(tuples, value);
+    if (pmu_tuples_have(tuples, PMU_DIMENSION_MODULE))
+        shown.module = "";
+    pmu_put_function_name(text, shown);
+}
+
 int pmu_values_compare(const struct pmu_tuples *tuples, pmu_value_id left, pmu_value_id right)
 {
     struct pmu_function_name a = pmu_value_parts(tuples, left), b = pmu_value_parts(tuples, right);

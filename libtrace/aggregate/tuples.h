@@ -55,6 +55,10 @@ pmu_value_id pmu_value_of_text(struct pmu_tuples *tuples, struct pmu_span text);
 // Its texts last as long as the tuples.
 struct pmu_function_name pmu_value_parts(const struct pmu_tuples *tuples, pmu_value_id value);
 
+// The value as it is shown with its qualifier. A function without a name comes after its module,
+// unless that is a key.
+void pmu_put_value(struct pmu_buffer *text, const struct pmu_tuples *tuples, pmu_value_id value);
+
 // In the order of their texts as they are shown.
 int pmu_values_compare(const struct pmu_tuples *tuples, pmu_value_id left, pmu_value_id right);
 

@@ -76,6 +76,20 @@ test_filter_and_zoom() {
     wait_until cosine
 }
 
+test_a_namesake_stays_itself_when_a_zoom_hides_the_other() {
+    profile 'first;helper@a.c n=5' 'second;helper@b.c n=3 tid=101' 'libm`cosine tid=101'
+    browse 'pmu-agg --tui p.pmu'
+    wait_until 'helper \(b.c\)'
+    press Down t
+    wait_until 'tid 101'
+    wait_until ' helper$'
+    press d
+    wait_until 'dso app, tid 101'
+    press +
+    wait_until '33.33% second'
+    press q
+}
+
 test_call_chains_fold() {
     usual_profile
     browse 'pmu-agg --tui -e cycles p.pmu'

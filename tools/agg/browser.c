@@ -42,6 +42,7 @@ void pmu_browser_deinit(struct pmu_browser *browser)
     pmu_vec_deinit(&browser->chains);
     pmu_buffer_deinit(&browser->status);
     pmu_buffer_deinit(&browser->filter);
+    pmu_aggregate_deinit(&browser->zoomed);
     pmu_table_deinit(&browser->profile);
     pmu_table_deinit(&browser->listing);
 }
@@ -60,11 +61,12 @@ static struct pmu_error *sort_by_event(const struct pmu_browser *browser, struct
 
 static struct pmu_error *load_symbols(struct pmu_browser *browser)
 {
-    PMU_AUTO_TABLE profile = {0};
-    PMU_TRY(pmu_report_zoom(browser->report, browser->zooms, PMU_ZOOM_LIMIT, &profile));
-    PMU_TRY(sort_by_event(browser, &profile));
+    pmu_aggregate_deinit(&browser->zoomed);
     pmu_table_deinit(&browser->profile);
-    pmu_table_copy(&browser->profile, &profile);
+    PMU_TRY(pmu_report_zoom(browser->report, browser->zooms, PMU_ZOOM_LIMIT, &browser->zoomed));
+    struct pmu_flat_view view = pmu_profile_view(&browser->zoomed);
+    PMU_TRY(pmu_flat_table(&browser->zoomed, &view, &browser->profile));
+    PMU_TRY(sort_by_event(browser, &browser->profile));
     forget_chains(browser);
     browser->pages[PMU_PAGE_SYMBOLS].cursor = 0;
     pmu_fill_symbols_page(browser);
@@ -75,12 +77,10 @@ struct pmu_error *pmu_browser_init(struct pmu_browser *browser, struct pmu_repor
 {
     browser->report = report;
     browser->aggregate = pmu_profile_aggregate(report->profile);
-    if (!report->table.row_count)
-        return pmu_fail("there are no samples to browse");
-    size_t column;
+    size_t key;
     browser->zooms[PMU_ZOOM_MODULE].key = "dso";
     browser->zooms[PMU_ZOOM_THREAD].key =
-        pmu_table_find_column(&report->table, "tid", &column) ? "tid" : "comm";
+        pmu_tuples_find_key(&browser->aggregate->tuples, "tid", &key) ? "tid" : "comm";
     browser->shown = browser->aggregate->events.count > 1 ? PMU_PAGE_EVENTS : PMU_PAGE_SYMBOLS;
     pmu_fill_events_page(browser);
     return load_symbols(browser);
@@ -98,24 +98,47 @@ static struct pmu_error *selected_line(const struct pmu_browser *browser,
     return NULL;
 }
 
-static struct pmu_error *need_key(const struct pmu_table *table, size_t row, const char *key,
-                                  char **value)
+// A value with its qualifier, which a cell may leave out. To be freed; NULL if there is no such
+// key.
+static char *value_of(const struct pmu_tuples *tuples, pmu_tuple row, const char *name)
 {
-    *value = pmu_cell_text(table, row, key);
-    return *value ? NULL : pmu_fail("this needs '%s' among the keys", key);
+    size_t key;
+    if (!pmu_tuples_find_key(tuples, name, &key))
+        return NULL;
+    PMU_AUTO_BUFFER text = {0};
+    pmu_put_value(&text, tuples, pmu_tuple_values(tuples, row)[key]);
+    return pmu_span_copy(pmu_buffer_span(&text));
 }
 
-// Whether a row of the whole profile is one of those that make up a row of the zoomed one.
-static bool is_part_of(const struct pmu_browser *browser, size_t part, size_t row)
+static char *value_in_profile(const struct pmu_browser *browser, size_t row, const char *key)
 {
-    const struct pmu_table *whole = &browser->report->table, *profile = &browser->profile;
-    for (size_t key = 0, column; key < profile->columns.count; key++) {
-        if (profile->columns.at[key].role == PMU_COLUMN_KEY &&
-            pmu_table_find_column(whole, profile->columns.at[key].name, &column) &&
-            pmu_cell_compare(pmu_table_row(whole, part)[column], pmu_table_row(profile, row)[key]))
-            return false;
+    return value_of(&browser->zoomed.tuples, browser->profile.row_ids.at[row], key);
+}
+
+static struct pmu_error *need_key(const char *value, const char *key)
+{
+    return value ? NULL : pmu_fail("this needs '%s' among the keys", key);
+}
+
+// Of the rows of the whole aggregate that make up a row of the profile, the costliest.
+static pmu_tuple costliest_part_of(const struct pmu_browser *browser, size_t row)
+{
+    const struct pmu_aggregate *whole = browser->aggregate;
+    const struct pmu_costs *costs = whole->has_children ? &whole->children : &whole->own;
+    uint32_t event = whole->events.order.at[browser->event];
+    pmu_tuple best = 0;
+    pmu_each (part, &whole->rows) {
+        bool is_better = !best || pmu_cost_of(costs, event, *part).period >
+                                      pmu_cost_of(costs, event, best).period;
+        for (size_t i = 0; is_better && i < browser->zoomed.tuples.keys.count; i++) {
+            const char *key = browser->zoomed.tuples.keys.at[i].name;
+            PMU_AUTO_FREE char *wanted = value_in_profile(browser, row, key);
+            PMU_AUTO_FREE char *value = value_of(&whole->tuples, *part, key);
+            is_better = strcmp(value, wanted) == 0;
+        }
+        best = is_better ? *part : best;
     }
-    return true;
+    return best;
 }
 
 static struct pmu_error *toggle_zoom(struct pmu_browser *browser, struct pmu_zoom *zoom)
@@ -126,12 +149,9 @@ static struct pmu_error *toggle_zoom(struct pmu_browser *browser, struct pmu_zoo
     }
     struct pmu_page_line line = {0};
     PMU_TRY(selected_line(browser, &line));
-    struct pmu_table *whole = &browser->report->table;
-    PMU_TRY(sort_by_event(browser, whole));
-    size_t part = 0;
-    while (part + 1 < whole->row_count && !is_part_of(browser, part, line.row))
-        part++;
-    PMU_TRY(need_key(whole, part, zoom->key, &zoom->value));
+    zoom->value =
+        value_of(&browser->aggregate->tuples, costliest_part_of(browser, line.row), zoom->key);
+    PMU_TRY(need_key(zoom->value, zoom->key));
     return load_symbols(browser);
 }
 
@@ -142,13 +162,12 @@ static struct pmu_error *load_chains(struct pmu_browser *browser, size_t row)
         return NULL;
     if (!browser->aggregate->chains.have_callers)
         return pmu_fail("the input has no call chains; record with -g");
-    PMU_AUTO_FREE char *symbol = NULL;
-    PMU_TRY(need_key(&browser->profile, row, "sym", &symbol));
+    PMU_AUTO_FREE char *symbol = value_in_profile(browser, row, "sym");
+    PMU_TRY(need_key(symbol, "sym"));
     PMU_AUTO(pmu_list_deinit) struct pmu_list conditions = {0};
-    pmu_each (column, &browser->profile.columns) {
-        PMU_AUTO_FREE char *value = pmu_cell_text(&browser->profile, row, column->name);
-        if (column->role == PMU_COLUMN_KEY)
-            pmu_vec_push(&conditions, pmu_format("%s=%s", column->name, value));
+    pmu_each (key, &browser->zoomed.tuples.keys) {
+        PMU_AUTO_FREE char *value = value_in_profile(browser, row, key->name);
+        pmu_vec_push(&conditions, pmu_format("%s=%s", key->name, value));
     }
     const struct pmu_zoom *thread = &browser->zooms[PMU_ZOOM_THREAD];
     if (thread->value)
@@ -178,12 +197,13 @@ static struct pmu_error *annotate(struct pmu_browser *browser)
 {
     struct pmu_page_line line = {0};
     PMU_TRY(selected_line(browser, &line));
-    const struct pmu_table *table =
-        line.node ? &browser->chains.at[line.row].tree : &browser->profile;
-    PMU_AUTO_FREE char *module = NULL;
-    PMU_AUTO_FREE char *symbol = NULL;
-    PMU_TRY(need_key(table, line.node ? line.node : line.row, "dso", &module));
-    PMU_TRY(need_key(table, line.node ? line.node : line.row, "sym", &symbol));
+    const struct pmu_table *tree = &browser->chains.at[line.row].tree;
+    PMU_AUTO_FREE char *module = line.node ? pmu_cell_text(tree, line.node, "dso")
+                                           : value_in_profile(browser, line.row, "dso");
+    PMU_AUTO_FREE char *symbol = line.node ? pmu_cell_text(tree, line.node, "sym")
+                                           : value_in_profile(browser, line.row, "sym");
+    PMU_TRY(need_key(module, "dso"));
+    PMU_TRY(need_key(symbol, "sym"));
     PMU_AUTO_TABLE listing = {0};
     PMU_TRY(pmu_listing_table(pmu_annotation_of(browser->report->annotation),
                               &(struct pmu_listing_options){.module = module, .symbol = symbol},

@@ -69,7 +69,8 @@ struct pmu_browser {
     struct pmu_zoom zooms[PMU_ZOOM_LIMIT];
     struct pmu_buffer filter;
     bool is_typing;
-    struct pmu_table profile;           // zoomed, and sorted by the event
+    struct pmu_aggregate zoomed;
+    struct pmu_table profile;           // of that, sorted by the event
     PMU_VEC(struct pmu_callers) chains; // by row of the profile
     struct pmu_table listing;           // laid out
 };

@@ -21,6 +21,16 @@ const char *pmu_browser_event(const struct pmu_browser *browser)
     return events->at[events->order.at[browser->event]].name;
 }
 
+char *pmu_cell_text(const struct pmu_table *table, size_t row, const char *column_name)
+{
+    size_t column;
+    if (!pmu_table_find_column(table, column_name, &column))
+        return NULL;
+    PMU_AUTO_BUFFER text = {0};
+    pmu_put_cell(&text, pmu_table_row(table, row)[column]);
+    return pmu_span_copy(pmu_buffer_span(&text));
+}
+
 // Empties the buffer into the page's memory.
 static const char *take_text(struct pmu_page *page, struct pmu_buffer *text)
 {
@@ -172,11 +182,12 @@ void pmu_fill_symbols_page(struct pmu_browser *browser)
 {
     struct pmu_page *page = &browser->pages[PMU_PAGE_SYMBOLS];
     const struct pmu_table *table = &browser->profile;
+    const struct pmu_event_totals *events = &browser->aggregate->events;
     const char *event = pmu_browser_event(browser);
     pmu_page_deinit(page);
     PMU_AUTO_BUFFER text = {0};
     pmu_putf(&text, "%s: %" PRIu64 " samples", event,
-             pmu_find_event_note(&table->notes, "total_samples", event)->total);
+             events->at[events->order.at[browser->event]].cost.samples);
     for (size_t i = 0; i < PMU_ZOOM_LIMIT; i++) {
         if (browser->zooms[i].value)
             pmu_putf(&text, ", %s %s", browser->zooms[i].key, browser->zooms[i].value);

@@ -14,3 +14,6 @@ void pmu_fill_symbols_page(struct pmu_browser *browser);
 void pmu_fill_code_page(struct pmu_browser *browser);
 void pmu_fill_text_page(struct pmu_browser *browser, const char *title,
                         const struct pmu_list *text);
+
+// The text of a row's cell, to be freed; NULL if there is no such column.
+char *pmu_cell_text(const struct pmu_table *table, size_t row, const char *column_name);

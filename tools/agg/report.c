@@ -93,8 +93,11 @@ struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job
     PMU_TRY(pmu_read_for_annotation(job, report->annotation, &report->sink));
     struct pmu_aggregate *aggregate = pmu_profile_aggregate(report->profile);
     struct pmu_flat_view view = pmu_profile_view(aggregate);
-    PMU_TRY(pmu_flat_table(aggregate, &view, &report->table));
-    pmu_notes_merge(&job->notes, &report->table.notes);
+    PMU_AUTO_TABLE table = {0};
+    PMU_TRY(pmu_flat_table(aggregate, &view, &table));
+    if (!table.row_count)
+        return pmu_fail("there are no samples to browse");
+    pmu_notes_merge(&job->notes, &table.notes);
     describe_notes(&report->header, &job->notes);
     return NULL;
 }
@@ -103,22 +106,11 @@ void pmu_report_deinit(struct pmu_report *report)
 {
     pmu_sink_destroy(report->profile);
     pmu_sink_destroy(report->annotation);
-    pmu_table_deinit(&report->table);
     pmu_list_deinit(&report->header);
 }
 
-char *pmu_cell_text(const struct pmu_table *table, size_t row, const char *column_name)
-{
-    size_t column;
-    if (!pmu_table_find_column(table, column_name, &column))
-        return NULL;
-    PMU_AUTO_BUFFER text = {0};
-    pmu_put_cell(&text, pmu_table_row(table, row)[column]);
-    return pmu_span_copy(pmu_buffer_span(&text));
-}
-
 struct pmu_error *pmu_report_zoom(const struct pmu_report *report, const struct pmu_zoom *zooms,
-                                  size_t zoom_count, struct pmu_table *table)
+                                  size_t zoom_count, struct pmu_aggregate *part)
 {
     struct pmu_aggregate *whole = pmu_profile_aggregate(report->profile);
     PMU_AUTO_SUBSET subset = pmu_subset_of(whole);
@@ -130,12 +122,9 @@ struct pmu_error *pmu_report_zoom(const struct pmu_report *report, const struct 
             subset.rows[*row] &=
                 strcmp(pmu_tuple_text(&whole->tuples, *row, key), zoom->value) == 0;
     }
-    PMU_AUTO_AGGREGATE part = {0};
-    pmu_aggregate_init(&part);
+    pmu_aggregate_init(part);
     pmu_each (key, &whole->tuples.keys)
         if (!report->hides_threads || strcmp(key->name, "tid") != 0)
-            pmu_tuples_add_key(&part.tuples, *key);
-    PMU_TRY(pmu_aggregate_merge(&part, whole, &subset));
-    struct pmu_flat_view view = pmu_profile_view(&part);
-    return pmu_flat_table(&part, &view, table);
+            pmu_tuples_add_key(&part->tuples, *key);
+    return pmu_aggregate_merge(part, whole, &subset);
 }

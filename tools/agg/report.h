@@ -8,8 +8,7 @@
 struct pmu_report {
     struct pmu_sink sink;
     struct pmu_sink *profile, *annotation;
-    struct pmu_table table; // the flat profile
-    bool hides_threads;     // its key `tid` is there only to zoom by
+    bool hides_threads;     // the profile's key `tid` is there only to zoom by
     struct pmu_list header; // lines about the runs and the report
     size_t run_count;
 };
@@ -29,16 +28,13 @@ PMU_MUST_CHECK struct pmu_error *pmu_report_read(struct pmu_report *report, stru
                                                  struct pmu_profile_options *options);
 void pmu_report_deinit(struct pmu_report *report);
 
-// Keeps the rows whose cell in `key` reads `value`, unless `value` is NULL.
+// Keeps the rows that have `value` for `key`, unless `value` is NULL.
 struct pmu_zoom {
     const char *key;
     char *value;
 };
 
-// Fills an empty table with the profile of those rows. Percentages stay those of the whole.
+// Fills a zeroed aggregate with those rows. Its totals stay those of the whole.
 PMU_MUST_CHECK struct pmu_error *pmu_report_zoom(const struct pmu_report *report,
                                                  const struct pmu_zoom *zooms, size_t zoom_count,
-                                                 struct pmu_table *table);
-
-// The text of a row's cell, to be freed; NULL if there is no such column.
-char *pmu_cell_text(const struct pmu_table *table, size_t row, const char *column_name);
+                                                 struct pmu_aggregate *part);
