@@ -5,8 +5,8 @@
 #include <fnmatch.h>
 
 #include "libtrace/base/strings.h"
-#include "libtrace/capture/generic.h"
 #include "libtrace/capture/pfm.h"
+#include "libtrace/capture/selectors.h"
 
 void pmu_event_list_deinit(struct pmu_event_list *list)
 {
@@ -27,7 +27,7 @@ static void add_generic(struct pmu_event_list *list)
     pmu_add_generic_names(&names);
     pmu_each (name, &names) {
         struct pmu_selector selector = {0};
-        pmu_find_generic_event(*name, &selector);
+        pmu_find_generic_event(*name, &selector.attr, &selector.timer);
         const char *kind = selector.timer                             ? "timer"
                            : selector.attr.type == PERF_TYPE_SOFTWARE ? "software"
                            : selector.attr.type == PERF_TYPE_HARDWARE ? "hardware"

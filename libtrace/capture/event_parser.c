@@ -9,8 +9,6 @@ enum {
 
 // ---- Modifiers ----
 
-// ---- Modifiers ----
-
 static bool has_letter(struct pmu_span letters, char letter)
 {
     return letters.size && memchr(letters.at, letter, letters.size);

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "libtrace/capture/attrs.h"
-#include "libtrace/capture/generic.h"
 #include "libtrace/kernel/attr.h"
 
 static struct perf_event_attr confined(struct perf_event_attr attr)
@@ -30,7 +29,7 @@ static bool happens_in_kernel(const struct pmu_selector *selector)
         return !pmu_span_starts(pmu_span_of(selector->name), "syscalls:");
     return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
                                                 attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-                                                attr->config == PMU_COUNT_SW_CGROUP_SWITCHES);
+                                                attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
 }
 
 static bool confine_to_user_space(struct pmu_capture *capture, const struct pmu_attempt *attempt,

@@ -3,7 +3,6 @@
 #include <linux/hw_breakpoint.h>
 
 #include "libtrace/capture/event_list.h"
-#include "libtrace/capture/generic.h"
 #include "libtrace/capture/pfm.h"
 #include "libtrace/capture/terms.h"
 
@@ -72,7 +71,7 @@ static struct pmu_error *try_generic(const struct lookup *lookup)
     if (pmu_parse_raw_event(lookup->name, &raw)) {
         generic.attr.type = PERF_TYPE_RAW;
         generic.attr.config = raw;
-    } else if (!pmu_find_generic_event(lookup->name, &generic)) {
+    } else if (!pmu_find_generic_event(lookup->name, &generic.attr, &generic.timer)) {
         return NULL;
     }
     if (generic.attr.type == PERF_TYPE_SOFTWARE)
@@ -171,7 +170,8 @@ static struct pmu_error *try_tracepoints(const struct lookup *lookup)
     PMU_AUTO_FREE char *systems = pmu_span_copy(before);
     struct pmu_selector selector = blank_selector(NULL);
     uint64_t raw = 0;
-    if (pmu_find_generic_event(systems, &selector) || pmu_parse_raw_event(systems, &raw))
+    if (pmu_find_generic_event(systems, &selector.attr, &selector.timer) ||
+        pmu_parse_raw_event(systems, &raw))
         return pmu_misuse(PMU_NOT_MODIFIERS, PMU_SPAN_ARGS(events));
     PMU_AUTO(pmu_event_list_deinit) struct pmu_event_list found = {0};
     PMU_TRY(pmu_find_tracepoints(lookup->machine, systems, events.size ? events.at : "", &found));

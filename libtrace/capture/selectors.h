@@ -3,6 +3,7 @@
 
 #include "libtrace/base/arena.h"
 #include "libtrace/capture/machine.h"
+#include "libtrace/kernel/generic_events.h"
 
 #define PMU_MODIFIER_LETTERS "ukhpPSDWGHIe"
 #define PMU_NOT_MODIFIERS "'%.*s' is not a list of modifiers; they are u k h p P S D W G H I e"
@@ -11,14 +12,6 @@ static inline bool pmu_are_modifiers(struct pmu_span letters)
 {
     return pmu_span_leading(letters, PMU_MODIFIER_LETTERS).size == letters.size;
 }
-
-// What is timed rather than counted by the kernel.
-enum pmu_timer {
-    PMU_TIMER_NONE,
-    PMU_TIMER_ELAPSED,
-    PMU_TIMER_USER,
-    PMU_TIMER_SYSTEM,
-};
 
 enum pmu_call_graph {
     PMU_CALL_GRAPH_UNSET,

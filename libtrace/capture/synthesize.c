@@ -105,8 +105,7 @@ void pmu_synthesize_modules(struct pmu_buffer *records, struct pmu_span modules)
 bool pmu_synthesize_kernel(struct pmu_buffer *records)
 {
     // Finding the kernel's end would mean reading all of kallsyms. So its mapping runs to the top
-    // of
-    // memory, and the modules are mapped over it.
+    // of memory, and the modules are mapped over it.
     uint64_t start = 0;
     PMU_AUTO_FREE char *name = pmu_format("[kernel.kallsyms]%s", find_anchor(&start));
     put_kernel_mapping(records, start, UINT64_MAX - start, start, name);

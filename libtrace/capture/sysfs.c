@@ -1,8 +1,8 @@
 #include "libtrace/capture/sysfs.h"
 
-#include "libtrace/symbols/files.h"
-
 #include <dirent.h>
+
+#include "libtrace/symbols/files.h"
 
 // Declares `path` from the format that ends the function's named arguments.
 #define FORMAT_PATH(format)                                    \
@@ -10,6 +10,7 @@
     va_start(arguments, format);                               \
     PMU_AUTO_FREE char *path = pmu_vformat(format, arguments); \
     va_end(arguments)
+
 char *pmu_sysfs_text(const char *path_format, ...)
 {
     FORMAT_PATH(path_format);

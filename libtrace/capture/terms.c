@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "libtrace/capture/generic.h"
 #include "libtrace/capture/sample_options.h"
 #include "libtrace/model/event_name.h"
 
@@ -141,7 +140,8 @@ static bool apply_core_event(const struct term_context *context, const char *nam
 {
     struct pmu_selector *selector = context->selector;
     struct pmu_selector generic = {0};
-    if (!pmu_find_generic_event(name, &generic) || generic.attr.type == PERF_TYPE_SOFTWARE)
+    if (!pmu_find_generic_event(name, &generic.attr, &generic.timer) ||
+        generic.attr.type == PERF_TYPE_SOFTWARE)
         return pmu_find_vendor_event(selector, context->machine, name);
     selector->attr.type = generic.attr.type;
     selector->attr.config = generic.attr.config;

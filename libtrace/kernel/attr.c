@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "libtrace/kernel/generic_events.h"
+
 #define OFFSET(member) offsetof(struct perf_event_attr, member)
 
 enum {
@@ -91,42 +93,13 @@ uint32_t pmu_attr_pmu_type(const struct pmu_attr *attr)
     return hybrid ? hybrid : PERF_TYPE_RAW;
 }
 
-static bool put_cache_name(struct pmu_buffer *to, uint32_t config)
-{
-    static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
-                                         "iTLB",      "branch",    "node"};
-    static const char *const operations[][2] = {
-        {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
-    uint32_t cache = config & 0xff, operation = config >> 8 & 0xff, is_miss = config >> 16;
-    if (cache >= PMU_COUNT_OF(caches) || operation >= PMU_COUNT_OF(operations) || is_miss > 1)
-        return false;
-    pmu_putf(to, "%s-%s", caches[cache], operations[operation][is_miss]);
-    return true;
-}
-
 static void put_base_name(struct pmu_buffer *to, const struct pmu_attr *attr, const char *pmu)
 {
-    static const char *const hardware[] = {"cycles",
-                                           "instructions",
-                                           "cache-references",
-                                           "cache-misses",
-                                           "branches",
-                                           "branch-misses",
-                                           "bus-cycles",
-                                           "stalled-cycles-frontend",
-                                           "stalled-cycles-backend",
-                                           "ref-cycles"};
-    static const char *const software[] = {
-        "cpu-clock",        "task-clock",   "page-faults",  "context-switches",
-        "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
-        "emulation-faults", "dummy",        "bpf-output",   "cgroup-switches"};
-    uint32_t generic = (uint32_t)attr->config;
-    if (attr->type == PERF_TYPE_HW_CACHE && put_cache_name(to, generic))
+    if (pmu_put_generic_name(to, attr->type,
+                             is_generic(attr) ? (uint32_t)attr->config : attr->config))
         return;
-    if (attr->type == PERF_TYPE_HARDWARE && generic < PMU_COUNT_OF(hardware))
-        pmu_put(to, hardware[generic]);
-    else if (attr->type == PERF_TYPE_SOFTWARE && attr->config < PMU_COUNT_OF(software))
-        pmu_put(to, software[attr->config]);
+    if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT)
+        pmu_put(to, "bpf-output"); // which counts nothing, and so cannot be asked for
     else if (attr->type == PERF_TYPE_RAW)
         pmu_putf(to, "r%" PRIx64, attr->config);
     else if (attr->type == PERF_TYPE_BREAKPOINT)

@@ -1,4 +1,4 @@
-#include "libtrace/capture/generic.h"
+#include "libtrace/kernel/generic_events.h"
 
 #include <strings.h>
 
@@ -31,7 +31,7 @@ static const struct {
     {"alignment-faults", NULL, SOFTWARE(ALIGNMENT_FAULTS)},
     {"emulation-faults", NULL, SOFTWARE(EMULATION_FAULTS)},
     {"dummy", NULL, SOFTWARE(DUMMY)},
-    {"cgroup-switches", NULL, PERF_TYPE_SOFTWARE, PMU_COUNT_SW_CGROUP_SWITCHES},
+    {"cgroup-switches", NULL, SOFTWARE(CGROUP_SWITCHES)},
     {"duration_time", NULL, SOFTWARE(DUMMY), PMU_TIMER_ELAPSED},
     {"user_time", NULL, SOFTWARE(DUMMY), PMU_TIMER_USER},
     {"system_time", NULL, SOFTWARE(DUMMY), PMU_TIMER_SYSTEM},
@@ -106,29 +106,51 @@ static bool parse_cache_event(const char *name, uint64_t *config)
     return !*name && caches[cache].operations >> operation & 1;
 }
 
-bool pmu_find_generic_event(const char *name, struct pmu_selector *selector)
+bool pmu_find_generic_event(const char *name, struct perf_event_attr *attr, enum pmu_timer *timer)
 {
     for (size_t i = 0; i < PMU_COUNT_OF(plain_events); i++) {
         const char *other_name = plain_events[i].other_name;
         if (strcmp(name, plain_events[i].name) == 0 ||
             (other_name && strcmp(name, other_name) == 0)) {
-            selector->attr.type = plain_events[i].type;
-            selector->attr.config = plain_events[i].config;
-            selector->timer = plain_events[i].timer;
+            attr->type = plain_events[i].type;
+            attr->config = plain_events[i].config;
+            *timer = plain_events[i].timer;
             return true;
         }
     }
     uint64_t config = 0;
     if (!parse_cache_event(name, &config))
         return false;
-    selector->attr.type = PERF_TYPE_HW_CACHE;
-    selector->attr.config = config;
+    attr->type = PERF_TYPE_HW_CACHE;
+    attr->config = config;
     return true;
 }
 
 bool pmu_parse_raw_event(const char *name, uint64_t *config)
 {
     return name[0] == 'r' && pmu_parse_hex(pmu_span_of(name + 1), config);
+}
+
+static bool put_cache_name(struct pmu_buffer *to, uint64_t config)
+{
+    uint64_t cache = config & 0xff, operation = config >> OPERATION_SHIFT & 0xff;
+    uint64_t is_miss = config >> RESULT_SHIFT;
+    if (cache >= PMU_COUNT_OF(caches) || operation >= PMU_COUNT_OF(operations) || is_miss > 1)
+        return false;
+    pmu_putf(to, "%s-%s%s", caches[cache].spellings[0], operations[operation].spellings[is_miss],
+             is_miss ? "-misses" : "");
+    return true;
+}
+
+bool pmu_put_generic_name(struct pmu_buffer *to, uint32_t type, uint64_t config)
+{
+    for (size_t i = 0; i < PMU_COUNT_OF(plain_events); i++) {
+        if (plain_events[i].type == type && plain_events[i].config == config) {
+            pmu_put(to, plain_events[i].name);
+            return true;
+        }
+    }
+    return type == PERF_TYPE_HW_CACHE && put_cache_name(to, config);
 }
 
 void pmu_add_generic_names(struct pmu_list *names)
