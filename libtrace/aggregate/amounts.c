@@ -12,27 +12,23 @@ void pmu_series_table_deinit(struct pmu_series_table *table)
     pmu_strings_deinit(&table->texts);
 }
 
-static const char *keep(struct pmu_series_table *table, const char *text)
-{
-    uint32_t id = pmu_strings_intern(&table->texts, pmu_span_of(text));
-    return pmu_strings_get(&table->texts, id).at;
-}
-
 struct pmu_error *pmu_series_table_add(struct pmu_series_table *table,
                                        struct pmu_event_series series, uint32_t *id, double *scale)
 {
     PMU_AUTO_FREE char *identity = pmu_format("%d%s", series.kind, series.name);
     *id = pmu_strings_intern(&table->identities, pmu_span_of(identity)) - 1;
     *scale = 1;
-    if (*id == table->count)
-        pmu_vec_push(table, (struct pmu_event_series){keep(table, series.name), NULL, series.kind,
-                                                      series.is_incidental});
+    if (*id == table->count) {
+        const char *name = pmu_strings_keep(&table->texts, pmu_span_of(series.name));
+        pmu_vec_push(table,
+                     (struct pmu_event_series){name, NULL, series.kind, series.is_incidental});
+    }
     // A counter that was not counted may have been printed without its unit.
     struct pmu_event_series *known = &table->at[*id];
     if (!series.unit || !*series.unit)
         return NULL;
     if (!known->unit)
-        known->unit = keep(table, series.unit);
+        known->unit = pmu_strings_keep(&table->texts, pmu_span_of(series.unit));
     if (strcmp(series.unit, known->unit) == 0)
         return NULL;
     *scale = pmu_seconds_in(series.unit) / pmu_seconds_in(known->unit);

@@ -7,7 +7,6 @@ void pmu_display_names_deinit(struct pmu_display_names *names)
     pmu_vec_deinit(&names->is_used);
     pmu_vec_deinit(&names->uses_of_name);
     pmu_strings_deinit(&names->texts);
-    pmu_vec_deinit(&names->text_of_value);
 }
 
 void pmu_display_names_add(struct pmu_display_names *names, pmu_tuple tuple)
@@ -34,13 +33,9 @@ const char *pmu_display_name(struct pmu_display_names *names, pmu_value_id value
         shown.module = "";
     if (!*shown.qualifier && !*shown.module)
         return shown.name;
-    pmu_vec_extend_to(&names->text_of_value, tuples->values.count);
-    if (!names->text_of_value.at[value]) {
-        PMU_AUTO_BUFFER text = {0};
-        pmu_put_function_name(&text, shown);
-        names->text_of_value.at[value] = pmu_strings_intern(&names->texts, pmu_buffer_span(&text));
-    }
-    return names->texts.at[names->text_of_value.at[value]].at;
+    PMU_AUTO_BUFFER text = {0};
+    pmu_put_function_name(&text, shown);
+    return pmu_strings_keep(&names->texts, pmu_buffer_span(&text));
 }
 
 struct pmu_cell pmu_key_cell(const struct pmu_key *key, const char *text)
@@ -59,12 +54,6 @@ struct pmu_cell pmu_key_cell(const struct pmu_key *key, const char *text)
     return is_of_type && !has_leading_zero ? cell : (struct pmu_cell){PMU_CELL_TEXT, .text = text};
 }
 
-struct pmu_cell pmu_display_cell(struct pmu_display_names *names, pmu_tuple tuple, size_t key)
-{
-    pmu_value_id value = pmu_tuple_values(names->tuples, tuple)[key];
-    return pmu_key_cell(&names->tuples->keys.at[key], pmu_display_name(names, value));
-}
-
 void pmu_add_key_columns(struct pmu_table *table, const struct pmu_tuples *tuples)
 {
     pmu_each (key, &tuples->keys)
@@ -74,8 +63,11 @@ void pmu_add_key_columns(struct pmu_table *table, const struct pmu_tuples *tuple
 struct pmu_cell *pmu_put_key_cells(struct pmu_display_names *names, struct pmu_table *table,
                                    struct pmu_cell *cells, pmu_tuple tuple)
 {
-    for (size_t key = 0; key < names->tuples->keys.count; key++)
-        *cells++ = pmu_copy_cell(table, pmu_display_cell(names, tuple, key));
+    const struct pmu_tuples *tuples = names->tuples;
+    for (size_t key = 0; key < tuples->keys.count; key++) {
+        const char *text = pmu_display_name(names, pmu_tuple_values(tuples, tuple)[key]);
+        *cells++ = pmu_copy_cell(table, pmu_key_cell(&tuples->keys.at[key], text));
+    }
     return cells;
 }
 

@@ -4,13 +4,12 @@
 
 #include "libtrace/aggregate/tuples.h"
 
-// Set `tuples` and zero the rest. Add every tuple of the report, and then ask.
+// Set `tuples` and zero the rest. Add every tuple of the report before asking for a name.
 struct pmu_display_names {
     const struct pmu_tuples *tuples;
     PMU_VEC(bool) is_used;    // by value
     pmu_u32_vec uses_of_name; // by string: how many of the values in use have that name
     struct pmu_strings texts;
-    pmu_u32_vec text_of_value; // plus one, for those that show more than their name
 };
 
 #define PMU_AUTO_DISPLAY_NAMES PMU_AUTO(pmu_display_names_deinit) struct pmu_display_names
@@ -24,9 +23,6 @@ const char *pmu_display_name(struct pmu_display_names *names, pmu_value_id value
 
 // The cell of a value that is shown as `text`. One of text points at that.
 struct pmu_cell pmu_key_cell(const struct pmu_key *key, const char *text);
-
-// The cell of one key of a tuple. Its text lasts as long as `names`.
-struct pmu_cell pmu_display_cell(struct pmu_display_names *names, pmu_tuple tuple, size_t key);
 
 void pmu_add_key_columns(struct pmu_table *table, const struct pmu_tuples *tuples);
 

@@ -71,14 +71,10 @@ static void put_topology(struct pmu_key_output *out, const struct pmu_key_subjec
                          const char *fact)
 {
     const char *list = pmu_run_fact(subject->run, fact);
-    struct pmu_span rest = pmu_span_of(list ? list : "");
-    for (uint64_t cpu = 0; rest.size; cpu++) {
-        struct pmu_span item;
-        uint64_t number;
-        pmu_span_cut(rest, ',', &item, &rest);
-        if (cpu == subject->value && pmu_parse_u64(item, &number))
+    uint64_t cpu = 0, number;
+    pmu_each_part (item, pmu_span_of(list ? list : ""), ',')
+        if (cpu++ == subject->value && pmu_parse_u64(item, &number))
             pmu_put_decimal(&out->text, number);
-    }
 }
 
 static void put_core(struct pmu_key_output *out, const struct pmu_key_subject *subject)

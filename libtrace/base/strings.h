@@ -22,3 +22,9 @@ static inline struct pmu_span pmu_strings_get(const struct pmu_strings *strings,
 {
     return id ? strings->at[id] : pmu_span("", 0);
 }
+
+// The table's own copy of `text`. Equal texts share one address.
+static inline const char *pmu_strings_keep(struct pmu_strings *strings, struct pmu_span text)
+{
+    return pmu_strings_get(strings, pmu_strings_intern(strings, text)).at;
+}

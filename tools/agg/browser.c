@@ -314,7 +314,7 @@ static void show_text(struct pmu_browser *browser, const char *title, const stru
 static void show_help(struct pmu_browser *browser)
 {
     PMU_AUTO(pmu_list_deinit) struct pmu_list lines = {0};
-    for (struct pmu_span line, rest = pmu_span_of(help); pmu_span_cut(rest, '\n', &line, &rest);)
+    pmu_each_part (line, pmu_span_of(help), '\n')
         pmu_list_add(&lines, line);
     show_text(browser, "Keys", &lines);
 }

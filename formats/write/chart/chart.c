@@ -230,12 +230,11 @@ static size_t roots_before(const struct pmu_metric_report *report, size_t measur
 
 // Draws the stack if `scale` is not NULL, and returns its total.
 static double put_stack(struct chart *chart, const struct scale *scale,
-                        const struct pmu_report_line *block, size_t variant)
+                        struct pmu_report_block block, size_t variant)
 {
     const struct pmu_metric_report *report = chart->report;
-    const struct pmu_report_line *end = pmu_report_block_end(report, block);
-    double total = 0, middle = scale ? begin_bar(chart, block, variant) : 0;
-    for (const struct pmu_report_line *line = block; line < end; line++) {
+    double total = 0, middle = scale ? begin_bar(chart, block.at, variant) : 0;
+    pmu_each (line, &block) {
         double value = pmu_report_value(report, line, variant)->value;
         if (!is_root(pmu_report_measure(report, line)) || !(value > 0))
             continue;
@@ -257,10 +256,8 @@ static double put_stack(struct chart *chart, const struct scale *scale,
 static size_t put_stacks(struct chart *chart, const struct scale *scale, double *highest)
 {
     const struct pmu_metric_report *report = chart->report;
-    const struct pmu_report_line *last = report->lines.at + report->lines.count;
     size_t count = 0;
-    for (const struct pmu_report_line *block = report->lines.at; block < last;
-         block = pmu_report_block_end(report, block)) {
+    pmu_each_block (block, report) {
         for (size_t variant = 0; variant < report->variant_count; variant++) {
             if (put_stack(chart, NULL, block, variant) == 0)
                 continue;
@@ -416,8 +413,8 @@ static struct pmu_error *put_panels(struct chart *chart)
         PMU_TRY(put_stacked_panel(chart));
     for (size_t i = 0; i < report->measures.count; i++) {
         const struct pmu_request *request = &report->measures.at[i].request;
-        if (request->group && (!report->measures.at[i].has_value ||
-                               (is_stacked && pmu_is_topdown_node(request->metric))))
+        if (!pmu_measure_is_shown(&report->measures.at[i]) ||
+            (is_stacked && request->group && pmu_is_topdown_node(request->metric)))
             continue;
         PMU_TRY(is_series ? put_time_panel(chart, i, time_column) : put_bar_panel(chart, i));
     }

@@ -161,13 +161,9 @@ void pmu_note_caveats(const struct pmu_metric_report *report, struct pmu_notes *
     pmu_vec_reserve(&is_about, width);
     pmu_each (line, &report->lines) {
         for (size_t i = 0; i < report->variant_count; i++) {
-            // A group's members that have no value at all are in a warning.
-            const struct pmu_measure *measure = pmu_report_measure(report, line);
-            if (!measure->has_value && measure->request.group)
+            if (!pmu_measure_is_shown(pmu_report_measure(report, line)))
                 continue;
-            struct pmu_span rest = pmu_span_of(pmu_report_value(report, line, i)->caveat), caveat;
-            while (rest.size) {
-                pmu_span_cut(rest, ';', &caveat, &rest);
+            pmu_each_part (caveat, pmu_span_of(pmu_report_value(report, line, i)->caveat), ';') {
                 caveat = pmu_span_trim(caveat);
                 // The shares differ from value to value, and a warning gives the least.
                 if (pmu_span_starts(caveat, PMU_MULTIPLEXED))

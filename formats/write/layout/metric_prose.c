@@ -32,11 +32,11 @@ static bool is_one_column(const struct pmu_metric_report *report)
 }
 
 static void put_core_heading(struct pmu_buffer *out, const struct pmu_metric_report *report,
-                             const struct pmu_report_line *block)
+                             struct pmu_report_block block)
 {
     PMU_AUTO_BUFFER text = {0};
-    pmu_put(out, block == report->lines.at ? "" : "\n");
-    pmu_put_report_keys(&text, report, block);
+    pmu_put(out, block.at == report->lines.at ? "" : "\n");
+    pmu_put_report_keys(&text, report, block.at);
     if (text.count)
         put_line(out, &text);
 }
@@ -123,15 +123,13 @@ static void put_next_step(struct pmu_buffer *out, const struct pmu_topdown *tree
 }
 
 static void put_other_metrics(struct pmu_buffer *out, const struct pmu_metric_report *report,
-                              const struct pmu_report_line *block, int digits)
+                              struct pmu_report_block block, int digits)
 {
     PMU_AUTO_BUFFER text = {0};
-    const struct pmu_report_line *end = pmu_report_block_end(report, block);
-    for (const struct pmu_report_line *line = block; line < end; line++) {
+    pmu_each (line, &block) {
         const struct pmu_measure *measure = pmu_report_measure(report, line);
         const struct pmu_value *value = pmu_report_value(report, line, 0);
-        if (pmu_is_topdown_node(measure->request.metric) ||
-            (measure->request.group && !measure->has_value))
+        if (pmu_is_topdown_node(measure->request.metric) || !pmu_measure_is_shown(measure))
             continue;
         pmu_put_measure_label(&text, measure, true);
         pmu_put(&text, ": ");
@@ -145,16 +143,14 @@ void pmu_put_tree(struct pmu_buffer *out, const struct pmu_metric_report *report
 {
     PMU_AUTO_BUFFER steps = {0};
     put_caption(out, options);
-    const struct pmu_report_line *last = report->lines.at + report->lines.count;
-    for (const struct pmu_report_line *block = report->lines.at; block < last;
-         block = pmu_report_block_end(report, block)) {
+    pmu_each_block (block, report) {
         PMU_AUTO(pmu_topdown_deinit) struct pmu_topdown tree = {0};
         pmu_topdown_build(&tree, report, block, 0);
         if (tree.nodes.count)
             put_core_heading(out, report, block);
         put_nodes(out, &tree, options->digits);
         put_other_metrics(out, report, block, options->digits);
-        put_next_step(&steps, &tree, report->shows_cores ? block->core : NULL);
+        put_next_step(&steps, &tree, report->shows_cores ? block.at->core : NULL);
     }
     pmu_put_text_notes(out, notes, &options->render);
     pmu_put_span(out, pmu_buffer_span(&steps));
@@ -213,12 +209,10 @@ void pmu_put_flops_report(struct pmu_buffer *out, const struct pmu_metric_report
                           const struct pmu_view_options *options, const struct pmu_notes *notes)
 {
     put_caption(out, options);
-    const struct pmu_report_line *last = report->lines.at + report->lines.count;
-    for (const struct pmu_report_line *block = report->lines.at, *end; block < last; block = end) {
-        end = pmu_report_block_end(report, block);
+    pmu_each_block (block, report) {
         put_core_heading(out, report, block);
         for (size_t i = 0; i < PMU_COUNT_OF(flops_lines); i++) {
-            for (const struct pmu_report_line *line = block; line < end; line++) {
+            pmu_each (line, &block) {
                 const struct pmu_measure *measure = pmu_report_measure(report, line);
                 const struct pmu_value *value = pmu_report_value(report, line, 0);
                 if (strcmp(measure->name, flops_lines[i].metric) == 0 && !isnan(value->value))
@@ -235,8 +229,7 @@ static void put_working(struct pmu_buffer *out, const struct pmu_value *value)
 {
     PMU_AUTO_BUFFER working = {0};
     pmu_put_formula_working(&working, &value->choice->formula, value->terms);
-    for (struct pmu_span rest = pmu_buffer_span(&working), line; rest.size;) {
-        pmu_span_cut(rest, '\n', &line, &rest);
+    pmu_each_part (line, pmu_buffer_span(&working), '\n') {
         pmu_put_for_terminal(out, line);
         pmu_put_char(out, '\n');
     }

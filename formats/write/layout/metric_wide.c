@@ -38,11 +38,6 @@ struct layout {
 // Appends the text of a cell, or nothing.
 typedef void cell_writer(struct pmu_buffer *text, struct entry entry, int digits);
 
-static bool is_shown(const struct pmu_measure *measure)
-{
-    return measure->has_value || !measure->request.group;
-}
-
 static void add_heading(struct layout *layout, const char *name, const char *label,
                         char *change_label)
 {
@@ -102,7 +97,7 @@ static void lay_variants_across(struct layout *layout)
     pmu_report_add_key_columns(report, table);
     add_metric_column(layout);
     pmu_each (line, &report->lines) {
-        if (!is_shown(pmu_report_measure(report, line)))
+        if (!pmu_measure_is_shown(pmu_report_measure(report, line)))
             continue;
         *pmu_report_put_keys(report, line, table, pmu_table_add_row(table)) =
             metric_cell(layout, pmu_report_measure(report, line));
@@ -124,18 +119,16 @@ static void lay_metrics_across(struct layout *layout)
     pmu_report_add_key_columns(report, table);
     if (pmu_report_by(report))
         pmu_table_add_column(table, report->readings->variants.columns.at[0]);
-    const struct pmu_report_line *last = report->lines.at + report->lines.count;
-    for (const struct pmu_report_line *block = report->lines.at, *end; block < last; block = end) {
-        end = pmu_report_block_end(report, block);
+    pmu_each_block (block, report) {
         for (size_t variant = 0; variant < report->variant_count; variant++) {
-            if (!pmu_value_has_runs(pmu_report_value(report, block, variant)))
+            if (!pmu_value_has_runs(pmu_report_value(report, block.at, variant)))
                 continue;
             struct pmu_cell *cells =
-                pmu_report_put_keys(report, block, table, pmu_table_add_row(table));
+                pmu_report_put_keys(report, block.at, table, pmu_table_add_row(table));
             if (pmu_report_by(report))
                 *cells = pmu_report_variant_cell(report, variant, table);
-            for (const struct pmu_report_line *line = block; line < end; line++)
-                if (is_shown(pmu_report_measure(report, line)))
+            pmu_each (line, &block)
+                if (pmu_measure_is_shown(pmu_report_measure(report, line)))
                     set_entry(layout, line->measure, table->row_count - 1, line, variant);
         }
     }
@@ -148,20 +141,17 @@ static void lay_keys_across(struct layout *layout)
     add_metric_column(layout);
     for (size_t i = 0; i < report->measures.count; i++) {
         row_of[i] = layout->table->row_count;
-        if (is_shown(&report->measures.at[i]))
+        if (pmu_measure_is_shown(&report->measures.at[i]))
             *pmu_table_add_row(layout->table) = metric_cell(layout, &report->measures.at[i]);
     }
-    const struct pmu_report_line *end = NULL;
-    pmu_each (line, &report->lines) {
-        if (!end || line == end) {
-            PMU_AUTO_BUFFER keys = {0};
-            pmu_put_report_keys(&keys, report, line);
-            const char *name = keys.count ? pmu_buffer_text(&keys) : "(all)";
-            add_heading(layout, name, name, NULL);
-            end = pmu_report_block_end(report, line);
-        }
-        if (is_shown(pmu_report_measure(report, line)))
-            set_entry(layout, layout->headings.count - 1, row_of[line->measure], line, 0);
+    pmu_each_block (block, report) {
+        PMU_AUTO_BUFFER keys = {0};
+        pmu_put_report_keys(&keys, report, block.at);
+        const char *name = keys.count ? pmu_buffer_text(&keys) : "(all)";
+        add_heading(layout, name, name, NULL);
+        pmu_each (line, &block)
+            if (pmu_measure_is_shown(pmu_report_measure(report, line)))
+                set_entry(layout, layout->headings.count - 1, row_of[line->measure], line, 0);
     }
 }
 
@@ -284,7 +274,7 @@ static enum across choose_across(const struct pmu_metric_report *report, bool is
 {
     size_t shown = 0;
     pmu_each (measure, &report->measures)
-        shown += is_shown(measure);
+        shown += pmu_measure_is_shown(measure);
     if (pmu_report_by(report) || (!report->readings->rows.columns.count && !report->shows_cores))
         return is_transposed ? METRICS_ACROSS : VARIANTS_ACROSS;
     if (!report->readings->rows.columns.count)

@@ -39,34 +39,13 @@ void pmu_bound_formulas_destroy(struct pmu_bound_formulas *formulas)
         pmu_list_deinit(&set->constants);
     }
     pmu_vec_deinit(&formulas->requests);
-    pmu_vec_deinit(&formulas->cores);
-    pmu_vec_deinit(&formulas->modes);
+    pmu_set_deinit(&formulas->cores);
+    pmu_set_deinit(&formulas->modes);
     pmu_vec_deinit(&formulas->sets);
     pmu_vec_deinit(&formulas->set_of_repeats);
     pmu_vec_deinit(&formulas->slots);
     pmu_strings_deinit(&formulas->texts);
     free(formulas);
-}
-
-static const char *keep(struct pmu_bound_formulas *formulas, struct pmu_span text)
-{
-    return pmu_strings_get(&formulas->texts, pmu_strings_intern(&formulas->texts, text)).at;
-}
-
-static void add_modes(struct pmu_bound_formulas *formulas, unsigned modes)
-{
-    pmu_each (known, &formulas->modes)
-        if (*known == modes)
-            return;
-    pmu_vec_push(&formulas->modes, modes);
-}
-
-static void add_core(struct pmu_bound_formulas *formulas, const char *core)
-{
-    pmu_each (known, &formulas->cores)
-        if (*known == core)
-            return;
-    pmu_vec_push(&formulas->cores, core);
 }
 
 // One name for an event on every kind of core.
@@ -80,7 +59,7 @@ static const char *name_without_core(struct pmu_bound_formulas *formulas, const 
     pmu_put_span(&text, identity->base);
     pmu_put(&text, identity->modes ? ":" : "");
     pmu_put_modes(&text, identity->modes);
-    return keep(formulas, pmu_buffer_span(&text));
+    return pmu_strings_keep(&formulas->texts, pmu_buffer_span(&text));
 }
 
 // Lists the kinds of core and the modes in the input. Without -M, requests every metric and event.
@@ -93,15 +72,16 @@ static void survey_events(struct pmu_metric_report *report)
         const struct pmu_metric *metric = definitions->metrics.at[i];
         pmu_vec_push(&formulas->requests, (struct pmu_request){metric->name, metric->name, metric});
     }
-    add_core(formulas, NULL);
-    add_modes(formulas, 0);
+    pmu_vec_push(&formulas->cores, NULL);
+    pmu_vec_push(&formulas->modes, 0);
     PMU_AUTO_IDENTITY identity = {0};
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings asked = {0};
     pmu_each (series, &report->readings->series) {
         pmu_identify_event(definitions, NULL, false, pmu_span_of(series->name), &identity);
-        add_modes(formulas, identity.modes);
-        if (identity.core.size)
-            add_core(formulas, keep(formulas, identity.core));
+        pmu_set_intern(&formulas->modes, &identity.modes);
+        const char *core = pmu_strings_keep(&formulas->texts, identity.core);
+        if (*core)
+            pmu_set_intern(&formulas->cores, &core);
         const char *name = name_without_core(formulas, series->name, &identity);
         size_t known = asked.count;
         if (takes_all && !series->is_incidental &&

@@ -21,8 +21,8 @@ struct pmu_formula_set {
 
 struct pmu_bound_formulas {
     pmu_requests requests;
-    PMU_VEC(const char *) cores; // the first is NULL
-    PMU_VEC(unsigned) modes;     // the first is 0
+    PMU_SET(const char *) cores; // the first is NULL
+    PMU_SET(unsigned) modes;     // the first is 0
     const char *only_core;       // of a CPU that is not hybrid, if its events name it
     PMU_VEC(struct pmu_formula_set) sets;
     pmu_u32_vec set_of_repeats;

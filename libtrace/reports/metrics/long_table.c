@@ -88,11 +88,9 @@ struct pmu_error *pmu_report_long_table(const struct pmu_metric_report *report,
         pmu_table_add_column(table, (struct pmu_column){derived[i], .role = PMU_COLUMN_DERIVED});
     PMU_TRY(pmu_settle_column_names(table, 0, keys));
 
-    const struct pmu_report_line *last = report->lines.at + report->lines.count;
-    for (const struct pmu_report_line *block = report->lines.at, *end; block < last; block = end) {
-        end = pmu_report_block_end(report, block);
+    pmu_each_block (block, report) {
         for (size_t variant = 0; variant < report->variant_count; variant++)
-            for (const struct pmu_report_line *line = block; line < end; line++)
+            pmu_each (line, &block)
                 if (pmu_value_has_runs(pmu_report_value(report, line, variant)))
                     add_row(report, line, variant, table);
     }

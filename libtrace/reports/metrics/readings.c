@@ -50,11 +50,9 @@ static void add_constant(struct pmu_list *constants, const char *name, const cha
 static uint64_t count_sockets(const char *socket_of_cpu)
 {
     uint64_t count = 0, socket = 0;
-    for (struct pmu_span rest = pmu_span_of(socket_of_cpu ? socket_of_cpu : ""), item; rest.size;) {
-        pmu_span_cut(rest, ',', &item, &rest);
+    pmu_each_part (item, pmu_span_of(socket_of_cpu ? socket_of_cpu : ""), ',')
         if (pmu_parse_u64(item, &socket))
             count = PMU_MAX(count, socket + 1);
-    }
     return count;
 }
 

@@ -220,8 +220,7 @@ static void compute_variant(struct computation *computation, size_t first_value,
             computation->estimates.at[position] = estimate_value(computation, slot, value);
         else
             pmu_put_choice_obstacle(&computation->text, value->choice);
-        uint32_t caveat = pmu_strings_intern(&report->texts, pmu_buffer_span(&computation->text));
-        value->caveat = pmu_strings_get(&report->texts, caveat).at;
+        value->caveat = pmu_strings_keep(&report->texts, pmu_buffer_span(&computation->text));
     }
 }
 
@@ -360,14 +359,14 @@ const char *pmu_report_by(const struct pmu_metric_report *report)
     return *name ? name : NULL;
 }
 
-const struct pmu_report_line *pmu_report_block_end(const struct pmu_metric_report *report,
-                                                   const struct pmu_report_line *line)
+struct pmu_report_block pmu_next_block(const struct pmu_metric_report *report,
+                                       struct pmu_report_block last)
 {
-    const struct pmu_report_line *end = line;
-    while (end < report->lines.at + report->lines.count && end->row == line->row &&
-           end->core == line->core)
+    const struct pmu_report_line *first = last.at + last.count, *end = first;
+    while (end < report->lines.at + report->lines.count && end->row == first->row &&
+           end->core == first->core)
         end++;
-    return end;
+    return (struct pmu_report_block){first, (size_t)(end - first)};
 }
 
 void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_metric_report *report,

@@ -28,6 +28,12 @@ struct pmu_measure {
     bool has_value;   // anywhere
 };
 
+// People are not shown the members of a group that have no value at all. A warning names those.
+static inline bool pmu_measure_is_shown(const struct pmu_measure *measure)
+{
+    return measure->has_value || !measure->request.group;
+}
+
 // A number that is missing is NaN.
 struct pmu_value {
     double value, runs, change;
@@ -92,9 +98,18 @@ static inline const struct pmu_measure *pmu_report_measure(const struct pmu_metr
 // The tag whose values are the variants, or NULL.
 const char *pmu_report_by(const struct pmu_metric_report *report);
 
-// The line after the last that shares the row and the core of `line`.
-const struct pmu_report_line *pmu_report_block_end(const struct pmu_metric_report *report,
-                                                   const struct pmu_report_line *line);
+// The lines of one row and one kind of core.
+struct pmu_report_block {
+    const struct pmu_report_line *at;
+    size_t count;
+};
+
+struct pmu_report_block pmu_next_block(const struct pmu_metric_report *report,
+                                       struct pmu_report_block last);
+
+#define pmu_each_block(block, report)                          \
+    for (struct pmu_report_block block = {(report)->lines.at}; \
+         ((block) = pmu_next_block(report, block)).count;)
 
 // Appends the keys of a line and its core, as "app, main, cpu_core".
 void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_metric_report *report,
