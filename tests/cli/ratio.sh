@@ -309,6 +309,13 @@ test_a_clock_has_one_unit_however_it_was_measured() {
     assert_equal "$(cell out n) $(cell out unit)" "2 ns"
 }
 
+test_slices_of_several_runs_are_in_order_of_time() {
+    printf 'app 1 %s: 100 cycles: 1000 f (/a)\n' 1.0 3.5 >a.txt
+    printf 'app 1 %s: 100 cycles: 1000 f (/a)\n' 1.0 2.5 >b.txt
+    pmu-ratio --interval 1s -M cycles a.txt b.txt >out
+    assert_equal "$(cell out time | xargs)" "0 1 2"
+}
+
 test_few_samples() {
     {
         profile sym cycles instructions

@@ -1,7 +1,7 @@
 #include "libtrace/reports/listing/columns.h"
 
+#include "libtrace/aggregate/cells.h"
 #include "libtrace/base/cursor.h"
-#include "libtrace/model/names.h"
 
 #define CELL(name)                                                \
     static struct pmu_cell name(const struct pmu_listed_row *row, \
@@ -14,17 +14,14 @@ static struct pmu_cell string_cell(const struct pmu_listed_row *row, pmu_id stri
     return string ? pmu_table_span(row->table, row->run->catalog.strings.at[string]) : missing;
 }
 
-// Moves the scratch text into a cell.
 static struct pmu_cell scratch_cell(const struct pmu_listed_row *row)
 {
-    struct pmu_span text = pmu_buffer_span(row->scratch);
-    row->scratch->count = 0;
-    return text.size ? pmu_table_span(row->table, text) : missing;
+    return pmu_take_text_cell(row->table, row->scratch);
 }
 
 static struct pmu_cell unless_absent(uint32_t number)
 {
-    return number == PMU_ABSENT ? missing : pmu_cell_count(number);
+    return pmu_cell_count_if(number != PMU_ABSENT, number);
 }
 
 static uint64_t number_of(const struct pmu_listed_row *row, enum pmu_field field)

@@ -92,10 +92,10 @@ static void survey_events(struct pmu_metric_report *report)
         formulas->only_core = formulas->cores.at[--formulas->cores.count];
 }
 
-static void note_presence(uint8_t *presence, const struct pmu_amount *reading)
+static void note_presence(uint8_t *presence, const struct pmu_amount *amount)
 {
-    uint8_t found = (uint8_t)(reading->parts ? COUNTED : UNCOUNTED + reading->status);
-    presence[reading->series] = PMU_MAX(presence[reading->series], found);
+    uint8_t found = (uint8_t)(amount->parts ? COUNTED : UNCOUNTED + amount->status);
+    presence[amount->series] = PMU_MAX(presence[amount->series], found);
 }
 
 // A table by set of repeats and series. To be freed.
@@ -103,8 +103,8 @@ static uint8_t *find_presence(const struct pmu_readings *readings)
 {
     size_t width = readings->series.count;
     uint8_t *presence = pmu_alloc(readings->repeats.count, width);
-    pmu_each (reading, &readings->amounts)
-        note_presence(presence + readings->runs.at[reading->run].repeats * width, reading);
+    pmu_each (amount, &readings->amounts)
+        note_presence(presence + readings->runs.at[amount->run].repeats * width, amount);
     pmu_each (run, &readings->runs)
         pmu_each (amount, &readings->sets.at[run->set].defaults)
             note_presence(presence + run->repeats * width, amount);

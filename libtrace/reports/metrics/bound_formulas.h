@@ -4,7 +4,7 @@
 
 #include "libtrace/reports/metrics/report.h"
 
-// One line of each row of the report.
+// A line that each row of the report has: a measure on a kind of core, and where its formula is.
 struct pmu_slot {
     uint32_t core; // a position in `cores`
     uint32_t measure;

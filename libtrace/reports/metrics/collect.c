@@ -38,7 +38,7 @@ static void add_key(struct collector *collector, const char *key)
     pmu_tuples_add_key(&collector->aggregate->tuples, pmu_key_named(key));
 }
 
-// Each kind of core has rows of its own in any case, by the names of its events.
+// `pmu` needs no key: the names of the events already give each kind of core its own rows.
 static void add_key_or_core(struct collector *collector, const char *key)
 {
     if (strcmp(key, "pmu") == 0)
@@ -47,7 +47,8 @@ static void add_key_or_core(struct collector *collector, const char *key)
         add_key(collector, key);
 }
 
-// Variants are compared over their runs, so a key that numbers those is not taken.
+// Without -s, the keys are those of the first table. With --by, a key that numbers the runs is left
+// out, so that each variant has its runs as repeats.
 static void adopt_key(struct collector *collector, const char *key, bool numbers_runs,
                       bool is_of_samples)
 {
@@ -199,7 +200,8 @@ static struct pmu_error *add_run(struct collector *collector, struct pmu_run *ru
     warn_of_unprinted_periods(collector, run);
     PMU_TRY(pmu_count_sums_finish(&collector->counts, aggregate, run, set,
                                   collector->options->interval));
-    pmu_aggregate_add_row(aggregate, set); // so that a run without samples keeps its turn
+    pmu_aggregate_add_row(aggregate,
+                          set); // so that a run without samples keeps its place in the order
     return NULL;
 }
 

@@ -139,7 +139,8 @@ static bool is_derived(const struct estimation *estimation, const struct pmu_amo
     return estimation->estimator->series[amount->series].kind == PMU_SERIES_DERIVED;
 }
 
-// Returns whether the term is the run's elapsed time, and its members are to tell how long that is.
+// Returns true if the amount is the default for the elapsed time. That is one second, which the
+// caller scales by how long the set's members ran.
 static bool find_amount(struct estimation *estimation, const struct pmu_run_in_row *run,
                         const struct pmu_term *term, struct pmu_amount *amount)
 {

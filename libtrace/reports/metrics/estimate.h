@@ -22,7 +22,8 @@ struct pmu_measurement {
     uint32_t status;                // enum pmu_count_status: why it has none
 };
 
-// Memory to work in, which a zeroed one gets as it needs. Offers are numbered as series are.
+// Set the first two members and zero the rest, which is memory to work in. The available events
+// of a formula must be numbered as `series` is.
 struct pmu_estimator {
     const struct pmu_event_series *series;
     double confidence;

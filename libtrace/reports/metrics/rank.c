@@ -22,34 +22,51 @@ static void mark_large_rows(const struct pmu_readings *readings, double percent_
 {
     PMU_AUTO_FREE double *totals = pmu_alloc(readings->series.count, sizeof(*totals));
     PMU_AUTO_FREE double *in_row = pmu_alloc(readings->series.count, sizeof(*in_row));
-    pmu_each (reading, &readings->amounts)
-        totals[reading->series] += reading->value;
+    pmu_each (amount, &readings->amounts)
+        totals[amount->series] += amount->value;
     uint32_t row = 0;
-    pmu_each (reading, &readings->amounts) {
-        if (reading->row != row)
+    pmu_each (amount, &readings->amounts) {
+        if (amount->row != row)
             memset(in_row, 0, readings->series.count * sizeof(*in_row));
-        row = reading->row;
-        in_row[reading->series] += reading->value;
+        row = amount->row;
+        in_row[amount->series] += amount->value;
         rows[row].is_large |=
-            !readings->series.at[reading->series].is_incidental &&
-            100 * in_row[reading->series] / totals[reading->series] >= percent_limit;
+            !readings->series.at[amount->series].is_incidental &&
+            100 * in_row[amount->series] / totals[amount->series] >= percent_limit;
     }
 }
 
-// Each run has its own order, so rows of several are put in order of their first sampled event.
-static void rank_by_cost(const struct pmu_readings *readings, struct ranked_row *rows)
+// Whether the rows of each set of tags are in order of time.
+static bool are_in_order_of_time(const struct pmu_readings *readings)
 {
-    size_t time_column, series = 0;
-    while (series < readings->series.count &&
-           readings->series.at[series].kind != PMU_SERIES_SAMPLED)
-        series++;
-    if (readings->runs.count < 2 || !readings->splits_runs ||
-        pmu_table_find_column(&readings->rows, "time", &time_column))
+    PMU_AUTO_FREE double *latest = pmu_alloc(readings->aggregate.tuples.all.count, sizeof(*latest));
+    for (uint32_t row = 0; row < readings->rows.row_count; row++) {
+        double time = pmu_readings_time(readings, row, 0);
+        if (time < latest[readings->tags_of_row.at[row]])
+            return false;
+        latest[readings->tags_of_row.at[row]] = time;
+    }
+    return true;
+}
+
+// Rows come in the order of the first run that has them, and runs of samples differ in their rows.
+// So those of several runs are put in order of time, or else of their first sampled event.
+static void rank_sampled_rows(const struct pmu_readings *readings, struct ranked_row *rows)
+{
+    size_t column;
+    if (readings->runs.count < 2 || !readings->series.count ||
+        readings->series.at[0].kind != PMU_SERIES_SAMPLED)
         return;
-    pmu_each (reading, &readings->amounts) {
-        double *rank = &rows[reading->row].rank;
-        if (reading->series == series)
-            *rank = (isnan(*rank) ? 0 : *rank) - reading->value;
+    if (pmu_table_find_column(&readings->rows, "time", &column)) {
+        if (!are_in_order_of_time(readings))
+            for (uint32_t row = 0; row < readings->rows.row_count; row++)
+                rows[row].rank = pmu_readings_time(readings, row, 0);
+    } else if (readings->splits_runs) {
+        pmu_each (amount, &readings->amounts) {
+            double *rank = &rows[amount->row].rank;
+            if (amount->series == 0)
+                *rank = (isnan(*rank) ? 0 : *rank) - amount->value;
+        }
     }
 }
 
@@ -69,7 +86,7 @@ void pmu_report_rank(struct pmu_metric_report *report, const struct pmu_ranking 
             row->rank = ranking->is_ascending ? value : -value;
     }
     if (!ranking->is_by_measure)
-        rank_by_cost(report->readings, rows);
+        rank_sampled_rows(report->readings, rows);
     if (ranking->percent_limit > 0)
         mark_large_rows(report->readings, ranking->percent_limit, rows);
     qsort(rows, row_count, sizeof(*rows), compare_rows);

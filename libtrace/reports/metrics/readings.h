@@ -41,8 +41,8 @@ struct pmu_readings {
     PMU_VEC(struct pmu_repeats) repeats; // in the same order
     PMU_SET(struct pmu_repeat) runs;
 
-    struct pmu_series_table series;
-    pmu_amount_vec amounts; // by row, run and series
+    struct pmu_series_table series; // the first is sampled, if any is
+    pmu_amount_vec amounts;         // by row, run and series
 
     bool shows_cores; // the key `pmu` was asked for
     bool splits_runs; // a key divides a run by something other than time or CPU
