@@ -110,7 +110,7 @@ static void add_to_groups(struct pmu_sample_sums *sums, const struct pmu_batch *
     }
 }
 
-static void count_value(struct pmu_sample_sums *sums, size_t row, enum pmu_series series,
+static void count_value(struct pmu_sample_sums *sums, size_t row, enum pmu_histogram_series series,
                         uint64_t value)
 {
     struct pmu_bin_key key = {sums->group_of_stretch.at[sums->stretch_of_row.at[row]], series,
@@ -118,7 +118,7 @@ static void count_value(struct pmu_sample_sums *sums, size_t row, enum pmu_serie
     pmu_histograms_add(&sums->histograms, key, 1);
 }
 
-static void count_answer(struct pmu_sample_sums *sums, size_t row, enum pmu_series series,
+static void count_answer(struct pmu_sample_sums *sums, size_t row, enum pmu_histogram_series series,
                          enum pmu_answer answer)
 {
     if (answer != PMU_ANSWER_UNKNOWN)
@@ -136,11 +136,11 @@ static void count_accesses(struct pmu_sample_sums *sums, const struct pmu_batch 
         struct pmu_thread thread = {PMU_ABSENT, PMU_ABSENT};
         if (batch->thread[row])
             thread = sums->run->catalog.threads.at[batch->thread[row]];
-        count_value(sums, row, PMU_SERIES_ACCESS,
+        count_value(sums, row, PMU_HISTOGRAM_ACCESS,
                     pmu_access(thread.pid, thread.tid, address % PMU_CACHE_LINE_SIZE));
         if (source) {
-            count_answer(sums, row, PMU_SERIES_STORE, pmu_access_is_store(source));
-            count_answer(sums, row, PMU_SERIES_HIT_MODIFIED, pmu_access_hit_modified(source));
+            count_answer(sums, row, PMU_HISTOGRAM_STORE, pmu_access_is_store(source));
+            count_answer(sums, row, PMU_HISTOGRAM_HIT_MODIFIED, pmu_access_hit_modified(source));
         }
     }
 }
@@ -164,7 +164,7 @@ void pmu_sample_sums_add(struct pmu_sample_sums *sums, const struct pmu_batch *b
 
     for (size_t row = 0; pmu_batch_has(batch, PMU_FIELD_LATENCY) && row < batch->count; row++) {
         if (batch->latency[row])
-            count_value(sums, row, PMU_SERIES_LATENCY, batch->latency[row]);
+            count_value(sums, row, PMU_HISTOGRAM_LATENCY, batch->latency[row]);
     }
     if (pmu_tuples_have(&sums->aggregate->tuples, PMU_DIMENSION_DATA_LINE))
         count_accesses(sums, batch);
@@ -194,7 +194,7 @@ static void finish_histograms(const struct pmu_sample_sums *sums, const pmu_tupl
 {
     for (size_t bin = 0; bin < sums->histograms.keys.count; bin++) {
         struct pmu_bin_key key = sums->histograms.keys.at[bin];
-        if (key.series == PMU_SERIES_LATENCY)
+        if (key.series == PMU_HISTOGRAM_LATENCY)
             key.series += sums->events.at[sums->groups.at[key.item].event].number;
         key.item = row_of_group[key.item];
         pmu_histograms_add(&sums->aggregate->histograms, key, sums->histograms.counts.at[bin]);

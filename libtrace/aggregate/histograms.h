@@ -6,12 +6,12 @@
 #include "libtrace/base/buffer.h"
 #include "libtrace/base/set.h"
 
-// A row's histograms. The latencies of event N are PMU_SERIES_LATENCY + N.
-enum pmu_series {
-    PMU_SERIES_ACCESS,       // the value is from pmu_access()
-    PMU_SERIES_HIT_MODIFIED, // 0 or 1
-    PMU_SERIES_STORE,        // 0 or 1
-    PMU_SERIES_LATENCY,
+// A row's histograms. The latencies of event N are PMU_HISTOGRAM_LATENCY + N.
+enum pmu_histogram_series {
+    PMU_HISTOGRAM_ACCESS,       // the value is from pmu_access()
+    PMU_HISTOGRAM_HIT_MODIFIED, // 0 or 1
+    PMU_HISTOGRAM_STORE,        // 0 or 1
+    PMU_HISTOGRAM_LATENCY,
 };
 
 // A value which says that some of the series is unknown, as a table came without it.

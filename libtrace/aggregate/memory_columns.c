@@ -47,7 +47,7 @@ struct pmu_memory_columns pmu_add_memory_columns(struct pmu_table *table,
 {
     struct pmu_memory_columns columns = {histograms};
     pmu_each (event, &events->order) {
-        if (pmu_histograms_have(histograms, PMU_SERIES_LATENCY + *event))
+        if (pmu_histograms_have(histograms, PMU_HISTOGRAM_LATENCY + *event))
             pmu_vec_push(&columns.events, *event);
     }
     pmu_each (event, &columns.events) {
@@ -62,7 +62,7 @@ struct pmu_memory_columns pmu_add_memory_columns(struct pmu_table *table,
         if (columns.events.count == 1)
             pmu_notes_set(&table->notes, LATENCY_NOTE, "%s", name);
     }
-    columns.has_sharing = pmu_histograms_have(histograms, PMU_SERIES_ACCESS);
+    columns.has_sharing = pmu_histograms_have(histograms, PMU_HISTOGRAM_ACCESS);
     for (size_t i = 0; columns.has_sharing && i < SHARING_COLUMNS; i++)
         pmu_table_add_column(table, sharing_columns[i]);
     return columns;
@@ -106,9 +106,9 @@ static struct pmu_cell count_ids(const struct pmu_histogram *accesses, unsigned 
 static void put_sharing(struct pmu_memory_columns *columns, struct pmu_table *table,
                         struct pmu_cell *cells, uint32_t item)
 {
-    cells[STORES] = yes_cell(columns, item, PMU_SERIES_STORE);
-    cells[HITM] = yes_cell(columns, item, PMU_SERIES_HIT_MODIFIED);
-    cells[ACCESS_HISTOGRAM] = read_series(columns, table, item, PMU_SERIES_ACCESS);
+    cells[STORES] = yes_cell(columns, item, PMU_HISTOGRAM_STORE);
+    cells[HITM] = yes_cell(columns, item, PMU_HISTOGRAM_HIT_MODIFIED);
+    cells[ACCESS_HISTOGRAM] = read_series(columns, table, item, PMU_HISTOGRAM_ACCESS);
     const struct pmu_histogram *accesses = &columns->histogram;
     if (!accesses->count)
         return;
@@ -133,7 +133,7 @@ struct pmu_cell *pmu_put_memory_cells(struct pmu_memory_columns *columns, struct
                                       struct pmu_cell *cells, uint32_t item)
 {
     pmu_each (event, &columns->events) {
-        struct pmu_cell hidden = read_series(columns, table, item, PMU_SERIES_LATENCY + *event);
+        struct pmu_cell hidden = read_series(columns, table, item, PMU_HISTOGRAM_LATENCY + *event);
         *cells++ = pmu_cell_real(pmu_histogram_mean(&columns->histogram));
         *cells++ = pmu_cell_quantile(&columns->histogram, 50);
         *cells++ = pmu_cell_quantile(&columns->histogram, 99);
@@ -186,7 +186,7 @@ void pmu_read_latency_columns(struct pmu_histograms *histograms, const struct pm
     bool is_histogram = pmu_find_event_column(table, latency_histogram.name, name, &column);
     if (is_histogram || pmu_find_event_column(table, mean, name, &column) ||
         ((!only || pmu_span_is(name, only->text)) && pmu_table_find_column(table, mean, &column)))
-        merge_series(histograms, table, item_of_row, PMU_SERIES_LATENCY + event, column,
+        merge_series(histograms, table, item_of_row, PMU_HISTOGRAM_LATENCY + event, column,
                      is_histogram);
 }
 
@@ -211,8 +211,9 @@ void pmu_read_sharing_columns(struct pmu_histograms *histograms, const struct pm
     bool is_histogram =
         pmu_table_find_column(table, sharing_columns[ACCESS_HISTOGRAM].name, &column);
     if (is_histogram || pmu_table_find_column(table, sharing_columns[THREADS].name, &column))
-        merge_series(histograms, table, item_of_row, PMU_SERIES_ACCESS, column, is_histogram);
-    merge_answers(histograms, table, item_of_row, PMU_SERIES_STORE, sharing_columns[STORES].name);
-    merge_answers(histograms, table, item_of_row, PMU_SERIES_HIT_MODIFIED,
+        merge_series(histograms, table, item_of_row, PMU_HISTOGRAM_ACCESS, column, is_histogram);
+    merge_answers(histograms, table, item_of_row, PMU_HISTOGRAM_STORE,
+                  sharing_columns[STORES].name);
+    merge_answers(histograms, table, item_of_row, PMU_HISTOGRAM_HIT_MODIFIED,
                   sharing_columns[HITM].name);
 }

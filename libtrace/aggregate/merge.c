@@ -185,10 +185,10 @@ static void merge_histograms(struct merge *merge)
     bool keeps_lines = pmu_tuples_have(&merge->into->tuples, PMU_DIMENSION_DATA_LINE);
     for (size_t bin = 0; bin < from->keys.count; bin++) {
         struct pmu_bin_key key = from->keys.at[bin];
-        bool is_latency = key.series >= PMU_SERIES_LATENCY;
-        uint32_t event = is_latency ? merge->events.at[key.series - PMU_SERIES_LATENCY] : 0;
+        bool is_latency = key.series >= PMU_HISTOGRAM_LATENCY;
+        uint32_t event = is_latency ? merge->events.at[key.series - PMU_HISTOGRAM_LATENCY] : 0;
         key.item = merge->rows.at[key.item];
-        key.series = is_latency ? PMU_SERIES_LATENCY + event : key.series;
+        key.series = is_latency ? PMU_HISTOGRAM_LATENCY + event : key.series;
         if (key.item != PMU_NOT_FOUND && event != PMU_NOT_FOUND && (is_latency || keeps_lines))
             pmu_histograms_add(&merge->into->histograms, key, from->counts.at[bin]);
     }

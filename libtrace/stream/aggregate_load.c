@@ -115,7 +115,7 @@ static struct pmu_error *load_details(const struct pmu_stored_aggregate *stored,
     PMU_STORED_PART(lines, stored, PMU_STORED_LINES, struct pmu_stored_line);
     pmu_each (bin, &bins) {
         if (bin->row >= aggregate->rows.count ||
-            bin->series >= PMU_SERIES_LATENCY + aggregate->events.count)
+            bin->series >= PMU_HISTOGRAM_LATENCY + aggregate->events.count)
             return malformed("histograms");
         pmu_histograms_add(
             &aggregate->histograms,

@@ -66,7 +66,7 @@ static void store_bins(struct pmu_aggregate *aggregate, uint32_t series, uint32_
 
 static void store_events(struct pmu_aggregate *aggregate, struct pmu_stored_aggregate *stored)
 {
-    for (uint32_t series = 0; series < PMU_SERIES_LATENCY; series++)
+    for (uint32_t series = 0; series < PMU_HISTOGRAM_LATENCY; series++)
         store_bins(aggregate, series, series, stored);
     for (uint32_t position = 0; position < aggregate->events.count; position++) {
         uint32_t event = aggregate->events.order.at[position];
@@ -82,7 +82,8 @@ static void store_events(struct pmu_aggregate *aggregate, struct pmu_stored_aggr
                 PUT(stored, PMU_STORED_SUMS, struct pmu_stored_sum, own.samples, own.period,
                     children.period, position, row);
         }
-        store_bins(aggregate, PMU_SERIES_LATENCY + event, PMU_SERIES_LATENCY + position, stored);
+        store_bins(aggregate, PMU_HISTOGRAM_LATENCY + event, PMU_HISTOGRAM_LATENCY + position,
+                   stored);
     }
 }
 

@@ -63,7 +63,8 @@ static struct pmu_error *load_symbols(struct pmu_browser *browser)
 {
     pmu_aggregate_deinit(&browser->zoomed);
     pmu_table_deinit(&browser->profile);
-    PMU_TRY(pmu_report_zoom(browser->report, browser->zooms, PMU_ZOOM_LIMIT, &browser->zoomed));
+    PMU_TRY(
+        pmu_browser_input_zoom(browser->input, browser->zooms, PMU_ZOOM_LIMIT, &browser->zoomed));
     struct pmu_flat_view view = pmu_profile_view(&browser->zoomed);
     PMU_TRY(pmu_flat_table(&browser->zoomed, &view, &browser->profile));
     PMU_TRY(sort_by_event(browser, &browser->profile));
@@ -73,10 +74,10 @@ static struct pmu_error *load_symbols(struct pmu_browser *browser)
     return NULL;
 }
 
-struct pmu_error *pmu_browser_init(struct pmu_browser *browser, struct pmu_report *report)
+struct pmu_error *pmu_browser_init(struct pmu_browser *browser, struct pmu_browser_input *input)
 {
-    browser->report = report;
-    browser->aggregate = pmu_profile_aggregate(report->profile);
+    browser->input = input;
+    browser->aggregate = pmu_profile_aggregate(input->profile);
     size_t key;
     browser->zooms[PMU_ZOOM_MODULE].key = "dso";
     browser->zooms[PMU_ZOOM_THREAD].key =
@@ -205,7 +206,7 @@ static struct pmu_error *annotate(struct pmu_browser *browser)
     PMU_TRY(need_key(module, "dso"));
     PMU_TRY(need_key(symbol, "sym"));
     PMU_AUTO_TABLE listing = {0};
-    PMU_TRY(pmu_listing_table(pmu_annotation_of(browser->report->annotation),
+    PMU_TRY(pmu_listing_table(pmu_annotation_of(browser->input->annotation),
                               &(struct pmu_listing_options){.module = module, .symbol = symbol},
                               &listing));
     if (!listing.row_count)
@@ -355,7 +356,7 @@ static struct pmu_error *press(struct pmu_browser *browser, int key)
     else if (key == '?' || key == 'h')
         show_help(browser);
     else if (key == 'i')
-        show_text(browser, "Header", &browser->report->header);
+        show_text(browser, "Header", &browser->input->header);
     else if (key == 'q' || key == PMU_PRESS_LEFT || key == PMU_PRESS_ESCAPE)
         return go_back(browser);
     else if (key == PMU_PRESS_TAB)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libtrace/reports/profile/graph.h"
-#include "tools/agg/report.h"
+#include "tools/agg/input.h"
 
 // Keys that are not characters.
 enum pmu_browser_key {
@@ -56,7 +56,7 @@ struct pmu_callers {
 };
 
 struct pmu_browser {
-    struct pmu_report *report;
+    struct pmu_browser_input *input;
     struct pmu_aggregate *aggregate;
     size_t height; // of a page on the screen, in lines; the terminal's side sets it
 
@@ -77,7 +77,7 @@ struct pmu_browser {
 
 // Sets up a zeroed browser.
 PMU_MUST_CHECK struct pmu_error *pmu_browser_init(struct pmu_browser *browser,
-                                                  struct pmu_report *report);
+                                                  struct pmu_browser_input *input);
 void pmu_browser_deinit(struct pmu_browser *browser);
 
 // What cannot be done is told in the status.

@@ -148,10 +148,10 @@ struct pmu_error *pmu_run_tui(struct pmu_job *job, struct pmu_profile_options *o
     struct terminal terminal = {fopen("/dev/tty", "re"), fopen("/dev/tty", "we")};
     if (!terminal.in || !terminal.out)
         return pmu_fail("--tui needs a terminal, and there is none; leave it out for a table");
-    PMU_AUTO_REPORT report = {0};
-    PMU_TRY(pmu_report_read(&report, job, options));
+    PMU_AUTO_BROWSER_INPUT input = {0};
+    PMU_TRY(pmu_browser_input_read(&input, job, options));
     PMU_AUTO(pmu_browser_deinit) struct pmu_browser browser = {0};
-    PMU_TRY(pmu_browser_init(&browser, &report));
+    PMU_TRY(pmu_browser_init(&browser, &input));
     pmu_interrupt_deinit(); // ncurses restores the terminal only on signals that nobody handles
     PMU_TRY(start_screen(&terminal));
     while (!browser.is_done) {

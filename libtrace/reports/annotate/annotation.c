@@ -93,7 +93,7 @@ static void merge_costs(struct annotator *annotator, const struct pmu_run *run)
     for (size_t bin = 0; bin < annotator->latencies.keys.count; bin++) {
         struct pmu_bin_key key = annotator->latencies.keys.at[bin];
         key.item = pmu_merged_location(merged, run, key.item);
-        key.series = PMU_SERIES_LATENCY + events->at[key.series].number;
+        key.series = PMU_HISTOGRAM_LATENCY + events->at[key.series].number;
         pmu_histograms_add(&annotation->latencies, key, annotator->latencies.counts.at[bin]);
     }
 }

@@ -156,7 +156,8 @@ static void add_to_sum(struct pmu_row_builder *builder, const struct pmu_view_it
         pmu_each (bin, builder->cycles)
             pmu_histograms_add(
                 &builder->lines.histograms,
-                (struct pmu_bin_key){tuple, PMU_SERIES_LATENCY + outcome, bin->value}, bin->count);
+                (struct pmu_bin_key){tuple, PMU_HISTOGRAM_LATENCY + outcome, bin->value},
+                bin->count);
     }
 }
 
@@ -186,7 +187,7 @@ void pmu_add_rows_of_sums(struct pmu_row_builder *builder)
     for (size_t entry = 0; entry < builder->sums.count; entry++) {
         for (unsigned outcome = 0; outcome < PMU_OUTCOMES; outcome++)
             pmu_histograms_read(&builder->lines.histograms, builder->entries.at[entry].tuple,
-                                PMU_SERIES_LATENCY + outcome, &builder->cycles[outcome]);
+                                PMU_HISTOGRAM_LATENCY + outcome, &builder->cycles[outcome]);
         add_rows(builder, entry, &(struct pmu_view_item){.sums = builder->sums.at[entry]});
     }
 }

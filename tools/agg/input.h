@@ -1,11 +1,12 @@
-// All that the browser shows, gathered in one pass, since the input may be a pipe.
+// How the views of pmu-agg read their input.
 #pragma once
 
 #include "libtrace/reports/profile/flat.h"
 #include "libtrace/reports/profile/profile.h"
 #include "tools/common/job.h"
 
-struct pmu_report {
+// All that the browser shows, gathered in one pass, since the input may be a pipe.
+struct pmu_browser_input {
     struct pmu_sink sink;
     struct pmu_sink *profile, *annotation;
     bool hides_threads;     // the profile's key `tid` is there only to zoom by
@@ -13,7 +14,7 @@ struct pmu_report {
     size_t run_count;
 };
 
-#define PMU_AUTO_REPORT PMU_AUTO(pmu_report_deinit) struct pmu_report
+#define PMU_AUTO_BROWSER_INPUT PMU_AUTO(pmu_browser_input_deinit) struct pmu_browser_input
 
 // Sends the input to `sink`, and warns if its samples cover less than was counted.
 PMU_MUST_CHECK struct pmu_error *pmu_read_samples(struct pmu_job *job, struct pmu_sink *sink);
@@ -23,10 +24,11 @@ PMU_MUST_CHECK struct pmu_error *pmu_read_samples(struct pmu_job *job, struct pm
 PMU_MUST_CHECK struct pmu_error *
 pmu_read_for_annotation(struct pmu_job *job, struct pmu_sink *annotation, struct pmu_sink *sink);
 
-// Fills a zeroed report. `options` must outlive it.
-PMU_MUST_CHECK struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job,
-                                                 struct pmu_profile_options *options);
-void pmu_report_deinit(struct pmu_report *report);
+// Fills a zeroed input. `options` must outlive it.
+PMU_MUST_CHECK struct pmu_error *pmu_browser_input_read(struct pmu_browser_input *input,
+                                                        struct pmu_job *job,
+                                                        struct pmu_profile_options *options);
+void pmu_browser_input_deinit(struct pmu_browser_input *input);
 
 // Keeps the rows that have `value` for `key`, unless `value` is NULL.
 struct pmu_zoom {
@@ -35,6 +37,7 @@ struct pmu_zoom {
 };
 
 // Fills a zeroed aggregate with those rows. Its totals stay those of the whole.
-PMU_MUST_CHECK struct pmu_error *pmu_report_zoom(const struct pmu_report *report,
-                                                 const struct pmu_zoom *zooms, size_t zoom_count,
-                                                 struct pmu_aggregate *part);
+PMU_MUST_CHECK struct pmu_error *pmu_browser_input_zoom(const struct pmu_browser_input *input,
+                                                        const struct pmu_zoom *zooms,
+                                                        size_t zoom_count,
+                                                        struct pmu_aggregate *part);

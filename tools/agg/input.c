@@ -1,4 +1,4 @@
-#include "tools/agg/report.h"
+#include "tools/agg/input.h"
 
 #include <inttypes.h>
 
@@ -10,15 +10,15 @@ enum {
     MOST_RUNS_IN_HEADER = 100
 };
 
-static struct pmu_report *report_of(struct pmu_sink *sink)
+static struct pmu_browser_input *input_of(struct pmu_sink *sink)
 {
-    return PMU_OWNER(sink, struct pmu_report, sink);
+    return PMU_OWNER(sink, struct pmu_browser_input, sink);
 }
 
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
-    PMU_TRY(pmu_send_samples(report_of(sink)->annotation, run, batch));
+    PMU_TRY(pmu_send_samples(input_of(sink)->annotation, run, batch));
     return pmu_send_samples(sink->next, run, batch);
 }
 
@@ -36,16 +36,16 @@ static void describe_run(struct pmu_list *lines, const struct pmu_run *run)
 
 static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 {
-    struct pmu_report *report = report_of(sink);
-    if (report->run_count++ < MOST_RUNS_IN_HEADER)
-        describe_run(&report->header, run);
-    PMU_TRY(pmu_send_end(report->annotation, run));
+    struct pmu_browser_input *input = input_of(sink);
+    if (input->run_count++ < MOST_RUNS_IN_HEADER)
+        describe_run(&input->header, run);
+    PMU_TRY(pmu_send_end(input->annotation, run));
     return pmu_send_end(sink->next, run);
 }
 
 static struct pmu_error *finish(struct pmu_sink *sink)
 {
-    PMU_TRY(pmu_send_finish(report_of(sink)->annotation));
+    PMU_TRY(pmu_send_finish(input_of(sink)->annotation));
     return pmu_send_finish(sink->next);
 }
 
@@ -77,42 +77,43 @@ struct pmu_error *pmu_read_for_annotation(struct pmu_job *job, struct pmu_sink *
     return pmu_read_samples(job, pmu_annotation_branch_stage(annotation, filter));
 }
 
-struct pmu_error *pmu_report_read(struct pmu_report *report, struct pmu_job *job,
-                                  struct pmu_profile_options *options)
+struct pmu_error *pmu_browser_input_read(struct pmu_browser_input *input, struct pmu_job *job,
+                                         struct pmu_profile_options *options)
 {
     static const struct pmu_sink_ops ops = {
         .samples = take_samples, .end = end_run, .finish = finish};
     options->default_keys = "comm,tid,dso,sym";
     options->has_graph = true;
-    report->hides_threads = !options->keys.count;
-    PMU_TRY(pmu_profile_create(options, &report->profile));
-    report->annotation =
+    input->hides_threads = !options->keys.count;
+    PMU_TRY(pmu_profile_create(options, &input->profile));
+    input->annotation =
         pmu_annotation_create(PMU_WANT_LINES | (options->has_source ? PMU_WANT_SOURCE : 0));
-    report->sink = (struct pmu_sink){&ops, report->profile,
-                                     report->profile->wants | report->annotation->wants};
-    PMU_TRY(pmu_read_for_annotation(job, report->annotation, &report->sink));
-    struct pmu_aggregate *aggregate = pmu_profile_aggregate(report->profile);
+    input->sink =
+        (struct pmu_sink){&ops, input->profile, input->profile->wants | input->annotation->wants};
+    PMU_TRY(pmu_read_for_annotation(job, input->annotation, &input->sink));
+    struct pmu_aggregate *aggregate = pmu_profile_aggregate(input->profile);
     struct pmu_flat_view view = pmu_profile_view(aggregate);
     PMU_AUTO_TABLE table = {0};
     PMU_TRY(pmu_flat_table(aggregate, &view, &table));
     if (!table.row_count)
         return pmu_fail("there are no samples to browse");
     pmu_notes_merge(&job->notes, &table.notes);
-    describe_notes(&report->header, &job->notes);
+    describe_notes(&input->header, &job->notes);
     return NULL;
 }
 
-void pmu_report_deinit(struct pmu_report *report)
+void pmu_browser_input_deinit(struct pmu_browser_input *input)
 {
-    pmu_sink_destroy(report->profile);
-    pmu_sink_destroy(report->annotation);
-    pmu_list_deinit(&report->header);
+    pmu_sink_destroy(input->profile);
+    pmu_sink_destroy(input->annotation);
+    pmu_list_deinit(&input->header);
 }
 
-struct pmu_error *pmu_report_zoom(const struct pmu_report *report, const struct pmu_zoom *zooms,
-                                  size_t zoom_count, struct pmu_aggregate *part)
+struct pmu_error *pmu_browser_input_zoom(const struct pmu_browser_input *input,
+                                         const struct pmu_zoom *zooms, size_t zoom_count,
+                                         struct pmu_aggregate *part)
 {
-    struct pmu_aggregate *whole = pmu_profile_aggregate(report->profile);
+    struct pmu_aggregate *whole = pmu_profile_aggregate(input->profile);
     PMU_AUTO_SUBSET subset = pmu_subset_of(whole);
     for (const struct pmu_zoom *zoom = zooms; zoom < zooms + zoom_count; zoom++) {
         size_t key;
@@ -124,7 +125,7 @@ struct pmu_error *pmu_report_zoom(const struct pmu_report *report, const struct 
     }
     pmu_aggregate_init(part);
     pmu_each (key, &whole->tuples.keys)
-        if (!report->hides_threads || strcmp(key->name, "tid") != 0)
+        if (!input->hides_threads || strcmp(key->name, "tid") != 0)
             pmu_tuples_add_key(&part->tuples, *key);
     return pmu_aggregate_merge(part, whole, &subset);
 }
