@@ -197,37 +197,47 @@ static void put_tlb(struct pmu_key_output *out, const struct pmu_key_subject *su
 
 // ---- Counts ----
 
-static const char *place_of(const struct pmu_run *run, const struct pmu_count *count)
+struct pmu_count_place pmu_place_of_count(const struct pmu_run *run, pmu_id place)
 {
-    return pmu_text(&run->catalog, count->place);
+    const char *text = pmu_text(&run->catalog, place);
+    struct pmu_count_place parts = {pmu_span("", 0), pmu_span_of(text)};
+    if ((text[0] != 'S' && text[0] != 'N') || !pmu_is_digit(text[1]))
+        return parts;
+    // A thread may have a name such as "S3" or "S3Upload".
+    const char *next = text + 1 + strspn(text + 1, "0123456789");
+    if (!*next || *next == ' ' || (*next == '-' && next[1] >= 'A' && next[1] <= 'Z'))
+        pmu_span_cut(pmu_span_of(text), ' ', &parts.hardware, &parts.tasks);
+    return parts;
 }
 
-// perf stat prints a place as S0, S0-D0-C3 or COMM-TID.
-static bool is_hardware(const char *place)
+static bool find_thread(const struct pmu_run *run, const struct pmu_count *count,
+                        struct pmu_span *comm, struct pmu_span *tid)
 {
-    return place[0] == 'S' && pmu_is_digit(place[1]);
+    struct pmu_count_place place = pmu_place_of_count(run, count->place);
+    return !place.hardware.size && pmu_span_cut_last(place.tasks, '-', comm, tid) &&
+           pmu_is_digits(*tid);
 }
 
 static void count_place(struct pmu_key_output *out, const struct pmu_run *run,
                         const struct pmu_count *count)
 {
-    pmu_put(&out->text, place_of(run, count));
+    pmu_put(&out->text, pmu_text(&run->catalog, count->place));
 }
 
 static void count_comm(struct pmu_key_output *out, const struct pmu_run *run,
                        const struct pmu_count *count)
 {
-    const char *place = place_of(run, count), *dash = strrchr(place, '-');
-    if (dash && !is_hardware(place))
-        pmu_put_bytes(&out->text, place, (size_t)(dash - place));
+    struct pmu_span comm, tid;
+    if (find_thread(run, count, &comm, &tid))
+        pmu_put_span(&out->text, comm);
 }
 
 static void count_tid(struct pmu_key_output *out, const struct pmu_run *run,
                       const struct pmu_count *count)
 {
-    const char *place = place_of(run, count), *dash = strrchr(place, '-');
-    if (dash && !is_hardware(place))
-        pmu_put(&out->text, dash + 1);
+    struct pmu_span comm, tid;
+    if (find_thread(run, count, &comm, &tid))
+        pmu_put_span(&out->text, tid);
 }
 
 static void count_cpu(struct pmu_key_output *out, const struct pmu_run *run,
@@ -241,21 +251,21 @@ static void count_cpu(struct pmu_key_output *out, const struct pmu_run *run,
 static void count_core(struct pmu_key_output *out, const struct pmu_run *run,
                        const struct pmu_count *count)
 {
-    const char *place = place_of(run, count);
+    struct pmu_span hardware = pmu_place_of_count(run, count->place).hardware;
     if (count->cpu != PMU_ABSENT)
         put_core(out, &(struct pmu_key_subject){run, count->cpu});
-    else if (is_hardware(place) && strstr(place, "-C"))
-        pmu_put(&out->text, place);
+    else if (pmu_span_contains(hardware, "-C"))
+        pmu_put_span(&out->text, hardware);
 }
 
 static void count_socket(struct pmu_key_output *out, const struct pmu_run *run,
                          const struct pmu_count *count)
 {
-    const char *place = place_of(run, count);
+    struct pmu_span hardware = pmu_place_of_count(run, count->place).hardware;
     if (count->cpu != PMU_ABSENT)
         put_socket(out, &(struct pmu_key_subject){run, count->cpu});
-    else if (is_hardware(place))
-        pmu_put_bytes(&out->text, place + 1, strcspn(place + 1, "-"));
+    else if (pmu_span_take(&hardware, "S"))
+        pmu_put_span(&out->text, pmu_span_leading(hardware, "0123456789"));
 }
 
 static void count_time(struct pmu_key_output *out, const struct pmu_run *run,

@@ -83,6 +83,14 @@ static inline bool pmu_key_is_of_code(const struct pmu_key *key)
     return PMU_BIT(key->dimension) & PMU_CODE_DIMENSIONS;
 }
 
+// The place of a count, such as "S0-D0-C3 user.slice/app". Either part may be empty.
+struct pmu_count_place {
+    struct pmu_span hardware; // a socket or a part of one, or a node such as "N0"
+    struct pmu_span tasks;    // a cgroup, or a thread as COMM-TID
+};
+
+struct pmu_count_place pmu_place_of_count(const struct pmu_run *run, pmu_id place);
+
 // A usage error unless the key is built in or among the `known` tags. `advice` ends the message if
 // no key is close to it.
 PMU_MUST_CHECK struct pmu_error *pmu_check_key(const char *name, const struct pmu_strings *known,

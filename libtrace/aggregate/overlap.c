@@ -1,10 +1,5 @@
 #include "libtrace/aggregate/overlap.h"
 
-// A place such as "S0-C1 user.slice/app". Either part may be empty.
-struct place {
-    struct pmu_span hardware, cgroup;
-};
-
 struct search {
     const struct pmu_strings *strings;
     struct pmu_count_sums *sums;
@@ -12,22 +7,15 @@ struct search {
     struct pmu_buffer name;
 };
 
-static struct place split_place(const char *text)
-{
-    struct place place = {pmu_span("", 0), pmu_span_of(text)};
-    if ((text[0] == 'S' || text[0] == 'N') && pmu_is_digit(text[1]))
-        pmu_span_cut(pmu_span_of(text), ' ', &place.hardware, &place.cgroup);
-    return place;
-}
-
 // Whether the site's sum also takes in a count of the same event at this place. `root` is what is
 // written before the cgroup.
-static bool is_added_to(struct search *search, size_t site, struct place place, const char *root)
+static bool is_added_to(struct search *search, size_t site, struct pmu_count_place place,
+                        const char *root)
 {
-    bool has_both = place.hardware.size && (place.cgroup.size || *root);
+    bool has_both = place.hardware.size && (place.tasks.size || *root);
     search->name.count = 0;
     pmu_putf(&search->name, "%.*s%s%s%.*s", PMU_SPAN_ARGS(place.hardware), has_both ? " " : "",
-             root, PMU_SPAN_ARGS(place.cgroup));
+             root, PMU_SPAN_ARGS(place.tasks));
     struct pmu_count_site other = search->sums->sites.at[site];
     other.place =
         search->name.count ? pmu_strings_find(search->strings, pmu_buffer_span(&search->name)) : 0;
@@ -37,14 +25,14 @@ static bool is_added_to(struct search *search, size_t site, struct place place, 
 }
 
 // Tries each cgroup up to the root, with and without a leading slash, and last no cgroup at all.
-static bool is_added_to_container(struct search *search, size_t site, struct place place)
+static bool is_added_to_container(struct search *search, size_t site, struct pmu_count_place place)
 {
-    pmu_span_take(&place.cgroup, "/");
+    pmu_span_take(&place.tasks, "/");
     while (!is_added_to(search, site, place, "/") && !is_added_to(search, site, place, "")) {
-        if (!place.cgroup.size)
+        if (!place.tasks.size)
             return false;
-        const char *slash = memrchr(place.cgroup.at, '/', place.cgroup.size);
-        place.cgroup.size = slash ? (size_t)(slash - place.cgroup.at) : 0;
+        const char *slash = memrchr(place.tasks.at, '/', place.tasks.size);
+        place.tasks.size = slash ? (size_t)(slash - place.tasks.at) : 0;
     }
     return true;
 }
@@ -53,8 +41,8 @@ bool pmu_is_counted_elsewhere(struct pmu_count_sums *sums, const struct pmu_run 
                               const uint32_t *row_of_site, size_t site)
 {
     struct search search = {&run->catalog.strings, sums, row_of_site};
-    struct place place = split_place(pmu_text(&run->catalog, sums->sites.at[site].place));
-    bool is_included = place.cgroup.size && is_added_to_container(&search, site, place);
+    struct pmu_count_place place = pmu_place_of_count(run, sums->sites.at[site].place);
+    bool is_included = place.tasks.size && is_added_to_container(&search, site, place);
     pmu_buffer_deinit(&search.name);
     return is_included;
 }

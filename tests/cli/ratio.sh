@@ -316,6 +316,18 @@ test_slices_of_several_runs_are_in_order_of_time() {
     assert_equal "$(cell out time | xargs)" "0 1 2"
 }
 
+test_a_place_is_taken_apart() {
+    printf '%s,%d,,cycles,1000,100.00,,\n' S3Upload-13 100 main-12 200 >threads.csv
+    pmu-ratio -s comm -M cycles threads.csv >out
+    assert_equal "$(value cycles comm=S3Upload)" 100
+    assert_fails 2 "not split by 'socket'" pmu-ratio -s socket threads.csv
+    printf 'S0-D0-C1,2,%d,,cycles,%s,1000,100.00,,\n' 100 web-1 200 db-2 >cgroups.csv
+    pmu-ratio -s socket,core -M cycles cgroups.csv >out
+    assert_equal "$(value cycles socket=0 core=S0-D0-C1)" 300
+    printf 'N0,2,100,,cycles,web-1,1000,100.00,,\n' >node.csv
+    assert_fails 2 "not split by 'tid'" pmu-ratio -s tid node.csv
+}
+
 test_few_samples() {
     {
         profile sym cycles instructions
