@@ -64,7 +64,7 @@ static void copy_tags(struct pmu_copy *copy, uint64_t run_number, bool is_one_fi
         const char *key = pmu_text(catalog, tag->key);
         if (tag->kind == PMU_REMARK_TAG && pmu_run_remark_holds(copy->from, id) &&
             !pmu_is_listed(key, PMU_TAG_RUN " " PMU_TAG_FILE))
-            pmu_run_set_tag(copy->to, pmu_redact_text(copy->texts, PMU_TEXT_LABEL, key),
+            pmu_run_set_tag(copy->to, pmu_redact_text(copy->texts, PMU_TEXT_TAG, key),
                             pmu_redact_tag(copy->texts, key, pmu_text(catalog, tag->value)));
     }
 }

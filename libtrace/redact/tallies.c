@@ -52,7 +52,7 @@ static void redact_rows(struct pmu_copy *copy, struct pmu_stored_aggregate *held
     pmu_buffer_deinit(&held->parts[PMU_STORED_VALUES]);
     held->parts[PMU_STORED_VALUES] = new_values;
     pmu_each (key, &keys)
-        redact(copy, PMU_TEXT_LABEL, key);
+        redact(copy, PMU_TEXT_TAG, key);
 }
 
 struct pmu_error *pmu_redact_tallies(struct pmu_copy *copy, struct pmu_stored_aggregate *held,
@@ -68,7 +68,7 @@ struct pmu_error *pmu_redact_tallies(struct pmu_copy *copy, struct pmu_stored_ag
     }
     pmu_each (trait, &traits) {
         redact_value(copy, held, trait->key.at, &trait->value);
-        redact(copy, trait->is_event ? PMU_TEXT_NAME : PMU_TEXT_LABEL, &trait->key);
+        redact(copy, trait->is_event ? PMU_TEXT_NAME : PMU_TEXT_TAG, &trait->key);
     }
     pmu_each (tally, &tallies) {
         tally->key.edge = copy->new.ids[PMU_EDGES].at[tally->key.edge];

@@ -122,7 +122,7 @@ static struct folder relative_folder(const char *text, const char *slash, enum p
                         !pmu_span_ends(pmu_span(inside, (size_t)(start - inside)), " at ");
     if (is_stand_in(pmu_span(start, (size_t)(last - start)), FOLDER))
         return (struct folder){start, last, true};
-    if (!names_file(last + 1, end, is_bracketed || kind == PMU_TEXT_LABEL))
+    if (!names_file(last + 1, end, is_bracketed || kind == PMU_TEXT_TAG))
         return (struct folder){0};
     return (struct folder){is_bracketed ? inside : start, last, is_bracketed};
 }
@@ -130,7 +130,7 @@ static struct folder relative_folder(const char *text, const char *slash, enum p
 static struct folder first_folder(const char *text, enum pmu_text_kind kind)
 {
     const char *slash = strchr(text, '/');
-    if (slash && kind != PMU_TEXT_NAME && kind != PMU_TEXT_LABEL) {
+    if (slash && kind != PMU_TEXT_NAME && kind != PMU_TEXT_TAG) {
         // A qualifier may start with a hash, as in "#1a2b3c4d; dir/util.c".
         const char *start = kind == PMU_TEXT_QUALIFIER ? after_last(text, slash, ";") : text;
         start += start > text && *start == ' ';
@@ -241,7 +241,7 @@ const char *pmu_redact_tag(struct pmu_text_redactor *redactor, const char *key, 
         return pmu_redact_text(redactor, PMU_TEXT_FILE_TAG, value);
     if (!*value ||
         !pmu_is_listed(word, PMU_TAG_COMMAND " command cmdline " PMU_TAG_HOST " hostname"))
-        return pmu_redact_text(redactor, PMU_TEXT_LABEL, value);
+        return pmu_redact_text(redactor, PMU_TEXT_TAG, value);
     PMU_AUTO_BUFFER stand_in = {0};
     put_stand_in(&stand_in, redactor, word, pmu_span_of(value));
     return keep(redactor, &stand_in);

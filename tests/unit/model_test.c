@@ -1,7 +1,7 @@
 #include "libtrace/model/names.h"
 #include "libtrace/model/ranges.h"
 #include "libtrace/stages/filter.h"
-#include "libtrace/stages/label.h"
+#include "libtrace/stages/tagger.h"
 #include "tests/support/random.h"
 #include "tests/support/unit.h"
 

@@ -4,10 +4,10 @@
 
 #include "libtrace/stages/account.h"
 #include "libtrace/stages/hold.h"
-#include "libtrace/stages/label.h"
 #include "libtrace/stages/naming_audit.h"
 #include "libtrace/stages/read_ahead.h"
 #include "libtrace/stages/sum.h"
+#include "libtrace/stages/tagger.h"
 #include "libtrace/symbols/files.h"
 #include "libtrace/trace/stage.h"
 #include "tools/common/input_watch.h"
@@ -20,7 +20,7 @@
 struct pipeline {
     struct pmu_sink *first;
     PMU_VEC(struct pmu_sink *) stages;
-    struct pmu_labels labels;
+    struct pmu_tagger_input tagger_input;
     struct pmu_job *job;
     struct pmu_list file_tags; // by operand
 };
@@ -84,8 +84,8 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
         prepend(pipeline, pmu_hold_create(pipeline->first));
     if (shows_progress(job))
         prepend(pipeline, pmu_progress_create(job->tool->name, pipeline->first));
-    pipeline->labels.tags = &job->tags;
-    prepend(pipeline, pmu_labeler_create(&pipeline->labels, pipeline->first));
+    pipeline->tagger_input.tags = &job->tags;
+    prepend(pipeline, pmu_tagger_create(&pipeline->tagger_input, pipeline->first));
     return NULL;
 }
 
@@ -113,9 +113,9 @@ static void start_input(void *context, size_t operand)
     struct pipeline *pipeline = context;
     const char *path = pmu_job_input_path(pipeline->job, operand);
     struct pmu_file_stamp stamp = stamp_of_input(path);
-    pipeline->labels.created = stamp.created;
-    pipeline->labels.written = stamp.modified;
-    pipeline->labels.file = path ? pipeline->file_tags.at[operand] : NULL;
+    pipeline->tagger_input.created = stamp.created;
+    pipeline->tagger_input.written = stamp.modified;
+    pipeline->tagger_input.file = path ? pipeline->file_tags.at[operand] : NULL;
 }
 
 // A pipe is not read ahead: the wait for it could outlast an error in an earlier input.
@@ -152,7 +152,7 @@ static struct pmu_error *read_input(void *context, size_t operand, struct pmu_si
 }
 
 // Says which input an error is about, and the way out of damage.
-static struct pmu_error *place_error(void *context, size_t operand, struct pmu_error *error)
+static struct pmu_error *explain_error(void *context, size_t operand, struct pmu_error *error)
 {
     const struct pmu_job *job = ((const struct pipeline *)context)->job;
     const char *path = pmu_job_input_path(job, operand);
@@ -186,7 +186,7 @@ struct pmu_error *pmu_job_read(struct pmu_job *job, struct pmu_sink *sink)
     PMU_TRY(build(&pipeline, job));
     PMU_TRY(default_to_standard_input(&job->operands));
     pmu_name_files(&job->operands, &pipeline.file_tags);
-    struct pmu_sources sources = {job->operands.count, read_input, start_input, place_error,
+    struct pmu_sources sources = {job->operands.count, read_input, start_input, explain_error,
                                   &pipeline};
     PMU_TRY(
         pmu_read_ahead(&sources, reads_only_files(job) ? job->symbols.threads : 1, pipeline.first));

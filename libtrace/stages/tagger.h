@@ -5,15 +5,15 @@
 #include "libtrace/model/sink.h"
 
 // The caller changes all but `tags` between inputs.
-struct pmu_labels {
+struct pmu_tagger_input {
     const char *file;            // NULL for standard input, where a run keeps the tag that it has
     const struct pmu_list *tags; // KEY=VALUE
     uint64_t created, written;   // of the input, in nanoseconds since 1970; 0 if unknown
 };
 
 // Sets the tags `run` and `file` and the user's, and, where they are not yet known, the start time
-// and when the run was written. `labels` must outlive the stage.
-struct pmu_sink *pmu_labeler_create(const struct pmu_labels *labels, struct pmu_sink *next);
+// and when the run was written. `input` must outlive the stage.
+struct pmu_sink *pmu_tagger_create(const struct pmu_tagger_input *input, struct pmu_sink *next);
 
 // Gives each path its `file` tag: the base name without its extension, with as much of the path,
 // and then the extension, as tells it from the others.

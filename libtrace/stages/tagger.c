@@ -1,13 +1,13 @@
-#include "libtrace/stages/label.h"
+#include "libtrace/stages/tagger.h"
 
 #include <inttypes.h>
 #include <sys/utsname.h>
 
 #include "libtrace/aggregate/aggregate.h"
 
-struct labeler {
+struct tagger {
     struct pmu_sink sink;
-    const struct pmu_labels *labels;
+    const struct pmu_tagger_input *input;
     uint64_t runs;
     bool has_start_time;
 };
@@ -38,27 +38,27 @@ static bool may_be_of_this_host(const struct pmu_run *run)
 }
 
 // These times serve to tell whether a program has changed since, which only its own host can do.
-static void date_run(struct pmu_run *run, const struct pmu_labels *labels)
+static void date_run(struct pmu_run *run, const struct pmu_tagger_input *input)
 {
-    if (!labels->written || pmu_run_fact(run, PMU_FACT_WRITTEN_UNTIL) || !may_be_of_this_host(run))
+    if (!input->written || pmu_run_fact(run, PMU_FACT_WRITTEN_UNTIL) || !may_be_of_this_host(run))
         return;
-    if (labels->created && !pmu_run_fact(run, PMU_FACT_WRITTEN_FROM))
-        pmu_run_set_fact(run, PMU_FACT_WRITTEN_FROM, "%" PRIu64, labels->created);
-    pmu_run_set_fact(run, PMU_FACT_WRITTEN_UNTIL, "%" PRIu64, labels->written);
+    if (input->created && !pmu_run_fact(run, PMU_FACT_WRITTEN_FROM))
+        pmu_run_set_fact(run, PMU_FACT_WRITTEN_FROM, "%" PRIu64, input->created);
+    pmu_run_set_fact(run, PMU_FACT_WRITTEN_UNTIL, "%" PRIu64, input->written);
 }
 
 static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
 {
-    struct labeler *labeler = PMU_OWNER(sink, struct labeler, sink);
-    PMU_AUTO_FREE char *number = pmu_format("%" PRIu64, ++labeler->runs);
+    struct tagger *tagger = PMU_OWNER(sink, struct tagger, sink);
+    PMU_AUTO_FREE char *number = pmu_format("%" PRIu64, ++tagger->runs);
     pmu_run_set_tag(run, PMU_TAG_RUN, number);
-    if (labeler->labels->file)
-        pmu_run_set_tag(run, PMU_TAG_FILE, labeler->labels->file);
+    if (tagger->input->file)
+        pmu_run_set_tag(run, PMU_TAG_FILE, tagger->input->file);
     else if (!pmu_run_tag(run, PMU_TAG_FILE))
         pmu_run_set_tag(run, PMU_TAG_FILE, PMU_STANDARD_INPUT_NAME);
-    date_run(run, labeler->labels);
-    set_tags(run, labeler->labels->tags);
-    labeler->has_start_time = false;
+    date_run(run, tagger->input);
+    set_tags(run, tagger->input->tags);
+    tagger->has_start_time = false;
     return pmu_send_begin(sink->next, run);
 }
 
@@ -81,10 +81,10 @@ static bool find_start_time(struct pmu_run *run, const struct pmu_batch *batch)
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
-    struct labeler *labeler = PMU_OWNER(sink, struct labeler, sink);
-    if (!labeler->has_start_time) {
-        date_run(run, labeler->labels);
-        labeler->has_start_time = find_start_time(run, batch);
+    struct tagger *tagger = PMU_OWNER(sink, struct tagger, sink);
+    if (!tagger->has_start_time) {
+        date_run(run, tagger->input);
+        tagger->has_start_time = find_start_time(run, batch);
     }
     return pmu_send_samples(sink->next, run, batch);
 }
@@ -99,20 +99,20 @@ static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *r
 // The user's tags also win over those that a run gains late, such as its exit status.
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
-    set_tags(run, PMU_OWNER(sink, struct labeler, sink)->labels->tags);
+    set_tags(run, PMU_OWNER(sink, struct tagger, sink)->input->tags);
     return pmu_send_end(sink->next, run);
 }
 
-struct pmu_sink *pmu_labeler_create(const struct pmu_labels *labels, struct pmu_sink *next)
+struct pmu_sink *pmu_tagger_create(const struct pmu_tagger_input *input, struct pmu_sink *next)
 {
     static const struct pmu_sink_ops ops = {.begin = begin,
                                             .samples = take_samples,
                                             .aggregate = take_aggregate,
                                             .end = end,
                                             .destroy = pmu_sink_free};
-    struct labeler *labeler = PMU_NEW(struct labeler);
-    *labeler = (struct labeler){{&ops, next, next->wants}, labels};
-    return &labeler->sink;
+    struct tagger *tagger = PMU_NEW(struct tagger);
+    *tagger = (struct tagger){{&ops, next, next->wants}, input};
+    return &tagger->sink;
 }
 
 static struct pmu_span without_extension(struct pmu_span path)
