@@ -1,5 +1,5 @@
 // pmu-lbr: latency, probabilities and control flow, from branch stacks.
-#include "tools/lbr/run.h"
+#include "tools/lbr/views.h"
 
 static const char examples[] =
     "  pmu-lbr --top 20 run.pmu                           # the latency of the hottest ranges\n"

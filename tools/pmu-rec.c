@@ -1,7 +1,7 @@
 // pmu-rec: samples or counts events with perf_event_open.
 #include "libtrace/capture/describe.h"
 #include "tools/rec/choose_events.h"
-#include "tools/rec/record.h"
+#include "tools/rec/recorder.h"
 
 static const char examples[] =
     "  pmu-rec -g -- ./app | pmu-sym | pmu-agg -s dso,sym\n"

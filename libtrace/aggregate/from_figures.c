@@ -1,5 +1,5 @@
 // The figures of a table as amounts, and which rows of a user's table are repeats.
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/from_table.h"
 
 bool pmu_column_tells_repeats(const struct pmu_table *table, const struct pmu_column *column)

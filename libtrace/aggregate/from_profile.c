@@ -1,5 +1,5 @@
 // The columns that a profile has for each event, read back.
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/from_table.h"
 #include "libtrace/aggregate/memory_columns.h"
 

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/display_names.h"
 #include "libtrace/aggregate/run_notes.h"
 

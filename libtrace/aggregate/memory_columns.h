@@ -5,7 +5,7 @@
 // shared_offsets, stores and hitm. The hidden latency_hist(EVENT) and access_hist are for merging.
 #pragma once
 
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/histograms.h"
 
 struct pmu_memory_columns {

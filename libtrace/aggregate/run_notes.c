@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 
 #define KEY_START "run_group("
 #define UNKNOWN_SAMPLES "samples=unknown"

@@ -2,7 +2,7 @@
 // queue holds only sorted stretches of records, where they lie, and merges them.
 #pragma once
 
-#include "libtrace/kernel/layout.h"
+#include "libtrace/kernel/event_layout.h"
 
 enum {
     PMU_QUEUE_BLOCK_SIZE = 256 * 1024,

@@ -1,7 +1,7 @@
 // The parts of a PERF_RECORD_SAMPLE.
 #pragma once
 
-#include "libtrace/kernel/layout.h"
+#include "libtrace/kernel/event_layout.h"
 
 // What only some events record. The spans point into the record, and keep its byte order.
 struct pmu_sample_tail {

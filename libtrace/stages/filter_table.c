@@ -1,7 +1,7 @@
 #include "libtrace/stages/filter_table.h"
 
 #include "libtrace/aggregate/cells.h"
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/from_table.h"
 #include "libtrace/aggregate/run_notes.h"
 

@@ -7,7 +7,7 @@
 #include "libtrace/stream/aggregate_stage.h"
 #include "libtrace/stream/aggregates.h"
 #include "libtrace/stream/chunk.h"
-#include "libtrace/stream/rows.h"
+#include "libtrace/stream/row_codec.h"
 #include "libtrace/stream/samples.h"
 #include "libtrace/stream/tables.h"
 #include "libtrace/stream/translation.h"

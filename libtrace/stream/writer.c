@@ -3,7 +3,7 @@
 #include "libtrace/model/totals.h"
 #include "libtrace/stream/aggregates.h"
 #include "libtrace/stream/chunk.h"
-#include "libtrace/stream/rows.h"
+#include "libtrace/stream/row_codec.h"
 #include "libtrace/stream/samples.h"
 #include "libtrace/stream/tables.h"
 

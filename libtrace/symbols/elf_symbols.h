@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libtrace/symbols/elf_file.h"
-#include "libtrace/symbols/table.h"
+#include "libtrace/symbols/symbol_table.h"
 
 // From this address on, ARM code is of this kind.
 struct pmu_code_mark {

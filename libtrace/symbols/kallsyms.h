@@ -1,7 +1,7 @@
 // The kernel's list of its symbols, as in /proc/kallsyms.
 #pragma once
 
-#include "libtrace/symbols/table.h"
+#include "libtrace/symbols/symbol_table.h"
 
 struct pmu_kallsyms {
     struct pmu_buffer text;

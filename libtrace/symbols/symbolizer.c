@@ -8,7 +8,7 @@
 #include "libtrace/symbols/jit_watch.h"
 #include "libtrace/symbols/rebase.h"
 #include "libtrace/symbols/stack_dumps.h"
-#include "libtrace/symbols/summary.h"
+#include "libtrace/symbols/symbol_summary.h"
 #include "libtrace/symbols/unwind.h"
 
 #define LOSS_DROPPED_STACKS "stack_dumps_dropped"

@@ -1,6 +1,6 @@
 #include "formats/read/table/noted_runs.h"
 
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/run_notes.h"
 
 void pmu_noted_runs_init(struct pmu_noted_runs *runs, const struct pmu_raw_table *raw)

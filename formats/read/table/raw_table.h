@@ -4,7 +4,7 @@
 #include "formats/read/importer.h"
 #include "formats/read/number_text.h"
 #include "formats/utf8.h"
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/base/list.h"
 
 enum {

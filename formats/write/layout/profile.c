@@ -1,6 +1,6 @@
 #include "formats/write/layout/profile.h"
 
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/reports/annotate/instructions.h"
 #include "libtrace/reports/profile/graph.h"
 

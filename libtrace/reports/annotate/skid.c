@@ -1,6 +1,6 @@
 #include "libtrace/reports/annotate/skid.h"
 
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 
 static const char *const cause_names[] = {
     [PMU_CAUSE_LOAD] = "load",

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "libtrace/aggregate/columns.h"
 #include "libtrace/aggregate/compare.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/run_notes.h"
 #include "libtrace/reports/branches/row_builder.h"
 

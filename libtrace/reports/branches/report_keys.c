@@ -1,6 +1,6 @@
 #include "libtrace/reports/branches/report_keys.h"
 
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 
 static const struct {
     enum pmu_key_origin origin;

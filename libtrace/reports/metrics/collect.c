@@ -1,6 +1,6 @@
 #include "libtrace/reports/metrics/collect.h"
 
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/from_counts.h"
 #include "libtrace/aggregate/from_samples.h"
 #include "libtrace/aggregate/from_table.h"

@@ -1,6 +1,6 @@
 // A report as a table with a row for each value.
 #include "libtrace/aggregate/cells.h"
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/reports/metrics/report.h"
 
 // Fewer samples than this are worth a mention beside the interval.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libtrace/aggregate/aggregate.h"
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 
 // The costs and histograms are by tuple.
 struct pmu_flat_view {

@@ -1,5 +1,5 @@
 // The direct callers or callees of a function.
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/inclusive.h"
 #include "libtrace/reports/profile/flat.h"
 #include "libtrace/reports/profile/focus.h"

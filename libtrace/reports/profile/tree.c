@@ -1,7 +1,7 @@
 // The call tree as a table.
 #include <math.h>
 
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/display_names.h"
 #include "libtrace/aggregate/inclusive.h"
 #include "libtrace/reports/profile/flat.h"

@@ -1,4 +1,4 @@
-#include "libtrace/stream/rows.h"
+#include "libtrace/stream/row_codec.h"
 
 #include "libtrace/model/batch.h"
 

@@ -1,4 +1,4 @@
-#include "libtrace/aggregate/columns.h"
+#include "libtrace/aggregate/cost_columns.h"
 
 #include "libtrace/aggregate/keys.h"
 

@@ -1,4 +1,4 @@
-#include "libtrace/kernel/layout.h"
+#include "libtrace/kernel/event_layout.h"
 
 #include "libtrace/kernel/side_records.h"
 

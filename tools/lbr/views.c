@@ -1,4 +1,4 @@
-#include "tools/lbr/run.h"
+#include "tools/lbr/views.h"
 
 #include "formats/write/chart/pictures.h"
 #include "formats/write/layout/branches.h"

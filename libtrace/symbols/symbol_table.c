@@ -1,4 +1,4 @@
-#include "libtrace/symbols/table.h"
+#include "libtrace/symbols/symbol_table.h"
 
 #include <xxhash.h>
 

@@ -1,4 +1,4 @@
-#include "libtrace/symbols/summary.h"
+#include "libtrace/symbols/symbol_summary.h"
 
 #include "libtrace/model/names.h"
 

@@ -1,4 +1,4 @@
-#include "tools/rec/record.h"
+#include "tools/rec/recorder.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
