@@ -39,7 +39,7 @@ static struct pmu_error *run(struct pmu_job *job, void *untyped)
     PMU_AUTO_MACHINE machine;
     pmu_machine_init(&machine, settings->sysfs ? settings->sysfs : "/sys");
     settings->capture.machine = &machine;
-    PMU_TRY(pmu_rec_settle(settings, job));
+    PMU_TRY(pmu_rec_finish_settings(settings, job));
     PMU_AUTO(pmu_rec_metric_tables_deinit) struct pmu_rec_metric_tables tables = {0};
     PMU_TRY(pmu_rec_metric_tables_init(&tables, settings, &machine));
     if (!settings->is_listing)

@@ -81,7 +81,8 @@ static inline pmu_tuple pmu_run_set_of_row(struct pmu_aggregate *aggregate, pmu_
 }
 
 // Sets a group's `tuple` from its tags, and returns it.
-pmu_tuple pmu_aggregate_place_group(struct pmu_aggregate *aggregate, struct pmu_run_group *group);
+pmu_tuple pmu_aggregate_set_group_tuple(struct pmu_aggregate *aggregate,
+                                        struct pmu_run_group *group);
 
 // Adds a run that has ended, and so has all its tags. Returns its run set.
 pmu_tuple pmu_aggregate_add_run(struct pmu_aggregate *aggregate, const struct pmu_run *run);

@@ -216,14 +216,14 @@ pmu_id pmu_merged_location(struct pmu_merged_catalog *merged, const struct pmu_r
     if (is_known(&merged->locations, location))
         return merged->locations.at[location];
     struct pmu_catalog *catalog = &merged->run->catalog;
-    struct pmu_location place = from->catalog.locations.at[location];
+    struct pmu_location loc = from->catalog.locations.at[location];
     struct pmu_naming naming = pmu_naming_of(from, location);
     pmu_id symbol = take_symbol(merged, from, naming.symbol);
     pmu_id scope = take_scope(merged, from, naming.scope);
-    if (is_symbolic(from, place.module))
-        place.offset +=
+    if (is_symbolic(from, loc.module))
+        loc.offset +=
             catalog->symbols.at[symbol].offset - from->catalog.symbols.at[naming.symbol].offset;
-    pmu_id id = pmu_intern_location(catalog, take_module(merged, from, place.module), place.offset,
+    pmu_id id = pmu_intern_location(catalog, take_module(merged, from, loc.module), loc.offset,
                                     PMU_AT_INSTRUCTION);
 
     struct pmu_naming known = pmu_naming_of(merged->run, id);

@@ -213,7 +213,7 @@ static inline struct pmu_error *decode(struct pmu_kernel_decoder *decoder, struc
 
 // Until when the samples of the first stretch may be decoded without a look at the others. If the
 // sink needs no order, that is until the next side record, which may change what addresses mean.
-static uint64_t free_until(const struct pmu_kernel_decoder *decoder, uint64_t limit)
+static uint64_t stretch_time_limit(const struct pmu_kernel_decoder *decoder, uint64_t limit)
 {
     const pmu_u64_vec *times = &decoder->side_times;
     if (decoder->keeps_order)
@@ -229,7 +229,7 @@ static struct pmu_error *decode_stretch(struct pmu_kernel_decoder *decoder,
     struct pmu_span record = pmu_span(stretch->at, header.size);
     if (header.type == PERF_RECORD_SAMPLE) {
         const struct pmu_event_layout *layout = pmu_layout_of_sample(&decoder->layouts, record);
-        if (layout && pmu_rows_take_plain(&decoder->rows, layout, record.size))
+        if (layout && pmu_rows_can_add_plain(&decoder->rows, layout, record.size))
             return pmu_rows_add_plain(&decoder->rows, layout, &stretch->at, stretch->end, until);
     } else {
         decoder->side_times.count -= !decoder->keeps_order;
@@ -248,7 +248,8 @@ static struct pmu_error *decode_until(struct pmu_kernel_decoder *decoder, uint64
     pmu_vec_sort(&decoder->side_times, compare_latest_first);
     for (struct pmu_queue_stretch *stretch; (stretch = pmu_queue_first(&decoder->queue, limit));) {
         const char *start = stretch->at;
-        struct pmu_error *error = decode_stretch(decoder, stretch, free_until(decoder, limit));
+        struct pmu_error *error =
+            decode_stretch(decoder, stretch, stretch_time_limit(decoder, limit));
         decoder->bytes_since_progress += (size_t)(stretch->at - start);
         pmu_queue_reorder(&decoder->queue, &decoder->layouts);
         PMU_TRY(error);

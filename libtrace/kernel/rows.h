@@ -12,8 +12,9 @@ struct pmu_rows {
     struct pmu_batch batch;
     // The samples' own locations, which are looked up together when the batch is sent.
     struct pmu_location *raw_locations;
-    size_t room;   // for rows
-    size_t framed; // the chains of the rows from this one on are still nodes of `chains`
+    size_t room; // for rows
+    size_t
+        first_pending_chain; // the chains of the rows from this one on are still nodes of `chains`
     uint64_t sent;
     struct pmu_chains chains;
     struct pmu_memo edges;
@@ -30,8 +31,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id even
 
 // Whether a sample of this layout and size may go to pmu_rows_add_plain(). It may not if the batch
 // has other columns than the plain ones, or has yet to see the run's first sample.
-static inline bool pmu_rows_take_plain(const struct pmu_rows *rows,
-                                       const struct pmu_event_layout *layout, size_t size)
+static inline bool pmu_rows_can_add_plain(const struct pmu_rows *rows,
+                                          const struct pmu_event_layout *layout, size_t size)
 {
     return layout->is_plain && size == layout->head_size &&
            !(rows->batch.fields & ~PMU_PLAIN_FIELDS) && (rows->sent || rows->batch.count);

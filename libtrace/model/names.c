@@ -95,10 +95,10 @@ pmu_id pmu_mapping_of(const struct pmu_run *run, pmu_id thread, pmu_id module)
 
 uint64_t pmu_recorded_address(const struct pmu_run *run, pmu_id thread, pmu_id location)
 {
-    const struct pmu_location *place = &run->catalog.locations.at[location];
+    const struct pmu_location *loc = &run->catalog.locations.at[location];
     const struct pmu_mapping *mapping =
-        &run->catalog.mappings.at[pmu_mapping_of(run, thread, place->module)];
-    return place->offset - mapping->offset + mapping->start;
+        &run->catalog.mappings.at[pmu_mapping_of(run, thread, loc->module)];
+    return loc->offset - mapping->offset + mapping->start;
 }
 
 pmu_id pmu_function_at(const struct pmu_run *run, pmu_id module, uint64_t offset)
@@ -150,17 +150,16 @@ const char *pmu_module_name(const struct pmu_run *run, pmu_id module)
 void pmu_put_symbol_name(struct pmu_buffer *text, const struct pmu_run *run, pmu_id location)
 {
     const struct pmu_catalog *catalog = &run->catalog;
-    const struct pmu_location *place = &catalog->locations.at[location];
+    const struct pmu_location *loc = &catalog->locations.at[location];
     pmu_id id = pmu_naming_of(run, location).symbol;
     const struct pmu_symbol *symbol = &catalog->symbols.at[id];
     if (symbol->name) {
         pmu_put(text, pmu_text(catalog, symbol->name));
-    } else if (!location || catalog->modules.at[place->module].kind == PMU_MODULE_SYMBOLIC) {
+    } else if (!location || catalog->modules.at[loc->module].kind == PMU_MODULE_SYMBOLIC) {
         pmu_put(text, PMU_UNKNOWN_NAME);
     } else {
         pmu_put(text, "0x");
-        pmu_put_hex(text,
-                    pmu_shown_address(run, place->module, id ? symbol->offset : place->offset));
+        pmu_put_hex(text, pmu_shown_address(run, loc->module, id ? symbol->offset : loc->offset));
     }
 }
 

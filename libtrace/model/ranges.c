@@ -31,7 +31,7 @@ static size_t stretch_start(const struct pmu_ranges *ranges, size_t stretch)
 }
 
 // Sorts the ranges added since the last look-up, together with any stretches as short as they.
-static void settle(struct pmu_ranges *ranges)
+static void sort_new_ranges(struct pmu_ranges *ranges)
 {
     size_t *stretches = &ranges->stretch_ends.count;
     size_t start = stretch_start(ranges, *stretches), end = ranges->ranges.count;
@@ -68,7 +68,7 @@ static const struct pmu_range *find_in(const struct pmu_range *at, size_t count,
 
 uint32_t pmu_ranges_find(struct pmu_ranges *ranges, uint32_t module, uint64_t offset)
 {
-    settle(ranges);
+    sort_new_ranges(ranges);
     const struct pmu_range *best = NULL;
     for (size_t i = 0; i < ranges->stretch_ends.count; i++) {
         size_t start = stretch_start(ranges, i);

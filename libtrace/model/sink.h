@@ -42,10 +42,10 @@ typedef uint64_t pmu_wants;
 // Whether totals have all that is wanted. Samples with latencies are never added up.
 static inline bool pmu_takes_totals(pmu_wants wants)
 {
-    pmu_wants met = PMU_FIELD(EVENT) | PMU_FIELD(LOCATION) | PMU_FIELD(PERIOD) | PMU_FIELD(FLAGS) |
-                    PMU_FIELD(LATENCY) | PMU_WANT_NAMES | PMU_WANT_LINES | PMU_WANT_SOURCE |
-                    PMU_WANT_INLINED_NAMES | PMU_WANT_TRACE;
-    return (wants & ~met) == PMU_WANT_TOTALS;
+    pmu_wants provided = PMU_FIELD(EVENT) | PMU_FIELD(LOCATION) | PMU_FIELD(PERIOD) |
+                         PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) | PMU_WANT_NAMES | PMU_WANT_LINES |
+                         PMU_WANT_SOURCE | PMU_WANT_INLINED_NAMES | PMU_WANT_TRACE;
+    return (wants & ~provided) == PMU_WANT_TOTALS;
 }
 
 // The sink gives locations their ids, so a batch may have `raw_locations` in place of `location`.

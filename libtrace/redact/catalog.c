@@ -68,11 +68,10 @@ static void find_clusters(struct pmu_copy *copy)
     const struct pmu_catalog *catalog = &copy->from->catalog;
     PMU_AUTO(pmu_free_at) pmu_u64_vec addresses = {0};
     for (pmu_id id = 1; id < catalog->locations.count; id++) {
-        const struct pmu_location *place = &catalog->locations.at[id];
-        if (copy->new.ids[PMU_LOCATIONS].at[id] && !catalog->modules.at[place->module].base &&
-            offsets_are_addresses(copy, place->module) &&
-            is_secret(copy, place->module, place->offset))
-            pmu_vec_push(&addresses, place->offset);
+        const struct pmu_location *loc = &catalog->locations.at[id];
+        if (copy->new.ids[PMU_LOCATIONS].at[id] && !catalog->modules.at[loc->module].base &&
+            offsets_are_addresses(copy, loc->module) && is_secret(copy, loc->module, loc->offset))
+            pmu_vec_push(&addresses, loc->offset);
     }
     pmu_vec_sort(&addresses, pmu_compare_u64);
     pmu_each (address, &addresses)

@@ -80,9 +80,9 @@ static void mark_code(struct pmu_copy *copy)
             pmu_ranges_add(&functions, symbol->module, symbol->offset, symbol->size, 1);
     }
     for (pmu_id id = 1; id < catalog->locations.count; id++) {
-        const struct pmu_location *place = &catalog->locations.at[id];
+        const struct pmu_location *loc = &catalog->locations.at[id];
         if (is_marked(copy, PMU_LOCATIONS, id))
-            pmu_mark(copy, PMU_CODE, pmu_code_at(run, place->module, place->offset));
+            pmu_mark(copy, PMU_CODE, pmu_code_at(run, loc->module, loc->offset));
     }
     struct pmu_decoder *decoder = pmu_flow_decoder_create();
     for (pmu_id id = 1; id < catalog->code.count; id++) {

@@ -73,7 +73,7 @@ static const char *extension_of(const char *name, const char *end)
 }
 
 // As in "app.js:12".
-static bool starts_with_place(const char *text)
+static bool starts_with_file_line(const char *text)
 {
     const char *end = text + strcspn(text, "/:");
     return extension_of(text, end) && end[0] == ':' && pmu_is_digit(end[1]);
@@ -82,7 +82,7 @@ static bool starts_with_place(const char *text)
 // A folder's name can hold anything, so only a place, or the lack of more slashes, ends a path.
 static const char *last_slash_of_path(const char *slash)
 {
-    for (const char *next; !starts_with_place(slash + 1) && (next = strchr(slash + 1, '/'));)
+    for (const char *next; !starts_with_file_line(slash + 1) && (next = strchr(slash + 1, '/'));)
         slash = next;
     return slash;
 }
@@ -104,7 +104,7 @@ static bool is_rooted(const char *start, const char *slash)
 static bool names_file(const char *name, const char *end, bool takes_any_extension)
 {
     const char *extension = extension_of(name, end);
-    if (!extension || takes_any_extension || starts_with_place(name))
+    if (!extension || takes_any_extension || starts_with_file_line(name))
         return extension;
     PMU_AUTO_FREE char *word = pmu_span_copy(pmu_span(extension, strcspn(extension, " " CLOSERS)));
     return pmu_is_listed(word, SOURCE_EXTENSIONS);

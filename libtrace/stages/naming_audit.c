@@ -107,16 +107,16 @@ static bool shows_other_locations(const struct audit *audit, const struct pmu_ru
 static inline void tally_location(struct tally *tallies, const struct pmu_catalog *catalog,
                                   const struct pmu_naming *namings, pmu_id id, uint64_t samples)
 {
-    const struct pmu_location *place = &catalog->locations.at[id];
-    struct tally *tally = &tallies[place->module];
+    const struct pmu_location *loc = &catalog->locations.at[id];
+    struct tally *tally = &tallies[loc->module];
     bool is_unnamed = !catalog->symbols.at[namings[id].symbol].name;
     tally->samples += samples;
     tally->unnamed_samples += samples * is_unnamed;
     // Any file can be mapped as data, and most have no symbols.
-    tally->has_unnamed |= is_unnamed & (place->role != PMU_AT_DATA);
+    tally->has_unnamed |= is_unnamed & (loc->role != PMU_AT_DATA);
 }
 
-static void judge_module(struct audit *audit, const struct pmu_run *run, pmu_id module,
+static void audit_module(struct audit *audit, const struct pmu_run *run, pmu_id module,
                          const struct tally *tally)
 {
     const struct pmu_image *image = pmu_image_of(run, module);
@@ -145,7 +145,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
                            audit->rest_at.values.at[i]);
     uint64_t unnamed = 0;
     for (pmu_id module = 0; module < catalog->modules.count; module++) {
-        judge_module(audit, run, module, &tallies[module]);
+        audit_module(audit, run, module, &tallies[module]);
         unnamed += tallies[module].unnamed_samples;
     }
     if (has_samples)

@@ -65,13 +65,13 @@ static void choose_sampled(struct embedder *embedder, const pmu_u64_vec *weights
 static void choose_around(struct embedder *embedder, pmu_id location)
 {
     const struct pmu_catalog *catalog = &embedder->run->catalog;
-    const struct pmu_location *place = &catalog->locations.at[location];
+    const struct pmu_location *loc = &catalog->locations.at[location];
     pmu_id symbol = pmu_naming_of(embedder->run, location).symbol;
     if (catalog->symbols.at[symbol].size)
         choose_function(embedder, symbol);
-    else if (pmu_module_has_image(catalog->modules.at[place->module].kind))
+    else if (pmu_module_has_image(catalog->modules.at[loc->module].kind))
         pmu_set_intern(&embedder->stretches,
-                       &(struct stretch){place->offset, UNBOUNDED_SIZE, place->module});
+                       &(struct stretch){loc->offset, UNBOUNDED_SIZE, loc->module});
 }
 
 static bool has_only_call_stacks(const struct pmu_catalog *catalog)

@@ -221,8 +221,8 @@ static bool is_local_to_unit(Dwarf_Die *function)
 }
 
 // Puts " (FILE)" or " (FILE:LINE)" if a function of this name is defined elsewhere too.
-static void put_place(struct pmu_buffer *text, struct pmu_function_names *names,
-                      Dwarf_Die *function, uint32_t name)
+static void put_source_position(struct pmu_buffer *text, struct pmu_function_names *names,
+                                Dwarf_Die *function, uint32_t name)
 {
     const char *bare_name = text_of(function, DW_AT_name);
     PMU_AUTO_FREE char *file = declaring_file(function);
@@ -270,11 +270,11 @@ const char *pmu_distinct_function_name(struct pmu_function_names *names, Dwarf_D
     if (known)
         return pmu_strings_get(&names->texts, (uint32_t)*known).at;
     uint32_t name = scoped_name(names, function, 0);
-    bool has_place = pmu_span_contains(pmu_strings_get(&names->texts, name), UNNAMED_TYPE);
-    if (!has_place && is_local_to_unit(function)) {
+    bool has_position = pmu_span_contains(pmu_strings_get(&names->texts, name), UNNAMED_TYPE);
+    if (!has_position && is_local_to_unit(function)) {
         PMU_AUTO_BUFFER text = {0};
         pmu_put_span(&text, pmu_strings_get(&names->texts, name));
-        put_place(&text, names, function, name);
+        put_source_position(&text, names, function, name);
         name = pmu_strings_intern(&names->texts, pmu_buffer_span(&text));
     }
     *pmu_map_slot(&names->distinct_name_of_entry, (uintptr_t)origin.addr) = name;

@@ -7,7 +7,7 @@ enum {
     UNSURE_SHARE = 20, // samples without a name get a warning from one part in so many
 };
 
-struct pmu_jit_place {
+struct pmu_jit_location {
     size_t map_size; // when `is_reused` was last worked out
     bool is_reused;
     uint32_t function;  // the position in the map of the one that it last had, plus one
@@ -23,7 +23,7 @@ struct pmu_jit_chain {
 void pmu_jit_reuse_deinit(struct pmu_jit_reuse *reuse)
 {
     pmu_vec_deinit(&reuse->path);
-    pmu_vec_deinit(&reuse->places);
+    pmu_vec_deinit(&reuse->states);
     pmu_vec_deinit(&reuse->frames);
     free(reuse->doubt);
     *reuse = (struct pmu_jit_reuse){0};
@@ -34,10 +34,10 @@ static struct pmu_catalog *catalog_of(const struct pmu_jit_reuse *reuse)
     return &reuse->namer->run->catalog;
 }
 
-static struct pmu_jit_place *place_of(struct pmu_jit_reuse *reuse, pmu_id location)
+static struct pmu_jit_location *state_of(struct pmu_jit_reuse *reuse, pmu_id location)
 {
-    pmu_vec_extend_to(&reuse->places, (size_t)location + 1);
-    return &reuse->places.at[location];
+    pmu_vec_extend_to(&reuse->states, (size_t)location + 1);
+    return &reuse->states.at[location];
 }
 
 static const struct pmu_module *module_of(const struct pmu_catalog *catalog, pmu_id location)
@@ -65,11 +65,11 @@ static bool is_reused(struct pmu_jit_reuse *reuse, pmu_id location)
     struct pmu_jit_map *map = map_of(reuse, location);
     if (!map)
         return false;
-    struct pmu_jit_place *place = place_of(reuse, location);
-    if (!place->is_reused && place->map_size != map->functions.count)
-        place->is_reused = pmu_jit_map_is_reused(map, address_of(catalog_of(reuse), location));
-    place->map_size = map->functions.count;
-    return place->is_reused;
+    struct pmu_jit_location *state = state_of(reuse, location);
+    if (!state->is_reused && state->map_size != map->functions.count)
+        state->is_reused = pmu_jit_map_is_reused(map, address_of(catalog_of(reuse), location));
+    state->map_size = map->functions.count;
+    return state->is_reused;
 }
 
 static bool has_name(const struct pmu_run *run, pmu_id location, const char *name)
@@ -128,12 +128,12 @@ pmu_id pmu_jit_resolve_location(struct pmu_jit_reuse *reuse, pmu_id location, ui
         answer.function = answer.newest;
     else if (answer.rival || !answer.function)
         return in_copy(catalog, location, NAMELESS_COPY);
-    struct pmu_jit_place *place = place_of(reuse, location);
+    struct pmu_jit_location *state = state_of(reuse, location);
     uint32_t rank = (uint32_t)(answer.function - map->functions.at) + 1;
-    if (place->function != rank)
-        place->moved = named_after(reuse, location, map, answer.function);
-    place->function = rank;
-    return place->moved;
+    if (state->function != rank)
+        state->moved = named_after(reuse, location, map, answer.function);
+    state->function = rank;
+    return state->moved;
 }
 
 static bool may_move(struct pmu_jit_reuse *reuse, pmu_id location)
@@ -191,7 +191,7 @@ static pmu_id move_sample(struct pmu_jit_reuse *reuse, pmu_id location, uint64_t
     reuse->is_unsure = false;
     pmu_id moved = move(reuse, location, time);
     reuse->unsure_samples += reuse->is_unsure;
-    place_of(reuse, moved)->last_time = reuse->is_unsure ? 0 : time;
+    state_of(reuse, moved)->last_time = reuse->is_unsure ? 0 : time;
     return moved;
 }
 
@@ -228,8 +228,8 @@ void pmu_jit_warn_of_unsure(const struct pmu_jit_reuse *reuse)
 void pmu_jit_warn_of_late_lines(struct pmu_jit_reuse *reuse)
 {
     struct pmu_run *run = reuse->namer->run;
-    for (pmu_id id = 1; id < reuse->places.count; id++) {
-        uint64_t time = reuse->places.at[id].last_time;
+    for (pmu_id id = 1; id < reuse->states.count; id++) {
+        uint64_t time = reuse->states.at[id].last_time;
         if (!time || !pmu_naming_of(run, id).symbol || !is_reused(reuse, id))
             continue;
         uint64_t address = address_of(&run->catalog, id);

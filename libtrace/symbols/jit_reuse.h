@@ -10,7 +10,7 @@
 struct pmu_jit_reuse {
     struct pmu_namer *namer;
 
-    PMU_VEC(struct pmu_jit_place) places; // by location
+    PMU_VEC(struct pmu_jit_location) states; // by location
     PMU_VEC(struct pmu_jit_chain) frames;
     pmu_u32_vec path; // scratch
     uint64_t samples, unsure_samples;

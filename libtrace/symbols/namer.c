@@ -252,9 +252,9 @@ static pmu_id add_symbol(struct pmu_catalog *catalog, const struct pmu_found *fo
         symbol.name = pmu_intern_text(catalog, pmu_symbol_table_name(extent->table, extent->entry));
         bool is_binarys = found->binary && extent->table == &found->binary->symbols;
         pmu_put_qualifier(&qualifier,
-                          &(struct pmu_namesake){extent->table, extent->entry,
-                                                 is_binarys ? found->binary : NULL,
-                                                 build_of(catalog, symbol.module, found)});
+                          &(struct pmu_symbol_to_qualify){extent->table, extent->entry,
+                                                          is_binarys ? found->binary : NULL,
+                                                          build_of(catalog, symbol.module, found)});
         symbol.qualifier = pmu_intern(catalog, pmu_buffer_span(&qualifier));
     }
     return pmu_set_intern(&catalog->symbols, &symbol);
@@ -341,24 +341,24 @@ static pmu_id scope_at(struct pmu_namer *namer, pmu_id module, uint64_t offset, 
 void pmu_namer_name(struct pmu_namer *namer, pmu_id location)
 {
     struct pmu_catalog *catalog = &namer->run->catalog;
-    struct pmu_location place = catalog->locations.at[location];
-    enum pmu_module_kind kind = catalog->modules.at[place.module].kind;
+    struct pmu_location loc = catalog->locations.at[location];
+    enum pmu_module_kind kind = catalog->modules.at[loc.module].kind;
     if (!pmu_module_has_image(kind) && kind != PMU_MODULE_KERNEL_CODE)
         return;
-    uint64_t offset = place.offset - (place.role == PMU_AT_RETURN);
+    uint64_t offset = loc.offset - (loc.role == PMU_AT_RETURN);
     struct pmu_naming old = pmu_naming_of(namer->run, location);
     struct pmu_naming naming = {location, old.symbol, old.scope};
     if (!catalog->symbols.at[old.symbol].name) {
-        pmu_id symbol = symbol_at(namer, place.module, offset, place.role);
+        pmu_id symbol = symbol_at(namer, loc.module, offset, loc.role);
         naming.symbol = symbol ? symbol : old.symbol;
         if (symbol && kind == PMU_MODULE_JIT)
             pmu_map_slot(&namer->named_jit_locations, location);
-    } else if (kind == PMU_MODULE_FILE && !pmu_image_of(namer->run, place.module)->module) {
-        seek(namer, place.module, false); // named by a text dump, which gives no ELF addresses
+    } else if (kind == PMU_MODULE_FILE && !pmu_image_of(namer->run, loc.module)->module) {
+        seek(namer, loc.module, false); // named by a text dump, which gives no ELF addresses
     }
     namer->has_jit_maps |= kind == PMU_MODULE_JIT && options_of(namer)->jit_watch;
-    if (namer->wants_lines && !old.scope && place.role != PMU_AT_DATA && kind != PMU_MODULE_JIT)
-        naming.scope = scope_at(namer, place.module, offset, naming.symbol);
+    if (namer->wants_lines && !old.scope && loc.role != PMU_AT_DATA && kind != PMU_MODULE_JIT)
+        naming.scope = scope_at(namer, loc.module, offset, naming.symbol);
     if (naming.symbol != old.symbol || naming.scope != old.scope)
         pmu_vec_push(&catalog->namings, naming);
 }
@@ -369,20 +369,20 @@ static void preload_new_locations(struct pmu_namer *namer)
     const struct pmu_catalog *catalog = &namer->run->catalog;
     struct pmu_preload preload = {namer->finder, namer->wants_lines};
     for (size_t id = namer->locations_seen; id < catalog->locations.count; id++) {
-        struct pmu_location place = catalog->locations.at[id];
-        enum pmu_module_kind kind = catalog->modules.at[place.module].kind;
-        if ((kind != PMU_MODULE_FILE && kind != PMU_MODULE_KERNEL) || place.role == PMU_AT_DATA ||
+        struct pmu_location loc = catalog->locations.at[id];
+        enum pmu_module_kind kind = catalog->modules.at[loc.module].kind;
+        if ((kind != PMU_MODULE_FILE && kind != PMU_MODULE_KERNEL) || loc.role == PMU_AT_DATA ||
             pmu_naming_of(namer->run, (pmu_id)id).symbol)
             continue;
-        bool is_new = state_of(namer, place.module)->sought == PMU_NOT_SOUGHT;
+        bool is_new = state_of(namer, loc.module)->sought == PMU_NOT_SOUGHT;
         if (!is_new && !namer->wants_lines)
             continue;
-        const struct pmu_found *found = pmu_namer_file(namer, place.module);
+        const struct pmu_found *found = pmu_namer_file(namer, loc.module);
         uint64_t address = 0;
-        if (found->binary && pmu_found_address(found, place.offset, place.role, &address)) {
+        if (found->binary && pmu_found_address(found, loc.offset, loc.role, &address)) {
             pmu_preload_address(&preload, found->binary, address);
         } else if (is_new && kind == PMU_MODULE_KERNEL) {
-            struct pmu_search search = search_for(namer, place.module, true);
+            struct pmu_search search = search_for(namer, loc.module, true);
             pmu_preload_kernel(&preload, &search);
         }
     }

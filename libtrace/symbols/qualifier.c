@@ -9,7 +9,7 @@
 
 enum {
     // Beyond this many namesakes, demangling them or finding their units is not worth the time.
-    MAX_STUDIED_NAMESAKES = 64,
+    MAX_STUDIED_DUPLICATES = 64,
     HASH_DIGITS = 8,
 };
 
@@ -61,10 +61,10 @@ static bool put_if_unique(struct pmu_buffer *text, const struct pmu_table_entry 
 }
 
 // The symbol table has only the base names of files, but DWARF has their folders.
-static bool put_unit_if_unique(struct pmu_buffer *text, const struct pmu_namesake *symbol,
+static bool put_unit_if_unique(struct pmu_buffer *text, const struct pmu_symbol_to_qualify *symbol,
                                const pmu_table_entries *others)
 {
-    if (!symbol->binary || others->count >= MAX_STUDIED_NAMESAKES ||
+    if (!symbol->binary || others->count >= MAX_STUDIED_DUPLICATES ||
         pmu_rust_hash(symbol->entry->name).size)
         return false;
     struct pmu_lines *lines = pmu_binary_lines(symbol->binary);
@@ -84,7 +84,8 @@ static bool put_unit_if_unique(struct pmu_buffer *text, const struct pmu_namesak
 }
 
 // The mangled name, as far as that helps, and then the source among those that have the same one.
-static bool put_mangling_and_source(struct pmu_buffer *text, const struct pmu_namesake *symbol,
+static bool put_mangling_and_source(struct pmu_buffer *text,
+                                    const struct pmu_symbol_to_qualify *symbol,
                                     const pmu_table_entries *others)
 {
     PMU_AUTO(pmu_free_at) pmu_table_entries twins = {0};
@@ -105,7 +106,7 @@ static bool put_mangling_and_source(struct pmu_buffer *text, const struct pmu_na
     return false;
 }
 
-static void put_address(struct pmu_buffer *text, const struct pmu_namesake *symbol)
+static void put_address(struct pmu_buffer *text, const struct pmu_symbol_to_qualify *symbol)
 {
     pmu_putf(text, "0x%" PRIx64 "%c", symbol->entry->address - symbol->table->origin,
              PMU_BUILD_MARK);
@@ -116,14 +117,14 @@ static void put_address(struct pmu_buffer *text, const struct pmu_namesake *symb
         pmu_putf(text, "%0*" PRIx32, HASH_DIGITS, (uint32_t)pmu_symbol_table_digest(symbol->table));
 }
 
-void pmu_put_qualifier(struct pmu_buffer *text, const struct pmu_namesake *symbol)
+void pmu_put_qualifier(struct pmu_buffer *text, const struct pmu_symbol_to_qualify *symbol)
 {
     const struct pmu_table_entry *entry = symbol->entry;
     PMU_AUTO(pmu_free_at) pmu_table_entries others = {0};
-    pmu_list_namesakes(symbol->table, symbol->entry, &others);
+    pmu_list_same_named(symbol->table, symbol->entry, &others);
     if (!others.count)
         return;
-    if (others.count < MAX_STUDIED_NAMESAKES &&
+    if (others.count < MAX_STUDIED_DUPLICATES &&
         (put_if_unique(text, entry, &others, put_parameters) ||
          put_if_unique(text, entry, &others, put_variant)))
         return;

@@ -77,15 +77,15 @@ static bool lies_in_code(const struct pmu_elf *file, uint64_t address)
 static bool holds_any(const struct pmu_catalog *catalog, const struct pmu_placement *placement,
                       uint64_t bias)
 {
-    pmu_each (place, &catalog->locations)
-        if (place->module == placement->source && place->offset &&
-            lies_in_code(file_of(placement), place->offset - bias))
+    pmu_each (loc, &catalog->locations)
+        if (loc->module == placement->source && loc->offset &&
+            lies_in_code(file_of(placement), loc->offset - bias))
             return true;
     return false;
 }
 
-static void settle(struct pmu_rebaser *rebaser, struct pmu_placement *placement, uint64_t bias,
-                   const char *doubt)
+static void accept_bias(struct pmu_rebaser *rebaser, struct pmu_placement *placement, uint64_t bias,
+                        const char *doubt)
 {
     struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
     struct pmu_executable *executable = placement->executable;
@@ -139,7 +139,7 @@ static bool try_bias(struct pmu_rebaser *rebaser, struct pmu_placement *placemen
 {
     if (holds_any(&rebaser->namer->run->catalog, placement, bias) &&
         !pmu_bias_is_refuted(evidence, bias))
-        settle(rebaser, placement, bias, "a dump without mappings has no build id");
+        accept_bias(rebaser, placement, bias, "a dump without mappings has no build id");
     return placement->target;
 }
 
@@ -169,8 +169,8 @@ static struct pmu_error *place_by(struct pmu_rebaser *rebaser, struct pmu_placem
     else if (inferred->count)
         return ask_for_base(placement);
     else if (is_fixed)
-        settle(rebaser, placement, fixed_bias,
-               "most of the dump does not fit its code, so it may be another build");
+        accept_bias(rebaser, placement, fixed_bias,
+                    "most of the dump does not fit its code, so it may be another build");
     return NULL;
 }
 
@@ -192,10 +192,10 @@ static struct pmu_error *try_to_place(struct pmu_rebaser *rebaser, struct pmu_pl
                          (struct pmu_clue){from->offset, catalog->locations.at[edge->to].offset});
     }
     pmu_each (naming, &catalog->namings) {
-        const struct pmu_location *place = &catalog->locations.at[naming->location];
+        const struct pmu_location *loc = &catalog->locations.at[naming->location];
         pmu_id name = catalog->symbols.at[naming->symbol].name;
-        uint64_t number = place->offset - (place->role == PMU_AT_RETURN);
-        if (name && place->module == placement->source && place->role != PMU_AT_DATA)
+        uint64_t number = loc->offset - (loc->role == PMU_AT_RETURN);
+        if (name && loc->module == placement->source && loc->role != PMU_AT_DATA)
             pmu_vec_push(&evidence.clues,
                          (struct pmu_clue){number, number, pmu_text(catalog, name)});
     }
@@ -222,11 +222,11 @@ struct pmu_error *pmu_rebaser_place(struct pmu_rebaser *rebaser, bool *is_needed
 }
 
 static const struct pmu_placement *placement_of(const struct pmu_rebaser *rebaser,
-                                                const struct pmu_location *place)
+                                                const struct pmu_location *loc)
 {
     pmu_each (placement, &rebaser->placements)
-        if (placement->target && placement->source == place->module &&
-            lies_in_code(file_of(placement), place->offset - placement->bias))
+        if (placement->target && placement->source == loc->module &&
+            lies_in_code(file_of(placement), loc->offset - placement->bias))
             return placement;
     return NULL;
 }
@@ -234,14 +234,14 @@ static const struct pmu_placement *placement_of(const struct pmu_rebaser *rebase
 static pmu_id move_location(struct pmu_rebaser *rebaser, pmu_id id)
 {
     struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
-    struct pmu_location place = catalog->locations.at[id];
-    const struct pmu_placement *placement = placement_of(rebaser, &place);
+    struct pmu_location loc = catalog->locations.at[id];
+    const struct pmu_placement *placement = placement_of(rebaser, &loc);
     if (!placement)
         return id;
-    uint64_t address = place.offset - placement->bias;
+    uint64_t address = loc.offset - placement->bias;
     const struct pmu_elf_segment *segment = pmu_elf_segment_of_address(file_of(placement), address);
     return pmu_intern_location(catalog, placement->target,
-                               address - segment->address + segment->offset, place.role);
+                               address - segment->address + segment->offset, loc.role);
 }
 
 // In a dump of offsets, those of libraries overlap the program's. Its code tells most of them.

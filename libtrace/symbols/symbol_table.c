@@ -188,8 +188,8 @@ const char *pmu_symbol_table_name(struct pmu_symbol_table *table, struct pmu_tab
     return pmu_strings_get(&table->names, entry->shown).at;
 }
 
-void pmu_list_namesakes(struct pmu_symbol_table *table, struct pmu_table_entry *entry,
-                        pmu_table_entries *others)
+void pmu_list_same_named(struct pmu_symbol_table *table, struct pmu_table_entry *entry,
+                         pmu_table_entries *others)
 {
     uint32_t first = *first_of_stem(table, entry);
     for (uint32_t rank = entry->is_counted ? 0 : first; rank;) {

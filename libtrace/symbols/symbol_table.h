@@ -67,8 +67,8 @@ const char *pmu_symbol_table_name(struct pmu_symbol_table *table, struct pmu_tab
 typedef PMU_VEC(const struct pmu_table_entry *) pmu_table_entries;
 
 // Appends the other entries that are shown with the same name.
-void pmu_list_namesakes(struct pmu_symbol_table *table, struct pmu_table_entry *entry,
-                        pmu_table_entries *others);
+void pmu_list_same_named(struct pmu_symbol_table *table, struct pmu_table_entry *entry,
+                         pmu_table_entries *others);
 
 // A hash of all names and addresses, which tells builds apart that have no id.
 uint64_t pmu_symbol_table_digest(struct pmu_symbol_table *table);

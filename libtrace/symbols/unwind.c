@@ -76,11 +76,11 @@ static Dwarf_Frame *rules_at(struct pmu_unwinder *unwinder, pmu_id location, uin
 {
     uint64_t *rank = pmu_map_slot(&unwinder->rules_of_location, location);
     if (!*rank) {
-        struct pmu_location place = unwinder->namer->run->catalog.locations.at[location];
-        const struct pmu_found *found = pmu_namer_file(unwinder->namer, place.module);
+        struct pmu_location loc = unwinder->namer->run->catalog.locations.at[location];
+        const struct pmu_found *found = pmu_namer_file(unwinder->namer, loc.module);
         uint64_t address = 0;
         bool is_known = found->binary && found->binary->file->machine == machine &&
-                        pmu_found_address(found, place.offset - (place.role == PMU_AT_RETURN),
+                        pmu_found_address(found, loc.offset - (loc.role == PMU_AT_RETURN),
                                           PMU_AT_INSTRUCTION, &address);
         pmu_vec_push(&unwinder->rules, is_known ? pmu_binary_frame(found->binary, address) : NULL);
         *rank = unwinder->rules.count;

@@ -77,10 +77,10 @@ static void check_coverage(struct simulation simulation, const char *name, doubl
     PMU_AUTO_DEFINITIONS definitions = {0};
     assert_ok(
         pmu_load_metric_text(&definitions, "test", pmu_span_of("ipc = instructions / cycles")));
-    const struct pmu_available_event offers[] = {
+    const struct pmu_available_event available[] = {
         [CYCLES] = {"cycles"}, [INSTRUCTIONS] = {"instructions"}};
     PMU_AUTO_MATCHER matcher = pmu_event_matcher(
-        &(struct pmu_bind_context){&definitions, .available = offers, .available_count = 2});
+        &(struct pmu_bind_context){&definitions, .available = available, .available_count = 2});
     PMU_AUTO_FORMULA formula = {0};
     pmu_bind(&matcher, name, 0, &formula);
     double values = 0, changes = 0;

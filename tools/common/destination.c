@@ -65,7 +65,7 @@ static struct pmu_error *open_part(struct pmu_destination *destination, int *fd)
         *fd = open(part, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OWNER_READS_AND_WRITES);
         if (*fd >= 0) {
             flock(*fd, LOCK_EX);
-            destination->draft_path = PMU_TAKE(part);
+            destination->temp_path = PMU_TAKE(part);
             return NULL;
         }
         if (errno != EEXIST)
@@ -76,14 +76,14 @@ static struct pmu_error *open_part(struct pmu_destination *destination, int *fd)
     }
 }
 
-static int open_hidden_draft(struct pmu_destination *destination)
+static int open_hidden_temp(struct pmu_destination *destination)
 {
     struct pmu_span base = pmu_base_name(pmu_span_of(destination->path));
-    PMU_AUTO_FREE char *draft =
+    PMU_AUTO_FREE char *temp =
         pmu_format("%.*s.pmu-XXXXXX", (int)(base.at - destination->path), destination->path);
-    int fd = mkostemp(draft, O_CLOEXEC);
+    int fd = mkostemp(temp, O_CLOEXEC);
     if (fd >= 0)
-        destination->draft_path = PMU_TAKE(draft);
+        destination->temp_path = PMU_TAKE(temp);
     return fd;
 }
 
@@ -100,7 +100,7 @@ struct pmu_error *pmu_destination_open(struct pmu_destination *destination, cons
         if (destination->role == PMU_FILE_RECORDING)
             PMU_TRY(open_part(destination, &fd));
         else
-            fd = open_hidden_draft(destination);
+            fd = open_hidden_temp(destination);
     }
     if (fd < 0)
         return pmu_fail_errno("cannot write %s", path);
@@ -119,17 +119,17 @@ static struct pmu_error *keep_old_file(struct pmu_destination *destination)
         (destination->role == PMU_FILE_DERIVED && !pmu_holds_original(destination->path)))
         return NULL;
     PMU_AUTO_FREE char *name = sibling_name(destination->path, "old", 1);
-    bool is_routine = destination->role == PMU_FILE_RECORDING &&
-                      pmu_went_well(&destination->contents) &&
-                      (lstat(name, &earlier) != 0 || pmu_holds_good_recording(destination->path));
-    for (unsigned number = 2; !is_routine && lstat(name, &earlier) == 0; number++) {
+    bool replaces_backup =
+        destination->role == PMU_FILE_RECORDING && pmu_went_well(&destination->contents) &&
+        (lstat(name, &earlier) != 0 || pmu_holds_good_recording(destination->path));
+    for (unsigned number = 2; !replaces_backup && lstat(name, &earlier) == 0; number++) {
         free(name);
         name = sibling_name(destination->path, "old", number);
     }
     if (rename(destination->path, name) != 0)
         return pmu_fail_errno("cannot keep %s as %s", destination->path, name);
     chmod(name, old.st_mode & S_IRWXU);
-    if (!is_routine)
+    if (!replaces_backup)
         destination->old_path = PMU_TAKE(name);
     return NULL;
 }
@@ -139,7 +139,7 @@ struct pmu_error *pmu_destination_commit(struct pmu_destination *destination)
     struct pmu_output *output = &destination->output;
     output->withholds_last_byte = false;
     PMU_TRY(pmu_output_flush(output));
-    if (!destination->draft_path)
+    if (!destination->temp_path)
         return NULL;
     // Some file systems report a failure only to a close(). The lock must outlast the renaming.
     int copy = dup(output->fd);
@@ -148,23 +148,23 @@ struct pmu_error *pmu_destination_commit(struct pmu_destination *destination)
     if (!destination->contents.is_sampled)
         fchmod(output->fd, destination->shared_mode);
     PMU_TRY(keep_old_file(destination));
-    if (rename(destination->draft_path, destination->path) != 0)
+    if (rename(destination->temp_path, destination->path) != 0)
         return pmu_fail_errno("cannot write %s", output->name);
-    free(PMU_TAKE(destination->draft_path));
+    free(PMU_TAKE(destination->temp_path));
     return NULL;
 }
 
 bool pmu_destination_abandon(const struct pmu_destination *destination)
 {
     // Once our draft is gone, another recording may have taken its name.
-    struct stat draft, named;
-    if (!destination->draft_path || fstat(destination->output.fd, &draft) != 0 ||
-        stat(destination->draft_path, &named) != 0 || named.st_ino != draft.st_ino)
+    struct stat temp, named;
+    if (!destination->temp_path || fstat(destination->output.fd, &temp) != 0 ||
+        stat(destination->temp_path, &named) != 0 || named.st_ino != temp.st_ino)
         return false;
     if (destination->role == PMU_FILE_RECORDING && destination->contents.has_data &&
-        draft.st_size > 0)
+        temp.st_size > 0)
         return true;
-    unlink(destination->draft_path);
+    unlink(destination->temp_path);
     return false;
 }
 
@@ -173,7 +173,7 @@ void pmu_destination_deinit(struct pmu_destination *destination)
     pmu_destination_abandon(destination);
     if (destination->owns_fd)
         close(destination->output.fd);
-    free(PMU_TAKE(destination->draft_path));
+    free(PMU_TAKE(destination->temp_path));
     free(destination->old_path);
     free(destination->path);
     pmu_output_deinit(&destination->output);

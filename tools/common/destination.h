@@ -18,7 +18,7 @@ enum pmu_file_role {
 struct pmu_destination {
     struct pmu_output output;
     enum pmu_file_role role; // to be set before it is opened
-    char *path, *draft_path; // NULL for what is written in place
+    char *path, *temp_path;  // NULL for what is written in place
     char *old_path;          // where the replaced file went, if the user should be told
     mode_t shared_mode;      // what the file gets unless it holds samples
     bool owns_fd;

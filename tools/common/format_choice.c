@@ -92,7 +92,7 @@ static void fit_terminal(struct pmu_render_options *render)
     render->colour = !(no_colour && *no_colour) && term && strcmp(term, "dumb") != 0;
 }
 
-struct pmu_error *pmu_settle_format(struct pmu_job *job, bool is_report)
+struct pmu_error *pmu_choose_format(struct pmu_job *job, bool is_report)
 {
     if (job->output_path && strcmp(job->output_path, "-") == 0)
         job->output_path = NULL;

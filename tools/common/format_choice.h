@@ -5,4 +5,4 @@
 
 // Sets job->format from -f, else from the extension of -o, else from what the output is, and sets
 // the width and colour for a terminal. job->format is set even on failure.
-PMU_MUST_CHECK struct pmu_error *pmu_settle_format(struct pmu_job *job, bool is_report);
+PMU_MUST_CHECK struct pmu_error *pmu_choose_format(struct pmu_job *job, bool is_report);

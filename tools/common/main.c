@@ -15,7 +15,7 @@ static struct pmu_buffer part_notice; // says where the part of a recording stay
 
 static char *salvage_advice(const struct pmu_destination *destination)
 {
-    return pmu_format("'pmu-cat --salvage %s' reads what was recorded", destination->draft_path);
+    return pmu_format("'pmu-cat --salvage %s' reads what was recorded", destination->temp_path);
 }
 
 // Says what went wrong, also to the tool that reads our records, so that it fails too.
@@ -136,7 +136,7 @@ static struct pmu_error *open_output_file(struct pmu_job *job, struct inputs inp
                                                 : PMU_FILE_DERIVED;
     job->destination.role = role;
     PMU_TRY(pmu_destination_open(&job->destination, job->output_path));
-    if (role == PMU_FILE_RECORDING && job->destination.draft_path) {
+    if (role == PMU_FILE_RECORDING && job->destination.temp_path) {
         PMU_AUTO_FREE char *advice = salvage_advice(&job->destination);
         pmu_job_put_line(&part_notice, job, advice);
     }
@@ -154,7 +154,7 @@ static struct pmu_error *prepare_filter(struct pmu_job *job, bool is_report)
     job->writer.is_immediate = job->import.is_immediate = inputs.pipe_count && !is_report;
     // Records that stop between two runs would pass for all of them.
     pmu_job_output(job)->withholds_last_byte =
-        pmu_job_format_is(job, "pmu") && !job->destination.draft_path;
+        pmu_job_format_is(job, "pmu") && !job->destination.temp_path;
     return NULL;
 }
 
@@ -167,7 +167,7 @@ static struct pmu_error *run(struct pmu_job *job, void *settings, int argc, char
     if (is_answered)
         return pmu_destination_commit(&job->destination);
     bool is_report = tool->kind == PMU_TOOL_REPORTER || (tool->reports && tool->reports(settings));
-    PMU_TRY(pmu_error_first(error, pmu_settle_format(job, is_report)));
+    PMU_TRY(pmu_error_first(error, pmu_choose_format(job, is_report)));
 
     PMU_AUTO_FREE char *signature = pmu_format("%s %s", tool->name, PMU_VERSION);
     job->writer.tool = signature;

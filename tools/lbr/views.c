@@ -8,7 +8,7 @@ enum {
     USUAL_PANELS = 4
 };
 
-static struct pmu_error *settle_view(const struct pmu_job *job, struct pmu_branch_request *request)
+static struct pmu_error *choose_view(const struct pmu_job *job, struct pmu_branch_request *request)
 {
     const struct pmu_branch_view *drawn = pmu_job_format_is(job, "svg")   ? &pmu_hist_view
                                           : pmu_job_format_is(job, "dot") ? &pmu_basic_blocks_view
@@ -105,13 +105,13 @@ static struct pmu_error *write_plot(struct pmu_job *job, struct pmu_table *table
 
 // Sorts and cuts now, since the layouts must come after that, and leaves --fields to be done.
 static struct pmu_error *sort_and_cut(struct pmu_arrangement *arrangement, struct pmu_table *table,
-                                      bool top_counts_places)
+                                      bool top_counts_ranks)
 {
     struct pmu_arrangement first = {.sort_by = arrangement->sort_by,
-                                    .top = top_counts_places ? 0 : arrangement->top,
+                                    .top = top_counts_ranks ? 0 : arrangement->top,
                                     .percent_limit = arrangement->percent_limit};
     PMU_TRY(pmu_table_arrange(table, &first));
-    if (top_counts_places)
+    if (top_counts_ranks)
         pmu_keep_top_ranks(table, arrangement->top);
     pmu_list_deinit(&arrangement->sort_by);
     *arrangement = (struct pmu_arrangement){.fields = arrangement->fields};
@@ -170,7 +170,7 @@ struct pmu_error *pmu_lbr_run(struct pmu_job *job, void *settings)
 {
     struct pmu_branch_request *request = settings;
     request->is_partial = pmu_job_format_is(job, "pmu");
-    PMU_TRY(settle_view(job, request));
+    PMU_TRY(choose_view(job, request));
 
     PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
     PMU_TRY(read_profile(job, request, &profile));

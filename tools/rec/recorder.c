@@ -99,7 +99,7 @@ static struct pmu_error *create_stages(struct recording *recording, struct pmu_o
             .embed = PMU_EMBED_HOST,
             .threads = 1,
             .jit_watch = watch_jits(&recording->settings->capture),
-            .has_second_pass = recording->second_pass.way != PMU_SECOND_PASS_NONE,
+            .has_second_pass = recording->second_pass.method != PMU_SECOND_PASS_NONE,
         };
         PMU_TRY(
             pmu_symbolizer_create(&recording->symbols, &job->notes, next, &recording->symbolizer));

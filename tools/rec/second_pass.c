@@ -16,18 +16,18 @@ enum {
 };
 
 // The named recording, until it is in its place.
-struct draft {
+struct temp {
     struct pmu_output output;
     char *path; // NULL once it is not to be removed
 };
 
-static void draft_deinit(struct draft *draft)
+static void temp_deinit(struct temp *temp)
 {
-    if (draft->path)
-        unlink(draft->path);
-    free(draft->path);
-    pmu_close_at(&draft->output.fd);
-    pmu_output_deinit(&draft->output);
+    if (temp->path)
+        unlink(temp->path);
+    free(temp->path);
+    pmu_close_at(&temp->output.fd);
+    pmu_output_deinit(&temp->output);
 }
 
 void pmu_second_pass_deinit(struct pmu_second_pass *pass)
@@ -40,7 +40,7 @@ void pmu_second_pass_deinit(struct pmu_second_pass *pass)
 
 static const char *part_path(const struct pmu_second_pass *pass)
 {
-    return pass->job->destination.draft_path;
+    return pass->job->destination.temp_path;
 }
 
 static bool has_stack_dumps(const struct pmu_capture *capture)
@@ -92,9 +92,9 @@ struct pmu_error *pmu_second_pass_start(struct pmu_second_pass *pass,
     pass->held_files.makes_copies = pmu_measures_command(&settings->capture.target);
     pass->fd = reopen(pass->output->fd, &pass->start);
     if (pass->fd >= 0) {
-        pass->way = part_path(pass) ? PMU_SECOND_PASS_PART : PMU_SECOND_PASS_IN_PLACE;
+        pass->method = part_path(pass) ? PMU_SECOND_PASS_PART : PMU_SECOND_PASS_IN_PLACE;
     } else if (settings->embed != PMU_EMBED_AS_WANTED) {
-        pass->way = PMU_SECOND_PASS_SPOOLED;
+        pass->method = PMU_SECOND_PASS_SPOOLED;
         pass->start = 0;
         pass->spool.name = "a temporary file";
         *first_output = &pass->spool;
@@ -108,7 +108,7 @@ struct pmu_error *pmu_second_pass_start(struct pmu_second_pass *pass,
 
 void pmu_second_pass_preview(struct pmu_second_pass *pass, struct pmu_span records)
 {
-    while (pass->way != PMU_SECOND_PASS_NONE && records.size) {
+    while (pass->method != PMU_SECOND_PASS_NONE && records.size) {
         struct perf_event_header header = {0};
         struct pmu_cursor cursor = pmu_cursor(records, false);
         pmu_read_into(&cursor, &header, sizeof(header));
@@ -138,22 +138,23 @@ static void forget_signals(const struct pmu_signals *signals)
     }
 }
 
-static struct pmu_error *open_draft(const struct pmu_second_pass *pass, struct draft *draft)
+static struct pmu_error *open_temp(const struct pmu_second_pass *pass, struct temp *temp)
 {
     const char *folder = getenv("TMPDIR");
     PMU_AUTO_FREE char *path =
-        pass->way == PMU_SECOND_PASS_PART
+        pass->method == PMU_SECOND_PASS_PART
             ? pmu_format("%s.XXXXXX", part_path(pass))
             : pmu_format("%s/pmu-rec-XXXXXX", folder && *folder ? folder : "/tmp");
-    draft->output.fd = mkostemp(path, O_CLOEXEC);
-    if (draft->output.fd < 0)
+    temp->output.fd = mkostemp(path, O_CLOEXEC);
+    if (temp->output.fd < 0)
         return pmu_fail_errno("cannot create %s", path);
-    draft->output.name = draft->path = PMU_TAKE(path);
+    temp->output.name = temp->path = PMU_TAKE(path);
     return NULL;
 }
 
-static struct pmu_error *write_draft(struct pmu_second_pass *pass, struct pmu_jit_watch *jit_watch,
-                                     struct draft *draft, struct pmu_notes *notes)
+static struct pmu_error *write_named_copy(struct pmu_second_pass *pass,
+                                          struct pmu_jit_watch *jit_watch, struct temp *temp,
+                                          struct pmu_notes *notes)
 {
     static const struct pmu_sink_ops stoppable = {.samples = pass_unless_signalled};
     const struct pmu_rec_settings *settings = pass->settings;
@@ -166,8 +167,8 @@ static struct pmu_error *write_draft(struct pmu_second_pass *pass, struct pmu_ji
         .jit_watch = jit_watch,
         .held_files = &pass->held_files,
     };
-    PMU_TRY(open_draft(pass, draft));
-    PMU_AUTO_SINK *writer = pmu_writer_create(&writing, &draft->output);
+    PMU_TRY(open_temp(pass, temp));
+    PMU_AUTO_SINK *writer = pmu_writer_create(&writing, &temp->output);
     PMU_AUTO_SINK *symbolizer = NULL;
     PMU_TRY(pmu_symbolizer_create(&symbols, notes, writer, &symbolizer));
     struct pmu_sink first = {&stoppable, symbolizer, symbolizer->wants};
@@ -193,23 +194,23 @@ static struct pmu_error *copy_file(int from, int to, const char *name)
 }
 
 // The draft gets the mode and the lock of the .part file, and then its name and descriptor.
-static struct pmu_error *replace_part(struct pmu_second_pass *pass, struct draft *draft)
+static struct pmu_error *replace_part(struct pmu_second_pass *pass, struct temp *temp)
 {
     struct stat status;
     if (fstat(pass->fd, &status) == 0)
-        fchmod(draft->output.fd, status.st_mode & ~(mode_t)S_IFMT);
-    flock(draft->output.fd, LOCK_EX | LOCK_NB);
-    if (rename(draft->path, part_path(pass)) != 0)
-        return pmu_fail_errno("cannot rename %s to %s", draft->path, part_path(pass));
-    free(PMU_TAKE(draft->path));
-    dup3(draft->output.fd, pass->output->fd, O_CLOEXEC);
+        fchmod(temp->output.fd, status.st_mode & ~(mode_t)S_IFMT);
+    flock(temp->output.fd, LOCK_EX | LOCK_NB);
+    if (rename(temp->path, part_path(pass)) != 0)
+        return pmu_fail_errno("cannot rename %s to %s", temp->path, part_path(pass));
+    free(PMU_TAKE(temp->path));
+    dup3(temp->output.fd, pass->output->fd, O_CLOEXEC);
     return NULL;
 }
 
 // Makes sure that the draft can be written over the recording, while that is still whole.
-static struct pmu_error *make_room(struct pmu_second_pass *pass, const struct draft *draft)
+static struct pmu_error *make_room(struct pmu_second_pass *pass, const struct temp *temp)
 {
-    off_t end = lseek(pass->fd, 0, SEEK_END), size = lseek(draft->output.fd, 0, SEEK_END);
+    off_t end = lseek(pass->fd, 0, SEEK_END), size = lseek(temp->output.fd, 0, SEEK_END);
     if (end != lseek(pass->output->fd, 0, SEEK_CUR))
         return pmu_fail("another program writes to %s", pass->output->name);
     int failure = posix_fallocate(pass->fd, pass->start, size);
@@ -219,41 +220,41 @@ static struct pmu_error *make_room(struct pmu_second_pass *pass, const struct dr
     return pmu_fail_errno("cannot write %s", pass->output->name);
 }
 
-static struct pmu_error *overwrite(struct pmu_second_pass *pass, struct draft *draft)
+static struct pmu_error *overwrite(struct pmu_second_pass *pass, struct temp *temp)
 {
     const char *name = pass->output->name;
     lseek(pass->fd, pass->start, SEEK_SET);
-    struct pmu_error *error = copy_file(draft->output.fd, pass->fd, name);
+    struct pmu_error *error = copy_file(temp->output.fd, pass->fd, name);
     if (!error && ftruncate(pass->fd, lseek(pass->fd, 0, SEEK_CUR)) != 0)
         error = pmu_fail_errno("cannot write %s", name);
     lseek(pass->output->fd, 0, SEEK_END);
     if (!error)
         return NULL;
-    PMU_AUTO_FREE char *path = PMU_TAKE(draft->path);
+    PMU_AUTO_FREE char *path = PMU_TAKE(temp->path);
     return pmu_error_within(error, "the recording is kept as %s", path);
 }
 
 struct pmu_error *pmu_second_pass_finish(struct pmu_second_pass *pass,
                                          struct pmu_jit_watch *jit_watch)
 {
-    if (pass->way == PMU_SECOND_PASS_NONE)
+    if (pass->method == PMU_SECOND_PASS_NONE)
         return NULL;
     forget_signals(pass->settings->capture.signals);
-    PMU_AUTO(draft_deinit) struct draft draft = {.output.fd = -1};
+    PMU_AUTO(temp_deinit) struct temp temp = {.output.fd = -1};
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
-    struct pmu_error *error = write_draft(pass, jit_watch, &draft, &notes);
-    if (!error && pass->way == PMU_SECOND_PASS_PART)
-        error = replace_part(pass, &draft);
-    if (!error && pass->way == PMU_SECOND_PASS_IN_PLACE)
-        error = make_room(pass, &draft);
+    struct pmu_error *error = write_named_copy(pass, jit_watch, &temp, &notes);
+    if (!error && pass->method == PMU_SECOND_PASS_PART)
+        error = replace_part(pass, &temp);
+    if (!error && pass->method == PMU_SECOND_PASS_IN_PLACE)
+        error = make_room(pass, &temp);
     bool is_named = !error;
     if (is_named)
         pmu_notes_merge_warnings(&pass->job->notes, &notes);
     else
         warn_unnamed(pass, error->message);
     pmu_error_destroy(error);
-    if (pass->way == PMU_SECOND_PASS_SPOOLED)
-        return copy_file(is_named ? draft.output.fd : pass->fd, pass->output->fd,
+    if (pass->method == PMU_SECOND_PASS_SPOOLED)
+        return copy_file(is_named ? temp.output.fd : pass->fd, pass->output->fd,
                          pass->output->name);
-    return is_named && pass->way == PMU_SECOND_PASS_IN_PLACE ? overwrite(pass, &draft) : NULL;
+    return is_named && pass->method == PMU_SECOND_PASS_IN_PLACE ? overwrite(pass, &temp) : NULL;
 }

@@ -17,7 +17,7 @@ struct pmu_second_pass {
         PMU_SECOND_PASS_PART,     // a named copy takes the place of the .part file
         PMU_SECOND_PASS_IN_PLACE, // it is written over the end of a file that was opened for us
         PMU_SECOND_PASS_SPOOLED,  // it is all that a pipe gets; the runs wait in `spool`
-    } way;
+    } method;
     struct pmu_output spool;
     int fd;      // reads the unnamed recording
     off_t start; // of that in its file

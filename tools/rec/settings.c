@@ -98,7 +98,7 @@ static struct pmu_error *check_common(const struct pmu_rec_settings *settings)
     return first_conflict(conflicts, PMU_COUNT_OF(conflicts));
 }
 
-static struct pmu_error *settle_cpus(struct pmu_rec_settings *settings)
+static struct pmu_error *choose_cpus(struct pmu_rec_settings *settings)
 {
     const pmu_u32_vec *online = &settings->capture.machine->online;
     pmu_u32_vec *cpus = &settings->capture.target.cpus;
@@ -112,7 +112,7 @@ static struct pmu_error *settle_cpus(struct pmu_rec_settings *settings)
     return NULL;
 }
 
-static struct pmu_error *settle_level(const char *text, struct pmu_writer_options *writer)
+static struct pmu_error *choose_level(const char *text, struct pmu_writer_options *writer)
 {
     uint64_t level = PMU_DEFAULT_LEVEL;
     if (text && (!pmu_parse_u64(pmu_span_of(text), &level) || level > PMU_MAX_LEVEL))
@@ -123,7 +123,7 @@ static struct pmu_error *settle_level(const char *text, struct pmu_writer_option
 }
 
 // With neither -o nor -f, a recording goes to a pipe, or from a terminal to the usual file.
-static struct pmu_error *settle_output(const struct pmu_rec_settings *settings, struct pmu_job *job)
+static struct pmu_error *choose_output(const struct pmu_rec_settings *settings, struct pmu_job *job)
 {
     if (!settings->output && !settings->format)
         return NULL;
@@ -132,14 +132,14 @@ static struct pmu_error *settle_output(const struct pmu_rec_settings *settings, 
     job->format = is_recording && !settings->format && !pmu_rec_names_a_file(settings)
                       ? "pmu"
                       : settings->format;
-    PMU_TRY(pmu_settle_format(job, !is_recording));
+    PMU_TRY(pmu_choose_format(job, !is_recording));
     if (is_recording && !pmu_job_format_is(job, "pmu"))
         return pmu_misuse("a recording cannot be written as %s; pipe it to 'pmu-cat -f %s'",
                           job->format, job->format);
     return NULL;
 }
 
-struct pmu_error *pmu_rec_settle(struct pmu_rec_settings *settings, struct pmu_job *job)
+struct pmu_error *pmu_rec_finish_settings(struct pmu_rec_settings *settings, struct pmu_job *job)
 {
     struct pmu_capture *capture = &settings->capture;
     struct pmu_target *target = &capture->target;
@@ -155,9 +155,9 @@ struct pmu_error *pmu_rec_settle(struct pmu_rec_settings *settings, struct pmu_j
         capture->sampling.clock = CLOCK_MONOTONIC;
     }
     capture->notes = &job->notes;
-    PMU_TRY(settle_output(settings, job));
-    PMU_TRY(settle_cpus(settings));
-    PMU_TRY(settle_level(settings->level, &job->writer));
+    PMU_TRY(choose_output(settings, job));
+    PMU_TRY(choose_cpus(settings));
+    PMU_TRY(choose_level(settings->level, &job->writer));
     PMU_TRY(check_common(settings));
     return settings->is_stat ? check_counting(settings) : check_sampling(settings);
 }

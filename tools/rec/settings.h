@@ -32,8 +32,8 @@ static inline bool pmu_rec_names_a_file(const struct pmu_rec_settings *settings)
 }
 
 // Refuses options that do not go together, and completes the capture's options and target.
-PMU_MUST_CHECK struct pmu_error *pmu_rec_settle(struct pmu_rec_settings *settings,
-                                                struct pmu_job *job);
+PMU_MUST_CHECK struct pmu_error *pmu_rec_finish_settings(struct pmu_rec_settings *settings,
+                                                         struct pmu_job *job);
 
 pmu_setter pmu_rec_set_frequency;     // uint64_t; "max" is UINT64_MAX
 pmu_setter pmu_rec_set_milliseconds;  // uint64_t nanoseconds; a bare number is milliseconds

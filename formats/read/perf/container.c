@@ -12,13 +12,13 @@ enum {
     EVENT_TYPE_SIZE = 72,
 };
 
-struct place {
+struct section {
     uint64_t offset, size;
 };
 
 struct header {
     uint64_t size, slot_size;
-    struct place attrs, data, event_types;
+    struct section attrs, data, event_types;
     uint64_t features[FEATURE_WORDS];
 };
 
@@ -43,23 +43,23 @@ struct pmu_error *pmu_perf_read_magic(struct pmu_span head, bool *swapped, bool 
     return NULL;
 }
 
-static struct place read_place(struct pmu_cursor *cursor)
+static struct section read_section(struct pmu_cursor *cursor)
 {
-    struct place place = {.offset = pmu_read_u64(cursor)};
-    place.size = pmu_read_u64(cursor);
-    return place;
+    struct section section = {.offset = pmu_read_u64(cursor)};
+    section.size = pmu_read_u64(cursor);
+    return section;
 }
 
-static bool is_within(struct place place, struct pmu_span file)
+static bool is_within(struct section section, struct pmu_span file)
 {
-    return place.offset <= file.size && place.size <= file.size - place.offset;
+    return section.offset <= file.size && section.size <= file.size - section.offset;
 }
 
 // As much of it as the file holds.
-static struct pmu_span bytes_at(struct place place, struct pmu_span file)
+static struct pmu_span bytes_at(struct section section, struct pmu_span file)
 {
-    return pmu_span_head(pmu_span_after(file, (size_t)PMU_MIN(place.offset, file.size)),
-                         (size_t)PMU_MIN(place.size, file.size));
+    return pmu_span_head(pmu_span_after(file, (size_t)PMU_MIN(section.offset, file.size)),
+                         (size_t)PMU_MIN(section.size, file.size));
 }
 
 static bool has_feature(const struct header *header, unsigned feature)
@@ -86,9 +86,9 @@ static struct pmu_error *read_header(struct pmu_span file, bool swapped, struct 
     struct pmu_cursor cursor = pmu_cursor(pmu_span_after(file, MAGIC_SIZE), swapped);
     header->size = pmu_read_u64(&cursor);
     header->slot_size = pmu_read_u64(&cursor);
-    header->attrs = read_place(&cursor);
-    header->data = read_place(&cursor);
-    header->event_types = read_place(&cursor);
+    header->attrs = read_section(&cursor);
+    header->data = read_section(&cursor);
+    header->event_types = read_section(&cursor);
     if (header->size >= HEADER_SIZE)
         read_feature_map(&cursor, header);
     if (cursor.overrun || !is_within(header->attrs, file))
@@ -101,9 +101,9 @@ static struct pmu_error *read_header(struct pmu_span file, bool swapped, struct 
     return NULL;
 }
 
-static void note_end(struct pmu_perf_sections *sections, struct place place)
+static void note_end(struct pmu_perf_sections *sections, struct section section)
 {
-    sections->end = PMU_MAX(sections->end, place.offset + place.size);
+    sections->end = PMU_MAX(sections->end, section.offset + section.size);
 }
 
 static struct pmu_error *read_events(struct pmu_span file, const struct header *header,
@@ -114,7 +114,7 @@ static struct pmu_error *read_events(struct pmu_span file, const struct header *
     while (slots.left) {
         uint64_t offset = (uint64_t)(slots.at - file.at);
         struct pmu_span attr = pmu_read_bytes(&slots, header->slot_size - SECTION_SIZE);
-        struct place ids = read_place(&slots);
+        struct section ids = read_section(&slots);
         if (ids.size && !is_within(ids, file))
             return pmu_fail("offset %" PRIu64 ": the ids of an event lie outside the file", offset);
         PMU_TRY(pmu_error_within(pmu_perf_events_add(events, attr, bytes_at(ids, file)),
@@ -138,14 +138,14 @@ static struct pmu_error *find_features(struct pmu_span file, bool swapped,
     for (unsigned feature = 0; feature < PMU_FEATURE_LIMIT; feature++) {
         if (!has_feature(header, feature))
             continue;
-        struct place place = read_place(&table);
-        if (table.overrun || !is_within(place, file))
+        struct section section = read_section(&table);
+        if (table.overrun || !is_within(section, file))
             return pmu_damaged("offset %zu: the file is cut short within the descriptions that "
                                "follow its records",
                                file.size);
         sections->features[feature] =
-            (struct pmu_perf_section){bytes_at(place, file), place.offset};
-        note_end(sections, place);
+            (struct pmu_perf_section){bytes_at(section, file), section.offset};
+        note_end(sections, section);
     }
     sections->end = PMU_MAX(sections->end, file.size - table.left);
     return NULL;
@@ -156,7 +156,7 @@ static struct pmu_error *find_features(struct pmu_span file, bool swapped,
 static bool is_unfinished(struct pmu_span file, bool swapped, const struct header *header)
 {
     struct pmu_cursor next = pmu_cursor(pmu_span_after(file, (size_t)header->data.offset), swapped);
-    return header->data.size == 0 && (!is_within(read_place(&next), file) || next.overrun);
+    return header->data.size == 0 && (!is_within(read_section(&next), file) || next.overrun);
 }
 
 struct pmu_error *pmu_perf_read_sections(struct pmu_span file, struct pmu_perf_events *events,

@@ -65,7 +65,7 @@ struct placed_file {
     uint64_t shift; // from an offset in the module to an address in the file
     uint64_t mapped_offset;
     uint32_t file;
-    bool is_settled, has_file;
+    bool is_looked_up, has_file;
 };
 
 // ---- Reading ----
@@ -211,9 +211,9 @@ static const struct placed_file *place_file(struct names *names, struct pmu_cata
                                             pmu_id id)
 {
     struct placed_file *placed = &names->of_module.at[id];
-    if (placed->is_settled)
+    if (placed->is_looked_up)
         return placed;
-    placed->is_settled = true;
+    placed->is_looked_up = true;
     const struct pmu_module *module = &catalog->modules.at[id];
     uint32_t path = pmu_strings_find(&names->texts, catalog->strings.at[module->path]);
     const uint64_t *file = module->path ? pmu_map_find(&names->file_of_path, path) : NULL;

@@ -375,11 +375,11 @@ static void set_tag(struct pmu_run *run, struct pmu_span key, struct pmu_span va
 }
 
 // Places run at the same time, so a run takes as long as the slowest.
-static void take_elapsed(struct pmu_count_builder *ledger, double seconds)
+static void take_elapsed(struct pmu_count_builder *builder, double seconds)
 {
     double longest = 0;
-    pmu_run_fact_real(ledger->run, PMU_FACT_ELAPSED, &longest);
-    pmu_count_builder_set_seconds(ledger, PMU_FACT_ELAPSED, fmax(longest, seconds));
+    pmu_run_fact_real(builder->run, PMU_FACT_ELAPSED, &longest);
+    pmu_count_builder_set_seconds(builder, PMU_FACT_ELAPSED, fmax(longest, seconds));
 }
 
 // What the totals say of runs and counts is worked out again, and the table has no samples.
@@ -395,31 +395,32 @@ static void take_over_losses(struct pmu_run *run, const struct pmu_notes *notes)
 
 static struct pmu_error *send_entries(const struct counts *counts, struct pmu_sink *sink)
 {
-    PMU_AUTO(pmu_count_builder_deinit) struct pmu_count_builder ledger = {0};
+    PMU_AUTO(pmu_count_builder_deinit) struct pmu_count_builder builder = {0};
     const struct pmu_raw_table *raw = counts->raw;
     PMU_AUTO(pmu_noted_runs_deinit) struct pmu_noted_runs noted = {0};
     pmu_noted_runs_init(&noted, raw);
     uint32_t run = 0;
     pmu_each (entry, &counts->entries) {
         if (entry->run != run) {
-            PMU_TRY(pmu_count_builder_end(&ledger, sink));
+            PMU_TRY(pmu_count_builder_end(&builder, sink));
             run = entry->run;
-            pmu_count_builder_describe_as(&ledger, counts->model);
-            ledger.is_of_table = true;
-            pmu_noted_runs_describe(&noted, entry->row, ledger.run);
+            pmu_count_builder_describe_as(&builder, counts->model);
+            builder.is_of_table = true;
+            pmu_noted_runs_describe(&noted, entry->row, builder.run);
             if (entry == counts->entries.at)
-                take_over_losses(ledger.run, &raw->notes);
+                take_over_losses(builder.run, &raw->notes);
             pmu_each (column, &counts->tags)
-                set_tag(ledger.run, raw->names.at[*column], pmu_raw_cell(raw, entry->row, *column));
+                set_tag(builder.run, raw->names.at[*column],
+                        pmu_raw_cell(raw, entry->row, *column));
             if (counts->has_variants)
-                set_tag(ledger.run, pmu_span_of(TAG_VARIANT), raw->names.at[entry->column]);
+                set_tag(builder.run, pmu_span_of(TAG_VARIANT), raw->names.at[entry->column]);
         }
         if (!is_elapsed(entry->reading.name))
-            PMU_TRY(pmu_count_builder_add(&ledger, sink, &entry->reading));
+            PMU_TRY(pmu_count_builder_add(&builder, sink, &entry->reading));
         else if (entry->reading.count.status == PMU_COUNT_OK)
-            take_elapsed(&ledger, pmu_decimal_value(entry->reading.count.value));
+            take_elapsed(&builder, pmu_decimal_value(entry->reading.count.value));
     }
-    return pmu_count_builder_end(&ledger, sink);
+    return pmu_count_builder_end(&builder, sink);
 }
 
 static void take_over_notes(struct pmu_run *run, const struct pmu_notes *notes)

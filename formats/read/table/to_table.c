@@ -147,9 +147,9 @@ static struct pmu_error *add_columns(const struct pmu_raw_table *raw, struct pmu
             column.flags = PMU_COLUMN_SHARE;
             column.decimals = SHARE_DECIMALS;
         }
-        size_t namesake = 0;
-        if (pmu_table_find_column(table, column.name, &namesake))
-            return pmu_fail("columns %zu and %zu are both named '%s'; rename one", namesake + 1,
+        size_t earlier = 0;
+        if (pmu_table_find_column(table, column.name, &earlier))
+            return pmu_fail("columns %zu and %zu are both named '%s'; rename one", earlier + 1,
                             i + 1, column.name);
         pmu_table_add_column(table, column);
     }

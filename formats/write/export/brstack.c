@@ -54,16 +54,16 @@ static inline uint64_t address_of(struct exporter *exporter, const struct subjec
                                   pmu_id location)
 {
     const struct pmu_catalog *catalog = &subject->run->catalog;
-    const struct pmu_location *place = &catalog->locations.at[location];
-    struct announcement *module = &exporter->announced.at[place->module];
+    const struct pmu_location *loc = &catalog->locations.at[location];
+    struct announcement *module = &exporter->announced.at[loc->module];
     if (module->turn != exporter->turn) {
-        pmu_id id = pmu_mapping_of(subject->run, subject->thread, place->module);
+        pmu_id id = pmu_mapping_of(subject->run, subject->thread, loc->module);
         const struct pmu_mapping *mapping = &catalog->mappings.at[id];
         *module = (struct announcement){exporter->turn, mapping->start - mapping->offset};
         if (id)
             put_mapping(subject, mapping);
     }
-    return place->offset + module->bias;
+    return loc->offset + module->bias;
 }
 
 static void put_details(struct pmu_buffer *out, uint64_t flags, uint32_t cycles)

@@ -149,13 +149,13 @@ static uint32_t mapping_of(struct exporter *exporter, const struct pmu_run *run,
 static void add_location(struct exporter *exporter, const struct pmu_run *run, pmu_id location)
 {
     const struct pmu_catalog *catalog = &run->catalog;
-    const struct pmu_location *place = &catalog->locations.at[location];
-    bool is_made_up = catalog->modules.at[place->module].kind == PMU_MODULE_SYMBOLIC;
-    uint64_t address = is_made_up ? 0 : place->offset;
+    const struct pmu_location *loc = &catalog->locations.at[location];
+    bool is_made_up = catalog->modules.at[loc->module].kind == PMU_MODULE_SYMBOLIC;
+    uint64_t address = is_made_up ? 0 : loc->offset;
     exporter->id_of_location.at[location] = ++exporter->location_count;
     put_number(&exporter->message, LOCATION_ID, exporter->location_count);
     put_number(&exporter->message, LOCATION_MAPPING,
-               mapping_of(exporter, run, place->module, address));
+               mapping_of(exporter, run, loc->module, address));
     put_number(&exporter->message, LOCATION_ADDRESS, address);
     const struct pmu_scope *scope = &catalog->scopes.at[pmu_naming_of(run, location).scope];
     for (; scope->outer; scope = &catalog->scopes.at[scope->outer])

@@ -11,7 +11,7 @@ struct profile {
     const struct pmu_profile_options *options;
     struct pmu_aggregate aggregate;
     struct pmu_strings known_keys; // every tag, and every key of a table
-    size_t parts_with_runs;        // that have `run` as a key, as this profile does
+    size_t parts_keyed_by_run;     // that have `run` as a key, as this profile does
     bool has_counts;
     // Of the run at hand.
     struct pmu_sample_sums *samples;
@@ -39,7 +39,7 @@ static struct pmu_error *set_keys(struct profile *profile, const struct pmu_list
     pmu_tuples_init(&aggregate->tuples);
     PMU_TRY(pmu_aggregate_add_keys(aggregate, &keys));
     pmu_each (group, &aggregate->runs.groups)
-        pmu_aggregate_place_group(aggregate, group);
+        pmu_aggregate_set_group_tuple(aggregate, group);
     return NULL;
 }
 
@@ -47,8 +47,8 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
                                       const struct pmu_batch *batch)
 {
     struct profile *profile = profile_of(sink);
-    pmu_wants met = sink->wants | (batch->samples.count ? 0 : PMU_CORE_FIELDS);
-    if (pmu_sample_sums_wants(&profile->aggregate) & ~met)
+    pmu_wants provided = sink->wants | (batch->samples.count ? 0 : PMU_CORE_FIELDS);
+    if (pmu_sample_sums_wants(&profile->aggregate) & ~provided)
         return pmu_misuse("name the keys with -s to add samples to this table");
     if (!profile->samples)
         profile->samples = pmu_sample_sums_create(&profile->aggregate, run);
@@ -79,8 +79,8 @@ static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *r
         !profile->samples)
         PMU_TRY(set_keys(profile, &keys));
     size_t key;
-    profile->parts_with_runs += pmu_list_has(&keys, PMU_TAG_RUN) &&
-                                pmu_tuples_find_key(&aggregate->tuples, PMU_TAG_RUN, &key);
+    profile->parts_keyed_by_run += pmu_list_has(&keys, PMU_TAG_RUN) &&
+                                   pmu_tuples_find_key(&aggregate->tuples, PMU_TAG_RUN, &key);
     profile->has_part = true;
     PMU_TRY(pmu_aggregate_merge(aggregate, part, NULL));
     if (profile->options->has_children && !aggregate->has_children)
@@ -122,7 +122,8 @@ static void warn_of_parts(const struct profile *profile, struct pmu_notes *notes
         if (group->flags & PMU_RUNS_LACK_ROWS)
             pmu_notes_warn(notes,
                            "rows were cut from a table that was read, so sums may be too low");
-    if (profile->parts_with_runs && profile->parts_with_runs + profile->aggregate.sampled_runs > 1)
+    if (profile->parts_keyed_by_run &&
+        profile->parts_keyed_by_run + profile->aggregate.sampled_runs > 1)
         pmu_notes_warn(notes, "each table numbers its own runs, and runs of one number are added "
                               "together; use the key 'file', or a tag");
 }
