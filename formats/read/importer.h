@@ -4,7 +4,7 @@
 #include "libtrace/base/input.h"
 #include "libtrace/model/sink.h"
 
-// The flags that settle what an input leaves open.
+// The options that decide what an input leaves open.
 struct pmu_import_options {
     bool salvage;
     bool is_immediate;         // send samples on without waiting for a full batch
@@ -31,7 +31,7 @@ enum pmu_likeness {
 struct pmu_importer {
     const char *name; // for --from, and the run's PMU_FACT_SOURCE
     bool is_text;
-    // Judges the start of an input. For a binary kind that is at least 16 bytes, if there are so
+    // Rates the start of an input. For a binary kind that is at least 16 bytes, if there are so
     // many. For text it is whole lines in UTF-8, without a first byte-order mark, perhaps with
     // CRs; more and more of them are shown while no kind is likely.
     enum pmu_likeness (*recognize)(struct pmu_span head);

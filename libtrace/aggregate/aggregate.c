@@ -55,8 +55,7 @@ void pmu_aggregate_add_row(struct pmu_aggregate *aggregate, pmu_tuple row)
 
 // ---- Runs ----
 
-pmu_tuple pmu_aggregate_set_group_tuple(struct pmu_aggregate *aggregate,
-                                        struct pmu_run_group *group)
+pmu_tuple pmu_set_tuple_of_group(struct pmu_aggregate *aggregate, struct pmu_run_group *group)
 {
     struct pmu_tuples *tuples = &aggregate->tuples;
     PMU_AUTO_FREE pmu_value_id *values = pmu_alloc(tuples->keys.count, sizeof(*values));
@@ -74,7 +73,7 @@ pmu_tuple pmu_aggregate_add_run(struct pmu_aggregate *aggregate, const struct pm
     PMU_AUTO_FREE char *number = pmu_format("%zu", aggregate->runs.groups.count);
     pmu_run_table_set(&aggregate->runs, &group->tags, pmu_span_of(PMU_RUN_SET_KEY),
                       pmu_span_of(number));
-    return pmu_aggregate_set_group_tuple(aggregate, group);
+    return pmu_set_tuple_of_group(aggregate, group);
 }
 
 void pmu_aggregate_condense_runs(const struct pmu_aggregate *aggregate, struct pmu_run_table *runs)

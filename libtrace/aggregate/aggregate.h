@@ -15,7 +15,7 @@
 #include "libtrace/aggregate/tallies.h"
 
 // A tag that no user can type. With this key, every run set that is added keeps rows of its own, as
-// means and intervals need.
+// means and confidence intervals need.
 #define PMU_RUN_SET_KEY "#set"
 
 enum {
@@ -81,8 +81,7 @@ static inline pmu_tuple pmu_run_set_of_row(struct pmu_aggregate *aggregate, pmu_
 }
 
 // Sets a group's `tuple` from its tags, and returns it.
-pmu_tuple pmu_aggregate_set_group_tuple(struct pmu_aggregate *aggregate,
-                                        struct pmu_run_group *group);
+pmu_tuple pmu_set_tuple_of_group(struct pmu_aggregate *aggregate, struct pmu_run_group *group);
 
 // Adds a run that has ended, and so has all its tags. Returns its run set.
 pmu_tuple pmu_aggregate_add_run(struct pmu_aggregate *aggregate, const struct pmu_run *run);

@@ -20,7 +20,7 @@ void pmu_tuples_of_locations(struct pmu_code_tuples *code, const struct pmu_batc
 
 pmu_tuple pmu_make_tuple_of_location(struct pmu_code_tuples *code, pmu_id location);
 
-// For any location in the call chains of a batch that has been labelled.
+// For any location in the call chains of a batch that pmu_tuples_of_locations() has seen.
 static inline pmu_tuple pmu_tuple_of_location(struct pmu_code_tuples *code, pmu_id location)
 {
     uint32_t known = code->tuple_of_location.at[location];
@@ -30,7 +30,7 @@ static inline pmu_tuple pmu_tuple_of_location(struct pmu_code_tuples *code, pmu_
 // The tuple of a location at one step of its inline chain.
 pmu_tuple pmu_tuple_of_scope(struct pmu_code_tuples *code, pmu_id location, pmu_id scope);
 
-// Adds the text of each source line that has been labelled, once the run has ended. With
+// Adds the text of each source line that is in a tuple, once the run has ended. With
 // `has_inliners`, that includes the lines of inlined calls.
 void pmu_add_line_texts(struct pmu_code_tuples *code, pmu_tuple tags, bool has_inliners,
                         struct pmu_line_texts *texts);

@@ -30,8 +30,8 @@ static double running_pct_of(const struct pmu_count *count)
                                        : 100;
 }
 
-// A counter that ran for all of no time is that of a task that slept. One that was enabled and
-// never got its turn ran for 0%.
+// perf prints "not counted" with 100% for a task that slept throughout, and with 0% for a counter
+// that was enabled and never got its turn.
 static bool is_idle(const struct pmu_count *count)
 {
     return count->status == PMU_COUNT_NOT_COUNTED && !count->running &&

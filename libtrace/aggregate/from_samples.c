@@ -89,7 +89,7 @@ static void add_to_groups(struct pmu_sample_sums *sums, const struct pmu_batch *
     pmu_vec_extend_to(&sums->group_of_stretch, batch->count + 1);
     const uint32_t *contexts = sums->context_of_row.at, *code = sums->code_of_row.at;
     struct group *keys = sums->stretches.at, last = {.context = PMU_NOT_FOUND};
-    struct sum *so_far = sums->sum_of_stretch.at, sum = {0}; // at the end of each stretch
+    struct sum *so_far = sums->sum_of_stretch.at, sum = {0}; // running sums, at each stretch's end
     uint32_t *stretch_of_row = sums->stretch_of_row.at, count = 0;
     for (size_t row = 0, rows = batch->count; row < rows; row++) {
         struct group key = {batch->event[row], contexts[row], code[row]};

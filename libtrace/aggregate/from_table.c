@@ -149,7 +149,7 @@ static bool take_noted_runs(struct pmu_table_reader *reader, const struct pmu_ru
     pmu_outline_table(&outline, noted, reader->table);
     pmu_condense_runs(noted, &outline, &aggregate->runs);
     pmu_each (group, &aggregate->runs.groups)
-        pmu_aggregate_set_group_tuple(aggregate, group);
+        pmu_set_tuple_of_group(aggregate, group);
     if (pmu_aggregate_has_runs_of_rows(aggregate))
         return true;
     pmu_run_table_deinit(&aggregate->runs);

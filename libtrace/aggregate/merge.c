@@ -106,7 +106,7 @@ static struct pmu_error *merge_runs(struct merge *merge)
             pmu_format("%zu", earlier + 1 + (size_t)(set - merge->run_sets.values.at));
         pmu_run_table_set(&into->runs, &copy->tags, pmu_span_of(PMU_RUN_SET_KEY),
                           pmu_span_of(number));
-        pmu_tuple tuple = pmu_aggregate_set_group_tuple(into, copy);
+        pmu_tuple tuple = pmu_set_tuple_of_group(into, copy);
         if (*set && *set - 1 != tuple)
             return divided_run_set(&into->tuples, (pmu_tuple)*set - 1, tuple);
         *set = (uint64_t)tuple + 1;

@@ -4,7 +4,7 @@ enum {
     PREFETCH_DISTANCE = 16
 };
 
-// A place in a recorded chain.
+// A position in a recorded chain.
 struct walk {
     struct pmu_cursor words;
     enum pmu_mode mode;

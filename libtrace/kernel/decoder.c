@@ -26,7 +26,7 @@ struct pmu_kernel_decoder {
     struct pmu_queue queue;
     // The greatest time fed so far, as of the end of the last round, and decoded so far.
     uint64_t fed_time, round_time, decoded_time;
-    // If the sink needs no order: the times of the side records that wait, the earliest last.
+    // If the sink wants no times: those of the side records that wait, the earliest last.
     pmu_u64_vec side_times;
     bool keeps_order;
     uint64_t fed_bytes, bytes_since_progress;
@@ -211,8 +211,8 @@ static inline struct pmu_error *decode(struct pmu_kernel_decoder *decoder, struc
 
 // ---- Order ----
 
-// Until when the samples of the first stretch may be decoded without a look at the others. If the
-// sink needs no order, that is until the next side record, which may change what addresses mean.
+// The time up to which the samples of the first stretch may be decoded without a look at the other
+// stretches. If the sink wants no times, only a side record stops them: it may change a mapping.
 static uint64_t stretch_time_limit(const struct pmu_kernel_decoder *decoder, uint64_t limit)
 {
     const pmu_u64_vec *times = &decoder->side_times;
@@ -289,7 +289,7 @@ static size_t size_of_samples(struct pmu_span bytes, size_t time_at, uint64_t *t
     uint64_t last = *time;
     while (time_at && (size = next_size(pmu_span(at, (size_t)(end - at)), false)) >=
                           time_at + sizeof(uint64_t)) {
-        // While the size stays the same, the next record can be read before this one has arrived.
+        // Assuming an unchanged size lets the CPU load the next record without waiting for this.
         do {
             uint64_t next = pmu_load_u64(at + time_at, false);
             if (pmu_load_header(at, false).type != PERF_RECORD_SAMPLE || next < last ||

@@ -1,6 +1,6 @@
-// Turns the records of perf_event_open into a run's catalog and batches. It puts them in order of
-// time, follows threads and mappings, and accounts for losses. Both pmu-rec and the perf.data
-// importer use it.
+// Turns the records of perf_event_open into a run's catalog and batches, for pmu-rec and perf.data.
+// It puts them in order of time, follows threads and mappings, and accounts for losses. A side
+// record is any that is not a sample.
 //
 // The caller adds the events, sends the run's begin, feeds records, finishes, and sends the end.
 // Records that the caller makes up, such as the mappings of a process that is already running,

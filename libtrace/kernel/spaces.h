@@ -88,7 +88,7 @@ const struct pmu_region *pmu_spaces_search(struct pmu_spaces *spaces, const stru
                                            enum pmu_mode mode, uint64_t address,
                                            struct pmu_window *window);
 
-// The row of an address in code, without adding it to the catalog.
+// The location of an address in code, without adding it to the catalog.
 static inline struct pmu_location pmu_spaces_resolve(struct pmu_spaces *spaces,
                                                      const struct pmu_task *task,
                                                      enum pmu_mode mode, uint64_t address,

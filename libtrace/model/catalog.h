@@ -179,7 +179,7 @@ struct pmu_symbol {
     uint64_t offset, size; // in the module; the size is 0 if unknown
     pmu_id module;
     pmu_id name;      // string, as it is shown; none where only the bounds are known
-    pmu_id qualifier; // string that tells it from namesakes in the module, if there are any
+    pmu_id qualifier; // string that tells it from any others of its name in the module
     uint32_t is_data;
 };
 

@@ -1,4 +1,4 @@
-// Questions about places in a run, answered from its catalog alone. No file is opened.
+// Questions about locations in a run, answered from its catalog alone. No file is opened.
 //
 // A location's names are in the catalog before the first batch that uses it. Code, and the
 // symbols and lines within it, may come only by the end of the run. The index behind these

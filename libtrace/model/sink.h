@@ -1,7 +1,7 @@
 // Data goes one way: a source pushes runs through stages into a last sink, which is an analysis
 // or a writer. A run is begin, then any samples, counts, records, tables and aggregates, then end.
-// After an error nothing more is sent. The source owns the run, and frees it after the end, so an
-// analysis adds up by id as batches come, and turns ids into names when the run ends.
+// After an error nothing more is sent. The source frees the run after its end, so a sink must
+// have turned the run's ids into names by then.
 #pragma once
 
 #include "libtrace/model/batch.h"
@@ -20,7 +20,7 @@ typedef uint64_t pmu_wants;
 #define PMU_WANT_SOURCE PMU_BIT(59)  // source text, from local files where none is stored
 #define PMU_WANT_RECORDS PMU_BIT(60) // see record.h
 // Everything, to be written out as records: a batch that has its `stored` form may lack any
-// column that is not also wanted by name, even a core one.
+// column whose own bit is not set in the wants, even a core one.
 #define PMU_WANT_COPY PMU_BIT(61)
 // The aggregate of a partial result of pmu-lbr, which other sinks know by its table alone.
 #define PMU_WANT_TALLIES PMU_BIT(48)
@@ -33,8 +33,8 @@ typedef uint64_t pmu_wants;
 #define PMU_WANT_INLINED_NAMES PMU_BIT(54)
 
 // A row may be the total of many samples, and then has `samples`. Its thread stands for all threads
-// of that name, and of its flags only PMU_SAMPLE_EXACT is kept. To tell threads apart, a stage
-// wants PMU_FIELD(THREAD) by name.
+// of that name, and of its flags only PMU_SAMPLE_EXACT is kept. A sink that must tell threads apart
+// sets PMU_FIELD(THREAD) in its wants, though that is a core field.
 #define PMU_WANT_TOTALS PMU_BIT(53)
 // Stored totals are to be checked against the samples.
 #define PMU_WANT_CHECK PMU_BIT(52)

@@ -56,7 +56,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_copy_catalog(struct pmu_copy *copy);
 
 // ---- remarks.c ----
 
-// Settles what the run's facts decide. It comes before the rest.
+// Sets what follows from the run's facts. Call it before the rest.
 void pmu_read_facts(struct pmu_copy *copy);
 
 // Copies tags, facts and losses, and stores what was dropped. It comes after the rest.

@@ -63,7 +63,7 @@ static void put_stand_in(struct pmu_buffer *out, struct pmu_text_redactor *redac
 // The folder of a path, from `start` to the slash before the file's name.
 struct folder {
     const char *start, *slash; // NULL if there is none
-    bool is_telling;           // it is there to tell namesakes apart
+    bool is_telling;           // it is there to tell functions of one name apart
 };
 
 static const char *extension_of(const char *name, const char *end)
@@ -79,7 +79,7 @@ static bool starts_with_file_line(const char *text)
     return extension_of(text, end) && end[0] == ':' && pmu_is_digit(end[1]);
 }
 
-// A folder's name can hold anything, so only a place, or the lack of more slashes, ends a path.
+// A folder's name can hold anything, so only FILE:LINE, or the last slash, ends a path.
 static const char *last_slash_of_path(const char *slash)
 {
     for (const char *next; !starts_with_file_line(slash + 1) && (next = strchr(slash + 1, '/'));)

@@ -8,8 +8,8 @@
 // What a text is says where in it a slash is part of a path.
 enum pmu_text_kind {
     PMU_TEXT_NAME,      // of a function, event or thread: "net/http.Serve" is no path
-    PMU_TEXT_QUALIFIER, // tells namesakes apart, so its folder matters
-    PMU_TEXT_TAG,       // a user's: whatever ends in an extension is a path
+    PMU_TEXT_QUALIFIER, // tells functions of one name apart, so its folder matters
+    PMU_TEXT_TAG,       // a tag's key or value: whatever ends in an extension is a path
     PMU_TEXT_PATH,
     PMU_TEXT_MODULE, // a module's name
     PMU_TEXT_FILE_TAG,

@@ -1,5 +1,5 @@
 // Holds back a run's samples and sends their totals in their place, if the next sink takes totals.
-// Each location is then audited and labelled once, not once for each sample.
+// Each location is then audited and made into a tuple once, not once for each sample.
 #pragma once
 
 #include "libtrace/model/sink.h"

@@ -185,7 +185,7 @@ static struct pmu_error *load_runs(const struct pmu_stored_aggregate *stored,
             pmu_run_table_set(runs, &group->tags, key, pmu_span_of(trait->value.at));
     }
     pmu_each (group, &runs->groups)
-        pmu_aggregate_set_group_tuple(aggregate, group);
+        pmu_set_tuple_of_group(aggregate, group);
     return pmu_aggregate_has_runs_of_rows(aggregate) ? NULL : malformed("runs");
 }
 

@@ -72,7 +72,7 @@ static pmu_tuple row_of_variant(struct pmu_aggregate *aggregate, const char *tag
         if (tuples->keys.count)
             pmu_run_table_set(&aggregate->runs, &group->tags, pmu_span_of(tuples->keys.at->name),
                               pmu_span_of(value));
-        pmu_aggregate_set_group_tuple(aggregate, group);
+        pmu_set_tuple_of_group(aggregate, group);
     }
     return row;
 }

@@ -122,7 +122,7 @@ static bool find_scope(Dwarf_Die *die, Dwarf_Die *scope)
     return false;
 }
 
-// A type without a name is mostly that of a lambda. Only its place in the source tells it.
+// A type without a name is mostly that of a lambda. Only its position in the source identifies it.
 static void put_own_name(struct pmu_buffer *text, Dwarf_Die *die)
 {
     const char *name = text_of(die, DW_AT_name);
@@ -172,7 +172,7 @@ static uint32_t scoped_name(struct pmu_function_names *names, Dwarf_Die *die, un
     return name;
 }
 
-// ---- Namesakes ----
+// ---- Duplicate names ----
 
 static uint64_t *last_definition(struct pmu_function_names *names, const char *bare_name)
 {

@@ -60,7 +60,7 @@ pmu_id pmu_add_jit_symbol(struct pmu_catalog *catalog, pmu_id module, const stru
 // A module's file, which is looked for the first time. It lasts as long as the namer.
 const struct pmu_found *pmu_namer_file(struct pmu_namer *namer, pmu_id module);
 
-// Settles a module's file without a search, and takes over `found`.
+// Sets a module's file without a search, and takes over `found`.
 void pmu_namer_bind(struct pmu_namer *namer, pmu_id module, struct pmu_found found);
 
 // The function at an offset, which is added to the catalog if need be; or none.

@@ -8,7 +8,7 @@
 #include "libtrace/symbols/source_path.h"
 
 enum {
-    // Beyond this many namesakes, demangling them or finding their units is not worth the time.
+    // Beyond this many symbols of one name, demangling or finding units is not worth the time.
     MAX_STUDIED_DUPLICATES = 64,
     HASH_DIGITS = 8,
 };

@@ -10,7 +10,7 @@ struct pmu_symbol_to_qualify {
     const char *build;         // starts with hex digits that tell the module's build, or else is ""
 };
 
-// Puts nothing if it has no namesake. Otherwise it puts the first of these that tells it apart:
+// Puts nothing if its name is unique. Otherwise it puts the first of these that tells it apart:
 // its parameters, its variant, its source file, its mangled name's hash, its unit's path. Those
 // hold from build to build. The last resort is "ADDRESS@BUILD", which no other build has. It
 // depends on the module alone, not on what was sampled.

@@ -133,7 +133,7 @@ static struct pmu_error *ask_for_base(const struct pmu_placement *placement)
                     path, biases->count, pmu_buffer_text(&bases), path);
 }
 
-// Settles on a bias if the dump has numbers there, and its clues are not against it.
+// Accepts a bias if the dump has numbers there, and its clues are not against it.
 static bool try_bias(struct pmu_rebaser *rebaser, struct pmu_placement *placement,
                      const struct pmu_evidence *evidence, uint64_t bias)
 {

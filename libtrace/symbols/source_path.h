@@ -1,4 +1,4 @@
-// The paths of source files, as DWARF gives them and as they tell namesakes apart.
+// The paths of source files, as DWARF gives them and as they tell functions of one name apart.
 #pragma once
 
 #include "libtrace/base/buffer.h"

@@ -5,7 +5,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/transcript.h"
 
-// Has the importer judge and read the bytes, into a sink that looks at all that it is sent.
+// Has the importer recognize and read the bytes, into a sink that looks at all that it is sent.
 static inline void fuzz_importer(const struct pmu_importer *importer, struct pmu_span bytes)
 {
     importer->recognize(bytes);

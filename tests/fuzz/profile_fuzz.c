@@ -1,4 +1,4 @@
-// Partial profiles, with their histograms and namesakes, added to themselves.
+// Partial profiles, with their histograms and qualifiers, added to themselves.
 #include "formats/read/importer.h"
 #include "libtrace/reports/profile/flat.h"
 #include "libtrace/reports/profile/profile.h"

@@ -156,7 +156,7 @@ struct pmu_error *pmu_destination_commit(struct pmu_destination *destination)
 
 bool pmu_destination_abandon(const struct pmu_destination *destination)
 {
-    // Once our draft is gone, another recording may have taken its name.
+    // Once our temporary file is gone, another recording may have taken its name.
     struct stat temp, named;
     if (!destination->temp_path || fstat(destination->output.fd, &temp) != 0 ||
         stat(destination->temp_path, &named) != 0 || named.st_ino != temp.st_ino)

@@ -1,5 +1,5 @@
 // Where a tool's output goes: standard output, or a file that appears whole or not at all.
-// A file is written under another name, its draft, and then renamed.
+// A file is written under a temporary name, and then renamed.
 #pragma once
 
 #include <sys/types.h>
@@ -10,7 +10,7 @@
 enum pmu_file_role {
     PMU_FILE_DERIVED, // it can be made again; a recording that it replaces is kept as FILE.old
     PMU_FILE_REWRITE, // it replaces its own input, which is kept as FILE.old
-    // It cannot be made again. Its draft is FILE.part, which outlasts a failure, and the file that
+    // It cannot be made again. It starts as FILE.part, which outlasts a failure, and the file that
     // it replaces is kept as FILE.old.
     PMU_FILE_RECORDING,
 };
@@ -35,7 +35,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_destination_open(struct pmu_destination *de
 // Flushes the output and puts a file in its place.
 PMU_MUST_CHECK struct pmu_error *pmu_destination_commit(struct pmu_destination *destination);
 
-// Removes the draft of a file that was not committed, unless it holds a part of a recording.
+// Removes a temporary file that was not committed, unless it holds a part of a recording.
 // Returns whether it stays. Safe in a signal handler.
 bool pmu_destination_abandon(const struct pmu_destination *destination);
 

@@ -1,5 +1,5 @@
 // What the six tools share. A main describes its tool and calls pmu_main(), which parses the
-// command line, runs the tool, and settles the output file, the warnings and the exit status.
+// command line, runs the tool, and sees to the output file, the warnings and the exit status.
 #pragma once
 
 #include "formats/read/importer.h"
@@ -57,7 +57,7 @@ struct pmu_job {
     struct pmu_symbolizer_options symbols;
     struct pmu_list tags; // KEY=VALUE, set on each run that is read
     const char *output_path;
-    const char *format; // settled before the tool runs, from -f, -o or what the output is
+    const char *format; // chosen before the tool runs, from -f, -o or what the output is
     struct pmu_arrangement arrangement;
     struct pmu_render_options render;
     struct pmu_writer_options writer; // with this tool's history line

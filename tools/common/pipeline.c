@@ -151,7 +151,7 @@ static struct pmu_error *read_input(void *context, size_t operand, struct pmu_si
     return pmu_import_watched(&import, job->input_kind);
 }
 
-// Says which input an error is about, and the way out of damage.
+// Says which input an error is about, and suggests --salvage for damage.
 static struct pmu_error *explain_error(void *context, size_t operand, struct pmu_error *error)
 {
     const struct pmu_job *job = ((const struct pipeline *)context)->job;

@@ -193,7 +193,7 @@ static struct pmu_error *copy_file(int from, int to, const char *name)
     }
 }
 
-// The draft gets the mode and the lock of the .part file, and then its name and descriptor.
+// The copy gets the mode and the lock of the .part file, and then its name and descriptor.
 static struct pmu_error *replace_part(struct pmu_second_pass *pass, struct temp *temp)
 {
     struct stat status;
@@ -207,7 +207,7 @@ static struct pmu_error *replace_part(struct pmu_second_pass *pass, struct temp 
     return NULL;
 }
 
-// Makes sure that the draft can be written over the recording, while that is still whole.
+// Makes sure that the copy can be written over the recording, while that is still whole.
 static struct pmu_error *make_room(struct pmu_second_pass *pass, const struct temp *temp)
 {
     off_t end = lseek(pass->fd, 0, SEEK_END), size = lseek(temp->output.fd, 0, SEEK_END);

@@ -24,7 +24,7 @@ struct pmu_second_pass {
     struct pmu_held_files held_files;
 };
 
-// Once the job's output is open: settles the way, and tells where the runs are to be written.
+// Once the job's output is open: chooses the method, and tells where the runs are to be written.
 PMU_MUST_CHECK struct pmu_error *pmu_second_pass_start(struct pmu_second_pass *pass,
                                                        struct pmu_output **first_output);
 void pmu_second_pass_deinit(struct pmu_second_pass *pass);

@@ -20,7 +20,7 @@ void pmu_noted_runs_init(struct pmu_noted_runs *runs, const struct pmu_raw_table
         pmu_tuples_add_key(&tags->tuples, pmu_key_named(key));
     }
     pmu_each (group, &tags->runs.groups) {
-        pmu_vec_extend_to(&runs->sets, (size_t)pmu_aggregate_set_group_tuple(tags, group) + 1);
+        pmu_vec_extend_to(&runs->sets, (size_t)pmu_set_tuple_of_group(tags, group) + 1);
         struct pmu_noted_run_set *set = &runs->sets.at[group->tuple];
         *set = (struct pmu_noted_run_set){group, set->runs + group->runs,
                                           set->failed_runs +

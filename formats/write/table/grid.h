@@ -35,7 +35,7 @@ struct pmu_grid {
 
 void pmu_grid_deinit(struct pmu_grid *grid);
 
-// Replaces the rows by the table's. The first rows settle which columns are numeric.
+// Replaces the rows by the table's. The first rows decide which columns are numeric.
 void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const pmu_u32_vec *shown,
                    pmu_text_writer *put_text);
 

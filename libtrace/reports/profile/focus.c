@@ -91,7 +91,7 @@ static pmu_node *find_contexts(const struct pmu_aggregate *aggregate,
         if (node.parent)
             contexts[id] = contexts[node.parent];
         else if (meets(&aggregate->tuples, node.tuple, false, &query->conditions))
-            contexts[id] = pmu_call_tree_child(tree, 0, query->is_pooled ? 0 : node.tuple);
+            contexts[id] = pmu_call_tree_child(tree, 0, query->joins_contexts ? 0 : node.tuple);
     }
     return contexts;
 }

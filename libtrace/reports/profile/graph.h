@@ -1,5 +1,5 @@
 // The views of call chains: the tree, the callers or callees of a function, and whole stacks.
-// They take aggregate that were made with `has_graph`.
+// They take an aggregate that has kept its call chains.
 #pragma once
 
 #include "libtrace/aggregate/aggregate.h"
@@ -21,18 +21,17 @@ struct pmu_graph_query {
     enum pmu_graph_direction direction;
 
     // For callers and callees.
-    const char *symbol; // "NAME", or "NAME (QUALIFIER)" for one of several namesakes
+    const char *symbol; // "NAME", or "NAME (QUALIFIER)" where several functions share the name
     // KEY=VALUE, as in a flat table. They narrow the function, or the samples for other keys.
     struct pmu_list conditions;
-    bool is_pooled; // one tree for all contexts, not one for each
+    bool joins_contexts; // one tree for all contexts, not one for each
 
     // A tree keeps its costliest nodes.
     uint64_t top; // 0 for PMU_DEFAULT_TREE_ROWS
     double percent_limit;
 };
 
-// Fails if the aggregate have anything but samples, and warns in their notes if those had no
-// chains.
+// Fails if the aggregate has anything but samples, and warns in its notes if they had no chains.
 PMU_MUST_CHECK struct pmu_error *pmu_check_graph(struct pmu_aggregate *aggregate);
 
 // A row for each node, after its parent and its costlier siblings. The columns are "depth", from

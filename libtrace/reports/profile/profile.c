@@ -11,7 +11,7 @@ struct profile {
     const struct pmu_profile_options *options;
     struct pmu_aggregate aggregate;
     struct pmu_strings known_keys; // every tag, and every key of a table
-    size_t parts_keyed_by_run;     // that have `run` as a key, as this profile does
+    size_t parts_keyed_by_run;     // partial results with the key `run`, if this has it too
     bool has_counts;
     // Of the run at hand.
     struct pmu_sample_sums *samples;
@@ -23,7 +23,7 @@ static struct profile *profile_of(struct pmu_sink *sink)
     return PMU_OWNER(sink, struct profile, sink);
 }
 
-// Before the first row. Runs that came before have none.
+// Call it before the first row. Runs without samples may have been added already.
 static struct pmu_error *set_keys(struct profile *profile, const struct pmu_list *given)
 {
     struct pmu_aggregate *aggregate = &profile->aggregate;
@@ -39,7 +39,7 @@ static struct pmu_error *set_keys(struct profile *profile, const struct pmu_list
     pmu_tuples_init(&aggregate->tuples);
     PMU_TRY(pmu_aggregate_add_keys(aggregate, &keys));
     pmu_each (group, &aggregate->runs.groups)
-        pmu_aggregate_set_group_tuple(aggregate, group);
+        pmu_set_tuple_of_group(aggregate, group);
     return NULL;
 }
 
