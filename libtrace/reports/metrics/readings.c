@@ -198,13 +198,13 @@ static void assign_rows(struct builder *builder)
         pmu_vec_push(&matched, *row);
     }
     pmu_match_functions(&builder->comparison, &used, matched.at, builder->notes);
-    const pmu_tuple *next = matched.at;
+    size_t next = 0;
     pmu_each (row, &aggregate->rows) {
         uint32_t set = pmu_set_of_row(sets, *row);
         if (!has_rows[set]) {
             assign_empty_set(builder, set);
-        } else if (has_data[*row]) {
-            uint32_t position = pmu_comparison_row(&builder->comparison, *next++);
+        } else if (next < used.count && used.at[next] == *row) {
+            uint32_t position = pmu_comparison_row(&builder->comparison, matched.at[next++]);
             builder->cell_of_tuple[*row] =
                 pmu_pair(position, add_run(builder, repeats_of(builder, *row), set)) + 1;
         }
