@@ -223,6 +223,19 @@ static void move_rows(struct pmu_aggregate *aggregate, const struct set_union *s
         group->tuple = in_united_set(sets, group->tuple);
 }
 
+// Equal slices are taken for a file that was given twice.
+static void warn_of_overlap(const struct sliced_group *slices, size_t count,
+                            struct pmu_notes *notes)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct pmu_slice a = slices[i - 1].slice, b = slices[i].slice;
+        if (a.run == b.run && slices[i - 1].tags == slices[i].tags && b.from < a.to &&
+            (a.from != b.from || a.to != b.to))
+            pmu_notes_warn(notes,
+                           "slices of one run overlap in --time, so what is in both counts twice");
+    }
+}
+
 void pmu_join_slices(struct pmu_aggregate *aggregate)
 {
     struct pmu_run_table *runs = &aggregate->runs;
@@ -241,6 +254,10 @@ void pmu_join_slices(struct pmu_aggregate *aggregate)
         pmu_vec_push(&slices, sliced);
     }
     pmu_vec_sort(&slices, compare_slices);
+    warn_of_overlap(slices.at, slices.count, &aggregate->notes);
+    // Slices with a gap are no repeats of each other. Elsewhere they stay apart, as what lies
+    // between may still be merged.
+    bool spans_gaps = sets.has_key && !pmu_tuples_have(sets.tuples, PMU_DIMENSION_TIME);
     PMU_AUTO_FREE pmu_value_id *parents = pmu_alloc(sets.tuples->values.count, sizeof(*parents));
     sets.parents = parents;
     pmu_each (first, &slices) {
@@ -248,10 +265,10 @@ void pmu_join_slices(struct pmu_aggregate *aggregate)
         for (const struct sliced_group *next = first + 1;
              is_kept[first->group] && next < slices.at + slices.count &&
              next->slice.run == first->slice.run && next->tags == first->tags &&
-             next->slice.from <= first->slice.to;
+             (spans_gaps || next->slice.from <= first->slice.to);
              next++) {
             const struct pmu_run_group *other = &runs->groups.at[next->group];
-            if (!is_kept[next->group] || next->slice.from != first->slice.to ||
+            if (!is_kept[next->group] || next->slice.from < first->slice.to ||
                 !are_alike(group, other))
                 continue;
             join_groups(aggregate, group, other);

@@ -87,6 +87,29 @@ static void copy_cells(const struct pmu_table *table, const struct pmu_strings *
     }
 }
 
+// A profile's shares are of what passes the filters. One whose sum is not in the table is missing.
+static void recompute_shares(struct pmu_table *table, const struct pmu_event_totals *events)
+{
+    pmu_each (event, events) {
+        PMU_AUTO_FREE char *children = pmu_format("children(%s)", event->name);
+        for (int has_children = 0; has_children < 2; has_children++) {
+            PMU_AUTO_FREE char *name =
+                pmu_format("%spct(%s)", has_children ? "children_" : "", event->name);
+            size_t share, sum;
+            if (!pmu_table_find_column(table, name, &share))
+                continue;
+            bool has_sum =
+                pmu_table_find_column(table, has_children ? children : event->name, &sum);
+            for (size_t row = 0; row < table->row_count; row++) {
+                struct pmu_cell *cells = pmu_table_row(table, row);
+                cells[share] = has_sum && cells[sum].kind == PMU_CELL_COUNT
+                                   ? pmu_cell_percent(cells[sum].count, event->cost.period)
+                                   : (struct pmu_cell){0};
+            }
+        }
+    }
+}
+
 struct pmu_error *pmu_filter_table(struct pmu_conditions *conditions, const struct pmu_run *run,
                                    const struct pmu_table *table, struct pmu_table *kept)
 {
@@ -112,6 +135,8 @@ struct pmu_error *pmu_filter_table(struct pmu_conditions *conditions, const stru
     find_dropped_events(conditions, table, &whole, &subset, &dropped_events);
     kept->kind = table->kind;
     copy_cells(table, &dropped_events, &tuples, subset.rows, kept);
+    if (pmu_is_profile_table(table) && kept->row_count < table->row_count)
+        recompute_shares(kept, &part.events);
     pmu_each (note, &part.notes)
         if (!is_about(&dropped_events, note->key))
             pmu_notes_merge(&kept->notes, &(struct pmu_notes){note, 1});

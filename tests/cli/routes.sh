@@ -433,6 +433,10 @@ test_slices_are_one_run_with_one_loss() {
     assert_equal "$(totals --time 1, p.pmu p.pmu)" 'elapsed_ns=4000000000 filtered_out=4 lost=14 runs=2 throttled=4'
     pmu-ratio -s sym -m c=cycles 3.pmu 1.tsv 2.json >out
     assert_equal "$(cell out value) $(cell out n)" '40 1'
+    pmu-ratio -s sym -m c=cycles 3.pmu 1.tsv >out
+    assert_equal "$(cell out value) $(cell out n)" '30 1'
+    pmu-agg --time 0.5,2 p.pmu | pmu-agg - 1.tsv >out 2>err
+    assert_has err 'slices of one run overlap'
 
     pmu-cat --time ,1 p.pmu -o early.pmu
     pmu-cat --time 1, p.pmu -o late.pmu
@@ -448,6 +452,7 @@ test_a_filter_on_a_table_takes_whole_names() {
         pmu-agg -s sym -f "$format" p.pmu >part
         assert_equal "$(agg -S run part)" 'run 100 1 10'
         assert_equal "$(agg -S 'F<void (int)>::go' part)" 'F<void (int)>::go 100 3 30'
+        assert_equal "$(pmu-cat -S run -f csv part | tail -n 1)" run,100,1,10
     done
 }
 
