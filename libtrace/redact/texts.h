@@ -13,7 +13,6 @@ enum pmu_text_kind {
     PMU_TEXT_PATH,
     PMU_TEXT_MODULE, // a module's name
     PMU_TEXT_FILE_TAG,
-    PMU_TEXT_KINDS,
 };
 
 // A zeroed one with `addresses` is ready.
