@@ -198,8 +198,7 @@ bool pmu_is_note_of_events(const char *key, const struct pmu_event_totals *event
             pmu_span_is(measure, "total_samples") || pmu_span_starts(measure, "exact_"));
 }
 
-struct pmu_error *pmu_make_column_names_unique(struct pmu_table *table, size_t first_key,
-                                               size_t keys)
+struct pmu_error *pmu_dedupe_column_names(struct pmu_table *table, size_t first_key, size_t keys)
 {
     for (size_t i = first_key; i < first_key + keys; i++) {
         const char *name = table->columns.at[i].name;

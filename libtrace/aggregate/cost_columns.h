@@ -70,8 +70,8 @@ bool pmu_is_note_of_events(const char *key, const struct pmu_event_totals *event
 
 // Renames each of these key columns to "tag(NAME)" if it is a tag that has the name of another
 // column. It is a usage error if two columns still have one name, as an event can cause.
-PMU_MUST_CHECK struct pmu_error *pmu_make_column_names_unique(struct pmu_table *table,
-                                                              size_t first_key, size_t keys);
+PMU_MUST_CHECK struct pmu_error *pmu_dedupe_column_names(struct pmu_table *table, size_t first_key,
+                                                         size_t keys);
 
 // The key that a column holds: its name, or the NAME of "tag(NAME)".
 struct pmu_span pmu_key_of_column(const char *name);

@@ -213,7 +213,7 @@ static inline struct pmu_error *decode(struct pmu_kernel_decoder *decoder, struc
 
 // The time up to which the samples of the first stretch may be decoded without a look at the other
 // stretches. If the sink wants no times, only a side record stops them: it may change a mapping.
-static uint64_t stretch_time_limit(const struct pmu_kernel_decoder *decoder, uint64_t limit)
+static uint64_t time_limit(const struct pmu_kernel_decoder *decoder, uint64_t limit)
 {
     const pmu_u64_vec *times = &decoder->side_times;
     if (decoder->keeps_order)
@@ -248,8 +248,7 @@ static struct pmu_error *decode_until(struct pmu_kernel_decoder *decoder, uint64
     pmu_vec_sort(&decoder->side_times, compare_latest_first);
     for (struct pmu_queue_stretch *stretch; (stretch = pmu_queue_first(&decoder->queue, limit));) {
         const char *start = stretch->at;
-        struct pmu_error *error =
-            decode_stretch(decoder, stretch, stretch_time_limit(decoder, limit));
+        struct pmu_error *error = decode_stretch(decoder, stretch, time_limit(decoder, limit));
         decoder->bytes_since_progress += (size_t)(stretch->at - start);
         pmu_queue_reorder(&decoder->queue, &decoder->layouts);
         PMU_TRY(error);

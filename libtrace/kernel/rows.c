@@ -179,10 +179,9 @@ static void add_uncommon(struct pmu_rows *rows, const struct pmu_task *task, pmu
 static void look_up_chains(struct pmu_rows *rows)
 {
     if (pmu_batch_has(&rows->batch, PMU_FIELD_CHAIN))
-        pmu_chains_look_up(&rows->chains, &rows->run->catalog,
-                           rows->batch.chain + rows->first_pending_chain,
-                           rows->batch.count - rows->first_pending_chain);
-    rows->first_pending_chain = rows->batch.count;
+        pmu_chains_look_up(&rows->chains, &rows->run->catalog, rows->batch.chain + rows->pending,
+                           rows->batch.count - rows->pending);
+    rows->pending = rows->batch.count;
 }
 
 // Makes room for the next row.
@@ -270,7 +269,7 @@ struct pmu_error *pmu_rows_flush(struct pmu_rows *rows)
     if (rows->batch.count == 0)
         return NULL;
     look_up_chains(rows);
-    rows->first_pending_chain = 0;
+    rows->pending = 0;
     // These fields need ids for locations in this catalog, so then all locations get theirs here.
     pmu_fields locating = PMU_FIELD(CHAIN) | PMU_FIELD(BRANCH_EDGE) | PMU_FIELD(DATA_LOCATION);
     bool sends_raw = rows->sink->wants & PMU_WANT_RAW_LOCATIONS && !(rows->batch.fields & locating);

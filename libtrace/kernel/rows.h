@@ -12,9 +12,8 @@ struct pmu_rows {
     struct pmu_batch batch;
     // The samples' own locations, which are looked up together when the batch is sent.
     struct pmu_location *raw_locations;
-    size_t room; // for rows
-    size_t
-        first_pending_chain; // the chains of the rows from this one on are still nodes of `chains`
+    size_t room;    // for rows
+    size_t pending; // the first row whose chain has yet to be looked up
     uint64_t sent;
     struct pmu_chains chains;
     struct pmu_memo edges;

@@ -102,7 +102,6 @@ enum {
     PMU_BRANCH_TYPE_SHIFT = 20,        // 4 bits
     PMU_BRANCH_SPECULATION_SHIFT = 24, // 2 bits
     PMU_BRANCH_NEW_TYPE_SHIFT = 26,    // 4 bits
-    PMU_BRANCH_PRIVILEGE_SHIFT = 30,   // 3 bits
     PMU_BRANCH_CYCLES_SATURATED = 0xffff,
 };
 #define PMU_BRANCH_NOT_TAKEN PMU_BIT(33)

@@ -56,8 +56,7 @@ static struct pmu_cell copy_cell(struct pmu_copy *copy, const struct pmu_column 
 }
 
 // "SHOWN NAME\tQUALIFIER", where the first is a cell's text.
-static void copy_qualifier_note(struct pmu_copy *copy, const struct pmu_note *note,
-                                struct pmu_notes *to)
+static void copy_qualifier(struct pmu_copy *copy, const struct pmu_note *note, struct pmu_notes *to)
 {
     struct pmu_span shown, qualifier;
     if (!pmu_span_cut(pmu_span_of(note->text), '\t', &shown, &qualifier))
@@ -79,7 +78,7 @@ static void copy_note(struct pmu_copy *copy, const struct pmu_note *note, struct
     } else if (strcmp(note->key, PMU_FACT_SALVAGED) == 0) {
         pmu_notes_set(to, note->key, PMU_REDACTED_DAMAGE);
     } else if (pmu_is_listed(note->key, "namesake(*")) {
-        copy_qualifier_note(copy, note, to);
+        copy_qualifier(copy, note, to);
     } else if (pmu_is_listed(note->key, text_notes) ||
                pmu_parse_real(pmu_span_of(note->text), &number)) {
         const char *key = redact_name(copy, note->key);

@@ -8,8 +8,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_filter_aggregate(struct pmu_conditions *con
                                                       struct pmu_aggregate *aggregate,
                                                       struct pmu_aggregate *kept);
 
-// The same for a table, which came in `run`. It is filtered as an aggregate, but keeps its own
-// cells.
+// The same for a table that came in `run`. It is filtered as an aggregate, but keeps its cells.
 PMU_MUST_CHECK struct pmu_error *pmu_filter_table(struct pmu_conditions *conditions,
                                                   const struct pmu_run *run,
                                                   const struct pmu_table *table,

@@ -252,9 +252,9 @@ static pmu_id add_symbol(struct pmu_catalog *catalog, const struct pmu_found *fo
         symbol.name = pmu_intern_text(catalog, pmu_symbol_table_name(extent->table, extent->entry));
         bool is_binarys = found->binary && extent->table == &found->binary->symbols;
         pmu_put_qualifier(&qualifier,
-                          &(struct pmu_symbol_to_qualify){extent->table, extent->entry,
-                                                          is_binarys ? found->binary : NULL,
-                                                          build_of(catalog, symbol.module, found)});
+                          &(struct pmu_symbol_ref){extent->table, extent->entry,
+                                                   is_binarys ? found->binary : NULL,
+                                                   build_of(catalog, symbol.module, found)});
         symbol.qualifier = pmu_intern(catalog, pmu_buffer_span(&qualifier));
     }
     return pmu_set_intern(&catalog->symbols, &symbol);

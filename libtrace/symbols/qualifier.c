@@ -61,7 +61,7 @@ static bool put_if_unique(struct pmu_buffer *text, const struct pmu_table_entry 
 }
 
 // The symbol table has only the base names of files, but DWARF has their folders.
-static bool put_unit_if_unique(struct pmu_buffer *text, const struct pmu_symbol_to_qualify *symbol,
+static bool put_unit_if_unique(struct pmu_buffer *text, const struct pmu_symbol_ref *symbol,
                                const pmu_table_entries *others)
 {
     if (!symbol->binary || others->count >= MAX_STUDIED_DUPLICATES ||
@@ -84,8 +84,7 @@ static bool put_unit_if_unique(struct pmu_buffer *text, const struct pmu_symbol_
 }
 
 // The mangled name, as far as that helps, and then the source among those that have the same one.
-static bool put_mangling_and_source(struct pmu_buffer *text,
-                                    const struct pmu_symbol_to_qualify *symbol,
+static bool put_mangling_and_source(struct pmu_buffer *text, const struct pmu_symbol_ref *symbol,
                                     const pmu_table_entries *others)
 {
     PMU_AUTO(pmu_free_at) pmu_table_entries twins = {0};
@@ -106,7 +105,7 @@ static bool put_mangling_and_source(struct pmu_buffer *text,
     return false;
 }
 
-static void put_address(struct pmu_buffer *text, const struct pmu_symbol_to_qualify *symbol)
+static void put_address(struct pmu_buffer *text, const struct pmu_symbol_ref *symbol)
 {
     pmu_putf(text, "0x%" PRIx64 "%c", symbol->entry->address - symbol->table->origin,
              PMU_BUILD_MARK);
@@ -117,7 +116,7 @@ static void put_address(struct pmu_buffer *text, const struct pmu_symbol_to_qual
         pmu_putf(text, "%0*" PRIx32, HASH_DIGITS, (uint32_t)pmu_symbol_table_digest(symbol->table));
 }
 
-void pmu_put_qualifier(struct pmu_buffer *text, const struct pmu_symbol_to_qualify *symbol)
+void pmu_put_qualifier(struct pmu_buffer *text, const struct pmu_symbol_ref *symbol)
 {
     const struct pmu_table_entry *entry = symbol->entry;
     PMU_AUTO(pmu_free_at) pmu_table_entries others = {0};

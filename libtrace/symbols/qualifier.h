@@ -3,7 +3,7 @@
 
 #include "libtrace/symbols/binary.h"
 
-struct pmu_symbol_to_qualify {
+struct pmu_symbol_ref {
     struct pmu_symbol_table *table;
     struct pmu_table_entry *entry;
     struct pmu_binary *binary; // whose table it is, or NULL
@@ -14,4 +14,4 @@ struct pmu_symbol_to_qualify {
 // its parameters, its variant, its source file, its mangled name's hash, its unit's path. Those
 // hold from build to build. The last resort is "ADDRESS@BUILD", which no other build has. It
 // depends on the module alone, not on what was sampled.
-void pmu_put_qualifier(struct pmu_buffer *text, const struct pmu_symbol_to_qualify *symbol);
+void pmu_put_qualifier(struct pmu_buffer *text, const struct pmu_symbol_ref *symbol);

@@ -10,7 +10,7 @@ static void look_up_each(struct pmu_symbol_table *table)
     pmu_each (entry, &table->entries) {
         if (pmu_symbol_table_find(table, entry->address) != entry)
             abort();
-        pmu_put_qualifier(&qualifier, &(struct pmu_symbol_to_qualify){table, entry, NULL, ""});
+        pmu_put_qualifier(&qualifier, &(struct pmu_symbol_ref){table, entry, NULL, ""});
     }
 }
 

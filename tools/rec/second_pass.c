@@ -152,9 +152,8 @@ static struct pmu_error *open_temp(const struct pmu_second_pass *pass, struct te
     return NULL;
 }
 
-static struct pmu_error *write_named_copy(struct pmu_second_pass *pass,
-                                          struct pmu_jit_watch *jit_watch, struct temp *temp,
-                                          struct pmu_notes *notes)
+static struct pmu_error *write_copy(struct pmu_second_pass *pass, struct pmu_jit_watch *jit_watch,
+                                    struct temp *temp, struct pmu_notes *notes)
 {
     static const struct pmu_sink_ops stoppable = {.samples = pass_unless_signalled};
     const struct pmu_rec_settings *settings = pass->settings;
@@ -242,7 +241,7 @@ struct pmu_error *pmu_second_pass_finish(struct pmu_second_pass *pass,
     forget_signals(pass->settings->capture.signals);
     PMU_AUTO(temp_deinit) struct temp temp = {.output.fd = -1};
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
-    struct pmu_error *error = write_named_copy(pass, jit_watch, &temp, &notes);
+    struct pmu_error *error = write_copy(pass, jit_watch, &temp, &notes);
     if (!error && pass->method == PMU_SECOND_PASS_PART)
         error = replace_part(pass, &temp);
     if (!error && pass->method == PMU_SECOND_PASS_IN_PLACE)

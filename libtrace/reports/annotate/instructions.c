@@ -365,7 +365,7 @@ struct pmu_error *pmu_listing_table(struct pmu_annotation *annotation,
     pmu_vec_extend_to(&listing.undersampled, annotation->events.count);
     table->kind = PMU_LISTING_KIND;
     add_columns(&listing);
-    PMU_TRY(pmu_make_column_names_unique(table, 0, 0));
+    PMU_TRY(pmu_dedupe_column_names(table, 0, 0));
     pmu_each (number, &listing.functions.order) {
         if (is_wanted(&listing, options, *number))
             add_function(&listing, *number);

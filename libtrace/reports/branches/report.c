@@ -140,7 +140,7 @@ static struct pmu_error *rename_tags(const struct pmu_row_builder *builder)
         if (builder->keys.at[i].origin != PMU_FROM_ROW)
             continue;
         pmu_error_destroy(error);
-        error = pmu_make_column_names_unique(builder->table, i, 1);
+        error = pmu_dedupe_column_names(builder->table, i, 1);
     }
     return error;
 }

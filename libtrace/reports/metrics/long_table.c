@@ -86,7 +86,7 @@ struct pmu_error *pmu_report_long_table(const struct pmu_metric_report *report,
         pmu_table_add_column(table, (struct pmu_column){"metric", .role = PMU_COLUMN_KEY});
     for (size_t i = 0; i < PMU_COUNT_OF(derived); i++)
         pmu_table_add_column(table, (struct pmu_column){derived[i], .role = PMU_COLUMN_DERIVED});
-    PMU_TRY(pmu_make_column_names_unique(table, 0, keys));
+    PMU_TRY(pmu_dedupe_column_names(table, 0, keys));
 
     pmu_each_block (block, report) {
         for (size_t variant = 0; variant < report->variant_count; variant++)

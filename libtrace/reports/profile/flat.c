@@ -60,7 +60,7 @@ struct pmu_error *pmu_flat_table(struct pmu_aggregate *aggregate, const struct p
     if (has_source)
         pmu_table_add_column(table,
                              (struct pmu_column){PMU_SOURCE_COLUMN, .role = PMU_COLUMN_DERIVED});
-    PMU_TRY(pmu_make_column_names_unique(table, 0, tuples->keys.count));
+    PMU_TRY(pmu_dedupe_column_names(table, 0, tuples->keys.count));
 
     find_rows(aggregate, view, &table->row_ids);
     PMU_AUTO_DISPLAY_NAMES names = {tuples};

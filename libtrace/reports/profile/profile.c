@@ -11,7 +11,7 @@ struct profile {
     const struct pmu_profile_options *options;
     struct pmu_aggregate aggregate;
     struct pmu_strings known_keys; // every tag, and every key of a table
-    size_t parts_keyed_by_run;     // partial results with the key `run`, if this has it too
+    size_t parts_by_run;           // partial results with the key `run`, if this has it too
     bool has_counts;
     // Of the run at hand.
     struct pmu_sample_sums *samples;
@@ -79,8 +79,8 @@ static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *r
         !profile->samples)
         PMU_TRY(set_keys(profile, &keys));
     size_t key;
-    profile->parts_keyed_by_run += pmu_list_has(&keys, PMU_TAG_RUN) &&
-                                   pmu_tuples_find_key(&aggregate->tuples, PMU_TAG_RUN, &key);
+    profile->parts_by_run += pmu_list_has(&keys, PMU_TAG_RUN) &&
+                             pmu_tuples_find_key(&aggregate->tuples, PMU_TAG_RUN, &key);
     profile->has_part = true;
     PMU_TRY(pmu_aggregate_merge(aggregate, part, NULL));
     if (profile->options->has_children && !aggregate->has_children)
@@ -122,8 +122,7 @@ static void warn_of_parts(const struct profile *profile, struct pmu_notes *notes
         if (group->flags & PMU_RUNS_LACK_ROWS)
             pmu_notes_warn(notes,
                            "rows were cut from a table that was read, so sums may be too low");
-    if (profile->parts_keyed_by_run &&
-        profile->parts_keyed_by_run + profile->aggregate.sampled_runs > 1)
+    if (profile->parts_by_run && profile->parts_by_run + profile->aggregate.sampled_runs > 1)
         pmu_notes_warn(notes, "each table numbers its own runs, and runs of one number are added "
                               "together; use the key 'file', or a tag");
 }

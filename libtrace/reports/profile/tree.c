@@ -175,7 +175,7 @@ struct pmu_error *pmu_tree_table(struct pmu_aggregate *aggregate,
     pmu_table_add_column(table, (struct pmu_column){PMU_DEPTH_COLUMN});
     pmu_add_key_columns(table, &aggregate->tuples);
     pmu_add_cost_columns(table, &aggregate->events, true);
-    PMU_TRY(pmu_make_column_names_unique(table, 1, aggregate->tuples.keys.count));
+    PMU_TRY(pmu_dedupe_column_names(table, 1, aggregate->tuples.keys.count));
     add_rows(&view, query->direction == PMU_CALLERS ? &focus_own : focused.ends, table);
 
     pmu_note_aggregate(aggregate, &table->notes);
