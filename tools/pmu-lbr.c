@@ -58,6 +58,8 @@ int main(int argc, char **argv)
         VIEW(pmu_calls_view, "call sites and their callees"),
         {'s', "sort", "KEYS", "add up the rows by dso, sym, srcline, comm, tid, a tag and more",
          pmu_set_list, &request->sort},
+        {0, "interval", "DURATION", "rows for each stretch of time", pmu_set_duration,
+         &request->interval},
         {0, "start", "ADDR|SYM+OFF", "only the rows that start there", set_starts,
          &request->selection},
         {0, "disasm", NULL, "show the instructions of each range or block", pmu_set_flag,

@@ -113,6 +113,22 @@ test_sums_by_thread() {
     assert_has out '| count(11) | count(12) | count(13) |'
 }
 
+test_rows_of_intervals_are_in_order_of_time() {
+    random_dump 7001 >dump
+    pmu-lbr --interval 750ms dump >out
+    assert_equal "$(cell out time | xargs)" '0 0.75 1.5 2.25'
+    assert_equal "$(cell out count | xargs)" '608 592 608 592'
+    pmu-lbr --interval 1s -s tid --top 2 dump >out
+    assert_equal "$(cell out time | xargs)" '0 0 1 1 2 2'
+    pmu-lbr --interval 1s -s addr_from --by comm --top 1 dump >out
+    assert_equal "$(cell out time | xargs)" '0 0 1 1 2 2'
+    pmu-lbr --interval 250ms --by time -s dso dump >out
+    assert_equal "$(cell out time | head -n 5 | xargs)" '0 0.25 0.5 0.75 1'
+    pmu-lbr --interval 1s -f pmu dump >part
+    assert_equal "$(pmu-lbr -s time part | rows)" "$(pmu-lbr --interval 1s dump | rows)"
+    assert_fails 1 'one --interval' pmu-lbr --interval 2s part
+}
+
 test_every_view_adds_up_by_symbol() {
     local view column
     while read -r view column; do
@@ -152,6 +168,8 @@ test_a_tag_may_be_named_like_a_column() {
     done
     pmu-cat --tag kind=a dump | pmu-lbr -s 'tag(kind),kind' >out
     assert_equal "$(cell out 'tag(kind)')[$(cell out kind)]" 'a[]'
+    pmu-cat --tag kind=a dump | pmu-lbr -s 'tag(kind)' >out
+    assert_equal "$(cell out 'tag(kind)')" a
 }
 
 test_other_tools_read_the_table_of_a_partial_result() {

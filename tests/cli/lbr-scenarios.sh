@@ -71,6 +71,39 @@ test_a_trip_mean_far_below_the_estimate_is_a_lower_bound() {
     assert_equal "$(cell out trip_mean) $(cell out trip_note) $(cell out trip_estimate)" '2 lower bound 6'
 }
 
+# stack FROM/TO...: a stack of these branches, given from the oldest on.
+stack() {
+    printf '%s/P/-/-/1\n' "$@" | tac | xargs
+}
+
+# The callee at 0x190 passes for a part of a loop. Two lost entries make 0x210 the head of another,
+# which each return then enters from the side.
+test_a_loop_entered_past_its_head_has_no_trips() {
+    local round=(0x220/0x190 0x1c4/0x225 0x2d2/0x210)
+    stack "${round[@]}" "${round[@]}" 0x2d2/0x210 "${round[@]}" 0x220/0x190 0x220/0x190 >dump
+    pmu-lbr --loops --start 0x210 -F iterations,trip_mean,trips_seen,trip_estimate dump >out
+    assert_equal "$(rows out)" 5
+}
+
+test_a_return_does_not_lead_to_the_code_behind_it() {
+    {
+        stack 0x9000/0x100 0x11f/0x9005
+        stack 0x9000/0x100 0x108/0x128 0x138/0x120 0x138/0x120 0x140/0x9005
+    } >dump
+    pmu-lbr --loops -F iterations,trip_mean,trips_seen,trip_estimate dump >out
+    assert_equal "$(rows out)" '3 3 1 3'
+}
+
+# One stack ends at the jump into the loop, and one with a repeat, which trips leave out.
+test_no_trip_is_made_up_for_an_entry_by_a_jump() {
+    {
+        stack 0x9000/0x100 0x108/0x120
+        stack 0x138/0x120 0x138/0x120 0x138/0x120 0x138/0x120
+    } >dump
+    pmu-lbr --loops -F trip_mean,trips_seen,trip_note dump >out
+    assert_equal "$(rows out)" '2 0 lower bound'
+}
+
 test_a_loop_at_the_top_of_the_address_space() {
     local entry=0xffffffffffffffff/0xfffffffffffffff0/P/-/-/3
     echo "$entry $entry $entry" >dump

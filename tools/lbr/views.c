@@ -41,6 +41,19 @@ static struct pmu_error *choose_view(const struct pmu_job *job, struct pmu_branc
     return NULL;
 }
 
+// Rows go in order of time if -s has that key. Beside another key, --top is of each interval.
+static void order_by_time(struct pmu_arrangement *arrangement, struct pmu_branch_request *request)
+{
+    if (request->by && strcmp(request->by, "time") == 0)
+        return;
+    if (request->interval && !pmu_list_has(&request->sort, "time"))
+        pmu_list_add(&request->sort, pmu_span_of("time"));
+    if (pmu_list_has(&request->sort, "time") && !arrangement->sort_by.count) {
+        pmu_list_add(&arrangement->sort_by, pmu_span_of("time"));
+        arrangement->top_within = request->sort.count > 1 ? "time" : NULL;
+    }
+}
+
 static bool names_lines(const struct pmu_list *columns)
 {
     pmu_each (name, columns)
@@ -98,7 +111,7 @@ static struct pmu_error *write_plot(struct pmu_job *job, struct pmu_table *table
 {
     if (!table->row_count)
         return pmu_fail("no timed range is selected, so there is nothing to plot; see --blocks");
-    pmu_keep_top_ranks(table, job->arrangement.top ? job->arrangement.top : USUAL_PANELS);
+    pmu_keep_top_ranks(table, job->arrangement.top ? job->arrangement.top : USUAL_PANELS, NULL);
     pmu_put_latency_plot(&pmu_job_output(job)->pending, table, &job->notes, job->render.caption);
     return NULL;
 }
@@ -109,10 +122,11 @@ static struct pmu_error *sort_and_cut(struct pmu_arrangement *arrangement, struc
 {
     struct pmu_arrangement first = {.sort_by = arrangement->sort_by,
                                     .top = top_counts_ranks ? 0 : arrangement->top,
-                                    .percent_limit = arrangement->percent_limit};
+                                    .percent_limit = arrangement->percent_limit,
+                                    .top_within = arrangement->top_within};
     PMU_TRY(pmu_table_arrange(table, &first));
     if (top_counts_ranks)
-        pmu_keep_top_ranks(table, arrangement->top);
+        pmu_keep_top_ranks(table, arrangement->top, arrangement->top_within);
     pmu_list_deinit(&arrangement->sort_by);
     *arrangement = (struct pmu_arrangement){.fields = arrangement->fields};
     return NULL;
@@ -170,6 +184,7 @@ struct pmu_error *pmu_lbr_run(struct pmu_job *job, void *settings)
 {
     struct pmu_branch_request *request = settings;
     request->is_partial = pmu_job_format_is(job, "pmu");
+    order_by_time(&job->arrangement, request);
     PMU_TRY(choose_view(job, request));
 
     PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};

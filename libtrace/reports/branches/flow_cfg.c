@@ -63,14 +63,16 @@ static uint32_t return_of_call(const struct pmu_flow_cfg *function, pmu_id edge)
     const struct pmu_transfer *transfer = &flow->transfers.at[edge];
     bool may_call = transfer->kind == PMU_KIND_CALL || transfer->kind == PMU_KIND_INDIRECT_CALL ||
                     transfer->kind == PMU_KIND_SYSCALL;
-    if (transfer->kind == PMU_KIND_UNKNOWN)
-        may_call = !pmu_edge_is_local(flow->run, edge);
     uint64_t call = flow->run->catalog.locations.at[transfer->from].offset;
     const struct pmu_flow_range *next =
         flow->ranges.at + pmu_flow_first_range(flow, function->module, call + 1);
-    return may_call && next < function->ranges_end && next->start_offset - call <= LONGEST_CALL_INSN
-               ? pmu_cfg_node_starting_at(&function->cfg, next->start_offset)
-               : PMU_NOT_FOUND;
+    if (next >= function->ranges_end || next->start_offset - call > LONGEST_CALL_INSN)
+        return PMU_NOT_FOUND;
+    // A far branch may be a return itself. It is a call only if something came back behind it.
+    if (transfer->kind == PMU_KIND_UNKNOWN)
+        may_call =
+            !pmu_edge_is_local(flow->run, edge) && function->sites->at[next->start].is_far_target;
+    return may_call ? pmu_cfg_node_starting_at(&function->cfg, next->start_offset) : PMU_NOT_FOUND;
 }
 
 // The `ranges` that end at a branch are shared out among its targets.

@@ -8,6 +8,7 @@ struct loop_sums {
     uint32_t back_target;   // its node
     double rounds;          // the ranges that lead back to the head
     double past_head;       // those that lead from the head's node on into the loop
+    double falls_in;        // those that enter by falling through, or by way of a call
     uint32_t highest_entry; // the node that a taken entry came from, plus one
     bool exits_at_head;
 
@@ -80,6 +81,7 @@ static void add_arc(const struct pmu_flow_cfg *function, const struct pmu_cfg_ar
     all_sums[loop_around(loops, arc->from, common)].side_exits++;
     within->side_exits--;
     if (arc->count > 0 && target != common) {
+        all_sums[target].falls_in += arc->jump ? 0 : arc->count;
         all_sums[target].entries += arc->count;
         within->entries -= arc->count;
         all_sums[loop_around(loops, arc->to, common)].side_entries++;
@@ -154,7 +156,7 @@ static struct loop_sums *sum_loops(const struct pmu_flow_cfg *function)
 static bool tests_first(const struct pmu_flow_cfg *function, uint32_t head,
                         const struct loop_sums *sums)
 {
-    return sums->exits_at_head && !sums->side_exits &&
+    return sums->exits_at_head && !sums->side_exits && !sums->side_entries &&
            2 * size_of_node(function, head) < sums->size;
 }
 
@@ -217,7 +219,8 @@ static struct pmu_loop measure_loop(const struct pmu_flow_cfg *function,
         .iterations = is_head_a_test ? (uint64_t)llround(sums->past_head)
                                      : pmu_flow_executed(flow, function->module,
                                                          pmu_node_offset(function, head)),
-        .entries = sums->entries,
+        // Without bounds, a side entry may be another's call of a callee that passes for loop code.
+        .entries = sums->side_entries && !function->has_bounds ? NAN : sums->entries,
         .is_nest_guessed = has_inner_loop && !function->has_code && sums->entries == 0,
         .trip_mean = NAN,
         .cycles_mean = NAN,
@@ -235,9 +238,8 @@ static struct pmu_loop measure_loop(const struct pmu_flow_cfg *function,
         probe.node = head;
     if (isnan(loop.cycles_mean))
         pmu_time_iterations(tallies, probe, 0, &loop);
-    // Without bounds, a callee that others call too looks like a side entry.
-    if (!sums->side_entries || !function->has_bounds)
-        pmu_measure_trips(tallies, probe, &loop);
+    if (!sums->side_entries)
+        pmu_measure_trips(tallies, probe, sums->falls_in, &loop);
     if (is_head_a_test && probe.node == head)
         loop.trip_mean = loop.trip_mean > 1 ? loop.trip_mean - 1 : NAN;
     check_trip_mean(&loop);

@@ -8,7 +8,7 @@ struct pmu_loop {
     uint64_t head;       // an offset
     pmu_id back_edge;    // a location: the source of its most taken backward branch
     uint64_t iterations; // the ranges that run through the head
-    double entries;      // the ranges that lead into it
+    double entries;      // the ranges that lead into it; NAN if unknown
     // It has inner loops, and neither its code nor an entry was seen to tell which is the outer.
     bool is_nest_guessed;
     uint64_t trips_seen; // from start to end within one stack

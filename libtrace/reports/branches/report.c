@@ -88,12 +88,16 @@ static pmu_tuple context_of(struct report *report, struct pmu_stack_source sourc
     return context;
 }
 
-// Variants come in their natural order: 2 before 10.
+// Variants come in their natural order: 2 before 10, and 0.25 seconds before 0.5.
 static int compare_sources(const void *left, const void *right, void *tuples)
 {
     pmu_tuple a = ((const struct placed_source *)left)->context;
     pmu_tuple b = ((const struct placed_source *)right)->context;
-    int order = strverscmp(pmu_tuple_text(tuples, a, 0), pmu_tuple_text(tuples, b, 0));
+    const struct pmu_key *key = ((const struct pmu_tuples *)tuples)->keys.at;
+    const char *x = pmu_tuple_text(tuples, a, 0), *y = pmu_tuple_text(tuples, b, 0);
+    int order = key->type == PMU_KEY_SECONDS
+                    ? pmu_cell_compare(pmu_key_cell(key, x), pmu_key_cell(key, y))
+                    : strverscmp(x, y);
     return order ? order : pmu_tuples_compare(tuples, a, b);
 }
 
@@ -153,7 +157,7 @@ static struct pmu_error *add_columns(struct report *report)
     PMU_AUTO_FREE char *kind = pmu_format("lbr-%s", view->name);
     table->kind = pmu_table_keep(table, pmu_span_of(kind));
     pmu_each (key, &builder->keys)
-        pmu_table_add_column(table, (struct pmu_column){key->name});
+        pmu_table_add_column(table, (struct pmu_column){key->heading ? key->heading : key->name});
     for (size_t i = 0; i < view->column_count; i++) {
         struct pmu_column column = view->columns[i];
         if (!is_shown(builder, &column))
@@ -386,16 +390,22 @@ struct pmu_error *pmu_branch_report(struct pmu_branch_profile *profile,
     return review_totals(request, notes);
 }
 
-void pmu_keep_top_ranks(struct pmu_table *table, uint64_t count)
+void pmu_keep_top_ranks(struct pmu_table *table, uint64_t count, const char *within)
 {
-    size_t rank = 0;
+    size_t rank = 0, group = 0;
     if (!count || !pmu_table_find_column(table, PMU_COLUMN_RANK, &rank))
         return;
+    bool has_groups = within && pmu_table_find_column(table, within, &group);
+    uint64_t limit = count;
     PMU_AUTO(pmu_map_deinit) struct pmu_map kept = {0};
     PMU_AUTO_VEC(size_t) rows = {0};
     for (size_t row = 0; row < table->row_count; row++) {
+        if (has_groups && row &&
+            pmu_cell_compare(pmu_table_row(table, row - 1)[group],
+                             pmu_table_row(table, row)[group]))
+            limit = kept.values.count + PMU_MIN(count, table->row_count);
         uint64_t key = pmu_table_row(table, row)[rank].count;
-        if (kept.values.count < count ? pmu_map_slot(&kept, key) : pmu_map_find(&kept, key))
+        if (kept.values.count < limit ? pmu_map_slot(&kept, key) : pmu_map_find(&kept, key))
             pmu_vec_push(&rows, row);
     }
     if (rows.count < table->row_count)

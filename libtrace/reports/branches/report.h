@@ -46,6 +46,7 @@ struct pmu_branch_request {
     struct pmu_list sort; // the keys of -s
     const char *by;       // a key, or NULL
     const char *baseline; // one of its values, or NULL
+    uint64_t interval;    // of the key `time`, in nanoseconds; 0 for the default
     bool disassembles;    // fills the column "disasm" with a line for each instruction
     bool is_partial;      // so that it may be empty, if a filter is the cause
 };
@@ -67,8 +68,9 @@ PMU_MUST_CHECK struct pmu_error *pmu_branch_report(struct pmu_branch_profile *pr
                                                    struct pmu_table *table,
                                                    struct pmu_notes *notes);
 
-// Keeps the rows of the first `count` ranks, in the table's order.
-void pmu_keep_top_ranks(struct pmu_table *table, uint64_t count);
+// Keeps the rows of the first `count` ranks, in the table's order. Unless `within` is NULL, it
+// counts anew from each row where that column's value changes.
+void pmu_keep_top_ranks(struct pmu_table *table, uint64_t count, const char *within);
 
 // Notes the qualifiers of the table's functions, and its runs, for the programs that read it.
 void pmu_note_branch_table(struct pmu_branch_profile *profile, struct pmu_table *table);

@@ -57,7 +57,8 @@ static struct pmu_error *add_context_key(pmu_report_keys *keys, const char *opti
         return pmu_misuse("%s cannot take '%s'; it takes a tag, event, or a key such as comm, tid "
                           "or cpu, and -s also dso, sym and srcline",
                           option, word);
-    add_key(keys, (struct pmu_report_key){name, is(word, "event") ? PMU_FROM_EVENT : PMU_FROM_ROW});
+    add_key(keys, (struct pmu_report_key){name, is(word, "event") ? PMU_FROM_EVENT : PMU_FROM_ROW,
+                                          .heading = pmu_is_builtin_key(name) ? NULL : word});
     return NULL;
 }
 
@@ -78,6 +79,7 @@ struct pmu_error *pmu_set_branch_keys(struct pmu_branch_profile *profile,
     PMU_AUTO(pmu_free_at) pmu_report_keys keys = {0};
     PMU_AUTO(pmu_arena_deinit) struct pmu_arena texts = {0};
     PMU_TRY(pmu_read_report_keys(request, &keys, &texts));
+    profile->aggregate.interval = request->interval;
     pmu_each (key, &keys) {
         profile->keeps_events_apart |= key->origin == PMU_FROM_EVENT;
         if (key->origin == PMU_FROM_ROW)

@@ -16,9 +16,10 @@ enum pmu_key_origin {
 };
 
 struct pmu_report_key {
-    const char *name; // of its column
+    const char *name;
     enum pmu_key_origin origin;
-    unsigned end; // of the item: 0 or 1
+    unsigned end;        // of the item: 0 or 1
+    const char *heading; // of its column; NULL for the name
 };
 
 typedef PMU_VEC(struct pmu_report_key) pmu_report_keys;

@@ -61,6 +61,7 @@ void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow)
         site->is_conditional |= transfer->is_conditional;
         site->leaves_function |=
             pmu_region_of(flow->run, transfer->from) != pmu_region_of(flow->run, transfer->to);
+        sites->at[transfer->to].is_far_target |= !pmu_edge_is_local(flow->run, edge);
         site->targets++;
         site->transfers += transfer->taken.count;
         sites->next_edge[edge] = site->first_edge;

@@ -14,6 +14,7 @@ struct pmu_site {
     enum pmu_branch_kind kind;
     bool is_conditional;
     bool leaves_function;
+    bool is_far_target; // of an edge that is not local, such as a return
     uint32_t targets;
     uint64_t transfers;          // the entries that start here
     struct pmu_outcomes endings; // the ranges that end here

@@ -140,8 +140,8 @@ struct seen_trips {
     struct pmu_loop_probe probe;
     pmu_entry_offset an_entry; // any that was seen
     bool has_several_entries;
-    uint64_t visits, entries; // that the tracker saw
-    uint64_t cut_off;         // of the stacks that is_cut_off() holds for, those with visits
+    uint64_t visits, falls_in; // that the tracker saw
+    uint64_t cut_off;          // of the stacks that is_cut_off() holds for, those with visits
     bool is_in_doubt;
     uint32_t longest; // the most visits seen in one trip
     PMU_VEC(struct trips) trips;
@@ -158,7 +158,7 @@ static void count_visits(struct seen_trips *seen, const struct pmu_visit_sequenc
     seen->visits += count;
     if (!enters_loop(seen->probe, sequence->first))
         return;
-    seen->entries += count;
+    seen->falls_in += sequence->first == PMU_FELL_THROUGH ? count : 0;
     seen->has_several_entries |=
         seen->an_entry != PMU_NO_ENTRY && seen->an_entry != sequence->first;
     seen->an_entry = sequence->first;
@@ -222,16 +222,16 @@ static uint64_t count_cut_off(const struct pmu_loop_tallies *index, struct pmu_l
 // A head is no probe in a stack that has no jump to it. Each time such a stack falls into the loop,
 // the trip has one visit, unless the stack ends before the trip does.
 static void add_single_visits(struct seen_trips *seen, const struct pmu_loop_tallies *index,
-                              double entries)
+                              double falls_in)
 {
     struct pmu_loop_probe probe = seen->probe;
     uint64_t visits = pmu_flow_executed(probe.function->flow, probe.function->module,
                                         pmu_node_offset(probe.function, probe.node));
-    double missed = fmin(entries - (double)seen->entries, (double)visits - (double)seen->visits);
+    double missed = fmin(falls_in - (double)seen->falls_in, (double)visits - (double)seen->visits);
     // Format 1.0 has no last branches, and misses only the trips before a loop's first repeat.
     double noise = index->count && index->at[index->count - 1].kind == PMU_TALLY_LAST_BRANCH
                        ? 0
-                       : PMU_TRIP_DEVIATIONS * sqrt(entries);
+                       : PMU_TRIP_DEVIATIONS * sqrt(falls_in);
     if (!enters_loop(probe, PMU_FELL_THROUGH) || missed <= noise)
         return;
     missed -= fmax((double)count_cut_off(index, probe) - (double)seen->cut_off, 0);
@@ -272,7 +272,7 @@ static void estimate_mean(struct seen_trips *seen, struct pmu_loop *loop)
 }
 
 void pmu_measure_trips(const struct pmu_loop_tallies *index, struct pmu_loop_probe probe,
-                       struct pmu_loop *loop)
+                       double falls_in, struct pmu_loop *loop)
 {
     const struct pmu_visit_sequence *sequences = probe.function->flow->sequences;
     struct slice visits = tallies_of(index, probe, PMU_TALLY_VISITS);
@@ -284,7 +284,7 @@ void pmu_measure_trips(const struct pmu_loop_tallies *index, struct pmu_loop_pro
     }
     pmu_each (tally, &visits)
         add_trips(&seen, &sequences[tally->value], tally->edge, tally->count);
-    add_single_visits(&seen, index, loop->entries);
+    add_single_visits(&seen, index, falls_in);
     if (seen.longest && !seen.is_in_doubt)
         estimate_mean(&seen, loop);
     pmu_vec_deinit(&seen.trips);

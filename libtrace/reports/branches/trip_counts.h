@@ -40,6 +40,6 @@ void pmu_time_iterations(const struct pmu_loop_tallies *index, struct pmu_loop_p
                          uint32_t flags, struct pmu_loop *loop);
 
 // Sets the loop's trip_mean, in visits to the probe, with trips_seen and is_lower_bound.
-// Its entries must be set.
+// `falls_in` counts the entries to the loop that are no jumps.
 void pmu_measure_trips(const struct pmu_loop_tallies *index, struct pmu_loop_probe probe,
-                       struct pmu_loop *loop);
+                       double falls_in, struct pmu_loop *loop);

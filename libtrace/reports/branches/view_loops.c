@@ -71,9 +71,10 @@ static void find_items(struct pmu_row_builder *builder)
 static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item *item)
 {
     const struct pmu_loop *loop = item->detail;
+    bool has_trips = !loop || loop->trips_seen || !isnan(loop->trip_mean);
     struct pmu_cell row[COLUMNS] = {
         [ITERATIONS] = pmu_cell_count(item->sums.weight),
-        [TRIPS_SEEN] = pmu_cell_count(item->sums.trips),
+        [TRIPS_SEEN] = pmu_cell_count_if(has_trips, item->sums.trips),
         [PCT] = pmu_cell_percent(item->sums.weight, builder->total->weight),
     };
     if (loop) {
