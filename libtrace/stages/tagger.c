@@ -30,8 +30,9 @@ static bool may_be_of_this_host(const struct pmu_run *run)
     if (host)
         return uname(&system) == 0 && strcmp(host, system.nodename) == 0;
     const char *source = pmu_run_fact(run, PMU_FACT_SOURCE);
-    for (size_t id = 1; source && strcmp(source, "script") == 0 && id < run->catalog.modules.count;
-         id++)
+    if (!source || strcmp(source, "script") != 0 || pmu_run_fact(run, PMU_FACT_SYMBOLIZED))
+        return false;
+    for (size_t id = 1; id < run->catalog.modules.count; id++)
         if (run->catalog.modules.at[id].inode)
             return true;
     return false;
