@@ -63,7 +63,8 @@ static void find_functions(struct matcher *matcher)
 {
     size_t module_key;
     pmu_tuples_find_key(matcher->tuples, "dso", &module_key);
-    pmu_each (row, matcher->rows) {
+    for (size_t i = 0; i < matcher->rows->count; i++) {
+        const pmu_tuple *row = &matcher->rows->at[i];
         pmu_value_id module =
             module_key == matcher->comparison->by ? 0 : value_of(matcher->tuples, *row, module_key);
         pmu_value_id value = value_of(matcher->tuples, *row, matcher->key);

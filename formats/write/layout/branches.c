@@ -58,7 +58,7 @@ struct wide {
 // Addresses differ between builds, so where there is a place, it stands for them.
 static void choose_columns(struct wide *wide, const struct pmu_table *table)
 {
-    size_t place = column_with(table, PMU_COLUMN_PLACE);
+    size_t place = column_with(table, PMU_COLUMN_LOCATION);
     for (uint32_t i = 1; i < table->columns.count; i++) {
         const struct pmu_column *column = &table->columns.at[i];
         if (column->flags & PMU_COLUMN_HIDDEN)

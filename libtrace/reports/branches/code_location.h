@@ -1,4 +1,4 @@
-// Places in the code of a merged catalog, their names, and the user's choice among them.
+// Locations in the code of a merged catalog, their names, and the user's choice among them.
 #pragma once
 
 #include "libtrace/aggregate/conditions.h"

@@ -1,8 +1,8 @@
 // Follows loops through branch stacks, from addresses and function bounds alone.
 //
-// Which places are the heads of loops, and which jumps enter a loop rather than repeat it, is known
-// only when all stacks and the code have been seen. So the target of each jump in a stack is a
-// probe, whose visits in that stack are tallied, and trip_counts.h picks out those of the heads.
+// Which addresses are the heads of loops, and which jumps enter a loop rather than repeat it, is
+// known only when all stacks and the code have been seen. So the target of each jump in a stack is
+// a probe, whose visits in that stack are tallied, and trip_counts.h picks out those of the heads.
 // Nothing carries over from one stack to the next, so any split of the input gives the same sums.
 #pragma once
 

@@ -1,4 +1,4 @@
-// The hills of a distribution of cycles.
+// The peaks of a distribution of cycles.
 #pragma once
 
 #include "libtrace/aggregate/histogram.h"

@@ -331,7 +331,7 @@ static void rank_rows(struct report *report)
     pmu_table_pick_rows(builder->table, rows.at, rows.count);
     if (report->place)
         builder->table->columns.at[report->place].flags =
-            PMU_COLUMN_PLACE |
+            PMU_COLUMN_LOCATION |
             (builder->request->by || builder->lacks_addresses ? 0 : PMU_COLUMN_HIDDEN);
 }
 

@@ -18,7 +18,7 @@ struct pmu_branch_sums {
 
 // One thing that a view reports on, such as a range or an edge.
 struct pmu_view_item {
-    struct pmu_code_location ends[2]; // the same twice, for a single place
+    struct pmu_code_location ends[2]; // the same twice, for a single location
     struct pmu_branch_sums sums;
     enum pmu_branch_kind kind;
     const struct pmu_flow_range *range; // whose cycles it has, or NULL
