@@ -309,10 +309,12 @@ static struct pmu_error *read_recordings(const void *context, struct pmu_sink *s
     return error;
 }
 
-// A writer has threads of its own, and a second copy of call chains would take much memory.
+// A writer has threads of its own, and a second catalog of chains or edges costs more than it
+// gains.
 static struct pmu_error *import_perf_data(const struct pmu_import *import)
 {
-    if (!import->has_spare_thread || import->sink->wants & (PMU_WANT_COPY | PMU_FIELD(CHAIN)))
+    pmu_wants unsuited = PMU_WANT_COPY | PMU_FIELD(CHAIN) | PMU_FIELD(BRANCH_EDGE);
+    if (!import->has_spare_thread || import->sink->wants & unsuited)
         return read_recordings(import, import->sink);
     return pmu_relay(read_recordings, import, import->sink);
 }
