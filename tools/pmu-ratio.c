@@ -57,7 +57,7 @@ static struct pmu_error *run(struct pmu_job *job, void *untyped)
     struct pmu_ratio_settings *settings = untyped;
     PMU_AUTO_DEFINITIONS definitions = {0};
     const struct pmu_cpu_model *cpu = NULL;
-    PMU_TRY(pmu_ratio_settle(settings, &definitions));
+    PMU_TRY(pmu_ratio_finish_settings(settings, &definitions));
     if (settings->report.model)
         PMU_TRY(pmu_cpu_model_parse(&definitions, settings->report.model, &cpu));
     if (settings->prints_events)

@@ -38,6 +38,8 @@ struct pmu_error *pmu_aggregate_add_keys(struct pmu_aggregate *aggregate,
 {
     pmu_each (name, keys) {
         size_t earlier;
+        if (strcmp(*name, PMU_RUN_SET_KEY) == 0)
+            return pmu_misuse("unknown key '%s'; use 'run'", *name);
         if (pmu_tuples_find_key(&aggregate->tuples, *name, &earlier))
             return pmu_misuse("the key '%s' is given twice", *name);
         pmu_tuples_add_key(&aggregate->tuples, pmu_key_named(*name));

@@ -55,11 +55,8 @@ static struct pmu_cell cell_of(const struct pmu_tuples *tuples, size_t key, pmu_
 {
     if (!value)
         return (struct pmu_cell){0};
-    struct pmu_function_name shown = pmu_value_parts(tuples, value);
-    if (pmu_tuples_have(tuples, PMU_DIMENSION_MODULE))
-        shown.module = "";
     PMU_AUTO_BUFFER text = {0};
-    pmu_put_function_name(&text, shown);
+    pmu_put_value(&text, tuples, value);
     return pmu_copy_cell(table, pmu_key_cell(&tuples->keys.at[key], pmu_buffer_text(&text)));
 }
 

@@ -76,8 +76,7 @@ struct pmu_error *pmu_event_totals_add(struct pmu_event_totals *events, struct p
     struct pmu_event_total *total = &events->at[*event];
     total->rank = PMU_MIN(total->rank, more.rank);
     if (!*total->unit) {
-        uint32_t unit = pmu_strings_intern(&events->units, pmu_span_of(more.unit));
-        total->unit = pmu_strings_get(&events->units, unit).at;
+        total->unit = pmu_strings_keep(&events->units, pmu_span_of(more.unit));
     } else if (*more.unit && strcmp(more.unit, total->unit) != 0) {
         return pmu_fail("%s is in %s here but in %s before; report the inputs one by one",
                         total->name, more.unit, total->unit);

@@ -1,5 +1,7 @@
 #include "libtrace/aggregate/histograms.h"
 
+#include "libtrace/base/search.h"
+
 void pmu_histograms_deinit(struct pmu_histograms *histograms)
 {
     pmu_set_deinit(&histograms->keys);
@@ -47,14 +49,9 @@ bool pmu_histograms_read(struct pmu_histograms *histograms, uint32_t item, uint3
     if (!histograms->sorted.count)
         sort_bins(histograms);
     const struct pmu_keyed_bin *bins = histograms->sorted.at;
-    size_t first = 0;
-    for (size_t end = histograms->sorted.count; first < end;) {
-        size_t middle = first + (end - first) / 2;
-        if (compare_keys(&bins[middle].key, &(struct pmu_bin_key){item, series, 0}) < 0)
-            first = middle + 1;
-        else
-            end = middle;
-    }
+    struct pmu_bin_key least = {item, series, 0};
+    size_t first =
+        PMU_FIRST_WHERE(at, histograms->sorted.count, compare_keys(&bins[at].key, &least) >= 0);
     pmu_histogram_clear(histogram);
     for (size_t i = first; i < histograms->sorted.count; i++) {
         if (bins[i].key.item != item || bins[i].key.series != series)

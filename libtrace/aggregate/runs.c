@@ -37,16 +37,11 @@ void pmu_run_table_add_event(struct pmu_run_table *table, struct pmu_run_group *
     pmu_vec_push(&group->events, pmu_strings_intern(&table->texts, event));
 }
 
-static const char *keep_text(struct pmu_run_table *table, struct pmu_span text)
-{
-    uint32_t id = pmu_strings_intern(&table->texts, text);
-    return pmu_strings_get(&table->texts, id).at;
-}
-
 void pmu_run_table_set(struct pmu_run_table *table, pmu_run_properties *properties,
                        struct pmu_span key, struct pmu_span value)
 {
-    struct pmu_run_property property = {keep_text(table, key), keep_text(table, value)};
+    struct pmu_run_property property = {pmu_strings_keep(&table->texts, key),
+                                        pmu_strings_keep(&table->texts, value)};
     pmu_each (known, properties) {
         if (known->key == property.key) {
             *known = property;

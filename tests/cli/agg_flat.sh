@@ -67,6 +67,11 @@ test_intervals_are_in_order_of_time() {
     assert_equal "$(agg -s time -F time,cycles p.pmu)" '0 10|0.2 70|1.1 10'
 }
 
+test_the_hidden_key_of_runs_cannot_be_asked_for() {
+    profile f
+    assert_fails 2 "unknown key '#set'" pmu-agg -s '#set' -f pmu p.pmu
+}
+
 test_namesakes_stay_apart() {
     profile 'helper@a.c n=3' 'helper@b.c n=2' 'lone@a.c'
     assert_equal "$(agg -s sym -F sym p.pmu)" 'helper (a.c)|helper (b.c)|lone'

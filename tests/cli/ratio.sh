@@ -328,6 +328,13 @@ test_a_place_is_taken_apart() {
     assert_fails 2 "not split by 'tid'" pmu-ratio -s tid node.csv
 }
 
+test_variants_of_a_profile_are_in_the_order_of_their_runs() {
+    printf 'app 1 1.0: 100 cycles: 1000 f (/a)\n' >light.txt
+    printf 'app 1 1.0: 900 cycles: 1000 f (/a)\n' >heavy.txt
+    pmu-agg -s file,run,sym light.txt heavy.txt | pmu-ratio -s sym --by file -M cycles >out
+    assert_equal "$(cell out file | xargs)" "light heavy"
+}
+
 test_few_samples() {
     {
         profile sym cycles instructions

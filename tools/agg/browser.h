@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libtrace/reports/profile/graph.h"
-#include "tools/agg/input.h"
+#include "tools/agg/browser_input.h"
 
 // Keys that are not characters.
 enum pmu_browser_key {

@@ -6,7 +6,7 @@
 #include "libtrace/reports/annotate/instructions.h"
 #include "libtrace/reports/annotate/skid.h"
 #include "libtrace/reports/profile/flat.h"
-#include "tools/agg/input.h"
+#include "tools/agg/browser_input.h"
 #include "tools/agg/tui.h"
 
 // Without -S, --annotate takes this many functions, if they have this share in percent.

@@ -105,8 +105,8 @@ static struct pmu_error *check(const struct pmu_ratio_settings *settings)
     return NULL;
 }
 
-struct pmu_error *pmu_ratio_settle(struct pmu_ratio_settings *settings,
-                                   struct pmu_definitions *definitions)
+struct pmu_error *pmu_ratio_finish_settings(struct pmu_ratio_settings *settings,
+                                            struct pmu_definitions *definitions)
 {
     struct pmu_metric_options *report = &settings->report;
     report->definitions = settings->collect.readings.definitions = definitions;

@@ -23,5 +23,5 @@ void pmu_ratio_settings_deinit(struct pmu_ratio_settings *settings);
 
 // Checks that the options go together, loads the definitions that they name, and adds to the
 // metrics those that options imply.
-PMU_MUST_CHECK struct pmu_error *pmu_ratio_settle(struct pmu_ratio_settings *settings,
-                                                  struct pmu_definitions *definitions);
+PMU_MUST_CHECK struct pmu_error *pmu_ratio_finish_settings(struct pmu_ratio_settings *settings,
+                                                           struct pmu_definitions *definitions);

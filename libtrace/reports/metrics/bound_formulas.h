@@ -41,5 +41,5 @@ const struct pmu_choice *pmu_bound_choice(const struct pmu_bound_formulas *formu
 
 // ---- select_lines.c ----
 
-// Settles the slots and the report's measures, and warns of what cannot be computed.
+// Chooses the slots and the report's measures, and warns of what cannot be computed.
 PMU_MUST_CHECK struct pmu_error *pmu_report_select(struct pmu_metric_report *report);

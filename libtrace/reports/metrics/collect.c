@@ -14,7 +14,7 @@ struct collector {
     struct pmu_notes *notes;
     struct pmu_aggregate *aggregate; // that of the readings
     struct pmu_list keys;            // the aggregate's
-    bool are_keys_settled, has_table_keys;
+    bool are_keys_fixed, has_table_keys;
     struct pmu_strings known_keys; // the tags and columns that were seen
 
     // Of the run at hand.
@@ -52,7 +52,7 @@ static void add_key_or_core(struct collector *collector, const char *key)
 static void adopt_key(struct collector *collector, const char *key, bool numbers_runs,
                       bool is_of_samples)
 {
-    if (collector->are_keys_settled || (numbers_runs && collector->options->readings.by))
+    if (collector->are_keys_fixed || (numbers_runs && collector->options->readings.by))
         return;
     (is_of_samples ? add_key_or_core : add_key)(collector, key);
     collector->has_table_keys = true;
@@ -88,13 +88,35 @@ static bool has_key(const struct pmu_aggregate *aggregate, const char *name)
     return pmu_tuples_find_key(&aggregate->tuples, name, &key);
 }
 
+// A profile lists its costliest rows first. In the order of their runs, they give the variants in
+// the same order as the recordings do.
+static void sort_rows_by_run(struct pmu_aggregate *part)
+{
+    size_t key;
+    if (!part->events.count || !pmu_tuples_find_key(&part->tuples, PMU_TAG_RUN, &key))
+        return;
+    PMU_AUTO(pmu_free_at) pmu_u32_vec rows = part->rows;
+    PMU_AUTO(pmu_free_at) pmu_u64_vec order = {0}; // pairs of a run and a position
+    for (uint32_t i = 0; i < rows.count; i++) {
+        uint32_t run = 0;
+        pmu_parse_u32(pmu_span_of(pmu_tuple_text(&part->tuples, rows.at[i], key)), &run);
+        pmu_vec_push(&order, pmu_pair(run, i));
+    }
+    pmu_vec_sort(&order, pmu_compare_u64);
+    part->rows = (pmu_u32_vec){0};
+    pmu_each (pair, &order)
+        pmu_vec_push(&part->rows, rows.at[(uint32_t)*pair]);
+}
+
 // `is_of_means` for pmu-ratio's own table, which has left out the runs that failed.
 static struct pmu_error *add_part(struct collector *collector, struct pmu_aggregate *part,
                                   bool is_of_means)
 {
     struct pmu_aggregate *aggregate = collector->aggregate;
-    collector->are_keys_settled = collector->has_table = true;
+    collector->are_keys_fixed = collector->has_table = true;
     PMU_TRY(check_keys_of_part(collector, part));
+    if (collector->options->readings.by || !has_key(aggregate, PMU_TAG_RUN))
+        sort_rows_by_run(part);
     size_t first_group = aggregate->runs.groups.count;
     PMU_TRY(pmu_aggregate_merge(aggregate, part, NULL));
     for (size_t i = first_group; i < aggregate->runs.groups.count; i++)
@@ -154,7 +176,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
         return pmu_misuse("samples follow a table; say with -s which keys they share");
     if (!collector->samples)
         collector->samples = pmu_sample_sums_create(collector->aggregate, run);
-    collector->are_keys_settled = true;
+    collector->are_keys_fixed = true;
     pmu_sample_sums_add(collector->samples, batch);
     return NULL;
 }
@@ -208,7 +230,7 @@ static struct pmu_error *add_run(struct collector *collector, struct pmu_run *ru
 static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct collector *collector = collector_of(sink);
-    collector->are_keys_settled = true;
+    collector->are_keys_fixed = true;
     pmu_each (remark, &run->catalog.remarks)
         if (remark->kind == PMU_REMARK_TAG)
             pmu_strings_intern(&collector->known_keys,
@@ -265,7 +287,7 @@ struct pmu_error *pmu_collector_create(const struct pmu_collect_options *options
                                     readings,
                                     notes,
                                     &readings->aggregate,
-                                    .are_keys_settled = options->has_keys};
+                                    .are_keys_fixed = options->has_keys};
     pmu_aggregate_init(collector->aggregate);
     collector->aggregate->interval = options->interval;
     add_key(collector, PMU_RUN_SET_KEY);

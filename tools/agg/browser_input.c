@@ -1,4 +1,4 @@
-#include "tools/agg/input.h"
+#include "tools/agg/browser_input.h"
 
 #include <inttypes.h>
 
