@@ -113,11 +113,14 @@ bool pmu_workload_reap(struct pmu_workload *workload, int *status, struct rusage
 
 bool pmu_workload_left_children(const struct pmu_workload *workload)
 {
-    PMU_AUTO_FREE pmu_u32_vec children = {0};
-    list_children(&children);
-    pmu_each (child, &children)
-        if (!pmu_numbers_have(&workload->other_children, *child))
-            return true;
+    // A child that ends during the search may have just started another, so that takes a new one.
+    do {
+        PMU_AUTO_FREE pmu_u32_vec children = {0};
+        list_children(&children);
+        pmu_each (child, &children)
+            if (!pmu_numbers_have(&workload->other_children, *child))
+                return true;
+    } while (waitpid(-1, NULL, WNOHANG) > 0);
     return false;
 }
 

@@ -28,6 +28,17 @@ test_children_that_run_on_are_a_warning_that_reports_repeat() {
     done
 }
 
+# Each process starts the next and ends, so a search for them has to keep up.
+test_a_child_that_hands_over_to_another_is_seen() {
+    open_gate
+    local try
+    for try in {1..20}; do
+        run pmu-rec --strict --stat -e page-faults:u -o "$try.pmu" -- \
+            sh -c '( ( ( ( (cat <&8 &) &) &) &) &)' 7>&-
+        assert_status 3
+    done
+}
+
 test_children_that_have_ended_are_none() {
     need_perf_events
     # The orphan is gone once it has been reaped.
