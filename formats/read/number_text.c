@@ -117,14 +117,15 @@ static bool parse(struct pmu_span text, char mark, bool may_be_grouped, struct p
         return false;
     bool is_negative = take_sign(&text);
     size_t digits = take_digits(&text, &value, false);
-    if (may_be_grouped && text.size && text.at[0] != mark && text.at[0] &&
-        strchr(".,' _", text.at[0]) && !take_groups(&text, digits, &value))
+    bool is_grouped = may_be_grouped && text.size && text.at[0] != mark && text.at[0] &&
+                      strchr(".,' _", text.at[0]);
+    if (is_grouped && !take_groups(&text, digits, &value))
         return false;
     if (text.size && text.at[0] == mark) {
         text = pmu_span_after(text, 1);
         digits = take_digits(&text, &value, true);
     }
-    if (!digits || (text.size && !take_exponent(&text, &value)) ||
+    if (!digits || (text.size && (is_grouped || !take_exponent(&text, &value))) ||
         abs(value.exponent) > GREATEST_EXPONENT)
         return false;
     for (; value.exponent < 0 && value.digits % 10 == 0; value.exponent++)
@@ -158,6 +159,47 @@ bool pmu_number_is_ambiguous(struct pmu_span text)
 {
     return !pmu_is_digits(text) && pmu_decimal_marks(text) == PMU_MARKS_EITHER &&
            (pmu_span_contains(text, ".") || pmu_span_contains(text, ","));
+}
+
+struct pmu_number_format pmu_number_format_of(char mark)
+{
+    if (!mark)
+        return (struct pmu_number_format){0};
+    return (struct pmu_number_format){mark == '.' ? PMU_MARKS_COMMA : PMU_MARKS_POINT, true};
+}
+
+void pmu_learn_number(struct pmu_number_format *format, struct pmu_span text)
+{
+    enum pmu_marks marks = format->is_given ? PMU_MARKS_NONE : pmu_decimal_marks(text);
+    if (marks)
+        format->ruled_out |= PMU_MARKS_EITHER & ~marks;
+}
+
+char pmu_decimal_mark_of(struct pmu_number_format format)
+{
+    return format.ruled_out == PMU_MARKS_COMMA   ? '.'
+           : format.ruled_out == PMU_MARKS_POINT ? ','
+                                                 : '\0';
+}
+
+const char *pmu_read_number(struct pmu_number_format format, struct pmu_span text, char usual_mark,
+                            struct pmu_decimal *value)
+{
+    char mark = pmu_decimal_mark_of(format);
+    if (mark && pmu_parse_grouped(text, mark, value))
+        return NULL;
+    enum pmu_marks marks = pmu_decimal_marks(text);
+    if (!marks)
+        return "not a number";
+    if (mark)
+        return "it does not have the file's decimal mark; see --decimal-mark";
+    bool is_ambiguous = pmu_number_is_ambiguous(text);
+    if (format.ruled_out && (is_ambiguous || marks != PMU_MARKS_EITHER))
+        return "the file has both decimal marks; mend it, or give --decimal-mark";
+    if (is_ambiguous && !usual_mark)
+        return "ambiguous; give --decimal-mark";
+    pmu_parse_grouped(text, is_ambiguous ? usual_mark : marks & PMU_MARKS_POINT ? '.' : ',', value);
+    return NULL;
 }
 
 bool pmu_parse_absence(struct pmu_span text, uint32_t *status)
