@@ -288,13 +288,13 @@ static spellings latex = {
     [']'] = "{]}",
     ['*'] = "{*}",
     ['\\'] = "\\textbackslash{}",
-    ['^'] = "\\textlatexcircum{}",
-    ['~'] = "\\textlatextilde{}",
+    ['^'] = "\\textasciicircum{}",
+    ['~'] = "\\textasciitilde{}",
     ['<'] = "\\textless{}",
     ['>'] = "\\textgreater{}",
     ['|'] = "\\textbar{}",
     ['"'] = "\\texttt{\\char34}",
-    ['`'] = "\\textlatexgrave{}",
+    ['`'] = "\\textasciigrave{}",
     ['\''] = "\\textquotesingle{}",
 };
 
