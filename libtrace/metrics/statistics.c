@@ -10,6 +10,12 @@ static const struct pmu_bounds no_interval = {NAN, NAN};
 // Beyond this, Student's distribution is the normal one to six digits.
 static const double normal_freedom = 1e6;
 
+const char *pmu_center_name(enum pmu_center center)
+{
+    static const char *const names[PMU_CENTER_LIMIT] = {"mean", "median", "min"};
+    return names[center];
+}
+
 static double away_from_zero(double x)
 {
     return fabs(x) < 1e-300 ? 1e-300 : x;

@@ -5,6 +5,17 @@
 
 #define PMU_ROUNDING 1e-9 // a relative difference that is only that of arithmetic
 
+// What stands for several runs.
+enum pmu_center {
+    PMU_CENTER_MEAN,
+    PMU_CENTER_MEDIAN,
+    PMU_CENTER_MIN,
+    PMU_CENTER_LIMIT,
+};
+
+// As --center takes it: "mean", "median" or "min".
+const char *pmu_center_name(enum pmu_center center);
+
 // A value and how uncertain it is.
 struct pmu_estimate {
     double value;

@@ -20,7 +20,7 @@ struct pmu_cell *pmu_report_put_keys(const struct pmu_metric_report *report,
 {
     const struct pmu_table *rows = &report->readings->rows;
     for (size_t i = 0; i < rows->columns.count; i++)
-        *cells++ = pmu_copy_cell(table, pmu_table_row(rows, line->row)[i]);
+        *cells++ = pmu_copy_cell(table, pmu_report_key(report, line, i));
     if (report->shows_cores)
         *cells++ = pmu_table_text(table, line->core);
     return cells;

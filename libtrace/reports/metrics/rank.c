@@ -74,14 +74,18 @@ void pmu_report_rank(struct pmu_metric_report *report, const struct pmu_ranking 
 {
     size_t row_count = report->readings->rows.row_count;
     size_t variant = report->baseline == PMU_NO_BASELINE ? 0 : report->baseline;
+    if (ranking->is_by_change)
+        variant = variant == 0 && report->variant_count > 1 ? 1 : 0;
     PMU_AUTO_FREE struct ranked_row *rows = pmu_alloc(row_count, sizeof(*rows));
     for (uint32_t row = 0; row < row_count; row++)
         rows[row] = (struct ranked_row){row, NAN, .is_large = ranking->percent_limit == 0};
-    for (size_t i = 0; i < report->lines.count; i++) {
-        const struct pmu_report_line *line = &report->lines.at[i];
+    size_t end = 0; // of the lines that are not the geometric mean
+    for (; end < report->lines.count && report->lines.at[end].row != PMU_GEOMEAN_ROW; end++) {
+        const struct pmu_report_line *line = &report->lines.at[end];
         struct ranked_row *row = &rows[line->row];
-        row->first = row->count++ ? row->first : i;
-        double value = pmu_report_value(report, line, variant)->value;
+        row->first = row->count++ ? row->first : end;
+        const struct pmu_value *ranked = pmu_report_value(report, line, variant);
+        double value = ranking->is_by_change ? ranked->change : ranked->value;
         if (ranking->is_by_measure && line->measure == ranking->measure && isnan(row->rank))
             row->rank = ranking->is_ascending ? value : -value;
     }
@@ -100,6 +104,8 @@ void pmu_report_rank(struct pmu_metric_report *report, const struct pmu_ranking 
         for (size_t i = 0; i < row->count; i++)
             pmu_vec_push(&lines, report->lines.at[row->first + i]);
     }
+    for (size_t i = end; i < report->lines.count; i++)
+        pmu_vec_push(&lines, report->lines.at[i]);
     pmu_vec_reserve(&lines, 0);
     pmu_vec_deinit(&report->lines);
     report->lines = lines;

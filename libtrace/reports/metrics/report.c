@@ -369,13 +369,22 @@ struct pmu_report_block pmu_next_block(const struct pmu_metric_report *report,
     return (struct pmu_report_block){first, (size_t)(end - first)};
 }
 
+struct pmu_cell pmu_report_key(const struct pmu_metric_report *report,
+                               const struct pmu_report_line *line, size_t column)
+{
+    if (line->row != PMU_GEOMEAN_ROW)
+        return pmu_table_row(&report->readings->rows, line->row)[column];
+    return column ? (struct pmu_cell){0} : (struct pmu_cell){PMU_CELL_TEXT, .text = "geomean"};
+}
+
 void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_metric_report *report,
                          const struct pmu_report_line *line)
 {
     const struct pmu_table *rows = &report->readings->rows;
-    for (size_t i = 0; i < rows->columns.count; i++) {
+    size_t keys = line->row == PMU_GEOMEAN_ROW ? 1 : rows->columns.count;
+    for (size_t i = 0; i < keys; i++) {
         pmu_put(out, i ? ", " : "");
-        pmu_put_cell(out, pmu_table_row(rows, line->row)[i]);
+        pmu_put_cell(out, pmu_report_key(report, line, i));
     }
     if (report->shows_cores && line->core)
         pmu_putf(out, "%s%s", rows->columns.count ? ", " : "", line->core);
@@ -385,6 +394,15 @@ void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_metric_repo
                             size_t variant)
 {
     pmu_put_cell(out, *pmu_table_row(&report->readings->variants, variant));
+}
+
+void pmu_put_change_label(struct pmu_buffer *out, const struct pmu_metric_report *report,
+                          size_t variant)
+{
+    bool is_speedup = report->options->shows_speedup;
+    pmu_put_report_variant(out, report, is_speedup ? report->baseline : variant);
+    pmu_put(out, " / ");
+    pmu_put_report_variant(out, report, is_speedup ? variant : report->baseline);
 }
 
 bool pmu_change_is_beyond_noise(const struct pmu_value *value)

@@ -17,6 +17,9 @@ struct pmu_metric_options {
     const char *baseline;        // a variant, or NULL
     double confidence;           // between 0 and 1
     uint64_t min_samples;
+    enum pmu_center center;
+    bool shows_speedup; // a change is the baseline over the variant, and not the reverse
+    bool adds_geomean;
     bool keeps_terms;
 };
 
@@ -36,8 +39,8 @@ static inline bool pmu_measure_is_shown(const struct pmu_measure *measure)
 
 // A number that is missing is NaN.
 struct pmu_value {
-    double value, runs, change;
-    struct pmu_bounds interval, change_interval;
+    double value, runs, change;                  // the change is as shown, also as a speedup
+    struct pmu_bounds interval, change_interval; // seldom symmetric
     const char *caveat;              // what is wrong or missing; "" if nothing is
     const struct pmu_choice *choice; // NULL if the row has no run of this variant
     const double *terms;             // of the formula, if they are kept and it has a value
@@ -52,8 +55,11 @@ static inline bool pmu_value_has_runs(const struct pmu_value *value)
     return value->choice || value->has_failed;
 }
 
+// The row of the lines that are the geometric mean of the others. They come last.
+#define PMU_GEOMEAN_ROW UINT32_MAX
+
 struct pmu_report_line {
-    uint32_t row, measure;
+    uint32_t row, measure; // the row is one of the readings, or PMU_GEOMEAN_ROW
     const char *core; // or NULL
     size_t values;    // where its values start, one for each variant
 };
@@ -111,11 +117,20 @@ struct pmu_report_block pmu_next_block(const struct pmu_metric_report *report,
     for (struct pmu_report_block block = {(report)->lines.at}; \
          ((block) = pmu_next_block(report, block)).count;)
 
+// A line's cell in a column of the readings' rows. The geometric mean has the text "geomean" in the
+// first, even among numbers, and nothing in the others.
+struct pmu_cell pmu_report_key(const struct pmu_metric_report *report,
+                               const struct pmu_report_line *line, size_t column);
+
 // Appends the keys of a line and its core, as "app, main, cpu_core".
 void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_metric_report *report,
                          const struct pmu_report_line *line);
 void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_metric_report *report,
                             size_t variant);
+
+// Appends what a variant's change is: "tuned / base", or as a speedup "base / tuned".
+void pmu_put_change_label(struct pmu_buffer *out, const struct pmu_metric_report *report,
+                          size_t variant);
 
 // Whether the interval of the change leaves out 1. False if it has none.
 bool pmu_change_is_beyond_noise(const struct pmu_value *value);
@@ -153,11 +168,12 @@ PMU_MUST_CHECK struct pmu_error *pmu_report_long_table(const struct pmu_metric_r
 struct pmu_ranking {
     bool is_by_measure, is_ascending;
     size_t measure;       // rows go by its value in the baseline, or else in the first variant
+    bool is_by_change;    // or by its change instead, in the first variant that is compared
     uint64_t top;         // 0 for all
     double percent_limit; // a row stays if it has this share of any event
 };
 
-// Orders and cuts whole rows of keys.
+// Orders and cuts whole rows of keys. The geometric mean stays last, and is of the cut rows too.
 void pmu_report_rank(struct pmu_metric_report *report, const struct pmu_ranking *ranking);
 
 // ---- gate.c ----
