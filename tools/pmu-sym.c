@@ -9,7 +9,7 @@ enum {
 
 struct settings {
     enum pmu_embed embed;
-    bool keeps_stacks, is_quiet, is_verbose;
+    bool keeps_stacks, is_quiet;
 };
 
 static struct pmu_error *set_embed(void *target, const char *value)
@@ -19,11 +19,10 @@ static struct pmu_error *set_embed(void *target, const char *value)
                : pmu_misuse("'%s' is not one of names, lines, code and all", value);
 }
 
-static void print_summary(const struct pmu_job *job, const struct settings *settings,
-                          const struct pmu_symbol_summary *summary)
+static void print_summary(const struct pmu_job *job, const struct pmu_symbol_summary *summary)
 {
     for (size_t id = 1; id < summary->modules.count; id++) {
-        if (id > MAX_LISTED_MODULES && !settings->is_verbose) {
+        if (id > MAX_LISTED_MODULES && !job->render.is_verbose) {
             pmu_job_say(job, "and %zu more; -v lists them", summary->modules.count - id);
             break;
         }
@@ -47,7 +46,7 @@ static struct pmu_error *run(struct pmu_job *job, void *untyped)
     if (!error)
         error = pmu_output_flush(pmu_job_output(job));
     if (!error)
-        print_summary(job, settings, &summary);
+        print_summary(job, &summary);
     job->symbols.summary = NULL;
     pmu_strings_deinit(&summary.modules);
     return error;
@@ -62,8 +61,6 @@ int main(int argc, char **argv)
         {0, "keep-stacks", NULL, "keep stack dumps after unwinding them", pmu_set_flag,
          &settings.keeps_stacks},
         {'q', "quiet", NULL, "print no summary", pmu_set_flag, &settings.is_quiet},
-        {'v', "verbose", NULL, "list every module in the summary", pmu_set_flag,
-         &settings.is_verbose},
         {0},
     };
     const struct pmu_tool tool = {

@@ -28,6 +28,8 @@ struct pmu_error *pmu_output_flush(struct pmu_output *output)
     if (output->fd < 0)
         return NULL;
     struct pmu_buffer *pending = &output->pending;
+    if (pending->count && output->before_first_write)
+        PMU_TAKE(output->before_first_write)(output, output->context);
     size_t kept = output->withholds_last_byte && pending->count ? 1 : 0;
     size_t size = pending->count - kept;
     if (!output->failure &&

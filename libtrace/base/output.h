@@ -10,6 +10,9 @@ struct pmu_output {
     const char *name;         // for errors
     int failure;              // the errno of the write that failed
     bool withholds_last_byte; // it stays pending, so that what is written never looks complete
+    // Sees the first bytes while they are pending, and may change `fd`; or NULL.
+    void (*before_first_write)(struct pmu_output *output, void *context);
+    void *context;
 };
 
 // Leaves the descriptor open.

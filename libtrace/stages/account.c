@@ -6,6 +6,9 @@
 #include "libtrace/model/trace_findings.h"
 
 enum {
+    MATTERS = 100, // a loss of one part in so many can change a conclusion
+    // Throttling lasts until the next tick: at most 10 ms, or so many samples at the usual rate.
+    SAMPLES_PER_THROTTLE = 40,
     CUT_STACKS_SHARE = 4 // from one part in so many, stacks that were cut short get a warning
 };
 
@@ -129,13 +132,13 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     samples += pmu_notes_total(notes, PMU_LOSS_FILTERED);
     uint64_t lost = pmu_notes_total(notes, PMU_LOSS_LOST);
     uint64_t throttled = pmu_notes_total(notes, PMU_LOSS_THROTTLED);
-    if (lost)
+    if (lost && lost >= samples / MATTERS)
         pmu_notes_warn(
             notes,
             "%" PRIu64 " records were lost while recording, beside %" PRIu64
             " samples kept, so totals are too low; record with a larger -m or a lower rate",
             lost, samples);
-    if (throttled)
+    if (throttled && throttled >= samples / MATTERS / SAMPLES_PER_THROTTLE)
         pmu_notes_warn(notes,
                        "the kernel throttled sampling %" PRIu64
                        " times, so totals are too low; record at a lower rate",

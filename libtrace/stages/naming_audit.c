@@ -5,15 +5,35 @@
 #include "libtrace/model/names.h"
 
 enum {
-    MAX_MODULE_WARNINGS = 10,
+    MOST_LISTED = 3, // modules in one warning
+    MATTERS = 100,   // one part in so many of the input can change a conclusion
     // Most of a system is stripped, so that is worth a warning only where it hides this much:
     STRIPPED_SHARE = 4, // one part in so many
     MIN_STRIPPED_SAMPLES = 100,
 };
 
+// Modules with one kind of trouble have one remedy, and share a warning.
+enum trouble_kind {
+    NO_FILE,
+    NO_KERNEL_SYMBOLS,
+    NO_JIT_MAP,
+    NOT_ON_ITS_HOST,
+    STRIPPED,
+    UNCHECKED,
+    TROUBLE_KINDS
+};
+
+static const char *const remedies[TROUBLE_KINDS] = {
+    [NO_FILE] = "; give the file that ran with --exe, --symfs or --debug-dir",
+    [NO_KERNEL_SYMBOLS] = "; give --kallsyms or --vmlinux, or run pmu-sym on the recording host",
+    [NO_JIT_MAP] = "; have the JIT write that map",
+    [NOT_ON_ITS_HOST] = "; run pmu-sym on the recording host",
+};
+
 // What is wrong with one module, over all runs.
 struct trouble {
-    uint32_t subject, verdict; // among the audit's texts
+    enum trouble_kind kind;
+    uint32_t name, identity, verdict; // among the audit's texts
     uint64_t samples;
 };
 
@@ -25,8 +45,9 @@ struct audit {
     struct pmu_map rest_at;
     uint64_t samples;
     struct pmu_strings texts;
-    struct pmu_map samples_of_trouble; // by its subject and verdict
-    struct pmu_map is_stripped;        // the verdicts that say only this
+    PMU_VEC(struct trouble) troubles;
+    struct pmu_map trouble_of;       // by its identity and verdict, plus one
+    bool hides_paths[TROUBLE_KINDS]; // in enough call chains or branches of some run
 };
 
 static struct pmu_error *count_samples(struct pmu_sink *sink, struct pmu_run *run,
@@ -46,18 +67,22 @@ static struct pmu_error *count_samples(struct pmu_sink *sink, struct pmu_run *ru
     return pmu_send_samples(sink->next, run, batch);
 }
 
-static const char *remedy(enum pmu_module_kind kind)
+static enum trouble_kind kind_of(const struct pmu_run *run, const struct pmu_image *image)
 {
-    switch (kind) {
+    if (image->status == PMU_IMAGE_UNCHECKED)
+        return UNCHECKED;
+    if (image->status == PMU_IMAGE_VERIFIED)
+        return STRIPPED;
+    switch (run->catalog.modules.at[image->module].kind) {
     case PMU_MODULE_FILE:
-        return "give the file that ran with --exe, --symfs or --debug-dir";
+        return NO_FILE;
     case PMU_MODULE_KERNEL:
     case PMU_MODULE_KERNEL_MODULE:
-        return "give --kallsyms or --vmlinux, or run pmu-sym on the recording host";
+        return NO_KERNEL_SYMBOLS;
     case PMU_MODULE_JIT:
-        return "have the JIT write that map";
+        return NO_JIT_MAP;
     default:
-        return "run pmu-sym on the recording host";
+        return NOT_ON_ITS_HOST;
     }
 }
 
@@ -68,12 +93,15 @@ static void add_trouble(struct audit *audit, const struct pmu_run *run,
     const struct pmu_module *module = &catalog->modules.at[image->module];
     const char *path = pmu_text(catalog, image->path), *detail = pmu_text(catalog, image->detail);
     PMU_AUTO_BUFFER text = {0};
-    pmu_putf(&text, "%s (", pmu_module_name(run, image->module));
+    struct trouble trouble = {kind_of(run, image)};
+    trouble.name =
+        pmu_strings_intern(&audit->texts, pmu_span_of(pmu_module_name(run, image->module)));
+    pmu_putf(&text, "%s (", audit->texts.at[trouble.name].at);
     if (module->build_id)
         pmu_putf(&text, "build id %s; ", pmu_text(catalog, module->build_id));
     else if (module->kind != PMU_MODULE_JIT)
         pmu_put(&text, "no build id; ");
-    uint32_t subject = pmu_strings_intern(&audit->texts, pmu_buffer_span(&text));
+    trouble.identity = pmu_strings_intern(&audit->texts, pmu_buffer_span(&text));
     text.count = 0;
     if (image->status == PMU_IMAGE_UNCHECKED)
         pmu_putf(&text, "%s is used unchecked: %s", path, detail);
@@ -81,19 +109,23 @@ static void add_trouble(struct audit *audit, const struct pmu_run *run,
         pmu_putf(&text, "no names: %s has no symbols for them%s", path,
                  module->kind == PMU_MODULE_FILE ? "; give its debug file with --debug-dir" : "");
     else if (image->status == PMU_IMAGE_REFUSED)
-        pmu_putf(&text, "no names: refused %s: %s; %s", path, detail, remedy(module->kind));
+        pmu_putf(&text, "no names: refused %s: %s%s", path, detail, remedies[trouble.kind]);
     else
-        pmu_putf(&text, "no names: %s%s%s; %s", path, path[0] ? ": " : "", detail,
-                 remedy(module->kind));
-    uint32_t verdict = pmu_strings_intern(&audit->texts, pmu_buffer_span(&text));
-    *pmu_map_slot(&audit->samples_of_trouble, pmu_pair(subject, verdict)) += samples;
-    if (image->status == PMU_IMAGE_VERIFIED)
-        pmu_map_slot(&audit->is_stripped, verdict);
+        pmu_putf(&text, "no names: %s%s%s%s", path, path[0] ? ": " : "", detail,
+                 remedies[trouble.kind]);
+    trouble.verdict = pmu_strings_intern(&audit->texts, pmu_buffer_span(&text));
+    uint64_t *place = pmu_map_slot(&audit->trouble_of, pmu_pair(trouble.identity, trouble.verdict));
+    if (!*place) {
+        pmu_vec_push(&audit->troubles, trouble);
+        *place = audit->troubles.count;
+    }
+    audit->troubles.at[*place - 1].samples += samples;
 }
 
 struct tally {
     uint64_t samples, unnamed_samples;
     bool has_unnamed; // code
+    uint8_t trouble;  // its kind as a bit, if that shows beyond its own samples
 };
 
 // Whether a module without samples can still show in the report.
@@ -117,7 +149,7 @@ static inline void tally_location(struct tally *tallies, const struct pmu_catalo
 }
 
 static void audit_module(struct audit *audit, const struct pmu_run *run, pmu_id module,
-                         const struct tally *tally)
+                         struct tally *tally)
 {
     const struct pmu_image *image = pmu_image_of(run, module);
     bool is_unchecked = image->status == PMU_IMAGE_UNCHECKED;
@@ -127,6 +159,42 @@ static void audit_module(struct audit *audit, const struct pmu_run *run, pmu_id 
                            shows_other_locations(audit, run);
     if (image->module && (samples || is_shown_anyway))
         add_trouble(audit, run, image, samples);
+    if (image->module && is_shown_anyway)
+        tally->trouble = (uint8_t)(1U << kind_of(run, image));
+}
+
+// `paths` has the kinds of trouble that each chain or branch passes through, as bits.
+static void audit_paths(struct audit *audit, const uint8_t *paths, size_t count)
+{
+    for (enum trouble_kind kind = 0; kind < TROUBLE_KINDS; kind++) {
+        size_t hidden = 0;
+        for (size_t path = 1; path < count; path++)
+            hidden += paths[path] >> kind & 1;
+        audit->hides_paths[kind] |= hidden && hidden >= count / MATTERS;
+    }
+}
+
+// A module with few samples of its own may still be the caller of most.
+static void audit_chains_and_branches(struct audit *audit, const struct pmu_catalog *catalog,
+                                      const struct tally *tallies)
+{
+    uint8_t any = 0;
+    for (pmu_id module = 0; module < catalog->modules.count; module++)
+        any |= tallies[module].trouble;
+    if (!any)
+        return;
+    const struct pmu_location *locations = catalog->locations.at;
+    PMU_AUTO_FREE uint8_t *paths =
+        pmu_alloc(PMU_MAX(catalog->frames.count, catalog->edges.count), 1);
+    for (pmu_id id = 1; id < catalog->frames.count; id++) {
+        const struct pmu_frame *frame = &catalog->frames.at[id];
+        paths[id] = paths[frame->caller] | tallies[locations[frame->location].module].trouble;
+    }
+    audit_paths(audit, paths, catalog->frames.count);
+    for (pmu_id id = 1; id < catalog->edges.count; id++)
+        paths[id] = tallies[locations[catalog->edges.at[id].from].module].trouble |
+                    tallies[locations[catalog->edges.at[id].to].module].trouble;
+    audit_paths(audit, paths, catalog->edges.count);
 }
 
 static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
@@ -148,6 +216,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
         audit_module(audit, run, module, &tallies[module]);
         unnamed += tallies[module].unnamed_samples;
     }
+    audit_chains_and_branches(audit, catalog, tallies);
     if (has_samples)
         pmu_notes_add(audit->notes, "unsymbolized", unnamed);
     audit->low_byte_at.count = 0;
@@ -160,49 +229,62 @@ static int compare_troubles(const void *left, const void *right)
     const struct trouble *a = left, *b = right;
     if (a->samples != b->samples)
         return PMU_COMPARE(b->samples, a->samples);
-    return PMU_COMPARE(pmu_pair(a->subject, a->verdict), pmu_pair(b->subject, b->verdict));
+    return PMU_COMPARE(pmu_pair(a->identity, a->verdict), pmu_pair(b->identity, b->verdict));
 }
 
-static const char *share_text(struct pmu_buffer *text, uint64_t samples, uint64_t total)
+static double percent_of(const struct audit *audit, const struct trouble *trouble)
 {
-    text->count = 0;
-    if (samples)
-        pmu_putf(text, "%" PRIu64 " of %" PRIu64 " samples, %.2f%%", samples, total,
-                 100.0 * (double)samples / (double)total);
+    return audit->samples ? 100.0 * (double)trouble->samples / (double)audit->samples : 0;
+}
+
+// The module with the most samples stands for all of its kind.
+static void put_warning(struct pmu_buffer *text, const struct audit *audit,
+                        const struct trouble *troubles, size_t count)
+{
+    const struct pmu_span *texts = audit->texts.at;
+    pmu_put(text, texts[troubles->identity].at);
+    if (troubles->samples)
+        pmu_putf(text, "%" PRIu64 " of %" PRIu64 " samples, %.2f%%", troubles->samples,
+                 audit->samples, percent_of(audit, troubles));
     else
         pmu_put(text, "no samples of its own");
-    return pmu_buffer_text(text);
+    pmu_putf(text, "): %s", texts[troubles->verdict].at);
+    for (size_t i = 1; i < PMU_MIN(count, MOST_LISTED); i++)
+        pmu_putf(text, "%s%s (%.2f%%)", i == 1 ? "; likewise " : ", ", texts[troubles[i].name].at,
+                 percent_of(audit, &troubles[i]));
+    if (count > MOST_LISTED)
+        pmu_putf(text, " and %zu more, which pmu-sym -v lists", count - MOST_LISTED);
+}
+
+static void warn_of_kind(struct audit *audit, enum trouble_kind kind)
+{
+    PMU_AUTO_VEC(struct trouble) troubles = {0};
+    uint64_t samples = 0;
+    pmu_each (trouble, &audit->troubles) {
+        if (trouble->kind != kind ||
+            (kind == STRIPPED &&
+             trouble->samples < PMU_MAX(MIN_STRIPPED_SAMPLES, audit->samples / STRIPPED_SHARE)))
+            continue;
+        pmu_vec_push(&troubles, *trouble);
+        samples += trouble->samples;
+    }
+    if (!audit->hides_paths[kind] && (!samples || samples < audit->samples / MATTERS))
+        return;
+    PMU_AUTO_BUFFER text = {0};
+    put_warning(&text, audit, troubles.at, troubles.count);
+    pmu_notes_warn(audit->notes, "%s", pmu_buffer_text(&text));
 }
 
 static struct pmu_error *finish(struct pmu_sink *sink)
 {
     struct audit *audit = PMU_OWNER(sink, struct audit, sink);
-    PMU_AUTO_VEC(struct trouble) troubles = {0};
-    for (size_t i = 0; i < audit->samples_of_trouble.values.count; i++) {
-        uint64_t pair = audit->samples_of_trouble.keys.at[i];
-        struct trouble trouble = {(uint32_t)(pair >> 32), (uint32_t)pair,
-                                  audit->samples_of_trouble.values.at[i]};
-        if (!pmu_map_find(&audit->is_stripped, trouble.verdict) ||
-            trouble.samples >= PMU_MAX(MIN_STRIPPED_SAMPLES, audit->samples / STRIPPED_SHARE))
-            pmu_vec_push(&troubles, trouble);
+    pmu_vec_sort(&audit->troubles, compare_troubles);
+    bool is_done[TROUBLE_KINDS] = {0};
+    pmu_each (trouble, &audit->troubles) {
+        if (!is_done[trouble->kind])
+            warn_of_kind(audit, trouble->kind);
+        is_done[trouble->kind] = true;
     }
-    pmu_vec_sort(&troubles, compare_troubles);
-    PMU_AUTO_BUFFER share = {0};
-    uint64_t rest = 0;
-    for (size_t i = 0; i < troubles.count; i++) {
-        const struct trouble *trouble = &troubles.at[i];
-        if (i < MAX_MODULE_WARNINGS)
-            pmu_notes_warn(audit->notes, "%s%s): %s", audit->texts.at[trouble->subject].at,
-                           share_text(&share, trouble->samples, audit->samples),
-                           audit->texts.at[trouble->verdict].at);
-        else
-            rest += trouble->samples;
-    }
-    if (troubles.count > MAX_MODULE_WARNINGS)
-        pmu_notes_warn(audit->notes,
-                       "%zu more modules, with %" PRIu64 " of %" PRIu64
-                       " samples, lack names or are unchecked; pmu-sym -v lists them",
-                       troubles.count - MAX_MODULE_WARNINGS, rest, audit->samples);
     return pmu_send_finish(sink->next);
 }
 
@@ -211,9 +293,9 @@ static void destroy(struct pmu_sink *sink)
     struct audit *audit = PMU_OWNER(sink, struct audit, sink);
     pmu_vec_deinit(&audit->low_byte_at);
     pmu_map_deinit(&audit->rest_at);
-    pmu_map_deinit(&audit->is_stripped);
+    pmu_vec_deinit(&audit->troubles);
     pmu_strings_deinit(&audit->texts);
-    pmu_map_deinit(&audit->samples_of_trouble);
+    pmu_map_deinit(&audit->trouble_of);
     free(audit);
 }
 

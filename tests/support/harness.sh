@@ -11,7 +11,7 @@ CORPUS=${CORPUS:-$ROOT/../shared/corpus}
 # A folder that the tests of one file share, for what is slow to make.
 SHARED=$(mktemp -d)
 export ROOT BUILD TESTDATA PROGRAMS CORPUS SHARED
-export PATH=$BUILD/bin:$BUILD/tests/helpers:$PATH LC_ALL=C
+export PATH=$BUILD/bin:$BUILD/tests/helpers:$PATH LC_ALL=C PAGER=
 unset NO_COLOR COLUMNS DEBUGINFOD_URLS XDG_CACHE_HOME MAKEFLAGS MAKELEVEL
 readonly SKIPPED=77
 
@@ -90,7 +90,7 @@ assert_fails() {
     run "${@:3}"
     assert_status "$1"
     assert_has err "$2"
-    assert_equal "$(wc -l <err)" 1
+    assert_equal "$(sed '$d' err | grep -v ': warning: ' || true)" ''
 }
 
 # cell FILE COLUMN [COLUMN=VALUE]...: that column of each matching row of a tsv table.

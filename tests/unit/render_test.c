@@ -55,14 +55,14 @@ TEST(formats_for_people)
                    "f<x, y>  99.50    1,234,567\n"
                    "#\\t          n/a          0\n"
                    "\n"
-                   "samples: 1,000   cpus: 8\n");
+                   "1,000 samples\nCpus: 8.\n");
     assert_renders("md", (struct pmu_render_options){0},
                    "| sym           |       % |    cycles |\n"
                    "|:--------------|--------:|----------:|\n"
                    "| a\\_b          |  0.5000 |        12 |\n"
                    "| f&lt;x, y&gt; | 99.50   | 1,234,567 |\n"
                    "| \\#\\\\t         |     n/a |         0 |\n"
-                   "\nsamples: 1,000; cpus: 8; warning: 50% lost\n");
+                   "\n1,000 samples\n\nCpus: 8.\n\nWarning: 50% lost\n");
     assert_renders(
         "latex", (struct pmu_render_options){.caption = "A & B", .label = "tab:a_b}"},
         "\\begin{table}\n\\centering\n\\caption{A \\& B}\n\\label{tab:a_b-}\n\\smallskip\n"
@@ -72,7 +72,7 @@ TEST(formats_for_people)
         "f\\textless{}x, y\\textgreater{} & 99.50\\phantom{00} & 1,234,567 \\\\\n"
         "\\#\\textbackslash{}t & n/a & 0 \\\\\n"
         "\\bottomrule\n\\end{tabular}\n\\end{table}\n"
-        "% samples: 1,000\n% cpus: 8\n% warning: 50% lost\n");
+        "% 1,000 samples\n% Cpus: 8.\n% Warning: 50% lost\n");
 }
 
 TEST(formats_for_programs)
@@ -171,19 +171,6 @@ TEST(only_text_is_fitted_and_coloured)
     assert_non_null(strstr(text, "::iterator"));
 }
 
-TEST(people_are_spared_the_notes_for_tools)
-{
-    PMU_AUTO_TABLE table = profile();
-    PMU_AUTO(pmu_output_deinit) struct pmu_output output = {.fd = -1};
-    pmu_notes_add(&table.notes, "runs", 1);
-    pmu_notes_add(&table.notes, "timed_runs", 1);
-    pmu_notes_add(&table.notes, "elapsed_ns", 2444000123);
-    pmu_notes_set(&table.notes, "unit(cycles)", "ns");
-    render(&table, "text", (struct pmu_render_options){0}, &output);
-    assert_true(
-        pmu_span_ends(pmu_buffer_span(&output.pending), "cpus: 8   runs: 1   elapsed: 2.444 s\n"));
-}
-
 TEST(rows_may_come_in_parts)
 {
     PMU_AUTO_TABLE table = profile();
@@ -273,7 +260,6 @@ int main(void)
         cmocka_unit_test(long_names_lose_their_least_telling_parts_first),
         cmocka_unit_test(headings_give_way_first_and_numbers_never),
         cmocka_unit_test(only_text_is_fitted_and_coloured),
-        cmocka_unit_test(people_are_spared_the_notes_for_tools),
         cmocka_unit_test(rows_may_come_in_parts),
         cmocka_unit_test(tables_are_ordered_and_cut),
         cmocka_unit_test(tsv_and_json_are_read_back_as_they_were),

@@ -139,6 +139,10 @@ struct pmu_error *pmu_read_command_line(struct pmu_job *job, int argc, char **ar
     };
     const struct pmu_option general[] = {
         {0, "strict", NULL, "exit with 3 if there is a warning", pmu_set_flag, &job->is_strict},
+        {'v', "verbose", NULL, "show every note and warning", pmu_set_flag,
+         &job->render.is_verbose},
+        {0, "no-pager", NULL, "do not send long output through $PAGER", pmu_set_flag,
+         &job->has_no_pager},
         {'h', "help", NULL, "show this", pmu_set_flag, &wants_help},
         {'V', "version", NULL, "show the version", pmu_set_flag, &wants_version},
         {0},

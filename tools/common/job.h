@@ -12,6 +12,7 @@
 #include "libtrace/symbols/symbolizer.h"
 #include "tools/common/destination.h"
 #include "tools/common/options.h"
+#include "tools/common/pager.h"
 
 // What pmu-rec writes, and the other tools read, in place of a terminal.
 #define PMU_USUAL_RECORDING "rec.pmu"
@@ -62,7 +63,7 @@ struct pmu_job {
     struct pmu_render_options render;
     struct pmu_writer_options writer; // with this tool's history line
     uint64_t threads;
-    bool is_strict;
+    bool is_strict, has_no_pager;
 
     // Written with the table. Its warnings go to standard error when the tool is done.
     struct pmu_notes notes;
@@ -72,6 +73,7 @@ struct pmu_job {
     int status;           // what to exit with if nothing fails
 
     struct pmu_destination destination;
+    struct pmu_pager pager;
 };
 
 // `settings` is what the tool's options point into.

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "formats/write/table/footer.h"
 #include "tools/common/command_line.h"
 #include "tools/common/format_choice.h"
 #include "tools/common/input_watch.h"
@@ -175,11 +176,24 @@ static struct pmu_error *run(struct pmu_job *job, void *settings, int argc, char
     job->writer.threads = job->symbols.threads = (unsigned)PMU_MIN(job->threads, CPU_SETSIZE);
     if (tool->kind != PMU_TOOL_RECORDER)
         PMU_TRY(prepare_filter(job, is_report));
+    // What is written as it comes from a live recording is not held back for a pager.
+    if (job->render.width && !job->has_no_pager && !job->writer.is_immediate)
+        pmu_page_if_long(&job->pager, pmu_job_output(job));
     PMU_TRY(tool->run(job, settings));
     PMU_TRY(pmu_destination_commit(&job->destination));
     if (job->destination.old_path)
         pmu_job_say(job, "the file that was replaced is kept as %s", job->destination.old_path);
     return NULL;
+}
+
+// Returns whether there were any.
+static bool say_warnings(const struct pmu_job *job)
+{
+    PMU_AUTO(pmu_list_deinit)
+    struct pmu_list lines = pmu_warning_lines(&job->notes, job->render.is_verbose);
+    pmu_each (line, &lines)
+        pmu_job_say(job, "warning: %s", *line);
+    return lines.count;
 }
 
 static int conclude(struct pmu_job *job, const struct pmu_error *error)
@@ -192,18 +206,14 @@ static int conclude(struct pmu_job *job, const struct pmu_error *error)
         return PMU_EXIT_FAILED;
     }
     if (error && error->kind != PMU_ERROR_CLOSED_PIPE) {
+        if (error->kind != PMU_ERROR_USAGE)
+            say_warnings(job); // which may hold the cause
         report_failure(job, error->message);
         if (error->kind == PMU_ERROR_USAGE)
             return PMU_EXIT_USAGE;
         return job->status > PMU_EXIT_GATE ? job->status : PMU_EXIT_FAILED;
     }
-    bool has_warned = false;
-    pmu_each (note, &job->notes) {
-        if (note->kind == PMU_NOTE_WARNING) {
-            pmu_job_say(job, "warning: %s", note->text);
-            has_warned = true;
-        }
-    }
+    bool has_warned = say_warnings(job);
     return job->status == PMU_EXIT_DONE && job->is_strict && has_warned ? PMU_EXIT_GATE
                                                                         : job->status;
 }
@@ -213,6 +223,7 @@ int pmu_main(const struct pmu_tool *tool, void *settings, int argc, char **argv)
     static struct pmu_job job;
     job_init(&job, tool);
     struct pmu_error *error = run(&job, settings, argc, argv);
+    error = pmu_error_first(pmu_pager_finish(&job.pager, pmu_job_output(&job)), error);
     int status = conclude(&job, error);
     pmu_error_destroy(error);
     job_deinit(&job);

@@ -39,8 +39,5 @@ void pmu_put_delimited_header(struct pmu_renderer *renderer, const struct pmu_ta
 void pmu_put_delimited_row(struct pmu_renderer *renderer, const struct pmu_cell *cells,
                            char separator, pmu_text_writer *put_text);
 
-// People are spared the notes that only the next tool needs, and get the time in seconds.
-struct pmu_notes pmu_notes_for_people(const struct pmu_notes *notes);
-
 // A note for people, as "key: value".
 void pmu_put_note(struct pmu_buffer *out, const struct pmu_note *note, pmu_text_writer *put_text);

@@ -1,5 +1,6 @@
 // A tabular that needs only the booktabs package. The notes are comments.
 #include "formats/write/escape.h"
+#include "formats/write/table/footer.h"
 #include "formats/write/table/format.h"
 
 static bool is_float(const struct pmu_renderer *renderer)
@@ -85,17 +86,24 @@ static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table
     pmu_put(renderer->out, " \\\\\n");
 }
 
+static void put_comments(struct pmu_buffer *out, const char *prefix, struct pmu_list lines)
+{
+    pmu_each (line, &lines) {
+        pmu_putf(out, "%% %s", prefix);
+        pmu_put_for_terminal(out, pmu_span_of(*line));
+        pmu_put_char(out, '\n');
+    }
+    pmu_list_deinit(&lines);
+}
+
 static void put_end(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
-    PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = pmu_notes_for_people(&table->notes);
+    bool is_verbose = renderer->options.is_verbose;
     pmu_put(renderer->out, "\\bottomrule\n\\end{tabular}\n");
     if (is_float(renderer))
         pmu_put(renderer->out, "\\end{table}\n");
-    pmu_each (note, &notes) {
-        pmu_put(renderer->out, "% ");
-        pmu_put_note(renderer->out, note, pmu_put_for_terminal);
-        pmu_put_char(renderer->out, '\n');
-    }
+    put_comments(renderer->out, "", pmu_footer_lines(&table->notes, is_verbose));
+    put_comments(renderer->out, "Warning: ", pmu_warning_lines(&table->notes, is_verbose));
 }
 
 const struct pmu_table_format pmu_latex_format = {"latex", pmu_put_for_latex, put_header, put_row,

@@ -1,5 +1,6 @@
-// A pipe table that is aligned in its source too, with the notes in a line below it.
+// A pipe table that is aligned in its source too, with the notes below it.
 #include "formats/write/escape.h"
+#include "formats/write/table/footer.h"
 #include "formats/write/table/format.h"
 
 static void put_cell(struct pmu_renderer *renderer, size_t column, struct pmu_grid_cell cell)
@@ -37,15 +38,21 @@ static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table
     pmu_put(renderer->out, "|\n");
 }
 
+static void put_paragraphs(struct pmu_buffer *out, const char *prefix, struct pmu_list lines)
+{
+    pmu_each (line, &lines) {
+        pmu_putf(out, "\n%s", prefix);
+        pmu_put_for_markdown(out, pmu_span_of(*line));
+        pmu_put_char(out, '\n');
+    }
+    pmu_list_deinit(&lines);
+}
+
 static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
-    PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = pmu_notes_for_people(&table->notes);
-    pmu_each (note, &notes) {
-        pmu_put(renderer->out, note == notes.at ? "\n" : "; ");
-        pmu_put_note(renderer->out, note, pmu_put_for_markdown);
-    }
-    if (notes.count)
-        pmu_put_char(renderer->out, '\n');
+    bool is_verbose = renderer->options.is_verbose;
+    put_paragraphs(renderer->out, "", pmu_footer_lines(&table->notes, is_verbose));
+    put_paragraphs(renderer->out, "Warning: ", pmu_warning_lines(&table->notes, is_verbose));
 }
 
 const struct pmu_table_format pmu_markdown_format = {"md", pmu_put_for_markdown, put_header,

@@ -7,6 +7,7 @@
 struct pmu_render_options {
     unsigned width; // of the terminal, which text is shortened to fit; 0 if it is not one
     bool colour;
+    bool is_verbose;     // shows every note
     const char *caption; // or NULL
     const char *label;   // LaTeX's, or NULL
 };

@@ -1,5 +1,6 @@
 // Aligned text.
 #include "formats/write/escape.h"
+#include "formats/write/table/footer.h"
 #include "formats/write/table/format.h"
 
 #define BOLD "\033[1m"
@@ -7,11 +8,6 @@
 #define RED "\033[31m"
 #define GREEN "\033[32m"
 #define PLAIN "\033[0m"
-#define NOTE_GAP "   "
-
-enum {
-    USUAL_WIDTH = 100 // of the notes, where there is no terminal
-};
 
 // The shares that perf report colours.
 static const double hot_share = 5, warm_share = 0.5;
@@ -83,28 +79,13 @@ static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table
 void pmu_put_text_notes(struct pmu_buffer *out, const struct pmu_notes *notes,
                         const struct pmu_render_options *options)
 {
-    size_t room = options->width ? options->width : USUAL_WIDTH, used = 0;
-    PMU_AUTO(pmu_notes_deinit) struct pmu_notes picked = pmu_notes_for_people(notes);
-    PMU_AUTO_BUFFER text = {0};
-    pmu_each (note, &picked) {
-        if (note->kind == PMU_NOTE_WARNING)
-            continue;
-        text.count = 0;
-        pmu_put_note(&text, note, pmu_put_for_terminal);
-        size_t width = pmu_terminal_width(pmu_buffer_span(&text));
-        if (used && used + strlen(NOTE_GAP) + width <= room) {
-            pmu_put(out, NOTE_GAP);
-            used += strlen(NOTE_GAP) + width;
-        } else {
-            pmu_put_char(out, '\n');
-            used = width;
-        }
+    PMU_AUTO(pmu_list_deinit) struct pmu_list lines = pmu_footer_lines(notes, options->is_verbose);
+    pmu_each (line, &lines) {
+        pmu_put(out, line == lines.at ? "\n" : "");
         pmu_put(out, options->colour ? FAINT : "");
-        pmu_put_span(out, pmu_buffer_span(&text));
-        pmu_put(out, options->colour ? PLAIN : "");
+        pmu_put_for_terminal(out, pmu_span_of(*line));
+        pmu_put(out, options->colour ? PLAIN "\n" : "\n");
     }
-    if (used)
-        pmu_put_char(out, '\n');
 }
 
 static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *table)
