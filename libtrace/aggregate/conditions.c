@@ -163,9 +163,8 @@ bool pmu_condition_holds_function(struct pmu_condition *condition,
     return holds;
 }
 
-// A near miss, or else the values that there were, if they are few.
-static const char *put_hint(struct pmu_buffer *hint, const struct pmu_condition *condition,
-                            const char *typed)
+const char *pmu_put_match_hint(struct pmu_buffer *hint, const struct pmu_condition *condition,
+                               const char *typed)
 {
     const struct pmu_strings *found = &condition->found;
     struct pmu_suggestion suggestion = {typed};
@@ -175,6 +174,8 @@ static const char *put_hint(struct pmu_buffer *hint, const struct pmu_condition 
     pmu_put(hint, near_miss);
     for (size_t id = 1; !suggestion.best && found->count <= MOST_LISTED && id < found->count; id++)
         pmu_putf(hint, "%s%s", id == 1 ? "; it has " : ", ", found->at[id].at);
+    if (condition->kind == PMU_BY_SYMBOL)
+        pmu_put(hint, PMU_INLINING_HINT);
     return pmu_buffer_text(hint);
 }
 
@@ -189,7 +190,7 @@ struct pmu_error *pmu_conditions_review(const struct pmu_conditions *conditions,
             if (choice->has_matched)
                 continue;
             PMU_AUTO_BUFFER hint = {0};
-            put_hint(&hint, condition, choice->value);
+            pmu_put_match_hint(&hint, condition, choice->value);
             if (condition->kind == PMU_BY_EVENT && condition->was_asked)
                 return pmu_misuse("the input has no event '%s'%s", choice->value, hint.at);
             pmu_notes_warn(notes, "nothing in the input has the %s '%s'%s", condition->key,

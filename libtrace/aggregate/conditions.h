@@ -77,6 +77,13 @@ bool pmu_condition_holds_function(struct pmu_condition *condition,
                                   struct pmu_function_name function);
 bool pmu_condition_holds_number(struct pmu_condition *condition, uint32_t value);
 
+#define PMU_INLINING_HINT " (an inlined function shows only with -s inline)"
+
+// What to add to a message that `typed` matched nothing: near misses, or else the values that there
+// were, if they are few. Returns the text of `hint`.
+const char *pmu_put_match_hint(struct pmu_buffer *hint, const struct pmu_condition *condition,
+                               const char *typed);
+
 // Fails for an event or a key that no input had, and warns of other choices that matched nothing.
 PMU_MUST_CHECK struct pmu_error *pmu_conditions_review(const struct pmu_conditions *conditions,
                                                        struct pmu_notes *notes);

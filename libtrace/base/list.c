@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "libtrace/base/buffer.h"
+
 void pmu_list_deinit(struct pmu_list *list)
 {
     pmu_each (word, list)
@@ -103,29 +105,53 @@ static size_t edit_distance(const char *a, const char *b)
     return rows[a_size % 3 * width + width - 1];
 }
 
-void pmu_suggestion_offer(struct pmu_suggestion *suggestion, const char *known)
+// A word that holds the typed one, or starts it, is farther than any slip of the hand.
+enum {
+    PARTIAL_DISTANCE = 1 << 20,
+    LEAST_PART = 3
+};
+
+// SIZE_MAX if they are unlike.
+static size_t distance_between(const char *typed, const char *known)
 {
-    if (strcmp(suggestion->typed, known) == 0)
-        return;
-    size_t typed_size = strlen(suggestion->typed), known_size = strlen(known);
-    if (!known_size)
-        return;
+    size_t typed_size = strlen(typed), known_size = strlen(known);
     size_t tolerated = PMU_MAX(typed_size / 3, 1);
     size_t shorter = PMU_MIN(typed_size, known_size), longer = PMU_MAX(typed_size, known_size);
-    size_t distance =
-        longer - shorter <= tolerated ? edit_distance(suggestion->typed, known) : SIZE_MAX;
-    if (distance > tolerated && shorter >= 3 && strncasecmp(suggestion->typed, known, shorter) == 0)
-        distance = tolerated + longer - shorter; // one starts the other: the last resort
-    else if (distance > tolerated)
+    size_t edits =
+        known_size && longer - shorter <= tolerated ? edit_distance(typed, known) : SIZE_MAX;
+    if (edits <= tolerated)
+        return edits;
+    if (shorter >= LEAST_PART && (strcasestr(known, typed) || !strncasecmp(typed, known, shorter)))
+        return PARTIAL_DISTANCE + longer - shorter;
+    return SIZE_MAX;
+}
+
+void pmu_suggestion_offer(struct pmu_suggestion *suggestion, const char *known)
+{
+    size_t distance = distance_between(suggestion->typed, known);
+    if (distance == SIZE_MAX || strcmp(suggestion->typed, known) == 0)
         return;
-    if (!suggestion->best || distance < suggestion->distance) {
-        suggestion->best = known;
-        suggestion->distance = distance;
+    for (size_t i = 0; known && i < PMU_MOST_SUGGESTIONS; i++) {
+        if (suggestion->nearest[i] && strcmp(suggestion->nearest[i], known) == 0)
+            return;
+        if (!suggestion->nearest[i] || distance < suggestion->distances[i]) {
+            const char *displaced = suggestion->nearest[i];
+            size_t its_distance = suggestion->distances[i];
+            suggestion->nearest[i] = known;
+            suggestion->distances[i] = distance;
+            known = displaced;
+            distance = its_distance;
+        }
     }
 }
 
 char *pmu_suggestion_text(const struct pmu_suggestion *suggestion)
 {
-    return suggestion->best ? pmu_format("; did you mean '%s'?", suggestion->best)
-                            : pmu_copy_string("");
+    PMU_AUTO_BUFFER text = {0};
+    // Slips that are less likely than the best one are no help.
+    for (size_t i = 0; i < PMU_MOST_SUGGESTIONS && suggestion->nearest[i]; i++)
+        if (suggestion->distances[i] == suggestion->distances[0] ||
+            suggestion->distances[0] >= PARTIAL_DISTANCE)
+            pmu_putf(&text, "%s'%s'", i ? " or " : "; did you mean ", suggestion->nearest[i]);
+    return pmu_format("%s%s", pmu_buffer_text(&text), text.count ? "?" : "");
 }

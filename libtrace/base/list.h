@@ -18,16 +18,23 @@ void pmu_list_add_split(struct pmu_list *list, struct pmu_span items);
 
 bool pmu_list_has(const struct pmu_list *list, const char *word);
 
-// Finds the known word that a mistyped one most likely means. Set `typed`, offer every known
-// word, and read `best`, which stays NULL if none is close.
+enum {
+    PMU_MOST_SUGGESTIONS = 3
+};
+
+// Finds the known words that a mistyped or partial one most likely means. Set `typed`, offer every
+// known word, and read `best`, which stays NULL if none is close.
 struct pmu_suggestion {
     const char *typed;
-    const char *best;
-    size_t distance;
+    union {
+        const char *best;
+        const char *nearest[PMU_MOST_SUGGESTIONS];
+    };
+    size_t distances[PMU_MOST_SUGGESTIONS];
 };
 
 // What was typed is never suggested.
 void pmu_suggestion_offer(struct pmu_suggestion *suggestion, const char *known);
 
-// "; did you mean 'BEST'?", or "" without one. To be freed.
+// "; did you mean 'BEST' or 'NEXT'?", or "" without one. To be freed.
 char *pmu_suggestion_text(const struct pmu_suggestion *suggestion);

@@ -123,18 +123,28 @@ char *pmu_pt_describe_module(const struct pmu_catalog *catalog, pmu_id id)
                       pmu_text(catalog, module->build_id));
 }
 
+static int compare_descending(const void *left, const void *right)
+{
+    return PMU_COMPARE(*(const uint64_t *)right, *(const uint64_t *)left);
+}
+
+// The module that is reached most comes first, as it stands for those like it.
 void pmu_pt_report_missing_code(const struct pmu_pt_code *code)
 {
     const struct pmu_catalog *catalog = &code->decoding->run->catalog;
-    for (pmu_id id = 0; id < code->modules.count; id++) {
+    PMU_AUTO_VEC(uint64_t) order = {0};
+    for (pmu_id id = 0; id < code->modules.count; id++)
+        if (code->modules.at[id].misses)
+            pmu_vec_push(&order,
+                         pmu_pair((uint32_t)PMU_MIN(code->modules.at[id].misses, UINT32_MAX), id));
+    pmu_vec_sort(&order, compare_descending);
+    pmu_each (pair, &order) {
+        pmu_id id = (pmu_id)*pair;
         const struct pmu_pt_module *state = &code->modules.at[id];
-        if (!state->misses)
-            continue;
         PMU_AUTO_FREE char *module = pmu_pt_describe_module(catalog, id);
         pmu_notes_warn(&code->decoding->findings,
-                       "the Intel PT trace is not decoded in %s, which it reaches %" PRIu64
-                       " time%s, for lack of code; %s",
-                       module, state->misses, state->misses == 1 ? "" : "s",
-                       advice_for(&catalog->modules.at[id], &state->found));
+                       "%s: the Intel PT trace is not decoded there, for lack of code (times "
+                       "reached, %" PRIu64 "); %s",
+                       module, state->misses, advice_for(&catalog->modules.at[id], &state->found));
     }
 }

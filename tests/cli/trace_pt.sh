@@ -180,7 +180,7 @@ test_a_second_pass_decodes_what_the_first_could_not() {
     rm "$SHARED/traced"
     pmu-sym --embed names sampled.data -o first.pmu 2>err
     run pmu-agg -s dso first.pmu
-    assert_has err "not decoded in $SHARED/traced (build id $id)"
+    assert_has err "$SHARED/traced (build id $id): the Intel PT trace is not decoded"
     (($(cell out pt-instructions dso="$(cell out dso | grep '^libc[.-]')") > 0)) || fail 'nothing of the C library'
     assert_equal "$(cell out pt-instructions dso=traced | total)" 0
     weights pt-instructions ip first.pmu >part

@@ -23,12 +23,13 @@ test_missing_code_is_named_and_nothing_is_garbled() {
         assert_lacks direct trace_garbled
         assert_lacks direct trace_gaps
         assert_lacks direct timestamps
-        assert_equal "$(grep -c 'for lack of code' err)" 11
+        assert_equal "$(grep -c 'for lack of code' err)" 3
+        assert_has err 'and 8 like it'
         pmu-cat "$file" | pmu-sym 2>err | pmu-agg -s comm >stored 2>err
         assert_same stored direct
     done
     pmu-agg "${TRACES[0]}" >out 2>err
-    assert_has err 'in /lib64/ld-2.23.so (build id a3f83cd3799ef4149d3763cee54dd18b967b7ddb)'
+    assert_has err '/lib64/ld-2.23.so (build id a3f83cd3799ef4149d3763cee54dd18b967b7ddb)'
     assert_has err 'in [kernel.kallsyms] (build id 672679ceaecf17b7a879e56c56802afc568aa242)'
 }
 

@@ -175,14 +175,14 @@ struct like_warnings {
     struct pmu_span message;    // of the first, after its subject
     struct pmu_buffer subjects; // the first few
     size_t count;
-    bool has_other_numbers;
+    bool is_uneven; // they cannot be said as a list of subjects
 };
 
 static void put_like_warnings(struct pmu_buffer *line, const struct like_warnings *like)
 {
     if (like->count == 1) {
         pmu_put(line, like->first);
-    } else if (like->has_other_numbers) {
+    } else if (like->is_uneven) {
         pmu_putf(line, "%s (and %zu like it; -v shows all)", like->first, like->count - 1);
     } else {
         pmu_put_span(line, pmu_buffer_span(&like->subjects));
@@ -200,9 +200,10 @@ struct pmu_list pmu_warning_lines(const struct pmu_notes *notes, bool is_verbose
     pmu_each (note, notes) {
         if (note->kind != PMU_NOTE_WARNING)
             continue;
-        struct pmu_span subject = {0}, message;
-        if (is_verbose || !pmu_span_cut_text(pmu_span_of(note->text), ": ", &subject, &message))
-            subject = (struct pmu_span){0}, message = pmu_span_of(note->text);
+        struct pmu_span whole = pmu_span_of(note->text), message = whole, before, after;
+        while (!is_verbose && pmu_span_cut_text(message, ": ", &before, &after))
+            message = after;
+        struct pmu_span subject = pmu_span_head(whole, PMU_MAX(whole.size - message.size, 2) - 2);
         text.count = 0;
         pmu_put_char(&text, subject.size ? ':' : ' ');
         for (size_t i = 0; i < message.size; i++)
@@ -215,7 +216,8 @@ struct pmu_list pmu_warning_lines(const struct pmu_notes *notes, bool is_verbose
             *like = (struct like_warnings){note->text, message};
         if (like->count++ < MOST_SUBJECTS)
             pmu_put_span(next_item(&like->subjects), subject);
-        like->has_other_numbers |= !pmu_span_equal(message, like->message);
+        like->is_uneven |=
+            !pmu_span_equal(message, like->message) || pmu_span_contains(subject, ": ");
     }
     struct pmu_list lines = {0};
     pmu_each (like, &kinds) {

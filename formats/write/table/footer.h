@@ -10,5 +10,5 @@
 struct pmu_list pmu_footer_lines(const struct pmu_notes *notes, bool is_verbose);
 
 // The warnings, with those that are alike as one, unless `is_verbose`. Two are alike if they differ
-// only in their numbers and in a subject before the first colon, such as a file's name.
+// only in their numbers and in a subject before the last colon, such as a file's name.
 struct pmu_list pmu_warning_lines(const struct pmu_notes *notes, bool is_verbose);

@@ -80,6 +80,9 @@ struct pmu_error *pmu_check_branch_input(struct pmu_branch_profile *profile,
 {
     PMU_AUTO(pmu_free_at) source_vec sources = {0};
     find_sources(&profile->aggregate, &sources);
+    if (!sources.count && profile->has_pt && !profile->is_filtered)
+        return pmu_fail("no branch could be decoded from the Intel PT trace, which needs the code "
+                        "that ran; give it with --exe, --symfs or --vmlinux");
     if (!sources.count && profile->is_filtered)
         return pmu_fail("the filters leave no sample that has a branch stack");
     if (!sources.count)

@@ -164,12 +164,15 @@ bool pmu_selection_starts_at(struct pmu_selection *selection, struct pmu_merged_
 
 void pmu_selection_account(const struct pmu_selection *selection, struct pmu_notes *notes)
 {
-    pmu_each (condition, &selection->conditions)
-        pmu_each (choice, &condition->choices)
+    pmu_each (condition, &selection->conditions) {
+        pmu_each (choice, &condition->choices) {
+            PMU_AUTO_BUFFER hint = {0};
             if (!choice->has_matched)
-                pmu_notes_warn(notes, "%s %s matches no row of this view",
+                pmu_notes_warn(notes, "%s %s matches no row of this view%s",
                                condition->kind == PMU_BY_MODULE ? "--dsos" : "--symbols",
-                               choice->value);
+                               choice->value, pmu_put_match_hint(&hint, condition, choice->value));
+        }
+    }
     pmu_each (start, &selection->starts)
         if (!start->has_matched)
             pmu_notes_warn(notes, "--start %s matches no row of this view", start->text);

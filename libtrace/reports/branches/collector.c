@@ -80,6 +80,8 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
     if (!collector->samples && !collector->has_part)
         collector->samples = pmu_sample_sums_create(aggregate, run);
     collector->has_part = false;
+    const char *trace = pmu_run_fact(run, PMU_FACT_TRACE);
+    collector->profile->has_pt |= trace && strcmp(trace, "intel_pt") == 0;
     pmu_tuple tags = 0;
     if (collector->samples) {
         tags = pmu_aggregate_add_run(aggregate, run);

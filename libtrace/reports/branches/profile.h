@@ -12,6 +12,7 @@ struct pmu_branch_profile {
     struct pmu_merged_catalog merged;
     enum pmu_branch_detail detail;
     bool keeps_events_apart; // in the report
+    bool has_pt;             // some run holds an Intel PT trace
     bool is_filtered;        // some samples were left out
 
     // Of the run at hand.

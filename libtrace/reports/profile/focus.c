@@ -1,5 +1,7 @@
 #include "libtrace/reports/profile/focus.h"
 
+#include "libtrace/aggregate/conditions.h"
+
 struct pmu_error *pmu_check_graph(struct pmu_aggregate *aggregate)
 {
     if (aggregate->parts)
@@ -39,8 +41,10 @@ static struct pmu_error *no_such_function(const struct pmu_tuples *tuples, const
     pmu_each (value, &tuples->strings)
         pmu_suggestion_offer(&suggestion, value->at);
     PMU_AUTO_FREE char *hint = pmu_suggestion_text(&suggestion);
-    return pmu_fail("no sample has '%s' in its call chain%s", symbol,
-                    *hint ? hint : "; pmu-agg --children lists the functions that are");
+    size_t key;
+    return pmu_fail("no sample has '%s' in its call chain%s%s", symbol,
+                    *hint ? hint : "; pmu-agg --children lists the functions that are",
+                    pmu_tuples_find_key(tuples, "inline", &key) ? "" : PMU_INLINING_HINT);
 }
 
 struct pmu_error *pmu_find_focus(const struct pmu_aggregate *aggregate,
