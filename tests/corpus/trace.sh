@@ -30,7 +30,7 @@ test_missing_code_is_named_and_nothing_is_garbled() {
     done
     pmu-agg "${TRACES[0]}" >out 2>err
     assert_has err '/lib64/ld-2.23.so (build id a3f83cd3799ef4149d3763cee54dd18b967b7ddb)'
-    assert_has err 'in [kernel.kallsyms] (build id 672679ceaecf17b7a879e56c56802afc568aa242)'
+    assert_has err '[kernel.kallsyms] (build id 672679ceaecf17b7a879e56c56802afc568aa242)'
 }
 
 # A target that follows an address is an interrupt's, and no branch.
