@@ -70,15 +70,41 @@ double pmu_formula_evaluate(const struct pmu_formula *formula, const double *ter
     return result;
 }
 
-bool pmu_formula_is_positive(const struct pmu_formula *formula)
+// `signs` has those of the earlier steps.
+static enum pmu_sign sign_of_step(const struct pmu_formula_step *step, const enum pmu_sign *signs)
 {
-    pmu_each (step, &formula->steps) {
-        bool is_leaf = step->operand_count == 0 && step->number >= 0;
-        if (!is_leaf && step->op != PMU_OP_NAME && step->op != PMU_OP_ADD &&
-            step->op != PMU_OP_MULTIPLY && step->op != PMU_OP_DIVIDE)
-            return false;
+    enum pmu_sign least = PMU_SIGN_POSITIVE, most = PMU_SIGN_ANY;
+    for (size_t i = step->op == PMU_OP_IF; step->op != PMU_OP_EVENT && i < step->operand_count;
+         i++) {
+        least = PMU_MIN(least, signs[step->operands[i]]);
+        most = PMU_MAX(most, signs[step->operands[i]]);
     }
-    return true;
+    switch (step->op) {
+    case PMU_OP_NUMBER:
+    case PMU_OP_CONSTANT:
+        return step->number >= 0 ? PMU_SIGN_POSITIVE : PMU_SIGN_ANY;
+    case PMU_OP_NEGATE:
+    case PMU_OP_SUBTRACT:
+    case PMU_OP_LOG:
+        return PMU_SIGN_ANY;
+    case PMU_OP_POW:
+        return signs[step->operands[0]];
+    case PMU_OP_MAX:
+        return most == PMU_SIGN_ANY ? least : PMU_MAX(least, PMU_SIGN_NOT_NEGATIVE);
+    case PMU_OP_ABS:
+    case PMU_OP_SQRT:
+        return PMU_MAX(least, PMU_SIGN_NOT_NEGATIVE);
+    default:
+        return least;
+    }
+}
+
+enum pmu_sign pmu_formula_sign(const struct pmu_formula *formula)
+{
+    PMU_AUTO_FREE enum pmu_sign *signs = pmu_alloc(formula->steps.count, sizeof(*signs));
+    for (size_t i = 0; i < formula->steps.count; i++)
+        signs[i] = sign_of_step(&formula->steps.at[i], signs);
+    return signs[formula->steps.count - 1];
 }
 
 void pmu_put_formula_obstacle(struct pmu_buffer *out, const struct pmu_formula *formula)

@@ -72,8 +72,14 @@ bool pmu_formula_has_caveat(const struct pmu_formula *formula, const char *text)
 double pmu_formula_evaluate(const struct pmu_formula *formula, const double *terms,
                             double *results);
 
-// Whether it only adds, multiplies and divides, so that positive terms give a positive value.
-bool pmu_formula_is_positive(const struct pmu_formula *formula);
+// What is known of a value if no term is negative. Each says more than the one before.
+enum pmu_sign {
+    PMU_SIGN_ANY,
+    PMU_SIGN_NOT_NEGATIVE, // as max(0, a - b), which may well be 0
+    PMU_SIGN_POSITIVE,     // if its terms are, as nothing is subtracted
+};
+
+enum pmu_sign pmu_formula_sign(const struct pmu_formula *formula);
 
 // Appends, for an unbound formula, words such as "lacks cycles, branches (not supported)".
 void pmu_put_formula_obstacle(struct pmu_buffer *out, const struct pmu_formula *formula);

@@ -1,14 +1,13 @@
 #include "libtrace/metrics/statistics.h"
 
-#include <math.h>
-
 enum {
     MOST_ITERATIONS = 1000
 };
 
-static const struct pmu_bounds no_interval = {NAN, NAN};
 // Beyond this, Student's distribution is the normal one to six digits.
 static const double normal_freedom = 1e6;
+// Keeps a bound finite, where two runs are asked for a very high confidence.
+static const double greatest_factor = 1e100;
 
 const char *pmu_center_name(enum pmu_center center)
 {
@@ -40,8 +39,7 @@ static double incomplete_beta(double a, double b, double x)
     return exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log1p(-x)) / a / fraction;
 }
 
-// The probability of lying further than t from 0.
-static double tails(double t, double freedom)
+double pmu_student_tails(double t, double freedom)
 {
     if (freedom > normal_freedom)
         return erfc(t / M_SQRT2);
@@ -63,7 +61,8 @@ double pmu_student_t(double confidence, double freedom)
 {
     double t = sqrt(-M_PI / 2 * log1p(-confidence * confidence)); // just under the normal quantile
     for (int i = 0; i < MOST_ITERATIONS; i++) {
-        double step = (tails(t, freedom) - (1 - confidence)) / (2 * density(t, freedom));
+        double step =
+            (pmu_student_tails(t, freedom) - (1 - confidence)) / (2 * density(t, freedom));
         t += step;
         if (fabs(step) < 1e-8 * t)
             break;
@@ -71,51 +70,65 @@ double pmu_student_t(double confidence, double freedom)
     return t;
 }
 
-static struct pmu_bounds around_in_logarithms(double value, double relative_variance,
-                                              double confidence)
+void pmu_variance_add(struct pmu_variance_sum *sum, double variance, double freedom)
 {
-    double factor = exp(pmu_student_t(confidence, INFINITY) * sqrt(relative_variance));
-    return (struct pmu_bounds){value / factor, value * factor};
+    sum->variance += variance;
+    if (variance > 0)
+        sum->squares_per_freedom += variance * variance / freedom;
 }
 
-static double relative_variance_of(struct pmu_estimate estimate)
+double pmu_freedom_of_sum(struct pmu_variance_sum sum)
 {
-    return estimate.variance / (estimate.value * estimate.value);
+    return sum.squares_per_freedom > 0 ? sum.variance * sum.variance / sum.squares_per_freedom
+                                       : INFINITY;
 }
 
 struct pmu_bounds pmu_interval_of(struct pmu_estimate estimate, double confidence)
 {
-    if (isnan(estimate.value) || !isfinite(estimate.variance))
-        return no_interval;
-    if (estimate.is_skewed)
-        return around_in_logarithms(estimate.value, relative_variance_of(estimate), confidence);
+    double value = estimate.value;
+    if (isnan(value) || !isfinite(estimate.variance))
+        return pmu_no_bounds;
     double margin = pmu_student_t(confidence, estimate.freedom) * sqrt(estimate.variance);
-    return (struct pmu_bounds){estimate.value - margin, estimate.value + margin};
+    if (!estimate.is_positive)
+        return (struct pmu_bounds){value - margin, value + margin};
+    double factor = fmin(exp(margin / value), greatest_factor);
+    return (struct pmu_bounds){value / factor, value * factor};
 }
 
-// Fieller's interval: the ratios r for which estimate - r * baseline could be 0, by Welch's test.
-struct pmu_bounds pmu_interval_of_change(struct pmu_estimate estimate, struct pmu_estimate baseline,
-                                         double confidence)
+static struct pmu_bounds negated(struct pmu_bounds bounds)
 {
-    double change = estimate.value / baseline.value;
-    if (!isfinite(change) || !isfinite(estimate.variance) || !isfinite(baseline.variance))
-        return no_interval;
-    if (estimate.is_skewed && baseline.is_skewed)
-        return around_in_logarithms(
-            change, relative_variance_of(estimate) + relative_variance_of(baseline), confidence);
+    return (struct pmu_bounds){-bounds.hi, -bounds.lo};
+}
 
-    // The variances that each side gives the change.
-    double own = estimate.variance / (baseline.value * baseline.value);
-    double inherited = change * change * relative_variance_of(baseline);
-    if (own + inherited == 0)
-        return (struct pmu_bounds){change, change};
-    double share = own / (own + inherited);
-    double freedom =
-        1 / (share * share / estimate.freedom + (1 - share) * (1 - share) / baseline.freedom);
-    double t = pmu_student_t(confidence, freedom);
-    double certainty = 1 - t * t * relative_variance_of(baseline);
-    if (!(certainty > 0))
-        return no_interval;
-    double margin = t * sqrt(certainty * own + inherited);
-    return (struct pmu_bounds){(change - margin) / certainty, (change + margin) / certainty};
+struct pmu_bounds pmu_quotient_of_bounds(struct pmu_estimate top, struct pmu_estimate bottom)
+{
+    if (isnan(top.interval.lo) || isnan(bottom.interval.lo))
+        return pmu_no_bounds;
+    struct pmu_bounds a = bottom.value < 0 ? negated(top.interval) : top.interval;
+    struct pmu_bounds b = bottom.value < 0 ? negated(bottom.interval) : bottom.interval;
+    double least = b.lo > 0 ? b.lo : 0;
+    struct pmu_bounds quotient = {fmin(a.lo / least, a.lo / b.hi), fmax(a.hi / least, a.hi / b.hi)};
+    if (a.lo <= b.hi && b.lo <= a.hi) // they may be equal, if only at or below 0
+        return (struct pmu_bounds){fmin(quotient.lo, 1), fmax(quotient.hi, 1)};
+    return quotient;
+}
+
+static bool is_sure_of_sign(struct pmu_estimate estimate)
+{
+    return estimate.interval.lo > 0 || estimate.interval.hi < 0;
+}
+
+struct pmu_bounds pmu_bounds_of_ratio(struct pmu_estimate top, struct pmu_estimate bottom,
+                                      double confidence)
+{
+    if (!is_sure_of_sign(top) || !is_sure_of_sign(bottom))
+        return pmu_quotient_of_bounds(top, bottom);
+    struct pmu_variance_sum sum = {0};
+    pmu_variance_add(&sum, pmu_relative_variance(top), top.freedom);
+    pmu_variance_add(&sum, pmu_relative_variance(bottom), bottom.freedom);
+    double ratio = top.value / bottom.value;
+    struct pmu_estimate size = {fabs(ratio), sum.variance * ratio * ratio, pmu_freedom_of_sum(sum),
+                                .is_positive = true};
+    struct pmu_bounds bounds = pmu_interval_of(size, confidence);
+    return ratio < 0 ? negated(bounds) : bounds;
 }

@@ -153,10 +153,10 @@ test_runs_give_means_and_intervals() {
     done >log.txt
     pmu-ratio -M page-faults,ipc log.txt >out
     assert_equal "$(value page-faults) $(cell out n metric=page-faults)" "2057 3"
-    assert_near "$(cell out hi metric=page-faults)" 4541.138 0.001
+    assert_near "$(cell out hi metric=page-faults)" 6881.932 0.001 # 2057 * exp(4.303 * 577.4 / 2057)
     assert_near "$(value ipc)" 0.204168 0.000001 # the ratio of totals
     pmu-ratio -M page-faults --ci 80 -f text log.txt >out
-    assert_equal "$(squeezed | sed -n 2p)" 'page-faults 2,100 ± 1,100'
+    assert_equal "$(squeezed | sed -n 2p)" 'page-faults 2,060 [1,210, 3,490]'
 }
 
 test_pooled_runs_that_differ_are_noted() {
@@ -282,7 +282,7 @@ test_a_gate_heeds_the_spread_that_perf_printed() {
             "  ${pair#*=} +- 0.1 seconds time elapsed  ( +- 10.00% )" >"${pair%=*}.txt"
     done
     pmu-ratio --by file --baseline old --fail-above elapsed=5 -M elapsed old.txt new.txt >out
-    assert_near "$(cell out hi file=old)" 1.27764 0.00001
+    assert_near "$(cell out hi file=old)" 1.32002 0.00001
     assert_equal "$(cell out n file=old)" 5
 }
 

@@ -87,9 +87,9 @@ static void check_coverage(struct simulation simulation, const char *name, doubl
     for (int i = 0; i < TRIALS; i++) {
         struct pmu_measurement baseline = measure(&simulation, &formula, 1);
         struct pmu_measurement other = measure(&simulation, &formula, true_change);
-        values += covers(baseline.interval, truth);
+        values += covers(baseline.estimate.interval, truth);
         changes +=
-            covers(pmu_interval_of_change(other.estimate, baseline.estimate, 0.95), true_change);
+            covers(pmu_bounds_of_ratio(other.estimate, baseline.estimate, 0.95), true_change);
     }
     printf("# %s, %zu runs, %.0f samples: %.1f%% of values, %.1f%% of changes\n", name,
            simulation.runs, simulation.samples, 100 * values / TRIALS, 100 * changes / TRIALS);
@@ -117,12 +117,39 @@ TEST(quantiles_match_the_tables)
     assert_near(pmu_student_t(0.95, INFINITY), 1.959964, 1e-6);
 }
 
-TEST(a_baseline_that_may_be_zero_gives_no_interval)
+static struct pmu_estimate signed_estimate(double value, double variance)
 {
-    struct pmu_estimate sure = {10, 0, 4}, unsure = {1, 1, 4};
-    assert_true(isnan(pmu_interval_of_change(sure, unsure, 0.95).lo));
-    assert_near(pmu_interval_of_change(unsure, sure, 0.95).hi, 0.3776445, 1e-6);
-    assert_near(pmu_interval_of_change(sure, sure, 0.95).hi, 1, 0);
+    struct pmu_estimate estimate = {value, variance, 4};
+    estimate.interval = pmu_interval_of(estimate, 0.95);
+    return estimate;
+}
+
+static bool leaves_out_one(struct pmu_bounds bounds)
+{
+    return bounds.lo > 1 || bounds.hi < 1;
+}
+
+TEST(a_baseline_that_may_be_zero_gives_no_upper_bound)
+{
+    struct pmu_estimate sure = signed_estimate(10, 0), unsure = signed_estimate(1, 1);
+    assert_true(isinf(pmu_bounds_of_ratio(sure, unsure, 0.95).hi));
+    assert_near(pmu_bounds_of_ratio(sure, unsure, 0.95).lo, 1 / 0.3776445, 1e-5);
+    assert_near(pmu_bounds_of_ratio(unsure, sure, 0.95).hi, 0.3776445, 1e-6);
+    assert_near(pmu_bounds_of_ratio(sure, sure, 0.95).hi, 1, 0);
+}
+
+TEST(a_ratio_and_its_reciprocal_agree_whatever_the_signs)
+{
+    uint64_t seed = 1;
+    for (int i = 0; i < 2000; i++) {
+        struct pmu_estimate pair[2];
+        for (size_t j = 0; j < 2; j++) {
+            double value = (double)random_below(&seed, 21) - 10;
+            pair[j] = signed_estimate(value, (double)random_below(&seed, 4));
+        }
+        assert_int_equal(leaves_out_one(pmu_bounds_of_ratio(pair[0], pair[1], 0.95)),
+                         leaves_out_one(pmu_bounds_of_ratio(pair[1], pair[0], 0.95)));
+    }
 }
 
 int main(void)
@@ -130,7 +157,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(intervals_cover_the_truth),
         cmocka_unit_test(quantiles_match_the_tables),
-        cmocka_unit_test(a_baseline_that_may_be_zero_gives_no_interval),
+        cmocka_unit_test(a_baseline_that_may_be_zero_gives_no_upper_bound),
+        cmocka_unit_test(a_ratio_and_its_reciprocal_agree_whatever_the_signs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

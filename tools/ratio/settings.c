@@ -10,6 +10,18 @@ struct pmu_error *pmu_ratio_set_keys(void *target, const char *value)
     return NULL;
 }
 
+struct pmu_error *pmu_ratio_set_center(void *target, const char *value)
+{
+    struct pmu_ratio_settings *settings = target;
+    for (enum pmu_center center = 0; center < PMU_CENTER_LIMIT; center++) {
+        if (strcmp(value, pmu_center_name(center)) == 0) {
+            settings->report.center = center;
+            return NULL;
+        }
+    }
+    return pmu_misuse("'%s' is not mean, median or min", value);
+}
+
 static bool parse_percent(struct pmu_span text, double *percent)
 {
     return pmu_parse_real(pmu_span_head(text, text.size - pmu_span_ends(text, "%")), percent);
@@ -98,6 +110,12 @@ static struct pmu_error *check(const struct pmu_ratio_settings *settings)
         return pmu_misuse("--peak takes a number of GFLOPS above 0");
     if (settings->report.baseline && !settings->collect.readings.by)
         return pmu_misuse("--baseline names a value of the tag after --by, so give --by too");
+    if (settings->report.shows_speedup && !settings->report.baseline)
+        return pmu_misuse("--speedup compares with a baseline, so give --by and --baseline");
+    if (settings->report.keeps_terms &&
+        (settings->report.center != PMU_CENTER_MEAN || settings->report.adds_geomean))
+        return pmu_misuse("--explain shows how means are worked out, and does not go with "
+                          "--geomean or another --center");
     if (settings->gates.count && !settings->report.baseline)
         return pmu_misuse("a gate compares with a baseline, so give --by and --baseline");
     if (settings->prints_events && !settings->report.names.count && !settings->formulas.count)

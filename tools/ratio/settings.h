@@ -16,7 +16,7 @@ struct pmu_ratio_settings {
 };
 
 // The target of each is the settings.
-pmu_setter pmu_ratio_set_keys, pmu_ratio_set_confidence, pmu_ratio_set_digits,
+pmu_setter pmu_ratio_set_keys, pmu_ratio_set_center, pmu_ratio_set_confidence, pmu_ratio_set_digits,
     pmu_ratio_set_constant, pmu_ratio_set_fail_above, pmu_ratio_set_fail_below;
 
 void pmu_ratio_settings_deinit(struct pmu_ratio_settings *settings);

@@ -28,6 +28,8 @@ void pmu_estimator_deinit(struct pmu_estimator *estimator)
     pmu_vec_deinit(&estimator->means);
     pmu_vec_deinit(&estimator->slopes);
     pmu_vec_deinit(&estimator->results);
+    pmu_vec_deinit(&estimator->of_run);
+    pmu_vec_deinit(&estimator->sorted);
     pmu_vec_deinit(&estimator->groups);
 }
 
@@ -276,6 +278,7 @@ static double variance_over_runs(const struct estimation *estimation,
                 pull += estimator->slopes.at[term] * deviation / totals[term].weight *
                         sqrt(runs / (runs - 1));
         }
+        estimator->of_run.at[run].pull = pull;
         variance += pull * pull;
     }
     // What is left of equal runs is rounding.
@@ -299,7 +302,7 @@ static double variance_of_sampling(const struct estimation *estimation,
 // No sample at all leaves room for a few: widens the interval, and the variance to match.
 static void allow_for_unseen(struct estimation *estimation, const struct term_total *totals)
 {
-    struct pmu_measurement *outcome = &estimation->outcome;
+    struct pmu_estimate *estimate = &estimation->outcome.estimate;
     double confidence = estimation->estimator->confidence, unseen = -log((1 - confidence) / 2);
     for (size_t term = 0; term < estimation->term_count; term++) {
         const struct term_total *total = &totals[term];
@@ -307,16 +310,24 @@ static void allow_for_unseen(struct estimation *estimation, const struct term_to
             continue;
         double bound = value_with(estimation, term, unseen * total->sum.period / total->weight);
         if (total->sum.period == 0 || isnan(bound)) {
-            outcome->interval = (struct pmu_bounds){NAN, NAN};
-            outcome->estimate.variance = NAN;
+            estimate->interval = pmu_no_bounds;
+            estimate->variance = NAN;
             return;
         }
-        double deviation = (bound - outcome->estimate.value) / pmu_student_t(confidence, INFINITY);
-        outcome->estimate.variance += deviation * deviation;
-        outcome->estimate.is_skewed = false;
-        outcome->interval = (struct pmu_bounds){fmin(outcome->interval.lo, bound),
-                                                fmax(outcome->interval.hi, bound)};
+        double deviation = (bound - estimate->value) / pmu_student_t(confidence, INFINITY);
+        estimate->variance += deviation * deviation;
+        estimate->interval = (struct pmu_bounds){fmin(estimate->interval.lo, bound),
+                                                 fmax(estimate->interval.hi, bound)};
     }
+}
+
+static enum pmu_sign sign_of(const struct estimation *estimation)
+{
+    for (size_t run = 0; run < estimation->run_count; run++)
+        for (size_t term = 0; term < estimation->term_count; term++)
+            if (amount_of(estimation, run, term)->value < 0)
+                return PMU_SIGN_ANY;
+    return pmu_formula_sign(estimation->formula);
 }
 
 static void find_uncertainty(struct estimation *estimation, const struct term_total *totals,
@@ -343,11 +354,100 @@ static void find_uncertainty(struct estimation *estimation, const struct term_to
     if (outcome->is_by_samples) {
         estimate->variance = variance_of_sampling(estimation, totals);
         estimate->freedom = INFINITY;
-        estimate->is_skewed = estimate->value > 0 && pmu_formula_is_positive(estimation->formula);
     }
-    outcome->interval = pmu_interval_of(*estimate, estimation->estimator->confidence);
+    outcome->has_pulls = !outcome->uses_spread && !outcome->is_by_samples;
+    enum pmu_sign sign = sign_of(estimation);
+    estimate->is_positive = sign == PMU_SIGN_POSITIVE && estimate->value > 0;
+    estimate->interval = pmu_interval_of(*estimate, estimation->estimator->confidence);
+    if (sign != PMU_SIGN_ANY && estimate->interval.lo < 0)
+        estimate->interval.lo = 0;
     if (outcome->is_by_samples)
         allow_for_unseen(estimation, totals);
+}
+
+// ---- Single runs ----
+
+static int compare_reals(const void *left, const void *right)
+{
+    return PMU_COMPARE(*(const double *)left, *(const double *)right);
+}
+
+// Whether each run stands alone, and is not added up or averaged with others in the input.
+static bool are_runs_single(const struct estimation *estimation)
+{
+    for (size_t run = 0; run < estimation->run_count; run++) {
+        const struct pmu_run_set *set = estimation->runs[run].set;
+        if (set->folded_runs > 1 || set->certainty == PMU_RUNS_UNKNOWN)
+            return false;
+        for (size_t term = 0; term < estimation->term_count; term++)
+            if (*weight_of(estimation, run, term) > 1)
+                return false;
+    }
+    return !estimation->outcome.is_unpaired;
+}
+
+static void evaluate_each_run(const struct estimation *estimation)
+{
+    struct pmu_estimator *estimator = estimation->estimator;
+    PMU_AUTO_FREE double *terms = pmu_alloc(estimation->term_count, sizeof(*terms));
+    for (size_t run = 0; run < estimation->run_count; run++) {
+        bool is_complete = true;
+        for (size_t term = 0; term < estimation->term_count; term++) {
+            terms[term] = amount_of(estimation, run, term)->value;
+            is_complete &= amount_of(estimation, run, term)->parts > 0;
+        }
+        double value = pmu_formula_evaluate(estimation->formula, terms, estimator->results.at);
+        if (is_complete && isfinite(value)) {
+            estimator->of_run.at[run].value = value;
+            pmu_vec_push(&estimator->sorted, value);
+        }
+    }
+    pmu_vec_sort(&estimator->sorted, compare_reals);
+}
+
+// A median is pulled by the side that a run is on, however far away that is.
+static void share_out_variance(struct pmu_estimator *estimator, struct pmu_estimate median)
+{
+    double pulling = 0;
+    pmu_each (value, &estimator->sorted)
+        pulling += *value != median.value;
+    pmu_each (run, &estimator->of_run)
+        if (!isnan(run->value) && run->value != median.value)
+            run->pull = copysign(sqrt(median.variance / pulling), run->value - median.value);
+}
+
+static void take_median_or_min(struct estimation *estimation)
+{
+    struct pmu_estimator *estimator = estimation->estimator;
+    struct pmu_measurement *outcome = &estimation->outcome;
+    struct pmu_sorted values = {estimator->sorted.at, estimator->sorted.count};
+    outcome->estimate = pmu_no_estimate;
+    if (!values.count)
+        return;
+    outcome->skips_runs |= (double)values.count < outcome->runs;
+    outcome->runs = (double)values.count;
+    if (estimator->center == PMU_CENTER_MIN) {
+        outcome->estimate.value = values.at[0];
+        return;
+    }
+    outcome->estimate = pmu_median_of(values, estimator->confidence);
+    outcome->has_pulls = !isnan(outcome->estimate.variance);
+    share_out_variance(estimator, outcome->estimate);
+}
+
+// Replaces the ratio of totals by the center that was asked for, and finds its uncertainty.
+static void find_center(struct estimation *estimation, const struct term_total *totals,
+                        size_t fewest_runs)
+{
+    bool are_single = are_runs_single(estimation);
+    if (are_single)
+        evaluate_each_run(estimation);
+    if (estimation->estimator->center == PMU_CENTER_MEAN) {
+        find_uncertainty(estimation, totals, fewest_runs);
+    } else {
+        estimation->outcome.lacks_single_runs = !are_single;
+        take_median_or_min(estimation);
+    }
 }
 
 // ---- The number of runs ----
@@ -382,7 +482,10 @@ struct pmu_measurement pmu_estimate(struct pmu_estimator *estimator,
 {
     struct estimation estimation = {estimator, formula, runs, run_count, formula->terms.count};
     struct pmu_measurement *outcome = &estimation.outcome;
-    *outcome = (struct pmu_measurement){{NAN, NAN}, {NAN, NAN}, NAN, NAN, .running_pct = 100};
+    *outcome = (struct pmu_measurement){pmu_no_estimate, NAN, NAN, .running_pct = 100};
+    estimator->of_run.count = estimator->sorted.count = 0;
+    for (size_t run = 0; run < run_count; run++)
+        pmu_vec_push(&estimator->of_run, (struct pmu_observation){NAN});
     pmu_vec_extend_to(&estimator->means, estimation.term_count);
     pmu_vec_extend_to(&estimator->slopes, estimation.term_count);
     pmu_vec_extend_to(&estimator->results, formula->steps.count);
@@ -419,6 +522,6 @@ struct pmu_measurement pmu_estimate(struct pmu_estimator *estimator,
     if (outcome->size == PMU_RUNS_UNKNOWN)
         outcome->estimate.value = NAN;
     if (!isnan(outcome->estimate.value))
-        find_uncertainty(&estimation, totals, fewest_runs);
+        find_center(&estimation, totals, fewest_runs);
     return *outcome;
 }

@@ -1,27 +1,13 @@
 // Regression gates.
 #include "libtrace/reports/metrics/report.h"
 
-static void put_subject(struct pmu_buffer *out, const struct pmu_metric_report *report,
-                        const struct pmu_report_line *line, size_t variant)
+// The ratio to the baseline that the evidence is sure of, in the gate's direction.
+static double assured_ratio(const struct pmu_value *value, const struct pmu_value *baseline,
+                            bool is_growth)
 {
-    pmu_putf(out, "%s of ", pmu_report_measure(report, line)->name);
-    size_t start = out->count;
-    pmu_put_report_keys(out, report, line);
-    pmu_putf(out, "%s%s=", out->count > start ? " in " : "", pmu_report_by(report));
-    pmu_put_report_variant(out, report, variant);
-}
-
-// The change that the evidence is sure of, in the gate's direction, or NaN if it is sure of none.
-static double assured_change(const struct pmu_value *value, const struct pmu_value *baseline,
-                             bool is_above)
-{
-    if (isnan(value->interval.lo) || isnan(baseline->interval.lo))
-        return baseline->value == 0 && value->value != 0 ? value->value * INFINITY : value->change;
-    if (!isnan(value->change_interval.lo))
-        return is_above ? value->change_interval.lo : value->change_interval.hi;
-    // The baseline may be 0, so the change has no upper end, but it has a lower one.
-    bool has_bound = is_above && value->interval.lo > 0 && baseline->interval.hi >= 0;
-    return has_bound ? value->interval.lo / baseline->interval.hi : NAN;
+    if (isnan(value->over_baseline.lo))
+        return value->value / baseline->value;
+    return is_growth ? value->over_baseline.lo : value->over_baseline.hi;
 }
 
 static void add_trip(const struct pmu_metric_report *report, const struct pmu_report_line *line,
@@ -29,14 +15,15 @@ static void add_trip(const struct pmu_metric_report *report, const struct pmu_re
 {
     const struct pmu_value *value = pmu_report_value(report, line, variant);
     PMU_AUTO_BUFFER text = {0};
-    put_subject(&text, report, line, variant);
-    if (isnan(value->change))
+    pmu_put_report_subject(&text, report, line, variant);
+    double baseline = pmu_report_value(report, line, report->baseline)->value;
+    struct pmu_bounds bounds = value->over_baseline;
+    if (baseline == 0)
         pmu_putf(&text, " is %g, from 0", value->value);
     else
-        pmu_putf(&text, " changed by %+.1f%%", 100 * (value->change - 1));
-    if (!isnan(value->change_interval.lo))
-        pmu_putf(&text, " (%+.1f%% to %+.1f%%)", 100 * (value->change_interval.lo - 1),
-                 100 * (value->change_interval.hi - 1));
+        pmu_putf(&text, " changed by %+.1f%%", 100 * (value->value / baseline - 1));
+    if (isfinite(bounds.lo) && isfinite(bounds.hi))
+        pmu_putf(&text, " (%+.1f%% to %+.1f%%)", 100 * (bounds.lo - 1), 100 * (bounds.hi - 1));
     pmu_putf(&text, ", more than %g%% %s the baseline", gate->percent,
              gate->is_above ? "above" : "below");
     pmu_strings_intern(trips, pmu_buffer_span(&text));
@@ -84,13 +71,13 @@ struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
             if (variant == report->baseline || !value->choice)
                 continue;
             if (isnan(value->value) || isnan(baseline->value)) {
-                unjudged += isnan(value->fewest_samples) ? 1 : 0;
+                unjudged += isnan(value->fewest_samples) && line->row != PMU_GEOMEAN_ROW;
                 continue;
             }
             judged++;
             // Against a baseline below zero, a change above 1 is a fall.
             bool is_growth = gate->is_above == (baseline->value >= 0);
-            double change = assured_change(value, baseline, is_growth);
+            double change = assured_ratio(value, baseline, is_growth);
             double excess = (is_growth ? change - 1 : 1 - change) * 100 - gate->percent;
             if (excess > PMU_ROUNDING)
                 add_trip(report, line, variant, gate, trips);

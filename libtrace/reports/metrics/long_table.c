@@ -39,19 +39,20 @@ static struct pmu_cell number_cell(double number)
     return is_count ? pmu_cell_count((uint64_t)number) : pmu_cell_real(number);
 }
 
-static struct pmu_cell note_cell(struct pmu_table *table, const struct pmu_value *value)
+static struct pmu_cell note_cell(const struct pmu_metric_report *report, struct pmu_table *table,
+                                 const struct pmu_value *value)
 {
     PMU_AUTO_BUFFER text = {0};
     pmu_put(&text, value->caveat);
     if (value->fewest_samples < few_samples && !isnan(value->value))
         pmu_putf(&text, "%sfrom %.0f sample%s", text.count ? "; " : "", value->fewest_samples,
                  value->fewest_samples == 1 ? "" : "s");
-    if (!isnan(value->change_interval.lo))
+    if (!isnan(value->over_baseline.lo))
         pmu_putf(&text, "%s%s noise", text.count ? "; " : "",
                  pmu_change_is_beyond_noise(value) ? "beyond" : "within");
     if (pmu_change_is_unbounded(value))
-        pmu_putf(&text, "%sthe baseline may be 0, so the change is unbounded",
-                 text.count ? "; " : "");
+        pmu_putf(&text, "; the %s may be 0, so the change is unbounded",
+                 report->options->shows_speedup ? "value" : "baseline");
     return text.count ? pmu_table_span(table, pmu_buffer_span(&text)) : (struct pmu_cell){0};
 }
 
@@ -70,7 +71,7 @@ static void add_row(const struct pmu_metric_report *report, const struct pmu_rep
                               value->change, value->change_interval.lo, value->change_interval.hi};
     for (size_t i = 0; i < PMU_COUNT_OF(numbers); i++)
         *cells++ = number_cell(numbers[i]);
-    *cells = note_cell(table, value);
+    *cells = note_cell(report, table, value);
 }
 
 struct pmu_error *pmu_report_long_table(const struct pmu_metric_report *report,

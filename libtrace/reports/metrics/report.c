@@ -4,7 +4,6 @@
 
 #include "libtrace/base/search.h"
 #include "libtrace/model/count.h"
-#include "libtrace/reports/metrics/estimate.h"
 #include "libtrace/reports/metrics/missing_events.h"
 #include "libtrace/reports/metrics/topdown.h"
 
@@ -20,7 +19,6 @@ struct computation {
     struct pmu_estimator estimator;
     struct pmu_buffer text;
     run_vec runs;
-    PMU_VEC(struct pmu_estimate) estimates; // of the row at hand, by slot and variant
     double least_running_pct;
     size_t too_few_samples;
 };
@@ -30,7 +28,6 @@ static void computation_deinit(struct computation *computation)
     pmu_estimator_deinit(&computation->estimator);
     pmu_buffer_deinit(&computation->text);
     pmu_vec_deinit(&computation->runs);
-    pmu_vec_deinit(&computation->estimates);
 }
 
 void pmu_metric_report_deinit(struct pmu_metric_report *report)
@@ -59,6 +56,13 @@ static void put_warning(struct computation *computation, const struct pmu_measur
     pmu_put(next_caveat(&computation->text), text);
     pmu_notes_warn(&computation->report->notes, "%s: %s",
                    measure->request.group ? measure->request.group : measure->name, text);
+}
+
+// The same for one that does not depend on the metric.
+static void put_general_warning(struct computation *computation, const char *text)
+{
+    pmu_put(next_caveat(&computation->text), text);
+    pmu_notes_warn(&computation->report->notes, "%s", text);
 }
 
 static void put_modes_caveat(struct pmu_buffer *text, const struct pmu_measure *measure,
@@ -96,8 +100,25 @@ static bool is_impossible_share(const struct pmu_measure *measure,
     const struct pmu_metric *metric = measure->request.metric;
     double value = outcome->estimate.value;
     return pmu_is_topdown_node(metric) && !metric->parent &&
-           (fmax(value, outcome->interval.hi) < -tolerated_excess_pct ||
-            fmin(value, outcome->interval.lo) > 100 + tolerated_excess_pct);
+           (fmax(value, outcome->estimate.interval.hi) < -tolerated_excess_pct ||
+            fmin(value, outcome->estimate.interval.lo) > 100 + tolerated_excess_pct);
+}
+
+static void put_value_caveats(struct computation *computation, const struct pmu_measure *measure,
+                              struct pmu_estimate estimate)
+{
+    const struct pmu_metric_options *options = computation->report->options;
+    if (estimate.value > 100 && measure->request.metric &&
+        pmu_names_equal(measure->request.metric->name, "peak_pct"))
+        put_general_warning(computation, "more than 100% of the peak: --peak is too low for "
+                                         "these CPUs and vectors, or operations were overcounted");
+    if (options->center == PMU_CENTER_MEDIAN && !isnan(estimate.value) &&
+        isnan(estimate.interval.lo)) {
+        PMU_AUTO_FREE char *text =
+            pmu_format("too few runs: the %g%% interval of a median needs %zu",
+                       100 * options->confidence, pmu_fewest_for_median(options->confidence));
+        put_general_warning(computation, text);
+    }
 }
 
 static void put_outcome_caveats(struct computation *computation, const struct pmu_measure *measure,
@@ -116,6 +137,12 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
                           "add run to pmu-agg's -s"
                         : "a table does not tell how many of its runs are behind each row; add "
                           "run to the keys that it is made with");
+        return;
+    }
+    if (outcome->lacks_single_runs) {
+        put_general_warning(computation,
+                            "--center needs the value of each run, but the input adds up or "
+                            "averages runs, or has the events in different ones");
         return;
     }
     if (outcome->size == PMU_RUNS_PRESUMED)
@@ -149,11 +176,25 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
 
 // ---- Values ----
 
-static const struct pmu_value no_value = {
-    NAN, NAN, NAN, {NAN, NAN}, {NAN, NAN}, "", .fewest_samples = NAN};
+const struct pmu_value pmu_no_value = {NAN,
+                                       NAN,
+                                       NAN,
+                                       {NAN, NAN},
+                                       {NAN, NAN},
+                                       "",
+                                       .fewest_samples = NAN,
+                                       .estimate = {NAN, NAN, NAN, {NAN, NAN}},
+                                       .over_baseline = {NAN, NAN}};
 
-static struct pmu_estimate estimate_value(struct computation *computation, struct pmu_slot slot,
-                                          struct pmu_value *value)
+// A copy that lasts as long as the report.
+static const void *keep(struct pmu_metric_report *report, const void *bytes, size_t size)
+{
+    void *copy = pmu_arena_alloc(&report->arena, size + 1);
+    return size ? memcpy(copy, bytes, size) : copy;
+}
+
+static void estimate_value(struct computation *computation, struct pmu_slot slot,
+                           struct pmu_value *value)
 {
     struct pmu_metric_report *report = computation->report;
     struct pmu_measure *measure = &report->measures.at[slot.measure];
@@ -166,21 +207,31 @@ static struct pmu_estimate estimate_value(struct computation *computation, struc
         pmu_putf(&computation->text, "fewer than %" PRIu64 " samples",
                  report->options->min_samples);
         computation->too_few_samples++;
-        return (struct pmu_estimate){NAN, NAN};
+        return;
     }
     if (formula->uses_modes)
         put_modes_caveat(&computation->text, measure, report->formulas->modes.at[slot.modes]);
     put_formula_caveats(computation, measure, formula);
     put_outcome_caveats(computation, measure, &outcome);
+    put_value_caveats(computation, measure, outcome.estimate);
+    // A share that is what the others leave of 100% is still no less than 0.
+    if (pmu_is_topdown_node(measure->request.metric) && outcome.estimate.value >= 0 &&
+        outcome.estimate.interval.lo < 0)
+        outcome.estimate.interval.lo = 0;
+    value->estimate = outcome.estimate;
     value->value = outcome.estimate.value;
-    value->interval = outcome.interval;
+    value->interval = outcome.estimate.interval;
+    value->has_pulls = outcome.has_pulls;
     measure->has_value |= !isnan(value->value);
-    if (report->options->keeps_terms && !outcome.missing) {
-        size_t size = formula->terms.count * sizeof(double);
-        double *terms = pmu_arena_alloc(&report->arena, size + 1);
-        value->terms = size ? memcpy(terms, computation->estimator.means.at, size) : terms;
-    }
-    return outcome.estimate;
+
+    const struct pmu_estimator *estimator = &computation->estimator;
+    if (report->options->keeps_terms && !outcome.missing)
+        value->terms = keep(report, estimator->means.at, formula->terms.count * sizeof(double));
+    value->of_run =
+        keep(report, estimator->of_run.at, estimator->of_run.count * sizeof(*value->of_run));
+    value->sorted = (struct pmu_sorted){
+        keep(report, estimator->sorted.at, estimator->sorted.count * sizeof(double)),
+        estimator->sorted.count};
 }
 
 static void find_runs(struct computation *computation, const struct pmu_repeats *repeats,
@@ -212,12 +263,12 @@ static void compute_variant(struct computation *computation, size_t first_value,
     const struct pmu_formula_set *set = &formulas->sets.at[formulas->set_of_repeats.at[repeats]];
     for (size_t i = 0; i < formulas->slots.count; i++) {
         struct pmu_slot slot = formulas->slots.at[i];
-        size_t position = i * report->variant_count + variant;
-        struct pmu_value *value = &report->values.at[first_value + position];
+        struct pmu_value *value =
+            &report->values.at[first_value + i * report->variant_count + variant];
         value->choice = pmu_bound_choice(formulas, set, slot.core, slot.request, slot.modes);
         computation->text.count = 0;
         if (pmu_formula_is_bound(&value->choice->formula))
-            computation->estimates.at[position] = estimate_value(computation, slot, value);
+            estimate_value(computation, slot, value);
         else
             pmu_put_choice_obstacle(&computation->text, value->choice);
         value->caveat = pmu_strings_keep(&report->texts, pmu_buffer_span(&computation->text));
@@ -235,33 +286,13 @@ static void mark_as_failed(struct pmu_metric_report *report, size_t first_value,
     }
 }
 
-static void compare_with_baseline(const struct pmu_metric_report *report, struct pmu_value *values,
-                                  const struct pmu_estimate *estimates)
-{
-    struct pmu_estimate baseline = estimates[report->baseline];
-    for (size_t i = 0; i < report->variant_count && baseline.value != 0; i++) {
-        values[i].change = estimates[i].value / baseline.value;
-        if (i == report->baseline)
-            continue;
-        values[i].is_compared = isfinite(estimates[i].variance) && isfinite(baseline.variance);
-        struct pmu_bounds *interval = &values[i].change_interval;
-        *interval = pmu_interval_of_change(estimates[i], baseline, report->options->confidence);
-        if (interval->lo < 0 && values[i].interval.lo >= 0 && baseline.value > 0)
-            interval->lo = 0;
-    }
-}
-
 static void compute_row(struct computation *computation, uint32_t row)
 {
     struct pmu_metric_report *report = computation->report;
     const struct pmu_bound_formulas *formulas = report->formulas;
     size_t first_value = report->values.count, variants = report->variant_count;
-    computation->estimates.count = 0;
-    pmu_vec_reserve(&computation->estimates, 0);
-    for (size_t i = 0; i < formulas->slots.count * variants; i++) {
-        pmu_vec_push(&report->values, no_value);
-        pmu_vec_push(&computation->estimates, (struct pmu_estimate){NAN, NAN});
-    }
+    for (size_t i = 0; i < formulas->slots.count * variants; i++)
+        pmu_vec_push(&report->values, pmu_no_value);
     for (uint32_t variant = 0; variant < variants; variant++) {
         const struct pmu_repeats *repeats = pmu_readings_repeats(report->readings, row, variant);
         if (repeats && !repeats->runs.count)
@@ -277,9 +308,21 @@ static void compute_row(struct computation *computation, uint32_t row)
         const char *core = slot.core ? formulas->cores.at[slot.core] : formulas->only_core;
         struct pmu_report_line line = {row, slot.measure, core, first_value + i * variants};
         pmu_vec_push(&report->lines, line);
-        if (report->baseline != PMU_NO_BASELINE)
-            compare_with_baseline(report, report->values.at + line.values,
-                                  computation->estimates.at + i * variants);
+    }
+}
+
+// Those that were asked for, or else the elapsed time, or where there is none, all.
+static void choose_watched_measures(struct pmu_metric_report *report)
+{
+    size_t elapsed;
+    bool is_timed = pmu_report_find_measure(report, PMU_ELAPSED_EVENT, &elapsed) &&
+                    report->measures.at[elapsed].has_value;
+    pmu_each (measure, &report->measures) {
+        bool is_watched =
+            report->options->names.count || !is_timed || measure == &report->measures.at[elapsed];
+        pmu_each (name, &report->options->extra_names)
+            is_watched |= pmu_measure_answers_to(measure, *name);
+        measure->is_watched = is_watched && measure->has_value;
     }
 }
 
@@ -320,13 +363,13 @@ static void note_the_rest(struct computation *computation)
     if (computation->too_few_samples)
         pmu_notes_add(&report->notes, "values_with_too_few_samples", computation->too_few_samples);
     pmu_each (value, &report->values) {
-        if (!isnan(value->interval.lo)) {
+        if (!isnan(value->interval.lo) || !isnan(value->change_interval.lo)) {
             pmu_notes_set(&report->notes, "confidence", "%g%%", 100 * report->options->confidence);
             break;
         }
     }
-    if (report->baseline != PMU_NO_BASELINE)
-        pmu_notes_set(&report->notes, "baseline", "%s", report->options->baseline);
+    if (report->options->center != PMU_CENTER_MEAN)
+        pmu_notes_set(&report->notes, "center", "%s", pmu_center_name(report->options->center));
 }
 
 struct pmu_error *pmu_report_compute(struct pmu_metric_report *report,
@@ -343,10 +386,17 @@ struct pmu_error *pmu_report_compute(struct pmu_metric_report *report,
     report->shows_cores = readings->shows_cores || report->formulas->cores.count > 1;
 
     PMU_AUTO(computation_deinit)
-    struct computation computation = {
-        report, {readings->series.at, options->confidence}, .least_running_pct = 100};
+    struct computation computation = {report,
+                                      {readings->series.at, options->confidence, options->center},
+                                      .least_running_pct = 100};
     for (uint32_t row = 0; row < readings->rows.row_count; row++)
         compute_row(&computation, row);
+    choose_watched_measures(report);
+    pmu_report_check_runs(report);
+    if (options->adds_geomean)
+        pmu_report_add_geomean(report);
+    if (report->baseline != PMU_NO_BASELINE)
+        pmu_report_compare(report);
     note_the_rest(&computation);
     return NULL;
 }
@@ -396,20 +446,17 @@ void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_metric_repo
     pmu_put_cell(out, *pmu_table_row(&report->readings->variants, variant));
 }
 
-void pmu_put_change_label(struct pmu_buffer *out, const struct pmu_metric_report *report,
-                          size_t variant)
+void pmu_put_report_subject(struct pmu_buffer *out, const struct pmu_metric_report *report,
+                            const struct pmu_report_line *line, size_t variant)
 {
-    bool is_speedup = report->options->shows_speedup;
-    pmu_put_report_variant(out, report, is_speedup ? report->baseline : variant);
-    pmu_put(out, " / ");
-    pmu_put_report_variant(out, report, is_speedup ? variant : report->baseline);
-}
-
-bool pmu_change_is_beyond_noise(const struct pmu_value *value)
-{
-    // Equal runs leave an interval of no width, which rounding may put beside 1.
-    return value->change_interval.lo > 1 + PMU_ROUNDING ||
-           value->change_interval.hi < 1 - PMU_ROUNDING;
+    PMU_AUTO_BUFFER keys = {0};
+    pmu_put_report_keys(&keys, report, line);
+    pmu_putf(out, "%s%s%s", pmu_report_measure(report, line)->name, keys.count ? " of " : "",
+             pmu_buffer_text(&keys));
+    if (pmu_report_by(report)) {
+        pmu_putf(out, " %s %s=", keys.count ? "in" : "of", pmu_report_by(report));
+        pmu_put_report_variant(out, report, variant);
+    }
 }
 
 bool pmu_measure_answers_to(const struct pmu_measure *measure, const char *name)

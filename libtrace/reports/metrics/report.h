@@ -3,7 +3,7 @@
 
 #include "libtrace/metrics/choose.h"
 #include "libtrace/metrics/request.h"
-#include "libtrace/metrics/statistics.h"
+#include "libtrace/reports/metrics/estimate.h"
 #include "libtrace/reports/metrics/readings.h"
 
 #define PMU_MULTIPLEXED "multiplexed" // how that caveat starts
@@ -29,6 +29,7 @@ struct pmu_measure {
     const char *name; // with its modes, where those tell it from another
     const char *unit; // or NULL
     bool has_value;   // anywhere
+    bool is_watched;  // conclusions are likely to rest on it, so what is odd about it is a warning
 };
 
 // People are not shown the members of a group that have no value at all. A warning names those.
@@ -41,13 +42,21 @@ static inline bool pmu_measure_is_shown(const struct pmu_measure *measure)
 struct pmu_value {
     double value, runs, change;                  // the change is as shown, also as a speedup
     struct pmu_bounds interval, change_interval; // seldom symmetric
-    const char *caveat;              // what is wrong or missing; "" if nothing is
-    const struct pmu_choice *choice; // NULL if the row has no run of this variant
-    const double *terms;             // of the formula, if they are kept and it has a value
-    double fewest_samples;           // behind any of its events, if they were sampled
-    bool is_compared;                // with the baseline, and both have intervals
-    bool has_failed;                 // the variant has runs in this row, and all of them failed
+    const char *caveat;                          // what is wrong or missing; "" if nothing is
+    const struct pmu_choice *choice;             // NULL if the row has no run of this variant
+    const double *terms;   // of the formula, if they are kept and it has a value
+    double fewest_samples; // behind any of its events, if they were sampled
+    bool has_failed;       // the variant has runs in this row, and all of them failed
+
+    // What changes, the geometric mean, gates and warnings are worked out from.
+    bool has_pulls;
+    struct pmu_estimate estimate;
+    struct pmu_bounds over_baseline;      // of its ratio, whatever is shown; an end may be infinite
+    const struct pmu_observation *of_run; // in the order of its repeats' runs
+    struct pmu_sorted sorted;             // the values of single runs, as far as they are known
 };
+
+extern const struct pmu_value pmu_no_value;
 
 // Whether the row has runs of the value's variant, if only failed ones.
 static inline bool pmu_value_has_runs(const struct pmu_value *value)
@@ -60,8 +69,8 @@ static inline bool pmu_value_has_runs(const struct pmu_value *value)
 
 struct pmu_report_line {
     uint32_t row, measure; // the row is one of the readings, or PMU_GEOMEAN_ROW
-    const char *core; // or NULL
-    size_t values;    // where its values start, one for each variant
+    const char *core;      // or NULL
+    size_t values;         // where its values start, one for each variant
 };
 
 struct pmu_metric_report {
@@ -128,18 +137,9 @@ void pmu_put_report_keys(struct pmu_buffer *out, const struct pmu_metric_report 
 void pmu_put_report_variant(struct pmu_buffer *out, const struct pmu_metric_report *report,
                             size_t variant);
 
-// Appends what a variant's change is: "tuned / base", or as a speedup "base / tuned".
-void pmu_put_change_label(struct pmu_buffer *out, const struct pmu_metric_report *report,
-                          size_t variant);
-
-// Whether the interval of the change leaves out 1. False if it has none.
-bool pmu_change_is_beyond_noise(const struct pmu_value *value);
-
-// Whether both sides have intervals but the change has none, because the baseline may be 0.
-static inline bool pmu_change_is_unbounded(const struct pmu_value *value)
-{
-    return value->is_compared && isnan(value->change_interval.lo);
-}
+// Appends words such as "elapsed of gzip in v=new".
+void pmu_put_report_subject(struct pmu_buffer *out, const struct pmu_metric_report *report,
+                            const struct pmu_report_line *line, size_t variant);
 
 // Whether this is its name, perhaps without the modes that it has gained, as in cycles:u.
 bool pmu_measure_answers_to(const struct pmu_measure *measure, const char *name);
@@ -147,6 +147,33 @@ bool pmu_measure_answers_to(const struct pmu_measure *measure, const char *name)
 // The measure of just this name, or else the first that answers to it.
 bool pmu_report_find_measure(const struct pmu_metric_report *report, const char *name,
                              size_t *measure);
+
+// ---- change.c ----
+
+// A step of pmu_report_compute(), as are the functions of the next two files.
+void pmu_report_compare(struct pmu_metric_report *report);
+
+// Appends what a variant's change is: "tuned / base", or as a speedup "base / tuned".
+void pmu_put_change_label(struct pmu_buffer *out, const struct pmu_metric_report *report,
+                          size_t variant);
+
+// Whether the runs tell the value from the baseline's, so that the change cannot be 1.
+bool pmu_change_is_beyond_noise(const struct pmu_value *value);
+
+// Whether the change has no interval only because what it divides by may be 0.
+static inline bool pmu_change_is_unbounded(const struct pmu_value *value)
+{
+    return !isnan(value->change) && !isnan(value->over_baseline.lo) &&
+           isnan(value->change_interval.lo);
+}
+
+// ---- geomean.c ----
+
+void pmu_report_add_geomean(struct pmu_metric_report *report);
+
+// ---- run_checks.c ----
+
+void pmu_report_check_runs(struct pmu_metric_report *report);
 
 // ---- long_table.c ----
 
