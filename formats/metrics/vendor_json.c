@@ -1,4 +1,5 @@
 // Vendors' own files: Intel's perfmon metrics and events, perf's tables, and Arm's telemetry.
+#include <ctype.h>
 #include <jansson.h>
 #include <math.h>
 
@@ -54,7 +55,8 @@ static const char *node_name(struct loader *loader, const char *name)
 {
     PMU_AUTO_BUFFER node = {0};
     pmu_put(&node, pmu_span_starts(pmu_span_of(name), NODE_PREFIX) ? "" : NODE_PREFIX);
-    pmu_put_folded_name(&node, pmu_span_of(name));
+    for (; *name; name++)
+        pmu_put_char(&node, (char)(strchr(".- ", *name) ? '_' : tolower((unsigned char)*name)));
     return keep(loader, pmu_buffer_text(&node));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libtrace/base/input.h"
+#include "libtrace/base/list.h"
 #include "libtrace/model/sink.h"
 
 // The options that decide what an input leaves open.
@@ -11,6 +12,8 @@ struct pmu_import_options {
     char decimal_mark;         // '.', ',' or 0 to tell from the input: --decimal-mark
     const char *separator;     // of perf stat -x or a user's table, or NULL: --separator
     const char *script_fields; // what perf script -F was given, or NULL: --script-fields
+    struct pmu_list keys;      // the columns of numbers that are keys in a user's table: --keys
+    struct pmu_list repeats;   // more columns and tags that number repeats: --repeats
 };
 
 struct pmu_import {

@@ -6,6 +6,7 @@
 
 #define KEY_START "run_group("
 #define UNKNOWN_SAMPLES "samples=unknown"
+#define INTERRUPTED "interrupted=1"
 
 bool pmu_is_run_note(const char *key)
 {
@@ -43,6 +44,8 @@ static bool read_item(struct pmu_run_table *runs, struct pmu_run_group *group, s
     }
     if (pmu_span_is(item, UNKNOWN_SAMPLES))
         group->flags |= PMU_RUNS_LACK_SAMPLES;
+    else if (pmu_span_is(item, INTERRUPTED))
+        group->flags |= PMU_RUNS_INTERRUPTED;
     else if (pmu_span_take(&item, "event="))
         pmu_run_table_add_event(runs, group, decode(&first, item));
     else if (pmu_span_take(&item, "tag=") && pmu_span_cut(item, '=', &key, &value))
@@ -106,6 +109,8 @@ static void put_traits(struct pmu_buffer *out, const struct pmu_run_table *runs,
         put_tag(out, &group->tags.at[i]);
     if (group->flags & PMU_RUNS_LACK_SAMPLES)
         pmu_put(out, " " UNKNOWN_SAMPLES);
+    if (group->flags & PMU_RUNS_INTERRUPTED)
+        pmu_put(out, " " INTERRUPTED);
 }
 
 void pmu_run_outline_deinit(struct pmu_run_outline *outline)

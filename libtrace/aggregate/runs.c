@@ -85,6 +85,8 @@ struct pmu_run_group *pmu_run_table_add_run(struct pmu_run_table *table, const s
     const char *source = pmu_run_fact(run, PMU_FACT_SOURCE);
     if (source && strcmp(source, "folded") == 0)
         group->flags |= PMU_RUNS_LACK_SAMPLES;
+    if (pmu_run_fact(run, PMU_FACT_INTERRUPTED))
+        group->flags |= PMU_RUNS_INTERRUPTED;
     pmu_each (remark, &catalog->remarks)
         if (remark->kind == PMU_REMARK_TAG && remark->key)
             pmu_run_table_set(table, &group->tags, catalog->strings.at[remark->key],

@@ -38,11 +38,12 @@ enum pmu_run_count {
     PMU_RUNS_UNKNOWN,  // it is some of the several runs of a table
 };
 
-// What a group's rows leave open.
+// What a group's rows do not tell.
 enum pmu_run_flag {
     PMU_RUNS_LACK_ROWS = 1 << 0,     // rows were cut, so one that is not there may have had samples
     PMU_RUNS_LACK_SAMPLES = 1 << 1,  // how many there were, as in folded stacks
     PMU_RUNS_LACK_INTERVAL = 1 << 2, // how long their slices of time are
+    PMU_RUNS_INTERRUPTED = 1 << 3,   // the user ended them
 };
 
 // Runs that are alike in all that is kept of them.

@@ -28,27 +28,52 @@ const char *pmu_definitions_keep(struct pmu_definitions *definitions, struct pmu
     return pmu_arena_copy(&definitions->arena, text).at;
 }
 
-static char fold(char c)
+static bool is_separator(char c)
 {
-    if (c == '.' || c == '-' || c == ' ')
-        return '_';
-    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+    return c == '.' || c == '-' || c == ' ' || c == '_';
+}
+
+// Takes the next character of a name as names are compared, or 0 at its end. Separators count only
+// between digits, so that PORT_2_3 is not PORT_23.
+static char take_folded(struct pmu_span *rest, char last)
+{
+    size_t at = 0;
+    while (at < rest->size && is_separator(rest->at[at]))
+        at++;
+    if (at == rest->size)
+        return '\0';
+    char c = rest->at[at];
+    bool divides_digits = at && pmu_is_digit(last) && pmu_is_digit(c);
+    *rest = pmu_span_after(*rest, at + !divides_digits);
+    return (char)(divides_digits ? '_' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+// Returns the size of the result, which is at most that of the name.
+static size_t fold(struct pmu_span name, char *folded)
+{
+    size_t size = 0;
+    for (char c = '\0'; (c = take_folded(&name, c));)
+        folded[size++] = c;
+    return size;
 }
 
 void pmu_put_folded_name(struct pmu_buffer *out, struct pmu_span name)
 {
-    char *folded = pmu_buffer_grow(out, name.size);
-    for (size_t i = 0; i < name.size; i++)
-        folded[i] = fold(name.at[i]);
+    pmu_vec_reserve(out, name.size);
+    out->count += fold(name, out->at + out->count);
 }
 
 bool pmu_names_equal(const char *a, const char *b)
 {
-    while (*a && fold(*a) == fold(*b)) {
-        a++;
-        b++;
+    struct pmu_span left = pmu_span_of(a), right = pmu_span_of(b);
+    for (char last = '\0';;) {
+        char c = take_folded(&left, last);
+        if (c != take_folded(&right, last))
+            return false;
+        if (!c)
+            return true;
+        last = c;
     }
-    return !*a && !*b;
 }
 
 bool pmu_list_has_name(const struct pmu_list *list, const char *name)
@@ -75,10 +100,8 @@ struct pmu_name_entry pmu_look_up_name(const struct pmu_definitions *definitions
     char usual[96];
     PMU_AUTO_FREE char *longer = name.size > sizeof(usual) ? pmu_alloc(name.size, 1) : NULL;
     char *folded = longer ? longer : usual;
-    for (size_t i = 0; i < name.size; i++)
-        folded[i] = fold(name.at[i]);
-    uint32_t id =
-        pmu_strings_find(&definitions->names, pmu_span(name.size ? folded : "", name.size));
+    size_t size = fold(name, folded);
+    uint32_t id = pmu_strings_find(&definitions->names, pmu_span(size ? folded : "", size));
     return id < definitions->entries.count ? definitions->entries.at[id]
                                            : (struct pmu_name_entry){0};
 }

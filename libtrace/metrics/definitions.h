@@ -118,7 +118,7 @@ bool pmu_is_defined_as(const struct pmu_definition *from, enum pmu_definition_ki
 struct pmu_span pmu_unalias(const struct pmu_definitions *definitions,
                             const struct pmu_cpu_model *cpu, struct pmu_span name);
 
-// Appends a name in the form in which names are compared.
+// Appends a name in the form in which names are compared: in lower case, without separators.
 void pmu_put_folded_name(struct pmu_buffer *out, struct pmu_span name);
 bool pmu_names_equal(const char *a, const char *b);
 bool pmu_list_has_name(const struct pmu_list *list, const char *name);

@@ -95,7 +95,7 @@ static void set_base(struct spelling *spelling, struct pmu_span name)
 static void add_extra(struct spelling *spelling, struct pmu_span text)
 {
     pmu_put_char(&spelling->extras, '_');
-    pmu_put_folded_name(&spelling->extras, text);
+    pmu_put_span(&spelling->extras, text);
 }
 
 // False if the term is none that we know.
@@ -245,21 +245,19 @@ void pmu_put_event_on_core(struct pmu_buffer *out, const char *core, struct pmu_
 
 static enum pmu_event_class classify(struct pmu_span folded)
 {
-    if (pmu_span_is_one_of(folded,
-                           "cpu_clock task_clock elapsed duration_time user_time system_time") ||
+    if (pmu_span_is_one_of(folded, "cpuclock taskclock elapsed durationtime usertime systemtime") ||
         pmu_span_contains(folded, "/"))
         return PMU_CLASS_CLOCK;
     if (pmu_span_is_one_of(folded,
-                           "page_faults minor_faults major_faults context_switches cpu_migrations "
-                           "alignment_faults emulation_faults cgroup_switches"))
+                           "pagefaults minorfaults majorfaults contextswitches cpumigrations "
+                           "alignmentfaults emulationfaults cgroupswitches"))
         return PMU_CLASS_SOFTWARE;
     bool is_cache =
-        pmu_span_is_one_of(folded,
-                           "l1_dcache_* l1_icache_* llc_* dtlb_* itlb_* branch_load* node_*") &&
-        pmu_span_ends(folded, "s") && !pmu_span_contains(folded, "_any");
+        pmu_span_is_one_of(folded, "l1dcache* l1icache* llc* dtlb* itlb* branchload* node*") &&
+        pmu_span_ends(folded, "s") && !pmu_span_contains(folded, "any");
     bool is_hardware = pmu_span_is_one_of(
-        folded, "cycles instructions cache_references cache_misses branches branch_misses "
-                "bus_cycles ref_cycles stalled_cycles_frontend stalled_cycles_backend");
+        folded, "cycles instructions cachereferences cachemisses branches branchmisses "
+                "buscycles refcycles stalledcyclesfrontend stalledcyclesbackend");
     return is_cache || is_hardware ? PMU_CLASS_GENERIC : PMU_CLASS_VENDOR;
 }
 
@@ -319,7 +317,7 @@ void pmu_identify_event(const struct pmu_definitions *definitions, const struct 
         pmu_putf(&identity->key, " %" PRIx64 " %" PRIx64, identity->encoding.config,
                  identity->encoding.config1);
     if (spelling.is_raw)
-        pmu_put_span(&identity->key, pmu_buffer_span(&spelling.extras));
+        pmu_put_folded_name(&identity->key, pmu_buffer_span(&spelling.extras));
     pmu_buffer_deinit(&spelling.selector);
     pmu_buffer_deinit(&spelling.extras);
 }

@@ -65,7 +65,7 @@ static const struct pmu_member stored_tally_members[] = {
 static const struct pmu_member stored_group_members[] = {
     NUMBER(pmu_stored_group, runs),
     AT_MOST(pmu_stored_group, certainty, PMU_RUNS_UNKNOWN),
-    AT_MOST(pmu_stored_group, flags, 2 * PMU_RUNS_LACK_INTERVAL - 1),
+    AT_MOST(pmu_stored_group, flags, 2 * PMU_RUNS_INTERRUPTED - 1),
     AT_MOST(pmu_stored_group, is_timed, 1),
     NUMBER(pmu_stored_group, start_ns),
     NUMBER(pmu_stored_group, elapsed_ns),

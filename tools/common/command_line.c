@@ -85,6 +85,10 @@ struct pmu_error *pmu_read_command_line(struct pmu_job *job, int argc, char **ar
          &job->import.separator},
         {0, "script-fields", "LIST", "what perf script -F was given, where it is unclear",
          pmu_set_text, &job->import.script_fields},
+        {0, "keys", "LIST", "the columns of numbers that are keys in your table", pmu_set_list,
+         &job->import.keys},
+        {0, "repeats", "LIST", "more columns or tags that only number repeats", pmu_set_list,
+         &job->import.repeats},
         {0},
     };
     const struct pmu_option filter[] = {

@@ -86,6 +86,8 @@ static void job_deinit(struct pmu_job *job)
         &job->filter.comms,
         &job->filter.pids,
         &job->filter.tids,
+        &job->import.keys,
+        &job->import.repeats,
         &job->filter.cpus,
         &job->filter.modules,
         &job->filter.symbols,

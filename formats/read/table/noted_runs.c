@@ -81,6 +81,8 @@ void pmu_noted_runs_describe(const struct pmu_noted_runs *runs, size_t row, stru
         warn_of_failed_runs(run);
     else if (exit_tag && *exit_tag)
         pmu_run_set_tag(run, PMU_TAG_EXIT, exit_tag);
+    if (set->group->flags & PMU_RUNS_INTERRUPTED)
+        pmu_run_set_fact(run, PMU_FACT_INTERRUPTED, "1");
     if (set->runs == 1 && set->group->is_timed)
         set_seconds(run, PMU_FACT_ELAPSED, set->group->elapsed_ns);
     const char *slice = pmu_run_property(&set->group->tags, PMU_SLICE_TAG);

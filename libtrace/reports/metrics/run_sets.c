@@ -97,7 +97,7 @@ static void survey_rows(struct pmu_run_sets *sets)
 static bool are_all_interrupted(const struct pmu_run_table *runs)
 {
     pmu_each (group, &runs->groups)
-        if (!pmu_run_property(&group->facts, PMU_FACT_INTERRUPTED))
+        if (!(group->flags & PMU_RUNS_INTERRUPTED))
             return false;
     return true;
 }

@@ -1,5 +1,6 @@
 #include "libtrace/reports/profile/profile.h"
 
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/from_samples.h"
 #include "libtrace/aggregate/from_table.h"
 #include "libtrace/aggregate/inclusive.h"
@@ -34,7 +35,7 @@ static struct pmu_error *set_keys(struct profile *profile, const struct pmu_list
     if (!given->count)
         pmu_list_add_split(&keys, pmu_span_of(default_keys ? default_keys : "comm,dso,sym"));
     pmu_each (key, given)
-        pmu_list_add(&keys, pmu_span_of(*key));
+        pmu_list_add(&keys, pmu_key_of_column(*key));
     pmu_tuples_deinit(&aggregate->tuples);
     pmu_tuples_init(&aggregate->tuples);
     PMU_TRY(pmu_aggregate_add_keys(aggregate, &keys));
