@@ -7,7 +7,7 @@ static const char examples[] =
     "  pmu-rec -g -- ./app | pmu-sym | pmu-agg -s dso,sym\n"
     "  pmu-rec -e page-faults -c 1 -d -o faults.pmu -- ./app\n"
     "  pmu-rec -p 1234 -o server.pmu -- sleep 10\n"
-    "  pmu-rec --stat -r 10 --tag v=naive -- ./naive | pmu-ratio\n"
+    "  pmu-rec --stat -r 10 --param v=old,new -- ./bench-{v} | pmu-ratio --by v\n"
     "  pmu-rec --stat -M tma --no-multiplex -- ./app | pmu-ratio -M tma\n";
 
 static bool keeps_records_off_stdout(const void *untyped)
@@ -73,8 +73,12 @@ int main(int argc, char **argv) // NOLINT(readability-function-size): it is one 
         {0, "keep-stacks", NULL, "keep stack dumps after unwinding them", pmu_set_flag,
          &s.keeps_stacks},
         {0, "tag", "KEY=VALUE", "label the runs", pmu_set_tag, &s.tags},
-        {'r', "repeat", "N", "make N runs", pmu_set_positive, &s.repeats},
+        {0, "param", "NAME=VALUES", "run with each value in place of {NAME}",
+         pmu_suite_add_parameter, &s.suite},
+        {'r', "repeat", "N", "make N runs of each combination", pmu_set_positive, &s.repeats},
         {0, "warmup", "N", "first run the command N times unmeasured", pmu_set_number, &s.warmups},
+        {0, "prepare", "COMMAND", "run this in a shell before each run", pmu_set_text, &s.prepare},
+        {0, "stdout", "FILE", "where the command's output goes", pmu_set_text, &s.stdout_path},
         {'q', "quiet", NULL, "print only warnings and errors", pmu_set_flag, &s.is_quiet},
 
         {'p', "pid", "PIDS", "measure running processes", pmu_rec_set_tasks, &target->pids},

@@ -253,8 +253,50 @@ static int compare_notes(const void *a, const void *b)
     return strcmp(((const struct pmu_note *)a)->key, ((const struct pmu_note *)b)->key);
 }
 
+struct ranked_row {
+    uint64_t rank;
+    uint32_t position;
+    pmu_tuple row;
+};
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct ranked_row *a = left, *b = right;
+    return a->rank != b->rank ? PMU_COMPARE(a->rank, b->rank)
+                              : PMU_COMPARE(a->position, b->position);
+}
+
+// pmu-rec shuffles the runs of a suite, and reports should not show that. Suites that follow each
+// other in the input are sorted as one, and keep their place among other runs.
+static void unshuffle_rows(struct pmu_aggregate *aggregate)
+{
+    PMU_AUTO(pmu_map_deinit) struct pmu_map rank_of_set = {0};
+    uint32_t stretch = 1;
+    bool has_suite = false;
+    pmu_each (group, &aggregate->runs.groups) {
+        const char *text = pmu_run_property(&group->facts, PMU_FACT_COMBINATION);
+        uint32_t combination = 0;
+        has_suite |= text && pmu_parse_u32(pmu_span_of(text), &combination);
+        stretch += !combination;
+        uint64_t *rank = pmu_map_slot(&rank_of_set, group->tuple);
+        if (!*rank || pmu_pair(stretch, combination) < *rank)
+            *rank = pmu_pair(stretch, combination);
+    }
+    if (!has_suite)
+        return;
+    PMU_AUTO_VEC(struct ranked_row) rows = {0};
+    pmu_each (row, &aggregate->rows) {
+        uint64_t rank = *pmu_map_slot(&rank_of_set, pmu_run_set_of_row(aggregate, *row));
+        pmu_vec_push(&rows, (struct ranked_row){rank, (uint32_t)rows.count, *row});
+    }
+    pmu_vec_sort(&rows, compare_ranks);
+    for (size_t i = 0; i < rows.count; i++)
+        aggregate->rows.at[i] = rows.at[i].row;
+}
+
 void pmu_aggregate_finish(struct pmu_aggregate *aggregate)
 {
+    unshuffle_rows(aggregate);
     pmu_vec_sort(&aggregate->part_notes, compare_notes);
     pmu_notes_merge(&aggregate->notes, &aggregate->part_notes);
     pmu_notes_deinit(&aggregate->part_notes);

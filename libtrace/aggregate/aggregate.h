@@ -101,7 +101,7 @@ void pmu_aggregate_inherit(struct pmu_aggregate *aggregate, const struct pmu_run
 void pmu_sort_rows(const struct pmu_aggregate *aggregate, const struct pmu_costs *own,
                    const struct pmu_costs *children, pmu_tuple *rows, size_t count);
 
-// Completes the notes, after the last input.
+// Completes the notes and puts the rows of a suite in order, after the last input.
 void pmu_aggregate_finish(struct pmu_aggregate *aggregate);
 
 // Warns of the samples that cannot be charged to their callers, if there are any.

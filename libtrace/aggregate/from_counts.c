@@ -207,6 +207,35 @@ static struct pmu_error *add_site(struct loader *loader, const struct pmu_count_
     return NULL;
 }
 
+static bool has_event(const struct pmu_catalog *catalog, const char *name)
+{
+    for (pmu_id id = 1; id < catalog->events.count; id++)
+        if (strcmp(pmu_text(catalog, catalog->events.at[id].name), name) == 0)
+            return true;
+    return false;
+}
+
+// What the command used is known only for a whole run. perf may have counted it as an event too.
+static struct pmu_error *add_usage(struct pmu_aggregate *aggregate, const struct pmu_run *run,
+                                   pmu_tuple tags)
+{
+    if (aggregate->tuples.dimensions != PMU_BIT(PMU_DIMENSION_TAG))
+        return NULL;
+    for (const struct pmu_usage_fact *fact = pmu_usage_facts; fact->key; fact++) {
+        double value = 0, scale = 1;
+        if (!pmu_run_fact_real(run, fact->key, &value) || has_event(&run->catalog, fact->key))
+            continue;
+        uint32_t series = 0;
+        PMU_TRY(pmu_series_table_add(
+            &aggregate->series, (struct pmu_event_series){fact->key, fact->unit}, &series, &scale));
+        struct pmu_amount amount = pmu_amount_of(series, value * scale);
+        amount.row = tags;
+        pmu_aggregate_add_row(aggregate, tags);
+        pmu_vec_push(&aggregate->amounts, amount);
+    }
+    return NULL;
+}
+
 // By the string of an event's name. To be freed.
 static bool *find_sampled_names(const struct pmu_run *run, bool *has_any)
 {
@@ -258,5 +287,5 @@ struct pmu_error *pmu_count_sums_finish(struct pmu_count_sums *sums,
     if (absent_key)
         pmu_notes_warn(&aggregate->notes, "counts that are not split by '%s' are left out",
                        absent_key);
-    return NULL;
+    return add_usage(aggregate, run, tags);
 }

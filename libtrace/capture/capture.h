@@ -40,6 +40,7 @@ struct pmu_capture {
     struct pmu_signals *signals;
     struct pmu_selectors selection;
     bool is_sampling;
+    bool has_other_commands; // so one that cannot be executed is a failed run, and no error
     struct pmu_sampling_options sampling;
     struct pmu_counting_options counting;
 
@@ -48,6 +49,8 @@ struct pmu_capture {
     struct pmu_list notices;
     size_t notices_said;
     void (*say)(void *context, const char *notice);
+    // Called before each execution of the command. It fills in the outcome of what it runs.
+    struct pmu_error *(*prepare)(void *context, struct pmu_outcome *outcome);
     // Called before measuring starts, if samples can fall in a kernel whose addresses are known.
     void (*expect_kernel)(void *context);
     // If set, is shown the kernel's records as they leave the rings, well before they are decoded.
@@ -59,6 +62,10 @@ void pmu_capture_deinit(struct pmu_capture *capture);
 
 PMU_PRINTF(2, 3) void pmu_capture_notice(struct pmu_capture *capture, const char *format, ...);
 
+// Calls `prepare`. The command is to be executed unless the outcome then says that it was skipped.
+PMU_MUST_CHECK struct pmu_error *pmu_capture_prepare(struct pmu_capture *capture,
+                                                     struct pmu_outcome *outcome);
+
 // Renews the command's input, starts the watch, and then says the notices.
 PMU_MUST_CHECK struct pmu_error *pmu_capture_start(struct pmu_capture *capture,
                                                    struct pmu_watch *watch);
@@ -66,7 +73,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_capture_start(struct pmu_capture *capture,
 // ---- measure.c ----
 
 // Makes one run: sets its facts and tags, sends its begin, and sends its samples and counts.
-// The caller sends the end. A command that fails is no error: see the outcome.
+// The caller sends the end. A command that fails is no error: see the outcome. One that was
+// skipped gives a failed run with nothing measured.
 PMU_MUST_CHECK struct pmu_error *pmu_capture_run(struct pmu_capture *capture, struct pmu_run *run,
                                                  struct pmu_sink *sink,
                                                  struct pmu_outcome *outcome);

@@ -60,7 +60,12 @@ void pmu_command_input_init(struct pmu_command_input *input, const struct pmu_li
     *input = (struct pmu_command_input){.start = lseek(STDIN_FILENO, 0, SEEK_CUR)};
     input->is_rewindable = input->start >= 0 && is_open_for_reading(STDIN_FILENO);
     add_if_pipe(input, STDIN_FILENO);
-    pmu_each (word, command)
+    pmu_command_input_add(input, command);
+}
+
+void pmu_command_input_add(struct pmu_command_input *input, const struct pmu_list *words)
+{
+    pmu_each (word, words)
         add_named_pipes(input, *word);
 }
 

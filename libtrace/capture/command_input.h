@@ -24,6 +24,7 @@ struct pmu_command_input {
 // Takes on standard input, and the descriptors that the command's words name, as a shell's <(...)
 // does. Other descriptors, such as make's job server, are no input.
 void pmu_command_input_init(struct pmu_command_input *input, const struct pmu_list *command);
+void pmu_command_input_add(struct pmu_command_input *input, const struct pmu_list *words);
 void pmu_command_input_deinit(struct pmu_command_input *input);
 
 // To be called before each execution.

@@ -161,9 +161,16 @@ struct pmu_error *pmu_count_events(struct pmu_capture *capture, struct pmu_run *
     uint32_t done = 0;
     for (; done < counting.pass_count && !outcome->interruption; done++) {
         struct pmu_outcome one = {0};
-        PMU_TRY(run_pass(&counting, done, &one));
+        if (done)
+            PMU_TRY(pmu_capture_prepare(capture, &one));
+        if (!one.was_skipped)
+            PMU_TRY(run_pass(&counting, done, &one));
         outcome->status = outcome->status ? outcome->status : one.status;
         outcome->interruption = one.interruption;
+        outcome->was_skipped = one.was_skipped;
+        if (one.was_skipped)
+            break;
+        outcome->max_rss = PMU_MAX(outcome->max_rss, one.max_rss);
         outcome->left_children |= one.left_children;
         outcome->elapsed += one.elapsed;
         outcome->user_time += one.user_time;

@@ -32,14 +32,28 @@ static void set_seconds(struct pmu_run *run, const char *key, uint64_t nanosecon
     pmu_run_set_fact(run, key, "%.9f", (double)nanoseconds / PMU_NANOSECONDS_PER_SECOND);
 }
 
+static void describe_usage(struct pmu_run *run, const struct pmu_target *target,
+                           const struct pmu_outcome *outcome)
+{
+    set_seconds(run, PMU_FACT_ELAPSED, outcome->elapsed);
+    if (target->delay && outcome->elapsed == 0)
+        pmu_run_warn(run, "nothing was measured: the run ended before the delay did");
+    if (!pmu_has_cpu_times(target))
+        return;
+    set_seconds(run, PMU_FACT_USER_TIME, outcome->user_time);
+    set_seconds(run, PMU_FACT_SYSTEM_TIME, outcome->system_time);
+    if (outcome->max_rss)
+        pmu_run_set_fact(run, PMU_FACT_MAX_RSS, "%" PRIu64, outcome->max_rss);
+}
+
 static void describe_outcome(struct pmu_run *run, const struct pmu_target *target,
                              const struct pmu_outcome *outcome)
 {
-    set_seconds(run, PMU_FACT_ELAPSED, outcome->elapsed);
-    if (pmu_has_cpu_times(target)) {
-        set_seconds(run, PMU_FACT_USER_TIME, outcome->user_time);
-        set_seconds(run, PMU_FACT_SYSTEM_TIME, outcome->system_time);
-    }
+    if (!outcome->was_skipped)
+        describe_usage(run, target, outcome);
+    else if (!outcome->interruption)
+        pmu_run_warn(run, "--prepare failed with exit status %d, so the command was not run",
+                     outcome->status);
     if (target->command.count) {
         PMU_AUTO_FREE char *status = pmu_format("%d", outcome->status);
         pmu_run_set_tag(run, PMU_TAG_EXIT, status);
@@ -52,8 +66,6 @@ static void describe_outcome(struct pmu_run *run, const struct pmu_target *targe
         pmu_run_warn(run,
                      "processes that the command started outlived the measurement, so the rest "
                      "of their work is missing; make the command wait for them");
-    if (target->delay && outcome->elapsed == 0)
-        pmu_run_warn(run, "nothing was measured: the run ended before the delay did");
 }
 
 static void warn_of_drained_input(struct pmu_capture *capture, struct pmu_run *run)
@@ -72,10 +84,15 @@ static void warn_of_drained_input(struct pmu_capture *capture, struct pmu_run *r
 struct pmu_error *pmu_capture_run(struct pmu_capture *capture, struct pmu_run *run,
                                   struct pmu_sink *sink, struct pmu_outcome *outcome)
 {
+    PMU_TRY(pmu_capture_prepare(capture, outcome));
     pmu_describe_host(run, capture->machine);
     describe_target(run, &capture->target);
-    PMU_TRY(
-        (capture->is_sampling ? pmu_sample_events : pmu_count_events)(capture, run, sink, outcome));
+    if (outcome->was_skipped)
+        PMU_TRY(pmu_send_begin(sink, run));
+    else if (capture->is_sampling)
+        PMU_TRY(pmu_sample_events(capture, run, sink, outcome));
+    else
+        PMU_TRY(pmu_count_events(capture, run, sink, outcome));
     describe_outcome(run, &capture->target, outcome);
     warn_of_drained_input(capture, run);
     return NULL;
@@ -83,14 +100,14 @@ struct pmu_error *pmu_capture_run(struct pmu_capture *capture, struct pmu_run *r
 
 struct pmu_error *pmu_capture_rehearse(struct pmu_capture *capture, struct pmu_outcome *outcome)
 {
+    PMU_TRY(pmu_capture_prepare(capture, outcome));
+    if (outcome->was_skipped)
+        return NULL;
     struct pmu_target undelayed = capture->target;
     undelayed.delay = 0;
     PMU_AUTO_WATCH watch = pmu_watch(&undelayed, capture->signals);
     PMU_TRY(pmu_watch_prepare(&watch));
-    PMU_TRY(pmu_command_input_renew(&capture->input));
-    PMU_TRY(pmu_watch_start(&watch));
-    while (!watch.is_over)
-        pmu_watch_wait(&watch, NULL, 0, PMU_NO_DEADLINE);
-    *outcome = watch.outcome;
+    PMU_TRY(pmu_capture_start(capture, &watch));
+    *outcome = pmu_watch_finish(&watch);
     return NULL;
 }

@@ -177,6 +177,7 @@ static void check_command(struct pmu_watch *watch)
             watch->stop_stage == 0 && pmu_workload_left_children(&watch->workload);
         watch->outcome.user_time = nanoseconds_of(usage.ru_utime);
         watch->outcome.system_time = nanoseconds_of(usage.ru_stime);
+        watch->outcome.max_rss = (uint64_t)usage.ru_maxrss;
     } else if (pmu_watch_time(watch) >= next_escalation(watch)) {
         kill(watch->workload.pid, escalations[watch->stop_stage++ - 1].signal);
     }
@@ -235,4 +236,11 @@ bool pmu_watch_wait(struct pmu_watch *watch, struct pollfd *fds, size_t count, u
     watch->is_delayed = false;
     watch->delay_ended = pmu_watch_time(watch);
     return true;
+}
+
+struct pmu_outcome pmu_watch_finish(struct pmu_watch *watch)
+{
+    while (!watch->is_over)
+        pmu_watch_wait(watch, NULL, 0, PMU_NO_DEADLINE);
+    return watch->outcome;
 }

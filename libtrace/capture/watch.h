@@ -50,8 +50,10 @@ struct pmu_outcome {
     int status;         // the command's, as a shell reports it
     int interruption;   // the signal that asked for the end, or 0
     bool left_children; // the command ended by itself, and processes that it started ran on
+    bool was_skipped;   // what was to prepare for the command failed, and `status` is its
     // Nanoseconds. The delay is no part of `elapsed`.
     uint64_t elapsed, user_time, system_time;
+    uint64_t max_rss; // KiB, of the largest process; 0 if unknown
 };
 
 struct pmu_watch {
@@ -85,6 +87,9 @@ PMU_MUST_CHECK struct pmu_error *pmu_watch_start(struct pmu_watch *watch);
 // Waits until one of `fds` is ready, the deadline has passed, the delay has ended or the run is
 // over, though it may return sooner. Returns true once, when the delay has ended.
 bool pmu_watch_wait(struct pmu_watch *watch, struct pollfd *fds, size_t count, uint64_t deadline);
+
+// Waits until the run is over.
+struct pmu_outcome pmu_watch_finish(struct pmu_watch *watch);
 
 // Asks the command to end. The run is over once it has.
 void pmu_watch_stop(struct pmu_watch *watch);

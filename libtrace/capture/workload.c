@@ -6,11 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "libtrace/capture/bare_fork.h"
 #include "libtrace/capture/sysfs.h"
 
 enum {
     STATUS_NOT_RUN = 127,
-    STATUS_SIGNALLED = 128,
+    EXEC_RSS = 128, // KiB of the C library that execvp() may yet bring in
 };
 
 static bool has_children(void)
@@ -45,6 +46,10 @@ static _Noreturn void run_child(int gate_fd, char *const *arguments, const sigse
     char go = 0;
     if (read(gate_fd, &go, sizeof(go)) == sizeof(go)) {
         sigprocmask(SIG_SETMASK, signal_mask, NULL);
+        struct rusage usage;
+        getrusage(RUSAGE_SELF, &usage);
+        long peak = usage.ru_maxrss;
+        send(gate_fd, &peak, sizeof(peak), MSG_NOSIGNAL);
         execvp(arguments[0], arguments);
         int failure = errno;
         send(gate_fd, &failure, sizeof(failure), MSG_NOSIGNAL);
@@ -62,7 +67,7 @@ struct pmu_error *pmu_workload_fork(struct pmu_workload *workload, const struct 
         return pmu_fail_errno("cannot start %s", arguments[0]);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     list_children(&workload->other_children);
-    pid_t pid = fork();
+    pid_t pid = pmu_bare_fork(arguments);
     if (pid == 0) {
         close(ends[0]);
         run_child(ends[1], arguments, signal_mask, stdout_fd, stderr_fd);
@@ -72,7 +77,7 @@ struct pmu_error *pmu_workload_fork(struct pmu_workload *workload, const struct 
     if (error)
         close(ends[0]);
     else
-        *workload = (struct pmu_workload){pid, ends[0], workload->other_children};
+        *workload = (struct pmu_workload){pid, ends[0], 0, workload->other_children};
     return error;
 }
 
@@ -80,6 +85,8 @@ struct pmu_error *pmu_workload_release(struct pmu_workload *workload, const char
 {
     if (send(workload->gate_fd, "", 1, MSG_NOSIGNAL) != 1)
         return pmu_fail_errno("cannot start %s", name);
+    recv(workload->gate_fd, &workload->inherited_rss, sizeof(workload->inherited_rss), MSG_WAITALL);
+    workload->inherited_rss += EXEC_RSS;
     int failure = 0;
     if (recv(workload->gate_fd, &failure, sizeof(failure), MSG_WAITALL) != sizeof(failure))
         return NULL;
@@ -106,7 +113,9 @@ bool pmu_workload_reap(struct pmu_workload *workload, int *status, struct rusage
     for (pid_t ended = 0; ended != workload->pid;)
         if ((ended = wait4(-1, &raw, WNOHANG, usage)) <= 0)
             return false;
-    *status = WIFSIGNALED(raw) ? STATUS_SIGNALLED + WTERMSIG(raw) : WEXITSTATUS(raw);
+    *status = WIFSIGNALED(raw) ? PMU_STATUS_SIGNALLED + WTERMSIG(raw) : WEXITSTATUS(raw);
+    if (usage->ru_maxrss <= workload->inherited_rss)
+        usage->ru_maxrss = 0;
     forget(workload);
     return true;
 }

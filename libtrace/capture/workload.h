@@ -8,9 +8,15 @@
 
 #include "libtrace/base/list.h"
 
+enum {
+    PMU_STATUS_SIGNALLED = 128 // plus the signal
+};
+
 struct pmu_workload {
     pid_t pid;   // 0 before the fork, and once it has been reaped
-    int gate_fd; // a socket: a byte sent releases it, and an errno comes back if exec fails
+    // A socket. A byte sent releases it; its peak memory comes back, then an errno if exec fails.
+    int gate_fd;
+    long inherited_rss; // KiB that it may have had before exec, which count toward its peak
     pmu_u32_vec other_children; // those that we had before it
 };
 
@@ -28,6 +34,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_workload_release(struct pmu_workload *workl
 bool pmu_workload_left_children(const struct pmu_workload *workload);
 
 // False if it is still running. `status` is as a shell reports it: 128 + N after signal N.
+// ru_maxrss is 0 if it may be ours and not the command's.
 bool pmu_workload_reap(struct pmu_workload *workload, int *status, struct rusage *usage);
 
 // Kills it if it is still there.

@@ -2,6 +2,9 @@
 
 #include "libtrace/model/names.h"
 
+const struct pmu_usage_fact pmu_usage_facts[] = {
+    {PMU_FACT_USER_TIME, "s"}, {PMU_FACT_SYSTEM_TIME, "s"}, {PMU_FACT_MAX_RSS, "KiB"}, {0}};
+
 struct pmu_run *pmu_run_create(void)
 {
     struct pmu_run *run = PMU_NEW(struct pmu_run);

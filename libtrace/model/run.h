@@ -20,6 +20,9 @@
 #define PMU_FACT_WINDOW_START "window_start" // seconds that --time cut off the start
 #define PMU_FACT_USER_TIME "user_time"       // seconds
 #define PMU_FACT_SYSTEM_TIME "system_time"   // seconds
+#define PMU_FACT_MAX_RSS "max_rss"           // KiB
+#define PMU_FACT_ROUND "round"               // of pmu-rec -r or --param, from 1
+#define PMU_FACT_COMBINATION "combination"   // of --param's values, from 1 in the user's order
 #define PMU_FACT_REPEATS "repeats"           // how many runs perf stat -r folded into this one
 #define PMU_FACT_ELAPSED_SPREAD "elapsed_spread_pct" // the "+-" that it printed
 #define PMU_FACT_SYMBOLIZED "symbolized"   // the --embed level, once it has been through pmu-sym
@@ -30,6 +33,11 @@
 // When the first file to hold the run was created and last written, in nanoseconds since 1970.
 #define PMU_FACT_WRITTEN_FROM "written_from"
 #define PMU_FACT_WRITTEN_UNTIL "written_until"
+
+// The facts that say what a whole command used. They are metrics, and end with a NULL key.
+extern const struct pmu_usage_fact {
+    const char *key, *unit;
+} pmu_usage_facts[];
 
 // The PMU_FACT_SOURCE of our own recordings.
 #define PMU_SOURCE_RECORDER "pmu-rec"

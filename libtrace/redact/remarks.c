@@ -13,7 +13,8 @@ static const char kept_facts[] = PMU_FACT_SOURCE
     " " PMU_FACT_ARCH " " PMU_FACT_CPU " " PMU_FACT_CPUID " " PMU_FACT_CPUS " " PMU_FACT_SMT
     " " PMU_FACT_CORE_OF_CPU " " PMU_FACT_SOCKET_OF_CPU " " PMU_FACT_SYSTEM_WIDE
     " " PMU_FACT_START_TIME " " PMU_FACT_ELAPSED " " PMU_FACT_WINDOW_START " " PMU_FACT_USER_TIME
-    " " PMU_FACT_SYSTEM_TIME " " PMU_FACT_REPEATS
+    " " PMU_FACT_SYSTEM_TIME " " PMU_FACT_REPEATS " " PMU_FACT_MAX_RSS " " PMU_FACT_ROUND
+    " " PMU_FACT_COMBINATION
     " cpus_available total_memory_kb caches cache_line_size hybrid_cpus cpu_pmu_capabilities"
     " pmu_capabilities measured_cpus sample_duration elapsed_spread_pct passes call_count"
     " cpu_type cpu_clock interrupted late_records overhead_pct unsampled_elapsed warmup_elapsed";

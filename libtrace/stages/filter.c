@@ -319,10 +319,9 @@ static struct pmu_error *send_totals(struct filter *filter, struct pmu_run *run)
 // Makes the run's times those of the window, so that rates stay right.
 static void shorten_run(const struct filter *filter, struct pmu_run *run)
 {
-    static const char *const unknowable[] = {PMU_FACT_USER_TIME, PMU_FACT_SYSTEM_TIME};
-    for (size_t i = 0; i < PMU_COUNT_OF(unknowable); i++)
-        if (pmu_run_fact(run, unknowable[i]))
-            pmu_run_set_fact(run, unknowable[i], "%s", "");
+    for (const struct pmu_usage_fact *fact = pmu_usage_facts; fact->key; fact++)
+        if (pmu_run_fact(run, fact->key))
+            pmu_run_set_fact(run, fact->key, "%s", "");
     double from = (double)filter->time.from / 1e9, to = (double)filter->time.to / 1e9, elapsed;
     double earlier_cut = 0;
     pmu_run_fact_real(run, PMU_FACT_WINDOW_START, &earlier_cut);

@@ -27,6 +27,9 @@ pmu_setter pmu_set_real;     // double, 0 or more
 pmu_setter pmu_set_duration; // uint64_t nanoseconds, above 0; a bare number is seconds
 pmu_setter pmu_set_tag;      // struct pmu_list: adds KEY=VALUE, if KEY may name a tag
 
+// A usage error unless a user's tag may have this name.
+PMU_MUST_CHECK struct pmu_error *pmu_check_tag_name(struct pmu_span name);
+
 // Reads "250ms" or "2s" as nanoseconds. A bare number counts in `bare_unit` nanoseconds.
 PMU_MUST_CHECK struct pmu_error *pmu_parse_duration(const char *text, uint64_t bare_unit,
                                                     uint64_t *nanoseconds);

@@ -61,7 +61,7 @@ static bool shows_progress(const struct pmu_job *job)
                                      !(isatty(STDOUT_FILENO) || pmu_job_format_is(job, "pmu")));
 }
 
-static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
+static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job, bool reads_pipe)
 {
     struct pmu_sink *stage = NULL;
     bool shows_names = looks_up_names(job, pipeline->first);
@@ -83,7 +83,7 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job)
     if (pmu_filter_names_tag(&job->filter, PMU_TAG_EXIT))
         prepend(pipeline, pmu_hold_create(pipeline->first));
     if (shows_progress(job))
-        prepend(pipeline, pmu_progress_create(job->tool->name, pipeline->first));
+        prepend(pipeline, pmu_progress_create(job->tool->name, reads_pipe, pipeline->first));
     pipeline->tagger_input.tags = &job->tags;
     prepend(pipeline, pmu_tagger_create(&pipeline->tagger_input, pipeline->first));
     return NULL;
@@ -183,7 +183,7 @@ static struct pmu_error *default_to_standard_input(struct pmu_list *operands)
 struct pmu_error *pmu_job_read(struct pmu_job *job, struct pmu_sink *sink)
 {
     PMU_AUTO(pipeline_deinit) struct pipeline pipeline = {.first = sink, .job = job};
-    PMU_TRY(build(&pipeline, job));
+    PMU_TRY(build(&pipeline, job, !job->operands.count || !reads_only_files(job)));
     PMU_TRY(default_to_standard_input(&job->operands));
     pmu_name_files(&job->operands, &pipeline.file_tags);
     struct pmu_sources sources = {job->operands.count, read_input, start_input, explain_error,

@@ -5,7 +5,6 @@
 
 #include "libtrace/capture/watch.h"
 
-#define WIPE_LINE "\r\033[K"
 #define FIRST_DELAY PMU_MILLISECONDS(1000)
 #define LATER_DELAY PMU_MILLISECONDS(200)
 
@@ -14,7 +13,7 @@ struct progress {
     const char *tool;
     uint64_t runs, samples;
     uint64_t due;
-    bool is_shown;
+    bool reads_pipe, is_silent, is_shown;
 };
 
 static struct progress *progress_of(struct pmu_sink *sink)
@@ -24,9 +23,9 @@ static struct progress *progress_of(struct pmu_sink *sink)
 
 static void show_if_due(struct progress *progress)
 {
-    if (pmu_monotonic_time() < progress->due)
+    if (progress->is_silent || pmu_monotonic_time() < progress->due)
         return;
-    fprintf(stderr, WIPE_LINE "%s: reading run %" PRIu64 ", %" PRIu64 " samples so far\r",
+    fprintf(stderr, PMU_WIPE_LINE "%s: reading run %" PRIu64 ", %" PRIu64 " samples so far\r",
             progress->tool, progress->runs, progress->samples);
     progress->due = pmu_monotonic_time() + LATER_DELAY;
     progress->is_shown = true;
@@ -35,13 +34,15 @@ static void show_if_due(struct progress *progress)
 static void wipe(struct progress *progress)
 {
     if (progress->is_shown)
-        fputs(WIPE_LINE, stderr);
+        fputs(PMU_WIPE_LINE, stderr);
     progress->is_shown = false;
 }
 
 static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
 {
     progress_of(sink)->runs++;
+    progress_of(sink)->is_silent =
+        progress_of(sink)->reads_pipe && pmu_run_fact(run, PMU_FACT_ROUND);
     show_if_due(progress_of(sink));
     return pmu_send_begin(sink->next, run);
 }
@@ -66,12 +67,12 @@ static void destroy(struct pmu_sink *sink)
     free(progress_of(sink));
 }
 
-struct pmu_sink *pmu_progress_create(const char *tool, struct pmu_sink *next)
+struct pmu_sink *pmu_progress_create(const char *tool, bool reads_pipe, struct pmu_sink *next)
 {
     static const struct pmu_sink_ops ops = {
         .begin = begin, .samples = take_samples, .finish = finish, .destroy = destroy};
     struct progress *progress = PMU_NEW(struct progress);
     *progress = (struct progress){
-        {&ops, next, next->wants}, tool, .due = pmu_monotonic_time() + FIRST_DELAY};
+        {&ops, next, next->wants}, tool, .due = pmu_monotonic_time() + FIRST_DELAY, reads_pipe};
     return &progress->sink;
 }

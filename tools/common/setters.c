@@ -83,16 +83,22 @@ static bool is_reserved(const char *key)
     return pmu_is_builtin_key(key) || strcmp(key, PMU_TAG_RUN) == 0 || strcmp(key, "event") == 0;
 }
 
-struct pmu_error *pmu_set_tag(void *target, const char *value)
+struct pmu_error *pmu_check_tag_name(struct pmu_span name)
 {
-    struct pmu_span name, text;
-    if (!pmu_span_cut(pmu_span_of(value), '=', &name, &text) || name.size == 0)
-        return pmu_misuse("'%s' is not KEY=VALUE", value);
     PMU_AUTO_FREE char *key = pmu_span_copy(name);
     for (const char *c = key; *c; c++)
         if (isascii(*c) && !isalnum(*c) && !strchr("_-.", *c))
             return pmu_misuse("the key '%s' may hold only letters, digits, '_', '-' and '.'", key);
     if (is_reserved(key))
         return pmu_misuse("'%s' is a built-in key; use another name, such as 'variant'", key);
+    return NULL;
+}
+
+struct pmu_error *pmu_set_tag(void *target, const char *value)
+{
+    struct pmu_span name, text;
+    if (!pmu_span_cut(pmu_span_of(value), '=', &name, &text) || name.size == 0)
+        return pmu_misuse("'%s' is not KEY=VALUE", value);
+    PMU_TRY(pmu_check_tag_name(name));
     return pmu_set_repeated(target, value);
 }

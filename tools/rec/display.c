@@ -5,7 +5,8 @@
 // One event on one CPU, or one of the run's times.
 struct line {
     const char *event, *unit;
-    uint32_t cpu;
+    uint32_t cpu, combination;
+    size_t position; // in order of arrival
     enum pmu_count_status status;
     uint64_t enabled, running;
     bool has_value;
@@ -17,7 +18,10 @@ struct display {
     struct pmu_sink sink;
     struct pmu_output terminal;
     const struct pmu_rec_settings *settings;
-    struct pmu_map positions; // from event and CPU to the line
+    struct pmu_map sites;     // a number for each pair of an event and a CPU
+    struct pmu_map positions; // from combination and site to the line
+    uint32_t site_count;
+    uint32_t combination;     // of the run at hand
     PMU_VEC(struct line) lines;
     struct pmu_arena texts;
     struct pmu_renderer *renderer;
@@ -44,10 +48,15 @@ static struct display *display_of(struct pmu_sink *sink)
 static struct line *line_for(struct display *display, pmu_id event, uint32_t cpu, const char *name,
                              const char *unit)
 {
-    uint64_t *position = pmu_map_slot(&display->positions, pmu_pair(event, cpu));
+    uint64_t *site = pmu_map_slot(&display->sites, pmu_pair(event, cpu));
+    if (!*site)
+        *site = ++display->site_count;
+    uint64_t *position =
+        pmu_map_slot(&display->positions, pmu_pair(display->combination, (uint32_t)*site));
     if (!*position) {
         struct line line = {pmu_arena_format(&display->texts, "%s", name),
-                            pmu_arena_format(&display->texts, "%s", unit), cpu};
+                            pmu_arena_format(&display->texts, "%s", unit), cpu,
+ display->combination, display->lines.count};
         pmu_vec_push(&display->lines, line);
         *position = display->lines.count;
     }
@@ -80,13 +89,17 @@ static void add_columns(struct pmu_table *table, const struct pmu_rec_settings *
         [RUNNING] = {"running_pct", .role = PMU_COLUMN_DERIVED, .decimals = 1},
         [STATUS] = {"status"},
     };
+    pmu_each (parameter, &settings->suite)
+        pmu_table_add_column(table, (struct pmu_column){parameter->name});
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         pmu_table_add_column(table, columns[i]);
 }
 
-static void add_row(struct pmu_table *table, const struct line *line, uint64_t time)
+static void add_row(struct pmu_table *table, const struct pmu_suite *suite, const struct line *line, uint64_t time)
 {
     struct pmu_cell *row = pmu_table_add_row(table);
+    pmu_each (parameter, suite)
+        *row++ = pmu_table_text(table, pmu_suite_value(suite, line->combination, parameter));
     double mean = line->sum / line->runs;
     double variance = fmax(0, line->sum_of_squares - mean * line->sum) / (line->runs - 1);
     row[TIME] = pmu_cell_real((double)time / PMU_NANOSECONDS_PER_SECOND);
@@ -102,13 +115,21 @@ static void add_row(struct pmu_table *table, const struct line *line, uint64_t t
     row[STATUS] = pmu_table_text(table, line->status ? pmu_count_status_name(line->status) : "");
 }
 
+static int compare_lines(const void *left, const void *right)
+{
+    const struct line *a = left, *b = right;
+    return a->combination != b->combination ? PMU_COMPARE(a->combination, b->combination)
+                                            : PMU_COMPARE(a->position, b->position);
+}
+
 // Shows the lines, and forgets them. A terminal that has closed must not cost the recording.
 static void show(struct display *display, uint64_t time)
 {
     PMU_AUTO_TABLE table = {0};
     add_columns(&table, display->settings);
+    pmu_vec_sort(&display->lines, compare_lines);
     pmu_each (line, &display->lines)
-        add_row(&table, line, time);
+        add_row(&table, &display->settings->suite, line, time);
     display->lines.count = 0;
     pmu_map_deinit(&display->positions);
     pmu_arena_deinit(&display->texts);
@@ -116,6 +137,14 @@ static void show(struct display *display, uint64_t time)
     display->texts = (struct pmu_arena){0};
     pmu_error_destroy(pmu_render_rows(display->renderer, &table));
     pmu_error_destroy(pmu_output_flush(&display->terminal));
+}
+
+static struct pmu_error *begin_run(struct pmu_sink *sink, struct pmu_run *run)
+{
+    uint64_t number = 1;
+    pmu_run_fact_u64(run, PMU_FACT_COMBINATION, &number);
+    display_of(sink)->combination = (uint32_t)(number - 1);
+    return pmu_send_begin(sink->next, run);
 }
 
 static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
@@ -143,18 +172,25 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
     return NULL;
 }
 
+// `event` is a number that no event has.
+static void add_fact(struct display *display, const struct pmu_run *run, pmu_id event,
+                     struct pmu_usage_fact fact)
+{
+    double value = 0;
+    if (pmu_run_fact_real(run, fact.key, &value)) {
+        struct line *line = line_for(display, event, PMU_ABSENT, fact.key, fact.unit);
+        line->value = value;
+        line->has_value = true;
+    }
+}
+
 static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 {
-    static const char *const times[] = {PMU_FACT_ELAPSED, PMU_FACT_USER_TIME, PMU_FACT_SYSTEM_TIME};
     struct display *display = display_of(sink);
-    for (uint32_t i = 0; i < PMU_COUNT_OF(times); i++) {
-        double seconds = 0;
-        if (!display->settings->capture.counting.interval &&
-            pmu_run_fact_real(run, times[i], &seconds)) {
-            struct line *line = line_for(display, PMU_ABSENT - i, PMU_ABSENT, times[i], "s");
-            line->value = seconds;
-            line->has_value = true;
-        }
+    if (!display->settings->capture.counting.interval) {
+        add_fact(display, run, PMU_ABSENT, (struct pmu_usage_fact){PMU_FACT_ELAPSED, "s"});
+        for (uint32_t i = 0; pmu_usage_facts[i].key; i++)
+            add_fact(display, run, PMU_ABSENT - 1 - i, pmu_usage_facts[i]);
     }
     close_values(display);
     return pmu_send_end(sink->next, run);
@@ -173,6 +209,7 @@ static void destroy(struct pmu_sink *sink)
     struct display *display = display_of(sink);
     pmu_renderer_destroy(display->renderer);
     pmu_output_deinit(&display->terminal);
+    pmu_map_deinit(&display->sites);
     pmu_map_deinit(&display->positions);
     pmu_vec_deinit(&display->lines);
     pmu_arena_deinit(&display->texts);
@@ -184,7 +221,7 @@ struct pmu_sink *pmu_rec_display_create(struct pmu_job *job,
                                         struct pmu_sink *next)
 {
     static const struct pmu_sink_ops ops = {
-        .counts = take_counts, .end = end_run, .finish = finish, .destroy = destroy};
+        .begin = begin_run, .counts = take_counts, .end = end_run, .finish = finish, .destroy = destroy};
     struct display *display = PMU_NEW(struct display);
     *display = (struct display){
         .sink = {&ops, next, next->wants},

@@ -2,12 +2,13 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "libtrace/symbols/jit_watch.h"
 #include "tools/rec/display.h"
 #include "tools/rec/overhead.h"
+#include "tools/rec/preparation.h"
+#include "tools/rec/rounds.h"
 #include "tools/rec/second_pass.h"
 #include "tools/rec/summary.h"
 
@@ -20,9 +21,9 @@ struct recording {
     struct pmu_contents_watch contents;
     struct pmu_rec_summary summary; // the first stage
     struct pmu_second_pass second_pass;
-    int null_fd;
+    struct pmu_preparation preparation;
 
-    struct pmu_buffer warmup_times;
+    struct pmu_rounds rounds;
     struct pmu_rec_overhead overhead;
     bool is_interrupted;
 };
@@ -35,16 +36,23 @@ static void recording_deinit(struct recording *recording)
     pmu_sink_destroy(recording->writer);
     pmu_jit_watch_destroy(recording->symbols.jit_watch);
     pmu_second_pass_deinit(&recording->second_pass);
-    pmu_buffer_deinit(&recording->warmup_times);
+    pmu_rounds_deinit(&recording->rounds);
     pmu_signals_deinit(&recording->signals);
-    pmu_close_at(&recording->null_fd);
+    pmu_preparation_deinit(&recording->preparation);
 }
 
 static void say(void *context, const char *notice)
 {
-    const struct recording *recording = context;
+    struct recording *recording = context;
+    pmu_rounds_wipe_progress(&recording->rounds);
     if (!recording->settings->is_quiet)
         pmu_job_say(recording->job, "%s", notice);
+}
+
+static struct pmu_error *prepare(void *context, struct pmu_outcome *outcome)
+{
+    struct recording *recording = context;
+    return pmu_prepare(&recording->preparation, recording->rounds.combination, outcome);
 }
 
 // The kernel is slow to list its symbols, and must not do so while the command needs the CPU.
@@ -57,28 +65,6 @@ static void expect_kernel(void *context)
 static void preview(void *context, struct pmu_span records)
 {
     pmu_second_pass_preview(&((struct recording *)context)->second_pass, records);
-}
-
-static bool is_same_file(int a, int b)
-{
-    struct stat first, second;
-    return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino && !S_ISCHR(first.st_mode);
-}
-
-// What the command would write into the stream goes to standard error, or failing that nowhere.
-static struct pmu_error *keep_command_out_of(struct recording *recording, int stream_fd)
-{
-    struct pmu_target *target = &recording->settings->capture.target;
-    target->stdout_fd = target->stderr_fd = -1;
-    if (is_same_file(STDERR_FILENO, stream_fd)) {
-        target->stderr_fd = recording->null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
-        if (recording->null_fd < 0)
-            return pmu_fail_errno("cannot open /dev/null");
-    }
-    if (stream_fd == STDOUT_FILENO || is_same_file(STDOUT_FILENO, stream_fd))
-        target->stdout_fd = target->stderr_fd >= 0 ? target->stderr_fd : STDERR_FILENO;
-    return NULL;
 }
 
 static struct pmu_jit_watch *watch_jits(const struct pmu_capture *capture)
@@ -121,8 +107,8 @@ static struct pmu_error *rehearse(struct recording *recording, const char *occas
     if (outcome->interruption && recording->summary.runs == 0)
         return pmu_fail("interrupted before anything was recorded");
     if (outcome->status && !outcome->interruption)
-        pmu_notes_warn(&recording->job->notes, "the command failed with exit status %d in %s",
-                       outcome->status, occasion);
+        pmu_notes_warn(&recording->job->notes, "%s failed with exit status %d in %s",
+                       outcome->was_skipped ? "--prepare" : "the command", outcome->status, occasion);
     return NULL;
 }
 
@@ -130,10 +116,35 @@ static struct pmu_error *warm_up(struct recording *recording)
 {
     struct pmu_outcome outcome = {0};
     PMU_TRY(rehearse(recording, "a warm-up", &outcome));
-    struct pmu_buffer *times = &recording->warmup_times;
-    pmu_putf(times, "%s%.9f", times->count ? "," : "",
+    struct pmu_rounds *rounds = &recording->rounds;
+    struct pmu_buffer *times = &rounds->combinations.at[rounds->combination].warmup_times;
+    if (!outcome.was_skipped)
+        pmu_putf(times, "%s%.9f", times->count ? "," : "",
              (double)outcome.elapsed / PMU_NANOSECONDS_PER_SECOND);
     return NULL;
+}
+
+static void describe_run(struct recording *recording, struct pmu_run *run)
+{
+    const struct pmu_rec_settings *settings = recording->settings;
+    pmu_each (tag, &settings->tags) {
+        struct pmu_span key, value;
+        pmu_span_cut(pmu_span_of(*tag), '=', &key, &value);
+        PMU_AUTO_FREE char *name = pmu_span_copy(key);
+        pmu_run_set_tag(run, name, *tag + key.size + 1);
+    }
+    pmu_rounds_describe(&recording->rounds, run);
+    if (settings->capture.sampling.user_registers)
+        pmu_run_set_fact(run, PMU_FACT_ASKED_REGISTERS, "%" PRIu64,
+                         settings->capture.sampling.user_registers);
+}
+
+// A command may end in good order when it is signalled, but such a run is no repeat of whole ones.
+static void mark_as_cut_short(struct pmu_run *run, struct pmu_outcome *outcome)
+{
+    outcome->status = PMU_STATUS_SIGNALLED + outcome->interruption;
+    PMU_AUTO_FREE char *status = pmu_format("%d", outcome->status);
+    pmu_run_set_tag(run, PMU_TAG_EXIT, status);
 }
 
 static struct pmu_error *record_run(struct recording *recording)
@@ -145,17 +156,7 @@ static struct pmu_error *record_run(struct recording *recording)
     if (recording->is_interrupted)
         return NULL;
     PMU_AUTO_RUN *run = pmu_run_create();
-    pmu_each (tag, &settings->tags) {
-        struct pmu_span key, value;
-        pmu_span_cut(pmu_span_of(*tag), '=', &key, &value);
-        PMU_AUTO_FREE char *name = pmu_span_copy(key);
-        pmu_run_set_tag(run, name, *tag + key.size + 1);
-    }
-    if (recording->warmup_times.count && recording->summary.runs == 0)
-        pmu_run_set_fact(run, "warmup_elapsed", "%s", pmu_buffer_text(&recording->warmup_times));
-    if (settings->capture.sampling.user_registers)
-        pmu_run_set_fact(run, PMU_FACT_ASKED_REGISTERS, "%" PRIu64,
-                         settings->capture.sampling.user_registers);
+    describe_run(recording, run);
     struct pmu_error *error =
         pmu_capture_run(&settings->capture, run, &recording->summary.sink, &outcome);
     recording->job->was_interrupted |= outcome.interruption || pmu_is_end_pending();
@@ -164,7 +165,12 @@ static struct pmu_error *record_run(struct recording *recording)
         if (selector->is_uninherited)
             pmu_run_warn(run, "events with :S leave out new threads and children, which they "
                               "cannot follow before Linux 6.12");
-    if (settings->measures_overhead && !outcome.interruption)
+    if (outcome.interruption && !outcome.status && pmu_rec_has_rounds(settings))
+        mark_as_cut_short(run, &outcome);
+    if (outcome.status && !outcome.interruption)
+        pmu_rounds_count_failure(&recording->rounds, outcome.status);
+    if (settings->measures_overhead && !outcome.interruption && !outcome.was_skipped &&
+        !unsampled.was_skipped)
         pmu_rec_overhead_add(&recording->overhead, run, &outcome, &unsampled);
     if (!recording->job->status)
         recording->job->status = outcome.status;
@@ -181,20 +187,33 @@ static double mean_period(const struct recording *recording)
     return is_known ? (double)summary->period / (double)summary->samples : 0;
 }
 
+static struct pmu_error *take_turn(struct recording *recording)
+{
+    struct pmu_rec_settings *settings = recording->settings;
+    struct pmu_list *command = &settings->capture.target.command;
+    for (size_t i = 0; i < command->count; i++) {
+        free(command->at[i]);
+        command->at[i] = pmu_suite_expand(&settings->suite, recording->rounds.combination,
+                                          recording->job->operands.at[i]);
+    }
+    return recording->rounds.is_warmup ? warm_up(recording) : record_run(recording);
+}
+
 static struct pmu_error *make_runs(struct recording *recording)
 {
     const struct pmu_rec_settings *settings = recording->settings;
     struct pmu_output *output = pmu_job_output(recording->job);
-    PMU_TRY(keep_command_out_of(recording, output->fd));
+    PMU_TRY(pmu_preparation_start(&recording->preparation));
     PMU_TRY(pmu_second_pass_start(&recording->second_pass, &output));
     PMU_TRY(create_stages(recording, output));
-    for (uint64_t i = 0; i < settings->warmups; i++)
-        PMU_TRY(warm_up(recording));
-    for (uint64_t i = 0; i < settings->repeats && !recording->is_interrupted; i++)
-        PMU_TRY(record_run(recording));
-    if (recording->summary.runs < settings->repeats)
+    while (!recording->is_interrupted && pmu_rounds_next(&recording->rounds))
+        PMU_TRY(take_turn(recording));
+    pmu_rounds_wipe_progress(&recording->rounds);
+    uint64_t planned = settings->repeats * pmu_suite_size(&settings->suite);
+    if (recording->summary.runs < planned)
         pmu_notes_warn(&recording->job->notes, "interrupted after %" PRIu64 " of %" PRIu64 " runs",
-                       recording->summary.runs, settings->repeats);
+                       recording->summary.runs, planned);
+    pmu_rounds_warn(&recording->rounds, &recording->job->notes);
     if (recording->overhead.pairs) {
         PMU_AUTO_FREE char *text =
             pmu_rec_overhead_text(&recording->overhead, mean_period(recording));
@@ -233,8 +252,16 @@ static void hold_standard_descriptors(void)
 static bool may_rerun_command(const struct pmu_rec_settings *settings)
 {
     return settings->capture.target.command.count &&
-           (settings->repeats > 1 || settings->warmups || settings->measures_overhead ||
+           (pmu_rec_has_rounds(settings) || settings->warmups || settings->measures_overhead ||
             settings->capture.counting.reruns);
+}
+
+// A pipe may be named by the command's words, or by the values that go into them.
+static void watch_input(struct pmu_rec_settings *settings)
+{
+    pmu_command_input_init(&settings->capture.input, &settings->capture.target.command);
+    pmu_each (parameter, &settings->suite)
+        pmu_command_input_add(&settings->capture.input, &parameter->values);
 }
 
 struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *settings)
@@ -243,13 +270,15 @@ struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *s
     struct recording recording = {
         job, settings,
         .second_pass = {job, settings, pmu_job_output(job), .spool.fd = -1, .fd = -1},
-        .null_fd = -1};
+        .preparation = {job, settings, .null_fd = -1, .file_fd = -1}};
+    pmu_rounds_init(&recording.rounds, settings);
     hold_standard_descriptors();
     if (may_rerun_command(settings))
-        pmu_command_input_init(&settings->capture.input, &settings->capture.target.command);
+        watch_input(settings);
     PMU_TRY(pmu_signals_init(&recording.signals));
     settings->capture.signals = &recording.signals;
     settings->capture.say = say;
+    settings->capture.prepare = prepare;
     settings->capture.expect_kernel = expect_kernel;
     settings->capture.preview = preview;
     settings->capture.context = &recording;

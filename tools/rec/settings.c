@@ -9,6 +9,7 @@ void pmu_rec_settings_deinit(struct pmu_rec_settings *settings)
     pmu_list_deinit(&settings->metrics);
     pmu_list_deinit(&settings->metric_files);
     pmu_list_deinit(&settings->tags);
+    pmu_suite_deinit(&settings->suite);
 }
 
 static uint64_t sample_type_of(const struct pmu_rec_settings *settings)
@@ -92,10 +93,31 @@ static struct pmu_error *check_common(const struct pmu_rec_settings *settings)
                                           "not both"},
         {(settings->repeats > 1 || settings->warmups) && !target->command.count && is_recording,
          "-r and --warmup need a command to repeat"},
+        {(settings->suite.count || settings->prepare || settings->stdout_path) &&
+             !target->command.count && is_recording,
+         "--param, --prepare and --stdout need a command"},
         {settings->output && !*settings->output, "-o needs the name of a file"},
         {settings->load_latency && !settings->samples_memory, "--ldlat goes with --mem"},
     };
     return first_conflict(conflicts, PMU_COUNT_OF(conflicts));
+}
+
+static struct pmu_error *check_parameter(const struct pmu_rec_settings *settings,
+                                         const char *name, struct pmu_notes *notes)
+{
+    PMU_AUTO_FREE char *as_tag = pmu_format("%s=", name);
+    pmu_each (tag, &settings->tags)
+        if (pmu_span_starts(pmu_span_of(*tag), as_tag))
+            return pmu_misuse("'%s' is given to both --param and --tag", name);
+    PMU_AUTO_FREE char *placeholder = pmu_format("{%s}", name);
+    bool is_used = (settings->prepare && strstr(settings->prepare, placeholder)) ||
+                   (settings->stdout_path && strstr(settings->stdout_path, placeholder));
+    pmu_each (word, &settings->capture.target.command)
+        is_used |= strstr(*word, placeholder) != NULL;
+    if (!is_used && pmu_rec_is_recording(settings))
+        pmu_notes_warn(notes, "the command has no %s, so all values of %s ran the same",
+                       placeholder, name);
+    return NULL;
 }
 
 static struct pmu_error *choose_cpus(struct pmu_rec_settings *settings)
@@ -155,9 +177,12 @@ struct pmu_error *pmu_rec_finish_settings(struct pmu_rec_settings *settings, str
         capture->sampling.clock = CLOCK_MONOTONIC;
     }
     capture->notes = &job->notes;
+    capture->has_other_commands = pmu_suite_size(&settings->suite) > 1;
     PMU_TRY(choose_output(settings, job));
     PMU_TRY(choose_cpus(settings));
     PMU_TRY(choose_level(settings->level, &job->writer));
     PMU_TRY(check_common(settings));
+    pmu_each (parameter, &settings->suite)
+        PMU_TRY(check_parameter(settings, parameter->name, &job->notes));
     return settings->is_stat ? check_counting(settings) : check_sampling(settings);
 }

@@ -3,10 +3,13 @@
 
 #include "libtrace/capture/capture.h"
 #include "tools/common/job.h"
+#include "tools/rec/suite.h"
 
 struct pmu_rec_settings {
     struct pmu_capture capture;
     struct pmu_list events, metrics, metric_files, tags;
+    struct pmu_suite suite;
+    const char *prepare, *stdout_path;
     const char *output, *format, *model, *sysfs, *level;
     uint64_t repeats, warmups, load_latency;
     // PMU_EMBED_HOST for "none". If it was not given, files get the code and pipes nothing.
@@ -24,6 +27,11 @@ void pmu_rec_settings_deinit(struct pmu_rec_settings *settings);
 static inline bool pmu_rec_is_recording(const struct pmu_rec_settings *settings)
 {
     return !settings->is_listing && !settings->is_dry_run;
+}
+
+static inline bool pmu_rec_has_rounds(const struct pmu_rec_settings *settings)
+{
+    return settings->repeats > 1 || settings->suite.count;
 }
 
 static inline bool pmu_rec_names_a_file(const struct pmu_rec_settings *settings)
