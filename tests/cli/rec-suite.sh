@@ -87,7 +87,7 @@ test_failing_combinations_are_accounted_for() {
         assert_has err 'p=unready failed in 2 of 2 runs, first with exit status 7'
         assert_equal "$(header s.pmu elapsed | wc -l)" 6
         table s.pmu -M elapsed -s p
-        assert_equal "$(cell table.tsv runs | xargs)" '2 0 0 0'
+        assert_equal "$(cell table.tsv n | xargs)" '2 0 0 0'
         assert_has table.err '6 runs are left out'
     done
 }
@@ -100,7 +100,7 @@ test_an_interrupted_suite_keeps_its_finished_runs() {
     assert_status 143
     assert_has err 'interrupted after 4 of 10 runs'
     table s.pmu -M elapsed -s v
-    assert_equal "$(cell table.tsv runs | total)" 3
+    assert_equal "$(cell table.tsv n | total)" 3
 }
 
 test_progress_is_shown_on_a_terminal_only() {
