@@ -19,10 +19,7 @@ show() {
 }
 
 record() {
-    local version
-    for version in naive interchanged; do
-        pmu-rec "$@" --tag version=$version -- ./$version 2>>rec.log || return
-    done
+    pmu-rec "$@" --param version=naive,interchanged -- './{version}' 2>>rec.log
 }
 
 cp "$root/tests/programs/matrix.c" .

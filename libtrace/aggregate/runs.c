@@ -6,10 +6,9 @@ const char *const pmu_noted_facts[] = {PMU_FACT_CPU,         PMU_FACT_CPUID,    
                                        PMU_FACT_SYSTEM_WIDE, PMU_FACT_SALVAGED, NULL};
 
 static const char *const kept_facts[] = {
-    PMU_FACT_CPUID,         PMU_FACT_SMT,     PMU_FACT_SYSTEM_WIDE, PMU_FACT_CPUS,
-    PMU_FACT_SOCKET_OF_CPU, PMU_FACT_REPEATS, PMU_FACT_ELAPSED,     PMU_FACT_ELAPSED_SPREAD,
-    PMU_FACT_COMBINATION,
-    PMU_FACT_INTERRUPTED};
+    PMU_FACT_CPUID,         PMU_FACT_SMT,        PMU_FACT_SYSTEM_WIDE, PMU_FACT_CPUS,
+    PMU_FACT_SOCKET_OF_CPU, PMU_FACT_REPEATS,    PMU_FACT_ELAPSED,     PMU_FACT_ELAPSED_SPREAD,
+    PMU_FACT_COMBINATION,   PMU_FACT_INTERRUPTED};
 
 static void group_deinit(struct pmu_run_group *group)
 {

@@ -15,7 +15,7 @@ enum {
     THREAD_DATA_REACH = 8 * 1024, // bytes on either side of errno and of the thread's descriptor
 };
 
-extern char etext, end;                                      // the linker's: our data lies between
+extern char etext, end; // the linker's: our data lies between
 extern void __sanitizer_print_stack_trace(void) __attribute__((weak)); // NOLINT: a runtime's name
 
 struct range {

@@ -21,7 +21,7 @@ struct display {
     struct pmu_map sites;     // a number for each pair of an event and a CPU
     struct pmu_map positions; // from combination and site to the line
     uint32_t site_count;
-    uint32_t combination;     // of the run at hand
+    uint32_t combination; // of the run at hand
     PMU_VEC(struct line) lines;
     struct pmu_arena texts;
     struct pmu_renderer *renderer;
@@ -56,7 +56,7 @@ static struct line *line_for(struct display *display, pmu_id event, uint32_t cpu
     if (!*position) {
         struct line line = {pmu_arena_format(&display->texts, "%s", name),
                             pmu_arena_format(&display->texts, "%s", unit), cpu,
- display->combination, display->lines.count};
+                            display->combination, display->lines.count};
         pmu_vec_push(&display->lines, line);
         *position = display->lines.count;
     }
@@ -95,7 +95,8 @@ static void add_columns(struct pmu_table *table, const struct pmu_rec_settings *
         pmu_table_add_column(table, columns[i]);
 }
 
-static void add_row(struct pmu_table *table, const struct pmu_suite *suite, const struct line *line, uint64_t time)
+static void add_row(struct pmu_table *table, const struct pmu_suite *suite, const struct line *line,
+                    uint64_t time)
 {
     struct pmu_cell *row = pmu_table_add_row(table);
     pmu_each (parameter, suite)
@@ -220,8 +221,11 @@ struct pmu_sink *pmu_rec_display_create(struct pmu_job *job,
                                         const struct pmu_rec_settings *settings,
                                         struct pmu_sink *next)
 {
-    static const struct pmu_sink_ops ops = {
-        .begin = begin_run, .counts = take_counts, .end = end_run, .finish = finish, .destroy = destroy};
+    static const struct pmu_sink_ops ops = {.begin = begin_run,
+                                            .counts = take_counts,
+                                            .end = end_run,
+                                            .finish = finish,
+                                            .destroy = destroy};
     struct display *display = PMU_NEW(struct display);
     *display = (struct display){
         .sink = {&ops, next, next->wants},

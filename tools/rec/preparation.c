@@ -58,7 +58,8 @@ static bool is_in_use(struct pmu_job *job, const char *path)
 static struct pmu_error *open_stdout(struct pmu_preparation *preparation, size_t combination)
 {
     struct pmu_rec_settings *settings = preparation->settings;
-    PMU_AUTO_FREE char *path = pmu_suite_expand(&settings->suite, combination, settings->stdout_path);
+    PMU_AUTO_FREE char *path =
+        pmu_suite_expand(&settings->suite, combination, settings->stdout_path);
     if (is_in_use(preparation->job, path))
         return pmu_misuse("--stdout: %s is the recording or the command's input; name another file",
                           path);

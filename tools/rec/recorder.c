@@ -108,7 +108,8 @@ static struct pmu_error *rehearse(struct recording *recording, const char *occas
         return pmu_fail("interrupted before anything was recorded");
     if (outcome->status && !outcome->interruption)
         pmu_notes_warn(&recording->job->notes, "%s failed with exit status %d in %s",
-                       outcome->was_skipped ? "--prepare" : "the command", outcome->status, occasion);
+                       outcome->was_skipped ? "--prepare" : "the command", outcome->status,
+                       occasion);
     return NULL;
 }
 
@@ -120,7 +121,7 @@ static struct pmu_error *warm_up(struct recording *recording)
     struct pmu_buffer *times = &rounds->combinations.at[rounds->combination].warmup_times;
     if (!outcome.was_skipped)
         pmu_putf(times, "%s%.9f", times->count ? "," : "",
-             (double)outcome.elapsed / PMU_NANOSECONDS_PER_SECOND);
+                 (double)outcome.elapsed / PMU_NANOSECONDS_PER_SECOND);
     return NULL;
 }
 

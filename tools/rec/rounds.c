@@ -14,10 +14,10 @@ enum {
 
 void pmu_rounds_init(struct pmu_rounds *rounds, const struct pmu_rec_settings *settings)
 {
-    *rounds = (struct pmu_rounds){
-        settings, .shows_progress = isatty(STDERR_FILENO) && !settings->is_quiet &&
-                                    pmu_rec_has_rounds(settings) &&
-                                    !settings->capture.counting.interval};
+    *rounds = (struct pmu_rounds){settings, .shows_progress = isatty(STDERR_FILENO) &&
+                                                              !settings->is_quiet &&
+                                                              pmu_rec_has_rounds(settings) &&
+                                                              !settings->capture.counting.interval};
     pmu_vec_extend_to(&rounds->combinations, pmu_suite_size(&settings->suite));
     for (uint32_t i = 0; i < rounds->combinations.count; i++)
         pmu_vec_push(&rounds->order, i);
@@ -49,9 +49,9 @@ static double seconds_left(const struct pmu_rounds *rounds)
     pmu_each (one, &rounds->combinations)
         spent += (double)one->time;
     pmu_each (one, &rounds->combinations)
-        left += (round_count(rounds) - (double)one->turns) *
-                (one->turns ? (double)one->time / (double)one->turns
-                            : spent / (double)rounds->turns);
+        left +=
+            (round_count(rounds) - (double)one->turns) *
+            (one->turns ? (double)one->time / (double)one->turns : spent / (double)rounds->turns);
     return ceil(left / PMU_NANOSECONDS_PER_SECOND);
 }
 

@@ -102,8 +102,8 @@ static struct pmu_error *check_common(const struct pmu_rec_settings *settings)
     return first_conflict(conflicts, PMU_COUNT_OF(conflicts));
 }
 
-static struct pmu_error *check_parameter(const struct pmu_rec_settings *settings,
-                                         const char *name, struct pmu_notes *notes)
+static struct pmu_error *check_parameter(const struct pmu_rec_settings *settings, const char *name,
+                                         struct pmu_notes *notes)
 {
     PMU_AUTO_FREE char *as_tag = pmu_format("%s=", name);
     pmu_each (tag, &settings->tags)
