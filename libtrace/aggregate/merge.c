@@ -254,6 +254,7 @@ static struct pmu_error *merge_branches(struct merge *merge)
     into->carrier = into->merged ? NULL : from->carrier;
     pmu_each (source, &from->of_source)
         merge_source(merge, source);
+    into->inputs++;
     return NULL;
 }
 

@@ -13,11 +13,23 @@ void pmu_branch_tallies_deinit(struct pmu_branch_tallies *branches)
     pmu_set_deinit(&branches->sources);
     pmu_vec_deinit(&branches->of_source);
     pmu_set_deinit(&branches->sequences);
+    pmu_map_deinit(&branches->history);
+}
+
+static uint64_t fold_of(struct pmu_branch_tallies *branches, struct pmu_stack_source source)
+{
+    uint64_t *history = pmu_map_slot(&branches->history, pmu_pair(source.row, source.event));
+    if (!*history || *history >> 32 != branches->inputs)
+        *history = pmu_pair(branches->inputs, (uint32_t)*history + 1);
+    uint32_t earlier_inputs = (uint32_t)*history - 1;
+    return earlier_inputs ? PMU_FOLDS + earlier_inputs % PMU_FOLDS : source.fold;
 }
 
 struct pmu_source_tallies *pmu_open_source(struct pmu_branch_tallies *branches,
                                            struct pmu_stack_source source)
 {
+    if (branches->keeps_folds)
+        source.fold = fold_of(branches, source);
     uint32_t at = pmu_set_intern(&branches->sources, &source);
     if (at == branches->of_source.count)
         pmu_vec_push(&branches->of_source, (struct pmu_source_tallies){source});

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "libtrace/aggregate/tuples.h"
+#include "libtrace/base/map.h"
 
 enum pmu_tally_kind {
     // An entry of a stack. `edge` is its branch, `other` the branch before it, if that is known,
@@ -90,11 +91,18 @@ struct pmu_tallies {
     pmu_u64_vec counts; // by key
 };
 
+// To measure noise, the stacks of an event and row can be kept in folds. Those of its first run are
+// dealt out among the folds below PMU_FOLDS. Each later run goes whole into one of as many more.
+enum {
+    PMU_FOLDS = 10
+};
+
 // The samples of one event in one row of an aggregate.
 struct pmu_stack_source {
     uint64_t filter; // perf's branch_sample_type
     pmu_tuple row;
     uint32_t event;
+    uint64_t fold; // is never stored
 };
 
 struct pmu_source_tallies {
@@ -113,6 +121,9 @@ struct pmu_branch_tallies {
     PMU_VEC(struct pmu_source_tallies) of_source;
     pmu_sequence_set sequences;
     uint64_t total; // of all counts
+    bool keeps_folds;
+    uint32_t inputs;        // the runs and parts that have been added; whoever adds one counts it
+    struct pmu_map history; // with folds, by row and event: its last input, and how many it had
 };
 
 void pmu_branch_tallies_deinit(struct pmu_branch_tallies *branches);

@@ -2,7 +2,9 @@
 
 enum {
     // Each of these reducers has two slots for every edge of the run.
-    MOST_WITH_SLOTS_BY_EDGE = 8
+    MOST_WITH_SLOTS_BY_EDGE = 8,
+    // Neighbouring stacks may overlap, so this many go into a fold together.
+    STACKS_DEALT_TOGETHER = 4,
 };
 
 void pmu_branch_profile_init(struct pmu_branch_profile *profile, enum pmu_branch_detail detail,
@@ -26,6 +28,7 @@ static void forget_run(struct pmu_branch_profile *profile)
     pmu_vec_deinit(&profile->context_of_row);
     pmu_context_tuples_deinit(&profile->contexts);
     profile->contexts = (struct pmu_context_tuples){0};
+    profile->samples = 0;
 }
 
 void pmu_branch_profile_deinit(struct pmu_branch_profile *profile)
@@ -35,11 +38,22 @@ void pmu_branch_profile_deinit(struct pmu_branch_profile *profile)
     pmu_merged_catalog_deinit(&profile->merged);
 }
 
+// The order looks random, so that no rhythm of the program can fall in with it.
+static uint32_t next_fold(struct pmu_branch_profile *profile)
+{
+    if (!profile->aggregate.branches.keeps_folds)
+        return 0;
+    uint64_t bits = profile->samples++ / STACKS_DEALT_TOGETHER * 0x9e3779b97f4a7c15U;
+    bits = (bits ^ bits >> 32) * 0xc2b2ae3d27d4eb4fU;
+    return (uint32_t)(bits >> 32) % PMU_FOLDS;
+}
+
 static struct pmu_stack_reducer *reducer_of(struct pmu_branch_profile *profile,
                                             const struct pmu_run *run, pmu_id event,
                                             pmu_tuple context)
 {
-    uint32_t at = pmu_set_intern(&profile->reducer_keys, &(uint64_t){pmu_pair(event, context)});
+    uint64_t key = pmu_pair(event * PMU_FOLDS + next_fold(profile), context);
+    uint32_t at = pmu_set_intern(&profile->reducer_keys, &key);
     if (at == profile->reducers.count) {
         struct pmu_stack_reducer *reducer = PMU_NEW(struct pmu_stack_reducer);
         bool has_ranges = !pmu_filter_skips_branches(run->catalog.events.at[event].branch_filter);
@@ -105,9 +119,10 @@ struct pmu_error *pmu_branch_profile_end_run(struct pmu_branch_profile *profile,
     struct pmu_aggregate *aggregate = &profile->aggregate;
     for (size_t i = 0; i < profile->reducers.count; i++) {
         uint64_t key = profile->reducer_keys.at[i];
-        const struct pmu_event *event = &run->catalog.events.at[key >> 32];
-        struct pmu_stack_source source = {
-            event->branch_filter, pmu_tuples_join(&aggregate->tuples, tags, (pmu_tuple)key)};
+        const struct pmu_event *event = &run->catalog.events.at[(key >> 32) / PMU_FOLDS];
+        struct pmu_stack_source source = {event->branch_filter,
+                                          pmu_tuples_join(&aggregate->tuples, tags, (pmu_tuple)key),
+                                          .fold = (key >> 32) % PMU_FOLDS};
         struct pmu_event_total no_samples = {pmu_text(&run->catalog, event->name), "", SIZE_MAX};
         PMU_TRY(pmu_event_totals_add(&aggregate->events, no_samples, &source.event));
         pmu_aggregate_add_row(aggregate, source.row);
@@ -115,6 +130,7 @@ struct pmu_error *pmu_branch_profile_end_run(struct pmu_branch_profile *profile,
                                           pmu_open_source(&aggregate->branches, source), run};
         pmu_stack_reducer_finish(profile->reducers.at[i], target);
     }
+    aggregate->branches.inputs++;
     forget_run(profile);
     pmu_merged_catalog_end_run(&profile->merged, run);
     return NULL;

@@ -18,7 +18,8 @@ struct pmu_branch_profile {
     // Of the run at hand.
     struct pmu_context_tuples contexts;
     pmu_u32_vec context_of_row;
-    PMU_SET(uint64_t) reducer_keys; // pairs of an event and a context
+    uint64_t samples;
+    PMU_SET(uint64_t) reducer_keys; // pairs of an event and fold, and a context
     PMU_VEC(struct pmu_stack_reducer *) reducers;
 };
 

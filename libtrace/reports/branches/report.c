@@ -5,7 +5,10 @@
 #include "libtrace/aggregate/compare.h"
 #include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/run_notes.h"
+#include "libtrace/reports/branches/jackknife.h"
 #include "libtrace/reports/branches/row_builder.h"
+
+static const double confidence = 0.95;
 
 // A source of stacks, and its values for the keys that do not describe code.
 struct placed_source {
@@ -29,6 +32,10 @@ struct report {
     PMU_VEC(struct line) lines;
     pmu_u32_vec line_of_entry;
     size_t measure, change, place, rank; // columns; 0 for one that the table lacks
+
+    PMU_VEC(pmu_fold_set) folds;              // by variant
+    uint32_t left_out;                        // in a replicate: a group of stacks, as a bit
+    PMU_VEC(struct pmu_jackknife) jackknives; // with a baseline, by entry
 };
 
 static void report_deinit(struct report *report)
@@ -41,6 +48,8 @@ static void report_deinit(struct report *report)
     pmu_table_deinit(&report->variants);
     pmu_vec_deinit(&report->lines);
     pmu_vec_deinit(&report->line_of_entry);
+    pmu_vec_deinit(&report->folds);
+    pmu_vec_deinit(&report->jackknives);
 }
 
 // ---- Keys and variants ----
@@ -110,8 +119,11 @@ static struct pmu_error *find_variants(struct report *report)
     pmu_vec_reserve(&report->sources, 0);
     qsort_r(report->sources.at, report->sources.count, sizeof(*report->sources.at), compare_sources,
             &report->builder.lines.tuples);
-    pmu_each (source, &report->sources)
-        pmu_comparison_variant(&report->comparison, source->context);
+    pmu_each (source, &report->sources) {
+        uint32_t variant = pmu_comparison_variant(&report->comparison, source->context);
+        pmu_vec_extend_to(&report->folds, (size_t)variant + 1);
+        report->folds.at[variant] |= 1U << source->tallies->source.fold;
+    }
     const struct pmu_comparison *comparison = &report->comparison;
     if (request->by && comparison->variants.count && !comparison->variants.at[0] &&
         !pmu_is_builtin_key(report->builder.keys.at->name))
@@ -169,9 +181,13 @@ static struct pmu_error *add_columns(struct report *report)
             (!report->measure && strcmp(column.name, "pct") == 0))
             report->measure = builder->positions[i] - 1;
     }
+    static const struct pmu_column changes[] = {
+        PMU_FIGURE_COLUMN("change", 2, PMU_COLUMN_COMPARED),
+        PMU_FIGURE_COLUMN("change_lo", 2, PMU_COLUMN_COMPARED),
+        PMU_FIGURE_COLUMN("change_hi", 2, PMU_COLUMN_COMPARED),
+    };
     if (builder->request->baseline)
-        report->change = pmu_table_add_column(
-            table, (struct pmu_column)PMU_FIGURE_COLUMN("change", 2, PMU_COLUMN_COMPARED));
+        report->change = pmu_table_add_columns(table, changes, PMU_COUNT_OF(changes));
     if (!pmu_is_summing(builder))
         report->place = pmu_table_add_column(table, (struct pmu_column){PMU_COLUMN_SYMOFF});
     report->rank = pmu_table_add_column(
@@ -188,12 +204,15 @@ static void add_rows(struct report *report)
     pmu_code_reader_init(&code, builder->run);
     PMU_AUTO(pmu_free_at) pmu_source_list sources = {0};
     pmu_each (source, &report->sources) {
-        pmu_vec_push(&sources, source->tallies);
+        builder->variant = pmu_comparison_variant(&report->comparison, source->context);
+        uint32_t group =
+            pmu_group_of_fold(report->folds.at[builder->variant], source->tallies->source.fold);
+        if (report->left_out != 1U << group)
+            pmu_vec_push(&sources, source->tallies);
         if (source + 1 < report->sources.at + report->sources.count &&
             source[1].context == source->context)
             continue;
         builder->context = source->context;
-        builder->variant = pmu_comparison_variant(&report->comparison, source->context);
         pmu_flow_init(&builder->flow, report->profile, &code, &sources, view->detail);
         pmu_flow_account(&builder->flow, builder->notes);
         view->find_items(builder);
@@ -241,6 +260,112 @@ static void line_up(struct report *report)
     pmu_aggregate_deinit(&report->builder.lines); // sorting the table needs the memory
 }
 
+// Makes the rows, which are not yet in order and lack their keys.
+static struct pmu_error *make_rows(struct report *report)
+{
+    pmu_aggregate_init(&report->builder.lines);
+    PMU_TRY(set_keys(report));
+    PMU_TRY(find_variants(report));
+    PMU_TRY(add_columns(report));
+    add_rows(report);
+    line_up(report);
+    return NULL;
+}
+
+// ---- Changes ----
+
+// The figure that is compared, or NaN.
+static double figure_of(const struct report *report, const struct pmu_report_entry *entry)
+{
+    double figure;
+    struct pmu_cell cell = pmu_table_row(report->builder.table, entry->first_row)[report->measure];
+    return pmu_cell_number(cell, &figure) ? figure : NAN;
+}
+
+// A text that is the same for an entry in a report and in its replicates.
+static struct pmu_span identify(const struct report *report, size_t entry, struct pmu_buffer *text)
+{
+    text->count = 0;
+    pmu_put_decimal(text, report->builder.entries.at[entry].variant);
+    for (size_t key = 0; key < report->line_keys.columns.count; key++) {
+        pmu_put_char(text, '\0');
+        pmu_put_cell(text, pmu_table_row(&report->line_keys, report->line_of_entry.at[entry])[key]);
+    }
+    return pmu_buffer_span(text);
+}
+
+static struct pmu_error *run_jackknife(struct report *report)
+{
+    const struct pmu_row_builder *builder = &report->builder;
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings names = {0};
+    PMU_AUTO(pmu_map_deinit) struct pmu_map entry_of_name = {0};
+    PMU_AUTO_BUFFER text = {0};
+    for (size_t i = 0; i < builder->entries.count; i++) {
+        const struct pmu_report_entry *entry = &builder->entries.at[i];
+        *pmu_map_slot(&entry_of_name, pmu_strings_intern(&names, identify(report, i, &text))) = i;
+        pmu_vec_push(&report->jackknives,
+                     (struct pmu_jackknife){figure_of(report, entry), entry->weight});
+    }
+    uint32_t groups = 0;
+    pmu_each (folds, &report->folds)
+        groups |= pmu_groups_of_folds(*folds);
+    for (uint32_t bit = 1; bit <= groups && groups > 1; bit <<= 1) {
+        PMU_AUTO_TABLE table = {0};
+        PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
+        PMU_AUTO(report_deinit)
+        struct report replicate = {
+            {&table, &notes, builder->request, builder->run, builder->merged},
+            report->profile,
+            .left_out = bit};
+        PMU_TRY(make_rows(&replicate));
+        for (size_t i = 0; i < replicate.builder.entries.count; i++) {
+            const struct pmu_report_entry *entry = &replicate.builder.entries.at[i];
+            const uint64_t *own = pmu_map_find(
+                &entry_of_name, pmu_strings_find(&names, identify(&replicate, i, &text)));
+            if (own && pmu_groups_of_folds(report->folds.at[entry->variant]) & bit)
+                pmu_jackknife_add(&report->jackknives.at[*own], figure_of(&replicate, entry),
+                                  entry->weight);
+        }
+    }
+    return NULL;
+}
+
+static struct pmu_estimate estimate_of(const struct report *report,
+                                       const struct pmu_report_entry *entry)
+{
+    return pmu_jackknife_estimate(&report->jackknives.at[entry - report->builder.entries.at],
+                                  report->folds.at[entry->variant], confidence);
+}
+
+// Fills three cells: the change and its interval.
+static void put_change(const struct report *report, const struct pmu_report_entry *entry,
+                       const struct pmu_report_entry *baseline, struct pmu_cell *cells)
+{
+    struct pmu_estimate own = estimate_of(report, entry), base = estimate_of(report, baseline);
+    cells[0] = pmu_cell_real(own.value / base.value);
+    if (entry == baseline)
+        return;
+    struct pmu_bounds bounds = pmu_bounds_of_ratio(own, base, confidence);
+    cells[1] = pmu_cell_real(bounds.lo);
+    cells[2] = pmu_cell_real(bounds.hi);
+}
+
+static void note_intervals(const struct report *report)
+{
+    struct pmu_notes *notes = report->builder.notes;
+    pmu_notes_set(notes, "confidence", "%g%%", 100 * confidence);
+    pmu_each (folds, &report->folds) {
+        if (__builtin_popcount(*folds) == 1)
+            pmu_notes_merge_text(notes, "intervals",
+                                 "missing where a variant is one partial result, or a few stacks");
+        else if (pmu_are_folds_of_one_run(*folds))
+            pmu_notes_merge_text(notes, "intervals",
+                                 "of sampling error alone, without the noise between runs");
+    }
+}
+
+// ---- Ranking ----
+
 static int compare_cells(const struct pmu_table *table, size_t a, size_t b)
 {
     int order = 0;
@@ -272,18 +397,6 @@ static int compare_entries(const void *left, const void *right, void *context)
     return x->weight != y->weight
                ? PMU_COMPARE(y->weight, x->weight)
                : compare_cells(report->builder.table, x->first_row, y->first_row);
-}
-
-static struct pmu_cell change_of(const struct report *report, const struct pmu_report_entry *entry,
-                                 const struct pmu_report_entry *leader)
-{
-    const struct pmu_table *table = report->builder.table;
-    double value = 0, base = 0;
-    if (leader->variant != report->baseline ||
-        !pmu_cell_number(pmu_table_row(table, entry->first_row)[report->measure], &value) ||
-        !pmu_cell_number(pmu_table_row(table, leader->first_row)[report->measure], &base))
-        return (struct pmu_cell){0};
-    return pmu_cell_real(value / base);
 }
 
 static void put_key_cells(struct report *report, struct pmu_cell *cells, uint32_t entry)
@@ -321,8 +434,8 @@ static void rank_rows(struct report *report)
         for (size_t row = entry->first_row; row < entry->first_row + entry->row_count; row++) {
             struct pmu_cell *cells = pmu_table_row(builder->table, row);
             put_key_cells(report, cells, order[i]);
-            if (report->change)
-                cells[report->change] = change_of(report, entry, leader);
+            if (report->change && leader->variant == report->baseline)
+                put_change(report, entry, leader, cells + report->change);
             cells[report->rank] = pmu_cell_count(rank);
             pmu_vec_push(&rows, row);
         }
@@ -378,14 +491,13 @@ struct pmu_error *pmu_branch_report(struct pmu_branch_profile *profile,
     PMU_AUTO(report_deinit)
     struct report report = {{table, notes, request, profile->merged.run, &profile->merged},
                             profile};
-    pmu_aggregate_init(&report.builder.lines);
     if (!request->is_partial || !profile->is_filtered || pmu_has_branch_stacks(profile))
         PMU_TRY(pmu_check_branch_input(profile, request->view->detail, notes));
-    PMU_TRY(set_keys(&report));
-    PMU_TRY(find_variants(&report));
-    PMU_TRY(add_columns(&report));
-    add_rows(&report);
-    line_up(&report);
+    PMU_TRY(make_rows(&report));
+    if (request->baseline) {
+        PMU_TRY(run_jackknife(&report));
+        note_intervals(&report);
+    }
     rank_rows(&report);
     return review_totals(request, notes);
 }

@@ -80,6 +80,7 @@ struct pmu_error *pmu_set_branch_keys(struct pmu_branch_profile *profile,
     PMU_AUTO(pmu_arena_deinit) struct pmu_arena texts = {0};
     PMU_TRY(pmu_read_report_keys(request, &keys, &texts));
     profile->aggregate.interval = request->interval;
+    profile->aggregate.branches.keeps_folds = request->baseline && !request->is_partial;
     pmu_each (key, &keys) {
         profile->keeps_events_apart |= key->origin == PMU_FROM_EVENT;
         if (key->origin == PMU_FROM_ROW)
