@@ -43,10 +43,21 @@ void pmu_decode_x86(const struct pmu_insn_request *request);
 void pmu_decode_arm(const struct pmu_insn_request *request);
 void pmu_decode_aarch64(const struct pmu_insn_request *request);
 
-// These return false if Zydis cannot decode the instruction, or is not built in. The first is only
-// for instructions that have a shape, below. The second finds no text and no use of memory.
+// Only for instructions that have a shape, below. False if Zydis cannot decode the instruction, or
+// is not built in.
 bool pmu_zydis_decode(const struct pmu_insn_request *request);
-bool pmu_zydis_skim(const struct pmu_insn_request *request);
+
+// Finds no text and no use of memory. False for all but the common instructions.
+bool pmu_x86_skim(const struct pmu_insn_request *request);
+
+enum {
+    PMU_X86_MAX_SIZE = 15,
+    // Bytes are copied to a window of this size, to be read without asking how many there are.
+    PMU_X86_WINDOW_SIZE = 2 * PMU_X86_MAX_SIZE,
+};
+
+// The size of a ModRM byte, with the SIB byte and the displacement that it calls for.
+uint32_t pmu_x86_operand_size(const uint8_t *modrm, bool has_16_bit_addresses);
 
 // What the encoding alone says of an x86 instruction that is no branch.
 struct pmu_x86_shape {

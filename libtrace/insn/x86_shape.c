@@ -3,12 +3,6 @@
 #include "libtrace/insn/decoder.h"
 
 enum {
-    MAX_INSN_SIZE = 15,
-    // The rules below may look this far ahead without asking whether there are so many bytes.
-    WINDOW_SIZE = 2 * MAX_INSN_SIZE,
-};
-
-enum {
     ESCAPE = 0x0f,
     ADDRESS_SIZE_PREFIX = 0x67,
     EVEX = 0x62,
@@ -40,8 +34,7 @@ static bool is_prefix(uint8_t byte, bool is_64_bit)
            (is_64_bit && byte >> 4 == 4);
 }
 
-// The size of a ModRM byte, with the SIB byte and the displacement that it calls for.
-static uint32_t operand_size(const uint8_t *modrm, bool has_16_bit_addresses)
+uint32_t pmu_x86_operand_size(const uint8_t *modrm, bool has_16_bit_addresses)
 {
     unsigned mod = modrm[0] >> 6, rm = modrm[0] & 7;
     if (mod == 3)
@@ -107,8 +100,8 @@ static struct opening opening_of(const uint8_t *at, bool is_64_bit)
 
 struct pmu_x86_shape pmu_x86_shape_of(const uint8_t *bytes, size_t available, bool is_64_bit)
 {
-    uint8_t window[WINDOW_SIZE] = {0};
-    memcpy(window, bytes, PMU_MIN(available, (size_t)MAX_INSN_SIZE));
+    uint8_t window[PMU_X86_WINDOW_SIZE] = {0};
+    memcpy(window, bytes, PMU_MIN(available, (size_t)PMU_X86_MAX_SIZE));
 
     uint32_t size = 0;
     bool has_16_bit_addresses = false;
@@ -122,6 +115,6 @@ struct pmu_x86_shape pmu_x86_shape_of(const uint8_t *bytes, size_t available, bo
     if (!find_immediate_size(opening.map, opcode, &immediate_size))
         return (struct pmu_x86_shape){0};
     if (opening.map != MAP_0F || opcode != VZEROUPPER)
-        size += operand_size(window + size, has_16_bit_addresses) + immediate_size;
-    return (struct pmu_x86_shape){size <= MAX_INSN_SIZE ? size : 0, opening.is_vector};
+        size += pmu_x86_operand_size(window + size, has_16_bit_addresses) + immediate_size;
+    return (struct pmu_x86_shape){size <= PMU_X86_MAX_SIZE ? size : 0, opening.is_vector};
 }

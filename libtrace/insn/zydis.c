@@ -4,14 +4,6 @@
 #if PMU_WITH_ZYDIS
 #include <Zydis/Zydis.h>
 
-static void init_zydis(ZydisDecoder *zydis, enum pmu_isa isa)
-{
-    if (isa == PMU_ISA_X86_64)
-        ZydisDecoderInit(zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    else
-        ZydisDecoderInit(zydis, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
-}
-
 static void put_zydis_text(const struct pmu_insn_request *request,
                            const ZydisDecodedInstruction *reading,
                            const ZydisDecodedOperand *operands)
@@ -32,7 +24,10 @@ static void put_zydis_text(const struct pmu_insn_request *request,
 bool pmu_zydis_decode(const struct pmu_insn_request *request)
 {
     ZydisDecoder zydis;
-    init_zydis(&zydis, request->isa);
+    if (request->isa == PMU_ISA_X86_64)
+        ZydisDecoderInit(&zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    else
+        ZydisDecoderInit(&zydis, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
     ZydisDecodedInstruction reading;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     if (!ZYAN_SUCCESS(
@@ -53,60 +48,9 @@ bool pmu_zydis_decode(const struct pmu_insn_request *request)
     return true;
 }
 
-// PMU_INSN_UNDECODED for the rare transfers, which are left to Capstone.
-static enum pmu_insn_kind kind_of(const ZydisDecodedInstruction *reading)
-{
-    if (reading->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
-        return PMU_INSN_UNDECODED;
-    switch (reading->meta.category) {
-    case ZYDIS_CATEGORY_COND_BR:
-    case ZYDIS_CATEGORY_UNCOND_BR:
-        return reading->meta.branch_type ? PMU_INSN_JUMP : PMU_INSN_UNDECODED;
-    case ZYDIS_CATEGORY_CALL:
-        return PMU_INSN_CALL;
-    case ZYDIS_CATEGORY_RET:
-        return reading->mnemonic == ZYDIS_MNEMONIC_RET ? PMU_INSN_RETURN : PMU_INSN_UNDECODED;
-    case ZYDIS_CATEGORY_SYSCALL:
-    case ZYDIS_CATEGORY_SYSRET:
-    case ZYDIS_CATEGORY_INTERRUPT:
-        return PMU_INSN_UNDECODED;
-    default:
-        return reading->mnemonic >= ZYDIS_MNEMONIC_UD0 && reading->mnemonic <= ZYDIS_MNEMONIC_UD2
-                   ? PMU_INSN_TRAP
-                   : PMU_INSN_OTHER;
-    }
-}
-
-bool pmu_zydis_skim(const struct pmu_insn_request *request)
-{
-    ZydisDecoder zydis;
-    init_zydis(&zydis, request->isa);
-    ZydisDecodedInstruction reading;
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&zydis, NULL, request->bytes,
-                                                    request->available, &reading)) ||
-        kind_of(&reading) == PMU_INSN_UNDECODED)
-        return false;
-    struct pmu_insn *insn = request->insn;
-    insn->size = reading.length;
-    insn->kind = kind_of(&reading);
-    if (insn->kind == PMU_INSN_JUMP || insn->kind == PMU_INSN_CALL) {
-        insn->is_conditional = reading.meta.category == ZYDIS_CATEGORY_COND_BR;
-        insn->is_indirect = !reading.raw.imm[0].is_relative;
-        if (!insn->is_indirect)
-            insn->target = insn->address + insn->size + (uint64_t)reading.raw.imm[0].value.s;
-    }
-    return true;
-}
-
 #else
 
 bool pmu_zydis_decode(const struct pmu_insn_request *request)
-{
-    (void)request;
-    return false;
-}
-
-bool pmu_zydis_skim(const struct pmu_insn_request *request)
 {
     (void)request;
     return false;

@@ -150,12 +150,47 @@ TEST(any_bytes_are_covered_exactly)
     pmu_decoder_destroy(decoder);
 }
 
+static void check_flow(struct pmu_decoder *full, struct pmu_decoder *flow,
+                       const struct pmu_machine_code *code)
+{
+    struct pmu_insn a = pmu_decode(full, code, BASE, NULL), b = pmu_decode(flow, code, BASE, NULL);
+    const uint8_t *bytes = (const uint8_t *)code->bytes.at;
+    if (a.kind != PMU_INSN_UNDECODED &&
+        (a.size != b.size || a.kind != b.kind || a.target != b.target || a.is_far != b.is_far ||
+         a.is_conditional != b.is_conditional || a.is_indirect != b.is_indirect))
+        fail_msg("they differ on %02x %02x %02x %02x %02x", bytes[0], bytes[1], bytes[2], bytes[3],
+                 bytes[4]);
+}
+
+static void the_x86_flow_decoder_agrees_on_every_opcode(void **state)
+{
+    (void)state;
+    static const char *const leads[] = {"",         "\x66", "\xf3",     "\x48",    "\x66\x48",
+                                        "\x3e\x41", "\x0f", "\x66\x0f", "\xf2\x0f"};
+    static const uint8_t operands[] = {0x04, 0x05, 0x4c, 0x90, 0xd8, 0x24, 0xe8, 0x70, 0xf8};
+    struct pmu_decoder *full = pmu_decoder_create(), *flow = pmu_flow_decoder_create();
+    for (size_t lead = 0; lead < PMU_COUNT_OF(leads); lead++) {
+        for (size_t i = 0; i < 256 * sizeof(operands); i++) {
+            char bytes[16];
+            memset(bytes, 0x05, sizeof(bytes));
+            char *opcode = mempcpy(bytes, leads[lead], strlen(leads[lead]));
+            opcode[0] = (char)i;
+            opcode[1] = (char)operands[i / 256];
+            check_flow(full, flow, &CODE(X86_64, bytes));
+            check_flow(full, flow, &CODE(X86, bytes));
+        }
+    }
+    pmu_decoder_destroy(full);
+    pmu_decoder_destroy(flow);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(x86_transfers),
         cmocka_unit_test(x86_memory),
         cmocka_unit_test(x86_vectors_have_their_size_whoever_decodes_them),
+        cmocka_unit_test(the_x86_flow_decoder_agrees_on_every_opcode),
         cmocka_unit_test(bad_bytes_last_until_a_known_start),
         cmocka_unit_test(aarch64),
         cmocka_unit_test(arm_and_thumb),
