@@ -105,18 +105,21 @@ static void decode_piece(struct pmu_code_reader *reader, struct pmu_decoded_code
     else
         pmu_decode_all(reader->decoder, &piece->code, known.at, known.count, &piece->insns);
 
-    // One more than there are instructions, for the marks that belong to none.
-    bool *starts = piece->starts_block = pmu_alloc(piece->insns.count + 1, sizeof(bool));
-    starts[0] = true;
+    // By offset. The last flag takes the marks of all addresses outside the piece.
+    uint64_t size = piece->code.bytes.size, base = piece->code.address;
+    PMU_AUTO_FREE bool *is_start = pmu_alloc(size + 1, sizeof(bool));
+    is_start[0] = true;
     for (size_t i = 0; i < known.count; i++)
-        if (reader->is_branch_target[piece->locations.at[i]])
-            starts[position_of(piece, known.at[i])] = true;
-    for (size_t i = 0; i < piece->insns.count; i++) {
-        const struct pmu_insn *insn = &piece->insns.at[i];
-        starts[i + 1] |= pmu_insn_is_branch(insn) || insn->kind == PMU_INSN_TRAP;
+        is_start[known.at[i] - base] |= reader->is_branch_target[piece->locations.at[i]];
+    pmu_each (insn, &piece->insns) {
+        is_start[insn->address + insn->size - base] |=
+            pmu_insn_is_branch(insn) || insn->kind == PMU_INSN_TRAP;
         if (pmu_insn_has_target(insn))
-            starts[position_of(piece, insn->target)] = true;
+            is_start[PMU_MIN(insn->target - base, size)] = true;
     }
+    piece->starts_block = pmu_alloc(piece->insns.count, sizeof(bool));
+    for (size_t i = 0; i < piece->insns.count; i++)
+        piece->starts_block[i] = is_start[piece->insns.at[i].address - base];
 }
 
 const struct pmu_decoded_code *pmu_decoded_bytes_at(struct pmu_code_reader *reader, pmu_id module,
