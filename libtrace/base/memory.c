@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 enum {
-    HUGE_PAGE_SIZE = 2 * 1024 * 1024
+    CACHE_LINE_SIZE = 64,
+    HUGE_PAGE_SIZE = 2 * 1024 * 1024,
 };
 
 static void (*out_of_memory_handler)(void) = abort;
@@ -44,6 +45,17 @@ static void *with_huge_pages(void *allocation, size_t size)
 void *pmu_alloc(size_t count, size_t item_size)
 {
     return with_huge_pages(or_give_up(calloc(count ? count : 1, item_size)), count * item_size);
+}
+
+void *pmu_alloc_table(size_t count, size_t item_size)
+{
+    size_t size = 0;
+    void *table = NULL;
+    if (__builtin_mul_overflow(count, item_size, &size) ||
+        posix_memalign(&table, size >= HUGE_PAGE_SIZE ? HUGE_PAGE_SIZE : CACHE_LINE_SIZE, size))
+        pmu_out_of_memory();
+    // A fresh page that is read before it is written faults twice.
+    return memset(with_huge_pages(table, size), 0, size);
 }
 
 void *pmu_resize(void *items, size_t count, size_t item_size)

@@ -24,6 +24,8 @@ _Noreturn void pmu_out_of_memory(void);
 
 // `count` zeroed items.
 PMU_ALLOCATES void *pmu_alloc(size_t count, size_t item_size);
+// The same for a hash table, all of which will be read at random.
+PMU_ALLOCATES void *pmu_alloc_table(size_t count, size_t item_size);
 // Like reallocarray: added items are not zeroed.
 PMU_ALLOCATES void *pmu_resize(void *items, size_t count, size_t item_size);
 PMU_ALLOCATES char *pmu_copy_string(const char *text);

@@ -19,12 +19,15 @@ void pmu_index_grow(struct pmu_index *index)
     if (old_count > UINT32_MAX / 2)
         pmu_out_of_memory(); // ids have 32 bits
     size_t count = old_count ? old_count * 2 : FIRST_SLOT_COUNT;
-    struct pmu_index grown = {pmu_resize(NULL, count, sizeof(*grown.slots)), count - 1, 0};
-    // A fresh page that is read before it is written faults twice.
-    memset(grown.slots, 0, count * sizeof(*grown.slots));
-    for (size_t i = 0; i < old_count; i++)
-        if (index->slots[i].position)
-            place(&grown, index->slots[i]);
+    struct pmu_index grown = {pmu_alloc_table(count, sizeof(*grown.slots)), count - 1, 0};
+    // Which slots are taken cannot be guessed, so they are gathered without a branch.
+    size_t taken = 0;
+    for (size_t i = 0; i < old_count; i++) {
+        index->slots[taken] = index->slots[i];
+        taken += index->slots[i].position != 0;
+    }
+    for (size_t i = 0; i < taken; i++)
+        place(&grown, index->slots[i]);
     free(index->slots);
     *index = grown;
 }

@@ -21,7 +21,7 @@ void pmu_memo_grow(struct pmu_memo *memo, size_t count, size_t most_slots)
     }
     PMU_AUTO_FREE struct pmu_memo_slot *old = memo->slots;
     size_t size = old_size ? old_size * GROWTH : FEWEST_SLOTS;
-    *memo = (struct pmu_memo){pmu_alloc(size, sizeof(*old)), size - 1, size / 2};
+    *memo = (struct pmu_memo){pmu_alloc_table(size, sizeof(*old)), size - 1, size / 2};
     for (size_t i = 0; i < old_size; i++)
         if (old[i].view)
             pmu_memo_fill(memo, pmu_memo_find(memo, old[i].first, old[i].second, old[i].view),

@@ -212,6 +212,7 @@ static void count_source(struct builder *builder, const struct pmu_source_tallie
 {
     bool is_filtered = pmu_filter_skips_branches(source->source.filter);
     const struct pmu_tallies *steps = &source->of_kind[PMU_TALLY_STEP];
+    pmu_vec_reserve(&builder->unsorted, builder->flow->has_ranges ? steps->keys.count : 0);
     for (size_t i = 0; i < steps->keys.count; i++)
         count_step(builder, steps->keys.at[i], steps->counts.at[i], !is_filtered);
     for (enum pmu_stack_counter counter = 0; counter < PMU_STACK_COUNTERS; counter++)

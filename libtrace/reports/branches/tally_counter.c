@@ -26,14 +26,24 @@ static inline struct pmu_tally_slot *slot_of(struct pmu_tally_slot *slots, size_
     return &slots[at];
 }
 
+// Moves the slots that are in use to the start, which ends their use as a hash table.
+static void gather(struct pmu_tally_counter *counter)
+{
+    struct pmu_tally_slot *slots = counter->slots;
+    for (size_t i = 0, kept = 0, used = counter->used; kept < used; i++) {
+        slots[kept] = slots[i];
+        kept += slots[i].count != 0;
+    }
+}
+
 static void grow(struct pmu_tally_counter *counter)
 {
     size_t size = counter->slots ? 2 * (counter->mask + 1) : FIRST_SIZE, mask = size - 1;
-    struct pmu_tally_slot *slots = pmu_alloc(size, sizeof(*slots));
-    for (size_t i = 0; counter->slots && i <= counter->mask; i++) {
+    struct pmu_tally_slot *slots = pmu_alloc_table(size, sizeof(*slots));
+    gather(counter);
+    for (size_t i = 0; i < counter->used; i++) {
         struct pmu_tally_slot old = counter->slots[i];
-        if (old.count)
-            *slot_of(slots, mask, hash_of(old.key) & mask, old.key) = old;
+        *slot_of(slots, mask, hash_of(old.key) & mask, old.key) = old;
     }
     free(counter->slots);
     counter->slots = slots;
@@ -64,20 +74,21 @@ void pmu_tally_flush(struct pmu_tally_counter *counter)
     counter->queued = 0;
 }
 
-// A counting sort. Later passes look up each edge in arrays, which then stay in the cache.
-static struct pmu_tally_slot *sort_by_edge(const struct pmu_tally_counter *counter)
+// A counting sort into the second half of the slots, which is free, as they are at most half full.
+// Later passes look up each edge in arrays, which then stay in the cache.
+static const struct pmu_tally_slot *sort_by_edge(struct pmu_tally_counter *counter)
 {
+    gather(counter);
+    struct pmu_tally_slot *slots = counter->slots, *sorted = slots + counter->used;
     PMU_AUTO(pmu_free_at) pmu_u32_vec next = {0};
-    for (size_t i = 0; i <= counter->mask; i++) {
-        pmu_vec_extend_to(&next, (size_t)counter->slots[i].key.edge + 2);
-        next.at[counter->slots[i].key.edge + 1] += counter->slots[i].count > 0;
+    for (size_t i = 0; i < counter->used; i++) {
+        pmu_vec_extend_to(&next, (size_t)slots[i].key.edge + 2);
+        next.at[slots[i].key.edge + 1]++;
     }
     for (size_t edge = 1; edge < next.count; edge++)
         next.at[edge] += next.at[edge - 1];
-    struct pmu_tally_slot *sorted = pmu_alloc(counter->used, sizeof(*sorted));
-    for (size_t i = 0; i <= counter->mask; i++)
-        if (counter->slots[i].count)
-            sorted[next.at[counter->slots[i].key.edge]++] = counter->slots[i];
+    for (size_t i = 0; i < counter->used; i++)
+        sorted[next.at[slots[i].key.edge]++] = slots[i];
     return sorted;
 }
 
@@ -88,11 +99,13 @@ void pmu_tally_counter_finish(struct pmu_tally_counter *counter, enum pmu_tally_
         pmu_tally_flush(counter);
     if (!counter->slots)
         return;
-    PMU_AUTO_FREE struct pmu_tally_slot *sorted = sort_by_edge(counter);
-    free(PMU_TAKE(counter->slots)); // for the tallies to use again
+    const struct pmu_tally_slot *sorted = sort_by_edge(counter);
+    pmu_vec_reserve(&target.source->of_kind[kind].keys, counter->used);
+    pmu_vec_reserve(&target.source->of_kind[kind].counts, counter->used);
     for (size_t i = 0; i < counter->used; i++)
         pmu_add_tally(target.branches, target.source, target.run, kind, sorted[i].key,
                       sorted[i].count);
     pmu_each (full, &counter->full)
         pmu_add_tally(target.branches, target.source, target.run, kind, full->key, full->count);
+    free(PMU_TAKE(counter->slots)); // for the next kind to use again
 }
