@@ -145,10 +145,9 @@ char *pmu_span_copy(struct pmu_span span)
 
 static unsigned digit_value(char c)
 {
-    if (pmu_is_digit(c))
-        return (unsigned)(c - '0');
-    char lower = (char)(c | ('a' - 'A'));
-    return lower >= 'a' && lower <= 'f' ? (unsigned)(lower - 'a') + 10 : UINT8_MAX;
+    // Whether a hex digit is a letter cannot be guessed, so there is no branch.
+    unsigned decimal = (unsigned)(c - '0'), letter = (unsigned)((c | ('a' - 'A')) - 'a');
+    return (decimal < 10) * (decimal + 1) + (letter < 6) * (letter + 11) - 1;
 }
 
 static inline bool parse_in_base(struct pmu_span digits, unsigned base, uint64_t *value)

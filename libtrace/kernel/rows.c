@@ -223,42 +223,59 @@ struct pmu_error *pmu_rows_add(struct pmu_rows *rows, pmu_id event, pmu_fields f
     return end_rows(rows);
 }
 
+// Fills the columns that only some sinks want.
+static void add_plain_extras(struct pmu_batch *batch, const struct pmu_event_layout *layout,
+                             const char *record, size_t end)
+{
+    const pmu_fields fields = layout->fields;
+    for (size_t row = batch->count; row < end; row++, record += layout->head_size) {
+        PUT(time, TIME, pmu_load_u64(record + layout->at.time, false));
+        PUT(cpu, CPU, pmu_load_u32(record + layout->at.cpu, false));
+        PUT(id, ID, pmu_load_u64(record + layout->at.id, false));
+    }
+}
+
 struct pmu_error *pmu_rows_add_plain(struct pmu_rows *rows, const struct pmu_event_layout *layout,
                                      const char **at, const char *end, uint64_t until)
 {
     struct pmu_batch *batch = &rows->batch;
     const struct pmu_head_offsets offset = layout->at;
     const size_t size = layout->head_size;
-    const pmu_fields fields = batch->fields & layout->fields;
     const char *record = *at, *first = record;
     size_t row = batch->count;
     end = record + PMU_MIN((size_t)(end - record), (rows->room - row) * size);
-    const struct pmu_task *task = NULL;
-    uint64_t ids = 0;
+    struct pmu_spaces *spaces = rows->spaces;
+    const struct pmu_task *task =
+        pmu_spaces_task(spaces, pmu_load_u32(first + offset.thread, false),
+                        pmu_load_u32(first + offset.thread + sizeof(uint32_t), false));
+    uint64_t ids = pmu_load_u64(first + offset.thread, false);
+    struct pmu_location *locations = rows->raw_locations;
+    uint32_t *flags = pmu_batch_has(batch, PMU_FIELD_FLAGS) ? batch->flags : NULL;
+    uint64_t *periods = batch->period;
     do {
-        if (!task || pmu_load_u64(record + offset.thread, false) != ids) {
-            ids = pmu_load_u64(record + offset.thread, false);
-            task = pmu_spaces_task(rows->spaces, pmu_load_u32(record + offset.thread, false),
-                                   pmu_load_u32(record + offset.thread + sizeof(uint32_t), false));
-        }
-        uint16_t flags = pmu_load_header(record, false).misc;
-        rows->raw_locations[row] =
-            pmu_spaces_resolve(rows->spaces, task, flags & PMU_SAMPLE_MODE_MASK,
+        uint16_t misc = pmu_load_header(record, false).misc;
+        locations[row] =
+            pmu_spaces_resolve(spaces, task, misc & PMU_SAMPLE_MODE_MASK,
                                pmu_load_u64(record + offset.ip, false), PMU_AT_INSTRUCTION);
-        batch->event[row] = layout->event;
-        batch->thread[row] = task->thread;
-        batch->period[row] =
+        if (flags)
+            flags[row] = misc;
+        periods[row] =
             offset.period ? pmu_load_u64(record + offset.period, false) : layout->fixed_period;
-        PUT(flags, FLAGS, flags);
-        PUT(time, TIME, pmu_load_u64(record + offset.time, false));
-        PUT(cpu, CPU, pmu_load_u32(record + offset.cpu, false));
-        PUT(id, ID, pmu_load_u64(record + offset.id, false));
         row++;
         record += size;
     } while (record < end && pmu_load_header(record, false).type == PERF_RECORD_SAMPLE &&
              pmu_load_header(record, false).size == size &&
              pmu_load_u64(record + offset.time, false) <= until &&
+             pmu_load_u64(record + offset.thread, false) == ids &&
              (!offset.id || memcmp(record + offset.id, first + offset.id, sizeof(uint64_t)) == 0));
+    pmu_id *events = batch->event, *threads = batch->thread, event = layout->event,
+           thread = task->thread;
+    for (size_t i = batch->count; i < row; i++) {
+        events[i] = event;
+        threads[i] = thread;
+    }
+    if (batch->fields & (PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(ID)))
+        add_plain_extras(batch, layout, first, row);
     batch->count = row;
     *at = record;
     return end_rows(rows);

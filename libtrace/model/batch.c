@@ -196,8 +196,10 @@ void pmu_batch_append(struct pmu_batch *to, const struct pmu_batch *from, const 
     for (size_t row = 0, branch = 0; row < from->count;) {
         struct stretch stretch = {.first_row = row, .first_branch = branch};
         bool is_kept = !keep || keep[row];
-        for (; row < from->count && (!keep || keep[row] == is_kept); row++)
-            branch += has_branches ? from->branch_count[row] : 0;
+        const bool *change = keep ? memchr(keep + row, !is_kept, from->count - row) : NULL;
+        row = change ? (size_t)(change - keep) : from->count;
+        for (size_t i = stretch.first_row; has_branches && i < row; i++)
+            branch += from->branch_count[i];
         if (!is_kept)
             continue;
         stretch.rows = row - stretch.first_row;

@@ -244,8 +244,8 @@ static bool is_noise(struct pmu_span text)
         if (trimmed.size && trimmed.at[0] == starts[i][0] && pmu_span_starts(trimmed, starts[i]))
             return !(head_fields(text, &(struct pmu_script_layout){0}) & PMU_PRINTS_TIME);
     // -F brstackinsn prints a label, and then a line for each instruction.
-    bool is_instruction =
-        pmu_is_address(pmu_take_word(&rest).text) && pmu_span_starts(rest, "\t\t");
+    struct pmu_span first = pmu_take_word(&rest).text;
+    bool is_instruction = pmu_span_starts(rest, "\t\t") && pmu_is_address(first);
     bool is_label = text.at[0] == '\t' && pmu_span_ends(text, ":") && pmu_span_contains(text, "+");
     return is_instruction || is_label;
 }
@@ -366,7 +366,10 @@ static void read_line(struct pmu_script_scanner *scanner, struct pmu_script_item
         item->kind = PMU_ITEM_MALFORMED;
         return;
     }
-    const char *record = memmem(before.at, before.size, RECORD_PREFIX, strlen(RECORD_PREFIX));
+    // Most lines lack the first letter, which is much quicker to look for.
+    const char *record = memchr(before.at, RECORD_PREFIX[0], before.size)
+                             ? memmem(before.at, before.size, RECORD_PREFIX, strlen(RECORD_PREFIX))
+                             : NULL;
     if (record && (record == before.at || pmu_is_blank(record[-1]))) {
         item->kind = PMU_ITEM_RECORD;
         item->text = pmu_span_between(record + strlen(RECORD_PREFIX), pmu_span_end(item->text));
