@@ -68,7 +68,7 @@ int main(int argc, char **argv)
         .operands = "[FILE]...",
         .examples = examples,
         .options = options,
-        .formats = (const char *const[]){"folded", "svg", NULL},
+        .formats = (const char *const[]){"folded", "svg", "pgfplots", NULL},
         .run = pmu_agg_run,
     };
     int status = pmu_main(&tool, &settings, argc, argv);

@@ -77,7 +77,7 @@ int main(int argc, char **argv)
         .operands = "[FILE]...",
         .examples = examples,
         .options = options,
-        .formats = (const char *const[]){"svg", "dot", NULL},
+        .formats = (const char *const[]){"svg", "pgfplots", "dot", NULL},
         .run = pmu_lbr_run,
     };
     int status = pmu_main(&tool, &settings, argc, argv);

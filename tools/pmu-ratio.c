@@ -40,6 +40,9 @@ static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings 
 
     PMU_AUTO_METRIC_REPORT report = {0};
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings trips = {0};
+    // A gate would judge the geometric mean too, and the format must not change a verdict.
+    if (!settings->gates.count && pmu_ratio_draws_suite(job, &settings->report, &readings))
+        settings->report.adds_geomean = true;
     PMU_TRY(pmu_report_compute(&report, &settings->report, &readings));
     pmu_each (gate, &settings->gates)
         PMU_TRY(pmu_report_check_gate(&report, gate, &trips));
@@ -104,7 +107,8 @@ int main(int argc, char **argv)
          pmu_ratio_set_fail_above, &settings},
         {0, "fail-below", "METRIC=PCT", "exit 3 if it is surely that far below the baseline",
          pmu_ratio_set_fail_below, &settings},
-        {0, "digits", "N", "decimals in text, md, latex and svg", pmu_ratio_set_digits, &settings},
+        {0, "digits", "N", "decimals in text, md, latex and charts", pmu_ratio_set_digits,
+         &settings},
         {0, "transpose", NULL, "swap rows and columns in text, md and latex", pmu_set_flag,
          &settings.view.is_transposed},
         {0, "explain", NULL, "show each formula with its numbers", pmu_set_flag,
@@ -126,7 +130,7 @@ int main(int argc, char **argv)
                     "  pmu-ratio --by v --baseline naive -f latex runs.pmu\n"
                     "  pmu-ratio --by file --baseline old --fail-above elapsed=5 old.pmu new.pmu\n",
         .options = options,
-        .formats = (const char *const[]){"svg", NULL},
+        .formats = (const char *const[]){"svg", "pgfplots", NULL},
         .run = run,
     };
     int status = pmu_main(&tool, &settings, argc, argv);

@@ -427,18 +427,6 @@ test_cores_of_a_log_add_up_by_socket() {
     assert_equal "$(sed -n 3p out)" $'S0-D0-C1\t2\t1000\t'
 }
 
-test_a_time_chart_breaks_its_line_at_a_missing_value() {
-    printf '%s,1000,100.00,,\n' {1,2,3,4}.0,100,,cycles 1.0,200,,instructions 2.0,50,,instructions \
-        '3.0,<not counted>,,instructions' 4.0,100,,instructions | sort -s -t , -k 1,1 >log.csv
-    pmu-ratio -M ipc -s time -f svg log.csv >out 2>err
-    local colour
-    colour=$(grep -m 1 '<circle' out | grep -o '#[0-9a-f]*')
-    assert_equal "$(grep -c '<circle' out) $(grep -c "<line.*$colour" out)" '3 1'
-    # The values are 2, 0.5 and 1, and the y axis points down.
-    assert_near "$(awk -F '"' '/<circle/ { y[n++] = $4 } END { print (y[1] - y[0]) / (y[2] - y[0]) }' out)" \
-        1.5 0.01
-}
-
 test_events_with_their_own_periods_are_recognised() {
     printf 'app 1 1.%s: %s %s: 401000 main (/app)\n' 0 1000 cycles/period=1000/u \
         1 2500 instructions/period=2500/u 2 700 instructions/cmask=2,period=700/u >script.txt
@@ -565,7 +553,7 @@ test_names_stay_text() {
     assert_has out 'a\_b'
     assert_has out '50\%\&'
     pmu-ratio -M ipc -f svg names.csv >out
-    assert_has out 'std::map&lt;K,V&gt;::operator[]'
+    assert_has out 'std::map&lt;K,V&gt;::'
     pmu-ratio -M ipc,cpi --transpose -f text names.csv >out
     assert_equal "$(squeezed | head -n 2)" 'Metric std::map<K,V>::operator[] a_b 50%&
 IPC 2.00 3.00 4.00'

@@ -1,6 +1,8 @@
 #include "tools/agg/views.h"
 
+#include "formats/write/chart/charts.h"
 #include "formats/write/chart/flame.h"
+#include "formats/write/chart/render.h"
 #include "formats/write/export/folded.h"
 #include "formats/write/layout/profile.h"
 #include "libtrace/reports/annotate/instructions.h"
@@ -98,6 +100,28 @@ static struct pmu_error *show_flat(struct pmu_job *job, struct pmu_agg_settings 
     return write_table(job, &table);
 }
 
+static bool is_timeline(const struct pmu_job *job, const struct pmu_agg_settings *settings)
+{
+    bool has_time = settings->profile.interval || pmu_list_has(&settings->profile.keys, "time");
+    bool has_chains = settings->is_tree || settings->callers_of || settings->callees_of;
+    return pmu_job_format_is(job, "pgfplots") ||
+           (pmu_job_format_is(job, "svg") && has_time && !has_chains);
+}
+
+static struct pmu_error *show_timeline(struct pmu_job *job, struct pmu_agg_settings *settings)
+{
+    settings->profile.default_keys = "sym";
+    PMU_AUTO_SINK *sink = NULL;
+    PMU_TRY(pmu_profile_create(&settings->profile, &sink));
+    PMU_TRY(pmu_read_samples(job, sink));
+    struct pmu_aggregate *aggregate = pmu_profile_aggregate(sink);
+    pmu_note_aggregate(aggregate, &job->notes);
+    PMU_AUTO_CHART chart = {0};
+    PMU_TRY(pmu_chart_timeline(&chart, aggregate, job->arrangement.top, &job->notes));
+    return pmu_render_chart(&pmu_job_output(job)->pending, job->format, &chart, &job->render,
+                            &job->notes);
+}
+
 // ---- Call chains ----
 
 static bool is_stack_format(const struct pmu_job *job)
@@ -186,8 +210,10 @@ enum {
     CHAINS = 1 << 1,
     DIRECTION = 1 << 2,
     OUTPUT = 1 << 3,
-    ARRANGEMENT = 1 << 4,
-    OWN_VIEW = 1 << 5,
+    TOP = 1 << 4,
+    TABLE = 1 << 5,
+    OWN_VIEW = 1 << 6,
+    ARRANGEMENT = TOP | TABLE,
 };
 
 static struct pmu_error *check_options(const struct pmu_job *job,
@@ -209,12 +235,14 @@ static struct pmu_error *check_options(const struct pmu_job *job,
         {"--callers", settings->callers_of, CHAINS | DIRECTION, DIRECTION},
         {"--callees", settings->callees_of, CHAINS | DIRECTION, DIRECTION},
         {"-f folded", pmu_job_format_is(job, "folded"), CHAINS | OUTPUT, ARRANGEMENT},
-        {"-f svg", pmu_job_format_is(job, "svg"), CHAINS | OUTPUT, ARRANGEMENT},
+        {"-f svg", pmu_job_format_is(job, "svg") && !is_timeline(job, settings), CHAINS | OUTPUT,
+         ARRANGEMENT},
+        {"a timeline", is_timeline(job, settings), KEYS | OUTPUT, CHAINS | TABLE},
         {"-o", job->output_path, OUTPUT},
-        {"--fields", arrangement->fields.count, ARRANGEMENT},
-        {"--sort-by", arrangement->sort_by.count, ARRANGEMENT},
-        {"--top", arrangement->top, ARRANGEMENT},
-        {"--percent-limit", arrangement->percent_limit > 0, ARRANGEMENT},
+        {"--fields", arrangement->fields.count, TABLE},
+        {"--sort-by", arrangement->sort_by.count, TABLE},
+        {"--top", arrangement->top, TOP},
+        {"--percent-limit", arrangement->percent_limit > 0, TABLE},
     };
     for (size_t a = 0; a < PMU_COUNT_OF(options); a++) {
         for (size_t b = 0; options[a].is_given && b < PMU_COUNT_OF(options); b++) {
@@ -243,6 +271,8 @@ struct pmu_error *pmu_agg_run(struct pmu_job *job, void *context)
         return show_listing(job, settings);
     if (settings->is_skid)
         return show_skid(job);
+    if (is_timeline(job, settings))
+        return show_timeline(job, settings);
     if (settings->is_tree || settings->callers_of || settings->callees_of || is_stack_format(job))
         return show_graph(job, settings);
     return show_flat(job, settings);

@@ -38,6 +38,8 @@ static const char *format_of_path(const char *path)
         {".md", "md"},
         {".tex", "latex"},
         {".svg", "svg"},
+        {".pgf", "pgfplots"},
+        {".tikz", "pgfplots"},
         {".dot", "dot"},
         {".gv", "dot"},
         {".folded", "folded"},

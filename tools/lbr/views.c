@@ -1,6 +1,8 @@
 #include "tools/lbr/views.h"
 
-#include "formats/write/chart/pictures.h"
+#include "formats/write/chart/charts.h"
+#include "formats/write/chart/dot.h"
+#include "formats/write/chart/render.h"
 #include "formats/write/layout/branches.h"
 #include "libtrace/reports/branches/collector.h"
 
@@ -10,9 +12,9 @@ enum {
 
 static struct pmu_error *choose_view(const struct pmu_job *job, struct pmu_branch_request *request)
 {
-    const struct pmu_branch_view *drawn = pmu_job_format_is(job, "svg")   ? &pmu_hist_view
-                                          : pmu_job_format_is(job, "dot") ? &pmu_basic_blocks_view
-                                                                          : NULL;
+    const struct pmu_branch_view *drawn = pmu_is_chart_format(job->format) ? &pmu_hist_view
+                                          : pmu_job_format_is(job, "dot")  ? &pmu_basic_blocks_view
+                                                                           : NULL;
     // A graph shows edges, branches and loops at once, so it serves for any of those views.
     bool is_graph = drawn == &pmu_basic_blocks_view && request->view != &pmu_hist_view &&
                     request->view != &pmu_calls_view;
@@ -112,8 +114,10 @@ static struct pmu_error *write_plot(struct pmu_job *job, struct pmu_table *table
     if (!table->row_count)
         return pmu_fail("no timed range is selected, so there is nothing to plot; see --blocks");
     pmu_keep_top_ranks(table, job->arrangement.top ? job->arrangement.top : USUAL_PANELS, NULL);
-    pmu_put_latency_plot(&pmu_job_output(job)->pending, table, &job->notes, job->render.caption);
-    return NULL;
+    PMU_AUTO_CHART chart = {0};
+    PMU_TRY(pmu_chart_latencies(&chart, table));
+    return pmu_render_chart(&pmu_job_output(job)->pending, job->format, &chart, &job->render,
+                            &job->notes);
 }
 
 // Sorts and cuts now, since the layouts must come after that, and leaves --fields to be done.
@@ -165,11 +169,8 @@ static struct pmu_error *write_partial(struct pmu_job *job, struct pmu_branch_pr
 static struct pmu_error *write_report(struct pmu_job *job, struct pmu_branch_request *request,
                                       struct pmu_branch_profile *profile, struct pmu_table *table)
 {
-    if (pmu_job_format_is(job, "svg")) {
-        if (request->by)
-            pmu_variants_as_text(table);
+    if (pmu_is_chart_format(job->format))
         return write_plot(job, table);
-    }
     PMU_TRY(sort_and_cut(&job->arrangement, table, request->by || request->view == &pmu_hist_view));
     if (request->is_partial)
         return write_partial(job, profile, table);

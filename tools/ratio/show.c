@@ -1,5 +1,8 @@
 #include "tools/ratio/show.h"
 
+#include "formats/write/chart/charts.h"
+#include "formats/write/chart/render.h"
+
 // --sort-by METRIC, --top and --percent-limit go by whole rows of keys, so they are taken from the
 // job. Sorting by any other column is left to it, and then so is --top.
 static void rank_rows(struct pmu_job *job, struct pmu_metric_report *report)
@@ -52,6 +55,25 @@ static struct pmu_error *write_table(struct pmu_job *job, const struct pmu_metri
     return pmu_job_write_table(job, &long_table);
 }
 
+bool pmu_ratio_draws_suite(const struct pmu_job *job, const struct pmu_metric_options *options,
+                           const struct pmu_readings *readings)
+{
+    pmu_each (column, &readings->rows.columns)
+        if (pmu_is_builtin_key(column->name))
+            return false;
+    return pmu_is_chart_format(job->format) && options->baseline && !options->keeps_terms &&
+           readings->rows.row_count > 1;
+}
+
+static struct pmu_error *write_chart(struct pmu_job *job, const struct pmu_metric_report *report,
+                                     int digits)
+{
+    PMU_AUTO_CHART chart = {0};
+    PMU_TRY(pmu_chart_metrics(&chart, report, digits));
+    return pmu_render_chart(&pmu_job_output(job)->pending, job->format, &chart, &job->render,
+                            &job->notes);
+}
+
 struct pmu_error *pmu_ratio_show(struct pmu_job *job, struct pmu_metric_report *report,
                                  struct pmu_view_options view)
 {
@@ -62,7 +84,7 @@ struct pmu_error *pmu_ratio_show(struct pmu_job *job, struct pmu_metric_report *
     bool is_prose = pmu_job_format_is(job, "text") && !is_arranged && !view.is_transposed;
     bool is_tree = is_prose && pmu_suits_tree(report);
     bool is_flops = is_prose && pmu_suits_flops_report(report);
-    bool is_chart = pmu_job_format_is(job, "svg"), explains = report->options->keeps_terms;
+    bool is_chart = pmu_is_chart_format(job->format), explains = report->options->keeps_terms;
     if (!is_tree && !is_flops && !is_chart && !explains)
         return write_table(job, report, &view);
 
@@ -78,6 +100,6 @@ struct pmu_error *pmu_ratio_show(struct pmu_job *job, struct pmu_metric_report *
     else if (is_arranged)
         return pmu_misuse("a chart has no columns; --sort-by takes a metric, and --top needs keys");
     else
-        return pmu_put_chart(out, report, &view, &job->notes);
+        return write_chart(job, report, view.digits);
     return NULL;
 }

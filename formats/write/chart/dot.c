@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "formats/write/chart/pictures.h"
+#include "formats/write/chart/dot.h"
 #include "formats/write/escape.h"
 #include "formats/write/table/format.h"
 

@@ -26,12 +26,6 @@ void pmu_put_flops_report(struct pmu_buffer *out, const struct pmu_metric_report
 // Each value's formula with the numbers put in. The report must have kept its terms.
 void pmu_put_explanation(struct pmu_buffer *out, const struct pmu_metric_report *report);
 
-// A time series if `time` is a key, stacked bars of the top-down tree's roots, or else bars.
-PMU_MUST_CHECK struct pmu_error *pmu_put_chart(struct pmu_buffer *out,
-                                               const struct pmu_metric_report *report,
-                                               const struct pmu_view_options *options,
-                                               const struct pmu_notes *notes);
-
 // Fill empty tables with what is defined: the metrics that `names` ask for, or all, as they are on
 // `cpu` if that is not NULL; and the CPU models.
 PMU_MUST_CHECK struct pmu_error *pmu_list_metrics(const struct pmu_definitions *definitions,

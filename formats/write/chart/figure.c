@@ -1,0 +1,256 @@
+#include "formats/write/chart/figure.h"
+
+#include <math.h>
+
+#include "formats/write/chart/scales.h"
+
+enum {
+    MOST_THICK_BARS = 40, // on their side; more are thin, and have no figures
+    MOST_TWO_LINE_NAMES = 25,
+    // Points.
+    EDGE = 2,
+    TEXT_WIDTH = PMU_FIGURE_WIDTH - 2 * EDGE,
+    TITLE_WIDTH = TEXT_WIDTH * 5 / 6, // as it is bold
+    USUAL_HEIGHT = 105,
+    HISTOGRAM_HEIGHT = 75,
+    WIDEST_CATEGORY = 105,
+    UPRIGHT_LENGTH = 195, // about what upright bars have to share
+    THICK_BAR = 8,
+    THIN_BAR = 4,
+    STACKED_BAR = 11,
+    TITLE_GAP = 2,
+};
+
+void pmu_figure_deinit(struct pmu_figure *figure)
+{
+    pmu_each (panel, &figure->panels) {
+        pmu_vec_deinit(&panel->legend.entries);
+        pmu_vec_deinit(&panel->x.ticks);
+        pmu_vec_deinit(&panel->y.ticks);
+        pmu_vec_deinit(&panel->vertices);
+        pmu_vec_deinit(&panel->marks);
+    }
+    pmu_vec_deinit(&figure->panels);
+    pmu_arena_deinit(&figure->lettering.arena);
+}
+
+// ---- The legend ----
+
+static void set_columns(struct pmu_legend *legend, const struct pmu_lettering *lettering,
+                        size_t columns)
+{
+    legend->columns = columns;
+    legend->width = 0;
+    for (size_t column = 0; column < columns; column++) {
+        double widest = 0;
+        for (size_t i = column; i < legend->entries.count; i += columns)
+            widest = fmax(widest, pmu_text_width(lettering, legend->entries.at[i].name));
+        legend->column_widths[column] = PMU_SWATCH_WIDTH + widest + 3 * PMU_SWATCH_GAP;
+        legend->width += legend->column_widths[column];
+    }
+}
+
+// It has as few rows as hold its entries. Many long names are cut to share two columns.
+static void lay_out_legend(const struct pmu_drawing *drawing)
+{
+    const struct pmu_plot *plot = drawing->plot;
+    struct pmu_legend *legend = &drawing->panel->legend;
+    size_t count = plot->series.count, rows = 0;
+    PMU_AUTO_FREE const char **names = pmu_alloc(count, sizeof(*names));
+    for (size_t i = 0; i < count; i++)
+        names[i] = plot->series.at[i].name;
+    pmu_fit_names(drawing->lettering, names, count,
+                  TEXT_WIDTH / (count > 4 ? 2.0 : 1.0) - PMU_SWATCH_WIDTH - 3 * PMU_SWATCH_GAP);
+    for (size_t i = 0; i < count; i++)
+        pmu_vec_push(&legend->entries,
+                     (struct pmu_plot_series){names[i], plot->series.at[i].style});
+    do {
+        rows++;
+        set_columns(legend, drawing->lettering, (count + rows - 1) / rows);
+    } while (legend->width > TEXT_WIDTH && legend->columns > 1);
+    legend->height = (double)rows * PMU_LINE_HEIGHT;
+}
+
+// A plot shares the legend of the one above if it has the same series.
+static bool needs_legend(const struct pmu_plot *plot, const struct pmu_plot *above)
+{
+    if (!plot->series.count || (plot->series.count == 1 && !*plot->series.at[0].name))
+        return false;
+    if (!above || above->kind != plot->kind || above->series.count != plot->series.count)
+        return true;
+    for (size_t i = 0; i < plot->series.count; i++)
+        if (strcmp(above->series.at[i].name, plot->series.at[i].name) != 0)
+            return true;
+    return false;
+}
+
+static enum pmu_mark_kind kind_of_swatch(const struct pmu_plot *plot)
+{
+    if (plot->kind == PMU_PLOT_HISTOGRAM && *plot->series.at[0].name)
+        return PMU_MARK_OUTLINE;
+    return plot->kind == PMU_PLOT_LINES ? PMU_MARK_CURVE : PMU_MARK_AREA;
+}
+
+// ---- The axes ----
+
+// A few names get two lines each, if they need them.
+static void fit_categories(struct pmu_plot *plot, struct pmu_lettering *lettering)
+{
+    double lines = plot->categories.count <= MOST_TWO_LINE_NAMES ? 2 : 1;
+    pmu_fit_names(lettering, plot->categories.at, plot->categories.count, lines * WIDEST_CATEGORY);
+    pmu_each (name, &plot->categories)
+        *name = pmu_break_name(lettering, *name, WIDEST_CATEGORY);
+}
+
+// Bars stand upright if their names fit under them, and each has room for its figure.
+static bool is_sideways(const struct pmu_plot *plot, const struct pmu_lettering *lettering)
+{
+    if (plot->kind != PMU_PLOT_BARS)
+        return plot->kind == PMU_PLOT_STACKED_BARS;
+    double room = UPRIGHT_LENGTH / (double)plot->categories.count, previous = 0;
+    pmu_each (name, &plot->categories) {
+        // A name may reach under a neighbour that has a short one, but not past the ends.
+        double width = pmu_text_width(lettering, *name) + TITLE_GAP;
+        bool is_at_end = !previous || name == &plot->categories.at[plot->categories.count - 1];
+        if (strchr(*name, '\n') || width + previous > 2 * room ||
+            (is_at_end && width > room + 2 * EDGE))
+            return true;
+        previous = width;
+    }
+    return plot->points.count < 2 || room * PMU_BAR_SHARE / (double)plot->series.count < THICK_BAR;
+}
+
+static double height_of_axes(const struct pmu_drawing *drawing)
+{
+    const struct pmu_plot *plot = drawing->plot;
+    if (!drawing->is_sideways)
+        return plot->kind == PMU_PLOT_HISTOGRAM ? HISTOGRAM_HEIGHT : USUAL_HEIGHT;
+    double bars = plot->kind == PMU_PLOT_STACKED_BARS
+                      ? STACKED_BAR
+                      : (double)plot->series.count *
+                            (plot->points.count > MOST_THICK_BARS ? THIN_BAR : THICK_BAR);
+    double category = bars / PMU_BAR_SHARE;
+    pmu_each (name, &plot->categories)
+        category = fmax(category, pmu_text_height(*name) + TITLE_GAP);
+    double title = fmin(pmu_text_width(drawing->lettering, plot->key.name), HISTOGRAM_HEIGHT);
+    return fmax(category * (double)plot->categories.count, title);
+}
+
+// For the labels that stand out to the right of the axes.
+static double right_margin(const struct pmu_drawing *drawing)
+{
+    const struct pmu_axis *x = &drawing->panel->x;
+    double margin = 0;
+    pmu_each (tick, &x->ticks)
+        margin = fmax(margin, pmu_axis_position(x, tick->value) - x->length +
+                                  pmu_text_width(drawing->lettering, tick->label) / 2);
+    pmu_each (point, &drawing->plot->points) {
+        bool is_stacked = drawing->plot->kind == PMU_PLOT_STACKED_BARS;
+        if (!drawing->is_sideways || (is_stacked && !isnan(point->value)))
+            continue;
+        double end = is_stacked ? x->end : fmin(fmax(fmax(point->value, point->hi), 0), x->end);
+        margin =
+            fmax(margin, pmu_axis_position(x, end) - x->length + PMU_LABEL_DISTANCE +
+                             pmu_text_width(drawing->lettering, pmu_bar_label(drawing, point)));
+    }
+    return margin;
+}
+
+static void lay_out_y_axis(const struct pmu_drawing *drawing)
+{
+    struct pmu_panel *panel = drawing->panel;
+    panel->y.length = height_of_axes(drawing);
+    if (drawing->is_sideways)
+        pmu_add_key_ticks(drawing);
+    else
+        pmu_axis_add_round_ticks(&panel->y, drawing->lettering, true);
+    panel->y.title = pmu_wrap_text(drawing->lettering, panel->y.title, panel->y.length);
+    panel->y_title_distance =
+        PMU_LABEL_DISTANCE + pmu_axis_widest_label(&panel->y, drawing->lettering) + TITLE_GAP;
+    panel->left = EDGE + pmu_text_height(panel->y.title) + panel->y_title_distance;
+}
+
+// The ticks depend on the axis's length, and that on what stands out. So it shrinks until all fits.
+static void lay_out_x_axis(const struct pmu_drawing *drawing)
+{
+    struct pmu_panel *panel = drawing->panel;
+    double room = PMU_FIGURE_WIDTH - EDGE - panel->left, excess = 0;
+    panel->x.length = room;
+    do {
+        panel->x.length -= ceil(excess);
+        if (drawing->is_sideways)
+            pmu_axis_add_round_ticks(&panel->x, drawing->lettering, false);
+        else
+            pmu_add_key_ticks(drawing);
+        excess = panel->x.length + right_margin(drawing) - room;
+    } while (excess > 0);
+    // The title is centred under the axis.
+    panel->x.title = pmu_wrap_text(drawing->lettering, panel->x.title, 2 * room - panel->x.length);
+}
+
+// ---- The whole ----
+
+static int compare_points(const void *left, const void *right)
+{
+    const struct pmu_point *a = left, *b = right;
+    return a->series != b->series ? PMU_COMPARE(a->series, b->series) : PMU_COMPARE(a->key, b->key);
+}
+
+// Up to the x axis, which may be left to do.
+static struct pmu_drawing begin_panel(struct pmu_panel *panel, struct pmu_plot *plot,
+                                      struct pmu_lettering *lettering)
+{
+    pmu_vec_sort(&plot->points, compare_points);
+    fit_categories(plot, lettering);
+    struct pmu_drawing drawing = {plot, panel, lettering, is_sideways(plot, lettering)};
+    drawing.keys = drawing.is_sideways ? &panel->y : &panel->x;
+    drawing.values = drawing.is_sideways ? &panel->x : &panel->y;
+    panel->title = pmu_fit_line(lettering, plot->title ? plot->title : "", TITLE_WIDTH);
+    panel->subtitle = pmu_fit_line(lettering, plot->subtitle ? plot->subtitle : "", TEXT_WIDTH);
+    panel->legend.kind = kind_of_swatch(plot);
+    panel->headroom = PMU_LINE_HEIGHT / 2.0;
+    pmu_scale_keys(&drawing);
+    pmu_scale_values(&drawing);
+    lay_out_y_axis(&drawing);
+    return drawing;
+}
+
+static double height_of_panel(const struct pmu_panel *panel)
+{
+    return pmu_text_height(panel->title) + pmu_text_height(panel->subtitle) + panel->legend.height +
+           panel->headroom + panel->y.length + PMU_LABEL_DISTANCE + PMU_LINE_HEIGHT +
+           pmu_text_height(panel->x.title);
+}
+
+void pmu_figure_lay_out(struct pmu_figure *figure, struct pmu_chart *chart)
+{
+    PMU_AUTO_VEC(struct pmu_drawing) drawings = {0};
+    double upright_left = 0;
+    pmu_vec_extend_to(&figure->panels, chart->plots.count);
+    for (size_t i = 0; i < chart->plots.count; i++) {
+        pmu_vec_push(&drawings,
+                     begin_panel(&figure->panels.at[i], &chart->plots.at[i], &figure->lettering));
+        if (!drawings.at[i].is_sideways)
+            upright_left = fmax(upright_left, figure->panels.at[i].left);
+    }
+    bool has_open_interval = false;
+    pmu_each (drawing, &drawings) {
+        struct pmu_panel *panel = drawing->panel;
+        // Their axes line up, so that a reader can compare them.
+        if (!drawing->is_sideways)
+            panel->left = upright_left;
+        lay_out_x_axis(drawing);
+        if (needs_legend(drawing->plot, drawing > drawings.at ? drawing[-1].plot : NULL))
+            lay_out_legend(drawing);
+        pmu_draw_marks(drawing);
+        panel->height = height_of_panel(panel);
+        figure->height += panel->height + PMU_PANEL_GAP;
+        pmu_each (mark, &panel->marks)
+            has_open_interval |= mark->is_open[0] || mark->is_open[1];
+    }
+    if (has_open_interval)
+        pmu_put(&chart->remarks, "An arrow marks one that goes on beyond the axis.");
+    figure->remarks =
+        pmu_wrap_text(&figure->lettering, pmu_buffer_text(&chart->remarks), TEXT_WIDTH);
+    figure->height += pmu_text_height(figure->remarks);
+}

@@ -1,0 +1,87 @@
+#include <inttypes.h>
+
+#include "formats/write/chart/charts.h"
+#include "formats/write/table/grid.h"
+#include "libtrace/reports/branches/report.h"
+
+struct columns {
+    size_t cycles, count, pct, peak, srcline, place, rank;
+    bool has_variant; // in the first column
+};
+
+static struct columns find_columns(const struct pmu_table *table)
+{
+    struct columns at = {0};
+    size_t start = 0;
+    pmu_table_find_column(table, "start", &start);
+    pmu_table_find_column(table, "cycles", &at.cycles);
+    pmu_table_find_column(table, "count", &at.count);
+    pmu_table_find_column(table, "pct", &at.pct);
+    pmu_table_find_column(table, "peak_pct", &at.peak);
+    pmu_table_find_column(table, "srcline", &at.srcline);
+    pmu_table_find_column(table, PMU_COLUMN_SYMOFF, &at.place);
+    pmu_table_find_column(table, PMU_COLUMN_RANK, &at.rank);
+    at.has_variant = start > 0;
+    return at;
+}
+
+// Adds the rows of one range and variant, from `row` on. Returns how many executions they hold.
+static uint64_t add_points(struct pmu_chart *chart, struct pmu_plot *plot,
+                           const struct pmu_table *table, struct columns at, size_t *row)
+{
+    PMU_AUTO_BUFFER label = {0};
+    const struct pmu_cell *first = pmu_table_row(table, *row);
+    uint64_t executions = 0;
+    for (; *row < table->row_count; ++*row) {
+        const struct pmu_cell *cells = pmu_table_row(table, *row);
+        if (cells[at.rank].count != first[at.rank].count || pmu_cell_compare(cells[0], first[0]))
+            break;
+        struct pmu_point point = {plot->series.count, (double)cells[at.cycles].count,
+                                  .value = cells[at.pct].real, .lo = NAN, .hi = NAN};
+        if (cells[at.peak].kind != PMU_CELL_MISSING) {
+            pmu_putf(&label, "%" PRIu64 "\n%.0f%%", cells[at.cycles].count, cells[at.peak].real);
+            point.text = pmu_chart_take_text(chart, &label);
+        }
+        pmu_vec_push(&plot->points, point);
+        executions += cells[at.count].count;
+    }
+    return executions;
+}
+
+struct pmu_error *pmu_chart_latencies(struct pmu_chart *chart, const struct pmu_table *histograms)
+{
+    struct columns at = find_columns(histograms);
+    PMU_AUTO_BUFFER text = {0};
+    // A variant has one style in all plots. Its name is interned with a NUL, so ids start at 1.
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings variants = {0};
+    struct pmu_plot *plot = NULL;
+    for (size_t row = 0; row < histograms->row_count;) {
+        const struct pmu_cell *cells = pmu_table_row(histograms, row);
+        if (!plot || pmu_table_row(histograms, row - 1)[at.rank].count != cells[at.rank].count) {
+            plot = pmu_chart_add_plot(chart, PMU_PLOT_HISTOGRAM);
+            plot->title = cells[at.place].text;
+            plot->key = (struct pmu_quantity){"Latency", "cycles"};
+            plot->value = (struct pmu_quantity){"Executions", "%"};
+        }
+        uint64_t executions = add_points(chart, plot, histograms, at, &row);
+        struct pmu_plot_series series = {""};
+        if (at.has_variant) {
+            pmu_put_cell(&text, cells[0]);
+            series.style =
+                pmu_strings_intern(&variants, pmu_span(pmu_buffer_text(&text), text.count + 1)) - 1;
+        } else {
+            pmu_put_cell(&text, cells[at.srcline]);
+        }
+        if (series.style == PMU_MOST_LINES)
+            return pmu_misuse("a chart of over %d variants would be unreadable; pick with --where",
+                              PMU_MOST_LINES);
+        pmu_put(&text, text.count ? ", n = " : "n = ");
+        pmu_put_grouped(&text, executions);
+        *(at.has_variant ? &series.name : &plot->subtitle) = pmu_chart_take_text(chart, &text);
+        if (at.has_variant && cells[at.srcline].kind == PMU_CELL_TEXT)
+            plot->subtitle = cells[at.srcline].text;
+        pmu_vec_push(&plot->series, series);
+    }
+    pmu_put(&chart->remarks, "Labels give each peak's median and its whole share. ");
+    return NULL;
+}
