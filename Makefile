@@ -62,7 +62,7 @@ COMPILE := $(CC) $(LANGUAGE) -pthread -fno-strict-aliasing -ftree-vectorize -ffp
 # The child of pmu_bare_fork() lacks the memory that binding a symbol lazily needs.
 LINK := $(CC) -pthread $(CFLAGS) -Wl,--gc-sections,--as-needed,-z,stack-size=0x800000 $(LDFLAGS) \
 	-Wl,-z,now
-LIBRARIES := -ldw -lelf -lcapstone -liberty -ljansson -lzstd -lz -lxxhash -lutf8proc -lm \
+LIBRARIES := -ldw -lelf -lcapstone -liberty -ljansson -lzstd -lz -llzma -lxxhash -lutf8proc -lm \
 	$(call if_on,$(WITH_ZYDIS),$(ZYDIS_LIBS)) $(call if_on,$(WITH_PFM),$(PFM_LIBS)) \
 	$(call if_on,$(WITH_IPT),$(IPT_LIBS)) $(call if_on,$(WITH_NCURSES),$(NCURSES_LIBS)) $(LDLIBS)
 

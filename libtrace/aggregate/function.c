@@ -16,6 +16,20 @@ struct pmu_function_name pmu_function_of_location(const struct pmu_run *run, pmu
     return (struct pmu_function_name){name, "", is_known ? module : ""};
 }
 
+// The bracket that the last character closes, or NULL.
+static const char *last_bracket(const char *name)
+{
+    size_t depth = 0;
+    for (const char *at = name + strlen(name); at-- > name;) {
+        depth += *at == ')';
+        if (!depth)
+            return NULL;
+        if (*at == '(' && !--depth)
+            return at;
+    }
+    return NULL;
+}
+
 // The record format stores an inlined function and its qualifier as one string, "NAME (FILE)".
 // Apart, they equal those of a copy that was not inlined.
 struct pmu_function_name pmu_function_of_scope(const struct pmu_run *run, pmu_id location,
@@ -25,8 +39,8 @@ struct pmu_function_name pmu_function_of_scope(const struct pmu_run *run, pmu_id
     if (!row->outer)
         return pmu_function_of_location(run, location, scratch);
     const char *name = row->function ? pmu_text(&run->catalog, row->function) : PMU_UNKNOWN_NAME;
-    const char *open = strrchr(name, '('), *close = open ? strchr(open, ')') : NULL;
-    if (!close || close[1] || close == open + 1 || open == name || open[-1] != ' ')
+    const char *open = last_bracket(name), *close = strrchr(name, ')');
+    if (!open || close == open + 1 || open == name || open[-1] != ' ')
         return (struct pmu_function_name){name, "", ""};
     scratch->count = 0;
     pmu_put(scratch, name);

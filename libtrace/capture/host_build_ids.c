@@ -41,7 +41,7 @@ static void identify_file(struct pmu_run *run, struct pmu_module *module,
         return;
     }
     struct pmu_elf *elf = NULL;
-    pmu_error_destroy(pmu_elf_open(path, &elf));
+    pmu_error_destroy(pmu_elf_open(NULL, path, false, &elf));
     // The stamp is taken last, so that it covers a change made while the file was read.
     if (elf && pmu_stamp_file(path, &stamp) && is_as_mapped(run, &stamp, module)) {
         module->build_id = pmu_intern_text(&run->catalog, elf->build_id);

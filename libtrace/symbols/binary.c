@@ -1,6 +1,7 @@
 #include "libtrace/symbols/binary.h"
 
 #include "libtrace/base/search.h"
+#include "libtrace/symbols/go_table.h"
 
 struct pmu_binary *pmu_binary_create(struct pmu_elf *file, bool keep_mangled)
 {
@@ -20,6 +21,7 @@ void pmu_binary_destroy(struct pmu_binary *binary)
     pmu_symbol_table_deinit(&binary->symbols);
     pmu_symbol_table_deinit(&binary->bounds);
     pmu_vec_deinit(&binary->marks);
+    pmu_elf_destroy(binary->debug_data);
     pmu_elf_destroy(binary->file);
     free(binary);
 }
@@ -29,6 +31,24 @@ static int compare_marks(const void *left, const void *right)
     const struct pmu_code_mark *a = left, *b = right;
     return a->address != b->address ? PMU_COMPARE(a->address, b->address)
                                     : PMU_COMPARE(b->kind, a->kind);
+}
+
+// Fedora and its kin keep the functions that .dynsym lacks in a compressed file, and Go has its own
+// table.
+static void add_what_stripping_left(struct pmu_binary *binary)
+{
+    struct pmu_elf_section section;
+    if (pmu_elf_find_section(binary->file, ".gnu_debugdata", &section)) {
+        struct pmu_span packed = pmu_elf_section_bytes(binary->file, &section);
+        pmu_error_destroy(pmu_elf_decompress(section.name, packed, &binary->debug_data));
+        if (!binary->debug_data ||
+            !pmu_add_elf_symbols(&binary->symbols, &binary->marks, binary->debug_data, SHT_SYMTAB))
+            binary->trouble = "its .gnu_debugdata is damaged";
+    }
+    struct pmu_go_table go;
+    if (!pmu_go_table_init(&go, binary->file))
+        binary->trouble = "its .gopclntab is damaged, or of a release of Go before 1.16";
+    pmu_add_go_functions(&binary->symbols, &go);
 }
 
 static struct pmu_symbol_table *symbols_of(struct pmu_binary *binary)
@@ -41,6 +61,8 @@ static struct pmu_symbol_table *symbols_of(struct pmu_binary *binary)
         !(binary->debug &&
           pmu_add_elf_symbols(table, &binary->marks, binary->debug->file, SHT_SYMTAB)) &&
         !pmu_add_elf_symbols(table, &binary->marks, binary->file, SHT_SYMTAB);
+    if (binary->is_stripped)
+        add_what_stripping_left(binary);
     pmu_add_elf_symbols(table, &binary->marks, binary->file, SHT_DYNSYM);
     pmu_add_plt_stubs(table, binary->file);
     pmu_symbol_table_seal(table, PMU_ALIAS_BEST);
@@ -126,27 +148,43 @@ static struct pmu_lines *own_lines(struct pmu_binary *binary)
 {
     if (!binary->has_lines_read) {
         binary->has_lines_read = true;
-        // The addresses in a kernel module's DWARF would need relocating.
-        if (binary->file->type != ET_REL)
-            binary->lines = pmu_lines_create(binary->file, binary->keep_mangled);
-        if (binary->lines && binary->shared && own_lines(binary->shared))
-            dwarf_setalt(pmu_lines_dwarf(binary->lines), pmu_lines_dwarf(binary->shared->lines));
+        const char *program = binary->program ? binary->program : binary->file->path;
+        binary->lines = pmu_lines_create(binary->file, program, binary->keep_mangled);
+        if (pmu_lines_dwarf(binary->lines) && binary->shared)
+            dwarf_setalt(pmu_lines_dwarf(binary->lines),
+                         pmu_lines_dwarf(own_lines(binary->shared)));
     }
     return binary->lines;
 }
 
-struct pmu_lines *pmu_binary_lines(struct pmu_binary *binary)
+// Without DWARF, the binary itself may have Go's table.
+static struct pmu_binary *holder_of_lines(struct pmu_binary *binary)
 {
     struct pmu_binary *holder = pmu_binary_with_dwarf(binary);
-    return holder ? own_lines(holder) : NULL;
+    return holder ? holder : binary;
+}
+
+struct pmu_lines *pmu_binary_lines(struct pmu_binary *binary)
+{
+    // The addresses in a kernel module's DWARF would need relocating.
+    return binary->file->type == ET_REL ? NULL : own_lines(holder_of_lines(binary));
+}
+
+const char *pmu_binary_trouble(struct pmu_binary *binary)
+{
+    const struct pmu_binary *holder = holder_of_lines(binary);
+    if (binary->trouble || !holder->lines)
+        return binary->trouble;
+    return holder->lacks_shared ? "the file that its .gnu_debugaltlink names was not found"
+                                : pmu_lines_trouble(holder->lines);
 }
 
 bool pmu_binary_is_loaded(struct pmu_binary *binary, uint64_t address, bool with_lines)
 {
-    struct pmu_binary *holder = with_lines ? pmu_binary_with_dwarf(binary) : NULL;
+    struct pmu_binary *holder = with_lines ? holder_of_lines(binary) : NULL;
     if (!binary->has_symbols_read || (holder && !holder->has_lines_read))
         return false;
-    return !holder || !holder->lines || pmu_lines_are_loaded(holder->lines, address);
+    return !holder || pmu_lines_are_loaded(holder->lines, address);
 }
 
 void pmu_binary_load(struct pmu_binary *binary, uint64_t address, bool with_lines)
@@ -167,18 +205,36 @@ enum pmu_code_kind pmu_binary_code_kind(struct pmu_binary *binary, uint64_t addr
     return low ? marks[low - 1].kind : PMU_CODE_NATIVE;
 }
 
+// libdw overlooks an .eh_frame_hdr that comes after .eh_frame, and then stops at the first
+// terminator, which in BOLT's output is not the end. If it finds no .eh_frame by name, it goes by
+// the program header, which leads to that index.
+static Dwarf_CFI *read_rules(const struct pmu_elf *file)
+{
+    struct pmu_elf_section frames, index;
+    if (!pmu_elf_find_section(file, ".eh_frame", &frames) ||
+        !pmu_elf_find_section(file, ".eh_frame_hdr", &index) ||
+        elf_ndxscn(index.handle) < elf_ndxscn(frames.handle))
+        return dwarf_getcfi_elf(file->handle);
+    GElf_Shdr nameless = frames.header;
+    nameless.sh_name = 0;
+    gelf_update_shdr(frames.handle, &nameless);
+    Dwarf_CFI *rules = dwarf_getcfi_elf(file->handle);
+    gelf_update_shdr(frames.handle, &frames.header);
+    return rules ? rules : dwarf_getcfi_elf(file->handle);
+}
+
 Dwarf_Frame *pmu_binary_frame(struct pmu_binary *binary, uint64_t address)
 {
     if (!binary->has_rules_read) {
         binary->has_rules_read = true;
-        binary->rules = dwarf_getcfi_elf(binary->file->handle);
+        binary->rules = read_rules(binary->file);
     }
     Dwarf_Frame *frame = NULL;
     if (dwarf_cfi_addrframe(binary->rules, address, &frame) == 0)
         return frame;
     struct pmu_binary *holder = binary->debug ? binary->debug : binary;
-    if (!pmu_elf_has_section(holder->file, ".debug_frame") || !own_lines(holder))
+    if (!pmu_elf_has_section(holder->file, ".debug_frame"))
         return NULL;
-    Dwarf_CFI *rules = dwarf_getcfi(pmu_lines_dwarf(holder->lines));
+    Dwarf_CFI *rules = dwarf_getcfi(pmu_lines_dwarf(own_lines(holder)));
     return dwarf_cfi_addrframe(rules, address, &frame) == 0 ? frame : NULL;
 }

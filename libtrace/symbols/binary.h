@@ -9,6 +9,8 @@ struct pmu_binary {
     struct pmu_elf *file;
     struct pmu_binary *debug;  // its separate debug file, or NULL
     struct pmu_binary *shared; // the file into which dwz moved part of its DWARF, or NULL
+    const char *program;       // the path of the binary whose DWARF it holds, once that is known
+    bool lacks_shared;
     bool keep_mangled;
     bool has_looked_for_debug;
     uint64_t last_seen; // for held_files.h: at its path and unchanged, by the wall clock
@@ -16,6 +18,8 @@ struct pmu_binary {
     bool has_symbols_read, has_bounds_read, has_lines_read, has_rules_read;
     bool is_stripped; // it has only the symbols that it exports
     struct pmu_symbol_table symbols, bounds;
+    struct pmu_elf *debug_data; // the file in its .gnu_debugdata, or NULL
+    const char *trouble;        // with its symbols
     pmu_code_marks marks;
     struct pmu_lines *lines;
     Dwarf_CFI *rules;
@@ -42,8 +46,11 @@ void pmu_binary_load(struct pmu_binary *binary, uint64_t address, bool with_line
 
 // The file that has its DWARF, or NULL.
 struct pmu_binary *pmu_binary_with_dwarf(struct pmu_binary *binary);
-// NULL if it has none.
+// NULL for a kernel module.
 struct pmu_lines *pmu_binary_lines(struct pmu_binary *binary);
+
+// What has been needed of its debug information and could not be read, in words; or NULL.
+const char *pmu_binary_trouble(struct pmu_binary *binary);
 
 // The kind of the code at an address, and in *end where the next kind starts.
 enum pmu_code_kind pmu_binary_code_kind(struct pmu_binary *binary, uint64_t address, uint64_t *end);

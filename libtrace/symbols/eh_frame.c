@@ -84,8 +84,15 @@ void pmu_add_frame_bounds(struct pmu_symbol_table *table, const struct pmu_elf *
     pmu_vec_reserve(&table->entries, data->d_size / SHORT_ENTRY_SIZE);
     PMU_AUTO(pmu_map_deinit) struct pmu_map encoding_of_cie = {0};
     Dwarf_CFI_Entry entry;
-    for (Dwarf_Off at = 0, next = 0; dwarf_next_cfi(identity, data, true, at, &next, &entry) == 0;
-         at = next) {
+    for (Dwarf_Off at = 0, next = 0; at < data->d_size; at = next) {
+        int status = dwarf_next_cfi(identity, data, true, at, &next, &entry);
+        if (status < 0)
+            return;
+        // BOLT puts its own entries, with their terminator, in front of the linker's.
+        if (status > 0) {
+            next = at + sizeof(uint32_t);
+            continue;
+        }
         if (dwarf_cfi_cie_p(&entry)) {
             *pmu_map_slot(&encoding_of_cie, at) = address_encoding(elf, &entry.cie);
             continue;

@@ -66,7 +66,7 @@ struct pmu_error *pmu_elf_cache_open(struct pmu_elf_cache *cache, const char *pa
     if (!cache->binaries.at[id]) {
         struct pmu_elf *file = NULL;
         copies &= size <= PMU_MIN(MAX_COPY_SIZE, MAX_COPIED_BYTES - cache->copied_bytes);
-        PMU_TRY(copies ? pmu_elf_read(path, &file) : pmu_elf_open(path, &file));
+        PMU_TRY(pmu_elf_open(NULL, path, copies, &file));
         cache->copied_bytes += copies ? size : 0;
         cache->binaries.at[id] =
             pmu_binary_create(file, cache->options && cache->options->keep_mangled);
@@ -128,16 +128,11 @@ void pmu_elf_cache_add_paths(const struct pmu_elf_cache *cache, struct pmu_list 
     }
 }
 
-static struct pmu_span folder_of(const char *path)
-{
-    return pmu_span(path, strlen(path) - pmu_base_name(pmu_span_of(path)).size);
-}
-
 // Where GDB looks for the file that a debug link in `path` names.
 static void add_linked_paths(const struct pmu_elf_cache *cache, struct pmu_list *paths,
                              const char *path, const char *link)
 {
-    struct pmu_span folder = folder_of(path);
+    struct pmu_span folder = pmu_folder_of(path);
     pmu_add_path(paths, "%.*s%s", PMU_SPAN_ARGS(folder), link);
     pmu_add_path(paths, "%.*s.debug/%s", PMU_SPAN_ARGS(folder), link);
     pmu_each (root, &cache->roots) {
@@ -192,7 +187,7 @@ static struct pmu_binary *find_shared(struct pmu_elf_cache *cache, const struct 
     if (path.at[0] == '/')
         pmu_add_path(&paths, "%s%s", pmu_symfs(cache), path.at);
     else
-        pmu_add_path(&paths, "%.*s%s", PMU_SPAN_ARGS(folder_of(file->path)), path.at);
+        pmu_add_path(&paths, "%.*s%s", PMU_SPAN_ARGS(pmu_folder_of(file->path)), path.at);
     pmu_elf_cache_add_paths(cache, &paths, build_id, path.at);
     return pmu_elf_cache_pick(cache, &paths, build_id);
 }
@@ -206,6 +201,9 @@ void pmu_elf_cache_attach_debug(struct pmu_elf_cache *cache, struct pmu_binary *
     if (!binary->file->has_dwarf || !pmu_elf_has_section(binary->file, ".symtab"))
         binary->debug = find_debug(cache, binary, recorded_path);
     struct pmu_binary *holder = pmu_binary_with_dwarf(binary);
-    if (holder)
-        holder->shared = find_shared(cache, holder->file);
+    if (!holder || holder->program)
+        return;
+    holder->program = binary->file->path;
+    holder->lacks_shared = pmu_elf_has_section(holder->file, ".gnu_debugaltlink") &&
+                           !(holder->shared = find_shared(cache, holder->file));
 }

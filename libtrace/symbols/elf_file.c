@@ -2,17 +2,19 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 #include <xxhash.h>
 #include <zlib.h>
 
 #include "libtrace/base/cursor.h"
+#include "libtrace/symbols/decompress.h"
 
 enum {
     RECORDED_ID_DIGITS = 40,
     NOTE_ALIGNMENT = 4,
     HASH_BLOCK_SIZE = 64 * 1024,
+    MAX_DECOMPRESSED_FILE = 1024 * 1024 * 1024,
+    COMPRESS_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older headers lack
 };
 
 char *pmu_build_id_text(struct pmu_span bytes)
@@ -30,7 +32,8 @@ static void read_segments(struct pmu_elf *elf)
         if (header.p_type == PT_LOAD)
             pmu_vec_push(&elf->segments,
                          (struct pmu_elf_segment){header.p_offset, header.p_filesz, header.p_vaddr,
-                                                  header.p_memsz, header.p_flags & PF_X});
+                                                  header.p_memsz, header.p_flags & PF_X,
+                                                  header.p_flags & PF_W});
 }
 
 static bool lacks_code(const struct pmu_elf *elf)
@@ -90,18 +93,37 @@ static uint64_t hash_of(int fd)
     return hash;
 }
 
-static struct pmu_error *load(struct pmu_elf *elf)
+static struct pmu_error *take_copy(struct pmu_elf *elf, char *bytes, size_t size)
 {
-    PMU_TRY(pmu_check_regular_file(elf->path));
-    PMU_AUTO_CLOSE int fd = open(elf->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0 || !pmu_stamp_open_file(fd, &elf->stamp))
+    elf->is_mapped = false;
+    elf->copy = bytes;
+    elf->handle = elf_memory(bytes, size);
+    return read_headers(elf);
+}
+
+static struct pmu_error *decompress(struct pmu_elf *elf, struct pmu_span packed)
+{
+    PMU_AUTO_BUFFER bytes = {0};
+    if (!pmu_decompress(packed, MAX_DECOMPRESSED_FILE, &bytes))
+        return pmu_fail("it is damaged, or too large to decompress");
+    return take_copy(elf, PMU_TAKE(bytes.at), bytes.count);
+}
+
+static struct pmu_error *load(struct pmu_elf *elf, int fd)
+{
+    if (!pmu_stamp_open_file(fd, &elf->stamp))
         return pmu_fail("%s", strerror(errno));
-    elf_version(EV_CURRENT);
+    if (strstr(pmu_base_name(pmu_span_of(elf->path)).at, ".ko.") && !elf->root) {
+        PMU_AUTO_BUFFER packed = {0};
+        pmu_read_from(fd, 0, MAX_DECOMPRESSED_FILE, &packed);
+        if (pmu_is_compressed(pmu_buffer_span(&packed)))
+            return decompress(elf, pmu_buffer_span(&packed));
+    }
     elf->handle = elf_begin(fd, elf->is_mapped ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
     if (elf_cntl(elf->handle, ELF_C_FDREAD) != 0)
         return pmu_fail("not an ELF file");
     PMU_TRY(read_headers(elf));
-    if (!elf->build_id[0] && !elf->is_debug_only)
+    if (!elf->build_id[0] && !elf->is_debug_only && elf->segments.count)
         elf->hash = hash_of(fd);
     struct pmu_file_stamp after;
     bool is_whole = pmu_stamp_open_file(fd, &after) && after.modified == elf->stamp.modified &&
@@ -109,33 +131,43 @@ static struct pmu_error *load(struct pmu_elf *elf)
     return is_whole ? NULL : pmu_fail("it changed while it was read");
 }
 
-static struct pmu_elf *create(const char *path, bool is_mapped)
+static struct pmu_elf *create(const char *path)
 {
+    elf_version(EV_CURRENT);
     struct pmu_elf *elf = PMU_NEW(struct pmu_elf);
-    *elf = (struct pmu_elf){.path = pmu_copy_string(path), .is_mapped = is_mapped};
+    elf->path = pmu_copy_string(path);
     return elf;
 }
 
-struct pmu_error *pmu_elf_open(const char *path, struct pmu_elf **result)
+struct pmu_error *pmu_elf_from_fd(int fd, const struct pmu_root *root, const char *path,
+                                  bool copies, struct pmu_elf **result)
 {
-    struct pmu_elf *elf = create(path, true);
-    return hand_over(elf, load(elf), result);
+    struct pmu_elf *elf = create(path);
+    elf->root = root;
+    elf->is_mapped = !copies;
+    return hand_over(elf, load(elf, fd), result);
 }
 
-struct pmu_error *pmu_elf_read(const char *path, struct pmu_elf **result)
+struct pmu_error *pmu_elf_open(const struct pmu_root *root, const char *path, bool copies,
+                               struct pmu_elf **result)
 {
-    struct pmu_elf *elf = create(path, false);
-    return hand_over(elf, load(elf), result);
+    PMU_AUTO_CLOSE int fd = -1;
+    PMU_TRY(pmu_open_file(root, path, &fd));
+    return pmu_elf_from_fd(fd, root, path, copies, result);
+}
+
+struct pmu_error *pmu_elf_decompress(const char *name, struct pmu_span packed,
+                                     struct pmu_elf **result)
+{
+    struct pmu_elf *elf = create(name);
+    return hand_over(elf, decompress(elf, packed), result);
 }
 
 struct pmu_error *pmu_elf_from_memory(const char *name, struct pmu_span bytes,
                                       struct pmu_elf **result)
 {
-    struct pmu_elf *elf = create(name, false);
-    elf->copy = pmu_span_copy(bytes);
-    elf_version(EV_CURRENT);
-    elf->handle = elf_memory(elf->copy, bytes.size);
-    return hand_over(elf, read_headers(elf), result);
+    struct pmu_elf *elf = create(name);
+    return hand_over(elf, take_copy(elf, pmu_span_copy(bytes), bytes.size), result);
 }
 
 void pmu_elf_destroy(struct pmu_elf *elf)
@@ -143,6 +175,9 @@ void pmu_elf_destroy(struct pmu_elf *elf)
     if (!elf)
         return;
     elf_end(elf->handle);
+    pmu_each (bytes, &elf->inflated)
+        free(*bytes);
+    pmu_vec_deinit(&elf->inflated);
     pmu_vec_deinit(&elf->segments);
     free(elf->build_id);
     free(elf->path);
@@ -208,6 +243,40 @@ struct pmu_span pmu_elf_section_bytes(const struct pmu_elf *elf,
     return bytes_at(elf, header->sh_offset, header->sh_type == SHT_NOBITS ? 0 : header->sh_size);
 }
 
+void pmu_elf_replace_section(const struct pmu_elf_section *section, struct pmu_span bytes)
+{
+    Elf_Data *views[] = {elf_getdata(section->handle, NULL), elf_rawdata(section->handle, NULL)};
+    for (size_t i = 0; i < PMU_COUNT_OF(views) && views[i]; i++) {
+        views[i]->d_buf = (void *)bytes.at;
+        views[i]->d_size = bytes.size;
+    }
+}
+
+// libelf before 0.189 knows only zlib.
+static bool inflate_section(struct pmu_elf *elf, struct pmu_elf_section *section)
+{
+    GElf_Chdr header;
+    if (!gelf_getchdr(section->handle, &header) || header.ch_type != COMPRESS_ZSTD)
+        return elf_compress(section->handle, 0, 0) == 1;
+    struct pmu_span packed = pmu_span_after(pmu_elf_section_bytes(elf, section),
+                                            gelf_fsize(elf->handle, ELF_T_CHDR, 1, EV_CURRENT));
+    PMU_AUTO_BUFFER bytes = {0};
+    if (!pmu_decompress(packed, PMU_MIN(header.ch_size, UINT32_MAX), &bytes))
+        return false;
+    pmu_elf_replace_section(section, pmu_buffer_span(&bytes));
+    section->header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    gelf_update_shdr(section->handle, &section->header);
+    pmu_vec_push(&elf->inflated, PMU_TAKE(bytes.at));
+    return true;
+}
+
+struct pmu_span pmu_elf_section_contents(struct pmu_elf *elf, struct pmu_elf_section *section)
+{
+    bool is_plain = !(section->header.sh_flags & SHF_COMPRESSED) || inflate_section(elf, section);
+    const Elf_Data *data = is_plain ? elf_getdata(section->handle, NULL) : NULL;
+    return data && data->d_buf ? pmu_span(data->d_buf, data->d_size) : pmu_span("", 0);
+}
+
 const struct pmu_elf_segment *pmu_elf_segment_of_offset(const struct pmu_elf *elf, uint64_t offset)
 {
     pmu_each (segment, &elf->segments)
@@ -233,13 +302,19 @@ const struct pmu_elf_segment *pmu_elf_first_code(const struct pmu_elf *elf)
     return NULL;
 }
 
-struct pmu_span pmu_elf_code_from(const struct pmu_elf *elf, uint64_t address)
+struct pmu_span pmu_elf_bytes_from(const struct pmu_elf *elf, uint64_t address)
 {
     const struct pmu_elf_segment *segment = pmu_elf_segment_of_address(elf, address);
-    if (!segment || !segment->is_code || elf->is_debug_only)
+    if (!segment || elf->is_debug_only)
         return pmu_span("", 0);
     return pmu_span_after(bytes_at(elf, segment->offset, segment->size),
                           address - segment->address);
+}
+
+struct pmu_span pmu_elf_code_from(const struct pmu_elf *elf, uint64_t address)
+{
+    const struct pmu_elf_segment *segment = pmu_elf_segment_of_address(elf, address);
+    return segment && segment->is_code ? pmu_elf_bytes_from(elf, address) : pmu_span("", 0);
 }
 
 bool pmu_build_id_matches(const char *recorded, const char *actual)

@@ -8,11 +8,12 @@
 struct pmu_elf_segment {
     uint64_t offset, size; // in the file
     uint64_t address, memory_size;
-    bool is_code;
+    bool is_code, is_writable;
 };
 
 struct pmu_elf {
     Elf *handle;
+    const struct pmu_root *root; // that its path and all the paths in it are under
     char *path;
     char *build_id; // lower-case hex digits; "" if it has none
     struct pmu_span bytes;
@@ -26,12 +27,20 @@ struct pmu_elf {
     uint64_t hash;     // XXH64 of a file that has code and no build id; else 0
     uint32_t checksum; // 0 until it is asked for
     char *copy;        // the bytes, if they came from memory
+    PMU_VEC(char *) inflated;
 };
 
-// Holds no descriptor afterwards. The error gives only the cause.
-PMU_MUST_CHECK struct pmu_error *pmu_elf_open(const char *path, struct pmu_elf **elf);
-// The same, but reads the whole file into memory, where it outlasts being overwritten.
-PMU_MUST_CHECK struct pmu_error *pmu_elf_read(const char *path, struct pmu_elf **elf);
+// Holds no descriptor afterwards. The error gives only the cause. With `copies`, it reads the whole
+// file into memory, where it outlasts being overwritten. A kernel module may be compressed.
+PMU_MUST_CHECK struct pmu_error *pmu_elf_open(const struct pmu_root *root, const char *path,
+                                              bool copies, struct pmu_elf **elf);
+// The same for a file that is open already, and may no longer be at that path.
+PMU_MUST_CHECK struct pmu_error *pmu_elf_from_fd(int fd, const struct pmu_root *root,
+                                                 const char *path, bool copies,
+                                                 struct pmu_elf **elf);
+// An ELF file in xz, gzip or zstd, of at most 1 GiB.
+PMU_MUST_CHECK struct pmu_error *pmu_elf_decompress(const char *name, struct pmu_span packed,
+                                                    struct pmu_elf **elf);
 // Copies the bytes. `name` stands for the path.
 PMU_MUST_CHECK struct pmu_error *pmu_elf_from_memory(const char *name, struct pmu_span bytes,
                                                      struct pmu_elf **elf);
@@ -56,6 +65,10 @@ bool pmu_elf_has_section(const struct pmu_elf *elf, const char *name);
 // As stored; empty if they lie outside the file.
 struct pmu_span pmu_elf_section_bytes(const struct pmu_elf *elf,
                                       const struct pmu_elf_section *section);
+// Decompressed, for libdw as well; empty if that fails.
+struct pmu_span pmu_elf_section_contents(struct pmu_elf *elf, struct pmu_elf_section *section);
+// Has libelf give these bytes as the section's. They must outlive the file.
+void pmu_elf_replace_section(const struct pmu_elf_section *section, struct pmu_span bytes);
 
 // The segment that holds a file offset, or an address; NULL if there is none.
 const struct pmu_elf_segment *pmu_elf_segment_of_offset(const struct pmu_elf *elf, uint64_t offset);
@@ -63,7 +76,8 @@ const struct pmu_elf_segment *pmu_elf_segment_of_address(const struct pmu_elf *e
                                                          uint64_t address);
 const struct pmu_elf_segment *pmu_elf_first_code(const struct pmu_elf *elf);
 
-// The bytes from an address to the end of its code segment; empty if there are none.
+// The bytes from an address to the end of its segment, or of its code segment; else empty.
+struct pmu_span pmu_elf_bytes_from(const struct pmu_elf *elf, uint64_t address);
 struct pmu_span pmu_elf_code_from(const struct pmu_elf *elf, uint64_t address);
 
 // Whether a build id in a recording, which may be cut to 20 bytes or padded with zeros, is

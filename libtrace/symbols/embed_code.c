@@ -129,10 +129,10 @@ static void store_lines(struct pmu_catalog *catalog, const struct stretch *stret
     pmu_id function = catalog->symbols.at[stretch->symbol].name;
     struct pmu_code_line line = {.offset = stretch->offset, .module = stretch->module};
     for (uint64_t at = 0, step = 0; lines && at < size; at += step) {
+        uint64_t end = 0;
         pmu_id scope =
-            pmu_lines_scope(lines, catalog, start + at, function, PMU_INLINE_NAMES_DISTINCT);
-        step = pmu_lines_scope_end(lines, start + at) - (start + at);
-        step = PMU_MIN(PMU_MAX(step, 1), size - at);
+            pmu_lines_scope(lines, catalog, start + at, function, PMU_INLINE_NAMES_DISTINCT, &end);
+        step = PMU_MIN(PMU_MAX(end - (start + at), 1), size - at);
         if (scope != line.scope) {
             if (line.scope)
                 pmu_set_intern(&catalog->code_lines, &line);

@@ -56,12 +56,25 @@ bool pmu_has_inode_of(const struct pmu_file_stamp *stamp, const struct pmu_modul
                                              stamp->generation == (uint32_t)module->generation);
 }
 
-struct pmu_error *pmu_check_regular_file(const char *path)
+struct pmu_error *pmu_open_file(const struct pmu_root *root, const char *path, int *fd)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return pmu_fail("%s", strerror(errno));
-    return S_ISREG(status.st_mode) ? NULL : pmu_fail("not a regular file");
+    *fd = pmu_open_in_root(root, path);
+    if (*fd >= 0)
+        return NULL;
+    return pmu_fail("%s", errno == ENXIO ? "not a regular file" : strerror(errno));
+}
+
+void pmu_read_from(int fd, uint64_t offset, size_t limit, struct pmu_buffer *bytes)
+{
+    for (size_t done = 0; done < limit;) {
+        pmu_vec_reserve(bytes, READ_SIZE);
+        size_t room = PMU_MIN(bytes->capacity - bytes->count, limit - done);
+        ssize_t got = pread(fd, bytes->at + bytes->count, room, (off_t)(offset + done));
+        if (got <= 0)
+            return;
+        bytes->count += (size_t)got;
+        done += (size_t)got;
+    }
 }
 
 struct pmu_error *pmu_read_whole(const char *path, struct pmu_buffer *bytes)
@@ -85,8 +98,10 @@ struct pmu_error *pmu_read_whole(const char *path, struct pmu_buffer *bytes)
 
 struct pmu_error *pmu_read_file(const char *path, struct pmu_buffer *bytes)
 {
-    PMU_TRY(pmu_check_regular_file(path));
-    return pmu_read_whole(path, bytes);
+    PMU_AUTO_CLOSE int fd = -1;
+    PMU_TRY(pmu_open_file(NULL, path, &fd));
+    pmu_read_from(fd, 0, SIZE_MAX, bytes);
+    return NULL;
 }
 
 struct pmu_span pmu_plain_lines(struct pmu_buffer *text)

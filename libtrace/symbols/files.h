@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "libtrace/model/catalog.h"
+#include "libtrace/symbols/root.h"
 
 // What the file system says of a file. Times are in nanoseconds since 1970.
 struct pmu_file_stamp {
@@ -19,8 +20,12 @@ bool pmu_stamp_file(const char *path, struct pmu_file_stamp *stamp);
 // Compares the generations too, where both are known. Devices may be numbered anew at each boot.
 bool pmu_has_inode_of(const struct pmu_file_stamp *stamp, const struct pmu_module *module);
 
-// A recording may name a device or a FIFO, which must not even be opened.
-PMU_MUST_CHECK struct pmu_error *pmu_check_regular_file(const char *path);
+// As pmu_open_in_root(), since a recording may name a device or a FIFO.
+PMU_MUST_CHECK struct pmu_error *pmu_open_file(const struct pmu_root *root, const char *path,
+                                               int *fd);
+
+// Appends at most `limit` bytes of an open file, from an offset on.
+void pmu_read_from(int fd, uint64_t offset, size_t limit, struct pmu_buffer *bytes);
 
 // Appends all that a path yields, be it a pipe or a file in /proc that claims to be empty.
 PMU_MUST_CHECK struct pmu_error *pmu_read_whole(const char *path, struct pmu_buffer *bytes);
@@ -41,4 +46,10 @@ static inline const char *pmu_end_in_place(struct pmu_buffer *text, struct pmu_s
 static inline uint64_t pmu_nanoseconds(struct timespec time)
 {
     return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+// With its last slash; empty for a bare name.
+static inline struct pmu_span pmu_folder_of(const char *path)
+{
+    return pmu_span(path, strlen(path) - pmu_base_name(pmu_span_of(path)).size);
 }

@@ -250,6 +250,6 @@ void pmu_find_kernel_module(struct pmu_file_finder *finder, const struct pmu_sea
     if (!found->table && search->module.base && pmu_find_by_build_id(finder, search, &paths, found))
         found->slide = search->module.base;
     pmu_found_note(found, PMU_IMAGE_MISSING, "", "no list of symbols was found for it, and %s",
-                   search->module.build_id ? "no uncompressed file with its build id"
+                   search->module.build_id ? "no file with its build id"
                                            : "it has no build id to find a file by");
 }

@@ -4,7 +4,6 @@
 
 #include "libtrace/symbols/demangle.h"
 #include "libtrace/symbols/source_path.h"
-#include "libtrace/symbols/units.h"
 
 #define UNNAMED_TYPE "{unnamed@"
 
@@ -23,6 +22,8 @@ void pmu_function_names_deinit(struct pmu_function_names *names)
     pmu_map_deinit(&names->distinct_name_of_entry);
     pmu_vec_deinit(&names->definitions);
     pmu_map_deinit(&names->last_definition_of_name);
+    pmu_map_deinit(&names->studied_stems);
+    pmu_map_deinit(&names->parameters_of_name);
 }
 
 // ---- Attributes ----
@@ -205,10 +206,9 @@ static void index_definitions(struct pmu_function_names *names)
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL;
          dwarf_get_units(names->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
-        if (die.addr) {
-            Dwarf_Die described = pmu_described_unit(&die);
+        Dwarf_Die described;
+        if (die.addr && pmu_described_unit(names->split, &die, &described))
             add_definitions(names, &described, 0);
-        }
     }
 }
 
@@ -253,6 +253,48 @@ static void put_source_position(struct pmu_buffer *text, struct pmu_function_nam
         pmu_putf(text, " (%s)", pmu_telling_suffix(file, &other_files));
 }
 
+// Notes the parameters of each definition that may have the same name, once for each linkage name.
+static void study_overloads(struct pmu_function_names *names, const char *bare_name, uint64_t stem)
+{
+    uint64_t key = XXH3_64bits_withSeed(bare_name, strlen(bare_name), stem);
+    if ((*pmu_map_slot(&names->studied_stems, key))++)
+        return;
+    if (!names->has_definitions)
+        index_definitions(names);
+    PMU_AUTO(pmu_map_deinit) struct pmu_map seen = {0};
+    for (uint64_t rank = *last_definition(names, bare_name); rank;) {
+        struct pmu_defined_function *other = &names->definitions.at[rank - 1];
+        rank = other->next;
+        const char *linked = linkage_name(&other->die);
+        if (!linked || pmu_name_stem(linked) != stem ||
+            (*pmu_map_slot(&seen, XXH3_64bits(linked, strlen(linked))))++)
+            continue;
+        PMU_AUTO_BUFFER text = {0};
+        pmu_put_parameters(&text, linked);
+        uint32_t parameters = pmu_strings_intern(&names->texts, pmu_buffer_span(&text));
+        uint64_t *known =
+            pmu_map_slot(&names->parameters_of_name, scoped_name(names, &other->die, 0));
+        *known = !*known || *known == parameters ? parameters : UINT64_MAX;
+    }
+}
+
+// Puts " (PARAMETERS)" if the name is also defined with others.
+static bool put_overload(struct pmu_buffer *text, struct pmu_function_names *names,
+                         Dwarf_Die *function, uint32_t name)
+{
+    const char *linked = linkage_name(function), *bare_name = text_of(function, DW_AT_name);
+    PMU_AUTO_BUFFER parameters = {0};
+    if (linked && bare_name && !names->keep_mangled)
+        pmu_put_parameters(&parameters, linked);
+    if (!parameters.count)
+        return false;
+    study_overloads(names, bare_name, pmu_name_stem(linked));
+    if (*pmu_map_slot(&names->parameters_of_name, name) != UINT64_MAX)
+        return false;
+    pmu_putf(text, " (%s)", pmu_buffer_text(&parameters));
+    return true;
+}
+
 const char *pmu_function_name(struct pmu_function_names *names, Dwarf_Die *function)
 {
     const char *linked = linkage_name(function);
@@ -271,12 +313,11 @@ const char *pmu_distinct_function_name(struct pmu_function_names *names, Dwarf_D
         return pmu_strings_get(&names->texts, (uint32_t)*known).at;
     uint32_t name = scoped_name(names, function, 0);
     bool has_position = pmu_span_contains(pmu_strings_get(&names->texts, name), UNNAMED_TYPE);
-    if (!has_position && is_local_to_unit(function)) {
-        PMU_AUTO_BUFFER text = {0};
-        pmu_put_span(&text, pmu_strings_get(&names->texts, name));
+    PMU_AUTO_BUFFER text = {0};
+    pmu_put_span(&text, pmu_strings_get(&names->texts, name));
+    if (!put_overload(&text, names, function, name) && !has_position && is_local_to_unit(function))
         put_source_position(&text, names, function, name);
-        name = pmu_strings_intern(&names->texts, pmu_buffer_span(&text));
-    }
+    name = pmu_strings_intern(&names->texts, pmu_buffer_span(&text));
     *pmu_map_slot(&names->distinct_name_of_entry, (uintptr_t)origin.addr) = name;
     return pmu_strings_get(&names->texts, name).at;
 }

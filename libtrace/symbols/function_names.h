@@ -6,6 +6,7 @@
 #include "libtrace/base/buffer.h"
 #include "libtrace/base/map.h"
 #include "libtrace/base/strings.h"
+#include "libtrace/symbols/split_units.h"
 
 // A function that some unit defines.
 struct pmu_defined_function {
@@ -13,9 +14,10 @@ struct pmu_defined_function {
     uint32_t next; // the one before it with the same bare name, plus one
 };
 
-// Set the first two, and zero the rest.
+// Set the first three, and zero the rest.
 struct pmu_function_names {
     Dwarf *dwarf;
+    struct pmu_split_units *split;
     bool keep_mangled;
 
     struct pmu_strings texts;
@@ -23,6 +25,8 @@ struct pmu_function_names {
     bool has_definitions;
     PMU_VEC(struct pmu_defined_function) definitions;
     struct pmu_map last_definition_of_name; // by a hash of the bare name; plus one
+    struct pmu_map studied_stems;           // whose definitions have been compared
+    struct pmu_map parameters_of_name;      // among the texts; UINT64_MAX if there are several
 };
 
 void pmu_function_names_deinit(struct pmu_function_names *names);
@@ -33,5 +37,6 @@ const char *pmu_function_name(struct pmu_function_names *names, Dwarf_Die *funct
 
 // The same, but a bare name comes after its namespaces, classes and functions. A function that is
 // local to its unit, and whose name is also defined elsewhere, is "NAME (FILE)", or else
-// "NAME (FILE:LINE)". It depends on the DWARF alone, not on what was asked before.
+// "NAME (FILE:LINE)". One of several overloads is "NAME (PARAMETERS)". It depends on the DWARF
+// alone, not on what was asked before.
 const char *pmu_distinct_function_name(struct pmu_function_names *names, Dwarf_Die *function);

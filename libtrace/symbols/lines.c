@@ -1,16 +1,14 @@
 #include "libtrace/symbols/lines.h"
 
 #include <dwarf.h>
-#include <zstd.h>
 
 #include "libtrace/base/search.h"
 #include "libtrace/model/ranges.h"
 #include "libtrace/symbols/function_names.h"
+#include "libtrace/symbols/go_table.h"
 #include "libtrace/symbols/source_path.h"
-#include "libtrace/symbols/units.h"
 
 enum {
-    COMPRESS_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older headers lack
     MAX_NESTING = 1024,
     // Linkers point what they discarded at 0, or at 1 where 0 would end a list.
     LAST_TOMBSTONE = 1,
@@ -43,67 +41,46 @@ struct pmu_lines {
     Dwarf *dwarf;
     PMU_VEC(struct unit) units;
     struct pmu_ranges unit_ranges; // .debug_aranges would do, but clang writes none
-    PMU_VEC(char *) inflated;
+    bool has_all_ranges;           // those of the units that state none, too
+    struct pmu_split_units split;
+    struct pmu_go_table go;
+    char *trouble;
     struct pmu_function_names names;
     struct pmu_buffer scratch;
 };
 
-// Does for a section what libelf before 0.189 cannot.
-static void inflate_zstd(struct pmu_lines *lines, struct pmu_elf *elf,
-                         struct pmu_elf_section *section)
+PMU_PRINTF(2, 3) static void note_trouble(struct pmu_lines *lines, const char *format, ...)
 {
-    GElf_Chdr header;
-    if (!gelf_getchdr(section->handle, &header) || header.ch_type != COMPRESS_ZSTD)
-        return;
-    struct pmu_span packed = pmu_span_after(pmu_elf_section_bytes(elf, section),
-                                            gelf_fsize(elf->handle, ELF_T_CHDR, 1, EV_CURRENT));
-    PMU_AUTO_BUFFER bytes = {0};
-    ZSTD_DStream *stream = ZSTD_createDStream();
-    ZSTD_inBuffer in = {packed.at, packed.size, 0};
-    for (bool progresses = stream; progresses && bytes.count < header.ch_size;) {
-        pmu_vec_reserve(&bytes, ZSTD_DStreamOutSize());
-        ZSTD_outBuffer out = {bytes.at, bytes.capacity, bytes.count};
-        size_t consumed = in.pos;
-        progresses = !ZSTD_isError(ZSTD_decompressStream(stream, &out, &in)) &&
-                     (out.pos > bytes.count || in.pos > consumed);
-        bytes.count = out.pos;
-    }
-    ZSTD_freeDStream(stream);
-    Elf_Data *views[] = {elf_getdata(section->handle, NULL), elf_rawdata(section->handle, NULL)};
-    if (bytes.count != header.ch_size || !views[0] || !views[1])
-        return;
-    for (size_t i = 0; i < PMU_COUNT_OF(views); i++) {
-        views[i]->d_buf = bytes.at;
-        views[i]->d_size = bytes.count;
-    }
-    section->header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
-    gelf_update_shdr(section->handle, &section->header);
-    pmu_vec_push(&lines->inflated, PMU_TAKE(bytes.at));
+    va_list arguments;
+    va_start(arguments, format);
+    if (!lines->trouble)
+        lines->trouble = pmu_vformat(format, arguments);
+    va_end(arguments);
 }
 
 // libdw inflates every section as it starts, so those that say nothing of lines are hidden from it.
+// So is the link to the file that dwz made, which it would follow unchecked.
 static void prepare_sections(struct pmu_lines *lines, struct pmu_elf *elf)
 {
-    static const char *const unused[] = {".debug_loc", ".debug_mac", ".debug_pub", ".debug_arang"};
+    static const char unused[] = ".debug_loc* .debug_mac* .debug_pub* .debug_aranges";
     for (struct pmu_elf_section section = {0}; pmu_elf_next_section(elf, &section);) {
-        if (!(section.header.sh_flags & SHF_COMPRESSED))
-            continue;
-        for (size_t i = 0; i < PMU_COUNT_OF(unused); i++)
-            if (pmu_span_starts(pmu_span_of(section.name), unused[i]))
-                section.header.sh_type = SHT_NOBITS;
-        if (section.header.sh_type == SHT_NOBITS)
+        bool is_compressed = section.header.sh_flags & SHF_COMPRESSED;
+        if (pmu_span_is_one_of(pmu_span_of(section.name),
+                               is_compressed ? unused : ".gnu_debugaltlink")) {
+            section.header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section.handle, &section.header);
-        else
-            inflate_zstd(lines, elf, &section);
+        } else if (is_compressed && !pmu_elf_section_contents(elf, &section).size) {
+            note_trouble(lines, "its %s cannot be decompressed", section.name);
+        }
     }
 }
 
 // Returns whether there were any.
-static bool add_ranges(struct pmu_ranges *ranges, Dwarf_Die *die, size_t value)
+static bool add_ranges(struct pmu_ranges *ranges, Dwarf_Die *unit, Dwarf_Die *die, size_t value)
 {
     bool has_any = false;
     Dwarf_Addr base = 0, start = 0, end = 0;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+    for (ptrdiff_t at = 0; (at = pmu_next_range(unit, die, at, &base, &start, &end)) > 0;) {
         if (start > LAST_TOMBSTONE && end > start) {
             pmu_ranges_add(ranges, 0, start, end - start, (uint32_t)value);
             has_any = true;
@@ -112,21 +89,42 @@ static bool add_ranges(struct pmu_ranges *ranges, Dwarf_Die *die, size_t value)
     return has_any;
 }
 
-struct pmu_lines *pmu_lines_create(struct pmu_elf *elf, bool keep_mangled)
+static bool states_ranges(Dwarf_Die *unit)
+{
+    return dwarf_hasattr(unit, DW_AT_ranges) || dwarf_hasattr(unit, DW_AT_high_pc);
+}
+
+static void list_units(struct pmu_lines *lines)
+{
+    Dwarf_Die die;
+    int status = 0;
+    for (Dwarf_CU *unit = NULL;
+         (status = dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL)) == 0;) {
+        size_t value = FIRST_UNIT - lines->units.count;
+        if (!die.addr)
+            note_trouble(lines, "it has a unit of an unknown version or kind");
+        else if (states_ranges(&die) ? add_ranges(&lines->unit_ranges, &die, &die, value)
+                                     : dwarf_tag(&die) == DW_TAG_compile_unit &&
+                                           dwarf_hasattr(&die, DW_AT_stmt_list))
+            pmu_vec_push(&lines->units, (struct unit){.die = die});
+    }
+    if (status < 0)
+        note_trouble(lines, "%s", dwarf_errmsg(-1));
+}
+
+struct pmu_lines *pmu_lines_create(struct pmu_elf *elf, const char *program, bool keep_mangled)
 {
     struct pmu_lines *lines = PMU_NEW(struct pmu_lines);
     prepare_sections(lines, elf);
     lines->dwarf = dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL);
-    if (!lines->dwarf) {
-        pmu_lines_destroy(lines);
-        return NULL;
-    }
-    lines->names = (struct pmu_function_names){lines->dwarf, keep_mangled};
-    Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL;
-         dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
-        if (die.addr && add_ranges(&lines->unit_ranges, &die, FIRST_UNIT - lines->units.count))
-            pmu_vec_push(&lines->units, (struct unit){.die = die});
+    lines->split = (struct pmu_split_units){elf, program};
+    lines->names = (struct pmu_function_names){lines->dwarf, &lines->split, keep_mangled};
+    if (!elf->has_dwarf)
+        pmu_go_table_init(&lines->go, elf);
+    else if (lines->dwarf)
+        list_units(lines);
+    else
+        note_trouble(lines, "%s", dwarf_errmsg(-1));
     return lines;
 }
 
@@ -139,10 +137,9 @@ void pmu_lines_destroy(struct pmu_lines *lines)
         pmu_ranges_deinit(&unit->body_ranges);
         pmu_vec_deinit(&unit->body_edges);
     }
+    pmu_split_units_deinit(&lines->split);
     dwarf_end(lines->dwarf);
-    pmu_each (bytes, &lines->inflated)
-        free(*bytes);
-    pmu_vec_deinit(&lines->inflated);
+    free(lines->trouble);
     pmu_vec_deinit(&lines->units);
     pmu_ranges_deinit(&lines->unit_ranges);
     pmu_function_names_deinit(&lines->names);
@@ -155,6 +152,11 @@ Dwarf *pmu_lines_dwarf(const struct pmu_lines *lines)
     return lines->dwarf;
 }
 
+const char *pmu_lines_trouble(const struct pmu_lines *lines)
+{
+    return lines->trouble;
+}
+
 static void find_bodies(struct unit *unit, Dwarf_Die *parent, uint32_t outer, unsigned depth)
 {
     Dwarf_Die die;
@@ -164,7 +166,7 @@ static void find_bodies(struct unit *unit, Dwarf_Die *parent, uint32_t outer, un
         int tag = dwarf_tag(&die);
         uint32_t inner = outer;
         if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
-            add_ranges(&unit->body_ranges, &die, unit->bodies.count + 1)) {
+            add_ranges(&unit->body_ranges, &unit->die, &die, unit->bodies.count + 1)) {
             pmu_vec_push(&unit->bodies, (struct body){die, tag == DW_TAG_subprogram ? 0 : outer});
             inner = (uint32_t)unit->bodies.count;
         } else if (tag == DW_TAG_inlined_subroutine) {
@@ -205,22 +207,55 @@ static uint64_t end_of_discarded_rows(struct unit *unit)
     return 0;
 }
 
-static void read_unit(struct unit *unit)
+static void read_rows(struct pmu_lines *lines, struct unit *unit)
+{
+    if (dwarf_hasattr(&unit->die, DW_AT_stmt_list) &&
+        dwarf_getsrclines(&unit->die, &unit->rows, &unit->row_count) != 0) {
+        unit->row_count = 0;
+        note_trouble(lines, "a table of lines: %s", dwarf_errmsg(-1));
+    }
+}
+
+static void read_unit(struct pmu_lines *lines, struct unit *unit)
 {
     unit->is_read = true;
-    if (dwarf_getsrclines(&unit->die, &unit->rows, &unit->row_count) != 0)
-        unit->row_count = 0;
+    read_rows(lines, unit);
     unit->trusted_from = end_of_discarded_rows(unit);
     unit->directory = pmu_unit_directory(&unit->die);
     dwarf_getsrcfiles(&unit->die, &unit->call_files, NULL);
 
-    Dwarf_Die described = pmu_described_unit(&unit->die);
+    Dwarf_Die described;
+    if (!pmu_described_unit(&lines->split, &unit->die, &described))
+        note_trouble(lines, "inlined calls are in %s or %s.dwp, and neither is here for this build",
+                     pmu_split_file_name(&unit->die), lines->split.program);
     find_bodies(unit, &described, 0, 0);
+}
+
+// A unit need not state its addresses, and then they are those of its lines.
+static void add_ranges_of_rows(struct pmu_lines *lines, struct unit *unit)
+{
+    read_rows(lines, unit);
+    for (size_t first = 0, row = 0; row < unit->row_count; row++) {
+        if (!ends_sequence(unit, row))
+            continue;
+        uint64_t start = row_address(unit, first);
+        if (start > LAST_TOMBSTONE)
+            pmu_ranges_add(&lines->unit_ranges, 0, start, row_address(unit, row) - start,
+                           (uint32_t)(FIRST_UNIT - (unit - lines->units.at)));
+        first = row + 1;
+    }
 }
 
 static struct unit *unit_at(struct pmu_lines *lines, uint64_t address)
 {
     uint32_t rank = pmu_ranges_find(&lines->unit_ranges, 0, address);
+    if (!rank && !lines->has_all_ranges) {
+        lines->has_all_ranges = true;
+        pmu_each (unit, &lines->units)
+            if (!states_ranges(&unit->die))
+                add_ranges_of_rows(lines, unit);
+        rank = pmu_ranges_find(&lines->unit_ranges, 0, address);
+    }
     return rank ? &lines->units.at[FIRST_UNIT - rank] : NULL;
 }
 
@@ -228,7 +263,7 @@ static struct unit *read_unit_at(struct pmu_lines *lines, uint64_t address)
 {
     struct unit *unit = unit_at(lines, address);
     if (unit && !unit->is_read)
-        read_unit(unit);
+        read_unit(lines, unit);
     return unit;
 }
 
@@ -248,8 +283,10 @@ char *pmu_lines_unit_path(struct pmu_lines *lines, uint64_t address)
     struct unit *unit = unit_at(lines, address);
     if (!unit)
         return NULL;
-    Dwarf_Die described = pmu_described_unit(&unit->die);
-    const char *name = dwarf_diename(&described);
+    Dwarf_Die described;
+    Dwarf_Attribute attribute;
+    pmu_described_unit(&lines->split, &unit->die, &described);
+    const char *name = dwarf_formstring(dwarf_attr(&described, DW_AT_name, &attribute));
     return name ? pmu_plain_source_path(pmu_unit_directory(&unit->die), name) : NULL;
 }
 
@@ -324,19 +361,6 @@ static struct position position_of(const struct unit *unit, uint64_t address)
     return (struct position){dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
 }
 
-pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, uint64_t address,
-                       pmu_id function, enum pmu_inline_naming naming)
-{
-    struct unit *unit = read_unit_at(lines, address);
-    if (!unit)
-        return 0;
-    struct position position = position_of(unit, address);
-    uint32_t body = pmu_ranges_find(&unit->body_ranges, 0, address);
-    return position.path || body
-               ? intern_scope(lines, catalog, unit, body, position, function, naming)
-               : 0;
-}
-
 static uint64_t next_body_edge(struct unit *unit, uint64_t address)
 {
     pmu_u64_vec *edges = &unit->body_edges;
@@ -352,12 +376,26 @@ static uint64_t next_body_edge(struct unit *unit, uint64_t address)
 }
 
 // An inlined call may start or end within a row.
-uint64_t pmu_lines_scope_end(struct pmu_lines *lines, uint64_t address)
+static uint64_t scope_end(struct unit *unit, uint64_t address)
 {
-    struct unit *unit = read_unit_at(lines, address);
-    if (!unit)
-        return UINT64_MAX;
     size_t rank = rows_up_to(unit, address);
     uint64_t edge = next_body_edge(unit, address);
     return rank < unit->row_count ? PMU_MIN(edge, row_address(unit, rank)) : edge;
+}
+
+pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, uint64_t address,
+                       pmu_id function, enum pmu_inline_naming naming, uint64_t *end)
+{
+    if (lines->go.count)
+        return pmu_go_scope(&lines->go, catalog, address, function, end ? end : &(uint64_t){0});
+    struct unit *unit = read_unit_at(lines, address);
+    if (end)
+        *end = unit ? scope_end(unit, address) : UINT64_MAX;
+    if (!unit)
+        return 0;
+    struct position position = position_of(unit, address);
+    uint32_t body = pmu_ranges_find(&unit->body_ranges, 0, address);
+    return position.path || body
+               ? intern_scope(lines, catalog, unit, body, position, function, naming)
+               : 0;
 }

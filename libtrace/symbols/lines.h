@@ -1,5 +1,5 @@
-// Source lines and inline chains from DWARF. Only the lines of the units that are asked about are
-// read.
+// Source lines and inline chains from DWARF, or else from Go's own table. Only the lines of the
+// units that are asked about are read.
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -9,11 +9,15 @@
 
 struct pmu_lines;
 
-// NULL if the file has no DWARF that can be read. `elf` must outlive the result.
-struct pmu_lines *pmu_lines_create(struct pmu_elf *elf, bool keep_mangled);
+// `elf` and `program`, the path of the file that ran, must outlive the result.
+struct pmu_lines *pmu_lines_create(struct pmu_elf *elf, const char *program, bool keep_mangled);
 void pmu_lines_destroy(struct pmu_lines *lines);
 
+// NULL if it has none that can be read.
 Dwarf *pmu_lines_dwarf(const struct pmu_lines *lines);
+
+// The first thing that was needed and could not be read, in words; or NULL.
+const char *pmu_lines_trouble(const struct pmu_lines *lines);
 
 // Whether the unit that holds an address, if any does, has been read; and reading it.
 bool pmu_lines_are_loaded(struct pmu_lines *lines, uint64_t address);
@@ -29,9 +33,7 @@ enum pmu_inline_naming {
 };
 
 // Interns the scopes of an address, and returns the innermost, or none. `function` is the string
-// that names the outermost; none to take DWARF's.
+// that names the outermost; none to take DWARF's. Unless `end` is NULL, it gets the next address
+// whose scope may be another, or UINT64_MAX.
 pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, uint64_t address,
-                       pmu_id function, enum pmu_inline_naming naming);
-
-// The next address whose scope may be another, or UINT64_MAX.
-uint64_t pmu_lines_scope_end(struct pmu_lines *lines, uint64_t address);
+                       pmu_id function, enum pmu_inline_naming naming, uint64_t *end);

@@ -334,7 +334,7 @@ static pmu_id scope_at(struct pmu_namer *namer, pmu_id module, uint64_t offset, 
     uint64_t address = 0;
     struct pmu_lines *lines = pmu_found_lines(pmu_namer_file(namer, module), offset, &address);
     return lines ? pmu_lines_scope(lines, catalog, address, catalog->symbols.at[symbol].name,
-                                   namer->inline_naming)
+                                   namer->inline_naming, NULL)
                  : 0;
 }
 
@@ -421,4 +421,16 @@ void pmu_namer_revisit_jits(struct pmu_namer *namer)
         if (catalog->modules.at[catalog->locations.at[id].module].kind == PMU_MODULE_JIT &&
             !pmu_naming_of(namer->run, id).symbol)
             pmu_namer_name(namer, id);
+}
+
+void pmu_namer_warn_of_troubles(struct pmu_namer *namer)
+{
+    for (pmu_id module = 1; module < namer->modules.count; module++) {
+        const struct pmu_named_module *state = namer->modules.at[module];
+        const char *trouble =
+            state && state->found.binary ? pmu_binary_trouble(state->found.binary) : NULL;
+        if (trouble)
+            pmu_run_warn(namer->run, "%s: some debug information could not be read: %s",
+                         pmu_module_name(namer->run, module), trouble);
+    }
 }

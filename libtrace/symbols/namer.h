@@ -45,6 +45,9 @@ void pmu_namer_catch_up(struct pmu_namer *namer);
 // Tries again what is still unnamed in JITs, which may list their code only after running it.
 void pmu_namer_revisit_jits(struct pmu_namer *namer);
 
+// At the end of the run: warns of debug information that was there and could not be read.
+void pmu_namer_warn_of_troubles(struct pmu_namer *namer);
+
 // Tries one location now.
 void pmu_namer_name(struct pmu_namer *namer, pmu_id location);
 

@@ -262,6 +262,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
         pmu_embed_code(&self->namer, &self->heat, code_choice(self));
     if (self->goal & PMU_WANT_SOURCE)
         pmu_embed_sources(&self->namer);
+    pmu_namer_warn_of_troubles(&self->namer);
     pmu_jit_warn_of_unsure(&self->jit_reuse);
     if (self->options->jit_watch && !self->options->has_second_pass)
         pmu_jit_warn_of_late_lines(&self->jit_reuse);

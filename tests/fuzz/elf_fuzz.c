@@ -17,9 +17,8 @@ static void probe(struct pmu_binary *binary, struct pmu_catalog *catalog, uint64
         pmu_symbol_table_name(extent.table, extent.entry);
     struct pmu_lines *lines = pmu_binary_lines(binary);
     if (lines) {
-        pmu_lines_scope(lines, catalog, address, 0, PMU_INLINE_NAMES_DISTINCT);
+        pmu_lines_scope(lines, catalog, address, 0, PMU_INLINE_NAMES_DISTINCT, &(uint64_t){0});
         free(pmu_lines_unit_path(lines, address));
-        pmu_lines_scope_end(lines, address);
     }
     uint64_t end = 0;
     pmu_binary_code_kind(binary, address, &end);

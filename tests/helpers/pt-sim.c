@@ -111,7 +111,7 @@ static void describe(struct simulation *simulation, const struct stepper *steppe
         perf_add_mapping(writer, &(struct perf_mapping){early, mapping->start, mapping->size,
                                                         mapping->offset, mapping->path});
         struct pmu_elf *elf = NULL;
-        pmu_error_destroy(pmu_elf_open(mapping->path, &elf));
+        pmu_error_destroy(pmu_elf_open(NULL, mapping->path, false, &elf));
         if (elf) {
             perf_add_build_id(writer, mapping->path, elf->build_id);
             pmu_elf_destroy(elf);
