@@ -1,5 +1,6 @@
 #include "libtrace/model/run.h"
 
+#include "libtrace/base/buffer.h"
 #include "libtrace/model/names.h"
 
 const struct pmu_usage_fact pmu_usage_facts[] = {
@@ -64,6 +65,30 @@ void pmu_run_set_fact(struct pmu_run *run, const char *key, const char *format, 
 void pmu_run_set_tag(struct pmu_run *run, const char *key, const char *value)
 {
     set_value(run, PMU_REMARK_TAG, key, value);
+    const char *title_tags = pmu_run_fact(run, PMU_FACT_TITLE_TAGS);
+    if (!pmu_is_title_tag(title_tags, key))
+        return;
+    PMU_AUTO_BUFFER others = {0};
+    pmu_each_part (name, pmu_span_of(title_tags), ',')
+        if (!pmu_span_is(name, key))
+            pmu_putf(&others, "%s%.*s", others.count ? "," : "", PMU_SPAN_ARGS(name));
+    set_value(run, PMU_REMARK_FACT, PMU_FACT_TITLE_TAGS, pmu_buffer_text(&others));
+}
+
+void pmu_run_set_title_tag(struct pmu_run *run, const char *key, const char *value)
+{
+    pmu_run_set_tag(run, key, value);
+    const char *others = pmu_run_fact(run, PMU_FACT_TITLE_TAGS);
+    pmu_run_set_fact(run, PMU_FACT_TITLE_TAGS, "%s%s%s", others ? others : "",
+                     others && *others ? "," : "", key);
+}
+
+bool pmu_is_title_tag(const char *title_tags, const char *key)
+{
+    pmu_each_part (name, pmu_span_of(title_tags ? title_tags : ""), ',')
+        if (pmu_span_is(name, key))
+            return true;
+    return false;
 }
 
 const char *pmu_run_fact(const struct pmu_run *run, const char *key)

@@ -30,6 +30,9 @@
 #define PMU_FACT_SALVAGED "salvaged"       // the damage that cut it short
 #define PMU_FACT_TRACE "auxtrace"          // the kind of hardware trace among its records
 #define PMU_FACT_CLOCK "clock_id" // of the samples, as for clock_gettime(); none for perf's own
+// A comma list of the tags that were taken from a line of a log, "title" first. The workload may
+// have printed that line, so they do not tell runs apart unasked.
+#define PMU_FACT_TITLE_TAGS "title_tags"
 // When the first file to hold the run was created and last written, in nanoseconds since 1970.
 #define PMU_FACT_WRITTEN_FROM "written_from"
 #define PMU_FACT_WRITTEN_UNTIL "written_until"
@@ -48,6 +51,7 @@ extern const struct pmu_usage_fact {
 #define PMU_TAG_COMMAND "cmd"
 #define PMU_TAG_HOST "host"
 #define PMU_TAG_EXIT "exit"
+#define PMU_TAG_TITLE "title"
 
 // The `file` of a run that has never been read from one.
 #define PMU_STANDARD_INPUT_NAME "stdin"
@@ -78,6 +82,12 @@ static inline void pmu_run_destroy_at(struct pmu_run **run)
 PMU_PRINTF(3, 4)
 void pmu_run_set_fact(struct pmu_run *run, const char *key, const char *format, ...);
 void pmu_run_set_tag(struct pmu_run *run, const char *key, const char *value);
+
+// Adds a tag to PMU_FACT_TITLE_TAGS as well. Setting it in the usual way takes it off that list.
+void pmu_run_set_title_tag(struct pmu_run *run, const char *key, const char *value);
+
+// `title_tags` is a run's PMU_FACT_TITLE_TAGS, or NULL.
+bool pmu_is_title_tag(const char *title_tags, const char *key);
 
 // NULL if the run has none.
 const char *pmu_run_fact(const struct pmu_run *run, const char *key);

@@ -60,13 +60,22 @@ static void copy_tags(struct pmu_copy *copy, uint64_t run_number, bool is_one_fi
         is_one_file ? stored_file_tag(copy->from) : pmu_run_tag(copy->from, PMU_TAG_FILE);
     if (file && strcmp(file, PMU_STANDARD_INPUT_NAME) != 0)
         pmu_run_set_tag(copy->to, PMU_TAG_FILE, pmu_redact_tag(copy->texts, PMU_TAG_FILE, file));
+    const char *title_tags = pmu_run_fact(copy->from, PMU_FACT_TITLE_TAGS);
     for (pmu_id id = 1; id < catalog->remarks.count; id++) {
         const struct pmu_remark *tag = &catalog->remarks.at[id];
         const char *key = pmu_text(catalog, tag->key);
-        if (tag->kind == PMU_REMARK_TAG && pmu_run_remark_holds(copy->from, id) &&
-            !pmu_is_listed(key, PMU_TAG_RUN " " PMU_TAG_FILE))
+        if (tag->kind != PMU_REMARK_TAG || !pmu_run_remark_holds(copy->from, id) ||
+            pmu_is_listed(key, PMU_TAG_RUN " " PMU_TAG_FILE))
+            continue;
+        const char *value = pmu_text(catalog, tag->value);
+        // A title may be the workload's output. Only its stand-in is kept, to tell runs apart.
+        if (!pmu_is_title_tag(title_tags, key))
             pmu_run_set_tag(copy->to, pmu_redact_text(copy->texts, PMU_TEXT_TAG, key),
-                            pmu_redact_tag(copy->texts, key, pmu_text(catalog, tag->value)));
+                            pmu_redact_tag(copy->texts, key, value));
+        else if (strcmp(key, PMU_TAG_TITLE) == 0)
+            pmu_run_set_title_tag(copy->to, key, pmu_redact_tag(copy->texts, key, value));
+        else
+            pmu_count_dropped(copy, "tags", 1);
     }
 }
 
@@ -84,7 +93,7 @@ static bool copy_fact(struct pmu_copy *copy, const char *key, const char *value)
         pmu_run_set_fact(copy->to, key, PMU_REDACTED_DAMAGE);
     else // these are made anew
         return pmu_is_listed(key, PMU_FACT_SYMBOLIZED " left_out(* " PMU_FACT_REDACTED
-                                                      " " DROPPED_FACT "*");
+                                                      " " DROPPED_FACT "* " PMU_FACT_TITLE_TAGS);
     return true;
 }
 

@@ -239,8 +239,8 @@ const char *pmu_redact_tag(struct pmu_text_redactor *redactor, const char *key, 
         *c = (char)tolower((unsigned char)*c);
     if (strcmp(key, PMU_TAG_FILE) == 0)
         return pmu_redact_text(redactor, PMU_TEXT_FILE_TAG, value);
-    if (!*value ||
-        !pmu_is_listed(word, PMU_TAG_COMMAND " command cmdline " PMU_TAG_HOST " hostname"))
+    if (!*value || !pmu_is_listed(word, PMU_TAG_COMMAND " command cmdline " PMU_TAG_HOST
+                                                        " hostname " PMU_TAG_TITLE))
         return pmu_redact_text(redactor, PMU_TEXT_TAG, value);
     PMU_AUTO_BUFFER stand_in = {0};
     put_stand_in(&stand_in, redactor, word, pmu_span_of(value));
