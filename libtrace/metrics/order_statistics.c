@@ -8,6 +8,11 @@ enum {
     MOST_EXACT_PAIRS = 2500 // with more, the Mann-Whitney statistic is taken to be normal
 };
 
+int pmu_compare_reals(const void *left, const void *right)
+{
+    return PMU_COMPARE(*(const double *)left, *(const double *)right);
+}
+
 static double log_of_choices(double count, double chosen)
 {
     return lgamma(count + 1) - lgamma(chosen + 1) - lgamma(count - chosen + 1);

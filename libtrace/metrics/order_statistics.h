@@ -10,6 +10,9 @@ struct pmu_sorted {
     size_t count;
 };
 
+// For qsort().
+int pmu_compare_reals(const void *left, const void *right);
+
 // The interval is a pair of the values, and there is none if they are too few. The variance is what
 // that interval implies.
 struct pmu_estimate pmu_median_of(struct pmu_sorted values, double confidence);

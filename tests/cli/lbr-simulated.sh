@@ -194,6 +194,38 @@ test_partial_results_merge_exactly_in_any_order() {
     assert_fails 3 "does not keep the tag 'v'" pmu-lbr --strict --where v=walk walk.part mixed.part
 }
 
+# Stretches of one walk differ by chance alone. Most of a stack is one loop, whose entries would give
+# far too narrow an interval if they were taken one by one.
+test_intervals_of_changes_cover_the_truth() {
+    simulate --walk 250000 --period 50 --text walk.txt "$PROGRAM"
+    grep -v MMAP walk.txt | split -d -l 200 - stretch
+    local view pair
+    for view in --blocks --edges; do
+        for pair in {00..32..2}; do
+            cp "stretch$pair" old
+            cp "$(printf stretch%02d $((10#$pair + 1)))" new
+            pmu-lbr "$view" --by file --baseline old -F change_lo,change_hi old new 2>err
+        done >out
+        assert_near "$(awk '/^[0-9]/ && $1 < $2 { all++; covered += $1 <= 1 && $2 >= 1 }
+            END { print 100 * covered / all }' out)" 95 4
+    done
+    assert_has out 'of sampling error alone'
+}
+
+test_several_runs_give_the_interval_of_a_change() {
+    local cycles
+    for cycles in old=9 old=10 old=11 new=18 new=20 new=22; do
+        printf "0x1010/0x1000/P/-/-/${cycles#*=} %.0s" {1..8} | sed 's/$/\n/' |
+            pmu-cat --tag "v=${cycles%=*}"
+    done >runs.pmu
+    pmu-lbr --by v --baseline old runs.pmu >out 2>err
+    assert_near "$(cell out change_lo v=new)" 1.594 0.002 # 2 / exp(2.776 * 0.0817)
+    assert_lacks out 'sampling error'
+    pmu-lbr --by v -f pmu runs.pmu 2>err | pmu-lbr --by v --baseline old >out 2>err
+    assert_equal "$(cell out change v=new)/$(cell out change_lo v=new)" 2/
+    assert_has out 'missing where a variant is one partial result'
+}
+
 test_two_builds_line_up_by_symbol() {
     plain_recording
     compile moved -falign-functions=256 -UROUNDS -DROUNDS=20

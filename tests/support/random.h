@@ -1,6 +1,7 @@
 // Seeded random numbers that are the same everywhere (SplitMix64).
 #pragma once
 
+#include <math.h>
 #include <stdint.h>
 
 static inline uint64_t random_next(uint64_t *seed)
@@ -20,4 +21,10 @@ static inline uint64_t random_below(uint64_t *seed, uint64_t limit)
 static inline double random_fraction(uint64_t *seed)
 {
     return (double)(random_next(seed) >> 11) * 0x1p-53;
+}
+
+static inline double random_normal(uint64_t *seed)
+{
+    double radius = sqrt(-2 * log(1 - random_fraction(seed)));
+    return radius * cos(2 * M_PI * random_fraction(seed));
 }

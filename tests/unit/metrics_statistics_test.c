@@ -20,13 +20,9 @@ struct simulation {
     uint64_t seed;
     size_t runs;
     double samples; // that cycles are expected to give in a run; 0 if they are counted
+    double skew;    // unless 0, the noise of instructions is log-normal, with this deviation
+    enum pmu_center center;
 };
-
-static double random_normal(uint64_t *seed)
-{
-    double radius = sqrt(-2 * log(1 - random_fraction(seed)));
-    return radius * cos(2 * M_PI * random_fraction(seed));
-}
 
 static double random_poisson(uint64_t *seed, double mean)
 {
@@ -36,9 +32,17 @@ static double random_poisson(uint64_t *seed, double mean)
     return count;
 }
 
+// Its center is 1.
+static double skewed_noise(struct simulation *simulation)
+{
+    double skew = simulation->skew, noise = exp(skew * random_normal(&simulation->seed));
+    return simulation->center == PMU_CENTER_MEAN ? noise / exp(skew * skew / 2) : noise;
+}
+
 // Both events share the noise of the run, and each has some of its own. `scale` is on instructions.
 static struct pmu_measurement measure(struct simulation *simulation,
-                                      const struct pmu_formula *formula, double scale)
+                                      const struct pmu_formula *formula, double scale,
+ double *sorted)
 {
     enum pmu_series_kind kind = simulation->samples > 0 ? PMU_SERIES_SAMPLED : PMU_SERIES_COUNTED;
     const struct pmu_event_series series[] = {
@@ -55,6 +59,8 @@ static struct pmu_measurement measure(struct simulation *simulation,
             struct pmu_amount *reading = &readings[run][event];
             *reading = (struct pmu_amount){.series = event, .parts = 1, .running_pct = 100};
             reading->value = mean * (1 + shared + 0.03 * scale * random_normal(&simulation->seed));
+            if (simulation->skew > 0 && event == INSTRUCTIONS)
+                reading->value = mean * skewed_noise(simulation);
             if (kind == PMU_SERIES_SAMPLED) {
                 reading->period = true_cycles / simulation->samples;
                 reading->samples = random_poisson(&simulation->seed, mean / reading->period);
@@ -63,8 +69,11 @@ static struct pmu_measurement measure(struct simulation *simulation,
         }
         runs[run] = (struct pmu_run_in_row){&set, {readings[run], 2}};
     }
-    PMU_AUTO(pmu_estimator_deinit) struct pmu_estimator estimator = {series, 0.95};
-    return pmu_estimate(&estimator, formula, runs, simulation->runs);
+    PMU_AUTO(pmu_estimator_deinit) struct pmu_estimator estimator = {series, 0.95, simulation->center};
+    struct pmu_measurement outcome = pmu_estimate(&estimator, formula, runs, simulation->runs);
+    pmu_each (value, &estimator.sorted)
+        *sorted++ = *value;
+    return outcome;
 }
 
 static bool covers(struct pmu_bounds interval, double truth)
@@ -85,16 +94,22 @@ static void check_coverage(struct simulation simulation, const char *name, doubl
     pmu_bind(&matcher, name, 0, &formula);
     double values = 0, changes = 0;
     for (int i = 0; i < TRIALS; i++) {
-        struct pmu_measurement baseline = measure(&simulation, &formula, 1);
-        struct pmu_measurement other = measure(&simulation, &formula, true_change);
-        values += covers(baseline.estimate.interval, truth);
-        changes +=
-            covers(pmu_bounds_of_ratio(other.estimate, baseline.estimate, 0.95), true_change);
+        double old[MOST_RUNS], new[MOST_RUNS];
+        struct pmu_estimate baseline = measure(&simulation, &formula, 1, old).estimate;
+        struct pmu_estimate other = measure(&simulation, &formula, true_change, new).estimate;
+        values += covers(baseline.interval, truth);
+        changes += covers(simulation.center == PMU_CENTER_MEAN
+                              ? pmu_bounds_of_ratio(other, baseline, 0.95)
+                              : pmu_bounds_of_scale((struct pmu_sorted){new, simulation.runs},
+                                                    (struct pmu_sorted){old, simulation.runs}, 0.95),
+                          true_change);
     }
-    printf("# %s, %zu runs, %.0f samples: %.1f%% of values, %.1f%% of changes\n", name,
-           simulation.runs, simulation.samples, 100 * values / TRIALS, 100 * changes / TRIALS);
-    assert_near(values / TRIALS, 0.95, 0.02);
-    assert_near(changes / TRIALS, 0.95, 0.02);
+    printf("# %s of %s, %zu runs, %.0f samples, skew %g: %.1f%% of values, %.1f%% of changes\n",
+           pmu_center_name(simulation.center), name, simulation.runs, simulation.samples,
+           simulation.skew, 100 * values / TRIALS, 100 * changes / TRIALS);
+    // Ranks come in steps, so an interval of ranks may cover more than it promises.
+    double most = simulation.center == PMU_CENTER_MEAN ? 0.97 : 0.99;
+    assert_true(fmin(values, changes) >= 0.93 * TRIALS && fmax(values, changes) <= most * TRIALS);
 }
 
 TEST(intervals_cover_the_truth)
@@ -105,6 +120,21 @@ TEST(intervals_cover_the_truth)
         check_coverage(simulations[i], "instructions", true_cycles * true_ipc);
         check_coverage(simulations[i], "ipc", true_ipc);
     }
+}
+
+TEST(intervals_cover_the_truth_of_skewed_runs)
+{
+    static const struct simulation simulations[] = {
+        {8, 5, .skew = 0.25},
+        {9, 5, .skew = 0.5},
+        {10, 10, .skew = 0.5},
+        {11, 30, .skew = 0.5},
+        {12, 6, .skew = 1, PMU_CENTER_MEDIAN},
+        {13, 10, .skew = 1, PMU_CENTER_MEDIAN},
+        {14, 20, .skew = 1, PMU_CENTER_MEDIAN},
+    };
+    for (size_t i = 0; i < PMU_COUNT_OF(simulations); i++)
+        check_coverage(simulations[i], "instructions", true_cycles * true_ipc);
 }
 
 TEST(quantiles_match_the_tables)
@@ -156,6 +186,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(intervals_cover_the_truth),
+        cmocka_unit_test(intervals_cover_the_truth_of_skewed_runs),
         cmocka_unit_test(quantiles_match_the_tables),
         cmocka_unit_test(a_baseline_that_may_be_zero_gives_no_upper_bound),
         cmocka_unit_test(a_ratio_and_its_reciprocal_agree_whatever_the_signs),

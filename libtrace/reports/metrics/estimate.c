@@ -367,11 +367,6 @@ static void find_uncertainty(struct estimation *estimation, const struct term_to
 
 // ---- Single runs ----
 
-static int compare_reals(const void *left, const void *right)
-{
-    return PMU_COMPARE(*(const double *)left, *(const double *)right);
-}
-
 // Whether each run stands alone, and is not added up or averaged with others in the input.
 static bool are_runs_single(const struct estimation *estimation)
 {
@@ -402,7 +397,7 @@ static void evaluate_each_run(const struct estimation *estimation)
             pmu_vec_push(&estimator->sorted, value);
         }
     }
-    pmu_vec_sort(&estimator->sorted, compare_reals);
+    pmu_vec_sort(&estimator->sorted, pmu_compare_reals);
 }
 
 // A median is pulled by the side that a run is on, however far away that is.
