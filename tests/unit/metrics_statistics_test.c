@@ -42,7 +42,7 @@ static double skewed_noise(struct simulation *simulation)
 // Both events share the noise of the run, and each has some of its own. `scale` is on instructions.
 static struct pmu_measurement measure(struct simulation *simulation,
                                       const struct pmu_formula *formula, double scale,
- double *sorted)
+                                      double *sorted)
 {
     enum pmu_series_kind kind = simulation->samples > 0 ? PMU_SERIES_SAMPLED : PMU_SERIES_COUNTED;
     const struct pmu_event_series series[] = {
@@ -69,7 +69,8 @@ static struct pmu_measurement measure(struct simulation *simulation,
         }
         runs[run] = (struct pmu_run_in_row){&set, {readings[run], 2}};
     }
-    PMU_AUTO(pmu_estimator_deinit) struct pmu_estimator estimator = {series, 0.95, simulation->center};
+    PMU_AUTO(pmu_estimator_deinit)
+    struct pmu_estimator estimator = {series, 0.95, simulation->center};
     struct pmu_measurement outcome = pmu_estimate(&estimator, formula, runs, simulation->runs);
     pmu_each (value, &estimator.sorted)
         *sorted++ = *value;
@@ -98,11 +99,12 @@ static void check_coverage(struct simulation simulation, const char *name, doubl
         struct pmu_estimate baseline = measure(&simulation, &formula, 1, old).estimate;
         struct pmu_estimate other = measure(&simulation, &formula, true_change, new).estimate;
         values += covers(baseline.interval, truth);
-        changes += covers(simulation.center == PMU_CENTER_MEAN
-                              ? pmu_bounds_of_ratio(other, baseline, 0.95)
-                              : pmu_bounds_of_scale((struct pmu_sorted){new, simulation.runs},
-                                                    (struct pmu_sorted){old, simulation.runs}, 0.95),
-                          true_change);
+        changes +=
+            covers(simulation.center == PMU_CENTER_MEAN
+                       ? pmu_bounds_of_ratio(other, baseline, 0.95)
+                       : pmu_bounds_of_scale((struct pmu_sorted){new, simulation.runs},
+                                             (struct pmu_sorted){old, simulation.runs}, 0.95),
+                   true_change);
     }
     printf("# %s of %s, %zu runs, %.0f samples, skew %g: %.1f%% of values, %.1f%% of changes\n",
            pmu_center_name(simulation.center), name, simulation.runs, simulation.samples,
