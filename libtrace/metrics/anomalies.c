@@ -6,6 +6,7 @@
 
 enum {
     FEWEST_USUAL_VALUES = 3,
+    LEAST_FREEDOM_OF_TREND = 3,
     MOST_OUTLIERS = 20, // more are a part of the distribution
 };
 
@@ -48,22 +49,26 @@ struct pmu_bounds pmu_bounds_of_usual_values(struct pmu_sorted values, double le
 {
     size_t first = 0, end = values.count;
     struct pmu_bounds usual = {values.at[first], values.at[end - 1]};
-    // Times have a long tail upwards, which their logarithms lack.
-    bool takes_logarithms = usual.lo > 0;
-    PMU_AUTO_FREE double *scaled = pmu_alloc(values.count, sizeof(*scaled));
-    for (size_t i = 0; i < values.count; i++)
-        scaled[i] = takes_logarithms ? log(values.at[i]) : values.at[i];
+    // Times have a long tail upwards, and the logarithms of small values one downwards. So an
+    // outlier must be one on both scales.
+    bool has_logarithms = usual.lo > 0;
+    PMU_AUTO_FREE double *logarithms = pmu_alloc(values.count, sizeof(*logarithms));
+    for (size_t i = 0; i < values.count && has_logarithms; i++)
+        logarithms[i] = log(values.at[i]);
+    const double *scaled = has_logarithms ? logarithms : values.at;
     double median = values.at[end / 2], middle = scaled[end / 2];
     double least_deviation = fmax(resolution_of(values) / 2, least_noise * fabs(median));
-    least_deviation /= takes_logarithms ? median : 1;
 
     size_t suspects = PMU_MIN(values.count / 4, (size_t)MOST_OUTLIERS);
     double choices = 1; // of so many suspects among the values
     for (size_t i = 1; i <= suspects && end - first > FEWEST_USUAL_VALUES; i++) {
         bool is_low = middle - scaled[first] > scaled[end - 1] - middle;
-        double suspect = is_low ? scaled[first++] : scaled[--end];
+        size_t suspect = is_low ? first++ : --end, left = end - first;
         choices *= (double)(values.count + 1 - i) / (double)i;
-        double chance = chance_of(suspect, scaled + first, end - first, least_deviation);
+        double chance = chance_of(values.at[suspect], values.at + first, left, least_deviation);
+        if (has_logarithms)
+            chance = fmax(chance, chance_of(logarithms[suspect], logarithms + first, left,
+                                            least_deviation / median));
         if (chance * choices * (double)suspects < risk)
             usual = (struct pmu_bounds){values.at[first], values.at[end - 1]};
     }
@@ -93,7 +98,7 @@ struct pmu_trend_point pmu_trend_add(struct pmu_trend *trend, const struct pmu_t
 double pmu_trend_slope(const struct pmu_trend *trend, double risk)
 {
     double freedom = trend->freedom - 1;
-    if (freedom < FEWEST_USUAL_VALUES || trend->products == 0)
+    if (freedom < LEAST_FREEDOM_OF_TREND || trend->products == 0)
         return 0;
     double slope = trend->products / trend->order_squares;
     double unexplained = fmax(0, trend->value_squares - slope * trend->products);

@@ -8,8 +8,9 @@ enum {
 
 // Of each kind of warning in a whole report, however many cells it has, if its noise is normal.
 static const double false_alarm_risk = 0.002;
-// What moves a value by a smaller share than this changes no conclusion.
-static const double least_effect = 0.02;
+// What moves a value by a smaller share than these changes no conclusion. Outliers may move it
+// further, because they widen its interval too.
+static const double least_effect_of_drift = 0.02, least_effect_of_outliers = 0.04;
 
 // The findings of one kind, which become one warning.
 struct findings {
@@ -127,7 +128,7 @@ static void find_outliers(struct checker *checker, const struct pmu_report_line 
         isnan(value->fewest_samples) ? 0 : 2 * sqrt(value->runs / fmax(value->fewest_samples, 1));
     struct pmu_bounds usual = pmu_bounds_of_usual_values(
         value->sorted, sampling_noise, checker->risk / (double)report->variant_count);
-    if (!(effect_of_outliers(value, usual, report->options->center) > least_effect))
+    if (!(effect_of_outliers(value, usual, report->options->center) > least_effect_of_outliers))
         return;
     size_t runs = pmu_readings_repeats(report->readings, line->row, variant)->runs.count;
     for (size_t i = 0; i < runs; i++)
@@ -201,7 +202,7 @@ static void find_drift(struct checker *checker, const struct pmu_report_line *li
         return;
     double drift = pmu_trend_slope(&trend, checker->risk) * (latest.middle - earliest.middle);
     struct pmu_buffer *text =
-        fabs(drift) > least_effect ? add_finding(&checker->drifts, line->row) : NULL;
+        fabs(drift) > least_effect_of_drift ? add_finding(&checker->drifts, line->row) : NULL;
     if (!text)
         return;
     pmu_put(text, pmu_report_measure(report, line)->name);
