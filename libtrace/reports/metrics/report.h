@@ -110,6 +110,8 @@ static inline const struct pmu_measure *pmu_report_measure(const struct pmu_metr
     return &report->measures.at[line->measure];
 }
 
+// ---- report_lines.c ----
+
 // The tag whose values are the variants, or NULL.
 const char *pmu_report_by(const struct pmu_metric_report *report);
 
