@@ -10,6 +10,8 @@
 enum {
     CACHE_LINE_SIZE = 64,
     HUGE_PAGE_SIZE = 2 * 1024 * 1024,
+    LEAST_MAPPED_SIZE = 1024 * 1024,  // a block of this size gets pages of its own
+    KEPT_HEAP_SIZE = 2 * 1024 * 1024, // free at the heap's end, before it goes back to the system
 };
 
 static void (*out_of_memory_handler)(void) = abort;
@@ -17,6 +19,16 @@ static void (*out_of_memory_handler)(void) = abort;
 void pmu_on_out_of_memory(void (*handler)(void))
 {
     out_of_memory_handler = handler;
+}
+
+// Left alone, glibc raises this threshold as large blocks are freed. Arrays then grow on the heap,
+// where each step copies them and leaves a hole, rather than by moving their pages.
+__attribute__((constructor)) static void fix_mapping_threshold(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, LEAST_MAPPED_SIZE);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_SIZE);
+#endif
 }
 
 void pmu_out_of_memory(void)
