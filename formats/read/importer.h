@@ -5,15 +5,19 @@
 #include "libtrace/base/list.h"
 #include "libtrace/model/sink.h"
 
+// As --run-starts: only perf's own marks start a run.
+#define PMU_NO_RUN_STARTS "none"
+
 // The options that decide what an input leaves open.
 struct pmu_import_options {
     bool salvage;
-    bool is_immediate;         // send samples on without waiting for a full batch
-    char decimal_mark;         // '.', ',' or 0 to tell from the input: --decimal-mark
-    const char *separator;     // of perf stat -x or a user's table, or NULL: --separator
-    const char *script_fields; // what perf script -F was given, or NULL: --script-fields
-    struct pmu_list keys;      // the columns of numbers that are keys in a user's table: --keys
-    struct pmu_list repeats;   // more columns and tags that number repeats: --repeats
+    bool is_immediate;          // send samples on without waiting for a full batch
+    char decimal_mark;          // '.', ',' or 0 to tell from the input: --decimal-mark
+    const char *separator;      // of perf stat -x or a user's table, or NULL: --separator
+    const char *script_fields;  // what perf script -F was given, or NULL: --script-fields
+    struct pmu_list run_starts; // the first event of each run of perf stat: --run-starts
+    struct pmu_list keys;       // the columns of numbers that are keys in a user's table: --keys
+    struct pmu_list repeats;    // more columns and tags that number repeats: --repeats
 };
 
 struct pmu_import {
@@ -70,6 +74,7 @@ extern const struct pmu_importer pmu_stat_importer;
 extern const struct pmu_importer pmu_stat_csv_importer;
 extern const struct pmu_importer pmu_stat_json_importer;
 extern const struct pmu_importer pmu_likwid_importer;
+extern const struct pmu_importer pmu_toplev_importer;
 extern const struct pmu_importer pmu_table_importer;
 
 // Says that an event was recorded into a ring that keeps only its latest samples.

@@ -230,12 +230,23 @@ static struct pmu_error *read_row(struct report *report, struct pmu_span line)
     return NULL;
 }
 
+// At the last "Group ", since the name of a region may hold that word too.
+static bool cut_at_group(struct pmu_span line, struct pmu_span *before, struct pmu_span *group)
+{
+    bool has_group = pmu_span_cut_text(line, "Group ", before, group);
+    for (struct pmu_span more, rest; pmu_span_cut_text(*group, "Group ", &more, &rest);) {
+        *before = pmu_span_join(*before, more);
+        *group = rest;
+    }
+    return has_group;
+}
+
 // "Region NAME, Group 1: FLOPS_DP", or in CSV "TABLE,Region NAME,Group 1 Raw,FLOPS_DP,7".
 static struct pmu_error *read_title(struct report *report, struct pmu_span line)
 {
     bool is_csv = pmu_span_take(&line, "TABLE,");
     struct pmu_span region, number, group;
-    bool has_group = pmu_span_cut_text(line, "Group ", &region, &group);
+    bool has_group = cut_at_group(line, &region, &group);
     bool has_region =
         pmu_span_take(&region, "Region: ") || (has_group && pmu_span_take(&region, "Region "));
     if (!pmu_span_cut(group, is_csv ? ',' : ':', &number, &group) ? !has_region
@@ -274,10 +285,21 @@ static struct pmu_error *read_banner(struct report *report, struct pmu_span line
     return NULL;
 }
 
+// "# GID|MetricsCount|CpuCount|Total runtime [s]|...", or the same with EventCount or commas.
+static bool heads_timeline(struct pmu_span line)
+{
+    return pmu_span_contains(line, "GID") && pmu_span_contains(line, "CpuCount") &&
+           pmu_span_contains(line, "Total runtime");
+}
+
 static struct pmu_error *read_line(struct report *report, struct pmu_span line)
 {
     if (!line.size || pmu_span_starts(line, "+-"))
         return NULL;
+    if (heads_timeline(line))
+        return pmu_fail("line %" PRIu64 ": likwid's timeline mode is not read; run likwid-perfctr "
+                        "without -t, or use perf stat -I",
+                        report->line_number);
     split(line, &report->cells);
     enum table_kind table = table_headed_by(&report->cells);
     bool has_bars = pmu_span_starts(line, "|");
@@ -355,6 +377,8 @@ static enum pmu_likeness recognize(struct pmu_span head)
         uint32_t cpu = 0;
         if (!pmu_span_contains(line, "Event") && !pmu_span_contains(line, "Metric"))
             continue;
+        if (heads_timeline(line))
+            return PMU_CERTAIN;
         split(normalize(line, &scratch), &cells);
         if (table_headed_by(&cells) != NO_TABLE &&
             (pmu_span_is(cells.at[1], "Counter") || parse_cpu(cells.at[1], &cpu)))

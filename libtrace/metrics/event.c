@@ -21,7 +21,7 @@ static const uint64_t x86_control_bits = 0x530000;
     "metric-id"
 // Other terms that have no value and yet are not the names of events.
 #define FLAG_TERMS "no-inherit overwrite pc in_tx in_tx_cp"
-#define CORE_PMUS "cpu cpu_core cpu_atom cpu_lowpower armv* apple_*"
+#define CORE_PMUS "cpu cpu_core cpu_atom cpu_lowpower cpu_set* armv* apple_*"
 // PMUs that may be written without an event, as in ibs_op//.
 #define EVENTLESS_PMUS "ibs_* arm_spe* intel_pt* intel_bts* cs_etm* uncore_*"
 

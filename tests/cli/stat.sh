@@ -272,41 +272,113 @@ timed() {
     }'
 }
 
-test_appended_runs_may_list_different_events() {
-    timed duration_time=206 cycles=71 faults=71 duration_time=690 cycles=251 cs=251 >log
-    reads_as run '1 1 1 2 2 2' <log
+test_a_list_that_comes_again_is_another_run_whatever_its_times() {
+    timed cycles=50 cs=50 cycles=50 cs=50 cycles=900 cs=900 cycles=3 | reads_as run '1 1 2 2 3 3 4'
+    timed duration_time=206 cs=71 duration_time=690 cs=251 >log
     assert_equal "$(fact log elapsed)" '0.206 0.69'
-    timed cycles=50 faults=50 cs=80 cycles=80 | reads_as run '1 1 2 2'
-    timed cycles=45 faults=45 cycles=40 cs=40 cycles=67.5 faults=67.5 cycles=67.4 cs=67.4 |
-        reads_as run '1 1 2 2 3 3 4 4'
-    timed cycles=50 cs=50 cycles=50.01 cs=50.01 cycles=50.02 cs=50.02 faults=50.02 |
-        reads_as run '1 1 2 2 3 3 3'
+}
+
+test_runs_that_the_log_does_not_show_are_not_guessed() {
+    timed cycles=50 faults=50 cs=50.5 cycles=50.5 >log
+    assert_fails 1 'an event comes again' pmu-ratio log
+    assert_has err --run-starts
+    assert_fails 1 --run-starts pmu-ratio --run-starts cycels log
+    sed 4d log | reads_as run '1 1 2' --run-starts cycles,cs
+    timed cycles=50 faults=50 cycles=51 cs=51 >log
+    reads_as run '1 1 2 2' --run-starts cycles <log
+    reads_as run '1 1 1 1' --run-starts none <log
+    sed '1i # started on Fri' log | reads_as run '1 1 1 1'
+    sed '3i next' log | reads_as run '1 1 2 2'
+    printf 'CPU%s,7,,%s,9,100.00,,\n' 0 cs 1 cs 0 cycles 1 cycles |
+        reads_as run '1 1 2 2' --run-starts cs,cycles
+}
+
+test_events_of_different_runs_do_not_meet_as_one() {
+    timed cycles=3 instructions=700 >log
+    assert_fails 1 'counted for different times' pmu-ratio -M ipc log
+    pmu-ratio -M ipc --run-starts cycles,instructions log >out 2>&1 || true
+    assert_has out 'different runs'
+    sed '2i the second run' log | reads_as run '1 2'
+    timed cycles=3 uncore_imc/cas_count_read/=700 duration_time=9 | reads_as run '1 1 1'
 }
 
 test_groups_of_one_run_stay_together() {
     timed cycles=50 cs=50 cycles=50 faults=50 | reads_as run '1 1 1 1'
-    timed cycles=205.533 cs=205.529 cycles=205.528 cs=205.525 duration_time=102 duration_time=102 |
-        reads_as run '1 1 1 1 1 1'
-    printf '7,,%s,%s,%s,,\n' cycles 333333333 33.33 cs 333333333 33.33 cycles 666666667 66.67 |
+    printf '7,,%s,%s,%s,,\n' cycles 333333333 33.33 cs 333333333 33.33 cs 666666667 66.67 |
         reads_as run '1 1 1'
-    timed cycles=50 cs=50 cycles=50.005 faults=50.005 cycles=90 cs=90 cycles=90.005 faults=90.005 |
-        reads_as run '1 1 1 1 2 2 2 2'
 }
 
-test_a_list_that_repeats_is_not_cut() {
-    timed cycles=1.38 cs=1.38 cycles=1.378 faults=1.378 cycles=1.646 cs=1.646 cycles=1.621 faults=1.621 >log
-    reads_as run '1 1 1 1 2 2 2 2' <log
-    tail -n 4 log | reads_as run '1 1 1 1'
-    timed cycles=2 cs=2 cycles=1.8 faults=1.8 | cat log - | pmu-ratio -M faults >out 2>err
-    assert_equal "$(cell out n)" 3
-    assert_has err 'runs may be mixed'
+test_runs_shorter_than_the_interval_are_not_taken_for_a_series() {
+    printf '%s,%s,,cs,9,100.00,,\n' 0.131000000 10 0.377000000 20 0.912000000 60 >log
+    assert_fails 1 '--run-starts cs' pmu-ratio log
+    assert_equal "$(ratio cs --run-starts cs log)" 30
+    assert_equal "$(ratio cs --run-starts none log)" 90
+    assert_equal "$(sed '1i # started on Fri' log | ratio cs)" 90
+    printf '#  time  counts unit events\n%s  %s  cs\n' 0.131000000 10 0.377000000 20 >log
+    assert_fails 1 --run-starts pmu-ratio log
+    assert_equal "$(ratio cs --run-starts cs log)" 15
+    assert_equal "$(sed 3d log | ratio cs)" 30
+    printf '%s,5,,cs,9,100.00,,\n' 1.001000000 1.320000000 >log
+    assert_equal "$(fact log elapsed 2>err)" 1.32
 }
 
-test_runs_that_may_be_mixed_are_warned_of() {
-    timed cycles=50 cs=50 cycles=51 faults=51 | pmu-cat -f tsv >out 2>err
-    assert_has err 'runs may be mixed'
-    timed cycles=50 cs=50 duration_time=99 cs=80 | pmu-cat -f tsv >out 2>err
-    assert_has err 'runs may be mixed'
+test_an_echoed_line_is_the_title() {
+    {
+        printf '%s\n' 'make: Nothing to be done' '=== sort: quick sort, size=100 cpu: 3 ===' 'ok'
+        block
+        printf '%s\n' $'real\t0m1.0s' -------- 'sort: heap size = 2k; exit=1 cycles:5' 'ok'
+        block
+        block
+    } >log
+    reads_as sort,size,title_cpu 'quick sort:100:3 heap:2k: ::' -e page-faults <log
+    assert_equal "$(fact log title_exit), $(fact log title_cycles), $(fact log exit)" '1, 5, '
+    assert_equal "$(fact log title)" '=== sort: quick sort, size=100 cpu: 3 === sort: heap size = 2k; exit=1 cycles:5'
+    printf '%s\n' '4 threads' '5,,cs,9,100.00,,' '8 threads' '# started on Fri' '6,,cs,9,100.00,,' \
+        'n=1' '1.000000000,7,,cs,9,100.00,,' 'working' '2.000000000,8,,cs,9,100.00,,' |
+        reads_as title,value '4 threads:5 8 threads:6 n=1:7 n=1:8'
+}
+
+test_a_title_is_not_the_users_tag() {
+    printf 'size=%s\n%s,,cs,9,100.00,,\n' 1 10 2 30 >log
+    assert_equal "$(fact log title_tags)" 'title,size title,size'
+    assert_equal "$(ratio cs -s size log | xargs)" '10 30'
+    pmu-cat --tag size=9 log >tagged
+    assert_equal "$(fact tagged size), $(fact tagged title_tags)" '9 9, title title'
+    pmu-cat --redact log -o redacted 2>err
+    pmu-cat --info -f tsv redacted >out
+    assert_lacks out size
+    assert_equal "$(fact redacted title | tr ' ' '\n' | sort -u | wc -l)" 2
+}
+
+test_a_title_stays_short_plain_text() {
+    printf 'a\001b\377c\033]0;x\a \xe2\x80\xaed %0999d\n5,,cs,9,100.00,,\n' 0 >log
+    pmu-cat -f tsv -F title log | sed -n 2p >title
+    assert_equal "$(cut -c -15 title) $(wc -c <title)" 'a b c ]0;x   d  201'
+}
+
+test_the_log_decides_its_decimal_mark() {
+    printf '%s.000000000  %s GB/s unc_m_cas_count.rd\n' 1 20.125 2 0.750 >log
+    reads_as value '20.125 0.75' <log
+    sed 's/\.\(...\) /,\1 /' log | reads_as value '20.125 0.75'
+    head -n 1 log >short
+    assert_fails 1 --decimal-mark pmu-cat short
+    echo '4.125E+10,,cycles,9,100,,' | reads_as value 41250000000
+    printf '%s\n' '  7,50 msec task-clock' '  2.000      cs' done '  7.25 msec task-clock' '  3,000      cs' |
+        reads_as value '7.5 2000 7.25 3000'
+}
+
+test_a_unit_may_end_its_line() {
+    local row
+    for row in '   12.50 Joules\n power/energy-pkg/' '12.50,Joules\n,power/energy-pkg/,9,100.00,,' \
+        '{"counter-value" : "12.50", "unit" : "Joules\n", "event" : "power/energy-pkg/"}'; do
+        printf '%b\n' "$row" "${row/pkg/ram}" |
+            reads_as event,value,unit 'power/energy-pkg/:12.5:Joules power/energy-ram/:12.5:Joules'
+    done
+}
+
+test_a_compilers_warnings_are_no_samples() {
+    { printf '%s\n' 'main.c:7:9: warning: unused variable' '    7 |   int face;' && block; } |
+        reads_as event,value "$BLOCK"
 }
 
 # ratio METRIC [OPTION]...: its value, which comes without a warning.
@@ -425,6 +497,13 @@ test_likwid_mpirun() {
         '| Metric | Sum | Min | Max | Avg | %ile 25 |' '| Runtime (RDTSC) [s] STAT | 3 | 1 | 2 | 1.5 | 1 |' >log
     reads_as cpu,value 'node1:0:0:40 node2:1:0:60 node1:0:0 MBOX0C0:3 node2:1:0 MBOX0C0:4' <log
     assert_equal "$(fact log elapsed)" 2
+}
+
+test_likwid_names_and_modes() {
+    sed 's/solve/Group 7, solve/' "$TESTDATA/seeds/likwid/regions.txt" >log
+    assert_equal "$(fact log region)" 'Group 7, solve init'
+    printf '%s\n' '# HWThreads: 0' '# GID|EventCount|CpuCount|Total runtime [s]|A|B' '1 2 1 1.0 5 6' >log
+    assert_fails 1 'timeline mode' pmu-ratio log
 }
 
 test_a_long_series_is_whole() {

@@ -83,6 +83,8 @@ struct pmu_error *pmu_read_command_line(struct pmu_job *job, int argc, char **ar
          &job->import.decimal_mark},
         {0, "separator", "TEXT", "what separates fields, where a log leaves it open", pmu_set_text,
          &job->import.separator},
+        {0, "run-starts", "EVENTS", "each run's first event, or none, where a log leaves it open",
+         pmu_set_list, &job->import.run_starts},
         {0, "script-fields", "LIST", "what perf script -F was given, where it is unclear",
          pmu_set_text, &job->import.script_fields},
         {0, "keys", "LIST", "the columns of numbers that are keys in your table", pmu_set_list,

@@ -88,6 +88,7 @@ static void job_deinit(struct pmu_job *job)
         &job->filter.tids,
         &job->import.keys,
         &job->import.repeats,
+        &job->import.run_starts,
         &job->filter.cpus,
         &job->filter.modules,
         &job->filter.symbols,

@@ -242,8 +242,10 @@ static enum pmu_likeness recognize(struct pmu_span head)
     uint32_t fields = scanner.layout.present;
     const uint32_t timed_event = PMU_PRINTS_TIME | PMU_PRINTS_EVENT;
     // Aligned numbers alone could be any table, such as that of perf stat.
-    if (fields & (PMU_PRINTS_BRANCHES | PMU_PRINTS_CHAIN) || count[PMU_ITEM_RECORD] ||
-        (fields & timed_event) == timed_event ||
+    // A compiler's warning, with the numbered lines that it quotes, is like a bare call chain.
+    const uint32_t context = PMU_PRINTS_TIME | PMU_PRINTS_TID | PMU_PRINTS_PID | PMU_PRINTS_DSO;
+    if (fields & PMU_PRINTS_BRANCHES || (fields & PMU_PRINTS_CHAIN && fields & context) ||
+        count[PMU_ITEM_RECORD] || (fields & timed_event) == timed_event ||
         (fields & PMU_PRINTS_DSO && data > count[PMU_ITEM_PROSE]) ||
         (fields & PMU_PRINTS_IP && data > count[PMU_ITEM_PROSE] + CONVINCING_SAMPLES))
         return PMU_LIKELY;

@@ -221,7 +221,8 @@ static enum pmu_stat_evidence take_metric_row(struct fields *fields, struct pmu_
     return is_topdown ? PMU_STAT_CONVINCING : PMU_STAT_FAINT;
 }
 
-static enum pmu_stat_evidence take_count_row(struct fields *fields, char mark,
+static enum pmu_stat_evidence take_count_row(struct fields *fields,
+                                             struct pmu_number_format numbers,
                                              struct pmu_stat_row *row, bool *has_comma)
 {
     struct pmu_parsed_count *parsed = &row->parsed;
@@ -236,7 +237,7 @@ static enum pmu_stat_evidence take_count_row(struct fields *fields, char mark,
     // An event with a name= term can be any text, so that is accepted if the row goes on.
     bool is_free_text = !unit.size && is_word(parsed->name) && fields_left(fields) > 1;
     if ((!pmu_could_be_event(parsed->name) && !is_free_text) || is_number(parsed->unit) ||
-        pmu_span_is(parsed->name, "msec") || !pmu_stat_row_set_value(row, value, mark))
+        pmu_span_is(parsed->name, "msec") || !pmu_stat_row_set_value(row, value, numbers))
         return PMU_STAT_OTHER;
     if (has_unit && fields_left(fields) > 1 && (is_word(peek(fields, 0)) || !peek(fields, 0).size))
         row->cgroup = take(fields, 1);
@@ -291,19 +292,21 @@ static bool has_tail_of_row(const struct fields *fields)
     return false;
 }
 
-static enum pmu_stat_evidence parse_with(struct pmu_span line, char mark, const char *separator,
-                                         struct pmu_stat_row *row, bool *has_comma)
+static enum pmu_stat_evidence parse_with(struct pmu_span line, struct pmu_number_format numbers,
+                                         const char *separator, struct pmu_stat_row *row,
+                                         bool *has_comma)
 {
     struct fields fields;
     pmu_stat_row_clear(row);
-    if (!split(pmu_span_trim(line), separator, &fields))
+    if (pmu_span_starts(pmu_span_trim(line), "{\"") ||
+        !split(pmu_span_trim(line), separator, &fields))
         return PMU_STAT_OTHER;
     take_prefix(&fields, row);
     size_t start = fields.next;
     bool lacks_value = !peek(&fields, 0).size && fields_left(&fields);
     enum pmu_stat_evidence evidence = PMU_STAT_OTHER;
     if (is_value(peek(&fields, 0)))
-        evidence = take_count_row(&fields, mark, row, has_comma);
+        evidence = take_count_row(&fields, numbers, row, has_comma);
     if ((separator[0] == ' ' || separator[0] == ':') &&
         !(row->parsed.count.parts & PMU_COUNT_HAS_RUNNING))
         return PMU_STAT_OTHER; // it may be text, or perf script's "12.5: cycles:"
@@ -335,12 +338,12 @@ static struct pmu_span first_punctuation(struct pmu_span line)
     return pmu_span(line.at + start, end - start);
 }
 
-enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, char mark,
+enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, struct pmu_number_format numbers,
                                           struct pmu_stat_csv *style, struct pmu_stat_row *row)
 {
     enum pmu_stat_evidence known = PMU_STAT_OTHER;
     if (style->separator[0])
-        known = parse_with(line, mark, style->separator, row, &style->has_comma);
+        known = parse_with(line, numbers, style->separator, row, &style->has_comma);
     if (style->is_fixed || known > PMU_STAT_BROKEN)
         return known;
     const char *problem = style->separator[0] ? row->problem : NULL;
@@ -356,7 +359,7 @@ enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, char mark,
             continue;
         memcpy(guess.separator, guesses[i].at, guesses[i].size);
         enum pmu_stat_evidence evidence =
-            parse_with(line, mark, guess.separator, row, &guess.has_comma);
+            parse_with(line, numbers, guess.separator, row, &guess.has_comma);
         if (evidence > PMU_STAT_FAINT ||
             (evidence == PMU_STAT_FAINT && row->parsed.name.size && !style->separator[0])) {
             if (evidence > PMU_STAT_FAINT)

@@ -19,11 +19,30 @@ static bool has_telltale(struct pmu_span line)
 }
 
 enum pmu_stat_evidence pmu_stat_parse(enum pmu_stat_dialect dialect, struct pmu_span line,
-                                      char mark, struct pmu_stat_csv *csv, struct pmu_stat_row *row)
+                                      struct pmu_number_format numbers, struct pmu_stat_csv *csv,
+                                      struct pmu_stat_row *row)
 {
-    return dialect == PMU_STAT_TEXT  ? pmu_stat_parse_text(line, mark, row)
-           : dialect == PMU_STAT_CSV ? pmu_stat_parse_csv(line, mark, csv, row)
+    return dialect == PMU_STAT_TEXT  ? pmu_stat_parse_text(line, numbers, row)
+           : dialect == PMU_STAT_CSV ? pmu_stat_parse_csv(line, numbers, csv, row)
                                      : pmu_stat_parse_json(line, row);
+}
+
+struct pmu_number_format pmu_stat_learn_numbers(struct pmu_span head, char given_mark)
+{
+    PMU_AUTO_BUFFER scratch = {0};
+    struct pmu_number_format numbers = pmu_number_format_of(given_mark);
+    struct pmu_stat_csv csv = {0};
+    struct pmu_stat_row row;
+    pmu_each_part (line, head, '\n') {
+        struct pmu_span seconds;
+        line = pmu_stat_without_margin(pmu_plain_text(line, &scratch), pmu_span("", 0));
+        if (pmu_stat_parse_footer(line, &seconds))
+            pmu_learn_number(&numbers, seconds);
+        else if (pmu_stat_parse_text(line, numbers, &row) == PMU_STAT_CONVINCING ||
+                 pmu_stat_parse_csv(line, numbers, &csv, &row) == PMU_STAT_CONVINCING)
+            pmu_learn_number(&numbers, row.value);
+    }
+    return numbers;
 }
 
 enum pmu_likeness pmu_stat_likeness(struct pmu_span head, enum pmu_stat_dialect dialect)
@@ -31,17 +50,28 @@ enum pmu_likeness pmu_stat_likeness(struct pmu_span head, enum pmu_stat_dialect 
     PMU_AUTO_BUFFER scratch = {0};
     struct pmu_stat_csv csv = {0};
     struct pmu_stat_row row;
+    PMU_AUTO(pmu_stat_columns_deinit) struct pmu_stat_columns columns = {0};
     size_t lines = 0, plausible = 0;
     bool has_hint = false;
+    struct pmu_span before = pmu_span("", 0);
     pmu_each_part (line, head, '\n') {
         struct pmu_span number;
+        if (pmu_stat_finishes_unit(before, line))
+            line = pmu_span_join(before, line);
+        before = pmu_span_trim(line);
         if (line.size > PMU_MAX_STAT_ROW_SIZE || !pmu_span_trim(line).size ||
             (++lines > LINES_ALWAYS_TRIED && !has_telltale(line)))
             continue;
         if (pmu_span_contains(line, " PERF_RECORD_")) // of perf script, after a pid
             continue;
         line = pmu_stat_without_margin(pmu_plain_text(line, &scratch), pmu_span("", 0));
-        enum pmu_stat_evidence evidence = pmu_stat_parse(dialect, line, 0, &csv, &row);
+        if (columns.is_set && columns.dialect == dialect &&
+            pmu_stat_parse_columns(line, &columns, &row) != PMU_STAT_OTHER)
+            return PMU_LIKELY;
+        pmu_stat_columns_deinit(&columns);
+        pmu_stat_parse_heading(line, false, &columns);
+        enum pmu_stat_evidence evidence =
+            pmu_stat_parse(dialect, line, pmu_number_format_of(0), &csv, &row);
         const char *fact = dialect == PMU_STAT_TEXT ? pmu_stat_parse_footer(line, &number) : NULL;
         if (evidence == PMU_STAT_CONVINCING || (fact && strcmp(fact, PMU_FACT_ELAPSED) == 0))
             return PMU_LIKELY;

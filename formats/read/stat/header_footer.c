@@ -57,9 +57,15 @@ void pmu_stat_describe_spread(struct pmu_run *run, struct pmu_span footer)
         pmu_run_set_fact(run, PMU_FACT_ELAPSED_SPREAD, "%g", pmu_decimal_value(pct));
 }
 
+bool pmu_stat_heads_intervals(struct pmu_span line)
+{
+    line = pmu_span_trim(line);
+    return pmu_span_take(&line, "#") && pmu_span_is(pmu_span_take_word(&line), "time");
+}
+
 bool pmu_stat_starts_command(struct pmu_span line)
 {
-    return pmu_span_contains(line, "perf stat ") || pmu_span_contains(line, "# started on ");
+    return pmu_span_contains(line, "perf stat ") || pmu_span_contains(line, PMU_STAT_BANNER);
 }
 
 struct pmu_span pmu_stat_without_margin(struct pmu_span line, struct pmu_span margin)

@@ -6,6 +6,7 @@
 
 #define PMU_STAT_KIND "stat" // the name of the importer
 #define PMU_STAT_HEADER "Performance counter stats for "
+#define PMU_STAT_BANNER "# started on " // -o writes it before each run
 
 // What follows the header's words, or NULL. `margin` is what comes before them.
 struct pmu_span pmu_stat_subject(struct pmu_span line, struct pmu_span *margin);
@@ -19,6 +20,9 @@ const char *pmu_stat_parse_footer(struct pmu_span line, struct pmu_span *number)
 
 // Keeps the "( +- 5.24% )" of a footer, if it has one.
 void pmu_stat_describe_spread(struct pmu_run *run, struct pmu_span footer);
+
+// "#  time  counts unit events", or the names of --metric-only after the time.
+bool pmu_stat_heads_intervals(struct pmu_span line);
 
 // A prompt with the command, or the banner that -o writes.
 bool pmu_stat_starts_command(struct pmu_span line);

@@ -61,7 +61,7 @@ static bool take_value(struct pmu_span *rest, struct pmu_span *value, struct pmu
 
 // What is not known until all of a row's pairs are read.
 struct pairs {
-    struct pmu_span count, metric_value, metric_label;
+    struct pmu_span count, metric_label;
     bool is_from_perf;
 };
 
@@ -73,20 +73,21 @@ static bool take_pair(struct pmu_span key, struct pmu_span value, struct pairs *
         return pmu_stat_row_set_runtime(row, value);
     if (pmu_span_is_one_of(key, "pcnt-running variance"))
         return pmu_stat_row_set_pct(row, value, pmu_span_is(key, "variance"));
+    pairs->is_from_perf |= pmu_span_is(key, "interval") && pmu_stat_is_time(value);
     if (pmu_is_among(key, "interval timestamp"))
         return pmu_stat_row_set_time(row, value);
     if (pmu_span_is(key, "cpu"))
         return pmu_parse_u32(value, &row->parsed.count.cpu);
-    if (pmu_is_among(key, "aggregate-number counters"))
+    if (pmu_is_among(key, "aggregate-number counters cpu-count"))
         return pmu_parse_u32(value, &row->parsed.count.cpu_count);
+    if (pmu_span_is(key, "metric-value"))
+        return pmu_stat_row_add_cell(row, value);
     if (pmu_span_is(key, "counter-value"))
         pairs->count = value;
     else if (pmu_span_is(key, "unit"))
-        row->parsed.unit = value;
+        row->parsed.unit = pmu_span_trim(value);
     else if (pmu_span_is(key, "event"))
         row->parsed.name = value;
-    else if (pmu_span_is(key, "metric-value"))
-        pairs->metric_value = value;
     else if (pmu_span_is(key, "metric-unit"))
         pairs->metric_label = pmu_span_is(value, "null") ? pmu_span("", 0) : value;
     else if (pmu_span_is(key, "metricgroup"))
@@ -95,12 +96,8 @@ static bool take_pair(struct pmu_span key, struct pmu_span value, struct pairs *
         row->parsed.place = value;
     else if (pmu_span_is(key, "cgroup"))
         row->cgroup = value;
-    else {
-        // --metric-only has a key for each metric. Other unknown keys have no number, and are
-        // skipped.
-        pmu_stat_row_add_metric(row, pmu_decimal_marks(value) ? value : key, key);
-        pairs->is_from_perf |= pmu_span_contains(key, "tma_") || pmu_span_contains(key, "insn per");
-    }
+    else if (pmu_stat_row_add_metric(row, value, key)) // --metric-only has a key for each
+        pairs->is_from_perf |= pmu_stat_is_label(key);
     return true;
 }
 
@@ -119,6 +116,7 @@ enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat
         is_whole = is_whole && !(pairs.count.at && pmu_span_is(key, "counter-value")) &&
                    take_value(&rest, &value, row) && take_pair(key, value, &pairs, row);
     }
+    row->cell_count = is_whole ? row->cell_count : 0;
     if (!is_whole)
         return pmu_span_contains(line, "\"counter-") || pmu_span_contains(line, "\"metric-")
                    ? PMU_STAT_BROKEN
@@ -127,8 +125,8 @@ enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat
         if (row->parsed.name.size && row->parsed.count.parts & PMU_COUNT_HAS_RUNNING)
             return PMU_STAT_BROKEN;
         row->parsed.name = pmu_span("", 0);
-        if (!pairs.metric_label.at && !row->heading.size && !pairs.is_from_perf)
-            return PMU_STAT_OTHER;
+        if (!pairs.metric_label.at && !row->heading.size)
+            return pairs.is_from_perf ? pmu_stat_finish_columns(row) : PMU_STAT_OTHER;
     } else {
         struct pmu_count *count = &row->parsed.count;
         row->metric_count = 0;
@@ -139,7 +137,7 @@ enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat
              !pmu_parse_absence(pairs.count, &count->status)))
             return PMU_STAT_BROKEN;
     }
-    return pmu_stat_row_add_metric(row, pairs.metric_value, pairs.metric_label)
-               ? PMU_STAT_CONVINCING
-               : PMU_STAT_BROKEN;
+    value = row->cell_count ? row->cells[0] : pmu_span("", 0);
+    return pmu_stat_row_add_metric(row, value, pairs.metric_label) ? PMU_STAT_CONVINCING
+                                                                   : PMU_STAT_BROKEN;
 }

@@ -4,10 +4,12 @@
 #include "formats/read/known_names.h"
 #include "formats/read/stat/header_footer.h"
 #include "formats/read/stat/run_builder.h"
+#include "formats/read/stat/title.h"
 
 enum {
     LONGEST_QUOTE = 60,       // of a line, in a message
     SKIPPED_SIZE = 16 * 1024, // of the other lines that are looked at together
+    HEAD_SIZE = 64 * 1024,    // in which the decimal mark is looked for
 };
 
 static const struct pmu_importer *const importer_of[] = {
@@ -21,13 +23,13 @@ struct log {
     struct pmu_stat_runs runs;
     struct pmu_stat_csv csv;
     struct pmu_stat_row row;
-    enum pmu_stat_dialect dialect; // of the last row
+    struct pmu_stat_columns columns;
+    struct pmu_number_format numbers;
 
     struct pmu_buffer line; // with those that continue it
     uint64_t line_number;
     bool may_be_cut;                    // the input ends in this line, without a newline
     struct pmu_buffer margin;           // what stood before the last header, such as a mail's "> "
-    struct pmu_buffer last_other;       // the last line that was no row, which may name columns
     struct pmu_buffer skipped;          // recent lines that were no rows
     const struct pmu_importer *foreign; // another kind of input among them
 
@@ -36,7 +38,6 @@ struct log {
     bool is_in_footer; // after the elapsed time
     bool follows_row;
     uint32_t last_parts;             // of the last row with an event
-    enum pmu_marks marks;            // decimal marks that fit all the counts of the block
     enum pmu_stat_evidence evidence; // the best of any loose row: one with no time or header
     uint64_t first_loose_line;       // of the loose rows
     uint64_t dropped_line;           // the first dropped row that has not been warned of
@@ -49,7 +50,7 @@ static void log_deinit(struct log *log)
     pmu_stat_runs_deinit(&log->runs);
     pmu_buffer_deinit(&log->line);
     pmu_buffer_deinit(&log->margin);
-    pmu_buffer_deinit(&log->last_other);
+    pmu_stat_columns_deinit(&log->columns);
     pmu_buffer_deinit(&log->skipped);
     pmu_error_destroy(log->pending_error);
 }
@@ -122,7 +123,6 @@ static struct pmu_error *end_block(struct log *log)
         drop_workload_rows(log);
     log->is_in_block = log->is_in_footer = false;
     log->evidence = PMU_STAT_OTHER;
-    log->marks = PMU_MARKS_EITHER;
     return pmu_stat_runs_end_block(&log->runs);
 }
 
@@ -132,20 +132,12 @@ static struct pmu_error *read_header(struct log *log, struct pmu_span subject)
     PMU_TRY(end_block(log));
     log->is_in_block = log->runs.is_framed = true;
     log->follows_row = false;
-    log->dialect = PMU_STAT_TEXT;
-    log->last_other.count = 0;
+    log->runs.dialect = PMU_STAT_TEXT;
+    pmu_stat_columns_deinit(&log->columns);
+    pmu_stat_runs_begin_block(&log->runs);
     pmu_stat_describe(pmu_count_builder_run(&log->runs.block), subject);
     warn_of_dropped_rows(log, log->runs.block.run);
     return NULL;
-}
-
-static struct pmu_error *fit_marks(struct log *log, enum pmu_marks marks)
-{
-    if (!log->is_in_block || log->import->options->decimal_mark)
-        return NULL;
-    log->marks &= marks;
-    return log->marks ? NULL
-                      : unreadable(log, "the block mixes decimal marks; give --decimal-mark");
 }
 
 static struct pmu_error *read_footer(struct log *log, const char *fact, struct pmu_span number)
@@ -158,7 +150,7 @@ static struct pmu_error *read_footer(struct log *log, const char *fact, struct p
         PMU_TRY(end_block(log));
     if (!pmu_parse_ungrouped(number, &seconds) || seconds.digits < 0)
         return unreadable(log, NULL);
-    PMU_TRY(fit_marks(log, pmu_decimal_marks(number)));
+    pmu_stat_columns_deinit(&log->columns);
     log->is_in_block = log->follows_row = false;
     log->is_in_footer = log->runs.is_framed = true;
     pmu_count_builder_set_seconds(&log->runs.block, fact, pmu_decimal_value(seconds));
@@ -167,42 +159,30 @@ static struct pmu_error *read_footer(struct log *log, const char *fact, struct p
     return NULL;
 }
 
-// "#  time  counts unit events", or the names of --metric-only after the time.
-static bool heads_intervals(struct pmu_span line)
-{
-    line = pmu_span_trim(line);
-    return pmu_span_take(&line, "#") && pmu_span_is(pmu_span_take_word(&line), "time");
-}
-
-static bool may_have_columns(const struct log *log)
-{
-    struct pmu_span header = pmu_span_trim(pmu_buffer_span(&log->last_other));
-    return header.size &&
-           (log->is_in_block ? !log->runs.block.last_event
-                             : heads_intervals(header) && !pmu_span_ends(header, "events"));
-}
-
 // Tries the dialect of the last row first. A faint row is accepted only in that dialect.
 static enum pmu_stat_evidence parse_row(struct log *log, struct pmu_span line)
 {
     enum pmu_stat_evidence best = PMU_STAT_OTHER;
     const char *problem = NULL;
-    if (may_have_columns(log))
-        best = pmu_stat_parse_columns(line, pmu_buffer_span(&log->last_other), &log->row);
-    if (best != PMU_STAT_OTHER)
+    if (log->columns.is_set)
+        best = pmu_stat_parse_columns(line, &log->columns, &log->row);
+    if (best != PMU_STAT_OTHER) {
+        log->runs.dialect = log->columns.dialect;
         return best;
+    }
+    line = trim_end(line);
     for (unsigned turn = 0; turn < PMU_COUNT_OF(importer_of); turn++) {
-        enum pmu_stat_dialect dialect = (log->dialect + turn) % PMU_COUNT_OF(importer_of);
+        enum pmu_stat_dialect dialect = (log->runs.dialect + turn) % PMU_COUNT_OF(importer_of);
         enum pmu_stat_evidence evidence =
-            pmu_stat_parse(dialect, line, log->import->options->decimal_mark, &log->csv, &log->row);
+            pmu_stat_parse(dialect, line, log->numbers, &log->csv, &log->row);
         // An unknown name after a footer, or in another dialect than the rows above, is doubtful.
         if (evidence == PMU_STAT_PLAUSIBLE && !pmu_is_known_event(log->row.parsed.name) &&
             (log->is_in_footer || (turn && log->evidence == PMU_STAT_CONVINCING)))
             evidence = PMU_STAT_FAINT;
         bool is_among_rows = !turn && (log->is_in_block || log->follows_row);
         if (evidence > PMU_STAT_FAINT || (evidence == PMU_STAT_FAINT && is_among_rows)) {
-            log->runs.follows_gap |= dialect != log->dialect;
-            log->dialect = dialect;
+            log->runs.follows_gap |= dialect != log->runs.dialect;
+            log->runs.dialect = dialect;
             return evidence;
         }
         if (evidence == PMU_STAT_FAINT && log->row.parsed.count.parts & PMU_COUNT_HAS_RUNNING)
@@ -222,14 +202,13 @@ static struct pmu_error *read_row(struct log *log, enum pmu_stat_evidence eviden
     bool has_time = parsed->count.parts & PMU_COUNT_HAS_TIME;
     if (log->pending_error && evidence == PMU_STAT_CONVINCING && !log->is_in_block)
         return PMU_TAKE(log->pending_error);
-    if (log->may_be_cut && log->follows_row && log->dialect == PMU_STAT_CSV && parsed->name.size &&
-        log->last_parts & ~parsed->count.parts & PMU_COUNT_HAS_RUNNING)
+    if (log->may_be_cut && log->follows_row && log->runs.dialect == PMU_STAT_CSV &&
+        parsed->name.size && log->last_parts & ~parsed->count.parts & PMU_COUNT_HAS_RUNNING)
         return unreadable(log, "the input ends inside it");
-    if (log->is_in_footer || (log->is_in_block && log->dialect != PMU_STAT_TEXT))
+    if (log->is_in_footer || (log->is_in_block && log->runs.dialect != PMU_STAT_TEXT))
         PMU_TRY(end_block(log));
     if (has_time || (evidence == PMU_STAT_CONVINCING && log->runs.follows_gap))
         drop_workload_rows(log);
-    PMU_TRY(fit_marks(log, log->row.marks));
     if (pmu_count_builder_is_empty(&log->runs.block)) {
         log->first_loose_line = log->line_number;
         log->evidence = PMU_STAT_OTHER;
@@ -238,8 +217,11 @@ static struct pmu_error *read_row(struct log *log, enum pmu_stat_evidence eviden
         log->evidence = PMU_MAX(log->evidence, evidence);
     if (parsed->name.size)
         log->last_parts = parsed->count.parts;
+    if (parsed->name.size && evidence == PMU_STAT_CONVINCING)
+        pmu_stat_columns_deinit(&log->columns);
     log->follows_row = true;
-    PMU_TRY(pmu_stat_runs_add(&log->runs, &log->row, importer_of[log->dialect]->name));
+    PMU_TRY(pmu_stat_runs_add(&log->runs, &log->row, importer_of[log->runs.dialect]->name,
+                              log->line_number));
     if (evidence == PMU_STAT_CONVINCING)
         warn_of_dropped_rows(log, current_run(log));
     return NULL;
@@ -251,10 +233,13 @@ static bool resembles_rows(const struct log *log, struct pmu_span line)
     line = pmu_span_trim(line);
     bool is_after_row = log->follows_row && log->may_be_cut;
     size_t size = pmu_span_leading(line, "0123456789.").size;
-    if (log->follows_row && log->dialect == PMU_STAT_JSON)
+    if (log->follows_row && log->runs.dialect == PMU_STAT_JSON)
         return is_after_row && pmu_span_starts(line, "{");
     if (log->last_parts & PMU_COUNT_HAS_TIME && !log->is_in_block && !log->is_in_footer)
         return pmu_stat_is_time(pmu_span_head(line, size)) || (is_after_row && size == line.size);
+    if (log->runs.dialect == PMU_STAT_CSV && !is_after_row &&
+        !pmu_span_contains(line, log->csv.separator))
+        return false;
     // The table of perf stat --table has lines such as "0.0017 (+0.0003) ####".
     bool is_measurement = pmu_span_contains(line, " (+") || pmu_span_contains(line, " (-");
     return (size || pmu_span_starts(line, "<") || pmu_stat_has_aligned_value(line)) &&
@@ -264,7 +249,8 @@ static bool resembles_rows(const struct log *log, struct pmu_span line)
 // Looks for other kinds of input among the skipped lines, since files may have been concatenated.
 static void examine_skipped(struct log *log)
 {
-    static const struct pmu_importer *const kinds[] = {&pmu_likwid_importer, &pmu_script_importer};
+    static const struct pmu_importer *const kinds[] = {&pmu_likwid_importer, &pmu_toplev_importer,
+                                                       &pmu_script_importer};
     for (size_t i = 0; i < PMU_COUNT_OF(kinds) && !log->foreign && log->skipped.count; i++)
         if (kinds[i]->recognize(pmu_buffer_span(&log->skipped)) >= PMU_LIKELY)
             log->foreign = kinds[i];
@@ -279,32 +265,46 @@ static void note_skipped(struct log *log, struct pmu_span line)
         examine_skipped(log);
 }
 
+// A prompt with the command, the banner that -o writes, or the heading of -I or --metric-only.
+static struct pmu_error *read_start(struct log *log, struct pmu_span line, bool is_heading)
+{
+    struct pmu_stat_runs *runs = &log->runs;
+    runs->follows_start = true;
+    runs->follows_mark |= is_heading || pmu_span_contains(line, PMU_STAT_BANNER);
+    if (is_heading || log->is_in_footer)
+        return NULL;
+    PMU_TRY(end_block(log));
+    return pmu_stat_runs_end(runs);
+}
+
 static struct pmu_error *read_other(struct log *log, struct pmu_span line, bool is_broken)
 {
     note_skipped(log, line);
-    if (is_broken &&
-        (log->is_in_block || log->follows_row || pmu_span_contains(line, "\"counter-")))
+    if (is_broken && (log->is_in_block || log->follows_row || log->columns.is_set ||
+                      pmu_span_contains(line, "\"counter-")))
         return unreadable(log, log->row.problem);
-    if (resembles_rows(log, line)) {
-        if (log->may_be_cut && log->follows_row)
-            return unreadable(log, "the input ends inside it");
+    bool is_doubtful = resembles_rows(log, line);
+    if (is_doubtful && log->may_be_cut && log->follows_row)
+        return unreadable(log, "the input ends inside it");
+    if (is_doubtful)
         pmu_run_warn(current_run(log), "line %" PRIu64 " is among counts, but is none",
                      log->line_number);
-    }
     if (is_broken) {
         log->pending_error = unreadable(log, log->row.problem);
         log->pending_line = log->line_number;
-    } else if (!may_have_columns(log) || pmu_span_starts(pmu_span_trim(line), "#")) {
-        replace(&log->last_other, line);
     }
-    if (!pmu_span_starts(pmu_span_trim(line), "#"))
-        log->follows_row = false;
+    if (!log->columns.has_time)
+        pmu_stat_columns_deinit(&log->columns);
+    bool is_due = log->is_in_block && pmu_count_builder_is_empty(&log->runs.block);
+    bool is_heading = pmu_stat_parse_heading(line, is_due, &log->columns);
+    is_heading |= pmu_stat_heads_intervals(line);
+    log->follows_row &= pmu_span_starts(pmu_span_trim(line), "#");
     log->runs.follows_gap = true;
-    log->runs.follows_start |= pmu_stat_starts_command(line) || heads_intervals(line);
-    if (!pmu_stat_starts_command(line) || log->is_in_footer)
-        return NULL;
-    PMU_TRY(end_block(log));
-    return pmu_stat_runs_end(&log->runs);
+    if (is_heading || pmu_stat_starts_command(line))
+        return read_start(log, line, is_heading);
+    if (!is_doubtful && !is_broken && !log->is_in_block && !pmu_span_starts(line, ","))
+        pmu_stat_keep_title_line(&log->runs.echoed, line);
+    return NULL;
 }
 
 static struct pmu_error *read_line(struct log *log)
@@ -329,8 +329,8 @@ static struct pmu_error *read_line(struct log *log)
     return evidence > PMU_STAT_BROKEN ? NULL : read_other(log, line, evidence == PMU_STAT_BROKEN);
 }
 
-// What `text` adds to the current line: the rest of a row of text, or of an indented JSON object.
-static struct pmu_span continuation(const struct log *log, struct pmu_span text)
+// What `text` adds to the current line: the rest of a row, or of an indented JSON object.
+static struct pmu_span continuation(struct log *log, struct pmu_span text)
 {
     struct pmu_span before = pmu_span_trim(pmu_buffer_span(&log->line)), none = {0};
     if (!before.size || before.size > PMU_MAX_STAT_ROW_SIZE || text.size > PMU_MAX_STAT_ROW_SIZE)
@@ -340,7 +340,9 @@ static struct pmu_span continuation(const struct log *log, struct pmu_span text)
         return !pmu_span_contains(before, "}") && (text.at[0] == '"' || text.at[0] == '}') ? text
                                                                                            : none;
     }
-    if ((log->dialect != PMU_STAT_TEXT && log->follows_row) ||
+    if (pmu_stat_finishes_unit(before, text) && parse_row(log, before) <= PMU_STAT_FAINT)
+        return pmu_span_trim(text);
+    if ((log->runs.dialect != PMU_STAT_TEXT && log->follows_row) || log->columns.is_set ||
         pmu_span_contains(before, PMU_STAT_HEADER) || pmu_span_contains(text, PMU_STAT_HEADER) ||
         pmu_stat_starts_command(before))
         return none;
@@ -353,15 +355,15 @@ static struct pmu_span without_workload(struct log *log, struct pmu_span line)
     struct pmu_span rest = pmu_stat_marked_start(line);
     if (!rest.size || line.size > PMU_MAX_STAT_ROW_SIZE)
         return line;
-    char mark = log->import->options->decimal_mark;
     struct pmu_stat_csv csv = log->csv;
     bool is_row = false;
     for (enum pmu_stat_dialect dialect = 0; dialect < PMU_COUNT_OF(importer_of); dialect++) {
-        if (pmu_stat_parse(dialect, line, mark, &csv, &log->row) == PMU_STAT_CONVINCING)
+        if (pmu_stat_parse(dialect, line, log->numbers, &csv, &log->row) == PMU_STAT_CONVINCING)
             return line;
-        is_row |= pmu_stat_parse(dialect, rest, mark, &csv, &log->row) == PMU_STAT_CONVINCING &&
-                  (dialect != PMU_STAT_TEXT || log->row.parsed.count.status ||
-                   pmu_stat_has_aligned_value(rest));
+        is_row |=
+            pmu_stat_parse(dialect, rest, log->numbers, &csv, &log->row) == PMU_STAT_CONVINCING &&
+            (dialect != PMU_STAT_TEXT || log->row.parsed.count.status ||
+             pmu_stat_has_aligned_value(rest));
     }
     return is_row ? rest : line;
 }
@@ -382,12 +384,13 @@ static struct pmu_error *read_lines(struct log *log)
             continue;
         struct pmu_span added = continuation(log, text);
         if (added.size) {
+            log->line.count = trim_end(pmu_buffer_span(&log->line)).size;
             pmu_put(&log->line,
                     pmu_span_starts(pmu_span_trim(pmu_buffer_span(&log->line)), "{") ? "  " : " ");
             pmu_put_span(&log->line, added);
         } else {
             PMU_TRY(read_line(log));
-            replace(&log->line, trim_end(text));
+            replace(&log->line, text);
             log->line_number = next.number;
         }
         log->may_be_cut = next.is_unterminated;
@@ -396,12 +399,11 @@ static struct pmu_error *read_lines(struct log *log)
 
 static struct pmu_error *import_log(const struct pmu_import *import)
 {
-    PMU_AUTO(log_deinit)
-    struct log log = {
-        .import = import,
-        .runs.sink = import->sink,
-        .marks = PMU_MARKS_EITHER,
-    };
+    PMU_AUTO(log_deinit) struct log log = {.import = import, .runs.import = import};
+    struct pmu_span head = pmu_span_head(pmu_input_glance(import->input, HEAD_SIZE), HEAD_SIZE);
+    while (head.size && head.at[head.size - 1] != '\n')
+        head.size--;
+    log.numbers = pmu_stat_learn_numbers(head, import->options->decimal_mark);
     const char *separator = import->options->separator;
     if (separator) {
         if (!*separator || strlen(separator) >= sizeof(log.csv.separator))
@@ -422,6 +424,7 @@ static struct pmu_error *import_log(const struct pmu_import *import)
     examine_skipped(&log);
     if (log.foreign)
         pmu_warn_of_foreign_input(current_run(&log), log.foreign->name);
+    pmu_list_deinit(&log.runs.echoed); // no run follows them
     PMU_TRY(end_block(&log));
     PMU_TRY(pmu_stat_runs_end(&log.runs));
     return log.runs.sent ? NULL : pmu_fail("there are no counts of perf stat in it");

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "formats/read/known_names.h"
+
 enum {
     TIME_DECIMALS = 9,
     LONGEST_COMM = 63, // of a kernel thread; others have at most 15 bytes
@@ -11,7 +13,6 @@ void pmu_stat_row_clear(struct pmu_stat_row *row)
 {
     memset(row, 0, offsetof(struct pmu_stat_row, metrics));
     row->parsed = PMU_BLANK_COUNT;
-    row->marks = PMU_MARKS_EITHER;
 }
 
 bool pmu_stat_row_add_metric(struct pmu_stat_row *row, struct pmu_span value, struct pmu_span label)
@@ -27,7 +28,8 @@ bool pmu_stat_row_add_metric(struct pmu_stat_row *row, struct pmu_span value, st
     if (unit_size && unit_size < metric.name.size) {
         metric.unit = pmu_span_head(metric.name, unit_size);
         metric.name = pmu_span_trim(pmu_span_after(metric.name, unit_size));
-    } else if (pmu_span_contains(metric.name, "of all ")) {
+    } else if (pmu_span_contains(metric.name, "of all ") || pmu_span_ends(metric.name, " bound") ||
+               pmu_span_is(metric.name, "retiring") || pmu_span_ends(metric.name, " speculation")) {
         metric.unit = pmu_span_of("%"); // which only the text dialect prints
     }
     if (!metric.name.size || pmu_span_is(metric.name, "(null)"))
@@ -37,30 +39,38 @@ bool pmu_stat_row_add_metric(struct pmu_stat_row *row, struct pmu_span value, st
         return false;
     }
     row->metrics[row->metric_count++] = metric;
+    row->has_decimals |= metric.status == PMU_COUNT_OK && !pmu_is_digits(value);
     return true;
 }
 
-bool pmu_stat_row_set_value(struct pmu_stat_row *row, struct pmu_span text, char mark)
+bool pmu_stat_row_add_cell(struct pmu_stat_row *row, struct pmu_span value)
+{
+    if (row->cell_count == PMU_MAX_ROW_METRICS)
+        row->problem = "it has too many metrics";
+    else
+        row->cells[row->cell_count++] = value;
+    return !row->problem;
+}
+
+bool pmu_stat_row_set_value(struct pmu_stat_row *row, struct pmu_span text,
+                            struct pmu_number_format numbers)
 {
     struct pmu_count *count = &row->parsed.count;
+    row->value = text;
     if (pmu_parse_absence(text, &count->status))
         return pmu_span_starts(text, "<") || pmu_is_among(text, "nan -nan inf");
-    if (mark) {
-        if (pmu_parse_grouped(text, mark, &count->value))
-            return true;
-        row->problem = "its number does not fit --decimal-mark";
+    if (!pmu_decimal_marks(text))
         return false;
-    }
-    row->marks = pmu_decimal_marks(text);
-    // perf prints a count with no decimals, two or six, so three digits are a group.
-    if (pmu_number_is_ambiguous(text)) {
-        if (pmu_is_among(row->parsed.unit, "msec Joules MiB")) {
-            row->problem = "its number is ambiguous; give --decimal-mark";
-            return false;
-        }
-        row->marks = pmu_span_contains(text, ",") ? PMU_MARKS_POINT : PMU_MARKS_COMMA;
-    }
-    return pmu_parse_grouped(text, row->marks & PMU_MARKS_POINT ? '.' : ',', &count->value);
+    // Events and nanoseconds come whole, so there the three digits of "1.285" are a group.
+    bool is_whole = !row->parsed.unit.size || pmu_span_is(row->parsed.unit, "ns");
+    char whole_mark = pmu_span_contains(text, ",") ? '.' : ',', mark = pmu_decimal_mark_of(numbers);
+    if (!numbers.is_given && (!mark || !pmu_number_is_ambiguous(text)))
+        numbers = pmu_number_format_of(0); // logs of two locales may have been joined
+    else if (!numbers.is_given && is_whole && mark != whole_mark)
+        row->problem = "the log mixes decimal marks; give --decimal-mark";
+    if (!row->problem)
+        row->problem = pmu_read_number(numbers, text, is_whole ? whole_mark : '\0', &count->value);
+    return !row->problem;
 }
 
 bool pmu_stat_row_set_time(struct pmu_stat_row *row, struct pmu_span seconds)
@@ -130,6 +140,18 @@ bool pmu_stat_is_thread(struct pmu_span text)
     struct pmu_span name, tid;
     return pmu_span_cut_last(text, '-', &name, &tid) && name.size && name.size <= LONGEST_COMM &&
            pmu_is_digits(tid);
+}
+
+bool pmu_stat_finishes_unit(struct pmu_span line, struct pmu_span next)
+{
+    struct pmu_span unit = pmu_span_after(line, line.size);
+    for (; unit.at > line.at && isalpha((unsigned char)unit.at[-1]); unit.at--)
+        unit.size++;
+    line.size -= unit.size;
+    return line.size > 1 && pmu_is_known_unit(unit) && !pmu_span_contains(line, "#") &&
+           (pmu_span_ends(line, "\"unit\" : \"") ||
+            strchr("0123456789>", line.at[line.size - 2])) &&
+           (pmu_span_leading(next, ",;|\"").size || pmu_is_known_event(pmu_span_take_word(&next)));
 }
 
 struct pmu_span pmu_stat_marked_start(struct pmu_span line)

@@ -75,7 +75,7 @@ static void take_thread(struct pmu_span *rest, struct pmu_parsed_count *parsed)
     }
 }
 
-static struct pmu_span take_prefix(struct pmu_span line, struct pmu_stat_row *row)
+struct pmu_span pmu_stat_take_text_prefix(struct pmu_span line, struct pmu_stat_row *row)
 {
     struct pmu_parsed_count *parsed = &row->parsed;
     struct pmu_span rest = line, word = pmu_span_take_word(&rest);
@@ -228,7 +228,7 @@ static enum pmu_stat_evidence weigh(const struct pmu_stat_row *row, bool is_alig
         return PMU_STAT_CONVINCING;
     if (pmu_is_known_event(parsed->name))
         return is_aligned || parsed->unit.size ? PMU_STAT_CONVINCING : PMU_STAT_PLAUSIBLE;
-    bool is_grouped = row->marks != PMU_MARKS_EITHER && !parsed->count.value.exponent;
+    bool is_grouped = !pmu_is_digits(row->value) && !parsed->count.value.exponent;
     return (is_aligned || is_grouped) && !row->cgroup.size ? PMU_STAT_PLAUSIBLE : PMU_STAT_FAINT;
 }
 
@@ -246,17 +246,18 @@ static enum pmu_stat_evidence take_heading(struct pmu_span heading, struct pmu_s
                : PMU_STAT_FAINT;
 }
 
-enum pmu_stat_evidence pmu_stat_parse_text(struct pmu_span line, char mark,
+enum pmu_stat_evidence pmu_stat_parse_text(struct pmu_span line, struct pmu_number_format numbers,
                                            struct pmu_stat_row *row)
 {
     pmu_stat_row_clear(row);
-    struct pmu_span rest = take_prefix(line, row), front = take_segment(&rest, row), names = front;
+    struct pmu_span rest = pmu_stat_take_text_prefix(line, row), front = take_segment(&rest, row),
+                    names = front;
     bool has_whole_tail = take_metrics(rest, row);
     if (!starts_with_value(front) && !looks_like_row(front))
         return has_whole_tail ? take_heading(front, row) : PMU_STAT_OTHER;
     struct pmu_span value = take_value(&names);
     bool has_exponent = pmu_is_digit(value.at[0]) && pmu_span_contains(value, "e");
-    if (has_exponent || !take_names(names, row) || !pmu_stat_row_set_value(row, value, mark) ||
+    if (has_exponent || !take_names(names, row) || !pmu_stat_row_set_value(row, value, numbers) ||
         !has_whole_tail)
         return looks_like_row(front) || row->metric_count ? PMU_STAT_BROKEN : PMU_STAT_OTHER;
     enum pmu_stat_evidence evidence = weigh(row, blanks_at(names) > 1);
@@ -282,7 +283,7 @@ static bool ends_inside_metric(struct pmu_span text)
 
 static bool ends_after_value(struct pmu_span text, struct pmu_stat_row *scratch)
 {
-    text = take_prefix(text, scratch);
+    text = pmu_stat_take_text_prefix(text, scratch);
     return pmu_decimal_marks(take_value(&text)) && !pmu_span_trim(text).size;
 }
 
@@ -290,7 +291,7 @@ static bool ends_after_value(struct pmu_span text, struct pmu_stat_row *scratch)
 static bool take_addition(struct pmu_span before, struct pmu_span *line,
                           struct pmu_stat_row *scratch)
 {
-    struct pmu_span added = pmu_span_trim(take_prefix(*line, scratch)), rest = added;
+    struct pmu_span added = pmu_span_trim(pmu_stat_take_text_prefix(*line, scratch)), rest = added;
     struct pmu_span prefix = pmu_span_trim(pmu_span_head(*line, (size_t)(added.at - line->at)));
     scratch->parsed.count.parts = 0;
     if (!added.size || take_segment(&rest, scratch).size ||
@@ -309,7 +310,7 @@ static bool finishes_metric(struct pmu_span before, struct pmu_span line,
         return false;
     if (starts_with_value(line))
         return pmu_span_ends(before, " #") && !looks_like_row(line);
-    if (take_prefix(line, scratch).size != line.size)
+    if (pmu_stat_take_text_prefix(line, scratch).size != line.size)
         return false;
     scratch->parsed.count.parts = 0;
     take_segment(&line, scratch);
@@ -326,52 +327,6 @@ struct pmu_span pmu_stat_text_continuation(struct pmu_span before, struct pmu_sp
         return line;
     if (!take_addition(before, &line, &scratch) && !finishes_metric(before, line, &scratch))
         return none;
-    return pmu_stat_parse_text(before, 0, &scratch) != PMU_STAT_OTHER ? line : none;
-}
-
-// The next name in the header of --metric-only. Names are set off by two blanks, unless they are
-// long, and a unit stands two blanks before its name.
-static struct pmu_span take_column_name(struct pmu_span *header)
-{
-    struct pmu_span name = pmu_span_take_word(header);
-    if (pmu_span_is(name, "%"))
-        name = pmu_span_join(name, pmu_span_take_word(header));
-    while (blanks_at(*header) == 1 && !pmu_span_starts(pmu_span_trim(name), "%  tma_")) {
-        struct pmu_span after = *header, word = pmu_span_take_word(&after);
-        if (!word.size || pmu_span_is(word, "%") || pmu_span_starts(after, " of all ") ||
-            pmu_span_starts(word, "tma_"))
-            break;
-        name = pmu_span_join(name, word);
-        *header = after;
-    }
-    return name;
-}
-
-enum pmu_stat_evidence pmu_stat_parse_columns(struct pmu_span line, struct pmu_span header,
-                                              struct pmu_stat_row *row)
-{
-    pmu_stat_row_clear(row);
-    header = pmu_span_trim(header);
-    if (pmu_span_take(&header, "#"))
-        for (struct pmu_span rest = header;
-             pmu_is_among(pmu_span_take_word(&rest), "time cpu cpus core die socket node cache "
-                                                     "cluster comm-pid ctrs");)
-            header = rest;
-    struct pmu_span rest = take_prefix(line, row);
-    bool has_names = true;
-    for (struct pmu_span value; (value = pmu_span_take_word(&rest)).size;) {
-        struct pmu_span name = take_column_name(&header);
-        bool is_percentage = pmu_span_ends(value, "%");
-        value.size -= is_percentage;
-        has_names &= name.size > 0;
-        size_t before = row->metric_count;
-        if (!pmu_stat_row_add_metric(row, value, name))
-            return PMU_STAT_OTHER;
-        if (is_percentage && row->metric_count > before)
-            row->metrics[before].unit = pmu_span_of("%");
-    }
-    if (!row->metric_count)
-        return PMU_STAT_OTHER;
-    row->problem = "its values do not match the names above; use perf stat -x with --metric-only";
-    return has_names && !pmu_span_trim(header).size ? PMU_STAT_CONVINCING : PMU_STAT_BROKEN;
+    return pmu_stat_parse_text(before, pmu_number_format_of(0), &scratch) != PMU_STAT_OTHER ? line
+                                                                                            : none;
 }

@@ -1,0 +1,8 @@
+// The text and CSV of toplev.
+#include "tests/fuzz/importing.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    fuzz_importer(&pmu_toplev_importer, pmu_span(bytes, size));
+    return 0;
+}
