@@ -22,6 +22,13 @@ struct pmu_bounds {
     double lo, hi;
 };
 
+// Whether a ratio's bounds show a change. Equal runs leave an interval of no width, which rounding
+// may put beside 1.
+static inline bool pmu_bounds_leave_out_one(struct pmu_bounds bounds)
+{
+    return bounds.lo > 1 + PMU_ROUNDING || bounds.hi < 1 - PMU_ROUNDING;
+}
+
 // A value and how uncertain it is.
 struct pmu_estimate {
     double value;

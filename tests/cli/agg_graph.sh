@@ -124,7 +124,7 @@ test_flame_graph() {
     profile 'main;vector<a&b>::"at" n=3' 'main;g' 'main;h event=faults'
     pmu-agg p.pmu -o flame.svg
     assert_has flame.svg '<title>vector&lt;a&amp;b&gt;::'
-    assert_has flame.svg '75.00%, 3 samples</title><rect x="305.00" y="34" width="885.00"'
+    assert_has flame.svg '75.00%, 3 samples</title><rect x="305.00" y="60" width="885.00"'
     assert_has flame.svg 'faults: 1 samples'
     need rsvg-convert
     rsvg-convert flame.svg >flame.png

@@ -130,10 +130,15 @@ static bool is_stack_format(const struct pmu_job *job)
 }
 
 static struct pmu_error *write_stacks(struct pmu_job *job, struct pmu_aggregate *aggregate,
-                                      const struct pmu_graph_query *query)
+                                      const struct pmu_graph_query *query,
+                                      const struct pmu_agg_settings *settings)
 {
     PMU_AUTO(pmu_stack_sets_deinit) struct pmu_stack_sets sets = {0};
-    PMU_TRY(pmu_collect_stacks(aggregate, query, &sets));
+    if (settings->baseline)
+        PMU_TRY(
+            pmu_compare_stacks(aggregate, query, settings->profile.by, settings->baseline, &sets));
+    else
+        PMU_TRY(pmu_collect_stacks(aggregate, query, &sets));
     pmu_notes_merge(&job->notes, &aggregate->notes);
     if (!sets.count)
         pmu_notes_warn(&job->notes, "there are no samples to show");
@@ -158,14 +163,16 @@ static struct pmu_error *show_graph(struct pmu_job *job, struct pmu_agg_settings
     }
     settings->profile.has_graph = settings->profile.omits_rows = true;
     settings->profile.keeps_printed_inlining = true;
+    settings->profile.has_frame_kinds = pmu_job_format_is(job, "svg");
+    // Variants are often programs of different names.
     if (is_stack_format(job))
-        settings->profile.default_keys = "comm,sym";
+        settings->profile.default_keys = settings->baseline ? "sym" : "comm,sym";
     PMU_AUTO_SINK *sink = NULL;
     PMU_TRY(pmu_profile_create(&settings->profile, &sink));
     PMU_TRY(pmu_read_samples(job, sink));
     struct pmu_aggregate *aggregate = pmu_profile_aggregate(sink);
     if (is_stack_format(job))
-        return write_stacks(job, aggregate, &query);
+        return write_stacks(job, aggregate, &query, settings);
 
     PMU_AUTO_TABLE table = {0};
     PMU_TRY((settings->is_tree ? pmu_tree_table : pmu_neighbour_table)(aggregate, &query, &table));
@@ -251,6 +258,11 @@ static struct pmu_error *check_options(const struct pmu_job *job,
                                   options[b].name);
         }
     }
+    if (!settings->profile.by != !settings->baseline)
+        return pmu_misuse("--by and --baseline go together");
+    if (settings->baseline && (!pmu_job_format_is(job, "svg") || is_timeline(job, settings)))
+        return pmu_misuse(
+            "--by draws a flame graph, with -f svg; for a table, use pmu-ratio -s sym");
     if (settings->functions && !settings->is_annotated)
         return pmu_misuse("--functions needs --annotate");
     if (settings->profile.has_source && !settings->is_annotated && !settings->is_browser &&

@@ -8,6 +8,7 @@ struct pmu_agg_settings {
     struct pmu_profile_options profile;
     bool is_tree, is_annotated, is_skid, is_browser;
     const char *callers_of, *callees_of; // or NULL
+    const char *baseline;                // a value of the tag profile.by, or NULL
     uint64_t functions;                  // how many to annotate; 0 for the default
 };
 

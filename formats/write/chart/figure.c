@@ -107,13 +107,13 @@ static bool is_sideways(const struct pmu_plot *plot, const struct pmu_lettering 
 {
     if (plot->kind != PMU_PLOT_BARS)
         return plot->kind == PMU_PLOT_STACKED_BARS;
-    double room = UPRIGHT_LENGTH / (double)plot->categories.count, previous = 0;
+    // A name may reach under a neighbour that has a short one, and the last one past the axis.
+    double count = (double)plot->categories.count, previous = 0;
+    double last = pmu_text_width(lettering, plot->categories.at[plot->categories.count - 1]);
+    double room = fmin(UPRIGHT_LENGTH / count, (UPRIGHT_LENGTH - last / 2) / (count - 0.5));
     pmu_each (name, &plot->categories) {
-        // A name may reach under a neighbour that has a short one, but not past the ends.
         double width = pmu_text_width(lettering, *name) + TITLE_GAP;
-        bool is_at_end = !previous || name == &plot->categories.at[plot->categories.count - 1];
-        if (strchr(*name, '\n') || width + previous > 2 * room ||
-            (is_at_end && width > room + 2 * EDGE))
+        if (strchr(*name, '\n') || width + fmax(previous, room / 2) > 2 * room)
             return true;
         previous = width;
     }

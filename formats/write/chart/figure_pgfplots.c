@@ -83,7 +83,8 @@ static void put_style(struct pmu_buffer *out, enum pmu_mark_kind kind, size_t nu
     if (style.dash)
         pmu_putf(out, ", dash pattern=on %gpt off %gpt", style.dash * scale, style.gap * scale);
     if (kind == PMU_MARK_OUTLINE) {
-        put_colour(out, ", fill opacity=0.2, fill", style.stroke);
+        pmu_putf(out, ", fill opacity=%g", style.tint);
+        put_colour(out, ", fill", style.stroke);
     } else {
         pmu_putf(out, ",\n    mark=%s, mark options={solid, line width=0.5pt, ",
                  symbols[style.symbol]);

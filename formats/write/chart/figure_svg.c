@@ -65,7 +65,7 @@ static void put_stroke(struct pmu_buffer *out, struct pmu_style style, bool is_f
 {
     pmu_putf(out, "<path class=\"curve\" stroke=\"#%06x\" stroke-width=\".8\" ", style.stroke);
     if (is_filled)
-        pmu_putf(out, "fill=\"#%06x\" fill-opacity=\".2\" ", style.stroke);
+        pmu_putf(out, "fill=\"#%06x\" fill-opacity=\"%g\" ", style.stroke, style.tint);
     else
         pmu_put(out, "fill=\"none\" stroke-linejoin=\"round\" ");
     double scale = is_filled ? PMU_DASH_OF_OUTLINES : 1;

@@ -2,8 +2,12 @@
 
 #include <inttypes.h>
 
+#include "formats/write/chart/flame_colours.h"
+#include "formats/write/chart/flame_script.h"
 #include "formats/write/chart/svg.h"
 #include "formats/write/escape.h"
+#include "formats/write/table/footer.h"
+#include "formats/write/table/units.h"
 
 // In pixels.
 enum {
@@ -14,6 +18,8 @@ enum {
     BASELINE = 12,
     HEADING_HEIGHT = 34,
     TEXT_INSET = 3,
+    LEGEND_HEIGHT = 26,
+    SEARCH_WIDTH = 240,
 };
 
 static const double character_width = 7.3; // of the monospaced font, at its size
@@ -29,38 +35,12 @@ enum {
 
 static const char style[] = "text{font:12px 'DejaVu Sans Mono',monospace;fill:#1a1a1a}"
                             ".heading{font-size:15px;font-weight:bold}.note{fill:#555}"
-                            ".frame{cursor:pointer}.frame:hover rect{stroke:#000}";
-
-// A click spreads a frame over the whole width. It takes MARGIN, GRAPH_WIDTH, TEXT_INSET and
-// character_width. Where scripts do not run, the picture is still whole.
-#define ZOOM_SCRIPT                                                                             \
-    "<script><![CDATA[\n"                                                                       \
-    "const margin = %d, width = %d, inset = %d, letter = %.1f;\n"                               \
-    "const span = frame => frame.getAttribute('data-span').split(' ').map(Number);\n"           \
-    "document.addEventListener('click', event => {\n"                                           \
-    "  const picked = event.target.closest('.frame');\n"                                        \
-    "  if (!picked) return;\n"                                                                  \
-    "  const [from, size] = span(picked);\n"                                                    \
-    "  for (const frame of picked.parentNode.children) {\n"                                     \
-    "    const [start, total] = span(frame), [title, rect, text] = frame.children;\n"           \
-    "    const left = Math.max(start, from), right = Math.min(start + total, from + size);\n"   \
-    "    frame.style.display = right > left ? '' : 'none';\n"                                   \
-    "    if (right <= left) continue;\n"                                                        \
-    "    const x = margin + (left - from) / size * width, w = (right - left) / size * width;\n" \
-    "    const name = title.textContent.split('\\n')[0];\n"                                     \
-    "    const room = Math.floor((w - 2 * inset) / letter);\n"                                  \
-    "    rect.setAttribute('x', x);\n"                                                          \
-    "    rect.setAttribute('width', w);\n"                                                      \
-    "    text.setAttribute('x', x + inset);\n"                                                  \
-    "    text.textContent = name.length <= room ? name\n"                                       \
-    "        : room < 3 ? '' : name.slice(0, room - 2) + '..';\n"                               \
-    "  }\n"                                                                                     \
-    "});\n"                                                                                     \
-    "]]></script>\n"
+                            ".frame{cursor:pointer}.frame:hover rect{stroke:#000}"
+                            ".dim{opacity:.3}";
 
 struct graph {
     const struct pmu_stacks *stacks;
-    struct pmu_stack_frame root;
+    double whole; // the period that is as wide as the page
     size_t rows;
     uint64_t too_deep; // frames that are cut off
     size_t top;        // of its frames on the page
@@ -69,16 +49,22 @@ struct graph {
 
 static double width_of(const struct graph *graph, uint64_t period)
 {
-    return GRAPH_WIDTH * (double)period / (double)graph->root.total;
+    return GRAPH_WIDTH * (double)period / graph->whole;
 }
 
-static struct graph measure(const struct pmu_stacks *stacks)
+static double runs_of(const struct pmu_stacks *stacks)
 {
-    struct graph graph = {stacks, {"all"}, .rows = 1};
-    pmu_each (frame, &stacks->frames) {
-        graph.root.total += frame->depth ? 0 : frame->total;
-        graph.root.samples += frame->depth ? 0 : frame->samples;
-    }
+    return stacks->variant ? (double)stacks->runs : 1;
+}
+
+// The graphs of an event's variants have one scale, of its cost per run.
+static struct graph measure(const struct pmu_stack_sets *sets, const struct pmu_stacks *stacks)
+{
+    struct graph graph = {stacks, .rows = 1};
+    pmu_each (other, sets)
+        if (other->event == stacks->event)
+            graph.whole =
+                fmax(graph.whole, (double)other->root.total / runs_of(other) * runs_of(stacks));
     pmu_each (frame, &stacks->frames) {
         double width = width_of(&graph, frame->total);
         size_t most_rows = width >= GRAPH_WIDTH / 100.0 ? SIZE_MAX : ROWS_FOR_NEEDLES;
@@ -103,14 +89,49 @@ static void put_fitted(struct pmu_buffer *out, struct pmu_span name, double widt
     }
 }
 
-// Warm, light enough for dark text, and the same for a name in every graph.
-static void put_colour(struct pmu_buffer *out, struct pmu_span name)
+static void put_cost_per_run(struct pmu_buffer *out, const struct pmu_stacks *stacks,
+                             uint64_t period)
 {
-    uint64_t hash = 0;
-    for (size_t i = 0; i < name.size; i++)
-        hash = pmu_hash_mix(hash, (unsigned char)name.at[i]);
-    unsigned warmth = (unsigned)(hash % 110), paleness = (unsigned)(hash / 110 % 50);
-    pmu_putf(out, "#%02x%02x%02x", 235 + paleness / 3, 115 + warmth, 55 + paleness);
+    double cost = (double)period / runs_of(stacks);
+    struct pmu_scale scale = pmu_scale_for(stacks->unit, cost, cost);
+    cost *= scale.factor;
+    pmu_putf(out, "%.*f%s%s%s a run", cost < 100 ? 1 : 0, cost, *scale.unit ? " " : "", scale.unit,
+             *stacks->unit ? "" : " events");
+}
+
+static void put_change(struct pmu_buffer *out, const struct pmu_stack_frame *frame)
+{
+    if (isinf(frame->change))
+        pmu_put(out, "not in the baseline");
+    else if (frame->change == 0)
+        pmu_put(out, "only in the baseline");
+    else
+        pmu_putf(out, "change %.2f [%.2f, %.2f]", frame->change, frame->change_interval.lo,
+                 frame->change_interval.hi);
+    pmu_put(out, pmu_bounds_leave_out_one(frame->change_interval) ? "" : ", within noise");
+}
+
+// What the pointer shows under the name.
+static void put_details(struct pmu_buffer *out, const struct pmu_stacks *stacks,
+                        const struct pmu_stack_frame *frame)
+{
+    pmu_putf(out, "%.2f%%, %" PRIu64 " samples",
+             100 * (double)frame->total / fmax((double)stacks->all.period, 1), frame->samples);
+    if (frame->kind > PMU_FRAME_USER)
+        pmu_putf(out, ", %s", pmu_frame_kind_name(frame->kind));
+    if (stacks->variant) {
+        pmu_put(out, "; ");
+        put_cost_per_run(out, stacks, frame->total);
+        pmu_put(out, ", ");
+        put_change(out, frame);
+    }
+}
+
+static uint32_t colour_of(const struct pmu_stacks *stacks, const struct pmu_stack_frame *frame)
+{
+    if (stacks->variant && pmu_bounds_leave_out_one(frame->change_interval))
+        return pmu_colour_of_change(frame->change);
+    return pmu_colour_of_kind(stacks->variant ? PMU_FRAME_CONTEXT : frame->kind, frame->name);
 }
 
 static void put_frame(struct pmu_buffer *out, const struct graph *graph,
@@ -122,12 +143,15 @@ static void put_frame(struct pmu_buffer *out, const struct graph *graph,
     pmu_putf(out, "<g class=\"frame\" data-span=\"%" PRIu64 " %" PRIu64 "\"><title>", start,
              frame->total);
     pmu_put_for_xml(out, name);
-    pmu_putf(out, "\n%.2f%%, %" PRIu64 " samples</title>",
-             100 * (double)frame->total / (double)graph->stacks->all.period, frame->samples);
-    pmu_putf(out, "<rect x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" rx=\"2\" fill=\"", x, y,
-             width, ROW_HEIGHT - 1);
-    put_colour(out, name);
-    pmu_putf(out, "\"/><text x=\"%.2f\" y=\"%zu\">", x + TEXT_INSET, y + BASELINE);
+    PMU_AUTO_BUFFER details = {0};
+    put_details(&details, graph->stacks, frame);
+    pmu_put_char(out, '\n');
+    pmu_put_for_xml(out, pmu_buffer_span(&details));
+    pmu_putf(out,
+             "</title><rect x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" rx=\"2\" "
+             "fill=\"#%06x\"/><text x=\"%.2f\" y=\"%zu\">",
+             x, y, width, ROW_HEIGHT - 1, colour_of(graph->stacks, frame), x + TEXT_INSET,
+             y + BASELINE);
     put_fitted(out, name, width);
     pmu_put(out, "</text></g>\n");
 }
@@ -135,18 +159,60 @@ static void put_frame(struct pmu_buffer *out, const struct graph *graph,
 static void put_heading(struct pmu_buffer *out, const struct graph *graph, const char *title)
 {
     const struct pmu_stacks *stacks = graph->stacks;
-    PMU_AUTO_FREE char *heading =
-        pmu_format("%s%s%s: %" PRIu64 " samples, %" PRIu64 " %s", title ? title : "",
-                   title ? ", " : "", stacks->event, graph->root.samples, graph->root.total,
-                   *stacks->unit ? stacks->unit : "events");
-    pmu_svg_text(out, MARGIN, (double)(graph->top - MARGIN), "class=\"heading\"",
-                 pmu_span_of(heading));
+    PMU_AUTO_BUFFER heading = {0};
+    pmu_putf(&heading, "%s%s%s", title ? title : "", title ? ", " : "", stacks->event);
+    if (stacks->variant) {
+        pmu_putf(&heading, ", %s: %" PRIu64 " run%s, ", stacks->variant, stacks->runs,
+                 stacks->runs == 1 ? "" : "s");
+        put_cost_per_run(&heading, stacks, stacks->root.total);
+    } else {
+        pmu_putf(&heading, ": %" PRIu64 " samples, %" PRIu64 " %s", stacks->root.samples,
+                 stacks->root.total, *stacks->unit ? stacks->unit : "events");
+    }
+    double y = (double)(graph->top - MARGIN);
+    pmu_svg_text(out, MARGIN, y, "class=\"heading\"", pmu_buffer_span(&heading));
+    // The script puts what a search has matched here.
+    pmu_svg_text(out, PAGE_WIDTH - MARGIN, y, "text-anchor=\"end\"", pmu_span_of(""));
+}
+
+static void put_legend_entry(struct pmu_buffer *out, double *x, uint32_t colour, const char *name)
+{
+    pmu_putf(out,
+             "<rect x=\"%.1f\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>\n", *x,
+             MARGIN, ROW_HEIGHT, ROW_HEIGHT - 1, colour);
+    *x += ROW_HEIGHT + TEXT_INSET;
+    pmu_svg_text(out, *x, MARGIN + BASELINE, "class=\"name\"", pmu_span_of(name));
+    *x += (double)(strlen(name) + 2) * character_width;
+}
+
+static void put_legend(struct pmu_buffer *out, const struct pmu_stack_sets *sets)
+{
+    double x = MARGIN;
+    if (sets->count && sets->at[0].variant) {
+        put_legend_entry(out, &x, pmu_colour_of_change(2), "twice the baseline's cost, or more");
+        put_legend_entry(out, &x, pmu_colour_of_change(1.1), "10% more");
+        put_legend_entry(out, &x, pmu_colour_of_kind(PMU_FRAME_CONTEXT, ""), "within noise (95%)");
+        put_legend_entry(out, &x, pmu_colour_of_change(0.9), "10% less");
+        put_legend_entry(out, &x, pmu_colour_of_change(0.5), "half, or less");
+        return;
+    }
+    // Input that tells nothing of its frames, as folded stacks do, has only the kind "user".
+    bool is_used[PMU_FRAME_KIND_LIMIT] = {0}, has_others = false;
+    pmu_each (stacks, sets) {
+        pmu_each (frame, &stacks->frames) {
+            is_used[frame->kind] = true;
+            has_others |= frame->kind > PMU_FRAME_USER;
+        }
+    }
+    for (enum pmu_frame_kind kind = PMU_FRAME_USER; kind < PMU_FRAME_KIND_LIMIT; kind++)
+        if (has_others && is_used[kind])
+            put_legend_entry(out, &x, pmu_colour_of_kind(kind, ""), pmu_frame_kind_name(kind));
 }
 
 static struct pmu_error *write_graph(struct pmu_output *output, const struct graph *graph)
 {
-    pmu_put(&output->pending, "<g>\n");
-    put_frame(&output->pending, graph, &graph->root, 0, 0);
+    pmu_putf(&output->pending, "<g class=\"graph\" data-whole=\"%.17g\">\n", graph->whole);
+    put_frame(&output->pending, graph, &graph->stacks->root, 0, 0);
     PMU_AUTO(pmu_free_at) pmu_u64_vec next_start = {0}; // at each depth
     pmu_vec_push(&next_start, 0);
     pmu_each (frame, &graph->stacks->frames) {
@@ -161,29 +227,28 @@ static struct pmu_error *write_graph(struct pmu_output *output, const struct gra
     return NULL;
 }
 
-static void add_wrapped(struct pmu_list *lines, struct pmu_span text)
+// Uses up `texts`.
+static void add_wrapped(struct pmu_list *lines, const char *prefix, struct pmu_list texts)
 {
-    while (text.size) {
-        struct pmu_span line = pmu_first_characters(text, NOTE_CHARACTERS);
-        pmu_list_add(lines, line);
-        text = pmu_span_after(text, line.size);
+    pmu_each (text, &texts) {
+        PMU_AUTO_FREE char *whole = pmu_format("%s%s", prefix, *text);
+        for (struct pmu_span rest = pmu_span_of(whole); rest.size;) {
+            struct pmu_span line = pmu_first_characters(rest, NOTE_CHARACTERS);
+            pmu_list_add(lines, line);
+            rest = pmu_span_after(rest, line.size);
+        }
     }
+    pmu_list_deinit(&texts);
 }
 
-static void list_notes(const struct pmu_notes *notes, struct pmu_list *lines)
+static void put_script(struct pmu_buffer *out)
 {
-    PMU_AUTO_BUFFER text = {0};
-    pmu_each (note, notes) {
-        if (note->kind == PMU_NOTE_TOTAL)
-            pmu_putf(&text, "%s%s: %" PRIu64, text.count ? ", " : "", note->key, note->total);
-    }
-    add_wrapped(lines, pmu_buffer_span(&text));
-    pmu_each (note, notes) {
-        text.count = 0;
-        if (note->kind == PMU_NOTE_WARNING)
-            pmu_putf(&text, "warning: %s", note->text);
-        add_wrapped(lines, pmu_buffer_span(&text));
-    }
+    pmu_putf(out,
+             "<foreignObject id=\"search\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\"/>\n"
+             "<script><![CDATA[\nconst margin = %d, width = %d, inset = %d, letter = %.1f;\n"
+             "%s]]></script>\n",
+             PAGE_WIDTH - MARGIN - SEARCH_WIDTH, MARGIN / 2, SEARCH_WIDTH, LEGEND_HEIGHT, MARGIN,
+             GRAPH_WIDTH, TEXT_INSET, character_width, pmu_flame_script);
 }
 
 struct pmu_error *pmu_write_flame_graph(const struct pmu_stack_sets *sets, struct pmu_notes *notes,
@@ -191,9 +256,9 @@ struct pmu_error *pmu_write_flame_graph(const struct pmu_stack_sets *sets, struc
                                         struct pmu_output *output)
 {
     PMU_AUTO_VEC(struct graph) graphs = {0};
-    size_t y = 0;
+    size_t y = LEGEND_HEIGHT;
     pmu_each (stacks, sets) {
-        struct graph graph = measure(stacks);
+        struct graph graph = measure(sets, stacks);
         graph.top = y + HEADING_HEIGHT;
         graph.hangs_down = options->hangs_down;
         y = graph.top + graph.rows * ROW_HEIGHT;
@@ -202,11 +267,13 @@ struct pmu_error *pmu_write_flame_graph(const struct pmu_stack_sets *sets, struc
             pmu_notes_add(notes, "frames_too_deep", graph.too_deep);
     }
     PMU_AUTO(pmu_list_deinit) struct pmu_list lines = {0};
-    list_notes(notes, &lines);
+    add_wrapped(&lines, "", pmu_footer_lines(notes, false));
+    add_wrapped(&lines, "Warning: ", pmu_warning_lines(notes, false));
 
     struct pmu_buffer *out = &output->pending;
     size_t height = y + lines.count * ROW_HEIGHT + 2 * MARGIN;
     pmu_svg_open(out, (struct pmu_svg_page){PAGE_WIDTH, (double)height, "", style}, notes);
+    put_legend(out, sets);
     pmu_each (graph, &graphs) {
         put_heading(out, graph, options->title);
         PMU_TRY(write_graph(output, graph));
@@ -215,6 +282,7 @@ struct pmu_error *pmu_write_flame_graph(const struct pmu_stack_sets *sets, struc
         y += ROW_HEIGHT;
         pmu_svg_text(out, MARGIN, (double)y, "class=\"note\"", pmu_span_of(*line));
     }
-    pmu_putf(out, ZOOM_SCRIPT "</svg>\n", MARGIN, GRAPH_WIDTH, TEXT_INSET, character_width);
+    put_script(out);
+    pmu_put(out, "</svg>\n");
     return NULL;
 }

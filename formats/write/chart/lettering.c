@@ -85,7 +85,7 @@ const char *pmu_break_name(struct pmu_lettering *lettering, const char *name, do
     for (struct pmu_span rest = pmu_span_of(name); rest.size;) {
         used += width_of_character(lettering, pmu_take_character(&rest));
         double cost = fmax(used, total - used);
-        bool ends_word = strchr(" ,/+", rest.at[-1]) || (rest.at[-1] == ':' && rest.at[0] != ':');
+        bool ends_word = strchr(" /+", rest.at[-1]) || (rest.at[-1] == ':' && rest.at[0] != ':');
         cost -= ends_word && cost <= width ? width : 0;
         if (cost < least_cost) {
             least_cost = cost;

@@ -26,7 +26,8 @@ struct pmu_style pmu_style_of(size_t number)
         .dash = dash[0],
         .gap = dash[1],
         .symbol = (enum pmu_symbol_shape)shade,
-        .is_hollow = round % 2,
+        .is_hollow = (shade + round) % 2,
+        .tint = number ? 0 : 0.3,
     };
 }
 

@@ -30,6 +30,7 @@ struct pmu_style {
     double dash, gap; // in points; 0 for a solid line
     enum pmu_symbol_shape symbol;
     bool is_hollow;
+    double tint; // the opacity of what an outline encloses
 };
 
 struct pmu_style pmu_style_of(size_t number);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libtrace/base/output.h"
-#include "libtrace/reports/profile/graph.h"
+#include "libtrace/reports/profile/call_stacks.h"
 
 // A line for each distinct stack, weighted by period. The format has no escapes, so a semicolon in
 // a name becomes a colon, and a control character a blank.

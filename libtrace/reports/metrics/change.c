@@ -51,8 +51,7 @@ void pmu_report_compare(struct pmu_metric_report *report)
 
 bool pmu_change_is_beyond_noise(const struct pmu_value *value)
 {
-    // Equal runs leave an interval of no width, which rounding may put beside 1.
-    return value->over_baseline.lo > 1 + PMU_ROUNDING || value->over_baseline.hi < 1 - PMU_ROUNDING;
+    return pmu_bounds_leave_out_one(value->over_baseline);
 }
 
 void pmu_put_change_label(struct pmu_buffer *out, const struct pmu_metric_report *report,

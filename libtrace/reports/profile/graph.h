@@ -1,4 +1,4 @@
-// The views of call chains: the tree, the callers or callees of a function, and whole stacks.
+// The views of call chains: the tree, and the callers or callees of a function.
 // They take an aggregate that has kept its call chains.
 #pragma once
 
@@ -45,29 +45,3 @@ PMU_MUST_CHECK struct pmu_error *pmu_tree_table(struct pmu_aggregate *aggregate,
 PMU_MUST_CHECK struct pmu_error *pmu_neighbour_table(struct pmu_aggregate *aggregate,
                                                      const struct pmu_graph_query *query,
                                                      struct pmu_table *table);
-
-struct pmu_stack_frame {
-    const char *name;
-    size_t depth;        // from 0
-    uint64_t own, total; // sums of periods
-    uint64_t samples;    // in the total
-};
-
-// The tree of one event. A frame comes after its caller, and callees are in order of name.
-struct pmu_stacks {
-    const char *event, *unit; // they last as long as the aggregate
-    struct pmu_cost all;      // of the event, with what a query left out
-    PMU_VEC(struct pmu_stack_frame) frames;
-};
-
-// For each event that has samples, in the usual order. A zeroed one is empty.
-struct pmu_stack_sets {
-    PMU_VEC(struct pmu_stacks);
-    struct pmu_strings names;
-};
-
-void pmu_stack_sets_deinit(struct pmu_stack_sets *sets);
-
-PMU_MUST_CHECK struct pmu_error *pmu_collect_stacks(struct pmu_aggregate *aggregate,
-                                                    const struct pmu_graph_query *query,
-                                                    struct pmu_stack_sets *sets);

@@ -6,6 +6,7 @@
 #include "libtrace/aggregate/inclusive.h"
 #include "libtrace/aggregate/merge.h"
 #include "libtrace/aggregate/slices.h"
+#include "libtrace/reports/profile/call_stacks.h"
 
 struct profile {
     struct pmu_sink sink;
@@ -36,9 +37,19 @@ static struct pmu_error *set_keys(struct profile *profile, const struct pmu_list
         pmu_list_add_split(&keys, pmu_span_of(default_keys ? default_keys : "comm,dso,sym"));
     pmu_each (key, given)
         pmu_list_add(&keys, pmu_key_of_column(*key));
+    if (profile->options->by && !pmu_list_has(&keys, profile->options->by))
+        pmu_list_add(&keys, pmu_span_of(profile->options->by));
     pmu_tuples_deinit(&aggregate->tuples);
     pmu_tuples_init(&aggregate->tuples);
     PMU_TRY(pmu_aggregate_add_keys(aggregate, &keys));
+    size_t hidden = aggregate->tuples.keys.count;
+    if (profile->options->by)
+        pmu_tuples_add_key(&aggregate->tuples, pmu_key_named(PMU_RUN_SET_KEY));
+    if (profile->options->has_frame_kinds)
+        pmu_add_frame_kind_key(&aggregate->tuples);
+    for (; hidden < aggregate->tuples.keys.count; hidden++)
+        pmu_strings_intern(&profile->known_keys,
+                           pmu_span_of(aggregate->tuples.keys.at[hidden].name));
     pmu_each (group, &aggregate->runs.groups)
         pmu_set_tuple_of_group(aggregate, group);
     return NULL;

@@ -15,7 +15,9 @@ struct pmu_profile_options {
     bool omits_rows;   // and nothing else, so that there is no flat table
     // Takes the inlined calls in perf script text for functions, as they were printed.
     bool keeps_printed_inlining;
-    bool has_source; // asks for source text from local files, for the key srcline
+    bool has_frame_kinds; // for call_stacks.h
+    const char *by;       // a tag to compare stacks by, which keeps the runs apart; or NULL
+    bool has_source;      // asks for source text from local files, for the key srcline
 };
 
 // A table that is no flat profile is an error, and counts are left out with a warning. At the
