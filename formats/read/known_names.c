@@ -3,6 +3,14 @@
 #include <ctype.h>
 
 #include "formats/read/number_text.h"
+#include "libtrace/aggregate/column_names.h"
+#include "libtrace/metrics/definitions.h"
+
+#define GENERIC_EVENTS                                                                      \
+    "cycles instructions task-clock cpu-clock page-faults branches context-switches "       \
+    "cpu-migrations cpu-cycles ref-cycles bus-cycles faults minor-faults major-faults "     \
+    "alignment-faults emulation-faults cs migrations slots task-clock-msecs duration_time " \
+    "user_time system_time cpu_cycles inst_retired cache-references branch-instructions"
 
 static bool is_generic_event(struct pmu_span name)
 {
@@ -10,11 +18,7 @@ static bool is_generic_event(struct pmu_span name)
     if (pmu_span_cut(name, '-', &family, &rest) && rest.size &&
         pmu_is_among(family, "L1 L2 LLC dTLB iTLB branch cache node topdown stalled"))
         return true;
-    return pmu_is_among(name, "cycles instructions task-clock cpu-clock page-faults branches "
-                              "context-switches cpu-migrations cpu-cycles ref-cycles bus-cycles "
-                              "faults minor-faults major-faults alignment-faults emulation-faults "
-                              "cs migrations slots task-clock-msecs duration_time user_time "
-                              "system_time cpu_cycles inst_retired");
+    return pmu_is_among(name, GENERIC_EVENTS);
 }
 
 bool pmu_is_known_event(struct pmu_span name)
@@ -28,11 +32,34 @@ bool pmu_is_known_event(struct pmu_span name)
                !pmu_span_contains(rest, ".");
     pmu_span_cut(name, ':', &head, &rest);
     if (head.at[0] == 'r' && head.size > 2 && pmu_parse_hex(pmu_span_after(head, 1), &code))
-        return true;
+        return pmu_span_leading(head, "rabcdef").size < head.size; // "read" is a word
     if (pmu_span_cut(head, '.', &name, &rest))
         return pmu_span_contains(name, "_") && rest.size > 1 &&
                !pmu_is_among(rest, "txt csv log out dat bin so py sh cc cpp json data");
     return is_generic_event(head);
+}
+
+bool pmu_names_event(struct pmu_span heading)
+{
+    struct pmu_span name, remark;
+    PMU_AUTO_BUFFER folded = {0};
+    PMU_AUTO_BUFFER known = {0};
+    pmu_span_cut(heading, '(', &name, &remark);
+    pmu_put_folded_name(&folded, name);
+    pmu_each_word (event, pmu_span_of(GENERIC_EVENTS)) {
+        known.count = 0;
+        pmu_put_folded_name(&known, event);
+        if (pmu_span_equal(pmu_buffer_span(&known), pmu_buffer_span(&folded)))
+            return true;
+    }
+    return pmu_span_ends(pmu_buffer_span(&folded), "misses") || pmu_is_known_event(heading);
+}
+
+bool pmu_names_statistic(struct pmu_span name)
+{
+    return pmu_has_word_among(name, PMU_MEANS " sum total totals subtotal overall geomean gmean "
+                                              "hmean median sd std stdev stddev deviation sem "
+                                              "stderr variance cv min max minimum maximum");
 }
 
 // libpfm has "skl::INST_RETIRED"; C++ has "std::sort".

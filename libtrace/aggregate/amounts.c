@@ -45,6 +45,7 @@ void pmu_amount_add(struct pmu_amount *sum, const struct pmu_amount *part)
     sum->running_pct += part->running_pct;
     sum->spread += part->spread; // which is right if the parts vary together, and else too much
     sum->parts += part->parts;
+    sum->has_hole |= part->has_hole;
     if (part->status && (!sum->status || sum->is_idle)) {
         sum->status = part->status;
         sum->is_idle = part->is_idle;

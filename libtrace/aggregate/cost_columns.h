@@ -11,10 +11,6 @@
 #define PMU_PROFILE_KIND "agg"
 #define PMU_INTERVAL_NOTE "interval"
 
-// The columns of a user's table that number repeats, and things that run at the same time.
-#define PMU_REPEAT_COLUMNS "run rep repeat repetition trial run_id rep_id trial_id"
-#define PMU_CONCURRENT_COLUMNS "cpu core socket node rank thread tid pid place"
-
 // Whether a name is like "samples(cycles)", which only pmu-agg writes.
 bool pmu_is_cost_column(struct pmu_span name);
 

@@ -1,7 +1,5 @@
 #include "libtrace/aggregate/from_counts.h"
 
-#include <strings.h>
-
 #include "libtrace/aggregate/overlap.h"
 #include "libtrace/metrics/event.h"
 
@@ -18,6 +16,7 @@ void pmu_count_sums_deinit(struct pmu_count_sums *sums)
 {
     pmu_set_deinit(&sums->sites);
     pmu_vec_deinit(&sums->sums);
+    sums->longest_ns = 0;
 }
 
 static double running_pct_of(const struct pmu_count *count)
@@ -30,12 +29,14 @@ static double running_pct_of(const struct pmu_count *count)
                                        : 100;
 }
 
-// perf prints "not counted" with 100% for a task that slept throughout, and with 0% for a counter
-// that was enabled and never got its turn.
+// perf prints "not counted" with 100% or no share for a task that slept throughout, and with 0% for
+// a counter that was enabled and never got its turn. What a CPU does not support cannot occur on
+// it.
 static bool is_idle(const struct pmu_count *count)
 {
-    return count->status == PMU_COUNT_NOT_COUNTED && !count->running &&
-           (count->parts & PMU_COUNT_HAS_RUNNING_PCT) && count->running_pct >= 100;
+    return count->status == PMU_COUNT_NOT_SUPPORTED ||
+           (count->status == PMU_COUNT_NOT_COUNTED && !count->running &&
+            running_pct_of(count) >= 100);
 }
 
 void pmu_count_sums_add(struct pmu_count_sums *sums, const struct pmu_aggregate *aggregate,
@@ -50,6 +51,9 @@ void pmu_count_sums_add(struct pmu_count_sums *sums, const struct pmu_aggregate 
         part.parts = 1;
         part.value = pmu_decimal_value(count->value);
         part.running_pct = running_pct_of(count);
+        if (count->parts & PMU_COUNT_HAS_RUNNING && part.running_pct > 0)
+            sums->longest_ns =
+                fmax(sums->longest_ns, 100 * (double)count->running / part.running_pct);
         if (count->parts & PMU_COUNT_HAS_SPREAD)
             part.spread = part.value * count->spread_pct / 100;
     }
@@ -94,15 +98,16 @@ struct loader {
     const struct pmu_run *run;
     uint64_t interval; // that the user asked for, or 0
     slice_vec slices;
-    struct pmu_map timed;        // the pairs of a row and a slice whose time has been added
-    struct pmu_map utilizations; // by row: a pair of the event and the position of its amount
+    struct pmu_map timed; // the pairs of a row and a slice whose time has been added
+    struct pmu_map rates; // by row and series: a pair of the event and its amount's position
+    bool has_counted_events;
 };
 
 static void loader_deinit(struct loader *loader)
 {
     pmu_vec_deinit(&loader->slices);
     pmu_map_deinit(&loader->timed);
-    pmu_map_deinit(&loader->utilizations);
+    pmu_map_deinit(&loader->rates);
 }
 
 // NULL for a count of the whole run.
@@ -135,7 +140,47 @@ static const char *absent_key_of(const struct pmu_tuples *tuples, pmu_tuple tupl
     return NULL;
 }
 
-static struct pmu_error *add_amount(struct loader *loader, pmu_id id, struct pmu_amount amount)
+// perf stat remarks on most counts, as with "GHz", "M/sec" or "of all branches". Those have no name
+// of their own, or are computed here from the same counts.
+static bool is_remark(struct pmu_span name)
+{
+    return pmu_is_among(name, "GHz CPUs_utilized") || pmu_span_ends(name, "/sec") ||
+           pmu_span_is_like(name, "CPUs utilized") || pmu_span_contains(name, "of all ") ||
+           pmu_span_contains(name, " per insn") || pmu_span_contains(name, "insn per ") ||
+           pmu_span_contains(name, "insns per ") || pmu_span_ends(name, " cycles idle");
+}
+
+// Unlike other printed metrics, a volume or a rate per second adds up over places. likwid has the
+// unit in the name.
+static bool adds_over_places(const struct pmu_event_series *series)
+{
+    struct pmu_span name, unit;
+    if (!pmu_span_cut_last(pmu_span_of(series->name), '[', &name, &unit))
+        unit = pmu_span_of(series->unit);
+    unit.size -= pmu_span_ends(unit, "]");
+    return pmu_span_ends(unit, "/s") || pmu_span_ends(unit, "Bytes") ||
+           pmu_span_is_one_of(unit, "J W") || pmu_names_equal(series->name, "CPUs utilized");
+}
+
+// Adds a rate to that of the row's other places, if there are any. Each clock has the CPUs utilized
+// beside it, and only the first is taken.
+static bool join_rate(struct loader *loader, pmu_id event, const struct pmu_amount *amount)
+{
+    pmu_amount_vec *amounts = &loader->aggregate->amounts;
+    uint64_t *first = pmu_map_slot(&loader->rates, pmu_pair(amount->row, amount->series));
+    if (!*first) {
+        *first = pmu_pair(event, (uint32_t)amounts->count);
+        return false;
+    }
+    struct pmu_amount *sum = &amounts->at[(uint32_t)*first];
+    if (*first >> 32 == event)
+        sum->value += amount->value / amount->parts * sum->parts;
+    return true;
+}
+
+// `is_of_row_time` unless the row has several slices of time.
+static struct pmu_error *add_amount(struct loader *loader, pmu_id id, struct pmu_amount amount,
+                                    bool is_of_row_time)
 {
     const struct pmu_catalog *catalog = &loader->run->catalog;
     const struct pmu_event *event = &catalog->events.at[id];
@@ -143,41 +188,19 @@ static struct pmu_error *add_amount(struct loader *loader, pmu_id id, struct pmu
     PMU_AUTO_BUFFER on_core = {0};
     if (pmu_span_starts(pmu_span_of(pmu), "cpu_"))
         pmu_put_event_on_core(&on_core, pmu, pmu_span_of(name));
+    bool is_printed = event->kind == PMU_EVENT_PRINTED;
     struct pmu_event_series series = {
         on_core.count ? pmu_buffer_text(&on_core) : name, pmu_text(catalog, event->unit),
-        event->kind == PMU_EVENT_PRINTED ? PMU_SERIES_PRINTED : PMU_SERIES_COUNTED};
-    // Most of what a log prints beside its counts has only a unit for a name, such as "M/sec".
-    series.is_incidental =
-        series.kind == PMU_SERIES_PRINTED && !pmu_span_starts(pmu_span_of(name), "tma_");
+        is_printed ? PMU_SERIES_PRINTED : PMU_SERIES_COUNTED,
+        is_printed && loader->has_counted_events && is_remark(pmu_span_of(name))};
     double scale = 1;
     PMU_TRY(pmu_series_table_add(&loader->aggregate->series, series, &amount.series, &scale));
     amount.value *= scale;
     amount.spread *= scale;
     amount.group = event->group;
-    pmu_vec_push(&loader->aggregate->amounts, amount);
-    return NULL;
-}
-
-// Unlike other printed metrics, it has one divisor at all places, and so adds up over them.
-static bool is_cpus_utilized(const struct pmu_catalog *catalog, const struct pmu_event *event)
-{
-    const char *name = pmu_text(catalog, event->name);
-    return event->kind == PMU_EVENT_PRINTED &&
-           (strcasecmp(name, "CPUs utilized") == 0 || strcasecmp(name, "CPUs_utilized") == 0);
-}
-
-// Each clock has the metric beside it, and only the first is taken.
-static struct pmu_error *add_utilization(struct loader *loader, pmu_id event,
-                                         struct pmu_amount amount)
-{
-    pmu_amount_vec *amounts = &loader->aggregate->amounts;
-    uint64_t *first = pmu_map_slot(&loader->utilizations, amount.row);
-    if (!*first) {
-        *first = pmu_pair(event, (uint32_t)amounts->count);
-        return add_amount(loader, event, amount);
-    }
-    if (*first >> 32 == event)
-        amounts->at[(uint32_t)*first].value += amount.value;
+    bool is_rate = is_printed && is_of_row_time && amount.parts && adds_over_places(&series);
+    if (!is_rate || !join_rate(loader, id, &amount))
+        pmu_vec_push(&loader->aggregate->amounts, amount);
     return NULL;
 }
 
@@ -196,12 +219,8 @@ static struct pmu_error *add_site(struct loader *loader, const struct pmu_count_
                                   struct pmu_amount amount)
 {
     const struct slice *slice = slice_of(loader, site);
-    const struct pmu_catalog *catalog = &loader->run->catalog;
     pmu_aggregate_add_row(loader->aggregate, amount.row);
-    bool is_of_one_time = amount.parts == 1 && !(slice && loader->interval);
-    PMU_TRY(is_of_one_time && is_cpus_utilized(catalog, &catalog->events.at[site->event])
-                ? add_utilization(loader, site->event, amount)
-                : add_amount(loader, site->event, amount));
+    PMU_TRY(add_amount(loader, site->event, amount, !(slice && loader->interval)));
     if (slice)
         add_slice_time(loader, amount.row, slice);
     return NULL;
@@ -253,6 +272,8 @@ struct pmu_error *pmu_count_sums_finish(struct pmu_count_sums *sums,
     PMU_AUTO(loader_deinit) struct loader loader = {aggregate, run, interval};
     pmu_vec_reserve(&loader.slices, 0);
     find_slices(run, sums, &loader.slices);
+    pmu_each (site, &sums->sites)
+        loader.has_counted_events |= run->catalog.events.at[site->event].kind != PMU_EVENT_PRINTED;
     // The slices of a log run a little longer than was asked for.
     if (interval && loader.slices.count && loader.slices.at[0].length / 3 > interval / 2)
         pmu_notes_warn(&aggregate->notes, "the counts are of intervals longer than --interval, so "

@@ -14,6 +14,7 @@ struct pmu_count_site {
 struct pmu_count_sums {
     PMU_SET(struct pmu_count_site) sites;
     pmu_amount_vec sums; // by site
+    double longest_ns;   // that any counter was enabled; 0 if none tells
 };
 
 // Leaves it empty.

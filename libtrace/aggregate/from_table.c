@@ -12,6 +12,7 @@ static void reader_deinit(struct pmu_table_reader *reader)
     pmu_vec_deinit(&reader->key_columns);
     free(reader->is_key);
     free(reader->is_cost);
+    free(reader->parts);
     pmu_vec_deinit(&reader->tuples);
     pmu_strings_deinit(&reader->texts);
     pmu_vec_deinit(&reader->occurrences);
@@ -36,7 +37,14 @@ static void take_column_as_key(struct pmu_table_reader *reader, uint32_t column,
     struct pmu_key key = pmu_key_named(name);
     bool is_own = reader->is_profile ? pmu_is_profile_key(table, column)
                                      : table->columns.at[column].role == PMU_COLUMN_KEY;
+    bool is_label = is_own && !table->kind && !reader->is_profile && reader->use.is_for_metrics &&
+                    !(table->columns.at[column].flags & PMU_COLUMN_HIDDEN);
+    if (is_label)
+        reader->parts[column] = pmu_part_of_column(table, column);
+    if (is_label && !reader->parts[column])
+        key = pmu_tag_key(name);
     bool is_tag = reader->is_profile ? is_own
+                  : is_label         ? !reader->parts[column]
                   : noted            ? is_own && pmu_run_table_has_tag(noted, name)
                                      : strcmp(name, PMU_TAG_EXIT) == 0 ||
                                 (table->kind && strcmp(name, PMU_TAG_RUN) == 0);
@@ -126,7 +134,7 @@ static void read_rows(struct pmu_table_reader *reader)
             if (key < reader->key_columns.count)
                 pmu_put_cell(&text, cells[reader->key_columns.at[key]]);
             else
-                pmu_put_decimal(&text, pmu_repeat_of_row(reader, cells));
+                pmu_put_decimal(&text, pmu_occurrence_of_row(reader, cells));
             pmu_buffer_text(&text);
             values[key] =
                 table->kind && tuples->keys.at[key].type == PMU_KEY_FUNCTION
@@ -190,7 +198,7 @@ static void infer_groups(struct pmu_aggregate *aggregate)
     }
 }
 
-// Without notes of its runs, each value of `run`, or else each repeat in a user's table, is a run.
+// Without notes of its runs, each value of `run`, or else each set of tags, is a run.
 // The totals in the notes tell of a group only if it has all the runs.
 static void infer_runs(struct pmu_table_reader *reader)
 {
@@ -267,8 +275,9 @@ struct pmu_error *pmu_aggregate_of_table(struct pmu_aggregate *aggregate,
     struct pmu_table_reader reader = {aggregate, table, use, pmu_is_profile_table(table)};
     reader.is_key = pmu_alloc(table->columns.count, sizeof(bool));
     reader.is_cost = pmu_alloc(table->columns.count, sizeof(bool));
+    reader.parts = pmu_alloc(table->columns.count, sizeof(*reader.parts));
     PMU_AUTO_RUN_TABLE noted = {0};
-    bool is_noted = pmu_read_run_notes(&noted, &table->notes);
+    bool is_noted = (table->kind || reader.is_profile) && pmu_read_run_notes(&noted, &table->notes);
     for (uint32_t column = 0; column < table->columns.count; column++)
         take_column_as_key(&reader, column, is_noted ? &noted : NULL);
     if (use.is_for_metrics && !table->kind)

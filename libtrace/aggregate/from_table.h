@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libtrace/aggregate/aggregate.h"
+#include "libtrace/aggregate/column_names.h"
 
 #define PMU_ROWS_FILTERED_NOTE "rows_filtered_out"
 // The same where a key that describes code picked them, which spoils the costs with callees.
@@ -11,8 +12,8 @@
 struct pmu_table_use {
     // Columns that are to be keys, whatever their role; or NULL. A profile also keeps its own.
     const struct pmu_list *keys;
-    // Takes every other column of figures as amounts, and tells the repeats in a user's table
-    // apart.
+    // Takes every other column of figures as amounts. Each row of a user's table is then a run with
+    // its keys as tags, or a part of one if a key such as `cpu` says so.
     bool is_for_metrics;
     pmu_u32_vec *tuples; // gets that of each row, unless it is NULL
 };
@@ -23,8 +24,11 @@ PMU_MUST_CHECK struct pmu_error *pmu_aggregate_of_table(struct pmu_aggregate *ag
                                                         const struct pmu_run *carrier,
                                                         struct pmu_table_use use);
 
-// Whether a column numbers repeats: `run`, and in a user's table also `rep`, `trial` and the like.
-bool pmu_column_tells_repeats(const struct pmu_table *table, const struct pmu_column *column);
+// The column of a user's table that gives the elapsed time. `column` is SIZE_MAX if none does.
+bool pmu_find_elapsed_column(const struct pmu_table *table, size_t *column);
+
+// As the notes give it, or else the name of a user's column; or NULL.
+const char *pmu_unit_of_column(const struct pmu_table *table, size_t column);
 
 // ---- Shared by the parts of the reader ----
 
@@ -35,6 +39,7 @@ struct pmu_table_reader {
     bool is_profile;
     pmu_u32_vec key_columns;  // by key
     bool *is_key, *is_cost;   // by column; a key column need not be a key of the aggregate
+    enum pmu_run_part *parts; // by column, for the keys of a user's table
     pmu_u32_vec tuples;       // by row
     struct pmu_strings texts; // that tell rows apart
     pmu_u32_vec occurrences;  // by text
@@ -52,5 +57,5 @@ PMU_MUST_CHECK struct pmu_error *pmu_check_profile_table(const struct pmu_table 
 // from_figures.c: the other figures, as amounts.
 PMU_MUST_CHECK struct pmu_error *pmu_read_table_figures(struct pmu_table_reader *reader);
 
-// A number that is the same for the rows of one repeat in a user's table.
-uint32_t pmu_repeat_of_row(struct pmu_table_reader *reader, const struct pmu_cell *row);
+// How often the keys of a row have come so far. A row whose keys all come again is of another run.
+uint32_t pmu_occurrence_of_row(struct pmu_table_reader *reader, const struct pmu_cell *row);

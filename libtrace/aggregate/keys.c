@@ -318,7 +318,7 @@ struct pmu_key pmu_key_named(const char *name)
         if (strcmp(builtin_keys[i].name, name) == 0)
             return builtin_keys[i];
     }
-    return (struct pmu_key){name, PMU_DIMENSION_TAG, PMU_KEY_COUNT};
+    return pmu_tag_key(name);
 }
 
 struct pmu_error *pmu_check_key(const char *name, const struct pmu_strings *known,

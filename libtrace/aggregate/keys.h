@@ -70,6 +70,12 @@ struct pmu_key {
                      const struct pmu_count *count);
 };
 
+// A tag, even if a built-in key has its name. It points at `name`.
+static inline struct pmu_key pmu_tag_key(const char *name)
+{
+    return (struct pmu_key){name, PMU_DIMENSION_TAG, PMU_KEY_COUNT};
+}
+
 // The built-in key of that name, or else a tag, which points at `name`.
 struct pmu_key pmu_key_named(const char *name);
 

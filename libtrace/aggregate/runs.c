@@ -6,9 +6,9 @@ const char *const pmu_noted_facts[] = {PMU_FACT_CPU,         PMU_FACT_CPUID,    
                                        PMU_FACT_SYSTEM_WIDE, PMU_FACT_SALVAGED, NULL};
 
 static const char *const kept_facts[] = {
-    PMU_FACT_CPUID,         PMU_FACT_SMT,        PMU_FACT_SYSTEM_WIDE, PMU_FACT_CPUS,
-    PMU_FACT_SOCKET_OF_CPU, PMU_FACT_REPEATS,    PMU_FACT_ELAPSED,     PMU_FACT_ELAPSED_SPREAD,
-    PMU_FACT_COMBINATION,   PMU_FACT_INTERRUPTED};
+    PMU_FACT_CPUID,         PMU_FACT_SMT,       PMU_FACT_SYSTEM_WIDE, PMU_FACT_CPUS,
+    PMU_FACT_SOCKET_OF_CPU, PMU_FACT_REPEATS,   PMU_FACT_ELAPSED,     PMU_FACT_ELAPSED_SPREAD,
+    PMU_FACT_COMBINATION,   PMU_FACT_TITLE_TAGS};
 
 static void group_deinit(struct pmu_run_group *group)
 {
@@ -121,6 +121,8 @@ struct pmu_run_group *pmu_run_table_add_copy(struct pmu_run_table *table,
     struct pmu_run_group *copy = pmu_run_table_add_group(table);
     *copy = (struct pmu_run_group){group->runs,     group->certainty, group->flags,
                                    group->is_timed, group->start_ns,  group->elapsed_ns};
+    copy->counted_ns = group->counted_ns;
+    copy->kind = group->kind;
     pmu_each (event, &group->events)
         pmu_run_table_add_event(table, copy, pmu_strings_get(&from->texts, *event));
     copy_properties(table, &copy->tags, &group->tags);

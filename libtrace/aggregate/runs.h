@@ -57,7 +57,11 @@ struct pmu_run_group {
     pmu_u32_vec events;  // that they sampled, as ids of the table's texts
     pmu_run_properties tags;
     pmu_run_properties facts; // those that metrics depend on, such as the CPU
-    uint32_t tuple;           // in an aggregate: the values of its keys that are tags
+    // For metrics: how long its counters were enabled, or 0; and a number that is equal for the
+    // runs of a row that are alike, where -s has pooled unlike ones.
+    double counted_ns;
+    uint32_t kind;
+    uint32_t tuple; // in an aggregate: the values of its keys that are tags
 };
 
 // A zeroed one is empty.

@@ -136,10 +136,11 @@ test_missing_is_never_zero() {
     assert_status 3
 }
 
-test_a_sum_with_gaps_is_a_warning() {
+test_a_sum_with_gaps_has_no_value() {
     printf '%s\n' sym,cycles,instructions f,100,200 g,,500 >table.csv
     pmu-ratio -M ipc -s '' table.csv >out 2>err
-    assert_has err 'ipc: sums lack intervals, CPUs or rows'
+    assert_equal "$(value ipc)" ''
+    assert_has err 'ipc: some intervals, CPUs or rows lack cycles'
 }
 
 test_a_small_value_never_reads_as_zero() {
@@ -164,7 +165,7 @@ test_pooled_runs_that_differ_are_noted() {
     for size in 1 2; do
         log 1.0 cycles=100 | pmu-cat --tag size=$size --tag v=a
     done >runs.pmu
-    pmu-ratio --by v runs.pmu >out
+    pmu-ratio --by v -s '' runs.pmu >out
     assert_equal "$(note out pooled_runs_differ_in)" size
     pmu-ratio --by v -s size runs.pmu >out
     assert_lacks out pooled
@@ -197,7 +198,7 @@ test_units_of_time_are_converted() {
 test_failed_runs_stay_out() {
     pmu-rec --stat -e page-faults -- true >good.pmu 2>err || skip "counting is not allowed"
     pmu-rec --stat -e page-faults -- false >bad.pmu 2>err || true
-    pmu-ratio -M page-faults good.pmu bad.pmu >out 2>err
+    pmu-ratio -s '' -M page-faults good.pmu bad.pmu >out 2>err
     assert_equal "$(cell out n)" 1
     assert_has err '1 run is left out'
     pmu-ratio -M page-faults --where exit=1 good.pmu bad.pmu >out

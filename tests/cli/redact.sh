@@ -260,7 +260,7 @@ test_counts_keep_their_figures() {
     assert_has SECRET_a/log.txt SECRET
     pmu-cat SECRET_{a,b}/log.txt -o both.pmu
     redact SECRET_{a,b}/log.txt
-    assert_unchanged both.pmu pmu-ratio
+    assert_unchanged both.pmu pmu-ratio -s run
     assert_equal "$(pmu-ratio -s file -F metric,value <r.pmu | grep -v '^#' | sort)" \
         "$(pmu-ratio -s file -F metric,value <both.pmu | grep -v '^#' | sort)"
 }

@@ -15,7 +15,7 @@ ODD_NAMES=('run%20(app.py:10)' 'F<void%20(int)>::go' caf%c3 caf%c3%a9 'caf\xc3' 
 NAMESAKES=(helper@a.c helper@b.c 'helper%20(c.c)')
 FORMATS=(pmu tsv json)
 # These tell how a report was made, and not what it found.
-OF_THE_ROUTE='^(warning|whole_run.*|rows_filtered_.*|pooled_runs_differ_in)$'
+OF_THE_ROUTE='^(warning|whole_run.*|rows_filtered_.*|(pooled_runs|variants)_differ_in|table_(keys|repeats))$'
 
 # ---- Chance, the same in every version of bash ----
 
@@ -365,6 +365,7 @@ check_ratios_of_counts() {
     expect_same "${report[@]}" -m rate=cycles/elapsed
     # Such a csv could be anyone's, and so its blanks are tidied.
     [[ ${variants[1]} != @(*%c2%a0*|%2012) ]] || return 0
+    [[ $keys || ${options[*]} ]] || report+=(-s '') # the usual columns lack the tag v
     report_directly "${report[@]}"
     if [[ $keys == v || ${options[*]} ]]; then
         split_by_file csv pmu-cat -F run,v,exit,time,event,value

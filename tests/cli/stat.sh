@@ -422,11 +422,11 @@ test_a_sleeping_task_leaves_no_gap() {
     printf '%s\n' "$first" "$asleep" '3.000000000,5,,cs,900,100.00,,' >log
     assert_equal "$(ratio cs log)" 80
     printf '%s\n' "$first" "$asleep" '3.000000000,<not counted>,,cs,0,0.00,,' >log
-    assert_fails 3 'sums lack intervals' pmu-ratio --strict log
+    assert_fails 3 'so it has no total' pmu-ratio --strict log
     printf '%16s %18s      %s\n' 1.000000000 75 cs 2.000000000 '<not counted>' cs 3.000000000 5 cs >log
     assert_equal "$(ratio cs log)" 80
     sed -i '2s/$/    (0.00%)/' log
-    assert_fails 3 'sums lack intervals' pmu-ratio --strict log
+    assert_fails 3 'so it has no total' pmu-ratio --strict log
 }
 
 test_events_without_a_count_are_noted() {

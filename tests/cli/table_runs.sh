@@ -116,10 +116,10 @@ test_slices_of_a_table_are_those_of_its_runs() {
         for window in '' '--time 15ms,45ms'; do
             pmu-agg -s run --interval 10ms $window $files -o 1.tsv 2>err
             pmu-agg -s time --interval 10ms $window $files -o 0.tsv 2>err
-            answer_directly --interval 10ms $window $files
+            answer_directly --tag v=a --interval 10ms $window $files
             compare "$inputs, $window" 0 pmu-ratio "${METRICS[@]}" -s time 0.tsv
             compare "$inputs, $window, by run" 1 pmu-ratio "${METRICS[@]}" -s time 1.tsv
-            answer_directly $window $files
+            answer_directly --tag v=a $window $files
             compare "$inputs, $window, whole" 1 pmu-ratio "${METRICS[@]}" -s '' 1.tsv
         done
     done
@@ -137,7 +137,7 @@ test_means_are_over_the_runs_that_are_kept() {
 
 test_a_variant_without_samples_in_a_run_has_0_there() {
     make_runs
-    pmu-ratio -M cycles --by sym a.pmu b.pmu >out
+    pmu-ratio -M cycles -s '' --by sym a.pmu b.pmu >out
     assert_equal "$(value cycles sym=g) $(cell out n sym=g)" '5 2'
 }
 
@@ -223,7 +223,7 @@ test_listed_counts_keep_their_time_and_status() {
 
 test_a_run_that_has_ended_is_in_no_later_slice() {
     make_runs
-    pmu-ratio --interval 10ms -M cycles,elapsed a.pmu b.pmu >out
+    pmu-ratio -s '' --interval 10ms -M cycles,elapsed a.pmu b.pmu >out
     assert_equal "$(value elapsed time=0.02) $(cell out n time=0.02 | uniq)" '0.0075 2'
     assert_equal "$(value elapsed time=0.05) $(value cycles time=0.05)" '0.006 10'
     assert_equal "$(cell out n time=0.05 | uniq)" 1

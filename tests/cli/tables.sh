@@ -62,7 +62,7 @@ test_what_is_doubtful_is_refused() {
 test_a_row_of_totals_is_left_out() {
     printf '%s\n' v,cycles a,1 b,2 Total,3 | pmu-cat -f tsv >out 2>err
     assert_equal "$(cell out cycles | total)" 3
-    assert_has err 'line 4 sums up other rows'
+    assert_has err 'line 4 seems to sum up other rows'
 }
 
 test_a_row_of_statistics_is_no_run() {
@@ -70,7 +70,7 @@ test_a_row_of_statistics_is_no_run() {
     for label in stddev SD 'Std. dev.' median min max geomean Mean:; do
         printf '%s\n' run,elapsed 1,10 2,12 "$label,1" | pmu-ratio -s '' >out 2>err
         assert_equal "$(cell out value) $(cell out n)" '11 2'
-        assert_has err 'line 4 sums up other rows'
+        assert_has err 'line 4 seems to sum up other rows'
         printf '%s\n' v,rep,elapsed a,1,10 a,2,12 "a,$label,1" | pmu-ratio -s v >out 2>err
         assert_equal "$(cell out value) $(cell out n)" '11 2'
     done
@@ -84,7 +84,7 @@ test_a_total_of_cpus_is_not_added_to_them() {
         printf '%s\n' event,value,cpu "cycles,200,$label" cycles,100,0 cycles,100,1 "cs,7,$label" |
             pmu-ratio -M cycles,cs >out 2>err
         assert_equal "$(cell out value | xargs)" '200 7'
-        assert_has err 'line 2 sums up other rows'
+        assert_has err 'line 2 seems to sum up other rows'
     done
 }
 
@@ -124,15 +124,15 @@ test_a_total_is_left_out_in_any_column() {
     for rows in 'a,mcf,100 a,gcc,200 a,Total,300' 'a,mcf,300 a,Total,300' 'a,mcf,300 Total,,300' \
         'a,Total,300 a,mcf,100 a,gcc,200'; do
         tr ' ' '\n' <<<"variant,bench,cycles $rows" | pmu-ratio -s variant >out 2>err
-        assert_equal "$(cell out value)" 300
-        assert_has err 'sums up other rows'
+        assert_equal "$(cell out value) $(cell out n)" "$([[ $rows == *gcc* ]] && echo 150 2 || echo 300 1)"
+        assert_has err 'seems to sum up other rows'
     done
     gives 'v,region,cycles\na,total,1\nb,total,2\n' 'a,total,1 b,total,2'
     gives 'region,cycles\ntotal,1\ntotal,2\ntotal,3\n' 'total,1 total,2 total,3'
     gives 'v,sym,cycles\na,main,1\na,total,2\n' 'a,main,1 a,total,2'
 }
 
-test_a_row_without_its_number_is_warned_of() {
+test_a_row_without_its_number_is_left_out() {
     local label
     for label in 'Std dev. (s)' 'Mean (3 runs)'; do
         printf '%s\n' run,cycles 1,100 2,110 3,90 "$label,10" | pmu-ratio -s '' >out 2>err
@@ -140,9 +140,9 @@ test_a_row_without_its_number_is_warned_of() {
     done
     for label in '95% CI' 'CI 95' ''; do
         printf '%s\n' run,cycles 1,100 2,110 "$label,10" >table
-        assert_fails 3 "line 4 has no number under 'run'" pmu-ratio --strict table
+        assert_fails 3 "line 4 seems to sum up" pmu-ratio --strict table
         printf '%s\n' cpu,cycles CPU0,100 CPU1,110 "$label,210" >table
-        assert_fails 3 "line 4 has no number under 'cpu'" pmu-ratio --strict table
+        assert_fails 3 "line 4 seems to sum up" pmu-ratio --strict table
     done
     gives 'thread,cycles\nmain,1\nworker1,2\nworker2,3\n' 'main,1 worker1,2 worker2,3'
     gives 'cpu,event,value\n0,cs,1\n1,cs,2\n,cycles,3\n' '1 2 3' --fields value
@@ -153,7 +153,7 @@ test_a_column_of_statistics_is_no_variant() {
     for name in SEM CV geomean 'Std. dev.'; do
         printf '%s\n' "event,run1,run2,run3,$name" cycles,100,110,90,6 | pmu-ratio >out 2>err
         assert_equal "$(cell out value) $(cell out n)" '100 3'
-        assert_has err 'seems to be a statistic'
+        assert_has err 'neither a key nor counts'
     done
     gives 'event,count (old),count (new)\ncycles,1,2\n' '1 2' --fields value
 }
@@ -167,15 +167,15 @@ test_places_share_their_elapsed_time() {
         pmu-ratio --strict -s "$place" -M elapsed table >out
         assert_equal "$(cell out value | xargs)" '2 1.5'
     done
-    printf '%s\n' run,phase,cpu,elapsed 1,a,0,2 1,a,1,2 1,b,0,3 1,b,1,3 2,a,0,7 2,a,1,7 >table
+    printf '%s\n' run,function,cpu,elapsed 1,a,0,2 1,a,1,2 1,b,0,3 1,b,1,3 2,a,0,7 2,a,1,7 >table
     assert_equal "$(value_and_n -s '' table)" '6 2'
     printf '%s\n' cpu,event,value 0,cs,1 0,elapsed,2 1,cs,1 1,elapsed,1.5 | pmu-ratio -M elapsed >out
     assert_equal "$(cell out value)" 2
 }
 
 test_a_lacking_column_is_not_suggested_for_itself() {
-    printf '%s\n' v,elapsed_ms,cycles a,1500,100 >table
-    assert_fails 1 "did you mean 'elapsed_ms'" pmu-ratio -m hz=cycles/elapsed table
+    printf '%s\n' v,cycles,flushes a,1500,100 >table
+    assert_fails 1 "did you mean 'flushes'" pmu-ratio -m x=cycles/flushed table
 }
 
 test_events_as_rows_are_counts() {
@@ -208,11 +208,11 @@ test_units_are_heeded_or_refused() {
     assert_equal "$(note <(pmu-cat -f tsv table) elapsed_ns)" 1500000000
     printf '%s\n' v,task-clock,elapsed 'a,500 ms,2' | pmu-ratio -f tsv -M cpus_utilized >out
     assert_has out $'\t0.25'
-    refuses 'v,cycles\na,1.2 M\n' "line 2: 'cycles' is given in 'M'"
-    refuses 'event,value,unit\ncycles,1.2,millions\n' "is given in 'millions'"
-    refuses 'event,value\ncycles,50%\n' "is given in '%'"
-    refuses 'event,value,unit\ncycles,1,\nelapsed,2,min\n' 'line 3: a time is'
-    refuses 'event,value,time\ncycles,1,-1\n' 'line 2: a time is'
+    refuses 'v,cycles\na,1.2 M\n' "line 2: '1.2 M' under 'cycles': it is in percent or a multiple"
+    refuses 'event,value,unit\ncycles,1.2,millions\n' 'write out its full count'
+    refuses 'event,value\ncycles,50%\n' 'write out its full count'
+    refuses 'event,value,unit\ncycles,1,\nelapsed,2,min\n' 'a time is'
+    refuses 'event,value,time\ncycles,1,-1\n' 'a time is'
 }
 
 test_a_status_is_heeded() {
@@ -236,15 +236,15 @@ test_variants_beside_keys() {
     done
     gives 'event,size,old,new\ncycles,8,1,2\ncycles,9,3,4' 'old,8,1 old,9,3 new,8,2 new,9,4' -F variant,size,value
     printf '%s\n' event,run1,run2,mean,sum cycles,5,7,6,12 | pmu-cat -f csv -F value >out 2>err
-    assert_equal "$(xargs <out) $(grep -c statistic err)" 'value 5 7 2'
+    assert_equal "$(xargs <out) $(grep -c 'left out' err)" 'value 5 7 2'
 }
 
 test_a_statistic_is_no_variant() {
     local text
-    for text in 'event,old,speedup\ncycles,100,2' 'event,mean,stddev\ncycles,100,5' 'event,old,gain\ncycles,100,5%'; do
+    for text in 'event,old,p\ncycles,100,0.02' 'event,mean,stddev\ncycles,100,5' 'event,old,gain\ncycles,100,5%'; do
         printf '%b\n' "$text" | pmu-cat -f csv -F run,value >out 2>err
         assert_equal "$(xargs <out)" 'run,value 1,100'
-        assert_has err 'seems to be a statistic'
+        assert_has err 'neither a key nor counts'
     done
     refuses 'event,min,max\ncycles,1,2\n' 'no column seems to hold counts'
 }

@@ -4,8 +4,9 @@
 #include <inttypes.h>
 
 #include "formats/read/known_names.h"
-#include "formats/read/table/summary_rows.h"
+#include "formats/read/table/raw_table.h"
 #include "formats/write/escape.h"
+#include "formats/write/table/format.h"
 
 #define SEPARATORS "\t;,|"
 // Prose has these too, so they count only in a table that names events, and has no title.
@@ -116,7 +117,7 @@ static struct pmu_span take_cell(struct pmu_text *text, char separator, struct p
             return without_markdown(cell, arena);
     } else if (separator == ',' && pmu_read_escaped_field(&name, cell)) {
         return pmu_arena_copy(arena, pmu_buffer_span(&name));
-    } else if (!record->is_verbatim && pmu_cell_marks(pmu_span_trim(cell))) {
+    } else if (!record->is_verbatim && pmu_cell_is_number(pmu_span_trim(cell))) {
         cell = pmu_span_trim(cell);
     }
     return pmu_span_starts(cell, "'") && pmu_is_formula(cell) ? pmu_span_after(cell, 1) : cell;
@@ -180,7 +181,7 @@ static bool has_number(const struct record *record)
 {
     uint32_t status = 0;
     for (size_t i = 0; i < record->filled; i++)
-        if (pmu_cell_marks(record->cells.at[i]) ||
+        if (pmu_cell_is_number(record->cells.at[i]) ||
             (record->cells.at[i].size && pmu_parse_absence(record->cells.at[i], &status)))
             return true;
     return false;
@@ -194,7 +195,7 @@ static bool is_event_heading(struct pmu_span name)
 static bool names_events(const struct record *record)
 {
     pmu_each (cell, &record->cells)
-        if (pmu_is_known_event(*cell) || pmu_is_cost_column(*cell) || is_event_heading(*cell))
+        if (pmu_names_event(*cell) || pmu_is_cost_column(*cell) || is_event_heading(*cell))
             return true;
     return false;
 }
@@ -337,11 +338,13 @@ static bool repeats_header(const struct pmu_raw_table *raw, const struct record 
     return record->filled == raw->names.count;
 }
 
-// A sentence on a line of its own.
+// A sentence on a line of its own, or a total that lacks the other cells of a row.
 static bool is_remark(const struct pmu_raw_table *raw, const struct record *record)
 {
-    return raw->names.count > 1 && record->filled == 1 && !has_number(record) &&
-           pmu_span_contains(record->cells.at[0], " ");
+    struct pmu_span first = record->cells.at[0];
+    return raw->names.count > 1 &&
+           ((record->filled == 1 && !has_number(record) && pmu_span_contains(first, " ")) ||
+            (record->cells.count < raw->names.count && pmu_names_statistic(first)));
 }
 
 // What stands above the header is taken for a title, but may be rows or a whole other table.
@@ -382,21 +385,23 @@ struct pmu_error *pmu_read_raw_csv(struct pmu_raw_table *raw, struct pmu_text *t
         read_names(raw, &record);
     }
     record.is_verbatim = raw->separator == ',' && pmu_raw_first_cost(raw) != SIZE_MAX;
-    while (take_record(text, raw->separator, &raw->arena, &record)) {
-        if ((record.is_comment && (record.filled != raw->names.count || !has_number(&record))) ||
+    for (bool is_in_notes = false; take_record(text, raw->separator, &raw->arena, &record);) {
+        // Our tsv, saved again by a spreadsheet, still tells of its runs.
+        is_in_notes |= pmu_span_starts(record.cells.at[0], "# " PMU_NOTE_KIND ": ");
+        if (is_in_notes && pmu_span_starts(record.cells.at[0], "# run"))
+            pmu_read_tsv_note(raw, record.cells.at[0], &(const char *){""});
+        record.is_comment |= is_in_notes && pmu_span_starts(record.cells.at[0], "#");
+        if ((record.is_comment &&
+             (is_in_notes || record.filled != raw->names.count || !has_number(&record))) ||
             repeats_header(raw, &record))
             continue;
         if (record.has_open_quote)
             return pmu_damaged("line %" PRIu64 ": a quote is never closed", record.line);
         if (header.is_data && record.cells.count == 2)
             pmu_vec_push(&record.cells, pmu_span("", 0));
-        const char *reason = record.is_comment                            ? "is commented out"
-                             : is_remark(raw, &record)                    ? "is no row"
-                             : pmu_raw_is_footer(raw, record.cells.at[0]) ? "sums up other rows"
-                                                                          : NULL;
-        if (reason)
-            pmu_notes_warn(&raw->notes, "line %" PRIu64 " %s, and is left out", record.line,
-                           reason);
+        if (record.is_comment || is_remark(raw, &record))
+            pmu_notes_warn(&raw->notes, "line %" PRIu64 " is %s, and is left out", record.line,
+                           record.is_comment ? "commented out" : "no row");
         else
             PMU_TRY(pmu_raw_add_row(raw, &record.cells, record.line));
     }

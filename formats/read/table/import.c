@@ -1,32 +1,20 @@
 // Tables as input: our own tsv, csv and json, and anyone's CSV or TSV. Each is a run, unless its
 // rows are counts.
-#include "formats/read/table/summary_rows.h"
+#include "formats/read/table/raw_table.h"
 
-static struct pmu_error *parse_separator(const char *given, char *separator)
+static struct pmu_error *read_raw_table(struct pmu_text *text, struct pmu_raw_table *raw)
 {
-    if (given && strcmp(given, "\\t") == 0)
-        given = "\t";
-    if (given && strlen(given) != 1)
+    const char *separator = raw->options->separator;
+    if (separator && strcmp(separator, "\\t") == 0)
+        separator = "\t";
+    if (separator && strlen(separator) != 1)
         return pmu_misuse("--separator takes one character for a table");
-    if (given)
-        *separator = given[0];
-    return NULL;
-}
-
-static struct pmu_error *read_raw_table(const struct pmu_import_options *options,
-                                        struct pmu_text *text, struct pmu_raw_table *raw)
-{
-    char separator = '\0';
-    PMU_TRY(parse_separator(options->separator, &separator));
     if (pmu_recognize_json(text->rest) != PMU_UNLIKE)
         return pmu_read_raw_json(raw, text);
     if (pmu_is_our_tsv(text->rest))
         return pmu_read_raw_tsv(raw, text);
-    if (options->decimal_mark) {
-        raw->marks = options->decimal_mark == '.' ? PMU_MARKS_POINT : PMU_MARKS_COMMA;
-        raw->are_marks_known = true;
-    }
-    return pmu_read_raw_csv(raw, text, separator);
+    raw->numbers = pmu_number_format_of(raw->options->decimal_mark);
+    return pmu_read_raw_csv(raw, text, *(separator ?: ""));
 }
 
 static struct pmu_error *send_raw_table(struct pmu_raw_table *raw, struct pmu_run *run,
@@ -36,9 +24,8 @@ static struct pmu_error *send_raw_table(struct pmu_raw_table *raw, struct pmu_ru
         return pmu_fail("a table has %zu columns; the limit is %d", raw->names.count,
                         PMU_MAX_TABLE_COLUMNS);
     pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", pmu_table_importer.name);
-    if (!raw->is_ours)
+    if (!raw->is_ours && pmu_raw_first_cost(raw) == SIZE_MAX)
         pmu_raw_drop_summaries(raw);
-    pmu_raw_find_marks(raw);
     if (pmu_raw_has_counts(raw))
         return pmu_raw_send_counts(raw, run, sink);
     PMU_AUTO_TABLE table = {0};
@@ -62,9 +49,9 @@ static bool has_more(struct pmu_text text)
 static struct pmu_error *import_table(const struct pmu_import *import, struct pmu_text *text,
                                       struct pmu_error **cut)
 {
-    PMU_AUTO_RAW_TABLE raw = {0};
+    PMU_AUTO_RAW_TABLE raw = {.options = import->options};
     PMU_AUTO_RUN *run = pmu_run_create();
-    struct pmu_error *error = read_raw_table(import->options, text, &raw);
+    struct pmu_error *error = read_raw_table(text, &raw);
     if (error)
         text->rest.size = 0;
     if (!has_more(*text))

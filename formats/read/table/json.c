@@ -131,8 +131,7 @@ struct pmu_error *pmu_read_raw_json(struct pmu_raw_table *raw, struct pmu_text *
     const json_t *rows = json_is_array(root) ? root : json_object_get(root, "rows");
     if (!json_is_array(rows))
         return pmu_fail("line %" PRIu64 ": the JSON object has no list of rows", first_line);
-    raw->marks = PMU_MARKS_POINT;
-    raw->are_marks_known = true;
+    raw->numbers = pmu_number_format_of('.');
     json_t *notes = json_object_get(root, "notes");
     raw->is_ours = json_object_get(notes, PMU_NOTE_KEY_COLUMNS);
     read_notes(raw, notes);

@@ -14,6 +14,7 @@ void pmu_raw_table_deinit(struct pmu_raw_table *raw)
     pmu_vec_deinit(&raw->names);
     pmu_vec_deinit(&raw->cells);
     pmu_vec_deinit(&raw->lines);
+    pmu_vec_deinit(&raw->is_key);
     pmu_arena_deinit(&raw->arena);
     pmu_list_deinit(&raw->key_columns);
     pmu_list_deinit(&raw->additive_columns);
@@ -53,35 +54,15 @@ size_t pmu_raw_first_cost(const struct pmu_raw_table *raw)
     return SIZE_MAX;
 }
 
-bool pmu_is_key_name(struct pmu_span name)
+uint32_t pmu_raw_identify(const struct pmu_raw_table *raw, size_t row, const pmu_u32_vec *columns,
+                          struct pmu_strings *known)
 {
-    return pmu_is_among(name,
-                        "run rep repeat repetition trial iter iteration id index i n size "
-                        "threads nthreads num_threads procs ranks rank nodes node cores core "
-                        "cpu socket pid tid thread time timestamp interval step level version "
-                        "variant v config case test name label param block tile file cmd host "
-                        "exit comm dso sym symbol function srcline srcfile inline pmu addr") ||
-           pmu_span_ends(name, "_size") || pmu_span_ends(name, "_id");
-}
-
-bool pmu_has_word_among(struct pmu_span name, const char *words)
-{
-    for (size_t start = 0, end = 0; start < name.size; start = ++end) {
-        while (end < name.size && !strchr("_ ()[]", name.at[end]))
-            end++;
-        if (pmu_is_among(pmu_span(name.at + start, end - start), words))
-            return true;
+    PMU_AUTO_BUFFER key = {0};
+    pmu_each (column, columns) {
+        pmu_put_span(&key, pmu_raw_cell(raw, row, *column));
+        pmu_put_char(&key, '\0');
     }
-    return false;
-}
-
-bool pmu_is_derived_name(struct pmu_span name)
-{
-    return !pmu_is_known_event(name) &&
-           pmu_has_word_among(
-               name, "pct percent % ratio rate per pti mpki ipc cpi speedup mean avg "
-                     "average median min max p50 p90 p99 sd std stdev stddev variance lo hi "
-                     "change mflops gflops ghz mhz");
+    return pmu_strings_intern(known, pmu_buffer_span(&key));
 }
 
 struct pmu_span pmu_text_take_line(struct pmu_text *text)
@@ -109,122 +90,93 @@ static struct pmu_span take_unit(struct pmu_span *cell)
     return unit;
 }
 
-enum pmu_marks pmu_cell_marks(struct pmu_span cell)
+struct pmu_span pmu_number_in(struct pmu_span cell, struct pmu_buffer *scratch)
 {
-    if (!cell.size || (!pmu_is_digit(cell.at[0]) && !strchr("+-.,\xe2", cell.at[0])))
-        return PMU_MARKS_NONE;
-    PMU_AUTO_BUFFER scratch = {0};
-    cell = pmu_plain_text(cell, &scratch);
     take_unit(&cell);
-    return pmu_decimal_marks(cell);
+    return pmu_span_trim(pmu_plain_text(cell, scratch));
 }
 
-static enum pmu_marks marks_of(const struct pmu_raw_table *raw, size_t column)
+bool pmu_cell_is_number(struct pmu_span cell)
 {
-    enum pmu_marks all = PMU_MARKS_EITHER;
-    for (size_t row = 0; row < raw->lines.count; row++) {
-        enum pmu_marks marks = pmu_cell_marks(pmu_raw_cell(raw, row, column));
-        all &= marks ? marks : PMU_MARKS_EITHER;
-    }
-    return all;
+    PMU_AUTO_BUFFER scratch = {0};
+    return cell.size && (pmu_is_digit(cell.at[0]) || strchr("+-.,\xe2", cell.at[0])) &&
+           pmu_decimal_marks(pmu_number_in(cell, &scratch));
 }
 
-void pmu_raw_find_marks(struct pmu_raw_table *raw)
+struct pmu_column_census pmu_raw_census(const struct pmu_raw_table *raw, size_t column)
 {
-    if (raw->are_marks_known)
-        return;
-    raw->marks = PMU_MARKS_EITHER;
-    for (size_t column = 0; column < raw->names.count; column++)
-        if (!pmu_is_key_name(raw->names.at[column]) && pmu_raw_is_numeric(raw, column))
-            raw->marks &= marks_of(raw, column);
-    if (!raw->marks)
-        raw->marks = PMU_MARKS_EITHER;
-}
-
-enum pmu_marks pmu_raw_column_marks(const struct pmu_raw_table *raw, size_t column)
-{
-    return raw->marks == PMU_MARKS_EITHER ? marks_of(raw, column) : raw->marks;
-}
-
-bool pmu_raw_is_numeric(const struct pmu_raw_table *raw, size_t column)
-{
-    size_t numbers = 0, texts = 0;
+    struct pmu_column_census census = {0};
     for (size_t row = 0; row < raw->lines.count; row++) {
         struct pmu_span cell = pmu_raw_cell(raw, row, column);
-        uint32_t status = 0;
-        if (pmu_cell_marks(cell))
-            numbers++;
-        else
-            texts += !pmu_parse_absence(cell, &status);
+        struct pmu_decimal whole;
+        if (!pmu_cell_is_number(cell)) {
+            census.texts += !pmu_parse_absence(cell, &(uint32_t){0});
+            continue;
+        }
+        census.numbers++;
+        census.has_fractions |=
+            !pmu_parse_grouped(cell, pmu_decimal_mark_of(raw->numbers) ?: '.', &whole) ||
+            whole.exponent < 0;
     }
-    return numbers > texts || !texts;
+    return census;
 }
 
-// The decimal mark of a number such as "1.285" when no other number tells, or 0.
-static char likely_mark(const struct pmu_raw_table *raw, struct pmu_span number,
-                        struct pmu_span event)
+struct pmu_cell pmu_cell_of_decimal(struct pmu_decimal number)
 {
-    bool is_whole = pmu_is_known_event(event) && !pmu_span_contains(event, "clock") &&
-                    !pmu_span_contains(event, "energy");
+    if (number.exponent)
+        return pmu_cell_real(pmu_decimal_value(number));
+    return number.digits < 0 ? pmu_cell_integer(number.digits)
+                             : pmu_cell_count((uint64_t)number.digits);
+}
+
+// For a number such as "1.285" where no other tells. Events have no fractions, unless they are
+// means.
+static char usual_mark(const struct pmu_raw_table *raw, struct pmu_span number,
+                       struct pmu_span name)
+{
+    if (!pmu_number_is_ambiguous(number))
+        return '.';
+    bool is_whole = pmu_names_event(name) && !pmu_has_word_among(name, "clock time energy");
     if (pmu_span_contains(number, ","))
         return is_whole ? '.' : '\0';
     return raw->separator == ',' || (!is_whole && raw->separator != ';') ? '.' : '\0';
 }
 
+// Returns what is wrong with the value's unit, or NULL.
+static const char *heed_unit(struct pmu_span name, struct pmu_raw_value *value)
+{
+    if (pmu_names_elapsed(name)) {
+        const char *unit = pmu_time_unit_in(value->unit);
+        if ((value->unit.size && !unit) || value->number.digits < 0)
+            return "a time is a number from 0, in s, ms, us or ns";
+        value->number.exponent += unit ? (int32_t)lround(log10(pmu_seconds_in(unit))) : 0;
+        value->unit = pmu_span_of(unit ? "s" : "");
+    }
+    // No report would heed a multiple. The kernel gives some events of devices the unit "M".
+    bool is_multiple = value->unit.size && !pmu_span_contains(name, "/") &&
+                       pmu_is_among(value->unit, "k m g mn mio bn thousand* million* billion*");
+    return is_multiple || (pmu_span_is(value->unit, "%") && pmu_is_known_event(name))
+               ? "it is in percent or a multiple; write out its full count"
+               : NULL;
+}
+
 struct pmu_error *pmu_raw_value(const struct pmu_raw_table *raw, size_t row, size_t column,
-                                enum pmu_marks marks, struct pmu_span event,
+                                struct pmu_span name, struct pmu_span unit,
                                 struct pmu_raw_value *value)
 {
     PMU_AUTO_BUFFER scratch = {0};
-    struct pmu_span cell = pmu_raw_cell(raw, row, column);
-    *value = (struct pmu_raw_value){0};
+    struct pmu_span cell = pmu_raw_cell(raw, row, column), bare = cell, own_unit = take_unit(&bare);
+    *value = (struct pmu_raw_value){.unit = own_unit.size ? own_unit : unit};
     if (pmu_parse_absence(cell, &value->status))
         return NULL;
-    value->unit = take_unit(&cell);
-    struct pmu_span number = pmu_span_trim(pmu_plain_text(cell, &scratch));
-    char mark = marks == PMU_MARKS_COMMA ? ',' : '.';
-    if (marks == PMU_MARKS_EITHER && pmu_number_is_ambiguous(number))
-        mark = likely_mark(raw, number, event);
-    else if (!marks && !pmu_is_digits(number))
-        mark = '\0';
-    if (mark && pmu_parse_grouped(number, mark, &value->number))
+    struct pmu_span number = pmu_number_in(cell, &scratch);
+    const char *problem =
+        pmu_read_number(raw->numbers, number, usual_mark(raw, number, name), &value->number);
+    if (!problem && !raw->is_ours)
+        problem = heed_unit(name, value);
+    if (!problem)
         return NULL;
-    bool is_number = pmu_decimal_marks(number);
-    struct pmu_error *error =
-        !is_number ? pmu_fail("not a number; mend or remove the row")
-        : mark     ? pmu_fail("it does not have '%c' as its decimal mark; see --decimal-mark", mark)
-        : marks    ? pmu_fail("ambiguous; give --decimal-mark")
-                   : pmu_fail("the column has both decimal marks; mend it");
-    return pmu_error_within(error, "line %" PRIu64 ": '%.*s' under '%.*s'", raw->lines.at[row],
-                            PMU_SPAN_ARGS(pmu_span_head(cell, LONGEST_QUOTE)),
-                            PMU_SPAN_ARGS(pmu_span_head(raw->names.at[column], LONGEST_QUOTE)));
-}
-
-struct pmu_error *pmu_raw_to_seconds(const struct pmu_raw_table *raw, size_t row,
-                                     struct pmu_raw_value *value)
-{
-    if (value->status != PMU_COUNT_OK)
-        return NULL;
-    PMU_AUTO_FREE char *unit = pmu_span_copy(pmu_span_head(value->unit, LONGEST_QUOTE));
-    double seconds = *unit ? pmu_seconds_in(unit) : 1;
-    if (!(seconds > 0) || value->number.digits < 0)
-        return pmu_fail("line %" PRIu64 ": a time is a number from 0, in s, ms, us or ns",
-                        raw->lines.at[row]);
-    value->number.exponent += (int32_t)lround(log10(seconds));
-    value->unit = pmu_span("", 0);
-    return NULL;
-}
-
-struct pmu_error *pmu_raw_check_unit(const struct pmu_raw_table *raw, size_t row,
-                                     struct pmu_span event, struct pmu_span unit)
-{
-    // The kernel gives some events of devices the unit "M".
-    bool is_multiple = !pmu_span_contains(event, "/") &&
-                       pmu_is_among(unit, "k m g mn mio bn thousand thousands million millions "
-                                          "billion billions");
-    if (raw->is_ours || !(is_multiple || (pmu_span_is(unit, "%") && pmu_is_known_event(event))))
-        return NULL;
-    return pmu_fail("line %" PRIu64 ": '%.*s' is given in '%.*s'; write out its full count",
-                    raw->lines.at[row], PMU_SPAN_ARGS(pmu_span_head(event, LONGEST_QUOTE)),
-                    PMU_SPAN_ARGS(unit));
+    return pmu_fail("line %" PRIu64 ": '%.*s' under '%.*s': %s", raw->lines.at[row],
+                    PMU_SPAN_ARGS(pmu_span_head(cell, LONGEST_QUOTE)),
+                    PMU_SPAN_ARGS(pmu_span_head(raw->names.at[column], LONGEST_QUOTE)), problem);
 }

@@ -4,8 +4,8 @@
 #include "formats/read/importer.h"
 #include "formats/read/number_text.h"
 #include "formats/utf8.h"
+#include "libtrace/aggregate/column_names.h"
 #include "libtrace/aggregate/cost_columns.h"
-#include "libtrace/base/list.h"
 
 enum {
     PMU_MAX_TABLE_COLUMNS = 16 * 1024
@@ -22,14 +22,13 @@ struct pmu_raw_table {
     pmu_u64_vec lines;  // on which each row starts
     struct pmu_arena arena;
     char separator;
-    enum pmu_marks marks; // the decimal marks that its numbers fit
-    bool are_marks_known; // the marks are known without a look at the numbers
+    struct pmu_number_format numbers;
+    const struct pmu_import_options *options;
+    PMU_VEC(bool) is_key; // by column
 
     // What our tsv and json say of themselves.
-    bool is_ours;
-    bool lacks_end;
+    bool is_ours, lacks_end, has_roles;
     const char *kind;
-    bool has_roles;
     struct pmu_list key_columns, additive_columns;
     struct pmu_notes notes;
 };
@@ -44,8 +43,7 @@ static inline struct pmu_span pmu_raw_cell(const struct pmu_raw_table *raw, size
     return raw->cells.at[row * raw->names.count + column];
 }
 
-// Adds a row, or fails if it has more cells than the header or fewer. Empty ones at the end do not
-// count.
+// Fails if the row has more cells than the header or fewer. Empty ones at the end do not count.
 PMU_MUST_CHECK struct pmu_error *pmu_raw_add_row(struct pmu_raw_table *raw,
                                                  const pmu_span_vec *cells, uint64_t line);
 
@@ -55,12 +53,9 @@ size_t pmu_raw_find(const struct pmu_raw_table *raw, const char *words);
 // Where the columns of pmu-agg's events begin, or SIZE_MAX if the table is no profile.
 size_t pmu_raw_first_cost(const struct pmu_raw_table *raw);
 
-// Whether a name says that its column tells rows apart, even if it holds numbers.
-bool pmu_is_key_name(struct pmu_span name);
-// Whether a word of the name, as in "mean_time" or "time (mean)", is among `words`.
-bool pmu_has_word_among(struct pmu_span name, const char *words);
-// Whether a word of the name is that of a ratio or a statistic.
-bool pmu_is_derived_name(struct pmu_span name);
+// A number that is the same for the rows that agree in these columns.
+uint32_t pmu_raw_identify(const struct pmu_raw_table *raw, size_t row, const pmu_u32_vec *columns,
+                          struct pmu_strings *known);
 
 // ---- Readers. Each takes one table off the front of `text`. ----
 
@@ -74,6 +69,7 @@ struct pmu_span pmu_text_take_line(struct pmu_text *text);
 
 bool pmu_is_our_tsv(struct pmu_span text);
 PMU_MUST_CHECK struct pmu_error *pmu_read_raw_tsv(struct pmu_raw_table *raw, struct pmu_text *text);
+void pmu_read_tsv_note(struct pmu_raw_table *raw, struct pmu_span line, const char **text_key);
 
 enum pmu_likeness pmu_recognize_json(struct pmu_span whole);
 PMU_MUST_CHECK struct pmu_error *pmu_read_raw_json(struct pmu_raw_table *raw,
@@ -84,48 +80,65 @@ enum pmu_likeness pmu_recognize_csv(struct pmu_span head);
 PMU_MUST_CHECK struct pmu_error *pmu_read_raw_csv(struct pmu_raw_table *raw, struct pmu_text *text,
                                                   char separator);
 
-// ---- Numbers ----
+// ---- Cells ----
 
-// Narrows `marks` to those that all its numbers fit, if any does.
-void pmu_raw_find_marks(struct pmu_raw_table *raw);
+// A cell without the percent sign or unit after its number. It may be in `scratch`.
+struct pmu_span pmu_number_in(struct pmu_span cell, struct pmu_buffer *scratch);
+bool pmu_cell_is_number(struct pmu_span cell);
 
-// The decimal marks with which a cell is a number, perhaps with a percent sign or unit after it.
-enum pmu_marks pmu_cell_marks(struct pmu_span cell);
+// What the cells of a column are, without those that stand for no value.
+struct pmu_column_census {
+    size_t numbers, texts;
+    bool has_fractions; // or units
+};
 
-// A number, or the reason that there is none. `event` is what it counts, if anything.
+struct pmu_column_census pmu_raw_census(const struct pmu_raw_table *raw, size_t column);
+
+static inline bool pmu_raw_holds_text(const struct pmu_raw_table *raw, size_t column)
+{
+    struct pmu_column_census census = pmu_raw_census(raw, column);
+    return census.texts && census.texts >= census.numbers;
+}
+
+// A number, or the reason that there is none.
 struct pmu_raw_value {
     struct pmu_decimal number;
     uint32_t status; // enum pmu_count_status
     struct pmu_span unit;
 };
 
-// `marks` are those of the column.
+struct pmu_cell pmu_cell_of_decimal(struct pmu_decimal number);
+
+// `name` is that of what it measures, and `unit` holds unless the cell has its own. An elapsed time
+// with a unit comes in seconds.
 PMU_MUST_CHECK struct pmu_error *pmu_raw_value(const struct pmu_raw_table *raw, size_t row,
-                                               size_t column, enum pmu_marks marks,
-                                               struct pmu_span event, struct pmu_raw_value *value);
+                                               size_t column, struct pmu_span name,
+                                               struct pmu_span unit, struct pmu_raw_value *value);
 
-// Converts a time that has a unit to seconds.
-PMU_MUST_CHECK struct pmu_error *pmu_raw_to_seconds(const struct pmu_raw_table *raw, size_t row,
-                                                    struct pmu_raw_value *value);
+// ---- The roles of rows and columns ----
 
-// Fails if the unit of an event's count is a multiple, such as "M", which no report would heed.
-PMU_MUST_CHECK struct pmu_error *pmu_raw_check_unit(const struct pmu_raw_table *raw, size_t row,
-                                                    struct pmu_span event, struct pmu_span unit);
+// Takes out the rows that sum up others, with a warning for each.
+void pmu_raw_drop_summaries(struct pmu_raw_table *raw);
 
-// The marks that a column's numbers fit; the whole table's, where the column leaves it open.
-enum pmu_marks pmu_raw_column_marks(const struct pmu_raw_table *raw, size_t column);
+// Whether a column is a key by the rule of pmu-table(5).
+bool pmu_raw_is_key(const struct pmu_raw_table *raw, size_t column, size_t first_measurement);
 
-// Whether more of a column's cells are numbers than are other text.
-bool pmu_raw_is_numeric(const struct pmu_raw_table *raw, size_t column);
+// Whether the times in a column step on evenly among rows with the same keys, as those of intervals
+// do. `if_untold` is the answer if no two rows have the same keys.
+bool pmu_raw_has_intervals(const struct pmu_raw_table *raw, size_t time, size_t first_measurement,
+                           bool if_untold);
+
+// Once `is_key` is set: decides the decimal mark, and spells the numbers in keys plainly.
+PMU_MUST_CHECK struct pmu_error *pmu_raw_settle_numbers(struct pmu_raw_table *raw);
 
 // ---- What a raw table becomes ----
 
-PMU_MUST_CHECK struct pmu_error *pmu_raw_to_table(const struct pmu_raw_table *raw,
+PMU_MUST_CHECK struct pmu_error *pmu_raw_to_table(struct pmu_raw_table *raw,
                                                   struct pmu_table *table);
 
 // Whether its rows are events.
 bool pmu_raw_has_counts(const struct pmu_raw_table *raw);
 
 // Sends a run for each set of keys, or each column of values. Each gets the remarks of `model`.
-PMU_MUST_CHECK struct pmu_error *pmu_raw_send_counts(const struct pmu_raw_table *raw,
+PMU_MUST_CHECK struct pmu_error *pmu_raw_send_counts(struct pmu_raw_table *raw,
                                                      struct pmu_run *model, struct pmu_sink *sink);

@@ -4,11 +4,8 @@
 #include "formats/read/known_names.h"
 #include "formats/read/stat/row.h"
 #include "formats/read/table/noted_runs.h"
-#include "formats/read/table/raw_table.h"
-#include "formats/read/table/summary_rows.h"
 
 #define TAG_VARIANT "variant"
-#define MEANS "mean avg average"
 
 // The columns that say something of a count. Any other is a key.
 enum part {
@@ -38,45 +35,32 @@ static const char *const names_of_part[PART_COUNT] = {
 
 struct entry {
     struct pmu_parsed_count reading;
-    size_t row, column;
-    uint32_t run;
-};
-
-// How often an event has come under the same keys.
-struct recurrence {
-    uint32_t count;
-    size_t stretch; // in which it last did
+    size_t row;
+    uint64_t run;
 };
 
 struct counts {
-    const struct pmu_raw_table *raw;
+    struct pmu_raw_table *raw;
     size_t column_of[PART_COUNT]; // or SIZE_MAX
-    enum pmu_marks marks_of[PART_COUNT];
-    bool has_variants;        // in place of a column of values
-    pmu_u32_vec values, tags; // columns
-    PMU_VEC(struct entry) entries;
-    struct pmu_strings runs, places;    // by their keys
-    PMU_VEC(struct recurrence) repeats; // by place
-    uint32_t last_keys;                 // of the row before, among the places
-    size_t stretch;        // numbers the unbroken sequences of rows with the same keys, from 1
-    struct pmu_run *model; // with the warnings that every run gets
+    bool has_variants;            // in place of a column of values
+    bool has_intervals;           // else the column of times has the runs' elapsed times
+    pmu_u32_vec values, tags;     // columns
+    struct pmu_run *model;        // with the warnings that every run gets
 };
 
 static void counts_deinit(struct counts *counts)
 {
     pmu_vec_deinit(&counts->values);
     pmu_vec_deinit(&counts->tags);
-    pmu_vec_deinit(&counts->entries);
-    pmu_strings_deinit(&counts->runs);
-    pmu_strings_deinit(&counts->places);
-    pmu_vec_deinit(&counts->repeats);
 }
+
+// ---- The columns ----
 
 static bool is_mostly_events(const struct pmu_raw_table *raw, size_t column)
 {
     size_t known = 0;
     for (size_t row = 0; row < raw->lines.count; row++)
-        known += pmu_is_known_event(pmu_raw_cell(raw, row, column));
+        known += pmu_names_event(pmu_raw_cell(raw, row, column));
     return known && 2 * known >= raw->lines.count;
 }
 
@@ -94,33 +78,9 @@ static size_t event_column(const struct pmu_raw_table *raw)
         pmu_raw_find(raw, "n") != SIZE_MAX)
         return named;
     pmu_each (name, &raw->names)
-        if (pmu_is_known_event(*name))
+        if (pmu_names_event(*name))
             return SIZE_MAX;
     return is_mostly_events(raw, 0) ? 0 : SIZE_MAX;
-}
-
-// Of those that are not empty.
-static size_t distinct_cells(const struct pmu_raw_table *raw, size_t column)
-{
-    PMU_AUTO(pmu_strings_deinit) struct pmu_strings seen = {0};
-    size_t count = 0;
-    for (size_t row = 0; row < raw->lines.count; row++) {
-        size_t id = pmu_strings_intern(&seen, pmu_raw_cell(raw, row, column));
-        count = PMU_MAX(count, id);
-    }
-    return count;
-}
-
-// A variant too may have a key's name, such as "block"; but its values do not recur.
-static bool is_variant(const struct pmu_raw_table *raw, size_t column, size_t events)
-{
-    struct pmu_span name = raw->names.at[column];
-    size_t rows = raw->lines.count;
-    if (column == events || !name.size || pmu_is_among(name, names_of_part[UNIT]) ||
-        !pmu_raw_is_numeric(raw, column) || !distinct_cells(raw, column))
-        return false;
-    return !pmu_is_key_name(name) || rows == 1 ||
-           (2 * distinct_cells(raw, column) > rows && distinct_cells(raw, events) > 1);
 }
 
 bool pmu_raw_has_counts(const struct pmu_raw_table *raw)
@@ -136,10 +96,106 @@ bool pmu_raw_has_counts(const struct pmu_raw_table *raw)
     if (raw->is_ours || is_of_samples(raw) || (events && !is_mostly_events(raw, events)))
         return false;
     for (size_t column = 0; column < raw->names.count; column++)
-        if (is_variant(raw, column, events) && !pmu_is_key_name(raw->names.at[column]))
+        if (!pmu_raw_is_key(raw, column, 0) && pmu_raw_census(raw, column).numbers)
             return true;
     return false;
 }
+
+static size_t distinct_cells(const struct pmu_raw_table *raw, size_t column)
+{
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings seen = {0};
+    for (size_t row = 0; row < raw->lines.count; row++)
+        pmu_strings_intern(&seen, pmu_raw_cell(raw, row, column));
+    return seen.count - (seen.count > 0);
+}
+
+// Without a column of values, one of numbers is a variant, unless several events share its values.
+// So a variant may be named "cpu" or "run1".
+static bool is_variant(const struct counts *counts, size_t column)
+{
+    const struct pmu_raw_table *raw = counts->raw;
+    size_t rows = raw->lines.count, distinct = distinct_cells(raw, column);
+    if (!counts->has_variants || !raw->names.at[column].size ||
+        !pmu_raw_census(raw, column).numbers || pmu_raw_holds_text(raw, column))
+        return false;
+    bool is_of_one_event = rows > 1 && distinct_cells(raw, counts->column_of[EVENT]) == 1;
+    if (is_of_one_event || raw->options->keys.count)
+        return !pmu_raw_is_key(raw, column, 0);
+    return 2 * distinct > rows;
+}
+
+// A mean is a count like any other, unless the columns that it is of are there too. A column with
+// percentages or fractions of an event is of something else.
+static bool is_statistic(const struct counts *counts, size_t column)
+{
+    const struct pmu_raw_table *raw = counts->raw;
+    struct pmu_span name = raw->names.at[column];
+    size_t events = 0, fractions = 0;
+    for (size_t row = 0; row < raw->lines.count; row++) {
+        struct pmu_span cell = pmu_raw_cell(raw, row, column);
+        if (!pmu_is_among(pmu_raw_cell(raw, row, counts->column_of[EVENT]),
+                          "cycles* cpu-cycles* instructions*"))
+            continue;
+        events++;
+        fractions += pmu_span_ends(cell, "%") || pmu_span_is_one_of(cell, "0.* 0,*");
+    }
+    if (events && fractions)
+        return true;
+    return pmu_has_word_among(name, PMU_MEANS)
+               ? counts->values.count > 1 && pmu_is_among(name, PMU_MEANS)
+               : pmu_names_statistic(name);
+}
+
+static void find_parts(struct counts *counts)
+{
+    const struct pmu_raw_table *raw = counts->raw;
+    counts->has_variants = pmu_raw_find(raw, names_of_part[VALUE]) == SIZE_MAX;
+    counts->column_of[EVENT] = event_column(raw);
+    for (size_t part = VALUE; part < PART_COUNT; part++) {
+        size_t column = pmu_raw_find(raw, names_of_part[part]);
+        counts->column_of[part] =
+            column != SIZE_MAX && part != RUNNING_PCT && is_variant(counts, column) ? SIZE_MAX
+                                                                                    : column;
+    }
+    // Only we put sockets and threads under `cpu`. Users may put models there, which do not add up.
+    size_t cpu = counts->column_of[CPU];
+    if (cpu != SIZE_MAX && !raw->is_ours && counts->column_of[STATUS] == SIZE_MAX &&
+        pmu_raw_holds_text(raw, cpu) &&
+        !pmu_is_numbered(raw->names.at[cpu], pmu_raw_cell(raw, 0, cpu)))
+        counts->column_of[CPU] = SIZE_MAX;
+    size_t time = counts->column_of[TIME];
+    counts->has_intervals =
+        time == SIZE_MAX || raw->is_ours || counts->column_of[RUN] != SIZE_MAX ||
+        !pmu_names_elapsed(raw->names.at[time]) ||
+        pmu_raw_has_intervals(raw, time, counts->has_variants ? 0 : counts->column_of[VALUE], true);
+}
+
+static void find_values_and_tags(struct counts *counts)
+{
+    struct pmu_raw_table *raw = counts->raw;
+    pmu_vec_extend_to(&raw->is_key, raw->names.count);
+    for (uint32_t column = 0; column < raw->names.count; column++) {
+        struct pmu_span name = raw->names.at[column];
+        size_t part = 0;
+        while (part < PART_COUNT && counts->column_of[part] != column)
+            part++;
+        bool is_value = part == VALUE || (part == PART_COUNT && is_variant(counts, column));
+        raw->is_key.at[column] = !is_value && part != TIME && part != RUNNING_PCT;
+        if (part == VALUE || (is_value && !is_statistic(counts, column)))
+            pmu_vec_push(&counts->values, column);
+        else if (part < PART_COUNT || !name.size || !distinct_cells(raw, column) ||
+                 pmu_is_among(name, "note* comment* remark* description"))
+            continue;
+        else if (!is_value && pmu_raw_is_key(raw, column, counts->column_of[VALUE]))
+            pmu_vec_push(&counts->tags, column);
+        else if (!raw->is_ours)
+            pmu_run_warn(counts->model,
+                         "column '%.*s' seems to hold neither a key nor counts, and is left out",
+                         PMU_SPAN_ARGS(name));
+    }
+}
+
+// ---- The rows ----
 
 static struct pmu_span cell_of(const struct counts *counts, size_t row, enum part part)
 {
@@ -154,26 +210,8 @@ static struct pmu_error *value_of(const struct counts *counts, size_t row, enum 
     *value = (struct pmu_raw_value){.status = PMU_COUNT_MISSING};
     if (counts->column_of[part] == SIZE_MAX)
         return NULL;
-    return pmu_raw_value(counts->raw, row, counts->column_of[part], counts->marks_of[part],
-                         part == VALUE ? cell_of(counts, row, EVENT) : pmu_span("", 0), value);
-}
-
-static bool is_elapsed(struct pmu_span name)
-{
-    return pmu_is_among(name, "elapsed seconds") || pmu_span_is_like(name, "elapsed time") ||
-           pmu_span_is_like(name, "seconds time elapsed");
-}
-
-static void read_status(const struct counts *counts, size_t row, struct pmu_parsed_count *reading)
-{
-    struct pmu_span status = cell_of(counts, row, STATUS);
-    reading->is_printed = pmu_span_contains(status, "printed");
-    if (pmu_span_contains(status, "not ") || pmu_span_is_like(status, "missing"))
-        pmu_parse_absence(status, &reading->count.status);
-    if (reading->count.status == PMU_COUNT_OK && status.size && !reading->is_printed &&
-        !pmu_is_among(status, "ok counted"))
-        pmu_run_warn(counts->model, "the status '%.*s' is unknown; its rows are read as counted",
-                     PMU_SPAN_ARGS(status));
+    return pmu_raw_value(counts->raw, row, counts->column_of[part],
+                         pmu_span_of(part == TIME ? "time" : ""), pmu_span("", 0), value);
 }
 
 // A printed metric of one core type is listed as "cpu_core/tma_retiring/".
@@ -187,25 +225,30 @@ static void take_core_type(struct pmu_parsed_count *reading)
     }
 }
 
-static struct pmu_error *read_amount(const struct counts *counts, size_t row,
+static struct pmu_error *read_amount(const struct counts *counts, size_t row, size_t column,
                                      struct pmu_parsed_count *reading)
 {
+    struct pmu_span name = cell_of(counts, row, EVENT), status = cell_of(counts, row, STATUS);
+    struct pmu_span unit = cell_of(counts, row, UNIT);
     struct pmu_raw_value value;
-    reading->name = cell_of(counts, row, EVENT);
-    if (!reading->name.size)
+    if (!name.size)
         return pmu_fail("line %" PRIu64 ": the row names no event", counts->raw->lines.at[row]);
-    PMU_TRY(value_of(counts, row, VALUE, &value));
-    if (!value.unit.size)
-        value.unit = cell_of(counts, row, UNIT);
-    if (is_elapsed(reading->name))
-        PMU_TRY(pmu_raw_to_seconds(counts->raw, row, &value));
+    reading->is_printed = pmu_span_contains(status, "printed");
+    if (!unit.size && pmu_names_elapsed(name))
+        unit = pmu_span_of(pmu_time_unit_in(name) ?: "");
+    PMU_TRY(pmu_raw_value(counts->raw, row, column, reading->is_printed ? pmu_span_of("/") : name,
+                          unit, &value));
+    reading->name = name;
     reading->unit = value.unit;
     reading->count.value = value.number;
     reading->count.status = value.status;
-    read_status(counts, row, reading);
-    if (!reading->is_printed)
-        return pmu_raw_check_unit(counts->raw, row, reading->name, reading->unit);
-    take_core_type(reading);
+    if (reading->is_printed)
+        take_core_type(reading);
+    if (pmu_span_contains(status, "not ") || pmu_span_is_like(status, "missing"))
+        pmu_parse_absence(status, &reading->count.status);
+    else if (status.size && !reading->is_printed && !pmu_is_among(status, "ok counted"))
+        pmu_run_warn(counts->model, "the status '%.*s' is unknown; its rows are read as counted",
+                     PMU_SPAN_ARGS(status));
     return NULL;
 }
 
@@ -215,143 +258,56 @@ static struct pmu_error *read_time_and_place(const struct counts *counts, size_t
     struct pmu_count *count = &reading->count;
     struct pmu_raw_value time, running;
     PMU_TRY(value_of(counts, row, TIME, &time));
-    PMU_TRY(pmu_raw_to_seconds(counts->raw, row, &time));
-    if (time.status == PMU_COUNT_OK) {
-        if (!pmu_nanoseconds_of(time.number, &count->time))
-            return pmu_fail("line %" PRIu64 ": the time is too large for seconds",
-                            counts->raw->lines.at[row]);
-        count->parts |= PMU_COUNT_HAS_TIME;
-    }
     PMU_TRY(value_of(counts, row, RUNNING_PCT, &running));
-    if (running.status == PMU_COUNT_OK) {
-        count->running_pct = pmu_decimal_value(running.number);
+    if (time.status == PMU_COUNT_OK && !pmu_nanoseconds_of(time.number, &count->time))
+        return pmu_fail("line %" PRIu64 ": the time is too large for seconds",
+                        counts->raw->lines.at[row]);
+    count->parts |= time.status == PMU_COUNT_OK && counts->has_intervals ? PMU_COUNT_HAS_TIME : 0;
+    // Only a share of time can say that what was not counted had no time to, and is no gap.
+    if (running.status == PMU_COUNT_OK ||
+        (count->status == PMU_COUNT_NOT_COUNTED && counts->column_of[RUNNING_PCT] == SIZE_MAX))
         count->parts |= PMU_COUNT_HAS_RUNNING_PCT;
-    }
+    count->running_pct = pmu_decimal_value(running.number);
     struct pmu_span cpu = cell_of(counts, row, CPU);
-    uint64_t number = 0;
     reading->place = cell_of(counts, row, PLACE);
-    if (pmu_parse_u64(cpu, &number) && number < PMU_ABSENT)
-        count->cpu = (uint32_t)number;
-    else if (!pmu_stat_parse_cpu(cpu, &count->cpu) && !reading->place.size)
+    if (!pmu_parse_u32(cpu, &count->cpu) && !pmu_stat_parse_cpu(cpu, &count->cpu) &&
+        !reading->place.size)
         reading->place = cpu;
     return NULL;
 }
 
-static void put_key(struct pmu_buffer *key, struct pmu_span text)
+typedef PMU_VEC(struct entry) entry_vec;
+
+static void add_part(const struct counts *counts, enum part part, pmu_u32_vec *columns)
 {
-    pmu_put_varint(key, text.size);
-    pmu_put_span(key, text);
+    if (counts->column_of[part] != SIZE_MAX && (part != TIME || counts->has_intervals))
+        pmu_vec_push(columns, (uint32_t)counts->column_of[part]);
 }
 
 // Rows with the same keys are one run, and an event that comes again under them is of the next.
 // Within the unbroken rows of a numbered run, it is of another group instead.
-static uint32_t run_of(struct counts *counts, const struct entry *entry)
+static void find_runs(const struct counts *counts, entry_vec *entries)
 {
-    PMU_AUTO_BUFFER key = {0};
-    pmu_put_varint(&key, entry->column);
-    put_key(&key, cell_of(counts, entry->row, RUN));
-    pmu_each (column, &counts->tags)
-        put_key(&key, pmu_raw_cell(counts->raw, entry->row, *column));
-    if (!counts->raw->is_ours) {
-        uint32_t keys = pmu_strings_intern(&counts->places, pmu_buffer_span(&key));
-        counts->stretch += counts->column_of[RUN] == SIZE_MAX || keys != counts->last_keys;
-        counts->last_keys = keys;
-        size_t size = key.count;
-        static const enum part parts[] = {EVENT, TIME, CPU, PLACE};
-        for (size_t i = 0; i < PMU_COUNT_OF(parts); i++)
-            put_key(&key, cell_of(counts, entry->row, parts[i]));
-        uint32_t place = pmu_strings_intern(&counts->places, pmu_buffer_span(&key));
-        pmu_vec_extend_to(&counts->repeats, (size_t)place + 1);
-        key.count = size;
-        struct recurrence *repeat = &counts->repeats.at[place];
-        repeat->count += repeat->stretch != counts->stretch;
-        repeat->stretch = counts->stretch;
-        pmu_put_varint(&key, repeat->count);
-    }
-    return pmu_strings_intern(&counts->runs, pmu_buffer_span(&key));
-}
-
-static struct pmu_error *read_values(struct counts *counts, size_t column)
-{
-    counts->column_of[VALUE] = column;
-    counts->marks_of[VALUE] = pmu_raw_column_marks(counts->raw, column);
-    for (size_t row = 0; row < counts->raw->lines.count; row++) {
-        struct entry entry = {PMU_BLANK_COUNT, row, column, 0};
-        PMU_TRY(read_amount(counts, row, &entry.reading));
-        PMU_TRY(read_time_and_place(counts, row, &entry.reading));
-        entry.run = run_of(counts, &entry);
-        pmu_vec_push(&counts->entries, entry);
-    }
-    return NULL;
-}
-
-// A mean is a count like any other, unless the columns that it is of are there too. A spread, a
-// sum, or a comparison of two variants, is not.
-static bool is_statistic(const struct counts *counts, size_t column)
-{
-    const struct pmu_raw_table *raw = counts->raw;
-    struct pmu_span name = raw->names.at[column];
-    for (size_t row = 0; row < raw->lines.count; row++)
-        if (pmu_span_ends(pmu_raw_cell(raw, row, column), "%") &&
-            pmu_is_known_event(cell_of(counts, row, EVENT)))
-            return true;
-    if (pmu_has_word_among(name, MEANS))
-        return pmu_is_among(name, MEANS) && counts->values.count > 1;
-    if (raw->names.count > 2 && pmu_is_summary_label(name) &&
-        !pmu_has_word_among(name, names_of_part[VALUE]))
-        return true;
-    return pmu_is_derived_name(name) || pmu_has_word_among(name, "sum diff difference delta");
-}
-
-static bool is_part(const struct counts *counts, size_t column)
-{
-    for (size_t part = 0; part < PART_COUNT; part++)
-        if (counts->column_of[part] == column)
-            return true;
-    return false;
-}
-
-static void find_parts(struct counts *counts)
-{
-    const struct pmu_raw_table *raw = counts->raw;
-    size_t events = event_column(raw);
-    counts->has_variants = pmu_raw_find(raw, names_of_part[VALUE]) == SIZE_MAX;
-    for (size_t part = 0; part < PART_COUNT; part++) {
-        size_t column = part == EVENT ? events : pmu_raw_find(raw, names_of_part[part]);
-        if (column != SIZE_MAX && counts->has_variants && part != RUNNING_PCT &&
-            is_variant(raw, column, events))
-            column = SIZE_MAX;
-        counts->column_of[part] = column;
-        if (column != SIZE_MAX)
-            counts->marks_of[part] = pmu_raw_column_marks(raw, column);
-    }
-}
-
-static void find_values_and_tags(struct counts *counts)
-{
-    const struct pmu_raw_table *raw = counts->raw;
-    if (!counts->has_variants)
-        pmu_vec_push(&counts->values, (uint32_t)counts->column_of[VALUE]);
-    for (uint32_t column = 0; column < raw->names.count; column++) {
-        struct pmu_span name = raw->names.at[column];
-        if (is_part(counts, column) || !name.size || !distinct_cells(raw, column) ||
-            pmu_is_among(name, "note notes comment comments remark remarks description"))
-            continue;
-        if (counts->has_variants && is_variant(raw, column, counts->column_of[EVENT])) {
-            if (is_statistic(counts, column))
-                pmu_run_warn(counts->model,
-                             "column '%.*s' seems to be a statistic, and is left out; rename it "
-                             "if it is a variant",
-                             PMU_SPAN_ARGS(name));
-            else
-                pmu_vec_push(&counts->values, column);
-        } else if (pmu_is_key_name(name) || !pmu_raw_is_numeric(raw, column)) {
-            pmu_vec_push(&counts->tags, column);
-        } else if (!raw->is_ours) {
-            pmu_run_warn(counts->model,
-                         "column '%.*s' is neither a key nor the value, and is left out",
-                         PMU_SPAN_ARGS(name));
-        }
+    PMU_AUTO(pmu_free_at) pmu_u32_vec keys = {0};
+    PMU_AUTO(pmu_free_at) pmu_u32_vec site = {0};
+    pmu_each (tag, &counts->tags)
+        pmu_vec_push(&keys, *tag);
+    add_part(counts, RUN, &keys);
+    for (enum part part = EVENT; part <= PLACE; part = part == EVENT ? TIME : part + 1)
+        add_part(counts, part, &site);
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings ids = {0};
+    PMU_AUTO(pmu_map_deinit) struct pmu_map seen = {0}; // a pair of how often, and the last stretch
+    PMU_AUTO(pmu_map_deinit) struct pmu_map runs = {0};
+    uint32_t stretch = 1, last_keys = 0;
+    pmu_each (entry, entries) {
+        uint32_t id = pmu_raw_identify(counts->raw, entry->row, &keys, &ids);
+        stretch += !counts->raw->is_ours && (counts->column_of[RUN] == SIZE_MAX || id != last_keys);
+        last_keys = id;
+        uint64_t *known = pmu_map_slot(
+            &seen, pmu_pair(id, pmu_raw_identify(counts->raw, entry->row, &site, &ids)));
+        uint32_t times = (uint32_t)(*known >> 32) + ((uint32_t)*known != stretch);
+        *known = pmu_pair(times, stretch);
+        entry->run = pmu_set_intern(&runs.keys, &(uint64_t){pmu_pair(id, times)});
     }
 }
 
@@ -364,22 +320,40 @@ static int compare_entries(const void *left, const void *right)
     return order ? order : PMU_COMPARE(a->row, b->row);
 }
 
-static void set_tag(struct pmu_run *run, struct pmu_span key, struct pmu_span value)
+// ---- The runs ----
+
+static void set_tag(struct pmu_run *run, struct pmu_span heading, struct pmu_span cell)
 {
-    PMU_AUTO_FREE char *column = pmu_span_copy(key);
-    PMU_AUTO_FREE char *key_text = pmu_span_copy(pmu_key_of_column(column));
-    PMU_AUTO_FREE char *value_text = pmu_span_copy(value);
-    if (*key_text && *value_text)
-        pmu_run_set_tag(run, pmu_span_is_like(key, PMU_TAG_EXIT) ? PMU_TAG_EXIT : key_text,
-                        value_text);
+    PMU_AUTO_FREE char *column = pmu_span_copy(heading);
+    PMU_AUTO_FREE char *key = pmu_span_copy(pmu_key_of_column(column));
+    PMU_AUTO_FREE char *value = pmu_span_copy(cell);
+    if (!*key || !*value)
+        return;
+    pmu_run_set_tag(run, pmu_span_is_like(heading, PMU_TAG_EXIT) ? PMU_TAG_EXIT : key, value);
+    // The name of the input takes the place of that tag.
+    if (strcmp(key, PMU_TAG_FILE) == 0)
+        pmu_run_set_tag(run, "filename", value);
 }
 
-// Places run at the same time, so a run takes as long as the slowest.
-static void take_elapsed(struct pmu_count_builder *builder, double seconds)
+// Places run at the same time, so a run takes as long as the slowest; unknown if one's time is.
+static struct pmu_error *send_run(struct pmu_count_builder *builder, const struct entry **entry,
+                                  const struct entry *end, struct pmu_sink *sink)
 {
-    double longest = 0;
-    pmu_run_fact_real(builder->run, PMU_FACT_ELAPSED, &longest);
-    pmu_count_builder_set_seconds(builder, PMU_FACT_ELAPSED, fmax(longest, seconds));
+    double elapsed = -1;
+    for (uint64_t run = (*entry)->run; *entry < end && (*entry)->run == run; ++*entry) {
+        const struct pmu_parsed_count *reading = &(*entry)->reading;
+        const struct pmu_count *count = &reading->count;
+        bool is_of_interval = count->parts & PMU_COUNT_HAS_TIME;
+        if (count->time && !is_of_interval)
+            elapsed = (double)count->time / 1e9;
+        if (reading->is_printed || !pmu_names_elapsed(reading->name))
+            PMU_TRY(pmu_count_builder_add(builder, sink, reading));
+        else if (!is_of_interval)
+            elapsed = fmax(elapsed, count->status ? INFINITY : pmu_decimal_value(count->value));
+    }
+    if (elapsed >= 0 && isfinite(elapsed))
+        pmu_count_builder_set_seconds(builder, PMU_FACT_ELAPSED, elapsed);
+    return pmu_count_builder_end(builder, sink);
 }
 
 // What the totals say of runs and counts is worked out again, and the table has no samples.
@@ -393,34 +367,34 @@ static void take_over_losses(struct pmu_run *run, const struct pmu_notes *notes)
             pmu_run_add_loss(run, note->key, 0, note->total);
 }
 
-static struct pmu_error *send_entries(const struct counts *counts, struct pmu_sink *sink)
+static struct pmu_error *send_column(const struct counts *counts, size_t column,
+                                     struct pmu_sink *sink)
 {
-    PMU_AUTO(pmu_count_builder_deinit) struct pmu_count_builder builder = {0};
     const struct pmu_raw_table *raw = counts->raw;
+    PMU_AUTO(pmu_free_at) entry_vec entries = {0};
+    for (size_t row = 0; row < raw->lines.count; row++) {
+        struct entry entry = {PMU_BLANK_COUNT, row};
+        PMU_TRY(read_amount(counts, row, column, &entry.reading));
+        PMU_TRY(read_time_and_place(counts, row, &entry.reading));
+        pmu_vec_push(&entries, entry);
+    }
+    find_runs(counts, &entries);
+    pmu_vec_sort(&entries, compare_entries);
     PMU_AUTO(pmu_noted_runs_deinit) struct pmu_noted_runs noted = {0};
     pmu_noted_runs_init(&noted, raw);
-    uint32_t run = 0;
-    pmu_each (entry, &counts->entries) {
-        if (entry->run != run) {
-            PMU_TRY(pmu_count_builder_end(&builder, sink));
-            run = entry->run;
-            pmu_count_builder_describe_as(&builder, counts->model);
-            builder.is_of_table = true;
-            pmu_noted_runs_describe(&noted, entry->row, builder.run);
-            if (entry == counts->entries.at)
-                take_over_losses(builder.run, &raw->notes);
-            pmu_each (column, &counts->tags)
-                set_tag(builder.run, raw->names.at[*column],
-                        pmu_raw_cell(raw, entry->row, *column));
-            if (counts->has_variants)
-                set_tag(builder.run, pmu_span_of(TAG_VARIANT), raw->names.at[entry->column]);
-        }
-        if (!is_elapsed(entry->reading.name))
-            PMU_TRY(pmu_count_builder_add(&builder, sink, &entry->reading));
-        else if (entry->reading.count.status == PMU_COUNT_OK)
-            take_elapsed(&builder, pmu_decimal_value(entry->reading.count.value));
+    for (const struct entry *entry = entries.at, *end = entry + entries.count; entry < end;) {
+        PMU_AUTO(pmu_count_builder_deinit) struct pmu_count_builder builder = {.is_of_table = true};
+        pmu_count_builder_describe_as(&builder, counts->model);
+        pmu_noted_runs_describe(&noted, raw, entry->row, builder.run);
+        if (entry == entries.at)
+            take_over_losses(builder.run, &raw->notes);
+        pmu_each (tag, &counts->tags)
+            set_tag(builder.run, raw->names.at[*tag], pmu_raw_cell(raw, entry->row, *tag));
+        if (counts->has_variants && !pmu_names_repeats(raw->names.at[column]))
+            set_tag(builder.run, pmu_span_of(TAG_VARIANT), raw->names.at[column]);
+        PMU_TRY(send_run(&builder, &entry, end, sink));
     }
-    return pmu_count_builder_end(&builder, sink);
+    return NULL;
 }
 
 static void take_over_notes(struct pmu_run *run, const struct pmu_notes *notes)
@@ -435,7 +409,7 @@ static void take_over_notes(struct pmu_run *run, const struct pmu_notes *notes)
     }
 }
 
-struct pmu_error *pmu_raw_send_counts(const struct pmu_raw_table *raw, struct pmu_run *model,
+struct pmu_error *pmu_raw_send_counts(struct pmu_raw_table *raw, struct pmu_run *model,
                                       struct pmu_sink *sink)
 {
     PMU_AUTO(counts_deinit) struct counts counts = {.raw = raw, .model = model};
@@ -450,8 +424,8 @@ struct pmu_error *pmu_raw_send_counts(const struct pmu_raw_table *raw, struct pm
     find_values_and_tags(&counts);
     if (!counts.values.count)
         return pmu_fail("no column seems to hold counts; name the one that does 'value'");
+    PMU_TRY(pmu_raw_settle_numbers(raw));
     pmu_each (column, &counts.values)
-        PMU_TRY(read_values(&counts, *column));
-    pmu_vec_sort(&counts.entries, compare_entries);
-    return send_entries(&counts, sink);
+        PMU_TRY(send_column(&counts, *column, sink));
+    return NULL;
 }

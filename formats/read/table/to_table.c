@@ -3,6 +3,7 @@
 
 #include "formats/read/known_names.h"
 #include "formats/read/table/raw_table.h"
+#include "libtrace/metrics/definitions.h"
 
 enum {
     SHARE_DECIMALS = 2
@@ -23,41 +24,69 @@ static bool holds_names(struct pmu_span name)
                         "caller event metric file cmd host source note");
 }
 
-static bool is_summed_event(const struct pmu_raw_table *raw, struct pmu_span name)
+// A duration or a rate. One without fractions may as well be a setting, such as "delay_ms".
+static bool seems_measured(const struct pmu_raw_table *raw, size_t column)
 {
-    pmu_each (other, &raw->names) {
-        struct pmu_span measure, event;
-        if (pmu_is_cost_column(*other) && pmu_span_cut(*other, '(', &measure, &event) &&
-            pmu_span_equal(pmu_span_head(event, event.size - 1), name))
-            return true;
-    }
-    return pmu_is_known_event(name);
+    struct pmu_span name = raw->names.at[column];
+    return (pmu_time_unit_in(name) ||
+            pmu_has_word_among(name, "time latency ipc cpi mflops gflops")) &&
+           !pmu_raw_holds_text(raw, column) && pmu_raw_census(raw, column).has_fractions;
 }
 
-static enum pmu_column_role role_of(const struct pmu_raw_table *raw, size_t column,
-                                    const char *text)
+static bool is_event(const struct pmu_raw_table *raw, struct pmu_span name)
+{
+    PMU_AUTO_FREE char *samples = pmu_format("samples(%.*s)", PMU_SPAN_ARGS(name));
+    pmu_each (other, &raw->names)
+        if (pmu_span_is(*other, samples))
+            return true;
+    return pmu_names_event(name);
+}
+
+// The first event or elapsed time; or else what seems measured; or else the last column of numbers.
+// A `time` ahead of the others may be that of an interval.
+static size_t first_measurement(const struct pmu_raw_table *raw)
+{
+    size_t last = raw->names.count, likely = pmu_raw_find(raw, "value");
+    while (last-- && (pmu_raw_is_key(raw, last, 0) || !pmu_raw_census(raw, last).numbers))
+        continue;
+    for (size_t column = 0; column < raw->names.count; column++) {
+        struct pmu_span name = raw->names.at[column];
+        if (pmu_is_cost_column(name) || pmu_names_event(name) ||
+            (pmu_names_elapsed(name) && !pmu_raw_is_key(raw, column, 0) &&
+             (column == last || !pmu_raw_has_intervals(raw, column, column, false))))
+            return column;
+        if (column < likely && !pmu_names_elapsed(name) && seems_measured(raw, column))
+            likely = column;
+    }
+    return PMU_MIN(likely, last);
+}
+
+static bool is_key(const struct pmu_raw_table *raw, size_t column, size_t first, size_t first_cost)
+{
+    struct pmu_span name = raw->names.at[column];
+    PMU_AUTO_FREE char *text = pmu_span_copy(name);
+    if (raw->has_roles && !raw->lacks_end && (raw->kind || !raw->options->keys.count))
+        return pmu_list_has(&raw->key_columns, text);
+    if (pmu_is_cost_column(name) ||
+        (is_event(raw, name) && !pmu_list_has_name(&raw->options->keys, text)))
+        return false;
+    if (first_cost != SIZE_MAX)
+        return holds_names(name) || pmu_raw_is_key(raw, column, first_cost);
+    bool is_passed_over = !pmu_names_elapsed(name) && seems_measured(raw, column);
+    return pmu_raw_is_key(raw, column, is_passed_over ? 0 : first);
+}
+
+// Events, times and whole numbers add up over the parts of a run, unless they are rates.
+static bool is_additive(const struct pmu_raw_table *raw, size_t column, const char *text)
 {
     struct pmu_span name = pmu_span_of(text);
-    if (raw->has_roles && !raw->lacks_end)
-        return pmu_list_has(&raw->key_columns, text)        ? PMU_COLUMN_KEY
-               : pmu_list_has(&raw->additive_columns, text) ? PMU_COLUMN_ADDITIVE
-                                                            : PMU_COLUMN_DERIVED;
-    if (pmu_is_cost_column(name))
-        return is_share(name) ? PMU_COLUMN_DERIVED : PMU_COLUMN_ADDITIVE;
-    if (is_summed_event(raw, name))
-        return PMU_COLUMN_ADDITIVE;
-    size_t first_event = pmu_raw_first_cost(raw);
-    if (!name.size || pmu_is_key_name(name) || holds_names(name) ||
-        !pmu_raw_is_numeric(raw, column))
-        return PMU_COLUMN_KEY;
-    if (pmu_is_derived_name(name))
-        return PMU_COLUMN_DERIVED;
-    if (first_event != SIZE_MAX)
-        return column < first_event ? PMU_COLUMN_KEY : PMU_COLUMN_DERIVED;
-    for (size_t row = 0; row < raw->lines.count; row++)
-        if (pmu_span_ends(pmu_raw_cell(raw, row, column), "%"))
-            return PMU_COLUMN_DERIVED;
-    return PMU_COLUMN_ADDITIVE;
+    if (raw->has_roles && !raw->lacks_end && !pmu_list_has(&raw->key_columns, text))
+        return pmu_list_has(&raw->additive_columns, text);
+    if (pmu_is_cost_column(name) || is_event(raw, name) || pmu_names_elapsed(name))
+        return !is_share(name);
+    return pmu_raw_first_cost(raw) == SIZE_MAX && !pmu_raw_census(raw, column).has_fractions &&
+           !pmu_names_statistic(name) && !pmu_span_contains(name, "/") && !pmu_time_unit_in(name) &&
+           !pmu_has_word_among(name, "% pct percent per rate ratio ipc cpi");
 }
 
 // A label is a number only if that loses nothing: "007" and "1.10" stay text.
@@ -95,38 +124,26 @@ static void read_labels(const struct pmu_raw_table *raw, size_t column, struct p
     }
 }
 
-static struct pmu_cell cell_of(struct pmu_decimal number)
-{
-    if (number.exponent)
-        return pmu_cell_real(pmu_decimal_value(number));
-    return number.digits < 0 ? pmu_cell_integer(number.digits)
-                             : pmu_cell_count((uint64_t)number.digits);
-}
-
 static struct pmu_error *read_numbers(const struct pmu_raw_table *raw, size_t column,
                                       struct pmu_table *table)
 {
-    enum pmu_marks marks = pmu_raw_column_marks(raw, column);
     struct pmu_span name = raw->names.at[column], unit = {0};
     for (size_t row = 0; row < raw->lines.count; row++) {
         struct pmu_span text = pmu_raw_cell(raw, row, column);
         struct pmu_cell *cell = &pmu_table_row(table, row)[column];
         struct pmu_raw_value value;
-        if (marks == PMU_MARKS_POINT || pmu_is_digits(text))
+        if (raw->is_ours || pmu_is_digits(text))
             *cell = pmu_cell_of_number(text);
         if (cell->kind != PMU_CELL_MISSING)
             continue;
-        PMU_TRY(pmu_raw_value(raw, row, column, marks, name, &value));
+        PMU_TRY(pmu_raw_value(raw, row, column, name, pmu_span("", 0), &value));
         if (value.status != PMU_COUNT_OK)
             continue;
-        PMU_TRY(pmu_raw_check_unit(raw, row, name, value.unit));
-        if (pmu_span_is_like(name, "elapsed"))
-            PMU_TRY(pmu_raw_to_seconds(raw, row, &value));
         if (unit.size && value.unit.size && !pmu_span_equal(unit, value.unit))
             return pmu_fail("line %" PRIu64 ": column '%s' mixes units; convert it to one",
                             raw->lines.at[row], table->columns.at[column].name);
         unit = value.unit.size ? value.unit : unit;
-        *cell = cell_of(value.number);
+        *cell = pmu_cell_of_decimal(value.number);
     }
     if (pmu_is_known_unit(unit)) {
         PMU_AUTO_FREE char *key = pmu_format("unit(%s)", table->columns.at[column].name);
@@ -135,19 +152,32 @@ static struct pmu_error *read_numbers(const struct pmu_raw_table *raw, size_t co
     return NULL;
 }
 
+// pandas and R put a column without a name first, which numbers the rows unless it is a key.
+static bool numbers_rows(const struct pmu_raw_table *raw, size_t column)
+{
+    uint64_t number = 0, first = 0;
+    for (size_t row = 0; row < raw->lines.count; row++) {
+        if (!pmu_parse_u64(pmu_raw_cell(raw, row, column), row ? &number : &first) ||
+            (row && number != first + row))
+            return false;
+    }
+    return true;
+}
+
 static struct pmu_error *add_columns(const struct pmu_raw_table *raw, struct pmu_table *table)
 {
-    for (size_t i = 0; i < raw->names.count; i++) {
+    for (size_t i = 0, earlier; i < raw->names.count; i++) {
         struct pmu_span name = raw->names.at[i];
-        struct pmu_column column = {.name = pmu_table_keep(table, name)};
-        column.role = role_of(raw, i, column.name);
-        if (!*column.name)
-            column.name = "index"; // as pandas and R leave it without a name
+        struct pmu_column column = {name.size ? pmu_table_keep(table, name) : "index"};
+        if (!raw->is_key.at[i])
+            column.role =
+                is_additive(raw, i, column.name) ? PMU_COLUMN_ADDITIVE : PMU_COLUMN_DERIVED;
+        if (!name.size && numbers_rows(raw, i))
+            column.flags = PMU_COLUMN_HIDDEN;
         if (is_share(name)) {
             column.flags = PMU_COLUMN_SHARE;
             column.decimals = SHARE_DECIMALS;
         }
-        size_t earlier = 0;
         if (pmu_table_find_column(table, column.name, &earlier))
             return pmu_fail("columns %zu and %zu are both named '%s'; rename one", earlier + 1,
                             i + 1, column.name);
@@ -156,8 +186,12 @@ static struct pmu_error *add_columns(const struct pmu_raw_table *raw, struct pmu
     return NULL;
 }
 
-struct pmu_error *pmu_raw_to_table(const struct pmu_raw_table *raw, struct pmu_table *table)
+struct pmu_error *pmu_raw_to_table(struct pmu_raw_table *raw, struct pmu_table *table)
 {
+    size_t first_cost = pmu_raw_first_cost(raw), first = raw->kind ? 0 : first_measurement(raw);
+    for (size_t column = 0; column < raw->names.count; column++)
+        pmu_vec_push(&raw->is_key, is_key(raw, column, first, first_cost));
+    PMU_TRY(pmu_raw_settle_numbers(raw));
     PMU_TRY(add_columns(raw, table));
     for (size_t row = 0; row < raw->lines.count; row++)
         pmu_table_add_row(table);
@@ -171,7 +205,7 @@ struct pmu_error *pmu_raw_to_table(const struct pmu_raw_table *raw, struct pmu_t
     }
     if (raw->kind)
         table->kind = pmu_table_keep(table, pmu_span_of(raw->kind));
-    else if (pmu_raw_first_cost(raw) != SIZE_MAX)
+    else if (first_cost != SIZE_MAX)
         table->kind = PMU_PROFILE_KIND;
     pmu_notes_merge(&table->notes, &raw->notes);
     if (raw->lacks_end)

@@ -64,7 +64,7 @@ static void read_columns(struct pmu_raw_table *raw, struct pmu_span names, struc
 }
 
 // `text_key` is the key of the next note, if that is known to be no total.
-static void read_note(struct pmu_raw_table *raw, struct pmu_span line, const char **text_key)
+void pmu_read_tsv_note(struct pmu_raw_table *raw, struct pmu_span line, const char **text_key)
 {
     while (pmu_span_ends(line, "\t"))
         line.size--;
@@ -139,8 +139,8 @@ struct pmu_error *pmu_read_raw_tsv(struct pmu_raw_table *raw, struct pmu_text *t
     size_t indent = (size_t)(pmu_span_trim(header).at - header.at);
     const char *text_key = "";
     raw->separator = '\t';
-    raw->marks = PMU_MARKS_POINT;
-    raw->are_marks_known = raw->is_ours = raw->lacks_end = true;
+    raw->numbers = pmu_number_format_of('.');
+    raw->is_ours = raw->lacks_end = true;
     split(raw, pmu_span_trim(header), &raw->names);
     pmu_each (name, &raw->names)
         *name = pmu_span_trim(*name);
@@ -154,7 +154,7 @@ struct pmu_error *pmu_read_raw_tsv(struct pmu_raw_table *raw, struct pmu_text *t
             break;
         }
         if (pmu_span_starts(line, "#")) {
-            read_note(raw, line, &text_key);
+            pmu_read_tsv_note(raw, line, &text_key);
         } else if (pmu_span_trim(line).size) {
             if (raw->has_roles || raw->kind ||
                 pmu_span_equal(pmu_span_trim(line), pmu_span_trim(header))) {

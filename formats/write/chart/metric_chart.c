@@ -1,6 +1,6 @@
 #include "formats/write/chart/charts.h"
 #include "formats/write/layout/metric_figures.h"
-#include "libtrace/aggregate/cost_columns.h"
+#include "libtrace/aggregate/column_names.h"
 #include "libtrace/reports/metrics/topdown.h"
 
 enum {
@@ -136,7 +136,7 @@ static size_t count_steps(const struct builder *builder, size_t column)
     const struct pmu_metric_report *report = builder->report;
     const char *name = column_name(builder, column);
     // The number of a CPU or a thread is only its name.
-    if (!name || pmu_span_is_one_of(pmu_span_of(name), PMU_CONCURRENT_COLUMNS) ||
+    if (!name || pmu_part_named(pmu_span_of(name), pmu_span_of("0")) == PMU_PART_AT_ONCE ||
         (pmu_is_builtin_key(name) && !is_time(builder, column)))
         return 0;
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings steps = {0};

@@ -40,6 +40,10 @@ static const struct wording wordings[] = {
     {"weighted", "Counts are weighted @."},
     {"intervals", "Intervals are @."},
     {"callees", "Callees count @."},
+    {"table_keys", "Keys: @."},
+    {"table_parts", "Parts of one run: @."},
+    {"table_repeats", "Repeats, which are averaged: @."},
+    {"table_elapsed", "The elapsed time is the column @."},
     {"model", "Formulas are those of @."},
     {"models_by_event_names", "Formulas are those that @ agree on."},
 };

@@ -83,9 +83,12 @@ static void survey_events(struct pmu_metric_report *report)
         if (*core)
             pmu_set_intern(&formulas->cores, &core);
         const char *name = name_without_core(formulas, series->name, &identity);
+        // The spellings of one event are one request.
+        pmu_identify_event(definitions, NULL, false, pmu_span_of(name), &identity);
+        pmu_putf(&identity.key, " %u %.*s", identity.modes, PMU_SPAN_ARGS(identity.core));
         size_t known = asked.count;
         if (takes_all && !series->is_incidental &&
-            pmu_strings_intern(&asked, pmu_span_of(name)) >= known)
+            pmu_strings_intern(&asked, pmu_buffer_span(&identity.key)) >= known)
             pmu_vec_push(&formulas->requests, (struct pmu_request){name, name});
     }
     if (formulas->cores.count == 2 && !pmu_span_starts(pmu_span_of(formulas->cores.at[1]), "cpu_"))
@@ -94,7 +97,8 @@ static void survey_events(struct pmu_metric_report *report)
 
 static void note_presence(uint8_t *presence, const struct pmu_amount *amount)
 {
-    uint8_t found = (uint8_t)(amount->parts ? COUNTED : UNCOUNTED + amount->status);
+    uint8_t found =
+        (uint8_t)(amount->parts || amount->has_hole ? COUNTED : UNCOUNTED + amount->status);
     presence[amount->series] = PMU_MAX(presence[amount->series], found);
 }
 
@@ -195,12 +199,23 @@ static struct pmu_error *add_formula_set(struct pmu_metric_report *report,
     return NULL;
 }
 
+// A key is shown anyway, so -M may name one beside what it asks for.
+static void drop_requests_for_keys(pmu_requests *requests, const struct pmu_table *rows)
+{
+    size_t kept = 0, column;
+    pmu_each (request, requests)
+        if (request->metric || !pmu_table_find_column(rows, request->name, &column))
+            requests->at[kept++] = *request;
+    requests->count = kept ?: requests->count;
+}
+
 struct pmu_error *pmu_report_choose_formulas(struct pmu_metric_report *report)
 {
     const struct pmu_readings *readings = report->readings;
     struct pmu_bound_formulas *formulas = report->formulas = PMU_NEW(struct pmu_bound_formulas);
     pmu_each (name, &report->options->names)
         pmu_request_by_name(report->options->definitions, *name, &formulas->requests);
+    drop_requests_for_keys(&formulas->requests, &readings->rows);
     survey_events(report);
     pmu_each (name, &report->options->extra_names)
         pmu_request_by_name(report->options->definitions, *name, &formulas->requests);

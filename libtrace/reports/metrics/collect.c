@@ -6,6 +6,7 @@
 #include "libtrace/aggregate/from_table.h"
 #include "libtrace/aggregate/merge.h"
 #include "libtrace/aggregate/slices.h"
+#include "libtrace/reports/metrics/pooling.h"
 
 struct collector {
     struct pmu_sink sink;
@@ -14,6 +15,7 @@ struct collector {
     struct pmu_notes *notes;
     struct pmu_aggregate *aggregate; // that of the readings
     struct pmu_list keys;            // the aggregate's
+    struct pmu_pooling pooling;
     bool are_keys_fixed, has_table_keys;
     struct pmu_strings known_keys; // the tags and columns that were seen
 
@@ -30,12 +32,12 @@ static struct collector *collector_of(struct pmu_sink *sink)
 
 // ---- Keys ----
 
-static void add_key(struct collector *collector, const char *key)
+static void add_key(struct collector *collector, struct pmu_key key)
 {
-    if (pmu_list_has(&collector->keys, key))
+    if (pmu_list_has(&collector->keys, key.name))
         return;
-    pmu_list_add(&collector->keys, pmu_span_of(key));
-    pmu_tuples_add_key(&collector->aggregate->tuples, pmu_key_named(key));
+    pmu_list_add(&collector->keys, pmu_span_of(key.name));
+    pmu_tuples_add_key(&collector->aggregate->tuples, key);
 }
 
 // `pmu` needs no key: the names of the events already give each kind of core its own rows.
@@ -44,18 +46,44 @@ static void add_key_or_core(struct collector *collector, const char *key)
     if (strcmp(key, "pmu") == 0)
         collector->readings->shows_cores = true;
     else
-        add_key(collector, key);
+        add_key(collector, pmu_key_named(key));
 }
 
-// Without -s, the keys are those of the first table. With --by, a key that numbers the runs is left
-// out, so that each variant has its runs as repeats.
-static void adopt_key(struct collector *collector, const char *key, bool numbers_runs,
-                      bool is_of_samples)
+// Without -s, the keys are those of the first table. With --by, one of ours gives up the key `run`,
+// so that each variant has its runs as repeats.
+static void adopt_key(struct collector *collector, struct pmu_key key, bool is_of_samples)
 {
-    if (collector->are_keys_fixed || (numbers_runs && collector->options->readings.by))
+    if (collector->are_keys_fixed || (collector->pooling.by && strcmp(key.name, PMU_TAG_RUN) == 0))
         return;
-    (is_of_samples ? add_key_or_core : add_key)(collector, key);
+    if (is_of_samples)
+        add_key_or_core(collector, key.name);
+    else
+        add_key(collector, key);
     collector->has_table_keys = true;
+}
+
+// Notes the role that a key of a user's table has. Returns false for one that numbers repeats.
+static bool note_role(struct collector *collector, const char *key, enum pmu_run_part part)
+{
+    bool is_repeat = pmu_tag_numbers_repeats(&collector->pooling, key);
+    pmu_notes_merge_text(collector->notes,
+                         is_repeat ? "table_repeats"
+                         : part    ? "table_parts"
+                                   : "table_keys",
+                         key);
+    return !is_repeat;
+}
+
+// Returns the column's name if it numbers repeats, or else NULL.
+static const char *take_users_key(struct collector *collector, const struct pmu_table *table,
+                                  size_t column, const char *key)
+{
+    enum pmu_run_part part = pmu_part_of_column(table, column);
+    collector->pooling.has_file_column |= strcmp(key, PMU_TAG_FILE) == 0;
+    if (!note_role(collector, key, part))
+        return table->columns.at[column].name;
+    adopt_key(collector, part ? pmu_key_named(key) : pmu_tag_key(key), false);
+    return NULL;
 }
 
 // ---- Tables and partial results ----
@@ -137,20 +165,40 @@ static struct pmu_error *add_part(struct collector *collector, struct pmu_aggreg
     return NULL;
 }
 
+// Warnings name a run by its tag `run`.
+static void number_runs_by(struct pmu_run_table *runs, const char *tag)
+{
+    pmu_each (group, &runs->groups)
+        pmu_run_table_set(runs, &group->tags, pmu_span_of(PMU_TAG_RUN),
+                          pmu_span_of(pmu_run_property(&group->tags, tag) ?: ""));
+}
+
 static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
                                     const struct pmu_table *table)
 {
     struct collector *collector = collector_of(sink);
     bool is_profile = pmu_is_profile_table(table);
-    pmu_each (column, &table->columns) {
-        PMU_AUTO_FREE char *key = pmu_span_copy(pmu_key_of_column(column->name));
-        pmu_strings_intern(&collector->known_keys, pmu_span_of(key));
-        if (column->role == PMU_COLUMN_KEY && !(column->flags & PMU_COLUMN_HIDDEN))
-            adopt_key(collector, key, pmu_column_tells_repeats(table, column), is_profile);
+    const char *repeats = NULL;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const struct pmu_column *column = &table->columns.at[i];
+        const char *key = pmu_strings_keep(&collector->known_keys, pmu_key_of_column(column->name));
+        if (column->role != PMU_COLUMN_KEY || column->flags & PMU_COLUMN_HIDDEN)
+            continue;
+        if (table->kind || is_profile)
+            adopt_key(collector, pmu_key_named(key), is_profile);
+        else
+            repeats = take_users_key(collector, table, i, key) ?: repeats;
     }
+    size_t elapsed;
+    if (pmu_find_elapsed_column(table, &elapsed) &&
+        strcmp(table->columns.at[elapsed].name, PMU_ELAPSED_EVENT) != 0)
+        pmu_notes_set(collector->notes, "table_elapsed", "%s, in %s",
+                      table->columns.at[elapsed].name, pmu_unit_of_column(table, elapsed) ?: "s");
     PMU_AUTO_AGGREGATE part = {0};
     PMU_TRY(pmu_aggregate_of_table(
         &part, table, run, (struct pmu_table_use){&collector->keys, .is_for_metrics = true}));
+    if (repeats && !has_key(&part, PMU_TAG_RUN))
+        number_runs_by(&part.runs, repeats);
     return add_part(collector, &part, table->kind && strcmp(table->kind, PMU_RATIO_TABLE) == 0);
 }
 
@@ -161,7 +209,7 @@ static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *r
     struct collector *collector = collector_of(sink);
     pmu_each (key, &part->tuples.keys) {
         pmu_strings_intern(&collector->known_keys, pmu_span_of(key->name));
-        adopt_key(collector, key->name, strcmp(key->name, PMU_TAG_RUN) == 0, true);
+        adopt_key(collector, *key, true);
     }
     return add_part(collector, part, false);
 }
@@ -212,6 +260,8 @@ static struct pmu_error *add_run(struct collector *collector, struct pmu_run *ru
 {
     struct pmu_aggregate *aggregate = collector->aggregate;
     pmu_tuple set = pmu_aggregate_add_run(aggregate, run);
+    aggregate->runs.groups.at[aggregate->runs.groups.count - 1].counted_ns =
+        collector->counts.longest_ns;
     size_t first_row = aggregate->rows.count;
     if (!collector->samples)
         collector->samples = pmu_sample_sums_create(aggregate, run);
@@ -231,12 +281,20 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct collector *collector = collector_of(sink);
     collector->are_keys_fixed = true;
-    pmu_each (remark, &run->catalog.remarks)
-        if (remark->kind == PMU_REMARK_TAG)
-            pmu_strings_intern(&collector->known_keys,
-                               pmu_strings_get(&run->catalog.strings, remark->key));
-    bool is_only_carrier =
-        collector->has_table && !collector->samples && !collector->counts.sites.count;
+    // The keys of a table whose rows are events come as tags.
+    bool is_of_rows =
+        collector->counts.sites.count && !strcmp(pmu_run_fact(run, PMU_FACT_SOURCE) ?: "", "table");
+    pmu_each (remark, &run->catalog.remarks) {
+        if (remark->kind != PMU_REMARK_TAG)
+            continue;
+        const char *tag = pmu_strings_keep(&collector->known_keys,
+                                           pmu_strings_get(&run->catalog.strings, remark->key));
+        if (is_of_rows &&
+            !pmu_span_is_one_of(pmu_span_of(tag), PMU_TAG_RUN " " PMU_TAG_FILE " " PMU_TAG_EXIT))
+            note_role(collector, tag, PMU_NO_PART);
+    }
+    bool is_only_carrier = (collector->has_table || pmu_run_fact(run, PMU_FACT_PLACEHOLDER)) &&
+                           !collector->samples && !collector->counts.sites.count;
     struct pmu_error *error = is_only_carrier ? NULL : add_run(collector, run);
     pmu_sample_sums_destroy(PMU_TAKE(collector->samples));
     pmu_count_sums_deinit(&collector->counts);
@@ -253,6 +311,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     pmu_aggregate_finish(collector->aggregate);
     pmu_join_slices(collector->aggregate);
     pmu_notes_merge(collector->notes, &collector->aggregate->notes);
+    PMU_TRY(pmu_pool_runs(collector->aggregate, &collector->pooling, collector->notes));
     return pmu_readings_finish(collector->readings, &collector->options->readings,
                                collector->notes);
 }
@@ -288,15 +347,20 @@ struct pmu_error *pmu_collector_create(const struct pmu_collect_options *options
                                     notes,
                                     &readings->aggregate,
                                     .are_keys_fixed = options->has_keys};
+    collector->pooling =
+        (struct pmu_pooling){by, options->table_keys, options->repeats, options->has_keys,
+                             options->readings.keeps_failed_runs};
     pmu_aggregate_init(collector->aggregate);
     collector->aggregate->interval = options->interval;
-    add_key(collector, PMU_RUN_SET_KEY);
+    add_key(collector, pmu_tag_key(PMU_RUN_SET_KEY));
     if (by)
-        add_key(collector, by);
+        add_key(collector, pmu_key_named(by));
     if (options->interval && !pmu_list_has(&options->keys, "time"))
-        add_key(collector, "time");
-    pmu_each (key, &options->keys)
-        add_key_or_core(collector, *key);
+        add_key(collector, pmu_key_named("time"));
+    pmu_each (key, &options->keys) {
+        PMU_AUTO_FREE char *name = pmu_span_copy(pmu_key_of_column(*key));
+        add_key_or_core(collector, name);
+    }
     collector->sink.wants = pmu_sample_sums_wants(collector->aggregate);
     *sink = &collector->sink;
     return NULL;

@@ -107,7 +107,6 @@ static void add_to_mean(struct estimation *estimation, struct pmu_amount *mean,
     if (one.parts) {
         one.value /= kind == PMU_SERIES_PRINTED ? one.parts : 1;
         estimation->outcome.is_averaged |= kind == PMU_SERIES_PRINTED && one.parts > 1;
-        estimation->outcome.has_gaps |= one.status != PMU_COUNT_OK && !one.is_idle;
         one.running_pct /= one.parts;
         one.parts = 1;
         mean->series = one.series;
@@ -495,6 +494,7 @@ struct pmu_measurement pmu_estimate(struct pmu_estimator *estimator,
         struct term_total total = totals[term] = total_of(&estimation, term);
         if (!total.runs) {
             outcome->missing = &formula->terms.at[term];
+            outcome->has_hole = total.sum.has_hole;
             outcome->status = total.sum.status ? total.sum.status : PMU_COUNT_MISSING;
             return *outcome;
         }
@@ -505,6 +505,9 @@ struct pmu_measurement pmu_estimate(struct pmu_estimator *estimator,
         if (is_sampled(&estimation, &total))
             outcome->fewest_samples = fmin(outcome->fewest_samples, total.sum.samples);
     }
+    outcome->is_of_unlike_runs = outcome->is_unpaired && !pmu_runs_are_alike(runs, run_count);
+    if (outcome->is_of_unlike_runs)
+        return *outcome;
     outcome->skips_runs |=
         !outcome->is_unpaired && fewest_runs < run_count - estimation.absent_runs;
     enum pmu_run_count size = least_known_size(&estimation);

@@ -18,13 +18,14 @@ struct pmu_measurement {
     bool is_unpaired;    // no run has all the terms, so each is taken over the runs that have it
     bool skips_runs;     // some runs have all the terms, and the others are left out
     bool is_inseparable; // it has no value, as a table adds up such runs with the others
-    enum pmu_run_count size;        // the least known of any set, if the value depends on that
-    bool has_gaps;                  // some parts of a term were not counted
-    bool is_averaged;               // it is the mean of several printed values
-    bool uses_spread;               // the interval is from perf stat -r
-    bool is_by_samples;             // the interval is that of sampling alone
-    bool has_pulls;                 // the variance is that between the runs
-    bool lacks_single_runs;         // so it has no value, as the center is not the mean
+    enum pmu_run_count size; // the least known of any set, if the value depends on that
+    bool has_hole;           // the term that is missing is a sum that lacks some of its parts
+    bool is_of_unlike_runs;  // it is unpaired and has no value, as the runs did different work
+    bool is_averaged;        // it is the mean of several printed values
+    bool uses_spread;        // the interval is from perf stat -r
+    bool is_by_samples;      // the interval is that of sampling alone
+    bool has_pulls;          // the variance is that between the runs
+    bool lacks_single_runs;  // so it has no value, as the center is not the mean
     const struct pmu_term *missing; // a term without a value, or NULL
     uint32_t status;                // enum pmu_count_status: why it has none
 };

@@ -86,6 +86,12 @@ static bool put_hint(struct pmu_buffer *out, const struct missing *missing,
     bool is_typed = !request->metric || (own && own->source.path);
     if (!choice->formula.lacks.count || choice->formula.is_uncounted)
         return false;
+    if (pmu_run_table_has_tag(&missing->report->readings->aggregate.runs,
+                              choice->formula.lacks.at[0])) {
+        pmu_putf(out, "; '%s' is a key: --keys names those of a table, and -s those of the rows",
+                 choice->formula.lacks.at[0]);
+        return true;
+    }
     struct pmu_suggestion suggestion = {.typed = choice->formula.lacks.at[0]};
     PMU_AUTO_IDENTITY identity = {0};
     pmu_each (series, &missing->report->readings->series) {

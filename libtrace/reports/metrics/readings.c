@@ -83,19 +83,6 @@ static void keep_common(struct pmu_list *list, const struct pmu_list *other)
     list->count = kept;
 }
 
-// Runs that are taken as repeats may differ in a tag, which is worth a note.
-static void compare_tags(const struct pmu_run_group *first, const struct pmu_run_group *group,
-                         struct pmu_notes *notes)
-{
-    pmu_each (tag, &group->tags) {
-        if (strcmp(tag->key, PMU_TAG_RUN) == 0 || strcmp(tag->key, PMU_TAG_FILE) == 0 ||
-            strcmp(tag->key, PMU_RUN_SET_KEY) == 0 || strcmp(tag->key, PMU_SLICE_TAG) == 0)
-            continue;
-        if (pmu_run_property(&first->tags, tag->key) != tag->value)
-            pmu_notes_merge_text(notes, "pooled_runs_differ_in", tag->key);
-    }
-}
-
 static void join_repeats(struct builder *builder, struct pmu_repeats *repeats,
                          const struct pmu_run_group *group)
 {
@@ -106,7 +93,6 @@ static void join_repeats(struct builder *builder, struct pmu_repeats *repeats,
         keep_common(&repeats->constants, &constants);
     else
         repeats->first = group;
-    compare_tags(repeats->first, group, builder->notes);
     const char *cpuid = pmu_run_property(&group->facts, PMU_FACT_CPUID);
     if (!cpuid || !*cpuid)
         return;
@@ -341,6 +327,20 @@ static void sum_amounts(pmu_amount_vec *all)
     all->count = kept;
 }
 
+// A sum that lacks one of its parts is no total. Printed values give the mean of those that are
+// there.
+static void void_sums_with_holes(struct pmu_readings *readings)
+{
+    pmu_each (amount, &readings->amounts) {
+        if (!amount->parts || !amount->status || amount->is_idle ||
+            readings->series.at[amount->series].kind == PMU_SERIES_PRINTED)
+            continue;
+        amount->has_hole = true;
+        amount->parts = 0;
+        amount->value = amount->running_pct = amount->spread = 0;
+    }
+}
+
 // ---- The whole ----
 
 static struct pmu_error *account_for_failures(const struct builder *builder)
@@ -400,6 +400,7 @@ struct pmu_error *pmu_readings_finish(struct pmu_readings *readings,
     add_costs(&builder);
     unify_units(readings, options->definitions);
     sum_amounts(&readings->amounts);
+    void_sums_with_holes(readings);
     return account_for_failures(&builder);
 }
 

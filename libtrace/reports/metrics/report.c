@@ -125,6 +125,14 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
                                 const struct pmu_measurement *outcome)
 {
     struct pmu_buffer *text = &computation->text;
+    if (outcome->has_hole) {
+        PMU_AUTO_FREE char *hole =
+            pmu_format("some intervals, CPUs or rows lack %s, so it has no total; "
+                       "split them with -s, or filter them out",
+                       outcome->missing->name);
+        put_warning(computation, measure, hole);
+        return;
+    }
     if (outcome->missing) {
         pmu_putf(next_caveat(text), "lacks %s (%s)", outcome->missing->name,
                  pmu_count_status_name(outcome->status));
@@ -137,6 +145,12 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
                           "add run to pmu-agg's -s"
                         : "a table does not tell how many of its runs are behind each row; add "
                           "run to the keys that it is made with");
+        return;
+    }
+    if (outcome->is_of_unlike_runs) {
+        put_warning(computation, measure,
+                    "its events are from different runs, which differ in their tags or their "
+                    "length; count them in one run");
         return;
     }
     if (outcome->lacks_single_runs) {
@@ -154,8 +168,6 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
     if (outcome->running_pct < whole_time_pct)
         pmu_putf(next_caveat(text), PMU_MULTIPLEXED ": counted %.0f%% of the time",
                  outcome->running_pct);
-    if (outcome->has_gaps)
-        put_warning(computation, measure, "sums lack intervals, CPUs or rows that have no count");
     if (is_impossible_share(measure, outcome))
         put_warning(computation, measure,
                     "a share is outside 0 to 100%, so the counts do not fit the CPU model");
@@ -166,9 +178,12 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
         pmu_put(next_caveat(text), "its events are from different runs");
     if (outcome->skips_runs)
         pmu_put(next_caveat(text), "runs that lack its events are left out");
-    if (outcome->is_averaged)
+    if (outcome->is_averaged &&
+        (measure->request.metric || computation->report->options->names.count))
         put_warning(computation, measure,
                     "the plain mean of several printed values, not the ratio of their totals");
+    else if (outcome->is_averaged)
+        pmu_put(next_caveat(text), "the plain mean of several printed values");
     if (outcome->uses_spread)
         pmu_put(next_caveat(text), "the interval is from perf stat -r");
     computation->least_running_pct = fmin(computation->least_running_pct, outcome->running_pct);

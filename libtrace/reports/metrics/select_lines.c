@@ -89,6 +89,18 @@ static void add_slot(struct selection *selection, struct pmu_slot slot)
         pmu_vec_push(&selection->formulas->slots, slot);
 }
 
+static void mark_as_read(struct selection *selection, struct pmu_slot slot)
+{
+    pmu_each (set, &selection->formulas->sets) {
+        const struct pmu_formula *formula =
+            &pmu_bound_choice(selection->formulas, set, slot.core, slot.request, slot.modes)
+                 ->formula;
+        for (size_t i = 0; pmu_formula_is_bound(formula) && i < formula->terms.count; i++)
+            pmu_each (series, &formula->terms.at[i].available)
+                selection->is_read[*series] = true;
+    }
+}
+
 // The modes are part of the name only where there are several.
 static bool select_on_core(struct selection *selection, uint32_t position, uint32_t core)
 {
@@ -112,9 +124,8 @@ static bool select_on_core(struct selection *selection, uint32_t position, uint3
         slot.measure =
             add_measure(selection, request, modes, unit_of(request, &choice->formula, set));
         add_slot(selection, slot);
-        pmu_each (term, &choice->formula.terms)
-            pmu_each (series, &term->available)
-                selection->is_read[*series] |= request->metric != NULL;
+        if (request->metric)
+            mark_as_read(selection, slot);
     }
     return found > 0;
 }

@@ -75,3 +75,33 @@ struct pmu_run_weight pmu_weigh_run_set(const struct pmu_run_in_row *run,
     return weight.present == 0 && run->amounts.count ? count_members(run, needs, term, true)
                                                      : weight;
 }
+
+// The least and greatest of some lengths of time, in nanoseconds.
+struct lengths {
+    double least, greatest;
+};
+
+// Returns false once they differ by more than noise explains.
+static bool add_length(struct lengths *lengths, double nanoseconds)
+{
+    static const double greatest_factor = 3, least_difference = 50e6;
+    if (nanoseconds > 0)
+        *lengths = (struct lengths){fmin(lengths->least, nanoseconds),
+                                    fmax(lengths->greatest, nanoseconds)};
+    return !(lengths->greatest > greatest_factor * lengths->least + least_difference);
+}
+
+bool pmu_runs_are_alike(const struct pmu_run_in_row *runs, size_t count)
+{
+    struct lengths elapsed = {NAN, NAN}, counted = {NAN, NAN};
+    for (size_t i = 0; i < count; i++) {
+        pmu_each (member, &runs[i].set->members) {
+            const struct pmu_run_group *group = member->group;
+            if (group->kind != runs[0].set->members.at[0].group->kind ||
+                !add_length(&elapsed, (double)group->elapsed_ns / (double)group->runs) ||
+                !add_length(&counted, group->counted_ns))
+                return false;
+        }
+    }
+    return true;
+}

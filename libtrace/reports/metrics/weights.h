@@ -29,3 +29,7 @@ struct pmu_run_weight {
 // `term` is the position of one, or PMU_ALL_TERMS.
 struct pmu_run_weight pmu_weigh_run_set(const struct pmu_run_in_row *run,
                                         const struct pmu_formula_needs *needs, size_t term);
+
+// Whether nothing says that the runs did different work, so that the events of one may stand in for
+// those of another.
+bool pmu_runs_are_alike(const struct pmu_run_in_row *runs, size_t count);
