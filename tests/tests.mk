@@ -48,6 +48,11 @@ CORPUS ?= ../shared/corpus
 check-corpus: $(TOOLS) $(TEST_HELPERS)
 	@BUILD=$(BUILD) CORPUS=$(abspath $(CORPUS)) tests/run $(call only,$(wildcard tests/corpus/*.sh))
 
+# Needs pdflatex with pgfplots, pdftotext and rsvg-convert.
+.PHONY: check-typeset
+check-typeset: $(TOOLS) $(TEST_HELPERS)
+	@BUILD=$(BUILD) CORPUS=$(abspath $(CORPUS)) tests/run $(call only,$(wildcard tests/typeset/*.sh))
+
 .PHONY: bench
 bench: $(TOOLS) $(TEST_HELPERS)
 	@BUILD=$(BUILD) ONLY='$(ONLY)' tests/bench/run.sh

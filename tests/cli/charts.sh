@@ -111,6 +111,9 @@ test_topdown_shares_are_stacked() {
     assert_equal "$(boxes c.svg)" \
         '0,-0.4 30,0.4|0,0.6 5,1.4|30,-0.4 50,0.4|50,-0.4 90,0.4|5,0.6 30,1.4|90,-0.4 100,0.4|30,0.6 100,1.4'
     assert_has c.pgf '\path[series 3] (50,-0.4) rectangle (90,0.4);'
+    sed -i 's/^bench/time/; s/^a/1/; s/^b,/2,/' t.csv
+    both pmu-ratio -M TopdownL1 -s time --model icelake t.csv
+    assert_equal "$(drawn curve c.svg | paste -sd '|')" '1,30 2,5|1,20 2,0|1,40 2,25|1,10 2,70'
 }
 
 test_a_histogram_has_the_share_of_each_latency() {

@@ -124,6 +124,8 @@ static struct pmu_plot *add_plot(const struct builder *builder, enum pmu_plot_ki
 
 // ---- Lines ----
 
+static const struct pmu_quantity time_axis = {"Time", "s"};
+
 static bool is_time(const struct builder *builder, size_t column)
 {
     const char *name = column_name(builder, column);
@@ -184,8 +186,8 @@ static struct pmu_error *add_lines(const struct builder *builder, size_t measure
 {
     const struct pmu_metric_report *report = builder->report;
     struct pmu_plot *plot = add_plot(builder, PMU_PLOT_LINES, measure);
-    plot->key = is_time(builder, column) ? (struct pmu_quantity){"Time", "s"}
-                                         : (struct pmu_quantity){column_name(builder, column)};
+    plot->key =
+        is_time(builder, column) ? time_axis : (struct pmu_quantity){column_name(builder, column)};
     pmu_each (line, &report->lines) {
         for (size_t i = 0; line->measure == measure && i < report->variant_count; i++) {
             const struct pmu_value *value = pmu_report_value(report, line, i);
@@ -279,29 +281,53 @@ static bool has_stacks(const struct pmu_metric_report *report)
     return roots > 1 && roots <= PMU_MOST_FILLS;
 }
 
+static const struct pmu_quantity slots = {"Pipeline slots", "%"};
+
+// Adds a point for each root in a block. They are shares of one whole, whatever the baseline.
+static void add_roots(const struct builder *builder, struct pmu_plot *plot,
+                      struct pmu_report_block block, size_t variant, double key)
+{
+    pmu_each (line, &block) {
+        const struct pmu_measure *measure = pmu_report_measure(builder->report, line);
+        if (!is_root(measure))
+            continue;
+        struct pmu_point point = point_of(plot, pmu_report_value(builder->report, line, variant));
+        pmu_put_measure_label(builder->text, measure, false);
+        point.series =
+            pmu_plot_find_series(plot, pmu_chart_take_text(builder->chart, builder->text));
+        point.key = key;
+        if (plot->kind == PMU_PLOT_STACKED_BARS)
+            point.lo = point.hi = NAN;
+        pmu_vec_push(&plot->points, point);
+    }
+}
+
 static void add_stacks(const struct builder *builder)
 {
     const struct pmu_metric_report *report = builder->report;
     struct pmu_plot *plot = pmu_chart_add_plot(builder->chart, PMU_PLOT_STACKED_BARS);
     plot->decimals = builder->digits;
-    plot->value = (struct pmu_quantity){"Pipeline slots", "%"};
+    plot->value = slots;
     name_categories(builder, plot, NO_COLUMN);
     pmu_each_block (block, report) {
         // Geometric means of parts do not add up to the whole.
         for (size_t i = 0; block.at->row != PMU_GEOMEAN_ROW && i < report->variant_count; i++) {
             add_category(builder, plot, block.at, i, NO_COLUMN);
-            pmu_each (line, &block) {
-                if (!is_root(pmu_report_measure(report, line)))
-                    continue;
-                pmu_put_measure_label(builder->text, pmu_report_measure(report, line), false);
-                const char *name = pmu_chart_take_text(builder->chart, builder->text);
-                pmu_vec_push(&plot->points,
-                             (struct pmu_point){pmu_plot_find_series(plot, name),
-                                                (double)plot->categories.count - 1, 0,
-                                                pmu_report_value(report, line, i)->value, NAN,
-                                                NAN});
-            }
+            add_roots(builder, plot, block, i, (double)plot->categories.count - 1);
         }
+    }
+}
+
+// For a report whose only column is the key `time`.
+static void add_roots_over_time(const struct builder *builder)
+{
+    struct pmu_plot *plot = pmu_chart_add_plot(builder->chart, PMU_PLOT_LINES);
+    plot->key = time_axis;
+    plot->value = slots;
+    pmu_each_block (block, builder->report) {
+        double time;
+        if (parse_size(cell_at(builder, block.at, 0, 0), &time))
+            add_roots(builder, plot, block, 0, time);
     }
 }
 
@@ -344,14 +370,17 @@ struct pmu_error *pmu_chart_metrics(struct pmu_chart *chart, const struct pmu_me
     PMU_AUTO_BUFFER text = {0};
     struct builder builder = {chart, report, report->readings->rows.columns.count, &text, digits};
     size_t swept = find_swept_column(&builder);
-    bool is_stacked = has_stacks(report) && (swept == NO_COLUMN || !is_time(&builder, swept));
-    if (is_stacked)
-        add_stacks(&builder);
+    bool is_over_time = swept != NO_COLUMN && is_time(&builder, swept);
+    bool has_only_time =
+        builder.variant_column == 1 && !pmu_report_by(report) && !report->shows_cores;
+    bool joins_roots = has_stacks(report) && (!is_over_time || has_only_time);
+    if (joins_roots)
+        (is_over_time ? add_roots_over_time : add_stacks)(&builder);
     for (size_t i = 0; i < report->measures.count; i++) {
         const struct pmu_measure *measure = &report->measures.at[i];
         bool is_of_tree = is_root(measure) ||
                           (measure->request.group && pmu_is_topdown_node(measure->request.metric));
-        if (!pmu_measure_is_shown(measure) || (is_stacked && is_of_tree))
+        if (!pmu_measure_is_shown(measure) || (joins_roots && is_of_tree))
             continue;
         if (swept == NO_COLUMN)
             add_bars(&builder, i);

@@ -220,7 +220,9 @@ void pmu_scale_values(const struct pmu_drawing *drawing)
     double least = is_stacked ? 0 : values.at[0];
     double greatest = is_stacked ? highest_stack(plot) : values.at[values.count - 1];
     axis->has_grid = true;
-    axis->is_logarithmic = is_line && call_for_logarithms(&values, LEAST_SPAN_OF_VALUES);
+    bool is_share = plot->value.unit && strcmp(plot->value.unit, "%") == 0;
+    axis->is_logarithmic =
+        is_line && !is_share && call_for_logarithms(&values, LEAST_SPAN_OF_VALUES);
     double factor = choose_unit(drawing, axis, plot->value,
                                 axis->is_logarithmic ? least : fmax(-least, greatest));
     pmu_each (point, &plot->points) {
