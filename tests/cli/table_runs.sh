@@ -116,10 +116,10 @@ test_slices_of_a_table_are_those_of_its_runs() {
         for window in '' '--time 15ms,45ms'; do
             pmu-agg -s run --interval 10ms $window $files -o 1.tsv 2>err
             pmu-agg -s time --interval 10ms $window $files -o 0.tsv 2>err
-            answer_directly --tag v=a --interval 10ms $window $files
+            answer_directly --repeats v --interval 10ms $window $files
             compare "$inputs, $window" 0 pmu-ratio "${METRICS[@]}" -s time 0.tsv
             compare "$inputs, $window, by run" 1 pmu-ratio "${METRICS[@]}" -s time 1.tsv
-            answer_directly --tag v=a $window $files
+            answer_directly --repeats v $window $files
             compare "$inputs, $window, whole" 1 pmu-ratio "${METRICS[@]}" -s '' 1.tsv
         done
     done
