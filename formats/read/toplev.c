@@ -130,10 +130,10 @@ static void set_unit(struct pmu_span unit, struct row *row)
 static bool set_value(struct pmu_span text, struct row *row)
 {
     struct pmu_count *count = &row->parsed.count;
-    if (pmu_is_among(text, "nan -nan inf"))
-        return pmu_parse_absence(text, &count->status);
-    return row->is_csv ? pmu_parse_ungrouped(text, &count->value)
-                       : pmu_parse_grouped(text, '.', &count->value);
+    if (row->is_csv)
+        return pmu_parse_ungrouped(text, &count->value) || pmu_parse_absence(text, &count->status);
+    return pmu_is_among(text, "nan -nan inf") ? pmu_parse_absence(text, &count->status)
+                                              : pmu_parse_grouped(text, '.', &count->value);
 }
 
 // Reads what follows the name. False unless it has one value, with a unit on the right side of it.
@@ -220,13 +220,14 @@ static enum evidence parse_csv(struct pmu_span line, char separator, struct row 
     struct pmu_span value = take_field(&line, separator), unit = take_field(&line, separator);
     value.size -= pmu_span_ends(value, "%");
     bool has_unit = unit.size && !pmu_decimal_marks(unit);
+    bool is_share = pmu_span_starts(unit, "% ") && !pmu_span_starts(unit, "%  "); // perf's has two
     if (!field.size || !set_value(value, row) || !has_unit)
-        return row->is_node && value.size ? BROKEN : OTHER;
+        return is_share || (row->is_node && value.size) ? BROKEN : OTHER;
     set_unit(unit, row);
     for (int unused = 0; unused < 3; unused++)
         take_field(&line, separator);
     set_running(take_field(&line, separator), row);
-    if (row->is_node)
+    if (row->is_node || is_share)
         return pmu_span_starts(unit, "%") ? CONVINCING : OTHER;
     return row->parsed.count.parts ? PLAUSIBLE : OTHER;
 }
@@ -360,6 +361,7 @@ static struct pmu_error *read_line(struct log *log, struct pmu_line line)
     }
     if (pmu_span_contains(line.text, PMU_STAT_HEADER))
         pmu_warn_of_foreign_input(pmu_count_builder_run(&log->builder), PMU_STAT_KIND);
+    log->follows_row |= pmu_span_contains(line.text, "Multiplex"); // the heading of CSV
     if (!is_version(line.text))
         return NULL;
     // It comes before text and after CSV, and so between two runs in either.

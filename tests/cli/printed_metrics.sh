@@ -80,6 +80,7 @@ test_csv_in_each_mode() {
     done
     printf 'cpu,retiring,frontend bound,\nCPU0,%s,2.5,\n' 1.5 3.5 |
         reads_as run,cpu,value,unit '1:0:1.5:% 1:0:2.5:% 2:0:3.5:% 2:0:2.5:%'
+    printf '%s\n' '"%  tma_a","%  tma_b","%  tma_c",""' '"","1.5","",""' | reads_as value ' 1.5 '
     printf '%s\n' 'GHz,insn per cycle,' '3,1,' >log
     assert_fails 1 'decimal comma' pmu-cat -f tsv log
     printf '%s\n' 'size,tma_retiring' '100,1.5' | pmu-cat --info -f tsv >out
@@ -139,6 +140,7 @@ test_toplev_csv() {
     sed '1d; s/,/;/g; /^#/!s/\./,/g' log | reads_as time,cpu,value "$all"
     pmu-ratio -s Area -M tma_retiring log >out 2>err
     assert_near "$(cell out value pmu=cpu_atom)" 50 0.001
+    sed '2s/20.0//' log | reads_as time,cpu,value "${all/:20/:}"
     printf '%s\n' 'Retiring,20.0,% Slots,,,0.0,100.0,,' 'IPC,1.5,Metric,,,0.0,100.0,,' |
         reads_as event,value 'Retiring:20 IPC:1.5'
 }

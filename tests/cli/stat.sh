@@ -177,6 +177,7 @@ test_rows_after_a_workloads_unfinished_line() {
 test_events_with_unusual_names() {
     printf '%s,,%s,5,100.00,,\n' 1 skl::INST_RETIRED:ANY 2 'L1 misses' 3 _mine |
         reads_as event 'skl::INST_RETIRED:ANY L1 misses _mine'
+    printf '5,,%s,5,100.00,,\n' summary time msec nan CPU0 | reads_as event 'summary time msec nan CPU0'
     block | sed 's/page-faults/skl::L1D:REPLACEMENT/' | reads_as value 1285 -e skl::L1D:REPLACEMENT
 }
 
@@ -333,7 +334,7 @@ test_an_echoed_line_is_the_title() {
     reads_as sort,size,title_cpu 'quick sort:100:3 heap:2k: ::' -e page-faults <log
     assert_equal "$(fact log title_exit), $(fact log title_cycles), $(fact log exit)" '1, 5, '
     assert_equal "$(fact log title)" '=== sort: quick sort, size=100 cpu: 3 === sort: heap size = 2k; exit=1 cycles:5'
-    printf '%s\n' '4 threads' '5,,cs,9,100.00,,' '8 threads' '# started on Fri' '6,,cs,9,100.00,,' \
+    printf '%s\n' 'cs: 5 9 9' '4 threads' '5,,cs,9,100.00,,' '8 threads' '# started on Fri' '6,,cs,9,100.00,,' \
         'n=1' '1.000000000,7,,cs,9,100.00,,' 'working' '2.000000000,8,,cs,9,100.00,,' |
         reads_as title,value '4 threads:5 8 threads:6 n=1:7 n=1:8'
 }

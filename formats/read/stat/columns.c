@@ -83,11 +83,11 @@ static struct pmu_span take_field(struct pmu_span *rest, char separator)
 static bool take_heading_word(struct pmu_span *line, char separator, const char *words)
 {
     struct pmu_span rest = *line, word = take_field(&rest, ',');
-    if (!pmu_span_is_one_of(word, words)) {
+    if (!pmu_is_among(word, words)) {
         rest = *line;
         word = take_field(&rest, separator);
     }
-    *line = pmu_span_is_one_of(word, words) ? rest : *line;
+    *line = pmu_is_among(word, words) ? rest : *line;
     return line->at == rest.at;
 }
 
@@ -102,6 +102,7 @@ static void name_csv_columns(struct pmu_span line, struct pmu_stat_columns *colu
         pmu_span_take(&line, "cpus"); // perf 6.1 forgets the comma
     while (line.size) {
         struct pmu_span name = take_field(&line, separator);
+        columns->padding = name.size ? 0 : columns->padding + 1;
         if (name.size)
             pmu_list_add(&columns->names, name);
     }
@@ -130,7 +131,10 @@ bool pmu_stat_parse_heading(struct pmu_span line, bool is_due, struct pmu_stat_c
 {
     PMU_AUTO(pmu_stat_columns_deinit) struct pmu_stat_columns found = {.is_set = true};
     line = pmu_span_trim(line);
-    if (!line.size || line.size > PMU_MAX_STAT_ROW_SIZE || pmu_is_digit(line.at[0]))
+    struct pmu_span rest = line, first = pmu_span_take_word(&rest);
+    uint32_t cpu = 0;
+    if (!line.size || line.size > PMU_MAX_STAT_ROW_SIZE || pmu_is_digit(line.at[0]) ||
+        pmu_stat_is_aggregate(first) || pmu_stat_parse_cpu(first, &cpu))
         return false;
     if (pmu_stat_heads_intervals(line))
         is_due = !pmu_span_ends(line, "events");
@@ -225,6 +229,8 @@ static bool split_csv(struct pmu_span line, const struct pmu_stat_columns *colum
         return false;
     while (line.size)
         pmu_stat_row_add_cell(row, take_field(&line, columns->separator));
+    for (size_t i = 0; i < columns->padding && row->cell_count; i++)
+        row->cell_count -= !row->cells[row->cell_count - 1].size;
     return true;
 }
 

@@ -237,7 +237,8 @@ static enum pmu_stat_evidence take_count_row(struct fields *fields,
     // An event with a name= term can be any text, so that is accepted if the row goes on.
     bool is_free_text = !unit.size && is_word(parsed->name) && fields_left(fields) > 1;
     if ((!pmu_could_be_event(parsed->name) && !is_free_text) || is_number(parsed->unit) ||
-        pmu_span_is(parsed->name, "msec") || !pmu_stat_row_set_value(row, value, numbers))
+        (pmu_span_is(parsed->name, "msec") && unit.size) ||
+        !pmu_stat_row_set_value(row, value, numbers))
         return PMU_STAT_OTHER;
     if (has_unit && fields_left(fields) > 1 && (is_word(peek(fields, 0)) || !peek(fields, 0).size))
         row->cgroup = take(fields, 1);

@@ -73,7 +73,8 @@ static bool take_pair(struct pmu_span key, struct pmu_span value, struct pairs *
         return pmu_stat_row_set_runtime(row, value);
     if (pmu_span_is_one_of(key, "pcnt-running variance"))
         return pmu_stat_row_set_pct(row, value, pmu_span_is(key, "variance"));
-    pairs->is_from_perf |= pmu_span_is(key, "interval") && pmu_stat_is_time(value);
+    pairs->is_from_perf |= pmu_span_is(key, "metric-value") ||
+                           (pmu_span_is(key, "interval") && pmu_stat_is_time(value));
     if (pmu_is_among(key, "interval timestamp"))
         return pmu_stat_row_set_time(row, value);
     if (pmu_span_is(key, "cpu"))

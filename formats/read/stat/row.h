@@ -119,6 +119,7 @@ struct pmu_stat_columns {
     bool is_set, has_time, has_place;
     bool ends_in_separator;
     char separator;
+    size_t padding; // empty fields that a spreadsheet added to each line
     enum pmu_stat_dialect dialect;
     struct pmu_list names;
 };

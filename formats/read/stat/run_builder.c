@@ -98,10 +98,11 @@ static struct pmu_error *refuse(const struct pmu_stat_runs *runs,
 static void note_step(struct pmu_stat_runs *runs, uint64_t step)
 {
     const uint64_t round_ns = 50000000, latency_ns = 2000000 + step / 1000;
+    const double jitter_ns = fmax(0.01 * (double)step, fmin(0.1 * (double)step, 1e6));
     if (!runs->series.intervals)
         runs->keeps_pace = step >= round_ns && step % round_ns <= latency_ns;
     else
-        runs->keeps_pace |= fabs((double)step - (double)runs->step) <= 0.01 * (double)step;
+        runs->keeps_pace |= fabs((double)step - (double)runs->step) <= jitter_ns;
     runs->step = step;
 }
 

@@ -20,7 +20,7 @@ static const char reserved[] = "run file cmd host exit title event pmu elapsed m
                                "smt_on hyperthreading_on threads_per_core core_wide num_cpus* "
                                "num_cores num_packages socket_count midr peak_gflops";
 
-// perf's hints, and the report of the shell's `time`.
+// perf's hints, the "cycles: 12 34 34" of its -v, and the report of the shell's `time`.
 static bool is_of_tools(struct pmu_span line)
 {
     static const char *const starts[] = {
@@ -40,7 +40,13 @@ static bool is_of_tools(struct pmu_span line)
     for (size_t i = 0; i < PMU_COUNT_OF(starts); i++)
         if (pmu_span_starts(line, starts[i]))
             return true;
-    return false;
+    struct pmu_span event, number;
+    size_t numbers = 0;
+    for (event = line; pmu_span_cut_last(event, ' ', &line, &number) && pmu_is_digits(number);
+         event = line)
+        numbers++;
+    return numbers == 3 && pmu_span_ends(event, ":") && pmu_span_cut(event, ':', &event, &line) &&
+           pmu_is_known_event(event);
 }
 
 void pmu_stat_keep_title_line(struct pmu_list *lines, struct pmu_span line)
