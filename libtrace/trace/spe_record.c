@@ -134,16 +134,21 @@ uint64_t pmu_spe_address(const struct pmu_spe_record *record, enum pmu_spe_part 
 #define NO_SNOOP PERF_MEM_S(SNOOP, NONE)
 #define FROM_PEER ((uint64_t)2 << PERF_MEM_SNOOPX_SHIFT)
 
-// Whether the CPU is one of Arm's own that share the encoding of Neoverse N1.
+// Whether the CPU shares the encoding of Neoverse N1.
 static bool has_common_sources(uint64_t midr)
 {
-    enum {
-        ARM = 0x41
+    // The implementer and the part, without the variant and the revision.
+    static const uint32_t cores[] = {
+        0x4100d0c0, 0x4100d490, 0x4100d400,
+        0x4100d4f0, 0x4100d840, // Neoverse N1, N2, V1, V2, V3
+        0x4100d4b0, 0x4100d4d0, 0x4100d810,
+        0x4100d890, 0x4100d870, // A78C, A715, A720, A720AE, A725
+        0x4100d440, 0x4100d4c0, 0x4100d4e0,
+        0x4100d820, 0x4100d850, // X1, X1C, X3, X4, X925
+        0x4e000100,             // Nvidia's Olympus
     };
-    // Neoverse N1, N2, V1, V2; Cortex A720, A725, X1C, X3, X925.
-    static const uint16_t parts[] = {0xd0c, 0xd49, 0xd40, 0xd4f, 0xd81, 0xd87, 0xd4c, 0xd4e, 0xd85};
-    for (size_t i = 0; i < PMU_COUNT_OF(parts); i++)
-        if ((midr >> 24 & 0xff) == ARM && (midr >> 4 & 0xfff) == parts[i])
+    for (size_t i = 0; i < PMU_COUNT_OF(cores); i++)
+        if ((midr & 0xff00fff0) == cores[i])
             return true;
     return false;
 }

@@ -35,6 +35,16 @@ test_each_record_is_one_sample_as_planted() {
     assert_equal "$(rows event,period,exact spe.data | sort -u | xargs)" 'spe 1024 1'
 }
 
+test_a_newer_core_has_the_sources_of_the_first() {
+    spe-sim spe.data >planted
+    rows data_src spe.data >expected
+    spe-sim spe.data v3 >planted
+    rows data_src spe.data >ours
+    assert_same ours expected
+    spe-sim spe.data generic >planted
+    [[ $(rows data_src spe.data) != "$(cat expected)" ]]
+}
+
 test_samples_agree_with_perf_script() {
     need perf
     local words

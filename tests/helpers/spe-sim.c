@@ -2,6 +2,7 @@
 // trade two CPUs half way. Prints what each holds, in order of time:
 // TIME CPU TID IP DATA_ADDRESS PHYSICAL_ADDRESS LATENCY ISSUE_LATENCY OPERATION
 //   generic     a CPU whose data sources are not known, in place of a Neoverse N1
+//   v3          a Neoverse V3
 //   contexts    records name their thread, and there are no switches
 //   nameless    nothing tells the thread
 //   slow        record 100 fills the counter of its latency
@@ -115,6 +116,7 @@ static void describe(struct perf_writer *writer, char **words)
                                    .is_pipe = has(words, "pipe"),
                                    .arch = "aarch64",
                                    .cpuid = has(words, "generic") ? "0x00000000480fd010"
+                                            : has(words, "v3")    ? "0x00000000411fd842"
                                                                   : "0x00000000410fd0c0",
                                    .pmu_name = "arm_spe_0"};
     perf_add_event(writer, "arm_spe_0//",
