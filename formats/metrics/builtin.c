@@ -1,7 +1,8 @@
 // The definition files beside this one, compiled in. Each may use what those before it define.
 #include "formats/metrics/load.h"
 
-#define EACH_FILE(apply) apply(cpus) apply(events) apply(basic) apply(flops) apply(tma)
+#define EACH_FILE(apply) \
+    apply(cpus) apply(events) apply(basic) apply(flops) apply(tma_tree) apply(tma)
 
 // The path is relative to where the compiler runs, which is the root of the project.
 #define EMBED(name)                                           \

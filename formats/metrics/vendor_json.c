@@ -4,8 +4,10 @@
 #include <math.h>
 
 #include "formats/metrics/load.h"
+#include "libtrace/metrics/event.h"
 
 #define NODE_PREFIX "tma_"
+#define LATENCY_SUFFIX ".retire_latency"
 
 struct loader {
     struct pmu_definitions *definitions;
@@ -32,13 +34,56 @@ static void define(struct loader *loader, const char *name, struct pmu_definitio
     pmu_add_definition(loader->definitions, loader->source, pmu_span_of(name), definition);
 }
 
-static struct pmu_error *parse(struct loader *loader, const char *name, const char *formula,
-                               struct pmu_expr **expr)
+// A formula that cannot be read costs only itself, and says why when it is asked for.
+static struct pmu_expr *parse(struct loader *loader, const char *formula,
+                              enum pmu_expr_dialect dialect)
 {
+    struct pmu_arena *arena = &loader->definitions->arena;
+    struct pmu_expr *expr = NULL;
     size_t fault = 0;
-    struct pmu_error *error = pmu_expr_parse(&loader->definitions->arena, pmu_span_of(formula),
-                                             PMU_DIALECT_VENDOR, expr, &fault);
-    return pmu_error_within(error, "the formula of %s: column %zu", name, fault + 1);
+    struct pmu_error *error = pmu_expr_parse(arena, pmu_span_of(formula), dialect, &expr, &fault);
+    if (!error)
+        return expr;
+    expr = pmu_arena_alloc(arena, sizeof(*expr));
+    *expr = (struct pmu_expr){PMU_OP_UNAVAILABLE,
+                              .text = pmu_arena_format(arena,
+                                                       "its formula cannot be read: column %zu: %s",
+                                                       fault + 1, error->message)};
+    pmu_error_destroy(error);
+    return expr;
+}
+
+// Gives the constant that stands for the mean retire latency of an event its default.
+static void define_latency(struct loader *loader, const char *event, const json_t *mean)
+{
+    if (!json_is_number(mean))
+        return;
+    PMU_AUTO_FREE char *name = pmu_format("#%s" LATENCY_SUFFIX, event);
+    struct pmu_expr *expr = pmu_arena_alloc(&loader->definitions->arena, sizeof(*expr));
+    *expr = (struct pmu_expr){PMU_OP_NUMBER, .number = json_number_value(mean)};
+    define(loader, name, (struct pmu_definition){PMU_DEFINES_FORMULA, .expr = expr});
+    loader->loaded++;
+}
+
+// Intel's EVENT:retire_latency, perf's EVENT:R and PMU/EVENT/R are the mean latency of samples of
+// the event. A log of perf stat may have it, but it cannot be counted.
+static void replace_latencies(struct loader *loader, struct pmu_expr *expr)
+{
+    for (size_t i = 0; i < PMU_MAX_OPERANDS && expr->operands[i]; i++)
+        replace_latencies(loader, expr->operands[i]);
+    if (expr->op != PMU_OP_NAME && expr->op != PMU_OP_EVENT)
+        return;
+    struct pmu_span name = pmu_span_of(expr->text), event, rest;
+    if (pmu_span_ends(name, "/R") && pmu_span_cut(name, '/', &rest, &name))
+        pmu_span_cut(name, '/', &event, &rest);
+    else if (!pmu_span_cut_last(name, ':', &event, &rest) ||
+             !pmu_span_is_one_of(rest, "R retire_latency"))
+        return;
+    PMU_AUTO_FREE char *formula =
+        pmu_format("{%.*s:R} if has_event({%.*s:R}) else note(#%.*s" LATENCY_SUFFIX
+                   ", \"with retire latencies that were given, not measured\")",
+                   PMU_SPAN_ARGS(event), PMU_SPAN_ARGS(event), PMU_SPAN_ARGS(event));
+    *expr = *parse(loader, formula, PMU_DIALECT_OWN);
 }
 
 static void add_groups(struct pmu_metric *metric, const char *names)
@@ -102,8 +147,9 @@ static struct pmu_metric *add_metric(struct loader *loader, const struct vendor_
     define(loader, name,
            (struct pmu_definition){PMU_DEFINES_FORMULA, keep(loader, given->formula), given->expr});
     struct pmu_metric *metric = pmu_define_metric(loader->definitions, pmu_span_of(name));
-    metric->unit =
-        pmu_span_starts(pmu_span_of(given->unit), "percent") ? "%" : keep(loader, given->unit);
+    if (*given->unit || !is_node(given))
+        metric->unit =
+            pmu_span_starts(pmu_span_of(given->unit), "percent") ? "%" : keep(loader, given->unit);
     metric->about = keep(loader, given->about);
     if (is_node(given))
         add_to_tree(loader, metric, given->parent);
@@ -127,10 +173,8 @@ static double find_bound(const struct pmu_expr *expr, const char *name)
 static void set_threshold(struct loader *loader, struct pmu_metric *node, const char *condition,
                           const char *own_name, double scale)
 {
-    struct pmu_expr *expr = NULL;
-    struct pmu_error *error = parse(loader, node->name, condition, &expr);
-    double bound = error ? NAN : find_bound(expr, own_name);
-    pmu_error_destroy(error);
+    const struct pmu_expr *expr = parse(loader, condition, PMU_DIALECT_VENDOR);
+    double bound = find_bound(expr, own_name);
     if (!isnan(bound)) {
         node->threshold = scale * bound;
         node->stands_alone = expr->op == PMU_OP_GREATER;
@@ -152,17 +196,20 @@ static void load_event(struct loader *loader, const json_t *event)
 {
     const char *name = text_of(event, "EventName"), *unit = text_of(event, "Unit");
     loader->loaded++;
+    define_latency(loader, name, json_object_get(event, "RetirementLatencyMean"));
     // Events outside the core have codes of their own, and go by name.
     bool is_of_core = !*unit || strcmp(unit, "cpu") == 0 || strcmp(unit, "cpu_core") == 0;
     if (!is_of_core || (!*text_of(event, "EventCode") && !*text_of(event, "UMask")))
         return;
     uint64_t code = number_of(event, "EventCode");
+    // perf's tables have both bytes in UMask.
+    uint64_t umask = number_of(event, "UMask") | number_of(event, "UMaskExt") << 8;
     struct pmu_definition definition = {PMU_DEFINES_EVENT, keep(loader, name)};
     definition.encoding.config =
-        (code & 0xff) | code >> 8 << 32 | number_of(event, "UMask") << 8 |
+        (code & 0xff) | code >> 8 << 32 | pmu_field_bits(pmu_config_fields, umask) |
         number_of(event, "EdgeDetect") << 18 | number_of(event, "AnyThread") << 21 |
         number_of(event, "Invert") << 23 | number_of(event, "CounterMask") << 24 |
-        number_of(event, "UMaskExt") << 40;
+        number_of(event, "Equal") << 36;
     definition.encoding.config1 = number_of(event, "MSRValue");
     // Code 0 stands for a fixed counter, and the kernel has other codes for most of those.
     definition.is_fixed = code == 0;
@@ -242,16 +289,16 @@ static void set_intel_node(struct loader *loader, struct pmu_metric *node, const
     }
 }
 
-static struct pmu_error *load_intel_metric(struct loader *loader, const json_t *json)
+static void load_intel_metric(struct loader *loader, const json_t *json)
 {
     const char *name = text_of(json, "MetricName"), *formula = text_of(json, "Formula");
-    struct pmu_expr *expr = NULL;
     // a[0] is the count of the first uncore unit alone, which is added up with the others here.
-    PMU_TRY(
-        parse(loader, name,
+    struct pmu_expr *expr =
+        parse(loader,
               strstr(formula, "[0]") ? "unavailable(\"reads one uncore unit by itself\")" : formula,
-              &expr));
+              PMU_DIALECT_VENDOR);
     replace_aliases(loader, expr, json);
+    replace_latencies(loader, expr);
     const char *readable = *text_of(json, "BaseFormula") ? text_of(json, "BaseFormula") : formula;
     struct vendor_metric given = {name,
                                   readable,
@@ -263,7 +310,6 @@ static struct pmu_error *load_intel_metric(struct loader *loader, const json_t *
     if (is_node(&given))
         set_intel_node(loader, metric, json);
     add_groups(metric, text_of(json, "MetricGroup"));
-    return NULL;
 }
 
 // ---- perf's metrics ----
@@ -288,14 +334,14 @@ static char *find_parent(const char *groups)
     return pmu_copy_string("");
 }
 
-static struct pmu_error *load_perf_metric(struct loader *loader, const json_t *json)
+static void load_perf_metric(struct loader *loader, const char *name, const json_t *json)
 {
-    const char *name = text_of(json, "MetricName"), *formula = text_of(json, "MetricExpr");
-    struct pmu_expr *expr = NULL;
-    PMU_TRY(parse(loader, name, formula, &expr));
+    const char *formula = text_of(json, "MetricExpr");
     // The table of a hybrid CPU has each name twice. The large core's is taken.
     if (strcmp(text_of(json, "Unit"), "cpu_atom") == 0)
-        return NULL;
+        return;
+    struct pmu_expr *expr = parse(loader, formula, PMU_DIALECT_VENDOR);
+    replace_latencies(loader, expr);
     // Other formulas of the file see the value before it is scaled.
     define(loader, name, (struct pmu_definition){PMU_DEFINES_HELPER, .expr = expr});
     double scale = 1;
@@ -313,24 +359,24 @@ static struct pmu_error *load_perf_metric(struct loader *loader, const json_t *j
     if (is_node(&given))
         set_threshold(loader, metric, text_of(json, "MetricThreshold"), name, scale);
     add_groups(metric, text_of(json, "MetricGroup"));
-    return NULL;
 }
 
-static struct pmu_error *load_list(struct loader *loader, const json_t *list)
+static void load_list(struct loader *loader, const json_t *list)
 {
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *item = json_array_get(list, i);
-        bool is_metric = *text_of(item, "MetricName");
-        if (is_metric && json_object_get(item, "MetricExpr"))
-            PMU_TRY(load_perf_metric(loader, item));
-        else if (is_metric)
-            PMU_TRY(load_intel_metric(loader, item));
+        // An Arm CPU's own formula for a standard metric has only that metric's name.
+        const char *name = text_of(item, "MetricName");
+        const char *known_as = *name ? name : text_of(item, "ArchStdEvent");
+        if (*known_as && json_object_get(item, "MetricExpr"))
+            load_perf_metric(loader, known_as, item);
+        else if (*name)
+            load_intel_metric(loader, item);
         else if (*text_of(item, "EventName"))
             load_event(loader, item);
         else if (*text_of(item, "FlopsMultiplier"))
             loader->loaded++; // Intel's weights of FP_ARITH events, which are built in
     }
-    return NULL;
 }
 
 // ---- Arm ----
@@ -382,11 +428,10 @@ static const char *find_arm_parent(const json_t *root, const char *name)
     return "";
 }
 
-static struct pmu_error *load_arm_metric(struct loader *loader, const json_t *root,
-                                         const char *name, const json_t *json)
+static void load_arm_metric(struct loader *loader, const json_t *root, const char *name,
+                            const json_t *json)
 {
-    struct pmu_expr *expr = NULL;
-    PMU_TRY(parse(loader, name, text_of(json, "formula"), &expr));
+    struct pmu_expr *expr = parse(loader, text_of(json, "formula"), PMU_DIALECT_VENDOR);
     make_names_events(expr);
     struct vendor_metric given = {name,
                                   text_of(json, "formula"),
@@ -403,20 +448,21 @@ static struct pmu_error *load_arm_metric(struct loader *loader, const json_t *ro
         if (has_text(json_object_get(group, "metrics"), name))
             add_groups(metric, group_name);
     }
-    return NULL;
 }
 
 static struct pmu_error *load_document(struct loader *loader, json_t *root)
 {
-    PMU_TRY(load_list(loader, root));
-    PMU_TRY(load_list(loader, json_object_get(root, "Events")));
-    PMU_TRY(load_list(loader, json_object_get(root, "Metrics")));
+    load_list(loader, root);
+    load_list(loader, json_object_get(root, "Events"));
+    load_list(loader, json_object_get(root, "Metrics"));
     load_arm_events(loader, json_object_get(root, "events"));
     const char *name;
-    json_t *metric;
+    json_t *metric, *latencies;
+    json_object_foreach (json_object_get(root, "Data"), name, latencies)
+        define_latency(loader, name, json_object_get(latencies, "MEAN"));
     json_object_foreach (json_object_get(root, "metrics"), name, metric) {
         if (*name)
-            PMU_TRY(load_arm_metric(loader, root, name, metric));
+            load_arm_metric(loader, root, name, metric);
     }
     return loader->loaded ? NULL
                           : pmu_fail("this JSON has no metrics or events in the form of Intel's "

@@ -5,8 +5,13 @@
 #include <inttypes.h>
 
 const struct pmu_config_field pmu_config_fields[] = {
-    {"umask", 'u', 8, 8}, {"edge", 'e', 18, 1},  {"any", 't', 21, 1},
-    {"inv", 'i', 23, 1},  {"cmask", 'c', 24, 8}, {0},
+    {"umask", 'u', 8, 8, 40},
+    {"edge", 'e', 18, 1},
+    {"any", 't', 21, 1},
+    {"inv", 'i', 23, 1},
+    {"cmask", 'c', 24, 8},
+    {"eq", 0, 36, 1},
+    {0},
 };
 
 // USR, OS, INT and EN: libpfm's codes, such as r53003c, have them, and the kernel ignores them.
@@ -63,14 +68,28 @@ void pmu_put_modes(struct pmu_buffer *out, unsigned modes)
             pmu_put_char(out, "ukhG"[i]);
 }
 
+uint64_t pmu_field_bits(const struct pmu_config_field *field, uint64_t value)
+{
+    uint64_t low = ((uint64_t)1 << field->width) - 1;
+    return (value & low) << field->shift |
+           (field->high_shift ? (value >> field->width & low) << field->high_shift : 0);
+}
+
+uint64_t pmu_field_value(const struct pmu_config_field *field, uint64_t config)
+{
+    uint64_t low = ((uint64_t)1 << field->width) - 1;
+    return (config >> field->shift & low) |
+           (field->high_shift ? (config >> field->high_shift & low) << field->width : 0);
+}
+
 static bool set_field(struct spelling *spelling, const struct pmu_config_field *field,
                       uint64_t value)
 {
-    uint64_t mask = (((uint64_t)1 << field->width) - 1) << field->shift;
-    if (value >> field->width)
+    uint64_t mask = pmu_field_bits(field, UINT64_MAX), bits = pmu_field_bits(field, value);
+    if (pmu_field_value(field, bits) != value)
         return false;
     spelling->mask |= mask;
-    spelling->bits = (spelling->bits & ~mask) | value << field->shift;
+    spelling->bits = (spelling->bits & ~mask) | bits;
     return true;
 }
 
@@ -133,7 +152,7 @@ static void take_suffix(struct spelling *spelling, struct pmu_span suffix)
         return;
     for (const struct pmu_config_field *field = pmu_config_fields; field->name; field++) {
         struct pmu_span digits = suffix;
-        if (!pmu_span_take(&digits, (char[]){field->letter, '\0'}))
+        if (!pmu_span_take(&digits, field->letter ? (char[]){field->letter, '\0'} : field->name))
             continue;
         pmu_span_take(&digits, "=");
         if (pmu_parse_number(digits, &value) && set_field(spelling, field, value))

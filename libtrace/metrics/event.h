@@ -22,9 +22,14 @@ enum pmu_event_class {
 // The terms that set bits of an x86 config, ending in one without a name.
 extern const struct pmu_config_field {
     const char *name;
-    char letter; // Intel's short form, as in NAME:c1:e1
+    char letter; // Intel's short form, as in NAME:c1:e1, or 0 if that is the name
     unsigned shift, width;
+    unsigned high_shift; // where as many bits again go, as Intel's UMaskExt does; or 0
 } pmu_config_fields[];
+
+// The config that has `value` in the field, and the reverse.
+uint64_t pmu_field_bits(const struct pmu_config_field *field, uint64_t value);
+uint64_t pmu_field_value(const struct pmu_config_field *field, uint64_t config);
 
 struct pmu_identity {
     struct pmu_buffer key; // equal for the spellings of one event, whatever its modes and core

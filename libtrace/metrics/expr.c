@@ -150,8 +150,12 @@ static const char *parse_name(struct parser *parser)
     PMU_AUTO_BUFFER name = {0};
     if (take(parser, "#"))
         pmu_put_char(&name, '#');
-    while (parser->at < parser->text.size && is_name_char(parser->text.at[parser->at])) {
+    bool is_in_terms = false; // of PMU@TERMS@
+    while (parser->at < parser->text.size &&
+           (is_name_char(parser->text.at[parser->at]) ||
+            (is_in_terms && parser->text.at[parser->at] == '='))) {
         char c = parser->text.at[parser->at++];
+        is_in_terms ^= c == '@';
         if (c == '\\' && parser->at < parser->text.size)
             c = parser->text.at[parser->at++];
         pmu_put_char(&name, (char)(c == '@' ? '/' : c));

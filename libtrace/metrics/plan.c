@@ -15,6 +15,7 @@ struct planned {
     uint32_t text;
     bool is_grouped;   // it is of the core's PMU
     unsigned counters; // how many general ones it takes
+    uint64_t extra;    // what it needs in a register that the events of a group share, or 0
     bool needs_slots;  // it can be read only in a group that `slots` leads
 };
 
@@ -41,11 +42,9 @@ static void plan_deinit(struct plan *plan)
 static void put_changed_terms(struct pmu_buffer *out, struct pmu_encoding from,
                               struct pmu_encoding to)
 {
-    for (const struct pmu_config_field *field = pmu_config_fields; field->name; field++) {
-        uint64_t mask = ((uint64_t)1 << field->width) - 1;
-        if ((from.config ^ to.config) >> field->shift & mask)
-            pmu_putf(out, ",%s=%#" PRIx64, field->name, to.config >> field->shift & mask);
-    }
+    for (const struct pmu_config_field *field = pmu_config_fields; field->name; field++)
+        if (pmu_field_value(field, from.config ^ to.config))
+            pmu_putf(out, ",%s=%#" PRIx64, field->name, pmu_field_value(field, to.config));
     if (from.config1 != to.config1)
         pmu_putf(out, ",config1=%#" PRIx64, to.config1);
 }
@@ -71,8 +70,9 @@ static void put_core_event(struct pmu_buffer *out, const struct plan *plan, stru
         return;
     }
     if (by_code) {
-        pmu_putf(out, "%s/event=%#" PRIx64, pmu, identity->encoding.config & 0xff);
-        put_changed_terms(out, (struct pmu_encoding){0}, identity->encoding);
+        pmu_putf(out, "%s/config=%#" PRIx64, pmu, identity->encoding.config);
+        put_changed_terms(out, (struct pmu_encoding){identity->encoding.config},
+                          identity->encoding);
         pmu_putf(out, ",name=%.*s/", PMU_SPAN_ARGS(name));
         return;
     }
@@ -110,6 +110,7 @@ static struct planned spell(struct plan *plan, const char *name, unsigned modes)
         .counters = is_fixed    ? 0
                     : is_paired ? 2
                                 : 1,
+        .extra = identity.encoding.config1,
         .needs_slots = is_fixed && pmu_span_starts(pmu_span_of(definition->text), "topdown-"),
     };
 }
@@ -128,9 +129,20 @@ static void add_event(event_group *group, struct planned event)
         pmu_vec_push(group, event);
 }
 
-// How many counters the group would take with these events in it.
+static bool have_other_extras(const event_group *some, const event_group *others)
+{
+    pmu_each (one, some)
+        pmu_each (other, others)
+            if (one->extra && other->extra && one->extra != other->extra)
+                return true;
+    return false;
+}
+
+// How many counters the group would take with these events in it. SIZE_MAX if it could never run.
 static size_t counters_with(const event_group *group, const event_group *events)
 {
+    if (have_other_extras(group, events) || have_other_extras(events, events))
+        return SIZE_MAX;
     size_t count = 0;
     pmu_each (event, group)
         count += event->counters;
@@ -268,6 +280,8 @@ static struct pmu_error *plan_name(struct plan *plan, struct pmu_event_matcher *
     bool has_any = false, has_failure = false;
     pmu_request_by_name(plan->definitions, name, &requests);
     pmu_each (request, &requests) {
+        if (request->is_unlisted)
+            continue;
         if (!request->metric)
             PMU_TRY(check_event_name(plan, name));
         PMU_AUTO_FORMULA formula = {0};

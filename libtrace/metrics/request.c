@@ -7,6 +7,7 @@ static void add_request(pmu_requests *requests, struct pmu_request request)
     pmu_each (known, requests) {
         if (strcmp(known->name, request.name) == 0 && known->modes == request.modes) {
             known->group = request.group ? known->group : NULL;
+            known->is_optional &= request.is_optional;
             return;
         }
     }
@@ -25,10 +26,12 @@ static bool is_member(const struct pmu_metric *metric, const char *group)
 static bool add_group(const struct pmu_definitions *definitions, const char *group,
                       struct pmu_request request, pmu_requests *requests)
 {
-    bool has_members = false;
+    bool has_members = false, is_tree = pmu_names_equal(group, PMU_TOPDOWN_GROUP);
     pmu_each (metric, &definitions->metrics) {
-        if (!is_member(*metric, group))
+        request.is_unlisted = !is_member(*metric, group);
+        if (request.is_unlisted && !(is_tree && (*metric)->parent))
             continue;
+        request.is_optional = is_tree && (*metric)->parent;
         request.metric = *metric;
         request.name = request.shown = (*metric)->name;
         add_request(requests, request);

@@ -9,6 +9,9 @@ struct pmu_request {
     const struct pmu_metric *metric; // NULL for an event
     const char *group;               // through which it was asked for, or NULL
     unsigned modes;                  // as in "ipc:u"; 0 if none were given
+    // The group tma shows the whole tree as far as its events were counted.
+    bool is_optional; // a level below the first, which is left out if they were not
+    bool is_unlisted; // a node that the group does not record
 };
 
 typedef PMU_VEC(struct pmu_request) pmu_requests;

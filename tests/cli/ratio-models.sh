@@ -66,7 +66,7 @@ test_flops_by_length_have_no_precision() {
 test_speculative_and_retired_mispredicts_differ_on_arm() {
     log 1.0 branches=100 branch-misses=10 br_mis_pred_retired=2 >log.txt
     pmu-ratio -M branch_miss_ratio,br_mis_pred --model neoverse-n1 log.txt >out
-    assert_equal "$(value branch_miss_ratio) $(value br_mis_pred)" "0.1 10"
+    assert_equal "$(value branch_miss_ratio) $(value br_mis_pred)" "0.02 10"
     log 1.0 br_retired=100 br_mis_pred_retired=2 >log.txt
     pmu-ratio -M branch_miss_ratio log.txt >out
     assert_equal "$(value branch_miss_ratio)" 0.02
@@ -170,14 +170,21 @@ test_the_tree_leads_on() {
 }
 
 # What --print-events asks for is enough for every metric that the model has.
+# log_of_plan MODEL METRICS: log.txt, with a count for each event that they are said to need.
+log_of_plan() {
+    local events
+    mapfile -t events < <(pmu-ratio -M "$2" --model "$1" --print-events |
+        sed -E 's/[{}]//g; s/,(cmask|edge|inv|eq)=/;\1=/g' | tr , '\n' | tr ';' , |
+        sort -u | awk '{ print $0 "=" 1000 + NR * NR }')
+    log 1.0 "${events[@]}" >log.txt
+}
+
 test_planned_events_suffice() {
-    local model events
+    local model
     for model in sandybridge jaketown ivybridge haswell broadwell skylake icelake sapphirerapids \
-        graniterapids gracemont crestmont skymont zen4 zen5 neoverse-{n1,v1,n2,v2,n3}; do
-        pmu-ratio -M tma,basic --model "$model" --print-events >plan
-        mapfile -t events < <(sed 's/[{}]//g; s/,cmask/;cmask/g' plan | tr , '\n' | tr ';' , |
-            sort -u | awk '{ print $0 "=" 1000 + NR * NR }')
-        log 1.0 "${events[@]}" >log.txt
+        graniterapids lunarlake pantherlake gracemont crestmont skymont darkmont zen4 zen5 \
+        neoverse-{n1,v1,n2,v2,n3}; do
+        log_of_plan "$model" tma,basic
         pmu-ratio -M tma,basic --model "$model" log.txt >out 2>err
         assert_equal "$(grep -v 'outside 0 to 100' err || true)" ""
         assert_equal "$model $(cell out metric value=)" "$model "
@@ -185,6 +192,69 @@ test_planned_events_suffice() {
     assert_equal "$(pmu-ratio -M ipc,cpus_utilized --print-events)" '{instructions,cycles},task-clock'
     pmu-ratio -M tma --model tigerlake --print-events | grep -q '^{slots,topdown-'
     assert_fails 2 '--model' pmu-ratio -M tma --print-events
+}
+
+test_every_node_of_level_2_has_children_that_can_be_counted() {
+    local model groups
+    groups=$(echo tma_{fetch_{latency,bandwidth},branch_mispredicts,machine_clears}_group \
+        tma_{{memory,core}_bound,{light,heavy}_operations}_group | tr ' ' ,)
+    for model in skylake skylakex icelake sapphirerapids graniterapids alderlake meteorlake \
+        lunarlake pantherlake; do
+        log_of_plan "$model" "$groups"
+        pmu-ratio -M "$groups" --model "$model" log.txt >out 2>err
+        assert_lacks err 'no value'
+        assert_equal "$model $(cell out note value= | grep -v 'divisor is zero' || true)" "$model "
+    done
+}
+
+test_a_tree_goes_as_deep_as_its_events() {
+    log_of_plan skylake TopdownL1
+    pmu-ratio -M tma --model skylake log.txt >out 2>err
+    assert_lacks err 'no value'
+    assert_lacks out tma_fetch_latency
+    log 1.0 cycles=1000 arith.divider_active=300 >log.txt
+    pmu-ratio -M tma --model skylake log.txt >out 2>err
+    assert_equal "$(value tma_divider)" 30
+    assert_has err 'no value for tma_frontend_bound'
+}
+
+test_events_that_share_a_register_are_in_different_groups() {
+    pmu-ratio -M tma_fetch_latency_group --model sapphirerapids --print-events | tr '}' '\n' >plan
+    assert_equal "$(grep -c -e UNKNOWN_BRANCH_CYCLES -e UOPS_RETIRED.MS plan)" 2
+}
+
+test_a_vendors_encoding_is_carried_whole() {
+    echo '[{"EventName": "BR.FWD", "EventCode": "0xc4", "UMask": "0x00", "UMaskExt": "0x01"},
+        {"EventName": "BR.BOTH", "EventCode": "0xc4", "UMask": "0x101", "CounterMask": "2", "Equal": "1"}]' >e.json
+    assert_equal "$(pmu-ratio --metric-file e.json -M BR.FWD,BR.BOTH --model lunarlake --print-events)" \
+        '{cpu_core/config=0x100000000c4,name=BR.FWD/,cpu_core/config=0x110020001c4,name=BR.BOTH/}'
+    log 1.0 cpu_core/event=0xc4,umask=0x100/=7 cpu_core/event=0xc4/=9 >log.txt
+    pmu-ratio --metric-file e.json -M BR.FWD --model lunarlake log.txt >out
+    assert_equal "$(value BR.FWD)" 7
+}
+
+test_a_formula_that_cannot_be_read_costs_only_itself() {
+    echo '[{"MetricName": "bad", "MetricExpr": "a $ b"},
+        {"MetricName": "good", "MetricExpr": "cycles / msr@tsc\\,cpu=cpu_core@"}]' >m.json
+    log 1.0 cycles=6 msr/tsc,cpu=cpu_core/=3 >log.txt
+    pmu-ratio --metric-file m.json -M bad,good log.txt >out 2>err
+    assert_equal "$(value good)" 2
+    assert_has err 'bad: its formula cannot be read: column 3'
+}
+
+test_a_retire_latency_is_measured_given_or_typical() {
+    echo '[{"MetricName": "cost", "MetricExpr": "A.B * A.B:R"}]' >m.json
+    echo '{"Data": {"A.B": {"MEAN": 2.5}}}' >typical.json
+    assert_equal "$(pmu-ratio --metric-file m.json -M cost --print-events)" A.B
+    log 1.0 A.B=10 >log.txt
+    assert_fails 1 '#A.B.retire_latency' pmu-ratio --metric-file m.json -M cost log.txt
+    pmu-ratio --metric-file m.json --metric-file typical.json -M cost log.txt >out
+    assert_equal "$(value cost)" 25
+    pmu-ratio --metric-file m.json --set A.B.retire_latency=4 -M cost log.txt >out
+    assert_equal "$(value cost)" 40
+    log 1.0 A.B=10 A.B:R=7 >log.txt
+    pmu-ratio --metric-file m.json --metric-file typical.json -M cost log.txt >out
+    assert_equal "$(value cost)" 70
 }
 
 run_tests

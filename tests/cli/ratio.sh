@@ -504,7 +504,7 @@ END
     assert_has out '= 600 / 6'
     assert_has out 'scale = #size * 2'
     assert_equal "$(pmu-ratio --metric-file my.metrics --model mine -M mine --print-events)" \
-        'cpu/event=0x34,umask=0x12,name=WIDGETS.ALL/'
+        'cpu/config=0x1234,name=WIDGETS.ALL/'
 }
 
 test_a_key_serves_as_a_constant() {

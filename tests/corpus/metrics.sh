@@ -123,11 +123,12 @@ compare_trees() {
 test_intel_formulas_agree_with_the_vendor() {
     need jq
     local pair events smt
-    for pair in skylake:skylake icelakex:icelakex sapphirerapids:sapphirerapids; do
-        mapfile -t events < <(intel_events "$INTEL/${pair#*:}_metrics.json")
+    for pair in skylake:37 icelakex:37 sapphirerapids:40; do
+        mapfile -t events < <(intel_events "$INTEL/${pair%:*}_metrics.json")
         random_counts "${events[@]}" >counts.tsv
         for smt in 0 1; do
-            compare_trees 17 "$INTEL/${pair#*:}_metrics.json" --model "${pair%:*}" --set smt_on=$smt
+            compare_trees "${pair#*:}" "$INTEL/${pair%:*}_metrics.json" --model "${pair%:*}" \
+                --set smt_on=$smt
         done
     done
 }

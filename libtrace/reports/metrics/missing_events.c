@@ -22,6 +22,13 @@ void pmu_put_choice_obstacle(struct pmu_buffer *out, const struct pmu_choice *ch
         pmu_put_formula_obstacle(out, &choice->formula);
 }
 
+bool pmu_is_passed_over(const struct pmu_request *request, const struct pmu_choice *choice)
+{
+    const struct pmu_formula *formula = &choice->formula;
+    return (request->group && formula->is_undefined) ||
+           (request->is_optional && !formula->is_uncounted && !choice->disagreeing_models);
+}
+
 static size_t distance_of(const struct pmu_choice *choice)
 {
     const struct pmu_formula *formula = &choice->formula;
@@ -140,7 +147,7 @@ static void warn_of_group(const struct missing *missing, const char *group)
     for (size_t i = 0; i < formulas->requests.count; i++) {
         const struct pmu_request *request = &formulas->requests.at[i];
         const struct pmu_choice *choice = nearest_choice(formulas, request);
-        if (request->group != group || missing->is_met[i] || choice->formula.is_undefined ||
+        if (request->group != group || missing->is_met[i] || pmu_is_passed_over(request, choice) ||
             (!group && !choice->disagreeing_models))
             continue;
         pmu_list_add(&names, pmu_span_of(request->shown));

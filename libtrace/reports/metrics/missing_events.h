@@ -13,3 +13,6 @@ const struct pmu_choice *pmu_find_nearest(const struct pmu_bound_formulas *formu
 // Warns of each request that is not met, or fails if none is.
 PMU_MUST_CHECK struct pmu_error *pmu_report_missing_events(struct pmu_metric_report *report,
                                                            const bool *is_met);
+
+// Whether a request that has no formula gets neither a line nor a warning.
+bool pmu_is_passed_over(const struct pmu_request *request, const struct pmu_choice *choice);

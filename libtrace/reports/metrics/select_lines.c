@@ -138,10 +138,10 @@ static void select_request(struct selection *selection, uint32_t position)
     if (selection->is_met[position] || selection->takes_all)
         return;
     // A request without a formula still gets a line, which says why. The exception is a member of
-    // a group that is not defined for this CPU.
+    // a group that is not defined for this CPU, or that nobody meant to count.
     struct pmu_slot slot = {0};
     const struct pmu_choice *choice = pmu_find_nearest(selection->formulas, position, &slot);
-    if (request->group && choice->formula.is_undefined)
+    if (pmu_is_passed_over(request, choice))
         return;
     slot.measure = add_measure(selection, request, request->modes,
                                request->metric ? request->metric->unit : NULL);
