@@ -113,6 +113,8 @@ test_what_cannot_be_compared_is_refused() {
     assert_fails 2 "'comm' is none" pmu-agg --by comm --baseline app -f svg p.pmu
     assert_fails 2 'takes no tag' pmu-agg -s k,sym --by v --baseline old -f svg p.pmu
     assert_fails 1 'nothing to compare' pmu-agg --by k --baseline 1 -f svg p.pmu
+    pmu-agg p.pmu >table
+    assert_fails 1 'a table has no call chains' pmu-agg -f svg table
 }
 
 run_tests

@@ -80,7 +80,7 @@ static void put_style(struct pmu_buffer *out, enum pmu_mark_kind kind, size_t nu
     }
     put_colour(out, "line width=0.8pt, line join=round, draw", style.stroke);
     double scale = kind == PMU_MARK_OUTLINE ? PMU_DASH_OF_OUTLINES : 1;
-    if (style.dash)
+    if (style.dash > 0)
         pmu_putf(out, ", dash pattern=on %gpt off %gpt", style.dash * scale, style.gap * scale);
     if (kind == PMU_MARK_OUTLINE) {
         pmu_putf(out, ", fill opacity=%g", style.tint);

@@ -69,7 +69,7 @@ static void put_stroke(struct pmu_buffer *out, struct pmu_style style, bool is_f
     else
         pmu_put(out, "fill=\"none\" stroke-linejoin=\"round\" ");
     double scale = is_filled ? PMU_DASH_OF_OUTLINES : 1;
-    if (style.dash)
+    if (style.dash > 0)
         pmu_putf(out, "stroke-dasharray=\"%g %g\" ", style.dash * scale, style.gap * scale);
     put_path_data(out, at, count);
     pmu_put(out, "\"/>\n");
@@ -227,12 +227,12 @@ static void put_panel(struct pmu_buffer *out, const struct pmu_panel *panel, dou
     pmu_putf(out, "<g class=\"panel\" transform=\"translate(%.2f %.2f)\">\n", panel->left,
              top + panel->legend.height + panel->headroom + panel->y.length);
     put_axes(out, panel);
-    PMU_AUTO_VEC(struct pmu_vertex) places = {0};
-    pmu_each (vertex, &panel->vertices)
-        pmu_vec_push(&places, (struct pmu_vertex){pmu_axis_position(&panel->x, vertex->x),
-                                                  0 - pmu_axis_position(&panel->y, vertex->y)});
+    PMU_AUTO_FREE struct pmu_vertex *places = pmu_alloc(panel->vertices.count, sizeof(*places));
+    for (size_t i = 0; i < panel->vertices.count; i++)
+        places[i] = (struct pmu_vertex){pmu_axis_position(&panel->x, panel->vertices.at[i].x),
+                                        0 - pmu_axis_position(&panel->y, panel->vertices.at[i].y)};
     pmu_each (mark, &panel->marks)
-        put_mark(out, mark, places.at + mark->first, panel->x.has_grid);
+        put_mark(out, mark, places + mark->first, panel->x.has_grid);
     pmu_put(out, "</g>\n");
 }
 

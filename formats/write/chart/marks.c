@@ -138,7 +138,7 @@ static void draw_bars(const struct pmu_drawing *drawing)
     }
 }
 
-// A part that is missing or below 0 takes no room, so its stack gets a label that says so.
+// A part below 0 takes no room. Nor does a missing one, so its stack gets a label that says so.
 static void draw_stacked_bars(const struct pmu_drawing *drawing)
 {
     const struct pmu_plot *plot = drawing->plot;

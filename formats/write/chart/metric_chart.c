@@ -349,13 +349,16 @@ static void add_remarks(struct pmu_chart *chart, const struct pmu_metric_report 
             pmu_putf(&chart->remarks, "%.0f to ", fewest);
         pmu_putf(&chart->remarks, "%.0f runs. ", most);
     }
-    bool has_error_bars = false, has_partial_geomean = false;
+    bool has_error_bars = false, has_partial_geomean = false, has_gaps = false;
     pmu_each (plot, &chart->plots) {
         pmu_each (point, &plot->points) {
             has_error_bars |= point->hi > point->lo;
+            has_gaps |= plot->kind == PMU_PLOT_LINES && isnan(point->value);
             has_partial_geomean |= plot->summaries && !(point->value > 0);
         }
     }
+    if (has_gaps)
+        pmu_put(&chart->remarks, "Missing values leave gaps. ");
     if (has_partial_geomean)
         pmu_put(&chart->remarks, "The geomean is of the rows that have every bar. ");
     if (has_error_bars)

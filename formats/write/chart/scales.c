@@ -76,7 +76,7 @@ static void widen(struct pmu_axis *axis)
         return;
     }
     double room = margin * axis->end - margin * axis->start;
-    room = room > 0 ? room : axis->end ? fabs(axis->end) : 1;
+    room = room > 0 ? room : axis->end != 0 ? fabs(axis->end) : 1;
     axis->start = fmax(axis->start - room, -DBL_MAX);
     axis->end = fmin(axis->end + room, DBL_MAX);
 }

@@ -149,7 +149,7 @@ static struct pmu_estimate estimate_of(const struct side *side, pmu_node node, d
 {
     struct sums sums = side->sums[node];
     double runs = (double)side->runs, mean = sums.period / runs;
-    if (!sums.period) {
+    if (sums.period == 0) {
         double unseen = -log((1 - PMU_STACKS_CONFIDENCE) / 2);
         return (struct pmu_estimate){0, NAN, INFINITY, {0, unseen * usual_period / runs}};
     }

@@ -5,7 +5,7 @@
 struct pmu_error *pmu_check_graph(struct pmu_aggregate *aggregate)
 {
     if (aggregate->parts)
-        return pmu_fail("a table has no call chains; give the recording that it was made from");
+        return pmu_fail(PMU_TABLE_HAS_NO_CHAINS);
     if (!(aggregate->tuples.dimensions & PMU_CODE_DIMENSIONS))
         return pmu_misuse("call chains need a key that describes code, such as 'sym'");
     pmu_warn_of_no_callers(aggregate, &aggregate->notes);

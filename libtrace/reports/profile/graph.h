@@ -6,6 +6,8 @@
 
 #define PMU_TREE_KIND "agg-tree"
 #define PMU_DEPTH_COLUMN "depth"
+#define PMU_TABLE_HAS_NO_CHAINS \
+    "a table has no call chains; give the recording that it was made from"
 
 enum {
     PMU_DEFAULT_TREE_ROWS = 20000

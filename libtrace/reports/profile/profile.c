@@ -82,6 +82,8 @@ static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *r
     (void)run;
     struct profile *profile = profile_of(sink);
     struct pmu_aggregate *aggregate = &profile->aggregate;
+    if (profile->options->has_frame_kinds)
+        return pmu_fail(PMU_TABLE_HAS_NO_CHAINS);
     PMU_AUTO(pmu_list_deinit) struct pmu_list keys = {0};
     pmu_each (key, &part->tuples.keys) {
         pmu_list_add(&keys, pmu_span_of(key->name));
