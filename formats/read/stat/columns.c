@@ -124,7 +124,7 @@ static char separator_in(struct pmu_span line)
     for (const char *separator = ";|\t,"; *separator; separator++)
         if (memchr(line.at, *separator, line.size))
             return *separator;
-    return strchr(":@", line.at[line.size - 1]) ? line.at[line.size - 1] : '\0';
+    return (char)(pmu_span_ends(line, ":") ? ':' : '\0');
 }
 
 bool pmu_stat_parse_heading(struct pmu_span line, bool is_due, struct pmu_stat_columns *columns)

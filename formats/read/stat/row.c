@@ -69,7 +69,8 @@ bool pmu_stat_row_set_value(struct pmu_stat_row *row, struct pmu_span text,
     else if (!numbers.is_given && is_whole && mark != whole_mark)
         row->problem = "the log mixes decimal marks; give --decimal-mark";
     if (!row->problem)
-        row->problem = pmu_read_number(numbers, text, is_whole ? whole_mark : '\0', &count->value);
+        row->problem =
+            pmu_read_number(numbers, text, (char)(is_whole ? whole_mark : '\0'), &count->value);
     return !row->problem;
 }
 

@@ -144,7 +144,7 @@ static size_t find_period(const struct pmu_count_builder *block)
         const struct pmu_log_event *event = &block->events.at[count->event];
         if (event->is_printed)
             continue;
-        if (!repeats && !event->repeat) {
+        if (!list.count || (!repeats && !event->repeat)) {
             pmu_vec_push(&list, count);
             continue;
         }
