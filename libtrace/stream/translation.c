@@ -4,6 +4,7 @@ void pmu_translation_init(struct pmu_translation *translation)
 {
     *translation = (struct pmu_translation){0};
     for (size_t i = 0; i < PMU_DICTIONARY_LIMIT; i++) {
+        translation->unshifted[i] = 1;
         pmu_vec_push(&translation->ids[i], 0);
         pmu_vec_push(&translation->depths[i], 0);
     }
@@ -15,6 +16,13 @@ void pmu_translation_deinit(struct pmu_translation *translation)
         pmu_vec_deinit(&translation->ids[i]);
         pmu_vec_deinit(&translation->depths[i]);
     }
+}
+
+static size_t defined_rows(const struct pmu_translation *translation,
+                           enum pmu_dictionary dictionary)
+{
+    return translation->is_shifted[dictionary] ? translation->ids[dictionary].count
+                                               : translation->unshifted[dictionary];
 }
 
 static struct pmu_error *undefined(enum pmu_dictionary dictionary, uint32_t id)
@@ -37,7 +45,7 @@ struct pmu_error *pmu_translate_rows(const struct pmu_translation *translation,
         pmu_id greatest = 0;
         for (size_t i = 0; member->refers_to && i < count; i++)
             greatest = PMU_MAX(greatest, *id_in((char *)rows + i * layout->row_size, member));
-        if (greatest >= ids->count)
+        if (greatest >= defined_rows(translation, member->refers_to))
             return undefined(member->refers_to, greatest);
         for (size_t i = 0; translation->is_shifted[member->refers_to] && i < count; i++) {
             pmu_id *id = id_in((char *)rows + i * layout->row_size, member);
@@ -72,11 +80,15 @@ static void add_ids(struct pmu_translation *translation, enum pmu_dictionary dic
                     size_t first, size_t count)
 {
     pmu_u32_vec *ids = &translation->ids[dictionary];
-    translation->is_shifted[dictionary] |= count && first != ids->count;
-    pmu_vec_reserve(ids, count);
+    translation->is_shifted[dictionary] |= count && first != translation->unshifted[dictionary];
+    if (!translation->is_shifted[dictionary]) {
+        translation->unshifted[dictionary] += count;
+        return;
+    }
+    while (ids->count < translation->unshifted[dictionary])
+        pmu_vec_push(ids, (pmu_id)ids->count);
     for (size_t i = 0; i < count; i++)
-        ids->at[ids->count + i] = (pmu_id)(first + i);
-    ids->count += count;
+        pmu_vec_push(ids, (pmu_id)(first + i));
 }
 
 struct pmu_error *pmu_define(struct pmu_translation *translation, struct pmu_catalog *catalog,
@@ -116,7 +128,7 @@ struct pmu_error *pmu_translate_batch(const struct pmu_translation *translation,
     pmu_each_field (field, batch->fields) {
         enum pmu_dictionary dictionary = pmu_dictionary_of_field(field);
         const pmu_u32_vec *ids = &translation->ids[dictionary];
-        if (dictionary && greatest[field] >= ids->count)
+        if (dictionary && greatest[field] >= defined_rows(translation, dictionary))
             return undefined(dictionary, greatest[field]);
         if (!translation->is_shifted[dictionary])
             continue;

@@ -8,7 +8,9 @@
 #include "libtrace/stream/layouts.h"
 
 struct pmu_translation {
-    pmu_u32_vec ids[PMU_DICTIONARY_LIMIT];    // the catalog's, by the file's
+    // The catalog's ids by the file's. Until one differs, they are only counted.
+    pmu_u32_vec ids[PMU_DICTIONARY_LIMIT];
+    size_t unshifted[PMU_DICTIONARY_LIMIT];
     pmu_u32_vec depths[PMU_DICTIONARY_LIMIT]; // by the file's id, where rows form chains
     bool is_shifted[PMU_DICTIONARY_LIMIT];    // some id differs
     pmu_fields event_fields;                  // of all events
