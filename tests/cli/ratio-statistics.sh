@@ -157,7 +157,7 @@ stalled() {
 
 test_an_outlier_is_named_and_the_median_ignores_it() {
     stalled | compare >out 2>err
-    assert_has err 'elapsed of v=new is 9.7 in '
+    assert_has err 'elapsed of v=new is 9.7 in run 4'
     stalled | compare --center median >out
     assert_lacks out warning
     assert_equal "$(figures value,lo,hi,change v=new)" '1.51 1.5 9.7 0.7512'
