@@ -353,8 +353,8 @@ test_a_title_is_not_the_users_tag() {
 
 test_a_title_stays_short_plain_text() {
     printf 'a\001b\377c\033]0;x\a \xe2\x80\xaed %0999d\n5,,cs,9,100.00,,\n' 0 >log
-    pmu-cat -f tsv -F title log | sed -n 2p >title
-    assert_equal "$(cut -c -15 title) $(wc -c <title)" 'a b c ]0;x   d  201'
+    pmu-cat -f tsv -F title log | sed -n 2p >line
+    assert_equal "$(cut -c -15 line) $(wc -c <line)" 'a b c ]0;x   d  201'
 }
 
 test_the_log_decides_its_decimal_mark() {
@@ -364,7 +364,7 @@ test_the_log_decides_its_decimal_mark() {
     head -n 1 log >short
     assert_fails 1 --decimal-mark pmu-cat short
     echo '4.125E+10,,cycles,9,100,,' | reads_as value 41250000000
-    printf '%s\n' '  7,50 msec task-clock' '  2.000      cs' done '  7.25 msec task-clock' '  3,000      cs' |
+    printf '%s\n' '  7,50 msec task-clock' '  2.000      cs' next '  7.25 msec task-clock' '  3,000      cs' |
         reads_as value '7.5 2000 7.25 3000'
 }
 
