@@ -52,7 +52,7 @@ check_charts() {
             assert_svg_stays_on_its_page $number.svg
             printf '\\input{%s.pgf}\\clearpage\n' $number
         done
-        echo '\end{document}'
+        printf '%s\n' '\end{document}'
     } >paper.tex
     pdflatex -interaction=nonstopmode -halt-on-error paper.tex >log || fail "$(grep -A 5 '^!' log)"
     assert_lacks log Overfull
@@ -86,7 +86,7 @@ test_long_names_and_many_series() {
     chart pmu-ratio -M t -s sym --by size t.csv
     chart pmu-ratio -M t -s sym --by v t.csv
     chart pmu-ratio -M t -s v --by sym --baseline "${LONG_NAME/\%d/1}" t.csv
-    printf '%s\n' bench,v,t {WWWWWW,'#$%&_{}~^\',日本語...,'[a]'},{old,new},{1,2} >t.csv
+    printf '%s\n' bench,v,t {WWWWWW,'#$%&_{}\~^',日本語...,'[a]'},{old,new},{1,2} >t.csv
     chart pmu-ratio -M t -s bench --by v t.csv
     check_charts
 }

@@ -4,7 +4,9 @@
 #include <math.h>
 
 enum {
-    USUAL_STEPS = 6, // at most, on a linear axis
+    // At most, on a linear axis.
+    STEPS_WITH_GRID = 6,
+    STEPS_WITHOUT_GRID = 9,
     TICK_DIGITS = 12,
     // Points.
     LABEL_GAP = 4,
@@ -42,7 +44,8 @@ static double round_up(double value)
 
 static double usual_step(const struct pmu_axis *axis)
 {
-    return round_up(fmax(axis->end / USUAL_STEPS - axis->start / USUAL_STEPS, DBL_MIN));
+    double steps = axis->has_grid ? STEPS_WITH_GRID : STEPS_WITHOUT_GRID;
+    return round_up(fmax(axis->end / steps - axis->start / steps, DBL_MIN));
 }
 
 void pmu_axis_round_ends(struct pmu_axis *axis)
@@ -90,7 +93,7 @@ void pmu_axis_add_round_ticks(struct pmu_axis *axis, struct pmu_lettering *lette
         add_logarithmic_ticks(axis, lettering);
     } else {
         double step = usual_step(axis), first = ceil(axis->start / step - rounding);
-        for (int i = 0; i <= USUAL_STEPS; i++)
+        for (int i = 0; i <= STEPS_WITHOUT_GRID; i++)
             add_tick(axis, lettering, (first + i) * step);
     }
     if (!is_vertical)

@@ -252,23 +252,37 @@ static double free_position(const struct pmu_drawing *drawing, double x, double 
     return y;
 }
 
-// A label stands clear of every bin under it.
+// The lowest position at which a label stands clear of the bins under it, and of other labels.
+static double lowest_position(const struct pmu_drawing *drawing, double x, const char *text)
+{
+    double half = pmu_text_width(drawing->lettering, text) / 2, highest = 0;
+    pmu_each (bin, &drawing->plot->points)
+        if (pmu_axis_position(drawing->keys, bin->key_end) > x - half &&
+            pmu_axis_position(drawing->keys, bin->key) < x + half)
+            highest = fmax(highest, bin->value);
+    return free_position(drawing, x, pmu_axis_position(drawing->values, highest), text);
+}
+
+// A label moves to one side of its peak if that lets it come down by over a line.
 static void label_peaks(const struct pmu_drawing *drawing)
 {
-    const struct pmu_axis *keys = drawing->keys, *values = drawing->values;
+    static const double shifts[] = {0, 0.5, -0.5}; // in widths of the label
+    const struct pmu_axis *keys = drawing->keys;
     pmu_each (peak, &drawing->plot->points) {
         if (!peak->text)
             continue;
-        double width = pmu_text_width(drawing->lettering, peak->text), highest = 0;
-        double x = pmu_axis_position(keys, (peak->key + peak->key_end) / 2);
-        x = fmin(fmax(x, width / 2 + LABEL_GAP), keys->length - width / 2);
-        pmu_each (bin, &drawing->plot->points)
-            if (pmu_axis_position(keys, bin->key_end) > x - width / 2 &&
-                pmu_axis_position(keys, bin->key) < x + width / 2)
-                highest = fmax(highest, bin->value);
-        double y = free_position(drawing, x, pmu_axis_position(values, highest), peak->text);
-        add_label(drawing, pmu_axis_value_at(keys, x), pmu_axis_value_at(values, y), peak->text,
-                  PMU_LABEL_ABOVE,
+        double width = pmu_text_width(drawing->lettering, peak->text);
+        double middle = pmu_axis_position(keys, (peak->key + peak->key_end) / 2);
+        struct pmu_vertex best = {0, INFINITY};
+        for (size_t i = 0; i < PMU_COUNT_OF(shifts); i++) {
+            double x = fmax(middle + shifts[i] * width, width / 2 + LABEL_GAP);
+            x = fmin(x, keys->length - width / 2);
+            double y = lowest_position(drawing, x, peak->text);
+            if (y < best.y - PMU_LINE_HEIGHT)
+                best = (struct pmu_vertex){x, y};
+        }
+        add_label(drawing, pmu_axis_value_at(keys, best.x),
+                  pmu_axis_value_at(drawing->values, best.y), peak->text, PMU_LABEL_ABOVE,
                   drawing->plot->series.count > 1 ? style_of(drawing, peak) : PMU_NO_STYLE);
     }
 }
