@@ -75,6 +75,10 @@ extern const struct pmu_importer pmu_stat_csv_importer;
 extern const struct pmu_importer pmu_stat_json_importer;
 extern const struct pmu_importer pmu_likwid_importer;
 extern const struct pmu_importer pmu_toplev_importer;
+extern const struct pmu_importer pmu_hyperfine_importer;
+extern const struct pmu_importer pmu_gbench_importer;
+extern const struct pmu_importer pmu_gbench_csv_importer;
+extern const struct pmu_importer pmu_go_bench_importer;
 extern const struct pmu_importer pmu_table_importer;
 
 // Says that an event was recorded into a ring that keeps only its latest samples.

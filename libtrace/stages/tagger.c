@@ -123,15 +123,14 @@ static struct pmu_span without_extension(struct pmu_span path)
     return dot ? pmu_span_head(path, (size_t)(dot - path.at)) : path;
 }
 
-static struct pmu_span stem_of(struct pmu_span path)
+struct pmu_span pmu_path_stem(struct pmu_span path)
 {
     if (pmu_span_ends(path, ".gz") || pmu_span_ends(path, ".zst"))
         path = without_extension(path);
     return without_extension(path);
 }
 
-// The last `count` components of a path, or all of it.
-static struct pmu_span tail_of(struct pmu_span path, size_t count)
+struct pmu_span pmu_path_tail(struct pmu_span path, size_t count)
 {
     size_t start = path.size;
     while (start > 0 && (path.at[start - 1] != '/' || --count > 0))
@@ -148,7 +147,7 @@ struct naming {
 
 static struct pmu_span name_of(const struct naming *naming)
 {
-    return tail_of(naming->has_extension ? naming->path : stem_of(naming->path),
+    return pmu_path_tail(naming->has_extension ? naming->path : pmu_path_stem(naming->path),
                    naming->components);
 }
 
@@ -168,7 +167,7 @@ static bool lengthen_shared_names(struct naming *namings, size_t count)
         if (!group->first)
             group->first = naming;
         group->paths_differ |= !pmu_span_equal(group->first->path, naming->path);
-        group->stems_differ |= !pmu_span_equal(stem_of(group->first->path), stem_of(naming->path));
+        group->stems_differ |= !pmu_span_equal(pmu_path_stem(group->first->path), pmu_path_stem(naming->path));
     }
     bool has_changed = false;
     for (struct naming *naming = namings; naming < namings + count; naming++) {

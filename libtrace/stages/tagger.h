@@ -15,6 +15,12 @@ struct pmu_tagger_input {
 // and when the run was written. `input` must outlive the stage.
 struct pmu_sink *pmu_tagger_create(const struct pmu_tagger_input *input, struct pmu_sink *next);
 
+// A path without its extension, and without a .gz or .zst after that.
+struct pmu_span pmu_path_stem(struct pmu_span path);
+
+// The last `count` components of a path, or all of it.
+struct pmu_span pmu_path_tail(struct pmu_span path, size_t count);
+
 // Gives each path its `file` tag: the base name without its extension, with as much of the path,
 // and then the extension, as tells it from the others.
 void pmu_name_files(const struct pmu_list *paths, struct pmu_list *names);

@@ -91,6 +91,8 @@ struct pmu_error *pmu_read_command_line(struct pmu_job *job, int argc, char **ar
          &job->import.keys},
         {0, "repeats", "LIST", "more columns or tags that only number repeats", pmu_set_list,
          &job->import.repeats},
+        {0, "tag-from", "TAG=PATTERN", "make tags from one, as in file=t{threads}-m{size}",
+         pmu_set_tag_pattern, &job->tag_patterns},
         {0},
     };
     const struct pmu_option filter[] = {

@@ -82,6 +82,7 @@ static void job_deinit(struct pmu_job *job)
     struct pmu_list *lists[] = {
         &job->operands,
         &job->tags,
+        &job->tag_patterns,
         &job->filter.events,
         &job->filter.comms,
         &job->filter.pids,

@@ -26,6 +26,7 @@ pmu_setter pmu_set_positive; // uint64_t, above 0
 pmu_setter pmu_set_real;     // double, 0 or more
 pmu_setter pmu_set_duration; // uint64_t nanoseconds, above 0; a bare number is seconds
 pmu_setter pmu_set_tag;      // struct pmu_list: adds KEY=VALUE, if KEY may name a tag
+pmu_setter pmu_set_tag_pattern; // struct pmu_list: adds TAG=PATTERN
 
 // A usage error unless a user's tag may have this name.
 PMU_MUST_CHECK struct pmu_error *pmu_check_tag_name(struct pmu_span name);

@@ -7,6 +7,7 @@
 #include "libtrace/stages/naming_audit.h"
 #include "libtrace/stages/read_ahead.h"
 #include "libtrace/stages/sum.h"
+#include "libtrace/stages/tag_patterns.h"
 #include "libtrace/stages/tagger.h"
 #include "libtrace/symbols/files.h"
 #include "libtrace/trace/stage.h"
@@ -21,6 +22,7 @@ struct pipeline {
     struct pmu_sink *first;
     PMU_VEC(struct pmu_sink *) stages;
     struct pmu_tagger_input tagger_input;
+    struct pmu_tag_patterns patterns;
     struct pmu_job *job;
     struct pmu_list file_tags; // by operand
 };
@@ -84,6 +86,9 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job, b
         prepend(pipeline, pmu_hold_create(pipeline->first));
     if (shows_progress(job))
         prepend(pipeline, pmu_progress_create(job->tool->name, reads_pipe, pipeline->first));
+    pipeline->patterns = (struct pmu_tag_patterns){&job->tag_patterns, NULL, &job->notes, true};
+    if (job->tag_patterns.count)
+        prepend(pipeline, pmu_tag_patterns_create(&pipeline->patterns, pipeline->first));
     pipeline->tagger_input.tags = &job->tags;
     prepend(pipeline, pmu_tagger_create(&pipeline->tagger_input, pipeline->first));
     return NULL;
@@ -113,6 +118,7 @@ static void start_input(void *context, size_t operand)
     struct pipeline *pipeline = context;
     const char *path = pmu_job_input_path(pipeline->job, operand);
     struct pmu_file_stamp stamp = stamp_of_input(path);
+    pipeline->patterns.path = path;
     pipeline->tagger_input.created = stamp.created;
     pipeline->tagger_input.written = stamp.modified;
     pipeline->tagger_input.file = path ? pipeline->file_tags.at[operand] : NULL;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "libtrace/aggregate/keys.h"
+#include "libtrace/stages/tag_patterns.h"
 #include "tools/common/options.h"
 
 struct pmu_error *pmu_set_flag(void *target, const char *value)
@@ -100,5 +101,18 @@ struct pmu_error *pmu_set_tag(void *target, const char *value)
     if (!pmu_span_cut(pmu_span_of(value), '=', &name, &text) || name.size == 0)
         return pmu_misuse("'%s' is not KEY=VALUE", value);
     PMU_TRY(pmu_check_tag_name(name));
+    return pmu_set_repeated(target, value);
+}
+
+struct pmu_error *pmu_set_tag_pattern(void *target, const char *value)
+{
+    struct pmu_span tag, pattern;
+    PMU_AUTO(pmu_list_deinit) struct pmu_list names = {0};
+    if (pmu_span_cut(pmu_span_of(value), '=', &tag, &pattern))
+        PMU_TRY(pmu_names_in_pattern(pattern, &names));
+    if (!tag.size || !names.count)
+        return pmu_misuse("'%s' is not TAG=PATTERN, such as file=t{threads}-m{size}", value);
+    pmu_each (name, &names)
+        PMU_TRY(pmu_check_tag_name(pmu_span_of(*name)));
     return pmu_set_repeated(target, value);
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "libtrace/stages/tag_patterns.h"
 #include "libtrace/symbols/jit_watch.h"
 #include "tools/rec/display.h"
 #include "tools/rec/overhead.h"
@@ -17,7 +18,8 @@ struct recording {
     struct pmu_rec_settings *settings;
     struct pmu_signals signals;
     struct pmu_symbolizer_options symbols;
-    struct pmu_sink *writer, *symbolizer, *display;
+    struct pmu_sink *writer, *symbolizer, *display, *tagger;
+    struct pmu_tag_patterns patterns;
     struct pmu_contents_watch contents;
     struct pmu_rec_summary summary; // the first stage
     struct pmu_second_pass second_pass;
@@ -31,6 +33,7 @@ struct recording {
 static void recording_deinit(struct recording *recording)
 {
     pmu_rec_summary_deinit(&recording->summary);
+    pmu_sink_destroy(recording->tagger);
     pmu_sink_destroy(recording->display);
     pmu_sink_destroy(recording->symbolizer);
     pmu_sink_destroy(recording->writer);
@@ -95,7 +98,10 @@ static struct pmu_error *create_stages(struct recording *recording, struct pmu_o
     }
     recording->contents =
         pmu_contents_watch(&job->destination.contents, pmu_job_output(job)->fd, next);
-    pmu_rec_summary_init(&recording->summary, job, recording->settings, &recording->contents.sink);
+    recording->patterns =
+        (struct pmu_tag_patterns){&recording->settings->tag_patterns, .notes = &job->notes};
+    recording->tagger = pmu_tag_patterns_create(&recording->patterns, &recording->contents.sink);
+    pmu_rec_summary_init(&recording->summary, job, recording->settings, recording->tagger);
     return NULL;
 }
 

@@ -9,6 +9,7 @@ void pmu_rec_settings_deinit(struct pmu_rec_settings *settings)
     pmu_list_deinit(&settings->metrics);
     pmu_list_deinit(&settings->metric_files);
     pmu_list_deinit(&settings->tags);
+    pmu_list_deinit(&settings->tag_patterns);
     pmu_suite_deinit(&settings->suite);
 }
 

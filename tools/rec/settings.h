@@ -7,7 +7,7 @@
 
 struct pmu_rec_settings {
     struct pmu_capture capture;
-    struct pmu_list events, metrics, metric_files, tags;
+    struct pmu_list events, metrics, metric_files, tags, tag_patterns;
     struct pmu_suite suite;
     const char *prepare, *stdout_path;
     const char *output, *format, *model, *sysfs, *level;

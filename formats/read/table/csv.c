@@ -161,6 +161,15 @@ static bool take_record(struct pmu_text *text, char separator, struct pmu_arena 
     return false;
 }
 
+bool pmu_take_csv_row(struct pmu_text *text, char separator, struct pmu_arena *arena,
+                      pmu_span_vec *cells)
+{
+    struct record record = {*cells};
+    bool has_row = take_record(text, separator, arena, &record);
+    *cells = record.cells;
+    return has_row;
+}
+
 // ---- Finding the header ----
 
 enum fit {

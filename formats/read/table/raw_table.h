@@ -80,6 +80,11 @@ enum pmu_likeness pmu_recognize_csv(struct pmu_span head);
 PMU_MUST_CHECK struct pmu_error *pmu_read_raw_csv(struct pmu_raw_table *raw, struct pmu_text *text,
                                                   char separator);
 
+// Takes the cells of the next row that is not empty, with no look at what they mean. False at the
+// end.
+bool pmu_take_csv_row(struct pmu_text *text, char separator, struct pmu_arena *arena,
+                      pmu_span_vec *cells);
+
 // ---- Cells ----
 
 // A cell without the percent sign or unit after its number. It may be in `scratch`.

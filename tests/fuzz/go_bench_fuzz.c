@@ -1,0 +1,8 @@
+// The text of go test -bench.
+#include "tests/fuzz/importing.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    fuzz_importer(&pmu_go_bench_importer, pmu_span(bytes, size));
+    return 0;
+}
