@@ -226,7 +226,7 @@ static struct pmu_error *survey(struct document *document, json_t *rows)
             json_object_set_nocheck(document->row_of_name, text_at(row, "name").at, row);
     }
     json_array_foreach (rows, i, row) {
-        if (!text_at(row, "run_type").size)
+        if (!pmu_span_is_one_of(text_at(row, "run_type"), "iteration aggregate"))
             infer_type(document, row);
         if (is_repeat(row))
             json_object_set_nocheck(document->has_repeats, benchmark_of(row).at, json_true());

@@ -1,4 +1,5 @@
 // The CSV of Google Benchmark, as it writes it or as a spreadsheet has saved it again.
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "formats/read/benchmark/gbench.h"
@@ -25,7 +26,7 @@ static void table_deinit(struct table *table)
 static size_t find_column(const pmu_span_vec *names, const char *name)
 {
     size_t column = 0;
-    while (column < names->count && !pmu_span_is(names->at[column], name))
+    while (column < names->count && !pmu_span_is_like(names->at[column], name))
         column++;
     return column;
 }
@@ -47,12 +48,18 @@ static bool is_header(const pmu_span_vec *cells)
     return true;
 }
 
+static bool may_have_header(struct pmu_span text)
+{
+    return pmu_span_contains(text, "real_time") || pmu_span_contains(text, "Real_") ||
+           pmu_span_contains(text, "REAL_");
+}
+
 // Takes all up to and with the next header. Google Benchmark describes the machine above it.
 static bool take_header(struct pmu_text *text, struct table *table)
 {
     while (text->rest.size) {
         struct pmu_span line = pmu_text_take_line(text);
-        for (const char *c = ",;\t|"; *c && pmu_span_contains(line, "real_time"); c++) {
+        for (const char *c = ",;\t|"; *c && may_have_header(line); c++) {
             table->separator = *c;
             if (pmu_take_csv_row(&(struct pmu_text){line}, *c, &table->arena, &table->names) &&
                 is_header(&table->names))
@@ -78,20 +85,23 @@ static json_t *string_of(struct pmu_span text)
     return json_stringn_nocheck(text.at, text.size);
 }
 
-// Counters follow the column error_message. Any other column is a key that the user has added.
+// Counters are numbers that follow time_unit. Any other column is a key that the user has added.
 static struct pmu_error *read_cell(const struct table *table, size_t column, json_t *row)
 {
     PMU_AUTO_FREE char *name = pmu_span_copy(table->names.at[column]);
+    if (pmu_is_among(pmu_span_of(name), TEXT_COLUMNS " " NUMBER_COLUMNS " error_occurred"))
+        for (char *c = name; *c; c++)
+            *c = (char)tolower((unsigned char)*c);
     struct pmu_span cell = table->cells.at[column];
     uint32_t status = 0;
     bool is_absent = pmu_parse_absence(cell, &status) || pmu_is_among(cell, "inf -inf -nan");
-    bool is_counter = column > find_column(&table->names, "error_message") &&
+    bool is_counter = column > find_column(&table->names, "time_unit") &&
                       (is_absent || pmu_decimal_marks(cell));
     if (!*name || !cell.size || strcmp(name, "error_occurred") == 0)
         return NULL;
-    if (pmu_span_is_one_of(table->names.at[column], TEXT_COLUMNS)) {
+    if (pmu_is_among(table->names.at[column], TEXT_COLUMNS)) {
         json_object_set_new_nocheck(row, name, string_of(cell));
-    } else if (is_counter || pmu_span_is_one_of(table->names.at[column], NUMBER_COLUMNS)) {
+    } else if (is_counter || pmu_is_among(table->names.at[column], NUMBER_COLUMNS)) {
         struct pmu_decimal value = {0};
         const char *problem =
             is_absent ? NULL
@@ -145,7 +155,7 @@ static struct pmu_error *read_table(const struct pmu_import *import, struct pmu_
 
 static enum pmu_likeness recognize(struct pmu_span head)
 {
-    if (!pmu_span_contains(head, "real_time"))
+    if (!may_have_header(head))
         return PMU_UNLIKE;
     PMU_AUTO(table_deinit) struct table table = {0};
     return take_header(&(struct pmu_text){head}, &table) ? PMU_LIKELY : PMU_UNLIKE;

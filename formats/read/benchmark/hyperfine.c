@@ -53,6 +53,8 @@ static struct pmu_error *read_result(json_t *result, const char *command, struct
 {
     const json_t *times = json_object_get(result, "times");
     const json_t *codes = json_object_get(result, "exit_codes");
+    if (!*command)
+        return pmu_fail("it has no command");
     if (!json_array_size(times))
         return pmu_fail("it has no list of times");
     if (codes && json_array_size(codes) != json_array_size(times))
