@@ -274,9 +274,8 @@ static void unshuffle_rows(struct pmu_aggregate *aggregate)
     uint32_t stretch = 1;
     bool has_suite = false;
     pmu_each (group, &aggregate->runs.groups) {
-        const char *text = pmu_run_property(&group->facts, PMU_FACT_COMBINATION);
-        uint32_t combination = 0;
-        has_suite |= text && pmu_parse_u32(pmu_span_of(text), &combination);
+        uint32_t combination = pmu_combination_of(group);
+        has_suite |= combination > 0;
         stretch += !combination;
         uint64_t *rank = pmu_map_slot(&rank_of_set, group->tuple);
         if (!*rank || pmu_pair(stretch, combination) < *rank)

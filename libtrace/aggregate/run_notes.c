@@ -13,6 +13,13 @@ bool pmu_is_run_note(const char *key)
     return pmu_span_starts(pmu_span_of(key), KEY_START);
 }
 
+uint32_t pmu_combination_of(const struct pmu_run_group *group)
+{
+    const char *text = pmu_run_property(&group->facts, PMU_FACT_COMBINATION);
+    uint32_t combination = 0;
+    return text && pmu_parse_u32(pmu_span_of(text), &combination) ? combination : 0;
+}
+
 // ---- Reading ----
 
 static struct pmu_span decode(struct pmu_buffer *plain, struct pmu_span text)
@@ -46,6 +53,8 @@ static bool read_item(struct pmu_run_table *runs, struct pmu_run_group *group, s
         group->flags |= PMU_RUNS_LACK_SAMPLES;
     else if (pmu_span_is(item, INTERRUPTED))
         group->flags |= PMU_RUNS_INTERRUPTED;
+    else if (pmu_span_take(&item, PMU_FACT_COMBINATION "="))
+        pmu_run_table_set(runs, &group->facts, pmu_span_of(PMU_FACT_COMBINATION), item);
     else if (pmu_span_take(&item, "event="))
         pmu_run_table_add_event(runs, group, decode(&first, item));
     else if (pmu_span_take(&item, "tag=") && pmu_span_cut(item, '=', &key, &value))
@@ -119,6 +128,16 @@ void pmu_run_outline_deinit(struct pmu_run_outline *outline)
     pmu_strings_deinit(&outline->events);
 }
 
+// Runs that are taken together have the place of the first of them in the user's order.
+static void keep_first_combination(struct pmu_run_table *runs, struct pmu_run_group *group,
+                                   const struct pmu_run_group *other)
+{
+    uint32_t own = pmu_combination_of(group), others = pmu_combination_of(other);
+    if (others && (!own || others < own))
+        pmu_run_table_set(runs, &group->facts, pmu_span_of(PMU_FACT_COMBINATION),
+                          pmu_span_of(pmu_run_property(&other->facts, PMU_FACT_COMBINATION)));
+}
+
 // Adds a copy of a group with only what the outline keeps, in the outline's order.
 static void add_outlined(struct pmu_run_table *into, const struct pmu_run_table *runs,
                          const struct pmu_run_group *group, const struct pmu_run_outline *outline)
@@ -130,6 +149,7 @@ static void add_outlined(struct pmu_run_table *into, const struct pmu_run_table 
                                    group->is_timed,
                                    outline->has_slices ? group->start_ns : 0,
                                    group->elapsed_ns};
+    keep_first_combination(into, copy, group);
     for (size_t id = 1; id < outline->tags.count; id++) {
         const char *value = pmu_run_property(&group->tags, outline->tags.at[id].at);
         pmu_run_table_set(into, &copy->tags, outline->tags.at[id], pmu_span_of(value ? value : ""));
@@ -191,6 +211,7 @@ void pmu_condense_runs(const struct pmu_run_table *runs, const struct pmu_run_ou
             last = pmu_run_table_add_copy(condensed, &outlined, described->group);
             continue;
         }
+        keep_first_combination(condensed, last, described->group);
         last->runs += described->group->runs;
         last->elapsed_ns += described->group->elapsed_ns;
     }
@@ -225,6 +246,8 @@ void pmu_write_run_notes(const struct pmu_run_table *runs, struct pmu_table *tab
         if (group->is_timed)
             pmu_putf(&text, " elapsed_ns=%" PRIu64, group->elapsed_ns);
         put_traits(&text, &condensed, group, &outline);
+        if (pmu_combination_of(group))
+            pmu_putf(&text, " " PMU_FACT_COMBINATION "=%u", pmu_combination_of(group));
         pmu_notes_set(&table->notes, key, "%s", pmu_buffer_text(&text));
     }
 }

@@ -5,6 +5,9 @@
 
 bool pmu_is_run_note(const char *key);
 
+// The place of a group in the order of pmu-rec's --param, from 1; or 0.
+uint32_t pmu_combination_of(const struct pmu_run_group *group);
+
 // Adds the groups in the notes. False if they are malformed, or not as many runs as "runs" says.
 bool pmu_read_run_notes(struct pmu_run_table *runs, const struct pmu_notes *notes);
 

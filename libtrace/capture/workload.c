@@ -86,7 +86,8 @@ struct pmu_error *pmu_workload_release(struct pmu_workload *workload, const char
     if (send(workload->gate_fd, "", 1, MSG_NOSIGNAL) != 1)
         return pmu_fail_errno("cannot start %s", name);
     recv(workload->gate_fd, &workload->inherited_rss, sizeof(workload->inherited_rss), MSG_WAITALL);
-    workload->inherited_rss += EXEC_RSS;
+    // The kernel's count of pages is only approximate.
+    workload->inherited_rss += workload->inherited_rss / 4 + EXEC_RSS;
     int failure = 0;
     if (recv(workload->gate_fd, &failure, sizeof(failure), MSG_WAITALL) != sizeof(failure))
         return NULL;

@@ -40,6 +40,10 @@ test_tables_keep_the_order_of_the_values() {
         assert_equal "$(cell table.tsv size | uniq | xargs)" '1k 1M 8'
         assert_equal "$(cell table.tsv v size=8 | xargs)" 'c a d b'
     done
+    pmu-agg -s v,size s.pmu >profile.tsv 2>err
+    table profile.tsv -M page-faults --by v
+    assert_equal "$(cell table.tsv size | uniq | xargs)" '1k 1M 8'
+    assert_equal "$(cell table.tsv v size=8 | xargs)" 'c a d b'
 }
 
 test_a_value_is_text() {
