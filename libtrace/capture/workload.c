@@ -11,7 +11,7 @@
 
 enum {
     STATUS_NOT_RUN = 127,
-    EXEC_RSS = 128, // KiB of the C library that execvp() may yet bring in
+    BARE_RSS = 1024, // KiB that a process may have before exec, whoever starts it
 };
 
 static bool has_children(void)
@@ -86,8 +86,6 @@ struct pmu_error *pmu_workload_release(struct pmu_workload *workload, const char
     if (send(workload->gate_fd, "", 1, MSG_NOSIGNAL) != 1)
         return pmu_fail_errno("cannot start %s", name);
     recv(workload->gate_fd, &workload->inherited_rss, sizeof(workload->inherited_rss), MSG_WAITALL);
-    // The kernel's count of pages is only approximate.
-    workload->inherited_rss += workload->inherited_rss / 4 + EXEC_RSS;
     int failure = 0;
     if (recv(workload->gate_fd, &failure, sizeof(failure), MSG_WAITALL) != sizeof(failure))
         return NULL;
@@ -115,7 +113,9 @@ bool pmu_workload_reap(struct pmu_workload *workload, int *status, struct rusage
         if ((ended = wait4(-1, &raw, WNOHANG, usage)) <= 0)
             return false;
     *status = WIFSIGNALED(raw) ? PMU_STATUS_SIGNALLED + WTERMSIG(raw) : WEXITSTATUS(raw);
-    if (usage->ru_maxrss <= workload->inherited_rss)
+    // The kernel's count of pages is approximate, and execvp() has added some.
+    long inherited = workload->inherited_rss;
+    if (inherited > BARE_RSS && usage->ru_maxrss <= inherited + inherited / 4)
         usage->ru_maxrss = 0;
     forget(workload);
     return true;

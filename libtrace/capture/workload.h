@@ -16,7 +16,7 @@ struct pmu_workload {
     pid_t pid; // 0 before the fork, and once it has been reaped
     // A socket. A byte sent releases it; its peak memory comes back, then an errno if exec fails.
     int gate_fd;
-    long inherited_rss;         // KiB that it may have had before exec, which count toward its peak
+    long inherited_rss;         // KiB that it had before exec, which count toward its peak
     pmu_u32_vec other_children; // those that we had before it
 };
 
