@@ -74,7 +74,7 @@ int main(int argc, char **argv) // NOLINT(readability-function-size): it is one 
          &s.keeps_stacks},
         {0, "tag", "KEY=VALUE", "label the runs", pmu_set_tag, &s.tags},
         {0, "tag-from", "TAG=PATTERN", "make tags from one, as in 'cmd=* -j{jobs}'",
- pmu_set_tag_pattern, &s.tag_patterns},
+         pmu_set_tag_pattern, &s.tag_patterns},
         {0, "param", "NAME=VALUES", "run with each value in place of {NAME}",
          pmu_suite_add_parameter, &s.suite},
         {'r', "repeat", "N", "make N runs of each combination", pmu_set_positive, &s.repeats},

@@ -148,7 +148,7 @@ struct naming {
 static struct pmu_span name_of(const struct naming *naming)
 {
     return pmu_path_tail(naming->has_extension ? naming->path : pmu_path_stem(naming->path),
-                   naming->components);
+                         naming->components);
 }
 
 // Who shares a name.
@@ -167,7 +167,8 @@ static bool lengthen_shared_names(struct naming *namings, size_t count)
         if (!group->first)
             group->first = naming;
         group->paths_differ |= !pmu_span_equal(group->first->path, naming->path);
-        group->stems_differ |= !pmu_span_equal(pmu_path_stem(group->first->path), pmu_path_stem(naming->path));
+        group->stems_differ |=
+            !pmu_span_equal(pmu_path_stem(group->first->path), pmu_path_stem(naming->path));
     }
     bool has_changed = false;
     for (struct naming *naming = namings; naming < namings + count; naming++) {

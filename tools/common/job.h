@@ -56,7 +56,7 @@ struct pmu_job {
     struct pmu_import_options import;
     struct pmu_filter filter;
     struct pmu_symbolizer_options symbols;
-    struct pmu_list tags; // KEY=VALUE, set on each run that is read
+    struct pmu_list tags;         // KEY=VALUE, set on each run that is read
     struct pmu_list tag_patterns; // TAG=PATTERN
     const char *output_path;
     const char *format; // chosen before the tool runs, from -f, -o or what the output is

@@ -17,15 +17,15 @@ struct pmu_option {
     void *target;
 };
 
-pmu_setter pmu_set_flag;     // bool
-pmu_setter pmu_set_text;     // const char *
-pmu_setter pmu_set_list;     // struct pmu_list: adds the items of a comma list
-pmu_setter pmu_set_repeated; // struct pmu_list: adds the value whole
-pmu_setter pmu_set_number;   // uint64_t
-pmu_setter pmu_set_positive; // uint64_t, above 0
-pmu_setter pmu_set_real;     // double, 0 or more
-pmu_setter pmu_set_duration; // uint64_t nanoseconds, above 0; a bare number is seconds
-pmu_setter pmu_set_tag;      // struct pmu_list: adds KEY=VALUE, if KEY may name a tag
+pmu_setter pmu_set_flag;        // bool
+pmu_setter pmu_set_text;        // const char *
+pmu_setter pmu_set_list;        // struct pmu_list: adds the items of a comma list
+pmu_setter pmu_set_repeated;    // struct pmu_list: adds the value whole
+pmu_setter pmu_set_number;      // uint64_t
+pmu_setter pmu_set_positive;    // uint64_t, above 0
+pmu_setter pmu_set_real;        // double, 0 or more
+pmu_setter pmu_set_duration;    // uint64_t nanoseconds, above 0; a bare number is seconds
+pmu_setter pmu_set_tag;         // struct pmu_list: adds KEY=VALUE, if KEY may name a tag
 pmu_setter pmu_set_tag_pattern; // struct pmu_list: adds TAG=PATTERN
 
 // A usage error unless a user's tag may have this name.

@@ -154,7 +154,8 @@ static struct pmu_error *add_figures(struct pmu_count_builder *builder, struct p
     for (size_t i = 0; i < PMU_COUNT_OF(times); i++)
         PMU_TRY(pmu_add_figure(
             builder, sink,
-            (struct pmu_figure){pmu_span_of(times[i][1]), "s", seconds * number_at(row, times[i][0]),
+            (struct pmu_figure){pmu_span_of(times[i][1]), "s",
+                                seconds * number_at(row, times[i][0]),
                                 seconds * number_at(deviation, times[i][0]) / sqrt(repeats)}));
     for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at)) {
         struct pmu_span name = pmu_span_of(json_object_iter_key(at));
@@ -219,19 +220,22 @@ static struct pmu_error *survey(struct document *document, json_t *rows)
 {
     size_t i = 0, used = 0;
     json_t *row = NULL;
-    json_array_foreach (rows, i, row) {
+    json_array_foreach(rows, i, row)
+    {
         if (!text_at(row, "name").size)
             return pmu_fail("benchmark %zu has no name", i + 1);
         if (!row_named(document, text_at(row, "name"), ""))
             json_object_set_nocheck(document->row_of_name, text_at(row, "name").at, row);
     }
-    json_array_foreach (rows, i, row) {
+    json_array_foreach(rows, i, row)
+    {
         if (!pmu_span_is_one_of(text_at(row, "run_type"), "iteration aggregate"))
             infer_type(document, row);
         if (is_repeat(row))
             json_object_set_nocheck(document->has_repeats, benchmark_of(row).at, json_true());
     }
-    json_array_foreach (rows, i, row) {
+    json_array_foreach(rows, i, row)
+    {
         used += is_used(document, row);
         document->skipped += is_skipped(row);
         document->summary_rows += !is_repeat(row) && !is_used(document, row);

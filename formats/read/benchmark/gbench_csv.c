@@ -95,8 +95,8 @@ static struct pmu_error *read_cell(const struct table *table, size_t column, jso
     struct pmu_span cell = table->cells.at[column];
     uint32_t status = 0;
     bool is_absent = pmu_parse_absence(cell, &status) || pmu_is_among(cell, "inf -inf -nan");
-    bool is_counter = column > find_column(&table->names, "time_unit") &&
-                      (is_absent || pmu_decimal_marks(cell));
+    bool is_counter =
+        column > find_column(&table->names, "time_unit") && (is_absent || pmu_decimal_marks(cell));
     if (!*name || !cell.size || strcmp(name, "error_occurred") == 0)
         return NULL;
     if (pmu_is_among(table->names.at[column], TEXT_COLUMNS)) {
@@ -104,8 +104,9 @@ static struct pmu_error *read_cell(const struct table *table, size_t column, jso
     } else if (is_counter || pmu_is_among(table->names.at[column], NUMBER_COLUMNS)) {
         struct pmu_decimal value = {0};
         const char *problem =
-            is_absent ? NULL
-                      : pmu_read_number(table->format, cell, table->separator == ';' ? 0 : '.', &value);
+            is_absent
+                ? NULL
+                : pmu_read_number(table->format, cell, table->separator == ';' ? 0 : '.', &value);
         if (problem)
             return pmu_fail("%s '%.*s': %s", name, PMU_SPAN_ARGS(cell), problem);
         json_object_set_new_nocheck(row, name,
@@ -128,7 +129,8 @@ static struct pmu_error *read_row(const struct table *table, json_t *rows)
         return pmu_is_digits(cell_at(table, "iterations"))
                    ? pmu_fail("the row is cut, or has no time_unit")
                    : NULL;
-    json_t *row = json_pack("{s{}sbsb}", "tags", "error_occurred", has_failed, "skipped", is_skipped);
+    json_t *row =
+        json_pack("{s{}sbsb}", "tags", "error_occurred", has_failed, "skipped", is_skipped);
     json_array_append_new(rows, row);
     for (size_t column = 0; column < table->cells.count; column++) {
         if (column < table->names.count)

@@ -137,7 +137,8 @@ static struct pmu_run *begin_run(struct reader *reader, struct pmu_span name)
         if (is_cpu)
             pmu_run_set_fact(run, PMU_FACT_CPU, "%.*s", PMU_SPAN_ARGS(setting->value));
         if (setting->value.size)
-            pmu_set_parameter(run, is_cpu ? pmu_span_of("cpu_model") : setting->key, setting->value);
+            pmu_set_parameter(run, is_cpu ? pmu_span_of("cpu_model") : setting->key,
+                              setting->value);
     }
     pmu_run_set_tag(run, PMU_TAG_EXIT, "0");
     reader->running = (struct pmu_span){0};

@@ -83,7 +83,8 @@ static char *name_command(json_t *result, json_t *seen)
     PMU_AUTO_FREE char *identity = pmu_format("%s\n%s", command, parameters ? parameters : "");
     json_int_t times = json_integer_value(json_object_get(seen, identity)) + 1;
     json_object_set_new(seen, identity, json_integer(times));
-    return times > 1 ? pmu_format("%s (%lld)", command, (long long)times) : pmu_copy_string(command);
+    return times > 1 ? pmu_format("%s (%lld)", command, (long long)times)
+                     : pmu_copy_string(command);
 }
 
 static struct pmu_error *read_document(json_t *document, struct pmu_sink *sink)

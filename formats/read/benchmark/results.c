@@ -24,8 +24,8 @@ void pmu_set_parameter(struct pmu_run *run, struct pmu_span name, struct pmu_spa
     }
     // A name that comes yet again must still tell the runs apart.
     const char *earlier = pmu_run_tag(run, key);
-    PMU_AUTO_FREE char *text =
-        pmu_format("%.200s%s%.*s", earlier ? earlier : "", earlier ? "/" : "", PMU_SPAN_ARGS(value));
+    PMU_AUTO_FREE char *text = pmu_format("%.200s%s%.*s", earlier ? earlier : "",
+                                          earlier ? "/" : "", PMU_SPAN_ARGS(value));
     pmu_run_set_tag(run, key, text);
 }
 
