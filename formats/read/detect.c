@@ -29,9 +29,11 @@ const struct pmu_importer pmu_records_importer = {"pmu", false, recognize_record
 
 // Of kinds that are equally alike, the first wins.
 static const struct pmu_importer *const importers[] = {
-    &pmu_records_importer, &pmu_perf_data_importer, &pmu_likwid_importer, &pmu_toplev_importer,
-    &pmu_stat_json_importer, &pmu_stat_importer, &pmu_stat_csv_importer, &pmu_hyperfine_importer, &pmu_gbench_importer, &pmu_gbench_csv_importer, &pmu_go_bench_importer, &pmu_script_importer,
-    &pmu_table_importer, &pmu_folded_importer,
+    &pmu_records_importer,    &pmu_perf_data_importer, &pmu_likwid_importer,
+    &pmu_toplev_importer,     &pmu_stat_json_importer, &pmu_stat_importer,
+    &pmu_stat_csv_importer,   &pmu_hyperfine_importer, &pmu_gbench_importer,
+    &pmu_gbench_csv_importer, &pmu_go_bench_importer,  &pmu_script_importer,
+    &pmu_table_importer,      &pmu_folded_importer,
 };
 
 static const struct pmu_importer *importer_named(const char *kind)
