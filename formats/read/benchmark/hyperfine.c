@@ -1,5 +1,6 @@
 // The file of hyperfine --export-json.
 #include "formats/read/benchmark/results.h"
+#include "libtrace/aggregate/amounts.h"
 
 static enum pmu_likeness recognize(struct pmu_span head)
 {
@@ -68,6 +69,8 @@ static struct pmu_error *read_result(json_t *result, const char *command, struct
         if (codes)
             set_exit(builder.run, json_array_get(codes, i));
         pmu_count_builder_set_seconds(&builder, PMU_FACT_ELAPSED, seconds);
+        PMU_TRY(pmu_add_figure(&builder, sink,
+                               (struct pmu_figure){pmu_span_of(PMU_ELAPSED_EVENT), "s", seconds}));
         if (i == 0)
             PMU_TRY(add_means(&builder, sink, result));
         PMU_TRY(pmu_count_builder_end(&builder, sink));

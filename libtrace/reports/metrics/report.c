@@ -185,7 +185,7 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
     else if (outcome->is_averaged)
         pmu_put(next_caveat(text), "the plain mean of several printed values");
     if (outcome->uses_spread)
-        pmu_put(next_caveat(text), "the interval is from perf stat -r");
+        pmu_put(next_caveat(text), "the interval is from the spread that the input states");
     computation->least_running_pct = fmin(computation->least_running_pct, outcome->running_pct);
 }
 
