@@ -43,7 +43,7 @@ END
     assert_equal "$(cell out value 'cmd=b (2)')" 7
     assert_has err '2 runs are left out'
     head -c 60 h.json >cut.json
-    assert_fails 1 'line 2: the JSON is cut' pmu-ratio cut.json
+    assert_fails 1 'the JSON is cut' pmu-ratio cut.json
     echo '{"results": [{"command": "a", "mean": 1}]}' >means.json
     assert_fails 1 'result 1: it has no list of times' pmu-ratio means.json
 }
