@@ -111,6 +111,8 @@ int main(int argc, char **argv)
          pmu_ratio_set_fail_below, &settings},
         {0, "digits", "N", "decimals in text, md, latex and charts", pmu_ratio_set_digits,
          &settings},
+        {0, "ratios", NULL, "only the changes from the baseline, in text, md and latex",
+         pmu_set_flag, &settings.view.shows_only_changes},
         {0, "transpose", NULL, "swap rows and columns in text, md and latex", pmu_set_flag,
          &settings.view.is_transposed},
         {0, "explain", NULL, "show each formula with its numbers", pmu_set_flag,

@@ -57,20 +57,10 @@ static void put_visibly(struct pmu_buffer *out, struct pmu_character character, 
         pmu_putf(out, "u%04x", code);
 }
 
-static void put_with_digit_spaces(struct pmu_buffer *out, struct pmu_character character,
-                                  spellings language)
-{
-    if (pmu_span_is(character.bytes, PMU_DIGIT_SPACE) ||
-        pmu_span_is(character.bytes, PMU_POINT_SPACE))
-        pmu_put_char(out, ' ');
-    else
-        put_visibly(out, character, language);
-}
-
 void pmu_put_for_terminal(struct pmu_buffer *out, struct pmu_span text)
 {
     static spellings terminal = {0};
-    put_text(out, text, terminal, put_with_digit_spaces);
+    put_text(out, text, terminal, put_visibly);
 }
 
 void pmu_put_for_markdown(struct pmu_buffer *out, struct pmu_span text)
@@ -289,13 +279,20 @@ static spellings latex = {
     ['*'] = "{*}",
     ['\\'] = "\\textbackslash{}",
     ['^'] = "\\textasciicircum{}",
-    ['~'] = "\\textasciitilde{}",
+    ['~'] = "$\\sim$",
     ['<'] = "\\textless{}",
     ['>'] = "\\textgreater{}",
     ['|'] = "\\textbar{}",
     ['"'] = "\\texttt{\\char34}",
     ['`'] = "\\textasciigrave{}",
     ['\''] = "\\textquotesingle{}",
+};
+
+// Typewriter fonts have all of ASCII in its usual places, which the commands above would not use.
+static spellings latex_code = {
+    [' '] = "~",           ['<'] = "{<}",         ['>'] = "{>}",        ['|'] = "{|}",
+    ['"'] = "{\\char34}",  ['\\'] = "{\\char92}", ['^'] = "{\\char94}", ['{'] = "{\\char123}",
+    ['}'] = "{\\char125}", ['~'] = "{\\char126}",
 };
 
 // What LaTeX's default fonts can set without a package.
@@ -329,8 +326,6 @@ static const char *latex_symbol(uint32_t code)
         {0x3bc, "$\\mu$"},
         {0x3c0, "$\\pi$"},
         {0x3c3, "$\\sigma$"},
-        {0x2007, "\\phantom{0}"},
-        {0x2008, "\\phantom{.}"},
         {0x2013, "--{}"},
         {0x2014, "---{}"},
         {0x2020, "\\dag{}"},
@@ -363,12 +358,13 @@ static bool put_latex_accent(struct pmu_buffer *out, uint32_t code)
     return true;
 }
 
-void pmu_put_for_latex(struct pmu_buffer *out, struct pmu_span text)
+static void put_latex(struct pmu_buffer *out, struct pmu_span text, bool is_code)
 {
     for (uint32_t previous = ' '; text.size;) {
         struct pmu_character character = pmu_take_character(&text);
         uint32_t code = character.code;
-        const char *symbol = latex_symbol(code);
+        const char *symbol =
+            is_code && code < 128 && latex_code[code] ? latex_code[code] : latex_symbol(code);
         if (symbol)
             pmu_put(out, symbol);
         else if (is_unprintable(code))
@@ -381,6 +377,49 @@ void pmu_put_for_latex(struct pmu_buffer *out, struct pmu_span text)
             pmu_putf(out, "{[}U+%04X{]}", code);
         previous = code;
     }
+}
+
+void pmu_put_for_latex(struct pmu_buffer *out, struct pmu_span text)
+{
+    put_latex(out, text, false);
+}
+
+void pmu_put_for_latex_code(struct pmu_buffer *out, struct pmu_span text)
+{
+    put_latex(out, text, true);
+}
+
+static size_t latex_width_of(uint32_t code, bool is_code)
+{
+    static const struct {
+        const char *characters;
+        size_t width;
+    } roman[] = {
+        {".,:;!'|[]il", 28},     {" -fj", 33},        {"()Irst_", 39}, {"cez", 45},
+        {"0123456789/*ago", 50}, {"bdhknpquvxy", 56}, {"%#m", 84},     {"MW", 103},
+    };
+    enum {
+        TYPEWRITER = 54,
+        CAPITAL = 78,
+        SYMBOL = 100,
+        SPELLED_OUT = 520
+    };
+    if (code >= 128)
+        return code == 0xb1 ? CAPITAL : latex_symbol(code) ? SYMBOL : SPELLED_OUT;
+    for (size_t i = 0; !is_code && i < PMU_COUNT_OF(roman); i++)
+        if (strchr(roman[i].characters, (int)code))
+            return roman[i].width;
+    return is_code ? TYPEWRITER : CAPITAL;
+}
+
+size_t pmu_latex_width(struct pmu_span escaped, bool is_code)
+{
+    size_t width = 0;
+    while (escaped.size) {
+        uint32_t code = pmu_take_character(&escaped).code;
+        width += latex_width_of(code >= 0xc0 && code <= 0xff ? 'A' : code, is_code);
+    }
+    return width;
 }
 
 size_t pmu_terminal_width(struct pmu_span escaped)

@@ -4,10 +4,6 @@
 
 #include "libtrace/base/buffer.h"
 
-// Blanks as wide as a digit and as a point, for lining up numbers that are already text.
-#define PMU_DIGIT_SPACE "\u2007"
-#define PMU_POINT_SPACE "\u2008"
-
 // Control characters and escape sequences become visible.
 void pmu_put_for_terminal(struct pmu_buffer *out, struct pmu_span text);
 void pmu_put_for_tsv(struct pmu_buffer *out, struct pmu_span text);
@@ -20,6 +16,8 @@ void pmu_put_for_folded(struct pmu_buffer *out, struct pmu_span text);
 void pmu_put_for_json(struct pmu_buffer *out, struct pmu_span text);
 void pmu_put_for_markdown(struct pmu_buffer *out, struct pmu_span text);
 void pmu_put_for_latex(struct pmu_buffer *out, struct pmu_span text);
+// For the inside of \texttt.
+void pmu_put_for_latex_code(struct pmu_buffer *out, struct pmu_span text);
 // For SVG content and attribute values.
 void pmu_put_for_xml(struct pmu_buffer *out, struct pmu_span text);
 // For the inside of a quoted DOT string.
@@ -37,6 +35,13 @@ bool pmu_read_escaped_field(struct pmu_buffer *name, struct pmu_span quoted);
 
 // How many terminal columns the output of pmu_put_for_terminal() takes.
 size_t pmu_terminal_width(struct pmu_span escaped);
+
+enum {
+    PMU_LATEX_UNITS = 10 // in a point
+};
+
+// About how wide LaTeX sets that output in its default fonts at 10 pt, in those units.
+size_t pmu_latex_width(struct pmu_span escaped, bool is_code);
 
 // Whether a spreadsheet would run `text`, leading apostrophes aside. "-O2" is harmless.
 bool pmu_is_formula(struct pmu_span text);

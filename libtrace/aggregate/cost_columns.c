@@ -2,11 +2,6 @@
 
 #include "libtrace/aggregate/keys.h"
 
-// In formats for people, a lone event with a longer name is left out of the headings.
-enum {
-    LONGEST_REPEATED_NAME = 16
-};
-
 bool pmu_split_event_name(const char *name, struct pmu_span *measure, struct pmu_span *event)
 {
     if (!pmu_span_cut(pmu_span_of(name), '(', measure, event) || !pmu_span_ends(*event, ")"))
@@ -74,25 +69,6 @@ void pmu_add_event_column(struct pmu_table *table, struct pmu_column column, con
     pmu_table_add_column(table, column);
 }
 
-void pmu_shorten_headings(struct pmu_table *table)
-{
-    size_t events = 0, samples = 0, column;
-    for (size_t i = 0; i < table->columns.count; i++) {
-        if (pmu_event_of_samples_column(table->columns.at[i].name).at) {
-            events++;
-            samples = i;
-        }
-    }
-    if (events != 1)
-        return;
-    static const char *const measures[] = {NULL, "pct", "samples", "children", "children_pct"};
-    struct pmu_span event = pmu_event_of_samples_column(table->columns.at[samples].name);
-    for (size_t i = 0; i < PMU_COUNT_OF(measures); i++) {
-        if (pmu_find_event_column(table, measures[i], event, &column))
-            table->columns.at[column].label = measures[i] ? measures[i] : "period";
-    }
-}
-
 static struct pmu_column share_column(const char *name)
 {
     return (struct pmu_column){name, NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_SHARE, .decimals = 2};
@@ -116,8 +92,6 @@ void pmu_add_cost_columns(struct pmu_table *table, const struct pmu_event_totals
             pmu_add_event_column(table, share_column("children_pct"), name);
         }
     }
-    if (events->count == 1 && strlen(events->at[0].name) > LONGEST_REPEATED_NAME)
-        pmu_shorten_headings(table);
 }
 
 struct pmu_cell *pmu_put_own_cost(struct pmu_cell *cells, struct pmu_cost cost, uint64_t whole)
@@ -130,12 +104,13 @@ struct pmu_cell *pmu_put_own_cost(struct pmu_cell *cells, struct pmu_cost cost, 
     return cells + 3;
 }
 
-struct pmu_cell *pmu_put_cost_cells(struct pmu_cell *cells, const struct pmu_event_totals *events,
+struct pmu_cell *pmu_put_cost_cells(struct pmu_cell *cells,
+                                    const struct pmu_interval_totals *totals, pmu_tuple row,
                                     const struct pmu_costs *own, const struct pmu_costs *children,
                                     size_t item)
 {
-    pmu_each (event, &events->order) {
-        uint64_t whole = events->at[*event].cost.period;
+    pmu_each (event, &totals->aggregate->events.order) {
+        uint64_t whole = pmu_whole_of_row(totals, *event, row);
         struct pmu_cost cost = pmu_cost_of(own, *event, item);
         struct pmu_cost inclusive = children ? pmu_cost_of(children, *event, item) : cost;
         cost.is_known |= inclusive.is_known;

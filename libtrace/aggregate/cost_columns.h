@@ -6,7 +6,7 @@
 #pragma once
 
 #include "libtrace/aggregate/cells.h"
-#include "libtrace/aggregate/costs.h"
+#include "libtrace/aggregate/interval_totals.h"
 
 #define PMU_PROFILE_KIND "agg"
 #define PMU_INTERVAL_NOTE "interval"
@@ -45,14 +45,13 @@ void pmu_add_event_column(struct pmu_table *table, struct pmu_column column, con
 void pmu_add_cost_columns(struct pmu_table *table, const struct pmu_event_totals *events,
                           bool has_children);
 
-// Where a table has one event, leaves its name out of the headings that people see.
-void pmu_shorten_headings(struct pmu_table *table);
-
 // Fills pct, samples and the period of one event, and returns the next cell.
 struct pmu_cell *pmu_put_own_cost(struct pmu_cell *cells, struct pmu_cost cost, uint64_t whole);
 
-// Fills the cost columns for an item, and returns the next cell. `children` may be NULL.
-struct pmu_cell *pmu_put_cost_cells(struct pmu_cell *cells, const struct pmu_event_totals *events,
+// Fills the cost columns of a row from an item of the costs, and returns the next cell. `children`
+// may be NULL.
+struct pmu_cell *pmu_put_cost_cells(struct pmu_cell *cells,
+                                    const struct pmu_interval_totals *totals, pmu_tuple row,
                                     const struct pmu_costs *own, const struct pmu_costs *children,
                                     size_t item);
 

@@ -10,6 +10,7 @@ void pmu_table_deinit(struct pmu_table *table)
     pmu_notes_deinit(&table->notes);
     pmu_strings_deinit(&table->texts);
     pmu_vec_deinit(&table->column_of_text);
+    pmu_vec_deinit(&table->title);
     *table = (struct pmu_table){0};
 }
 
@@ -31,6 +32,12 @@ const char *pmu_table_keep(struct pmu_table *table, struct pmu_span text)
     return table->texts.at[id].at;
 }
 
+void pmu_table_add_phrase(struct pmu_table *table, const char *text, bool is_code)
+{
+    pmu_vec_push(&table->title,
+                 (struct pmu_phrase){pmu_table_keep(table, pmu_span_of(text)), is_code});
+}
+
 void pmu_table_rename_column(struct pmu_table *table, size_t column, const char *name)
 {
     uint32_t id = pmu_strings_intern(&table->texts, pmu_span_of(name));
@@ -48,6 +55,8 @@ size_t pmu_table_add_columns(struct pmu_table *table, const struct pmu_column *c
         struct pmu_column column = columns[i];
         if (column.label)
             column.label = pmu_table_keep(table, pmu_span_of(column.label));
+        if (column.group)
+            column.group = pmu_table_keep(table, pmu_span_of(column.group));
         pmu_vec_push(&table->columns, column);
         pmu_table_rename_column(table, old_width + i, column.name);
     }
@@ -127,7 +136,7 @@ void pmu_table_sort(struct pmu_table *table,
     PMU_AUTO_FREE size_t *rows = pmu_alloc(table->row_count, sizeof(*rows));
     for (size_t i = 0; i < table->row_count; i++)
         rows[i] = i;
-    qsort_r(rows, table->row_count, sizeof(*rows), compare_row_numbers,
+    qsort_r(rows, table->row_count - table->summary_rows, sizeof(*rows), compare_row_numbers,
             &(struct row_order){table, compare, context});
     pmu_table_pick_rows(table, rows, table->row_count);
 }

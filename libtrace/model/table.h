@@ -37,12 +37,36 @@ enum pmu_column_flag {
     PMU_COLUMN_SHARE = 1 << 1,  // a percentage that --percent-limit goes by
 };
 
+// How the formats for people set the cells of a column.
+enum pmu_column_style {
+    PMU_STYLE_PLAIN,   // in a key, text may be shortened like a name
+    PMU_STYLE_PERCENT, // numbers get a percent sign
+    PMU_STYLE_FIGURE,  // text such as "1.52 ± 0.03", which is aligned like a number
+    PMU_STYLE_PROSE,   // may go on in further lines
+    // The rest are code, in typewriter type.
+    PMU_STYLE_NAME, // may be shortened
+    PMU_STYLE_CODE, // may not
+    PMU_STYLE_LINE, // of a listing, which may lose its end
+};
+
 struct pmu_column {
     const char *name;
     const char *label; // what formats for people show instead of the name, or NULL
     enum pmu_column_role role;
     unsigned flags;
     unsigned decimals; // of reals, in formats for people; 0 for about four significant digits
+
+    // These are for people too, and are not stored.
+    enum pmu_column_style style;
+    const char *group; // a heading over this column and its neighbours with the same, or NULL
+    unsigned spare;    // where room is short, the columns with the highest are left out; 0 never is
+    bool is_sort_key;
+};
+
+// A piece of a title.
+struct pmu_phrase {
+    const char *text;
+    bool is_code;
 };
 
 struct pmu_table {
@@ -54,6 +78,11 @@ struct pmu_table {
     struct pmu_notes notes;
     struct pmu_strings texts;
     pmu_u32_vec column_of_text; // plus one: where the column of that name was last seen
+
+    // For people.
+    PMU_VEC(struct pmu_phrase) title; // what the table is
+    const char *legend;               // what its marks mean, or NULL
+    size_t summary_rows;              // how many of the last rows sum up the others, and stay last
 };
 
 #define PMU_AUTO_TABLE PMU_AUTO(pmu_table_deinit) struct pmu_table
@@ -66,7 +95,10 @@ void pmu_table_copy(struct pmu_table *copy, const struct pmu_table *table);
 // A copy of `text` that lasts as long as the table. Equal texts share one address.
 const char *pmu_table_keep(struct pmu_table *table, struct pmu_span text);
 
-// Adds a column, copying its name and label, and returns its number. Rows that are already there
+// Appends to the title.
+void pmu_table_add_phrase(struct pmu_table *table, const char *text, bool is_code);
+
+// Adds a column, copying its texts, and returns its number. Rows that are already there
 // get a missing cell.
 size_t pmu_table_add_column(struct pmu_table *table, struct pmu_column column);
 // Adds several, for the cost of one. Returns the number of the first.

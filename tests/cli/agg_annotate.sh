@@ -24,8 +24,8 @@ test_text_has_source_lines_and_loop_bars() {
     pmu-agg --annotate -f text p.pmu >out
     assert_has out 'f in app: 100.00% of cycles'
     assert_has out 'a.c:2  do i++; while (i != n);  (inlined count)'
-    assert_has out '100.00            1,000  0x1002  /     incl %eax'
-    assert_has out '0x1006  \     jne'
+    assert_has out '100.00%    1,000  0x1002   /     incl %eax'
+    assert_has out '0x1006   \     jne'
 }
 
 test_loops_follow_the_flow_and_not_the_layout() {
@@ -45,8 +45,8 @@ test_loops_deeper_than_the_bars_show_their_depth() {
     for i in {1..18}; do code+=$(printf '75%02x' $((256 - 3 * i))); done
     profile "code f $code c3" f
     pmu-agg --annotate -f text p.pmu >out 2>err
-    assert_has out '0x100f  |||||||||||||||/     nop'
-    assert_has out '0x1011  |||||||||||||||| [18]     nop'
+    assert_has out '0x100f   |||||||||||||||/     nop'
+    assert_has out '0x1011   |||||||||||||||| [18]     nop'
 }
 
 test_the_hottest_functions_are_chosen() {
@@ -80,7 +80,7 @@ test_a_trace_is_never_too_short() {
 test_a_sample_inside_an_instruction_leaves_the_loop_bar_whole() {
     profile "${LOOP[@]}" f+5
     pmu-agg --annotate -f text p.pmu >out 2>err
-    assert_has out '0x1005  |     ?'
+    assert_has out '0x1005   |     ?'
 }
 
 test_bytes_that_do_not_decode_shift_nothing() {

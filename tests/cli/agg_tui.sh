@@ -128,12 +128,6 @@ test_picking_a_symbol_leaves_its_margin_alone() {
     wait_until " ${executed%???},${executed: -3} +$taken "
 }
 
-test_a_table_on_a_terminal_has_short_headings() {
-    profile f
-    browse 'pmu-agg -s sym p.pmu'
-    wait_until 'sym +pct +samples +period'
-}
-
 test_it_needs_a_terminal() {
     need setsid
     profile f

@@ -110,7 +110,7 @@ test_sums_by_thread() {
     pmu-lbr --by comm --baseline one -s dso dump >out
     assert_equal "$(cell out change | xargs)" '1 1'
     pmu-lbr --by tid --top 1 -f md dump | tr -s ' ' >out
-    assert_has out '| count(11) | count(12) | count(13) |'
+    assert_has out '| count: 11 | count: 12 | count: 13 |'
 }
 
 test_rows_of_intervals_are_in_order_of_time() {
@@ -163,7 +163,7 @@ test_a_tag_may_be_named_like_a_column() {
         pmu-lbr --edges --by "$tag" --top 1 a.pmu b.pmu >out
         [[ $tag == disasm ]] || assert_equal "$(cell out "tag($tag)" | xargs)" 'a b'
         pmu-lbr --edges --by "$tag" --top 1 -f text a.pmu b.pmu >wide
-        assert_has wide 'count(b)'
+        assert_has wide '- count -'
         assert_equal "$(pmu-cat --where "$tag=b" -f tsv out | rows | sed 1d | cut -f 1)" b
     done
     pmu-cat --tag kind=a dump | pmu-lbr -s 'tag(kind),kind' >out

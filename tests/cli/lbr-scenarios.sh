@@ -128,7 +128,7 @@ test_top_counts_ranges_in_a_histogram() {
     pmu-lbr --hist --top 1 dump >out
     assert_equal "$(cell out cycles | xargs)" '2 4 90'
     pmu-lbr --hist --top 1 -f text dump >out
-    assert_has out "60.00  [unknown]  0x100  $(printf '#%.0s' {1..40})"
+    assert_has out "2      3  60.0%    60.0%  $(printf '#%.0s' {1..24})"
 }
 
 test_variants_side_by_side() {
@@ -139,7 +139,7 @@ test_variants_side_by_side() {
     assert_equal "$(cell out change sym=work | xargs)" '1 0.25'
     assert_equal "$(cell out change sym=other)" ''
     pmu-lbr --by file --top 1 -f md old.txt new.txt | tr -s ' ' >out
-    assert_has out '| p50(new) | p50(old) |'
+    assert_has out '| p50: new | p50: old |'
     assert_has out '| 3 | 12 |'
     assert_lacks out other
     pmu-lbr old.txt new.txt >out

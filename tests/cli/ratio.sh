@@ -48,7 +48,7 @@ sampled() {
 test_tutorial_counts() {
     tutorial_logs
     pmu-ratio --by file -M basic --digits 2 -f text naive.txt inter.txt >out
-    assert_equal "$(squeezed | head -n 9)" "Metric naive inter
+    assert_equal "$(squeezed | sed -n 4,12p)" "metric naive inter
 IPC 0.24 0.53
 Cache miss ratio 0.47 0.02
 Cache miss rate (PTI) 107.82 7.91
@@ -72,7 +72,7 @@ test_tutorial_samples() {
         echo '# end'
     } >samples.tsv
     pmu-ratio --by v -M basic --digits 2 -f text -F metric,naive,inter samples.tsv >out
-    assert_equal "$(squeezed | head -n 9)" "Metric naive inter
+    assert_equal "$(squeezed | sed -nE '4,12 { s/ (\[[^]]*]|± [^ ]*)//g; p }')" "metric naive inter
 IPC 0.23 0.51
 Cache miss ratio 0.47 0.02
 Cache miss rate (PTI) 105.34 7.81
@@ -144,7 +144,7 @@ test_a_sum_with_gaps_has_no_value() {
 }
 
 test_a_small_value_never_reads_as_zero() {
-    log 0.01 cycles=5 | pmu-ratio -M elapsed --digits 0 -f text >out
+    log 1 cycles=500 instructions=5 | pmu-ratio -M ipc --digits 0 -f text >out
     assert_has out '<1'
 }
 
@@ -157,7 +157,7 @@ test_runs_give_means_and_intervals() {
     assert_near "$(cell out hi metric=page-faults)" 6881.932 0.001 # 2057 * exp(4.303 * 577.4 / 2057)
     assert_near "$(value ipc)" 0.204168 0.000001 # the ratio of totals
     pmu-ratio -M page-faults --ci 80 -f text log.txt >out
-    assert_equal "$(squeezed | sed -n 2p)" 'page-faults 2,060 [1,210, 3,490]'
+    assert_equal "$(squeezed | sed -n 4p)" 'page-faults 2,057 [1,212, 3,492]'
 }
 
 test_pooled_runs_that_differ_are_noted() {
@@ -345,8 +345,8 @@ test_few_samples() {
         echo '# end'
     } >samples.tsv
     pmu-ratio -M ipc -f text samples.tsv >out
-    assert_equal "$(squeezed | sed -n 2,4p)" "hot 2.000 ± 0.077
-cold 1.00 [0.35, 2.85]
+    assert_equal "$(squeezed | sed -n 4,6p)" "hot 2.000 [1.926, 2.077]
+cold 1.000 [0.351, 2.851]
 stalled 0.000 [0.000, 0.074]"
     assert_has out 'of sampling error alone'
     pmu-ratio -M ipc --min-samples 10 samples.tsv >out
@@ -556,7 +556,7 @@ test_names_stay_text() {
     pmu-ratio -M ipc -f svg names.csv >out
     assert_has out 'std::map&lt;K,V&gt;::'
     pmu-ratio -M ipc,cpi --transpose -f text names.csv >out
-    assert_equal "$(squeezed | head -n 2)" 'Metric std::map<K,V>::operator[] a_b 50%&
+    assert_equal "$(squeezed | sed -n 4,5p)" 'metric std::map<K,V>::operator[] a_b 50%&
 IPC 2.00 3.00 4.00'
 }
 

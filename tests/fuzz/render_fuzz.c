@@ -9,7 +9,7 @@
 static void render(const struct pmu_table *table, const char *format, const char *name)
 {
     PMU_AUTO(pmu_output_deinit) struct pmu_output output = {.fd = -1};
-    struct pmu_render_options options = {30, true, name, name};
+    struct pmu_render_options options = {30, true, .caption = name, .label = name};
     struct pmu_renderer *renderer = pmu_renderer_create(format, &options, &output);
     if (pmu_render_rows(renderer, table) || pmu_render_end(renderer, table))
         abort();

@@ -66,13 +66,14 @@ TEST(formats_for_people)
     assert_renders(
         "latex", (struct pmu_render_options){.caption = "A & B", .label = "tab:a_b}"},
         "\\begin{table}\n\\centering\n\\caption{A \\& B}\n\\label{tab:a_b-}\n\\smallskip\n"
-        "\\begin{tabular}{lrr}\n\\toprule\n"
+        "{\\small\\begin{tabular}{@{}c@{}}\n\\begin{tabular}{@{}lrr@{}}\n\\toprule\n"
         "sym & \\% & cycles \\\\\n\\midrule\n"
         "a\\_b & 0.5000 & 12 \\\\\n"
         "f\\textless{}x, y\\textgreater{} & 99.50\\phantom{00} & 1,234,567 \\\\\n"
         "\\#\\textbackslash{}t & n/a & 0 \\\\\n"
-        "\\bottomrule\n\\end{tabular}\n\\end{table}\n"
-        "% 1,000 samples\n% Cpus: 8.\n% Warning: 50% lost\n");
+        "\\bottomrule\n\\end{tabular} \\\\ \\addlinespace\n"
+        "\\parbox{160pt}{\\raggedright\\footnotesize\n1,000 samples.\nCpus: 8.}\n"
+        "\\end{tabular}}\n\\end{table}\n% Warning: 50% lost\n");
 }
 
 TEST(formats_for_programs)
@@ -98,13 +99,14 @@ static void assert_escapes(void (*put)(struct pmu_buffer *, struct pmu_span), co
 TEST(text_stays_text)
 {
     assert_escapes(pmu_put_for_terminal, "\033[2J\xff\xc2\x9b\u00e9", "\\x1b[2J\\xff\\u009b\u00e9");
-    assert_escapes(pmu_put_for_terminal, "1" PMU_POINT_SPACE PMU_DIGIT_SPACE "\u2192", "1  \u2192");
     assert_escapes(pmu_put_for_json, "\"\\\n\xc0\x80", "\"\\\"\\\\\\u000a\\\\xc0\\\\x80\"");
     assert_escapes(pmu_put_for_xml, "<a b='&'>\1", "&lt;a b=&#39;&amp;&#39;&gt;\\x01");
     assert_escapes(pmu_put_for_dot, "\"\\N&lt;", "\\\"\\\\N&amp;lt;");
     assert_escapes(pmu_put_for_csv, "=f(\"x\")", "\"'=f(\"\"x\"\")\"");
     assert_escapes(pmu_put_for_csv, "-O2", "-O2");
     assert_escapes(pmu_put_for_latex, "[--\u00e9\u00b1\u4e2d", "{[}-{}-\\'{e}$\\pm${[}U+4E2D{]}");
+    assert_escapes(pmu_put_for_latex_code, "a_b<{~} ",
+                   "a\\_b{<}{\\char123}{\\char126}{\\char125}~");
     assert_int_equal(pmu_terminal_width(pmu_span_of("e\u0301\u4e2d")), 3);
 }
 
@@ -116,10 +118,12 @@ TEST(long_names_lose_their_least_telling_parts_first)
         const char *text;
     } cases[] = {
         {62, name},
-        {61, "std::map<Key, std::vector<...>>::operator<<(stream&, int)"},
-        {40, "std::map<...>::operator<<(stream&, int)"},
+        {61, "std::map<Key, vector<long int>>::operator<<(stream&, int)"},
+        {55, "std::map<Key, vector<...>>::operator<<(stream&, int)"},
+        {45, "std::map<Key, vector<...>>::operator<<(...)"},
         {30, "std::map<...>::operator<<(...)"},
-        {13, "std::...(...)"},
+        {29, "std::map::operator<<"},
+        {15, "...::operator<<"},
     };
     for (size_t i = 0; i < PMU_COUNT_OF(cases); i++) {
         PMU_AUTO_BUFFER out = {0};
@@ -129,33 +133,104 @@ TEST(long_names_lose_their_least_telling_parts_first)
     }
 }
 
+// Shortens the names together. `expected` has them with bars between.
+static void assert_shortens(const char *const *names, size_t width, const char *expected)
+{
+    PMU_AUTO_VEC(struct pmu_span) spans = {0};
+    for (; *names; names++)
+        pmu_vec_push(&spans, pmu_span_of(*names));
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings store = {0};
+    pmu_shorten_names(spans.at, spans.count, (struct pmu_room){width, pmu_measure_columns}, &store);
+    PMU_AUTO_BUFFER joined = {0};
+    pmu_each (span, &spans)
+        pmu_putf(&joined, "%s%.*s", joined.count ? "|" : "", PMU_SPAN_ARGS(*span));
+    assert_string_equal(pmu_buffer_text(&joined), expected);
+}
+
+TEST(shortened_names_keep_what_tells_them_apart)
+{
+    const char *rust[] = {
+        "<alloc::vec::Vec<T> as alloc::vec::spec_from_iter::SpecFromIter<T,I>>::from_iter",
+        "<alloc::string::String as core::iter::traits::collect::FromIterator<char>>::from_iter",
+        NULL};
+    assert_shortens(rust, 24, "<Vec<T>...>::from_iter|<String...>::from_iter");
+    const char *templates[] = {"std::sort<std::pair<int, app::Node>*>(first, last)",
+                               "std::sort<std::pair<int, app::Edge>*>(first, last)",
+                               "std::sort<std::pair<int, app::Node>*>(first, last)", NULL};
+    assert_shortens(
+        templates, 28,
+        "std::sort<...Node>*>(...)|std::sort<...Edge>*>(...)|std::sort<...Node>*>(...)");
+    const char *plain[] = {"parse_the_first_header_of_a_request",
+                           "parse_the_other_header_of_a_request", NULL};
+    assert_shortens(plain, 20, "pars...first...quest|pars...other...quest");
+}
+
+TEST(any_names_that_differ_still_do)
+{
+    enum {
+        COUNT = 81,
+        WIDTH = 16
+    };
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings store = {0};
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings shown = {0};
+    struct pmu_span names[COUNT];
+    for (unsigned i = 0; i < COUNT; i++) {
+        PMU_AUTO_FREE char *name = pmu_format("space::visit<Aé%u, list<B%u>, C%u>(D%u)::run", i % 3,
+                                              i / 3 % 3, i / 9 % 3, i / 27);
+        names[i] = pmu_span_of(pmu_strings_keep(&store, pmu_span_of(name)));
+    }
+    pmu_shorten_names(names, COUNT, (struct pmu_room){WIDTH, pmu_measure_columns}, &store);
+    for (unsigned i = 0; i < COUNT; i++) {
+        assert_true(pmu_terminal_width(names[i]) <= WIDTH);
+        assert_int_equal(pmu_strings_intern(&shown, names[i]), i + 1);
+    }
+}
+
 static void assert_fitted(unsigned width, const char *expected)
 {
+    static const struct pmu_column columns[] = {
+        {"sym", .style = PMU_STYLE_NAME},
+        {"n", "sample count", PMU_COLUMN_ADDITIVE, .spare = 1},
+        {"old", NULL, PMU_COLUMN_DERIVED, .style = PMU_STYLE_FIGURE, .group = "time"},
+        {"new", NULL, PMU_COLUMN_DERIVED, .style = PMU_STYLE_PERCENT, .group = "time",
+         .decimals = 1},
+        {"change", NULL, PMU_COLUMN_DERIVED, .style = PMU_STYLE_FIGURE},
+    };
+    const char *const texts[][3] = {{"abcdefghijklmnopqrst", "12.5 ± 0.3", "1.01 [0.73, 1.48] ~"},
+                                    {"f", "253 ± 58", "n/a"}};
     PMU_AUTO_TABLE table = {0};
-    pmu_table_add_column(&table, (struct pmu_column){"sym", .role = PMU_COLUMN_KEY});
-    pmu_table_add_column(&table, (struct pmu_column){"pct(cs)", .role = PMU_COLUMN_DERIVED});
-    pmu_table_add_column(&table, (struct pmu_column){"cs", .role = PMU_COLUMN_ADDITIVE});
-    pmu_table_add_column(&table, (struct pmu_column){"ci", .role = PMU_COLUMN_DERIVED});
-    const char *const texts[][2] = {{"abcdefghijklmnopqr", "[32,000, 64,000]"}, {"f", "one run"}};
+    pmu_table_add_columns(&table, columns, PMU_COUNT_OF(columns));
     for (size_t i = 0; i < PMU_COUNT_OF(texts); i++) {
         struct pmu_cell *cells = pmu_table_add_row(&table);
         cells[0] = pmu_table_text(&table, texts[i][0]);
-        cells[1] = cells[2] = pmu_cell_count(50);
-        cells[3] = pmu_table_text(&table, texts[i][1]);
+        cells[1] = pmu_cell_count(50);
+        cells[2] = pmu_table_text(&table, texts[i][1]);
+        cells[3] = pmu_cell_real(i ? 0.01 : 99.99);
+        cells[4] = pmu_table_text(&table, texts[i][2]);
     }
     PMU_AUTO(pmu_output_deinit) struct pmu_output output = {.fd = -1};
-    render(&table, "text", (struct pmu_render_options){.width = width}, &output);
-    assert_memory_equal(pmu_buffer_text(&output.pending), expected, strlen(expected));
+    assert_ok(pmu_render_table("text", &(struct pmu_render_options){width}, &output, &table));
+    assert_string_equal(pmu_buffer_text(&output.pending), expected);
 }
 
 TEST(headings_give_way_first_and_numbers_never)
 {
-    assert_fitted(49, "sym                 pct(cs)  cs  ci\n");
-    assert_fitted(45, "sym                 pct  cs  ci\n"
-                      "abcdefghijklmnopqr   50  50  [32,000, 64,000]\n");
-    assert_fitted(39, "sym           pct  cs  ci\n"
-                      "abcd...nopqr   50  50  [32,000, 64,000]\n");
-    assert_fitted(38, "sym                 pct  cs  ci\n");
+    assert_fitted(70, "                      sample  ------ time -------\n"
+                      "sym                    count      old         new         change\n"
+                      "abcdefghijklmnopqrst      50   12.5 ± 0.3  >99.9%  1.01 [0.73, 1.48] ~\n"
+                      "f                         50  253   ± 58    <0.1%   n/a\n");
+    assert_fitted(59, "                   ------ time -------\n"
+                      "sym                    old         new         change\n"
+                      "abcdefg...nopqrst   12.5 ± 0.3  >99.9%  1.01 [0.73, 1.48] ~\n"
+                      "f                  253   ± 58    <0.1%   n/a\n");
+    assert_fitted(45, "                 ------ time -------\n"
+                      "sym                  old         new\n"
+                      "abcdef...opqrst   12.5 ± 0.3  >99.9%\n"
+                      "f                253   ± 58    <0.1%\n"
+                      "\n"
+                      "sym                     change\n"
+                      "abcdef...opqrst  1.01 [0.73, 1.48] ~\n"
+                      "f                 n/a\n");
 }
 
 TEST(only_text_is_fitted_and_coloured)
@@ -166,8 +241,7 @@ TEST(only_text_is_fitted_and_coloured)
     render(&table, "text", (struct pmu_render_options){.width = 44, .colour = true}, &output);
     render(&table, "md", (struct pmu_render_options){.width = 44}, &output);
     const char *text = pmu_buffer_text(&output.pending);
-    assert_non_null(
-        strstr(text, "\nvoid sort<...>(range)     \033[31m10.000 \033[0m          1\n"));
+    assert_non_null(strstr(text, "\nvoid sort<...>(...)  \033[31m10.000 \033[0m          1\n"));
     assert_non_null(strstr(text, "::iterator"));
 }
 
@@ -258,6 +332,8 @@ int main(void)
         cmocka_unit_test(formats_for_programs),
         cmocka_unit_test(text_stays_text),
         cmocka_unit_test(long_names_lose_their_least_telling_parts_first),
+        cmocka_unit_test(shortened_names_keep_what_tells_them_apart),
+        cmocka_unit_test(any_names_that_differ_still_do),
         cmocka_unit_test(headings_give_way_first_and_numbers_never),
         cmocka_unit_test(only_text_is_fitted_and_coloured),
         cmocka_unit_test(rows_may_come_in_parts),

@@ -212,7 +212,7 @@ static struct pmu_error *annotate(struct pmu_browser *browser)
     if (!listing.row_count)
         return pmu_fail("the input has no sampled instructions of %s", symbol);
     pmu_table_deinit(&browser->listing);
-    pmu_lay_out_listing(&listing, &browser->listing);
+    pmu_lay_out_listing(&listing, 0, &browser->listing);
     pmu_fill_code_page(browser);
     browser->shown = PMU_PAGE_CODE;
     pmu_each (note, &listing.notes) {

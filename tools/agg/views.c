@@ -17,7 +17,7 @@ enum {
     USUAL_LEAST_SHARE = 1,
 };
 
-typedef void layout(const struct pmu_table *table, struct pmu_table *page);
+typedef void layout(const struct pmu_table *table, size_t width, struct pmu_table *page);
 
 // Sorts and cuts the rows ahead of writing, which then only picks the columns.
 static struct pmu_error *arrange_rows(struct pmu_job *job, struct pmu_table *table)
@@ -45,25 +45,18 @@ static void apply_top_to_intervals(struct pmu_arrangement *arrangement,
         arrangement->top_within = "time";
 }
 
-// A terminal needs its width for the names.
-static struct pmu_error *write_table(struct pmu_job *job, struct pmu_table *table)
-{
-    if (job->render.width && pmu_job_format_is(job, "text"))
-        pmu_shorten_headings(table);
-    return pmu_job_write_table(job, table);
-}
-
-// Text is laid out for reading, unless the user has picked the columns or the order.
+// It is laid out for people, unless the user has picked the columns or the order.
 static struct pmu_error *write_laid_out(struct pmu_job *job, struct pmu_table *table,
                                         layout *lay_out)
 {
     struct pmu_arrangement *arrangement = &job->arrangement;
-    if (!pmu_job_format_is(job, "text") || arrangement->fields.count || arrangement->sort_by.count)
-        return write_table(job, table);
+    if (!pmu_format_is_for_people(job->format) || arrangement->fields.count ||
+        arrangement->sort_by.count)
+        return pmu_job_write_table(job, table);
     PMU_TRY(arrange_rows(job, table));
     PMU_AUTO_TABLE page = {0};
-    lay_out(table, &page);
-    return write_table(job, &page);
+    lay_out(table, pmu_letters_in_line(job->format, &job->render), &page);
+    return pmu_job_write_table(job, &page);
 }
 
 // The stored form has the rows that the table was left with, in its order, and all the notes.
@@ -97,7 +90,7 @@ static struct pmu_error *show_flat(struct pmu_job *job, struct pmu_agg_settings 
         return write_partial(job, aggregate, &table);
     if (!pmu_format_is_for_people(job->format))
         pmu_note_for_merging(aggregate, &table);
-    return write_table(job, &table);
+    return pmu_job_write_table(job, &table);
 }
 
 static bool is_timeline(const struct pmu_job *job, const struct pmu_agg_settings *settings)
@@ -181,7 +174,7 @@ static struct pmu_error *show_graph(struct pmu_job *job, struct pmu_agg_settings
     if (settings->is_tree)
         return write_laid_out(job, &table, pmu_lay_out_tree);
     apply_top_to_intervals(&job->arrangement, &table);
-    return write_table(job, &table);
+    return pmu_job_write_table(job, &table);
 }
 
 // ---- Instructions ----
@@ -206,7 +199,7 @@ static struct pmu_error *show_skid(struct pmu_job *job)
     PMU_TRY(pmu_read_samples(job, sink));
     PMU_AUTO_TABLE table = {0};
     pmu_skid_table(pmu_annotation_of(sink), &table);
-    return write_table(job, &table);
+    return pmu_job_write_table(job, &table);
 }
 
 // ---- Choosing ----

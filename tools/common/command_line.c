@@ -131,6 +131,8 @@ struct pmu_error *pmu_read_command_line(struct pmu_job *job, int argc, char **ar
         {0, "percent-limit", "P", "only rows with at least P percent", pmu_set_real,
          &job->arrangement.percent_limit},
         {0, "caption", "TEXT", "a caption for the table", pmu_set_text, &job->render.caption},
+        {0, "raw-caption", "LATEX", "a caption in LaTeX, which is not escaped", pmu_set_text,
+         &job->render.raw_caption},
         {0, "label", "TEXT", "a LaTeX label for the table", pmu_set_text, &job->render.label},
         {0},
     };

@@ -1,6 +1,7 @@
 #include "tools/common/convert.h"
 
 #include "formats/write/export/export.h"
+#include "formats/write/layout/page.h"
 #include "libtrace/reports/listing/listing.h"
 
 const char *const pmu_export_formats[] = {"script", "brstack", "pprof", NULL};
@@ -32,6 +33,8 @@ static struct pmu_error *emit(void *context, struct pmu_table *piece, bool is_la
         return pmu_job_write_table(job, piece);
     if (!printer->renderer)
         printer->renderer = pmu_renderer_create(job->format, &job->render, pmu_job_output(job));
+    if (pmu_format_is_for_people(job->format))
+        pmu_lay_out_page(piece, (struct pmu_page_options){job->arrangement.fields.count, true});
     PMU_TRY(pmu_render_rows(printer->renderer, piece));
     if (!is_last)
         return NULL;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "formats/write/escape.h"
+#include "formats/write/layout/page.h"
 #include "libtrace/aggregate/slices.h"
 
 struct pmu_output *pmu_job_output(struct pmu_job *job)
@@ -83,11 +84,7 @@ struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *tab
         return write_as_records(job, table, NULL);
     if (!pmu_is_table_format(job->format))
         return pmu_misuse("this report is a table, and cannot be written as '%s'", job->format);
-    struct pmu_renderer *renderer =
-        pmu_renderer_create(job->format, &job->render, pmu_job_output(job));
-    struct pmu_error *error = pmu_render_rows(renderer, table);
-    if (!error)
-        error = pmu_render_end(renderer, table);
-    pmu_renderer_destroy(renderer);
-    return error;
+    if (pmu_format_is_for_people(job->format))
+        pmu_lay_out_page(table, (struct pmu_page_options){job->arrangement.fields.count});
+    return pmu_render_table(job->format, &job->render, pmu_job_output(job), table);
 }

@@ -139,13 +139,8 @@ static struct pmu_error *sort_and_cut(struct pmu_arrangement *arrangement, struc
 static void lay_out_for_people(const struct pmu_job *job, const struct pmu_branch_request *request,
                                struct pmu_table *table)
 {
-    if (!job->arrangement.fields.count) {
-        pmu_hide_detail(table);
-        if (request->view == &pmu_hist_view && pmu_job_format_is(job, "text"))
-            pmu_add_bars(table);
-        else if (request->by && request->view != &pmu_hist_view && !request->disassembles)
-            pmu_set_side_by_side(table);
-    }
+    if (!job->arrangement.fields.count)
+        pmu_lay_out_branches(table, request, pmu_job_format_is(job, "text"));
     if (!job->arrangement.fields.count || pmu_list_has(&job->arrangement.fields, "disasm"))
         pmu_spread_disassembly(table);
 }

@@ -110,6 +110,8 @@ static struct pmu_error *check(const struct pmu_ratio_settings *settings)
         return pmu_misuse("--peak takes a number of GFLOPS above 0");
     if (settings->report.baseline && !settings->collect.readings.by)
         return pmu_misuse("--baseline names a value of the tag after --by, so give --by too");
+    if (settings->view.shows_only_changes && !settings->report.baseline)
+        return pmu_misuse("--ratios compares with a baseline, so give --by and --baseline");
     if (settings->report.shows_speedup && !settings->report.baseline)
         return pmu_misuse("--speedup compares with a baseline, so give --by and --baseline");
     if (settings->report.keeps_terms &&

@@ -11,12 +11,14 @@ static void rank_rows(struct pmu_job *job, struct pmu_metric_report *report)
     struct pmu_ranking ranking = {.percent_limit = arrangement->percent_limit};
     arrangement->percent_limit = 0;
     if (arrangement->sort_by.count == 1) {
-        struct pmu_span name = pmu_span_of(arrangement->sort_by.at[0]);
-        ranking.is_ascending = pmu_span_ends(name, ":asc");
-        if (ranking.is_ascending || pmu_span_ends(name, ":desc"))
-            name.size = (size_t)(strrchr(name.at, ':') - name.at);
-        PMU_AUTO_FREE char *metric = pmu_span_copy(name);
+        int direction;
+        PMU_AUTO_FREE char *metric = pmu_sort_column(arrangement->sort_by.at[0], &direction);
+        ranking.is_ascending = direction > 0;
         ranking.is_by_measure = pmu_report_find_measure(report, metric, &ranking.measure);
+        // A chart has no columns to sort, so its rows go by the change in the first metric.
+        if (!ranking.is_by_measure && strcmp(metric, "change") == 0 &&
+            !pmu_is_table_format(job->format) && !pmu_job_format_is(job, "pmu"))
+            ranking.is_by_measure = ranking.is_by_change = true;
     }
     if (ranking.is_by_measure)
         pmu_list_deinit(&arrangement->sort_by);
@@ -27,28 +29,33 @@ static void rank_rows(struct pmu_job *job, struct pmu_metric_report *report)
     pmu_report_rank(report, &ranking);
 }
 
-static bool has_fields(const struct pmu_table *table, const struct pmu_list *fields)
+// The wide layout's figures are text, so it sorts by its keys and by two hidden columns of numbers.
+static bool can_arrange(const struct pmu_table *table, const struct pmu_arrangement *arrangement)
 {
     size_t column;
-    pmu_each (field, fields)
-        if (!pmu_table_find_column(table, *field, &column))
+    pmu_each (field, &arrangement->fields)
+        if (!pmu_table_find_column(table, *field, &column) ||
+            table->columns.at[column].flags & PMU_COLUMN_HIDDEN)
             return false;
+    pmu_each (word, &arrangement->sort_by) {
+        PMU_AUTO_FREE char *name = pmu_sort_column(*word, &(int){0});
+        if (!pmu_table_find_column(table, name, &column) ||
+            table->columns.at[column].style == PMU_STYLE_FIGURE)
+            return false;
+    }
     return true;
 }
 
-// The wide layout's figures are text, so sorting by a column, or a field that it lacks, takes the
-// long one.
+// A column that the wide layout lacks takes the long one.
 static struct pmu_error *write_table(struct pmu_job *job, const struct pmu_metric_report *report,
                                      const struct pmu_view_options *view)
 {
     PMU_AUTO_TABLE table = {0};
-    if (pmu_format_is_for_people(job->format) && !job->arrangement.sort_by.count) {
+    job->render.is_narrow = view->shows_only_changes;
+    if (pmu_format_is_for_people(job->format)) {
         pmu_report_wide_table(report, view, &table);
-        if (has_fields(&table, &job->arrangement.fields)) {
-            pmu_notes_merge(&table.notes, &report->notes);
-            pmu_note_caveats(report, &table.notes);
+        if (can_arrange(&table, &job->arrangement))
             return pmu_job_write_table(job, &table);
-        }
     }
     PMU_AUTO_TABLE long_table = {0};
     PMU_TRY(pmu_report_long_table(report, &long_table));

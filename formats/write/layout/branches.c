@@ -1,10 +1,12 @@
 #include "formats/write/layout/branches.h"
 
+#include "formats/write/layout/designs.h"
+#include "formats/write/layout/metric_figures.h"
 #include "libtrace/aggregate/cells.h"
-#include "libtrace/reports/branches/report.h"
 
 enum {
-    LONGEST_BAR = 40
+    LONGEST_BAR = 24,
+    CHANGE_DECIMALS = 2,
 };
 
 static bool is_empty(const struct pmu_table *table, size_t column)
@@ -26,7 +28,7 @@ static size_t column_with(const struct pmu_table *table, unsigned flag)
     return 0;
 }
 
-void pmu_hide_detail(struct pmu_table *table)
+static void hide_detail(struct pmu_table *table)
 {
     size_t listing = column_with(table, PMU_COLUMN_LISTING);
     bool has_listing = listing && !is_empty(table, listing);
@@ -36,14 +38,173 @@ void pmu_hide_detail(struct pmu_table *table)
         bool is_main =
             column->role == PMU_COLUMN_KEY ||
             column->flags & (PMU_COLUMN_COMPARED | PMU_COLUMN_SHARE | PMU_COLUMN_LISTING);
-        if (column->flags & PMU_COLUMN_FINE || is_empty(table, i) || (has_listing && !is_main))
+        if (is_empty(table, i) || (has_listing && !is_main && !column->is_sort_key))
             column->flags |= PMU_COLUMN_HIDDEN;
     }
 }
 
+// ---- Places ----
+
+// The ends of a place such as "main+0x10..+0x2c" or "main+0x2c..work+0x0", as the report names it.
+struct place {
+    struct pmu_span function; // of the first end; empty if it has no name
+    struct pmu_span first;    // what follows that name
+    struct pmu_span second;   // empty if it is the same
+};
+
+static struct place place_of(const struct pmu_table *table, const struct pmu_cell *cells)
+{
+    struct pmu_cell function = cells[pmu_column_named(table, "sym")];
+    struct pmu_cell whole = cells[pmu_column_named(table, PMU_COLUMN_SYMOFF)];
+    struct pmu_span rest = pmu_span_of(whole.kind == PMU_CELL_TEXT ? whole.text : "");
+    struct place place = {pmu_span_head(rest, 0)};
+    if (function.kind == PMU_CELL_TEXT && pmu_span_starts(rest, function.text) &&
+        pmu_span_starts(pmu_span_after(rest, strlen(function.text)), "+"))
+        place.function.size = strlen(function.text);
+    rest = pmu_span_after(rest, place.function.size);
+    if (!pmu_span_cut_text(rest, "..", &place.first, &place.second))
+        place = (struct place){place.function, rest};
+    return place;
+}
+
+// "0xffffffff8104f45a..f47c": a long end keeps its last digits, and any others that differ.
+static void put_addresses(struct pmu_buffer *text, struct pmu_cell start, struct pmu_cell end)
+{
+    pmu_put_cell(text, start);
+    if (end.kind != PMU_CELL_ADDRESS || end.count == start.count)
+        return;
+    pmu_put(text, "..");
+    if (end.count > UINT32_MAX && end.count >> 16 == start.count >> 16)
+        pmu_putf(text, "%04x", (unsigned)(uint16_t)end.count);
+    else
+        pmu_put_cell(text, end);
+}
+
+// "+0x10..0x2c" within a function, and otherwise addresses, which are the keys from `first` on.
+static struct pmu_cell range_cell(struct pmu_table *table, struct pmu_cell *cells, size_t first,
+                                  bool has_end)
+{
+    struct place place = place_of(table, cells);
+    PMU_AUTO_BUFFER text = {0};
+    if (!place.function.size)
+        cells[pmu_column_named(table, "sym")] = (struct pmu_cell){0};
+    if (place.function.size && (!place.second.size || pmu_span_take(&place.second, "+")))
+        pmu_putf(&text, "%.*s%s%.*s", PMU_SPAN_ARGS(place.first), place.second.size ? ".." : "",
+                 PMU_SPAN_ARGS(place.second));
+    else if (cells[first].kind == PMU_CELL_ADDRESS)
+        put_addresses(&text, cells[first], cells[first + has_end]);
+    else
+        pmu_put_span(&text,
+                     pmu_span_join(place.first, place.second.size ? place.second : place.first));
+    return pmu_take_text_cell(table, &text);
+}
+
+static void fill_ends(struct pmu_table *table, struct pmu_cell *cells, struct pmu_cell *ends)
+{
+    struct place place = place_of(table, cells);
+    PMU_AUTO_BUFFER text = {0};
+    ends[0] = ends[1] = pmu_table_span(table, pmu_span_join(place.function, place.first));
+    if (pmu_span_starts(place.second, "+"))
+        pmu_put_span(&text, place.function);
+    pmu_put_span(&text, place.second);
+    if (text.count)
+        ends[1] = pmu_take_text_cell(table, &text);
+}
+
+static bool crosses_modules(const struct pmu_table *table)
+{
+    size_t from = pmu_column_named(table, "dso"), to = pmu_column_named(table, "to_dso");
+    for (size_t row = 0; row < table->row_count; row++)
+        if (pmu_cell_compare(pmu_table_row(table, row)[from], pmu_table_row(table, row)[to]))
+            return true;
+    return false;
+}
+
+// A place by name is the same in every build, and so it becomes the key in place of addresses.
+// The other names follow from it.
+static void name_places(struct pmu_table *table, const struct pmu_branch_request *request)
+{
+    bool is_edge = request->view->is_of_edges;
+    size_t first = request->by ? 1 : 0, old_count = table->columns.count;
+    bool is_range = strcmp(table->columns.at[first].name, "start") == 0;
+    const struct pmu_column ends[] = {{"from_place"}, {"to_place"}};
+    const struct pmu_column range = {is_range ? "range" : "offset"};
+    pmu_table_add_columns(table, is_edge ? ends : &range, is_edge ? 2 : 1);
+    for (size_t row = 0; row < table->row_count; row++) {
+        struct pmu_cell *cells = pmu_table_row(table, row);
+        if (is_edge)
+            fill_ends(table, cells, cells + old_count);
+        else
+            cells[old_count] = range_cell(table, cells, first, is_range);
+    }
+    const char *keys = is_edge                                           ? ""
+                       : is_empty(table, pmu_column_named(table, "sym")) ? "dso cycles"
+                                                                         : "sym cycles";
+    for (size_t i = first; i < old_count; i++) {
+        struct pmu_column *column = &table->columns.at[i];
+        if (column->role == PMU_COLUMN_KEY && !pmu_span_is_one_of(pmu_span_of(column->name), keys))
+            column->role = PMU_COLUMN_DERIVED;
+    }
+    if (is_edge && !crosses_modules(table))
+        table->columns.at[pmu_column_named(table, "to_dso")].flags |= PMU_COLUMN_HIDDEN;
+}
+
+// ---- Marks and intervals ----
+
+static void mark_lower_bounds(struct pmu_table *table)
+{
+    size_t mean = pmu_column_named(table, "trip_mean"), note = pmu_column_named(table, "trip_note");
+    PMU_AUTO_BUFFER text = {0};
+    for (size_t row = 0; mean && row < table->row_count; row++) {
+        struct pmu_cell *cells = pmu_table_row(table, row);
+        if (cells[mean].kind != PMU_CELL_REAL || !*cells[note].text)
+            continue;
+        pmu_put(&text, "≥");
+        pmu_put_figure(&text, cells[mean].real, (int)table->columns.at[mean].decimals);
+        cells[mean] = pmu_take_text_cell(table, &text);
+        table->legend = "≥ a lower bound, as some trips are longer than a stack";
+    }
+}
+
+// Joins each change with its interval, and says what it is of.
+static void join_changes(struct pmu_table *table, const struct pmu_branch_request *request)
+{
+    size_t change = pmu_column_named(table, "change"), lo = pmu_column_named(table, "change_lo");
+    PMU_AUTO_BUFFER text = {0};
+    bool has_interval = false;
+    for (size_t row = 0; lo && row < table->row_count; row++) {
+        struct pmu_cell *cells = pmu_table_row(table, row);
+        if (cells[change].kind != PMU_CELL_REAL || cells[lo].kind != PMU_CELL_REAL ||
+            cells[lo + 1].kind != PMU_CELL_REAL)
+            continue;
+        struct pmu_bounds bounds = {cells[lo].real, cells[lo + 1].real};
+        pmu_put_figure(&text, cells[change].real, CHANGE_DECIMALS);
+        pmu_put_interval(&text, cells[change].real, bounds, CHANGE_DECIMALS, false);
+        pmu_put(&text, bounds.lo <= 1 && bounds.hi >= 1 ? " " PMU_NOISE_MARK : "");
+        cells[change] = pmu_take_text_cell(table, &text);
+        has_interval = true;
+    }
+    table->columns.at[change].style = PMU_STYLE_FIGURE;
+    size_t measure = pmu_column_named(table, request->view->measure);
+    measure = measure ? measure : pmu_column_named(table, "pct");
+    struct pmu_look look = pmu_look_of(table, measure);
+    const char *label = look.group ? NULL : look.label;
+    pmu_putf(&text, "%s%schange: %s, relative to %s %s%s", table->legend ? table->legend : "",
+             table->legend ? "; " : "", label ? label : table->columns.at[measure].name,
+             request->by, request->baseline,
+             has_interval ? " [95% interval]; " PMU_NOISE_LEGEND : "");
+    table->legend = pmu_table_keep(table, pmu_buffer_span(&text));
+}
+
+// ---- Variants ----
+
 static void replace_table(struct pmu_table *table, struct pmu_table *with)
 {
     with->kind = pmu_table_keep(with, pmu_span_of(table->kind));
+    if (table->legend)
+        with->legend = pmu_table_keep(with, pmu_span_of(table->legend));
+    pmu_each (phrase, &table->title)
+        pmu_table_add_phrase(with, phrase->text, phrase->is_code);
     pmu_notes_merge(&with->notes, &table->notes);
     pmu_table_deinit(table);
     *table = *with;
@@ -55,17 +216,16 @@ struct wide {
     pmu_u32_vec keys, figures; // columns of the long table
 };
 
-// Addresses differ between builds, so where there is a place, it stands for them.
-static void choose_columns(struct wide *wide, const struct pmu_table *table)
+static void choose_columns(struct wide *wide, const struct pmu_table *table, const char *baseline)
 {
-    size_t place = column_with(table, PMU_COLUMN_LOCATION);
     for (uint32_t i = 1; i < table->columns.count; i++) {
         const struct pmu_column *column = &table->columns.at[i];
         if (column->flags & PMU_COLUMN_HIDDEN)
             continue;
-        if (column->flags & PMU_COLUMN_COMPARED)
+        if (column->role != PMU_COLUMN_KEY &&
+            (column->flags & PMU_COLUMN_COMPARED || column->is_sort_key))
             pmu_vec_push(&wide->figures, i);
-        else if (place ? i == place : column->role == PMU_COLUMN_KEY)
+        else if (column->role == PMU_COLUMN_KEY)
             pmu_vec_push(&wide->keys, i);
     }
     pmu_each (key, &wide->keys)
@@ -73,9 +233,12 @@ static void choose_columns(struct wide *wide, const struct pmu_table *table)
     pmu_each (figure, &wide->figures) {
         pmu_each (name, &wide->variants.keys) {
             struct pmu_column column = table->columns.at[*figure];
-            PMU_AUTO_FREE char *heading =
-                pmu_format("%s(%s)", column.name,
-                           pmu_table_row(table, *pmu_map_find(&wide->variants, *name))->text);
+            const char *variant = pmu_table_row(table, *pmu_map_find(&wide->variants, *name))->text;
+            PMU_AUTO_FREE char *heading = pmu_format("%s(%s)", column.name, variant);
+            if (baseline && strcmp(column.name, "change") == 0 && strcmp(variant, baseline) == 0) {
+                column.flags |= PMU_COLUMN_HIDDEN;
+                column.is_sort_key = false;
+            }
             column.name = heading;
             pmu_table_add_column(&wide->table, column);
         }
@@ -100,7 +263,8 @@ static void find_variants(struct wide *wide, struct pmu_table *table)
         *pmu_map_slot(&wide->variants, (uintptr_t)pmu_table_row(table, *row)->text) = *row;
 }
 
-void pmu_variants_as_text(struct pmu_table *table)
+// Makes text of the first column, where equal names then share an address.
+static void variants_as_text(struct pmu_table *table)
 {
     PMU_AUTO_BUFFER text = {0};
     for (size_t row = 0; row < table->row_count; row++, text.count = 0) {
@@ -109,12 +273,13 @@ void pmu_variants_as_text(struct pmu_table *table)
     }
 }
 
-void pmu_set_side_by_side(struct pmu_table *table)
+// The first column is the variant. Each place gets a row, with the compared columns for each.
+static void set_side_by_side(struct pmu_table *table, const char *baseline)
 {
     struct wide wide = {0};
-    pmu_variants_as_text(table);
+    variants_as_text(table);
     find_variants(&wide, table);
-    choose_columns(&wide, table);
+    choose_columns(&wide, table, baseline);
     size_t rank = pmu_column_named(table, PMU_COLUMN_RANK);
     // Two modules of one name can give a variant a place twice. The second gets a row of its own.
     PMU_AUTO(pmu_map_deinit) struct pmu_map repeats = {0};
@@ -142,16 +307,20 @@ void pmu_set_side_by_side(struct pmu_table *table)
     pmu_vec_deinit(&wide.figures);
 }
 
+// ---- Histograms and code ----
+
 static bool is_same_histogram(const struct pmu_cell *a, const struct pmu_cell *b, size_t rank)
 {
     return a[rank].count == b[rank].count && pmu_cell_compare(a[0], b[0]) == 0;
 }
 
-void pmu_add_bars(struct pmu_table *table)
+// It also names each range only once.
+static void add_bars(struct pmu_table *table)
 {
-    size_t bar = pmu_table_add_column(table, (struct pmu_column){"bar", ""});
+    size_t bar =
+        pmu_table_add_column(table, (struct pmu_column){"bar", .role = PMU_COLUMN_DERIVED});
     size_t rank = pmu_column_named(table, PMU_COLUMN_RANK), pct = pmu_column_named(table, "pct");
-    size_t cycles = pmu_column_named(table, "cycles"), peak = pmu_column_named(table, "peak_pct");
+    size_t cycles = pmu_column_named(table, "cycles"), dso = pmu_column_named(table, "dso");
     PMU_AUTO_BUFFER text = {0};
     for (size_t first = 0, next = 0; first < table->row_count; first = next) {
         double highest = 0;
@@ -164,10 +333,9 @@ void pmu_add_bars(struct pmu_table *table)
             struct pmu_cell *cells = pmu_table_row(table, row);
             size_t length = (size_t)round(LONGEST_BAR * cells[pct].real / highest);
             pmu_put_repeated(&text, length ? '#' : '.', PMU_MAX(length, 1));
-            if (cells[peak].kind != PMU_CELL_MISSING)
-                pmu_putf(&text, "  peak of %.0f%%", cells[peak].real);
             for (size_t i = 0; row > first && i < table->columns.count; i++)
-                if (table->columns.at[i].role == PMU_COLUMN_KEY && i != cycles)
+                if ((table->columns.at[i].role == PMU_COLUMN_KEY || i == dso) && i != cycles &&
+                    i != rank && cells[i].kind != PMU_CELL_MISSING)
                     cells[i] = pmu_table_text(table, "");
             cells[bar] = pmu_table_span(table, pmu_buffer_span(&text));
         }
@@ -195,4 +363,22 @@ void pmu_spread_disassembly(struct pmu_table *table)
         }
     }
     replace_table(table, &spread);
+}
+
+void pmu_lay_out_branches(struct pmu_table *table, const struct pmu_branch_request *request,
+                          bool has_bars)
+{
+    size_t count_share = pmu_column_named(table, "count_pct");
+    if (count_share && is_empty(table, pmu_column_named(table, "pct")))
+        table->kind = "lbr-untimed-blocks";
+    if (!request->sort.count)
+        name_places(table, request);
+    mark_lower_bounds(table);
+    if (request->baseline)
+        join_changes(table, request);
+    hide_detail(table);
+    if (request->view == &pmu_hist_view && has_bars)
+        add_bars(table);
+    else if (request->by && request->view != &pmu_hist_view && !request->disassembles)
+        set_side_by_side(table, request->baseline);
 }

@@ -3,10 +3,15 @@
 #include "formats/write/table/grid.h"
 
 enum {
-    USUAL_DIGITS = 4,       // significant ones
-    INTERVAL_DIGITS = 2,    // significant ones
-    MOST_FITTING_DIGITS = 6 // significant ones of a value, however narrow its interval
+    USUAL_DIGITS = 4, // significant ones
+    FEWEST_CHANGE_DECIMALS = 2,
+    MOST_CHANGE_DECIMALS = 3, // unless one needs more
+    INTERVAL_DIGITS = 2,      // significant ones
+    MOST_FITTING_DIGITS = 6   // significant ones of a value, however narrow its interval
 };
+
+// "±" takes the longer side of an interval, which is fair if the other lacks only this much of it.
+static const double most_lopsided = 0.25;
 
 // Negative to round to tens and beyond.
 static int place_of_digit(double number, int significant_digits)
@@ -56,13 +61,13 @@ int pmu_decimals_of_value(const struct pmu_measure *measure, const struct pmu_va
     return PMU_MAX(usual, decimals_for(number, INTERVAL_DIGITS));
 }
 
-int pmu_decimals_of_change(const struct pmu_value *value, int digits)
+static int decimals_of_change(const struct pmu_value *value, int digits)
 {
     if (digits != PMU_FITTING_DIGITS)
         return digits;
     if (has_width(value->change_interval))
         return decimals_for_interval(value->change, value->change_interval);
-    return PMU_MAX(2, decimals_for(value->change, INTERVAL_DIGITS));
+    return PMU_MAX(FEWEST_CHANGE_DECIMALS, decimals_for(value->change, INTERVAL_DIGITS));
 }
 
 void pmu_put_figure(struct pmu_buffer *out, double number, int decimals)
@@ -94,18 +99,23 @@ void pmu_put_figure(struct pmu_buffer *out, double number, int decimals)
     pmu_putf(out, "%s%.*s", fraction.size ? "." : "", PMU_SPAN_ARGS(fraction));
 }
 
+bool pmu_is_about_symmetric(double value, struct pmu_bounds interval)
+{
+    double below = value - interval.lo, above = interval.hi - value;
+    return !(fabs(above - below) > most_lopsided * fmax(above, below));
+}
+
 void pmu_put_interval(struct pmu_buffer *out, double value, struct pmu_bounds interval,
-                      int decimals)
+                      int decimals, bool is_symmetric)
 {
     if (isnan(interval.lo))
         return;
-    double below = value - interval.lo, above = interval.hi - value;
-    if (fabs(above - below) <= 0.1 * above) {
-        pmu_put(out, "± ");
-        pmu_put_figure(out, fmax(above, below), decimals);
+    if (is_symmetric) {
+        pmu_put(out, " ± ");
+        pmu_put_figure(out, fmax(interval.hi - value, value - interval.lo), decimals);
         return;
     }
-    pmu_put(out, "[");
+    pmu_put(out, " [");
     pmu_put_figure(out, interval.lo, decimals);
     pmu_put(out, ", ");
     pmu_put_figure(out, interval.hi, decimals);
@@ -124,17 +134,21 @@ void pmu_put_measure_label(struct pmu_buffer *out, const struct pmu_measure *mea
         pmu_putf(out, " (%s)", measure->unit);
 }
 
-static void note_runs(const struct pmu_metric_report *report, struct pmu_notes *notes)
+// "10", or "8 to 10". False if there is only one, and then it puts nothing.
+static bool put_runs(struct pmu_buffer *out, const struct pmu_metric_report *report)
 {
     double fewest = INFINITY, most = 0;
-    pmu_each (value, &report->values) {
-        fewest = fmin(fewest, value->runs);
-        most = fmax(most, value->runs);
+    pmu_each (line, &report->lines) {
+        for (size_t i = 0; line->row != PMU_GEOMEAN_ROW && i < report->variant_count; i++) {
+            fewest = fmin(fewest, pmu_report_value(report, line, i)->runs);
+            most = fmax(most, pmu_report_value(report, line, i)->runs);
+        }
     }
-    if (fewest < most)
-        pmu_notes_set(notes, "n", "%.0f to %.0f", fewest, most);
-    else if (most > 1)
-        pmu_notes_set(notes, "n", "%.0f", most);
+    if (most > 1 && fewest < most)
+        pmu_putf(out, "%.0f to ", fewest);
+    if (most > 1)
+        pmu_putf(out, "%.0f", most);
+    return most > 1;
 }
 
 static void note_caveat(const struct pmu_metric_report *report, const char *caveat,
@@ -154,7 +168,9 @@ static void note_caveat(const struct pmu_metric_report *report, const char *cave
 
 void pmu_note_caveats(const struct pmu_metric_report *report, struct pmu_notes *notes)
 {
-    note_runs(report, notes);
+    PMU_AUTO_BUFFER runs = {0};
+    if (put_runs(&runs, report))
+        pmu_notes_set(notes, "n", "%s", pmu_buffer_text(&runs));
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings caveats = {0};
     PMU_AUTO_VEC(bool) is_about = {0}; // by caveat and measure
     size_t width = report->measures.count;
@@ -176,4 +192,122 @@ void pmu_note_caveats(const struct pmu_metric_report *report, struct pmu_notes *
     }
     for (uint32_t id = 1; id < caveats.count; id++)
         note_caveat(report, caveats.at[id].at, is_about.at + id * width, notes);
+}
+
+// ---- The figures of a whole report ----
+
+static struct pmu_value scaled(const struct pmu_value *value, struct pmu_scale scale)
+{
+    struct pmu_value result = *value;
+    result.value *= scale.factor;
+    result.interval.lo *= scale.factor;
+    result.interval.hi *= scale.factor;
+    return result;
+}
+
+// What is known of a measure's values while its style is worked out.
+struct extent {
+    double least, greatest; // magnitudes
+    double decimals, interval_count;
+};
+
+static void choose_scales(struct pmu_figure_style *style, struct extent *extents)
+{
+    const struct pmu_metric_report *report = style->report;
+    pmu_each (line, &report->lines) {
+        struct extent *extent = &extents[line->measure];
+        for (size_t i = 0; i < report->variant_count; i++) {
+            double magnitude = fabs(pmu_report_value(report, line, i)->value);
+            if (magnitude > 0 && (extent->least == 0 || magnitude < extent->least))
+                extent->least = magnitude;
+            extent->greatest = fmax(extent->greatest, magnitude);
+        }
+    }
+    for (size_t i = 0; i < report->measures.count; i++)
+        pmu_vec_push(&style->measures,
+                     (struct pmu_measure_style){pmu_scale_for(
+                         report->measures.at[i].unit, extents[i].least, extents[i].greatest)});
+}
+
+struct pmu_figure_style pmu_figure_style_of(const struct pmu_metric_report *report, int digits)
+{
+    struct pmu_figure_style style = {report, digits, .change_decimals = FEWEST_CHANGE_DECIMALS,
+                                     .is_symmetric = true};
+    PMU_AUTO_FREE struct extent *extents = pmu_alloc(report->measures.count, sizeof(*extents));
+    choose_scales(&style, extents);
+    pmu_each (line, &report->lines) {
+        struct pmu_measure_style *own = &style.measures.at[line->measure];
+        struct extent *extent = &extents[line->measure];
+        for (size_t i = 0; i < report->variant_count; i++) {
+            struct pmu_value value = scaled(pmu_report_value(report, line, i), own->scale);
+            style.has_intervals |= !isnan(value.interval.lo);
+            style.is_symmetric &= pmu_is_about_symmetric(value.value, value.interval);
+            if (has_width(value.interval)) {
+                extent->decimals += decimals_for_interval(value.value, value.interval);
+                own->decimals = (int)fmax(0, round(extent->decimals / ++extent->interval_count));
+            }
+            if (has_width(value.change_interval))
+                style.change_decimals =
+                    PMU_MAX(style.change_decimals, decimals_of_change(&value, digits) - 1);
+        }
+    }
+    style.change_decimals = PMU_MIN(style.change_decimals, MOST_CHANGE_DECIMALS);
+    return style;
+}
+
+void pmu_figure_style_deinit(struct pmu_figure_style *style)
+{
+    pmu_vec_deinit(&style->measures);
+}
+
+// A figure takes the decimals of its neighbours if its interval then has one to three digits.
+static int shared_decimals(const struct pmu_figure_style *style, struct pmu_bounds interval,
+                           int own, int usual)
+{
+    bool is_free = style->digits == PMU_FITTING_DIGITS && has_width(interval);
+    return is_free ? PMU_MAX(own - 1, PMU_MIN(usual, own + 1)) : own;
+}
+
+void pmu_put_metric_value(struct pmu_buffer *out, const struct pmu_figure_style *style,
+                          size_t measure, const struct pmu_value *value)
+{
+    const struct pmu_measure_style *own = &style->measures.at[measure];
+    struct pmu_value shown = scaled(value, own->scale);
+    int decimals = shared_decimals(
+        style, shown.interval,
+        pmu_decimals_of_value(&style->report->measures.at[measure], &shown, style->digits),
+        own->decimals);
+    pmu_put_figure(out, shown.value, decimals);
+    pmu_put_interval(out, shown.value, shown.interval, decimals, style->is_symmetric);
+}
+
+void pmu_put_change(struct pmu_buffer *out, const struct pmu_figure_style *style,
+                    const struct pmu_value *value)
+{
+    int decimals =
+        shared_decimals(style, value->change_interval, decimals_of_change(value, style->digits),
+                        style->change_decimals);
+    pmu_put_figure(out, value->change, decimals);
+    pmu_put_interval(out, value->change, value->change_interval, decimals, false);
+    if (pmu_change_is_unbounded(value))
+        pmu_put(out, " [unbounded]");
+    if (!isnan(value->change) && !isnan(value->over_baseline.lo) &&
+        !pmu_change_is_beyond_noise(value))
+        pmu_put(out, " " PMU_NOISE_MARK);
+}
+
+void pmu_put_method(struct pmu_buffer *out, const struct pmu_figure_style *style, bool of_changes)
+{
+    const struct pmu_metric_options *options = style->report->options;
+    PMU_AUTO_BUFFER runs = {0};
+    if (put_runs(&runs, style->report))
+        pmu_putf(out, ", %s of %s runs", pmu_center_name(options->center), pmu_buffer_text(&runs));
+    if (style->has_intervals)
+        pmu_putf(out, style->is_symmetric && !of_changes ? " ± %g%% interval" : " [%g%% interval]",
+                 100 * options->confidence);
+}
+
+bool pmu_is_note_of_method(const struct pmu_note *note)
+{
+    return pmu_span_is_one_of(pmu_span_of(note->key), "n confidence center baseline change");
 }

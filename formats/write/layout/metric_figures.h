@@ -1,7 +1,11 @@
 // Numbers and names of a report, as people read them.
 #pragma once
 
+#include "formats/write/table/units.h"
 #include "libtrace/reports/metrics/report.h"
+
+#define PMU_NOISE_MARK "~"
+#define PMU_NOISE_LEGEND PMU_NOISE_MARK " within noise"
 
 enum {
     PMU_FITTING_DIGITS = -1,
@@ -13,14 +17,16 @@ enum {
 // A negative number rounds to tens, hundreds and so on.
 int pmu_decimals_of_value(const struct pmu_measure *measure, const struct pmu_value *value,
                           int digits);
-int pmu_decimals_of_change(const struct pmu_value *value, int digits);
 
 // With its thousands grouped. "n/a" for NaN, and "<0.01" for what would wrongly read 0.00.
 void pmu_put_figure(struct pmu_buffer *out, double number, int decimals);
 
-// "± 0.04", or "[0.9, 1.6]" if it is lopsided; nothing if there is no interval.
+// Whether "±" is fair to an interval. True if there is none.
+bool pmu_is_about_symmetric(double value, struct pmu_bounds interval);
+
+// " ± 0.04" if `is_symmetric`, or else " [0.9, 1.6]"; nothing if there is no interval.
 void pmu_put_interval(struct pmu_buffer *out, double value, struct pmu_bounds interval,
-                      int decimals);
+                      int decimals, bool is_symmetric);
 
 // Its label and unit, as "Elapsed time (s)".
 void pmu_put_measure_label(struct pmu_buffer *out, const struct pmu_measure *measure,
@@ -28,3 +34,33 @@ void pmu_put_measure_label(struct pmu_buffer *out, const struct pmu_measure *mea
 
 // Adds the number of runs, and each caveat with the metrics that it is about.
 void pmu_note_caveats(const struct pmu_metric_report *report, struct pmu_notes *notes);
+
+// What makes the figures of one report alike.
+struct pmu_figure_style {
+    const struct pmu_metric_report *report;
+    int digits;
+    PMU_VEC(struct pmu_measure_style {
+        struct pmu_scale scale;
+        int decimals; // that suit most of its intervals
+    })
+    measures;
+    int change_decimals;
+    bool has_intervals, is_symmetric; // of values; those of changes are never "±"
+};
+
+struct pmu_figure_style pmu_figure_style_of(const struct pmu_metric_report *report, int digits);
+void pmu_figure_style_deinit(struct pmu_figure_style *style);
+
+// "253 ± 58", in the unit of the measure's scale.
+void pmu_put_metric_value(struct pmu_buffer *out, const struct pmu_figure_style *style,
+                          size_t measure, const struct pmu_value *value);
+
+// "1.01 [0.73, 1.48] ~"
+void pmu_put_change(struct pmu_buffer *out, const struct pmu_figure_style *style,
+                    const struct pmu_value *value);
+
+// What the figures are, for the end of a title: ", mean of 10 runs ± 95% interval".
+void pmu_put_method(struct pmu_buffer *out, const struct pmu_figure_style *style, bool of_changes);
+
+// Whether that, or the heading of a change, says what the note does.
+bool pmu_is_note_of_method(const struct pmu_note *note);

@@ -1,11 +1,20 @@
 // --list and --list-models.
 #include "formats/write/layout/metric_views.h"
 
-static void add_columns(struct pmu_table *table, const char *const *names)
-{
-    for (; *names; names++)
-        pmu_table_add_column(table, (struct pmu_column){*names, .role = PMU_COLUMN_KEY});
-}
+static const struct pmu_column metric_columns[] = {
+    {"metric", .style = PMU_STYLE_CODE},
+    {"groups", .spare = 1},
+    {"unit"},
+    {"about", .style = PMU_STYLE_PROSE},
+    {"formula", .style = PMU_STYLE_PROSE, .spare = 2},
+};
+
+static const struct pmu_column model_columns[] = {
+    {"model"},
+    {"other_names", "other names", .style = PMU_STYLE_PROSE},
+    {"families", .style = PMU_STYLE_PROSE},
+    {"cpuid", .style = PMU_STYLE_PROSE},
+};
 
 static struct pmu_cell text_cell(struct pmu_table *table, const char *text)
 {
@@ -40,7 +49,10 @@ struct pmu_error *pmu_list_metrics(const struct pmu_definitions *definitions,
                                    const struct pmu_cpu_model *cpu, const struct pmu_list *names,
                                    struct pmu_table *table)
 {
-    add_columns(table, (const char *[]){"metric", "groups", "unit", "about", "formula", NULL});
+    pmu_table_add_columns(table, metric_columns, PMU_COUNT_OF(metric_columns));
+    pmu_table_add_phrase(table, "Metrics", false);
+    if (names->count) // then the formula is what was asked for
+        table->columns.at[PMU_COUNT_OF(metric_columns) - 1].spare = 0;
     PMU_AUTO_FREE pmu_requests requests = {0};
     pmu_each (name, names)
         pmu_request_by_name(definitions, *name, &requests);
@@ -61,7 +73,8 @@ struct pmu_error *pmu_list_metrics(const struct pmu_definitions *definitions,
 
 void pmu_list_cpu_models(const struct pmu_definitions *definitions, struct pmu_table *table)
 {
-    add_columns(table, (const char *[]){"model", "other_names", "families", "cpuid", NULL});
+    pmu_table_add_columns(table, model_columns, PMU_COUNT_OF(model_columns));
+    pmu_table_add_phrase(table, "CPU models", false);
     pmu_each (cpu, &definitions->cpus) {
         struct pmu_cell *cells = pmu_table_add_row(table);
         *cells++ = text_cell(table, pmu_cpu_model_name(*cpu));

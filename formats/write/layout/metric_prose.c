@@ -22,7 +22,7 @@ static void put_caption(struct pmu_buffer *out, const struct pmu_view_options *o
 {
     if (!options->render.caption)
         return;
-    pmu_put_for_terminal(out, pmu_span_of(options->render.caption));
+    pmu_put_paragraph(out, pmu_span_of(options->render.caption), &options->render);
     pmu_put(out, "\n\n");
 }
 
@@ -47,8 +47,8 @@ static void put_value_and_interval(struct pmu_buffer *text, const struct pmu_val
     PMU_AUTO_BUFFER figure = {0};
     pmu_put_figure(&figure, value->value, decimals);
     pmu_putf(text, "%*s%s", width, pmu_buffer_text(&figure), unit);
-    pmu_put(text, isnan(value->interval.lo) ? "" : " ");
-    pmu_put_interval(text, value->value, value->interval, decimals);
+    pmu_put_interval(text, value->value, value->interval, decimals,
+                     pmu_is_about_symmetric(value->value, value->interval));
 }
 
 // ---- The top-down tree ----
@@ -63,7 +63,8 @@ bool pmu_suits_tree(const struct pmu_metric_report *report)
 }
 
 // Each node has its label, the name that -M takes, its value and its threshold.
-static void put_nodes(struct pmu_buffer *out, const struct pmu_topdown *tree, int digits)
+static void put_nodes(struct pmu_buffer *out, const struct pmu_topdown *tree, int digits,
+                      bool has_names)
 {
     PMU_AUTO_BUFFER text = {0};
     size_t label_width = 0, name_width = 0;
@@ -79,7 +80,7 @@ static void put_nodes(struct pmu_buffer *out, const struct pmu_topdown *tree, in
         pmu_put_repeated(&text, ' ', (size_t)INDENT * node->depth);
         pmu_put_measure_label(&text, measure, false);
         pmu_put_repeated(&text, ' ', label_width - text.count);
-        pmu_putf(&text, "  %-*s ", (int)name_width, measure->name);
+        pmu_putf(&text, "  %-*s ", has_names ? (int)name_width : 0, has_names ? measure->name : "");
         put_value_and_interval(&text, node->value,
                                pmu_decimals_of_value(measure, node->value, digits), FIGURE_WIDTH,
                                measure->unit ? measure->unit : "");
@@ -92,6 +93,18 @@ static void put_nodes(struct pmu_buffer *out, const struct pmu_topdown *tree, in
         pmu_put(&text, node == tree->bottleneck ? "  <==" : "");
         put_line(out, &text);
     }
+}
+
+// The names go if a line would be too long with them.
+static void put_fitted_nodes(struct pmu_buffer *out, const struct pmu_topdown *tree,
+                             const struct pmu_view_options *options)
+{
+    PMU_AUTO_BUFFER named = {0};
+    put_nodes(&named, tree, options->digits, true);
+    bool fits = true;
+    pmu_each_part (line, pmu_buffer_span(&named), '\n')
+        fits &= !options->render.width || pmu_terminal_width(line) <= options->render.width;
+    put_nodes(out, tree, options->digits, fits);
 }
 
 static void put_next_step(struct pmu_buffer *out, const struct pmu_topdown *tree, const char *core)
@@ -138,17 +151,30 @@ static void put_other_metrics(struct pmu_buffer *out, const struct pmu_metric_re
     }
 }
 
+static void put_tree_title(struct pmu_buffer *out, const struct pmu_metric_report *report,
+                           const struct pmu_view_options *options)
+{
+    PMU_AUTO(pmu_figure_style_deinit)
+    struct pmu_figure_style style = pmu_figure_style_of(report, options->digits);
+    PMU_AUTO_BUFFER title = {0};
+    pmu_put(&title, "Top-down shares and their thresholds");
+    pmu_put_method(&title, &style, false);
+    pmu_put_paragraph(out, pmu_buffer_span(&title), &options->render);
+    pmu_put(out, "\n\n");
+}
+
 void pmu_put_tree(struct pmu_buffer *out, const struct pmu_metric_report *report,
                   const struct pmu_view_options *options, const struct pmu_notes *notes)
 {
     PMU_AUTO_BUFFER steps = {0};
     put_caption(out, options);
+    put_tree_title(out, report, options);
     pmu_each_block (block, report) {
         PMU_AUTO(pmu_topdown_deinit) struct pmu_topdown tree = {0};
         pmu_topdown_build(&tree, report, block, 0);
         if (tree.nodes.count)
             put_core_heading(out, report, block);
-        put_nodes(out, &tree, options->digits);
+        put_fitted_nodes(out, &tree, options);
         put_other_metrics(out, report, block, options->digits);
         put_next_step(&steps, &tree, report->shows_cores ? block.at->core : NULL);
     }

@@ -6,11 +6,11 @@
 
 struct pmu_view_options {
     int digits; // decimals, or PMU_FITTING_DIGITS
-    bool is_transposed;
+    bool is_transposed, shows_only_changes;
     struct pmu_render_options render;
 };
 
-// Fills an empty table with the wide layout, for the text, Markdown and LaTeX renderers.
+// Fills an empty table with the wide layout and its notes, for the formats for people.
 void pmu_report_wide_table(const struct pmu_metric_report *report,
                            const struct pmu_view_options *options, struct pmu_table *table);
 

@@ -1,6 +1,6 @@
 // The wide layout: one of variants, metrics and keys runs across, and the others run down.
-#include "formats/write/escape.h"
 #include "formats/write/layout/metric_views.h"
+#include "libtrace/aggregate/cells.h"
 #include "libtrace/reports/metrics/topdown.h"
 
 enum {
@@ -14,35 +14,44 @@ enum across {
 };
 
 struct entry {
-    const struct pmu_measure *measure;
+    size_t measure;
     const struct pmu_value *value; // NULL where there is none
 };
 
-// A heading and the values under it. It becomes up to four columns: value, change and intervals.
+// A heading and the values under it. It becomes a column of values, and perhaps one of changes.
 struct heading {
-    char *name, *label;
-    char *change_label;            // NULL if it shows no change
-    PMU_VEC(struct entry) entries; // by row
+    struct pmu_column values, changes; // without a name where there is no such column
+    PMU_VEC(struct entry) entries;     // by row
 };
 
 struct layout {
     const struct pmu_metric_report *report;
     const struct pmu_view_options *options;
     struct pmu_table *table;
+    struct pmu_figure_style style;
+    size_t shown_measures, last_shown;
     PMU_VEC(struct heading) headings;
-    // The columns of figures, which join the table together at the end.
-    PMU_VEC(struct pmu_column) columns;
-    PMU_VEC(struct pmu_cell) cells; // by column and row
+    struct pmu_buffer text;
 };
 
-// Appends the text of a cell, or nothing.
-typedef void cell_writer(struct pmu_buffer *text, struct entry entry, int digits);
-
-static void add_heading(struct layout *layout, const char *name, const char *label,
-                        char *change_label)
+// Empties `text` into the table.
+static const char *take_text(struct layout *layout)
 {
-    pmu_vec_push(&layout->headings,
-                 (struct heading){pmu_copy_string(name), pmu_copy_string(label), change_label});
+    const char *text = pmu_table_keep(layout->table, pmu_buffer_span(&layout->text));
+    layout->text.count = 0;
+    return text;
+}
+
+static struct heading *add_heading(struct layout *layout, const char *name, bool has_change)
+{
+    struct heading heading = {{name, name, PMU_COLUMN_DERIVED, .style = PMU_STYLE_FIGURE}};
+    if (has_change) {
+        heading.changes = heading.values;
+        pmu_putf(&layout->text, "change(%s)", name);
+        heading.changes.name = take_text(layout);
+    }
+    pmu_vec_push(&layout->headings, heading);
+    return &layout->headings.at[layout->headings.count - 1];
 }
 
 static void set_entry(struct layout *layout, size_t heading, size_t row,
@@ -50,25 +59,60 @@ static void set_entry(struct layout *layout, size_t heading, size_t row,
 {
     const struct pmu_value *value = pmu_report_value(layout->report, line, variant);
     pmu_vec_extend_to(&layout->headings.at[heading].entries, row + 1);
-    layout->headings.at[heading].entries.at[row] = (struct entry){
-        pmu_report_measure(layout->report, line), pmu_value_has_runs(value) ? value : NULL};
+    layout->headings.at[heading].entries.at[row] =
+        (struct entry){line->measure, pmu_value_has_runs(value) ? value : NULL};
+}
+
+// Returns the cell after the keys.
+static struct pmu_cell *add_row(struct layout *layout, const struct pmu_report_line *line)
+{
+    struct pmu_table *table = layout->table;
+    struct pmu_cell *cells = pmu_table_add_row(table);
+    struct pmu_cell *next = pmu_report_put_keys(layout->report, line, table, cells);
+    table->summary_rows += line->row == PMU_GEOMEAN_ROW;
+    for (; line->row == PMU_GEOMEAN_ROW && cells < next; cells++)
+        if (cells->kind == PMU_CELL_MISSING)
+            *cells = pmu_table_text(table, "");
+    return next;
+}
+
+static void put_unit(struct layout *layout, size_t measure)
+{
+    const char *unit = layout->style.measures.at[measure].scale.unit;
+    if (*unit && !layout->options->shows_only_changes)
+        pmu_putf(&layout->text, " (%s)", unit);
+}
+
+static void put_measure(struct layout *layout, size_t measure)
+{
+    pmu_put_measure_label(&layout->text, &layout->report->measures.at[measure], false);
+    put_unit(layout, measure);
+}
+
+// "relative to base", or with the tag where its value alone would not tell: "relative to level 1".
+static void put_relation(struct layout *layout)
+{
+    const struct pmu_metric_report *report = layout->report;
+    pmu_put(&layout->text, report->options->shows_speedup ? "speedup over " : "relative to ");
+    if (pmu_is_digit(*report->options->baseline))
+        pmu_putf(&layout->text, "%s ", pmu_report_by(report));
+    pmu_put(&layout->text, report->options->baseline);
 }
 
 static void add_metric_column(struct layout *layout)
 {
-    pmu_table_add_column(layout->table, (struct pmu_column){"metric", "Metric", PMU_COLUMN_KEY});
+    pmu_table_add_column(layout->table, (struct pmu_column){"metric", "metric", PMU_COLUMN_KEY});
 }
 
 // The nodes of the top-down tree are indented.
-static struct pmu_cell metric_cell(struct layout *layout, const struct pmu_measure *measure)
+static struct pmu_cell metric_cell(struct layout *layout, size_t number)
 {
-    PMU_AUTO_BUFFER text = {0};
+    const struct pmu_measure *measure = &layout->report->measures.at[number];
     unsigned depth =
         pmu_topdown_depth(layout->report->options->definitions, measure->request.metric);
-    for (unsigned i = 0; measure->request.group && i < depth; i++)
-        pmu_put(&text, PMU_DIGIT_SPACE PMU_DIGIT_SPACE);
-    pmu_put_measure_label(&text, measure, true);
-    return pmu_table_span(layout->table, pmu_buffer_span(&text));
+    pmu_put_repeated(&layout->text, ' ', measure->request.group ? 2 * depth : 0);
+    put_measure(layout, number);
+    return pmu_take_text_cell(layout->table, &layout->text);
 }
 
 // The baseline comes first.
@@ -79,54 +123,89 @@ static size_t variant_at(const struct pmu_metric_report *report, size_t position
     return position ? position - 1 : report->baseline;
 }
 
+// A baseline and one other read well as "base (ms)", "tuned (ms)" and "tuned / base". Any other
+// variants stand under headings that span them.
+static void add_variant_heading(struct layout *layout, size_t variant, bool has_metric_column)
+{
+    const struct pmu_metric_report *report = layout->report;
+    const char *by = pmu_report_by(report);
+    bool has_baseline = report->baseline != PMU_NO_BASELINE;
+    pmu_put_report_variant(&layout->text, report, variant);
+    if (!layout->text.count)
+        pmu_put(&layout->text, by ? "(none)" : "value");
+    struct heading *heading =
+        add_heading(layout, take_text(layout), has_baseline && variant != report->baseline);
+    if (has_baseline && report->variant_count == 2 && !pmu_is_digit(*report->options->baseline)) {
+        pmu_put(&layout->text, heading->values.name);
+        if (!has_metric_column)
+            put_unit(layout, layout->last_shown);
+        heading->values.label = take_text(layout);
+        pmu_put_change_label(&layout->text, report, variant);
+        heading->changes.label = take_text(layout);
+    } else if (by) {
+        if (!has_metric_column)
+            put_measure(layout, layout->last_shown);
+        pmu_putf(&layout->text, "%s%s", has_metric_column ? "" : " by ", by);
+        heading->values.group = take_text(layout);
+        if (has_baseline)
+            put_relation(layout);
+        heading->changes.group = take_text(layout);
+    }
+}
+
 static void lay_variants_across(struct layout *layout)
 {
     const struct pmu_metric_report *report = layout->report;
     struct pmu_table *table = layout->table;
-    for (size_t i = 0; i < report->variant_count; i++) {
-        size_t variant = variant_at(report, i);
-        PMU_AUTO_BUFFER name = {0};
-        pmu_put_report_variant(&name, report, variant);
-        if (!name.count)
-            pmu_put(&name, pmu_report_by(report) ? "(none)" : "Value");
-        const char *text = pmu_buffer_text(&name);
-        bool has_change = report->baseline != PMU_NO_BASELINE && variant != report->baseline;
-        add_heading(layout, text, text,
-                    has_change ? pmu_format("%s / %s", text, report->options->baseline) : NULL);
-    }
     pmu_report_add_key_columns(report, table);
-    add_metric_column(layout);
+    bool has_metric_column = layout->shown_measures != 1 || !table->columns.count;
+    if (has_metric_column)
+        add_metric_column(layout);
+    for (size_t i = 0; i < report->variant_count; i++)
+        add_variant_heading(layout, variant_at(report, i), has_metric_column);
     pmu_each (line, &report->lines) {
         if (!pmu_measure_is_shown(pmu_report_measure(report, line)))
             continue;
-        *pmu_report_put_keys(report, line, table, pmu_table_add_row(table)) =
-            metric_cell(layout, pmu_report_measure(report, line));
+        struct pmu_cell *cell = add_row(layout, line);
+        if (has_metric_column)
+            *cell = metric_cell(layout, line->measure);
         for (size_t i = 0; i < report->variant_count; i++)
             set_entry(layout, i, table->row_count - 1, line, variant_at(report, i));
     }
+}
+
+static void add_metric_heading(struct layout *layout, size_t measure)
+{
+    const struct pmu_metric_report *report = layout->report;
+    bool has_baseline = report->baseline != PMU_NO_BASELINE;
+    struct heading *heading = add_heading(layout, report->measures.at[measure].name, has_baseline);
+    put_measure(layout, measure);
+    heading->values.label = heading->changes.label = take_text(layout);
+    if (!has_baseline)
+        return;
+    put_relation(layout);
+    heading->changes.group = take_text(layout);
+    pmu_put_measure_label(&layout->text, &report->measures.at[measure], false);
+    heading->changes.label = take_text(layout);
 }
 
 static void lay_metrics_across(struct layout *layout)
 {
     const struct pmu_metric_report *report = layout->report;
     struct pmu_table *table = layout->table;
-    pmu_each (measure, &report->measures) {
-        PMU_AUTO_BUFFER label = {0};
-        pmu_put_measure_label(&label, measure, true);
-        add_heading(layout, measure->name, pmu_buffer_text(&label),
-                    report->baseline != PMU_NO_BASELINE ? pmu_copy_string("change") : NULL);
-    }
+    for (size_t i = 0; i < report->measures.count; i++)
+        add_metric_heading(layout, i);
     pmu_report_add_key_columns(report, table);
     if (pmu_report_by(report))
         pmu_table_add_column(table, report->readings->variants.columns.at[0]);
     pmu_each_block (block, report) {
-        for (size_t variant = 0; variant < report->variant_count; variant++) {
+        for (size_t i = layout->options->shows_only_changes; i < report->variant_count; i++) {
+            size_t variant = variant_at(report, i);
             if (!pmu_value_has_runs(pmu_report_value(report, block.at, variant)))
                 continue;
-            struct pmu_cell *cells =
-                pmu_report_put_keys(report, block.at, table, pmu_table_add_row(table));
+            struct pmu_cell *cell = add_row(layout, block.at);
             if (pmu_report_by(report))
-                *cells = pmu_report_variant_cell(report, variant, table);
+                *cell = pmu_report_variant_cell(report, variant, table);
             pmu_each (line, &block)
                 if (pmu_measure_is_shown(pmu_report_measure(report, line)))
                     set_entry(layout, line->measure, table->row_count - 1, line, variant);
@@ -142,13 +221,16 @@ static void lay_keys_across(struct layout *layout)
     for (size_t i = 0; i < report->measures.count; i++) {
         row_of[i] = layout->table->row_count;
         if (pmu_measure_is_shown(&report->measures.at[i]))
-            *pmu_table_add_row(layout->table) = metric_cell(layout, &report->measures.at[i]);
+            *pmu_table_add_row(layout->table) = metric_cell(layout, i);
     }
+    pmu_each (key, &report->readings->rows.columns)
+        pmu_putf(&layout->text, "%s%s", layout->text.count ? ", " : "", key->name);
+    const char *group = layout->text.count ? take_text(layout) : NULL;
     pmu_each_block (block, report) {
-        PMU_AUTO_BUFFER keys = {0};
-        pmu_put_report_keys(&keys, report, block.at);
-        const char *name = keys.count ? pmu_buffer_text(&keys) : "(all)";
-        add_heading(layout, name, name, NULL);
+        pmu_put_report_keys(&layout->text, report, block.at);
+        pmu_put(&layout->text, layout->text.count ? "" : "(all)");
+        add_heading(layout, take_text(layout), false)->values.group =
+            block.at->row == PMU_GEOMEAN_ROW ? NULL : group;
         pmu_each (line, &block)
             if (pmu_measure_is_shown(pmu_report_measure(report, line)))
                 set_entry(layout, layout->headings.count - 1, row_of[line->measure], line, 0);
@@ -157,124 +239,80 @@ static void lay_keys_across(struct layout *layout)
 
 // ---- From headings to columns ----
 
-static void put_value(struct pmu_buffer *text, struct entry entry, int digits)
-{
-    pmu_put_figure(text, entry.value->value,
-                   pmu_decimals_of_value(entry.measure, entry.value, digits));
-}
-
-static void put_value_interval(struct pmu_buffer *text, struct entry entry, int digits)
-{
-    pmu_put_interval(text, entry.value->value, entry.value->interval,
-                     pmu_decimals_of_value(entry.measure, entry.value, digits));
-}
-
-static void put_change(struct pmu_buffer *text, struct entry entry, int digits)
-{
-    pmu_put_figure(text, entry.value->change, pmu_decimals_of_change(entry.value, digits));
-}
-
-static void put_change_interval(struct pmu_buffer *text, struct entry entry, int digits)
-{
-    const struct pmu_value *value = entry.value;
-    pmu_put_interval(text, value->change, value->change_interval,
-                     pmu_decimals_of_change(value, digits));
-    if (text->count && !pmu_change_is_beyond_noise(value))
-        pmu_put(text, " n.s.");
-    if (pmu_change_is_unbounded(value))
-        pmu_put(text, "unbounded");
-}
-
-static size_t decimals_in(struct pmu_cell cell)
-{
-    const char *point = cell.kind == PMU_CELL_TEXT ? strchr(cell.text, '.') : NULL;
-    return point ? strlen(point + 1) : 0;
-}
-
-// Pads the last column's figures on the right, so that their points are in line when they are set
-// flush right.
-static void align_points(struct layout *layout)
-{
-    struct pmu_cell *end = layout->cells.at + layout->cells.count;
-    struct pmu_cell *first = end - layout->table->row_count;
-    size_t most = 0;
-    for (const struct pmu_cell *cell = first; cell < end; cell++)
-        most = PMU_MAX(most, decimals_in(*cell));
-    PMU_AUTO_BUFFER text = {0};
-    for (struct pmu_cell *cell = first; cell < end && most; cell++) {
-        if (!*cell->text)
-            continue;
-        text.count = 0;
-        pmu_putf(&text, "%s%s", cell->text, decimals_in(*cell) ? "" : PMU_POINT_SPACE);
-        for (size_t i = decimals_in(*cell); i < most; i++)
-            pmu_put(&text, PMU_DIGIT_SPACE);
-        *cell = pmu_table_span(layout->table, pmu_buffer_span(&text));
-    }
-}
-
-// Adds no column, and returns false, if all its cells would be empty.
-static bool add_column(struct layout *layout, const struct heading *heading, const char *prefix,
-                       const char *label, cell_writer *write)
+// Fills a column, and where they are still missing, the cells of the one that rows are sorted by.
+static void fill_column(struct layout *layout, const struct heading *heading, bool is_change,
+                        size_t column, size_t sort_column)
 {
     struct pmu_table *table = layout->table;
-    PMU_AUTO_BUFFER text = {0};
-    bool has_text = false;
     for (size_t row = 0; row < table->row_count; row++) {
-        text.count = 0;
-        if (row < heading->entries.count && heading->entries.at[row].value)
-            write(&text, heading->entries.at[row], layout->options->digits);
-        pmu_vec_push(&layout->cells, pmu_table_span(table, pmu_buffer_span(&text)));
-        has_text |= text.count > 0;
+        struct pmu_cell *cells = pmu_table_row(table, row);
+        struct entry entry =
+            row < heading->entries.count ? heading->entries.at[row] : (struct entry){0};
+        if (entry.value && is_change)
+            pmu_put_change(&layout->text, &layout->style, entry.value);
+        else if (entry.value)
+            pmu_put_metric_value(&layout->text, &layout->style, entry.measure, entry.value);
+        if (pmu_span_ends(pmu_buffer_span(&layout->text), PMU_NOISE_MARK))
+            table->legend = PMU_NOISE_LEGEND;
+        cells[column] = pmu_table_text(table, take_text(layout));
+        if (entry.value && cells[sort_column].kind == PMU_CELL_MISSING)
+            cells[sort_column] =
+                pmu_cell_real(is_change ? entry.value->change : entry.value->value);
     }
-    if (!has_text) {
-        layout->cells.count -= table->row_count;
-        return false;
-    }
-    PMU_AUTO_FREE char *name = pmu_format(*prefix ? "%s(%s)" : "%s%s", prefix, heading->name);
-    pmu_vec_push(&layout->columns, (struct pmu_column){pmu_table_keep(table, pmu_span_of(name)),
-                                                       pmu_table_keep(table, pmu_span_of(label)),
-                                                       PMU_COLUMN_DERIVED});
-    return true;
 }
 
-static void move_columns_to_table(struct layout *layout)
+static bool has_column(const struct heading *heading, bool is_change)
 {
-    struct pmu_table *table = layout->table;
-    size_t first = pmu_table_add_columns(table, layout->columns.at, layout->columns.count);
-    for (size_t i = 0; i < layout->cells.count; i++)
-        pmu_table_row(table, i % table->row_count)[first + i / table->row_count] =
-            layout->cells.at[i];
-    pmu_vec_deinit(&layout->columns);
-    pmu_vec_deinit(&layout->cells);
-}
-
-static void add_values(struct layout *layout, const struct heading *heading,
-                       const char *interval_label)
-{
-    if (add_column(layout, heading, "", heading->label, put_value))
-        align_points(layout);
-    add_column(layout, heading, "interval", interval_label, put_value_interval);
-}
-
-static void add_changes(struct layout *layout, const struct heading *heading,
-                        const char *interval_label)
-{
-    if (!heading->change_label)
-        return;
-    if (add_column(layout, heading, "change", heading->change_label, put_change))
-        align_points(layout);
-    add_column(layout, heading, "change_interval", interval_label, put_change_interval);
     pmu_each (entry, &heading->entries)
-        if (entry->value && !isnan(entry->value->change_interval.lo) &&
-            !pmu_change_is_beyond_noise(entry->value))
-            pmu_notes_set(&layout->table->notes, "n.s.", "the change is within noise");
+        if (entry->value)
+            return !is_change || heading->changes.name;
+    return false;
 }
 
-static enum across choose_across(const struct pmu_metric_report *report, bool is_transposed)
+// The figures are text, so two hidden columns have the first value and change of each row as
+// numbers, to sort by.
+static void add_figures(struct layout *layout)
 {
-    size_t shown = 0;
-    pmu_each (measure, &report->measures)
-        shown += pmu_measure_is_shown(measure);
+    static const struct pmu_column for_sorting[] = {
+        {"value", "", PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
+        {"change", "", PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
+    };
+    PMU_AUTO_VEC(struct pmu_column) columns = {0};
+    for (size_t is_change = layout->options->shows_only_changes; is_change < 2; is_change++)
+        pmu_each (heading, &layout->headings)
+            if (has_column(heading, is_change))
+                pmu_vec_push(&columns, is_change ? heading->changes : heading->values);
+    size_t column = pmu_table_add_columns(layout->table, columns.at, columns.count);
+    size_t sorting = pmu_table_add_columns(layout->table, for_sorting, PMU_COUNT_OF(for_sorting));
+    for (size_t is_change = layout->options->shows_only_changes; is_change < 2; is_change++)
+        pmu_each (heading, &layout->headings)
+            if (has_column(heading, is_change))
+                fill_column(layout, heading, is_change, column++, sorting + is_change);
+}
+
+// The notes that the title and the headings say are left out.
+static void describe(struct layout *layout)
+{
+    const struct pmu_metric_report *report = layout->report;
+    bool only_changes = layout->options->shows_only_changes;
+    if (layout->shown_measures == 1)
+        pmu_put_measure_label(&layout->text, &report->measures.at[layout->last_shown], false);
+    else
+        pmu_put(&layout->text, "Metrics");
+    pmu_put_method(&layout->text, &layout->style, only_changes);
+    pmu_table_add_phrase(layout->table, take_text(layout), false);
+
+    PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
+    pmu_notes_merge(&notes, &report->notes);
+    pmu_note_caveats(report, &notes);
+    pmu_each (note, &notes)
+        if (!pmu_is_note_of_method(note))
+            pmu_notes_merge(&layout->table->notes, &(struct pmu_notes){.at = note, .count = 1});
+}
+
+static enum across choose_across(const struct pmu_metric_report *report, size_t shown,
+                                 bool is_transposed)
+{
     if (pmu_report_by(report) || (!report->readings->rows.columns.count && !report->shows_cores))
         return is_transposed ? METRICS_ACROSS : VARIANTS_ACROSS;
     if (!report->readings->rows.columns.count)
@@ -290,24 +328,20 @@ void pmu_report_wide_table(const struct pmu_metric_report *report,
     static void (*const lay[])(struct layout *) = {[VARIANTS_ACROSS] = lay_variants_across,
                                                    [METRICS_ACROSS] = lay_metrics_across,
                                                    [KEYS_ACROSS] = lay_keys_across};
-    struct layout layout = {report, options, table};
-    enum across across = choose_across(report, options->is_transposed);
-    lay[across](&layout);
-
-    PMU_AUTO_FREE char *interval_label = pmu_format("%g%% CI", 100 * report->options->confidence);
-    pmu_each (heading, &layout.headings) {
-        add_values(&layout, heading, interval_label);
-        if (across == METRICS_ACROSS)
-            add_changes(&layout, heading, interval_label);
+    struct layout layout = {report, options, table, pmu_figure_style_of(report, options->digits)};
+    for (size_t i = 0; i < report->measures.count; i++) {
+        if (pmu_measure_is_shown(&report->measures.at[i])) {
+            layout.shown_measures++;
+            layout.last_shown = i;
+        }
     }
-    pmu_each (heading, &layout.headings) {
-        if (across != METRICS_ACROSS)
-            add_changes(&layout, heading, interval_label);
-        free(heading->name);
-        free(heading->label);
-        free(heading->change_label);
+    table->kind = "ratio-wide";
+    lay[choose_across(report, layout.shown_measures, options->is_transposed)](&layout);
+    add_figures(&layout);
+    describe(&layout);
+    pmu_each (heading, &layout.headings)
         pmu_vec_deinit(&heading->entries);
-    }
     pmu_vec_deinit(&layout.headings);
-    move_columns_to_table(&layout);
+    pmu_buffer_deinit(&layout.text);
+    pmu_figure_style_deinit(&layout.style);
 }

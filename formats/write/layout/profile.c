@@ -1,5 +1,6 @@
 #include "formats/write/layout/profile.h"
 
+#include "formats/write/table/shorten.h"
 #include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/reports/annotate/instructions.h"
 #include "libtrace/reports/profile/graph.h"
@@ -17,10 +18,19 @@ static bool is_measure(const struct pmu_column *column, const char *measure)
     return pmu_span_take(&name, measure) && pmu_span_starts(name, "(");
 }
 
+static void copy_description(struct pmu_table *page, const struct pmu_table *table)
+{
+    page->kind = pmu_table_keep(page, pmu_span_of(table->kind));
+    pmu_each (phrase, &table->title)
+        pmu_table_add_phrase(page, phrase->text, phrase->is_code);
+    pmu_notes_merge(&page->notes, &table->notes);
+}
+
 // ---- Call trees ----
 
-void pmu_lay_out_tree(const struct pmu_table *tree, struct pmu_table *page)
+void pmu_lay_out_tree(const struct pmu_table *tree, size_t width, struct pmu_table *page)
 {
+    size_t deepest = width ? PMU_MIN(width / 4 / INDENT, MOST_INDENTED_DEPTH) : MOST_INDENTED_DEPTH;
     size_t depth = pmu_column_named(tree, PMU_DEPTH_COLUMN), name = 0;
     PMU_AUTO_VEC(size_t) sources = {0};
     for (size_t i = 0; i < tree->columns.count; i++) {
@@ -51,13 +61,13 @@ void pmu_lay_out_tree(const struct pmu_table *tree, struct pmu_table *page)
         struct pmu_cell *cells = pmu_table_add_row(page);
         pmu_each (source, &sources)
             *cells++ = pmu_copy_cell(page, from[*source]);
-        pmu_put_repeated(&text, ' ', INDENT * PMU_MIN(from[depth].count, MOST_INDENTED_DEPTH));
-        if (from[depth].count > MOST_INDENTED_DEPTH)
+        pmu_put_repeated(&text, ' ', INDENT * PMU_MIN(from[depth].count, deepest));
+        if (from[depth].count > deepest)
             pmu_putf(&text, "[%zu] ", (size_t)from[depth].count);
         pmu_put_cell(&text, from[name]);
         *cells = pmu_take_text_cell(page, &text);
     }
-    pmu_notes_merge(&page->notes, &tree->notes);
+    copy_description(page, tree);
 }
 
 // ---- Annotated code ----
@@ -65,6 +75,7 @@ void pmu_lay_out_tree(const struct pmu_table *tree, struct pmu_table *page)
 struct listing_layout {
     const struct pmu_table *listing;
     struct pmu_table *page;
+    size_t width;
     PMU_VEC(size_t) figures; // the listing's columns that are copied
     size_t dso, sym, function, loop_depth, loop_mark, insn, srcline, source, inlined;
     size_t deepest_loop; // of the function at hand
@@ -110,7 +121,9 @@ static void add_heading(struct listing_layout *layout, const struct pmu_cell *ce
 {
     if (layout->page->row_count)
         add_line(layout, NULL);
-    pmu_putf(&layout->text, "%s in %s", cells[layout->sym].text, cells[layout->dso].text);
+    pmu_put_shortened(&layout->text, pmu_span_of(cells[layout->sym].text),
+                      layout->width ? layout->width / 3 : SIZE_MAX);
+    pmu_putf(&layout->text, " in %s", cells[layout->dso].text);
     const char *separator = ":";
     for (size_t i = 0; i < layout->listing->columns.count; i++) {
         const struct pmu_column *column = &layout->listing->columns.at[i];
@@ -215,11 +228,12 @@ static size_t add_function(struct listing_layout *layout, size_t first)
     return end;
 }
 
-void pmu_lay_out_listing(const struct pmu_table *listing, struct pmu_table *page)
+void pmu_lay_out_listing(const struct pmu_table *listing, size_t width, struct pmu_table *page)
 {
     struct listing_layout layout = {
         listing,
         page,
+        width,
         .dso = pmu_column_named(listing, "dso"),
         .sym = pmu_column_named(listing, "sym"),
         .function = pmu_column_named(listing, "function"),
@@ -233,7 +247,7 @@ void pmu_lay_out_listing(const struct pmu_table *listing, struct pmu_table *page
     choose_figures(&layout);
     for (size_t row = 0; row < listing->row_count;)
         row = add_function(&layout, row);
-    pmu_notes_merge(&page->notes, &listing->notes);
+    copy_description(page, listing);
     pmu_vec_deinit(&layout.figures);
     pmu_buffer_deinit(&layout.text);
 }

@@ -1,5 +1,7 @@
 #include "formats/write/table/arrange.h"
 
+#include "formats/write/layout/designs.h"
+
 static struct pmu_error *unknown_column(const struct pmu_table *table, const char *option,
                                         const char *name)
 {
@@ -24,9 +26,10 @@ static struct pmu_error *find_columns(const struct pmu_table *table, const char 
     }
     for (uint32_t i = 0; i < table->columns.count; i++) {
         const struct pmu_column *column = &table->columns.at[i];
+        const char *label = column->label ? column->label : pmu_look_of(table, i).label;
         struct pmu_span rest = pmu_span_of(column->name);
         if ((pmu_span_take(&rest, name) && pmu_span_starts(rest, "(")) ||
-            (column->label && strcmp(column->label, name) == 0))
+            (label && strcmp(label, name) == 0))
             pmu_vec_push(found, i);
     }
     return found->count > before ? NULL : unknown_column(table, option, name);
@@ -63,15 +66,21 @@ static int usual_direction(const struct pmu_table *table, size_t column)
     return 1;
 }
 
+char *pmu_sort_column(const char *word, int *direction)
+{
+    struct pmu_span name = pmu_span_of(word);
+    *direction = pmu_span_ends(name, ":asc") ? 1 : pmu_span_ends(name, ":desc") ? -1 : 0;
+    if (*direction)
+        name.size = (size_t)(strrchr(word, ':') - word);
+    return pmu_span_copy(name);
+}
+
 static struct pmu_error *sort_rows(struct pmu_table *table, const struct pmu_list *sort_by)
 {
     PMU_AUTO(pmu_free_at) sort_keys keys = {0};
     pmu_each (word, sort_by) {
-        struct pmu_span name = pmu_span_of(*word);
-        int direction = pmu_span_ends(name, ":asc") ? 1 : pmu_span_ends(name, ":desc") ? -1 : 0;
-        if (direction)
-            name.size = (size_t)(strrchr(*word, ':') - *word);
-        PMU_AUTO_FREE char *bare_name = pmu_span_copy(name);
+        int direction;
+        PMU_AUTO_FREE char *bare_name = pmu_sort_column(*word, &direction);
         PMU_AUTO(pmu_free_at) pmu_u32_vec columns = {0};
         PMU_TRY(find_columns(table, "--sort-by", bare_name, &columns));
         pmu_each (column, &columns)
@@ -79,6 +88,8 @@ static struct pmu_error *sort_rows(struct pmu_table *table, const struct pmu_lis
                          (struct sort_key){*column, direction ? direction
                                                               : usual_direction(table, *column)});
     }
+    pmu_each (key, &keys)
+        table->columns.at[key->column].is_sort_key = true;
     if (keys.count)
         pmu_table_sort(table, compare_rows, &keys);
     return NULL;
@@ -116,8 +127,9 @@ static struct pmu_error *cut_rows(struct pmu_table *table,
             pmu_cell_compare(pmu_table_row(table, row - 1)[group],
                              pmu_table_row(table, row)[group]))
             kept_before_group = kept.count;
-        if ((!top || kept.count - kept_before_group < top) &&
-            (limit <= 0 || reaches(table, row, limit)))
+        if (row >= table->row_count - table->summary_rows ||
+            ((!top || kept.count - kept_before_group < top) &&
+             (limit <= 0 || reaches(table, row, limit))))
             pmu_vec_push(&kept, row);
     }
     if (kept.count < table->row_count) {
@@ -130,23 +142,19 @@ static struct pmu_error *cut_rows(struct pmu_table *table,
 // Reorders an array of `order->count` items.
 static void permute(void *items, size_t item_size, const pmu_u32_vec *order, char *scratch)
 {
-    memcpy(scratch, items, order->count * item_size);
+    if (order->count)
+        memcpy(scratch, items, order->count * item_size);
     for (size_t i = 0; i < order->count; i++)
         memcpy((char *)items + i * item_size, scratch + order->at[i] * item_size, item_size);
 }
 
-static struct pmu_error *pick_columns(struct pmu_table *table, const struct pmu_list *fields)
+void pmu_table_show_columns(struct pmu_table *table, const pmu_u32_vec *shown)
 {
-    PMU_AUTO(pmu_free_at) pmu_u32_vec asked = {0};
-    pmu_each (name, fields)
-        PMU_TRY(find_columns(table, "--fields", *name, &asked));
-    if (!asked.count)
-        return NULL;
     PMU_AUTO(pmu_free_at) pmu_u32_vec order = {0};
     struct pmu_column *columns = table->columns.at;
     pmu_each (column, &table->columns)
         column->flags |= PMU_COLUMN_HIDDEN;
-    pmu_each (number, &asked) {
+    pmu_each (number, shown) {
         if (columns[*number].flags & PMU_COLUMN_HIDDEN)
             pmu_vec_push(&order, *number);
         columns[*number].flags &= ~(unsigned)PMU_COLUMN_HIDDEN;
@@ -159,6 +167,15 @@ static struct pmu_error *pick_columns(struct pmu_table *table, const struct pmu_
     permute(columns, sizeof(*columns), &order, scratch);
     for (size_t row = 0; row < table->row_count; row++)
         permute(pmu_table_row(table, row), sizeof(struct pmu_cell), &order, scratch);
+}
+
+static struct pmu_error *pick_columns(struct pmu_table *table, const struct pmu_list *fields)
+{
+    PMU_AUTO(pmu_free_at) pmu_u32_vec asked = {0};
+    pmu_each (name, fields)
+        PMU_TRY(find_columns(table, "--fields", *name, &asked));
+    if (asked.count)
+        pmu_table_show_columns(table, &asked);
     return NULL;
 }
 

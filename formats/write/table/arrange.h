@@ -16,7 +16,13 @@ struct pmu_arrangement {
 // Sorts numbers from the greatest, and keys, addresses and text from the least; "COLUMN:asc" or
 // ":desc" says otherwise. A row stays if any of its shares reaches the limit. Rows that are cut
 // are counted in the note "rows_cut". An unknown column is a usage error that lists the known.
-// A column is named by its name or label; "pct" also stands for every "pct(EVENT)". The columns
-// that --fields leaves out are hidden, after the others.
+// A column is named by its name or its heading; "pct" also stands for every "pct(EVENT)". The
+// columns that --fields leaves out are hidden, after the others.
 PMU_MUST_CHECK struct pmu_error *pmu_table_arrange(struct pmu_table *table,
                                                    const struct pmu_arrangement *arrangement);
+
+// The COLUMN of "COLUMN", "COLUMN:asc" or "COLUMN:desc", to be freed. The direction is 0, 1 or -1.
+char *pmu_sort_column(const char *word, int *direction);
+
+// Puts these columns first, in this order, and hides the others.
+void pmu_table_show_columns(struct pmu_table *table, const pmu_u32_vec *shown);

@@ -53,7 +53,8 @@ static const char quiet_keys[] =
     "runs samples stacks event cpu_desc total exact_samples exact_pct impossible_samples "
     "impossible_pct branches ranges ranges_timed ranges_untimed timed_cycles function_own "
     "function_children sampled_pct_of_count summary_rows trace_branches_skipped unknown_records "
-    "unknown_features skipped_records counts_included_in_others embedded period";
+    "unknown_features skipped_records counts_included_in_others embedded period callers_of "
+    "callees_of latency_event";
 
 // Only the next tool needs these.
 static bool is_for_tools(const char *key)

@@ -25,6 +25,13 @@ void pmu_put_delimited_row(struct pmu_renderer *renderer, const struct pmu_cell 
     pmu_put_char(renderer->out, '\n');
 }
 
+void pmu_put_title(struct pmu_buffer *out, const struct pmu_table *table, pmu_text_writer *put_text,
+                   pmu_text_writer *put_code)
+{
+    pmu_each (phrase, &table->title)
+        (phrase->is_code ? put_code : put_text)(out, pmu_span_of(phrase->text));
+}
+
 void pmu_put_note(struct pmu_buffer *out, const struct pmu_note *note, pmu_text_writer *put_text)
 {
     put_text(out, pmu_span_of(note->key));

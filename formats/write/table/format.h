@@ -17,15 +17,17 @@ struct pmu_renderer {
     struct pmu_buffer *out; // the output's pending bytes
     pmu_u32_vec shown;      // the numbers of the columns that are not hidden
     struct pmu_grid grid;   // the rows at hand, in a format for people
+    size_t width;           // of the grid, or of the room if it is in bands
+    bool is_wide;           // LaTeX's float spans both columns of a page
     uint64_t rows_written;
-    bool has_begun;
+    bool has_begun; // so that a header is that of a further band
 };
 
 struct pmu_table_format {
     const char *name;
-    // How a format for people writes text; NULL in a format for programs.
-    pmu_text_writer *put_text;
+    const struct pmu_typeface *face; // NULL in a format for programs
     void (*header)(struct pmu_renderer *renderer, const struct pmu_table *table);
+    // A format for people writes the grid's line.
     void (*row)(struct pmu_renderer *renderer, const struct pmu_table *table, size_t row);
     void (*end)(struct pmu_renderer *renderer, const struct pmu_table *table); // or NULL
 };
@@ -38,6 +40,10 @@ void pmu_put_delimited_header(struct pmu_renderer *renderer, const struct pmu_ta
                               char separator, pmu_text_writer *put_text);
 void pmu_put_delimited_row(struct pmu_renderer *renderer, const struct pmu_cell *cells,
                            char separator, pmu_text_writer *put_text);
+
+// The table's title.
+void pmu_put_title(struct pmu_buffer *out, const struct pmu_table *table, pmu_text_writer *put_text,
+                   pmu_text_writer *put_code);
 
 // A note for people, as "key: value".
 void pmu_put_note(struct pmu_buffer *out, const struct pmu_note *note, pmu_text_writer *put_text);

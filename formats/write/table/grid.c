@@ -1,14 +1,10 @@
 #include "formats/write/table/grid.h"
 
-#include "formats/write/escape.h"
-#include "formats/write/table/shorten.h"
-
 #define MISSING "n/a"
 
 enum {
     SIGNIFICANT_DIGITS = 4,
     MOST_DECIMALS = 17,
-    NARROWEST_NAME = 12,
 };
 
 // Outside these, a real is written with an exponent.
@@ -19,6 +15,8 @@ void pmu_grid_deinit(struct pmu_grid *grid)
     pmu_vec_deinit(&grid->columns);
     pmu_vec_deinit(&grid->cells);
     pmu_buffer_deinit(&grid->text);
+    pmu_vec_deinit(&grid->line);
+    pmu_vec_deinit(&grid->left);
 }
 
 static void put_padded(struct pmu_buffer *out, uint64_t value, unsigned digits)
@@ -77,6 +75,14 @@ static void put_rounded(struct pmu_buffer *out, double value, const struct pmu_c
         scale *= 10;
     uint64_t whole = (uint64_t)magnitude;
     uint64_t fraction = (uint64_t)((magnitude - (double)whole) * (double)scale + 0.5);
+    // A part of a whole does not read as none of it, nor as all.
+    if (value > 0 && !whole && !fraction && column->role != PMU_COLUMN_KEY) {
+        pmu_put_char(out, '<');
+        fraction = 1;
+    } else if (column->style == PMU_STYLE_PERCENT && whole == 99 && fraction == scale) {
+        pmu_put_char(out, '>');
+        fraction--;
+    }
     if (value < 0 && (whole || fraction))
         pmu_put_char(out, '-');
     put_whole(out, whole + fraction / scale, column);
@@ -86,48 +92,38 @@ static void put_rounded(struct pmu_buffer *out, double value, const struct pmu_c
     }
 }
 
-// Text such as "1.52 ± 0.03", "<0.01" or "[0.4, 0.5]", which its maker may have padded.
-static bool starts_like_number(const char *text)
-{
-    if (strstr(text, PMU_DIGIT_SPACE) || strstr(text, PMU_POINT_SPACE))
-        return true;
-    text += strspn(text, "[<>~+-");
-    return pmu_is_digit(text[0]) && text[1] != 'x';
-}
-
-// Outside the keys, text that starts like a number counts as one.
 static bool is_figure(struct pmu_cell cell, const struct pmu_column *column)
 {
     return cell.kind == PMU_CELL_TEXT
-               ? column->role != PMU_COLUMN_KEY && starts_like_number(cell.text)
+               ? column->style == PMU_STYLE_FIGURE && strpbrk(cell.text, "0123456789")
                : cell.kind != PMU_CELL_MISSING;
 }
 
-static bool is_numeric(const struct pmu_table *table, size_t column)
+static bool is_numeric(const struct pmu_table *table, size_t number)
 {
+    const struct pmu_column *column = &table->columns.at[number];
+    if (column->style != PMU_STYLE_PLAIN)
+        return column->style == PMU_STYLE_PERCENT || column->style == PMU_STYLE_FIGURE;
     bool has_number = false;
-    for (size_t row = 0; row < table->row_count; row++) {
-        struct pmu_cell cell = pmu_table_row(table, row)[column];
-        if (is_figure(cell, &table->columns.at[column]))
-            has_number = true;
-        else if (cell.kind == PMU_CELL_TEXT && *cell.text && strcmp(cell.text, MISSING) != 0)
+    for (size_t row = 0; row < table->row_count - table->summary_rows; row++) {
+        struct pmu_cell cell = pmu_table_row(table, row)[number];
+        if (cell.kind == PMU_CELL_TEXT && *cell.text)
             return false;
+        has_number |= is_figure(cell, column);
     }
-    return has_number;
+    return has_number || column->role != PMU_COLUMN_KEY;
 }
 
-static struct pmu_grid_cell add_text(struct pmu_grid *grid, struct pmu_cell cell,
-                                     const struct pmu_column *column, pmu_text_writer *put_text)
+static void put_cell(struct pmu_grid *grid, struct pmu_cell cell, const struct pmu_column *column)
 {
     struct pmu_buffer *out = &grid->text;
-    size_t offset = out->count;
     switch (cell.kind) {
     case PMU_CELL_MISSING:
         pmu_put(out, MISSING);
-        break;
+        return;
     case PMU_CELL_TEXT:
-        put_text(out, pmu_span_of(cell.text));
-        break;
+        grid->face->put_text(out, pmu_span_of(cell.text));
+        return;
     case PMU_CELL_COUNT:
         put_whole(out, cell.count, column);
         break;
@@ -143,128 +139,186 @@ static struct pmu_grid_cell add_text(struct pmu_grid *grid, struct pmu_cell cell
         put_rounded(out, cell.real, column);
         break;
     }
-    struct pmu_span text = pmu_span_after(pmu_buffer_span(out), offset);
-    struct pmu_grid_cell added = {offset, (uint32_t)text.size, (uint32_t)text.size, 0,
-                                  cell.kind != PMU_CELL_TEXT && cell.kind != PMU_CELL_MISSING};
-    const char *point = cell.kind == PMU_CELL_REAL ? memchr(text.at, '.', text.size) : NULL;
-    if (point)
-        added.tail = (uint32_t)(text.at + text.size - point);
-    if (cell.kind == PMU_CELL_TEXT)
-        added.width = (uint32_t)pmu_terminal_width(text);
-    return added;
+    if (column->style == PMU_STYLE_PERCENT)
+        pmu_put_char(out, '%');
 }
 
-static void set_width(struct pmu_grid_column *column)
+// The cell of the text from `offset` on.
+static struct pmu_grid_cell close_cell(struct pmu_grid *grid, size_t offset, bool is_code)
 {
-    uint32_t widest = PMU_MAX(column->widest, column->heading.width);
-    column->width = PMU_MAX(widest, column->whole + column->tail);
+    struct pmu_span text = pmu_span_after(pmu_buffer_span(&grid->text), offset);
+    return (struct pmu_grid_cell){offset, (uint32_t)text.size,
+                                  (uint32_t)grid->face->measure(text, is_code)};
 }
 
-void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const pmu_u32_vec *shown,
-                   pmu_text_writer *put_text)
+struct pmu_grid_cell pmu_grid_add(struct pmu_grid *grid, struct pmu_span text, bool is_code)
 {
-    grid->text.count = grid->cells.count = 0;
-    for (size_t i = grid->columns.count; i < shown->count; i++)
-        pmu_vec_push(&grid->columns,
-                     (struct pmu_grid_column){.is_numeric = is_numeric(table, shown->at[i])});
-    pmu_vec_reserve(&grid->cells, table->row_count * shown->count);
-    for (size_t row = 0; row < table->row_count; row++) {
-        const struct pmu_cell *cells = pmu_table_row(table, row);
-        for (size_t i = 0; i < shown->count; i++) {
-            struct pmu_grid_column *column = &grid->columns.at[i];
-            const struct pmu_column *source = &table->columns.at[shown->at[i]];
-            struct pmu_grid_cell cell = add_text(grid, cells[shown->at[i]], source, put_text);
-            if (!column->is_numeric && cell.width > column->figures &&
-                is_figure(cells[shown->at[i]], source))
-                column->figures = cell.width;
-            grid->cells.at[grid->cells.count++] = cell;
-            if (cell.is_number)
-                column->whole = PMU_MAX(column->whole, cell.width - cell.tail);
-            column->tail = PMU_MAX(column->tail, cell.tail);
-            column->widest = PMU_MAX(column->widest, cell.width);
-        }
-    }
-    for (size_t i = 0; i < shown->count; i++) {
+    size_t offset = grid->text.count;
+    pmu_put_span(&grid->text, text);
+    return close_cell(grid, offset, is_code);
+}
+
+static uint32_t width_of_start(const struct pmu_grid *grid, struct pmu_grid_cell cell, size_t size)
+{
+    return size == cell.size
+               ? cell.width
+               : (uint32_t)grid->face->measure(pmu_span(grid->text.at + cell.offset, size), false);
+}
+
+static void measure_figure(struct pmu_grid *grid, struct pmu_grid_column *column,
+                           struct pmu_grid_cell *cell)
+{
+    const char *text = grid->text.at + cell->offset;
+    const char *blank = memchr(text, ' ', cell->size);
+    uint32_t size = blank ? (uint32_t)(blank - text) : cell->size;
+    const char *point = memchr(text, '.', size);
+    cell->whole = point ? (uint32_t)(point - text) : size;
+    cell->fraction = size - cell->whole;
+    uint32_t whole = width_of_start(grid, *cell, cell->whole);
+    uint32_t value = width_of_start(grid, *cell, size);
+    column->whole = PMU_MAX(column->whole, whole);
+    column->fraction = PMU_MAX(column->fraction, value - whole);
+    column->longest_fraction = PMU_MAX(column->longest_fraction, cell->fraction);
+    column->rest = PMU_MAX(column->rest, cell->width - value);
+}
+
+static struct pmu_grid_cell add_heading(struct pmu_grid *grid, const char *before, const char *text)
+{
+    PMU_AUTO_FREE char *joined =
+        pmu_format("%s%s%s", before ? before : "", before ? ": " : "", text);
+    size_t offset = grid->text.count;
+    grid->face->put_text(&grid->text, pmu_span_of(joined));
+    return close_cell(grid, offset, false);
+}
+
+static void add_columns(struct pmu_grid *grid, const struct pmu_table *table,
+                        const pmu_u32_vec *shown)
+{
+    for (uint32_t i = 0; i < shown->count; i++) {
         const struct pmu_column *source = &table->columns.at[shown->at[i]];
-        struct pmu_grid_column *column = &grid->columns.at[i];
-        struct pmu_cell name = {PMU_CELL_TEXT,
-                                .text = source->label ? source->label : source->name};
-        column->heading = add_text(grid, name, source, put_text);
-        set_width(column);
+        struct pmu_grid_column column = {i,
+                                         shown->at[i],
+                                         source->style,
+                                         source->spare,
+                                         source->role == PMU_COLUMN_KEY,
+                                         is_numeric(table, shown->at[i])};
+        bool is_joined = grid->face->has_one_line;
+        if (source->group && !is_joined)
+            column.heading[PMU_GROUP_LINE] = add_heading(grid, NULL, source->group);
+        column.heading[PMU_LOWER_LINE] = add_heading(grid, is_joined ? source->group : NULL,
+                                                     source->label ? source->label : source->name);
+        pmu_vec_push(&grid->columns, column);
     }
+    grid->row_size = shown->count;
+    grid->headings_size = grid->text.count;
 }
 
-static uint32_t width_with_names_at(const struct pmu_grid_column *column, size_t most)
+void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const pmu_u32_vec *shown)
 {
-    return column->is_numeric ? column->width
-                              : (uint32_t)PMU_MIN(column->width, PMU_MAX(most, column->figures));
-}
-
-static bool fits(const struct pmu_grid *grid, size_t most, size_t width)
-{
-    size_t used = 0;
-    pmu_each (column, &grid->columns)
-        used += PMU_GRID_GAP + width_with_names_at(column, most);
-    return used <= width + PMU_GRID_GAP;
-}
-
-// What is in the brackets of a heading such as "pct(cycles)", or else all of it.
-static struct pmu_span subject_of(struct pmu_span heading)
-{
-    struct pmu_span measure, subject;
-    return pmu_span_ends(heading, ")") && pmu_span_cut(heading, '(', &measure, &subject)
-               ? pmu_span_head(subject, subject.size - 1)
-               : heading;
-}
-
-// "pct(cycles) samples(cycles) cycles" becomes "pct samples cycles". Without the last, the one
-// before it keeps its subject.
-static void shorten_headings(struct pmu_grid *grid)
-{
-    struct pmu_grid_column *columns = grid->columns.at;
-    for (size_t first = 0, end = 0; first < grid->columns.count; first = end) {
-        struct pmu_span subject = subject_of(pmu_grid_text(grid, columns[first].heading));
-        bool is_named = false;
-        for (; end < grid->columns.count &&
-               pmu_span_equal(subject_of(pmu_grid_text(grid, columns[end].heading)), subject);
-             end++)
-            is_named |= columns[end].heading.size == subject.size;
-        for (size_t i = first; i < (is_named ? end : end - 1); i++) {
-            struct pmu_grid_cell *heading = &columns[i].heading;
-            if (heading->size == subject.size)
-                continue;
-            heading->size -= (uint32_t)(subject.size + strlen("()"));
-            heading->width = (uint32_t)pmu_terminal_width(pmu_grid_text(grid, *heading));
-            set_width(&columns[i]);
+    if (!grid->row_size)
+        add_columns(grid, table, shown);
+    grid->text.count = grid->headings_size;
+    grid->cells.count = 0;
+    pmu_vec_extend_to(&grid->cells, table->row_count * grid->row_size);
+    for (size_t row = 0; row < table->row_count; row++) {
+        pmu_each (column, &grid->columns) {
+            const struct pmu_column *source = &table->columns.at[column->source];
+            struct pmu_cell value = pmu_table_row(table, row)[column->source];
+            struct pmu_grid_cell *cell = pmu_grid_at(grid, row, column);
+            size_t offset = grid->text.count;
+            put_cell(grid, value, source);
+            *cell = close_cell(grid, offset, pmu_grid_is_code(column));
+            if (column->is_numeric && is_figure(value, source))
+                measure_figure(grid, column, cell);
+            else
+                column->widest = PMU_MAX(column->widest, cell->width);
         }
     }
 }
 
-void pmu_grid_fit(struct pmu_grid *grid, size_t width)
+bool pmu_grid_take_line(struct pmu_grid *grid, size_t row, bool is_first)
 {
-    if (fits(grid, UINT32_MAX, width))
-        return;
-    shorten_headings(grid);
-    size_t most = PMU_MAX(width, NARROWEST_NAME);
-    if (fits(grid, NARROWEST_NAME, width))
-        while (!fits(grid, most, width))
-            most--;
-    pmu_each (column, &grid->columns)
-        column->width = width_with_names_at(column, most);
+    pmu_vec_extend_to(&grid->line, grid->columns.count);
+    pmu_vec_extend_to(&grid->left, grid->columns.count);
+    bool has_line = is_first;
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        const struct pmu_grid_column *column = &grid->columns.at[i];
+        struct pmu_grid_cell *line = &grid->line.at[i], *left = &grid->left.at[i];
+        *line = is_first ? *pmu_grid_at(grid, row, column) : *left;
+        *left = (struct pmu_grid_cell){0};
+        has_line |= line->size > 0;
+        if (column->style != PMU_STYLE_PROSE || line->width <= column->width)
+            continue;
+        pmu_measurer *measure = grid->face->measure;
+        struct pmu_span rest = pmu_grid_text(grid, *line);
+        struct pmu_span words = pmu_take_wrapped(&rest, (struct pmu_room){column->width, measure});
+        *left = (struct pmu_grid_cell){line->offset + line->size - rest.size, (uint32_t)rest.size,
+                                       (uint32_t)measure(rest, false)};
+        line->size = (uint32_t)words.size;
+        line->width = (uint32_t)measure(words, false);
+    }
+    return has_line;
 }
 
-void pmu_put_grid_cell(struct pmu_buffer *out, const struct pmu_grid *grid, size_t column,
-                       struct pmu_grid_cell cell)
+size_t pmu_grid_span(const struct pmu_grid *grid, const struct pmu_grid_column *column)
 {
-    const struct pmu_grid_column *layout = &grid->columns.at[column];
-    struct pmu_span text = pmu_grid_text(grid, cell);
-    if (cell.width > layout->width) {
-        pmu_put_repeated(out, ' ', layout->width - pmu_put_shortened(out, text, layout->width));
+    struct pmu_span group = pmu_grid_text(grid, column->heading[PMU_GROUP_LINE]);
+    size_t span = 1;
+    while (group.size && column + span < grid->columns.at + grid->columns.count &&
+           pmu_span_equal(pmu_grid_text(grid, column[span].heading[PMU_GROUP_LINE]), group))
+        span++;
+    return span;
+}
+
+enum pmu_heading_line pmu_grid_top_line(const struct pmu_grid *grid)
+{
+    enum pmu_heading_line top = PMU_LOWER_LINE;
+    pmu_each (column, &grid->columns) {
+        bool has_group = column->heading[PMU_GROUP_LINE].size;
+        bool has_upper = column->heading[PMU_UPPER_LINE].size;
+        if (has_group && has_upper)
+            return PMU_GROUP_LINE;
+        if (has_group || has_upper)
+            top = PMU_UPPER_LINE;
+    }
+    return top;
+}
+
+static void put_between_blanks(struct pmu_buffer *out, const struct pmu_grid *grid,
+                               struct pmu_grid_cell cell, size_t before, size_t after)
+{
+    pmu_put_repeated(out, ' ', before);
+    pmu_put_span(out, pmu_grid_text(grid, cell));
+    pmu_put_repeated(out, ' ', after);
+}
+
+void pmu_put_grid_cell(struct pmu_buffer *out, const struct pmu_grid *grid,
+                       const struct pmu_grid_column *column, struct pmu_grid_cell cell)
+{
+    size_t blanks = column->width - PMU_MIN(cell.width, column->width);
+    if (!cell.whole) {
+        size_t after = column->is_numeric ? PMU_MIN(column->rest, blanks) : blanks;
+        put_between_blanks(out, grid, cell, blanks - after, after);
         return;
     }
-    size_t blanks = layout->width - cell.width;
-    size_t after = !layout->is_numeric ? blanks : cell.is_number ? layout->tail - cell.tail : 0;
-    pmu_put_repeated(out, ' ', blanks - after);
-    pmu_put_span(out, text);
+    struct pmu_span text = pmu_grid_text(grid, cell);
+    size_t size = cell.whole + cell.fraction, value = width_of_start(grid, cell, size);
+    size_t within = column->fraction - (value - width_of_start(grid, cell, cell.whole));
+    size_t after = column->rest - (cell.width - value);
+    pmu_put_repeated(out, ' ', blanks - within - after);
+    pmu_put_span(out, pmu_span_head(text, size));
+    pmu_put_repeated(out, ' ', within);
+    pmu_put_span(out, pmu_span_after(text, size));
     pmu_put_repeated(out, ' ', after);
+}
+
+void pmu_put_grid_heading(struct pmu_buffer *out, const struct pmu_grid *grid,
+                          const struct pmu_grid_column *column, enum pmu_heading_line line)
+{
+    size_t blanks = column->width - column->heading[line].width;
+    size_t after = column->is_numeric ? 0 : blanks;
+    size_t body = pmu_grid_body_width(column);
+    if (column->rest && body > column->heading[line].width) // centred over values and intervals
+        after = (body - column->heading[line].width) / 2;
+    put_between_blanks(out, grid, column->heading[line], blanks - after, after);
 }

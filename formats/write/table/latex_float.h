@@ -9,6 +9,8 @@ bool pmu_latex_is_float(const struct pmu_render_options *options);
 // Appends \caption and \label, as far as they are given.
 void pmu_put_latex_caption(struct pmu_buffer *out, const struct pmu_render_options *options);
 
-// Appends the footer and the warnings as comments.
+// These append comments: the warnings, or the footer and the warnings.
+void pmu_put_latex_warnings(struct pmu_buffer *out, const struct pmu_notes *notes,
+                            const struct pmu_render_options *options);
 void pmu_put_latex_comments(struct pmu_buffer *out, const struct pmu_notes *notes,
                             const struct pmu_render_options *options);

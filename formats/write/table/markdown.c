@@ -3,24 +3,23 @@
 #include "formats/write/table/footer.h"
 #include "formats/write/table/format.h"
 
-static void put_cell(struct pmu_renderer *renderer, size_t column, struct pmu_grid_cell cell)
-{
-    pmu_put(renderer->out, "| ");
-    pmu_put_grid_cell(renderer->out, &renderer->grid, column, cell);
-    pmu_put_char(renderer->out, ' ');
-}
-
 static void put_header(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
-    (void)table;
     struct pmu_buffer *out = renderer->out;
     const struct pmu_grid *grid = &renderer->grid;
     if (renderer->options.caption) {
         pmu_put_for_markdown(out, pmu_span_of(renderer->options.caption));
         pmu_put(out, "\n\n");
     }
-    for (size_t i = 0; i < grid->columns.count; i++)
-        put_cell(renderer, i, grid->columns.at[i].heading);
+    PMU_AUTO_BUFFER title = {0};
+    pmu_put_title(&title, table, pmu_put_span, pmu_put_span);
+    pmu_put_for_markdown(out, pmu_buffer_span(&title));
+    pmu_put(out, title.count ? "\n\n" : "");
+    pmu_each (column, &grid->columns) {
+        pmu_put(out, "| ");
+        pmu_put_grid_heading(out, grid, column, PMU_LOWER_LINE);
+        pmu_put_char(out, ' ');
+    }
     pmu_put(out, "|\n");
     pmu_each (column, &grid->columns) {
         pmu_put(out, column->is_numeric ? "|-" : "|:");
@@ -32,9 +31,13 @@ static void put_header(struct pmu_renderer *renderer, const struct pmu_table *ta
 
 static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table, size_t row)
 {
-    (void)table;
-    for (size_t i = 0; i < renderer->shown.count; i++)
-        put_cell(renderer, i, pmu_grid_row(&renderer->grid, row)[i]);
+    (void)table, (void)row;
+    const struct pmu_grid *grid = &renderer->grid;
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        pmu_put(renderer->out, "| ");
+        pmu_put_grid_cell(renderer->out, grid, &grid->columns.at[i], grid->line.at[i]);
+        pmu_put_char(renderer->out, ' ');
+    }
     pmu_put(renderer->out, "|\n");
 }
 
@@ -51,9 +54,16 @@ static void put_paragraphs(struct pmu_buffer *out, const char *prefix, struct pm
 static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
     bool is_verbose = renderer->options.is_verbose;
+    if (table->legend) {
+        pmu_put_char(renderer->out, '\n');
+        pmu_put_for_markdown(renderer->out, pmu_span_of(table->legend));
+        pmu_put_char(renderer->out, '\n');
+    }
     put_paragraphs(renderer->out, "", pmu_footer_lines(&table->notes, is_verbose));
     put_paragraphs(renderer->out, "Warning: ", pmu_warning_lines(&table->notes, is_verbose));
 }
 
-const struct pmu_table_format pmu_markdown_format = {"md", pmu_put_for_markdown, put_header,
-                                                     put_row, put_notes};
+static const struct pmu_typeface face = {pmu_put_for_markdown, pmu_measure_columns, 2,
+                                         .has_one_line = true};
+
+const struct pmu_table_format pmu_markdown_format = {"md", &face, put_header, put_row, put_notes};

@@ -9,6 +9,10 @@
 #define GREEN "\033[32m"
 #define PLAIN "\033[0m"
 
+enum {
+    GAP = 2 // blanks between columns
+};
+
 // The shares that perf report colours.
 static const double hot_share = 5, warm_share = 0.5;
 
@@ -25,24 +29,72 @@ static void trim_line(struct pmu_buffer *out, size_t start)
         out->count--;
 }
 
+void pmu_put_paragraph(struct pmu_buffer *out, struct pmu_span text,
+                       const struct pmu_render_options *options)
+{
+    PMU_AUTO_BUFFER escaped = {0};
+    pmu_put_for_terminal(&escaped, text);
+    struct pmu_room room = {options->width ? options->width : SIZE_MAX, pmu_measure_columns};
+    for (text = pmu_buffer_span(&escaped); text.size;) {
+        pmu_put_span(out, pmu_take_wrapped(&text, room));
+        pmu_put(out, text.size ? "\n" : "");
+    }
+}
+
+static void put_title(struct pmu_renderer *renderer, const struct pmu_table *table)
+{
+    struct pmu_buffer *out = renderer->out;
+    const char *caption = renderer->options.caption;
+    PMU_AUTO_BUFFER title = {0};
+    pmu_put_title(&title, table, pmu_put_span, pmu_put_span);
+    pmu_put_paragraph(out, pmu_span_of(caption ? caption : ""), &renderer->options);
+    pmu_put(out, caption && title.count ? "\n" : "");
+    pmu_put_paragraph(out, pmu_buffer_span(&title), &renderer->options);
+    pmu_put(out, caption || title.count ? "\n\n" : "");
+}
+
+// "--- cycles ---", across the columns of a group. Returns how many those are.
+static size_t put_group(struct pmu_buffer *out, const struct pmu_grid *grid,
+                        const struct pmu_grid_column *first)
+{
+    struct pmu_grid_cell heading = first->heading[PMU_GROUP_LINE];
+    size_t span = pmu_grid_span(grid, first), blanks = (span - 1) * GAP;
+    for (size_t i = 0; i < span; i++)
+        blanks += first[i].width;
+    blanks -= heading.width;
+    size_t before = blanks / 2, after = blanks - before;
+    bool has_rules = span > 1;
+    if (!has_rules && !first->rest)
+        before = blanks, after = 0;
+    pmu_put_repeated(out, has_rules ? '-' : ' ', before - has_rules);
+    pmu_put(out, has_rules ? " " : "");
+    pmu_put_span(out, pmu_grid_text(grid, heading));
+    pmu_put(out, has_rules ? " " : "");
+    pmu_put_repeated(out, has_rules ? '-' : ' ', after - has_rules);
+    return span;
+}
+
 static void put_header(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
-    (void)table;
     struct pmu_buffer *out = renderer->out;
     const struct pmu_grid *grid = &renderer->grid;
-    if (renderer->options.caption) {
-        pmu_put_for_terminal(out, pmu_span_of(renderer->options.caption));
-        pmu_put(out, "\n\n");
+    if (renderer->has_begun)
+        pmu_put_char(out, '\n');
+    else
+        put_title(renderer, table);
+    for (unsigned top = pmu_grid_top_line(grid), line = top; line < PMU_HEADING_LINES; line++) {
+        put_style(renderer, BOLD);
+        size_t start = out->count;
+        for (size_t i = 0; i < grid->columns.count; pmu_put_repeated(out, ' ', GAP)) {
+            if (line == top && grid->columns.at[i].heading[PMU_GROUP_LINE].size)
+                i += put_group(out, grid, &grid->columns.at[i]);
+            else
+                pmu_put_grid_heading(out, grid, &grid->columns.at[i++], line);
+        }
+        trim_line(out, start);
+        put_style(renderer, PLAIN);
+        pmu_put_char(out, '\n');
     }
-    put_style(renderer, BOLD);
-    size_t start = out->count;
-    for (size_t i = 0; i < grid->columns.count; i++) {
-        pmu_put_grid_cell(out, grid, i, grid->columns.at[i].heading);
-        pmu_put_repeated(out, ' ', PMU_GRID_GAP);
-    }
-    trim_line(out, start);
-    put_style(renderer, PLAIN);
-    pmu_put_char(out, '\n');
 }
 
 static const char *style_of(const struct pmu_column *column, struct pmu_cell cell)
@@ -58,19 +110,19 @@ static const char *style_of(const struct pmu_column *column, struct pmu_cell cel
 static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table, size_t row)
 {
     struct pmu_buffer *out = renderer->out;
-    const struct pmu_grid_cell *cells = pmu_grid_row(&renderer->grid, row);
+    const struct pmu_grid *grid = &renderer->grid;
     size_t start = out->count;
-    for (size_t i = 0; i < renderer->shown.count; i++) {
-        uint32_t column = renderer->shown.at[i];
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        uint32_t column = grid->columns.at[i].source;
         const char *style = NULL;
         if (renderer->options.colour)
             style = style_of(&table->columns.at[column], pmu_table_row(table, row)[column]);
         if (style)
             pmu_put(out, style);
-        pmu_put_grid_cell(out, &renderer->grid, i, cells[i]);
+        pmu_put_grid_cell(out, grid, &grid->columns.at[i], grid->line.at[i]);
         if (style)
             pmu_put(out, PLAIN);
-        pmu_put_repeated(out, ' ', PMU_GRID_GAP);
+        pmu_put_repeated(out, ' ', GAP);
     }
     trim_line(out, start);
     pmu_put_char(out, '\n');
@@ -83,15 +135,21 @@ void pmu_put_text_notes(struct pmu_buffer *out, const struct pmu_notes *notes,
     pmu_each (line, &lines) {
         pmu_put(out, line == lines.at ? "\n" : "");
         pmu_put(out, options->colour ? FAINT : "");
-        pmu_put_for_terminal(out, pmu_span_of(*line));
+        pmu_put_paragraph(out, pmu_span_of(*line), options);
         pmu_put(out, options->colour ? PLAIN "\n" : "\n");
     }
 }
 
 static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
+    if (table->legend) {
+        pmu_put_char(renderer->out, '\n');
+        pmu_put_paragraph(renderer->out, pmu_span_of(table->legend), &renderer->options);
+        pmu_put_char(renderer->out, '\n');
+    }
     pmu_put_text_notes(renderer->out, &table->notes, &renderer->options);
 }
 
-const struct pmu_table_format pmu_text_format = {"text", pmu_put_for_terminal, put_header, put_row,
-                                                 put_notes};
+static const struct pmu_typeface face = {pmu_put_for_terminal, pmu_measure_columns, GAP};
+
+const struct pmu_table_format pmu_text_format = {"text", &face, put_header, put_row, put_notes};

@@ -8,13 +8,18 @@ enum {
     MOST_STEPS = 5
 };
 
-// Each unit of a ladder is a thousand times the one before.
-static const struct ladder {
+struct ladder {
     const char *units[MOST_STEPS];
+    double step;         // from each unit to the next
     double least_scaled; // smaller numbers are short enough as they are
-} times = {{"ns", "µs", "ms", "s"}}, bytes = {{"B", "kB", "MB", "GB", "TB"}},
-  counts = {{"", "k", "M", "G", "T"}, 1e7},
-  cycles = {{"cycles", "k cycles", "M cycles", "G cycles", "T cycles"}, 1e7};
+};
+
+static const struct ladder times = {{"ns", "µs", "ms", "s"}, 1000};
+static const struct ladder bytes = {{"B", "kB", "MB", "GB", "TB"}, 1000};
+static const struct ladder kibibytes = {{"KiB", "MiB", "GiB", "TiB"}, 1024};
+static const struct ladder counts = {{"", "k", "M", "G", "T"}, 1000, 1e7};
+static const struct ladder cycles = {
+    {"cycles", "k cycles", "M cycles", "G cycles", "T cycles"}, 1000, 1e7};
 
 struct pmu_scale pmu_scale_for(const char *unit, double least, double greatest)
 {
@@ -22,6 +27,7 @@ struct pmu_scale pmu_scale_for(const char *unit, double least, double greatest)
     double nanoseconds = round(1e9 * pmu_seconds_in(unit));
     const struct ladder *ladder = nanoseconds > 0                             ? &times
                                   : pmu_span_is_one_of(name, "B bytes Bytes") ? &bytes
+                                  : pmu_span_is(name, "KiB")                  ? &kibibytes
                                   : pmu_span_is(name, "cycles")               ? &cycles
                                   : !name.size                                ? &counts
                                                                               : NULL;
@@ -29,7 +35,8 @@ struct pmu_scale pmu_scale_for(const char *unit, double least, double greatest)
     if (!ladder || !(middle > ladder->least_scaled) || isinf(middle))
         return (struct pmu_scale){1, name.at};
     size_t step = 0;
-    while (step + 1 < MOST_STEPS && ladder->units[step + 1] && middle >= pow(1000, (double)step + 1))
+    while (step + 1 < MOST_STEPS && ladder->units[step + 1] &&
+           middle >= pow(ladder->step, (double)step + 1))
         step++;
-    return (struct pmu_scale){factor / pow(1000, (double)step), ladder->units[step]};
+    return (struct pmu_scale){factor / pow(ladder->step, (double)step), ladder->units[step]};
 }

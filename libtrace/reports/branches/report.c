@@ -131,7 +131,6 @@ static struct pmu_error *find_variants(struct report *report)
                           "event or comm",
                           comparison->variants.count > 1 ? "part of the input" : "the input",
                           request->by);
-    pmu_vec_extend_to(&report->builder.totals, comparison->variants.count);
     PMU_AUTO_TABLE no_rows = {0};
     pmu_comparison_tables(comparison, &no_rows, &report->variants);
     return pmu_find_baseline(&report->variants, request->baseline, &report->baseline);
@@ -204,7 +203,8 @@ static void add_rows(struct report *report)
     pmu_code_reader_init(&code, builder->run);
     PMU_AUTO(pmu_free_at) pmu_source_list sources = {0};
     pmu_each (source, &report->sources) {
-        builder->variant = pmu_comparison_variant(&report->comparison, source->context);
+        pmu_set_context(builder, source->context,
+                        pmu_comparison_variant(&report->comparison, source->context));
         uint32_t group =
             pmu_group_of_fold(report->folds.at[builder->variant], source->tallies->source.fold);
         if (report->left_out != 1U << group)
@@ -212,7 +212,6 @@ static void add_rows(struct report *report)
         if (source + 1 < report->sources.at + report->sources.count &&
             source[1].context == source->context)
             continue;
-        builder->context = source->context;
         pmu_flow_init(&builder->flow, report->profile, &code, &sources, view->detail);
         pmu_flow_account(&builder->flow, builder->notes);
         view->find_items(builder);
@@ -444,8 +443,7 @@ static void rank_rows(struct report *report)
     pmu_table_pick_rows(builder->table, rows.at, rows.count);
     if (report->place)
         builder->table->columns.at[report->place].flags =
-            PMU_COLUMN_LOCATION |
-            (builder->request->by || builder->lacks_addresses ? 0 : PMU_COLUMN_HIDDEN);
+            builder->request->by || builder->lacks_addresses ? 0 : PMU_COLUMN_HIDDEN;
 }
 
 // ---- The whole report ----

@@ -11,12 +11,10 @@
 
 // More flags for columns.
 enum {
-    PMU_COLUMN_FINE = 1 << 8,      // detail that formats for people leave out unless asked
-    PMU_COLUMN_COMPARED = 1 << 9,  // shown for each variant when they are set side by side
-    PMU_COLUMN_OF_SUMS = 1 << 10,  // a figure that -s keeps, as it does all additive ones
-    PMU_COLUMN_LISTING = 1 << 11,  // the disassembly
-    PMU_COLUMN_LOCATION = 1 << 12, // symoff
-    PMU_BRANCH_COLUMN_FLAGS = (1 << 13) - (1 << 8),
+    PMU_COLUMN_COMPARED = 1 << 9, // shown for each variant when they are set side by side
+    PMU_COLUMN_OF_SUMS = 1 << 10, // a figure that -s keeps, as it does all additive ones
+    PMU_COLUMN_LISTING = 1 << 11, // the disassembly
+    PMU_BRANCH_COLUMN_FLAGS = (1 << 12) - (1 << 9),
 };
 
 struct pmu_row_builder;

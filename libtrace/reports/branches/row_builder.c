@@ -6,6 +6,7 @@ void pmu_row_builder_deinit(struct pmu_row_builder *builder)
     pmu_aggregate_deinit(&builder->lines);
     pmu_vec_deinit(&builder->entries);
     pmu_vec_deinit(&builder->totals);
+    pmu_map_deinit(&builder->total_of_whole);
     pmu_vec_deinit(&builder->sums);
     pmu_map_deinit(&builder->entry_of_tuple);
     for (size_t outcome = 0; outcome < PMU_OUTCOMES; outcome++)
@@ -118,7 +119,8 @@ static void add_entry(struct pmu_row_builder *builder, const struct pmu_view_ite
                  (struct pmu_report_entry){.tuple = tuple,
                                            .functions = functions_of_item(builder, item),
                                            .module = item->ends[0].module,
-                                           .variant = builder->variant});
+                                           .variant = builder->variant,
+                                           .whole = builder->whole});
 }
 
 static void add_rows(struct pmu_row_builder *builder, size_t entry,
@@ -128,7 +130,7 @@ static void add_rows(struct pmu_row_builder *builder, size_t entry,
     builder->entry->weight = item->sums.weight;
     builder->entry->count = item->sums.count;
     builder->entry->first_row = (uint32_t)builder->table->row_count;
-    builder->total = &builder->totals.at[builder->entry->variant];
+    builder->total = &builder->totals.at[builder->entry->whole];
     builder->request->view->add_rows(builder, item);
 }
 
@@ -161,6 +163,26 @@ static void add_to_sum(struct pmu_row_builder *builder, const struct pmu_view_it
     }
 }
 
+void pmu_set_context(struct pmu_row_builder *builder, pmu_tuple context, uint32_t variant)
+{
+    const struct pmu_tuples *tuples = &builder->lines.tuples;
+    size_t time;
+    pmu_value_id interval = 0;
+    if (builder->request->sort.count > 1 && pmu_tuples_find_key(tuples, "time", &time)) {
+        interval = pmu_tuple_values(tuples, context)[time];
+        if (!builder->table->title.count)
+            pmu_table_add_phrase(builder->table, ", with shares of each interval", false);
+    }
+    uint64_t *known = pmu_map_slot(&builder->total_of_whole, pmu_pair(variant, interval));
+    if (!*known) {
+        *known = builder->totals.count + 1;
+        pmu_vec_extend_to(&builder->totals, *known);
+    }
+    builder->context = context;
+    builder->variant = variant;
+    builder->whole = (uint32_t)*known - 1;
+}
+
 void pmu_add_items(struct pmu_row_builder *builder, pmu_item_vec *items)
 {
     struct pmu_selection *selection = &builder->request->selection;
@@ -171,7 +193,7 @@ void pmu_add_items(struct pmu_row_builder *builder, pmu_item_vec *items)
             is_picked |= pmu_selection_has(selection, builder->merged, item->ends[1]);
         if (!is_picked)
             continue;
-        add_sums(&builder->totals.at[builder->variant], &item->sums);
+        add_sums(&builder->totals.at[builder->whole], &item->sums);
         if (pmu_selection_starts_at(selection, builder->merged, item->ends[0]))
             items->at[kept++] = *item;
     }

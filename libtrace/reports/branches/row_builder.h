@@ -34,6 +34,7 @@ struct pmu_report_entry {
     pmu_tuple functions; // that it shows, as a tuple of the merged catalog
     pmu_id module;
     uint32_t variant, first_row, row_count;
+    uint32_t whole; // the total that its shares are of
 };
 
 enum {
@@ -55,19 +56,21 @@ struct pmu_row_builder {
     // -s also symoff and dso.
     struct pmu_aggregate lines;
     PMU_VEC(struct pmu_report_entry) entries;
-    PMU_VEC(struct pmu_branch_sums) totals; // by variant
-    PMU_VEC(struct pmu_branch_sums) sums;   // with -s, by entry
-    struct pmu_map entry_of_tuple;          // with -s; plus one
+    PMU_VEC(struct pmu_branch_sums)
+    totals;                        // of each variant, and with the key `time`, of each interval
+    struct pmu_map total_of_whole; // by variant and interval; plus one
+    PMU_VEC(struct pmu_branch_sums) sums; // with -s, by entry
+    struct pmu_map entry_of_tuple;        // with -s; plus one
     bool lacks_addresses;
 
     // The stacks at hand.
     struct pmu_flow flow;
     pmu_tuple context;
-    uint32_t variant;
+    uint32_t variant, whole;
 
     // For the view's add_rows().
     struct pmu_report_entry *entry;
-    const struct pmu_branch_sums *total;       // of its variant
+    const struct pmu_branch_sums *total;       // that its shares are of
     struct pmu_histogram cycles[PMU_OUTCOMES]; // by the outcome of the branch that led there
     struct pmu_buffer text;
 };
@@ -78,6 +81,9 @@ static inline bool pmu_is_summing(const struct pmu_row_builder *builder)
 {
     return builder->request->sort.count > 0;
 }
+
+// Sets the stacks at hand.
+void pmu_set_context(struct pmu_row_builder *builder, pmu_tuple context, uint32_t variant);
 
 // Leaves in `items` those that the user picked. What --dsos and --symbols leave out does not count
 // towards shares, and what --start leaves out does.

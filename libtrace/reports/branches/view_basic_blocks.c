@@ -23,7 +23,7 @@ static const struct pmu_column columns[COLUMNS] = {
     [COUNT] = PMU_SUM_COLUMN("count", PMU_COLUMN_COMPARED),
     [INSNS] = PMU_FIGURE_COLUMN("insns", 0, 0),
     PMU_NAME_COLUMNS(DSO, ""),
-    [END_SRCLINE] = {"end_srcline", .flags = PMU_COLUMN_FINE},
+    [END_SRCLINE] = {"end_srcline"},
     [EXECUTED_INSNS] = PMU_SUM_COLUMN("executed_insns", PMU_COLUMN_HIDDEN),
     [PCT] =
         PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_COMPARED | PMU_COLUMN_OF_SUMS),

@@ -51,16 +51,16 @@ static const struct pmu_column columns[COLUMNS] = {
     [INSNS] = PMU_FIGURE_COLUMN("insns", 0, 0),
     [IPC] = PMU_FIGURE_COLUMN("ipc", 2, PMU_COLUMN_OF_SUMS),
     PMU_NAME_COLUMNS(DSO, ""),
-    [END_SRCLINE] = {"end_srcline", .flags = PMU_COLUMN_FINE},
+    [END_SRCLINE] = {"end_srcline"},
     [BLOCKS] = PMU_FIGURE_COLUMN("blocks", 0, 0),
     [PEAKS] = PMU_FIGURE_COLUMN("peaks", 0, PMU_COLUMN_OF_SUMS),
-    [CYCLES] = PMU_SUM_COLUMN("cycles", PMU_COLUMN_FINE),
-    [COUNT_PCT] = PMU_FIGURE_COLUMN("count_pct", 2, PMU_COLUMN_FINE | PMU_COLUMN_OF_SUMS),
-    [AFTER_MISPREDICT] = PMU_SUM_COLUMN("after_mispredict", PMU_COLUMN_FINE),
-    [PREDICTED_P50] = PMU_FIGURE_COLUMN("predicted_p50", 0, PMU_COLUMN_FINE),
-    [MISPREDICTED_P50] = PMU_FIGURE_COLUMN("mispredicted_p50", 0, PMU_COLUMN_FINE),
-    [PREDICTED_MEAN] = PMU_FIGURE_COLUMN("predicted_mean", 2, PMU_COLUMN_FINE),
-    [MISPREDICTED_MEAN] = PMU_FIGURE_COLUMN("mispredicted_mean", 2, PMU_COLUMN_FINE),
+    [CYCLES] = PMU_SUM_COLUMN("cycles", 0),
+    [COUNT_PCT] = PMU_FIGURE_COLUMN("count_pct", 2, PMU_COLUMN_OF_SUMS),
+    [AFTER_MISPREDICT] = PMU_SUM_COLUMN("after_mispredict", 0),
+    [PREDICTED_P50] = PMU_FIGURE_COLUMN("predicted_p50", 0, 0),
+    [MISPREDICTED_P50] = PMU_FIGURE_COLUMN("mispredicted_p50", 0, 0),
+    [PREDICTED_MEAN] = PMU_FIGURE_COLUMN("predicted_mean", 2, 0),
+    [MISPREDICTED_MEAN] = PMU_FIGURE_COLUMN("mispredicted_mean", 2, 0),
     [PENALTY] = PMU_FIGURE_COLUMN("penalty", 0, 0),
     [DISASM] = PMU_FIGURE_COLUMN("disasm", 0, PMU_COLUMN_LISTING),
 };
@@ -114,7 +114,7 @@ static void find_items(struct pmu_row_builder *builder)
     PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
     pmu_find_ranges(builder, &items);
     pmu_add_items(builder, &items);
-    if (!builder->totals.at[builder->variant].weight)
+    if (!builder->totals.at[builder->whole].weight)
         pmu_set_column_flags(builder, COUNT_PCT, PMU_COLUMN_SHARE);
 }
 

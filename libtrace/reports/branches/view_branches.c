@@ -28,8 +28,8 @@ static const struct pmu_column columns[COLUMNS] = {
         PMU_FIGURE_COLUMN("mispredict_pct", 2, PMU_COLUMN_COMPARED | PMU_COLUMN_OF_SUMS),
     PMU_NAME_COLUMNS(DSO, ""),
     [PENALTY] = PMU_FIGURE_COLUMN("penalty", 1, PMU_COLUMN_OF_SUMS),
-    [KIND] = {"kind", .flags = PMU_COLUMN_FINE},
-    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_FINE | PMU_COLUMN_OF_SUMS),
+    [KIND] = {"kind"},
+    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_OF_SUMS),
 };
 
 static void add_branch(pmu_item_vec *items, struct pmu_code_location at, uint64_t executed,
@@ -86,7 +86,6 @@ static void find_items(struct pmu_row_builder *builder)
     pmu_add_items(builder, &items);
     pmu_each (item, &items) {
         if (item->kind == PMU_KIND_UNKNOWN) {
-            pmu_set_column_flags(builder, KIND, 0);
             pmu_notes_set(builder->notes, "without_code",
                           "a branch of no kind may be unconditional; one never taken is not seen");
             break;

@@ -23,8 +23,8 @@ static const struct pmu_column columns[COLUMNS] = {
     [COUNT] = PMU_SUM_COLUMN("count", 0),
     [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_OF_SUMS),
     PMU_NAME_COLUMNS(DSO, ""),
-    [AFTER_MISPREDICT] = PMU_SUM_COLUMN("after_mispredict", PMU_COLUMN_FINE),
-    [PEAK_PCT] = PMU_FIGURE_COLUMN("peak_pct", 1, PMU_COLUMN_FINE | PMU_COLUMN_OF_SUMS),
+    [AFTER_MISPREDICT] = PMU_SUM_COLUMN("after_mispredict", 0),
+    [PEAK_PCT] = PMU_FIGURE_COLUMN("peak_pct", 1, PMU_COLUMN_OF_SUMS),
 };
 
 static void find_items(struct pmu_row_builder *builder)

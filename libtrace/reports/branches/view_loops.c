@@ -32,11 +32,11 @@ static const struct pmu_column columns[COLUMNS] = {
     [INSNS] = PMU_FIGURE_COLUMN("insns", 1, 0),
     [IPC] = PMU_FIGURE_COLUMN("ipc", 2, PMU_COLUMN_COMPARED),
     PMU_NAME_COLUMNS(DSO, ""),
-    [END_SRCLINE] = {"end_srcline", .flags = PMU_COLUMN_FINE},
+    [END_SRCLINE] = {"end_srcline"},
     [CYCLES_MEAN] = PMU_FIGURE_COLUMN("cycles_mean", 2, 0),
-    [TRIPS_SEEN] = PMU_SUM_COLUMN("trips_seen", PMU_COLUMN_FINE),
+    [TRIPS_SEEN] = PMU_SUM_COLUMN("trips_seen", 0),
     [TRIP_ESTIMATE] = PMU_FIGURE_COLUMN("trip_estimate", 1, 0),
-    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_FINE | PMU_COLUMN_OF_SUMS),
+    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_OF_SUMS),
 };
 
 static void find_items(struct pmu_row_builder *builder)

@@ -230,6 +230,7 @@ struct pmu_sink *pmu_info_create(struct pmu_table *table)
     table->kind = "info";
     for (size_t i = 0; i < PMU_COUNT_OF(columns); i++)
         pmu_table_add_column(table, (struct pmu_column){.name = columns[i]});
+    table->columns.at[PMU_COUNT_OF(columns) - 1].style = PMU_STYLE_PROSE;
     for (size_t i = 0; i < PMU_COUNT_OF(totals); i++)
         pmu_notes_add(&table->notes, totals[i], 0);
     struct info *info = PMU_NEW(struct info);

@@ -62,6 +62,7 @@ struct pmu_error *pmu_flat_table(struct pmu_aggregate *aggregate, const struct p
                              (struct pmu_column){PMU_SOURCE_COLUMN, .role = PMU_COLUMN_DERIVED});
     PMU_TRY(pmu_dedupe_column_names(table, 0, tuples->keys.count));
 
+    PMU_AUTO_INTERVAL_TOTALS totals = pmu_interval_totals_of(aggregate, table);
     find_rows(aggregate, view, &table->row_ids);
     PMU_AUTO_DISPLAY_NAMES names = {tuples};
     pmu_each (row, &table->row_ids)
@@ -70,7 +71,7 @@ struct pmu_error *pmu_flat_table(struct pmu_aggregate *aggregate, const struct p
     pmu_each (row, &table->row_ids) {
         struct pmu_cell *cells = pmu_table_add_row(table);
         cells = pmu_put_key_cells(&names, table, cells, *row);
-        cells = pmu_put_cost_cells(cells, &aggregate->events, view->own, view->children, *row);
+        cells = pmu_put_cost_cells(cells, &totals, *row, view->own, view->children, *row);
         cells = pmu_put_memory_cells(&memory, table, cells, *row);
         if (has_source)
             *cells = pmu_table_text(table, pmu_line_text(&aggregate->line_texts, tuples, *row));

@@ -53,6 +53,8 @@ struct pmu_error *pmu_neighbour_table(struct pmu_aggregate *aggregate,
     pmu_sum_rows_once(aggregate, row_of_node, &children);
 
     pmu_notes_set(&table->notes, is_upward ? "callers_of" : "callees_of", "%s", query->symbol);
+    pmu_table_add_phrase(table, " of ", false);
+    pmu_table_add_phrase(table, query->symbol, true);
     note_focus(aggregate, is_focus, &table->notes);
     struct pmu_flat_view view = {is_upward ? "agg-callers" : "agg-callees", &own, &children};
     return pmu_flat_table(aggregate, &view, table);

@@ -17,6 +17,7 @@ struct tree_view {
     struct pmu_aggregate *aggregate;
     const struct pmu_call_tree *tree;
     struct pmu_costs inclusive;
+    struct pmu_interval_totals totals;
     pmu_u32_vec shown; // nodes, with their contexts
     size_t cut_count;
 };
@@ -24,6 +25,7 @@ struct tree_view {
 static void tree_view_deinit(struct tree_view *view)
 {
     pmu_costs_deinit(&view->inclusive);
+    pmu_interval_totals_deinit(&view->totals);
     pmu_vec_deinit(&view->shown);
 }
 
@@ -97,6 +99,20 @@ static void find_candidates(const struct tree_view *view, size_t top, pmu_u32_ve
             pmu_vec_push(candidates, node);
 }
 
+// Whether the node has a share of `limit` percent, as it is shown, of any event.
+static bool reaches(const struct tree_view *view, pmu_node node, double limit)
+{
+    const struct pmu_tree_node *context = &view->tree->nodes.at[node];
+    while (context->parent && view->totals.costs.events.count)
+        context = &view->tree->nodes.at[context->parent];
+    for (size_t event = 0; event < view->aggregate->events.count; event++)
+        if (pmu_cell_percent(pmu_cost_of(&view->inclusive, event, node).period,
+                             pmu_whole_of_row(&view->totals, event, context->tuple))
+                .real >= limit)
+            return true;
+    return false;
+}
+
 // Grows the shown tree from its root, always by the costliest node that it can take.
 static void choose_nodes(struct tree_view *view, size_t top, double limit)
 {
@@ -110,7 +126,7 @@ static void choose_nodes(struct tree_view *view, size_t top, double limit)
     for (pmu_node node = 0; top;) {
         for (pmu_node child = links.first_child[node]; child; child = links.next_sibling[child]) {
             double share = pmu_costs_top_share(&view->inclusive, &view->aggregate->events, child);
-            if (share >= limit)
+            if (limit <= 0 || reaches(view, child, limit))
                 heap_push(&heap, (struct candidate){share, (uint32_t)view->shown.count, child});
         }
         if (!heap.count)
@@ -155,7 +171,7 @@ static void add_rows(struct tree_view *view, const struct pmu_costs *own, struct
         struct pmu_cell *cells = pmu_table_add_row(table);
         *cells++ = pmu_cell_count(walk.depth - 2);
         cells = pmu_put_key_cells(&display, table, cells, pmu_tuples_join(tuples, context, tuple));
-        pmu_put_cost_cells(cells, &view->aggregate->events, own, &view->inclusive, walk.node);
+        pmu_put_cost_cells(cells, &view->totals, context, own, &view->inclusive, walk.node);
     }
 }
 
@@ -169,9 +185,15 @@ struct pmu_error *pmu_tree_table(struct pmu_aggregate *aggregate,
     pmu_sum_subtrees(focused.tree, focused.ends, &view.inclusive);
     PMU_AUTO_COSTS focus_own = {0};
     pmu_sum_subtrees(focused.tree, &focused.focus_ends, &focus_own);
-    choose_nodes(&view, query->top ? query->top : PMU_DEFAULT_TREE_ROWS, query->percent_limit);
 
     table->kind = PMU_TREE_KIND;
+    if (query->symbol) {
+        pmu_table_add_phrase(
+            table, query->direction == PMU_CALLERS ? " of the callers of " : " below ", false);
+        pmu_table_add_phrase(table, query->symbol, true);
+    }
+    view.totals = pmu_interval_totals_of(aggregate, table);
+    choose_nodes(&view, query->top ? query->top : PMU_DEFAULT_TREE_ROWS, query->percent_limit);
     pmu_table_add_column(table, (struct pmu_column){PMU_DEPTH_COLUMN});
     pmu_add_key_columns(table, &aggregate->tuples);
     pmu_add_cost_columns(table, &aggregate->events, true);
