@@ -357,6 +357,14 @@ test_a_title_stays_short_plain_text() {
     assert_equal "$(cut -c -15 line) $(wc -c <line)" 'a b c ]0;x   d  201'
 }
 
+test_a_count_of_repeats_may_be_the_last_one() {
+    block | sed '/page-faults/s/$/  ( +- 12.00% )/; s/elapsed .*/elapsed  ( +- 30.00% )/' >log
+    assert_fails 3 'perf 6.1' pmu-ratio --strict -M page-faults log
+    assert_equal "$(ratio task-clock -M task-clock,elapsed log)" 2132.56
+    echo '900,,cs,12.00%,9,100.00,,' >log
+    assert_fails 3 'perf 6.1' pmu-ratio --strict log
+}
+
 test_the_log_decides_its_decimal_mark() {
     printf '%s.000000000  %s GB/s unc_m_cas_count.rd\n' 1 20.125 2 0.750 >log
     reads_as value '20.125 0.75' <log

@@ -502,6 +502,9 @@ struct pmu_measurement pmu_estimate(struct pmu_estimator *estimator,
         fewest_runs = PMU_MIN(fewest_runs, total.runs);
         least_weight = fmin(least_weight, total.weight);
         outcome->running_pct = fmin(outcome->running_pct, total.sum.running_pct / total.sum.parts);
+        if (total.sum.value > 0 && strcmp(formula->terms.at[term].name, PMU_ELAPSED_EVENT) != 0)
+            outcome->repeat_spread =
+                fmax(outcome->repeat_spread, total.sum.spread / total.sum.value);
         if (is_sampled(&estimation, &total))
             outcome->fewest_samples = fmin(outcome->fewest_samples, total.sum.samples);
     }

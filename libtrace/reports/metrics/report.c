@@ -8,6 +8,7 @@
 #include "libtrace/reports/metrics/topdown.h"
 
 // A counter that ran for less of the time than this was multiplexed.
+static const double negligible_spread = 0.01;
 static const double whole_time_pct = 99.5;
 // Multiplexing alone puts the top-down tree's roots this far out of range.
 static const double tolerated_excess_pct = 2;
@@ -184,6 +185,10 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
                     "the plain mean of several printed values, not the ratio of their totals");
     else if (outcome->is_averaged)
         pmu_put(next_caveat(text), "the plain mean of several printed values");
+    if (outcome->repeat_spread > negligible_spread)
+        put_warning(computation, measure,
+                    "perf stat -r prints the mean, but perf 6.1 the last run's count, and the log "
+                    "does not tell which wrote it; pmu-rec --stat -r keeps every run");
     if (outcome->uses_spread)
         pmu_put(next_caveat(text), "the interval is from the spread that the input states");
     computation->least_running_pct = fmin(computation->least_running_pct, outcome->running_pct);
