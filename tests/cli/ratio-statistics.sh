@@ -58,6 +58,8 @@ test_a_geomean_stays_last_and_is_of_the_cut_rows_too() {
     compare --geomean --sort-by elapsed --top 1 suite.csv >out
     assert_equal "$(cell out bench v=new | xargs)" 'c geomean'
     assert_equal "$(figures change bench=geomean v=new)" 0.5
+    compare --geomean --sort-by value:asc --top 1 suite.csv >out
+    assert_equal "$(cell out bench | xargs)" 'b geomean geomean'
 }
 
 test_a_gate_sees_in_the_geomean_what_no_row_shows() {

@@ -72,6 +72,7 @@ static void add_row(const struct pmu_metric_report *report, const struct pmu_rep
     for (size_t i = 0; i < PMU_COUNT_OF(numbers); i++)
         *cells++ = number_cell(numbers[i]);
     *cells = note_cell(report, table, value);
+    table->summary_rows += line->row == PMU_GEOMEAN_ROW;
 }
 
 struct pmu_error *pmu_report_long_table(const struct pmu_metric_report *report,
