@@ -173,8 +173,10 @@ test_names_stay_text_and_stay_apart() {
     assert_has c.svg 'a&lt;b&gt;&amp;\end{axis}_%'
     assert_has c.pgf '{a\textless{}b\textgreater{}\&\textbackslash{}end\{axis\}\_\%},'
     assert_equal "$(grep -A 2 caption c.pgf)" $'\\caption{50\\% \\$}\n\\label{fig:a-}\n\\end{figure}'
-    assert_equal "$(texts y c.svg | tr -d '|' | grep -o 'x*\.\.\.[^.]*' | sort -u | wc -l)" 2
+    assert_equal "$(texts y c.svg | tr -d '|' | grep -o 'x[12]x' | paste -sd ' ')" 'x1x x2x'
     assert_lacks c.pgf '...'
+    pmu-ratio -M t -s sym --raw-caption '\emph{A}' -f pgfplots t.csv >out
+    assert_has out '\caption{\emph{A}}'
 }
 
 test_no_two_series_differ_in_colour_alone() {

@@ -205,7 +205,8 @@ static struct pmu_drawing begin_panel(struct pmu_panel *panel, struct pmu_plot *
     struct pmu_drawing drawing = {plot, panel, lettering, is_sideways(plot, lettering)};
     drawing.keys = drawing.is_sideways ? &panel->y : &panel->x;
     drawing.values = drawing.is_sideways ? &panel->x : &panel->y;
-    panel->title = pmu_fit_line(lettering, plot->title ? plot->title : "", TITLE_WIDTH);
+    panel->title = pmu_fit_line(lettering, plot->title ? plot->title : "", 2 * TITLE_WIDTH);
+    panel->title = pmu_break_name(lettering, panel->title, TITLE_WIDTH);
     panel->subtitle = pmu_fit_line(lettering, plot->subtitle ? plot->subtitle : "", TEXT_WIDTH);
     panel->legend.kind = kind_of_swatch(plot);
     panel->headroom = PMU_LINE_HEIGHT / 2.0;

@@ -196,8 +196,12 @@ static void put_heading_options(struct pmu_buffer *out, const struct pmu_panel *
     const struct pmu_legend *legend = &panel->legend;
     double shift = (PMU_FIGURE_WIDTH - panel->x.length) / 2 - panel->left;
     if (*panel->title) {
-        pmu_put(out, "  title={\\textbf");
-        put_text(out, panel->title);
+        pmu_put(out, "  title={");
+        pmu_each_part (line, pmu_span_of(panel->title), '\n') {
+            pmu_put(out, line.at == panel->title ? "\\textbf{" : "\\\\\\textbf{");
+            pmu_put_for_latex(out, line);
+            pmu_put_char(out, '}');
+        }
         pmu_put(out, *panel->subtitle ? "\\\\" : "");
         put_text(out, panel->subtitle);
         pmu_putf(out,

@@ -8,14 +8,13 @@
 
 static const double narrow = 2.9, usual = 4.6, capital = 6.4, wide = 7.2;
 
-static double width_of_character(const struct pmu_lettering *lettering,
-                                 struct pmu_character character)
+static double width_of_character(bool is_latex, struct pmu_character character)
 {
     if (character.code >= 128) {
         // LaTeX spells out what its fonts lack.
         PMU_AUTO_BUFFER spelling = {0};
         pmu_put_for_latex(&spelling, character.bytes);
-        bool is_spelled = lettering->is_latex && strstr(pmu_buffer_text(&spelling), "U+");
+        bool is_spelled = is_latex && strstr(pmu_buffer_text(&spelling), "U+");
         return is_spelled ? 6 * capital : wide;
     }
     if (strchr(" !'(),-.:;I[]fijlrt|", (int)character.code))
@@ -25,15 +24,19 @@ static double width_of_character(const struct pmu_lettering *lettering,
     return character.code >= 'A' && character.code <= 'Z' ? capital : usual;
 }
 
+static double width_of_line(bool is_latex, struct pmu_span line)
+{
+    double width = 0;
+    while (line.size)
+        width += width_of_character(is_latex, pmu_take_character(&line));
+    return width;
+}
+
 double pmu_text_width(const struct pmu_lettering *lettering, const char *text)
 {
     double widest = 0;
-    pmu_each_part (line, pmu_span_of(text), '\n') {
-        double width = 0;
-        while (line.size)
-            width += width_of_character(lettering, pmu_take_character(&line));
-        widest = fmax(widest, width);
-    }
+    pmu_each_part (line, pmu_span_of(text), '\n')
+        widest = fmax(widest, width_of_line(lettering->is_latex, line));
     return widest;
 }
 
@@ -45,35 +48,39 @@ double pmu_text_height(const char *text)
     return height;
 }
 
-const char *pmu_fit_line(struct pmu_lettering *lettering, const char *text, double width)
+// These two count tenths of a point, so that the widths of parts add up exactly.
+static size_t measure_in_svg(struct pmu_span text, bool is_code)
 {
-    PMU_AUTO_BUFFER whole = {0};
-    PMU_AUTO_BUFFER line = {0};
-    pmu_put_for_terminal(&whole, pmu_span_of(text));
-    size_t columns = (size_t)(width / narrow);
-    do {
-        line.count = 0;
-        columns = pmu_put_shortened(&line, pmu_buffer_span(&whole), columns);
-    } while (columns-- && pmu_text_width(lettering, pmu_buffer_text(&line)) > width);
-    return pmu_arena_copy(&lettering->arena, pmu_buffer_span(&line)).at;
+    (void)is_code;
+    return (size_t)round(10 * width_of_line(false, text));
+}
+
+static size_t measure_in_latex(struct pmu_span text, bool is_code)
+{
+    (void)is_code;
+    return (size_t)round(10 * width_of_line(true, text));
 }
 
 void pmu_fit_names(struct pmu_lettering *lettering, const char **names, size_t count, double width)
 {
-    PMU_AUTO_FREE const char **fitted = pmu_alloc(count, sizeof(*fitted));
-    for (size_t i = 0; i < count; i++)
-        fitted[i] = pmu_fit_line(lettering, names[i], width);
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings store = {0};
+    PMU_AUTO_FREE struct pmu_span *fitted = pmu_alloc(count, sizeof(*fitted));
     for (size_t i = 0; i < count; i++) {
-        size_t alike = 0, earlier = 0;
-        for (size_t other = 0; other < count; other++) {
-            alike += strcmp(fitted[i], fitted[other]) == 0;
-            earlier = other == i ? alike : earlier;
-        }
-        const char *number = alike > 1 ? pmu_arena_format(&lettering->arena, " #%zu", earlier) : "";
-        double room = width - pmu_text_width(lettering, number);
-        names[i] = pmu_arena_format(&lettering->arena, "%s%s",
-                                    pmu_fit_line(lettering, names[i], room), number);
+        PMU_AUTO_BUFFER printable = {0};
+        pmu_put_for_terminal(&printable, pmu_span_of(names[i]));
+        fitted[i] = pmu_arena_copy(&lettering->arena, pmu_buffer_span(&printable));
     }
+    struct pmu_room room = {(size_t)(10 * width),
+                            lettering->is_latex ? measure_in_latex : measure_in_svg};
+    pmu_shorten_names(fitted, count, room, &store);
+    for (size_t i = 0; i < count; i++)
+        names[i] = pmu_arena_copy(&lettering->arena, fitted[i]).at;
+}
+
+const char *pmu_fit_line(struct pmu_lettering *lettering, const char *text, double width)
+{
+    pmu_fit_names(lettering, &text, 1, width);
+    return text;
 }
 
 const char *pmu_break_name(struct pmu_lettering *lettering, const char *name, double width)
@@ -83,13 +90,15 @@ const char *pmu_break_name(struct pmu_lettering *lettering, const char *name, do
     if (total <= width)
         return name;
     for (struct pmu_span rest = pmu_span_of(name); rest.size;) {
-        used += width_of_character(lettering, pmu_take_character(&rest));
+        used += width_of_character(lettering->is_latex, pmu_take_character(&rest));
         double cost = fmax(used, total - used);
-        bool ends_word = strchr(" /+", rest.at[-1]) || (rest.at[-1] == ':' && rest.at[0] != ':');
+        struct pmu_span head = pmu_span(name, (size_t)(rest.at - name));
+        bool ends_word = strchr(" /+", rest.at[-1]) || pmu_span_ends(head, "::") ||
+                         (pmu_span_ends(head, "..") && rest.at[0] != '.');
         cost -= ends_word && cost <= width ? width : 0;
         if (cost < least_cost) {
             least_cost = cost;
-            best = (size_t)(rest.at - name);
+            best = head.size;
         }
     }
     return pmu_arena_format(&lettering->arena, "%.*s\n%s", (int)best, name, name + best);

@@ -21,10 +21,10 @@ double pmu_text_width(const struct pmu_lettering *lettering, const char *text);
 // 0 for "".
 double pmu_text_height(const char *text);
 
-// One line, shortened as names are in a terminal.
+// One line, shortened as a name is in a table.
 const char *pmu_fit_line(struct pmu_lettering *lettering, const char *text, double width);
 
-// Shortens each of the names in place. Those that come to read alike are numbered.
+// Shortens the names in place, keeping what tells them apart.
 void pmu_fit_names(struct pmu_lettering *lettering, const char **names, size_t count, double width);
 
 // Breaks a line that is wider than `width` in two, between words if it can. The halves of one that
