@@ -211,7 +211,7 @@ bool pmu_parse_absence(struct pmu_span text, uint32_t *status)
     else if (pmu_span_is_like(text, "<not supported>") || pmu_span_is_like(text, "not supported"))
         *status = PMU_COUNT_NOT_SUPPORTED;
     else if (!text.size || pmu_is_among(text, "nan -nan inf -inf n/a #n/a na null none nil - -- "
-                                              "\u2013 \u2014 ? missing #div/0!"))
+                                              "\u2013 \u2014 ? missing #div/0! <not"))
         *status = PMU_COUNT_MISSING;
     else
         return false;

@@ -50,6 +50,7 @@ const char *pmu_read_number(struct pmu_number_format format, struct pmu_span tex
                             struct pmu_decimal *value);
 
 // Reads the words that stand for no value, such as "<not counted>", "nan", "n/a" and "".
+// "<not" is what awk leaves of the first.
 bool pmu_parse_absence(struct pmu_span text, uint32_t *status);
 
 // False if `seconds` is negative or too many.

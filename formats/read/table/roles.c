@@ -93,14 +93,16 @@ struct pmu_error *pmu_raw_settle_numbers(struct pmu_raw_table *raw)
             learn_column(raw, column);
     if (raw->is_ours || pmu_raw_first_cost(raw) != SIZE_MAX)
         return NULL;
-    for (size_t column = 0; column < raw->names.count; column++) {
-        if (!raw->is_key.at[column] || pmu_raw_census(raw, column).texts)
-            continue;
+    PMU_AUTO(pmu_free_at) pmu_u32_vec keys = {0}; // of numbers
+    for (uint32_t column = 0; column < raw->names.count; column++)
+        if (raw->is_key.at[column] && !pmu_raw_census(raw, column).texts)
+            pmu_vec_push(&keys, column);
+    pmu_each (column, &keys)
         if (!raw->numbers.ruled_out)
-            learn_column(raw, column);
+            learn_column(raw, *column);
+    pmu_each (column, &keys)
         for (size_t row = 0; row < raw->lines.count; row++)
-            PMU_TRY(respell_key(raw, row, column));
-    }
+            PMU_TRY(respell_key(raw, row, *column));
     return NULL;
 }
 
@@ -110,14 +112,15 @@ struct pmu_error *pmu_raw_settle_numbers(struct pmu_raw_table *raw)
 // word such as "mean", and among names one that no benchmark goes by. A function may be "total".
 static bool sums_up(struct pmu_span heading, struct pmu_span cell, bool is_among_numbers)
 {
-    bool counts =
-        pmu_names_repeats(heading) || pmu_part_named(heading, pmu_span_of("0")) == PMU_PART_AT_ONCE;
-    if (is_among_numbers && counts)
-        return !pmu_is_numbered(heading, cell) && !pmu_cell_is_number(cell);
-    if (is_among_numbers || pmu_names_repeats(heading))
+    enum pmu_run_part part = pmu_part_named(heading, pmu_span_of("0"));
+    if (is_among_numbers && (pmu_names_repeats(heading) || part != pmu_part_named(heading, cell)))
+        return true;
+    if ((is_among_numbers && part) || pmu_names_repeats(heading))
+        return pmu_names_statistic(cell) || pmu_is_among(cell, "all");
+    if (is_among_numbers) // where "max" may be a setting
         return pmu_names_statistic(cell) && !pmu_is_among(cell, "min max");
     struct pmu_span word = pmu_take_name_word(&cell);
-    word = pmu_is_among(word, "grand geometric") ? pmu_take_name_word(&cell) : word;
+    word = pmu_is_among(word, "grand") ? pmu_take_name_word(&cell) : word;
     return pmu_is_among(word, "total totals geomean gmean") && !pmu_take_name_word(&cell).size &&
            !pmu_is_among(heading, "sym symbol function dsym to_sym inline callee caller metric");
 }
@@ -127,29 +130,29 @@ static void mark_summaries(const struct pmu_raw_table *raw, size_t column, bool 
 {
     struct pmu_span heading = raw->names.at[column];
     size_t events = pmu_raw_find(raw, PMU_EVENT_HEADINGS), runs = pmu_raw_find(raw, PMU_TAG_RUN);
-    size_t rows = raw->lines.count, numbers = 0;
+    size_t rows = raw->lines.count;
     PMU_AUTO(pmu_free_at) pmu_u32_vec kind = {0};
+    PMU_AUTO(pmu_free_at) pmu_u32_vec named = {0}; // rows
     if (events != SIZE_MAX)
         pmu_vec_push(&kind, (uint32_t)events);
     if (events != SIZE_MAX && runs != SIZE_MAX && runs != column)
         pmu_vec_push(&kind, (uint32_t)runs);
+    for (uint32_t row = 0; row < rows; row++)
+        if (!pmu_cell_is_number(pmu_raw_cell(raw, row, column)) && !pmu_is_numbered(heading, pmu_raw_cell(raw, row, column)))
+            pmu_vec_push(&named, row);
     // The rows that sum up may outnumber those above them.
-    for (size_t row = 0; row < rows; row++) {
-        struct pmu_span cell = pmu_raw_cell(raw, row, column);
-        if (pmu_is_numbered(heading, cell) || pmu_cell_is_number(cell))
-            numbers += row == 1 && numbers ? rows : 1;
-    }
+    bool is_of_numbers = 2 * named.count <= rows || named.at[0] >= 2;
+    PMU_AUTO_FREE bool *may_sum_up = pmu_alloc(rows, sizeof(*may_sum_up));
+    pmu_each (row, &named)
+        may_sum_up[*row] = sums_up(heading, pmu_raw_cell(raw, *row, column), is_of_numbers);
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings kinds = {0};
     PMU_AUTO_FREE bool *has_parts = pmu_alloc(rows + 1, sizeof(*has_parts));
-    PMU_AUTO(pmu_free_at) pmu_u32_vec candidates = {0};
-    for (uint32_t row = 0; row < rows; row++) {
-        if (sums_up(heading, pmu_raw_cell(raw, row, column), 2 * numbers >= rows))
-            pmu_vec_push(&candidates, row);
-        else
-            has_parts[pmu_raw_identify(raw, row, &kind, &kinds)] = true;
+    for (size_t row = 0; named.count && row < rows; row++)
+        has_parts[pmu_raw_identify(raw, row, &kind, &kinds)] |= !may_sum_up[row];
+    pmu_each (row, &named) {
+        bool lacks_event = events != SIZE_MAX && !pmu_raw_cell(raw, *row, events).size;
+        is_summary[*row] |= may_sum_up[*row] && (lacks_event || has_parts[pmu_raw_identify(raw, *row, &kind, &kinds)]);
     }
-    pmu_each (row, &candidates)
-        is_summary[*row] |= has_parts[pmu_raw_identify(raw, *row, &kind, &kinds)];
 }
 
 void pmu_raw_drop_summaries(struct pmu_raw_table *raw)

@@ -125,22 +125,17 @@ static bool is_variant(const struct counts *counts, size_t column)
 }
 
 // A mean is a count like any other, unless the columns that it is of are there too. A column with
-// percentages or fractions of an event is of something else.
+// a percentage or less than one cycle or instruction is of something else.
 static bool is_statistic(const struct counts *counts, size_t column)
 {
     const struct pmu_raw_table *raw = counts->raw;
     struct pmu_span name = raw->names.at[column];
-    size_t events = 0, fractions = 0;
     for (size_t row = 0; row < raw->lines.count; row++) {
         struct pmu_span cell = pmu_raw_cell(raw, row, column);
-        if (!pmu_is_among(pmu_raw_cell(raw, row, counts->column_of[EVENT]),
-                          "cycles* cpu-cycles* instructions*"))
-            continue;
-        events++;
-        fractions += pmu_span_ends(cell, "%") || pmu_span_is_one_of(cell, "0.* 0,*");
+        if (pmu_is_among(pmu_raw_cell(raw, row, counts->column_of[EVENT]), "cycles cpu-cycles instructions") &&
+            (pmu_span_ends(cell, "%") || pmu_span_is_one_of(cell, "0.* 0,*")))
+            return true;
     }
-    if (events && fractions)
-        return true;
     return pmu_has_word_among(name, PMU_MEANS)
                ? counts->values.count > 1 && pmu_is_among(name, PMU_MEANS)
                : pmu_names_statistic(name);
@@ -236,10 +231,10 @@ static struct pmu_error *read_amount(const struct counts *counts, size_t row, si
     reading->is_printed = pmu_span_contains(status, "printed");
     if (!unit.size && pmu_names_elapsed(name))
         unit = pmu_span_of(pmu_time_unit_in(name) ?: "");
-    PMU_TRY(pmu_raw_value(counts->raw, row, column, reading->is_printed ? pmu_span_of("/") : name,
-                          unit, &value));
+    // A printed metric may have any unit.
+    PMU_TRY(pmu_raw_value(counts->raw, row, column, name, reading->is_printed ? pmu_span("", 0) : unit, &value));
     reading->name = name;
-    reading->unit = value.unit;
+    reading->unit = value.unit.size ? value.unit : unit;
     reading->count.value = value.number;
     reading->count.status = value.status;
     if (reading->is_printed)
@@ -293,7 +288,8 @@ static void find_runs(const struct counts *counts, entry_vec *entries)
     pmu_each (tag, &counts->tags)
         pmu_vec_push(&keys, *tag);
     add_part(counts, RUN, &keys);
-    for (enum part part = EVENT; part <= PLACE; part = part == EVENT ? TIME : part + 1)
+    add_part(counts, EVENT, &site);
+    for (enum part part = TIME; part <= PLACE; part++)
         add_part(counts, part, &site);
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings ids = {0};
     PMU_AUTO(pmu_map_deinit) struct pmu_map seen = {0}; // a pair of how often, and the last stretch

@@ -1,0 +1,249 @@
+#!/usr/bin/env bash
+# The roles of a table's columns, and which runs pmu-ratio takes for repeats.
+# shellcheck source=tests/support/harness.sh
+source "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=tests/support/ratio.sh
+source "$ROOT/tests/support/ratio.sh"
+
+# table ROW...
+table() {
+    printf '%s\n' "$@" >table
+}
+
+# figures [OPTION]...: VALUE/N of each row that pmu-ratio gives for `table`, without a warning.
+figures() {
+    pmu-ratio --strict "$@" table >out
+    paste -d / <(cell out value) <(cell out n) | xargs
+}
+
+# runs 'TAGS: CYCLES'...: a run for each, in `table`.
+runs() {
+    local run
+    for run; do
+        printf 'run %s\ncount cycles %s\n' "${run%:*}" "${run##*: }"
+    done | make-profile >table
+}
+
+# ---- Columns ----
+
+test_numbers_before_the_first_measurement_are_keys() {
+    table Kernel,BlockDim,Unroll,CPUCycles,Flushes k,8,1,100,1 k,8,2,200,3 k,16,1,400,5 k,16,1,600,7
+    assert_equal "$(figures -M cycles,BlockDim)" '100/1 200/1 500/2'
+    assert_equal "$(note out table_keys)" 'Kernel; BlockDim; Unroll'
+    assert_equal "$(figures -M flushes -s Unroll)" "$(figures -M flushes --repeats BlockDim)"
+    assert_fails 2 '--keys' pmu-ratio -M Unroll table
+    assert_equal "$(figures --keys BlockDim -M Unroll)" '1.5/2 1/2'
+}
+
+test_keys_may_be_named_wherever_they_stand() {
+    table cycles,width 100,1 300,2
+    assert_equal "$(figures -M cycles --keys width)" '100/1 300/1'
+    table cycles,num_threads 100,1 300,2
+    assert_equal "$(figures -M cycles)" '100/1 300/1'
+}
+
+test_without_a_known_measurement_the_last_column_is_one() {
+    table alpha,clients,throughput 0.5,1,10 0.5,2,20 0.5,2,40
+    assert_equal "$(figures)" '10/1 30/2'
+    table delay_ms,parse_ms,emit_ms 1,0.5,2 1,1.5,4 2,9.5,6
+    assert_equal "$(figures -M parse_ms)" '1/2 9.5/1'
+}
+
+test_numbered_repeats_are_averaged() {
+    local name
+    for name in iteration Iter seed 'Trial ID' runNumber; do
+        table "v,$name,elapsed" old,{1,2,3,4},10 new,{1,2},12
+        assert_equal "$(figures)" '10/4 12/2'
+        assert_equal "$(note out table_repeats)" "$name"
+    done
+    assert_fails 3 'changed by +20' pmu-ratio --by v --baseline old --fail-above elapsed=5 table
+    table iteration,elapsed 10,1 1000,100
+    assert_equal "$(figures --keys iteration)" '1/1 100/1'
+    table iterations,elapsed 10,1 1000,100
+    assert_equal "$(figures)" '1/1 100/1'
+    table ,v,elapsed 0,a,1 1,a,3
+    assert_equal "$(figures)" 2/2
+}
+
+test_only_counts_of_the_parts_of_a_run_add_up() {
+    table run,cpu,cycles,load 1,0,10,0.5 1,1,20,0.5 2,0,30,0.5 2,1,40,0.5
+    assert_equal "$(figures -s '' -M cycles)" 50/2
+    assert_equal "$(note out table_parts)" cpu
+    pmu-ratio -s '' -M load table >out 2>err
+    assert_equal "$(value load)" ''
+    table bench,cycles a,10 b,30
+    assert_equal "$(figures -s '' -M cycles)" 20/2
+    table cpu,cycles zen4,10 skylake,30
+    assert_equal "$(figures -s '' -M cycles)" 20/2
+    table cpu,event,value zen4,cycles,10 skylake,cycles,30
+    assert_equal "$(figures -M cycles)" '10/1 30/1'
+}
+
+test_elapsed_time_goes_by_many_names() {
+    local name
+    for name in time elapsed_time WallTime 'Execution time (s)' TimeElapsed_sec; do
+        table "v,$name,cycles" a,1.5,10 a,2.5,30
+        assert_equal "$(figures -M elapsed -m hz=cycles/elapsed)" '2/2 10/2'
+    done
+    table 'v,Time (ms)' a,1500
+    assert_equal "$(figures -M 'elapsed,Time (ms)')" '1.5/1 1500/1'
+    assert_equal "$(note out table_elapsed)" 'Time (ms), in ms'
+    table event,value cycles,30 runtime_ms,1500
+    assert_equal "$(figures -m hz=cycles/elapsed)" 20/1
+}
+
+test_times_that_step_on_evenly_are_intervals() {
+    table v,time,cycles a,0.1,1 a,0.2,2 a,0.3,4 a,0.32,8
+    assert_equal "$(figures -M cycles) $(figures -M cycles -s v)" '1/1 2/1 4/1 8/1 15/1'
+    table event,value,time cycles,1,0.1 cycles,2,0.2 cycles,4,0.3
+    assert_equal "$(figures -M cycles,elapsed)" '7/1 0.3/1'
+    table event,value,time cycles,10,1.25 cycles,20,1.5 cycles,30,0.25
+    assert_equal "$(figures -M cycles,elapsed)" '20/3 1/3'
+}
+
+test_an_event_has_one_row_however_it_is_spelled() {
+    table v,event,value a,PageFaults,1 b,page-faults,2 c,PAGE_FAULTS,3
+    assert_equal "$(figures --by v)" '1/1 2/1 3/1'
+    table v,event,value a,CYCLES,1 a,instructions,1 b,cycles,2 b,instructions,1
+    pmu-ratio --by v table >out
+    assert_equal "$(cell out metric v=a | xargs)" 'ipc clks cpi'
+}
+
+test_a_heading_is_no_syntax() {
+    table 'v,read,cycles/byte,L2 [MB/s],L3 [MB/s]' a,1,2,3,4
+    assert_equal "$(figures --keys v)" '1/1 2/1 3/1 4/1'
+    table op,cycles read,1 write,2
+    assert_equal "$(figures -M cycles)" '1/1 2/1'
+}
+
+test_keys_have_the_numbers_of_their_file() {
+    table size,cycles '"1,000","2,000,000"'
+    assert_equal "$(figures -m each=cycles/size)" 2000/1
+    table 'size;load;cycles' '1.000;0,5;2.000'
+    assert_equal "$(figures -m each=cycles/size/load)" 4/1
+    table size,cycles 1e3,1.235E+11
+    assert_equal "$(figures -m each=cycles/size)" 123500000/1
+    table 'version;elapsed' '1.10;0,5' '1.1;1,5'
+    assert_equal "$(figures) $(cell out version | xargs)" '0.5/1 1.5/1 1.10 1.1'
+    table 'size;cycles' '1.000;5'
+    assert_fails 1 'give --decimal-mark' pmu-ratio table
+}
+
+test_statistics_are_no_counts() {
+    table program,counter,t,p a,cycles,0.4,0.01 a,instructions,0.8,0.2
+    assert_fails 1 'no column seems to hold counts' pmu-ratio table
+}
+
+test_a_total_of_commands_is_left_out() {
+    table comm,cycles ld,1 cc,2 Total,3
+    pmu-ratio -s '' -M cycles table >out 2>err
+    assert_equal "$(value cycles)" 3
+    assert_has err 'line 4 seems to sum up'
+    table thread,cycles 1,1 2,2 main,4
+    assert_equal "$(figures -s '' -M cycles)" 7/1
+}
+
+test_a_time_with_a_hole_is_not_the_elapsed_time() {
+    table cpu,cycles,elapsed 0,10,1 1,10,
+    pmu-ratio -s '' -M cycles,elapsed table >out 2>err
+    assert_equal "$(value cycles),$(value elapsed)" 20,
+    assert_has err 'so it has no total'
+    table cpu,event,value 0,cycles,10 0,elapsed,1 1,cycles,10 1,elapsed,n/a
+    assert_fails 1 'elapsed' pmu-ratio -M elapsed table
+}
+
+# ---- Runs ----
+
+test_runs_that_differ_in_a_tag_have_their_own_rows() {
+    runs 'size=1 host=a: 10' 'size=2 host=a: 40' 'size=1 host=a: 20' 'size=1 host=b: 90'
+    assert_equal "$(figures -M cycles)" '15/2 40/1 90/1'
+    assert_equal "$(figures -M cycles --repeats host)" '40/3 40/1'
+    assert_equal "$(figures -M cycles -s '') $(note out pooled_runs_differ_in)" '40/4 size; host'
+    runs 'seed=1 cmd=app-1: 10' 'seed=2 cmd=app-2: 20'
+    assert_equal "$(figures -M cycles)" 15/2
+}
+
+test_commands_have_their_own_rows_unless_a_tag_explains_them() {
+    runs 'cmd=ls: 10' 'cmd=du: 20' 'cmd=ls: 30'
+    assert_equal "$(figures -M cycles) $(cell out cmd | xargs)" '20/2 20/1 ls du'
+    runs 'v=a n=1 cmd=a1 rev=x: 10' 'v=b n=1 cmd=b1 rev=y: 20' 'v=a n=2 cmd=a2 rev=x: 30' \
+        'v=b n=2 cmd=b2 rev=y: 90'
+    pmu-ratio --strict -M cycles --by v --baseline a table >out
+    assert_equal "$(cell out change v=b | xargs) $(note out variants_differ_in)" '2 3 rev'
+    runs 'v=a cmd=a1: 10' 'v=b cmd=b1: 20' 'v=a cmd=a2: 30'
+    assert_fails 3 "differ in 'cmd' have rows of their own" pmu-ratio --strict --by v table
+}
+
+test_pooled_variants_are_compared_on_what_all_have() {
+    local compare=(pmu-ratio -s '' -M cycles --by v --baseline old table)
+    table v,bench,cycles old,small,10 old,large,1000 new,small,11
+    "${compare[@]}" >out 2>err
+    assert_equal "$(cell out change v=new) $(note out unmatched_runs)" '1.1 1'
+    assert_has err 'leaves out 1, as of bench=large'
+    runs 'v=old b=s: 10' 'v=old b=l: 1000' 'v=old b=l: 1000' 'v=new b=s: 10' 'v=new b=s: 10' \
+        'v=new b=l: 1000'
+    "${compare[@]}" >out 2>err
+    assert_equal "$(cell out change v=new) $(cell out n | xargs)" '1 2 2'
+    table v,bench,cycles old,s,10{,} old,l,30{,} new,s,10 new,l,30
+    assert_equal "$(figures -s '' -M cycles --by v)" '20/4 20/2'
+    table v,date,cycles old,mon,10 old,tue,30 new,wed,20
+    assert_fails 3 '--repeats date' "${compare[@]}" --strict
+    assert_equal "$(figures -M cycles --by v --repeats date)" '20/2 20/1'
+}
+
+test_events_of_unlike_runs_do_not_meet() {
+    { log 0.01 cycles=100 && log 9 instructions=500; } >table
+    assert_fails 3 'count them in one run' pmu-ratio --strict -M ipc table
+    assert_equal "$(value ipc)" ''
+    table bench,cycles,instructions a,100, b,,500
+    assert_fails 3 'count them in one run' pmu-ratio --strict -s '' -M ipc table
+}
+
+test_titles_split_runs_only_when_asked() {
+    { echo 'size: 1' && log 1 cycles=10 && echo 'size: 2' && log 1 cycles=30; } >table
+    assert_fails 3 '-s title' pmu-ratio --strict -M cycles table
+    assert_equal "$(value cycles)" 20
+    assert_equal "$(figures -M cycles -s size) $(figures -M cycles --repeats title)" '10/1 30/1 20/2'
+}
+
+test_regions_have_rows_with_the_metrics_that_likwid_printed() {
+    local region
+    for region in init=1 work=5; do
+        printf '%s\n' "TABLE,Region ${region%=*},Group 1 Raw,MEM,1" 'Event,Counter,HWThread 0,HWThread 1' \
+            "INSTR_RETIRED_ANY,FIXC0,${region#*=},${region#*=}" "TABLE,Region ${region%=*},Group 1 Metric,MEM,1" \
+            'Metric,HWThread 0,HWThread 1' "Memory bandwidth [MBytes/s],${region#*=}00,50" 'Clock [MHz],2000,3000'
+    done >table
+    pmu-ratio --strict table >out
+    assert_equal "$(value 'Memory bandwidth [MBytes/s]' | xargs)" '150 550'
+    assert_equal "$(value 'Clock [MHz]' region=work)" 2500
+}
+
+# ---- Our own tables ----
+
+test_counts_that_a_spreadsheet_saved_keep_their_failed_runs() {
+    runs 'exit=0: 10' 'exit=1: 1000' 'exit=0: 20'
+    local edit
+    for edit in 's/\t/,/g' 's/\t/,/g; s/^#.*/"&",,,/'; do
+        pmu-cat -f tsv table | sed "$edit" | pmu-ratio -M cycles >out 2>err
+        assert_equal "$(value cycles) $(wc -l <err)" '15 1'
+    done
+}
+
+test_a_table_keeps_that_its_run_was_interrupted() {
+    printf '%s\n' 'run exit=130' 'fact interrupted Interrupt' 'main n=3' | make-profile >samples.pmu
+    printf '%s\n' 'run exit=130' 'fact interrupted Interrupt' 'count cycles 30' | make-profile >counts.pmu
+    local route
+    for route in 'pmu-agg -f tsv samples.pmu' 'pmu-agg -f pmu samples.pmu' 'pmu-cat -f json counts.pmu'; do
+        $route | pmu-ratio -M cycles >out 2>err
+        assert_equal "$(value cycles)" 30
+        assert_has err 'was interrupted'
+    done
+}
+
+test_a_key_may_be_named_as_its_column_is() {
+    printf '%s\n' 'run cycles=many' 'main n=3' | make-profile >samples.pmu
+    pmu-agg -s 'tag(cycles)' samples.pmu >out
+    assert_equal "$(cell out 'tag(cycles)')" many
+}
+
+run_tests
