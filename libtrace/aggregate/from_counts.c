@@ -144,7 +144,7 @@ static const char *absent_key_of(const struct pmu_tuples *tuples, pmu_tuple tupl
 // of their own, or are computed here from the same counts.
 static bool is_remark(struct pmu_span name)
 {
-    return pmu_is_among(name, "GHz CPUs_utilized") || pmu_span_ends(name, "/sec") ||
+    return pmu_is_among(name, "% GHz CPUs CPUs_utilized") || pmu_span_ends(name, "/sec") ||
            pmu_span_is_like(name, "CPUs utilized") || pmu_span_contains(name, "of all ") ||
            pmu_span_contains(name, " per insn") || pmu_span_contains(name, "insn per ") ||
            pmu_span_contains(name, "insns per ") || pmu_span_ends(name, " cycles idle");

@@ -20,6 +20,16 @@ static bool reads_elapsed_time(const struct pmu_formula *formula)
     return false;
 }
 
+// Logs print the nodes of the top-down tree under other names, such as "Backend Bound".
+static bool is_shown_as_node(const struct selection *selection, const char *name)
+{
+    PMU_AUTO_FREE char *node = pmu_format("tma_%s", name);
+    pmu_each (measure, &selection->report->measures)
+        if (pmu_names_equal(measure->request.name, node))
+            return true;
+    return false;
+}
+
 // Without -M, an event is shown only if no metric reads it, or if it is a time.
 static bool is_of_interest(const struct selection *selection, const struct pmu_request *request,
                            const struct pmu_formula *formula)
@@ -30,6 +40,8 @@ static bool is_of_interest(const struct selection *selection, const struct pmu_r
     if (!formula->terms.count || (readings->splits_runs && reads_elapsed_time(formula)))
         return false;
     uint32_t series = formula->terms.at[0].available.at[0];
+    if (!request->metric && formula->is_printed && is_shown_as_node(selection, request->name))
+        return false;
     return request->metric || !selection->is_read[series] ||
            pmu_seconds_in(readings->series.at[series].unit) > 0;
 }
