@@ -38,6 +38,7 @@ test_numbers_before_the_first_measurement_are_keys() {
 test_keys_may_be_named_wherever_they_stand() {
     table cycles,width 100,1 300,2
     assert_equal "$(figures -M cycles --keys width)" '100/1 300/1'
+    assert_fails 2 "no column 'widht'" pmu-ratio --keys widht table
     table cycles,num_threads 100,1 300,2
     assert_equal "$(figures -M cycles)" '100/1 300/1'
 }

@@ -17,12 +17,28 @@ static struct pmu_error *read_raw_table(struct pmu_text *text, struct pmu_raw_ta
     return pmu_read_raw_csv(raw, text, *(separator ?: ""));
 }
 
+// A mistyped key would be averaged over.
+static struct pmu_error *check_keys(const struct pmu_raw_table *raw)
+{
+    pmu_each (key, &raw->options->keys) {
+        bool is_found = raw->kind || pmu_raw_first_cost(raw) != SIZE_MAX;
+        pmu_each (name, &raw->names) {
+            PMU_AUTO_FREE char *text = pmu_span_copy(*name);
+            is_found |= pmu_names_equal(*key, text);
+        }
+        if (!is_found)
+            return pmu_misuse("--keys: the table has no column '%s'", *key);
+    }
+    return NULL;
+}
+
 static struct pmu_error *send_raw_table(struct pmu_raw_table *raw, struct pmu_run *run,
                                         struct pmu_sink *sink)
 {
     if (raw->names.count > PMU_MAX_TABLE_COLUMNS)
         return pmu_fail("a table has %zu columns; the limit is %d", raw->names.count,
                         PMU_MAX_TABLE_COLUMNS);
+    PMU_TRY(check_keys(raw));
     pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", pmu_table_importer.name);
     if (!raw->is_ours && pmu_raw_first_cost(raw) == SIZE_MAX)
         pmu_raw_drop_summaries(raw);

@@ -6,6 +6,7 @@
 #include "formats/utf8.h"
 #include "libtrace/aggregate/column_names.h"
 #include "libtrace/aggregate/cost_columns.h"
+#include "libtrace/metrics/definitions.h"
 
 enum {
     PMU_MAX_TABLE_COLUMNS = 16 * 1024

@@ -4,7 +4,6 @@
 
 #include "formats/read/known_names.h"
 #include "formats/read/table/raw_table.h"
-#include "libtrace/metrics/definitions.h"
 
 // ---- Keys ----
 
@@ -138,7 +137,8 @@ static void mark_summaries(const struct pmu_raw_table *raw, size_t column, bool 
     if (events != SIZE_MAX && runs != SIZE_MAX && runs != column)
         pmu_vec_push(&kind, (uint32_t)runs);
     for (uint32_t row = 0; row < rows; row++)
-        if (!pmu_cell_is_number(pmu_raw_cell(raw, row, column)) && !pmu_is_numbered(heading, pmu_raw_cell(raw, row, column)))
+        if (!pmu_cell_is_number(pmu_raw_cell(raw, row, column)) &&
+            !pmu_is_numbered(heading, pmu_raw_cell(raw, row, column)))
             pmu_vec_push(&named, row);
     // The rows that sum up may outnumber those above them.
     bool is_of_numbers = 2 * named.count <= rows || named.at[0] >= 2;
@@ -151,7 +151,8 @@ static void mark_summaries(const struct pmu_raw_table *raw, size_t column, bool 
         has_parts[pmu_raw_identify(raw, row, &kind, &kinds)] |= !may_sum_up[row];
     pmu_each (row, &named) {
         bool lacks_event = events != SIZE_MAX && !pmu_raw_cell(raw, *row, events).size;
-        is_summary[*row] |= may_sum_up[*row] && (lacks_event || has_parts[pmu_raw_identify(raw, *row, &kind, &kinds)]);
+        is_summary[*row] |= may_sum_up[*row] &&
+                            (lacks_event || has_parts[pmu_raw_identify(raw, *row, &kind, &kinds)]);
     }
 }
 

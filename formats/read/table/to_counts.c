@@ -132,7 +132,8 @@ static bool is_statistic(const struct counts *counts, size_t column)
     struct pmu_span name = raw->names.at[column];
     for (size_t row = 0; row < raw->lines.count; row++) {
         struct pmu_span cell = pmu_raw_cell(raw, row, column);
-        if (pmu_is_among(pmu_raw_cell(raw, row, counts->column_of[EVENT]), "cycles cpu-cycles instructions") &&
+        if (pmu_is_among(pmu_raw_cell(raw, row, counts->column_of[EVENT]),
+                         "cycles cpu-cycles instructions") &&
             (pmu_span_ends(cell, "%") || pmu_span_is_one_of(cell, "0.* 0,*")))
             return true;
     }
@@ -232,7 +233,8 @@ static struct pmu_error *read_amount(const struct counts *counts, size_t row, si
     if (!unit.size && pmu_names_elapsed(name))
         unit = pmu_span_of(pmu_time_unit_in(name) ?: "");
     // A printed metric may have any unit.
-    PMU_TRY(pmu_raw_value(counts->raw, row, column, name, reading->is_printed ? pmu_span("", 0) : unit, &value));
+    PMU_TRY(pmu_raw_value(counts->raw, row, column, name,
+                          reading->is_printed ? pmu_span("", 0) : unit, &value));
     reading->name = name;
     reading->unit = value.unit.size ? value.unit : unit;
     reading->count.value = value.number;

@@ -3,7 +3,6 @@
 
 #include "formats/read/known_names.h"
 #include "formats/read/table/raw_table.h"
-#include "libtrace/metrics/definitions.h"
 
 enum {
     SHARE_DECIMALS = 2
