@@ -149,7 +149,7 @@ struct pmu_choice pmu_choose(struct pmu_chooser *chooser, const char *name, unsi
     choice.cpu = chooser->matcher.given.cpu;
     if (is_disputed && pmu_formula_is_bound(&choice.formula)) {
         pmu_formula_add_caveat(&choice.formula, "to compute it from the counts, give --model",
-                               true);
+                               false);
     } else if (is_disputed) {
         pmu_formula_deinit(&choice.formula);
         choice.disagreeing_models = pmu_copy_string(pmu_buffer_text(&models));

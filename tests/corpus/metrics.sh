@@ -48,7 +48,7 @@ test_printed_metrics_stand_in() {
 test_neoverse_needs_its_model() {
     local log=$CORPUS/stat/tma-neoverse-n2-l1-raw.txt
     pmu-ratio -M tma "$log" >out 2>err
-    assert_has err "give --model"
+    assert_has out "give --model"
     pmu-ratio -M tma --model neoverse-n2 "$log" >out 2>err
     assert_near "$(cell out value metric=tma_frontend_bound)" 23.3 0.06
     assert_near "$(cell out value metric=tma_backend_bound)" 73.0 0.06
