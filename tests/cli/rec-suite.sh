@@ -25,8 +25,8 @@ test_each_round_has_every_combination_once_in_a_shuffled_order() {
     done
     (($(cksum round.* | cut -d ' ' -f 1 | sort -u | wc -l) > 1)) || fail 'all rounds were alike'
     # They are stored as they ran.
-    header s.pmu v >v
-    header s.pmu size | paste -d - v - >stored
+    header s.pmu v >versions
+    header s.pmu size | paste -d - versions - >stored
     assert_same stored ran
     assert_equal "$(header s.pmu cmd | cut -d ' ' -f 2)" "$(cat ran)"
 }

@@ -152,9 +152,9 @@ static struct pmu_error *add_figures(struct pmu_count_builder *builder, struct p
     static const char *const times[][2] = {{"real_time", PMU_ELAPSED_EVENT},
                                            {"cpu_time", "cpu_time"}};
     for (size_t i = 0; i < PMU_COUNT_OF(times); i++)
-        PMU_TRY(pmu_add_figure(
+        PMU_TRY(pmu_add_result(
             builder, sink,
-            (struct pmu_figure){pmu_span_of(times[i][1]), "s",
+            (struct pmu_result){pmu_span_of(times[i][1]), "s",
                                 seconds * number_at(row, times[i][0]),
                                 seconds * number_at(deviation, times[i][0]) / sqrt(repeats)}));
     for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at)) {
@@ -164,8 +164,8 @@ static struct pmu_error *add_figures(struct pmu_count_builder *builder, struct p
             pmu_span_is_one_of(name, "real_time cpu_time iterations threads repetitions "
                                      "repetition_index family_index per_family_instance_index"))
             continue;
-        PMU_TRY(pmu_add_figure(builder, sink,
-                               (struct pmu_figure){name, NULL, pmu_json_number(value),
+        PMU_TRY(pmu_add_result(builder, sink,
+                               (struct pmu_result){name, NULL, pmu_json_number(value),
                                                    number_at(deviation, name.at) / sqrt(repeats)}));
     }
     return NULL;

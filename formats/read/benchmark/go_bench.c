@@ -160,12 +160,12 @@ static struct pmu_error *add_figure(struct reader *reader, double value, struct 
     PMU_AUTO_BUFFER name = {0};
     pmu_each_part (part, unit, '/')
         pmu_putf(&name, "%s%.*s", part.at != unit.at ? "_per_" : "", PMU_SPAN_ARGS(part));
-    struct pmu_figure figure = {pmu_buffer_span(&name), NULL, value};
+    struct pmu_result figure = {pmu_buffer_span(&name), NULL, value};
     for (size_t i = 0; i < PMU_COUNT_OF(known); i++)
         if (pmu_span_is(unit, known[i].go_unit))
-            figure = (struct pmu_figure){pmu_span_of(known[i].name), known[i].unit,
+            figure = (struct pmu_result){pmu_span_of(known[i].name), known[i].unit,
                                          value * known[i].scale};
-    return pmu_add_figure(&reader->builder, reader->sink, figure);
+    return pmu_add_result(&reader->builder, reader->sink, figure);
 }
 
 static struct pmu_error *send_figures(struct reader *reader, struct pmu_span name,

@@ -44,8 +44,8 @@ static struct pmu_error *add_means(struct pmu_count_builder *builder, struct pmu
     for (size_t i = 0; i < PMU_COUNT_OF(names); i++) {
         double seconds = pmu_json_number(json_object_get(result, names[i][0]));
         if (!isnan(seconds))
-            PMU_TRY(pmu_add_figure(builder, sink,
-                                   (struct pmu_figure){pmu_span_of(names[i][1]), "s", seconds}));
+            PMU_TRY(pmu_add_result(builder, sink,
+                                   (struct pmu_result){pmu_span_of(names[i][1]), "s", seconds}));
     }
     return NULL;
 }
@@ -69,8 +69,8 @@ static struct pmu_error *read_result(json_t *result, const char *command, struct
         if (codes)
             set_exit(builder.run, json_array_get(codes, i));
         pmu_count_builder_set_seconds(&builder, PMU_FACT_ELAPSED, seconds);
-        PMU_TRY(pmu_add_figure(&builder, sink,
-                               (struct pmu_figure){pmu_span_of(PMU_ELAPSED_EVENT), "s", seconds}));
+        PMU_TRY(pmu_add_result(&builder, sink,
+                               (struct pmu_result){pmu_span_of(PMU_ELAPSED_EVENT), "s", seconds}));
         if (i == 0)
             PMU_TRY(add_means(&builder, sink, result));
         PMU_TRY(pmu_count_builder_end(&builder, sink));

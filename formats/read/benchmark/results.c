@@ -29,8 +29,8 @@ void pmu_set_parameter(struct pmu_run *run, struct pmu_span name, struct pmu_spa
     pmu_run_set_tag(run, key, text);
 }
 
-struct pmu_error *pmu_add_figure(struct pmu_count_builder *builder, struct pmu_sink *sink,
-                                 struct pmu_figure figure)
+struct pmu_error *pmu_add_result(struct pmu_count_builder *builder, struct pmu_sink *sink,
+                                 struct pmu_result figure)
 {
     if (!figure.name.size)
         return NULL;

@@ -14,7 +14,7 @@
 // "param_" before it.
 void pmu_set_parameter(struct pmu_run *run, struct pmu_span name, struct pmu_span value);
 
-struct pmu_figure {
+struct pmu_result {
     struct pmu_span name;
     const char *unit; // or NULL
     double value;     // NaN if it is missing
@@ -22,8 +22,8 @@ struct pmu_figure {
 };
 
 // A name that the run has already gets "counter_" before it.
-PMU_MUST_CHECK struct pmu_error *pmu_add_figure(struct pmu_count_builder *builder,
-                                                struct pmu_sink *sink, struct pmu_figure figure);
+PMU_MUST_CHECK struct pmu_error *pmu_add_result(struct pmu_count_builder *builder,
+                                                struct pmu_sink *sink, struct pmu_result figure);
 
 // Sends the run as one that failed and has no figures, and empties the builder.
 PMU_MUST_CHECK struct pmu_error *pmu_end_as_failed(struct pmu_count_builder *builder,
