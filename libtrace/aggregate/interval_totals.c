@@ -47,9 +47,9 @@ struct pmu_interval_totals pmu_interval_totals_of(const struct pmu_aggregate *ag
         pmu_costs_deinit(&totals.costs);
         totals.costs = (struct pmu_costs){0};
     }
-    pmu_table_add_phrase(table,
-                         totals.costs.events.count ? ", with shares of each interval"
-                                                   : ", with shares of the whole",
+    PMU_AUTO_FREE char *words =
+        pmu_format(", with shares of each %g s", (double)aggregate->interval / 1e9);
+    pmu_table_add_phrase(table, totals.costs.events.count ? words : ", with shares of the whole",
                          false);
     return totals;
 }

@@ -128,7 +128,7 @@ test_top_counts_ranges_in_a_histogram() {
     pmu-lbr --hist --top 1 dump >out
     assert_equal "$(cell out cycles | xargs)" '2 4 90'
     pmu-lbr --hist --top 1 -f text dump >out
-    assert_has out "2      3  60.0%    60.0%  $(printf '#%.0s' {1..24})"
+    assert_has out "2      3  60.0%    60.0%  $(printf '#%.0s' {1..20})"
 }
 
 test_variants_side_by_side() {

@@ -15,9 +15,11 @@ static void rank_rows(struct pmu_job *job, struct pmu_metric_report *report)
         PMU_AUTO_FREE char *metric = pmu_sort_column(arrangement->sort_by.at[0], &direction);
         ranking.is_ascending = direction > 0;
         ranking.is_by_measure = pmu_report_find_measure(report, metric, &ranking.measure);
-        // A chart has no columns to sort, so its rows go by the change in the first metric.
-        if (!ranking.is_by_measure && strcmp(metric, "change") == 0 &&
-            !pmu_is_table_format(job->format) && !pmu_job_format_is(job, "pmu"))
+        // People get whole rows of keys, in the order of the first metric's change.
+        bool is_long = pmu_job_format_is(job, "pmu") ||
+                       (pmu_is_table_format(job->format) && !pmu_format_is_for_people(job->format));
+        if (!ranking.is_by_measure && strcmp(metric, "change") == 0 && !is_long &&
+            report->readings->rows.columns.count)
             ranking.is_by_measure = ranking.is_by_change = true;
     }
     if (ranking.is_by_measure)

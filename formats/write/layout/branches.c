@@ -5,7 +5,7 @@
 #include "libtrace/aggregate/cells.h"
 
 enum {
-    LONGEST_BAR = 24,
+    LONGEST_BAR = 20,
     CHANGE_DECIMALS = 2,
 };
 

@@ -6,7 +6,7 @@
 #include "libtrace/aggregate/cost_columns.h"
 
 enum {
-    LONGEST_IN_TITLE = 40 // bytes of a value
+    LONGEST_IN_TITLE = 80 // bytes of a value
 };
 
 struct page {
@@ -79,8 +79,9 @@ static void pick_columns(struct page *page)
     pmu_each (number, &page->shown) {
         struct pmu_column *column = &table->columns.at[*number];
         unsigned position = position_among(page->design->spare, page->names.at[*number].measure);
+        bool is_last = number + 1 == page->shown.at + page->shown.count; // as is a tree's name
         if (position && !column->is_sort_key &&
-            (column->role != PMU_COLUMN_KEY || page->design->has_spare_keys))
+            (column->role != PMU_COLUMN_KEY || (page->design->has_spare_keys && !is_last)))
             column->spare = UINT16_MAX - position;
     }
 }
@@ -111,6 +112,8 @@ static bool take_single_value(struct page *page, size_t number, bool is_last_key
     PMU_AUTO_FREE char *setting = pmu_format("%s=%s", column->name, pmu_buffer_text(&value));
     if ((!value.count && !column->label) ||
         position_among(page->design->usual, pmu_span_of(setting)))
+        return true;
+    if (look.is_context && strcmp(pmu_buffer_text(&value), PMU_UNKNOWN_NAME) == 0)
         return true;
     if (value.count > LONGEST_IN_TITLE || !(look.is_context || (is_key && table->row_count > 1)))
         return false;

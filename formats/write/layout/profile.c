@@ -7,8 +7,8 @@
 
 enum {
     INDENT = 2,
-    MOST_INDENTED_DEPTH = 64,     // deeper nodes show their depth as a number
-    MOST_LOOP_BARS = 16,          // deeper instructions do too
+    MOST_INDENTED_DEPTH = 64,
+    MOST_LOOP_BARS = 16,          // deeper instructions show their depth as a number
     MOST_EVENTS_WITH_SAMPLES = 2, // a listing with more shows their percentages alone
 };
 
@@ -28,9 +28,23 @@ static void copy_description(struct pmu_table *page, const struct pmu_table *tab
 
 // ---- Call trees ----
 
+struct indentation {
+    size_t step, deepest; // deeper nodes show their depth as a number
+};
+
+// It takes up to a fifth of a line, in smaller steps if the tree is deep.
+static struct indentation choose_indentation(const struct pmu_table *tree, size_t depth,
+                                             size_t width)
+{
+    size_t room = width / 5;
+    for (size_t row = 0; room && row < tree->row_count; row++)
+        if (pmu_table_row(tree, row)[depth].count * INDENT > room)
+            return (struct indentation){1, room};
+    return (struct indentation){INDENT, MOST_INDENTED_DEPTH};
+}
+
 void pmu_lay_out_tree(const struct pmu_table *tree, size_t width, struct pmu_table *page)
 {
-    size_t deepest = width ? PMU_MIN(width / 4 / INDENT, MOST_INDENTED_DEPTH) : MOST_INDENTED_DEPTH;
     size_t depth = pmu_column_named(tree, PMU_DEPTH_COLUMN), name = 0;
     PMU_AUTO_VEC(size_t) sources = {0};
     for (size_t i = 0; i < tree->columns.count; i++) {
@@ -55,14 +69,15 @@ void pmu_lay_out_tree(const struct pmu_table *tree, size_t width, struct pmu_tab
         pmu_table_add_column(page, tree->columns.at[*source]);
     pmu_table_add_column(page, tree->columns.at[name]);
 
+    struct indentation indentation = choose_indentation(tree, depth, width);
     PMU_AUTO_BUFFER text = {0};
     for (size_t row = 0; row < tree->row_count; row++) {
         const struct pmu_cell *from = pmu_table_row(tree, row);
         struct pmu_cell *cells = pmu_table_add_row(page);
         pmu_each (source, &sources)
             *cells++ = pmu_copy_cell(page, from[*source]);
-        pmu_put_repeated(&text, ' ', INDENT * PMU_MIN(from[depth].count, deepest));
-        if (from[depth].count > deepest)
+        pmu_put_repeated(&text, ' ', indentation.step * PMU_MIN(from[depth].count, indentation.deepest));
+        if (from[depth].count > indentation.deepest)
             pmu_putf(&text, "[%zu] ", (size_t)from[depth].count);
         pmu_put_cell(&text, from[name]);
         *cells = pmu_take_text_cell(page, &text);

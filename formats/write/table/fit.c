@@ -44,8 +44,8 @@ static size_t room_for_text(const struct pmu_grid *grid, const struct pmu_grid_c
     pmu_each (other, &grid->columns)
         if (column->style == PMU_STYLE_NAME && other->style == PMU_STYLE_NAME &&
             other->widest / 2 > column->widest && other->widest > most)
-            return PMU_MAX(most / 2, letters(grid, NARROWEST_NAME));
-    return most;
+            return PMU_MAX(most / 2, letters(grid, NARROWEST_NAME)) + column->indentation;
+    return most + column->indentation;
 }
 
 static size_t room_for_heading(const struct pmu_grid *grid, enum pmu_heading_line line, size_t most)

@@ -54,7 +54,7 @@ static const char quiet_keys[] =
     "impossible_pct branches ranges ranges_timed ranges_untimed timed_cycles function_own "
     "function_children sampled_pct_of_count summary_rows trace_branches_skipped unknown_records "
     "unknown_features skipped_records counts_included_in_others embedded period callers_of "
-    "callees_of latency_event";
+    "callees_of latency_event interval";
 
 // Only the next tool needs these.
 static bool is_for_tools(const char *key)

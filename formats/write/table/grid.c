@@ -232,6 +232,11 @@ void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const p
                 measure_figure(grid, column, cell);
             else
                 column->widest = PMU_MAX(column->widest, cell->width);
+            if (column->style == PMU_STYLE_NAME) {
+                struct pmu_span blanks = pmu_span_leading(pmu_grid_text(grid, *cell), " ");
+                uint32_t width = (uint32_t)grid->face->measure(blanks, true);
+                column->indentation = PMU_MAX(column->indentation, width);
+            }
         }
     }
 }

@@ -42,6 +42,7 @@ struct pmu_grid_column {
     // The greatest widths in all the rows so far, so that later rows stay in line.
     uint32_t whole, fraction, rest; // of the parts of figures
     uint32_t widest;                // of other cells
+    uint32_t indentation;           // of names
     uint32_t longest_fraction;      // in bytes
     uint32_t width;                 // to lay it out in
 };

@@ -25,8 +25,10 @@ enum rank {
     ARGUMENTS,
     BRACKETS,
     SCOPE,                 // the outermost; each further one is a rank higher
-    OWN_NAME = SCOPE + 64, // its middle; ranks rise towards its ends
-    KEPT = OWN_NAME + 1024,
+    LAST_SEPARATOR = SCOPE + 64, // with it goes the ellipsis for the scopes
+    OWN_NAME,                    // its middle; ranks rise towards its ends
+    DIFFERENCE = OWN_NAME + 1024,
+    INDENTATION,
 };
 
 size_t pmu_measure_columns(struct pmu_span text, bool is_code)
@@ -110,6 +112,10 @@ static uint32_t rank_token(struct scan *scan, char before, struct pmu_span rest,
     scan->is_in_trait |= !scan->depth && scan->type_depth && pmu_span_starts(rest, " as ");
     if (scan->depth || scan->is_in_trait)
         return rank_of_arguments(scan);
+    if (before == ')' && pmu_span_starts(rest, " const")) {
+        *size = strlen(" const");
+        return BRACKETS;
+    }
     if (rest.size == RUST_HASH_SIZE && pmu_span_starts(rest, "::h") &&
         pmu_span_leading(pmu_span_after(rest, 3), "0123456789abcdef").size == rest.size - 3) {
         *size = rest.size;
@@ -117,7 +123,7 @@ static uint32_t rank_token(struct scan *scan, char before, struct pmu_span rest,
     }
     if (!scan->type_depth && rest.size > *size &&
         (pmu_span_starts(rest, "::") || (c == '/' && scan->has_folders)))
-        scan->scope = PMU_MIN(scan->scope + 1, OWN_NAME - 1);
+        scan->scope = PMU_MIN(scan->scope + 1, LAST_SEPARATOR - 1);
     return scan->scope;
 }
 
@@ -135,7 +141,7 @@ static void rank_bytes(struct pmu_span name, uint32_t *ranks)
     struct scan scan = {.has_folders = !pmu_span_contains(pmu_span_after(name, first), " "),
                         .scope = SCOPE};
     for (size_t at = 0; at < first; at++)
-        ranks[at] = KEPT;
+        ranks[at] = INDENTATION;
     for (size_t at = first; at < name.size;) {
         struct pmu_span rest = pmu_span_after(name, at);
         size_t size = token_size(rest);
@@ -143,6 +149,11 @@ static void rank_bytes(struct pmu_span name, uint32_t *ranks)
         while (size--)
             ranks[at++] = rank;
     }
+    size_t own = first;
+    while (own < name.size && ranks[own] != scan.scope)
+        own++;
+    if (pmu_span_starts(pmu_span_after(name, own), "::"))
+        ranks[own] = ranks[own + 1] = LAST_SEPARATOR;
     long own_size = 0, seen = 0;
     for (size_t at = first; at < name.size; at++)
         own_size += ranks[at] == scan.scope;
@@ -150,7 +161,7 @@ static void rank_bytes(struct pmu_span name, uint32_t *ranks)
         if (ranks[at] != scan.scope)
             continue;
         long from_middle = labs(4 * seen++ + 3 - 2 * own_size) / 2; // no two bytes tie
-        ranks[at] = (uint32_t)PMU_MIN(OWN_NAME + from_middle, KEPT - 1);
+        ranks[at] = (uint32_t)PMU_MIN(OWN_NAME + from_middle, DIFFERENCE - 1);
     }
 }
 
@@ -164,7 +175,7 @@ static void keep_word_at(struct pmu_span name, size_t at, uint32_t *ranks)
            name.at[to] != '_')
         to++;
     for (; from < PMU_MIN(to, name.size); from++)
-        ranks[from] = KEPT;
+        ranks[from] = DIFFERENCE;
 }
 
 // ---- One name ----
@@ -178,8 +189,11 @@ static void put_above(struct pmu_buffer *out, struct pmu_span name, const uint32
         uint32_t top = 0;
         for (; end < name.size && (ranks[end] <= highest) == is_gone; end++)
             top = PMU_MAX(top, ranks[end]);
-        bool is_silent = (top == NAMESPACE || top == BRACKETS) && !(at && ranks[at - 1] == KEPT) &&
-                         !(top == BRACKETS && end < name.size && ranks[end] == KEPT);
+        // Words that would run into a kept difference need the ellipsis between them.
+        bool joins = (at && ranks[at - 1] == DIFFERENCE) ||
+                     (end < name.size && ranks[end] == DIFFERENCE && name.at[end - 1] != ':') ||
+                     pmu_span_is(pmu_span(name.at + at, end - at), "::");
+        bool is_silent = (top == NAMESPACE || top == BRACKETS || top == LAST_SEPARATOR) && !joins;
         if (!is_gone || (!is_silent && end - at <= ELLIPSIS_SIZE))
             pmu_put_bytes(out, name.at + at, end - at);
         else if (!is_silent)
@@ -204,7 +218,7 @@ static void put_name(struct pmu_buffer *out, const struct name *name, struct pmu
         if ((whole.at[at] & 0xc0) == 0x80) // a character stays or goes whole
             ranks[at] = ranks[at - 1];
     PMU_AUTO_BUFFER text = {0};
-    uint32_t low = 0, high = KEPT - 1;
+    uint32_t low = 0, high = DIFFERENCE - 1;
     while (low < high) {
         // Most names fit early, and below SCOPE a rank can make a name longer.
         uint32_t middle = low < SCOPE ? low : (low + high) / 2;
