@@ -21,7 +21,7 @@ enum {
     TITLE_GAP = 2,
 };
 
-void pmu_figure_deinit(struct pmu_figure *figure)
+void pmu_figure_deinit(struct pmu_chart_figure *figure)
 {
     pmu_each (panel, &figure->panels) {
         pmu_vec_deinit(&panel->legend.entries);
@@ -223,7 +223,7 @@ static double height_of_panel(const struct pmu_panel *panel)
            pmu_text_height(panel->x.title);
 }
 
-void pmu_figure_lay_out(struct pmu_figure *figure, struct pmu_chart *chart)
+void pmu_figure_lay_out(struct pmu_chart_figure *figure, struct pmu_chart *chart)
 {
     PMU_AUTO_VEC(struct pmu_drawing) drawings = {0};
     double upright_left = 0;

@@ -69,16 +69,16 @@ struct pmu_panel {
     PMU_VEC(struct pmu_mark) marks; // from the back to the front
 };
 
-struct pmu_figure {
+struct pmu_chart_figure {
     PMU_VEC(struct pmu_panel) panels;
     const char *remarks;
     double height;
     struct pmu_lettering lettering;
 };
 
-#define PMU_AUTO_FIGURE PMU_AUTO(pmu_figure_deinit) struct pmu_figure
+#define PMU_AUTO_FIGURE PMU_AUTO(pmu_figure_deinit) struct pmu_chart_figure
 
 // Fills a figure that is zeroed but for `lettering.is_latex`. It sorts and scales the chart's
 // points.
-void pmu_figure_lay_out(struct pmu_figure *figure, struct pmu_chart *chart);
-void pmu_figure_deinit(struct pmu_figure *figure);
+void pmu_figure_lay_out(struct pmu_chart_figure *figure, struct pmu_chart *chart);
+void pmu_figure_deinit(struct pmu_chart_figure *figure);

@@ -249,7 +249,7 @@ static void put_panel(struct pmu_buffer *out, const struct pmu_panel *panel)
              panel->left - 0.5);
 }
 
-static bool has_hatching(const struct pmu_figure *figure)
+static bool has_hatching(const struct pmu_chart_figure *figure)
 {
     pmu_each (panel, &figure->panels)
         pmu_each (entry, &panel->legend.entries)
@@ -258,7 +258,7 @@ static bool has_hatching(const struct pmu_figure *figure)
     return false;
 }
 
-void pmu_put_figure_as_pgfplots(struct pmu_buffer *out, const struct pmu_figure *figure,
+void pmu_put_figure_as_pgfplots(struct pmu_buffer *out, const struct pmu_chart_figure *figure,
                                 const struct pmu_render_options *options,
                                 const struct pmu_notes *notes)
 {

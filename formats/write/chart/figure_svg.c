@@ -236,7 +236,7 @@ static void put_panel(struct pmu_buffer *out, const struct pmu_panel *panel, dou
     pmu_put(out, "</g>\n");
 }
 
-void pmu_put_figure_as_svg(struct pmu_buffer *out, struct pmu_figure *figure,
+void pmu_put_figure_as_svg(struct pmu_buffer *out, struct pmu_chart_figure *figure,
                            const struct pmu_render_options *options, const struct pmu_notes *notes)
 {
     const char *caption = pmu_wrap_text(
