@@ -30,8 +30,8 @@ static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings 
     PMU_AUTO(pmu_readings_deinit) struct pmu_readings readings = {0};
     PMU_AUTO_SINK *collector = NULL;
     settings->collect.readings.keeps_failed_runs = pmu_filter_names_tag(&job->filter, PMU_TAG_EXIT);
-    settings->collect.table_keys = &job->import.keys;
-    settings->collect.repeats = &job->import.repeats;
+    settings->collect.table_keys = job->import.keys;
+    settings->collect.repeats = job->import.repeats;
     PMU_TRY(pmu_collector_create(&settings->collect, &readings, &job->notes, &collector));
     PMU_AUTO_SINK *audit = pmu_coverage_audit_create(&job->notes, true, collector);
     PMU_TRY(pmu_job_read(job, audit));

@@ -128,18 +128,20 @@ static bool sums_up(struct pmu_span heading, struct pmu_span cell, bool is_among
 static void mark_summaries(const struct pmu_raw_table *raw, size_t column, bool *is_summary)
 {
     struct pmu_span heading = raw->names.at[column];
-    size_t events = pmu_raw_find(raw, PMU_EVENT_HEADINGS), runs = pmu_raw_find(raw, PMU_TAG_RUN);
     size_t rows = raw->lines.count;
     PMU_AUTO(pmu_free_at) pmu_u32_vec kind = {0};
     PMU_AUTO(pmu_free_at) pmu_u32_vec named = {0}; // rows
-    if (events != SIZE_MAX)
-        pmu_vec_push(&kind, (uint32_t)events);
-    if (events != SIZE_MAX && runs != SIZE_MAX && runs != column)
-        pmu_vec_push(&kind, (uint32_t)runs);
     for (uint32_t row = 0; row < rows; row++)
         if (!pmu_cell_is_number(pmu_raw_cell(raw, row, column)) &&
             !pmu_is_numbered(heading, pmu_raw_cell(raw, row, column)))
             pmu_vec_push(&named, row);
+    if (!named.count)
+        return;
+    size_t events = pmu_raw_find(raw, PMU_EVENT_HEADINGS), runs = pmu_raw_find(raw, PMU_TAG_RUN);
+    if (events != SIZE_MAX)
+        pmu_vec_push(&kind, (uint32_t)events);
+    if (events != SIZE_MAX && runs != SIZE_MAX && runs != column)
+        pmu_vec_push(&kind, (uint32_t)runs);
     // The rows that sum up may outnumber those above them.
     bool is_of_numbers = 2 * named.count <= rows || named.at[0] >= 2;
     PMU_AUTO_FREE bool *may_sum_up = pmu_alloc(rows, sizeof(*may_sum_up));
@@ -147,7 +149,7 @@ static void mark_summaries(const struct pmu_raw_table *raw, size_t column, bool 
         may_sum_up[*row] = sums_up(heading, pmu_raw_cell(raw, *row, column), is_of_numbers);
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings kinds = {0};
     PMU_AUTO_FREE bool *has_parts = pmu_alloc(rows + 1, sizeof(*has_parts));
-    for (size_t row = 0; named.count && row < rows; row++)
+    for (size_t row = 0; row < rows; row++)
         has_parts[pmu_raw_identify(raw, row, &kind, &kinds)] |= !may_sum_up[row];
     pmu_each (row, &named) {
         bool lacks_event = events != SIZE_MAX && !pmu_raw_cell(raw, *row, events).size;

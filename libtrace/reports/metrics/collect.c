@@ -348,7 +348,7 @@ struct pmu_error *pmu_collector_create(const struct pmu_collect_options *options
                                     &readings->aggregate,
                                     .are_keys_fixed = options->has_keys};
     collector->pooling =
-        (struct pmu_pooling){by, options->table_keys, options->repeats, options->has_keys,
+        (struct pmu_pooling){by, &options->table_keys, &options->repeats, options->has_keys,
                              options->readings.keeps_failed_runs};
     pmu_aggregate_init(collector->aggregate);
     collector->aggregate->interval = options->interval;

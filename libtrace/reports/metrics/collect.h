@@ -9,7 +9,7 @@ struct pmu_collect_options {
     struct pmu_list keys;
     bool has_keys;     // if not, they are a first table's own, and the tags that runs differ in
     uint64_t interval; // nanoseconds; unless it is 0, `time` is a key even if it is not listed
-    const struct pmu_list *table_keys, *repeats; // of --keys and --repeats
+    struct pmu_list table_keys, repeats; // of --keys and --repeats; borrowed
 };
 
 // All three arguments must outlive the sink. `readings` is filled at the finish.
