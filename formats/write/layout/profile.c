@@ -43,6 +43,16 @@ static struct indentation choose_indentation(const struct pmu_table *tree, size_
     return (struct indentation){INDENT, MOST_INDENTED_DEPTH};
 }
 
+static void put_indentation(struct pmu_buffer *text, struct indentation indentation, size_t depth)
+{
+    if (depth <= indentation.deepest) {
+        pmu_put_repeated(text, ' ', indentation.step * depth);
+        return;
+    }
+    PMU_AUTO_FREE char *number = pmu_format(" [%zu] ", depth);
+    pmu_putf(text, "%*s", (int)(indentation.step * (indentation.deepest + 1)), number);
+}
+
 void pmu_lay_out_tree(const struct pmu_table *tree, size_t width, struct pmu_table *page)
 {
     size_t depth = pmu_column_named(tree, PMU_DEPTH_COLUMN), name = 0;
@@ -76,9 +86,7 @@ void pmu_lay_out_tree(const struct pmu_table *tree, size_t width, struct pmu_tab
         struct pmu_cell *cells = pmu_table_add_row(page);
         pmu_each (source, &sources)
             *cells++ = pmu_copy_cell(page, from[*source]);
-        pmu_put_repeated(&text, ' ', indentation.step * PMU_MIN(from[depth].count, indentation.deepest));
-        if (from[depth].count > indentation.deepest)
-            pmu_putf(&text, "[%zu] ", (size_t)from[depth].count);
+        put_indentation(&text, indentation, from[depth].count);
         pmu_put_cell(&text, from[name]);
         *cells = pmu_take_text_cell(page, &text);
     }

@@ -6,7 +6,8 @@
 #include "formats/write/table/latex_float.h"
 
 enum {
-    GAP = 12 * PMU_LATEX_UNITS, // twice \tabcolsep
+    PADDING = 5, // points on each side of a column
+    GAP = 2 * PADDING * PMU_LATEX_UNITS,
     NARROWEST_NOTE = 160,       // points
     LONGEST_CODE_IN_TITLE = 30, // letters, which fit that
     // Widths are those at 10 pt, which leaves room for wider fonts. \small is about this much.
@@ -41,9 +42,15 @@ static void put_code_in_title(struct pmu_buffer *out, struct pmu_span text)
     put_code(out, pmu_buffer_span(&shorter));
 }
 
+// About how wide the table comes out.
+static size_t points_of(const struct pmu_renderer *renderer)
+{
+    return renderer->width * SMALL_PERCENT / 100 / PMU_LATEX_UNITS;
+}
+
 static void begin_paragraph(struct pmu_renderer *renderer)
 {
-    size_t points = renderer->width * SMALL_PERCENT / 100 / PMU_LATEX_UNITS;
+    size_t points = points_of(renderer);
     pmu_putf(renderer->out, "\\parbox{%zupt}{\\raggedright", PMU_MAX(points, NARROWEST_NOTE));
 }
 
@@ -56,7 +63,8 @@ static void begin_box(struct pmu_renderer *renderer, const struct pmu_table *tab
     pmu_put_latex_caption(out, &renderer->options);
     if (has_caption(renderer))
         pmu_put(out, "\\smallskip\n"); // LaTeX leaves no room under a caption
-    pmu_put(out, "{\\small\\begin{tabular}{@{}c@{}}\n");
+    pmu_putf(out, "{\\small\\setlength\\tabcolsep{%dpt}\\begin{tabular}{@{}%c@{}}\n", PADDING,
+             points_of(renderer) < NARROWEST_NOTE ? 'c' : 'l');
     if (table->title.count && !has_caption(renderer)) {
         begin_paragraph(renderer);
         pmu_put_char(out, ' ');
