@@ -16,25 +16,6 @@ void pmu_stat_columns_deinit(struct pmu_stat_columns *columns)
     *columns = (struct pmu_stat_columns){0};
 }
 
-// The last word of a name from before perf had files of metrics, such as "insn per cycle".
-static bool ends_phrase(struct pmu_span word)
-{
-    return pmu_span_is_one_of(word, "GHz cycle idle branches refs accesses hits retiring* "
-                                    "speculation* bound*");
-}
-
-bool pmu_stat_is_label(struct pmu_span name)
-{
-    struct pmu_span unit, rest;
-    if (pmu_span_cut_text(name, "  ", &unit, &rest))
-        return !pmu_span_contains(unit, " ") && rest.size && !pmu_span_contains(rest, " ");
-    if (pmu_span_cut_last(name, ' ', &unit, &rest))
-        return pmu_span_contains(name, " of all ") ||
-               pmu_span_is(name, "stalled cycles per insn") ||
-               (ends_phrase(rest) && pmu_span_is_one_of(name, "insn* frontend* backend* bad*"));
-    return pmu_span_is_one_of(name, "tma_* GHz retiring");
-}
-
 // ---- Headings ----
 
 // Only one blank stands before a long name, as between the words of a phrase. Two stand between a
@@ -43,7 +24,8 @@ static struct pmu_span take_text_name(struct pmu_span *rest)
 {
     struct pmu_span name = pmu_span_take_word(rest), word = name;
     bool is_identifier = pmu_span_contains(name, "_") && !pmu_span_starts(name, "per_");
-    for (struct pmu_span after = *rest; !is_identifier && !ends_phrase(word); *rest = after) {
+    for (struct pmu_span after = *rest; !is_identifier && !pmu_stat_ends_phrase(word);
+         *rest = after) {
         size_t gap = pmu_span_leading(after, " ").size;
         bool follows_unit = pmu_span_is(name, "%") || (gap == 2 && word.at == name.at);
         word = pmu_span_take_word(&after);
@@ -160,13 +142,6 @@ bool pmu_stat_parse_heading(struct pmu_span line, bool is_due, struct pmu_stat_c
 
 // ---- Rows ----
 
-static bool is_value(struct pmu_span cell)
-{
-    struct pmu_decimal number;
-    cell.size -= pmu_span_ends(cell, "%");
-    return pmu_parse_ungrouped(cell, &number) || pmu_is_among(cell, "nan -nan inf");
-}
-
 static size_t width_of(const struct pmu_list *names, size_t column)
 {
     return PMU_MAX(column < names->count ? strlen(names->at[column]) : 0, (size_t)CELL_WIDTH);
@@ -182,7 +157,7 @@ static bool split_text(struct pmu_span line, const struct pmu_list *names, struc
         rest = after;
         first = pmu_span_take_word(&after);
     }
-    if (!is_value(first) && pmu_span_starts(after, "  ")) {
+    if (!pmu_stat_is_value(first) && pmu_span_starts(after, "  ")) {
         row->cgroup = first;
         rest = after;
     }
@@ -211,7 +186,7 @@ static bool split_csv(struct pmu_span line, const struct pmu_stat_columns *colum
     if (row->is_summary)
         return true;
     // A time has more decimals than any metric. The row of --summary may have no time.
-    if (columns->has_time && is_value(field) &&
+    if (columns->has_time && pmu_stat_is_value(field) &&
         (pmu_span_cut(field, '.', &whole, &fraction) ||
          pmu_span_cut(field, ',', &whole, &fraction)) &&
         fraction.size > strlen("000") && pmu_stat_row_set_time(row, field))
@@ -287,7 +262,7 @@ enum pmu_stat_evidence pmu_stat_parse_columns(struct pmu_span line,
     size_t values = 0, words = 0;
     for (size_t i = 0; i < row->cell_count; i++) {
         values += row->cells[i].size > 0;
-        words += row->cells[i].size && !is_value(row->cells[i]);
+        words += row->cells[i].size && !pmu_stat_is_value(row->cells[i]);
     }
     bool may_be_workload = columns->has_time && !has_prefix && columns->dialect != PMU_STAT_JSON;
     if (row->parsed.name.size || row->metric_count || (!row->cell_count && !has_prefix) ||
@@ -310,28 +285,4 @@ enum pmu_stat_evidence pmu_stat_parse_columns(struct pmu_span line,
     row->cell_count = 0;
     row->has_decimals |= is_text;
     return pmu_stat_finish_columns(row);
-}
-
-enum pmu_stat_evidence pmu_stat_finish_columns(struct pmu_stat_row *row)
-{
-    static const char *const sets[] = {"cpu_set1", "cpu_set2", "cpu_set3", "cpu_set4"};
-    row->problem = "its values have no names; leave out --metric-only";
-    for (size_t i = 0; i < row->cell_count; i++)
-        if (is_value(row->cells[i]))
-            return PMU_STAT_BROKEN;
-    row->problem = "perf cut off its decimals, as under a decimal comma; run it with LC_ALL=C";
-    for (struct pmu_stat_metric *metric = row->metrics; metric < row->metrics + row->metric_count;
-         metric++) {
-        if (metric->status == PMU_COUNT_OK && !row->has_decimals)
-            return PMU_STAT_BROKEN;
-        // A hybrid CPU has a metric once for each core type, and the log does not say which.
-        size_t earlier = 0, all = 0;
-        for (size_t i = 0; i < row->metric_count; i++) {
-            all += pmu_span_equal(row->metrics[i].name, metric->name);
-            earlier = &row->metrics[i] == metric ? all - 1 : earlier;
-        }
-        if (all > 1)
-            metric->set = pmu_span_of(sets[PMU_MIN(earlier, PMU_COUNT_OF(sets) - 1)]);
-    }
-    return PMU_STAT_CONVINCING;
 }

@@ -134,6 +134,13 @@ enum pmu_stat_evidence pmu_stat_parse_columns(struct pmu_span line,
                                               const struct pmu_stat_columns *columns,
                                               struct pmu_stat_row *row);
 
+// ---- metric_cells.c ----
+
+// The last word of a name from before perf had files of metrics, such as "insn per cycle".
+bool pmu_stat_ends_phrase(struct pmu_span word);
+
+bool pmu_stat_is_value(struct pmu_span cell);
+
 // Whether a metric is labelled as only perf does, such as "MB/s  read_bandwidth".
 bool pmu_stat_is_label(struct pmu_span name);
 
