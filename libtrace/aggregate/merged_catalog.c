@@ -56,6 +56,9 @@ static pmu_id identity_of(struct pmu_merged_catalog *merged, const struct pmu_ru
     PMU_AUTO_BUFFER text = {0};
     pmu_putf(&text, "%" PRIu32 " %" PRIx64 " %s/", module->kind, module->base,
              pmu_text(catalog, module->name));
+    // A JIT's copies are different code at the same addresses.
+    if (module->kind == PMU_MODULE_JIT)
+        pmu_putf(&text, "%" PRIu32 " ", module->copy);
     enum pmu_image_status status = pmu_image_of(from, id)->status;
     bool is_in_doubt =
         module->inode && (status == PMU_IMAGE_REFUSED || status == PMU_IMAGE_UNCHECKED);

@@ -56,6 +56,7 @@ struct pmu_capture {
     // If set, is shown the kernel's records as they leave the rings, well before they are decoded.
     void (*preview)(void *context, struct pmu_span records);
     void *context;
+    const struct pmu_held_files *held_files; // that the preview has gathered, or NULL
 };
 
 void pmu_capture_deinit(struct pmu_capture *capture);

@@ -3,8 +3,8 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-#include "libtrace/symbols/elf_file.h"
 #include "libtrace/symbols/find_kernel.h"
+#include "libtrace/symbols/held_files.h"
 #include "libtrace/symbols/mapping_time.h"
 
 // Every process of our word size has the vDSO that we have. Returns hex digits, to be freed.
@@ -50,14 +50,23 @@ static void identify_file(struct pmu_run *run, struct pmu_module *module,
     pmu_elf_destroy(elf);
 }
 
-void pmu_find_host_build_id(void *catalog, struct pmu_module *module,
+void pmu_find_host_build_id(void *context, struct pmu_module *module,
                             const struct pmu_module *earlier)
 {
+    const struct pmu_host_files *files = context;
+    struct pmu_catalog *catalog = &files->run->catalog;
+    const struct pmu_held_file *held =
+        files->held ? pmu_held_file_of(files->held, files->run, module) : NULL;
+    if (held) {
+        module->build_id = pmu_intern_text(catalog, held->binary->file->build_id);
+        module->hash = held->binary->file->hash;
+        return;
+    }
     const char *path = pmu_text(catalog, module->path);
     PMU_AUTO_FREE char *digits = NULL;
     PMU_AUTO_FREE char *name = pmu_span_copy(pmu_span_after(pmu_span(path, strcspn(path, "]")), 1));
     if (module->kind == PMU_MODULE_FILE)
-        identify_file(PMU_OWNER(catalog, struct pmu_run, catalog), module, earlier);
+        identify_file(files->run, module, earlier);
     else if (module->kind == PMU_MODULE_KERNEL)
         digits = pmu_running_build_id(NULL);
     else if (module->kind == PMU_MODULE_KERNEL_MODULE && path[0] == '[')

@@ -23,6 +23,7 @@ struct sampling {
     struct pmu_counters counters, trackers;
     struct pmu_rings rings;
     struct pmu_kernel_decoder *decoder;
+    struct pmu_host_files files;
     struct pmu_buffer synthesized;
     bool was_held_up; // the queue filled
 };
@@ -71,7 +72,8 @@ static void create_decoder(struct sampling *sampling, struct pmu_sink *sink)
     struct pmu_selectors *selection = &sampling->capture->selection;
     struct pmu_catalog *catalog = &sampling->run->catalog;
     struct pmu_kernel_decoder_options options = {.find_build_id = pmu_find_host_build_id,
-                                                 .context = catalog};
+                                                 .context = &sampling->files};
+    sampling->files = (struct pmu_host_files){sampling->run, sampling->capture->held_files};
     sampling->decoder = pmu_kernel_decoder_create(sampling->run, sink, &options);
     pmu_id first_event = 0;
     pmu_each (selector, selection) {

@@ -145,20 +145,62 @@ static bool parse_mapping(struct pmu_span *line, struct mmap2_fields *fields)
     return true;
 }
 
+struct listed_mapping {
+    struct mmap2_fields fields;
+    struct pmu_span path;
+};
+
+static bool is_followed_by(const struct listed_mapping *first, const struct listed_mapping *second)
+{
+    return first->fields.basic.start + first->fields.basic.size == second->fields.basic.start;
+}
+
+// Code that a program has copied, as onto huge pages, fills a gap between two mappings of its file.
+// It is then given as the part of that file that it stands for.
+static void restore_moved_text(const struct listed_mapping *below, struct listed_mapping *moved,
+                               const struct listed_mapping *above)
+{
+    bool is_copy = !moved->fields.inode || pmu_span_ends(moved->path, " (deleted)");
+    if (!is_copy || !below->fields.inode || !pmu_span_equal(below->path, above->path) ||
+        pmu_span_equal(below->path, moved->path) || !is_followed_by(below, moved) ||
+        !is_followed_by(moved, above))
+        return;
+    uint64_t from_below = below->fields.basic.offset + below->fields.basic.size;
+    uint64_t from_above = above->fields.basic.offset - moved->fields.basic.size;
+    if (!((below->fields.protection | above->fields.protection) & PROT_EXEC) &&
+        from_below != from_above)
+        return;
+    struct listed_mapping restored = *below;
+    restored.fields.basic = moved->fields.basic;
+    restored.fields.basic.offset = below->fields.protection & PROT_EXEC ? from_below : from_above;
+    restored.fields.protection = moved->fields.protection;
+    *moved = restored;
+}
+
 void pmu_synthesize_mappings(struct pmu_buffer *records, uint32_t pid, struct pmu_span maps,
                              bool has_data)
 {
+    PMU_AUTO_VEC(struct listed_mapping) all = {0};
     pmu_each_part (line, maps, '\n') {
         struct mmap2_fields fields = {.basic = {pid, pid}};
-        if (!parse_mapping(&line, &fields) || !(has_data || fields.protection & PROT_EXEC))
-            continue;
+        if (parse_mapping(&line, &fields))
+            pmu_vec_push(&all, (struct listed_mapping){fields, pmu_span_trim(line)});
+    }
+    for (size_t i = 0; i < all.count; i++) {
+        struct listed_mapping *mapping = &all.at[i];
+        bool is_code = mapping->fields.protection & PROT_EXEC;
+        if (is_code && i && i + 1 < all.count)
+            restore_moved_text(mapping - 1, mapping, mapping + 1);
         struct perf_event_header header = {PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER};
-        if (!(fields.protection & PROT_EXEC))
+        if (!is_code)
             header.misc |= PERF_RECORD_MISC_MMAP_DATA;
-        struct pmu_span path = pmu_span_trim(line);
-        if (path.size == 0 || pmu_span_starts(path, "[anon:"))
+        struct pmu_span path = mapping->path;
+        if (path.size == 0 || pmu_span_starts(path, "[anon:") ||
+            pmu_span_starts(path, "[anon_shmem:"))
             path = pmu_span_of("//anon");
-        put_record(records, header, pmu_span(&fields, sizeof(fields)), path, 0);
+        if (is_code || has_data)
+            put_record(records, header, pmu_span(&mapping->fields, sizeof(mapping->fields)), path,
+                       0);
     }
 }
 

@@ -1,7 +1,5 @@
 #include "libtrace/kernel/modules.h"
 
-#include <inttypes.h>
-
 #include "libtrace/model/names.h"
 
 // A module at one distance from its offsets in one space.
@@ -20,6 +18,7 @@ void pmu_modules_deinit(struct pmu_modules *modules)
 {
     pmu_strings_deinit(&modules->texts);
     pmu_map_deinit(&modules->build_id_of_path);
+    pmu_map_deinit(&modules->jitdump_of_pid);
     pmu_set_deinit(&modules->identities);
     pmu_vec_deinit(&modules->last_of_identity);
     pmu_set_deinit(&modules->placements);
@@ -85,9 +84,16 @@ static enum pmu_module_kind kind_in_kernel(struct pmu_span path)
     return is_module ? PMU_MODULE_KERNEL_MODULE : PMU_MODULE_KERNEL_CODE;
 }
 
-static enum pmu_module_kind kind_in_process(struct pmu_span path)
+// A JIT that keeps its code unwritable maps it twice, from a file in memory. A loader never shares.
+static bool is_second_view(const struct pmu_region *region, struct pmu_span path)
 {
-    if (is_anonymous(path) || is_java_cache(path))
+    return region->is_shared && region->is_code && !region->build_id &&
+           (pmu_span_ends(path, " (deleted)") || pmu_span_starts(path, "/dev/shm/"));
+}
+
+static enum pmu_module_kind kind_in_process(const struct pmu_region *region, struct pmu_span path)
+{
+    if (is_anonymous(path) || is_java_cache(path) || is_second_view(region, path))
         return PMU_MODULE_JIT;
     if (pmu_span_starts(path, "[vdso"))
         return PMU_MODULE_VDSO;
@@ -99,9 +105,11 @@ void pmu_region_set_path(struct pmu_region *region, struct pmu_modules *modules,
                          struct pmu_span path)
 {
     bool is_kernel = region->mode == PMU_MODE_KERNEL || region->mode == PMU_MODE_GUEST_KERNEL;
-    region->kind = (uint8_t)(is_kernel ? kind_in_kernel(path) : kind_in_process(path));
+    region->kind = (uint8_t)(is_kernel ? kind_in_kernel(path) : kind_in_process(region, path));
     region->is_bytecode = !region->is_code && is_bytecode(path);
     region->path = pmu_strings_intern(&modules->texts, path);
+    if (region->is_code && pmu_is_jitdump(path))
+        *pmu_map_slot(&modules->jitdump_of_pid, region->pid) = region->path;
 }
 
 // "/lib/modules/6.1/snd-hda.ko.xz" is "[snd_hda]".
@@ -130,22 +138,16 @@ static void describe_kernel(struct pmu_catalog *catalog, const struct pmu_region
     module->base = region->offset;
 }
 
-static void describe_jit(struct pmu_catalog *catalog, const struct pmu_region *region,
-                         struct pmu_module *module)
-{
-    PMU_AUTO_FREE char *name = pmu_format("[JIT] tid %" PRIu32, region->pid);
-    PMU_AUTO_FREE char *path = pmu_format("/tmp/perf-%" PRIu32 ".map", region->pid);
-    module->name = pmu_intern_text(catalog, name);
-    module->path = pmu_intern_text(catalog, path);
-}
-
 static struct pmu_module identity_of(struct pmu_modules *modules, const struct pmu_region *region)
 {
     struct pmu_catalog *catalog = modules->catalog;
     struct pmu_span path = pmu_strings_get(&modules->texts, region->path);
     struct pmu_module module = {.kind = region->kind, .mode = region->mode};
     if (region->kind == PMU_MODULE_JIT) {
-        describe_jit(catalog, region, &module);
+        const uint64_t *dump = pmu_map_find(&modules->jitdump_of_pid, region->pid);
+        module = pmu_jit_module(catalog, region->pid);
+        module.anchor =
+            pmu_intern(catalog, pmu_strings_get(&modules->texts, dump ? (uint32_t)*dump : 0));
         module.path = is_java_cache(path) ? pmu_intern(catalog, path) : module.path;
         return module;
     }

@@ -14,7 +14,7 @@ struct pmu_region {
     uint32_t pid;
     uint8_t kind; // enum pmu_module_kind, for the code in it
     uint8_t mode; // enum pmu_mode
-    bool is_code;
+    bool is_code, is_shared;
     bool is_bytecode; // Android's, which is not executable and yet has frames in call chains
     // The answer that pmu_module_of_code() gave last.
     uint32_t bound_space;
@@ -27,6 +27,7 @@ struct pmu_modules {
     struct pmu_kernel_decoder_options options;
     struct pmu_strings texts;
     struct pmu_map build_id_of_path;
+    struct pmu_map jitdump_of_pid;         // its path
     PMU_SET(struct pmu_module) identities; // what mappings say of modules, but for the generation
     PMU_VEC(struct pmu_known_file) last_of_identity;
     PMU_SET(struct pmu_module_placement) placements;
@@ -43,7 +44,7 @@ uint32_t pmu_modules_intern_build_id(struct pmu_modules *modules, const struct p
 void pmu_modules_set_build_id(struct pmu_modules *modules, struct pmu_span path,
                               const struct pmu_build_id *id, bool is_in_table);
 
-// Sets the region's path and what follows from that. Its `mode` and `is_code` must be set.
+// Sets the region's path and what follows from that. All its other fields must be set.
 void pmu_region_set_path(struct pmu_region *region, struct pmu_modules *modules,
                          struct pmu_span path);
 

@@ -29,6 +29,9 @@ void pmu_rows_widen(struct pmu_rows *rows, pmu_fields fields)
     pmu_fields wanted = pmu_wants_decoded(rows->sink->wants);
     if (wanted & PMU_FIELD(CHAIN))
         wanted |= PMU_FIELD(FLAGS);
+    // A jitdump names samples by their times. It takes a chosen clock, which few recordings have.
+    if (wanted & PMU_WANT_NAMES && pmu_run_fact(rows->run, PMU_FACT_CLOCK))
+        wanted |= PMU_FIELD(TIME);
     if (wanted & PMU_PER_BRANCH_FIELDS)
         wanted |= PMU_BRANCH_FIELDS;
     pmu_batch_widen(&rows->batch, (fields & wanted) | PMU_CORE_FIELDS);

@@ -1,6 +1,7 @@
 #include "libtrace/kernel/spaces.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include "libtrace/kernel/abi.h"
@@ -83,6 +84,14 @@ struct pmu_task *pmu_spaces_search_task(struct pmu_spaces *spaces, uint32_t pid,
     return spaces->recent_tasks[tid % PMU_RECENT_TASKS] = task;
 }
 
+static void start_anew(struct pmu_spaces *spaces, struct pmu_task *task)
+{
+    uint64_t *jitdump = pmu_map_find(&spaces->modules.jitdump_of_pid, task->pid);
+    if (jitdump)
+        *jitdump = 0;
+    *task->process = (struct pmu_process){0};
+}
+
 static void apply_comm(struct pmu_spaces *spaces, struct pmu_cursor *body, uint32_t misc)
 {
     uint32_t pid = pmu_read_u32(body);
@@ -94,7 +103,7 @@ static void apply_comm(struct pmu_spaces *spaces, struct pmu_cursor *body, uint3
     task->comm = pmu_strings_intern(&spaces->modules.texts, comm);
     task->thread = 0;
     if (misc & PERF_RECORD_MISC_COMM_EXEC)
-        *task->process = (struct pmu_process){0};
+        start_anew(spaces, task);
 }
 
 static void apply_fork(struct pmu_spaces *spaces, struct pmu_cursor *body, uint32_t misc)
@@ -111,10 +120,12 @@ static void apply_fork(struct pmu_spaces *spaces, struct pmu_cursor *body, uint3
     child->thread = 0;
     if (pid == parent_pid || pid != tid)
         return;
-    *child->process = (struct pmu_process){0};
+    start_anew(spaces, child);
     // A fork that perf made up for a running process is followed by all of its mappings.
-    if (!(misc & PERF_RECORD_MISC_FORK_EXEC))
-        child->process->regions = pmu_intervals_copy(&parent->process->regions);
+    if (misc & PERF_RECORD_MISC_FORK_EXEC)
+        return;
+    child->process->regions = pmu_intervals_copy(&parent->process->regions);
+    child->process->program = parent->process->program;
 }
 
 // ---- Mappings ----
@@ -188,9 +199,27 @@ static bool covers_other_code(const struct pmu_intervals *regions, const struct 
     return false;
 }
 
+// Whether a program has put a copy of its own code in that code's place, as for huge pages. No
+// record tells of unmapping, so memory where a library was may well be a JIT's.
+static bool is_moved_text(struct pmu_spaces *spaces, const struct pmu_process *process,
+                          const struct pmu_region *region)
+{
+    struct pmu_span path = pmu_strings_get(&spaces->modules.texts, region->path);
+    if (region->kind != PMU_MODULE_JIT && (region->build_id || !pmu_span_ends(path, " (deleted)")))
+        return false;
+    const struct pmu_region *first = region_at(&process->regions, region->start);
+    const struct pmu_region *last = region_at(&process->regions, region->last);
+    return first && last && first->is_code && first->path == process->program &&
+           is_same_code(first, last);
+}
+
 static void map_in_process(struct pmu_spaces *spaces, struct pmu_region region)
 {
     struct pmu_process *process = process_of(spaces, region.pid);
+    if (is_moved_text(spaces, process, &region))
+        return;
+    if (!process->program && region.is_code && region.kind == PMU_MODULE_FILE)
+        process->program = region.path;
     process->view = 0;
     process->is_all_defined &= !region.is_code;
     // Stack dumps are unwound later and by space alone, so an address must keep one meaning in it.
@@ -234,7 +263,8 @@ static void apply_mapping(struct pmu_spaces *spaces, struct pmu_cursor *body,
     region.offset = pmu_read_u64(body);
     if (record->type == PERF_RECORD_MMAP2) {
         read_file_identity(spaces, body, record->misc, &region);
-        pmu_read_u64(body); // the protection and flags
+        pmu_read_u32(body); // the protection
+        region.is_shared = pmu_read_u32(body) & MAP_SHARED;
     }
     struct pmu_span path = pmu_read_padded_text(body, body->left);
     if (body->overrun)

@@ -7,7 +7,8 @@
 
 struct pmu_process {
     struct pmu_intervals regions;
-    uint32_t space; // 0 until it is first used
+    uint32_t program; // the path of the first file that it mapped as code, in the modules' `texts`
+    uint32_t space;   // 0 until it is first used
     // Changes whenever an address may have changed its meaning, and is never that of another
     // process. It is the key for whatever is remembered about addresses.
     uint32_t view;

@@ -83,7 +83,7 @@ struct pmu_module {
     pmu_id name;     // string, as perf shows it: "libc.so.6", "[unknown]"
     pmu_id path;     // string, as recorded
     pmu_id build_id; // string of lower-case hex digits
-    pmu_id anchor;   // string, such as "_text"
+    pmu_id anchor;   // string, such as "_text"; for a JIT, the path of its jitdump
     uint32_t kind;   // enum pmu_module_kind
     uint32_t mode;   // enum pmu_mode
     // Counts from 0. A file that is mapped in one space at several distances from its offsets is

@@ -141,9 +141,21 @@ struct pmu_span pmu_source_text(const struct pmu_run *run, pmu_id file)
     return catalog->sources.at[find_id(&index->source_of_file, file)].text;
 }
 
+struct pmu_module pmu_jit_module(struct pmu_catalog *catalog, uint32_t pid)
+{
+    PMU_AUTO_FREE char *path = pmu_format("/tmp/perf-%u.map", (unsigned)pid);
+    pmu_id name = pmu_intern_text(catalog, PMU_JIT_NAME);
+    return (struct pmu_module){.name = name,
+                               .path = pmu_intern_text(catalog, path),
+                               .kind = PMU_MODULE_JIT,
+                               .mode = PMU_MODE_USER};
+}
+
 const char *pmu_module_name(const struct pmu_run *run, pmu_id module)
 {
     pmu_id name = run->catalog.modules.at[module].name;
+    if (run->catalog.modules.at[module].kind == PMU_MODULE_JIT)
+        return PMU_JIT_NAME; // in format 1.0, the name has the pid
     return name ? pmu_text(&run->catalog, name) : PMU_UNKNOWN_NAME;
 }
 

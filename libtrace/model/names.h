@@ -8,6 +8,8 @@
 #include "libtrace/model/run.h"
 
 #define PMU_UNKNOWN_NAME "[unknown]"
+// The name of every JIT's module, so that the functions of different processes go by name.
+#define PMU_JIT_NAME "[JIT]"
 
 // "sched:sched_switch", as against "cycles:ppp".
 static inline bool pmu_event_is_tracepoint(struct pmu_span event)
@@ -74,6 +76,17 @@ pmu_id pmu_code_at(const struct pmu_run *run, pmu_id module, uint64_t offset);
 
 // The stored text of a source file, or a NULL span.
 struct pmu_span pmu_source_text(const struct pmu_run *run, pmu_id file);
+
+// The module of a process's generated code.
+struct pmu_module pmu_jit_module(struct pmu_catalog *catalog, uint32_t pid);
+
+// Whether a mapped file is a jit-PID.dump. A JIT maps it only so that recordings have its path.
+static inline bool pmu_is_jitdump(struct pmu_span path)
+{
+    struct pmu_span name = pmu_base_name(path), pid, extension;
+    return pmu_span_take(&name, "jit-") && pmu_span_cut(name, '.', &pid, &extension) &&
+           pmu_span_starts(extension, "dump") && pmu_is_digits(pid);
+}
 
 // A location's module as perf names it, or PMU_UNKNOWN_NAME.
 const char *pmu_module_name(const struct pmu_run *run, pmu_id module);

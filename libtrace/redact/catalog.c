@@ -112,7 +112,8 @@ static void redact_row(struct pmu_copy *copy, struct pmu_map *spaces,
         new->name = copy_text(copy, PMU_TEXT_MODULE, old.name);
         new->path = copy_text(copy, PMU_TEXT_PATH, old.path);
         new->build_id = pmu_intern(&copy->to->catalog, from->strings.at[old.build_id]);
-        new->anchor = copy_text(copy, PMU_TEXT_NAME, old.anchor);
+        new->anchor =
+            copy_text(copy, old.kind == PMU_MODULE_JIT ? PMU_TEXT_PATH : PMU_TEXT_NAME, old.anchor);
     } else if (dictionary == PMU_MAPPINGS) {
         struct pmu_mapping *new = row, old = from->mappings.at[id];
         new->space = copy_space(spaces, old.space);

@@ -11,7 +11,8 @@ enum {
 // A zeroed backlog is empty.
 struct pmu_backlog {
     PMU_VEC(struct pmu_batch) batches;
-    size_t bytes; // that have ever waited
+    PMU_VEC(struct pmu_count) counts; // that came after them, and must not overtake them
+    size_t bytes;                     // that have ever waited
 };
 
 void pmu_backlog_deinit(struct pmu_backlog *backlog);

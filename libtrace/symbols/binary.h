@@ -13,7 +13,6 @@ struct pmu_binary {
     bool lacks_shared;
     bool keep_mangled;
     bool has_looked_for_debug;
-    uint64_t last_seen; // for held_files.h: at its path and unchanged, by the wall clock
 
     bool has_symbols_read, has_bounds_read, has_lines_read, has_rules_read;
     bool is_stripped; // it has only the symbols that it exports

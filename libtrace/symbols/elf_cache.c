@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
 enum {
     MAX_COPY_SIZE = 16 * 1024 * 1024,
     MAX_COPIED_BYTES = 128 * 1024 * 1024,
@@ -32,9 +34,9 @@ void pmu_elf_cache_init(struct pmu_elf_cache *cache, const struct pmu_symbolizer
     *cache = (struct pmu_elf_cache){.options = options};
     pmu_each (folder, &options->debug_directories)
         add_root(cache, *folder, "");
-    add_root(cache, options->symfs, "/usr/lib/debug");
+    add_root(cache, options->symfs, SYSTEM_DEBUG_FOLDER);
     add_root(cache, options->symfs, "/.debug");
-    add_root(cache, "", "/usr/lib/debug");
+    add_root(cache, "", SYSTEM_DEBUG_FOLDER);
     add_root(cache, getenv("PERF_BUILDID_DIR"), "");
     add_root(cache, getenv("HOME"), "/.debug");
     add_root(cache, getenv("DEBUGINFOD_CACHE_PATH"), "");
@@ -52,11 +54,12 @@ void pmu_elf_cache_deinit(struct pmu_elf_cache *cache)
     pmu_list_deinit(&cache->roots);
 }
 
-struct pmu_error *pmu_elf_cache_open(struct pmu_elf_cache *cache, const char *path, bool copies,
-                                     struct pmu_binary **binary)
+struct pmu_error *pmu_elf_cache_add(struct pmu_elf_cache *cache, int fd,
+                                    const struct pmu_root *root, const char *path, bool copies,
+                                    struct pmu_binary **binary)
 {
     struct stat status;
-    if (stat(path, &status) != 0)
+    if (fstat(fd, &status) != 0)
         return pmu_fail("%s", strerror(errno));
     uint64_t size = (uint64_t)status.st_size;
     const uint64_t identity[] = {status.st_dev, status.st_ino, size,
@@ -66,7 +69,7 @@ struct pmu_error *pmu_elf_cache_open(struct pmu_elf_cache *cache, const char *pa
     if (!cache->binaries.at[id]) {
         struct pmu_elf *file = NULL;
         copies &= size <= PMU_MIN(MAX_COPY_SIZE, MAX_COPIED_BYTES - cache->copied_bytes);
-        PMU_TRY(pmu_elf_open(NULL, path, copies, &file));
+        PMU_TRY(pmu_elf_from_fd(fd, root, path, copies, &file));
         cache->copied_bytes += copies ? size : 0;
         cache->binaries.at[id] =
             pmu_binary_create(file, cache->options && cache->options->keep_mangled);
@@ -75,11 +78,27 @@ struct pmu_error *pmu_elf_cache_open(struct pmu_elf_cache *cache, const char *pa
     return NULL;
 }
 
-struct pmu_binary *pmu_elf_cache_try(struct pmu_elf_cache *cache, const char *path)
+struct pmu_error *pmu_elf_cache_open(struct pmu_elf_cache *cache, const char *path, bool copies,
+                                     struct pmu_binary **binary)
+{
+    PMU_AUTO_CLOSE int fd = -1;
+    PMU_TRY(pmu_open_file(NULL, path, &fd));
+    return pmu_elf_cache_add(cache, fd, NULL, path, copies, binary);
+}
+
+static struct pmu_binary *try_in_root(struct pmu_elf_cache *cache, const struct pmu_root *root,
+                                      const char *path)
 {
     struct pmu_binary *binary = NULL;
-    pmu_error_destroy(pmu_elf_cache_open(cache, path, false, &binary));
+    PMU_AUTO_CLOSE int fd = pmu_open_in_root(root, path);
+    if (fd >= 0)
+        pmu_error_destroy(pmu_elf_cache_add(cache, fd, root, path, false, &binary));
     return binary;
+}
+
+struct pmu_binary *pmu_elf_cache_try(struct pmu_elf_cache *cache, const char *path)
+{
+    return try_in_root(cache, NULL, path);
 }
 
 struct pmu_binary *pmu_elf_cache_pick(struct pmu_elf_cache *cache, const struct pmu_list *paths,
@@ -129,13 +148,13 @@ void pmu_elf_cache_add_paths(const struct pmu_elf_cache *cache, struct pmu_list 
 }
 
 // Where GDB looks for the file that a debug link in `path` names.
-static void add_linked_paths(const struct pmu_elf_cache *cache, struct pmu_list *paths,
-                             const char *path, const char *link)
+static void add_linked_paths(const struct pmu_list *roots, struct pmu_list *paths, const char *path,
+                             const char *link)
 {
     struct pmu_span folder = pmu_folder_of(path);
     pmu_add_path(paths, "%.*s%s", PMU_SPAN_ARGS(folder), link);
     pmu_add_path(paths, "%.*s.debug/%s", PMU_SPAN_ARGS(folder), link);
-    pmu_each (root, &cache->roots) {
+    pmu_each (root, roots) {
         pmu_add_path(paths, "%s/%.*s%s", *root, PMU_SPAN_ARGS(folder), link);
         pmu_add_path(paths, "%s/%s", *root, link);
     }
@@ -156,14 +175,20 @@ static struct pmu_binary *find_debug(struct pmu_elf_cache *cache, const struct p
     PMU_AUTO(pmu_list_deinit) struct pmu_list paths = {0};
     GElf_Word checksum = 0;
     const char *link = dwelf_elf_gnu_debuglink(file->handle, &checksum);
-    if (link) {
-        add_linked_paths(cache, &paths, file->path, link);
-        add_linked_paths(cache, &paths, recorded_path, link);
-    }
+    struct pmu_list foreign_roots = {(char *[]){(char[]){SYSTEM_DEBUG_FOLDER}}, 1};
+    if (link)
+        add_linked_paths(file->root ? &foreign_roots : &cache->roots, &paths, file->path, link);
+    if (link && !file->root)
+        add_linked_paths(&cache->roots, &paths, recorded_path, link);
+    if (file->root && file->build_id[0])
+        add_paths_by_id(&paths, SYSTEM_DEBUG_FOLDER, pmu_span_of(file->build_id));
+    // What a file names is sought under its own root. Our folders go by its id and recorded path.
+    size_t own_count = paths.count;
     pmu_elf_cache_add_paths(cache, &paths, file->build_id, recorded_path);
     struct pmu_binary *with_symbols = NULL;
-    pmu_each (path, &paths) {
-        struct pmu_binary *debug = pmu_elf_cache_try(cache, *path);
+    for (size_t i = 0; i < paths.count; i++) {
+        struct pmu_binary *debug =
+            try_in_root(cache, i < own_count ? file->root : NULL, paths.at[i]);
         if (!debug || debug == binary || !belongs_to(debug->file, file))
             continue;
         if (debug->file->has_dwarf)
@@ -188,6 +213,15 @@ static struct pmu_binary *find_shared(struct pmu_elf_cache *cache, const struct 
         pmu_add_path(&paths, "%s%s", pmu_symfs(cache), path.at);
     else
         pmu_add_path(&paths, "%.*s%s", PMU_SPAN_ARGS(pmu_folder_of(file->path)), path.at);
+    if (file->root) {
+        add_paths_by_id(&paths, SYSTEM_DEBUG_FOLDER, pmu_span_of(build_id));
+        pmu_each (candidate, &paths) {
+            struct pmu_binary *shared = try_in_root(cache, file->root, *candidate);
+            if (shared && pmu_build_id_matches(build_id, shared->file->build_id))
+                return shared;
+        }
+        return NULL;
+    }
     pmu_elf_cache_add_paths(cache, &paths, build_id, path.at);
     return pmu_elf_cache_pick(cache, &paths, build_id);
 }

@@ -21,7 +21,11 @@ void pmu_elf_cache_deinit(struct pmu_elf_cache *cache);
 // the cause. With `copies`, a small file is read into memory, where it outlasts being overwritten.
 PMU_MUST_CHECK struct pmu_error *pmu_elf_cache_open(struct pmu_elf_cache *cache, const char *path,
                                                     bool copies, struct pmu_binary **binary);
-// The same without a copy, and NULL for any failure.
+// The same for a file that is open, and was at that path under that root.
+PMU_MUST_CHECK struct pmu_error *pmu_elf_cache_add(struct pmu_elf_cache *cache, int fd,
+                                                   const struct pmu_root *root, const char *path,
+                                                   bool copies, struct pmu_binary **binary);
+// The first without a copy, and NULL for any failure.
 struct pmu_binary *pmu_elf_cache_try(struct pmu_elf_cache *cache, const char *path);
 
 // The first of these files that has the build id, preferring one with code; or NULL.

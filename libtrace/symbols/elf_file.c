@@ -2,12 +2,16 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 #include <zlib.h>
 
 #include "libtrace/base/cursor.h"
 #include "libtrace/symbols/decompress.h"
+
+#define MAX_FOREIGN_SIZE (UINT64_C(8) << 30)
 
 enum {
     RECORDED_ID_DIGITS = 40,
@@ -113,6 +117,9 @@ static struct pmu_error *load(struct pmu_elf *elf, int fd)
 {
     if (!pmu_stamp_open_file(fd, &elf->stamp))
         return pmu_fail("%s", strerror(errno));
+    // A file with holes can have any size, and hashing it would take for ever.
+    if (elf->root && elf->stamp.size > MAX_FOREIGN_SIZE)
+        return pmu_fail("it is too large");
     if (strstr(pmu_base_name(pmu_span_of(elf->path)).at, ".ko.") && !elf->root) {
         PMU_AUTO_BUFFER packed = {0};
         pmu_read_from(fd, 0, MAX_DECOMPRESSED_FILE, &packed);
@@ -183,6 +190,35 @@ void pmu_elf_destroy(struct pmu_elf *elf)
     free(elf->path);
     free(elf->copy);
     free(elf);
+}
+
+// False if it is a copy, or its path leads to another file by now.
+static bool stamp_again(const struct pmu_elf *elf, struct stat *now)
+{
+    PMU_AUTO_CLOSE int fd = elf->is_mapped ? pmu_find_in_root(elf->root, elf->path) : -1;
+    return fd >= 0 && fstat(fd, now) == 0 && now->st_dev == elf->stamp.device &&
+           now->st_ino == elf->stamp.inode;
+}
+
+bool pmu_elf_is_intact(const struct pmu_elf *elf)
+{
+    struct stat now;
+    return !elf->is_lost &&
+           (!stamp_again(elf, &now) || ((uint64_t)now.st_size == elf->stamp.size &&
+                                        pmu_nanoseconds(now.st_ctim) <= elf->stamp.changed));
+}
+
+bool pmu_elf_drop_if_rewritten(struct pmu_elf *elf)
+{
+    struct stat now;
+    if (elf->is_lost || !stamp_again(elf, &now) ||
+        ((uint64_t)now.st_size == elf->stamp.size &&
+         pmu_nanoseconds(now.st_mtim) == elf->stamp.modified))
+        return elf->is_lost;
+    if (mmap((void *)elf->bytes.at, elf->bytes.size, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) == MAP_FAILED)
+        pmu_out_of_memory();
+    return elf->is_lost = true;
 }
 
 uint32_t pmu_elf_checksum(struct pmu_elf *elf)

@@ -23,6 +23,7 @@ struct pmu_elf {
     bool is_debug_only; // its code was left out, and its segments' offsets mean nothing
     bool has_dwarf;     // that describes its code
     bool is_mapped;     // so it shows whatever is written over the file
+    bool is_lost;       // that has happened, and it must not be used
     struct pmu_file_stamp stamp;
     uint64_t hash;     // XXH64 of a file that has code and no build id; else 0
     uint32_t checksum; // 0 until it is asked for
@@ -45,6 +46,12 @@ PMU_MUST_CHECK struct pmu_error *pmu_elf_decompress(const char *name, struct pmu
 PMU_MUST_CHECK struct pmu_error *pmu_elf_from_memory(const char *name, struct pmu_span bytes,
                                                      struct pmu_elf **elf);
 void pmu_elf_destroy(struct pmu_elf *elf);
+
+// False if the file is only mapped, and may have been written over since.
+bool pmu_elf_is_intact(const struct pmu_elf *elf);
+// If it has been, sets and returns `is_lost`. Zeros then take the place of its bytes, since reading
+// past the file's new end would end this process.
+bool pmu_elf_drop_if_rewritten(struct pmu_elf *elf);
 
 // The CRC-32 that a debug link gives. Ask before reading DWARF, which alters the bytes in memory.
 uint32_t pmu_elf_checksum(struct pmu_elf *elf);

@@ -2,6 +2,7 @@
 
 #include "libtrace/insn/insn.h"
 #include "libtrace/symbols/embed.h"
+#include "libtrace/symbols/jit_reuse.h"
 
 enum {
     // How much is stored from the end of a branch on, where no function's bounds are known.
@@ -144,6 +145,33 @@ static void store_lines(struct pmu_catalog *catalog, const struct stretch *stret
         pmu_set_intern(&catalog->code_lines, &line);
 }
 
+// A recorder that has a second pass leaves this to it.
+static void store_dumped(struct embedder *embedder, const struct stretch *stretch, bool needs_bytes,
+                         bool needs_lines)
+{
+    struct pmu_namer *namer = embedder->namer;
+    struct pmu_catalog *catalog = &embedder->run->catalog;
+    const struct pmu_jit_map *map = NULL;
+    const struct pmu_jit_function *function = pmu_dumped_function(namer, stretch->module, &map);
+    if (!function || function->address != stretch->offset || function->size != stretch->size ||
+        namer->finder->cache.options->has_second_pass)
+        return;
+    uint64_t size = PMU_MIN(function->size, PMU_MAX_STORED_FUNCTION);
+    if (needs_bytes)
+        pmu_vec_push(
+            &catalog->code,
+            (struct pmu_code){pmu_arena_copy(&catalog->arena, pmu_span(function->code, size)),
+                              stretch->offset, stretch->module});
+    for (uint64_t at = 0, end = 0; needs_lines && at < size; at = end) {
+        pmu_id scope = pmu_add_jit_scope(catalog, map, function, at, &end);
+        end = PMU_MIN(PMU_MAX(end, at + 1), size);
+        if (scope)
+            pmu_set_intern(
+                &catalog->code_lines,
+                &(struct pmu_code_line){stretch->offset + at, end - at, stretch->module, scope});
+    }
+}
+
 static void store(struct embedder *embedder, const struct stretch *stretch)
 {
     bool needs_bytes = !pmu_code_at(embedder->run, stretch->module, stretch->offset);
@@ -151,6 +179,10 @@ static void store(struct embedder *embedder, const struct stretch *stretch)
                        !pmu_scope_at(embedder->run, stretch->module, stretch->offset);
     if (!needs_bytes && !needs_lines)
         return;
+    if (embedder->run->catalog.modules.at[stretch->module].kind == PMU_MODULE_JIT) {
+        store_dumped(embedder, stretch, needs_bytes, needs_lines);
+        return;
+    }
     const struct pmu_found *found = pmu_namer_file(embedder->namer, stretch->module);
     if (!found->binary)
         return;

@@ -1,5 +1,8 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "libtrace/symbols/embed.h"
-#include "libtrace/symbols/files.h"
+#include "libtrace/symbols/mapping_time.h"
 
 // Files that share a doubt get one warning.
 struct doubt {
@@ -8,7 +11,7 @@ struct doubt {
 };
 
 struct doubts {
-    struct doubt edited, unchecked, oversized;
+    struct doubt edited, unchecked, oversized, foreign;
 };
 
 static void add_doubt(struct doubt *doubt, const char *path)
@@ -26,27 +29,49 @@ static void warn(struct pmu_run *run, const struct doubt *doubt, const char *tro
                      trouble);
 }
 
+// A program of another root may name any path, so its sources are never looked for in ours.
+static int open_source(struct pmu_namer *namer, pmu_id module, const char *name,
+                       struct doubts *doubts)
+{
+    const char *symfs = pmu_symfs(&namer->finder->cache);
+    const struct pmu_root *root = pmu_namer_file(namer, module)->root;
+    if (root)
+        return pmu_open_in_root(root, name);
+    const struct pmu_image *image = pmu_image_of(namer->run, module);
+    if (pmu_is_path_through_root(pmu_text(&namer->run->catalog, image->path))) {
+        PMU_AUTO_CLOSE int folder = open(symfs, O_PATH | O_CLOEXEC);
+        if (folder < 0 && access(name, F_OK) == 0)
+            add_doubt(&doubts->foreign, name);
+        return pmu_open_in_root(&(struct pmu_root){folder}, name);
+    }
+    PMU_AUTO_FREE char *in_symfs = pmu_format("%s/%s", symfs, name);
+    int fd = name[0] == '/' ? pmu_open_in_root(NULL, in_symfs) : -1;
+    return fd >= 0 ? fd : pmu_open_in_root(NULL, name);
+}
+
 static void store_file(struct pmu_namer *namer, pmu_id module, pmu_id file, struct doubts *doubts)
 {
     struct pmu_catalog *catalog = &namer->run->catalog;
     const char *name = pmu_text(catalog, file);
-    PMU_AUTO_FREE char *in_symfs = pmu_format("%s/%s", pmu_symfs(&namer->finder->cache), name);
+    module = pmu_jit_original(catalog, module);
+    PMU_AUTO_CLOSE int fd = open_source(namer, module, name, doubts);
     struct pmu_file_stamp stamp;
-    const char *path = name[0] == '/' && pmu_stamp_file(in_symfs, &stamp) ? in_symfs : name;
-    if (!pmu_stamp_file(path, &stamp))
+    if (!pmu_stamp_open_file(fd, &stamp))
         return;
     if (stamp.size > PMU_MAX_STORED_SOURCE) {
         add_doubt(&doubts->oversized, name);
         return;
     }
     PMU_AUTO_BUFFER text = {0};
-    pmu_error_destroy(pmu_read_file(path, &text));
-    if (!text.count || text.count > PMU_MAX_STORED_SOURCE)
+    pmu_read_from(fd, 0, stamp.size, &text);
+    if (!text.count)
         return;
     const struct pmu_binary *binary = pmu_namer_file(namer, module)->binary;
-    if (!binary)
+    const struct pmu_module *row = &catalog->modules.at[module];
+    if (!binary && row->kind != PMU_MODULE_JIT)
         add_doubt(&doubts->unchecked, name);
-    else if (stamp.modified > binary->file->stamp.modified)
+    else if (stamp.modified >
+             (binary ? binary->file->stamp.modified : pmu_mapping_time(namer->run, row, 0).latest))
         add_doubt(&doubts->edited, name);
     pmu_vec_push(
         &catalog->sources,
@@ -69,5 +94,7 @@ void pmu_embed_sources(struct pmu_namer *namer)
          "changed after the binary was built, so the text may not match the line numbers");
     warn(run, &doubts.unchecked,
          "may have changed, and the binary that was built from it is no longer here to tell");
+    warn(run, &doubts.foreign,
+         "not read, since its program ran in a container; if it is the right one, give --symfs /");
     warn(run, &doubts.oversized, "too large to store");
 }

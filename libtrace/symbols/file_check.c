@@ -230,8 +230,10 @@ const char *pmu_doubt_build_id(struct pmu_file_finder *finder, const struct pmu_
                                const char *recorded_path)
 {
     // The kernel reports a build id in place of the inode, and pmu-rec checks those that it reads.
+    // perf inject --jit makes its files after the run, together with their mappings and ids.
     const char *source = pmu_run_fact(search->run, PMU_FACT_SOURCE);
     if (!search->module.build_id || !search->module.inode ||
+        pmu_span_starts(pmu_base_name(pmu_span_of(recorded_path)), "jitted-") ||
         (source && strcmp(source, PMU_SOURCE_RECORDER) == 0))
         return NULL;
     if (has_successor(search->run, &search->module))

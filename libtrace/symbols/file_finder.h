@@ -55,6 +55,8 @@ struct pmu_found {
     struct pmu_symbol_table *table; // where there is no binary; or NULL
     struct pmu_symbol_table *extra; // for what the other two do not cover; or NULL
     struct pmu_jit_map *jit_map;    // of a JIT
+    const struct pmu_root *root;    // of the process, if the file was found in another than ours
+    bool is_cut;                    // a JIT's list could be read only in part
     // The module's offsets are addresses, this far above those of the binary or table.
     bool is_by_address;
     uint64_t slide;

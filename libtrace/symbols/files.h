@@ -53,3 +53,11 @@ static inline struct pmu_span pmu_folder_of(const char *path)
 {
     return pmu_span(path, strlen(path) - pmu_base_name(pmu_span_of(path)).size);
 }
+
+// A mapping's path without the mark that the kernel adds once the file has left it.
+static inline struct pmu_span pmu_undeleted_path(const char *path)
+{
+    static const char mark[] = " (deleted)";
+    struct pmu_span whole = pmu_span_of(path);
+    return pmu_span_ends(whole, mark) ? pmu_span_head(whole, whole.size - strlen(mark)) : whole;
+}

@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include "libtrace/symbols/file_check.h"
+#include "libtrace/symbols/jitdump.h"
 
 static void consider(struct pmu_file_finder *finder, const struct pmu_search *search,
                      struct pmu_binary *binary, const char *path, bool is_chosen,
@@ -82,10 +83,7 @@ static void consider_debug_folders(struct pmu_file_finder *finder, const struct 
 static void find_file(struct pmu_file_finder *finder, const struct pmu_search *search,
                       struct pmu_found *found)
 {
-    static const char deleted[] = " (deleted)";
-    struct pmu_span path = pmu_span_of(pmu_search_text(search, search->module.path));
-    if (pmu_span_ends(path, deleted))
-        path.size -= strlen(deleted);
+    struct pmu_span path = pmu_undeleted_path(pmu_search_text(search, search->module.path));
     PMU_AUTO_FREE char *recorded = pmu_span_copy(path);
     struct pmu_search trusted = *search;
     const char *doubt = pmu_doubt_build_id(finder, search, recorded);
@@ -144,20 +142,43 @@ static void find_vdso(struct pmu_file_finder *finder, const struct pmu_search *s
                        build_id[0] && own ? "it is not" : "nothing shows that it is");
 }
 
+// False, with nothing found, if there is no such file.
+static bool read_jitdump(const struct pmu_search *search, const char *path, struct pmu_found *found)
+{
+    PMU_AUTO_BUFFER bytes = {0};
+    PMU_AUTO_CLOSE int fd = pmu_open_in_root(NULL, path);
+    if (fd < 0)
+        return false;
+    pmu_read_from(fd, 0, SIZE_MAX, &bytes);
+    uint64_t clock = 0;
+    bool is_monotonic =
+        pmu_run_fact_u64(search->run, PMU_FACT_CLOCK, &clock) && clock == CLOCK_MONOTONIC;
+    found->jit_map = PMU_NEW(struct pmu_jit_map);
+    found->jit_map->file_size = bytes.count;
+    found->is_cut = !pmu_jit_map_add_dump(found->jit_map, pmu_buffer_span(&bytes),
+                                          (struct pmu_jitdump_clock){is_monotonic}, PMU_ANY_TIME);
+    return true;
+}
+
 static void find_jit_map(struct pmu_file_finder *finder, const struct pmu_search *search,
                          struct pmu_found *found)
 {
     if (!search->needs_names)
         return;
     const char *symfs = pmu_symfs(&finder->cache);
-    PMU_AUTO_FREE char *path =
+    PMU_AUTO_FREE char *dump =
+        pmu_format("%s%s", symfs, pmu_search_text(search, search->module.anchor));
+    PMU_AUTO_FREE char *map =
         pmu_format("%s%s", symfs, pmu_search_text(search, search->module.path));
+    const char *path = search->module.anchor && read_jitdump(search, dump, found) ? dump : map;
     PMU_AUTO_BUFFER text = {0};
-    struct pmu_error *error = pmu_read_file(path, &text);
+    struct pmu_error *error = path == map ? pmu_read_file(map, &text) : NULL;
     // One that is missing is kept too, as empty, and so goes stale when it appears.
-    found->jit_map = pmu_jit_map_create(&text, !pmu_may_be_live(finder, search));
+    if (path == map)
+        found->jit_map = pmu_jit_map_create(&text, !pmu_may_be_live(finder, search));
     if (error) {
-        pmu_found_note(found, PMU_IMAGE_MISSING, path, "%s", error->message);
+        pmu_found_note(found, PMU_IMAGE_MISSING, search->module.anchor ? dump : map, "%s",
+                       error->message);
         pmu_error_destroy(error);
         return;
     }
@@ -186,6 +207,8 @@ struct pmu_found pmu_find_module(struct pmu_file_finder *finder, const struct pm
     struct pmu_found found = {0};
     if (pmu_module_has_image(search->module.kind))
         searches[search->module.kind](finder, search, &found);
+    if (found.binary && found.binary->file->is_lost)
+        pmu_found_deinit(&found);
     if (!pmu_found_is_usable(&found))
         found.binary = NULL;
     if (found.binary)

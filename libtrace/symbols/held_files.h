@@ -1,18 +1,48 @@
-// Holds on to the files that measured programs map, so that their names can be read after the
-// recording, though a rebuild or an upgrade has replaced them by then.
+// Holds on to the files that measured processes map, as those processes see them. Their names can
+// then be read later, though they were rebuilt or upgraded, or their container is gone.
 #pragma once
 
 #include "libtrace/symbols/elf_cache.h"
 
-// A zeroed one is empty. Deinitialize its cache.
+// Code that a process has mapped, as the kernel reports it.
+struct pmu_live_mapping {
+    pid_t pid;
+    uint64_t start, size;
+    const char *path;
+    const char *build_id;   // or "", and then it has the next two
+    uint64_t device, inode; // which in an overlay may not be those of stat()
+};
+
+struct pmu_held_file {
+    struct pmu_binary *binary;
+    uint64_t device;      // as a mapping had it
+    uint64_t last_seen;   // unchanged, by the wall clock
+    bool is_out_of_reach; // its path leads to no such file here
+};
+
+// A zeroed one is empty.
 struct pmu_held_files {
     struct pmu_elf_cache cache;
+    PMU_VEC(struct pmu_held_file) files;
+    struct pmu_map file_of_binary; // by its address and the device: the position, plus one
+    struct pmu_roots roots;
     bool makes_copies; // of small files, which then also outlast being overwritten in place
 };
 
-// Holds what is at a path now, if that is an ELF file. No symbols or DWARF are read.
-void pmu_hold_file(struct pmu_held_files *held, const char *path);
+void pmu_held_files_deinit(struct pmu_held_files *held);
 
-// The file that is known to be a module's, or NULL.
-struct pmu_binary *pmu_held_file_of(const struct pmu_held_files *held, const struct pmu_run *run,
-                                    const struct pmu_module *module);
+// Opens the file of a mapping. The caller closes the descriptor; it is -1 if the file cannot be
+// had. *root is the one under which the file has that path.
+int pmu_open_mapped_file(struct pmu_held_files *held, const struct pmu_live_mapping *mapping,
+                         const struct pmu_root **root);
+
+// False unless it is an ELF file and could be had. No symbols or DWARF are read.
+bool pmu_hold_file(struct pmu_held_files *held, const struct pmu_live_mapping *mapping);
+
+// Copies the vDSO of a 32-bit process, if ours is another, out of its memory.
+void pmu_hold_vdso(struct pmu_held_files *held, const struct pmu_live_mapping *mapping);
+
+// The file that is known to be a module's, or NULL. The pointer holds until a file is added.
+const struct pmu_held_file *pmu_held_file_of(const struct pmu_held_files *held,
+                                             const struct pmu_run *run,
+                                             const struct pmu_module *module);

@@ -1,7 +1,8 @@
-// The names that a JIT gives to its code, each with the time from which it holds. A later name
-// takes the place of earlier ones wherever it overlaps them.
+// The functions that a JIT lists in its map or its dump, each with the time from which it holds.
+// A later one takes the place of earlier ones wherever it overlaps them.
 #pragma once
 
+#include "libtrace/base/arena.h"
 #include "libtrace/base/buffer.h"
 #include "libtrace/base/map.h"
 #include "libtrace/base/strings.h"
@@ -18,6 +19,24 @@ struct pmu_jit_function {
     struct pmu_time_bounds start; // when it began to hold
     uint32_t name;                // among the map's `names`
     uint32_t older;               // the one before it in its cell, plus one
+    // Only a dump has these.
+    const char *code;
+    uint32_t first_line, line_count;
+};
+
+// It holds from this offset in its function on.
+struct pmu_jit_line {
+    uint32_t offset, file, line; // the file is among the map's `names`; 0 if there is no line
+};
+
+// What jitdump.c keeps.
+struct pmu_jit_dump {
+    bool has_header, is_swapped, is_v8, uses_cycle_counter;
+    uint32_t machine;
+    struct pmu_arena code;
+    PMU_VEC(struct pmu_jit_line) lines;
+    struct pmu_buffer next_lines;      // the record with the lines of the code that comes next
+    struct pmu_map function_of_number; // plus one
 };
 
 // A zeroed map is empty.
@@ -29,16 +48,22 @@ struct pmu_jit_map {
     struct pmu_map newest_of_cell; // plus one
     uint64_t cell_sizes;           // a bit for each that is in use
     pmu_u32_vec covering;          // scratch
+    struct pmu_jit_dump dump;
 };
+
+static inline bool pmu_jit_map_is_dump(const struct pmu_jit_map *map)
+{
+    return map->dump.has_header;
+}
 
 // Reads the text of a perf-PID.map, which has no times. A last line without its newline may
 // be half written, and counts only if `is_complete`.
 struct pmu_jit_map *pmu_jit_map_create(struct pmu_buffer *text, bool is_complete);
 void pmu_jit_map_destroy(struct pmu_jit_map *map);
 
-// Neither end of `start` may be earlier than that of the function before.
-void pmu_jit_map_add(struct pmu_jit_map *map, uint64_t address, uint64_t size, struct pmu_span name,
-                     struct pmu_time_bounds start);
+// NULL if it has no size or no name. The pointer holds until the map grows.
+struct pmu_jit_function *pmu_jit_map_add(struct pmu_jit_map *map, uint64_t address, uint64_t size,
+                                         struct pmu_span name, struct pmu_time_bounds start);
 // Adds lines of "ADDRESS SIZE NAME", and passes over any others.
 void pmu_jit_map_add_lines(struct pmu_jit_map *map, struct pmu_span lines,
                            struct pmu_time_bounds start);
@@ -51,6 +76,7 @@ struct pmu_jit_answer {
 };
 
 // Some JITs list their code only after running it, so the first name also holds for earlier times.
+// A time of 0 is not known.
 struct pmu_jit_answer pmu_jit_map_find(struct pmu_jit_map *map, uint64_t address, uint64_t time);
 
 // Whether an address has had several names.
@@ -59,6 +85,11 @@ bool pmu_jit_map_is_reused(struct pmu_jit_map *map, uint64_t address);
 // How many older functions cover an address of this one.
 uint32_t pmu_jit_map_count_older(struct pmu_jit_map *map, const struct pmu_jit_function *function,
                                  uint64_t address);
+
+// The line at an offset in a function, or NULL. *end gets the offset of the next.
+const struct pmu_jit_line *pmu_jit_line_at(const struct pmu_jit_map *map,
+                                           const struct pmu_jit_function *function, uint64_t offset,
+                                           uint64_t *end);
 
 static inline const char *pmu_jit_name(const struct pmu_jit_map *map,
                                        const struct pmu_jit_function *function)

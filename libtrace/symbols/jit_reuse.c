@@ -60,14 +60,17 @@ static struct pmu_jit_map *map_of(struct pmu_jit_reuse *reuse, pmu_id location)
     return pmu_namer_jit_map(reuse->namer, catalog->locations.at[location].module);
 }
 
+// Whether the location needs a copy of its module.
 static bool is_reused(struct pmu_jit_reuse *reuse, pmu_id location)
 {
     struct pmu_jit_map *map = map_of(reuse, location);
     if (!map)
         return false;
     struct pmu_jit_location *state = state_of(reuse, location);
+    uint64_t address = address_of(catalog_of(reuse), location);
     if (!state->is_reused && state->map_size != map->functions.count)
-        state->is_reused = pmu_jit_map_is_reused(map, address_of(catalog_of(reuse), location));
+        state->is_reused = pmu_jit_map_is_dump(map) ? !!pmu_jit_map_find(map, address, 0).function
+                                                    : pmu_jit_map_is_reused(map, address);
     state->map_size = map->functions.count;
     return state->is_reused;
 }
@@ -87,10 +90,50 @@ static pmu_id in_copy(struct pmu_catalog *catalog, pmu_id location, uint32_t cop
                                row.role);
 }
 
+const struct pmu_jit_function *pmu_dumped_function(struct pmu_namer *namer, pmu_id module,
+                                                   const struct pmu_jit_map **map)
+{
+    const struct pmu_module *row = &namer->run->catalog.modules.at[module];
+    if (row->kind != PMU_MODULE_JIT || row->copy <= NAMELESS_COPY)
+        return NULL;
+    size_t position = row->copy - (NAMELESS_COPY + 1);
+    *map = pmu_namer_jit_map(namer, module);
+    return *map && pmu_jit_map_is_dump(*map) && position < (*map)->functions.count
+               ? &(*map)->functions.at[position]
+               : NULL;
+}
+
+static pmu_id in_dumped_function(struct pmu_namer *namer, pmu_id location,
+                                 const struct pmu_jit_map *map,
+                                 const struct pmu_jit_function *function)
+{
+    struct pmu_catalog *catalog = &namer->run->catalog;
+    pmu_id moved =
+        in_copy(catalog, location, NAMELESS_COPY + 1 + (uint32_t)(function - map->functions.at));
+    pmu_id module = catalog->locations.at[moved].module;
+    if (!pmu_image_of(namer->run, module)->module) {
+        struct pmu_image image = *pmu_image_of(namer->run, pmu_jit_original(catalog, module));
+        image.module = module;
+        image.machine = map->dump.machine;
+        pmu_vec_push(&catalog->images, image);
+    }
+    struct pmu_naming old = pmu_naming_of(namer->run, moved);
+    struct pmu_naming naming = {moved, pmu_add_jit_symbol(catalog, module, map, function),
+                                old.scope};
+    if (namer->wants_lines)
+        naming.scope = pmu_add_jit_scope(
+            catalog, map, function, address_of(catalog, moved) - function->address, &(uint64_t){0});
+    if (naming.symbol != old.symbol || naming.scope != old.scope)
+        pmu_vec_push(&catalog->namings, naming);
+    return moved;
+}
+
 static pmu_id named_after(struct pmu_jit_reuse *reuse, pmu_id location, struct pmu_jit_map *map,
                           const struct pmu_jit_function *function)
 {
     struct pmu_catalog *catalog = catalog_of(reuse);
+    if (function->code)
+        return in_dumped_function(reuse->namer, location, map, function);
     pmu_namer_name(reuse->namer, location);
     if (has_name(reuse->namer->run, location, pmu_jit_name(map, function)))
         return location;
@@ -100,6 +143,14 @@ static pmu_id named_after(struct pmu_jit_reuse *reuse, pmu_id location, struct p
     if (pmu_naming_of(reuse->namer->run, moved).symbol != symbol)
         pmu_vec_push(&catalog->namings, (struct pmu_naming){moved, symbol});
     return moved;
+}
+
+// Of the map or the dump.
+static const char *path_of(struct pmu_jit_reuse *reuse, pmu_id location)
+{
+    struct pmu_catalog *catalog = catalog_of(reuse);
+    pmu_id module = pmu_jit_original(catalog, catalog->locations.at[location].module);
+    return pmu_text(catalog, pmu_image_of(reuse->namer->run, module)->path);
 }
 
 // Only pmu-rec sees when lines were written. For any other recorder, their order is all there is.
@@ -120,8 +171,7 @@ pmu_id pmu_jit_resolve_location(struct pmu_jit_reuse *reuse, pmu_id location, ui
     if (answer.rival && !reuse->doubt)
         reuse->doubt = pmu_format("%s gives several names to sampled code, such as '%s' and '%s' "
                                   "at 0x%" PRIx64,
-                                  pmu_text(catalog, module_of(catalog, location)->path),
-                                  pmu_jit_name(map, answer.function),
+                                  path_of(reuse, location), pmu_jit_name(map, answer.function),
                                   pmu_jit_name(map, answer.rival), address);
     reuse->is_unsure = answer.rival;
     if (answer.rival && goes_by_order(reuse))
@@ -237,7 +287,7 @@ void pmu_jit_warn_of_late_lines(struct pmu_jit_reuse *reuse)
             pmu_run_warn(run,
                          "%s listed new code at 0x%" PRIx64 " only after its samples were sent "
                          "on, so some names may be out of date; record into a file with -o",
-                         pmu_text(&run->catalog, module_of(&run->catalog, id)->path), address);
+                         path_of(reuse, id), address);
             return;
         }
     }

@@ -1,6 +1,7 @@
 // A location has one name, but a JIT may put one function after another at an address. So each
 // later function gets the address in another copy of the JIT's module, and samples are moved to
 // the copy that is right for their time. One copy has no names, for times that cannot be told.
+// Code too is stored by address, so each function of a dump has a copy to itself.
 #pragma once
 
 #include "libtrace/model/batch.h"
@@ -25,6 +26,10 @@ pmu_id pmu_jit_resolve_location(struct pmu_jit_reuse *reuse, pmu_id location, ui
 
 // The same for the batch's locations, callers and branches, each at the time of its sample.
 void pmu_jit_resolve_batch(struct pmu_jit_reuse *reuse, struct pmu_batch *batch);
+
+// The function of a dump that a module is the copy for, or NULL. Sets *map to that dump.
+const struct pmu_jit_function *pmu_dumped_function(struct pmu_namer *namer, pmu_id module,
+                                                   const struct pmu_jit_map **map);
 
 // At the end of the run: warns if many samples were left without a name.
 void pmu_jit_warn_of_unsure(const struct pmu_jit_reuse *reuse);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "libtrace/symbols/files.h"
+#include "libtrace/symbols/jitdump.h"
 #include "libtrace/symbols/mapping_time.h"
 
 #define MAP_FOLDER "/tmp"
@@ -19,19 +20,27 @@ enum {
     NANOSECONDS_PER_SECOND = 1000000000,
     LOOK_PERIOD_MS = 5,
     LOOK_PERIOD = LOOK_PERIOD_MS * 1000000,
-    FILE_TIME_LAG = 20000000, // nanoseconds by which a file's time may trail the clock
-    BLOCK_SIZE = 4096,        // of a writer's buffer, and of what is compared or read at once
+    FILE_TIME_LAG = 20000000,       // nanoseconds by which a file's time may trail the clock
+    BLOCK_SIZE = 4096,              // of a writer's buffer, and of what is compared or read at once
+    START_TIME_FIELD = 20,          // of /proc/PID/stat, after the name
+    MAX_BYTES = 1024 * 1024 * 1024, // of all files together
 };
 
-// The whole lines that one look found.
+// The whole lines or records that one look found.
 struct part {
     size_t start, end; // in the text
     struct pmu_time_bounds time;
 };
 
 struct followed {
+    pid_t pid;
+    bool is_dump, is_cut;
+    const struct pmu_root *root;
     const char *path;
-    pid_t pid;              // or 0
+    int dump_fd;            // a dump is opened once, while a map may come late or be replaced
+    int folder;             // the inotify watch for the creation of a map
+    uint64_t born;          // the process, by the wall clock; 0 if that is unknown
+    uint64_t clock_offset;  // of its time namespace
     bool is_live;           // the thread looks at it
     bool is_due;            // it does so at once
     int writes;             // the inotify watch for them, while it is live; or 0
@@ -48,12 +57,15 @@ struct pmu_jit_watch {
     bool has_only_new_processes;
     uint64_t start, real_start;
     int changes, wakeups; // descriptors
+    int own_folder;       // the inotify watch
     pthread_t thread;
     bool has_thread;
 
     pthread_mutex_t lock; // guards the rest
     struct pmu_strings paths;
-    PMU_VEC(struct followed) maps; // by path
+    PMU_VEC(struct followed) maps;
+    struct pmu_map map_of_process; // by the pid, and whether it is a dump; plus one
+    size_t bytes;
     bool is_over;
 };
 
@@ -62,37 +74,93 @@ static uint64_t sample_time(const struct pmu_jit_watch *watch)
     return pmu_read_clock(watch->clock) - watch->clock_offset;
 }
 
+// "" if it cannot be read. To be freed.
+static char *read_of_process(pid_t pid, const char *name)
+{
+    PMU_AUTO_FREE char *path = pmu_format("/proc/%d/%s", (int)pid, name);
+    PMU_AUTO_BUFFER text = {0};
+    pmu_error_destroy(pmu_read_file(path, &text));
+    return pmu_span_copy(pmu_buffer_span(&text));
+}
+
+// The line lists its pids from our namespace down to its own.
+static pid_t own_pid_of(pid_t pid)
+{
+    PMU_AUTO_FREE char *status = read_of_process(pid, "status");
+    const char *line = strstr(status, "\nNSpid:");
+    uint64_t own = (uint64_t)pid;
+    pmu_each_word (word, pmu_span(line, line ? strcspn(line + 1, "\n") + 1 : 0))
+        pmu_parse_u64(word, &own);
+    return (pid_t)own;
+}
+
+static uint64_t birth_of(pid_t pid)
+{
+    PMU_AUTO_FREE char *text = read_of_process(pid, "stat");
+    struct pmu_span name, rest, field = {0};
+    pmu_span_cut_last(pmu_span_of(text), ')', &name, &rest);
+    for (int i = 0; i < START_TIME_FIELD; i++)
+        field = pmu_span_take_word(&rest);
+    uint64_t ticks = 0;
+    if (!pmu_parse_u64(field, &ticks))
+        return 0;
+    uint64_t now = pmu_wall_time(), boot = now - pmu_read_clock(CLOCK_BOOTTIME);
+    return boot + ticks * (NANOSECONDS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
 // Its line is the clock's name, seconds and nanoseconds. One below 0 wraps around.
-static uint64_t offset_of_clock(clockid_t clock)
+static uint64_t offset_of_clock(pid_t pid, clockid_t clock)
 {
     const char *name = clock == CLOCK_BOOTTIME ? "boottime" : "monotonic";
-    PMU_AUTO_BUFFER text = {0};
-    pmu_error_destroy(pmu_read_file("/proc/self/timens_offsets", &text));
-    char *line = strstr(pmu_buffer_text(&text), name);
+    PMU_AUTO_FREE char *text = read_of_process(pid, "timens_offsets");
+    char *line = strstr(text, name);
     if (!line || clock == CLOCK_REALTIME)
         return 0;
     uint64_t seconds = (uint64_t)strtoll(line + strlen(name), &line, 10);
     return seconds * NANOSECONDS_PER_SECOND + strtoull(line, NULL, 10);
 }
 
-// 0 unless the name is perf-PID.map.
-static pid_t pid_of(struct pmu_span name)
+pid_t pmu_pid_of_jit_map(const char *path)
 {
-    struct pmu_span digits, extension;
+    struct pmu_span name = pmu_base_name(pmu_span_of(path)), digits, extension;
     uint64_t pid = 0;
     bool is_map = pmu_span_take(&name, "perf-") && pmu_span_cut(name, '.', &digits, &extension) &&
                   pmu_span_is(extension, "map") && pmu_parse_u64(digits, &pid);
     return is_map && pid <= INT32_MAX ? (pid_t)pid : 0;
 }
 
-static struct followed *map_at(struct pmu_jit_watch *watch, const char *path)
+static void set_path(struct pmu_jit_watch *watch, struct followed *map, const char *path)
 {
     uint32_t id = pmu_strings_intern(&watch->paths, pmu_span_of(path));
-    pmu_vec_extend_to(&watch->maps, (size_t)id + 1);
-    struct followed *map = &watch->maps.at[id];
     map->path = pmu_strings_get(&watch->paths, id).at;
-    map->pid = pid_of(pmu_base_name(pmu_span_of(path)));
-    return map;
+}
+
+static void set_map_path(struct pmu_jit_watch *watch, struct followed *map, pid_t own_pid)
+{
+    PMU_AUTO_FREE char *path = pmu_format(MAP_FOLDER "/perf-%d.map", (int)own_pid);
+    set_path(watch, map, path);
+}
+
+// Until more is known, a process is taken to see what we see.
+static struct followed *map_of(struct pmu_jit_watch *watch, pid_t pid, bool is_dump)
+{
+    uint64_t *rank = pmu_map_slot(&watch->map_of_process, pmu_pair((uint32_t)pid, is_dump));
+    if (!*rank) {
+        struct followed map = {pid, is_dump, .dump_fd = -1, .folder = watch->own_folder};
+        set_map_path(watch, &map, pid);
+        pmu_vec_push(&watch->maps, map);
+        *rank = watch->maps.count;
+    }
+    return &watch->maps.at[*rank - 1];
+}
+
+// inotify takes only a path, and that of a descriptor stays in the right root.
+static int watch_for(struct pmu_jit_watch *watch, const struct pmu_root *root, const char *path,
+                     uint32_t events)
+{
+    PMU_AUTO_CLOSE int fd = pmu_find_in_root(root, path);
+    PMU_AUTO_FREE char *same_file = pmu_format("/proc/self/fd/%d", fd);
+    return inotify_add_watch(watch->changes, same_file, events | IN_MASK_ADD);
 }
 
 static size_t size_read(const struct followed *map)
@@ -109,13 +177,23 @@ static bool has_only_grown(const struct followed *map, int fd)
                      memcmp(tail, map->text.at + map->text.count - size, size) == 0);
 }
 
-static void read_rest(struct followed *map, int fd)
+static void read_rest(struct pmu_jit_watch *watch, struct followed *map, int fd)
 {
-    for (ssize_t got = 1; got > 0; map->text.count += (size_t)PMU_MAX(got, 0)) {
-        pmu_vec_reserve(&map->text, BLOCK_SIZE);
-        got = pread(fd, map->text.at + map->text.count, map->text.capacity - map->text.count,
-                    (off_t)size_read(map));
-    }
+    size_t before = map->text.count, room = MAX_BYTES - watch->bytes;
+    map->is_cut |= (uint64_t)map->status.st_size > size_read(map) + room;
+    if (!map->is_cut)
+        pmu_read_from(fd, size_read(map), room, &map->text);
+    watch->bytes += map->text.count - before;
+}
+
+// Where the last whole line or record ends.
+static size_t whole_end(const struct followed *map)
+{
+    struct pmu_span fresh = pmu_span_after(pmu_buffer_span(&map->text), map->taken);
+    if (map->is_dump)
+        return map->taken + pmu_jitdump_whole_size(fresh);
+    const char *newline = memrchr(fresh.at, '\n', fresh.size);
+    return map->taken + (newline ? (size_t)(newline + 1 - fresh.at) : 0);
 }
 
 static bool ends_with_full_buffer(const struct followed *map)
@@ -131,19 +209,17 @@ static void take_growth(struct pmu_jit_watch *watch, struct followed *map, int f
     bool is_delayed = ends_with_full_buffer(map);
     if (!has_only_grown(map, fd))
         map->origin = map->taken = map->text.count;
-    is_delayed |= !size_read(map);
-    read_rest(map, fd);
+    is_delayed |= !size_read(map) || map->is_dump;
+    read_rest(watch, map, fd);
     is_delayed |= ends_with_full_buffer(map);
 
-    struct part part = {map->taken, map->text.count};
-    while (part.end > part.start && map->text.at[part.end - 1] != '\n')
-        part.end--;
+    struct part part = {map->taken, whole_end(map)};
     if (part.end == part.start || fstat(fd, &map->status) != 0)
         return;
-    bool is_old = !map->parts.count &&
-                  pmu_nanoseconds(map->status.st_mtim) + FILE_TIME_LAG < watch->real_start;
+    uint64_t written = pmu_nanoseconds(map->status.st_mtim) + FILE_TIME_LAG;
+    bool is_old = !map->parts.count && written < watch->real_start;
     map->taken = part.end;
-    if (is_old && watch->has_only_new_processes)
+    if (!map->is_dump && (written < map->born || (is_old && watch->has_only_new_processes)))
         return;
     // Functions that start after the same time are taken to have come together.
     if (map->parts.count)
@@ -164,7 +240,7 @@ static bool has_changed(const struct followed *map, const struct stat *status)
 static void set_live(struct pmu_jit_watch *watch, struct followed *map, bool is_live)
 {
     if (is_live && !map->writes)
-        map->writes = inotify_add_watch(watch->changes, map->path, IN_MODIFY);
+        map->writes = watch_for(watch, map->root, map->path, IN_MODIFY);
     if (!is_live && map->writes) {
         inotify_rm_watch(watch->changes, map->writes);
         map->writes = 0;
@@ -172,31 +248,64 @@ static void set_live(struct pmu_jit_watch *watch, struct followed *map, bool is_
     map->is_live = is_live;
 }
 
+// A dump has times of its own, if they are on the samples' clock.
+static bool needs_timing(const struct pmu_jit_watch *watch, const struct followed *map)
+{
+    return !map->is_cut && (!map->is_dump || watch->clock != CLOCK_MONOTONIC) &&
+           (kill(map->pid, 0) == 0 || errno != ESRCH);
+}
+
 static void look(struct pmu_jit_watch *watch, struct followed *map)
 {
     uint64_t now = sample_time(watch);
+    PMU_AUTO_CLOSE int opened = map->is_dump ? -1 : pmu_open_in_root(map->root, map->path);
+    int fd = map->is_dump ? map->dump_fd : opened;
     struct stat status;
-    bool exists = stat(map->path, &status) == 0 && S_ISREG(status.st_mode);
-    set_live(watch, map, exists && map->pid && (kill(map->pid, 0) == 0 || errno != ESRCH));
+    bool exists = fstat(fd, &status) == 0;
+    set_live(watch, map, exists && needs_timing(watch, map));
     map->is_due = false;
     if (exists && has_changed(map, &status)) {
-        PMU_AUTO_CLOSE int fd = open(map->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        if (fd < 0) {
-            set_live(watch, map, false);
-            return;
-        }
         map->status = status;
         take_growth(watch, map, fd);
     }
     map->last_look = now;
 }
 
-void pmu_jit_watch_follow(struct pmu_jit_watch *watch, pid_t pid)
+static void look_soon(struct pmu_jit_watch *watch, struct followed *map)
 {
-    PMU_AUTO_FREE char *path = pmu_format(MAP_FOLDER "/perf-%d.map", (int)pid);
-    struct followed *map = map_at(watch, path);
     set_live(watch, map, false); // it may be another file
     map->is_due = true;
+    eventfd_write(watch->wakeups, 1);
+}
+
+void pmu_jit_watch_follow_map(struct pmu_jit_watch *watch, pid_t pid, const struct pmu_root *root)
+{
+    uint64_t born = birth_of(pid);
+    pthread_mutex_lock(&watch->lock);
+    struct followed *map = map_of(watch, pid, false);
+    // A later process with the same pid is born later, by far more than our readings differ.
+    if (born && (born > map->born + FILE_TIME_LAG || root != map->root)) {
+        map->born = born;
+        map->root = root;
+        map->folder = watch_for(watch, root, MAP_FOLDER, IN_CREATE | IN_MOVED_TO);
+        set_map_path(watch, map, own_pid_of(pid));
+        look_soon(watch, map);
+    }
+    pthread_mutex_unlock(&watch->lock);
+}
+
+void pmu_jit_watch_follow_dump(struct pmu_jit_watch *watch, pid_t pid, const struct pmu_root *root,
+                               const char *path, int fd)
+{
+    pthread_mutex_lock(&watch->lock);
+    struct followed *map = map_of(watch, pid, true);
+    pmu_close_at(&map->dump_fd);
+    map->dump_fd = fd;
+    map->root = root;
+    map->clock_offset = offset_of_clock(pid, CLOCK_MONOTONIC);
+    set_path(watch, map, path);
+    look_soon(watch, map);
+    pthread_mutex_unlock(&watch->lock);
 }
 
 static void take_changes(struct pmu_jit_watch *watch)
@@ -205,12 +314,14 @@ static void take_changes(struct pmu_jit_watch *watch)
     ssize_t size = read(watch->changes, events, sizeof(events));
     for (ssize_t at = 0; at < size;) {
         const struct inotify_event *event = (const void *)(events + at);
-        pid_t pid = event->len ? pid_of(pmu_span_of(event->name)) : 0;
-        if (pid)
-            pmu_jit_watch_follow(watch, pid);
-        if (event->mask & IN_MODIFY)
-            pmu_each (map, &watch->maps)
-                map->is_due |= map->writes == event->wd;
+        pid_t pid = event->len ? pmu_pid_of_jit_map(event->name) : 0;
+        if (pid && event->wd == watch->own_folder)
+            map_of(watch, pid, false);
+        pmu_each (map, &watch->maps) {
+            if (pid && map->folder == event->wd && pmu_pid_of_jit_map(map->path) == pid)
+                look_soon(watch, map);
+            map->is_due |= event->mask & IN_MODIFY && map->writes == event->wd;
+        }
         at += (ssize_t)(sizeof(*event) + event->len);
     }
 }
@@ -243,12 +354,13 @@ static void *run_thread(void *argument)
 struct pmu_jit_watch *pmu_jit_watch_create(clockid_t clock, bool has_only_new_processes)
 {
     struct pmu_jit_watch *watch = PMU_NEW(struct pmu_jit_watch);
-    *watch = (struct pmu_jit_watch){clock, offset_of_clock(clock), has_only_new_processes};
+    *watch =
+        (struct pmu_jit_watch){clock, offset_of_clock(getpid(), clock), has_only_new_processes};
     watch->start = sample_time(watch);
     watch->real_start = pmu_wall_time();
     // If this fails, a map is followed from its first sample on, and more samples go unnamed.
     watch->changes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-    inotify_add_watch(watch->changes, MAP_FOLDER, IN_CREATE | IN_MOVED_TO);
+    watch->own_folder = watch_for(watch, NULL, MAP_FOLDER, IN_CREATE | IN_MOVED_TO);
     watch->wakeups = -1;
     pthread_mutex_init(&watch->lock, NULL);
     return watch;
@@ -277,10 +389,12 @@ void pmu_jit_watch_destroy(struct pmu_jit_watch *watch)
         pthread_join(watch->thread, NULL);
     }
     pmu_each (map, &watch->maps) {
+        pmu_close_at(&map->dump_fd);
         pmu_buffer_deinit(&map->text);
         pmu_vec_deinit(&map->parts);
     }
     pmu_vec_deinit(&watch->maps);
+    pmu_map_deinit(&watch->map_of_process);
     pmu_strings_deinit(&watch->paths);
     pmu_close_at(&watch->changes);
     pmu_close_at(&watch->wakeups);
@@ -288,20 +402,27 @@ void pmu_jit_watch_destroy(struct pmu_jit_watch *watch)
     free(watch);
 }
 
-bool pmu_jit_watch_read(struct pmu_jit_watch *watch, const char *path, struct pmu_jit_map *map,
-                        size_t *parts_read)
+void pmu_jit_watch_read(struct pmu_jit_watch *watch, pid_t pid, bool has_dump,
+                        struct pmu_jit_map *map, struct pmu_jit_source *source)
 {
     pthread_mutex_lock(&watch->lock);
-    struct followed *followed = map_at(watch, path);
+    has_dump = has_dump && pmu_map_find(&watch->map_of_process, pmu_pair((uint32_t)pid, true));
+    struct followed *followed = map_of(watch, pid, has_dump);
     bool was_live = followed->is_live;
     look(watch, followed);
     if (followed->is_live && !was_live)
         eventfd_write(watch->wakeups, 1);
-    for (; *parts_read < followed->parts.count; ++*parts_read) {
-        const struct part *part = &followed->parts.at[*parts_read];
-        pmu_jit_map_add_lines(
-            map, pmu_span(followed->text.at + part->start, part->end - part->start), part->time);
+    struct pmu_jitdump_clock clock = {watch->clock == CLOCK_MONOTONIC, followed->clock_offset};
+    for (; source->parts < followed->parts.count && !source->is_cut; source->parts++) {
+        const struct part *part = &followed->parts.at[source->parts];
+        struct pmu_span bytes = pmu_span(followed->text.at + part->start, part->end - part->start);
+        if (has_dump)
+            source->is_cut = !pmu_jit_map_add_dump(map, bytes, clock, part->time);
+        else
+            pmu_jit_map_add_lines(map, bytes, part->time);
     }
+    source->root = followed->root;
+    source->path = followed->path;
+    source->is_cut |= followed->is_cut;
     pthread_mutex_unlock(&watch->lock);
-    return *parts_read;
 }

@@ -152,6 +152,11 @@ Dwarf *pmu_lines_dwarf(const struct pmu_lines *lines)
     return lines->dwarf;
 }
 
+struct pmu_split_units *pmu_lines_split_units(struct pmu_lines *lines)
+{
+    return &lines->split;
+}
+
 const char *pmu_lines_trouble(const struct pmu_lines *lines)
 {
     return lines->trouble;

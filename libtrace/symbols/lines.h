@@ -16,6 +16,9 @@ void pmu_lines_destroy(struct pmu_lines *lines);
 // NULL if it has none that can be read.
 Dwarf *pmu_lines_dwarf(const struct pmu_lines *lines);
 
+// For a test, which may give it a package.
+struct pmu_split_units *pmu_lines_split_units(struct pmu_lines *lines);
+
 // The first thing that was needed and could not be read, in words; or NULL.
 const char *pmu_lines_trouble(const struct pmu_lines *lines);
 

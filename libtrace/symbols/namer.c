@@ -1,7 +1,10 @@
 #include "libtrace/symbols/namer.h"
 
+#include <elf.h>
+#include <unistd.h>
+
 #include "libtrace/symbols/held_files.h"
-#include "libtrace/symbols/jit_watch.h"
+#include "libtrace/symbols/mapping_time.h"
 #include "libtrace/symbols/preload.h"
 #include "libtrace/symbols/qualifier.h"
 
@@ -9,7 +12,8 @@ enum {
     PREFETCH_DISTANCE = 8,
     BLOCK_SIZE = 256,
     RECENT_BLOCKS = 64 * 1024,
-    MOST_BLOCKS = 64, // that learn of a new function
+    MOST_BLOCKS = 64,       // that learn of a new function
+    CHECK_PERIOD = 5000000, // nanoseconds
 };
 
 void pmu_namer_deinit(struct pmu_namer *namer)
@@ -96,7 +100,8 @@ void pmu_namer_bind(struct pmu_namer *namer, pmu_id module, struct pmu_found fou
     struct pmu_named_module *state = state_of(namer, module);
     pmu_found_deinit(&state->found);
     pmu_vec_deinit(&state->function_of_entry);
-    *state = (struct pmu_named_module){PMU_SOUGHT_FOR_NAMES, found, state->mapping, namer->passes};
+    *state = (struct pmu_named_module){PMU_SOUGHT_FOR_NAMES, found, state->mapping, namer->passes,
+                                       .has_changed = state->has_changed};
     namer->has_jit_maps |= found.jit_map != NULL;
     add_image(namer->run, module, &found);
 }
@@ -114,17 +119,21 @@ static const struct pmu_symbolizer_options *options_of(const struct pmu_namer *n
 
 static struct pmu_found find(struct pmu_namer *namer, const struct pmu_search *search)
 {
-    const struct pmu_held_files *held_files = options_of(namer)->held_files;
+    const struct pmu_symbolizer_options *options = options_of(namer);
     bool is_file = search->module.kind == PMU_MODULE_FILE;
-    if ((namer->is_host_only && is_file) ||
+    const struct pmu_held_file *held =
+        options->held_files ? pmu_held_file_of(options->held_files, namer->run, &search->module)
+                            : NULL;
+    bool is_last_chance = held && held->is_out_of_reach && !options->has_second_pass;
+    if ((namer->is_host_only && is_file && !is_last_chance) ||
         (namer->needs_proof && search->module.kind == PMU_MODULE_JIT))
         return (struct pmu_found){0};
-    struct pmu_binary *kept =
-        held_files && is_file ? pmu_held_file_of(held_files, namer->run, &search->module) : NULL;
-    if (kept) {
-        pmu_elf_cache_attach_debug(&namer->finder->cache, kept, kept->file->path);
-        return (struct pmu_found){PMU_IMAGE_VERIFIED, pmu_copy_string(kept->file->path),
-                                  pmu_copy_string("kept while recording"), kept};
+    if (held) {
+        const struct pmu_elf *file = held->binary->file;
+        pmu_elf_cache_attach_debug(&namer->finder->cache, held->binary, file->path);
+        return (struct pmu_found){PMU_IMAGE_VERIFIED, pmu_path_through_root(file->root, file->path),
+                                  pmu_copy_string("kept while recording"), held->binary,
+                                  .root = file->root};
     }
     struct pmu_found found = pmu_find_module(namer->finder, search);
     if (namer->needs_proof && found.status != PMU_IMAGE_VERIFIED)
@@ -149,26 +158,36 @@ static void read_watched_map(struct pmu_namer *namer, pmu_id module)
 {
     struct pmu_named_module *state = state_of(namer, module);
     struct pmu_catalog *catalog = &namer->run->catalog;
-    const char *path = pmu_text(catalog, catalog->modules.at[module].path);
+    const struct pmu_module *row = &catalog->modules.at[module];
     if (!state->found.jit_map)
         pmu_namer_bind(namer, module, (struct pmu_found){.jit_map = PMU_NEW(struct pmu_jit_map)});
-    bool has_lines = pmu_jit_watch_read(options_of(namer)->jit_watch, path, state->found.jit_map,
-                                        &state->jit_parts_read);
-    char watched[] = "read while recording", lacking[] = "no lines were read from it";
-    PMU_AUTO_FREE char *own_path = pmu_copy_string(path);
-    add_image(namer->run, module,
-              &(struct pmu_found){has_lines ? PMU_IMAGE_VERIFIED : PMU_IMAGE_MISSING, own_path,
-                                  has_lines ? watched : lacking});
+    struct pmu_found *found = &state->found;
+    struct pmu_jit_source *source = &state->source;
+    pmu_jit_watch_read(options_of(namer)->jit_watch,
+                       pmu_pid_of_jit_map(pmu_text(catalog, row->path)), row->anchor,
+                       found->jit_map, source);
+    found->root = source->root;
+    found->is_cut = source->is_cut;
+    PMU_AUTO_FREE char *path = pmu_path_through_root(source->root, source->path);
+    if (source->parts)
+        pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "read while recording");
+    else
+        pmu_found_note(found, PMU_IMAGE_MISSING, path, "this process wrote nothing to it");
+    add_image(namer->run, module, found);
+}
+
+pmu_id pmu_jit_original(struct pmu_catalog *catalog, pmu_id module)
+{
+    struct pmu_module original = catalog->modules.at[module];
+    if (original.kind != PMU_MODULE_JIT || !original.copy)
+        return module;
+    original.copy = 0;
+    return pmu_set_intern(&catalog->modules, &original);
 }
 
 struct pmu_jit_map *pmu_namer_jit_map(struct pmu_namer *namer, pmu_id module)
 {
-    struct pmu_catalog *catalog = &namer->run->catalog;
-    if (catalog->modules.at[module].copy) {
-        struct pmu_module original = catalog->modules.at[module];
-        original.copy = 0;
-        module = pmu_set_intern(&catalog->modules, &original);
-    }
+    module = pmu_jit_original(&namer->run->catalog, module);
     struct pmu_named_module *state = state_of(namer, module);
     bool is_new_pass = state->pass != namer->passes;
     state->pass = namer->passes;
@@ -180,6 +199,24 @@ struct pmu_jit_map *pmu_namer_jit_map(struct pmu_namer *namer, pmu_id module)
         read_watched_map(namer, module);
     }
     return state->found.jit_map;
+}
+
+void pmu_namer_drop_changed_files(struct pmu_namer *namer)
+{
+    uint64_t now = pmu_read_clock(CLOCK_MONOTONIC);
+    if (now - namer->last_check < CHECK_PERIOD)
+        return;
+    namer->last_check = now;
+    if (!pmu_may_be_live(namer->finder, &(struct pmu_search){namer->run}))
+        return;
+    for (pmu_id module = 1; module < namer->modules.count; module++) {
+        struct pmu_named_module *state = namer->modules.at[module];
+        if (!state || !state->found.binary || !pmu_elf_drop_if_rewritten(state->found.binary->file))
+            continue;
+        pmu_found_deinit(&state->found);
+        state->sought = PMU_NOT_SOUGHT;
+        state->has_changed = true;
+    }
 }
 
 const struct pmu_found *pmu_namer_file(struct pmu_namer *namer, pmu_id module)
@@ -216,7 +253,20 @@ pmu_id pmu_add_jit_symbol(struct pmu_catalog *catalog, pmu_id module, const stru
     return pmu_set_intern(&catalog->symbols, &symbol);
 }
 
-// The first function at an address. Later ones are in other copies of the module: see jit_reuse.h.
+pmu_id pmu_add_jit_scope(struct pmu_catalog *catalog, const struct pmu_jit_map *map,
+                         const struct pmu_jit_function *function, uint64_t offset, uint64_t *end)
+{
+    const struct pmu_jit_line *line = pmu_jit_line_at(map, function, offset, end);
+    if (!line)
+        return 0;
+    struct pmu_scope scope = {pmu_intern_text(catalog, pmu_jit_name(map, function)),
+                              pmu_intern(catalog, pmu_strings_get(&map->names, line->file)),
+                              line->line};
+    return pmu_set_intern(&catalog->scopes, &scope);
+}
+
+// The first function at an address. Later ones, and all those of a dump, are in other copies of the
+// module: see jit_reuse.h.
 static pmu_id jit_symbol(struct pmu_namer *namer, pmu_id module, uint64_t address)
 {
     struct pmu_catalog *catalog = &namer->run->catalog;
@@ -224,10 +274,54 @@ static pmu_id jit_symbol(struct pmu_namer *namer, pmu_id module, uint64_t addres
         catalog->modules.at[module].copy ? NULL : pmu_namer_jit_map(namer, module);
     struct pmu_jit_answer answer =
         map ? pmu_jit_map_find(map, address, 0) : (struct pmu_jit_answer){0};
-    namer->awaits_jit_names |= map && !answer.function && !options_of(namer)->jit_watch;
-    return answer.function && !answer.rival
+    // A recorder holds samples back only for a dump, which is sure to come, and only on its last
+    // pass.
+    const struct pmu_symbolizer_options *options = options_of(namer);
+    bool may_wait = !options->jit_watch || (catalog->modules.at[module].anchor &&
+                                            namer->is_host_only && !options->has_second_pass);
+    namer->awaits_jit_names |= map && !answer.function && may_wait;
+    return answer.function && !answer.rival && !answer.function->code
                ? pmu_add_jit_symbol(catalog, module, map, answer.function)
                : 0;
+}
+
+static bool may_be_plain_code(const struct pmu_namer *namer, const struct pmu_module *file)
+{
+    const char *path = pmu_text(&namer->run->catalog, file->path);
+    if (file->kind != PMU_MODULE_FILE || file->build_id || file->hash)
+        return false;
+    if (options_of(namer)->jit_watch || pmu_undeleted_path(path).size < strlen(path))
+        return true;
+    PMU_AUTO_FREE char *local = pmu_format("%s%s", pmu_symfs(&namer->finder->cache), path);
+    PMU_AUTO_CLOSE int fd = pmu_open_in_root(NULL, local);
+    char magic[SELFMAG];
+    return read(fd, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) != 0;
+}
+
+// A runtime's map also lists code that it loads from files of its own, as .NET's does. Such code
+// lies at the same offset in every process, so the map of the first one will do.
+static pmu_id listed_symbol(struct pmu_namer *namer, pmu_id module, uint64_t offset)
+{
+    struct pmu_catalog *catalog = &namer->run->catalog;
+    struct pmu_named_module *state = state_of(namer, module);
+    struct pmu_mapping mapping = first_mapping(namer, module);
+    if (!state->has_sought_jit && mapping.size &&
+        may_be_plain_code(namer, &catalog->modules.at[module]))
+        pmu_each (thread, &catalog->threads)
+            if (!state->jit && thread->space == mapping.space) {
+                struct pmu_module jit = pmu_jit_module(catalog, thread->pid);
+                state->jit = pmu_set_intern(&catalog->modules, &jit);
+            }
+    state->has_sought_jit = true;
+    struct pmu_jit_map *map = state->jit ? pmu_namer_jit_map(namer, state->jit) : NULL;
+    uint64_t shift = mapping.start - mapping.offset;
+    struct pmu_jit_answer answer =
+        map ? pmu_jit_map_find(map, offset + shift, UINT64_MAX) : (struct pmu_jit_answer){0};
+    if (!answer.function || answer.newest->address - mapping.start >= mapping.size)
+        return 0;
+    struct pmu_jit_function function = *answer.newest;
+    function.address -= shift;
+    return pmu_add_jit_symbol(catalog, module, map, &function);
 }
 
 bool pmu_namer_may_rename(struct pmu_namer *namer, pmu_id location)
@@ -302,7 +396,7 @@ static pmu_id symbol_at(struct pmu_namer *namer, pmu_id module, uint64_t offset,
     struct pmu_named_module *state = seek(namer, module, true);
     uint64_t address = 0;
     if (!pmu_found_address(&state->found, offset, role, &address))
-        return 0;
+        return is_data || state->found.binary ? 0 : listed_symbol(namer, module, offset);
     struct pmu_extent extent = extent_at(&state->found, address);
     if (!extent.size || (is_data && !extent.entry))
         return 0;
@@ -417,10 +511,12 @@ void pmu_namer_revisit_jits(struct pmu_namer *namer)
 {
     const struct pmu_catalog *catalog = &namer->run->catalog;
     namer->passes++;
-    for (pmu_id id = 1; id < namer->locations_seen; id++)
-        if (catalog->modules.at[catalog->locations.at[id].module].kind == PMU_MODULE_JIT &&
+    for (pmu_id id = 1; id < namer->locations_seen; id++) {
+        pmu_id module = catalog->locations.at[id].module;
+        if ((catalog->modules.at[module].kind == PMU_MODULE_JIT || state_of(namer, module)->jit) &&
             !pmu_naming_of(namer->run, id).symbol)
             pmu_namer_name(namer, id);
+    }
 }
 
 void pmu_namer_warn_of_troubles(struct pmu_namer *namer)
@@ -429,6 +525,16 @@ void pmu_namer_warn_of_troubles(struct pmu_namer *namer)
         const struct pmu_named_module *state = namer->modules.at[module];
         const char *trouble =
             state && state->found.binary ? pmu_binary_trouble(state->found.binary) : NULL;
+        if (state && state->has_changed && state->sought && !state->found.binary)
+            pmu_run_warn(
+                namer->run,
+                "%s changed during the recording, so some of its names, lines or code are missing",
+                pmu_module_name(namer->run, module));
+        if (state && state->found.is_cut)
+            pmu_run_warn(namer->run,
+                         "%s is damaged or too large, so later code may have no name or "
+                         "that of earlier code",
+                         state->found.path);
         if (trouble)
             pmu_run_warn(namer->run, "%s: some debug information could not be read: %s",
                          pmu_module_name(namer->run, module), trouble);

@@ -4,6 +4,7 @@
 
 #include "libtrace/model/names.h"
 #include "libtrace/symbols/find_module.h"
+#include "libtrace/symbols/jit_watch.h"
 
 struct pmu_named_module {
     enum {
@@ -14,7 +15,10 @@ struct pmu_named_module {
     struct pmu_found found;
     pmu_id mapping;                // the first
     size_t pass;                   // the last in which it was checked for staleness
-    size_t jit_parts_read;         // from the watch
+    struct pmu_jit_source source;  // what the watch has given of a JIT
+    bool has_changed;              // its file, while it was in use
+    bool has_sought_jit;           // of a file that may be no ELF file
+    pmu_id jit;                    // the module of that JIT, which may name its code
     pmu_u32_vec function_of_entry; // the symbols of the main table that are in the catalog
 };
 
@@ -23,7 +27,7 @@ struct pmu_namer {
     struct pmu_file_finder *finder;
     struct pmu_run *run;
     bool wants_lines;
-    bool is_host_only; // leaves out the modules that are files
+    bool is_host_only; // leaves out the files that can be read later
     enum pmu_inline_naming inline_naming;
     bool needs_proof; // uses only files that are verified, and no JIT's map
 
@@ -32,12 +36,17 @@ struct pmu_namer {
     size_t locations_seen, mappings_seen;
     size_t passes;         // count it up for each batch; a JIT's map is read at most once in a pass
     bool awaits_jit_names; // some JIT code has no name yet, and may get one by the end
+    uint64_t last_check;   // for changed files
     bool has_jit_maps;
     bool lacked_file;                   // some module's was sought in vain
     struct pmu_map named_jit_locations; // by this namer, not by the input
 };
 
 void pmu_namer_deinit(struct pmu_namer *namer);
+
+// While the recording goes on, a file may be written over in place. This lets go of any that has
+// changed, so that its module is sought anew. It looks at most every few milliseconds.
+void pmu_namer_drop_changed_files(struct pmu_namer *namer);
 
 // Names the locations that were added since the last call.
 void pmu_namer_catch_up(struct pmu_namer *namer);
@@ -51,12 +60,18 @@ void pmu_namer_warn_of_troubles(struct pmu_namer *namer);
 // Tries one location now.
 void pmu_namer_name(struct pmu_namer *namer, pmu_id location);
 
+// The module of which a JIT's is a copy; any other is itself.
+pmu_id pmu_jit_original(struct pmu_catalog *catalog, pmu_id module);
+
 // The map of a JIT's module as it stands in this pass, or NULL.
 struct pmu_jit_map *pmu_namer_jit_map(struct pmu_namer *namer, pmu_id module);
 
 // False for a location of a JIT that the input named, perhaps by times that are not known here.
 bool pmu_namer_may_rename(struct pmu_namer *namer, pmu_id location);
 
+// The scope of an offset in a function of a dump, or none. *end gets the offset of the next.
+pmu_id pmu_add_jit_scope(struct pmu_catalog *catalog, const struct pmu_jit_map *map,
+                         const struct pmu_jit_function *function, uint64_t offset, uint64_t *end);
 pmu_id pmu_add_jit_symbol(struct pmu_catalog *catalog, pmu_id module, const struct pmu_jit_map *map,
                           const struct pmu_jit_function *function);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -80,6 +81,16 @@ bool pmu_root_of(struct pmu_roots *roots, pid_t pid, const struct pmu_root **roo
     pmu_vec_push(roots, added);
     *root = added;
     return true;
+}
+
+char *pmu_path_through_root(const struct pmu_root *root, const char *path)
+{
+    return root ? pmu_format("/proc/%d/root%s", (int)root->pid, path) : pmu_copy_string(path);
+}
+
+bool pmu_is_path_through_root(const char *path)
+{
+    return fnmatch("/proc/*/root", path, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
 }
 
 int pmu_find_in_root(const struct pmu_root *root, const char *path)

@@ -26,6 +26,11 @@ void pmu_roots_deinit(struct pmu_roots *roots);
 // or is closed to this user, or the set is full.
 bool pmu_root_of(struct pmu_roots *roots, pid_t pid, const struct pmu_root **root);
 
+// A path under a root as it is shown, and as the images of a recording have it: /proc/PID/root/...
+// To be freed.
+char *pmu_path_through_root(const struct pmu_root *root, const char *path);
+bool pmu_is_path_through_root(const char *path);
+
 // These two return a descriptor, or -1 with errno set. No link and no ".." leads out of the root.
 // The first only finds what is there, as O_PATH does.
 int pmu_find_in_root(const struct pmu_root *root, const char *path);

@@ -28,6 +28,11 @@ static void put_outcome(struct pmu_buffer *line, const struct pmu_catalog *catal
         pmu_put(line, image->status == PMU_IMAGE_REFUSED ? " (file refused)" : " (no usable file)");
 }
 
+static bool is_jit_copy(const struct pmu_module *module)
+{
+    return module->kind == PMU_MODULE_JIT && module->copy;
+}
+
 void pmu_summarize_symbols(struct pmu_symbol_summary *summary, const struct pmu_run *run)
 {
     const struct pmu_catalog *catalog = &run->catalog;
@@ -44,10 +49,20 @@ void pmu_summarize_symbols(struct pmu_symbol_summary *summary, const struct pmu_
         if (line->scope && pmu_source_text(run, catalog->scopes.at[line->scope].file).at)
             holdings[line->module] |= PMU_BIT(SOURCE);
     summary->source_files += catalog->sources.count - 1;
+    // The copies of a JIT's module come after it.
+    PMU_AUTO(pmu_map_deinit) struct pmu_map jit_of_path = {0};
+    for (pmu_id module = 1; module < catalog->modules.count; module++) {
+        const struct pmu_module *row = &catalog->modules.at[module];
+        uint64_t *original = pmu_map_slot(&jit_of_path, pmu_pair(row->path, row->anchor));
+        if (is_jit_copy(row))
+            holdings[*original] |= holdings[module];
+        else
+            *original = module;
+    }
     PMU_AUTO_BUFFER line = {0};
     for (pmu_id module = 1; module < catalog->modules.count; module++) {
         const struct pmu_image *image = pmu_image_of(run, module);
-        if (!image->module)
+        if (!image->module || is_jit_copy(&catalog->modules.at[module]))
             continue;
         line.count = 0;
         pmu_putf(&line, "%s: ", pmu_module_name(run, module));

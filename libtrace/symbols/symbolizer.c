@@ -33,6 +33,7 @@ enum prospect {
 
 struct symbolizer {
     struct pmu_sink sink;
+    struct pmu_sink outlet; // takes each batch once its JITs' names are known
     const struct pmu_symbolizer_options *options;
     struct pmu_notes *notes;
     struct pmu_file_finder finder;
@@ -173,12 +174,26 @@ static void name_new_locations(struct symbolizer *self)
     }
 }
 
+static struct pmu_error *pass_on(struct pmu_sink *outlet, struct pmu_run *run,
+                                 const struct pmu_batch *batch)
+{
+    struct symbolizer *self = PMU_OWNER(outlet, struct symbolizer, outlet);
+    if (self->namer.has_jit_maps) {
+        PMU_TRY(make_writable(self, &batch));
+        pmu_jit_resolve_batch(&self->jit_reuse, &self->whole);
+    }
+    if (self->goal & PMU_WANT_CODE)
+        pmu_heat_add(&self->heat, batch);
+    return pmu_send_samples(self->sink.next, run, batch);
+}
+
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
     struct symbolizer *self = symbolizer_of(sink);
     if (!self->goal)
         return pmu_send_samples(sink->next, run, batch);
+    pmu_namer_drop_changed_files(&self->namer);
     bool rebases = false, unwinds = self->may_unwind && pmu_has_stacks(&run->catalog);
     PMU_TRY(pmu_rebaser_place(&self->rebaser, &rebases));
     if (rebases || unwinds)
@@ -191,15 +206,20 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     if (unwinds && self->drops_dumps)
         pmu_drop_dumps(&self->dumps, run, &self->whole);
     name_new_locations(self);
-    if (self->namer.has_jit_maps) {
-        PMU_TRY(make_writable(self, &batch));
-        pmu_jit_resolve_batch(&self->jit_reuse, &self->whole);
-    }
-    if (self->goal & PMU_WANT_CODE)
-        pmu_heat_add(&self->heat, batch);
     if (self->namer.awaits_jit_names && self->is_first_pass)
-        return pmu_backlog_add(&self->backlog, sink->next, run, batch);
-    return pmu_send_samples(sink->next, run, batch);
+        return pmu_backlog_add(&self->backlog, &self->outlet, run, batch);
+    return pass_on(&self->outlet, run, batch);
+}
+
+static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
+                                     const struct pmu_count *counts, size_t count)
+{
+    struct pmu_backlog *backlog = &symbolizer_of(sink)->backlog;
+    if (!backlog->batches.count)
+        return pmu_send_counts(sink->next, run, counts, count);
+    for (size_t i = 0; i < count; i++)
+        pmu_vec_push(&backlog->counts, counts[i]);
+    return NULL;
 }
 
 static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run,
@@ -253,10 +273,11 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct symbolizer *self = symbolizer_of(sink);
     if (self->goal) {
+        pmu_namer_drop_changed_files(&self->namer);
         PMU_TRY(pmu_rebaser_check(&self->rebaser));
         name_new_locations(self);
         pmu_namer_revisit_jits(&self->namer);
-        PMU_TRY(pmu_backlog_send(&self->backlog, sink->next, run));
+        PMU_TRY(pmu_backlog_send(&self->backlog, &self->outlet, run));
     }
     if (self->goal & PMU_WANT_CODE)
         pmu_embed_code(&self->namer, &self->heat, code_choice(self));
@@ -309,6 +330,8 @@ static void destroy(struct pmu_sink *sink)
 
 static pmu_wants goal_of(const struct pmu_symbolizer_options *options, pmu_wants wanted)
 {
+    if (options->embed == PMU_EMBED_HOST && !options->has_second_pass)
+        return levels[PMU_EMBED_CODE].stores;
     if (options->embed != PMU_EMBED_AS_WANTED)
         return levels[options->embed].stores;
     if (wanted & PMU_WANT_SOURCE)
@@ -337,6 +360,7 @@ struct pmu_error *pmu_symbolizer_create(const struct pmu_symbolizer_options *opt
 {
     static const struct pmu_sink_ops ops = {.begin = begin_run,
                                             .samples = take_samples,
+                                            .counts = take_counts,
                                             .records = take_records,
                                             .end = end_run,
                                             .finish = finish,
@@ -348,6 +372,8 @@ struct pmu_error *pmu_symbolizer_create(const struct pmu_symbolizer_options *opt
     self->may_unwind = self->goal && options->embed != PMU_EMBED_HOST &&
                        next->wants & (PMU_FIELD(CHAIN) | PMU_WANT_COPY);
     self->sink = (struct pmu_sink){&ops, next, own_wants(self, next->wants)};
+    static const struct pmu_sink_ops outlet_ops = {.samples = pass_on};
+    self->outlet = (struct pmu_sink){&outlet_ops, next, next->wants};
     self->drops_dumps = stores(self) && !options->keeps_stacks;
     struct pmu_error *error = pmu_finder_init(&self->finder, options);
     if (error)

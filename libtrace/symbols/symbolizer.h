@@ -6,7 +6,7 @@
 
 enum pmu_embed {
     PMU_EMBED_AS_WANTED, // what the next sink wants and the run lacks
-    PMU_EMBED_HOST,      // for pmu-rec: only what no other host can know (kernel, vDSO, JIT)
+    PMU_EMBED_HOST,      // for pmu-rec: only what no later tool can know (kernel, JIT, container)
     PMU_EMBED_NAMES,
     PMU_EMBED_LINES,
     PMU_EMBED_CODE,
@@ -38,7 +38,7 @@ struct pmu_symbolizer_options {
     // For pmu-rec, which gathers these two while it records; else NULL.
     struct pmu_jit_watch *jit_watch;
     const struct pmu_held_files *held_files;
-    bool has_second_pass; // which will put right the names of a JIT that lists its code late
+    bool has_second_pass; // which will read the held files, and what JITs list late
 };
 
 // Adds to each run's catalog before passing its batches on. Fails if a file that the options name

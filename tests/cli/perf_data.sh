@@ -88,7 +88,7 @@ test_fork_exec_and_overlapping_mappings() {
 
 test_kinds_of_module() {
     expect modules dso,addr '[kernel.kallsyms]|0xffffffff81000001' '[snd_hda]|0xffffffffc0000002' \
-        'bpf_prog_1_filter|0xffffffffc0010003' '[JIT] tid 10|0x7f0004' '[vdso32]|0x5' \
+        'bpf_prog_1_filter|0xffffffffc0010003' '[JIT]|0x7f0004' '[vdso32]|0x5' \
         '[unknown]|0xffffffffc0010003' '[unknown]|0xffffffff81000001' '[unknown]|0x400000'
 }
 

@@ -51,6 +51,136 @@ test_a_half_written_line_names_nothing_while_the_recording_may_go_on() {
     assert_equal "$(listed sym --symfs root perf.data)" 'whole hal'
 }
 
+test_functions_of_two_processes_and_runs_go_by_name() {
+    mkdir -p root/tmp
+    local address
+    for address in 1000 2800; do
+        printf '%s\n' "$address 40 int A.hot()" "3000 40 int A.hot()" \
+            "3800 40 void A\$\$Lambda\$1/0x00007f00000$address.run()" >root/tmp/perf-7.map
+        in_jit "$address" 3000 3800
+        pmu-sym -q --symfs root perf.data -o "$address.pmu" 2>err
+    done
+    pmu-agg -s dso,sym -f tsv 1000.pmu 2800.pmu 2>err | sed '1d; /^#/d' | cut -f 1,2,4 >table
+    # shellcheck disable=SC2016 # Java's dollars
+    assert_equal "$(cat table)" $'[JIT]\tint A.hot()\t4\n[JIT]\t''void A$$Lambda$1.run()'$'\t2'
+}
+
+test_the_map_names_code_in_a_file_that_is_not_elf() {
+    finished_map "1100 40 precompiled"
+    mkdir root/lib && echo MZ.... >root/lib/app.dll
+    printf '%s\n' "map 1000 1000 3000 /lib/app.dll" "sample 1110" "sample 1200" | sym-recording perf.data
+    assert_equal "$(listed sym --symfs root perf.data)" 'precompiled 0x3200'
+    assert_equal "$(listed dso --symfs root perf.data)" 'app.dll app.dll'
+}
+
+# ---- jitdump ----
+
+# numbers BYTES NUMBER...: little-endian, as escapes for printf.
+numbers() {
+    local number i
+    for number in "${@:2}"; do
+        for ((i = 0; i < $1; i++)); do printf '\\x%02x' $((number >> 8 * i & 255)); done
+    done
+}
+
+# dump_record KIND TIME BODY
+dump_record() {
+    printf '%b' "$(numbers 4 "$1" $((16 + $(printf '%b' "$3" | wc -c))))$(numbers 8 "$2")$3" >>jit-7.dump
+}
+
+# dump_header [MARK]
+dump_header() {
+    printf '%b' "$(numbers 4 0x4a695444 1 40 62 "${1:-0}" 7)$(numbers 8 0 0)" >jit-7.dump
+}
+
+# dump_code TIME ADDRESS NAME CODE: the time is also the function's number.
+dump_code() {
+    dump_record 0 "$1" "$(numbers 8 7 "$2" "$2" "$(printf '%b' "$4" | wc -c)" "$1")$3\\x00$4"
+}
+
+# dump_lines ADDRESS PATH LINE_ADDRESS:LINE...
+dump_lines() {
+    local pair body
+    body=$(numbers 8 "$1" $(($# - 2)))
+    for pair in "${@:3}"; do body+="$(numbers 8 "${pair%:*}")$(numbers 4 "${pair#*:}" 0)$2\\x00"; done
+    dump_record 2 1 "$body"
+}
+
+# in_dump CLOCK TIME:ADDRESS...: writes perf.data.
+in_dump() {
+    local pair
+    {
+        printf '%s\n' "host $(uname -n)" "$1" "map 1000 4000 0 //anon" "map 9000 1000 0 $PWD/jit-7.dump"
+        for pair in "${@:2}"; do printf 'time %x\nsample %s\n' "${pair%:*}" "${pair#*:}"; done
+    } | sym-recording perf.data
+}
+
+test_a_dump_gives_the_name_line_and_code_of_the_time() {
+    dump_header
+    dump_lines 0x1000 /a.js 0x1000:3 0x1001:4
+    dump_code 100 0x1000 first '\x90\x90\xc3'
+    dump_lines 0x1001 /b.js 0x1001:9
+    dump_code 200 0x1001 second '\xcc\xc3'
+    dump_code 300 0x1000 first '\xf4\xf4'
+    dump_record 1 400 "$(numbers 8 7 0x2000 0x1001 0x2000 2 200)"
+    in_dump 'clock 1' 150:1000 160:1001 250:1001 350:1001 450:2000
+    pmu-sym -q perf.data -o run.pmu 2>err
+    assert_equal "$(pmu-agg -s sym -f tsv perf.data 2>err | cell /dev/stdin 'samples(cycles)' sym=second)" 2
+    rm jit-7.dump
+    assert_equal "$(listed sym run.pmu)" 'first first second first second'
+    assert_equal "$(listed srcline run.pmu)" 'a.js:3 a.js:4 b.js:9  b.js:9'
+    pmu-agg --annotate -f tsv run.pmu >table 2>err
+    assert_equal "$(cell table insn addr=0x1001 | sort | xargs)" 'hlt int3 nop'
+}
+
+test_a_dump_on_another_clock_goes_by_order_and_says_so() {
+    dump_header
+    dump_code 100 0x1000 first '\x90\xc3'
+    dump_code 200 0x1000 second '\x90\xc3'
+    in_dump 'clock 0' 150:1000
+    assert_equal "$(listed sym perf.data)" second
+    assert_has err "jit-7.dump gives several names"
+}
+
+test_the_dump_of_a_later_process_names_nothing() {
+    dump_header
+    dump_code 9000000000 0x1000 later '\x90\xc3'
+    in_dump 'clock 1' 150:1000
+    assert_equal "$(listed sym perf.data)" 0x1000
+}
+
+test_the_lines_of_v8_are_put_right() {
+    local freed='\x11\x12\x04\x00\x00\x00\x00\x00\x01\x02\x03\x04\x05\x06\x07\x08'
+    dump_header 0xdeadbeef
+    dump_lines 0x1000 "${freed}es/a.js" 0x1040:3 0x1041:4
+    dump_code 100 0x1000 'JS:*own /the/longs/sources/a.js:1:5' '\x90\xc3'
+    dump_lines 0x2000 "${freed}es/b.js" 0x2040:3
+    dump_code 100 0x2000 'JS:*other /the/longs/sources/a.js:7:5' '\x90\xc3'
+    in_dump 'clock 1' 150:1000 150:1001 150:2000
+    assert_equal "$(listed srcline perf.data)" 'a.js:3 a.js:4 '
+}
+
+test_a_damaged_dump_is_reported() {
+    dump_header
+    dump_code 100 0x1000 first '\x90\xc3'
+    dump_record 0 200 "$(numbers 8 7 0x2000 0x2000 9999 2)second"
+    in_dump 'clock 1' 150:1000
+    assert_equal "$(listed sym perf.data)" first
+    assert_has err "jit-7.dump is damaged"
+}
+
+test_the_files_of_perf_inject_are_trusted() {
+    usual_app
+    mv app jitted-7-1.so
+    {
+        echo "host $(uname -n)" && echo "listed $PWD/jitted-7-1.so $(build_id jitted-7-1.so)"
+        maps jitted-7-1.so - "$(printf %x "$(stat -c %i jitted-7-1.so)")" 1 && samples jitted-7-1.so outer
+    } | sym-recording perf.data
+    assert_equal "$(listed sym perf.data)" outer
+}
+
+# ---- Real ones ----
+
 start_jit() {
     need_x86
     need_perf_events
@@ -88,6 +218,39 @@ test_a_reused_address_has_the_name_of_its_time() {
         profile run.pmu dso,sym
         assert_equal "$(cell profile.tsv dso sym=two | wc -l)" 1
     done
+}
+
+test_code_that_is_mapped_twice_has_the_name_of_its_time() {
+    start_jit
+    pmu-rec -e cpu-clock:u -F 500 -o run.pmu -- ./jit memfd one two three >map-path &
+    step_through run.pmu.part -S
+    wait $!
+    assert_equal "$(pairs sym run.pmu)" 'one=one three=three two=two'
+}
+
+# A dump may be written long after the code ran, and a pipe cannot take samples back.
+test_a_late_dump_names_samples_in_a_file_and_in_a_pipe() {
+    start_jit
+    touch one two three
+    pmu-rec -e cpu-clock:u -F 2000 -o run.pmu -- ./jit dump one two three >map-path
+    pmu-rec -e cpu-clock:u -F 2000 -- ./jit dump one two three 2>map-path | cat >piped.pmu
+    rm jit-*.dump
+    local file
+    for file in run.pmu piped.pmu; do
+        assert_equal "$(pairs sym $file)" 'one=one three=three two=two'
+        assert_has <(pmu-agg --annotate -S two -f tsv $file 2>err) $'\tdec'
+    done
+}
+
+test_node_is_annotated_from_its_dump() {
+    need node
+    need_perf_events
+    printf '%s\n' 'function hot(n) { let s = 0;' 'for (let i = 0; i < n; i++) s = (s * 31 + i) | 0;' \
+        'return s; } for (let i = 0; i < 500; i++) hot(100000);' >a.js
+    pmu-rec -e cpu-clock:u -F 1000 --embed lines -o run.pmu -- node --perf-prof a.js
+    rm jit-*.dump
+    profile run.pmu srcline,sym
+    assert_has <(cell profile.tsv sym srcline=a.js:2) '*hot '
 }
 
 test_a_time_namespace_does_not_shift_the_names() {
@@ -131,7 +294,7 @@ test_a_map_that_is_written_anew_gives_no_wrong_name() {
     wait $!
     [[ $(pairs sym run.pmu) != *two=one* ]] || fail "$(pairs sym run.pmu)"
     profile run.pmu comm,dso
-    (($(cell profile.tsv 'samples(cpu-clock:u)' comm=two "dso=[JIT] tid $(tr -dc 0-9 <map-path)") > 0))
+    (($(cell profile.tsv 'samples(cpu-clock:u)' comm=two 'dso=[JIT]') > 0))
 }
 
 run_tests

@@ -1,8 +1,11 @@
 // Symbols, PLT stubs, .eh_frame, lines and unwinding rules of an ELF file. The seeds are from
 //   clang --target=TARGET -O1 -g -fPIC -shared -nostdlib -fuse-ld=lld -fdebug-prefix-map=$PWD=.
 //         -funwind-tables -Wl,-z,max-page-size=16 tests/programs/sym/work.c
+// Three more have .gnu_debugdata, Go's table, and the sections of their own .dwp: the input also
+// serves as its package.
 #include "libtrace/symbols/binary.h"
 #include "libtrace/symbols/cfi.h"
+#include "libtrace/symbols/split_units.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
@@ -37,6 +40,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (!file)
         return 0;
     struct pmu_binary *binary = pmu_binary_create(file, false);
+    if (pmu_binary_lines(binary))
+        pmu_error_destroy(pmu_elf_from_memory("package", pmu_span(bytes, size),
+                                              &pmu_lines_split_units(binary->lines)->package));
     struct pmu_catalog catalog;
     pmu_catalog_init(&catalog);
     const struct pmu_elf_segment *code = pmu_elf_first_code(file);

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "libtrace/capture/live_code.h"
 #include "libtrace/stages/tag_patterns.h"
-#include "libtrace/symbols/jit_watch.h"
 #include "tools/rec/display.h"
 #include "tools/rec/overhead.h"
 #include "tools/rec/preparation.h"
@@ -17,6 +17,7 @@ struct recording {
     struct pmu_job *job;
     struct pmu_rec_settings *settings;
     struct pmu_signals signals;
+    struct pmu_live_code live_code;
     struct pmu_symbolizer_options symbols;
     struct pmu_sink *writer, *symbolizer, *display, *tagger;
     struct pmu_tag_patterns patterns;
@@ -37,7 +38,7 @@ static void recording_deinit(struct recording *recording)
     pmu_sink_destroy(recording->display);
     pmu_sink_destroy(recording->symbolizer);
     pmu_sink_destroy(recording->writer);
-    pmu_jit_watch_destroy(recording->symbols.jit_watch);
+    pmu_live_code_deinit(&recording->live_code);
     pmu_second_pass_deinit(&recording->second_pass);
     pmu_rounds_deinit(&recording->rounds);
     pmu_signals_deinit(&recording->signals);
@@ -67,16 +68,7 @@ static void expect_kernel(void *context)
 
 static void preview(void *context, struct pmu_span records)
 {
-    pmu_second_pass_preview(&((struct recording *)context)->second_pass, records);
-}
-
-static struct pmu_jit_watch *watch_jits(const struct pmu_capture *capture)
-{
-    struct pmu_jit_watch *watch =
-        pmu_jit_watch_create(capture->sampling.clock, pmu_measures_command(&capture->target));
-    pmu_each (pid, &capture->target.pids)
-        pmu_jit_watch_follow(watch, (pid_t)*pid);
-    return watch;
+    pmu_live_code_preview(&((struct recording *)context)->live_code, records);
 }
 
 static struct pmu_error *create_stages(struct recording *recording, struct pmu_output *output)
@@ -84,10 +76,14 @@ static struct pmu_error *create_stages(struct recording *recording, struct pmu_o
     struct pmu_job *job = recording->job;
     struct pmu_sink *next = recording->writer = pmu_writer_create(&job->writer, output);
     if (recording->settings->capture.is_sampling) {
+        struct pmu_live_code *code = &recording->live_code;
+        pmu_live_code_init(code, &recording->settings->capture);
+        code->files.makes_copies &= recording->second_pass.method != PMU_SECOND_PASS_NONE;
         recording->symbols = (struct pmu_symbolizer_options){
             .embed = PMU_EMBED_HOST,
             .threads = 1,
-            .jit_watch = watch_jits(&recording->settings->capture),
+            .jit_watch = code->jits,
+            .held_files = &code->files,
             .has_second_pass = recording->second_pass.method != PMU_SECOND_PASS_NONE,
         };
         PMU_TRY(
@@ -227,7 +223,7 @@ static struct pmu_error *make_runs(struct recording *recording)
         pmu_job_say(recording->job, "%s", text);
     }
     PMU_TRY(pmu_send_finish(&recording->summary.sink));
-    return pmu_second_pass_finish(&recording->second_pass, recording->symbols.jit_watch);
+    return pmu_second_pass_finish(&recording->second_pass, &recording->symbols);
 }
 
 static struct pmu_error *record_into_file(struct recording *recording, const char *path)

@@ -8,12 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libtrace/base/cursor.h"
 #include "libtrace/stream/reader.h"
-
-enum {
-    MMAP2_PATH_OFFSET = 72
-};
 
 // The named recording, until it is in its place.
 struct temp {
@@ -32,7 +27,6 @@ static void temp_deinit(struct temp *temp)
 
 void pmu_second_pass_deinit(struct pmu_second_pass *pass)
 {
-    pmu_elf_cache_deinit(&pass->held_files.cache);
     pmu_close_at(&pass->fd);
     pmu_close_at(&pass->spool.fd);
     pmu_output_deinit(&pass->spool);
@@ -89,7 +83,6 @@ struct pmu_error *pmu_second_pass_start(struct pmu_second_pass *pass,
                                           "memory, which pmu-sym unwinds and drops");
     if (!settings->capture.is_sampling || settings->embed == PMU_EMBED_HOST)
         return NULL;
-    pass->held_files.makes_copies = pmu_measures_command(&settings->capture.target);
     pass->fd = reopen(pass->output->fd, &pass->start);
     if (pass->fd >= 0) {
         pass->method = part_path(pass) ? PMU_SECOND_PASS_PART : PMU_SECOND_PASS_IN_PLACE;
@@ -104,23 +97,6 @@ struct pmu_error *pmu_second_pass_start(struct pmu_second_pass *pass,
         warn_unnamed(pass, "the file cannot be opened to be rewritten; use -o");
     }
     return NULL;
-}
-
-void pmu_second_pass_preview(struct pmu_second_pass *pass, struct pmu_span records)
-{
-    while (pass->method != PMU_SECOND_PASS_NONE && records.size) {
-        struct perf_event_header header = {0};
-        struct pmu_cursor cursor = pmu_cursor(records, false);
-        pmu_read_into(&cursor, &header, sizeof(header));
-        if (header.size < sizeof(header))
-            return;
-        struct pmu_span path =
-            pmu_span_after(pmu_span_head(records, header.size), MMAP2_PATH_OFFSET);
-        if (header.type == PERF_RECORD_MMAP2 && !(header.misc & PERF_RECORD_MISC_MMAP_DATA) &&
-            pmu_span_starts(path, "/") && memchr(path.at, '\0', path.size))
-            pmu_hold_file(&pass->held_files, path.at);
-        records = pmu_span_after(records, header.size);
-    }
 }
 
 static struct pmu_error *pass_unless_signalled(struct pmu_sink *sink, struct pmu_run *run,
@@ -152,7 +128,8 @@ static struct pmu_error *open_temp(const struct pmu_second_pass *pass, struct te
     return NULL;
 }
 
-static struct pmu_error *write_copy(struct pmu_second_pass *pass, struct pmu_jit_watch *jit_watch,
+static struct pmu_error *write_copy(struct pmu_second_pass *pass,
+                                    const struct pmu_symbolizer_options *first_pass,
                                     struct temp *temp, struct pmu_notes *notes)
 {
     static const struct pmu_sink_ops stoppable = {.samples = pass_unless_signalled};
@@ -163,8 +140,8 @@ static struct pmu_error *write_copy(struct pmu_second_pass *pass, struct pmu_jit
         .embed = settings->embed == PMU_EMBED_AS_WANTED ? PMU_EMBED_CODE : settings->embed,
         .keeps_stacks = settings->keeps_stacks,
         .threads = job->symbols.threads,
-        .jit_watch = jit_watch,
-        .held_files = &pass->held_files,
+        .jit_watch = first_pass->jit_watch,
+        .held_files = first_pass->held_files,
     };
     PMU_TRY(open_temp(pass, temp));
     PMU_AUTO_SINK *writer = pmu_writer_create(&writing, &temp->output);
@@ -234,14 +211,14 @@ static struct pmu_error *overwrite(struct pmu_second_pass *pass, struct temp *te
 }
 
 struct pmu_error *pmu_second_pass_finish(struct pmu_second_pass *pass,
-                                         struct pmu_jit_watch *jit_watch)
+                                         const struct pmu_symbolizer_options *first)
 {
     if (pass->method == PMU_SECOND_PASS_NONE)
         return NULL;
     forget_signals(pass->settings->capture.signals);
     PMU_AUTO(temp_deinit) struct temp temp = {.output.fd = -1};
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
-    struct pmu_error *error = write_copy(pass, jit_watch, &temp, &notes);
+    struct pmu_error *error = write_copy(pass, first, &temp, &notes);
     if (!error && pass->method == PMU_SECOND_PASS_PART)
         error = replace_part(pass, &temp);
     if (!error && pass->method == PMU_SECOND_PASS_IN_PLACE)

@@ -3,7 +3,6 @@
 // a recorder that is killed leaves what can be salvaged.
 #pragma once
 
-#include "libtrace/symbols/held_files.h"
 #include "tools/rec/settings.h"
 
 // Set the first three, set both descriptors to -1, and zero the rest.
@@ -21,7 +20,6 @@ struct pmu_second_pass {
     struct pmu_output spool;
     int fd;      // reads the unnamed recording
     off_t start; // of that in its file
-    struct pmu_held_files held_files;
 };
 
 // Once the job's output is open: chooses the method, and tells where the runs are to be written.
@@ -29,9 +27,6 @@ PMU_MUST_CHECK struct pmu_error *pmu_second_pass_start(struct pmu_second_pass *p
                                                        struct pmu_output **first_output);
 void pmu_second_pass_deinit(struct pmu_second_pass *pass);
 
-// Keeps the files of code that the kernel's records say were mapped.
-void pmu_second_pass_preview(struct pmu_second_pass *pass, struct pmu_span records);
-
 // If naming fails, or a signal stops it, the recording stays as it is, with a warning.
 PMU_MUST_CHECK struct pmu_error *pmu_second_pass_finish(struct pmu_second_pass *pass,
-                                                        struct pmu_jit_watch *jit_watch);
+                                                        const struct pmu_symbolizer_options *first);

@@ -22,8 +22,7 @@ static pmu_id name_module(struct pmu_catalog *catalog, struct pmu_span path)
     if (!path.size) {
         pmu_put(&text, PMU_UNKNOWN_NAME);
     } else if (pmu_span_take(&pid, "perf-") && pmu_span_ends(pid, ".map")) {
-        pmu_put(&text, "[JIT] tid ");
-        pmu_put_bytes(&text, pid.at, pid.size - strlen(".map"));
+        pmu_put(&text, PMU_JIT_NAME);
     } else {
         pmu_put_span(&text, name);
     }

@@ -1,0 +1,207 @@
+#!/bin/bash
+# pmu-rec takes each file as the living process sees it: in a container, deleted, or moved.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=tests/support/recording.sh
+. "$ROOT/tests/support/recording.sh"
+# shellcheck source=tests/support/symbols.sh
+. "$ROOT/tests/support/symbols.sh"
+
+# service OUTPUT [FLAG]...
+service() {
+    need_perf_events
+    trap 'touch stop one two' EXIT
+    cc -O1 -g "${@:2}" "$PROGRAMS/sym/service.c" -o "$1"
+}
+
+# $CONTAIN SCRIPT runs it in namespaces of its own, in which the folder `inside` is a private copy of
+# `image`. It is the first process there.
+need_container() {
+    mkdir -p image inside
+    CONTAIN=(unshare --user --map-root-user --mount --pid --fork sh -ec
+        'mount -t tmpfs none inside; cp -a image/. inside; eval "$0"')
+    "${CONTAIN[@]}" true 2>/dev/null || skip "cannot make namespaces"
+    [[ $(printf '5.6\n%s\n' "$(uname -r)" | sort -V | head -n 1) == 5.6 ]] || skip "Linux is before 5.6"
+}
+
+child_of() {
+    tr -d ' ' <"/proc/$1/task/$1/children"
+}
+
+# record_until_sampled ARGUMENT...: records into run.pmu, and then lets the service end.
+record_until_sampled() {
+    pmu-rec -e cpu-clock:u -F 1000 -o run.pmu "$@" 2>rec.err &
+    wait_until has_rows 30 run.pmu.part
+    touch stop
+    wait
+    rm stop ready
+}
+
+assert_served() {
+    pmu-agg --strict -s sym,srcfile -f tsv "${1:-run.pmu}" >table 2>err || fail "$(cat err)"
+    assert_equal "$(sed -n 2p table | cut -f 1,2)" $'serve\tservice.c'
+}
+
+# The host has another program at the same path, and the debug file is only inside.
+test_a_program_in_a_container_with_and_without_a_build_id() {
+    need_container
+    local id
+    for id in sha1 none; do
+        service image/app -Wl,--build-id=$id
+        service inside/app -Dserve=decoy
+        objcopy --only-keep-debug image/app image/app.dbg
+        objcopy -S --add-gnu-debuglink=image/app.dbg image/app
+        "${CONTAIN[@]}" 'exec inside/app' &
+        wait_until test -e ready
+        record_until_sampled -p "$(child_of $!)"
+        assert_served
+        record_until_sampled -- "${CONTAIN[@]}" 'exec inside/app'
+        assert_served
+    done
+}
+
+test_a_pipe_gets_the_names_that_its_reader_cannot_find() {
+    need_container
+    service image/app
+    pmu-rec -e cpu-clock:u -F 1000 -- "${CONTAIN[@]}" 'exec inside/app' | cat >run.pmu &
+    wait_until has_rows 30 run.pmu
+    touch stop
+    wait
+    assert_served
+    assert_has <(pmu-agg --annotate -f tsv run.pmu 2>err) "$(grep -n '// serving' "$PROGRAMS/sym/service.c" | sed 's/:.*//; s/^/service.c:/')"
+}
+
+test_a_program_in_a_chroot() {
+    need_container
+    service image/app -static
+    unshare --user --map-root-user chroot image /app &
+    trap 'touch image/stop' EXIT
+    local pid=$!
+    wait_until test -e image/ready
+    ln -s image/stop stop && ln -s image/ready ready
+    record_until_sampled -p $pid
+    assert_served
+}
+
+test_a_program_that_was_upgraded_before_the_recording() {
+    service app
+    ./app &
+    wait_until test -e ready
+    rm app
+    service app -Dserve=newer
+    record_until_sampled -p $!
+    assert_served
+}
+
+test_code_that_was_moved_to_anonymous_memory() {
+    service app
+    ./app moved &
+    wait_until test -e ready
+    record_until_sampled -p $!
+    assert_served
+    record_until_sampled -- ./app moved
+    assert_served
+}
+
+test_memory_where_a_library_was_is_not_that_library() {
+    usual_app
+    cp app lib.so
+    {
+        echo "map 1000 1000 0 /main" && maps lib.so
+        maps lib.so | sed 's| [0-9a-f]* /.*| 0 //anon|' && samples lib.so outer
+    } | sym-recording perf.data
+    assert_equal "$(listed dso perf.data)" '[JIT]'
+}
+
+# Each path that the program names leads, for the host, to a file of the host's.
+test_links_and_paths_of_a_container_do_not_lead_out() {
+    need_container
+    echo 'the secret of the host' >inside/secret.c
+    service image/app -fdebug-prefix-map="$PROGRAMS/sym=$PWD/inside" -gsplit-dwarf
+    ln -s secret.c inside/service.c
+    mv image/*.dwo inside/hidden.dwo
+    ln -s "/proc/$$/root$PWD/inside/secret.c" image/service.c
+    ln -s "../../../../../../../../../..$PWD/inside/hidden.dwo" "image/app-service.dwo"
+    mkfifo image/app.dwp
+    record_until_sampled --embed all -- "${CONTAIN[@]}" 'exec inside/app'
+    pmu-sym -q --embed all run.pmu -o again.pmu 2>err
+    assert_has err 'not read, since its program ran in a container'
+    assert_has err 'inlined calls are in'
+    assert_equal "$(sym-catalog <again.pmu | grep -c '^source' || true)" 0
+    # Its own source is stored.
+    rm image/service.c && cp -p "$PROGRAMS/sym/service.c" image
+    record_until_sampled --embed all -- "${CONTAIN[@]}" 'exec inside/app'
+    assert_has <(pmu-agg --annotate -f tsv run.pmu 2>err) '// serving'
+}
+
+# jit_in_container SETUP MODE: the JIT has pid 1 and a /tmp of its own, and stays in this folder.
+jit_in_container() {
+    need_x86
+    need_perf_events
+    need_container
+    trap 'touch one' EXIT
+    [[ -e jit ]] || cc -O0 "$PROGRAMS/sym/reusing_jit.c" -o jit
+    rm -f one
+    "${CONTAIN[@]}" "mount -t tmpfs none /tmp; $1; exec ./jit $2 one" >map-path &
+    wait_until test -s map-path
+    pmu-rec -e cpu-clock:u -F 1000 -o run.pmu -p "$(child_of $!)" 2>rec.err &
+    wait_until has_rows 30 run.pmu.part
+    touch one
+    wait
+    rm map-path
+    profile run.pmu dso,sym
+    cell profile.tsv sym 'dso=[JIT]' | sed 's/^0x.*/unnamed/' | sort -u
+}
+
+test_a_map_in_the_own_tmp_under_the_own_pid() {
+    assert_equal "$(jit_in_container true append)" one
+    assert_equal "$(jit_in_container true anew)" one
+}
+
+test_a_map_that_is_stale_or_no_plain_file_names_nothing() {
+    echo '0 7fffffffffff stale' >old.map
+    touch -d yesterday old.map
+    assert_equal "$(jit_in_container 'cp -p old.map /tmp/perf-1.map; mount -o remount,ro /tmp' anew)" unnamed
+    assert_equal "$(jit_in_container 'ln -s /dev/zero /tmp/perf-1.map' anew)" unnamed
+}
+
+test_the_vdso_of_a_32_bit_process() {
+    need_x86
+    need_perf_events
+    trap 'touch stop' EXIT
+    # It calls access("stop") through the vDSO's entry, AT_SYSINFO, until that succeeds.
+    cat >narrow.s <<'END'
+.globl _start
+_start: pop %eax; lea 4(%esp,%eax,4), %esp
+1:  pop %eax; test %eax, %eax; jnz 1b
+2:  pop %eax; pop %esi; cmp $32, %eax; jne 2b
+3:  mov $33, %eax; mov $stop, %ebx; xor %ecx, %ecx; call *%esi; test %eax, %eax; jnz 3b
+    mov $1, %eax; xor %ebx, %ebx; int $0x80
+stop: .asciz "stop"
+END
+    cc -m32 -nostdlib -static narrow.s -o narrow
+    touch stop ready
+    ./narrow 2>/dev/null || skip "this kernel runs no 32-bit programs"
+    rm stop
+    record_until_sampled -- ./narrow
+    pmu-agg --annotate -d '[vdso32]' -f tsv run.pmu >table 2>err
+    assert_has <(cell table insn sym=__kernel_vsyscall) '%ebp'
+}
+
+# It is too large to be copied, so it stays mapped.
+test_a_large_program_that_is_overwritten_under_a_pipe() {
+    service app
+    truncate -s 17M app
+    mkfifo pipe
+    pmu-sym -q pipe 2>err | cat >run.pmu &
+    local reader=$!
+    pmu-rec -e cpu-clock:u -F 1000 -- sh -c './app; echo >app; sleep 0.02' >pipe &
+    wait_until has_rows 30 run.pmu -S serve
+    touch stop
+    wait $reader $!
+    pmu-agg -s sym -f tsv run.pmu >table 2>err
+    assert_equal "$(sed -n 2p table | cut -f 1)" serve
+    assert_has err 'app changed during the recording'
+}
+
+run_tests

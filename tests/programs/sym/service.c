@@ -1,0 +1,47 @@
+// service [moved]: creates the file `ready`, and runs serve() until the file `stop` appears. With
+// an argument it first copies serve() onto anonymous memory, as programs do that want huge pages.
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    LARGEST_PAGE = 65536,
+    ROUNDS = 1000000,
+    LEAST_CALLS = 100,
+};
+
+static volatile int sink;
+
+__attribute__((noinline, aligned(LARGEST_PAGE), section(".text.b"))) static void serve(void)
+{
+    for (int i = 0; i < ROUNDS; i++)
+        sink += i; // serving
+}
+
+__attribute__((used, aligned(LARGEST_PAGE), section(".text.c"))) static void after_serve(void)
+{
+    sink = 0;
+}
+
+static int move_code(void)
+{
+    static char copy[LARGEST_PAGE];
+    void *code = (void *)serve;
+    memcpy(copy, code, sizeof(copy));
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+    if (mmap(code, sizeof(copy), PROT_READ | PROT_WRITE, flags, -1, 0) != code)
+        return 0;
+    memcpy(code, copy, sizeof(copy));
+    return mprotect(code, sizeof(copy), PROT_READ | PROT_EXEC) == 0;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argv;
+    if ((argc > 1 && !move_code()) || creat("ready", 0600) < 0)
+        return 1;
+    for (int calls = 0; calls < LEAST_CALLS || access("stop", F_OK) != 0; calls++)
+        serve();
+    return 0;
+}
