@@ -290,9 +290,9 @@ static spellings latex = {
 
 // Typewriter fonts have all of ASCII in its usual places, which the commands above would not use.
 static spellings latex_code = {
-    [' '] = "~",           ['<'] = "{<}",         ['>'] = "{>}",        ['|'] = "{|}",
-    ['"'] = "{\\char34}",  ['\\'] = "{\\char92}", ['^'] = "{\\char94}", ['{'] = "{\\char123}",
-    ['}'] = "{\\char125}", ['~'] = "{\\char126}",
+    [' '] = "~",           ['<'] = "{<}",         ['>'] = "{>}",         ['|'] = "{|}",
+    ['"'] = "{\\char34}",  ['$'] = "{\\char36}",  ['\\'] = "{\\char92}", ['^'] = "{\\char94}",
+    ['{'] = "{\\char123}", ['}'] = "{\\char125}", ['~'] = "{\\char126}",
 };
 
 // What LaTeX's default fonts can set without a package.
@@ -395,8 +395,8 @@ static size_t latex_width_of(uint32_t code, bool is_code)
         const char *characters;
         size_t width;
     } roman[] = {
-        {".,:;!'|[]il", 28},     {" -fj", 33},        {"()Irst_", 39}, {"cez", 45},
-        {"0123456789/*ago", 50}, {"bdhknpquvxy", 56}, {"%#m", 84},     {"MW", 103},
+        {".,:;!'|[]il", 28},     {" -fj", 33},         {"()Irst", 39}, {"cez", 45},
+        {"0123456789/*ago", 50}, {"bdhknpquvxy_", 56}, {"%#m", 84},    {"MW", 103},
     };
     enum {
         TYPEWRITER = 54,

@@ -10,10 +10,8 @@ static void render(const struct pmu_table *table, const char *format, const char
 {
     PMU_AUTO(pmu_output_deinit) struct pmu_output output = {.fd = -1};
     struct pmu_render_options options = {30, true, .caption = name, .label = name};
-    struct pmu_renderer *renderer = pmu_renderer_create(format, &options, &output);
-    if (pmu_render_rows(renderer, table) || pmu_render_end(renderer, table))
+    if (pmu_render_table(format, &options, &output, table))
         abort();
-    pmu_renderer_destroy(renderer);
     json_auto_t *parsed = json_loadb(output.pending.at, output.pending.count, 0, NULL);
     if (strcmp(format, "json") == 0 && !parsed)
         abort();
@@ -26,13 +24,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     PMU_AUTO_TABLE table = {0};
     double real = 0;
     memcpy(&real, name, PMU_MIN(size, sizeof(real)));
-    pmu_table_add_column(&table, (struct pmu_column){.name = name});
-    pmu_table_add_column(&table, (struct pmu_column){"x", .role = PMU_COLUMN_DERIVED,
-                                                     .decimals = (unsigned)(size % 20)});
+    enum pmu_column_style style = (enum pmu_column_style)(size % (PMU_STYLE_LINE + 1));
+    pmu_table_add_column(&table, (struct pmu_column){name, .style = style});
+    pmu_table_add_column(&table,
+                         (struct pmu_column){"x", name, PMU_COLUMN_DERIVED, .style = style,
+                                             .decimals = (unsigned)(size % 20), .group = name});
+    pmu_table_add_column(&table, (struct pmu_column){"y", NULL, PMU_COLUMN_DERIVED, .group = name});
     struct pmu_cell *cells = pmu_table_add_row(&table);
     cells[0] = pmu_table_text(&table, name);
-    cells[1] = pmu_cell_real(real);
-    pmu_table_add_row(&table)[1] = pmu_table_text(&table, name);
+    cells[1] = cells[2] = pmu_cell_real(real);
+    cells = pmu_table_add_row(&table);
+    cells[0] = pmu_table_span(&table, pmu_span(name, strlen(name) / 2));
+    cells[1] = pmu_table_text(&table, name);
+    pmu_table_add_phrase(&table, name, true);
     pmu_notes_set(&table.notes, name, "%s", name);
     for (size_t i = 0; i < PMU_COUNT_OF(formats); i++)
         render(&table, formats[i], name);

@@ -66,7 +66,9 @@ TEST(formats_for_people)
     assert_renders(
         "latex", (struct pmu_render_options){.caption = "A & B", .label = "tab:a_b}"},
         "\\begin{table}\n\\centering\n\\caption{A \\& B}\n\\label{tab:a_b-}\n\\smallskip\n"
-        "{\\small\\setlength\\tabcolsep{5pt}\\begin{tabular}{@{}c@{}}\n" "\\begin{tabular}{@{}lrr@{}}\n\\toprule\n"
+        "{\\small\\setlength\\tabcolsep{5pt}\\def\\_{\\texttt{\\char95}}%\n"
+        "\\begin{tabular}{@{}c@{}}\n"
+        "\\begin{tabular}{@{}lrr@{}}\n\\toprule\n"
         "sym & \\% & cycles \\\\\n\\midrule\n"
         "a\\_b & 0.5000 & 12 \\\\\n"
         "f\\textless{}x, y\\textgreater{} & 99.50\\phantom{00} & 1,234,567 \\\\\n"

@@ -19,8 +19,10 @@ static void rank_rows(struct pmu_job *job, struct pmu_metric_report *report)
         bool is_long = pmu_job_format_is(job, "pmu") ||
                        (pmu_is_table_format(job->format) && !pmu_format_is_for_people(job->format));
         if (!ranking.is_by_measure && strcmp(metric, "change") == 0 && !is_long &&
-            report->readings->rows.columns.count)
+            report->readings->rows.columns.count) {
             ranking.is_by_measure = ranking.is_by_change = true;
+            ranking.measure = 0;
+        }
     }
     if (ranking.is_by_measure)
         pmu_list_deinit(&arrangement->sort_by);

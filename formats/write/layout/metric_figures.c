@@ -140,8 +140,9 @@ static bool put_runs(struct pmu_buffer *out, const struct pmu_metric_report *rep
     double fewest = INFINITY, most = 0;
     pmu_each (line, &report->lines) {
         for (size_t i = 0; line->row != PMU_GEOMEAN_ROW && i < report->variant_count; i++) {
-            fewest = fmin(fewest, pmu_report_value(report, line, i)->runs);
-            most = fmax(most, pmu_report_value(report, line, i)->runs);
+            double runs = pmu_report_value(report, line, i)->runs;
+            fewest = runs > 0 ? fmin(fewest, runs) : fewest;
+            most = fmax(most, runs);
         }
     }
     if (most > 1 && fewest < most)
@@ -260,12 +261,15 @@ void pmu_figure_style_deinit(struct pmu_figure_style *style)
     pmu_vec_deinit(&style->measures);
 }
 
-// A figure takes the decimals of its neighbours if its interval then has one to three digits.
-static int shared_decimals(const struct pmu_figure_style *style, struct pmu_bounds interval,
-                           int own, int usual)
+// A figure takes the decimals of its neighbours if its interval then has one to three digits, and
+// it keeps two itself.
+static int shared_decimals(const struct pmu_figure_style *style, double value,
+                           struct pmu_bounds interval, int own, int usual)
 {
-    bool is_free = style->digits == PMU_FITTING_DIGITS && has_width(interval);
-    return is_free ? PMU_MAX(own - 1, PMU_MIN(usual, own + 1)) : own;
+    if (style->digits != PMU_FITTING_DIGITS || !has_width(interval))
+        return own;
+    int fewest = PMU_MAX(own - 1, PMU_MIN(own, place_of_digit(value, INTERVAL_DIGITS)));
+    return PMU_MAX(fewest, PMU_MIN(usual, own + 1));
 }
 
 void pmu_put_metric_value(struct pmu_buffer *out, const struct pmu_figure_style *style,
@@ -274,7 +278,7 @@ void pmu_put_metric_value(struct pmu_buffer *out, const struct pmu_figure_style 
     const struct pmu_measure_style *own = &style->measures.at[measure];
     struct pmu_value shown = scaled(value, own->scale);
     int decimals = shared_decimals(
-        style, shown.interval,
+        style, shown.value, shown.interval,
         pmu_decimals_of_value(&style->report->measures.at[measure], &shown, style->digits),
         own->decimals);
     pmu_put_figure(out, shown.value, decimals);
@@ -285,8 +289,8 @@ void pmu_put_change(struct pmu_buffer *out, const struct pmu_figure_style *style
                     const struct pmu_value *value)
 {
     int decimals =
-        shared_decimals(style, value->change_interval, decimals_of_change(value, style->digits),
-                        style->change_decimals);
+        shared_decimals(style, value->change, value->change_interval,
+                        decimals_of_change(value, style->digits), style->change_decimals);
     pmu_put_figure(out, value->change, decimals);
     pmu_put_interval(out, value->change, value->change_interval, decimals, false);
     if (pmu_change_is_unbounded(value))

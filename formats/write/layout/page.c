@@ -99,13 +99,13 @@ static bool has_one_value(const struct pmu_table *table, size_t column)
 }
 
 // False if the column is to stay. Otherwise it says nothing, or the title now does.
-static bool take_single_value(struct page *page, size_t number, bool is_last_key)
+static bool take_single_value(struct page *page, size_t number)
 {
     struct pmu_table *table = page->table;
     const struct pmu_column *column = &table->columns.at[number];
     struct pmu_look look = pmu_look_of(table, number);
     bool is_key = column->role == PMU_COLUMN_KEY;
-    if (is_last_key || page->names.at[number].subject.size || !has_one_value(table, number))
+    if (page->names.at[number].subject.size || !has_one_value(table, number))
         return false;
     PMU_AUTO_BUFFER value = {0};
     pmu_put_cell(&value, pmu_table_row(table, 0)[number]);
@@ -132,13 +132,18 @@ static void take_single_values(struct page *page)
         pmu_each (number, &page->shown)
             keys += page->table->columns.at[*number].role == PMU_COLUMN_KEY &&
                     (is_context || !pmu_look_of(page->table, *number).is_context);
+        bool follows_name = false; // which an offset belongs to
         pmu_each (number, &page->shown) {
             bool is_key = page->table->columns.at[*number].role == PMU_COLUMN_KEY;
-            if (pmu_look_of(page->table, *number).is_context == is_context &&
-                take_single_value(page, *number, is_key && keys == 1))
+            struct pmu_look look = pmu_look_of(page->table, *number);
+            bool must_stay =
+                is_key && (keys == 1 || (follows_name && look.style == PMU_STYLE_CODE));
+            if (look.is_context == is_context && !must_stay && take_single_value(page, *number)) {
                 keys -= is_key;
-            else
-                page->shown.at[kept++] = *number;
+                continue;
+            }
+            follows_name |= is_key && look.style == PMU_STYLE_NAME;
+            page->shown.at[kept++] = *number;
         }
         page->shown.count = kept;
     }

@@ -208,10 +208,12 @@ static size_t room_for_names_in_bands(struct pmu_grid *grid)
 {
     pmu_grid_columns all = grid->columns;
     grid->columns = (pmu_grid_columns){0};
-    size_t most = grid->room / 3;
+    size_t widest = 0;
     for (size_t i = 0; i < all.count; i++)
-        if (pick_columns(grid, &all, i, i + 1, most) > grid->room)
-            most = room_for_names(grid, most);
+        if (!all.at[i].is_key && (all.at[widest].is_key || all.at[i].width > all.at[widest].width))
+            widest = i;
+    pick_columns(grid, &all, widest, widest + 1, ANY_WIDTH);
+    size_t most = room_for_names(grid, grid->room / 3);
     pmu_vec_deinit(&grid->columns);
     grid->columns = all;
     return most;

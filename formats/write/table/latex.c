@@ -63,8 +63,9 @@ static void begin_box(struct pmu_renderer *renderer, const struct pmu_table *tab
     pmu_put_latex_caption(out, &renderer->options);
     if (has_caption(renderer))
         pmu_put(out, "\\smallskip\n"); // LaTeX leaves no room under a caption
-    pmu_putf(out, "{\\small\\setlength\\tabcolsep{%dpt}\\begin{tabular}{@{}%c@{}}\n", PADDING,
-             points_of(renderer) < NARROWEST_NOTE ? 'c' : 'l');
+    // In LaTeX's default encoding, \_ is a short rule and not the character.
+    pmu_putf(out, "{\\small\\setlength\\tabcolsep{%dpt}\\def\\_{\\texttt{\\char95}}%%\n", PADDING);
+    pmu_putf(out, "\\begin{tabular}{@{}%c@{}}\n", points_of(renderer) < NARROWEST_NOTE ? 'c' : 'l');
     if (table->title.count && !has_caption(renderer)) {
         begin_paragraph(renderer);
         pmu_put_char(out, ' ');

@@ -24,7 +24,7 @@ enum rank {
     PARAMETERS,
     ARGUMENTS,
     BRACKETS,
-    SCOPE,                 // the outermost; each further one is a rank higher
+    SCOPE,                       // the outermost; each further one is a rank higher
     LAST_SEPARATOR = SCOPE + 64, // with it goes the ellipsis for the scopes
     OWN_NAME,                    // its middle; ranks rise towards its ends
     DIFFERENCE = OWN_NAME + 1024,

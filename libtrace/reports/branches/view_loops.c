@@ -46,7 +46,7 @@ static void find_items(struct pmu_row_builder *builder)
     pmu_find_loops(&builder->flow, &loops);
     if (loops.count && !pmu_is_summing(builder))
         pmu_notes_set(builder->notes, "callees",
-                      "in cycles_p50 and cycles_mean, not in insns or ipc");
+                      "in the cycles, not in insns or IPC");
     pmu_each (loop, &loops) {
         struct pmu_code_location head =
             pmu_code_location_at(builder->run, loop->module, loop->head);
