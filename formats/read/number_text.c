@@ -177,9 +177,9 @@ void pmu_learn_number(struct pmu_number_format *format, struct pmu_span text)
 
 char pmu_decimal_mark_of(struct pmu_number_format format)
 {
-    return format.ruled_out == PMU_MARKS_COMMA   ? '.'
-           : format.ruled_out == PMU_MARKS_POINT ? ','
-                                                 : '\0';
+    if (format.ruled_out == PMU_MARKS_COMMA)
+        return '.';
+    return format.ruled_out == PMU_MARKS_POINT ? ',' : '\0';
 }
 
 const char *pmu_read_number(struct pmu_number_format format, struct pmu_span text, char usual_mark,
@@ -198,7 +198,9 @@ const char *pmu_read_number(struct pmu_number_format format, struct pmu_span tex
         return "the file has both decimal marks; mend it, or give --decimal-mark";
     if (is_ambiguous && !usual_mark)
         return "ambiguous; give --decimal-mark";
-    pmu_parse_grouped(text, is_ambiguous ? usual_mark : marks & PMU_MARKS_POINT ? '.' : ',', value);
+    if (!is_ambiguous)
+        usual_mark = marks & PMU_MARKS_POINT ? '.' : ',';
+    pmu_parse_grouped(text, usual_mark, value);
     return NULL;
 }
 

@@ -230,6 +230,21 @@ test_counts_that_a_spreadsheet_saved_keep_their_failed_runs() {
     done
 }
 
+test_listed_counts_keep_the_tags_that_runs_differ_in() {
+    runs 'level=1 group=a host=h: 10' 'level=9 group=a host=h: 50' 'level=1 group=b host=h: 7' \
+        'level=1 group=a host=h: 20'
+    mv table runs.pmu
+    local format
+    for format in tsv json csv; do
+        pmu-cat -f "$format" runs.pmu >table
+        assert_equal "$(figures -M cycles) $(cell out group | xargs)" '15/2 50/1 7/1 a a b'
+    done
+    assert_equal "$(head -n 1 table)" 'run,time,cpu,event,value,unit,running_pct,status,level,tag(group)'
+    { echo 'run level=1' && seq -f 'count cycles 1 %g' 5000 && echo 'run level=2' && echo 'count cycles 1'; } |
+        make-profile >long.pmu
+    assert_fails 3 "runs differ in 'level'" pmu-cat --strict -f tsv long.pmu
+}
+
 test_a_table_keeps_that_its_run_was_interrupted() {
     printf '%s\n' 'run exit=130' 'fact interrupted Interrupt' 'main n=3' | make-profile >samples.pmu
     printf '%s\n' 'run exit=130' 'fact interrupted Interrupt' 'count cycles 30' | make-profile >counts.pmu

@@ -365,7 +365,7 @@ check_ratios_of_counts() {
     expect_same "${report[@]}" -m rate=cycles/elapsed
     # Such a csv could be anyone's, and so its blanks are tidied.
     [[ ${variants[1]} != @(*%c2%a0*|%2012) ]] || return 0
-    [[ $keys || ${options[*]} ]] || report+=(-s '') # the usual columns lack the tag v
+    [[ $keys || ${options[*]} ]] || report+=(-s '') # a file of one variant does not list v
     report_directly "${report[@]}"
     if [[ $keys == v || ${options[*]} ]]; then
         split_by_file csv pmu-cat -F run,v,exit,time,event,value

@@ -169,6 +169,11 @@ static void find_parts(struct counts *counts)
 static void find_values_and_tags(struct counts *counts)
 {
     struct pmu_raw_table *raw = counts->raw;
+    // pmu-cat lists tags last, and may list more of a count than is read back.
+    bool is_listing = raw->is_ours || (counts->column_of[STATUS] != SIZE_MAX &&
+                                       counts->column_of[RUNNING_PCT] != SIZE_MAX);
+    const char *unread = is_listing ? "enabled_ns running_ns spread_pct group cpus"
+                                    : "note* comment* remark* description";
     pmu_vec_extend_to(&raw->is_key, raw->names.count);
     for (uint32_t column = 0; column < raw->names.count; column++) {
         struct pmu_span name = raw->names.at[column];
@@ -180,11 +185,11 @@ static void find_values_and_tags(struct counts *counts)
         if (part == VALUE || (is_value && !is_statistic(counts, column)))
             pmu_vec_push(&counts->values, column);
         else if (part < PART_COUNT || !name.size || !distinct_cells(raw, column) ||
-                 pmu_is_among(name, "note* comment* remark* description"))
+                 pmu_is_among(name, unread))
             continue;
-        else if (!is_value && pmu_raw_is_key(raw, column, counts->column_of[VALUE]))
+        else if (!is_value && (is_listing || pmu_raw_is_key(raw, column, counts->column_of[VALUE])))
             pmu_vec_push(&counts->tags, column);
-        else if (!raw->is_ours)
+        else
             pmu_run_warn(counts->model,
                          "column '%.*s' seems to hold neither a key nor counts, and is left out",
                          PMU_SPAN_ARGS(name));

@@ -23,6 +23,8 @@ struct listing {
     bool had_counts; // settles the kind if a filter has left no data
     PMU_VEC(struct chosen_column) columns;
     struct pmu_arena tags;
+    struct pmu_run_table first_run; // that has counts
+    bool has_emitted;
     struct pmu_table piece;
     struct pmu_buffer scratch;
     uint64_t rows, rows_cut, samples_unlisted, counts_unlisted;
@@ -91,6 +93,7 @@ static struct pmu_error *choose_columns(struct listing *listing,
     // The column stays hidden unless a run fails, and so no row goes out before the last has ended.
     if (listing->options.shows_failures && kind == pmu_count_columns &&
         !listing->options.fields->count) {
+        pmu_vec_push(&listing->columns, (struct chosen_column){NULL, PMU_TAG_EXIT, PMU_TAG_EXIT});
         pmu_table_add_column(&listing->piece,
                              (struct pmu_column){PMU_TAG_EXIT, .flags = PMU_COLUMN_HIDDEN});
         listing->options.is_whole = true;
@@ -127,8 +130,52 @@ static struct pmu_error *add_row(struct listing *listing, struct pmu_listed_row 
     if (listing->options.is_whole || listing->piece.row_count < PIECE_ROWS)
         return NULL;
     PMU_TRY(listing->options.emit(listing->options.context, &listing->piece, false));
+    listing->has_emitted = true;
     start_piece(listing);
     return NULL;
+}
+
+// Gives a tag a column if the run differs from the first in it. All the rows so far agree with
+// that.
+static void list_tag(struct listing *listing, const struct pmu_run *run, const char *tag)
+{
+    const struct pmu_run_group *first = listing->first_run.groups.at;
+    const char *usual = pmu_run_property(&first->tags, tag);
+    if (strcmp(usual ?: "", pmu_run_tag(run, tag) ?: "") == 0 ||
+        pmu_span_is_one_of(pmu_span_of(tag),
+                           PMU_TAG_RUN " " PMU_TAG_FILE " " PMU_TAG_EXIT " " PMU_SLICE_TAG) ||
+        pmu_is_title_tag(pmu_run_fact(run, PMU_FACT_TITLE_TAGS), tag) ||
+        pmu_is_title_tag(pmu_run_property(&first->facts, PMU_FACT_TITLE_TAGS), tag))
+        return;
+    pmu_each (column, &listing->columns)
+        if (!column->built_in && strcmp(column->tag, tag) == 0)
+            return;
+    if (listing->has_emitted) {
+        pmu_notes_warn(listing->notes,
+                       "runs differ in '%s', which has no column, so a reader would take them for "
+                       "repeats; add it with -F",
+                       tag);
+        return;
+    }
+    PMU_AUTO_FREE char *name = pmu_format(column_named(listing->kind, tag) ? "tag(%s)" : "%s", tag);
+    pmu_vec_push(&listing->columns,
+                 (struct chosen_column){NULL, pmu_arena_copy(&listing->tags, pmu_span_of(name)).at,
+                                        pmu_arena_copy(&listing->tags, pmu_span_of(tag)).at});
+    size_t column = pmu_table_add_column(&listing->piece, (struct pmu_column){name});
+    for (size_t row = 0; row < listing->piece.row_count; row++)
+        pmu_table_row(&listing->piece, row)[column] = pmu_table_text(&listing->piece, usual);
+}
+
+// Without them, the counts of unlike runs would come back as repeats.
+static void list_differing_tags(struct listing *listing, const struct pmu_run *run)
+{
+    if (!listing->first_run.groups.count)
+        pmu_run_table_add_run(&listing->first_run, run);
+    pmu_each (tag, &listing->first_run.groups.at[0].tags)
+        list_tag(listing, run, tag->key);
+    pmu_each (remark, &run->catalog.remarks)
+        if (remark->kind == PMU_REMARK_TAG && remark->key)
+            list_tag(listing, run, pmu_text(&run->catalog, remark->key));
 }
 
 static struct pmu_error *mixed_with_table(void)
@@ -179,6 +226,8 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
         listing->run_is_unlisted = true;
         return NULL;
     }
+    if (!listing->run_is_listed && !listing->options.fields->count)
+        list_differing_tags(listing, run);
     listing->run_is_listed = true;
     struct pmu_listed_row row = {.run = run};
     pmu_run_tag_u64(run, PMU_TAG_RUN, &row.run_number);
@@ -259,6 +308,7 @@ static void destroy(struct pmu_sink *sink)
     struct listing *listing = listing_of(sink);
     pmu_vec_deinit(&listing->columns);
     pmu_arena_deinit(&listing->tags);
+    pmu_run_table_deinit(&listing->first_run);
     pmu_table_deinit(&listing->piece);
     pmu_buffer_deinit(&listing->scratch);
     free(listing);
