@@ -13,7 +13,7 @@ enum {
     SECOND_COLUMNS = 5,
     MICROSECOND_COLUMNS = 6,
     PERIOD_COLUMNS = 10,
-    STRIDE = 256, // rows
+    LAG = 8, // rows
     BIASES = 256,
 };
 
@@ -303,21 +303,20 @@ static struct pmu_error *put_sample(struct exporter *exporter, const struct pmu_
     return pmu_output_drain(exporter->base.output);
 }
 
-// Each step from a location to its name is a loop of its own, where the cache misses overlap.
-static void show_locations(const struct pmu_run *run, renderings *names, const pmu_id *locations,
-                           size_t count, struct shown_location *shown)
+// Each step from a location to its name misses the cache, so it is taken some rows before the next.
+// Unless it is inlined, gcc drops a call that only prefetches.
+__attribute__((always_inline)) static inline void prefetch_names(const struct exporter *exporter,
+                                                                 const struct pmu_naming *namings,
+                                                                 const pmu_id *locations)
 {
-    const struct pmu_naming *namings = pmu_namings_by_location(run);
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&run->catalog.locations.at[locations[i]]);
-        shown[i].symbol = namings[locations[i]].symbol;
-    }
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&names->at[shown[i].symbol]);
-        shown[i] = show_location(run, locations[i], shown[i].symbol);
-    }
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(names->at[shown[i].symbol].at);
+    const struct pmu_catalog *catalog = &exporter->run->catalog;
+    const struct pmu_span *names = exporter->rendered[SYMBOL_NAME].at;
+    pmu_id far = locations[3 * (size_t)LAG], symbol = namings[locations[2 * (size_t)LAG]].symbol;
+    __builtin_prefetch(&namings[far].symbol);
+    __builtin_prefetch(&catalog->locations.at[far]);
+    __builtin_prefetch(&catalog->symbols.at[symbol]);
+    __builtin_prefetch(&names[symbol]);
+    __builtin_prefetch(names[namings[locations[LAG]].symbol].at);
 }
 
 static struct pmu_error *samples(struct pmu_sink *sink, struct pmu_run *run,
@@ -332,13 +331,13 @@ static struct pmu_error *samples(struct pmu_sink *sink, struct pmu_run *run,
     for (size_t what = 0; what < PMU_COUNT_OF(counts); what++)
         pmu_vec_extend_to(&exporter->rendered[what], counts[what]);
     memset(exporter->biases, 0, sizeof(exporter->biases));
-    for (size_t start = 0; start < batch->count; start += STRIDE) {
-        struct shown_location shown[STRIDE];
-        size_t count = PMU_MIN(STRIDE, batch->count - start);
-        show_locations(run, &exporter->rendered[SYMBOL_NAME], batch->location + start, count,
-                       shown);
-        for (size_t i = 0; i < count; i++)
-            PMU_TRY(put_sample(exporter, batch, start + i, &shown[i]));
+    const struct pmu_naming *namings = pmu_namings_by_location(run);
+    for (size_t row = 0; row < batch->count; row++) {
+        if (row + 3 * (size_t)LAG < batch->count)
+            prefetch_names(exporter, namings, batch->location + row);
+        pmu_id location = batch->location[row];
+        struct shown_location shown = show_location(run, location, namings[location].symbol);
+        PMU_TRY(put_sample(exporter, batch, row, &shown));
     }
     return NULL;
 }
