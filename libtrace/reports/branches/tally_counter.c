@@ -27,21 +27,23 @@ static inline struct pmu_tally_slot *slot_of(struct pmu_tally_slot *slots, size_
 }
 
 // Moves the slots that are in use to the start, which ends their use as a hash table.
-static void gather(struct pmu_tally_counter *counter)
+// Returns how many there are.
+static size_t gather(struct pmu_tally_counter *counter)
 {
     struct pmu_tally_slot *slots = counter->slots;
     for (size_t i = 0, kept = 0, used = counter->used; kept < used; i++) {
         slots[kept] = slots[i];
         kept += slots[i].count != 0;
     }
+    return counter->used;
 }
 
 static void grow(struct pmu_tally_counter *counter)
 {
     size_t size = counter->slots ? 2 * (counter->mask + 1) : FIRST_SIZE, mask = size - 1;
     struct pmu_tally_slot *slots = pmu_alloc_table(size, sizeof(*slots));
-    gather(counter);
-    for (size_t i = 0; i < counter->used; i++) {
+    size_t count = counter->slots ? gather(counter) : 0;
+    for (size_t i = 0; i < count; i++) {
         struct pmu_tally_slot old = counter->slots[i];
         *slot_of(slots, mask, hash_of(old.key) & mask, old.key) = old;
     }
