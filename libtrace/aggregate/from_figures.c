@@ -89,8 +89,9 @@ static struct pmu_error *read_column(struct pmu_table_reader *reader, size_t pos
         column->role == PMU_COLUMN_DERIVED ? PMU_SERIES_DERIVED : PMU_SERIES_COUNTED,
         is_elapsed || column->flags & PMU_COLUMN_HIDDEN ||
             (reader->is_profile && !pmu_find_event_note(&table->notes, "total", column->name))};
+    double seconds = pmu_seconds_in(series.unit);
     if (is_elapsed)
-        read_amounts(reader, position, pmu_elapsed_amount(all, pmu_seconds_in(series.unit) ?: 1));
+        read_amounts(reader, position, pmu_elapsed_amount(all, seconds > 0 ? seconds : 1));
     if (is_elapsed && pmu_names_equal(column->name, PMU_ELAPSED_EVENT))
         return NULL;
     struct pmu_amount unit = pmu_amount_of(0, 1);

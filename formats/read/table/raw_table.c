@@ -115,7 +115,8 @@ struct pmu_column_census pmu_raw_census(const struct pmu_raw_table *raw, size_t 
         }
         census.numbers++;
         census.has_fractions |=
-            !pmu_parse_grouped(cell, pmu_decimal_mark_of(raw->numbers) ?: '.', &whole) ||
+            !pmu_parse_grouped(cell, pmu_decimal_mark_of(raw->numbers) == ',' ? ',' : '.',
+                               &whole) ||
             whole.exponent < 0;
     }
     return census;

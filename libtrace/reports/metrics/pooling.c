@@ -123,7 +123,8 @@ static void start_survey(struct survey *survey)
     size_t by = 0, key;
     if (survey->pooling->by)
         pmu_tuples_find_key(tuples, survey->pooling->by, &by);
-    pmu_each (group, &survey->runs->groups) {
+    for (size_t i = 0; i < survey->runs->groups.count; i++) {
+        const struct pmu_run_group *group = &survey->runs->groups.at[i];
         pmu_tuple tags = pmu_tuple_with(tuples, group->tuple, 0, 0);
         pmu_vec_push(&survey->variants, pmu_tuple_values(tuples, tags)[by]);
         pmu_vec_push(&survey->rows, pmu_tuple_with(tuples, tags, by, 0));
