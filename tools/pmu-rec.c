@@ -87,6 +87,7 @@ int main(int argc, char **argv) // NOLINT(readability-function-size): it is one 
         {'t', "tid", "TIDS", "measure running threads", pmu_rec_set_tasks, &target->tids},
         {'a', "all-cpus", NULL, "measure all CPUs", pmu_set_flag, &s.is_system_wide},
         {'C', "cpu", "CPUS", "measure these CPUs, such as 0,2-3", pmu_rec_set_cpus, &target->cpus},
+        {'G', "cgroup", "CGROUP", "measure a cgroup, such as a container", pmu_set_text, &s.cgroup},
         {'i', "no-inherit", NULL, "leave out new threads and children", pmu_set_flag,
          &target->ignores_children},
         {'D', "delay", "MS", "start measuring this much later", pmu_rec_set_delay, &target->delay},

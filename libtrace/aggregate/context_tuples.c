@@ -45,6 +45,9 @@ static bool read_dimension(struct pmu_context_tuples *cache, const struct pmu_ba
     case PMU_DIMENSION_CPU:
         *value = row_has(cache, batch, row, PMU_FIELD_CPU) ? batch->cpu[row] : PMU_ABSENT;
         return *value != PMU_ABSENT;
+    case PMU_DIMENSION_CGROUP:
+        *value = row_has(cache, batch, row, PMU_FIELD_CGROUP) ? batch->cgroup[row] : 0;
+        return *value;
     case PMU_DIMENSION_TIME:
         if (!row_has(cache, batch, row, PMU_FIELD_TIME))
             return false;

@@ -1,5 +1,7 @@
 #include "libtrace/aggregate/keys.h"
 
+#include <inttypes.h>
+
 #include "libtrace/aggregate/data_source.h"
 #include "libtrace/model/names.h"
 
@@ -85,6 +87,16 @@ static void put_core(struct pmu_key_output *out, const struct pmu_key_subject *s
 static void put_socket(struct pmu_key_output *out, const struct pmu_key_subject *subject)
 {
     put_topology(out, subject, PMU_FACT_SOCKET_OF_CPU);
+}
+
+static void put_cgroup(struct pmu_key_output *out, const struct pmu_key_subject *subject)
+{
+    PMU_AUTO_FREE char *key = pmu_format(PMU_FACT_CGROUP_OF_ID, subject->value);
+    const char *path = pmu_run_fact(subject->run, key);
+    if (path)
+        pmu_put(&out->text, path);
+    else
+        put_number(out, subject);
 }
 
 static void put_pmu(struct pmu_key_output *out, const struct pmu_key_subject *subject)
@@ -240,6 +252,17 @@ static void count_tid(struct pmu_key_output *out, const struct pmu_run *run,
         pmu_put_span(&out->text, tid);
 }
 
+static void count_cgroup(struct pmu_key_output *out, const struct pmu_run *run,
+                         const struct pmu_count *count)
+{
+    struct pmu_span comm, tid, tasks = pmu_place_of_count(run, count->place).tasks;
+    const char *measured = pmu_run_fact(run, PMU_FACT_MEASURED_CGROUP);
+    if (measured)
+        pmu_put(&out->text, measured);
+    else if (pmu_span_starts(tasks, "/") || !find_thread(run, count, &comm, &tid))
+        pmu_put_span(&out->text, tasks);
+}
+
 static void count_cpu(struct pmu_key_output *out, const struct pmu_run *run,
                       const struct pmu_count *count)
 {
@@ -291,6 +314,7 @@ static const struct pmu_key builtin_keys[] = {
     KEY("cpu", CPU, COUNT, PMU_FIELD(CPU), put_number, count_cpu),
     KEY("core", CPU, COUNT, PMU_FIELD(CPU), put_core, count_core),
     KEY("socket", CPU, COUNT, PMU_FIELD(CPU), put_socket, count_socket),
+    KEY("cgroup", CGROUP, TEXT, PMU_FIELD(CGROUP), put_cgroup, count_cgroup),
     KEY("place", OTHER, COUNT, 0, NULL, count_place),
     KEY("pmu", EVENT, TEXT, 0, put_pmu),
     KEY("dso", MODULE, TEXT, 0, put_dso),

@@ -63,6 +63,7 @@ struct pmu_selector pmu_tracker(const struct pmu_capture *capture)
     };
     pmu_attr_exchange(&tracker.attr, PMU_ATTR_BUILD_ID, true);
     pmu_attr_exchange(&tracker.attr, PMU_ATTR_KERNEL_SYMBOLS, true);
+    pmu_attr_exchange(&tracker.attr, PMU_ATTR_CGROUPS, capture->target.cpus.count);
     pmu_each (selector, &capture->selection)
         tracker.attr.mmap_data |= (selector->attr.sample_type & PERF_SAMPLE_ADDR) != 0;
     set_common_sampling(&tracker.attr, options);
@@ -216,6 +217,8 @@ static struct pmu_error *complete_sampled(struct pmu_capture *capture,
     }
     set_rate(capture, selector);
     PMU_TRY(set_fields(selector, &capture->sampling));
+    if (capture->target.cpus.count)
+        attr->sample_type |= PERF_SAMPLE_CGROUP;
     if (selector->reads_group) {
         attr->sample_type |= PERF_SAMPLE_READ;
         attr->read_format |= selector == leader ? PERF_FORMAT_GROUP : 0U;

@@ -121,11 +121,17 @@ static struct pmu_error *open_everywhere(struct opening *opening, const pmu_u32_
     const pmu_u32_vec *cpus = is_shared   ? &device->cpus
                               : needs_all ? &capture->machine->online
                                           : &capture->target.cpus;
+    if (is_shared && capture->target.cgroup)
+        return pmu_misuse("%s counts for a whole socket, so it cannot go with -G",
+                          opening->members[0].name);
     size_t task_count = is_shared ? 0 : tids->count;
     for (size_t task = 0; task < PMU_MAX(task_count, 1); task++) {
         for (size_t cpu = 0; cpu < PMU_MAX(cpus->count, 1); cpu++) {
             struct pmu_task_and_cpu place = {task_count ? (int)tids->at[task] : -1,
                                              cpus->count ? (int)cpus->at[cpu] : -1};
+            // A process may map its code before it joins the cgroup.
+            if (capture->target.cgroup && !opening->members[0].is_tracker)
+                place = (struct pmu_task_and_cpu){capture->target.cgroup_fd, place.cpu, true};
             if (place.cpu < 0 || !device || device->cpus.count == 0 ||
                 pmu_numbers_have(&device->cpus, cpus->at[cpu]))
                 PMU_TRY(open_in_place(opening, place));

@@ -68,8 +68,11 @@ static bool drop_feature(struct perf_event_attr *attr, unsigned number)
         pmu_attr_exchange(attr, PMU_ATTR_BUILD_ID, false);
     if (number == 3 && attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
         attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
-    if (number == 4)
+    if (number == 4) {
         attr->branch_sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_HW_INDEX;
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
+        pmu_attr_exchange(attr, PMU_ATTR_CGROUPS, false);
+    }
     if (number == 5)
         pmu_attr_exchange(attr, PMU_ATTR_KERNEL_SYMBOLS, false);
     return number <= 5;

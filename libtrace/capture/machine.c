@@ -15,8 +15,8 @@ static int open_in_kernel(const struct perf_event_attr *attr, struct pmu_task_an
                           int group_fd)
 {
     struct perf_event_attr copy = *attr; // the kernel may write to it
-    long fd =
-        syscall(SYS_perf_event_open, &copy, place.tid, place.cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
+    long fd = syscall(SYS_perf_event_open, &copy, place.tid, place.cpu, group_fd,
+                      PERF_FLAG_FD_CLOEXEC | (place.is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
     return fd < 0 ? -errno : (int)fd;
 }
 

@@ -30,7 +30,8 @@ struct pmu_vendor_events {
 
 // A task, a CPU, or a task while it is on a CPU.
 struct pmu_task_and_cpu {
-    int tid, cpu; // -1 for any
+    int tid, cpu;   // -1 for any
+    bool is_cgroup; // `tid` is the descriptor of one
 };
 
 struct pmu_machine {

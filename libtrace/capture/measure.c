@@ -21,7 +21,9 @@ static void describe_target(struct pmu_run *run, const struct pmu_target *target
         pmu_putf(&command, "%s%s", word == target->command.at ? "" : " ", *word);
     if (command.count)
         pmu_run_set_tag(run, PMU_TAG_COMMAND, pmu_buffer_text(&command));
-    pmu_run_set_fact(run, PMU_FACT_SYSTEM_WIDE, "%d", target->cpus.count > 0);
+    pmu_run_set_fact(run, PMU_FACT_SYSTEM_WIDE, "%d", target->cpus.count && !target->cgroup);
+    if (target->cgroup)
+        pmu_run_set_fact(run, PMU_FACT_MEASURED_CGROUP, "%s", target->cgroup);
     set_list_fact(run, "measured_cpus", &target->cpus);
     set_list_fact(run, "measured_pids", &target->pids);
     set_list_fact(run, "measured_tids", &target->tids);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "libtrace/capture/attrs.h"
+#include "libtrace/capture/cgroups.h"
 #include "libtrace/capture/count_batch.h"
 #include "libtrace/capture/decode_queue.h"
 #include "libtrace/capture/host_build_ids.h"
@@ -110,6 +111,8 @@ static void synthesize_tasks(struct sampling *sampling)
     struct pmu_buffer *records = &sampling->synthesized;
     bool has_data = sampling->tracker.attr.mmap_data;
     size_t hidden = target->cpus.count ? pmu_synthesize_all(records, has_data) : 0;
+    if (target->cpus.count)
+        pmu_synthesize_cgroups(records, target->cgroup ? target->cgroup : "/");
     pmu_each (pid, &target->pids)
         hidden += !pmu_synthesize_process(records, *pid, has_data);
     pmu_each (tid, &target->tids)

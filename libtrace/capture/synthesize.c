@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "libtrace/capture/sysfs.h"
+#include "libtrace/kernel/abi.h"
 
 #define KERNEL_PID UINT32_MAX
 
@@ -54,6 +55,12 @@ void pmu_synthesize_loss(struct pmu_buffer *records, uint64_t id, uint64_t lost)
 {
     put_record(records, (struct perf_event_header){PERF_RECORD_LOST_SAMPLES},
                pmu_span(&lost, sizeof(lost)), pmu_span(NULL, 0), id);
+}
+
+void pmu_synthesize_cgroup(struct pmu_buffer *records, uint64_t id, const char *path)
+{
+    put_record(records, (struct perf_event_header){PMU_RECORD_CGROUP}, pmu_span(&id, sizeof(id)),
+               pmu_span_of(path), 0);
 }
 
 // ---- The kernel ----

@@ -13,6 +13,9 @@ bool pmu_synthesize_process(struct pmu_buffer *records, uint32_t tid, bool has_d
 // The same for every process. Returns how many users' processes hid their mappings.
 size_t pmu_synthesize_all(struct pmu_buffer *records, bool has_data);
 
+// The path of the cgroup with this id.
+void pmu_synthesize_cgroup(struct pmu_buffer *records, uint64_t id, const char *path);
+
 // How many records the event with this id has lost in all.
 void pmu_synthesize_loss(struct pmu_buffer *records, uint64_t id, uint64_t lost);
 

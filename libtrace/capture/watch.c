@@ -20,6 +20,9 @@ void pmu_target_deinit(struct pmu_target *target)
     pmu_vec_deinit(&target->cpus);
     pmu_vec_deinit(&target->pids);
     pmu_vec_deinit(&target->tids);
+    if (target->cgroup)
+        close(target->cgroup_fd);
+    free(target->cgroup);
 }
 
 static bool is_ignored(int number)

@@ -14,6 +14,8 @@
 struct pmu_target {
     struct pmu_list command;
     pmu_u32_vec cpus, pids, tids;
+    char *cgroup;  // if set, only its tasks are measured on the CPUs
+    int cgroup_fd; // then open
     bool ignores_children;
     uint64_t delay;           // nanoseconds
     int stdout_fd, stderr_fd; // what the command gets in their place, or -1

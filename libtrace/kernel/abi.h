@@ -37,6 +37,7 @@
 
 enum {
     PMU_RECORD_HEADER_SIZE = 8,
+    PMU_RECORD_CGROUP = 19,
     PMU_RECORD_CALLCHAIN_DEFERRED = 22,
     PMU_RECORD_KERNEL_LIMIT = 23, // the types that we know are below this
     PMU_RECORD_FIRST_USER = 64,   // the kernel's types are below this

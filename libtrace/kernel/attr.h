@@ -17,6 +17,7 @@ enum pmu_attr_flag {
     PMU_ATTR_EXCLUDE_GUEST = 20,
     PMU_ATTR_WRITE_BACKWARD = 27,
     PMU_ATTR_KERNEL_SYMBOLS = 29,
+    PMU_ATTR_CGROUPS = 32,
     PMU_ATTR_BUILD_ID = 34,
 };
 

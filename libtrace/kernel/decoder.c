@@ -72,6 +72,13 @@ void pmu_kernel_decoder_destroy(struct pmu_kernel_decoder *decoder)
     free(decoder);
 }
 
+static void note_cgroup(struct pmu_run *run, struct pmu_cursor body)
+{
+    PMU_AUTO_FREE char *key = pmu_format(PMU_FACT_CGROUP_OF_ID, pmu_read_u64(&body));
+    struct pmu_span path = pmu_read_padded_text(&body, body.left);
+    pmu_run_set_fact(run, key, "%.*s", PMU_SPAN_ARGS(path));
+}
+
 static void note_clock(struct pmu_run *run, struct pmu_span attr, bool swapped)
 {
     struct pmu_cursor rest = pmu_cursor(attr, swapped);
@@ -191,6 +198,8 @@ static struct pmu_error *decode_side_record(struct pmu_kernel_decoder *decoder,
         !pmu_spaces_apply(&decoder->spaces, &record) ||
         !pmu_losses_note(&decoder->losses, &record, swapped))
         return malformed(decoder, bytes, source);
+    if (record.type == PMU_RECORD_CGROUP)
+        note_cgroup(decoder->run, pmu_cursor(record.body, swapped));
     if (record.type != PMU_RECORD_CALLCHAIN_DEFERRED)
         return pmu_side_records_add(&decoder->side, record);
     struct pmu_cursor body = pmu_cursor(record.body, swapped);

@@ -31,7 +31,7 @@ static const char *redact_key(struct pmu_copy *copy, const char *column, const c
         return redact_name(copy, text);
     if (pmu_is_listed(column, module_columns))
         return pmu_redact_text(copy->texts, PMU_TEXT_MODULE, text);
-    if (pmu_is_listed(column, "srcpath"))
+    if (pmu_is_listed(column, "srcpath cgroup"))
         return pmu_redact_text(copy->texts, PMU_TEXT_PATH, text);
     return pmu_redact_tag(copy->texts, column, text);
 }

@@ -188,6 +188,36 @@ END
     assert_has <(cell table insn sym=__kernel_vsyscall) '%ebp'
 }
 
+test_a_cgroup_is_recorded_and_is_a_key() {
+    service app
+    cp app outsider
+    local mount name=pmu-test-$$
+    mount=$(awk '$3 == "cgroup2" && !two { two = $2 } $4 ~ /perf_event/ { one = $2 }
+                 END { print one ? one : two }' /proc/self/mounts)
+    [[ $mount ]] && mkdir -p "$mount/$name/old" 2>/dev/null || skip "cannot make a cgroup"
+    # shellcheck disable=SC2064 # the names are local
+    trap "touch stop; wait; rmdir '$mount/$name'/*/ '$mount/$name'" EXIT
+    or_skip pmu-rec -a -e cpu-clock:u -o /dev/null true
+    ./outsider &
+    (echo $BASHPID >"$mount/$name/old/cgroup.procs" && exec ./app) &
+    pmu-rec -G "$name" -e cpu-clock:u -F 500 -o run.pmu 2>rec.err &
+    local recorder=$!
+    wait_until has_rows 10 run.pmu.part
+    mkdir "$mount/$name/new"
+    cp app newcomer
+    (echo $BASHPID >"$mount/$name/new/cgroup.procs" && exec ./newcomer) &
+    wait_until has_rows 10 run.pmu.part --comm newcomer
+    pmu-rec --stat -G "$mount/$name/new/" -e cpu-clock -o counts.pmu sleep 0.01
+    kill $recorder
+    wait $recorder || true
+    pmu-agg -s cgroup,comm -S serve -f tsv run.pmu 2>err | sed '1d; /^#/d' | cut -f 1,2 | sort >table
+    assert_equal "$(xargs <table)" "/$name/new newcomer /$name/old app"
+    pmu-ratio -s cgroup -f tsv counts.pmu >table 2>err
+    assert_equal "$(cell table cgroup | sort -u)" "/$name/new"
+    assert_lacks <(pmu-cat --redact run.pmu 2>err | pmu-cat --info 2>err | grep -v cmd) "$name"
+    assert_fails 1 "has no cgroup '../..'" pmu-rec -G ../.. true
+}
+
 # It is too large to be copied, so it stays mapped.
 test_a_large_program_that_is_overwritten_under_a_pipe() {
     service app

@@ -1,5 +1,6 @@
 #include "tools/rec/settings.h"
 
+#include "libtrace/capture/cgroups.h"
 #include "tools/common/format_choice.h"
 
 void pmu_rec_settings_deinit(struct pmu_rec_settings *settings)
@@ -89,9 +90,10 @@ static struct pmu_error *check_common(const struct pmu_rec_settings *settings)
     bool has_tasks = target->pids.count || target->tids.count;
     const struct conflict conflicts[] = {
         {is_recording && !target->command.count && pmu_measures_command(target),
-         "nothing to measure: give a command, as in 'pmu-rec -- ./app', or -p, -t, -a or -C"},
-        {has_tasks && target->cpus.count, "measure tasks with -p and -t, or CPUs with -a and -C, "
-                                          "not both"},
+         "nothing to measure: give a command, as in 'pmu-rec -- ./app', or -p, -t, -a, -C or -G"},
+        {has_tasks && target->cpus.count,
+         "measure tasks with -p and -t, or CPUs with -a, -C and -G, "
+         "not both"},
         {(settings->repeats > 1 || settings->warmups) && !target->command.count && is_recording,
          "-r and --warmup need a command to repeat"},
         {(settings->suite.count || settings->prepare || settings->stdout_path) &&
@@ -129,7 +131,7 @@ static struct pmu_error *choose_cpus(struct pmu_rec_settings *settings)
         if (!pmu_numbers_have(online, *cpu))
             return pmu_misuse("-C: CPU %u is not online; the highest online CPU is %u", *cpu,
                               online->at[online->count - 1]);
-    if (settings->is_system_wide && cpus->count == 0)
+    if ((settings->is_system_wide || settings->cgroup) && cpus->count == 0)
         pmu_each (cpu, online)
             pmu_vec_push(cpus, *cpu);
     return NULL;
@@ -183,6 +185,8 @@ struct pmu_error *pmu_rec_finish_settings(struct pmu_rec_settings *settings, str
     PMU_TRY(choose_cpus(settings));
     PMU_TRY(choose_level(settings->level, &job->writer));
     PMU_TRY(check_common(settings));
+    if (settings->cgroup)
+        PMU_TRY(pmu_open_cgroup(settings->cgroup, &target->cgroup_fd, &target->cgroup));
     pmu_each (parameter, &settings->suite)
         PMU_TRY(check_parameter(settings, parameter->name, &job->notes));
     return settings->is_stat ? check_counting(settings) : check_sampling(settings);

@@ -7,6 +7,7 @@
 
 struct pmu_rec_settings {
     struct pmu_capture capture;
+    const char *cgroup; // as it was given
     struct pmu_list events, metrics, metric_files, tags, tag_patterns;
     struct pmu_suite suite;
     const char *prepare, *stdout_path;

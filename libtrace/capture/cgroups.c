@@ -1,0 +1,78 @@
+#include "libtrace/capture/cgroups.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "libtrace/capture/synthesize.h"
+
+// Where it is mounted, to be freed; or NULL. One of version 1 takes the events from version 2.
+static char *find_hierarchy(void)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    char *folder = NULL;
+    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
+        bool has_events = strcmp(mount->mnt_type, "cgroup") == 0 && hasmntopt(mount, "perf_event");
+        if (has_events || (!folder && strcmp(mount->mnt_type, "cgroup2") == 0)) {
+            free(folder);
+            folder = pmu_copy_string(mount->mnt_dir);
+        }
+    }
+    if (mounts)
+        endmntent(mounts);
+    return folder;
+}
+
+static const char *name_under(const char *hierarchy, const char *folder)
+{
+    struct pmu_span rest = pmu_span_of(folder);
+    if (!pmu_span_take(&rest, hierarchy) || (rest.size && rest.at[0] != '/'))
+        return NULL;
+    return rest.size ? rest.at : "/";
+}
+
+struct pmu_error *pmu_open_cgroup(const char *given, int *fd, char **name)
+{
+    PMU_AUTO_FREE char *hierarchy = find_hierarchy();
+    if (!hierarchy)
+        return pmu_fail("-G: neither cgroup2 nor the cgroup perf_event is mounted");
+    PMU_AUTO_FREE char *path =
+        pmu_format("%s/%s", name_under(hierarchy, given) ? "" : hierarchy, given);
+    PMU_AUTO_FREE char *folder = realpath(path, NULL);
+    *fd = folder && name_under(hierarchy, folder) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                                                  : -1;
+    if (*fd < 0)
+        return pmu_fail("-G: %s has no cgroup '%s'; /proc/PID/cgroup shows that of a process",
+                        hierarchy, given);
+    *name = pmu_copy_string(name_under(hierarchy, folder));
+    return NULL;
+}
+
+// A cgroup's id is the inode number of its folder.
+static void put_tree(struct pmu_buffer *records, const char *hierarchy, const char *path)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    struct stat status;
+    if (fstat(dirfd(folder), &status) == 0)
+        pmu_synthesize_cgroup(records, status.st_ino, name_under(hierarchy, path));
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (entry->d_type != DT_DIR || pmu_span_is_one_of(pmu_span_of(entry->d_name), ". .."))
+            continue;
+        PMU_AUTO_FREE char *below = pmu_format("%s/%s", path, entry->d_name);
+        put_tree(records, hierarchy, below);
+    }
+    closedir(folder);
+}
+
+void pmu_synthesize_cgroups(struct pmu_buffer *records, const char *name)
+{
+    PMU_AUTO_FREE char *hierarchy = find_hierarchy();
+    if (!hierarchy)
+        return;
+    PMU_AUTO_FREE char *top = pmu_format("%s%s", hierarchy, strcmp(name, "/") ? name : "");
+    put_tree(records, hierarchy, top);
+}
