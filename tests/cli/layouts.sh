@@ -80,7 +80,7 @@ test_shares_are_of_the_interval() {
 
 test_latency() {
     shows pmu-lbr --top 2 "$BRANCHES" <<'END'
-Latency in cycles, module lookup
+Latency in cycles; all rows have module lookup
 
 function  range       line         share   count  min  p50   mean  p90  p99   IPC  peaks
 lookup    +0x0..0x14  lookup.c:31  25.6%   3,901    3    4  31.49    5  338  0.19  4 (91%), 301 (9%)
@@ -90,7 +90,7 @@ END
 
 test_loops_mark_their_lower_bounds() {
     shows pmu-lbr --loops --top 2 "$BRANCHES" <<'END'
-Loops, module lookup
+Loops; all rows have module lookup
 
                                            ---- trips ----  - cycles -
 function  offset  line         iterations   mean  estimate   p50  mean  insns   IPC

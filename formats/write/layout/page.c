@@ -16,6 +16,7 @@ struct page {
     struct pmu_span subject;               // of the columns that have one
     bool has_several_subjects;
     pmu_u32_vec shown;
+    size_t moved; // how many values are in the title
 };
 
 // From 1, or 0 if it is not there.
@@ -117,7 +118,10 @@ static bool take_single_value(struct page *page, size_t number)
         return true;
     if (value.count > LONGEST_IN_TITLE || !(look.is_context || (is_key && table->row_count > 1)))
         return false;
-    PMU_AUTO_FREE char *label = pmu_format(", %s ", look.label ? look.label : column->name);
+    // Rows that were cut may differ, and shares are of those too.
+    bool is_partial = !page->moved++ && pmu_notes_total(&table->notes, "rows_cut");
+    PMU_AUTO_FREE char *label = pmu_format("%s %s ", is_partial ? "; all rows have" : ",",
+                                           look.label ? look.label : column->name);
     pmu_table_add_phrase(table, label, false);
     pmu_table_add_phrase(table, pmu_buffer_text(&value), look.style >= PMU_STYLE_NAME);
     return true;
