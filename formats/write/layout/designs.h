@@ -34,8 +34,8 @@ struct pmu_column_name {
     struct pmu_span measure, subject;
 };
 
-struct pmu_column_name pmu_name_of_column(const struct pmu_table *table, size_t column);
+struct pmu_column_name pmu_name_of_column(const struct pmu_table *table, size_t number);
 
 // It is zeroed for a column that has a label or that no design knows, and in a table without a
 // design.
-struct pmu_look pmu_look_of(const struct pmu_table *table, size_t column);
+struct pmu_look pmu_look_of(const struct pmu_table *table, size_t number);

@@ -338,6 +338,7 @@ void pmu_report_wide_table(const struct pmu_metric_report *report,
             layout.last_shown = i;
         }
     }
+    pmu_vec_reserve(&layout.headings, report->measures.count);
     table->kind = "ratio-wide";
     lay[choose_across(report, layout.shown_measures, options->is_transposed)](&layout);
     add_figures(&layout);

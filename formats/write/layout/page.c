@@ -38,6 +38,7 @@ static bool is_hidden(const struct pmu_column *column)
 
 static void find_names(struct page *page)
 {
+    pmu_vec_reserve(&page->names, page->table->columns.count);
     for (size_t i = 0; i < page->table->columns.count; i++) {
         struct pmu_column_name name = pmu_name_of_column(page->table, i);
         pmu_vec_push(&page->names, name);

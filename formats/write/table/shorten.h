@@ -19,7 +19,7 @@ struct pmu_room {
 // Replaces the names that are too wide by shorter ones, which `store` keeps. What tells least goes
 // first: namespaces within brackets, template arguments and parameters, the outer scopes, and then
 // the middle. Names that differ still do, as they keep the words in which they differ.
-void pmu_shorten_names(struct pmu_span *names, size_t count, struct pmu_room room,
+void pmu_shorten_names(struct pmu_span *texts, size_t count, struct pmu_room room,
                        struct pmu_strings *store);
 
 // Puts one name in at most `width` columns, and returns how many it took.
