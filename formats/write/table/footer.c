@@ -40,12 +40,14 @@ static const struct wording wordings[] = {
     {"weighted", "Counts are weighted @."},
     {"intervals", "Intervals are @."},
     {"callees", "Callees count @."},
-    {"table_keys", "Keys: @."},
-    {"table_parts", "Parts of one run: @."},
-    {"table_repeats", "Repeats, which are averaged: @."},
+    {"latency", "There is no latency, as the branch entries carry no cycles."},
+    {"without_code", "Without the code, @."},
+    {"table_keys", "Rows of the input are told apart by @."},
+    {"table_parts", "They are added up over @."},
+    {"table_repeats", "They are averaged over @."},
     {"table_elapsed", "The elapsed time is the column @."},
     {"model", "Formulas are those of @."},
-    {"models_by_event_names", "Formulas are those that @ agree on."},
+    {"models_by_event_names", "The CPU is not known; the formulas are those of @."},
 };
 
 // The first line has these, or they are details.
@@ -54,7 +56,7 @@ static const char quiet_keys[] =
     "impossible_pct branches ranges ranges_timed ranges_untimed timed_cycles function_own "
     "function_children sampled_pct_of_count summary_rows trace_branches_skipped unknown_records "
     "unknown_features skipped_records counts_included_in_others embedded period callers_of "
-    "callees_of latency_event interval";
+    "callees_of latency_event interval confidence";
 
 // Only the next tool needs these.
 static bool is_for_tools(const char *key)
@@ -135,10 +137,10 @@ static bool put_sentence(struct pmu_buffer *line, const struct pmu_notes *notes,
         if (!pmu_span_is(name_of(note), at->key))
             continue;
         struct pmu_span before, after;
-        pmu_span_cut(pmu_span_of(at->sentence), '@', &before, &after);
+        bool has_value = pmu_span_cut(pmu_span_of(at->sentence), '@', &before, &after);
         pmu_put_span(line, before);
         if (note->kind == PMU_NOTE_TEXT)
-            pmu_put(line, note->text);
+            pmu_put(line, has_value ? note->text : "");
         else if (!put_total(line, notes, at))
             return false;
         pmu_put_span(line, after);
@@ -146,6 +148,11 @@ static bool put_sentence(struct pmu_buffer *line, const struct pmu_notes *notes,
     }
     if (pmu_is_among(name_of(note), quiet_keys) || (note->kind == PMU_NOTE_TOTAL && !note->total))
         return false;
+    struct pmu_span subjects = pmu_span_of(note->key);
+    if (pmu_span_take(&subjects, "note(") && subjects.size) {
+        pmu_putf(line, "%.*s: %s.", (int)subjects.size - 1, subjects.at, note->text);
+        return true;
+    }
     // Any other note is its own sentence, so that nothing that was dropped goes unsaid.
     pmu_put_note(line, note, pmu_put_span);
     for (size_t i = 0; i < name_of(note).size; i++)
