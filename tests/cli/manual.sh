@@ -2,6 +2,8 @@
 # The manual is true: its examples run, and it has every option.
 # shellcheck source=tests/support/harness.sh
 source "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=tests/support/profiles.sh
+source "$ROOT/tests/support/profiles.sh"
 
 as_text() {
     sed -e 's/\\-/-/g' -e "s/\\\\(aq/'/g" -e 's/\\(dq/"/g' -e 's/\\(ha/^/g' -e 's/\\(ti/~/g' \
@@ -9,13 +11,14 @@ as_text() {
 }
 
 # The examples of a page or of the README, as a script. An example that starts with a comment, such
-# as "# on a machine with counters", needs what a test cannot have, and is left out.
+# as "# on a machine with counters", needs what a test cannot have, and is left out. So is one
+# that starts with a prompt, which test_printed_output_is_true runs.
 examples_of() {
     as_text "$1" | awk '
         /^\.SH/ { is_examples = /EXAMPLES/ }
         /^```sh$/ || (is_examples && /^\.EX/) { is_inside = is_first = 1; next }
         /^```$/ || /^\.EE/ { is_inside = 0 }
-        is_inside && is_first { is_inside = !/^(#|make )/; is_first = 0 }
+        is_inside && is_first { is_inside = !/^(#|make |\$ )/; is_first = 0 }
         is_inside'
 }
 
@@ -45,6 +48,13 @@ set_the_scene() {
     cp -a "$SHARED/scene/." .
 }
 
+need_analysis_tools() {
+    need Rscript gnuplot
+    PATH=$BUILD/bin:/usr/bin:$PATH # where the system's packages put pandas
+    python3 -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("pandas"))' ||
+        skip 'pandas is not installed'
+}
+
 run_examples() {
     examples_of "$ROOT/$1" >examples.sh
     [[ -s examples.sh ]] || fail "$1 has no example that runs"
@@ -52,6 +62,7 @@ run_examples() {
     for program in perf parallel dot jq go; do
         if grep -qE "(^|\| *)$program " examples.sh; then need "$program"; fi
     done
+    if grep -q pandas examples.sh; then need_analysis_tools; fi
     set_the_scene
     bash -ex -o pipefail examples.sh >out 2>err || fail "$(tail -n 5 err)"
 }
@@ -62,6 +73,45 @@ for page in "$ROOT"/README.md "$ROOT"/man/*; do
         eval "test_examples_of_${name//[.-]/_}() { run_examples '${page#"$ROOT"/}'; }"
     fi
 done
+
+# The blocks of a page or of the README that show commands after "$ ", each with its output.
+transcripts_of() {
+    as_text "$1" | awk '
+        /^```$/ || /^\.EE/ { is_inside = 0 }
+        is_first { is_inside = /^\$ /; is_first = 0 }
+        /^```console$/ || /^\.EX/ { is_first = 1 }
+        is_inside'
+}
+
+# They run in a copy of testdata/demo, on a terminal of 80 columns. Warnings are shown too.
+test_printed_output_is_true() {
+    need script
+    local page command count=0
+    cp "$TESTDATA"/demo/* .
+    for page in "$ROOT/README.md" "$ROOT"/man/*; do
+        transcripts_of "$page" >printed
+        awk '/^\$ / || is_continued { print; is_continued = /[\\|]$/ }' printed |
+            sed -z 's/\([\\|]\)\n/\1\r/g' | while IFS= read -r command; do
+            command=${command//$'\r'/$'\n'}
+            printf '%s\n' "$command"
+            NO_COLOR=1 script -qc "stty cols 80; ${command#$ }" /dev/null </dev/null | tr -d '\r'
+        done >real
+        diff printed real >&2 || fail "$page shows other output than the tools give"
+        count=$((count + $(grep -c '^\$ ' real || true)))
+    done
+    ((count >= 3))
+}
+
+test_the_recipes_for_other_programs_keep_names() {
+    need_analysis_tools
+    local names=('f::{lambda#1}' NA null 007 'g<int, x_y>' '#h')
+    profile "${names[@]// /%20}"
+    mv p.pmu run.pmu
+    examples_of "$ROOT/man/pmu-table.5" | sed -n '/profile.csv/,$p' >recipes.sh
+    bash -e recipes.sh | sort >out
+    assert_equal "$(cat out)" "$(printf '%s\n' "${names[@]}" "${names[@]}" | sort)"
+    assert_equal "$(grep -cE '>(f::\{lambda#1}|NA|null|007|g&lt;int, x_y>|#h)<' profile.svg)" 6
+}
 
 test_every_option_is_in_the_manual() {
     local tool option count=0

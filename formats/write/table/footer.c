@@ -29,6 +29,7 @@ static const struct wording wordings[] = {
     {"unsymbolized", "@ of the samples have no function name.", "samples"},
     {"stacks_cut_short", "@ of the call chains end before their outermost frame.", "samples"},
     {"filtered_out", "Filters left out @ of the samples.", "samples", true},
+    {"runs_filtered_out", "Runs that filters left out: @."},
     {"samples_elsewhere", "@ of the samples are in other functions.", "samples"},
     {"stacks_dropped", "@ of the branch stacks could not be used.", "stacks", true},
     {"entries_dropped", "@ of the branch entries could not be used.", "branches", true},
@@ -136,6 +137,8 @@ static bool put_sentence(struct pmu_buffer *line, const struct pmu_notes *notes,
     for (const struct wording *at = wordings; at < wordings + PMU_COUNT_OF(wordings); at++) {
         if (!pmu_span_is(name_of(note), at->key))
             continue;
+        if (strcmp(at->key, "model") == 0 && text_of(notes, PMU_FACT_CPU))
+            return false; // the first line names it
         struct pmu_span before, after;
         bool has_value = pmu_span_cut(pmu_span_of(at->sentence), '@', &before, &after);
         pmu_put_span(line, before);
