@@ -42,7 +42,7 @@ extern const struct pmu_usage_fact {
     const char *key, *unit;
 } pmu_usage_facts[];
 #define PMU_FACT_MEASURED_CGROUP "measured_cgroup"
-// The path of the cgroup with an id: a format for printf().
+// The path of a cgroup. This is a format, which takes the id.
 #define PMU_FACT_CGROUP_OF_ID "cgroup(%" PRIu64 ")"
 
 // The PMU_FACT_SOURCE of our own recordings.

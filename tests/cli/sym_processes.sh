@@ -14,7 +14,7 @@ service() {
     cc -O1 -g "${@:2}" "$PROGRAMS/sym/service.c" -o "$1"
 }
 
-# $CONTAIN SCRIPT runs it in namespaces of its own, in which the folder `inside` is a private copy of
+# "${CONTAIN[@]}" SCRIPT runs it in namespaces of its own, in which the folder `inside` is a private copy of
 # `image`. It is the first process there.
 need_container() {
     mkdir -p image inside
@@ -30,7 +30,7 @@ child_of() {
 
 # record_until_sampled ARGUMENT...: records into run.pmu, and then lets the service end.
 record_until_sampled() {
-    pmu-rec -e cpu-clock:u -F 1000 -o run.pmu "$@" 2>rec.err &
+    pmu-rec -e cpu-clock:u -F 2000 -o run.pmu "$@" 2>rec.err &
     wait_until has_rows 30 run.pmu.part
     touch stop
     wait
@@ -63,7 +63,7 @@ test_a_program_in_a_container_with_and_without_a_build_id() {
 test_a_pipe_gets_the_names_that_its_reader_cannot_find() {
     need_container
     service image/app
-    pmu-rec -e cpu-clock:u -F 1000 -- "${CONTAIN[@]}" 'exec inside/app' | cat >run.pmu &
+    pmu-rec -e cpu-clock:u -F 2000 -- "${CONTAIN[@]}" 'exec inside/app' | cat >run.pmu &
     wait_until has_rows 30 run.pmu
     touch stop
     wait
@@ -144,7 +144,7 @@ jit_in_container() {
     rm -f one
     "${CONTAIN[@]}" "mount -t tmpfs none /tmp; $1; exec ./jit $2 one" >map-path &
     wait_until test -s map-path
-    pmu-rec -e cpu-clock:u -F 1000 -o run.pmu -p "$(child_of $!)" 2>rec.err &
+    pmu-rec -e cpu-clock:u -F 2000 -o run.pmu -p "$(child_of $!)" 2>rec.err &
     wait_until has_rows 30 run.pmu.part
     touch one
     wait
@@ -161,8 +161,9 @@ test_a_map_in_the_own_tmp_under_the_own_pid() {
 test_a_map_that_is_stale_or_no_plain_file_names_nothing() {
     echo '0 7fffffffffff stale' >old.map
     touch -d yesterday old.map
-    assert_equal "$(jit_in_container 'cp -p old.map /tmp/perf-1.map; mount -o remount,ro /tmp' anew)" unnamed
+    assert_equal "$(jit_in_container 'cp -p old.map /tmp/perf-1.map; mount -o remount,bind,ro /tmp' anew)" unnamed
     assert_equal "$(jit_in_container 'ln -s /dev/zero /tmp/perf-1.map' anew)" unnamed
+    assert_equal "$(jit_in_container 'mkfifo /tmp/perf-1.map; exec 3<>/tmp/perf-1.map' anew)" unnamed
 }
 
 test_the_vdso_of_a_32_bit_process() {
@@ -225,7 +226,7 @@ test_a_large_program_that_is_overwritten_under_a_pipe() {
     mkfifo pipe
     pmu-sym -q pipe 2>err | cat >run.pmu &
     local reader=$!
-    pmu-rec -e cpu-clock:u -F 1000 -- sh -c './app; echo >app; sleep 0.02' >pipe &
+    pmu-rec -e cpu-clock:u -F 2000 -- sh -c './app; echo >app; sleep 0.02' >pipe &
     wait_until has_rows 30 run.pmu -S serve
     touch stop
     wait $reader $!

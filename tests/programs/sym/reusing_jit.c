@@ -21,7 +21,8 @@
 enum {
     ROUNDS = 200000,
     CODE_OFFSET = 0x800,
-    LEAST_CALLS = 100,
+    LEAST_CALLS = 300,
+    REST = 500, // microseconds after each later call, so that waiting for the test costs little
 };
 
 // push %rbp; mov %rsp,%rbp; 1: dec %edi; jnz 1b; call *%rsi; pop %rbp; ret
@@ -98,8 +99,11 @@ int main(int argc, char **argv)
                   : !rewrites && !list_code(path, i == 2 ? "w" : "a", code - i, argv[i]))
             return 1;
         prctl(PR_SET_NAME, argv[i]);
-        for (int calls = 0; calls < LEAST_CALLS || access(argv[i], F_OK) != 0; calls++)
+        for (int calls = 0; calls < LEAST_CALLS || access(argv[i], F_OK) != 0; calls++) {
             ((void (*)(int, void (*)(void)))code)(ROUNDS, callee);
+            if (calls >= LEAST_CALLS)
+                usleep(REST);
+        }
         if (rewrites && !list_code(path, "w", code, argv[i]))
             return 1;
     }

@@ -9,6 +9,7 @@ enum {
     LARGEST_PAGE = 65536,
     ROUNDS = 1000000,
     LEAST_CALLS = 100,
+    REST = 3000, // microseconds after each later call, so that waiting for the test costs little
 };
 
 static volatile int sink;
@@ -41,7 +42,10 @@ int main(int argc, char **argv)
     (void)argv;
     if ((argc > 1 && !move_code()) || creat("ready", 0600) < 0)
         return 1;
-    for (int calls = 0; calls < LEAST_CALLS || access("stop", F_OK) != 0; calls++)
+    for (int calls = 0; calls < LEAST_CALLS || access("stop", F_OK) != 0; calls++) {
         serve();
+        if (calls >= LEAST_CALLS)
+            usleep(REST);
+    }
     return 0;
 }
