@@ -1,4 +1,5 @@
 // pmu-lbr: latency, probabilities and control flow, from branch stacks.
+#include "tools/lbr/compilers.h"
 #include "tools/lbr/views.h"
 
 static const char examples[] =
@@ -9,7 +10,8 @@ static const char examples[] =
     "  pmu-lbr --branches --sort-by mispredicts run.pmu\n"
     "  pmu-lbr --edges -s sym run.pmu                     # from function to function\n"
     "  pmu-lbr -S lookup -f dot run.pmu | dot -Tpdf >flow.pdf\n"
-    "  pmu-lbr --by file --baseline old old.pmu new.pmu\n";
+    "  pmu-lbr --by file --baseline old old.pmu new.pmu\n"
+    "  pmu-lbr -f llvm *.pmu -o app.prof                  # for clang -fprofile-sample-use\n";
 
 struct view_choice {
     struct pmu_branch_request *request;
@@ -77,7 +79,7 @@ int main(int argc, char **argv)
         .operands = "[FILE]...",
         .examples = examples,
         .options = options,
-        .formats = (const char *const[]){"svg", "pgfplots", "dot", NULL},
+        .formats = (const char *const[]){"svg", "pgfplots", "dot", PMU_COMPILER_FORMATS, NULL},
         .run = pmu_lbr_run,
     };
     int status = pmu_main(&tool, &settings, argc, argv);

@@ -158,27 +158,25 @@ static pmu_id take_symbol(struct pmu_merged_catalog *merged, const struct pmu_ru
     return merged->symbols.at[symbol] = pmu_set_intern(&merged->run->catalog.symbols, &row);
 }
 
-static pmu_id take_line(struct pmu_merged_catalog *merged, const struct pmu_run *from, pmu_id scope)
-{
-    if (is_known(&merged->scopes, scope))
-        return merged->scopes.at[scope];
-    const struct pmu_scope *old = &from->catalog.scopes.at[scope];
-    struct pmu_scope row = {.file = take_string(merged, from, old->file), .line = old->line};
-    return merged->scopes.at[scope] = pmu_set_intern(&merged->run->catalog.scopes, &row);
-}
-
 static pmu_id take_scope(struct pmu_merged_catalog *merged, const struct pmu_run *from,
                          pmu_id scope)
 {
-    if (merged->detail < PMU_WHOLE_SOURCE)
-        return take_line(merged, from, scope);
-    // All up to this one are taken, in order, since an outer scope comes before its inner ones.
-    while (merged->scopes.count <= scope) {
-        struct pmu_scope row = from->catalog.scopes.at[merged->scopes.count];
+    const struct pmu_scope *scopes = from->catalog.scopes.at;
+    bool keeps_chains = merged->detail >= PMU_INLINE_CHAINS;
+    // A chain may be too deep for recursion. It is taken from the outermost scope in.
+    PMU_AUTO(pmu_free_at) pmu_u32_vec pending = {0};
+    for (pmu_id id = scope; !is_known(&merged->scopes, id);
+         id = keeps_chains ? scopes[id].outer : 0)
+        pmu_vec_push(&pending, id);
+    while (pending.count) {
+        pmu_id id = pending.at[--pending.count];
+        struct pmu_scope row =
+            keeps_chains ? scopes[id] : (struct pmu_scope){.line = scopes[id].line};
         row.function = take_string(merged, from, row.function);
-        row.file = take_string(merged, from, row.file);
-        row.outer = row.outer ? merged->scopes.at[row.outer] : 0;
-        pmu_vec_push(&merged->scopes, pmu_set_intern(&merged->run->catalog.scopes, &row));
+        row.linkage_name = take_string(merged, from, row.linkage_name);
+        row.file = take_string(merged, from, scopes[id].file);
+        row.outer = merged->scopes.at[row.outer];
+        merged->scopes.at[id] = pmu_set_intern(&merged->run->catalog.scopes, &row);
     }
     return merged->scopes.at[scope];
 }
@@ -258,8 +256,13 @@ static void take_code(struct pmu_merged_catalog *merged, const struct pmu_run *f
     pmu_each (code, &from->catalog.code) {
         struct pmu_code row = *code;
         row.module = merged->modules.at[row.module];
-        if (!row.module || known_bytes(merged, row.module, row.offset).size >= row.bytes.size)
+        if (!row.module)
             continue;
+        pmu_id known = pmu_code_at(merged->run, row.module, row.offset);
+        bool names_it = row.linkage_name && !catalog->code.at[known].linkage_name;
+        if (!names_it && known_bytes(merged, row.module, row.offset).size >= row.bytes.size)
+            continue;
+        row.linkage_name = take_string(merged, from, row.linkage_name);
         row.bytes = pmu_arena_copy(&catalog->arena, row.bytes);
         pmu_vec_push(&fresh, row);
     }

@@ -9,8 +9,9 @@
 enum pmu_source_detail {
     PMU_NO_LINES,
     PMU_LINES_OF_LOCATIONS,
-    PMU_ALL_LINES,    // of every instruction
-    PMU_WHOLE_SOURCE, // inline chains, text, and the symbols that the code may refer to
+    PMU_ALL_LINES,     // of every instruction
+    PMU_INLINE_CHAINS, // and what else compilers need, of all parts of a function
+    PMU_WHOLE_SOURCE,  // text, and the symbols that the code may refer to
 };
 
 struct pmu_merged_catalog {

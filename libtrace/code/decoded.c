@@ -195,7 +195,7 @@ void pmu_put_disassembly(struct pmu_buffer *text, struct pmu_code_reader *reader
 {
     PMU_AUTO_BUFFER words = {0};
     struct pmu_insn insn;
-    pmu_id shown_scope = 0;
+    const struct pmu_scope *scopes = reader->run->catalog.scopes.at, *shown = scopes;
     for (uint64_t offset = start;
          offset - start <= end - start && pmu_read_insn(reader, module, offset, &insn, &words);
          offset += insn.size, words.count = 0) {
@@ -204,8 +204,9 @@ void pmu_put_disassembly(struct pmu_buffer *text, struct pmu_code_reader *reader
         pmu_putf(text, "  %s", pmu_buffer_text(&words));
         pmu_id scope = pmu_scope_at(reader->run, module, offset);
         words.count = 0;
-        if (scope != shown_scope && pmu_put_source_line(&words, reader->run, scope))
+        bool is_new_line = scopes[scope].file != shown->file || scopes[scope].line != shown->line;
+        if (is_new_line && pmu_put_source_line(&words, reader->run, scope))
             pmu_putf(text, "  # %s", pmu_buffer_text(&words));
-        shown_scope = scope;
+        shown = &scopes[scope];
     }
 }

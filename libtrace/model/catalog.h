@@ -189,6 +189,10 @@ struct pmu_scope {
     pmu_id file;     // string: the path
     uint32_t line;   // 0 if unknown
     pmu_id outer;    // the scope of the call that was inlined, if this one was
+    // How a compiler knows the line. All are 0 if unknown, as in format 1.0.
+    pmu_id linkage_name;    // string: the function's mangled name, or its bare one if it has none
+    uint32_t first_line;    // where the function is declared
+    uint32_t discriminator; // DWARF's, which tells the blocks of one line apart
 };
 
 // What is known of a location. The last row for a location holds.
@@ -207,7 +211,9 @@ struct pmu_code {
     struct pmu_span bytes; // in the catalog's arena
     uint64_t offset;
     pmu_id module;
-    uint32_t kind; // enum pmu_code_kind
+    uint32_t kind;       // enum pmu_code_kind
+    pmu_id linkage_name; // string: its function in the symbol table, if known; none for a PLT stub
+    uint32_t unused;
 };
 
 enum pmu_code_kind {

@@ -88,6 +88,12 @@ static inline bool pmu_is_jitdump(struct pmu_span path)
            pmu_span_starts(extension, "dump") && pmu_is_digits(pid);
 }
 
+// Whether a file's base name is that of a shared library, such as "libc.so.6".
+static inline bool pmu_is_library_name(struct pmu_span name)
+{
+    return pmu_span_ends(name, ".so") || pmu_span_contains(name, ".so.");
+}
+
 // A location's module as perf names it, or PMU_UNKNOWN_NAME.
 const char *pmu_module_name(const struct pmu_run *run, pmu_id module);
 

@@ -26,6 +26,8 @@ typedef uint64_t pmu_wants;
 #define PMU_WANT_TALLIES PMU_BIT(48)
 // With PMU_WANT_CODE: the bytes will do, without their lines or the names of what they call.
 #define PMU_WANT_BARE_CODE PMU_BIT(62)
+// With PMU_WANT_CODE: also the parts of a function that no branch reached, such as its cold one.
+#define PMU_WANT_FUNCTION_PARTS PMU_BIT(47)
 
 // The records of a run that holds a hardware trace, and of no other.
 #define PMU_WANT_TRACE PMU_BIT(55)

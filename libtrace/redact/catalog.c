@@ -8,8 +8,8 @@
 static const unsigned known_columns[PMU_DICTIONARY_LIMIT] = {
     [PMU_EVENTS] = 12,    [PMU_THREADS] = 4, [PMU_MODULES] = 13, [PMU_MAPPINGS] = 5,
     [PMU_LOCATIONS] = 3,  [PMU_FRAMES] = 2,  [PMU_EDGES] = 2,    [PMU_IMAGES] = 7,
-    [PMU_SEGMENTS] = 5,   [PMU_SYMBOLS] = 6, [PMU_SCOPES] = 4,   [PMU_NAMINGS] = 3,
-    [PMU_CODE_LINES] = 4, [PMU_CODE] = 4};
+    [PMU_SEGMENTS] = 5,   [PMU_SYMBOLS] = 6, [PMU_SCOPES] = 7,   [PMU_NAMINGS] = 3,
+    [PMU_CODE_LINES] = 4, [PMU_CODE] = 5};
 
 static pmu_id copy_text(struct pmu_copy *copy, enum pmu_text_kind kind, pmu_id string)
 {
@@ -135,6 +135,10 @@ static void redact_row(struct pmu_copy *copy, struct pmu_map *spaces,
         struct pmu_scope *new = row, old = from->scopes.at[id];
         new->function = copy_text(copy, PMU_TEXT_NAME, old.function);
         new->file = copy_text(copy, PMU_TEXT_PATH, old.file);
+        new->linkage_name = copy_text(copy, PMU_TEXT_NAME, old.linkage_name);
+    } else if (dictionary == PMU_CODE) {
+        struct pmu_code *new = row;
+        new->linkage_name = copy_text(copy, PMU_TEXT_NAME, from->code.at[id].linkage_name);
     }
 }
 

@@ -99,6 +99,9 @@ static const struct pmu_member scope_members[] = {
     ID(pmu_scope, file, PMU_STRINGS),
     NUMBER(pmu_scope, line),
     ID(pmu_scope, outer, PMU_SCOPES),
+    SKIPPABLE_ID(pmu_scope, linkage_name, PMU_STRINGS),
+    SKIPPABLE(pmu_scope, first_line),
+    SKIPPABLE(pmu_scope, discriminator),
 };
 
 static const struct pmu_member naming_members[] = {
@@ -119,6 +122,7 @@ static const struct pmu_member code_members[] = {
     NUMBER(pmu_code, offset),
     AT_MOST(pmu_code, kind, PMU_CODE_DATA),
     BYTES(pmu_code, bytes),
+    SKIPPABLE_ID(pmu_code, linkage_name, PMU_STRINGS),
 };
 
 static const struct pmu_member source_members[] = {

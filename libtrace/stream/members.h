@@ -21,6 +21,10 @@
     {                                             \
         PLACE(type, member), .is_skippable = true \
     }
+#define SKIPPABLE_ID(type, member, dictionary)                               \
+    {                                                                        \
+        PLACE(type, member), .is_skippable = true, .refers_to = (dictionary) \
+    }
 #define BYTES(type, member)                  \
     {                                        \
         PLACE(type, member), .is_span = true \

@@ -75,6 +75,29 @@ static void choose_around(struct embedder *embedder, pmu_id location)
                        &(struct stretch){loc->offset, UNBOUNDED_SIZE, loc->module});
 }
 
+// A compiler's profile gives 0 to the lines that never ran, in whichever part of a function.
+static void choose_other_parts(struct embedder *embedder)
+{
+    PMU_AUTO(pmu_free_at) pmu_u64_vec starts = {0};
+    for (size_t i = 0, count = embedder->stretches.count; i < count; i++, starts.count = 0) {
+        struct stretch known = embedder->stretches.at[i];
+        bool is_done =
+            !embedder->namer->renews && pmu_scope_at(embedder->run, known.module, known.offset);
+        if (!known.symbol || is_done ||
+            embedder->run->catalog.modules.at[known.module].kind == PMU_MODULE_JIT)
+            continue;
+        uint64_t address = 0;
+        struct pmu_lines *lines =
+            pmu_found_lines(pmu_namer_file(embedder->namer, known.module), known.offset, &address);
+        if (lines)
+            pmu_lines_function_parts(lines, address, &starts);
+        pmu_each (start, &starts) {
+            uint64_t offset = pmu_offset_of_address(embedder->run, known.module, *start);
+            choose_function(embedder, pmu_namer_function(embedder->namer, known.module, offset));
+        }
+    }
+}
+
 static bool has_only_call_stacks(const struct pmu_catalog *catalog)
 {
     bool has_any = false;
@@ -100,10 +123,22 @@ static void name_targets(struct embedder *embedder, const struct pmu_code *row,
                                pmu_offset_of_address(embedder->run, row->module, insn->target));
 }
 
+// "" if the stretch is no function of the file's symbol table.
+static const char *linkage_name_of(const struct stretch *stretch, const struct pmu_found *found)
+{
+    uint64_t address = 0;
+    if (!stretch->symbol ||
+        !pmu_found_address(found, stretch->offset, PMU_AT_INSTRUCTION, &address))
+        return "";
+    const struct pmu_table_entry *entry = pmu_binary_extent(found->binary, address).entry;
+    return entry && !entry->is_stub ? entry->name : "";
+}
+
 static void store_bytes(struct embedder *embedder, const struct stretch *stretch,
                         const struct pmu_found *found, struct pmu_span bytes)
 {
     struct pmu_catalog *catalog = &embedder->run->catalog;
+    pmu_id name = pmu_intern_text(catalog, linkage_name_of(stretch, found));
     uint64_t start = 0;
     pmu_found_address(found, stretch->offset, PMU_AT_INSTRUCTION, &start);
     for (size_t at = 0; at < bytes.size;) {
@@ -114,7 +149,7 @@ static void store_bytes(struct embedder *embedder, const struct stretch *stretch
             end = next_end;
         struct pmu_span piece = pmu_span_head(pmu_span_after(bytes, at), end - (start + at));
         struct pmu_code row = {pmu_arena_copy(&catalog->arena, piece), stretch->offset + at,
-                               stretch->module, kind};
+                               stretch->module, kind, name};
         pmu_vec_push(&catalog->code, row);
         if (kind != PMU_CODE_DATA && !embedder->is_bare)
             name_targets(embedder, &row, found->binary->file, start + at);
@@ -172,11 +207,22 @@ static void store_dumped(struct embedder *embedder, const struct stretch *stretc
     }
 }
 
+// Whether code was stored without the linkage name that its file has.
+static bool is_outdated(struct embedder *embedder, const struct stretch *stretch, pmu_id code)
+{
+    if (!embedder->namer->renews || embedder->run->catalog.code.at[code].linkage_name)
+        return false;
+    const struct pmu_found *found = pmu_namer_file(embedder->namer, stretch->module);
+    return found->binary && *linkage_name_of(stretch, found);
+}
+
 static void store(struct embedder *embedder, const struct stretch *stretch)
 {
-    bool needs_bytes = !pmu_code_at(embedder->run, stretch->module, stretch->offset);
-    bool needs_lines = embedder->namer->wants_lines && !embedder->is_bare &&
-                       !pmu_scope_at(embedder->run, stretch->module, stretch->offset);
+    pmu_id code = pmu_code_at(embedder->run, stretch->module, stretch->offset);
+    bool needs_bytes = !code || is_outdated(embedder, stretch, code);
+    bool needs_lines =
+        embedder->namer->wants_lines && !embedder->is_bare &&
+        (needs_bytes || !pmu_scope_at(embedder->run, stretch->module, stretch->offset));
     if (!needs_bytes && !needs_lines)
         return;
     if (embedder->run->catalog.modules.at[stretch->module].kind == PMU_MODULE_JIT) {
@@ -228,14 +274,16 @@ void pmu_embed_code(struct pmu_namer *namer, const struct pmu_heat *heat,
                                 .run = namer->run,
                                 .is_bare = choice.is_bare,
                                 .decoder = pmu_flow_decoder_create()};
-    pmu_each (weights, &heat->events)
-        choose_sampled(&embedder, weights, choice.only_hot);
     if (!has_only_call_stacks(&namer->run->catalog)) {
         pmu_each (edge, &namer->run->catalog.edges) {
             choose_around(&embedder, edge->from);
             choose_around(&embedder, edge->to);
         }
     }
+    if (choice.with_all_parts && namer->wants_lines)
+        choose_other_parts(&embedder);
+    pmu_each (weights, &heat->events)
+        choose_sampled(&embedder, weights, choice.only_hot);
     store_all(&embedder);
     pmu_decoder_destroy(embedder.decoder);
     pmu_vec_deinit(&embedder.insns);

@@ -22,6 +22,7 @@ void pmu_function_names_deinit(struct pmu_function_names *names)
     pmu_map_deinit(&names->distinct_name_of_entry);
     pmu_vec_deinit(&names->definitions);
     pmu_map_deinit(&names->last_definition_of_name);
+    pmu_map_deinit(&names->last_of_linkage_name);
     pmu_map_deinit(&names->studied_stems);
     pmu_map_deinit(&names->parameters_of_name);
 }
@@ -46,6 +47,18 @@ static const char *linkage_name(Dwarf_Die *die)
 {
     const char *name = text_of(die, DW_AT_linkage_name);
     return name ? name : text_of(die, DW_AT_MIPS_linkage_name);
+}
+
+const char *pmu_linkage_name(Dwarf_Die *function)
+{
+    const char *linked = linkage_name(function);
+    const char *name = linked ? linked : text_of(function, DW_AT_name);
+    return name ? name : "";
+}
+
+uint32_t pmu_first_line(Dwarf_Die *function)
+{
+    return number_of(function, DW_AT_decl_line);
 }
 
 // NULL if it is not known. To be freed.
@@ -180,7 +193,8 @@ static uint64_t *last_definition(struct pmu_function_names *names, const char *b
     return pmu_map_slot(&names->last_definition_of_name, XXH3_64bits(bare_name, strlen(bare_name)));
 }
 
-static void add_definitions(struct pmu_function_names *names, Dwarf_Die *parent, unsigned depth)
+static void add_definitions(struct pmu_function_names *names, Dwarf_Die *unit, Dwarf_Die *parent,
+                            unsigned depth)
 {
     Dwarf_Die die;
     if (depth > MAX_NESTING || dwarf_child(parent, &die) != 0)
@@ -188,13 +202,14 @@ static void add_definitions(struct pmu_function_names *names, Dwarf_Die *parent,
     do {
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_namespace)
-            add_definitions(names, &die, depth + 1);
+            add_definitions(names, unit, &die, depth + 1);
         if (tag != DW_TAG_subprogram || dwarf_hasattr(&die, DW_AT_declaration))
             continue;
         const char *name = text_of(&die, DW_AT_name);
         if (name) {
             uint64_t *last = last_definition(names, name);
-            pmu_vec_push(&names->definitions, (struct pmu_defined_function){die, (uint32_t)*last});
+            pmu_vec_push(&names->definitions,
+                         (struct pmu_defined_function){die, *unit, (uint32_t)*last});
             *last = names->definitions.count;
         }
     } while (dwarf_siblingof(&die, &die) == 0);
@@ -208,7 +223,7 @@ static void index_definitions(struct pmu_function_names *names)
          dwarf_get_units(names->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
         Dwarf_Die described;
         if (die.addr && pmu_described_unit(names->split, &die, &described))
-            add_definitions(names, &described, 0);
+            add_definitions(names, &die, &described, 0);
     }
 }
 
@@ -295,12 +310,53 @@ static bool put_overload(struct pmu_buffer *text, struct pmu_function_names *nam
     return true;
 }
 
+// ---- The parts of a function ----
+
+static uint64_t *last_linked(struct pmu_function_names *names, Dwarf_Die *function)
+{
+    const char *name = pmu_linkage_name(function);
+    return pmu_map_slot(&names->last_of_linkage_name, XXH3_64bits(name, strlen(name)));
+}
+
+static void index_linkage_names(struct pmu_function_names *names)
+{
+    if (!names->has_definitions)
+        index_definitions(names);
+    pmu_each (each, &names->definitions) {
+        if (dwarf_hasattr(&each->die, DW_AT_low_pc) || dwarf_hasattr(&each->die, DW_AT_ranges)) {
+            uint64_t *last = last_linked(names, &each->die);
+            each->next_linked = (uint32_t)*last;
+            *last = (uint64_t)(each - names->definitions.at) + 1;
+        }
+    }
+}
+
+static void list_starts(Dwarf_Die *unit, Dwarf_Die *function, pmu_u64_vec *starts)
+{
+    Dwarf_Addr base = 0, start = 0, end = 0;
+    for (ptrdiff_t at = 0; (at = pmu_next_range(unit, function, at, &base, &start, &end)) > 0;)
+        pmu_vec_push(starts, start);
+}
+
+void pmu_list_function_parts(struct pmu_function_names *names, Dwarf_Die *unit, Dwarf_Die *function,
+                             pmu_u64_vec *starts)
+{
+    if (!names->last_of_linkage_name.values.count)
+        index_linkage_names(names);
+    list_starts(unit, function, starts); // the index lacks a function that lies within another
+    for (uint64_t rank = *last_linked(names, function); rank;) {
+        struct pmu_defined_function *other = &names->definitions.at[rank - 1];
+        list_starts(&other->unit, &other->die, starts);
+        rank = other->next_linked;
+    }
+}
+
+// ---- Names that are shown ----
+
 const char *pmu_function_name(struct pmu_function_names *names, Dwarf_Die *function)
 {
-    const char *linked = linkage_name(function);
-    const char *name = linked ? linked : text_of(function, DW_AT_name);
     PMU_AUTO_BUFFER text = {0};
-    put_linkage_name(&text, names, name ? name : "");
+    put_linkage_name(&text, names, pmu_linkage_name(function));
     return pmu_strings_get(&names->texts, pmu_strings_intern(&names->texts, pmu_buffer_span(&text)))
         .at;
 }

@@ -10,8 +10,9 @@
 
 // A function that some unit defines.
 struct pmu_defined_function {
-    Dwarf_Die die;
-    uint32_t next; // the one before it with the same bare name, plus one
+    Dwarf_Die die, unit;  // the unit is the skeleton, if there is one
+    uint32_t next;        // the one before it with the same bare name, plus one
+    uint32_t next_linked; // the one before it with code and the same linkage name, plus one
 };
 
 // Set the first three, and zero the rest.
@@ -25,14 +26,25 @@ struct pmu_function_names {
     bool has_definitions;
     PMU_VEC(struct pmu_defined_function) definitions;
     struct pmu_map last_definition_of_name; // by a hash of the bare name; plus one
+    struct pmu_map last_of_linkage_name;    // the same; filled when it is first needed
     struct pmu_map studied_stems;           // whose definitions have been compared
     struct pmu_map parameters_of_name;      // among the texts; UINT64_MAX if there are several
 };
 
 void pmu_function_names_deinit(struct pmu_function_names *names);
 
-// The linkage name of a function or an inlined call, else its bare name, else "". Like the next, it
-// lasts as long as `names`.
+// The linkage name of a function or an inlined call, else its bare name, else "".
+const char *pmu_linkage_name(Dwarf_Die *function);
+
+// The line of its declaration, or 0.
+uint32_t pmu_first_line(Dwarf_Die *function);
+
+// Appends the start of each stretch of code that has the linkage name of a function in `unit`: its
+// cold part, its clones, and the static functions of that name in other units.
+void pmu_list_function_parts(struct pmu_function_names *names, Dwarf_Die *unit, Dwarf_Die *function,
+                             pmu_u64_vec *starts);
+
+// The linkage name as it is shown. Like the next, it lasts as long as `names`.
 const char *pmu_function_name(struct pmu_function_names *names, Dwarf_Die *function);
 
 // The same, but a bare name comes after its namespaces, classes and functions. A function that is

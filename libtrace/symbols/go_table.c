@@ -141,6 +141,7 @@ struct function {
     const char *name;
     uint32_t first_file;                                 // among the `unit_files`
     uint32_t file_program, line_program, inline_program; // 0 for none
+    uint32_t first_line;                                 // 0 before Go 1.20
     struct pmu_span inlined_calls;
 };
 
@@ -155,7 +156,8 @@ static struct function read_function(const struct pmu_go_table *table, uint64_t 
     function.line_program = pmu_read_u32(&cursor);
     uint32_t program_count = pmu_read_u32(&cursor);
     function.first_file = pmu_read_u32(&cursor);
-    pmu_read_bytes(&cursor, table->version == 20 ? 7 : 3); // its first line, kind and flags
+    function.first_line = table->version == 20 ? pmu_read_u32(&cursor) : 0;
+    pmu_read_bytes(&cursor, 3); // its kind and flags
     uint8_t data_count = pmu_read_u8(&cursor);
     struct pmu_span programs = pmu_read_array(&cursor, program_count, sizeof(uint32_t));
     struct pmu_span data = pmu_read_array(&cursor, data_count, sizeof(uint32_t));
@@ -201,16 +203,22 @@ static uint32_t value_at(const struct pmu_go_table *table, const struct function
     return UINT32_MAX;
 }
 
-// Sets the name of an inlined call, and the address of an instruction that has the call's line.
+struct inlined_call {
+    const char *name;
+    uint64_t site;       // the address of an instruction that has the call's line
+    uint32_t first_line; // 0 before Go 1.20
+};
+
 static bool read_call(const struct pmu_go_table *table, const struct function *function,
-                      uint64_t call, const char **name, uint64_t *site)
+                      uint64_t call, struct inlined_call *inlined)
 {
     uint64_t name_at = table->version == 18 ? call * 20 + 12 : call * 16 + 4;
     struct pmu_cursor cursor = cursor_at(table, function->inlined_calls, name_at);
     uint32_t offset = pmu_read_u32(&cursor);
-    *name = text_at(table->names, offset);
-    *site = function->start + pmu_read_u32(&cursor);
-    return !cursor.overrun && **name && (!offset || !(*name)[-1]);
+    inlined->name = text_at(table->names, offset);
+    inlined->site = function->start + pmu_read_u32(&cursor);
+    inlined->first_line = table->version == 20 ? pmu_read_u32(&cursor) : 0;
+    return !cursor.overrun && *inlined->name && (!offset || !inlined->name[-1]);
 }
 
 static pmu_id intern_scope(const struct pmu_go_table *table, const struct function *function,
@@ -222,16 +230,17 @@ static pmu_id intern_scope(const struct pmu_go_table *table, const struct functi
     uint32_t call = value_at(table, function, function->inline_program, address, end);
     if (file == UINT32_MAX || line == UINT32_MAX)
         return 0;
-    uint64_t file_at = ((uint64_t)function->first_file + file) * sizeof(uint32_t), site = 0;
+    uint64_t file_at = ((uint64_t)function->first_file + file) * sizeof(uint32_t);
     const char *path = text_at(table->files, u32_at(table, table->unit_files, file_at));
     struct pmu_scope scope = {outermost, pmu_intern_text(catalog, path), line};
-    const char *name = NULL;
-    if (call != UINT32_MAX && depth < MAX_INLINING &&
-        read_call(table, function, call, &name, &site))
-        scope.outer =
-            intern_scope(table, function, catalog, site, outermost, depth + 1, &(uint64_t){0});
+    struct inlined_call inlined = {0};
+    if (call != UINT32_MAX && depth < MAX_INLINING && read_call(table, function, call, &inlined))
+        scope.outer = intern_scope(table, function, catalog, inlined.site, outermost, depth + 1,
+                                   &(uint64_t){0});
+    scope.linkage_name = pmu_intern_text(catalog, scope.outer ? inlined.name : function->name);
+    scope.first_line = scope.outer ? inlined.first_line : function->first_line;
     if (scope.outer)
-        scope.function = pmu_intern_text(catalog, name);
+        scope.function = scope.linkage_name;
     return pmu_set_intern(&catalog->scopes, &scope);
 }
 

@@ -9,6 +9,7 @@
 #include "libtrace/symbols/source_path.h"
 
 enum {
+    AT_GNU_DISCRIMINATOR = 0x2136, // of an inlined call; libdw has no name for it
     MAX_NESTING = 1024,
     // Linkers point what they discarded at 0, or at 1 where 0 would end a list.
     LAST_TOMBSTONE = 1,
@@ -22,6 +23,8 @@ struct body {
     Dwarf_Die die;
     uint32_t outer;                             // body, plus one
     const char *names[PMU_INLINE_NAMING_LIMIT]; // once they are known
+    const char *linkage_name;                   // and this, with the next
+    uint32_t first_line;
 };
 
 struct unit {
@@ -295,6 +298,17 @@ char *pmu_lines_unit_path(struct pmu_lines *lines, uint64_t address)
     return name ? pmu_plain_source_path(pmu_unit_directory(&unit->die), name) : NULL;
 }
 
+void pmu_lines_function_parts(struct pmu_lines *lines, uint64_t address, pmu_u64_vec *starts)
+{
+    struct unit *unit = read_unit_at(lines, address);
+    uint32_t rank = unit ? pmu_ranges_find(&unit->body_ranges, 0, address) : 0;
+    if (!rank)
+        return;
+    while (unit->bodies.at[rank - 1].outer)
+        rank = unit->bodies.at[rank - 1].outer;
+    pmu_list_function_parts(&lines->names, &unit->die, &unit->bodies.at[rank - 1].die, starts);
+}
+
 static pmu_id intern_path(struct pmu_lines *lines, struct pmu_catalog *catalog,
                           const struct unit *unit, const char *path)
 {
@@ -319,7 +333,7 @@ static const char *name_of_body(struct pmu_lines *lines, struct body *body,
 
 struct position {
     const char *path;
-    uint32_t line;
+    uint32_t line, discriminator;
 };
 
 static struct position call_site(const struct unit *unit, struct body *body)
@@ -331,6 +345,8 @@ static struct position call_site(const struct unit *unit, struct body *body)
         site.path = dwarf_filesrc(unit->call_files, number, NULL, NULL);
     if (dwarf_formudata(dwarf_attr(&body->die, DW_AT_call_line, &attribute), &number) == 0)
         site.line = (uint32_t)number;
+    if (dwarf_formudata(dwarf_attr(&body->die, AT_GNU_DISCRIMINATOR, &attribute), &number) == 0)
+        site.discriminator = (uint32_t)number;
     return site;
 }
 
@@ -345,6 +361,15 @@ static pmu_id intern_scope(struct pmu_lines *lines, struct pmu_catalog *catalog,
                                    function, naming);
     if (body && (body->outer || !function))
         scope.function = pmu_intern_text(catalog, name_of_body(lines, body, naming));
+    if (body && naming == PMU_INLINE_NAMES_DISTINCT) {
+        if (!body->linkage_name) {
+            body->linkage_name = pmu_linkage_name(&body->die);
+            body->first_line = pmu_first_line(&body->die);
+        }
+        scope.linkage_name = pmu_intern_text(catalog, body->linkage_name);
+        scope.first_line = body->first_line;
+        scope.discriminator = position.discriminator;
+    }
     scope.file = intern_path(lines, catalog, unit, position.path);
     return pmu_set_intern(&catalog->scopes, &scope);
 }
@@ -362,8 +387,10 @@ static struct position position_of(const struct unit *unit, uint64_t address)
         return (struct position){0};
     Dwarf_Line *row = dwarf_onesrcline(unit->rows, rank - 1);
     int line = 0;
+    unsigned discriminator = 0;
     dwarf_lineno(row, &line);
-    return (struct position){dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
+    dwarf_linediscriminator(row, &discriminator);
+    return (struct position){dwarf_linesrc(row, NULL, NULL), (uint32_t)line, discriminator};
 }
 
 static uint64_t next_body_edge(struct unit *unit, uint64_t address)

@@ -29,9 +29,12 @@ void pmu_lines_load(struct pmu_lines *lines, uint64_t address);
 // The source file of the unit that holds an address, as a plain path; or NULL. To be freed.
 char *pmu_lines_unit_path(struct pmu_lines *lines, uint64_t address);
 
+// Does pmu_list_function_parts() for the function at an address, if there is one.
+void pmu_lines_function_parts(struct pmu_lines *lines, uint64_t address, pmu_u64_vec *starts);
+
 enum pmu_inline_naming {
     PMU_INLINE_NAMES_QUICK,    // for reports that do not show them
-    PMU_INLINE_NAMES_DISTINCT, // may look through every unit
+    PMU_INLINE_NAMES_DISTINCT, // may look through every unit; adds what compilers need
     PMU_INLINE_NAMING_LIMIT,
 };
 

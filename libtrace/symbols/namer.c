@@ -451,8 +451,12 @@ void pmu_namer_name(struct pmu_namer *namer, pmu_id location)
         seek(namer, loc.module, false); // named by a text dump, which gives no ELF addresses
     }
     namer->has_jit_maps |= kind == PMU_MODULE_JIT && options_of(namer)->jit_watch;
-    if (namer->wants_lines && !old.scope && loc.role != PMU_AT_DATA && kind != PMU_MODULE_JIT)
-        naming.scope = scope_at(namer, loc.module, offset, naming.symbol);
+    bool lacks_scope = !old.scope || (namer->renews && !catalog->scopes.at[old.scope].linkage_name);
+    if (namer->wants_lines && lacks_scope && loc.role != PMU_AT_DATA && kind != PMU_MODULE_JIT) {
+        pmu_id scope = scope_at(namer, loc.module, offset, naming.symbol);
+        if (!old.scope || catalog->scopes.at[scope].linkage_name)
+            naming.scope = scope;
+    }
     if (naming.symbol != old.symbol || naming.scope != old.scope)
         pmu_vec_push(&catalog->namings, naming);
 }

@@ -22,7 +22,7 @@ struct pmu_named_module {
     pmu_u32_vec function_of_entry; // the symbols of the main table that are in the catalog
 };
 
-// Set the first six, and zero the rest.
+// Set the first seven, and zero the rest.
 struct pmu_namer {
     struct pmu_file_finder *finder;
     struct pmu_run *run;
@@ -30,6 +30,7 @@ struct pmu_namer {
     bool is_host_only; // leaves out the files that can be read later
     enum pmu_inline_naming inline_naming;
     bool needs_proof; // uses only files that are verified, and no JIT's map
+    bool renews; // looks again at what an archive has without linkage names, as format 1.0 does
 
     PMU_VEC(struct pmu_named_module *) modules;
     pmu_id *recent; // by a hash of a block of code: a function that was found in it

@@ -118,9 +118,13 @@ static struct pmu_error *begin_run(struct pmu_sink *sink, struct pmu_run *run)
     // A report of an archive must not depend on files that only happen to be here.
     bool needs_proof =
         embed == PMU_EMBED_AS_WANTED && !self->is_first_pass && !names_files(self->options);
-    self->namer = (struct pmu_namer){
-        &self->finder,       run,        self->goal & PMU_WANT_LINES, embed == PMU_EMBED_HOST,
-        inline_naming(self), needs_proof};
+    self->namer = (struct pmu_namer){&self->finder,
+                                     run,
+                                     self->goal & PMU_WANT_LINES,
+                                     embed == PMU_EMBED_HOST,
+                                     inline_naming(self),
+                                     needs_proof,
+                                     stores(self) && !self->is_first_pass};
     self->rebaser.namer = self->jit_reuse.namer = &self->namer;
     self->unwinder =
         (struct pmu_unwinder){&self->namer, &self->jit_reuse, self->is_first_pass, stores(self)};
@@ -237,6 +241,7 @@ static struct pmu_code_choice code_choice(const struct symbolizer *self)
     return (struct pmu_code_choice){
         .only_hot = embed == PMU_EMBED_CODE,
         .is_bare = embed == PMU_EMBED_AS_WANTED && self->sink.next->wants & PMU_WANT_BARE_CODE,
+        .with_all_parts = stores(self) || self->sink.next->wants & PMU_WANT_FUNCTION_PARTS,
     };
 }
 

@@ -37,10 +37,10 @@ static const char *const schemas[] = {
     "IMGS module:MODS status path:STRS detail:STRS machine bits is_big_endian",
     "SEGS module:MODS offset* size* address* is_code",
     "SYMS module:MODS offset* size* name:STRS qualifier:STRS is_data",
-    "SCOP function:STRS file:STRS line outer:SCOP",
+    "SCOP function:STRS file:STRS line outer:SCOP linkage_name:STRS first_line discriminator",
     "NAMS location:LOCS symbol:SYMS scope:SCOP",
     "LINS module:MODS offset* size* scope:SCOP",
-    "CODE module:MODS offset* kind bytes$",
+    "CODE module:MODS offset* kind bytes$ linkage_name:STRS",
     "SRCS file:STRS text$",
     ("SMPL event:EVNT thread:THRD location:LOCS period* time* cpu flags chain:FRMS branch_count "
      "branch_edge:EDGS branch_cycles branch_flags* branch_counters* branch_index* data_address* "

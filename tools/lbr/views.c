@@ -5,6 +5,7 @@
 #include "formats/write/chart/render.h"
 #include "formats/write/layout/branches.h"
 #include "libtrace/reports/branches/collector.h"
+#include "tools/lbr/compilers.h"
 
 enum {
     USUAL_PANELS = 4
@@ -69,7 +70,9 @@ static enum pmu_source_detail lines_needed(const struct pmu_job *job,
 {
     const struct pmu_branch_view *view = request->view;
     const struct pmu_list *shown = request->sort.count ? &request->sort : &job->arrangement.fields;
-    if (request->is_partial || request->disassembles)
+    if (request->is_partial)
+        return PMU_INLINE_CHAINS;
+    if (request->disassembles)
         return PMU_ALL_LINES;
     if (shown->count && !names_lines(shown) && !names_lines(&job->arrangement.sort_by))
         return PMU_NO_LINES;
@@ -88,8 +91,6 @@ static struct pmu_error *read_profile(struct pmu_job *job, struct pmu_branch_req
     pmu_list_deinit(&job->filter.modules);
     pmu_list_deinit(&job->filter.symbols);
 
-    pmu_branch_profile_init(profile, request->is_partial ? PMU_DETAIL_LOOPS : request->view->detail,
-                            lines_needed(job, request));
     PMU_TRY(pmu_set_branch_keys(profile, request));
     PMU_AUTO_SINK *collector =
         pmu_branch_collector_create(profile, &job->notes, job->filter.events.count);
@@ -176,14 +177,30 @@ static struct pmu_error *write_report(struct pmu_job *job, struct pmu_branch_req
     return pmu_job_write_table(job, table);
 }
 
+static struct pmu_error *write_for_compiler(struct pmu_job *job, struct pmu_branch_request *request,
+                                            const struct pmu_compiler_format *format)
+{
+    PMU_TRY(pmu_check_compiler_options(job, request));
+    PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
+    pmu_branch_profile_init(&profile, format->detail, format->lines);
+    PMU_TRY(read_profile(job, request, &profile));
+    return format->write(job, &profile, &request->selection);
+}
+
 struct pmu_error *pmu_lbr_run(struct pmu_job *job, void *settings)
 {
     struct pmu_branch_request *request = settings;
     request->is_partial = pmu_job_format_is(job, "pmu");
+    const struct pmu_compiler_format *compiler_format = pmu_compiler_format_of(job);
+    if (compiler_format)
+        return write_for_compiler(job, request, compiler_format);
     order_by_time(&job->arrangement, request);
     PMU_TRY(choose_view(job, request));
 
     PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
+    pmu_branch_profile_init(&profile,
+                            request->is_partial ? PMU_DETAIL_LOOPS : request->view->detail,
+                            lines_needed(job, request));
     PMU_TRY(read_profile(job, request, &profile));
     if (pmu_job_format_is(job, "dot"))
         return write_graph(job, &request->selection, &profile);

@@ -90,15 +90,37 @@ static void put_details(struct pmu_buffer *out, uint64_t flags, uint32_t cycles)
     pmu_put_char(out, ' ');
 }
 
+// As perf has it: an empty line, and a line for each frame. The branches follow the last.
+static void put_chain(struct exporter *exporter, const struct subject *subject,
+                      const struct pmu_batch *batch, size_t row)
+{
+    const struct pmu_frame *frames = subject->run->catalog.frames.at;
+    uint32_t flags = pmu_batch_has(batch, PMU_FIELD_FLAGS) ? batch->flags[row] : 0;
+    struct pmu_frame leaf = {batch->location[row], batch->chain[row]};
+    bool lacks_leaf = !(flags & (PMU_SAMPLE_CHAIN_HAS_LEAF | PMU_SAMPLE_CHAIN_EMPTY));
+    for (const struct pmu_frame *frame = lacks_leaf ? &leaf : &frames[leaf.caller]; frame != frames;
+         frame = &frames[frame->caller]) {
+        pmu_put(&exporter->line, "\n\t");
+        pmu_put_aligned_hex(&exporter->line, address_of(exporter, subject, frame->location),
+                            PMU_ADDRESS_COLUMNS);
+    }
+    pmu_put_char(&exporter->line, '\n');
+}
+
 static void put_sample(struct exporter *exporter, const struct subject *subject,
                        const struct pmu_batch *batch, size_t row, size_t first_branch)
 {
     const struct pmu_edge *edges = subject->run->catalog.edges.at;
     struct pmu_buffer *line = &exporter->line;
     line->count = 0;
-    pmu_put_char(line, ' ');
-    pmu_put_aligned_hex(line, address_of(exporter, subject, batch->location[row]),
-                        PMU_ADDRESS_COLUMNS);
+    if (pmu_batch_has(batch, PMU_FIELD_CHAIN) &&
+        pmu_event_has(&subject->run->catalog, batch->event[row], PMU_FIELD_CHAIN)) {
+        put_chain(exporter, subject, batch, row);
+    } else {
+        pmu_put_char(line, ' ');
+        pmu_put_aligned_hex(line, address_of(exporter, subject, batch->location[row]),
+                            PMU_ADDRESS_COLUMNS);
+    }
     for (size_t i = first_branch; i < first_branch + batch->branch_count[row]; i++) {
         const struct pmu_edge *edge = &edges[batch->branch_edge[i]];
         pmu_put(line, " 0x");
@@ -208,6 +230,8 @@ struct pmu_sink *pmu_brstack_exporter_create(struct pmu_output *output, struct p
     static const struct pmu_sink_ops ops = {
         .begin = begin, .samples = samples, PMU_EXPORTER_OPS, .finish = finish, .destroy = destroy};
     struct exporter *exporter = PMU_NEW(struct exporter);
-    exporter->base = pmu_exporter(&ops, output, notes, PMU_BRANCH_FIELDS | PMU_FIELD(TIME));
+    exporter->base =
+        pmu_exporter(&ops, output, notes,
+                     PMU_BRANCH_FIELDS | PMU_FIELD(TIME) | PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN));
     return &exporter->base.sink;
 }

@@ -1,5 +1,6 @@
 // pprof's profile.proto, gzipped. Each event is two sample types: the sum of its periods, under its
-// own name, and its number of samples. Equal stacks of a thread are added up first.
+// own name, and its number of samples. The last type is the first event's number again, under the
+// name that Go's compiler looks for. Equal stacks of a thread are added up first.
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -44,6 +45,7 @@ enum {
     FUNCTION_ID = 1,
     FUNCTION_NAME = 2,
     FUNCTION_FILE = 4,
+    FUNCTION_START_LINE = 5,
 };
 
 enum {
@@ -78,6 +80,11 @@ struct pair {
 
 typedef PMU_SET(struct pair) pairs;
 
+struct function {
+    uint32_t name, file; // strings of the profile
+    uint32_t first_line;
+};
+
 struct exporter {
     struct pmu_exporter base;
     PMU_SET(struct stack) stacks;
@@ -85,9 +92,9 @@ struct exporter {
     pmu_u32_vec id_of_location;     // in the profile, or 0
 
     struct pmu_strings strings;
-    pairs types;                // event and nothing
-    pmu_u32_vec unit_of_type;   // string
-    pairs functions;            // name and file
+    pairs types;              // event and nothing
+    pmu_u32_vec unit_of_type; // string
+    PMU_SET(struct function) functions;
     pairs mappings;             // path and build id
     pmu_u64_vec mapping_limits; // a mapping's addresses are the module's offsets
     uint32_t location_count;
@@ -121,13 +128,13 @@ static uint32_t string_of(struct exporter *exporter, const char *text)
     return pmu_strings_intern(&exporter->strings, pmu_span_of(text));
 }
 
-static void put_line(struct exporter *exporter, const char *function, const char *file,
-                     uint32_t line)
+static void put_line(struct exporter *exporter, const struct pmu_catalog *catalog,
+                     const char *function, const struct pmu_scope *scope)
 {
-    struct pair key = {string_of(exporter, function), 0};
-    key.second = string_of(exporter, file);
+    struct function key = {string_of(exporter, function), .first_line = scope->first_line};
+    key.file = string_of(exporter, pmu_text(catalog, scope->file));
     put_number(&exporter->part, LINE_FUNCTION, pmu_set_intern(&exporter->functions, &key) + 1);
-    put_number(&exporter->part, LINE_NUMBER, line);
+    put_number(&exporter->part, LINE_NUMBER, scope->line);
     put_message(&exporter->message, LOCATION_LINE, &exporter->part);
 }
 
@@ -159,11 +166,10 @@ static void add_location(struct exporter *exporter, const struct pmu_run *run, p
     put_number(&exporter->message, LOCATION_ADDRESS, address);
     const struct pmu_scope *scope = &catalog->scopes.at[pmu_naming_of(run, location).scope];
     for (; scope->outer; scope = &catalog->scopes.at[scope->outer])
-        put_line(exporter, pmu_text(catalog, scope->function), pmu_text(catalog, scope->file),
-                 scope->line);
+        put_line(exporter, catalog, pmu_text(catalog, scope->function), scope);
     PMU_AUTO_BUFFER name = {0};
     pmu_put_symbol_name(&name, run, location);
-    put_line(exporter, pmu_buffer_text(&name), pmu_text(catalog, scope->file), scope->line);
+    put_line(exporter, catalog, pmu_buffer_text(&name), scope);
     put_message(&exporter->profile, PROFILE_LOCATION, &exporter->message);
 }
 
@@ -286,13 +292,15 @@ static void put_type(struct exporter *exporter, uint32_t name, uint32_t unit)
 
 static void put_types(struct exporter *exporter)
 {
+    uint32_t count = string_of(exporter, "count");
     for (size_t type = 0; type < exporter->types.count; type++) {
-        uint32_t event = exporter->types.at[type].first, count = string_of(exporter, "count");
+        uint32_t event = exporter->types.at[type].first;
         PMU_AUTO_FREE char *name =
             pmu_format("samples(%s)", pmu_strings_get(&exporter->strings, event).at);
         put_type(exporter, event, exporter->unit_of_type.at[type]);
         put_type(exporter, string_of(exporter, name), count);
     }
+    put_type(exporter, string_of(exporter, "samples"), count);
     put_number(&exporter->profile, PROFILE_DEFAULT_SAMPLE_TYPE, exporter->types.at[0].first);
 }
 
@@ -306,6 +314,7 @@ static void put_entries(struct exporter *exporter)
             pmu_put_varint(&exporter->part, type == entry->type ? entry->weight.period : 0);
             pmu_put_varint(&exporter->part, type == entry->type ? entry->weight.samples : 0);
         }
+        pmu_put_varint(&exporter->part, entry->type == 0 ? entry->weight.samples : 0);
         put_message(&exporter->message, SAMPLE_VALUES, &exporter->part);
         put_message(&exporter->profile, PROFILE_SAMPLE, &exporter->message);
     }
@@ -318,7 +327,7 @@ static size_t mapping_of_program(const struct exporter *exporter)
         struct pmu_span path = pmu_strings_get(&exporter->strings, exporter->mappings.at[id].first);
         struct pmu_span name = pmu_base_name(path);
         if (pmu_span_starts(path, "/") && !pmu_span_starts(path, "//") &&
-            !pmu_span_contains(name, ".so") && !pmu_span_contains(name, ".ko"))
+            !pmu_is_library_name(name) && !pmu_span_contains(name, ".ko"))
             return id;
     }
     return 0;
@@ -339,8 +348,9 @@ static void put_dictionaries(struct exporter *exporter)
     }
     for (size_t id = 0; id < exporter->functions.count; id++) {
         put_number(message, FUNCTION_ID, id + 1);
-        put_number(message, FUNCTION_NAME, exporter->functions.at[id].first);
-        put_number(message, FUNCTION_FILE, exporter->functions.at[id].second);
+        put_number(message, FUNCTION_NAME, exporter->functions.at[id].name);
+        put_number(message, FUNCTION_FILE, exporter->functions.at[id].file);
+        put_number(message, FUNCTION_START_LINE, exporter->functions.at[id].first_line);
         put_message(profile, PROFILE_FUNCTION, message);
     }
     pmu_each (note, exporter->base.notes)

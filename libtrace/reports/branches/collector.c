@@ -126,8 +126,10 @@ struct pmu_sink *pmu_branch_collector_create(struct pmu_branch_profile *profile,
     pmu_wants wants = PMU_BRANCH_PROFILE_WANTS | PMU_WANT_TALLIES | profile->aggregate.tuples.wants;
     if (profile->merged.detail != PMU_NO_LINES)
         wants |= PMU_WANT_LINES;
-    if (profile->merged.detail != PMU_ALL_LINES)
+    if (profile->merged.detail < PMU_ALL_LINES)
         wants |= PMU_WANT_BARE_CODE;
+    if (profile->merged.detail >= PMU_INLINE_CHAINS)
+        wants |= PMU_WANT_FUNCTION_PARTS;
     *collector = (struct collector){{&ops, NULL, wants}, profile, notes, picks_events};
     return &collector->sink;
 }

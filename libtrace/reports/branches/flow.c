@@ -88,6 +88,10 @@ static void count_range(struct builder *builder, uint32_t id, struct pmu_tally_k
     struct pmu_flow_range *range = &builder->flow->ranges.at[id];
     uint16_t cycles = step.value & PMU_STEP_CYCLES_MASK;
     pmu_outcomes_add(&range->taken, outcomes_of(step.value, count));
+    const struct pmu_transfer *entry = &builder->flow->transfers.at[step.other];
+    if (entry->kind == PMU_KIND_RETURN ||
+        builder->flow->run->catalog.locations.at[entry->from].module != range->module)
+        range->resumed += count;
     if (!cycles || range->has_syscall)
         return;
     if (cycles == PMU_BRANCH_CYCLES_SATURATED) {

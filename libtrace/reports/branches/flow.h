@@ -83,6 +83,7 @@ struct pmu_flow_range {
     uint32_t insns, blocks;    // 0 if the code is unknown
     bool has_syscall;          // and so is never timed
     struct pmu_outcomes taken; // of the branch that ends it
+    uint64_t resumed; // the executions that began with a return, or came from another module
     uint64_t timed, saturated, cycles;
     struct pmu_timing *timings; // the timed ones, in ascending order of cycles
     size_t timing_count;

@@ -1,0 +1,306 @@
+#include "libtrace/reports/compilers/sample_profile.h"
+
+#include "libtrace/base/search.h"
+#include "libtrace/model/names.h"
+
+enum {
+    LINE_OFFSET_MASK = 0xffff
+};
+
+// A row of the tree. Node 0 is the root, and a node comes after its parent.
+struct node_key {
+    uint32_t parent, kind, line_offset, discriminator, name;
+};
+
+struct node_sums {
+    uint64_t count, entries;
+    uint64_t calls; // of a line: the sum of its callees
+    uint32_t parts; // of a function: how many symbols its code lies in
+    bool has_range; // of a function
+    bool is_listed;
+};
+
+// The nodes of a scope: the function that its code is in, and that or the inlined call.
+struct scope_nodes {
+    uint32_t function, body;
+};
+
+struct builder {
+    struct pmu_build *build;
+    const struct pmu_catalog *catalog;
+    struct pmu_strings *names;
+    struct pmu_ranges scopes; // by ELF address
+    PMU_VEC(struct scope_nodes) of_scope;
+    PMU_SET(struct node_key) keys;
+    PMU_VEC(struct node_sums) sums;
+};
+
+static void builder_deinit(struct builder *builder)
+{
+    pmu_ranges_deinit(&builder->scopes);
+    pmu_vec_deinit(&builder->of_scope);
+    pmu_set_deinit(&builder->keys);
+    pmu_vec_deinit(&builder->sums);
+}
+
+// ---- Names and lines as LLVM has them ----
+
+// Without the ".llvm.NUMBER" or ".part.NUMBER" that a compiler adds to a copy.
+static struct pmu_span canonical_name(struct pmu_span name)
+{
+    static const char *const marks[] = {".llvm", ".part"};
+    for (size_t i = 0; i < PMU_COUNT_OF(marks); i++) {
+        struct pmu_span stem, number;
+        if (pmu_span_cut_last(name, '.', &stem, &number) && pmu_span_ends(stem, marks[i]))
+            name = pmu_span_head(stem, stem.size - strlen(marks[i]));
+    }
+    return name;
+}
+
+// LLVM packs numbers into DWARF's discriminator, the first at the low end. Each is a set bit for 0,
+// or else a clear bit, five bits of value, and a flag that says whether seven higher bits follow.
+static uint32_t take_packed(uint32_t *bits)
+{
+    uint32_t all = *bits;
+    bool is_zero = all & 1, is_long = all >> 6 & 1;
+    *bits >>= is_zero ? 1 : is_long ? 14 : 7;
+    return is_zero ? 0 : (all >> 1 & 0x1f) | (is_long ? (all >> 7 & 0x7f) << 5 : 0);
+}
+
+// How many iterations in the source one execution stands for, in an unrolled or vector loop.
+static uint32_t duplication_factor(const struct pmu_scope *scope)
+{
+    uint32_t bits = scope->discriminator;
+    take_packed(&bits);
+    uint32_t factor = take_packed(&bits);
+    return factor ? factor : 1;
+}
+
+// ---- The tree ----
+
+static uint32_t node_of(struct builder *builder, struct node_key key)
+{
+    uint32_t node = pmu_set_intern(&builder->keys, &key);
+    pmu_vec_extend_to(&builder->sums, builder->keys.count);
+    return node;
+}
+
+// The node of a scope's line or, given a name, of a call that was inlined there.
+static uint32_t node_on_line(struct builder *builder, pmu_id id, uint32_t inlined)
+{
+    const struct pmu_scope *scope = &builder->catalog->scopes.at[id];
+    uint32_t bits = scope->discriminator;
+    return node_of(builder,
+                   (struct node_key){builder->of_scope.at[id].body,
+                                     inlined ? PMU_SAMPLES_OF_INLINED_CALL : PMU_SAMPLES_OF_LINE,
+                                     (scope->line - scope->first_line) & LINE_OFFSET_MASK,
+                                     take_packed(&bits), inlined});
+}
+
+static void add_bodies(struct builder *builder)
+{
+    const struct pmu_catalog *catalog = builder->catalog;
+    node_of(builder, (struct node_key){0});
+    pmu_vec_extend_to(&builder->of_scope, catalog->scopes.count);
+    for (pmu_id id = 1; id < catalog->scopes.count; id++) {
+        const struct pmu_scope *scope = &catalog->scopes.at[id];
+        struct scope_nodes *nodes = &builder->of_scope.at[id];
+        uint32_t name = pmu_strings_intern(
+            builder->names, canonical_name(catalog->strings.at[scope->linkage_name]));
+        if (name && !scope->outer)
+            nodes->function = nodes->body = node_of(builder, (struct node_key){.name = name});
+        else if (name && builder->of_scope.at[scope->outer].body)
+            *nodes = (struct scope_nodes){builder->of_scope.at[scope->outer].function,
+                                          node_on_line(builder, scope->outer, name)};
+    }
+    pmu_each (line, &catalog->code_lines)
+        if (builder->of_scope.at[line->scope].body && pmu_build_has(builder->build, line->module))
+            pmu_ranges_add(&builder->scopes, 0,
+                           pmu_shown_address(builder->build->run, line->module, line->offset),
+                           line->size, line->scope);
+}
+
+static pmu_id scope_at(struct builder *builder, uint64_t address)
+{
+    return pmu_ranges_find(&builder->scopes, 0, address);
+}
+
+static uint32_t function_at(struct builder *builder, uint64_t address)
+{
+    return builder->of_scope.at[scope_at(builder, address)].function;
+}
+
+// ---- Counting ----
+
+// A line has the count of its busiest instruction. A body has the executed bytes of all of them.
+static void count_insn(struct builder *builder, const struct pmu_insn *insn, pmu_id scope)
+{
+    const struct pmu_build *build = builder->build;
+    uint64_t count = 0;
+    pmu_each (module, &build->modules)
+        count += pmu_flow_executed(&build->flow, *module,
+                                   pmu_offset_of_address(build->run, *module, insn->address));
+    uint32_t node = node_on_line(builder, scope, 0);
+    struct node_sums *line = &builder->sums.at[node];
+    line->count =
+        PMU_MAX(line->count, count * duplication_factor(&builder->catalog->scopes.at[scope]));
+    line->is_listed = true;
+    builder->sums.at[builder->of_scope.at[scope].body].count += count * insn->size;
+}
+
+// A function that has any range gets all its lines, since 0 tells the compiler that one is cold.
+static void count_ranges(struct builder *builder)
+{
+    struct pmu_build *build = builder->build;
+    pmu_each (range, &build->flow.ranges)
+        builder->sums.at[function_at(builder, pmu_build_address(build, range->start))].has_range =
+            true;
+    PMU_AUTO(pmu_map_deinit) struct pmu_map seen = {0}; // stored pieces of code may overlap
+    pmu_each (code, &builder->catalog->code) {
+        const struct pmu_decoded_code *piece =
+            pmu_build_has(build, code->module)
+                ? pmu_decoded_code_at(&build->code, code->module, code->offset)
+                : NULL;
+        for (size_t i = 0; piece && i < piece->insns.count; i++) {
+            const struct pmu_insn *insn = &piece->insns.at[i];
+            pmu_id scope = scope_at(builder, insn->address);
+            if (!scope || (*pmu_map_slot(&seen, insn->address))++)
+                continue;
+            struct node_sums *function = &builder->sums.at[builder->of_scope.at[scope].function];
+            function->parts += !i && pmu_build_function_starting_at(build, insn->address);
+            if (function->has_range ||
+                pmu_flow_executed(&build->flow, piece->module, pmu_insn_offset(piece, insn)))
+                count_insn(builder, insn, scope);
+        }
+    }
+}
+
+// The function that is entered at an address, or 0. Of one in several parts, those with a suffix
+// such as ".cold" or ".isra.0" are no entry.
+static uint32_t function_entered_at(struct builder *builder, uint64_t address)
+{
+    pmu_id symbol = pmu_build_function_starting_at(builder->build, address);
+    uint32_t function = symbol ? function_at(builder, address) : 0;
+    struct pmu_span name = canonical_name(builder->catalog->strings.at[symbol]);
+    bool is_entry =
+        builder->sums.at[function].parts == 1 || !pmu_span_contains(name, ".") ||
+        pmu_span_equal(name, pmu_strings_get(builder->names, builder->keys.at[function].name));
+    return is_entry ? function : 0;
+}
+
+static void count_call(struct builder *builder, const struct pmu_transfer *transfer)
+{
+    uint64_t count = transfer->taken.count;
+    uint32_t callee = function_entered_at(builder, pmu_build_address(builder->build, transfer->to));
+    if (!count || !callee)
+        return;
+    builder->sums.at[callee].entries += count;
+    builder->sums.at[callee].is_listed = true;
+    pmu_id scope = scope_at(builder, pmu_build_address(builder->build, transfer->from));
+    if (!scope)
+        return;
+    uint32_t line = node_on_line(builder, scope, 0);
+    uint32_t target = node_of(builder, (struct node_key){line, PMU_SAMPLES_OF_CALLEE,
+                                                         .name = builder->keys.at[callee].name});
+    builder->sums.at[target].count += count;
+    builder->sums.at[target].is_listed = true;
+    builder->sums.at[line].calls += count;
+}
+
+// A line of the function itself, but not of an inlined call, counts no less than its calls do.
+static void add_upward(struct builder *builder)
+{
+    for (size_t node = builder->keys.count; --node;) {
+        const struct node_key *key = &builder->keys.at[node];
+        struct node_sums *own = &builder->sums.at[node], *parent = &builder->sums.at[key->parent];
+        parent->is_listed |= own->is_listed;
+        if (key->kind == PMU_SAMPLES_OF_INLINED_CALL)
+            parent->count += own->count;
+        if (builder->keys.at[key->parent].kind == PMU_SAMPLES_OF_FUNCTION)
+            own->count = PMU_MAX(own->count, own->calls);
+    }
+}
+
+// ---- Listing ----
+
+// Every unit has its own initializers under these names, so their counts mean nothing.
+static bool is_ambiguous(const struct builder *builder, const struct node_key *key)
+{
+    return key->kind != PMU_SAMPLES_OF_CALLEE &&
+           pmu_span_is_one_of(pmu_strings_get(builder->names, key->name),
+                              "__cxx_global_var_init* __tls_init*");
+}
+
+static int compare_nodes(const void *left, const void *right, void *context)
+{
+    const struct builder *builder = context;
+    uint32_t x = *(const uint32_t *)left, y = *(const uint32_t *)right;
+    const struct node_key *a = &builder->keys.at[x], *b = &builder->keys.at[y];
+    if (a->parent != b->parent || a->kind != b->kind)
+        return PMU_COMPARE(pmu_pair(a->parent, a->kind), pmu_pair(b->parent, b->kind));
+    int order = a->kind == PMU_SAMPLES_OF_FUNCTION || a->kind == PMU_SAMPLES_OF_CALLEE
+                    ? PMU_COMPARE(builder->sums.at[y].count, builder->sums.at[x].count)
+                    : PMU_COMPARE(pmu_pair(a->line_offset, a->discriminator),
+                                  pmu_pair(b->line_offset, b->discriminator));
+    return order ? order
+                 : strcmp(pmu_strings_get(builder->names, a->name).at,
+                          pmu_strings_get(builder->names, b->name).at);
+}
+
+static void list_rows(struct builder *builder, struct pmu_sample_profile *profile)
+{
+    const struct node_key *keys = builder->keys.at;
+    PMU_AUTO(pmu_free_at) pmu_u32_vec order = {0};
+    pmu_vec_reserve(&order, 0);
+    for (uint32_t node = 1; node < builder->keys.count; node++)
+        if (builder->sums.at[node].is_listed && !is_ambiguous(builder, &keys[node]))
+            pmu_vec_push(&order, node);
+    qsort_r(order.at, order.count, sizeof(*order.at), compare_nodes, builder);
+
+    // The children of a node are next to each other in `order`.
+    struct visit {
+        uint32_t parent;
+        size_t next;
+    };
+    PMU_AUTO_VEC(struct visit) path = {0};
+    pmu_vec_push(&path, (struct visit){0, 0});
+    while (path.count) {
+        struct visit *visit = &path.at[path.count - 1];
+        if (visit->next == order.count || keys[order.at[visit->next]].parent != visit->parent) {
+            path.count--;
+            continue;
+        }
+        uint32_t node = order.at[visit->next++];
+        const struct node_key *key = &keys[node];
+        pmu_vec_push(
+            &profile->rows,
+            (struct pmu_sample_row){key->kind, (uint32_t)path.count - 1, key->line_offset,
+                                    key->discriminator, pmu_strings_get(builder->names, key->name),
+                                    builder->sums.at[node].count, builder->sums.at[node].entries});
+        size_t first_child = PMU_FIRST_WHERE(i, order.count, keys[order.at[i]].parent >= node);
+        pmu_vec_push(&path, (struct visit){node, first_child});
+    }
+}
+
+struct pmu_error *pmu_sample_profile_init(struct pmu_sample_profile *profile,
+                                          struct pmu_build *build, struct pmu_notes *notes)
+{
+    PMU_AUTO(builder_deinit)
+    struct builder builder = {build, &build->run->catalog, &profile->names};
+    add_bodies(&builder);
+    PMU_TRY(pmu_build_check_coverage(build, &builder.scopes, "lines with linkage names", notes));
+    count_ranges(&builder);
+    pmu_each (transfer, &build->flow.transfers)
+        count_call(&builder, transfer);
+    add_upward(&builder);
+    list_rows(&builder, profile);
+    if (!profile->rows.count)
+        return pmu_fail("no range or call is in a function of %s that has lines", build->name);
+    return NULL;
+}
+
+void pmu_sample_profile_deinit(struct pmu_sample_profile *profile)
+{
+    pmu_vec_deinit(&profile->rows);
+    pmu_strings_deinit(&profile->names);
+}
