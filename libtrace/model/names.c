@@ -143,7 +143,7 @@ struct pmu_span pmu_source_text(const struct pmu_run *run, pmu_id file)
 
 struct pmu_module pmu_jit_module(struct pmu_catalog *catalog, uint32_t pid)
 {
-    PMU_AUTO_FREE char *path = pmu_format("/tmp/perf-%u.map", (unsigned)pid);
+    PMU_AUTO_FREE char *path = pmu_format(PMU_JIT_MAP_PATH, pid);
     pmu_id name = pmu_intern_text(catalog, PMU_JIT_NAME);
     return (struct pmu_module){.name = name,
                                .path = pmu_intern_text(catalog, path),

@@ -10,6 +10,7 @@
 #define PMU_UNKNOWN_NAME "[unknown]"
 // The name of every JIT's module, so that the functions of different processes go by name.
 #define PMU_JIT_NAME "[JIT]"
+#define PMU_JIT_MAP_PATH "/tmp/perf-%u.map" // a format, which takes the pid
 
 // "sched:sched_switch", as against "cycles:ppp".
 static inline bool pmu_event_is_tracepoint(struct pmu_span event)

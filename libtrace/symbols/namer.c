@@ -298,6 +298,23 @@ static bool may_be_plain_code(const struct pmu_namer *namer, const struct pmu_mo
     return read(fd, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) != 0;
 }
 
+// None unless its process may have a map.
+static pmu_id jit_of_space(struct pmu_namer *namer, uint32_t space)
+{
+    struct pmu_catalog *catalog = &namer->run->catalog;
+    pmu_each (thread, &catalog->threads) {
+        if (thread->space != space)
+            continue;
+        PMU_AUTO_FREE char *map =
+            pmu_format("%s" PMU_JIT_MAP_PATH, pmu_symfs(&namer->finder->cache), thread->pid);
+        if (!options_of(namer)->jit_watch && access(map, F_OK) != 0)
+            return 0;
+        struct pmu_module jit = pmu_jit_module(catalog, thread->pid);
+        return pmu_set_intern(&catalog->modules, &jit);
+    }
+    return 0;
+}
+
 // A runtime's map also lists code that it loads from files of its own, as .NET's does. Such code
 // lies at the same offset in every process, so the map of the first one will do.
 static pmu_id listed_symbol(struct pmu_namer *namer, pmu_id module, uint64_t offset)
@@ -307,11 +324,7 @@ static pmu_id listed_symbol(struct pmu_namer *namer, pmu_id module, uint64_t off
     struct pmu_mapping mapping = first_mapping(namer, module);
     if (!state->has_sought_jit && mapping.size &&
         may_be_plain_code(namer, &catalog->modules.at[module]))
-        pmu_each (thread, &catalog->threads)
-            if (!state->jit && thread->space == mapping.space) {
-                struct pmu_module jit = pmu_jit_module(catalog, thread->pid);
-                state->jit = pmu_set_intern(&catalog->modules, &jit);
-            }
+        state->jit = jit_of_space(namer, mapping.space);
     state->has_sought_jit = true;
     struct pmu_jit_map *map = state->jit ? pmu_namer_jit_map(namer, state->jit) : NULL;
     uint64_t shift = mapping.start - mapping.offset;

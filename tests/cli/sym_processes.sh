@@ -18,6 +18,7 @@ service() {
 # `image`. It is the first process there.
 need_container() {
     mkdir -p image inside
+    # shellcheck disable=SC2016 # for the inner shell
     CONTAIN=(unshare --user --map-root-user --mount --pid --fork sh -ec
         'mount -t tmpfs none inside; cp -a image/. inside; eval "$0"')
     "${CONTAIN[@]}" true 2>/dev/null || skip "cannot make namespaces"
@@ -38,7 +39,7 @@ record_until_sampled() {
 }
 
 assert_served() {
-    pmu-agg --strict -s sym,srcfile -f tsv "${1:-run.pmu}" >table 2>err || fail "$(cat err)"
+    pmu-agg --strict -s sym,srcfile -f tsv run.pmu >table 2>err || fail "$(cat err)"
     assert_equal "$(sed -n 2p table | cut -f 1,2)" $'serve\tservice.c'
 }
 
@@ -195,7 +196,8 @@ test_a_cgroup_is_recorded_and_is_a_key() {
     local mount name=pmu-test-$$
     mount=$(awk '$3 == "cgroup2" && !two { two = $2 } $4 ~ /perf_event/ { one = $2 }
                  END { print one ? one : two }' /proc/self/mounts)
-    [[ $mount ]] && mkdir -p "$mount/$name/old" 2>/dev/null || skip "cannot make a cgroup"
+    [[ $mount ]] || skip "no cgroups are mounted"
+    mkdir -p "$mount/$name/old" 2>/dev/null || skip "cannot make a cgroup"
     # shellcheck disable=SC2064 # the names are local
     trap "touch stop; wait; rmdir '$mount/$name'/*/ '$mount/$name'" EXIT
     or_skip pmu-rec -a -e cpu-clock:u -o /dev/null true
