@@ -64,7 +64,7 @@ static struct pmu_error *open_stdout(struct pmu_preparation *preparation, size_t
         return pmu_misuse("--stdout: %s is the recording or the command's input; name another file",
                           path);
     pmu_close_at(&preparation->file_fd);
-    preparation->file_fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+    preparation->file_fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     settings->capture.target.stdout_fd = preparation->file_fd;
     return preparation->file_fd < 0 ? pmu_fail_errno("--stdout: cannot write %s", path) : NULL;
 }
