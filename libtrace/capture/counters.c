@@ -12,15 +12,10 @@ enum {
     MAX_READ_SIZE = 16 * 1024 // the kernel's limit for a group
 };
 
-static void close_from(struct pmu_counters *counters, size_t first)
-{
-    while (counters->count > first)
-        close(counters->at[--counters->count].fd);
-}
-
 void pmu_counters_deinit(struct pmu_counters *counters)
 {
-    close_from(counters, 0);
+    while (counters->count)
+        close(counters->at[--counters->count].fd);
     pmu_vec_deinit(counters);
 }
 
@@ -31,8 +26,9 @@ struct opening {
     struct pmu_capture *capture;
     struct pmu_selector *members;
     size_t count;
+    bool is_trial;
     bool is_settled;    // the group has opened somewhere, so its attrs must stay as they are
-    bool is_broken_up;  // it is weak, and does not fit
+    bool is_too_large;  // a member opens alone, but not in the group
     bool has_lost_task; // a task ended while we came to it
 };
 
@@ -60,6 +56,18 @@ static int open_with_fallbacks(const struct opening *opening, const struct pmu_a
     }
 }
 
+// An event of a metric may be forbidden, so long as the user may measure the target at all.
+static bool can_go_without(const struct pmu_attempt *attempt, const struct pmu_selector *selector,
+                           int code)
+{
+    if (!pmu_means_forbidden(code))
+        return pmu_means_unsupported(code);
+    bool is_shared = selector->device && selector->device->is_shared;
+    struct pmu_task_and_cpu place = is_shared ? (struct pmu_task_and_cpu){0, -1} : attempt->place;
+    return pmu_lacks_only_the_kernel(attempt, selector) ||
+           (selector->is_optional && pmu_may_measure(attempt->machine, place));
+}
+
 static struct pmu_error *handle_refusal(struct opening *opening, const struct pmu_attempt *attempt,
                                         struct pmu_selector *selector, int code)
 {
@@ -68,15 +76,12 @@ static struct pmu_error *handle_refusal(struct opening *opening, const struct pm
         opening->has_lost_task = true;
         return NULL;
     }
-    bool is_crowded_out = pmu_is_crowded_out(attempt, &selector->attr);
-    if (is_crowded_out && selector->is_weak && !opening->members[0].reads_group) {
-        opening->is_broken_up = true;
+    opening->is_too_large = pmu_is_crowded_out(attempt, &selector->attr);
+    if (opening->is_too_large && opening->is_trial)
         return NULL;
-    }
     PMU_AUTO_FREE char *cause = pmu_explain_refusal(attempt, selector, code);
-    bool can_go_without = pmu_means_forbidden(code) ? pmu_lacks_only_the_kernel(attempt, selector)
-                                                    : pmu_means_unsupported(code);
-    if (capture->is_sampling || is_crowded_out || opening->is_settled || !can_go_without)
+    if (capture->is_sampling || opening->is_too_large || opening->is_settled ||
+        !can_go_without(attempt, selector, code))
         return pmu_fail("cannot %s %s: %s", capture->is_sampling ? "sample" : "count",
                         selector->name, cause);
     selector->refusal = pmu_arena_format(&capture->selection.arena, "%s", cause);
@@ -87,7 +92,7 @@ static struct pmu_error *open_in_place(struct opening *opening, struct pmu_task_
 {
     struct pmu_attempt attempt = {opening->capture->machine, place, -1};
     const struct pmu_selector *leader = NULL;
-    for (size_t i = 0; i < opening->count && !opening->is_broken_up; i++) {
+    for (size_t i = 0; i < opening->count && !opening->is_too_large; i++) {
         struct pmu_selector *selector = &opening->members[i];
         if (selector->refusal || selector->timer)
             continue;
@@ -109,6 +114,20 @@ static struct pmu_error *open_in_place(struct opening *opening, struct pmu_task_
     return NULL;
 }
 
+// The CPUs that the group is limited to, or NULL.
+static const pmu_u32_vec *find_cpu_limit(const struct opening *opening)
+{
+    for (size_t i = 0; i < opening->count; i++)
+        if (opening->members[i].cpus.count)
+            return &opening->members[i].cpus;
+    return NULL;
+}
+
+static bool allows(const pmu_u32_vec *cpus, int cpu)
+{
+    return cpu < 0 || !cpus || cpus->count == 0 || pmu_numbers_have(cpus, (uint32_t)cpu);
+}
+
 static struct pmu_error *open_everywhere(struct opening *opening, const pmu_u32_vec *tids)
 {
     const struct pmu_device *device = opening->members[0].device;
@@ -116,8 +135,9 @@ static struct pmu_error *open_everywhere(struct opening *opening, const pmu_u32_
     const struct pmu_capture *capture = opening->capture;
     // Samples need a descriptor for each CPU. The tracker is on all of them, since a task may map
     // its code on a CPU that is not sampled.
-    bool needs_all =
-        opening->members[0].is_tracker || (capture->is_sampling && !capture->target.cpus.count);
+    const pmu_u32_vec *only = find_cpu_limit(opening);
+    bool needs_all = opening->members[0].is_tracker ||
+                     ((capture->is_sampling || only) && !capture->target.cpus.count);
     const pmu_u32_vec *cpus = is_shared   ? &device->cpus
                               : needs_all ? &capture->machine->online
                                           : &capture->target.cpus;
@@ -132,8 +152,7 @@ static struct pmu_error *open_everywhere(struct opening *opening, const pmu_u32_
             // A process may map its code before it joins the cgroup.
             if (capture->target.cgroup && !opening->members[0].is_tracker)
                 place = (struct pmu_task_and_cpu){capture->target.cgroup_fd, place.cpu, true};
-            if (place.cpu < 0 || !device || device->cpus.count == 0 ||
-                pmu_numbers_have(&device->cpus, cpus->at[cpu]))
+            if (allows(device ? &device->cpus : NULL, place.cpu) && allows(only, place.cpu))
                 PMU_TRY(open_in_place(opening, place));
         }
     }
@@ -146,35 +165,31 @@ struct pmu_error *pmu_counters_open(struct pmu_counters *counters, struct pmu_ca
                                     const pmu_u32_vec *tids, struct pmu_selector *members,
                                     size_t count)
 {
-    size_t first = counters->count;
-    struct opening opening = {counters, capture, members, count};
-    PMU_TRY(open_everywhere(&opening, tids));
-    if (!opening.is_broken_up)
-        return NULL;
-    close_from(counters, first);
-    pmu_notes_warn(capture->notes,
-                   "the group of %s does not fit the counters, so its events take "
-                   "turns, and their ratios are estimates",
-                   members[0].name);
-    for (size_t i = 0; i < count; i++)
-        members[i].is_weak = false;
-    for (size_t i = 0, size; i < count; i += size) {
-        for (size = 1; i + size < count && members[i + size].is_follower;)
-            size++;
-        if (size == 1)
-            members[i].group = 0;
-        PMU_TRY(pmu_counters_open(counters, capture, tids, &members[i], size));
-    }
+    return open_everywhere(&(struct opening){counters, capture, members, count}, tids);
+}
+
+struct pmu_error *pmu_counters_try(struct pmu_counters *counters, struct pmu_capture *capture,
+                                   struct pmu_task_and_cpu place, struct pmu_selector *members,
+                                   size_t count, bool *fits)
+{
+    struct opening opening = {counters, capture, members, count, .is_trial = true};
+    PMU_TRY(open_in_place(&opening, place));
+    *fits = !opening.is_too_large;
     return NULL;
 }
 
 // ---- Counting ----
 
+void pmu_counter_start(const struct pmu_counter *leader)
+{
+    ioctl(leader->fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
 void pmu_counters_enable(const struct pmu_counters *counters)
 {
     pmu_each (counter, counters)
         if (counter->selector->attr.disabled && !counter->selector->attr.enable_on_exec)
-            ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
+            pmu_counter_start(counter);
 }
 
 void pmu_counters_disable(const struct pmu_counters *counters)
@@ -226,6 +241,10 @@ bool pmu_counter_advance(struct pmu_counter *counter, struct pmu_counter_reading
     struct pmu_counter_reading now = {0}, *last = &counter->last;
     if (!read_counter(counter, &now) || is_pushed_off(counter, &now))
         return false;
+    // The time that a task spent on other CPUs is no time that such an event missed.
+    const struct pmu_selector *selector = counter->selector;
+    if (selector->cpus.count && counter->place.tid >= 0 && !pmu_is_core_event(selector))
+        now.enabled = now.running;
     *added = (struct pmu_counter_reading){
         advance(&last->value, now.value), advance(&last->enabled, now.enabled),
         advance(&last->running, now.running), advance(&last->lost, now.lost)};

@@ -48,8 +48,10 @@ static void assign_passes(struct counting *counting)
         const struct pmu_selector *leader = &selection->at[first];
         size = pmu_group_size(selection, first);
         uint32_t pass = 0;
-        if (capture->counting.reruns &&
-            (leader->group || (pmu_needs_counter(leader) && !leader->is_unknown)))
+        bool is_counted = false;
+        for (size_t i = 0; i < size; i++)
+            is_counted |= !leader[i].refusal;
+        if (capture->counting.reruns && is_counted && (leader->group || pmu_needs_counter(leader)))
             pass = (uint32_t)(*pmu_map_slot(&groups_in_pool,
                                             counter_pool(capture->machine, leader)))++;
         counting->pass_count = PMU_MAX(counting->pass_count, pass + 1);

@@ -100,13 +100,6 @@ void pmu_tabulate_attrs(const struct pmu_selectors *selection, struct pmu_table 
     }
 }
 
-static bool is_unsupported(const struct pmu_machine *machine, struct perf_event_attr attr)
-{
-    attr.exclude_kernel = attr.exclude_hv = attr.disabled = true;
-    attr.exclude_guest = false;
-    return pmu_means_unsupported(pmu_probe(&(struct pmu_attempt){machine, {0, -1}, -1}, &attr));
-}
-
 static void add_listed(struct pmu_table *table, const struct pmu_machine *machine,
                        const struct pmu_listed_event *event, bool is_probing)
 {
@@ -118,7 +111,7 @@ static void add_listed(struct pmu_table *table, const struct pmu_machine *machin
     if (selection.count && first->is_added_leader)
         first++;
     if (selection.count && is_probing && first->attr.type <= PERF_TYPE_HW_CACHE &&
-        is_unsupported(machine, first->attr))
+        pmu_is_unsupported(machine, first))
         return;
     struct pmu_cell *row = pmu_table_add_row(table);
     row[0] = pmu_table_text(table, event->name);

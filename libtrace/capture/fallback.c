@@ -93,14 +93,15 @@ static bool suit_old_kernel(const struct pmu_attempt *attempt, struct pmu_select
     return false;
 }
 
-// Guests are left out by default, as in perf, but many PMUs refuse that flag.
-static bool include_guests(const struct pmu_attempt *attempt, struct perf_event_attr *attr)
+static bool suit_driver(const struct pmu_attempt *attempt, struct pmu_selector *selector)
 {
-    struct perf_event_attr with_guests = *attr;
-    with_guests.exclude_guest = false;
-    if (!attr->exclude_guest || pmu_probe(attempt, &with_guests) != 0)
+    struct perf_event_attr attr = selector->attr;
+    if (pmu_probe_variants(attempt, &attr) != 0 || !memcmp(&attr, &selector->attr, sizeof(attr)))
         return false;
-    *attr = with_guests;
+    // Without its core type, only the CPU that it is opened on says which PMU is meant.
+    if (attr.config != selector->attr.config && !selector->cpus.count)
+        selector->cpus = selector->device->cpus;
+    selector->attr = attr;
     return true;
 }
 
@@ -118,6 +119,6 @@ bool pmu_fall_back(struct pmu_capture *capture, const struct pmu_attempt *attemp
     if (pmu_means_forbidden(code))
         return confine_to_user_space(capture, attempt, selector);
     return pmu_means_unsupported(code) &&
-           (suit_old_kernel(attempt, selector) || include_guests(attempt, &selector->attr) ||
+           (suit_old_kernel(attempt, selector) || suit_driver(attempt, selector) ||
             lower_precision(selector));
 }

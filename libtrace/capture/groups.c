@@ -40,6 +40,12 @@ static bool have_same_levels(const struct pmu_selector *a, const struct pmu_sele
            a->attr.exclude_kernel == b->attr.exclude_kernel;
 }
 
+static bool have_same_cpus(const struct pmu_selector *a, const struct pmu_selector *b)
+{
+    return a->cpus.count == b->cpus.count &&
+           (!a->cpus.count || !memcmp(a->cpus.at, b->cpus.at, a->cpus.count * sizeof(*a->cpus.at)));
+}
+
 static struct pmu_error *add_leader(struct pmu_selectors *selection,
                                     const struct pmu_machine *machine,
                                     const struct pmu_selector *follower)
@@ -48,6 +54,8 @@ static struct pmu_error *add_leader(struct pmu_selectors *selection,
                               pmu_span_of(dependence_of(follower)->leader_alias)));
     struct pmu_selector *added = &selection->at[selection->count - 1];
     added->is_added_leader = true;
+    added->cpus = follower->cpus;
+    added->is_optional = follower->is_optional;
     added->has_levels = follower->has_levels;
     added->attr.exclude_user = follower->attr.exclude_user;
     added->attr.exclude_kernel = follower->attr.exclude_kernel;
@@ -140,6 +148,10 @@ struct pmu_error *pmu_arrange_group(struct pmu_selectors *selection,
     bool is_split = false;
     pmu_each (member, &members) {
         const struct pmu_device *device = member->device;
+        if (!have_same_cpus(member, members.at))
+            return pmu_misuse("the events of a group count on the same CPUs, so give them the same "
+                              "cpu= terms, or take %s out of the braces",
+                              (member->cpus.count ? member : members.at)->name);
         is_split |= device && (device->is_shared || (device->is_core && machine->core_count > 1));
     }
     if (!is_split)
@@ -160,7 +172,8 @@ static bool can_join(const struct pmu_selectors *selection, size_t leader,
                      const struct pmu_selector *follower)
 {
     if (!pmu_leads(selection, leader) || !can_lead(&selection->at[leader], follower) ||
-        !have_same_levels(&selection->at[leader], follower))
+        !have_same_levels(&selection->at[leader], follower) ||
+        !have_same_cpus(&selection->at[leader], follower))
         return false;
     for (size_t i = leader + 1; i < end_of_followers(selection, leader); i++)
         if (selection->at[i].attr.config == follower->attr.config)
@@ -189,7 +202,7 @@ static void add_independent(struct pmu_selectors *selection, struct pmu_selector
 {
     pmu_each (added, selection) {
         if (added->is_added_leader && can_lead(&selector, added + 1) &&
-            have_same_levels(&selector, added)) {
+            have_same_levels(&selector, added) && have_same_cpus(&selector, added)) {
             selector.group = added->group;
             *added = selector;
             return;

@@ -11,10 +11,10 @@
 #define CPU_FOLDER "%s/devices/system/cpu/cpu%u/"
 
 // The entry of the first CPU, since the whole file is slow to make on a large machine.
-static char *read_cpuinfo(void)
+static char *read_cpuinfo(const struct pmu_machine *machine)
 {
     PMU_AUTO_BUFFER text = {0};
-    FILE *file = fopen("/proc/cpuinfo", "re");
+    FILE *file = fopen(machine->cpuinfo, "re");
     if (file) {
         for (char line[BUFSIZ]; fgets(line, sizeof(line), file) && line[0] != '\n';)
             pmu_put(&text, line);
@@ -30,7 +30,7 @@ char *pmu_host_cpuid(const struct pmu_machine *machine)
     if (midr)
         return midr;
     static const char *const keys[] = {"vendor_id", "cpu family", "model", "stepping"};
-    PMU_AUTO_FREE char *cpuinfo = read_cpuinfo();
+    PMU_AUTO_FREE char *cpuinfo = read_cpuinfo(machine);
     PMU_AUTO_BUFFER cpuid = {0};
     for (size_t i = 0; i < PMU_COUNT_OF(keys); i++) {
         struct pmu_span value = pmu_keyed_value(cpuinfo, keys[i]);
@@ -82,7 +82,7 @@ static char *keyed_copy(const char *text, const char *key)
 
 static void describe_cpu(struct pmu_run *run, const struct pmu_machine *machine)
 {
-    PMU_AUTO_FREE char *cpuinfo = read_cpuinfo();
+    PMU_AUTO_FREE char *cpuinfo = read_cpuinfo(machine);
     set_if_known(run, PMU_FACT_CPU, keyed_copy(cpuinfo, "model name"));
     set_if_known(run, PMU_FACT_CPUID, pmu_host_cpuid(machine));
     set_if_known(run, "microcode", keyed_copy(cpuinfo, "microcode"));

@@ -72,6 +72,7 @@ void pmu_machine_init(struct pmu_machine *machine, const char *sysfs)
 {
     *machine = (struct pmu_machine){
         .sysfs = sysfs,
+        .cpuinfo = "/proc/cpuinfo",
         .paranoid = kernel_setting("paranoid", DEFAULT_PARANOID),
         .max_sample_rate = kernel_setting("max_sample_rate", DEFAULT_MAX_SAMPLE_RATE),
         .mlock_kb = kernel_setting("mlock_kb", DEFAULT_MLOCK_KB),
@@ -111,6 +112,8 @@ static bool is_instance_of(struct pmu_span device, const char *name)
 bool pmu_device_matches(const struct pmu_device *device, const char *name)
 {
     struct pmu_span own = pmu_span_of(device->name);
+    if (strcmp(name, "cpu") == 0 && device->is_core && !pmu_span_starts(own, "cpu_"))
+        return true;
     return fnmatch(name, device->name, 0) == 0 || is_instance_of(own, name) ||
            (pmu_span_take(&own, "uncore_") && is_instance_of(own, name));
 }
@@ -118,11 +121,12 @@ bool pmu_device_matches(const struct pmu_device *device, const char *name)
 char *pmu_device_format(const struct pmu_device *device, const char *term)
 {
     static const char x86_formats[] = "event: config:0-7,32-35\n"
-                                      "umask: config:8-15\n"
+                                      "umask: config:8-15,40-47\n"
                                       "edge: config:18\n"
                                       "any: config:21\n"
                                       "inv: config:23\n"
                                       "cmask: config:24-31\n"
+                                      "eq: config:36\n"
                                       "ldlat: config1:0-15\n"
                                       "frontend: config1:0-23\n"
                                       "offcore_rsp: config1:0-63\n";
@@ -165,4 +169,17 @@ void pmu_device_add_aliases(const struct pmu_device *device, struct pmu_list *na
 bool pmu_device_is_ibs(const struct pmu_device *device)
 {
     return device && pmu_span_starts(pmu_span_of(device->name), "ibs_");
+}
+
+const struct pmu_device *pmu_find_ibs(const struct pmu_machine *machine,
+                                      const struct perf_event_attr *attr)
+{
+    bool is_forwarded =
+        attr->precise_ip && (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_RAW ||
+                             attr->type == PERF_TYPE_HW_CACHE);
+    pmu_each (device, &machine->devices)
+        if (pmu_device_is_ibs(device) &&
+            (is_forwarded ? strcmp(device->name, "ibs_op") == 0 : device->type == attr->type))
+            return device;
+    return NULL;
 }

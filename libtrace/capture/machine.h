@@ -10,6 +10,9 @@
     "this machine shows no hardware counters, as is usual in a virtual machine; use a software " \
     "event such as cpu-clock, or turn on the hypervisor's virtual PMU"
 
+// A core PMU has this alias if its branch stack works with no other event, as on Zen 3.
+#define PMU_BRS_EVENT "branch-brs"
+
 // A PMU: one folder of /sys/bus/event_source/devices.
 struct pmu_device {
     const char *name;
@@ -35,7 +38,7 @@ struct pmu_task_and_cpu {
 };
 
 struct pmu_machine {
-    const char *sysfs;
+    const char *sysfs, *cpuinfo;        // paths
     PMU_VEC(struct pmu_device) devices; // by name
     // More than one on a hybrid CPU. With none, "cpu" is a stand-in that has the formats of x86, so
     // that its events can be encoded, and then be found unsupported.
@@ -59,6 +62,7 @@ void pmu_machine_deinit(struct pmu_machine *machine);
 #define PMU_AUTO_MACHINE PMU_AUTO(pmu_machine_deinit) struct pmu_machine
 
 // Whether `name` means this PMU. As in perf, "imc" means uncore_imc_0, uncore_imc_1 and so on.
+// On Arm, whose cores' PMUs are named for their models, "cpu" means those.
 bool pmu_device_matches(const struct pmu_device *device, const char *name);
 
 // Where a term goes, such as "config:0-7", to be freed; or NULL.
@@ -71,3 +75,7 @@ void pmu_device_add_aliases(const struct pmu_device *device, struct pmu_list *na
 
 // Whether the PMU is one of AMD's two for instruction-based sampling.
 bool pmu_device_is_ibs(const struct pmu_device *device);
+
+// The IBS PMU that would take the event, or NULL. The kernel hands it the core's precise events.
+const struct pmu_device *pmu_find_ibs(const struct pmu_machine *machine,
+                                      const struct perf_event_attr *attr);

@@ -32,7 +32,8 @@ bool pmu_is_clock(const struct perf_event_attr *attr)
 void pmu_name_modifiers(struct pmu_selectors *selection, struct pmu_selector *selector,
                         struct pmu_span modifiers)
 {
-    if (selector->has_own_name || modifiers.size == 0)
+    // A metric finds its event by the name, which must therefore tell the privilege levels.
+    if ((selector->has_own_name && !selector->is_optional) || modifiers.size == 0)
         return;
     struct pmu_span name = pmu_span_of(selector->name), before, after_slash;
     bool follows_slash =

@@ -13,6 +13,10 @@ static inline bool pmu_are_modifiers(struct pmu_span letters)
     return pmu_span_leading(letters, PMU_MODIFIER_LETTERS).size == letters.size;
 }
 
+enum {
+    PMU_CORE_TYPE_SHIFT = 32 // where a generic event's config names its PMU
+};
+
 enum pmu_call_graph {
     PMU_CALL_GRAPH_UNSET,
     PMU_CALL_GRAPH_NONE,
@@ -31,6 +35,7 @@ struct pmu_selector {
     enum pmu_timer timer;
     enum pmu_call_graph call_graph; // its own, from a term
     uint32_t stack_size;
+    pmu_u32_vec cpus;     // if not empty, it is opened on each of these alone; not its to free
     uint32_t group;       // equal and not 0 for neighbours that are scheduled together
     bool has_own_name;    // from a name= term
     bool has_levels;      // its modifiers name the privilege levels
@@ -90,9 +95,14 @@ static inline bool pmu_leads(const struct pmu_selectors *selection, size_t index
 // Whether the event takes up a counter of some PMU, and so may have to take turns.
 bool pmu_needs_counter(const struct pmu_selector *selector);
 
+static inline bool pmu_is_core_event(const struct pmu_selector *selector)
+{
+    return selector->device && selector->device->is_core;
+}
+
 // Whether the event counts nanoseconds of CPU time.
 bool pmu_is_clock(const struct perf_event_attr *attr);
 
-// Puts modifiers at the end of the event's name, unless a name= term gave it.
+// Puts modifiers at the end of the event's name, unless the user gave it with a name= term.
 void pmu_name_modifiers(struct pmu_selectors *selection, struct pmu_selector *selector,
                         struct pmu_span modifiers);

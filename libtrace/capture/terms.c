@@ -7,7 +7,6 @@
 
 enum {
     CONFIG_BITS = 64,
-    CORE_TYPE_SHIFT = 32, // where a generic event's config names its PMU
 };
 
 struct term_context {
@@ -33,7 +32,7 @@ void pmu_bind_to_core(struct pmu_selector *selector, const struct pmu_machine *m
     if (selector->attr.type == PERF_TYPE_RAW)
         selector->attr.type = core->type;
     else
-        selector->attr.config |= (uint64_t)core->type << CORE_TYPE_SHIFT;
+        selector->attr.config |= (uint64_t)core->type << PMU_CORE_TYPE_SHIFT;
 }
 
 bool pmu_find_vendor_event(struct pmu_selector *selector, const struct pmu_machine *machine,
@@ -85,7 +84,34 @@ static struct pmu_error *apply_format(struct perf_event_attr *attr, const struct
 }
 
 // The terms that are perf's own, and no PMU's.
-#define PERF_TERMS "period freq name call-graph stack-size branch_type max-stack"
+#define PERF_TERMS "period freq name call-graph stack-size branch_type max-stack cpu"
+
+// cpu= names a CPU, a range of them, or a PMU for the CPUs that it covers. It may be repeated.
+static struct pmu_error *apply_cpus(const struct term_context *context, struct pmu_span value)
+{
+    struct pmu_selector *selector = context->selector;
+    const struct pmu_machine *machine = context->machine;
+    PMU_AUTO(pmu_free_at) pmu_u32_vec listed = {0};
+    const pmu_u32_vec *named = pmu_parse_ranges(value, PMU_MAX_CPUS, &listed) ? &listed : NULL;
+    pmu_each (device, &machine->devices)
+        if (pmu_span_is(value, device->name))
+            named = device->cpus.count ? &device->cpus : &machine->online;
+    pmu_u32_vec cpus = {pmu_arena_alloc(context->arena, machine->online.count * sizeof(*cpus.at))};
+    bool has_any = false;
+    pmu_each (cpu, &machine->online) {
+        bool is_named = named && pmu_numbers_have(named, *cpu);
+        has_any |= is_named;
+        if (is_named || pmu_numbers_have(&selector->cpus, *cpu))
+            cpus.at[cpus.count++] = *cpu;
+    }
+    selector->cpus = cpus;
+    if (!has_any && !selector->is_optional)
+        return pmu_misuse("cpu takes an online CPU, a range, or a PMU such as cpu_atom, not '%.*s'",
+                          PMU_SPAN_ARGS(value));
+    if (!has_any)
+        pmu_mark_unknown(selector);
+    return NULL;
+}
 
 static struct pmu_error *apply_perf_term(struct term_context *context, const struct term *term)
 {
@@ -94,6 +120,8 @@ static struct pmu_error *apply_perf_term(struct term_context *context, const str
     uint64_t number = 0;
     if (pmu_span_is(key, "call-graph"))
         return pmu_parse_call_graph_mode(value, &selector->call_graph);
+    if (pmu_span_is(key, "cpu"))
+        return apply_cpus(context, term->has_value ? value : pmu_span_of(""));
     if (pmu_span_is(key, "stack-size"))
         return pmu_parse_stack_size(value, &selector->stack_size);
     if (pmu_span_is(key, "branch_type")) {

@@ -7,6 +7,7 @@
 
 #include "libtrace/capture/attrs.h"
 #include "libtrace/capture/count_batch.h"
+#include "libtrace/capture/trial.h"
 
 enum {
     TOPDOWN_RETIRING = 0x8000
@@ -103,8 +104,13 @@ static struct pmu_error *open_events(struct rig *rig, struct kernel on, const ch
     assert_ok(pmu_select(&capture->selection, &rig->machine, events));
     assert_ok(pmu_complete_attrs(capture));
     pmu_u32_vec tids = {&(uint32_t){1234}, pmu_measures_command(&capture->target)};
-    return pmu_counters_open(&rig->counters, capture, &tids, capture->selection.at,
-                             capture->selection.count);
+    PMU_TRY(pmu_try_events(capture));
+    struct pmu_selectors *selection = &capture->selection;
+    for (size_t first = 0, size; first < selection->count; first += size) {
+        size = pmu_group_size(selection, first);
+        PMU_TRY(pmu_counters_open(&rig->counters, capture, &tids, &selection->at[first], size));
+    }
+    return NULL;
 }
 
 static void measure_all_cpus(struct rig *rig)
@@ -136,7 +142,7 @@ TEST(each_refusal_names_its_cause)
     assert_refused((struct kernel){.is_old = true}, branches, "cycles", "no branch stack");
     assert_refused((struct kernel){.has_branches = true}, callers, "cycles", "call-stack mode");
     assert_refused((struct kernel){.counters = 2}, plain, "{r1,r2,r3}",
-                   "r3: there are too many events in its group");
+                   "the group of r1 has too many events");
     assert_refused((struct kernel){.paranoid = 2}, plain, "cycles:k",
                    "is 2, and measuring the kernel needs 1");
     assert_refused((struct kernel){.paranoid = 4}, plain, "cycles",
@@ -201,10 +207,10 @@ TEST(a_weak_group_that_does_not_fit_is_broken_up)
     RIG();
     assert_ok(open_events(&rig, (struct kernel){.counters = 2}, "{r1,r2,r3}:W"));
     assert_int_equal(rig.counters.count, 3);
-    pmu_each (selector, &rig.capture.selection)
-        assert_true(selector->group == 0 && selector->attr.disabled &&
-                    selector->attr.enable_on_exec);
-    assert_non_null(strstr(rig.notes.at[0].text, "take turns"));
+    const struct pmu_selector *last = &rig.capture.selection.at[2];
+    assert_int_equal(pmu_group_size(&rig.capture.selection, 0), 2);
+    assert_true(last->group == 0 && last->attr.disabled && last->attr.enable_on_exec);
+    assert_non_null(strstr(rig.capture.notices.at[0], "were split"));
 }
 
 TEST(a_group_that_is_broken_up_keeps_top_down_events_behind_their_leader)
@@ -215,7 +221,7 @@ TEST(a_group_that_is_broken_up_keeps_top_down_events_behind_their_leader)
     assert_int_equal(rig.counters.count, PMU_COUNT_OF(configs));
     for (size_t i = 0; i < PMU_COUNT_OF(configs); i++) {
         assert_int_equal(rig.counters.at[i].selector->attr.config, configs[i]);
-        assert_int_equal(rig.counters.at[i].leader_fd, rig.counters.at[i == 1 ? 0 : i].fd);
+        assert_int_equal(rig.counters.at[i].leader_fd, rig.counters.at[i < 3 ? 0 : 3].fd);
     }
 }
 

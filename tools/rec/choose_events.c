@@ -4,6 +4,7 @@
 
 #include "libtrace/capture/attrs.h"
 #include "libtrace/capture/refusal.h"
+#include "libtrace/capture/trial.h"
 
 // What perf stat counts by default, and then what each -d adds.
 static const char *const counted_events[] = {
@@ -15,7 +16,10 @@ static const char *const counted_events[] = {
 };
 
 enum {
-    DEFAULT_LOAD_LATENCY = 30 // cycles
+    DEFAULT_LOAD_LATENCY = 30, // cycles
+    MIN_IBS_LOAD_LATENCY = 128,
+    MAX_IBS_LOAD_LATENCY = 2048,
+    DEFAULT_BRS_PERIOD = 200003, // a few thousand samples a second in most programs
 };
 
 static struct pmu_error *select_events(struct pmu_capture *capture, const char *events)
@@ -28,13 +32,32 @@ static bool can_sample_cycles(const struct pmu_rec_settings *settings)
     const struct pmu_machine *machine = settings->capture.machine;
     if (settings->is_dry_run)
         return machine->core_count || machine->model;
-    struct perf_event_attr cycles = {.type = PERF_TYPE_HARDWARE,
-                                     .size = sizeof(cycles),
-                                     .config = PERF_COUNT_HW_CPU_CYCLES,
-                                     .sample_period = INT32_MAX,
-                                     .disabled = true,
-                                     .exclude_kernel = true};
-    return !pmu_means_unsupported(pmu_probe(&(struct pmu_attempt){machine, {0, -1}, -1}, &cycles));
+    PMU_AUTO_SELECTORS cycles = {0};
+    pmu_error_destroy(pmu_select(&cycles, machine, "cycles/period=2000000000/"));
+    pmu_each (selector, &cycles)
+        if (pmu_is_unsupported(machine, selector))
+            return false;
+    return cycles.count;
+}
+
+static bool has_brs(const struct pmu_machine *machine)
+{
+    pmu_each (device, &machine->devices)
+        if (device->is_core && pmu_device_has_alias(device, PMU_BRS_EVENT))
+            return true;
+    return false;
+}
+
+// The hardware cannot change the period of this event, so no frequency is possible.
+static struct pmu_error *select_taken_branches(struct pmu_capture *capture)
+{
+    struct pmu_sampling_options *options = &capture->sampling;
+    if (!options->period && !options->frequency)
+        options->period = DEFAULT_BRS_PERIOD;
+    pmu_capture_notice(capture,
+                       "sampling taken branches (" PMU_BRS_EVENT "), since this CPU records "
+                       "branch stacks with no other event");
+    return select_events(capture, PMU_BRS_EVENT);
 }
 
 static struct pmu_error *select_default_sampled(struct pmu_rec_settings *settings)
@@ -42,11 +65,32 @@ static struct pmu_error *select_default_sampled(struct pmu_rec_settings *setting
     struct pmu_capture *capture = &settings->capture;
     bool needs_hardware =
         capture->sampling.branch_filter || capture->sampling.call_graph == PMU_CALL_GRAPH_LBR;
+    if (capture->sampling.branch_filter && has_brs(capture->machine))
+        return select_taken_branches(capture);
     if (needs_hardware || can_sample_cycles(settings))
         return select_events(capture, "cycles");
     pmu_capture_notice(capture, "sampling cpu-clock, since this machine has no PMU that can "
                                 "sample cycles");
     return select_events(capture, "cpu-clock");
+}
+
+// `latency` is 0 for all operations.
+static struct pmu_error *put_ibs_event(struct pmu_buffer *events, const struct pmu_device *ibs,
+                                       uint64_t latency)
+{
+    if (!latency) {
+        pmu_put(events, ",ibs_op//");
+        return NULL;
+    }
+    PMU_AUTO_FREE char *format = pmu_device_format(ibs, "ldlat");
+    if (!format)
+        return pmu_fail(
+            "IBS cannot pick loads by their latency on this CPU and kernel; drop --ldlat");
+    if (latency < MIN_IBS_LOAD_LATENCY || latency > MAX_IBS_LOAD_LATENCY)
+        return pmu_misuse("with IBS, --ldlat takes %d to %d cycles", MIN_IBS_LOAD_LATENCY,
+                          MAX_IBS_LOAD_LATENCY);
+    pmu_putf(events, ",ibs_op/ldlat=%" PRIu64 "/", latency);
+    return NULL;
 }
 
 // Loads and stores through PEBS, or else all operations through IBS.
@@ -60,10 +104,11 @@ static struct pmu_error *select_memory_events(struct pmu_rec_settings *settings)
             pmu_putf(&events, ",%s/mem-loads,ldlat=%" PRIu64 "/P", device->name, latency);
         if (device->is_core && pmu_device_has_alias(device, "mem-stores"))
             pmu_putf(&events, ",%s/mem-stores/P", device->name);
-        if (strcmp(device->name, "ibs_op") == 0 && settings->load_latency)
-            pmu_putf(&events, ",ibs_op/ldlat=%" PRIu64 "/", latency);
-        else if (strcmp(device->name, "ibs_op") == 0)
-            pmu_put(&events, ",ibs_op//");
+        if (strcmp(device->name, "ibs_op") == 0)
+            PMU_TRY(put_ibs_event(&events, device, settings->load_latency));
+        if (pmu_device_matches(device, "arm_spe"))
+            return pmu_fail("--mem cannot use SPE, which perf must record: "
+                            "perf record -e arm_spe// -o - -- COMMAND | pmu-cat");
     }
     if (events.count == 0)
         return pmu_fail("--mem needs PEBS or IBS, and this machine shows neither; "
@@ -71,7 +116,7 @@ static struct pmu_error *select_memory_events(struct pmu_rec_settings *settings)
     return select_events(capture, pmu_buffer_text(&events) + 1);
 }
 
-// A group that a metric asked for is broken up if it does not fit. An event that the machine does
+// A group that a metric asked for is split if it does not fit. An event that the machine does
 // not know is an error only if the user typed it.
 static struct pmu_error *select_metric_events(struct pmu_capture *capture,
                                               struct pmu_rec_metric_tables *tables)
@@ -108,10 +153,32 @@ static struct pmu_error *select_all(struct pmu_rec_settings *settings,
     return NULL;
 }
 
+// For a task, time on other CPUs would look like time spent waiting for a counter.
+static struct pmu_error *check_cpu_terms(const struct pmu_capture *capture)
+{
+    pmu_each (selector, &capture->selection)
+        if (selector->cpus.count && pmu_is_core_event(selector) && !capture->target.cpus.count)
+            return pmu_misuse("%s: on a core's event, cpu= needs -a or -C; for one core type, name "
+                              "its PMU, as in cpu_atom/cycles/",
+                              selector->name);
+    return NULL;
+}
+
 struct pmu_error *pmu_rec_choose_events(struct pmu_rec_settings *settings,
                                         struct pmu_rec_metric_tables *tables)
 {
     struct pmu_error *error = select_all(settings, tables);
     PMU_TRY(pmu_error_first(PMU_TAKE(tables->error), error));
-    return pmu_complete_attrs(&settings->capture);
+    PMU_TRY(check_cpu_terms(&settings->capture));
+    PMU_TRY(pmu_complete_attrs(&settings->capture));
+    if (settings->is_dry_run)
+        return NULL;
+    PMU_TRY(pmu_try_events(&settings->capture));
+    PMU_AUTO_BUFFER lost = {0};
+    pmu_rec_put_lost_metrics(tables, &lost);
+    if (lost.count)
+        pmu_capture_notice(&settings->capture,
+                           "leaving out %s, for want of events that cannot be counted here",
+                           pmu_buffer_text(&lost));
+    return NULL;
 }

@@ -2,7 +2,7 @@
 
 #include "formats/metrics/load.h"
 #include "libtrace/capture/host.h"
-#include "libtrace/metrics/event.h"
+#include "libtrace/metrics/bind.h"
 #include "libtrace/metrics/plan.h"
 #include "libtrace/metrics/request.h"
 
@@ -80,16 +80,21 @@ static bool names_an_event(const struct pmu_definitions *definitions, const char
     return !requests.at[0].metric;
 }
 
+static void add_constants(const struct pmu_rec_metric_tables *tables, struct pmu_list *constants)
+{
+    pmu_vec_push(constants,
+                 pmu_format("smt_on=%d", pmu_host_threads_per_core(tables->machine) > 1));
+    bool is_core_wide =
+        tables->settings->capture.target.cpus.count == tables->machine->online.count;
+    pmu_vec_push(constants, pmu_format("core_wide=%d", is_core_wide));
+}
+
 struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_metric_tables *tables,
                                        struct pmu_buffer *events, struct pmu_buffer *named_events)
 {
     PMU_TRY(load(tables));
     PMU_AUTO_NAMES constants = {0};
-    pmu_vec_push(&constants,
-                 pmu_format("smt_on=%d", pmu_host_threads_per_core(tables->machine) > 1));
-    bool is_core_wide =
-        tables->settings->capture.target.cpus.count == tables->machine->online.count;
-    pmu_vec_push(&constants, pmu_format("core_wide=%d", is_core_wide));
+    add_constants(tables, &constants);
     PMU_TRY(pmu_plan_events(&tables->definitions, tables->cpu, &constants,
                             &tables->settings->metrics, events));
     PMU_AUTO_NAMES named = {0};
@@ -97,4 +102,54 @@ struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_metric_tables *tables,
         if (names_an_event(&tables->definitions, *name))
             pmu_list_add(&named, pmu_span_of(*name));
     return pmu_plan_events(&tables->definitions, tables->cpu, &constants, &named, named_events);
+}
+
+// Whether no core type has a formula for it, and a refused event is a reason.
+static bool is_lost(const struct pmu_rec_metric_tables *tables, struct pmu_bind_context context,
+                    const struct pmu_request *request, unsigned usual_modes)
+{
+    bool lacks_a_count = false;
+    pmu_each (device, &tables->machine->devices) {
+        if (!device->is_core)
+            continue;
+        context.core = context.is_hybrid ? device->name : NULL;
+        context.cpu = pmu_cpu_model_of_pmu(&tables->definitions, tables->cpu, device->name);
+        PMU_AUTO_MATCHER matcher = pmu_event_matcher(&context);
+        PMU_AUTO_FORMULA formula = {0};
+        pmu_bind(&matcher, request->name, request->modes ? request->modes : usual_modes, &formula);
+        if (pmu_formula_is_bound(&formula))
+            return false;
+        lacks_a_count |= formula.is_uncounted;
+    }
+    return lacks_a_count;
+}
+
+void pmu_rec_put_lost_metrics(const struct pmu_rec_metric_tables *tables, struct pmu_buffer *names)
+{
+    PMU_AUTO_VEC(struct pmu_available_event) events = {0};
+    pmu_vec_push(&events, (struct pmu_available_event){"elapsed", "s"});
+    bool has_refusal = false, is_confined = false;
+    pmu_each (selector, &tables->settings->capture.selection) {
+        pmu_vec_push(&events, (struct pmu_available_event){selector->name, selector->unit,
+                                                           selector->refusal});
+        has_refusal |= selector->refusal != NULL;
+        is_confined |= selector->is_confined;
+    }
+    if (!has_refusal)
+        return;
+    PMU_AUTO_NAMES constants = {0};
+    add_constants(tables, &constants);
+    struct pmu_bind_context context = {.definitions = &tables->definitions,
+                                       .is_cpu_certain = tables->cpu != NULL,
+                                       .constants = &constants,
+                                       .available = events.at,
+                                       .available_count = events.count,
+                                       .is_hybrid = tables->machine->core_count > 1};
+    PMU_AUTO_FREE pmu_requests requests = {0};
+    pmu_each (name, &tables->settings->metrics)
+        pmu_request_by_name(&tables->definitions, *name, &requests);
+    pmu_each (request, &requests)
+        if (request->metric && !request->is_unlisted &&
+            is_lost(tables, context, request, is_confined ? PMU_COUNTS_USER : 0))
+            pmu_putf(names, "%s%s", names->count ? ", " : "", request->shown);
 }

@@ -25,3 +25,6 @@ void pmu_rec_metric_tables_deinit(struct pmu_rec_metric_tables *tables);
 PMU_MUST_CHECK struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_metric_tables *tables,
                                                       struct pmu_buffer *events,
                                                       struct pmu_buffer *named_events);
+
+// Appends the metrics of -M that cannot be computed, as events of theirs have been refused.
+void pmu_rec_put_lost_metrics(const struct pmu_rec_metric_tables *tables, struct pmu_buffer *names);
