@@ -29,6 +29,7 @@ static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings 
 {
     PMU_AUTO(pmu_readings_deinit) struct pmu_readings readings = {0};
     PMU_AUTO_SINK *collector = NULL;
+    settings->collect.filters_code = job->filter.symbols.count || job->filter.modules.count;
     settings->collect.readings.keeps_failed_runs = pmu_filter_names_tag(&job->filter, PMU_TAG_EXIT);
     settings->collect.table_keys = job->import.keys;
     settings->collect.repeats = job->import.repeats;
@@ -72,6 +73,20 @@ static struct pmu_error *run(struct pmu_job *job, void *untyped)
     return compute(job, settings);
 }
 
+static struct pmu_error *set_children(void *target, const char *value)
+{
+    (void)value;
+    *(enum pmu_children_choice *)target = PMU_WITH_CHILDREN;
+    return NULL;
+}
+
+static struct pmu_error *clear_children(void *target, const char *value)
+{
+    (void)value;
+    *(enum pmu_children_choice *)target = PMU_WITHOUT_CHILDREN;
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
     struct pmu_ratio_settings settings = {
@@ -91,6 +106,10 @@ int main(int argc, char **argv)
          &settings},
         {0, "interval", "DURATION", "a row for each slice of time", pmu_set_duration,
          &settings.collect.interval},
+        {0, "children", NULL, "a function's cost takes in that of its callees", set_children,
+         &settings.collect.children},
+        {0, "no-children", NULL, "only its own cost, even from a table with both", clear_children,
+         &settings.collect.children},
         {0, "by", "TAG", "a column for each value of this tag", pmu_set_text,
          &settings.collect.readings.by},
         {0, "baseline", "VALUE", "compare the others with this one", pmu_set_text,

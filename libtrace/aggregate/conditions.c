@@ -28,7 +28,15 @@ bool pmu_filter_picks_rows(const struct pmu_filter *filter)
     for (enum pmu_filter_key kind = 0; kind < PMU_BY_TAG; kind++)
         if (list_for(filter, kind)->count || pmu_filter_names_tag(filter, key_names[kind]))
             return true;
-    return filter->time.is_set;
+    return filter->time.is_set || pmu_filter_looks_at_chains(filter);
+}
+
+bool pmu_filter_looks_at_chains(const struct pmu_filter *filter)
+{
+    for (enum pmu_chain_option option = 0; option < PMU_CHAIN_OPTIONS; option++)
+        if (filter->chains[option].count)
+            return true;
+    return false;
 }
 
 bool pmu_filter_names_tag(const struct pmu_filter *filter, const char *key)

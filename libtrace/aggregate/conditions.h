@@ -11,17 +11,27 @@ struct pmu_time_window {
     uint64_t from, to; // nanoseconds from the start of the run; `to` is outside
 };
 
+enum pmu_chain_option {
+    PMU_FOCUS,
+    PMU_IGNORE,
+    PMU_HIDE,
+    PMU_CHAIN_OPTIONS,
+};
+
 // An empty list keeps everything.
 struct pmu_filter {
     struct pmu_list events, comms, pids, tids, cpus, modules, symbols;
     struct pmu_list where; // KEY=VALUE
     struct pmu_time_window time;
+    struct pmu_list chains[PMU_CHAIN_OPTIONS]; // regular expressions, for stages/callers.h
 };
 
 bool pmu_filter_is_empty(const struct pmu_filter *filter);
 
 // Whether it picks among the rows of a run, and not only among runs.
 bool pmu_filter_picks_rows(const struct pmu_filter *filter);
+
+bool pmu_filter_looks_at_chains(const struct pmu_filter *filter);
 
 // Whether --where has a condition on this tag.
 bool pmu_filter_names_tag(const struct pmu_filter *filter, const char *key);

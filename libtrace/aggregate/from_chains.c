@@ -74,36 +74,6 @@ static pmu_node node_of_frame(struct pmu_chain_sums *tree, pmu_tuple context, pm
     return node;
 }
 
-static uint32_t mode_of(const struct pmu_catalog *catalog, pmu_id location)
-{
-    return catalog->modules.at[catalog->locations.at[location].module].mode;
-}
-
-// A precise sample's chain starts where the interrupt landed, a little after the sample: in the
-// same function, or in one that it has called since. Neither is a caller. But the place where user
-// code entered the kernel is.
-static pmu_id skip_landing(const struct pmu_run *run, pmu_id chain, pmu_id location)
-{
-    const struct pmu_catalog *catalog = &run->catalog;
-    const struct pmu_frame *landing = &catalog->frames.at[chain];
-    if (mode_of(catalog, location) == PMU_MODE_KERNEL &&
-        mode_of(catalog, landing->location) == PMU_MODE_USER)
-        return chain;
-    const struct pmu_frame *next = &catalog->frames.at[landing->caller];
-    pmu_id sampled = pmu_naming_of(run, location).symbol;
-    bool has_called = sampled && pmu_naming_of(run, landing->location).symbol != sampled &&
-                      pmu_naming_of(run, next->location).symbol == sampled;
-    return has_called ? next->caller : landing->caller;
-}
-
-static pmu_id callers_of(const struct pmu_run *run, const struct pmu_batch *batch, size_t row)
-{
-    pmu_id chain = pmu_batch_has(batch, PMU_FIELD_CHAIN) ? batch->chain[row] : 0;
-    if (pmu_batch_has(batch, PMU_FIELD_FLAGS) && batch->flags[row] & PMU_SAMPLE_CHAIN_HAS_LEAF)
-        return skip_landing(run, chain, batch->location[row]);
-    return chain;
-}
-
 // Each step is a loop of its own that fetches what the next needs, so that cache misses overlap.
 static void add_rows(struct pmu_chain_sums *tree, const struct pmu_batch *batch, size_t first,
                      const pmu_tuple *contexts, const pmu_tuple *leaves)
@@ -112,7 +82,7 @@ static void add_rows(struct pmu_chain_sums *tree, const struct pmu_batch *batch,
     pmu_id chains[STRIDE];
     pmu_node nodes[STRIDE];
     for (size_t row = first, i = 0; row < end; row++, i++) {
-        chains[i] = callers_of(tree->code->run, batch, row);
+        chains[i] = pmu_batch_has(batch, PMU_FIELD_CHAIN) ? batch->chain[row] : 0;
         __builtin_prefetch(&tree->first_node_of_frame.at[chains[i]]);
     }
     for (size_t row = first, i = 0; row < end; row++, i++) {

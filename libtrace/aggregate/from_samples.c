@@ -75,7 +75,7 @@ pmu_wants pmu_sample_sums_wants(const struct pmu_aggregate *aggregate)
     pmu_each (key, &tuples->keys)
         if (key->dimension == PMU_DIMENSION_THREAD && strcmp(key->name, "comm") != 0)
             wants |= PMU_FIELD(THREAD);
-    return wants | (aggregate->chains.are_kept ? PMU_FIELD(CHAIN) : 0) |
+    return wants | (aggregate->chains.are_kept ? PMU_FIELD(CHAIN) | PMU_WANT_CALLERS : 0) |
            (pmu_tuples_have(tuples, PMU_DIMENSION_DATA_LINE) ? PMU_FIELD(DATA_SOURCE) : 0);
 }
 

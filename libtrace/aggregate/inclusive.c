@@ -1,5 +1,7 @@
 #include "libtrace/aggregate/inclusive.h"
 
+#include <math.h>
+
 struct pmu_tree_links pmu_link_tree(const struct pmu_call_tree *tree, const pmu_node *nodes,
                                     size_t count)
 {
@@ -94,4 +96,24 @@ void pmu_sum_children(struct pmu_aggregate *aggregate)
     for (size_t node = 1; node < tree->nodes.count; node++)
         if (row_of_node[node] != PMU_NOT_FOUND)
             pmu_aggregate_add_row(aggregate, row_of_node[node]);
+}
+
+// A table has no column for the samples in callees, so their number comes from the mean period. It
+// is unknown if a filter has left no samples to take that from.
+void pmu_take_children_for_own(struct pmu_aggregate *aggregate)
+{
+    bool lacks_samples = false;
+    for (size_t event = 0; event < aggregate->events.count; event++) {
+        struct pmu_cost all = aggregate->events.at[event].cost;
+        pmu_each (row, &aggregate->rows) {
+            struct pmu_cost cost = pmu_cost_of(&aggregate->children, event, *row);
+            if (!cost.samples && all.period)
+                cost.samples = (uint64_t)fmin(
+                    0x1p63, ceil((double)cost.period * (double)all.samples / (double)all.period));
+            lacks_samples |= cost.period && !cost.samples && !all.samples;
+            *pmu_cost_at(&aggregate->own, event, *row) = cost;
+        }
+    }
+    pmu_each (group, &aggregate->runs.groups)
+        group->flags |= lacks_samples ? PMU_RUNS_LACK_SAMPLES : 0;
 }

@@ -40,5 +40,8 @@ pmu_tuple *pmu_rows_of_nodes(struct pmu_tuples *tuples, const struct pmu_call_tr
 void pmu_sum_rows_once(const struct pmu_aggregate *aggregate, const pmu_tuple *row_of_node,
                        struct pmu_costs *rows);
 
-// Adds the call tree to the costs with callees. To be called once.
+// Adds the call tree to the costs with callees. To be called once for a tree.
 void pmu_sum_children(struct pmu_aggregate *aggregate);
+
+// Puts each row's cost with callees in the place of its own, for a report that knows only one.
+void pmu_take_children_for_own(struct pmu_aggregate *aggregate);

@@ -132,16 +132,23 @@ static void put_addr(struct pmu_key_output *out, const struct pmu_key_subject *s
     pmu_put_cell(&out->text, pmu_cell_address(address));
 }
 
+// What stands for a line or a file where there is none.
+static const char *no_source(const struct pmu_key_subject *subject)
+{
+    const char *module = pmu_module_name(subject->run, location_of(subject)->module);
+    return strcmp(module, PMU_TRUNCATED_NAME) == 0 ? module : PMU_UNKNOWN_NAME;
+}
+
 static void put_srcline(struct pmu_key_output *out, const struct pmu_key_subject *subject)
 {
     if (!pmu_put_source_line(&out->text, subject->run, subject->scope))
-        pmu_put(&out->text, PMU_UNKNOWN_NAME);
+        pmu_put(&out->text, no_source(subject));
 }
 
 static const char *source_path(const struct pmu_key_subject *subject)
 {
     pmu_id file = scope_of(subject)->file;
-    return file ? pmu_text(&subject->run->catalog, file) : PMU_UNKNOWN_NAME;
+    return file ? pmu_text(&subject->run->catalog, file) : no_source(subject);
 }
 
 static void put_srcpath(struct pmu_key_output *out, const struct pmu_key_subject *subject)

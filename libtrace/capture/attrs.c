@@ -135,7 +135,13 @@ static struct pmu_error *set_call_graph(struct pmu_selector *selector,
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     // Newer kernels ask for privileges unless this is said apart from exclude_kernel.
     attr->exclude_callchain_kernel = attr->exclude_kernel;
-    attr->exclude_callchain_user = mode != PMU_CALL_GRAPH_FP;
+    // A branch stack has the callers, but not the place where user code entered the kernel.
+    attr->exclude_callchain_user = mode == PMU_CALL_GRAPH_DWARF;
+#ifdef __aarch64__
+    // A leaf function keeps no frame record, so only this register has its caller.
+    if (mode == PMU_CALL_GRAPH_FP)
+        PMU_TRY(pmu_parse_registers("lr", &attr->sample_regs_user));
+#endif
     if (mode == PMU_CALL_GRAPH_LBR) {
         if (attr->branch_sample_type)
             return pmu_misuse("--call-graph lbr takes over the branch stack, so it cannot go with "

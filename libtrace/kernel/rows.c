@@ -167,7 +167,9 @@ static void add_uncommon(struct pmu_rows *rows, const struct pmu_task *task, pmu
     PUT(data_page_size, DATA_PAGE_SIZE, tail->data_page_size);
     PUT(code_page_size, CODE_PAGE_SIZE, tail->code_page_size);
     PUT(stream_id, STREAM_ID, sample->stream_id);
-    if (tail->stack.size && pmu_batch_has(batch, PMU_FIELD_STACK))
+    bool has_link_register = fields & batch->fields & PMU_FIELD(USER_REGISTERS) &&
+                             fields & PMU_FIELD(CHAIN) && tail->user_registers.size;
+    if (has_link_register || (tail->stack.size && pmu_batch_has(batch, PMU_FIELD_STACK)))
         pmu_spaces_define_all(rows->spaces, task);
     if (batch->fields & PMU_BLOB_FIELDS) {
         add_words(rows, fields, PMU_FIELD_USER_REGISTERS, tail->user_registers);

@@ -90,6 +90,13 @@ enum {
     PMU_SAMPLE_MISPREDICTED = 1 << 21,
     // Its stack dump is kept, since unwinding stopped for lack of a file.
     PMU_SAMPLE_AWAITS_FILE = 1 << 22,
+    // How the unwinding of a stack dump ended; 0 if that is not known.
+    PMU_SAMPLE_UNWINDING_MASK = 3 << 23,
+    PMU_SAMPLE_REACHED_START = 1 << 23,
+    PMU_SAMPLE_DUMP_ENDED = 2 << 23,
+    PMU_SAMPLE_MET_NO_RULES = 3 << 23,
+    // The chain has been checked, and perhaps filtered. If it is truncated, its root says so.
+    PMU_SAMPLE_CHAIN_CHECKED = 1 << 25,
 };
 
 // A branch's flags are perf's word in little-endian bit order, with the cycles taken out.

@@ -8,6 +8,8 @@
 #include "libtrace/model/run.h"
 
 #define PMU_UNKNOWN_NAME "[unknown]"
+// The root of the call chains that do not reach the start of their thread.
+#define PMU_TRUNCATED_NAME "[truncated]"
 // The name of every JIT's module, so that the functions of different processes go by name.
 #define PMU_JIT_NAME "[JIT]"
 #define PMU_JIT_MAP_PATH "/tmp/perf-%u.map" // a format, which takes the pid

@@ -60,9 +60,8 @@ extern const struct pmu_usage_fact {
 #define PMU_STANDARD_INPUT_NAME "stdin"
 
 // Reasons for losses that reports warn of. Any other reason is only counted in the notes.
-#define PMU_LOSS_LOST "lost"                   // records that the kernel dropped, each counted once
-#define PMU_LOSS_THROTTLED "throttled"         // times that the kernel paused sampling
-#define PMU_LOSS_CUT_STACKS "stacks_cut_short" // samples whose unwinding ended early
+#define PMU_LOSS_LOST "lost"           // records that the kernel dropped, each counted once
+#define PMU_LOSS_THROTTLED "throttled" // times that the kernel paused sampling
 // Samples that a filter took out.
 #define PMU_LOSS_FILTERED "filtered_out"
 

@@ -38,6 +38,8 @@ typedef uint64_t pmu_wants;
 // of that name, and of its flags only PMU_SAMPLE_EXACT is kept. A sink that must tell threads apart
 // sets PMU_FIELD(THREAD) in its wants, though that is a core field.
 #define PMU_WANT_TOTALS PMU_BIT(53)
+// With the chains: the sink charges samples to their callers, so chains must hold only true ones.
+#define PMU_WANT_CALLERS PMU_BIT(44)
 // Stored totals are to be checked against the samples.
 #define PMU_WANT_CHECK PMU_BIT(52)
 

@@ -23,7 +23,6 @@ struct pmu_copy {
     struct pmu_run *to;
     struct pmu_text_redactor *texts;
     struct pmu_notes dropped; // a total for each kind
-    uint64_t cut_short;       // chains that waited for a file, and stay short without their dumps
     bool is_64_bit;
     bool keeps_lines, keeps_code;
     // By the id of a row: 0 if it is not in use, else 1 until it is copied, and then its new id.

@@ -87,8 +87,6 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     pmu_each_field (field, batch->fields & ~PMU_KEPT_FIELDS)
         pmu_count_dropped(&held->copy, pmu_field_info[field].name,
                           count_samples_with(run, batch, field));
-    for (size_t i = 0; pmu_batch_has(batch, PMU_FIELD_FLAGS) && i < batch->count; i++)
-        held->copy.cut_short += (batch->flags[i] & PMU_SAMPLE_AWAITS_FILE) != 0;
     struct pmu_batch kept = *batch;
     kept.fields &= PMU_KEPT_FIELDS;
     pmu_each_field (field, kept.fields) {

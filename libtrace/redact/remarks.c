@@ -155,6 +155,5 @@ void pmu_copy_remarks(struct pmu_copy *copy, uint64_t run_number, bool is_one_fi
     copy_facts(copy);
     pmu_each (loss, &catalog->losses)
         pmu_run_add_loss(copy->to, pmu_text(catalog, loss->reason), loss->event, loss->amount);
-    pmu_run_add_loss(copy->to, "stacks_cut_short", 0, copy->cut_short);
     store_dropped(copy);
 }

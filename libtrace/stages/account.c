@@ -9,7 +9,6 @@ enum {
     MATTERS = 100, // a loss of one part in so many can change a conclusion
     // Throttling lasts until the next tick: at most 10 ms, or so many samples at the usual rate.
     SAMPLES_PER_THROTTLE = 40,
-    CUT_STACKS_SHARE = 4 // from one part in so many, stacks that were cut short get a warning
 };
 
 struct accountant {
@@ -143,13 +142,6 @@ static struct pmu_error *finish(struct pmu_sink *sink)
                        "the kernel throttled sampling %" PRIu64
                        " times, so totals are too low; record at a lower rate",
                        throttled);
-    uint64_t cut = pmu_notes_total(notes, PMU_LOSS_CUT_STACKS);
-    if (cut && cut >= samples / CUT_STACKS_SHARE && sink->wants & PMU_FIELD(CHAIN) &&
-        !(sink->wants & PMU_WANT_COPY))
-        pmu_notes_warn(notes,
-                       "the call chains of %" PRIu64 " of %" PRIu64
-                       " samples end before their outermost frame, so outer callers get too little",
-                       cut, samples);
     return pmu_send_finish(sink->next);
 }
 

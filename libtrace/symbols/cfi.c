@@ -52,6 +52,24 @@ bool pmu_load_registers(struct pmu_thread_state *state, struct pmu_span words, u
            state->known & PMU_BIT(abi->stack_pointer);
 }
 
+bool pmu_load_link_register(const struct pmu_abi *abi, struct pmu_span words, uint64_t mask,
+                            uint64_t *address)
+{
+    if (abi != &abi_aarch64 || !read_perf_register(words, mask, PMU_LINK_REGISTER, address))
+        return false;
+    *address &= abi->address_mask;
+    return true;
+}
+
+bool pmu_returns_by_link_register(Dwarf_Frame *rules)
+{
+    Dwarf_Op room[3], *ops = NULL;
+    size_t count = 0;
+    return dwarf_frame_info(rules, NULL, NULL, NULL) == PMU_LINK_REGISTER &&
+           dwarf_frame_register(rules, PMU_LINK_REGISTER, room, &ops, &count) == 0 && !count &&
+           !ops;
+}
+
 static bool read_word(const struct pmu_thread_state *state, uint64_t address, uint64_t *value)
 {
     struct pmu_cursor cursor = pmu_cursor(state->stack, state->is_swapped);

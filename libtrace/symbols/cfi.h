@@ -36,6 +36,18 @@ struct pmu_thread_state {
 // Starts from a sample's registers, which are perf's by `mask`. False if it lacks the pc or stack.
 bool pmu_load_registers(struct pmu_thread_state *state, struct pmu_span words, uint64_t mask);
 
+// AArch64's link register, x30, has this number for both perf and DWARF.
+enum {
+    PMU_LINK_REGISTER = 30
+};
+
+// Reads the return address in the link register, if the sample has it.
+bool pmu_load_link_register(const struct pmu_abi *abi, struct pmu_span words, uint64_t mask,
+                            uint64_t *address);
+
+// Whether a function has yet to save its return address, or has restored it.
+bool pmu_returns_by_link_register(Dwarf_Frame *rules);
+
 enum pmu_step {
     PMU_STEP_TAKEN,
     PMU_STEP_OUTERMOST,

@@ -267,7 +267,6 @@ static void note_lacking_level(struct symbolizer *self)
 static void account_for_dumps(struct symbolizer *self, struct pmu_run *run)
 {
     pmu_id awaited = self->unwinder.awaited_module;
-    pmu_run_add_loss(run, PMU_LOSS_CUT_STACKS, 0, self->unwinder.cut_short);
     pmu_run_add_loss(run, LOSS_DROPPED_STACKS, 0, self->dumps.dropped);
     self->kept_dumps += self->dumps.kept;
     if (awaited && !self->awaited_file)

@@ -7,7 +7,8 @@
 
 enum {
     MAX_UNWOUND_FRAMES = 8192,
-    LEAST_COVERED_SHARE = 2, // .eh_frame covers one part in so many of the code that has it
+    LARGEST_STACK = 8 * 1024 * 1024, // a frame pointer that is further away is taken for none
+    LEAST_COVERED_SHARE = 2,         // .eh_frame covers one part in so many of the code that has it
 };
 
 void pmu_unwinder_deinit(struct pmu_unwinder *unwinder)
@@ -32,6 +33,13 @@ static bool has_stack_dump(const struct pmu_event *event)
     return event->fields & PMU_FIELD(STACK) && event->fields & PMU_FIELD(USER_REGISTERS);
 }
 
+// On another machine than AArch64, this is some other register.
+static bool has_link_register(const struct pmu_event *event)
+{
+    return event->fields & PMU_FIELD(CHAIN) && event->fields & PMU_FIELD(USER_REGISTERS) &&
+           event->user_registers & PMU_BIT(PMU_LINK_REGISTER);
+}
+
 bool pmu_has_stack_dumps(const struct pmu_catalog *catalog)
 {
     pmu_each (event, &catalog->events)
@@ -43,7 +51,7 @@ bool pmu_has_stack_dumps(const struct pmu_catalog *catalog)
 bool pmu_has_stacks(const struct pmu_catalog *catalog)
 {
     pmu_each (event, &catalog->events)
-        if (has_call_stack(event))
+        if (has_call_stack(event) || has_link_register(event))
             return true;
     return pmu_has_stack_dumps(catalog);
 }
@@ -52,6 +60,11 @@ static bool is_in_kernel(const struct pmu_catalog *catalog, pmu_id location)
 {
     enum pmu_mode mode = catalog->modules.at[catalog->locations.at[location].module].mode;
     return mode == PMU_MODE_KERNEL || mode == PMU_MODE_HYPERVISOR || mode == PMU_MODE_GUEST_KERNEL;
+}
+
+static bool is_in_jit(const struct pmu_catalog *catalog, pmu_id location)
+{
+    return catalog->modules.at[catalog->locations.at[location].module].kind == PMU_MODULE_JIT;
 }
 
 // Where the thread is, or none if that is in no mapping.
@@ -91,8 +104,7 @@ static Dwarf_Frame *rules_at(struct pmu_unwinder *unwinder, pmu_id location, uin
 static enum pmu_step step(struct pmu_unwinder *unwinder, pmu_id location,
                           struct pmu_thread_state *state)
 {
-    const struct pmu_catalog *catalog = &unwinder->namer->run->catalog;
-    if (catalog->modules.at[catalog->locations.at[location].module].kind == PMU_MODULE_JIT)
+    if (is_in_jit(&unwinder->namer->run->catalog, location))
         return pmu_step_by_frame_pointer(state);
     Dwarf_Frame *rules = rules_at(unwinder, location, state->abi->machine);
     return rules ? pmu_step_by_rules(state, rules) : PMU_STEP_STUCK;
@@ -159,24 +171,47 @@ static bool start_thread(struct pmu_unwinder *unwinder, const struct target *tar
                  "stack dumps are unwound only for x86 and ARM, and this recording's machine "
                  "is %s, so call chains lack their user frames",
                  target->arch);
-    batch->flags[row] |= PMU_SAMPLE_AWAITS_FILE;
+    batch->flags[row] |= PMU_SAMPLE_AWAITS_FILE | PMU_SAMPLE_MET_NO_RULES;
     return false;
 }
 
+// A JIT may have had other code at a location at other times.
+static pmu_id as_of_sample(struct pmu_unwinder *unwinder, const struct pmu_batch *batch, size_t row,
+                           pmu_id location)
+{
+    uint64_t time = pmu_batch_has(batch, PMU_FIELD_TIME) ? batch->time[row] : 0;
+    return pmu_jit_resolve_location(unwinder->jit_reuse, location, time);
+}
+
+// How unwinding ended, as a sample's flags say it. `location` is the last that it came to, or none.
+static uint32_t ending_of(struct pmu_unwinder *unwinder, enum pmu_step outcome, pmu_id location,
+                          const struct pmu_thread_state *state)
+{
+    // The kernel's workers for io_uring have user registers, which are all 0.
+    if (!location)
+        return state->pc ? PMU_SAMPLE_MET_NO_RULES : PMU_SAMPLE_REACHED_START;
+    // Rules can say that there is no caller. A return address of 0 may just be a wrong one.
+    if (outcome == PMU_STEP_OUTERMOST)
+        return state->pc ? PMU_SAMPLE_REACHED_START : PMU_SAMPLE_MET_NO_RULES;
+    if (!is_in_jit(&unwinder->namer->run->catalog, location))
+        return rules_at(unwinder, location, state->abi->machine) ? PMU_SAMPLE_DUMP_ENDED
+                                                                 : PMU_SAMPLE_MET_NO_RULES;
+    uint64_t height = state->registers[state->abi->frame_pointer] - state->stack_address;
+    return height < LARGEST_STACK ? PMU_SAMPLE_DUMP_ENDED : PMU_SAMPLE_MET_NO_RULES;
+}
+
 // Adds the user frames to the path. The first is left out if it is the sample's own location.
-static void walk_dump(struct pmu_unwinder *unwinder, const struct target *target,
-                      struct pmu_batch *batch, size_t row, bool skips_first)
+// Returns how it ended, or 0 if it could not start.
+static uint32_t walk_dump(struct pmu_unwinder *unwinder, const struct target *target,
+                          struct pmu_batch *batch, size_t row, bool skips_first)
 {
     struct pmu_run *run = unwinder->namer->run;
     struct pmu_thread_state state = {0};
     uint32_t *flags = &batch->flags[row];
-    bool is_counted = !(*flags & PMU_SAMPLE_AWAITS_FILE) &&
-                      (!unwinder->is_first_pass || *flags & PMU_SAMPLE_CHAIN_UNWOUND);
     *flags &= ~(uint32_t)PMU_SAMPLE_AWAITS_FILE;
     if (!start_thread(unwinder, target, batch, row, &state))
-        return;
+        return 0;
     uint32_t space = run->catalog.threads.at[batch->thread[row]].space;
-    uint64_t time = pmu_batch_has(batch, PMU_FIELD_TIME) ? batch->time[row] : 0;
     enum pmu_step outcome = PMU_STEP_TAKEN;
     pmu_id location = 0;
     for (size_t depth = 0; outcome == PMU_STEP_TAKEN && depth < MAX_UNWOUND_FRAMES; depth++) {
@@ -184,15 +219,13 @@ static void walk_dump(struct pmu_unwinder *unwinder, const struct target *target
         if (!location)
             break;
         if (depth || !skips_first)
-            pmu_vec_push(&unwinder->path,
-                         pmu_jit_resolve_location(unwinder->jit_reuse, location, time));
+            pmu_vec_push(&unwinder->path, as_of_sample(unwinder, batch, row, location));
         outcome = step(unwinder, location, &state);
     }
     if (outcome == PMU_STEP_STUCK && unwinder->can_wait && state.stack.size &&
         awaits_file(unwinder, location, state.abi->machine))
         *flags |= PMU_SAMPLE_AWAITS_FILE;
-    else
-        unwinder->cut_short += outcome != PMU_STEP_OUTERMOST && !is_counted;
+    return ending_of(unwinder, outcome, location, &state);
 }
 
 // Each entry is a call that has not returned, so its source is a call site.
@@ -211,36 +244,94 @@ static size_t depth_of(const struct pmu_catalog *catalog, pmu_id chain)
     return depth;
 }
 
+// Puts the kernel's frames of a chain in the path, and returns the frame after them.
+static pmu_id start_path(struct pmu_unwinder *unwinder, pmu_id frame)
+{
+    const struct pmu_catalog *catalog = &unwinder->namer->run->catalog;
+    unwinder->path.count = 0;
+    for (; is_in_kernel(catalog, catalog->frames.at[frame].location);
+         frame = catalog->frames.at[frame].caller)
+        pmu_vec_push(&unwinder->path, catalog->frames.at[frame].location);
+    return frame;
+}
+
+// The chain of the path, below `frame`.
+static pmu_id end_path(struct pmu_unwinder *unwinder, pmu_id frame)
+{
+    pmu_u32_vec *path = &unwinder->path;
+    while (path->count)
+        frame = pmu_intern_frame(&unwinder->namer->run->catalog, path->at[--path->count], frame);
+    return frame;
+}
+
+// While a function has no frame record, the kernel's walk goes from it to its caller's caller.
+// Elsewhere the link register is stale, and only the unwinding rules tell which is the case.
+static void add_leaf_caller(struct pmu_unwinder *unwinder, const struct target *target,
+                            struct pmu_batch *batch, size_t row)
+{
+    const struct pmu_catalog *catalog = &unwinder->namer->run->catalog;
+    struct pmu_cursor words = pmu_cursor_little_endian(pmu_blob(&batch->user_registers, row));
+    struct pmu_thread_state caller = {0};
+    if (pmu_read_u64(&words) != PERF_SAMPLE_REGS_ABI_64 ||
+        !pmu_load_link_register(pmu_abi_of(target->arch, sizeof(uint64_t)),
+                                pmu_span(words.at, words.left),
+                                catalog->events.at[batch->event[row]].user_registers, &caller.pc))
+        return;
+    pmu_id leaf = batch->location[row], frame = start_path(unwinder, batch->chain[row]);
+    if (is_in_kernel(catalog, leaf) || batch->flags[row] & PMU_SAMPLE_CHAIN_HAS_LEAF) {
+        leaf = catalog->frames.at[frame].location;
+        frame = catalog->frames.at[frame].caller;
+        pmu_vec_push(&unwinder->path, leaf);
+    }
+    if (!leaf || is_in_jit(catalog, leaf) || batch->flags[row] & PMU_SAMPLE_CHAIN_EMPTY)
+        return;
+    Dwarf_Frame *rules = rules_at(unwinder, leaf, EM_AARCH64);
+    if (!rules || !pmu_returns_by_link_register(rules))
+        return;
+    pmu_id location = locate(unwinder, catalog->threads.at[batch->thread[row]].space, &caller);
+    if (!location)
+        return;
+    // An earlier pass may have added it.
+    struct pmu_location found = catalog->locations.at[location];
+    struct pmu_location next = catalog->locations.at[catalog->frames.at[frame].location];
+    if (found.module == next.module && found.offset == next.offset)
+        return;
+    pmu_vec_push(&unwinder->path, as_of_sample(unwinder, batch, row, location));
+    batch->chain[row] = end_path(unwinder, frame);
+}
+
+// Replaces the user frames by those of the sample's stack dump or branch stack.
 static void unwind_row(struct pmu_unwinder *unwinder, const struct target *target,
                        struct pmu_batch *batch, size_t row, size_t first_branch)
 {
-    struct pmu_catalog *catalog = &unwinder->namer->run->catalog;
+    const struct pmu_catalog *catalog = &unwinder->namer->run->catalog;
     const struct pmu_event *event = &catalog->events.at[batch->event[row]];
-    pmu_id *chain = &batch->chain[row], frame = *chain;
-    uint32_t *flags = &batch->flags[row];
+    pmu_id *chain = &batch->chain[row], frame = start_path(unwinder, *chain);
+    uint32_t *flags = &batch->flags[row], ending = 0;
     pmu_u32_vec *path = &unwinder->path;
-    path->count = 0;
-    for (; is_in_kernel(catalog, catalog->frames.at[frame].location);
-         frame = catalog->frames.at[frame].caller)
-        pmu_vec_push(path, catalog->frames.at[frame].location);
     size_t kernel_depth = path->count;
     bool entered_kernel = kernel_depth || is_in_kernel(catalog, batch->location[row]);
 
     if (has_stack_dump(event) && pmu_batch_has(batch, PMU_FIELD_STACK) &&
         pmu_batch_has(batch, PMU_FIELD_USER_REGISTERS)) {
-        walk_dump(unwinder, target, batch, row, !entered_kernel);
+        ending = walk_dump(unwinder, target, batch, row, !entered_kernel);
     } else if (has_call_stack(event) && pmu_batch_has(batch, PMU_FIELD_BRANCH_EDGE) &&
                batch->branch_count[row] && !(*flags & PMU_SAMPLE_CHAIN_UNWOUND)) {
-        if (entered_kernel && frame)
-            pmu_vec_push(path, catalog->frames.at[frame].location);
+        // Without the place where it entered the kernel, the newest call names the function.
+        pmu_id entry = frame ? catalog->frames.at[frame].location
+                             : catalog->edges.at[batch->branch_edge[first_branch]].to;
+        if (entered_kernel && entry)
+            pmu_vec_push(path, entry);
         walk_calls(unwinder, batch->branch_edge + first_branch, batch->branch_count[row]);
     }
-    if (path->count == kernel_depth ||
-        (*flags & PMU_SAMPLE_CHAIN_UNWOUND && path->count <= depth_of(catalog, *chain)))
+    bool is_new = !(*flags & PMU_SAMPLE_CHAIN_UNWOUND) || path->count > depth_of(catalog, *chain);
+    if (ending && (is_new || path->count == depth_of(catalog, *chain)))
+        *flags = (*flags & ~(uint32_t)PMU_SAMPLE_UNWINDING_MASK) | ending;
+    if (!is_new || path->count == kernel_depth)
         return;
-    for (*chain = 0; path->count;)
-        *chain = pmu_intern_frame(catalog, path->at[--path->count], *chain);
-    *flags = (*flags | PMU_SAMPLE_CHAIN_UNWOUND) & ~(uint32_t)PMU_SAMPLE_CHAIN_EMPTY;
+    *chain = end_path(unwinder, 0);
+    *flags = (*flags | PMU_SAMPLE_CHAIN_UNWOUND) &
+             ~(uint32_t)(PMU_SAMPLE_CHAIN_EMPTY | PMU_SAMPLE_CHAIN_CHECKED);
     if (!kernel_depth)
         *flags &= ~(uint32_t)PMU_SAMPLE_CHAIN_HAS_LEAF;
 }
@@ -255,7 +346,14 @@ void pmu_unwind(struct pmu_unwinder *unwinder, struct pmu_batch *batch)
     pmu_batch_widen(batch, PMU_FIELD(CHAIN) | PMU_FIELD(FLAGS));
     bool has_branches = pmu_batch_has(batch, PMU_FIELD_BRANCH_COUNT);
     for (size_t row = 0, branch = 0; row < batch->count; row++) {
-        unwind_row(unwinder, &target, batch, row, branch);
+        const struct pmu_event *event = &run->catalog.events.at[batch->event[row]];
+        uint32_t flags = batch->flags[row];
+        bool is_final = flags & PMU_SAMPLE_CHAIN_CHECKED && !(flags & PMU_SAMPLE_AWAITS_FILE);
+        if (!is_final && (has_stack_dump(event) || has_call_stack(event)))
+            unwind_row(unwinder, &target, batch, row, branch);
+        else if (!is_final && has_link_register(event) &&
+                 pmu_batch_has(batch, PMU_FIELD_USER_REGISTERS))
+            add_leaf_caller(unwinder, &target, batch, row);
         branch += has_branches ? batch->branch_count[row] : 0;
     }
 }

@@ -1,4 +1,5 @@
-// Makes call chains of stack dumps (--call-graph dwarf) and branch stacks (--call-graph lbr).
+// Makes call chains of stack dumps (--call-graph dwarf) and branch stacks (--call-graph lbr), and
+// adds the caller that a walk of AArch64's frame pointers skips.
 #pragma once
 
 #include "libtrace/model/batch.h"
@@ -17,8 +18,7 @@ struct pmu_unwinder {
     bool is_first_pass;
     bool can_wait; // the samples are stored, so a later pass may have the files that this one lacks
 
-    uint64_t cut_short;    // samples, not counted before, whose outermost frame was not reached
-    pmu_id awaited_module; // the first whose file was lacking
+    pmu_id awaited_module;      // the first whose file was lacking
     struct pmu_map lacks_rules; // by module, once it is known
     struct pmu_ranges mappings; // by space and address
     size_t mappings_seen;
@@ -29,10 +29,10 @@ struct pmu_unwinder {
 
 void pmu_unwinder_deinit(struct pmu_unwinder *unwinder);
 
-// Whether any event of the run has stack dumps; and those or other stacks to unwind.
+// Whether any event of the run has stack dumps; and those or anything else to unwind.
 bool pmu_has_stack_dumps(const struct pmu_catalog *catalog);
 bool pmu_has_stacks(const struct pmu_catalog *catalog);
 
 // Sets the chains and flags of the batch. The kernel's frames are kept. A chain that was unwound
-// before changes only if it grows.
+// before changes only if it grows, and one that was checked only if it awaits a file.
 void pmu_unwind(struct pmu_unwinder *unwinder, struct pmu_batch *batch);

@@ -103,6 +103,18 @@ test_call_chains_fold() {
     wait_until -v main
 }
 
+test_callees_unfold() {
+    usual_profile
+    browse 'pmu-agg --tui --children -e cycles p.pmu'
+    wait_until main
+    press / main Enter '>'
+    wait_until '50.00% -> hot'
+    wait_until '40.00% -> cosine'
+    press Down '<'
+    wait_until '50.00% start'
+    wait_until -v cosine
+}
+
 test_a_table_survives_a_resize() {
     usual_profile
     pmu-agg -e cycles p.pmu >table.tsv

@@ -65,7 +65,9 @@ test_reports_are_as_frozen() {
         echo "\$ ${words[*]}"
         (cd "$FROZEN/read" && rows_of "${words[@]}" | sort)
     done >actual
-    assert_same actual "$FROZEN/reports.txt"
+    # 0.1.0 took argc, which lies above _start, for a caller.
+    sed '/^0x1\t290000000$/d' "$FROZEN/reports.txt" >expected
+    assert_same actual expected
 }
 
 test_fixtures_cover_every_column_and_method() {

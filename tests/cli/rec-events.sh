@@ -131,6 +131,8 @@ test_options_choose_the_fields_of_samples() {
     assert_equal "$(field branch_sample_type skylake -j k)" 'KERNEL|ANY'
     assert_equal "$(field branch_sample_type skylake --call-graph lbr)" \
         'USER|CALL_STACK|NO_FLAGS|NO_CYCLES|HW_INDEX'
+    assert_equal "$(field exclude_callchain_user skylake --call-graph lbr)" ''
+    assert_equal "$(field exclude_callchain_user skylake --call-graph dwarf)" 1
     assert_equal "$(field sample_stack_user skylake -g --call-graph dwarf)" 8192
     assert_equal "$(field sample_stack_user skylake --call-graph dwarf,1001)" 1008
     assert_equal "$(field sample_stack_user skylake -e cycles,cs/call-graph=dwarf,stack-size=64/)" 64

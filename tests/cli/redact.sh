@@ -110,11 +110,11 @@ test_stacks_are_unwound_before_they_go() {
     # Without the file, the dump cannot be unwound, and goes all the same.
     redact raw.pmu
     assert_equal "$(cell info value 'key=redacted(stack)')" 1
-    assert_equal "$(cell info value key=stacks_cut_short)" 1
+    assert_equal "$(pmu-agg --children r.pmu 2>err | note /dev/stdin truncated_chains)" 1
     pmu-sym -q -u raw.pmu -o waiting.pmu 2>err
     assert_has waiting.pmu SECRET
     redact waiting.pmu
-    assert_equal "$(pmu-agg r.pmu 2>err | note /dev/stdin stacks_cut_short)" 1
+    assert_equal "$(pmu-agg --children r.pmu 2>err | note /dev/stdin truncated_chains)" 1
 }
 
 test_only_listed_fields_are_kept() {

@@ -22,7 +22,7 @@ test_stack_dump_on_x86_64() {
     build_snapshot cc
     record_snapshot x86_64
     assert_equal "$(listed callers perf.data)" "third;second;first;begin;_start"
-    assert_equal "$(note listing stacks_cut_short)" ""
+    assert_equal "$(pmu-agg --strict -s sym -f folded perf.data)" '_start;begin;first;second;third;snapshot 1'
     # Through a stored copy, and again once the binary is gone.
     pmu-cat perf.data | pmu-sym -q -o run.pmu
     rm app
@@ -36,16 +36,34 @@ test_rules_from_debug_frame() {
     assert_has <(listed callers perf.data) "third;second;first;begin"
 }
 
-test_short_dump_is_counted() {
+test_short_dump_is_truncated() {
     need_x86
     build_snapshot cc
     record_snapshot x86_64
     truncate -s $((160 + 8)) dump
     { echo "kind dump" && maps app && echo "dump $(addresses app snapshot) dump"; } | sym-recording perf.data
     assert_equal "$(listed callers perf.data)" third
-    assert_equal "$(note listing stacks_cut_short)" 1
+    run pmu-agg --strict -s sym -f folded perf.data
+    assert_status 3
+    assert_has out '[truncated];third;snapshot 1'
+    assert_has err 'cycles: 100% has truncated call chains'
+    assert_has err 'record with pmu-rec --call-graph dwarf,65528'
+    # Without names, only the unwinder knows that it stopped early, and an archive keeps that.
+    strip app
+    pmu-sym -q perf.data -o run.pmu 2>err
+    rm app
+    assert_has <(pmu-agg -s sym -f folded run.pmu 2>err) '[truncated];app+0x'
     run pmu-agg --children perf.data
-    assert_has err 'the call chains of 1 of 1 samples end before their outermost frame'
+    assert_has err 'give the files that ran'
+}
+
+test_whole_dump_of_a_stripped_program() {
+    need_x86
+    build_snapshot cc
+    record_snapshot x86_64
+    strip app
+    pmu-agg --children perf.data >table 2>err
+    assert_equal "$(note table samples),$(note table truncated_chains)" 1,
 }
 
 test_callers_are_in_the_file_that_was_mapped_at_the_time() {
@@ -73,6 +91,46 @@ test_stack_dump_on_aarch64() {
     done
 }
 
+# after_call FUNCTION: the return address of its only call.
+after_call() {
+    readelf -sW app | awk -v name="$1" '$8 == name { print $2 }' >start
+    local at
+    for ((at = 0x$(cat start); ; at += 4)); do
+        [[ $(od -An -tx1 -j $((at - 0x400000 + 3)) -N 1 app) != \ 9[4-7] ]] || break
+    done
+    printf '%x' $((at + 4))
+}
+
+test_link_register_gives_the_caller_of_a_leaf() {
+    need clang ld.lld
+    cat >app.c <<'END'
+volatile int sink;
+__attribute__((noinline)) void leaf(void) { sink++; }
+__attribute__((noinline)) void caller(void) { leaf(); sink++; }
+void _start(void) { caller(); sink++; }
+END
+    clang --target=aarch64-linux-gnu -fuse-ld=lld -O1 -fno-omit-frame-pointer -momit-leaf-frame-pointer \
+        -fasynchronous-unwind-tables -nostdlib -static -Wl,--build-id,--image-base=0x400000,-z,separate-code \
+        -Wl,-z,max-page-size=4096 app.c -o app
+    local in_caller in_start leaf kernel=ffff800010000000
+    in_caller=$(after_call caller) in_start=$(after_call _start) leaf=$(addresses app leaf)
+    {
+        echo "arch aarch64" && echo "kind link" && maps app
+        echo "lr $in_caller" && echo "sample $leaf $in_start"
+        echo "sample $kernel $leaf $in_start"
+        echo "sample $in_caller $in_start" # the register is stale
+        echo "lr 2a0000$(printf %010x "0x$in_caller")" && echo "sample $leaf $in_start" # signed
+        echo "lr $in_start" && echo "sample $(addresses app caller)" # before the prologue
+        echo "lr 0" && echo "sample $leaf $in_start"
+    } | sym-recording perf.data
+    local expected='caller;_start leaf;caller;_start _start caller;_start _start _start'
+    assert_equal "$(listed callers perf.data)" "$expected"
+    pmu-cat perf.data | pmu-sym -q -o run.pmu 2>err
+    assert_equal "$(listed callers run.pmu)" "$expected"
+    rm app
+    assert_equal "$(listed callers run.pmu)" "$expected"
+}
+
 test_stacks_equal_those_of_perf_script() {
     usual_app
     perf_record -F 500 --call-graph dwarf -- ./app
@@ -95,6 +153,20 @@ test_lbr_call_stack() {
     assert_equal "$(listed callers perf.data)" "outer;main"
     pmu-sym -q perf.data -o run.pmu
     assert_equal "$(listed callers run.pmu)" "outer;main"
+}
+
+test_lbr_call_stack_has_the_function_that_entered_the_kernel() {
+    usual_app
+    {
+        echo "kind calls" && maps app
+        echo "sample ffffffff81000000 $(addresses app outer) $(addresses app twin)" \
+            "$(addresses app main 4) $(addresses app outer)"
+        echo "sample $(addresses app twin 2) $(addresses app outer) $(addresses app twin)"
+    } | sym-recording perf.data
+    assert_equal "$(listed callers perf.data)" "twin;outer;main outer"
+    run pmu-agg -s sym -f folded perf.data
+    assert_has out '[truncated];outer;twin 1'
+    assert_has err '50% has truncated call chains'
 }
 
 # brstack BIAS: a line of perf script -F ip,brstack with each direct call in outer and main.

@@ -196,6 +196,7 @@ static void chains(struct simulation *sim, uint64_t count)
         }
         add_sample(sim, PID,
                    &(struct perf_sample){.ip = chain[1], .chain = {chain, PMU_COUNT_OF(chain)}});
+        fputs("[truncated];", sim->planted); // none of these functions starts a thread
         for (size_t level = CHAIN_DEPTH; level--;)
             fprintf(sim->planted, "f%" PRIu64 "%s", functions[level], level ? ";" : "\t1\n");
     }

@@ -1,13 +1,15 @@
 // Writes a simulated perf.data to the path given, from lines on standard input. Numbers are in hex.
 //
 //   arch|host|release WORD                     first, if at all
-//   kind branches|calls|dump|data              what the samples carry besides an ip; also first
+//   kind branches|calls|dump|data|link         what the samples carry besides an ip; also first
+//   depth N                                    the max-stack of the event; also first
 //   clock ID                                   of the samples, if not perf's own; also first
 //   listed PATH ID                             a build id in the header
 //   time TIME                                  of what follows
 //   guest                                      what follows is in a guest's kernel
 //   map START SIZE OFFSET PATH [ID [INODE GENERATION]]   "-" for no build id; top bit set: kernel
 //   data START SIZE OFFSET PATH [ID]           a mapping that is not executable
+//   lr ADDRESS                                 AArch64's link register in what follows
 //   sample IP [NUMBER...]                      callers, FROM TO pairs, or a data address
 //   dump IP FILE                               64-bit words of user registers, then the stack
 #include <stddef.h>
@@ -22,6 +24,7 @@ enum {
     FEATURE_RELEASE = 4,
     MAX_NUMBERS = 64,
     MAX_DUMP_SIZE = 8192,
+    LINK_REGISTER = 30,
 };
 
 struct recording {
@@ -30,6 +33,7 @@ struct recording {
     struct perf_origin origin;
     struct pmu_arena words;
     bool is_guest;
+    uint64_t link_register;
 };
 
 static const char *take_text(struct recording *recording, struct pmu_span *line)
@@ -58,6 +62,9 @@ static void set_kind(struct recording *recording, struct pmu_span kind)
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->sample_regs_user = register_mask(recording->writer.arch);
         attr->sample_stack_user = MAX_DUMP_SIZE;
+    } else if (pmu_span_is(kind, "link")) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER;
+        attr->sample_regs_user = 1U << LINK_REGISTER;
     } else if (pmu_span_is(kind, "data")) {
         attr->sample_type |= PERF_SAMPLE_ADDR;
     } else {
@@ -88,6 +95,19 @@ static void add_mapping(struct recording *recording, struct pmu_span line, bool 
         recording->writer.data.at[misc] = PERF_RECORD_MISC_GUEST_KERNEL;
 }
 
+// Puts the mark of user mode between the kernel's addresses and the others. `chain` has room for
+// it.
+static struct perf_words with_user_mark(const uint64_t *numbers, size_t count, uint64_t *chain)
+{
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (length == i && numbers[0] == PERF_CONTEXT_KERNEL && (int64_t)numbers[i] >= 0)
+            chain[length++] = PERF_CONTEXT_USER;
+        chain[length++] = numbers[i];
+    }
+    return (struct perf_words){chain, length};
+}
+
 static void add_sample(struct recording *recording, struct pmu_span line)
 {
     uint64_t numbers[MAX_NUMBERS] = {0};
@@ -100,7 +120,9 @@ static void add_sample(struct recording *recording, struct pmu_span line)
     sample.misc = recording->is_guest ? PERF_RECORD_MISC_GUEST_KERNEL : 0;
     bool has_callers =
         !(recording->attr.sample_type & (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_ADDR));
-    sample.chain = (struct perf_words){numbers, has_callers ? count : 2};
+    uint64_t chain[MAX_NUMBERS + 1];
+    sample.chain = with_user_mark(numbers, has_callers ? count : 2, chain);
+    sample.user_registers = (struct perf_words){&recording->link_register, 1};
     struct perf_branch branches[MAX_NUMBERS] = {0};
     for (size_t i = 2; i + 1 < count; i += 2)
         branches[sample.branch_count++] = (struct perf_branch){numbers[i], numbers[i + 1], 0, 1};
@@ -134,6 +156,10 @@ static void obey(struct recording *recording, struct pmu_span line)
     } else if (pmu_span_is(verb, "clock")) {
         recording->attr.use_clockid = true;
         recording->attr.clockid = (int32_t)take_number(&line);
+    } else if (pmu_span_is(verb, "depth")) {
+        recording->attr.sample_max_stack = (uint16_t)take_number(&line);
+    } else if (pmu_span_is(verb, "lr")) {
+        recording->link_register = take_number(&line);
     } else if (pmu_span_is(verb, "listed")) {
         const char *path = take_text(recording, &line);
         perf_add_build_id(writer, path, take_text(recording, &line));

@@ -5,7 +5,7 @@
 #include "tools/agg/pages.h"
 
 enum {
-    MOST_CALLER_ROWS = 2000
+    MOST_UNFOLDED_ROWS = 2000
 };
 
 static const char help[] = "Up, Down, j, k       move; also PgUp, PgDn, Space, Home and End\n"
@@ -15,8 +15,9 @@ static const char help[] = "Up, Down, j, k       move; also PgUp, PgDn, Space, H
                            "/                    filter symbols by name\n"
                            "d                    zoom to the row's module, or out again\n"
                            "t                    zoom to the row's hottest thread, or out again\n"
-                           "+, -, e              unfold, fold or toggle the callers\n"
-                           "E, C                 unfold the callers all the way, or fold all\n"
+                           "+, -, e              unfold, fold or toggle the calls\n"
+                           "<, >                 unfold the row's callers, or its callees\n"
+                           "E, C                 unfold the calls all the way, or fold all\n"
                            "i                    the header, totals and warnings\n"
                            "?, h                 this help\n"
                            "q                    go back; leave from the events or symbols\n"
@@ -158,7 +159,7 @@ static struct pmu_error *toggle_zoom(struct pmu_browser *browser, struct pmu_zoo
 
 static struct pmu_error *load_chains(struct pmu_browser *browser, size_t row)
 {
-    struct pmu_callers *chains = &browser->chains.at[row];
+    struct pmu_unfolded_calls *chains = &browser->chains.at[row];
     if (chains->is_open)
         return NULL;
     if (!browser->aggregate->chains.have_callers)
@@ -173,7 +174,8 @@ static struct pmu_error *load_chains(struct pmu_browser *browser, size_t row)
     const struct pmu_zoom *thread = &browser->zooms[PMU_ZOOM_THREAD];
     if (thread->value)
         pmu_vec_push(&conditions, pmu_format("%s=%s", thread->key, thread->value));
-    struct pmu_graph_query query = {PMU_CALLERS, symbol, conditions, true, MOST_CALLER_ROWS};
+    struct pmu_graph_query query = {chains->are_callees ? PMU_CALLEES : PMU_CALLERS, symbol,
+                                    conditions, true, MOST_UNFOLDED_ROWS};
     pmu_table_deinit(&chains->tree);
     PMU_TRY(pmu_tree_table(browser->aggregate, &query, &chains->tree));
     chains->is_open = pmu_alloc(chains->tree.row_count + 1, sizeof(*chains->is_open));
@@ -185,13 +187,30 @@ static struct pmu_error *fold(struct pmu_browser *browser, int key)
     struct pmu_page_line line = {0};
     PMU_TRY(selected_line(browser, &line));
     PMU_TRY(load_chains(browser, line.row));
-    struct pmu_callers *chains = &browser->chains.at[line.row];
+    struct pmu_unfolded_calls *chains = &browser->chains.at[line.row];
     bool *is_open = &chains->is_open[line.node];
     *is_open = key == 'e' ? !*is_open : key != '-';
     for (size_t node = 0; key == 'E' && node < chains->tree.row_count; node++)
         chains->is_open[node] = true;
     pmu_fill_symbols_page(browser);
     return NULL;
+}
+
+// Shows the callers or the callees of the row, even if the cursor is among its calls.
+static struct pmu_error *unfold_towards(struct pmu_browser *browser, bool is_to_callees)
+{
+    struct pmu_page_line line = {0};
+    PMU_TRY(selected_line(browser, &line));
+    struct pmu_page *page = &browser->pages[PMU_PAGE_SYMBOLS];
+    while (page->lines.at[page->cursor].node)
+        page->cursor--;
+    struct pmu_unfolded_calls *chains = &browser->chains.at[line.row];
+    if (chains->are_callees != is_to_callees) {
+        free(PMU_TAKE(chains->is_open));
+        pmu_table_deinit(&chains->tree);
+        chains->are_callees = is_to_callees;
+    }
+    return fold(browser, '+');
 }
 
 static struct pmu_error *annotate(struct pmu_browser *browser)
@@ -241,6 +260,9 @@ static struct pmu_error *press_on_symbols(struct pmu_browser *browser, int key)
     case 'e':
     case 'E':
         return fold(browser, key);
+    case '<':
+    case '>':
+        return unfold_towards(browser, key == '>');
     case 'C':
         return load_symbols(browser);
     case '/':

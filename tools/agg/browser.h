@@ -26,7 +26,7 @@ struct pmu_page_line {
     const char *text; // safe for a terminal
     double share;     // in percent, to colour it by
     size_t row;       // of the profile, on the page of symbols
-    size_t node;      // of that row's callers; 0 for the row itself
+    size_t node;      // of that row's callers or callees; 0 for the row itself
 };
 
 struct pmu_page {
@@ -49,8 +49,9 @@ enum {
     PMU_ZOOM_LIMIT,
 };
 
-// The callers of one row of the profile.
-struct pmu_callers {
+// The callers or the callees of one row of the profile.
+struct pmu_unfolded_calls {
+    bool are_callees;
     struct pmu_table tree; // empty until the row is first unfolded
     bool *is_open;         // by row of the tree
 };
@@ -70,9 +71,9 @@ struct pmu_browser {
     struct pmu_buffer filter;
     bool is_typing;
     struct pmu_aggregate zoomed;
-    struct pmu_table profile;           // of that, sorted by the event
-    PMU_VEC(struct pmu_callers) chains; // by row of the profile
-    struct pmu_table listing;           // laid out
+    struct pmu_table profile;                  // of that, sorted by the event
+    PMU_VEC(struct pmu_unfolded_calls) chains; // by row of the profile
+    struct pmu_table listing;                  // laid out
 };
 
 // Sets up a zeroed browser.

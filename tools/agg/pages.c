@@ -111,20 +111,21 @@ static uint64_t depth_of(const struct pmu_table *tree, size_t node)
     return node < tree->row_count ? pmu_table_row(tree, node)[0].count : 0;
 }
 
-static char fold_mark(const struct pmu_callers *chains, size_t node)
+static char fold_mark(const struct pmu_unfolded_calls *chains, size_t node)
 {
     if (depth_of(&chains->tree, node + 1) <= depth_of(&chains->tree, node))
         return ' ';
     return chains->is_open[node] ? '-' : '+';
 }
 
-static void add_callers(struct pmu_browser *browser, size_t row)
+static void add_calls(struct pmu_browser *browser, size_t row)
 {
     struct pmu_page *page = &browser->pages[PMU_PAGE_SYMBOLS];
-    const struct pmu_callers *chains = &browser->chains.at[row];
+    const struct pmu_unfolded_calls *chains = &browser->chains.at[row];
     const char *measure = "children_pct";
     size_t column;
-    if (!pmu_find_event_column(&browser->profile, measure, pmu_span_of(pmu_browser_event(browser)),
+    if (!chains->are_callees &&
+        !pmu_find_event_column(&browser->profile, measure, pmu_span_of(pmu_browser_event(browser)),
                                &column))
         measure = "pct";
     PMU_AUTO_BUFFER text = {0};
@@ -139,7 +140,8 @@ static void add_callers(struct pmu_browser *browser, size_t row)
             continue;
         PMU_AUTO_FREE char *name = pmu_cell_text(&chains->tree, node, "sym");
         pmu_put_repeated(&text, ' ', 2 * depth + 1);
-        pmu_putf(&text, "%c %6.2f%% %s", fold_mark(chains, node), share, name);
+        pmu_putf(&text, "%c %6.2f%% %s%s", fold_mark(chains, node), share,
+                 chains->are_callees ? "-> " : "", name);
         pmu_vec_push(&page->lines, (struct pmu_page_line){take_text(page, &text), 0, row, node});
     }
 }
@@ -165,7 +167,7 @@ static void add_symbol(struct pmu_browser *browser, size_t row, const size_t *wi
     bool has_children = find_figure(browser, table, row, "children_pct", &children);
     if ((samples == 0 && children == 0) || !passes_filter(browser, row))
         return;
-    const struct pmu_callers *chains = &browser->chains.at[row];
+    const struct pmu_unfolded_calls *chains = &browser->chains.at[row];
     char mark = browser->aggregate->chains.have_callers ? '+' : ' ';
     PMU_AUTO_BUFFER text = {0};
     pmu_put_char(&text, (char)(chains->tree.row_count ? fold_mark(chains, 0) : mark));
@@ -175,7 +177,7 @@ static void add_symbol(struct pmu_browser *browser, size_t row, const size_t *wi
     for (size_t key = 0; key < count_keys(table); key++)
         put_key(&text, pmu_table_row(table, row)[key], widths[key]);
     pmu_vec_push(&page->lines, (struct pmu_page_line){take_text(page, &text), own, row});
-    add_callers(browser, row);
+    add_calls(browser, row);
 }
 
 void pmu_fill_symbols_page(struct pmu_browser *browser)

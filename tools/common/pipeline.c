@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "libtrace/stages/account.h"
+#include "libtrace/stages/callers.h"
 #include "libtrace/stages/hold.h"
 #include "libtrace/stages/naming_audit.h"
 #include "libtrace/stages/read_ahead.h"
@@ -73,6 +74,10 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job, b
     if (shows_names)
         prepend(pipeline, pmu_naming_audit_create(&job->notes, pipeline->first));
     prepend(pipeline, pmu_summer_create(pipeline->first));
+    if (pipeline->first->wants & PMU_WANT_CALLERS || pmu_filter_looks_at_chains(&job->filter)) {
+        PMU_TRY(pmu_callers_stage_create(&job->filter, &job->notes, pipeline->first, &stage));
+        prepend(pipeline, stage);
+    }
     if (!pmu_filter_is_empty(&job->filter)) {
         PMU_TRY(pmu_filter_create(&job->filter, &job->notes, pipeline->first, &stage));
         prepend(pipeline, stage);

@@ -138,6 +138,9 @@ struct pmu_error *pmu_ratio_finish_settings(struct pmu_ratio_settings *settings,
         const struct pmu_metric *metric = NULL;
         PMU_TRY(pmu_load_formula(definitions, *formula, &metric));
         pmu_list_add(&report->names, pmu_span_of(metric->name));
+        // A formula that names that column tells the two costs apart itself.
+        if (settings->collect.children == PMU_CHILDREN_AS_INPUT && strstr(*formula, "{children("))
+            settings->collect.children = PMU_WITHOUT_CHILDREN;
     }
     if (settings->peak > 0) {
         PMU_AUTO_FREE char *peak = pmu_format("peak_gflops=%.17g", settings->peak);

@@ -239,13 +239,11 @@ static struct pmu_error *samples(struct pmu_sink *sink, struct pmu_run *run,
                                  const struct pmu_batch *batch)
 {
     struct exporter *exporter = PMU_OWNER(sink, struct exporter, base.sink);
+    (void)run;
     bool has_chains = pmu_batch_has(batch, PMU_FIELD_CHAIN);
-    bool has_flags = pmu_batch_has(batch, PMU_FIELD_FLAGS);
     for (size_t row = 0; row < batch->count; row++) {
         struct stack stack = {batch->event[row], batch->thread[row], batch->location[row],
                               has_chains ? batch->chain[row] : 0};
-        if (has_flags && batch->flags[row] & PMU_SAMPLE_CHAIN_HAS_LEAF)
-            stack.chain = run->catalog.frames.at[stack.chain].caller;
         uint32_t id = pmu_set_intern(&exporter->stacks, &stack);
         pmu_vec_extend_to(&exporter->weights, exporter->stacks.count);
         struct weight *weight = &exporter->weights.at[id];
@@ -418,7 +416,7 @@ struct pmu_sink *pmu_pprof_exporter_create(struct pmu_output *output, struct pmu
         .samples = samples, PMU_EXPORTER_OPS, .end = end, .finish = finish, .destroy = destroy};
     struct exporter *exporter = PMU_NEW(struct exporter);
     exporter->base = pmu_exporter(&ops, output, notes,
-                                  PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) | PMU_WANT_NAMES |
+                                  PMU_FIELD(CHAIN) | PMU_WANT_CALLERS | PMU_WANT_NAMES |
                                       PMU_WANT_LINES | PMU_WANT_INLINED_NAMES);
     string_of(exporter, "");
     return &exporter->base.sink;

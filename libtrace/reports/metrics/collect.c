@@ -4,6 +4,7 @@
 #include "libtrace/aggregate/from_counts.h"
 #include "libtrace/aggregate/from_samples.h"
 #include "libtrace/aggregate/from_table.h"
+#include "libtrace/aggregate/inclusive.h"
 #include "libtrace/aggregate/merge.h"
 #include "libtrace/aggregate/slices.h"
 #include "libtrace/reports/metrics/pooling.h"
@@ -17,6 +18,7 @@ struct collector {
     struct pmu_list keys;            // the aggregate's
     struct pmu_pooling pooling;
     bool are_keys_fixed, has_table_keys;
+    bool has_part_with_children;
     struct pmu_strings known_keys; // the tags and columns that were seen
 
     // Of the run at hand.
@@ -145,6 +147,9 @@ static struct pmu_error *add_part(struct collector *collector, struct pmu_aggreg
     PMU_TRY(check_keys_of_part(collector, part));
     if (collector->options->readings.by || !has_key(aggregate, PMU_TAG_RUN))
         sort_rows_by_run(part);
+    // A filter on code has only picked rows here, and each still has the cost of all its callees.
+    if (part->children.events.count && collector->options->children != PMU_WITHOUT_CHILDREN)
+        part->has_children = collector->has_part_with_children = true;
     size_t first_group = aggregate->runs.groups.count;
     PMU_TRY(pmu_aggregate_merge(aggregate, part, NULL));
     for (size_t i = first_group; i < aggregate->runs.groups.count; i++)
@@ -266,9 +271,15 @@ static struct pmu_error *add_run(struct collector *collector, struct pmu_run *ru
     if (!collector->samples)
         collector->samples = pmu_sample_sums_create(aggregate, run);
     PMU_TRY(pmu_sample_sums_finish(collector->samples, set));
+    if (aggregate->chains.tree.nodes.count) {
+        pmu_sum_children(aggregate);
+        pmu_call_tree_deinit(&aggregate->chains.tree); // the next run has rows of its own
+        pmu_costs_deinit(&aggregate->chains.costs);
+    }
     if (first_row < aggregate->rows.count)
-        pmu_sort_rows(aggregate, &aggregate->own, NULL, aggregate->rows.at + first_row,
-                      aggregate->rows.count - first_row);
+        pmu_sort_rows(aggregate,
+                      aggregate->chains.are_kept ? &aggregate->children : &aggregate->own, NULL,
+                      aggregate->rows.at + first_row, aggregate->rows.count - first_row);
     warn_of_unprinted_periods(collector, run);
     PMU_TRY(pmu_count_sums_finish(&collector->counts, aggregate, run, set,
                                   collector->options->interval));
@@ -302,6 +313,27 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     return error;
 }
 
+static struct pmu_error *choose_costs(struct collector *collector)
+{
+    struct pmu_aggregate *aggregate = collector->aggregate;
+    enum pmu_children_choice choice = collector->options->children;
+    if (!(aggregate->tuples.dimensions & PMU_CODE_DIMENSIONS) || !aggregate->events.count ||
+        choice == PMU_WITHOUT_CHILDREN ||
+        (choice == PMU_CHILDREN_AS_INPUT && !collector->has_part_with_children))
+        return NULL;
+    if (!aggregate->has_children || (aggregate->sampled_runs && !aggregate->chains.are_kept))
+        return pmu_fail("for the cost of callees, give recordings and --children, or tables of "
+                        "pmu-agg --children with the same keys of code; --no-children gives each "
+                        "function's own cost");
+    if ((aggregate->sampled_runs || !aggregate->parts) && collector->options->filters_code)
+        return pmu_misuse("-S and -d leave out the samples in callees, so they do not go with "
+                          "--children; use --focus");
+    pmu_warn_of_no_callers(aggregate, collector->notes);
+    pmu_take_children_for_own(aggregate);
+    pmu_notes_set(collector->notes, "costs", "with callees");
+    return NULL;
+}
+
 static struct pmu_error *finish(struct pmu_sink *sink)
 {
     struct collector *collector = collector_of(sink);
@@ -311,6 +343,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     pmu_aggregate_finish(collector->aggregate);
     pmu_join_slices(collector->aggregate);
     pmu_notes_merge(collector->notes, &collector->aggregate->notes);
+    PMU_TRY(choose_costs(collector));
     PMU_TRY(pmu_pool_runs(collector->aggregate, &collector->pooling, collector->notes));
     return pmu_readings_finish(collector->readings, &collector->options->readings,
                                collector->notes);
@@ -361,6 +394,9 @@ struct pmu_error *pmu_collector_create(const struct pmu_collect_options *options
         PMU_AUTO_FREE char *name = pmu_span_copy(pmu_key_of_column(*key));
         add_key_or_core(collector, name);
     }
+    if (options->children == PMU_WITH_CHILDREN && !options->has_keys)
+        add_key(collector, pmu_key_named("sym"));
+    collector->aggregate->chains.are_kept = options->children == PMU_WITH_CHILDREN;
     collector->sink.wants = pmu_sample_sums_wants(collector->aggregate);
     *sink = &collector->sink;
     return NULL;

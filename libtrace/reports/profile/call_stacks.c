@@ -15,7 +15,9 @@ static void put_kind(struct pmu_key_output *out, const struct pmu_key_subject *s
     // In text, only the name may tell what a module is.
     struct pmu_span name = pmu_span_of(pmu_text(catalog, module->name));
     enum pmu_frame_kind kind = PMU_FRAME_USER;
-    if (subject->is_inlining_shown && catalog->scopes.at[subject->scope].outer)
+    if (pmu_span_is(name, PMU_TRUNCATED_NAME))
+        kind = PMU_FRAME_CONTEXT;
+    else if (subject->is_inlining_shown && catalog->scopes.at[subject->scope].outer)
         kind = PMU_FRAME_INLINED;
     else if (module->mode == PMU_MODE_KERNEL || module->mode == PMU_MODE_GUEST_KERNEL ||
              pmu_span_starts(name, "[kernel."))
@@ -72,6 +74,8 @@ static const char *name_tuple(struct pmu_display_names *display, pmu_tuple tuple
     for (size_t key = 0; key < tuples->keys.count && !is_kind_key(tuples, key); key++) {
         struct pmu_span text =
             pmu_span_of(pmu_display_name(display, pmu_tuple_values(tuples, tuple)[key]));
+        if (pmu_key_is_of_code(&tuples->keys.at[key]) && pmu_span_is(text, PMU_TRUNCATED_NAME))
+            name.count = 0; // once, and not for each key
         if (text.size && name.count)
             pmu_put_char(&name, pmu_key_is_of_code(&tuples->keys.at[key]) ? '`' : '/');
         pmu_put_span(&name, text);
