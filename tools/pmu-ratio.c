@@ -1,4 +1,5 @@
 // pmu-ratio: rates and ratios from counts, samples or tables, with intervals.
+#include "libtrace/kernel/generic_events.h"
 #include "libtrace/metrics/plan.h"
 #include "libtrace/stages/coverage.h"
 #include "tools/ratio/show.h"
@@ -25,6 +26,15 @@ static struct pmu_error *list(struct pmu_job *job, const struct pmu_ratio_settin
     return pmu_job_write_table(job, &table);
 }
 
+// Other events, and the formulas that read them, differ from one core type to the next.
+static bool is_generic_event(const char *name)
+{
+    struct perf_event_attr attr = {0};
+    enum pmu_timer timer;
+    PMU_AUTO_FREE char *bare = pmu_span_copy(pmu_span(name, strcspn(name, ":#")));
+    return pmu_find_generic_event(bare, &attr, &timer) && attr.type != PERF_TYPE_RAW;
+}
+
 static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings *settings)
 {
     PMU_AUTO(pmu_readings_deinit) struct pmu_readings readings = {0};
@@ -34,6 +44,13 @@ static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings 
     settings->collect.table_keys = job->import.keys;
     settings->collect.repeats = job->import.repeats;
     PMU_TRY(pmu_collector_create(&settings->collect, &readings, &job->notes, &collector));
+    // The format must not change a gate's verdict.
+    job->joins_core_types = (job->joins_core_types || settings->gates.count) &&
+                            !readings.shows_cores &&
+                            !pmu_names_core_type(&settings->report.names) &&
+                            !pmu_names_core_type(&settings->report.extra_names) &&
+                            !pmu_names_core_type(&settings->formulas);
+    job->suits_formulas = is_generic_event;
     PMU_AUTO_SINK *audit = pmu_coverage_audit_create(&job->notes, true, collector);
     PMU_TRY(pmu_job_read(job, audit));
     // A warning, such as that a filter matched nothing, tells why.

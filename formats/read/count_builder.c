@@ -1,6 +1,7 @@
 #include "formats/read/count_builder.h"
 
-#include "formats/read/known_names.h"
+#include "libtrace/model/core_times.h"
+#include "libtrace/model/event_name.h"
 
 enum {
     COUNTS_IN_A_BATCH = 16 * 1024,
@@ -117,6 +118,8 @@ static struct pmu_error *send_held(struct pmu_count_builder *builder, struct pmu
         infer_groups(builder);
     pmu_each (count, &builder->held)
         count->event = event_of(builder, count->event);
+    if (!builder->is_of_table)
+        pmu_scale_to_core_types(builder->run, builder->held.at, builder->held.count);
     if (!builder->has_begun)
         PMU_TRY(pmu_send_begin(sink, builder->run));
     builder->has_begun = true;

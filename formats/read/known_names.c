@@ -103,13 +103,3 @@ bool pmu_is_known_unit(struct pmu_span word)
     return pmu_is_among(word, "msec ns Joules MiB us ms s sec seconds Bytes B KB KiB MB GB GiB "
                               "mWatts Watts W J 'C C V A rpm M MHz");
 }
-
-struct pmu_span pmu_core_type_in(struct pmu_span name)
-{
-    static const char *const types[] = {"cpu_core", "cpu_atom", "cpu_lowpower", "cpu_set1",
-                                        "cpu_set2", "cpu_set3", "cpu_set4"};
-    for (size_t i = 0; i < PMU_COUNT_OF(types); i++)
-        if (pmu_span_contains(name, types[i]))
-            return pmu_span_of(types[i]);
-    return pmu_span("", 0);
-}

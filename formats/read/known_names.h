@@ -19,7 +19,3 @@ bool pmu_names_statistic(struct pmu_span name);
 bool pmu_could_be_event(struct pmu_span name);
 
 bool pmu_is_known_unit(struct pmu_span word);
-
-// The core type in "cpu_core/cycles/", "cycles [cpu_core]" or "TopdownL1 (cpu_core)", or nothing.
-// Where a log has several and names none, they are "cpu_set1" and so on.
-struct pmu_span pmu_core_type_in(struct pmu_span name);

@@ -147,11 +147,12 @@ struct row_order {
 
 static int compare_costs(const struct row_order *order, pmu_tuple a, pmu_tuple b)
 {
-    pmu_each (event, &order->aggregate->events.order) {
+    const struct pmu_event_totals *events = &order->aggregate->events;
+    pmu_each (event, &events->order) {
         const struct pmu_costs *both[] = {order->children, order->own};
         for (size_t i = order->children ? 0 : 1; i < PMU_COUNT_OF(both); i++) {
-            uint64_t left = pmu_cost_of(both[i], *event, a).period;
-            uint64_t right = pmu_cost_of(both[i], *event, b).period;
+            uint64_t left = pmu_joined_period(both[i], events, *event, a);
+            uint64_t right = pmu_joined_period(both[i], events, *event, b);
             if (left != right)
                 return PMU_COMPARE(right, left);
         }
@@ -195,12 +196,14 @@ void pmu_sort_rows(const struct pmu_aggregate *aggregate, const struct pmu_costs
     const struct pmu_tuples *tuples = &aggregate->tuples;
     struct row_order order = {aggregate, own, children};
     pmu_tuples_find_key(tuples, "time", &order.time_key);
-    uint32_t first_event = aggregate->events.count ? aggregate->events.order.at[0] : 0;
+    const struct pmu_event_totals *events = &aggregate->events;
     PMU_AUTO_FREE struct sorted_row *sorted = pmu_alloc(count, sizeof(*sorted));
     PMU_AUTO_FREE struct sorted_value *values =
         pmu_alloc(count * tuples->keys.count, sizeof(*values));
     for (size_t i = 0, next = 0; i < count; i++) {
-        uint64_t cost = pmu_cost_of(children ? children : own, first_event, rows[i]).period;
+        uint64_t cost =
+            events->count ? pmu_joined_period(children ?: own, events, events->order.at[0], rows[i])
+                          : 0;
         sorted[i] = (struct sorted_row){rows[i], cost, values + next};
         for (size_t key = 0; key < tuples->keys.count; key++)
             values[next++] = (struct sorted_value){

@@ -44,6 +44,8 @@ void pmu_amount_add(struct pmu_amount *sum, const struct pmu_amount *part)
     sum->samples += part->samples;
     sum->running_pct += part->running_pct;
     sum->spread += part->spread; // which is right if the parts vary together, and else too much
+    sum->time += part->time;
+    sum->time_elsewhere += part->time_elsewhere;
     sum->parts += part->parts;
     sum->has_hole |= part->has_hole;
     if (part->status && (!sum->status || sum->is_idle)) {

@@ -43,8 +43,9 @@ struct pmu_amount {
     double period;      // what one more sample would add
     double running_pct; // the sum, over its parts, of the share of time that each was counted
     double spread;      // the standard error that perf stat -r gave, else 0
-    uint32_t row;       // in an aggregate, a tuple
-    uint32_t run;       // only in readings, whose rows do not tell it
+    double time, time_elsewhere; // that its counters were enabled, and spent on other core types
+    uint32_t row;                // in an aggregate, a tuple
+    uint32_t run;                // only in readings, whose rows do not tell it
     uint32_t series;
     uint32_t group;  // equal and not 0 for events of a run that were counted together
     uint32_t parts;  // how many values were added up; 0 if there is no value
@@ -58,6 +59,12 @@ typedef PMU_VEC(struct pmu_amount) pmu_amount_vec;
 static inline struct pmu_amount pmu_amount_of(uint32_t series, double value)
 {
     return (struct pmu_amount){value, .running_pct = 100, .series = series, .parts = 1};
+}
+
+// The share of the time that was spent on its core type, from 0 to 1.
+static inline double pmu_share_of_core_type(const struct pmu_amount *amount)
+{
+    return amount->time > 0 ? 1 - amount->time_elsewhere / amount->time : 1;
 }
 
 void pmu_amount_add(struct pmu_amount *sum, const struct pmu_amount *part);

@@ -55,7 +55,7 @@ static bool is_named(struct pmu_span name, const char *item)
     return pmu_span_is_like(name, item);
 }
 
-bool pmu_event_name_matches(const char *item, const char *name)
+static bool is_spelling_of(const char *item, const char *name)
 {
     struct pmu_span whole = pmu_span_of(name);
     struct pmu_slashed_event parts;
@@ -67,6 +67,21 @@ bool pmu_event_name_matches(const char *item, const char *name)
     struct pmu_span first_term = pmu_take_event_term(&parts.terms);
     return pmu_span_is_like(pmu_span_head(whole, whole.size - parts.modifiers.size), item) ||
            is_named(pmu_span_contains(first_term, "=") ? parts.head : first_term, item);
+}
+
+bool pmu_event_name_matches(const char *item, const char *name)
+{
+    PMU_AUTO_BUFFER bare_item = {0};
+    PMU_AUTO_BUFFER bare_name = {0};
+    if (is_spelling_of(item, name))
+        return true;
+    if (!pmu_put_without_core_type(&bare_name, pmu_span_of(name)))
+        return false;
+    if (!pmu_put_without_core_type(&bare_item, pmu_span_of(item)))
+        return is_spelling_of(item, pmu_buffer_text(&bare_name));
+    return pmu_span_equal(pmu_core_type_in(pmu_span_of(item)),
+                          pmu_core_type_in(pmu_span_of(name))) &&
+           is_spelling_of(pmu_buffer_text(&bare_item), pmu_buffer_text(&bare_name));
 }
 
 static bool is_numeric(enum pmu_filter_key kind)

@@ -1,5 +1,7 @@
 #include "libtrace/aggregate/costs.h"
 
+#include "libtrace/model/event_name.h"
+
 void pmu_costs_deinit(struct pmu_costs *costs)
 {
     pmu_each (items, &costs->events)
@@ -41,7 +43,7 @@ void pmu_event_totals_deinit(struct pmu_event_totals *events)
     pmu_vec_deinit(events);
     pmu_vec_deinit(&events->order);
     pmu_strings_deinit(&events->names);
-    pmu_strings_deinit(&events->units);
+    pmu_strings_deinit(&events->texts);
 }
 
 static int compare_events(const void *left, const void *right, void *context)
@@ -64,19 +66,35 @@ static struct pmu_error *overflow(const char *event)
                     event);
 }
 
+static void add_event(struct pmu_event_totals *events, struct pmu_span name)
+{
+    uint32_t number = (uint32_t)events->count;
+    struct pmu_event_total event = {name.at, "", SIZE_MAX, .joined_name = name.at, number};
+    PMU_AUTO_BUFFER joined = {0};
+    if (pmu_put_without_core_type(&joined, name))
+        event.joined_name = pmu_strings_keep(&events->texts, pmu_buffer_span(&joined));
+    for (uint32_t i = 0; joined.count && i < number; i++) {
+        if (events->at[i].joined_name == event.joined_name) {
+            event.next_type = events->at[i].next_type;
+            events->at[i].next_type = number;
+            break;
+        }
+    }
+    pmu_vec_push(events, event);
+    pmu_vec_push(&events->order, number);
+}
+
 struct pmu_error *pmu_event_totals_add(struct pmu_event_totals *events, struct pmu_event_total more,
                                        uint32_t *event)
 {
     uint32_t name = pmu_strings_intern(&events->names, pmu_span_of(*more.name ? more.name : "?"));
     *event = name - 1;
-    if (*event == events->count) {
-        pmu_vec_push(events, (struct pmu_event_total){events->names.at[name].at, "", SIZE_MAX});
-        pmu_vec_push(&events->order, *event);
-    }
+    if (*event == events->count)
+        add_event(events, events->names.at[name]);
     struct pmu_event_total *total = &events->at[*event];
     total->rank = PMU_MIN(total->rank, more.rank);
     if (!*total->unit) {
-        total->unit = pmu_strings_keep(&events->units, pmu_span_of(more.unit));
+        total->unit = pmu_strings_keep(&events->texts, pmu_span_of(more.unit));
     } else if (*more.unit && strcmp(more.unit, total->unit) != 0) {
         return pmu_fail("%s is in %s here but in %s before; report the inputs one by one",
                         total->name, more.unit, total->unit);
@@ -147,8 +165,8 @@ int pmu_costs_compare(const struct pmu_costs *costs, const struct pmu_event_tota
                       size_t a, size_t b)
 {
     pmu_each (event, &events->order) {
-        uint64_t left = pmu_cost_of(costs, *event, a).period;
-        uint64_t right = pmu_cost_of(costs, *event, b).period;
+        uint64_t left = pmu_joined_period(costs, events, *event, a);
+        uint64_t right = pmu_joined_period(costs, events, *event, b);
         if (left != right)
             return PMU_COMPARE(right, left);
     }
@@ -159,10 +177,12 @@ double pmu_costs_top_share(const struct pmu_costs *costs, const struct pmu_event
                            size_t item)
 {
     double top = 0;
-    for (size_t event = 0; event < events->count; event++) {
+    for (uint32_t event = 0; event < events->count; event++) {
         double whole = (double)events->at[event].cost.period;
+        for (uint32_t i = events->at[event].next_type; i != event; i = events->at[i].next_type)
+            whole += (double)events->at[i].cost.period;
         if (whole > 0)
-            top = PMU_MAX(top, 100 * (double)pmu_cost_of(costs, event, item).period / whole);
+            top = PMU_MAX(top, 100 * (double)pmu_joined_period(costs, events, event, item) / whole);
     }
     return top;
 }

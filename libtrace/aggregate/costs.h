@@ -59,13 +59,17 @@ struct pmu_event_total {
     struct pmu_cost cost;      // of all its samples, which percentages are of
     uint64_t exact;            // how many of them had an exact address
     bool is_exactness_unknown; // for some of them, as in a text dump
+    // These two are set by pmu_event_totals_add(). An event of no core type has its own name and
+    // number.
+    const char *joined_name; // without its core type; one pointer for all the types
+    uint32_t next_type;      // the same event on another core type, in a ring
 };
 
 // A zeroed one is empty.
 struct pmu_event_totals {
     PMU_VEC(struct pmu_event_total);
     pmu_u32_vec order; // as reports list them, whatever the order of the inputs
-    struct pmu_strings names, units;
+    struct pmu_strings names, texts;
 };
 
 void pmu_event_totals_deinit(struct pmu_event_totals *events);
@@ -97,6 +101,18 @@ void pmu_run_events_count(pmu_run_events *events, const struct pmu_run *run,
 PMU_MUST_CHECK struct pmu_error *pmu_event_totals_add_run(struct pmu_event_totals *totals,
                                                           const struct pmu_run *run,
                                                           pmu_run_events *events);
+
+// An item's period of an event on all core types together. Rows are ranked by this, also where
+// each type has columns of its own.
+static inline uint64_t pmu_joined_period(const struct pmu_costs *costs,
+                                         const struct pmu_event_totals *events, uint32_t event,
+                                         size_t item)
+{
+    uint64_t period = pmu_cost_of(costs, event, item).period;
+    for (uint32_t i = events->at[event].next_type; i != event; i = events->at[i].next_type)
+        period += pmu_cost_of(costs, i, item).period;
+    return period;
+}
 
 // Orders two items, the costlier first: by the first event, then the second, and so on.
 int pmu_costs_compare(const struct pmu_costs *costs, const struct pmu_event_totals *events,

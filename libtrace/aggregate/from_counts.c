@@ -51,7 +51,12 @@ void pmu_count_sums_add(struct pmu_count_sums *sums, const struct pmu_aggregate 
         part.parts = 1;
         part.value = pmu_decimal_value(count->value);
         part.running_pct = running_pct_of(count);
-        if (count->parts & PMU_COUNT_HAS_RUNNING && part.running_pct > 0)
+        // Where a log has no times, its intervals weigh the same.
+        part.time = count->parts & PMU_COUNT_HAS_ENABLED ? (double)count->enabled : 1;
+        part.time_elsewhere = part.time * count->elsewhere_pct / 100;
+        if (count->parts & PMU_COUNT_HAS_ENABLED)
+            sums->longest_ns = fmax(sums->longest_ns, part.time);
+        else if (count->parts & PMU_COUNT_HAS_RUNNING && part.running_pct > 0)
             sums->longest_ns =
                 fmax(sums->longest_ns, 100 * (double)count->running / part.running_pct);
         if (count->parts & PMU_COUNT_HAS_SPREAD)

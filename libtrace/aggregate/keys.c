@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libtrace/aggregate/data_source.h"
+#include "libtrace/model/event_name.h"
 #include "libtrace/model/names.h"
 
 static const struct pmu_thread *thread_of(const struct pmu_key_subject *subject)
@@ -101,7 +102,8 @@ static void put_cgroup(struct pmu_key_output *out, const struct pmu_key_subject 
 
 static void put_pmu(struct pmu_key_output *out, const struct pmu_key_subject *subject)
 {
-    put_string(out, subject, subject->run->catalog.events.at[subject->value].pmu);
+    const struct pmu_catalog *catalog = &subject->run->catalog;
+    pmu_put_span(&out->text, pmu_device_of_event(catalog, &catalog->events.at[subject->value]));
 }
 
 static void put_dso(struct pmu_key_output *out, const struct pmu_key_subject *subject)

@@ -1,6 +1,8 @@
 #include "libtrace/capture/count_batch.h"
 
 #include "libtrace/base/cursor.h"
+#include "libtrace/model/core_times.h"
+#include "libtrace/model/event_name.h"
 
 #define SIGNIFICANT_LIMIT 1e15L // of the digits of a value that has a unit
 // The descriptors of one task are enabled one by one, so their times differ a little.
@@ -9,6 +11,7 @@
 // A sum of readings, each scaled by the share of its time that it had a counter.
 struct total {
     long double value;
+    uint64_t unscaled;
     uint64_t enabled, running;
     size_t reading_count;
     bool has_gap; // a counter could not be read, so the sum would be too low
@@ -20,6 +23,7 @@ static void add_reading(struct total *total, const struct pmu_counter_reading *r
     if (reading->running && reading->running < reading->enabled)
         value = value * (long double)reading->enabled / (long double)reading->running;
     total->value += value;
+    total->unscaled += reading->value;
     total->enabled += reading->enabled;
     total->running += reading->running;
     total->reading_count++;
@@ -133,6 +137,7 @@ void pmu_count_batch_read(struct pmu_count_batch *batch, struct pmu_counters *co
     struct total total = {0};
     struct pmu_counter_reading task = {0};
     int tid = -1; // whose readings are being joined
+    bool is_of_tasks = false;
     size_t before = batch->counts.count;
     pmu_each (counter, counters) {
         if (counter->selector != selector || !were_enabled)
@@ -145,7 +150,8 @@ void pmu_count_batch_read(struct pmu_count_batch *batch, struct pmu_counters *co
                          "fewer events, or turn off kernel.nmi_watchdog",
                          selector->name);
         }
-        if (counter->place.tid >= 0 && counter->place.cpu >= 0) {
+        is_of_tasks = counter->place.tid >= 0;
+        if (is_of_tasks && counter->place.cpu >= 0) {
             if (tid >= 0 && tid != counter->place.tid) {
                 add_task(&total, task, selector);
                 task = (struct pmu_counter_reading){0};
@@ -164,6 +170,10 @@ void pmu_count_batch_read(struct pmu_count_batch *batch, struct pmu_counters *co
     }
     if (tid >= 0)
         add_task(&total, task, selector);
+    // Tasks differ in their time on a core type, so its counts are scaled as one.
+    if (is_of_tasks && total.running && selector->device &&
+        pmu_span_is_one_of(pmu_span_of(selector->device->name), PMU_CORE_TYPES))
+        total.value = (long double)total.unscaled * total.enabled / total.running;
     if (batch->counts.count == before)
         pmu_count_batch_add(batch, selector, count_of(&total, selector));
 }
@@ -172,5 +182,6 @@ struct pmu_error *pmu_count_batch_send(struct pmu_count_batch *batch, struct pmu
 {
     size_t count = batch->counts.count;
     batch->counts.count = 0;
+    pmu_scale_to_core_types(batch->run, batch->counts.at, count);
     return pmu_send_counts(sink, batch->run, batch->counts.at, count);
 }

@@ -85,6 +85,11 @@ static bool is_generic(const struct pmu_attr *attr)
     return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 }
 
+bool pmu_attr_names_core_type(const struct pmu_attr *attr)
+{
+    return is_generic(attr) && attr->config >> HYBRID_PMU_SHIFT;
+}
+
 uint32_t pmu_attr_pmu_type(const struct pmu_attr *attr)
 {
     if (!is_generic(attr))
@@ -139,7 +144,7 @@ static void put_modifiers(struct pmu_buffer *to, const struct pmu_attr *attr)
 
 void pmu_attr_put_name(struct pmu_buffer *to, const struct pmu_attr *attr, const char *pmu)
 {
-    bool is_hybrid = pmu && is_generic(attr) && attr->config >> HYBRID_PMU_SHIFT;
+    bool is_hybrid = pmu && pmu_attr_names_core_type(attr);
     if (is_hybrid)
         pmu_putf(to, "%s/", pmu);
     put_base_name(to, attr, pmu);

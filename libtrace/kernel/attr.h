@@ -62,6 +62,9 @@ static inline unsigned pmu_attr_precision(const struct pmu_attr *attr)
     return attr->flags >> PMU_ATTR_PRECISE & 3;
 }
 
+// Whether it is a generic event that is for one core type of a hybrid CPU.
+bool pmu_attr_names_core_type(const struct pmu_attr *attr);
+
 // The number of the PMU that counts the event. A generic event names one only on a hybrid CPU,
 // and is otherwise the core's, PERF_TYPE_RAW.
 uint32_t pmu_attr_pmu_type(const struct pmu_attr *attr);

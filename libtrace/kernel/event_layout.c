@@ -92,10 +92,12 @@ static pmu_id name_event(struct pmu_layouts *layouts, struct pmu_catalog *catalo
                          const struct pmu_attr *attr)
 {
     PMU_AUTO_BUFFER name = {0};
-    if (description->name && *description->name)
-        pmu_put(&name, description->name);
-    else
+    if (!description->name || !*description->name)
         pmu_attr_put_name(&name, attr, description->pmu);
+    else if (description->pmu && pmu_attr_names_core_type(attr) && !strchr(description->name, '/'))
+        pmu_putf(&name, "%s/%s/", description->pmu, description->name); // perf left it out
+    else
+        pmu_put(&name, description->name);
     // A counted event keeps its name, since that is how its repeats in other groups are known.
     for (;;) {
         pmu_id id = pmu_intern(catalog, pmu_buffer_span(&name));

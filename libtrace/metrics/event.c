@@ -26,7 +26,7 @@ static const uint64_t x86_control_bits = 0x530000;
     "metric-id"
 // Other terms that have no value and yet are not the names of events.
 #define FLAG_TERMS "no-inherit overwrite pc in_tx in_tx_cp"
-#define CORE_PMUS "cpu cpu_core cpu_atom cpu_lowpower cpu_set* armv* apple_*"
+#define CORE_PMUS "cpu " PMU_CORE_TYPES
 // PMUs that may be written without an event, as in ibs_op//.
 #define EVENTLESS_PMUS "ibs_* arm_spe* intel_pt* intel_bts* cs_etm* uncore_*"
 
@@ -307,7 +307,7 @@ void pmu_identify_event(const struct pmu_definitions *definitions, const struct 
     take_apart(&spelling, pmu_span_trim(name));
     *identity = (struct pmu_identity){.key = identity->key, .modes = spelling.modes};
     identity->key.count = 0;
-    if (pmu_span_is_one_of(spelling.pmu, CORE_PMUS) && !pmu_span_is(spelling.pmu, "cpu"))
+    if (pmu_span_is_one_of(spelling.pmu, PMU_CORE_TYPES))
         identity->core = spelling.pmu;
     if (spelling.is_raw && spelling.label.size && !is_cpu_certain)
         spelling = (struct spelling){

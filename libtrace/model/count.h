@@ -34,6 +34,9 @@ struct pmu_count {
     uint64_t enabled, running; // nanoseconds
     double running_pct;
     double spread_pct; // perf stat -r's "+-"
+    // The share of the time that was spent on other core types. The value and running_pct are of
+    // the rest.
+    double elsewhere_pct;
     pmu_id event;
     uint32_t status; // enum pmu_count_status; the value means something only if it is OK
     uint32_t parts;

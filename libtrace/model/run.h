@@ -14,6 +14,7 @@
 #define PMU_FACT_SMT "threads_per_core"
 #define PMU_FACT_CORE_OF_CPU "core_of_cpu" // a comma list of numbers, by CPU; -1 if unknown
 #define PMU_FACT_SOCKET_OF_CPU "socket_of_cpu"
+#define PMU_FACT_HYBRID_CPUS "hybrid_cpus"   // "TYPE=CPUS ...", if there are several core types
 #define PMU_FACT_SYSTEM_WIDE "system_wide"   // "1" if whole CPUs were measured, "0" if tasks were
 #define PMU_FACT_START_TIME "start_time"     // nanoseconds: the time that --time counts from
 #define PMU_FACT_ELAPSED "elapsed"           // seconds

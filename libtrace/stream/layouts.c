@@ -137,7 +137,7 @@ static const struct pmu_member count_members[] = {
     NUMBER(pmu_count, enabled),       NUMBER(pmu_count, running),
     NUMBER(pmu_count, running_pct),   NUMBER(pmu_count, spread_pct),
     NUMBER(pmu_count, cpu),           ID(pmu_count, place, PMU_STRINGS),
-    NUMBER(pmu_count, cpu_count),
+    NUMBER(pmu_count, cpu_count),     SKIPPABLE(pmu_count, elsewhere_pct),
 };
 
 static const struct pmu_member record_members[] = {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libtrace/base/parallel.h"
+#include "libtrace/model/core_times.h"
 #include "libtrace/model/totals.h"
 #include "libtrace/stream/aggregate_stage.h"
 #include "libtrace/stream/aggregates.h"
@@ -47,7 +48,8 @@ struct reader {
 struct run_state {
     struct pmu_run *run;
     bool has_header, has_begun;
-    uint64_t checksum; // of the last chunk
+    bool is_of_first_version; // which scaled the counts of each core type to the whole run
+    uint64_t checksum;        // of the last chunk
     struct pmu_translation translation;
     struct pmu_end_row ending; // as it should be after the chunks so far
     bool has_samples, has_totals;
@@ -279,6 +281,7 @@ static struct pmu_error *read_header(struct run_state *state, const struct pmu_c
                         "%d; use a newer release",
                         major, PMU_FORMAT_MAJOR);
     state->has_header = true;
+    state->is_of_first_version = chunk->payload.at[1] == 0;
     return NULL;
 }
 
@@ -396,6 +399,8 @@ static struct pmu_error *deliver(struct reader *reader, struct run_state *state)
     case SAMPLES:
         return send_samples(reader, state);
     case COUNTS:
+        if (state->is_of_first_version)
+            pmu_scale_to_core_types(state->run, (void *)reader->rows.at, reader->row_count);
         return pmu_send_counts(sink, state->run, (void *)reader->rows.at, reader->row_count);
     case RECORDS:
         return pmu_send_records(sink, state->run, (void *)reader->rows.at, reader->row_count);

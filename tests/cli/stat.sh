@@ -529,7 +529,7 @@ test_printed_metrics() {
                                       #      nan %  tma_retiring        (7.86%)
 END
     WITH_PRINTED=1 reads_as value,unit \
-        '9568: 1.2:instructions 23.6:% :%:missing' <log
+        '8272: 1.2:instructions 23.6:% :%:missing' <log
     assert_equal "$(cell <(pmu-cat -f tsv log | pmu-cat -f tsv) event value=23.6)" cpu_atom/tma_backend_bound/
     printf '%s\n' '5,,cycles,9,100.00,,' ',9,63.00,,,,TopdownL1 (cpu_core)' ',,,,,13.8,%  tma_retiring' >log
     WITH_PRINTED=1 reads_as value '5 13.8' <log

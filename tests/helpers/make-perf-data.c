@@ -378,6 +378,41 @@ static void many(struct perf_writer *writer)
     }
 }
 
+// What perf stat record stores of a task that ran 10% of a second on a large core and 90% on a
+// small one. perf 7.2 adds duration_time, under the id 0.
+static void hybrid_counts(struct perf_writer *writer)
+{
+    enum {
+        STAT_CONFIG = 75,
+        STAT = 76,
+        STAT_ROUND = 77,
+        SECOND = 1000000000,
+    };
+    const uint64_t any_cpu = UINT32_MAX; // and the thread 0
+    perf_add_event(writer, "cpu_core/cycles/", (struct perf_event_attr){.config = 4ULL << 32});
+    perf_add_event(writer, "cpu_atom/cycles/", (struct perf_event_attr){.config = 10ULL << 32});
+    perf_add_event(writer, "duration_time",
+                   (struct perf_event_attr){.type = 0xfffffffe, .config = 1});
+    perf_add_words(writer, STAT_CONFIG, AT(0, 0), PERF_WORDS(0));
+    perf_add_words(writer, STAT, AT(0, 0),
+                   PERF_WORDS(PERF_WRITER_ID(0), any_cpu, 10000000, SECOND, SECOND / 10));
+    perf_add_words(writer, STAT, AT(0, 0),
+                   PERF_WORDS(PERF_WRITER_ID(1), any_cpu, 93000000, SECOND, SECOND - SECOND / 10));
+    perf_add_words(writer, STAT, AT(0, 0), PERF_WORDS(0, any_cpu, 0, 1, 1));
+    perf_add_words(writer, STAT_ROUND, AT(0, 0), PERF_WORDS(1, SECOND));
+}
+
+// perf has named the event of a core type as it was typed.
+static void hybrid_samples(struct perf_writer *writer)
+{
+    writer->pmu_name = "cpu_core";
+    perf_add_event(writer, "cycles:P",
+                   (struct perf_event_attr){
+                       .config = 4ULL << 32, .sample_period = 1000, .sample_type = BASIC});
+    start_app(writer);
+    hit(writer, AT(PID, 1), APP);
+}
+
 static const struct {
     const char *name;
     void (*write)(struct perf_writer *writer);
@@ -399,6 +434,8 @@ static const struct {
     {"ibs-op-zen4", ibs_op_zen4},
     {"ibs-fetch", ibs_fetch},
     {"many", many},
+    {"hybrid-counts", hybrid_counts},
+    {"hybrid-samples", hybrid_samples},
 };
 
 int main(int count, char **arguments)

@@ -376,7 +376,9 @@ static void add_usual_features(struct perf_writer *writer)
     if (writer->events[0].attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
         pmu_vec_reserve(&writer->features[FEATURE_BRANCH_STACK], 0);
     if (writer->pmu_name) {
-        put_feature(writer, FEATURE_PMUS, PERF_WORDS(1, writer->events[0].attr.type));
+        const struct perf_event_attr *attr = &writer->events[0].attr;
+        uint64_t type = attr->type == PERF_TYPE_HARDWARE ? attr->config >> 32 : attr->type;
+        put_feature(writer, FEATURE_PMUS, PERF_WORDS(1, type));
         perf_put_string(writer, &writer->features[FEATURE_PMUS], writer->pmu_name);
     }
     if (writer->has_group) {

@@ -49,7 +49,7 @@ static const char *const schemas[] = {
      "intr_registers$ stack$ raw$ read$ aux$ text$"),
     "totl event:EVNT thread:THRD location:LOCS is_exact samples* extra_period*",
     ("CNTS event:EVNT status digits* exponent parts time* enabled* running* running_pct* "
-     "spread_pct* cpu place:STRS cpu_count"),
+     "spread_pct* cpu place:STRS cpu_count elsewhere_pct*"),
     "RECS type misc time* pid tid cpu event:EVNT id* stream_id* body$",
     "TCOL name$ label$ role flags decimals",
     "TCEL kind bits* text$",

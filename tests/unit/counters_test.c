@@ -10,7 +10,8 @@
 #include "libtrace/capture/trial.h"
 
 enum {
-    TOPDOWN_RETIRING = 0x8000
+    TOPDOWN_RETIRING = 0x8000,
+    SMALL_CORE_TYPE = 10,
 };
 
 struct kernel {
@@ -18,6 +19,7 @@ struct kernel {
     unsigned max_precision, counters;
     bool has_no_pmu, has_branches, is_old, forbids_all;
     bool pushes_off_on_cpu_1; // a pinned event there has nothing to read
+    bool is_hybrid;           // the readouts are then by core type
     unsigned group_size;
     struct pmu_counter_reading readouts[2]; // by CPU
 };
@@ -58,7 +60,8 @@ static int open_event(const struct perf_event_attr *attr, struct pmu_task_and_cp
         return -refusal;
     if (group_fd >= 0 || attr->disabled)
         kernel.group_size = group_fd < 0 ? 1 : kernel.group_size + 1;
-    const struct pmu_counter_reading *readout = &kernel.readouts[place.cpu == 1];
+    const struct pmu_counter_reading *readout =
+        &kernel.readouts[kernel.is_hybrid ? attr->config >> 32 == SMALL_CORE_TYPE : place.cpu == 1];
     uint64_t words[] = {readout->value, readout->enabled, readout->running, 0, 0};
     int fd = memfd_create("counter", MFD_CLOEXEC);
     if (!(attr->pinned && kernel.pushes_off_on_cpu_1 && place.cpu == 1))
@@ -86,6 +89,14 @@ static void rig_deinit(struct rig *rig)
 
 #define RIG(...) PMU_AUTO(rig_deinit) struct rig rig = {.capture = {__VA_ARGS__}}
 
+static void make_hybrid(struct pmu_machine *machine)
+{
+    machine->devices.at[0].name = "cpu_core";
+    pmu_vec_push(&machine->devices, (struct pmu_device){"cpu_atom", machine->devices.at[0].path,
+                                                        SMALL_CORE_TYPE, true});
+    machine->core_count = 2;
+}
+
 // On a machine of two CPUs.
 static struct pmu_error *open_events(struct rig *rig, struct kernel on, const char *events)
 {
@@ -96,6 +107,8 @@ static struct pmu_error *open_events(struct rig *rig, struct kernel on, const ch
     rig->machine.open_event = open_event;
     if (!on.has_no_pmu)
         rig->machine.devices.at[0].path = "testdata/events/core";
+    if (on.is_hybrid)
+        make_hybrid(&rig->machine);
     rig->machine.online.count = 0;
     pmu_parse_ranges(pmu_span_of("0-1"), 2, &rig->machine.online);
     capture->machine = &rig->machine;
@@ -277,6 +290,26 @@ TEST(a_counter_that_ran_a_third_of_the_time_is_scaled_once)
     assert_near(count->running_pct, 100.0 / 3, 1e-9);
 }
 
+TEST(a_core_type_is_scaled_only_for_multiplexing)
+{
+    static const struct pmu_sink_ops no_ops = {0};
+    for (uint64_t turns = 1; turns <= 2; turns++) {
+        RIG();
+        struct kernel hybrid = {.is_hybrid = true,
+                                .readouts = {{10000000 / turns, 1000, 100 / turns},
+                                             {93000000 / turns, 1000, 900 / turns}}};
+        assert_ok(open_events(&rig, hybrid, "cycles"));
+        pmu_each (selector, &rig.capture.selection)
+            pmu_count_batch_read(&rig.batch, &rig.counters, selector, false, true);
+        assert_ok(pmu_count_batch_send(&rig.batch, &(struct pmu_sink){&no_ops}));
+        const struct pmu_count *counts = rig.batch.counts.at;
+        assert_int_equal(counts[0].value.digits, 10000000);
+        assert_int_equal(counts[1].value.digits, 93000000);
+        assert_near(counts[0].running_pct, 100.0 / (double)turns, 1e-9);
+        assert_near(counts[0].elsewhere_pct, 90, 1e-9);
+    }
+}
+
 TEST(cpus_are_scaled_before_they_are_added)
 {
     for (int is_per_cpu = 0; is_per_cpu <= 1; is_per_cpu++) {
@@ -337,6 +370,7 @@ int main(void)
         cmocka_unit_test(an_unsupported_count_is_missing_and_not_zero),
         cmocka_unit_test(a_counter_that_never_ran_is_not_counted),
         cmocka_unit_test(a_counter_that_ran_a_third_of_the_time_is_scaled_once),
+        cmocka_unit_test(a_core_type_is_scaled_only_for_multiplexing),
         cmocka_unit_test(cpus_are_scaled_before_they_are_added),
         cmocka_unit_test(a_task_that_moves_between_cpus_is_not_taken_for_multiplexed),
         cmocka_unit_test(a_clock_is_counted_in_exact_milliseconds),

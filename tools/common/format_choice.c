@@ -109,5 +109,8 @@ struct pmu_error *pmu_choose_format(struct pmu_job *job, bool is_report)
         job->format = "text";
     if (!job->format)
         job->format = is_report ? "tsv" : "pmu";
+    job->joins_core_types = job->tool->kind == PMU_TOOL_REPORTER
+                                ? !pmu_span_is_one_of(pmu_span_of(job->format), "tsv csv json pmu")
+                                : pmu_job_format_is(job, "pprof");
     return check_format(job, is_terminal);
 }

@@ -7,6 +7,7 @@
 #include "formats/write/table/render.h"
 #include "libtrace/aggregate/aggregate.h"
 #include "libtrace/aggregate/run_notes.h"
+#include "libtrace/stages/core_types.h"
 #include "libtrace/stages/filter.h"
 #include "libtrace/stream/writer.h"
 #include "libtrace/symbols/symbolizer.h"
@@ -70,8 +71,11 @@ struct pmu_job {
     struct pmu_notes notes;
     bool notes_runs; // set before reading, for a table whose rows pmu-ratio may take means of
     struct pmu_run_table runs;
-    bool was_interrupted; // for a tool that takes signals by itself
-    int status;           // what to exit with if nothing fails
+    // Whether the samples of a hybrid CPU make one profile, which a tool may change before reading.
+    bool joins_core_types;
+    pmu_event_test *suits_formulas; // see core_types.h
+    bool was_interrupted;           // for a tool that takes signals by itself
+    int status;                     // what to exit with if nothing fails
 
     struct pmu_destination destination;
     struct pmu_pager pager;
@@ -88,6 +92,9 @@ const char *pmu_job_input_path(const struct pmu_job *job, size_t operand);
 // "samples", the losses, the CPU, and the warnings of each run. The totals in the notes of a
 // table that is read are the sink's to merge; its warnings are passed on here.
 PMU_MUST_CHECK struct pmu_error *pmu_job_read(struct pmu_job *job, struct pmu_sink *sink);
+
+// Whether any of the words has an event of one core type in it.
+bool pmu_names_core_type(const struct pmu_list *words);
 
 static inline bool pmu_job_format_is(const struct pmu_job *job, const char *format)
 {

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libtrace/model/event_name.h"
 #include "libtrace/stages/account.h"
 #include "libtrace/stages/callers.h"
 #include "libtrace/stages/hold.h"
@@ -64,11 +65,31 @@ static bool shows_progress(const struct pmu_job *job)
                                      !(isatty(STDOUT_FILENO) || pmu_job_format_is(job, "pmu")));
 }
 
+bool pmu_names_core_type(const struct pmu_list *words)
+{
+    pmu_each (word, words)
+        if (pmu_core_type_in(pmu_span_of(*word)).size)
+            return true;
+    return false;
+}
+
+// Whoever names the event of one core type wants to see the types apart.
+static bool joins_core_types(const struct pmu_job *job)
+{
+    return job->joins_core_types && !pmu_names_core_type(&job->filter.events) &&
+           !pmu_names_core_type(&job->filter.where) &&
+           !pmu_names_core_type(&job->arrangement.fields) &&
+           !pmu_names_core_type(&job->arrangement.sort_by);
+}
+
 static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job, bool reads_pipe)
 {
     struct pmu_sink *stage = NULL;
     bool shows_names = looks_up_names(job, pipeline->first);
     enum pmu_trace_use use = trace_use(job, pipeline->first);
+    if (joins_core_types(job))
+        prepend(pipeline,
+                pmu_core_type_joiner_create(job->suits_formulas, &job->notes, pipeline->first));
     prepend(pipeline, pmu_accountant_create(&job->notes, job->notes_runs ? &job->runs : NULL,
                                             pipeline->first));
     if (shows_names)

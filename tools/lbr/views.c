@@ -92,6 +92,7 @@ static struct pmu_error *read_profile(struct pmu_job *job, struct pmu_branch_req
     pmu_list_deinit(&job->filter.symbols);
 
     PMU_TRY(pmu_set_branch_keys(profile, request));
+    job->joins_core_types &= !profile->keeps_events_apart;
     PMU_AUTO_SINK *collector =
         pmu_branch_collector_create(profile, &job->notes, job->filter.events.count);
     return pmu_job_read(job, collector);

@@ -5,6 +5,7 @@
 #include "libtrace/capture/attrs.h"
 #include "libtrace/capture/refusal.h"
 #include "libtrace/capture/trial.h"
+#include "libtrace/model/core_times.h"
 
 // What perf stat counts by default, and then what each -d adds.
 static const char *const counted_events[] = {
@@ -135,6 +136,33 @@ static struct pmu_error *select_metric_events(struct pmu_capture *capture,
     return NULL;
 }
 
+static size_t count_events_of(const struct pmu_selectors *selection,
+                              const struct pmu_device *device)
+{
+    size_t count = 0;
+    pmu_each (selector, selection)
+        count += selector->device == device;
+    return count;
+}
+
+// Where the events of one core type may take turns, only a counter on the other types can tell
+// that from the time spent there.
+static struct pmu_error *watch_other_core_types(struct pmu_capture *capture)
+{
+    size_t most = 0;
+    pmu_each (device, &capture->machine->devices)
+        if (device->is_core)
+            most = PMU_MAX(most, count_events_of(&capture->selection, device));
+    if (most <= PMU_EVENTS_THAT_FIT || capture->target.cpus.count)
+        return NULL;
+    pmu_each (device, &capture->machine->devices) {
+        PMU_AUTO_FREE char *cycles = pmu_format("%s/cycles/", device->name);
+        if (device->is_core && !count_events_of(&capture->selection, device))
+            PMU_TRY(pmu_select_optional(&capture->selection, capture->machine, cycles));
+    }
+    return NULL;
+}
+
 static struct pmu_error *select_all(struct pmu_rec_settings *settings,
                                     struct pmu_rec_metric_tables *tables)
 {
@@ -150,7 +178,7 @@ static struct pmu_error *select_all(struct pmu_rec_settings *settings,
     size_t last = PMU_MIN(settings->detail, PMU_COUNT_OF(counted_events) - 1);
     for (size_t i = capture->selection.count ? 1 : 0; i <= last; i++)
         PMU_TRY(select_events(capture, counted_events[i]));
-    return NULL;
+    return capture->machine->core_count > 1 ? watch_other_core_types(capture) : NULL;
 }
 
 // For a task, time on other CPUs would look like time spent waiting for a counter.

@@ -157,7 +157,10 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
         const struct pmu_event *event = &catalog->events.at[one->event];
         struct line *line = line_for(display, one->event, one->cpu, pmu_text(catalog, event->name),
                                      pmu_text(catalog, event->unit));
-        line->enabled += one->enabled;
+        // Time on other core types is no time that the counter waited.
+        line->enabled += one->running_pct > 0 && one->elsewhere_pct > 0
+                             ? (uint64_t)(100 * (double)one->running / one->running_pct)
+                             : one->enabled;
         line->running += one->running;
         if (one->status == PMU_COUNT_OK)
             line->value += pmu_decimal_value(one->value);

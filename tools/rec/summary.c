@@ -86,17 +86,14 @@ static void tell_of_unsupported(const struct pmu_rec_summary *summary)
 static void warn_of_coverage(const struct pmu_rec_summary *summary)
 {
     const struct pmu_capture *capture = &summary->settings->capture;
-    bool is_hybrid = capture->machine->core_count > 1;
-    pmu_notes_warn(&summary->job->notes,
-                   "%s had a counter for only %.1f%% of the time, so %s; %s%s",
+    pmu_notes_warn(&summary->job->notes, "%s had a counter for only %.1f%% of the time, so %s; %s",
                    summary->least_covered, summary->least_coverage,
                    summary->least_coverage == 0 ? "it was not counted"
                    : capture->is_sampling       ? "its samples cover only that part"
                                                 : "its count is scaled up",
                    capture->is_sampling || capture->counting.reruns || summary->least_coverage == 0
                        ? "ask for fewer events at once, or turn off kernel.nmi_watchdog"
-                       : "ask for fewer events, or use --no-multiplex",
-                   is_hybrid ? ", and keep the command on one core type with taskset" : "");
+                       : "ask for fewer events, or use --no-multiplex");
 }
 
 static struct pmu_error *finish(struct pmu_sink *sink)

@@ -277,7 +277,7 @@ static const struct {
     [PMU_FEATURE_COMPRESSED] = {"compressed", "compression", put_compression},
     [PMU_FEATURE_CPU_PMU_CAPS] = {"cpu_pmu_caps", "cpu_pmu_capabilities", put_pairs},
     [PMU_FEATURE_CLOCK_DATA] = {"clock_data", "reference_time", put_clock},
-    [PMU_FEATURE_HYBRID_TOPOLOGY] = {"hybrid_topology", "hybrid_cpus", put_pairs},
+    [PMU_FEATURE_HYBRID_TOPOLOGY] = {"hybrid_topology", PMU_FACT_HYBRID_CPUS, put_pairs},
     [PMU_FEATURE_PMU_CAPS] = {"pmu_caps", "pmu_capabilities", put_capabilities},
     [PMU_FEATURE_CPU_DOMAINS] = {"cpu_domain_info"},
     [PMU_FEATURE_MACHINE] = {"e_machine", "elf_machine", put_u32},

@@ -1,13 +1,19 @@
 #include "formats/read/perf/stat.h"
 
+#include "libtrace/model/core_times.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 enum {
     ROUND_INTERVAL = 0,
+    TOOL_DURATION = 1,
     NANOSECONDS = 1000 * 1000 * 1000,
     SCALED_DIGITS = 15,
 };
+
+#define FIRST_TOOL_TYPE 0xfffe0000U
+#define TOOL_TYPE 0xfffffffeU
 
 struct pmu_stat_counter {
     uint32_t event; // its index among the events
@@ -32,11 +38,29 @@ void pmu_perf_stat_deinit(struct pmu_perf_stat *stat)
     pmu_vec_deinit(&stat->sums);
 }
 
+// perf itself measures the events of these PMUs, such as duration_time and those of sensors. They
+// all have the id 0, so their readings cannot be told apart, and perf 7.2 often stores 0 for them.
+static bool is_measured_by_perf(const struct pmu_perf_event *event)
+{
+    return event->attr.type >= FIRST_TOOL_TYPE;
+}
+
+static bool is_reading_by_perf(const struct pmu_perf_events *events, uint64_t id)
+{
+    for (size_t i = 0; id == 0 && i < events->all.count; i++)
+        if (is_measured_by_perf(&events->all.at[i]))
+            return true;
+    return false;
+}
+
 // Readings are totals since the start.
 void pmu_perf_stat_add(struct pmu_perf_stat *stat, struct pmu_perf_events *events,
                        struct pmu_cursor *body)
 {
-    const struct pmu_perf_event *event = pmu_perf_event_of(events, pmu_read_u64(body));
+    uint64_t id = pmu_read_u64(body);
+    if (is_reading_by_perf(events, id))
+        return;
+    const struct pmu_perf_event *event = pmu_perf_event_of(events, id);
     struct pmu_stat_counter counter = {.cpu = pmu_read_u32(body)};
     counter.thread = pmu_read_u32(body);
     struct pmu_stat_reading now = {.value = pmu_read_u64(body)};
@@ -113,6 +137,7 @@ static struct pmu_error *send_sums(struct pmu_perf_stat *stat, const struct pmu_
         *pmu_map_slot(&stat->position_of_place, pmu_pair(sum->event, sum->cpu)) = 0;
     }
     stat->sums.count = 0;
+    pmu_scale_to_core_types(run, counts.at, counts.count);
     return pmu_send_counts(sink, run, counts.at, counts.count);
 }
 
@@ -146,12 +171,15 @@ struct pmu_error *pmu_perf_stat_finish(struct pmu_perf_stat *stat,
     pmu_each (counter, &stat->counters)
         was_read[counter->event] = true;
     PMU_AUTO_VEC(struct pmu_count) counts = {0};
-    for (size_t i = 0; i < events->defined; i++)
-        if (!was_read[i])
-            pmu_vec_push(&counts, (struct pmu_count){.event = events->all.at[i].id,
-                                                     .status = events->all.at[i].ids.count
-                                                                   ? PMU_COUNT_NOT_COUNTED
-                                                                   : PMU_COUNT_NOT_SUPPORTED,
-                                                     .cpu = PMU_ABSENT});
+    for (size_t i = 0; i < events->defined; i++) {
+        const struct pmu_perf_event *event = &events->all.at[i];
+        enum pmu_count_status status = is_measured_by_perf(event) ? PMU_COUNT_MISSING
+                                       : event->ids.count         ? PMU_COUNT_NOT_COUNTED
+                                                                  : PMU_COUNT_NOT_SUPPORTED;
+        // The elapsed time stands for duration_time.
+        if (!was_read[i] && !(event->attr.type == TOOL_TYPE && event->attr.config == TOOL_DURATION))
+            pmu_vec_push(&counts, (struct pmu_count){
+                                      .event = event->id, .status = status, .cpu = PMU_ABSENT});
+    }
     return pmu_send_counts(sink, run, counts.at, counts.count);
 }

@@ -4,6 +4,7 @@
 
 #include "formats/read/known_names.h"
 #include "formats/read/stat/title.h"
+#include "libtrace/model/event_name.h"
 
 #define LOSS_CUT_METRICS "printed_metrics_without_decimals"
 
@@ -17,6 +18,7 @@ void pmu_stat_runs_deinit(struct pmu_stat_runs *runs)
     pmu_list_deinit(&runs->echoed);
     pmu_list_deinit(&runs->title);
     pmu_buffer_deinit(&runs->place);
+    pmu_buffer_deinit(&runs->core_type);
 }
 
 static struct pmu_error *send(struct pmu_stat_runs *runs, struct pmu_count_builder *builder)
@@ -315,13 +317,17 @@ struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu
         return NULL;
     }
     parsed.place = place_of(runs, row);
-    if (parsed.name.size || row->heading.size)
-        runs->core_type = pmu_core_type_in(parsed.name.size ? parsed.name : row->heading);
+    if (parsed.name.size || row->heading.size) {
+        runs->core_type.count = 0;
+        pmu_put_span(&runs->core_type,
+                     pmu_core_type_in(parsed.name.size ? parsed.name : row->heading));
+    }
+    struct pmu_span core_type = pmu_buffer_span(&runs->core_type);
     runs->cut_metrics += row->has_cut_metric;
     if (!parsed.name.size && !row->metric_count)
         return NULL;
     struct pmu_parsed_count first =
-        parsed.name.size ? parsed : count_of_metric(parsed, runs->core_type, row->metrics);
+        parsed.name.size ? parsed : count_of_metric(parsed, core_type, row->metrics);
     PMU_TRY(end_run_before(runs, &first));
     bool has_time = parsed.count.parts & PMU_COUNT_HAS_TIME;
     struct pmu_count_builder *builder = has_time ? &runs->series : &runs->block;
@@ -336,7 +342,7 @@ struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu
     if (parsed.name.size)
         PMU_TRY(pmu_count_builder_add(builder, runs->import->sink, &parsed));
     for (size_t i = 0; i < row->metric_count; i++) {
-        struct pmu_parsed_count metric = count_of_metric(parsed, runs->core_type, &row->metrics[i]);
+        struct pmu_parsed_count metric = count_of_metric(parsed, core_type, &row->metrics[i]);
         PMU_TRY(pmu_count_builder_add(builder, runs->import->sink, &metric));
     }
     return NULL;

@@ -21,7 +21,7 @@ struct pmu_stat_runs {
     struct pmu_list title;           // the lines before the block
     uint64_t summary_rows, cut_metrics;
     uint64_t sent;
-    struct pmu_span core_type; // of the current metrics
+    struct pmu_buffer core_type; // of the current metrics
     struct pmu_buffer place;
 };
 

@@ -4,6 +4,7 @@
 #include "formats/read/known_names.h"
 #include "formats/read/stat/row.h"
 #include "formats/read/table/noted_runs.h"
+#include "libtrace/model/event_name.h"
 
 #define TAG_VARIANT "variant"
 
@@ -14,6 +15,7 @@ enum part {
     UNIT,
     STATUS,
     RUNNING_PCT,
+    ELSEWHERE_PCT,
     TIME,
     CPU,
     PLACE,
@@ -27,6 +29,7 @@ static const char *const names_of_part[PART_COUNT] = {
     [UNIT] = "unit units",
     [STATUS] = "status",
     [RUNNING_PCT] = "running_pct pcnt-running",
+    [ELSEWHERE_PCT] = "elsewhere_pct",
     [TIME] = "time interval timestamp",
     [CPU] = "cpu",
     [PLACE] = "place",
@@ -47,6 +50,11 @@ struct counts {
     pmu_u32_vec values, tags;     // columns
     struct pmu_run *model;        // with the warnings that every run gets
 };
+
+static bool is_share(size_t part)
+{
+    return part == RUNNING_PCT || part == ELSEWHERE_PCT;
+}
 
 static void counts_deinit(struct counts *counts)
 {
@@ -150,8 +158,7 @@ static void find_parts(struct counts *counts)
     for (size_t part = VALUE; part < PART_COUNT; part++) {
         size_t column = pmu_raw_find(raw, names_of_part[part]);
         counts->column_of[part] =
-            column != SIZE_MAX && part != RUNNING_PCT && is_variant(counts, column) ? SIZE_MAX
-                                                                                    : column;
+            column != SIZE_MAX && !is_share(part) && is_variant(counts, column) ? SIZE_MAX : column;
     }
     // Only we put sockets and threads under `cpu`. Users may put models there, which do not add up.
     size_t cpu = counts->column_of[CPU];
@@ -181,7 +188,7 @@ static void find_values_and_tags(struct counts *counts)
         while (part < PART_COUNT && counts->column_of[part] != column)
             part++;
         bool is_value = part == VALUE || (part == PART_COUNT && is_variant(counts, column));
-        raw->is_key.at[column] = !is_value && part != TIME && part != RUNNING_PCT;
+        raw->is_key.at[column] = !is_value && part != TIME && !is_share(part);
         if (part == VALUE || (is_value && !is_statistic(counts, column)))
             pmu_vec_push(&counts->values, column);
         else if (part < PART_COUNT || !name.size || !distinct_cells(raw, column) ||
@@ -220,7 +227,7 @@ static void take_core_type(struct pmu_parsed_count *reading)
 {
     struct pmu_span type, metric;
     if (pmu_span_cut(reading->name, '/', &type, &metric) && metric.size > 1 &&
-        pmu_span_ends(metric, "/") && type.size && pmu_span_equal(type, pmu_core_type_in(type))) {
+        pmu_span_ends(metric, "/") && pmu_span_is_one_of(type, PMU_CORE_TYPES)) {
         reading->pmu = type;
         reading->name = pmu_span_head(metric, metric.size - 1);
     }
@@ -258,9 +265,10 @@ static struct pmu_error *read_time_and_place(const struct counts *counts, size_t
                                              struct pmu_parsed_count *reading)
 {
     struct pmu_count *count = &reading->count;
-    struct pmu_raw_value time, running;
+    struct pmu_raw_value time, running, elsewhere;
     PMU_TRY(value_of(counts, row, TIME, &time));
     PMU_TRY(value_of(counts, row, RUNNING_PCT, &running));
+    PMU_TRY(value_of(counts, row, ELSEWHERE_PCT, &elsewhere));
     if (time.status == PMU_COUNT_OK && !pmu_nanoseconds_of(time.number, &count->time))
         return pmu_fail("line %" PRIu64 ": the time is too large for seconds",
                         counts->raw->lines.at[row]);
@@ -270,6 +278,7 @@ static struct pmu_error *read_time_and_place(const struct counts *counts, size_t
         (count->status == PMU_COUNT_NOT_COUNTED && counts->column_of[RUNNING_PCT] == SIZE_MAX))
         count->parts |= PMU_COUNT_HAS_RUNNING_PCT;
     count->running_pct = pmu_decimal_value(running.number);
+    count->elsewhere_pct = pmu_decimal_value(elsewhere.number);
     struct pmu_span cpu = cell_of(counts, row, CPU);
     reading->place = cell_of(counts, row, PLACE);
     if (!pmu_parse_u32(cpu, &count->cpu) && !pmu_stat_parse_cpu(cpu, &count->cpu) &&

@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "formats/write/export/exporter.h"
+#include "libtrace/model/event_name.h"
 #include "libtrace/model/names.h"
 
 // The field numbers of the messages.
@@ -270,6 +271,9 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
             put_location(&locations, exporter, run, catalog->frames.at[frame].location);
         put_message(&exporter->entry_bytes, SAMPLE_LOCATIONS, &locations);
         put_thread_labels(exporter, catalog, stack->thread);
+        const char *device = pmu_text(catalog, catalog->events.at[stack->event].pmu);
+        if (pmu_span_is_one_of(pmu_span_of(device), PMU_CORE_TYPES))
+            put_label(exporter, "pmu", device);
         pmu_put_span(&exporter->entry_bytes, pmu_buffer_span(&tags));
         pmu_vec_push(&exporter->entries,
                      (struct entry){exporter->weights.at[id], exporter->entry_bytes.count,

@@ -53,8 +53,8 @@ static const struct pmu_design designs[] = {
     {"ratio", "Metrics", "* value unit lo hi n change change_lo change_hi note", "note n", "n=1"},
     {"samples", "Samples", "* period branches latency +",
      "run pid cpu data_src branches addr tid dso period", "run=1", .has_spare_keys = true},
-    {"counts", "Counts", "* value unit running_pct status +", NULL,
-     "run=1 running_pct=100 status=ok", 1},
+    {"counts", "Counts", "* value unit running_pct elsewhere_pct status +", NULL,
+     "run=1 running_pct=100 elsewhere_pct=0 status=ok", 1},
     {"info", "Contents", "* value", NULL, "run=1"},
 };
 
@@ -104,6 +104,7 @@ static const struct pmu_look looks[] = {
     {"exact_pct", "exact share", PMU_STYLE_PERCENT},
     {"impossible_pct", "impossible share", PMU_STYLE_PERCENT},
     {"running_pct", "running", PMU_STYLE_PERCENT},
+    {"elsewhere_pct", "on other cores", PMU_STYLE_PERCENT},
     {"latency_mean", "mean", .group = "latency"},
     {"latency_p50", "p50", .group = "latency"},
     {"latency_p99", "p99", .group = "latency"},

@@ -40,6 +40,7 @@ static const struct wording wordings[] = {
     {"costs", "Costs are @."},
     {"rows_cut", "Rows not shown: @."},
     {"functions_cut", "Functions not shown: @."},
+    {"core_types", "Core types are added up: @."},
     {"weighted", "Counts are weighted @."},
     {"intervals", "Intervals are @."},
     {"callees", "Callees count @."},

@@ -108,7 +108,9 @@ struct pmu_error *pmu_check_branch_input(struct pmu_branch_profile *profile,
             pmu_notes_merge_text(notes, "event", event);
         pmu_notes_merge_text(notes, "weighted", weighting_of(event));
         uint64_t *first = pmu_map_slot(&event_of_row, source->row);
-        if (*first && *first != source->event + 1 && !profile->keeps_events_apart)
+        const struct pmu_event_total *events = profile->aggregate.events.at;
+        if (*first && events[*first - 1].joined_name != events[source->event].joined_name &&
+            !profile->keeps_events_apart)
             pmu_notes_warn(notes, "the stacks of several events are pooled; pick one with -e, or "
                                   "keep them apart with pmu-lbr --by event");
         *first = source->event + 1;

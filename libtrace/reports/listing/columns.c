@@ -326,6 +326,11 @@ CELL(spread_pct)
     return if_it_has(row, PMU_COUNT_HAS_SPREAD, pmu_cell_real(row->count->spread_pct));
 }
 
+CELL(elsewhere_pct)
+{
+    return pmu_cell_real(row->count->elsewhere_pct);
+}
+
 CELL(group)
 {
     return event_of(row)->group ? pmu_cell_count(event_of(row)->group) : missing;
@@ -345,6 +350,7 @@ const struct pmu_listed_column pmu_count_columns[] = {
     {"unit", unit},
     {"running_pct", running_pct, .decimals = 2, AMOUNT},
     {"status", status},
+    {"elsewhere_pct", elsewhere_pct, .when = PMU_LISTED_IF_HYBRID, .decimals = 2, AMOUNT},
     {"place", place, ON_REQUEST},
     {"enabled_ns", enabled, ON_REQUEST},
     {"running_ns", running, ON_REQUEST},

@@ -23,6 +23,7 @@ struct pmu_listed_column {
     enum {
         PMU_LISTED_ALWAYS,
         PMU_LISTED_IF_RECORDED,
+        PMU_LISTED_IF_HYBRID,
         PMU_LISTED_ON_REQUEST
     } when;
     unsigned decimals;

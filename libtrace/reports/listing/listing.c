@@ -1,6 +1,7 @@
 #include "libtrace/reports/listing/listing.h"
 
 #include "libtrace/aggregate/runs.h"
+#include "libtrace/model/event_name.h"
 #include "libtrace/reports/listing/columns.h"
 #include "libtrace/reports/profile/flat.h"
 
@@ -87,6 +88,7 @@ static struct pmu_error *choose_columns(struct listing *listing,
     for (const struct pmu_listed_column *column = kind;
          column->name && listing->options.fields->count == 0; column++)
         if (column->when == PMU_LISTED_ALWAYS ||
+            (column->when == PMU_LISTED_IF_HYBRID && run && pmu_has_core_types(&run->catalog)) ||
             (column->when == PMU_LISTED_IF_RECORDED && (recorded & PMU_BIT(column->field))))
             pmu_vec_push(&listing->columns, (struct chosen_column){column, column->name});
     start_piece(listing);

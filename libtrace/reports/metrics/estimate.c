@@ -2,6 +2,7 @@
 
 #include "libtrace/base/search.h"
 #include "libtrace/model/count.h"
+#include "libtrace/model/event_name.h"
 #include "libtrace/model/names.h"
 
 // One formula over the runs of one row.
@@ -158,6 +159,45 @@ static bool find_amount(struct estimation *estimation, const struct pmu_run_in_r
     return amount->value != 0; // every other default is 0
 }
 
+// Whether a term was counted on the formula's core type, without naming that itself.
+static bool is_of_core_type(const struct estimation *estimation, size_t term,
+                            const struct pmu_amount *amount)
+{
+    const char *name = estimation->estimator->series[amount->series].name;
+    return estimation->formula->uses_core && amount->parts &&
+           pmu_core_type_in(pmu_span_of(name)).size &&
+           !pmu_core_type_in(pmu_span_of(estimation->formula->terms.at[term].name)).size;
+}
+
+// Whether it goes on while the task runs, on any core, as CPU time and page faults do.
+static bool spans_core_types(const struct pmu_event_series *series)
+{
+    return series->kind == PMU_SERIES_COUNTED && !strchr(series->name, '/') &&
+           !pmu_is_among(pmu_span_of(series->name), PMU_ELAPSED_EVENT " duration_time*");
+}
+
+// Brings the terms to the share of the run that the first of them has: cycles on a core type go
+// with the CPU time on that type, and events that were counted in different passes go together.
+static void align_shares(const struct estimation *estimation, struct pmu_amount *amounts)
+{
+    double share = 1;
+    for (size_t i = 0; i < estimation->term_count; i++) {
+        if (is_of_core_type(estimation, i, &amounts[i])) {
+            share = pmu_share_of_core_type(&amounts[i]);
+            break;
+        }
+    }
+    for (size_t i = 0; estimation->formula->uses_core && i < estimation->term_count; i++) {
+        const struct pmu_event_series *series = &estimation->estimator->series[amounts[i].series];
+        double own = pmu_share_of_core_type(&amounts[i]);
+        if (own > 0 && series->kind == PMU_SERIES_COUNTED &&
+            (is_of_core_type(estimation, i, &amounts[i]) || spans_core_types(series))) {
+            amounts[i].value *= share / own;
+            amounts[i].spread *= share / own;
+        }
+    }
+}
+
 // Returns whether any of the runs that the set adds up has every term.
 static bool gather_run(struct estimation *estimation, size_t position)
 {
@@ -171,6 +211,8 @@ static bool gather_run(struct estimation *estimation, size_t position)
             needs.time_term = i;
         has_amounts &= amount->parts > 0;
     }
+    if (estimation->term_count)
+        align_shares(estimation, amount_of(estimation, position, 0));
     struct pmu_run_weight complete = pmu_weigh_run_set(run, &needs, PMU_ALL_TERMS);
     bool is_complete = has_amounts && complete.runs > 0;
     estimation->absent_runs += complete.present == 0;
@@ -476,7 +518,8 @@ struct pmu_measurement pmu_estimate(struct pmu_estimator *estimator,
 {
     struct estimation estimation = {estimator, formula, runs, run_count, formula->terms.count};
     struct pmu_measurement *outcome = &estimation.outcome;
-    *outcome = (struct pmu_measurement){pmu_no_estimate, NAN, NAN, .running_pct = 100};
+    *outcome =
+        (struct pmu_measurement){pmu_no_estimate, NAN, NAN, .running_pct = 100, .share = NAN};
     estimator->of_run.count = estimator->sorted.count = 0;
     for (size_t run = 0; run < run_count; run++)
         pmu_vec_push(&estimator->of_run, (struct pmu_observation){NAN});
@@ -502,6 +545,8 @@ struct pmu_measurement pmu_estimate(struct pmu_estimator *estimator,
         fewest_runs = PMU_MIN(fewest_runs, total.runs);
         least_weight = fmin(least_weight, total.weight);
         outcome->running_pct = fmin(outcome->running_pct, total.sum.running_pct / total.sum.parts);
+        if (isnan(outcome->share) && is_of_core_type(&estimation, term, &total.sum))
+            outcome->share = pmu_share_of_core_type(&total.sum);
         if (total.sum.value > 0 && strcmp(formula->terms.at[term].name, PMU_ELAPSED_EVENT) != 0)
             outcome->repeat_spread =
                 fmax(outcome->repeat_spread, total.sum.spread / total.sum.value);

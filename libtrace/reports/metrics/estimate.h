@@ -15,6 +15,7 @@ struct pmu_measurement {
     double runs;                  // that it is taken over; NaN if that is unknown
     double fewest_samples;        // behind any sampled term; NaN if none is sampled
     double running_pct;           // of the term that was counted for the least of the time
+    double share;                 // of the time, that was spent on the formula's core type, or NaN
     double repeat_spread;         // the greatest "+-" of perf stat -r on any count, as a share
     bool is_unpaired;    // no run has all the terms, so each is taken over the runs that have it
     bool skips_runs;     // some runs have all the terms, and the others are left out

@@ -1,6 +1,8 @@
 // Orders and cuts the rows of a report, each with all its metrics.
 #include "libtrace/reports/metrics/report.h"
 
+#include "libtrace/model/event_name.h"
+
 struct ranked_row {
     uint32_t row;
     double rank;         // the least comes first, and NaN last
@@ -49,6 +51,21 @@ static bool are_in_order_of_time(const struct pmu_readings *readings)
     return true;
 }
 
+// By series: whether it is the first sampled event, on any core type. To be freed.
+static bool *find_first_event(const struct pmu_series_table *series)
+{
+    bool *is_first = pmu_alloc(series->count, sizeof(*is_first));
+    PMU_AUTO_BUFFER first = {0};
+    is_first[0] = true;
+    pmu_put_without_core_type(&first, pmu_span_of(series->at[0].name));
+    for (size_t i = 1; i < series->count; i++) {
+        PMU_AUTO_BUFFER other = {0};
+        is_first[i] = pmu_put_without_core_type(&other, pmu_span_of(series->at[i].name)) &&
+                      pmu_span_equal(pmu_buffer_span(&first), pmu_buffer_span(&other));
+    }
+    return is_first;
+}
+
 // Rows come in the order of the first run that has them, and runs of samples differ in their rows.
 // So those of several runs are put in order of time, or else of their first sampled event.
 static void rank_sampled_rows(const struct pmu_readings *readings, struct ranked_row *rows)
@@ -62,9 +79,10 @@ static void rank_sampled_rows(const struct pmu_readings *readings, struct ranked
             for (uint32_t row = 0; row < readings->rows.row_count; row++)
                 rows[row].rank = pmu_readings_time(readings, row, 0);
     } else if (readings->splits_runs) {
+        PMU_AUTO_FREE bool *is_first = find_first_event(&readings->series);
         pmu_each (amount, &readings->amounts) {
             double *rank = &rows[amount->row].rank;
-            if (amount->series == 0)
+            if (is_first[amount->series])
                 *rank = (isnan(*rank) ? 0 : *rank) - amount->value;
         }
     }

@@ -164,7 +164,9 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
         put_warning(computation, measure,
                     "a table does not say how many runs it adds up, and is taken for one; keep "
                     "its notes, as tsv does");
-    if (isnan(outcome->estimate.value))
+    if (outcome->share == 0)
+        pmu_put(next_caveat(text), "nothing ran on this core type");
+    else if (isnan(outcome->estimate.value))
         pmu_put(next_caveat(text), "a divisor is zero, or the formula has no value");
     if (outcome->running_pct < whole_time_pct)
         pmu_putf(next_caveat(text), PMU_MULTIPLEXED ": counted %.0f%% of the time",
@@ -212,6 +214,7 @@ static void estimate_value(struct computation *computation, struct pmu_slot slot
     struct pmu_measurement outcome = pmu_estimate(&computation->estimator, formula,
                                                   computation->runs.at, computation->runs.count);
     value->runs = outcome.runs;
+    value->share = outcome.share;
     value->fewest_samples = outcome.fewest_samples;
     if (outcome.fewest_samples < (double)report->options->min_samples) {
         pmu_putf(&computation->text, "fewer than %" PRIu64 " samples",
@@ -265,6 +268,40 @@ static void find_runs(struct computation *computation, const struct pmu_repeats 
     }
 }
 
+// Says so where the core types that have a value leave out part of the run. `values` has that of
+// each slot, a variant_count apart.
+static void put_coverage_caveat(struct computation *computation, struct pmu_value *values,
+                                size_t position)
+{
+    struct pmu_metric_report *report = computation->report;
+    const struct pmu_bound_formulas *formulas = report->formulas;
+    struct pmu_value *value = &values[position * report->variant_count];
+    uint32_t measure = formulas->slots.at[position].measure;
+    if (isnan(value->value) || !(value->share < 1))
+        return;
+    double covered_pct = 0;
+    for (size_t i = 0; i < formulas->slots.count; i++) {
+        const struct pmu_value *other = &values[i * report->variant_count];
+        if (formulas->slots.at[i].measure == measure && !isnan(other->value))
+            covered_pct += 100 * fmin(other->share, 1);
+    }
+    if (covered_pct >= whole_time_pct)
+        return;
+    PMU_AUTO_FREE char *text = pmu_format(
+        "covers %.0f%% of the run: the rest was on a core type that did not count it", covered_pct);
+    computation->text.count = 0;
+    pmu_put(&computation->text, value->caveat);
+    // Rows differ in their shares, and would each add a warning.
+    if (report->options->names.count)
+        pmu_notes_warn(&report->notes,
+                       "%s: not every core type counted it, so it covers only part of the run; "
+                       "keep the command on one type with taskset",
+                       report->measures.at[measure].request.group
+                           ?: report->measures.at[measure].name);
+    pmu_put(next_caveat(&computation->text), text);
+    value->caveat = pmu_strings_keep(&report->texts, pmu_buffer_span(&computation->text));
+}
+
 static void compute_variant(struct computation *computation, size_t first_value, size_t variant,
                             size_t repeats)
 {
@@ -283,6 +320,8 @@ static void compute_variant(struct computation *computation, size_t first_value,
             pmu_put_choice_obstacle(&computation->text, value->choice);
         value->caveat = pmu_strings_keep(&report->texts, pmu_buffer_span(&computation->text));
     }
+    for (size_t i = 0; i < formulas->slots.count; i++)
+        put_coverage_caveat(computation, &report->values.at[first_value + variant], i);
 }
 
 static void mark_as_failed(struct pmu_metric_report *report, size_t first_value, size_t variant)

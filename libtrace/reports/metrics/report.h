@@ -46,6 +46,7 @@ struct pmu_value {
     const struct pmu_choice *choice;             // NULL if the row has no run of this variant
     const double *terms;   // of the formula, if they are kept and it has a value
     double fewest_samples; // behind any of its events, if they were sampled
+    double share;          // of the time, that was spent on its core type; NaN if it has none
     bool has_failed;       // the variant has runs in this row, and all of them failed
 
     // What changes, the geometric mean, gates and warnings are worked out from.

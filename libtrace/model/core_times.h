@@ -1,0 +1,15 @@
+// On a hybrid CPU, a task's counter runs only while the task is on the counter's type of core.
+// Scaling by enabled over running time takes the rest for multiplexing, and so gives each type a
+// count for the whole run. pmu-counts(5) has the rules by which this tells the two apart.
+#pragma once
+
+#include "libtrace/model/count.h"
+#include "libtrace/model/run.h"
+
+enum {
+    PMU_EVENTS_THAT_FIT = 4 // every core type can count this many at once
+};
+
+// Takes counts that were scaled in that way, with all those of each time and place. Where they show
+// how long each core type ran, scales them to that time instead, and sets `elsewhere_pct`.
+void pmu_scale_to_core_types(const struct pmu_run *run, struct pmu_count *counts, size_t count);
