@@ -25,6 +25,19 @@ __attribute__((cold, noinline)) void complain(unsigned value)
     fprintf(stderr, "unlikely: %u\n", value);
 }
 
+// Too large to be inlined without a profile, though its usual path is short.
+unsigned check(unsigned value, int position)
+{
+    if (value != 0xdeadbeef)
+        return value;
+    complain(value);
+    for (int i = 0; i < position; i++) {
+        fprintf(stderr, "%d %u %u %u\n", i, mix(value), mix(value, i), mix(value, position));
+        fprintf(stderr, "%d %u %u\n", position, mix(value + i), mix(value * i, 5));
+    }
+    return mix(value);
+}
+
 struct Stage {
     virtual unsigned apply(unsigned value) const = 0;
 };
@@ -50,13 +63,8 @@ struct Sum : Stage {
 
 __attribute__((noinline)) unsigned run(const Stage *const *stages, int count, unsigned value)
 {
-    for (int i = 0; i < count; i++) {
-        value = stages[i]->apply(value);
-        if (value == 0xdeadbeef) {
-            complain(value);
-            value = mix(value);
-        }
-    }
+    for (int i = 0; i < count; i++)
+        value = check(stages[i]->apply(value), i);
     return value;
 }
 

@@ -146,6 +146,13 @@ uint64_t pmu_build_address(const struct pmu_build *build, pmu_id location)
                                             : PMU_OUTSIDE_BUILD;
 }
 
+bool pmu_build_is_stub(const struct pmu_build *build, pmu_id location)
+{
+    const struct pmu_catalog *catalog = &build->run->catalog;
+    pmu_id name = catalog->symbols.at[pmu_naming_of(build->run, location).symbol].name;
+    return pmu_span_ends(catalog->strings.at[name], "@plt");
+}
+
 pmu_id pmu_build_function_at(struct pmu_build *build, uint64_t address)
 {
     return pmu_ranges_find(&build->functions, 0, address);
@@ -167,7 +174,7 @@ struct pmu_error *pmu_build_check_coverage(struct pmu_build *build, struct pmu_r
     pmu_each (transfer, &build->flow.transfers) {
         uint64_t address = pmu_build_address(build, transfer->from);
         pmu_id name = run->catalog.symbols.at[pmu_naming_of(run, transfer->from).symbol].name;
-        if (address == PMU_OUTSIDE_BUILD || pmu_span_ends(run->catalog.strings.at[name], "@plt"))
+        if (address == PMU_OUTSIDE_BUILD || pmu_build_is_stub(build, transfer->from))
             continue;
         total += transfer->taken.count;
         if (pmu_ranges_find(described, 0, address))

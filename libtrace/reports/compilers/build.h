@@ -29,6 +29,9 @@ bool pmu_build_has(const struct pmu_build *build, pmu_id module);
 // The ELF address of a location, or PMU_OUTSIDE_BUILD.
 uint64_t pmu_build_address(const struct pmu_build *build, pmu_id location);
 
+// Whether a location is in a stub of a PLT, which is in no function of the source.
+bool pmu_build_is_stub(const struct pmu_build *build, pmu_id location);
+
 // The linkage name of the function that holds an address, or that starts there; or none.
 pmu_id pmu_build_function_at(struct pmu_build *build, uint64_t address);
 pmu_id pmu_build_function_starting_at(struct pmu_build *build, uint64_t address);

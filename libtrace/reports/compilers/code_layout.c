@@ -14,21 +14,37 @@ static void add_path(pmu_path_counts *paths, struct pmu_path_count path)
         pmu_vec_push(paths, path);
 }
 
-void pmu_count_paths(const struct pmu_build *build, pmu_path_counts *paths)
+// Entering the kernel and coming back from it are no branches of the program.
+static void add_branch(pmu_path_counts *paths, const struct pmu_build *build,
+                       const struct pmu_transfer *transfer)
 {
-    pmu_each (transfer, &build->flow.transfers)
+    if (pmu_location_is_privileged(build->run, transfer->from) ==
+        pmu_location_is_privileged(build->run, transfer->to))
         add_path(paths,
                  (struct pmu_path_count){PMU_PATH_BRANCH, pmu_build_address(build, transfer->from),
                                          pmu_build_address(build, transfer->to),
                                          transfer->taken.count, transfer->taken.mispredicts});
-    pmu_each (range, &build->flow.ranges) {
-        uint64_t start = pmu_build_address(build, range->start);
-        uint64_t end = pmu_build_address(build, range->end);
-        add_path(paths, (struct pmu_path_count){PMU_PATH_RANGE, start, end,
-                                                range->taken.count - range->resumed});
-        add_path(paths,
-                 (struct pmu_path_count){PMU_PATH_RESUMED_RANGE, start, end, range->resumed});
-    }
+}
+
+// BOLT would report a range in a stub as a mismatch between the profile and the program.
+static void add_range(pmu_path_counts *paths, const struct pmu_build *build,
+                      const struct pmu_flow_range *range)
+{
+    uint64_t start = pmu_build_address(build, range->start);
+    uint64_t end = pmu_build_address(build, range->end);
+    if (pmu_build_is_stub(build, range->start))
+        return;
+    add_path(paths, (struct pmu_path_count){PMU_PATH_RANGE, start, end,
+                                            range->taken.count - range->resumed});
+    add_path(paths, (struct pmu_path_count){PMU_PATH_RESUMED_RANGE, start, end, range->resumed});
+}
+
+void pmu_count_paths(const struct pmu_build *build, pmu_path_counts *paths)
+{
+    pmu_each (transfer, &build->flow.transfers)
+        add_branch(paths, build, transfer);
+    pmu_each (range, &build->flow.ranges)
+        add_range(paths, build, range);
     pmu_vec_sort(paths, compare_paths);
     size_t kept = 0;
     pmu_each (path, paths) {
