@@ -67,6 +67,31 @@ static void mark_targets(struct pmu_copy *copy, struct pmu_decoder *decoder,
     }
 }
 
+// The module and linkage name of the function that holds an offset, which all its parts share.
+static uint64_t function_key(const struct pmu_run *run, pmu_id module, uint64_t offset)
+{
+    const struct pmu_scope *scopes = run->catalog.scopes.at;
+    pmu_id scope = pmu_scope_at(run, module, offset);
+    while (scopes[scope].outer)
+        scope = scopes[scope].outer;
+    return scopes[scope].linkage_name ? pmu_pair(module, scopes[scope].linkage_name) : 0;
+}
+
+// A compiler's profile needs the cold parts of the marked functions too.
+static void mark_other_parts(struct pmu_copy *copy)
+{
+    const struct pmu_run *run = copy->from;
+    PMU_AUTO(pmu_map_deinit) struct pmu_map functions = {0};
+    for (pmu_id id = 1; id < run->catalog.code.count; id++) {
+        const struct pmu_code *piece = &run->catalog.code.at[id];
+        uint64_t key = function_key(run, piece->module, piece->offset);
+        if (key && is_marked(copy, PMU_CODE, id))
+            pmu_map_slot(&functions, key);
+    }
+    MARK_WHERE(copy, PMU_CODE, piece, code,
+               pmu_map_find(&functions, function_key(run, piece->module, piece->offset)));
+}
+
 // Keeps the code at the marked locations, and the rest of their functions. The kernel's code has
 // addresses in it, so none of that is kept.
 static void mark_code(struct pmu_copy *copy)
@@ -84,6 +109,7 @@ static void mark_code(struct pmu_copy *copy)
         if (is_marked(copy, PMU_LOCATIONS, id))
             pmu_mark(copy, PMU_CODE, pmu_code_at(run, loc->module, loc->offset));
     }
+    mark_other_parts(copy);
     struct pmu_decoder *decoder = pmu_flow_decoder_create();
     for (pmu_id id = 1; id < catalog->code.count; id++) {
         const struct pmu_code *piece = &catalog->code.at[id];

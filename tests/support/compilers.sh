@@ -14,16 +14,17 @@ build_pipeline() {
         "$PROGRAMS/pipeline.cc" -o "$2"
 }
 
-# simulate RECORDING PROGRAM [ARGUMENT]...
+# simulate RECORDING PROGRAM [ARGUMENT]...: with 16 entries, as perf2bolt cuts stacks of 32.
 simulate() {
     [[ $(uname -m) == x86_64 ]] || skip 'the simulator needs an x86-64 machine'
-    run lbr-sim --data "$1" "$(realpath "$2")" "${@:3}"
+    run lbr-sim --depth 16 --mispredict main=20 --data "$1" --text "${1%.*}.txt" \
+        "$(realpath "$2")" "${@:3}"
     ((status != SKIPPED)) || skip "$(cat err)"
     assert_status 0
 }
 
-# profgen_of_our_counts PROGRAM INPUT: what llvm-profgen makes of the ranges and edges in our
-# tables. To it, the address 1 is in another module.
+# profgen_of_our_counts PROGRAM INPUT [MODULE]: what llvm-profgen makes of the ranges and edges in
+# our tables. To it, the address 1 is in another module.
 profgen_of_our_counts() {
     local profgen module=${3:-${1##*/}}
     profgen=$(find_llvm llvm-profgen)
@@ -48,4 +49,23 @@ assert_llvm_profile_is_profgens() {
     mv hidden "$1"
     assert_has ours ': '
     assert_same ours expected
+}
+
+# bolt_tool NAME: its path. BOLT's tools go by their own names, so "perf2bolt-16" acts as llvm-bolt.
+bolt_tool() {
+    local bolt
+    bolt=$(find_llvm llvm-bolt)
+    echo "$(dirname "$(realpath "$(command -v "$bolt")")")/$1"
+}
+
+# assert_bolt_profile_is_perf2bolts PROGRAM RECORDING: once BOLT has mapped both to its blocks.
+assert_bolt_profile_is_perf2bolts() {
+    need perf
+    local perf2bolt
+    perf2bolt=$(bolt_tool perf2bolt)
+    pmu-lbr -f bolt --exe "$1" "$2" >profile
+    "$perf2bolt" "$1" -p "$2" --ignore-build-id -o theirs >&2
+    "$perf2bolt" "$1" --pa -p profile -o ours >log
+    (($(wc -l <ours) > 20))
+    assert_equal "$(sort ours)" "$(sort theirs)"
 }
