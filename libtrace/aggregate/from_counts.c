@@ -2,6 +2,7 @@
 
 #include "libtrace/aggregate/overlap.h"
 #include "libtrace/metrics/event.h"
+#include "libtrace/model/core_times.h"
 
 #define NO_TIME UINT64_MAX
 
@@ -191,7 +192,7 @@ static struct pmu_error *add_amount(struct loader *loader, pmu_id id, struct pmu
     const struct pmu_event *event = &catalog->events.at[id];
     const char *name = pmu_text(catalog, event->name), *pmu = pmu_text(catalog, event->pmu);
     PMU_AUTO_BUFFER on_core = {0};
-    if (pmu_span_starts(pmu_span_of(pmu), "cpu_"))
+    if (pmu_is_one_of_core_types(loader->run, pmu_span_of(pmu)))
         pmu_put_event_on_core(&on_core, pmu, pmu_span_of(name));
     bool is_printed = event->kind == PMU_EVENT_PRINTED;
     struct pmu_event_series series = {

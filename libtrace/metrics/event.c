@@ -253,6 +253,8 @@ static void take_apart(struct spelling *spelling, struct pmu_span name)
 void pmu_put_event_on_core(struct pmu_buffer *out, const char *core, struct pmu_span name)
 {
     struct pmu_slashed_event parts;
+    PMU_AUTO_FREE char *suffix = pmu_format(" [%s]", core); // as some versions of perf print it
+    name.size -= pmu_span_ends(name, suffix) ? strlen(suffix) : 0;
     if (!pmu_cut_event_at_slashes(name, &parts))
         pmu_putf(out, "%s/%.*s/", core, PMU_SPAN_ARGS(name));
     else if (is_headed_by_event(&parts))

@@ -31,6 +31,25 @@ struct reading_key {
     uint64_t time, place;
 };
 
+// pmu-rec notes the CPUs of each type in a fact.
+bool pmu_is_one_of_core_types(const struct pmu_run *run, struct pmu_span device)
+{
+    const struct pmu_catalog *catalog = &run->catalog;
+    if (!pmu_span_is_one_of(device, PMU_CORE_TYPES))
+        return false;
+    if (pmu_span_starts(device, "cpu_") || pmu_run_fact(run, PMU_FACT_HYBRID_CPUS))
+        return true;
+    pmu_each (event, &catalog->events) {
+        struct pmu_span other = pmu_device_of_event(catalog, event);
+        if (pmu_span_is_one_of(other, PMU_CORE_TYPES) && !pmu_span_equal(other, device))
+            return true;
+    }
+    size_t types = 0;
+    pmu_each (fact, &catalog->remarks)
+        types += pmu_span_starts(pmu_strings_get(&catalog->strings, fact->key), "cpus(");
+    return types > 1;
+}
+
 // ---- What the counts show ----
 
 static double running_pct_of(const struct pmu_count *count)
@@ -157,16 +176,6 @@ static void divide_by_running(struct reading *reading, double fitting, double cr
     }
 }
 
-// Arm's PMUs have the names of core types also where all cores are alike. pmu-rec notes the CPUs of
-// each.
-static bool is_hybrid(const struct pmu_run *run, struct pmu_span type)
-{
-    size_t types = 0;
-    pmu_each (fact, &run->catalog.remarks)
-        types += pmu_span_starts(pmu_strings_get(&run->catalog.strings, fact->key), "cpus(");
-    return types > 1 || pmu_span_starts(type, "cpu_") || pmu_run_fact(run, PMU_FACT_HYBRID_CPUS);
-}
-
 static void divide_time(struct reading *reading, const struct pmu_run *run)
 {
     double fitting = 0, crowded = 0, enabled = 0, shortest_enabled = INFINITY;
@@ -193,7 +202,7 @@ static void divide_time(struct reading *reading, const struct pmu_run *run)
         if (reading->has_times)
             divide_by_enabled(reading, is_of_tasks);
     } else if (reading->types.count == 1) {
-        if (crowded == 0 && is_hybrid(run, first->name))
+        if (crowded == 0 && pmu_is_one_of_core_types(run, first->name))
             first->time = first->running;
     } else if (is_of_tasks || reading->has_clock || crowded == 0 || !has_gap) {
         divide_by_running(reading, fitting, crowded);
@@ -245,21 +254,20 @@ void pmu_scale_to_core_types(const struct pmu_run *run, struct pmu_count *counts
     if (!pmu_has_core_types(&run->catalog))
         return;
     PMU_SET(struct reading_key) keys = {0};
-    PMU_AUTO_VEC(struct reading) readings = {0};
+    PMU_AUTO_FREE struct reading *readings = pmu_alloc(count, sizeof(*readings));
     PMU_AUTO_FREE uint32_t *reading_of = pmu_alloc(count, sizeof(*reading_of));
     for (size_t i = 0; i < count; i++) {
         struct reading_key key = {counts[i].time, counts[i].place};
         reading_of[i] = pmu_set_intern(&keys, &key);
-        pmu_vec_extend_to(&readings, keys.count);
         if (counts[i].cpu == PMU_ABSENT) // one CPU is of one type
-            survey(&readings.at[reading_of[i]], &run->catalog, &counts[i]);
+            survey(&readings[reading_of[i]], &run->catalog, &counts[i]);
     }
-    pmu_each (reading, &readings)
-        divide_time(reading, run);
+    for (size_t i = 0; i < keys.count; i++)
+        divide_time(&readings[i], run);
     for (size_t i = 0; i < count; i++)
         if (counts[i].cpu == PMU_ABSENT)
-            apply(&readings.at[reading_of[i]], &run->catalog, &counts[i]);
-    pmu_each (reading, &readings)
-        pmu_vec_deinit(&reading->types);
+            apply(&readings[reading_of[i]], &run->catalog, &counts[i]);
+    for (size_t i = 0; i < keys.count; i++)
+        pmu_vec_deinit(&readings[i].types);
     pmu_set_deinit(&keys);
 }

@@ -10,6 +10,10 @@ enum {
     PMU_EVENTS_THAT_FIT = 4 // every core type can count this many at once
 };
 
+// Whether the PMU is one of several core types of the run's CPU. Arm's have the same kind of name
+// where all cores are alike.
+bool pmu_is_one_of_core_types(const struct pmu_run *run, struct pmu_span device);
+
 // Takes counts that were scaled in that way, with all those of each time and place. Where they show
 // how long each core type ran, scales them to that time instead, and sets `elsewhere_pct`.
 void pmu_scale_to_core_types(const struct pmu_run *run, struct pmu_count *counts, size_t count);

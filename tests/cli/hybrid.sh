@@ -97,11 +97,11 @@ test_branch_stacks_are_pooled_without_a_warning() {
     local type
     for type in cpu_core cpu_atom cpu_atom; do
         echo "app 7 1.000000: 1000 $type/cycles/u: 401000 0x401020/0x401000/P/-/-/5 0x401020/0x401000/P/-/-/5"
-    done >script
-    pmu-lbr --edges script >out 2>err
+    done >dump
+    pmu-lbr --edges dump >out 2>err
     assert_lacks err 'several events'
     assert_equal "$(cell out count)" 6
-    pmu-lbr --edges -s pmu script >out 2>err
+    pmu-lbr --edges -s pmu dump >out 2>err
     assert_equal "$(cell out count pmu=cpu_atom) $(cell out count pmu=cpu_core)" '4 2'
 }
 
@@ -192,18 +192,17 @@ test_a_type_that_was_never_used_counted_nothing() {
         cpu_core/instructions/=200@100.00 'cpu_atom/instructions/=<not counted>@0.00' >log
     assert_equal "$(counts -e cycles log)" '100:100:0 0:100:100'
     pmu-ratio --strict -M ipc log >out
-    assert_equal "$(value ipc pmu=cpu_core) $(cell out note pmu=cpu_atom)" \
-        '2 nothing ran on this core type'
+    assert_equal "$(value ipc pmu=cpu_core) $(cell out note pmu=cpu_atom)" '2 nothing ran on cpu_atom'
     text app cpu_core/cycles/=100@10.00 'cpu_atom/cycles/=<not counted>@0.00' >log
     assert_equal "$(counts log)" '100:10:0 :0:0'
 }
 
 test_a_log_that_shows_too_little_stays_as_printed() {
     text 'system wide' cpu_core/cycles/=100@40.00 cpu_atom/cycles/=100@50.00 >whole
-    text app cpu_core/cycles/=100@70.00 cpu_atom/cycles/=100@50.00 >more
+    text app cpu_core/cycles/=100@70.00 cpu_atom/cycles/=100@50.00 >over
     text app armv8_pmuv3_0/cycles/=100@50.00 >alike
     text app cpu_core/r{1,2,3,4,5}0/=100@50.00 >crowded
-    assert_equal "$(counts whole more alike)" '100:40:0 100:50:0 100:70:0 100:50:0 100:50:0'
+    assert_equal "$(counts whole over alike)" '100:40:0 100:50:0 100:70:0 100:50:0 100:50:0'
     assert_equal "$(counts -e r10 crowded)" 100:50:0
 }
 
@@ -222,6 +221,16 @@ test_cycles_go_with_the_cpu_time_on_their_type() {
         value g >>sums
     done
     assert_equal "$(xargs <sums)" '22 80'
+}
+
+test_the_type_may_follow_the_name() {
+    local types
+    for types in 'cpu_core cpu_atom' 'armv8_cortex_a76 armv8_cortex_a55'; do
+        text app {cycles,instructions}" [${types% *}]=100@10.00" \
+            "cycles [${types#* }]=100@90.00" "instructions [${types#* }]=200@90.00" >log
+        pmu-ratio --strict -M ipc,cycles log >out
+        assert_equal "$(value ipc | xargs) $(value cycles | xargs)" '1 2 10 90'
+    done
 }
 
 test_a_metric_of_one_type_says_what_it_covers() {

@@ -164,9 +164,7 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
         put_warning(computation, measure,
                     "a table does not say how many runs it adds up, and is taken for one; keep "
                     "its notes, as tsv does");
-    if (outcome->share == 0)
-        pmu_put(next_caveat(text), "nothing ran on this core type");
-    else if (isnan(outcome->estimate.value))
+    if (isnan(outcome->estimate.value) && outcome->share != 0)
         pmu_put(next_caveat(text), "a divisor is zero, or the formula has no value");
     if (outcome->running_pct < whole_time_pct)
         pmu_putf(next_caveat(text), PMU_MULTIPLEXED ": counted %.0f%% of the time",
@@ -225,6 +223,9 @@ static void estimate_value(struct computation *computation, struct pmu_slot slot
     if (formula->uses_modes)
         put_modes_caveat(&computation->text, measure, report->formulas->modes.at[slot.modes]);
     put_formula_caveats(computation, measure, formula);
+    if (outcome.share == 0 && slot.core)
+        pmu_putf(next_caveat(&computation->text), "nothing ran on %s",
+                 report->formulas->cores.at[slot.core]);
     put_outcome_caveats(computation, measure, &outcome);
     put_value_caveats(computation, measure, outcome.estimate);
     // A share that is what the others leave of 100% is still no less than 0.
