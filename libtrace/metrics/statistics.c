@@ -118,11 +118,25 @@ static bool is_sure_of_sign(struct pmu_estimate estimate)
     return estimate.interval.lo > 0 || estimate.interval.hi < 0;
 }
 
+// No factor leads to 0. So beside runs that are all 0, an estimate is judged by its difference.
+static struct pmu_estimate beside(struct pmu_estimate estimate, struct pmu_estimate other,
+                                  double confidence)
+{
+    if (estimate.is_positive && other.interval.lo == 0 && other.interval.hi == 0) {
+        estimate.is_positive = false;
+        estimate.interval = pmu_interval_of(estimate, confidence);
+        if (estimate.interval.lo < 0)
+            estimate.interval.lo = 0;
+    }
+    return estimate;
+}
+
 struct pmu_bounds pmu_bounds_of_ratio(struct pmu_estimate top, struct pmu_estimate bottom,
                                       double confidence)
 {
     if (!is_sure_of_sign(top) || !is_sure_of_sign(bottom))
-        return pmu_quotient_of_bounds(top, bottom);
+        return pmu_quotient_of_bounds(beside(top, bottom, confidence),
+                                      beside(bottom, top, confidence));
     struct pmu_variance_sum sum = {0};
     pmu_variance_add(&sum, pmu_relative_variance(top), top.freedom);
     pmu_variance_add(&sum, pmu_relative_variance(bottom), bottom.freedom);

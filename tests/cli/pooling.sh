@@ -219,6 +219,28 @@ test_regions_have_rows_with_the_metrics_that_likwid_printed() {
     assert_equal "$(value 'Clock [MHz]' region=work)" 2500
 }
 
+test_a_gate_says_when_only_noise_lets_a_change_pass() {
+    table v,cycles a,{10,100,1000} b,{13,130,1300}
+    assert_fails 0 'vary so much: cycles of v=b changed by +30.0%' \
+        pmu-ratio -M cycles --by v --baseline a --fail-above cycles=5 table
+    pmu-ratio -M cycles --by v --baseline a --fail-above cycles=50 table >out 2>err
+    assert_lacks err gate
+}
+
+test_one_run_above_zero_is_no_change_from_zero() {
+    table v,migrations a,0{,,,} b,{0,1,0,0} c,{9,10,9,10}
+    pmu-ratio -M migrations --by v --baseline a table >out 2>err
+    assert_equal "$(cell out note v=b | grep -c beyond), $(cell out note v=c)" '0, beyond noise'
+    pmu-ratio -M migrations --by v --baseline b --fail-below migrations=5 table >out 2>err
+}
+
+test_a_variant_that_always_fails_leaves_the_others_their_geomean() {
+    table v,bench,exit,cycles a,p,0,1 a,q,0,4 b,p,0,2 b,q,0,8 c,{p,q},1,1
+    pmu-ratio -M cycles --by v --baseline a --geomean table >out 2>err
+    assert_near "$(cell out change bench=geomean v=b)" 2 0.000001
+    assert_equal "$(cell out value bench=geomean v=c)" ''
+}
+
 # ---- Our own tables ----
 
 test_counts_that_a_spreadsheet_saved_keep_their_failed_runs() {

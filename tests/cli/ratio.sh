@@ -467,7 +467,10 @@ test_a_gate_on_zero_or_missing_values_does_not_pass_silently() {
     local gate=(pmu-ratio --by v --baseline a -M x --fail-above x=5)
     assert_fails 3 'is 5, from 0' "${gate[@]}" <<<$'v,x\na,0\nb,5'
     assert_fails 1 'nothing to judge' "${gate[@]}" <<<$'v,x\na,1\nb,'
-    assert_fails 0 'passes over 1 missing value' "${gate[@]}" <<<$'v,x\na,1\nb,\nc,1'
+    assert_fails 3 'x of v=b is missing' "${gate[@]}" <<<$'v,x\na,1\nb,\nc,1'
+    assert_fails 3 'x of q in v=b is missing' "${gate[@]}" <<<$'v,bench,x\na,p,1\na,q,1\nb,p,1'
+    assert_fails 0 'passes over 1 missing value' "${gate[@]}" <<<$'v,bench,x\na,p,1\nb,q,1\nb,p,1'
+    assert_fails 1 "same 'date'; --repeats" "${gate[@]}" <<<$'v,date,x\na,mon,1\na,tue,1\nb,wed,1'
 }
 
 test_mistakes_are_pointed_at() {

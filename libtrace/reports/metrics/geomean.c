@@ -22,13 +22,29 @@ static void put_rows(struct pmu_buffer *out, const struct pmu_metric_report *rep
         pmu_putf(out, " and %zu more", lines->count - MOST_NAMED_ROWS);
 }
 
-static bool is_positive_in_every_variant(const struct pmu_metric_report *report,
-                                         const struct pmu_report_line *line)
+// By variant: whether some row of the slot has a value above 0. To be freed.
+static bool *find_variants_with_values(const struct pmu_metric_report *report,
+                                       const struct pmu_report_line *first_line)
 {
-    for (size_t variant = 0; variant < report->variant_count; variant++)
-        if (!(pmu_report_value(report, line, variant)->value > 0))
-            return false;
-    return true;
+    bool *has_values = pmu_alloc(report->variant_count, sizeof(*has_values));
+    for (size_t row = 0; row < report->readings->rows.row_count; row++) {
+        const struct pmu_report_line *line = first_line + row * report->formulas->slots.count;
+        for (size_t variant = 0; variant < report->variant_count; variant++)
+            has_values[variant] |= pmu_report_value(report, line, variant)->value > 0;
+    }
+    return has_values;
+}
+
+// A variant with no values at all, such as one that always fails, takes no row from the others.
+static bool is_positive_in_every_variant(const struct pmu_metric_report *report,
+                                         const struct pmu_report_line *line, const bool *has_values)
+{
+    size_t positive = 0, wanted = 0;
+    for (size_t variant = 0; variant < report->variant_count; variant++) {
+        positive += pmu_report_value(report, line, variant)->value > 0;
+        wanted += has_values[variant];
+    }
+    return positive && positive == wanted;
 }
 
 // The relative variance of the product of the lines' values. Rows from the same runs, as functions
@@ -97,9 +113,11 @@ static void add_values(struct pmu_metric_report *report, const struct pmu_report
 {
     PMU_AUTO(pmu_free_at) line_vec used = {0};
     PMU_AUTO(pmu_free_at) line_vec left_out = {0};
+    PMU_AUTO_FREE bool *has_values = find_variants_with_values(report, first_line);
     for (size_t row = 0; row < report->readings->rows.row_count; row++) {
         const struct pmu_report_line *line = first_line + row * report->formulas->slots.count;
-        line_vec *lines = is_positive_in_every_variant(report, line) ? &used : &left_out;
+        line_vec *lines =
+            is_positive_in_every_variant(report, line, has_values) ? &used : &left_out;
         pmu_vec_push(lines, line);
     }
     PMU_AUTO_BUFFER caveat = {0};
@@ -107,12 +125,14 @@ static void add_values(struct pmu_metric_report *report, const struct pmu_report
         pmu_put(&caveat, "the geometric mean leaves out the rows that lack a value above 0 in "
                          "some variant: ");
         put_rows(&caveat, report, &left_out);
-        if (pmu_report_measure(report, first_line)->is_watched)
-            pmu_notes_warn(&report->notes, "%s", pmu_buffer_text(&caveat));
+        const struct pmu_measure *measure = pmu_report_measure(report, first_line);
+        if (measure->is_watched)
+            pmu_notes_warn(&report->notes, "%s: %s", measure->name, pmu_buffer_text(&caveat));
     }
     for (uint32_t variant = 0; variant < report->variant_count; variant++) {
-        struct pmu_value mean = used.count ? geomean_of(report, &used, variant)
-                                           : no_geomean(report, &left_out, variant);
+        struct pmu_value mean = used.count && has_values[variant]
+                                    ? geomean_of(report, &used, variant)
+                                    : no_geomean(report, used.count ? &used : &left_out, variant);
         mean.caveat = pmu_strings_keep(&report->texts, pmu_buffer_span(&caveat));
         pmu_vec_push(&report->values, mean);
     }
