@@ -38,19 +38,32 @@ bool pmu_has_word_among(struct pmu_span name, const char *words)
     return false;
 }
 
+bool pmu_is_spelled_as(struct pmu_span name, const char *words)
+{
+    PMU_AUTO_BUFFER joined = {0};
+    for (struct pmu_span word; (word = pmu_take_name_word(&name)).size;)
+        pmu_put_span(&joined, word);
+    return joined.count && pmu_is_among(pmu_buffer_span(&joined), words);
+}
+
 // Whether a name is one of `words`, with at most a word such as "id" after it.
 static bool names_one(struct pmu_span name, const char *words)
 {
     if (!pmu_is_among(pmu_take_name_word(&name), words))
         return false;
     struct pmu_span next = pmu_take_name_word(&name);
-    return !next.size || ((pmu_is_digits(next) || pmu_is_among(next, NUMBERING)) &&
-                          !pmu_take_name_word(&name).size);
+    return !next.size || (pmu_is_among(next, NUMBERING) && !pmu_take_name_word(&name).size);
 }
 
 bool pmu_names_repeats(struct pmu_span name)
 {
     return names_one(name, REPEATS);
+}
+
+bool pmu_names_one_repeat(struct pmu_span name)
+{
+    return pmu_is_among(pmu_take_name_word(&name), REPEATS) &&
+           pmu_is_digits(pmu_take_name_word(&name)) && !pmu_take_name_word(&name).size;
 }
 
 bool pmu_is_numbered(struct pmu_span name, struct pmu_span value)
@@ -68,9 +81,8 @@ enum pmu_run_part pmu_part_named(struct pmu_span name, struct pmu_span value)
     if (names_one(name, "thread tid pid comm place"))
         return PMU_PART_AT_ONCE;
     bool is_code = names_one(name, "function symbol sym dso srcfile srcline inline addr");
-    return is_code || names_one(name, "interval timestamp") || pmu_names_elapsed(name)
-               ? PMU_PART_IN_TURN
-               : PMU_NO_PART;
+    return is_code || names_one(name, "interval") || pmu_names_elapsed(name) ? PMU_PART_IN_TURN
+                                                                             : PMU_NO_PART;
 }
 
 enum pmu_run_part pmu_part_of_column(const struct pmu_table *table, size_t column)

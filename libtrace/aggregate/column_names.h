@@ -10,8 +10,14 @@ struct pmu_span pmu_take_name_word(struct pmu_span *name);
 // Whether a word of the name is among `words`.
 bool pmu_has_word_among(struct pmu_span name, const char *words);
 
-// Whether it plainly numbers repeats, as "run", "Trial ID" and "rep2" do.
+// Whether its words, joined, are among `words`, as those of "Geo. Mean" are "geomean".
+bool pmu_is_spelled_as(struct pmu_span name, const char *words);
+
+// Whether it plainly numbers repeats, as "run" and "Trial ID" do.
 bool pmu_names_repeats(struct pmu_span name);
+
+// Whether it heads the results of one repeat, as "run1" and "Trial 2" do.
+bool pmu_names_one_repeat(struct pmu_span name);
 
 // The parts that one run may be divided into.
 enum pmu_run_part {

@@ -39,6 +39,8 @@ test_keys_may_be_named_wherever_they_stand() {
     table cycles,width 100,1 300,2
     assert_equal "$(figures -M cycles --keys width)" '100/1 300/1'
     assert_fails 2 "no column 'widht'" pmu-ratio --keys widht table
+    table 'Benchmark,Score,Error,Param: depth' p,1.5,0.1,1 p,2.5,0.1,2
+    assert_equal "$(figures -M Score)" '1.5/1 2.5/1'
     table cycles,num_threads 100,1 300,2
     assert_equal "$(figures -M cycles)" '100/1 300/1'
 }
@@ -100,6 +102,51 @@ test_times_that_step_on_evenly_are_intervals() {
     assert_equal "$(figures -M cycles,elapsed)" '7/1 0.3/1'
     table event,value,time cycles,10,1.25 cycles,20,1.5 cycles,30,0.25
     assert_equal "$(figures -M cycles,elapsed)" '20/3 1/3'
+}
+
+test_runs_are_not_added_up_over_their_timestamps() {
+    table timestamp,v,time 170000000{1,2,3},old,1 170000000{4,5},new,1.25
+    assert_equal "$(figures --by v --repeats timestamp)" '1/3 1.25/2'
+    run pmu-ratio -s '' --by v --baseline old --fail-above elapsed=5 table
+    assert_status 3
+    assert_has err 'changed by +25'
+}
+
+test_a_column_may_give_the_unit_of_each_time() {
+    table v,time,unit a,500,ms a,1.5,s b,250000,µs
+    assert_equal "$(figures)" '1/2 0.25/1'
+    table v,time,rate,unit a,2,7,MB/s
+    assert_equal "$(figures -M elapsed)" 2/1
+    table v,time,unit a,2,min
+    assert_fails 1 'in s, ms, us or ns' pmu-ratio table
+}
+
+test_failed_runs_are_told_by_other_names_too() {
+    local name
+    for name in exit_code returncode 'Exit Status'; do
+        table "v,time,$name" old,1,0 new,1,0 new,0.01,1
+        run pmu-ratio --by v --baseline old --fail-above elapsed=5 table
+        assert_status 3
+        assert_has err 'some runs of v=new failed'
+        assert_equal "$(cell out n | xargs)" '1 1'
+    done
+}
+
+test_figures_side_by_side_are_no_keys() {
+    table bench,old,new p,1.5,3 q,2.5,10
+    assert_equal "$(figures)" '1.5/1 3/1 2.5/1 10/1'
+    table bench,run1,run2 p,1.5,3 q,2.5,10
+    assert_equal "$(figures) $(note out table_repeats)" '1.5/1 3/1 2.5/1 10/1 '
+    table bench,alpha,score p,0.1,3 p,0.2,10
+    assert_equal "$(figures)" '3/1 10/1'
+}
+
+test_what_pandas_r_and_spreadsheets_add_is_understood() {
+    table 'Unnamed: 0,size,time' 0,1e+05,1 1,100000,3
+    assert_equal "$(figures) $(cell out size)" '2/2 100000'
+    table bench,time p,1 q,4 Average,2.5 'Geo. Mean,2'
+    pmu-ratio table >out 2>err
+    assert_equal "$(cell out bench | xargs)" 'p q'
 }
 
 test_an_event_has_one_row_however_it_is_spelled() {

@@ -32,6 +32,18 @@ static struct pmu_error *check_keys(const struct pmu_raw_table *raw)
     return NULL;
 }
 
+// Gives our names to the exit status, and to the row numbers that pandas has read and saved again.
+static void rename_columns(struct pmu_raw_table *raw)
+{
+    pmu_each (name, &raw->names) {
+        if (name == raw->names.at && pmu_is_spelled_as(*name, "unnamed0"))
+            name->size = 0;
+        else if (pmu_raw_find(raw, PMU_TAG_EXIT) == SIZE_MAX &&
+                 pmu_is_spelled_as(*name, "exitcode exitstatus exitval returncode retcode"))
+            *name = pmu_span_of(PMU_TAG_EXIT);
+    }
+}
+
 static struct pmu_error *send_raw_table(struct pmu_raw_table *raw, struct pmu_run *run,
                                         struct pmu_sink *sink)
 {
@@ -40,8 +52,10 @@ static struct pmu_error *send_raw_table(struct pmu_raw_table *raw, struct pmu_ru
                         PMU_MAX_TABLE_COLUMNS);
     PMU_TRY(check_keys(raw));
     pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", pmu_table_importer.name);
-    if (!raw->is_ours && pmu_raw_first_cost(raw) == SIZE_MAX)
+    if (!raw->is_ours && pmu_raw_first_cost(raw) == SIZE_MAX) {
+        rename_columns(raw);
         pmu_raw_drop_summaries(raw);
+    }
     if (pmu_raw_has_counts(raw))
         return pmu_raw_send_counts(raw, run, sink);
     PMU_AUTO_TABLE table = {0};

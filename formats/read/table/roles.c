@@ -17,7 +17,8 @@ bool pmu_raw_is_key(const struct pmu_raw_table *raw, size_t column, size_t first
     if (column < first_measurement && !raw->options->keys.count)
         return true;
     // These are keys wherever they stand.
-    bool is_setting = !raw->options->keys.count && pmu_has_word_among(name, "size threads");
+    bool is_setting = !raw->options->keys.count &&
+                      pmu_has_word_among(name, "size threads timestamp param parameter");
     bool is_part = pmu_part_named(name, pmu_span_of("0")) && !pmu_names_elapsed(name);
     return (is_setting || is_part || pmu_names_repeats(name) ||
             pmu_span_is_like(name, PMU_TAG_EXIT)) &&
@@ -62,13 +63,14 @@ static void learn_column(struct pmu_raw_table *raw, size_t column)
         pmu_learn_number(&raw->numbers, pmu_number_in(pmu_raw_cell(raw, row, column), &scratch));
 }
 
-// "1,000" and "0,5" become "1000" and "0.5", so that formulas can use them. "007", and the version
-// "1.10" beside decimal commas, stay as they are.
+// "1,000", "1e+03" and "0,5" become "1000" and "0.5", so that formulas can use them and equal keys
+// meet. "007", the hash "1e03", and the version "1.10" beside decimal commas, stay as they are.
 static struct pmu_error *respell_key(struct pmu_raw_table *raw, size_t row, size_t column)
 {
     struct pmu_span *cell = &raw->cells.at[row * raw->names.count + column];
     struct pmu_raw_value value;
-    bool is_plain = pmu_parse_real(*cell, &(double){0});
+    bool is_plain = pmu_parse_real(*cell, &(double){0}) && !pmu_span_contains(*cell, "e+") &&
+                    !pmu_span_contains(*cell, "E+");
     if (is_plain && !pmu_number_is_ambiguous(*cell))
         return NULL;
     struct pmu_error *error =
@@ -118,9 +120,8 @@ static bool sums_up(struct pmu_span heading, struct pmu_span cell, bool is_among
         return pmu_names_statistic(cell) || pmu_is_among(cell, "all");
     if (is_among_numbers) // where "max" may be a setting
         return pmu_names_statistic(cell) && !pmu_is_among(cell, "min max");
-    struct pmu_span word = pmu_take_name_word(&cell);
-    word = pmu_is_among(word, "grand") ? pmu_take_name_word(&cell) : word;
-    return pmu_is_among(word, "total totals geomean gmean") && !pmu_take_name_word(&cell).size &&
+    return pmu_is_spelled_as(cell, "total totals grandtotal average geomean gmean geometricmean "
+                                   "harmonicmean arithmeticmean") &&
            !pmu_is_among(heading, "sym symbol function dsym to_sym inline callee caller metric");
 }
 

@@ -402,7 +402,7 @@ static struct pmu_error *send_column(const struct counts *counts, size_t column,
             take_over_losses(builder.run, &raw->notes);
         pmu_each (tag, &counts->tags)
             set_tag(builder.run, raw->names.at[*tag], pmu_raw_cell(raw, entry->row, *tag));
-        if (counts->has_variants && !pmu_names_repeats(raw->names.at[column]))
+        if (counts->has_variants && !pmu_names_one_repeat(raw->names.at[column]))
             set_tag(builder.run, pmu_span_of(TAG_VARIANT), raw->names.at[column]);
         PMU_TRY(send_run(&builder, &entry, end, sink));
     }

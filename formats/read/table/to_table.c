@@ -41,11 +41,36 @@ static bool is_event(const struct pmu_raw_table *raw, struct pmu_span name)
     return pmu_names_event(name);
 }
 
-// The first event or elapsed time; or else what seems measured; or else the last column of numbers.
+static size_t distinct_rows(const struct pmu_raw_table *raw, const pmu_u32_vec *columns)
+{
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings seen = {0};
+    for (size_t row = 0; row < raw->lines.count; row++)
+        pmu_raw_identify(raw, row, columns, &seen);
+    return seen.count - (seen.count > 0);
+}
+
+// The first column of fractions that vary, if the keys before it tell all rows apart; else
+// SIZE_MAX. Should it be a setting after all, no rows are averaged for that.
+static size_t first_needless_key(const struct pmu_raw_table *raw)
+{
+    PMU_AUTO(pmu_free_at) pmu_u32_vec keys = {0};
+    for (uint32_t column = 0; column < raw->names.count; column++) {
+        struct pmu_span name = raw->names.at[column];
+        if (!pmu_raw_is_key(raw, column, 0) && pmu_raw_census(raw, column).has_fractions &&
+            distinct_rows(raw, &(pmu_u32_vec){&column, 1}) > 1)
+            return distinct_rows(raw, &keys) == raw->lines.count ? column : SIZE_MAX;
+        if (name.size && !pmu_names_repeats(name))
+            pmu_vec_push(&keys, column);
+    }
+    return SIZE_MAX;
+}
+
+// The first event or elapsed time. Or else the first column that seems measured, is needless as a
+// key, or is the last one of numbers.
 // A `time` ahead of the others may be that of an interval.
 static size_t first_measurement(const struct pmu_raw_table *raw)
 {
-    size_t last = raw->names.count, likely = pmu_raw_find(raw, "value");
+    size_t last = raw->names.count, likely = pmu_raw_find(raw, "value score");
     while (last-- && (pmu_raw_is_key(raw, last, 0) || !pmu_raw_census(raw, last).numbers))
         continue;
     for (size_t column = 0; column < raw->names.count; column++) {
@@ -57,7 +82,8 @@ static size_t first_measurement(const struct pmu_raw_table *raw)
         if (column < likely && !pmu_names_elapsed(name) && seems_measured(raw, column))
             likely = column;
     }
-    return PMU_MIN(likely, last);
+    size_t needless = first_needless_key(raw), known = PMU_MIN(likely, last);
+    return PMU_MIN(known, needless);
 }
 
 static bool is_key(const struct pmu_raw_table *raw, size_t column, size_t first, size_t first_cost)
@@ -123,19 +149,49 @@ static void read_labels(const struct pmu_raw_table *raw, size_t column, struct p
     }
 }
 
+// The column that has the unit of each elapsed time in `column`, or SIZE_MAX.
+static size_t column_of_units(const struct pmu_raw_table *raw, size_t column)
+{
+    struct pmu_span name = raw->names.at[column];
+    if (raw->is_ours || !pmu_names_elapsed(name) || pmu_time_unit_in(name))
+        return SIZE_MAX;
+    size_t units = pmu_raw_find(raw, "time_unit unit units");
+    if (units == SIZE_MAX || units == column + 1)
+        return units;
+    // Elsewhere it may be of another column.
+    for (size_t row = 0; row < raw->lines.count; row++)
+        if (pmu_raw_cell(raw, row, units).size && !pmu_time_unit_in(pmu_raw_cell(raw, row, units)))
+            return SIZE_MAX;
+    return units;
+}
+
+// Rows whose times have come to one unit are alike, unless the old unit holds for other figures
+// too.
+static void hide_units(const struct pmu_raw_table *raw, struct pmu_table *table)
+{
+    size_t units = SIZE_MAX;
+    for (size_t column = 0; column < raw->names.count; column++)
+        if (!raw->is_key.at[column] && (units = column_of_units(raw, column)) == SIZE_MAX)
+            return;
+    if (units != SIZE_MAX)
+        table->columns.at[units].flags = PMU_COLUMN_HIDDEN;
+}
+
 static struct pmu_error *read_numbers(const struct pmu_raw_table *raw, size_t column,
                                       struct pmu_table *table)
 {
     struct pmu_span name = raw->names.at[column], unit = {0};
+    size_t units = column_of_units(raw, column);
     for (size_t row = 0; row < raw->lines.count; row++) {
         struct pmu_span text = pmu_raw_cell(raw, row, column);
         struct pmu_cell *cell = &pmu_table_row(table, row)[column];
         struct pmu_raw_value value;
-        if (raw->is_ours || pmu_is_digits(text))
+        struct pmu_span given = units == SIZE_MAX ? pmu_span("", 0) : pmu_raw_cell(raw, row, units);
+        if (raw->is_ours || (pmu_is_digits(text) && !given.size))
             *cell = pmu_cell_of_number(text);
         if (cell->kind != PMU_CELL_MISSING)
             continue;
-        PMU_TRY(pmu_raw_value(raw, row, column, name, pmu_span("", 0), &value));
+        PMU_TRY(pmu_raw_value(raw, row, column, name, given, &value));
         if (value.status != PMU_COUNT_OK)
             continue;
         if (unit.size && value.unit.size && !pmu_span_equal(unit, value.unit))
@@ -192,6 +248,7 @@ struct pmu_error *pmu_raw_to_table(struct pmu_raw_table *raw, struct pmu_table *
         pmu_vec_push(&raw->is_key, is_key(raw, column, first, first_cost));
     PMU_TRY(pmu_raw_settle_numbers(raw));
     PMU_TRY(add_columns(raw, table));
+    hide_units(raw, table);
     for (size_t row = 0; row < raw->lines.count; row++)
         pmu_table_add_row(table);
     for (size_t column = 0; column < raw->names.count; column++) {

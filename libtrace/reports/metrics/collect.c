@@ -80,6 +80,8 @@ static bool note_role(struct collector *collector, const char *key, enum pmu_run
 static const char *take_users_key(struct collector *collector, const struct pmu_table *table,
                                   size_t column, const char *key)
 {
+    if (strcmp(key, PMU_TAG_EXIT) == 0) // failed runs belong to the row of the good ones
+        return NULL;
     enum pmu_run_part part = pmu_part_of_column(table, column);
     collector->pooling.has_file_column |= strcmp(key, PMU_TAG_FILE) == 0;
     if (!note_role(collector, key, part))
