@@ -331,12 +331,25 @@ test_an_echoed_line_is_the_title() {
         block
         block
     } >log
-    reads_as sort,size,title_cpu 'quick sort:100:3 heap:2k: ::' -e page-faults <log
-    assert_equal "$(fact log title_exit), $(fact log title_cycles), $(fact log exit)" '1, 5, '
-    assert_equal "$(fact log title)" '=== sort: quick sort, size=100 cpu: 3 === sort: heap size = 2k; exit=1 cycles:5'
+    reads_as sort,size,title_cpu 'quick sort:100:3 heap:2k: heap:2k:' -e page-faults <log
+    assert_equal "$(fact log title_exit), $(fact log title_cycles), $(fact log exit)" '1 1, 5 5, '
+    assert_equal "$(fact log title)" "=== sort: quick sort, size=100 cpu: 3 ===$(printf ' sort: heap size = 2k; exit=1 cycles:5%.0s' 1 2)"
     printf '%s\n' 'cs: 5 9 9' '4 threads' '5,,cs,9,100.00,,' '8 threads' '# started on Fri' '6,,cs,9,100.00,,' \
         'n=1' '1.000000000,7,,cs,9,100.00,,' 'working' '2.000000000,8,,cs,9,100.00,,' |
         reads_as title,value '4 threads:5 8 threads:6 n=1:7 n=1:8'
+}
+
+test_what_an_outer_loop_echoes_holds_for_all_its_runs() {
+    local level input
+    for level in 1 9; do
+        echo "level=$level"
+        for input in p q; do
+            echo "input=$input"
+            block && block
+        done
+    done | reads_as level,input '1:p 1:p 1:q 1:q 9:p 9:p 9:q 9:q' -e page-faults
+    { echo size=1 && block && echo baseline && block; } |
+        reads_as title,size 'size=1:1 baseline:' -e page-faults
 }
 
 test_a_title_is_not_the_users_tag() {

@@ -17,6 +17,7 @@ void pmu_stat_runs_deinit(struct pmu_stat_runs *runs)
     pmu_count_builder_deinit(&runs->block);
     pmu_list_deinit(&runs->echoed);
     pmu_list_deinit(&runs->title);
+    pmu_list_deinit(&runs->labels);
     pmu_buffer_deinit(&runs->place);
     pmu_buffer_deinit(&runs->core_type);
 }
@@ -199,12 +200,18 @@ void pmu_stat_runs_begin_block(struct pmu_stat_runs *runs)
 }
 
 // A script's echo comes before the workload's output, so it is the first line. A log may open with
-// other text: its first run gets no more lines than the second.
+// other text: its first run's title is no further up than the second's. An outer loop echoes only
+// before the first of its runs, so a run's lines replace just as many of the last run's.
 static void give_title(struct pmu_stat_runs *runs, struct pmu_count_builder *builder)
 {
     size_t lines = runs->title.count, next = runs->sent ? 0 : runs->echoed.count;
-    pmu_stat_set_title(pmu_count_builder_run(builder), &runs->title,
-                       next && next < lines ? lines - next : 0);
+    for (size_t i = 0; i < lines && runs->labels.count; i++)
+        free(runs->labels.at[--runs->labels.count]);
+    if (lines)
+        runs->title_label = runs->labels.count + (next && next < lines ? lines - next : 0);
+    pmu_each (line, &runs->title)
+        pmu_list_add(&runs->labels, pmu_span_of(*line));
+    pmu_stat_set_title(pmu_count_builder_run(builder), &runs->labels, runs->title_label);
 }
 
 struct pmu_error *pmu_stat_runs_end_block(struct pmu_stat_runs *runs)

@@ -19,6 +19,8 @@ struct pmu_stat_runs {
     bool keeps_pace;                 // the series has shown the steady ticks of -I
     struct pmu_list echoed;          // the lines since the last row
     struct pmu_list title;           // the lines before the block
+    struct pmu_list labels;          // those of the last run, after the ones that it inherited
+    size_t title_label;              // which of them is its title
     uint64_t summary_rows, cut_metrics;
     uint64_t sent;
     struct pmu_buffer core_type; // of the current metrics

@@ -108,8 +108,9 @@ void pmu_stat_set_title(struct pmu_run *run, const struct pmu_list *lines, size_
     size_t tags = 0;
     if (title < lines->count)
         pmu_run_set_title_tag(run, PMU_TAG_TITLE, lines->at[title]);
-    for (size_t i = title; i < lines->count; i++) {
-        for (struct pmu_span rest = pmu_span_of(lines->at[i]), key; take_key(&rest, &key);) {
+    for (size_t i = 0; i < lines->count; i++) {
+        const char *line = lines->at[(title + i) % lines->count];
+        for (struct pmu_span rest = pmu_span_of(line), key; take_key(&rest, &key);) {
             PMU_AUTO_FREE char *plain = pmu_span_copy(key);
             bool clashes =
                 pmu_is_among(key, reserved) || pmu_is_builtin_key(plain) || pmu_is_known_event(key);
