@@ -130,6 +130,10 @@ test_failed_runs_are_told_by_other_names_too() {
         assert_has err 'some runs of v=new failed'
         assert_equal "$(cell out n | xargs)" '1 1'
     done
+    table time,exit_code 1,0.0 3,0.0
+    assert_equal "$(figures)" 2/2
+    table time,exit_status 1,ok 3,ok
+    assert_equal "$(figures)" 2/2
 }
 
 test_figures_side_by_side_are_no_keys() {

@@ -39,7 +39,8 @@ static void rename_columns(struct pmu_raw_table *raw)
         if (name == raw->names.at && pmu_is_spelled_as(*name, "unnamed0"))
             name->size = 0;
         else if (pmu_raw_find(raw, PMU_TAG_EXIT) == SIZE_MAX &&
-                 pmu_is_spelled_as(*name, "exitcode exitstatus exitval returncode retcode"))
+                 pmu_is_spelled_as(*name, "exitcode exitstatus exitval returncode retcode") &&
+                 !pmu_raw_census(raw, (size_t)(name - raw->names.at)).texts)
             *name = pmu_span_of(PMU_TAG_EXIT);
     }
 }

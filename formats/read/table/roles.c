@@ -71,6 +71,7 @@ static struct pmu_error *respell_key(struct pmu_raw_table *raw, size_t row, size
     struct pmu_raw_value value;
     bool is_plain = pmu_parse_real(*cell, &(double){0}) && !pmu_span_contains(*cell, "e+") &&
                     !pmu_span_contains(*cell, "E+");
+    is_plain &= !pmu_span_is(raw->names.at[column], PMU_TAG_EXIT); // pandas may write 0.0
     if (is_plain && !pmu_number_is_ambiguous(*cell))
         return NULL;
     struct pmu_error *error =
