@@ -78,6 +78,8 @@ static struct pmu_cursor attr_at(const struct pmu_catalog *catalog, const struct
 static struct pmu_chain_method method_of(const struct pmu_run *run, const struct pmu_event *event)
 {
     const struct pmu_catalog *catalog = &run->catalog;
+    struct pmu_cursor parts =
+        attr_at(catalog, event, offsetof(struct perf_event_attr, sample_type));
     struct pmu_cursor flags =
         attr_at(catalog, event, offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t));
     struct pmu_cursor dump =
@@ -94,7 +96,8 @@ static struct pmu_chain_method method_of(const struct pmu_run *run, const struct
         .max_stack = pmu_read_u16(&depth) ?: USUAL_MAX_STACK,
         .usual_cause = PMU_LACKS_FRAME_POINTERS,
     };
-    if (event->fields & PMU_FIELD(STACK))
+    // The event's fields would not tell once it is redacted.
+    if (pmu_read_u64(&parts) & PERF_SAMPLE_STACK_USER)
         method.usual_cause =
             pmu_read_u32(&dump) < LARGEST_DUMP ? PMU_DEEPER_THAN_DUMP : PMU_DEEPER_THAN_ANY_DUMP;
     else if (event->branch_filter & PERF_SAMPLE_BRANCH_CALL_STACK)
@@ -145,9 +148,9 @@ static uint8_t find_traits(const struct pmu_run *run, pmu_id id)
     if (module->mode != PMU_MODE_USER)
         return KNOWN;
     if (module->kind == PMU_MODULE_UNMAPPED || module->kind == PMU_MODULE_MEMORY) {
-        // The kernel's workers for io_uring belong to a process, with all user registers 0.
-        bool is_worker = !location->offset && location->role == PMU_AT_INSTRUCTION;
-        return KNOWN | USER | NOT_CODE | (is_worker ? START : 0);
+        // In execve(), and in the kernel's workers for io_uring, the user registers are of no
+        // program. There are no callers to be had then.
+        return KNOWN | USER | NOT_CODE | (location->role == PMU_AT_INSTRUCTION ? START : 0);
     }
     if (module->kind == PMU_MODULE_JIT)
         return KNOWN | USER | JIT;
@@ -329,7 +332,8 @@ static inline enum pmu_truncation check_row(struct pmu_chain_check *check, struc
         return PMU_NOT_TRUNCATED;
     enum pmu_truncation cause = PMU_NOT_TRUNCATED;
     if (!(callers.seen & START)) {
-        uint8_t own = traits_of(check, batch->location[row]) & (uint8_t)~NOT_CODE;
+        uint8_t own = traits_of(check, batch->location[row]);
+        own = own & NOT_CODE ? KNOWN | USER : own; // it ran, so only its mapping is missing
         cause = judge(method, with_callee(callers, own), depth, flags);
     }
     if (cause || callers.seen & NOT_CODE)

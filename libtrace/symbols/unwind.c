@@ -87,6 +87,8 @@ static pmu_id locate(struct pmu_unwinder *unwinder, uint32_t space,
 
 static Dwarf_Frame *rules_at(struct pmu_unwinder *unwinder, pmu_id location, uint32_t machine)
 {
+    if (is_in_jit(&unwinder->namer->run->catalog, location))
+        return NULL;
     uint64_t *rank = pmu_map_slot(&unwinder->rules_of_location, location);
     if (!*rank) {
         struct pmu_location loc = unwinder->namer->run->catalog.locations.at[location];
@@ -99,15 +101,6 @@ static Dwarf_Frame *rules_at(struct pmu_unwinder *unwinder, pmu_id location, uin
         *rank = unwinder->rules.count;
     }
     return unwinder->rules.at[*rank - 1];
-}
-
-static enum pmu_step step(struct pmu_unwinder *unwinder, pmu_id location,
-                          struct pmu_thread_state *state)
-{
-    if (is_in_jit(&unwinder->namer->run->catalog, location))
-        return pmu_step_by_frame_pointer(state);
-    Dwarf_Frame *rules = rules_at(unwinder, location, state->abi->machine);
-    return rules ? pmu_step_by_rules(state, rules) : PMU_STEP_STUCK;
 }
 
 // Code that is built without .eh_frame has its rules in the debug file. A little code without any,
@@ -144,6 +137,18 @@ static bool awaits_file(struct pmu_unwinder *unwinder, pmu_id location, uint32_t
             unwinder->awaited_module = module;
     }
     return *pmu_map_slot(&unwinder->lacks_rules, module);
+}
+
+// Code that has no rules anywhere, as in a JIT, node's builtins or stripped Go, mostly keeps frame
+// pointers. If it does not, the next address is unlikely to be in code.
+static enum pmu_step step(struct pmu_unwinder *unwinder, pmu_id location,
+                          struct pmu_thread_state *state)
+{
+    Dwarf_Frame *rules = rules_at(unwinder, location, state->abi->machine);
+    if (rules)
+        return pmu_step_by_rules(state, rules);
+    return awaits_file(unwinder, location, state->abi->machine) ? PMU_STEP_STUCK
+                                                                : pmu_step_by_frame_pointer(state);
 }
 
 // What is the same for all the samples of a batch.
@@ -187,17 +192,19 @@ static pmu_id as_of_sample(struct pmu_unwinder *unwinder, const struct pmu_batch
 static uint32_t ending_of(struct pmu_unwinder *unwinder, enum pmu_step outcome, pmu_id location,
                           const struct pmu_thread_state *state)
 {
-    // The kernel's workers for io_uring have user registers, which are all 0.
     if (!location)
-        return state->pc ? PMU_SAMPLE_MET_NO_RULES : PMU_SAMPLE_REACHED_START;
+        return PMU_SAMPLE_MET_NO_RULES;
     // Rules can say that there is no caller. A return address of 0 may just be a wrong one.
     if (outcome == PMU_STEP_OUTERMOST)
         return state->pc ? PMU_SAMPLE_REACHED_START : PMU_SAMPLE_MET_NO_RULES;
-    if (!is_in_jit(&unwinder->namer->run->catalog, location))
-        return rules_at(unwinder, location, state->abi->machine) ? PMU_SAMPLE_DUMP_ENDED
-                                                                 : PMU_SAMPLE_MET_NO_RULES;
+    if (rules_at(unwinder, location, state->abi->machine))
+        return PMU_SAMPLE_DUMP_ENDED;
+    if (awaits_file(unwinder, location, state->abi->machine))
+        return PMU_SAMPLE_MET_NO_RULES;
     uint64_t height = state->registers[state->abi->frame_pointer] - state->stack_address;
-    return height < LARGEST_STACK ? PMU_SAMPLE_DUMP_ENDED : PMU_SAMPLE_MET_NO_RULES;
+    return state->stack.size <= height + 2 * state->abi->word_size && height < LARGEST_STACK
+               ? PMU_SAMPLE_DUMP_ENDED
+               : PMU_SAMPLE_MET_NO_RULES;
 }
 
 // Adds the user frames to the path. The first is left out if it is the sample's own location.
@@ -216,6 +223,9 @@ static uint32_t walk_dump(struct pmu_unwinder *unwinder, const struct target *ta
     pmu_id location = 0;
     for (size_t depth = 0; outcome == PMU_STEP_TAKEN && depth < MAX_UNWOUND_FRAMES; depth++) {
         location = locate(unwinder, space, &state);
+        // In execve(), and in the kernel's workers for io_uring, the registers are of no program.
+        if (!location && !depth && !skips_first)
+            return PMU_SAMPLE_REACHED_START;
         if (!location)
             break;
         if (depth || !skips_first)
@@ -283,7 +293,7 @@ static void add_leaf_caller(struct pmu_unwinder *unwinder, const struct target *
         frame = catalog->frames.at[frame].caller;
         pmu_vec_push(&unwinder->path, leaf);
     }
-    if (!leaf || is_in_jit(catalog, leaf) || batch->flags[row] & PMU_SAMPLE_CHAIN_EMPTY)
+    if (!leaf || batch->flags[row] & PMU_SAMPLE_CHAIN_EMPTY)
         return;
     Dwarf_Frame *rules = rules_at(unwinder, leaf, EM_AARCH64);
     if (!rules || !pmu_returns_by_link_register(rules))

@@ -85,7 +85,7 @@ test_a_root_without_a_name_may_be_a_start_only_in_a_program_or_libc() {
 
 test_kernel_threads_are_whole_and_system_calls_need_their_callers() {
     usual_app
-    chains "sample $KERNEL $KERNEL" "sample $KERNEL 0" "sample $KERNEL $(at twin) $(at main)"
+    chains "sample $KERNEL $KERNEL" "sample $KERNEL 0" "sample $KERNEL 7f0000001234 0" "sample $KERNEL $(at twin) $(at main)"
     assert_lacks <(folded perf.data) truncated
     chains "sample $KERNEL $(at twin)"
     assert_has <(folded perf.data) '[truncated];twin;'

@@ -36,6 +36,14 @@ test_rules_from_debug_frame() {
     assert_has <(listed callers perf.data) "third;second;first;begin"
 }
 
+test_frame_pointers_lead_through_code_without_rules() {
+    need_x86
+    cc -O1 -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -fno-stack-protector -nostdlib -static \
+        -Wl,--build-id "$PROGRAMS/sym/snapshot.c" -o app
+    record_snapshot x86_64
+    assert_equal "$(listed callers perf.data)" "third;second;first;begin;_start"
+}
+
 test_short_dump_is_truncated() {
     need_x86
     build_snapshot cc

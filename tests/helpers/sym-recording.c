@@ -62,6 +62,7 @@ static void set_kind(struct recording *recording, struct pmu_span kind)
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->sample_regs_user = register_mask(recording->writer.arch);
         attr->sample_stack_user = MAX_DUMP_SIZE;
+        attr->exclude_callchain_user = true;
     } else if (pmu_span_is(kind, "link")) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER;
         attr->sample_regs_user = 1U << LINK_REGISTER;
