@@ -139,8 +139,11 @@ static struct pmu_error *set_call_graph(struct pmu_selector *selector,
     attr->exclude_callchain_user = mode == PMU_CALL_GRAPH_DWARF;
 #ifdef __aarch64__
     // A leaf function keeps no frame record, so only this register has its caller.
-    if (mode == PMU_CALL_GRAPH_FP)
-        PMU_TRY(pmu_parse_registers("lr", &attr->sample_regs_user));
+    if (mode == PMU_CALL_GRAPH_FP) {
+        uint64_t link_register = 0;
+        PMU_TRY(pmu_parse_registers("lr", &link_register));
+        attr->sample_regs_user |= link_register;
+    }
 #endif
     if (mode == PMU_CALL_GRAPH_LBR) {
         if (attr->branch_sample_type)

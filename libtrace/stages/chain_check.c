@@ -34,10 +34,10 @@ const char *pmu_truncation_remedy(enum pmu_truncation cause)
         [PMU_DEEPER_THAN_ASKED] = "record with a larger max-stack",
         [PMU_DEEPER_THAN_LBR] = "record with pmu-rec --call-graph dwarf",
         [PMU_DEEPER_THAN_DUMP] = "record with pmu-rec --call-graph dwarf,65528",
-        [PMU_DEEPER_THAN_ANY_DUMP] = "no stack dump is large enough, so build with "
-                                     "-fno-omit-frame-pointer and record with pmu-rec -g",
-        [PMU_LACKS_UNWIND_RULES] = "unwinding rules are missing, so give the debug file with "
-                                   "--debug-dir, or record with pmu-rec -g",
+        [PMU_DEEPER_THAN_ANY_DUMP] =
+            "no stack dump is large enough, so use frame pointers and pmu-rec -g",
+        [PMU_LACKS_UNWIND_RULES] =
+            "unwinding rules are missing, so give --debug-dir, or record with pmu-rec -g",
         [PMU_LACKS_UNWIND_FILE] = "give the files that ran with --exe or --symfs",
     };
     return remedies[cause];
