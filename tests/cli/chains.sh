@@ -172,6 +172,7 @@ test_inlined_calls_match_where_they_are_shown() {
 test_filters_say_where_they_cannot_apply() {
     usual_profile
     assert_fails 2 "--hide: '(' is not a regular expression" pmu-agg --hide '(' p.pmu
+    assert_fails 2 '--annotate does not go with --hide' pmu-agg --annotate --hide lex p.pmu
     pmu-agg --children p.pmu >table.tsv
     assert_fails 1 '--focus cannot apply to a table' pmu-agg --focus parse table.tsv
     pmu-agg p.pmu -o part.pmu

@@ -213,6 +213,7 @@ enum {
     TOP = 1 << 4,
     TABLE = 1 << 5,
     OWN_VIEW = 1 << 6,
+    MOVED_SAMPLES = 1 << 7,
     ARRANGEMENT = TOP | TABLE,
 };
 
@@ -225,12 +226,13 @@ static struct pmu_error *check_options(const struct pmu_job *job,
         bool is_given;
         unsigned asks, excludes;
     } options[] = {
-        {"--annotate", settings->is_annotated, OWN_VIEW, OWN_VIEW | KEYS | CHAINS},
-        {"--skid", settings->is_skid, OWN_VIEW, OWN_VIEW | KEYS | CHAINS},
+        {"--annotate", settings->is_annotated, OWN_VIEW, OWN_VIEW | KEYS | CHAINS | MOVED_SAMPLES},
+        {"--skid", settings->is_skid, OWN_VIEW, OWN_VIEW | KEYS | CHAINS | MOVED_SAMPLES},
         {"--tui", settings->is_browser, OWN_VIEW, OWN_VIEW | DIRECTION | OUTPUT | ARRANGEMENT},
         {"-s", settings->profile.keys.count, KEYS},
         {"--interval", settings->profile.interval, KEYS},
         {"--children", settings->profile.has_children, CHAINS},
+        {"--hide", job->filter.chains[PMU_HIDE].count, MOVED_SAMPLES},
         {"-g", settings->is_tree, CHAINS},
         {"--callers", settings->callers_of, CHAINS | DIRECTION, DIRECTION},
         {"--callees", settings->callees_of, CHAINS | DIRECTION, DIRECTION},
