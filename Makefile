@@ -30,6 +30,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 ZYDIS_LIBS := -lZydis
 PFM_LIBS := -lpfm
 IPT_LIBS := -lipt
+TRACEEVENT_LIBS := -ltraceevent
 NCURSES_LIBS := -lncursesw -ltinfo
 
 # An optional library is used if a program that takes the newest of the functions that we call
@@ -47,6 +48,9 @@ endif
 ifndef WITH_IPT
 WITH_IPT := $(call links,intel-pt.h,pt_qry_event,$(IPT_LIBS))
 endif
+ifndef WITH_TRACEEVENT
+WITH_TRACEEVENT := $(call links,traceevent/event-parse.h,tep_print_field_content,$(TRACEEVENT_LIBS))
+endif
 ifndef WITH_NCURSES
 WITH_NCURSES := $(call links,curses.h,set_escdelay,$(NCURSES_LIBS))
 endif
@@ -54,7 +58,7 @@ if_on = $(if $(filter 1,$(1)),$(2))
 
 DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPMU_VERSION='"$(VERSION)"' \
 	-DPMU_WITH_ZYDIS=$(WITH_ZYDIS) -DPMU_WITH_PFM=$(WITH_PFM) -DPMU_WITH_IPT=$(WITH_IPT) \
-	-DPMU_WITH_NCURSES=$(WITH_NCURSES)
+	-DPMU_WITH_NCURSES=$(WITH_NCURSES) -DPMU_WITH_TRACEEVENT=$(WITH_TRACEEVENT)
 LANGUAGE := -std=gnu11 -iquote . $(DEFINES) $(WARNINGS)
 COMPILE := $(CC) $(LANGUAGE) -pthread -fno-strict-aliasing -ftree-vectorize -ffp-contract=off \
 	-ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
@@ -64,7 +68,8 @@ LINK := $(CC) -pthread $(CFLAGS) -Wl,--gc-sections,--as-needed,-z,stack-size=0x8
 	-Wl,-z,now
 LIBRARIES := -ldw -lelf -lcapstone -liberty -ljansson -lzstd -lz -llzma -lxxhash -lutf8proc -lm \
 	$(call if_on,$(WITH_ZYDIS),$(ZYDIS_LIBS)) $(call if_on,$(WITH_PFM),$(PFM_LIBS)) \
-	$(call if_on,$(WITH_IPT),$(IPT_LIBS)) $(call if_on,$(WITH_NCURSES),$(NCURSES_LIBS)) $(LDLIBS)
+	$(call if_on,$(WITH_IPT),$(IPT_LIBS)) $(call if_on,$(WITH_NCURSES),$(NCURSES_LIBS)) \
+	$(call if_on,$(WITH_TRACEEVENT),$(TRACEEVENT_LIBS)) $(LDLIBS)
 
 find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

@@ -11,7 +11,8 @@ static const char examples[] =
     "  pmu-agg part1.tsv part2.tsv                      # add up partial tables\n"
     "\n"
     "Keys: comm pid tid cpu core socket cgroup pmu dso sym addr srcline srcfile srcpath\n"
-    "inline inline_chain time daddr dline dpage dsym mem memop snoop tlb, and any tag.\n";
+    "inline inline_chain time daddr dline dpage dsym mem memop snoop tlb thread_state,\n"
+    "any field of a tracepoint, and any tag.\n";
 
 static struct pmu_error *set_keys(void *target, const char *value)
 {

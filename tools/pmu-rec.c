@@ -65,6 +65,7 @@ int main(int argc, char **argv) // NOLINT(readability-function-size): it is one 
     bool is_stat = mentions_stat(argc, argv);
     const struct pmu_option options[] = {
         {'e', "event", "EVENTS", "events as perf spells them", pmu_set_repeated, &s.events},
+        {0, "filter", "CONDITION", "for the tracepoints of the last -e", pmu_rec_set_filter, &s},
         {'o', "output", "FILE", "record into FILE", pmu_set_text, &s.output},
         {'z', "compression-level", "LEVEL", "compression, from 0 to 22 (1)", pmu_set_text,
          &s.level},
@@ -99,6 +100,8 @@ int main(int argc, char **argv) // NOLINT(readability-function-size): it is one 
          sampling},
         {0, "call-graph", "MODE", "callers by fp, dwarf[,BYTES] or lbr", pmu_rec_set_call_graph,
          sampling},
+        {0, "off-cpu", "[kernel]", "also record where threads wait, and how long",
+         pmu_rec_set_off_cpu, sampling},
         {'b', "branch-any", NULL, "record branch stacks", pmu_rec_set_branch_filter,
          &sampling->branch_filter},
         {'j', "branch-filter", "KINDS", "only these branches, such as any_call,u",
@@ -119,8 +122,7 @@ int main(int argc, char **argv) // NOLINT(readability-function-size): it is one 
          pmu_rec_set_registers, &sampling->intr_registers},
         {0, "user-regs", "[REGS]", "record user-space registers", pmu_rec_set_registers,
          &sampling->user_registers},
-        {'R', "raw-samples", NULL, "record raw data, such as a tracepoint's", pmu_set_flag,
-         &s.has_raw},
+        {'R', "raw-samples", NULL, "record raw data", pmu_set_flag, &s.has_raw},
         {0, "switch-events", NULL, "record context switches", pmu_set_flag,
          &sampling->has_switches},
         {'k', "clockid", "CLOCK", "the clock of sample times", pmu_rec_set_clock, sampling},

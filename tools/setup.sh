@@ -5,7 +5,7 @@ set -euo pipefail
 
 packages=(gcc libc6-dev libzstd-dev libelf-dev libdw-dev libcapstone-dev libiberty-dev
     libjansson-dev zlib1g-dev liblzma-dev libxxhash-dev libutf8proc-dev)
-optional=(libzydis-dev libzycore-dev libpfm4-dev libipt-dev libncurses-dev)
+optional=(libzydis-dev libzycore-dev libpfm4-dev libipt-dev libncurses-dev libtraceevent-dev)
 for_tests=(libcmocka-dev g++ gawk jq zstd xz-utils)
 for argument; do
     if [[ $argument == tests ]]; then

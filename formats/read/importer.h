@@ -18,6 +18,7 @@ struct pmu_import_options {
     struct pmu_list run_starts; // the first event of each run of perf stat: --run-starts
     struct pmu_list keys;       // the columns of numbers that are keys in a user's table: --keys
     struct pmu_list repeats;    // more columns and tags that number repeats: --repeats
+    bool names_off_cpu;         // the user has asked for that event, or for one made of it
 };
 
 struct pmu_import {

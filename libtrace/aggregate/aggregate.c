@@ -91,8 +91,25 @@ void pmu_aggregate_condense_runs(const struct pmu_aggregate *aggregate, struct p
     pmu_condense_runs(&aggregate->runs, &outline, runs);
 }
 
+// A stored key is only a name. If it has values and is no run's tag, it is a tracepoint's field.
+static void recognize_fields(struct pmu_aggregate *aggregate)
+{
+    struct pmu_tuples *tuples = &aggregate->tuples;
+    for (size_t key = 0; aggregate->events.count && key < tuples->keys.count; key++) {
+        if (tuples->keys.at[key].dimension != PMU_DIMENSION_TAG ||
+            pmu_run_table_has_tag(&aggregate->runs, tuples->keys.at[key].name))
+            continue;
+        bool has_value = false;
+        pmu_each (row, &aggregate->rows)
+            has_value |= pmu_tuple_values(tuples, *row)[key] != 0;
+        if (has_value)
+            pmu_tuples_make_field(tuples, key);
+    }
+}
+
 bool pmu_aggregate_has_runs_of_rows(struct pmu_aggregate *aggregate)
 {
+    recognize_fields(aggregate);
     PMU_AUTO(pmu_map_deinit) struct pmu_map sets = {0};
     pmu_each (group, &aggregate->runs.groups)
         pmu_map_slot(&sets, group->tuple);

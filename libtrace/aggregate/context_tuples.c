@@ -1,5 +1,7 @@
 #include "libtrace/aggregate/context_tuples.h"
 
+#include "libtrace/model/waits.h"
+
 void pmu_context_tuples_deinit(struct pmu_context_tuples *cache)
 {
     pmu_vec_deinit(&cache->tuple_of_thread);
@@ -14,9 +16,10 @@ static bool row_has(const struct pmu_context_tuples *cache, const struct pmu_bat
            pmu_event_has(&cache->run->catalog, batch->event[row], field);
 }
 
-// The start of the interval that holds a time, in nanoseconds from the start of the run.
-static uint64_t interval_of(struct pmu_context_tuples *cache, uint64_t time)
+uint64_t pmu_interval_of_time(struct pmu_context_tuples *cache, uint64_t time)
 {
+    if (!cache->aggregate->interval)
+        cache->aggregate->interval = PMU_DEFAULT_INTERVAL;
     if (!cache->has_start_time &&
         !pmu_run_fact_u64(cache->run, PMU_FACT_START_TIME, &cache->start_time))
         cache->start_time = time;
@@ -48,10 +51,13 @@ static bool read_dimension(struct pmu_context_tuples *cache, const struct pmu_ba
     case PMU_DIMENSION_CGROUP:
         *value = row_has(cache, batch, row, PMU_FIELD_CGROUP) ? batch->cgroup[row] : 0;
         return *value;
+    case PMU_DIMENSION_THREAD_STATE:
+        *value = pmu_status_of_row(batch, row);
+        return true;
     case PMU_DIMENSION_TIME:
         if (!row_has(cache, batch, row, PMU_FIELD_TIME))
             return false;
-        *value = interval_of(cache, batch->time[row]);
+        *value = pmu_interval_of_time(cache, batch->time[row]);
         return true;
     case PMU_DIMENSION_DATA_ADDRESS:
         return read_data_address(batch, row, 1, value);

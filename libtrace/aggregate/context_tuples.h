@@ -16,6 +16,9 @@ struct pmu_context_tuples {
 
 void pmu_context_tuples_deinit(struct pmu_context_tuples *cache);
 
+// The start of the interval that holds a time, in nanoseconds from the start of the run.
+uint64_t pmu_interval_of_time(struct pmu_context_tuples *cache, uint64_t time);
+
 // Gives the context of each sample.
 void pmu_tuples_of_contexts(struct pmu_context_tuples *cache, const struct pmu_batch *batch,
                             pmu_tuple *contexts);

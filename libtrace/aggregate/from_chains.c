@@ -96,7 +96,7 @@ static void add_rows(struct pmu_chain_sums *tree, const struct pmu_batch *batch,
     }
     for (size_t row = first, i = 0; row < end; row++, i++)
         pmu_cost_add(pmu_cost_at(&tree->ends, batch->event[row], nodes[i]),
-                     (struct pmu_cost){1, batch->period[row]});
+                     (struct pmu_cost){pmu_row_samples(batch, row), batch->period[row]});
 }
 
 // A sample in the outermost function rightly has no caller, so chains are missed by whole events.

@@ -3,6 +3,12 @@
 #include "libtrace/aggregate/context_tuples.h"
 #include "libtrace/aggregate/data_source.h"
 #include "libtrace/aggregate/from_chains.h"
+#include "libtrace/model/waits.h"
+#include "libtrace/tracepoints/fields.h"
+
+enum {
+    MOST_INTERVALS_OF_WAIT = 1000 * 1000
+};
 
 // The samples that are added together.
 struct group {
@@ -17,7 +23,8 @@ struct sum {
 
 struct pmu_sample_sums {
     struct pmu_aggregate *aggregate;
-    const struct pmu_run *run;
+    struct pmu_run *run;
+    struct pmu_error *error; // the first, which the finish returns
     struct pmu_code_tuples code;
     struct pmu_chain_sums tree; // if chains are kept
     struct pmu_context_tuples contexts;
@@ -33,9 +40,17 @@ struct pmu_sample_sums {
     PMU_VEC(struct sum) sum_of_stretch;
 };
 
-struct pmu_sample_sums *pmu_sample_sums_create(struct pmu_aggregate *aggregate,
-                                               const struct pmu_run *run)
+static void recognize_fields(struct pmu_tuples *tuples, const struct pmu_run *run)
 {
+    for (size_t key = 0; key < tuples->keys.count; key++)
+        if (tuples->keys.at[key].dimension == PMU_DIMENSION_TAG &&
+            pmu_means_field(run, tuples->keys.at[key].name))
+            pmu_tuples_make_field(tuples, key);
+}
+
+struct pmu_sample_sums *pmu_sample_sums_create(struct pmu_aggregate *aggregate, struct pmu_run *run)
+{
+    recognize_fields(&aggregate->tuples, run);
     struct pmu_sample_sums *sums = PMU_NEW(struct pmu_sample_sums);
     const char *source = pmu_run_fact(run, PMU_FACT_SOURCE);
     bool is_inlining_shown = aggregate->chains.keep_printed_inlining && source &&
@@ -52,6 +67,7 @@ void pmu_sample_sums_destroy(struct pmu_sample_sums *sums)
 {
     if (!sums)
         return;
+    pmu_error_destroy(sums->error);
     pmu_chain_sums_deinit(&sums->tree);
     pmu_code_tuples_deinit(&sums->code);
     pmu_context_tuples_deinit(&sums->contexts);
@@ -72,9 +88,13 @@ pmu_wants pmu_sample_sums_wants(const struct pmu_aggregate *aggregate)
 {
     const struct pmu_tuples *tuples = &aggregate->tuples;
     pmu_wants wants = tuples->wants | PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) | PMU_WANT_TOTALS;
-    pmu_each (key, &tuples->keys)
+    pmu_each (key, &tuples->keys) {
         if (key->dimension == PMU_DIMENSION_THREAD && strcmp(key->name, "comm") != 0)
             wants |= PMU_FIELD(THREAD);
+        // What seems a tag may turn out to be a field.
+        if (!pmu_is_builtin_key(key->name) && key->name[0] != '#')
+            wants |= PMU_FIELD(RAW);
+    }
     return wants | (aggregate->chains.are_kept ? PMU_FIELD(CHAIN) | PMU_WANT_CALLERS : 0) |
            (pmu_tuples_have(tuples, PMU_DIMENSION_DATA_LINE) ? PMU_FIELD(DATA_SOURCE) : 0);
 }
@@ -145,7 +165,28 @@ static void count_accesses(struct pmu_sample_sums *sums, const struct pmu_batch 
     }
 }
 
-void pmu_sample_sums_add(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
+static struct pmu_error *join_fields(struct pmu_sample_sums *sums, const struct pmu_batch *batch,
+                                     pmu_tuple *contexts)
+{
+    struct pmu_tuples *tuples = &sums->aggregate->tuples;
+    PMU_AUTO(pmu_field_values_deinit) struct pmu_field_values values = {0};
+    for (size_t key = 0; key < tuples->keys.count; key++) {
+        const char *name = tuples->keys.at[key].name;
+        if (tuples->keys.at[key].dimension != PMU_DIMENSION_FIELD)
+            continue;
+        const char *tag = pmu_run_tag(sums->run, name); // where another run had the field
+        if (!tag)
+            PMU_TRY(pmu_decode_field(sums->run, batch, name, &values));
+        for (size_t row = 0; row < batch->count; row++) {
+            struct pmu_span text = pmu_span_of(tag ? tag : pmu_field_value(&values, row));
+            contexts[row] =
+                pmu_tuple_with(tuples, contexts[row], key, pmu_value_of_text(tuples, text));
+        }
+    }
+    return NULL;
+}
+
+static void add_batch(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
 {
     pmu_vec_extend_to(&sums->context_of_row, batch->count);
     pmu_vec_extend_to(&sums->code_of_row, batch->count);
@@ -153,6 +194,8 @@ void pmu_sample_sums_add(struct pmu_sample_sums *sums, const struct pmu_batch *b
     pmu_run_events_count(&sums->events, sums->run, batch);
 
     pmu_tuples_of_contexts(&sums->contexts, batch, sums->context_of_row.at);
+    if (!sums->error)
+        sums->error = join_fields(sums, batch, sums->context_of_row.at);
     if (sums->aggregate->chains.are_kept ||
         sums->aggregate->tuples.dimensions & PMU_CODE_DIMENSIONS)
         pmu_tuples_of_locations(&sums->code, batch, sums->code_of_row.at);
@@ -168,6 +211,61 @@ void pmu_sample_sums_add(struct pmu_sample_sums *sums, const struct pmu_batch *b
     }
     if (pmu_tuples_have(&sums->aggregate->tuples, PMU_DIMENSION_DATA_LINE))
         count_accesses(sums, batch);
+}
+
+// Cuts each wait down to its part in the last interval that it touches, and puts what came before
+// that in `earlier`. Here a wait's time is that of its last nanosecond.
+static void cut_waits(struct pmu_sample_sums *sums, struct pmu_batch *batch,
+                      struct pmu_batch *earlier)
+{
+    PMU_AUTO_FREE bool *is_cut = pmu_alloc(batch->count, sizeof(*is_cut));
+    PMU_AUTO_VEC(uint64_t) parts = {0};
+    for (size_t row = 0; row < batch->count; row++) {
+        uint64_t interval = pmu_interval_of_time(&sums->contexts, batch->time[row]);
+        uint64_t part = batch->time[row] - (sums->contexts.start_time + interval) + 1;
+        is_cut[row] = pmu_is_wait(batch, row) && interval && part < batch->period[row];
+        if (is_cut[row])
+            pmu_vec_push(&parts, part);
+    }
+    pmu_batch_reset(earlier, 0);
+    pmu_batch_append(earlier, batch, is_cut);
+    pmu_vec_extend_to(&earlier->samples, earlier->count);
+    for (size_t row = 0, i = 0; i < parts.count; row++) {
+        if (!is_cut[row])
+            continue;
+        batch->period[row] = parts.at[i];
+        earlier->period[i] -= parts.at[i];
+        earlier->time[i] -= parts.at[i];
+        earlier->samples.at[i++] = 0; // a wait is one sample, in the interval in which it ends
+    }
+}
+
+// A wait gives each interval the time that it spent there.
+static void add_by_interval(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
+{
+    struct pmu_batch parts[2] = {0};
+    pmu_batch_append(&parts[0], batch, NULL);
+    for (size_t row = 0; row < batch->count; row++)
+        parts[0].time[row] -= pmu_is_wait(batch, row) && batch->time[row];
+    for (size_t step = 0; parts[step % 2].count && !sums->error; step++) {
+        cut_waits(sums, &parts[step % 2], &parts[(step + 1) % 2]);
+        add_batch(sums, &parts[step % 2]);
+        if (step == MOST_INTERVALS_OF_WAIT && !sums->error)
+            sums->error = pmu_fail("a wait lasts more than %d intervals; use a longer --interval",
+                                   MOST_INTERVALS_OF_WAIT);
+    }
+    pmu_batch_deinit(&parts[0]);
+    pmu_batch_deinit(&parts[1]);
+}
+
+void pmu_sample_sums_add(struct pmu_sample_sums *sums, const struct pmu_batch *batch)
+{
+    bool has_waits = false;
+    if (pmu_tuples_have(&sums->aggregate->tuples, PMU_DIMENSION_TIME) &&
+        pmu_batch_has(batch, PMU_FIELD_TIME))
+        for (size_t row = 0; row < batch->count; row++)
+            has_waits |= pmu_is_wait(batch, row);
+    (has_waits ? add_by_interval : add_batch)(sums, batch);
 }
 
 // ---- Groups into the aggregate ----
@@ -220,7 +318,7 @@ static void warn_of_absent_fields(const struct pmu_sample_sums *sums, pmu_id id)
     const char *name = pmu_text(&sums->run->catalog, event->name);
     for (size_t i = 0; i < aggregate->tuples.keys.count; i++) {
         const struct pmu_key *key = &aggregate->tuples.keys.at[i];
-        pmu_fields absent = key->wants & PMU_ALL_FIELDS & ~event->fields;
+        pmu_fields absent = key->wants & PMU_ALL_FIELDS & ~PMU_CORE_FIELDS & ~event->fields;
         if (absent)
             pmu_notes_warn(&aggregate->notes, "samples of %s have no %s; record with %s", name,
                            key->name, how_to_record(pmu_next_field(absent, 0)));
@@ -230,6 +328,7 @@ static void warn_of_absent_fields(const struct pmu_sample_sums *sums, pmu_id id)
 struct pmu_error *pmu_sample_sums_finish(struct pmu_sample_sums *sums, pmu_tuple tags)
 {
     struct pmu_aggregate *aggregate = sums->aggregate;
+    PMU_TRY(PMU_TAKE(sums->error));
     if (sums->events.count && pmu_tuples_have(&aggregate->tuples, PMU_DIMENSION_OTHER))
         return pmu_misuse("samples have no key 'place'; use cpu, core, socket or tid");
     PMU_TRY(pmu_event_totals_add_run(&aggregate->events, sums->run, &sums->events));

@@ -8,7 +8,7 @@ struct pmu_sample_sums;
 
 // `aggregate` and `run` must outlive it.
 struct pmu_sample_sums *pmu_sample_sums_create(struct pmu_aggregate *aggregate,
-                                               const struct pmu_run *run);
+                                               struct pmu_run *run);
 void pmu_sample_sums_destroy(struct pmu_sample_sums *sums);
 
 // The fields and names that the aggregate's keys need.

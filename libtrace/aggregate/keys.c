@@ -5,6 +5,7 @@
 #include "libtrace/aggregate/data_source.h"
 #include "libtrace/model/event_name.h"
 #include "libtrace/model/names.h"
+#include "libtrace/model/waits.h"
 
 static const struct pmu_thread *thread_of(const struct pmu_key_subject *subject)
 {
@@ -98,6 +99,11 @@ static void put_cgroup(struct pmu_key_output *out, const struct pmu_key_subject 
         pmu_put(&out->text, path);
     else
         put_number(out, subject);
+}
+
+static void put_thread_state(struct pmu_key_output *out, const struct pmu_key_subject *subject)
+{
+    pmu_put(&out->text, pmu_thread_status_name((enum pmu_thread_status)subject->value));
 }
 
 static void put_pmu(struct pmu_key_output *out, const struct pmu_key_subject *subject)
@@ -324,6 +330,8 @@ static const struct pmu_key builtin_keys[] = {
     KEY("core", CPU, COUNT, PMU_FIELD(CPU), put_core, count_core),
     KEY("socket", CPU, COUNT, PMU_FIELD(CPU), put_socket, count_socket),
     KEY("cgroup", CGROUP, TEXT, PMU_FIELD(CGROUP), put_cgroup, count_cgroup),
+    // Totals have lost these flags, and asking for the thread rules totals out.
+    KEY(PMU_THREAD_STATE_KEY, THREAD_STATE, TEXT, PMU_FIELD(THREAD), put_thread_state),
     KEY("place", OTHER, COUNT, 0, NULL, count_place),
     KEY("pmu", EVENT, TEXT, 0, put_pmu),
     KEY("dso", MODULE, TEXT, 0, put_dso),
@@ -365,6 +373,7 @@ struct pmu_error *pmu_check_key(const char *name, const struct pmu_strings *know
     pmu_each (tag, known)
         pmu_suggestion_offer(&suggestion, tag->at);
     PMU_AUTO_FREE char *hint = pmu_suggestion_text(&suggestion);
-    return pmu_misuse("unknown key '%s': it is not built in, and no run has such a tag%s%s", name,
-                      *hint ? "" : "; ", *hint ? hint : advice);
+    return pmu_misuse(
+        "unknown key '%s': it is not built in, and no run has such a tag or field%s%s", name,
+        *hint ? "" : "; ", *hint ? hint : advice);
 }

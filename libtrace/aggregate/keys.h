@@ -27,6 +27,8 @@ enum pmu_dimension {
     PMU_DIMENSION_DATA_PAGE,
     PMU_DIMENSION_DATA_LOCATION,
     PMU_DIMENSION_DATA_SOURCE,
+    PMU_DIMENSION_THREAD_STATE,
+    PMU_DIMENSION_FIELD, // of a tracepoint; the key is taken for a tag until the input shows that
     PMU_DIMENSION_TAG,   // the key has one value for a whole run
     PMU_DIMENSION_OTHER, // it divides counts or the rows of a table, and samples lack it
     PMU_DIMENSION_LIMIT,

@@ -56,6 +56,9 @@ static struct pmu_error *match_keys(struct merge *merge)
             return pmu_fail("the table has no column '%s'; make it with that key, or give -s keys "
                             "that it has",
                             key->name);
+        if (merge->keys[i] != NO_KEY && key->dimension == PMU_DIMENSION_TAG &&
+            from->keys.at[merge->keys[i]].dimension == PMU_DIMENSION_FIELD)
+            pmu_tuples_make_field(into, i);
         if (merge->keys[i] != NO_KEY && !merge->into->rows.count)
             key->type = from->keys.at[merge->keys[i]].type;
     }

@@ -92,6 +92,14 @@ void pmu_tuples_add_key(struct pmu_tuples *tuples, struct pmu_key key)
     fit_width(tuples);
 }
 
+void pmu_tuples_make_field(struct pmu_tuples *tuples, size_t key)
+{
+    tuples->keys.at[key].dimension = PMU_DIMENSION_FIELD;
+    tuples->dimensions = 0;
+    pmu_each (each, &tuples->keys)
+        tuples->dimensions |= PMU_BIT(each->dimension);
+}
+
 bool pmu_tuples_find_key(const struct pmu_tuples *tuples, const char *name, size_t *key)
 {
     for (*key = 0; *key < tuples->keys.count; ++*key) {

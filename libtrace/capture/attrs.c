@@ -59,7 +59,8 @@ struct pmu_selector pmu_tracker(const struct pmu_capture *capture)
                  .comm = true,
                  .comm_exec = true,
                  .task = true,
-                 .context_switch = options->has_switches},
+                 .context_switch =
+                     options->has_off_cpu ? !capture->target.cgroup : options->has_switches},
     };
     pmu_attr_exchange(&tracker.attr, PMU_ATTR_BUILD_ID, true);
     pmu_attr_exchange(&tracker.attr, PMU_ATTR_KERNEL_SYMBOLS, true);
@@ -166,7 +167,7 @@ static struct pmu_error *set_fields(struct pmu_selector *selector,
 {
     struct perf_event_attr *attr = &selector->attr;
     attr->sample_type |= PERF_SAMPLE_IP | options->sample_type;
-    if (pmu_device_is_ibs(selector->device))
+    if (pmu_device_is_ibs(selector->device) || attr->type == PERF_TYPE_TRACEPOINT)
         attr->sample_type |= PERF_SAMPLE_RAW;
     if (!attr->branch_sample_type)
         attr->branch_sample_type = options->branch_filter;
@@ -225,6 +226,8 @@ static struct pmu_error *complete_sampled(struct pmu_capture *capture,
         return NULL;
     }
     set_rate(capture, selector);
+    // The tracker would tell of the switches outside the cgroup too.
+    attr->context_switch = selector->is_off_cpu && capture->target.cgroup;
     PMU_TRY(set_fields(selector, &capture->sampling));
     if (capture->target.cpus.count)
         attr->sample_type |= PERF_SAMPLE_CGROUP;
@@ -285,6 +288,7 @@ struct pmu_event_description pmu_describe_sampled(const struct pmu_selectors *se
         .name = selector->name,
         .pmu = selector->device ? selector->device->name : NULL,
         .unit = selector->unit,
+        .format = selector->format,
         .group = selector->group,
     };
     pmu_each (member, selection)

@@ -22,6 +22,8 @@ struct pmu_sampling_options {
     uint64_t sample_type; // perf's bits for the optional fields
     uint64_t branch_filter, intr_registers, user_registers;
     bool has_switches; // record context switches
+    bool has_off_cpu, keeps_kernel_of_waits;
+    bool has_chosen_call_graph; // by its name, and not by -g
     bool has_clock;
     clockid_t clock;
     uint64_t ring_pages; // a power of two, or 0 to suit the rate

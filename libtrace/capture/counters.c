@@ -109,6 +109,10 @@ static struct pmu_error *open_in_place(struct opening *opening, struct pmu_task_
         struct pmu_counter counter = {selector, place, fd, leader, attempt.group_fd};
         ioctl(fd, PERF_EVENT_IOC_ID, &counter.id);
         pmu_vec_push(opening->counters, counter);
+        if (selector->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, selector->filter) != 0)
+            return pmu_misuse("the kernel refuses the filter '%s' for %s; its fields are in "
+                              "tracefs, in the event's file 'format'",
+                              selector->filter, selector->name);
     }
     opening->is_settled |= leader != NULL;
     return NULL;

@@ -7,6 +7,7 @@
 #include "libtrace/base/strings.h"
 #include "libtrace/capture/pfm.h"
 #include "libtrace/capture/selectors.h"
+#include "libtrace/tracepoints/fields.h"
 
 void pmu_event_list_deinit(struct pmu_event_list *list)
 {
@@ -68,10 +69,27 @@ static void add_from_system(const char *folder, const char *system, const char *
     }
 }
 
+static const char *const mounts[] = {"kernel/tracing", "kernel/debug/tracing"};
+
+void pmu_put_host_format(struct pmu_buffer *to, const struct pmu_machine *machine, const char *name)
+{
+    struct pmu_span system, event;
+    pmu_span_cut(pmu_span_of(name), ':', &system, &event);
+    for (size_t i = 0; i < PMU_COUNT_OF(mounts) && !to->count; i++) {
+        PMU_AUTO_FREE char *format = pmu_sysfs_text("%s/%s/events/%.*s/%s/format", machine->sysfs,
+                                                    mounts[i], PMU_SPAN_ARGS(system), event.at);
+        if (!format)
+            continue;
+        PMU_AUTO_FREE char *lines = pmu_format("%s\n", format);
+        PMU_AUTO_FREE char *strings =
+            pmu_sysfs_text("%s/%s/printk_formats", machine->sysfs, mounts[i]);
+        pmu_put_tracepoint_format(to, pmu_span_of(lines), pmu_span_of(strings ? strings : ""));
+    }
+}
+
 struct pmu_error *pmu_find_tracepoints(const struct pmu_machine *machine, const char *systems,
                                        const char *events, struct pmu_event_list *found)
 {
-    static const char *const mounts[] = {"kernel/tracing", "kernel/debug/tracing"};
     for (size_t i = 0; i < PMU_COUNT_OF(mounts); i++) {
         PMU_AUTO_FREE char *folder = pmu_format("%s/%s/events", machine->sysfs, mounts[i]);
         PMU_AUTO_NAMES names = {0};

@@ -16,6 +16,10 @@ struct pmu_event_list {
 
 void pmu_event_list_deinit(struct pmu_event_list *list);
 
+// Puts the format of the tracepoint SYSTEM:EVENT in the empty `to`, if it can be read.
+void pmu_put_host_format(struct pmu_buffer *to, const struct pmu_machine *machine,
+                         const char *name);
+
 // The generic names are all there, whether or not the machine can count them. Tracepoints are many,
 // and slow to list.
 void pmu_list_events(const struct pmu_machine *machine, bool with_tracepoints,

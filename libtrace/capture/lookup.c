@@ -178,6 +178,9 @@ static struct pmu_error *try_tracepoints(const struct lookup *lookup)
     selector.attr.type = PERF_TYPE_TRACEPOINT;
     pmu_each (tracepoint, &found) {
         selector.attr.config = tracepoint->id;
+        PMU_AUTO_BUFFER format = {0};
+        pmu_put_host_format(&format, lookup->machine, tracepoint->name);
+        selector.format = pmu_arena_copy(&lookup->selection->arena, pmu_buffer_span(&format)).at;
         PMU_TRY(add(lookup, selector, tracepoint->name, lookup->terms));
     }
     return NULL;

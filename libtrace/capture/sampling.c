@@ -6,6 +6,7 @@
 #include "libtrace/capture/count_batch.h"
 #include "libtrace/capture/decode_queue.h"
 #include "libtrace/capture/host_build_ids.h"
+#include "libtrace/capture/off_cpu.h"
 #include "libtrace/capture/rings.h"
 #include "libtrace/capture/synthesize.h"
 
@@ -26,6 +27,7 @@ struct sampling {
     struct pmu_kernel_decoder *decoder;
     struct pmu_host_files files;
     struct pmu_buffer synthesized;
+    uint64_t ended;   // on the clock of the samples
     bool was_held_up; // the queue filled
 };
 
@@ -76,13 +78,14 @@ static void create_decoder(struct sampling *sampling, struct pmu_sink *sink)
                                                  .context = &sampling->files};
     sampling->files = (struct pmu_host_files){sampling->run, sampling->capture->held_files};
     sampling->decoder = pmu_kernel_decoder_create(sampling->run, sink, &options);
-    pmu_id first_event = 0;
+    pmu_id first_event = 0, off_cpu = 0;
     pmu_each (selector, selection) {
         if (selector->is_added_leader)
             continue;
         struct pmu_event_description description = pmu_describe_sampled(selection, selector);
         pmu_id event = pmu_kernel_decoder_add_event(sampling->decoder, &description);
         first_event = first_event ? first_event : event;
+        off_cpu = selector->is_off_cpu ? event : off_cpu;
         // The decoder renames events that share a name, and their totals must use the new names.
         const char *name = pmu_text(catalog, catalog->events.at[event].name);
         if (strcmp(name, selector->name) != 0)
@@ -93,6 +96,12 @@ static void create_decoder(struct sampling *sampling, struct pmu_sink *sink)
     }
     pmu_each (tracker, &sampling->trackers)
         pmu_kernel_decoder_add_id(sampling->decoder, first_event, tracker->id);
+    const struct pmu_sampling_options *asked = &sampling->capture->sampling;
+    if (off_cpu)
+        pmu_off_cpu_start(pmu_kernel_decoder_off_cpu(sampling->decoder),
+                          (struct pmu_off_cpu_options){off_cpu, off_cpu,
+                                                       asked->keeps_kernel_of_waits,
+                                                       .drops_switches = !asked->has_switches});
 }
 
 static void synthesize_kernel(struct sampling *sampling)
@@ -139,6 +148,7 @@ static void drain_until_over(struct sampling *sampling, struct pmu_decode_queue 
         else
             pmu_watch_stop(watch);
     }
+    sampling->ended = pmu_sample_clock_time(sampling->capture);
     pmu_counters_disable(&sampling->counters);
     pmu_counters_disable(&sampling->trackers);
     pmu_decode_queue_take_round(queue, rings->rings.at, rings->rings.count);
@@ -150,6 +160,9 @@ static struct pmu_error *record(struct sampling *sampling)
     synthesize_kernel(sampling);
     pmu_counters_enable(&sampling->trackers);
     synthesize_tasks(sampling);
+    if (sampling->capture->sampling.has_off_cpu)
+        pmu_begin_off_cpu(pmu_kernel_decoder_off_cpu(sampling->decoder), sampling->capture,
+                          &sampling->watch);
     struct pmu_decode_queue *queue = NULL;
     struct pmu_ring_preview preview = {sampling->capture->preview, sampling->capture->context};
     PMU_TRY(pmu_decode_queue_create(sampling->decoder, preview, &sampling->synthesized,
@@ -189,8 +202,12 @@ static struct pmu_error *account(struct sampling *sampling, struct pmu_sink *sin
     const struct pmu_selectors *selection = &sampling->capture->selection;
     PMU_AUTO_COUNT_BATCH batch = {selection, sampling->run};
     pmu_each (selector, selection)
-        pmu_count_batch_read(&batch, &sampling->counters, selector, false,
-                             !sampling->watch.is_delayed);
+        if (!selector->is_off_cpu) // which counts switches, not nanoseconds
+            pmu_count_batch_read(&batch, &sampling->counters, selector, false,
+                                 !sampling->watch.is_delayed);
+    pmu_each (counter, &sampling->counters)
+        if (counter->selector->is_off_cpu)
+            pmu_counter_advance(counter, &(struct pmu_counter_reading){0});
     pmu_each (tracker, &sampling->trackers)
         pmu_counter_advance(tracker, &(struct pmu_counter_reading){0});
 
@@ -198,6 +215,7 @@ static struct pmu_error *account(struct sampling *sampling, struct pmu_sink *sin
     put_losses(sampling, &sampling->counters, &losses);
     uint64_t untracked = put_losses(sampling, &sampling->trackers, &losses);
     PMU_TRY(pmu_feed_records(sampling->decoder, pmu_buffer_span(&losses)));
+    pmu_kernel_decoder_off_cpu(sampling->decoder)->until = sampling->ended;
     PMU_TRY(pmu_kernel_decoder_finish(sampling->decoder));
     if (untracked)
         pmu_run_warn(sampling->run,

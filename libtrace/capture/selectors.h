@@ -45,12 +45,14 @@ struct pmu_selector {
     bool is_added_leader; // nobody asked for it, but the rest of its group needs it
     bool is_follower;     // it needs this leader; followers come first in their group
     bool is_tracker;      // it reports mappings, so no delay applies to it
+    bool is_off_cpu;      // it samples context switches, for kernel/off_cpu.h to make waits of
     bool is_continuation; // the same event as the one before, on another instance of its PMU
     bool is_confined;     // to user space, for want of permission
     bool is_uninherited;  // the kernel cannot make it follow new threads and children
     bool is_optional;     // if the machine does not know it, that is no error
     bool is_unknown;      // it is optional and unknown: the attr means nothing
-    const char *refusal;  // why it cannot be counted, once that is known
+    const char *format, *filter; // of a tracepoint, or NULL
+    const char *refusal;         // why it cannot be counted, once that is known
 };
 
 // A zeroed selection is empty.

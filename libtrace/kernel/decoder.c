@@ -4,6 +4,7 @@
 
 #include "libtrace/kernel/deferred.h"
 #include "libtrace/kernel/losses.h"
+#include "libtrace/kernel/off_cpu.h"
 #include "libtrace/kernel/queue.h"
 #include "libtrace/kernel/side_records.h"
 
@@ -33,6 +34,7 @@ struct pmu_kernel_decoder {
     PMU_SET(struct counter) counters;
     pmu_u64_vec totals; // by counter
     struct pmu_deferred deferred;
+    struct pmu_off_cpu off_cpu;
     struct pmu_side_records side;
     struct pmu_losses losses;
     bool skips_damage;
@@ -48,6 +50,7 @@ pmu_kernel_decoder_create(struct pmu_run *run, struct pmu_sink *sink,
     decoder->run = decoder->side.run = decoder->rows.run = run;
     decoder->side.sink = decoder->rows.sink = sink;
     decoder->rows.spaces = &decoder->spaces;
+    decoder->off_cpu = (struct pmu_off_cpu){&decoder->layouts, &decoder->rows, &decoder->deferred};
     decoder->options = *options;
     decoder->keeps_order = pmu_wants_decoded(sink->wants) & PMU_FIELD(TIME);
     decoder->layouts.swapped = options->is_swapped;
@@ -65,6 +68,7 @@ void pmu_kernel_decoder_destroy(struct pmu_kernel_decoder *decoder)
     pmu_set_deinit(&decoder->counters);
     pmu_vec_deinit(&decoder->totals);
     pmu_deferred_deinit(&decoder->deferred);
+    pmu_off_cpu_deinit(&decoder->off_cpu);
     pmu_side_records_deinit(&decoder->side);
     pmu_losses_deinit(&decoder->losses);
     pmu_rows_deinit(&decoder->rows);
@@ -109,6 +113,11 @@ struct pmu_modules *pmu_kernel_decoder_modules(struct pmu_kernel_decoder *decode
     return &decoder->spaces.modules;
 }
 
+struct pmu_off_cpu *pmu_kernel_decoder_off_cpu(struct pmu_kernel_decoder *decoder)
+{
+    return &decoder->off_cpu;
+}
+
 void pmu_kernel_decoder_skip_damage(struct pmu_kernel_decoder *decoder)
 {
     decoder->skips_damage = true;
@@ -133,9 +142,7 @@ static struct pmu_error *malformed(struct pmu_kernel_decoder *decoder, struct pm
 static inline struct pmu_error *add_row(struct pmu_kernel_decoder *decoder, pmu_id event,
                                         pmu_fields fields, struct pmu_sample *sample)
 {
-    if (pmu_chain_is_deferred(sample->tail->chain, decoder->options.is_swapped))
-        return pmu_deferred_hold(&decoder->deferred, &decoder->rows, event, fields, sample);
-    return pmu_rows_add(&decoder->rows, event, fields, sample);
+    return pmu_deferred_add(&decoder->deferred, &decoder->rows, event, fields, sample);
 }
 
 // A sample that reads counters gives a row to each one that moved, weighted by how far.
@@ -183,6 +190,11 @@ static inline struct pmu_error *decode_sample(struct pmu_kernel_decoder *decoder
     if (!pmu_read_sample(layout, record, swapped, &sample, &tail))
         return malformed(decoder, record, source);
     decoder->losses.overlong_samples += sample.has_excess;
+    if (layout->event == decoder->off_cpu.options.source) {
+        pmu_off_cpu_hold(&decoder->off_cpu, &sample, record);
+        if (layout->event == decoder->off_cpu.options.event)
+            return NULL;
+    }
     if (sample.tail->read.size && layout->attr.read_format & PERF_FORMAT_ID)
         return add_readings(decoder, layout, &sample);
     return add_row(decoder, layout->event, layout->fields, &sample);
@@ -200,6 +212,10 @@ static struct pmu_error *decode_side_record(struct pmu_kernel_decoder *decoder,
         return malformed(decoder, bytes, source);
     if (record.type == PMU_RECORD_CGROUP)
         note_cgroup(decoder->run, pmu_cursor(record.body, swapped));
+    if (decoder->off_cpu.options.event)
+        PMU_TRY(pmu_off_cpu_apply(&decoder->off_cpu, &record));
+    if (decoder->off_cpu.options.drops_switches && pmu_is_switch_record(record.type))
+        return NULL;
     if (record.type != PMU_RECORD_CALLCHAIN_DEFERRED)
         return pmu_side_records_add(&decoder->side, record);
     struct pmu_cursor body = pmu_cursor(record.body, swapped);
@@ -391,6 +407,8 @@ struct pmu_error *pmu_kernel_decoder_flush(struct pmu_kernel_decoder *decoder)
 struct pmu_error *pmu_kernel_decoder_finish(struct pmu_kernel_decoder *decoder)
 {
     PMU_TRY(decode_until(decoder, UINT64_MAX));
+    if (decoder->off_cpu.options.event)
+        PMU_TRY(pmu_off_cpu_finish(&decoder->off_cpu, decoder->fed_time));
     PMU_TRY(pmu_deferred_finish(&decoder->deferred, &decoder->rows));
     decoder->losses.unfinished_chains = decoder->deferred.unmatched;
     pmu_losses_report(&decoder->losses, decoder->run);

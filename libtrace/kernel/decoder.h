@@ -34,6 +34,7 @@ struct pmu_event_description {
     const char *name;     // NULL to make one from the attr; a repeated name gets "#2", "#3", ...
     const char *pmu;      // such as "cpu_core" or "ibs_op", or NULL
     const char *unit;     // or NULL
+    const char *format;   // of a tracepoint, as in struct pmu_event; or NULL
     uint32_t group;       // as in struct pmu_event
     bool is_counted;      // it takes no samples
     bool group_has_branch_counters; // another member logs them, so its stacks have them too
@@ -59,6 +60,9 @@ void pmu_kernel_decoder_add_id(struct pmu_kernel_decoder *decoder, pmu_id event,
 
 // For telling it build ids; see build_ids.h.
 struct pmu_modules *pmu_kernel_decoder_modules(struct pmu_kernel_decoder *decoder);
+
+// For having it make the event off-cpu; see off_cpu.h.
+struct pmu_off_cpu *pmu_kernel_decoder_off_cpu(struct pmu_kernel_decoder *decoder);
 
 // Takes a copy of one whole record, header included.
 PMU_MUST_CHECK struct pmu_error *pmu_kernel_decoder_feed(struct pmu_kernel_decoder *decoder,

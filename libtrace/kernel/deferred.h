@@ -27,6 +27,17 @@ PMU_MUST_CHECK struct pmu_error *pmu_deferred_hold(struct pmu_deferred *deferred
                                                    pmu_fields fields,
                                                    const struct pmu_sample *sample);
 
+// Adds a sample to the rows, or holds it if its chain is deferred.
+PMU_MUST_CHECK static inline struct pmu_error *pmu_deferred_add(struct pmu_deferred *deferred,
+                                                                struct pmu_rows *rows, pmu_id event,
+                                                                pmu_fields fields,
+                                                                struct pmu_sample *sample)
+{
+    if (pmu_chain_is_deferred(sample->tail->chain, rows->spaces->modules.options.is_swapped))
+        return pmu_deferred_hold(deferred, rows, event, fields, sample);
+    return pmu_rows_add(rows, event, fields, sample);
+}
+
 // Adds the thread's samples to the rows, with `frames` for those that have this cookie.
 PMU_MUST_CHECK struct pmu_error *pmu_deferred_complete(struct pmu_deferred *deferred,
                                                        struct pmu_rows *rows, uint32_t tid,

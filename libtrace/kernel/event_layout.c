@@ -130,6 +130,7 @@ static void define_event(struct pmu_layouts *layouts, struct pmu_catalog *catalo
     event.name = name_event(layouts, catalog, description, attr);
     event.pmu = intern_optional(catalog, description->pmu);
     event.unit = intern_optional(catalog, description->unit);
+    event.format = intern_optional(catalog, description->format);
     event.attr = pmu_intern(catalog, pmu_buffer_span(&bytes));
     layout->fixed_period = event.period ? event.period : 1;
     layout->event = (pmu_id)catalog->events.count;

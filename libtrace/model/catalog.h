@@ -39,6 +39,8 @@ struct pmu_event {
     pmu_id attr;    // string that holds a little-endian perf_event_attr, if there was one
     uint32_t group; // equal and not 0 for events that were scheduled together
     uint32_t kind;  // enum pmu_event_kind
+    pmu_id format;  // string: a tracepoint's; see tracepoints/fields.h
+    uint32_t unused;
 };
 
 // One thread under one name. `space` tells address spaces apart: a process gets a new one at fork

@@ -97,6 +97,7 @@ enum {
     PMU_SAMPLE_MET_NO_RULES = 3 << 23,
     // The chain has been checked, and perhaps filtered. If it is truncated, its root says so.
     PMU_SAMPLE_CHAIN_CHECKED = 1 << 25,
+    PMU_SAMPLE_STATUS_SHIFT = 28, // 3 bits: enum pmu_thread_status
 };
 
 // A branch's flags are perf's word in little-endian bit order, with the cycles taken out.

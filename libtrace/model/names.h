@@ -6,6 +6,7 @@
 #pragma once
 
 #include "libtrace/model/run.h"
+#include "libtrace/model/waits.h"
 
 #define PMU_UNKNOWN_NAME "[unknown]"
 // The root of the call chains that do not reach the start of their thread.
@@ -26,10 +27,10 @@ static inline bool pmu_event_is_tracepoint(struct pmu_span event)
 }
 
 // Whether an event's periods count every execution, so that they have no sampling error: see
-// pmu-trace(5). It goes by the name, since a table keeps no more.
+// pmu-trace(5) and waits.h. It goes by the name, since a table keeps no more.
 static inline bool pmu_event_is_exact(const char *name)
 {
-    return pmu_span_starts(pmu_span_of(name), "pt-");
+    return pmu_span_starts(pmu_span_of(name), "pt-") || strcmp(name, PMU_OFF_CPU_EVENT) == 0;
 }
 
 // A qualifier such as "0x1141@3df0ce08" is an address, and holds for the build after this mark

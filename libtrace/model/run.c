@@ -19,6 +19,7 @@ void pmu_run_destroy(struct pmu_run *run)
     if (!run)
         return;
     pmu_names_index_destroy(run->index);
+    pmu_vec_deinit(&run->undecodable_events);
     pmu_catalog_deinit(&run->catalog);
     free(run);
 }

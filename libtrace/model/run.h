@@ -68,7 +68,8 @@ extern const struct pmu_usage_fact {
 
 struct pmu_run {
     struct pmu_catalog catalog;
-    struct pmu_names_index *index; // see names.h
+    struct pmu_names_index *index;  // see names.h
+    pmu_u32_vec undecodable_events; // tracepoints whose formats have failed
 };
 
 struct pmu_run *pmu_run_create(void);

@@ -43,12 +43,12 @@ typedef uint64_t pmu_wants;
 // Stored totals are to be checked against the samples.
 #define PMU_WANT_CHECK PMU_BIT(52)
 
-// Whether totals have all that is wanted. Samples with latencies are never added up.
+// Whether totals have all that is wanted. Samples with latencies or raw data are never added up.
 static inline bool pmu_takes_totals(pmu_wants wants)
 {
     pmu_wants provided = PMU_FIELD(EVENT) | PMU_FIELD(LOCATION) | PMU_FIELD(PERIOD) |
-                         PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) | PMU_WANT_NAMES | PMU_WANT_LINES |
-                         PMU_WANT_SOURCE | PMU_WANT_INLINED_NAMES | PMU_WANT_TRACE;
+                         PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) | PMU_FIELD(RAW) | PMU_WANT_NAMES |
+                         PMU_WANT_LINES | PMU_WANT_SOURCE | PMU_WANT_INLINED_NAMES | PMU_WANT_TRACE;
     return (wants & ~provided) == PMU_WANT_TOTALS;
 }
 

@@ -38,7 +38,7 @@ static bool can_add(const struct pmu_totals *totals, const struct pmu_catalog *c
     uint64_t period_bits = 0;
     for (size_t row = 0; row < batch->count; row++)
         period_bits |= batch->period[row];
-    return !pmu_batch_has(batch, PMU_FIELD_LATENCY) && period_bits <= UINT32_MAX &&
+    return !(batch->fields & (PMU_FIELD(LATENCY) | PMU_FIELD(RAW))) && period_bits <= UINT32_MAX &&
            totals->samples + batch->count <= UINT32_MAX && catalog->events.count <= MOST_EVENTS &&
            catalog->threads.count <= MOST_THREADS &&
            totals->others.count < catalog->locations.count + SPARE_OTHERS;

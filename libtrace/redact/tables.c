@@ -10,7 +10,7 @@ static const char kept_kinds[] = "agg agg-tree agg-callers agg-callees agg-skid 
 static const char refused_columns[] = "uregs iregs raw text phys_addr section insn source disasm";
 
 static const char name_columns[] = "comm sym to_sym callee inline inline_chain dsym srcline "
-                                   "to_srcline end_srcline srcfile event pmu metric";
+                                   "to_srcline end_srcline srcfile event pmu metric thread_state";
 static const char module_columns[] = "dso to_dso";
 // Beside the keys, only these keep their text: it is made of our own words.
 static const char text_columns[] = "unit peaks trip_note cause offsets access_hist latency_hist(*";

@@ -3,7 +3,10 @@
 #include "libtrace/aggregate/conditions.h"
 #include "libtrace/aggregate/slices.h"
 #include "libtrace/model/names.h"
+#include "libtrace/model/waits.h"
 #include "libtrace/stages/filter_table.h"
+#include "libtrace/stream/samples.h"
+#include "libtrace/tracepoints/fields.h"
 
 // The verdict on an id is reached once.
 enum verdict {
@@ -18,8 +21,9 @@ struct filter_run {
     verdict_vec events, threads, locations;
     uint64_t samples_dropped, counts_dropped;
     uint64_t samples, counts, checksum; // of all that came, under --time
-    bool has_samples;
-    uint64_t last_interval;                              // its end, or 0
+    bool has_samples, has_timed_waits;
+    bool has_sample_conditions; // some --where is on its samples, and not on a tag
+    uint64_t last_interval;     // its end, or 0
     uint64_t last_interval_before, last_interval_within; // of the time window
     PMU_VEC(struct pmu_count) totals; // of the whole run, until its length is known
 };
@@ -35,7 +39,7 @@ struct filter {
     uint64_t runs_kept;
     struct pmu_list dropped_tags; // the keys of the runs that were dropped
     struct filter_run run;
-    struct pmu_batch kept;
+    struct pmu_batch whole, kept;
 };
 
 static struct filter *filter_of(struct pmu_sink *sink)
@@ -69,6 +73,12 @@ static struct pmu_error *keep_run(struct filter *filter, struct pmu_run *run)
     return pmu_send_begin(filter->sink.next, run);
 }
 
+static bool is_on_samples(const struct pmu_condition *condition, const struct pmu_run *run)
+{
+    return strcmp(condition->key, PMU_THREAD_STATE_KEY) == 0 ||
+           pmu_means_field(run, condition->key);
+}
+
 // The tags are looked at when the first data arrives, since a table may have them as columns.
 static struct pmu_error *decide_on_run(struct filter *filter, struct pmu_run *run)
 {
@@ -77,7 +87,10 @@ static struct pmu_error *decide_on_run(struct filter *filter, struct pmu_run *ru
     bool holds = true;
     for (size_t i = PMU_BY_TAG; i < filter->conditions.count; i++) {
         struct pmu_condition *condition = &filter->conditions.at[i];
-        holds &= pmu_condition_holds(condition, pmu_run_tag(run, condition->key));
+        if (is_on_samples(condition, run))
+            filter->run.has_sample_conditions = condition->was_asked = true;
+        else
+            holds &= pmu_condition_holds(condition, pmu_run_tag(run, condition->key));
     }
     filter->run.verdict = DROP;
     return holds ? keep_run(filter, run) : NULL;
@@ -138,6 +151,49 @@ static struct pmu_error *lacks(const struct pmu_run *run, pmu_id event, const ch
                     pmu_text(&run->catalog, run->catalog.events.at[event].name), field);
 }
 
+// Applies the conditions on fields of tracepoints, and on the thread's state.
+static struct pmu_error *select_by_values(struct filter *filter, struct pmu_run *run,
+                                          const struct pmu_batch *batch, bool *keep)
+{
+    PMU_AUTO(pmu_field_values_deinit) struct pmu_field_values values = {0};
+    for (size_t i = PMU_BY_TAG; i < filter->conditions.count; i++) {
+        struct pmu_condition *condition = &filter->conditions.at[i];
+        if (!is_on_samples(condition, run))
+            continue;
+        bool is_state = strcmp(condition->key, PMU_THREAD_STATE_KEY) == 0;
+        if (!is_state)
+            PMU_TRY(pmu_decode_field(run, batch, condition->key, &values));
+        for (size_t row = 0; row < batch->count; row++) {
+            const char *value = is_state ? pmu_thread_status_name(pmu_status_of_row(batch, row))
+                                         : pmu_field_value(&values, row);
+            keep[row] &= pmu_condition_holds(condition, *value ? value : NULL);
+        }
+    }
+    return NULL;
+}
+
+// When a wait began, in nanoseconds from the start of the run. It ended at `end`.
+static uint64_t start_of_wait(const struct pmu_batch *batch, size_t row, uint64_t end)
+{
+    return end - PMU_MIN(end, batch->period[row]);
+}
+
+// Leaves of each wait the part that lies within --time.
+static void cut_waits(const struct filter *filter, const struct pmu_run *run,
+                      struct pmu_batch *batch)
+{
+    uint64_t start = 0;
+    pmu_run_fact_u64(run, PMU_FACT_START_TIME, &start);
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!pmu_is_wait(batch, i))
+            continue;
+        uint64_t since = batch->time[i] - PMU_MIN(start, batch->time[i]);
+        uint64_t end = PMU_MIN(since, filter->time.to);
+        batch->period[i] = end - PMU_MAX(start_of_wait(batch, i, since), filter->time.from);
+        batch->time[i] = start + end;
+    }
+}
+
 static struct pmu_error *select_samples(struct filter *filter, const struct pmu_run *run,
                                         const struct pmu_batch *batch, bool *keep)
 {
@@ -160,6 +216,11 @@ static struct pmu_error *select_samples(struct filter *filter, const struct pmu_
                 return lacks(run, event, "--time", "time");
             uint64_t since = batch->time[i] - PMU_MIN(start, batch->time[i]);
             bool is_within = filter->time.from <= since && since < filter->time.to;
+            if (pmu_is_wait(batch, i)) {
+                is_within =
+                    filter->time.from < since && start_of_wait(batch, i, since) < filter->time.to;
+                state->has_timed_waits = true;
+            }
             filter->has_rows_in_time |= is_within;
             keep[i] &= is_within;
         }
@@ -189,14 +250,21 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
         return NULL;
     }
     filter->run.has_samples = true;
-    if (!filter->picks_rows)
+    if (!filter->picks_rows && !filter->run.has_sample_conditions)
         return pmu_send_samples(sink->next, run, batch);
+    if (!filter->picks_rows && sink->wants & PMU_WANT_COPY) {
+        PMU_TRY(pmu_batch_complete(batch, &run->catalog, PMU_ALL_FIELDS, &filter->whole));
+        batch = &filter->whole;
+    }
     PMU_AUTO_FREE bool *keep = pmu_alloc(batch->count, sizeof(*keep));
     PMU_TRY(select_samples(filter, run, batch, keep));
-    if (!memchr(keep, false, batch->count))
+    PMU_TRY(select_by_values(filter, run, batch, keep));
+    if (!memchr(keep, false, batch->count) && !filter->run.has_timed_waits)
         return pmu_send_samples(sink->next, run, batch);
     pmu_batch_reset(&filter->kept, 0);
     pmu_batch_append(&filter->kept, batch, keep);
+    if (filter->run.has_timed_waits)
+        cut_waits(filter, run, &filter->kept);
     filter->run.samples_dropped += pmu_batch_samples(batch) - pmu_batch_samples(&filter->kept);
     return pmu_send_samples(sink->next, run, &filter->kept);
 }
@@ -233,7 +301,7 @@ static bool count_passes(struct filter *filter, const struct pmu_run *run,
     keep &= !filter->time.is_set || !(count->parts & PMU_COUNT_HAS_TIME) ||
             interval_passes(filter, count);
     return keep && !filters_by(filter, PMU_BY_PID) && !filters_by(filter, PMU_BY_MODULE) &&
-           !filters_by(filter, PMU_BY_SYMBOL);
+           !filters_by(filter, PMU_BY_SYMBOL) && !filter->run.has_sample_conditions;
 }
 
 static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
@@ -445,6 +513,7 @@ static void destroy(struct pmu_sink *sink)
     pmu_conditions_deinit(&filter->conditions);
     filter_run_reset(&filter->run);
     pmu_batch_deinit(&filter->kept);
+    pmu_batch_deinit(&filter->whole);
     pmu_list_deinit(&filter->dropped_tags);
     free(filter);
 }
@@ -467,9 +536,13 @@ struct pmu_error *pmu_filter_create(const struct pmu_filter *options, struct pmu
         filter->sink.wants = pmu_wants_decoded(next->wants);
     if (filters_by(filter, PMU_BY_PID) || filters_by(filter, PMU_BY_TID))
         filter->sink.wants |= PMU_FIELD(THREAD);
-    filter->sink.wants |= (options->time.is_set ? PMU_FIELD(TIME) : 0) |
+    filter->sink.wants |= (options->time.is_set ? PMU_FIELD(TIME) | PMU_FIELD(FLAGS) : 0) |
                           (filters_by(filter, PMU_BY_CPU) ? PMU_FIELD(CPU) : 0) |
                           (filters_by(filter, PMU_BY_SYMBOL) ? PMU_WANT_NAMES : 0);
+    if (pmu_filter_names_tag(options, PMU_THREAD_STATE_KEY)) // which totals have lost
+        filter->sink.wants |= PMU_FIELD(FLAGS) | PMU_FIELD(THREAD);
+    if (filter->conditions.count > PMU_BY_TAG)
+        filter->sink.wants |= PMU_FIELD(RAW);
     *stage = &filter->sink;
     return NULL;
 }

@@ -15,12 +15,19 @@ static const struct pmu_member remark_members[] = {
 };
 
 static const struct pmu_member event_members[] = {
-    ID(pmu_event, name, PMU_STRINGS),  AT_MOST(pmu_event, kind, PMU_EVENT_PRINTED),
-    NUMBER(pmu_event, fields),         ID(pmu_event, pmu, PMU_STRINGS),
-    ID(pmu_event, unit, PMU_STRINGS),  NUMBER(pmu_event, group),
-    NUMBER(pmu_event, period),         NUMBER(pmu_event, frequency),
-    NUMBER(pmu_event, branch_filter),  NUMBER(pmu_event, user_registers),
-    NUMBER(pmu_event, intr_registers), ID(pmu_event, attr, PMU_STRINGS),
+    ID(pmu_event, name, PMU_STRINGS),
+    AT_MOST(pmu_event, kind, PMU_EVENT_PRINTED),
+    NUMBER(pmu_event, fields),
+    ID(pmu_event, pmu, PMU_STRINGS),
+    ID(pmu_event, unit, PMU_STRINGS),
+    NUMBER(pmu_event, group),
+    NUMBER(pmu_event, period),
+    NUMBER(pmu_event, frequency),
+    NUMBER(pmu_event, branch_filter),
+    NUMBER(pmu_event, user_registers),
+    NUMBER(pmu_event, intr_registers),
+    ID(pmu_event, attr, PMU_STRINGS),
+    {PLACE(pmu_event, format), .refers_to = PMU_STRINGS, .is_skippable = true},
 };
 
 static const struct pmu_member loss_members[] = {

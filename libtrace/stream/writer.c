@@ -142,7 +142,7 @@ static bool add_to_totals(struct writer *writer, struct pmu_run *run, const stru
 {
     if (!batch->stored.size)
         return pmu_totals_add(&writer->totals, &run->catalog, batch);
-    pmu_fields needed = PMU_CORE_FIELDS | PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY);
+    pmu_fields needed = PMU_CORE_FIELDS | PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) | PMU_FIELD(RAW);
     struct pmu_error *damage = pmu_batch_complete(batch, &run->catalog, needed, &writer->decoded);
     bool is_added = !damage && pmu_totals_add(&writer->totals, &run->catalog, &writer->decoded);
     pmu_error_destroy(damage); // a copy passes it on, for the reader of the samples to report

@@ -306,7 +306,7 @@ test_a_table_is_not_dropped_silently() {
 test_a_tag_may_have_any_name_but_a_built_in_key() {
     local name
     printf '%s\n' 'main;f n=3' | make-profile >plain.pmu
-    for name in $(pmu-agg --help | sed -n '/^Keys:/,/any tag/ { s/Keys: //; s/, and any tag.//; p }') run; do
+    for name in $(pmu-agg --help | sed -n '/^Keys:/,/any tag/ { s/Keys: //; s/,$//; /any tag/!p }') run; do
         assert_fails 2 'built-in key' pmu-cat --tag "$name=1" plain.pmu
     done
     pmu-cat --tag depth=7 --tag n=8 --tag period=9 --tag cycles=5 plain.pmu -o tagged.pmu

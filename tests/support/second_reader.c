@@ -25,7 +25,7 @@ static const char *const schemas[] = {
     "STRS text$",
     "RMRK kind key:STRS value:STRS",
     ("EVNT name:STRS kind fields* pmu:STRS unit:STRS group period* frequency* branch_filter* "
-     "user_registers* intr_registers* attr:STRS"),
+     "user_registers* intr_registers* attr:STRS format:STRS"),
     "LOSS reason:STRS event:EVNT amount*",
     "THRD pid tid comm:STRS space",
     ("MODS name:STRS path:STRS build_id:STRS kind mode copy base* anchor:STRS device* inode* "

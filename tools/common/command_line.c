@@ -61,9 +61,9 @@ static void put_version(struct pmu_buffer *text, const struct pmu_tool *tool)
 {
     pmu_putf(text, "%s %s\nrecord format %d.%d\n", tool->name, PMU_VERSION, PMU_FORMAT_MAJOR,
              PMU_FORMAT_MINOR);
-    pmu_putf(text, "optional libraries: %cZydis %clibpfm4 %clibipt %cncurses\n",
+    pmu_putf(text, "optional libraries: %cZydis %clibpfm4 %clibipt %cncurses %clibtraceevent\n",
              PMU_WITH_ZYDIS ? '+' : '-', PMU_WITH_PFM ? '+' : '-', PMU_WITH_IPT ? '+' : '-',
-             PMU_WITH_NCURSES ? '+' : '-');
+             PMU_WITH_NCURSES ? '+' : '-', PMU_WITH_TRACEEVENT ? '+' : '-');
 }
 
 // NOLINTNEXTLINE(readability-function-size): it is mostly tables

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "libtrace/model/event_name.h"
+#include "libtrace/model/waits.h"
 #include "libtrace/stages/account.h"
 #include "libtrace/stages/callers.h"
 #include "libtrace/stages/hold.h"
@@ -11,6 +12,7 @@
 #include "libtrace/stages/sum.h"
 #include "libtrace/stages/tag_patterns.h"
 #include "libtrace/stages/tagger.h"
+#include "libtrace/stages/wall_clock.h"
 #include "libtrace/symbols/files.h"
 #include "libtrace/trace/stage.h"
 #include "tools/common/input_watch.h"
@@ -103,6 +105,8 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job, b
         PMU_TRY(pmu_filter_create(&job->filter, &job->notes, pipeline->first, &stage));
         prepend(pipeline, stage);
     }
+    if (pmu_list_has(&job->filter.events, PMU_WALL_CLOCK_EVENT))
+        prepend(pipeline, pmu_wall_clock_create(pipeline->first));
     if (looks_up_names(job, pipeline->first)) {
         PMU_TRY(pmu_symbolizer_create(&job->symbols, &job->notes, pipeline->first, &stage));
         prepend(pipeline, stage);
@@ -217,6 +221,8 @@ struct pmu_error *pmu_job_read(struct pmu_job *job, struct pmu_sink *sink)
     PMU_AUTO(pipeline_deinit) struct pipeline pipeline = {.first = sink, .job = job};
     PMU_TRY(build(&pipeline, job, !job->operands.count || !reads_only_files(job)));
     PMU_TRY(default_to_standard_input(&job->operands));
+    job->import.names_off_cpu = pmu_list_has(&job->filter.events, PMU_OFF_CPU_EVENT) ||
+                                pmu_list_has(&job->filter.events, PMU_WALL_CLOCK_EVENT);
     pmu_name_files(&job->operands, &pipeline.file_tags);
     struct pmu_sources sources = {job->operands.count, read_input, start_input, explain_error,
                                   &pipeline};

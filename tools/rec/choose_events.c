@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libtrace/capture/attrs.h"
+#include "libtrace/capture/off_cpu.h"
 #include "libtrace/capture/refusal.h"
 #include "libtrace/capture/trial.h"
 #include "libtrace/model/core_times.h"
@@ -68,6 +69,9 @@ static struct pmu_error *select_default_sampled(struct pmu_rec_settings *setting
         capture->sampling.branch_filter || capture->sampling.call_graph == PMU_CALL_GRAPH_LBR;
     if (capture->sampling.branch_filter && has_brs(capture->machine))
         return select_taken_branches(capture);
+    // Only nanoseconds can be added to those of waiting.
+    if (capture->sampling.has_off_cpu && !needs_hardware)
+        return select_events(capture, "cpu-clock");
     if (needs_hardware || can_sample_cycles(settings))
         return select_events(capture, "cycles");
     pmu_capture_notice(capture, "sampling cpu-clock, since this machine has no PMU that can "
@@ -163,18 +167,38 @@ static struct pmu_error *watch_other_core_types(struct pmu_capture *capture)
     return NULL;
 }
 
+// The events of one -e, with the --filter that follows it.
+static struct pmu_error *select_typed(struct pmu_rec_settings *settings, size_t item)
+{
+    struct pmu_selectors *selection = &settings->capture.selection;
+    size_t first = selection->count;
+    PMU_TRY(select_events(&settings->capture, settings->events.at[item]));
+    if (item >= settings->filters.count || !*settings->filters.at[item])
+        return NULL;
+    for (size_t i = first; i < selection->count; i++) {
+        if (selection->at[i].attr.type != PERF_TYPE_TRACEPOINT)
+            return pmu_misuse(
+                "--filter is for tracepoints, and %s is none; give it a -e of its own",
+                selection->at[i].name);
+        selection->at[i].filter = settings->filters.at[item];
+    }
+    return NULL;
+}
+
 static struct pmu_error *select_all(struct pmu_rec_settings *settings,
                                     struct pmu_rec_metric_tables *tables)
 {
     struct pmu_capture *capture = &settings->capture;
-    pmu_each (events, &settings->events)
-        PMU_TRY(select_events(capture, *events));
+    for (size_t item = 0; item < settings->events.count; item++)
+        PMU_TRY(select_typed(settings, item));
     if (settings->metrics.count)
         PMU_TRY(select_metric_events(capture, tables));
     if (settings->samples_memory)
         PMU_TRY(select_memory_events(settings));
+    if (capture->is_sampling && !capture->selection.count)
+        PMU_TRY(select_default_sampled(settings));
     if (capture->is_sampling)
-        return capture->selection.count ? NULL : select_default_sampled(settings);
+        return capture->sampling.has_off_cpu ? pmu_select_off_cpu(capture) : NULL;
     size_t last = PMU_MIN(settings->detail, PMU_COUNT_OF(counted_events) - 1);
     for (size_t i = capture->selection.count ? 1 : 0; i <= last; i++)
         PMU_TRY(select_events(capture, counted_events[i]));

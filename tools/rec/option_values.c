@@ -66,12 +66,34 @@ struct pmu_error *pmu_rec_set_call_graph(void *target, const char *value)
         options->call_graph = options->call_graph ? options->call_graph : PMU_CALL_GRAPH_FP;
         return NULL;
     }
+    options->has_chosen_call_graph = true;
     struct pmu_span mode, size;
     bool has_size = pmu_span_cut(pmu_span_of(value), ',', &mode, &size);
     PMU_TRY(pmu_parse_call_graph_mode(mode, &options->call_graph));
     if (has_size && options->call_graph != PMU_CALL_GRAPH_DWARF)
         return pmu_misuse("only dwarf takes a size; for a depth, use the event term max-stack");
     return has_size ? pmu_parse_stack_size(size, &options->stack_size) : NULL;
+}
+
+struct pmu_error *pmu_rec_set_off_cpu(void *target, const char *value)
+{
+    struct pmu_sampling_options *options = target;
+    if (value && strcmp(value, "kernel") != 0)
+        return pmu_misuse("it takes 'kernel' or nothing, not '%s'", value);
+    options->has_off_cpu = true;
+    options->keeps_kernel_of_waits = value;
+    return NULL;
+}
+
+struct pmu_error *pmu_rec_set_filter(void *target, const char *value)
+{
+    struct pmu_rec_settings *settings = target;
+    if (!*value || settings->filters.count == settings->events.count)
+        return pmu_misuse("give one expression, after the -e that it applies to");
+    while (settings->filters.count < settings->events.count - 1)
+        pmu_list_add(&settings->filters, pmu_span_of(""));
+    pmu_list_add(&settings->filters, pmu_span_of(value));
+    return NULL;
 }
 
 struct pmu_error *pmu_rec_set_clock(void *target, const char *value)

@@ -1,12 +1,14 @@
 #include "tools/rec/settings.h"
 
 #include "libtrace/capture/cgroups.h"
+#include "libtrace/capture/off_cpu.h"
 #include "tools/common/format_choice.h"
 
 void pmu_rec_settings_deinit(struct pmu_rec_settings *settings)
 {
     pmu_capture_deinit(&settings->capture);
     pmu_list_deinit(&settings->events);
+    pmu_list_deinit(&settings->filters);
     pmu_list_deinit(&settings->metrics);
     pmu_list_deinit(&settings->metric_files);
     pmu_list_deinit(&settings->tags);
@@ -56,6 +58,7 @@ static struct pmu_error *check_counting(const struct pmu_rec_settings *settings)
          "--mem, -W, -R, --phys-data and page sizes are" NEEDS_SAMPLES},
         {settings->embed > PMU_EMBED_HOST || settings->keeps_stacks,
          "--embed and --keep-stacks are" NEEDS_SAMPLES},
+        {sampling->has_off_cpu, "--off-cpu is" NEEDS_SAMPLES},
         {settings->measures_overhead, "--overhead is" NEEDS_SAMPLES},
         {counting->is_per_cpu && !target->cpus.count, "-A counts each CPU apart; add -a or -C"},
         {counting->reruns && counting->interval,
@@ -76,6 +79,9 @@ static struct pmu_error *check_sampling(const struct pmu_rec_settings *settings)
          "-A, --interval-print and --no-multiplex are for counting; add --stat"},
         {capture->sampling.period && capture->sampling.frequency,
          "give a period with -c or a frequency with -F, not both"},
+        {capture->sampling.has_off_cpu && capture->target.cpus.count &&
+             capture->target.cpus.count < capture->machine->online.count,
+         "--off-cpu cannot go with -C, since a thread may run on another CPU; use -a"},
         {capture->sampling.period > INT64_MAX, "the period after -c is too large"},
         {settings->measures_overhead && (!capture->target.command.count || capture->target.delay),
          "--overhead needs a command, and no delay"},
@@ -179,6 +185,9 @@ struct pmu_error *pmu_rec_finish_settings(struct pmu_rec_settings *settings, str
         capture->sampling.has_clock = true;
         capture->sampling.clock = CLOCK_MONOTONIC;
     }
+    // Running and waiting are shown together, so both need their callers.
+    if (capture->is_sampling && capture->sampling.has_off_cpu && !capture->sampling.call_graph)
+        capture->sampling.call_graph = PMU_BEST_CALL_GRAPH;
     capture->notes = &job->notes;
     capture->has_other_commands = pmu_suite_size(&settings->suite) > 1;
     PMU_TRY(choose_output(settings, job));

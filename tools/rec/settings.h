@@ -9,6 +9,7 @@ struct pmu_rec_settings {
     struct pmu_capture capture;
     const char *cgroup; // as it was given
     struct pmu_list events, metrics, metric_files, tags, tag_patterns;
+    struct pmu_list filters; // by item of `events`, as far as there are any; "" for none
     struct pmu_suite suite;
     const char *prepare, *stdout_path;
     const char *output, *format, *model, *sysfs, *level;
@@ -44,6 +45,8 @@ static inline bool pmu_rec_names_a_file(const struct pmu_rec_settings *settings)
 PMU_MUST_CHECK struct pmu_error *pmu_rec_finish_settings(struct pmu_rec_settings *settings,
                                                          struct pmu_job *job);
 
+pmu_setter pmu_rec_set_filter;        // struct pmu_rec_settings
+pmu_setter pmu_rec_set_off_cpu;       // struct pmu_sampling_options
 pmu_setter pmu_rec_set_frequency;     // uint64_t; "max" is UINT64_MAX
 pmu_setter pmu_rec_set_milliseconds;  // uint64_t nanoseconds; a bare number is milliseconds
 pmu_setter pmu_rec_set_delay;         // the same, and it may be 0

@@ -5,6 +5,11 @@
 #include <math.h>
 
 #include "formats/read/importer.h"
+#include "libtrace/kernel/off_cpu.h"
+#include "libtrace/model/waits.h"
+#include "libtrace/tracepoints/fields.h"
+
+#define MAX_COPIED_STRINGS ((size_t)256 * 1024 * 1024)
 
 enum update_kind {
     UPDATE_UNIT,
@@ -20,6 +25,7 @@ void pmu_perf_events_deinit(struct pmu_perf_events *events)
     pmu_strings_deinit(&events->names);
     pmu_map_deinit(&events->name_of_pmu);
     pmu_map_deinit(&events->name_of_tracepoint);
+    pmu_map_deinit(&events->format_of_tracepoint);
     pmu_map_deinit(&events->index_of_id);
 }
 
@@ -127,16 +133,23 @@ void pmu_perf_events_read_type(struct pmu_perf_events *events, struct pmu_span b
         name_tracepoint(events, config, name);
 }
 
+struct tracepoint {
+    uint64_t config;
+    struct pmu_span format;
+};
+
+typedef PMU_VEC(struct tracepoint) tracepoint_vec;
+
 // A format starts with the lines "name: sys_enter" and "ID: 21".
 static void read_formats(struct pmu_perf_events *events, struct pmu_cursor *data,
-                         struct pmu_span system)
+                         struct pmu_span system, tracepoint_vec *found)
 {
     pmu_perf_repeat(data, pmu_read_u32(data))
     {
-        struct pmu_span format = pmu_read_bytes(data, pmu_read_u64(data)), name, id;
+        struct pmu_span format = pmu_read_bytes(data, pmu_read_u64(data)), name, id, rest;
         uint64_t config = 0;
-        pmu_span_cut(format, '\n', &name, &format);
-        pmu_span_cut(format, '\n', &id, &format);
+        pmu_span_cut(format, '\n', &name, &rest);
+        pmu_span_cut(rest, '\n', &id, &rest);
         if (!pmu_span_take(&name, "name: ") || !pmu_span_take(&id, "ID: ") ||
             !pmu_parse_u64(id, &config))
             continue;
@@ -144,6 +157,7 @@ static void read_formats(struct pmu_perf_events *events, struct pmu_cursor *data
             pmu_format("%.*s:%.*s", PMU_SPAN_ARGS(pmu_span_head(system, NAME_MAX)),
                        PMU_SPAN_ARGS(pmu_span_head(name, NAME_MAX)));
         name_tracepoint(events, config, pmu_span_of(text));
+        pmu_vec_push(found, (struct tracepoint){config, format});
     }
 }
 
@@ -158,9 +172,21 @@ void pmu_perf_events_read_tracing_data(struct pmu_perf_events *events, struct pm
         pmu_perf_read_terminated(&cursor);
         pmu_read_bytes(&cursor, pmu_read_u64(&cursor));
     }
-    read_formats(events, &cursor, pmu_span_of("ftrace"));
+    PMU_AUTO(pmu_free_at) tracepoint_vec found = {0};
+    read_formats(events, &cursor, pmu_span_of("ftrace"), &found);
     pmu_perf_repeat(&cursor, pmu_read_u32(&cursor))
-        read_formats(events, &cursor, pmu_perf_read_terminated(&cursor));
+        read_formats(events, &cursor, pmu_perf_read_terminated(&cursor), &found);
+    pmu_read_bytes(&cursor, pmu_read_u32(&cursor)); // the kernel's symbols
+    struct pmu_span strings = pmu_read_bytes(&cursor, pmu_read_u32(&cursor));
+    // Each format may get a copy of the strings.
+    if (strings.size * found.count > MAX_COPIED_STRINGS)
+        strings.size = 0;
+    pmu_each (tracepoint, &found) {
+        PMU_AUTO_BUFFER format = {0};
+        pmu_put_tracepoint_format(&format, tracepoint->format, strings);
+        uint32_t text = pmu_strings_intern(&events->names, pmu_buffer_span(&format));
+        *pmu_map_slot(&events->format_of_tracepoint, tracepoint->config) = text;
+    }
 }
 
 void pmu_perf_events_read_simpleperf_names(struct pmu_perf_events *events, struct pmu_span lines)
@@ -271,9 +297,58 @@ void pmu_perf_events_define(struct pmu_perf_events *events, struct pmu_kernel_de
         if (!events->are_counted && event->attr.type == PERF_TYPE_SOFTWARE &&
             event->attr.config <= PERF_COUNT_SW_TASK_CLOCK)
             description.unit = "ns";
+        if (!events->are_counted && event->attr.type == PERF_TYPE_TRACEPOINT)
+            description.format = name_in(events, &events->format_of_tracepoint, event->attr.config);
         event->id = pmu_kernel_decoder_add_event(decoder, &description);
         describe_attr(run, event);
         check_sampling(run, event);
     }
     pmu_map_deinit(&groups_with_counters);
+}
+
+// Whether the event has a sample for each switch, in the thread that stops.
+static bool samples_switches(const struct pmu_perf_event *event)
+{
+    const struct pmu_attr *attr = &event->attr;
+    bool is_switch = attr->type == PERF_TYPE_SOFTWARE
+                         ? attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES
+                         : event->name && strcmp(event->name, "sched:sched_switch") == 0;
+    return is_switch && attr->period == 1 && !pmu_attr_has(attr, PMU_ATTR_FREQUENCY) &&
+           !pmu_attr_has(attr, PMU_ATTR_EXCLUDE_KERNEL);
+}
+
+// A recording of whole CPUs has an id for each. A thread may have run on one that was left out.
+static bool lacks_cpus(const struct pmu_run *run, size_t ids)
+{
+    uint64_t is_system_wide = 0, cpus = 0;
+    pmu_run_fact_u64(run, PMU_FACT_SYSTEM_WIDE, &is_system_wide);
+    return is_system_wide && pmu_run_fact_u64(run, PMU_FACT_CPUS, &cpus) && ids && ids < cpus;
+}
+
+void pmu_perf_events_derive_off_cpu(struct pmu_perf_events *events,
+                                    struct pmu_kernel_decoder *decoder, struct pmu_run *run,
+                                    bool is_requested)
+{
+    const uint64_t needed = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    struct pmu_off_cpu_options options = {0};
+    bool has_switches = false;
+    size_t ids = 0;
+    pmu_each (event, &events->all) {
+        const struct pmu_attr *attr = &event->attr;
+        // An overwritten ring has gaps that no record tells of.
+        if ((attr->sample_type & needed) != needed || !pmu_attr_has(attr, PMU_ATTR_SAMPLE_ID_ALL) ||
+            pmu_attr_has(attr, PMU_ATTR_WRITE_BACKWARD) ||
+            (event->name && strcmp(event->name, PMU_OFF_CPU_EVENT) == 0))
+            return;
+        if (pmu_attr_has(attr, PMU_ATTR_CONTEXT_SWITCH)) {
+            has_switches = true;
+            ids += event->ids.count;
+        }
+        if (samples_switches(event) &&
+            (!options.source || attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+            options.source = event->id;
+    }
+    if (has_switches && !events->are_counted && !lacks_cpus(run, ids) &&
+        (options.source || is_requested))
+        pmu_off_cpu_start(pmu_kernel_decoder_off_cpu(decoder), options);
 }

@@ -27,7 +27,7 @@ struct pmu_perf_events {
     size_t defined; // how many are in the catalog
     size_t id_count;
     struct pmu_strings names;
-    struct pmu_map name_of_pmu, name_of_tracepoint; // ids in `names`
+    struct pmu_map name_of_pmu, name_of_tracepoint, format_of_tracepoint; // ids in `names`
     struct pmu_map index_of_id;
     bool swapped;
     bool are_counted; // by perf stat
@@ -48,7 +48,7 @@ void pmu_perf_events_read_names(struct pmu_perf_events *events, struct pmu_curso
 void pmu_perf_events_read_groups(struct pmu_perf_events *events, struct pmu_cursor *body);
 void pmu_perf_events_read_pmus(struct pmu_perf_events *events, struct pmu_cursor *body);
 
-// These name tracepoints as far as they can.
+// These name tracepoints as far as they can, and the second gives them their formats.
 void pmu_perf_events_read_type(struct pmu_perf_events *events, struct pmu_span body);
 void pmu_perf_events_read_tracing_data(struct pmu_perf_events *events, struct pmu_span data);
 
@@ -58,3 +58,9 @@ void pmu_perf_events_read_simpleperf_names(struct pmu_perf_events *events, struc
 // Hands the decoder the events that it does not have yet.
 void pmu_perf_events_define(struct pmu_perf_events *events, struct pmu_kernel_decoder *decoder,
                             struct pmu_run *run);
+
+// Has the decoder add the event off-cpu, if the recording has all context switches of its threads.
+// Unless it sampled them too, that is only done on request: they are often recorded for other ends.
+void pmu_perf_events_derive_off_cpu(struct pmu_perf_events *events,
+                                    struct pmu_kernel_decoder *decoder, struct pmu_run *run,
+                                    bool is_requested);

@@ -207,6 +207,8 @@ struct pmu_error *pmu_perf_begin(struct pmu_perf_recording *recording)
         pmu_run_set_fact(recording->run, "features", "%s",
                          pmu_buffer_text(&recording->feature_names));
     pmu_perf_events_define(&recording->events, recording->decoder, recording->run);
+    pmu_perf_events_derive_off_cpu(&recording->events, recording->decoder, recording->run,
+                                   recording->import->options->names_off_cpu);
     return pmu_send_begin(recording->sink, recording->run);
 }
 

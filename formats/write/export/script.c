@@ -5,6 +5,7 @@
 #include "formats/write/export/exporter.h"
 #include "libtrace/base/arena.h"
 #include "libtrace/model/names.h"
+#include "libtrace/tracepoints/fields.h"
 
 enum {
     COMM_COLUMNS = 16,
@@ -52,6 +53,7 @@ struct exporter {
     renderings rendered[RENDERING_COUNT];
     struct pmu_arena arena;
     struct pmu_buffer scratch;
+    struct pmu_field_values traces; // the text of the tracepoints in the batch at hand
     struct spelling second, period;
     struct bias biases[BIASES]; // recent ones, in the batch at hand
 };
@@ -67,11 +69,14 @@ static void put_right_aligned(struct pmu_buffer *out, struct pmu_span text, size
     pmu_put_for_terminal(out, text);
 }
 
-static void render_thread(struct pmu_buffer *out, const struct pmu_run *run, pmu_id id,
+// Text may give the pid alone. The kernel gives the tid -1 to a thread that has exited.
+static void render_thread(struct pmu_buffer *out, const struct exporter *exporter, pmu_id id,
                           size_t width)
 {
+    const struct pmu_run *run = exporter->run;
     const struct pmu_thread *thread = &run->catalog.threads.at[id];
-    int32_t tid = id ? (int32_t)(thread->tid != PMU_ABSENT ? thread->tid : thread->pid) : -1;
+    bool has_pid_alone = exporter->is_from_text && thread->tid == PMU_ABSENT;
+    int32_t tid = id ? (int32_t)(has_pid_alone ? thread->pid : thread->tid) : -1;
     PMU_AUTO_FREE char *stand_in = pmu_format(":%d", tid);
     put_right_aligned(
         out, pmu_span_of(thread->comm ? pmu_text(&run->catalog, thread->comm) : stand_in), width);
@@ -167,7 +172,7 @@ static struct pmu_span render(struct exporter *exporter, enum rendering what, pm
     struct pmu_buffer *out = &exporter->scratch;
     out->count = 0;
     if (what == THREAD_ALIGNED || what == THREAD_ABOVE_CHAIN)
-        render_thread(out, exporter->run, id, what == THREAD_ALIGNED ? COMM_COLUMNS : 0);
+        render_thread(out, exporter, id, what == THREAD_ALIGNED ? COMM_COLUMNS : 0);
     else if (what == EVENT_NAME)
         render_event(out, &exporter->run->catalog, id);
     else if (what == SYMBOL_NAME)
@@ -209,7 +214,7 @@ static inline char *respell(char *at, struct spelling *last, uint64_t value, siz
 }
 
 static void put_head(struct exporter *exporter, const struct pmu_batch *batch, size_t row,
-                     pmu_fields fields)
+                     pmu_fields fields, bool has_period)
 {
     struct pmu_buffer *out = &exporter->base.output->pending;
     struct pmu_span thread =
@@ -228,7 +233,7 @@ static void put_head(struct exporter *exporter, const struct pmu_batch *batch, s
         at = pmu_spell_short(at, microseconds % 1000000, MICROSECOND_COLUMNS, '0');
         at = copy(at, pmu_span_of(": "));
     }
-    if (fields & PMU_FIELD(PERIOD) || exporter->run->catalog.events.at[batch->event[row]].period) {
+    if (has_period) {
         at = respell(at, &exporter->period, batch->period[row], PERIOD_COLUMNS);
         *at++ = ' ';
     }
@@ -292,11 +297,18 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
 static struct pmu_error *put_sample(struct exporter *exporter, const struct pmu_batch *batch,
                                     size_t row, const struct shown_location *shown)
 {
-    pmu_fields fields = exporter->run->catalog.events.at[batch->event[row]].fields & batch->fields;
-    put_head(exporter, batch, row, fields);
+    const struct pmu_event *event = &exporter->run->catalog.events.at[batch->event[row]];
+    pmu_fields fields = event->fields & batch->fields;
+    // A tracepoint's text takes the place of its period and its location.
+    const char *trace = pmu_field_value(&exporter->traces, row);
+    bool has_trace = *trace;
+    put_head(exporter, batch, row, fields,
+             !has_trace && (fields & PMU_FIELD(PERIOD) || event->period));
+    if (has_trace)
+        pmu_put_for_terminal(&exporter->base.output->pending, pmu_span_of(trace));
     if (fields & PMU_FIELD(CHAIN))
         put_chain(exporter, batch, row);
-    else if (batch->location[row])
+    else if (batch->location[row] && !has_trace)
         put_ip(exporter, batch->thread[row], batch->location[row], shown);
     else
         pmu_put_char(&exporter->base.output->pending, '\n');
@@ -330,6 +342,7 @@ static struct pmu_error *samples(struct pmu_sink *sink, struct pmu_run *run,
                              [MODULE_NAME] = run->catalog.modules.count};
     for (size_t what = 0; what < PMU_COUNT_OF(counts); what++)
         pmu_vec_extend_to(&exporter->rendered[what], counts[what]);
+    PMU_TRY(pmu_decode_field(run, batch, PMU_TRACEPOINT_TEXT, &exporter->traces));
     memset(exporter->biases, 0, sizeof(exporter->biases));
     const struct pmu_naming *namings = pmu_namings_by_location(run);
     for (size_t row = 0; row < batch->count; row++) {
@@ -349,6 +362,7 @@ static void destroy(struct pmu_sink *sink)
         pmu_vec_deinit(&exporter->rendered[i]);
     pmu_arena_deinit(&exporter->arena);
     pmu_buffer_deinit(&exporter->scratch);
+    pmu_field_values_deinit(&exporter->traces);
     free(exporter);
 }
 
@@ -357,9 +371,9 @@ struct pmu_sink *pmu_script_exporter_create(struct pmu_output *output, struct pm
     static const struct pmu_sink_ops ops = {
         .begin = begin, .samples = samples, PMU_EXPORTER_OPS, .destroy = destroy};
     struct exporter *exporter = PMU_NEW(struct exporter);
-    exporter->base =
-        pmu_exporter(&ops, output, notes,
-                     PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) | PMU_FIELD(CHAIN) |
-                         PMU_FIELD(TEXT) | PMU_WANT_NAMES | PMU_WANT_INLINED_NAMES);
+    exporter->base = pmu_exporter(&ops, output, notes,
+                                  PMU_FIELD(TIME) | PMU_FIELD(CPU) | PMU_FIELD(FLAGS) |
+                                      PMU_FIELD(CHAIN) | PMU_FIELD(RAW) | PMU_FIELD(TEXT) |
+                                      PMU_WANT_NAMES | PMU_WANT_INLINED_NAMES);
     return &exporter->base.sink;
 }

@@ -2,6 +2,7 @@
 
 #include "libtrace/aggregate/cells.h"
 #include "libtrace/base/cursor.h"
+#include "libtrace/model/waits.h"
 
 #define CELL(name)                                                \
     static struct pmu_cell name(const struct pmu_listed_row *row, \
@@ -156,6 +157,12 @@ CELL(branch_outcome)
     return scratch_cell(row);
 }
 
+CELL(thread_state)
+{
+    return pmu_table_text(row->table,
+                          pmu_thread_status_name(pmu_status_of_flags(number_of(row, field))));
+}
+
 CELL(callers)
 {
     const struct pmu_frame *frames = row->run->catalog.frames.at;
@@ -244,6 +251,7 @@ const struct pmu_listed_column pmu_sample_columns[] = {
     {"srcline", source_line, PMU_FIELD_LOCATION, PMU_WANT_NAMES | PMU_WANT_LINES, ON_REQUEST},
     {"exact", exact, PMU_FIELD_FLAGS, ON_REQUEST},
     {"branch", branch_outcome, PMU_FIELD_FLAGS, ON_REQUEST},
+    {PMU_THREAD_STATE_KEY, thread_state, PMU_FIELD_FLAGS, ON_REQUEST},
     {"callers", callers, PMU_FIELD_CHAIN, PMU_WANT_NAMES, ON_REQUEST},
     {"brstack", branch_stack, PMU_FIELD_BRANCH_COUNT, PMU_BRANCH_FIELDS, ON_REQUEST},
     {"phys_addr", known_hex, PMU_FIELD_PHYSICAL_ADDRESS, ON_REQUEST},
@@ -256,7 +264,7 @@ const struct pmu_listed_column pmu_sample_columns[] = {
     {"uregs", registers, PMU_FIELD_USER_REGISTERS, ON_REQUEST},
     {"iregs", registers, PMU_FIELD_INTR_REGISTERS, ON_REQUEST},
     {"raw", bytes, PMU_FIELD_RAW, ON_REQUEST},
-    {"text", text, PMU_FIELD_TEXT, ON_REQUEST},
+    {"text", text, PMU_FIELD_TEXT, PMU_FIELD(RAW), ON_REQUEST},
     {0},
 };
 

@@ -1,18 +1,22 @@
 #include "libtrace/reports/listing/listing.h"
 
+#include "libtrace/aggregate/cells.h"
+#include "libtrace/aggregate/display_names.h"
 #include "libtrace/aggregate/runs.h"
 #include "libtrace/model/event_name.h"
 #include "libtrace/reports/listing/columns.h"
 #include "libtrace/reports/profile/flat.h"
+#include "libtrace/tracepoints/fields.h"
 
 enum {
     PIECE_ROWS = 4096
 };
 
 struct chosen_column {
-    const struct pmu_listed_column *built_in; // or NULL for a tag
+    const struct pmu_listed_column *built_in; // or NULL for a tag or a field
     const char *name;
-    const char *tag; // what it shows, unless it is built in
+    const char *tag;                // what it shows, unless it is built in
+    struct pmu_field_values values; // in the batch at hand, if it shows tracepoints
 };
 
 struct listing {
@@ -68,8 +72,9 @@ static struct pmu_error *unknown_column(const struct pmu_listed_column *columns,
     PMU_AUTO_BUFFER known = {0};
     for (; columns->name; columns++)
         pmu_putf(&known, "%s, ", columns->name);
-    return pmu_misuse("no column or tag is named '%s'; the columns are %sand any tag", name,
-                      pmu_buffer_text(&known));
+    return pmu_misuse(
+        "no column or tag is named '%s'; the columns are %sany tag, and any field of a tracepoint",
+        name, pmu_buffer_text(&known));
 }
 
 // `run` is NULL if there was no data at all.
@@ -81,7 +86,8 @@ static struct pmu_error *choose_columns(struct listing *listing,
     pmu_each (name, listing->options.fields) {
         const struct pmu_listed_column *column = column_named(kind, *name);
         const char *tag = pmu_arena_copy(&listing->tags, pmu_key_of_column(*name)).at;
-        if (!column && run && !pmu_run_tag(run, tag) && strcmp(tag, PMU_TAG_EXIT) != 0)
+        if (!column && run && !pmu_run_tag(run, tag) && !pmu_run_has_field(run, tag) &&
+            strcmp(tag, PMU_TAG_EXIT) != 0)
             return unknown_column(kind, *name);
         pmu_vec_push(&listing->columns, (struct chosen_column){column, *name, tag});
     }
@@ -91,6 +97,9 @@ static struct pmu_error *choose_columns(struct listing *listing,
             (column->when == PMU_LISTED_IF_HYBRID && run && pmu_has_core_types(&run->catalog)) ||
             (column->when == PMU_LISTED_IF_RECORDED && (recorded & PMU_BIT(column->field))))
             pmu_vec_push(&listing->columns, (struct chosen_column){column, column->name});
+    if (!listing->options.fields->count && kind == pmu_sample_columns && run &&
+        PMU_WITH_TRACEEVENT && pmu_run_has_field(run, PMU_TRACEPOINT_TEXT))
+        pmu_vec_push(&listing->columns, (struct chosen_column){column_named(kind, "text"), "text"});
     start_piece(listing);
     // The column stays hidden unless a run fails, and so no row goes out before the last has ended.
     if (listing->options.shows_failures && kind == pmu_count_columns &&
@@ -112,6 +121,26 @@ static bool is_recorded(const struct pmu_listed_row *row, enum pmu_field field)
             pmu_event_has(&row->run->catalog, row->batch->event[row->row], field));
 }
 
+// Numbers sort as numbers.
+static struct pmu_cell cell_of_field(struct listing *listing, const char *text)
+{
+    return pmu_copy_cell(&listing->piece,
+                         pmu_key_cell(&(struct pmu_key){.type = PMU_KEY_NUMBER}, text));
+}
+
+static struct pmu_error *decode_fields(struct listing *listing, struct pmu_run *run,
+                                       const struct pmu_batch *batch)
+{
+    pmu_each (column, &listing->columns) {
+        column->values.starts.count = 0;
+        if (column->built_in && column->built_in->field == PMU_FIELD_TEXT)
+            PMU_TRY(pmu_decode_field(run, batch, PMU_TRACEPOINT_TEXT, &column->values));
+        else if (!column->built_in && pmu_means_field(run, column->tag))
+            PMU_TRY(pmu_decode_field(run, batch, column->tag, &column->values));
+    }
+    return NULL;
+}
+
 static struct pmu_error *add_row(struct listing *listing, struct pmu_listed_row *row)
 {
     if (listing->options.most_rows && listing->rows == listing->options.most_rows) {
@@ -123,7 +152,10 @@ static struct pmu_error *add_row(struct listing *listing, struct pmu_listed_row 
     row->scratch = &listing->scratch;
     struct pmu_cell *cell = pmu_table_add_row(&listing->piece);
     pmu_each (column, &listing->columns) {
-        if (!column->built_in)
+        const char *decoded = row->batch ? pmu_field_value(&column->values, row->row) : "";
+        if (*decoded)
+            *cell = cell_of_field(listing, decoded);
+        else if (!column->built_in)
             *cell = pmu_table_text(&listing->piece, pmu_run_tag(row->run, column->tag));
         else if (is_recorded(row, column->built_in->field))
             *cell = column->built_in->cell(row, column->built_in->field);
@@ -204,6 +236,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
         return NULL;
     }
     listing->run_is_listed = true;
+    PMU_TRY(decode_fields(listing, run, batch));
     struct pmu_listed_row row = {.run = run, .batch = batch};
     pmu_run_fact_u64(run, PMU_FACT_START_TIME, &row.start_time);
     pmu_run_tag_u64(run, PMU_TAG_RUN, &row.run_number);
@@ -308,6 +341,8 @@ static struct pmu_error *finish(struct pmu_sink *sink)
 static void destroy(struct pmu_sink *sink)
 {
     struct listing *listing = listing_of(sink);
+    pmu_each (column, &listing->columns)
+        pmu_field_values_deinit(&column->values);
     pmu_vec_deinit(&listing->columns);
     pmu_arena_deinit(&listing->tags);
     pmu_run_table_deinit(&listing->first_run);
@@ -337,5 +372,10 @@ struct pmu_sink *pmu_lister_create(const struct pmu_lister_options *options,
         if (is_shown && !options->prefers_counts)
             listing->sink.wants |= PMU_BIT(column->field) | column->wants;
     }
+    bool may_show_fields = !options->fields->count;
+    pmu_each (name, options->fields)
+        may_show_fields |= !column_named(pmu_sample_columns, *name);
+    if (may_show_fields && !options->prefers_counts)
+        listing->sink.wants |= PMU_FIELD(RAW);
     return &listing->sink;
 }

@@ -339,6 +339,9 @@ static struct pmu_error *choose_costs(struct collector *collector)
 static struct pmu_error *finish(struct pmu_sink *sink)
 {
     struct collector *collector = collector_of(sink);
+    pmu_each (key, &collector->aggregate->tuples.keys)
+        if (key->dimension == PMU_DIMENSION_FIELD)
+            pmu_strings_intern(&collector->known_keys, pmu_span_of(key->name));
     for (size_t i = 1; i < collector->keys.count; i++)
         PMU_TRY(pmu_check_key(collector->keys.at[i], &collector->known_keys,
                               "label runs with --tag, or use 'file'"));

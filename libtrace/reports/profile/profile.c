@@ -60,6 +60,8 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
 {
     struct profile *profile = profile_of(sink);
     pmu_wants provided = sink->wants | (batch->samples.count ? 0 : PMU_CORE_FIELDS);
+    if (!pmu_tuples_have(&profile->aggregate.tuples, PMU_DIMENSION_FIELD))
+        provided |= PMU_FIELD(RAW);
     if (pmu_sample_sums_wants(&profile->aggregate) & ~provided)
         return pmu_misuse("name the keys with -s to add samples to this table");
     if (!profile->samples)
@@ -146,7 +148,8 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     struct profile *profile = profile_of(sink);
     struct pmu_aggregate *aggregate = &profile->aggregate;
     pmu_each (key, &aggregate->tuples.keys)
-        if (!pmu_run_table_has_tag(&aggregate->runs, key->name))
+        if (key->dimension != PMU_DIMENSION_FIELD &&
+            !pmu_run_table_has_tag(&aggregate->runs, key->name))
             PMU_TRY(pmu_check_key(key->name, &profile->known_keys, "see pmu-agg --help"));
     if (!aggregate->interval && !aggregate->parts) // there were no samples
         aggregate->interval = PMU_DEFAULT_INTERVAL;

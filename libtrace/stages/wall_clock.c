@@ -1,0 +1,91 @@
+#include "libtrace/stages/wall_clock.h"
+
+#include "libtrace/aggregate/conditions.h"
+#include "libtrace/model/waits.h"
+
+struct wall_clock {
+    struct pmu_sink sink;
+    pmu_id clock, off_cpu, wall; // in the run at hand, from its first samples on
+    pmu_u32_vec events;
+};
+
+static struct wall_clock *wall_clock_of(struct pmu_sink *sink)
+{
+    return PMU_OWNER(sink, struct wall_clock, sink);
+}
+
+static pmu_id find_sampled(const struct pmu_run *run, const char *name)
+{
+    const struct pmu_catalog *catalog = &run->catalog;
+    for (pmu_id id = 1; id < catalog->events.count; id++)
+        if (catalog->events.at[id].kind == PMU_EVENT_SAMPLED && !pmu_run_lacks_event(run, id) &&
+            pmu_event_name_matches(name, pmu_text(catalog, catalog->events.at[id].name)))
+            return id;
+    return 0;
+}
+
+static struct pmu_error *add_event(struct wall_clock *self, struct pmu_run *run)
+{
+    struct pmu_catalog *catalog = &run->catalog;
+    self->wall = find_sampled(run, PMU_WALL_CLOCK_EVENT);
+    if (self->wall)
+        return NULL;
+    self->off_cpu = find_sampled(run, PMU_OFF_CPU_EVENT);
+    self->clock = find_sampled(run, "cpu-clock");
+    self->clock = self->clock ? self->clock : find_sampled(run, "task-clock");
+    if (!self->clock || !self->off_cpu)
+        return pmu_fail("wall-clock needs samples of both off-cpu and cpu-clock; record with "
+                        "pmu-rec --off-cpu -e cpu-clock");
+    pmu_fields running = catalog->events.at[self->clock].fields;
+    pmu_fields waiting = catalog->events.at[self->off_cpu].fields;
+    // For these two, filler means "none".
+    pmu_fields optional = PMU_FIELD(LOCATION) | PMU_FIELD(CHAIN);
+    struct pmu_event event = {.fields = (running & waiting) | ((running | waiting) & optional),
+                              .name = pmu_intern_text(catalog, PMU_WALL_CLOCK_EVENT),
+                              .unit = pmu_intern_text(catalog, "ns"),
+                              .attr = catalog->events.at[self->clock].attr};
+    self->wall = (pmu_id)catalog->events.count;
+    pmu_vec_push(&catalog->events, event);
+    return NULL;
+}
+
+static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_batch *batch)
+{
+    struct wall_clock *self = wall_clock_of(sink);
+    if (!self->wall)
+        PMU_TRY(add_event(self, run));
+    pmu_vec_extend_to(&self->events, batch->count);
+    for (size_t row = 0; row < batch->count; row++) {
+        pmu_id event = batch->event[row], thread = batch->thread[row];
+        bool is_idle = thread && run->catalog.threads.at[thread].tid == 0;
+        bool is_part = event && (event == self->off_cpu || (event == self->clock && !is_idle));
+        self->events.at[row] = is_part ? self->wall : event;
+    }
+    struct pmu_batch renamed = *batch;
+    renamed.event = self->events.at;
+    renamed.stored = (struct pmu_span){0};
+    return pmu_send_samples(sink->next, run, &renamed);
+}
+
+static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
+{
+    struct wall_clock *self = wall_clock_of(sink);
+    self->clock = self->off_cpu = self->wall = 0;
+    return pmu_send_end(sink->next, run);
+}
+
+static void destroy(struct pmu_sink *sink)
+{
+    pmu_vec_deinit(&wall_clock_of(sink)->events);
+    free(sink);
+}
+
+struct pmu_sink *pmu_wall_clock_create(struct pmu_sink *next)
+{
+    static const struct pmu_sink_ops ops = {
+        .samples = take_samples, .end = end, .destroy = destroy};
+    struct wall_clock *self = PMU_NEW(struct wall_clock);
+    self->sink = (struct pmu_sink){&ops, next, pmu_wants_decoded(next->wants)};
+    return &self->sink;
+}
