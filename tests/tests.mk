@@ -15,6 +15,13 @@ $(SUPPORT): $(call objects,$(call find,tests/support,*.c))
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(ARCHIVE)
 	$(call show,LD,$@) $(LINK) $^ $(LIBRARIES) -lcmocka -o $@
 
+# pmu-rec on a stand-in for the kernel's PMU drivers.
+STAND_IN := $(BUILD)/tests/helpers/stand-in-rec
+WRAPPED := pmu_machine_init pmu_synthesize_kernel read close sched_getaffinity sched_setaffinity
+TEST_HELPERS += $(STAND_IN)
+$(STAND_IN): $(call objects,tools/pmu-rec.c $(wildcard tests/stand_in/*.c)) $(ARCHIVE)
+	$(call show,LD,$@) $(LINK) $(WRAPPED:%=-Wl,--wrap=%) $^ $(LIBRARIES) -o $@
+
 $(FUZZ_REPLAYS): $(BUILD)/%: $(BUILD)/obj/%.o $(filter %.o,$(FUZZ_MAIN)) $(SUPPORT) $(ARCHIVE)
 	$(call show,LD,$@) $(LINK) $(filter -%,$(FUZZ_MAIN)) $^ $(LIBRARIES) -lcmocka -o $@
 
