@@ -53,7 +53,9 @@ static unsigned possible_variants(const struct pmu_attempt *attempt,
 int pmu_probe_variants(const struct pmu_attempt *attempt, struct perf_event_attr *attr)
 {
     int code = pmu_probe(attempt, attr);
-    unsigned possible = pmu_means_unsupported(code) ? possible_variants(attempt, attr) : 0;
+    if (!pmu_means_unsupported(code))
+        return code;
+    unsigned possible = possible_variants(attempt, attr);
     for (unsigned set = 1; set < VARIANT_LIMIT; set++) {
         struct perf_event_attr variant = *attr;
         if (set & WITH_GUESTS)
@@ -62,10 +64,11 @@ int pmu_probe_variants(const struct pmu_attempt *attempt, struct perf_event_attr
             variant.config2 |= IBS_SOFTWARE_FILTER;
         if (set & WITHOUT_CORE_TYPE)
             variant.config = (uint32_t)variant.config;
-        if (!(set & ~possible) && pmu_probe(attempt, &variant) == 0) {
+        int answer = set & ~possible ? code : pmu_probe(attempt, &variant);
+        if (answer == 0)
             *attr = variant;
-            return 0;
-        }
+        if (answer == 0 || pmu_means_forbidden(answer))
+            return answer;
     }
     return code;
 }

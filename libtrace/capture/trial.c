@@ -87,7 +87,7 @@ static struct pmu_error *try_group(const struct trial *trial, struct pmu_selecto
     if (least == count || !members[count - 1].is_weak || members[0].reads_group)
         return refuse_group(members, verdict);
     pmu_capture_notice(trial->capture, "some groups do not fit the free counters and were split, "
-                                       "so their events are not counted at the same time");
+                                       "so their events are counted at different times");
     size_t half = PMU_MAX(least, (count + 1) / 2);
     regroup(&trial->capture->selection, members, half);
     regroup(&trial->capture->selection, members + half, count - half);

@@ -5,7 +5,7 @@ source "$(dirname "$0")/../support/harness.sh"
 # shellcheck source=tests/support/sysfs.sh
 source "$ROOT/tests/support/sysfs.sh"
 
-for machine in skylake alderlake zen4; do
+for machine in skylake alderlake lunarlake zen4 neoverse; do
     "make_$machine" "$SHARED/$machine"
 done
 
@@ -69,6 +69,18 @@ test_events_are_named_as_perf_names_them() {
     assert_equal "$(names alderlake -e cycles:u,cs)" 'cpu_core/cycles/u cpu_atom/cycles/u cs'
     assert_equal "$(names alderlake -e cycles/period=9/)" \
         'cpu_core/cycles,period=9/ cpu_atom/cycles,period=9/'
+}
+
+test_codes_of_newer_cpus_and_of_vendors_files_are_taken() {
+    assert_equal "$(plan lunarlake -e cpu_core/event=0xc4,umask=0x100/ | abridge)" 4:0x100000000c4
+    assert_equal "$(plan lunarlake -e cpu_atom/event=0xae,umask=1,cmask=2,eq/ | abridge)" 10:0x10020001ae
+    assert_equal "$(plan lunarlake -e cpu_core/event=0xc6,umask=3,frontend=0x11/ | abridge)" \
+        '4:0x3c6 config1=0x11'
+    pmu-rec --sysfs "$SHARED/neoverse" --dry-run -e cpu/config=0x21,name=X/ >attrs.tsv
+    assert_equal "$(abridge <attrs.tsv) $(cell attrs.tsv event field=type)" '8:0x21 X'
+    pmu-rec --sysfs "$PWD" --dry-run -e cpu/event=0xc4,umask=0x100,eq/ >attrs.tsv
+    assert_equal "$(cell attrs.tsv value field=config)" 0x110000000c4
+    assert_fails 2 'from 0 to 255' plan alderlake -e cpu_core/event=0xc4,umask=0x100/
 }
 
 test_a_shared_pmu_is_counted_on_all_its_instances() {

@@ -32,20 +32,16 @@ enum {
 
 // ---- Counters ----
 
-// Gives each event from `next` on a counter, and no more than `general` of the general ones.
-static bool assign(const struct events *events, size_t next, uint64_t used, int general)
+// Gives the event one of the `unseen` counters, and moves others aside if that helps.
+static bool assign(const struct event *event, const struct event *holders[], uint64_t *unseen)
 {
-    if (next == events->count)
-        return true;
-    const struct event *event = events->at[next];
-    if (!event->pmu)
-        return assign(events, next + 1, used, general);
-    for (int counter = 63; counter >= 0; counter--) {
-        uint64_t taken = (event->needs_pair ? 3ULL : 1ULL) << counter;
-        int left = general - __builtin_popcountll(taken & GENERAL);
-        if (event->counters >> counter & 1 && !(used & taken) && left >= 0 &&
-            assign(events, next + 1, used | taken, left))
+    while (event->counters & *unseen) {
+        int counter = __builtin_ctzll(event->counters & *unseen);
+        *unseen &= ~(1ULL << counter);
+        if (!holders[counter] || assign(holders[counter], holders, unseen)) {
+            holders[counter] = event;
             return true;
+        }
     }
     return false;
 }
@@ -57,16 +53,25 @@ static bool clash(const struct event *a, const struct event *b)
            (b->code & 0xff) == 0xc6;
 }
 
+// Whether each event gets a counter, with no more than `general` of the general ones taken.
 static bool fit(const struct events *events, unsigned general)
 {
-    unsigned needed = 0; // this only saves a long search
+    const struct event *holders[64] = {0};
+    struct events rest = {0};
     for (size_t i = 0; i < events->count; i++) {
-        needed += events->at[i]->pmu && !(events->at[i]->counters & ~GENERAL);
         for (size_t j = 0; j < i; j++)
             if (clash(events->at[i], events->at[j]))
                 return false;
+        if (events->at[i]->pmu && !assign(events->at[i], holders, &(uint64_t){~GENERAL}))
+            rest.at[rest.count++] = events->at[i];
     }
-    return needed <= general && assign(events, 0, 0, (int)general);
+    unsigned taken = 0;
+    for (size_t i = 0; i < rest.count; i++) {
+        if (!assign(rest.at[i], holders, &(uint64_t){UINT64_MAX}))
+            return false;
+        taken += rest.at[i]->needs_pair ? 2 : 1;
+    }
+    return taken <= general;
 }
 
 static int validate_group(const struct event *event, const struct events *group)

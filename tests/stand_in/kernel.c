@@ -48,13 +48,14 @@ static struct open_event {
     bool is_open;
     bool is_elsewhere; // its task is on a CPU where it does not count
 } by_fd[MAX_FDS];
+static size_t fd_limit; // past the highest that was used
 
 // ---- Opening ----
 
 // A leader with its members.
 static void add_group(struct events *events, const struct event *leader)
 {
-    for (size_t fd = 0; fd < MAX_FDS; fd++)
+    for (size_t fd = 0; fd < fd_limit; fd++)
         if (by_fd[fd].is_open && by_fd[fd].event.leader == leader && events->count < MAX_GROUP - 1)
             events->at[events->count++] = &by_fd[fd].event;
 }
@@ -186,6 +187,7 @@ static int open_event(const struct perf_event_attr *attr, struct pmu_task_and_cp
     if (fd >= 0) {
         event.leader = &by_fd[group_fd < 0 ? fd : group_fd].event;
         by_fd[fd] = (struct open_event){event, true, is_elsewhere(&event)};
+        fd_limit = PMU_MAX(fd_limit, (size_t)fd + 1);
     }
     return fd;
 }
@@ -215,7 +217,7 @@ static double share_of_time(const struct event *leader)
 {
     const struct pmu *pmu = pmu_of_group(leader);
     struct events rivals = {0};
-    for (size_t fd = 0; pmu && fd < MAX_FDS; fd++) {
+    for (size_t fd = 0; pmu && fd < fd_limit; fd++) {
         const struct event *other = &by_fd[fd].event;
         if (by_fd[fd].is_open && !by_fd[fd].is_elsewhere && other->leader == other &&
             other->tid == leader->tid && (other->tid >= 0 || other->cpu == leader->cpu) &&
