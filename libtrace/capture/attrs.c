@@ -71,16 +71,6 @@ struct pmu_selector pmu_tracker(const struct pmu_capture *capture)
     return tracker;
 }
 
-// On AMD's CPUs the kernel hands the core's precise events to IBS.
-static bool uses_ibs(const struct pmu_machine *machine, const struct pmu_selector *selector)
-{
-    if (selector->attr.precise_ip && selector->device && selector->device->is_core)
-        pmu_each (device, &machine->devices)
-            if (pmu_device_is_ibs(device))
-                return true;
-    return pmu_device_is_ibs(selector->device);
-}
-
 static void limit_rate(struct pmu_capture *capture, struct pmu_selector *selector)
 {
     struct perf_event_attr *attr = &selector->attr;
@@ -102,7 +92,7 @@ static void limit_rate(struct pmu_capture *capture, struct pmu_selector *selecto
         attr->sample_period = MIN_CLOCK_PERIOD;
     }
     // The hardware has no room for the low bits, and the kernel refuses them.
-    if (!attr->freq && uses_ibs(capture->machine, selector) &&
+    if (!attr->freq && pmu_find_ibs(capture->machine, attr) &&
         attr->sample_period > IBS_PERIOD_STEP)
         attr->sample_period -= attr->sample_period % IBS_PERIOD_STEP;
 }

@@ -14,6 +14,7 @@ enum {
 
 enum {
     IBS_SOFTWARE_FILTER = 1, // in config2
+    MAX_IBS_PRECISION = 2,
     LONG_PERIOD = 1000000,
 };
 
@@ -304,8 +305,9 @@ static char *explain_unsupported(const struct pmu_attempt *attempt,
 {
     const struct pmu_machine *machine = attempt->machine;
     const struct perf_event_attr *attr = &selector->attr;
-    // With EINVAL, IBS has taken the event. Less precision would only take it away again.
-    bool has_reached_ibs = code == EINVAL && pmu_find_ibs(machine, attr);
+    // If IBS has taken the event, less precision would only take it away again.
+    bool has_reached_ibs =
+        pmu_find_ibs(machine, attr) && code != ENOENT && attr->precise_ip <= MAX_IBS_PRECISION;
     unsigned set =
         find_concessions(attempt, attr, has_reached_ibs ? 1U << PRECISION | 1U << SAMPLING : 0);
     PMU_AUTO_BUFFER causes = {0};

@@ -128,7 +128,7 @@ static bool lack_event(struct pmu_formula *formula, const char *name, unsigned m
                        const char *why_uncounted)
 {
     PMU_AUTO_BUFFER lack = {0};
-    pmu_putf(&lack, "%s%s", name, modes ? ":" : "");
+    pmu_putf(&lack, "%s%s", name, modes && !pmu_span_ends(pmu_span_of(name), "/") ? ":" : "");
     pmu_put_modes(&lack, modes);
     if (why_uncounted)
         pmu_putf(&lack, " (%s)", why_uncounted);

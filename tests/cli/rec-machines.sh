@@ -81,7 +81,7 @@ test_cycles_are_sampled_wherever_there_is_a_pmu() {
     everywhere '-m 4 -g'
     assert_equal "$(grep -c cpu-clock counts.tsv)" 2
     everywhere '-m 4 --call-graph dwarf,64 -e {cycles,instructions}:S' "$NO_PMU"
-    on m1/2 -m 16 -c 100000 -- "$(program faults)" 5000
+    on m1/2 -m 16 -c 100000 -- awk 'BEGIN { while (i < 2000000) i++ }'
     (($(pmu-cat -f csv out | grep -c apple_icestorm_pmu/cycles) > 0))
 }
 
@@ -137,16 +137,18 @@ test_branch_stacks() {
     refuses skylake/2 'measuring the kernel needs 1' -j any,k
 }
 
-# with_each_metric MACHINE/USER NAMES: pmu-ratio has a value for all that pmu-rec did not leave out.
+# with_each_metric MACHINE/USER NAMES: pmu-ratio has the events of all that pmu-rec did not leave out.
 with_each_metric() {
     records "$1" --stat -M "$2"
-    local said lacking
+    local said metric note
     said=$(<err)
-    pmu-ratio -M "$2" -f tsv out >metrics.tsv 2>metrics.err || true
-    [[ -s metrics.tsv ]] || [[ $said == *'leaving out'* ]] || fail "$*: $(<metrics.err)"
-    while read -r lacking; do
-        [[ $said == *'leaving out'*"$lacking"* ]] || fail "$*: $(<metrics.err)"
-    done < <(sed -nE 's/^pmu-ratio: (warning: )?([a-z0-9_]+)[,: ].*not (counted|supported).*/\2/p' metrics.err)
+    if ! pmu-ratio -M "$2" -f tsv out >metrics.tsv 2>metrics.err; then
+        [[ $1 == guest/* && $said == *'leaving out'* ]] || fail "$*: $(<metrics.err)"
+    fi
+    while IFS=$'\t' read -r metric note; do
+        [[ $said == *'leaving out'*"$metric,"* ]] || fail "$*: $metric $note"
+    done < <(awk -F '\t' 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i }
+        $at["note"] ~ /\(not (counted|supported)\)/ { print $at["metric"] "\t" $at["note"] }' metrics.tsv)
 }
 
 test_each_group_of_metrics() {
@@ -155,8 +157,9 @@ test_each_group_of_metrics() {
     for machine in "${MACHINES[@]}"; do
         for place in "$machine"/{root,2}; do
             for group in basic summary ilp flops tma TopdownL3; do
-                cause_for "$place/$group" '*/basic=' '*/summary=' \
-                    '@(biglittle|m1)/*=depend on the CPU' 'zen3/*/@(tma|Top*)=--metric-file'
+                cause_for "$place/$group" '*/@(basic|summary)=' '@(biglittle|m1)/*=depend on the CPU' \
+                    'haswell/*/flops=no events that count' 'neoverse/*/flops=--metric-file' \
+                    'zen3/*/tma=--metric-file' '@(zen?|neoverse)/*/TopdownL3=--metric-file'
                 if [[ $cause ]]; then
                     refuses "$place" "$cause" --stat -M $group
                 else
@@ -214,7 +217,7 @@ test_a_group_that_would_never_run_is_split_or_refused() {
     # The NMI watchdog holds a counter.
     refuses skylake/root 'turn off kernel.nmi_watchdog' -e '{cycles,r1,r2,r3,r4}'
     refuses zen4/root 'would never be counted' --stat -a -e '{r1,r2,r4,r5,r6,r7}'
-    refuses alderlake/2 'group of cpu_atom/cycles/u would never' --stat -e '{cycles,r1,r2,r3,r4,r5,r6}'
+    refuses alderlake/2 'group of cpu_atom/cycles/u would never' --stat -e '{cycles,r91,r92,r93,r94,r95,r96}'
     refuses neoverse/2 'too many events' --stat -e '{r1,r2,r3,r4,r5,r6,r7}'
 }
 
