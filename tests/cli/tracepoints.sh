@@ -80,7 +80,7 @@ test_where_picks_by_field() {
 test_redaction_drops_fields_and_formats() {
     simulate
     pmu-cat --redact -z 0 -o redacted.pmu <in.data 2>err
-    pmu-agg -s path -f pmu <in.data | pmu-cat --redact -z 0 -f pmu >>redacted.pmu 2>err
+    pmu-agg -s path,how -f pmu <in.data | pmu-cat --redact -z 0 -f pmu >>redacted.pmu 2>err
     assert_lacks redacted.pmu secret
     assert_lacks redacted.pmu prev_comm
     assert_lacks redacted.pmu ffffffff81000100
