@@ -112,7 +112,8 @@ static void put_number(struct pmu_buffer *to, struct tep_handle *tep,
     uint64_t number = tep_read_number(tep, bytes.at, (int)bytes.size);
     uint64_t sign = PMU_BIT(8 * bytes.size - 1);
     // The kernel often keeps its addresses in an unsigned long.
-    if (field->flags & TEP_FIELD_IS_POINTER || (number >> 63 && !(field->flags & TEP_FIELD_IS_SIGNED)))
+    if (field->flags & TEP_FIELD_IS_POINTER ||
+        (number >> 63 && !(field->flags & TEP_FIELD_IS_SIGNED)))
         pmu_putf(to, "0x%" PRIx64, number);
     else if (field->flags & TEP_FIELD_IS_SIGNED)
         pmu_putf(to, "%" PRId64, (int64_t)((number ^ sign) - sign));

@@ -32,7 +32,7 @@ static const char *option(const char *start)
     return NULL;
 }
 
-// Thread 12 runs on CPU 1, and so does thread 10 at the end.
+// Thread 12 runs on CPU 1, and thread 10 moves there while it sleeps.
 static struct perf_origin at(uint32_t tid, uint64_t milliseconds)
 {
     return (struct perf_origin){tid ? PID : 0, tid, tid == 12 || milliseconds > 100,
@@ -183,7 +183,7 @@ static void put_tracing_data(struct pmu_buffer *to)
         pmu_format("%s%s\n", switch_format, option("print=") ? option("print=") : switch_print);
     pmu_put(to, "\027\010Dtracing");
     pmu_put_bytes(to, "0.6", sizeof("0.6"));
-    pmu_put_char(to, writer.is_big_endian);
+    pmu_put_char(to, (char)writer.is_big_endian);
     pmu_put_char(to, sizeof(uint64_t));
     perf_put(&writer, to, 4096, sizeof(uint32_t));
     pmu_put_bytes(to, "header_page", sizeof("header_page"));

@@ -152,7 +152,7 @@ static struct pmu_error *add_row(struct listing *listing, struct pmu_listed_row 
     row->scratch = &listing->scratch;
     struct pmu_cell *cell = pmu_table_add_row(&listing->piece);
     pmu_each (column, &listing->columns) {
-        const char *decoded = row->batch ? pmu_field_value(&column->values, row->row) : "";
+        const char *decoded = pmu_field_value(&column->values, row->row);
         if (*decoded)
             *cell = cell_of_field(listing, decoded);
         else if (!column->built_in)
