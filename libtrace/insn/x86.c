@@ -2,6 +2,10 @@
 // instructions, so those go to Zydis if it is built in, and are checked by their shape if not.
 #include "libtrace/insn/decoder.h"
 
+enum {
+    PLAIN_FENCE_SIZE = 3
+};
+
 static bool is_in_group(const cs_insn *reading, uint8_t group)
 {
     return memchr(reading->detail->groups, group, reading->detail->groups_count) != NULL;
@@ -100,6 +104,10 @@ void pmu_decode_x86(const struct pmu_insn_request *request)
     if (shape.is_vector && pmu_zydis_decode(request))
         return;
     const cs_insn *reading = pmu_engine_decode(request);
+    // Newer instructions such as incssp are a fence with a prefix, which Capstone 4 passes over.
+    if (reading && pmu_span_ends(pmu_span_of(reading->mnemonic), "fence") &&
+        reading->size > PLAIN_FENCE_SIZE)
+        reading = NULL;
     if (reading && (!shape.size || shape.size == reading->size)) {
         pmu_accept_reading(request, reading);
         insn->kind = kind_of(reading);

@@ -4,6 +4,45 @@
 #if PMU_WITH_ZYDIS
 #include <Zydis/Zydis.h>
 
+// Zydis gives a size suffix to many mnemonics that have none. One is due only where the registers
+// leave the size of the memory operand open.
+static const char *suffix_of(const ZydisDecodedInstruction *reading,
+                             const ZydisDecodedOperand *operands)
+{
+    const ZydisDecodedOperand *memory = NULL;
+    for (size_t i = 0; i < reading->operand_count_visible; i++)
+        if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+            memory = &operands[i];
+    if (!memory || reading->avx.broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID)
+        return "";
+    struct pmu_span name = pmu_span_of(ZydisMnemonicGetString(reading->mnemonic));
+    if (pmu_span_contains(name, "si2s") || pmu_span_is(name, "ptwrite"))
+        return memory->size == 64 ? "q" : "l";
+    bool narrows = pmu_span_starts(name, "vcvt") && !pmu_span_contains(name, "ne2") &&
+                   operands->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                   ZydisRegisterGetClass(operands->reg.value) == ZYDIS_REGCLASS_XMM &&
+                   operands->element_size < memory->element_size && memory->size >= 128;
+    if (!narrows && !pmu_span_starts(name, "vfpclassp"))
+        return "";
+    return memory->size == 128 ? "x" : memory->size == 256 ? "y" : "z";
+}
+
+// Zydis writes "%zmm1 {rn-sae}" where assemblers take "{rn-sae}, %zmm1", or "%rax, {rn-sae}".
+static void put_operands(struct pmu_buffer *text, struct pmu_span rest)
+{
+    for (struct pmu_span operand, name, rounding; rest.size;) {
+        pmu_span_cut_text(rest, ", ", &operand, &rest);
+        if (pmu_span_ends(operand, "sae}") && pmu_span_cut(operand, ' ', &name, &rounding)) {
+            bool is_vector = pmu_span_contains(name, "mm");
+            pmu_put_span(text, is_vector ? rounding : name);
+            pmu_put(text, ", ");
+            operand = is_vector ? name : rounding;
+        }
+        pmu_put_span(text, operand);
+        pmu_put(text, rest.size ? ", " : "");
+    }
+}
+
 static void put_zydis_text(const struct pmu_insn_request *request,
                            const ZydisDecodedInstruction *reading,
                            const ZydisDecodedOperand *operands)
@@ -18,7 +57,13 @@ static void put_zydis_text(const struct pmu_insn_request *request,
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED);
     ZydisFormatterFormatInstruction(&formatter, reading, operands, reading->operand_count_visible,
                                     text, sizeof(text), request->insn->address, NULL);
-    pmu_put(request->text, text);
+    const char *name = ZydisMnemonicGetString(reading->mnemonic), *at = strstr(text, name);
+    at = at ? at : text;
+    pmu_putf(request->text, "%.*s%s%s", (int)(at - text), text, name, suffix_of(reading, operands));
+    if ((at = strchr(at, ' '))) {
+        pmu_put_char(request->text, ' ');
+        put_operands(request->text, pmu_span_of(at + 1));
+    }
 }
 
 bool pmu_zydis_decode(const struct pmu_insn_request *request)

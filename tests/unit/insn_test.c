@@ -85,6 +85,21 @@ TEST(x86_vectors_have_their_size_whoever_decodes_them)
         check(code, "7 other R; 4 other; 6 other; 1 return R");
 }
 
+TEST(x86_vectors_are_spelled_as_assemblers_take_them)
+{
+    if (!PMU_WITH_ZYDIS)
+        skip();
+    check_text(CODE(X86_64, "\xc5\xfa\x58\x00"), "vaddss (%rax), %xmm0, %xmm0");
+    check_text(CODE(X86_64, "\xc5\xfb\x10\x00"), "vmovsd (%rax), %xmm0");
+    check_text(CODE(X86_64, "\xc4\xe2\x79\x78\x00"), "vpbroadcastb (%rax), %xmm0");
+    check_text(CODE(X86_64, "\xc5\xfd\x5a\x00"), "vcvtpd2psy (%rax), %xmm0");
+    check_text(CODE(X86_64, "\xc4\xe1\xfb\x2a\x00"), "vcvtsi2sdq (%rax), %xmm0, %xmm0");
+    check_text(CODE(X86_64, "\x62\xf2\xf5\x18\xa8\xc2"),
+               "vfmadd213pd {rn-sae}, %zmm2, %zmm1, %zmm0");
+    check_text(CODE(X86_64, "\x62\xf1\xff\x78\x2a\xc8"), "vcvtsi2sd %rax, {rz-sae}, %xmm0, %xmm1");
+    check_text(CODE(X86_64, "\xf3\x48\x0f\xae\xe8"), "incsspq %rax");
+}
+
 TEST(bad_bytes_last_until_a_known_start)
 {
     // After the bad byte comes what would swallow the return if it were decoded.
@@ -191,6 +206,7 @@ int main(void)
         cmocka_unit_test(x86_memory),
         cmocka_unit_test(x86_vectors_have_their_size_whoever_decodes_them),
         cmocka_unit_test(the_x86_flow_decoder_agrees_on_every_opcode),
+        cmocka_unit_test(x86_vectors_are_spelled_as_assemblers_take_them),
         cmocka_unit_test(bad_bytes_last_until_a_known_start),
         cmocka_unit_test(aarch64),
         cmocka_unit_test(arm_and_thumb),
