@@ -60,6 +60,9 @@ static bool may_hold(const struct pmu_catalog *catalog, const struct pmu_module 
 {
     if (!pmu_elf_first_code(executable->binary->file))
         return false;
+    if (module->kind == PMU_MODULE_PRINTED && module->build_id)
+        return pmu_span_starts(pmu_span_of(executable->binary->file->build_id),
+                               pmu_text(catalog, module->build_id));
     if (module->kind == PMU_MODULE_PRINTED && module->path)
         return pmu_span_equal(pmu_base_name(pmu_span_of(executable->path)),
                               pmu_base_name(catalog->strings.at[module->path]));
@@ -149,7 +152,9 @@ static struct pmu_error *place_by(struct pmu_rebaser *rebaser, struct pmu_placem
     const struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
     const struct pmu_executable *executable = placement->executable;
     const struct pmu_elf *file = file_of(placement);
-    bool is_fixed = executable->has_base || file->type == ET_EXEC;
+    // Beside a build id stand the addresses of the file.
+    bool is_fixed = executable->has_base || file->type == ET_EXEC ||
+                    catalog->modules.at[placement->source].build_id;
     uint64_t fixed_bias = executable->has_base ? executable->base - first_page(file) : 0;
     // Small numbers alone could as well be the addresses of some other program.
     bool may_be_offsets = !executable->has_base &&

@@ -1,5 +1,7 @@
 // What follows the head of a sample's line:
 //   [flags or payload] [addr] [data_src] [weight] [ins_lat] [retire_lat] [ip] [=> target]
+#include <linux/perf_event.h>
+
 #include "formats/read/script/printed.h"
 #include "formats/read/script/words.h"
 #include "libtrace/model/names.h"
@@ -9,6 +11,7 @@ enum {
     MOST_LATENCY_DIGITS = 5,   // beyond which a number may be an address
     SHORTEST_BARE_ADDRESS = 8, // digits, of one that is neither padded nor starts with a digit
     MOST_WEIGHT_DIGITS = 10,
+    INTERRUPT_TYPE = 12, // PERF_BR_IRQ
     FLAGS_WIDTH = 22,
     BLANK_FLAGS_WIDTH = FLAGS_WIDTH + 2, // of a sample that is no branch
 };
@@ -142,6 +145,19 @@ static bool last_is_ip(const struct cells *cells, const struct pmu_script_layout
     return !follows_flags && !is_data_source(last);
 }
 
+// The flags call every jump "jmp" and every call "call", so those may be indirect, and get no type.
+static uint64_t type_of_flags(struct pmu_span flags)
+{
+    uint64_t type = pmu_span_starts(flags, "jcc")      ? PERF_BR_COND
+                    : pmu_span_starts(flags, "return") ? PERF_BR_RET
+                    : pmu_span_starts(flags, "hw int") || pmu_span_starts(flags, "async")
+                        ? INTERRUPT_TYPE
+                        : PERF_BR_UNKNOWN;
+    return type << PMU_BRANCH_TYPE_SHIFT |
+           (pmu_span_starts(flags, "tx abrt") ? PMU_BRANCH_ABORT : 0) |
+           (pmu_span_contains(flags, "not_taken") ? PMU_BRANCH_NOT_TAKEN : 0);
+}
+
 // Takes the "FROM => TO" of a decoded trace as one branch, and leaves FROM as the last cell.
 static void take_traced_branch(struct cells *cells, struct pmu_printed_sample *sample)
 {
@@ -151,7 +167,10 @@ static void take_traced_branch(struct cells *cells, struct pmu_printed_sample *s
     if (sample->branches.count)
         return;
     pmu_vec_push(&sample->branches,
-                 (struct pmu_printed_branch){.from = hex_value(from), .to = hex_value(from + 1)});
+                 (struct pmu_printed_branch){.from = hex_value(from),
+                                             .to = hex_value(from + 1),
+                                             .flags = type_of_flags(sample->payload)});
+    sample->is_traced = true;
     pmu_vec_push(&sample->branch_ends, location_of(from));
     pmu_vec_push(&sample->branch_ends, location_of(from + 1));
     sample->fields |= PMU_PRINTS_BRANCHES;

@@ -93,6 +93,11 @@ take_details(const char *at, const char *end, struct pmu_printed_branch *branch)
     return at == end || at > entry_end ? at : NULL;
 }
 
+bool pmu_script_read_details(struct pmu_span text, struct pmu_printed_branch *branch)
+{
+    return take_details(text.at, pmu_span_end(text), branch) == pmu_span_end(text);
+}
+
 // "0x4005d0". `*digits` is the number that the address before it had, and becomes its own.
 __attribute__((always_inline)) static inline const char *
 take_address(const char *at, const char *end, size_t *digits, uint64_t *address)

@@ -31,6 +31,7 @@ void pmu_script_builder_deinit(struct pmu_script_builder *builder)
     pmu_vec_deinit(&builder->bare_rows);
     pmu_map_deinit(&builder->fields_of_name);
     pmu_map_deinit(&builder->event_of_shape);
+    pmu_map_deinit(&builder->last_of_task);
     pmu_run_destroy(builder->run);
     pmu_memo_deinit(&builder->edges);
 }
@@ -195,6 +196,31 @@ static pmu_id bare_edge_of(struct pmu_script_builder *builder, uint64_t from, ui
     return slot->value;
 }
 
+// A trace has every taken branch, so a range starts at the target of the task's last one. That is
+// added as an entry with no source, as each stack of a trace that we decode ourselves has.
+static void continue_trace(struct pmu_script_builder *builder,
+                           const struct pmu_printed_sample *sample, pmu_id edge)
+{
+    if (sample->period > 1 || sample->branches.at->flags & PMU_BRANCH_NOT_TAKEN ||
+        (sample->event.size && !pmu_span_starts(sample->event, "branches")))
+        return;
+    struct pmu_catalog *catalog = &builder->run->catalog;
+    struct pmu_edge ends = catalog->edges.at[edge];
+    // Each CPU has its own idle task.
+    bool is_told_by_id = sample->tid != PMU_ABSENT && sample->tid;
+    uint64_t *last =
+        pmu_map_slot(&builder->last_of_task, pmu_pair(is_told_by_id ? sample->tid : sample->pid,
+                                                      is_told_by_id ? 0 : sample->cpu));
+    pmu_id start = *last >> 32 == builder->breaks ? (pmu_id)*last : 0;
+    *last = pmu_pair(builder->breaks, ends.to);
+    if (!start || !ends.from)
+        return;
+    size_t entry = pmu_batch_add_branches(&builder->batch, 1);
+    builder->batch.branch_edge[entry] = pmu_intern_edge(catalog, 0, start);
+    builder->batch.branch_cycles[entry] = 0;
+    builder->batch.branch_flags[entry] = 0;
+}
+
 static void add_branches(struct pmu_script_builder *builder,
                          const struct pmu_printed_sample *sample)
 {
@@ -209,6 +235,8 @@ static void add_branches(struct pmu_script_builder *builder,
         batch->branch_cycles[first + i] = branch->cycles;
         batch->branch_flags[first + i] = branch->flags;
     }
+    if (sample->is_traced)
+        continue_trace(builder, sample, batch->branch_edge[first]);
     builder->unsplit_branches += sample->has_unsplit_branch;
     if (sample->is_joined)
         pmu_run_warn(builder->run,

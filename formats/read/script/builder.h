@@ -19,6 +19,9 @@ struct pmu_script_builder {
     // The ips that have no names, and their rows. Looking them up together overlaps cache misses.
     PMU_VEC(struct pmu_location) bare_ips;
     pmu_u32_vec bare_rows;
+    // Of a decoded trace, by task: the target of its last branch, and the breaks up to then.
+    struct pmu_map last_of_task;
+    uint32_t breaks;
     uint32_t first_fields, guessed_fields;
     uint64_t samples, unsplit_branches;
     bool has_begun;
@@ -36,6 +39,12 @@ bool pmu_script_builder_fits(struct pmu_script_builder *builder,
 PMU_MUST_CHECK struct pmu_error *
 pmu_script_builder_add_sample(struct pmu_script_builder *builder,
                               const struct pmu_printed_sample *sample);
+
+// Says that branches of a decoded trace may be missing here, as at a message of the decoder.
+static inline void pmu_script_builder_break_traces(struct pmu_script_builder *builder)
+{
+    builder->breaks++;
+}
 
 // Sends what is left, and ends the run.
 PMU_MUST_CHECK struct pmu_error *pmu_script_builder_finish(struct pmu_script_builder *builder);

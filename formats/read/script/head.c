@@ -185,10 +185,12 @@ static void read_after_time(struct pmu_span *line, const struct pmu_script_layou
 {
     struct pmu_span rest = *line;
     struct pmu_word word = pmu_take_word(&rest);
-    bool may_be_period = layout->is_stated ? layout->present & PMU_PRINTS_PERIOD
-                                           : word.width == PMU_PERIOD_WIDTH + 1 ||
-                                                 (word.width < PMU_ADDRESS_WIDTH &&
-                                                  is_event(pmu_first_word(rest).text));
+    // With the one blank that ends the head, and the one of an ip.
+    bool has_width_of_address = word.width - PMU_ADDRESS_WIDTH <= 2;
+    bool may_be_period = layout->is_stated
+                             ? layout->present & PMU_PRINTS_PERIOD
+                             : word.width == PMU_PERIOD_WIDTH + 1 ||
+                                   (!has_width_of_address && is_event(pmu_first_word(rest).text));
     if (may_be_period && pmu_parse_u64(word.text, &sample->period)) {
         sample->fields |= PMU_PRINTS_PERIOD;
         *line = rest;

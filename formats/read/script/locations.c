@@ -50,6 +50,14 @@ bool pmu_script_is_in_kernel(const struct pmu_printed_location *printed)
            pmu_span_ends(printed->dso, ".ko");
 }
 
+static pmu_id module_of_build(struct pmu_catalog *catalog, struct pmu_span build_id)
+{
+    pmu_id id = pmu_intern(catalog, build_id);
+    struct pmu_module module = {
+        .name = id, .build_id = id, .kind = PMU_MODULE_PRINTED, .mode = PMU_MODE_USER};
+    return pmu_set_intern(&catalog->modules, &module);
+}
+
 // Data in no file has no offset, and data in no known module has no location.
 static struct pmu_location data_location(struct pmu_script_locator *locator, struct pmu_span dso)
 {
@@ -65,7 +73,9 @@ struct pmu_location pmu_script_resolve(struct pmu_script_locator *locator,
                                        enum pmu_location_role role)
 {
     struct pmu_location location = {.offset = printed->address, .role = role};
-    if (pmu_script_tasks_resolve(locator->tasks, printed, &location))
+    if (printed->build_id.size)
+        location.module = module_of_build(&locator->run->catalog, printed->build_id);
+    if (location.module || pmu_script_tasks_resolve(locator->tasks, printed, &location))
         return location;
     if (role == PMU_AT_DATA && !printed->symbol.size &&
         (!printed->dso.size || printed->dso.at[0] == '[' ||

@@ -37,6 +37,7 @@ struct pmu_script_layout {
     bool is_stated;           // by --script-fields
     bool has_bare_chains;     // call chains with nothing above them, as from -F ip
     bool has_long_stacks;     // some line holds several branch entries
+    bool has_build_ids;       // before addresses, as in LLVM's text
     bool is_ip_in_doubt;      // no line has more for it than PMU_IP_SQUEEZED_OR_ABSENT
 };
 
@@ -61,6 +62,7 @@ struct pmu_printed_location {
     uint64_t address, symbol_offset;
     struct pmu_span symbol; // empty if unknown
     struct pmu_span dso;    // empty if unknown
+    struct pmu_span build_id;
     enum pmu_printed_origin origin;
     bool has_address, has_symbol_offset, has_dso;
 };
@@ -103,6 +105,8 @@ struct pmu_printed_sample {
     uint64_t physical_address, data_page_size, code_page_size;
     struct pmu_span payload, extras; // text that has no column, from before and after the ip
     bool has_unsplit_branch;         // see pmu_script_read_branches()
+    bool is_traced;                  // its branch is the "FROM => TO" of a decoded trace
+    uint64_t copies;                 // of it that follow, as the count of LLVM's text says
     bool is_joined;                  // its branches stood one to a line
     bool may_be_joined;              // its one branch may share a stack with that of the next line
 
@@ -116,7 +120,7 @@ struct pmu_printed_sample {
 uint32_t pmu_script_guessed_fields(const struct pmu_script_layout *layout,
                                    const struct pmu_printed_sample *sample);
 
-// ---- The parts of a sample, in head.c, body.c, tail.c, names.c and branches.c ----
+// ---- The parts of a sample, in head.c, body.c, tail.c, names.c, branches.c and llvm.c ----
 
 // How sure we are that a line is a sample.
 enum pmu_script_evidence {
@@ -158,3 +162,12 @@ bool pmu_script_read_source_line(struct pmu_span text, struct pmu_printed_frame 
 // first entry of brstacksym; where nothing tells them apart, both stay unnamed.
 bool pmu_script_read_branches(struct pmu_span line, struct pmu_printed_sample *sample,
                               struct pmu_span *before, struct pmu_span *after);
+
+// Reads all that follows the two ends of one entry, such as "/P/-/-/7".
+bool pmu_script_read_details(struct pmu_span text, struct pmu_printed_branch *branch);
+
+// Whether some entry has an end such as "3df0ce08:0x4005d0".
+bool pmu_script_has_build_ids(struct pmu_span text);
+// Each adds a line of such text to the sample, or returns false.
+bool pmu_script_read_llvm_frame(struct pmu_span line, struct pmu_printed_sample *sample);
+bool pmu_script_read_llvm_entries(struct pmu_span line, struct pmu_printed_sample *sample);

@@ -7,6 +7,7 @@
 #define RECORD_PREFIX "PERF_RECORD_"
 
 enum {
+    MOST_COPIES = 1 << 24, // of one sample, each of which takes its time
     // The fields of a head that are numbers, and those that end in a colon.
     NUMBERS = PMU_PRINTS_PID | PMU_PRINTS_TID | PMU_PRINTS_CPU | PMU_PRINTS_PERIOD,
     LABELS = PMU_PRINTS_TIME | PMU_PRINTS_EVENT,
@@ -385,6 +386,30 @@ static void read_line(struct pmu_script_scanner *scanner, struct pmu_script_item
         item->kind = PMU_ITEM_MALFORMED;
 }
 
+// Its count stands at the very start of a line, where a frame is indented.
+static void read_llvm_sample(struct pmu_script_scanner *scanner, struct pmu_script_item *item)
+{
+    struct pmu_printed_sample *sample = &scanner->sample;
+    uint64_t count = 1;
+    bool has_count =
+        pmu_is_digit(item->text.at[0]) && pmu_parse_u64(pmu_span_trim(item->text), &count);
+    for (bool is_taken = has_count; (is_taken || pmu_script_read_llvm_frame(item->text, sample)) &&
+                                    sample->frames.count <= PMU_MAX_CHAIN_DEPTH;
+         is_taken = false) {
+        struct line line = peek_line(scanner);
+        skip_line(scanner, line);
+        *item = (struct pmu_script_item){.text = line.text, .line_number = scanner->lines_taken};
+    }
+    sample->copies = count - 1;
+    bool is_whole =
+        sample->copies < MOST_COPIES && pmu_script_read_llvm_entries(item->text, sample);
+    item->kind = is_whole ? PMU_ITEM_SAMPLE
+                 : has_count || sample->frames.count || looks_like_data(item->text) ||
+                         pmu_span_contains(item->text, ":0x")
+                     ? PMU_ITEM_MALFORMED
+                     : PMU_ITEM_PROSE;
+}
+
 // A line of --header, or a root prompt, but not a sample of a command such as "#worker".
 static bool is_comment(struct pmu_span text)
 {
@@ -403,7 +428,8 @@ struct pmu_script_item pmu_script_scan(struct pmu_script_scanner *scanner)
     if (!line.size)
         return item;
     clear_sample(&scanner->sample);
-    if (scanner->layout.has_bare_chains && is_frame(line.text, &scanner->layout)) {
+    if (scanner->layout.has_bare_chains && !scanner->layout.has_build_ids &&
+        is_frame(line.text, &scanner->layout)) {
         item.kind = PMU_ITEM_SAMPLE;
         scanner->sample.fields = PMU_PRINTS_CHAIN;
         take_chain(scanner, &item);
@@ -414,6 +440,8 @@ struct pmu_script_item pmu_script_scan(struct pmu_script_scanner *scanner)
         item.kind = PMU_ITEM_COMMENT;
     else if (is_noise(line.text))
         item.kind = PMU_ITEM_NOISE;
+    else if (scanner->layout.has_build_ids && !pmu_span_contains(line.text, RECORD_PREFIX))
+        read_llvm_sample(scanner, &item);
     else if (is_aligned_frame(line.text))
         item.kind = PMU_ITEM_MALFORMED; // its head is missing
     else
@@ -470,6 +498,7 @@ struct pmu_script_item_counts pmu_script_detect_layout(struct pmu_script_scanner
 {
     uint64_t lines_taken = scanner->lines_taken;
     detect_chains(scanner, text);
+    scanner->layout.has_build_ids = pmu_script_has_build_ids(text);
     struct pmu_script_layout *layout = &scanner->layout, first = *layout;
     struct pmu_script_item_counts counts = count_items(scanner, text);
     layout->is_ip_in_doubt = counts.ip_sign == PMU_IP_SQUEEZED_OR_ABSENT;

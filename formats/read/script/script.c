@@ -93,7 +93,9 @@ static struct pmu_error *take_sample(struct reader *reader, const struct pmu_scr
                             "perf script's -F list with --script-fields");
     if (sample->payload.size + sample->extras.size >= PMU_MAX_BLOB_SIZE)
         return refuse(item, "has more text than the limit of 1 MiB");
-    return pmu_script_builder_add_sample(&reader->builder, sample);
+    for (uint64_t i = 0; i <= sample->copies; i++)
+        PMU_TRY(pmu_script_builder_add_sample(&reader->builder, sample));
+    return NULL;
 }
 
 static const char *fault_of(const struct pmu_printed_sample *sample)
@@ -109,6 +111,8 @@ static const char *fault_of(const struct pmu_printed_sample *sample)
 static struct pmu_error *take_item(struct reader *reader, const struct pmu_script_item *item)
 {
     bool has_samples = reader->builder.samples;
+    if (item->kind == PMU_ITEM_PROSE || item->kind == PMU_ITEM_NOISE)
+        pmu_script_builder_break_traces(&reader->builder);
     switch (item->kind) {
     case PMU_ITEM_SAMPLE:
         return take_sample(reader, item);
