@@ -240,12 +240,9 @@ static void merge_source(struct merge *merge, const struct pmu_source_tallies *s
     struct pmu_source_tallies *sums = pmu_open_source(into, target);
     for (enum pmu_tally_kind kind = 0; kind < PMU_TALLY_KINDS; kind++) {
         const struct pmu_tallies *tallies = &source->of_kind[kind];
-        for (size_t i = 0; i < tallies->keys.count; i++) {
-            struct pmu_tally_key key = tallies->keys.at[i];
-            if (kind == PMU_TALLY_VISITS)
-                key.value = pmu_set_intern(&into->sequences, &from->sequences.at[key.value]);
-            pmu_add_tally(into, sums, from->carrier, kind, key, tallies->counts.at[i]);
-        }
+        for (size_t i = 0; i < tallies->keys.count; i++)
+            pmu_add_tally(into, sums, from->carrier, kind, tallies->keys.at[i],
+                          tallies->counts.at[i]);
     }
 }
 

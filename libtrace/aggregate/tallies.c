@@ -12,7 +12,6 @@ void pmu_branch_tallies_deinit(struct pmu_branch_tallies *branches)
     }
     pmu_set_deinit(&branches->sources);
     pmu_vec_deinit(&branches->of_source);
-    pmu_set_deinit(&branches->sequences);
     pmu_map_deinit(&branches->history);
 }
 
@@ -41,6 +40,8 @@ void pmu_add_tally(struct pmu_branch_tallies *branches, struct pmu_source_tallie
                    const struct pmu_run *run, enum pmu_tally_kind kind, struct pmu_tally_key key,
                    uint64_t count)
 {
+    if (pmu_tally_is_retired(kind))
+        return;
     if (branches->merged) {
         key.edge = pmu_merged_edge(branches->merged, run, key.edge);
         key.other = pmu_merged_edge(branches->merged, run, key.other);

@@ -14,16 +14,19 @@ enum pmu_tally_kind {
     // leads there, `other` is the jump that brought the second visit, if one did, and `value` has
     // the cycles.
     PMU_TALLY_ITERATION,
-    // Successive visits to a probe. `edge` leads there, and `value` is the position of a visit
-    // sequence. If the stack shows no later visit, `other` is the function's last branch.
-    PMU_TALLY_VISITS,
     // `value` is an enum pmu_stack_counter.
-    PMU_TALLY_COUNTER,
-    // `edge` is the last branch that a stack shows of a function. `value` is how far below its
-    // source the stack had been in that function.
-    PMU_TALLY_LAST_BRANCH,
+    PMU_TALLY_COUNTER = 3,
+    // The visits to a probe in one stack that came in one way. `edge` leads there, `other` is the
+    // jump that brought them, if one did.
+    PMU_TALLY_VISITS = 5,
     PMU_TALLY_KINDS,
 };
+
+// Files may hold these kinds, which no report uses.
+static inline bool pmu_tally_is_retired(uint32_t kind)
+{
+    return kind == 2 || kind == 4;
+}
 
 // The value of a step.
 enum {
@@ -35,6 +38,7 @@ enum {
     PMU_STEP_TYPE_MASK = 0xf,
     PMU_STEP_ENTRY_OUTCOME_SHIFT = 24, // the outcome of the branch before
     PMU_STEP_REPEATS_NEWEST = 1 << 26, // the newest entry, and the same branch as the one before
+    PMU_STEP_NOT_TAKEN = 1 << 27,      // it has no `other` and no cycles
 };
 
 // The value of an iteration. It is timed between the starts of the ranges that hold its visits.
@@ -47,27 +51,14 @@ enum {
 // No forward jump passed over the probe between the two visits.
 #define PMU_ITERATION_NOT_SKIPPED 0x80000000U
 
-// How a probe was reached: the offset of the jump to it, less its own.
-typedef int32_t pmu_entry_offset;
-
+// The value of visits is three bytes: their number, that of all the probe's visits, and the pace.
+// That is 1 + 4 log2 of the cycles of a range from the first of them on, or 0 if it is unknown.
 enum {
-    PMU_FELL_THROUGH = -1, // or came from another function
-    PMU_NO_ENTRY = INT32_MIN,
-    PMU_LISTED_ENTRIES = 3,
+    PMU_VISITS_MASK = 0xff,
+    PMU_ALL_VISITS_SHIFT = 8,
+    PMU_PACE_SHIFT = 16,
+    PMU_PACES_IN_AN_OCTAVE = 4,
 };
-
-// Successive visits to one probe in one stack, by how each was reached.
-struct pmu_visit_sequence {
-    // That of the first visit, and of no other. PMU_NO_ENTRY if it starts where the stack does.
-    pmu_entry_offset first;
-    pmu_entry_offset next; // that of the visit after the last, if the stack shows one
-    uint32_t visits;
-    pmu_entry_offset others[PMU_LISTED_ENTRIES]; // those of the rest, in descending order
-    uint32_t has_more;                           // than `others` has room for
-    uint32_t was_below; // it holds all the stack's visits, and the stack had been below the probe
-};
-
-typedef PMU_SET(struct pmu_visit_sequence) pmu_sequence_set;
 
 enum pmu_stack_counter {
     PMU_STACKS,
@@ -76,7 +67,8 @@ enum pmu_stack_counter {
     PMU_STACKS_SHARED,   // copies that the members of a sampled group carry
     PMU_ENTRIES_UNFILLED,
     PMU_ENTRIES_WRONG_PATH,
-    PMU_ENTRIES_NOT_TAKEN,
+    PMU_ENTRIES_NOT_TAKEN, // only format 1.0 dropped them
+    PMU_ENTRIES_OF_STARTS, // oldest entries that have only a target, where a range starts
     PMU_STACK_COUNTERS,
 };
 
@@ -119,7 +111,6 @@ struct pmu_branch_tallies {
     const struct pmu_run *carrier;
     PMU_SET(struct pmu_stack_source) sources;
     PMU_VEC(struct pmu_source_tallies) of_source;
-    pmu_sequence_set sequences;
     uint64_t total; // of all counts
     bool keeps_folds;
     uint32_t inputs;        // the runs and parts that have been added; whoever adds one counts it

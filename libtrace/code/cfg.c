@@ -47,3 +47,19 @@ void pmu_cfg_index_arcs(struct pmu_cfg *cfg)
             arc++;
     }
 }
+
+static int compare_arcs(const void *left, const void *right)
+{
+    const struct pmu_cfg_arc *a = left, *b = right;
+    if (a->from != b->from)
+        return PMU_COMPARE(a->from, b->from);
+    if ((a->count > 0) != (b->count > 0))
+        return PMU_COMPARE(b->count, a->count);
+    return a->to != b->to ? PMU_COMPARE(a->to, b->to) : PMU_COMPARE(a->count, b->count);
+}
+
+void pmu_cfg_sort_arcs(struct pmu_cfg *cfg)
+{
+    pmu_vec_sort(&cfg->arcs, compare_arcs);
+    pmu_cfg_index_arcs(cfg);
+}

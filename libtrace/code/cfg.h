@@ -9,7 +9,7 @@ struct pmu_cfg_arc {
     uint32_t from, to; // nodes
     double count;      // how often branch stacks show it; 0 if only the code does
     pmu_id jump;       // the catalog's edge, for a jump that was taken
-    bool is_recursive; // a call of the function itself
+    pmu_id call;       // the same for a call
 };
 
 // A zeroed graph is empty. Fill in the starts, add the arcs, and then index them.
@@ -35,3 +35,6 @@ void pmu_cfg_add_insn_arcs(struct pmu_cfg *cfg, const struct pmu_insn *insn, uin
 
 // Sets `first_arc`. The arcs must be in order of `from`.
 void pmu_cfg_index_arcs(struct pmu_cfg *cfg);
+// The same for arcs in any order. Those that ran come first, so that the search for loops goes the
+// way that the program did.
+void pmu_cfg_sort_arcs(struct pmu_cfg *cfg);

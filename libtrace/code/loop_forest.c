@@ -157,3 +157,13 @@ uint32_t pmu_common_loop(const struct pmu_loop_forest *forest, uint32_t node, ui
     }
     return loop;
 }
+
+uint32_t pmu_loop_within(const struct pmu_loop_forest *forest, uint32_t loop, uint32_t node)
+{
+    uint32_t inner = pmu_loop_of(forest, node), depth = forest->at[loop].depth + 1;
+    while (forest->at[inner].depth > depth) {
+        uint32_t far = forest->at[inner].shortcut;
+        inner = forest->at[far].depth < depth ? forest->at[inner].outer : far;
+    }
+    return inner;
+}

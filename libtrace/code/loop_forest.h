@@ -46,3 +46,6 @@ static inline bool pmu_loop_holds(const struct pmu_loop_forest *forest, uint32_t
 
 // The innermost loop that holds both nodes.
 uint32_t pmu_common_loop(const struct pmu_loop_forest *forest, uint32_t node, uint32_t other);
+
+// The loop directly within `loop` that holds a node of it; `loop` itself if there is none.
+uint32_t pmu_loop_within(const struct pmu_loop_forest *forest, uint32_t loop, uint32_t node);

@@ -50,10 +50,10 @@ static const struct pmu_member source_members[] = {
 };
 
 static const struct pmu_member sequence_members[] = {
-    NUMBER(pmu_visit_sequence, first),        NUMBER(pmu_visit_sequence, next),
-    NUMBER(pmu_visit_sequence, visits),       NUMBER(pmu_visit_sequence, others[0]),
-    NUMBER(pmu_visit_sequence, others[1]),    NUMBER(pmu_visit_sequence, others[2]),
-    AT_MOST(pmu_visit_sequence, has_more, 1), AT_MOST(pmu_visit_sequence, was_below, 1),
+    NUMBER(pmu_stored_sequence, at[0]), NUMBER(pmu_stored_sequence, at[1]),
+    NUMBER(pmu_stored_sequence, at[2]), NUMBER(pmu_stored_sequence, at[3]),
+    NUMBER(pmu_stored_sequence, at[4]), NUMBER(pmu_stored_sequence, at[5]),
+    NUMBER(pmu_stored_sequence, at[6]), NUMBER(pmu_stored_sequence, at[7]),
 };
 
 static const struct pmu_member stored_tally_members[] = {
@@ -94,7 +94,7 @@ const struct pmu_layout pmu_aggregate_layouts[PMU_STORED_PARTS] = {
     [PMU_STORED_BINS] = {ROWS("ABIN", pmu_stored_bin, stored_bin_members)},
     [PMU_STORED_LINES] = {ROWS("ASRC", pmu_stored_line, stored_line_members)},
     [PMU_STORED_SOURCES] = {ROWS("ASTK", pmu_stack_source, source_members)},
-    [PMU_STORED_SEQUENCES] = {ROWS("AVIS", pmu_visit_sequence, sequence_members)},
+    [PMU_STORED_SEQUENCES] = {ROWS("AVIS", pmu_stored_sequence, sequence_members)},
     [PMU_STORED_TALLIES] = {ROWS("ATLY", pmu_stored_tally, stored_tally_members),
                             .has_edges = true},
     [PMU_STORED_GROUPS] = {ROWS("ARUN", pmu_stored_group, stored_group_members)},

@@ -135,7 +135,6 @@ static struct pmu_error *load_branches(const struct pmu_stored_aggregate *stored
                                        struct pmu_aggregate *aggregate)
 {
     PMU_STORED_PART(sources, stored, PMU_STORED_SOURCES, struct pmu_stack_source);
-    PMU_STORED_PART(sequences, stored, PMU_STORED_SEQUENCES, struct pmu_visit_sequence);
     PMU_STORED_PART(tallies, stored, PMU_STORED_TALLIES, struct pmu_stored_tally);
     struct pmu_branch_tallies *branches = &aggregate->branches;
     pmu_each (source, &sources) {
@@ -146,11 +145,8 @@ static struct pmu_error *load_branches(const struct pmu_stored_aggregate *stored
         if (!branches->are_kept || pmu_open_source(branches, own)->additions > 1)
             return malformed("branch stacks");
     }
-    pmu_each (sequence, &sequences)
-        pmu_vec_push(&branches->sequences, *sequence);
     pmu_each (tally, &tallies) {
         if (tally->source >= sources.count || !tally->count ||
-            (tally->kind == PMU_TALLY_VISITS && tally->key.value >= sequences.count) ||
             (tally->kind == PMU_TALLY_COUNTER && tally->key.value >= PMU_STACK_COUNTERS))
             return malformed("tallies");
         PMU_TRY(pmu_check_tally_room(branches, tally->count));

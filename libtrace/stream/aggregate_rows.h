@@ -33,7 +33,12 @@ struct pmu_stored_line {
     uint32_t row;
 };
 
-// Sources and visit sequences are stored as their own structs.
+// It is read and passed over, as are the tallies that refer to it.
+struct pmu_stored_sequence {
+    uint32_t at[8];
+};
+
+// Sources are stored as their own struct.
 struct pmu_stored_tally {
     uint64_t count;
     uint32_t source, kind;

@@ -5,7 +5,8 @@
 
 // In format 1.0, records of this type hold the tallies, and the table after them has the notes.
 enum {
-    RECORD_OF_TALLIES = 0x4c425201
+    RECORD_OF_TALLIES = 0x4c425201,
+    NUMBERS_OF_A_SEQUENCE = 7, // which stand for the value of a retired tally
 };
 
 struct stage {
@@ -32,25 +33,11 @@ static const char *read_string(struct pmu_cursor *cursor, const struct pmu_run *
     return pmu_text(&run->catalog, read_below(cursor, run->catalog.strings.count));
 }
 
-// 1, 2, 3, 4 stand for 0, -1, 1, -2, and 0 for PMU_NO_ENTRY.
-static pmu_entry_offset read_entry_offset(struct pmu_cursor *cursor)
+static uint32_t read_value(struct pmu_cursor *cursor, enum pmu_tally_kind kind)
 {
-    uint32_t number = read_below(cursor, PMU_BIT(32));
-    return (pmu_entry_offset)(((number - 1) >> 1) ^ (number % 2 ? 0 : UINT32_MAX));
-}
-
-static uint32_t read_value(struct pmu_cursor *cursor, enum pmu_tally_kind kind,
-                           pmu_sequence_set *sequences)
-{
-    if (kind != PMU_TALLY_VISITS)
-        return read_below(cursor, kind == PMU_TALLY_COUNTER ? PMU_STACK_COUNTERS : PMU_BIT(32));
-    struct pmu_visit_sequence sequence = {.first = read_entry_offset(cursor)};
-    sequence.next = read_entry_offset(cursor);
-    sequence.visits = read_below(cursor, PMU_BIT(32));
-    for (size_t i = 0; i < PMU_LISTED_ENTRIES; i++)
-        sequence.others[i] = read_entry_offset(cursor);
-    sequence.has_more = read_below(cursor, 2);
-    return pmu_set_intern(sequences, &sequence);
+    for (size_t i = 1; pmu_tally_is_retired(kind) && i < NUMBERS_OF_A_SEQUENCE; i++)
+        pmu_read_varint(cursor);
+    return read_below(cursor, kind == PMU_TALLY_COUNTER ? PMU_STACK_COUNTERS : PMU_BIT(32));
 }
 
 // Each value of the tag that --by named is a row, with a group of runs.
@@ -92,7 +79,7 @@ static struct pmu_error *read_record(struct pmu_aggregate *aggregate, const stru
         enum pmu_tally_kind kind = read_below(&cursor, PMU_TALLY_COUNTER + 1);
         struct pmu_tally_key key = {.edge = read_below(&cursor, run->catalog.edges.count)};
         key.other = read_below(&cursor, run->catalog.edges.count);
-        key.value = read_value(&cursor, kind, &branches->sequences);
+        key.value = read_value(&cursor, kind);
         uint64_t count = pmu_read_varint(&cursor);
         PMU_TRY(pmu_check_tally_room(branches, count));
         if (cursor.overrun || !count)

@@ -150,8 +150,6 @@ static void store_branches(const struct pmu_aggregate *aggregate,
         for (uint32_t kind = 0; kind < PMU_TALLY_KINDS; kind++)
             store_tallies(&branches->of_source.at[i].of_kind[kind], i, kind, stored);
     }
-    pmu_each (sequence, &branches->sequences)
-        pmu_put_bytes(&stored->parts[PMU_STORED_SEQUENCES], sequence, sizeof(*sequence));
 }
 
 void pmu_store_aggregate(struct pmu_aggregate *aggregate, struct pmu_stored_aggregate *stored)

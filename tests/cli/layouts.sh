@@ -88,16 +88,16 @@ mix       +0x2..0xe   lookup.c:45  24.4%  19,513    6    6   6.00    6    6  1.0
 END
 }
 
-test_loops_mark_their_lower_bounds() {
+test_loops_have_the_intervals_of_their_trips() {
     shows pmu-lbr --loops --top 2 "$BRANCHES" <<'END'
 Loops; all rows have module lookup
 
-                                           ---- trips ----  - cycles -
-function  offset  line         iterations   mean  estimate   p50  mean  insns   IPC
-mix       +0x2    lookup.c:45      27,300    7.0       7.0     6  6.00    6.0  1.00
-settle    +0x2    lookup.c:53       7,674  ≥31.0      98.4     4  4.00    4.0  1.00
+                                                            - cycles -
+function  offset  line         iterations       trips        p50  mean  insns   IPC
+mix       +0x2    lookup.c:45      27,300   7.0 [6.6, 7.4]     6  6.00    6.0  1.00
+settle    +0x2    lookup.c:53       7,674  97   [75, 128]      4  4.00    4.0  1.00
 
-≥ a lower bound, as some trips are longer than a stack
+trips: mean [95% interval]
 END
 }
 

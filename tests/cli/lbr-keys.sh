@@ -185,6 +185,8 @@ test_other_tools_read_the_table_of_a_partial_result() {
 test_a_partial_result_of_format_1_0_merges_and_redacts() {
     local old=$TESTDATA/format/v1/read/lbr-partial.pmu
     pmu-lbr --loops "$old" | rows >expected
+    assert_near "$(cell expected trip_mean sym=mix)" 7 1
+    assert_equal "$(cell expected trip_note sym=settle)" 'no entry seen'
     pmu-lbr -f pmu "$old" | pmu-lbr --loops | rows >again
     assert_same again expected
     pmu-cat --redact "$old" 2>err | pmu-lbr --loops 2>err | rows >redacted

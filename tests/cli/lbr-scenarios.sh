@@ -61,14 +61,14 @@ test_trips_before_a_loop_first_goes_round_count_too() {
     assert_near "$(cell out trip_mean)" 1.4 0.001
 }
 
-test_a_trip_mean_far_below_the_estimate_is_a_lower_bound() {
+test_long_trips_count_though_no_stack_holds_one() {
     {
         trips 100 2
         # Rounds of long trips, whose calls leave room for only one in a stack.
         for _ in {1..400}; do echo '0x118/0x9100/P/-/-/3 0x120/0x110/P/-/-/5 0x9110/0x11d/P/-/-/3'; done
     } >dump
     pmu-lbr --loops dump >out
-    assert_equal "$(cell out trip_mean) $(cell out trip_note) $(cell out trip_estimate)" '2 lower bound 6'
+    assert_equal "$(cell out trip_mean) $(cell out trips_seen) $(cell out exits_seen)" '6 100 100'
 }
 
 # stack FROM/TO...: a stack of these branches, given from the oldest on.
@@ -81,8 +81,8 @@ stack() {
 test_a_loop_entered_past_its_head_has_no_trips() {
     local round=(0x220/0x190 0x1c4/0x225 0x2d2/0x210)
     stack "${round[@]}" "${round[@]}" 0x2d2/0x210 "${round[@]}" 0x220/0x190 0x220/0x190 >dump
-    pmu-lbr --loops --start 0x210 -F iterations,trip_mean,trips_seen,trip_estimate dump >out
-    assert_equal "$(rows out)" 5
+    pmu-lbr --loops --start 0x210 -F iterations,trip_mean,trip_lo,trip_note dump >out
+    assert_equal "$(rows out)" '5   unclear entries'
 }
 
 test_a_return_does_not_lead_to_the_code_behind_it() {
@@ -94,14 +94,11 @@ test_a_return_does_not_lead_to_the_code_behind_it() {
     assert_equal "$(rows out)" '3 3 1 3'
 }
 
-# One stack ends at the jump into the loop, and one with a repeat, which trips leave out.
-test_no_trip_is_made_up_for_an_entry_by_a_jump() {
-    {
-        stack 0x9000/0x100 0x108/0x120
-        stack 0x138/0x120 0x138/0x120 0x138/0x120 0x138/0x120
-    } >dump
-    pmu-lbr --loops -F trip_mean,trips_seen,trip_note dump >out
-    assert_equal "$(rows out)" '2 0 lower bound'
+test_a_loop_that_is_never_entered_has_only_a_lower_bound() {
+    for _ in {1..100}; do stack 0x138/0x120 0x138/0x120 0x138/0x120 0x138/0x120; done >dump
+    pmu-lbr --loops dump >out
+    assert_equal "[$(cell out trip_mean)$(cell out trip_hi)] $(cell out trips_seen)" '[] 0'
+    assert_near "$(cell out trip_lo)" 70 10
 }
 
 test_a_loop_at_the_top_of_the_address_space() {
@@ -190,6 +187,64 @@ END
     assert_equal "$(note out 'ranges_untimed(syscall)')" 2
     assert_equal "$(note out 'ranges_dropped(through_branch)')" 1
     assert_equal "$(note out 'ranges_dropped(no_branch_at_end)')" 1
+}
+
+# The stacks show the block after the call less often than the others, as sampling by time may.
+test_the_instructions_of_an_iteration_follow_from_the_flow() {
+    assemble x86_64-linux-gnu- <<'END'
+        call 1f     # 0x10000
+        nop         # 0x10005
+        jne f       # 0x10006
+1:      ret         # 0x10008
+END
+    {
+        for _ in {1..9}; do stack 0x10006/0x10000 0x10000/0x10008; done
+        stack 0x10008/0x10005 0x10006/0x10000
+    } >dump
+    pmu-lbr --exe program --loops -F iterations,insns dump >out
+    assert_equal "$(rows out)" '9 3'
+}
+
+# traced TID KIND FROM TO: a line of a decoded trace, with the wide period of some versions of perf.
+traced() {
+    printf '%6d/%-6d 47170.086912824: %28d   branches:uH:   %-20s %16x f+0x1 (/a) => %16x f+0x2 (/a)\n' \
+        "$1" "$1" 1 "$2" "$3" "$4"
+}
+
+test_a_trace_with_a_branch_on_each_line() {
+    {
+        traced 7 'tr strt' 0 0x400100
+        for _ in 1 2; do
+            traced 7 jmp 0x400108 0x400110
+            traced 8 jmp 0x400500 0x400600
+            for _ in 1 2 3; do traced 7 jcc 0x400120 0x400110; done
+            traced 7 return 0x400130 0x409000
+            traced 7 call 0x409008 0x400100
+        done
+        echo ' instruction trace error type 1 time 47170.1 cpu -1 pid 7 tid 7 ip 0 code 7: Overflow packet'
+        traced 7 return 0x400130 0x409000
+    } | sed 's/f+0x[12] //g' >dump
+    pmu-cat -F event,period -f tsv dump 2>err | sed '1d; /^#/d' | sort -u >out
+    assert_equal "$(cat out)" $'branches:uH\t1'
+    pmu-lbr -F start,end,count dump >out 2>err
+    assert_equal "$(rows out | xargs)" \
+        '0x400110 0x400120 6 0x400100 0x400108 2 0x400110 0x400130 2 0x409000 0x409008 2'
+    pmu-lbr --loops -F head,iterations,trip_mean dump >out 2>err
+    assert_equal "$(rows out)" '0x400110 8 4'
+}
+
+test_a_build_id_picks_the_program() {
+    need x86_64-linux-gnu-ld
+    assemble x86_64-linux-gnu- <<<'nop; nop; jmp f'
+    x86_64-linux-gnu-ld -pie --build-id=0xaabb1122 -e f -Ttext=0x10000 -o program program.o
+    local id
+    for id in aabb1122 ccdd3344; do
+        echo " $id:0x10002/$id:0x10000 $id:0x10002/$id:0x10000"
+    done >dump
+    pmu-lbr --exe program -F dso,sym,insns dump >out 2>err
+    assert_equal "$(rows out | sort)" $'ccdd3344 0x10000\nprogram f 3'
+    sed -i '2s/0x10000$/0x1000z/' dump
+    assert_fails 1 'line 2' pmu-lbr dump
 }
 
 test_namesakes_stay_apart() {

@@ -41,8 +41,8 @@ assert_plants_come_back() {
     assert_near "$(cell out taken_pct)" 75 10
     assert_near "$(cell out mispredict_pct)" 30 10
     pmu-lbr --loops "$1" >out
-    assert_equal "$(cell out trip_mean sym=mix)/$(cell out trip_note sym=mix)" 7/
-    assert_equal "$(cell out trip_note sym=settle)" 'lower bound'
+    assert_near "$(cell out trip_mean sym=mix)" 7 0.5
+    assert_near "$(cell out trip_mean sym=settle)" 100 35
     assert_equal "$(cell out cycles_p50 sym=mix)" "$(cell out insns sym=mix | xargs printf %.0f)"
 }
 
@@ -53,7 +53,7 @@ test_plants_without_quirks() {
     assert_equal "$(cell out count)" "$ROUNDS"
     [[ $(cell out peaks) == '4 ('*'%), 300 ('*'%)' ]] || fail "peaks: $(cell out peaks)"
     pmu-lbr --loops plain.data >out
-    assert_equal "$(cell out trip_estimate sym=settle)" 100
+    assert_equal "$(cell out trip_mean sym=settle)" 100
     pmu-lbr --indirect plain.data >out
     assert_near "$(cell out target_pct to_sym=twice)" 25 2
     assert_equal "$(cell out penalty | xargs)" '20 20'
@@ -96,18 +96,21 @@ loop_rows() {
 test_loops_are_found_in_any_layout() {
     plain_recording
     local compiler level expected
-    expected=$(printf '%s 200 5 5\n' calling cases detour plain rare_arm skipping two_arms |
-        sort - <(printf '%s\n' 'nested 400 5 5' 'nested 80 2 2' 'recursive 280  3.5'))
+    expected=$(printf '%s 200 5 1\n' calling cases detour plain rare_arm skipping two_arms |
+        sort - <(printf '%s\n' 'nested 400 5 2' 'nested 80 2 1' {mutual,recursive}' 280 3.5 1'))
     for compiler in cc $(type -P clang); do
         for level in -O0 -O1 -O2 -Os; do
             "$compiler" "$level" -nostdlib -fno-stack-protector -fno-unroll-loops -Wl,--build-id \
                 -o shapes "$PROGRAMS/loop_shapes.c"
             simulate --depth 64 --data shapes.data ./shapes
-            assert_equal "$level $(loop_rows iterations,trip_mean,trip_estimate shapes.data)" \
+            assert_equal "$level $(loop_rows iterations,trip_mean,depth shapes.data)" \
                 "$level $expected"
             # All its iterations cost the same, however the first is reached.
             pmu-lbr --loops -S plain shapes.data >out
             assert_equal "$(cell out cycles_mean)" "$(cell out cycles_p50)"
+            pmu-lbr --loops -S nested,mutual shapes.data >out
+            assert_equal "$(cell out outer depth=2)" "$(cell out head sym=nested depth=1)"
+            assert_equal "$(cell out cycles_mean sym=mutual)" ''
         done
     done
 }
@@ -233,6 +236,43 @@ test_two_builds_line_up_by_symbol() {
     pmu-lbr --by file --baseline plain -S lookup plain.data moved.data >out
     assert_equal "$(cell out p50 | xargs)" '4 8'
     assert_equal "$(cell out symoff | uniq | wc -l) $(cell out start | uniq | wc -l)" '1 2'
+}
+
+test_two_builds_line_up_by_source_line() {
+    compile padded -UROUNDS -DROUNDS=20 -fpatchable-function-entry=5
+    compile bare -UROUNDS -DROUNDS=20
+    simulate --data padded.data ./padded
+    simulate --data bare.data ./bare
+    pmu-lbr --by file --baseline bare -F file,symoff,count,change -S mix bare.data padded.data >out
+    assert_equal "$(cell out change file=padded | grep -c .)" "$(cell out count file=bare | wc -l)"
+    assert_equal "$(cell out count file=padded)" "$(cell out count file=bare)"
+    [[ $(cell out symoff file=padded) != "$(cell out symoff file=bare)" ]] || fail 'nothing moved'
+    assert_has out '# lined_up: by source line'
+}
+
+# One block holds the loop's own code and the three instructions of the inlined function.
+test_executed_instructions_by_source() {
+    cat >inlined.c <<'END'
+volatile int total;
+static inline __attribute__((always_inline)) void add(int n) { total += n; }
+void _start(void)
+{
+    for (int i = 0; i < 50; i++)
+        add(i);
+    __asm__ volatile("syscall" : : "a"(60), "D"(0));
+}
+END
+    plain_recording
+    cc -O1 -g -nostdlib -o inlined inlined.c
+    simulate --data inlined.data ./inlined
+    pmu-lbr --basic-blocks -s inline inlined.data >by-frame
+    pmu-lbr --basic-blocks -s srcline inlined.data >by-line
+    pmu-lbr --basic-blocks -s sym inlined.data >by-function
+    assert_equal "$(cell by-frame executed_insns inline=add)" $((3 * 48))
+    assert_equal "$(cell by-line executed_insns srcline=inlined.c:2)" $((3 * 48))
+    assert_equal "$(cell by-line executed_insns | total)" "$(cell by-function executed_insns)"
+    pmu-lbr -f pmu inlined.data | pmu-lbr --basic-blocks -s inline_chain >out
+    assert_equal "$(cell out executed_insns 'inline_chain=add < _start')" $((3 * 48))
 }
 
 test_sums_by_symbol() {

@@ -99,6 +99,17 @@ test_counts_equal_llvm_profgens() {
     assert_same ours theirs
 }
 
+# It was sampled by cycles, and shows one entry to the loop of 256 and no exit from that of 32.
+test_known_trip_counts() {
+    local name=lbr-nocycles-haswell-discriminator-6.8
+    find_program $name
+    pmu-lbr --exe "$program" --loops "$CORPUS/perf-data/$name.data" >out 2>err
+    assert_near "$(cell out trip_mean sym=test_vector_loop)" 256 100
+    assert_near "$(cell out trip_lo sym=test_vector_loop)" 200 56
+    assert_near "$(cell out trip_mean sym=test_unroll)" 32 5
+    assert_equal "[$(cell out trip_mean sym=main)] $(cell out insns sym=main)" '[] 7'
+}
+
 test_every_recording_is_accounted_for() {
     need_corpus
     local file entries
@@ -109,7 +120,7 @@ test_every_recording_is_accounted_for() {
         fi
         pmu-lbr --edges "$file" >out
         assert_equal "$(cell out count | total)" "$(note out branches)"
-        entries=$(for key in branches entries_dropped\({doubled,aborted,interrupt,wrong_path}\); do
+        entries=$(for key in branches range_starts entries_dropped\({doubled,aborted,interrupt,wrong_path}\); do
             note out "$key"
         done | total)
         pmu-cat --info -f tsv "$file" >info

@@ -1,6 +1,6 @@
 // A workload for the branch simulator. Each function has one loop that makes TRIP iterations, in a
 // shape that compilers lay out in their own ways; nested() has another around it, and recursive()
-// calls itself for a shorter trip.
+// calls itself for a shorter trip, as mutual() does through partner().
 //
 // It stands alone, so that a trace of it holds nothing else. Build it with -nostdlib.
 
@@ -15,7 +15,7 @@ enum {
 
 void plain(int count), two_arms(int count), rare_arm(int count), skipping(int count);
 void cases(int count), calling(int count), nested(int count), callee(void);
-void detour(int count), recursive(int count);
+void detour(int count), recursive(int count), mutual(int count), partner(void);
 __attribute__((cold)) void cold_callee(void);
 _Noreturn void _start(void);
 
@@ -118,6 +118,20 @@ __attribute__((noinline)) SEPARATE void recursive(int count)
     }
 }
 
+SEPARATE void mutual(int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (keys[i] == 3)
+            partner();
+        first += i;
+    }
+}
+
+SEPARATE void partner(void)
+{
+    mutual(outer_trip);
+}
+
 SEPARATE void nested(int count)
 {
     for (int round = 0, rounds = outer_trip; round < rounds; round++) {
@@ -142,6 +156,7 @@ _Noreturn void _start(void)
         nested(trip);
         detour(trip);
         recursive(trip);
+        mutual(trip);
     }
 #ifdef __x86_64__
     __asm__ volatile("syscall" : : "a"(60), "D"(0)); // exit(0)

@@ -21,7 +21,8 @@ void lbr_recording_begin(struct lbr_recording *recording, const char *program)
 {
     if (recording->text_path && !(recording->text = fopen(recording->text_path, "we")))
         err(1, "%s", recording->text_path);
-    perf_add_event(&recording->writer, "br_inst_retired.near_taken:u",
+    perf_add_event(&recording->writer,
+                   recording->is_by_cycles ? "cycles:u" : "br_inst_retired.near_taken:u",
                    (struct perf_event_attr){
                        .type = PERF_TYPE_RAW,
                        .config = TAKEN_BRANCHES_EVENT,

@@ -11,6 +11,7 @@ struct lbr_recording {
     bool is_bare;    // the text has only the entries, with no mappings and no sample addresses
     uint64_t filter; // perf's branch_sample_type
     uint64_t period;
+    bool is_by_cycles; // which only names the event
 
     struct perf_writer writer;
     FILE *text;

@@ -57,10 +57,10 @@ static void order_by_time(struct pmu_arrangement *arrangement, struct pmu_branch
     }
 }
 
-static bool names_lines(const struct pmu_list *columns)
+static bool names_any(const struct pmu_list *columns, const char *part)
 {
     pmu_each (name, columns)
-        if (strstr(*name, "srcline"))
+        if (strstr(*name, part))
             return true;
     return false;
 }
@@ -70,11 +70,13 @@ static enum pmu_source_detail lines_needed(const struct pmu_job *job,
 {
     const struct pmu_branch_view *view = request->view;
     const struct pmu_list *shown = request->sort.count ? &request->sort : &job->arrangement.fields;
-    if (request->is_partial)
+    if (request->is_partial || names_any(&request->sort, "inline"))
         return PMU_INLINE_CHAINS;
     if (request->disassembles)
         return PMU_ALL_LINES;
-    if (shown->count && !names_lines(shown) && !names_lines(&job->arrangement.sort_by))
+    bool lines_up = request->by && !request->sort.count;
+    if (shown->count && !lines_up && !names_any(shown, "srcline") &&
+        !names_any(&job->arrangement.sort_by, "srcline"))
         return PMU_NO_LINES;
     return view == &pmu_basic_blocks_view || view == &pmu_branches_view || view == &pmu_loops_view
                ? PMU_ALL_LINES
@@ -200,7 +202,7 @@ struct pmu_error *pmu_lbr_run(struct pmu_job *job, void *settings)
 
     PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
     pmu_branch_profile_init(&profile,
-                            request->is_partial ? PMU_DETAIL_LOOPS : request->view->detail,
+                            request->is_partial ? PMU_DETAIL_LOOPS : pmu_detail_of_request(request),
                             lines_needed(job, request));
     PMU_TRY(read_profile(job, request, &profile));
     if (pmu_job_format_is(job, "dot"))

@@ -7,6 +7,7 @@
 enum {
     LONGEST_BAR = 20,
     CHANGE_DECIMALS = 2,
+    LEAST_WHOLE_TRIPS = 20, // from here on, they are shown without a decimal
 };
 
 static bool is_empty(const struct pmu_table *table, size_t column)
@@ -151,18 +152,28 @@ static void name_places(struct pmu_table *table, const struct pmu_branch_request
 
 // ---- Marks and intervals ----
 
-static void mark_lower_bounds(struct pmu_table *table)
+// Joins each trip count with its interval. Where there is none, a lower bound stands in for it.
+static void join_trips(struct pmu_table *table)
 {
-    size_t mean = pmu_column_named(table, "trip_mean"), note = pmu_column_named(table, "trip_note");
+    size_t mean = pmu_column_named(table, "trip_mean"), lo = pmu_column_named(table, "trip_lo");
     PMU_AUTO_BUFFER text = {0};
+    bool has_lower_bounds = false;
     for (size_t row = 0; mean && row < table->row_count; row++) {
         struct pmu_cell *cells = pmu_table_row(table, row);
-        if (cells[mean].kind != PMU_CELL_REAL || !*cells[note].text)
+        if (cells[lo].kind != PMU_CELL_REAL)
             continue;
-        pmu_put(&text, "≥");
-        pmu_put_figure(&text, cells[mean].real, (int)table->columns.at[mean].decimals);
+        bool has_mean = cells[mean].kind == PMU_CELL_REAL;
+        double figure = cells[has_mean ? mean : lo].real;
+        int decimals = figure < LEAST_WHOLE_TRIPS;
+        pmu_put(&text, has_mean ? "" : "≥");
+        pmu_put_figure(&text, figure, decimals);
+        if (has_mean)
+            pmu_put_interval(&text, figure, (struct pmu_bounds){cells[lo].real, cells[lo + 1].real},
+                             decimals, false);
         cells[mean] = pmu_take_text_cell(table, &text);
-        table->legend = "≥ a lower bound, as some trips are longer than a stack";
+        has_lower_bounds |= !has_mean;
+        table->legend = has_lower_bounds ? "trips: mean [95% interval]; ≥ where no entry was seen"
+                                         : "trips: mean [95% interval]";
     }
 }
 
@@ -290,13 +301,15 @@ static void set_side_by_side(struct pmu_table *table, const char *baseline)
         uint32_t group = (uint32_t)cells[rank].count;
         uint32_t repeat = (uint32_t)(*pmu_map_slot(&repeats, pmu_pair(group, variant)))++;
         uint64_t *wide_row = pmu_map_slot(&rows, pmu_pair(group, repeat));
-        if (!*wide_row) {
+        bool is_new = !*wide_row;
+        if (is_new) {
             pmu_table_add_row(&wide.table);
             *wide_row = wide.table.row_count;
         }
         struct pmu_cell *to = pmu_table_row(&wide.table, *wide_row - 1);
-        pmu_each (key, &wide.keys)
-            *to++ = pmu_copy_cell(&wide.table, cells[*key]);
+        for (size_t i = 0; is_new && i < wide.keys.count; i++)
+            to[i] = pmu_copy_cell(&wide.table, cells[wide.keys.at[i]]);
+        to += wide.keys.count;
         for (size_t i = 0; i < wide.figures.count; i++)
             to[i * wide.variants.keys.count + variant] =
                 pmu_copy_cell(&wide.table, cells[wide.figures.at[i]]);
@@ -373,7 +386,7 @@ void pmu_lay_out_branches(struct pmu_table *table, const struct pmu_branch_reque
         table->kind = "lbr-untimed-blocks";
     if (!request->sort.count)
         name_places(table, request);
-    mark_lower_bounds(table);
+    join_trips(table);
     if (request->baseline)
         join_changes(table, request);
     hide_detail(table);

@@ -45,6 +45,7 @@ static const struct wording wordings[] = {
     {"intervals", "Intervals are @."},
     {"callees", "Callees count @."},
     {"latency", "There is no latency, as the branch entries carry no cycles."},
+    {"lined_up", "Rows are lined up @."},
     {"without_code", "Without the code, @."},
     {"table_keys", "Rows of the input are told apart by @."},
     {"table_parts", "They are added up over @."},
@@ -57,7 +58,8 @@ static const struct wording wordings[] = {
 // The first line has these, or they are details.
 static const char quiet_keys[] =
     "runs samples stacks event cpu_desc total exact_samples exact_pct impossible_samples "
-    "impossible_pct branches ranges ranges_timed ranges_untimed timed_cycles function_own "
+    "impossible_pct branches branches_not_taken range_starts "
+    "ranges ranges_timed ranges_untimed timed_cycles function_own "
     "function_children sampled_pct_of_count summary_rows trace_branches_skipped unknown_records "
     "unknown_features skipped_records counts_included_in_others embedded period callers_of "
     "callees_of latency_event interval confidence";

@@ -23,6 +23,11 @@ static const char *weighting_of(const char *event)
     return "by the sampled event; by time if that was cycles";
 }
 
+bool pmu_event_samples_executions(const char *event)
+{
+    return strcmp(weighting_of(event), "by execution") == 0;
+}
+
 static int compare_sources(const void *left, const void *right, void *context)
 {
     const struct pmu_event_totals *events = context;

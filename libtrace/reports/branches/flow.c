@@ -14,6 +14,9 @@ struct builder {
     struct pmu_flow *flow;
     PMU_SET(uint64_t) range_keys; // beside the flow's ranges
     PMU_VEC(struct unsorted) unsorted;
+    struct pmu_map events_with_all; // those whose stacks also hold the branches not taken
+    // Of the source at hand.
+    bool has_all_branches, bounds_ranges;
 };
 
 // Marks the edges of a source's steps, and takes the types of branch that were recorded.
@@ -114,17 +117,40 @@ static bool is_doubled(const struct pmu_flow_range *range, uint32_t marks)
             (!range->insns && range->end_offset - range->start_offset > PMU_LONGEST_REPEAT));
 }
 
-static void count_step(struct builder *builder, struct pmu_tally_key step, uint64_t count,
-                       bool bounds_range)
+static void count_entry(struct builder *builder, struct pmu_tally_key step, uint64_t count)
+{
+    struct pmu_flow *flow = builder->flow;
+    struct pmu_transfer *transfer = &flow->transfers.at[step.edge];
+    struct pmu_outcomes outcomes = outcomes_of(step.value, count);
+    uint16_t cycles = step.value & PMU_STEP_CYCLES_MASK;
+    cycles = cycles == PMU_BRANCH_CYCLES_SATURATED ? 0 : cycles;
+    pmu_outcomes_add(&transfer->taken, outcomes);
+    transfer->timed += cycles ? count : 0;
+    transfer->cycles += cycles * count;
+    if (builder->has_all_branches)
+        pmu_outcomes_add(&transfer->taken_of_all, outcomes);
+    if (flow->detail == PMU_DETAIL_EDGE_CYCLES)
+        pmu_vec_push(&flow->timed_entries, (struct pmu_timed_entries){step.edge, cycles, outcomes});
+}
+
+static void count_step(struct builder *builder, struct pmu_tally_key step, uint64_t count)
 {
     struct pmu_flow *flow = builder->flow;
     step.edge = flow->true_edge.at[step.edge];
     step.other = flow->true_edge.at[step.other];
     struct pmu_transfer *transfer = &flow->transfers.at[step.edge];
+    if (step.value & PMU_STEP_NOT_TAKEN) {
+        if (transfer->from)
+            pmu_outcomes_add(&transfer->not_taken, outcomes_of(step.value, count));
+        else
+            flow->entries_dropped[PMU_DROP_HIDDEN] += count;
+        return;
+    }
     enum pmu_drop drop = step.value & PMU_STEP_ABORT            ? PMU_DROP_ABORTED
                          : transfer->kind == PMU_KIND_INTERRUPT ? PMU_DROP_INTERRUPTED
                                                                 : PMU_KEPT;
-    if (step.other && (flow->has_ranges || step.value & PMU_STEP_REPEATS_NEWEST) && bounds_range) {
+    if (step.other && (flow->has_ranges || step.value & PMU_STEP_REPEATS_NEWEST) &&
+        builder->bounds_ranges) {
         uint32_t id = range_between(builder, flow->transfers.at[step.other].to, transfer->from);
         if (is_doubled(&flow->ranges.at[id], step.value))
             drop = PMU_DROP_DOUBLED;
@@ -139,7 +165,7 @@ static void count_step(struct builder *builder, struct pmu_tally_key step, uint6
     if (drop)
         flow->entries_dropped[drop] += count;
     else
-        pmu_outcomes_add(&transfer->taken, outcomes_of(step.value, count));
+        count_entry(builder, step, count);
 }
 
 // Gives each range its timings in order: a counting sort by cycles, and then one by range.
@@ -212,13 +238,23 @@ static void order_ranges(struct pmu_flow *flow)
         flow->coverage.at[i].count += flow->coverage.at[i - 1].count;
 }
 
+static bool has_branches_not_taken(const struct pmu_source_tallies *source)
+{
+    pmu_each (step, &source->of_kind[PMU_TALLY_STEP].keys)
+        if (step->value & PMU_STEP_NOT_TAKEN)
+            return true;
+    return false;
+}
+
 static void count_source(struct builder *builder, const struct pmu_source_tallies *source)
 {
     bool is_filtered = pmu_filter_skips_branches(source->source.filter);
+    builder->has_all_branches = pmu_map_find(&builder->events_with_all, source->source.event);
+    builder->bounds_ranges = !is_filtered && !builder->has_all_branches;
     const struct pmu_tallies *steps = &source->of_kind[PMU_TALLY_STEP];
     pmu_vec_reserve(&builder->unsorted, builder->flow->has_ranges ? steps->keys.count : 0);
     for (size_t i = 0; i < steps->keys.count; i++)
-        count_step(builder, steps->keys.at[i], steps->counts.at[i], !is_filtered);
+        count_step(builder, steps->keys.at[i], steps->counts.at[i]);
     for (enum pmu_stack_counter counter = 0; counter < PMU_STACK_COUNTERS; counter++)
         builder->flow->counters[counter] += pmu_stack_counter_of(source, counter);
     if (is_filtered)
@@ -230,21 +266,30 @@ void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
                    enum pmu_branch_detail detail)
 {
     const struct pmu_branch_tallies *branches = &profile->aggregate.branches;
-    *flow = (struct pmu_flow){.sequences = branches->sequences.at,
-                              .merged = &profile->merged,
+    *flow = (struct pmu_flow){.merged = &profile->merged,
                               .run = profile->merged.run,
                               .code = code,
-                              .has_ranges = detail > PMU_DETAIL_EDGES};
+                              .detail = detail,
+                              .has_ranges = detail > PMU_DETAIL_EDGE_CYCLES,
+                              .is_by_execution = true};
     for (size_t i = 0; i < (sources ? sources->count : branches->of_source.count); i++)
         pmu_vec_push(&flow->sources, sources ? sources->at[i] : &branches->of_source.at[i]);
     validate_transfers(flow, profile->merged.run);
     struct builder builder = {flow};
+    pmu_each (source, &flow->sources) {
+        uint32_t event = (*source)->source.event;
+        flow->is_by_execution &=
+            pmu_event_samples_executions(profile->aggregate.events.at[event].name);
+        if (detail == PMU_DETAIL_OUTCOMES && has_branches_not_taken(*source))
+            pmu_map_slot(&builder.events_with_all, event);
+    }
     pmu_each (source, &flow->sources)
         count_source(&builder, *source);
     sort_timings(&builder);
     order_ranges(flow);
     pmu_set_deinit(&builder.range_keys);
     pmu_vec_deinit(&builder.unsorted);
+    pmu_map_deinit(&builder.events_with_all);
 }
 
 void pmu_flow_deinit(struct pmu_flow *flow)
@@ -254,6 +299,7 @@ void pmu_flow_deinit(struct pmu_flow *flow)
     pmu_vec_deinit(&flow->true_edge);
     pmu_vec_deinit(&flow->ranges);
     pmu_vec_deinit(&flow->coverage);
+    pmu_vec_deinit(&flow->timed_entries);
     free(flow->timings);
 }
 

@@ -63,6 +63,16 @@ struct pmu_transfer {
     pmu_id from, to; // locations
     enum pmu_branch_kind kind;
     bool is_conditional; // on ARM, a call or return may be
+    struct pmu_outcomes taken, not_taken;
+    uint64_t timed, cycles; // of the taken entries, each since the entry before it
+    // For PMU_DETAIL_OUTCOMES: the part of `taken` from stacks that hold branches not taken too.
+    struct pmu_outcomes taken_of_all;
+};
+
+// The entries of an edge that have one number of cycles.
+struct pmu_timed_entries {
+    pmu_id edge;
+    uint16_t cycles; // 0 if unknown or saturated
     struct pmu_outcomes taken;
 };
 
@@ -99,17 +109,19 @@ typedef PMU_VEC(const struct pmu_source_tallies *) pmu_source_list;
 
 struct pmu_flow {
     pmu_source_list sources;
-    const struct pmu_visit_sequence *sequences;
     struct pmu_merged_catalog *merged;
     const struct pmu_run *run; // the merged catalog's
     struct pmu_code_reader *code;
+    enum pmu_branch_detail detail;
     bool has_ranges;
+    bool is_by_execution; // all its events sample taken branches
 
     PMU_VEC(struct pmu_transfer) transfers; // by edge; those not seen have a count of 0
     pmu_u32_vec true_edge;                  // by edge: what it stands for, usually itself
     PMU_VEC(struct pmu_flow_range) ranges;  // the kept ones, by module, start and end
     PMU_VEC(struct pmu_coverage) coverage;  // by module and offset
     struct pmu_timing *timings;
+    PMU_VEC(struct pmu_timed_entries) timed_entries; // for PMU_DETAIL_EDGE_CYCLES; may repeat
 
     uint64_t entries_dropped[PMU_DROP_LIMIT], ranges_dropped[PMU_DROP_LIMIT];
     uint64_t counters[PMU_STACK_COUNTERS];

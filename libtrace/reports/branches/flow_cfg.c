@@ -75,28 +75,25 @@ static uint32_t return_of_call(const struct pmu_flow_cfg *function, pmu_id edge)
     return may_call ? pmu_cfg_node_starting_at(&function->cfg, next->start_offset) : PMU_NOT_FOUND;
 }
 
-// The `ranges` that end at a branch are shared out among its targets.
-static void add_taken_arcs(struct pmu_flow_cfg *function, pmu_id branch, uint64_t ranges)
+static void add_taken_arcs(struct pmu_flow_cfg *function, pmu_id branch)
 {
     const struct pmu_flow *flow = function->flow;
     const struct pmu_site *site = &function->sites->at[branch];
     struct pmu_cfg *cfg = &function->cfg;
     uint32_t from = pmu_cfg_node_at(cfg, flow->run->catalog.locations.at[branch].offset);
     for (pmu_id edge = site->first_edge; edge; edge = function->sites->next_edge[edge]) {
-        double share = (double)flow->transfers.at[edge].taken.count / (double)site->transfers;
-        double count = share * (double)ranges;
-        bool is_recursive = function->has_bounds && pmu_edge_is_local(flow->run, edge);
+        double count = pmu_ranges_of_edge(function->sites, flow, edge);
         pmu_cfg_add_arc(cfg,
                         (struct pmu_cfg_arc){from, target_of_jump(function, edge), count, edge});
-        pmu_cfg_add_arc(cfg, (struct pmu_cfg_arc){from, return_of_call(function, edge), count, 0,
-                                                  is_recursive});
+        pmu_cfg_add_arc(cfg,
+                        (struct pmu_cfg_arc){from, return_of_call(function, edge), count, 0, edge});
     }
 }
 
 static void add_executed_arcs(struct pmu_flow_cfg *function)
 {
     struct pmu_cfg *cfg = &function->cfg;
-    PMU_AUTO(pmu_map_deinit) struct pmu_map ranges_of_branch = {0};
+    PMU_AUTO(pmu_map_deinit) struct pmu_map branches = {0};
     // By node: the ranges that start in it, less those that end in it.
     PMU_AUTO_FREE uint64_t *surplus = pmu_alloc(cfg->starts.count, sizeof(*surplus));
     for (const struct pmu_flow_range *range = function->ranges; range < function->ranges_end;
@@ -107,7 +104,8 @@ static void add_executed_arcs(struct pmu_flow_cfg *function)
             continue;
         surplus[first] += range->taken.count;
         surplus[last] -= range->taken.count;
-        *pmu_map_slot(&ranges_of_branch, range->end) += range->taken.count;
+        if (!(*pmu_map_slot(&branches, range->end))++)
+            add_taken_arcs(function, range->end);
     }
     uint64_t falling_through = 0;
     for (uint32_t node = 0; node < cfg->starts.count; node++) {
@@ -115,20 +113,6 @@ static void add_executed_arcs(struct pmu_flow_cfg *function)
         if (falling_through)
             pmu_cfg_add_arc(cfg, (struct pmu_cfg_arc){node, node + 1, (double)falling_through});
     }
-    for (size_t i = 0; i < ranges_of_branch.values.count; i++)
-        add_taken_arcs(function, (pmu_id)ranges_of_branch.keys.at[i],
-                       ranges_of_branch.values.at[i]);
-}
-
-// What ran comes first, so that the search for loops goes the way that the program did.
-static int compare_arcs(const void *left, const void *right)
-{
-    const struct pmu_cfg_arc *a = left, *b = right;
-    if (a->from != b->from)
-        return PMU_COMPARE(a->from, b->from);
-    if ((a->count > 0) != (b->count > 0))
-        return PMU_COMPARE(b->count, a->count);
-    return a->to != b->to ? PMU_COMPARE(a->to, b->to) : PMU_COMPARE(a->count, b->count);
 }
 
 struct pmu_flow_cfg pmu_flow_cfg_of(const struct pmu_flow *flow, const struct pmu_sites *sites,
@@ -148,8 +132,7 @@ struct pmu_flow_cfg pmu_flow_cfg_of(const struct pmu_flow *flow, const struct pm
         pmu_each (insn, &(*piece)->insns)
             pmu_cfg_add_insn_arcs(&function.cfg, insn, pmu_insn_offset(*piece, insn));
     }
-    pmu_vec_sort(&function.cfg.arcs, compare_arcs);
-    pmu_cfg_index_arcs(&function.cfg);
+    pmu_cfg_sort_arcs(&function.cfg);
     function.loops = pmu_loop_forest_of(&function.cfg);
     return function;
 }
@@ -160,30 +143,12 @@ void pmu_flow_cfg_deinit(struct pmu_flow_cfg *function)
     pmu_loop_forest_deinit(&function->loops);
 }
 
-static bool is_in_loop(const struct pmu_flow_cfg *function, uint32_t head, uint64_t offset)
-{
-    return pmu_loop_holds(&function->loops, pmu_loop_of(&function->loops, head),
-                          pmu_cfg_node_at(&function->cfg, offset));
-}
-
-bool pmu_loop_outlasts(const struct pmu_flow_cfg *function, uint32_t head, pmu_id edge)
-{
-    const struct pmu_flow *flow = function->flow;
-    const struct pmu_transfer *transfer = &flow->transfers.at[edge];
-    const struct pmu_location *locations = flow->run->catalog.locations.at;
-    if (transfer->kind == PMU_KIND_RETURN ||
-        !is_in_loop(function, head, locations[transfer->from].offset))
-        return false;
-    return transfer->kind > PMU_KIND_INDIRECT_JUMP || !pmu_edge_is_local(flow->run, edge) ||
-           is_in_loop(function, head, locations[transfer->to].offset);
-}
-
 bool pmu_loop_repeats_from(const struct pmu_flow_cfg *function, uint32_t head, uint64_t offset)
 {
     const struct pmu_cfg *cfg = &function->cfg;
-    if (!is_in_loop(function, head, offset))
-        return false;
     uint32_t node = pmu_cfg_node_at(cfg, offset);
+    if (!pmu_loop_holds(&function->loops, pmu_loop_of(&function->loops, head), node))
+        return false;
     for (uint32_t arc = cfg->first_arc.at[node]; arc < cfg->first_arc.at[node + 1]; arc++)
         if (cfg->arcs.at[arc].to == head)
             return true;

@@ -26,9 +26,5 @@ static inline uint64_t pmu_node_offset(const struct pmu_flow_cfg *function, uint
     return function->cfg.starts.at[node];
 }
 
-// Whether the loop of `head` goes on after an edge: the edge is a jump within the loop, or a call
-// or a detour through another function.
-bool pmu_loop_outlasts(const struct pmu_flow_cfg *function, uint32_t head, pmu_id edge);
-
 // Whether the instruction at an offset is in the loop and leads straight back to its head.
 bool pmu_loop_repeats_from(const struct pmu_flow_cfg *function, uint32_t head, uint64_t offset);

@@ -32,6 +32,7 @@ static const char *const counter_keys[PMU_STACK_COUNTERS] = {
     [PMU_ENTRIES_UNFILLED] = "entries_dropped(unfilled)",
     [PMU_ENTRIES_WRONG_PATH] = "entries_dropped(wrong_path)",
     [PMU_ENTRIES_NOT_TAKEN] = "entries_dropped(not_taken)",
+    [PMU_ENTRIES_OF_STARTS] = "range_starts",
 };
 
 static void add_any(struct pmu_notes *notes, const char *key, uint64_t amount)
@@ -74,10 +75,13 @@ void pmu_flow_account(const struct pmu_flow *flow, struct pmu_notes *notes)
 {
     for (size_t counter = 0; counter < PMU_STACK_COUNTERS; counter++)
         add_any(notes, counter_keys[counter], flow->counters[counter]);
-    uint64_t branches = 0;
-    pmu_each (transfer, &flow->transfers)
+    uint64_t branches = 0, not_taken = 0;
+    pmu_each (transfer, &flow->transfers) {
         branches += transfer->taken.count;
+        not_taken += transfer->not_taken.count;
+    }
     pmu_notes_add(notes, "branches", branches);
+    add_any(notes, "branches_not_taken", not_taken);
     add_drops(notes, "entries", flow->entries_dropped);
     if (flow->has_ranges)
         account_for_ranges(flow, notes);

@@ -2,20 +2,22 @@
 #pragma once
 
 #include "libtrace/reports/branches/flow.h"
+#include "libtrace/reports/branches/trip_counts.h"
 
 struct pmu_loop {
     pmu_id module;
     uint64_t head;       // an offset
     pmu_id back_edge;    // a location: the source of its most taken backward branch
     uint64_t iterations; // the ranges that run through the head
-    double entries;      // the ranges that lead into it; NAN if unknown
+    uint32_t depth;      // 1 for an outermost loop
+    uint64_t outer_head; // of the next loop out, if there is one
     // It has inner loops, and neither its code nor an entry was seen to tell which is the outer.
     bool is_nest_guessed;
-    uint64_t trips_seen; // from start to end within one stack
-    double trip_mean;    // NAN if the stacks do not tell
-    bool is_lower_bound; // the longest trips did not fit in a stack
-    uint64_t cycles_p50; // of an iteration with all that it calls; 0 if none was timed
-    double cycles_mean;  // NAN if so
+    bool has_unclear_entries; // it lies in no known function, and is also entered past its head
+    uint64_t entries, exits;  // that were seen
+    struct pmu_trips trips;   // in iterations
+    uint64_t cycles_p50;      // of an iteration with all that it calls; 0 if none was timed
+    double cycles_mean;       // NAN if so
     // Of the loop's own code, without what it calls; NAN if unknown.
     double insns, ipc;
 };

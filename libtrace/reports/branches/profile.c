@@ -58,8 +58,8 @@ static struct pmu_stack_reducer *reducer_of(struct pmu_branch_profile *profile,
         struct pmu_stack_reducer *reducer = PMU_NEW(struct pmu_stack_reducer);
         bool has_ranges = !pmu_filter_skips_branches(run->catalog.events.at[event].branch_filter);
         reducer->detail = has_ranges ? profile->detail : PMU_DETAIL_EDGES;
-        reducer->sequences = &profile->aggregate.branches.sequences;
-        reducer->has_slots_by_edge = at < MOST_WITH_SLOTS_BY_EDGE;
+        reducer->has_slots_by_edge =
+            profile->detail == PMU_DETAIL_EDGES && at < MOST_WITH_SLOTS_BY_EDGE;
         pmu_vec_push(&profile->reducers, reducer);
     }
     return profile->reducers.at[at];

@@ -40,3 +40,6 @@ size_t pmu_branch_profile_add(struct pmu_branch_profile *profile, const struct p
 PMU_MUST_CHECK struct pmu_error *pmu_branch_profile_end_run(struct pmu_branch_profile *profile,
                                                             const struct pmu_run *run,
                                                             pmu_tuple tags);
+
+// Whether an event samples all taken branches alike, judging by its name.
+bool pmu_event_samples_executions(const char *event);

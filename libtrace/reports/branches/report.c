@@ -6,7 +6,7 @@
 #include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/run_notes.h"
 #include "libtrace/reports/branches/jackknife.h"
-#include "libtrace/reports/branches/row_builder.h"
+#include "libtrace/reports/branches/moved_code.h"
 
 static const double confidence = 0.95;
 
@@ -62,7 +62,9 @@ static struct pmu_error *set_keys(struct report *report)
     pmu_each (key, &builder->keys) {
         bool is_by = builder->request->by && key == builder->keys.at;
         struct pmu_key own = {key->name, PMU_DIMENSION_OTHER,
-                              key->origin == PMU_FROM_ADDRESS ? PMU_KEY_ADDRESS : PMU_KEY_TEXT};
+                              key->origin == PMU_FROM_ADDRESS  ? PMU_KEY_ADDRESS
+                              : key->origin == PMU_FROM_CYCLES ? PMU_KEY_NUMBER
+                                                               : PMU_KEY_TEXT};
         if (key->origin == PMU_FROM_ROW && (!is_by || pmu_is_builtin_key(key->name))) {
             PMU_TRY(pmu_check_sort_key(&report->profile->aggregate, key->name));
             own.type = pmu_key_named(key->name).type;
@@ -212,7 +214,8 @@ static void add_rows(struct report *report)
         if (source + 1 < report->sources.at + report->sources.count &&
             source[1].context == source->context)
             continue;
-        pmu_flow_init(&builder->flow, report->profile, &code, &sources, view->detail);
+        pmu_flow_init(&builder->flow, report->profile, &code, &sources,
+                      pmu_detail_of_request(builder->request));
         pmu_flow_account(&builder->flow, builder->notes);
         view->find_items(builder);
         pmu_flow_deinit(&builder->flow);
@@ -245,6 +248,8 @@ static void tell_places_apart(struct pmu_row_builder *builder)
 
 static void line_up(struct report *report)
 {
+    if (!pmu_is_summing(&report->builder) && report->comparison.variants.count > 1)
+        pmu_place_moved_code(&report->builder);
     if (!pmu_is_summing(&report->builder))
         tell_places_apart(&report->builder);
     pmu_each (entry, &report->builder.entries) {
@@ -409,8 +414,10 @@ static void put_key_cells(struct report *report, struct pmu_cell *cells, uint32_
             table, *pmu_table_row(&report->variants, report->builder.entries.at[entry].variant));
     while (column < report->builder.keys.count)
         cells[column++] = pmu_copy_cell(table, *keys++);
+    const char *own_place = report->builder.entries.at[entry].own_place;
     if (report->place)
-        cells[report->place] = pmu_copy_cell(table, *keys);
+        cells[report->place] =
+            own_place ? pmu_table_text(table, own_place) : pmu_copy_cell(table, *keys);
 }
 
 static void rank_rows(struct report *report)
@@ -467,9 +474,12 @@ static struct pmu_error *review_totals(const struct pmu_branch_request *request,
                         view->name);
     if (request->disassembles && ranges && without_code == ranges)
         pmu_notes_warn(notes, "there is no code to disassemble; give the program with --exe");
-    if (view->detail >= PMU_DETAIL_RANGES && !ranges)
+    bool needs_ranges =
+        view->detail >= PMU_DETAIL_RANGES &&
+        (view->detail != PMU_DETAIL_OUTCOMES || !total_of(notes, "branches_not_taken"));
+    if (needs_ranges && !ranges)
         pmu_notes_warn(notes, "no two neighbouring entries bound a possible range; see --edges");
-    else if (view->detail >= PMU_DETAIL_RANGES && !total_of(notes, "ranges_timed"))
+    else if (needs_ranges && !total_of(notes, "ranges_timed"))
         pmu_notes_set(notes, "latency", "none: the entries carry no cycles");
     else if (view == &pmu_blocks_view && untimed > ranges / 4)
         pmu_notes_warn(

@@ -49,6 +49,8 @@ struct pmu_branch_request {
     bool is_partial;      // so that it may be empty, if a filter is the cause
 };
 
+enum pmu_branch_detail pmu_detail_of_request(const struct pmu_branch_request *request);
+
 // Gives an empty profile the keys that the request needs.
 PMU_MUST_CHECK struct pmu_error *pmu_set_branch_keys(struct pmu_branch_profile *profile,
                                                      const struct pmu_branch_request *request);

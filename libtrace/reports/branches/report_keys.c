@@ -12,6 +12,8 @@ static const struct {
     {PMU_FROM_FUNCTION, {"sym", "to_sym"}, {"sym", "symbol"}, {"symbol_from", "symbol_to"}},
     {PMU_FROM_LINE, {"srcline", "to_srcline"}, {"srcline"}, {"srcline_from", "srcline_to"}},
     {PMU_FROM_ADDRESS, {"from", "to"}, {NULL}, {"addr_from", "addr_to"}},
+    {PMU_FROM_INLINE, {"inline", "to_inline"}, {"inline"}},
+    {PMU_FROM_INLINE_CHAIN, {"inline_chain", "to_inline_chain"}, {"inline_chain"}},
 };
 
 static bool is(const char *word, const char *spelling)
@@ -55,7 +57,7 @@ static struct pmu_error *add_context_key(pmu_report_keys *keys, const char *opti
     struct pmu_key key = pmu_key_named(name);
     if (pmu_key_is_of_code(&key) || !*name || is(name, PMU_RUN_SET_KEY))
         return pmu_misuse("%s cannot take '%s'; it takes a tag, event, or a key such as comm, tid "
-                          "or cpu, and -s also dso, sym and srcline",
+                          "or cpu, and -s also dso, sym, srcline and inline",
                           option, word);
     add_key(keys, (struct pmu_report_key){name, is(word, "event") ? PMU_FROM_EVENT : PMU_FROM_ROW,
                                           .heading = pmu_is_builtin_key(name) ? NULL : word});
@@ -68,9 +70,18 @@ struct pmu_error *pmu_read_report_keys(const struct pmu_branch_request *request,
     if (request->by)
         PMU_TRY(add_context_key(keys, "--by", request->by, texts));
     pmu_each (word, &request->sort)
-        if (!add_code_keys(keys, *word, request->view->is_of_edges))
+        if (is(*word, "cycles") && request->view->detail == PMU_DETAIL_EDGES)
+            add_key(keys, (struct pmu_report_key){"cycles", PMU_FROM_CYCLES});
+        else if (!add_code_keys(keys, *word, request->view->is_of_edges))
             PMU_TRY(add_context_key(keys, "-s", *word, texts));
     return NULL;
+}
+
+enum pmu_branch_detail pmu_detail_of_request(const struct pmu_branch_request *request)
+{
+    bool splits_cycles =
+        request->view->detail == PMU_DETAIL_EDGES && pmu_list_has(&request->sort, "cycles");
+    return splits_cycles ? PMU_DETAIL_EDGE_CYCLES : request->view->detail;
 }
 
 struct pmu_error *pmu_set_branch_keys(struct pmu_branch_profile *profile,

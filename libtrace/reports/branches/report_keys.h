@@ -9,10 +9,13 @@ enum pmu_key_origin {
     PMU_FROM_EVENT,
     // The rest describe an item of a view.
     PMU_FROM_KIND,
+    PMU_FROM_CYCLES,
     PMU_FROM_MODULE,
     PMU_FROM_FUNCTION,
     PMU_FROM_LINE,
     PMU_FROM_ADDRESS,
+    PMU_FROM_INLINE,
+    PMU_FROM_INLINE_CHAIN,
 };
 
 struct pmu_report_key {

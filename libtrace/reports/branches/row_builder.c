@@ -39,6 +39,25 @@ static bool has_key(const struct pmu_row_builder *builder, enum pmu_key_origin o
     return false;
 }
 
+bool pmu_sums_by_source(const struct pmu_row_builder *builder)
+{
+    return has_key(builder, PMU_FROM_LINE, 0) || has_key(builder, PMU_FROM_INLINE, 0) ||
+           has_key(builder, PMU_FROM_INLINE_CHAIN, 0);
+}
+
+// The innermost function first, as in "dot < multiply < main".
+static void put_inline_chain(struct pmu_row_builder *builder, struct pmu_code_location at)
+{
+    const struct pmu_scope *scopes = builder->run->catalog.scopes.at;
+    PMU_AUTO_BUFFER scratch = {0};
+    for (pmu_id scope = at.scope; scopes[scope].outer; scope = scopes[scope].outer) {
+        pmu_put_function_name(&builder->text,
+                              pmu_function_of_scope(builder->run, 0, scope, &scratch));
+        pmu_put(&builder->text, " < ");
+    }
+    pmu_put_function_at(&builder->text, builder->merged, at);
+}
+
 static pmu_value_id take_value(struct pmu_row_builder *builder)
 {
     pmu_value_id value = pmu_value_of_text(&builder->lines.tuples, pmu_buffer_span(&builder->text));
@@ -50,9 +69,11 @@ static pmu_value_id value_of_item(struct pmu_row_builder *builder, const struct 
                                   struct pmu_report_key key)
 {
     struct pmu_code_location at = item->ends[key.end];
-    if (key.origin == PMU_FROM_FUNCTION) {
+    if (key.origin == PMU_FROM_FUNCTION || key.origin == PMU_FROM_INLINE) {
         struct pmu_function_name function =
-            pmu_function_shown_at(builder->merged, at, &builder->text);
+            key.origin == PMU_FROM_INLINE && builder->run->catalog.scopes.at[at.scope].outer
+                ? pmu_function_of_scope(builder->run, 0, at.scope, &builder->text)
+                : pmu_function_shown_at(builder->merged, at, &builder->text);
         builder->text.count = 0;
         if (has_key(builder, PMU_FROM_MODULE, key.end))
             function.module = "";
@@ -64,7 +85,11 @@ static pmu_value_id value_of_item(struct pmu_row_builder *builder, const struct 
         pmu_put_source_line(&builder->text, builder->run, at.scope);
     else if (key.origin == PMU_FROM_ADDRESS)
         pmu_put_cell(&builder->text, pmu_address_cell(builder, at));
-    else if (pmu_branch_kind_name(item->kind))
+    else if (key.origin == PMU_FROM_INLINE_CHAIN)
+        put_inline_chain(builder, at);
+    else if (key.origin == PMU_FROM_CYCLES && item->cycles)
+        pmu_put_decimal(&builder->text, item->cycles);
+    else if (key.origin == PMU_FROM_KIND && pmu_branch_kind_name(item->kind))
         pmu_put(&builder->text, pmu_branch_kind_name(item->kind));
     return take_value(builder);
 }
@@ -104,9 +129,12 @@ static void add_sums(struct pmu_branch_sums *sums, const struct pmu_branch_sums 
     sums->weight += more->weight;
     sums->count += more->count;
     pmu_outcomes_add(&sums->taken, more->taken);
+    pmu_outcomes_add(&sums->not_taken, more->not_taken);
+    sums->cycles += more->cycles;
     sums->timed += more->timed;
     sums->saturated += more->saturated;
     sums->trips += more->trips;
+    sums->exits += more->exits;
     sums->timed_insns += more->timed_insns;
     sums->penalty.cycles += more->penalty.cycles;
     sums->penalty.mispredicts += more->penalty.mispredicts;
@@ -115,12 +143,16 @@ static void add_sums(struct pmu_branch_sums *sums, const struct pmu_branch_sums 
 static void add_entry(struct pmu_row_builder *builder, const struct pmu_view_item *item,
                       pmu_tuple tuple)
 {
-    pmu_vec_push(&builder->entries,
-                 (struct pmu_report_entry){.tuple = tuple,
-                                           .functions = functions_of_item(builder, item),
-                                           .module = item->ends[0].module,
-                                           .variant = builder->variant,
-                                           .whole = builder->whole});
+    pmu_vec_push(
+        &builder->entries,
+        (struct pmu_report_entry){.tuple = tuple,
+                                  .functions = functions_of_item(builder, item),
+                                  .module = item->ends[0].module,
+                                  .symbols = {item->ends[0].symbol, item->ends[1].symbol},
+                                  .scopes = {item->ends[0].scope, item->ends[1].scope},
+                                  .executions = item->range ? item->sums.count : item->sums.weight,
+                                  .variant = builder->variant,
+                                  .whole = builder->whole});
 }
 
 static void add_rows(struct pmu_row_builder *builder, size_t entry,

@@ -10,8 +10,8 @@
 struct pmu_branch_sums {
     uint64_t weight; // what `pct` is a share of, and what orders the rows
     uint64_t count;  // orders rows of equal weight
-    struct pmu_outcomes taken;
-    uint64_t timed, saturated, trips;
+    struct pmu_outcomes taken, not_taken;
+    uint64_t timed, cycles, saturated, trips, exits;
     double timed_insns; // NAN if some of the code is unknown
     struct pmu_penalty penalty;
 };
@@ -21,6 +21,7 @@ struct pmu_view_item {
     struct pmu_code_location ends[2]; // the same twice, for a single location
     struct pmu_branch_sums sums;
     enum pmu_branch_kind kind;
+    uint16_t cycles;                    // for that key; 0 if unknown
     const struct pmu_flow_range *range; // whose cycles it has, or NULL
     const void *detail;                 // the view's own; NULL in a sum
 };
@@ -33,6 +34,9 @@ struct pmu_report_entry {
     pmu_tuple tuple;
     pmu_tuple functions; // that it shows, as a tuple of the merged catalog
     pmu_id module;
+    pmu_id symbols[2], scopes[2]; // of its ends
+    uint64_t executions;
+    const char *own_place; // if that of its tuple is made of source lines
     uint32_t variant, first_row, row_count;
     uint32_t whole; // the total that its shares are of
 };
@@ -81,6 +85,9 @@ static inline bool pmu_is_summing(const struct pmu_row_builder *builder)
 {
     return builder->request->sort.count > 0;
 }
+
+// Whether a key tells the instructions of one function apart by their source.
+bool pmu_sums_by_source(const struct pmu_row_builder *builder);
 
 // Sets the stacks at hand.
 void pmu_set_context(struct pmu_row_builder *builder, pmu_tuple context, uint32_t variant);

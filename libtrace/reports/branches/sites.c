@@ -46,6 +46,29 @@ static void measure_penalties(struct pmu_sites *sites, const struct pmu_flow *fl
     }
 }
 
+// A tail call counts as a call, but a jump back from a function's cold part does not.
+static bool calls_or_returns(const struct pmu_flow *flow, pmu_id edge)
+{
+    const struct pmu_transfer *transfer = &flow->transfers.at[edge];
+    if (transfer->kind > PMU_KIND_INDIRECT_JUMP)
+        return transfer->kind <= PMU_KIND_RETURN;
+    return !pmu_edge_is_local(flow->run, edge) &&
+           (transfer->kind == PMU_KIND_UNKNOWN || pmu_starts_function(flow->run, transfer->to));
+}
+
+// Whole numbers are added, so that the sums do not depend on the order of the edges.
+static void add_inflows(struct pmu_sites *sites, const struct pmu_flow *flow)
+{
+    for (pmu_id edge = 1; edge < flow->transfers.count; edge++) {
+        if (!flow->transfers.at[edge].taken.count)
+            continue;
+        struct pmu_site *target = &sites->at[flow->transfers.at[edge].to];
+        double ranges = round(pmu_ranges_of_edge(sites, flow, edge));
+        target->inflow += ranges;
+        target->far_inflow += calls_or_returns(flow, edge) ? ranges : 0;
+    }
+}
+
 void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow)
 {
     sites->at = pmu_alloc(flow->run->catalog.locations.count, sizeof(*sites->at));
@@ -70,9 +93,11 @@ void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow)
     for (size_t i = flow->ranges.count; i--;) {
         struct pmu_site *site = &sites->at[flow->ranges.at[i].end];
         pmu_outcomes_add(&site->endings, flow->ranges.at[i].taken);
+        sites->at[flow->ranges.at[i].start].starts += flow->ranges.at[i].taken.count;
         sites->next_range[i] = site->first_range;
         site->first_range = &flow->ranges.at[i];
     }
+    add_inflows(sites, flow);
     measure_penalties(sites, flow);
 }
 

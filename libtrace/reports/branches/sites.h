@@ -19,6 +19,9 @@ struct pmu_site {
     uint64_t transfers;          // the entries that start here
     struct pmu_outcomes endings; // the ranges that end here
     struct pmu_penalty penalty;
+    uint64_t starts; // the ranges that start here
+    // The ranges whose closing branch leads here, and those of them that call or return.
+    double inflow, far_inflow;
     // The heads of two lists: its taken edges, and the ranges that end here in order of start.
     pmu_id first_edge;
     const struct pmu_flow_range *first_range;
@@ -33,6 +36,15 @@ struct pmu_sites {
 
 void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow);
 void pmu_sites_deinit(struct pmu_sites *sites);
+
+// The ranges that end at a branch are shared out among its targets. This is an edge's part.
+static inline double pmu_ranges_of_edge(const struct pmu_sites *sites, const struct pmu_flow *flow,
+                                        pmu_id edge)
+{
+    const struct pmu_site *site = &sites->at[flow->transfers.at[edge].from];
+    return (double)flow->transfers.at[edge].taken.count / (double)site->transfers *
+           (double)site->endings.count;
+}
 
 // An empty site if no branch was taken there.
 const struct pmu_site *pmu_site_at(const struct pmu_sites *sites, const struct pmu_flow *flow,

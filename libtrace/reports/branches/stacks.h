@@ -7,9 +7,12 @@
 
 // How much of a stack is kept. Each level includes those before it, and costs more.
 enum pmu_branch_detail {
-    PMU_DETAIL_EDGES,
-    PMU_DETAIL_PENALTIES, // edges, and ranges if the recording allows
+    PMU_DETAIL_EDGES,       // with the sum of their cycles
+    PMU_DETAIL_EDGE_CYCLES, // with each number of cycles apart
+    PMU_DETAIL_PENALTIES,   // edges, and ranges if the recording allows
     PMU_DETAIL_RANGES,
+    // As ranges, but stacks that also hold branches not taken give their entries instead.
+    PMU_DETAIL_OUTCOMES,
     PMU_DETAIL_LOOPS,
 };
 
@@ -21,22 +24,29 @@ struct pmu_stack {
     size_t depth;
 };
 
+// Steps of one edge that have the same flags, and all have cycles or all lack them.
 struct pmu_lone_step {
-    uint32_t flags, count;
+    uint16_t flags, count;
+    uint32_t cycles; // their sum
 };
 
-// Set the first three members, and zero the rest.
+struct pmu_full_slot {
+    pmu_id edge;
+    struct pmu_lone_step step;
+};
+
+// Set the first two members, and zero the rest.
 struct pmu_stack_reducer {
     enum pmu_branch_detail detail;
-    pmu_sequence_set *sequences;
-    bool has_slots_by_edge;
+    bool has_slots_by_edge; // which keep only the sum of the cycles
     uint64_t counters[PMU_STACK_COUNTERS];
     struct pmu_tally_counter tallies[PMU_TALLY_KINDS];
-    // With slots by edge, and where only edges are kept, a step skips the hashing. It goes to the
+    // With slots by edge, a step skips the hashing. It goes to the
     // slot of its edge and outcome, if that is free or has the same flags.
     PMU_VEC(struct pmu_lone_step) lone_steps;
+    PMU_VEC(struct pmu_full_slot) full_slots;
     struct pmu_loop_tracker *loops;
-    // A stack without its wrong-path entries.
+    // A stack without the entries that are no taken branches.
     pmu_u32_vec edges, cycles;
     pmu_u64_vec flags;
 };

@@ -30,13 +30,32 @@ static const struct pmu_column columns[COLUMNS] = {
     [DISASM] = PMU_FIGURE_COLUMN("disasm", 0, PMU_COLUMN_LISTING),
 };
 
+// An item for each stretch of the block that has one scope. The block counts at the first.
+static void add_by_source(struct pmu_row_builder *builder, const struct pmu_block *block,
+                          pmu_item_vec *items)
+{
+    struct pmu_insn insn;
+    for (uint64_t offset = block->start;
+         offset <= block->end &&
+         pmu_read_insn(builder->flow.code, block->module, offset, &insn, NULL);
+         offset += insn.size) {
+        struct pmu_code_location at = pmu_code_location_at(builder->run, block->module, offset);
+        bool is_first = offset == block->start;
+        if (is_first || at.scope != items->at[items->count - 1].ends[0].scope)
+            pmu_vec_push(items, (struct pmu_view_item){{at, at}, {0, is_first ? block->count : 0}});
+        items->at[items->count - 1].sums.weight += block->count;
+    }
+}
+
 static void find_items(struct pmu_row_builder *builder)
 {
     PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
     PMU_AUTO(pmu_free_at) pmu_block_vec blocks = {0};
     pmu_find_blocks(&builder->flow, &blocks);
     pmu_each (block, &blocks)
-        if (block->count)
+        if (block->count && block->insns && pmu_sums_by_source(builder))
+            add_by_source(builder, block, &items);
+        else if (block->count)
             pmu_vec_push(&items,
                          (struct pmu_view_item){
                              {pmu_code_location_at(builder->run, block->module, block->start),

@@ -15,6 +15,7 @@ enum {
     PENALTY,
     KIND,
     PCT,
+    MISPREDICT_ALL_PCT,
     COLUMNS
 };
 
@@ -30,49 +31,68 @@ static const struct pmu_column columns[COLUMNS] = {
     [PENALTY] = PMU_FIGURE_COLUMN("penalty", 1, PMU_COLUMN_OF_SUMS),
     [KIND] = {"kind"},
     [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_OF_SUMS),
+    [MISPREDICT_ALL_PCT] = PMU_FIGURE_COLUMN("mispredict_all_pct", 2, PMU_COLUMN_OF_SUMS),
 };
 
-static void add_branch(pmu_item_vec *items, struct pmu_code_location at, uint64_t executed,
-                       const struct pmu_site *site)
+// By location: the entries of the stacks that hold the branches not taken too.
+struct outcomes {
+    struct pmu_outcomes taken, not_taken;
+};
+
+static struct outcomes *sum_outcomes(const struct pmu_flow *flow)
 {
-    struct pmu_branch_sums sums = {executed, site->endings.count, site->endings,
-                                   .penalty = site->penalty};
-    pmu_vec_push(items, (struct pmu_view_item){{at, at}, sums, site->kind});
+    struct outcomes *sums = pmu_alloc(flow->run->catalog.locations.count, sizeof(*sums));
+    pmu_each (transfer, &flow->transfers) {
+        pmu_outcomes_add(&sums[transfer->from].taken, transfer->taken_of_all);
+        pmu_outcomes_add(&sums[transfer->from].not_taken, transfer->not_taken);
+    }
+    return sums;
+}
+
+static bool has_outcomes(const struct pmu_site *site, const struct outcomes *outcomes)
+{
+    return site->endings.count || outcomes->taken.count || outcomes->not_taken.count;
 }
 
 // Without its code or type, a branch that ever falls through is conditional. One that never does
 // may be, unless it behaves like a call or a return.
-static void find_taken(struct pmu_row_builder *builder, const struct pmu_sites *sites,
-                       pmu_item_vec *items)
+static void find_recorded(struct pmu_row_builder *builder, const struct pmu_sites *sites,
+                          const struct outcomes *outcomes, pmu_item_vec *items)
 {
     for (pmu_id location = 1; location < builder->run->catalog.locations.count; location++) {
         struct pmu_site site = sites->at[location];
-        if (!site.endings.count)
+        struct outcomes recorded = outcomes[location];
+        if (!has_outcomes(&site, &recorded))
             continue;
         struct pmu_code_location at = pmu_code_location_of(builder->run, location);
-        uint64_t executed = pmu_flow_executed(&builder->flow, at.module, at.offset);
-        bool is_open = site.kind == PMU_KIND_UNKNOWN && site.targets == 1;
-        if (is_open && executed > site.endings.count)
+        uint64_t executed = pmu_flow_executed(&builder->flow, at.module, at.offset) +
+                            recorded.taken.count + recorded.not_taken.count;
+        pmu_outcomes_add(&recorded.taken, site.endings);
+        bool is_open = site.kind == PMU_KIND_UNKNOWN && site.targets <= 1;
+        if (is_open && executed > recorded.taken.count)
             site.kind = PMU_KIND_CONDITIONAL;
-        if (site.is_conditional || site.kind == PMU_KIND_CONDITIONAL ||
+        struct pmu_branch_sums sums = {executed, recorded.taken.count, recorded.taken,
+                                       recorded.not_taken, .penalty = site.penalty};
+        if (site.is_conditional || site.kind == PMU_KIND_CONDITIONAL || recorded.not_taken.count ||
             (is_open && !site.leaves_function))
-            add_branch(items, at, executed, &site);
+            pmu_vec_push(items, (struct pmu_view_item){{at, at}, sums, site.kind});
     }
 }
 
 // Only the code shows the branches that were never taken.
 static void find_untaken(struct pmu_row_builder *builder, const struct pmu_sites *sites,
-                         pmu_item_vec *items)
+                         const struct outcomes *outcomes, pmu_item_vec *items)
 {
     PMU_AUTO(pmu_free_at) pmu_block_vec blocks = {0};
     pmu_find_blocks(&builder->flow, &blocks);
     pmu_each (block, &blocks) {
         pmu_id location = pmu_set_find(&builder->run->catalog.locations,
                                        &(struct pmu_location){block->end, block->module});
-        if (block->count && block->last.is_conditional &&
-            (location == PMU_NOT_FOUND || !sites->at[location].endings.count))
-            add_branch(items, pmu_code_location_at(builder->run, block->module, block->end),
-                       block->count, &(struct pmu_site){PMU_KIND_CONDITIONAL});
+        if (!block->count || !block->last.is_conditional ||
+            (location != PMU_NOT_FOUND && has_outcomes(&sites->at[location], &outcomes[location])))
+            continue;
+        struct pmu_code_location at = pmu_code_location_at(builder->run, block->module, block->end);
+        pmu_vec_push(items, (struct pmu_view_item){{at, at}, {block->count}, PMU_KIND_CONDITIONAL});
     }
 }
 
@@ -81,8 +101,9 @@ static void find_items(struct pmu_row_builder *builder)
     PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
     PMU_AUTO(pmu_sites_deinit) struct pmu_sites sites = {0};
     pmu_sites_init(&sites, &builder->flow);
-    find_taken(builder, &sites, &items);
-    find_untaken(builder, &sites, &items);
+    PMU_AUTO_FREE struct outcomes *outcomes = sum_outcomes(&builder->flow);
+    find_recorded(builder, &sites, outcomes, &items);
+    find_untaken(builder, &sites, outcomes, &items);
     pmu_add_items(builder, &items);
     pmu_each (item, &items) {
         if (item->kind == PMU_KIND_UNKNOWN) {
@@ -96,13 +117,17 @@ static void find_items(struct pmu_row_builder *builder)
 static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item *item)
 {
     uint64_t executed = item->sums.weight;
-    struct pmu_outcomes taken = item->sums.taken;
+    struct pmu_outcomes taken = item->sums.taken, all = taken;
+    pmu_outcomes_add(&all, item->sums.not_taken);
+    // The prediction of executions without an entry is taken to be known as often as of those with.
+    double judged = (double)executed * (double)all.judged / (double)all.count;
     struct pmu_cell row[COLUMNS] = {
         [ADDR] = pmu_address_cell(builder, item->ends[0]),
         [EXECUTED] = pmu_cell_count(executed),
         [TAKEN] = pmu_cell_count(taken.count),
         [TAKEN_PCT] = pmu_cell_percent(taken.count, executed),
-        [MISPREDICTS] = pmu_cell_count_if(taken.judged, taken.mispredicts),
+        [MISPREDICTS] = pmu_cell_count_if(all.judged, all.mispredicts),
+        [MISPREDICT_ALL_PCT] = pmu_cell_real(100 * (double)all.mispredicts / judged),
         [MISPREDICT_PCT] = pmu_cell_percent(taken.mispredicts, taken.judged),
         [PENALTY] = pmu_penalty_cell(item->sums.penalty),
         [KIND] = pmu_table_text(builder->table, pmu_branch_kind_name(item->kind)),
@@ -113,5 +138,5 @@ static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item
 }
 
 const struct pmu_branch_view pmu_branches_view = {
-    "branches", PMU_DETAIL_RANGES, columns, COLUMNS, "taken_pct", find_items, add_rows,
+    "branches", PMU_DETAIL_OUTCOMES, columns, COLUMNS, "taken_pct", find_items, add_rows,
 };

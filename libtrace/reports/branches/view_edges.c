@@ -1,7 +1,7 @@
 // --edges, --calls and --indirect: a row for each taken branch and target, of all kinds or some.
 #include "libtrace/reports/branches/row_builder.h"
 
-// Each view has these, and then perhaps one of its own.
+// Each view has these, and then one of its own.
 enum {
     FROM,
     TO,
@@ -16,7 +16,9 @@ enum {
     TO_SRCLINE,
     KIND,
     TARGET_PCT,
-    OWN
+    OWN,
+    TIMED, // --edges has two
+    COLUMNS
 };
 
 #define EDGE_COLUMNS                                                                              \
@@ -27,7 +29,9 @@ enum {
     PMU_NAME_COLUMNS(TO_DSO, "to_"), [KIND] = {"kind"},                                           \
     [TARGET_PCT] = PMU_FIGURE_COLUMN("target_pct", 2, 0)
 
-static const struct pmu_column edge_columns[] = {EDGE_COLUMNS};
+static const struct pmu_column edge_columns[] = {
+    EDGE_COLUMNS, [OWN] = PMU_FIGURE_COLUMN("cycles_mean", 2, PMU_COLUMN_OF_SUMS),
+    [TIMED] = PMU_SUM_COLUMN("timed", 0)};
 static const struct pmu_column call_columns[] = {EDGE_COLUMNS, [OWN] = {"callee"}};
 static const struct pmu_column indirect_columns[] = {
     EDGE_COLUMNS, [OWN] = PMU_FIGURE_COLUMN("penalty", 1, 0)};
@@ -35,23 +39,43 @@ static const struct pmu_column indirect_columns[] = {
 typedef bool edge_test(struct pmu_row_builder *builder, const struct pmu_transfer *transfer,
                        const struct pmu_site *site);
 
+static struct pmu_view_item item_of(struct pmu_row_builder *builder, const struct pmu_sites *sites,
+                                    pmu_id edge)
+{
+    const struct pmu_transfer *transfer = &builder->flow.transfers.at[edge];
+    return (struct pmu_view_item){{pmu_code_location_of(builder->run, transfer->from),
+                                   pmu_code_location_of(builder->run, transfer->to)},
+                                  {transfer->taken.count, .taken = transfer->taken,
+                                   .timed = transfer->timed, .cycles = transfer->cycles,
+                                   .penalty = sites->penalties[edge]},
+                                  transfer->kind,
+                                  .detail = &sites->at[transfer->from]};
+}
+
 // `keeps` is NULL for all. Returns how many were picked.
 static size_t find_some(struct pmu_row_builder *builder, edge_test *keeps)
 {
     PMU_AUTO(pmu_sites_deinit) struct pmu_sites sites = {0};
     pmu_sites_init(&sites, &builder->flow);
     PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
-    for (pmu_id edge = 0; edge < builder->flow.transfers.count; edge++) {
-        const struct pmu_transfer *transfer = &builder->flow.transfers.at[edge];
-        const struct pmu_site *site = &sites.at[transfer->from];
-        if (transfer->taken.count && (!keeps || keeps(builder, transfer, site)))
-            pmu_vec_push(&items,
-                         (struct pmu_view_item){{pmu_code_location_of(builder->run, transfer->from),
-                                                 pmu_code_location_of(builder->run, transfer->to)},
-                                                {transfer->taken.count, .taken = transfer->taken,
-                                                 .penalty = sites.penalties[edge]},
-                                                transfer->kind,
-                                                .detail = site});
+    const struct pmu_flow *flow = &builder->flow;
+    PMU_AUTO_FREE bool *is_kept = pmu_alloc(flow->transfers.count, sizeof(*is_kept));
+    for (pmu_id edge = 0; edge < flow->transfers.count; edge++) {
+        const struct pmu_transfer *transfer = &flow->transfers.at[edge];
+        is_kept[edge] = transfer->taken.count &&
+                        (!keeps || keeps(builder, transfer, &sites.at[transfer->from]));
+        if (is_kept[edge] && flow->detail != PMU_DETAIL_EDGE_CYCLES)
+            pmu_vec_push(&items, item_of(builder, &sites, edge));
+    }
+    pmu_each (entries, &flow->timed_entries) {
+        struct pmu_view_item item = item_of(builder, &sites, entries->edge);
+        uint64_t count = entries->taken.count;
+        item.cycles = entries->cycles;
+        item.sums = (struct pmu_branch_sums){count, .taken = entries->taken,
+                                             .timed = item.cycles ? count : 0,
+                                             .cycles = item.cycles * count};
+        if (is_kept[entries->edge])
+            pmu_vec_push(&items, item);
     }
     pmu_add_items(builder, &items);
     return items.count;
@@ -61,10 +85,11 @@ static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item
 {
     const struct pmu_site *site = item->detail;
     struct pmu_outcomes taken = item->sums.taken;
-    struct pmu_cell row[OWN + 1] = {
+    struct pmu_cell row[COLUMNS] = {
         [COUNT] = pmu_cell_count(taken.count),
         [PCT] = pmu_cell_percent(taken.count, builder->total->weight),
         [MISPREDICTS] = pmu_cell_count_if(taken.judged, taken.mispredicts),
+        [TIMED] = pmu_cell_count(item->sums.timed),
     };
     if (site) {
         row[FROM] = pmu_address_cell(builder, item->ends[0]);
@@ -73,9 +98,11 @@ static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item
         pmu_name_cells(builder, &row[TO_DSO], item->ends[1]);
         row[KIND] = pmu_table_text(builder->table, pmu_branch_kind_name(item->kind));
         row[TARGET_PCT] = pmu_cell_percent(taken.count, site->transfers);
-        row[OWN] = builder->request->view == &pmu_calls_view ? row[TO_SYM]
-                                                             : pmu_penalty_cell(item->sums.penalty);
     }
+    const struct pmu_branch_view *view = builder->request->view;
+    row[OWN] = view == &pmu_calls_view   ? row[TO_SYM]
+               : view == &pmu_edges_view ? pmu_cell_ratio(item->sums.cycles, item->sums.timed)
+                                         : pmu_penalty_cell(item->sums.penalty);
     pmu_add_row(builder, row);
 }
 
@@ -131,7 +158,8 @@ static void find_indirect(struct pmu_row_builder *builder)
 }
 
 const struct pmu_branch_view pmu_edges_view = {
-    "edges", PMU_DETAIL_EDGES, edge_columns, OWN, "pct", find_edges, add_rows, .is_of_edges = true};
+    "edges", PMU_DETAIL_EDGES, edge_columns, COLUMNS,
+    "pct",   find_edges,       add_rows,     .is_of_edges = true};
 
 const struct pmu_branch_view pmu_calls_view = {
     "calls", PMU_DETAIL_EDGES, call_columns, OWN + 1,

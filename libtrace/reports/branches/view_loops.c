@@ -19,6 +19,11 @@ enum {
     TRIPS_SEEN,
     TRIP_ESTIMATE,
     PCT,
+    TRIP_LO,
+    TRIP_HI,
+    EXITS_SEEN,
+    DEPTH,
+    OUTER,
     COLUMNS
 };
 
@@ -37,6 +42,11 @@ static const struct pmu_column columns[COLUMNS] = {
     [TRIPS_SEEN] = PMU_SUM_COLUMN("trips_seen", 0),
     [TRIP_ESTIMATE] = PMU_FIGURE_COLUMN("trip_estimate", 1, 0),
     [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_OF_SUMS),
+    [TRIP_LO] = PMU_FIGURE_COLUMN("trip_lo", 1, PMU_COLUMN_COMPARED),
+    [TRIP_HI] = PMU_FIGURE_COLUMN("trip_hi", 1, PMU_COLUMN_COMPARED),
+    [EXITS_SEEN] = PMU_SUM_COLUMN("exits_seen", 0),
+    [DEPTH] = PMU_FIGURE_COLUMN("depth", 0, 0),
+    [OUTER] = PMU_FIGURE_COLUMN("outer", 0, 0),
 };
 
 static void find_items(struct pmu_row_builder *builder)
@@ -45,14 +55,14 @@ static void find_items(struct pmu_row_builder *builder)
     PMU_AUTO(pmu_free_at) pmu_loop_vec loops = {0};
     pmu_find_loops(&builder->flow, &loops);
     if (loops.count && !pmu_is_summing(builder))
-        pmu_notes_set(builder->notes, "callees",
-                      "in the cycles, not in insns or IPC");
+        pmu_notes_set(builder->notes, "callees", "in the cycles, not in insns or IPC");
     pmu_each (loop, &loops) {
         struct pmu_code_location head =
             pmu_code_location_at(builder->run, loop->module, loop->head);
-        pmu_vec_push(&items, (struct pmu_view_item){{head, head},
-                                                    {loop->iterations, .trips = loop->trips_seen},
-                                                    .detail = loop});
+        pmu_vec_push(&items, (struct pmu_view_item){
+                                 {head, head},
+                                 {loop->iterations, .trips = loop->entries, .exits = loop->exits},
+                                 .detail = loop});
     }
     pmu_add_items(builder, &items);
     pmu_each (item, &items) {
@@ -68,28 +78,41 @@ static void find_items(struct pmu_row_builder *builder)
     }
 }
 
+static const char *why_no_trips(const struct pmu_loop *loop)
+{
+    return !isnan(loop->trips.mean)    ? ""
+           : loop->has_unclear_entries ? "unclear entries"
+           : loop->entries             ? "no repeat seen"
+                                       : "no entry seen";
+}
+
 static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item *item)
 {
     const struct pmu_loop *loop = item->detail;
-    bool has_trips = !loop || loop->trips_seen || !isnan(loop->trip_mean);
     struct pmu_cell row[COLUMNS] = {
         [ITERATIONS] = pmu_cell_count(item->sums.weight),
-        [TRIPS_SEEN] = pmu_cell_count_if(has_trips, item->sums.trips),
+        [TRIPS_SEEN] = pmu_cell_count(item->sums.trips),
+        [EXITS_SEEN] = pmu_cell_count(item->sums.exits),
         [PCT] = pmu_cell_percent(item->sums.weight, builder->total->weight),
     };
     if (loop) {
         struct pmu_code_location back_edge = pmu_code_location_of(builder->run, loop->back_edge);
         row[HEAD] = pmu_address_cell(builder, item->ends[0]);
         row[BACK_EDGE] = pmu_address_cell(builder, back_edge);
-        row[TRIP_MEAN] = pmu_cell_real(loop->trip_mean);
-        row[TRIP_NOTE] = pmu_table_text(builder->table, loop->is_lower_bound ? "lower bound" : "");
+        row[TRIP_MEAN] = row[TRIP_ESTIMATE] = pmu_cell_real(loop->trips.mean);
+        row[TRIP_LO] = pmu_cell_real(loop->trips.bounds.lo);
+        row[TRIP_HI] = pmu_cell_real(loop->trips.bounds.hi);
+        row[TRIP_NOTE] = pmu_table_text(builder->table, why_no_trips(loop));
         row[CYCLES_P50] = pmu_cell_count_if(loop->cycles_p50, loop->cycles_p50);
         row[INSNS] = pmu_cell_real(loop->insns);
         row[IPC] = pmu_cell_real(loop->ipc);
         pmu_name_cells(builder, &row[DSO], item->ends[0]);
         row[END_SRCLINE] = pmu_line_cell(builder, back_edge);
         row[CYCLES_MEAN] = pmu_cell_real(loop->cycles_mean);
-        row[TRIP_ESTIMATE] = pmu_cell_real((double)loop->iterations / loop->entries);
+        row[DEPTH] = pmu_cell_count(loop->depth);
+        if (loop->depth > 1)
+            row[OUTER] = pmu_address_cell(
+                builder, (struct pmu_code_location){loop->outer_head, loop->module});
     }
     pmu_add_row(builder, row);
 }
