@@ -64,6 +64,8 @@ static inline size_t pmu_read_hex_digits(struct pmu_span text, size_t likely, ui
         *value = __builtin_bswap64(packed) >> 4 * (PMU_HEX_DIGITS - count);
         return count;
     }
+#else
+    (void)likely;
 #endif
     return pmu_read_hex_bytewise(text, value);
 }
