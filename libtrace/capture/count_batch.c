@@ -107,6 +107,14 @@ static pmu_id event_of(struct pmu_count_batch *batch, const struct pmu_selector 
 void pmu_count_batch_add(struct pmu_count_batch *batch, const struct pmu_selector *selector,
                          struct pmu_count count)
 {
+    if (count.running && !count.value.digits &&
+        pmu_is_unlisted_arm_event(selector->device, &selector->attr)) {
+        count = (struct pmu_count){.cpu = count.cpu, .status = PMU_COUNT_NOT_SUPPORTED};
+        pmu_run_warn(batch->run,
+                     "%s not supported: this CPU does not list it, and it counted "
+                     "nothing; see --list",
+                     selector->name);
+    }
     count.event = event_of(batch, selector);
     if (selector->device && selector->device->is_shared)
         count.place = pmu_intern_text(&batch->run->catalog, selector->device->name);

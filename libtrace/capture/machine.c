@@ -11,6 +11,12 @@ enum {
     DEFAULT_MLOCK_KB = 516,
 };
 
+// Arm's common events have 64 numbers from 0, and 64 from this one.
+enum {
+    ARM_COMMON_EVENTS = 64,
+    ARM_EXTENDED_EVENTS = 0x4000,
+};
+
 static int open_in_kernel(const struct perf_event_attr *attr, struct pmu_task_and_cpu place,
                           int group_fd)
 {
@@ -24,6 +30,19 @@ static bool read_cpus(const char *folder, const char *file, pmu_u32_vec *cpus)
 {
     PMU_AUTO_FREE char *text = pmu_sysfs_text("%s/%s", folder, file);
     return text && pmu_parse_ranges(pmu_span_of(text), PMU_MAX_CPUS, cpus);
+}
+
+static void read_arm_events(struct pmu_device *device)
+{
+    PMU_AUTO_NAMES names = {0};
+    pmu_device_add_aliases(device, &names);
+    pmu_each (name, &names) {
+        PMU_AUTO_FREE char *text = pmu_device_alias(device, *name);
+        struct pmu_span terms = pmu_span_of(text ? text : "");
+        uint64_t number = 0;
+        if (pmu_span_take(&terms, "event=") && pmu_parse_number(terms, &number))
+            pmu_vec_push(&device->arm_events, (uint32_t)number);
+    }
 }
 
 static void add_device(struct pmu_machine *machine, const char *folder, const char *name)
@@ -42,6 +61,8 @@ static void add_device(struct pmu_machine *machine, const char *folder, const ch
         bool follows_tasks = pmu_device_matches(&device, "arm_spe") || pmu_device_is_ibs(&device);
         device.is_shared = read_cpus(device.path, "cpumask", &device.cpus) && !follows_tasks;
     }
+    if (device.is_core && pmu_span_starts(pmu_span_of(name), "armv"))
+        read_arm_events(&device);
     machine->core_count += device.is_core;
     pmu_vec_push(&machine->devices, device);
 }
@@ -95,8 +116,10 @@ void pmu_machine_init(struct pmu_machine *machine, const char *sysfs)
 
 void pmu_machine_deinit(struct pmu_machine *machine)
 {
-    pmu_each (device, &machine->devices)
+    pmu_each (device, &machine->devices) {
         pmu_vec_deinit(&device->cpus);
+        pmu_vec_deinit(&device->arm_events);
+    }
     pmu_arena_deinit(&machine->texts);
     pmu_vec_deinit(&machine->devices);
     pmu_vec_deinit(&machine->online);
@@ -164,6 +187,17 @@ void pmu_device_add_aliases(const struct pmu_device *device, struct pmu_list *na
     pmu_each (file, &files)
         if (is_alias_file(*file))
             pmu_list_add(names, pmu_span_of(*file));
+}
+
+bool pmu_is_unlisted_arm_event(const struct pmu_device *device, const struct perf_event_attr *attr)
+{
+    if (!device || !device->arm_events.count ||
+        (attr->type != PERF_TYPE_RAW && attr->type != device->type))
+        return false;
+    pmu_each (number, &device->arm_events)
+        if (*number == attr->config)
+            return false;
+    return (attr->config & ~(uint64_t)ARM_EXTENDED_EVENTS) < ARM_COMMON_EVENTS;
 }
 
 bool pmu_device_is_ibs(const struct pmu_device *device)

@@ -18,9 +18,10 @@ struct pmu_device {
     const char *name;
     const char *path; // NULL for the stand-in of a core PMU that is not there
     uint32_t type;
-    bool is_core;     // it counts the generic and raw events
-    bool is_shared;   // it counts for a socket or the like, never for a task
-    pmu_u32_vec cpus; // where its events are opened; empty for anywhere
+    bool is_core;           // it counts the generic and raw events
+    bool is_shared;         // it counts for a socket or the like, never for a task
+    pmu_u32_vec cpus;       // where its events are opened; empty for anywhere
+    pmu_u32_vec arm_events; // the numbers of the common events that an Arm core says it has
 };
 
 // The vendor's names for the CPU's events, from the tables that the metrics use.
@@ -72,6 +73,10 @@ char *pmu_device_format(const struct pmu_device *device, const char *term);
 char *pmu_device_alias(const struct pmu_device *device, const char *name);
 bool pmu_device_has_alias(const struct pmu_device *device, const char *name);
 void pmu_device_add_aliases(const struct pmu_device *device, struct pmu_list *names);
+
+// Whether this is one of Arm's common events, and the core does not list it. The driver opens it
+// all the same, and it then counts nothing. An old kernel also omits those that it has no name for.
+bool pmu_is_unlisted_arm_event(const struct pmu_device *device, const struct perf_event_attr *attr);
 
 // Whether the PMU is one of AMD's two for instruction-based sampling.
 bool pmu_device_is_ibs(const struct pmu_device *device);

@@ -324,6 +324,9 @@ static char *explain_unsupported(const struct pmu_attempt *attempt,
         return pmu_copy_string(attr->branch_sample_type
                                    ? "there is no branch stack here: " PMU_NO_PMU_ADVICE
                                    : PMU_NO_PMU_ADVICE);
+    // ENOENT is a driver's plain "no", and its text would speak of a file.
+    if (code == ENOENT)
+        return pmu_copy_string("this CPU or kernel does not support it; see --list");
     return pmu_format("this CPU or kernel does not support it (%s); see --list", strerror(code));
 }
 
