@@ -24,6 +24,7 @@ typedef PMU_VEC(struct planned) event_group;
 struct plan {
     const struct pmu_definitions *definitions;
     const struct pmu_cpu_model *cpu;
+    const struct pmu_list *absent;
     struct pmu_strings texts;
     PMU_VEC(event_group) groups;
     event_group loose;
@@ -103,10 +104,11 @@ static struct planned spell(struct plan *plan, const char *name, unsigned modes)
     bool is_fixed = definition && definition->is_fixed && !identity.is_altered;
     bool is_paired = plan->cpu && pmu_cpu_model_is(plan->cpu, "zen") && identity.is_encoded &&
                      (identity.encoding.config & 0xf000000ff) == ZEN_FLOPS_EVENT;
+    bool is_absent = plan->absent && pmu_list_has(plan->absent, pmu_buffer_text(&text));
     return (struct planned){
         .text = pmu_strings_intern(&plan->texts, pmu_buffer_span(&text)),
         .is_grouped = is_grouped && !pmu_span_starts(pmu_buffer_span(&identity.key), "unc_") &&
-                      !identity.has_unknown_terms,
+                      !identity.has_unknown_terms && !is_absent,
         .counters = is_fixed    ? 0
                     : is_paired ? 2
                                 : 1,
@@ -299,9 +301,10 @@ static struct pmu_error *plan_name(struct plan *plan, struct pmu_event_matcher *
 
 struct pmu_error *pmu_plan_events(const struct pmu_definitions *definitions,
                                   const struct pmu_cpu_model *cpu, const struct pmu_list *constants,
-                                  const struct pmu_list *names, struct pmu_buffer *events)
+                                  const struct pmu_list *names, const struct pmu_list *absent,
+                                  struct pmu_buffer *events)
 {
-    PMU_AUTO(plan_deinit) struct plan plan = {definitions, cpu};
+    PMU_AUTO(plan_deinit) struct plan plan = {definitions, cpu, absent};
     PMU_AUTO_MATCHER matcher = pmu_event_matcher(&(struct pmu_bind_context){
         definitions, cpu, .is_cpu_certain = true, .constants = constants, .is_planning = true});
     // Formulas that fit the counters choose their groups first, and the others fill the gaps.

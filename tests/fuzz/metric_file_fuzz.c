@@ -13,6 +13,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         pmu_list_add(&names, pmu_span_of((*metric)->name));
     PMU_AUTO_BUFFER events = {0};
     const struct pmu_cpu_model *cpu = pmu_cpu_model_find(&definitions, "Vendor,1,2,3");
-    pmu_error_destroy(pmu_plan_events(&definitions, cpu, NULL, &names, &events));
+    pmu_error_destroy(pmu_plan_events(&definitions, cpu, NULL, &names, NULL, &events));
     return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "formats/metrics/load.h"
 #include "libtrace/capture/host.h"
+#include "libtrace/capture/refusal.h"
 #include "libtrace/metrics/bind.h"
 #include "libtrace/metrics/plan.h"
 #include "libtrace/metrics/request.h"
@@ -89,19 +90,45 @@ static void add_constants(const struct pmu_rec_metric_tables *tables, struct pmu
     pmu_vec_push(constants, pmu_format("core_wide=%d", is_core_wide));
 }
 
+// Lists the generic events of -M that the driver has no code for. Other events may be refused for
+// their place in a group, so they cannot be tried alone.
+static struct pmu_error *find_absent_events(const struct pmu_rec_metric_tables *tables,
+                                            const struct pmu_list *constants,
+                                            struct pmu_list *absent)
+{
+    PMU_AUTO_BUFFER events = {0};
+    PMU_TRY(pmu_plan_events(&tables->definitions, tables->cpu, constants,
+                            &tables->settings->metrics, NULL, &events));
+    PMU_AUTO_SELECTORS planned = {0};
+    if (events.count)
+        PMU_TRY(pmu_select_optional(&planned, tables->machine, pmu_buffer_text(&events)));
+    pmu_each (selector, &planned) {
+        uint32_t type = selector->attr.type;
+        if (pmu_is_core_event(selector) &&
+            (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE) &&
+            pmu_is_unsupported(tables->machine, selector))
+            pmu_list_add(absent, pmu_span_of(selector->name));
+    }
+    return NULL;
+}
+
 struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_metric_tables *tables,
                                        struct pmu_buffer *events, struct pmu_buffer *named_events)
 {
     PMU_TRY(load(tables));
     PMU_AUTO_NAMES constants = {0};
     add_constants(tables, &constants);
+    PMU_AUTO_NAMES absent = {0};
+    if (!tables->settings->is_dry_run && tables->machine->core_count)
+        PMU_TRY(find_absent_events(tables, &constants, &absent));
     PMU_TRY(pmu_plan_events(&tables->definitions, tables->cpu, &constants,
-                            &tables->settings->metrics, events));
+                            &tables->settings->metrics, &absent, events));
     PMU_AUTO_NAMES named = {0};
     pmu_each (name, &tables->settings->metrics)
         if (names_an_event(&tables->definitions, *name))
             pmu_list_add(&named, pmu_span_of(*name));
-    return pmu_plan_events(&tables->definitions, tables->cpu, &constants, &named, named_events);
+    return pmu_plan_events(&tables->definitions, tables->cpu, &constants, &named, NULL,
+                           named_events);
 }
 
 // Whether no core type has a formula for it, and a refused event is a reason.
