@@ -122,6 +122,10 @@ static void synthesize_tasks(struct sampling *sampling)
     size_t hidden = target->cpus.count ? pmu_synthesize_all(records, has_data) : 0;
     if (target->cpus.count)
         pmu_synthesize_cgroups(records, target->cgroup ? target->cgroup : "/");
+    // A counter can overflow within exec, before the kernel tells of the new name.
+    if (pmu_measures_command(target))
+        pmu_synthesize_command(records, (uint32_t)sampling->watch.workload.pid,
+                               target->command.at[0]);
     pmu_each (pid, &target->pids)
         hidden += !pmu_synthesize_process(records, *pid, has_data);
     pmu_each (tid, &target->tids)

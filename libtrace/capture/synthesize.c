@@ -12,6 +12,7 @@
 
 enum {
     MAX_NAME_SIZE = 4096,
+    MAX_COMM_SIZE = 15,
     MAX_ANCHOR_LINES = 4096, // of kallsyms, which is slow to read, and has the anchor near its top
 };
 
@@ -211,13 +212,23 @@ void pmu_synthesize_mappings(struct pmu_buffer *records, uint32_t pid, struct pm
     }
 }
 
+static void put_comm(struct pmu_buffer *records, uint32_t pid, uint32_t tid, struct pmu_span name)
+{
+    uint32_t ids[] = {pid, tid};
+    put_record(records, (struct perf_event_header){PERF_RECORD_COMM}, pmu_span(ids, sizeof(ids)),
+               name, 0);
+}
+
+void pmu_synthesize_command(struct pmu_buffer *records, uint32_t pid, const char *path)
+{
+    put_comm(records, pid, pid, pmu_span_head(pmu_base_name(pmu_span_of(path)), MAX_COMM_SIZE));
+}
+
 static void put_thread(struct pmu_buffer *records, uint32_t pid, uint32_t tid)
 {
     PMU_AUTO_FREE char *name = pmu_sysfs_text("/proc/%u/task/%u/comm", pid, tid);
-    uint32_t ids[] = {pid, tid};
     if (name)
-        put_record(records, (struct perf_event_header){PERF_RECORD_COMM},
-                   pmu_span(ids, sizeof(ids)), pmu_span_of(name), 0);
+        put_comm(records, pid, tid, pmu_span_of(name));
 }
 
 static bool put_process(struct pmu_buffer *records, uint32_t pid, bool has_data)

@@ -13,6 +13,9 @@ bool pmu_synthesize_process(struct pmu_buffer *records, uint32_t tid, bool has_d
 // The same for every process. Returns how many users' processes hid their mappings.
 size_t pmu_synthesize_all(struct pmu_buffer *records, bool has_data);
 
+// The name that a process will have once it has executed the program at `path`.
+void pmu_synthesize_command(struct pmu_buffer *records, uint32_t pid, const char *path);
+
 // The path of the cgroup with this id.
 void pmu_synthesize_cgroup(struct pmu_buffer *records, uint64_t id, const char *path);
 
