@@ -60,6 +60,21 @@ check-corpus: $(TOOLS) $(TEST_HELPERS)
 check-typeset: $(TOOLS) $(TEST_HELPERS)
 	@BUILD=$(BUILD) CORPUS=$(abspath $(CORPUS)) tests/run $(call only,$(wildcard tests/typeset/*.sh))
 
+# fetch-guest downloads Debian's arm64 packages, once. check-pmu builds the tools against them, and
+# runs tests on their kernel under QEMU.
+GUEST := $(BUILD)/guest
+GUEST_CC ?= aarch64-linux-gnu-gcc
+.PHONY: fetch-guest check-pmu
+fetch-guest: $(GUEST)/kernel
+$(GUEST)/kernel: tests/pmu/fetch.sh
+	tests/pmu/fetch.sh $(GUEST)
+
+check-pmu:
+	+@[ -n "$$(BUILD=$(BUILD) tests/pmu/boot.sh --missing)" ] || \
+		$(MAKE) BUILD=$(GUEST)/cross CC='$(GUEST_CC) --sysroot=$(abspath $(GUEST))/root' \
+			CFLAGS='-O1 $(filter -Werror,$(CFLAGS))' CPPFLAGS= LDFLAGS= LDLIBS= all
+	@BUILD=$(BUILD) tests/run tests/pmu/boot.sh
+
 .PHONY: bench
 bench: $(TOOLS) $(TEST_HELPERS)
 	@BUILD=$(BUILD) ONLY='$(ONLY)' tests/bench/run.sh
