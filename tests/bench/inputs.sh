@@ -50,6 +50,11 @@ make_input() {
             -lzstd -lz -ljansson -liberty -Wl,--no-whole-archive -lm 2>/dev/null
         lbr-sim --walk 10000000 --origins 12000 --data branches.data --text branches.txt "$PWD/walked" >&2
         ;;
+    lined.data)
+        [[ -s $1 ]] && return
+        cp "$BUILD/bin/pmu-agg" lined # which has debug information
+        lbr-sim --walk 10000000 --origins 12000 --data "$1" "$PWD/lined" >&2
+        ;;
     *.pmu)
         make_input "${1%.pmu}.data"
         pmu-sym "${1%.pmu}.data" -o "$1" 2>/dev/null

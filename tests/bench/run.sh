@@ -151,6 +151,22 @@ bench_branch_text() {
     compare 3 "$profgen" 'pmu-lbr on brstack text' 10 'pmu-lbr branches.txt'
 }
 
+bench_llvm() {
+    local peer
+    peer=$(compgen -c llvm-profgen | sort -V | tail -n 1 || true)
+    [[ $peer ]] || {
+        echo 'pmu-lbr -f llvm: skipped, as llvm-profgen is not installed'
+        return
+    }
+    make_input lined.data
+    peer="{ perf script -i lined.data -F ip,brstack --show-mmap-events >lined.txt &&
+        $peer --binary=lined --perfscript=lined.txt --format=text --output=peer.txt; }"
+    bash -c "$peer" 2>/dev/null
+    pmu-lbr -f llvm lined.data >ours.txt 2>/dev/null
+    same "LLVM's profile" ours.txt peer.txt
+    compare 3 "$peer" 'pmu-lbr -f llvm, 10M simulated' 25 'pmu-lbr -f llvm lined.data'
+}
+
 bench_script() {
     make_input flat-1m.data
     perf script -i flat-1m.data -F tid,ip 2>/dev/null | awk '{ print $1, $2 }' | sort | cksum >peer.txt
@@ -216,6 +232,6 @@ bench_recorder() {
 
 printf '%34s %22s %24s\n' '' '------- ours -------' '-------- peer --------'
 printf '%-34s %7s %7s %6s %8s %8s %6s %7s %6s\n' job 'CPU s' 'wall s' MB 'CPU s' 'wall s' MB times target
-for name in flat_1m flat_10m cores children shallow branches branch_text script srcline import size tiny scale recorder; do
+for name in flat_1m flat_10m cores children shallow branches branch_text llvm script srcline import size tiny scale recorder; do
     if [[ $name == *"${ONLY:-}"* ]]; then "bench_$name"; fi
 done

@@ -155,8 +155,10 @@ test_what_is_lacking_is_named() {
     strip -g app -o bare
     walk bare
     assert_fails 1 'build it with -g' pmu-lbr -f llvm bare.data
+    pmu-sym -q --embed lines bare.data -o bare.pmu
     rm bare
-    assert_fails 1 'needs the file of bare' pmu-lbr -f bolt bare.data
+    assert_fails 1 'needs the code of bare' pmu-lbr -f bolt bare.data
+    assert_fails 1 'needs the code of bare' pmu-lbr -f bolt bare.pmu
     echo '0x130/0x200/P/-/-/7 0x58/0x100/P/-/-/40' >text
     assert_fails 1 'give the program with --exe' pmu-lbr -f llvm text
     assert_fails 1 'no innermost loop' pmu-lbr -f mca text

@@ -5,6 +5,9 @@
 
 #include "libtrace/reports/branches/collector.h"
 #include "libtrace/reports/branches/graph.h"
+#include "libtrace/reports/compilers/code_layout.h"
+#include "libtrace/reports/compilers/loop_bodies.h"
+#include "libtrace/reports/compilers/sample_profile.h"
 #include "libtrace/stream/aggregate_stage.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -19,7 +22,12 @@ static void describe_program(struct pmu_run *run)
     pmu_vec_push(&catalog->modules, (struct pmu_module){.name = name, .kind = PMU_MODULE_FILE});
     pmu_vec_push(&catalog->images, (struct pmu_image){1, PMU_IMAGE_VERIFIED, .machine = EM_X86_64});
     pmu_vec_push(&catalog->symbols, (struct pmu_symbol){0, sizeof(bytes) - 1, 1, name});
-    pmu_vec_push(&catalog->code, (struct pmu_code){pmu_span(bytes, sizeof(bytes) - 1), 0, 1});
+    pmu_vec_push(&catalog->code,
+                 (struct pmu_code){pmu_span(bytes, sizeof(bytes) - 1), 0, 1, .linkage_name = name});
+    pmu_vec_push(&catalog->scopes, (struct pmu_scope){.line = 2, .linkage_name = name});
+    pmu_vec_push(&catalog->scopes, (struct pmu_scope){.outer = 1, .linkage_name = name});
+    pmu_vec_push(&catalog->code_lines, (struct pmu_code_line){0, 4, 1, 1});
+    pmu_vec_push(&catalog->code_lines, (struct pmu_code_line){4, 9, 1, 2});
     for (size_t i = 0; i < PMU_COUNT_OF(starts); i++) {
         pmu_id location = pmu_intern_location(catalog, 1, starts[i], PMU_AT_INSTRUCTION);
         pmu_vec_push(&catalog->namings, (struct pmu_naming){location, 1});
@@ -45,6 +53,22 @@ static void make_views(struct pmu_branch_profile *profile, struct pmu_notes *not
     pmu_error_destroy(pmu_branch_graph(profile, &(struct pmu_selection){0}, 1, &graph, notes));
 }
 
+static void make_compiler_profiles(struct pmu_branch_profile *profile, struct pmu_notes *notes)
+{
+    struct pmu_selection all = {0};
+    PMU_AUTO(pmu_loop_bodies_deinit) struct pmu_loop_bodies bodies = {0};
+    pmu_error_destroy(pmu_find_loop_bodies(profile, &all, &bodies, notes));
+    PMU_AUTO(pmu_build_deinit) struct pmu_build build = {0};
+    PMU_AUTO(pmu_sample_profile_deinit) struct pmu_sample_profile samples = {0};
+    PMU_AUTO(pmu_free_at) pmu_path_counts paths = {0};
+    struct pmu_error *error = pmu_build_init(&build, profile, &all, notes);
+    if (!error) {
+        pmu_count_paths(&build, &paths);
+        error = pmu_sample_profile_init(&samples, &build, notes);
+    }
+    pmu_error_destroy(error);
+}
+
 typedef struct pmu_error *part_sender(struct pmu_sink *sink, struct pmu_run *run,
                                       struct pmu_span bytes);
 
@@ -53,14 +77,16 @@ static void report_on_part(part_sender *send, struct pmu_span bytes)
     PMU_AUTO_RUN *run = pmu_run_create();
     describe_program(run);
     PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
-    pmu_branch_profile_init(&profile, PMU_DETAIL_LOOPS, PMU_NO_LINES);
+    pmu_branch_profile_init(&profile, PMU_DETAIL_LOOPS, PMU_INLINE_CHAINS);
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
     PMU_AUTO_SINK *collector = pmu_branch_collector_create(&profile, &notes, false);
     PMU_AUTO_SINK *stage = pmu_tallies_stage_create(collector);
     struct pmu_error *error = send(stage, run, bytes);
     if (!error)
         error = pmu_send_end(stage, run);
-    if (!error)
+    if (!error) {
         make_views(&profile, &notes);
+        make_compiler_profiles(&profile, &notes);
+    }
     pmu_error_destroy(error);
 }

@@ -14,10 +14,10 @@ build_pipeline() {
         "$PROGRAMS/pipeline.cc" -o "$2"
 }
 
-# simulate RECORDING PROGRAM [ARGUMENT]...: with 16 entries, as perf2bolt cuts stacks of 32.
+# simulate RECORDING PROGRAM [ARGUMENT]...
 simulate() {
     [[ $(uname -m) == x86_64 ]] || skip 'the simulator needs an x86-64 machine'
-    run lbr-sim --depth 16 --mispredict main=20 --data "$1" --text "${1%.*}.txt" \
+    run lbr-sim --mispredict main=20 --data "$1" --text "${1%.*}.txt" \
         "$(realpath "$2")" "${@:3}"
     ((status != SKIPPED)) || skip "$(cat err)"
     assert_status 0

@@ -110,14 +110,17 @@ struct pmu_error *pmu_build_init(struct pmu_build *build, struct pmu_branch_prof
     struct pmu_conditions *conditions = &selection->conditions;
     PMU_TRY(
         choose_modules(build, conditions->count ? &conditions->at[PMU_BY_MODULE] : NULL, notes));
-    if (pmu_image_of(run, build->modules.at[0])->status < PMU_IMAGE_UNCHECKED)
-        return pmu_fail("a profile needs the file of %s, and none is at hand; give it with --exe "
-                        "or --symfs, or run pmu-sym where it is",
-                        build->name);
-    pmu_each (code, &run->catalog.code)
+    bool has_code = false;
+    pmu_each (code, &run->catalog.code) {
+        has_code |= pmu_build_has(build, code->module);
         if (code->linkage_name && pmu_build_has(build, code->module))
             pmu_ranges_add(&build->functions, 0, pmu_shown_address(run, code->module, code->offset),
                            code->bytes.size, code->linkage_name);
+    }
+    if (!has_code)
+        return pmu_fail("a profile needs the code of %s, and none is at hand; give its file with "
+                        "--exe or --symfs, or run pmu-sym where that is",
+                        build->name);
     return NULL;
 }
 
@@ -184,8 +187,8 @@ struct pmu_error *pmu_build_check_coverage(struct pmu_build *build, struct pmu_r
         unstored += name && !pmu_build_function_at(build, address) ? transfer->taken.count : 0;
     }
     const char *advice = unstored > lacking / 2
-                             ? "an archive of an older release, or without code, needs another "
-                               "pass of pmu-sym where the binary is"
+                             ? "an archive of an older release, or one made without the binary, "
+                               "needs another pass of pmu-sym where that is"
                              : "build it with -g, and keep its symbols or give --debug-dir";
     if (lacking == total)
         return pmu_fail("the input has no %s for %s; %s", what, build->name, advice);
