@@ -46,6 +46,26 @@ test_llvm_profile_has_the_calls_and_the_cold_lines() {
     sed -n "/^$CHECK:/,/^[^ ]/p" out | grep -qx ' 4: 0'
 }
 
+test_discriminators_are_unpacked() {
+    need gcc
+    # Block 3; block 70, in the long form; block 2, unrolled 4 times; a probe.
+    local number
+    {
+        echo 'void _start(void) { for (;;) {'
+        for number in 6 332 1028 79; do
+            echo "__asm__ volatile(\".loc 1 2 0 discriminator $number; nop\");"
+        done
+        echo '} }'
+    } >spin.c
+    gcc -O1 -g -nostdlib -Wl,--build-id spin.c -o spin
+    walk spin
+    pmu-lbr -f llvm spin.data >ours
+    assert_equal "$(awk '/^ 1\./ { count[$1] = $2; order = order $1 }
+        END { print order, count["1.2:"] / count["1.3:"] }' ours)" '1.2:1.3:1.9:1.70: 4'
+    profgen_of_our_counts spin spin.data >expected
+    assert_same ours expected
+}
+
 test_every_kind_of_input_gives_the_same_files() {
     recording
     pmu-cat --redact run.pmu -o redacted.pmu

@@ -67,6 +67,14 @@ static uint32_t take_packed(uint32_t *bits)
     return is_zero ? 0 : (all >> 1 & 0x1f) | (is_long ? (all >> 7 & 0x7f) << 5 : 0);
 }
 
+// The number of a block within its line. LLVM takes three set bits at the low end, which gcc's
+// plain numbers can have, for the mark of a pseudo probe.
+static uint32_t base_discriminator(const struct pmu_scope *scope)
+{
+    uint32_t bits = scope->discriminator;
+    return (bits & 7) == 7 ? bits >> 3 & 0xffff : take_packed(&bits);
+}
+
 // How many iterations in the source one execution stands for, in an unrolled or vector loop.
 static uint32_t duplication_factor(const struct pmu_scope *scope)
 {
@@ -89,12 +97,11 @@ static uint32_t node_of(struct builder *builder, struct node_key key)
 static uint32_t node_on_line(struct builder *builder, pmu_id id, uint32_t inlined)
 {
     const struct pmu_scope *scope = &builder->catalog->scopes.at[id];
-    uint32_t bits = scope->discriminator;
     return node_of(builder,
                    (struct node_key){builder->of_scope.at[id].body,
                                      inlined ? PMU_SAMPLES_OF_INLINED_CALL : PMU_SAMPLES_OF_LINE,
                                      (scope->line - scope->first_line) & LINE_OFFSET_MASK,
-                                     take_packed(&bits), inlined});
+                                     base_discriminator(scope), inlined});
 }
 
 static void add_bodies(struct builder *builder)
