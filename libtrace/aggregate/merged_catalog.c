@@ -15,6 +15,7 @@ void pmu_merged_catalog_init(struct pmu_merged_catalog *merged, enum pmu_source_
 
 static void forget_run(struct pmu_merged_catalog *merged)
 {
+    pmu_vec_deinit(&merged->strings);
     pmu_vec_deinit(&merged->modules);
     pmu_vec_deinit(&merged->locations);
     pmu_vec_deinit(&merged->edges);
@@ -42,7 +43,10 @@ static inline bool is_known(pmu_u32_vec *ids, pmu_id id)
 static pmu_id take_string(struct pmu_merged_catalog *merged, const struct pmu_run *from,
                           pmu_id string)
 {
-    return pmu_intern(&merged->run->catalog, pmu_strings_get(&from->catalog.strings, string));
+    if (!is_known(&merged->strings, string))
+        merged->strings.at[string] =
+            pmu_intern(&merged->run->catalog, from->catalog.strings.at[string]);
+    return merged->strings.at[string];
 }
 
 // A build id or hash names a file wherever it lies. Without one, everything known of the file must

@@ -23,7 +23,7 @@ struct pmu_merged_catalog {
     struct pmu_display_names names;
     pmu_u32_vec function_of_symbol; // 0 until it is asked for
     // What the ids of the run at hand have become; 0 until they are asked for.
-    pmu_u32_vec modules, locations, edges, symbols, scopes;
+    pmu_u32_vec strings, modules, locations, edges, symbols, scopes;
 };
 
 void pmu_merged_catalog_init(struct pmu_merged_catalog *merged, enum pmu_source_detail detail);

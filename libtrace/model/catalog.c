@@ -21,7 +21,8 @@
 
 void pmu_catalog_init(struct pmu_catalog *catalog)
 {
-    *catalog = (struct pmu_catalog){0};
+    static _Atomic uint64_t last_serial;
+    *catalog = (struct pmu_catalog){.serial = ++last_serial};
     pmu_intern_text(catalog, "");
 #define ADD_ROW_ZERO(dictionary) pmu_vec_extend_to(&catalog->dictionary, 1)
     FOR_EACH_DICTIONARY(ADD_ROW_ZERO);

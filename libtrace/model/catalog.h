@@ -250,6 +250,8 @@ struct pmu_catalog {
     PMU_SET(struct pmu_code) code;
     PMU_SET(struct pmu_source) sources;
     struct pmu_arena arena;
+    uint64_t
+        serial; // never 0, and never that of another catalog, for caches of ids that outlast it
 };
 
 void pmu_catalog_init(struct pmu_catalog *catalog);

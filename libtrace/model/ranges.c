@@ -25,6 +25,14 @@ static int compare_ranges(const void *left, const void *right)
     return a->start != b->start ? PMU_COMPARE(a->start, b->start) : PMU_COMPARE(a->value, b->value);
 }
 
+static bool is_sorted(const struct pmu_range *at, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (compare_ranges(&at[i - 1], &at[i]) > 0)
+            return false;
+    return true;
+}
+
 static size_t stretch_start(const struct pmu_ranges *ranges, size_t stretch)
 {
     return stretch ? ranges->stretch_ends.at[stretch - 1] : 0;
@@ -40,7 +48,8 @@ static void sort_new_ranges(struct pmu_ranges *ranges)
     while (*stretches && start - stretch_start(ranges, *stretches - 1) <= 2 * (end - start))
         start = stretch_start(ranges, --*stretches);
     struct pmu_range *at = ranges->ranges.at;
-    qsort(at + start, end - start, sizeof(*at), compare_ranges);
+    if (!is_sorted(at + start, end - start))
+        qsort(at + start, end - start, sizeof(*at), compare_ranges);
     for (size_t i = start; i < end; i++) {
         bool continues = i > start && at[i - 1].module == at[i].module;
         at[i].reach = continues ? PMU_MAX(at[i].last, at[i - 1].reach) : at[i].last;

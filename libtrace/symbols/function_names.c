@@ -23,6 +23,7 @@ void pmu_function_names_deinit(struct pmu_function_names *names)
     pmu_vec_deinit(&names->definitions);
     pmu_map_deinit(&names->last_definition_of_name);
     pmu_map_deinit(&names->last_of_linkage_name);
+    pmu_map_deinit(&names->position_of_definition);
     pmu_map_deinit(&names->studied_stems);
     pmu_map_deinit(&names->parameters_of_name);
 }
@@ -236,16 +237,12 @@ static bool is_local_to_unit(Dwarf_Die *function)
 }
 
 // Puts " (FILE)" or " (FILE:LINE)" if a function of this name is defined elsewhere too.
-static void put_source_position(struct pmu_buffer *text, struct pmu_function_names *names,
-                                Dwarf_Die *function, uint32_t name)
+static void put_telling_position(struct pmu_buffer *text, struct pmu_function_names *names,
+                                 const char *bare_name, uint32_t name, const char *file,
+                                 uint32_t line)
 {
-    const char *bare_name = text_of(function, DW_AT_name);
-    PMU_AUTO_FREE char *file = declaring_file(function);
-    if (!bare_name || !file)
-        return;
     if (!names->has_definitions)
         index_definitions(names);
-    uint32_t line = number_of(function, DW_AT_decl_line);
     PMU_AUTO(pmu_list_deinit) struct pmu_list other_files = {0};
     PMU_AUTO(pmu_map_deinit) struct pmu_map seen_of_line = {0};
     bool shares_file = false;
@@ -266,6 +263,26 @@ static void put_source_position(struct pmu_buffer *text, struct pmu_function_nam
         pmu_putf(text, " (%s:%u)", pmu_telling_suffix(file, &other_files), line);
     else if (other_files.count)
         pmu_putf(text, " (%s)", pmu_telling_suffix(file, &other_files));
+}
+
+// The same, but only once for a header's function, which every unit that uses it defines again.
+static void put_source_position(struct pmu_buffer *text, struct pmu_function_names *names,
+                                Dwarf_Die *function, uint32_t name)
+{
+    const char *bare_name = text_of(function, DW_AT_name);
+    PMU_AUTO_FREE char *file = declaring_file(function);
+    if (!bare_name || !file)
+        return;
+    uint32_t line = number_of(function, DW_AT_decl_line);
+    uint64_t key = XXH3_64bits_withSeed(file, strlen(file), pmu_pair(name, line));
+    if (!pmu_map_find(&names->position_of_definition, key)) {
+        PMU_AUTO_BUFFER position = {0};
+        put_telling_position(&position, names, bare_name, name, file, line);
+        *pmu_map_slot(&names->position_of_definition, key) =
+            pmu_strings_intern(&names->texts, pmu_buffer_span(&position));
+    }
+    pmu_put_span(text, pmu_strings_get(&names->texts, (uint32_t)*pmu_map_find(
+                                                          &names->position_of_definition, key)));
 }
 
 // Notes the parameters of each definition that may have the same name, once for each linkage name.

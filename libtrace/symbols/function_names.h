@@ -27,6 +27,7 @@ struct pmu_function_names {
     PMU_VEC(struct pmu_defined_function) definitions;
     struct pmu_map last_definition_of_name; // by a hash of the bare name; plus one
     struct pmu_map last_of_linkage_name;    // the same; filled when it is first needed
+    struct pmu_map position_of_definition;  // among the texts, by a hash of name, file and line
     struct pmu_map studied_stems;           // whose definitions have been compared
     struct pmu_map parameters_of_name;      // among the texts; UINT64_MAX if there are several
 };

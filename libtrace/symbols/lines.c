@@ -18,20 +18,29 @@ enum {
     FIRST_UNIT = INT32_MAX,
 };
 
+// What the ids in a scope depend on.
+struct scope_terms {
+    uint64_t catalog; // its serial
+    pmu_id function;
+    uint32_t naming;
+};
+
 // A function, or a call that was inlined into one.
 struct body {
     Dwarf_Die die;
     uint32_t outer;                             // body, plus one
     const char *names[PMU_INLINE_NAMING_LIMIT]; // once they are known
-    const char *linkage_name;                   // and this, with the next
-    uint32_t first_line;
+    // The last scope that was made in it. The next differs only in its position, as a rule.
+    struct scope_terms terms;
+    struct pmu_scope scope;
+    const char *path;
 };
 
 struct unit {
     Dwarf_Die die;
     bool is_read;
     Dwarf_Lines *rows;
-    size_t row_count;
+    pmu_u64_vec row_addresses;
     uint64_t trusted_from; // below this, rows of discarded code are mixed with the real ones
     Dwarf_Files *call_files;
     const char *directory;
@@ -136,6 +145,7 @@ void pmu_lines_destroy(struct pmu_lines *lines)
     if (!lines)
         return;
     pmu_each (unit, &lines->units) {
+        pmu_vec_deinit(&unit->row_addresses);
         pmu_vec_deinit(&unit->bodies);
         pmu_ranges_deinit(&unit->body_ranges);
         pmu_vec_deinit(&unit->body_edges);
@@ -186,9 +196,7 @@ static void find_bodies(struct unit *unit, Dwarf_Die *parent, uint32_t outer, un
 
 static uint64_t row_address(const struct unit *unit, size_t row)
 {
-    Dwarf_Addr address = 0;
-    dwarf_lineaddr(dwarf_onesrcline(unit->rows, row), &address);
-    return address;
+    return unit->row_addresses.at[row];
 }
 
 static bool ends_sequence(const struct unit *unit, size_t row)
@@ -202,14 +210,14 @@ static bool ends_sequence(const struct unit *unit, size_t row)
 // others. Such a sequence is told by its end, which is not the end of any of the unit's code.
 static uint64_t end_of_discarded_rows(struct unit *unit)
 {
-    if (!unit->row_count || row_address(unit, 0) > LAST_TOMBSTONE)
+    if (!unit->row_addresses.count || row_address(unit, 0) > LAST_TOMBSTONE)
         return 0;
     PMU_AUTO(pmu_map_deinit) struct pmu_map real_ends = {0};
     Dwarf_Addr base = 0, start = 0, end = 0;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit->die, at, &base, &start, &end)) > 0;)
         if (start > LAST_TOMBSTONE)
             pmu_map_slot(&real_ends, end);
-    for (size_t row = unit->row_count; row--;)
+    for (size_t row = unit->row_addresses.count; row--;)
         if (ends_sequence(unit, row) && !pmu_map_find(&real_ends, row_address(unit, row)))
             return row_address(unit, row);
     return 0;
@@ -217,11 +225,15 @@ static uint64_t end_of_discarded_rows(struct unit *unit)
 
 static void read_rows(struct pmu_lines *lines, struct unit *unit)
 {
+    size_t count = 0;
     if (dwarf_hasattr(&unit->die, DW_AT_stmt_list) &&
-        dwarf_getsrclines(&unit->die, &unit->rows, &unit->row_count) != 0) {
-        unit->row_count = 0;
+        dwarf_getsrclines(&unit->die, &unit->rows, &count) != 0) {
         note_trouble(lines, "a table of lines: %s", dwarf_errmsg(-1));
+        return;
     }
+    pmu_vec_extend_to(&unit->row_addresses, count);
+    for (size_t row = 0; row < count; row++)
+        dwarf_lineaddr(dwarf_onesrcline(unit->rows, row), &unit->row_addresses.at[row]);
 }
 
 static void read_unit(struct pmu_lines *lines, struct unit *unit)
@@ -243,7 +255,7 @@ static void read_unit(struct pmu_lines *lines, struct unit *unit)
 static void add_ranges_of_rows(struct pmu_lines *lines, struct unit *unit)
 {
     read_rows(lines, unit);
-    for (size_t first = 0, row = 0; row < unit->row_count; row++) {
+    for (size_t first = 0, row = 0; row < unit->row_addresses.count; row++) {
         if (!ends_sequence(unit, row))
             continue;
         uint64_t start = row_address(unit, first);
@@ -351,38 +363,39 @@ static struct position call_site(const struct unit *unit, struct body *body)
 }
 
 static pmu_id intern_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, struct unit *unit,
-                           uint32_t body_rank, struct position position, pmu_id function,
-                           enum pmu_inline_naming naming)
+                           struct body *body, struct position position, struct scope_terms terms)
 {
-    struct pmu_scope scope = {.function = function, .line = position.line};
-    struct body *body = body_rank ? &unit->bodies.at[body_rank - 1] : NULL;
-    if (body && body->outer)
-        scope.outer = intern_scope(lines, catalog, unit, body->outer, call_site(unit, body),
-                                   function, naming);
-    if (body && (body->outer || !function))
-        scope.function = pmu_intern_text(catalog, name_of_body(lines, body, naming));
-    if (body && naming == PMU_INLINE_NAMES_DISTINCT) {
-        if (!body->linkage_name) {
-            body->linkage_name = pmu_linkage_name(&body->die);
-            body->first_line = pmu_first_line(&body->die);
+    bool is_for_compilers = terms.naming == PMU_INLINE_NAMES_DISTINCT;
+    struct pmu_scope *scope = &body->scope;
+    if (pmu_rows_differ(&body->terms, &terms, sizeof(terms))) {
+        *scope = (struct pmu_scope){.function = terms.function};
+        body->terms = terms;
+        body->path = NULL;
+        if (body->outer)
+            scope->outer = intern_scope(lines, catalog, unit, &unit->bodies.at[body->outer - 1],
+                                        call_site(unit, body), terms);
+        if (body->outer || !terms.function)
+            scope->function = pmu_intern_text(catalog, name_of_body(lines, body, terms.naming));
+        if (is_for_compilers) {
+            scope->linkage_name = pmu_intern_text(catalog, pmu_linkage_name(&body->die));
+            scope->first_line = pmu_first_line(&body->die);
         }
-        scope.linkage_name = pmu_intern_text(catalog, body->linkage_name);
-        scope.first_line = body->first_line;
-        scope.discriminator = position.discriminator;
     }
-    scope.file = intern_path(lines, catalog, unit, position.path);
-    return pmu_set_intern(&catalog->scopes, &scope);
+    if (position.path != body->path)
+        scope->file = intern_path(lines, catalog, unit, body->path = position.path);
+    scope->line = position.line;
+    scope->discriminator = is_for_compilers ? position.discriminator : 0;
+    return pmu_set_intern(&catalog->scopes, scope);
 }
 
 // How many rows lie at or before an address.
 static size_t rows_up_to(const struct unit *unit, uint64_t address)
 {
-    return PMU_FIRST_WHERE(row, unit->row_count, row_address(unit, row) > address);
+    return PMU_FIRST_WHERE(row, unit->row_addresses.count, row_address(unit, row) > address);
 }
 
-static struct position position_of(const struct unit *unit, uint64_t address)
+static struct position position_of(const struct unit *unit, uint64_t address, size_t rank)
 {
-    size_t rank = rows_up_to(unit, address);
     if (!rank || ends_sequence(unit, rank - 1) || address < unit->trusted_from)
         return (struct position){0};
     Dwarf_Line *row = dwarf_onesrcline(unit->rows, rank - 1);
@@ -408,11 +421,10 @@ static uint64_t next_body_edge(struct unit *unit, uint64_t address)
 }
 
 // An inlined call may start or end within a row.
-static uint64_t scope_end(struct unit *unit, uint64_t address)
+static uint64_t scope_end(struct unit *unit, uint64_t address, size_t rank)
 {
-    size_t rank = rows_up_to(unit, address);
     uint64_t edge = next_body_edge(unit, address);
-    return rank < unit->row_count ? PMU_MIN(edge, row_address(unit, rank)) : edge;
+    return rank < unit->row_addresses.count ? PMU_MIN(edge, row_address(unit, rank)) : edge;
 }
 
 pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, uint64_t address,
@@ -421,13 +433,17 @@ pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, uin
     if (lines->go.count)
         return pmu_go_scope(&lines->go, catalog, address, function, end ? end : &(uint64_t){0});
     struct unit *unit = read_unit_at(lines, address);
+    size_t rank = unit ? rows_up_to(unit, address) : 0;
     if (end)
-        *end = unit ? scope_end(unit, address) : UINT64_MAX;
+        *end = unit ? scope_end(unit, address, rank) : UINT64_MAX;
     if (!unit)
         return 0;
-    struct position position = position_of(unit, address);
+    struct position position = position_of(unit, address, rank);
     uint32_t body = pmu_ranges_find(&unit->body_ranges, 0, address);
-    return position.path || body
-               ? intern_scope(lines, catalog, unit, body, position, function, naming)
-               : 0;
+    if (body)
+        return intern_scope(lines, catalog, unit, &unit->bodies.at[body - 1], position,
+                            (struct scope_terms){catalog->serial, function, naming});
+    struct pmu_scope bare = {function, intern_path(lines, catalog, unit, position.path),
+                             position.line};
+    return position.path ? pmu_set_intern(&catalog->scopes, &bare) : 0;
 }

@@ -20,9 +20,10 @@ struct node_sums {
     bool is_listed;
 };
 
-// The nodes of a scope: the function that its code is in, and that or the inlined call.
 struct scope_nodes {
-    uint32_t function, body;
+    uint32_t function; // that its code is in
+    uint32_t body;     // that, or the inlined call
+    uint32_t line;     // 0 until it is asked for
 };
 
 struct builder {
@@ -104,16 +105,25 @@ static uint32_t node_on_line(struct builder *builder, pmu_id id, uint32_t inline
                                      base_discriminator(scope), inlined});
 }
 
+static uint32_t line_of(struct builder *builder, pmu_id scope)
+{
+    uint32_t *line = &builder->of_scope.at[scope].line;
+    return *line ? *line : (*line = node_on_line(builder, scope, 0));
+}
+
 static void add_bodies(struct builder *builder)
 {
     const struct pmu_catalog *catalog = builder->catalog;
     node_of(builder, (struct node_key){0});
     pmu_vec_extend_to(&builder->of_scope, catalog->scopes.count);
+    PMU_AUTO_FREE uint32_t *name_of_string = pmu_alloc(catalog->strings.count, sizeof(uint32_t));
     for (pmu_id id = 1; id < catalog->scopes.count; id++) {
         const struct pmu_scope *scope = &catalog->scopes.at[id];
         struct scope_nodes *nodes = &builder->of_scope.at[id];
-        uint32_t name = pmu_strings_intern(
-            builder->names, canonical_name(catalog->strings.at[scope->linkage_name]));
+        uint32_t name = name_of_string[scope->linkage_name];
+        if (!name)
+            name = name_of_string[scope->linkage_name] = pmu_strings_intern(
+                builder->names, canonical_name(catalog->strings.at[scope->linkage_name]));
         if (name && !scope->outer)
             nodes->function = nodes->body = node_of(builder, (struct node_key){.name = name});
         else if (name && builder->of_scope.at[scope->outer].body)
@@ -139,15 +149,25 @@ static uint32_t function_at(struct builder *builder, uint64_t address)
 
 // ---- Counting ----
 
-// A line has the count of its busiest instruction. A body has the executed bytes of all of them.
-static void count_insn(struct builder *builder, const struct pmu_insn *insn, pmu_id scope)
+// How many ranges of the build's modules run through an address.
+static uint64_t executions_at(const struct pmu_build *build, uint64_t address)
 {
-    const struct pmu_build *build = builder->build;
     uint64_t count = 0;
     pmu_each (module, &build->modules)
         count += pmu_flow_executed(&build->flow, *module,
-                                   pmu_offset_of_address(build->run, *module, insn->address));
-    uint32_t node = node_on_line(builder, scope, 0);
+                                   pmu_offset_of_address(build->run, *module, address));
+    return count;
+}
+
+// A line has the count of its busiest instruction. A body has the executed bytes of all of them.
+// A function that has any range gets all its lines, since 0 tells the compiler that one is cold.
+static void count_insn(struct builder *builder, const struct pmu_insn *insn)
+{
+    pmu_id scope = scope_at(builder, insn->address);
+    uint64_t count = scope ? executions_at(builder->build, insn->address) : 0;
+    if (!count && !builder->sums.at[builder->of_scope.at[scope].function].has_range)
+        return;
+    uint32_t node = line_of(builder, scope);
     struct node_sums *line = &builder->sums.at[node];
     line->count =
         PMU_MAX(line->count, count * duplication_factor(&builder->catalog->scopes.at[scope]));
@@ -155,29 +175,38 @@ static void count_insn(struct builder *builder, const struct pmu_insn *insn, pmu
     builder->sums.at[builder->of_scope.at[scope].body].count += count * insn->size;
 }
 
-// A function that has any range gets all its lines, since 0 tells the compiler that one is cold.
+static int compare_pieces(const void *left, const void *right)
+{
+    const struct pmu_decoded_code *const *a = left, *const *b = right;
+    return PMU_COMPARE((*a)->code.address, (*b)->code.address);
+}
+
 static void count_ranges(struct builder *builder)
 {
     struct pmu_build *build = builder->build;
-    pmu_each (range, &build->flow.ranges)
-        builder->sums.at[function_at(builder, pmu_build_address(build, range->start))].has_range =
-            true;
-    PMU_AUTO(pmu_map_deinit) struct pmu_map seen = {0}; // stored pieces of code may overlap
+    pmu_each (range, &build->flow.ranges) {
+        uint32_t function = function_at(builder, pmu_build_address(build, range->start));
+        builder->sums.at[function].has_range = function != 0;
+    }
+    PMU_AUTO_VEC(const struct pmu_decoded_code *) pieces = {0};
     pmu_each (code, &builder->catalog->code) {
         const struct pmu_decoded_code *piece =
             pmu_build_has(build, code->module)
                 ? pmu_decoded_code_at(&build->code, code->module, code->offset)
                 : NULL;
-        for (size_t i = 0; piece && i < piece->insns.count; i++) {
-            const struct pmu_insn *insn = &piece->insns.at[i];
-            pmu_id scope = scope_at(builder, insn->address);
-            if (!scope || (*pmu_map_slot(&seen, insn->address))++)
-                continue;
-            struct node_sums *function = &builder->sums.at[builder->of_scope.at[scope].function];
-            function->parts += !i && pmu_build_function_starting_at(build, insn->address);
-            if (function->has_range ||
-                pmu_flow_executed(&build->flow, piece->module, pmu_insn_offset(piece, insn)))
-                count_insn(builder, insn, scope);
+        if (piece)
+            pmu_vec_push(&pieces, piece);
+    }
+    pmu_vec_sort(&pieces, compare_pieces);
+    uint64_t next = 0; // pieces may overlap, and what lies below this has been counted
+    pmu_each (piece, &pieces) {
+        uint64_t start = (*piece)->code.address;
+        if (start >= next && pmu_build_function_starting_at(build, start))
+            builder->sums.at[function_at(builder, start)].parts++;
+        pmu_each (insn, &(*piece)->insns) {
+            if (insn->address >= next)
+                count_insn(builder, insn);
+            next = PMU_MAX(next, insn->address + 1);
         }
     }
 }
@@ -206,7 +235,7 @@ static void count_call(struct builder *builder, const struct pmu_transfer *trans
     pmu_id scope = scope_at(builder, pmu_build_address(builder->build, transfer->from));
     if (!scope)
         return;
-    uint32_t line = node_on_line(builder, scope, 0);
+    uint32_t line = line_of(builder, scope);
     uint32_t target = node_of(builder, (struct node_key){line, PMU_SAMPLES_OF_CALLEE,
                                                          .name = builder->keys.at[callee].name});
     builder->sums.at[target].count += count;
