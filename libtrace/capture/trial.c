@@ -4,8 +4,10 @@
 
 #include "libtrace/capture/counters.h"
 
-// Long enough for the kernel to rotate the groups of other profilers a few times.
-#define TIME_TO_WAIT PMU_MILLISECONDS(20)
+// A group may have to wait while the kernel rotates those of other profilers. One that would be
+// refused gets longer than one that would only be split.
+#define WAIT_OF_WEAK_GROUP PMU_MILLISECONDS(20)
+#define WAIT_OF_STRICT_GROUP PMU_MILLISECONDS(200)
 
 struct trial {
     struct pmu_capture *capture;
@@ -21,13 +23,13 @@ enum verdict {
 
 // Opening checks a group against an idle PMU. It overlooks the NMI watchdog's counter, other pinned
 // events, and the counters that Sandy Bridge to Haswell leave to the sibling thread.
-static bool gets_counters(const struct pmu_counters *counters)
+static bool gets_counters(const struct pmu_counters *counters, uint64_t wait)
 {
     struct pmu_counter leader = counters->at[0];
     struct pmu_counter_reading added;
     pmu_counter_start(&leader);
     while (pmu_counter_advance(&leader, &added) && !leader.last.running)
-        if (leader.last.enabled > TIME_TO_WAIT)
+        if (leader.last.enabled > wait)
             return false;
     return true;
 }
@@ -39,7 +41,8 @@ static struct pmu_error *judge(const struct trial *trial, struct pmu_selector *m
     bool fits = true;
     PMU_TRY(pmu_counters_try(&counters, trial->capture, trial->place, members, count, &fits));
     *verdict = fits ? FITS : IS_REFUSED;
-    if (fits && trial->can_count && counters.count && !gets_counters(&counters))
+    uint64_t wait = members[count - 1].is_weak ? WAIT_OF_WEAK_GROUP : WAIT_OF_STRICT_GROUP;
+    if (fits && trial->can_count && counters.count && !gets_counters(&counters, wait))
         *verdict = NEVER_RUNS;
     return NULL;
 }

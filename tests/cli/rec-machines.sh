@@ -24,7 +24,7 @@ on() {
 
 # Whether the last command recorded, and had a counter for all that it opened.
 assert_recorded() {
-    ((status == 0)) && [[ -s out && $(<err) != *'not counted'* ]] ||
+    [[ $status == 0 && -s out && $(<err) != *'not counted'* ]] ||
         fail "$*: exit status $status: $(<err)"
 }
 
@@ -37,7 +37,7 @@ records() {
 # refuses MACHINE/USER TEXT [OPTION]...: the command must not have run.
 refuses() {
     on "$1" "${@:3}" -- touch ran
-    ((status)) && [[ ! -e ran && $(<err) == *"$2"* ]] ||
+    [[ $status != 0 && ! -e ran && $(<err) == *"$2"* ]] ||
         fail "$1 ${*:3}: expected '$2', got exit status $status: $(<err)"
 }
 
@@ -87,7 +87,7 @@ test_cycles_are_sampled_wherever_there_is_a_pmu() {
 
 test_the_default_events_are_counted() {
     need_perf_events
-    everywhere '--stat -d'
+    everywhere "--stat -d -p $$"
     everywhere '--stat -a' '*/2=whole CPUs needs 0 or less'
 }
 
@@ -237,6 +237,7 @@ test_each_core_type_counts_its_own_cpus() {
     assert_equal "$(counted_events)" 'armv8_cortex_a55/cycles/ armv8_cortex_a55/r11/ armv8_cortex_a55/instructions/'
     STAND_IN_CPU=3 records biglittle/root "${events[@]}"
     assert_equal "$(counted_events)" 'armv8_cortex_a76/cycles/ armv8_cortex_a76/r11/ armv8_cortex_a76/instructions/'
+    assert_equal "$(cell counts.tsv running_pct event=armv8_cortex_a76/cycles/)$(<err)" 100
     for place in biglittle/2 m1/2; do
         on $place --list hardware
         assert_equal "$(cell out kind event=cycles)/$(cell out kind event=ref-cycles)" hardware/

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2054 # the commas are those of events
 # Made-up sysfs trees, for pmu-rec --sysfs. Each function makes one in the folder that it is given.
 # Beyond sysfs, stand-in-rec reads the files `release` and `cpuinfo`, and each PMU's `driver`.
 
@@ -26,7 +26,7 @@ add_system() {
     printf 'vendor_id : %s\ncpu family : %s\nmodel : %s\nstepping : 1\n' "${@:4:3}" >"$1/cpuinfo"
     mkdir -p "$folder"/cpu{0..3}/{topology,regs/identification}
     for cpu in {0..3}; do
-        if (($3 == 1)); then echo $cpu; else echo $((cpu & 2))-$((cpu | 1)); fi \
+        if (($3 == 1)); then echo "$cpu"; else echo $((cpu & 2))-$((cpu | 1)); fi \
             >"$folder/cpu$cpu/topology/thread_siblings_list"
         [[ ${4:-} != 0x* ]] || echo "$4" >"$folder/cpu$cpu/regs/identification/midr_el1"
     done
