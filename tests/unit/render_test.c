@@ -162,6 +162,11 @@ TEST(shortened_names_keep_what_tells_them_apart)
     assert_shortens(
         templates, 28,
         "std::sort<...Node>*>(...)|std::sort<...Edge>*>(...)|std::sort<...Node>*>(...)");
+    const char *qualified[] = {"clang::ProtoType::Profile (llvm::NodeID&, clang::Context const&)",
+                               "app::Reader::read (first_of_all.cc)",
+                               "app::Reader::read (other_of_all.cc)", NULL};
+    assert_shortens(qualified, 26,
+                    "clang::ProtoType::Profile|...::read (first...|...::read (other...");
     const char *plain[] = {"parse_the_first_header_of_a_request",
                            "parse_the_other_header_of_a_request", NULL};
     assert_shortens(plain, 20, "pars...first...quest|pars...other...quest");

@@ -30,7 +30,21 @@ static void rank_rows(struct pmu_job *job, struct pmu_metric_report *report)
         ranking.top = arrangement->top;
         arrangement->top = 0;
     }
+    if (ranking.is_by_measure)
+        report->measures.at[ranking.measure].is_watched = true;
     pmu_report_rank(report, &ranking);
+}
+
+// -F keeps the metrics that it names, and all of them if it asks for a column of metrics.
+static void leave_out_routine(const struct pmu_job *job, struct pmu_metric_report *report)
+{
+    const struct pmu_list *fields = &job->arrangement.fields;
+    size_t measure;
+    pmu_each (field, fields)
+        if (pmu_report_find_measure(report, *field, &measure))
+            report->measures.at[measure].is_watched = true;
+    if (!job->render.is_verbose && !pmu_list_has(fields, "metric"))
+        pmu_report_leave_out_routine(report);
 }
 
 // The wide layout's figures are text, so it sorts by its keys and by two hidden columns of numbers.
@@ -89,19 +103,23 @@ struct pmu_error *pmu_ratio_show(struct pmu_job *job, struct pmu_metric_report *
                                  struct pmu_view_options view)
 {
     view.render = job->render;
+    view.shows_warnings =
+        pmu_job_format_is(job, "md") || (pmu_job_format_is(job, "text") && job->render.width);
     rank_rows(job, report);
     const struct pmu_arrangement *arrangement = &job->arrangement;
+    bool is_chart = pmu_is_chart_format(job->format), explains = report->options->keeps_terms;
+    if ((is_chart || pmu_format_is_for_people(job->format)) && !explains)
+        leave_out_routine(job, report);
     bool is_arranged = arrangement->fields.count || arrangement->sort_by.count || arrangement->top;
     bool is_prose = pmu_job_format_is(job, "text") && !is_arranged && !view.is_transposed;
     bool is_tree = is_prose && pmu_suits_tree(report);
     bool is_flops = is_prose && pmu_suits_flops_report(report);
-    bool is_chart = pmu_is_chart_format(job->format), explains = report->options->keeps_terms;
     if (!is_tree && !is_flops && !is_chart && !explains)
         return write_table(job, report, &view);
 
     struct pmu_buffer *out = &pmu_job_output(job)->pending;
     pmu_notes_merge(&job->notes, &report->notes);
-    pmu_note_caveats(report, &job->notes);
+    pmu_note_caveats(report, view.shows_warnings, &job->notes);
     if (explains)
         pmu_put_explanation(out, report);
     else if (is_tree)

@@ -93,10 +93,10 @@ static enum pmu_mark_kind kind_of_swatch(const struct pmu_plot *plot)
 
 // ---- The axes ----
 
-// A few names get two lines each, if they need them.
+// A few names get two lines each, if they need them, with room to break between words.
 static void fit_categories(struct pmu_plot *plot, struct pmu_lettering *lettering)
 {
-    double lines = plot->categories.count <= MOST_TWO_LINE_NAMES ? 2 : 1;
+    double lines = plot->categories.count <= MOST_TWO_LINE_NAMES ? 1.7 : 1;
     pmu_fit_names(lettering, plot->categories.at, plot->categories.count, lines * WIDEST_CATEGORY);
     pmu_each (name, &plot->categories)
         *name = pmu_break_name(lettering, *name, WIDEST_CATEGORY);

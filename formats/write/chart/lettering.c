@@ -1,5 +1,6 @@
 #include "formats/write/chart/lettering.h"
 
+#include <ctype.h>
 #include <math.h>
 
 #include "formats/utf8.h"
@@ -95,7 +96,10 @@ const char *pmu_break_name(struct pmu_lettering *lettering, const char *name, do
         struct pmu_span head = pmu_span(name, (size_t)(rest.at - name));
         bool ends_word = strchr(" /+", rest.at[-1]) || pmu_span_ends(head, "::") ||
                          (pmu_span_ends(head, "..") && rest.at[0] != '.');
-        cost -= ends_word && cost <= width ? width : 0;
+        bool ends_part = rest.at[-1] == '_' || (islower((unsigned char)rest.at[-1]) &&
+                                                isupper((unsigned char)rest.at[0]));
+        if (cost <= width)
+            cost -= ends_word ? 2 * width : ends_part ? width : 0;
         if (cost < least_cost) {
             least_cost = cost;
             best = head.size;

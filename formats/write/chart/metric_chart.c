@@ -335,20 +335,11 @@ static void add_roots_over_time(const struct builder *builder)
 
 static void add_remarks(struct pmu_chart *chart, const struct pmu_metric_report *report)
 {
-    double fewest = INFINITY, most = 0;
-    pmu_each (line, &report->lines) {
-        for (size_t i = 0; line->row != PMU_GEOMEAN_ROW && i < report->variant_count; i++) {
-            fewest = fmin(fewest, pmu_report_value(report, line, i)->runs);
-            most = fmax(most, pmu_report_value(report, line, i)->runs);
-        }
-    }
-    if (most > 1) {
-        const char *center = pmu_center_name(report->options->center);
-        pmu_putf(&chart->remarks, "%c%s of ", center[0] - 'a' + 'A', center + 1);
-        if (fewest < most)
-            pmu_putf(&chart->remarks, "%.0f to ", fewest);
-        pmu_putf(&chart->remarks, "%.0f runs. ", most);
-    }
+    PMU_AUTO_BUFFER runs = {0};
+    const char *center = pmu_center_name(report->options->center);
+    if (pmu_put_runs(&runs, report))
+        pmu_putf(&chart->remarks, "%c%s of %s runs. ", center[0] - 'a' + 'A', center + 1,
+                 pmu_buffer_text(&runs));
     bool has_error_bars = false, has_partial_geomean = false, has_gaps = false;
     pmu_each (plot, &chart->plots) {
         pmu_each (point, &plot->points) {
@@ -360,7 +351,7 @@ static void add_remarks(struct pmu_chart *chart, const struct pmu_metric_report 
     if (has_gaps)
         pmu_put(&chart->remarks, "Missing values leave gaps. ");
     if (has_partial_geomean)
-        pmu_put(&chart->remarks, "The geomean is of the rows that have every bar. ");
+        pmu_put(&chart->remarks, "The geomean leaves out what lacks a bar. ");
     if (has_error_bars)
         pmu_putf(&chart->remarks, "Error bars are %g%% confidence intervals%s. ",
                  100 * report->options->confidence,

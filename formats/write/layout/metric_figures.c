@@ -12,6 +12,8 @@ enum {
 
 // "±" takes the longer side of an interval, which is fair if the other lacks only this much of it.
 static const double most_lopsided = 0.25;
+// The figures that a time may have in the unit of another.
+static const double least_time = 0.01, most_time = 1e5;
 
 // Negative to round to tens and beyond.
 static int place_of_digit(double number, int significant_digits)
@@ -134,8 +136,7 @@ void pmu_put_measure_label(struct pmu_buffer *out, const struct pmu_measure *mea
         pmu_putf(out, " (%s)", measure->unit);
 }
 
-// "10", or "8 to 10". False if there is only one, and then it puts nothing.
-static bool put_runs(struct pmu_buffer *out, const struct pmu_metric_report *report)
+bool pmu_put_runs(struct pmu_buffer *out, const struct pmu_metric_report *report)
 {
     double fewest = INFINITY, most = 0;
     pmu_each (line, &report->lines) {
@@ -158,19 +159,32 @@ static void note_caveat(const struct pmu_metric_report *report, const char *cave
     PMU_AUTO_BUFFER key = {0};
     bool is_about_all = true;
     for (size_t i = 0; i < report->measures.count; i++) {
-        if (is_about[i])
-            pmu_putf(&key, "%s%s", key.count ? ", " : "note(", report->measures.at[i].name);
-        is_about_all &= is_about[i] || !report->measures.at[i].has_value;
+        const struct pmu_measure *measure = &report->measures.at[i];
+        if (is_about[i]) {
+            pmu_put(&key, key.count ? ", " : "note(");
+            pmu_put_measure_label(&key, measure, false);
+        }
+        is_about_all &= is_about[i] || !measure->has_value || measure->is_left_out;
     }
     pmu_put(&key, ")");
     const char *subjects = pmu_buffer_text(&key);
     pmu_notes_merge_text(notes, is_about_all && strchr(subjects, ',') ? "note" : subjects, caveat);
 }
 
-void pmu_note_caveats(const struct pmu_metric_report *report, struct pmu_notes *notes)
+// The warning about multiplexing does not say which metrics it concerns.
+static bool is_warned_of(const struct pmu_metric_report *report, const char *caveat)
+{
+    pmu_each (note, &report->notes)
+        if (note->kind == PMU_NOTE_WARNING && strstr(note->text, caveat))
+            return strcmp(caveat, PMU_MULTIPLEXED) != 0;
+    return false;
+}
+
+void pmu_note_caveats(const struct pmu_metric_report *report, bool shows_warnings,
+                      struct pmu_notes *notes)
 {
     PMU_AUTO_BUFFER runs = {0};
-    if (put_runs(&runs, report))
+    if (pmu_put_runs(&runs, report))
         pmu_notes_set(notes, "n", "%s", pmu_buffer_text(&runs));
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings caveats = {0};
     PMU_AUTO_VEC(bool) is_about = {0}; // by caveat and measure
@@ -192,7 +206,8 @@ void pmu_note_caveats(const struct pmu_metric_report *report, struct pmu_notes *
         }
     }
     for (uint32_t id = 1; id < caveats.count; id++)
-        note_caveat(report, caveats.at[id].at, is_about.at + id * width, notes);
+        if (!shows_warnings || !is_warned_of(report, caveats.at[id].at))
+            note_caveat(report, caveats.at[id].at, is_about.at + id * width, notes);
 }
 
 // ---- The figures of a whole report ----
@@ -212,6 +227,23 @@ struct extent {
     double decimals, interval_count;
 };
 
+// Times are read against each other, so they take the unit of the first where it suits them too.
+static void share_unit_of_time(struct pmu_figure_style *style, const struct extent *extents)
+{
+    struct pmu_scale of_seconds = {0};
+    for (size_t i = 0; i < style->measures.count; i++) {
+        double seconds = pmu_seconds_in(style->report->measures.at[i].unit);
+        struct pmu_scale *scale = &style->measures.at[i].scale;
+        if (!(seconds > 0))
+            continue;
+        if (!of_seconds.unit && extents[i].greatest > 0)
+            of_seconds = (struct pmu_scale){scale->factor / seconds, scale->unit};
+        double greatest = extents[i].greatest * seconds * of_seconds.factor;
+        if (of_seconds.unit && (greatest == 0 || (greatest >= least_time && greatest < most_time)))
+            *scale = (struct pmu_scale){seconds * of_seconds.factor, of_seconds.unit};
+    }
+}
+
 static void choose_scales(struct pmu_figure_style *style, struct extent *extents)
 {
     const struct pmu_metric_report *report = style->report;
@@ -228,6 +260,7 @@ static void choose_scales(struct pmu_figure_style *style, struct extent *extents
         pmu_vec_push(&style->measures,
                      (struct pmu_measure_style){pmu_scale_for(
                          report->measures.at[i].unit, extents[i].least, extents[i].greatest)});
+    share_unit_of_time(style, extents);
 }
 
 struct pmu_figure_style pmu_figure_style_of(const struct pmu_metric_report *report, int digits)
@@ -304,7 +337,7 @@ void pmu_put_method(struct pmu_buffer *out, const struct pmu_figure_style *style
 {
     const struct pmu_metric_options *options = style->report->options;
     PMU_AUTO_BUFFER runs = {0};
-    if (put_runs(&runs, style->report))
+    if (pmu_put_runs(&runs, style->report))
         pmu_putf(out, ", %s of %s runs", pmu_center_name(options->center), pmu_buffer_text(&runs));
     if (style->has_intervals)
         pmu_putf(out, style->is_symmetric && !of_changes ? " ± %g%% interval" : " [%g%% interval]",

@@ -32,8 +32,13 @@ void pmu_put_interval(struct pmu_buffer *out, double value, struct pmu_bounds in
 void pmu_put_measure_label(struct pmu_buffer *out, const struct pmu_measure *measure,
                            bool has_unit);
 
-// Adds the number of runs, and each caveat with the metrics that it is about.
-void pmu_note_caveats(const struct pmu_metric_report *report, struct pmu_notes *notes);
+// Appends the runs behind each value, as "10" or "8 to 10". False, with nothing put, for one run.
+bool pmu_put_runs(struct pmu_buffer *out, const struct pmu_metric_report *report);
+
+// Adds the number of runs, and each caveat with the metrics that it is about. Where the reader
+// sees the warnings too, a caveat that one of them repeats is left out.
+void pmu_note_caveats(const struct pmu_metric_report *report, bool shows_warnings,
+                      struct pmu_notes *notes);
 
 // What makes the figures of one report alike.
 struct pmu_figure_style {

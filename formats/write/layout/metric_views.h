@@ -7,6 +7,7 @@
 struct pmu_view_options {
     int digits; // decimals, or PMU_FITTING_DIGITS
     bool is_transposed, shows_only_changes;
+    bool shows_warnings; // they will stand right below the notes
     struct pmu_render_options render;
 };
 

@@ -304,10 +304,11 @@ static void describe(struct layout *layout)
 
     bool has_formulas = false; // which may depend on the CPU's model
     pmu_each (measure, &report->measures)
-        has_formulas |= measure->request.metric && strcmp(measure->name, "elapsed") != 0;
+        has_formulas |= measure->request.metric && !measure->is_left_out &&
+                        strcmp(measure->name, "elapsed") != 0;
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
     pmu_notes_merge(&notes, &report->notes);
-    pmu_note_caveats(report, &notes);
+    pmu_note_caveats(report, layout->options->shows_warnings, &notes);
     pmu_each (note, &notes)
         if (!pmu_is_note_of_method(note) && (has_formulas || strcmp(note->key, "model") != 0))
             pmu_notes_merge(&layout->table->notes, &(struct pmu_notes){.at = note, .count = 1});

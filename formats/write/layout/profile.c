@@ -147,14 +147,18 @@ static void add_heading(struct listing_layout *layout, const struct pmu_cell *ce
     pmu_put_shortened(&layout->text, pmu_span_of(cells[layout->sym].text),
                       layout->width ? layout->width / 3 : SIZE_MAX);
     pmu_putf(&layout->text, " in %s", cells[layout->dso].text);
-    const char *separator = ":";
+    pmu_put_char(&layout->text, ':');
+    const char *separator = "";
     for (size_t i = 0; i < layout->listing->columns.count; i++) {
         const struct pmu_column *column = &layout->listing->columns.at[i];
         if (!is_measure(column, "sym_pct") || cells[i].kind != PMU_CELL_REAL)
             continue;
         const char *event = strchr(column->name, '(') + 1;
-        pmu_putf(&layout->text, "%s %.2f%% of %.*s", separator, cells[i].real,
-                 (int)strlen(event) - 1, event);
+        pmu_put(&layout->text, separator);
+        // A long line is cut at its end, which must not be within a number.
+        if (layout->width && layout->text.count > layout->width / 4)
+            add_line(layout, NULL);
+        pmu_putf(&layout->text, " %.2f%% of %.*s", cells[i].real, (int)strlen(event) - 1, event);
         separator = ",";
     }
     add_line(layout, NULL);

@@ -183,6 +183,17 @@ static void put_sentence(struct pmu_buffer *notes, const char *text)
     pmu_put(notes, pmu_span_ends(pmu_span_of(text), ".") ? "" : ".");
 }
 
+// What was not measured and how the input was read concern a paper's author, not its readers.
+static struct pmu_list lines_for_readers(const struct pmu_notes *all, bool is_verbose)
+{
+    PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
+    pmu_each (note, all)
+        if (is_verbose || !pmu_is_among(pmu_span_of(note->key),
+                                        "more_metrics not_supported not_counted missing table_*"))
+            pmu_notes_merge(&notes, &(struct pmu_notes){.at = note, .count = 1});
+    return pmu_footer_lines(&notes, is_verbose);
+}
+
 // Under a caption of the author's, the title is the first of the notes.
 static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
@@ -195,7 +206,7 @@ static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *tab
     if (table->legend)
         put_sentence(&notes, table->legend);
     PMU_AUTO(pmu_list_deinit)
-    struct pmu_list lines = pmu_footer_lines(&table->notes, renderer->options.is_verbose);
+    struct pmu_list lines = lines_for_readers(&table->notes, renderer->options.is_verbose);
     pmu_each (line, &lines)
         put_sentence(&notes, *line);
     if (!notes.count)

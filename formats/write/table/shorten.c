@@ -69,6 +69,7 @@ struct scan {
     size_t depth;      // of argument lists
     size_t type_depth; // of brackets that follow no name, such as Rust's around a type
     bool is_in_parameters, is_in_trait;
+    bool is_scoped;   // it has a "::", as no heading with a unit does
     bool has_folders; // a slash ends a scope, as in a path or a Java name
     uint32_t scope;   // the rank of the one at hand
 };
@@ -87,6 +88,13 @@ static uint32_t rank_of_arguments(const struct scan *scan)
 static uint32_t rank_token(struct scan *scan, char before, struct pmu_span rest, size_t *size)
 {
     char c = rest.at[0];
+    // What tells functions of one name apart, as in "A::f (int)", says less than their scopes.
+    if (!scan->depth && !scan->type_depth && scan->is_scoped && pmu_span_starts(rest, " (")) {
+        *size = strlen(" (");
+        scan->depth++;
+        scan->is_in_parameters = true;
+        return BRACKETS;
+    }
     bool is_opening = c == '<' || c == '(', is_closing = c == '>' || c == ')';
     bool follows_name =
         is_word_byte(before) || (before && strchr(c == '(' ? "<>=+-*)]" : ">)]", before));
@@ -138,7 +146,8 @@ static size_t indentation_of(struct pmu_span name)
 static void rank_bytes(struct pmu_span name, uint32_t *ranks)
 {
     size_t first = indentation_of(name);
-    struct scan scan = {.has_folders = !pmu_span_contains(pmu_span_after(name, first), " "),
+    struct scan scan = {.is_scoped = pmu_span_contains(name, "::"),
+                        .has_folders = !pmu_span_contains(pmu_span_after(name, first), " "),
                         .scope = SCOPE};
     for (size_t at = 0; at < first; at++)
         ranks[at] = INDENTATION;

@@ -1,4 +1,4 @@
-// Orders and cuts the rows of a report, each with all its metrics.
+// Orders and cuts the rows of a report, and leaves out the metrics that would crowd it.
 #include "libtrace/reports/metrics/report.h"
 
 #include "libtrace/model/event_name.h"
@@ -129,4 +129,51 @@ void pmu_report_rank(struct pmu_metric_report *report, const struct pmu_ranking 
     report->lines = lines;
     if (kept < row_count)
         pmu_notes_add(&report->notes, "rows_cut", row_count - kept);
+}
+
+// perf stat and pmu-rec count these unasked, so with all of them there, nobody chose the events.
+#define DEFAULT_EVENTS "task-clock context-switches cpu-migrations page-faults"
+
+static bool is_among(const struct pmu_measure *measure, const char *names)
+{
+    return pmu_is_among(pmu_span(measure->name, strcspn(measure->name, ":")), names);
+}
+
+static bool is_suite_with_default_events(const struct pmu_metric_report *report)
+{
+    const struct pmu_table *rows = &report->readings->rows;
+    pmu_each (column, &rows->columns)
+        if (pmu_is_builtin_key(column->name))
+            return false;
+    pmu_each_word (word, pmu_span_of(PMU_ELAPSED_EVENT " " DEFAULT_EVENTS)) {
+        PMU_AUTO_FREE char *name = pmu_span_copy(word);
+        size_t measure;
+        if (!pmu_report_find_measure(report, name, &measure) ||
+            !report->measures.at[measure].has_value)
+            return false;
+    }
+    return rows->row_count > 1 && !report->options->names.count;
+}
+
+void pmu_report_leave_out_routine(struct pmu_metric_report *report)
+{
+    if (!is_suite_with_default_events(report))
+        return;
+    PMU_AUTO_BUFFER names = {0};
+    pmu_each (measure, &report->measures) {
+        measure->is_left_out =
+            !measure->is_watched &&
+            is_among(measure, DEFAULT_EVENTS " user_time system_time max_rss cpus_utilized "
+                                             "clks cpi branch_miss_pti");
+        if (measure->is_left_out)
+            pmu_putf(&names, "%s%s", names.count ? ", " : "", measure->name);
+    }
+    size_t kept = 0;
+    pmu_each (line, &report->lines)
+        if (!pmu_report_measure(report, line)->is_left_out)
+            report->lines.at[kept++] = *line;
+    report->lines.count = kept;
+    if (names.count)
+        pmu_notes_set(&report->notes, "more_metrics", "%s (-M or -v shows them)",
+                      pmu_buffer_text(&names));
 }

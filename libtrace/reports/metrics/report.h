@@ -30,12 +30,13 @@ struct pmu_measure {
     const char *unit; // or NULL
     bool has_value;   // anywhere
     bool is_watched;  // conclusions are likely to rest on it, so what is odd about it is a warning
+    bool is_left_out; // it has no lines any more
 };
 
 // People are not shown the members of a group that have no value at all. A warning names those.
 static inline bool pmu_measure_is_shown(const struct pmu_measure *measure)
 {
-    return measure->has_value || !measure->request.group;
+    return !measure->is_left_out && (measure->has_value || !measure->request.group);
 }
 
 // A number that is missing is NaN.
@@ -205,6 +206,10 @@ struct pmu_ranking {
 
 // Orders and cuts whole rows of keys. The geometric mean stays last, and is of the cut rows too.
 void pmu_report_rank(struct pmu_metric_report *report, const struct pmu_ranking *ranking);
+
+// A suite that was counted with the default events is about its time, and the rest would fill many
+// columns. Takes out the lines of such routine measures, unless they are watched, and notes them.
+void pmu_report_leave_out_routine(struct pmu_metric_report *report);
 
 // ---- gate.c ----
 
