@@ -164,6 +164,8 @@ static struct pmu_error *record(struct sampling *sampling)
     synthesize_kernel(sampling);
     pmu_counters_enable(&sampling->trackers);
     synthesize_tasks(sampling);
+    if (!sampling->watch.is_delayed)
+        pmu_counters_enable(&sampling->counters);
     if (sampling->capture->sampling.has_off_cpu)
         pmu_begin_off_cpu(pmu_kernel_decoder_off_cpu(sampling->decoder), sampling->capture,
                           &sampling->watch);
@@ -171,8 +173,6 @@ static struct pmu_error *record(struct sampling *sampling)
     struct pmu_ring_preview preview = {sampling->capture->preview, sampling->capture->context};
     PMU_TRY(pmu_decode_queue_create(sampling->decoder, preview, &sampling->synthesized,
                                     PMU_MAX_QUEUED, &queue));
-    if (!sampling->watch.is_delayed)
-        pmu_counters_enable(&sampling->counters);
     struct pmu_error *error = pmu_capture_start(sampling->capture, &sampling->watch);
     if (!error)
         drain_until_over(sampling, queue);
@@ -219,11 +219,13 @@ static struct pmu_error *account(struct sampling *sampling, struct pmu_sink *sin
     put_losses(sampling, &sampling->counters, &losses);
     uint64_t untracked = put_losses(sampling, &sampling->trackers, &losses);
     PMU_TRY(pmu_feed_records(sampling->decoder, pmu_buffer_span(&losses)));
-    pmu_kernel_decoder_off_cpu(sampling->decoder)->until = sampling->ended;
+    struct pmu_off_cpu *off_cpu = pmu_kernel_decoder_off_cpu(sampling->decoder);
+    off_cpu->until = sampling->ended;
+    off_cpu->gaps += untracked && !off_cpu->gaps; // the ring had no room left to tell of them
     PMU_TRY(pmu_kernel_decoder_finish(sampling->decoder));
     if (untracked)
         pmu_run_warn(sampling->run,
-                     "%" PRIu64 " of the lost records told of mappings and tasks, "
+                     "%" PRIu64 " of the lost records may have told of mappings and tasks, "
                      "so some samples may lack names or have wrong ones",
                      untracked);
     if (sampling->was_held_up && pmu_run_loss(sampling->run, PMU_LOSS_LOST))
