@@ -131,6 +131,11 @@ test_llvm_mca_accepts_the_loops() {
     assert_lacks err error
     assert_equal "$(grep -c '^Total Cycles' out)" "$(grep -c LLVM-MCA-BEGIN all.s)"
     assert_has out 'Code Region - flow::run+0x'
+    cp app gone
+    walk gone
+    rm gone
+    pmu-lbr -f mca run.pmu gone.data >out 2>err
+    assert_has err 'of the iterations of innermost loops are left out'
 }
 
 test_an_outer_loop_is_no_region_and_a_rare_path_is_left_out() {
@@ -227,15 +232,15 @@ test_names_stay_text() {
     # As long as the name that it replaces, in the symbol table and in the debug information.
     sed "s/$CHECK/#a b:1\\nEVIL:9:9 c/g" app >odd
     walk odd
-    pmu-lbr -f llvm odd.data >llvm
-    assert_has llvm '\x23a b\x3a1\nEVIL\x3a9\x3a9 c:'
+    pmu-lbr -f llvm odd.data >out
+    assert_has out '\x23a b\x3a1\nEVIL\x3a9\x3a9 c:'
     pmu-lbr -f call-graph-order odd.data >calls
     assert_has calls '\x23a\x20b\x3a1\nEVIL\x3a9\x3a9\x20c '
     assert_equal "$(awk '{ print NF }' calls | sort -u)" 3
     sed 's/_ZNK4flow3Sum5applyEj/ab\nLLVM-MCA-END\n.err /g' app >odd
     walk odd
-    pmu-lbr -f mca odd.data >mca
-    assert_has mca '# LLVM-MCA-BEGIN ab\nLLVM-MCA-END\n.err +0x'
+    pmu-lbr -f mca odd.data >out
+    assert_has out '# LLVM-MCA-BEGIN ab\nLLVM-MCA-END\n.err +0x'
 }
 
 test_brstack_keeps_call_chains() {

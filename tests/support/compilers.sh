@@ -15,6 +15,7 @@ build_pipeline() {
 }
 
 # simulate RECORDING PROGRAM [ARGUMENT]...
+# shellcheck disable=SC2154 # run sets status
 simulate() {
     [[ $(uname -m) == x86_64 ]] || skip 'the simulator needs an x86-64 machine'
     run lbr-sim --mispredict main=20 --data "$1" --text "${1%.*}.txt" \

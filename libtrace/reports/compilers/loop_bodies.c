@@ -80,9 +80,12 @@ static void add_body(struct pmu_loop_bodies *bodies, const struct pmu_flow_cfg *
                                  .cycles_mean = loop->cycles_mean,
                                  .path_share = 1};
     PMU_AUTO_BUFFER text = {0};
-    if (!put_iteration(&text, function, pmu_cfg_node_starting_at(&function->cfg, loop->head),
-                       &body))
+    uint32_t head = pmu_cfg_node_starting_at(&function->cfg, loop->head);
+    bodies->iterations += loop->iterations;
+    if (!put_iteration(&text, function, head, &body)) {
+        bodies->left_out += loop->iterations;
         return;
+    }
     body.code = keep_text(bodies, &text);
     pmu_put_symoff(&text, flow->merged, at);
     body.place = keep_text(bodies, &text);
@@ -158,6 +161,12 @@ struct pmu_error *pmu_find_loop_bodies(struct pmu_branch_profile *profile,
     if (!bodies->count)
         return pmu_fail("no innermost loop with known code is selected; --loops lists the loops, "
                         "and --exe or --symfs gives the code");
+    double percent = 100 * (double)bodies->left_out / (double)bodies->iterations;
+    if (percent >= 1)
+        pmu_notes_warn(notes,
+                       "%.0f%% of the iterations of innermost loops are left out: their code is "
+                       "not at hand, or cannot be followed",
+                       percent);
     return NULL;
 }
 

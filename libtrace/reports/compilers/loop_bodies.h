@@ -18,6 +18,7 @@ struct pmu_loop_body {
 // A zeroed one is empty. It owns its text.
 struct pmu_loop_bodies {
     PMU_VEC(struct pmu_loop_body); // the most iterations first
+    uint64_t iterations, left_out; // of all selected loops, and of those that have no body
     struct pmu_arena arena;
 };
 

@@ -31,7 +31,7 @@ struct builder {
     const struct pmu_catalog *catalog;
     struct pmu_strings *names;
     struct pmu_ranges scopes; // by ELF address
-    PMU_VEC(struct scope_nodes) of_scope;
+    struct scope_nodes *of_scope;
     PMU_SET(struct node_key) keys;
     PMU_VEC(struct node_sums) sums;
 };
@@ -39,7 +39,7 @@ struct builder {
 static void builder_deinit(struct builder *builder)
 {
     pmu_ranges_deinit(&builder->scopes);
-    pmu_vec_deinit(&builder->of_scope);
+    free(builder->of_scope);
     pmu_set_deinit(&builder->keys);
     pmu_vec_deinit(&builder->sums);
 }
@@ -99,7 +99,7 @@ static uint32_t node_on_line(struct builder *builder, pmu_id id, uint32_t inline
 {
     const struct pmu_scope *scope = &builder->catalog->scopes.at[id];
     return node_of(builder,
-                   (struct node_key){builder->of_scope.at[id].body,
+                   (struct node_key){builder->of_scope[id].body,
                                      inlined ? PMU_SAMPLES_OF_INLINED_CALL : PMU_SAMPLES_OF_LINE,
                                      (scope->line - scope->first_line) & LINE_OFFSET_MASK,
                                      base_discriminator(scope), inlined});
@@ -107,7 +107,7 @@ static uint32_t node_on_line(struct builder *builder, pmu_id id, uint32_t inline
 
 static uint32_t line_of(struct builder *builder, pmu_id scope)
 {
-    uint32_t *line = &builder->of_scope.at[scope].line;
+    uint32_t *line = &builder->of_scope[scope].line;
     return *line ? *line : (*line = node_on_line(builder, scope, 0));
 }
 
@@ -115,23 +115,23 @@ static void add_bodies(struct builder *builder)
 {
     const struct pmu_catalog *catalog = builder->catalog;
     node_of(builder, (struct node_key){0});
-    pmu_vec_extend_to(&builder->of_scope, catalog->scopes.count);
+    builder->of_scope = pmu_alloc(catalog->scopes.count, sizeof(*builder->of_scope));
     PMU_AUTO_FREE uint32_t *name_of_string = pmu_alloc(catalog->strings.count, sizeof(uint32_t));
     for (pmu_id id = 1; id < catalog->scopes.count; id++) {
         const struct pmu_scope *scope = &catalog->scopes.at[id];
-        struct scope_nodes *nodes = &builder->of_scope.at[id];
+        struct scope_nodes *nodes = &builder->of_scope[id];
         uint32_t name = name_of_string[scope->linkage_name];
         if (!name)
             name = name_of_string[scope->linkage_name] = pmu_strings_intern(
                 builder->names, canonical_name(catalog->strings.at[scope->linkage_name]));
         if (name && !scope->outer)
             nodes->function = nodes->body = node_of(builder, (struct node_key){.name = name});
-        else if (name && builder->of_scope.at[scope->outer].body)
-            *nodes = (struct scope_nodes){builder->of_scope.at[scope->outer].function,
+        else if (name && builder->of_scope[scope->outer].body)
+            *nodes = (struct scope_nodes){builder->of_scope[scope->outer].function,
                                           node_on_line(builder, scope->outer, name)};
     }
     pmu_each (line, &catalog->code_lines)
-        if (builder->of_scope.at[line->scope].body && pmu_build_has(builder->build, line->module))
+        if (builder->of_scope[line->scope].body && pmu_build_has(builder->build, line->module))
             pmu_ranges_add(&builder->scopes, 0,
                            pmu_shown_address(builder->build->run, line->module, line->offset),
                            line->size, line->scope);
@@ -144,7 +144,7 @@ static pmu_id scope_at(struct builder *builder, uint64_t address)
 
 static uint32_t function_at(struct builder *builder, uint64_t address)
 {
-    return builder->of_scope.at[scope_at(builder, address)].function;
+    return builder->of_scope[scope_at(builder, address)].function;
 }
 
 // ---- Counting ----
@@ -165,14 +165,14 @@ static void count_insn(struct builder *builder, const struct pmu_insn *insn)
 {
     pmu_id scope = scope_at(builder, insn->address);
     uint64_t count = scope ? executions_at(builder->build, insn->address) : 0;
-    if (!count && !builder->sums.at[builder->of_scope.at[scope].function].has_range)
+    if (!count && !builder->sums.at[builder->of_scope[scope].function].has_range)
         return;
     uint32_t node = line_of(builder, scope);
     struct node_sums *line = &builder->sums.at[node];
     line->count =
         PMU_MAX(line->count, count * duplication_factor(&builder->catalog->scopes.at[scope]));
     line->is_listed = true;
-    builder->sums.at[builder->of_scope.at[scope].body].count += count * insn->size;
+    builder->sums.at[builder->of_scope[scope].body].count += count * insn->size;
 }
 
 static int compare_pieces(const void *left, const void *right)
