@@ -173,4 +173,11 @@ test_reports_and_counts_can_be_shared() {
     assert_equal "$(modes a.tsv*)" 664
 }
 
+test_warnings_stay_out_of_the_file_when_standard_error_is_closed() {
+    pmu-agg -S absent "$SAMPLES" -o open.tsv 2>err
+    assert_has err warning
+    pmu-agg -S absent "$SAMPLES" -o closed.tsv 2>&-
+    assert_equal "$(<closed.tsv)" "$(<open.tsv)"
+}
+
 run_tests

@@ -1,4 +1,5 @@
 // The course of every tool: its command line, its output file, its warnings and its exit status.
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -225,9 +226,19 @@ static int conclude(struct pmu_job *job, const struct pmu_error *error)
                                                                         : job->status;
 }
 
+// Were a standard descriptor closed, the output file could get its number, and with it our
+// messages. Each is held in the direction that it is not used in, so using it still fails.
+static void hold_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 int pmu_main(const struct pmu_tool *tool, void *settings, int argc, char **argv)
 {
     static struct pmu_job job;
+    hold_standard_descriptors();
     job_init(&job, tool);
     struct pmu_error *error = run(&job, settings, argc, argv);
     error = pmu_error_first(pmu_pager_finish(&job.pager, pmu_job_output(&job)), error);

@@ -1,6 +1,5 @@
 #include "tools/rec/recorder.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -243,15 +242,6 @@ static struct pmu_error *record_into_file(struct recording *recording, const cha
     return NULL;
 }
 
-// Were a standard descriptor closed, the recording could get its number, and with it our messages.
-static void hold_standard_descriptors(void)
-{
-    int fd = 0;
-    while ((fd = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) {
-    }
-    pmu_close_at(&fd);
-}
-
 static bool may_rerun_command(const struct pmu_rec_settings *settings)
 {
     return settings->capture.target.command.count &&
@@ -275,7 +265,6 @@ struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *s
         .second_pass = {job, settings, pmu_job_output(job), .spool.fd = -1, .fd = -1},
         .preparation = {job, settings, .null_fd = -1, .file_fd = -1}};
     pmu_rounds_init(&recording.rounds, settings);
-    hold_standard_descriptors();
     if (may_rerun_command(settings))
         watch_input(settings);
     PMU_TRY(pmu_signals_init(&recording.signals));
