@@ -181,9 +181,9 @@ static void report_event(struct pmu_notes *notes, const char *name, const struct
     double share =
         truncated > 0 ? 100 * truncated / (truncated + periods->of[PMU_NOT_TRUNCATED]) : 0;
     if (share >= worth_a_warning)
-        pmu_notes_warn(notes,
-                       "%s: %.0f%% has truncated call chains, so outer callers get too little; %s",
-                       name, share, pmu_truncation_remedy(commonest));
+        pmu_notes_warn(
+            notes, "%s: %.0f%% has truncated call chains, so outer callers get too little; %s",
+            name, share < 100 ? fmin(share, 99) : share, pmu_truncation_remedy(commonest));
     else if (share >= worth_a_remedy)
         pmu_notes_merge_text(notes, REMEDY_NOTE, pmu_truncation_remedy(commonest));
 }

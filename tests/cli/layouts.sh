@@ -187,4 +187,9 @@ test_a_long_list_keeps_its_columns() {
     assert_equal "$(grep -c ' app .* f$\| app .* f ' out) $(grep -c ' sh .* g' out)" '5000 1'
 }
 
+test_the_heading_of_a_listing_keeps_its_share_whole() {
+    on_terminal 52 pmu-agg --annotate --functions 1 "$TESTDATA/demo/recorded.pmu"
+    grep -qE ' [0-9]+[.][0-9]{2}% of cpu-clock:u$' out || fail "$(head out)"
+}
+
 run_tests

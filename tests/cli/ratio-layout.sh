@@ -74,4 +74,11 @@ test_a_chart_counts_only_the_runs_behind_its_values() {
     assert_has out 'Mean of 3 runs.'
 }
 
+test_a_chart_names_its_keys_as_tables_do_and_breaks_names_between_words() {
+    printf '%s\n' sym,cycles clang::Sema::CheckTemplateArgumentList,5 main,3 >t.csv
+    pmu-ratio -f svg t.csv >out
+    assert_has out '>function<'
+    assert_has out 'ArgumentList<'
+}
+
 run_tests

@@ -1,6 +1,8 @@
 #include "formats/write/chart/charts.h"
+#include "formats/write/layout/designs.h"
 #include "formats/write/layout/metric_figures.h"
 #include "libtrace/aggregate/column_names.h"
+#include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/reports/metrics/topdown.h"
 
 enum {
@@ -214,12 +216,21 @@ static struct pmu_error *add_lines(const struct builder *builder, size_t measure
 
 // ---- Bars ----
 
+// The heading that a table gives the column, such as "function" for sym.
+static const char *column_label(const struct builder *builder, size_t column)
+{
+    struct pmu_table keys = builder->report->readings->rows;
+    keys.kind = PMU_RATIO_TABLE;
+    const char *label = column < keys.columns.count ? pmu_look_of(&keys, column).label : NULL;
+    return label ?: column_name(builder, column);
+}
+
 static void name_categories(const struct builder *builder, struct pmu_plot *plot, size_t skipped)
 {
     for (size_t column = 0; column <= builder->variant_column; column++)
         if (column != skipped && column_name(builder, column))
             pmu_putf(builder->text, "%s%s", builder->text->count ? ", " : "",
-                     column_name(builder, column));
+                     column_label(builder, column));
     plot->key.name = pmu_chart_take_text(builder->chart, builder->text);
 }
 
