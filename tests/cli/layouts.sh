@@ -171,7 +171,7 @@ geomean & 0.76 &~{[}0.71, 0.81{]} \\
 \end{tabular} \\ \addlinespace
 \parbox{160pt}{\raggedright\footnotesize
 Elapsed time, mean of 3 runs {[}95\% interval{]}.
-$\sim$ within noise.
+$\sim$ within noise.}
 END
     )"
     "${SUITE[@]}" --caption 'Time $t_1$' -f latex >out
