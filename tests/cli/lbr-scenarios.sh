@@ -101,6 +101,12 @@ test_a_loop_that_is_never_entered_has_only_a_lower_bound() {
     assert_near "$(cell out trip_lo)" 70 10
 }
 
+test_the_cycles_of_a_hot_edge_add_up_exactly() {
+    printf '0x120/0x100/P/-/-/65534 0x120/0x100/P/-/-/3 0x120/0x100/P/-/-/0\n%.0s' {1..3000} >dump
+    pmu-lbr --edges -F count,timed,cycles_mean dump >out
+    assert_equal "$(rows out)" '9000 6000 32768.5'
+}
+
 test_a_loop_at_the_top_of_the_address_space() {
     local entry=0xffffffffffffffff/0xfffffffffffffff0/P/-/-/3
     echo "$entry $entry $entry" >dump

@@ -386,6 +386,10 @@ void pmu_lay_out_branches(struct pmu_table *table, const struct pmu_branch_reque
         table->kind = "lbr-untimed-blocks";
     if (!request->sort.count)
         name_places(table, request);
+    else if (request->view == &pmu_edges_view)
+        table->kind = pmu_list_has(&request->sort, "cycles") ? "lbr-edge-cycles" : "lbr-edge-sums";
+    else if (request->view == &pmu_basic_blocks_view)
+        table->kind = "lbr-instructions";
     join_trips(table);
     if (request->baseline)
         join_changes(table, request);

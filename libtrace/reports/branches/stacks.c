@@ -7,7 +7,16 @@
 enum {
     SPECULATION_MASK = 3,
     WRONG_PATH = 1,
-    SLOT_IS_TIMED = 1 << 15,
+};
+
+// A slot is one word, so that a step costs one comparison and one addition. From the lowest bit up,
+// it has the flags of its entries, their count, and the sum of their cycles.
+enum {
+    SLOT_FLAGS = PMU_STEP_OUTCOME_MASK | PMU_BRANCH_ABORT | PMU_STEP_TYPE_MASK << PMU_BRANCH_TYPE_SHIFT,
+    SLOT_IS_TIMED = 1 << 4,
+    SLOT_COUNT_SHIFT = 24,
+    SLOT_MOST_STEPS = 1 << 11,
+    SLOT_CYCLES_SHIFT = 36,
 };
 
 #define SPECULATION_LOW_BIT PMU_BIT(PMU_BRANCH_SPECULATION_SHIFT)
@@ -16,8 +25,8 @@ void pmu_stack_reducer_deinit(struct pmu_stack_reducer *reducer)
 {
     for (size_t kind = 0; kind < PMU_COUNT_OF(reducer->tallies); kind++)
         pmu_tally_counter_deinit(&reducer->tallies[kind]);
-    pmu_vec_deinit(&reducer->lone_steps);
-    pmu_vec_deinit(&reducer->full_slots);
+    pmu_vec_deinit(&reducer->slots);
+    pmu_vec_deinit(&reducer->spilled);
     pmu_loop_tracker_destroy(reducer->loops);
     pmu_vec_deinit(&reducer->edges);
     pmu_vec_deinit(&reducer->cycles);
@@ -27,7 +36,7 @@ void pmu_stack_reducer_deinit(struct pmu_stack_reducer *reducer)
 static inline uint32_t step_flags(uint64_t flags)
 {
     _Static_assert((int)PMU_STEP_TYPE_SHIFT == (int)PMU_BRANCH_TYPE_SHIFT,
-                   "the type sequences put");
+                   "the type stays put");
     return (uint32_t)((flags & (PMU_STEP_OUTCOME_MASK | PMU_BRANCH_ABORT))
                           << PMU_STEP_OUTCOME_SHIFT |
                       (flags & PMU_STEP_TYPE_MASK << PMU_STEP_TYPE_SHIFT));
@@ -58,30 +67,57 @@ static void add_paired_steps(struct pmu_tally_counter *steps, struct pmu_stack c
     }
 }
 
+static void spill(struct pmu_stack_reducer *reducer, size_t slot)
+{
+    uint64_t word = reducer->slots.at[slot];
+    pmu_vec_extend_to(&reducer->spilled, slot + 1);
+    reducer->spilled.at[slot].count += word >> SLOT_COUNT_SHIFT & (2 * SLOT_MOST_STEPS - 1);
+    reducer->spilled.at[slot].cycles += word & SLOT_IS_TIMED ? word >> SLOT_CYCLES_SHIFT : 0;
+}
+
+static inline size_t slot_at(struct pmu_stack chain, size_t at)
+{
+    return 2 * (size_t)chain.edges[at] + (chain.flags[at] & PMU_BRANCH_MISPREDICTED);
+}
+
+static inline uint64_t slot_flags_at(struct pmu_stack chain, size_t at)
+{
+    bool is_timed = chain.cycles[at] - 1 < PMU_BRANCH_CYCLES_SATURATED - 1;
+    return (chain.flags[at] & SLOT_FLAGS) + (uint64_t)is_timed * SLOT_IS_TIMED;
+}
+
+static inline uint64_t slot_step_at(struct pmu_stack chain, size_t at)
+{
+    return ((uint64_t)chain.cycles[at] << SLOT_CYCLES_SHIFT) + PMU_BIT(SLOT_COUNT_SHIFT);
+}
+
+// Stops at the first entry whose slot is full, or has other flags. It calls nothing, and so keeps
+// all in registers.
+__attribute__((noinline)) static size_t add_to_slots(uint64_t *slots, struct pmu_stack chain, size_t at)
+{
+    const uint64_t flags_and_full = PMU_BIT(SLOT_COUNT_SHIFT) * (SLOT_MOST_STEPS + 1) - 1;
+    for (; at < chain.depth; at++) {
+        uint64_t *slot = &slots[slot_at(chain, at)];
+        if ((*slot & flags_and_full) != slot_flags_at(chain, at))
+            break;
+        *slot += slot_step_at(chain, at);
+    }
+    return at;
+}
+
 static void add_lone_steps(struct pmu_stack_reducer *reducer, struct pmu_stack chain, size_t at)
 {
-    struct pmu_tally_counter *steps = &reducer->tallies[PMU_TALLY_STEP];
-    struct pmu_lone_step *slots = reducer->lone_steps.at;
-    for (; slots && at < chain.depth; at++) {
-        uint32_t cycles = chain.cycles[at];
-        bool is_timed = cycles - 1 < PMU_BRANCH_CYCLES_SATURATED - 1;
-        uint16_t flags = (uint16_t)(step_flags(chain.flags[at]) >> PMU_STEP_OUTCOME_SHIFT |
-                                    (is_timed ? SLOT_IS_TIMED : 0));
-        struct pmu_lone_step *slot =
-            &slots[2 * (size_t)chain.edges[at] + (chain.flags[at] & PMU_BRANCH_MISPREDICTED)];
-        if (__builtin_expect(slot->flags == flags && slot->count < UINT16_MAX, 1)) {
-            slot->count++;
-            slot->cycles += cycles;
-        } else if (!slot->count || slot->flags == flags) {
-            if (slot->count)
-                pmu_vec_push(&reducer->full_slots, (struct pmu_full_slot){chain.edges[at], *slot});
-            *slot = (struct pmu_lone_step){flags, 1, cycles};
+    uint64_t *slots = reducer->slots.at;
+    for (; (at = slots ? add_to_slots(slots, chain, at) : at) < chain.depth; at++) {
+        size_t slot = slot_at(chain, at);
+        uint64_t flags = slot_flags_at(chain, at);
+        if (slots && (!slots[slot] || slots[slot] % PMU_BIT(SLOT_COUNT_SHIFT) == flags)) {
+            spill(reducer, slot);
+            slots[slot] = flags + slot_step_at(chain, at);
         } else {
-            pmu_tally_add(steps, lone_step_at(chain, at));
+            pmu_tally_add(&reducer->tallies[PMU_TALLY_STEP], lone_step_at(chain, at));
         }
     }
-    for (; at < chain.depth; at++)
-        pmu_tally_add(steps, lone_step_at(chain, at));
 }
 
 // A chain is a stretch of a stack that holds only taken branches, with none known to be missing.
@@ -101,7 +137,7 @@ static void reduce_chain(struct pmu_stack_reducer *reducer, const struct pmu_run
     // Edge counts need only the one range that tells whether the newest entry was doubled.
     if (reducer->detail <= PMU_DETAIL_EDGE_CYCLES) {
         if (reducer->has_slots_by_edge)
-            pmu_vec_extend_to(&reducer->lone_steps, 2 * run->catalog.edges.count);
+            pmu_vec_extend_to(&reducer->slots, 2 * run->catalog.edges.count);
         chain.depth -= is_start;
         add_lone_steps(reducer, chain, repeats);
         return;
@@ -198,27 +234,25 @@ void pmu_reduce_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *r
 }
 
 // The cycles are shared out evenly.
-static void add_slot(struct pmu_tally_target target, pmu_id edge, struct pmu_lone_step step)
+static void add_sum(struct pmu_tally_target target, struct pmu_tally_key key, struct pmu_step_sum sum)
 {
-    if (!step.count)
-        return;
-    uint32_t cycles = step.flags & SLOT_IS_TIMED ? step.cycles : 0;
-    uint32_t value =
-        (uint32_t)(step.flags & ~SLOT_IS_TIMED) << PMU_STEP_OUTCOME_SHIFT | cycles / step.count;
-    uint32_t longer = cycles % step.count;
-    pmu_add_tally(target.branches, target.source, target.run, PMU_TALLY_STEP,
-                  (struct pmu_tally_key){edge, 0, value}, step.count - longer);
+    uint64_t longer = sum.cycles % sum.count;
+    key.value |= (uint32_t)(sum.cycles / sum.count);
+    pmu_add_tally(target.branches, target.source, target.run, PMU_TALLY_STEP, key, sum.count - longer);
+    key.value++;
     if (longer)
-        pmu_add_tally(target.branches, target.source, target.run, PMU_TALLY_STEP,
-                      (struct pmu_tally_key){edge, 0, value + 1}, longer);
+        pmu_add_tally(target.branches, target.source, target.run, PMU_TALLY_STEP, key, longer);
 }
 
 void pmu_stack_reducer_finish(struct pmu_stack_reducer *reducer, struct pmu_tally_target target)
 {
-    for (size_t slot = 0; slot < reducer->lone_steps.count; slot++)
-        add_slot(target, (pmu_id)(slot / 2), reducer->lone_steps.at[slot]);
-    pmu_each (full, &reducer->full_slots)
-        add_slot(target, full->edge, full->step);
+    for (size_t slot = 0; slot < reducer->slots.count; slot++) {
+        if (!reducer->slots.at[slot])
+            continue;
+        spill(reducer, slot);
+        add_sum(target, (struct pmu_tally_key){(pmu_id)(slot / 2), 0, step_flags(reducer->slots.at[slot])},
+                reducer->spilled.at[slot]);
+    }
     for (enum pmu_tally_kind kind = 0; kind < PMU_TALLY_KINDS; kind++)
         pmu_tally_counter_finish(&reducer->tallies[kind], kind, target);
     for (uint32_t counter = 0; counter < PMU_STACK_COUNTERS; counter++)

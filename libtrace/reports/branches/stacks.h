@@ -24,15 +24,8 @@ struct pmu_stack {
     size_t depth;
 };
 
-// Steps of one edge that have the same flags, and all have cycles or all lack them.
-struct pmu_lone_step {
-    uint16_t flags, count;
-    uint32_t cycles; // their sum
-};
-
-struct pmu_full_slot {
-    pmu_id edge;
-    struct pmu_lone_step step;
+struct pmu_step_sum {
+    uint64_t count, cycles;
 };
 
 // Set the first two members, and zero the rest.
@@ -43,8 +36,8 @@ struct pmu_stack_reducer {
     struct pmu_tally_counter tallies[PMU_TALLY_KINDS];
     // With slots by edge, a step skips the hashing. It goes to the
     // slot of its edge and outcome, if that is free or has the same flags.
-    PMU_VEC(struct pmu_lone_step) lone_steps;
-    PMU_VEC(struct pmu_full_slot) full_slots;
+    pmu_u64_vec slots;
+    PMU_VEC(struct pmu_step_sum) spilled; // by slot: what it had no room for
     struct pmu_loop_tracker *loops;
     // A stack without the entries that are no taken branches.
     pmu_u32_vec edges, cycles;
