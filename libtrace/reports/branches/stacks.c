@@ -12,7 +12,8 @@ enum {
 // A slot is one word, so that a step costs one comparison and one addition. From the lowest bit up,
 // it has the flags of its entries, their count, and the sum of their cycles.
 enum {
-    SLOT_FLAGS = PMU_STEP_OUTCOME_MASK | PMU_BRANCH_ABORT | PMU_STEP_TYPE_MASK << PMU_BRANCH_TYPE_SHIFT,
+    SLOT_FLAGS =
+        PMU_STEP_OUTCOME_MASK | PMU_BRANCH_ABORT | PMU_STEP_TYPE_MASK << PMU_BRANCH_TYPE_SHIFT,
     SLOT_IS_TIMED = 1 << 4,
     SLOT_COUNT_SHIFT = 24,
     SLOT_MOST_STEPS = 1 << 11,
@@ -35,8 +36,7 @@ void pmu_stack_reducer_deinit(struct pmu_stack_reducer *reducer)
 
 static inline uint32_t step_flags(uint64_t flags)
 {
-    _Static_assert((int)PMU_STEP_TYPE_SHIFT == (int)PMU_BRANCH_TYPE_SHIFT,
-                   "the type stays put");
+    _Static_assert((int)PMU_STEP_TYPE_SHIFT == (int)PMU_BRANCH_TYPE_SHIFT, "the type stays put");
     return (uint32_t)((flags & (PMU_STEP_OUTCOME_MASK | PMU_BRANCH_ABORT))
                           << PMU_STEP_OUTCOME_SHIFT |
                       (flags & PMU_STEP_TYPE_MASK << PMU_STEP_TYPE_SHIFT));
@@ -93,7 +93,8 @@ static inline uint64_t slot_step_at(struct pmu_stack chain, size_t at)
 
 // Stops at the first entry whose slot is full, or has other flags. It calls nothing, and so keeps
 // all in registers.
-__attribute__((noinline)) static size_t add_to_slots(uint64_t *slots, struct pmu_stack chain, size_t at)
+__attribute__((noinline)) static size_t add_to_slots(uint64_t *slots, struct pmu_stack chain,
+                                                     size_t at)
 {
     const uint64_t flags_and_full = PMU_BIT(SLOT_COUNT_SHIFT) * (SLOT_MOST_STEPS + 1) - 1;
     for (; at < chain.depth; at++) {
@@ -234,11 +235,13 @@ void pmu_reduce_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *r
 }
 
 // The cycles are shared out evenly.
-static void add_sum(struct pmu_tally_target target, struct pmu_tally_key key, struct pmu_step_sum sum)
+static void add_sum(struct pmu_tally_target target, struct pmu_tally_key key,
+                    struct pmu_step_sum sum)
 {
     uint64_t longer = sum.cycles % sum.count;
     key.value |= (uint32_t)(sum.cycles / sum.count);
-    pmu_add_tally(target.branches, target.source, target.run, PMU_TALLY_STEP, key, sum.count - longer);
+    pmu_add_tally(target.branches, target.source, target.run, PMU_TALLY_STEP, key,
+                  sum.count - longer);
     key.value++;
     if (longer)
         pmu_add_tally(target.branches, target.source, target.run, PMU_TALLY_STEP, key, longer);
@@ -250,7 +253,8 @@ void pmu_stack_reducer_finish(struct pmu_stack_reducer *reducer, struct pmu_tall
         if (!reducer->slots.at[slot])
             continue;
         spill(reducer, slot);
-        add_sum(target, (struct pmu_tally_key){(pmu_id)(slot / 2), 0, step_flags(reducer->slots.at[slot])},
+        add_sum(target,
+                (struct pmu_tally_key){(pmu_id)(slot / 2), 0, step_flags(reducer->slots.at[slot])},
                 reducer->spilled.at[slot]);
     }
     for (enum pmu_tally_kind kind = 0; kind < PMU_TALLY_KINDS; kind++)
