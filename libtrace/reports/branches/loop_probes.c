@@ -143,7 +143,7 @@ static struct visit_sums sum_visits(const struct pmu_loop_tallies *index,
     for (unsigned pace = 1; pace < PMU_COUNT_OF(of_pace); pace++) {
         sums.paced += of_pace[pace];
         sums.speed +=
-            of_pace[pace] ? of_pace[pace] / exp2((double)pace / PMU_PACES_IN_AN_OCTAVE) : 0;
+            of_pace[pace] > 0 ? of_pace[pace] / exp2((double)pace / PMU_PACES_IN_AN_OCTAVE) : 0;
     }
     return sums;
 }

@@ -10,7 +10,7 @@ static struct pmu_bounds bounds_of_count(double count)
 {
     double above = count + 1;
     return (struct pmu_bounds){
-        count ? count * pow(1 - 1 / (9 * count) - deviations / (3 * sqrt(count)), 3) : 0,
+        count > 0 ? count * pow(1 - 1 / (9 * count) - deviations / (3 * sqrt(count)), 3) : 0,
         above * pow(1 - 1 / (9 * above) + deviations / (3 * sqrt(above)), 3)};
 }
 
