@@ -213,8 +213,10 @@ static inline char *respell(char *at, struct spelling *last, uint64_t value, siz
     return (char *)memcpy(at, last->text, sizeof(last->text)) + last->size;
 }
 
-static void put_head(struct exporter *exporter, const struct pmu_batch *batch, size_t row,
-                     pmu_fields fields, bool has_period)
+__attribute__((always_inline)) static inline void put_head(struct exporter *exporter,
+                                                           const struct pmu_batch *batch,
+                                                           size_t row, pmu_fields fields,
+                                                           bool has_period)
 {
     struct pmu_buffer *out = &exporter->base.output->pending;
     struct pmu_span thread =
@@ -260,8 +262,9 @@ static void put_chain(struct exporter *exporter, const struct pmu_batch *batch, 
     pmu_put_char(out, '\n');
 }
 
-static void put_ip(struct exporter *exporter, pmu_id thread, pmu_id location,
-                   const struct shown_location *shown)
+__attribute__((always_inline)) static inline void put_ip(struct exporter *exporter, pmu_id thread,
+                                                         pmu_id location,
+                                                         const struct shown_location *shown)
 {
     struct pmu_buffer *out = &exporter->base.output->pending;
     struct bias *bias = &exporter->biases[(thread * 8 + shown->module) % BIASES];
@@ -294,25 +297,37 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
     return NULL;
 }
 
-static struct pmu_error *put_sample(struct exporter *exporter, const struct pmu_batch *batch,
-                                    size_t row, const struct shown_location *shown)
+// `trace` is a tracepoint's text, which takes the place of the period and the location, or NULL.
+// This and its parts are inlined, so that the loop for other samples does not pay for that.
+__attribute__((always_inline)) static inline struct pmu_error *
+put_sample(struct exporter *exporter, const struct pmu_batch *batch, size_t row,
+           const struct shown_location *shown, const char *trace)
 {
     const struct pmu_event *event = &exporter->run->catalog.events.at[batch->event[row]];
     pmu_fields fields = event->fields & batch->fields;
-    // A tracepoint's text takes the place of its period and its location.
-    const char *trace = pmu_field_value(&exporter->traces, row);
-    bool has_trace = *trace;
-    put_head(exporter, batch, row, fields,
-             !has_trace && (fields & PMU_FIELD(PERIOD) || event->period));
-    if (has_trace)
+    put_head(exporter, batch, row, fields, !trace && (fields & PMU_FIELD(PERIOD) || event->period));
+    if (trace)
         pmu_put_for_terminal(&exporter->base.output->pending, pmu_span_of(trace));
     if (fields & PMU_FIELD(CHAIN))
         put_chain(exporter, batch, row);
-    else if (batch->location[row] && !has_trace)
+    else if (batch->location[row] && !trace)
         put_ip(exporter, batch->thread[row], batch->location[row], shown);
     else
         pmu_put_char(&exporter->base.output->pending, '\n');
     return pmu_output_drain(exporter->base.output);
+}
+
+__attribute__((noinline)) static struct pmu_error *put_with_traces(struct exporter *exporter,
+                                                                   const struct pmu_batch *batch)
+{
+    for (size_t row = 0; row < batch->count; row++) {
+        const char *trace = pmu_field_value(&exporter->traces, row);
+        pmu_id location = batch->location[row];
+        struct shown_location shown =
+            show_location(exporter->run, location, pmu_naming_of(exporter->run, location).symbol);
+        PMU_TRY(put_sample(exporter, batch, row, &shown, *trace ? trace : NULL));
+    }
+    return NULL;
 }
 
 // Each step from a location to its name misses the cache, so it is taken some rows before the next.
@@ -344,13 +359,15 @@ static struct pmu_error *samples(struct pmu_sink *sink, struct pmu_run *run,
         pmu_vec_extend_to(&exporter->rendered[what], counts[what]);
     PMU_TRY(pmu_decode_field(run, batch, PMU_TRACEPOINT_TEXT, &exporter->traces));
     memset(exporter->biases, 0, sizeof(exporter->biases));
+    if (exporter->traces.starts.count)
+        return put_with_traces(exporter, batch);
     const struct pmu_naming *namings = pmu_namings_by_location(run);
     for (size_t row = 0; row < batch->count; row++) {
         if (row + 3 * (size_t)LAG < batch->count)
             prefetch_names(exporter, namings, batch->location + row);
         pmu_id location = batch->location[row];
         struct shown_location shown = show_location(run, location, namings[location].symbol);
-        PMU_TRY(put_sample(exporter, batch, row, &shown));
+        PMU_TRY(put_sample(exporter, batch, row, &shown, NULL));
     }
     return NULL;
 }
