@@ -177,6 +177,9 @@ static struct pmu_error *load_runs(const struct pmu_stored_aggregate *stored,
         struct pmu_span key = pmu_span_of(trait->key.at);
         if (trait->is_event)
             pmu_run_table_add_event(runs, group, key);
+        else if (pmu_span_is(key, PMU_STORED_COMBINATION))
+            pmu_run_table_set(runs, &group->facts, pmu_span_of(PMU_FACT_COMBINATION),
+                              pmu_span_of(trait->value.at));
         else
             pmu_run_table_set(runs, &group->tags, key, pmu_span_of(trait->value.at));
     }

@@ -50,6 +50,8 @@ struct pmu_stored_group {
     uint32_t is_timed, certainty, flags;
 };
 
+#define PMU_STORED_COMBINATION "#combination" // the key of a trait that is that fact
+
 struct pmu_stored_trait {
     struct pmu_span key, value;
     uint32_t group, is_event;

@@ -103,6 +103,10 @@ static void store_runs(const struct pmu_aggregate *aggregate, struct pmu_stored_
         pmu_each (tag, &group->tags)
             PUT(stored, PMU_STORED_TRAITS, struct pmu_stored_trait, keep(stored, tag->key),
                 keep(stored, tag->value), i, false);
+        const char *combination = pmu_run_property(&group->facts, PMU_FACT_COMBINATION);
+        if (combination)
+            PUT(stored, PMU_STORED_TRAITS, struct pmu_stored_trait,
+                pmu_span_of(PMU_STORED_COMBINATION), keep(stored, combination), i, false);
         pmu_each (event, &group->events)
             PUT(stored, PMU_STORED_TRAITS, struct pmu_stored_trait,
                 keep(stored, runs.texts.at[*event].at), pmu_span_of(""), i, true);
