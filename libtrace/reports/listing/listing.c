@@ -16,6 +16,7 @@ struct chosen_column {
     const struct pmu_listed_column *built_in; // or NULL for a tag or a field
     const char *name;
     const char *tag;                // what it shows, unless it is built in
+    bool is_awaited;                // -F named it, and no run has had it yet
     struct pmu_field_values values; // in the batch at hand, if it shows tracepoints
 };
 
@@ -78,18 +79,15 @@ static struct pmu_error *unknown_column(const struct pmu_listed_column *columns,
 }
 
 // `run` is NULL if there was no data at all.
-static struct pmu_error *choose_columns(struct listing *listing,
-                                        const struct pmu_listed_column *kind,
-                                        const struct pmu_run *run, pmu_fields recorded)
+static void choose_columns(struct listing *listing, const struct pmu_listed_column *kind,
+                           const struct pmu_run *run, pmu_fields recorded)
 {
     listing->kind = kind;
     pmu_each (name, listing->options.fields) {
         const struct pmu_listed_column *column = column_named(kind, *name);
         const char *tag = pmu_arena_copy(&listing->tags, pmu_key_of_column(*name)).at;
-        if (!column && run && !pmu_run_tag(run, tag) && !pmu_run_has_field(run, tag) &&
-            strcmp(tag, PMU_TAG_EXIT) != 0)
-            return unknown_column(kind, *name);
-        pmu_vec_push(&listing->columns, (struct chosen_column){column, *name, tag});
+        bool is_awaited = !column && run && strcmp(tag, PMU_TAG_EXIT) != 0;
+        pmu_vec_push(&listing->columns, (struct chosen_column){column, *name, tag, is_awaited});
     }
     for (const struct pmu_listed_column *column = kind;
          column->name && listing->options.fields->count == 0; column++)
@@ -109,7 +107,6 @@ static struct pmu_error *choose_columns(struct listing *listing,
                              (struct pmu_column){PMU_TAG_EXIT, .flags = PMU_COLUMN_HIDDEN});
         listing->options.is_whole = true;
     }
-    return NULL;
 }
 
 static bool is_recorded(const struct pmu_listed_row *row, enum pmu_field field)
@@ -228,7 +225,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
         pmu_fields recorded = 0;
         pmu_each (event, &run->catalog.events)
             recorded |= event->fields;
-        PMU_TRY(choose_columns(listing, pmu_sample_columns, run, recorded));
+        choose_columns(listing, pmu_sample_columns, run, recorded);
     }
     if (listing->kind != pmu_sample_columns) {
         listing->samples_unlisted += batch->count;
@@ -255,7 +252,7 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
     if (listing->has_table)
         return mixed_with_table();
     if (!listing->kind)
-        PMU_TRY(choose_columns(listing, pmu_count_columns, run, 0));
+        choose_columns(listing, pmu_count_columns, run, 0);
     if (listing->kind != pmu_count_columns) {
         listing->counts_unlisted += count;
         listing->run_is_unlisted = true;
@@ -309,6 +306,9 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
     struct listing *listing = listing_of(sink);
     if (listing->run_is_listed)
         fill_in_exit(listing, pmu_run_tag(run, PMU_TAG_EXIT));
+    pmu_each (column, &listing->columns)
+        column->is_awaited = column->is_awaited && !pmu_run_tag(run, column->tag) &&
+                             !pmu_run_has_field(run, column->tag);
     listing->first_row_of_run = listing->piece.row_count;
     listing->had_counts |= pmu_run_loss(run, PMU_LOSS_COUNTS_FILTERED) && pmu_run_only_counts(run);
     listing->hides_a_run |= listing->run_is_unlisted && !listing->run_is_listed;
@@ -320,11 +320,13 @@ static struct pmu_error *finish(struct pmu_sink *sink)
 {
     struct listing *listing = listing_of(sink);
     if (!listing->kind && !listing->has_table)
-        PMU_TRY(choose_columns(listing,
-                               listing->options.prefers_counts || listing->had_counts
-                                   ? pmu_count_columns
-                                   : pmu_sample_columns,
-                               NULL, 0));
+        choose_columns(listing,
+                       listing->options.prefers_counts || listing->had_counts ? pmu_count_columns
+                                                                              : pmu_sample_columns,
+                       NULL, 0);
+    pmu_each (column, &listing->columns)
+        if (column->is_awaited)
+            return unknown_column(listing->kind, column->name);
     if (listing->rows_cut)
         pmu_notes_add(listing->notes, "rows_cut", listing->rows_cut);
     if (listing->samples_unlisted)
