@@ -66,6 +66,8 @@ static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings 
     PMU_TRY(pmu_report_compute(&report, &settings->report, &readings));
     pmu_each (gate, &settings->gates)
         PMU_TRY(pmu_report_check_gate(&report, gate, &trips));
+    pmu_ratio_rank_rows(job, &report);
+    pmu_readings_drop_runs(&readings);
     PMU_TRY(pmu_ratio_show(job, &report, settings->view));
     PMU_TRY(pmu_output_flush(pmu_job_output(job)));
     for (size_t id = 1; id < trips.count; id++) {

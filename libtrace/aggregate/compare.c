@@ -25,11 +25,13 @@ void pmu_comparison_deinit(struct pmu_comparison *comparison)
 static pmu_tuple without_variant(struct pmu_comparison *comparison, pmu_tuple tuple)
 {
     struct pmu_tuples *tuples = &comparison->aggregate->tuples;
-    if (comparison->by < tuples->keys.count)
-        tuple = pmu_tuple_with(tuples, tuple, comparison->by, 0);
-    if (comparison->run_set < tuples->keys.count)
-        tuple = pmu_tuple_with(tuples, tuple, comparison->run_set, 0);
-    return tuple;
+    // In one step, as a tuple that is made on the way would be kept.
+    PMU_AUTO_FREE pmu_value_id *values = pmu_alloc(tuples->keys.count, sizeof(*values));
+    for (size_t key = 0; key < tuples->keys.count; key++) {
+        bool is_kept = key != comparison->by && key != comparison->run_set;
+        values[key] = is_kept ? pmu_tuple_values(tuples, tuple)[key] : 0;
+    }
+    return pmu_tuple_of_values(tuples, values);
 }
 
 uint32_t pmu_comparison_row(struct pmu_comparison *comparison, pmu_tuple tuple)

@@ -218,15 +218,22 @@ static struct pmu_error *merge_amounts(struct merge *merge)
     PMU_AUTO_FREE double *scales = pmu_alloc(series->count, sizeof(*scales));
     for (size_t i = 0; i < series->count; i++)
         PMU_TRY(pmu_series_table_add(&merge->into->series, series->at[i], &ids[i], &scales[i]));
-    pmu_each (amount, &merge->from->amounts) {
-        struct pmu_amount copy = *amount;
-        copy.row = merge->rows.at[amount->row];
-        copy.series = ids[amount->series];
-        copy.value *= scales[amount->series];
-        copy.spread *= scales[amount->series];
-        if (copy.row != PMU_NOT_FOUND)
-            pmu_vec_push(&merge->into->amounts, copy);
+    PMU_AUTO(pmu_free_at) pmu_amount_vec amounts = merge->from->amounts;
+    merge->from->amounts = (pmu_amount_vec){0};
+    size_t kept = 0;
+    pmu_each (amount, &amounts) {
+        amount->row = merge->rows.at[amount->row];
+        amount->value *= scales[amount->series];
+        amount->spread *= scales[amount->series];
+        amount->series = ids[amount->series];
+        if (amount->row != PMU_NOT_FOUND)
+            amounts.at[kept++] = *amount;
     }
+    amounts.count = kept;
+    if (!merge->into->amounts.at) // which spares a copy of the only part
+        merge->into->amounts = (pmu_amount_vec){PMU_TAKE(amounts.at), kept, amounts.capacity};
+    pmu_each (amount, &amounts)
+        pmu_vec_push(&merge->into->amounts, *amount);
     return NULL;
 }
 

@@ -21,7 +21,8 @@ void pmu_subset_deinit(struct pmu_subset *subset);
 
 // Each key of `into` must be a key of `from`, or a tag in which the runs of each run set agree.
 // `subset` may be NULL for all. The totals of events are added whole, as shares are of those.
-// Call trees are not merged. Branch tallies must be on the edges of a carrier, and stay on those
+// `from` gives up its amounts. Call trees are not merged.
+// Branch tallies must be on the edges of a carrier, and stay on those
 // unless `into` has a merged catalog.
 PMU_MUST_CHECK struct pmu_error *pmu_aggregate_merge(struct pmu_aggregate *into,
                                                      struct pmu_aggregate *from,

@@ -107,6 +107,16 @@ enum pmu_sign pmu_formula_sign(const struct pmu_formula *formula)
     return signs[formula->steps.count - 1];
 }
 
+bool pmu_formula_is_reciprocal(const struct pmu_formula *formula)
+{
+    const struct pmu_formula_step *steps = formula->steps.at,
+                                  *last = &steps[formula->steps.count - 1];
+    while (last->op == PMU_OP_NAME)
+        last = &steps[last->operands[0]];
+    return last->op == PMU_OP_DIVIDE && (steps[last->operands[0]].op == PMU_OP_NUMBER ||
+                                         steps[last->operands[0]].op == PMU_OP_CONSTANT);
+}
+
 void pmu_put_formula_obstacle(struct pmu_buffer *out, const struct pmu_formula *formula)
 {
     if (formula->obstacle) {

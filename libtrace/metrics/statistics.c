@@ -89,6 +89,11 @@ struct pmu_bounds pmu_interval_of(struct pmu_estimate estimate, double confidenc
     if (isnan(value) || !isfinite(estimate.variance))
         return pmu_no_bounds;
     double margin = pmu_student_t(confidence, estimate.freedom) * sqrt(estimate.variance);
+    if (estimate.is_reciprocal) {
+        double share = margin / value;
+        return fabs(share) < 1 ? (struct pmu_bounds){value / (1 + share), value / (1 - share)}
+                               : pmu_no_bounds;
+    }
     if (!estimate.is_positive)
         return (struct pmu_bounds){value - margin, value + margin};
     double factor = fmin(exp(margin / value), greatest_factor);
@@ -131,9 +136,21 @@ static struct pmu_estimate beside(struct pmu_estimate estimate, struct pmu_estim
     return estimate;
 }
 
+static struct pmu_estimate divisor_of(struct pmu_estimate reciprocal, double confidence)
+{
+    double value = 1 / reciprocal.value;
+    struct pmu_estimate divisor = {value, pmu_relative_variance(reciprocal) * value * value,
+                                   reciprocal.freedom};
+    divisor.interval = pmu_interval_of(divisor, confidence);
+    return divisor;
+}
+
 struct pmu_bounds pmu_bounds_of_ratio(struct pmu_estimate top, struct pmu_estimate bottom,
                                       double confidence)
 {
+    if (top.is_reciprocal && bottom.is_reciprocal)
+        return pmu_bounds_of_ratio(divisor_of(bottom, confidence), divisor_of(top, confidence),
+                                   confidence);
     if (!is_sure_of_sign(top) || !is_sure_of_sign(bottom))
         return pmu_quotient_of_bounds(beside(top, bottom, confidence),
                                       beside(bottom, top, confidence));

@@ -35,7 +35,8 @@ struct pmu_estimate {
     double variance; // of the value; NaN if nothing tells
     double freedom;  // degrees of it; INFINITY where the variance is known, as that of a count is
     struct pmu_bounds interval;
-    bool is_positive; // by its nature, so that its noise is a factor and not a difference
+    bool is_positive;   // by its nature, so that its noise is a factor and not a difference
+    bool is_reciprocal; // of a value that is not, whose interval it then takes over
 };
 
 static const struct pmu_bounds pmu_no_bounds = {NAN, NAN};
@@ -62,7 +63,8 @@ void pmu_variance_add(struct pmu_variance_sum *sum, double variance, double free
 // By the formula of Welch and Satterthwaite.
 double pmu_freedom_of_sum(struct pmu_variance_sum sum);
 
-// Student's interval from the variance: of the logarithm if the estimate is positive.
+// Student's interval from the variance: of the logarithm if the estimate is positive. A reciprocal
+// has none if what it divides by may be 0.
 struct pmu_bounds pmu_interval_of(struct pmu_estimate estimate, double confidence);
 
 // The next two bound the ratio of independent estimates that have intervals. An end is infinite if

@@ -5,7 +5,7 @@
 
 // --sort-by METRIC, --top and --percent-limit go by whole rows of keys, so they are taken from the
 // job. Sorting by any other column is left to it, and then so is --top.
-static void rank_rows(struct pmu_job *job, struct pmu_metric_report *report)
+void pmu_ratio_rank_rows(struct pmu_job *job, struct pmu_metric_report *report)
 {
     struct pmu_arrangement *arrangement = &job->arrangement;
     struct pmu_ranking ranking = {.percent_limit = arrangement->percent_limit};
@@ -105,7 +105,6 @@ struct pmu_error *pmu_ratio_show(struct pmu_job *job, struct pmu_metric_report *
     view.render = job->render;
     view.shows_warnings =
         pmu_job_format_is(job, "md") || (pmu_job_format_is(job, "text") && job->render.width);
-    rank_rows(job, report);
     const struct pmu_arrangement *arrangement = &job->arrangement;
     bool is_chart = pmu_is_chart_format(job->format), explains = report->options->keeps_terms;
     if ((is_chart || pmu_format_is_for_people(job->format)) && !explains)

@@ -5,6 +5,8 @@
 #include "tools/ratio/settings.h"
 
 // Orders and cuts the report as the job asks.
+void pmu_ratio_rank_rows(struct pmu_job *job, struct pmu_metric_report *report);
+
 PMU_MUST_CHECK struct pmu_error *
 pmu_ratio_show(struct pmu_job *job, struct pmu_metric_report *report, struct pmu_view_options view);
 

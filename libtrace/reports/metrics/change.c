@@ -4,9 +4,10 @@
 static struct pmu_bounds bounds_of_medians(const struct pmu_value *top,
                                            const struct pmu_value *bottom, double confidence)
 {
-    if (top->sorted.at[0] < 0 || bottom->sorted.at[0] < 0)
-        return pmu_quotient_of_bounds(top->estimate, bottom->estimate);
-    struct pmu_bounds bounds = pmu_bounds_of_scale(top->sorted, bottom->sorted, confidence);
+    if (top->evidence->sorted.at[0] < 0 || bottom->evidence->sorted.at[0] < 0)
+        return pmu_quotient_of_bounds(top->evidence->estimate, bottom->evidence->estimate);
+    struct pmu_bounds bounds =
+        pmu_bounds_of_scale(top->evidence->sorted, bottom->evidence->sorted, confidence);
     // The test takes both sets of runs to have one shape. If they do not, it can miss this ratio.
     double ratio = top->value / bottom->value;
     return isnan(bounds.lo) ? bounds
@@ -17,9 +18,11 @@ static struct pmu_bounds bounds_of_ratio(const struct pmu_metric_options *option
                                          const struct pmu_value *top,
                                          const struct pmu_value *bottom)
 {
-    if (options->center == PMU_CENTER_MEDIAN && top->sorted.count && bottom->sorted.count)
+    if (options->center == PMU_CENTER_MEDIAN && top->evidence->sorted.count &&
+        bottom->evidence->sorted.count)
         return bounds_of_medians(top, bottom, options->confidence);
-    return pmu_bounds_of_ratio(top->estimate, bottom->estimate, options->confidence);
+    return pmu_bounds_of_ratio(top->evidence->estimate, bottom->evidence->estimate,
+                               options->confidence);
 }
 
 static void compare(const struct pmu_metric_options *options, struct pmu_value *value,

@@ -58,15 +58,16 @@ static struct pmu_variance_sum variance_of_product(const struct pmu_metric_repor
     PMU_AUTO_FREE double *freedoms = pmu_alloc(readings->repeats.count, sizeof(*freedoms));
     pmu_each (line, lines) {
         const struct pmu_value *value = pmu_report_value(report, *line, variant);
-        if (!value->has_pulls) {
-            pmu_variance_add(&sum, pmu_relative_variance(value->estimate), value->estimate.freedom);
+        if (!value->evidence->has_pulls) {
+            pmu_variance_add(&sum, pmu_relative_variance(value->evidence->estimate),
+                             value->evidence->estimate.freedom);
             continue;
         }
         const struct pmu_repeats *repeats = pmu_readings_repeats(readings, (*line)->row, variant);
         for (size_t i = 0; i < repeats->runs.count; i++)
-            pulls[repeats->runs.at[i]] += value->of_run[i].pull / value->value;
+            pulls[repeats->runs.at[i]] += value->evidence->of_run[i].pull / value->value;
         double *freedom = &freedoms[repeats - readings->repeats.at];
-        *freedom = fmax(*freedom, value->estimate.freedom);
+        *freedom = fmax(*freedom, value->evidence->estimate.freedom);
     }
     for (size_t i = 0; i < readings->repeats.count; i++) {
         double variance = 0;
@@ -77,7 +78,7 @@ static struct pmu_variance_sum variance_of_product(const struct pmu_metric_repor
     return sum;
 }
 
-static struct pmu_value geomean_of(const struct pmu_metric_report *report, const line_vec *lines,
+static struct pmu_value geomean_of(struct pmu_metric_report *report, const line_vec *lines,
                                    uint32_t variant)
 {
     struct pmu_value mean = pmu_no_value;
@@ -90,10 +91,12 @@ static struct pmu_value geomean_of(const struct pmu_metric_report *report, const
     }
     struct pmu_variance_sum sum = variance_of_product(report, lines, variant);
     mean.value = exp(logarithms / count);
-    mean.estimate = (struct pmu_estimate){mean.value, sum.variance * pow(mean.value / count, 2),
-                                          pmu_freedom_of_sum(sum), .is_positive = true};
-    mean.interval = mean.estimate.interval =
-        pmu_interval_of(mean.estimate, report->options->confidence);
+    struct pmu_estimate estimate = {mean.value, sum.variance * pow(mean.value / count, 2),
+                                    pmu_freedom_of_sum(sum), .is_positive = true};
+    mean.interval = estimate.interval = pmu_interval_of(estimate, report->options->confidence);
+    struct pmu_evidence *evidence = pmu_arena_alloc(&report->arena, sizeof(*evidence));
+    *evidence = (struct pmu_evidence){estimate};
+    mean.evidence = evidence;
     return mean;
 }
 

@@ -20,6 +20,13 @@ static void builder_deinit(struct builder *builder)
     free(builder->cell_of_tuple);
 }
 
+void pmu_readings_drop_runs(struct pmu_readings *readings)
+{
+    pmu_vec_deinit(&readings->amounts);
+    pmu_run_sets_deinit(&readings->sets);
+    readings->sets = (struct pmu_run_sets){0};
+}
+
 void pmu_readings_deinit(struct pmu_readings *readings)
 {
     pmu_each (repeats, &readings->repeats) {
@@ -27,7 +34,7 @@ void pmu_readings_deinit(struct pmu_readings *readings)
         pmu_list_deinit(&repeats->constants);
     }
     pmu_aggregate_deinit(&readings->aggregate);
-    pmu_run_sets_deinit(&readings->sets);
+    pmu_readings_drop_runs(readings);
     pmu_table_deinit(&readings->rows);
     pmu_vec_deinit(&readings->tags_of_row);
     pmu_table_deinit(&readings->variants);
@@ -35,7 +42,6 @@ void pmu_readings_deinit(struct pmu_readings *readings)
     pmu_vec_deinit(&readings->repeats);
     pmu_set_deinit(&readings->runs);
     pmu_series_table_deinit(&readings->series);
-    pmu_vec_deinit(&readings->amounts);
 }
 
 // ---- Repeats ----

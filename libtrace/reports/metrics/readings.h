@@ -50,6 +50,9 @@ struct pmu_readings {
 
 void pmu_readings_deinit(struct pmu_readings *readings);
 
+// Frees the amounts and the run sets, which a report that is computed and ranked does without.
+void pmu_readings_drop_runs(struct pmu_readings *readings);
+
 struct pmu_readings_options {
     const struct pmu_definitions *definitions; // tell which tags serve as constants
     const char *by;                            // the key whose values are the variants, or NULL

@@ -20,6 +20,8 @@ struct computation {
     struct pmu_estimator estimator;
     struct pmu_buffer text;
     run_vec runs;
+    PMU_VEC(double)
+    shares; // by slot: of the time, that was spent on its core type; NaN without one
     double least_running_pct;
     size_t too_few_samples;
 };
@@ -29,6 +31,7 @@ static void computation_deinit(struct computation *computation)
     pmu_estimator_deinit(&computation->estimator);
     pmu_buffer_deinit(&computation->text);
     pmu_vec_deinit(&computation->runs);
+    pmu_vec_deinit(&computation->shares);
 }
 
 void pmu_metric_report_deinit(struct pmu_metric_report *report)
@@ -203,16 +206,17 @@ static const void *keep(struct pmu_metric_report *report, const void *bytes, siz
     return size ? memcpy(copy, bytes, size) : copy;
 }
 
-static void estimate_value(struct computation *computation, struct pmu_slot slot,
+static void estimate_value(struct computation *computation, size_t position,
                            struct pmu_value *value)
 {
     struct pmu_metric_report *report = computation->report;
+    struct pmu_slot slot = report->formulas->slots.at[position];
     struct pmu_measure *measure = &report->measures.at[slot.measure];
     const struct pmu_formula *formula = &value->choice->formula;
     struct pmu_measurement outcome = pmu_estimate(&computation->estimator, formula,
                                                   computation->runs.at, computation->runs.count);
     value->runs = outcome.runs;
-    value->share = outcome.share;
+    computation->shares.at[position] = outcome.share;
     value->fewest_samples = outcome.fewest_samples;
     if (outcome.fewest_samples < (double)report->options->min_samples) {
         pmu_putf(&computation->text, "fewer than %" PRIu64 " samples",
@@ -232,20 +236,24 @@ static void estimate_value(struct computation *computation, struct pmu_slot slot
     if (pmu_is_topdown_node(measure->request.metric) && outcome.estimate.value >= 0 &&
         outcome.estimate.interval.lo < 0)
         outcome.estimate.interval.lo = 0;
-    value->estimate = outcome.estimate;
     value->value = outcome.estimate.value;
     value->interval = outcome.estimate.interval;
-    value->has_pulls = outcome.has_pulls;
     measure->has_value |= !isnan(value->value);
 
     const struct pmu_estimator *estimator = &computation->estimator;
     if (report->options->keeps_terms && !outcome.missing)
         value->terms = keep(report, estimator->means.at, formula->terms.count * sizeof(double));
-    value->of_run =
-        keep(report, estimator->of_run.at, estimator->of_run.count * sizeof(*value->of_run));
-    value->sorted = (struct pmu_sorted){
-        keep(report, estimator->sorted.at, estimator->sorted.count * sizeof(double)),
-        estimator->sorted.count};
+    // A report may have very many values, and the mean of one run tells nothing of its noise.
+    if (estimator->sorted.count < 2 && isnan(outcome.estimate.variance) &&
+        estimator->center == PMU_CENTER_MEAN)
+        return;
+    struct pmu_evidence evidence = {
+        outcome.estimate,
+        outcome.has_pulls,
+        keep(report, estimator->of_run.at, estimator->of_run.count * sizeof(*estimator->of_run.at)),
+        {keep(report, estimator->sorted.at, estimator->sorted.count * sizeof(double)),
+         estimator->sorted.count}};
+    value->evidence = keep(report, &evidence, sizeof(evidence));
 }
 
 static void find_runs(struct computation *computation, const struct pmu_repeats *repeats,
@@ -278,13 +286,13 @@ static void put_coverage_caveat(struct computation *computation, struct pmu_valu
     const struct pmu_bound_formulas *formulas = report->formulas;
     struct pmu_value *value = &values[position * report->variant_count];
     uint32_t measure = formulas->slots.at[position].measure;
-    if (isnan(value->value) || !(value->share < 1))
+    if (isnan(value->value) || !(computation->shares.at[position] < 1))
         return;
     double covered_pct = 0;
     for (size_t i = 0; i < formulas->slots.count; i++) {
         const struct pmu_value *other = &values[i * report->variant_count];
         if (formulas->slots.at[i].measure == measure && !isnan(other->value))
-            covered_pct += 100 * fmin(other->share, 1);
+            covered_pct += 100 * fmin(computation->shares.at[i], 1);
     }
     if (covered_pct >= whole_time_pct)
         return;
@@ -316,7 +324,7 @@ static void compute_variant(struct computation *computation, size_t first_value,
         value->choice = pmu_bound_choice(formulas, set, slot.core, slot.request, slot.modes);
         computation->text.count = 0;
         if (pmu_formula_is_bound(&value->choice->formula))
-            estimate_value(computation, slot, value);
+            estimate_value(computation, i, value);
         else
             pmu_put_choice_obstacle(&computation->text, value->choice);
         value->caveat = pmu_strings_keep(&report->texts, pmu_buffer_span(&computation->text));
@@ -439,6 +447,7 @@ struct pmu_error *pmu_report_compute(struct pmu_metric_report *report,
     struct computation computation = {report,
                                       {readings->series.at, options->confidence, options->center},
                                       .least_running_pct = 100};
+    pmu_vec_extend_to(&computation.shares, report->formulas->slots.count);
     for (uint32_t row = 0; row < readings->rows.row_count; row++)
         compute_row(&computation, row);
     choose_watched_measures(report);

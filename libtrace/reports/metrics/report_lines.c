@@ -1,6 +1,8 @@
 // Reads the lines of a report, and puts them into words.
 #include "libtrace/reports/metrics/report.h"
 
+static const struct pmu_evidence no_evidence = {{NAN, NAN, NAN, {NAN, NAN}}};
+
 const struct pmu_value pmu_no_value = {NAN,
                                        NAN,
                                        NAN,
@@ -8,7 +10,7 @@ const struct pmu_value pmu_no_value = {NAN,
                                        {NAN, NAN},
                                        "",
                                        .fewest_samples = NAN,
-                                       .estimate = {NAN, NAN, NAN, {NAN, NAN}},
+                                       .evidence = &no_evidence,
                                        .over_baseline = {NAN, NAN}};
 
 const char *pmu_report_by(const struct pmu_metric_report *report)

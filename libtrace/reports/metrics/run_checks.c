@@ -88,13 +88,13 @@ static double effect_of_outliers(const struct pmu_value *value, struct pmu_bound
     if (center == PMU_CENTER_MIN)
         return fabs(value->value / usual.lo - 1);
     double sum = 0, usual_sum = 0, usual_count = 0;
-    pmu_each (one, &value->sorted) {
+    pmu_each (one, &value->evidence->sorted) {
         bool is_usual = *one >= usual.lo && *one <= usual.hi;
         sum += *one;
         usual_sum += is_usual ? *one : 0;
         usual_count += is_usual;
     }
-    return fabs(sum / (double)value->sorted.count / (usual_sum / usual_count) - 1);
+    return fabs(sum / (double)value->evidence->sorted.count / (usual_sum / usual_count) - 1);
 }
 
 static void add_outlier(struct checker *checker, const struct pmu_report_line *line,
@@ -112,8 +112,8 @@ static void add_outlier(struct checker *checker, const struct pmu_report_line *l
     if (!text)
         return;
     pmu_put_report_subject(text, report, line, variant);
-    pmu_putf(text, " is %.3g in %s, against a usual %.3g", value->of_run[position].value, name,
-             value->sorted.at[value->sorted.count / 2]);
+    pmu_putf(text, " is %.3g in %s, against a usual %.3g", value->evidence->of_run[position].value,
+             name, value->evidence->sorted.at[value->evidence->sorted.count / 2]);
 }
 
 static void find_outliers(struct checker *checker, const struct pmu_report_line *line,
@@ -121,18 +121,19 @@ static void find_outliers(struct checker *checker, const struct pmu_report_line 
 {
     const struct pmu_metric_report *report = checker->report;
     const struct pmu_value *value = pmu_report_value(report, line, variant);
-    if (value->sorted.count < 2)
+    if (value->evidence->sorted.count < 2)
         return;
     // That of a Poisson count, which is skewed and so is given a wide berth.
     double sampling_noise =
         isnan(value->fewest_samples) ? 0 : 2 * sqrt(value->runs / fmax(value->fewest_samples, 1));
     struct pmu_bounds usual = pmu_bounds_of_usual_values(
-        value->sorted, sampling_noise, checker->risk / (double)report->variant_count);
+        value->evidence->sorted, sampling_noise, checker->risk / (double)report->variant_count);
     if (!(effect_of_outliers(value, usual, report->options->center) > least_effect_of_outliers))
         return;
     size_t runs = pmu_readings_repeats(report->readings, line->row, variant)->runs.count;
     for (size_t i = 0; i < runs; i++)
-        if (value->of_run[i].value < usual.lo || value->of_run[i].value > usual.hi)
+        if (value->evidence->of_run[i].value < usual.lo ||
+            value->evidence->of_run[i].value > usual.hi)
             add_outlier(checker, line, variant, i);
 }
 
@@ -167,7 +168,7 @@ static struct period add_to_trend(const struct pmu_metric_report *report,
 {
     const struct pmu_value *value = pmu_report_value(report, line, variant);
     struct period period = {NAN, NAN, NAN};
-    if (value->sorted.count < 2 || value->sorted.at[0] <= 0)
+    if (value->evidence->sorted.count < 2 || value->evidence->sorted.at[0] <= 0)
         return period;
     const pmu_u32_vec *runs = &pmu_readings_repeats(report->readings, line->row, variant)->runs;
     PMU_AUTO_VEC(struct pmu_trend_point) points = {0};
@@ -175,9 +176,10 @@ static struct period add_to_trend(const struct pmu_metric_report *report,
         uint32_t order = runs->at[i]; // as in the input
         if (are_numbered)
             pmu_parse_u32(pmu_span_of(tag_of_run(report->readings, order, PMU_TAG_RUN)), &order);
-        if (isnan(value->of_run[i].value))
+        if (isnan(value->evidence->of_run[i].value))
             continue;
-        pmu_vec_push(&points, (struct pmu_trend_point){order, log(value->of_run[i].value)});
+        pmu_vec_push(&points,
+                     (struct pmu_trend_point){order, log(value->evidence->of_run[i].value)});
         period.first = fmin(period.first, order);
         period.last = fmax(period.last, order);
     }
