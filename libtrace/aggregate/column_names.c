@@ -80,9 +80,9 @@ enum pmu_run_part pmu_part_named(struct pmu_span name, struct pmu_span value)
         return pmu_is_numbered(name, value) ? PMU_PART_AT_ONCE : PMU_NO_PART;
     if (names_one(name, "thread tid pid comm place"))
         return PMU_PART_AT_ONCE;
-    bool is_code = names_one(name, "function symbol sym dso srcfile srcline inline addr");
-    return is_code || names_one(name, "interval") || pmu_names_elapsed(name) ? PMU_PART_IN_TURN
-                                                                             : PMU_NO_PART;
+    if (names_one(name, "interval function symbol sym dso srcfile srcline inline addr"))
+        return PMU_PART_IN_TURN;
+    return PMU_NO_PART;
 }
 
 enum pmu_run_part pmu_part_of_column(const struct pmu_table *table, size_t column)

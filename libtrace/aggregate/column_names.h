@@ -13,7 +13,7 @@ bool pmu_has_word_among(struct pmu_span name, const char *words);
 // Whether its words, joined, are among `words`, as those of "Geo. Mean" are "geomean".
 bool pmu_is_spelled_as(struct pmu_span name, const char *words);
 
-// Whether it plainly numbers repeats, as "run" and "Trial ID" do.
+// Whether it may number repeats, as "run" and "Trial ID" do. Its values must bear that out.
 bool pmu_names_repeats(struct pmu_span name);
 
 // Whether it heads the results of one repeat, as "run1" and "Trial 2" do.

@@ -60,7 +60,7 @@ test_numbered_repeats_are_averaged() {
         assert_equal "$(note out table_repeats)" "$name"
     done
     assert_fails 3 'changed by +20' pmu-ratio --by v --baseline old --fail-above elapsed=5 table
-    table iteration,elapsed 10,1 1000,100
+    table iteration,elapsed 1,1 2,100
     assert_equal "$(figures --keys iteration)" '1/1 100/1'
     table iterations,elapsed 10,1 1000,100
     assert_equal "$(figures)" '1/1 100/1'
@@ -95,13 +95,78 @@ test_elapsed_time_goes_by_many_names() {
     assert_equal "$(figures -m hz=cycles/elapsed)" 20/1
 }
 
-test_times_that_step_on_evenly_are_intervals() {
+test_times_that_step_on_evenly_have_rows_and_are_not_added_up() {
     table v,time,cycles a,0.1,1 a,0.2,2 a,0.3,4 a,0.32,8
-    assert_equal "$(figures -M cycles) $(figures -M cycles -s v)" '1/1 2/1 4/1 8/1 15/1'
-    table event,value,time cycles,1,0.1 cycles,2,0.2 cycles,4,0.3
+    assert_equal "$(figures -M cycles) $(figures -M cycles -s v)" '1/1 2/1 4/1 8/1 3.75/4'
+    assert_equal "$(figures -M cycles -s time)" '1/1 2/1 4/1 8/1'
+    table v,interval,cycles a,0.1,1 a,0.2,2 a,0.3,4 a,0.32,8
+    assert_equal "$(figures -M cycles -s v)" 15/1
+    table time,n 1.5,100 3,200 4.5,300
+    assert_equal "$(figures) $(figures -s '')" '1.5/1 3/1 4.5/1 3/3'
+}
+
+test_events_as_rows_add_up_only_over_plain_intervals() {
+    table time,event,value 0.1,cycles,1 0.2,cycles,2 0.3,cycles,4
     assert_equal "$(figures -M cycles,elapsed)" '7/1 0.3/1'
-    table event,value,time cycles,10,1.25 cycles,20,1.5 cycles,30,0.25
+    table time,event,value 1.25,cycles,10 1.5,cycles,20 0.25,cycles,30
     assert_equal "$(figures -M cycles,elapsed)" '20/3 1/3'
+    table event,value,time cycles,10,1 cycles,20,2 cycles,30,3
+    assert_equal "$(figures -M cycles,elapsed)" '20/3 2/3'
+    table timestamp,event,value 170000000{1,2,3},cycles,10
+    assert_equal "$(figures -M cycles -s '')" 10/3
+}
+
+test_a_key_numbers_repeats_only_if_its_values_do() {
+    table iter,elapsed 10,1 100,10 1000,100
+    assert_equal "$(figures) $(note out table_keys)" '1/1 10/1 100/1 iter'
+    assert_equal "$(figures --repeats iter)" 37/3
+    table rounds,round,elapsed 1,{1,2,4,8},1
+    assert_equal "$(figures)" '1/1 1/1 1/1 1/1'
+    table iter,seed,run,elapsed 2,42,907,1 3,7,15,2 4,1234,88,3 6,99,4,6
+    assert_equal "$(figures)" 3/4
+    table run,elapsed base,1 base,3 tuned,9
+    assert_equal "$(figures)" '2/2 9/1'
+    table run,event,value base,cycles,1 tuned,cycles,9
+    assert_equal "$(figures -M cycles) $(cell out run_name | xargs)" '1/1 9/1 base tuned'
+    runs 'iter=10: 1' 'iter=1000: 100' 'iter=10: 3'
+    assert_equal "$(figures -M cycles)" '2/2 100/1'
+}
+
+test_a_setting_after_the_measurements_is_a_key() {
+    table time,lr 1.25,0.1 1.75,0.1 9.5,0.01 8.5,0.01
+    assert_equal "$(figures) $(note out table_keys)" '1.5/2 9/2 lr'
+    table v,time,depth a,1,2 a,5,4 b,2,2 b,7,4
+    assert_equal "$(figures)" '1/1 5/1 2/1 7/1'
+    # These follow from the keys, have a rare value, or are times.
+    table v,time,allocs a,1,3 a,3,3 b,5,8 b,3,8
+    assert_equal "$(figures -M allocs)" '3/2 8/2'
+    table time,retries 5,0{,,,,,} 5,1{,}
+    assert_equal "$(figures -M retries)" 0.25/8
+    table real,sys 3,0.25 1,0.75 3,0.75 1,0.25
+    assert_equal "$(figures -M sys)" 0.5/4
+}
+
+test_a_row_that_adds_up_the_others_needs_no_known_name() {
+    table 'Funktion;Zeit' 'a;1,25' 'b;2,5' 'Summe;3,75'
+    assert_fails 3 'line 4 seems to sum up' pmu-ratio --strict -s '' table
+    assert_equal "$(cell out value)" 1.875
+    table v,bench,cycles a,p,110 a,q,23 a,合計,133 b,p,10 b,q,32 b,合計,42
+    pmu-ratio -M cycles table >out 2>err
+    assert_equal "$(cell out bench | xargs)" 'p q p q'
+    # Chance, a sweep, and an event that is the sum of two others.
+    table bench,cycles p,100 q,200 r,300
+    assert_equal "$(figures -M cycles)" '100/1 200/1 300/1'
+    table size,cycles 1,1234 2,2468 3,3702
+    assert_equal "$(figures -M cycles)" '1234/1 2468/1 3702/1'
+    table event,value hits,1234 misses,111 loads,1345
+    assert_equal "$(figures -M loads)" 1345/1
+}
+
+test_a_unit_of_time_needs_no_blank() {
+    table v,time,latency a,900ms,500us a,1.1s,1.5ms b,250µs,2ms
+    assert_equal "$(figures -M elapsed,latency)" '1/2 1000/2 0.00025/1 2000/1'
+    table timeout,size,cycles 500ms,1M,1 1s,4KB,2
+    assert_equal "$(figures -M cycles) $(cell out timeout | xargs)" '1/1 2/1 500ms 1s'
 }
 
 test_runs_are_not_added_up_over_their_timestamps() {
@@ -139,6 +204,8 @@ test_failed_runs_are_told_by_other_names_too() {
 test_figures_side_by_side_are_no_keys() {
     table bench,old,new p,1.5,3 q,2.5,10
     assert_equal "$(figures)" '1.5/1 3/1 2.5/1 10/1'
+    table bench,old,new p,1.0,3 q,2.0,10
+    assert_equal "$(figures)" '1/1 3/1 2/1 10/1'
     table bench,run1,run2 p,1.5,3 q,2.5,10
     assert_equal "$(figures) $(note out table_repeats)" '1.5/1 3/1 2.5/1 10/1 '
     table bench,alpha,score p,0.1,3 p,0.2,10
@@ -285,6 +352,17 @@ test_one_run_above_zero_is_no_change_from_zero() {
     pmu-ratio -M migrations --by v --baseline b --fail-below migrations=5 table >out 2>err
 }
 
+test_a_difference_and_its_reciprocal_agree_on_noise() {
+    table v,cycles,instructions old,{11,13,18},10 new,{30,31,32},10 near,{13,14,15},10
+    pmu-ratio -m 'gap=cycles-instructions' -m 'inverse=1/(cycles-instructions)' --by v \
+        --baseline old table >out
+    assert_equal "$(cell out note v=new | grep -c beyond)" 2
+    assert_equal "$(cell out note v=near | grep -c within)" 2
+    assert_near "$(cell out hi v=new metric=inverse)" \
+        "$(cell out lo v=new metric=gap | awk '{ print 1 / $1 }')" 0.0001
+    assert_equal "$(cell out hi v=old metric=inverse)" ''
+}
+
 test_a_variant_that_always_fails_leaves_the_others_their_geomean() {
     table v,bench,exit,cycles a,p,0,1 a,q,0,4 b,p,0,2 b,q,0,8 c,{p,q},1,1
     pmu-ratio -M cycles --by v --baseline a --geomean table >out 2>err
@@ -316,6 +394,19 @@ test_listed_counts_keep_the_tags_that_runs_differ_in() {
     { echo 'run level=1' && seq -f 'count cycles 1 %g' 5000 && echo 'run level=2' && echo 'count cycles 1'; } |
         make-profile >long.pmu
     assert_fails 3 "runs differ in 'level'" pmu-cat --strict -f tsv long.pmu
+}
+
+test_a_tag_can_be_listed_that_the_first_run_lacks() {
+    runs 'v=a: 10' 'v=b level=9: 50'
+    assert_equal "$(pmu-cat -f csv -F v,level table | xargs)" 'v,level a, b,9'
+    assert_fails 2 "no column or tag is named 'levle'" pmu-cat -f csv -F v,levle table
+}
+
+test_a_partial_result_keeps_the_order_of_parameters() {
+    printf '%s\n' 'run v=a' 'fact combination 2' 'main n=9' 'run v=m' 'fact combination 3' 'main n=5' \
+        'run v=z' 'fact combination 1' 'main n=1' | make-profile >suite.pmu
+    pmu-agg -s v -f pmu suite.pmu | pmu-agg -f pmu | pmu-ratio -M cycles >out
+    assert_equal "$(cell out v | xargs)" 'z a m'
 }
 
 test_a_table_keeps_that_its_run_was_interrupted() {

@@ -56,7 +56,7 @@ test_what_is_doubtful_is_refused() {
     refuses 'event,value\ncycles,about 5\nbranches,2\n' "line 2: 'about 5'"
     refuses 'v,cycles,cycles\na,1,2\n' "both named 'cycles'"
     refuses 'v,cycles\na,1\n"b,2\n' 'line 3: a quote is never closed'
-    refuses 'v,task-clock\na,1 s\nb,2 ms\n' 'mixes units'
+    refuses 'v,rss\na,1 MB\nb,2 KB\n' 'mixes units'
 }
 
 test_a_row_of_totals_is_left_out() {
@@ -203,7 +203,7 @@ test_a_cell_may_have_its_unit() {
 
 test_units_are_heeded_or_refused() {
     gives 'v,cycles,elapsed\na,1,150 ms\nb,2,2 s\n' 'a,1,0.15 b,2,2'
-    gives 'event,value,time\ncycles,1,100 ms\ncycles,2,200 ms\n' '0.1 0.2' -F time
+    gives 'time,event,value\n100 ms,cycles,1\n200 ms,cycles,2\n' '0.1 0.2' -F time
     gives 'event,value,unit\nelapsed,1500,ms\ncycles,3,\n' cycles -F event
     assert_equal "$(note <(pmu-cat -f tsv table) elapsed_ns)" 1500000000
     printf '%s\n' v,task-clock,elapsed 'a,500 ms,2' | pmu-ratio -f tsv -M cpus_utilized >out

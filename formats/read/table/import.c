@@ -61,6 +61,7 @@ static struct pmu_error *send_raw_table(struct pmu_raw_table *raw, struct pmu_ru
         return pmu_raw_send_counts(raw, run, sink);
     PMU_AUTO_TABLE table = {0};
     PMU_TRY(pmu_raw_to_table(raw, &table));
+    pmu_vec_deinit(&raw->cells); // they are as large as the table
     PMU_TRY(pmu_send_begin(sink, run));
     PMU_TRY(pmu_send_table(sink, run, &table));
     return pmu_send_end(sink, run);

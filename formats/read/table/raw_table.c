@@ -65,6 +65,14 @@ uint32_t pmu_raw_identify(const struct pmu_raw_table *raw, size_t row, const pmu
     return pmu_strings_intern(known, pmu_buffer_span(&key));
 }
 
+size_t pmu_raw_count_distinct(const struct pmu_raw_table *raw, size_t column)
+{
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings seen = {0};
+    for (size_t row = 0; row < raw->lines.count; row++)
+        pmu_strings_intern(&seen, pmu_raw_cell(raw, row, column));
+    return seen.count - (seen.count > 0);
+}
+
 struct pmu_span pmu_text_take_line(struct pmu_text *text)
 {
     struct pmu_span line;
@@ -76,18 +84,21 @@ struct pmu_span pmu_text_take_line(struct pmu_text *text)
     return line;
 }
 
-// Splits "42.72 seconds" or "12.5%".
+// Splits "42.72 seconds", "900ms" or "12.5%". Other units need their blank, as "4K" may be a name.
 static struct pmu_span take_unit(struct pmu_span *cell)
 {
-    const char *blank = cell->size ? memrchr(cell->at, ' ', cell->size) : NULL;
-    size_t size = pmu_span_ends(*cell, "%") ? cell->size - 1
-                  : blank                   ? (size_t)(blank - cell->at) + 1
-                                            : cell->size;
+    size_t size = cell->size;
+    while (size && !pmu_is_digit(cell->at[size - 1]) && cell->at[size - 1] != ' ')
+        size--;
     struct pmu_span unit = pmu_span_after(*cell, size);
-    if (!unit.size || (!pmu_is_among(unit, "% samples") && !pmu_is_known_unit(unit)))
+    if (!size || !unit.size)
+        return pmu_span("", 0);
+    bool is_set_off = cell->at[size - 1] == ' ';
+    if (!pmu_is_among(unit, "% s ms us \u00b5s \u03bcs ns") &&
+        !(is_set_off && (pmu_is_among(unit, "samples") || pmu_is_known_unit(unit))))
         return pmu_span("", 0);
     *cell = pmu_span_trim(pmu_span_head(*cell, size));
-    return unit;
+    return pmu_is_among(unit, "\u00b5s \u03bcs") ? pmu_span_of("us") : unit;
 }
 
 struct pmu_span pmu_number_in(struct pmu_span cell, struct pmu_buffer *scratch)
@@ -143,16 +154,23 @@ static char usual_mark(const struct pmu_raw_table *raw, struct pmu_span number,
     return raw->separator == ',' || (!is_whole && raw->separator != ';') ? '.' : '\0';
 }
 
+bool pmu_convert_time(struct pmu_raw_value *value, struct pmu_span unit)
+{
+    const char *from = pmu_time_unit_in(value->unit), *to = pmu_time_unit_in(unit);
+    if (!from || !to)
+        return false;
+    value->number.exponent += (int32_t)lround(log10(pmu_seconds_in(from) / pmu_seconds_in(to)));
+    value->unit = unit;
+    return true;
+}
+
 // Returns what is wrong with the value's unit, or NULL.
 static const char *heed_unit(struct pmu_span name, struct pmu_raw_value *value)
 {
-    if (pmu_names_elapsed(name)) {
-        const char *unit = pmu_time_unit_in(value->unit);
-        if ((value->unit.size && !unit) || value->number.digits < 0)
-            return "a time is a number from 0, in s, ms, us or ns";
-        value->number.exponent += unit ? (int32_t)lround(log10(pmu_seconds_in(unit))) : 0;
-        value->unit = pmu_span_of(unit ? "s" : "");
-    }
+    if (pmu_names_elapsed(name) &&
+        (value->number.digits < 0 ||
+         (value->unit.size && !pmu_convert_time(value, pmu_span_of("s")))))
+        return "a time is a number from 0, in s, ms, us or ns";
     // No report would heed a multiple. The kernel gives some events of devices the unit "M".
     bool is_multiple = value->unit.size && !pmu_span_contains(name, "/") &&
                        pmu_is_among(value->unit, "k m g mn mio bn thousand* million* billion*");

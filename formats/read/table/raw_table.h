@@ -58,6 +58,9 @@ size_t pmu_raw_first_cost(const struct pmu_raw_table *raw);
 uint32_t pmu_raw_identify(const struct pmu_raw_table *raw, size_t row, const pmu_u32_vec *columns,
                           struct pmu_strings *known);
 
+// How many different texts a column has, other than the empty one.
+size_t pmu_raw_count_distinct(const struct pmu_raw_table *raw, size_t column);
+
 // ---- Readers. Each takes one table off the front of `text`. ----
 
 struct pmu_text {
@@ -113,6 +116,9 @@ struct pmu_raw_value {
     struct pmu_span unit;
 };
 
+// False unless both units are of time.
+bool pmu_convert_time(struct pmu_raw_value *value, struct pmu_span unit);
+
 struct pmu_cell pmu_cell_of_decimal(struct pmu_decimal number);
 
 // `name` is that of what it measures, and `unit` holds unless the cell has its own. An elapsed time
@@ -129,10 +135,9 @@ void pmu_raw_drop_summaries(struct pmu_raw_table *raw);
 // Whether a column is a key by the rule of pmu-table(5).
 bool pmu_raw_is_key(const struct pmu_raw_table *raw, size_t column, size_t first_measurement);
 
-// Whether the times in a column step on evenly among rows with the same keys, as those of intervals
-// do. `if_untold` is the answer if no two rows have the same keys.
-bool pmu_raw_has_intervals(const struct pmu_raw_table *raw, size_t time, size_t first_measurement,
-                           bool if_untold);
+// Whether the times in a column step on evenly among rows with the same keys, as the ends of
+// intervals do.
+bool pmu_raw_steps_evenly(const struct pmu_raw_table *raw, size_t time);
 
 // Once `is_key` is set: decides the decimal mark, and spells the numbers in keys plainly.
 PMU_MUST_CHECK struct pmu_error *pmu_raw_settle_numbers(struct pmu_raw_table *raw);

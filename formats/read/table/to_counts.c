@@ -30,7 +30,7 @@ static const char *const names_of_part[PART_COUNT] = {
     [STATUS] = "status",
     [RUNNING_PCT] = "running_pct pcnt-running",
     [ELSEWHERE_PCT] = "elsewhere_pct",
-    [TIME] = "time interval timestamp",
+    [TIME] = "time interval",
     [CPU] = "cpu",
     [PLACE] = "place",
     [RUN] = "run",
@@ -109,24 +109,16 @@ bool pmu_raw_has_counts(const struct pmu_raw_table *raw)
     return false;
 }
 
-static size_t distinct_cells(const struct pmu_raw_table *raw, size_t column)
-{
-    PMU_AUTO(pmu_strings_deinit) struct pmu_strings seen = {0};
-    for (size_t row = 0; row < raw->lines.count; row++)
-        pmu_strings_intern(&seen, pmu_raw_cell(raw, row, column));
-    return seen.count - (seen.count > 0);
-}
-
 // Without a column of values, one of numbers is a variant, unless several events share its values.
 // So a variant may be named "cpu" or "run1".
 static bool is_variant(const struct counts *counts, size_t column)
 {
     const struct pmu_raw_table *raw = counts->raw;
-    size_t rows = raw->lines.count, distinct = distinct_cells(raw, column);
+    size_t rows = raw->lines.count, distinct = pmu_raw_count_distinct(raw, column);
     if (!counts->has_variants || !raw->names.at[column].size ||
         !pmu_raw_census(raw, column).numbers || pmu_raw_holds_text(raw, column))
         return false;
-    bool is_of_one_event = rows > 1 && distinct_cells(raw, counts->column_of[EVENT]) == 1;
+    bool is_of_one_event = rows > 1 && pmu_raw_count_distinct(raw, counts->column_of[EVENT]) == 1;
     if (is_of_one_event || raw->options->keys.count)
         return !pmu_raw_is_key(raw, column, 0);
     return 2 * distinct > rows;
@@ -150,6 +142,15 @@ static bool is_statistic(const struct counts *counts, size_t column)
                : pmu_names_statistic(name);
 }
 
+// A column of names in place of numbers, as "zen4" or "tuned", is a key like any other.
+static void take_for_key_if_named(struct counts *counts, enum part part)
+{
+    size_t column = counts->column_of[part];
+    if (column != SIZE_MAX && pmu_raw_holds_text(counts->raw, column) &&
+        !pmu_is_numbered(counts->raw->names.at[column], pmu_raw_cell(counts->raw, 0, column)))
+        counts->column_of[part] = SIZE_MAX;
+}
+
 static void find_parts(struct counts *counts)
 {
     const struct pmu_raw_table *raw = counts->raw;
@@ -160,17 +161,16 @@ static void find_parts(struct counts *counts)
         counts->column_of[part] =
             column != SIZE_MAX && !is_share(part) && is_variant(counts, column) ? SIZE_MAX : column;
     }
-    // Only we put sockets and threads under `cpu`. Users may put models there, which do not add up.
-    size_t cpu = counts->column_of[CPU];
-    if (cpu != SIZE_MAX && !raw->is_ours && counts->column_of[STATUS] == SIZE_MAX &&
-        pmu_raw_holds_text(raw, cpu) &&
-        !pmu_is_numbered(raw->names.at[cpu], pmu_raw_cell(raw, 0, cpu)))
-        counts->column_of[CPU] = SIZE_MAX;
+    // Only we put sockets and threads under `cpu`.
+    if (!raw->is_ours && counts->column_of[STATUS] == SIZE_MAX)
+        take_for_key_if_named(counts, CPU);
+    take_for_key_if_named(counts, RUN);
+    // A `time` may as well be how long each run took.
     size_t time = counts->column_of[TIME];
-    counts->has_intervals =
-        time == SIZE_MAX || raw->is_ours || counts->column_of[RUN] != SIZE_MAX ||
-        !pmu_names_elapsed(raw->names.at[time]) ||
-        pmu_raw_has_intervals(raw, time, counts->has_variants ? 0 : counts->column_of[VALUE], true);
+    counts->has_intervals = time == SIZE_MAX || raw->is_ours ||
+                            counts->column_of[RUN] != SIZE_MAX ||
+                            !pmu_names_elapsed(raw->names.at[time]) ||
+                            (time < counts->column_of[VALUE] && pmu_raw_steps_evenly(raw, time));
 }
 
 static void find_values_and_tags(struct counts *counts)
@@ -191,7 +191,7 @@ static void find_values_and_tags(struct counts *counts)
         raw->is_key.at[column] = !is_value && part != TIME && !is_share(part);
         if (part == VALUE || (is_value && !is_statistic(counts, column)))
             pmu_vec_push(&counts->values, column);
-        else if (part < PART_COUNT || !name.size || !distinct_cells(raw, column) ||
+        else if (part < PART_COUNT || !name.size || !pmu_raw_count_distinct(raw, column) ||
                  pmu_is_among(name, unread))
             continue;
         else if (!is_value && (is_listing || pmu_raw_is_key(raw, column, counts->column_of[VALUE])))
@@ -341,7 +341,11 @@ static void set_tag(struct pmu_run *run, struct pmu_span heading, struct pmu_spa
     PMU_AUTO_FREE char *value = pmu_span_copy(cell);
     if (!*key || !*value)
         return;
-    pmu_run_set_tag(run, pmu_span_is_like(heading, PMU_TAG_EXIT) ? PMU_TAG_EXIT : key, value);
+    pmu_run_set_tag(run,
+                    pmu_span_is_like(heading, PMU_TAG_EXIT) ? PMU_TAG_EXIT
+                    : strcmp(key, PMU_TAG_RUN) == 0         ? "run_name"
+                                                            : key,
+                    value);
     // The name of the input takes the place of that tag.
     if (strcmp(key, PMU_TAG_FILE) == 0)
         pmu_run_set_tag(run, "filename", value);

@@ -28,7 +28,7 @@ static bool seems_measured(const struct pmu_raw_table *raw, size_t column)
 {
     struct pmu_span name = raw->names.at[column];
     return (pmu_time_unit_in(name) ||
-            pmu_has_word_among(name, "time latency ipc cpi mflops gflops")) &&
+            pmu_has_word_among(name, "time latency user sys system ipc cpi mflops gflops")) &&
            !pmu_raw_holds_text(raw, column) && pmu_raw_census(raw, column).has_fractions;
 }
 
@@ -41,33 +41,42 @@ static bool is_event(const struct pmu_raw_table *raw, struct pmu_span name)
     return pmu_names_event(name);
 }
 
-static size_t distinct_rows(const struct pmu_raw_table *raw, const pmu_u32_vec *columns)
+// Rows have one number in `sets` if they agree in the columns so far. Adds a column, and returns
+// how many sets there then are.
+static size_t divide_rows(const struct pmu_raw_table *raw, size_t column, uint32_t *sets)
 {
-    PMU_AUTO(pmu_strings_deinit) struct pmu_strings seen = {0};
-    for (size_t row = 0; row < raw->lines.count; row++)
-        pmu_raw_identify(raw, row, columns, &seen);
-    return seen.count - (seen.count > 0);
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings texts = {0};
+    PMU_AUTO(pmu_map_deinit) struct pmu_map pairs = {0};
+    for (size_t row = 0; row < raw->lines.count; row++) {
+        uint32_t text = pmu_strings_intern(&texts, pmu_raw_cell(raw, row, column));
+        sets[row] = pmu_set_intern(&pairs.keys, &(uint64_t){pmu_pair(sets[row], text)});
+    }
+    return pairs.keys.count;
 }
 
-// The first column of fractions that vary, if the keys before it tell all rows apart; else
+static bool tells_repeats_apart(struct pmu_span name)
+{
+    return !name.size || pmu_names_repeats(name);
+}
+
+// The first column of numbers that vary, where the columns before it tell all rows apart; else
 // SIZE_MAX. Should it be a setting after all, no rows are averaged for that.
 static size_t first_needless_key(const struct pmu_raw_table *raw)
 {
-    PMU_AUTO(pmu_free_at) pmu_u32_vec keys = {0};
-    for (uint32_t column = 0; column < raw->names.count; column++) {
-        struct pmu_span name = raw->names.at[column];
-        if (!pmu_raw_is_key(raw, column, 0) && pmu_raw_census(raw, column).has_fractions &&
-            distinct_rows(raw, &(pmu_u32_vec){&column, 1}) > 1)
-            return distinct_rows(raw, &keys) == raw->lines.count ? column : SIZE_MAX;
-        if (name.size && !pmu_names_repeats(name))
-            pmu_vec_push(&keys, column);
+    PMU_AUTO_FREE uint32_t *sets = pmu_alloc(raw->lines.count, sizeof(*sets));
+    for (size_t column = 0, count = 0; column < raw->names.count; column++) {
+        if (count == raw->lines.count && !pmu_raw_is_key(raw, column, 0) &&
+            pmu_raw_count_distinct(raw, column) > 1)
+            return column;
+        if (!tells_repeats_apart(raw->names.at[column]))
+            count = divide_rows(raw, column, sets);
     }
     return SIZE_MAX;
 }
 
 // The first event or elapsed time. Or else the first column that seems measured, is needless as a
 // key, or is the last one of numbers.
-// A `time` ahead of the others may be that of an interval.
+// A `time` ahead of the others that steps on evenly may be the clock's, and so is left a key.
 static size_t first_measurement(const struct pmu_raw_table *raw)
 {
     size_t last = raw->names.count, likely = pmu_raw_find(raw, "value score");
@@ -77,7 +86,7 @@ static size_t first_measurement(const struct pmu_raw_table *raw)
         struct pmu_span name = raw->names.at[column];
         if (pmu_is_cost_column(name) || pmu_names_event(name) ||
             (pmu_names_elapsed(name) && !pmu_raw_is_key(raw, column, 0) &&
-             (column == last || !pmu_raw_has_intervals(raw, column, column, false))))
+             (column == last || !pmu_raw_steps_evenly(raw, column))))
             return column;
         if (column < likely && !pmu_names_elapsed(name) && seems_measured(raw, column))
             likely = column;
@@ -99,6 +108,41 @@ static bool is_key(const struct pmu_raw_table *raw, size_t column, size_t first,
         return holds_names(name) || pmu_raw_is_key(raw, column, first_cost);
     bool is_passed_over = !pmu_names_elapsed(name) && seems_measured(raw, column);
     return pmu_raw_is_key(raw, column, is_passed_over ? 0 : first);
+}
+
+// A setting has each of its values several times, and about equally often. Noise seldom does.
+static bool has_even_shares(const struct pmu_raw_table *raw, size_t column)
+{
+    PMU_AUTO_FREE uint32_t *values = pmu_alloc(raw->lines.count, sizeof(*values));
+    size_t count = divide_rows(raw, column, values), fewest = SIZE_MAX, most = 0;
+    PMU_AUTO_FREE size_t *rows = pmu_alloc(count, sizeof(*rows));
+    for (size_t row = 0; row < raw->lines.count; row++)
+        rows[values[row]]++;
+    for (size_t value = 0; value < count; value++) {
+        fewest = PMU_MIN(fewest, rows[value]);
+        most = PMU_MAX(most, rows[value]);
+    }
+    return fewest >= 2 && most <= 2 * fewest;
+}
+
+// Makes keys of the settings after the first measurement that would else be averaged over.
+static void find_late_settings(struct pmu_raw_table *raw, size_t first)
+{
+    PMU_AUTO_FREE uint32_t *sets = pmu_alloc(raw->lines.count, sizeof(*sets));
+    size_t count = 1;
+    for (size_t column = 0; column < raw->names.count; column++)
+        if (raw->is_key.at[column] && !tells_repeats_apart(raw->names.at[column]))
+            count = divide_rows(raw, column, sets);
+    for (size_t column = 0; column < raw->names.count && count < raw->lines.count; column++) {
+        struct pmu_span name = raw->names.at[column];
+        if (column <= first || raw->is_key.at[column] || pmu_names_event(name) ||
+            pmu_names_elapsed(name) || seems_measured(raw, column) ||
+            pmu_raw_census(raw, column).numbers < raw->lines.count || !has_even_shares(raw, column))
+            continue;
+        size_t before = count;
+        count = divide_rows(raw, column, sets);
+        raw->is_key.at[column] = count > before;
+    }
 }
 
 // Events, times and whole numbers add up over the parts of a run, unless they are rates.
@@ -194,10 +238,10 @@ static struct pmu_error *read_numbers(const struct pmu_raw_table *raw, size_t co
         PMU_TRY(pmu_raw_value(raw, row, column, name, given, &value));
         if (value.status != PMU_COUNT_OK)
             continue;
-        if (unit.size && value.unit.size && !pmu_span_equal(unit, value.unit))
+        unit = unit.size ? unit : value.unit;
+        if (value.unit.size && !pmu_span_equal(unit, value.unit) && !pmu_convert_time(&value, unit))
             return pmu_fail("line %" PRIu64 ": column '%s' mixes units; convert it to one",
                             raw->lines.at[row], table->columns.at[column].name);
-        unit = value.unit.size ? value.unit : unit;
         *cell = pmu_cell_of_decimal(value.number);
     }
     if (pmu_is_known_unit(unit)) {
@@ -246,6 +290,8 @@ struct pmu_error *pmu_raw_to_table(struct pmu_raw_table *raw, struct pmu_table *
     size_t first_cost = pmu_raw_first_cost(raw), first = raw->kind ? 0 : first_measurement(raw);
     for (size_t column = 0; column < raw->names.count; column++)
         pmu_vec_push(&raw->is_key, is_key(raw, column, first, first_cost));
+    if (!raw->is_ours && first_cost == SIZE_MAX && !raw->options->keys.count)
+        find_late_settings(raw, first);
     PMU_TRY(pmu_raw_settle_numbers(raw));
     PMU_TRY(add_columns(raw, table));
     hide_units(raw, table);

@@ -64,27 +64,26 @@ static void adopt_key(struct collector *collector, struct pmu_key key, bool is_o
     collector->has_table_keys = true;
 }
 
-// Notes the role that a key of a user's table has. Returns false for one that numbers repeats.
-static bool note_role(struct collector *collector, const char *key, enum pmu_run_part part)
+static void add_column(struct collector *collector, const char *key)
 {
-    bool is_repeat = pmu_tag_numbers_repeats(&collector->pooling, key);
-    pmu_notes_merge_text(collector->notes,
-                         is_repeat ? "table_repeats"
-                         : part    ? "table_parts"
-                                   : "table_keys",
-                         key);
-    return !is_repeat;
+    if (!pmu_list_has(&collector->pooling.columns, key))
+        pmu_list_add(&collector->pooling.columns, pmu_span_of(key));
 }
 
-// Returns the column's name if it numbers repeats, or else NULL.
+// Returns the column's name if it may number repeats, or else NULL. Should its values say
+// otherwise, pmu_pool_runs() makes it a key.
 static const char *take_users_key(struct collector *collector, const struct pmu_table *table,
                                   size_t column, const char *key)
 {
     if (strcmp(key, PMU_TAG_EXIT) == 0) // failed runs belong to the row of the good ones
         return NULL;
+    bool is_repeat = pmu_list_has_name(collector->pooling.repeats, key);
     enum pmu_run_part part = pmu_part_of_column(table, column);
-    collector->pooling.has_file_column |= strcmp(key, PMU_TAG_FILE) == 0;
-    if (!note_role(collector, key, part))
+    if (part && !is_repeat)
+        pmu_notes_merge_text(collector->notes, "table_parts", key);
+    else
+        add_column(collector, key);
+    if (is_repeat || pmu_names_repeats(pmu_span_of(key)))
         return table->columns.at[column].name;
     adopt_key(collector, part ? pmu_key_named(key) : pmu_tag_key(key), false);
     return NULL;
@@ -304,7 +303,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
                                            pmu_strings_get(&run->catalog.strings, remark->key));
         if (is_of_rows &&
             !pmu_span_is_one_of(pmu_span_of(tag), PMU_TAG_RUN " " PMU_TAG_FILE " " PMU_TAG_EXIT))
-            note_role(collector, tag, PMU_NO_PART);
+            add_column(collector, tag);
     }
     bool is_only_carrier = (collector->has_table || pmu_run_fact(run, PMU_FACT_PLACEHOLDER)) &&
                            !collector->samples && !collector->counts.sites.count;
@@ -360,6 +359,7 @@ static void destroy(struct pmu_sink *sink)
     pmu_sample_sums_destroy(collector->samples);
     pmu_count_sums_deinit(&collector->counts);
     pmu_list_deinit(&collector->keys);
+    pmu_list_deinit(&collector->pooling.columns);
     pmu_strings_deinit(&collector->known_keys);
     free(collector);
 }

@@ -31,10 +31,44 @@ static void survey_deinit(struct survey *survey)
     pmu_list_deinit(&survey->apart);
 }
 
-bool pmu_tag_numbers_repeats(const struct pmu_pooling *pooling, const char *tag)
+// ---- Repeats ----
+
+// "iter" numbers repeats as 1, 2, 3, and is a setting as 10, 100, 1000. So the numbers must follow
+// one another with few gaps, unless they are ids of runs.
+static bool are_values_numbering(const struct pmu_run_table *runs, const char *tag, bool are_ids)
 {
-    return pmu_list_has_name(pooling->repeats, tag) ||
-           (pmu_names_repeats(pmu_span_of(tag)) && !pmu_list_has_name(pooling->keys, tag));
+    PMU_AUTO(pmu_map_deinit) struct pmu_map seen = {0};
+    double least = INFINITY, greatest = -INFINITY;
+    pmu_each (group, &runs->groups) {
+        const char *value = pmu_run_property(&group->tags, tag);
+        double number = 0;
+        if (!value || !*value)
+            continue;
+        if (pmu_is_numbered(pmu_span_of(tag), pmu_span_of(value)))
+            value += strcspn(value, "0123456789");
+        if (!pmu_parse_real(pmu_span_of(value), &number) || number != floor(number) ||
+            fabs(number) >= 0x1p63)
+            return false;
+        pmu_map_slot(&seen, (uint64_t)(int64_t)number);
+        least = fmin(least, number);
+        greatest = fmax(greatest, number);
+    }
+    return are_ids || (double)seen.keys.count > 0.75 * (greatest - least + 1);
+}
+
+// Whether runs that differ in this tag are still repeats.
+static bool numbers_repeats(const struct survey *survey, const char *tag)
+{
+    const struct pmu_pooling *pooling = survey->pooling;
+    struct pmu_span name = pmu_span_of(tag);
+    if (pmu_list_has_name(pooling->repeats, tag))
+        return true;
+    if (!pmu_names_repeats(name) || pmu_list_has_name(pooling->keys, tag))
+        return false;
+    // Unless it is a column, the tag `run` is our own.
+    return pmu_has_word_among(name, "seed") ||
+           (strcmp(tag, PMU_TAG_RUN) == 0 && !pmu_list_has(&pooling->columns, tag)) ||
+           are_values_numbering(survey->runs, tag, pmu_has_word_among(name, "run"));
 }
 
 // ---- Partitions ----
@@ -140,8 +174,8 @@ static void start_survey(struct survey *survey)
 static bool is_incidental(const struct survey *survey, const char *tag)
 {
     if (strcmp(tag, PMU_TAG_FILE) == 0)
-        return !survey->pooling->has_file_column || pmu_tag_numbers_repeats(survey->pooling, tag);
-    return strcmp(tag, PMU_TAG_EXIT) == 0 || pmu_tag_numbers_repeats(survey->pooling, tag);
+        return !pmu_list_has(&survey->pooling->columns, tag) || numbers_repeats(survey, tag);
+    return strcmp(tag, PMU_TAG_EXIT) == 0 || numbers_repeats(survey, tag);
 }
 
 // A tag with one value in each variant only describes the variant. The command, and a tag that the
@@ -167,7 +201,7 @@ static void find_differences(struct survey *survey)
     // A command may hold its seed. Each run has a `run` of its own, which explains nothing.
     for (size_t id = 1; id < survey->tags.count; id++) {
         const char *tag = survey->tags.at[id].at;
-        if (pmu_tag_numbers_repeats(survey->pooling, tag) && strcmp(tag, PMU_TAG_RUN) != 0)
+        if (numbers_repeats(survey, tag) && strcmp(tag, PMU_TAG_RUN) != 0)
             refine_by(survey, &cells, tag);
     }
     if (!is_incidental(survey, PMU_TAG_COMMAND) && varies_within(survey, &cells, PMU_TAG_COMMAND))
@@ -210,7 +244,7 @@ static void note_differences(const struct survey *survey, const partition *cells
     if (!do_titles_differ(survey, cells))
         return;
     pmu_notes_merge_text(survey->notes, "pooled_runs_differ_in", PMU_TAG_TITLE);
-    if (!pooling->are_keys_given && !pmu_tag_numbers_repeats(pooling, PMU_TAG_TITLE))
+    if (!pooling->are_keys_given && !numbers_repeats(survey, PMU_TAG_TITLE))
         pmu_notes_warn(survey->notes,
                        "runs with different titles are averaged; -s title gives each "
                        "a row, and --repeats title says that they are alike");
@@ -384,6 +418,9 @@ struct pmu_error *pmu_pool_runs(struct pmu_aggregate *aggregate, const struct pm
                                 struct pmu_notes *notes)
 {
     PMU_AUTO(survey_deinit) struct survey survey = {aggregate, &aggregate->runs, pooling, notes};
+    pmu_each (column, &pooling->columns)
+        pmu_notes_merge_text(
+            notes, numbers_repeats(&survey, *column) ? "table_repeats" : "table_keys", *column);
     start_survey(&survey);
     if (aggregate->runs.groups.count < 2)
         return NULL;

@@ -9,12 +9,10 @@ struct pmu_pooling {
     const struct pmu_list *keys, *repeats; // of --keys and --repeats
     bool are_keys_given;                   // by -s
     bool keeps_failed_runs;
-    bool has_file_column; // `file` is a key in a user's table, and not only an input's name
+    struct pmu_list columns; // the keys of users' tables, other than the parts of a run
 };
 
-// Whether runs that differ in this tag or key are still repeats.
-bool pmu_tag_numbers_repeats(const struct pmu_pooling *pooling, const char *tag);
-
+// Notes which of `columns` number repeats.
 // Without -s, adds a key for each tag in which the runs of a row differ. With it, leaves out the
 // runs that not every variant of their row has. The aggregate must be finished, and its first key
 // PMU_RUN_SET_KEY.
