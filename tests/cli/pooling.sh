@@ -147,16 +147,16 @@ test_a_setting_after_the_measurements_is_a_key() {
 }
 
 test_a_row_that_adds_up_the_others_needs_no_known_name() {
-    table 'Funktion;Zeit' 'a;1,25' 'b;2,5' 'Summe;3,75'
-    assert_fails 3 'line 4 seems to sum up' pmu-ratio --strict -s '' table
-    assert_equal "$(cell out value)" 1.875
+    table 'Funktion;Zeit' 'a;1,25' 'b;2,75' 'c;0,62' 'Summe;4,62'
+    assert_fails 3 'line 5 seems to sum up' pmu-ratio --strict -s '' table
+    assert_near "$(cell out value)" 1.54 0.000001
     table v,bench,cycles a,p,110 a,q,23 a,合計,133 b,p,10 b,q,32 b,合計,42
     pmu-ratio -M cycles table >out 2>err
     assert_equal "$(cell out bench | xargs)" 'p q p q'
     # Chance, a sweep, and an event that is the sum of two others.
     table bench,cycles p,100 q,200 r,300
     assert_equal "$(figures -M cycles)" '100/1 200/1 300/1'
-    table size,cycles 1,1234 2,2468 3,3702
+    table input,cycles small,1234 medium,2468 large,3702
     assert_equal "$(figures -M cycles)" '1234/1 2468/1 3702/1'
     table event,value hits,1234 misses,111 loads,1345
     assert_equal "$(figures -M loads)" 1345/1

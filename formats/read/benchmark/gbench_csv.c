@@ -94,7 +94,7 @@ static struct pmu_error *read_cell(const struct table *table, size_t column, jso
             *c = (char)tolower((unsigned char)*c);
     struct pmu_span cell = table->cells.at[column];
     uint32_t status = 0;
-    bool is_absent = pmu_parse_absence(cell, &status) || pmu_is_among(cell, "inf -inf -nan");
+    bool is_absent = pmu_parse_absence(cell, &status);
     bool is_counter =
         column > find_column(&table->names, "time_unit") && (is_absent || pmu_decimal_marks(cell));
     if (!*name || !cell.size || strcmp(name, "error_occurred") == 0)

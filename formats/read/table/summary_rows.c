@@ -78,12 +78,13 @@ static void mark_sums(const struct pmu_raw_table *raw, size_t column, char mark,
     PMU_AUTO(pmu_free_at) pmu_u32_vec sums = {0}; // rows
     PMU_AUTO_BUFFER scratch = {0};
     size_t addends = 0, evidence = 0;
-    double sum = 0;
+    double sum = 0, first = 0;
     for (uint32_t row = 0; row < raw->lines.count; row++) {
         struct pmu_decimal number = {0};
         pmu_parse_grouped(pmu_number_in(pmu_raw_cell(raw, row, column), &scratch), mark, &number);
         double value = pmu_decimal_value(number);
         if (addends < 2 || fabs(value - sum) >= 1e-12 * sum || !has_own_label(raw, row)) {
+            first = addends ? first : value;
             sum += value;
             addends += value > 0;
             continue;
@@ -91,7 +92,9 @@ static void mark_sums(const struct pmu_raw_table *raw, size_t column, char mark,
         pmu_vec_push(&sums, row);
         while (number.digits % 10 == 0)
             number.digits /= 10;
-        evidence += addends + (size_t)log10((double)number.digits) + 1;
+        // The steps of a sweep, as 128, 256 and 384, are all multiples of the first.
+        if (fabs(remainder(value, first)) > 1e-12 * value)
+            evidence += addends + (size_t)log10((double)number.digits) + 1;
         addends = 0;
         sum = 0;
     }
