@@ -27,11 +27,18 @@ void pmu_held_files_deinit(struct pmu_held_files *held)
 
 // ---- Finding the file of a mapping ----
 
-static bool has_build_id(struct pmu_held_files *held, int fd, const struct pmu_root *root,
-                         const char *path, const char *build_id)
+// NULL unless it is an ELF file.
+static struct pmu_binary *add_to_cache(struct pmu_held_files *held, int fd,
+                                       const struct pmu_root *root, const char *path)
 {
     struct pmu_binary *binary = NULL;
-    pmu_error_destroy(pmu_elf_cache_add(&held->cache, fd, root, path, held->makes_copies, &binary));
+    pmu_error_destroy(pmu_elf_cache_add(&held->cache, fd, root, pmu_path_in_root(root, path),
+                                        held->makes_copies, &binary));
+    return binary;
+}
+
+static bool has_build_id(const struct pmu_binary *binary, const char *build_id)
+{
     return binary && pmu_build_id_matches(build_id, binary->file->build_id);
 }
 
@@ -49,7 +56,8 @@ static bool is_at_own_path(int fd, const char *path)
            opened.st_ino == named.st_ino;
 }
 
-// A file that we have at the same path is ours, though the process has another root.
+// A file that we have at the same path is ours if its process has only mounts of its own. In a
+// container it may be on a shared volume, and must not lead us to the host's files.
 static int try_route(struct pmu_held_files *held, const struct pmu_live_mapping *mapping,
                      const char *path, struct route route, const struct pmu_root **root)
 {
@@ -57,8 +65,9 @@ static int try_route(struct pmu_held_files *held, const struct pmu_live_mapping 
     struct stat status;
     if (fd < 0)
         return -1;
-    const struct pmu_root *home = *root && is_at_own_path(fd, path) ? NULL : *root;
-    if (mapping->build_id[0] ? has_build_id(held, fd, home, path, mapping->build_id)
+    bool is_ours = *root && (*root)->has_our_folder && is_at_own_path(fd, path);
+    const struct pmu_root *home = is_ours ? NULL : *root;
+    if (mapping->build_id[0] ? has_build_id(add_to_cache(held, fd, home, path), mapping->build_id)
                              : fstat(fd, &status) == 0 && status.st_ino == mapping->inode &&
                                    (!route.is_a_guess || status.st_dev == mapping->device)) {
         *root = home;
@@ -68,8 +77,8 @@ static int try_route(struct pmu_held_files *held, const struct pmu_live_mapping 
     return -1;
 }
 
-// Only root may open map_files, while a process's owner may open exe. The last route is for a
-// chroot, since /proc gives paths as we see them, and for a process that has ended.
+// Only root may open map_files, while a process's owner may open exe. Our own path is tried
+// last, for a process that has ended and for a kernel that cannot look into other roots.
 int pmu_open_mapped_file(struct pmu_held_files *held, const struct pmu_live_mapping *mapping,
                          const struct pmu_root **root)
 {
@@ -79,7 +88,8 @@ int pmu_open_mapped_file(struct pmu_held_files *held, const struct pmu_live_mapp
         pmu_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, (int)mapping->pid, mapping->start,
                    mapping->start + mapping->size);
     PMU_AUTO_FREE char *program = pmu_format("/proc/%d/exe", (int)mapping->pid);
-    const struct route routes[] = {{*root, path}, {NULL, by_address}, {NULL, program, true}};
+    const struct route routes[] = {
+        {*root, pmu_path_in_root(*root, path)}, {NULL, by_address}, {NULL, program, true}};
     int fd = -1;
     for (size_t i = 0; is_alive && fd < 0 && i < PMU_COUNT_OF(routes); i++)
         fd = try_route(held, mapping, path, routes[i], root);
@@ -114,15 +124,15 @@ bool pmu_hold_file(struct pmu_held_files *held, const struct pmu_live_mapping *m
     const struct pmu_root *root = NULL;
     PMU_AUTO_CLOSE int fd = pmu_open_mapped_file(held, mapping, &root);
     PMU_AUTO_FREE char *path = pmu_span_copy(pmu_undeleted_path(mapping->path));
-    struct pmu_binary *binary = NULL;
-    if (fd >= 0)
-        pmu_error_destroy(
-            pmu_elf_cache_add(&held->cache, fd, root, path, held->makes_copies, &binary));
+    struct pmu_binary *binary = fd >= 0 ? add_to_cache(held, fd, root, path) : NULL;
     if (!binary)
         return false;
+    // It may have been taken for ours, for a process that had ended before its root was known.
+    if (!binary->file->root && strcmp(binary->file->path, path) == 0)
+        binary->file->root = root;
     struct pmu_held_file *file = entry_of(held, binary, mapping->device);
     file->last_seen = now;
-    file->is_out_of_reach |= !is_at_own_path(fd, path);
+    file->is_out_of_reach |= root || !is_at_own_path(fd, path);
     return true;
 }
 

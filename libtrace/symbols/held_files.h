@@ -17,7 +17,7 @@ struct pmu_held_file {
     struct pmu_binary *binary;
     uint64_t device;      // as a mapping had it
     uint64_t last_seen;   // unchanged, by the wall clock
-    bool is_out_of_reach; // its path leads to no such file here
+    bool is_out_of_reach; // it is in another root, or its path leads to no such file
 };
 
 // A zeroed one is empty.

@@ -9,6 +9,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "libtrace/base/span.h"
+
 // Of Linux 5.6, which older headers lack.
 #ifndef SYS_openat2
 #define SYS_openat2 437
@@ -78,9 +80,21 @@ bool pmu_root_of(struct pmu_roots *roots, pid_t pid, const struct pmu_root **roo
     struct pmu_root *added = PMU_NEW(struct pmu_root);
     *added = theirs;
     theirs.folder = theirs.mounts = -1;
+    PMU_AUTO_FREE char *link = pmu_format("%s/root", process);
+    if (readlink(link, added->path, sizeof(added->path) - 1) < 0)
+        added->path[0] = '/';
+    added->has_our_folder =
+        added->identity[0] == ours.identity[0] && added->identity[1] == ours.identity[1];
     pmu_vec_push(roots, added);
     *root = added;
     return true;
+}
+
+const char *pmu_path_in_root(const struct pmu_root *root, const char *path)
+{
+    struct pmu_span rest = pmu_span_of(path);
+    bool is_below = root && pmu_span_take(&rest, root->path) && pmu_span_starts(rest, "/");
+    return is_below ? rest.at : path;
 }
 
 char *pmu_path_through_root(const struct pmu_root *root, const char *path)

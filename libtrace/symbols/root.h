@@ -2,6 +2,7 @@
 // mount namespace or a chroot. Whoever controls it is not trusted.
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -11,8 +12,10 @@
 struct pmu_root {
     int folder;
     int mounts; // its namespace, which keeps the mounts in place after the last process has left
-    uint64_t identity[3];
-    pid_t pid; // of the first process that was seen in it
+    uint64_t identity[3]; // the folder's device and inode, and the namespace's inode
+    pid_t pid;            // of the first process that was seen in it
+    char path[PATH_MAX];  // of the folder as we see it, in a chroot; else "/"
+    bool has_our_folder;  // so only its mounts differ, as for a service with a private /tmp
 };
 
 // A zeroed set is empty.
@@ -25,6 +28,10 @@ void pmu_roots_deinit(struct pmu_roots *roots);
 // Finds the root of a process, which then lasts as long as the set. False if the process has ended
 // or is closed to this user, or the set is full.
 bool pmu_root_of(struct pmu_roots *roots, pid_t pid, const struct pmu_root **root);
+
+// /proc gives the paths of a process in a chroot as we see them. This is the end of such a path
+// that the process sees; any other path is returned whole.
+const char *pmu_path_in_root(const struct pmu_root *root, const char *path);
 
 // A path under a root as it is shown, and as the images of a recording have it: /proc/PID/root/...
 // To be freed.

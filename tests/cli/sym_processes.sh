@@ -75,13 +75,17 @@ test_a_pipe_gets_the_names_that_its_reader_cannot_find() {
 test_a_program_in_a_chroot() {
     need_container
     service image/app -static
+    objcopy --only-keep-debug image/app image/app.dbg
+    objcopy -S --add-gnu-debuglink=image/app.dbg image/app
     unshare --user --map-root-user chroot image /app &
     trap 'touch image/stop' EXIT
     local pid=$!
     wait_until test -e image/ready
     ln -s image/stop stop && ln -s image/ready ready
-    record_until_sampled -p $pid
+    record_until_sampled --embed all -p $pid
     assert_served
+    # The host has the program too, but the paths that it names are not the host's.
+    assert_equal "$(sym-catalog <run.pmu | grep -c '^source' || true)" 0
 }
 
 test_a_program_that_was_upgraded_before_the_recording() {
