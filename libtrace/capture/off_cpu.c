@@ -3,6 +3,7 @@
 #include "libtrace/capture/refusal.h"
 #include "libtrace/capture/sysfs.h"
 #include "libtrace/model/waits.h"
+#include "libtrace/symbols/mapping_time.h"
 
 struct pmu_error *pmu_select_off_cpu(struct pmu_capture *capture)
 {
@@ -29,13 +30,6 @@ struct pmu_error *pmu_select_off_cpu(struct pmu_capture *capture)
     return NULL;
 }
 
-uint64_t pmu_sample_clock_time(const struct pmu_capture *capture)
-{
-    struct timespec now = {0};
-    clock_gettime(capture->sampling.clock, &now);
-    return (uint64_t)now.tv_sec * PMU_NANOSECONDS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 // The last word of the file `syscall` is the program counter. Only a user who may trace the thread
 // can read it.
 static uint64_t blocked_at(uint32_t tid)
@@ -58,5 +52,5 @@ void pmu_begin_off_cpu(struct pmu_off_cpu *off_cpu, const struct pmu_capture *ca
             pmu_parse_u32(pmu_keyed_value(status, "Tgid"), &pid))
             pmu_off_cpu_add_blocked(off_cpu, pid, tid, blocked_at(tid));
     }
-    off_cpu->since = pmu_sample_clock_time(capture) + capture->target.delay;
+    off_cpu->since = pmu_read_kernel_clock(capture->sampling.clock) + capture->target.delay;
 }

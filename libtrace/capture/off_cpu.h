@@ -18,6 +18,3 @@ PMU_MUST_CHECK struct pmu_error *pmu_select_off_cpu(struct pmu_capture *capture)
 // must be enabled already.
 void pmu_begin_off_cpu(struct pmu_off_cpu *off_cpu, const struct pmu_capture *capture,
                        const struct pmu_watch *watch);
-
-// The present time on the clock of the samples.
-uint64_t pmu_sample_clock_time(const struct pmu_capture *capture);

@@ -9,6 +9,7 @@
 #include "libtrace/capture/off_cpu.h"
 #include "libtrace/capture/rings.h"
 #include "libtrace/capture/synthesize.h"
+#include "libtrace/symbols/mapping_time.h"
 
 // The rings are emptied at least this often, however little they hold.
 #define ROUND_PERIOD PMU_MILLISECONDS(100)
@@ -152,7 +153,7 @@ static void drain_until_over(struct sampling *sampling, struct pmu_decode_queue 
         else
             pmu_watch_stop(watch);
     }
-    sampling->ended = pmu_sample_clock_time(sampling->capture);
+    sampling->ended = pmu_read_kernel_clock(sampling->capture->sampling.clock);
     pmu_counters_disable(&sampling->counters);
     pmu_counters_disable(&sampling->trackers);
     pmu_decode_queue_take_round(queue, rings->rings.at, rings->rings.count);

@@ -104,6 +104,14 @@ struct pmu_error *pmu_read_file(const char *path, struct pmu_buffer *bytes)
     return NULL;
 }
 
+char *pmu_read_of_process(pid_t pid, const char *name)
+{
+    PMU_AUTO_FREE char *path = pmu_format("/proc/%d/%s", (int)pid, name);
+    PMU_AUTO_BUFFER text = {0};
+    pmu_error_destroy(pmu_read_file(path, &text));
+    return pmu_span_copy(pmu_buffer_span(&text));
+}
+
 struct pmu_span pmu_plain_lines(struct pmu_buffer *text)
 {
     pmu_buffer_text(text);

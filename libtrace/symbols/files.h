@@ -31,6 +31,8 @@ void pmu_read_from(int fd, uint64_t offset, size_t limit, struct pmu_buffer *byt
 PMU_MUST_CHECK struct pmu_error *pmu_read_whole(const char *path, struct pmu_buffer *bytes);
 // The same, if it is a regular file.
 PMU_MUST_CHECK struct pmu_error *pmu_read_file(const char *path, struct pmu_buffer *bytes);
+// The text of /proc/PID/NAME, to be freed; "" if it cannot be read.
+char *pmu_read_of_process(pid_t pid, const char *name);
 
 // Makes every line of a text end in a newline, if it ends at all, and returns it without any
 // byte-order mark.

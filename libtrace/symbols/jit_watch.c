@@ -74,19 +74,10 @@ static uint64_t sample_time(const struct pmu_jit_watch *watch)
     return pmu_read_clock(watch->clock) - watch->clock_offset;
 }
 
-// "" if it cannot be read. To be freed.
-static char *read_of_process(pid_t pid, const char *name)
-{
-    PMU_AUTO_FREE char *path = pmu_format("/proc/%d/%s", (int)pid, name);
-    PMU_AUTO_BUFFER text = {0};
-    pmu_error_destroy(pmu_read_file(path, &text));
-    return pmu_span_copy(pmu_buffer_span(&text));
-}
-
 // The line lists its pids from our namespace down to its own.
 static pid_t own_pid_of(pid_t pid)
 {
-    PMU_AUTO_FREE char *status = read_of_process(pid, "status");
+    PMU_AUTO_FREE char *status = pmu_read_of_process(pid, "status");
     const char *line = strstr(status, "\nNSpid:");
     uint64_t own = (uint64_t)pid;
     pmu_each_word (word, pmu_span(line, line ? strcspn(line + 1, "\n") + 1 : 0))
@@ -96,7 +87,7 @@ static pid_t own_pid_of(pid_t pid)
 
 static uint64_t birth_of(pid_t pid)
 {
-    PMU_AUTO_FREE char *text = read_of_process(pid, "stat");
+    PMU_AUTO_FREE char *text = pmu_read_of_process(pid, "stat");
     struct pmu_span name, rest, field = {0};
     pmu_span_cut_last(pmu_span_of(text), ')', &name, &rest);
     for (int i = 0; i < START_TIME_FIELD; i++)
@@ -106,18 +97,6 @@ static uint64_t birth_of(pid_t pid)
         return 0;
     uint64_t now = pmu_wall_time(), boot = now - pmu_read_clock(CLOCK_BOOTTIME);
     return boot + ticks * (NANOSECONDS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
-}
-
-// Its line is the clock's name, seconds and nanoseconds. One below 0 wraps around.
-static uint64_t offset_of_clock(pid_t pid, clockid_t clock)
-{
-    const char *name = clock == CLOCK_BOOTTIME ? "boottime" : "monotonic";
-    PMU_AUTO_FREE char *text = read_of_process(pid, "timens_offsets");
-    char *line = strstr(text, name);
-    if (!line || clock == CLOCK_REALTIME)
-        return 0;
-    uint64_t seconds = (uint64_t)strtoll(line + strlen(name), &line, 10);
-    return seconds * NANOSECONDS_PER_SECOND + strtoull(line, NULL, 10);
 }
 
 pid_t pmu_pid_of_jit_map(const char *path)
@@ -248,11 +227,15 @@ static void set_live(struct pmu_jit_watch *watch, struct followed *map, bool is_
     map->is_live = is_live;
 }
 
+static bool has_ended(const struct followed *map)
+{
+    return kill(map->pid, 0) != 0 && errno == ESRCH;
+}
+
 // A dump has times of its own, if they are on the samples' clock.
 static bool needs_timing(const struct pmu_jit_watch *watch, const struct followed *map)
 {
-    return !map->is_cut && (!map->is_dump || watch->clock != CLOCK_MONOTONIC) &&
-           (kill(map->pid, 0) == 0 || errno != ESRCH);
+    return !map->is_cut && (!map->is_dump || watch->clock != CLOCK_MONOTONIC) && !has_ended(map);
 }
 
 static void look(struct pmu_jit_watch *watch, struct followed *map)
@@ -294,15 +277,27 @@ void pmu_jit_watch_follow_map(struct pmu_jit_watch *watch, pid_t pid, const stru
     pthread_mutex_unlock(&watch->lock);
 }
 
+// A test suite may start more JITs than we may have descriptors.
+static void close_finished_dumps(struct pmu_jit_watch *watch)
+{
+    pmu_each (map, &watch->maps) {
+        if (map->dump_fd >= 0 && has_ended(map)) {
+            look(watch, map);
+            pmu_close_at(&map->dump_fd);
+        }
+    }
+}
+
 void pmu_jit_watch_follow_dump(struct pmu_jit_watch *watch, pid_t pid, const struct pmu_root *root,
                                const char *path, int fd)
 {
     pthread_mutex_lock(&watch->lock);
+    close_finished_dumps(watch);
     struct followed *map = map_of(watch, pid, true);
     pmu_close_at(&map->dump_fd);
     map->dump_fd = fd;
     map->root = root;
-    map->clock_offset = offset_of_clock(pid, CLOCK_MONOTONIC);
+    map->clock_offset = pmu_clock_offset(pid, CLOCK_MONOTONIC);
     set_path(watch, map, path);
     look_soon(watch, map);
     pthread_mutex_unlock(&watch->lock);
@@ -355,7 +350,7 @@ struct pmu_jit_watch *pmu_jit_watch_create(clockid_t clock, bool has_only_new_pr
 {
     struct pmu_jit_watch *watch = PMU_NEW(struct pmu_jit_watch);
     *watch =
-        (struct pmu_jit_watch){clock, offset_of_clock(getpid(), clock), has_only_new_processes};
+        (struct pmu_jit_watch){clock, pmu_clock_offset(getpid(), clock), has_only_new_processes};
     watch->start = sample_time(watch);
     watch->real_start = pmu_wall_time();
     // If this fails, a map is followed from its first sample on, and more samples go unnamed.

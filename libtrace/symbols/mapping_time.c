@@ -33,6 +33,26 @@ uint64_t pmu_wall_time(void)
     return pmu_read_clock(CLOCK_REALTIME);
 }
 
+// A line of the file has the clock's name, seconds and nanoseconds.
+uint64_t pmu_clock_offset(pid_t pid, clockid_t clock)
+{
+    if (clock == CLOCK_REALTIME || clock == CLOCK_TAI)
+        return 0;
+    const char *name = clock == CLOCK_BOOTTIME ? "boottime" : "monotonic";
+    PMU_AUTO_FREE char *text = pmu_read_of_process(pid, "timens_offsets");
+    char *line = strstr(text, name);
+    if (!line)
+        return 0;
+    uint64_t seconds = (uint64_t)strtoll(line + strlen(name), &line, 10);
+    return seconds * SECOND + strtoull(line, NULL, 10);
+}
+
+uint64_t pmu_read_kernel_clock(clockid_t clock)
+{
+    uint64_t offset = pmu_clock_offset(getpid(), clock);
+    return pmu_read_clock(clock) - offset;
+}
+
 static uint64_t less(uint64_t time, uint64_t amount)
 {
     return time - PMU_MIN(time, amount);
@@ -78,7 +98,7 @@ static uint64_t read_sample_clock(const struct pmu_run *run)
     uint64_t clock = fact_or(run, PMU_FACT_CLOCK, PERFS_OWN_CLOCK);
     if (clock == PERFS_OWN_CLOCK)
         return read_perf_clock();
-    return clock <= CLOCK_TAI ? pmu_read_clock((clockid_t)clock) : 0;
+    return clock <= CLOCK_TAI ? pmu_read_kernel_clock((clockid_t)clock) : 0;
 }
 
 // A sample's time, if it is of this boot. All is 0 if it cannot be, or the clock cannot be read.

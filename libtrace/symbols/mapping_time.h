@@ -14,6 +14,11 @@ struct pmu_time_range {
 uint64_t pmu_read_clock(clockid_t clock);
 uint64_t pmu_wall_time(void);
 
+// What the time namespace of a process adds to its readings of a clock. One below 0 wraps around.
+uint64_t pmu_clock_offset(pid_t pid, clockid_t clock);
+// A clock's time as a sample would have it, which is without that offset.
+uint64_t pmu_read_kernel_clock(clockid_t clock);
+
 // When the file that first held the run was last written, or UINT64_MAX if that is unknown.
 uint64_t pmu_recording_end(const struct pmu_run *run);
 
