@@ -5,6 +5,7 @@
 
 struct wall_clock {
     struct pmu_sink sink;
+    const struct pmu_list *asked;
     pmu_id clock, off_cpu, wall; // in the run at hand, from its first samples on
     pmu_u32_vec events;
 };
@@ -14,12 +15,18 @@ static struct wall_clock *wall_clock_of(struct pmu_sink *sink)
     return PMU_OWNER(sink, struct wall_clock, sink);
 }
 
+static bool is_named(const struct pmu_run *run, pmu_id event, const char *name)
+{
+    return pmu_event_name_matches(name,
+                                  pmu_text(&run->catalog, run->catalog.events.at[event].name));
+}
+
 static pmu_id find_sampled(const struct pmu_run *run, const char *name)
 {
     const struct pmu_catalog *catalog = &run->catalog;
     for (pmu_id id = 1; id < catalog->events.count; id++)
         if (catalog->events.at[id].kind == PMU_EVENT_SAMPLED && !pmu_run_lacks_event(run, id) &&
-            pmu_event_name_matches(name, pmu_text(catalog, catalog->events.at[id].name)))
+            is_named(run, id, name))
             return id;
     return 0;
 }
@@ -36,6 +43,11 @@ static struct pmu_error *add_event(struct wall_clock *self, struct pmu_run *run)
     if (!self->clock || !self->off_cpu)
         return pmu_fail("wall-clock needs samples of both off-cpu and cpu-clock; record with "
                         "pmu-rec --off-cpu -e cpu-clock");
+    pmu_each (name, self->asked)
+        if (is_named(run, self->clock, *name) || is_named(run, self->off_cpu, *name))
+            return pmu_misuse("wall-clock takes over the samples of %s, so -e cannot name both; "
+                              "-s thread_state tells its parts apart",
+                              *name);
     pmu_fields running = catalog->events.at[self->clock].fields;
     pmu_fields waiting = catalog->events.at[self->off_cpu].fields;
     // For these two, filler means "none".
@@ -81,11 +93,12 @@ static void destroy(struct pmu_sink *sink)
     free(sink);
 }
 
-struct pmu_sink *pmu_wall_clock_create(struct pmu_sink *next)
+struct pmu_sink *pmu_wall_clock_create(const struct pmu_list *asked, struct pmu_sink *next)
 {
     static const struct pmu_sink_ops ops = {
         .samples = take_samples, .end = end, .destroy = destroy};
     struct wall_clock *self = PMU_NEW(struct wall_clock);
     self->sink = (struct pmu_sink){&ops, next, pmu_wants_decoded(next->wants)};
+    self->asked = asked;
     return &self->sink;
 }

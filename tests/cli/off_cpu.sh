@@ -59,6 +59,7 @@ test_running_and_waiting_add_up_to_each_lifetime() {
     assert_lacks out off-cpu
     pmu-cat -e wall-clock in.data -o wall.pmu
     assert_equal "$(waited tid -e wall-clock wall.pmu)" '10 120,11 80,12 120'
+    assert_fails 2 'cannot name both' pmu-agg -e wall-clock,off-cpu in.data
     "$BUILD/tests/helpers/make-perf-data" chains >other.data
     assert_fails 1 'pmu-rec --off-cpu' pmu-agg -e wall-clock other.data
 }
@@ -125,6 +126,14 @@ test_a_real_program_waits_at_least_as_long_as_it_sleeps() {
     pmu-agg -e off-cpu -s sym --children -f tsv naps.pmu >out
     assert_at_least "$(cell out 'children(off-cpu)' sym=long_naps)" 200000000
     assert_at_least "$(cell out 'children(off-cpu)' sym=short_naps)" 40000000
+}
+
+test_a_time_namespace_does_not_shift_the_waits() {
+    need_perf_events
+    unshare --time --monotonic 86400 true 2>/dev/null || skip "cannot make a time namespace"
+    unshare --time --monotonic 86400 pmu-rec --off-cpu -o nap.pmu -- sleep 0.1 2>notices
+    pmu-agg -e off-cpu -s tid -f tsv nap.pmu >out
+    assert_at_least "$(cell out off-cpu | total)" 50000000
 }
 
 is_asleep() {

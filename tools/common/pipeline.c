@@ -106,7 +106,7 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job, b
         prepend(pipeline, stage);
     }
     if (pmu_list_has(&job->filter.events, PMU_WALL_CLOCK_EVENT))
-        prepend(pipeline, pmu_wall_clock_create(pipeline->first));
+        prepend(pipeline, pmu_wall_clock_create(&job->filter.events, pipeline->first));
     if (looks_up_names(job, pipeline->first)) {
         PMU_TRY(pmu_symbolizer_create(&job->symbols, &job->notes, pipeline->first, &stage));
         prepend(pipeline, stage);
