@@ -77,6 +77,8 @@ struct pmu_attr pmu_attr_read(struct pmu_span bytes, bool swapped)
         .branch_filter = word_at(attr, OFFSET(branch_sample_type)),
         .user_registers = word_at(attr, OFFSET(sample_regs_user)),
         .intr_registers = word_at(attr, OFFSET(sample_regs_intr)),
+        .dump_size = (uint32_t)word_at(attr, OFFSET(sample_stack_user)),
+        .max_stack = (uint16_t)(word_at(attr, OFFSET(aux_watermark)) >> 32),
     };
 }
 

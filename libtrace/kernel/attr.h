@@ -15,6 +15,7 @@ enum pmu_attr_flag {
     PMU_ATTR_SAMPLE_ID_ALL = 18,
     PMU_ATTR_EXCLUDE_HOST = 19,
     PMU_ATTR_EXCLUDE_GUEST = 20,
+    PMU_ATTR_EXCLUDE_USER_CHAIN = 22,
     PMU_ATTR_CONTEXT_SWITCH = 26,
     PMU_ATTR_WRITE_BACKWARD = 27,
     PMU_ATTR_KERNEL_SYMBOLS = 29,
@@ -42,6 +43,8 @@ struct pmu_attr {
     uint64_t period; // or the frequency
     uint64_t sample_type, read_format, flags;
     uint64_t branch_filter, user_registers, intr_registers;
+    uint32_t dump_size; // of the user stack
+    uint16_t max_stack;
 };
 
 struct pmu_attr pmu_attr_read(struct pmu_span bytes, bool swapped);

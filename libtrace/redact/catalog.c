@@ -4,6 +4,8 @@
 
 #include "libtrace/redact/copy.h"
 
+#define AT(member) offsetof(struct perf_event_attr, member)
+
 // How many of the columns in stream/layouts.c are known to be harmless, or are redacted here.
 static const unsigned known_columns[PMU_DICTIONARY_LIMIT] = {
     [PMU_EVENTS] = 12,    [PMU_THREADS] = 4, [PMU_MODULES] = 13, [PMU_MAPPINGS] = 5,
@@ -17,18 +19,28 @@ static pmu_id copy_text(struct pmu_copy *copy, enum pmu_text_kind kind, pmu_id s
     return pmu_intern_text(&copy->to->catalog, pmu_redact_text(copy->texts, kind, text));
 }
 
-// The members of an attr from config1 on can hold addresses.
+// Puts a member of an attr in its place, after zeros for those that are left out.
+static void put_member(struct pmu_buffer *to, struct pmu_span attr, size_t offset, size_t size)
+{
+    pmu_put_repeated(to, 0, offset - to->count);
+    pmu_put_span(to, pmu_span_head(pmu_span_after(attr, offset), size));
+}
+
+// The members of an attr from config1 on can hold addresses. Two of them are kept, since they tell
+// why a call chain is truncated.
 static pmu_id copy_attr(struct pmu_copy *copy, pmu_id string)
 {
     if (!string)
         return 0;
     struct pmu_span attr = copy->from->catalog.strings.at[string];
-    struct pmu_span middle = pmu_span_head(attr, offsetof(struct perf_event_attr, config1));
     PMU_AUTO_BUFFER kept = {0};
-    pmu_put_span(&kept, pmu_span_head(attr, offsetof(struct perf_event_attr, size)));
-    pmu_put_little_endian(&kept, PERF_ATTR_SIZE_VER0, sizeof(uint32_t));
-    pmu_put_span(&kept, pmu_span_after(middle, offsetof(struct perf_event_attr, config)));
-    pmu_put_repeated(&kept, 0, PERF_ATTR_SIZE_VER0 - kept.count);
+    put_member(&kept, attr, AT(type), sizeof(uint32_t));
+    put_member(&kept, attr, AT(size), 0);
+    pmu_put_little_endian(&kept, PERF_ATTR_SIZE_VER5, sizeof(uint32_t));
+    put_member(&kept, attr, AT(config), AT(config1) - AT(config));
+    put_member(&kept, attr, AT(sample_stack_user), sizeof(uint32_t));
+    put_member(&kept, attr, AT(sample_max_stack), sizeof(uint16_t));
+    put_member(&kept, attr, PERF_ATTR_SIZE_VER5, 0);
     return pmu_intern(&copy->to->catalog, pmu_buffer_span(&kept));
 }
 

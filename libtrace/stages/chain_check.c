@@ -1,14 +1,12 @@
 #include "libtrace/stages/chain_check.h"
 
-#include <linux/perf_event.h>
-
 #include "libtrace/base/cursor.h"
+#include "libtrace/kernel/attr.h"
 #include "libtrace/model/names.h"
 
 enum {
     USUAL_MAX_STACK = 127, // the default of kernel.perf_event_max_stack
     LARGEST_DUMP = 65528,
-    EXCLUDES_USER_CHAIN = 1 << 22, // among an attr's flags
     PREFETCH_DISTANCE = 16,
 };
 
@@ -67,43 +65,28 @@ struct pmu_chain_method {
     enum pmu_truncation usual_cause;
 };
 
-static struct pmu_cursor attr_at(const struct pmu_catalog *catalog, const struct pmu_event *event,
-                                 size_t offset)
-{
-    struct pmu_cursor attr = pmu_cursor_little_endian(catalog->strings.at[event->attr]);
-    pmu_read_bytes(&attr, offset);
-    return attr;
-}
-
 static struct pmu_chain_method method_of(const struct pmu_run *run, const struct pmu_event *event)
 {
-    const struct pmu_catalog *catalog = &run->catalog;
-    struct pmu_cursor parts =
-        attr_at(catalog, event, offsetof(struct perf_event_attr, sample_type));
-    struct pmu_cursor flags =
-        attr_at(catalog, event, offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t));
-    struct pmu_cursor dump =
-        attr_at(catalog, event, offsetof(struct perf_event_attr, sample_stack_user));
-    struct pmu_cursor depth =
-        attr_at(catalog, event, offsetof(struct perf_event_attr, sample_max_stack));
+    // The event's other members would not tell once it is redacted.
+    struct pmu_attr attr =
+        pmu_attr_read(run->catalog.strings.at[event->attr], PMU_HOST_IS_BIG_ENDIAN);
     // Text has no attr, and does not tell code from data. POWER's whole chains have stray entries.
     const char *arch = pmu_run_fact(run, PMU_FACT_ARCH) ?: "";
     struct pmu_chain_method method = {
         .can_judge = event->attr && event->fields & (PMU_FIELD(CHAIN) | PMU_FIELD(STACK)) &&
                      !pmu_span_starts(pmu_span_of(arch), "ppc"),
         .has_user_frames = true,
-        .has_link_register = event->user_registers != 0,
-        .max_stack = pmu_read_u16(&depth) ?: USUAL_MAX_STACK,
+        .has_link_register = attr.sample_type & PERF_SAMPLE_REGS_USER,
+        .max_stack = attr.max_stack ?: USUAL_MAX_STACK,
         .usual_cause = PMU_LACKS_FRAME_POINTERS,
     };
-    // The event's fields would not tell once it is redacted.
-    if (pmu_read_u64(&parts) & PERF_SAMPLE_STACK_USER)
+    if (attr.sample_type & PERF_SAMPLE_STACK_USER)
         method.usual_cause =
-            pmu_read_u32(&dump) < LARGEST_DUMP ? PMU_DEEPER_THAN_DUMP : PMU_DEEPER_THAN_ANY_DUMP;
+            attr.dump_size < LARGEST_DUMP ? PMU_DEEPER_THAN_DUMP : PMU_DEEPER_THAN_ANY_DUMP;
     else if (event->branch_filter & PERF_SAMPLE_BRANCH_CALL_STACK)
         method.usual_cause = PMU_DEEPER_THAN_LBR;
     else
-        method.has_user_frames = !(pmu_read_u64(&flags) & EXCLUDES_USER_CHAIN);
+        method.has_user_frames = !pmu_attr_has(&attr, PMU_ATTR_EXCLUDE_USER_CHAIN);
     return method;
 }
 

@@ -98,6 +98,10 @@ test_a_chain_as_deep_as_the_limit_is_truncated() {
     run pmu-agg --children perf.data
     assert_equal "$(note out truncated_chains)" 1
     assert_has err 'record with a larger max-stack'
+    pmu-cat --redact perf.data -o redacted.pmu 2>err
+    run pmu-agg --children redacted.pmu
+    assert_equal "$(note out truncated_chains)" 1
+    assert_has err 'record with a larger max-stack'
 }
 
 test_a_jit_has_its_own_remedy() {

@@ -291,7 +291,7 @@ test_callers_in_memory_that_is_not_executable_are_not_code() {
         echo "sample $(addresses app outer) 7f0000000010 7f0000004010 7f0000008010"
     } | sym-recording perf.data
     pmu-sym -q --strict perf.data -o run.pmu
-    assert_equal "$(pmu-agg -f folded -s dso run.pmu)" '[unknown];[unknown];[unknown];app 1'
+    assert_equal "$(pmu-agg -f folded -s dso run.pmu 2>err)" '[truncated];app 1'
 }
 
 run_tests
