@@ -23,8 +23,8 @@ void pmu_function_names_deinit(struct pmu_function_names *names)
     pmu_vec_deinit(&names->definitions);
     pmu_map_deinit(&names->last_definition_of_name);
     pmu_map_deinit(&names->last_of_linkage_name);
-    pmu_map_deinit(&names->position_of_definition);
-    pmu_map_deinit(&names->studied_stems);
+    pmu_map_deinit(&names->last_of_scoped_name);
+    pmu_map_deinit(&names->last_of_stem);
     pmu_map_deinit(&names->parameters_of_name);
 }
 
@@ -228,6 +228,19 @@ static void index_definitions(struct pmu_function_names *names)
     }
 }
 
+// The head of a bare name's list, plus one.
+static uint64_t head_of_list(struct pmu_function_names *names, const char *bare_name)
+{
+    if (!names->has_definitions)
+        index_definitions(names);
+    return *last_definition(names, bare_name);
+}
+
+static uint64_t key_within(const char *bare_name, uint64_t part)
+{
+    return XXH3_64bits_withSeed(bare_name, strlen(bare_name), part);
+}
+
 static bool is_local_to_unit(Dwarf_Die *function)
 {
     const char *linked = linkage_name(function);
@@ -236,36 +249,28 @@ static bool is_local_to_unit(Dwarf_Die *function)
     return !dwarf_hasattr_integrate(function, DW_AT_external);
 }
 
-// Puts " (FILE)" or " (FILE:LINE)" if a function of this name is defined elsewhere too.
-static void put_telling_position(struct pmu_buffer *text, struct pmu_function_names *names,
-                                 const char *bare_name, uint32_t name, const char *file,
-                                 uint32_t line)
+// Thousands of definitions may share a bare name such as "get". So its list is walked only once,
+// to link those that have one scoped name.
+static void link_by_scoped_name(struct pmu_function_names *names, const char *bare_name)
 {
-    if (!names->has_definitions)
-        index_definitions(names);
-    PMU_AUTO(pmu_list_deinit) struct pmu_list other_files = {0};
+    uint64_t first = head_of_list(names, bare_name);
+    if (!first || names->definitions.at[first - 1].is_linked_by_name)
+        return;
+    names->definitions.at[first - 1].is_linked_by_name = true;
     PMU_AUTO(pmu_map_deinit) struct pmu_map seen_of_line = {0};
-    bool shares_file = false;
-    for (uint64_t rank = *last_definition(names, bare_name); rank;) {
-        struct pmu_defined_function *other = &names->definitions.at[rank - 1];
-        rank = other->next;
-        uint32_t other_line = number_of(&other->die, DW_AT_decl_line);
-        if (++*pmu_map_slot(&seen_of_line, other_line) > MAX_DEFINITIONS_OF_LINE ||
-            scoped_name(names, &other->die, 0) != name)
+    for (uint64_t rank = first; rank; rank = names->definitions.at[rank - 1].next) {
+        struct pmu_defined_function *each = &names->definitions.at[rank - 1];
+        if (++*pmu_map_slot(&seen_of_line, number_of(&each->die, DW_AT_decl_line)) >
+            MAX_DEFINITIONS_OF_LINE)
             continue;
-        PMU_AUTO_FREE char *other_file = declaring_file(&other->die);
-        if (other_file && strcmp(other_file, file) != 0)
-            pmu_list_add(&other_files, pmu_span_of(other_file));
-        else
-            shares_file |= other_file && other_line != line;
+        uint64_t *last = pmu_map_slot(&names->last_of_scoped_name,
+                                      key_within(bare_name, scoped_name(names, &each->die, 0)));
+        each->next_of_name = (uint32_t)*last;
+        *last = rank;
     }
-    if (shares_file)
-        pmu_putf(text, " (%s:%u)", pmu_telling_suffix(file, &other_files), line);
-    else if (other_files.count)
-        pmu_putf(text, " (%s)", pmu_telling_suffix(file, &other_files));
 }
 
-// The same, but only once for a header's function, which every unit that uses it defines again.
+// Puts " (FILE)" or " (FILE:LINE)" if a function of this name is defined elsewhere too.
 static void put_source_position(struct pmu_buffer *text, struct pmu_function_names *names,
                                 Dwarf_Die *function, uint32_t name)
 {
@@ -273,36 +278,55 @@ static void put_source_position(struct pmu_buffer *text, struct pmu_function_nam
     PMU_AUTO_FREE char *file = declaring_file(function);
     if (!bare_name || !file)
         return;
+    link_by_scoped_name(names, bare_name);
     uint32_t line = number_of(function, DW_AT_decl_line);
-    uint64_t key = XXH3_64bits_withSeed(file, strlen(file), pmu_pair(name, line));
-    if (!pmu_map_find(&names->position_of_definition, key)) {
-        PMU_AUTO_BUFFER position = {0};
-        put_telling_position(&position, names, bare_name, name, file, line);
-        *pmu_map_slot(&names->position_of_definition, key) =
-            pmu_strings_intern(&names->texts, pmu_buffer_span(&position));
+    PMU_AUTO(pmu_list_deinit) struct pmu_list other_files = {0};
+    bool shares_file = false;
+    for (uint64_t rank = *pmu_map_slot(&names->last_of_scoped_name, key_within(bare_name, name));
+         rank; rank = names->definitions.at[rank - 1].next_of_name) {
+        Dwarf_Die *other = &names->definitions.at[rank - 1].die;
+        PMU_AUTO_FREE char *other_file = declaring_file(other);
+        if (other_file && strcmp(other_file, file) != 0)
+            pmu_list_add(&other_files, pmu_span_of(other_file));
+        else
+            shares_file |= other_file && number_of(other, DW_AT_decl_line) != line;
     }
-    pmu_put_span(text, pmu_strings_get(&names->texts, (uint32_t)*pmu_map_find(
-                                                          &names->position_of_definition, key)));
+    if (shares_file)
+        pmu_putf(text, " (%s:%u)", pmu_telling_suffix(file, &other_files), line);
+    else if (other_files.count)
+        pmu_putf(text, " (%s)", pmu_telling_suffix(file, &other_files));
 }
 
-// Notes the parameters of each definition that may have the same name, once for each linkage name.
+// Links the definitions of a bare name by the stem of their linkage names, each of which is taken
+// once. Only those of one stem can be overloads, so the others need not be demangled.
+static void link_by_stem(struct pmu_function_names *names, const char *bare_name)
+{
+    uint64_t first = head_of_list(names, bare_name);
+    if (!first || names->definitions.at[first - 1].is_linked_by_stem)
+        return;
+    names->definitions.at[first - 1].is_linked_by_stem = true;
+    PMU_AUTO(pmu_map_deinit) struct pmu_map seen = {0};
+    for (uint64_t rank = first; rank; rank = names->definitions.at[rank - 1].next) {
+        struct pmu_defined_function *each = &names->definitions.at[rank - 1];
+        const char *linked = linkage_name(&each->die);
+        if (!linked || (*pmu_map_slot(&seen, XXH3_64bits(linked, strlen(linked))))++)
+            continue;
+        uint64_t *last =
+            pmu_map_slot(&names->last_of_stem, key_within(bare_name, pmu_name_stem(linked)));
+        each->next_of_stem = (uint32_t)*last;
+        *last = rank;
+    }
+}
+
+// Notes the parameters of each definition with this stem, and empties their list.
 static void study_overloads(struct pmu_function_names *names, const char *bare_name, uint64_t stem)
 {
-    uint64_t key = XXH3_64bits_withSeed(bare_name, strlen(bare_name), stem);
-    if ((*pmu_map_slot(&names->studied_stems, key))++)
-        return;
-    if (!names->has_definitions)
-        index_definitions(names);
-    PMU_AUTO(pmu_map_deinit) struct pmu_map seen = {0};
-    for (uint64_t rank = *last_definition(names, bare_name); rank;) {
-        struct pmu_defined_function *other = &names->definitions.at[rank - 1];
-        rank = other->next;
-        const char *linked = linkage_name(&other->die);
-        if (!linked || pmu_name_stem(linked) != stem ||
-            (*pmu_map_slot(&seen, XXH3_64bits(linked, strlen(linked))))++)
-            continue;
+    link_by_stem(names, bare_name);
+    for (uint64_t *last = pmu_map_slot(&names->last_of_stem, key_within(bare_name, stem)); *last;) {
+        struct pmu_defined_function *other = &names->definitions.at[*last - 1];
+        *last = other->next_of_stem;
         PMU_AUTO_BUFFER text = {0};
-        pmu_put_parameters(&text, linked);
+        pmu_put_parameters(&text, linkage_name(&other->die));
         uint32_t parameters = pmu_strings_intern(&names->texts, pmu_buffer_span(&text));
         uint64_t *known =
             pmu_map_slot(&names->parameters_of_name, scoped_name(names, &other->die, 0));

@@ -13,6 +13,8 @@ struct pmu_defined_function {
     Dwarf_Die die, unit;  // the unit is the skeleton, if there is one
     uint32_t next;        // the one before it with the same bare name, plus one
     uint32_t next_linked; // the one before it with code and the same linkage name, plus one
+    uint32_t next_of_name, next_of_stem;       // likewise, with the same scoped name or stem
+    bool is_linked_by_name, is_linked_by_stem; // said of a bare name's list, at its head
 };
 
 // Set the first three, and zero the rest.
@@ -27,9 +29,9 @@ struct pmu_function_names {
     PMU_VEC(struct pmu_defined_function) definitions;
     struct pmu_map last_definition_of_name; // by a hash of the bare name; plus one
     struct pmu_map last_of_linkage_name;    // the same; filled when it is first needed
-    struct pmu_map position_of_definition;  // among the texts, by a hash of name, file and line
-    struct pmu_map studied_stems;           // whose definitions have been compared
-    struct pmu_map parameters_of_name;      // among the texts; UINT64_MAX if there are several
+    struct pmu_map last_of_scoped_name,
+        last_of_stem;                  // the same; filled for one bare name at a time
+    struct pmu_map parameters_of_name; // among the texts; UINT64_MAX if there are several
 };
 
 void pmu_function_names_deinit(struct pmu_function_names *names);

@@ -98,13 +98,20 @@ static bool narrow_to_unit(struct pmu_elf *package, uint64_t id, struct pmu_span
     pmu_read_u32(&index); // the version
     uint64_t columns = pmu_read_u32(&index), units = pmu_read_u32(&index);
     uint64_t slots = pmu_read_u32(&index), row = 0;
-    struct pmu_cursor ids = pmu_cursor(pmu_read_array(&index, slots, sizeof(id)), index.swapped);
+    struct pmu_span ids = pmu_read_array(&index, slots, sizeof(id));
     struct pmu_span rows = pmu_read_array(&index, slots, sizeof(uint32_t));
     struct pmu_span kinds = pmu_read_array(&index, columns, sizeof(uint32_t));
     struct pmu_span offsets = pmu_read_array(&index, units, kinds.size);
     struct pmu_span sizes = pmu_read_array(&index, units, kinds.size);
-    for (uint64_t slot = 0; ids.left && !row; slot++)
-        row = pmu_read_u64(&ids) == id ? u32_at(package, rows, slot) : 0;
+    // The id's low half gives its first slot, and its high half the step to the next.
+    for (uint64_t tries = 0; !index.overrun && tries < slots; tries++) {
+        uint64_t slot = (id + tries * (id >> 32 | 1)) & (slots - 1);
+        row = u32_at(package, rows, slot);
+        struct pmu_cursor own = pmu_cursor(pmu_span_after(ids, slot * sizeof(id)), index.swapped);
+        if (!row || pmu_read_u64(&own) == id)
+            break;
+        row = 0;
+    }
     if (index.overrun || !row || row > units)
         return false;
     for (uint64_t column = 0, cell = (row - 1) * columns; column < columns; column++, cell++)
