@@ -11,6 +11,7 @@ enum {
     V8_LINE_SHIFT = 0x40,
     V8_LOST_BYTES = 16,
     RECORD_HEADER_SIZE = 16,
+    MAX_NAME_SIZE = 4096,   // since each line and each move of a function looks at its name again
     USES_CYCLE_COUNTER = 1, // a flag of the header
     // Kinds of record.
     CODE_LOAD = 0,
@@ -18,17 +19,18 @@ enum {
     DEBUG_INFO = 2,
 };
 
-// Splits off the next record, or the file's header. False if it is not whole, or has no valid size.
+// Splits off the next record, or the file's header; false if it is not whole yet. After a size
+// that is too small no record can be found, so all the rest is taken, as a record that overruns.
 static bool take_record(struct pmu_span *bytes, bool is_swapped, struct pmu_cursor *record)
 {
     struct pmu_cursor start = pmu_cursor(*bytes, is_swapped);
     if (pmu_read_u32(&start) == MAGIC)
         pmu_read_u32(&start); // the version
     uint32_t size = pmu_read_u32(&start);
-    if (size < RECORD_HEADER_SIZE || size > bytes->size)
+    if (start.overrun || size > bytes->size)
         return false;
     *record = pmu_cursor(pmu_span_head(*bytes, size), is_swapped);
-    *bytes = pmu_span_after(*bytes, size);
+    *bytes = pmu_span_after(*bytes, size < RECORD_HEADER_SIZE ? bytes->size : size);
     return true;
 }
 
@@ -110,7 +112,8 @@ static void read_load(struct pmu_jit_map *map, struct pmu_cursor *record,
     pmu_read_array(record, 2, sizeof(uint64_t)); // the pid and tid, and the address once more
     uint64_t address = pmu_read_u64(record), size = pmu_read_u64(record);
     uint64_t number = pmu_read_u64(record);
-    struct pmu_span name = read_text(record), code = pmu_read_bytes(record, size);
+    struct pmu_span name = pmu_span_head(read_text(record), MAX_NAME_SIZE);
+    struct pmu_span code = pmu_read_bytes(record, size);
     struct pmu_jit_function *function =
         record->overrun ? NULL : pmu_jit_map_add(map, address, size, name, start);
     if (!function)
@@ -154,6 +157,8 @@ bool pmu_jit_map_add_dump(struct pmu_jit_map *map, struct pmu_span bytes,
         uint32_t kind = pmu_read_u32(&record);
         if (kind == MAGIC) {
             read_header(dump, &record);
+            if (record.overrun)
+                return false;
             continue;
         }
         pmu_read_u32(&record); // the size

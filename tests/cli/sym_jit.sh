@@ -161,12 +161,16 @@ test_the_lines_of_v8_are_put_right() {
 }
 
 test_a_damaged_dump_is_reported() {
-    dump_header
-    dump_code 100 0x1000 first '\x90\xc3'
-    dump_record 0 200 "$(numbers 8 7 0x2000 0x2000 9999 2)second"
-    in_dump 'clock 1' 150:1000
-    assert_equal "$(listed sym perf.data)" first
-    assert_has err "jit-7.dump is damaged"
+    local record
+    # Code that is longer than its record, and a record that is shorter than its header.
+    for record in "$(numbers 4 0 56)$(numbers 8 200 7 0x2000 0x2000 9999 2)" "$(numbers 8 0 200)"; do
+        dump_header
+        dump_code 100 0x1000 first '\x90\xc3'
+        printf '%b' "$record" >>jit-7.dump
+        in_dump 'clock 1' 150:1000
+        assert_equal "$(listed sym perf.data)" first
+        assert_has err "jit-7.dump is damaged"
+    done
 }
 
 test_the_files_of_perf_inject_are_trusted() {
@@ -209,7 +213,7 @@ test_a_reused_address_has_the_name_of_its_time() {
     for mode in "fp --embed none" "dwarf,512"; do
         rm -f one two three run.pmu
         # shellcheck disable=SC2086 # a mode may be several words
-        pmu-rec -e cpu-clock:u -F 500 --call-graph $mode -o run.pmu -- ./jit append one two three >map-path &
+        pmu-rec -e cpu-clock:u -F 2000 --call-graph $mode -o run.pmu -- ./jit append one two three >map-path &
         step_through run.pmu.part -S
         wait $!
         rm "$(cat map-path)"
@@ -222,7 +226,7 @@ test_a_reused_address_has_the_name_of_its_time() {
 
 test_code_that_is_mapped_twice_has_the_name_of_its_time() {
     start_jit
-    pmu-rec -e cpu-clock:u -F 500 -o run.pmu -- ./jit memfd one two three >map-path &
+    pmu-rec -e cpu-clock:u -F 2000 -o run.pmu -- ./jit memfd one two three >map-path &
     step_through run.pmu.part -S
     wait $!
     assert_equal "$(pairs sym run.pmu)" 'one=one three=three two=two'
@@ -256,7 +260,7 @@ test_node_is_annotated_from_its_dump() {
 test_a_time_namespace_does_not_shift_the_names() {
     start_jit
     unshare --time --monotonic 86400 true 2>/dev/null || skip "cannot make a time namespace"
-    unshare --time --monotonic 86400 pmu-rec -e cpu-clock:u -F 500 -o run.pmu -- ./jit append one two three >map-path &
+    unshare --time --monotonic 86400 pmu-rec -e cpu-clock:u -F 2000 -o run.pmu -- ./jit append one two three >map-path &
     step_through run.pmu.part -S
     wait $!
     assert_equal "$(pairs sym run.pmu)" 'one=one three=three two=two'
@@ -264,7 +268,7 @@ test_a_time_namespace_does_not_shift_the_names() {
 
 test_the_map_does_not_overrule_the_recorder() {
     start_jit
-    pmu-rec -e cpu-clock:u -F 500 --call-graph dwarf,512 --embed none -o raw.pmu -- ./jit append one two three >map-path &
+    pmu-rec -e cpu-clock:u -F 2000 --call-graph dwarf,512 --embed none -o raw.pmu -- ./jit append one two three >map-path &
     step_through raw.pmu.part -S
     wait $!
     pmu-sym -q raw.pmu -o run.pmu 2>err
@@ -278,7 +282,7 @@ test_the_later_line_holds_in_a_process_that_is_attached_to() {
     ./jit append one two three >map-path &
     local pid=$!
     wait_until grep -q three /proc/$pid/comm
-    pmu-rec -e cpu-clock:u -F 500 -p $pid -o run.pmu &
+    pmu-rec -e cpu-clock:u -F 2000 -p $pid -o run.pmu &
     wait_until has_rows 20 run.pmu.part -S three
     touch three
     wait $!
@@ -288,7 +292,7 @@ test_the_later_line_holds_in_a_process_that_is_attached_to() {
 test_a_map_that_is_written_anew_gives_no_wrong_name() {
     start_jit
     touch one
-    pmu-rec -e cpu-clock:u -F 500 -o run.pmu -- ./jit anew one two >map-path &
+    pmu-rec -e cpu-clock:u -F 2000 -o run.pmu -- ./jit anew one two >map-path &
     wait_until has_rows 20 run.pmu.part --comm two
     touch two
     wait $!
