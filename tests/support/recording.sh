@@ -64,12 +64,13 @@ has_rows() {
     (($(pmu-cat --salvage -f csv "${@:2}" 2>/dev/null | wc -l) > $1))
 }
 
-# wait_until COMMAND...: for a minute or so at most.
+# wait_until COMMAND...: for a minute or so at most. What does not come at once is mostly the next
+# write of a recorder, so later tries are further apart.
 wait_until() {
     local tries
-    for ((tries = 0; tries < 3000; tries++)); do
+    for ((tries = 0; tries < 400; tries++)); do
         "$@" && return
-        sleep 0.02
+        if ((tries < 2)); then sleep 0.02; else sleep 0.15; fi
     done
     fail "gave up waiting until: $*"
 }

@@ -22,7 +22,7 @@ enum {
     ROUNDS = 200000,
     CODE_OFFSET = 0x800,
     LEAST_CALLS = 300,
-    REST = 500, // microseconds after each later call, so that waiting for the test costs little
+    REST = 2000, // microseconds after each later call, so that waiting for the test costs little
 };
 
 // push %rbp; mov %rsp,%rbp; 1: dec %edi; jnz 1b; call *%rsi; pop %rbp; ret

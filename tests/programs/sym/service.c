@@ -9,7 +9,7 @@ enum {
     LARGEST_PAGE = 65536,
     ROUNDS = 1000000,
     LEAST_CALLS = 100,
-    REST = 3000, // microseconds after each later call, so that waiting for the test costs little
+    REST = 6000, // microseconds after each later call, so that waiting for the test costs little
 };
 
 static volatile int sink;
