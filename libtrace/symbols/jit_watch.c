@@ -283,7 +283,8 @@ static void close_finished_dumps(struct pmu_jit_watch *watch)
     pmu_each (map, &watch->maps) {
         if (map->dump_fd >= 0 && has_ended(map)) {
             look(watch, map);
-            pmu_close_at(&map->dump_fd);
+            close(map->dump_fd);
+            map->dump_fd = -1;
         }
     }
 }

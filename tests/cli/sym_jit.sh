@@ -246,6 +246,13 @@ test_a_late_dump_names_samples_in_a_file_and_in_a_pipe() {
     done
 }
 
+test_the_dumps_of_processes_that_have_ended_still_name_them() {
+    start_jit
+    touch one two three
+    pmu-rec -e cpu-clock:u -F 2000 -o run.pmu -- sh -c './jit dump one; ./jit dump two; ./jit dump three' >map-path
+    assert_equal "$(pairs sym run.pmu)" 'one=one three=three two=two'
+}
+
 test_node_is_annotated_from_its_dump() {
     need node
     need_perf_events
