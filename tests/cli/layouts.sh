@@ -192,4 +192,13 @@ test_the_heading_of_a_listing_keeps_its_share_whole() {
     grep -qE ' [0-9]+[.][0-9]{2}% of cpu-clock:u$' out || fail "$(head out)"
 }
 
+test_times_have_a_unit_and_an_only_module_is_named_once() {
+    pmu-agg --interval 1s -s sym -f text "$TESTDATA/demo/recorded.pmu" >out 2>err
+    assert_has out 'time (s)  function'
+    echo ' 0x1020(/x/app)/0x1000(/x/app)/P/-/-/3 0x1020(/x/app)/0x1000(/x/app)/P/-/-/3' >b.txt
+    pmu-lbr --edges -f text b.txt >out 2>err
+    assert_has out 'module app'
+    assert_lacks out 'app:0x'
+}
+
 run_tests

@@ -121,6 +121,25 @@ static bool crosses_modules(const struct pmu_table *table)
     return false;
 }
 
+// If all branches go to one module, the title names it, and its unnamed places need not.
+static void drop_only_module(struct pmu_table *table, size_t first_end)
+{
+    size_t to = pmu_column_named(table, "to_dso");
+    for (size_t row = 0; row < table->row_count; row++) {
+        struct pmu_cell module = pmu_table_row(table, row)[to];
+        if (module.kind != PMU_CELL_TEXT || pmu_cell_compare(module, pmu_table_row(table, 0)[to]))
+            return;
+    }
+    for (size_t row = 0; row < table->row_count; row++) {
+        struct pmu_cell *cells = pmu_table_row(table, row);
+        for (struct pmu_cell *end = cells + first_end; end < cells + first_end + 2; end++) {
+            struct pmu_span place = pmu_span_of(end->kind == PMU_CELL_TEXT ? end->text : "");
+            if (pmu_span_take(&place, cells[to].text) && pmu_span_starts(place, ":0x"))
+                *end = pmu_table_span(table, pmu_span_after(place, 1));
+        }
+    }
+}
+
 // A place by name is the same in every build, and so it becomes the key in place of addresses.
 // The other names follow from it.
 static void name_places(struct pmu_table *table, const struct pmu_branch_request *request)
@@ -138,6 +157,8 @@ static void name_places(struct pmu_table *table, const struct pmu_branch_request
         else
             cells[old_count] = range_cell(table, cells, first, is_range);
     }
+    if (is_edge)
+        drop_only_module(table, old_count);
     const char *keys = is_edge                                           ? ""
                        : is_empty(table, pmu_column_named(table, "sym")) ? "dso cycles"
                                                                          : "sym cycles";

@@ -77,6 +77,7 @@ static const struct pmu_look looks[] = {
     {"to_srcline", "to line", PMU_STYLE_NAME},
     {"srcfile", "file", PMU_STYLE_NAME},
     {"srcpath", "path", PMU_STYLE_NAME},
+    {"time", "time (s)"},
     {"cmd", NULL, PMU_STYLE_NAME},
     {"dso", "module", PMU_STYLE_NAME, .is_context = true},
     {"to_dso", "to module", PMU_STYLE_NAME, .is_context = true},
