@@ -335,6 +335,10 @@ char *pmu_explain_refusal(const struct pmu_attempt *attempt, const struct pmu_se
 {
     if (pmu_means_forbidden(code))
         return explain_permission(attempt, &selector->attr);
+    if (pmu_means_unsupported(code) && attempt->place.is_cgroup &&
+        !pmu_may_measure(attempt->machine, attempt->place))
+        return pmu_copy_string("the kernel's perf_event controller is not active in that cgroup; "
+                               "use -a or -p in place of -G");
     if (pmu_is_crowded_out(attempt, &selector->attr))
         return pmu_copy_string("there are too many events in its group for the counters that are "
                                "free, or they cannot go together; split the group, or mark it :W");
