@@ -34,7 +34,7 @@ make_image() {
     done
     ln -s mawk "$IMAGE/bin/awk"
     cp "$GUEST"/cross/bin/* "$IMAGE/bin"
-    for name in "$ROOT"/tests/pmu/*.c; do
+    for name in "$ROOT/tests/pmu/spin.c" "$PROGRAMS/naps.c"; do
         aarch64-linux-gnu-gcc -O1 -g -fno-omit-frame-pointer "$name" -o "$IMAGE/bin/$(basename "$name" .c)"
     done
     add_libraries "$IMAGE"/bin/*

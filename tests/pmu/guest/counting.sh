@@ -47,6 +47,16 @@ test_children_are_counted_unless_left_out() {
     assert_within $(($(counted all.pmu instructions:u) - $(counted one.pmu instructions:u))) 16100000 1
 }
 
+test_a_cgroup_is_counted_without_the_rest_of_its_cpu() {
+    mkdir /sys/fs/cgroup/job
+    # Linux 6.1 starts its perf_event controller only along with the first other one.
+    pmu-rec -G job -e cycles:u -o run.pmu true 2>err || assert_has err 'controller is not active'
+    echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+    pmu-rec --stat -G job -e instructions:u -o run.pmu \
+        sh -c 'spin 500000; echo 0 >/sys/fs/cgroup/job/cgroup.procs; exec spin 1000000'
+    assert_within "$(counted run.pmu instructions:u)" 16100000 1
+}
+
 test_intervals_of_the_whole_cpu_have_a_cycle_for_each_nanosecond() {
     pmu-rec --stat -a -A -I 5 -e cycles -o run.pmu spin 1000000
     pmu-cat --counts -f tsv run.pmu >counts.tsv

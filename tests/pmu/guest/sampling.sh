@@ -29,6 +29,26 @@ test_a_leader_reads_its_group_at_each_sample() {
     assert_within "$(cell profile.tsv instructions:u sym=leaf)" 16000000 1
 }
 
+test_multiplexed_samples_say_what_they_cover() {
+    run pmu-rec -e '{cycles,r08,r08,r08,r08}:Su,{r11,r23,r23,r23}:Su' -c 100003 -o run.pmu spin 4000000
+    assert_has err 'its samples cover only that part'
+    profile run.pmu sym
+    assert_within $(($(cell profile.tsv cycles:u sym=leaf) + $(cell profile.tsv r11:u sym=leaf))) 64000000 3
+    assert_has profile.err 'of its counted total'
+}
+
+test_a_running_process_is_sampled() {
+    spin 1000000000 &
+    local spinner=$!
+    wait_until grep -q spin /proc/$spinner/comm
+    run pmu-rec -g "${EVERY_100K[@]}" -p $spinner -o run.pmu sleep 0.01
+    kill $spinner
+    assert_status 0
+    pmu-agg -f folded run.pmu >folded
+    assert_near "$(folded_total folded 'main;heavy;leaf')" "$(counted run.pmu cycles:u)" 200000
+    (($(folded_total folded 'main;heavy;leaf') > 5000000))
+}
+
 test_throttling_is_reported() {
     run pmu-rec --strict -e cycles:u -c 2000 -o run.pmu spin 300000
     assert_status 3
