@@ -25,10 +25,10 @@ folded_total() {
 
 # assert_both_callers RECORDING: it has the chains of `spin 1000000`.
 assert_both_callers() {
-    pmu-agg -f folded "$1" >folded
-    assert_within "$(folded_total folded '_start;.*;main;heavy;leaf')" 12000000 3
-    assert_within "$(folded_total folded '_start;.*;main;light;leaf')" 4000000 9
-    assert_equal "$(grep -c ';leaf ' folded)" 2
+    pmu-agg -f folded "$1" >stacks
+    assert_within "$(folded_total stacks '_start;.*;main;heavy;leaf')" 12000000 3
+    assert_within "$(folded_total stacks '_start;.*;main;light;leaf')" 4000000 9
+    assert_equal "$(grep -c ';leaf ' stacks)" 2
 }
 
 perf_record() {

@@ -44,9 +44,9 @@ test_a_running_process_is_sampled() {
     run pmu-rec -g "${EVERY_100K[@]}" -p $spinner -o run.pmu sleep 0.01
     kill $spinner
     assert_status 0
-    pmu-agg -f folded run.pmu >folded
-    assert_near "$(folded_total folded 'main;heavy;leaf')" "$(counted run.pmu cycles:u)" 200000
-    (($(folded_total folded 'main;heavy;leaf') > 5000000))
+    pmu-agg -f folded run.pmu >stacks
+    assert_near "$(folded_total stacks 'main;heavy;leaf')" "$(counted run.pmu cycles:u)" 200000
+    (($(folded_total stacks 'main;heavy;leaf') > 5000000))
 }
 
 test_throttling_is_reported() {
@@ -72,15 +72,15 @@ test_chains_of_perf_are_read_as_perf_reads_them() {
         assert_both_callers perf.data
         perf script -F ip,sym --no-inline | awk '{ print $2 }' | xargs >chains
         assert_equal $(($(grep -o 'leaf heavy main' chains | wc -l) * 200003)) \
-            "$(folded_total folded 'main;heavy;leaf')"
+            "$(folded_total stacks 'main;heavy;leaf')"
     done
 }
 
 test_chains_lead_from_the_program_into_the_kernel() {
     pmu-rec -a -g -c 100003 -o run.pmu dd if=/dev/zero of=/dev/null bs=64k count=200
-    pmu-agg -f folded run.pmu >folded
+    pmu-agg -f folded run.pmu >stacks
     # Clearing 12.5 MiB takes the kernel about 6 million instructions.
-    (($(folded_total folded 'read;el0t_64_sync;.*;vfs_read;.*clear_user') > 3000000))
+    (($(folded_total stacks 'read;el0t_64_sync;.*;vfs_read;.*clear_user') > 3000000))
 }
 
 test_annotation_puts_the_samples_in_the_loop() {
