@@ -239,6 +239,13 @@ test_a_trace_with_a_branch_on_each_line() {
     assert_equal "$(rows out)" '0x400110 8 4'
 }
 
+test_annotated_code_has_the_outcomes_of_branches_not_taken() {
+    assemble x86_64-linux-gnu- <<<'nop; jne f; ret'
+    printf '           10001 0x10001/%s/-/-/1/COND/- 0x0/0x10000/-/-/-/0//-\n' 0x10000/P 0x10003/PN{,,} >dump
+    pmu-agg --exe program --annotate -S f dump >out
+    assert_equal "$(cell out taken_pct | xargs)" 25
+}
+
 test_a_build_id_picks_the_program() {
     need x86_64-linux-gnu-ld
     assemble x86_64-linux-gnu- <<<'nop; nop; jmp f'

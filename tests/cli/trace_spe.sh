@@ -95,6 +95,8 @@ test_memory_keys_and_branches() {
     pmu-lbr --edges spe.data >out 2>err
     assert_equal "$(cell out count | total) $(cell out mispredicts | total)" \
         "$(grep -cP '\ttaken' planted) $(grep -cP '\ttaken, mispredicted' planted)"
+    pmu-lbr --branches spe.data >out 2>err
+    assert_equal $(($(cell out executed | total) - $(cell out taken | total))) "$(grep -c 'not.taken' planted)"
 }
 
 test_pmu_cat_keeps_the_trace_and_pmu_sym_decodes_it_once() {

@@ -35,7 +35,9 @@ struct pmu_cell *pmu_put_branch_cells(struct pmu_annotation *annotation, struct 
     uint64_t executed = pmu_flow_executed(flow, module, offset);
     cells[EXECUTED] = pmu_cell_count(executed);
     struct pmu_insn insn;
-    if (pmu_read_insn(flow->code, module, offset, &insn, NULL) && insn.is_conditional)
+    if (site->not_taken)
+        cells[TAKEN_PCT] = pmu_cell_percent(site->transfers, site->transfers + site->not_taken);
+    else if (pmu_read_insn(flow->code, module, offset, &insn, NULL) && insn.is_conditional)
         cells[TAKEN_PCT] = pmu_cell_percent(site->endings.count, executed);
 
     const struct pmu_flow_range *most_timed = NULL;

@@ -77,9 +77,10 @@ void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow)
     sites->next_range = pmu_alloc(flow->ranges.count, sizeof(const struct pmu_flow_range *));
     for (pmu_id edge = 1; edge < flow->transfers.count; edge++) {
         const struct pmu_transfer *transfer = &flow->transfers.at[edge];
+        struct pmu_site *site = &sites->at[transfer->from];
+        site->not_taken += transfer->not_taken.count;
         if (!transfer->taken.count)
             continue;
-        struct pmu_site *site = &sites->at[transfer->from];
         site->kind = PMU_MAX(site->kind, transfer->kind);
         site->is_conditional |= transfer->is_conditional;
         site->leaves_function |=

@@ -17,6 +17,7 @@ struct pmu_site {
     bool is_far_target; // of an edge that is not local, such as a return
     uint32_t targets;
     uint64_t transfers;          // the entries that start here
+    uint64_t not_taken;          // those that say that it was not taken
     struct pmu_outcomes endings; // the ranges that end here
     struct pmu_penalty penalty;
     uint64_t starts; // the ranges that start here
