@@ -59,6 +59,11 @@ test_readers_agree_on_counts() {
     assert_same first second
 }
 
+# 0.1.0 estimated trip counts in another way, which was biased. lbr-trips.sh tests them.
+without_trips() {
+    awk -F '\t' -v OFS='\t' '/^\$/ { is_loops = /--loops/; print; next } is_loops { $4 = $5 = "" } 1'
+}
+
 test_reports_are_as_frozen() {
     local words
     sed -n 's/^\$ //p' "$FROZEN/reports.txt" | while read -r -a words; do
@@ -66,8 +71,8 @@ test_reports_are_as_frozen() {
         (cd "$FROZEN/read" && rows_of "${words[@]}" | sort)
     done >actual
     # 0.1.0 took argc, which lies above _start, for a caller.
-    sed '/^0x1\t290000000$/d' "$FROZEN/reports.txt" >expected
-    assert_same actual expected
+    sed '/^0x1\t290000000$/d' "$FROZEN/reports.txt" | without_trips >expected
+    assert_equal "$(without_trips <actual)" "$(cat expected)"
 }
 
 test_fixtures_cover_every_column_and_method() {
