@@ -136,6 +136,24 @@ static struct pmu_estimate beside(struct pmu_estimate estimate, struct pmu_estim
     return estimate;
 }
 
+static struct pmu_bounds plain_interval_of(struct pmu_estimate estimate, double confidence)
+{
+    estimate.is_positive = false;
+    return pmu_interval_of(estimate, confidence);
+}
+
+// A value that can hardly be told from 0, such as one sample in all the runs, is uncertain by a
+// huge factor, which would hide any change. So one that lies clearly above it is judged by the
+// plain intervals. Returns the least ratio that those allow then, or else 0.
+static double least_rise(struct pmu_estimate from, struct pmu_estimate to, double confidence)
+{
+    if (!from.is_positive || !to.is_positive)
+        return 0;
+    struct pmu_bounds low = plain_interval_of(from, confidence);
+    struct pmu_bounds high = plain_interval_of(to, confidence);
+    return low.lo <= 0 && high.lo > low.hi ? high.lo / low.hi : 0;
+}
+
 static struct pmu_estimate divisor_of(struct pmu_estimate reciprocal, double confidence)
 {
     double value = 1 / reciprocal.value;
@@ -161,5 +179,8 @@ struct pmu_bounds pmu_bounds_of_ratio(struct pmu_estimate top, struct pmu_estima
     struct pmu_estimate size = {fabs(ratio), sum.variance * ratio * ratio, pmu_freedom_of_sum(sum),
                                 .is_positive = true};
     struct pmu_bounds bounds = pmu_interval_of(size, confidence);
+    if (bounds.lo <= 1 && bounds.hi >= 1)
+        bounds = (struct pmu_bounds){fmax(bounds.lo, least_rise(bottom, top, confidence)),
+                                     fmin(bounds.hi, 1 / least_rise(top, bottom, confidence))};
     return ratio < 0 ? negated(bounds) : bounds;
 }

@@ -184,6 +184,22 @@ TEST(a_ratio_and_its_reciprocal_agree_whatever_the_signs)
     }
 }
 
+static struct pmu_estimate mean_of_three(double value, double variance)
+{
+    struct pmu_estimate estimate = {value, variance, 2, .is_positive = true};
+    estimate.interval = pmu_interval_of(estimate, 0.95);
+    return estimate;
+}
+
+// The runs are 0, 0, 1 against 19, 20, 21, and against 0, 1, 2.
+TEST(a_stray_sample_does_not_hide_a_change)
+{
+    struct pmu_estimate stray = mean_of_three(1.0 / 3, 1.0 / 9), hot = mean_of_three(20, 1.0 / 3);
+    assert_near(pmu_bounds_of_ratio(hot, stray, 0.95).lo, 9.9097, 1e-3);
+    assert_near(pmu_bounds_of_ratio(stray, hot, 0.95).hi, 1 / 9.9097, 1e-3);
+    assert_false(leaves_out_one(pmu_bounds_of_ratio(mean_of_three(1, 1.0 / 3), stray, 0.95)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -192,6 +208,7 @@ int main(void)
         cmocka_unit_test(quantiles_match_the_tables),
         cmocka_unit_test(a_baseline_that_may_be_zero_gives_no_upper_bound),
         cmocka_unit_test(a_ratio_and_its_reciprocal_agree_whatever_the_signs),
+        cmocka_unit_test(a_stray_sample_does_not_hide_a_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
