@@ -135,6 +135,12 @@ struct pmu_span pmu_base_name(struct pmu_span path)
     return slash ? pmu_span_after(path, (size_t)(slash - path.at) + 1) : path;
 }
 
+bool pmu_path_is_within(struct pmu_span path, const char *folder)
+{
+    return pmu_span_take(&path, folder) &&
+           (!path.size || path.at[0] == '/' || pmu_span_ends(pmu_span_of(folder), "/"));
+}
+
 char *pmu_span_copy(struct pmu_span span)
 {
     char *copy = pmu_alloc(span.size + 1, 1);

@@ -117,6 +117,8 @@ bool pmu_is_among(struct pmu_span text, const char *words);
 
 // What follows the last slash.
 struct pmu_span pmu_base_name(struct pmu_span path);
+// Whether the path is that of the folder, or of something below it.
+bool pmu_path_is_within(struct pmu_span path, const char *folder);
 
 // A NUL-terminated copy, to be freed.
 char *pmu_span_copy(struct pmu_span span);

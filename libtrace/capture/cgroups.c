@@ -27,10 +27,10 @@ static char *find_hierarchy(void)
 
 static const char *name_under(const char *hierarchy, const char *folder)
 {
-    struct pmu_span rest = pmu_span_of(folder);
-    if (!pmu_span_take(&rest, hierarchy) || (rest.size && rest.at[0] != '/'))
+    if (!pmu_path_is_within(pmu_span_of(folder), hierarchy))
         return NULL;
-    return rest.size ? rest.at : "/";
+    const char *rest = folder + strlen(hierarchy);
+    return *rest ? rest : "/";
 }
 
 struct pmu_error *pmu_open_cgroup(const char *given, int *fd, char **name)

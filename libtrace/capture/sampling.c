@@ -75,7 +75,8 @@ static void create_decoder(struct sampling *sampling, struct pmu_sink *sink)
 {
     struct pmu_selectors *selection = &sampling->capture->selection;
     struct pmu_catalog *catalog = &sampling->run->catalog;
-    struct pmu_kernel_decoder_options options = {.find_build_id = pmu_find_host_build_id,
+    struct pmu_kernel_decoder_options options = {.cgroup = sampling->capture->target.cgroup,
+                                                 .find_build_id = pmu_find_host_build_id,
                                                  .context = &sampling->files};
     sampling->files = (struct pmu_host_files){sampling->run, sampling->capture->held_files};
     sampling->decoder = pmu_kernel_decoder_create(sampling->run, sink, &options);
@@ -120,7 +121,7 @@ static void synthesize_tasks(struct sampling *sampling)
     const struct pmu_target *target = &sampling->capture->target;
     struct pmu_buffer *records = &sampling->synthesized;
     bool has_data = sampling->tracker.attr.mmap_data;
-    size_t hidden = target->cpus.count ? pmu_synthesize_all(records, has_data) : 0;
+    size_t hidden = target->cpus.count ? pmu_synthesize_all(records, has_data, target->cgroup) : 0;
     if (target->cpus.count)
         pmu_synthesize_cgroups(records, target->cgroup ? target->cgroup : "/");
     // A counter can overflow within exec, before the kernel tells of the new name.

@@ -263,7 +263,17 @@ bool pmu_synthesize_process(struct pmu_buffer *records, uint32_t tid, bool has_d
            put_process(records, pid, has_data);
 }
 
-size_t pmu_synthesize_all(struct pmu_buffer *records, bool has_data)
+// A line is: the hierarchy's number, its controllers, and the path.
+static bool is_in_cgroup(uint32_t pid, const char *cgroup)
+{
+    PMU_AUTO_FREE char *lines = pmu_sysfs_text("/proc/%u/cgroup", pid);
+    pmu_each_part (line, pmu_span_of(lines ? lines : ""), '\n')
+        if (pmu_path_is_within(pmu_span_after(line, strcspn(line.at, "/\n")), cgroup))
+            return true;
+    return false;
+}
+
+size_t pmu_synthesize_all(struct pmu_buffer *records, bool has_data, const char *cgroup)
 {
     PMU_AUTO_NAMES names = {0};
     pmu_sysfs_names(&names, "/proc");
@@ -271,7 +281,8 @@ size_t pmu_synthesize_all(struct pmu_buffer *records, bool has_data)
     pmu_each (name, &names) {
         uint32_t pid = 0;
         if (pmu_parse_u32(pmu_span_of(*name), &pid))
-            hidden += !put_process(records, pid, has_data);
+            hidden +=
+                !put_process(records, pid, has_data) && (!cgroup || is_in_cgroup(pid, cgroup));
     }
     return hidden;
 }

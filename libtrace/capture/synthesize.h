@@ -10,8 +10,9 @@ bool pmu_synthesize_kernel(struct pmu_buffer *records);
 // mapped. False if its mappings could not be read.
 bool pmu_synthesize_process(struct pmu_buffer *records, uint32_t tid, bool has_data);
 
-// The same for every process. Returns how many users' processes hid their mappings.
-size_t pmu_synthesize_all(struct pmu_buffer *records, bool has_data);
+// The same for every process. Returns how many hid their mappings, of those in `cgroup` if that
+// is not NULL.
+size_t pmu_synthesize_all(struct pmu_buffer *records, bool has_data, const char *cgroup);
 
 // The name that a process will have once it has executed the program at `path`.
 void pmu_synthesize_command(struct pmu_buffer *records, uint32_t pid, const char *path);

@@ -76,11 +76,12 @@ void pmu_kernel_decoder_destroy(struct pmu_kernel_decoder *decoder)
     free(decoder);
 }
 
-static void note_cgroup(struct pmu_run *run, struct pmu_cursor body)
+static void note_cgroup(struct pmu_kernel_decoder *decoder, struct pmu_cursor body)
 {
     PMU_AUTO_FREE char *key = pmu_format(PMU_FACT_CGROUP_OF_ID, pmu_read_u64(&body));
     struct pmu_span path = pmu_read_padded_text(&body, body.left);
-    pmu_run_set_fact(run, key, "%.*s", PMU_SPAN_ARGS(path));
+    if (!decoder->options.cgroup || pmu_path_is_within(path, decoder->options.cgroup))
+        pmu_run_set_fact(decoder->run, key, "%.*s", PMU_SPAN_ARGS(path));
 }
 
 static void note_clock(struct pmu_run *run, struct pmu_span attr, bool swapped)
@@ -200,6 +201,12 @@ static inline struct pmu_error *decode_sample(struct pmu_kernel_decoder *decoder
     return add_row(decoder, layout->event, layout->fields, &sample);
 }
 
+static bool describes_task(uint32_t type)
+{
+    return type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM || type == PERF_RECORD_FORK ||
+           type == PERF_RECORD_EXIT || type == PMU_RECORD_CGROUP;
+}
+
 static struct pmu_error *decode_side_record(struct pmu_kernel_decoder *decoder,
                                             struct pmu_span bytes,
                                             const struct pmu_queue_source *source)
@@ -211,10 +218,12 @@ static struct pmu_error *decode_side_record(struct pmu_kernel_decoder *decoder,
         !pmu_losses_note(&decoder->losses, &record, swapped))
         return malformed(decoder, bytes, source);
     if (record.type == PMU_RECORD_CGROUP)
-        note_cgroup(decoder->run, pmu_cursor(record.body, swapped));
+        note_cgroup(decoder, pmu_cursor(record.body, swapped));
     if (decoder->off_cpu.options.event)
         PMU_TRY(pmu_off_cpu_apply(&decoder->off_cpu, &record));
     if (decoder->off_cpu.options.drops_switches && pmu_is_switch_record(record.type))
+        return NULL;
+    if (decoder->options.cgroup && describes_task(record.type))
         return NULL;
     if (record.type != PMU_RECORD_CALLCHAIN_DEFERRED)
         return pmu_side_records_add(&decoder->side, record);

@@ -20,6 +20,9 @@ struct pmu_build_id {
 
 struct pmu_kernel_decoder_options {
     bool is_swapped; // attrs and records are not in the host's byte order
+    // If set, only this cgroup is sampled. The records of tasks and mappings tell of the whole
+    // machine all the same, so they are followed but not passed on.
+    const char *cgroup;
     // If set, asked to fill in the build id or else the hash of a module that is used and has
     // neither. `earlier` is the module of an earlier mapping of the same inode, or NULL.
     void (*find_build_id)(void *context, struct pmu_module *module,

@@ -210,7 +210,8 @@ test_a_cgroup_is_recorded_and_is_a_key() {
     pmu-rec -G "$name" -e cpu-clock:u -F 500 -o run.pmu 2>rec.err &
     local recorder=$!
     wait_until has_rows 10 run.pmu.part
-    mkdir "$mount/$name/new"
+    mkdir "$mount/$name/new" "$mount/$name-not"
+    rmdir "$mount/$name-not"
     cp app newcomer
     (echo $BASHPID >"$mount/$name/new/cgroup.procs" && exec ./newcomer) &
     wait_until has_rows 10 run.pmu.part --comm newcomer
@@ -219,6 +220,8 @@ test_a_cgroup_is_recorded_and_is_a_key() {
     wait $recorder || true
     pmu-agg -s cgroup,comm -S serve -f tsv run.pmu 2>err | sed '1d; /^#/d' | cut -f 1,2 | sort >table
     assert_equal "$(xargs <table)" "/$name/new newcomer /$name/old app"
+    assert_lacks <(pmu-cat -u run.pmu 2>err | strings) outsider
+    assert_lacks <(pmu-cat -u run.pmu 2>err | strings) "$name-not"
     pmu-ratio -s cgroup -f tsv counts.pmu >table 2>err
     assert_equal "$(cell table cgroup | sort -u)" "/$name/new"
     assert_lacks <(pmu-cat --redact run.pmu 2>err | pmu-cat --info 2>err | grep -v cmd) "$name"
