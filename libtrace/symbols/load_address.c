@@ -19,7 +19,7 @@ static enum pmu_clue_fit fit_of_name(struct pmu_binary *binary, uint64_t address
                : PMU_CLUE_MISFIT;
 }
 
-enum pmu_clue_fit pmu_fit_of_clue(const struct pmu_evidence *evidence, uint64_t bias,
+enum pmu_clue_fit pmu_fit_of_clue(const struct pmu_load_evidence *evidence, uint64_t bias,
                                   struct pmu_clue clue)
 {
     const struct pmu_elf *file = evidence->binary->file;
@@ -44,7 +44,7 @@ struct tally {
     size_t of[PMU_CLUE_FIT_LIMIT];
 };
 
-static struct tally count_fits(const struct pmu_evidence *evidence, uint64_t bias)
+static struct tally count_fits(const struct pmu_load_evidence *evidence, uint64_t bias)
 {
     struct tally tally = {0};
     pmu_each (clue, &evidence->clues) {
@@ -56,14 +56,14 @@ static struct tally count_fits(const struct pmu_evidence *evidence, uint64_t bia
     return tally;
 }
 
-bool pmu_bias_is_refuted(const struct pmu_evidence *evidence, uint64_t bias)
+bool pmu_bias_is_refuted(const struct pmu_load_evidence *evidence, uint64_t bias)
 {
     struct tally tally = count_fits(evidence, bias);
     return tally.of[PMU_CLUE_MISFIT] > tally.of[PMU_CLUE_EXACT] + tally.of[PMU_CLUE_POSSIBLE];
 }
 
 // Notes each bias that makes a clue fit exactly.
-static void probe(const struct pmu_evidence *evidence, struct pmu_clue clue,
+static void probe(const struct pmu_load_evidence *evidence, struct pmu_clue clue,
                   struct pmu_map *candidates)
 {
     const struct pmu_elf *file = evidence->binary->file;
@@ -77,7 +77,7 @@ static void probe(const struct pmu_evidence *evidence, struct pmu_clue clue,
     }
 }
 
-void pmu_infer_biases(const struct pmu_evidence *evidence, pmu_u64_vec *biases)
+void pmu_infer_biases(const struct pmu_load_evidence *evidence, pmu_u64_vec *biases)
 {
     size_t size = evidence->binary->file->bytes.size;
     size_t probes = PMU_MAX(MIN_PROBES, MAX_DECODINGS / (size / PAGE + 1));

@@ -11,7 +11,7 @@ struct pmu_clue {
     const char *name; // or NULL
 };
 
-struct pmu_evidence {
+struct pmu_load_evidence {
     struct pmu_binary *binary;
     struct pmu_decoder *decoder;
     PMU_VEC(struct pmu_clue) clues;
@@ -25,11 +25,11 @@ enum pmu_clue_fit {
     PMU_CLUE_FIT_LIMIT,
 };
 
-enum pmu_clue_fit pmu_fit_of_clue(const struct pmu_evidence *evidence, uint64_t bias,
+enum pmu_clue_fit pmu_fit_of_clue(const struct pmu_load_evidence *evidence, uint64_t bias,
                                   struct pmu_clue clue);
 
 // Whether most of the clues that would lie in the program are impossible there.
-bool pmu_bias_is_refuted(const struct pmu_evidence *evidence, uint64_t bias);
+bool pmu_bias_is_refuted(const struct pmu_load_evidence *evidence, uint64_t bias);
 
 // Appends, in ascending order, every bias in whole pages that the clues bear out.
-void pmu_infer_biases(const struct pmu_evidence *evidence, pmu_u64_vec *biases);
+void pmu_infer_biases(const struct pmu_load_evidence *evidence, pmu_u64_vec *biases);

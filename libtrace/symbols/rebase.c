@@ -138,7 +138,7 @@ static struct pmu_error *ask_for_base(const struct pmu_placement *placement)
 
 // Accepts a bias if the dump has numbers there, and its clues are not against it.
 static bool try_bias(struct pmu_rebaser *rebaser, struct pmu_placement *placement,
-                     const struct pmu_evidence *evidence, uint64_t bias)
+                     const struct pmu_load_evidence *evidence, uint64_t bias)
 {
     if (holds_any(&rebaser->namer->run->catalog, placement, bias) &&
         !pmu_bias_is_refuted(evidence, bias))
@@ -147,7 +147,7 @@ static bool try_bias(struct pmu_rebaser *rebaser, struct pmu_placement *placemen
 }
 
 static struct pmu_error *place_by(struct pmu_rebaser *rebaser, struct pmu_placement *placement,
-                                  const struct pmu_evidence *evidence)
+                                  const struct pmu_load_evidence *evidence)
 {
     const struct pmu_catalog *catalog = &rebaser->namer->run->catalog;
     const struct pmu_executable *executable = placement->executable;
@@ -189,7 +189,7 @@ static struct pmu_error *try_to_place(struct pmu_rebaser *rebaser, struct pmu_pl
         rebaser->decoder = pmu_flow_decoder_create();
     pmu_elf_cache_attach_debug(&rebaser->namer->finder->cache, placement->executable->binary,
                                placement->executable->path);
-    struct pmu_evidence evidence = {placement->executable->binary, rebaser->decoder};
+    struct pmu_load_evidence evidence = {placement->executable->binary, rebaser->decoder};
     pmu_each (edge, &catalog->edges) {
         const struct pmu_location *from = &catalog->locations.at[edge->from];
         if (edge->from && edge->to && from->module == placement->source)
@@ -256,7 +256,7 @@ static bool is_of_another_file(const struct pmu_rebaser *rebaser, struct pmu_edg
     const struct pmu_placement *placement = placement_of(rebaser, &locations[edge.from]);
     if (!placement || !edge.to || placement->bias != bias_of_offsets(file_of(placement)))
         return false;
-    struct pmu_evidence evidence = {placement->executable->binary, rebaser->decoder};
+    struct pmu_load_evidence evidence = {placement->executable->binary, rebaser->decoder};
     struct pmu_clue clue = {locations[edge.from].offset, locations[edge.to].offset};
     return pmu_fit_of_clue(&evidence, placement->bias, clue) == PMU_CLUE_MISFIT;
 }
