@@ -66,7 +66,7 @@ int main(int argc, char **argv)
     const struct pmu_tool tool = {
         .name = "pmu-sym",
         .kind = PMU_TOOL_CONVERTER,
-        .summary = "Store names, source lines and code in a recording, so that it stands alone.",
+        .summary = "Store names, source lines and code in a recording, so that it opens anywhere.",
         .operands = "[FILE]...",
         .examples = "  pmu-sym perf.data -o run.pmu\n"
                     "  pmu-rec -g -- ./app | pmu-sym --embed all -o run.pmu\n"
