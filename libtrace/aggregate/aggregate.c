@@ -103,7 +103,7 @@ static void recognize_fields(struct pmu_aggregate *aggregate)
         pmu_each (row, &aggregate->rows)
             has_value |= pmu_tuple_values(tuples, *row)[key] != 0;
         if (has_value)
-            pmu_tuples_make_field(tuples, key);
+            pmu_tuples_set_dimension(tuples, key, PMU_DIMENSION_FIELD);
     }
 }
 

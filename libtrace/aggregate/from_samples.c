@@ -45,7 +45,7 @@ static void recognize_fields(struct pmu_tuples *tuples, const struct pmu_run *ru
     for (size_t key = 0; key < tuples->keys.count; key++)
         if (tuples->keys.at[key].dimension == PMU_DIMENSION_TAG &&
             pmu_means_field(run, tuples->keys.at[key].name))
-            pmu_tuples_make_field(tuples, key);
+            pmu_tuples_set_dimension(tuples, key, PMU_DIMENSION_FIELD);
 }
 
 struct pmu_sample_sums *pmu_sample_sums_create(struct pmu_aggregate *aggregate, struct pmu_run *run)

@@ -58,7 +58,7 @@ static struct pmu_error *match_keys(struct merge *merge)
                             key->name);
         if (merge->keys[i] != NO_KEY && key->dimension == PMU_DIMENSION_TAG &&
             from->keys.at[merge->keys[i]].dimension == PMU_DIMENSION_FIELD)
-            pmu_tuples_make_field(into, i);
+            pmu_tuples_set_dimension(into, i, PMU_DIMENSION_FIELD);
         if (merge->keys[i] != NO_KEY && !merge->into->rows.count)
             key->type = from->keys.at[merge->keys[i]].type;
     }

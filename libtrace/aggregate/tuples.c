@@ -92,9 +92,9 @@ void pmu_tuples_add_key(struct pmu_tuples *tuples, struct pmu_key key)
     fit_width(tuples);
 }
 
-void pmu_tuples_make_field(struct pmu_tuples *tuples, size_t key)
+void pmu_tuples_set_dimension(struct pmu_tuples *tuples, size_t key, enum pmu_dimension dimension)
 {
-    tuples->keys.at[key].dimension = PMU_DIMENSION_FIELD;
+    tuples->keys.at[key].dimension = dimension;
     tuples->dimensions = 0;
     pmu_each (each, &tuples->keys)
         tuples->dimensions |= PMU_BIT(each->dimension);

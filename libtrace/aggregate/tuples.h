@@ -40,8 +40,8 @@ void pmu_tuples_deinit(struct pmu_tuples *tuples);
 // Copies the key's name. All keys must be added before the first tuple is made.
 void pmu_tuples_add_key(struct pmu_tuples *tuples, struct pmu_key key);
 
-// Makes a key that was taken for a tag the field of a tracepoint.
-void pmu_tuples_make_field(struct pmu_tuples *tuples, size_t key);
+// For a key whose name misled, as one that was taken for a tag and is the field of a tracepoint.
+void pmu_tuples_set_dimension(struct pmu_tuples *tuples, size_t key, enum pmu_dimension dimension);
 
 bool pmu_tuples_find_key(const struct pmu_tuples *tuples, const char *name, size_t *key);
 

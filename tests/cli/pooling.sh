@@ -98,7 +98,7 @@ test_elapsed_time_goes_by_many_names() {
 test_times_that_step_on_evenly_have_rows_and_are_not_added_up() {
     table v,time,cycles a,0.1,1 a,0.2,2 a,0.3,4 a,0.32,8
     assert_equal "$(figures -M cycles) $(figures -M cycles -s v)" '1/1 2/1 4/1 8/1 3.75/4'
-    assert_equal "$(figures -M cycles -s time)" '1/1 2/1 4/1 8/1'
+    assert_equal "$(figures -M cycles -s time) $(cell out note | xargs)" '1/1 2/1 4/1 8/1 '
     table v,interval,cycles a,0.1,1 a,0.2,2 a,0.3,4 a,0.32,8
     assert_equal "$(figures -M cycles -s v)" 15/1
     table time,n 1.5,100 3,200 4.5,300
@@ -137,11 +137,17 @@ test_a_setting_after_the_measurements_is_a_key() {
     assert_equal "$(figures) $(note out table_keys)" '1.5/2 9/2 lr'
     table v,time,depth a,1,2 a,5,4 b,2,2 b,7,4
     assert_equal "$(figures)" '1/1 5/1 2/1 7/1'
-    # These follow from the keys, have a rare value, or are times.
+    table time,lr 1,0.1 2,0.1 9,0.01 9,0.01 20,0.001
+    assert_equal "$(figures)" '1.5/2 9/2 20/1'
+    # These follow from the keys, have a rare value or close ones, or are times.
     table v,time,allocs a,1,3 a,3,3 b,5,8 b,3,8
     assert_equal "$(figures -M allocs)" '3/2 8/2'
     table time,retries 5,0{,,,,,} 5,1{,}
     assert_equal "$(figures -M retries)" 0.25/8
+    table time,rss 5,1200 4,1204 6,1204 4,1200
+    assert_equal "$(figures -M rss)" 1202/4
+    table v,mean,n old,2,10 new,1,12
+    assert_equal "$(figures -M mean --by v --baseline old) $(cell out change | xargs)" '2/1 1/1 1 0.5'
     table real,sys 3,0.25 1,0.75 3,0.75 1,0.25
     assert_equal "$(figures -M sys)" 0.5/4
 }

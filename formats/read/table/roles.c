@@ -13,9 +13,10 @@ bool pmu_raw_is_key(const struct pmu_raw_table *raw, size_t column, size_t first
         return true;
     if (column < first_measurement && !raw->options->keys.count)
         return true;
-    // These are keys wherever they stand. In pmu-ratio's own csv, `n` is the number of runs.
+    // These are keys wherever they stand. Beside statistics, `n` is the number of runs.
     bool is_setting = pmu_has_word_among(name, "size threads timestamp param parameter") ||
-                      (pmu_span_is_like(name, "n") && pmu_raw_find(raw, "metric") == SIZE_MAX);
+                      (pmu_span_is_like(name, "n") &&
+                       pmu_raw_find(raw, "metric mean median std* sd") == SIZE_MAX);
     return ((is_setting && !raw->options->keys.count) || pmu_part_named(name, pmu_span_of("0")) ||
             pmu_names_repeats(name) || pmu_span_is_like(name, PMU_TAG_EXIT)) &&
            !pmu_raw_census(raw, column).has_fractions;

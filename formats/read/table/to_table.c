@@ -110,19 +110,26 @@ static bool is_key(const struct pmu_raw_table *raw, size_t column, size_t first,
     return pmu_raw_is_key(raw, column, is_passed_over ? 0 : first);
 }
 
-// A setting has each of its values several times, and about equally often. Noise seldom does.
-static bool has_even_shares(const struct pmu_raw_table *raw, size_t column)
+// A setting has a few values that come about equally often. Noise has values that are close
+// together, or one that is far more common than the others.
+static bool has_few_set_values(const struct pmu_raw_table *raw, size_t column)
 {
-    PMU_AUTO_FREE uint32_t *values = pmu_alloc(raw->lines.count, sizeof(*values));
-    size_t count = divide_rows(raw, column, values), fewest = SIZE_MAX, most = 0;
-    PMU_AUTO_FREE size_t *rows = pmu_alloc(count, sizeof(*rows));
-    for (size_t row = 0; row < raw->lines.count; row++)
-        rows[values[row]]++;
-    for (size_t value = 0; value < count; value++) {
-        fewest = PMU_MIN(fewest, rows[value]);
-        most = PMU_MAX(most, rows[value]);
+    size_t rows = raw->lines.count, most = 0;
+    PMU_AUTO_FREE uint32_t *values = pmu_alloc(rows, sizeof(*values));
+    size_t count = divide_rows(raw, column, values);
+    PMU_AUTO_FREE size_t *rows_of_value = pmu_alloc(count, sizeof(*rows_of_value));
+    double least = INFINITY, greatest = -INFINITY;
+    for (size_t row = 0; row < rows; row++) {
+        struct pmu_decimal number;
+        if (!pmu_parse_ungrouped(pmu_raw_cell(raw, row, column), &number))
+            return false;
+        least = fmin(least, pmu_decimal_value(number));
+        greatest = fmax(greatest, pmu_decimal_value(number));
+        rows_of_value[values[row]]++;
+        most = PMU_MAX(most, rows_of_value[values[row]]);
     }
-    return fewest >= 2 && most <= 2 * fewest;
+    bool are_few = rows > 3 && 2 * count <= rows + 1;
+    return are_few && most * (count + 1) <= 2 * rows && greatest >= 1.1 * least;
 }
 
 // Makes keys of the settings after the first measurement that would else be averaged over.
@@ -137,7 +144,7 @@ static void find_late_settings(struct pmu_raw_table *raw, size_t first)
         struct pmu_span name = raw->names.at[column];
         if (column <= first || raw->is_key.at[column] || pmu_names_event(name) ||
             pmu_names_elapsed(name) || seems_measured(raw, column) ||
-            pmu_raw_census(raw, column).numbers < raw->lines.count || !has_even_shares(raw, column))
+            !has_few_set_values(raw, column))
             continue;
         size_t before = count;
         count = divide_rows(raw, column, sets);

@@ -83,6 +83,11 @@ static const char *take_users_key(struct collector *collector, const struct pmu_
         pmu_notes_merge_text(collector->notes, "table_parts", key);
     else
         add_column(collector, key);
+    // -s may have taken it for a part of a run by its name, as with a `cpu` of "zen4".
+    struct pmu_tuples *tuples = &collector->aggregate->tuples;
+    size_t position;
+    if (!part && !collector->aggregate->rows.count && pmu_tuples_find_key(tuples, key, &position))
+        pmu_tuples_set_dimension(tuples, position, PMU_DIMENSION_TAG);
     if (is_repeat || pmu_names_repeats(pmu_span_of(key)))
         return table->columns.at[column].name;
     adopt_key(collector, part ? pmu_key_named(key) : pmu_tag_key(key), false);
