@@ -39,6 +39,7 @@ struct body {
 struct unit {
     Dwarf_Die die;
     bool is_read;
+    bool has_first_lines; // of functions; clang's -gline-tables-only leaves them out
     Dwarf_Lines *rows;
     pmu_u64_vec row_addresses;
     uint64_t trusted_from; // below this, rows of discarded code are mixed with the real ones
@@ -54,6 +55,7 @@ struct pmu_lines {
     PMU_VEC(struct unit) units;
     struct pmu_ranges unit_ranges; // .debug_aranges would do, but clang writes none
     bool has_all_ranges;           // those of the units that state none, too
+    bool has_other_discriminators; // which do not mean what LLVM's usual ones do
     struct pmu_split_units split;
     struct pmu_go_table go;
     char *trouble;
@@ -124,11 +126,21 @@ static void list_units(struct pmu_lines *lines)
         note_trouble(lines, "%s", dwarf_errmsg(-1));
 }
 
+// Whether clang put pseudo probes or flow-sensitive numbers in the discriminators.
+static bool has_other_discriminators(struct pmu_elf *elf)
+{
+    struct pmu_elf_section names;
+    return pmu_elf_has_section(elf, ".pseudo_probe_desc") ||
+           (pmu_elf_find_section(elf, ".strtab", &names) &&
+            pmu_span_contains(pmu_elf_section_bytes(elf, &names), "__llvm_fs_discriminator__"));
+}
+
 struct pmu_lines *pmu_lines_create(struct pmu_elf *elf, const char *program, bool keep_mangled)
 {
     struct pmu_lines *lines = PMU_NEW(struct pmu_lines);
     prepare_sections(lines, elf);
     lines->dwarf = dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL);
+    lines->has_other_discriminators = has_other_discriminators(elf);
     lines->split = (struct pmu_split_units){elf, program};
     lines->names = (struct pmu_function_names){lines->dwarf, &lines->split, keep_mangled};
     if (!elf->has_dwarf)
@@ -187,6 +199,7 @@ static void find_bodies(struct unit *unit, Dwarf_Die *parent, uint32_t outer, un
             add_ranges(&unit->body_ranges, &unit->die, &die, unit->bodies.count + 1)) {
             pmu_vec_push(&unit->bodies, (struct body){die, tag == DW_TAG_subprogram ? 0 : outer});
             inner = (uint32_t)unit->bodies.count;
+            unit->has_first_lines = unit->has_first_lines || pmu_first_line(&die);
         } else if (tag == DW_TAG_inlined_subroutine) {
             continue;
         }
@@ -362,6 +375,13 @@ static struct position call_site(const struct unit *unit, struct body *body)
     return site;
 }
 
+// A compiler finds a count by linkage name, by line within the function and by discriminator. Where
+// the last two would be wrong, a scope gets no linkage name, which keeps it out of profiles.
+static bool can_compiler_match(const struct pmu_lines *lines, const struct unit *unit)
+{
+    return unit->row_addresses.count && unit->has_first_lines && !lines->has_other_discriminators;
+}
+
 static pmu_id intern_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, struct unit *unit,
                            struct body *body, struct position position, struct scope_terms terms)
 {
@@ -376,10 +396,10 @@ static pmu_id intern_scope(struct pmu_lines *lines, struct pmu_catalog *catalog,
                                         call_site(unit, body), terms);
         if (body->outer || !terms.function)
             scope->function = pmu_intern_text(catalog, name_of_body(lines, body, terms.naming));
-        if (is_for_compilers) {
-            scope->linkage_name = pmu_intern_text(catalog, pmu_linkage_name(&body->die));
+        if (is_for_compilers)
             scope->first_line = pmu_first_line(&body->die);
-        }
+        if (is_for_compilers && can_compiler_match(lines, unit))
+            scope->linkage_name = pmu_intern_text(catalog, pmu_linkage_name(&body->die));
     }
     if (position.path != body->path)
         scope->file = intern_path(lines, catalog, unit, body->path = position.path);

@@ -192,6 +192,52 @@ test_what_is_lacking_is_named() {
     assert_fails 2 'writes no table' pmu-lbr -f mca --by file run.pmu
 }
 
+test_a_build_whose_lines_clang_cannot_match_is_refused() {
+    local options
+    for options in -gline-tables-only -fpseudo-probe-for-profiling \
+        '-fdebug-info-for-profiling -mllvm -enable-fs-discriminator'; do
+        # shellcheck disable=SC2086 # several words
+        build_pipeline clang++ app $options
+        walk app
+        pmu-sym -q app.data -o app.pmu
+        assert_fails 1 'no lines that clang can match for app; build it' pmu-lbr -f llvm app.pmu
+        pmu-lbr -f symbol-order app.pmu | grep -cx "$RUN"
+    done
+    build_pipeline clang++ app -gline-tables-only -fdebug-info-for-profiling
+    walk app
+    pmu-lbr -f llvm app.data | grep -c "^$RUN:"
+}
+
+test_filtered_stacks_add_no_calls_to_a_profile_of_ranges() {
+    recording
+    lbr-sim --walk 3000 --filter any_call --data calls.data "$SHARED/app"
+    local format
+    for format in llvm bolt; do
+        pmu-lbr -f "$format" run.pmu >expected
+        pmu-lbr -f "$format" run.pmu calls.data >actual 2>err
+        assert_has err 'part of the input is left out'
+        assert_same actual expected
+    done
+}
+
+test_text_of_another_binary_or_with_a_filter_is_refused() {
+    need nm
+    build_pipeline g++ app -no-pie
+    build_pipeline g++ other -no-pie -O1
+    lbr-sim --walk 3000 --bare --text all.txt "$PWD/app"
+    # As -j any_call would have it: each stack keeps only the entries that lead to a function.
+    nm app | awk 'NR == FNR { sub(/^0*/, "0x", $1); is_start[$1]; next }
+        { for (i = 1; i <= NF; i++) if (split($i, ends, "/") && ends[2] in is_start) printf " %s ", $i
+          print "" }' - all.txt >calls.txt
+    local format
+    for format in llvm bolt; do
+        pmu-lbr -f "$format" --exe app all.txt | grep -c .
+        assert_fails 1 'a profile from it would be wrong' pmu-lbr -f "$format" --exe other all.txt
+        assert_fails 1 'a profile from it would be wrong' pmu-lbr -f "$format" --exe app calls.txt
+    done
+    pmu-lbr -f call-graph-order --exe app calls.txt | grep -c "^main $RUN "
+}
+
 test_another_pass_renews_an_archive_of_format_1_0() {
     need nm readelf
     recording

@@ -29,7 +29,8 @@ static struct pmu_error *write_link_order(struct pmu_job *job, struct pmu_branch
 {
     PMU_AUTO(pmu_build_deinit) struct pmu_build build = {0};
     PMU_TRY(pmu_build_init(&build, profile, selection, &job->notes));
-    PMU_TRY(pmu_build_check_coverage(&build, &build.functions, "linkage names", &job->notes));
+    PMU_TRY(pmu_build_check_coverage(&build, &build.functions, "linkage names",
+                                     "keep its symbols or give --debug-dir", &job->notes));
     PMU_AUTO(pmu_free_at) pmu_function_counts functions = {0};
     if (pmu_job_format_is(job, "symbol-order"))
         pmu_count_functions(&build, &functions);

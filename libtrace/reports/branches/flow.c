@@ -253,8 +253,10 @@ static void count_source(struct builder *builder, const struct pmu_source_tallie
     builder->bounds_ranges = !is_filtered && !builder->has_all_branches;
     const struct pmu_tallies *steps = &source->of_kind[PMU_TALLY_STEP];
     pmu_vec_reserve(&builder->unsorted, builder->flow->has_ranges ? steps->keys.count : 0);
-    for (size_t i = 0; i < steps->keys.count; i++)
-        count_step(builder, steps->keys.at[i], steps->counts.at[i]);
+    // Branches without their ranges would be out of proportion to those of the other sources.
+    if (!is_filtered || builder->flow->detail < PMU_DETAIL_RANGES)
+        for (size_t i = 0; i < steps->keys.count; i++)
+            count_step(builder, steps->keys.at[i], steps->counts.at[i]);
     for (enum pmu_stack_counter counter = 0; counter < PMU_STACK_COUNTERS; counter++)
         builder->flow->counters[counter] += pmu_stack_counter_of(source, counter);
     if (is_filtered)

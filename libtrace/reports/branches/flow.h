@@ -149,3 +149,5 @@ void pmu_range_histogram(const struct pmu_flow_range *range, unsigned entry_outc
 void pmu_flow_account(const struct pmu_flow *flow, struct pmu_notes *notes);
 // Warns if the totals of all flows show that many ranges were impossible.
 void pmu_warn_of_dropped_ranges(struct pmu_notes *notes);
+// For output that no person reads: fails if so many were that the rest cannot be trusted.
+PMU_MUST_CHECK struct pmu_error *pmu_check_dropped_ranges(struct pmu_notes *notes);

@@ -5,7 +5,8 @@
 
 enum {
     // Interrupts and context switches spoil some ranges of any recording, but not this many.
-    WORRYING_PERCENT = 5
+    WORRYING_PERCENT = 5,
+    UNUSABLE_PERCENT = 25,
 };
 
 static const struct {
@@ -87,20 +88,40 @@ void pmu_flow_account(const struct pmu_flow *flow, struct pmu_notes *notes)
         account_for_ranges(flow, notes);
 }
 
-void pmu_warn_of_dropped_ranges(struct pmu_notes *notes)
+// Whether over a percentage of the ranges were impossible. Gives their number, and that of all.
+static bool are_many_impossible(struct pmu_notes *notes, int percent, uint64_t *suspect,
+                                uint64_t *all)
 {
     const struct pmu_note *kept = pmu_notes_find(notes, "ranges");
-    uint64_t suspect = 0;
+    *suspect = 0;
     for (size_t drop = PMU_KEPT + 1; drop < PMU_DROP_LIMIT; drop++) {
         PMU_AUTO_FREE char *key = pmu_format("ranges_dropped(%s)", drops[drop].name);
         const struct pmu_note *note = pmu_notes_find(notes, key);
-        suspect += note && drops[drop].is_suspect ? note->total : 0;
+        *suspect += note && drops[drop].is_suspect ? note->total : 0;
     }
-    uint64_t all = suspect + (kept ? kept->total : 0);
-    if (kept && 100 * (double)suspect > WORRYING_PERCENT * (double)all)
+    *all = *suspect + (kept ? kept->total : 0);
+    return kept && 100 * (double)*suspect > percent * (double)*all;
+}
+
+void pmu_warn_of_dropped_ranges(struct pmu_notes *notes)
+{
+    uint64_t suspect = 0, all = 0;
+    if (are_many_impossible(notes, WORRYING_PERCENT, &suspect, &all))
         pmu_notes_warn(notes,
                        "%" PRIu64 " of %" PRIu64 " ranges are impossible and were dropped; if the "
                        "recording had a branch filter (-j) or another binary, the rest are "
                        "unsound too",
                        suspect, all);
+}
+
+struct pmu_error *pmu_check_dropped_ranges(struct pmu_notes *notes)
+{
+    uint64_t suspect = 0, all = 0;
+    if (are_many_impossible(notes, UNUSABLE_PERCENT, &suspect, &all))
+        return pmu_fail("%" PRIu64 " of %" PRIu64 " ranges are impossible, so the recording is of "
+                        "another binary or had a branch filter (-j); a profile from it would be "
+                        "wrong",
+                        suspect, all);
+    pmu_warn_of_dropped_ranges(notes);
+    return NULL;
 }

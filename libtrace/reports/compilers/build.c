@@ -106,7 +106,7 @@ struct pmu_error *pmu_build_init(struct pmu_build *build, struct pmu_branch_prof
     pmu_code_reader_init(&build->code, run);
     pmu_flow_init(&build->flow, profile, &build->code, NULL, profile->detail);
     pmu_flow_account(&build->flow, notes);
-    pmu_warn_of_dropped_ranges(notes);
+    PMU_TRY(pmu_check_dropped_ranges(notes));
     struct pmu_conditions *conditions = &selection->conditions;
     PMU_TRY(
         choose_modules(build, conditions->count ? &conditions->at[PMU_BY_MODULE] : NULL, notes));
@@ -170,7 +170,8 @@ pmu_id pmu_build_function_starting_at(struct pmu_build *build, uint64_t address)
 // ---- What is missing ----
 
 struct pmu_error *pmu_build_check_coverage(struct pmu_build *build, struct pmu_ranges *described,
-                                           const char *what, struct pmu_notes *notes)
+                                           const char *what, const char *remedy,
+                                           struct pmu_notes *notes)
 {
     const struct pmu_run *run = build->run;
     uint64_t total = 0, lacking = 0, unstored = 0;
@@ -189,7 +190,7 @@ struct pmu_error *pmu_build_check_coverage(struct pmu_build *build, struct pmu_r
     const char *advice = unstored > lacking / 2
                              ? "an archive of an older release, or one made without the binary, "
                                "needs another pass of pmu-sym where that is"
-                             : "build it with -g, and keep its symbols or give --debug-dir";
+                             : remedy;
     if (lacking == total)
         return pmu_fail("the input has no %s for %s; %s", what, build->name, advice);
     if (lacking > total / NEGLIGIBLE)

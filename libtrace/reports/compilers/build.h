@@ -37,8 +37,8 @@ pmu_id pmu_build_function_at(struct pmu_build *build, uint64_t address);
 pmu_id pmu_build_function_starting_at(struct pmu_build *build, uint64_t address);
 
 // Fails if none of the code that ran is `described`, and says why; warns if much of it is not.
-// `what` is what the description holds, such as "source lines".
+// `what` is what the description holds, such as "source lines", and `remedy` how to get it.
 PMU_MUST_CHECK struct pmu_error *pmu_build_check_coverage(struct pmu_build *build,
                                                           struct pmu_ranges *described,
-                                                          const char *what,
+                                                          const char *what, const char *remedy,
                                                           struct pmu_notes *notes);

@@ -324,7 +324,11 @@ struct pmu_error *pmu_sample_profile_init(struct pmu_sample_profile *profile,
     PMU_AUTO(builder_deinit)
     struct builder builder = {build, &build->run->catalog, &profile->names};
     add_bodies(&builder);
-    PMU_TRY(pmu_build_check_coverage(build, &builder.scopes, "lines with linkage names", notes));
+    PMU_TRY(pmu_build_check_coverage(
+        build, &builder.scopes, "lines that clang can match",
+        "build it with -g, without pseudo probes or flow-sensitive "
+        "discriminators, and keep its debug information or give --debug-dir",
+        notes));
     count_ranges(&builder);
     pmu_each (transfer, &build->flow.transfers)
         count_call(&builder, transfer);
