@@ -83,7 +83,8 @@ test_bolt_makes_a_program_that_executes_less() {
     build_pipeline clang++ old -Wl,--emit-relocs
     simulate run.data old 1 40
     pmu-lbr -f bolt run.data -o app.bolt
-    "$bolt" old --pa -p app.bolt --reorder-blocks=ext-tsp --frame-opt=hot -o new >log
+    "$(bolt_tool perf2bolt)" old --pa -p app.bolt -o app.fdata >&2
+    "$bolt" old --data app.fdata --reorder-blocks=ext-tsp --frame-opt=hot -o new >log
     grep -qE ': [1-9][0-9]* out of .* have non-empty execution profile' log
     assert_fewer_instructions old new 100 7 5000
 }
@@ -94,7 +95,8 @@ test_go_makes_a_program_that_executes_less() {
     export CGO_ENABLED=0 GOTOOLCHAIN=local GODEBUG=asyncpreemptoff=1 # valgrind dislikes its signals
     go build -o old "$PROGRAMS/stages.go"
     claim_locked_memory
-    pmu-rec -q -g -e cpu-clock:u -o run.pmu ./old 1 100000000 || skip 'pmu-rec cannot record here'
+    pmu-rec -q --call-graph dwarf -e cpu-clock:u -o run.pmu ./old 1 100000000 ||
+        skip 'pmu-rec cannot record here'
     pmu-cat -f pprof run.pmu -o default.pgo
     go build -pgo=default.pgo -o new "$PROGRAMS/stages.go"
     assert_fewer_instructions old new 80 7 1000000

@@ -11,15 +11,15 @@ func rotate(value uint32, bits uint) uint32 {
 	return value<<bits | value>>(32-bits)
 }
 
-// Its call of another function gives it a frame, so call chains show its caller.
+// It has no frame, so frame pointers would skip its caller.
 func step(value uint32, kind int) uint32 {
 	switch kind {
 	case 0:
 		return rotate(value*2654435761, 7) + 3
 	case 1:
-		fmt.Println("unlikely:", value)
+		return rotate(value, 3) ^ rotate(value, 11) ^ rotate(value, 19)
 	case 2:
-		fmt.Println("more so:", value)
+		return rotate(value, 5) + rotate(value, 13) + rotate(value, 23)
 	}
 	return value
 }
