@@ -81,6 +81,22 @@ test_brstack_reads_back() {
     assert_equal "$(rows dso,addr,ip,brstack once)" "$(rows dso,addr,ip,brstack in)"
 }
 
+test_brstack_keeps_the_kernel_and_its_modules() {
+    cat >in <<'END'
+PERF_RECORD_MMAP -1/0: [0xffffffff81000000(0x1000000) @ 0xffffffff81000000]: x [kernel.kallsyms]_text
+PERF_RECORD_MMAP -1/0: [0xffffffffc0000000(0x8000) @ 0]: x /lib/modules/snd-hda.ko
+PERF_RECORD_MMAP -1/0: [0xffffffffc0008000(0x80) @ 0]: x bpf_prog_1
+ ffffffff81000100 0xffffffff81000040/0xffffffff81000100/P/-/-/1/ 0xffffffffc0000010/0xffffffff81000000/P/-/-/2/
+ ffffffffc0007000 0xffffffff81800000/0xffffffffc0007000/P/-/-/3/ 0xffffffffc0008010/0xffffffff81000020/P/-/-/4/
+END
+    pmu-cat -f brstack in >out 2>err
+    assert_has out '-1/0: [0xffffffff81000000(0x801000) @ 0xffffffff81000000 00:00 0 0]: r-xp [kernel.kallsyms]_text'
+    pmu-lbr --edges -F dso,to_dso out >edges 2>err
+    assert_equal "$(cell edges dso | sort | xargs)" '[kernel.kallsyms] [kernel.kallsyms] [snd_hda] bpf_prog_1'
+    assert_equal "$(pmu-cat out | second-reader rows | grep ^MODS | cut -f 2-)" \
+        "$(pmu-cat in | second-reader rows | grep ^MODS | cut -f 2-)"
+}
+
 test_only_counts_without_samples_are_warned_of() {
     assert_fails 3 'counts are left out' pmu-cat --strict -f script "$TESTDATA/demo/counted.pmu"
     pmu-rec -q -e cpu-clock:u -o run.pmu true 2>/dev/null || skip 'pmu-rec cannot record here'

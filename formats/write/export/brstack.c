@@ -8,10 +8,15 @@
 #include "formats/write/export/exporter.h"
 #include "libtrace/model/names.h"
 
+enum {
+    PAGE_BYTES = 4096
+};
+
 // A module as the current address space has it.
 struct announcement {
-    uint64_t turn; // in which it was made
-    uint64_t bias; // what makes an offset an address
+    uint64_t turn;        // in which it was made
+    uint64_t bias;        // what makes an offset an address
+    uint64_t first, last; // the offsets that it covers
 };
 
 struct exporter {
@@ -40,29 +45,63 @@ static void put_mapping(const struct subject *subject, const struct pmu_mapping 
     const struct pmu_module *module = &catalog->modules.at[mapping->module];
     uint32_t pid = catalog->threads.at[subject->thread].pid;
     pid = pid == PMU_ABSENT ? 0 : pid;
-    pmu_putf(subject->out,
-             "PERF_RECORD_MMAP2 %" PRIu32 "/%" PRIu32 ": [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64,
-             pid, pid, mapping->start, mapping->size, mapping->offset);
+    if (module->mode == PMU_MODE_KERNEL)
+        pmu_put(subject->out, "PERF_RECORD_MMAP2 -1/0");
+    else
+        pmu_putf(subject->out, "PERF_RECORD_MMAP2 %" PRIu32 "/%" PRIu32, pid, pid);
+    pmu_putf(subject->out, ": [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64, mapping->start,
+             mapping->size, mapping->offset);
     pmu_put(subject->out, module->build_id ? " <" : " 00:00 0 0");
     pmu_put_for_terminal(subject->out, catalog->strings.at[module->build_id]);
     pmu_put(subject->out, module->build_id ? ">]: r-xp " : "]: r-xp ");
     pmu_put_for_terminal(subject->out, catalog->strings.at[module->path]);
+    if (module->kind == PMU_MODULE_KERNEL)
+        pmu_put_for_terminal(subject->out, catalog->strings.at[module->anchor]);
     pmu_put_char(subject->out, '\n');
+}
+
+// Recordings do not keep the size of the kernel or of its modules. So such a mapping reaches to the
+// furthest page that has been met, and is announced again when it grows.
+static void announce_in_kernel(struct announcement *announced, const struct subject *subject,
+                               const struct pmu_location *location)
+{
+    const struct pmu_module *module = &subject->run->catalog.modules.at[location->module];
+    if (!announced->last)
+        announced->first = module->base ? module->base : UINT64_MAX;
+    announced->first = PMU_MIN(announced->first, location->offset);
+    announced->last = PMU_MAX(announced->last, location->offset | (PAGE_BYTES - 1));
+    put_mapping(subject,
+                &(struct pmu_mapping){announced->first, announced->last - announced->first + 1,
+                                      module->kind == PMU_MODULE_KERNEL ? module->base : 0,
+                                      .module = location->module});
+}
+
+static void announce(struct announcement *announced, const struct subject *subject,
+                     const struct pmu_location *location)
+{
+    const struct pmu_catalog *catalog = &subject->run->catalog;
+    const struct pmu_module *module = &catalog->modules.at[location->module];
+    if (module->mode == PMU_MODE_KERNEL &&
+        (module->kind == PMU_MODULE_KERNEL || module->kind == PMU_MODULE_KERNEL_MODULE)) {
+        announce_in_kernel(announced, subject, location);
+        return;
+    }
+    pmu_id id = pmu_mapping_of(subject->run, subject->thread, location->module);
+    const struct pmu_mapping *mapping = &catalog->mappings.at[id];
+    announced->bias = mapping->start - mapping->offset;
+    announced->last = UINT64_MAX;
+    if (id)
+        put_mapping(subject, mapping);
 }
 
 static inline uint64_t address_of(struct exporter *exporter, const struct subject *subject,
                                   pmu_id location)
 {
-    const struct pmu_catalog *catalog = &subject->run->catalog;
-    const struct pmu_location *loc = &catalog->locations.at[location];
+    const struct pmu_location *loc = &subject->run->catalog.locations.at[location];
     struct announcement *module = &exporter->announced.at[loc->module];
-    if (module->turn != exporter->turn) {
-        pmu_id id = pmu_mapping_of(subject->run, subject->thread, loc->module);
-        const struct pmu_mapping *mapping = &catalog->mappings.at[id];
-        *module = (struct announcement){exporter->turn, mapping->start - mapping->offset};
-        if (id)
-            put_mapping(subject, mapping);
-    }
+    if (module->turn != exporter->turn || loc->offset < module->first || loc->offset > module->last)
+        announce(module, subject, loc);
+    module->turn = exporter->turn;
     return loc->offset + module->bias;
 }
 
