@@ -35,8 +35,9 @@ struct pmu_cell *pmu_put_branch_cells(struct pmu_annotation *annotation, struct 
     uint64_t executed = pmu_flow_executed(flow, module, offset);
     cells[EXECUTED] = pmu_cell_count(executed);
     struct pmu_insn insn;
-    if (site->not_taken)
-        cells[TAKEN_PCT] = pmu_cell_percent(site->transfers, site->transfers + site->not_taken);
+    if (site->not_taken.count)
+        cells[TAKEN_PCT] =
+            pmu_cell_percent(site->transfers, site->transfers + site->not_taken.count);
     else if (pmu_read_insn(flow->code, module, offset, &insn, NULL) && insn.is_conditional)
         cells[TAKEN_PCT] = pmu_cell_percent(site->endings.count, executed);
 

@@ -21,16 +21,48 @@ static void add_blocks(const struct pmu_flow *flow, const struct pmu_decoded_cod
     }
 }
 
+// Offsets from the first to the last, which ran.
+struct stretch {
+    uint64_t first, last;
+    pmu_id module;
+};
+
+typedef PMU_VEC(struct stretch) stretch_vec;
+
+static int compare_stretches(const void *left, const void *right)
+{
+    const struct stretch *a = left, *b = right;
+    return a->module != b->module ? PMU_COMPARE(a->module, b->module)
+                                  : PMU_COMPARE(a->first, b->first);
+}
+
+static void list_stretches(const struct pmu_flow *flow, stretch_vec *stretches)
+{
+    pmu_each (range, &flow->ranges)
+        pmu_vec_push(stretches,
+                     (struct stretch){range->start_offset, range->end_offset, range->module});
+    if (flow->detail != PMU_DETAIL_OUTCOMES)
+        return;
+    pmu_each (transfer, &flow->transfers) {
+        const struct pmu_location *at = &flow->run->catalog.locations.at[transfer->from];
+        if (transfer->taken_of_all.count || transfer->not_taken.count)
+            pmu_vec_push(stretches, (struct stretch){at->offset, at->offset, at->module});
+    }
+    pmu_vec_sort(stretches, compare_stretches);
+}
+
 void pmu_find_blocks(const struct pmu_flow *flow, pmu_block_vec *blocks)
 {
     const struct pmu_decoded_code *last = NULL;
-    pmu_each (range, &flow->ranges) {
-        uint64_t offset = range->start_offset;
-        if (last && last->module == range->module)
+    PMU_AUTO(pmu_free_at) stretch_vec stretches = {0};
+    list_stretches(flow, &stretches);
+    pmu_each (stretch, &stretches) {
+        uint64_t offset = stretch->first;
+        if (last && last->module == stretch->module)
             offset = PMU_MAX(offset, last->offset + last->code.bytes.size);
-        while (offset <= range->end_offset) {
+        while (offset <= stretch->last) {
             const struct pmu_decoded_code *piece =
-                pmu_decoded_code_at(flow->code, range->module, offset);
+                pmu_decoded_code_at(flow->code, stretch->module, offset);
             if (!piece || piece == last)
                 break;
             add_blocks(flow, piece, blocks);

@@ -82,6 +82,30 @@ static const struct pmu_site *site_of(const struct builder *builder, const struc
     return pmu_site_at(&builder->sites, &builder->flow, block->module, block->end);
 }
 
+static bool falls_through(const struct pmu_insn *last)
+{
+    return last->is_conditional || (!pmu_insn_is_branch(last) && last->kind != PMU_INSN_TRAP);
+}
+
+// Adds what the stacks that hold every branch say. A block ran as often as the branch that ends it,
+// or, if it has none, as often as it was entered.
+static void count_entries(const struct builder *builder, pmu_block_vec *blocks)
+{
+    uint64_t fallen = 0; // from the block before
+    pmu_each (block, blocks) {
+        if (block != blocks->at && (block[-1].module != block->module ||
+                                    block[-1].end + block[-1].last.size != block->start))
+            fallen = 0;
+        const struct pmu_site *start =
+            pmu_site_at(&builder->sites, &builder->flow, block->module, block->start);
+        const struct pmu_site *end = site_of(builder, block);
+        uint64_t count = pmu_insn_is_branch(&block->last) ? pmu_executions_in_entries(end)
+                                                          : fallen + start->arrivals_of_all;
+        block->count += count;
+        fallen = falls_through(&block->last) ? count - PMU_MIN(count, end->taken_of_all.count) : 0;
+    }
+}
+
 static void put_timing(struct builder *builder, const struct pmu_block *block)
 {
     const struct pmu_flow *flow = &builder->flow;
@@ -182,7 +206,8 @@ static const char *callee_of(struct builder *builder, const struct pmu_block *bl
 static void add_arcs(struct builder *builder, const struct pmu_block *block)
 {
     const struct pmu_insn *last = &block->last;
-    uint64_t taken = site_of(builder, block)->endings.count;
+    const struct pmu_site *site = site_of(builder, block);
+    uint64_t taken = site->endings.count + site->taken_of_all.count;
     uint64_t next = block->end + last->size, target = block->end + (last->target - last->address);
     double percent = last->is_conditional ? 100 * (double)taken / (double)block->count : NAN;
 
@@ -198,7 +223,7 @@ static void add_arcs(struct builder *builder, const struct pmu_block *block)
         add_arc(builder, block, target, (struct pmu_graph_arc){.count = taken, .percent = percent});
     else if (last->is_indirect)
         add_indirect_arcs(builder, block);
-    if (last->is_conditional || (!pmu_insn_is_branch(last) && last->kind != PMU_INSN_TRAP))
+    if (falls_through(last))
         add_arc(builder, block, next,
                 (struct pmu_graph_arc){.kind = PMU_ARC_FALL_THROUGH,
                                        .count = block->count - taken,
@@ -226,7 +251,7 @@ struct pmu_error *pmu_branch_graph(struct pmu_branch_profile *profile,
     struct builder builder = {graph, profile->merged.run};
     PMU_AUTO(pmu_code_reader_deinit) struct pmu_code_reader code = {0};
     pmu_code_reader_init(&code, builder.run);
-    pmu_flow_init(&builder.flow, profile, &code, NULL, PMU_DETAIL_RANGES);
+    pmu_flow_init(&builder.flow, profile, &code, NULL, PMU_DETAIL_OUTCOMES);
     pmu_sites_init(&builder.sites, &builder.flow);
     pmu_flow_account(&builder.flow, notes);
     pmu_warn_of_dropped_ranges(notes);
@@ -234,6 +259,7 @@ struct pmu_error *pmu_branch_graph(struct pmu_branch_profile *profile,
     PMU_AUTO(pmu_free_at) pmu_block_vec blocks = {0};
     PMU_AUTO(pmu_free_at) function_vec functions = {0};
     pmu_find_blocks(&builder.flow, &blocks);
+    count_entries(&builder, &blocks);
     find_functions(&builder, &blocks, selection, &functions);
     for (size_t i = 0; i < PMU_MIN(functions.count, limit) && functions.at[i].is_picked; i++)
         add_function(&builder, &functions.at[i]);

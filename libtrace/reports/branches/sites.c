@@ -78,7 +78,9 @@ void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow)
     for (pmu_id edge = 1; edge < flow->transfers.count; edge++) {
         const struct pmu_transfer *transfer = &flow->transfers.at[edge];
         struct pmu_site *site = &sites->at[transfer->from];
-        site->not_taken += transfer->not_taken.count;
+        pmu_outcomes_add(&site->not_taken, transfer->not_taken);
+        pmu_outcomes_add(&site->taken_of_all, transfer->taken_of_all);
+        sites->at[transfer->to].arrivals_of_all += transfer->taken_of_all.count;
         if (!transfer->taken.count)
             continue;
         site->kind = PMU_MAX(site->kind, transfer->kind);

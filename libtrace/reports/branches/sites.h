@@ -16,9 +16,10 @@ struct pmu_site {
     bool leaves_function;
     bool is_far_target; // of an edge that is not local, such as a return
     uint32_t targets;
-    uint64_t transfers;          // the entries that start here
-    uint64_t not_taken;          // those that say that it was not taken
-    struct pmu_outcomes endings; // the ranges that end here
+    uint64_t transfers;                          // the entries that start here
+    struct pmu_outcomes endings;                 // the ranges that end here
+    struct pmu_outcomes taken_of_all, not_taken; // the sums of its edges
+    uint64_t arrivals_of_all;                    // the sum of taken_of_all of the edges to here
     struct pmu_penalty penalty;
     uint64_t starts; // the ranges that start here
     // The ranges whose closing branch leads here, and those of them that call or return.
@@ -37,6 +38,12 @@ struct pmu_sites {
 
 void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow);
 void pmu_sites_deinit(struct pmu_sites *sites);
+
+// For PMU_DETAIL_OUTCOMES: the executions of a branch that entries show, and ranges do not.
+static inline uint64_t pmu_executions_in_entries(const struct pmu_site *site)
+{
+    return site->taken_of_all.count + site->not_taken.count;
+}
 
 // The ranges that end at a branch are shared out among its targets. This is an edge's part.
 static inline double pmu_ranges_of_edge(const struct pmu_sites *sites, const struct pmu_flow *flow,

@@ -34,46 +34,31 @@ static const struct pmu_column columns[COLUMNS] = {
     [MISPREDICT_ALL_PCT] = PMU_FIGURE_COLUMN("mispredict_all_pct", 2, PMU_COLUMN_OF_SUMS),
 };
 
-// By location: the entries of the stacks that hold the branches not taken too.
-struct outcomes {
-    struct pmu_outcomes taken, not_taken;
-};
-
-static struct outcomes *sum_outcomes(const struct pmu_flow *flow)
+static bool has_outcomes(const struct pmu_site *site)
 {
-    struct outcomes *sums = pmu_alloc(flow->run->catalog.locations.count, sizeof(*sums));
-    pmu_each (transfer, &flow->transfers) {
-        pmu_outcomes_add(&sums[transfer->from].taken, transfer->taken_of_all);
-        pmu_outcomes_add(&sums[transfer->from].not_taken, transfer->not_taken);
-    }
-    return sums;
-}
-
-static bool has_outcomes(const struct pmu_site *site, const struct outcomes *outcomes)
-{
-    return site->endings.count || outcomes->taken.count || outcomes->not_taken.count;
+    return site->endings.count || pmu_executions_in_entries(site);
 }
 
 // Without its code or type, a branch that ever falls through is conditional. One that never does
 // may be, unless it behaves like a call or a return.
 static void find_recorded(struct pmu_row_builder *builder, const struct pmu_sites *sites,
-                          const struct outcomes *outcomes, pmu_item_vec *items)
+                          pmu_item_vec *items)
 {
     for (pmu_id location = 1; location < builder->run->catalog.locations.count; location++) {
         struct pmu_site site = sites->at[location];
-        struct outcomes recorded = outcomes[location];
-        if (!has_outcomes(&site, &recorded))
+        if (!has_outcomes(&site))
             continue;
         struct pmu_code_location at = pmu_code_location_of(builder->run, location);
         uint64_t executed = pmu_flow_executed(&builder->flow, at.module, at.offset) +
-                            recorded.taken.count + recorded.not_taken.count;
-        pmu_outcomes_add(&recorded.taken, site.endings);
+                            pmu_executions_in_entries(&site);
+        struct pmu_outcomes taken = site.taken_of_all;
+        pmu_outcomes_add(&taken, site.endings);
         bool is_open = site.kind == PMU_KIND_UNKNOWN && site.targets <= 1;
-        if (is_open && executed > recorded.taken.count)
+        if (is_open && executed > taken.count)
             site.kind = PMU_KIND_CONDITIONAL;
-        struct pmu_branch_sums sums = {executed, recorded.taken.count, recorded.taken,
-                                       recorded.not_taken, .penalty = site.penalty};
-        if (site.is_conditional || site.kind == PMU_KIND_CONDITIONAL || recorded.not_taken.count ||
+        struct pmu_branch_sums sums = {executed, taken.count, taken, site.not_taken,
+                                       .penalty = site.penalty};
+        if (site.is_conditional || site.kind == PMU_KIND_CONDITIONAL || site.not_taken.count ||
             (is_open && !site.leaves_function))
             pmu_vec_push(items, (struct pmu_view_item){{at, at}, sums, site.kind});
     }
@@ -81,15 +66,13 @@ static void find_recorded(struct pmu_row_builder *builder, const struct pmu_site
 
 // Only the code shows the branches that were never taken.
 static void find_untaken(struct pmu_row_builder *builder, const struct pmu_sites *sites,
-                         const struct outcomes *outcomes, pmu_item_vec *items)
+                         pmu_item_vec *items)
 {
     PMU_AUTO(pmu_free_at) pmu_block_vec blocks = {0};
     pmu_find_blocks(&builder->flow, &blocks);
     pmu_each (block, &blocks) {
-        pmu_id location = pmu_set_find(&builder->run->catalog.locations,
-                                       &(struct pmu_location){block->end, block->module});
         if (!block->count || !block->last.is_conditional ||
-            (location != PMU_NOT_FOUND && has_outcomes(&sites->at[location], &outcomes[location])))
+            has_outcomes(pmu_site_at(sites, &builder->flow, block->module, block->end)))
             continue;
         struct pmu_code_location at = pmu_code_location_at(builder->run, block->module, block->end);
         pmu_vec_push(items, (struct pmu_view_item){{at, at}, {block->count}, PMU_KIND_CONDITIONAL});
@@ -101,9 +84,8 @@ static void find_items(struct pmu_row_builder *builder)
     PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
     PMU_AUTO(pmu_sites_deinit) struct pmu_sites sites = {0};
     pmu_sites_init(&sites, &builder->flow);
-    PMU_AUTO_FREE struct outcomes *outcomes = sum_outcomes(&builder->flow);
-    find_recorded(builder, &sites, outcomes, &items);
-    find_untaken(builder, &sites, outcomes, &items);
+    find_recorded(builder, &sites, &items);
+    find_untaken(builder, &sites, &items);
     pmu_add_items(builder, &items);
     pmu_each (item, &items) {
         if (item->kind == PMU_KIND_UNKNOWN) {
