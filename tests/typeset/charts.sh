@@ -47,7 +47,7 @@ check_charts() {
     local number
     {
         printf '%s\n' '\documentclass{article}' '\textwidth=240pt \textheight=680pt \topmargin=-60pt' \
-            '\usepackage{pgfplots}\pgfplotsset{compat=1.12}\usetikzlibrary{patterns}\begin{document}'
+            '\usepackage{pgfplots}\begin{document}'
         for ((number = 1; number <= charts; number++)); do
             assert_svg_stays_on_its_page $number.svg
             printf '\\input{%s.pgf}\\clearpage\n' $number

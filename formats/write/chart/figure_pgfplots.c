@@ -19,6 +19,22 @@ static const char axis_style[] =
     "  x tick label style={text height=5.5pt, text depth=1.5pt},\n"
     "  label style={align=center, inner sep=1pt},\n";
 
+// TikZ's own patterns need a library, which only a preamble can load. These need none, and are
+// declared once in a document.
+static const char hatchings[] =
+    "\\ifdefined\\pmuhatch\\else\n"
+    "\\pgfdeclarepatternformonly{pmu1}{\\pgfqpoint{-1pt}{-1pt}}{\\pgfqpoint{4pt}{4pt}}"
+    "{\\pgfqpoint{3pt}{3pt}}%\n"
+    "  {\\pgfsetlinewidth{0.4pt}\\pgfpathmoveto{\\pgfqpoint{-1pt}{-1pt}}"
+    "\\pgfpathlineto{\\pgfqpoint{4pt}{4pt}}\\pgfusepath{stroke}}%\n"
+    "\\pgfdeclarepatternformonly{pmu2}{\\pgfpointorigin}{\\pgfqpoint{3pt}{3pt}}"
+    "{\\pgfqpoint{3pt}{3pt}}%\n"
+    "  {\\pgfpathcircle{\\pgfqpoint{1.5pt}{1.5pt}}{0.5pt}\\pgfusepath{fill}}%\n"
+    "\\gdef\\pmuhatch#1{\\pgfsetfillpattern{pmu#1}{black}\\pgfpathrectanglecorners\n"
+    "  {\\pgfpointanchor{path picture bounding box}{south west}}%\n"
+    "  {\\pgfpointanchor{path picture bounding box}{north east}}\\pgfusepath{fill}}%\n"
+    "\\fi\n";
+
 static void put_text(struct pmu_buffer *out, const char *text)
 {
     pmu_put_char(out, '{');
@@ -73,8 +89,7 @@ static void put_style(struct pmu_buffer *out, enum pmu_mark_kind kind, size_t nu
     if (kind == PMU_MARK_AREA) {
         put_colour(out, "draw=black!85, line width=0.25pt, fill", style.fill);
         if (style.hatching)
-            pmu_putf(out, ", postaction={pattern=%s}",
-                     style.hatching == PMU_HATCH_DOTS ? "dots" : "north east lines");
+            pmu_putf(out, ", path picture={\\pmuhatch%d}", style.hatching);
         pmu_put(out, "},\n");
         return;
     }
@@ -263,9 +278,9 @@ void pmu_put_figure_as_pgfplots(struct pmu_buffer *out, const struct pmu_chart_f
                                 const struct pmu_notes *notes)
 {
     bool is_float = pmu_latex_is_float(options);
-    pmu_putf(out, "%% Needs \\usepackage{pgfplots}%s\n",
-             has_hatching(figure) ? " \\usetikzlibrary{patterns}" : "");
+    pmu_put(out, "% Needs \\usepackage{pgfplots}\n");
     pmu_put(out, is_float ? "\\begin{figure}\n\\centering\n" : "\\par{\\centering\n");
+    pmu_put(out, has_hatching(figure) ? hatchings : "");
     pmu_each (panel, &figure->panels) {
         pmu_put(out, panel == figure->panels.at ? "" : "\\smallskip\n");
         put_panel(out, panel);
