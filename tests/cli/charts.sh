@@ -185,10 +185,17 @@ test_no_two_series_differ_in_colour_alone() {
     assert_equal "$(tr -d '\n' <c.pgf | grep -oP 'series \d+/.style=\K.*?\}\}\},' |
         sed -E 's/255;green,255;blue,255/white/; s/[0-9]+;green,[0-9]+;blue,[0-9]+//g' |
         sort -u | wc -l)" 16
-    assert_equal "$(head -n 1 c.pgf)" '% Needs \usepackage{pgfplots}'
     table bench,v,t a,v{1..5},1
     both pmu-ratio -M t -s bench --by v t.csv
-    assert_has c.pgf '\usetikzlibrary{patterns}'
+    assert_has c.pgf 'path picture={\pmuhatch1}'
+    assert_equal "$(head -n 1 c.pgf)" '% Needs \usepackage{pgfplots}'
+}
+
+test_a_histogram_names_its_module_once() {
+    printf '%s\n' 'app 1/1 1.0: PERF_RECORD_MMAP2 1/1: [0x1000(0x1000) @ 0 08:01 7 0]: r-xp /none/app' \
+        'app 1/1 2.0: 1 cycles: 1050 0x1020/0x1040/P/-/-/3 0x1008/0x1010/P/-/-/1' >dump
+    pmu-lbr --hist -f svg dump >c.svg 2>err
+    assert_has c.svg '>app:0x10..0x20<'
 }
 
 test_what_would_be_unreadable_is_refused() {

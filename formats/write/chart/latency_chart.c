@@ -2,27 +2,42 @@
 
 #include "formats/write/chart/charts.h"
 #include "formats/write/table/grid.h"
+#include "libtrace/aggregate/cells.h"
 #include "libtrace/reports/branches/report.h"
 
 struct columns {
-    size_t cycles, count, pct, peak, srcline, place, rank;
+    size_t cycles, count, pct, peak, srcline, module, place, rank;
     bool has_variant; // in the first column
 };
 
 static struct columns find_columns(const struct pmu_table *table)
 {
-    struct columns at = {0};
-    size_t start = 0;
-    pmu_table_find_column(table, "start", &start);
-    pmu_table_find_column(table, "cycles", &at.cycles);
-    pmu_table_find_column(table, "count", &at.count);
-    pmu_table_find_column(table, "pct", &at.pct);
-    pmu_table_find_column(table, "peak_pct", &at.peak);
-    pmu_table_find_column(table, "srcline", &at.srcline);
-    pmu_table_find_column(table, PMU_COLUMN_SYMOFF, &at.place);
-    pmu_table_find_column(table, PMU_COLUMN_RANK, &at.rank);
-    at.has_variant = start > 0;
-    return at;
+    return (struct columns){
+        .cycles = pmu_column_named(table, "cycles"),
+        .count = pmu_column_named(table, "count"),
+        .pct = pmu_column_named(table, "pct"),
+        .peak = pmu_column_named(table, "peak_pct"),
+        .srcline = pmu_column_named(table, "srcline"),
+        .module = pmu_column_named(table, "dso"),
+        .place = pmu_column_named(table, PMU_COLUMN_SYMOFF),
+        .rank = pmu_column_named(table, PMU_COLUMN_RANK),
+        .has_variant = pmu_column_named(table, "start") > 0,
+    };
+}
+
+// A range without a name has its module at both ends, as in "app:0x10..app:0x2c". Once is enough.
+static const char *title_of(struct pmu_chart *chart, const struct pmu_cell *cells,
+                            struct columns at)
+{
+    PMU_AUTO_BUFFER text = {0};
+    struct pmu_span start, end;
+    pmu_put_cell(&text, cells[at.module]);
+    PMU_AUTO_FREE char *again = pmu_format("..%s:", pmu_buffer_text(&text));
+    if (!pmu_span_cut_text(pmu_span_of(cells[at.place].text), again, &start, &end))
+        return cells[at.place].text;
+    text.count = 0;
+    pmu_putf(&text, "%.*s..%.*s", PMU_SPAN_ARGS(start), PMU_SPAN_ARGS(end));
+    return pmu_chart_take_text(chart, &text);
 }
 
 // Adds the rows of one range and variant, from `row` on. Returns how many executions they hold.
@@ -59,7 +74,7 @@ struct pmu_error *pmu_chart_latencies(struct pmu_chart *chart, const struct pmu_
         const struct pmu_cell *cells = pmu_table_row(histograms, row);
         if (!plot || pmu_table_row(histograms, row - 1)[at.rank].count != cells[at.rank].count) {
             plot = pmu_chart_add_plot(chart, PMU_PLOT_HISTOGRAM);
-            plot->title = cells[at.place].text;
+            plot->title = title_of(chart, cells, at);
             plot->key = (struct pmu_quantity){"Latency", "cycles"};
             plot->value = (struct pmu_quantity){"Executions", "%"};
         }

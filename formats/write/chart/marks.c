@@ -34,16 +34,6 @@ static size_t style_of(const struct pmu_drawing *drawing, const struct pmu_point
     return drawing->plot->series.at[point->series].style;
 }
 
-// The point after the last of a series.
-static const struct pmu_point *end_of_series(const struct pmu_plot *plot,
-                                             const struct pmu_point *first)
-{
-    const struct pmu_point *end = first;
-    while (end < plot->points.at + plot->points.count && end->series == first->series)
-        end++;
-    return end;
-}
-
 static double within_axis(const struct pmu_axis *axis, double value)
 {
     return fmin(fmax(value, axis->start), axis->end);
@@ -291,7 +281,7 @@ static void label_peaks(const struct pmu_drawing *drawing)
 static void draw_timeline(const struct pmu_drawing *drawing)
 {
     const struct pmu_plot *plot = drawing->plot;
-    size_t steps = (size_t)(end_of_series(plot, plot->points.at) - plot->points.at);
+    size_t steps = plot->points.count / plot->series.count;
     PMU_AUTO_FREE double *below = pmu_alloc(steps, sizeof(*below));
     for (size_t series = 0; series < plot->series.count; series++) {
         const struct pmu_point *band = plot->points.at + series * steps;
