@@ -216,4 +216,12 @@ test_more_than_the_peak_is_a_warning() {
     assert_lacks out warning
 }
 
+# The mean is 1 with a standard error of 1, and Student's t is 2.776.
+test_runs_of_zero_get_no_logarithms() {
+    { echo bench,elapsed && runs a 0 0 0 0 5; } >t.csv
+    pmu-ratio -s bench -M elapsed t.csv >out 2>err
+    assert_equal "$(cell out lo)" 0
+    assert_near "$(cell out hi)" 3.776 0.001
+}
+
 run_tests

@@ -142,6 +142,28 @@ static enum pmu_sign sign_of(const struct pmu_estimation *estimation)
     return pmu_formula_sign(estimation->formula);
 }
 
+// NaN if the run lacks a term. `terms` is room for them.
+static double value_in_run(const struct pmu_estimation *estimation, size_t run, double *terms)
+{
+    for (size_t term = 0; term < estimation->term_count; term++) {
+        const struct pmu_amount *amount = pmu_term_amount(estimation, run, term);
+        if (!amount->parts)
+            return NAN;
+        terms[term] = amount->value;
+    }
+    return pmu_formula_evaluate(estimation->formula, terms, estimation->estimator->results.at);
+}
+
+// No factor leads to 0, so the noise of such runs is a difference.
+static bool is_zero_in_some_run(const struct pmu_estimation *estimation)
+{
+    PMU_AUTO_FREE double *terms = pmu_alloc(estimation->term_count, sizeof(*terms));
+    for (size_t run = 0; run < estimation->run_count; run++)
+        if (value_in_run(estimation, run, terms) == 0)
+            return true;
+    return false;
+}
+
 static void find_uncertainty(struct pmu_estimation *estimation, const struct term_total *totals,
                              size_t fewest_runs)
 {
@@ -169,7 +191,8 @@ static void find_uncertainty(struct pmu_estimation *estimation, const struct ter
     }
     outcome->has_pulls = !outcome->uses_spread && !outcome->is_by_samples;
     enum pmu_sign sign = sign_of(estimation);
-    estimate->is_positive = sign == PMU_SIGN_POSITIVE && estimate->value > 0;
+    estimate->is_positive =
+        sign == PMU_SIGN_POSITIVE && estimate->value > 0 && !is_zero_in_some_run(estimation);
     estimate->is_reciprocal = sign == PMU_SIGN_ANY && estimate->value != 0 &&
                               pmu_formula_is_reciprocal(estimation->formula);
     estimate->interval = pmu_interval_of(*estimate, estimation->estimator->confidence);
@@ -200,13 +223,8 @@ static void evaluate_each_run(const struct pmu_estimation *estimation)
     struct pmu_estimator *estimator = estimation->estimator;
     PMU_AUTO_FREE double *terms = pmu_alloc(estimation->term_count, sizeof(*terms));
     for (size_t run = 0; run < estimation->run_count; run++) {
-        bool is_complete = true;
-        for (size_t term = 0; term < estimation->term_count; term++) {
-            terms[term] = pmu_term_amount(estimation, run, term)->value;
-            is_complete &= pmu_term_amount(estimation, run, term)->parts > 0;
-        }
-        double value = pmu_formula_evaluate(estimation->formula, terms, estimator->results.at);
-        if (is_complete && isfinite(value)) {
+        double value = value_in_run(estimation, run, terms);
+        if (isfinite(value)) {
             estimator->of_run.at[run].value = value;
             pmu_vec_push(&estimator->sorted, value);
         }
