@@ -110,7 +110,7 @@ test_sums_by_thread() {
     pmu-lbr --by comm --baseline one -s dso dump >out
     assert_equal "$(cell out change | xargs)" '1 1'
     pmu-lbr --by tid --top 1 -f md dump | tr -s ' ' >out
-    assert_has out '| count: 11 | count: 12 | count: 13 |'
+    assert_has out '| count: 11 | 12 | 13 |'
 }
 
 test_rows_of_intervals_are_in_order_of_time() {

@@ -142,7 +142,7 @@ test_variants_side_by_side() {
     assert_equal "$(cell out change sym=work | xargs)" '1 0.25'
     assert_equal "$(cell out change sym=other)" ''
     pmu-lbr --by file --top 1 -f md old.txt new.txt | tr -s ' ' >out
-    assert_has out '| p50: new | p50: old |'
+    assert_has out '| p50: new | old |'
     assert_has out '| 3 | 12 |'
     assert_lacks out other
     pmu-lbr old.txt new.txt >out

@@ -182,12 +182,10 @@ static void measure_figure(struct pmu_grid *grid, struct pmu_grid_column *column
     column->rest = PMU_MAX(column->rest, cell->width - value);
 }
 
-static struct pmu_grid_cell add_heading(struct pmu_grid *grid, const char *before, const char *text)
+static struct pmu_grid_cell add_heading(struct pmu_grid *grid, const char *text)
 {
-    PMU_AUTO_FREE char *joined =
-        pmu_format("%s%s%s", before ? before : "", before ? ": " : "", text);
     size_t offset = grid->text.count;
-    grid->face->put_text(&grid->text, pmu_span_of(joined));
+    grid->face->put_text(&grid->text, pmu_span_of(text));
     return close_cell(grid, offset, false);
 }
 
@@ -202,11 +200,8 @@ static void add_columns(struct pmu_grid *grid, const struct pmu_table *table,
                                          source->spare,
                                          source->role == PMU_COLUMN_KEY,
                                          is_numeric(table, shown->at[i])};
-        bool is_joined = grid->face->has_one_line;
-        if (source->group && !is_joined)
-            column.heading[PMU_GROUP_LINE] = add_heading(grid, NULL, source->group);
-        column.heading[PMU_LOWER_LINE] = add_heading(grid, is_joined ? source->group : NULL,
-                                                     source->label ? source->label : source->name);
+        column.heading[PMU_GROUP_LINE] = add_heading(grid, source->group ?: "");
+        column.heading[PMU_LOWER_LINE] = add_heading(grid, source->label ?: source->name);
         pmu_vec_push(&grid->columns, column);
     }
     grid->row_size = shown->count;

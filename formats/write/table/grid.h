@@ -12,8 +12,7 @@ typedef void pmu_text_writer(struct pmu_buffer *out, struct pmu_span text);
 struct pmu_typeface {
     pmu_text_writer *put_text;
     pmu_measurer *measure;
-    unsigned gap;      // between columns
-    bool has_one_line; // for headings, so that a group's goes before each of its columns'
+    unsigned gap; // between columns
 };
 
 struct pmu_grid_cell {

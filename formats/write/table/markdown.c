@@ -3,6 +3,22 @@
 #include "formats/write/table/footer.h"
 #include "formats/write/table/format.h"
 
+// Headings have one line and cannot span columns, so a group's goes before that of its first.
+static void join_headings(struct pmu_grid *grid)
+{
+    for (size_t i = 0; i < grid->columns.count; i += pmu_grid_span(grid, &grid->columns.at[i])) {
+        struct pmu_grid_column *first = &grid->columns.at[i];
+        struct pmu_span group = pmu_grid_text(grid, first->heading[PMU_GROUP_LINE]);
+        struct pmu_span own = pmu_grid_text(grid, first->heading[PMU_LOWER_LINE]);
+        if (!group.size)
+            continue;
+        PMU_AUTO_FREE char *both =
+            pmu_format("%.*s: %.*s", PMU_SPAN_ARGS(group), PMU_SPAN_ARGS(own));
+        first->heading[PMU_LOWER_LINE] = pmu_grid_add(grid, pmu_span_of(both), false);
+        first->width = PMU_MAX(first->width, first->heading[PMU_LOWER_LINE].width);
+    }
+}
+
 static void put_header(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
     struct pmu_buffer *out = renderer->out;
@@ -15,6 +31,7 @@ static void put_header(struct pmu_renderer *renderer, const struct pmu_table *ta
     pmu_put_title(&title, table, pmu_put_span, pmu_put_span);
     pmu_put_for_markdown(out, pmu_buffer_span(&title));
     pmu_put(out, title.count ? "\n\n" : "");
+    join_headings(&renderer->grid);
     pmu_each (column, &grid->columns) {
         pmu_put(out, "| ");
         pmu_put_grid_heading(out, grid, column, PMU_LOWER_LINE);
@@ -63,7 +80,6 @@ static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *tab
     put_paragraphs(renderer->out, "Warning: ", pmu_warning_lines(&table->notes, is_verbose));
 }
 
-static const struct pmu_typeface face = {pmu_put_for_markdown, pmu_measure_columns, 2,
-                                         .has_one_line = true};
+static const struct pmu_typeface face = {pmu_put_for_markdown, pmu_measure_columns, 2};
 
 const struct pmu_table_format pmu_markdown_format = {"md", &face, put_header, put_row, put_notes};
