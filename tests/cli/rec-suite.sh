@@ -85,15 +85,17 @@ test_failing_combinations_are_accounted_for() {
         run pmu-rec "$mode" -e page-faults:u -r 2 --param p=true,false,./absent,unready -o s.pmu \
             --prepare 'test {p} != unready || exit 7' -- '{p}'
         ((status)) || fail 'the exit status is 0'
-        assert_has err 'p=false failed in 2 of 2 runs, first with exit status 1'
-        assert_has err 'p=./absent failed in 2 of 2 runs, first with exit status 127'
+        assert_has err 'p=false in 2 of 2 (exit status 1)'
+        assert_has err 'p=./absent in 2 of 2 (exit status 127)'
         assert_has err 'cannot run ./absent'
-        assert_has err 'p=unready failed in 2 of 2 runs, first with exit status 7'
+        assert_has err 'p=unready in 2 of 2 (exit status 7)'
         assert_equal "$(header s.pmu elapsed | wc -l)" 6
         table s.pmu -M elapsed -s p
         assert_equal "$(cell table.tsv n | xargs)" '2 0 0 0'
         assert_has table.err '6 runs are left out'
     done
+    run pmu-rec --stat -e page-faults:u --param 'line=exit 1,exit 2' -o s.pmu -- sh -c '{line}'
+    assert_has err 'line=exit 1 in 1 of 1 (exit status 1), line=exit 2 in 1 of 1 (exit status 2)'
 }
 
 test_an_interrupted_suite_keeps_its_finished_runs() {

@@ -152,17 +152,19 @@ void pmu_rounds_count_failure(struct pmu_rounds *rounds, int status)
 void pmu_rounds_warn(const struct pmu_rounds *rounds, struct pmu_notes *notes)
 {
     const struct pmu_suite *suite = &rounds->settings->suite;
+    PMU_AUTO_BUFFER text = {0};
     size_t failed = 0;
     for (size_t i = 0; suite->count && i < rounds->combinations.count; i++) {
         const struct pmu_combination *one = &rounds->combinations.at[i];
         if (!one->failed_runs || ++failed > MOST_NAMED_FAILURES)
             continue;
         PMU_AUTO_FREE char *label = pmu_suite_label(suite, i);
-        pmu_notes_warn(notes,
-                       "%s failed in %" PRIu64 " of %" PRIu64 " runs, first with exit status %d",
-                       label, one->failed_runs, one->runs, one->failed_status);
+        pmu_putf(&text, "%s%s in %" PRIu64 " of %" PRIu64 " (exit status %d)",
+                 text.count ? ", " : "", label, one->failed_runs, one->runs, one->failed_status);
     }
     if (failed > MOST_NAMED_FAILURES)
-        pmu_notes_warn(notes, "%zu more combinations failed; 'pmu-cat --info' shows each run",
-                       failed - MOST_NAMED_FAILURES);
+        pmu_putf(&text, " and %zu more; 'pmu-cat --info' shows each run",
+                 failed - MOST_NAMED_FAILURES);
+    if (failed)
+        pmu_notes_warn(notes, "runs failed: %s", pmu_buffer_text(&text));
 }
