@@ -131,7 +131,7 @@ static bool lack_event(struct pmu_formula *formula, const char *name, unsigned m
     pmu_putf(&lack, "%s%s", name, modes && !pmu_span_ends(pmu_span_of(name), "/") ? ":" : "");
     pmu_put_modes(&lack, modes);
     if (why_uncounted)
-        pmu_putf(&lack, " (%s)", why_uncounted);
+        pmu_put_reason_for_lack(&lack, why_uncounted);
     formula->is_uncounted |= why_uncounted != NULL;
     return pmu_formula_add_lack(formula, pmu_buffer_text(&lack));
 }

@@ -117,6 +117,11 @@ bool pmu_formula_is_reciprocal(const struct pmu_formula *formula)
                                          steps[last->operands[0]].op == PMU_OP_CONSTANT);
 }
 
+void pmu_put_reason_for_lack(struct pmu_buffer *out, const char *status)
+{
+    pmu_putf(out, " (%s)", strcmp(status, "missing") == 0 ? "no value in the input" : status);
+}
+
 void pmu_put_formula_obstacle(struct pmu_buffer *out, const struct pmu_formula *formula)
 {
     if (formula->obstacle) {

@@ -84,6 +84,8 @@ enum pmu_sign pmu_formula_sign(const struct pmu_formula *formula);
 // Whether it is a constant divided by something, as 1 / (a - b) is.
 bool pmu_formula_is_reciprocal(const struct pmu_formula *formula);
 
+// Appends, for the name of a count's status, words such as " (not supported)".
+void pmu_put_reason_for_lack(struct pmu_buffer *out, const char *status);
 // Appends, for an unbound formula, words such as "lacks cycles, branches (not supported)".
 void pmu_put_formula_obstacle(struct pmu_buffer *out, const struct pmu_formula *formula);
 

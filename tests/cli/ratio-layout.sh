@@ -81,4 +81,24 @@ test_a_chart_names_its_keys_as_tables_do_and_breaks_names_between_words() {
     assert_has out 'ArgumentList<'
 }
 
+test_a_value_that_is_picked_keeps_its_unit() {
+    printf '%s\n' bench,elapsed,n a,0.25,3 >t.csv
+    pmu-ratio -s bench -M elapsed -F bench,value,n -f text t.csv >out
+    assert_equal "$(headings)" 'bench value unit n'
+    assert_equal "$(pmu-ratio -s bench -M elapsed -F bench,value -f csv t.csv)" $'bench,value\na,0.25'
+}
+
+test_an_empty_cell_is_named_as_the_cause() {
+    printf '%s\n' bench,elapsed a, b,3 >t.csv
+    pmu-ratio -s bench -M elapsed t.csv >out
+    assert_equal "$(cell out note bench=a)" 'lacks elapsed (no value in the input)'
+}
+
+test_the_notes_name_only_a_few_outliers() {
+    printf '%s\n' b{1..9},{1.00{1..7},50} | awk 'BEGIN { print "run,bench,elapsed" } { print NR "," $0 }' >t.csv
+    pmu-ratio -s bench -M elapsed -f text t.csv >out 2>err
+    assert_equal "$(grep -o 'is an outlier' out | wc -l)" 3
+    assert_has out 'further runs are outliers'
+}
+
 run_tests

@@ -64,6 +64,23 @@ static bool can_arrange(const struct pmu_table *table, const struct pmu_arrangem
     return true;
 }
 
+// People get the unit after the values, also where -F does not name it.
+static void add_unit_field(struct pmu_list *fields, const struct pmu_metric_report *report)
+{
+    bool has_units = false;
+    pmu_each (measure, &report->measures)
+        has_units |= pmu_measure_is_shown(measure) && measure->unit && *measure->unit;
+    size_t after = fields->count;
+    while (after && !pmu_span_is_one_of(pmu_span_of(fields->at[after - 1]), "value lo hi"))
+        after--;
+    if (!has_units || !after || pmu_list_has(fields, "unit"))
+        return;
+    pmu_vec_push(fields, NULL);
+    memmove(fields->at + after + 1, fields->at + after,
+            (fields->count - after - 1) * sizeof(*fields->at));
+    fields->at[after] = pmu_copy_string("unit");
+}
+
 // A column that the wide layout lacks takes the long one.
 static struct pmu_error *write_table(struct pmu_job *job, const struct pmu_metric_report *report,
                                      const struct pmu_view_options *view)
@@ -74,6 +91,7 @@ static struct pmu_error *write_table(struct pmu_job *job, const struct pmu_metri
         pmu_report_wide_table(report, view, &table);
         if (can_arrange(&table, &job->arrangement))
             return pmu_job_write_table(job, &table);
+        add_unit_field(&job->arrangement.fields, report);
     }
     PMU_AUTO_TABLE long_table = {0};
     PMU_TRY(pmu_report_long_table(report, &long_table));

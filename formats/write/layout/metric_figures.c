@@ -7,7 +7,8 @@ enum {
     FEWEST_CHANGE_DECIMALS = 2,
     MOST_CHANGE_DECIMALS = 3, // unless one needs more
     INTERVAL_DIGITS = 2,      // significant ones
-    MOST_FITTING_DIGITS = 6   // significant ones of a value, however narrow its interval
+    MOST_FITTING_DIGITS = 6,  // significant ones of a value, however narrow its interval
+    MOST_NAMED_OUTLIERS = 3,
 };
 
 // "±" takes the longer side of an interval, which is fair if the other lacks only this much of it.
@@ -188,7 +189,7 @@ void pmu_note_caveats(const struct pmu_metric_report *report, bool shows_warning
         pmu_notes_set(notes, "n", "%s", pmu_buffer_text(&runs));
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings caveats = {0};
     PMU_AUTO_VEC(bool) is_about = {0}; // by caveat and measure
-    size_t width = report->measures.count;
+    size_t width = report->measures.count, outliers = 0;
     pmu_vec_reserve(&is_about, width);
     pmu_each (line, &report->lines) {
         for (size_t i = 0; i < report->variant_count; i++) {
@@ -199,6 +200,10 @@ void pmu_note_caveats(const struct pmu_metric_report *report, bool shows_warning
                 // The shares differ from value to value, and a warning gives the least.
                 if (pmu_span_starts(caveat, PMU_MULTIPLEXED))
                     caveat = pmu_span_of(PMU_MULTIPLEXED);
+                if (pmu_span_ends(caveat, PMU_IS_OUTLIER) &&
+                    pmu_strings_find(&caveats, caveat) == PMU_NOT_FOUND &&
+                    ++outliers > MOST_NAMED_OUTLIERS)
+                    caveat = pmu_span_of("further runs are outliers");
                 size_t id = pmu_strings_intern(&caveats, caveat);
                 pmu_vec_extend_to(&is_about, (id + 1) * width);
                 is_about.at[id * width + line->measure] = true;

@@ -138,8 +138,8 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
         return;
     }
     if (outcome->missing) {
-        pmu_putf(next_caveat(text), "lacks %s (%s)", outcome->missing->name,
-                 pmu_count_status_name(outcome->status));
+        pmu_putf(next_caveat(text), "lacks %s", outcome->missing->name);
+        pmu_put_reason_for_lack(text, pmu_count_status_name(outcome->status));
         return;
     }
     if (outcome->is_inseparable || outcome->size == PMU_RUNS_UNKNOWN) {

@@ -6,7 +6,8 @@
 #include "libtrace/reports/metrics/estimate.h"
 #include "libtrace/reports/metrics/readings.h"
 
-#define PMU_MULTIPLEXED "multiplexed" // how that caveat starts
+#define PMU_MULTIPLEXED "multiplexed"   // how that caveat starts
+#define PMU_IS_OUTLIER " is an outlier" // how that one ends
 
 struct pmu_metric_options {
     const struct pmu_definitions *definitions;

@@ -105,7 +105,7 @@ static void add_outlier(struct checker *checker, const struct pmu_report_line *l
     const pmu_u32_vec *runs = &pmu_readings_repeats(report->readings, line->row, variant)->runs;
     PMU_AUTO_FREE char *name = name_of_run(report->readings, runs, position);
     PMU_AUTO_FREE char *caveat =
-        pmu_format("%s%s%s is an outlier", value->caveat, *value->caveat ? "; " : "", name);
+        pmu_format("%s%s%s" PMU_IS_OUTLIER, value->caveat, *value->caveat ? "; " : "", name);
     value->caveat = pmu_strings_keep(&report->texts, pmu_span_of(caveat));
 
     struct pmu_buffer *text = add_finding(&checker->outliers, runs->at[position]);
