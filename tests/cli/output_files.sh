@@ -160,6 +160,14 @@ test_the_recorders_samples_are_private_and_its_counts_are_not() {
     assert_equal "$(modes printed counts.pmu more.pmu)" 644
 }
 
+test_partial_results_with_machine_code_are_private() {
+    umask 022
+    pmu-lbr "$TESTDATA/demo/lbr-simulated.pmu" -o a.pmu
+    pmu-lbr -f pmu "$TESTDATA/demo/lbr-simulated.pmu" >b.pmu
+    pmu-cat a.pmu -o c.pmu
+    assert_equal "$(modes ./?.pmu)" 600
+}
+
 test_reports_and_counts_can_be_shared() {
     umask 027
     pmu-agg "$SAMPLES" -o a.tsv

@@ -5,6 +5,7 @@
 // Built with optimization, it has no frame record.
 __attribute__((noinline)) static void leaf(unsigned long turns)
 {
+#ifdef __aarch64__ // the linters compile it for the host
     __asm__ volatile("1: add x9, x9, x9\n"
                      "   eor x9, x9, %0\n"
                      "   subs %0, %0, #1\n"
@@ -12,6 +13,9 @@ __attribute__((noinline)) static void leaf(unsigned long turns)
                      : "+r"(turns)
                      :
                      : "x9", "cc");
+#else
+    (void)turns;
+#endif
 }
 
 __attribute__((noinline)) static void heavy(unsigned long turns)

@@ -58,7 +58,7 @@ TEST(what_matters_is_a_sentence)
 TEST(like_warnings_become_one)
 {
     AUTO_NOTES notes = {0};
-    for (char file = 'a'; file <= 'e'; file++)
+    for (int file = 'a'; file <= 'e'; file++)
         pmu_notes_warn(&notes, "%c: it is cut", file);
     pmu_notes_warn(&notes, "line 5 is odd");
     pmu_notes_warn(&notes, "a: it is empty");

@@ -15,16 +15,20 @@ static bool is_sampled(const struct pmu_run *run)
     return false;
 }
 
+void pmu_make_private(struct pmu_contents *contents, int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        fchmod(fd, status.st_mode & S_IRWXU);
+    contents->is_private = true;
+}
+
 static void note(struct pmu_sink *sink, const struct pmu_run *run, bool has_data)
 {
     const struct pmu_contents_watch *watch = PMU_OWNER(sink, struct pmu_contents_watch, sink);
     struct pmu_contents *contents = watch->contents;
-    struct stat status;
-    if (!contents->is_sampled && is_sampled(run)) {
-        if (fstat(watch->fd, &status) == 0 && S_ISREG(status.st_mode))
-            fchmod(watch->fd, status.st_mode & S_IRWXU);
-        contents->is_sampled = true;
-    }
+    if (!contents->is_private && is_sampled(run))
+        pmu_make_private(contents, watch->fd);
     if (has_data)
         contents->has_data = true;
     else if (pmu_exit_is_failure(pmu_run_tag(run, PMU_TAG_EXIT)) &&

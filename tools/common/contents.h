@@ -6,10 +6,13 @@
 #include "libtrace/model/sink.h"
 
 struct pmu_contents {
-    atomic_bool is_sampled;
+    atomic_bool is_private;
     atomic_bool has_data; // more than the headers of runs
     atomic_bool has_failed_run;
 };
+
+// Leaves the file to its owner alone, now and when it is complete.
+void pmu_make_private(struct pmu_contents *contents, int fd);
 
 // A stage that notes the contents of the file that its runs are on their way to. Before a sampled
 // run gets there, it makes the file private, also one that the shell opened.

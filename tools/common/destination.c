@@ -145,7 +145,7 @@ struct pmu_error *pmu_destination_commit(struct pmu_destination *destination)
     int copy = dup(output->fd);
     if (copy >= 0 && close(copy) != 0)
         return pmu_fail_errno("cannot write %s", output->name);
-    if (!destination->contents.is_sampled)
+    if (!destination->contents.is_private)
         fchmod(output->fd, destination->shared_mode);
     PMU_TRY(keep_old_file(destination));
     if (rename(destination->temp_path, destination->path) != 0)

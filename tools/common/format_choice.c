@@ -45,6 +45,7 @@ static const char *format_of_path(const char *path)
         {".folded", "folded"},
         {".script", "script"},
         {".brstack", "brstack"},
+        {".bolt", "bolt"},
         {".pprof", "pprof"},
         {".pb.gz", "pprof"},
         // Formats that we do not write. They get an error, and not a table under a false name.

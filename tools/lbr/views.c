@@ -161,6 +161,7 @@ static struct pmu_error *write_partial(struct pmu_job *job, struct pmu_branch_pr
     pmu_note_branch_table(profile, table);
     pmu_each (column, &table->columns)
         column->flags &= ~(unsigned)PMU_BRANCH_COLUMN_FLAGS;
+    pmu_make_private(&job->destination.contents, pmu_job_output(job)->fd); // it holds machine code
     PMU_AUTO_SINK *writer = pmu_writer_create(&job->writer, pmu_job_output(job));
     return pmu_send_partial(profile, table, writer);
 }

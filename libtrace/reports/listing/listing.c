@@ -325,7 +325,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
                                                                               : pmu_sample_columns,
                        NULL, 0);
     pmu_each (column, &listing->columns)
-        if (column->is_awaited)
+        if (column->is_awaited && listing->kind)
             return unknown_column(listing->kind, column->name);
     if (listing->rows_cut)
         pmu_notes_add(listing->notes, "rows_cut", listing->rows_cut);
