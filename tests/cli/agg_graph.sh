@@ -28,7 +28,18 @@ test_tree() {
     assert_equal "$(agg -g -s sym -F depth,sym,cycles,children p.pmu)" \
         '0 main 16 31|1 a 0 11|2 leaf 8 8|2 b 0 3|3 a 2 3|4 b 0 1|5 leaf 1 1|1 leaf 4 4'
     pmu-agg -g -s sym -f text p.pmu >out
-    grep -q '25.81%  *25.81%  *1      leaf$' out || fail "$(cat out)"
+    grep -q '25.81%  *8  *25.81%  *1      leaf$' out || fail "$(cat out)"
+}
+
+test_text_gives_the_cost_with_callees() {
+    recursive_profile
+    local view
+    for view in -g --children '--callers b'; do
+        # shellcheck disable=SC2086
+        pmu-agg $view -s sym -f text p.pmu >out
+        grep -q 'with callees  total  *self  samples' out || fail "$(cat out)"
+        grep -q ' 9.68%  *3 ' out || fail "$(cat out)"
+    done
 }
 
 test_a_cut_tree_keeps_its_costliest_nodes() {

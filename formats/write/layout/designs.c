@@ -2,12 +2,12 @@
 
 #include "libtrace/aggregate/cost_columns.h"
 
-#define COSTS "children_pct pct samples cost"
+#define COSTS "children_pct children pct samples cost"
 #define MEMORY "latency_mean latency_p50 latency_p99 processes threads shared_offsets stores hitm"
 
 #define PROFILE                                         \
     "* dso comm " COSTS " " MEMORY " offsets + source", \
-        "cost processes offsets latency_mean samples", .share_decimals = 2
+        "cost processes offsets latency_mean samples children", .share_decimals = 2
 
 #define EDGE "* from_place to_place"
 
@@ -15,8 +15,8 @@ static const struct pmu_design designs[] = {
     {"agg", "Profile", PROFILE},
     {"agg-callers", "Callers", PROFILE},
     {"agg-callees", "Callees", PROFILE},
-    {"agg-tree", "Call tree", "children_pct pct samples + *", "samples dso", .share_decimals = 2,
-     .has_spare_keys = true},
+    {"agg-tree", "Call tree", "children_pct children pct samples + *", "samples dso children",
+     .share_decimals = 2, .has_spare_keys = true},
     {"agg-annotate", "Instructions",
      "pct samples " MEMORY " executed taken_pct range_cycles range_start + * source",
      "latency_mean latency_p99 range_start samples", .share_decimals = 2},
@@ -100,7 +100,7 @@ static const struct pmu_look looks[] = {
 
     {"pct", "share", PMU_STYLE_PERCENT},
     {"children_pct", "with callees", PMU_STYLE_PERCENT},
-    {"children", "cost with callees"},
+    {"children", "total"},
     {"cost", "cost"},
     {"count_pct", "share of count", PMU_STYLE_PERCENT},
     {"peak_pct", "peak of", PMU_STYLE_PERCENT, .is_often_missing = true},

@@ -55,6 +55,11 @@ static bool is_meant_by(const struct page *page, size_t number, struct pmu_span 
 {
     const struct pmu_column *column = &page->table->columns.at[number];
     struct pmu_span measure = page->names.at[number].measure;
+    size_t children;
+    // The cost with callees stands in for a row's own, which is mostly 0 in the rows on top.
+    if (pmu_span_is(measure, "cost") &&
+        pmu_find_event_column(page->table, "children", page->names.at[number].subject, &children))
+        return false;
     if (!column->label && position_among(page->design->shown, measure))
         return pmu_span_equal(word, measure);
     if (column->role == PMU_COLUMN_KEY)

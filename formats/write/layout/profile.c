@@ -64,8 +64,10 @@ void pmu_lay_out_tree(const struct pmu_table *tree, size_t width, struct pmu_tab
             name = i;
         if (is_measure(column, "pct")) {
             struct pmu_span event = pmu_event_of_samples_column(tree->columns.at[i + 1].name);
-            size_t children = 0;
-            pmu_find_event_column(tree, "children_pct", event, &children);
+            size_t children_pct = 0, children = 0;
+            pmu_find_event_column(tree, "children_pct", event, &children_pct);
+            pmu_find_event_column(tree, "children", event, &children);
+            pmu_vec_push(&sources, children_pct);
             pmu_vec_push(&sources, children);
             pmu_vec_push(&sources, i);
             pmu_vec_push(&sources, i + 1);
