@@ -4,6 +4,7 @@
 
 #include "libtrace/aggregate/display_names.h"
 #include "libtrace/aggregate/run_notes.h"
+#include "libtrace/model/waits.h"
 
 void pmu_aggregate_init(struct pmu_aggregate *aggregate)
 {
@@ -327,11 +328,16 @@ void pmu_warn_of_no_callers(const struct pmu_aggregate *aggregate, struct pmu_no
 {
     const pmu_u64_vec *chainless = &aggregate->chains.chainless;
     bool has_any_chain = false;
-    for (size_t event = 0; event < aggregate->events.count; event++)
-        has_any_chain |= aggregate->events.at[event].cost.samples >
-                         (event < chainless->count ? chainless->at[event] : 0);
+    const char *sampled = "";
+    for (size_t event = 0; event < aggregate->events.count; event++) {
+        const struct pmu_event_total *total = &aggregate->events.at[event];
+        has_any_chain |=
+            total->cost.samples > (event < chainless->count ? chainless->at[event] : 0);
+        sampled = total->cost.samples ? total->name : sampled;
+    }
     if (aggregate->sampled_runs && !has_any_chain) {
-        pmu_notes_warn(notes, "the samples have no call chains; record with -g");
+        pmu_notes_warn(notes, "the samples have no call chains; %s",
+                       pmu_advice_for_chains(sampled));
         return;
     }
     pmu_each (event, &aggregate->events.order) {
@@ -339,7 +345,8 @@ void pmu_warn_of_no_callers(const struct pmu_aggregate *aggregate, struct pmu_no
         if (*event < chainless->count && chainless->at[*event])
             pmu_notes_warn(notes,
                            "%" PRIu64 " of %" PRIu64 " samples of %s have no call chains, so the "
-                           "shares of callers are too low; record with -g",
-                           chainless->at[*event], total->cost.samples, total->name);
+                           "shares of callers are too low; %s",
+                           chainless->at[*event], total->cost.samples, total->name,
+                           pmu_advice_for_chains(total->name));
     }
 }

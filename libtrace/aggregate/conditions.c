@@ -207,8 +207,9 @@ struct pmu_error *pmu_conditions_review(const struct pmu_conditions *conditions,
 {
     pmu_each (condition, conditions) {
         if (condition->kind == PMU_BY_TAG && !condition->was_asked)
-            return pmu_misuse("--where: no input has a tag '%s'; pmu-cat --info lists the tags",
-                              condition->key);
+            return pmu_misuse(
+                "--where: no input has a tag or field '%s'; pmu-cat --info lists the tags",
+                condition->key);
         pmu_each (choice, &condition->choices) {
             if (choice->has_matched)
                 continue;

@@ -9,6 +9,14 @@
 #define PMU_WALL_CLOCK_EVENT "wall-clock"
 #define PMU_THREAD_STATE_KEY "thread_state"
 
+// How to record the call chains that the samples of this event lack.
+static inline const char *pmu_advice_for_chains(const char *event)
+{
+    return pmu_is_among(pmu_span_of(event), PMU_OFF_CPU_EVENT " " PMU_WALL_CLOCK_EVENT)
+               ? "record with pmu-rec --off-cpu, as root or with perf_event_paranoid at 1"
+               : "record with -g";
+}
+
 // It is kept in a sample's flags, so the numbers are those of the record format.
 enum pmu_thread_status {
     PMU_RUNNING, // the sample is no wait

@@ -1,6 +1,7 @@
 #include "libtrace/stages/callers.h"
 
 #include "libtrace/aggregate/slices.h"
+#include "libtrace/model/waits.h"
 #include "libtrace/stages/chain_check.h"
 #include "libtrace/stages/chain_filter.h"
 
@@ -151,8 +152,9 @@ static void add_event(struct stage *stage, const struct pmu_catalog *catalog, pm
         !(event->fields & (PMU_FIELD(CHAIN) | PMU_FIELD(STACK))))
         pmu_notes_warn(stage->notes,
                        "the samples of %s have no call chains, so %s sees only their own "
-                       "functions; record with -g",
-                       pmu_text(catalog, event->name), first_option(stage));
+                       "functions; %s",
+                       pmu_text(catalog, event->name), first_option(stage),
+                       pmu_advice_for_chains(pmu_text(catalog, event->name)));
 }
 
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)

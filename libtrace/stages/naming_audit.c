@@ -26,7 +26,7 @@ enum trouble_kind {
 static const char *const remedies[TROUBLE_KINDS] = {
     [NO_FILE] = "; give the file that ran with --exe, --symfs or --debug-dir",
     [NO_KERNEL_SYMBOLS] = "; give --kallsyms or --vmlinux, or run pmu-sym on the recording host",
-    [NO_JIT_MAP] = "; have the JIT write that map",
+    [NO_JIT_MAP] = "; JITs in pmu-rec(1) has the options that make a JIT write that map",
     [NOT_ON_ITS_HOST] = "; run pmu-sym on the recording host",
 };
 

@@ -63,7 +63,7 @@ test_wrong_usage_is_one_line_and_status_2() {
         assert_fails 2 "'x' is not a number" "$tool" --pid x s.txt
         assert_fails 2 "no event 'cylces:u'; did you mean 'cycles:u'" "$tool" -e cylces:u s.txt
     done
-    assert_fails 2 "no input has a tag 'v'" pmu-agg --where v=1 s.txt
+    assert_fails 2 "no input has a tag or field 'v'" pmu-agg --where v=1 s.txt
     assert_fails 2 'built-in key' pmu-cat --tag cpu=1 s.txt
     assert_fails 2 'not KEY=VALUE' pmu-cat --tag v s.txt
     assert_fails 2 "no column or tag is named 'perod'" pmu-cat -f tsv -F perod s.txt

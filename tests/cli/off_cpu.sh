@@ -34,6 +34,12 @@ test_switches_that_were_not_sampled_give_waits_only_on_request() {
     assert_equal "$(cell out off-cpu tid=10)" 100000000
 }
 
+test_waits_without_chains_tell_what_those_need() {
+    simulate bare
+    assert_fails 3 perf_event_paranoid pmu-agg --strict -e off-cpu -g in.data
+    assert_fails 3 perf_event_paranoid pmu-agg --strict -e off-cpu --focus app in.data
+}
+
 test_a_wait_is_where_its_thread_left_user_space() {
     local variant
     for variant in plain dump 'dump big'; do

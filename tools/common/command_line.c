@@ -111,7 +111,8 @@ struct pmu_error *pmu_read_command_line(struct pmu_job *job, int argc, char **ar
          &job->filter.chains[PMU_HIDE]},
         {0, "time", "FROM,TO", "only this window, from the start of each run", set_time_window,
          &job->filter.time},
-        {0, "where", "KEY=VALUE", "only runs with this tag", pmu_set_repeated, &job->filter.where},
+        {0, "where", "KEY=VALUE", "only this value of a tag, a field or thread_state",
+         pmu_set_repeated, &job->filter.where},
         {0},
     };
     const struct pmu_option look_up[] = {

@@ -62,7 +62,7 @@ static const char quiet_keys[] =
     "ranges ranges_timed ranges_untimed timed_cycles function_own "
     "function_children sampled_pct_of_count summary_rows trace_branches_skipped unknown_records "
     "unknown_features skipped_records counts_included_in_others embedded period callers_of "
-    "callees_of latency_event interval confidence counts_filtered_out";
+    "callees_of latency_event interval confidence counts_filtered_out stack_dumps_dropped";
 
 // Only the next tool needs these.
 static bool is_for_tools(const char *key)
