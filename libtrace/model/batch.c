@@ -188,27 +188,48 @@ static void append_column(struct pmu_batch *to, const struct pmu_batch *from, en
     }
 }
 
+// The rows from the cursor up to `end`, which it then stands at.
+static struct stretch take_stretch(const struct pmu_batch *from, struct pmu_batch_cursor *cursor,
+                                   size_t end)
+{
+    struct stretch stretch = {cursor->row, end - cursor->row, cursor->branch};
+    for (size_t i = cursor->row; pmu_batch_has(from, PMU_FIELD_BRANCH_COUNT) && i < end; i++)
+        stretch.branches += from->branch_count[i];
+    *cursor = (struct pmu_batch_cursor){end, cursor->branch + stretch.branches};
+    return stretch;
+}
+
+static void append_stretch(struct pmu_batch *to, const struct pmu_batch *from,
+                           struct stretch stretch)
+{
+    pmu_each_field (field, to->fields)
+        append_column(to, from, field, stretch);
+    for (size_t i = 0; from->samples.count && i < stretch.rows; i++)
+        pmu_vec_push(&to->samples, from->samples.at[stretch.first_row + i]);
+    to->count += stretch.rows;
+    to->branch_total += stretch.branches;
+}
+
 void pmu_batch_append(struct pmu_batch *to, const struct pmu_batch *from, const bool *keep)
 {
     pmu_batch_widen(to, from->fields);
     pmu_batch_reserve(to, to->count + from->count, to->branch_total + from->branch_total);
-    bool has_branches = pmu_batch_has(from, PMU_FIELD_BRANCH_COUNT);
-    for (size_t row = 0, branch = 0; row < from->count;) {
-        struct stretch stretch = {.first_row = row, .first_branch = branch};
-        bool is_kept = !keep || keep[row];
-        const bool *change = keep ? memchr(keep + row, !is_kept, from->count - row) : NULL;
-        row = change ? (size_t)(change - keep) : from->count;
-        for (size_t i = stretch.first_row; has_branches && i < row; i++)
-            branch += from->branch_count[i];
-        if (!is_kept)
-            continue;
-        stretch.rows = row - stretch.first_row;
-        stretch.branches = branch - stretch.first_branch;
-        pmu_each_field (field, to->fields)
-            append_column(to, from, field, stretch);
-        for (size_t i = stretch.first_row; from->samples.count && i < row; i++)
-            pmu_vec_push(&to->samples, from->samples.at[i]);
-        to->count += stretch.rows;
-        to->branch_total += stretch.branches;
+    for (struct pmu_batch_cursor at = {0}; at.row < from->count;) {
+        bool is_kept = !keep || keep[at.row];
+        const bool *change = keep ? memchr(keep + at.row, !is_kept, from->count - at.row) : NULL;
+        struct stretch stretch =
+            take_stretch(from, &at, change ? (size_t)(change - keep) : from->count);
+        if (is_kept)
+            append_stretch(to, from, stretch);
     }
+}
+
+void pmu_batch_append_until(struct pmu_batch *to, const struct pmu_batch *from,
+                            struct pmu_batch_cursor *cursor, size_t end)
+{
+    struct stretch stretch = take_stretch(from, cursor, end);
+    pmu_batch_widen(to, from->fields);
+    pmu_batch_reserve(to, to->count + stretch.rows, to->branch_total + stretch.branches);
+    if (stretch.rows)
+        append_stretch(to, from, stretch);
 }

@@ -155,3 +155,12 @@ bool pmu_batch_is_full(const struct pmu_batch *batch);
 // Appends the rows of `from` whose `keep` is set, or all if it is NULL, widening `to` as needed.
 // Totals and single samples do not mix.
 void pmu_batch_append(struct pmu_batch *to, const struct pmu_batch *from, const bool *keep);
+
+// A row of a batch, and the first of its branches.
+struct pmu_batch_cursor {
+    size_t row, branch;
+};
+
+// Appends the rows of `from` between the cursor and the row `end`, and moves the cursor there.
+void pmu_batch_append_until(struct pmu_batch *to, const struct pmu_batch *from,
+                            struct pmu_batch_cursor *cursor, size_t end);

@@ -70,6 +70,18 @@ test_running_and_waiting_add_up_to_each_lifetime() {
     assert_fails 1 'pmu-rec --off-cpu' pmu-agg -e wall-clock other.data
 }
 
+test_time_in_the_kernel_counts_where_the_clock_leaves_it_out() {
+    simulate user
+    assert_equal "$(waited tid -e wall-clock in.data)" '10 120,11 80,12 120'
+    assert_equal "$(waited dso -e wall-clock --tid 11 --where thread_state=running in.data)" \
+        '[unknown] 8,app 30'
+    pmu-cat -e wall-clock in.data -o wall.pmu
+    assert_equal "$(waited tid -e wall-clock wall.pmu)" '10 120,11 80,12 120'
+    pmu-cat --where thread_state=blocked in.data -o part.pmu
+    pmu-agg -e wall-clock part.pmu >out 2>err
+    assert_has err 'filtered out as running'
+}
+
 test_intervals_and_windows_get_their_part_of_a_wait() {
     simulate
     assert_equal "$(waited time -e off-cpu --tid 10 --interval 50ms in.data)" '0 40,0.05 50,0.1 10'

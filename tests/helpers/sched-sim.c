@@ -1,4 +1,4 @@
-// sched-sim waits [wide] [bare] [lost] [dump] [big] [pipe]
+// sched-sim waits [wide] [bare] [lost] [user] [dump] [big] [pipe]
 // sched-sim tracepoints [big] [pipe] [short] [print=PRINT_FORMAT]
 // Writes a simulated recording of the scheduler, with known contents, to standard output.
 #include <stdio.h>
@@ -73,6 +73,9 @@ static void resume(uint32_t tid, uint64_t time)
 
 static void ran(uint32_t tid, uint64_t time, uint64_t length)
 {
+    // For a clock that leaves out the kernel, thread 11 spends all of its second turn there.
+    if (option("user") && tid == 11 && time == 50)
+        return;
     perf_add_sample(
         &writer, &(struct perf_sample){0, at(tid, time), .ip = APP, .period = length * MILLISECOND,
                                        .chain = PERF_WORDS(PERF_CONTEXT_USER, APP, APP + 0x80)});
@@ -116,8 +119,10 @@ static void waits(void)
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
                                    .sample_period = MILLISECOND,
                                    .sample_type = PARTS | PERF_SAMPLE_CALLCHAIN,
+                                   .exclude_kernel = option("user") != NULL,
                                    .context_switch = true};
     perf_add_event(&writer, "cpu-clock", attr);
+    attr.exclude_kernel = false;
     attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
     attr.sample_period = 1;
     attr.context_switch = false;
