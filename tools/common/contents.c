@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "formats/read/perf/container.h"
-#include "libtrace/aggregate/runs.h"
+#include "libtrace/aggregate/aggregate.h"
 #include "libtrace/redact/redactor.h"
 #include "libtrace/stream/reader.h"
 
@@ -73,6 +73,9 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
 static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
                                         struct pmu_aggregate *aggregate)
 {
+    const struct pmu_contents_watch *watch = PMU_OWNER(sink, struct pmu_contents_watch, sink);
+    if (aggregate->branches.of_source.count) // they come with the code that ran
+        pmu_make_private(watch->contents, watch->fd);
     note(sink, run, true);
     return pmu_send_aggregate(sink->next, run, aggregate);
 }
