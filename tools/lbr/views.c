@@ -187,6 +187,7 @@ static struct pmu_error *write_for_compiler(struct pmu_job *job, struct pmu_bran
     PMU_TRY(pmu_check_compiler_options(job, request));
     PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
     pmu_branch_profile_init(&profile, format->detail, format->lines);
+    profile.drops_timing = format->detail < PMU_DETAIL_LOOPS;
     PMU_TRY(read_profile(job, request, &profile));
     return format->write(job, &profile, &request->selection);
 }

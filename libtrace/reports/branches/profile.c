@@ -60,6 +60,7 @@ static struct pmu_stack_reducer *reducer_of(struct pmu_branch_profile *profile,
         reducer->detail = has_ranges ? profile->detail : PMU_DETAIL_EDGES;
         reducer->has_slots_by_edge =
             profile->detail == PMU_DETAIL_EDGES && at < MOST_WITH_SLOTS_BY_EDGE;
+        reducer->drops_timing = profile->drops_timing;
         pmu_vec_push(&profile->reducers, reducer);
     }
     return profile->reducers.at[at];

@@ -11,6 +11,7 @@ struct pmu_branch_profile {
     struct pmu_aggregate aggregate;
     struct pmu_merged_catalog merged;
     enum pmu_branch_detail detail;
+    bool drops_timing;       // the output has no cycles, so they need not be kept
     bool keeps_events_apart; // in the report
     bool has_pt;             // some run holds an Intel PT trace
     bool is_filtered;        // some samples were left out

@@ -57,13 +57,19 @@ static inline struct pmu_tally_key step_at(struct pmu_stack chain, size_t at)
 }
 
 static void add_paired_steps(struct pmu_tally_counter *steps, struct pmu_stack chain, size_t at,
-                             size_t end)
+                             size_t end, bool drops_timing)
 {
+    const uint32_t timing = PMU_STEP_CYCLES_MASK | PMU_STEP_OUTCOME_MASK
+                                                       << PMU_STEP_ENTRY_OUTCOME_SHIFT;
+    uint32_t kept = drops_timing ? ~timing : UINT32_MAX;
     while (at < end) {
         size_t count = PMU_MIN(end - at, (size_t)PMU_TALLY_QUEUE);
         struct pmu_tally_key *keys = pmu_tally_claim(steps, count);
-        for (size_t i = 0; i < count; i++)
-            keys[i] = step_at(chain, at++);
+        for (size_t i = 0; i < count; i++) {
+            struct pmu_tally_key key = step_at(chain, at++);
+            key.value &= kept;
+            keys[i] = key;
+        }
     }
 }
 
@@ -143,7 +149,7 @@ static void reduce_chain(struct pmu_stack_reducer *reducer, const struct pmu_run
         add_lone_steps(reducer, chain, repeats);
         return;
     }
-    add_paired_steps(steps, chain, repeats, oldest);
+    add_paired_steps(steps, chain, repeats, oldest, reducer->drops_timing);
     if (!is_start)
         pmu_tally_add(steps, lone_step_at(chain, oldest));
 

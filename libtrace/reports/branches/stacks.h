@@ -28,10 +28,11 @@ struct pmu_step_sum {
     uint64_t count, cycles;
 };
 
-// Set the first two members, and zero the rest.
+// Set the first three members, and zero the rest.
 struct pmu_stack_reducer {
     enum pmu_branch_detail detail;
     bool has_slots_by_edge; // which keep only the sum of the cycles
+    bool drops_timing;      // of ranges, which then need far fewer tallies
     uint64_t counters[PMU_STACK_COUNTERS];
     struct pmu_tally_counter tallies[PMU_TALLY_KINDS];
     // With slots by edge, a step skips the hashing. It goes to the
