@@ -13,10 +13,12 @@ rows_of() {
 }
 
 # What a stream holds, however it is cut into chunks. Left out is what rewriting may change: the
-# order of strings, remarks, and the columns that an event claims but holds nothing in.
+# order of strings and of tallies, remarks, the columns that an event claims but holds nothing in,
+# and what a reader passes over in a partial result.
 content() {
-    second-reader rows | sed -E '/^(STRS|RMRK)/d; /^EVNT/s/\tfields=[0-9]+//
-        /^SMPL/{s/\t/\t\t/g; s/\t[a-z_]+=[0,]*(\t|$)//g; s/\t+/\t/g; s/\t$//}' | sort -s -k1,1
+    second-reader rows | sed -E '/^(STRS|RMRK|AVIS|ATLY\tkind=2)/d; /^EVNT/s/\tfields=[0-9]+//
+        /^SMPL/{s/\t/\t\t/g; s/\t[a-z_]+=[0,]*(\t|$)//g; s/\t+/\t/g; s/\t$//}
+        /^ATLY/s/\t/,/g' | sort -s -k1,1
 }
 
 assert_survives_rewriting() {
@@ -64,15 +66,46 @@ without_trips() {
     awk -F '\t' -v OFS='\t' '/^\$/ { is_loops = /--loops/; print; next } is_loops { $4 = $5 = "" } 1'
 }
 
-test_reports_are_as_frozen() {
+# rerun FILE: its commands, each with the rows that it gives today.
+rerun() {
     local words
-    sed -n 's/^\$ //p' "$FROZEN/reports.txt" | while read -r -a words; do
+    sed -n 's/^\$ //p' "$1" | while read -r -a words; do
         echo "\$ ${words[*]}"
         (cd "$FROZEN/read" && rows_of "${words[@]}" | sort)
-    done >actual
+    done
+}
+
+test_reports_are_as_frozen() {
+    rerun "$FROZEN/reports.txt" >actual
     # 0.1.0 took argc, which lies above _start, for a caller.
     sed '/^0x1\t290000000$/d' "$FROZEN/reports.txt" | without_trips >expected
     assert_equal "$(without_trips <actual)" "$(cat expected)"
+}
+
+test_reports_of_version_1_1_are_as_frozen() {
+    rerun "$FROZEN/reports-1.1.txt" >actual
+    assert_same actual "$FROZEN/reports-1.1.txt"
+}
+
+# llvm-profgen wrote the same from these counts and the program.
+test_a_frozen_partial_result_gives_a_compilers_profile() {
+    pmu-lbr -f llvm "$FROZEN/read/inlined-partial.pmu" >actual
+    assert_same actual "$FROZEN/read/inlined-partial.llvm"
+}
+
+test_frozen_slices_are_one_run() {
+    pmu-agg "$FROZEN/read/sliced-partial.pmu" >out 2>err
+    assert_equal "$(note out runs) $(note out lost)" '1 3'
+}
+
+# The same entries tell less if they came four to a stack.
+test_frozen_visits_set_the_interval_of_a_trip_count() {
+    local recipe=$FROZEN/read/branch-outcomes.txt
+    pmu-lbr --loops "${recipe%.txt}.pmu" >apart 2>err
+    assert_equal "$(note apart range_starts) $(note apart branches_not_taken)" '10 7'
+    sed 's/0xa0401/0xa1004/' "$recipe" | spell-records | pmu-lbr --loops >crowded 2>err
+    awk "BEGIN { exit !($(cell apart trip_hi) < $(cell crowded trip_hi)) }" ||
+        fail "$(cat apart crowded)"
 }
 
 test_fixtures_cover_every_column_and_method() {
