@@ -14,9 +14,9 @@ rows_of() {
 
 # What a stream holds, however it is cut into chunks. Left out is what rewriting may change: the
 # order of strings and of tallies, remarks, the columns that an event claims but holds nothing in,
-# and what a reader passes over in a partial result.
+# stored totals, and what a reader passes over in a partial result.
 content() {
-    second-reader rows | sed -E '/^(STRS|RMRK|AVIS|ATLY\tkind=2)/d; /^EVNT/s/\tfields=[0-9]+//
+    second-reader rows | sed -E '/^(STRS|RMRK|totl|AVIS|ATLY\tkind=2)/d; /^EVNT/s/\tfields=[0-9]+//
         /^SMPL/{s/\t/\t\t/g; s/\t[a-z_]+=[0,]*(\t|$)//g; s/\t+/\t/g; s/\t$//}
         /^ATLY/s/\t/,/g' | sort -s -k1,1
 }
