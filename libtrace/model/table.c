@@ -216,3 +216,13 @@ void pmu_put_cell(struct pmu_buffer *text, struct pmu_cell cell)
         break;
     }
 }
+
+void pmu_table_copy_description(struct pmu_table *to, const struct pmu_table *from)
+{
+    to->kind = pmu_table_keep(to, pmu_span_of(from->kind));
+    if (from->legend)
+        to->legend = pmu_table_keep(to, pmu_span_of(from->legend));
+    pmu_each (phrase, &from->title)
+        pmu_table_add_phrase(to, phrase->text, phrase->is_code);
+    pmu_notes_merge(&to->notes, &from->notes);
+}

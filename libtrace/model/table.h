@@ -97,6 +97,8 @@ const char *pmu_table_keep(struct pmu_table *table, struct pmu_span text);
 
 // Appends to the title.
 void pmu_table_add_phrase(struct pmu_table *table, const char *text, bool is_code);
+// Its kind, title, legend and notes.
+void pmu_table_copy_description(struct pmu_table *to, const struct pmu_table *from);
 
 // Adds a column, copying its texts, and returns its number. Rows that are already there
 // get a missing cell.

@@ -232,12 +232,7 @@ static void join_changes(struct pmu_table *table, const struct pmu_branch_reques
 
 static void replace_table(struct pmu_table *table, struct pmu_table *with)
 {
-    with->kind = pmu_table_keep(with, pmu_span_of(table->kind));
-    if (table->legend)
-        with->legend = pmu_table_keep(with, pmu_span_of(table->legend));
-    pmu_each (phrase, &table->title)
-        pmu_table_add_phrase(with, phrase->text, phrase->is_code);
-    pmu_notes_merge(&with->notes, &table->notes);
+    pmu_table_copy_description(with, table);
     pmu_table_deinit(table);
     *table = *with;
 }

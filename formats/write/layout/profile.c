@@ -18,14 +18,6 @@ static bool is_measure(const struct pmu_column *column, const char *measure)
     return pmu_span_take(&name, measure) && pmu_span_starts(name, "(");
 }
 
-static void copy_description(struct pmu_table *page, const struct pmu_table *table)
-{
-    page->kind = pmu_table_keep(page, pmu_span_of(table->kind));
-    pmu_each (phrase, &table->title)
-        pmu_table_add_phrase(page, phrase->text, phrase->is_code);
-    pmu_notes_merge(&page->notes, &table->notes);
-}
-
 // ---- Call trees ----
 
 struct indentation {
@@ -92,7 +84,7 @@ void pmu_lay_out_tree(const struct pmu_table *tree, size_t width, struct pmu_tab
         pmu_put_cell(&text, from[name]);
         *cells = pmu_take_text_cell(page, &text);
     }
-    copy_description(page, tree);
+    pmu_table_copy_description(page, tree);
 }
 
 // ---- Annotated code ----
@@ -276,7 +268,7 @@ void pmu_lay_out_listing(const struct pmu_table *listing, size_t width, struct p
     choose_figures(&layout);
     for (size_t row = 0; row < listing->row_count;)
         row = add_function(&layout, row);
-    copy_description(page, listing);
+    pmu_table_copy_description(page, listing);
     pmu_vec_deinit(&layout.figures);
     pmu_buffer_deinit(&layout.text);
 }
