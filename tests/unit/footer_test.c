@@ -71,12 +71,23 @@ TEST(like_warnings_become_one)
                  "line 5 is odd\na: it is empty\nline 17 is odd\n");
 }
 
+TEST(warnings_about_other_names_stay_apart)
+{
+    AUTO_NOTES notes = {0};
+    pmu_notes_warn(&notes, "threads=1 drifts by 5%%");
+    pmu_notes_warn(&notes, "threads=2 drifts by 7%%");
+    pmu_notes_warn(&notes, "threads=2 drifts by 7.5%%");
+    assert_lines(pmu_warning_lines(&notes, false),
+                 "threads=1 drifts by 5%\nthreads=2 drifts by 7% (and 1 like it; -v shows all)\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_clean_report_has_one_line),
         cmocka_unit_test(what_matters_is_a_sentence),
         cmocka_unit_test(like_warnings_become_one),
+        cmocka_unit_test(warnings_about_other_names_stay_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -212,6 +212,20 @@ static void put_like_warnings(struct pmu_buffer *line, const struct like_warning
     }
 }
 
+// Digits within a name, as in "threads=4" or "l2_misses", stay: they tell what a warning is about.
+static void put_without_numbers(struct pmu_buffer *out, struct pmu_span message)
+{
+    pmu_each_word (word, message) {
+        bool is_name = false;
+        for (size_t i = 0; i < word.size; i++) {
+            is_name |= isalpha((unsigned char)word.at[i]) && !pmu_is_digit(word.at[0]);
+            if (is_name || !strchr("0123456789,.", word.at[i]))
+                pmu_put_char(out, word.at[i]);
+        }
+        pmu_put_char(out, ' ');
+    }
+}
+
 struct pmu_list pmu_warning_lines(const struct pmu_notes *notes, bool is_verbose)
 {
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings patterns = {0};
@@ -226,9 +240,7 @@ struct pmu_list pmu_warning_lines(const struct pmu_notes *notes, bool is_verbose
         struct pmu_span subject = pmu_span_head(whole, PMU_MAX(whole.size - message.size, 2) - 2);
         text.count = 0;
         pmu_put_char(&text, subject.size ? ':' : ' ');
-        for (size_t i = 0; i < message.size; i++)
-            if (is_verbose || !pmu_is_digit(message.at[i]))
-                pmu_put_char(&text, message.at[i]);
+        (is_verbose ? pmu_put_span : put_without_numbers)(&text, message);
         uint32_t id = pmu_strings_intern(&patterns, pmu_buffer_span(&text));
         pmu_vec_extend_to(&kinds, (size_t)id + 1);
         struct like_warnings *like = &kinds.at[id];
