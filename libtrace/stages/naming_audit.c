@@ -1,12 +1,10 @@
 #include "libtrace/stages/naming_audit.h"
 
-#include <inttypes.h>
-
 #include "libtrace/model/names.h"
 
 enum {
-    MOST_LISTED = 3, // modules in one warning
-    MATTERS = 100,   // one part in so many of the input can change a conclusion
+    LONGEST_PATH = 60, // of a file that is not there; a longer one is shown by its end
+    MATTERS = 100,     // one part in so many of the input can change a conclusion
     // Most of a system is stripped, so that is worth a warning only where it hides this much:
     STRIPPED_SHARE = 4, // one part in so many
     MIN_STRIPPED_SAMPLES = 100,
@@ -33,7 +31,7 @@ static const char *const remedies[TROUBLE_KINDS] = {
 // What is wrong with one module, over all runs.
 struct trouble {
     enum trouble_kind kind;
-    uint32_t name, identity, verdict; // among the audit's texts
+    uint32_t identity, verdict; // among the audit's texts
     uint64_t samples;
 };
 
@@ -94,9 +92,7 @@ static void add_trouble(struct audit *audit, const struct pmu_run *run,
     const char *path = pmu_text(catalog, image->path), *detail = pmu_text(catalog, image->detail);
     PMU_AUTO_BUFFER text = {0};
     struct trouble trouble = {kind_of(run, image)};
-    trouble.name =
-        pmu_strings_intern(&audit->texts, pmu_span_of(pmu_module_name(run, image->module)));
-    pmu_putf(&text, "%s (", audit->texts.at[trouble.name].at);
+    pmu_putf(&text, "%s (", pmu_module_name(run, image->module));
     if (module->build_id)
         pmu_putf(&text, "build id %s; ", pmu_text(catalog, module->build_id));
     else if (module->kind != PMU_MODULE_JIT)
@@ -110,6 +106,9 @@ static void add_trouble(struct audit *audit, const struct pmu_run *run,
                  module->kind == PMU_MODULE_FILE ? "; give its debug file with --debug-dir" : "");
     else if (image->status == PMU_IMAGE_REFUSED)
         pmu_putf(&text, "no names: refused %s: %s%s", path, detail, remedies[trouble.kind]);
+    else if (strlen(path) > LONGEST_PATH && strrchr(path, '/'))
+        pmu_putf(&text, "no names: ...%s: %s%s", strrchr(path, '/'), detail,
+                 remedies[trouble.kind]);
     else
         pmu_putf(&text, "no names: %s%s%s%s", path, path[0] ? ": " : "", detail,
                  remedies[trouble.kind]);
@@ -232,46 +231,38 @@ static int compare_troubles(const void *left, const void *right)
     return PMU_COMPARE(pmu_pair(a->identity, a->verdict), pmu_pair(b->identity, b->verdict));
 }
 
-static double percent_of(const struct audit *audit, const struct trouble *trouble)
+static double percent_of(const struct audit *audit, uint64_t samples)
 {
-    return audit->samples ? 100.0 * (double)trouble->samples / (double)audit->samples : 0;
+    return 100.0 * (double)samples / (double)PMU_MAX(audit->samples, 1);
 }
 
 // The module with the most samples stands for all of its kind.
-static void put_warning(struct pmu_buffer *text, const struct audit *audit,
-                        const struct trouble *troubles, size_t count)
-{
-    const struct pmu_span *texts = audit->texts.at;
-    pmu_put(text, texts[troubles->identity].at);
-    if (troubles->samples)
-        pmu_putf(text, "%" PRIu64 " of %" PRIu64 " samples, %.2f%%", troubles->samples,
-                 audit->samples, percent_of(audit, troubles));
-    else
-        pmu_put(text, "no samples of its own");
-    pmu_putf(text, "): %s", texts[troubles->verdict].at);
-    for (size_t i = 1; i < PMU_MIN(count, MOST_LISTED); i++)
-        pmu_putf(text, "%s%s (%.2f%%)", i == 1 ? "; likewise " : ", ", texts[troubles[i].name].at,
-                 percent_of(audit, &troubles[i]));
-    if (count > MOST_LISTED)
-        pmu_putf(text, " and %zu more, which pmu-sym -v lists", count - MOST_LISTED);
-}
-
 static void warn_of_kind(struct audit *audit, enum trouble_kind kind)
 {
-    PMU_AUTO_VEC(struct trouble) troubles = {0};
+    const struct trouble *first = NULL;
     uint64_t samples = 0;
+    size_t count = 0;
     pmu_each (trouble, &audit->troubles) {
         if (trouble->kind != kind ||
             (kind == STRIPPED &&
              trouble->samples < PMU_MAX(MIN_STRIPPED_SAMPLES, audit->samples / STRIPPED_SHARE)))
             continue;
-        pmu_vec_push(&troubles, *trouble);
+        first = first ?: trouble;
         samples += trouble->samples;
+        count++;
     }
-    if (!audit->hides_paths[kind] && (!samples || samples < audit->samples / MATTERS))
+    if (!first || (!audit->hides_paths[kind] && (!samples || samples < audit->samples / MATTERS)))
         return;
     PMU_AUTO_BUFFER text = {0};
-    put_warning(&text, audit, troubles.at, troubles.count);
+    pmu_put(&text, audit->texts.at[first->identity].at);
+    if (first->samples)
+        pmu_putf(&text, "%.2f%% of the samples", percent_of(audit, first->samples));
+    else
+        pmu_put(&text, "no samples of its own");
+    pmu_putf(&text, "): %s", audit->texts.at[first->verdict].at);
+    if (count > 1)
+        pmu_putf(&text, "; pmu-sym -v lists %zu more (%.2f%%)", count - 1,
+                 percent_of(audit, samples - first->samples));
     pmu_notes_warn(audit->notes, "%s", pmu_buffer_text(&text));
 }
 

@@ -33,8 +33,10 @@ test_modules_without_names_share_a_warning_if_they_matter() {
     run pmu-agg --strict few p.pmu
     assert_status 3
     assert_equal "$(wc -l <err)" 1
-    assert_has err 'b (no build id; 5 of 1000 samples, 0.50%)'
-    assert_has err 'likewise c (0.30%), d (0.20%) and 1 more'
+    assert_has err 'b (no build id; 0.50% of the samples)'
+    assert_has err 'pmu-sym -v lists 3 more (0.60%)'
+    mapped_text "$(printf 'deep/%.0s' {1..30})a:1" | pmu-agg >out 2>err
+    assert_has err 'no names: .../a: No such file'
 }
 
 test_a_name_that_matches_nothing_gets_hints() {

@@ -16,7 +16,7 @@ test_rebuilt_binary_is_refused_by_build_id() {
     id=$(build_id app)
     build app -O0
     assert_unnamed perf.data
-    assert_has err "app (build id $id; 1 of 1 samples, 100.00%): no names: refused $PWD/app"
+    assert_has err "app (build id $id; 100.00% of the samples): no names: refused $PWD/app"
     assert_unnamed --exe app perf.data
     run pmu-sym --strict perf.data
     assert_status 3
@@ -29,7 +29,8 @@ test_deleted_binary_is_reported_with_its_share() {
     id=$(build_id app)
     mv app moved
     assert_unnamed perf.data
-    assert_has err "app (build id $id; 3 of 4 samples, 75.00%): no names: $PWD/app: No such file"
+    assert_has err "app (build id $id; 75.00% of the samples): no names: "
+    assert_has err '/app: No such file'
     assert_equal "$(note listing unsymbolized)" 4
     # The archive remembers.
     pmu-sym -q perf.data 2>/dev/null | pmu-cat -f tsv 2>err >/dev/null

@@ -303,7 +303,7 @@ test_hot_stripped_code_is_warned_of() {
     { maps app && seq 300 | sed "s/.*/sample $(addresses whole outer)/"; } | sym-recording hot.data
     { maps app && samples whole outer; } | sym-recording cold.data
     pmu-agg --strict cold.data >out
-    assert_fails 3 "301 of 301 samples, 100.00%): no names: $PWD/app has no symbols" \
+    assert_fails 3 "100.00% of the samples): no names: $PWD/app has no symbols" \
         pmu-agg --strict hot.data cold.data
 }
 
