@@ -5,6 +5,7 @@
 
 enum {
     SHORTEST_BUILD_ID = 8, // digits
+    NARROWEST_TID = 5,     // columns, to which perf pads one
 };
 
 static bool parse_address(struct pmu_span word, struct pmu_printed_location *printed)
@@ -36,7 +37,7 @@ static bool parse_entry(struct pmu_span word, struct pmu_printed_location ends[2
            pmu_script_read_details(pmu_span_between(pmu_span_end(to), pmu_span_end(word)), branch);
 }
 
-bool pmu_script_has_build_ids(struct pmu_span text)
+static bool has_build_ids(struct pmu_span text)
 {
     const char *at = text.at, *end = pmu_span_end(text);
     for (; (at = memmem(at, (size_t)(end - at), ":0x", 3)); at++) {
@@ -50,6 +51,32 @@ bool pmu_script_has_build_ids(struct pmu_span text)
             return true;
     }
     return false;
+}
+
+// Above a call chain, a number that needs no padding may be perf's tid instead.
+static bool has_counts(struct pmu_span text)
+{
+    size_t digits = 0; // of the count above this line, or 0
+    for (struct pmu_span line; text.size;) {
+        pmu_span_cut(text, '\n', &line, &text);
+        struct pmu_span words = pmu_span_trim(line);
+        struct pmu_printed_location ends[2];
+        struct pmu_printed_branch branch;
+        if (words.at == line.at) {
+            digits = pmu_is_digits(words) && !pmu_span_contains(line, " ") ? words.size : 0;
+            continue;
+        }
+        if (digits && parse_entry(pmu_first_word(words).text, ends, &branch))
+            return true;
+        if (digits >= NARROWEST_TID || !parse_address(words, ends))
+            digits = 0;
+    }
+    return false;
+}
+
+bool pmu_script_is_llvm_text(struct pmu_span text)
+{
+    return has_build_ids(text) || has_counts(text);
 }
 
 bool pmu_script_read_llvm_frame(struct pmu_span line, struct pmu_printed_sample *sample)

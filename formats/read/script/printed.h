@@ -37,7 +37,7 @@ struct pmu_script_layout {
     bool is_stated;           // by --script-fields
     bool has_bare_chains;     // call chains with nothing above them, as from -F ip
     bool has_long_stacks;     // some line holds several branch entries
-    bool has_build_ids;       // before addresses, as in LLVM's text
+    bool is_llvm_text;        // see llvm.c
     bool is_ip_in_doubt;      // no line has more for it than PMU_IP_SQUEEZED_OR_ABSENT
 };
 
@@ -166,8 +166,8 @@ bool pmu_script_read_branches(struct pmu_span line, struct pmu_printed_sample *s
 // Reads all that follows the two ends of one entry, such as "/P/-/-/7".
 bool pmu_script_read_details(struct pmu_span text, struct pmu_printed_branch *branch);
 
-// Whether some entry has an end such as "3df0ce08:0x4005d0".
-bool pmu_script_has_build_ids(struct pmu_span text);
+// Whether some sample has a count, or some entry an end such as "3df0ce08:0x4005d0".
+bool pmu_script_is_llvm_text(struct pmu_span text);
 // Each adds a line of such text to the sample, or returns false.
 bool pmu_script_read_llvm_frame(struct pmu_span line, struct pmu_printed_sample *sample);
 bool pmu_script_read_llvm_entries(struct pmu_span line, struct pmu_printed_sample *sample);

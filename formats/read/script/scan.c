@@ -428,7 +428,7 @@ struct pmu_script_item pmu_script_scan(struct pmu_script_scanner *scanner)
     if (!line.size)
         return item;
     clear_sample(&scanner->sample);
-    if (scanner->layout.has_bare_chains && !scanner->layout.has_build_ids &&
+    if (scanner->layout.has_bare_chains && !scanner->layout.is_llvm_text &&
         is_frame(line.text, &scanner->layout)) {
         item.kind = PMU_ITEM_SAMPLE;
         scanner->sample.fields = PMU_PRINTS_CHAIN;
@@ -440,7 +440,7 @@ struct pmu_script_item pmu_script_scan(struct pmu_script_scanner *scanner)
         item.kind = PMU_ITEM_COMMENT;
     else if (is_noise(line.text))
         item.kind = PMU_ITEM_NOISE;
-    else if (scanner->layout.has_build_ids && !pmu_span_contains(line.text, RECORD_PREFIX))
+    else if (scanner->layout.is_llvm_text && !pmu_span_contains(line.text, RECORD_PREFIX))
         read_llvm_sample(scanner, &item);
     else if (is_aligned_frame(line.text))
         item.kind = PMU_ITEM_MALFORMED; // its head is missing
@@ -498,7 +498,7 @@ struct pmu_script_item_counts pmu_script_detect_layout(struct pmu_script_scanner
 {
     uint64_t lines_taken = scanner->lines_taken;
     detect_chains(scanner, text);
-    scanner->layout.has_build_ids = pmu_script_has_build_ids(text);
+    scanner->layout.is_llvm_text = pmu_script_is_llvm_text(text);
     struct pmu_script_layout *layout = &scanner->layout, first = *layout;
     struct pmu_script_item_counts counts = count_items(scanner, text);
     layout->is_ip_in_doubt = counts.ip_sign == PMU_IP_SQUEEZED_OR_ABSENT;
