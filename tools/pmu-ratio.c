@@ -8,8 +8,9 @@ static struct pmu_error *print_events(struct pmu_job *job, const struct pmu_metr
                                       const struct pmu_cpu_model *cpu)
 {
     PMU_AUTO_BUFFER events = {0};
-    PMU_TRY(pmu_plan_events(options->definitions, cpu, &options->constants, &options->names, NULL,
-                            &events));
+    struct pmu_plan_options plan = {options->definitions, cpu, &options->constants,
+                                    .has_small_cores = cpu && cpu->atom};
+    PMU_TRY(pmu_plan_events(&plan, &options->names, &events));
     pmu_putf(&pmu_job_output(job)->pending, "%s\n", pmu_buffer_text(&events));
     return NULL;
 }

@@ -1,5 +1,6 @@
 // The syntax of definition files and of -m: see pmu-metrics(5).
 #include <ctype.h>
+#include <dirent.h>
 #include <math.h>
 
 #include "formats/metrics/load.h"
@@ -370,7 +371,8 @@ struct pmu_error *pmu_load_formula(struct pmu_definitions *definitions, const ch
     return NULL;
 }
 
-struct pmu_error *pmu_load_metric_file(struct pmu_definitions *definitions, const char *path)
+static struct pmu_error *load_file(struct pmu_definitions *definitions, const char *path,
+                                   size_t *loaded)
 {
     PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = NULL;
     struct pmu_span text = {0};
@@ -388,8 +390,33 @@ struct pmu_error *pmu_load_metric_file(struct pmu_definitions *definitions, cons
         bool is_list = pmu_span_take(&start, "[");
         bool is_json = pmu_span_starts(pmu_span_trim(start), "{") ||
                        (is_list && pmu_span_starts(pmu_span_trim(start), "]"));
-        error = is_json ? pmu_load_vendor_json(definitions, origin, text)
+        *loaded += !is_json;
+        error = is_json ? pmu_load_vendor_json(definitions, origin, text, loaded)
                         : pmu_load_metric_text(definitions, origin, text);
     }
     return pmu_error_within(error, "%s", path);
+}
+
+static int is_json_file(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' && pmu_span_ends(pmu_span_of(entry->d_name), ".json");
+}
+
+struct pmu_error *pmu_load_metric_file(struct pmu_definitions *definitions, const char *path)
+{
+    PMU_AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(path, &entries, is_json_file, alphasort);
+    size_t loaded = 0;
+    struct pmu_error *error = count < 0 ? load_file(definitions, path, &loaded) : NULL;
+    for (int i = 0; i < count; i++) {
+        PMU_AUTO_FREE char *file = pmu_format("%s/%s", path, entries[i]->d_name);
+        if (!error)
+            error = load_file(definitions, file, &loaded);
+        free(entries[i]);
+    }
+    PMU_TRY(error);
+    return loaded ? NULL
+                  : pmu_fail("%s: it has no metrics or events in the JSON of Intel's perfmon, "
+                             "perf's tables or Arm's telemetry",
+                             path);
 }

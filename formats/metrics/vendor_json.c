@@ -5,6 +5,7 @@
 
 #include "formats/metrics/load.h"
 #include "libtrace/metrics/event.h"
+#include "libtrace/model/event_name.h"
 
 #define NODE_PREFIX "tma_"
 #define LATENCY_SUFFIX ".retire_latency"
@@ -181,6 +182,55 @@ static void set_threshold(struct loader *loader, struct pmu_metric *node, const 
     }
 }
 
+// ---- The core types of a hybrid CPU ----
+
+static const struct pmu_list *section_of(struct loader *loader, struct pmu_span word)
+{
+    struct pmu_list *section = pmu_arena_alloc(&loader->definitions->arena, sizeof(*section));
+    pmu_list_add(section, word);
+    pmu_vec_push(&loader->definitions->sections, section);
+    return section;
+}
+
+// Only its name tells which cores a file of Intel's is for, as in alderlake_gracemont_core.json.
+static void limit_by_file_name(struct loader *loader, struct pmu_span path)
+{
+    struct pmu_span before, core, last;
+    if (!pmu_span_cut_last(path, '_', &before, &last) || !pmu_span_is(last, "core.json") ||
+        !pmu_span_cut_last(before, '_', &before, &core))
+        return;
+    if (pmu_span_ends(core, "cove"))
+        loader->source.except = "atom";
+    else if (pmu_span_ends(core, "mont") && !pmu_span_contains(core, "/"))
+        loader->source.section = section_of(loader, core);
+}
+
+// perf's tables tell it for each entry. Only Arrow Lake has a third type, which is Crestmont.
+static void limit_by_unit(struct loader *loader, const char *unit, bool has_third_type)
+{
+    if (strcmp(unit, "cpu_core") == 0) {
+        loader->source.except = "atom";
+    } else if (strcmp(unit, "cpu_atom") == 0) {
+        loader->source.section = section_of(loader, pmu_span_of("atom"));
+        loader->source.except = has_third_type ? "crestmont" : NULL;
+    } else if (strcmp(unit, "cpu_lowpower") == 0) {
+        loader->source.section = section_of(loader, pmu_span_of("crestmont"));
+    }
+}
+
+// A formula for one type names that type in each event. Without it, the report files the value
+// under the type, and the formula also serves a CPU that has no other.
+static void drop_core_type(struct loader *loader, struct pmu_expr *expr)
+{
+    for (size_t i = 0; i < PMU_MAX_OPERANDS && expr->operands[i]; i++)
+        drop_core_type(loader, expr->operands[i]);
+    if (expr->op != PMU_OP_NAME && expr->op != PMU_OP_EVENT)
+        return;
+    struct pmu_span rest = pmu_span_of(expr->text);
+    if (pmu_span_take(&rest, "cpu_core/"))
+        expr->text = pmu_arena_format(&loader->definitions->arena, "cpu/%s", rest.at);
+}
+
 // ---- Events, in Intel's and perf's form ----
 
 // Of a list such as "0x2A,0x2B", the first.
@@ -198,7 +248,7 @@ static void load_event(struct loader *loader, const json_t *event)
     loader->loaded++;
     define_latency(loader, name, json_object_get(event, "RetirementLatencyMean"));
     // Events outside the core have codes of their own, and go by name.
-    bool is_of_core = !*unit || strcmp(unit, "cpu") == 0 || strcmp(unit, "cpu_core") == 0;
+    bool is_of_core = !*unit || pmu_span_is_one_of(pmu_span_of(unit), "cpu " PMU_CORE_TYPES);
     if (!is_of_core || (!*text_of(event, "EventCode") && !*text_of(event, "UMask")))
         return;
     uint64_t code = number_of(event, "EventCode");
@@ -337,11 +387,13 @@ static char *find_parent(const char *groups)
 static void load_perf_metric(struct loader *loader, const char *name, const json_t *json)
 {
     const char *formula = text_of(json, "MetricExpr");
-    // The table of a hybrid CPU has each name twice. The large core's is taken.
-    if (strcmp(text_of(json, "Unit"), "cpu_atom") == 0)
+    // The small cores' metrics have the same names, but another tree and other units.
+    if (pmu_span_is_one_of(pmu_span_of(text_of(json, "Unit")), "cpu_atom cpu_lowpower"))
         return;
     struct pmu_expr *expr = parse(loader, formula, PMU_DIALECT_VENDOR);
     replace_latencies(loader, expr);
+    if (strcmp(text_of(json, "Unit"), "cpu_core") == 0)
+        drop_core_type(loader, expr);
     // Other formulas of the file see the value before it is scaled.
     define(loader, name, (struct pmu_definition){PMU_DEFINES_HELPER, .expr = expr});
     double scale = 1;
@@ -363,8 +415,13 @@ static void load_perf_metric(struct loader *loader, const char *name, const json
 
 static void load_list(struct loader *loader, const json_t *list)
 {
+    struct pmu_definition_source whole = loader->source;
+    bool has_third_type = false;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        has_third_type |= strcmp(text_of(json_array_get(list, i), "Unit"), "cpu_lowpower") == 0;
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *item = json_array_get(list, i);
+        limit_by_unit(loader, text_of(item, "Unit"), has_third_type);
         // An Arm CPU's own formula for a standard metric has only that metric's name.
         const char *name = text_of(item, "MetricName");
         const char *known_as = *name ? name : text_of(item, "ArchStdEvent");
@@ -374,8 +431,9 @@ static void load_list(struct loader *loader, const json_t *list)
             load_intel_metric(loader, item);
         else if (*text_of(item, "EventName"))
             load_event(loader, item);
-        else if (*text_of(item, "FlopsMultiplier"))
-            loader->loaded++; // Intel's weights of FP_ARITH events, which are built in
+        else if (*known_as || *text_of(item, "FlopsMultiplier"))
+            loader->loaded++; // Arm's standard events and Intel's weights are defined elsewhere
+        loader->source = whole;
     }
 }
 
@@ -450,7 +508,7 @@ static void load_arm_metric(struct loader *loader, const json_t *root, const cha
     }
 }
 
-static struct pmu_error *load_document(struct loader *loader, json_t *root)
+static void load_document(struct loader *loader, json_t *root)
 {
     load_list(loader, root);
     load_list(loader, json_object_get(root, "Events"));
@@ -464,20 +522,19 @@ static struct pmu_error *load_document(struct loader *loader, json_t *root)
         if (*name)
             load_arm_metric(loader, root, name, metric);
     }
-    return loader->loaded ? NULL
-                          : pmu_fail("this JSON has no metrics or events in the form of Intel's "
-                                     "perfmon, perf's tables or Arm's telemetry");
 }
 
 struct pmu_error *pmu_load_vendor_json(struct pmu_definitions *definitions, const char *origin,
-                                       struct pmu_span text)
+                                       struct pmu_span text, size_t *loaded)
 {
     json_error_t fault;
     json_t *root = json_loadb(text.at, text.size, 0, &fault);
     if (!root)
         return pmu_fail("line %d, column %d: %s", fault.line, fault.column, fault.text);
-    struct pmu_error *error = load_document(
-        &(struct loader){definitions, pmu_definition_source(definitions, origin)}, root);
+    struct loader loader = {definitions, pmu_definition_source(definitions, origin)};
+    limit_by_file_name(&loader, pmu_span_of(origin ? origin : ""));
+    load_document(&loader, root);
     json_decref(root);
-    return error;
+    *loaded += loader.loaded;
+    return NULL;
 }

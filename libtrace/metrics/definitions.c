@@ -152,8 +152,11 @@ bool pmu_is_topdown_node(const struct pmu_metric *metric)
     return metric && (metric->parent || pmu_list_has_name(&metric->groups, PMU_TOPDOWN_GROUP));
 }
 
-static bool applies(const struct pmu_list *section, const struct pmu_cpu_model *cpu)
+static bool applies(const struct pmu_definition_source *source, const struct pmu_cpu_model *cpu)
 {
+    const struct pmu_list *section = source->section;
+    if (cpu && source->except && pmu_cpu_model_is(cpu, source->except))
+        return false;
     if (!section || !cpu)
         return !section;
     pmu_each (word, section)
@@ -166,7 +169,7 @@ const struct pmu_definition *pmu_definition_for(const struct pmu_definition *fro
                                                 enum pmu_definition_kind kind,
                                                 const struct pmu_cpu_model *cpu)
 {
-    while (from && (from->kind != kind || !applies(from->source.section, cpu)))
+    while (from && (from->kind != kind || !applies(&from->source, cpu)))
         from = from->older;
     return from;
 }

@@ -34,6 +34,7 @@ struct pmu_definition_source {
     const char *path;               // NULL if it is built in
     const void *file;               // an address that differs for each file, built-in or not
     const struct pmu_list *section; // the models and families that it is for; NULL for all
+    const char *except;             // a model or family that it is not for, or NULL
 };
 
 // One meaning of a name. The newest that applies to a CPU holds.

@@ -21,10 +21,14 @@ struct planned {
 
 typedef PMU_VEC(struct planned) event_group;
 
+// The events of one type of core.
 struct plan {
     const struct pmu_definitions *definitions;
     const struct pmu_cpu_model *cpu;
     const struct pmu_list *absent;
+    const char *core; // its PMU, or NULL if all cores are alike
+    bool is_small;
+    struct pmu_event_matcher matcher;
     struct pmu_strings texts;
     PMU_VEC(event_group) groups;
     event_group loose;
@@ -37,6 +41,16 @@ static void plan_deinit(struct plan *plan)
     pmu_vec_deinit(&plan->groups);
     pmu_vec_deinit(&plan->loose);
     pmu_strings_deinit(&plan->texts);
+    pmu_event_matcher_deinit(&plan->matcher);
+}
+
+typedef PMU_VEC(struct plan) plan_vec;
+
+static void plans_deinit(plan_vec *plans)
+{
+    pmu_each (plan, plans)
+        plan_deinit(plan);
+    pmu_vec_deinit(plans);
 }
 
 // Appends the terms that turn the encoding `from` into `to`.
@@ -54,19 +68,20 @@ static void put_core_event(struct pmu_buffer *out, const struct plan *plan, stru
                            const struct pmu_identity *identity)
 {
     const struct pmu_definition *definition = identity->definition;
-    bool is_hybrid = plan->cpu && plan->cpu->atom;
-    const char *pmu = is_hybrid ? "cpu_core" : "cpu";
+    const char *pmu = plan->core ? plan->core : "cpu";
     struct pmu_span name = pmu_unalias(plan->definitions, plan->cpu, identity->base);
     if (definition && identity->class == PMU_CLASS_VENDOR)
         name = pmu_span_of(definition->text);
     if (identity->is_raw || identity->has_unknown_terms) {
+        if (pmu_span_take(&written, "cpu/"))
+            pmu_putf(out, "%s/", pmu);
         pmu_put_span(out, written);
         return;
     }
     // perf does not know a name from a user's file, so such an event is written as its code.
     bool by_code = definition && definition->source.path && identity->class == PMU_CLASS_VENDOR &&
                    !definition->is_fixed && !definition->is_standard && !identity->is_altered;
-    if (!by_code && !identity->is_altered && !is_hybrid) {
+    if (!by_code && !identity->is_altered && !plan->core) {
         pmu_put_span(out, name);
         return;
     }
@@ -89,7 +104,9 @@ static struct planned spell(struct plan *plan, const char *name, unsigned modes)
     PMU_AUTO_BUFFER text = {0};
     struct pmu_span written = pmu_span_of(name);
     pmu_identify_event(plan->definitions, plan->cpu, true, written, &identity);
-    bool is_grouped = identity.class == PMU_CLASS_VENDOR || identity.class == PMU_CLASS_GENERIC;
+    bool is_elsewhere = plan->core && identity.core.size && !pmu_span_is(identity.core, plan->core);
+    bool is_grouped = !is_elsewhere &&
+                      (identity.class == PMU_CLASS_VENDOR || identity.class == PMU_CLASS_GENERIC);
     bool is_verbatim = !is_grouped || identity.is_raw || identity.has_unknown_terms;
     if (is_grouped)
         put_core_event(&text, plan, written, &identity);
@@ -225,12 +242,11 @@ static int rank_in_group(const struct plan *plan, struct planned event)
     return event.needs_slots ? 1 : 2;
 }
 
-static void put_plan(struct pmu_buffer *out, const struct plan *plan)
+static void put_groups(struct pmu_buffer *out, const struct plan *plan)
 {
-    const char *separator = "";
     pmu_each (group, &plan->groups) {
-        pmu_putf(out, "%s%s", separator, group->count > 1 ? "{" : "");
-        separator = "";
+        const char *separator = "";
+        pmu_putf(out, "%s%s", out->count ? "," : "", group->count > 1 ? "{" : "");
         for (int rank = 0; rank <= 2; rank++) {
             pmu_each (event, group) {
                 if (rank_in_group(plan, *event) != rank)
@@ -241,10 +257,21 @@ static void put_plan(struct pmu_buffer *out, const struct plan *plan)
         }
         pmu_put(out, group->count > 1 ? "}" : "");
     }
-    pmu_each (event, &plan->loose) {
-        pmu_putf(out, "%s%s", separator, pmu_strings_get(&plan->texts, event->text).at);
-        separator = ",";
+}
+
+static void put_plans(struct pmu_buffer *out, const plan_vec *plans)
+{
+    PMU_AUTO(pmu_list_deinit) struct pmu_list loose = {0};
+    pmu_each (plan, plans) {
+        put_groups(out, plan);
+        pmu_each (event, &plan->loose) {
+            struct pmu_span text = pmu_strings_get(&plan->texts, event->text);
+            if (!pmu_list_has(&loose, text.at))
+                pmu_list_add(&loose, text);
+        }
     }
+    pmu_each (event, &loose)
+        pmu_putf(out, "%s%s", out->count ? "," : "", *event);
 }
 
 static struct pmu_error *check_event_name(const struct plan *plan, const char *name)
@@ -264,54 +291,92 @@ static struct pmu_error *cannot_plan(const struct plan *plan, const char *name,
                                      const struct pmu_formula *formula)
 {
     if (!plan->cpu)
-        return pmu_misuse("the events of %s depend on the CPU; name it with --model", name);
+        return pmu_misuse("the events of %s depend on the CPU, which is not known; give --model if "
+                          "pmu-ratio --list-models has it, or else formulas with --metric-file",
+                          name);
     if (formula->is_undefined)
-        return pmu_fail("%s has no formula for %s; --metric-file can load the vendor's", name,
-                        pmu_cpu_model_name(plan->cpu));
+        return pmu_fail(
+            "%s has no formula for %s; if its vendor has one, --metric-file can load it", name,
+            pmu_cpu_model_name(plan->cpu));
     PMU_AUTO_BUFFER why = {0};
     pmu_put_formula_obstacle(&why, formula);
     return pmu_fail("%s: %s", name, pmu_buffer_text(&why));
 }
 
-// A group needs only one member that can be measured.
-static struct pmu_error *plan_name(struct plan *plan, struct pmu_event_matcher *matcher,
-                                   const char *name, bool if_it_fits)
+// A code means something else on a small core, unless it was given for that core.
+static bool suits_small_core(const struct plan *plan, const struct pmu_formula *formula)
+{
+    PMU_AUTO_IDENTITY identity = {0};
+    pmu_each (term, &formula->terms) {
+        pmu_identify_event(plan->definitions, plan->cpu, true, pmu_span_of(term->name), &identity);
+        bool is_its_own = identity.definition && identity.definition->source.section;
+        if (identity.core.size || (identity.class == PMU_CLASS_VENDOR && !is_its_own))
+            return false;
+    }
+    return true;
+}
+
+// A group needs only one member that can be measured, on one type of core.
+static struct pmu_error *plan_name(plan_vec *plans, const char *name, bool if_it_fits)
 {
     PMU_AUTO_FREE pmu_requests requests = {0};
     PMU_AUTO_FORMULA failure = {0};
     bool has_any = false, has_failure = false;
-    pmu_request_by_name(plan->definitions, name, &requests);
+    pmu_request_by_name(plans->at->definitions, name, &requests);
     pmu_each (request, &requests) {
         if (request->is_unlisted)
             continue;
         if (!request->metric)
-            PMU_TRY(check_event_name(plan, name));
-        PMU_AUTO_FORMULA formula = {0};
-        pmu_bind(matcher, request->name, request->modes, &formula);
-        if (pmu_formula_is_bound(&formula)) {
-            place_formula(plan, &formula, if_it_fits);
-            has_any |= requests.count == 1 || strcmp(request->name, "elapsed") != 0;
-        } else if (!has_failure) {
-            has_failure = true;
-            pmu_formula_swap(&failure, &formula);
+            PMU_TRY(check_event_name(plans->at, name));
+        pmu_each (plan, plans) {
+            PMU_AUTO_FORMULA formula = {0};
+            pmu_bind(&plan->matcher, request->name, request->modes, &formula);
+            bool is_bound = pmu_formula_is_bound(&formula);
+            if (is_bound && (!plan->is_small || suits_small_core(plan, &formula))) {
+                place_formula(plan, &formula, if_it_fits);
+                has_any |= requests.count == 1 || strcmp(request->name, "elapsed") != 0;
+            } else if (!is_bound && !has_failure) {
+                has_failure = true;
+                pmu_formula_swap(&failure, &formula);
+            }
         }
     }
-    return has_any ? NULL : cannot_plan(plan, name, &failure);
+    return has_any ? NULL : cannot_plan(plans->at, name, &failure);
 }
 
-struct pmu_error *pmu_plan_events(const struct pmu_definitions *definitions,
-                                  const struct pmu_cpu_model *cpu, const struct pmu_list *constants,
-                                  const struct pmu_list *names, const struct pmu_list *absent,
-                                  struct pmu_buffer *events)
+static void add_plan(plan_vec *plans, const struct pmu_plan_options *options, const char *core)
 {
-    PMU_AUTO(plan_deinit) struct plan plan = {definitions, cpu, absent};
-    PMU_AUTO_MATCHER matcher = pmu_event_matcher(&(struct pmu_bind_context){
-        definitions, cpu, .is_cpu_certain = true, .constants = constants, .is_planning = true});
+    const struct pmu_definitions *definitions = options->definitions;
+    const struct pmu_cpu_model *cpu = pmu_cpu_model_of_pmu(definitions, options->cpu, core);
+    struct pmu_bind_context context = {definitions,
+                                       cpu,
+                                       .is_cpu_certain = true,
+                                       .constants = options->constants,
+                                       .is_planning = true,
+                                       .is_hybrid = core != NULL};
+    struct plan plan = {definitions,
+                        cpu,
+                        options->absent,
+                        core,
+                        .is_small = plans->count > 0,
+                        pmu_event_matcher(&context)};
+    pmu_vec_push(plans, plan);
+}
+
+struct pmu_error *pmu_plan_events(const struct pmu_plan_options *options,
+                                  const struct pmu_list *names, struct pmu_buffer *events)
+{
+    PMU_AUTO(plans_deinit) plan_vec plans = {0};
+    add_plan(&plans, options, options->has_small_cores ? "cpu_core" : NULL);
+    if (options->has_small_cores)
+        add_plan(&plans, options, "cpu_atom");
+    if (options->has_small_cores && options->has_low_power_cores)
+        add_plan(&plans, options, "cpu_lowpower");
     // Formulas that fit the counters choose their groups first, and the others fill the gaps.
     pmu_each (name, names)
-        PMU_TRY(plan_name(&plan, &matcher, *name, true));
+        PMU_TRY(plan_name(&plans, *name, true));
     pmu_each (name, names)
-        PMU_TRY(plan_name(&plan, &matcher, *name, false));
-    put_plan(events, &plan);
+        PMU_TRY(plan_name(&plans, *name, false));
+    put_plans(events, &plans);
     return NULL;
 }

@@ -181,7 +181,7 @@ test_metrics_pick_their_events_in_groups() {
     assert_equal "$(field config alderlake --stat -M tma_retiring | cut -d ' ' -f 1)" 0x400
     pmu-rec --sysfs "$PWD" --model skylake --dry-run --stat -M tma >attrs.tsv
     assert_has attrs.tsv $'config\t0x19c'
-    assert_equal "$(field status skylake --model alderlake --stat -M ipc)" 'not supported not supported'
+    assert_equal "$(names skylake --model alderlake --stat -M ipc | xargs)" 'instructions cycles'
     assert_fails 2 ipc plan skylake --stat -M icp
 }
 

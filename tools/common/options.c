@@ -36,7 +36,7 @@ static struct pmu_error *unknown_name(const struct pmu_command_line *line, struc
     return pmu_misuse("unknown option '--%s'; --help lists the options", typed);
 }
 
-static void put_quoted(struct pmu_buffer *text, const char *word)
+void pmu_put_for_shell(struct pmu_buffer *text, const char *word)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
@@ -56,7 +56,7 @@ static void add_to_history(struct pmu_buffer *history, const char *name, const c
         return;
     pmu_putf(history, "%s--%s%s", history->count ? " " : "", name, value ? "=" : "");
     if (value)
-        put_quoted(history, value);
+        pmu_put_for_shell(history, value);
 }
 
 // `value` is what was attached to the option, or NULL.

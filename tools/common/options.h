@@ -56,3 +56,6 @@ PMU_MUST_CHECK struct pmu_error *pmu_parse_command_line(const struct pmu_command
                                                         int argc, char **argv);
 
 void pmu_put_option_help(struct pmu_buffer *text, const struct pmu_command_line *line);
+
+// Appends a word, in quotes if a shell needs them.
+void pmu_put_for_shell(struct pmu_buffer *text, const char *word);

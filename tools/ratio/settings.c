@@ -95,6 +95,7 @@ void pmu_ratio_settings_deinit(struct pmu_ratio_settings *settings)
     pmu_list_deinit(&settings->report.constants);
     pmu_list_deinit(&settings->formulas);
     pmu_list_deinit(&settings->metric_files);
+    pmu_buffer_deinit(&settings->view.definition_options);
     pmu_each (gate, &settings->gates)
         free(gate->name);
     pmu_vec_deinit(&settings->gates);
@@ -125,6 +126,13 @@ static struct pmu_error *check(const struct pmu_ratio_settings *settings)
     return NULL;
 }
 
+// The next step of top-down needs the same definitions.
+static void pass_on(struct pmu_ratio_settings *settings, const char *option, const char *value)
+{
+    pmu_putf(&settings->view.definition_options, " --%s ", option);
+    pmu_put_for_shell(&settings->view.definition_options, value);
+}
+
 struct pmu_error *pmu_ratio_finish_settings(struct pmu_ratio_settings *settings,
                                             struct pmu_definitions *definitions)
 {
@@ -132,8 +140,12 @@ struct pmu_error *pmu_ratio_finish_settings(struct pmu_ratio_settings *settings,
     report->definitions = settings->collect.readings.definitions = definitions;
     PMU_TRY(check(settings));
     PMU_TRY(pmu_load_builtin_metrics(definitions));
-    pmu_each (path, &settings->metric_files)
+    pmu_each (path, &settings->metric_files) {
         PMU_TRY(pmu_load_metric_file(definitions, *path));
+        pass_on(settings, "metric-file", *path);
+    }
+    if (report->model)
+        pass_on(settings, "model", report->model);
     pmu_each (formula, &settings->formulas) {
         const struct pmu_metric *metric = NULL;
         PMU_TRY(pmu_load_formula(definitions, *formula, &metric));

@@ -38,7 +38,10 @@ static bool find_event(void *context, const char *device, const char *name,
     struct pmu_encoding encoding;
     if (strchr(name, ':') || !pmu_encode_event(&tables->definitions, cpu, name, &encoding))
         return false;
-    attr->config = encoding.config;
+    // perf's tables do not say whose they are, so the high bits of a code are where AMD has them.
+    bool is_arm = !pmu_span_starts(pmu_span_of(device), "cpu");
+    attr->config =
+        is_arm ? (uint32_t)encoding.config | encoding.config >> 32 << 8 : encoding.config;
     attr->config1 = encoding.config1;
     return true;
 }
@@ -93,12 +96,11 @@ static void add_constants(const struct pmu_rec_metric_tables *tables, struct pmu
 // Lists the generic events of -M that the driver has no code for. Other events may be refused for
 // their place in a group, so they cannot be tried alone.
 static struct pmu_error *find_absent_events(const struct pmu_rec_metric_tables *tables,
-                                            const struct pmu_list *constants,
+                                            const struct pmu_plan_options *options,
                                             struct pmu_list *absent)
 {
     PMU_AUTO_BUFFER events = {0};
-    PMU_TRY(pmu_plan_events(&tables->definitions, tables->cpu, constants,
-                            &tables->settings->metrics, NULL, &events));
+    PMU_TRY(pmu_plan_events(options, &tables->settings->metrics, &events));
     PMU_AUTO_SELECTORS planned = {0};
     if (events.count)
         PMU_TRY(pmu_select_optional(&planned, tables->machine, pmu_buffer_text(&events)));
@@ -119,16 +121,19 @@ struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_metric_tables *tables,
     PMU_AUTO_NAMES constants = {0};
     add_constants(tables, &constants);
     PMU_AUTO_NAMES absent = {0};
+    struct pmu_plan_options options = {&tables->definitions, tables->cpu, &constants, &absent};
+    pmu_each (device, &tables->machine->devices) {
+        options.has_small_cores |= strcmp(device->name, "cpu_atom") == 0;
+        options.has_low_power_cores |= strcmp(device->name, "cpu_lowpower") == 0;
+    }
     if (!tables->settings->is_dry_run && tables->machine->core_count)
-        PMU_TRY(find_absent_events(tables, &constants, &absent));
-    PMU_TRY(pmu_plan_events(&tables->definitions, tables->cpu, &constants,
-                            &tables->settings->metrics, &absent, events));
+        PMU_TRY(find_absent_events(tables, &options, &absent));
+    PMU_TRY(pmu_plan_events(&options, &tables->settings->metrics, events));
     PMU_AUTO_NAMES named = {0};
     pmu_each (name, &tables->settings->metrics)
         if (names_an_event(&tables->definitions, *name))
             pmu_list_add(&named, pmu_span_of(*name));
-    return pmu_plan_events(&tables->definitions, tables->cpu, &constants, &named, NULL,
-                           named_events);
+    return pmu_plan_events(&options, &named, named_events);
 }
 
 // Whether no core type has a formula for it, and a refused event is a reason.

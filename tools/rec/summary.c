@@ -69,13 +69,18 @@ static void tell_of_unsupported(const struct pmu_rec_summary *summary)
     pmu_each (cause, &causes) {
         PMU_AUTO_BUFFER line = {0};
         PMU_AUTO_NAMES names = {0};
+        bool is_unknown = false;
         pmu_each (selector, selection) {
             if (is_refused_for(selector, *cause) && !pmu_list_has(&names, selector->name)) {
                 pmu_list_add(&names, pmu_span_of(selector->name));
+                is_unknown = selector->is_unknown;
                 pmu_putf(&line, "%s%s", line.count ? ", " : "", selector->name);
             }
         }
         pmu_putf(&line, " not supported: %s", *cause);
+        if (is_unknown && settings->metric_files.count)
+            pmu_put(&line, "; or if it is a vendor's name, give the folder with the lists of "
+                           "events to --metric-file");
         if (settings->events.count || settings->metrics.count)
             pmu_notes_warn(&summary->job->notes, "%s", pmu_buffer_text(&line));
         else if (!settings->is_quiet)
@@ -83,9 +88,32 @@ static void tell_of_unsupported(const struct pmu_rec_summary *summary)
     }
 }
 
+// The one core type that all hardware events of a hybrid CPU are for, or NULL.
+static const struct pmu_device *only_core_type(const struct pmu_capture *capture)
+{
+    const struct pmu_device *type = NULL;
+    pmu_each (selector, &capture->selection) {
+        if (!pmu_is_core_event(selector) || selector->refusal)
+            continue;
+        if (type && type != selector->device)
+            return NULL;
+        type = selector->device;
+    }
+    return capture->machine->core_count > 1 ? type : NULL;
+}
+
 static void warn_of_coverage(const struct pmu_rec_summary *summary)
 {
     const struct pmu_capture *capture = &summary->settings->capture;
+    const struct pmu_device *type = only_core_type(capture);
+    if (type && summary->least_coverage == 0 && !capture->target.cpus.count) {
+        PMU_AUTO_FREE char *cpus = pmu_sysfs_text("%s/cpus", type->path);
+        pmu_notes_warn(&summary->job->notes,
+                       "%s was not counted, most likely as the command never ran on %s; keep it "
+                       "there with 'taskset -c %s'",
+                       summary->least_covered, type->name, cpus ? cpus : "CPUS");
+        return;
+    }
     pmu_notes_warn(&summary->job->notes, "%s had a counter for only %.1f%% of the time, so %s; %s",
                    summary->least_covered, summary->least_coverage,
                    summary->least_coverage == 0 ? "it was not counted"

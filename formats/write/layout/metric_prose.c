@@ -35,7 +35,8 @@ static void put_core_heading(struct pmu_buffer *out, const struct pmu_metric_rep
                              struct pmu_report_block block)
 {
     PMU_AUTO_BUFFER text = {0};
-    pmu_put(out, block.at == report->lines.at ? "" : "\n");
+    if (block.at != report->lines.at && !pmu_span_ends(pmu_buffer_span(out), "\n\n"))
+        pmu_put_char(out, '\n');
     pmu_put_report_keys(&text, report, block.at);
     if (text.count)
         put_line(out, &text);
@@ -107,7 +108,8 @@ static void put_fitted_nodes(struct pmu_buffer *out, const struct pmu_topdown *t
     put_nodes(out, tree, options->digits, fits);
 }
 
-static void put_next_step(struct pmu_buffer *out, const struct pmu_topdown *tree, const char *core)
+static void put_next_step(struct pmu_buffer *out, const struct pmu_topdown *tree, const char *core,
+                          struct pmu_span options)
 {
     PMU_AUTO_BUFFER text = {0};
     if (!tree->nodes.count)
@@ -128,10 +130,11 @@ static void put_next_step(struct pmu_buffer *out, const struct pmu_topdown *tree
     put_line(out, &text);
     const char *node = tree->bottleneck->measure->request.name;
     if (tree->needs_children)
-        pmu_putf(&text, "  pmu-rec --stat -M %s_group -- COMMAND | pmu-ratio -M %s_group", node,
-                 node);
+        pmu_putf(&text, "  pmu-rec --stat%.*s -M %s_group -- COMMAND | pmu-ratio%.*s -M %s_group",
+                 PMU_SPAN_ARGS(options), node, PMU_SPAN_ARGS(options), node);
     else
-        pmu_putf(&text, "  pmu-rec -e %s -- COMMAND | pmu-agg -s sym,srcline", tree->event);
+        pmu_putf(&text, "  pmu-rec%.*s -e %s -- COMMAND | pmu-agg -s sym,srcline",
+                 PMU_SPAN_ARGS(options), tree->event);
     put_line(out, &text);
 }
 
@@ -176,7 +179,8 @@ void pmu_put_tree(struct pmu_buffer *out, const struct pmu_metric_report *report
             put_core_heading(out, report, block);
         put_fitted_nodes(out, &tree, options);
         put_other_metrics(out, report, block, options->digits);
-        put_next_step(&steps, &tree, report->shows_cores ? block.at->core : NULL);
+        put_next_step(&steps, &tree, report->shows_cores ? block.at->core : NULL,
+                      pmu_buffer_span(&options->definition_options));
     }
     pmu_put_text_notes(out, notes, &options->render);
     pmu_put_span(out, pmu_buffer_span(&steps));

@@ -7,7 +7,8 @@
 struct pmu_view_options {
     int digits; // decimals, or PMU_FITTING_DIGITS
     bool is_transposed, shows_only_changes;
-    bool shows_warnings; // they will stand right below the notes
+    bool shows_warnings;                  // they will stand right below the notes
+    struct pmu_buffer definition_options; // for the commands that are advised; each after a blank
     struct pmu_render_options render;
 };
 
