@@ -47,8 +47,8 @@ test_a_formula_may_name_the_types() {
     assert_equal "$(pmu-ratio -m 'a = {cpu_atom/cycles/} / {cpu_core/cycles/}' --model alderlake \
         --print-events)" 'cpu_core/cycles/,cpu_atom/cycles/'
     echo 'event OWN = r0121
-own = OWN / cycles' >own.metrics
-    assert_equal "$(pmu-ratio --metric-file own.metrics -M own --model alderlake --print-events)" \
+rate = OWN / cycles' >own.metrics
+    assert_equal "$(pmu-ratio --metric-file own.metrics -M rate --model alderlake --print-events)" \
         '{cpu_core/config=0x121,name=OWN/,cpu_core/cycles/}'
 }
 
@@ -77,6 +77,8 @@ test_a_vendors_formula_is_filed_under_its_type() {
     pmu-ratio --metric-file m.json --model alderlake -M own -f tsv log >out 2>err
     assert_equal "$(cell out pmu) $(cell out value)" 'cpu_core 3'
     assert_has out 'covers 10% of the run'
+    pmu-ratio --metric-file m.json --model alderlake -M own -f text log >out 2>err
+    assert_lacks out 'those of alderlake'
 }
 
 test_arms_long_codes_from_perfs_tables() {
@@ -90,6 +92,9 @@ test_the_causes_of_missing_counts() {
     need_perf_events
     on alderlake -e cpu_core/cycles/
     assert_has err "never ran on cpu_core; keep it there with 'taskset -c 0-1'"
+    on alderlake -M tma_memory_bound_group
+    pmu-ratio -M tma_memory_bound_group run.pmu >out 2>err
+    assert_has err 'nothing ran on cpu_core, which alone counted these metrics'
     echo '[{"MetricName": "own", "MetricExpr": "NO.CODE / cycles"}]' >m.json
     on icelake --metric-file m.json -M own
     assert_has err 'give the folder with the lists of events to --metric-file'

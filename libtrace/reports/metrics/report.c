@@ -24,6 +24,7 @@ struct computation {
     shares; // by slot: of the time, that was spent on its core type; NaN without one
     double least_running_pct;
     size_t too_few_samples;
+    const char *idle_core; // a core type that was counted, and on which nothing ran
 };
 
 static void computation_deinit(struct computation *computation)
@@ -227,9 +228,10 @@ static void estimate_value(struct computation *computation, size_t position,
     if (formula->uses_modes)
         put_modes_caveat(&computation->text, measure, report->formulas->modes.at[slot.modes]);
     put_formula_caveats(computation, measure, formula);
-    if (outcome.share == 0 && slot.core)
-        pmu_putf(next_caveat(&computation->text), "nothing ran on %s",
-                 report->formulas->cores.at[slot.core]);
+    if (outcome.share == 0 && slot.core) {
+        computation->idle_core = report->formulas->cores.at[slot.core];
+        pmu_putf(next_caveat(&computation->text), "nothing ran on %s", computation->idle_core);
+    }
     put_outcome_caveats(computation, measure, &outcome);
     put_value_caveats(computation, measure, outcome.estimate);
     // A share that is what the others leave of 100% is still no less than 0.
@@ -384,6 +386,15 @@ static void choose_watched_measures(struct pmu_metric_report *report)
     }
 }
 
+static bool is_from_file(const struct pmu_metric_report *report, const struct pmu_slot *slot,
+                         const struct pmu_cpu_model *cpu)
+{
+    struct pmu_span name = pmu_span_of(report->formulas->requests.at[slot->request].name);
+    const struct pmu_definition *formula = pmu_definition_for(
+        pmu_look_up_name(report->options->definitions, name).newest, PMU_DEFINES_FORMULA, cpu);
+    return formula && formula->source.path;
+}
+
 // Says whose formulas were used, where that was not given.
 static void note_models(struct pmu_metric_report *report)
 {
@@ -396,7 +407,8 @@ static void note_models(struct pmu_metric_report *report)
                 continue;
             const char *model = pmu_cpu_model_name(choice->cpu);
             if (!choice->agreeing_models) {
-                pmu_notes_merge_text(&report->notes, "model", model);
+                if (!is_from_file(report, slot, choice->cpu))
+                    pmu_notes_merge_text(&report->notes, "model", model);
                 continue;
             }
             pmu_notes_merge_text(&report->notes, "models_by_event_names", choice->agreeing_models);
@@ -413,6 +425,14 @@ static void note_the_rest(struct computation *computation)
 {
     struct pmu_metric_report *report = computation->report;
     note_models(report);
+    bool has_value = false;
+    pmu_each (measure, &report->measures)
+        has_value |= measure->has_value;
+    if (!has_value && computation->idle_core)
+        pmu_notes_warn(&report->notes,
+                       "nothing ran on %s, which alone counted these metrics; keep the command "
+                       "there with taskset",
+                       computation->idle_core);
     if (computation->least_running_pct < whole_time_pct)
         pmu_notes_warn(&report->notes,
                        "counters were multiplexed: the least was counted %.0f%% of the time, and "
