@@ -1,6 +1,7 @@
 // pmu-ratio: rates and ratios from counts, samples or tables, with intervals.
 #include "libtrace/kernel/generic_events.h"
 #include "libtrace/metrics/plan.h"
+#include "libtrace/stages/count_totals.h"
 #include "libtrace/stages/coverage.h"
 #include "tools/ratio/show.h"
 
@@ -52,7 +53,10 @@ static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings 
                             !pmu_names_core_type(&settings->report.extra_names) &&
                             !pmu_names_core_type(&settings->formulas);
     job->suits_formulas = is_generic_event;
-    PMU_AUTO_SINK *audit = pmu_coverage_audit_create(&job->notes, true, collector);
+    PMU_AUTO_SINK *totals = settings->gates.count && job->joins_core_types
+                                ? pmu_count_totals_create(is_generic_event, collector)
+                                : NULL;
+    PMU_AUTO_SINK *audit = pmu_coverage_audit_create(&job->notes, true, totals ?: collector);
     PMU_TRY(pmu_job_read(job, audit));
     // A warning, such as that a filter matched nothing, tells why.
     pmu_each (note, &job->notes)

@@ -81,6 +81,23 @@ test_a_vendors_formula_is_filed_under_its_type() {
     assert_lacks out 'those of alderlake'
 }
 
+# split_run FILE LARGE SMALL PERCENT: the instructions on each type, and the time on the large one.
+split_run() {
+    printf '%s\n' "$(($2 * 100 / $4)),,cpu_core/instructions/,${4}000,$4.00" \
+        "$(($3 * 100 / (100 - $4))),,cpu_atom/instructions/,$((100 - $4))000,$((100 - $4)).00" >"$1"
+}
+
+test_a_gate_judges_the_total_of_the_types() {
+    split_run old 8000 2000 80
+    split_run moved 2000 8000 20
+    split_run slower 4000 16000 20
+    local gate=(pmu-ratio -M instructions --by file --baseline old --fail-above instructions=5 -f tsv old)
+    "${gate[@]}" moved >out
+    assert_equal "$(cell out value file=moved | xargs)" '10000 2000 8000'
+    assert_fails 3 'changed by +100.0%' "${gate[@]}" slower
+    assert_fails 3 'cpu_atom' "${gate[@]}" -s pmu moved
+}
+
 test_arms_long_codes_from_perfs_tables() {
     echo '[{"EventName": "OWN", "EventCode": "0x4005"}]' >events.json
     echo '[{"ArchStdEvent": "OWN"}]' >standard.json

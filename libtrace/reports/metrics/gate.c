@@ -109,6 +109,22 @@ static void judge(const struct pmu_metric_report *report, const struct pmu_repor
     }
 }
 
+// Whether the line is of one core type, and another has all types, in every variant. The lines of a
+// row are together, and that one comes first.
+static bool has_total(const struct pmu_metric_report *report, const struct pmu_report_line *line)
+{
+    for (const struct pmu_report_line *total = line;
+         line->core && total > report->lines.at && total[-1].row == line->row;) {
+        total--;
+        bool is_whole = !total->core && total->measure == line->measure;
+        for (size_t variant = 0; is_whole && variant < report->variant_count; variant++)
+            is_whole = !isnan(pmu_report_value(report, total, variant)->value);
+        if (is_whole)
+            return true;
+    }
+    return false;
+}
+
 static struct pmu_error *nothing_to_judge(const struct pmu_metric_report *report,
                                           const struct pmu_gate *gate)
 {
@@ -135,6 +151,7 @@ struct pmu_error *pmu_report_check_gate(struct pmu_metric_report *report,
         bool is_gated = is_exact
                             ? line->measure == measure
                             : pmu_measure_answers_to(pmu_report_measure(report, line), gate->name);
+        is_gated = is_gated && !has_total(report, line);
         for (size_t variant = 0; is_gated && variant < report->variant_count; variant++)
             if (variant != report->baseline)
                 judge(report, line, variant, gate, &verdicts);
