@@ -88,6 +88,18 @@ mix       +0x2..0xe   lookup.c:45  24.4%  19,513    6    6   6.00    6    6  1.0
 END
 }
 
+test_a_long_histogram_is_joined_into_bins() {
+    pmu-lbr --hist --top 1 "$BRANCHES" >exact
+    pmu-lbr --hist --top 1 -f md "$BRANCHES" | tr -d ' ,' | grep '^|[0-9]' >bins
+    (($(wc -l <bins) <= 24)) || fail "$(cat bins)"
+    assert_equal "$(cut -d '|' -f 3 bins | total)" "$(cell exact count | total)"
+    assert_equal "$(awk -F '|' '{ sub(/.*[.]/, "", $2); print $2 }' bins | while read -r last; do
+        awk -v last="$last" '$3 <= last + 0 && /^0x/ { sum += $4 } END { print sum }' exact
+    done)" "$(awk -F '|' '{ print sum += $3 }' bins)"
+    pmu-lbr --hist --top 1 --percent-limit 0.05 -f md "$BRANCHES" >gaps
+    assert_has gaps ' 340 |'
+}
+
 test_loops_have_the_intervals_of_their_trips() {
     shows pmu-lbr --loops --top 2 "$BRANCHES" <<'END'
 Loops; all rows have module lookup

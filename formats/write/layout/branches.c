@@ -1,11 +1,11 @@
 #include "formats/write/layout/branches.h"
 
 #include "formats/write/layout/designs.h"
+#include "formats/write/layout/histograms.h"
 #include "formats/write/layout/metric_figures.h"
 #include "libtrace/aggregate/cells.h"
 
 enum {
-    LONGEST_BAR = 20,
     CHANGE_DECIMALS = 2,
     LEAST_WHOLE_TRIPS = 20, // from here on, they are shown without a decimal
 };
@@ -336,40 +336,7 @@ static void set_side_by_side(struct pmu_table *table, const char *baseline)
     pmu_vec_deinit(&wide.figures);
 }
 
-// ---- Histograms and code ----
-
-static bool is_same_histogram(const struct pmu_cell *a, const struct pmu_cell *b, size_t rank)
-{
-    return a[rank].count == b[rank].count && pmu_cell_compare(a[0], b[0]) == 0;
-}
-
-// It also names each range only once.
-static void add_bars(struct pmu_table *table)
-{
-    size_t bar =
-        pmu_table_add_column(table, (struct pmu_column){"bar", .role = PMU_COLUMN_DERIVED});
-    size_t rank = pmu_column_named(table, PMU_COLUMN_RANK), pct = pmu_column_named(table, "pct");
-    size_t cycles = pmu_column_named(table, "cycles"), dso = pmu_column_named(table, "dso");
-    PMU_AUTO_BUFFER text = {0};
-    for (size_t first = 0, next = 0; first < table->row_count; first = next) {
-        double highest = 0;
-        const struct pmu_cell *leader = pmu_table_row(table, first);
-        for (;
-             next < table->row_count && is_same_histogram(leader, pmu_table_row(table, next), rank);
-             next++)
-            highest = fmax(highest, pmu_table_row(table, next)[pct].real);
-        for (size_t row = first; row < next; row++, text.count = 0) {
-            struct pmu_cell *cells = pmu_table_row(table, row);
-            size_t length = (size_t)round(LONGEST_BAR * cells[pct].real / highest);
-            pmu_put_repeated(&text, length ? '#' : '.', PMU_MAX(length, 1));
-            for (size_t i = 0; row > first && i < table->columns.count; i++)
-                if ((table->columns.at[i].role == PMU_COLUMN_KEY || i == dso) && i != cycles &&
-                    i != rank && cells[i].kind != PMU_CELL_MISSING)
-                    cells[i] = pmu_table_text(table, "");
-            cells[bar] = pmu_table_span(table, pmu_buffer_span(&text));
-        }
-    }
-}
+// ---- The whole ----
 
 void pmu_spread_disassembly(struct pmu_table *table)
 {
@@ -410,8 +377,10 @@ void pmu_lay_out_branches(struct pmu_table *table, const struct pmu_branch_reque
     if (request->baseline)
         join_changes(table, request);
     hide_detail(table);
+    if (request->view == &pmu_hist_view)
+        pmu_join_into_bins(table);
     if (request->view == &pmu_hist_view && has_bars)
-        add_bars(table);
+        pmu_add_bars(table);
     else if (request->by && request->view != &pmu_hist_view && !request->disassembles)
         set_side_by_side(table, request->baseline);
 }

@@ -3,8 +3,8 @@
 
 #include "libtrace/reports/branches/report.h"
 
-// Names places by function and offset, sets variants side by side, and gives histograms their bars
-// if `has_bars`.
+// Names places by function and offset, sets variants side by side, joins long histograms into bins,
+// and gives them bars if `has_bars`.
 void pmu_lay_out_branches(struct pmu_table *table, const struct pmu_branch_request *request,
                           bool has_bars);
 
