@@ -40,7 +40,7 @@ struct symbolizer {
     pmu_wants goal; // what to look up where a run lacks it
     bool may_unwind, drops_dumps;
     uint64_t kept_dumps;
-    char *awaited_file;     // the first for lack of which one was kept
+    char *awaited_file;     // in words, the first for lack of which one was kept
     struct pmu_batch whole; // the copy of a batch that must change
 
     // Of the run at hand.
@@ -270,7 +270,9 @@ static void account_for_dumps(struct symbolizer *self, struct pmu_run *run)
     pmu_run_add_loss(run, LOSS_DROPPED_STACKS, 0, self->dumps.dropped);
     self->kept_dumps += self->dumps.kept;
     if (awaited && !self->awaited_file)
-        self->awaited_file = pmu_copy_string(pmu_module_name(run, awaited));
+        self->awaited_file =
+            pmu_format("the %sfile of %s", self->unwinder.awaits_debug_file ? "debug " : "",
+                       pmu_module_name(run, awaited));
 }
 
 static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
@@ -317,7 +319,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
                        "the output is not ready to share: it holds the stack memory of %" PRIu64
                        " samples, which could not be unwound%s%s; run pmu-sym on it with the "
                        "files that it lacks, or drop them with pmu-cat --redact",
-                       self->kept_dumps, self->awaited_file ? " without the file of " : "",
+                       self->kept_dumps, self->awaited_file ? " without " : "",
                        self->awaited_file ? self->awaited_file : "");
     return pmu_send_finish(sink->next);
 }

@@ -131,10 +131,13 @@ static bool awaits_file(struct pmu_unwinder *unwinder, pmu_id location, uint32_t
         return false;
     if (!pmu_map_find(&unwinder->lacks_rules, module)) {
         const struct pmu_binary *binary = pmu_namer_file(unwinder->namer, module)->binary;
-        bool lacks = !binary || binary->file->is_debug_only || has_rules_elsewhere(binary);
+        bool has_file = binary && !binary->file->is_debug_only;
+        bool lacks = !has_file || has_rules_elsewhere(binary);
         *pmu_map_slot(&unwinder->lacks_rules, module) = lacks;
-        if (lacks && !unwinder->awaited_module)
+        if (lacks && !unwinder->awaited_module) {
             unwinder->awaited_module = module;
+            unwinder->awaits_debug_file = has_file;
+        }
     }
     return *pmu_map_slot(&unwinder->lacks_rules, module);
 }

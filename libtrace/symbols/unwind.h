@@ -19,6 +19,7 @@ struct pmu_unwinder {
     bool can_wait; // the samples are stored, so a later pass may have the files that this one lacks
 
     pmu_id awaited_module;      // the first whose file was lacking
+    bool awaits_debug_file;     // that module's own file is there
     struct pmu_map lacks_rules; // by module, once it is known
     struct pmu_ranges mappings; // by space and address
     size_t mappings_seen;

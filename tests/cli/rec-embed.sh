@@ -221,7 +221,7 @@ test_dumps_wait_for_rules_in_a_debug_file() {
     objcopy --strip-debug --add-gnu-debuglink=part.debug libpart.so
     mv part.debug hidden
     pmu-rec "${DUMPS[@]}" -o first.pmu -- ./app 2>err
-    assert_has err 'not ready to share'
+    assert_has err 'without the debug file of libpart.so'
     mv hidden part.debug
     pmu-sym -q first.pmu -o second.pmu
     assert_equal "$(secrets_in second.pmu)" 0
