@@ -1,6 +1,8 @@
 #include "formats/write/table/arrange.h"
 
 #include "formats/write/layout/designs.h"
+#include "libtrace/aggregate/cost_columns.h"
+#include "libtrace/model/event_name.h"
 
 static struct pmu_error *unknown_column(const struct pmu_table *table, const char *option,
                                         const char *name)
@@ -13,6 +15,24 @@ static struct pmu_error *unknown_column(const struct pmu_table *table, const cha
     }
     PMU_AUTO_FREE char *hint = pmu_suggestion_text(&suggestion);
     return pmu_misuse("%s: no column '%s' among %s%s", option, name, pmu_buffer_text(&known), hint);
+}
+
+// What a column of one core type is called where the types are added up, or NULL. To be freed.
+static char *joined_name(const char *name)
+{
+    PMU_AUTO_BUFFER joined = {0};
+    struct pmu_span measure, event;
+    bool has_measure = pmu_split_event_name(name, &measure, &event);
+    if (!pmu_put_without_core_type(&joined, has_measure ? event : pmu_span_of(name)))
+        return NULL;
+    return has_measure ? pmu_format("%.*s(%s)", PMU_SPAN_ARGS(measure), pmu_buffer_text(&joined))
+                       : pmu_copy_string(pmu_buffer_text(&joined));
+}
+
+static bool is_joined_as(const struct pmu_column *column, const char *name)
+{
+    PMU_AUTO_FREE char *joined = joined_name(column->name);
+    return joined && name && strcmp(joined, name) == 0;
 }
 
 // Adds the numbers of the columns that `name` stands for.
@@ -29,7 +49,7 @@ static struct pmu_error *find_columns(const struct pmu_table *table, const char 
         const char *label = column->label ? column->label : pmu_look_of(table, i).label;
         struct pmu_span rest = pmu_span_of(column->name);
         if ((pmu_span_take(&rest, name) && pmu_span_starts(rest, "(")) ||
-            (label && strcmp(label, name) == 0))
+            (label && strcmp(label, name) == 0) || is_joined_as(column, name))
             pmu_vec_push(found, i);
     }
     return found->count > before ? NULL : unknown_column(table, option, name);
@@ -38,14 +58,35 @@ static struct pmu_error *find_columns(const struct pmu_table *table, const char 
 struct sort_key {
     uint32_t column;
     int direction; // 1 from the least, -1 from the greatest
+    // The columns of an event's core types are neighbouring keys, which are weighed and added up.
+    bool adds_to_last;
+    double weight;
 };
 
 typedef PMU_VEC(struct sort_key) sort_keys;
 
+static struct pmu_cell sort_value(const sort_keys *keys, const struct sort_key *first,
+                                  const struct pmu_cell *row)
+{
+    const struct sort_key *end = first + 1;
+    while (end < keys->at + keys->count && end->adds_to_last)
+        end++;
+    if (end == first + 1)
+        return row[first->column];
+    double sum = NAN, part = 0;
+    for (const struct sort_key *key = first; key < end; key++)
+        if (pmu_cell_number(row[key->column], &part))
+            sum = (isnan(sum) ? 0 : sum) + part * key->weight;
+    return pmu_cell_real(sum);
+}
+
 static int compare_rows(const struct pmu_cell *a, const struct pmu_cell *b, void *context)
 {
-    pmu_each (key, (const sort_keys *)context) {
-        struct pmu_cell left = a[key->column], right = b[key->column];
+    const sort_keys *keys = context;
+    pmu_each (key, keys) {
+        if (key->adds_to_last)
+            continue;
+        struct pmu_cell left = sort_value(keys, key, a), right = sort_value(keys, key, b);
         int order = pmu_cell_compare(left, right);
         bool has_missing = left.kind == PMU_CELL_MISSING || right.kind == PMU_CELL_MISSING;
         if (order)
@@ -75,6 +116,42 @@ char *pmu_sort_column(const char *word, int *direction)
     return pmu_span_copy(name);
 }
 
+// What a cell counts for in a sum over core types, or 0 if it cannot be added. A share is of its
+// own type's total.
+static double weight_of(const struct pmu_table *table, const struct pmu_column *column)
+{
+    struct pmu_span measure, event;
+    if (column->role == PMU_COLUMN_ADDITIVE)
+        return 1;
+    if (!(column->flags & PMU_COLUMN_SHARE) ||
+        !pmu_split_event_name(column->name, &measure, &event))
+        return 0;
+    PMU_AUTO_FREE char *name = pmu_span_copy(event);
+    const struct pmu_note *total = pmu_find_event_note(&table->notes, "total", name);
+    return total ? (double)total->total : 0;
+}
+
+static void add_keys(sort_keys *keys, const struct pmu_table *table, const pmu_u32_vec *columns,
+                     int direction)
+{
+    PMU_AUTO_FREE bool *is_taken = pmu_alloc(columns->count, sizeof(*is_taken));
+    for (size_t first = 0; first < columns->count; first++) {
+        PMU_AUTO_FREE char *joined = joined_name(table->columns.at[columns->at[first]].name);
+        size_t before = keys->count;
+        for (size_t i = first; i < columns->count; i++) {
+            const struct pmu_column *column = &table->columns.at[columns->at[i]];
+            if (is_taken[i] || (i > first && !is_joined_as(column, joined)))
+                continue;
+            is_taken[i] = true;
+            double weight = weight_of(table, column);
+            struct sort_key key = {columns->at[i],
+                                   direction ?: usual_direction(table, columns->at[i]),
+                                   keys->count > before && weight > 0, weight};
+            pmu_vec_push(keys, key);
+        }
+    }
+}
+
 static struct pmu_error *sort_rows(struct pmu_table *table, const struct pmu_list *sort_by)
 {
     PMU_AUTO(pmu_free_at) sort_keys keys = {0};
@@ -83,10 +160,7 @@ static struct pmu_error *sort_rows(struct pmu_table *table, const struct pmu_lis
         PMU_AUTO_FREE char *bare_name = pmu_sort_column(*word, &direction);
         PMU_AUTO(pmu_free_at) pmu_u32_vec columns = {0};
         PMU_TRY(find_columns(table, "--sort-by", bare_name, &columns));
-        pmu_each (column, &columns)
-            pmu_vec_push(&keys,
-                         (struct sort_key){*column, direction ? direction
-                                                              : usual_direction(table, *column)});
+        add_keys(&keys, table, &columns, direction);
     }
     pmu_each (key, &keys)
         table->columns.at[key->column].is_sort_key = true;
