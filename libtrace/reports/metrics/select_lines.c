@@ -7,6 +7,7 @@ struct selection {
     struct pmu_bound_formulas *formulas;
     bool takes_all;
     bool *is_read;                  // by series: a metric of the report reads it
+    bool *is_named;                 // by series: a formula names its modes, as in cycles:k
     bool *is_met;                   // by request
     struct pmu_map measure_of_name; // from a text of the report to a position, plus one
     struct pmu_map has_slot;        // by core and measure
@@ -46,6 +47,39 @@ static bool is_of_interest(const struct selection *selection, const struct pmu_r
            pmu_seconds_in(readings->series.at[series].unit) > 0;
 }
 
+static void mark_named_modes(struct selection *selection, const struct pmu_formula_set *set)
+{
+    const struct pmu_bound_formulas *formulas = selection->formulas;
+    for (size_t core = 0; core < formulas->cores.count; core++) {
+        for (size_t i = 0; i < formulas->requests.count; i++) {
+            const struct pmu_request *request = &formulas->requests.at[i];
+            const struct pmu_formula *formula =
+                &pmu_bound_choice(formulas, set, core, i, 0)->formula;
+            if (!request->metric || request->modes || !pmu_formula_is_bound(formula))
+                continue;
+            pmu_each (term, &formula->terms)
+                pmu_each (series, &term->available)
+                    selection->is_named[*series] |= term->modes != 0;
+        }
+    }
+}
+
+// kernel_utilization names cycles:k. That alone is no reason to give the other metrics of its
+// group a row for the kernel, beside the one that they have.
+static bool is_by_product(const struct selection *selection, const struct pmu_formula_set *set,
+                          struct pmu_slot slot, const struct pmu_formula *formula)
+{
+    const struct pmu_bound_formulas *formulas = selection->formulas;
+    if (!slot.modes || !formulas->requests.at[slot.request].group ||
+        !pmu_formula_is_bound(
+            &pmu_bound_choice(formulas, set, slot.core, slot.request, 0)->formula))
+        return false;
+    pmu_each (term, &formula->terms)
+        if (term->modes && !selection->is_named[term->available.at[0]])
+            return false;
+    return true;
+}
+
 // The first choice, in any formula set, that gives the slot a formula of its own.
 static const struct pmu_choice *find_bound(const struct selection *selection, struct pmu_slot slot,
                                            const struct pmu_formula_set **owner)
@@ -57,7 +91,7 @@ static const struct pmu_choice *find_bound(const struct selection *selection, st
             pmu_bound_choice(formulas, set, slot.core, slot.request, slot.modes);
         const struct pmu_formula *formula = &choice->formula;
         if (!pmu_formula_is_bound(formula) || (slot.core && !formula->uses_core) ||
-            (slot.modes && !formula->uses_modes) ||
+            (slot.modes && !formula->uses_modes) || is_by_product(selection, set, slot, formula) ||
             (selection->takes_all && !is_of_interest(selection, request, formula)))
             continue;
         *owner = set;
@@ -171,7 +205,11 @@ struct pmu_error *pmu_report_select(struct pmu_metric_report *report)
     struct pmu_bound_formulas *formulas = report->formulas;
     PMU_AUTO_FREE bool *is_read = pmu_alloc(report->readings->series.count, sizeof(*is_read));
     PMU_AUTO_FREE bool *is_met = pmu_alloc(formulas->requests.count, sizeof(*is_met));
-    struct selection selection = {report, formulas, !report->options->names.count, is_read, is_met};
+    PMU_AUTO_FREE bool *is_named = pmu_alloc(report->readings->series.count, sizeof(*is_named));
+    struct selection selection = {report,  formulas, !report->options->names.count,
+                                  is_read, is_named, is_met};
+    pmu_each (set, &formulas->sets)
+        mark_named_modes(&selection, set);
     for (uint32_t i = 0; i < formulas->requests.count; i++)
         select_request(&selection, i);
     pmu_map_deinit(&selection.measure_of_name);
