@@ -106,25 +106,33 @@ static int find_target_cpu(const struct pmu_target *target, const struct pmu_dev
     return -1;
 }
 
+static bool move_to(int cpu)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)cpu, &one);
+    return sched_setaffinity(0, sizeof(one), &one) == 0;
+}
+
 // A core type counts only a task that is on one of its CPUs, so the recorder moves there if it may.
+// It then moves back, or the command would tend to start on the type that was tried last.
 static struct pmu_error *try_on_core_type(struct pmu_capture *capture,
                                           const struct pmu_device *device,
                                           struct pmu_selector *members, size_t count)
 {
     struct trial trial = {capture, {0, (int)device->cpus.at[0]}};
-    cpu_set_t allowed, one;
-    if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
+    int home = sched_getcpu();
+    cpu_set_t allowed;
+    if (count == 1 || home < 0 || sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
         CPU_ZERO(&allowed);
-    pmu_each (cpu, &device->cpus) {
-        if (trial.can_count || !CPU_ISSET(*cpu, &allowed))
-            continue;
-        CPU_ZERO(&one);
-        CPU_SET(*cpu, &one);
-        if (sched_setaffinity(0, sizeof(one), &one) == 0)
+    pmu_each (cpu, &device->cpus)
+        if (!trial.can_count && CPU_ISSET(*cpu, &allowed) && move_to((int)*cpu))
             trial = (struct trial){capture, {0, (int)*cpu}, .can_count = true};
-    }
     struct pmu_error *error = try_group(&trial, members, count);
-    if (trial.can_count && sched_setaffinity(0, sizeof(allowed), &allowed) != 0 && !error)
+    if (!trial.can_count)
+        return error;
+    move_to(home);
+    if (sched_setaffinity(0, sizeof(allowed), &allowed) != 0 && !error)
         return pmu_fail_errno("cannot return to the CPUs that were allowed");
     return error;
 }
