@@ -17,7 +17,8 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(ARCHIVE)
 
 # pmu-rec on a stand-in for the kernel's PMU drivers.
 STAND_IN := $(BUILD)/tests/helpers/stand-in-rec
-WRAPPED := pmu_machine_init pmu_synthesize_kernel read close sched_getaffinity sched_setaffinity
+WRAPPED := pmu_machine_init pmu_synthesize_kernel read close sched_getaffinity \
+	sched_setaffinity sched_getcpu
 TEST_HELPERS += $(STAND_IN)
 $(STAND_IN): $(call objects,tools/pmu-rec.c $(wildcard tests/stand_in/*.c)) $(ARCHIVE)
 	$(call show,LD,$@) $(LINK) $(WRAPPED:%=-Wl,--wrap=%) $^ $(LIBRARIES) -o $@

@@ -16,6 +16,7 @@ struct core_type {
     uint32_t group;                // of all its counts, or 0
     double least_running, running; // the shortest and the longest of its counts
     double enabled;                // at most; infinite if that is unknown
+    double clocked;                // the time on it that a clock of pmu-rec measured, or NaN
     double time;                   // the result: how long it was in use, or NaN if unknown
 };
 
@@ -37,6 +38,11 @@ bool pmu_is_one_of_core_types(const struct pmu_run *run, struct pmu_span device)
     const struct pmu_catalog *catalog = &run->catalog;
     if (!pmu_span_is_one_of(device, PMU_CORE_TYPES))
         return false;
+    size_t types = 0;
+    pmu_each (fact, &catalog->remarks)
+        types += pmu_span_starts(pmu_strings_get(&catalog->strings, fact->key), "cpus(");
+    if (types)
+        return types > 1;
     if (pmu_span_starts(device, "cpu_") || pmu_run_fact(run, PMU_FACT_HYBRID_CPUS))
         return true;
     pmu_each (event, &catalog->events) {
@@ -44,10 +50,7 @@ bool pmu_is_one_of_core_types(const struct pmu_run *run, struct pmu_span device)
         if (pmu_span_is_one_of(other, PMU_CORE_TYPES) && !pmu_span_equal(other, device))
             return true;
     }
-    size_t types = 0;
-    pmu_each (fact, &catalog->remarks)
-        types += pmu_span_starts(pmu_strings_get(&catalog->strings, fact->key), "cpus(");
-    return types > 1;
+    return false;
 }
 
 // ---- What the counts show ----
@@ -76,7 +79,8 @@ static struct bounds enabled_of(const struct pmu_count *count)
     if (count->parts & PMU_COUNT_HAS_ENABLED)
         return (struct bounds){(double)count->enabled, (double)count->enabled};
     if (!(count->parts & PMU_COUNT_HAS_RUNNING))
-        return (struct bounds){100, 100};
+        return count->status == PMU_COUNT_OK ? (struct bounds){100, 100}
+                                             : (struct bounds){0, INFINITY};
     if (pct >= 100)
         return (struct bounds){running, running};
     bool is_cut = pct == floor(pct);
@@ -85,7 +89,8 @@ static struct bounds enabled_of(const struct pmu_count *count)
                                    : INFINITY};
 }
 
-// Such a count has been through here, and then through a release that dropped its elsewhere_pct.
+// Whether the count is corrected already. Release 0.1.0 drops elsewhere_pct when it copies a
+// recording, and leaves a percentage that is higher than the times give.
 static bool is_rescaled(const struct pmu_count *count)
 {
     return count->parts & PMU_COUNT_HAS_RUNNING_PCT && count->enabled &&
@@ -101,16 +106,33 @@ static struct core_type *find_type(const struct reading *reading, struct pmu_spa
     return NULL;
 }
 
-static void survey(struct reading *reading, const struct pmu_catalog *catalog,
+// pmu-rec lists its clocks after the events that they time.
+static void note_clock_of_type(struct reading *reading, struct pmu_span name,
+                               const struct pmu_count *count)
+{
+    struct core_type *type = find_type(reading, name);
+    if (type && count->status == PMU_COUNT_OK)
+        type->clocked = (double)count->running;
+}
+
+static void survey(struct reading *reading, const struct pmu_run *run,
                    const struct pmu_count *count)
 {
+    const struct pmu_catalog *catalog = &run->catalog;
     const struct pmu_event *event = &catalog->events.at[count->event];
+    struct pmu_span whole_name = pmu_strings_get(&catalog->strings, event->name);
     struct pmu_span name = pmu_device_of_event(catalog, event);
     bool has_times = count->parts & PMU_COUNT_HAS_RUNNING;
     if (event->kind == PMU_EVENT_PRINTED || count->status > PMU_COUNT_NOT_COUNTED)
         return;
-    if (has_times && pmu_span_is_one_of(pmu_strings_get(&catalog->strings, event->name),
-                                        "task-clock* cpu-clock*")) {
+    // An event such as msr/tsc,cpu=cpu_atom/ takes none of the type's counters.
+    if (pmu_span_contains(whole_name, "cpu=cpu_") || pmu_span_starts(whole_name, PMU_CLOCK_ON)) {
+        const char *source = pmu_run_fact(run, PMU_FACT_SOURCE) ?: "";
+        if (pmu_span_starts(whole_name, PMU_CLOCK_ON) && strcmp(source, PMU_SOURCE_RECORDER) == 0)
+            note_clock_of_type(reading, name, count);
+        return;
+    }
+    if (has_times && pmu_span_is_one_of(whole_name, "task-clock* cpu-clock*")) {
         reading->has_clock = true;
         reading->whole = fmax(reading->whole, enabled_of(count).least);
     }
@@ -118,7 +140,7 @@ static void survey(struct reading *reading, const struct pmu_catalog *catalog,
         return;
     if (!find_type(reading, name))
         pmu_vec_push(&reading->types,
-                     (struct core_type){name, 0, event->group, INFINITY, 0, INFINITY, NAN});
+                     (struct core_type){name, 0, event->group, INFINITY, 0, INFINITY, NAN, NAN});
     struct core_type *type = find_type(reading, name);
     type->counts++;
     type->group = type->group == event->group ? type->group : 0;
@@ -137,11 +159,37 @@ static bool covers(const struct reading *reading, double part, double whole)
     return part + reading->whole * 4 * rounding_pct / 100 >= whole * (1 - skew);
 }
 
-// Whether the type's events had no need to take turns, so that their time is the type's.
+static bool ran_alike(const struct reading *reading, const struct core_type *type)
+{
+    return covers(reading, type->least_running, type->running);
+}
+
+static bool all_ran_alike(const struct reading *reading)
+{
+    pmu_each (type, &reading->types)
+        if (!ran_alike(reading, type))
+            return false;
+    return true;
+}
+
+// Whether the type's events took no turns, so that their time is the type's. Turns even out in a
+// long run, but hardly to the last digit on one type while they stay uneven on another.
 static bool fits(const struct reading *reading, const struct core_type *type)
 {
-    return (type->counts <= PMU_EVENTS_THAT_FIT || type->group) &&
-           covers(reading, type->least_running, type->running);
+    if (type->counts <= PMU_EVENTS_THAT_FIT || type->group)
+        return ran_alike(reading, type);
+    return type->least_running == type->running && !all_ran_alike(reading);
+}
+
+// False unless each type had a clock.
+static bool divide_by_clocks(struct reading *reading)
+{
+    pmu_each (type, &reading->types)
+        if (isnan(type->clocked))
+            return false;
+    pmu_each (type, &reading->types)
+        type->time = type->clocked;
+    return true;
 }
 
 // Each type's counters were enabled only for that type's time, as those of whole CPUs are. Some
@@ -178,6 +226,11 @@ static void divide_by_running(struct reading *reading, double fitting, double cr
 
 static void divide_time(struct reading *reading, const struct pmu_run *run)
 {
+    struct core_type *first = reading->types.at;
+    if ((reading->types.count == 1 && !pmu_is_one_of_core_types(run, first->name)) ||
+        divide_by_clocks(reading))
+        return;
+    // The running times of the types that fit, and of the others.
     double fitting = 0, crowded = 0, enabled = 0, shortest_enabled = INFINITY;
     pmu_each (type, &reading->types) {
         *(fits(reading, type) ? &fitting : &crowded) += type->running;
@@ -186,25 +239,27 @@ static void divide_time(struct reading *reading, const struct pmu_run *run)
     }
     if (fitting + crowded == 0 || isinf(shortest_enabled))
         return;
-    // Of the times that the percentages allow, take one that leaves no gap.
+    // A gap is time in which no type counted. Of the lengths of the run that the percentages allow,
+    // take one that leaves none.
     bool has_gap = !covers(reading, fitting + crowded, reading->whole);
     if (!reading->has_clock)
         reading->whole =
             fmax(reading->whole, fmin(shortest_enabled, has_gap ? INFINITY : fitting + crowded));
+    // The counters of whole CPUs are enabled for a part of the clock's time each.
     bool adds_up_to_clock = !covers(reading, shortest_enabled, reading->whole) &&
                             enabled <= reading->whole * (1 + cutting_error);
     const char *system_wide = pmu_run_fact(run, PMU_FACT_SYSTEM_WIDE);
     bool is_of_cpus = (system_wide && strcmp(system_wide, "0") != 0) ||
                       pmu_run_fact(run, PMU_FACT_MEASURED_CGROUP);
     bool is_of_tasks = system_wide && !is_of_cpus;
-    struct core_type *first = reading->types.at;
     if (is_of_cpus || !covers(reading, reading->whole, fitting + crowded) || adds_up_to_clock) {
         if (reading->has_times)
             divide_by_enabled(reading, is_of_tasks);
     } else if (reading->types.count == 1) {
-        if (crowded == 0 && pmu_is_one_of_core_types(run, first->name))
+        if (crowded == 0)
             first->time = first->running;
-    } else if (is_of_tasks || reading->has_clock || crowded == 0 || !has_gap) {
+    } else if (is_of_tasks || reading->has_clock || crowded == 0 ||
+               (!has_gap && all_ran_alike(reading))) {
         divide_by_running(reading, fitting, crowded);
     }
 }
@@ -260,7 +315,7 @@ void pmu_scale_to_core_types(const struct pmu_run *run, struct pmu_count *counts
         struct reading_key key = {counts[i].time, counts[i].place};
         reading_of[i] = pmu_set_intern(&keys, &key);
         if (counts[i].cpu == PMU_ABSENT) // one CPU is of one type
-            survey(&readings[reading_of[i]], &run->catalog, &counts[i]);
+            survey(&readings[reading_of[i]], run, &counts[i]);
     }
     for (size_t i = 0; i < keys.count; i++)
         divide_time(&readings[i], run);

@@ -6,6 +6,9 @@
 #include "libtrace/model/count.h"
 #include "libtrace/model/run.h"
 
+// With a core type and a slash after it, the event by which pmu-rec measures a task's time there.
+#define PMU_CLOCK_ON "task-clock/cpu="
+
 enum {
     PMU_EVENTS_THAT_FIT = 4 // every core type can count this many at once
 };

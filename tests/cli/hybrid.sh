@@ -50,6 +50,16 @@ test_programs_keep_a_column_for_each_type_in_the_same_order() {
     assert_equal "$(cell out sym | sort -u) $(cell out pmu | xargs)" 'long cpu_core cpu_atom'
 }
 
+test_rows_are_sorted_by_all_types_together() {
+    local column
+    samples cpu_core cpu_atom
+    for column in samples pct cycles:u 'samples(cycles:u)'; do
+        assert_equal "$column $(agg -s sym --sort-by "$column" -F sym p.pmu)" "$column long|brief"
+    done
+    assert_equal "$(agg -s sym --sort-by samples:asc -F sym p.pmu)" 'brief|long'
+    assert_equal "$(agg -s sym --sort-by 'samples(cpu_core/cycles/u)' -F sym p.pmu)" 'brief|long'
+}
+
 test_the_types_can_be_split() {
     samples cpu_core cpu_atom
     pmu-agg -s pmu -f text p.pmu >out
@@ -125,8 +135,8 @@ text() {
     local row count
     printf " Performance counter stats for '%s':\n\n" "$1"
     for row in "${@:2}"; do
-        count=${row#*=}
-        printf '%20s      %s    (%s%%)\n' "${count%@*}" "${row%%=*}" "${row#*@}"
+        count=${row##*=}
+        printf '%20s      %s    (%s%%)\n' "${count%@*}" "${row%=*}" "${row#*@}"
     done
     printf '\n       1.000000000 seconds time elapsed\n\n'
 }
@@ -187,6 +197,30 @@ test_real_multiplexing_is_scaled_by_the_sum_of_the_running_times() {
     assert_equal "$(counts log)" '800:100:20 800:100:20 200:50:80 200:25:80'
 }
 
+test_many_events_that_ran_exactly_alike_took_no_turns() {
+    text app cpu_core/r{1,2,3,4,5}0/=1000@80.00 cpu_atom/r{1,2,3,4}0/=1000@10.00 \
+        cpu_atom/r50/=1000@9.00 >log
+    assert_equal "$(counts -e r10 log)" '800:100:20 200:50:80'
+}
+
+test_whole_cpus_whose_running_times_happen_to_add_up_stay_as_printed() {
+    printf '%s\n' 1000,,cpu_{core,atom}/r{1,2,3,4}0/,8000000000,50.00,, \
+        1000,,cpu_{core,atom}/r50/,7900000000,49.00,, >log
+    assert_equal "$(counts -e r10 log)" '1000:50:0 1000:50:0'
+}
+
+test_cores_that_are_all_alike_are_never_elsewhere() {
+    printf '%s\n' 1000.00,msec,task-clock,1000000000,100.00,, \
+        1000,,armv8_pmuv3_0/cycles/,490000000,50.00,, >log
+    assert_equal "$(counts -e cycles log)" 1000:50:0
+}
+
+test_an_event_of_another_pmu_tells_nothing_of_a_types_time() {
+    text app cpu_core/cycles/=1000@10.00 cpu_atom/cycles/=1000@90.00 \
+        msr/tsc,cpu=cpu_atom/=1000@100.00 >log
+    assert_equal "$(counts -e cycles log)" '100:100:90 900:100:10'
+}
+
 test_a_type_that_was_never_used_counted_nothing() {
     text app cpu_core/cycles/=100@100.00 'cpu_atom/cycles/=<not counted>@0.00' \
         cpu_core/instructions/=200@100.00 'cpu_atom/instructions/=<not counted>@0.00' >log
@@ -242,14 +276,15 @@ test_a_metric_of_one_type_says_what_it_covers() {
     assert_lacks err multiplexed
 }
 
-test_the_recorder_watches_the_other_type_where_events_take_turns() {
+test_the_recorder_times_each_type_where_events_may_take_turns() {
     make_alderlake sys
     local events
     events=$(printf '%s,' cpu_core/event=0x{10,20,30,40}/)
     pmu-rec --sysfs sys --dry-run --stat -e "${events%,}" -- true >out
-    assert_lacks out cpu_atom
+    assert_lacks out task-clock
     pmu-rec --sysfs sys --dry-run --stat -e "${events}cpu_core/cycles/" -- true >out
-    assert_has out cpu_atom/cycles/
+    assert_has out task-clock/cpu=cpu_core/
+    assert_lacks out cpu_atom
 }
 
 run_tests

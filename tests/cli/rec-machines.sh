@@ -157,7 +157,7 @@ test_each_group_of_metrics() {
     for machine in "${MACHINES[@]}"; do
         for place in "$machine"/{root,2}; do
             for group in basic summary ilp flops tma TopdownL3; do
-                cause_for "$place/$group" '*/@(basic|summary)=' '@(biglittle|m1)/*=depend on the CPU' \
+                cause_for "$place/$group" '*/@(basic|summary)=' '@(biglittle|m1)/*=--metric-file' \
                     'haswell/*/flops=no events that count' 'neoverse/*/flops=--metric-file' \
                     'zen3/*/tma=--metric-file' '@(zen?|neoverse)/*/TopdownL3=--metric-file'
                 if [[ $cause ]]; then
@@ -242,6 +242,96 @@ test_each_core_type_counts_its_own_cpus() {
         on $place --list hardware
         assert_equal "$(cell out kind event=cycles)/$(cell out kind event=ref-cycles)" hardware/
     done
+}
+
+test_the_trial_leaves_the_recorder_on_its_core_type() {
+    need_perf_events
+    records alderlake/2 --stat -e '{cycles,instructions}'
+    assert_equal "$(counted_events)" 'cpu_core/cycles/u cpu_core/instructions/u'
+}
+
+# A made-up counter counts nanoseconds, and the command spends a third of them on the large cores.
+assert_thirds() {
+    local clock
+    clock=$(counted out task-clock)
+    assert_near "$(counted out cpu_core/r91/)" "$(awk "BEGIN { print $clock * 1e6 / 3 }")" "${clock}e4"
+    assert_near "$(counted out cpu_atom/r91/)" "$(awk "BEGIN { print $clock * 2e6 / 3 }")" "${clock}e4"
+}
+
+test_each_core_type_is_scaled_for_its_own_multiplexing() {
+    need_perf_events
+    local events work=(awk 'BEGIN { while (i < 300000) i++ }')
+    events=task-clock$(printf ',r9%x' {1..12})
+    STAND_IN_CPU=1-3 on alderlake/root --stat -e "$events" -- "${work[@]}"
+    assert_thirds
+    # perf's metrics have such events, whose times are not those of the type's counters.
+    STAND_IN_CPU=1-3 on alderlake/root --stat -e "msr/tsc,cpu=cpu_core/,msr/tsc,cpu=cpu_atom/,$events" -- "${work[@]}"
+    assert_thirds
+}
+
+test_metrics_are_counted_on_each_core_type_that_has_a_formula() {
+    need_perf_events
+    STAND_IN_CPU=1-2 records alderlake/root --stat -M ipc,tma_retiring,cpus_utilized
+    pmu-ratio --strict -M ipc,tma_retiring -f tsv out >metrics.tsv
+    assert_equal "$(cell metrics.tsv pmu | xargs)" 'cpu_core cpu_core cpu_atom cpu_atom'
+    assert_equal "$(counted out task-clock | wc -l)" 1
+    STAND_IN_CPU=1-2 records alderlake/root --stat -M cpu_atom/cycles/,r11
+    assert_equal "$(counted_events)" 'cpu_core/r11/ cpu_atom/r11/ cpu_atom/cycles/'
+}
+
+# The kernel lists cpu_atom on an Alder Lake that has no small cores, too.
+test_a_core_type_without_cpus_is_left_out() {
+    need_perf_events
+    local devices=$SHARED/large/bus/event_source/devices
+    make_alderlake "$SHARED/large"
+    echo 0-3 >"$devices/cpu_core/cpus"
+    echo >"$devices/cpu_atom/cpus"
+    rm "$devices/cpu_atom/driver"
+    records large/root --stat -M ipc
+    assert_equal "$(<err)$(counted_events)" 'cpu_core/instructions/ cpu_core/cycles/'
+    # These two take turns on one register, which is no time on another core type.
+    records large/root --stat -e 'cpu_core/event=0xc6,frontend=1/,cpu_core/event=0xc6,frontend=2/'
+    assert_equal "$(counted out cpu_core/event=0xc6,frontend=1/ running_pct | xargs printf %.0f)" 50
+}
+
+test_an_event_that_an_arm_core_lacks_is_not_zero() {
+    need_perf_events
+    records neoverse/root --stat -e r4004,instructions
+    assert_has err 'r4004 not supported: this CPU does not list it'
+    assert_equal "$(counted out r4004 status)" 'not supported'
+    refuses m1/root 'this CPU or kernel does not support it; see' -e LLC-loads
+}
+
+test_events_that_the_driver_lacks_take_no_place_in_a_group() {
+    need_perf_events
+    on m1/root --stat --no-multiplex -M basic -- sh -c 'echo >>calls'
+    assert_equal "$status $(wc -l <calls)" '0 1'
+}
+
+test_a_cgroup_without_the_controller_is_refused_for_that() {
+    need_perf_events
+    grep -q cgroup /proc/self/mounts || skip 'no cgroups are mounted'
+    STAND_IN_NO_CGROUPS=1 refuses skylake/root 'controller is not active' -G / -e cycles
+}
+
+test_any_arm_cpu_has_the_common_events_only() {
+    need_perf_events
+    local machine
+    for machine in biglittle m1; do
+        records $machine/root --stat -M summary
+        assert_lacks err 'not supported'
+        assert_equal "$(pmu-cat --counts -f tsv out | grep -c 'ref-cycles\|msr/' || true)" 0
+    done
+}
+
+test_an_event_that_one_metric_names_gives_the_others_no_rows() {
+    need_perf_events
+    records lunarlake/root --stat -M summary
+    pmu-ratio -M summary -f tsv out >metrics.tsv
+    assert_has metrics.tsv kernel_utilization
+    assert_equal "$(cell metrics.tsv metric | grep : || true)" ''
+    pmu-ratio -M clks -f tsv out >metrics.tsv
+    assert_equal "$(cell metrics.tsv metric pmu=cpu_core | xargs)" 'clks clks:k'
 }
 
 test_the_term_cpu_limits_an_event_to_some_cpus() {

@@ -237,6 +237,8 @@ static int init_arm(const struct kernel *kernel, struct event *event, const stru
         return code;
     if (event->attr.exclude_idle)
         return EOPNOTSUPP;
+    // The driver does not check a number. These are optional, and the made-up cores lack them.
+    event->is_unimplemented = event->code >= 0x4000 && event->code < 0x4040;
     constrain(event);
     return validate_group(event, group);
 }

@@ -22,6 +22,7 @@ struct event {
     const struct event *leader; // itself if it leads
     uint64_t code;              // in the hardware's terms
     uint64_t counters;          // those that can count it, as bits
+    bool is_unimplemented;      // it opens, and counts nothing
     bool needs_pair;            // it takes the next counter too
     bool disturbs_sibling;      // it corrupts the counters of the core's other thread
 };

@@ -3,7 +3,9 @@
 //
 //   STAND_IN_MACHINE   a tree from tests/support/sysfs.sh
 //   STAND_IN_PARANOID  play an ordinary user at this perf_event_paranoid; without it, play root
-//   STAND_IN_CPU       the made-up CPU on which the command runs; 0 by default
+//   STAND_IN_CPU       the made-up CPUs among which the command divides its time equally; several
+//                      are only for counting. By default it runs where the recorder does.
+//   STAND_IN_NO_CGROUPS  if it is set, the cgroups lack the controller perf_event
 //
 // The linker's --wrap sends pmu-rec's calls here, which unlike preloading works under sanitizers.
 #include <errno.h>
@@ -26,6 +28,8 @@ int wrap_close(int fd) WRAP(close);
 int real_set_cpus(pid_t pid, size_t size, const cpu_set_t *cpus) REAL(sched_setaffinity);
 int wrap_set_cpus(pid_t pid, size_t size, const cpu_set_t *cpus) WRAP(sched_setaffinity);
 int wrap_get_cpus(pid_t pid, size_t size, cpu_set_t *cpus) WRAP(sched_getaffinity);
+int real_get_cpu(void) REAL(sched_getcpu);
+int wrap_get_cpu(void) WRAP(sched_getcpu);
 bool wrap_synthesize_kernel(struct pmu_buffer *records) WRAP(pmu_synthesize_kernel);
 
 enum {
@@ -39,14 +43,14 @@ enum {
 static struct kernel kernel;
 static struct pmu pmus[MAX_PMUS];
 static size_t pmu_count;
-static int real_cpu, command_cpu;
-static uint64_t own_cpus = ALL_CPUS; // the recorder runs on the lowest
+static int real_cpu, own_cpu; // of the recorder
+static uint64_t allowed_cpus = ALL_CPUS, command_cpus;
 static int (*open_real)(const struct perf_event_attr *, struct pmu_task_and_cpu, int);
 
 static struct open_event {
     struct event event;
     bool is_open;
-    bool is_elsewhere; // its task is on a CPU where it does not count
+    double presence; // the share of its task's time that is on CPUs where it counts
 } by_fd[MAX_FDS];
 static size_t fd_limit; // past the highest that was used
 
@@ -138,10 +142,17 @@ static int check_event(struct event *event)
     return leader != event && (leader->tid != event->tid || leader->cpu != event->cpu) ? EINVAL : 0;
 }
 
-static bool is_elsewhere(const struct event *event)
+static uint64_t cpus_of_task(int tid)
 {
-    int cpu = event->tid < 0 ? event->cpu : event->tid ? command_cpu : __builtin_ctzll(own_cpus);
-    return (event->cpu >= 0 && event->cpu != cpu) || (event->pmu && !(event->pmu->cpus >> cpu & 1));
+    return tid && command_cpus ? command_cpus : 1U << own_cpu;
+}
+
+static double presence_of(const struct event *event)
+{
+    uint64_t counted = event->cpu < 0 ? ALL_CPUS : 1U << event->cpu;
+    uint64_t used = event->tid < 0 ? counted : cpus_of_task(event->tid);
+    counted &= event->pmu ? event->pmu->cpus : ALL_CPUS;
+    return (double)__builtin_popcountll(used & counted) / __builtin_popcountll(used);
 }
 
 // An event that any user may open, and whose samples have the layout that was asked for.
@@ -161,7 +172,8 @@ static struct perf_event_attr backing_of(const struct event *event, struct perf_
         attr.sample_type |= PERF_SAMPLE_TRANSACTION;
     attr.branch_sample_type = 0;
     attr.exclude_kernel = attr.exclude_hv = attr.exclude_callchain_kernel = true;
-    if (is_elsewhere(event) || (event->tid < 0 && event->cpu != command_cpu && attr.sample_type)) {
+    bool is_idle_cpu = event->tid < 0 && !(cpus_of_task(event->tid) >> event->cpu & 1);
+    if (presence_of(event) == 0 || event->is_unimplemented || (is_idle_cpu && attr.sample_type)) {
         attr.type = PERF_TYPE_SOFTWARE;
         attr.config = PERF_COUNT_SW_DUMMY;
         attr.mmap = attr.mmap2 = attr.mmap_data = attr.comm = attr.task = false;
@@ -177,6 +189,8 @@ static int open_event(const struct perf_event_attr *attr, struct pmu_task_and_cp
     struct event event = {*attr, place.is_cgroup ? -1 : place.tid, place.cpu};
     event.leader = group_fd < 0 ? &event : &by_fd[group_fd].event;
     int code = check_event(&event);
+    if (!code && place.is_cgroup && getenv("STAND_IN_NO_CGROUPS"))
+        code = ENOENT;
     if (code)
         return -code;
     struct perf_event_attr backing = backing_of(&event, *attr);
@@ -186,7 +200,7 @@ static int open_event(const struct perf_event_attr *attr, struct pmu_task_and_cp
         abort();
     if (fd >= 0) {
         event.leader = &by_fd[group_fd < 0 ? fd : group_fd].event;
-        by_fd[fd] = (struct open_event){event, true, is_elsewhere(&event)};
+        by_fd[fd] = (struct open_event){event, true, presence_of(&event)};
         fd_limit = PMU_MAX(fd_limit, (size_t)fd + 1);
     }
     return fd;
@@ -219,7 +233,7 @@ static double share_of_time(const struct event *leader)
     struct events rivals = {0};
     for (size_t fd = 0; pmu && fd < fd_limit; fd++) {
         const struct event *other = &by_fd[fd].event;
-        if (by_fd[fd].is_open && !by_fd[fd].is_elsewhere && other->leader == other &&
+        if (by_fd[fd].is_open && by_fd[fd].presence > 0 && other->leader == other &&
             other->tid == leader->tid && (other->tid >= 0 || other->cpu == leader->cpu) &&
             pmu_of_group(other) == pmu && rivals.count < MAX_GROUP)
             rivals.at[rivals.count++] = other;
@@ -246,7 +260,7 @@ ssize_t wrap_read(int fd, void *bytes, size_t size)
     if (got < (ssize_t)sizeof(words) || fd >= MAX_FDS || !by_fd[fd].is_open)
         return got;
     const struct event *event = &by_fd[fd].event;
-    double share = by_fd[fd].is_elsewhere ? 0 : share_of_time(event->leader);
+    double share = by_fd[fd].presence * share_of_time(event->leader);
     memcpy(words, bytes, sizeof(words));
     if (!(event->attr.read_format & PERF_FORMAT_GROUP))
         words[0] = (uint64_t)((double)words[0] * share);
@@ -262,18 +276,26 @@ int wrap_get_cpus(pid_t pid, size_t size, cpu_set_t *cpus)
     (void)pid;
     CPU_ZERO_S(size, cpus);
     for (size_t cpu = 0; cpu < CPU_COUNT; cpu++)
-        if (own_cpus >> cpu & 1)
+        if (allowed_cpus >> cpu & 1)
             CPU_SET_S(cpu, size, cpus);
     return 0;
 }
 
+// The kernel moves a task only if its CPU is taken from it.
 int wrap_set_cpus(pid_t pid, size_t size, const cpu_set_t *cpus)
 {
     (void)pid;
-    own_cpus = 0;
+    allowed_cpus = 0;
     for (size_t cpu = 0; cpu < CPU_COUNT; cpu++)
-        own_cpus |= CPU_ISSET_S(cpu, size, cpus) ? 1U << cpu : 0;
+        allowed_cpus |= CPU_ISSET_S(cpu, size, cpus) ? 1U << cpu : 0;
+    if (!(allowed_cpus >> own_cpu & 1))
+        own_cpu = __builtin_ctzll(allowed_cpus);
     return 0;
+}
+
+int wrap_get_cpu(void)
+{
+    return own_cpu;
 }
 
 // No sample falls in the kernel, whose symbols are slow to read.
@@ -289,29 +311,38 @@ static int number_from(const char *variable, int otherwise)
     return text && *text ? (int)strtol(text, NULL, 10) : otherwise;
 }
 
+// A list such as "0,2-3", as bits.
+static uint64_t parse_cpus(const char *list, uint64_t otherwise)
+{
+    PMU_AUTO(pmu_free_at) pmu_u32_vec cpus = {0};
+    uint64_t bits = 0;
+    if (list && !pmu_parse_ranges(pmu_span_of(list), CPU_COUNT, &cpus))
+        abort();
+    pmu_each (cpu, &cpus)
+        bits |= 1U << *cpu;
+    return list ? bits : otherwise;
+}
+
 static void add_pmu(const char *root, const char *name)
 {
     PMU_AUTO_FREE char *folder = pmu_format("%s/bus/event_source/devices/%s", root, name);
     PMU_AUTO_FREE char *driver = pmu_sysfs_text("%s/driver", folder);
     PMU_AUTO_FREE char *list = pmu_sysfs_text("%s/cpus", folder);
-    PMU_AUTO(pmu_free_at) pmu_u32_vec cpus = {0};
     int64_t type = 0;
     if (!driver)
         return;
     if (!find_driver(driver) || !pmu_sysfs_number(&type, "%s/type", folder) ||
-        pmu_count == MAX_PMUS || (list && !pmu_parse_ranges(pmu_span_of(list), CPU_COUNT, &cpus)))
+        pmu_count == MAX_PMUS)
         abort();
-    pmus[pmu_count] = (struct pmu){find_driver(driver), (uint32_t)type, list ? 0 : ALL_CPUS};
-    pmu_each (cpu, &cpus)
-        pmus[pmu_count].cpus |= 1U << *cpu;
-    pmu_count++;
+    pmus[pmu_count++] =
+        (struct pmu){find_driver(driver), (uint32_t)type, parse_cpus(list, ALL_CPUS)};
 }
 
 static void stay_on_this_cpu(void)
 {
     cpu_set_t one;
     CPU_ZERO(&one);
-    real_cpu = sched_getcpu();
+    real_cpu = real_get_cpu();
     CPU_SET((size_t)real_cpu, &one);
     if (real_set_cpus(0, sizeof(one), &one) != 0)
         abort();
@@ -329,7 +360,7 @@ void wrap_machine_init(struct pmu_machine *machine, const char *sysfs)
     kernel = (struct kernel){(int)release, number_from("STAND_IN_PARANOID", 2),
                              .is_root = number_from("STAND_IN_PARANOID", INT32_MAX) == INT32_MAX,
                              .has_smt = siblings && strcmp(siblings, "0") != 0};
-    command_cpu = number_from("STAND_IN_CPU", 0);
+    command_cpus = parse_cpus(getenv("STAND_IN_CPU"), 0);
     pmu_each (device, &machine->devices)
         add_pmu(machine->sysfs, device->name);
     stay_on_this_cpu();

@@ -310,6 +310,22 @@ TEST(a_core_type_is_scaled_only_for_multiplexing)
     }
 }
 
+TEST(a_count_without_times_does_not_shorten_its_core_type)
+{
+    static const struct pmu_sink_ops no_ops = {0};
+    RIG();
+    struct kernel hybrid = {.is_hybrid = true,
+                            .readouts = {{500, 1000000, 50000}, {9000, 1000000, 900000}}};
+    assert_ok(open_events(&rig, hybrid, "cycles"));
+    pmu_each (selector, &rig.capture.selection)
+        pmu_count_batch_read(&rig.batch, &rig.counters, selector, false, true);
+    pmu_count_batch_read(&rig.batch, &rig.counters, rig.capture.selection.at, false, false);
+    pmu_run_set_fact(rig.batch.run, PMU_FACT_SYSTEM_WIDE, "0");
+    assert_ok(pmu_count_batch_send(&rig.batch, &(struct pmu_sink){&no_ops}));
+    assert_int_equal(rig.batch.counts.at[0].value.digits, 1000);
+    assert_near(rig.batch.counts.at[0].elsewhere_pct, 90, 1e-9);
+}
+
 TEST(cpus_are_scaled_before_they_are_added)
 {
     for (int is_per_cpu = 0; is_per_cpu <= 1; is_per_cpu++) {
@@ -371,6 +387,7 @@ int main(void)
         cmocka_unit_test(a_counter_that_never_ran_is_not_counted),
         cmocka_unit_test(a_counter_that_ran_a_third_of_the_time_is_scaled_once),
         cmocka_unit_test(a_core_type_is_scaled_only_for_multiplexing),
+        cmocka_unit_test(a_count_without_times_does_not_shorten_its_core_type),
         cmocka_unit_test(cpus_are_scaled_before_they_are_added),
         cmocka_unit_test(a_task_that_moves_between_cpus_is_not_taken_for_multiplexed),
         cmocka_unit_test(a_clock_is_counted_in_exact_milliseconds),

@@ -149,20 +149,19 @@ static size_t count_events_of(const struct pmu_selectors *selection,
     return count;
 }
 
-// Where the events of one core type may take turns, only a counter on the other types can tell
-// that from the time spent there.
-static struct pmu_error *watch_other_core_types(struct pmu_capture *capture)
+// Where events may take turns, only a clock can tell that from a task's time on other core types.
+static struct pmu_error *time_core_types(struct pmu_capture *capture)
 {
     size_t most = 0;
     pmu_each (device, &capture->machine->devices)
         if (device->is_core)
             most = PMU_MAX(most, count_events_of(&capture->selection, device));
-    if (most <= PMU_EVENTS_THAT_FIT || capture->target.cpus.count)
+    if (most <= PMU_EVENTS_THAT_FIT || capture->target.cpus.count || capture->counting.reruns)
         return NULL;
     pmu_each (device, &capture->machine->devices) {
-        PMU_AUTO_FREE char *cycles = pmu_format("%s/cycles/", device->name);
-        if (device->is_core && !count_events_of(&capture->selection, device))
-            PMU_TRY(pmu_select_optional(&capture->selection, capture->machine, cycles));
+        PMU_AUTO_FREE char *clock = pmu_format(PMU_CLOCK_ON "%s/", device->name);
+        if (device->is_core && count_events_of(&capture->selection, device))
+            PMU_TRY(pmu_select_optional(&capture->selection, capture->machine, clock));
     }
     return NULL;
 }
@@ -202,7 +201,7 @@ static struct pmu_error *select_all(struct pmu_rec_settings *settings,
     size_t last = PMU_MIN(settings->detail, PMU_COUNT_OF(counted_events) - 1);
     for (size_t i = capture->selection.count ? 1 : 0; i <= last; i++)
         PMU_TRY(select_events(capture, counted_events[i]));
-    return capture->machine->core_count > 1 ? watch_other_core_types(capture) : NULL;
+    return capture->machine->core_count > 1 ? time_core_types(capture) : NULL;
 }
 
 // For a task, time on other CPUs would look like time spent waiting for a counter.
