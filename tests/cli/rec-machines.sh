@@ -250,23 +250,19 @@ test_the_trial_leaves_the_recorder_on_its_core_type() {
     assert_equal "$(counted_events)" 'cpu_core/cycles/u cpu_core/instructions/u'
 }
 
-# A made-up counter counts nanoseconds, and the command spends a third of them on the large cores.
-assert_thirds() {
-    local clock
-    clock=$(counted out task-clock)
-    assert_near "$(counted out cpu_core/r91/)" "$(awk "BEGIN { print $clock * 1e6 / 3 }")" "${clock}e4"
-    assert_near "$(counted out cpu_atom/r91/)" "$(awk "BEGIN { print $clock * 2e6 / 3 }")" "${clock}e4"
-}
-
+# The command spends a third of its time on the large cores, which count 8 events at once to the
+# small ones' 6.
 test_each_core_type_is_scaled_for_its_own_multiplexing() {
     need_perf_events
-    local events work=(awk 'BEGIN { while (i < 300000) i++ }')
-    events=task-clock$(printf ',r9%x' {1..12})
-    STAND_IN_CPU=1-3 on alderlake/root --stat -e "$events" -- "${work[@]}"
-    assert_thirds
-    # perf's metrics have such events, whose times are not those of the type's counters.
-    STAND_IN_CPU=1-3 on alderlake/root --stat -e "msr/tsc,cpu=cpu_core/,msr/tsc,cpu=cpu_atom/,$events" -- "${work[@]}"
-    assert_thirds
+    local first events
+    events=$(printf ',r9%x' {1..12})
+    # perf's metrics have events with cpu=, whose times are not those of the type's counters.
+    for first in task-clock msr/tsc,cpu=cpu_core/,msr/tsc,cpu=cpu_atom/; do
+        STAND_IN_CPU=1-3 records alderlake/root --stat -e "$first$events"
+        assert_near "$(counted out cpu_core/r91/ elsewhere_pct)" 66.7 0.2
+        assert_near "$(counted out cpu_core/r91/ running_pct)" 66.7 0.2
+        assert_near "$(counted out cpu_atom/r91/ running_pct)" 50 0.2
+    done
 }
 
 test_metrics_are_counted_on_each_core_type_that_has_a_formula() {
@@ -288,7 +284,7 @@ test_a_core_type_without_cpus_is_left_out() {
     echo >"$devices/cpu_atom/cpus"
     rm "$devices/cpu_atom/driver"
     records large/root --stat -M ipc
-    assert_equal "$(<err)$(counted_events)" 'cpu_core/instructions/ cpu_core/cycles/'
+    assert_equal "$(<err)$(counted_events)" 'instructions cycles'
     # These two take turns on one register, which is no time on another core type.
     records large/root --stat -e 'cpu_core/event=0xc6,frontend=1/,cpu_core/event=0xc6,frontend=2/'
     assert_equal "$(counted out cpu_core/event=0xc6,frontend=1/ running_pct | xargs printf %.0f)" 50
@@ -310,7 +306,7 @@ test_events_that_the_driver_lacks_take_no_place_in_a_group() {
 
 test_a_cgroup_without_the_controller_is_refused_for_that() {
     need_perf_events
-    grep -q cgroup /proc/self/mounts || skip 'no cgroups are mounted'
+    grep -q ' cgroup2 \| cgroup .*perf_event' /proc/self/mounts || skip 'no cgroups are mounted'
     STAND_IN_NO_CGROUPS=1 refuses skylake/root 'controller is not active' -G / -e cycles
 }
 
@@ -322,6 +318,9 @@ test_any_arm_cpu_has_the_common_events_only() {
         assert_lacks err 'not supported'
         assert_equal "$(pmu-cat --counts -f tsv out | grep -c 'ref-cycles\|msr/' || true)" 0
     done
+    assert_has <(pmu-cat -f text out) 'on apple (0x00000000611f0221)'
+    records neoverse/root --stat -e cycles
+    assert_has <(pmu-ratio -f text out) 'on neoverse-v2 (0x'
 }
 
 test_an_event_that_one_metric_names_gives_the_others_no_rows() {

@@ -6,6 +6,7 @@
 #include "libtrace/metrics/bind.h"
 #include "libtrace/metrics/plan.h"
 #include "libtrace/metrics/request.h"
+#include "libtrace/model/event_name.h"
 
 static struct pmu_error *load(struct pmu_rec_metric_tables *tables)
 {
@@ -106,10 +107,15 @@ static struct pmu_error *find_absent_events(const struct pmu_rec_metric_tables *
         PMU_TRY(pmu_select_optional(&planned, tables->machine, pmu_buffer_text(&events)));
     pmu_each (selector, &planned) {
         uint32_t type = selector->attr.type;
-        if (pmu_is_core_event(selector) &&
-            (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE) &&
-            pmu_is_unsupported(tables->machine, selector))
-            pmu_list_add(absent, pmu_span_of(selector->name));
+        if (!pmu_is_core_event(selector) ||
+            (type != PERF_TYPE_HARDWARE && type != PERF_TYPE_HW_CACHE) ||
+            !pmu_is_unsupported(tables->machine, selector))
+            continue;
+        pmu_list_add(absent, pmu_span_of(selector->name));
+        // A plan names the core type only on Intel's CPUs.
+        PMU_AUTO_BUFFER bare = {0};
+        if (pmu_put_without_core_type(&bare, pmu_span_of(selector->name)))
+            pmu_list_add(absent, pmu_buffer_span(&bare));
     }
     return NULL;
 }
@@ -123,6 +129,8 @@ struct pmu_error *pmu_rec_plan_metrics(struct pmu_rec_metric_tables *tables,
     PMU_AUTO_NAMES absent = {0};
     struct pmu_plan_options options = {&tables->definitions, tables->cpu, &constants, &absent};
     pmu_each (device, &tables->machine->devices) {
+        if (!device->is_core) // the kernel also lists core types without CPUs
+            continue;
         options.has_small_cores |= strcmp(device->name, "cpu_atom") == 0;
         options.has_low_power_cores |= strcmp(device->name, "cpu_lowpower") == 0;
     }

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "formats/metrics/load.h"
 #include "formats/write/escape.h"
 #include "formats/write/table/format.h"
 #include "libtrace/aggregate/run_notes.h"
@@ -97,6 +98,18 @@ static void put_counted(struct pmu_buffer *line, uint64_t count, const char *thi
     pmu_putf(line, " %s%s", thing, count == 1 ? "" : "s");
 }
 
+// An Arm CPU has no brand string, but its id tells the model.
+static void put_arm_cpu(struct pmu_buffer *line, const char *cpuid)
+{
+    if (!cpuid || !pmu_span_starts(pmu_span_of(cpuid), "0x"))
+        return;
+    PMU_AUTO_DEFINITIONS definitions = {0};
+    pmu_error_destroy(pmu_load_builtin_metrics(&definitions));
+    const struct pmu_cpu_model *model = pmu_cpu_model_find(&definitions, cpuid);
+    if (model)
+        pmu_putf(next_item(line), "on %s (%s)", pmu_cpu_model_name(model), cpuid);
+}
+
 static void put_summary(struct pmu_buffer *line, const struct pmu_notes *notes)
 {
     uint64_t runs = pmu_notes_total(notes, PMU_RUNS_NOTE);
@@ -116,6 +129,8 @@ static void put_summary(struct pmu_buffer *line, const struct pmu_notes *notes)
                  runs > 1 ? " in all" : "");
     if (cpu)
         pmu_putf(next_item(line), "on %s", cpu);
+    else
+        put_arm_cpu(line, text_of(notes, PMU_FACT_CPUID));
 }
 
 // False if the total is too small to matter.
