@@ -225,6 +225,15 @@ static void put_equation(struct pmu_buffer *out, const struct pmu_formula *formu
     pmu_put_char(out, '\n');
 }
 
+// As in "elapsed = elapsed".
+static bool only_repeats_event(const struct pmu_formula *formula,
+                               const struct pmu_formula_step *named)
+{
+    const struct pmu_formula_step *step = &formula->steps.at[named->operands[0]];
+    return step->op == PMU_OP_EVENT &&
+           strcmp(formula->terms.at[step->operands[0]].name, named->name) == 0;
+}
+
 void pmu_put_formula_working(struct pmu_buffer *out, const struct pmu_formula *formula,
                              const double *terms)
 {
@@ -234,7 +243,9 @@ void pmu_put_formula_working(struct pmu_buffer *out, const struct pmu_formula *f
     for (size_t i = formula->steps.count; i-- > 0;) {
         const struct pmu_formula_step *step = &formula->steps.at[i];
         bool is_whole = i + 1 == formula->steps.count;
-        if (is_whole || (step->op == PMU_OP_NAME && !pmu_list_has(&shown, step->name))) {
+        bool is_part = step->op == PMU_OP_NAME && !pmu_list_has(&shown, step->name) &&
+                       !only_repeats_event(formula, step);
+        if (is_whole || is_part) {
             put_equation(out, formula, results, (uint32_t)i, is_whole ? 0 : 4);
             if (!is_whole)
                 pmu_list_add(&shown, pmu_span_of(step->name));

@@ -257,4 +257,15 @@ test_a_retire_latency_is_measured_given_or_typical() {
     assert_equal "$(value cost)" 70
 }
 
+test_a_cpu_without_smt_has_no_metric_of_it() {
+    local model
+    log 1.0 cycles=100 instructions=200 >log.txt
+    for model in neoverse-n1 gracemont; do
+        pmu-ratio --model $model --set smt_on=0 log.txt >out 2>err
+        pmu-ratio --model $model -M summary log.txt >>out 2>>err
+        assert_lacks out smt_2t
+        assert_lacks err smt_2t
+    done
+}
+
 run_tests

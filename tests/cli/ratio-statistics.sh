@@ -167,6 +167,11 @@ test_an_outlier_is_named_and_the_median_ignores_it() {
     assert_equal "$(figures value,change v=new)/$(cell out change_lo v=new)" '1.5 0.75/'
 }
 
+test_an_event_that_most_runs_lack_has_no_outliers() {
+    runs a 0 0 0 0 7 0 0 0 | sed 1ibench,page-faults | pmu-ratio --strict -M page-faults >out
+    assert_equal "$(cell out value)" 0.875
+}
+
 test_outliers_make_one_warning() {
     local bench
     for bench in a b c d e; do

@@ -121,7 +121,9 @@ static void find_outliers(struct checker *checker, const struct pmu_report_line 
 {
     const struct pmu_metric_report *report = checker->report;
     const struct pmu_value *value = pmu_report_value(report, line, variant);
-    if (value->evidence->sorted.count < 2)
+    // Where most runs have none of an event, those that have some are no outliers.
+    if (value->evidence->sorted.count < 2 ||
+        value->evidence->sorted.at[value->evidence->sorted.count / 2] == 0)
         return;
     // That of a Poisson count, which is skewed and so is given a wide berth.
     double sampling_noise =
@@ -210,7 +212,10 @@ static void find_drift(struct checker *checker, const struct pmu_report_line *li
     pmu_put(text, pmu_report_measure(report, line)->name);
     pmu_put(text, report->readings->rows.columns.count ? " of " : "");
     pmu_put_report_keys(text, report, line);
-    pmu_putf(text, " by %+.1f%%", 100 * expm1(drift));
+    if (expm1(drift) > 1) // so far out, the trend of a few runs gives no figure to trust
+        pmu_put(text, " by over +100%");
+    else
+        pmu_putf(text, " by %+.1f%%", 100 * expm1(drift));
 }
 
 void pmu_report_check_runs(struct pmu_metric_report *report)
