@@ -1,13 +1,44 @@
 #include "libtrace/aggregate/function.h"
 
+// V8 names code "KIND:", a mark for the compiler's tier, and then the function. Older releases
+// also change the kind when they compile a function again.
+static const char *without_tier(const char *name, struct pmu_buffer *scratch)
+{
+    static const struct {
+        const char *written, *lasting;
+    } kinds[] = {{"JS:", "JS:"},       {"LazyCompile:", "JS:"}, {"InterpretedFunction:", "JS:"},
+                 {"Function:", "JS:"}, {"Script:", "Script:"},  {"Eval:", "Eval:"}};
+    for (size_t i = 0; i < PMU_COUNT_OF(kinds); i++) {
+        size_t size = strlen(kinds[i].written);
+        if (*name != *kinds[i].written || strncmp(name, kinds[i].written, size) != 0)
+            continue;
+        const char *rest = name + size;
+        if (*rest == ':') // a namespace of C++
+            break;
+        if (*rest && strchr("~^+*", *rest))
+            rest += rest[1] == '\'' ? 2 : 1; // the quote marks code for one closure
+        scratch->count = 0;
+        pmu_putf(scratch, "%s%s", kinds[i].lasting, rest);
+        return pmu_buffer_text(scratch);
+    }
+    return name;
+}
+
+struct pmu_function_name pmu_function_of_symbol(const struct pmu_catalog *catalog,
+                                                const struct pmu_symbol *symbol,
+                                                struct pmu_buffer *scratch)
+{
+    return (struct pmu_function_name){without_tier(pmu_text(catalog, symbol->name), scratch),
+                                      pmu_text(catalog, symbol->qualifier), ""};
+}
+
 struct pmu_function_name pmu_function_of_location(const struct pmu_run *run, pmu_id location,
                                                   struct pmu_buffer *scratch)
 {
     const struct pmu_catalog *catalog = &run->catalog;
     const struct pmu_symbol *symbol = &catalog->symbols.at[pmu_naming_of(run, location).symbol];
     if (symbol->name)
-        return (struct pmu_function_name){pmu_text(catalog, symbol->name),
-                                          pmu_text(catalog, symbol->qualifier), ""};
+        return pmu_function_of_symbol(catalog, symbol, scratch);
     scratch->count = 0;
     pmu_put_symbol_name(scratch, run, location);
     const char *name = pmu_buffer_text(scratch);

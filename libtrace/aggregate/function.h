@@ -11,6 +11,12 @@ struct pmu_function_name {
     const char *module;    // only where the name is an address, which means nothing without it
 };
 
+// The function of a symbol that has a name. All the bodies that a JIT compiled for it are the same
+// function. The name may be kept in `scratch`.
+struct pmu_function_name pmu_function_of_symbol(const struct pmu_catalog *catalog,
+                                                const struct pmu_symbol *symbol,
+                                                struct pmu_buffer *scratch);
+
 // The function at a location. The name may be kept in `scratch`.
 struct pmu_function_name pmu_function_of_location(const struct pmu_run *run, pmu_id location,
                                                   struct pmu_buffer *scratch);

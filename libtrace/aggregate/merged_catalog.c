@@ -190,8 +190,8 @@ pmu_value_id pmu_merged_function(struct pmu_merged_catalog *merged, pmu_id symbo
     const struct pmu_catalog *catalog = &merged->run->catalog;
     const struct pmu_symbol *row = &catalog->symbols.at[symbol];
     if (!is_known(&merged->function_of_symbol, symbol) && row->name) {
-        struct pmu_function_name function = {pmu_text(catalog, row->name),
-                                             pmu_text(catalog, row->qualifier), ""};
+        PMU_AUTO_BUFFER scratch = {0};
+        struct pmu_function_name function = pmu_function_of_symbol(catalog, row, &scratch);
         merged->function_of_symbol.at[symbol] = pmu_value_of_function(&merged->functions, function);
         pmu_display_names_add(&merged->names, 0); // makes room for the value
     }

@@ -1,5 +1,6 @@
 #include "libtrace/stages/chain_filter.h"
 
+#include "libtrace/aggregate/function.h"
 #include "libtrace/model/names.h"
 
 enum {
@@ -106,10 +107,9 @@ static struct pmu_chain_match match_location(struct pmu_chain_filter *filter, st
     struct pmu_chain_match *match = &filter->locations.at[location];
     if (match->is_known)
         return *match;
-    PMU_AUTO_BUFFER name = {0};
-    pmu_put_symbol_name(&name, run, location);
+    PMU_AUTO_BUFFER scratch = {0};
     uint8_t options =
-        match_name(filter, pmu_buffer_text(&name)) |
+        match_name(filter, pmu_function_of_location(run, location, &scratch).name) |
         match_name(filter, pmu_module_name(run, run->catalog.locations.at[location].module));
     *match = (struct pmu_chain_match){true, options, options & HIDDEN ? 0 : location};
     if (filter->sees_inlined)

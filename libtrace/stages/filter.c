@@ -130,7 +130,12 @@ static bool location_passes(struct filter *filter, const struct pmu_run *run, pm
         return passes;
     PMU_AUTO_BUFFER scratch = {0};
     struct pmu_function_name function = pmu_function_of_location(run, id, &scratch);
-    return pmu_condition_holds_function(by(filter, PMU_BY_SYMBOL), function) && passes;
+    bool is_picked = pmu_condition_holds_function(by(filter, PMU_BY_SYMBOL), function);
+    // A symbol's own name picks one tier of a JIT's function.
+    pmu_id own_name = catalog->symbols.at[pmu_naming_of(run, id).symbol].name;
+    if (own_name)
+        is_picked |= pmu_condition_holds(by(filter, PMU_BY_SYMBOL), pmu_text(catalog, own_name));
+    return is_picked && passes;
 }
 
 typedef bool id_test(struct filter *filter, const struct pmu_run *run, pmu_id id);

@@ -168,8 +168,8 @@ main;JS:*run /home/SECRET/two/index.js:3:1 2
 main;py::go:/srv/SECRET dir/x.py;net/http.Serve;operator/ 1
 END
     redact stacks.folded
-    assert_equal "$(report pmu-agg -f folded r.pmu)" 'main;JS:*run dir/index.js:3:1 2
-main;JS:*run index.js:3:1 4
+    assert_equal "$(report pmu-agg -f folded r.pmu)" 'main;JS:run dir/index.js:3:1 2
+main;JS:run index.js:3:1 4
 main;py::go:x.py;net/http.Serve;operator/ 1'
 }
 

@@ -133,6 +133,24 @@ test_a_dump_gives_the_name_line_and_code_of_the_time() {
     assert_equal "$(cell table insn addr=0x1001 | sort | xargs)" 'hlt int3 nop'
 }
 
+test_the_tiers_of_a_function_add_up_and_keep_their_code() {
+    local name at=0 samples=()
+    dump_header
+    dump_code 50 0x2000 'JS:^f a.js:1' '\xf4'
+    dump_code 100 0x2000 'JS:*f a.js:1' '\xcc'
+    for name in 'JS:~f' 'JS:+f' "JS:*'f" JS:f 'LazyCompile:*f' 'Function:^f' 'JS:*g' Function::f; do
+        dump_code $((101 + at)) $((0x1000 + at)) "$name a.js:1" '\x90'
+        samples+=("150:100$((at++))")
+    done
+    in_dump 'clock 1' 60:2000 150:2000 "${samples[@]}"
+    pmu-agg -s sym --fields sym,samples -f tsv perf.data 2>err | sed '1d; /^#/d' | LC_ALL=C sort >table
+    assert_equal "$(xargs <table)" 'Function::f a.js:1 1 JS:f a.js:1 8 JS:g a.js:1 1'
+    pmu-agg --annotate -S 'JS:f a.js:1' -f tsv perf.data >table 2>err
+    assert_equal "$(cell table insn 'sym=JS:^f a.js:1') $(cell table insn 'sym=JS:*f a.js:1')" 'hlt int3'
+    assert_equal "$(listed sym -S 'JS:^f a.js:1' perf.data)" 'JS:^f a.js:1'
+    assert_equal "$(listed sym --focus ^JS:g perf.data)" 'JS:*g a.js:1'
+}
+
 test_a_dump_on_another_clock_goes_by_order_and_says_so() {
     dump_header
     dump_code 100 0x1000 first '\x90\xc3'
@@ -261,7 +279,7 @@ test_node_is_annotated_from_its_dump() {
     pmu-rec -e cpu-clock:u -F 1000 --embed lines -o run.pmu -- node --perf-prof a.js
     rm jit-*.dump
     profile run.pmu srcline,sym
-    assert_has <(cell profile.tsv sym srcline=a.js:2) '*hot '
+    assert_has <(cell profile.tsv sym srcline=a.js:2) 'JS:hot '
 }
 
 test_a_time_namespace_does_not_shift_the_names() {

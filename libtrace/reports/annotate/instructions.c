@@ -265,15 +265,6 @@ static void check_sample_size(struct listing *listing, const pmu_code_rows *rows
         pmu_putf(&list->names, " (%" PRIu64 " on %zu)", samples, insns);
 }
 
-static void put_function_name(struct listing *listing, uint32_t number, bool is_qualified)
-{
-    const struct pmu_function *function = &listing->functions.at[number];
-    pmu_put_symbol_name(&listing->text, listing->store, function->locations.at[0]);
-    if (is_qualified)
-        pmu_merged_catalog_put_qualifier(&listing->text, &listing->annotation->branches.merged,
-                                         function->symbol);
-}
-
 static void add_function(struct listing *listing, uint32_t number)
 {
     const struct pmu_function *function = &listing->functions.at[number];
@@ -281,7 +272,9 @@ static void add_function(struct listing *listing, uint32_t number)
     listing->rank++;
     listing->dso =
         pmu_table_text(listing->table, pmu_module_name(listing->store, function->module));
-    put_function_name(listing, number, true);
+    pmu_put_symbol_name(&listing->text, listing->store, function->locations.at[0]);
+    pmu_merged_catalog_put_qualifier(&listing->text, &listing->annotation->branches.merged,
+                                     function->symbol);
     listing->sym = pmu_table_span(listing->table, pmu_buffer_span(&listing->text));
     listing->text.count = 0;
 
@@ -300,12 +293,12 @@ static void add_function(struct listing *listing, uint32_t number)
 
 // ---- The table ----
 
-static bool has_name(struct listing *listing, uint32_t number, bool is_qualified, const char *name)
+static bool has_name(const struct listing *listing, uint32_t number, const char *name)
 {
-    put_function_name(listing, number, is_qualified);
-    bool is_equal = pmu_span_is(pmu_buffer_span(&listing->text), name);
-    listing->text.count = 0;
-    return is_equal;
+    PMU_AUTO_BUFFER scratch = {0};
+    pmu_id location = listing->functions.at[number].locations.at[0];
+    return pmu_function_answers_to(pmu_function_of_location(listing->store, location, &scratch),
+                                   name);
 }
 
 static bool is_wanted(struct listing *listing, const struct pmu_listing_options *options,
@@ -313,9 +306,7 @@ static bool is_wanted(struct listing *listing, const struct pmu_listing_options 
 {
     if (options->symbol) {
         const char *module = pmu_module_name(listing->store, listing->functions.at[number].module);
-        return strcmp(module, options->module) == 0 &&
-               (has_name(listing, number, false, options->symbol) ||
-                has_name(listing, number, true, options->symbol));
+        return strcmp(module, options->module) == 0 && has_name(listing, number, options->symbol);
     }
     double share =
         pmu_costs_top_share(&listing->functions.costs, &listing->annotation->events, number);
