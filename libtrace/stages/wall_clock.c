@@ -3,6 +3,7 @@
 #include "libtrace/aggregate/conditions.h"
 #include "libtrace/kernel/attr.h"
 #include "libtrace/model/waits.h"
+#include "libtrace/stages/unseen_time.h"
 
 struct wall_clock {
     struct pmu_sink sink;
@@ -11,9 +12,7 @@ struct wall_clock {
     pmu_u32_vec events;
 
     bool lacks_kernel; // the clock takes no samples there
-    // By tid: the start of the thread's first sample, plus the periods of all of them so far.
-    struct pmu_map covered_until;
-    struct pmu_batch filled;
+    struct pmu_unseen_time unseen;
 };
 
 static struct wall_clock *wall_clock_of(struct pmu_sink *sink)
@@ -70,48 +69,6 @@ static struct pmu_error *add_event(struct wall_clock *self, struct pmu_run *run)
     return NULL;
 }
 
-// How much of its thread's life before this row no sample stands for. The thread did not wait then,
-// so it ran, where the clock could not see it.
-static uint64_t take_gap(struct wall_clock *self, const struct pmu_run *run,
-                         const struct pmu_batch *batch, size_t row)
-{
-    uint64_t *covered =
-        pmu_map_slot(&self->covered_until, run->catalog.threads.at[batch->thread[row]].tid);
-    uint64_t start = batch->time[row] - PMU_MIN(batch->period[row], batch->time[row]);
-    if (!*covered || pmu_status_of_row(batch, row) == PMU_STARTING)
-        *covered = start;
-    uint64_t gap = start > *covered ? start - *covered : 0;
-    *covered += gap + batch->period[row];
-    return gap;
-}
-
-// Returns the batch with a sample before each row that follows a gap. It has no location.
-static const struct pmu_batch *fill_gaps(struct wall_clock *self, const struct pmu_run *run,
-                                         const struct pmu_batch *batch)
-{
-    struct pmu_batch *filled = &self->filled;
-    struct pmu_batch_cursor copied = {0};
-    pmu_batch_reset(filled, batch->fields | PMU_FIELD(FLAGS));
-    for (size_t row = 0; row < batch->count; row++) {
-        uint64_t gap = batch->event[row] == self->wall ? take_gap(self, run, batch, row) : 0;
-        if (!gap)
-            continue;
-        pmu_batch_append_until(filled, batch, &copied, row);
-        size_t added = pmu_batch_add(filled);
-        filled->event[added] = self->wall;
-        filled->thread[added] = batch->thread[row];
-        filled->period[added] = gap;
-        filled->time[added] = batch->time[row];
-        filled->flags[added] = PMU_MODE_KERNEL | PMU_SAMPLE_CHAIN_CHECKED;
-        if (pmu_batch_has(batch, PMU_FIELD_CPU))
-            filled->cpu[added] = batch->cpu[row];
-        if (pmu_batch_has(batch, PMU_FIELD_CGROUP))
-            filled->cgroup[added] = batch->cgroup[row];
-    }
-    pmu_batch_append_until(filled, batch, &copied, batch->count);
-    return filled;
-}
-
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
@@ -128,21 +85,36 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     struct pmu_batch renamed = *batch;
     renamed.event = self->events.at;
     renamed.stored = (struct pmu_span){0};
-    return pmu_send_samples(sink->next, run,
-                            self->lacks_kernel ? fill_gaps(self, run, &renamed) : &renamed);
+    return pmu_send_samples(
+        sink->next, run,
+        self->lacks_kernel ? pmu_fill_gaps(&self->unseen, run, self->wall, &renamed) : &renamed);
+}
+
+static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run,
+                                      const struct pmu_record *records, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        pmu_note_task_record(&wall_clock_of(sink)->unseen, run, &records[i]);
+    return pmu_wants_records(sink->next->wants, run)
+               ? pmu_send_records(sink->next, run, records, count)
+               : NULL;
 }
 
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct wall_clock *self = wall_clock_of(sink);
-    if (self->lacks_kernel &&
-        (pmu_run_loss(run, PMU_LOSS_LOST) || pmu_run_loss(run, PMU_LOSS_FILTERED)))
+    if (!self->wall) // a run without samples may have been spent in the kernel
+        pmu_error_destroy(add_event(self, run));
+    bool is_filtered = pmu_run_loss(run, PMU_LOSS_FILTERED);
+    if (self->lacks_kernel && (is_filtered || pmu_run_loss(run, PMU_LOSS_LOST)))
         pmu_run_warn(
             run, "wall-clock counts the time of samples that were lost or filtered out as running");
+    // A filter leaves the records of the threads and times that it took out.
+    if (self->lacks_kernel && !is_filtered)
+        PMU_TRY(pmu_send_first_and_last_gaps(&self->unseen, run, self->wall, sink->next));
     self->clock = self->off_cpu = self->wall = 0;
     self->lacks_kernel = false;
-    pmu_map_deinit(&self->covered_until);
-    self->covered_until = (struct pmu_map){0};
+    pmu_unseen_time_deinit(&self->unseen);
     return pmu_send_end(sink->next, run);
 }
 
@@ -150,17 +122,16 @@ static void destroy(struct pmu_sink *sink)
 {
     struct wall_clock *self = wall_clock_of(sink);
     pmu_vec_deinit(&self->events);
-    pmu_map_deinit(&self->covered_until);
-    pmu_batch_deinit(&self->filled);
+    pmu_unseen_time_deinit(&self->unseen);
     free(sink);
 }
 
 struct pmu_sink *pmu_wall_clock_create(const struct pmu_list *asked, struct pmu_sink *next)
 {
     static const struct pmu_sink_ops ops = {
-        .samples = take_samples, .end = end, .destroy = destroy};
+        .samples = take_samples, .records = take_records, .end = end, .destroy = destroy};
     struct wall_clock *self = PMU_NEW(struct wall_clock);
-    pmu_wants wants = next->wants | PMU_FIELD(TIME) | PMU_FIELD(FLAGS);
+    pmu_wants wants = next->wants | PMU_FIELD(TIME) | PMU_FIELD(FLAGS) | PMU_WANT_RECORDS;
     self->sink = (struct pmu_sink){&ops, next, pmu_wants_decoded(wants)};
     self->asked = asked;
     return &self->sink;

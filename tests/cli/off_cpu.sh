@@ -74,7 +74,7 @@ test_time_in_the_kernel_counts_where_the_clock_leaves_it_out() {
     simulate user
     assert_equal "$(waited tid -e wall-clock in.data)" '10 120,11 80,12 120'
     assert_equal "$(waited dso -e wall-clock --tid 11 --where thread_state=running in.data)" \
-        '[unknown] 8,app 30'
+        '[unknown] 18,app 20'
     pmu-cat -e wall-clock in.data -o wall.pmu
     assert_equal "$(waited tid -e wall-clock wall.pmu)" '10 120,11 80,12 120'
     pmu-cat --where thread_state=blocked in.data -o part.pmu
@@ -144,6 +144,14 @@ test_a_real_program_waits_at_least_as_long_as_it_sleeps() {
     pmu-agg -e off-cpu -s sym --children -f tsv naps.pmu >out
     assert_at_least "$(cell out 'children(off-cpu)' sym=long_naps)" 200000000
     assert_at_least "$(cell out 'children(off-cpu)' sym=short_naps)" 40000000
+}
+
+# The clock's period is longer than the command's life, so only its records tell of that.
+test_a_command_without_samples_has_its_lifetime() {
+    need_perf_events
+    pmu-rec --off-cpu -e cpu-clock:u -c 10000000000 -o short.pmu -- true 2>notices
+    pmu-agg -e wall-clock -s comm,thread_state -f tsv short.pmu >out 2>err
+    assert_at_least "$(cell out wall-clock comm=true thread_state=running)" 1
 }
 
 test_a_time_namespace_does_not_shift_the_waits() {

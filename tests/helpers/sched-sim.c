@@ -73,8 +73,9 @@ static void resume(uint32_t tid, uint64_t time)
 
 static void ran(uint32_t tid, uint64_t time, uint64_t length)
 {
-    // For a clock that leaves out the kernel, thread 11 spends all of its second turn there.
-    if (option("user") && tid == 11 && time == 50)
+    // For a clock that leaves out the kernel, thread 10 spends its first turn there, and thread 11
+    // all but its first.
+    if (option("user") && (tid == 11 ? time > 35 : time == 10))
         return;
     perf_add_sample(
         &writer, &(struct perf_sample){0, at(tid, time), .ip = APP, .period = length * MILLISECOND,
