@@ -51,28 +51,39 @@ struct pmu_error *pmu_open_cgroup(const char *given, int *fd, char **name)
 }
 
 // A cgroup's id is the inode number of its folder.
-static void put_tree(struct pmu_buffer *records, const char *hierarchy, const char *path)
+static void walk(const char *hierarchy, const char *path, pmu_cgroup_visitor *visit, void *context)
 {
     DIR *folder = opendir(path);
     if (!folder)
         return;
     struct stat status;
     if (fstat(dirfd(folder), &status) == 0)
-        pmu_synthesize_cgroup(records, status.st_ino, name_under(hierarchy, path));
+        visit(context, &(struct pmu_cgroup){status.st_ino, name_under(hierarchy, path), path});
     for (const struct dirent *entry; (entry = readdir(folder));) {
         if (entry->d_type != DT_DIR || pmu_span_is_one_of(pmu_span_of(entry->d_name), ". .."))
             continue;
         PMU_AUTO_FREE char *below = pmu_format("%s/%s", path, entry->d_name);
-        put_tree(records, hierarchy, below);
+        walk(hierarchy, below, visit, context);
     }
     closedir(folder);
 }
 
-void pmu_synthesize_cgroups(struct pmu_buffer *records, const char *name)
+void pmu_visit_cgroups(const char *name, pmu_cgroup_visitor *visit, void *context)
 {
     PMU_AUTO_FREE char *hierarchy = find_hierarchy();
     if (!hierarchy)
         return;
-    PMU_AUTO_FREE char *top = pmu_format("%s%s", hierarchy, strcmp(name, "/") ? name : "");
-    put_tree(records, hierarchy, top);
+    PMU_AUTO_FREE char *top =
+        pmu_format("%s%s", hierarchy, name && strcmp(name, "/") != 0 ? name : "");
+    walk(hierarchy, top, visit, context);
+}
+
+static void put_record(void *records, const struct pmu_cgroup *cgroup)
+{
+    pmu_synthesize_cgroup(records, cgroup->id, cgroup->name);
+}
+
+void pmu_synthesize_cgroups(struct pmu_buffer *records, const char *name)
+{
+    pmu_visit_cgroups(name, put_record, records);
 }

@@ -7,5 +7,15 @@
 // samples have it, to be freed.
 PMU_MUST_CHECK struct pmu_error *pmu_open_cgroup(const char *given, int *fd, char **name);
 
+struct pmu_cgroup {
+    uint64_t id; // as samples have it
+    const char *name, *folder;
+};
+
+typedef void pmu_cgroup_visitor(void *context, const struct pmu_cgroup *cgroup);
+
+// Visits a cgroup and all below it. NULL is the root.
+void pmu_visit_cgroups(const char *name, pmu_cgroup_visitor *visit, void *context);
+
 // Adds the record that gives the path of a cgroup's id, for that cgroup and all below it.
 void pmu_synthesize_cgroups(struct pmu_buffer *records, const char *name);

@@ -1,5 +1,6 @@
 #include "libtrace/capture/off_cpu.h"
 
+#include "libtrace/capture/cgroups.h"
 #include "libtrace/capture/refusal.h"
 #include "libtrace/capture/sysfs.h"
 #include "libtrace/model/waits.h"
@@ -42,6 +43,17 @@ static uint64_t blocked_at(uint32_t tid)
     return ip;
 }
 
+static void add_members(void *off_cpu, const struct pmu_cgroup *cgroup)
+{
+    PMU_AUTO_FREE char *tids = pmu_sysfs_text("%s/cgroup.threads", cgroup->folder);
+    if (!tids) // version 1
+        tids = pmu_sysfs_text("%s/tasks", cgroup->folder);
+    uint32_t tid = 0;
+    pmu_each_part (line, pmu_span_of(tids ? tids : ""), '\n')
+        if (pmu_parse_u32(line, &tid))
+            pmu_off_cpu_add_member(off_cpu, tid, cgroup->id);
+}
+
 void pmu_begin_off_cpu(struct pmu_off_cpu *off_cpu, const struct pmu_capture *capture,
                        const struct pmu_watch *watch)
 {
@@ -52,5 +64,7 @@ void pmu_begin_off_cpu(struct pmu_off_cpu *off_cpu, const struct pmu_capture *ca
             pmu_parse_u32(pmu_keyed_value(status, "Tgid"), &pid))
             pmu_off_cpu_add_blocked(off_cpu, pid, tid, blocked_at(tid));
     }
+    if (capture->target.cpus.count)
+        pmu_visit_cgroups(capture->target.cgroup, add_members, off_cpu);
     off_cpu->since = pmu_read_kernel_clock(capture->sampling.clock) + capture->target.delay;
 }

@@ -103,7 +103,8 @@ static void create_decoder(struct sampling *sampling, struct pmu_sink *sink)
         pmu_off_cpu_start(pmu_kernel_decoder_off_cpu(sampling->decoder),
                           (struct pmu_off_cpu_options){off_cpu, off_cpu,
                                                        asked->keeps_kernel_of_waits,
-                                                       .drops_switches = !asked->has_switches});
+                                                       .drops_switches = !asked->has_switches,
+                                                       .is_of_cgroup = options.cgroup != NULL});
 }
 
 static void synthesize_kernel(struct sampling *sampling)

@@ -20,9 +20,11 @@ struct pmu_switched_thread {
     uint32_t cpu;                  // the one that it left
     enum pmu_thread_status status; // PMU_WAITING until something is known of it
     bool has_exited;
-    uint64_t since; // when it stopped; 0 if that was before the first record
-    uint64_t gaps;  // as of then
-    uint64_t ip;    // where it stopped, if that is known without a sample
+    bool is_outside; // the measured cgroup, where its switches are not recorded
+    uint64_t cgroup; // in which it was when measuring began, until it is seen; or 0
+    uint64_t since;  // when it stopped; 0 if that was before the first record
+    uint64_t gaps;   // as of then
+    uint64_t ip;     // where it stopped, if that is known without a sample
     struct pmu_buffer sample;
 };
 
@@ -69,7 +71,8 @@ static struct pmu_switched_thread *thread_of(struct pmu_off_cpu *off_cpu, uint32
     uint64_t *index = pmu_map_slot(&off_cpu->index_of_tid, tid);
     if (!*index) {
         pmu_vec_push(&off_cpu->threads,
-                     (struct pmu_switched_thread){pid, tid, PMU_ABSENT, PMU_WAITING});
+                     (struct pmu_switched_thread){pid, tid, PMU_ABSENT, PMU_WAITING,
+                                                  .is_outside = off_cpu->options.is_of_cgroup});
         *index = off_cpu->threads.count;
     }
     return &off_cpu->threads.at[*index - 1];
@@ -80,6 +83,15 @@ void pmu_off_cpu_add_blocked(struct pmu_off_cpu *off_cpu, uint32_t pid, uint32_t
     struct pmu_switched_thread *thread = thread_of(off_cpu, pid, tid);
     if (thread)
         *thread = (struct pmu_switched_thread){pid, tid, PMU_ABSENT, PMU_BLOCKED, .ip = ip};
+}
+
+void pmu_off_cpu_add_member(struct pmu_off_cpu *off_cpu, uint32_t tid, uint64_t cgroup)
+{
+    struct pmu_switched_thread *thread = thread_of(off_cpu, PMU_ABSENT, tid);
+    if (thread) {
+        thread->is_outside = false;
+        thread->cgroup = cgroup;
+    }
 }
 
 // No wait may begin before the time that --time and --interval count from.
@@ -153,8 +165,10 @@ static pmu_fields find_place(const struct pmu_off_cpu *off_cpu,
     if (!thread->sample.count) {
         // No other way of recording would have given it callers, so it is not "truncated".
         uint32_t flags = PMU_MODE_USER | PMU_SAMPLE_CHAIN_CHECKED;
-        *sample = (struct pmu_sample){.ip = thread->ip, .flags = flags, .tail = &pmu_no_tail};
-        return thread->ip ? PMU_FIELD(LOCATION) : 0;
+        *tail = pmu_no_tail;
+        tail->cgroup = thread->cgroup;
+        *sample = (struct pmu_sample){.ip = thread->ip, .flags = flags, .tail = tail};
+        return PMU_FIELD(CGROUP) | (thread->ip ? PMU_FIELD(LOCATION) : 0);
     }
     struct pmu_span record = pmu_buffer_span(&thread->sample);
     const struct pmu_event_layout *layout = pmu_layout_of_sample(off_cpu->layouts, record);
@@ -201,7 +215,7 @@ static void set_status(const struct pmu_off_cpu *off_cpu, struct pmu_switched_th
     thread->since = record->time;
     thread->cpu = record->cpu;
     thread->gaps = off_cpu->gaps;
-    thread->ip = 0;
+    thread->ip = thread->cgroup = 0;
     if (status == PMU_RUNNING || status == PMU_STARTING)
         thread->sample.count = 0;
 }
@@ -212,9 +226,14 @@ static struct pmu_error *apply_switch(struct pmu_off_cpu *off_cpu, const struct 
     if (!thread || thread->has_exited)
         return NULL;
     bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
-    bool was_out = thread->status != PMU_RUNNING;
-    // Two switches of one direction in a row mean that the one between them is missing.
-    off_cpu->lost_waits += thread->since && is_out == was_out;
+    bool was_out = thread->status != PMU_RUNNING && !thread->is_outside;
+    // Two switches of one direction in a row mean that the one between them is missing. Unless
+    // records were lost, it may have been outside the cgroup.
+    bool has_moved =
+        thread->is_outside || (off_cpu->options.is_of_cgroup && thread->gaps == off_cpu->gaps);
+    off_cpu->lost_waits += thread->since && is_out == was_out && !has_moved;
+    thread->is_outside = false;
+    thread->pid = record->pid;
     if (is_out) {
         bool is_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
         set_status(off_cpu, thread, is_preempted ? PMU_PREEMPTED : PMU_BLOCKED, record);
@@ -226,16 +245,32 @@ static struct pmu_error *apply_switch(struct pmu_off_cpu *off_cpu, const struct 
     return NULL;
 }
 
+// Forks and execs are recorded in all cgroups. A thread that makes one is running, so if its last
+// record says that it stopped, it has left the measured cgroup.
+static bool acts_outside(struct pmu_off_cpu *off_cpu, uint32_t pid, uint32_t tid)
+{
+    if (!off_cpu->options.is_of_cgroup)
+        return false;
+    struct pmu_switched_thread *thread = thread_of(off_cpu, pid, tid);
+    if (thread && thread->status != PMU_RUNNING && thread->status != PMU_WAITING)
+        thread->is_outside = true;
+    return !thread || thread->is_outside;
+}
+
 // A fork, an exit, or an exec, in which a thread may take over the id of one that has exited.
 static void apply_task(struct pmu_off_cpu *off_cpu, const struct pmu_record *record)
 {
     struct pmu_cursor body = pmu_cursor(record->body, off_cpu->layouts->swapped);
     uint32_t pid = pmu_read_u32(&body);
-    if (record->type != PERF_RECORD_COMM)
-        pmu_read_u32(&body); // the parent's
-    struct pmu_switched_thread *thread = thread_of(off_cpu, pid, pmu_read_u32(&body));
+    uint32_t parent = record->type == PERF_RECORD_COMM ? 0 : pmu_read_u32(&body);
+    uint32_t tid = pmu_read_u32(&body);
+    bool is_outside = record->type == PERF_RECORD_FORK
+                          ? acts_outside(off_cpu, parent, pmu_read_u32(&body))
+                          : acts_outside(off_cpu, pid, tid);
+    struct pmu_switched_thread *thread = thread_of(off_cpu, pid, tid);
     if (!thread)
         return;
+    thread->is_outside = is_outside;
     thread->pid = pid;
     thread->has_exited = record->type == PERF_RECORD_EXIT;
     set_status(off_cpu, thread, record->type == PERF_RECORD_FORK ? PMU_STARTING : PMU_RUNNING,
@@ -266,7 +301,8 @@ struct pmu_error *pmu_off_cpu_finish(struct pmu_off_cpu *off_cpu, uint64_t last_
     begin(off_cpu, end);
     // A child that never ran may just not have been followed.
     pmu_each (thread, &off_cpu->threads)
-        if (thread->status == PMU_BLOCKED || thread->status == PMU_PREEMPTED)
+        if (!thread->is_outside &&
+            (thread->status == PMU_BLOCKED || thread->status == PMU_PREEMPTED))
             PMU_TRY(add_wait(off_cpu, thread, end));
     pmu_run_add_loss(run, "lost_waits", off_cpu->options.event, off_cpu->lost_waits);
     if (off_cpu->lost_waits && off_cpu->gaps)

@@ -11,6 +11,7 @@ struct pmu_off_cpu_options {
     pmu_id event;             // 0 to add one to the catalog
     bool keeps_kernel_frames; // else a wait is put where its thread entered the kernel
     bool drops_switches;      // their records are not passed on
+    bool is_of_cgroup;        // only the switches within one cgroup are recorded
 };
 
 // A zeroed one makes no waits. The decoder sets the three pointers.
@@ -38,6 +39,10 @@ void pmu_off_cpu_start(struct pmu_off_cpu *off_cpu, struct pmu_off_cpu_options o
 // Tells of a thread that was blocked when measuring began, at the user address `ip` or 0. Without
 // this, a thread that never runs leaves no trace.
 void pmu_off_cpu_add_blocked(struct pmu_off_cpu *off_cpu, uint32_t pid, uint32_t tid, uint64_t ip);
+
+// Tells the id of the cgroup that a thread was in when measuring began. With `is_of_cgroup`, any
+// other thread has no waits until it is first seen to switch.
+void pmu_off_cpu_add_member(struct pmu_off_cpu *off_cpu, uint32_t tid, uint64_t cgroup);
 
 // Keeps a whole sample record of the source for the wait that follows it.
 void pmu_off_cpu_hold(struct pmu_off_cpu *off_cpu, const struct pmu_sample *sample,

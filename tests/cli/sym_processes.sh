@@ -198,8 +198,7 @@ test_a_cgroup_is_recorded_and_is_a_key() {
     service app
     cp app outsider
     local mount name=pmu-test-$$
-    mount=$(awk '$3 == "cgroup2" && !two { two = $2 } $4 ~ /perf_event/ { one = $2 }
-                 END { print one ? one : two }' /proc/self/mounts)
+    mount=$(cgroup_mount)
     [[ $mount ]] || skip "no cgroups are mounted"
     mkdir -p "$mount/$name/old" 2>/dev/null || skip "cannot make a cgroup"
     # shellcheck disable=SC2064 # the names are local

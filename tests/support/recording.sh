@@ -78,3 +78,9 @@ wait_until() {
 has_ended() {
     ! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
+
+# The hierarchy of cgroups that perf events go by, or nothing.
+cgroup_mount() {
+    awk '$3 == "cgroup2" && !two { two = $2 } $4 ~ /perf_event/ { one = $2 }
+         END { print one ? one : two }' /proc/self/mounts
+}
