@@ -15,6 +15,7 @@ void pmu_rows_deinit(struct pmu_rows *rows)
     free(rows->raw_locations);
     pmu_chains_deinit(&rows->chains);
     pmu_memo_deinit(&rows->edges);
+    pmu_vec_deinit(&rows->prints_functions);
 }
 
 static void grow(struct pmu_rows *rows)
@@ -146,6 +147,38 @@ static void add_words(struct pmu_rows *rows, pmu_fields fields, enum pmu_field f
     }
 }
 
+static bool prints_functions(struct pmu_rows *rows, pmu_id event)
+{
+    const struct pmu_catalog *catalog = &rows->run->catalog;
+    while (rows->prints_functions.count <= event) {
+        struct pmu_span format =
+            catalog->strings.at[catalog->events.at[rows->prints_functions.count].format];
+        // Kernels before 5.5 also have the last two.
+        pmu_vec_push(&rows->prints_functions,
+                     pmu_span_contains(format, "%ps") || pmu_span_contains(format, "%pS") ||
+                         pmu_span_contains(format, "%pf") || pmu_span_contains(format, "%pF"));
+    }
+    return rows->prints_functions.at[event];
+}
+
+// Makes a location of each word of a tracepoint that points into the kernel's code. It is then
+// named and stored like any other, and the tracepoint's text can show its function.
+static void locate_functions(struct pmu_rows *rows, const struct pmu_task *task,
+                             struct pmu_span raw)
+{
+    struct pmu_catalog *catalog = &rows->run->catalog;
+    bool is_32_bit = !rows->spaces->has_64_bit_kernel && pmu_run_fact(rows->run, PMU_FACT_ARCH);
+    struct pmu_cursor words = pmu_cursor(raw, rows->spaces->modules.options.is_swapped);
+    while (words.left && !words.overrun) {
+        uint64_t address = is_32_bit ? pmu_read_u32(&words) : pmu_read_u64(&words);
+        struct pmu_location location =
+            pmu_spaces_resolve(rows->spaces, task, PMU_MODE_KERNEL, address, PMU_AT_INSTRUCTION);
+        const struct pmu_module *module = &catalog->modules.at[location.module];
+        if (pmu_is_kernel_code(module->kind) && module->base && address >= module->base)
+            pmu_set_intern(&catalog->locations, &location);
+    }
+}
+
 static void add_uncommon(struct pmu_rows *rows, const struct pmu_task *task, pmu_fields fields,
                          const struct pmu_sample *sample)
 {
@@ -171,6 +204,8 @@ static void add_uncommon(struct pmu_rows *rows, const struct pmu_task *task, pmu
                              fields & PMU_FIELD(CHAIN) && tail->user_registers.size;
     if (has_link_register || (tail->stack.size && pmu_batch_has(batch, PMU_FIELD_STACK)))
         pmu_spaces_define_all(rows->spaces, task);
+    if (fields & batch->fields & PMU_FIELD(RAW) && prints_functions(rows, batch->event[row]))
+        locate_functions(rows, task, tail->raw);
     if (batch->fields & PMU_BLOB_FIELDS) {
         add_words(rows, fields, PMU_FIELD_USER_REGISTERS, tail->user_registers);
         add_words(rows, fields, PMU_FIELD_INTR_REGISTERS, tail->intr_registers);

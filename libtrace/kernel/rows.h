@@ -17,6 +17,7 @@ struct pmu_rows {
     uint64_t sent;
     struct pmu_chains chains;
     struct pmu_memo edges;
+    PMU_VEC(bool) prints_functions; // by event: it is a tracepoint whose text names some
 };
 
 void pmu_rows_deinit(struct pmu_rows *rows);

@@ -75,6 +75,12 @@ enum pmu_module_kind {
     PMU_MODULE_SYMBOLIC,      // known from text without addresses: made up, and not to be shown
 };
 
+static inline bool pmu_is_kernel_code(enum pmu_module_kind kind)
+{
+    return kind == PMU_MODULE_KERNEL || kind == PMU_MODULE_KERNEL_MODULE ||
+           kind == PMU_MODULE_KERNEL_CODE;
+}
+
 struct pmu_module {
     // For a kernel, where the symbol `anchor` was at run time, or 0 if that was hidden.
     // For a kernel module, its load address.

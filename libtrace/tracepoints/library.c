@@ -7,6 +7,7 @@
 #include <traceevent/event-parse.h>
 
 #include "libtrace/base/cursor.h"
+#include "libtrace/model/names.h"
 #include "libtrace/tracepoints/fields.h"
 
 // The library reads where a format tells it to, at offsets of up to 32 bits. Each sample is copied
@@ -14,10 +15,29 @@
 #define ROOM ((size_t)16 * 1024 * 1024)
 
 struct pmu_tracepoint {
+    const struct pmu_run *run;
     struct tep_handle *tep;
     struct tep_event *event;
     struct trace_seq text;
 };
+
+// For %ps and %pS. It moves the address to the start of its function.
+static char *name_function(void *context, unsigned long long *address, char **module_name)
+{
+    const struct pmu_run *run = ((struct pmu_tracepoint *)context)->run;
+    const struct pmu_catalog *catalog = &run->catalog;
+    *module_name = NULL;
+    for (pmu_id id = 1; id < catalog->modules.count; id++) {
+        if (!pmu_is_kernel_code(catalog->modules.at[id].kind))
+            continue;
+        const struct pmu_symbol *symbol = &catalog->symbols.at[pmu_function_at(run, id, *address)];
+        if (symbol->name) {
+            *address = symbol->offset;
+            return pmu_copy_string(pmu_text(catalog, symbol->name));
+        }
+    }
+    return NULL;
+}
 
 struct pmu_tracepoint *pmu_parse_tracepoint(const struct pmu_run *run, pmu_id event)
 {
@@ -33,6 +53,8 @@ struct pmu_tracepoint *pmu_parse_tracepoint(const struct pmu_run *run, pmu_id ev
     tep_set_local_bigendian(tep, PMU_HOST_IS_BIG_ENDIAN ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
     tep_set_file_bigendian(tep,
                            order && strcmp(order, "big") == 0 ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+    tracepoint->run = run;
+    tep_set_function_resolver(tep, name_function, tracepoint);
     if (pmu_span_cut_text(whole, PMU_STRINGS_HEADING, &format, &strings))
         tep_parse_printk_formats(tep, strings.at);
     // An event whose print format is beyond the library still has its fields, and prints those.

@@ -43,6 +43,18 @@ END
     assert_equal "$(<out)" "$(head -n 5 expected)"
 }
 
+test_kernel_functions_in_the_text_have_names() {
+    printf 'ffffffff81000%s\n' '000 T _text' '0f0 T opener' '200 T next' >kallsyms
+    local order
+    for order in little big; do
+        simulate "$order" 'open="%ps %pS", REC->how, REC->how'
+        assert_equal "$(rows pmu-cat -e sim:open -F text --kallsyms kallsyms <in.data)" 'opener opener+0x10'
+    done
+    assert_has <(pmu-cat -f script <in.data 2>err) 'sim:open: 0xffffffff81000100 0xffffffff81000100'
+    pmu-cat -f pmu <in.data | pmu-sym --kallsyms kallsyms >archive.pmu 2>err
+    assert_has <(pmu-cat -f script archive.pmu 2>err) 'sim:open: opener opener+0x10'
+}
+
 test_fields_are_columns() {
     simulate
     assert_equal "$(rows pmu-cat --fields pid,field.pid,prev_comm,path --time 4ms, <in.data)" \

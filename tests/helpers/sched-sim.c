@@ -1,5 +1,5 @@
 // sched-sim waits [wide] [bare] [lost] [user] [dump] [big] [pipe]
-// sched-sim tracepoints [big] [pipe] [short] [print=PRINT_FORMAT]
+// sched-sim tracepoints [big] [pipe] [short] [print=PRINT_FORMAT] [open=PRINT_FORMAT]
 // Writes a simulated recording of the scheduler, with known contents, to standard output.
 #include <stdio.h>
 
@@ -175,7 +175,8 @@ static const char open_format[] =
     "name: open\nID: 301\n" COMMON_FIELDS
     "\tfield:const char * how;\toffset:8;\tsize:8;\tsigned:0;\n"
     "\tfield:__data_loc char[] path;\toffset:16;\tsize:4;\tsigned:0;\n\n"
-    "print fmt: \"%s %s\", REC->how, __get_str(path)\n";
+    "print fmt: ";
+static const char open_print[] = "\"%s %s\", REC->how, __get_str(path)";
 
 static void put_sized(struct pmu_buffer *to, const char *text, size_t width)
 {
@@ -187,6 +188,8 @@ static void put_tracing_data(struct pmu_buffer *to)
 {
     PMU_AUTO_FREE char *format =
         pmu_format("%s%s\n", switch_format, option("print=") ? option("print=") : switch_print);
+    PMU_AUTO_FREE char *other_format =
+        pmu_format("%s%s\n", open_format, option("open=") ? option("open=") : open_print);
     pmu_put(to, "\027\010Dtracing");
     pmu_put_bytes(to, "0.6", sizeof("0.6"));
     pmu_put_char(to, (char)writer.is_big_endian);
@@ -201,7 +204,7 @@ static void put_tracing_data(struct pmu_buffer *to)
     pmu_put_bytes(to, "sim", sizeof("sim"));
     perf_put(&writer, to, 2, sizeof(uint32_t));
     put_sized(to, format, sizeof(uint64_t));
-    put_sized(to, open_format, sizeof(uint64_t));
+    put_sized(to, other_format, sizeof(uint64_t));
     put_sized(to, "", sizeof(uint32_t)); // the kernel's symbols
     put_sized(to, "0xffffffff81000100 : \"reading\"\n", sizeof(uint32_t));
 }

@@ -264,7 +264,7 @@ const struct pmu_listed_column pmu_sample_columns[] = {
     {"uregs", registers, PMU_FIELD_USER_REGISTERS, ON_REQUEST},
     {"iregs", registers, PMU_FIELD_INTR_REGISTERS, ON_REQUEST},
     {"raw", bytes, PMU_FIELD_RAW, ON_REQUEST},
-    {"text", text, PMU_FIELD_TEXT, PMU_FIELD(RAW), ON_REQUEST},
+    {"text", text, PMU_FIELD_TEXT, PMU_FIELD(RAW) | PMU_WANT_NAMES, ON_REQUEST},
     {0},
 };
 
