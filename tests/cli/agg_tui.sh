@@ -100,19 +100,27 @@ test_call_chains_fold() {
     press Down Enter
     wait_until '50.00% start'
     press C
-    wait_until -v main
+    wait_until -v '% main'
 }
 
 test_callees_unfold() {
     usual_profile
-    browse 'pmu-agg --tui --children -e cycles p.pmu'
-    wait_until main
+    browse 'pmu-agg --tui -e cycles p.pmu'
+    wait_until '90.00% +0.00% +0 .* main'
+    assert_has <(sed -n 3p screen) hot
     press / main Enter '>'
     wait_until '50.00% -> hot'
     wait_until '40.00% -> cosine'
     press Down '<'
     wait_until '50.00% start'
     wait_until -v cosine
+}
+
+test_children_sorts_by_the_cost_with_callees() {
+    usual_profile
+    browse 'pmu-agg --tui --children -e cycles p.pmu'
+    wait_until cosine
+    assert_has <(sed -n 3p screen) main
 }
 
 test_a_table_survives_a_resize() {

@@ -53,7 +53,8 @@ static struct pmu_error *sort_by_event(const struct pmu_browser *browser, struct
 {
     struct pmu_span event = pmu_span_of(pmu_browser_event(browser));
     size_t column = 0;
-    if (!pmu_find_event_column(table, "children_pct", event, &column))
+    if (!browser->input->sorts_by_children ||
+        !pmu_find_event_column(table, "children_pct", event, &column))
         pmu_find_event_column(table, "pct", event, &column);
     PMU_AUTO(pmu_list_deinit) struct pmu_list sort_by = {0};
     pmu_list_add(&sort_by, pmu_span_of(table->columns.at[column].name));

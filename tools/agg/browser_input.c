@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "libtrace/aggregate/inclusive.h"
 #include "libtrace/aggregate/merge.h"
 #include "libtrace/reports/annotate/annotation.h"
 #include "libtrace/stages/coverage.h"
@@ -92,6 +93,12 @@ struct pmu_error *pmu_browser_input_read(struct pmu_browser_input *input, struct
         (struct pmu_sink){&ops, input->profile, input->profile->wants | input->annotation->wants};
     PMU_TRY(pmu_read_for_annotation(job, input->annotation, &input->sink));
     struct pmu_aggregate *aggregate = pmu_profile_aggregate(input->profile);
+    input->sorts_by_children = aggregate->has_children;
+    // This gives a row to each caller that has no samples of its own. A table has no chains.
+    if (!aggregate->has_children && aggregate->chains.have_callers && !aggregate->parts) {
+        aggregate->has_children = true;
+        pmu_sum_children(aggregate);
+    }
     struct pmu_flat_view view = pmu_profile_view(aggregate);
     PMU_AUTO_TABLE table = {0};
     PMU_TRY(pmu_flat_table(aggregate, &view, &table));

@@ -10,6 +10,7 @@ struct pmu_browser_input {
     struct pmu_sink sink;
     struct pmu_sink *profile, *annotation;
     bool hides_threads;     // the profile's key `tid` is there only to zoom by
+    bool sorts_by_children; // as with --children, and not by each row's own cost
     struct pmu_list header; // lines about the runs and the report
     size_t run_count;
 };
