@@ -142,20 +142,20 @@ static void find_vdso(struct pmu_file_finder *finder, const struct pmu_search *s
                        build_id[0] && own ? "it is not" : "nothing shows that it is");
 }
 
-// False, with nothing found, if there is no such file.
-static bool read_jitdump(const struct pmu_search *search, const char *path, struct pmu_found *found)
+bool pmu_read_more_of_jitdump(const struct pmu_run *run, const char *path, struct pmu_found *found)
 {
     PMU_AUTO_BUFFER bytes = {0};
     PMU_AUTO_CLOSE int fd = pmu_open_in_root(NULL, path);
     if (fd < 0)
         return false;
-    pmu_read_from(fd, 0, SIZE_MAX, &bytes);
+    if (!found->jit_map)
+        found->jit_map = PMU_NEW(struct pmu_jit_map);
+    struct pmu_jit_map *map = found->jit_map;
+    pmu_read_from(fd, map->dump.size_taken, SIZE_MAX, &bytes);
     uint64_t clock = 0;
-    bool is_monotonic =
-        pmu_run_fact_u64(search->run, PMU_FACT_CLOCK, &clock) && clock == CLOCK_MONOTONIC;
-    found->jit_map = PMU_NEW(struct pmu_jit_map);
-    found->jit_map->file_size = bytes.count;
-    found->is_cut = !pmu_jit_map_add_dump(found->jit_map, pmu_buffer_span(&bytes),
+    bool is_monotonic = pmu_run_fact_u64(run, PMU_FACT_CLOCK, &clock) && clock == CLOCK_MONOTONIC;
+    map->file_size = map->dump.size_taken + bytes.count;
+    found->is_cut = !pmu_jit_map_add_dump(map, pmu_buffer_span(&bytes),
                                           (struct pmu_jitdump_clock){is_monotonic}, PMU_ANY_TIME);
     return true;
 }
@@ -170,7 +170,8 @@ static void find_jit_map(struct pmu_file_finder *finder, const struct pmu_search
         pmu_format("%s%s", symfs, pmu_search_text(search, search->module.anchor));
     PMU_AUTO_FREE char *map =
         pmu_format("%s%s", symfs, pmu_search_text(search, search->module.path));
-    const char *path = search->module.anchor && read_jitdump(search, dump, found) ? dump : map;
+    const char *path =
+        search->module.anchor && pmu_read_more_of_jitdump(search->run, dump, found) ? dump : map;
     PMU_AUTO_BUFFER text = {0};
     struct pmu_error *error = path == map ? pmu_read_file(map, &text) : NULL;
     // One that is missing is kept too, as empty, and so goes stale when it appears.

@@ -33,6 +33,7 @@ struct pmu_jit_line {
 struct pmu_jit_dump {
     bool has_header, is_swapped, is_v8, uses_cycle_counter;
     uint32_t machine;
+    uint64_t size_taken; // of the whole records so far
     struct pmu_arena code;
     PMU_VEC(struct pmu_jit_line) lines;
     struct pmu_buffer next_lines;      // the record with the lines of the code that comes next
@@ -41,7 +42,7 @@ struct pmu_jit_dump {
 
 // A zeroed map is empty.
 struct pmu_jit_map {
-    size_t file_size; // of the text that it was created from
+    size_t file_size; // when it was last read
     struct pmu_strings names;
     PMU_VEC(struct pmu_jit_function) functions; // oldest first
     // A function lies in a cell of the least size, a power of two, that is above its own.

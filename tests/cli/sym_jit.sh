@@ -151,6 +151,25 @@ test_the_tiers_of_a_function_add_up_and_keep_their_code() {
     assert_equal "$(listed sym --focus ^JS:g perf.data)" 'JS:*g a.js:1'
 }
 
+# The first name is overwritten once it has been read, so reading it again would show. It is long,
+# so that the pipe fills and holds the tool back before the last samples.
+test_a_growing_dump_is_read_on_from_its_last_whole_record() {
+    dump_header
+    dump_code 100 0x1000 "first$(printf %0100d 0)" '\x90\xc3'
+    dump_code 200 0x2000 second '\x90\xc3'
+    mv jit-7.dump whole
+    head -c -10 whole >jit-7.dump
+    local i samples=()
+    for ((i = 0; i < 20000; i++)); do samples+=(150:1000); done
+    in_dump 'clock 1' "${samples[@]}" 250:2000 250:1001
+    pmu-cat -f tsv -F sym perf.data 2>err | {
+        read -r
+        LC_ALL=C sed s/first/wrong/ whole 1<>jit-7.dump
+        grep -v '^#' | uniq | sed 's/0*$//' >names
+    }
+    assert_equal "$(xargs <names)" 'first second first'
+}
+
 test_a_dump_on_another_clock_goes_by_order_and_says_so() {
     dump_header
     dump_code 100 0x1000 first '\x90\xc3'
