@@ -33,6 +33,12 @@ static int compare_marks(const void *left, const void *right)
                                     : PMU_COMPARE(b->kind, a->kind);
 }
 
+// Symbols shrink to about a tenth. The slack is for padding, which shrinks to nothing.
+enum {
+    DEBUGDATA_MAX_RATIO = 64,
+    DEBUGDATA_SLACK = 4 * 1024 * 1024,
+};
+
 // Fedora and its kin keep the functions that .dynsym lacks in a compressed file, and Go has its own
 // table.
 static void add_what_stripping_left(struct pmu_binary *binary)
@@ -40,10 +46,11 @@ static void add_what_stripping_left(struct pmu_binary *binary)
     struct pmu_elf_section section;
     if (pmu_elf_find_section(binary->file, ".gnu_debugdata", &section)) {
         struct pmu_span packed = pmu_elf_section_bytes(binary->file, &section);
-        pmu_error_destroy(pmu_elf_decompress(section.name, packed, &binary->debug_data));
+        size_t limit = DEBUGDATA_SLACK + DEBUGDATA_MAX_RATIO * packed.size;
+        pmu_error_destroy(pmu_elf_decompress(section.name, packed, limit, &binary->debug_data));
         if (!binary->debug_data ||
             !pmu_add_elf_symbols(&binary->symbols, &binary->marks, binary->debug_data, SHT_SYMTAB))
-            binary->trouble = "its .gnu_debugdata is damaged";
+            binary->trouble = "its .gnu_debugdata is damaged or too large";
     }
     struct pmu_go_table go;
     if (!pmu_go_table_init(&go, binary->file))

@@ -105,10 +105,10 @@ static struct pmu_error *take_copy(struct pmu_elf *elf, char *bytes, size_t size
     return read_headers(elf);
 }
 
-static struct pmu_error *decompress(struct pmu_elf *elf, struct pmu_span packed)
+static struct pmu_error *decompress(struct pmu_elf *elf, struct pmu_span packed, size_t limit)
 {
     PMU_AUTO_BUFFER bytes = {0};
-    if (!pmu_decompress(packed, MAX_DECOMPRESSED_FILE, &bytes))
+    if (!pmu_decompress(packed, PMU_MIN(limit, MAX_DECOMPRESSED_FILE), &bytes))
         return pmu_fail("it is damaged, or too large to decompress");
     return take_copy(elf, PMU_TAKE(bytes.at), bytes.count);
 }
@@ -124,7 +124,7 @@ static struct pmu_error *load(struct pmu_elf *elf, int fd)
         PMU_AUTO_BUFFER packed = {0};
         pmu_read_from(fd, 0, MAX_DECOMPRESSED_FILE, &packed);
         if (pmu_is_compressed(pmu_buffer_span(&packed)))
-            return decompress(elf, pmu_buffer_span(&packed));
+            return decompress(elf, pmu_buffer_span(&packed), SIZE_MAX);
     }
     elf->handle = elf_begin(fd, elf->is_mapped ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
     if (elf_cntl(elf->handle, ELF_C_FDREAD) != 0)
@@ -163,11 +163,11 @@ struct pmu_error *pmu_elf_open(const struct pmu_root *root, const char *path, bo
     return pmu_elf_from_fd(fd, root, path, copies, result);
 }
 
-struct pmu_error *pmu_elf_decompress(const char *name, struct pmu_span packed,
+struct pmu_error *pmu_elf_decompress(const char *name, struct pmu_span packed, size_t limit,
                                      struct pmu_elf **result)
 {
     struct pmu_elf *elf = create(name);
-    return hand_over(elf, decompress(elf, packed), result);
+    return hand_over(elf, decompress(elf, packed, limit), result);
 }
 
 struct pmu_error *pmu_elf_from_memory(const char *name, struct pmu_span bytes,

@@ -39,9 +39,9 @@ PMU_MUST_CHECK struct pmu_error *pmu_elf_open(const struct pmu_root *root, const
 PMU_MUST_CHECK struct pmu_error *pmu_elf_from_fd(int fd, const struct pmu_root *root,
                                                  const char *path, bool copies,
                                                  struct pmu_elf **elf);
-// An ELF file in xz, gzip or zstd, of at most 1 GiB.
+// An ELF file in xz, gzip or zstd, of at most `limit` bytes and at most 1 GiB.
 PMU_MUST_CHECK struct pmu_error *pmu_elf_decompress(const char *name, struct pmu_span packed,
-                                                    struct pmu_elf **elf);
+                                                    size_t limit, struct pmu_elf **elf);
 // Copies the bytes. `name` stands for the path.
 PMU_MUST_CHECK struct pmu_error *pmu_elf_from_memory(const char *name, struct pmu_span bytes,
                                                      struct pmu_elf **elf);

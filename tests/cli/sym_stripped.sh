@@ -36,6 +36,19 @@ test_symbols_in_gnu_debugdata() {
     assert_has err 'app: some debug information could not be read: its .gnu_debugdata is damaged'
 }
 
+test_gnu_debugdata_may_not_inflate_far_beyond_its_size() {
+    need xz
+    usual_app
+    record app outer
+    objcopy --only-keep-debug app symbols
+    strip app
+    truncate -s 8M symbols
+    xz -0 symbols
+    objcopy --add-section .gnu_debugdata=symbols.xz app
+    assert_lacks <(listed sym perf.data) outer
+    assert_has err 'too large'
+}
+
 test_the_table_of_go_in_its_newest_layout() {
     need_x86
     cc -nostdlib -static -Wl,--build-id,-e,0 "$PROGRAMS/sym/go_table.S" -o app
