@@ -238,12 +238,20 @@ test_text_of_another_binary_or_with_a_filter_is_refused() {
     pmu-lbr -f call-graph-order --exe app calls.txt | grep -c "^main $RUN "
 }
 
+# Calls alone would tell the compiler that every line is cold.
+test_single_entries_give_no_llvm_profile() {
+    recording
+    pmu-cat -f brstack run.pmu | awk '/MMAP/ { print; next } { printf " %16s %s\n\n", $1, $2 }' >single
+    assert_fails 1 'no range is in a function of app' pmu-lbr -f llvm single
+}
+
 test_another_pass_renews_an_archive_of_format_1_0() {
     need nm readelf
     recording
-    local start size id
+    local start size id end
     read -r start size < <(nm -S app | awk -v name="$CHECK" '$4 == name { print "0x" $1, "0x" $2 }')
     id=$(readelf -n app | awk '/Build ID/ { print $3 }')
+    end=$(pmu-lbr --start "$start" -d app --top 1 run.pmu | cell - end)
     spell-records >old.pmu <<END
 PMU 1 0
 STRS 7 0\$cycles,app,$PWD/app,$id,flow::check,symbolized,code
@@ -251,21 +259,22 @@ RMRK 1 1=6 2=7
 EVNT 1 0=1 2=0xf0f
 THRD 1 0=7 1=7
 MODS 1 0=2 1=3 2=4 3=1 4=2
-LOCS 1 0=1 1=$start
-EDGS 1 0=1 1=1
+LOCS 2 0=1,1 1=$start,$end
+EDGS 2 0=1,2 1=1,2
 SYMS 1 0=1 1=$start 2=$size 3=5
 SCOP 1 0=5 2=1
 NAMS 1 0=1 1=1 2=1
 LINS 1 0=1 1=$start 2=$size 3=1
 CODE 1 0=1 1=$start 3\$old
-SMPL 1 0=1 1=1 2=1 3=1 8=1 9=1 10=0 11=0
+SMPL 1 0=1 1=1 2=1 3=1 8=2 9=2,1 10=0,0 11=0,0
 DONE 1 0=1
 END
     assert_fails 1 'needs another pass' pmu-lbr -f llvm old.pmu
     pmu-sym -q old.pmu -o new.pmu
     rm app
     assert_equal "$(pmu-lbr -f symbol-order old.pmu new.pmu)" "$CHECK"
-    assert_equal "$(pmu-lbr -f llvm new.pmu old.pmu | sed -n 1p)" "$CHECK:0:2"
+    pmu-lbr -f llvm new.pmu old.pmu >out
+    grep -qx "$CHECK:[1-9][0-9]*:2" out
     need go
     pmu-cat -f pprof new.pmu -o new.pprof
     go tool pprof -raw new.pprof >raw

@@ -334,9 +334,12 @@ struct pmu_error *pmu_sample_profile_init(struct pmu_sample_profile *profile,
         count_call(&builder, transfer);
     add_upward(&builder);
     list_rows(&builder, profile);
-    if (!profile->rows.count)
-        return pmu_fail("no range or call is in a function of %s that has lines", build->name);
-    return NULL;
+    pmu_each (row, &profile->rows)
+        if (row->kind == PMU_SAMPLES_OF_FUNCTION && row->count)
+            return NULL;
+    return pmu_fail("no range is in a function of %s that has lines; a range needs a sample with "
+                    "two branches or more",
+                    build->name);
 }
 
 void pmu_sample_profile_deinit(struct pmu_sample_profile *profile)
