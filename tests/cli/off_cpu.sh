@@ -183,25 +183,27 @@ test_a_process_that_moves_into_a_cgroup_waits_only_from_then_on() {
     need_perf_events
     local name=pmu-waits-$$ folder
     folder=$(cgroup_mount)/$name
-    [[ $(cgroup_mount) ]] && mkdir "$folder" 2>/dev/null || skip "cannot make a cgroup"
+    [[ $(cgroup_mount) ]] || skip "no cgroups are mounted"
+    mkdir "$folder" 2>/dev/null || skip "cannot make a cgroup"
     # shellcheck disable=SC2064 # the name is local
     trap "kill \$(jobs -p) 2>/dev/null || true; wait; rmdir '$folder'" EXIT
     or_skip pmu-rec -G "$name" -e cpu-clock -o /dev/null true
-    mkfifo early late done
+    mkfifo early late over
     cat early &
     local early=$!
     wait_until grep -q '(cat) S' "/proc/$early/stat"
     echo "$early" >"$folder/cgroup.procs"
-    pmu-rec -G "$name" --off-cpu --call-graph fp -o run.pmu -- sh -c ': >ready; cat done' 2>notices &
+    pmu-rec -G "$name" --off-cpu --call-graph fp -o run.pmu -- sh -c ': >ready; cat over' 2>notices &
     wait_until test -e ready
     (: <late) &
     local late=$!
     wait_until grep -q ') S' "/proc/$late/stat"
     echo "$late" >"$folder/cgroup.procs"
     (echo $BASHPID >"$folder/cgroup.procs" && exec sleep 0.01)
-    : >early >late
+    : >early
+    : >late
     wait "$early" "$late"
-    : >done
+    : >over
     wait
     pmu-agg -e off-cpu -s tid,thread_state,cgroup -f tsv run.pmu >out 2>err
     assert_equal "$(cell out cgroup "tid=$early" thread_state=waiting)" "/$name"
