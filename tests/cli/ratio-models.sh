@@ -268,4 +268,11 @@ test_a_cpu_without_smt_has_no_metric_of_it() {
     done
 }
 
+test_a_peak_size_that_was_not_measured_is_missing() {
+    log 1.0 cycles=100 >log.txt
+    pmu-ratio -M elapsed,max_rss log.txt >out 2>err
+    assert_equal "$(value elapsed)/$(value max_rss)" 1/
+    assert_has err 'lacks max_rss'
+}
+
 run_tests
