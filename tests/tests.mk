@@ -35,10 +35,11 @@ only = $(if $(ONLY),$(foreach file,$(1),$(if $(findstring $(ONLY),$(file)),$(fil
 test: $(TOOLS) $(TEST_HELPERS) $(call only,$(UNIT_TESTS)) $(FUZZ_REPLAYS)
 	@BUILD=$(BUILD) tests/run $(call only,$(UNIT_TESTS) $(wildcard tests/cli/*.sh))
 
-SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
+# The tests start the tools thousands of times, and a program at a fixed address starts sooner.
 sanitize:
-	@$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZERS)' test
+	@$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZERS)' LDFLAGS='$(LDFLAGS) -no-pie' test
 
 # The tests that start threads, under ThreadSanitizer. Its reports go to files, where a test that
 # expects a failure cannot hide them.

@@ -21,6 +21,7 @@ zydis() {
 
 # compiles COMPILER ARGUMENT...: with no optional library, in the folder of the sources.
 compiles() {
+    ! is_sanitized || skip 'it runs nothing that the sanitizers could check'
     env -C "$ROOT" "$1" -std=gnu11 -iquote . -D_GNU_SOURCE -DPMU_VERSION='""' \
         -DPMU_WITH_{ZYDIS,PFM,IPT,NCURSES,TRACEEVENT}=0 -Werror=implicit-function-declaration -fsyntax-only "${@:2}"
 }

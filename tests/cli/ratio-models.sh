@@ -234,7 +234,7 @@ test_a_vendors_encoding_is_carried_whole() {
 }
 
 test_a_formula_that_cannot_be_read_costs_only_itself() {
-    echo '[{"MetricName": "bad", "MetricExpr": "a $ b"},
+    printf '%s\n' '[{"MetricName": "bad", "MetricExpr": "a $ b"},
         {"MetricName": "good", "MetricExpr": "cycles / msr@tsc\\,cpu=cpu_core@"}]' >m.json
     log 1.0 cycles=6 msr/tsc,cpu=cpu_core/=3 >log.txt
     pmu-ratio --metric-file m.json -M bad,good log.txt >out 2>err
