@@ -168,7 +168,7 @@ scale_blocks() {
     expect_sum "$(grep -vc '^0x[0-9a-f]*0/' entries)"
 
     job 'pmu-agg --annotate -f text perf.data'
-    awk 'NR == 1 { print } $1 ~ /^[0-9]+\.[0-9][0-9]$/ { gsub(/,/, ""); print $2 }' answer >samples
+    awk 'NR == 1 { print } $1 ~ /^<?[0-9]+\.[0-9]+%$/ { gsub(/,/, ""); print $2 }' answer >samples
     mv samples answer
     expect_sum $stacks
 }
@@ -178,8 +178,8 @@ scale_variants() {
     seq "$1" | awk 'NR == 1 { print "variant\tsym\tcycles" }
         { for (f = 0; f < 10; f++) printf "v%d\tf%d\t%d\n", $1, f, $1 }' >counts.tsv
     job 'pmu-ratio -M cycles --by variant -f text counts.tsv'
-    awk 'NR == 1 { print "variant"; split($0, names) }
-        $2 == "cycles" { gsub(/,/, ""); for (i = 3; i <= NF; i++) print names[i], $1, $i }' answer >cells
+    awk 'NR == 1 { print "variant" } $2 == "v1" { split($0, names) }
+        $1 ~ /^f[0-9]$/ { gsub(/,/, ""); for (i = 2; i <= NF; i++) print names[i], $1, $i }' answer >cells
     mv cells answer
     expect <(sed '1d; s/\t/ /g' counts.tsv)
 }
