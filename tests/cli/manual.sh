@@ -60,7 +60,7 @@ run_examples() {
     [[ -s examples.sh ]] || fail "$1 has no example that runs"
     local program
     for program in perf parallel dot jq go; do
-        if grep -qE "(^|\| *)$program " examples.sh; then need "$program"; fi
+        if grep -qE "(^|\|) *$program " examples.sh; then need "$program"; fi
     done
     if grep -q pandas examples.sh; then need_analysis_tools; fi
     set_the_scene

@@ -159,11 +159,15 @@ jit_in_container() {
 }
 
 test_a_map_in_the_own_tmp_under_the_own_pid() {
+    need_container
+    need_perf_events
     assert_equal "$(jit_in_container true append)" one
     assert_equal "$(jit_in_container true anew)" one
 }
 
 test_a_map_that_is_stale_or_no_plain_file_names_nothing() {
+    need_container
+    need_perf_events
     echo '0 7fffffffffff stale' >old.map
     touch -d yesterday old.map
     assert_equal "$(jit_in_container 'cp -p old.map /tmp/perf-1.map; mount -o remount,bind,ro /tmp' anew)" unnamed
