@@ -71,7 +71,7 @@ fetch-guest: $(GUEST)/kernel
 $(GUEST)/kernel: tests/pmu/fetch.sh
 	tests/pmu/fetch.sh $(GUEST)
 
-check-pmu:
+check-pmu: $(filter fetch-guest,$(MAKECMDGOALS))
 	+@[ -n "$$(BUILD=$(BUILD) tests/pmu/boot.sh --missing)" ] || \
 		$(MAKE) BUILD=$(GUEST)/cross CC='$(GUEST_CC) --sysroot=$(abspath $(GUEST))/root' \
 			CFLAGS='-O1 $(filter -Werror,$(CFLAGS))' CPPFLAGS= LDFLAGS= LDLIBS= all
