@@ -275,4 +275,13 @@ test_a_peak_size_that_was_not_measured_is_missing() {
     assert_has err 'lacks max_rss'
 }
 
+test_user_cycles_far_above_all_cycles_give_no_kernel_share() {
+    local user shares=()
+    for user in 75 101 500; do
+        log 1.0 cycles=100 cycles:u=$user | pmu-ratio -M kernel_utilization >out 2>err
+        shares+=("$(value kernel_utilization)")
+    done
+    assert_equal "${shares[*]}" '0.25 0 '
+}
+
 run_tests
