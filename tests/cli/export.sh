@@ -151,4 +151,10 @@ test_go_pprof_has_the_same_totals() {
     assert_has top 'File: a'
 }
 
+test_pprof_names_functions_as_reports_do() {
+    printf 'node 7 1.0: 1 cycles: 1150 %s a.js:1 (/tmp/perf-7.map)\n' 'JS:~f' 'JS:*f' >in
+    pmu-cat -f pprof in | gunzip >profile
+    assert_equal "$(grep -ao 'JS:.*a.js:1' profile)" 'JS:f a.js:1'
+}
+
 run_tests

@@ -103,6 +103,18 @@ test_modifiers_count() {
     assert_equal "$(value ipc:k) $(value ipc:u) $(value kernel_utilization)" "0.5 2 0.25"
 }
 
+test_an_event_that_one_metric_names_gives_no_row_unasked() {
+    log 1.0 cycles=400 cycles:k=100 instructions=800 >log.txt
+    pmu-ratio log.txt >out
+    assert_equal "$(cell out metric | grep : || true)" ''
+    assert_equal "$(value clks) $(value kernel_utilization)" "400 0.25"
+    pmu-ratio -M clks log.txt >out
+    assert_equal "$(value clks:k)" 100
+    log 1.0 cycles=400 cycles:k=100 cycles:u=300 >log.txt
+    pmu-ratio log.txt >out
+    assert_equal "$(value clks:k) $(value clks:u)" "100 300"
+}
+
 test_cores_of_a_hybrid_have_their_own_rows() {
     log 1.0 cpu_core/cycles/=100 cpu_atom/cycles/=400 cpu_core/instructions/=300 \
         cpu_atom/instructions/=200 >log.txt

@@ -5,8 +5,8 @@
 #include <zlib.h>
 
 #include "formats/write/export/exporter.h"
+#include "libtrace/aggregate/function.h"
 #include "libtrace/model/event_name.h"
-#include "libtrace/model/names.h"
 
 // The field numbers of the messages.
 enum {
@@ -168,9 +168,8 @@ static void add_location(struct exporter *exporter, const struct pmu_run *run, p
     const struct pmu_scope *scope = &catalog->scopes.at[pmu_naming_of(run, location).scope];
     for (; scope->outer; scope = &catalog->scopes.at[scope->outer])
         put_line(exporter, catalog, pmu_text(catalog, scope->function), scope);
-    PMU_AUTO_BUFFER name = {0};
-    pmu_put_symbol_name(&name, run, location);
-    put_line(exporter, catalog, pmu_buffer_text(&name), scope);
+    PMU_AUTO_BUFFER scratch = {0};
+    put_line(exporter, catalog, pmu_function_of_location(run, location, &scratch).name, scope);
     put_message(&exporter->profile, PROFILE_LOCATION, &exporter->message);
 }
 
