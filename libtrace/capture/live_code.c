@@ -36,7 +36,7 @@ static bool take_mapping(struct pmu_live_code *code, const struct pmu_live_mappi
     if (!pmu_is_jitdump(pmu_span_of(mapping->path)))
         return pmu_hold_file(&code->files, mapping);
     const struct pmu_root *root = NULL;
-    int fd = pmu_open_mapped_file(&code->files, mapping, &root);
+    int fd = pmu_open_jitdump(&code->files, mapping, &root);
     if (fd >= 0)
         pmu_jit_watch_follow_dump(code->jits, mapping->pid, root, mapping->path, fd);
     return fd >= 0;

@@ -11,8 +11,10 @@
 #include "libtrace/capture/synthesize.h"
 #include "libtrace/symbols/mapping_time.h"
 
-// The rings are emptied at least this often, however little they hold.
+// The rings are emptied at least this often, however little they hold. The first rounds are
+// shorter, so that the processes of a short command are seen alive.
 #define ROUND_PERIOD PMU_MILLISECONDS(100)
+#define FIRST_ROUND_PERIOD PMU_MILLISECONDS(2)
 
 enum {
     WAKEUPS_PER_RING = 4 // the kernel wakes us each time that it has filled this part
@@ -143,8 +145,9 @@ static void drain_until_over(struct sampling *sampling, struct pmu_decode_queue 
     struct pmu_watch *watch = &sampling->watch;
     struct pmu_rings *rings = &sampling->rings;
     while (!watch->is_over) {
-        if (pmu_watch_wait(watch, rings->polls.at, rings->polls.count,
-                           pmu_watch_time(watch) + ROUND_PERIOD))
+        uint64_t now = pmu_watch_time(watch);
+        uint64_t due = now + PMU_MIN(now + FIRST_ROUND_PERIOD, ROUND_PERIOD);
+        if (pmu_watch_wait(watch, rings->polls.at, rings->polls.count, due))
             pmu_counters_enable(&sampling->counters);
         pmu_rings_replace_ended(rings, &sampling->trackers);
         enum pmu_decode_queue_state state = pmu_decode_queue_state(queue);

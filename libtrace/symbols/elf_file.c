@@ -2,7 +2,6 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -99,7 +98,6 @@ static uint64_t hash_of(int fd)
 
 static struct pmu_error *take_copy(struct pmu_elf *elf, char *bytes, size_t size)
 {
-    elf->is_mapped = false;
     elf->copy = bytes;
     elf->handle = elf_memory(bytes, size);
     return read_headers(elf);
@@ -113,7 +111,7 @@ static struct pmu_error *decompress(struct pmu_elf *elf, struct pmu_span packed,
     return take_copy(elf, PMU_TAKE(bytes.at), bytes.count);
 }
 
-static struct pmu_error *load(struct pmu_elf *elf, int fd)
+static struct pmu_error *load(struct pmu_elf *elf, int fd, bool copies)
 {
     if (!pmu_stamp_open_file(fd, &elf->stamp))
         return pmu_fail("%s", strerror(errno));
@@ -126,8 +124,11 @@ static struct pmu_error *load(struct pmu_elf *elf, int fd)
         if (pmu_is_compressed(pmu_buffer_span(&packed)))
             return decompress(elf, pmu_buffer_span(&packed), SIZE_MAX);
     }
-    elf->handle = elf_begin(fd, elf->is_mapped ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
-    if (elf_cntl(elf->handle, ELF_C_FDREAD) != 0)
+    if (!copies && elf->stamp.size <= SIZE_MAX)
+        elf->mapped = pmu_map_file(fd, (size_t)elf->stamp.size);
+    elf->handle = elf->mapped ? elf_memory(elf->mapped->bytes, elf->mapped->size)
+                              : elf_begin(fd, ELF_C_READ, NULL);
+    if (!elf->mapped && elf_cntl(elf->handle, ELF_C_FDREAD) != 0)
         return pmu_fail("not an ELF file");
     PMU_TRY(read_headers(elf));
     if (!elf->build_id[0] && !elf->is_debug_only && elf->segments.count)
@@ -151,8 +152,7 @@ struct pmu_error *pmu_elf_from_fd(int fd, const struct pmu_root *root, const cha
 {
     struct pmu_elf *elf = create(path);
     elf->root = root;
-    elf->is_mapped = !copies;
-    return hand_over(elf, load(elf, fd), result);
+    return hand_over(elf, load(elf, fd, copies), result);
 }
 
 struct pmu_error *pmu_elf_open(const struct pmu_root *root, const char *path, bool copies,
@@ -189,21 +189,27 @@ void pmu_elf_destroy(struct pmu_elf *elf)
     free(elf->build_id);
     free(elf->path);
     free(elf->copy);
+    pmu_unmap_file(elf->mapped);
     free(elf);
 }
 
 // False if it is a copy, or its path leads to another file by now.
 static bool stamp_again(const struct pmu_elf *elf, struct stat *now)
 {
-    PMU_AUTO_CLOSE int fd = elf->is_mapped ? pmu_find_in_root(elf->root, elf->path) : -1;
+    PMU_AUTO_CLOSE int fd = elf->mapped ? pmu_find_in_root(elf->root, elf->path) : -1;
     return fd >= 0 && fstat(fd, now) == 0 && now->st_dev == elf->stamp.device &&
            now->st_ino == elf->stamp.inode;
+}
+
+bool pmu_elf_is_lost(const struct pmu_elf *elf)
+{
+    return elf->mapped && elf->mapped->is_lost;
 }
 
 bool pmu_elf_is_intact(const struct pmu_elf *elf)
 {
     struct stat now;
-    return !elf->is_lost &&
+    return !pmu_elf_is_lost(elf) &&
            (!stamp_again(elf, &now) || ((uint64_t)now.st_size == elf->stamp.size &&
                                         pmu_nanoseconds(now.st_ctim) <= elf->stamp.changed));
 }
@@ -211,14 +217,11 @@ bool pmu_elf_is_intact(const struct pmu_elf *elf)
 bool pmu_elf_drop_if_rewritten(struct pmu_elf *elf)
 {
     struct stat now;
-    if (elf->is_lost || !stamp_again(elf, &now) ||
-        ((uint64_t)now.st_size == elf->stamp.size &&
-         pmu_nanoseconds(now.st_mtim) == elf->stamp.modified))
-        return elf->is_lost;
-    if (mmap((void *)elf->bytes.at, elf->bytes.size, PROT_READ | PROT_WRITE,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) == MAP_FAILED)
-        pmu_out_of_memory();
-    return elf->is_lost = true;
+    if (!pmu_elf_is_lost(elf) && stamp_again(elf, &now) &&
+        ((uint64_t)now.st_size != elf->stamp.size ||
+         pmu_nanoseconds(now.st_mtim) != elf->stamp.modified))
+        pmu_lose_mapped_file(elf->mapped);
+    return pmu_elf_is_lost(elf);
 }
 
 uint32_t pmu_elf_checksum(struct pmu_elf *elf)

@@ -4,6 +4,7 @@
 #include <gelf.h>
 
 #include "libtrace/symbols/files.h"
+#include "libtrace/symbols/mapped_file.h"
 
 struct pmu_elf_segment {
     uint64_t offset, size; // in the file
@@ -22,12 +23,12 @@ struct pmu_elf {
     bool is_big_endian;
     bool is_debug_only; // its code was left out, and its segments' offsets mean nothing
     bool has_dwarf;     // that describes its code
-    bool is_mapped;     // so it shows whatever is written over the file
-    bool is_lost;       // that has happened, and it must not be used
     struct pmu_file_stamp stamp;
     uint64_t hash;     // XXH64 of a file that has code and no build id; else 0
     uint32_t checksum; // 0 until it is asked for
     char *copy;        // the bytes, if they came from memory
+    // Shows whatever is written over the file. NULL if the bytes are a copy.
+    struct pmu_mapped_file *mapped;
     PMU_VEC(char *) inflated;
 };
 
@@ -49,8 +50,9 @@ void pmu_elf_destroy(struct pmu_elf *elf);
 
 // False if the file is only mapped, and may have been written over since.
 bool pmu_elf_is_intact(const struct pmu_elf *elf);
-// If it has been, sets and returns `is_lost`. Zeros then take the place of its bytes, since reading
-// past the file's new end would end this process.
+// Whether that has been found out, so that its bytes are zeros and it must not be used.
+bool pmu_elf_is_lost(const struct pmu_elf *elf);
+// Looks at the file, and then tells the same.
 bool pmu_elf_drop_if_rewritten(struct pmu_elf *elf);
 
 // The CRC-32 that a debug link gives. Ask before reading DWARF, which alters the bytes in memory.

@@ -29,6 +29,16 @@ static void warn(struct pmu_run *run, const struct doubt *doubt, const char *tro
                      trouble);
 }
 
+static bool is_foreign(const struct pmu_run *run, pmu_id module)
+{
+    const char *list = pmu_run_fact(run, PMU_FACT_FOREIGN_MODULES);
+    uint32_t listed = 0;
+    pmu_each_part (id, pmu_span_of(list ? list : ""), ',')
+        if (pmu_parse_u32(id, &listed) && listed == module)
+            return true;
+    return false;
+}
+
 // A program of another root may name any path, so its sources are never looked for in ours.
 static int open_source(struct pmu_namer *namer, pmu_id module, const char *name,
                        struct doubts *doubts)
@@ -37,8 +47,7 @@ static int open_source(struct pmu_namer *namer, pmu_id module, const char *name,
     const struct pmu_root *root = pmu_namer_file(namer, module)->root;
     if (root)
         return pmu_open_in_root(root, name);
-    const struct pmu_image *image = pmu_image_of(namer->run, module);
-    if (pmu_is_path_through_root(pmu_text(&namer->run->catalog, image->path))) {
+    if (is_foreign(namer->run, module)) {
         PMU_AUTO_CLOSE int folder = open(symfs, O_PATH | O_CLOEXEC);
         if (folder < 0 && access(name, F_OK) == 0)
             add_doubt(&doubts->foreign, name);
@@ -95,6 +104,7 @@ void pmu_embed_sources(struct pmu_namer *namer)
     warn(run, &doubts.unchecked,
          "may have changed, and the binary that was built from it is no longer here to tell");
     warn(run, &doubts.foreign,
-         "not read, since its program ran in a container; if it is the right one, give --symfs /");
+         "not read, since its program ran in a container or ended too soon to tell; if it is the "
+         "right one, give --symfs /");
     warn(run, &doubts.oversized, "too large to store");
 }

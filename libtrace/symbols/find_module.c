@@ -208,7 +208,7 @@ struct pmu_found pmu_find_module(struct pmu_file_finder *finder, const struct pm
     struct pmu_found found = {0};
     if (pmu_module_has_image(search->module.kind))
         searches[search->module.kind](finder, search, &found);
-    if (found.binary && found.binary->file->is_lost)
+    if (found.binary && pmu_elf_is_lost(found.binary->file))
         pmu_found_deinit(&found);
     if (!pmu_found_is_usable(&found))
         found.binary = NULL;

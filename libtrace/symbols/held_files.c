@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libtrace/symbols/jit_watch.h"
 #include "libtrace/symbols/mapping_time.h"
 
 #define NARROW_VDSO "[vdso32]"
@@ -22,6 +23,8 @@ void pmu_held_files_deinit(struct pmu_held_files *held)
     pmu_elf_cache_deinit(&held->cache);
     pmu_vec_deinit(&held->files);
     pmu_map_deinit(&held->file_of_binary);
+    pmu_map_deinit(&held->commands);
+    pmu_vec_deinit(&held->own_jits);
     pmu_roots_deinit(&held->roots);
 }
 
@@ -79,10 +82,9 @@ static int try_route(struct pmu_held_files *held, const struct pmu_live_mapping 
 
 // Only root may open map_files, while a process's owner may open exe. Our own path is tried
 // last, for a process that has ended and for a kernel that cannot look into other roots.
-int pmu_open_mapped_file(struct pmu_held_files *held, const struct pmu_live_mapping *mapping,
-                         const struct pmu_root **root)
+static int open_mapped_file(struct pmu_held_files *held, const struct pmu_live_mapping *mapping,
+                            bool is_alive, const struct pmu_root **root)
 {
-    bool is_alive = pmu_root_of(&held->roots, mapping->pid, root);
     PMU_AUTO_FREE char *path = pmu_span_copy(pmu_undeleted_path(mapping->path));
     PMU_AUTO_FREE char *by_address =
         pmu_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, (int)mapping->pid, mapping->start,
@@ -103,7 +105,46 @@ int pmu_open_mapped_file(struct pmu_held_files *held, const struct pmu_live_mapp
     return fd;
 }
 
+int pmu_open_jitdump(struct pmu_held_files *held, const struct pmu_live_mapping *mapping,
+                     const struct pmu_root **root)
+{
+    bool is_alive = pmu_root_of(&held->roots, mapping->pid, root);
+    int fd = open_mapped_file(held, mapping, is_alive, root);
+    if (fd >= 0 && is_alive && !*root)
+        pmu_vec_push(&held->own_jits, (uint32_t)mapping->pid);
+    return fd;
+}
+
 // ---- Holding ----
+
+static bool add_command(struct pmu_held_files *held, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, X_OK) != 0)
+        return false;
+    pmu_map_slot(&held->commands, pmu_hash_mix(pmu_hash_mix(0, status.st_dev), status.st_ino));
+    return true;
+}
+
+static bool is_command(struct pmu_held_files *held, const struct pmu_file_stamp *stamp)
+{
+    return pmu_map_find(&held->commands,
+                        pmu_hash_mix(pmu_hash_mix(0, stamp->device), stamp->inode));
+}
+
+void pmu_expect_command(struct pmu_held_files *held, const char *name)
+{
+    const char *folders = getenv("PATH");
+    if (strchr(name, '/') || !folders) {
+        add_command(held, name);
+        return;
+    }
+    pmu_each_part (folder, pmu_span_of(folders), ':') {
+        PMU_AUTO_FREE char *path = pmu_format("%.*s/%s", PMU_SPAN_ARGS(folder), name);
+        if (add_command(held, folder.size ? path : name))
+            return;
+    }
+}
 
 static struct pmu_held_file *entry_of(struct pmu_held_files *held, struct pmu_binary *binary,
                                       uint64_t device)
@@ -122,7 +163,8 @@ bool pmu_hold_file(struct pmu_held_files *held, const struct pmu_live_mapping *m
         return false;
     uint64_t now = pmu_wall_time();
     const struct pmu_root *root = NULL;
-    PMU_AUTO_CLOSE int fd = pmu_open_mapped_file(held, mapping, &root);
+    bool is_alive = pmu_root_of(&held->roots, mapping->pid, &root);
+    PMU_AUTO_CLOSE int fd = open_mapped_file(held, mapping, is_alive, &root);
     PMU_AUTO_FREE char *path = pmu_span_copy(pmu_undeleted_path(mapping->path));
     struct pmu_binary *binary = fd >= 0 ? add_to_cache(held, fd, root, path) : NULL;
     if (!binary)
@@ -133,6 +175,7 @@ bool pmu_hold_file(struct pmu_held_files *held, const struct pmu_live_mapping *m
     struct pmu_held_file *file = entry_of(held, binary, mapping->device);
     file->last_seen = now;
     file->is_out_of_reach |= root || !is_at_own_path(fd, path);
+    file->ran_here |= (is_alive && !root) || is_command(held, &binary->file->stamp);
     return true;
 }
 
@@ -193,4 +236,19 @@ const struct pmu_held_file *pmu_held_file_of(const struct pmu_held_files *held,
                         strcmp(file->binary->file->path, path) == 0)))
             found = file;
     return found;
+}
+
+bool pmu_ran_in_our_root(const struct pmu_held_files *held, const struct pmu_run *run,
+                         const struct pmu_module *module)
+{
+    if (module->kind == PMU_MODULE_FILE) {
+        const struct pmu_held_file *file = pmu_held_file_of(held, run, module);
+        return file && file->ran_here && !file->binary->file->root;
+    }
+    if (module->kind != PMU_MODULE_JIT || !module->anchor)
+        return true;
+    pmu_each (pid, &held->own_jits)
+        if ((pid_t)*pid == pmu_pid_of_jit_map(pmu_text(&run->catalog, module->path)))
+            return true;
+    return false;
 }

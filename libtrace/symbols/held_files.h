@@ -18,6 +18,7 @@ struct pmu_held_file {
     uint64_t device;      // as a mapping had it
     uint64_t last_seen;   // unchanged, by the wall clock
     bool is_out_of_reach; // it is in another root, or its path leads to no such file
+    bool ran_here;        // it is our command, or a living process had it in our own root
 };
 
 // A zeroed one is empty.
@@ -26,21 +27,30 @@ struct pmu_held_files {
     PMU_VEC(struct pmu_held_file) files;
     struct pmu_map file_of_binary; // by its address and the device: the position, plus one
     struct pmu_roots roots;
-    bool makes_copies; // of small files, which then also outlast being overwritten in place
+    struct pmu_map commands; // the files that we execute ourselves, by device and inode
+    pmu_u32_vec own_jits;    // the processes that were seen with a jitdump in our own root
+    bool makes_copies;       // of small files, which then also outlast being overwritten in place
 };
 
 void pmu_held_files_deinit(struct pmu_held_files *held);
 
-// Opens the file of a mapping. The caller closes the descriptor; it is -1 if the file cannot be
+// Opens the jitdump of a mapping. The caller closes the descriptor; it is -1 if the file cannot be
 // had. *root is the one under which the file has that path.
-int pmu_open_mapped_file(struct pmu_held_files *held, const struct pmu_live_mapping *mapping,
-                         const struct pmu_root **root);
+int pmu_open_jitdump(struct pmu_held_files *held, const struct pmu_live_mapping *mapping,
+                     const struct pmu_root **root);
 
 // False unless it is an ELF file and could be had. No symbols or DWARF are read.
 bool pmu_hold_file(struct pmu_held_files *held, const struct pmu_live_mapping *mapping);
 
+// Notes the program that execvp() will find for us, which may end before it can be seen.
+void pmu_expect_command(struct pmu_held_files *held, const char *name);
+
 // Copies the vDSO of a 32-bit process, if ours is another, out of its memory.
 void pmu_hold_vdso(struct pmu_held_files *held, const struct pmu_live_mapping *mapping);
+
+// False for a file or a jitdump, unless it is known to have run in our own root.
+bool pmu_ran_in_our_root(const struct pmu_held_files *held, const struct pmu_run *run,
+                         const struct pmu_module *module);
 
 // The file that is known to be a module's, or NULL. The pointer holds until a file is added.
 const struct pmu_held_file *pmu_held_file_of(const struct pmu_held_files *held,

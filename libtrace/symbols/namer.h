@@ -6,6 +6,10 @@
 #include "libtrace/symbols/find_module.h"
 #include "libtrace/symbols/jit_watch.h"
 
+// A comma list of the modules that pmu-rec did not see in its own root: they ran in a container, or
+// ended too soon to tell. The paths of their sources are not known to be this host's.
+#define PMU_FACT_FOREIGN_MODULES "foreign_modules"
+
 struct pmu_named_module {
     enum {
         PMU_NOT_SOUGHT,
@@ -17,6 +21,7 @@ struct pmu_named_module {
     size_t pass;                   // the last in which it was checked for staleness
     struct pmu_jit_source source;  // what the watch has given of a JIT
     bool has_changed;              // its file, while it was in use
+    bool is_own;                   // it is none of PMU_FACT_FOREIGN_MODULES
     bool has_sought_jit;           // of a file that may be no ELF file
     pmu_id jit;                    // the module of that JIT, which may name its code
     pmu_u32_vec function_of_entry; // the symbols of the main table that are in the catalog
@@ -45,9 +50,12 @@ struct pmu_namer {
 
 void pmu_namer_deinit(struct pmu_namer *namer);
 
-// While the recording goes on, a file may be written over in place. This lets go of any that has
-// changed, so that its module is sought anew. It looks at most every few milliseconds.
+// A file may be written over in place while it is in use. This lets go of any that has changed, so
+// that its module is sought anew. It looks at most every few milliseconds.
 void pmu_namer_drop_changed_files(struct pmu_namer *namer);
+
+// In pmu-rec, brings PMU_FACT_FOREIGN_MODULES up to date with what has been seen by now.
+void pmu_namer_note_foreign_modules(struct pmu_namer *namer);
 
 // Names the locations that were added since the last call.
 void pmu_namer_catch_up(struct pmu_namer *namer);

@@ -190,16 +190,34 @@ void pmu_namer_drop_changed_files(struct pmu_namer *namer)
     if (now - namer->last_check < CHECK_PERIOD)
         return;
     namer->last_check = now;
-    if (!pmu_may_be_live(namer->finder, &(struct pmu_search){namer->run}))
-        return;
+    bool is_live = pmu_may_be_live(namer->finder, &(struct pmu_search){namer->run});
     for (pmu_id module = 1; module < namer->modules.count; module++) {
         struct pmu_named_module *state = namer->modules.at[module];
-        if (!state || !state->found.binary || !pmu_elf_drop_if_rewritten(state->found.binary->file))
+        struct pmu_elf *file = state && state->found.binary ? state->found.binary->file : NULL;
+        if (!file || !(is_live ? pmu_elf_drop_if_rewritten(file) : pmu_elf_is_lost(file)))
             continue;
         pmu_found_deinit(&state->found);
         state->sought = PMU_NOT_SOUGHT;
         state->has_changed = true;
     }
+}
+
+void pmu_namer_note_foreign_modules(struct pmu_namer *namer)
+{
+    const struct pmu_held_files *held = pmu_namer_options(namer)->held_files;
+    struct pmu_run *run = namer->run;
+    PMU_AUTO_BUFFER list = {0};
+    for (pmu_id module = 1; held && module < namer->modules.count; module++) {
+        struct pmu_named_module *state = namer->modules.at[module];
+        if (!state || !state->sought || state->is_own)
+            continue;
+        state->is_own = pmu_ran_in_our_root(held, run, &run->catalog.modules.at[module]);
+        if (!state->is_own)
+            pmu_putf(&list, "%s%u", list.count ? "," : "", module);
+    }
+    const char *stated = pmu_run_fact(run, PMU_FACT_FOREIGN_MODULES);
+    if (held && strcmp(stated ? stated : "", pmu_buffer_text(&list)) != 0)
+        pmu_run_set_fact(run, PMU_FACT_FOREIGN_MODULES, "%s", list.at);
 }
 
 const struct pmu_found *pmu_namer_file(struct pmu_namer *namer, pmu_id module)
@@ -248,6 +266,11 @@ struct pmu_jit_map *pmu_namer_map_of_file(struct pmu_namer *namer, pmu_id module
     return state->jit ? pmu_namer_jit_map(namer, state->jit) : NULL;
 }
 
+static bool was_rewritten(const struct pmu_binary *binary)
+{
+    return binary && (pmu_elf_drop_if_rewritten(binary->file) || was_rewritten(binary->debug));
+}
+
 void pmu_namer_warn_of_troubles(struct pmu_namer *namer)
 {
     for (pmu_id module = 1; module < namer->modules.count; module++) {
@@ -255,10 +278,15 @@ void pmu_namer_warn_of_troubles(struct pmu_namer *namer)
         const char *trouble =
             state && state->found.binary ? pmu_binary_trouble(state->found.binary) : NULL;
         if (state && state->has_changed && state->sought && !state->found.binary)
-            pmu_run_warn(
-                namer->run,
-                "%s changed during the recording, so some of its names, lines or code are missing",
-                pmu_module_name(namer->run, module));
+            pmu_run_warn(namer->run,
+                         "%s changed during the recording or while it was read, so some of its "
+                         "names, lines or code are missing",
+                         pmu_module_name(namer->run, module));
+        if (state && was_rewritten(state->found.binary))
+            pmu_run_warn(namer->run,
+                         "%s changed while it was read, so some of its names, lines or code may be "
+                         "missing or wrong",
+                         pmu_module_name(namer->run, module));
         if (state && state->found.is_cut)
             pmu_run_warn(namer->run,
                          "%s is damaged or too large, so later code may have no name or "

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -100,11 +99,6 @@ const char *pmu_path_in_root(const struct pmu_root *root, const char *path)
 char *pmu_path_through_root(const struct pmu_root *root, const char *path)
 {
     return root ? pmu_format("/proc/%d/root%s", (int)root->pid, path) : pmu_copy_string(path);
-}
-
-bool pmu_is_path_through_root(const char *path)
-{
-    return fnmatch("/proc/*/root", path, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
 }
 
 int pmu_find_in_root(const struct pmu_root *root, const char *path)

@@ -36,7 +36,6 @@ const char *pmu_path_in_root(const struct pmu_root *root, const char *path);
 // A path under a root as it is shown, and as the images of a recording have it: /proc/PID/root/...
 // To be freed.
 char *pmu_path_through_root(const struct pmu_root *root, const char *path);
-bool pmu_is_path_through_root(const char *path);
 
 // These two return a descriptor, or -1 with errno set. No link and no ".." leads out of the root.
 // The first only finds what is there, as O_PATH does.

@@ -210,6 +210,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     if (unwinds && self->drops_dumps)
         pmu_drop_dumps(&self->dumps, run, &self->whole);
     name_new_locations(self);
+    pmu_namer_note_foreign_modules(&self->namer);
     if (self->namer.awaits_jit_names && self->is_first_pass)
         return pmu_backlog_add(&self->backlog, &self->outlet, run, batch);
     return pass_on(&self->outlet, run, batch);
@@ -287,6 +288,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     }
     if (self->goal & PMU_WANT_CODE)
         pmu_embed_code(&self->namer, &self->heat, code_choice(self));
+    pmu_namer_note_foreign_modules(&self->namer);
     if (self->goal & PMU_WANT_SOURCE)
         pmu_embed_sources(&self->namer);
     pmu_namer_warn_of_troubles(&self->namer);

@@ -139,6 +139,43 @@ test_links_and_paths_of_a_container_do_not_lead_out() {
     assert_has <(pmu-agg --annotate -f tsv run.pmu 2>err) '// serving'
 }
 
+# The recorder is stopped for as long as the container lives. The host has the same program, and
+# another source, at the same paths.
+test_a_container_that_was_never_seen_gets_no_sources_of_the_host() {
+    need_container
+    service image/app -fdebug-prefix-map="$PROGRAMS/sym=$PWD/inside"
+    cp image/app inside/app
+    seq -f 'secret %g' 100 >inside/service.c
+    touch stop
+    # shellcheck disable=SC2016 # for the inner shell
+    local unseen=(sh -c 'kill -STOP $PPID; "$@"; kill -CONT $PPID' - "${CONTAIN[@]}" 'exec inside/app')
+    pmu-rec -e cpu-clock:u -F 2000 --embed all -o run.pmu -- "${unseen[@]}" 2>rec.err
+    pmu-rec -e cpu-clock:u -F 2000 -- "${unseen[@]}" | pmu-sym -q --embed all -o piped.pmu 2>err
+    local file
+    for file in run.pmu piped.pmu; do
+        pmu-agg --annotate --source -S serve -f tsv $file >table 2>err
+        assert_has err 'ended too soon to tell'
+        assert_has table service.c:
+        assert_lacks table secret
+    done
+    assert_has <(pmu-agg --annotate --source -S serve --symfs / -f tsv run.pmu 2>err) secret
+}
+
+test_the_command_itself_gets_its_sources_however_short_it_is() {
+    need_perf_events
+    cat >brief.c <<'END'
+static volatile char pages[1 << 20];
+int main(void)
+{
+    for (int i = 0; i < 1 << 20; i += 4096)
+        pages[i] = 1; // touching
+}
+END
+    cc -g brief.c -o brief
+    PATH=$PWD:$PATH pmu-rec -e page-faults:u -c 1 -- brief | pmu-agg --annotate --source -S main -f tsv >table 2>err
+    assert_has table '// touching'
+}
+
 # jit_in_container SETUP MODE: the JIT has pid 1 and a /tmp of its own, and stays in this folder.
 jit_in_container() {
     need_x86

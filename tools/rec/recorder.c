@@ -198,6 +198,8 @@ static struct pmu_error *take_turn(struct recording *recording)
         command->at[i] = pmu_suite_expand(&settings->suite, recording->rounds.combination,
                                           recording->job->operands.at[i]);
     }
+    if (command->count)
+        pmu_expect_command(&recording->live_code.files, command->at[0]);
     return recording->rounds.is_warmup ? warm_up(recording) : record_run(recording);
 }
 
