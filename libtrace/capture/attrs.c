@@ -15,9 +15,13 @@
     (PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_NO_FLAGS | \
      PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_HW_INDEX)
 
+#define MOST_DUMPED_PER_SECOND 2.2e9 // bytes; about what one thread can take out of the rings
+
 enum {
     MIN_CLOCK_PERIOD = 10000, // nanoseconds; the kernel's timer fires no more often
     IBS_PERIOD_STEP = 16,
+    LEAST_DEFAULT_DUMP = 8 * 1024,
+    MOST_DEFAULT_DUMP = 32 * 1024,
 };
 
 void pmu_schedule_attr(const struct pmu_target *target, struct pmu_selector *selector, bool leads)
@@ -116,9 +120,22 @@ static void set_rate(struct pmu_capture *capture, struct pmu_selector *selector)
         attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
-static struct pmu_error *set_call_graph(struct pmu_selector *selector,
-                                        const struct pmu_sampling_options *options)
+// A dump takes its full size in the ring, however shallow the stack. So a large one is the default
+// only where the rate is known, and we could keep up with all CPUs busy.
+static uint32_t default_dump_size(const struct pmu_machine *machine,
+                                  const struct perf_event_attr *attr)
 {
+    double rate = (double)attr->sample_freq * (double)machine->online.count;
+    uint32_t size = attr->freq ? MOST_DEFAULT_DUMP : LEAST_DEFAULT_DUMP;
+    while (size > LEAST_DEFAULT_DUMP && rate * size > MOST_DUMPED_PER_SECOND)
+        size /= 2;
+    return size;
+}
+
+static struct pmu_error *set_call_graph(const struct pmu_capture *capture,
+                                        struct pmu_selector *selector)
+{
+    const struct pmu_sampling_options *options = &capture->sampling;
     struct perf_event_attr *attr = &selector->attr;
     enum pmu_call_graph mode = selector->call_graph ? selector->call_graph : options->call_graph;
     if (mode == PMU_CALL_GRAPH_UNSET || mode == PMU_CALL_GRAPH_NONE)
@@ -147,14 +164,15 @@ static struct pmu_error *set_call_graph(struct pmu_selector *selector,
         attr->sample_regs_user |= registers;
         attr->sample_type |= PERF_SAMPLE_STACK_USER;
         uint32_t size = selector->stack_size ? selector->stack_size : options->stack_size;
-        attr->sample_stack_user = size ? size : PMU_DEFAULT_STACK_SIZE;
+        attr->sample_stack_user = size ? size : default_dump_size(capture->machine, attr);
     }
     return NULL;
 }
 
-static struct pmu_error *set_fields(struct pmu_selector *selector,
-                                    const struct pmu_sampling_options *options)
+static struct pmu_error *set_fields(const struct pmu_capture *capture,
+                                    struct pmu_selector *selector)
 {
+    const struct pmu_sampling_options *options = &capture->sampling;
     struct perf_event_attr *attr = &selector->attr;
     attr->sample_type |= PERF_SAMPLE_IP | options->sample_type;
     if (pmu_device_is_ibs(selector->device) || attr->type == PERF_TYPE_TRACEPOINT)
@@ -163,7 +181,7 @@ static struct pmu_error *set_fields(struct pmu_selector *selector,
         attr->branch_sample_type = options->branch_filter;
     attr->sample_regs_intr = options->intr_registers;
     attr->sample_regs_user = options->user_registers;
-    PMU_TRY(set_call_graph(selector, options));
+    PMU_TRY(set_call_graph(capture, selector));
     attr->sample_type |= (attr->branch_sample_type ? PERF_SAMPLE_BRANCH_STACK : 0U) |
                          (attr->sample_regs_intr ? PERF_SAMPLE_REGS_INTR : 0U) |
                          (attr->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0U);
@@ -218,7 +236,7 @@ static struct pmu_error *complete_sampled(struct pmu_capture *capture,
     set_rate(capture, selector);
     // The tracker would tell of the switches outside the cgroup too.
     attr->context_switch = selector->is_off_cpu && capture->target.cgroup;
-    PMU_TRY(set_fields(selector, &capture->sampling));
+    PMU_TRY(set_fields(capture, selector));
     if (capture->target.cpus.count)
         attr->sample_type |= PERF_SAMPLE_CGROUP;
     if (selector->reads_group) {

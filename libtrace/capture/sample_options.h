@@ -4,8 +4,7 @@
 #include "libtrace/capture/selectors.h"
 
 enum {
-    PMU_DEFAULT_STACK_SIZE = 8192,
-    PMU_MAX_STACK_SIZE = 65528,
+    PMU_MAX_STACK_SIZE = 65528
 };
 
 // "fp", "dwarf", "lbr" or "no".

@@ -145,7 +145,12 @@ test_options_choose_the_fields_of_samples() {
         'USER|CALL_STACK|NO_FLAGS|NO_CYCLES|HW_INDEX'
     assert_equal "$(field exclude_callchain_user skylake --call-graph lbr)" ''
     assert_equal "$(field exclude_callchain_user skylake --call-graph dwarf)" 1
-    assert_equal "$(field sample_stack_user skylake -g --call-graph dwarf)" 8192
+    assert_equal "$(field sample_stack_user skylake -g --call-graph dwarf)" 32768
+    assert_equal "$(field sample_stack_user skylake --call-graph dwarf -c 1000)" 8192
+    make_skylake large
+    echo 0-31 >large/devices/system/cpu/online
+    assert_equal "$(field sample_stack_user skylake --sysfs large --call-graph dwarf)" 16384
+    assert_equal "$(field sample_stack_user skylake --sysfs large --call-graph dwarf -F 1000)" 32768
     assert_equal "$(field sample_stack_user skylake --call-graph dwarf,1001)" 1008
     assert_equal "$(field sample_stack_user skylake -e cycles,cs/call-graph=dwarf,stack-size=64/)" 64
 }
