@@ -38,6 +38,7 @@ struct trouble {
 struct audit {
     struct pmu_sink sink;
     struct pmu_notes *notes;
+    struct pmu_module_choice chosen;
     // The samples of the run at hand by location, split so that the part in use stays in the cache.
     PMU_VEC(uint8_t) low_byte_at;
     struct pmu_map rest_at;
@@ -212,7 +213,8 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
                            audit->rest_at.values.at[i]);
     uint64_t unnamed = 0;
     for (pmu_id module = 0; module < catalog->modules.count; module++) {
-        audit_module(audit, run, module, &tallies[module]);
+        if (pmu_module_is_chosen(audit->chosen, run, module))
+            audit_module(audit, run, module, &tallies[module]);
         unnamed += tallies[module].unnamed_samples;
     }
     audit_chains_and_branches(audit, catalog, tallies);
@@ -290,12 +292,14 @@ static void destroy(struct pmu_sink *sink)
     free(audit);
 }
 
-struct pmu_sink *pmu_naming_audit_create(struct pmu_notes *notes, struct pmu_sink *next)
+struct pmu_sink *pmu_naming_audit_create(struct pmu_notes *notes, struct pmu_module_choice chosen,
+                                         struct pmu_sink *next)
 {
     static const struct pmu_sink_ops ops = {
         .samples = count_samples, .end = end_run, .finish = finish, .destroy = destroy};
     struct audit *audit = PMU_NEW(struct audit);
     audit->sink = (struct pmu_sink){&ops, next, next->wants | PMU_FIELD(LOCATION)};
     audit->notes = notes;
+    audit->chosen = chosen;
     return &audit->sink;
 }

@@ -3,7 +3,10 @@
 // after the filters.
 #pragma once
 
+#include "libtrace/model/module_choice.h"
 #include "libtrace/model/notes.h"
 #include "libtrace/model/sink.h"
 
-struct pmu_sink *pmu_naming_audit_create(struct pmu_notes *notes, struct pmu_sink *next);
+// Only the `chosen` modules get warnings.
+struct pmu_sink *pmu_naming_audit_create(struct pmu_notes *notes, struct pmu_module_choice chosen,
+                                         struct pmu_sink *next);

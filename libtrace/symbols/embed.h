@@ -20,8 +20,9 @@ void pmu_heat_deinit(struct pmu_heat *heat);
 void pmu_heat_add(struct pmu_heat *heat, const struct pmu_batch *batch);
 
 struct pmu_code_choice {
-    bool only_hot; // else every function that was sampled
-    bool is_bare;  // else with the symbols that it jumps to and, if lines are wanted, its lines
+    bool only_hot;     // else every function that was sampled
+    bool with_targets; // the symbols that it jumps to
+    bool with_lines;
     bool with_all_parts; // see PMU_WANT_FUNCTION_PARTS
 };
 

@@ -34,11 +34,18 @@ struct stretch {
 struct embedder {
     struct pmu_namer *namer;
     struct pmu_run *run;
-    bool is_bare;
+    struct pmu_code_choice choice;
     PMU_SET(struct stretch) stretches;
     struct pmu_decoder *decoder;
     pmu_insn_vec insns;
 };
+
+static bool wants_lines(const struct embedder *embedder, pmu_id module)
+{
+    return embedder->choice.with_lines &&
+           pmu_module_is_chosen(embedder->namer->finder->cache.options->profiled, embedder->run,
+                                module);
+}
 
 static void choose_function(struct embedder *embedder, pmu_id id)
 {
@@ -83,7 +90,7 @@ static void choose_other_parts(struct embedder *embedder)
         struct stretch known = embedder->stretches.at[i];
         bool is_done =
             !embedder->namer->renews && pmu_scope_at(embedder->run, known.module, known.offset);
-        if (!known.symbol || is_done ||
+        if (!known.symbol || is_done || !wants_lines(embedder, known.module) ||
             embedder->run->catalog.modules.at[known.module].kind == PMU_MODULE_JIT)
             continue;
         uint64_t address = 0;
@@ -151,33 +158,43 @@ static void store_bytes(struct embedder *embedder, const struct stretch *stretch
         struct pmu_code row = {pmu_arena_copy(&catalog->arena, piece), stretch->offset + at,
                                stretch->module, kind, name};
         pmu_vec_push(&catalog->code, row);
-        if (kind != PMU_CODE_DATA && !embedder->is_bare)
+        if (kind != PMU_CODE_DATA && embedder->choice.with_targets)
             name_targets(embedder, &row, found->binary->file, start + at);
         at += piece.size;
     }
 }
 
-static void store_lines(struct pmu_catalog *catalog, const struct stretch *stretch,
-                        const struct pmu_found *found, uint64_t size)
+// Only code that was stored before can have some of its lines already.
+static void add_line(struct pmu_catalog *catalog, const struct pmu_code_line *line,
+                     bool is_new_code)
 {
+    if (line->scope && is_new_code)
+        pmu_vec_push(&catalog->code_lines, *line);
+    else if (line->scope)
+        pmu_set_intern(&catalog->code_lines, line);
+}
+
+static void store_lines(struct pmu_namer *namer, const struct stretch *stretch, uint64_t size,
+                        bool is_new_code)
+{
+    struct pmu_catalog *catalog = &namer->run->catalog;
     uint64_t start = 0;
-    struct pmu_lines *lines = pmu_found_lines(found, stretch->offset, &start);
+    struct pmu_lines *lines =
+        pmu_found_lines(pmu_namer_file(namer, stretch->module), stretch->offset, &start);
     pmu_id function = catalog->symbols.at[stretch->symbol].name;
     struct pmu_code_line line = {.offset = stretch->offset, .module = stretch->module};
     for (uint64_t at = 0, step = 0; lines && at < size; at += step) {
         uint64_t end = 0;
         pmu_id scope =
-            pmu_lines_scope(lines, catalog, start + at, function, PMU_INLINE_NAMES_DISTINCT, &end);
+            pmu_lines_scope(lines, catalog, start + at, function, namer->inline_naming, &end);
         step = PMU_MIN(PMU_MAX(end - (start + at), 1), size - at);
         if (scope != line.scope) {
-            if (line.scope)
-                pmu_set_intern(&catalog->code_lines, &line);
+            add_line(catalog, &line, is_new_code);
             line = (struct pmu_code_line){stretch->offset + at, 0, stretch->module, scope};
         }
         line.size += step;
     }
-    if (line.scope)
-        pmu_set_intern(&catalog->code_lines, &line);
+    add_line(catalog, &line, is_new_code);
 }
 
 // A recorder that has a second pass leaves this to it.
@@ -221,7 +238,7 @@ static void store(struct embedder *embedder, const struct stretch *stretch)
     pmu_id code = pmu_code_at(embedder->run, stretch->module, stretch->offset);
     bool needs_bytes = !code || is_outdated(embedder, stretch, code);
     bool needs_lines =
-        embedder->namer->wants_lines && !embedder->is_bare &&
+        wants_lines(embedder, stretch->module) &&
         (needs_bytes || !pmu_scope_at(embedder->run, stretch->module, stretch->offset));
     if (!needs_bytes && !needs_lines)
         return;
@@ -237,7 +254,7 @@ static void store(struct embedder *embedder, const struct stretch *stretch)
         store_bytes(embedder, stretch, found,
                     pmu_span_head(pmu_found_code(found, stretch->offset), size));
     if (needs_lines)
-        store_lines(&embedder->run->catalog, stretch, found, size);
+        store_lines(embedder->namer, stretch, size, !code && !found->binary->file->is_debug_only);
 }
 
 static int compare_stretches(const void *left, const void *right)
@@ -270,17 +287,15 @@ static void store_all(struct embedder *embedder)
 void pmu_embed_code(struct pmu_namer *namer, const struct pmu_heat *heat,
                     struct pmu_code_choice choice)
 {
-    struct embedder embedder = {.namer = namer,
-                                .run = namer->run,
-                                .is_bare = choice.is_bare,
-                                .decoder = pmu_flow_decoder_create()};
+    struct embedder embedder = {
+        .namer = namer, .run = namer->run, .choice = choice, .decoder = pmu_flow_decoder_create()};
     if (!has_only_call_stacks(&namer->run->catalog)) {
         pmu_each (edge, &namer->run->catalog.edges) {
             choose_around(&embedder, edge->from);
             choose_around(&embedder, edge->to);
         }
     }
-    if (choice.with_all_parts && namer->wants_lines)
+    if (choice.with_all_parts)
         choose_other_parts(&embedder);
     pmu_each (weights, &heat->events)
         choose_sampled(&embedder, weights, choice.only_hot);

@@ -11,7 +11,7 @@ enum {
     MAX_NESTING = 64,
     MAX_REFERENCES = 16, // from a call to the declaration of its function
     // A header's function is defined again in each unit that uses it, and learning a definition's
-    // file takes reading its unit's lines. So only this many on one line number are looked at.
+    // file takes reading its unit's files. So only this many on one line number are looked at.
     MAX_DEFINITIONS_OF_LINE = 8,
 };
 
@@ -19,7 +19,12 @@ void pmu_function_names_deinit(struct pmu_function_names *names)
 {
     pmu_strings_deinit(&names->texts);
     pmu_map_deinit(&names->scoped_name_of_entry);
-    pmu_map_deinit(&names->distinct_name_of_entry);
+    pmu_map_deinit(&names->function_of_entry);
+    pmu_vec_deinit(&names->functions);
+    pmu_each (table, &names->tables)
+        pmu_line_table_deinit(table);
+    pmu_vec_deinit(&names->tables);
+    pmu_map_deinit(&names->table_of_unit);
     pmu_vec_deinit(&names->definitions);
     pmu_map_deinit(&names->last_definition_of_name);
     pmu_map_deinit(&names->last_of_linkage_name);
@@ -50,31 +55,55 @@ static const char *linkage_name(Dwarf_Die *die)
     return name ? name : text_of(die, DW_AT_MIPS_linkage_name);
 }
 
-const char *pmu_linkage_name(Dwarf_Die *function)
+static const char *linkage_or_bare_name(Dwarf_Die *function)
 {
     const char *linked = linkage_name(function);
     const char *name = linked ? linked : text_of(function, DW_AT_name);
     return name ? name : "";
 }
 
-uint32_t pmu_first_line(Dwarf_Die *function)
+struct pmu_source_function *pmu_source_function_of(struct pmu_function_names *names, Dwarf_Die *die)
 {
-    return number_of(function, DW_AT_decl_line);
+    Dwarf_Attribute attribute;
+    Dwarf_Die origin;
+    if (dwarf_tag(die) == DW_TAG_inlined_subroutine &&
+        dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin))
+        die = &origin;
+    uint64_t *rank = pmu_map_slot(&names->function_of_entry, (uintptr_t)die->addr);
+    if (!*rank) {
+        pmu_vec_push(&names->functions,
+                     (struct pmu_source_function){*die, linkage_or_bare_name(die),
+                                                  number_of(die, DW_AT_decl_line)});
+        *rank = names->functions.count;
+    }
+    return &names->functions.at[*rank - 1];
+}
+
+bool pmu_is_c_unit(Dwarf_Die *unit)
+{
+    int language = dwarf_srclang(unit);
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
 }
 
 // NULL if it is not known. To be freed.
-static char *declaring_file(Dwarf_Die *die)
+static char *declaring_file(struct pmu_function_names *names, Dwarf_Die *die)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word number = 0;
     Dwarf_Die unit;
-    Dwarf_Files *files = NULL;
     if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &number) != 0 ||
-        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
         return NULL;
-    const char *path = dwarf_filesrc(files, number, NULL, NULL);
-    return path ? pmu_plain_source_path(pmu_unit_directory(&unit), path) : NULL;
+    uint64_t *rank = pmu_map_slot(&names->table_of_unit, (uintptr_t)unit.addr);
+    if (!*rank) {
+        *rank = names->tables.count + 1;
+        pmu_vec_extend_to(&names->tables, *rank);
+        pmu_line_table_init(&names->tables.at[*rank - 1], &unit);
+    }
+    PMU_AUTO_BUFFER path = {0};
+    pmu_put_file_path(&path, &names->tables.at[*rank - 1], number);
+    return path.count ? pmu_plain_source_path(NULL, pmu_buffer_text(&path)) : NULL;
 }
 
 // Follows references of one kind to their end.
@@ -118,11 +147,7 @@ static bool find_child_toward(Dwarf_Die *parent, Dwarf_Die *target, Dwarf_Die *c
 static bool find_scope(Dwarf_Die *die, Dwarf_Die *scope)
 {
     Dwarf_Die parent, child;
-    if (!dwarf_diecu(die, &parent, NULL, NULL))
-        return false;
-    int language = dwarf_srclang(&parent);
-    if (language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-        language == DW_LANG_C11)
+    if (!dwarf_diecu(die, &parent, NULL, NULL) || pmu_is_c_unit(&parent))
         return false;
     bool is_found = false;
     for (; find_child_toward(&parent, die, &child); parent = child) {
@@ -138,12 +163,12 @@ static bool find_scope(Dwarf_Die *die, Dwarf_Die *scope)
 }
 
 // A type without a name is mostly that of a lambda. Only its position in the source identifies it.
-static void put_own_name(struct pmu_buffer *text, Dwarf_Die *die)
+static void put_own_name(struct pmu_buffer *text, struct pmu_function_names *names, Dwarf_Die *die)
 {
     const char *name = text_of(die, DW_AT_name);
     int tag = dwarf_tag(die);
     if (is_type(tag) && (!name || name[0] == '<')) {
-        PMU_AUTO_FREE char *file = declaring_file(die);
+        PMU_AUTO_FREE char *file = declaring_file(names, die);
         pmu_put(text, UNNAMED_TYPE);
         pmu_put_span(text, pmu_base_name(pmu_span_of(file ? file : "?")));
         pmu_putf(text, ":%u:%u}", number_of(die, DW_AT_decl_line),
@@ -180,7 +205,7 @@ static uint32_t scoped_name(struct pmu_function_names *names, Dwarf_Die *die, un
             pmu_put_span(&text, pmu_strings_get(&names->texts, outer));
             pmu_put(&text, "::");
         }
-        put_own_name(&text, &declaration);
+        put_own_name(&text, names, &declaration);
     }
     uint32_t name = pmu_strings_intern(&names->texts, pmu_buffer_span(&text));
     *pmu_map_slot(&names->scoped_name_of_entry, entry) = name;
@@ -275,7 +300,7 @@ static void put_source_position(struct pmu_buffer *text, struct pmu_function_nam
                                 Dwarf_Die *function, uint32_t name)
 {
     const char *bare_name = text_of(function, DW_AT_name);
-    PMU_AUTO_FREE char *file = declaring_file(function);
+    PMU_AUTO_FREE char *file = declaring_file(names, function);
     if (!bare_name || !file)
         return;
     link_by_scoped_name(names, bare_name);
@@ -285,7 +310,7 @@ static void put_source_position(struct pmu_buffer *text, struct pmu_function_nam
     for (uint64_t rank = *pmu_map_slot(&names->last_of_scoped_name, key_within(bare_name, name));
          rank; rank = names->definitions.at[rank - 1].next_of_name) {
         Dwarf_Die *other = &names->definitions.at[rank - 1].die;
-        PMU_AUTO_FREE char *other_file = declaring_file(other);
+        PMU_AUTO_FREE char *other_file = declaring_file(names, other);
         if (other_file && strcmp(other_file, file) != 0)
             pmu_list_add(&other_files, pmu_span_of(other_file));
         else
@@ -355,7 +380,7 @@ static bool put_overload(struct pmu_buffer *text, struct pmu_function_names *nam
 
 static uint64_t *last_linked(struct pmu_function_names *names, Dwarf_Die *function)
 {
-    const char *name = pmu_linkage_name(function);
+    const char *name = linkage_or_bare_name(function);
     return pmu_map_slot(&names->last_of_linkage_name, XXH3_64bits(name, strlen(name)));
 }
 
@@ -394,27 +419,27 @@ void pmu_list_function_parts(struct pmu_function_names *names, Dwarf_Die *unit, 
 
 // ---- Names that are shown ----
 
-const char *pmu_function_name(struct pmu_function_names *names, Dwarf_Die *function)
+const char *pmu_function_name(struct pmu_function_names *names,
+                              struct pmu_source_function *function)
 {
+    if (function->name)
+        return function->name;
     PMU_AUTO_BUFFER text = {0};
-    put_linkage_name(&text, names, pmu_linkage_name(function));
-    return pmu_strings_get(&names->texts, pmu_strings_intern(&names->texts, pmu_buffer_span(&text)))
-        .at;
+    put_linkage_name(&text, names, function->linkage_name);
+    return function->name = pmu_strings_keep(&names->texts, pmu_buffer_span(&text));
 }
 
-const char *pmu_distinct_function_name(struct pmu_function_names *names, Dwarf_Die *function)
+const char *pmu_distinct_function_name(struct pmu_function_names *names,
+                                       struct pmu_source_function *function)
 {
-    Dwarf_Die origin = follow(*function, DW_AT_abstract_origin);
-    const uint64_t *known = pmu_map_find(&names->distinct_name_of_entry, (uintptr_t)origin.addr);
-    if (known)
-        return pmu_strings_get(&names->texts, (uint32_t)*known).at;
-    uint32_t name = scoped_name(names, function, 0);
+    if (function->distinct_name)
+        return function->distinct_name;
+    Dwarf_Die *die = &function->die;
+    uint32_t name = scoped_name(names, die, 0);
     bool has_position = pmu_span_contains(pmu_strings_get(&names->texts, name), UNNAMED_TYPE);
     PMU_AUTO_BUFFER text = {0};
     pmu_put_span(&text, pmu_strings_get(&names->texts, name));
-    if (!put_overload(&text, names, function, name) && !has_position && is_local_to_unit(function))
-        put_source_position(&text, names, function, name);
-    name = pmu_strings_intern(&names->texts, pmu_buffer_span(&text));
-    *pmu_map_slot(&names->distinct_name_of_entry, (uintptr_t)origin.addr) = name;
-    return pmu_strings_get(&names->texts, name).at;
+    if (!put_overload(&text, names, die, name) && !has_position && is_local_to_unit(die))
+        put_source_position(&text, names, die, name);
+    return function->distinct_name = pmu_strings_keep(&names->texts, pmu_buffer_span(&text));
 }

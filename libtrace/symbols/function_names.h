@@ -24,7 +24,11 @@ struct pmu_function_names {
     bool keep_mangled;
 
     struct pmu_strings texts;
-    struct pmu_map scoped_name_of_entry, distinct_name_of_entry; // among the texts
+    struct pmu_map scoped_name_of_entry; // among the texts
+    struct pmu_map function_of_entry;    // the position, plus one
+    PMU_VEC(struct pmu_source_function) functions;
+    struct pmu_map table_of_unit; // the position, plus one
+    PMU_VEC(struct pmu_line_table) tables;
     bool has_definitions;
     PMU_VEC(struct pmu_defined_function) definitions;
     struct pmu_map last_definition_of_name; // by a hash of the bare name; plus one
@@ -36,11 +40,20 @@ struct pmu_function_names {
 
 void pmu_function_names_deinit(struct pmu_function_names *names);
 
-// The linkage name of a function or an inlined call, else its bare name, else "".
-const char *pmu_linkage_name(Dwarf_Die *function);
+// What a function is in the source, wherever it is inlined.
+struct pmu_source_function {
+    Dwarf_Die die;
+    const char *linkage_name;         // else its bare name, else ""
+    uint32_t first_line;              // of its declaration, or 0
+    const char *name, *distinct_name; // once they have been asked for
+};
 
-// The line of its declaration, or 0.
-uint32_t pmu_first_line(Dwarf_Die *function);
+// That of a function's entry or of an inlined call. The pointer holds until the next call.
+struct pmu_source_function *pmu_source_function_of(struct pmu_function_names *names,
+                                                   Dwarf_Die *die);
+
+// Whether a unit is in C, where no function lies within a type or a namespace.
+bool pmu_is_c_unit(Dwarf_Die *unit);
 
 // Appends the start of each stretch of code that has the linkage name of a function in `unit`: its
 // cold part, its clones, and the static functions of that name in other units.
@@ -48,10 +61,12 @@ void pmu_list_function_parts(struct pmu_function_names *names, Dwarf_Die *unit, 
                              pmu_u64_vec *starts);
 
 // The linkage name as it is shown. Like the next, it lasts as long as `names`.
-const char *pmu_function_name(struct pmu_function_names *names, Dwarf_Die *function);
+const char *pmu_function_name(struct pmu_function_names *names,
+                              struct pmu_source_function *function);
 
 // The same, but a bare name comes after its namespaces, classes and functions. A function that is
 // local to its unit, and whose name is also defined elsewhere, is "NAME (FILE)", or else
 // "NAME (FILE:LINE)". One of several overloads is "NAME (PARAMETERS)". It depends on the DWARF
 // alone, not on what was asked before.
-const char *pmu_distinct_function_name(struct pmu_function_names *names, Dwarf_Die *function);
+const char *pmu_distinct_function_name(struct pmu_function_names *names,
+                                       struct pmu_source_function *function);

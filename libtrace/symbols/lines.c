@@ -1,7 +1,5 @@
 #include "libtrace/symbols/lines.h"
 
-#include <dwarf.h>
-
 #include "libtrace/base/search.h"
 #include "libtrace/model/ranges.h"
 #include "libtrace/symbols/function_names.h"
@@ -11,8 +9,6 @@
 enum {
     AT_GNU_DISCRIMINATOR = 0x2136, // of an inlined call; libdw has no name for it
     MAX_NESTING = 1024,
-    // Linkers point what they discarded at 0, or at 1 where 0 would end a list.
-    LAST_TOMBSTONE = 1,
     // Units count down, so that of several that describe one function the first wins, as it did
     // in the linker.
     FIRST_UNIT = INT32_MAX,
@@ -28,26 +24,23 @@ struct scope_terms {
 // A function, or a call that was inlined into one.
 struct body {
     Dwarf_Die die;
-    uint32_t outer;                             // body, plus one
-    const char *names[PMU_INLINE_NAMING_LIMIT]; // once they are known
-    // The last scope that was made in it. The next differs only in its position, as a rule.
-    struct scope_terms terms;
+    uint32_t outer; // body, plus one
+    // What all the scopes in it share, as it was last worked out.
     struct pmu_scope scope;
-    const char *path;
+    struct scope_terms terms;
 };
 
 struct unit {
     Dwarf_Die die;
     bool is_read;
-    bool has_first_lines; // of functions; clang's -gline-tables-only leaves them out
-    Dwarf_Lines *rows;
-    pmu_u64_vec row_addresses;
-    uint64_t trusted_from; // below this, rows of discarded code are mixed with the real ones
-    Dwarf_Files *call_files;
-    const char *directory;
+    // A compiler finds a count by linkage name, by line within the function and by discriminator.
+    // Where the last two would be wrong, a scope gets no linkage name, and stays out of profiles.
+    bool can_compiler_match;
+    struct pmu_line_table table;
+    pmu_line_rows rows; // each with its innermost body, plus one
     PMU_VEC(struct body) bodies;
-    struct pmu_ranges body_ranges;
-    pmu_u64_vec body_edges; // where those ranges start and end, in order; once they are asked for
+    pmu_u32_vec path_of_file; // strings of the catalog with this serial
+    uint64_t catalog;
 };
 
 struct pmu_lines {
@@ -60,7 +53,10 @@ struct pmu_lines {
     struct pmu_go_table go;
     char *trouble;
     struct pmu_function_names names;
-    struct pmu_buffer scratch;
+    // Where the last look-up ended.
+    struct unit *last_unit;
+    pmu_id last_function;
+    size_t next_row;
 };
 
 PMU_PRINTF(2, 3) static void note_trouble(struct pmu_lines *lines, const char *format, ...)
@@ -89,18 +85,28 @@ static void prepare_sections(struct pmu_lines *lines, struct pmu_elf *elf)
     }
 }
 
+// A stretch of the code of a unit or a body.
+struct stretch {
+    uint64_t start, end;
+    uint32_t body; // plus one
+};
+
+typedef PMU_VEC(struct stretch) stretch_vec;
+
 // Returns whether there were any.
-static bool add_ranges(struct pmu_ranges *ranges, Dwarf_Die *unit, Dwarf_Die *die, size_t value)
+static bool add_stretches(stretch_vec *stretches, Dwarf_Die *unit, Dwarf_Die *die, size_t body)
 {
-    bool has_any = false;
+    size_t before = stretches->count;
     Dwarf_Addr base = 0, start = 0, end = 0;
-    for (ptrdiff_t at = 0; (at = pmu_next_range(unit, die, at, &base, &start, &end)) > 0;) {
-        if (start > LAST_TOMBSTONE && end > start) {
-            pmu_ranges_add(ranges, 0, start, end - start, (uint32_t)value);
-            has_any = true;
-        }
-    }
-    return has_any;
+    for (ptrdiff_t at = 0; (at = pmu_next_range(unit, die, at, &base, &start, &end)) > 0;)
+        if (start > PMU_LAST_TOMBSTONE && end > start)
+            pmu_vec_push(stretches, (struct stretch){start, end, (uint32_t)body});
+    return stretches->count > before;
+}
+
+static void add_unit_range(struct pmu_lines *lines, size_t unit, uint64_t start, uint64_t end)
+{
+    pmu_ranges_add(&lines->unit_ranges, 0, start, end - start, (uint32_t)(FIRST_UNIT - unit));
 }
 
 static bool states_ranges(Dwarf_Die *unit)
@@ -114,13 +120,15 @@ static void list_units(struct pmu_lines *lines)
     int status = 0;
     for (Dwarf_CU *unit = NULL;
          (status = dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL)) == 0;) {
-        size_t value = FIRST_UNIT - lines->units.count;
+        PMU_AUTO(pmu_free_at) stretch_vec code = {0};
         if (!die.addr)
             note_trouble(lines, "it has a unit of an unknown version or kind");
-        else if (states_ranges(&die) ? add_ranges(&lines->unit_ranges, &die, &die, value)
+        else if (states_ranges(&die) ? add_stretches(&code, &die, &die, 0)
                                      : dwarf_tag(&die) == DW_TAG_compile_unit &&
                                            dwarf_hasattr(&die, DW_AT_stmt_list))
             pmu_vec_push(&lines->units, (struct unit){.die = die});
+        pmu_each (stretch, &code)
+            add_unit_range(lines, lines->units.count - 1, stretch->start, stretch->end);
     }
     if (status < 0)
         note_trouble(lines, "%s", dwarf_errmsg(-1));
@@ -157,10 +165,10 @@ void pmu_lines_destroy(struct pmu_lines *lines)
     if (!lines)
         return;
     pmu_each (unit, &lines->units) {
-        pmu_vec_deinit(&unit->row_addresses);
+        pmu_line_table_deinit(&unit->table);
+        pmu_vec_deinit(&unit->rows);
         pmu_vec_deinit(&unit->bodies);
-        pmu_ranges_deinit(&unit->body_ranges);
-        pmu_vec_deinit(&unit->body_edges);
+        pmu_vec_deinit(&unit->path_of_file);
     }
     pmu_split_units_deinit(&lines->split);
     dwarf_end(lines->dwarf);
@@ -168,7 +176,6 @@ void pmu_lines_destroy(struct pmu_lines *lines)
     pmu_vec_deinit(&lines->units);
     pmu_ranges_deinit(&lines->unit_ranges);
     pmu_function_names_deinit(&lines->names);
-    pmu_buffer_deinit(&lines->scratch);
     free(lines);
 }
 
@@ -187,94 +194,121 @@ const char *pmu_lines_trouble(const struct pmu_lines *lines)
     return lines->trouble;
 }
 
-static void find_bodies(struct unit *unit, Dwarf_Die *parent, uint32_t outer, unsigned depth)
+// ---- Reading a unit ----
+
+struct walk {
+    struct unit *unit;
+    bool is_c;
+    stretch_vec stretches;
+};
+
+// Whether a function with code may lie within an entry that has no code itself.
+static bool may_hold_code(const struct walk *walk, Dwarf_Die *die, int tag)
 {
+    switch (tag) {
+    case DW_TAG_inlined_subroutine:
+    case DW_TAG_call_site:
+    case DW_TAG_GNU_call_site:
+    case DW_TAG_subroutine_type:
+    case DW_TAG_array_type:
+        return false;
+    case DW_TAG_structure_type:
+    case DW_TAG_union_type:
+    case DW_TAG_enumeration_type:
+        return !walk->is_c;
+    case DW_TAG_subprogram:
+        return !walk->is_c || !dwarf_hasattr(die, DW_AT_declaration);
+    default:
+        return true;
+    }
+}
+
+static void find_bodies(struct walk *walk, Dwarf_Die *parent, uint32_t outer, unsigned depth)
+{
+    struct unit *unit = walk->unit;
     Dwarf_Die die;
     if (depth > MAX_NESTING || dwarf_child(parent, &die) != 0)
         return;
     do {
         int tag = dwarf_tag(&die);
-        uint32_t inner = outer;
         if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
-            add_ranges(&unit->body_ranges, &unit->die, &die, unit->bodies.count + 1)) {
+            add_stretches(&walk->stretches, &unit->die, &die, unit->bodies.count + 1)) {
             pmu_vec_push(&unit->bodies, (struct body){die, tag == DW_TAG_subprogram ? 0 : outer});
-            inner = (uint32_t)unit->bodies.count;
-            unit->has_first_lines = unit->has_first_lines || pmu_first_line(&die);
-        } else if (tag == DW_TAG_inlined_subroutine) {
-            continue;
+            // clang's -gline-tables-only leaves out the first lines of functions.
+            unit->can_compiler_match =
+                unit->can_compiler_match || dwarf_hasattr_integrate(&die, DW_AT_decl_line);
+            find_bodies(walk, &die, (uint32_t)unit->bodies.count, depth + 1);
+        } else if (may_hold_code(walk, &die, tag)) {
+            find_bodies(walk, &die, outer, depth + 1);
         }
-        find_bodies(unit, &die, inner, depth + 1);
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static uint64_t row_address(const struct unit *unit, size_t row)
+static int compare_stretches(const void *left, const void *right)
 {
-    return unit->row_addresses.at[row];
+    const struct stretch *a = left, *b = right;
+    return a->start != b->start ? PMU_COMPARE(a->start, b->start) : PMU_COMPARE(a->body, b->body);
 }
 
-static bool ends_sequence(const struct unit *unit, size_t row)
+// Makes a row wherever a line or a body starts or ends, since an inlined call may do so within a
+// line. Of the stretches that cover an address, the innermost is the last to start.
+static void merge_rows(struct unit *unit, const pmu_line_rows *of_lines, stretch_vec *stretches)
 {
-    bool ends = true;
-    dwarf_lineendsequence(dwarf_onesrcline(unit->rows, row), &ends);
-    return ends;
-}
-
-// The rows of a function that the linker discarded count from 0, and libdw sorts them in among the
-// others. Such a sequence is told by its end, which is not the end of any of the unit's code.
-static uint64_t end_of_discarded_rows(struct unit *unit)
-{
-    if (!unit->row_addresses.count || row_address(unit, 0) > LAST_TOMBSTONE)
-        return 0;
-    PMU_AUTO(pmu_map_deinit) struct pmu_map real_ends = {0};
-    Dwarf_Addr base = 0, start = 0, end = 0;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit->die, at, &base, &start, &end)) > 0;)
-        if (start > LAST_TOMBSTONE)
-            pmu_map_slot(&real_ends, end);
-    for (size_t row = unit->row_addresses.count; row--;)
-        if (ends_sequence(unit, row) && !pmu_map_find(&real_ends, row_address(unit, row)))
-            return row_address(unit, row);
-    return 0;
-}
-
-static void read_rows(struct pmu_lines *lines, struct unit *unit)
-{
-    size_t count = 0;
-    if (dwarf_hasattr(&unit->die, DW_AT_stmt_list) &&
-        dwarf_getsrclines(&unit->die, &unit->rows, &count) != 0) {
-        note_trouble(lines, "a table of lines: %s", dwarf_errmsg(-1));
-        return;
+    pmu_vec_sort(stretches, compare_stretches);
+    PMU_AUTO(pmu_free_at) stretch_vec open = {0};
+    pmu_vec_push(&open, (struct stretch){0, UINT64_MAX});
+    pmu_vec_push(stretches, (struct stretch){UINT64_MAX});
+    const struct stretch *next = stretches->at;
+    struct pmu_line_row row = {.file = PMU_NO_FILE};
+    pmu_vec_reserve(&unit->rows, of_lines->count);
+    for (size_t line = 0;;) {
+        uint64_t address = PMU_MIN(next->start, open.at[open.count - 1].end);
+        if (line < of_lines->count && of_lines->at[line].address <= address)
+            address = of_lines->at[line].address;
+        if (address == UINT64_MAX)
+            return;
+        while (line < of_lines->count && of_lines->at[line].address <= address)
+            row = of_lines->at[line++];
+        while (next->start <= address)
+            pmu_vec_push(&open, *next++);
+        while (open.at[open.count - 1].end <= address)
+            open.count--;
+        row.address = address;
+        row.body = open.at[open.count - 1].body;
+        pmu_vec_push(&unit->rows, row);
     }
-    pmu_vec_extend_to(&unit->row_addresses, count);
-    for (size_t row = 0; row < count; row++)
-        dwarf_lineaddr(dwarf_onesrcline(unit->rows, row), &unit->row_addresses.at[row]);
 }
 
 static void read_unit(struct pmu_lines *lines, struct unit *unit)
 {
     unit->is_read = true;
-    read_rows(lines, unit);
-    unit->trusted_from = end_of_discarded_rows(unit);
-    unit->directory = pmu_unit_directory(&unit->die);
-    dwarf_getsrcfiles(&unit->die, &unit->call_files, NULL);
-
+    PMU_AUTO(pmu_free_at) pmu_line_rows of_lines = {0};
+    if (!pmu_line_table_init(&unit->table, &unit->die) ||
+        !pmu_read_line_rows(&unit->table, &of_lines))
+        note_trouble(lines, "a table of lines is damaged, or of an unknown version");
     Dwarf_Die described;
     if (!pmu_described_unit(&lines->split, &unit->die, &described))
         note_trouble(lines, "inlined calls are in %s or %s.dwp, and neither is here for this build",
                      pmu_split_file_name(&unit->die), lines->split.program);
-    find_bodies(unit, &described, 0, 0);
+    struct walk walk = {unit, pmu_is_c_unit(&described)};
+    find_bodies(&walk, &described, 0, 0);
+    unit->can_compiler_match &= of_lines.count && !lines->has_other_discriminators;
+    merge_rows(unit, &of_lines, &walk.stretches);
+    pmu_vec_deinit(&walk.stretches);
 }
+
+// ---- Looking up ----
 
 // A unit need not state its addresses, and then they are those of its lines.
 static void add_ranges_of_rows(struct pmu_lines *lines, struct unit *unit)
 {
-    read_rows(lines, unit);
-    for (size_t first = 0, row = 0; row < unit->row_addresses.count; row++) {
-        if (!ends_sequence(unit, row))
+    read_unit(lines, unit);
+    const struct pmu_line_row *rows = unit->rows.at;
+    for (size_t first = 0, row = 0; row < unit->rows.count; row++) {
+        if (rows[row].file != PMU_NO_FILE)
             continue;
-        uint64_t start = row_address(unit, first);
-        if (start > LAST_TOMBSTONE)
-            pmu_ranges_add(&lines->unit_ranges, 0, start, row_address(unit, row) - start,
-                           (uint32_t)(FIRST_UNIT - (unit - lines->units.at)));
+        add_unit_range(lines, (size_t)(unit - lines->units.at), rows[first].address,
+                       rows[row].address);
         first = row + 1;
     }
 }
@@ -323,147 +357,124 @@ char *pmu_lines_unit_path(struct pmu_lines *lines, uint64_t address)
     return name ? pmu_plain_source_path(pmu_unit_directory(&unit->die), name) : NULL;
 }
 
+// Whether an address is that of the next row, and of the same stretch of code as the last. Several
+// units may describe one function, so another function takes a search for the right one.
+static bool goes_on(const struct pmu_lines *lines, uint64_t address, pmu_id function)
+{
+    const struct unit *unit = lines->last_unit;
+    return function && function == lines->last_function && unit &&
+           lines->next_row < unit->rows.count &&
+           unit->rows.at[lines->next_row].address == address &&
+           unit->rows.at[lines->next_row].file != PMU_NO_FILE;
+}
+
+// The row that holds an address in a function, or NULL. It lies in `last_unit`.
+static const struct pmu_line_row *row_at(struct pmu_lines *lines, uint64_t address, pmu_id function)
+{
+    if (goes_on(lines, address, function))
+        return &lines->last_unit->rows.at[lines->next_row++];
+    lines->last_function = function;
+    struct unit *unit = lines->last_unit = read_unit_at(lines, address);
+    if (!unit)
+        return NULL;
+    lines->next_row = PMU_FIRST_WHERE(i, unit->rows.count, unit->rows.at[i].address > address);
+    return lines->next_row ? &unit->rows.at[lines->next_row - 1] : NULL;
+}
+
 void pmu_lines_function_parts(struct pmu_lines *lines, uint64_t address, pmu_u64_vec *starts)
 {
-    struct unit *unit = read_unit_at(lines, address);
-    uint32_t rank = unit ? pmu_ranges_find(&unit->body_ranges, 0, address) : 0;
-    if (!rank)
+    const struct pmu_line_row *row = row_at(lines, address, 0);
+    if (!row || !row->body)
         return;
-    while (unit->bodies.at[rank - 1].outer)
-        rank = unit->bodies.at[rank - 1].outer;
-    pmu_list_function_parts(&lines->names, &unit->die, &unit->bodies.at[rank - 1].die, starts);
+    struct unit *unit = lines->last_unit;
+    struct body *body = &unit->bodies.at[row->body - 1];
+    while (body->outer)
+        body = &unit->bodies.at[body->outer - 1];
+    pmu_list_function_parts(&lines->names, &unit->die, &body->die, starts);
 }
 
-static pmu_id intern_path(struct pmu_lines *lines, struct pmu_catalog *catalog,
-                          const struct unit *unit, const char *path)
+static pmu_id intern_path(struct pmu_catalog *catalog, struct unit *unit, uint32_t file)
 {
-    if (!path)
+    if (file >= unit->table.files.count)
         return 0;
-    struct pmu_buffer *whole = &lines->scratch;
-    whole->count = 0;
-    pmu_put_source_path(whole, unit->directory, path);
-    return pmu_intern(catalog, pmu_buffer_span(whole));
+    if (unit->catalog != catalog->serial)
+        unit->path_of_file.count = 0;
+    unit->catalog = catalog->serial;
+    pmu_vec_extend_to(&unit->path_of_file, unit->table.files.count);
+    if (!unit->path_of_file.at[file]) {
+        PMU_AUTO_BUFFER path = {0};
+        pmu_put_file_path(&path, &unit->table, file);
+        unit->path_of_file.at[file] = pmu_intern(catalog, pmu_buffer_span(&path));
+    }
+    return unit->path_of_file.at[file];
 }
 
-static const char *name_of_body(struct pmu_lines *lines, struct body *body,
-                                enum pmu_inline_naming naming)
-{
-    const char **name = &body->names[naming];
-    if (!*name)
-        *name = naming == PMU_INLINE_NAMES_DISTINCT
-                    ? pmu_distinct_function_name(&lines->names, &body->die)
-                    : pmu_function_name(&lines->names, &body->die);
-    return *name;
-}
-
-struct position {
-    const char *path;
-    uint32_t line, discriminator;
-};
-
-static struct position call_site(const struct unit *unit, struct body *body)
+static uint32_t number_or(Dwarf_Die *die, unsigned name, uint32_t otherwise)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word number = 0;
-    struct position site = {0};
-    if (dwarf_formudata(dwarf_attr(&body->die, DW_AT_call_file, &attribute), &number) == 0)
-        site.path = dwarf_filesrc(unit->call_files, number, NULL, NULL);
-    if (dwarf_formudata(dwarf_attr(&body->die, DW_AT_call_line, &attribute), &number) == 0)
-        site.line = (uint32_t)number;
-    if (dwarf_formudata(dwarf_attr(&body->die, AT_GNU_DISCRIMINATOR, &attribute), &number) == 0)
-        site.discriminator = (uint32_t)number;
-    return site;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) == 0 ? (uint32_t)number
+                                                                            : otherwise;
 }
 
-// A compiler finds a count by linkage name, by line within the function and by discriminator. Where
-// the last two would be wrong, a scope gets no linkage name, which keeps it out of profiles.
-static bool can_compiler_match(const struct pmu_lines *lines, const struct unit *unit)
+// Where a body was inlined.
+static struct pmu_line_row call_site(struct body *body)
 {
-    return unit->row_addresses.count && unit->has_first_lines && !lines->has_other_discriminators;
+    return (struct pmu_line_row){.file = number_or(&body->die, DW_AT_call_file, PMU_NO_FILE),
+                                 .line = number_or(&body->die, DW_AT_call_line, 0),
+                                 .discriminator = number_or(&body->die, AT_GNU_DISCRIMINATOR, 0),
+                                 .body = body->outer};
 }
 
-static pmu_id intern_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, struct unit *unit,
-                           struct body *body, struct position position, struct scope_terms terms)
+static void name_body(struct pmu_lines *lines, struct pmu_catalog *catalog, struct body *body)
 {
-    bool is_for_compilers = terms.naming == PMU_INLINE_NAMES_DISTINCT;
-    struct pmu_scope *scope = &body->scope;
-    if (pmu_rows_differ(&body->terms, &terms, sizeof(terms))) {
-        *scope = (struct pmu_scope){.function = terms.function};
-        body->terms = terms;
-        body->path = NULL;
+    struct pmu_source_function *function = pmu_source_function_of(&lines->names, &body->die);
+    enum pmu_inline_naming naming = body->terms.naming;
+    if (body->outer || !body->scope.function)
+        body->scope.function = pmu_intern_text(
+            catalog, naming == PMU_INLINE_NAMES_QUICK ? pmu_function_name(&lines->names, function)
+                     : naming == PMU_INLINE_NAMES_LINKED
+                         ? function->linkage_name
+                         : pmu_distinct_function_name(&lines->names, function));
+    if (naming == PMU_INLINE_NAMES_QUICK)
+        return;
+    body->scope.first_line = function->first_line;
+    if (lines->last_unit->can_compiler_match)
+        body->scope.linkage_name = pmu_intern_text(catalog, function->linkage_name);
+}
+
+static pmu_id intern_scope(struct pmu_lines *lines, struct pmu_catalog *catalog,
+                           struct pmu_line_row row, const struct scope_terms *terms)
+{
+    struct body *body = &lines->last_unit->bodies.at[row.body - 1];
+    if (pmu_rows_differ(&body->terms, terms, sizeof(*terms))) {
+        body->terms = *terms;
+        body->scope = (struct pmu_scope){.function = terms->function};
         if (body->outer)
-            scope->outer = intern_scope(lines, catalog, unit, &unit->bodies.at[body->outer - 1],
-                                        call_site(unit, body), terms);
-        if (body->outer || !terms.function)
-            scope->function = pmu_intern_text(catalog, name_of_body(lines, body, terms.naming));
-        if (is_for_compilers)
-            scope->first_line = pmu_first_line(&body->die);
-        if (is_for_compilers && can_compiler_match(lines, unit))
-            scope->linkage_name = pmu_intern_text(catalog, pmu_linkage_name(&body->die));
+            body->scope.outer = intern_scope(lines, catalog, call_site(body), terms);
+        name_body(lines, catalog, body);
     }
-    if (position.path != body->path)
-        scope->file = intern_path(lines, catalog, unit, body->path = position.path);
-    scope->line = position.line;
-    scope->discriminator = is_for_compilers ? position.discriminator : 0;
-    return pmu_set_intern(&catalog->scopes, scope);
-}
-
-// How many rows lie at or before an address.
-static size_t rows_up_to(const struct unit *unit, uint64_t address)
-{
-    return PMU_FIRST_WHERE(row, unit->row_addresses.count, row_address(unit, row) > address);
-}
-
-static struct position position_of(const struct unit *unit, uint64_t address, size_t rank)
-{
-    if (!rank || ends_sequence(unit, rank - 1) || address < unit->trusted_from)
-        return (struct position){0};
-    Dwarf_Line *row = dwarf_onesrcline(unit->rows, rank - 1);
-    int line = 0;
-    unsigned discriminator = 0;
-    dwarf_lineno(row, &line);
-    dwarf_linediscriminator(row, &discriminator);
-    return (struct position){dwarf_linesrc(row, NULL, NULL), (uint32_t)line, discriminator};
-}
-
-static uint64_t next_body_edge(struct unit *unit, uint64_t address)
-{
-    pmu_u64_vec *edges = &unit->body_edges;
-    if (!edges->count) {
-        pmu_each (range, &unit->body_ranges.ranges) {
-            pmu_vec_push(edges, range->start);
-            pmu_vec_push(edges, range->last + 1);
-        }
-        pmu_vec_push(edges, UINT64_MAX);
-        pmu_vec_sort(edges, pmu_compare_u64);
-    }
-    return edges->at[PMU_FIRST_WHERE(i, edges->count - 1, edges->at[i] > address)];
-}
-
-// An inlined call may start or end within a row.
-static uint64_t scope_end(struct unit *unit, uint64_t address, size_t rank)
-{
-    uint64_t edge = next_body_edge(unit, address);
-    return rank < unit->row_addresses.count ? PMU_MIN(edge, row_address(unit, rank)) : edge;
+    struct pmu_scope scope = body->scope;
+    scope.file = intern_path(catalog, lines->last_unit, row.file);
+    scope.line = row.line;
+    scope.discriminator = terms->naming == PMU_INLINE_NAMES_QUICK ? 0 : row.discriminator;
+    return pmu_set_intern(&catalog->scopes, &scope);
 }
 
 pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, uint64_t address,
                        pmu_id function, enum pmu_inline_naming naming, uint64_t *end)
 {
     if (lines->go.count)
-        return pmu_go_scope(&lines->go, catalog, address, function, end ? end : &(uint64_t){0});
-    struct unit *unit = read_unit_at(lines, address);
-    size_t rank = unit ? rows_up_to(unit, address) : 0;
-    if (end)
-        *end = unit ? scope_end(unit, address, rank) : UINT64_MAX;
-    if (!unit)
+        return pmu_go_scope(&lines->go, catalog, address, function, end);
+    const struct pmu_line_row *row = row_at(lines, address, function);
+    struct unit *unit = lines->last_unit;
+    *end = unit && lines->next_row < unit->rows.count ? unit->rows.at[lines->next_row].address
+                                                      : UINT64_MAX;
+    if (!row)
         return 0;
-    struct position position = position_of(unit, address, rank);
-    uint32_t body = pmu_ranges_find(&unit->body_ranges, 0, address);
-    if (body)
-        return intern_scope(lines, catalog, unit, &unit->bodies.at[body - 1], position,
-                            (struct scope_terms){catalog->serial, function, naming});
-    struct pmu_scope bare = {function, intern_path(lines, catalog, unit, position.path),
-                             position.line};
-    return position.path ? pmu_set_intern(&catalog->scopes, &bare) : 0;
+    if (row->body)
+        return intern_scope(lines, catalog, *row,
+                            &(struct scope_terms){catalog->serial, function, naming});
+    struct pmu_scope bare = {function, intern_path(catalog, unit, row->file), row->line};
+    return bare.file ? pmu_set_intern(&catalog->scopes, &bare) : 0;
 }

@@ -34,12 +34,12 @@ void pmu_lines_function_parts(struct pmu_lines *lines, uint64_t address, pmu_u64
 
 enum pmu_inline_naming {
     PMU_INLINE_NAMES_QUICK,    // for reports that do not show them
-    PMU_INLINE_NAMES_DISTINCT, // may look through every unit; adds what compilers need
-    PMU_INLINE_NAMING_LIMIT,
+    PMU_INLINE_NAMES_LINKED,   // the linkage names, with all else that compilers need
+    PMU_INLINE_NAMES_DISTINCT, // to be shown, beside all that; may look through every unit
 };
 
 // Interns the scopes of an address, and returns the innermost, or none. `function` is the string
-// that names the outermost; none to take DWARF's. Unless `end` is NULL, it gets the next address
-// whose scope may be another, or UINT64_MAX.
+// that names the outermost; none to take DWARF's. *end gets the next address whose scope may be
+// another, or UINT64_MAX. Asking for that one next takes no search.
 pmu_id pmu_lines_scope(struct pmu_lines *lines, struct pmu_catalog *catalog, uint64_t address,
                        pmu_id function, enum pmu_inline_naming naming, uint64_t *end);

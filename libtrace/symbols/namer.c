@@ -208,7 +208,7 @@ static pmu_id scope_at(struct pmu_namer *namer, pmu_id module, uint64_t offset, 
     uint64_t address = 0;
     struct pmu_lines *lines = pmu_found_lines(pmu_namer_file(namer, module), offset, &address);
     return lines ? pmu_lines_scope(lines, catalog, address, catalog->symbols.at[symbol].name,
-                                   namer->inline_naming, NULL)
+                                   namer->inline_naming, &(uint64_t){0})
                  : 0;
 }
 

@@ -1,6 +1,6 @@
 #include "libtrace/symbols/source_path.h"
 
-// libdw has put the unit's directory in front of some paths already, even if it is relative.
+// Some paths start with the unit's directory already, even if it is relative.
 static bool lies_under(const char *path, const char *directory)
 {
     struct pmu_span rest = pmu_span_of(path);

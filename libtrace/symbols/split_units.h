@@ -3,11 +3,9 @@
 // leads, and its older releases read only .dwo files. So it is given the unit's sections instead.
 #pragma once
 
-#include <dwarf.h>
-#include <elfutils/libdw.h>
-
 #include "libtrace/base/map.h"
 #include "libtrace/symbols/elf_file.h"
+#include "libtrace/symbols/line_table.h"
 
 // Set the first two, and zero the rest.
 struct pmu_split_units {
@@ -31,10 +29,3 @@ const char *pmu_split_file_name(Dwarf_Die *skeleton);
 // As dwarf_ranges(), for an entry of the unit that describes `unit`.
 ptrdiff_t pmu_next_range(Dwarf_Die *unit, Dwarf_Die *die, ptrdiff_t at, Dwarf_Addr *base,
                          Dwarf_Addr *start, Dwarf_Addr *end);
-
-// Where the compiler ran, or NULL.
-static inline const char *pmu_unit_directory(Dwarf_Die *unit)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-}

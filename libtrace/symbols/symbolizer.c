@@ -93,6 +93,8 @@ static bool names_files(const struct pmu_symbolizer_options *options)
 // Whatever is stored, or shown with code, may show the names of inlined functions.
 static enum pmu_inline_naming inline_naming(const struct symbolizer *self)
 {
+    if (self->options->profiled.has)
+        return PMU_INLINE_NAMES_LINKED;
     pmu_wants showing = PMU_WANT_INLINED_NAMES | PMU_WANT_CODE | PMU_WANT_COPY;
     return self->options->embed != PMU_EMBED_AS_WANTED || self->sink.next->wants & showing
                ? PMU_INLINE_NAMES_DISTINCT
@@ -120,7 +122,7 @@ static struct pmu_error *begin_run(struct pmu_sink *sink, struct pmu_run *run)
         embed == PMU_EMBED_AS_WANTED && !self->is_first_pass && !names_files(self->options);
     self->namer = (struct pmu_namer){&self->finder,
                                      run,
-                                     self->goal & PMU_WANT_LINES,
+                                     self->goal & PMU_WANT_LINES && !self->options->profiled.has,
                                      embed == PMU_EMBED_HOST,
                                      inline_naming(self),
                                      needs_proof,
@@ -239,9 +241,11 @@ static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run
 static struct pmu_code_choice code_choice(const struct symbolizer *self)
 {
     enum pmu_embed embed = self->options->embed;
+    bool is_bare = embed == PMU_EMBED_AS_WANTED && self->sink.next->wants & PMU_WANT_BARE_CODE;
     return (struct pmu_code_choice){
         .only_hot = embed == PMU_EMBED_CODE,
-        .is_bare = embed == PMU_EMBED_AS_WANTED && self->sink.next->wants & PMU_WANT_BARE_CODE,
+        .with_targets = !is_bare && !self->options->profiled.has,
+        .with_lines = !is_bare && self->goal & PMU_WANT_LINES,
         .with_all_parts = stores(self) || self->sink.next->wants & PMU_WANT_FUNCTION_PARTS,
     };
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libtrace/base/list.h"
+#include "libtrace/model/module_choice.h"
 #include "libtrace/model/sink.h"
 
 enum pmu_embed {
@@ -34,6 +35,9 @@ struct pmu_symbolizer_options {
     bool keeps_stacks; // else a level of names or more drops the dumps that it has unwound
     unsigned threads;  // how many it may use; at least 1
     struct pmu_symbol_summary *summary; // to add to, or NULL
+    // Set for a compiler's profile, which is of one of these modules and shows no names. Only their
+    // code gets lines.
+    struct pmu_module_choice profiled;
 
     // For pmu-rec, which gathers these two while it records; else NULL.
     struct pmu_jit_watch *jit_watch;

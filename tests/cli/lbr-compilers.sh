@@ -168,6 +168,22 @@ test_one_build_of_one_module_is_picked() {
     assert_fails 1 '-d none matches no module' pmu-lbr -f bolt -d none run.pmu
 }
 
+test_only_the_profiled_module_is_warned_of() {
+    recording
+    cp app libgone.so
+    walk libgone.so
+    rm libgone.so
+    assert_fails 3 libgone.so pmu-lbr --strict run.pmu libgone.so.data
+    local format
+    for format in llvm bolt symbol-order call-graph-order; do
+        pmu-lbr --strict -f "$format" run.pmu libgone.so.data >out
+    done
+    objcopy -R .note.gnu.build-id app nameless
+    walk nameless
+    pmu-lbr -f llvm --exe nameless nameless.data >out 2>err
+    assert_has err 'is used unchecked'
+}
+
 test_what_is_lacking_is_named() {
     need strip
     recording

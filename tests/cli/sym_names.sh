@@ -229,7 +229,7 @@ check_lines() {
 test_lines_of_gcc() {
     need gcc
     local flags
-    for flags in -gdwarf-4 -gdwarf-5 -gz -gsplit-dwarf; do
+    for flags in -gdwarf-{3,4,5} -gz -gz=zlib-gnu -gsplit-dwarf; do
         COMPILER=gcc build app -g "$flags"
         check_lines app
     done
@@ -242,6 +242,12 @@ test_lines_of_clang() {
         COMPILER=clang build app -g "$flags"
         check_lines app
     done
+}
+
+test_lines_with_wide_offsets() {
+    need clang
+    COMPILER=clang build app -g -gdwarf64 2>/dev/null || skip "clang cannot write 64-bit DWARF"
+    check_lines app
 }
 
 test_lines_compressed_with_zstd() {
@@ -259,7 +265,7 @@ test_lines_of_discarded_code_are_not_taken_for_real() {
     } >dead.c
     cc -g -O1 -fPIE -pie -ffunction-sections -Wl,--gc-sections,--build-id dead.c -o app
     { maps app && for i in {0..24}; do echo "sample $(addresses app main "$i")"; done; } | sym-recording perf.data
-    assert_equal "$(listed srcline perf.data | tr ' ' '\n' | grep -v -x -e '' -e dead.c:1503 || true)" ""
+    assert_equal "$(listed srcline perf.data | tr ' ' '\n' | uniq -c | xargs)" '25 dead.c:1503'
     assert_equal "$(listed sym perf.data | tr ' ' '\n' | sort -u)" main
 }
 

@@ -95,7 +95,8 @@ static struct pmu_error *build(struct pipeline *pipeline, struct pmu_job *job, b
     prepend(pipeline, pmu_accountant_create(&job->notes, job->notes_runs ? &job->runs : NULL,
                                             pipeline->first));
     if (shows_names)
-        prepend(pipeline, pmu_naming_audit_create(&job->notes, pipeline->first));
+        prepend(pipeline,
+                pmu_naming_audit_create(&job->notes, job->symbols.profiled, pipeline->first));
     prepend(pipeline, pmu_summer_create(pipeline->first));
     if (pipeline->first->wants & PMU_WANT_CALLERS || pmu_filter_looks_at_chains(&job->filter)) {
         PMU_TRY(pmu_callers_stage_create(&job->filter, &job->notes, pipeline->first, &stage));

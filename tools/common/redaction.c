@@ -35,7 +35,9 @@ static struct pmu_error *replay(struct pmu_job *job, int fd, struct pmu_sink *si
     PMU_AUTO_SINK *accountant =
         pmu_accountant_create(&job->notes, job->notes_runs ? &job->runs : NULL, sink);
     PMU_AUTO_SINK *audit =
-        sink->wants & PMU_WANT_NAMES ? pmu_naming_audit_create(&job->notes, accountant) : NULL;
+        sink->wants & PMU_WANT_NAMES
+            ? pmu_naming_audit_create(&job->notes, job->symbols.profiled, accountant)
+            : NULL;
     PMU_TRY(pmu_read_records(input, false, audit ? audit : accountant));
     return pmu_send_finish(audit ? audit : accountant);
 }

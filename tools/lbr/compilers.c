@@ -69,8 +69,7 @@ const struct pmu_compiler_format *pmu_compiler_format_of(const struct pmu_job *j
     return NULL;
 }
 
-struct pmu_error *pmu_check_compiler_options(const struct pmu_job *job,
-                                             const struct pmu_branch_request *request)
+struct pmu_error *pmu_prepare_for_compiler(struct pmu_job *job, struct pmu_branch_request *request)
 {
     const struct pmu_arrangement *asked = &job->arrangement;
     bool is_mca = pmu_job_format_is(job, "mca");
@@ -86,5 +85,7 @@ struct pmu_error *pmu_check_compiler_options(const struct pmu_job *job,
         return pmu_misuse("-f %s is of a whole module, which -d picks; it does not go with -S, "
                           "--start or --top",
                           job->format);
+    if (!is_mca)
+        job->symbols.profiled = (struct pmu_module_choice){pmu_may_be_build, &request->selection};
     return NULL;
 }

@@ -17,6 +17,6 @@ struct pmu_compiler_format {
 // The job's format if it is one of these, else NULL.
 const struct pmu_compiler_format *pmu_compiler_format_of(const struct pmu_job *job);
 
-// Refuses the options that would have no effect on it.
-PMU_MUST_CHECK struct pmu_error *
-pmu_check_compiler_options(const struct pmu_job *job, const struct pmu_branch_request *request);
+// Refuses the options that would have no effect on it, and tells the job what need not be named.
+PMU_MUST_CHECK struct pmu_error *pmu_prepare_for_compiler(struct pmu_job *job,
+                                                          struct pmu_branch_request *request);

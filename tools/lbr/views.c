@@ -184,7 +184,7 @@ static struct pmu_error *write_report(struct pmu_job *job, struct pmu_branch_req
 static struct pmu_error *write_for_compiler(struct pmu_job *job, struct pmu_branch_request *request,
                                             const struct pmu_compiler_format *format)
 {
-    PMU_TRY(pmu_check_compiler_options(job, request));
+    PMU_TRY(pmu_prepare_for_compiler(job, request));
     PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
     pmu_branch_profile_init(&profile, format->detail, format->lines);
     profile.drops_timing = format->detail < PMU_DETAIL_LOOPS;

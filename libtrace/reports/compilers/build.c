@@ -22,8 +22,15 @@ static uint64_t *count_branches(const struct pmu_flow *flow)
     return branches;
 }
 
-static bool is_candidate(const struct pmu_run *run, pmu_id id, struct pmu_condition *asked)
+// What -d asks for, or NULL.
+static struct pmu_condition *asked_by(struct pmu_selection *selection)
 {
+    return selection->conditions.count ? &selection->conditions.at[PMU_BY_MODULE] : NULL;
+}
+
+bool pmu_may_be_build(void *selection, const struct pmu_run *run, pmu_id id)
+{
+    struct pmu_condition *asked = asked_by(selection);
     const struct pmu_module *module = &run->catalog.modules.at[id];
     const char *name = pmu_module_name(run, id);
     if (!asked)
@@ -68,16 +75,17 @@ static struct pmu_error *refuse_none(const struct pmu_condition *asked)
                     asked->choices.at->value);
 }
 
-static struct pmu_error *choose_modules(struct pmu_build *build, struct pmu_condition *asked,
+static struct pmu_error *choose_modules(struct pmu_build *build, struct pmu_selection *selection,
                                         struct pmu_notes *notes)
 {
+    const struct pmu_condition *asked = asked_by(selection);
     const struct pmu_run *run = build->run;
     const struct pmu_module *modules = run->catalog.modules.at;
     PMU_AUTO_FREE uint64_t *branches = count_branches(&build->flow);
     PMU_AUTO(pmu_free_at) pmu_u32_vec candidates = {0};
     pmu_id best = 0;
     for (pmu_id id = 1; id < run->catalog.modules.count; id++) {
-        if (branches[id] && is_candidate(run, id, asked)) {
+        if (branches[id] && pmu_may_be_build(selection, run, id)) {
             pmu_vec_push(&candidates, id);
             best = !best || branches[id] > branches[best] ? id : best;
         }
@@ -107,9 +115,7 @@ struct pmu_error *pmu_build_init(struct pmu_build *build, struct pmu_branch_prof
     pmu_flow_init(&build->flow, profile, &build->code, NULL, profile->detail);
     pmu_flow_account(&build->flow, notes);
     PMU_TRY(pmu_check_dropped_ranges(notes));
-    struct pmu_conditions *conditions = &selection->conditions;
-    PMU_TRY(
-        choose_modules(build, conditions->count ? &conditions->at[PMU_BY_MODULE] : NULL, notes));
+    PMU_TRY(choose_modules(build, selection, notes));
     bool has_code = false;
     pmu_each (code, &run->catalog.code) {
         has_code |= pmu_build_has(build, code->module);

@@ -15,6 +15,9 @@ struct pmu_build {
     struct pmu_ranges functions; // their linkage names, as strings of the run
 };
 
+// Whether pmu_build_init() may take a module. It serves in a pmu_module_choice.
+bool pmu_may_be_build(void *selection, const struct pmu_run *run, pmu_id id);
+
 // Takes the module that `selection` names, or else the program with the most branches.
 PMU_MUST_CHECK struct pmu_error *pmu_build_init(struct pmu_build *build,
                                                 struct pmu_branch_profile *profile,

@@ -14,7 +14,9 @@ struct node_key {
 
 struct node_sums {
     uint64_t count, entries;
-    uint64_t calls; // of a line: the sum of its callees
+    uint64_t calls;                     // of a line: the sum of its callees
+    uint32_t first_child, next_sibling; // nodes that are listed
+    uint32_t depth;
     uint32_t parts; // of a function: how many symbols its code lies in
     bool has_range; // of a function
     bool is_listed;
@@ -31,6 +33,7 @@ struct builder {
     const struct pmu_catalog *catalog;
     struct pmu_strings *names;
     struct pmu_ranges scopes; // by ELF address
+    size_t next_scope;        // the position among them after the one that was last found
     struct scope_nodes *of_scope;
     PMU_SET(struct node_key) keys;
     PMU_VEC(struct node_sums) sums;
@@ -120,6 +123,10 @@ static void add_bodies(struct builder *builder)
     for (pmu_id id = 1; id < catalog->scopes.count; id++) {
         const struct pmu_scope *scope = &catalog->scopes.at[id];
         struct scope_nodes *nodes = &builder->of_scope[id];
+        if (scope->outer == scope[-1].outer && scope->linkage_name == scope[-1].linkage_name) {
+            *nodes = nodes[-1];
+            continue;
+        }
         uint32_t name = name_of_string[scope->linkage_name];
         if (!name)
             name = name_of_string[scope->linkage_name] = pmu_strings_intern(
@@ -135,11 +142,23 @@ static void add_bodies(struct builder *builder)
             pmu_ranges_add(&builder->scopes, 0,
                            pmu_shown_address(builder->build->run, line->module, line->offset),
                            line->size, line->scope);
+    pmu_ranges_find(&builder->scopes, 0, 0); // sorts them
 }
 
+// Most addresses come in order, and are found by stepping on from the last.
 static pmu_id scope_at(struct builder *builder, uint64_t address)
 {
-    return pmu_ranges_find(&builder->scopes, 0, address);
+    const struct pmu_range *at = builder->scopes.ranges.at;
+    size_t count = builder->scopes.ranges.count, next = builder->next_scope;
+    if (next < count && at[next].start <= address)
+        next++;
+    if ((next && at[next - 1].start > address) || (next < count && at[next].start <= address))
+        next = PMU_FIRST_WHERE(i, count, at[i].start > address);
+    builder->next_scope = next;
+    while (next-- && at[next].reach >= address)
+        if (at[next].last >= address)
+            return at[next].value;
+    return 0;
 }
 
 static uint32_t function_at(struct builder *builder, uint64_t address)
@@ -149,22 +168,11 @@ static uint32_t function_at(struct builder *builder, uint64_t address)
 
 // ---- Counting ----
 
-// How many ranges of the build's modules run through an address.
-static uint64_t executions_at(const struct pmu_build *build, uint64_t address)
-{
-    uint64_t count = 0;
-    pmu_each (module, &build->modules)
-        count += pmu_flow_executed(&build->flow, *module,
-                                   pmu_offset_of_address(build->run, *module, address));
-    return count;
-}
-
 // A line has the count of its busiest instruction. A body has the executed bytes of all of them.
 // A function that has any range gets all its lines, since 0 tells the compiler that one is cold.
-static void count_insn(struct builder *builder, const struct pmu_insn *insn)
+static void count_insn(struct builder *builder, const struct pmu_insn *insn, pmu_id scope,
+                       uint64_t count)
 {
-    pmu_id scope = scope_at(builder, insn->address);
-    uint64_t count = scope ? executions_at(builder->build, insn->address) : 0;
     if (!count && !builder->sums.at[builder->of_scope[scope].function].has_range)
         return;
     uint32_t node = line_of(builder, scope);
@@ -173,6 +181,29 @@ static void count_insn(struct builder *builder, const struct pmu_insn *insn)
         PMU_MAX(line->count, count * duplication_factor(&builder->catalog->scopes.at[scope]));
     line->is_listed = true;
     builder->sums.at[builder->of_scope[scope].body].count += count * insn->size;
+}
+
+// How many ranges of the build's modules run through each instruction of a piece. To be freed.
+static uint64_t *count_executions(const struct pmu_build *build,
+                                  const struct pmu_decoded_code *piece)
+{
+    uint64_t *counts = pmu_alloc(piece->insns.count, sizeof(*counts));
+    const struct pmu_coverage *steps = build->flow.coverage.at;
+    size_t step_count = build->flow.coverage.count;
+    pmu_each (module, &build->modules) {
+        uint64_t start = pmu_offset_of_address(build->run, *module, piece->code.address);
+        size_t next = PMU_FIRST_WHERE(i, step_count,
+                                      steps[i].module != *module ? steps[i].module > *module
+                                                                 : steps[i].offset > start);
+        for (size_t i = 0; i < piece->insns.count; i++) {
+            uint64_t offset = start + (piece->insns.at[i].address - piece->code.address);
+            while (next < step_count && steps[next].module == *module &&
+                   steps[next].offset <= offset)
+                next++;
+            counts[i] += next ? steps[next - 1].count : 0;
+        }
+    }
+    return counts;
 }
 
 static int compare_pieces(const void *left, const void *right)
@@ -203,9 +234,11 @@ static void count_ranges(struct builder *builder)
         uint64_t start = (*piece)->code.address;
         if (start >= next && pmu_build_function_starting_at(build, start))
             builder->sums.at[function_at(builder, start)].parts++;
+        PMU_AUTO_FREE uint64_t *counts = count_executions(build, *piece);
         pmu_each (insn, &(*piece)->insns) {
-            if (insn->address >= next)
-                count_insn(builder, insn);
+            pmu_id scope = insn->address >= next ? scope_at(builder, insn->address) : 0;
+            if (scope)
+                count_insn(builder, insn, scope, counts[insn - (*piece)->insns.at]);
             next = PMU_MAX(next, insn->address + 1);
         }
     }
@@ -250,6 +283,10 @@ static void add_upward(struct builder *builder)
         const struct node_key *key = &builder->keys.at[node];
         struct node_sums *own = &builder->sums.at[node], *parent = &builder->sums.at[key->parent];
         parent->is_listed |= own->is_listed;
+        if (own->is_listed) {
+            own->next_sibling = parent->first_child;
+            parent->first_child = (uint32_t)node;
+        }
         if (key->kind == PMU_SAMPLES_OF_INLINED_CALL)
             parent->count += own->count;
         if (builder->keys.at[key->parent].kind == PMU_SAMPLES_OF_FUNCTION)
@@ -262,18 +299,19 @@ static void add_upward(struct builder *builder)
 // Every unit has its own initializers under these names, so their counts mean nothing.
 static bool is_ambiguous(const struct builder *builder, const struct node_key *key)
 {
-    return key->kind != PMU_SAMPLES_OF_CALLEE &&
+    return key->name && key->kind != PMU_SAMPLES_OF_CALLEE &&
            pmu_span_is_one_of(pmu_strings_get(builder->names, key->name),
                               "__cxx_global_var_init* __tls_init*");
 }
 
+// Of one parent, last first.
 static int compare_nodes(const void *left, const void *right, void *context)
 {
     const struct builder *builder = context;
-    uint32_t x = *(const uint32_t *)left, y = *(const uint32_t *)right;
+    uint32_t x = *(const uint32_t *)right, y = *(const uint32_t *)left;
     const struct node_key *a = &builder->keys.at[x], *b = &builder->keys.at[y];
-    if (a->parent != b->parent || a->kind != b->kind)
-        return PMU_COMPARE(pmu_pair(a->parent, a->kind), pmu_pair(b->parent, b->kind));
+    if (a->kind != b->kind)
+        return PMU_COMPARE(a->kind, b->kind);
     int order = a->kind == PMU_SAMPLES_OF_FUNCTION || a->kind == PMU_SAMPLES_OF_CALLEE
                     ? PMU_COMPARE(builder->sums.at[y].count, builder->sums.at[x].count)
                     : PMU_COMPARE(pmu_pair(a->line_offset, a->discriminator),
@@ -283,38 +321,33 @@ static int compare_nodes(const void *left, const void *right, void *context)
                           pmu_strings_get(builder->names, b->name).at);
 }
 
+// Pushes the children of a node, so that the first comes off first.
+static void push_children(struct builder *builder, uint32_t node, pmu_u32_vec *pending)
+{
+    const struct node_sums *sums = builder->sums.at;
+    size_t start = pending->count;
+    for (uint32_t child = sums[node].first_child; child; child = sums[child].next_sibling)
+        if (!is_ambiguous(builder, &builder->keys.at[child]))
+            pmu_vec_push(pending, child);
+    if (pending->count - start > 1)
+        qsort_r(pending->at + start, pending->count - start, sizeof(node), compare_nodes, builder);
+}
+
 static void list_rows(struct builder *builder, struct pmu_sample_profile *profile)
 {
-    const struct node_key *keys = builder->keys.at;
-    PMU_AUTO(pmu_free_at) pmu_u32_vec order = {0};
-    pmu_vec_reserve(&order, 0);
-    for (uint32_t node = 1; node < builder->keys.count; node++)
-        if (builder->sums.at[node].is_listed && !is_ambiguous(builder, &keys[node]))
-            pmu_vec_push(&order, node);
-    qsort_r(order.at, order.count, sizeof(*order.at), compare_nodes, builder);
-
-    // The children of a node are next to each other in `order`.
-    struct visit {
-        uint32_t parent;
-        size_t next;
-    };
-    PMU_AUTO_VEC(struct visit) path = {0};
-    pmu_vec_push(&path, (struct visit){0, 0});
-    while (path.count) {
-        struct visit *visit = &path.at[path.count - 1];
-        if (visit->next == order.count || keys[order.at[visit->next]].parent != visit->parent) {
-            path.count--;
-            continue;
-        }
-        uint32_t node = order.at[visit->next++];
-        const struct node_key *key = &keys[node];
-        pmu_vec_push(
-            &profile->rows,
-            (struct pmu_sample_row){key->kind, (uint32_t)path.count - 1, key->line_offset,
-                                    key->discriminator, pmu_strings_get(builder->names, key->name),
-                                    builder->sums.at[node].count, builder->sums.at[node].entries});
-        size_t first_child = PMU_FIRST_WHERE(i, order.count, keys[order.at[i]].parent >= node);
-        pmu_vec_push(&path, (struct visit){node, first_child});
+    PMU_AUTO(pmu_free_at) pmu_u32_vec pending = {0};
+    pmu_vec_reserve(&profile->rows, builder->keys.count);
+    push_children(builder, 0, &pending);
+    while (pending.count) {
+        uint32_t node = pending.at[--pending.count];
+        const struct node_key *key = &builder->keys.at[node];
+        struct node_sums *sums = &builder->sums.at[node];
+        sums->depth = key->parent ? builder->sums.at[key->parent].depth + 1 : 0;
+        pmu_vec_push(&profile->rows,
+                     (struct pmu_sample_row){
+                         key->kind, sums->depth, key->line_offset, key->discriminator,
+                         pmu_strings_get(builder->names, key->name), sums->count, sums->entries});
+        push_children(builder, node, &pending);
     }
 }
 
