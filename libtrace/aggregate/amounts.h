@@ -47,11 +47,11 @@ struct pmu_amount {
     uint32_t row;                // in an aggregate, a tuple
     uint32_t run;                // only in readings, whose rows do not tell it
     uint32_t series;
-    uint32_t group;  // equal and not 0 for events of a run that were counted together
-    uint32_t parts;  // how many values were added up; 0 if there is no value
-    uint32_t status; // enum pmu_count_status: that of a part without a value, if there was one
-    bool is_idle;    // the parts without a value had no time in which to count, and leave no gap
-    bool has_hole;   // it has no value, because some of its parts have none
+    uint32_t group; // equal and not 0 for events of a run that were counted together
+    uint32_t parts; // how many values were added up; 0 if there is no value
+    uint8_t status; // enum pmu_count_status: that of a part without a value, if there was one
+    bool is_idle;   // the parts without a value had no time in which to count, and leave no gap
+    bool has_hole;  // it has no value, because some of its parts have none
 };
 
 typedef PMU_VEC(struct pmu_amount) pmu_amount_vec;

@@ -47,7 +47,7 @@ void pmu_count_sums_add(struct pmu_count_sums *sums, const struct pmu_aggregate 
     if (count->parts & PMU_COUNT_HAS_TIME &&
         pmu_tuples_have(&aggregate->tuples, PMU_DIMENSION_TIME))
         site.time = count->time;
-    struct pmu_amount part = {.status = count->status, .is_idle = is_idle(count)};
+    struct pmu_amount part = {.status = (uint8_t)count->status, .is_idle = is_idle(count)};
     if (count->status == PMU_COUNT_OK) {
         part.parts = 1;
         part.value = pmu_decimal_value(count->value);

@@ -144,6 +144,7 @@ static void read_rows(struct pmu_table_reader *reader)
         pmu_vec_push(&reader->tuples, pmu_tuple_of_values(tuples, values));
         pmu_aggregate_add_row(reader->aggregate, reader->tuples.at[row]);
     }
+    pmu_strings_deinit(&reader->texts); // there may be one for each row
 }
 
 // ---- Runs ----

@@ -40,9 +40,8 @@ static double skewed_noise(struct simulation *simulation)
 }
 
 // Both events share the noise of the run, and each has some of its own. `scale` is on instructions.
-static struct pmu_measurement measure(struct simulation *simulation,
-                                      const struct pmu_formula *formula, double scale,
-                                      double *sorted)
+static struct pmu_estimate measure(struct simulation *simulation, const struct pmu_formula *formula,
+                                   double scale, double *sorted)
 {
     enum pmu_series_kind kind = simulation->samples > 0 ? PMU_SERIES_SAMPLED : PMU_SERIES_COUNTED;
     const struct pmu_event_series series[] = {
@@ -69,12 +68,13 @@ static struct pmu_measurement measure(struct simulation *simulation,
         }
         runs[run] = (struct pmu_run_in_row){&set, {readings[run], 2}};
     }
-    PMU_AUTO(pmu_estimator_deinit)
-    struct pmu_estimator estimator = {series, 0.95, simulation->center};
-    struct pmu_measurement outcome = pmu_estimate(&estimator, formula, runs, simulation->runs);
-    pmu_each (value, &estimator.sorted)
+    PMU_AUTO(pmu_arena_deinit) struct pmu_arena arena = {0};
+    struct pmu_question question = {formula,          series, runs,
+                                    simulation->runs, 0.95,   simulation->center};
+    struct pmu_evidence evidence = pmu_estimate(question, &arena).evidence;
+    pmu_each (value, &evidence.sorted)
         *sorted++ = *value;
-    return outcome;
+    return evidence.estimate;
 }
 
 static bool covers(struct pmu_bounds interval, double truth)
@@ -96,8 +96,8 @@ static void check_coverage(struct simulation simulation, const char *name, doubl
     double values = 0, changes = 0;
     for (int i = 0; i < TRIALS; i++) {
         double old[MOST_RUNS], new[MOST_RUNS];
-        struct pmu_estimate baseline = measure(&simulation, &formula, 1, old).estimate;
-        struct pmu_estimate other = measure(&simulation, &formula, true_change, new).estimate;
+        struct pmu_estimate baseline = measure(&simulation, &formula, 1, old);
+        struct pmu_estimate other = measure(&simulation, &formula, true_change, new);
         values += covers(baseline.interval, truth);
         changes +=
             covers(simulation.center == PMU_CENTER_MEAN

@@ -64,6 +64,7 @@ static struct pmu_error *send_raw_table(struct pmu_raw_table *raw, struct pmu_ru
     pmu_vec_deinit(&raw->cells); // they are as large as the table
     PMU_TRY(pmu_send_begin(sink, run));
     PMU_TRY(pmu_send_table(sink, run, &table));
+    pmu_table_deinit(&table); // the end of a run may need the room
     return pmu_send_end(sink, run);
 }
 

@@ -174,7 +174,7 @@ void pmu_put_tree(struct pmu_buffer *out, const struct pmu_metric_report *report
     put_tree_title(out, report, options);
     pmu_each_block (block, report) {
         PMU_AUTO(pmu_topdown_deinit) struct pmu_topdown tree = {0};
-        pmu_topdown_build(&tree, report, block, 0);
+        pmu_topdown_build(&tree, report, block);
         if (tree.nodes.count)
             put_core_heading(out, report, block);
         put_fitted_nodes(out, &tree, options);
@@ -258,7 +258,7 @@ void pmu_put_flops_report(struct pmu_buffer *out, const struct pmu_metric_report
 static void put_working(struct pmu_buffer *out, const struct pmu_value *value)
 {
     PMU_AUTO_BUFFER working = {0};
-    pmu_put_formula_working(&working, &value->choice->formula, value->terms);
+    pmu_put_formula_working(&working, &value->choice->formula, value->evidence->terms);
     pmu_each_part (line, pmu_buffer_span(&working), '\n') {
         pmu_put_for_terminal(out, line);
         pmu_put_char(out, '\n');
@@ -281,7 +281,7 @@ static void explain_value(struct pmu_buffer *out, const struct pmu_metric_report
         pmu_put(out, "# ");
         put_line(out, &text);
     }
-    if (value->terms) {
+    if (value->evidence->terms) {
         put_working(out, value);
     } else {
         pmu_putf(&text, "%s = n/a", pmu_report_measure(report, line)->name);

@@ -14,17 +14,16 @@ static size_t choice_count(const struct pmu_bound_formulas *formulas)
     return formulas->cores.count * formulas->requests.count * formulas->modes.count;
 }
 
-static size_t choice_position(const struct pmu_bound_formulas *formulas, size_t core,
-                              size_t request, size_t modes)
+static size_t choice_position(const struct pmu_bound_formulas *formulas, struct pmu_slot slot)
 {
-    return (core * formulas->requests.count + request) * formulas->modes.count + modes;
+    return (slot.core * formulas->requests.count + slot.request) * formulas->modes.count +
+           slot.modes;
 }
 
 const struct pmu_choice *pmu_bound_choice(const struct pmu_bound_formulas *formulas,
-                                          const struct pmu_formula_set *set, size_t core,
-                                          size_t request, size_t modes)
+                                          const struct pmu_formula_set *set, struct pmu_slot slot)
 {
-    return &set->choices[choice_position(formulas, core, request, modes)];
+    return &set->choices[choice_position(formulas, slot)];
 }
 
 void pmu_bound_formulas_destroy(struct pmu_bound_formulas *formulas)
@@ -39,6 +38,7 @@ void pmu_bound_formulas_destroy(struct pmu_bound_formulas *formulas)
         pmu_list_deinit(&set->constants);
     }
     pmu_vec_deinit(&formulas->requests);
+    free(formulas->is_met);
     pmu_set_deinit(&formulas->cores);
     pmu_set_deinit(&formulas->modes);
     pmu_vec_deinit(&formulas->sets);
@@ -67,8 +67,7 @@ static void survey_events(struct pmu_metric_report *report)
 {
     struct pmu_bound_formulas *formulas = report->formulas;
     const struct pmu_definitions *definitions = report->options->definitions;
-    bool takes_all = !report->options->names.count;
-    for (size_t i = 0; takes_all && i < definitions->metrics.count; i++) {
+    for (size_t i = 0; formulas->takes_all && i < definitions->metrics.count; i++) {
         const struct pmu_metric *metric = definitions->metrics.at[i];
         pmu_vec_push(&formulas->requests, (struct pmu_request){metric->name, metric->name, metric});
     }
@@ -87,7 +86,7 @@ static void survey_events(struct pmu_metric_report *report)
         pmu_identify_event(definitions, NULL, false, pmu_span_of(name), &identity);
         pmu_putf(&identity.key, " %u %.*s", identity.modes, PMU_SPAN_ARGS(identity.core));
         size_t known = asked.count;
-        if (takes_all && !series->is_incidental &&
+        if (formulas->takes_all && !series->is_incidental &&
             pmu_strings_intern(&asked, pmu_buffer_span(&identity.key)) >= known)
             pmu_vec_push(&formulas->requests, (struct pmu_request){name, name});
     }
@@ -138,17 +137,17 @@ static struct pmu_error *find_cpu(struct pmu_metric_report *report,
 }
 
 static void choose_for_core(const struct pmu_bound_formulas *formulas, struct pmu_formula_set *set,
-                            const struct pmu_bind_context *context, size_t core)
+                            const struct pmu_bind_context *context, uint32_t core)
 {
     PMU_AUTO(pmu_chooser_deinit) struct pmu_chooser chooser;
     pmu_chooser_init(&chooser, context);
-    for (size_t i = 0; i < formulas->requests.count; i++) {
-        const struct pmu_request *request = &formulas->requests.at[i];
+    for (struct pmu_slot slot = {core}; slot.request < formulas->requests.count; slot.request++) {
+        const struct pmu_request *request = &formulas->requests.at[slot.request];
         // A request such as ipc:u has one formula, which is stored at modes 0.
-        for (size_t modes = 0; modes < (request->modes ? 1 : formulas->modes.count); modes++)
-            set->choices[choice_position(formulas, core, i, modes)] =
-                pmu_choose(&chooser, request->name,
-                           request->modes ? request->modes : formulas->modes.at[modes]);
+        for (slot.modes = 0; slot.modes < (request->modes ? 1 : formulas->modes.count);
+             slot.modes++)
+            set->choices[choice_position(formulas, slot)] = pmu_choose(
+                &chooser, request->name, request->modes ?: formulas->modes.at[slot.modes]);
     }
 }
 
@@ -175,15 +174,13 @@ static struct pmu_error *add_formula_set(struct pmu_metric_report *report,
     PMU_TRY(find_cpu(report, repeats, set, &cpu));
     pmu_each (constant, &repeats->constants)
         pmu_list_add(&set->constants, pmu_span_of(*constant));
-    if (set->cpuid && pmu_span_starts(pmu_span_of(set->cpuid), "0x")) {
-        PMU_AUTO_FREE char *midr = pmu_format("midr=%s", set->cpuid);
-        pmu_list_add(&set->constants, pmu_span_of(midr));
-    }
+    if (set->cpuid && pmu_span_starts(pmu_span_of(set->cpuid), "0x"))
+        pmu_vec_push(&set->constants, pmu_format("midr=%s", set->cpuid));
     pmu_each (constant, &report->options->constants)
         pmu_list_add(&set->constants, pmu_span_of(*constant));
 
     const struct pmu_definitions *definitions = report->options->definitions;
-    for (size_t core = 0; core < formulas->cores.count; core++) {
+    for (uint32_t core = 0; core < formulas->cores.count; core++) {
         struct pmu_bind_context context = {
             .definitions = definitions,
             .cpu = pmu_cpu_model_of_pmu(definitions, cpu, formulas->cores.at[core]),
@@ -213,12 +210,14 @@ struct pmu_error *pmu_report_choose_formulas(struct pmu_metric_report *report)
 {
     const struct pmu_readings *readings = report->readings;
     struct pmu_bound_formulas *formulas = report->formulas = PMU_NEW(struct pmu_bound_formulas);
+    formulas->takes_all = !report->options->names.count;
     pmu_each (name, &report->options->names)
         pmu_request_by_name(report->options->definitions, *name, &formulas->requests);
     drop_requests_for_keys(&formulas->requests, &readings->rows);
     survey_events(report);
     pmu_each (name, &report->options->extra_names)
         pmu_request_by_name(report->options->definitions, *name, &formulas->requests);
+    formulas->is_met = pmu_alloc(formulas->requests.count, sizeof(bool));
 
     PMU_AUTO_FREE uint8_t *all_presence = find_presence(readings);
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings signatures = {0};

@@ -6,10 +6,8 @@
 
 // A line that each row of the report has: a measure on a kind of core, and where its formula is.
 struct pmu_slot {
-    uint32_t core; // a position in `cores`
+    uint32_t core, request, modes; // positions in the lists of the bound formulas
     uint32_t measure;
-    uint32_t request;
-    unsigned modes;
 };
 
 struct pmu_formula_set {
@@ -20,7 +18,9 @@ struct pmu_formula_set {
 };
 
 struct pmu_bound_formulas {
+    bool takes_all; // there is no -M
     pmu_requests requests;
+    bool *is_met;                // by request: it has a formula somewhere
     PMU_SET(const char *) cores; // the first is NULL
     PMU_SET(unsigned) modes;     // the first is 0
     const char *only_core;       // of a CPU that is not hybrid, if its events name it
@@ -36,8 +36,7 @@ void pmu_bound_formulas_destroy(struct pmu_bound_formulas *formulas);
 PMU_MUST_CHECK struct pmu_error *pmu_report_choose_formulas(struct pmu_metric_report *report);
 
 const struct pmu_choice *pmu_bound_choice(const struct pmu_bound_formulas *formulas,
-                                          const struct pmu_formula_set *set, size_t core,
-                                          size_t request, size_t modes);
+                                          const struct pmu_formula_set *set, struct pmu_slot slot);
 
 // ---- select_lines.c ----
 

@@ -14,8 +14,8 @@ struct collector {
     const struct pmu_collect_options *options;
     struct pmu_readings *readings;
     struct pmu_notes *notes;
-    struct pmu_aggregate *aggregate; // that of the readings
-    struct pmu_list keys;            // the aggregate's
+    struct pmu_aggregate aggregate;
+    struct pmu_list keys; // the aggregate's
     struct pmu_pooling pooling;
     bool are_keys_fixed, has_table_keys;
     bool has_part_with_children;
@@ -25,6 +25,10 @@ struct collector {
     struct pmu_sample_sums *samples;
     struct pmu_count_sums counts;
     bool has_table;
+    // A table is merged only once its sender has freed it, as three copies of a large one would be
+    // the peak of memory.
+    struct pmu_aggregate waiting; // zeroed if there is none
+    bool is_of_means;             // it is pmu-ratio's own, which has left out the runs that failed
 };
 
 static struct collector *collector_of(struct pmu_sink *sink)
@@ -39,7 +43,7 @@ static void add_key(struct collector *collector, struct pmu_key key)
     if (pmu_list_has(&collector->keys, key.name))
         return;
     pmu_list_add(&collector->keys, pmu_span_of(key.name));
-    pmu_tuples_add_key(&collector->aggregate->tuples, key);
+    pmu_tuples_add_key(&collector->aggregate.tuples, key);
 }
 
 // `pmu` needs no key: the names of the events already give each kind of core its own rows.
@@ -84,9 +88,9 @@ static const char *take_users_key(struct collector *collector, const struct pmu_
     else
         add_column(collector, key);
     // -s may have taken it for a part of a run by its name, as with a `cpu` of "zen4".
-    struct pmu_tuples *tuples = &collector->aggregate->tuples;
+    struct pmu_tuples *tuples = &collector->aggregate.tuples;
     size_t position;
-    if (!part && !collector->aggregate->rows.count && pmu_tuples_find_key(tuples, key, &position))
+    if (!part && !collector->aggregate.rows.count && pmu_tuples_find_key(tuples, key, &position))
         pmu_tuples_set_dimension(tuples, position, PMU_DIMENSION_TAG);
     if (is_repeat || pmu_names_repeats(pmu_span_of(key)))
         return table->columns.at[column].name;
@@ -144,11 +148,9 @@ static void sort_rows_by_run(struct pmu_aggregate *part)
         pmu_vec_push(&part->rows, rows.at[(uint32_t)*pair]);
 }
 
-// `is_of_means` for pmu-ratio's own table, which has left out the runs that failed.
-static struct pmu_error *add_part(struct collector *collector, struct pmu_aggregate *part,
-                                  bool is_of_means)
+static struct pmu_error *add_part(struct collector *collector, struct pmu_aggregate *part)
 {
-    struct pmu_aggregate *aggregate = collector->aggregate;
+    struct pmu_aggregate *aggregate = &collector->aggregate;
     collector->are_keys_fixed = collector->has_table = true;
     PMU_TRY(check_keys_of_part(collector, part));
     if (collector->options->readings.by || !has_key(aggregate, PMU_TAG_RUN))
@@ -163,7 +165,7 @@ static struct pmu_error *add_part(struct collector *collector, struct pmu_aggreg
 
     pmu_notes_merge_warnings(collector->notes, &part->notes);
     const struct pmu_note *failed = pmu_notes_find(&part->notes, PMU_FAILED_RUNS_NOTE);
-    if (part->runs.is_inferred && failed && failed->total && !is_of_means &&
+    if (part->runs.is_inferred && failed && failed->total && !collector->is_of_means &&
         !has_key(part, PMU_TAG_EXIT))
         pmu_notes_warn(collector->notes,
                        "a table includes runs whose workload failed, and does not "
@@ -174,6 +176,13 @@ static struct pmu_error *add_part(struct collector *collector, struct pmu_aggreg
         pmu_notes_warn(collector->notes, "rows were cut from a table that was read, so sums may be "
                                          "too low, and means and changes biased or missing");
     return NULL;
+}
+
+static struct pmu_error *add_waiting_table(struct collector *collector)
+{
+    PMU_AUTO_AGGREGATE part = collector->waiting;
+    collector->waiting = (struct pmu_aggregate){0};
+    return part.tuples.all.count ? add_part(collector, &part) : NULL;
 }
 
 // Warnings name a run by its tag `run`.
@@ -188,6 +197,7 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
                                     const struct pmu_table *table)
 {
     struct collector *collector = collector_of(sink);
+    PMU_TRY(add_waiting_table(collector));
     bool is_profile = pmu_is_profile_table(table);
     const char *repeats = NULL;
     for (size_t i = 0; i < table->columns.count; i++) {
@@ -205,12 +215,13 @@ static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
         strcmp(table->columns.at[elapsed].name, PMU_ELAPSED_EVENT) != 0)
         pmu_notes_set(collector->notes, "table_elapsed", "%s, in %s",
                       table->columns.at[elapsed].name, pmu_unit_of_column(table, elapsed) ?: "s");
-    PMU_AUTO_AGGREGATE part = {0};
+    struct pmu_aggregate *part = &collector->waiting;
     PMU_TRY(pmu_aggregate_of_table(
-        &part, table, run, (struct pmu_table_use){&collector->keys, .is_for_metrics = true}));
-    if (repeats && !has_key(&part, PMU_TAG_RUN))
-        number_runs_by(&part.runs, repeats);
-    return add_part(collector, &part, table->kind && strcmp(table->kind, PMU_RATIO_TABLE) == 0);
+        part, table, run, (struct pmu_table_use){&collector->keys, .is_for_metrics = true}));
+    if (repeats && !has_key(part, PMU_TAG_RUN))
+        number_runs_by(&part->runs, repeats);
+    collector->is_of_means = table->kind && strcmp(table->kind, PMU_RATIO_TABLE) == 0;
+    return NULL;
 }
 
 static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
@@ -218,11 +229,13 @@ static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *r
 {
     (void)run;
     struct collector *collector = collector_of(sink);
+    PMU_TRY(add_waiting_table(collector));
+    collector->is_of_means = false;
     pmu_each (key, &part->tuples.keys) {
         pmu_strings_intern(&collector->known_keys, pmu_span_of(key->name));
         adopt_key(collector, *key, true);
     }
-    return add_part(collector, part, false);
+    return add_part(collector, part);
 }
 
 // ---- Runs ----
@@ -234,7 +247,7 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
     if (collector->has_table_keys)
         return pmu_misuse("samples follow a table; say with -s which keys they share");
     if (!collector->samples)
-        collector->samples = pmu_sample_sums_create(collector->aggregate, run);
+        collector->samples = pmu_sample_sums_create(&collector->aggregate, run);
     collector->are_keys_fixed = true;
     pmu_sample_sums_add(collector->samples, batch);
     return NULL;
@@ -246,7 +259,7 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
     (void)run;
     struct collector *collector = collector_of(sink);
     for (size_t i = 0; i < count; i++)
-        pmu_count_sums_add(&collector->counts, collector->aggregate, &counts[i]);
+        pmu_count_sums_add(&collector->counts, &collector->aggregate, &counts[i]);
     return NULL;
 }
 
@@ -269,7 +282,7 @@ static void warn_of_unprinted_periods(struct collector *collector, const struct 
 
 static struct pmu_error *add_run(struct collector *collector, struct pmu_run *run)
 {
-    struct pmu_aggregate *aggregate = collector->aggregate;
+    struct pmu_aggregate *aggregate = &collector->aggregate;
     pmu_tuple set = pmu_aggregate_add_run(aggregate, run);
     aggregate->runs.groups.at[aggregate->runs.groups.count - 1].counted_ns =
         collector->counts.longest_ns;
@@ -289,14 +302,15 @@ static struct pmu_error *add_run(struct collector *collector, struct pmu_run *ru
     warn_of_unprinted_periods(collector, run);
     PMU_TRY(pmu_count_sums_finish(&collector->counts, aggregate, run, set,
                                   collector->options->interval));
-    pmu_aggregate_add_row(aggregate,
-                          set); // so that a run without samples keeps its place in the order
+    // A run without samples keeps its place in the order.
+    pmu_aggregate_add_row(aggregate, set);
     return NULL;
 }
 
 static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct collector *collector = collector_of(sink);
+    PMU_TRY(add_waiting_table(collector));
     collector->are_keys_fixed = true;
     // The keys of a table whose rows are events come as tags.
     bool is_of_rows =
@@ -321,7 +335,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 
 static struct pmu_error *choose_costs(struct collector *collector)
 {
-    struct pmu_aggregate *aggregate = collector->aggregate;
+    struct pmu_aggregate *aggregate = &collector->aggregate;
     enum pmu_children_choice choice = collector->options->children;
     if (!(aggregate->tuples.dimensions & PMU_CODE_DIMENSIONS) || !aggregate->events.count ||
         choice == PMU_WITHOUT_CHILDREN ||
@@ -343,18 +357,20 @@ static struct pmu_error *choose_costs(struct collector *collector)
 static struct pmu_error *finish(struct pmu_sink *sink)
 {
     struct collector *collector = collector_of(sink);
-    pmu_each (key, &collector->aggregate->tuples.keys)
+    pmu_each (key, &collector->aggregate.tuples.keys)
         if (key->dimension == PMU_DIMENSION_FIELD)
             pmu_strings_intern(&collector->known_keys, pmu_span_of(key->name));
     for (size_t i = 1; i < collector->keys.count; i++)
         PMU_TRY(pmu_check_key(collector->keys.at[i], &collector->known_keys,
                               "label runs with --tag, or use 'file'"));
-    pmu_aggregate_finish(collector->aggregate);
-    pmu_join_slices(collector->aggregate);
-    pmu_notes_merge(collector->notes, &collector->aggregate->notes);
+    pmu_aggregate_finish(&collector->aggregate);
+    pmu_join_slices(&collector->aggregate);
+    pmu_notes_merge(collector->notes, &collector->aggregate.notes);
     PMU_TRY(choose_costs(collector));
-    PMU_TRY(pmu_pool_runs(collector->aggregate, &collector->pooling, collector->notes));
-    return pmu_readings_finish(collector->readings, &collector->options->readings,
+    PMU_TRY(pmu_pool_runs(&collector->aggregate, &collector->pooling, collector->notes));
+    PMU_AUTO_AGGREGATE complete = collector->aggregate;
+    collector->aggregate = (struct pmu_aggregate){0};
+    return pmu_readings_finish(collector->readings, &complete, &collector->options->readings,
                                collector->notes);
 }
 
@@ -362,6 +378,8 @@ static void destroy(struct pmu_sink *sink)
 {
     struct collector *collector = collector_of(sink);
     pmu_sample_sums_destroy(collector->samples);
+    pmu_aggregate_deinit(&collector->aggregate);
+    pmu_aggregate_deinit(&collector->waiting);
     pmu_count_sums_deinit(&collector->counts);
     pmu_list_deinit(&collector->keys);
     pmu_list_deinit(&collector->pooling.columns);
@@ -384,17 +402,13 @@ struct pmu_error *pmu_collector_create(const struct pmu_collect_options *options
     if (by && strcmp(by, "pmu") == 0)
         return pmu_misuse("--by pmu: each kind of core has rows of its own already");
     struct collector *collector = PMU_NEW(struct collector);
-    *collector = (struct collector){{&ops},
-                                    options,
-                                    readings,
-                                    notes,
-                                    &readings->aggregate,
-                                    .are_keys_fixed = options->has_keys};
+    *collector =
+        (struct collector){{&ops}, options, readings, notes, .are_keys_fixed = options->has_keys};
     collector->pooling =
         (struct pmu_pooling){by, &options->table_keys, &options->repeats, options->has_keys,
                              options->readings.keeps_failed_runs};
-    pmu_aggregate_init(collector->aggregate);
-    collector->aggregate->interval = options->interval;
+    pmu_aggregate_init(&collector->aggregate);
+    collector->aggregate.interval = options->interval;
     add_key(collector, pmu_tag_key(PMU_RUN_SET_KEY));
     if (by)
         add_key(collector, pmu_key_named(by));
@@ -406,8 +420,8 @@ struct pmu_error *pmu_collector_create(const struct pmu_collect_options *options
     }
     if (options->children == PMU_WITH_CHILDREN && !options->has_keys)
         add_key(collector, pmu_key_named("sym"));
-    collector->aggregate->chains.are_kept = options->children == PMU_WITH_CHILDREN;
-    collector->sink.wants = pmu_sample_sums_wants(collector->aggregate);
+    collector->aggregate.chains.are_kept = options->children == PMU_WITH_CHILDREN;
+    collector->sink.wants = pmu_sample_sums_wants(&collector->aggregate);
     *sink = &collector->sink;
     return NULL;
 }

@@ -34,21 +34,15 @@ static void put_change(struct pmu_buffer *out, const struct pmu_metric_report *r
 // a good run, nothing has passed.
 static void trip_on_failures(const struct pmu_metric_report *report, struct pmu_strings *trips)
 {
-    const struct pmu_tuples *tuples = &report->readings->aggregate.tuples;
     pmu_each (repeats, &report->readings->repeats) {
-        if (!repeats->has_failed_runs ||
+        if (!repeats->failed_in ||
             (repeats->key.variant == report->baseline && repeats->runs.count))
             continue;
         PMU_AUTO_BUFFER text = {0};
         pmu_putf(&text, "%s of %s=", repeats->runs.count ? "some runs" : "every run",
                  pmu_report_by(report));
         pmu_put_report_variant(&text, report, repeats->key.variant);
-        pmu_put(&text, " failed");
-        for (size_t key = 0, end = text.count; key < tuples->keys.count; key++) {
-            const char *tag = pmu_tuple_text(tuples, repeats->key.tags, key);
-            if (*tag)
-                pmu_putf(&text, "%s%s", text.count == end ? " in " : ", ", tag);
-        }
+        pmu_putf(&text, " failed%s", repeats->failed_in);
         pmu_strings_intern(trips, pmu_buffer_span(&text));
     }
 }
@@ -60,8 +54,7 @@ static bool lacks_result(const struct pmu_metric_report *report, const struct pm
 {
     const struct pmu_value *value = pmu_report_value(report, line, variant);
     return isnan(value->value) && !isnan(pmu_report_value(report, line, report->baseline)->value) &&
-           report->readings->aggregate.tuples.dimensions == PMU_BIT(PMU_DIMENSION_TAG) &&
-           !report->shows_cores && isnan(value->fewest_samples);
+           report->readings->has_only_tags && !report->shows_cores && isnan(value->fewest_samples);
 }
 
 struct verdicts {
@@ -84,7 +77,7 @@ static void judge(const struct pmu_metric_report *report, const struct pmu_repor
     const struct pmu_value *baseline = pmu_report_value(report, line, report->baseline);
     PMU_AUTO_BUFFER text = {0};
     if (isnan(value->value) || isnan(baseline->value)) {
-        if (line->row == PMU_GEOMEAN_ROW || value->has_failed)
+        if (line->row == PMU_GEOMEAN_ROW || pmu_value_has_failed(value))
             return;
         if (lacks_result(report, line, variant)) {
             pmu_put_report_subject(&text, report, line, variant);

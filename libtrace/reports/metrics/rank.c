@@ -41,12 +41,14 @@ static void mark_large_rows(const struct pmu_readings *readings, double percent_
 // Whether the rows of each set of tags are in order of time.
 static bool are_in_order_of_time(const struct pmu_readings *readings)
 {
-    PMU_AUTO_FREE double *latest = pmu_alloc(readings->aggregate.tuples.all.count, sizeof(*latest));
+    PMU_AUTO_VEC(double) latest = {0}; // by tags
     for (uint32_t row = 0; row < readings->rows.row_count; row++) {
         double time = pmu_readings_time(readings, row, 0);
-        if (time < latest[readings->tags_of_row.at[row]])
+        size_t tags = readings->tags_of_row.at[row];
+        pmu_vec_extend_to(&latest, tags + 1);
+        if (time < latest.at[tags])
             return false;
-        latest[readings->tags_of_row.at[row]] = time;
+        latest.at[tags] = time;
     }
     return true;
 }

@@ -7,6 +7,7 @@
 
 struct builder {
     struct pmu_readings *readings;
+    struct pmu_aggregate *aggregate;
     const struct pmu_readings_options *options;
     struct pmu_notes *notes;
     struct pmu_comparison comparison;
@@ -22,25 +23,26 @@ static void builder_deinit(struct builder *builder)
 
 void pmu_readings_drop_runs(struct pmu_readings *readings)
 {
-    pmu_vec_deinit(&readings->amounts);
+    pmu_each (repeats, &readings->repeats) {
+        pmu_vec_deinit(&repeats->runs);
+        pmu_list_deinit(&repeats->constants);
+    }
+    pmu_run_table_deinit(&readings->run_table);
     pmu_run_sets_deinit(&readings->sets);
+    pmu_vec_deinit(&readings->tags_of_row);
+    pmu_set_deinit(&readings->repeats_keys);
+    pmu_vec_deinit(&readings->repeats);
+    pmu_set_deinit(&readings->runs);
+    pmu_vec_deinit(&readings->amounts);
+    readings->run_table = (struct pmu_run_table){0};
     readings->sets = (struct pmu_run_sets){0};
 }
 
 void pmu_readings_deinit(struct pmu_readings *readings)
 {
-    pmu_each (repeats, &readings->repeats) {
-        pmu_vec_deinit(&repeats->runs);
-        pmu_list_deinit(&repeats->constants);
-    }
-    pmu_aggregate_deinit(&readings->aggregate);
     pmu_readings_drop_runs(readings);
     pmu_table_deinit(&readings->rows);
-    pmu_vec_deinit(&readings->tags_of_row);
     pmu_table_deinit(&readings->variants);
-    pmu_set_deinit(&readings->repeats_keys);
-    pmu_vec_deinit(&readings->repeats);
-    pmu_set_deinit(&readings->runs);
     pmu_series_table_deinit(&readings->series);
 }
 
@@ -138,7 +140,7 @@ static uint32_t add_run(struct builder *builder, uint32_t repeats, uint32_t set)
 // Whether each run is in one variant, and not divided among them by a key such as `sym`.
 static bool are_variants_of_runs(const struct builder *builder)
 {
-    const struct pmu_tuples *tuples = &builder->readings->aggregate.tuples;
+    const struct pmu_tuples *tuples = &builder->aggregate->tuples;
     size_t by = builder->comparison.by;
     return by >= tuples->keys.count || tuples->keys.at[by].dimension == PMU_DIMENSION_TAG;
 }
@@ -150,14 +152,23 @@ static void assign_empty_set(struct builder *builder, uint32_t number)
     const struct pmu_run_set *set = &readings->sets.at[number];
     if (!are_variants_of_runs(builder) || (!set->has_failed && !set->is_sampled))
         return;
-    if (readings->aggregate.tuples.dimensions == PMU_BIT(PMU_DIMENSION_TAG))
+    if (readings->has_only_tags)
         pmu_comparison_row(&builder->comparison, set->tuple);
     uint32_t repeats = repeats_of(builder, set->tuple);
-    readings->repeats.at[repeats].has_failed_runs |= set->has_failed;
-    if (!set->has_failed)
+    if (!set->has_failed) {
         add_run(builder, repeats, number);
-    else if (!builder->first_failure)
-        builder->first_failure = repeats + 1;
+        return;
+    }
+    const struct pmu_tuples *tuples = &builder->aggregate->tuples;
+    PMU_AUTO_BUFFER tags = {0};
+    for (size_t key = 0; key < tuples->keys.count; key++) {
+        const char *tag = pmu_tuple_text(tuples, readings->repeats.at[repeats].key.tags, key);
+        if (*tag)
+            pmu_putf(&tags, "%s%s", tags.count ? ", " : " in ", tag);
+    }
+    readings->repeats.at[repeats].failed_in =
+        pmu_table_keep(&readings->rows, pmu_buffer_span(&tags));
+    builder->first_failure = builder->first_failure ?: repeats + 1;
 }
 
 // By tuple. The others stand for a run set, or for a caller in a profile. To be freed.
@@ -173,7 +184,7 @@ static bool *find_rows_with_data(const struct pmu_aggregate *aggregate)
 
 static void assign_rows(struct builder *builder)
 {
-    const struct pmu_aggregate *aggregate = &builder->readings->aggregate;
+    const struct pmu_aggregate *aggregate = builder->aggregate;
     const struct pmu_run_sets *sets = &builder->readings->sets;
     builder->cell_of_tuple =
         pmu_alloc(aggregate->tuples.all.count, sizeof(*builder->cell_of_tuple));
@@ -233,7 +244,7 @@ static void place_amount(const struct builder *builder, pmu_tuple tuple, struct 
 static struct pmu_error *take_counts(struct builder *builder)
 {
     struct pmu_readings *readings = builder->readings;
-    struct pmu_aggregate *aggregate = &readings->aggregate;
+    struct pmu_aggregate *aggregate = builder->aggregate;
     readings->amounts = aggregate->amounts;
     aggregate->amounts = (pmu_amount_vec){0};
     PMU_AUTO_FREE bool *is_used = pmu_alloc(aggregate->series.count, sizeof(*is_used));
@@ -260,7 +271,7 @@ static struct pmu_error *take_counts(struct builder *builder)
 static void add_costs(struct builder *builder)
 {
     struct pmu_readings *readings = builder->readings;
-    pmu_each (row, &readings->aggregate.rows) {
+    pmu_each (row, &builder->aggregate->rows) {
         size_t first = readings->amounts.count;
         if (builder->cell_of_tuple[*row])
             pmu_add_costs_of_row(&readings->sets, *row, &readings->amounts);
@@ -378,7 +389,7 @@ static struct pmu_error *account_for_failures(const struct builder *builder)
 static void describe_rows(struct builder *builder)
 {
     struct pmu_readings *readings = builder->readings;
-    const struct pmu_tuples *tuples = &readings->aggregate.tuples;
+    const struct pmu_tuples *tuples = &builder->aggregate->tuples;
     pmu_comparison_tables(&builder->comparison, &readings->rows, &readings->variants);
     pmu_each (row, &builder->comparison.rows)
         pmu_vec_push(&readings->tags_of_row, pmu_comparison_tags(&builder->comparison, *row));
@@ -390,12 +401,15 @@ static void describe_rows(struct builder *builder)
 }
 
 struct pmu_error *pmu_readings_finish(struct pmu_readings *readings,
+                                      struct pmu_aggregate *aggregate,
                                       const struct pmu_readings_options *options,
                                       struct pmu_notes *notes)
 {
-    PMU_AUTO(builder_deinit) struct builder builder = {readings, options, notes};
-    builder.comparison = pmu_comparison_of(&readings->aggregate, options->by);
-    PMU_TRY(pmu_run_sets_init(&readings->sets, &readings->aggregate, options->keeps_failed_runs,
+    PMU_AUTO(builder_deinit)
+    struct builder builder = {readings, aggregate, options, notes,
+                              pmu_comparison_of(aggregate, options->by)};
+    readings->has_only_tags = aggregate->tuples.dimensions == PMU_BIT(PMU_DIMENSION_TAG);
+    PMU_TRY(pmu_run_sets_init(&readings->sets, aggregate, options->keeps_failed_runs,
                               &readings->series));
     assign_rows(&builder);
     if (!are_variants_of_runs(&builder))
@@ -407,6 +421,8 @@ struct pmu_error *pmu_readings_finish(struct pmu_readings *readings,
     unify_units(readings, options->definitions);
     sum_amounts(&readings->amounts);
     void_sums_with_holes(readings);
+    readings->run_table = aggregate->runs;
+    aggregate->runs = (struct pmu_run_table){0};
     return account_for_failures(&builder);
 }
 

@@ -15,8 +15,8 @@ struct pmu_repeats_key {
 // The runs that a value is taken over: those of one variant that agree in the tags among the keys.
 struct pmu_repeats {
     struct pmu_repeats_key key;
-    pmu_u32_vec runs;     // in ascending order; none if all failed
-    bool has_failed_runs; // which are left out
+    pmu_u32_vec runs;      // in ascending order; none if all failed
+    const char *failed_in; // if runs failed, and so are left out: " in " and its tags, or ""
     const struct pmu_run_group *first;
     const char *cpuid; // or NULL
     bool has_several_cpus;
@@ -30,7 +30,7 @@ struct pmu_repeat {
 
 // A zeroed one is empty.
 struct pmu_readings {
-    struct pmu_aggregate aggregate; // has the key PMU_RUN_SET_KEY, and gives up its amounts
+    struct pmu_run_table run_table;
     struct pmu_run_sets sets;
 
     struct pmu_table rows;     // of keys
@@ -44,13 +44,14 @@ struct pmu_readings {
     struct pmu_series_table series; // the first is sampled, if any is
     pmu_amount_vec amounts;         // by row, run and series
 
-    bool shows_cores; // the key `pmu` was asked for
-    bool splits_runs; // a key divides a run by something other than time or CPU
+    bool shows_cores;   // the key `pmu` was asked for
+    bool has_only_tags; // among its keys
+    bool splits_runs;   // a key divides a run by something other than time or CPU
 };
 
 void pmu_readings_deinit(struct pmu_readings *readings);
 
-// Frees the amounts and the run sets, which a report that is computed and ranked does without.
+// Frees the amounts and the runs, which a report that is computed and ranked does without.
 void pmu_readings_drop_runs(struct pmu_readings *readings);
 
 struct pmu_readings_options {
@@ -59,8 +60,10 @@ struct pmu_readings_options {
     bool keeps_failed_runs;
 };
 
-// Fills in the rest, once the aggregate is complete.
+// Takes the amounts and the runs out of a complete aggregate with the key PMU_RUN_SET_KEY, which
+// is not needed afterwards.
 PMU_MUST_CHECK struct pmu_error *pmu_readings_finish(struct pmu_readings *readings,
+                                                     struct pmu_aggregate *aggregate,
                                                      const struct pmu_readings_options *options,
                                                      struct pmu_notes *notes);
 

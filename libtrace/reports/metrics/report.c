@@ -7,33 +7,22 @@
 #include "libtrace/reports/metrics/missing_events.h"
 #include "libtrace/reports/metrics/topdown.h"
 
-// A counter that ran for less of the time than this was multiplexed.
+// A smaller "+-" of perf stat -r is not worth a warning.
 static const double negligible_spread = 0.01;
+// A counter that ran for less of the time than this was multiplexed.
 static const double whole_time_pct = 99.5;
 // Multiplexing alone puts the top-down tree's roots this far out of range.
 static const double tolerated_excess_pct = 2;
 
-typedef PMU_VEC(struct pmu_run_in_row) run_vec;
-
 struct computation {
     struct pmu_metric_report *report;
-    struct pmu_estimator estimator;
-    struct pmu_buffer text;
-    run_vec runs;
-    PMU_VEC(double)
-    shares; // by slot: of the time, that was spent on its core type; NaN without one
+    struct pmu_buffer text;              // the caveats of the value at hand
+    PMU_VEC(struct pmu_run_in_row) runs; // of that value
+    double *shares; // by slot: of the time, that was spent on its core type; NaN without one
     double least_running_pct;
     size_t too_few_samples;
     const char *idle_core; // a core type that was counted, and on which nothing ran
 };
-
-static void computation_deinit(struct computation *computation)
-{
-    pmu_estimator_deinit(&computation->estimator);
-    pmu_buffer_deinit(&computation->text);
-    pmu_vec_deinit(&computation->runs);
-    pmu_vec_deinit(&computation->shares);
-}
 
 void pmu_metric_report_deinit(struct pmu_metric_report *report)
 {
@@ -103,10 +92,10 @@ static bool is_impossible_share(const struct pmu_measure *measure,
                                 const struct pmu_measurement *outcome)
 {
     const struct pmu_metric *metric = measure->request.metric;
-    double value = outcome->estimate.value;
+    struct pmu_estimate estimate = outcome->evidence.estimate;
     return pmu_is_topdown_node(metric) && !metric->parent &&
-           (fmax(value, outcome->estimate.interval.hi) < -tolerated_excess_pct ||
-            fmin(value, outcome->estimate.interval.lo) > 100 + tolerated_excess_pct);
+           (fmax(estimate.value, estimate.interval.hi) < -tolerated_excess_pct ||
+            fmin(estimate.value, estimate.interval.lo) > 100 + tolerated_excess_pct);
 }
 
 static void put_value_caveats(struct computation *computation, const struct pmu_measure *measure,
@@ -143,19 +132,8 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
         pmu_put_reason_for_lack(text, pmu_count_status_name(outcome->status));
         return;
     }
-    if (outcome->is_inseparable || outcome->size == PMU_RUNS_UNKNOWN) {
-        put_warning(computation, measure,
-                    outcome->is_inseparable
-                        ? "a table adds up runs that differ in their events or in being timed; "
-                          "add run to pmu-agg's -s"
-                        : "a table does not tell how many of its runs are behind each row; add "
-                          "run to the keys that it is made with");
-        return;
-    }
-    if (outcome->is_of_unlike_runs) {
-        put_warning(computation, measure,
-                    "its events are from different runs, which differ in their tags or their "
-                    "length; count them in one run");
+    if (outcome->obstacle) {
+        put_warning(computation, measure, outcome->obstacle);
         return;
     }
     if (outcome->lacks_single_runs) {
@@ -164,11 +142,11 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
                             "averages runs, or has the events in different ones");
         return;
     }
-    if (outcome->size == PMU_RUNS_PRESUMED)
+    if (outcome->presumes_one_run)
         put_warning(computation, measure,
                     "a table does not say how many runs it adds up, and is taken for one; keep "
                     "its notes, as tsv does");
-    if (isnan(outcome->estimate.value) && outcome->share != 0)
+    if (isnan(outcome->evidence.estimate.value) && outcome->share != 0)
         pmu_put(next_caveat(text), "a divisor is zero, or the formula has no value");
     if (outcome->running_pct < whole_time_pct)
         pmu_putf(next_caveat(text), PMU_MULTIPLEXED ": counted %.0f%% of the time",
@@ -201,10 +179,29 @@ static void put_outcome_caveats(struct computation *computation, const struct pm
 // ---- Values ----
 
 // A copy that lasts as long as the report.
-static const void *keep(struct pmu_metric_report *report, const void *bytes, size_t size)
+static void *keep(struct pmu_metric_report *report, const void *bytes, size_t size)
 {
     void *copy = pmu_arena_alloc(&report->arena, size + 1);
     return size ? memcpy(copy, bytes, size) : copy;
+}
+
+// Keeps what will be needed of it. A report may have very many values, and the mean of one run
+// tells nothing of its noise.
+static const struct pmu_evidence *keep_evidence(struct pmu_metric_report *report,
+                                                const struct pmu_question *question,
+                                                const struct pmu_measurement *outcome)
+{
+    struct pmu_evidence evidence = outcome->evidence;
+    bool keeps_terms = report->options->keeps_terms && !outcome->missing && !outcome->obstacle;
+    if (evidence.sorted.count < 2 && isnan(evidence.estimate.variance) &&
+        question->center == PMU_CENTER_MEAN && !keeps_terms)
+        return pmu_no_value.evidence;
+    evidence.of_run = keep(report, evidence.of_run, question->run_count * sizeof(*evidence.of_run));
+    evidence.sorted.at = keep(report, evidence.sorted.at, evidence.sorted.count * sizeof(double));
+    evidence.terms =
+        keeps_terms ? keep(report, evidence.terms, question->formula->terms.count * sizeof(double))
+                    : NULL;
+    return keep(report, &evidence, sizeof(evidence));
 }
 
 static void estimate_value(struct computation *computation, size_t position,
@@ -214,10 +211,17 @@ static void estimate_value(struct computation *computation, size_t position,
     struct pmu_slot slot = report->formulas->slots.at[position];
     struct pmu_measure *measure = &report->measures.at[slot.measure];
     const struct pmu_formula *formula = &value->choice->formula;
-    struct pmu_measurement outcome = pmu_estimate(&computation->estimator, formula,
-                                                  computation->runs.at, computation->runs.count);
+    struct pmu_question question = {formula,
+                                    report->readings->series.at,
+                                    computation->runs.at,
+                                    computation->runs.count,
+                                    report->options->confidence,
+                                    report->options->center};
+    PMU_AUTO(pmu_arena_deinit) struct pmu_arena scratch = {0};
+    struct pmu_measurement outcome = pmu_estimate(question, &scratch);
+    struct pmu_estimate *estimate = &outcome.evidence.estimate;
     value->runs = outcome.runs;
-    computation->shares.at[position] = outcome.share;
+    computation->shares[position] = outcome.share;
     value->fewest_samples = outcome.fewest_samples;
     if (outcome.fewest_samples < (double)report->options->min_samples) {
         pmu_putf(&computation->text, "fewer than %" PRIu64 " samples",
@@ -233,29 +237,15 @@ static void estimate_value(struct computation *computation, size_t position,
         pmu_putf(next_caveat(&computation->text), "nothing ran on %s", computation->idle_core);
     }
     put_outcome_caveats(computation, measure, &outcome);
-    put_value_caveats(computation, measure, outcome.estimate);
+    put_value_caveats(computation, measure, *estimate);
     // A share that is what the others leave of 100% is still no less than 0.
-    if (pmu_is_topdown_node(measure->request.metric) && outcome.estimate.value >= 0 &&
-        outcome.estimate.interval.lo < 0)
-        outcome.estimate.interval.lo = 0;
-    value->value = outcome.estimate.value;
-    value->interval = outcome.estimate.interval;
+    if (pmu_is_topdown_node(measure->request.metric) && estimate->value >= 0 &&
+        estimate->interval.lo < 0)
+        estimate->interval.lo = 0;
+    value->value = estimate->value;
+    value->interval = estimate->interval;
     measure->has_value |= !isnan(value->value);
-
-    const struct pmu_estimator *estimator = &computation->estimator;
-    if (report->options->keeps_terms && !outcome.missing)
-        value->terms = keep(report, estimator->means.at, formula->terms.count * sizeof(double));
-    // A report may have very many values, and the mean of one run tells nothing of its noise.
-    if (estimator->sorted.count < 2 && isnan(outcome.estimate.variance) &&
-        estimator->center == PMU_CENTER_MEAN)
-        return;
-    struct pmu_evidence evidence = {
-        outcome.estimate,
-        outcome.has_pulls,
-        keep(report, estimator->of_run.at, estimator->of_run.count * sizeof(*estimator->of_run.at)),
-        {keep(report, estimator->sorted.at, estimator->sorted.count * sizeof(double)),
-         estimator->sorted.count}};
-    value->evidence = keep(report, &evidence, sizeof(evidence));
+    value->evidence = keep_evidence(report, &question, &outcome);
 }
 
 static void find_runs(struct computation *computation, const struct pmu_repeats *repeats,
@@ -288,13 +278,13 @@ static void put_coverage_caveat(struct computation *computation, struct pmu_valu
     const struct pmu_bound_formulas *formulas = report->formulas;
     struct pmu_value *value = &values[position * report->variant_count];
     uint32_t measure = formulas->slots.at[position].measure;
-    if (isnan(value->value) || !(computation->shares.at[position] < 1))
+    if (isnan(value->value) || !(computation->shares[position] < 1))
         return;
     double covered_pct = 0;
     for (size_t i = 0; i < formulas->slots.count; i++) {
         const struct pmu_value *other = &values[i * report->variant_count];
         if (formulas->slots.at[i].measure == measure && !isnan(other->value))
-            covered_pct += 100 * fmin(computation->shares.at[i], 1);
+            covered_pct += 100 * fmin(computation->shares[i], 1);
     }
     if (covered_pct >= whole_time_pct)
         return;
@@ -313,17 +303,25 @@ static void put_coverage_caveat(struct computation *computation, struct pmu_valu
     value->caveat = pmu_strings_keep(&report->texts, pmu_buffer_span(&computation->text));
 }
 
-static void compute_variant(struct computation *computation, size_t first_value, size_t variant,
-                            size_t repeats)
+// `values` is as for put_coverage_caveat().
+static void compute_variant(struct computation *computation, struct pmu_value *values, uint32_t row,
+                            uint32_t variant)
 {
     struct pmu_metric_report *report = computation->report;
     const struct pmu_bound_formulas *formulas = report->formulas;
-    const struct pmu_formula_set *set = &formulas->sets.at[formulas->set_of_repeats.at[repeats]];
+    const struct pmu_repeats *repeats = pmu_readings_repeats(report->readings, row, variant);
+    if (!repeats)
+        return;
+    find_runs(computation, repeats, row, variant);
+    uint32_t set = formulas->set_of_repeats.at[repeats - report->readings->repeats.at];
     for (size_t i = 0; i < formulas->slots.count; i++) {
-        struct pmu_slot slot = formulas->slots.at[i];
-        struct pmu_value *value =
-            &report->values.at[first_value + i * report->variant_count + variant];
-        value->choice = pmu_bound_choice(formulas, set, slot.core, slot.request, slot.modes);
+        struct pmu_value *value = &values[i * report->variant_count];
+        if (!repeats->runs.count) {
+            value->runs = 0;
+            value->caveat = "no value where every run failed";
+            continue;
+        }
+        value->choice = pmu_bound_choice(formulas, &formulas->sets.at[set], formulas->slots.at[i]);
         computation->text.count = 0;
         if (pmu_formula_is_bound(&value->choice->formula))
             estimate_value(computation, i, value);
@@ -332,18 +330,7 @@ static void compute_variant(struct computation *computation, size_t first_value,
         value->caveat = pmu_strings_keep(&report->texts, pmu_buffer_span(&computation->text));
     }
     for (size_t i = 0; i < formulas->slots.count; i++)
-        put_coverage_caveat(computation, &report->values.at[first_value + variant], i);
-}
-
-static void mark_as_failed(struct pmu_metric_report *report, size_t first_value, size_t variant)
-{
-    for (size_t i = 0; i < report->formulas->slots.count; i++) {
-        struct pmu_value *value =
-            &report->values.at[first_value + i * report->variant_count + variant];
-        value->has_failed = true;
-        value->runs = 0;
-        value->caveat = "no value where every run failed";
-    }
+        put_coverage_caveat(computation, values, i);
 }
 
 static void compute_row(struct computation *computation, uint32_t row)
@@ -353,16 +340,8 @@ static void compute_row(struct computation *computation, uint32_t row)
     size_t first_value = report->values.count, variants = report->variant_count;
     for (size_t i = 0; i < formulas->slots.count * variants; i++)
         pmu_vec_push(&report->values, pmu_no_value);
-    for (uint32_t variant = 0; variant < variants; variant++) {
-        const struct pmu_repeats *repeats = pmu_readings_repeats(report->readings, row, variant);
-        if (repeats && !repeats->runs.count)
-            mark_as_failed(report, first_value, variant);
-        if (!repeats || !repeats->runs.count)
-            continue;
-        find_runs(computation, repeats, row, variant);
-        compute_variant(computation, first_value, variant,
-                        (size_t)(repeats - report->readings->repeats.at));
-    }
+    for (uint32_t variant = 0; formulas->slots.count && variant < variants; variant++)
+        compute_variant(computation, &report->values.at[first_value + variant], row, variant);
     for (size_t i = 0; i < formulas->slots.count; i++) {
         struct pmu_slot slot = formulas->slots.at[i];
         const char *core = slot.core ? formulas->cores.at[slot.core] : formulas->only_core;
@@ -401,8 +380,7 @@ static void note_models(struct pmu_metric_report *report)
     const struct pmu_bound_formulas *formulas = report->formulas;
     pmu_each (set, &formulas->sets) {
         pmu_each (slot, &formulas->slots) {
-            const struct pmu_choice *choice =
-                pmu_bound_choice(formulas, set, slot->core, slot->request, slot->modes);
+            const struct pmu_choice *choice = pmu_bound_choice(formulas, set, *slot);
             if (!choice->cpu || !pmu_formula_is_bound(&choice->formula))
                 continue;
             const char *model = pmu_cpu_model_name(choice->cpu);
@@ -463,13 +441,12 @@ struct pmu_error *pmu_report_compute(struct pmu_metric_report *report,
     PMU_TRY(pmu_report_select(report));
     report->shows_cores = readings->shows_cores || report->formulas->cores.count > 1;
 
-    PMU_AUTO(computation_deinit)
-    struct computation computation = {report,
-                                      {readings->series.at, options->confidence, options->center},
-                                      .least_running_pct = 100};
-    pmu_vec_extend_to(&computation.shares, report->formulas->slots.count);
+    PMU_AUTO_FREE double *shares = pmu_alloc(report->formulas->slots.count, sizeof(*shares));
+    struct computation computation = {report, .shares = shares, .least_running_pct = 100};
     for (uint32_t row = 0; row < readings->rows.row_count; row++)
         compute_row(&computation, row);
+    pmu_buffer_deinit(&computation.text);
+    pmu_vec_deinit(&computation.runs);
     choose_watched_measures(report);
     pmu_report_check_runs(report);
     if (options->adds_geomean)

@@ -40,33 +40,29 @@ static inline bool pmu_measure_is_shown(const struct pmu_measure *measure)
     return !measure->is_left_out && (measure->has_value || !measure->request.group);
 }
 
-// What changes, the geometric mean and warnings are worked out from.
-struct pmu_evidence {
-    struct pmu_estimate estimate;
-    bool has_pulls;
-    const struct pmu_observation *of_run; // in the order of its repeats' runs
-    struct pmu_sorted sorted;             // the values of single runs, as far as they are known
-};
-
 // A number that is missing is NaN.
 struct pmu_value {
     double value, runs, change;                  // the change is as shown, also as a speedup
     struct pmu_bounds interval, change_interval; // seldom symmetric
     const char *caveat;                          // what is wrong or missing; "" if nothing is
     const struct pmu_choice *choice;             // NULL if the row has no run of this variant
-    const double *terms;                 // of the formula, if they are kept and it has a value
-    double fewest_samples;               // behind any of its events, if they were sampled
+    double fewest_samples;                       // behind any of its events, if they were sampled
     struct pmu_bounds over_baseline;     // of its ratio, whatever is shown; an end may be infinite
     const struct pmu_evidence *evidence; // an empty one, that of pmu_no_value, for a lone count
-    bool has_failed;                     // the variant has runs in this row, and all of them failed
 };
 
 extern const struct pmu_value pmu_no_value;
 
+// Whether the row has runs of the value's variant, and all of them failed.
+static inline bool pmu_value_has_failed(const struct pmu_value *value)
+{
+    return value->runs == 0;
+}
+
 // Whether the row has runs of the value's variant, if only failed ones.
 static inline bool pmu_value_has_runs(const struct pmu_value *value)
 {
-    return value->choice || value->has_failed;
+    return value->choice || pmu_value_has_failed(value);
 }
 
 // The row of the lines that are the geometric mean of the others. They come last.

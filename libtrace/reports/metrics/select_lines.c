@@ -5,10 +5,8 @@
 struct selection {
     struct pmu_metric_report *report;
     struct pmu_bound_formulas *formulas;
-    bool takes_all;
     bool *is_read;                  // by series: a metric of the report reads it
     bool *is_named;                 // by series: a formula names its modes, as in cycles:k
-    bool *is_met;                   // by request
     struct pmu_map measure_of_name; // from a text of the report to a position, plus one
     struct pmu_map has_slot;        // by core and measure
 };
@@ -50,11 +48,10 @@ static bool is_of_interest(const struct selection *selection, const struct pmu_r
 static void mark_named_modes(struct selection *selection, const struct pmu_formula_set *set)
 {
     const struct pmu_bound_formulas *formulas = selection->formulas;
-    for (size_t core = 0; core < formulas->cores.count; core++) {
-        for (size_t i = 0; i < formulas->requests.count; i++) {
-            const struct pmu_request *request = &formulas->requests.at[i];
-            const struct pmu_formula *formula =
-                &pmu_bound_choice(formulas, set, core, i, 0)->formula;
+    for (struct pmu_slot slot = {0}; slot.core < formulas->cores.count; slot.core++) {
+        for (slot.request = 0; slot.request < formulas->requests.count; slot.request++) {
+            const struct pmu_request *request = &formulas->requests.at[slot.request];
+            const struct pmu_formula *formula = &pmu_bound_choice(formulas, set, slot)->formula;
             if (!request->metric || request->modes || !pmu_formula_is_bound(formula))
                 continue;
             pmu_each (term, &formula->terms)
@@ -72,9 +69,9 @@ static bool is_by_product(const struct selection *selection, const struct pmu_fo
 {
     const struct pmu_bound_formulas *formulas = selection->formulas;
     if (!slot.modes || formulas->modes.count > 2 ||
-        !(selection->takes_all || formulas->requests.at[slot.request].group) ||
+        !(formulas->takes_all || formulas->requests.at[slot.request].group) ||
         !pmu_formula_is_bound(
-            &pmu_bound_choice(formulas, set, slot.core, slot.request, 0)->formula))
+            &pmu_bound_choice(formulas, set, (struct pmu_slot){slot.core, slot.request})->formula))
         return false;
     pmu_each (term, &formula->terms)
         if (term->modes && !selection->is_named[term->available.at[0]])
@@ -89,12 +86,11 @@ static const struct pmu_choice *find_bound(const struct selection *selection, st
     const struct pmu_bound_formulas *formulas = selection->formulas;
     const struct pmu_request *request = &formulas->requests.at[slot.request];
     pmu_each (set, &formulas->sets) {
-        const struct pmu_choice *choice =
-            pmu_bound_choice(formulas, set, slot.core, slot.request, slot.modes);
+        const struct pmu_choice *choice = pmu_bound_choice(formulas, set, slot);
         const struct pmu_formula *formula = &choice->formula;
         if (!pmu_formula_is_bound(formula) || (slot.core && !formula->uses_core) ||
             (slot.modes && !formula->uses_modes) || is_by_product(selection, set, slot, formula) ||
-            (selection->takes_all && !is_of_interest(selection, request, formula)))
+            (formulas->takes_all && !is_of_interest(selection, request, formula)))
             continue;
         *owner = set;
         return choice;
@@ -141,8 +137,7 @@ static void mark_as_read(struct selection *selection, struct pmu_slot slot)
 {
     pmu_each (set, &selection->formulas->sets) {
         const struct pmu_formula *formula =
-            &pmu_bound_choice(selection->formulas, set, slot.core, slot.request, slot.modes)
-                 ->formula;
+            &pmu_bound_choice(selection->formulas, set, slot)->formula;
         for (size_t i = 0; pmu_formula_is_bound(formula) && i < formula->terms.count; i++)
             pmu_each (series, &formula->terms.at[i].available)
                 selection->is_read[*series] = true;
@@ -156,19 +151,16 @@ static bool select_on_core(struct selection *selection, uint32_t position, uint3
     const struct pmu_request *request = &formulas->requests.at[position];
     const struct pmu_formula_set *set = NULL;
     size_t found = 0;
-    for (struct pmu_slot slot = {core, 0, position}; slot.modes < formulas->modes.count;
-         slot.modes++)
+    for (struct pmu_slot slot = {core, position}; slot.modes < formulas->modes.count; slot.modes++)
         found += find_bound(selection, slot, &set) != NULL;
-    for (struct pmu_slot slot = {core, 0, position}; slot.modes < formulas->modes.count;
+    for (struct pmu_slot slot = {core, position}; slot.modes < formulas->modes.count;
          slot.modes++) {
         const struct pmu_choice *choice = find_bound(selection, slot, &set);
         // Without -M, each event has a request of its own for each of its modes.
-        if (!choice || (selection->takes_all && !request->metric && slot.modes &&
+        if (!choice || (formulas->takes_all && !request->metric && slot.modes &&
                         !pmu_list_has(&selection->report->options->extra_names, request->name)))
             continue;
-        unsigned modes = request->modes ? request->modes
-                         : found > 1    ? formulas->modes.at[slot.modes]
-                                        : 0;
+        unsigned modes = request->modes ?: (found > 1 ? formulas->modes.at[slot.modes] : 0);
         slot.measure =
             add_measure(selection, request, modes, unit_of(request, &choice->formula, set));
         add_slot(selection, slot);
@@ -180,16 +172,16 @@ static bool select_on_core(struct selection *selection, uint32_t position, uint3
 
 static void select_request(struct selection *selection, uint32_t position)
 {
-    const struct pmu_request *request = &selection->formulas->requests.at[position];
-    for (uint32_t core = 0; core < selection->formulas->cores.count; core++)
-        selection->is_met[position] |= select_on_core(selection, position, core);
-    if (selection->is_met[position] || selection->takes_all)
+    const struct pmu_bound_formulas *formulas = selection->formulas;
+    const struct pmu_request *request = &formulas->requests.at[position];
+    for (uint32_t core = 0; core < formulas->cores.count; core++)
+        formulas->is_met[position] |= select_on_core(selection, position, core);
+    if (formulas->is_met[position] || formulas->takes_all)
         return;
     // A request without a formula still gets a line, which says why. The exception is a member of
     // a group that is not defined for this CPU, or that nobody meant to count.
     struct pmu_slot slot = {0};
-    const struct pmu_choice *choice = pmu_find_nearest(selection->formulas, position, &slot);
-    if (pmu_is_passed_over(request, choice))
+    if (pmu_is_passed_over(request, pmu_find_nearest(formulas, request, &slot)))
         return;
     slot.measure = add_measure(selection, request, request->modes,
                                request->metric ? request->metric->unit : NULL);
@@ -206,10 +198,8 @@ struct pmu_error *pmu_report_select(struct pmu_metric_report *report)
 {
     struct pmu_bound_formulas *formulas = report->formulas;
     PMU_AUTO_FREE bool *is_read = pmu_alloc(report->readings->series.count, sizeof(*is_read));
-    PMU_AUTO_FREE bool *is_met = pmu_alloc(formulas->requests.count, sizeof(*is_met));
     PMU_AUTO_FREE bool *is_named = pmu_alloc(report->readings->series.count, sizeof(*is_named));
-    struct selection selection = {report,  formulas, !report->options->names.count,
-                                  is_read, is_named, is_met};
+    struct selection selection = {report, formulas, is_read, is_named};
     pmu_each (set, &formulas->sets)
         mark_named_modes(&selection, set);
     for (uint32_t i = 0; i < formulas->requests.count; i++)
@@ -217,5 +207,5 @@ struct pmu_error *pmu_report_select(struct pmu_metric_report *report)
     pmu_map_deinit(&selection.measure_of_name);
     pmu_map_deinit(&selection.has_slot);
     pmu_vec_sort(&formulas->slots, compare_slots);
-    return pmu_report_missing_events(report, is_met);
+    return pmu_report_missing_events(report);
 }

@@ -3,7 +3,14 @@
 #include "libtrace/base/search.h"
 #include "libtrace/model/count.h"
 #include "libtrace/model/event_name.h"
-#include "libtrace/model/names.h"
+
+// The formula in one run set.
+struct gathering {
+    const struct pmu_question *question;
+    const struct pmu_run_in_row *run;
+    struct pmu_measurement *outcome;
+    size_t time_term; // the one that is the run's elapsed time, or SIZE_MAX
+};
 
 static bool contains(const pmu_u32_vec *numbers, uint32_t wanted)
 {
@@ -12,6 +19,8 @@ static bool contains(const pmu_u32_vec *numbers, uint32_t wanted)
             return true;
     return false;
 }
+
+// ---- Amounts ----
 
 // The amounts of one series among some that are in order of series.
 static struct pmu_amount_range of_series(struct pmu_amount_range all, uint32_t series)
@@ -22,51 +31,43 @@ static struct pmu_amount_range of_series(struct pmu_amount_range all, uint32_t s
     return (struct pmu_amount_range){end > first ? all.at + first : NULL, end - first};
 }
 
-// Appends each counter group in which a term was counted.
-static void add_groups_of(const struct pmu_term *term, struct pmu_amount_range amounts,
-                          pmu_u32_vec *groups)
+// The counter groups that have all of the formula's events that were counted in any group. Events
+// of one group ran at the same times, so their ratio is free of multiplexing error. To be freed.
+static pmu_u32_vec find_shared_groups(const struct pmu_formula *formula,
+                                      struct pmu_amount_range amounts)
 {
-    pmu_each (series, &term->available) {
-        struct pmu_amount_range found = of_series(amounts, *series);
-        pmu_each (amount, &found)
-            if (amount->group && amount->parts)
-                pmu_vec_push(groups, amount->group);
-    }
-}
-
-// Finds the counter groups that have all of the formula's events that were counted in any group.
-// Events of one group ran at the same times, so their ratio is free of multiplexing error.
-static void find_shared_groups(struct pmu_estimation *estimation, const struct pmu_run_in_row *run)
-{
-    pmu_u32_vec *shared = &estimation->estimator->groups;
-    PMU_AUTO(pmu_free_at) pmu_u32_vec own = {0};
-    shared->count = 0;
-    pmu_each (term, &estimation->formula->terms) {
-        if (!shared->count) {
-            add_groups_of(term, run->amounts, shared);
-            continue;
+    pmu_u32_vec shared = {0};
+    pmu_each (term, &formula->terms) {
+        pmu_u32_vec kept = {0};
+        bool is_grouped = false;
+        pmu_each (series, &term->available) {
+            struct pmu_amount_range found = of_series(amounts, *series);
+            pmu_each (amount, &found) {
+                if (!amount->group || !amount->parts)
+                    continue;
+                is_grouped = true;
+                if (!shared.count || contains(&shared, amount->group))
+                    pmu_vec_push(&kept, amount->group);
+            }
         }
-        own.count = 0;
-        add_groups_of(term, run->amounts, &own);
-        size_t kept = 0;
-        pmu_each (group, shared)
-            if (!own.count || contains(&own, *group))
-                shared->at[kept++] = *group;
-        shared->count = kept;
-        if (!kept)
-            return;
+        if (!is_grouped)
+            continue;
+        pmu_vec_deinit(&shared);
+        shared = kept;
+        if (!shared.count)
+            break;
     }
+    return shared;
 }
 
-static void add_to_mean(struct pmu_estimation *estimation, struct pmu_amount *mean,
-                        struct pmu_amount one)
+static void add_to_mean(const struct gathering *at, struct pmu_amount *mean, struct pmu_amount one)
 {
-    enum pmu_series_kind kind = estimation->estimator->series[one.series].kind;
+    enum pmu_series_kind kind = at->question->series[one.series].kind;
     if (kind == PMU_SERIES_DERIVED && one.parts > 1)
         one = (struct pmu_amount){.status = PMU_COUNT_MISSING};
     if (one.parts) {
         one.value /= kind == PMU_SERIES_PRINTED ? one.parts : 1;
-        estimation->outcome.is_averaged |= kind == PMU_SERIES_PRINTED && one.parts > 1;
+        at->outcome->is_averaged |= kind == PMU_SERIES_PRINTED && one.parts > 1;
         one.running_pct /= one.parts;
         one.parts = 1;
         mean->series = one.series;
@@ -76,7 +77,7 @@ static void add_to_mean(struct pmu_estimation *estimation, struct pmu_amount *me
 }
 
 // The mean of the amounts of a term, of those in `groups` alone if that is not NULL.
-static struct pmu_amount mean_of(struct pmu_estimation *estimation, const struct pmu_term *term,
+static struct pmu_amount mean_of(const struct gathering *at, const struct pmu_term *term,
                                  struct pmu_amount_range amounts, const pmu_u32_vec *groups)
 {
     struct pmu_amount mean = {0};
@@ -84,7 +85,7 @@ static struct pmu_amount mean_of(struct pmu_estimation *estimation, const struct
         struct pmu_amount_range found = of_series(amounts, *series);
         pmu_each (one, &found)
             if (!groups || contains(groups, one->group))
-                add_to_mean(estimation, &mean, *one);
+                add_to_mean(at, &mean, *one);
     }
     if (mean.parts > 1) {
         mean.value /= mean.parts;
@@ -95,112 +96,178 @@ static struct pmu_amount mean_of(struct pmu_estimation *estimation, const struct
     return mean;
 }
 
-// Returns true if the amount is the default for the elapsed time. That is one second, which the
-// caller scales by how long the set's members ran.
-static bool find_amount(struct pmu_estimation *estimation, const struct pmu_run_in_row *run,
-                        const struct pmu_term *term, struct pmu_amount *amount)
+// The default for the elapsed time is one second, which is scaled later by how long the set's
+// members ran.
+static struct pmu_amount find_amount(struct gathering *at, size_t number, const pmu_u32_vec *groups)
 {
-    const pmu_u32_vec *groups = &estimation->estimator->groups;
-    *amount = (struct pmu_amount){0};
-    if (groups->count)
-        *amount = mean_of(estimation, term, run->amounts, groups);
-    if (!amount->parts)
-        *amount = mean_of(estimation, term, run->amounts, NULL);
-    if (amount->parts || amount->status)
-        return false;
-    struct pmu_amount_range defaults = {run->set->defaults.at, run->set->defaults.count};
-    *amount = mean_of(estimation, term, defaults, NULL);
-    return amount->value != 0; // every other default is 0
+    const struct pmu_term *term = &at->question->formula->terms.at[number];
+    const pmu_amount_vec *defaults = &at->run->set->defaults;
+    struct pmu_amount amount = mean_of(at, term, at->run->amounts, groups->count ? groups : NULL);
+    if (!amount.parts)
+        amount = mean_of(at, term, at->run->amounts, NULL);
+    if (amount.parts || amount.status)
+        return amount;
+    amount = mean_of(at, term, (struct pmu_amount_range){defaults->at, defaults->count}, NULL);
+    if (amount.value != 0) // every other default is 0
+        at->time_term = number;
+    return amount;
 }
 
-bool pmu_is_of_core_type(const struct pmu_estimation *estimation, size_t term,
+bool pmu_is_of_core_type(const struct pmu_question *question, size_t term,
                          const struct pmu_amount *amount)
 {
-    const char *name = estimation->estimator->series[amount->series].name;
-    return estimation->formula->uses_core && amount->parts &&
-           pmu_core_type_in(pmu_span_of(name)).size &&
-           !pmu_core_type_in(pmu_span_of(estimation->formula->terms.at[term].name)).size;
+    return question->formula->uses_core && amount->parts &&
+           pmu_core_type_in(pmu_span_of(question->series[amount->series].name)).size &&
+           !pmu_core_type_in(pmu_span_of(question->formula->terms.at[term].name)).size;
 }
 
 // Whether it goes on while the task runs, on any core, as CPU time and page faults do.
-static bool spans_core_types(const struct pmu_event_series *series)
+static bool spans_core_types(const char *name)
 {
-    return series->kind == PMU_SERIES_COUNTED && !strchr(series->name, '/') &&
-           !pmu_is_among(pmu_span_of(series->name), PMU_ELAPSED_EVENT " duration_time*");
+    return !strchr(name, '/') &&
+           !pmu_is_among(pmu_span_of(name), PMU_ELAPSED_EVENT " duration_time*");
 }
 
 // Brings the terms to the share of the run that the first of them has: cycles on a core type go
 // with the CPU time on that type, and events that were counted in different passes go together.
-static void align_shares(const struct pmu_estimation *estimation, struct pmu_amount *amounts)
+static void align_shares(const struct pmu_question *question, struct pmu_term_amount *terms)
 {
-    double share = 1;
-    for (size_t i = 0; i < estimation->term_count; i++) {
-        if (pmu_is_of_core_type(estimation, i, &amounts[i])) {
-            share = pmu_share_of_core_type(&amounts[i]);
-            break;
-        }
-    }
-    for (size_t i = 0; estimation->formula->uses_core && i < estimation->term_count; i++) {
-        const struct pmu_event_series *series = &estimation->estimator->series[amounts[i].series];
-        double own = pmu_share_of_core_type(&amounts[i]);
+    size_t count = question->formula->terms.count, first = 0;
+    while (first < count && !pmu_is_of_core_type(question, first, &terms[first].amount))
+        first++;
+    double share = first < count ? pmu_share_of_core_type(&terms[first].amount) : 1;
+    for (size_t i = 0; i < count; i++) {
+        struct pmu_amount *amount = &terms[i].amount;
+        const struct pmu_event_series *series = &question->series[amount->series];
+        double own = pmu_share_of_core_type(amount);
         if (own > 0 && series->kind == PMU_SERIES_COUNTED &&
-            (pmu_is_of_core_type(estimation, i, &amounts[i]) || spans_core_types(series))) {
-            amounts[i].value *= share / own;
-            amounts[i].spread *= share / own;
+            (pmu_is_of_core_type(question, i, amount) || spans_core_types(series->name))) {
+            amount->value *= share / own;
+            amount->spread *= share / own;
         }
     }
 }
 
-// Returns whether any of the runs that the set adds up has every term.
-static bool gather_run(struct pmu_estimation *estimation, size_t position)
+// ---- Weights ----
+
+// Whether a member's runs were running in the row's slice of time, and for how long.
+struct presence {
+    bool is_present;
+    double nanoseconds; // of all the member's runs together; NaN if that is unknown
+};
+
+static struct presence presence_of(const struct pmu_run_group *group,
+                                   const struct pmu_run_in_row *run)
 {
-    struct pmu_formula_needs needs = {estimation->formula, .time_term = SIZE_MAX};
-    const struct pmu_run_in_row *run = &estimation->runs[position];
-    find_shared_groups(estimation, run);
-    bool has_amounts = true;
-    for (size_t i = 0; i < estimation->term_count; i++) {
-        struct pmu_amount *amount = pmu_term_amount(estimation, position, i);
-        if (find_amount(estimation, run, &estimation->formula->terms.at[i], amount))
-            needs.time_term = i;
-        has_amounts &= amount->parts > 0;
+    if (!run->set->slice_ns)
+        return (struct presence){true, group->is_timed ? (double)group->elapsed_ns : NAN};
+    if (isnan(run->time))
+        return (struct presence){run->amounts.count > 0, NAN};
+    // A run that is not timed ends with the set's last slice.
+    uint64_t run_end =
+        group->is_timed ? group->start_ns + group->elapsed_ns / group->runs : run->set->last_end_ns;
+    double start = round(run->time * 1e9), end = start + (double)run->set->slice_ns;
+    double length = fmin(end, (double)run_end) - fmax(start, (double)group->start_ns);
+    bool is_known = length > 0 && (group->is_timed || end < (double)run_end);
+    return (struct presence){length > 0, is_known ? length * (double)group->runs : NAN};
+}
+
+static bool has_term(const struct gathering *at, const struct pmu_set_member *member,
+                     struct presence presence, size_t term)
+{
+    if (term == at->time_term)
+        return !isnan(presence.nanoseconds);
+    pmu_each (series, &at->question->formula->terms.at[term].available)
+        if (contains(&member->lacks, *series))
+            return false;
+    return true;
+}
+
+struct weight {
+    double present; // runs, whatever they have
+    double runs;    // those of them that have the terms
+    double seconds; // that these spent in the row together, if the time is among the terms
+};
+
+// Of the terms from `first` up to `end`. With `takes_all`, the absent members count too, for a time
+// that is unknown.
+static struct weight weigh(const struct gathering *at, size_t first, size_t end, bool takes_all)
+{
+    const struct pmu_run_set *set = at->run->set;
+    struct weight weight = {0};
+    double nanoseconds = 0;
+    pmu_each (member, &set->members) {
+        struct presence presence = presence_of(member->group, at->run);
+        if (!presence.is_present && !takes_all)
+            continue;
+        weight.present += (double)member->group->runs;
+        size_t term = first;
+        while (term < end && has_term(at, member, presence, term))
+            term++;
+        if (term == end) {
+            weight.runs += (double)member->group->runs;
+            nanoseconds += presence.nanoseconds;
+        }
     }
-    if (estimation->term_count)
-        align_shares(estimation, pmu_term_amount(estimation, position, 0));
-    struct pmu_run_weight complete = pmu_weigh_run_set(run, &needs, PMU_ALL_TERMS);
+    // A sample may lie beyond the time that its run is said to have taken.
+    if (weight.present == 0 && at->run->amounts.count && !takes_all)
+        return weigh(at, first, end, true);
+    bool is_whole_run = set->members.count == 1 && !set->slice_ns && nanoseconds > 0;
+    weight.seconds = is_whole_run ? set->seconds : nanoseconds / 1e9;
+    return weight;
+}
+
+// ---- The whole ----
+
+// Returns whether any of the runs that the set adds up has every term.
+static bool gather_run(struct gathering *at, struct pmu_term_amount *terms, size_t *absent_runs)
+{
+    const struct pmu_formula *formula = at->question->formula;
+    PMU_AUTO_FREE pmu_u32_vec groups = find_shared_groups(formula, at->run->amounts);
+    bool has_amounts = true;
+    for (size_t i = 0; i < formula->terms.count; i++) {
+        terms[i].amount = find_amount(at, i, &groups);
+        has_amounts &= terms[i].amount.parts > 0;
+    }
+    if (formula->uses_core)
+        align_shares(at->question, terms);
+    struct weight complete = weigh(at, 0, formula->terms.count, false);
     bool is_complete = has_amounts && complete.runs > 0;
-    estimation->absent_runs += complete.present == 0;
-    for (size_t i = 0; i < estimation->term_count; i++) {
-        struct pmu_amount *amount = pmu_term_amount(estimation, position, i);
-        struct pmu_run_weight own = pmu_weigh_run_set(run, &needs, i);
-        struct pmu_run_weight used = is_complete ? complete : own;
-        estimation->outcome.skips_runs |= is_complete && used.runs < own.present;
-        if (i == needs.time_term) {
+    *absent_runs += complete.present == 0;
+    for (size_t i = 0; i < formula->terms.count; i++) {
+        struct pmu_amount *amount = &terms[i].amount;
+        struct weight own = weigh(at, i, i + 1, false), used = is_complete ? complete : own;
+        at->outcome->skips_runs |= is_complete && used.runs < own.present;
+        if (i == at->time_term) {
             amount->value *= used.seconds;
             amount->spread *= used.seconds;
-        } else if (amount->parts && pmu_is_derived(estimation, amount)) {
+        } else if (amount->parts &&
+                   at->question->series[amount->series].kind == PMU_SERIES_DERIVED) {
             amount->value *= used.runs; // it is no sum, so its mean is itself
-        } else if (amount->parts && own.present > 0) {
-            estimation->outcome.is_inseparable |= used.runs != own.runs || own.runs == 0;
+        } else if (amount->parts && own.present > 0 && (used.runs != own.runs || own.runs == 0)) {
+            at->outcome->obstacle = "a table adds up runs that differ in their events or in being "
+                                    "timed; add run to pmu-agg's -s";
         }
         if (used.runs == 0)
             *amount = (struct pmu_amount){.status = amount->status};
-        *pmu_term_weight(estimation, position, i) = used.runs;
+        terms[i].weight = used.runs;
     }
     return is_complete;
 }
 
-void pmu_gather_terms(struct pmu_estimation *estimation)
+struct pmu_terms pmu_gather_terms(const struct pmu_question *question, struct pmu_arena *arena,
+                                  struct pmu_measurement *outcome)
 {
-    struct pmu_estimator *estimator = estimation->estimator;
-    pmu_vec_extend_to(&estimator->amounts, estimation->run_count * estimation->term_count);
-    pmu_vec_extend_to(&estimator->weights, estimation->run_count * estimation->term_count);
-    PMU_AUTO_FREE bool *is_complete = pmu_alloc(estimation->run_count, sizeof(*is_complete));
-    estimation->outcome.is_unpaired = true;
-    for (size_t run = 0; run < estimation->run_count; run++) {
-        is_complete[run] = gather_run(estimation, run);
-        estimation->outcome.is_unpaired &= !is_complete[run];
-    }
-    for (size_t run = 0; run < estimation->run_count && !estimation->outcome.is_unpaired; run++)
-        for (size_t term = 0; term < estimation->term_count && !is_complete[run]; term++)
-            *pmu_term_amount(estimation, run, term) = (struct pmu_amount){0};
+    size_t width = question->formula->terms.count, runs = question->run_count;
+    struct pmu_terms terms = {pmu_arena_alloc(arena, runs * width * sizeof(*terms.at))};
+    bool *is_complete = pmu_arena_alloc(arena, runs * sizeof(*is_complete));
+    for (size_t run = 0; run < runs; run++)
+        is_complete[run] =
+            gather_run(&(struct gathering){question, &question->runs[run], outcome, SIZE_MAX},
+                       terms.at + run * width, &terms.absent_runs);
+    outcome->is_unpaired = !memchr(is_complete, true, runs);
+    for (size_t i = 0; !outcome->is_unpaired && i < runs * width; i++)
+        if (!is_complete[i / width])
+            terms.at[i].amount = (struct pmu_amount){0};
+    return terms;
 }

@@ -133,13 +133,13 @@ static const char *event_to_sample(const struct pmu_topdown_node *node,
 }
 
 void pmu_topdown_build(struct pmu_topdown *tree, const struct pmu_metric_report *report,
-                       struct pmu_report_block block, size_t variant)
+                       struct pmu_report_block block)
 {
     const struct pmu_definitions *definitions = report->options->definitions;
     PMU_AUTO_FREE node_vec all = {0};
     pmu_each (line, &block) {
         struct pmu_topdown_node node = {pmu_report_measure(report, line),
-                                        pmu_report_value(report, line, variant)};
+                                        pmu_report_value(report, line, 0)};
         if (pmu_is_topdown_node(metric_of(&node)) && !isnan(node.value->value))
             pmu_vec_push(&all, node);
     }

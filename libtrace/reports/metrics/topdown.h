@@ -22,7 +22,7 @@ struct pmu_topdown {
 unsigned pmu_topdown_depth(const struct pmu_definitions *definitions,
                            const struct pmu_metric *metric);
 
-// Fills an empty tree from the values of one variant in a block.
+// Fills an empty tree from a block of a report that has no variants.
 void pmu_topdown_build(struct pmu_topdown *tree, const struct pmu_metric_report *report,
-                       struct pmu_report_block block, size_t variant);
+                       struct pmu_report_block block);
 void pmu_topdown_deinit(struct pmu_topdown *tree);
