@@ -19,7 +19,7 @@ void pmu_count_builder_deinit(struct pmu_count_builder *builder)
     pmu_vec_deinit(&builder->states);
     pmu_set_deinit(&builder->places);
     pmu_map_deinit(&builder->repeats);
-    *builder = (struct pmu_count_builder){0};
+    *builder = (struct pmu_count_builder){builder->sink, builder->runs_sent};
 }
 
 struct pmu_run *pmu_count_builder_run(struct pmu_count_builder *builder)
@@ -63,82 +63,53 @@ static size_t start_of_group(const struct pmu_count_builder *builder, size_t ear
 // share of the time, and differ. That matters only where an event is listed more than once.
 static void infer_groups(struct pmu_count_builder *builder)
 {
-    struct pmu_log_event_state *states = builder->states.at;
-    PMU_AUTO(pmu_map_deinit) struct pmu_map last_listed = {0};
-    uint32_t group = 0;
-    size_t start = 0;
+    PMU_AUTO(pmu_map_deinit) struct pmu_map last_listed = {0}; // by name: a position, plus one
     bool has_repeats = false;
-    for (size_t i = 0; i < builder->events.count; i++) {
-        const struct pmu_log_event *listed = &builder->events.at[i];
-        if (!listed->is_printed) {
-            uint64_t *last = pmu_map_slot(&last_listed, listed->name);
-            size_t new_start = start;
-            if (!group || running_pct_of(builder, i) != running_pct_of(builder, start))
-                new_start = i;
-            else if (*last > start)
-                new_start = start_of_group(builder, *last - 1, i);
-            if (!group || new_start != start) {
+    pmu_each (listed, &builder->events)
+        has_repeats |= !listed->is_printed && (*pmu_map_slot(&last_listed, listed->name))++;
+    pmu_map_deinit(&last_listed);
+    struct pmu_event *events = builder->run->catalog.events.at + 1;
+    uint32_t group = 0;
+    for (size_t i = 0, start = 0; has_repeats && i < builder->events.count; i++) {
+        if (events[i].kind == PMU_EVENT_COUNTED) {
+            uint64_t *last = pmu_map_slot(&last_listed, events[i].name);
+            bool has_other_share =
+                !group || running_pct_of(builder, i) != running_pct_of(builder, start);
+            if (has_other_share || *last > start) {
+                start = has_other_share ? i : start_of_group(builder, *last - 1, i);
                 group++;
-                start = new_start;
                 for (size_t member = start; member < i; member++)
-                    states[member].group = group;
+                    events[member].group = group;
             }
-            has_repeats |= *last != 0;
             *last = i + 1;
         }
-        states[i].group = group;
+        if (group)
+            events[i].group = group;
     }
-    for (size_t i = 0; !has_repeats && i < builder->events.count; i++)
-        states[i].group = 0;
 }
 
-static pmu_id event_of(struct pmu_count_builder *builder, uint32_t position)
-{
-    struct pmu_log_event_state *state = &builder->states.at[position];
-    const struct pmu_log_event *listed = &builder->events.at[position];
-    struct pmu_catalog *catalog = &builder->run->catalog;
-    if (!state->event) {
-        state->event = (pmu_id)catalog->events.count;
-        bool is_late_repeat = listed->repeat && !state->group;
-        pmu_vec_push(&catalog->events,
-                     (struct pmu_event){
-                         .name = listed->name,
-                         .unit = listed->unit,
-                         .pmu = listed->pmu,
-                         .group = is_late_repeat ? state->event : state->group,
-                         .kind = listed->is_printed ? PMU_EVENT_PRINTED : PMU_EVENT_COUNTED,
-                     });
-    }
-    return state->event;
-}
-
-static struct pmu_error *send_held(struct pmu_count_builder *builder, struct pmu_sink *sink)
+static struct pmu_error *send_held(struct pmu_count_builder *builder)
 {
     if (!builder->has_begun)
         infer_groups(builder);
     pmu_each (count, &builder->held)
-        count->event = event_of(builder, count->event);
+        count->event++;
     if (!builder->is_of_table)
         pmu_scale_to_core_types(builder->run, builder->held.at, builder->held.count);
     if (!builder->has_begun)
-        PMU_TRY(pmu_send_begin(sink, builder->run));
+        PMU_TRY(pmu_send_begin(builder->sink, builder->run));
     builder->has_begun = true;
     for (size_t sent = 0; sent < builder->held.count; sent += COUNTS_IN_A_BATCH)
-        PMU_TRY(pmu_send_counts(sink, builder->run, builder->held.at + sent,
+        PMU_TRY(pmu_send_counts(builder->sink, builder->run, builder->held.at + sent,
                                 PMU_MIN(builder->held.count - sent, (size_t)COUNTS_IN_A_BATCH)));
     builder->held.count = 0;
     return NULL;
 }
 
-static struct pmu_error *begin_interval(struct pmu_count_builder *builder, struct pmu_sink *sink,
-                                        uint64_t time)
+struct pmu_error *pmu_count_builder_make_room(struct pmu_count_builder *builder, uint64_t next_time)
 {
-    if (builder->intervals < PMU_COUNT_OF(builder->first_times))
-        builder->first_times[builder->intervals] = time;
-    builder->intervals++;
-    builder->time = time;
-    pmu_map_deinit(&builder->repeats);
-    return builder->held.count >= COUNTS_IN_A_BATCH ? send_held(builder, sink) : NULL;
+    bool is_due = builder->held.count >= COUNTS_IN_A_BATCH && next_time > builder->time;
+    return is_due ? send_held(builder) : NULL;
 }
 
 static pmu_id intern(struct pmu_count_builder *builder, struct pmu_span text)
@@ -182,9 +153,13 @@ static uint32_t find_or_add_event(struct pmu_count_builder *builder,
         (uint32_t)(*pmu_map_slot(&builder->repeats, key_of(builder, position, parsed)))++;
     if (listed.repeat)
         position = pmu_set_intern(&builder->events, &listed);
-    if (position == builder->states.count)
-        pmu_vec_push(&builder->states,
-                     (struct pmu_log_event_state){.first_count = builder->held.count});
+    if (position < builder->states.count)
+        return position;
+    pmu_vec_push(&builder->states, (struct pmu_log_event_state){builder->held.count});
+    struct pmu_event event = {.name = listed.name, .unit = listed.unit, .pmu = listed.pmu};
+    event.kind = listed.is_printed ? PMU_EVENT_PRINTED : PMU_EVENT_COUNTED;
+    event.group = listed.repeat ? position + 1 : 0; // unless infer_groups() finds it a group
+    pmu_vec_push(&builder->run->catalog.events, event);
     return position;
 }
 
@@ -220,12 +195,16 @@ static double length_of_interval(const struct pmu_count_builder *builder,
                : 0;
 }
 
-struct pmu_error *pmu_count_builder_add(struct pmu_count_builder *builder, struct pmu_sink *sink,
-                                        const struct pmu_parsed_count *parsed)
+void pmu_count_builder_add(struct pmu_count_builder *builder, const struct pmu_parsed_count *parsed)
 {
     struct pmu_count count = parsed->count;
-    if (count.parts & PMU_COUNT_HAS_TIME && (!builder->intervals || count.time != builder->time))
-        PMU_TRY(begin_interval(builder, sink, count.time));
+    if (count.parts & PMU_COUNT_HAS_TIME && (!builder->intervals || count.time != builder->time)) {
+        if (builder->intervals < PMU_COUNT_OF(builder->first_times))
+            builder->first_times[builder->intervals] = count.time;
+        builder->intervals++;
+        builder->time = count.time;
+        pmu_map_deinit(&builder->repeats);
+    }
     count.event = find_or_add_event(builder, parsed);
     count.place = intern(builder, parsed->place);
     pmu_vec_push(&builder->held, count);
@@ -240,7 +219,6 @@ struct pmu_error *pmu_count_builder_add(struct pmu_count_builder *builder, struc
         if (builder->intervals == 1 && !(builder->first_length > 0))
             builder->first_length = length_of_interval(builder, parsed);
     }
-    return NULL;
 }
 
 struct pmu_parsed_count pmu_count_builder_get(const struct pmu_count_builder *builder,
@@ -300,28 +278,28 @@ static double infer_start(struct pmu_count_builder *builder)
     return 0;
 }
 
-static void infer_elapsed(struct pmu_count_builder *builder)
+static struct pmu_error *send_rest(struct pmu_count_builder *builder)
 {
-    double elapsed = builder->duration;
-    if (!(elapsed > 0) && builder->time)
-        elapsed = (double)builder->time - infer_start(builder);
-    if (elapsed > 0)
-        pmu_count_builder_set_seconds(builder, PMU_FACT_ELAPSED, elapsed / nanoseconds_in_a_second);
+    uint64_t status = 0;
+    pmu_run_tag_u64(builder->run, PMU_TAG_EXIT, &status);
+    if (!pmu_run_fact(builder->run, PMU_FACT_ELAPSED)) {
+        if (pmu_count_builder_is_empty(builder) && !status)
+            return NULL;
+        double elapsed = builder->duration;
+        if (!(elapsed > 0) && builder->time)
+            elapsed = (double)builder->time - infer_start(builder);
+        if (elapsed > 0)
+            pmu_count_builder_set_seconds(builder, PMU_FACT_ELAPSED,
+                                          elapsed / nanoseconds_in_a_second);
+    }
+    builder->runs_sent++;
+    PMU_TRY(send_held(builder));
+    return pmu_send_end(builder->sink, builder->run);
 }
 
-struct pmu_error *pmu_count_builder_end(struct pmu_count_builder *builder, struct pmu_sink *sink)
+struct pmu_error *pmu_count_builder_end(struct pmu_count_builder *builder)
 {
-    if (!builder->run)
-        return NULL;
-    struct pmu_error *error = NULL;
-    bool has_elapsed = pmu_run_fact(builder->run, PMU_FACT_ELAPSED);
-    if (has_elapsed || !pmu_count_builder_is_empty(builder)) {
-        if (!has_elapsed)
-            infer_elapsed(builder);
-        error = send_held(builder, sink);
-        if (!error)
-            error = pmu_send_end(sink, builder->run);
-    }
+    struct pmu_error *error = builder->run ? send_rest(builder) : NULL;
     pmu_count_builder_deinit(builder);
     return error;
 }

@@ -1,5 +1,5 @@
-// Builds one run from the counts of a log, and sends it on. A zeroed builder is empty.
-// The perf stat, likwid and table readers all feed one.
+// Builds runs from the counts of a log or table, one at a time, and sends them on. A new builder
+// needs only its sink.
 #pragma once
 
 #include "formats/read/importer.h"
@@ -26,8 +26,6 @@ struct pmu_log_event {
 };
 
 struct pmu_log_event_state {
-    pmu_id event; // once it is in the catalog
-    uint32_t group;
     size_t first_count; // its position among those held
     bool has_metric;
     double total;
@@ -35,9 +33,11 @@ struct pmu_log_event_state {
 };
 
 struct pmu_count_builder {
+    struct pmu_sink *sink;
+    uint64_t runs_sent;
     struct pmu_run *run;
-    PMU_VEC(struct pmu_count) held; // not yet sent; each `event` is a position in `events`
-    PMU_SET(struct pmu_log_event) events;
+    PMU_VEC(struct pmu_count) held;       // not yet sent; each `event` is a position in `events`
+    PMU_SET(struct pmu_log_event) events; // the catalog has each of them, one position further on
     PMU_VEC(struct pmu_log_event_state) states; // side by side with `events`
     PMU_SET(uint64_t) places;                   // pairs of a CPU and a place
     struct pmu_map repeats;                     // by event and place, in the current interval
@@ -52,6 +52,9 @@ struct pmu_count_builder {
     bool has_begun;
 };
 
+#define PMU_AUTO_COUNT_BUILDER PMU_AUTO(pmu_count_builder_deinit) struct pmu_count_builder
+
+// Forgets the run being built. The builder can then take another.
 void pmu_count_builder_deinit(struct pmu_count_builder *builder);
 
 // The run being built, for setting its facts, tags and warnings.
@@ -65,11 +68,14 @@ static inline bool pmu_count_builder_is_empty(const struct pmu_count_builder *bu
     return !builder->events.count;
 }
 
-// Counts come in order of time. Those of long series are sent along the way; all others are held
-// until the end.
-PMU_MUST_CHECK struct pmu_error *pmu_count_builder_add(struct pmu_count_builder *builder,
-                                                       struct pmu_sink *sink,
-                                                       const struct pmu_parsed_count *parsed);
+// Counts come in order of time.
+void pmu_count_builder_add(struct pmu_count_builder *builder,
+                           const struct pmu_parsed_count *parsed);
+
+// Keeps a long series out of memory: sends what is held, if that is much and `next_time` starts
+// another interval.
+PMU_MUST_CHECK struct pmu_error *pmu_count_builder_make_room(struct pmu_count_builder *builder,
+                                                             uint64_t next_time);
 
 // A held count as it was added.
 struct pmu_parsed_count pmu_count_builder_get(const struct pmu_count_builder *builder,
@@ -85,6 +91,5 @@ void pmu_count_builder_set_seconds(struct pmu_count_builder *builder, const char
 // Says that the log also holds input of that kind.
 void pmu_warn_of_foreign_input(struct pmu_run *run, const char *kind);
 
-// Sends the rest of the run, if it has a count or an elapsed time, and empties the builder.
-PMU_MUST_CHECK struct pmu_error *pmu_count_builder_end(struct pmu_count_builder *builder,
-                                                       struct pmu_sink *sink);
+// Sends the rest of the run, if it has a count or an elapsed time or has failed, and forgets it.
+PMU_MUST_CHECK struct pmu_error *pmu_count_builder_end(struct pmu_count_builder *builder);

@@ -41,7 +41,8 @@ struct pmu_importer {
     bool is_text;
     // Rates the start of an input. For a binary kind that is at least 16 bytes, if there are so
     // many. For text it is whole lines in UTF-8, without a first byte-order mark, perhaps with
-    // CRs; more and more of them are shown while no kind is likely.
+    // CRs; more and more of them are shown while no kind is likely. NULL if another kind
+    // answers for this one.
     enum pmu_likeness (*recognize)(struct pmu_span head);
     // Sends each run of the input to the sink, but not the finish. An error says where, as
     // "line 12: ..." or "offset 4096: ...", and the caller adds the name of the input.

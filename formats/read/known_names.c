@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "formats/read/number_text.h"
 #include "libtrace/aggregate/column_names.h"
 #include "libtrace/metrics/definitions.h"
 
@@ -11,15 +10,6 @@
     "cpu-migrations cpu-cycles ref-cycles bus-cycles faults minor-faults major-faults "     \
     "alignment-faults emulation-faults cs migrations slots task-clock-msecs duration_time " \
     "user_time system_time cpu_cycles inst_retired cache-references branch-instructions"
-
-static bool is_generic_event(struct pmu_span name)
-{
-    struct pmu_span family, rest;
-    if (pmu_span_cut(name, '-', &family, &rest) && rest.size &&
-        pmu_is_among(family, "L1 L2 LLC dTLB iTLB branch cache node topdown stalled"))
-        return true;
-    return pmu_is_among(name, GENERIC_EVENTS);
-}
 
 bool pmu_is_known_event(struct pmu_span name)
 {
@@ -36,7 +26,10 @@ bool pmu_is_known_event(struct pmu_span name)
     if (pmu_span_cut(head, '.', &name, &rest))
         return pmu_span_contains(name, "_") && rest.size > 1 &&
                !pmu_is_among(rest, "txt csv log out dat bin so py sh cc cpp json data");
-    return is_generic_event(head);
+    if (pmu_span_cut(head, '-', &name, &rest) && rest.size &&
+        pmu_is_among(name, "L1 L2 LLC dTLB iTLB branch cache node topdown stalled"))
+        return true;
+    return pmu_is_among(head, GENERIC_EVENTS);
 }
 
 bool pmu_names_event(struct pmu_span heading)

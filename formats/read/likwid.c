@@ -4,9 +4,11 @@
 #include "formats/read/count_builder.h"
 #include "formats/read/number_text.h"
 #include "formats/read/stat/header_footer.h"
+#include "formats/read/text.h"
 
-#define TAG_REGION "region"
-#define TAG_GROUP "group"
+// The lines that begin the output of a command, and the facts that they give.
+static const char *const banner[][2] = {
+    {"CPU name", PMU_FACT_CPU}, {"CPU type", "cpu_type"}, {"CPU clock", "cpu_clock"}};
 
 enum table_kind {
     NO_TABLE,
@@ -23,15 +25,12 @@ struct column {
 typedef PMU_VEC(struct pmu_span) cell_vec;
 
 struct report {
-    const struct pmu_import *import;
     uint64_t line_number;
     cell_vec cells;
     struct pmu_arena arena;
-    const char *cpu_name, *cpu_type, *cpu_clock;
-    uint64_t sent;
+    const char *machine[PMU_COUNT_OF(banner)]; // or NULL
 
     struct pmu_count_builder builder;
-    const char *region, *group;
     bool has_events, has_metrics;
     struct pmu_decimal elapsed;
     uint64_t summary_rows;
@@ -90,33 +89,20 @@ static enum table_kind table_headed_by(const cell_vec *cells)
 
 static struct pmu_error *end_run(struct report *report)
 {
-    if (!pmu_count_builder_is_empty(&report->builder)) {
-        struct pmu_run *run = report->builder.run;
-        const char *const facts[][2] = {
-            {PMU_FACT_SOURCE, pmu_likwid_importer.name},
-            {PMU_FACT_SYSTEM_WIDE, "1"},
-            {PMU_FACT_CPU, report->cpu_name},
-            {"cpu_type", report->cpu_type},
-            {"cpu_clock", report->cpu_clock},
-        };
-        for (size_t i = 0; i < PMU_COUNT_OF(facts); i++)
-            if (facts[i][1])
-                pmu_run_set_fact(run, facts[i][0], "%s", facts[i][1]);
-        if (report->region)
-            pmu_run_set_tag(run, TAG_REGION, report->region);
-        if (report->group)
-            pmu_run_set_tag(run, TAG_GROUP, report->group);
-        if (report->elapsed.digits)
-            pmu_count_builder_set_seconds(&report->builder, PMU_FACT_ELAPSED,
-                                          pmu_decimal_value(report->elapsed));
-        pmu_run_add_loss(run, PMU_LOSS_SUMMARY, 0, report->summary_rows);
-        report->sent++;
-    }
-    report->region = report->group = NULL;
+    struct pmu_run *run = pmu_count_builder_run(&report->builder);
+    pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", pmu_likwid_importer.name);
+    pmu_run_set_fact(run, PMU_FACT_SYSTEM_WIDE, "1");
+    for (size_t i = 0; i < PMU_COUNT_OF(banner); i++)
+        if (report->machine[i])
+            pmu_run_set_fact(run, banner[i][1], "%s", report->machine[i]);
+    pmu_run_add_loss(run, PMU_LOSS_SUMMARY, 0, report->summary_rows);
+    if (report->elapsed.digits && !pmu_count_builder_is_empty(&report->builder))
+        pmu_count_builder_set_seconds(&report->builder, PMU_FACT_ELAPSED,
+                                      pmu_decimal_value(report->elapsed));
     report->has_events = report->has_metrics = false;
     report->elapsed = (struct pmu_decimal){0};
     report->summary_rows = 0;
-    return pmu_count_builder_end(&report->builder, report->import->sink);
+    return pmu_count_builder_end(&report->builder);
 }
 
 static struct pmu_error *read_table_header(struct report *report, enum table_kind table)
@@ -197,7 +183,7 @@ static struct pmu_error *read_values(struct report *report, struct pmu_span name
         parsed.place = pmu_buffer_span(&place);
         parsed.count.cpu = report->columns.at[i].cpu;
         parsed.is_printed = report->table == METRICS;
-        PMU_TRY(pmu_count_builder_add(&report->builder, report->import->sink, &parsed));
+        pmu_count_builder_add(&report->builder, &parsed);
     }
     return NULL;
 }
@@ -256,33 +242,30 @@ static struct pmu_error *read_title(struct report *report, struct pmu_span line)
         return NULL;
     if (report->has_events || report->has_metrics)
         PMU_TRY(end_run(report));
+    struct pmu_run *run = pmu_count_builder_run(&report->builder);
     region = pmu_span_trim(region);
+    region.size -= pmu_span_ends(region, ",");
     if (has_region)
-        report->region =
-            keep(report, pmu_span_head(region, region.size - pmu_span_ends(region, ",")));
+        pmu_run_set_tag(run, "region", keep(report, region));
     pmu_span_cut(group, ',', &group, &number);
     if (group.size)
-        report->group = keep(report, group);
+        pmu_run_set_tag(run, "group", keep(report, group));
     return NULL;
 }
 
-// "CPU name:", "CPU type:" and "CPU clock:" begin the output of a command.
 static struct pmu_error *read_banner(struct report *report, struct pmu_span line)
 {
-    struct pmu_span key, value;
+    struct pmu_span key, value, rest;
     pmu_span_cut(line, ':', &key, &value);
-    const char **fact = pmu_span_is(key, "CPU name")    ? &report->cpu_name
-                        : pmu_span_is(key, "CPU type")  ? &report->cpu_type
-                        : pmu_span_is(key, "CPU clock") ? &report->cpu_clock
-                                                        : NULL;
-    if (!fact)
-        return read_title(report, line);
-    PMU_TRY(end_run(report));
-    while (pmu_span_take(&value, ","))
-        continue;
-    pmu_span_cut(value, ',', &value, &key);
-    *fact = keep(report, value);
-    return NULL;
+    pmu_span_cut(pmu_span_after(value, pmu_span_leading(value, ",").size), ',', &value, &rest);
+    for (size_t i = 0; i < PMU_COUNT_OF(banner); i++) {
+        if (pmu_span_is(key, banner[i][0])) {
+            PMU_TRY(end_run(report));
+            report->machine[i] = keep(report, value);
+            return NULL;
+        }
+    }
+    return read_title(report, line);
 }
 
 // "# GID|MetricsCount|CpuCount|Total runtime [s]|...", or the same with EventCount or commas.
@@ -346,27 +329,20 @@ static struct pmu_span normalize(struct pmu_span line, struct pmu_buffer *scratc
     return pmu_span(scratch->at, size);
 }
 
-static struct pmu_error *read_lines(struct report *report)
-{
-    PMU_AUTO_BUFFER scratch = {0};
-    for (;;) {
-        struct pmu_line line;
-        PMU_TRY(pmu_input_line(report->import->input, &line));
-        if (!line.text.at)
-            return NULL;
-        report->line_number = line.number;
-        PMU_TRY(read_line(report, normalize(line.text, &scratch)));
-    }
-}
-
 static struct pmu_error *import_report(const struct pmu_import *import)
 {
-    PMU_AUTO(report_deinit) struct report report = {.import = import};
-    struct pmu_error *error = read_lines(&report);
+    PMU_AUTO(report_deinit) struct report report = {.builder.sink = import->sink};
+    PMU_AUTO_BUFFER scratch = {0};
+    struct pmu_error *error = NULL;
+    for (struct pmu_line line; pmu_next_line(import->input, &line, &error);) {
+        report.line_number = line.number;
+        error = read_line(&report, normalize(line.text, &scratch));
+    }
     if (error)
         PMU_TRY(pmu_import_salvage(import, pmu_count_builder_run(&report.builder), error));
     PMU_TRY(end_run(&report));
-    return report.sent ? NULL : pmu_fail("there are no counts of likwid-perfctr in it");
+    return report.builder.runs_sent ? NULL
+                                    : pmu_fail("there are no counts of likwid-perfctr in it");
 }
 
 static enum pmu_likeness recognize(struct pmu_span head)

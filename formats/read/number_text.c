@@ -220,12 +220,19 @@ bool pmu_parse_absence(struct pmu_span text, uint32_t *status)
     return true;
 }
 
-bool pmu_nanoseconds_of(struct pmu_decimal seconds, uint64_t *nanoseconds)
+bool pmu_set_interval(struct pmu_count *count, struct pmu_decimal seconds)
 {
     struct pmu_decimal scaled = {seconds.digits, seconds.exponent + 9};
     double value = scaled.exponent ? round(pmu_decimal_value(scaled)) : (double)scaled.digits;
     if (value < 0 || value >= 0x1p63)
         return false;
-    *nanoseconds = scaled.exponent ? (uint64_t)value : (uint64_t)scaled.digits;
+    count->time = scaled.exponent ? (uint64_t)value : (uint64_t)scaled.digits;
+    count->parts |= PMU_COUNT_HAS_TIME;
     return true;
+}
+
+bool pmu_parse_interval(struct pmu_span seconds, struct pmu_count *count)
+{
+    struct pmu_decimal value;
+    return pmu_parse_ungrouped(seconds, &value) && pmu_set_interval(count, value);
 }

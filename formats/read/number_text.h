@@ -53,5 +53,7 @@ const char *pmu_read_number(struct pmu_number_format format, struct pmu_span tex
 // "<not" is what awk leaves of the first.
 bool pmu_parse_absence(struct pmu_span text, uint32_t *status);
 
-// False if `seconds` is negative or too many.
-bool pmu_nanoseconds_of(struct pmu_decimal seconds, uint64_t *nanoseconds);
+// Makes the count that of the interval which ends then. False if `seconds` is negative or too many.
+bool pmu_set_interval(struct pmu_count *count, struct pmu_decimal seconds);
+// The same for seconds that a log printed.
+bool pmu_parse_interval(struct pmu_span seconds, struct pmu_count *count);

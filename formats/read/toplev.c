@@ -5,24 +5,17 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "formats/read/count_builder.h"
-#include "formats/read/number_text.h"
 #include "formats/read/stat/header_footer.h"
+#include "formats/read/stat/row.h"
 
 enum {
-    LONGEST_ROW = 64 * 1024,
     SHORTEST_GAP = 2, // of blanks between the columns of text
+    PLACE_KINDS = 6,
 };
 
+#define SEPARATORS ",;\t|:"
 #define AREAS "FE BE BAD RET BE/* BE_aux Bottleneck Info Info.*"
 #define ROOTS "Frontend_Bound* Backend_Bound* Bad_Speculation* Retiring*"
-
-enum evidence {
-    OTHER,
-    BROKEN,    // it starts as a row
-    PLAUSIBLE, // a row if it is among rows
-    CONVINCING,
-};
 
 struct row {
     struct pmu_parsed_count parsed; // its name is the whole path of a node
@@ -30,59 +23,46 @@ struct row {
 };
 
 // toplev prints a node for each core or for each thread, and each core type has its own nodes.
-enum {
-    PLACE_KINDS = 6
-};
-
-struct node {
-    uint64_t rows;
-    unsigned place_kind;
+// These are the nodes of one such kind of place.
+struct nodes {
+    struct pmu_strings names;
+    struct pmu_map last_visits; // by place: the last interval in which it came, plus one
+    uint64_t rows, visits;
 };
 
 struct log {
-    const struct pmu_import *import;
+    const char *separators;
     struct pmu_count_builder builder;
-    struct pmu_buffer place, key, version;
+    struct pmu_buffer version;
     bool follows_row;
-    uint64_t summary_rows, sent;
-
-    // Of the run, to tell whether nodes are hidden.
-    struct pmu_strings printed; // each name and place, in the current interval
-    struct pmu_strings node_names, visits;
-    PMU_VEC(struct node) nodes; // by name
-    uint64_t visits_of_kind[PLACE_KINDS];
+    uint64_t summary_rows;
+    struct nodes nodes[PLACE_KINDS];
 };
 
-static void forget_run(struct log *log)
+static void forget_nodes(struct log *log)
 {
-    pmu_strings_deinit(&log->printed);
-    pmu_strings_deinit(&log->node_names);
-    pmu_strings_deinit(&log->visits);
-    pmu_vec_deinit(&log->nodes);
-    memset(log->visits_of_kind, 0, sizeof(log->visits_of_kind));
-    log->summary_rows = 0;
+    for (struct nodes *nodes = log->nodes; nodes < log->nodes + PLACE_KINDS; nodes++) {
+        pmu_strings_deinit(&nodes->names);
+        pmu_map_deinit(&nodes->last_visits);
+        nodes->rows = nodes->visits = 0;
+    }
 }
 
 static void log_deinit(struct log *log)
 {
-    forget_run(log);
+    forget_nodes(log);
     pmu_count_builder_deinit(&log->builder);
-    pmu_buffer_deinit(&log->place);
-    pmu_buffer_deinit(&log->key);
     pmu_buffer_deinit(&log->version);
 }
 
 // ---- Rows ----
 
+// A spreadsheet may have made a whole number of a time. In text, that is a CPU.
 static bool take_time(struct pmu_span word, struct row *row)
 {
-    struct pmu_decimal seconds;
     row->is_summary = pmu_span_is(word, "SUMMARY");
-    if (pmu_is_digits(word) || !pmu_parse_ungrouped(word, &seconds) ||
-        !pmu_nanoseconds_of(seconds, &row->parsed.count.time))
-        return row->is_summary;
-    row->parsed.count.parts |= PMU_COUNT_HAS_TIME;
-    return true;
+    return row->is_summary ||
+           ((row->is_csv || !pmu_is_digits(word)) && pmu_parse_interval(word, &row->parsed.count));
 }
 
 // Takes "S0-C1-T0", "C1", "CPU3" or "3", each perhaps with a core type, off the start of a word.
@@ -161,7 +141,7 @@ static bool take_measure(struct pmu_span rest, bool is_value_first, struct row *
     }
 }
 
-static enum evidence parse_text(struct pmu_span line, struct row *row)
+static enum pmu_stat_evidence parse_text(struct pmu_span line, struct row *row)
 {
     struct pmu_span word = pmu_span_take_word(&line);
     if (take_time(word, row))
@@ -182,68 +162,55 @@ static enum evidence parse_text(struct pmu_span line, struct row *row)
     row->is_node = is_tree && (pmu_span_is_one_of(name, ROOTS) || pmu_span_starts(name, "..."));
     bool is_set_off = pmu_span_leading(line, " \t").size >= SHORTEST_GAP;
     if (!name.size || !take_measure(line, is_value_first, row))
-        return row->is_node || (has_area && is_set_off) ? BROKEN : OTHER;
+        return row->is_node || (has_area && is_set_off) ? PMU_STAT_BROKEN : PMU_STAT_OTHER;
     if (row->is_node || (has_area && !is_tree))
-        return CONVINCING;
+        return PMU_STAT_CONVINCING;
     bool has_prefix = row->parsed.count.parts || row->parsed.place.size;
-    return has_prefix || pmu_span_is(name, "MUX") || (is_set_off && !is_value_first) ? PLAUSIBLE
-                                                                                     : OTHER;
+    return has_prefix || pmu_span_is(name, "MUX") || (is_set_off && !is_value_first)
+               ? PMU_STAT_FAINT
+               : PMU_STAT_OTHER;
 }
 
-static struct pmu_span take_field(struct pmu_span *rest, char separator)
-{
-    size_t size = 0;
-    for (bool is_quoted = false; size < rest->size && (is_quoted || rest->at[size] != separator);)
-        is_quoted ^= rest->at[size++] == '"';
-    struct pmu_span field = pmu_span_trim(pmu_span_head(*rest, size));
-    *rest = pmu_span_after(*rest, size + 1);
-    if (field.size > 1 && field.at[0] == '"')
-        field = pmu_span(field.at + 1, field.size - 2);
-    return field;
-}
-
-static enum evidence parse_csv(struct pmu_span line, char separator, struct row *row)
+static enum pmu_stat_evidence parse_csv(struct pmu_span line, const char *separator,
+                                        struct row *row)
 {
     row->is_csv = true;
-    struct pmu_span field = take_field(&line, separator);
-    // A spreadsheet may have made a whole number of a time. A CPU always has letters here.
-    if (pmu_is_digits(field) && pmu_parse_u64(field, &row->parsed.count.time)) {
-        row->parsed.count.time *= 1000000000;
-        row->parsed.count.parts |= PMU_COUNT_HAS_TIME;
-    }
-    if (row->parsed.count.parts || take_time(field, row))
-        field = take_field(&line, separator);
+    struct pmu_span field = pmu_take_field(&line, separator);
+    if (take_time(field, row))
+        field = pmu_take_field(&line, separator);
     if (!take_place(field, row).size)
-        field = take_field(&line, separator);
+        field = pmu_take_field(&line, separator);
     row->parsed.name = field;
     row->is_node = pmu_span_is_one_of(field, ROOTS) && !pmu_span_contains(field, " ");
-    struct pmu_span value = take_field(&line, separator), unit = take_field(&line, separator);
+    struct pmu_span value = pmu_take_field(&line, separator),
+                    unit = pmu_take_field(&line, separator);
     value.size -= pmu_span_ends(value, "%");
     bool has_unit = unit.size && !pmu_decimal_marks(unit);
     bool is_share = pmu_span_starts(unit, "% ") && !pmu_span_starts(unit, "%  "); // perf's has two
     if (!field.size || !set_value(value, row) || !has_unit)
-        return is_share || (row->is_node && value.size) ? BROKEN : OTHER;
+        return is_share || (row->is_node && value.size) ? PMU_STAT_BROKEN : PMU_STAT_OTHER;
     set_unit(unit, row);
     for (int unused = 0; unused < 3; unused++)
-        take_field(&line, separator);
-    set_running(take_field(&line, separator), row);
+        pmu_take_field(&line, separator);
+    set_running(pmu_take_field(&line, separator), row);
     if (row->is_node || is_share)
-        return pmu_span_starts(unit, "%") ? CONVINCING : OTHER;
-    return row->parsed.count.parts ? PLAUSIBLE : OTHER;
+        return pmu_span_starts(unit, "%") ? PMU_STAT_CONVINCING : PMU_STAT_OTHER;
+    return row->parsed.count.parts ? PMU_STAT_FAINT : PMU_STAT_OTHER;
 }
 
-static enum evidence parse_row(struct pmu_span line, const char *separators, struct row *row)
+static enum pmu_stat_evidence parse_row(struct pmu_span line, const char *separators,
+                                        struct row *row)
 {
-    enum evidence best = OTHER;
-    for (; line.size <= LONGEST_ROW; separators++) {
+    enum pmu_stat_evidence best = PMU_STAT_OTHER;
+    for (; line.size <= PMU_MAX_STAT_ROW_SIZE; separators++) {
         *row = (struct row){PMU_BLANK_COUNT};
-        enum evidence evidence = !*separators ? parse_text(line, row)
-                                 : memchr(line.at, *separators, line.size)
-                                     ? parse_csv(line, *separators, row)
-                                     : OTHER;
+        enum pmu_stat_evidence evidence = !*separators ? parse_text(line, row)
+                                          : memchr(line.at, *separators, line.size)
+                                              ? parse_csv(line, (char[]){*separators, 0}, row)
+                                              : PMU_STAT_OTHER;
         best = PMU_MAX(best, evidence);
         row->parsed.is_printed = true;
-        if (evidence >= PLAUSIBLE || !*separators)
+        if (evidence >= PMU_STAT_FAINT || !*separators)
             break;
     }
     return best;
@@ -258,21 +225,17 @@ static bool is_version(struct pmu_span line)
 
 // ---- Runs ----
 
-// toplev leaves out a node where it is below its threshold, so the mean of the rest is too high.
-static void note_node(struct log *log, const struct row *row)
+// Notes the last count that was added.
+static void note_node(struct log *log, const struct pmu_parsed_count *parsed)
 {
-    const struct pmu_parsed_count *parsed = &row->parsed;
     unsigned type = !parsed->pmu.size ? 0 : pmu_span_is(parsed->pmu, "cpu_core") ? 1 : 2;
-    unsigned kind = 2 * type + pmu_span_contains(parsed->place, "-T");
-    size_t known = log->visits.count;
-    struct pmu_span key = pmu_buffer_span(&log->key), place;
-    pmu_span_cut(key, '\n', &place, &key);
-    log->visits_of_kind[kind] += pmu_strings_intern(&log->visits, place) >= known;
-    log->key.count = 0;
-    pmu_putf(&log->key, "%u%.*s", kind, PMU_SPAN_ARGS(parsed->name));
-    uint32_t id = pmu_strings_intern(&log->node_names, pmu_buffer_span(&log->key));
-    pmu_vec_extend_to(&log->nodes, (size_t)id + 1);
-    log->nodes.at[id] = (struct node){log->nodes.at[id].rows + 1, kind};
+    struct nodes *nodes = &log->nodes[2 * type + pmu_span_contains(parsed->place, "-T")];
+    const struct pmu_count *count = &log->builder.held.at[log->builder.held.count - 1];
+    uint64_t *last = pmu_map_slot(&nodes->last_visits, pmu_pair(count->cpu, count->place));
+    nodes->visits += *last != log->builder.intervals + 1;
+    *last = log->builder.intervals + 1;
+    nodes->rows++;
+    pmu_strings_intern(&nodes->names, parsed->name);
 }
 
 static struct pmu_error *end_run(struct log *log)
@@ -280,14 +243,14 @@ static struct pmu_error *end_run(struct log *log)
     if (pmu_count_builder_is_empty(&log->builder))
         return NULL;
     struct pmu_run *run = log->builder.run;
-    pmu_each (node, &log->nodes)
-        if (node->rows && node->rows < log->visits_of_kind[node->place_kind])
+    for (const struct nodes *nodes = log->nodes; nodes < log->nodes + PLACE_KINDS; nodes++)
+        if (nodes->rows < nodes->visits * (nodes->names.count - 1))
             pmu_run_warn(run, "toplev left nodes out where they were below their thresholds, so "
                               "their means over intervals or CPUs are too high; run it with -v");
     pmu_run_add_loss(run, PMU_LOSS_SUMMARY, 0, log->summary_rows);
-    log->sent++;
-    forget_run(log);
-    return pmu_count_builder_end(&log->builder, log->import->sink);
+    log->summary_rows = 0;
+    forget_nodes(log);
+    return pmu_count_builder_end(&log->builder);
 }
 
 static void begin_run(struct log *log, const struct row *row)
@@ -310,52 +273,35 @@ static struct pmu_error *add_row(struct log *log, const struct row *row)
         log->summary_rows++;
         return NULL;
     }
-    if (parsed.count.time != log->builder.time) {
-        pmu_strings_deinit(&log->printed);
-        pmu_strings_deinit(&log->visits);
-    }
-    log->key.count = 0;
-    pmu_putf(&log->key, "%.*s %.*s %" PRIu32 "\n%.*s", PMU_SPAN_ARGS(parsed.place),
-             PMU_SPAN_ARGS(parsed.pmu), parsed.count.cpu, PMU_SPAN_ARGS(parsed.name));
-    bool comes_again = pmu_strings_find(&log->printed, pmu_buffer_span(&log->key)) != PMU_NOT_FOUND;
-    if (has_time != (log->builder.intervals > 0) || parsed.count.time < log->builder.time ||
-        (comes_again && row->is_node && !has_time))
-        PMU_TRY(end_run(log));
-    if (pmu_count_builder_is_empty(&log->builder))
-        begin_run(log, row);
-    pmu_strings_intern(&log->printed, pmu_buffer_span(&log->key));
     struct pmu_span parent, leaf;
     if (row->is_node && pmu_span_cut_last(parsed.name, '.', &parent, &leaf) && leaf.size)
         parsed.name = leaf;
-    if (row->is_node)
-        note_node(log, row);
+    PMU_AUTO_BUFFER place = {0};
     if (pmu_span_starts(parsed.place, "C")) { // toplev names no socket if there is only one
-        log->place.count = 0;
-        pmu_putf(&log->place, "S0-%.*s", PMU_SPAN_ARGS(parsed.place));
-        parsed.place = pmu_buffer_span(&log->place);
+        pmu_putf(&place, "S0-%.*s", PMU_SPAN_ARGS(parsed.place));
+        parsed.place = pmu_buffer_span(&place);
     }
-    return pmu_count_builder_add(&log->builder, log->import->sink, &parsed);
-}
-
-static struct pmu_span plain_line(struct pmu_span line, struct pmu_buffer *scratch)
-{
-    return pmu_span_trim(pmu_stat_without_margin(pmu_plain_text(line, scratch), pmu_span("", 0)));
-}
-
-static const char *separators_of(const struct pmu_import_options *options)
-{
-    return options && options->separator ? options->separator : ",;\t|:";
+    if (has_time != (log->builder.intervals > 0) || parsed.count.time < log->builder.time ||
+        (row->is_node && !has_time && pmu_count_builder_has(&log->builder, &parsed)))
+        PMU_TRY(end_run(log));
+    if (pmu_count_builder_is_empty(&log->builder))
+        begin_run(log, row);
+    PMU_TRY(pmu_count_builder_make_room(&log->builder, parsed.count.time));
+    pmu_count_builder_add(&log->builder, &parsed);
+    if (row->is_node)
+        note_node(log, &parsed);
+    return NULL;
 }
 
 static struct pmu_error *read_line(struct log *log, struct pmu_line line)
 {
     struct row row;
-    enum evidence evidence = parse_row(line.text, separators_of(log->import->options), &row);
-    if (evidence == BROKEN)
+    enum pmu_stat_evidence evidence = parse_row(line.text, log->separators, &row);
+    if (evidence == PMU_STAT_BROKEN)
         return pmu_damaged("line %" PRIu64 ": cannot read it as a row of toplev; mend or remove "
                            "the line, and run toplev without --columns",
                            line.number);
-    if (evidence == CONVINCING || (evidence == PLAUSIBLE && log->follows_row)) {
+    if (evidence == PMU_STAT_CONVINCING || (evidence == PMU_STAT_FAINT && log->follows_row)) {
         log->follows_row = true;
         return add_row(log, &row);
     }
@@ -371,29 +317,23 @@ static struct pmu_error *read_line(struct log *log, struct pmu_line line)
     return end_run(log);
 }
 
-static struct pmu_error *read_lines(struct log *log)
-{
-    PMU_AUTO_BUFFER scratch = {0};
-    for (;;) {
-        struct pmu_line line;
-        PMU_TRY(pmu_input_line(log->import->input, &line));
-        if (!line.text.at)
-            return NULL;
-        line.text = plain_line(line.text, &scratch);
-        PMU_TRY(read_line(log, line));
-    }
-}
-
 static struct pmu_error *import_log(const struct pmu_import *import)
 {
-    PMU_AUTO(log_deinit) struct log log = {.import = import};
-    struct pmu_error *error = read_lines(&log);
+    PMU_AUTO(log_deinit)
+    struct log log = {import->options->separator ?: SEPARATORS, {import->sink}};
+    PMU_AUTO_BUFFER scratch = {0};
+    struct pmu_error *error = NULL;
+    for (struct pmu_line line; pmu_next_line(import->input, &line, &error);) {
+        line.text = pmu_span_trim(pmu_stat_plain_line(line.text, &scratch));
+        error = read_line(&log, line);
+    }
     if (error)
         PMU_TRY(pmu_import_salvage(import, pmu_count_builder_run(&log.builder), error));
     PMU_TRY(end_run(&log));
-    return log.sent ? NULL
-                    : pmu_fail("there are no rows of toplev in it; its --columns and --json are "
-                               "not read");
+    return log.builder.runs_sent
+               ? NULL
+               : pmu_fail("there are no rows of toplev in it; its --columns and --json are "
+                          "not read");
 }
 
 static enum pmu_likeness recognize(struct pmu_span head)
@@ -402,12 +342,13 @@ static enum pmu_likeness recognize(struct pmu_span head)
     bool has_version = false;
     pmu_each_part (line, head, '\n') {
         struct row row;
-        line = plain_line(line, &scratch);
+        line = pmu_span_trim(pmu_stat_plain_line(line, &scratch));
         has_version |= is_version(line) && pmu_span_ends(line, "]");
         if (!has_version && !pmu_span_contains(line, "_Bound") &&
             !pmu_span_contains(line, "Retiring") && !pmu_span_contains(line, "Bad_Speculation"))
             continue;
-        if (parse_row(line, separators_of(NULL), &row) >= (has_version ? BROKEN : CONVINCING) ||
+        if (parse_row(line, SEPARATORS, &row) >=
+                (has_version ? PMU_STAT_BROKEN : PMU_STAT_CONVINCING) ||
             (has_version && pmu_span_contains(line, "Area,Node,")))
             return PMU_LIKELY;
     }

@@ -3,6 +3,10 @@
 #include "libtrace/aggregate/amounts.h"
 #include "libtrace/metrics/event.h"
 
+#define NO_COUNTERS                                                                    \
+    "real_time cpu_time iterations threads repetitions repetition_index family_index " \
+    "per_family_instance_index"
+
 static struct pmu_span text_at(const json_t *row, const char *key)
 {
     return pmu_json_text(json_object_get(row, key));
@@ -106,9 +110,10 @@ static void tag_by_name(struct pmu_run *run, struct pmu_span name)
 
 static void tag_by_object(struct pmu_run *run, json_t *object)
 {
-    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
-        struct pmu_span key = pmu_span_of(json_object_iter_key(at));
-        struct pmu_span value = pmu_json_text(json_object_iter_value(at));
+    const char *name = NULL;
+    json_t *member = NULL;
+    json_object_foreach (object, name, member) {
+        struct pmu_span key = pmu_span_of(name), value = pmu_json_text(member);
         if (!value.size)
             continue;
         if (pmu_span_is(key, "host_name"))
@@ -142,8 +147,8 @@ static void describe(struct document *document, struct pmu_run *run, const json_
 // ---- Figures ----
 
 // `deviation` is the row of standard deviations over `repeats`, or NULL.
-static struct pmu_error *add_figures(struct pmu_count_builder *builder, struct pmu_sink *sink,
-                                     json_t *row, const json_t *deviation, double repeats)
+static struct pmu_error *add_figures(struct pmu_count_builder *builder, json_t *row,
+                                     const json_t *deviation, double repeats)
 {
     struct pmu_span unit = text_at(row, "time_unit");
     double seconds = pmu_seconds_in(unit.size ? unit.at : "ns");
@@ -151,42 +156,40 @@ static struct pmu_error *add_figures(struct pmu_count_builder *builder, struct p
         return pmu_fail("'%s' is no unit of time", unit.at);
     static const char *const times[][2] = {{"real_time", PMU_ELAPSED_EVENT},
                                            {"cpu_time", "cpu_time"}};
-    for (size_t i = 0; i < PMU_COUNT_OF(times); i++)
-        PMU_TRY(pmu_add_result(
-            builder, sink,
-            (struct pmu_result){pmu_span_of(times[i][1]), "s",
-                                seconds * number_at(row, times[i][0]),
-                                seconds * number_at(deviation, times[i][0]) / sqrt(repeats)}));
-    for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at)) {
-        struct pmu_span name = pmu_span_of(json_object_iter_key(at));
-        const json_t *value = json_object_iter_value(at);
-        if (!(json_is_number(value) || json_is_null(value)) ||
-            pmu_span_is_one_of(name, "real_time cpu_time iterations threads repetitions "
-                                     "repetition_index family_index per_family_instance_index"))
-            continue;
-        PMU_TRY(pmu_add_result(builder, sink,
-                               (struct pmu_result){name, NULL, pmu_json_number(value),
-                                                   number_at(deviation, name.at) / sqrt(repeats)}));
+    for (size_t i = 0; i < PMU_COUNT_OF(times); i++) {
+        double time = seconds * number_at(row, times[i][0]);
+        double error = seconds * number_at(deviation, times[i][0]) / sqrt(repeats);
+        pmu_add_result(builder, (struct pmu_result){pmu_span_of(times[i][1]), "s", time, error});
+    }
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (row, name, value) {
+        struct pmu_result counter = {pmu_span_of(name), NULL, pmu_json_number(value),
+                                     number_at(deviation, name) / sqrt(repeats)};
+        if ((json_is_number(value) || json_is_null(value)) &&
+            !pmu_span_is_one_of(counter.name, NO_COUNTERS))
+            pmu_add_result(builder, counter);
     }
     return NULL;
 }
 
 static struct pmu_error *send_row(struct document *document, json_t *row, json_t *deviation)
 {
-    PMU_AUTO_COUNT_BUILDER builder = {0};
+    PMU_AUTO_COUNT_BUILDER builder = {document->sink};
     struct pmu_run *run = pmu_count_builder_run(&builder);
     describe(document, run, row);
     if (json_is_true(json_object_get(row, "error_occurred"))) {
         pmu_run_warn(run, "%s failed: %s", benchmark_of(row).at, text_at(row, "error_message").at);
-        return pmu_end_as_failed(&builder, document->sink);
+        pmu_run_set_tag(run, PMU_TAG_EXIT, "1");
+        return pmu_count_builder_end(&builder);
     }
     // The iterations of an aggregate are its repeats.
     double iterations = number_at(row, "iterations");
     if (iterations > 0 && (is_repeat(row) || deviation))
         pmu_run_set_fact(run, is_repeat(row) ? PMU_FACT_ITERATIONS : PMU_FACT_REPEATS, "%.0f",
                          iterations);
-    PMU_TRY(add_figures(&builder, document->sink, row, deviation, iterations));
-    return pmu_count_builder_end(&builder, document->sink);
+    PMU_TRY(add_figures(&builder, row, deviation, iterations));
+    return pmu_count_builder_end(&builder);
 }
 
 // ---- The whole ----
@@ -218,24 +221,21 @@ static json_t *find_deviation(const json_t *rows, size_t mean)
 
 static struct pmu_error *survey(struct document *document, json_t *rows)
 {
-    size_t i = 0, used = 0;
+    size_t used = 0;
     json_t *row = NULL;
-    json_array_foreach(rows, i, row)
-    {
+    for (size_t i = 0; (row = json_array_get(rows, i)); i++) {
         if (!text_at(row, "name").size)
             return pmu_fail("benchmark %zu has no name", i + 1);
         if (!row_named(document, text_at(row, "name"), ""))
             json_object_set_nocheck(document->row_of_name, text_at(row, "name").at, row);
     }
-    json_array_foreach(rows, i, row)
-    {
+    for (size_t i = 0; (row = json_array_get(rows, i)); i++) {
         if (!pmu_span_is_one_of(text_at(row, "run_type"), "iteration aggregate"))
             infer_type(document, row);
         if (is_repeat(row))
             json_object_set_nocheck(document->has_repeats, benchmark_of(row).at, json_true());
     }
-    json_array_foreach(rows, i, row)
-    {
+    for (size_t i = 0; (row = json_array_get(rows, i)); i++) {
         used += is_used(document, row);
         document->skipped += is_skipped(row);
         document->summary_rows += !is_repeat(row) && !is_used(document, row);

@@ -11,16 +11,15 @@
 // A header and the rows below it.
 struct table {
     struct pmu_arena arena;
-    char separator;
-    pmu_span_vec names, cells; // the cells are those of the row at hand
+    struct pmu_csv_record header, row; // the row at hand
     struct pmu_number_format format;
 };
 
 static void table_deinit(struct table *table)
 {
     pmu_arena_deinit(&table->arena);
-    pmu_vec_deinit(&table->names);
-    pmu_vec_deinit(&table->cells);
+    pmu_vec_deinit(&table->header.cells);
+    pmu_vec_deinit(&table->row.cells);
 }
 
 static size_t find_column(const pmu_span_vec *names, const char *name)
@@ -33,9 +32,10 @@ static size_t find_column(const pmu_span_vec *names, const char *name)
 
 static struct pmu_span cell_at(const struct table *table, const char *name)
 {
-    size_t column = find_column(&table->names, name);
-    return column < PMU_MIN(table->names.count, table->cells.count) ? table->cells.at[column]
-                                                                    : pmu_span("", 0);
+    size_t column = find_column(&table->header.cells, name);
+    return column < PMU_MIN(table->header.cells.count, table->row.cells.count)
+               ? table->row.cells.at[column]
+               : pmu_span("", 0);
 }
 
 static bool is_header(const pmu_span_vec *cells)
@@ -57,12 +57,13 @@ static bool may_have_header(struct pmu_span text)
 // Takes all up to and with the next header. Google Benchmark describes the machine above it.
 static bool take_header(struct pmu_text *text, struct table *table)
 {
+    table->header.arena = table->row.arena = &table->arena;
     while (text->rest.size) {
         struct pmu_span line = pmu_text_take_line(text);
         for (const char *c = ",;\t|"; *c && may_have_header(line); c++) {
-            table->separator = *c;
-            if (pmu_take_csv_row(&(struct pmu_text){line}, *c, &table->arena, &table->names) &&
-                is_header(&table->names))
+            table->header.separator = table->row.separator = *c;
+            if (pmu_take_csv_record(&(struct pmu_text){line}, &table->header) &&
+                is_header(&table->header.cells))
                 return true;
         }
     }
@@ -73,48 +74,38 @@ static bool take_header(struct pmu_text *text, struct table *table)
 static bool take_row(struct pmu_text *text, struct table *table)
 {
     struct pmu_text ahead = *text;
-    if (!pmu_take_csv_row(&ahead, table->separator, &table->arena, &table->cells) ||
-        is_header(&table->cells))
+    if (!pmu_take_csv_record(&ahead, &table->row) || is_header(&table->row.cells))
         return false;
     *text = ahead;
     return true;
 }
 
-static json_t *string_of(struct pmu_span text)
-{
-    return json_stringn_nocheck(text.at, text.size);
-}
-
 // Counters are numbers that follow time_unit. Any other column is a key that the user has added.
 static struct pmu_error *read_cell(const struct table *table, size_t column, json_t *row)
 {
-    PMU_AUTO_FREE char *name = pmu_span_copy(table->names.at[column]);
-    if (pmu_is_among(pmu_span_of(name), TEXT_COLUMNS " " NUMBER_COLUMNS " error_occurred"))
-        for (char *c = name; *c; c++)
-            *c = (char)tolower((unsigned char)*c);
-    struct pmu_span cell = table->cells.at[column];
-    uint32_t status = 0;
-    bool is_absent = pmu_parse_absence(cell, &status);
-    bool is_counter =
-        column > find_column(&table->names, "time_unit") && (is_absent || pmu_decimal_marks(cell));
-    if (!*name || !cell.size || strcmp(name, "error_occurred") == 0)
+    struct pmu_span heading = table->header.cells.at[column], cell = table->row.cells.at[column];
+    if (!heading.size || !cell.size || pmu_span_is_like(heading, "error_occurred"))
         return NULL;
-    if (pmu_is_among(table->names.at[column], TEXT_COLUMNS)) {
-        json_object_set_new_nocheck(row, name, string_of(cell));
-    } else if (is_counter || pmu_is_among(table->names.at[column], NUMBER_COLUMNS)) {
-        struct pmu_decimal value = {0};
-        const char *problem =
-            is_absent
-                ? NULL
-                : pmu_read_number(table->format, cell, table->separator == ';' ? 0 : '.', &value);
-        if (problem)
-            return pmu_fail("%s '%.*s': %s", name, PMU_SPAN_ARGS(cell), problem);
-        json_object_set_new_nocheck(row, name,
-                                    is_absent ? json_null() : json_real(pmu_decimal_value(value)));
-    } else {
-        json_object_set_new_nocheck(json_object_get(row, "tags"), name, string_of(cell));
+    bool is_text = pmu_is_among(heading, TEXT_COLUMNS);
+    bool is_number = pmu_is_among(heading, NUMBER_COLUMNS);
+    PMU_AUTO_FREE char *name = pmu_span_copy(heading);
+    for (char *c = name; *c && (is_text || is_number); c++)
+        *c = (char)tolower((unsigned char)*c);
+    bool is_absent = pmu_parse_absence(cell, &(uint32_t){0});
+    is_number |= !is_text && column > find_column(&table->header.cells, "time_unit") &&
+                 (is_absent || pmu_decimal_marks(cell));
+    if (!is_number) {
+        json_object_set_new_nocheck(is_text ? row : json_object_get(row, "tags"), name,
+                                    json_stringn_nocheck(cell.at, cell.size));
+        return NULL;
     }
-    return NULL;
+    struct pmu_decimal value = {0};
+    char usual_mark = table->row.separator == ';' ? '\0' : '.';
+    const char *problem =
+        is_absent ? NULL : pmu_read_number(table->format, cell, usual_mark, &value);
+    json_object_set_new_nocheck(row, name,
+                                is_absent ? json_null() : json_real(pmu_decimal_value(value)));
+    return problem ? pmu_fail("%s '%.*s': %s", name, PMU_SPAN_ARGS(cell), problem) : NULL;
 }
 
 // Other output of the program may stand between the rows.
@@ -132,10 +123,10 @@ static struct pmu_error *read_row(const struct table *table, json_t *rows)
     json_t *row =
         json_pack("{s{}sbsb}", "tags", "error_occurred", has_failed, "skipped", is_skipped);
     json_array_append_new(rows, row);
-    for (size_t column = 0; column < table->cells.count; column++) {
-        if (column < table->names.count)
+    for (size_t column = 0; column < table->row.cells.count; column++) {
+        if (column < table->header.cells.count)
             PMU_TRY(read_cell(table, column, row));
-        else if (table->cells.at[column].size)
+        else if (table->row.cells.at[column].size)
             return pmu_fail("the row has more cells than the header");
     }
     return NULL;

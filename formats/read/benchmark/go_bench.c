@@ -83,14 +83,12 @@ struct setting {
 };
 
 struct reader {
-    struct pmu_sink *sink;
+    struct pmu_count_builder builder;
     struct pmu_strings names; // of all benchmarks that began
     bool are_all_numbered;    // each of those ends in -N
     struct pmu_number_format format;
     PMU_VEC(struct setting) settings;
     struct pmu_span running; // the name of a benchmark whose figures are yet to come; else NULL
-    struct pmu_count_builder builder;
-    uint64_t runs;
 };
 
 static void reader_deinit(struct reader *reader)
@@ -142,13 +140,12 @@ static struct pmu_run *begin_run(struct reader *reader, struct pmu_span name)
     }
     pmu_run_set_tag(run, PMU_TAG_EXIT, "0");
     reader->running = (struct pmu_span){0};
-    reader->runs++;
     return run;
 }
 
 // Go's own units get the names that Google Benchmark's figures have. A formula cannot hold a name
 // with a slash.
-static struct pmu_error *add_figure(struct reader *reader, double value, struct pmu_span unit)
+static void add_figure(struct reader *reader, double value, struct pmu_span unit)
 {
     static const struct {
         const char *go_unit, *name, *unit;
@@ -165,7 +162,7 @@ static struct pmu_error *add_figure(struct reader *reader, double value, struct 
         if (pmu_span_is(unit, known[i].go_unit))
             figure = (struct pmu_result){pmu_span_of(known[i].name), known[i].unit,
                                          value * known[i].scale};
-    return pmu_add_result(&reader->builder, reader->sink, figure);
+    pmu_add_result(&reader->builder, figure);
 }
 
 static struct pmu_error *send_figures(struct reader *reader, struct pmu_span name,
@@ -181,16 +178,17 @@ static struct pmu_error *send_figures(struct reader *reader, struct pmu_span nam
         if (!unit.size || pmu_decimal_marks(unit) ||
             (!is_absent && pmu_read_number(reader->format, number, '.', &value)))
             return pmu_fail("'%.*s' is not a number with its unit", PMU_SPAN_ARGS(number));
-        PMU_TRY(add_figure(reader, is_absent ? NAN : pmu_decimal_value(value), unit));
+        add_figure(reader, is_absent ? NAN : pmu_decimal_value(value), unit);
     }
-    return pmu_count_builder_end(&reader->builder, reader->sink);
+    return pmu_count_builder_end(&reader->builder);
 }
 
 static struct pmu_error *send_failure(struct reader *reader, struct pmu_span name)
 {
     pmu_run_warn(begin_run(reader, name), NAME_PREFIX "%.*s failed, or did not finish",
                  PMU_SPAN_ARGS(name));
-    return pmu_end_as_failed(&reader->builder, reader->sink);
+    pmu_run_set_tag(reader->builder.run, PMU_TAG_EXIT, "1");
+    return pmu_count_builder_end(&reader->builder);
 }
 
 // ---- The whole ----
@@ -256,17 +254,17 @@ static struct pmu_error *import(const struct pmu_import *import)
     PMU_AUTO_BUFFER text = {0};
     PMU_TRY(pmu_read_all_lines(import->input, &text));
     PMU_AUTO(reader_deinit)
-    struct reader reader = {import->sink, .are_all_numbered = true,
+    struct reader reader = {{import->sink},
+                            .are_all_numbered = true,
                             .format = pmu_number_format_of(import->options->decimal_mark)};
     survey(&reader, pmu_buffer_span(&text));
-    uint64_t number = 0;
-    pmu_each_part (line, pmu_buffer_span(&text), '\n') {
-        number++;
-        PMU_TRY(pmu_error_within(read_line(&reader, line), "line %" PRIu64, number));
+    for (struct pmu_text rest = {pmu_buffer_span(&text)}; rest.rest.size;) {
+        struct pmu_span line = pmu_text_take_line(&rest);
+        PMU_TRY(pmu_error_within(read_line(&reader, line), "line %" PRIu64, rest.line));
     }
     if (reader.running.at)
         PMU_TRY(send_failure(&reader, reader.running));
-    return reader.runs ? NULL : pmu_fail("no line has the result of a Go benchmark");
+    return reader.builder.runs_sent ? NULL : pmu_fail("no line has the result of a Go benchmark");
 }
 
 const struct pmu_importer pmu_go_bench_importer = {"go-bench", true, recognize, import};

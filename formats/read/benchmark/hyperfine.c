@@ -11,14 +11,14 @@ static void describe(struct pmu_run *run, json_t *result, const char *command)
 {
     pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", pmu_hyperfine_importer.name);
     pmu_run_set_tag(run, PMU_TAG_COMMAND, command);
-    json_t *parameters = json_object_get(result, "parameters");
-    for (void *at = json_object_iter(parameters); at; at = json_object_iter_next(parameters, at)) {
-        const json_t *value = json_object_iter_value(at);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(result, "parameters"), name, value) {
         PMU_AUTO_BUFFER text = {0};
         if (json_is_number(value))
             pmu_put_real(&text, json_number_value(value));
         pmu_put_span(&text, pmu_json_text(value));
-        pmu_set_parameter(run, pmu_span_of(json_object_iter_key(at)), pmu_buffer_span(&text));
+        pmu_set_parameter(run, pmu_span_of(name), pmu_buffer_span(&text));
     }
 }
 
@@ -32,22 +32,19 @@ static void set_exit(struct pmu_run *run, const json_t *code)
 
 // These are means over all runs. Were each run given them, they would seem to have no noise; and
 // if only some runs failed, they are of neither kind.
-static struct pmu_error *add_means(struct pmu_count_builder *builder, struct pmu_sink *sink,
-                                   const json_t *result)
+static void add_means(struct pmu_count_builder *builder, const json_t *result)
 {
     static const char *const names[][2] = {{"user", "mean_" PMU_FACT_USER_TIME},
                                            {"system", "mean_" PMU_FACT_SYSTEM_TIME}};
     const json_t *codes = json_object_get(result, "exit_codes");
     for (size_t i = 1; i < json_array_size(codes); i++)
         if (!json_equal(json_array_get(codes, i), json_array_get(codes, 0)))
-            return NULL;
+            return;
     for (size_t i = 0; i < PMU_COUNT_OF(names); i++) {
         double seconds = pmu_json_number(json_object_get(result, names[i][0]));
         if (!isnan(seconds))
-            PMU_TRY(pmu_add_result(builder, sink,
-                                   (struct pmu_result){pmu_span_of(names[i][1]), "s", seconds}));
+            pmu_add_result(builder, (struct pmu_result){pmu_span_of(names[i][1]), "s", seconds});
     }
-    return NULL;
 }
 
 static struct pmu_error *read_result(json_t *result, const char *command, struct pmu_sink *sink)
@@ -60,7 +57,7 @@ static struct pmu_error *read_result(json_t *result, const char *command, struct
         return pmu_fail("it has no list of times");
     if (codes && json_array_size(codes) != json_array_size(times))
         return pmu_fail("it has not as many exit codes as times");
-    PMU_AUTO_COUNT_BUILDER builder = {0};
+    PMU_AUTO_COUNT_BUILDER builder = {sink};
     for (size_t i = 0; i < json_array_size(times); i++) {
         double seconds = pmu_json_number(json_array_get(times, i));
         if (!(seconds >= 0))
@@ -69,11 +66,10 @@ static struct pmu_error *read_result(json_t *result, const char *command, struct
         if (codes)
             set_exit(builder.run, json_array_get(codes, i));
         pmu_count_builder_set_seconds(&builder, PMU_FACT_ELAPSED, seconds);
-        PMU_TRY(pmu_add_result(&builder, sink,
-                               (struct pmu_result){pmu_span_of(PMU_ELAPSED_EVENT), "s", seconds}));
+        pmu_add_result(&builder, (struct pmu_result){pmu_span_of(PMU_ELAPSED_EVENT), "s", seconds});
         if (i == 0)
-            PMU_TRY(add_means(&builder, sink, result));
-        PMU_TRY(pmu_count_builder_end(&builder, sink));
+            add_means(&builder, result);
+        PMU_TRY(pmu_count_builder_end(&builder));
     }
     return NULL;
 }

@@ -29,11 +29,10 @@ void pmu_set_parameter(struct pmu_run *run, struct pmu_span name, struct pmu_spa
     pmu_run_set_tag(run, key, text);
 }
 
-struct pmu_error *pmu_add_result(struct pmu_count_builder *builder, struct pmu_sink *sink,
-                                 struct pmu_result figure)
+void pmu_add_result(struct pmu_count_builder *builder, struct pmu_result figure)
 {
     if (!figure.name.size)
-        return NULL;
+        return;
     struct pmu_parsed_count parsed = PMU_BLANK_COUNT;
     PMU_AUTO_FREE char *other_name = pmu_format("counter_%.*s", PMU_SPAN_ARGS(figure.name));
     parsed.name = figure.name;
@@ -49,17 +48,7 @@ struct pmu_error *pmu_add_result(struct pmu_count_builder *builder, struct pmu_s
         parsed.count.spread_pct = 100 * figure.error / fabs(figure.value);
         parsed.count.parts |= PMU_COUNT_HAS_SPREAD;
     }
-    return pmu_count_builder_add(builder, sink, &parsed);
-}
-
-struct pmu_error *pmu_end_as_failed(struct pmu_count_builder *builder, struct pmu_sink *sink)
-{
-    struct pmu_run *run = pmu_count_builder_run(builder);
-    pmu_run_set_tag(run, PMU_TAG_EXIT, "1");
-    PMU_TRY(pmu_send_begin(sink, run));
-    PMU_TRY(pmu_send_end(sink, run));
-    pmu_count_builder_deinit(builder);
-    return NULL;
+    pmu_count_builder_add(builder, &parsed);
 }
 
 // ---- Text and JSON ----
@@ -67,14 +56,10 @@ struct pmu_error *pmu_end_as_failed(struct pmu_count_builder *builder, struct pm
 struct pmu_error *pmu_read_all_lines(struct pmu_input *input, struct pmu_buffer *text)
 {
     PMU_AUTO_BUFFER scratch = {0};
-    for (;;) {
-        struct pmu_line line;
-        PMU_TRY(pmu_input_line(input, &line));
-        if (!line.text.at)
-            return NULL;
+    struct pmu_error *error = NULL;
+    for (struct pmu_line line; pmu_next_line(input, &line, &error); pmu_put_char(text, '\n'))
         pmu_put_span(text, pmu_with_plain_blanks(line.text, &scratch));
-        pmu_put_char(text, '\n');
-    }
+    return error;
 }
 
 double pmu_json_number(const json_t *value)
@@ -125,27 +110,20 @@ static bool starts_object(struct pmu_span text)
 struct pmu_error *pmu_read_json_documents(const struct pmu_import *import, pmu_json_reader *read)
 {
     PMU_AUTO_BUFFER lines = {0};
-    PMU_AUTO_BUFFER text = {0};
+    PMU_AUTO_BUFFER strict = {0};
     PMU_TRY(pmu_read_all_lines(import->input, &lines));
-    put_as_strict_json(&text, pmu_buffer_span(&lines));
-    uint64_t line = 1, documents = 0;
-    for (struct pmu_span rest = pmu_buffer_span(&text), passed; rest.size;) {
-        if (!starts_object(rest)) {
-            pmu_span_cut(rest, '\n', &passed, &rest);
-            line++;
+    put_as_strict_json(&strict, pmu_buffer_span(&lines));
+    bool has_document = false;
+    for (struct pmu_text text = {pmu_buffer_span(&strict)}; text.rest.size;) {
+        if (!starts_object(text.rest)) {
+            pmu_text_take_line(&text);
             continue;
         }
-        json_error_t problem;
-        json_auto_t *document = json_loadb(
-            rest.at, rest.size, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &problem);
-        if (!document)
-            return pmu_fail("line %" PRIu64 ": the JSON is cut or malformed: %s",
-                            line + (uint64_t)PMU_MAX(problem.line, 1) - 1, problem.text);
+        uint64_t line = text.line + 1;
+        json_auto_t *document = NULL;
+        PMU_TRY(pmu_text_take_json(&text, JSON_DECODE_INT_AS_REAL, &document));
         PMU_TRY(pmu_error_within(read(document, import->sink), "line %" PRIu64, line));
-        for (int i = 0; i < problem.position; i++)
-            line += rest.at[i] == '\n';
-        rest = pmu_span_after(rest, (size_t)problem.position);
-        documents++;
+        has_document = true;
     }
-    return documents ? NULL : pmu_fail("no line starts a JSON object");
+    return has_document ? NULL : pmu_fail("no line starts a JSON object");
 }

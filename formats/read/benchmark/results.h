@@ -1,14 +1,11 @@
 // What the readers of benchmark results share. Each makes a run of every repeat.
 #pragma once
 
-#include <jansson.h>
-
 #include "formats/read/count_builder.h"
+#include "formats/read/text.h"
 
 #define PMU_TAG_BENCHMARK "bench"
 #define PMU_FACT_ITERATIONS "iterations"
-
-#define PMU_AUTO_COUNT_BUILDER PMU_AUTO(pmu_count_builder_deinit) struct pmu_count_builder
 
 // Sets a tag whose name is the user's. One that is built in, or that the run has already, gets
 // "param_" before it.
@@ -22,12 +19,7 @@ struct pmu_result {
 };
 
 // A name that the run has already gets "counter_" before it.
-PMU_MUST_CHECK struct pmu_error *pmu_add_result(struct pmu_count_builder *builder,
-                                                struct pmu_sink *sink, struct pmu_result figure);
-
-// Sends the run as one that failed and has no figures, and empties the builder.
-PMU_MUST_CHECK struct pmu_error *pmu_end_as_failed(struct pmu_count_builder *builder,
-                                                   struct pmu_sink *sink);
+void pmu_add_result(struct pmu_count_builder *builder, struct pmu_result figure);
 
 // Whether the text has a JSON object with a list under `list_key`, and also `other_key`.
 bool pmu_has_json_list(struct pmu_span head, const char *list_key, const char *other_key);

@@ -50,24 +50,13 @@ static void name_text_columns(struct pmu_span line, struct pmu_stat_columns *col
         pmu_list_add(&columns->names, name);
 }
 
-// A spreadsheet may have added quotes.
-static struct pmu_span take_field(struct pmu_span *rest, char separator)
-{
-    struct pmu_span field;
-    if (pmu_span_take(rest, "\"") && pmu_span_cut(*rest, '"', &field, rest))
-        *rest = pmu_span_after(*rest, 1);
-    else
-        pmu_span_cut(*rest, separator, &field, rest);
-    return pmu_span_trim(field);
-}
-
 // perf puts a comma after the words for the time and the place, whatever the separator.
-static bool take_heading_word(struct pmu_span *line, char separator, const char *words)
+static bool take_heading_word(struct pmu_span *line, const char *separator, const char *words)
 {
-    struct pmu_span rest = *line, word = take_field(&rest, ',');
+    struct pmu_span rest = *line, word = pmu_take_field(&rest, ",");
     if (!pmu_is_among(word, words)) {
         rest = *line;
-        word = take_field(&rest, separator);
+        word = pmu_take_field(&rest, separator);
     }
     *line = pmu_is_among(word, words) ? rest : *line;
     return line->at == rest.at;
@@ -75,15 +64,15 @@ static bool take_heading_word(struct pmu_span *line, char separator, const char 
 
 static void name_csv_columns(struct pmu_span line, struct pmu_stat_columns *columns)
 {
-    char separator = columns->separator;
+    const char *separator = columns->separator;
     columns->dialect = PMU_STAT_CSV;
-    columns->ends_in_separator = line.at[line.size - 1] == separator;
+    columns->ends_in_separator = pmu_span_ends(line, separator);
     columns->has_time = take_heading_word(&line, separator, "time");
     columns->has_place = take_heading_word(&line, separator, PLACE_WORDS);
     if (columns->has_place && !take_heading_word(&line, separator, "cpus ctrs"))
         pmu_span_take(&line, "cpus"); // perf 6.1 forgets the comma
     while (line.size) {
-        struct pmu_span name = take_field(&line, separator);
+        struct pmu_span name = pmu_take_field(&line, separator);
         columns->padding = name.size ? 0 : columns->padding + 1;
         if (name.size)
             pmu_list_add(&columns->names, name);
@@ -124,7 +113,7 @@ bool pmu_stat_parse_heading(struct pmu_span line, bool is_due, struct pmu_stat_c
         return false;
     if (line.at[0] == '{' && !pmu_span_contains(line, "-value\""))
         name_json_columns(line, &found);
-    else if (!is_due && (found.separator = separator_in(line)))
+    else if (!is_due && (found.separator[0] = separator_in(line)))
         name_csv_columns(line, &found);
     else
         name_text_columns(line, &found);
@@ -181,7 +170,7 @@ static bool split_text(struct pmu_span line, const struct pmu_list *names, struc
 static bool split_csv(struct pmu_span line, const struct pmu_stat_columns *columns,
                       struct pmu_stat_row *row)
 {
-    struct pmu_span rest = line, field = take_field(&rest, columns->separator), whole, fraction;
+    struct pmu_span rest = line, field = pmu_take_field(&rest, columns->separator), whole, fraction;
     row->is_summary = pmu_span_is(field, "summary");
     if (row->is_summary)
         return true;
@@ -189,10 +178,10 @@ static bool split_csv(struct pmu_span line, const struct pmu_stat_columns *colum
     if (columns->has_time && pmu_stat_is_value(field) &&
         (pmu_span_cut(field, '.', &whole, &fraction) ||
          pmu_span_cut(field, ',', &whole, &fraction)) &&
-        fraction.size > strlen("000") && pmu_stat_row_set_time(row, field))
+        fraction.size > strlen("000") && pmu_parse_interval(field, &row->parsed.count))
         line = rest;
     if (columns->has_place) {
-        field = take_field(&line, columns->separator);
+        field = pmu_take_field(&line, columns->separator);
         if (pmu_stat_is_aggregate(field))
             row->parsed.place = field;
         else if (!pmu_stat_parse_cpu(field, &row->parsed.count.cpu))
@@ -200,10 +189,10 @@ static bool split_csv(struct pmu_span line, const struct pmu_stat_columns *colum
     }
     // The heading of --per-node lacks the word for the number of CPUs.
     if (row->parsed.place.size &&
-        !pmu_parse_u32(take_field(&line, columns->separator), &row->parsed.count.cpu_count))
+        !pmu_parse_u32(pmu_take_field(&line, columns->separator), &row->parsed.count.cpu_count))
         return false;
     while (line.size)
-        pmu_stat_row_add_cell(row, take_field(&line, columns->separator));
+        pmu_stat_row_add_cell(row, pmu_take_field(&line, columns->separator));
     for (size_t i = 0; i < columns->padding && row->cell_count; i++)
         row->cell_count -= !row->cells[row->cell_count - 1].size;
     return true;

@@ -14,38 +14,21 @@ enum {
 struct fields {
     struct pmu_span at[MOST_FIELDS];
     size_t count, next;
-    const char *separator;
+    struct pmu_stat_style *style;
     bool splits_numbers; // the separator is a comma
 };
 
-static size_t size_of_field(struct pmu_span rest, const char *separator)
+// A spreadsheet may have added empty fields at the end.
+static bool split(struct pmu_span line, struct pmu_stat_style *style, struct fields *fields)
 {
-    const char *from = rest.at, *end = rest.at + rest.size;
-    int closer = pmu_span_starts(rest, "\"") ? '"' : pmu_span_starts(rest, "<not ") ? '>' : 0;
-    const char *closed = closer ? memchr(from + 1, closer, rest.size - 1) : NULL;
-    if (closed)
-        from = closed;
-    const char *found = separator[1]
-                            ? memmem(from, (size_t)(end - from), separator, strlen(separator))
-                            : memchr(from, separator[0], (size_t)(end - from));
-    return (size_t)((found ? found : end) - rest.at);
-}
-
-// A spreadsheet may have added quotes, and empty fields at the end.
-static bool split(struct pmu_span line, const char *separator, struct fields *fields)
-{
+    const char *separator = style->separator;
     fields->count = fields->next = 0;
-    fields->separator = separator;
+    fields->style = style;
     fields->splits_numbers = strcmp(separator, ",") == 0;
     while (line.size) {
         if (fields->count == MOST_FIELDS)
             return false;
-        size_t size = size_of_field(line, separator);
-        struct pmu_span field = pmu_span_trim(pmu_span_head(line, size));
-        if (field.size > 1 && field.at[0] == '"' && pmu_span_ends(field, "\""))
-            field = pmu_span_trim(pmu_span(field.at + 1, field.size - 2));
-        fields->at[fields->count++] = field;
-        line = pmu_span_after(line, size + strlen(separator));
+        fields->at[fields->count++] = pmu_take_field(&line, separator);
     }
     while (fields->count && !fields->at[fields->count - 1].size)
         fields->count--;
@@ -98,10 +81,9 @@ static bool has_split_number(const struct fields *fields)
            pmu_is_digits(peek(fields, 1));
 }
 
-static bool take_place(struct fields *fields, struct pmu_parsed_count *parsed)
+static void take_place(struct fields *fields, struct pmu_parsed_count *parsed)
 {
     struct pmu_span field = peek(fields, 0);
-
     if (pmu_stat_parse_cpu(field, &parsed->count.cpu)) {
         fields->next++;
     } else if (pmu_stat_is_aggregate(field)) {
@@ -114,10 +96,7 @@ static bool take_place(struct fields *fields, struct pmu_parsed_count *parsed)
         parsed->place = take(fields, 1);
     } else if (is_word(field) && !is_value(field) && pmu_stat_is_thread(peek(fields, 1))) {
         parsed->place = take(fields, 2);
-    } else {
-        return false;
     }
-    return true;
 }
 
 static void take_prefix(struct fields *fields, struct pmu_stat_row *row)
@@ -128,8 +107,8 @@ static void take_prefix(struct fields *fields, struct pmu_stat_row *row)
         is_number(first) && !pmu_is_digits(first) &&
         (is_value(second) || pmu_stat_parse_cpu(second, &cpu) || pmu_stat_is_aggregate(second));
     row->is_summary = pmu_span_is(first, "summary");
-    if (row->is_summary ||
-        ((pmu_stat_is_time(first) || is_rounded_time) && pmu_stat_row_set_time(row, first)))
+    if (row->is_summary || ((pmu_stat_is_time(first) || is_rounded_time) &&
+                            pmu_parse_interval(first, &row->parsed.count)))
         fields->next++;
     take_place(fields, &row->parsed);
 }
@@ -144,33 +123,26 @@ static bool has_open_slash(struct pmu_span name)
 
 static struct pmu_span take_event(struct fields *fields)
 {
-    bool splits_names = !fields->separator[1] && strchr(":._-", fields->separator[0]);
-    size_t start = fields->next;
+    bool splits_names = pmu_span_is_one_of(pmu_span_of(fields->style->separator), ": . _ -");
     struct pmu_span name = take(fields, 1);
     while (fields_left(fields) &&
-           (has_open_slash(name) || (splits_names && is_word(peek(fields, 0))))) {
-        size_t count = fields->next - start + 1;
-        fields->next = start;
-        name = take(fields, count);
-    }
+           (has_open_slash(name) || (splits_names && is_word(peek(fields, 0)))))
+        name = pmu_span_join(name, take(fields, 1));
     return name;
 }
 
 static bool take_spread(struct fields *fields, struct pmu_stat_row *row)
 {
-    size_t count = fields->splits_numbers && pmu_is_digits(peek(fields, 0)) &&
-                           peek(fields, 1).size == strlen("00%") &&
-                           !pmu_span_contains(peek(fields, 1), ".")
-                       ? 2
-                       : 1;
-    if (!pmu_span_ends(peek(fields, count - 1), "%"))
+    struct pmu_span second = peek(fields, 1);
+    bool is_split = fields->splits_numbers && pmu_is_digits(peek(fields, 0)) &&
+                    second.size == strlen("00%") && !pmu_span_contains(second, ".");
+    if (!pmu_span_ends(is_split ? second : peek(fields, 0), "%"))
         return true;
-    struct pmu_span number = take(fields, count);
+    struct pmu_span number = take(fields, is_split ? 2 : 1);
     return pmu_stat_row_set_pct(row, pmu_span_head(number, number.size - 1), true);
 }
 
-// `has_comma` tells whether the row was printed with decimal commas.
-static bool take_running(struct fields *fields, struct pmu_stat_row *row, bool *has_comma)
+static bool take_running(struct fields *fields, struct pmu_stat_row *row)
 {
     struct pmu_count *count = &row->parsed.count;
     if (!pmu_stat_row_set_runtime(row, take(fields, 1)))
@@ -178,22 +150,20 @@ static bool take_running(struct fields *fields, struct pmu_stat_row *row, bool *
     bool is_split =
         has_split_number(fields) && peek(fields, 1).size == 2 && !is_word(peek(fields, 2));
     struct pmu_span pct = take(fields, is_split ? 2 : 1);
-    *has_comma = pmu_span_contains(pct, ",");
+    fields->style->has_comma = pmu_span_contains(pct, ",");
     return pct.size && pmu_stat_row_set_pct(row, pct, false) && count->running_pct <= 100;
 }
 
 // With a decimal comma, perf may print only the whole part of a metric.
-static bool take_metric(struct fields *fields, struct pmu_stat_row *row, bool has_comma)
+static bool take_metric(struct fields *fields, struct pmu_stat_row *row)
 {
     while (fields_left(fields) > 1 && !peek(fields, 0).size)
         fields->next++;
-    struct pmu_span value = pmu_span("", 0);
-    if (!is_word(peek(fields, 0)) || pmu_is_among(peek(fields, 0), "nan -nan inf"))
-        value = pmu_span_starts(peek(fields, 0), "%")
-                    ? value
-                    : take(fields, has_split_number(fields) ? 2 : 1);
+    struct pmu_span first = peek(fields, 0), value = pmu_span("", 0);
+    if ((!is_word(first) && !pmu_span_starts(first, "%")) || pmu_is_among(first, "nan -nan inf"))
+        value = take(fields, has_split_number(fields) ? 2 : 1);
     struct pmu_span label = take(fields, fields_left(fields));
-    if (has_comma && pmu_is_digits(value) && label.size) {
+    if (fields->style->has_comma && pmu_is_digits(value) && label.size) {
         row->has_cut_metric = true;
         return true;
     }
@@ -205,15 +175,14 @@ static bool take_metric(struct fields *fields, struct pmu_stat_row *row, bool ha
 }
 
 // A further metric of the row above, or the heading of a group of them.
-static enum pmu_stat_evidence take_metric_row(struct fields *fields, struct pmu_stat_row *row,
-                                              bool *has_comma)
+static enum pmu_stat_evidence take_metric_row(struct fields *fields, struct pmu_stat_row *row)
 {
     while (fields_left(fields) && !peek(fields, 0).size)
         fields->next++;
     if (pmu_is_digits(peek(fields, 0)) && is_number(peek(fields, 1)) && fields_left(fields) > 3 &&
-        !take_running(fields, row, has_comma))
+        !take_running(fields, row))
         return PMU_STAT_OTHER;
-    if (!is_word(fields->at[fields->count - 1]) || !take_metric(fields, row, *has_comma) ||
+    if (!is_word(fields->at[fields->count - 1]) || !take_metric(fields, row) ||
         (row->metric_count && is_number(pmu_span_head(row->metrics[0].name, 1))))
         return PMU_STAT_OTHER;
     bool is_topdown = pmu_span_starts(row->heading, "Topdown") ||
@@ -221,9 +190,7 @@ static enum pmu_stat_evidence take_metric_row(struct fields *fields, struct pmu_
     return is_topdown ? PMU_STAT_CONVINCING : PMU_STAT_FAINT;
 }
 
-static enum pmu_stat_evidence take_count_row(struct fields *fields,
-                                             struct pmu_number_format numbers,
-                                             struct pmu_stat_row *row, bool *has_comma)
+static enum pmu_stat_evidence take_count_row(struct fields *fields, struct pmu_stat_row *row)
 {
     struct pmu_parsed_count *parsed = &row->parsed;
     bool is_split = has_split_number(fields) && peek(fields, 1).size != strlen("000");
@@ -238,7 +205,7 @@ static enum pmu_stat_evidence take_count_row(struct fields *fields,
     bool is_free_text = !unit.size && is_word(parsed->name) && fields_left(fields) > 1;
     if ((!pmu_could_be_event(parsed->name) && !is_free_text) || is_number(parsed->unit) ||
         (pmu_span_is(parsed->name, "msec") && unit.size) ||
-        !pmu_stat_row_set_value(row, value, numbers))
+        !pmu_stat_row_set_value(row, value, fields->style->numbers))
         return PMU_STAT_OTHER;
     if (has_unit && fields_left(fields) > 1 && (is_word(peek(fields, 0)) || !peek(fields, 0).size))
         row->cgroup = take(fields, 1);
@@ -250,8 +217,8 @@ static enum pmu_stat_evidence take_count_row(struct fields *fields,
             return parsed->count.status ? PMU_STAT_CONVINCING : PMU_STAT_FAINT;
         return has_unit || parsed->count.status ? PMU_STAT_CONVINCING : PMU_STAT_PLAUSIBLE;
     }
-    if (!has_unit || !take_running(fields, row, has_comma) || !take_spread(fields, row) ||
-        !take_metric(fields, row, *has_comma))
+    if (!has_unit || !take_running(fields, row) || !take_spread(fields, row) ||
+        !take_metric(fields, row))
         return PMU_STAT_OTHER;
     row->heading = pmu_span("", 0);
     return has_usual_unit || pmu_is_known_event(parsed->name) ? PMU_STAT_CONVINCING
@@ -293,21 +260,20 @@ static bool has_tail_of_row(const struct fields *fields)
     return false;
 }
 
-static enum pmu_stat_evidence parse_with(struct pmu_span line, struct pmu_number_format numbers,
-                                         const char *separator, struct pmu_stat_row *row,
-                                         bool *has_comma)
+static enum pmu_stat_evidence parse_with(struct pmu_span line, struct pmu_stat_style *style,
+                                         struct pmu_stat_row *row)
 {
+    const char *separator = style->separator;
     struct fields fields;
     pmu_stat_row_clear(row);
-    if (pmu_span_starts(pmu_span_trim(line), "{\"") ||
-        !split(pmu_span_trim(line), separator, &fields))
+    if (pmu_span_starts(pmu_span_trim(line), "{\"") || !split(pmu_span_trim(line), style, &fields))
         return PMU_STAT_OTHER;
     take_prefix(&fields, row);
     size_t start = fields.next;
     bool lacks_value = !peek(&fields, 0).size && fields_left(&fields);
     enum pmu_stat_evidence evidence = PMU_STAT_OTHER;
     if (is_value(peek(&fields, 0)))
-        evidence = take_count_row(&fields, numbers, row, has_comma);
+        evidence = take_count_row(&fields, row);
     if ((separator[0] == ' ' || separator[0] == ':') &&
         !(row->parsed.count.parts & PMU_COUNT_HAS_RUNNING))
         return PMU_STAT_OTHER; // it may be text, or perf script's "12.5: cycles:"
@@ -321,7 +287,7 @@ static enum pmu_stat_evidence parse_with(struct pmu_span line, struct pmu_number
         lacks_value = true;
     }
     fields.next = start;
-    return lacks_value ? take_metric_row(&fields, row, has_comma) : evidence;
+    return lacks_value ? take_metric_row(&fields, row) : evidence;
 }
 
 // The punctuation after the first field: a separator, or two around an empty field.
@@ -339,12 +305,12 @@ static struct pmu_span first_punctuation(struct pmu_span line)
     return pmu_span(line.at + start, end - start);
 }
 
-enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, struct pmu_number_format numbers,
-                                          struct pmu_stat_csv *style, struct pmu_stat_row *row)
+enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, struct pmu_stat_style *style,
+                                          struct pmu_stat_row *row)
 {
     enum pmu_stat_evidence known = PMU_STAT_OTHER;
     if (style->separator[0])
-        known = parse_with(line, numbers, style->separator, row, &style->has_comma);
+        known = parse_with(line, style, row);
     if (style->is_fixed || known > PMU_STAT_BROKEN)
         return known;
     const char *problem = style->separator[0] ? row->problem : NULL;
@@ -355,18 +321,16 @@ enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, struct pmu_numbe
         punctuation,
     };
     for (size_t i = 0; i < PMU_COUNT_OF(guesses); i++) {
-        struct pmu_stat_csv guess = {0};
+        struct pmu_stat_style guess = {style->numbers};
         if (!guesses[i].size || guesses[i].size >= sizeof(guess.separator) || !guesses[i].at[0])
             continue;
         memcpy(guess.separator, guesses[i].at, guesses[i].size);
-        enum pmu_stat_evidence evidence =
-            parse_with(line, numbers, guess.separator, row, &guess.has_comma);
+        enum pmu_stat_evidence evidence = parse_with(line, &guess, row);
+        if (evidence > PMU_STAT_FAINT)
+            *style = guess;
         if (evidence > PMU_STAT_FAINT ||
-            (evidence == PMU_STAT_FAINT && row->parsed.name.size && !style->separator[0])) {
-            if (evidence > PMU_STAT_FAINT)
-                *style = guess;
+            (evidence == PMU_STAT_FAINT && row->parsed.name.size && !style->separator[0]))
             return evidence;
-        }
         if (evidence == PMU_STAT_BROKEN) {
             known = evidence;
             problem = problem ? problem : row->problem;

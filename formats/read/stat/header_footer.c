@@ -82,3 +82,8 @@ struct pmu_span pmu_stat_without_margin(struct pmu_span line, struct pmu_span ma
         line = rest;
     return line;
 }
+
+struct pmu_span pmu_stat_plain_line(struct pmu_span line, struct pmu_buffer *scratch)
+{
+    return pmu_stat_without_margin(pmu_plain_text(line, scratch), pmu_span("", 0));
+}

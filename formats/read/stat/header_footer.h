@@ -4,7 +4,11 @@
 
 #include "libtrace/model/run.h"
 
-#define PMU_STAT_KIND "stat" // the name of the importer
+// The names of the importers.
+#define PMU_STAT_KIND "stat"
+#define PMU_STAT_CSV_KIND "stat-csv"
+#define PMU_STAT_JSON_KIND "stat-json"
+
 #define PMU_STAT_HEADER "Performance counter stats for "
 #define PMU_STAT_BANNER "# started on " // -o writes it before each run
 
@@ -30,3 +34,6 @@ bool pmu_stat_starts_command(struct pmu_span line);
 // Takes off the margin, in which the digits of a time stamp may differ, a mail's quoting, and the
 // terminal's echo of an interrupt.
 struct pmu_span pmu_stat_without_margin(struct pmu_span line, struct pmu_span margin);
+
+// The same for plain text, as pmu_plain_text() makes it, where no margin is known.
+struct pmu_span pmu_stat_plain_line(struct pmu_span line, struct pmu_buffer *scratch);

@@ -76,7 +76,7 @@ static bool take_pair(struct pmu_span key, struct pmu_span value, struct pairs *
     pairs->is_from_perf |= pmu_span_is(key, "metric-value") ||
                            (pmu_span_is(key, "interval") && pmu_stat_is_time(value));
     if (pmu_is_among(key, "interval timestamp"))
-        return pmu_stat_row_set_time(row, value);
+        return pmu_parse_interval(value, &row->parsed.count);
     if (pmu_span_is(key, "cpu"))
         return pmu_parse_u32(value, &row->parsed.count.cpu);
     if (pmu_is_among(key, "aggregate-number counters cpu-count"))

@@ -12,19 +12,11 @@ enum {
     HEAD_SIZE = 64 * 1024,    // in which the decimal mark is looked for
 };
 
-static const struct pmu_importer *const importer_of[] = {
-    [PMU_STAT_TEXT] = &pmu_stat_importer,
-    [PMU_STAT_CSV] = &pmu_stat_csv_importer,
-    [PMU_STAT_JSON] = &pmu_stat_json_importer,
-};
-
 struct log {
-    const struct pmu_import *import;
     struct pmu_stat_runs runs;
-    struct pmu_stat_csv csv;
+    struct pmu_stat_style style;
     struct pmu_stat_row row;
     struct pmu_stat_columns columns;
-    struct pmu_number_format numbers;
 
     struct pmu_buffer line; // with those that continue it
     uint64_t line_number;
@@ -53,12 +45,6 @@ static void log_deinit(struct log *log)
     pmu_stat_columns_deinit(&log->columns);
     pmu_buffer_deinit(&log->skipped);
     pmu_error_destroy(log->pending_error);
-}
-
-static void replace(struct pmu_buffer *buffer, struct pmu_span text)
-{
-    buffer->count = 0;
-    pmu_put_span(buffer, text);
 }
 
 static struct pmu_span trim_end(struct pmu_span text)
@@ -171,10 +157,9 @@ static enum pmu_stat_evidence parse_row(struct log *log, struct pmu_span line)
         return best;
     }
     line = trim_end(line);
-    for (unsigned turn = 0; turn < PMU_COUNT_OF(importer_of); turn++) {
-        enum pmu_stat_dialect dialect = (log->runs.dialect + turn) % PMU_COUNT_OF(importer_of);
-        enum pmu_stat_evidence evidence =
-            pmu_stat_parse(dialect, line, log->numbers, &log->csv, &log->row);
+    for (unsigned turn = 0; turn < PMU_STAT_DIALECTS; turn++) {
+        enum pmu_stat_dialect dialect = (log->runs.dialect + turn) % PMU_STAT_DIALECTS;
+        enum pmu_stat_evidence evidence = pmu_stat_parse(dialect, line, &log->style, &log->row);
         // An unknown name after a footer, or in another dialect than the rows above, is doubtful.
         if (evidence == PMU_STAT_PLAUSIBLE && !pmu_is_known_event(log->row.parsed.name) &&
             (log->is_in_footer || (turn && log->evidence == PMU_STAT_CONVINCING)))
@@ -220,8 +205,7 @@ static struct pmu_error *read_row(struct log *log, enum pmu_stat_evidence eviden
     if (parsed->name.size && evidence == PMU_STAT_CONVINCING)
         pmu_stat_columns_deinit(&log->columns);
     log->follows_row = true;
-    PMU_TRY(pmu_stat_runs_add(&log->runs, &log->row, importer_of[log->runs.dialect]->name,
-                              log->line_number));
+    PMU_TRY(pmu_stat_runs_add(&log->runs, &log->row, log->line_number));
     if (evidence == PMU_STAT_CONVINCING)
         warn_of_dropped_rows(log, current_run(log));
     return NULL;
@@ -238,7 +222,7 @@ static bool resembles_rows(const struct log *log, struct pmu_span line)
     if (log->last_parts & PMU_COUNT_HAS_TIME && !log->is_in_block && !log->is_in_footer)
         return pmu_stat_is_time(pmu_span_head(line, size)) || (is_after_row && size == line.size);
     if (log->runs.dialect == PMU_STAT_CSV && !is_after_row &&
-        !pmu_span_contains(line, log->csv.separator))
+        !pmu_span_contains(line, log->style.separator))
         return false;
     // The table of perf stat --table has lines such as "0.0017 (+0.0003) ####".
     bool is_measurement = pmu_span_contains(line, " (+") || pmu_span_contains(line, " (-");
@@ -355,30 +339,28 @@ static struct pmu_span without_workload(struct log *log, struct pmu_span line)
     struct pmu_span rest = pmu_stat_marked_start(line);
     if (!rest.size || line.size > PMU_MAX_STAT_ROW_SIZE)
         return line;
-    struct pmu_stat_csv csv = log->csv;
+    struct pmu_stat_style style = log->style;
     bool is_row = false;
-    for (enum pmu_stat_dialect dialect = 0; dialect < PMU_COUNT_OF(importer_of); dialect++) {
-        if (pmu_stat_parse(dialect, line, log->numbers, &csv, &log->row) == PMU_STAT_CONVINCING)
+    for (enum pmu_stat_dialect dialect = 0; dialect < PMU_STAT_DIALECTS; dialect++) {
+        if (pmu_stat_parse(dialect, line, &style, &log->row) == PMU_STAT_CONVINCING)
             return line;
-        is_row |=
-            pmu_stat_parse(dialect, rest, log->numbers, &csv, &log->row) == PMU_STAT_CONVINCING &&
-            (dialect != PMU_STAT_TEXT || log->row.parsed.count.status ||
-             pmu_stat_has_aligned_value(rest));
+        is_row |= pmu_stat_parse(dialect, rest, &style, &log->row) == PMU_STAT_CONVINCING &&
+                  (dialect != PMU_STAT_TEXT || log->row.parsed.count.status ||
+                   pmu_stat_has_aligned_value(rest));
     }
     return is_row ? rest : line;
 }
 
-static struct pmu_error *read_lines(struct log *log)
+static struct pmu_error *read_lines(struct log *log, struct pmu_input *input)
 {
     PMU_AUTO_BUFFER scratch = {0};
-    for (;;) {
-        struct pmu_line next;
-        struct pmu_error *error = pmu_input_line(log->import->input, &next);
-        if (error || !next.text.at)
-            return pmu_error_first(read_line(log), error);
+    struct pmu_error *error = NULL;
+    for (struct pmu_line next; pmu_next_line(input, &next, &error);) {
         struct pmu_span text = pmu_plain_text(next.text, &scratch), margin;
-        if (pmu_stat_subject(text, &margin).at)
-            replace(&log->margin, trim_end(margin));
+        if (pmu_stat_subject(text, &margin).at) {
+            log->margin.count = 0;
+            pmu_put_span(&log->margin, trim_end(margin));
+        }
         text = without_workload(log, pmu_stat_without_margin(text, pmu_buffer_span(&log->margin)));
         if (!pmu_span_trim(text).size)
             continue;
@@ -387,32 +369,33 @@ static struct pmu_error *read_lines(struct log *log)
             log->line.count = trim_end(pmu_buffer_span(&log->line)).size;
             pmu_put(&log->line,
                     pmu_span_starts(pmu_span_trim(pmu_buffer_span(&log->line)), "{") ? "  " : " ");
-            pmu_put_span(&log->line, added);
         } else {
             PMU_TRY(read_line(log));
-            replace(&log->line, text);
+            log->line.count = 0;
             log->line_number = next.number;
         }
+        pmu_put_span(&log->line, added.size ? added : text);
         log->may_be_cut = next.is_unterminated;
     }
+    return pmu_error_first(read_line(log), error);
 }
 
 static struct pmu_error *import_log(const struct pmu_import *import)
 {
-    PMU_AUTO(log_deinit) struct log log = {.import = import, .runs.import = import};
+    PMU_AUTO(log_deinit) struct log log = {{import->options, {import->sink}, {import->sink}}};
     struct pmu_span head = pmu_span_head(pmu_input_glance(import->input, HEAD_SIZE), HEAD_SIZE);
     while (head.size && head.at[head.size - 1] != '\n')
         head.size--;
-    log.numbers = pmu_stat_learn_numbers(head, import->options->decimal_mark);
+    log.style.numbers = pmu_stat_learn_numbers(head, import->options->decimal_mark);
     const char *separator = import->options->separator;
     if (separator) {
-        if (!*separator || strlen(separator) >= sizeof(log.csv.separator))
-            return pmu_misuse("--separator takes 1 to %zu bytes", sizeof(log.csv.separator) - 1);
-        memcpy(log.csv.separator, separator, strlen(separator));
-        log.csv.is_fixed = true;
+        if (!*separator || strlen(separator) >= sizeof(log.style.separator))
+            return pmu_misuse("--separator takes 1 to %zu bytes", sizeof(log.style.separator) - 1);
+        memcpy(log.style.separator, separator, strlen(separator));
+        log.style.is_fixed = true;
     }
-    struct pmu_error *error = read_lines(&log);
-    if (!error && !log.runs.sent && !log.runs.block.run && !log.runs.series.run)
+    struct pmu_error *error = read_lines(&log, import->input);
+    if (!error && !pmu_stat_has_sent(&log.runs) && !log.runs.block.run && !log.runs.series.run)
         error = PMU_TAKE(log.pending_error);
     if (error)
         PMU_TRY(pmu_import_salvage(import, current_run(&log), error));
@@ -427,27 +410,9 @@ static struct pmu_error *import_log(const struct pmu_import *import)
     pmu_list_deinit(&log.runs.echoed); // no run follows them
     PMU_TRY(end_block(&log));
     PMU_TRY(pmu_stat_runs_end(&log.runs));
-    return log.runs.sent ? NULL : pmu_fail("there are no counts of perf stat in it");
+    return pmu_stat_has_sent(&log.runs) ? NULL : pmu_fail("there are no counts of perf stat in it");
 }
 
-static enum pmu_likeness recognize_text(struct pmu_span head)
-{
-    return pmu_span_contains(head, PMU_STAT_HEADER) ? PMU_CERTAIN
-                                                    : pmu_stat_likeness(head, PMU_STAT_TEXT);
-}
-
-static enum pmu_likeness recognize_csv(struct pmu_span head)
-{
-    return pmu_stat_likeness(head, PMU_STAT_CSV);
-}
-
-static enum pmu_likeness recognize_json(struct pmu_span head)
-{
-    if (pmu_span_contains(head, "\"counter-value\""))
-        return PMU_LIKELY;
-    return pmu_span_contains(head, "{\"") ? pmu_stat_likeness(head, PMU_STAT_JSON) : PMU_UNLIKE;
-}
-
-const struct pmu_importer pmu_stat_importer = {PMU_STAT_KIND, true, recognize_text, import_log};
-const struct pmu_importer pmu_stat_csv_importer = {"stat-csv", true, recognize_csv, import_log};
-const struct pmu_importer pmu_stat_json_importer = {"stat-json", true, recognize_json, import_log};
+const struct pmu_importer pmu_stat_importer = {PMU_STAT_KIND, true, pmu_recognize_stat, import_log};
+const struct pmu_importer pmu_stat_csv_importer = {PMU_STAT_CSV_KIND, true, NULL, import_log};
+const struct pmu_importer pmu_stat_json_importer = {PMU_STAT_JSON_KIND, true, NULL, import_log};

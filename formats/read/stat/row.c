@@ -74,16 +74,6 @@ bool pmu_stat_row_set_value(struct pmu_stat_row *row, struct pmu_span text,
     return !row->problem;
 }
 
-bool pmu_stat_row_set_time(struct pmu_stat_row *row, struct pmu_span seconds)
-{
-    struct pmu_decimal value;
-    if (!pmu_parse_ungrouped(seconds, &value) ||
-        !pmu_nanoseconds_of(value, &row->parsed.count.time))
-        return false;
-    row->parsed.count.parts |= PMU_COUNT_HAS_TIME;
-    return true;
-}
-
 bool pmu_stat_row_set_runtime(struct pmu_stat_row *row, struct pmu_span nanoseconds)
 {
     struct pmu_decimal value;

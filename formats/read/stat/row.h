@@ -3,6 +3,7 @@
 
 #include "formats/read/count_builder.h"
 #include "formats/read/number_text.h"
+#include "formats/read/text.h"
 
 enum {
     PMU_MAX_ROW_METRICS = 256,
@@ -13,10 +14,11 @@ enum {
 enum pmu_stat_dialect {
     PMU_STAT_TEXT,
     PMU_STAT_CSV,
-    PMU_STAT_JSON
+    PMU_STAT_JSON,
+    PMU_STAT_DIALECTS
 };
 
-// How sure it is that perf printed a line, and not the workload.
+// How sure it is that a line is a row, and not the workload's output.
 enum pmu_stat_evidence {
     PMU_STAT_OTHER,     // it is no row
     PMU_STAT_BROKEN,    // it looks like a row, but is none
@@ -60,8 +62,6 @@ bool pmu_stat_row_add_cell(struct pmu_stat_row *row, struct pmu_span value);
 bool pmu_stat_row_set_value(struct pmu_stat_row *row, struct pmu_span text,
                             struct pmu_number_format numbers);
 
-bool pmu_stat_row_set_time(struct pmu_stat_row *row, struct pmu_span seconds);
-
 bool pmu_stat_row_set_runtime(struct pmu_stat_row *row, struct pmu_span nanoseconds);
 
 // Sets the share of the time that the counter ran, or with `is_spread` its "+-".
@@ -99,16 +99,17 @@ bool pmu_stat_has_aligned_value(struct pmu_span line);
 // Takes the time and the place off a row of text.
 struct pmu_span pmu_stat_take_text_prefix(struct pmu_span line, struct pmu_stat_row *row);
 
-// What has been learnt from the rows of -x so far.
-struct pmu_stat_csv {
-    char separator[16];
-    bool is_fixed;  // the user named the separator
-    bool has_comma; // as the decimal mark
+// What has been learnt of how the log writes its rows.
+struct pmu_stat_style {
+    struct pmu_number_format numbers;
+    char separator[16]; // of -x
+    bool is_fixed;      // the user named the separator
+    bool has_comma;     // as the decimal mark of -x
 };
 
 // Tries the current separator, and unless that is fixed, any other that fits.
-enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, struct pmu_number_format numbers,
-                                          struct pmu_stat_csv *style, struct pmu_stat_row *row);
+enum pmu_stat_evidence pmu_stat_parse_csv(struct pmu_span line, struct pmu_stat_style *style,
+                                          struct pmu_stat_row *row);
 
 enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat_row *row);
 
@@ -118,7 +119,7 @@ enum pmu_stat_evidence pmu_stat_parse_json(struct pmu_span line, struct pmu_stat
 struct pmu_stat_columns {
     bool is_set, has_time, has_place;
     bool ends_in_separator;
-    char separator;
+    char separator[2];
     size_t padding; // empty fields that a spreadsheet added to each line
     enum pmu_stat_dialect dialect;
     struct pmu_list names;
@@ -150,11 +151,9 @@ enum pmu_stat_evidence pmu_stat_finish_columns(struct pmu_stat_row *row);
 // ---- dialect.c ----
 
 enum pmu_stat_evidence pmu_stat_parse(enum pmu_stat_dialect dialect, struct pmu_span line,
-                                      struct pmu_number_format numbers, struct pmu_stat_csv *csv,
-                                      struct pmu_stat_row *row);
+                                      struct pmu_stat_style *style, struct pmu_stat_row *row);
 
 // The decimal mark that the counts and footers at the start of an input show.
 struct pmu_number_format pmu_stat_learn_numbers(struct pmu_span head, char given_mark);
 
-// How much the start of an input is like a log in this dialect.
-enum pmu_likeness pmu_stat_likeness(struct pmu_span head, enum pmu_stat_dialect dialect);
+enum pmu_likeness pmu_recognize_stat(struct pmu_span head);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/read/known_names.h"
+#include "formats/read/stat/header_footer.h"
 #include "formats/read/stat/title.h"
 #include "libtrace/model/event_name.h"
 
@@ -18,7 +19,6 @@ void pmu_stat_runs_deinit(struct pmu_stat_runs *runs)
     pmu_list_deinit(&runs->echoed);
     pmu_list_deinit(&runs->title);
     pmu_list_deinit(&runs->labels);
-    pmu_buffer_deinit(&runs->place);
     pmu_buffer_deinit(&runs->core_type);
 }
 
@@ -29,9 +29,7 @@ static struct pmu_error *send(struct pmu_stat_runs *runs, struct pmu_count_build
     pmu_run_add_loss(builder->run, PMU_LOSS_SUMMARY, 0, runs->summary_rows);
     pmu_run_add_loss(builder->run, LOSS_CUT_METRICS, 0, runs->cut_metrics);
     runs->summary_rows = runs->cut_metrics = 0;
-    runs->sent +=
-        !pmu_count_builder_is_empty(builder) || pmu_run_fact(builder->run, PMU_FACT_ELAPSED);
-    return pmu_count_builder_end(builder, runs->import->sink);
+    return pmu_count_builder_end(builder);
 }
 
 static const struct pmu_log_event_state *same_event_in(struct pmu_count_builder *series,
@@ -72,7 +70,7 @@ static bool is_summary(struct pmu_count_builder *series, const struct pmu_count_
 static bool is_named_as_start(const struct pmu_stat_runs *runs, struct pmu_span name)
 {
     PMU_AUTO_FREE char *word = pmu_span_copy(name);
-    return pmu_list_has(&runs->import->options->run_starts, word);
+    return pmu_list_has(&runs->options->run_starts, word);
 }
 
 static struct pmu_span first_name(const struct pmu_count_builder *builder)
@@ -160,12 +158,12 @@ static size_t find_period(const struct pmu_count_builder *block)
     return !repeats ? SIZE_MAX : repeats >= list.count ? list.count : 0;
 }
 
-static struct pmu_error *send_part(struct pmu_stat_runs *runs, struct pmu_count_builder *part)
+static struct pmu_error *send_part(struct pmu_stat_runs *runs)
 {
     const double greatest_ratio = 1.25, skew_ns = 1e6; // counters are switched on one by one
-    return ratio_of_times(part, true, skew_ns) > greatest_ratio
-               ? refuse(runs, part, "its events were counted for different times")
-               : send(runs, part);
+    return ratio_of_times(&runs->block, true, skew_ns) > greatest_ratio
+               ? refuse(runs, &runs->block, "its events were counted for different times")
+               : send(runs, &runs->block);
 }
 
 static struct pmu_error *send_unframed(struct pmu_stat_runs *runs)
@@ -175,19 +173,19 @@ static struct pmu_error *send_unframed(struct pmu_stat_runs *runs)
     // Text has a header before each run. Only the groups of one run have the very same time.
     if (!period && runs->dialect != PMU_STAT_TEXT && !(ratio_of_times(block, false, 0) <= 1))
         return refuse(runs, block, "an event comes again, in another group or another run");
-    PMU_AUTO(pmu_count_builder_deinit) struct pmu_count_builder part = {0};
-    for (size_t i = 0, counts = 0; i < block->held.count; i++) {
-        struct pmu_parsed_count parsed = pmu_count_builder_get(block, i);
+    PMU_AUTO_COUNT_BUILDER all = *block;
+    *block = (struct pmu_count_builder){all.sink, all.runs_sent};
+    for (size_t i = 0, counts = 0; i < all.held.count; i++) {
+        struct pmu_parsed_count parsed = pmu_count_builder_get(&all, i);
         if (!parsed.is_printed && period && counts++ == period) {
-            PMU_TRY(send_part(runs, &part));
+            PMU_TRY(send_part(runs));
             counts = 1;
         }
-        if (!part.run)
-            pmu_count_builder_describe_as(&part, block->run);
-        PMU_TRY(pmu_count_builder_add(&part, runs->import->sink, &parsed));
+        if (!block->run)
+            pmu_count_builder_describe_as(block, all.run);
+        pmu_count_builder_add(block, &parsed);
     }
-    pmu_count_builder_deinit(block);
-    return send_part(runs, &part);
+    return send_part(runs);
 }
 
 // ---- Where a run begins and ends ----
@@ -204,7 +202,7 @@ void pmu_stat_runs_begin_block(struct pmu_stat_runs *runs)
 // before the first of its runs, so a run's lines replace just as many of the last run's.
 static void give_title(struct pmu_stat_runs *runs, struct pmu_count_builder *builder)
 {
-    size_t lines = runs->title.count, next = runs->sent ? 0 : runs->echoed.count;
+    size_t lines = runs->title.count, next = pmu_stat_has_sent(runs) ? 0 : runs->echoed.count;
     for (size_t i = 0; i < lines && runs->labels.count; i++)
         free(runs->labels.at[--runs->labels.count]);
     if (lines)
@@ -272,22 +270,13 @@ static struct pmu_error *end_run_before(struct pmu_stat_runs *runs,
     return ends ? pmu_stat_runs_end_block(runs) : NULL;
 }
 
-static struct pmu_span place_of(struct pmu_stat_runs *runs, const struct pmu_stat_row *row)
-{
-    if (!row->cgroup.size || !row->parsed.place.size)
-        return row->cgroup.size ? row->cgroup : row->parsed.place;
-    runs->place.count = 0;
-    pmu_putf(&runs->place, "%.*s %.*s", PMU_SPAN_ARGS(row->parsed.place),
-             PMU_SPAN_ARGS(row->cgroup));
-    return pmu_buffer_span(&runs->place);
-}
-
 static void begin(struct pmu_stat_runs *runs, const struct pmu_parsed_count *first,
-                  const char *source, uint64_t line_number)
+                  uint64_t line_number)
 {
+    static const char *const kinds[] = {PMU_STAT_KIND, PMU_STAT_CSV_KIND, PMU_STAT_JSON_KIND};
     bool has_time = first->count.parts & PMU_COUNT_HAS_TIME;
     struct pmu_count_builder *builder = has_time ? &runs->series : &runs->block;
-    pmu_run_set_fact(pmu_count_builder_run(builder), PMU_FACT_SOURCE, "%s", source);
+    pmu_run_set_fact(pmu_count_builder_run(builder), PMU_FACT_SOURCE, "%s", kinds[runs->dialect]);
     if (first->count.cpu != PMU_ABSENT || pmu_stat_is_aggregate(first->place))
         pmu_run_set_fact(builder->run, PMU_FACT_SYSTEM_WIDE, "1");
     builder->is_from_start = runs->follows_start || is_named_as_start(runs, first->name);
@@ -316,14 +305,19 @@ static struct pmu_parsed_count count_of_metric(struct pmu_parsed_count row, stru
 }
 
 struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu_stat_row *row,
-                                    const char *source, uint64_t line_number)
+                                    uint64_t line_number)
 {
     struct pmu_parsed_count parsed = row->parsed;
     if (row->is_summary && !pmu_count_builder_is_empty(&runs->series)) {
         runs->summary_rows += (parsed.name.size > 0) + row->metric_count;
         return NULL;
     }
-    parsed.place = place_of(runs, row);
+    PMU_AUTO_BUFFER place = {0};
+    if (row->cgroup.size) {
+        pmu_putf(&place, "%.*s%s%.*s", PMU_SPAN_ARGS(parsed.place), parsed.place.size ? " " : "",
+                 PMU_SPAN_ARGS(row->cgroup));
+        parsed.place = pmu_buffer_span(&place);
+    }
     if (parsed.name.size || row->heading.size) {
         runs->core_type.count = 0;
         pmu_put_span(&runs->core_type,
@@ -339,18 +333,19 @@ struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu
     bool has_time = parsed.count.parts & PMU_COUNT_HAS_TIME;
     struct pmu_count_builder *builder = has_time ? &runs->series : &runs->block;
     if (pmu_count_builder_is_empty(builder))
-        begin(runs, &row->parsed, source, line_number);
+        begin(runs, &row->parsed, line_number);
     if (has_time && parsed.count.time != builder->time)
         note_step(runs, parsed.count.time - builder->time);
     if (has_time)
         pmu_list_deinit(&runs->title);
     pmu_list_deinit(&runs->echoed);
     runs->follows_gap = runs->follows_start = runs->follows_mark = false;
+    PMU_TRY(pmu_count_builder_make_room(builder, parsed.count.time));
     if (parsed.name.size)
-        PMU_TRY(pmu_count_builder_add(builder, runs->import->sink, &parsed));
+        pmu_count_builder_add(builder, &parsed);
     for (size_t i = 0; i < row->metric_count; i++) {
         struct pmu_parsed_count metric = count_of_metric(parsed, core_type, &row->metrics[i]);
-        PMU_TRY(pmu_count_builder_add(builder, runs->import->sink, &metric));
+        pmu_count_builder_add(builder, &metric);
     }
     return NULL;
 }

@@ -5,7 +5,7 @@
 #include "formats/read/stat/row.h"
 
 struct pmu_stat_runs {
-    const struct pmu_import *import;
+    const struct pmu_import_options *options;
     struct pmu_count_builder series; // rows with a time
     struct pmu_count_builder block;  // rows without, which after a series may be its --summary
     enum pmu_stat_dialect dialect;   // of the last row
@@ -22,20 +22,21 @@ struct pmu_stat_runs {
     struct pmu_list labels;          // those of the last run, after the ones that it inherited
     size_t title_label;              // which of them is its title
     uint64_t summary_rows, cut_metrics;
-    uint64_t sent;
     struct pmu_buffer core_type; // of the current metrics
-    struct pmu_buffer place;
 };
 
 void pmu_stat_runs_deinit(struct pmu_stat_runs *runs);
 
+static inline bool pmu_stat_has_sent(const struct pmu_stat_runs *runs)
+{
+    return runs->series.runs_sent || runs->block.runs_sent;
+}
+
 // Gives the block the lines that were echoed before it.
 void pmu_stat_runs_begin_block(struct pmu_stat_runs *runs);
 
-// `source` is the name of the row's dialect.
-PMU_MUST_CHECK struct pmu_error *pmu_stat_runs_add(struct pmu_stat_runs *runs,
-                                                   const struct pmu_stat_row *row,
-                                                   const char *source, uint64_t line_number);
+PMU_MUST_CHECK struct pmu_error *
+pmu_stat_runs_add(struct pmu_stat_runs *runs, const struct pmu_stat_row *row, uint64_t line_number);
 
 // Sends the rows without a time, if there are any, and then the series is over too.
 PMU_MUST_CHECK struct pmu_error *pmu_stat_runs_end_block(struct pmu_stat_runs *runs);

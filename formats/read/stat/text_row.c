@@ -79,7 +79,7 @@ struct pmu_span pmu_stat_take_text_prefix(struct pmu_span line, struct pmu_stat_
 {
     struct pmu_parsed_count *parsed = &row->parsed;
     struct pmu_span rest = line, word = pmu_span_take_word(&rest);
-    if (pmu_stat_is_time(word) && pmu_stat_row_set_time(row, word)) {
+    if (pmu_stat_is_time(word) && pmu_parse_interval(word, &row->parsed.count)) {
         line = rest;
         word = pmu_span_take_word(&rest);
     }

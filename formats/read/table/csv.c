@@ -17,19 +17,6 @@ enum {
     ROWS_TRIED = 3, // for a number, under what may be the header
 };
 
-struct record {
-    pmu_span_vec cells;
-    size_t filled; // how many cells there are up to the last that is not empty
-    uint64_t line;
-    bool is_comment, has_open_quote;
-    bool is_verbatim; // pmu-agg wrote it, so its blanks are part of its names
-};
-
-static void record_deinit(struct record *record)
-{
-    pmu_vec_deinit(&record->cells);
-}
-
 static void skip_padding(struct pmu_span *rest, char separator)
 {
     while (rest->size && pmu_is_blank(rest->at[0]) && rest->at[0] != '\n' &&
@@ -37,21 +24,20 @@ static void skip_padding(struct pmu_span *rest, char separator)
         *rest = pmu_span_after(*rest, 1);
 }
 
-static struct pmu_span with_plain_blanks(struct pmu_span cell, struct pmu_arena *arena,
-                                         const struct record *record)
+static struct pmu_span with_plain_blanks(struct pmu_span cell, const struct pmu_csv_record *record)
 {
     if (record->is_verbatim)
         return cell;
     PMU_AUTO_BUFFER scratch = {0};
     struct pmu_span plain = pmu_with_plain_blanks(cell, &scratch);
-    return plain.size < cell.size ? pmu_arena_copy(arena, plain) : cell;
+    return plain.size < cell.size ? pmu_arena_copy(record->arena, plain) : cell;
 }
 
 // Leaves `text` alone unless a field in quotes comes next.
-static bool take_quoted(struct pmu_text *text, char separator, struct pmu_arena *arena,
-                        struct record *record, struct pmu_span *cell)
+static bool take_quoted(struct pmu_text *text, struct pmu_csv_record *record, struct pmu_span *cell)
 {
     PMU_AUTO_BUFFER plain = {0};
+    char separator = record->separator;
     struct pmu_span rest = text->rest, part;
     if (!pmu_span_take(&rest, "\""))
         return false;
@@ -69,7 +55,7 @@ static bool take_quoted(struct pmu_text *text, char separator, struct pmu_arena 
     pmu_each (c, &plain)
         text->line += *c == '\n';
     text->rest = rest;
-    *cell = with_plain_blanks(pmu_arena_copy(arena, pmu_buffer_span(&plain)), arena, record);
+    *cell = with_plain_blanks(pmu_arena_copy(record->arena, pmu_buffer_span(&plain)), record);
     return true;
 }
 
@@ -99,24 +85,24 @@ static struct pmu_span without_markdown(struct pmu_span cell, struct pmu_arena *
     return pmu_arena_copy(arena, pmu_buffer_span(&plain));
 }
 
-static struct pmu_span take_cell(struct pmu_text *text, char separator, struct pmu_arena *arena,
-                                 struct record *record)
+static struct pmu_span take_cell(struct pmu_text *text, struct pmu_csv_record *record)
 {
+    char separator = record->separator;
     struct pmu_span cell;
     PMU_AUTO_BUFFER name = {0};
     skip_padding(&text->rest, separator);
-    if (!take_quoted(text, separator, arena, record, &cell)) {
+    if (!take_quoted(text, record, &cell)) {
         size_t size = 0;
         while (size < text->rest.size && text->rest.at[size] != separator &&
                text->rest.at[size] != '\n')
             size +=
                 separator == '|' && is_markdown_escape(pmu_span_after(text->rest, size)) ? 2 : 1;
-        cell = pmu_span_trim(with_plain_blanks(pmu_span_head(text->rest, size), arena, record));
+        cell = pmu_span_trim(with_plain_blanks(pmu_span_head(text->rest, size), record));
         text->rest = pmu_span_after(text->rest, size);
         if (separator == '|')
-            return without_markdown(cell, arena);
+            return without_markdown(cell, record->arena);
     } else if (separator == ',' && pmu_read_escaped_field(&name, cell)) {
-        return pmu_arena_copy(arena, pmu_buffer_span(&name));
+        return pmu_arena_copy(record->arena, pmu_buffer_span(&name));
     } else if (!record->is_verbatim && pmu_cell_is_number(pmu_span_trim(cell))) {
         cell = pmu_span_trim(cell);
     }
@@ -124,7 +110,7 @@ static struct pmu_span take_cell(struct pmu_text *text, char separator, struct p
 }
 
 // Markdown's fence or the line under its header, or any other line that only draws.
-static bool is_rule(const struct record *record)
+static bool is_rule(const struct pmu_csv_record *record)
 {
     if (record->filled == 1 && pmu_span_starts(record->cells.at[0], PMU_MARKDOWN_FENCE))
         return true;
@@ -135,10 +121,9 @@ static bool is_rule(const struct record *record)
     return true;
 }
 
-// Takes the next record that is neither empty nor a rule. False at the end.
-static bool take_record(struct pmu_text *text, char separator, struct pmu_arena *arena,
-                        struct record *record)
+bool pmu_take_csv_record(struct pmu_text *text, struct pmu_csv_record *record)
 {
+    char separator = record->separator;
     while (text->rest.size) {
         record->cells.count = record->filled = 0;
         record->has_open_quote = false;
@@ -149,7 +134,7 @@ static bool take_record(struct pmu_text *text, char separator, struct pmu_arena 
         if (separator == '|')
             pmu_span_take(&text->rest, "|");
         for (bool has_more = true; has_more;) {
-            pmu_vec_push(&record->cells, take_cell(text, separator, arena, record));
+            pmu_vec_push(&record->cells, take_cell(text, record));
             if (record->cells.at[record->cells.count - 1].size)
                 record->filled = record->cells.count;
             has_more = text->rest.size && text->rest.at[0] == separator;
@@ -159,15 +144,6 @@ static bool take_record(struct pmu_text *text, char separator, struct pmu_arena 
             return true;
     }
     return false;
-}
-
-bool pmu_take_csv_row(struct pmu_text *text, char separator, struct pmu_arena *arena,
-                      pmu_span_vec *cells)
-{
-    struct record record = {*cells};
-    bool has_row = take_record(text, separator, arena, &record);
-    *cells = record.cells;
-    return has_row;
 }
 
 // ---- Finding the header ----
@@ -186,7 +162,7 @@ struct header {
     bool is_data; // there is no header: the rows are events and their values
 };
 
-static bool has_number(const struct record *record)
+static bool has_number(const struct pmu_csv_record *record)
 {
     uint32_t status = 0;
     for (size_t i = 0; i < record->filled; i++)
@@ -201,7 +177,7 @@ static bool is_event_heading(struct pmu_span name)
     return pmu_is_among(pmu_span_take_word(&name), PMU_EVENT_HEADINGS);
 }
 
-static bool names_events(const struct record *record)
+static bool names_events(const struct pmu_csv_record *record)
 {
     pmu_each (cell, &record->cells)
         if (pmu_names_event(*cell) || pmu_is_cost_column(*cell) || is_event_heading(*cell))
@@ -209,7 +185,7 @@ static bool names_events(const struct record *record)
     return false;
 }
 
-static bool is_name_and_value(const struct record *record)
+static bool is_name_and_value(const struct pmu_csv_record *record)
 {
     return record->filled >= 2 && record->filled <= 3 && pmu_could_be_event(record->cells.at[0]) &&
            !is_event_heading(record->cells.at[0]) && has_number(record) &&
@@ -217,19 +193,17 @@ static bool is_name_and_value(const struct record *record)
 }
 
 // Whether rows such as "cycles,1234" start here. The first need not be of a well-known event.
-static bool starts_list_of_counts(struct pmu_text at, char separator, struct pmu_arena *arena,
-                                  struct record *row)
+static bool starts_list_of_counts(struct pmu_text at, struct pmu_csv_record *row)
 {
-    for (size_t rows = 0; rows < MOST_TITLE_LINES && take_record(&at, separator, arena, row) &&
-                          is_name_and_value(row);
-         rows++)
+    for (size_t rows = 0;
+         rows < MOST_TITLE_LINES && pmu_take_csv_record(&at, row) && is_name_and_value(row); rows++)
         if (pmu_is_known_event(row->cells.at[0]))
             return true;
     return false;
 }
 
 // Only a column of row numbers, which comes first, goes without a name.
-static bool names_all(const struct record *record)
+static bool names_all(const struct pmu_csv_record *record)
 {
     for (size_t i = 1; i < record->filled; i++)
         if (!record->cells.at[i].size)
@@ -240,12 +214,12 @@ static bool names_all(const struct record *record)
 static struct header try_header(struct pmu_text at, char separator)
 {
     PMU_AUTO(pmu_arena_deinit) struct pmu_arena arena = {0};
-    PMU_AUTO(record_deinit) struct record names = {0};
-    PMU_AUTO(record_deinit) struct record row = {0};
+    PMU_AUTO_CSV_RECORD names = {.separator = separator, &arena};
+    PMU_AUTO_CSV_RECORD row = names;
     struct header header = {NO_FIT, separator, at, false};
-    if (!take_record(&at, separator, &arena, &names))
+    if (!pmu_take_csv_record(&at, &names))
         return header;
-    if (is_name_and_value(&names) && starts_list_of_counts(header.at, separator, &arena, &row))
+    if (is_name_and_value(&names) && starts_list_of_counts(header.at, &row))
         return (struct header){NAMES_AND_ROWS, separator, header.at, true};
     if (has_number(&names) && !is_event_heading(names.cells.at[0]))
         return header;
@@ -254,7 +228,7 @@ static struct header try_header(struct pmu_text at, char separator)
         header.fit = NAMES_ALONE;
     if (!names_all(&names) && !(is_known && (names.filled > 1 || separator == '\t')))
         return header;
-    for (size_t rows = 0; rows < ROWS_TRIED && take_record(&at, separator, &arena, &row);) {
+    for (size_t rows = 0; rows < ROWS_TRIED && pmu_take_csv_record(&at, &row);) {
         if (row.is_comment && !names.is_comment)
             continue;
         if (row.is_comment || row.cells.count < names.filled || row.filled > names.filled)
@@ -269,19 +243,10 @@ static struct header try_header(struct pmu_text at, char separator)
     return header;
 }
 
-static struct header find_loose_header(struct pmu_text text)
-{
-    for (const char *separator = LOOSE_SEPARATORS; *separator; separator++) {
-        struct header header = try_header(text, *separator);
-        if (header.fit == NAMES_AND_ROWS)
-            return header;
-    }
-    return (struct header){0};
-}
-
 static struct header find_header(struct pmu_text text, char separator)
 {
     struct header best = {0};
+    struct pmu_text start = text;
     char given[] = {separator, '\0'};
     for (size_t i = 0; i < MOST_TITLE_LINES && text.rest.size && best.fit < NAMES_AND_ROWS; i++) {
         for (const char *candidate = separator ? given : SEPARATORS; *candidate; candidate++) {
@@ -292,6 +257,10 @@ static struct header find_header(struct pmu_text text, char separator)
         }
         pmu_text_take_line(&text);
     }
+    for (const char *loose = LOOSE_SEPARATORS; *loose && !separator && !best.fit; loose++) {
+        best = try_header(start, *loose);
+        best.fit = best.fit == NAMES_AND_ROWS ? ROWS_MATCH : NO_FIT;
+    }
     return best;
 }
 
@@ -299,8 +268,8 @@ static struct header find_header(struct pmu_text text, char separator)
 static bool starts_with_our_header(struct pmu_text text)
 {
     PMU_AUTO(pmu_arena_deinit) struct pmu_arena arena = {0};
-    PMU_AUTO(record_deinit) struct record names = {0};
-    if (!take_record(&text, ',', &arena, &names) || names.filled < 2 || has_number(&names))
+    PMU_AUTO_CSV_RECORD names = {.separator = ',', &arena};
+    if (!pmu_take_csv_record(&text, &names) || names.filled < 2 || has_number(&names))
         return false;
     pmu_each (name, &names.cells)
         if (pmu_is_cost_column(*name) || pmu_is_among(*name, "run comm dso sym"))
@@ -322,24 +291,12 @@ enum pmu_likeness pmu_recognize_csv(struct pmu_span head)
     if (starts_with_our_header(text))
         return PMU_CERTAIN;
     enum fit fit = find_header(text, '\0').fit;
-    if (fit == NAMES_AND_ROWS)
-        return PMU_LIKELY;
-    return fit || find_loose_header(text).fit ? PMU_POSSIBLE : PMU_UNLIKE;
+    return fit == NAMES_AND_ROWS ? PMU_LIKELY : fit ? PMU_POSSIBLE : PMU_UNLIKE;
 }
 
 // ---- Reading the rows ----
 
-static void read_names(struct pmu_raw_table *raw, const struct record *record)
-{
-    for (size_t i = 0; i < record->filled; i++) {
-        struct pmu_span name = record->cells.at[i];
-        if (!i && record->is_comment && name.size > 1)
-            name = pmu_span_after(name, 1);
-        pmu_vec_push(&raw->names, pmu_span_trim(name));
-    }
-}
-
-static bool repeats_header(const struct pmu_raw_table *raw, const struct record *record)
+static bool repeats_header(const struct pmu_raw_table *raw, const struct pmu_csv_record *record)
 {
     for (size_t i = 0; i < record->filled; i++)
         if (i >= raw->names.count || !pmu_span_equal(record->cells.at[i], raw->names.at[i]))
@@ -348,7 +305,7 @@ static bool repeats_header(const struct pmu_raw_table *raw, const struct record 
 }
 
 // A sentence on a line of its own, or a total that lacks the other cells of a row.
-static bool is_remark(const struct pmu_raw_table *raw, const struct record *record)
+static bool is_remark(const struct pmu_raw_table *raw, const struct pmu_csv_record *record)
 {
     struct pmu_span first = record->cells.at[0];
     return raw->names.count > 1 &&
@@ -359,9 +316,9 @@ static bool is_remark(const struct pmu_raw_table *raw, const struct record *reco
 // What stands above the header is taken for a title, but may be rows or a whole other table.
 static void check_titles(struct pmu_raw_table *raw, struct pmu_text titles, const char *header)
 {
-    PMU_AUTO(record_deinit) struct record record = {0};
+    PMU_AUTO_CSV_RECORD record = {.separator = raw->separator, &raw->arena};
     titles.rest.size = (size_t)(header - titles.rest.at);
-    while (take_record(&titles, raw->separator, &raw->arena, &record)) {
+    while (pmu_take_csv_record(&titles, &record)) {
         if (record.filled > 1 && !record.is_comment && has_number(&record)) {
             pmu_notes_warn(&raw->notes,
                            "line %" PRIu64
@@ -374,10 +331,7 @@ static void check_titles(struct pmu_raw_table *raw, struct pmu_text titles, cons
 
 struct pmu_error *pmu_read_raw_csv(struct pmu_raw_table *raw, struct pmu_text *text, char separator)
 {
-    PMU_AUTO(record_deinit) struct record record = {0};
     struct header header = find_header(*text, separator);
-    if (!header.fit && !separator)
-        header = find_loose_header(*text);
     if (!header.fit)
         return pmu_fail("line %" PRIu64
                         ": no table starts here: it needs a row of names and rows with "
@@ -386,15 +340,18 @@ struct pmu_error *pmu_read_raw_csv(struct pmu_raw_table *raw, struct pmu_text *t
     raw->separator = header.separator;
     check_titles(raw, *text, header.at.rest.at);
     *text = header.at;
+    PMU_AUTO_CSV_RECORD record = {.separator = raw->separator, &raw->arena};
     if (header.is_data) {
-        pmu_vec_push(&raw->names, pmu_span_of("event"));
-        pmu_vec_push(&raw->names, pmu_span_of("value"));
-        pmu_vec_push(&raw->names, pmu_span_of("unit"));
-    } else if (take_record(text, raw->separator, &raw->arena, &record)) {
-        read_names(raw, &record);
+        pmu_each_word (name, pmu_span_of("event value unit"))
+            pmu_raw_add_name(raw, name);
+    } else if (pmu_take_csv_record(text, &record)) {
+        if (record.is_comment && record.cells.at[0].size > 1)
+            record.cells.at[0] = pmu_span_after(record.cells.at[0], 1);
+        for (size_t i = 0; i < record.filled; i++)
+            pmu_raw_add_name(raw, pmu_span_trim(record.cells.at[i]));
     }
     record.is_verbatim = raw->separator == ',' && pmu_raw_first_cost(raw) != SIZE_MAX;
-    for (bool is_in_notes = false; take_record(text, raw->separator, &raw->arena, &record);) {
+    for (bool is_in_notes = false; pmu_take_csv_record(text, &record);) {
         // Our tsv, saved again by a spreadsheet, still tells of its runs.
         is_in_notes |= pmu_span_starts(record.cells.at[0], "# " PMU_NOTE_KIND ": ");
         if (is_in_notes && pmu_span_starts(record.cells.at[0], "# run"))

@@ -22,10 +22,8 @@ static struct pmu_error *check_keys(const struct pmu_raw_table *raw)
 {
     pmu_each (key, &raw->options->keys) {
         bool is_found = raw->kind || pmu_raw_first_cost(raw) != SIZE_MAX;
-        pmu_each (name, &raw->names) {
-            PMU_AUTO_FREE char *text = pmu_span_copy(*name);
-            is_found |= pmu_names_equal(*key, text);
-        }
+        pmu_each (name, &raw->names)
+            is_found |= pmu_names_equal(*key, name->at);
         if (!is_found)
             return pmu_misuse("--keys: the table has no column '%s'", *key);
     }
@@ -37,7 +35,7 @@ static void rename_columns(struct pmu_raw_table *raw)
 {
     pmu_each (name, &raw->names) {
         if (name == raw->names.at && pmu_is_spelled_as(*name, "unnamed0"))
-            name->size = 0;
+            *name = pmu_span_of("");
         else if (pmu_raw_find(raw, PMU_TAG_EXIT) == SIZE_MAX &&
                  pmu_is_spelled_as(*name, "exitcode exitstatus exitval returncode retcode") &&
                  !pmu_raw_census(raw, (size_t)(name - raw->names.at)).texts)
@@ -53,7 +51,7 @@ static struct pmu_error *send_raw_table(struct pmu_raw_table *raw, struct pmu_ru
                         PMU_MAX_TABLE_COLUMNS);
     PMU_TRY(check_keys(raw));
     pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", pmu_table_importer.name);
-    if (!raw->is_ours && pmu_raw_first_cost(raw) == SIZE_MAX) {
+    if (pmu_raw_is_users(raw)) {
         rename_columns(raw);
         pmu_raw_drop_summaries(raw);
     }

@@ -1,6 +1,5 @@
 // Reads our own JSON, or a list of rows alone.
 #include <inttypes.h>
-#include <jansson.h>
 
 #include "formats/read/table/raw_table.h"
 #include "formats/write/escape.h"
@@ -109,25 +108,18 @@ static struct pmu_error *read_names(struct pmu_raw_table *raw, const json_t *row
             pmu_strings_intern(&names, pmu_span_of(*name));
     }
     for (size_t id = 1; id < names.count; id++)
-        pmu_vec_push(&raw->names, pmu_arena_copy(&raw->arena, names.at[id]));
+        pmu_raw_add_name(raw, names.at[id]);
     return NULL;
 }
 
 struct pmu_error *pmu_read_raw_json(struct pmu_raw_table *raw, struct pmu_text *text)
 {
-    json_error_t problem;
     skip_titles(text);
-    json_auto_t *root = json_loadb(text->rest.at, text->rest.size,
-                                   JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &problem);
-    if (!root)
-        return pmu_fail("line %" PRIu64 ": not a whole JSON table: %s",
-                        text->line + (uint64_t)PMU_MAX(problem.line, 1), problem.text);
     uint64_t first_line = text->line + 1;
-    struct pmu_span used = pmu_span_head(text->rest, (size_t)problem.position);
-    for (size_t i = 0; i < used.size; i++)
-        text->line += used.at[i] == '\n';
-    text->rest = pmu_span_after(text->rest, used.size);
-
+    size_t size = text->rest.size;
+    json_auto_t *root = NULL;
+    PMU_TRY(pmu_text_take_json(text, JSON_REJECT_DUPLICATES, &root));
+    size -= text->rest.size;
     const json_t *rows = json_is_array(root) ? root : json_object_get(root, "rows");
     if (!json_is_array(rows))
         return pmu_fail("line %" PRIu64 ": the JSON object has no list of rows", first_line);
@@ -136,7 +128,7 @@ struct pmu_error *pmu_read_raw_json(struct pmu_raw_table *raw, struct pmu_text *
     raw->is_ours = json_object_get(notes, PMU_NOTE_KEY_COLUMNS);
     read_notes(raw, notes);
     PMU_TRY(pmu_error_within(read_names(raw, rows), "line %" PRIu64, first_line));
-    if (raw->names.count * json_array_size(rows) > MOST_CELLS_PER_BYTE * used.size)
+    if (raw->names.count * json_array_size(rows) > MOST_CELLS_PER_BYTE * size)
         return pmu_fail("line %" PRIu64 ": the rows have too few keys in common for a table",
                         first_line);
     for (size_t i = 0; i < json_array_size(rows); i++) {

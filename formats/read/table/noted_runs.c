@@ -14,15 +14,14 @@ void pmu_noted_runs_init(struct pmu_noted_runs *runs, const struct pmu_raw_table
     if (!pmu_read_run_notes(&runs->table, &raw->notes))
         return;
     for (uint32_t column = 0; column < raw->names.count; column++) {
-        PMU_AUTO_FREE char *name = pmu_span_copy(raw->names.at[column]);
-        PMU_AUTO_FREE char *tag = pmu_span_copy(pmu_key_of_column(name));
+        PMU_AUTO_FREE char *tag = pmu_span_copy(pmu_key_of_column(raw->names.at[column].at));
         if (pmu_run_table_has_tag(&runs->table, tag) && strcmp(tag, PMU_TAG_EXIT) != 0) {
             pmu_vec_push(&runs->columns, column);
             pmu_list_add(&tags, pmu_span_of(tag));
         }
     }
     pmu_each (group, &runs->table.groups) {
-        PMU_AUTO_BUFFER key = {0}; // as pmu_raw_identify() makes it
+        PMU_AUTO_BUFFER key = {0};
         pmu_each (tag, &tags)
             pmu_putf(&key, "%s%c", pmu_run_property(&group->tags, *tag) ?: "", '\0');
         size_t id = pmu_strings_intern(&runs->keys, pmu_buffer_span(&key));
@@ -49,7 +48,10 @@ void pmu_noted_runs_describe(struct pmu_noted_runs *runs, const struct pmu_raw_t
                                      .elapsed_ns = pmu_notes_total(&raw->notes, PMU_ELAPSED_NOTE)},
                                     pmu_notes_total(&raw->notes, PMU_RUNS_NOTE),
                                     pmu_notes_total(&raw->notes, PMU_FAILED_RUNS_NOTE)};
-    size_t id = pmu_raw_identify(raw, row, &runs->columns, &runs->keys);
+    PMU_AUTO_BUFFER key = {0};
+    pmu_each (column, &runs->columns)
+        pmu_putf(&key, "%.*s%c", PMU_SPAN_ARGS(pmu_raw_cell(raw, row, *column)), '\0');
+    size_t id = pmu_strings_intern(&runs->keys, pmu_buffer_span(&key));
     if (id < runs->sets.count)
         set = runs->sets.at[id];
     const char *status = pmu_run_property(&set.last.tags, PMU_TAG_EXIT);

@@ -21,6 +21,11 @@ void pmu_raw_table_deinit(struct pmu_raw_table *raw)
     pmu_notes_deinit(&raw->notes);
 }
 
+void pmu_raw_add_name(struct pmu_raw_table *raw, struct pmu_span name)
+{
+    pmu_vec_push(&raw->names, pmu_arena_copy(&raw->arena, name));
+}
+
 struct pmu_error *pmu_raw_add_row(struct pmu_raw_table *raw, const pmu_span_vec *cells,
                                   uint64_t line)
 {
@@ -54,15 +59,15 @@ size_t pmu_raw_first_cost(const struct pmu_raw_table *raw)
     return SIZE_MAX;
 }
 
-uint32_t pmu_raw_identify(const struct pmu_raw_table *raw, size_t row, const pmu_u32_vec *columns,
-                          struct pmu_strings *known)
+size_t pmu_raw_divide(const struct pmu_raw_table *raw, size_t column, uint32_t *sets)
 {
-    PMU_AUTO_BUFFER key = {0};
-    pmu_each (column, columns) {
-        pmu_put_span(&key, pmu_raw_cell(raw, row, *column));
-        pmu_put_char(&key, '\0');
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings texts = {0};
+    PMU_AUTO(pmu_map_deinit) struct pmu_map pairs = {0};
+    for (size_t row = 0; row < raw->lines.count; row++) {
+        uint32_t text = pmu_strings_intern(&texts, pmu_raw_cell(raw, row, column));
+        sets[row] = pmu_set_intern(&pairs.keys, &(uint64_t){pmu_pair(sets[row], text)});
     }
-    return pmu_strings_intern(known, pmu_buffer_span(&key));
+    return pairs.keys.count;
 }
 
 size_t pmu_raw_count_distinct(const struct pmu_raw_table *raw, size_t column)
@@ -71,17 +76,6 @@ size_t pmu_raw_count_distinct(const struct pmu_raw_table *raw, size_t column)
     for (size_t row = 0; row < raw->lines.count; row++)
         pmu_strings_intern(&seen, pmu_raw_cell(raw, row, column));
     return seen.count - (seen.count > 0);
-}
-
-struct pmu_span pmu_text_take_line(struct pmu_text *text)
-{
-    struct pmu_span line;
-    pmu_span_cut(text->rest, '\n', &line, &text->rest);
-    text->line++;
-    pmu_span_take(&line, PMU_BYTE_ORDER_MARK);
-    while (line.size && line.at[line.size - 1] == '\r')
-        line.size--;
-    return line;
 }
 
 // Splits "42.72 seconds", "900ms" or "12.5%". Other units need their blank, as "4K" may be a name.

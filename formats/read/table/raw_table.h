@@ -3,6 +3,7 @@
 
 #include "formats/read/importer.h"
 #include "formats/read/number_text.h"
+#include "formats/read/text.h"
 #include "formats/utf8.h"
 #include "libtrace/aggregate/column_names.h"
 #include "libtrace/aggregate/cost_columns.h"
@@ -18,7 +19,7 @@ enum {
 typedef PMU_VEC(struct pmu_span) pmu_span_vec;
 
 struct pmu_raw_table {
-    pmu_span_vec names;
+    pmu_span_vec names; // each with a NUL after it
     pmu_span_vec cells; // row after row
     pmu_u64_vec lines;  // on which each row starts
     struct pmu_arena arena;
@@ -38,11 +39,14 @@ struct pmu_raw_table {
 
 void pmu_raw_table_deinit(struct pmu_raw_table *raw);
 
+// Empty in the column SIZE_MAX, which stands for one that the table lacks.
 static inline struct pmu_span pmu_raw_cell(const struct pmu_raw_table *raw, size_t row,
                                            size_t column)
 {
-    return raw->cells.at[row * raw->names.count + column];
+    return column == SIZE_MAX ? pmu_span("", 0) : raw->cells.at[row * raw->names.count + column];
 }
+
+void pmu_raw_add_name(struct pmu_raw_table *raw, struct pmu_span name);
 
 // Fails if the row has more cells than the header or fewer. Empty ones at the end do not count.
 PMU_MUST_CHECK struct pmu_error *pmu_raw_add_row(struct pmu_raw_table *raw,
@@ -54,22 +58,20 @@ size_t pmu_raw_find(const struct pmu_raw_table *raw, const char *words);
 // Where the columns of pmu-agg's events begin, or SIZE_MAX if the table is no profile.
 size_t pmu_raw_first_cost(const struct pmu_raw_table *raw);
 
-// A number that is the same for the rows that agree in these columns.
-uint32_t pmu_raw_identify(const struct pmu_raw_table *raw, size_t row, const pmu_u32_vec *columns,
-                          struct pmu_strings *known);
+// Whether none of our tools wrote it.
+static inline bool pmu_raw_is_users(const struct pmu_raw_table *raw)
+{
+    return !raw->is_ours && pmu_raw_first_cost(raw) == SIZE_MAX;
+}
+
+// `sets` has a number for each row, which starts as 0. Gives other numbers to the rows of a set
+// that differ in the column. Returns how many sets there then are.
+size_t pmu_raw_divide(const struct pmu_raw_table *raw, size_t column, uint32_t *sets);
 
 // How many different texts a column has, other than the empty one.
 size_t pmu_raw_count_distinct(const struct pmu_raw_table *raw, size_t column);
 
 // ---- Readers. Each takes one table off the front of `text`. ----
-
-struct pmu_text {
-    struct pmu_span rest;
-    uint64_t line; // the number of the last line taken
-};
-
-// Without its line end or byte-order mark.
-struct pmu_span pmu_text_take_line(struct pmu_text *text);
 
 bool pmu_is_our_tsv(struct pmu_span text);
 PMU_MUST_CHECK struct pmu_error *pmu_read_raw_tsv(struct pmu_raw_table *raw, struct pmu_text *text);
@@ -84,10 +86,21 @@ enum pmu_likeness pmu_recognize_csv(struct pmu_span head);
 PMU_MUST_CHECK struct pmu_error *pmu_read_raw_csv(struct pmu_raw_table *raw, struct pmu_text *text,
                                                   char separator);
 
-// Takes the cells of the next row that is not empty, with no look at what they mean. False at the
-// end.
-bool pmu_take_csv_row(struct pmu_text *text, char separator, struct pmu_arena *arena,
-                      pmu_span_vec *cells);
+// One row of such a table, with no look at what it means. Set `separator` and `arena`.
+struct pmu_csv_record {
+    pmu_span_vec cells;
+    char separator;
+    struct pmu_arena *arena; // for cells that are not as they stand in the text
+    bool is_verbatim;        // pmu-agg wrote it, so its blanks are part of its names
+    size_t filled;           // how many cells there are up to the last that is not empty
+    uint64_t line;
+    bool is_comment, has_open_quote;
+};
+
+#define PMU_AUTO_CSV_RECORD PMU_AUTO(pmu_free_at) struct pmu_csv_record
+
+// Takes the next record that is neither empty nor a rule. False at the end.
+bool pmu_take_csv_record(struct pmu_text *text, struct pmu_csv_record *record);
 
 // ---- Cells ----
 

@@ -7,9 +7,8 @@
 bool pmu_raw_is_key(const struct pmu_raw_table *raw, size_t column, size_t first_measurement)
 {
     struct pmu_span name = raw->names.at[column];
-    PMU_AUTO_FREE char *text = pmu_span_copy(name);
-    if (!name.size || pmu_list_has_name(&raw->options->keys, text) ||
-        pmu_list_has_name(&raw->options->repeats, text) || pmu_raw_holds_text(raw, column))
+    if (!name.size || pmu_list_has_name(&raw->options->keys, name.at) ||
+        pmu_list_has_name(&raw->options->repeats, name.at) || pmu_raw_holds_text(raw, column))
         return true;
     if (column < first_measurement && !raw->options->keys.count)
         return true;
@@ -22,30 +21,29 @@ bool pmu_raw_is_key(const struct pmu_raw_table *raw, size_t column, size_t first
            !pmu_raw_census(raw, column).has_fractions;
 }
 
+struct series {
+    bool has_begun;
+    double last, step;
+};
+
 bool pmu_raw_steps_evenly(const struct pmu_raw_table *raw, size_t time)
 {
-    struct series {
-        double last, step;
-    };
-    PMU_AUTO_VEC(struct series) all = {0};
-    PMU_AUTO(pmu_strings_deinit) struct pmu_strings ids = {0};
-    PMU_AUTO(pmu_free_at) pmu_u32_vec keys = {0};
-    PMU_AUTO_BUFFER text = {0};
-    for (uint32_t column = 0; column < raw->names.count; column++)
+    PMU_AUTO_FREE uint32_t *sets = pmu_alloc(raw->lines.count, sizeof(*sets));
+    for (size_t column = 0; column < raw->names.count; column++)
         if (column != time && pmu_raw_is_key(raw, column, time))
-            pmu_vec_push(&keys, column);
+            pmu_raw_divide(raw, column, sets);
+    PMU_AUTO_FREE struct series *all = pmu_alloc(raw->lines.count, sizeof(*all));
+    PMU_AUTO_BUFFER text = {0};
     size_t steps = 0, even_steps = 0;
     for (size_t row = 0; row < raw->lines.count; row++) {
         struct pmu_decimal number = {0};
         pmu_parse_ungrouped(pmu_number_in(pmu_raw_cell(raw, row, time), &text), &number);
-        size_t known = all.count, id = pmu_raw_identify(raw, row, &keys, &ids);
-        pmu_vec_extend_to(&all, id + 1);
-        struct series before = all.at[id];
+        struct series before = all[sets[row]];
         double step = pmu_decimal_value(number) - before.last;
-        steps += id < known;
-        even_steps +=
-            id < known && step > 0 && (before.last == 0 || fabs(step - before.step) < step / 10);
-        all.at[id] = (struct series){before.last + step, step};
+        steps += before.has_begun;
+        even_steps += before.has_begun && step > 0 &&
+                      (before.last == 0 || fabs(step - before.step) < step / 10);
+        all[sets[row]] = (struct series){true, before.last + step, step};
     }
     return steps && 2 * even_steps >= steps;
 }
@@ -89,7 +87,7 @@ struct pmu_error *pmu_raw_settle_numbers(struct pmu_raw_table *raw)
     for (size_t column = 0; column < raw->names.count; column++)
         if (!raw->is_key.at[column])
             learn_column(raw, column);
-    if (raw->is_ours || pmu_raw_first_cost(raw) != SIZE_MAX)
+    if (!pmu_raw_is_users(raw))
         return NULL;
     PMU_AUTO(pmu_free_at) pmu_u32_vec keys = {0}; // of numbers
     for (uint32_t column = 0; column < raw->names.count; column++)

@@ -31,7 +31,6 @@ static void mark_summaries(const struct pmu_raw_table *raw, size_t column, bool 
 {
     struct pmu_span heading = raw->names.at[column];
     size_t rows = raw->lines.count;
-    PMU_AUTO(pmu_free_at) pmu_u32_vec kind = {0};
     PMU_AUTO(pmu_free_at) pmu_u32_vec named = {0}; // rows
     for (uint32_t row = 0; row < rows; row++)
         if (!pmu_cell_is_number(pmu_raw_cell(raw, row, column)) &&
@@ -40,23 +39,21 @@ static void mark_summaries(const struct pmu_raw_table *raw, size_t column, bool 
     if (!named.count)
         return;
     size_t events = pmu_raw_find(raw, PMU_EVENT_HEADINGS), runs = pmu_raw_find(raw, PMU_TAG_RUN);
-    if (events != SIZE_MAX)
-        pmu_vec_push(&kind, (uint32_t)events);
-    if (events != SIZE_MAX && runs != SIZE_MAX && runs != column)
-        pmu_vec_push(&kind, (uint32_t)runs);
+    PMU_AUTO_FREE uint32_t *kinds = pmu_alloc(rows, sizeof(*kinds));
+    pmu_raw_divide(raw, events, kinds);
+    if (events != SIZE_MAX && runs != column)
+        pmu_raw_divide(raw, runs, kinds);
     // The rows that sum up may outnumber those above them.
     bool is_of_numbers = 2 * named.count <= rows || named.at[0] >= 2;
     PMU_AUTO_FREE bool *may_sum_up = pmu_alloc(rows, sizeof(*may_sum_up));
     pmu_each (row, &named)
         may_sum_up[*row] = sums_up(heading, pmu_raw_cell(raw, *row, column), is_of_numbers);
-    PMU_AUTO(pmu_strings_deinit) struct pmu_strings kinds = {0};
-    PMU_AUTO_FREE bool *has_parts = pmu_alloc(rows + 1, sizeof(*has_parts));
+    PMU_AUTO_FREE bool *has_parts = pmu_alloc(rows, sizeof(*has_parts)); // by kind
     for (size_t row = 0; row < rows; row++)
-        has_parts[pmu_raw_identify(raw, row, &kind, &kinds)] |= !may_sum_up[row];
+        has_parts[kinds[row]] |= !may_sum_up[row];
     pmu_each (row, &named) {
         bool lacks_event = events != SIZE_MAX && !pmu_raw_cell(raw, *row, events).size;
-        is_summary[*row] |= may_sum_up[*row] &&
-                            (lacks_event || has_parts[pmu_raw_identify(raw, *row, &kind, &kinds)]);
+        is_summary[*row] |= may_sum_up[*row] && (lacks_event || has_parts[kinds[*row]]);
     }
 }
 

@@ -39,7 +39,7 @@ static const char *const names_of_part[PART_COUNT] = {
 struct entry {
     struct pmu_parsed_count reading;
     size_t row;
-    uint64_t run;
+    uint32_t run;
 };
 
 struct counts {
@@ -207,17 +207,13 @@ static void find_values_and_tags(struct counts *counts)
 
 static struct pmu_span cell_of(const struct counts *counts, size_t row, enum part part)
 {
-    size_t column = counts->column_of[part];
-    return column == SIZE_MAX ? pmu_span("", 0) : pmu_raw_cell(counts->raw, row, column);
+    return pmu_raw_cell(counts->raw, row, counts->column_of[part]);
 }
 
 // `value->status` is not OK if the raw table has no such column.
 static struct pmu_error *value_of(const struct counts *counts, size_t row, enum part part,
                                   struct pmu_raw_value *value)
 {
-    *value = (struct pmu_raw_value){.status = PMU_COUNT_MISSING};
-    if (counts->column_of[part] == SIZE_MAX)
-        return NULL;
     return pmu_raw_value(counts->raw, row, counts->column_of[part],
                          pmu_span_of(part == TIME ? "time" : ""), pmu_span("", 0), value);
 }
@@ -269,10 +265,11 @@ static struct pmu_error *read_time_and_place(const struct counts *counts, size_t
     PMU_TRY(value_of(counts, row, TIME, &time));
     PMU_TRY(value_of(counts, row, RUNNING_PCT, &running));
     PMU_TRY(value_of(counts, row, ELSEWHERE_PCT, &elsewhere));
-    if (time.status == PMU_COUNT_OK && !pmu_nanoseconds_of(time.number, &count->time))
+    if (time.status == PMU_COUNT_OK && !pmu_set_interval(count, time.number))
         return pmu_fail("line %" PRIu64 ": the time is too large for seconds",
                         counts->raw->lines.at[row]);
-    count->parts |= time.status == PMU_COUNT_OK && counts->has_intervals ? PMU_COUNT_HAS_TIME : 0;
+    if (!counts->has_intervals)
+        count->parts = 0;
     // Only a share of time can say that what was not counted had no time to, and is no gap.
     if (running.status == PMU_COUNT_OK ||
         (count->status == PMU_COUNT_NOT_COUNTED && counts->column_of[RUNNING_PCT] == SIZE_MAX))
@@ -287,39 +284,29 @@ static struct pmu_error *read_time_and_place(const struct counts *counts, size_t
     return NULL;
 }
 
-typedef PMU_VEC(struct entry) entry_vec;
-
-static void add_part(const struct counts *counts, enum part part, pmu_u32_vec *columns)
-{
-    if (counts->column_of[part] != SIZE_MAX && (part != TIME || counts->has_intervals))
-        pmu_vec_push(columns, (uint32_t)counts->column_of[part]);
-}
-
 // Rows with the same keys are one run, and an event that comes again under them is of the next.
 // Within the unbroken rows of a numbered run, it is of another group instead.
-static void find_runs(const struct counts *counts, entry_vec *entries)
+static void find_runs(const struct counts *counts, struct entry *entries)
 {
-    PMU_AUTO(pmu_free_at) pmu_u32_vec keys = {0};
-    PMU_AUTO(pmu_free_at) pmu_u32_vec site = {0};
+    const struct pmu_raw_table *raw = counts->raw;
+    size_t rows = raw->lines.count;
+    PMU_AUTO_FREE uint32_t *keys = pmu_alloc(rows, sizeof(*keys));
+    PMU_AUTO_FREE uint32_t *sites = pmu_alloc(rows, sizeof(*sites)); // event, time and place
     pmu_each (tag, &counts->tags)
-        pmu_vec_push(&keys, *tag);
-    add_part(counts, RUN, &keys);
-    add_part(counts, EVENT, &site);
-    for (enum part part = TIME; part <= PLACE; part++)
-        add_part(counts, part, &site);
-    PMU_AUTO(pmu_strings_deinit) struct pmu_strings ids = {0};
+        pmu_raw_divide(raw, *tag, keys);
+    pmu_raw_divide(raw, counts->column_of[RUN], keys);
+    pmu_raw_divide(raw, counts->column_of[EVENT], sites);
+    for (enum part part = counts->has_intervals ? TIME : CPU; part <= PLACE; part++)
+        pmu_raw_divide(raw, counts->column_of[part], sites);
     PMU_AUTO(pmu_map_deinit) struct pmu_map seen = {0}; // a pair of how often, and the last stretch
     PMU_AUTO(pmu_map_deinit) struct pmu_map runs = {0};
-    uint32_t stretch = 1, last_keys = 0;
-    pmu_each (entry, entries) {
-        uint32_t id = pmu_raw_identify(counts->raw, entry->row, &keys, &ids);
-        stretch += !counts->raw->is_ours && (counts->column_of[RUN] == SIZE_MAX || id != last_keys);
-        last_keys = id;
-        uint64_t *known = pmu_map_slot(
-            &seen, pmu_pair(id, pmu_raw_identify(counts->raw, entry->row, &site, &ids)));
+    for (uint32_t row = 0, stretch = 1; row < rows; row++) {
+        stretch += !raw->is_ours && row &&
+                   (counts->column_of[RUN] == SIZE_MAX || keys[row] != keys[row - 1]);
+        uint64_t *known = pmu_map_slot(&seen, pmu_pair(keys[row], sites[row]));
         uint32_t times = (uint32_t)(*known >> 32) + ((uint32_t)*known != stretch);
         *known = pmu_pair(times, stretch);
-        entry->run = pmu_set_intern(&runs.keys, &(uint64_t){pmu_pair(id, times)});
+        entries[row].run = pmu_set_intern(&runs.keys, &(uint64_t){pmu_pair(keys[row], times)});
     }
 }
 
@@ -336,8 +323,7 @@ static int compare_entries(const void *left, const void *right)
 
 static void set_tag(struct pmu_run *run, struct pmu_span heading, struct pmu_span cell)
 {
-    PMU_AUTO_FREE char *column = pmu_span_copy(heading);
-    PMU_AUTO_FREE char *key = pmu_span_copy(pmu_key_of_column(column));
+    PMU_AUTO_FREE char *key = pmu_span_copy(pmu_key_of_column(heading.at));
     PMU_AUTO_FREE char *value = pmu_span_copy(cell);
     if (!*key || !*value)
         return;
@@ -353,23 +339,24 @@ static void set_tag(struct pmu_run *run, struct pmu_span heading, struct pmu_spa
 
 // Places run at the same time, so a run takes as long as the slowest; unknown if one's time is.
 static struct pmu_error *send_run(struct pmu_count_builder *builder, const struct entry **entry,
-                                  const struct entry *end, struct pmu_sink *sink)
+                                  const struct entry *end)
 {
     double elapsed = -1;
-    for (uint64_t run = (*entry)->run; *entry < end && (*entry)->run == run; ++*entry) {
+    for (uint32_t run = (*entry)->run; *entry < end && (*entry)->run == run; ++*entry) {
         const struct pmu_parsed_count *reading = &(*entry)->reading;
         const struct pmu_count *count = &reading->count;
         bool is_of_interval = count->parts & PMU_COUNT_HAS_TIME;
         if (count->time && !is_of_interval)
             elapsed = (double)count->time / 1e9;
+        PMU_TRY(pmu_count_builder_make_room(builder, is_of_interval ? count->time : 0));
         if (reading->is_printed || !pmu_names_elapsed(reading->name))
-            PMU_TRY(pmu_count_builder_add(builder, sink, reading));
+            pmu_count_builder_add(builder, reading);
         else if (!is_of_interval)
             elapsed = fmax(elapsed, count->status ? INFINITY : pmu_decimal_value(count->value));
     }
     if (elapsed >= 0 && isfinite(elapsed))
         pmu_count_builder_set_seconds(builder, PMU_FACT_ELAPSED, elapsed);
-    return pmu_count_builder_end(builder, sink);
+    return pmu_count_builder_end(builder);
 }
 
 // What the totals say of runs and counts is worked out again, and the table has no samples.
@@ -387,19 +374,19 @@ static struct pmu_error *send_column(const struct counts *counts, size_t column,
                                      struct pmu_sink *sink)
 {
     const struct pmu_raw_table *raw = counts->raw;
-    PMU_AUTO(pmu_free_at) entry_vec entries = {0};
+    PMU_AUTO_VEC(struct entry) entries = {0};
     for (size_t row = 0; row < raw->lines.count; row++) {
         struct entry entry = {PMU_BLANK_COUNT, row};
         PMU_TRY(read_amount(counts, row, column, &entry.reading));
         PMU_TRY(read_time_and_place(counts, row, &entry.reading));
         pmu_vec_push(&entries, entry);
     }
-    find_runs(counts, &entries);
+    find_runs(counts, entries.at);
     pmu_vec_sort(&entries, compare_entries);
     PMU_AUTO(pmu_noted_runs_deinit) struct pmu_noted_runs noted = {0};
     pmu_noted_runs_init(&noted, raw);
     for (const struct entry *entry = entries.at, *end = entry + entries.count; entry < end;) {
-        PMU_AUTO(pmu_count_builder_deinit) struct pmu_count_builder builder = {.is_of_table = true};
+        PMU_AUTO_COUNT_BUILDER builder = {sink, .is_of_table = true};
         pmu_count_builder_describe_as(&builder, counts->model);
         pmu_noted_runs_describe(&noted, raw, entry->row, builder.run);
         if (entry == entries.at)
@@ -408,7 +395,7 @@ static struct pmu_error *send_column(const struct counts *counts, size_t column,
             set_tag(builder.run, raw->names.at[*tag], pmu_raw_cell(raw, entry->row, *tag));
         if (counts->has_variants && !pmu_names_one_repeat(raw->names.at[column]))
             set_tag(builder.run, pmu_span_of(TAG_VARIANT), raw->names.at[column]);
-        PMU_TRY(send_run(&builder, &entry, end, sink));
+        PMU_TRY(send_run(&builder, &entry, end));
     }
     return NULL;
 }

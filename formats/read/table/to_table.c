@@ -41,19 +41,6 @@ static bool is_event(const struct pmu_raw_table *raw, struct pmu_span name)
     return pmu_names_event(name);
 }
 
-// Rows have one number in `sets` if they agree in the columns so far. Adds a column, and returns
-// how many sets there then are.
-static size_t divide_rows(const struct pmu_raw_table *raw, size_t column, uint32_t *sets)
-{
-    PMU_AUTO(pmu_strings_deinit) struct pmu_strings texts = {0};
-    PMU_AUTO(pmu_map_deinit) struct pmu_map pairs = {0};
-    for (size_t row = 0; row < raw->lines.count; row++) {
-        uint32_t text = pmu_strings_intern(&texts, pmu_raw_cell(raw, row, column));
-        sets[row] = pmu_set_intern(&pairs.keys, &(uint64_t){pmu_pair(sets[row], text)});
-    }
-    return pairs.keys.count;
-}
-
 static bool tells_repeats_apart(struct pmu_span name)
 {
     return !name.size || pmu_names_repeats(name);
@@ -69,7 +56,7 @@ static size_t first_needless_key(const struct pmu_raw_table *raw)
             pmu_raw_count_distinct(raw, column) > 1)
             return column;
         if (!tells_repeats_apart(raw->names.at[column]))
-            count = divide_rows(raw, column, sets);
+            count = pmu_raw_divide(raw, column, sets);
     }
     return SIZE_MAX;
 }
@@ -98,11 +85,10 @@ static size_t first_measurement(const struct pmu_raw_table *raw)
 static bool is_key(const struct pmu_raw_table *raw, size_t column, size_t first, size_t first_cost)
 {
     struct pmu_span name = raw->names.at[column];
-    PMU_AUTO_FREE char *text = pmu_span_copy(name);
     if (raw->has_roles && !raw->lacks_end && (raw->kind || !raw->options->keys.count))
-        return pmu_list_has(&raw->key_columns, text);
+        return pmu_list_has(&raw->key_columns, name.at);
     if (pmu_is_cost_column(name) ||
-        (is_event(raw, name) && !pmu_list_has_name(&raw->options->keys, text)))
+        (is_event(raw, name) && !pmu_list_has_name(&raw->options->keys, name.at)))
         return false;
     if (first_cost != SIZE_MAX)
         return holds_names(name) || pmu_raw_is_key(raw, column, first_cost);
@@ -116,7 +102,7 @@ static bool has_few_set_values(const struct pmu_raw_table *raw, size_t column)
 {
     size_t rows = raw->lines.count, most = 0;
     PMU_AUTO_FREE uint32_t *values = pmu_alloc(rows, sizeof(*values));
-    size_t count = divide_rows(raw, column, values);
+    size_t count = pmu_raw_divide(raw, column, values);
     PMU_AUTO_FREE size_t *rows_of_value = pmu_alloc(count, sizeof(*rows_of_value));
     double least = INFINITY, greatest = -INFINITY;
     for (size_t row = 0; row < rows; row++) {
@@ -139,7 +125,7 @@ static void find_late_settings(struct pmu_raw_table *raw, size_t first)
     size_t count = 1;
     for (size_t column = 0; column < raw->names.count; column++)
         if (raw->is_key.at[column] && !tells_repeats_apart(raw->names.at[column]))
-            count = divide_rows(raw, column, sets);
+            count = pmu_raw_divide(raw, column, sets);
     for (size_t column = 0; column < raw->names.count && count < raw->lines.count; column++) {
         struct pmu_span name = raw->names.at[column];
         if (column <= first || raw->is_key.at[column] || pmu_names_event(name) ||
@@ -147,7 +133,7 @@ static void find_late_settings(struct pmu_raw_table *raw, size_t first)
             !has_few_set_values(raw, column))
             continue;
         size_t before = count;
-        count = divide_rows(raw, column, sets);
+        count = pmu_raw_divide(raw, column, sets);
         raw->is_key.at[column] = count > before;
     }
 }
@@ -207,10 +193,8 @@ static size_t column_of_units(const struct pmu_raw_table *raw, size_t column)
     if (raw->is_ours || !pmu_names_elapsed(name) || pmu_time_unit_in(name))
         return SIZE_MAX;
     size_t units = pmu_raw_find(raw, "time_unit unit units");
-    if (units == SIZE_MAX || units == column + 1)
-        return units;
-    // Elsewhere it may be of another column.
-    for (size_t row = 0; row < raw->lines.count; row++)
+    // Unless it comes next, it may be of another column.
+    for (size_t row = 0; units != column + 1 && row < raw->lines.count; row++)
         if (pmu_raw_cell(raw, row, units).size && !pmu_time_unit_in(pmu_raw_cell(raw, row, units)))
             return SIZE_MAX;
     return units;
@@ -237,7 +221,7 @@ static struct pmu_error *read_numbers(const struct pmu_raw_table *raw, size_t co
         struct pmu_span text = pmu_raw_cell(raw, row, column);
         struct pmu_cell *cell = &pmu_table_row(table, row)[column];
         struct pmu_raw_value value;
-        struct pmu_span given = units == SIZE_MAX ? pmu_span("", 0) : pmu_raw_cell(raw, row, units);
+        struct pmu_span given = pmu_raw_cell(raw, row, units);
         if (raw->is_ours || (pmu_is_digits(text) && !given.size))
             *cell = pmu_cell_of_number(text);
         if (cell->kind != PMU_CELL_MISSING)
@@ -274,7 +258,7 @@ static struct pmu_error *add_columns(const struct pmu_raw_table *raw, struct pmu
 {
     for (size_t i = 0, earlier; i < raw->names.count; i++) {
         struct pmu_span name = raw->names.at[i];
-        struct pmu_column column = {name.size ? pmu_table_keep(table, name) : "index"};
+        struct pmu_column column = {name.size ? name.at : "index"};
         if (!raw->is_key.at[i])
             column.role =
                 is_additive(raw, i, column.name) ? PMU_COLUMN_ADDITIVE : PMU_COLUMN_DERIVED;
@@ -297,7 +281,7 @@ struct pmu_error *pmu_raw_to_table(struct pmu_raw_table *raw, struct pmu_table *
     size_t first_cost = pmu_raw_first_cost(raw), first = raw->kind ? 0 : first_measurement(raw);
     for (size_t column = 0; column < raw->names.count; column++)
         pmu_vec_push(&raw->is_key, is_key(raw, column, first, first_cost));
-    if (!raw->is_ours && first_cost == SIZE_MAX && !raw->options->keys.count)
+    if (pmu_raw_is_users(raw) && !raw->options->keys.count)
         find_late_settings(raw, first);
     PMU_TRY(pmu_raw_settle_numbers(raw));
     PMU_TRY(add_columns(raw, table));

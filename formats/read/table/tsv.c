@@ -114,19 +114,14 @@ static struct pmu_span take_header(struct pmu_text *text)
 bool pmu_is_our_tsv(struct pmu_span whole)
 {
     struct pmu_text text = {.rest = whole};
-    struct pmu_span header = pmu_span_trim(take_header(&text)), name;
-    if (pmu_span_contains(header, "\"") ||
-        (!pmu_span_contains(header, "\t") &&
-         (pmu_span_contains(header, " ") || pmu_span_contains(header, ",") ||
-          pmu_span_contains(header, ";"))))
-        return false;
-    bool has_header = header.size;
-    while (header.size) {
-        pmu_span_cut(header, '\t', &name, &header);
+    struct pmu_span header = pmu_span_trim(take_header(&text));
+    for (const char *alien = pmu_span_contains(header, "\t") ? "\"" : "\" ,;"; *alien; alien++)
+        if (!header.size || memchr(header.at, *alien, header.size))
+            return false;
+    pmu_each_part (name, header, '\t')
         if (pmu_is_cost_column(name))
             return true;
-    }
-    while (has_header && text.rest.size)
+    while (text.rest.size)
         if (begins_notes(pmu_span_trim(pmu_text_take_line(&text))))
             return true;
     return false;
@@ -141,9 +136,9 @@ struct pmu_error *pmu_read_raw_tsv(struct pmu_raw_table *raw, struct pmu_text *t
     raw->separator = '\t';
     raw->numbers = pmu_number_format_of('.');
     raw->is_ours = raw->lacks_end = true;
-    split(raw, pmu_span_trim(header), &raw->names);
-    pmu_each (name, &raw->names)
-        *name = pmu_span_trim(*name);
+    split(raw, pmu_span_trim(header), &cells);
+    pmu_each (name, &cells)
+        pmu_raw_add_name(raw, pmu_span_trim(*name));
     while (text->rest.size) {
         struct pmu_text before = *text;
         struct pmu_span line = pmu_text_take_line(text);
