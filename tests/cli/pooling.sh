@@ -27,7 +27,7 @@ runs() {
 # ---- Columns ----
 
 test_numbers_before_the_first_measurement_are_keys() {
-    table Kernel,BlockDim,Unroll,CPUCycles,Flushes k,8,1,100,1 k,8,2,200,3 k,16,1,400,5 k,16,1,600,7
+    table Kernel,BlockDim,Unroll,CPUCycles,Flushes k,8,1,100,1 k,8,2,200,3 k,16,1,400,50 k,16,1,600,52
     assert_equal "$(figures -M cycles,BlockDim)" '100/1 200/1 500/2'
     assert_equal "$(note out table_keys)" 'Kernel; BlockDim; Unroll'
     assert_equal "$(figures -M flushes -s Unroll)" "$(figures -M flushes --repeats BlockDim)"
@@ -36,7 +36,7 @@ test_numbers_before_the_first_measurement_are_keys() {
 }
 
 test_keys_may_be_named_wherever_they_stand() {
-    table cycles,width 100,1 300,2
+    table cycles,width 100,64 300,65
     assert_equal "$(figures -M cycles --keys width)" '100/1 300/1'
     assert_fails 2 "no column 'widht'" pmu-ratio --keys widht table
     table 'Benchmark,Score,Error,Param: depth' p,1.5,0.1,1 p,2.5,0.1,2
@@ -48,7 +48,7 @@ test_keys_may_be_named_wherever_they_stand() {
 test_without_a_known_measurement_the_last_column_is_one() {
     table alpha,clients,throughput 0.5,1,10 0.5,2,20 0.5,2,40
     assert_equal "$(figures)" '10/1 30/2'
-    table delay_ms,parse_ms,emit_ms 1,0.5,2 1,1.5,4 2,9.5,6
+    table delay_ms,parse_ms,emit_ms 1,0.5,40 1,1.5,41 2,9.5,60
     assert_equal "$(figures -M parse_ms)" '1/2 9.5/1'
 }
 
@@ -166,6 +166,47 @@ test_a_row_that_adds_up_the_others_needs_no_known_name() {
     assert_equal "$(figures -M cycles)" '1234/1 2468/1 3702/1'
     table event,value hits,1234 misses,111 loads,1345
     assert_equal "$(figures -M loads)" 1345/1
+}
+
+test_a_swept_setting_after_the_measurements_is_a_key() {
+    table time,workers 8,1 4.5,2 2.5,4 2,8
+    assert_equal "$(figures) $(note out table_keys)" '8/1 4.5/1 2.5/1 2/1 workers'
+    table run,cycles,block 1,50,256 2,90,16 3,70,64
+    assert_equal "$(figures -M cycles) $(cell out block | xargs)" '50/1 90/1 70/1 256 16 64'
+    table v,time,ranks a,9,{20..24} b,7,{20,32}
+    assert_equal "$(figures)" '9/1 9/1 9/1 9/1 9/1 7/1 7/1'
+    table time,items '1,"1,000"' '9,"1,000,000"'
+    assert_equal "$(figures)" '1/1 9/1'
+    # Noise: close values, uneven steps, and a table that numbers the repeats of each variant.
+    table time,faults_seen 5,100 4,101 6,102
+    assert_equal "$(figures -M elapsed)" 5/3
+    table time,waits 5,100 4,160 6,104 5,131
+    assert_equal "$(figures -M elapsed)" 5/4
+    table v,run,time,gcs a,1,1,3 a,2,2,5 a,3,3,4 b,1,4,7 b,2,5,9 b,3,6,6
+    assert_equal "$(figures -M elapsed)" '2/3 5/3'
+}
+
+test_a_row_of_means_needs_no_known_name() {
+    local rows
+    for rows in 'Mittelwert;11,5' 'Summe;34,5 Mittelwert;11,5 Stabw;1'; do
+        # shellcheck disable=SC2086
+        table 'Lauf;Zeit' '1;10,5' '2;11,5' '3;12,5' $rows
+        assert_fails 3 'line 5 seems to sum up' pmu-ratio --strict --repeats Lauf table
+        assert_equal "$(cell out value) $(cell out n)" '11.5 3'
+    done
+    table v,essai,cycles a,1,10 a,2,13 a,Moyenne,11.5 b,1,20 b,2,21 b,3,21 b,Moyenne,20.67
+    pmu-ratio -M cycles -s v table >out 2>err
+    assert_equal "$(cell out n | xargs)" '2 3'
+    table 'Funktion;Zeit' 'a;1,25' 'b;2,75' 'c;0,62' '平均;1,54'
+    assert_fails 3 'line 5 seems to sum up' pmu-ratio --strict table
+    # Chance, a sweep out of order, equal figures, and a run with a missing cell.
+    for rows in 'p,10 q,31 r,19 s,20' 'small,1234 large,3702 medium,2468' '1,7 2,7 max,7'; do
+        # shellcheck disable=SC2086
+        table input,cycles $rows
+        assert_equal "$(figures -M cycles | wc -w)" "$(wc -w <<<"$rows")"
+    done
+    table cycles,instructions 10,5 12,6 11,n/a
+    assert_equal "$(figures -M cycles)" 11/3
 }
 
 test_a_unit_of_time_needs_no_blank() {

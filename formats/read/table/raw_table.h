@@ -152,6 +152,15 @@ bool pmu_raw_is_key(const struct pmu_raw_table *raw, size_t column, size_t first
 // intervals do.
 bool pmu_raw_steps_evenly(const struct pmu_raw_table *raw, size_t time);
 
+// Whether a column holds names, even if one of them looks like a number.
+bool pmu_holds_names(struct pmu_span name);
+
+// Whether it holds an event, by its name or because the table has that event's samples.
+bool pmu_raw_is_event(const struct pmu_raw_table *raw, struct pmu_span name);
+
+// Sets `is_key`, for a table whose rows are not events.
+void pmu_raw_find_keys(struct pmu_raw_table *raw);
+
 // Once `is_key` is set: decides the decimal mark, and spells the numbers in keys plainly.
 PMU_MUST_CHECK struct pmu_error *pmu_raw_settle_numbers(struct pmu_raw_table *raw);
 

@@ -7,8 +7,12 @@
 enum {
     // 100 + 200 = 300 may well be chance. Each row that is added is a point of evidence against
     // that, and so is each significant digit of the sum.
-    LEAST_EVIDENCE = 5
+    LEAST_EVIDENCE = 5,
+    // A row that is no mean should pass for one in at most one of so many tables.
+    ODDS_AGAINST_MEAN = 100,
 };
+
+// ---- By their words ----
 
 // Among the numbers of runs or CPUs, that is any row without one. Among other numbers it takes a
 // word such as "mean", and among names one that no benchmark goes by. A function may be "total".
@@ -57,47 +61,113 @@ static void mark_summaries(const struct pmu_raw_table *raw, size_t column, bool 
     }
 }
 
-// Whether a row differs from the one above in a cell that is no number.
-static bool has_own_label(const struct pmu_raw_table *raw, size_t row)
+// ---- By their numbers, in any language ----
+
+enum label {
+    NO_LABEL,
+    NAME, // a cell that is no number differs from the one above
+    WORD, // and stands in a column that starts with numbers, as "Mittelwert" under 1, 2 and 3
+};
+
+static enum label label_of(const struct pmu_raw_table *raw, size_t row)
 {
+    enum label label = NO_LABEL;
     for (size_t column = 0; column < raw->names.count; column++) {
-        struct pmu_span cell = pmu_raw_cell(raw, row, column);
-        if (!pmu_span_equal(cell, pmu_raw_cell(raw, row - 1, column)) && !pmu_cell_is_number(cell))
-            return true;
+        struct pmu_span cell = pmu_raw_cell(raw, row, column), heading = raw->names.at[column];
+        struct pmu_span first = pmu_raw_cell(raw, 0, column);
+        if (pmu_span_equal(cell, pmu_raw_cell(raw, row - 1, column)) || pmu_cell_is_number(cell))
+            continue;
+        if ((pmu_cell_is_number(first) || pmu_is_numbered(heading, first)) &&
+            !pmu_is_numbered(heading, cell) && !pmu_parse_absence(cell, &(uint32_t){0}))
+            return WORD;
+        label = NAME;
     }
-    return false;
+    return label;
 }
 
-// Marks totals in any language: the column must fall into stretches that each end in their sum.
-// The decimal mark is not settled yet.
-static void mark_sums(const struct pmu_raw_table *raw, size_t column, char mark, bool *is_summary)
+// The numbers of a column since its last summary.
+struct stretch {
+    size_t count, addends; // zeros add nothing
+    double first, sum, least, greatest;
+    int32_t exponent; // of their last decimal place
+    bool has_sum, has_mean;
+};
+
+static void extend(struct stretch *stretch, struct pmu_decimal number)
 {
-    PMU_AUTO(pmu_free_at) pmu_u32_vec sums = {0}; // rows
+    double value = pmu_decimal_value(number);
+    stretch->first = stretch->addends ? stretch->first : value;
+    stretch->least = stretch->count ? fmin(stretch->least, value) : value;
+    stretch->greatest = fmax(stretch->greatest, value);
+    stretch->exponent = PMU_MIN(stretch->exponent, number.exponent);
+    stretch->sum += value;
+    stretch->addends += value > 0;
+    stretch->count++;
+}
+
+static struct pmu_decimal without_zeros(struct pmu_decimal number)
+{
+    for (; number.digits && number.digits % 10 == 0; number.exponent++)
+        number.digits /= 10;
+    return number;
+}
+
+static size_t evidence_of_sum(const struct stretch *above, struct pmu_decimal sum)
+{
+    // The steps of a sweep, as 128, 256 and 384, are all multiples of the first.
+    if (fabs(remainder(above->sum, above->first)) <= 1e-12 * above->sum)
+        return 0;
+    return above->addends + (size_t)log10((double)without_zeros(sum).digits) + 1;
+}
+
+// Whether a number is the mean to its last decimal. Under a name of its own, it must also be one of
+// `odds` or more numbers of that many digits that lie among those above.
+static bool is_mean(const struct stretch *above, struct pmu_decimal number, enum label label,
+                    double odds)
+{
+    double range = above->greatest - above->least;
+    double error = fabs(pmu_decimal_value(number) - above->sum / (double)above->count);
+    double rounding = pow(10, PMU_MIN(above->exponent, number.exponent)) / 2;
+    return range > 0 && error <= rounding + 1e-12 * above->greatest &&
+           (label == WORD ||
+            (above->count > 2 && range >= odds * pow(10, without_zeros(number).exponent)));
+}
+
+// The column must fall into stretches that each end in their sum or mean. Other words that follow
+// those are statistics too. The decimal mark is not settled yet.
+static void mark_sums_and_means(const struct pmu_raw_table *raw, size_t column, char mark,
+                                const enum label *labels, bool *is_summary)
+{
+    PMU_AUTO(pmu_free_at) pmu_u32_vec summaries = {0}; // rows
     PMU_AUTO_BUFFER scratch = {0};
-    size_t addends = 0, evidence = 0;
-    double sum = 0, first = 0;
+    double odds = ODDS_AGAINST_MEAN * (double)(raw->names.count - 1); // each column is a chance
+    struct stretch above = {0};
+    size_t evidence = 0;
     for (uint32_t row = 0; row < raw->lines.count; row++) {
         struct pmu_decimal number = {0};
-        pmu_parse_grouped(pmu_number_in(pmu_raw_cell(raw, row, column), &scratch), mark, &number);
-        double value = pmu_decimal_value(number);
-        if (addends < 2 || fabs(value - sum) >= 1e-12 * sum || !has_own_label(raw, row)) {
-            first = addends ? first : value;
-            sum += value;
-            addends += value > 0;
+        bool has_number = pmu_parse_grouped(pmu_number_in(pmu_raw_cell(raw, row, column), &scratch),
+                                            mark, &number);
+        bool is_closed = above.has_sum || above.has_mean;
+        if (labels[row] && !above.has_sum && above.addends > 1 &&
+            fabs(pmu_decimal_value(number) - above.sum) < 1e-12 * above.sum) {
+            above.has_sum = true;
+            evidence += evidence_of_sum(&above, number);
+        } else if (labels[row] && has_number && !above.has_mean &&
+                   is_mean(&above, number, labels[row], odds)) {
+            above.has_mean = true;
+            evidence += LEAST_EVIDENCE;
+        } else if (labels[row] != WORD || !is_closed) {
+            above = is_closed ? (struct stretch){0} : above;
+            if (has_number)
+                extend(&above, number);
             continue;
         }
-        pmu_vec_push(&sums, row);
-        while (number.digits % 10 == 0)
-            number.digits /= 10;
-        // The steps of a sweep, as 128, 256 and 384, are all multiples of the first.
-        if (fabs(remainder(value, first)) > 1e-12 * value)
-            evidence += addends + (size_t)log10((double)number.digits) + 1;
-        addends = 0;
-        sum = 0;
+        pmu_vec_push(&summaries, row);
     }
-    if (addends || evidence < LEAST_EVIDENCE || pmu_raw_is_key(raw, column, 0))
+    if ((above.addends && !above.has_sum && !above.has_mean) || evidence < LEAST_EVIDENCE ||
+        pmu_raw_is_key(raw, column, 0))
         return;
-    pmu_each (row, &sums)
+    pmu_each (row, &summaries)
         is_summary[*row] = true;
 }
 
@@ -110,9 +180,12 @@ void pmu_raw_drop_summaries(struct pmu_raw_table *raw)
     // One event or metric is often the sum of others, as accesses are of hits and misses.
     bool may_have_sums =
         !pmu_raw_has_counts(raw) && pmu_raw_find(raw, "metric " PMU_EVENT_HEADINGS) == SIZE_MAX;
+    PMU_AUTO_FREE enum label *labels = pmu_alloc(raw->lines.count, sizeof(*labels));
+    for (size_t row = 1; may_have_sums && row < raw->lines.count; row++)
+        labels[row] = label_of(raw, row);
     for (size_t column = 0; may_have_sums && column < width; column++) {
-        mark_sums(raw, column, '.', is_summary);
-        mark_sums(raw, column, ',', is_summary);
+        mark_sums_and_means(raw, column, '.', labels, is_summary);
+        mark_sums_and_means(raw, column, ',', labels, is_summary);
     }
     for (size_t row = 0; row < raw->lines.count; row++) {
         if (is_summary[row]) {

@@ -1,4 +1,4 @@
-// Gives the columns of a raw table their roles, and its cells their types.
+// Makes a table of a raw one: its columns say what may be added up, and its cells have types.
 #include <inttypes.h>
 
 #include "formats/read/known_names.h"
@@ -14,137 +14,13 @@ static bool is_share(struct pmu_span name)
            pmu_span_starts(name, "children_pct(");
 }
 
-// These hold names, even if one of them looks like a number.
-static bool holds_names(struct pmu_span name)
-{
-    pmu_span_take(&name, "to_");
-    return pmu_is_among(name,
-                        "sym symbol function dso comm srcline srcfile inline dsym insn callee "
-                        "caller event metric file cmd host source note");
-}
-
-// A duration or a rate. One without fractions may as well be a setting, such as "delay_ms".
-static bool seems_measured(const struct pmu_raw_table *raw, size_t column)
-{
-    struct pmu_span name = raw->names.at[column];
-    return (pmu_time_unit_in(name) ||
-            pmu_has_word_among(name, "time latency user sys system ipc cpi mflops gflops")) &&
-           !pmu_raw_holds_text(raw, column) && pmu_raw_census(raw, column).has_fractions;
-}
-
-static bool is_event(const struct pmu_raw_table *raw, struct pmu_span name)
-{
-    PMU_AUTO_FREE char *samples = pmu_format("samples(%.*s)", PMU_SPAN_ARGS(name));
-    pmu_each (other, &raw->names)
-        if (pmu_span_is(*other, samples))
-            return true;
-    return pmu_names_event(name);
-}
-
-static bool tells_repeats_apart(struct pmu_span name)
-{
-    return !name.size || pmu_names_repeats(name);
-}
-
-// The first column of numbers that vary, where the columns before it tell all rows apart; else
-// SIZE_MAX. Should it be a setting after all, no rows are averaged for that.
-static size_t first_needless_key(const struct pmu_raw_table *raw)
-{
-    PMU_AUTO_FREE uint32_t *sets = pmu_alloc(raw->lines.count, sizeof(*sets));
-    for (size_t column = 0, count = 0; column < raw->names.count; column++) {
-        if (count == raw->lines.count && !pmu_raw_is_key(raw, column, 0) &&
-            pmu_raw_count_distinct(raw, column) > 1)
-            return column;
-        if (!tells_repeats_apart(raw->names.at[column]))
-            count = pmu_raw_divide(raw, column, sets);
-    }
-    return SIZE_MAX;
-}
-
-// The first event or elapsed time. Or else the first column that seems measured, is needless as a
-// key, or is the last one of numbers.
-// A `time` ahead of the others that steps on evenly may be the clock's, and so is left a key.
-static size_t first_measurement(const struct pmu_raw_table *raw)
-{
-    size_t last = raw->names.count, likely = pmu_raw_find(raw, "value score");
-    while (last-- && (pmu_raw_is_key(raw, last, 0) || !pmu_raw_census(raw, last).numbers))
-        continue;
-    for (size_t column = 0; column < raw->names.count; column++) {
-        struct pmu_span name = raw->names.at[column];
-        if (pmu_is_cost_column(name) || pmu_names_event(name) ||
-            (pmu_names_elapsed(name) && !pmu_raw_is_key(raw, column, 0) &&
-             (column == last || !pmu_raw_steps_evenly(raw, column))))
-            return column;
-        if (column < likely && !pmu_names_elapsed(name) && seems_measured(raw, column))
-            likely = column;
-    }
-    size_t needless = first_needless_key(raw), known = PMU_MIN(likely, last);
-    return PMU_MIN(known, needless);
-}
-
-static bool is_key(const struct pmu_raw_table *raw, size_t column, size_t first, size_t first_cost)
-{
-    struct pmu_span name = raw->names.at[column];
-    if (raw->has_roles && !raw->lacks_end && (raw->kind || !raw->options->keys.count))
-        return pmu_list_has(&raw->key_columns, name.at);
-    if (pmu_is_cost_column(name) ||
-        (is_event(raw, name) && !pmu_list_has_name(&raw->options->keys, name.at)))
-        return false;
-    if (first_cost != SIZE_MAX)
-        return holds_names(name) || pmu_raw_is_key(raw, column, first_cost);
-    bool is_passed_over = !pmu_names_elapsed(name) && seems_measured(raw, column);
-    return pmu_raw_is_key(raw, column, is_passed_over ? 0 : first);
-}
-
-// A setting has a few values that come about equally often. Noise has values that are close
-// together, or one that is far more common than the others.
-static bool has_few_set_values(const struct pmu_raw_table *raw, size_t column)
-{
-    size_t rows = raw->lines.count, most = 0;
-    PMU_AUTO_FREE uint32_t *values = pmu_alloc(rows, sizeof(*values));
-    size_t count = pmu_raw_divide(raw, column, values);
-    PMU_AUTO_FREE size_t *rows_of_value = pmu_alloc(count, sizeof(*rows_of_value));
-    double least = INFINITY, greatest = -INFINITY;
-    for (size_t row = 0; row < rows; row++) {
-        struct pmu_decimal number;
-        if (!pmu_parse_ungrouped(pmu_raw_cell(raw, row, column), &number))
-            return false;
-        least = fmin(least, pmu_decimal_value(number));
-        greatest = fmax(greatest, pmu_decimal_value(number));
-        rows_of_value[values[row]]++;
-        most = PMU_MAX(most, rows_of_value[values[row]]);
-    }
-    bool are_few = rows > 3 && 2 * count <= rows + 1;
-    return are_few && most * (count + 1) <= 2 * rows && greatest >= 1.1 * least;
-}
-
-// Makes keys of the settings after the first measurement that would else be averaged over.
-static void find_late_settings(struct pmu_raw_table *raw, size_t first)
-{
-    PMU_AUTO_FREE uint32_t *sets = pmu_alloc(raw->lines.count, sizeof(*sets));
-    size_t count = 1;
-    for (size_t column = 0; column < raw->names.count; column++)
-        if (raw->is_key.at[column] && !tells_repeats_apart(raw->names.at[column]))
-            count = pmu_raw_divide(raw, column, sets);
-    for (size_t column = 0; column < raw->names.count && count < raw->lines.count; column++) {
-        struct pmu_span name = raw->names.at[column];
-        if (column <= first || raw->is_key.at[column] || pmu_names_event(name) ||
-            pmu_names_elapsed(name) || seems_measured(raw, column) ||
-            !has_few_set_values(raw, column))
-            continue;
-        size_t before = count;
-        count = pmu_raw_divide(raw, column, sets);
-        raw->is_key.at[column] = count > before;
-    }
-}
-
 // Events, times and whole numbers add up over the parts of a run, unless they are rates.
 static bool is_additive(const struct pmu_raw_table *raw, size_t column, const char *text)
 {
     struct pmu_span name = pmu_span_of(text);
     if (raw->has_roles && !raw->lacks_end && !pmu_list_has(&raw->key_columns, text))
         return pmu_list_has(&raw->additive_columns, text);
-    if (pmu_is_cost_column(name) || is_event(raw, name) || pmu_names_elapsed(name))
+    if (pmu_is_cost_column(name) || pmu_raw_is_event(raw, name) || pmu_names_elapsed(name))
         return !is_share(name);
     return pmu_raw_first_cost(raw) == SIZE_MAX && !pmu_raw_census(raw, column).has_fractions &&
            !pmu_names_statistic(name) && !pmu_span_contains(name, "/") && !pmu_time_unit_in(name) &&
@@ -172,12 +48,12 @@ static bool holds_text(const struct pmu_raw_table *raw, size_t column)
         if (text.size && pmu_cell_of_number(text).kind == PMU_CELL_MISSING)
             return true;
     }
-    return holds_names(raw->names.at[column]);
+    return pmu_holds_names(raw->names.at[column]);
 }
 
 static void read_labels(const struct pmu_raw_table *raw, size_t column, struct pmu_table *table)
 {
-    bool is_numeric = !holds_names(raw->names.at[column]) && holds_plain_numbers(raw, column);
+    bool is_numeric = !pmu_holds_names(raw->names.at[column]) && holds_plain_numbers(raw, column);
     for (size_t row = 0; row < raw->lines.count; row++) {
         struct pmu_span text = pmu_raw_cell(raw, row, column);
         if (text.size)
@@ -278,11 +154,7 @@ static struct pmu_error *add_columns(const struct pmu_raw_table *raw, struct pmu
 
 struct pmu_error *pmu_raw_to_table(struct pmu_raw_table *raw, struct pmu_table *table)
 {
-    size_t first_cost = pmu_raw_first_cost(raw), first = raw->kind ? 0 : first_measurement(raw);
-    for (size_t column = 0; column < raw->names.count; column++)
-        pmu_vec_push(&raw->is_key, is_key(raw, column, first, first_cost));
-    if (pmu_raw_is_users(raw) && !raw->options->keys.count)
-        find_late_settings(raw, first);
+    pmu_raw_find_keys(raw);
     PMU_TRY(pmu_raw_settle_numbers(raw));
     PMU_TRY(add_columns(raw, table));
     hide_units(raw, table);
@@ -298,7 +170,7 @@ struct pmu_error *pmu_raw_to_table(struct pmu_raw_table *raw, struct pmu_table *
     }
     if (raw->kind)
         table->kind = pmu_table_keep(table, pmu_span_of(raw->kind));
-    else if (first_cost != SIZE_MAX)
+    else if (pmu_raw_first_cost(raw) != SIZE_MAX)
         table->kind = PMU_PROFILE_KIND;
     pmu_notes_merge(&table->notes, &raw->notes);
     if (raw->lacks_end)
