@@ -1,7 +1,6 @@
 // pmu-cat: concatenates, imports, filters, tags and converts recordings.
 #include <inttypes.h>
 
-#include "libtrace/redact/redactor.h"
 #include "libtrace/reports/listing/census.h"
 #include "libtrace/reports/listing/info.h"
 #include "tools/common/convert.h"
@@ -11,19 +10,19 @@ struct settings {
     struct pmu_list tags;
 };
 
-static struct pmu_error *show_info(struct pmu_job *job, struct pmu_redaction *redaction)
+static struct pmu_error *show_info(struct pmu_job *job)
 {
     PMU_AUTO_TABLE table = {0};
     PMU_AUTO_SINK *info = pmu_info_create(&table);
-    PMU_TRY(pmu_job_read_with(job, redaction, info));
+    PMU_TRY(pmu_job_read_or_redact(job, info));
     return pmu_job_write_table(job, &table);
 }
 
-static struct pmu_error *check(struct pmu_job *job, struct pmu_redaction *redaction)
+static struct pmu_error *check(struct pmu_job *job)
 {
     struct pmu_census census;
     pmu_census_init(&census);
-    PMU_TRY(pmu_job_read_with(job, redaction, &census.sink));
+    PMU_TRY(pmu_job_read_or_redact(job, &census.sink));
     pmu_putf(&pmu_job_output(job)->pending,
              "%s: runs %" PRIu64 ", samples %" PRIu64 ", counts %" PRIu64 ", tables %" PRIu64 "\n",
              pmu_notes_find(&job->notes, PMU_FACT_SALVAGED) ? "salvaged" : "ok", census.runs,
@@ -31,15 +30,14 @@ static struct pmu_error *check(struct pmu_job *job, struct pmu_redaction *redact
     return NULL;
 }
 
-static struct pmu_error *write_output(struct pmu_job *job, const struct settings *settings,
-                                      struct pmu_redaction *redaction)
+static struct pmu_error *write_output(struct pmu_job *job, void *untyped)
 {
+    const struct settings *settings = untyped;
     if (settings->shows_info)
-        return show_info(job, redaction);
+        return show_info(job);
     if (settings->checks)
-        return check(job, redaction);
-    return settings->lists_counts ? pmu_job_list(job, redaction, true)
-                                  : pmu_job_convert_with(job, redaction);
+        return check(job);
+    return settings->lists_counts ? pmu_job_list(job, true) : pmu_job_convert(job);
 }
 
 static struct pmu_error *run(struct pmu_job *job, void *untyped)
@@ -47,13 +45,9 @@ static struct pmu_error *run(struct pmu_job *job, void *untyped)
     struct settings *settings = untyped;
     if (settings->shows_info + settings->checks + settings->lists_counts > 1)
         return pmu_misuse("give only one of --info, --check and --counts");
-    pmu_each (tag, &settings->tags)
-        pmu_list_add(&job->tags, pmu_span_of(*tag));
-    if (!settings->redacts)
-        return write_output(job, settings, NULL);
-    PMU_AUTO(pmu_redaction_deinit) struct pmu_redaction redaction = {0};
-    job->writer.arguments = PMU_REDACTION_HISTORY; // filters and look-ups name what is left out
-    return pmu_redaction_conclude(&redaction, job, write_output(job, settings, &redaction));
+    job->tags = settings->tags;
+    return settings->redacts ? pmu_job_redact(job, write_output, settings)
+                             : write_output(job, settings);
 }
 
 static bool reports(const void *untyped)
@@ -64,7 +58,7 @@ static bool reports(const void *untyped)
 
 int main(int argc, char **argv)
 {
-    struct settings settings = {0};
+    static struct settings settings;
     const struct pmu_option options[] = {
         {0, "tag", "KEY=VALUE", "label every run", pmu_set_tag, &settings.tags},
         {0, "redact", NULL, "keep only what is fit to publish", pmu_set_flag, &settings.redacts},
@@ -91,7 +85,5 @@ int main(int argc, char **argv)
         .run = run,
         .reports = reports,
     };
-    int status = pmu_main(&tool, &settings, argc, argv);
-    pmu_list_deinit(&settings.tags);
-    return status;
+    return pmu_main(&tool, &settings, argc, argv);
 }

@@ -58,7 +58,7 @@ static bool mentions_stat(int argc, char **argv)
 
 int main(int argc, char **argv) // NOLINT(readability-function-size): it is one table
 {
-    PMU_AUTO(pmu_rec_settings_deinit) struct pmu_rec_settings s = {.repeats = 1};
+    static struct pmu_rec_settings s = {.repeats = 1};
     struct pmu_target *target = &s.capture.target;
     struct pmu_sampling_options *sampling = &s.capture.sampling;
     struct pmu_counting_options *counting = &s.capture.counting;

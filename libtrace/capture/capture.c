@@ -1,13 +1,5 @@
 #include "libtrace/capture/capture.h"
 
-void pmu_capture_deinit(struct pmu_capture *capture)
-{
-    pmu_selectors_deinit(&capture->selection);
-    pmu_list_deinit(&capture->notices);
-    pmu_target_deinit(&capture->target);
-    pmu_command_input_deinit(&capture->input);
-}
-
 void pmu_capture_notice(struct pmu_capture *capture, const char *format, ...)
 {
     va_list arguments;

@@ -2,9 +2,8 @@
 // kernel forced on the first run, so that later runs measure the same.
 #pragma once
 
-#include <time.h>
-
 #include "libtrace/capture/command_input.h"
+#include "libtrace/capture/live_code.h"
 #include "libtrace/capture/selectors.h"
 #include "libtrace/capture/watch.h"
 #include "libtrace/model/sink.h"
@@ -35,11 +34,11 @@ struct pmu_counting_options {
     bool reruns; // runs the command once for each group, so that no counter is shared
 };
 
+// It lasts as long as the recorder, and is never freed.
 struct pmu_capture {
     const struct pmu_machine *machine;
     struct pmu_target target;
     struct pmu_command_input input; // zeroed unless the command may be executed more than once
-    struct pmu_signals *signals;
     struct pmu_selectors selection;
     bool is_sampling;
     bool has_other_commands; // so one that cannot be executed is a failed run, and no error
@@ -53,15 +52,12 @@ struct pmu_capture {
     void (*say)(void *context, const char *notice);
     // Called before each execution of the command. It fills in the outcome of what it runs.
     struct pmu_error *(*prepare)(void *context, struct pmu_outcome *outcome);
-    // Called before measuring starts, if samples can fall in a kernel whose addresses are known.
-    void (*expect_kernel)(void *context);
-    // If set, is shown the kernel's records as they leave the rings, well before they are decoded.
-    void (*preview)(void *context, struct pmu_span records);
     void *context;
-    const struct pmu_held_files *held_files; // that the preview has gathered, or NULL
-};
 
-void pmu_capture_deinit(struct pmu_capture *capture);
+    // For sampling.
+    struct pmu_live_code live_code;
+    struct pmu_sink *symbolizer; // the stage that will name the kernel's code
+};
 
 PMU_PRINTF(2, 3) void pmu_capture_notice(struct pmu_capture *capture, const char *format, ...);
 

@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "libtrace/capture/synthesize.h"
-
 // Where it is mounted, to be freed; or NULL. One of version 1 takes the events from version 2.
 static char *find_hierarchy(void)
 {
@@ -76,14 +74,4 @@ void pmu_visit_cgroups(const char *name, pmu_cgroup_visitor *visit, void *contex
     PMU_AUTO_FREE char *top =
         pmu_format("%s%s", hierarchy, name && strcmp(name, "/") != 0 ? name : "");
     walk(hierarchy, top, visit, context);
-}
-
-static void put_record(void *records, const struct pmu_cgroup *cgroup)
-{
-    pmu_synthesize_cgroup(records, cgroup->id, cgroup->name);
-}
-
-void pmu_synthesize_cgroups(struct pmu_buffer *records, const char *name)
-{
-    pmu_visit_cgroups(name, put_record, records);
 }

@@ -16,6 +16,3 @@ typedef void pmu_cgroup_visitor(void *context, const struct pmu_cgroup *cgroup);
 
 // Visits a cgroup and all below it. NULL is the root.
 void pmu_visit_cgroups(const char *name, pmu_cgroup_visitor *visit, void *context);
-
-// Adds the record that gives the path of a cgroup's id, for that cgroup and all below it.
-void pmu_synthesize_cgroups(struct pmu_buffer *records, const char *name);

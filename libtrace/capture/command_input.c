@@ -43,37 +43,22 @@ static void add_if_pipe(struct pmu_command_input *input, int fd)
     pmu_vec_push(&input->pipes, watched);
 }
 
-// /dev/fd/N or /proc/self/fd/N, anywhere in the word.
-static void add_named_pipes(struct pmu_command_input *input, const char *word)
+// /dev/fd/N or /proc/self/fd/N, anywhere in a word.
+void pmu_command_input_add(struct pmu_command_input *input, const struct pmu_list *words)
 {
-    static const char folder[] = "/fd/";
-    while ((word = strstr(word, folder))) {
-        word += strlen(folder);
-        uint64_t fd = 0;
-        if (pmu_parse_u64(pmu_span(word, strspn(word, "0123456789")), &fd) && fd <= INT_MAX)
-            add_if_pipe(input, (int)fd);
-    }
+    uint32_t fd = 0;
+    pmu_each (word, words)
+        for (struct pmu_span rest = pmu_span_of(*word), before;
+             pmu_span_cut_text(rest, "/fd/", &before, &rest);)
+            if (pmu_parse_u32(pmu_span_leading(rest, "0123456789"), &fd) && fd <= INT_MAX)
+                add_if_pipe(input, (int)fd);
 }
 
-void pmu_command_input_init(struct pmu_command_input *input, const struct pmu_list *command)
+void pmu_command_input_init(struct pmu_command_input *input)
 {
     *input = (struct pmu_command_input){.start = lseek(STDIN_FILENO, 0, SEEK_CUR)};
     input->is_rewindable = input->start >= 0 && is_open_for_reading(STDIN_FILENO);
     add_if_pipe(input, STDIN_FILENO);
-    pmu_command_input_add(input, command);
-}
-
-void pmu_command_input_add(struct pmu_command_input *input, const struct pmu_list *words)
-{
-    pmu_each (word, words)
-        add_named_pipes(input, *word);
-}
-
-void pmu_command_input_deinit(struct pmu_command_input *input)
-{
-    pmu_each (watched, &input->pipes)
-        pmu_close_at(&watched->read_events_fd);
-    pmu_vec_deinit(&input->pipes);
 }
 
 // inotify does not see every way of reading, such as recv(). Without it, any data may have been

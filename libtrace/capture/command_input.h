@@ -21,11 +21,12 @@ struct pmu_command_input {
     uint64_t executions;
 };
 
-// Takes on standard input, and the descriptors that the command's words name, as a shell's <(...)
-// does. Other descriptors, such as make's job server, are no input.
-void pmu_command_input_init(struct pmu_command_input *input, const struct pmu_list *command);
+// Takes on standard input.
+void pmu_command_input_init(struct pmu_command_input *input);
+
+// Takes on the descriptors that the words name, as a shell's <(...) does. Other descriptors, such
+// as make's job server, are no input.
 void pmu_command_input_add(struct pmu_command_input *input, const struct pmu_list *words);
-void pmu_command_input_deinit(struct pmu_command_input *input);
 
 // To be called before each execution.
 PMU_MUST_CHECK struct pmu_error *pmu_command_input_renew(struct pmu_command_input *input);

@@ -166,10 +166,16 @@ static struct pmu_error *open_everywhere(struct opening *opening, const pmu_u32_
 }
 
 struct pmu_error *pmu_counters_open(struct pmu_counters *counters, struct pmu_capture *capture,
-                                    const pmu_u32_vec *tids, struct pmu_selector *members,
-                                    size_t count)
+                                    const pmu_u32_vec *tids, struct pmu_selectors *selection,
+                                    uint32_t pass)
 {
-    return open_everywhere(&(struct opening){counters, capture, members, count}, tids);
+    for (size_t first = 0, size; first < selection->count; first += size) {
+        size = pmu_group_size(selection, first);
+        if (selection->at[first].pass == pass)
+            PMU_TRY(open_everywhere(
+                &(struct opening){counters, capture, &selection->at[first], size}, tids));
+    }
+    return NULL;
 }
 
 struct pmu_error *pmu_counters_try(struct pmu_counters *counters, struct pmu_capture *capture,

@@ -27,16 +27,16 @@ struct pmu_counters {
 
 void pmu_counters_deinit(struct pmu_counters *counters);
 
-// Opens a group, or one event, for each task on each CPU, with whatever fallbacks it takes. No
+// Opens the groups of one pass for each task on each CPU, with whatever fallbacks it takes. No
 // `tids` means any task. When counting, an event that the machine lacks, that happens only in a
 // kernel that is off limits, or that is optional and forbidden, is no error, and gets its
 // `refusal`.
 PMU_MUST_CHECK struct pmu_error *pmu_counters_open(struct pmu_counters *counters,
                                                    struct pmu_capture *capture,
                                                    const pmu_u32_vec *tids,
-                                                   struct pmu_selector *members, size_t count);
+                                                   struct pmu_selectors *selection, uint32_t pass);
 
-// The same in one place. A group that the kernel finds too large is no error.
+// The same for one group in one place. A group that the kernel finds too large is no error.
 PMU_MUST_CHECK struct pmu_error *pmu_counters_try(struct pmu_counters *counters,
                                                   struct pmu_capture *capture,
                                                   struct pmu_task_and_cpu place,

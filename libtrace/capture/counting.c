@@ -1,27 +1,16 @@
 // A run that counts: one pass of the command, or with --no-multiplex one for each group.
 #include "libtrace/capture/count_batch.h"
 
-struct counting {
-    struct pmu_capture *capture;
-    struct pmu_sink *sink;
-    struct pmu_count_batch batch;
-    uint32_t *pass_of; // for each selector, the execution of the command that counts it
-    uint32_t pass_count;
-};
-
 // One execution of the command.
 struct pass {
+    struct pmu_capture *capture;
+    struct pmu_sink *sink;
+    struct pmu_count_batch *batch;
     uint32_t number;
     struct pmu_watch watch;
     struct pmu_counters counters;
     uint64_t last_reading; // since the start
 };
-
-static void counting_deinit(struct counting *counting)
-{
-    pmu_count_batch_deinit(&counting->batch);
-    free(counting->pass_of);
-}
 
 static void pass_deinit(struct pass *pass)
 {
@@ -37,16 +26,14 @@ static uint64_t counter_pool(const struct pmu_machine *machine, const struct pmu
 }
 
 // Each pass has one group from each pool. Lone events that need no counter go with the first.
-static void assign_passes(struct counting *counting)
+// Returns how many there are.
+static uint32_t assign_passes(struct pmu_capture *capture)
 {
-    const struct pmu_capture *capture = counting->capture;
-    const struct pmu_selectors *selection = &capture->selection;
     PMU_AUTO(pmu_map_deinit) struct pmu_map groups_in_pool = {0};
-    counting->pass_count = 1;
-    counting->pass_of = pmu_alloc(selection->count, sizeof(*counting->pass_of));
-    for (size_t first = 0, size; first < selection->count; first += size) {
-        const struct pmu_selector *leader = &selection->at[first];
-        size = pmu_group_size(selection, first);
+    uint32_t count = 1;
+    for (size_t first = 0, size; first < capture->selection.count; first += size) {
+        struct pmu_selector *leader = &capture->selection.at[first];
+        size = pmu_group_size(&capture->selection, first);
         uint32_t pass = 0;
         bool is_counted = false;
         for (size_t i = 0; i < size; i++)
@@ -54,10 +41,11 @@ static void assign_passes(struct counting *counting)
         if (capture->counting.reruns && is_counted && (leader->group || pmu_needs_counter(leader)))
             pass = (uint32_t)(*pmu_map_slot(&groups_in_pool,
                                             counter_pool(capture->machine, leader)))++;
-        counting->pass_count = PMU_MAX(counting->pass_count, pass + 1);
+        count = PMU_MAX(count, pass + 1);
         for (size_t i = 0; i < size; i++)
-            counting->pass_of[first + i] = pass;
+            leader[i].pass = pass;
     }
+    return count;
 }
 
 static struct pmu_count timer_count(const struct pmu_selector *selector, const struct pass *pass,
@@ -77,78 +65,70 @@ static struct pmu_count timer_count(const struct pmu_selector *selector, const s
     return count;
 }
 
-static struct pmu_error *send_counts(struct counting *counting, struct pass *pass)
+static struct pmu_error *send_counts(struct pass *pass)
 {
-    const struct pmu_capture *capture = counting->capture;
+    const struct pmu_capture *capture = pass->capture;
     const struct pmu_watch *watch = &pass->watch;
     uint64_t now =
         watch->is_over ? watch->delay_ended + watch->outcome.elapsed : pmu_watch_time(watch);
-    for (size_t i = 0; i < capture->selection.count; i++) {
-        const struct pmu_selector *selector = &capture->selection.at[i];
-        if (counting->pass_of[i] != pass->number)
+    pmu_each (selector, &capture->selection) {
+        if (selector->pass != pass->number)
             continue;
         if (selector->timer)
-            pmu_count_batch_add(&counting->batch, selector, timer_count(selector, pass, now));
+            pmu_count_batch_add(pass->batch, selector, timer_count(selector, pass, now));
         else
-            pmu_count_batch_read(&counting->batch, &pass->counters, selector,
+            pmu_count_batch_read(pass->batch, &pass->counters, selector,
                                  capture->counting.is_per_cpu, !watch->is_delayed);
     }
     pass->last_reading = now;
-    pmu_each (count, &counting->batch.counts) {
+    pmu_each (count, &pass->batch->counts) {
         if (capture->counting.interval) {
             count->time = now - watch->delay_ended;
             count->parts |= PMU_COUNT_HAS_TIME;
         }
     }
-    return pmu_count_batch_send(&counting->batch, counting->sink);
+    return pmu_count_batch_send(pass->batch, pass->sink);
 }
 
-static uint64_t next_reading(const struct counting *counting, const struct pass *pass)
+static uint64_t next_reading(const struct pass *pass)
 {
-    uint64_t interval = counting->capture->counting.interval, origin = pass->watch.delay_ended;
+    uint64_t interval = pass->capture->counting.interval, origin = pass->watch.delay_ended;
     if (!interval || pass->watch.is_delayed)
         return PMU_NO_DEADLINE;
     return origin + ((pass->last_reading - origin) / interval + 1) * interval;
 }
 
-static struct pmu_error *follow(struct counting *counting, struct pass *pass)
+static struct pmu_error *follow(struct pass *pass)
 {
     struct pmu_watch *watch = &pass->watch;
     struct pmu_error *error = NULL;
     while (!watch->is_over) {
-        uint64_t due = error ? PMU_NO_DEADLINE : next_reading(counting, pass);
+        uint64_t due = error ? PMU_NO_DEADLINE : next_reading(pass);
         if (pmu_watch_wait(watch, NULL, 0, due)) {
             pmu_counters_enable(&pass->counters);
             pass->last_reading = watch->delay_ended;
         }
-        if (!watch->is_over && pmu_watch_time(watch) >= due &&
-            (error = send_counts(counting, pass)))
+        if (!watch->is_over && pmu_watch_time(watch) >= due && (error = send_counts(pass)))
             pmu_watch_stop(watch);
     }
     pmu_counters_disable(&pass->counters);
-    return error ? error : send_counts(counting, pass);
+    return error ? error : send_counts(pass);
 }
 
-static struct pmu_error *run_pass(struct counting *counting, uint32_t number,
+static struct pmu_error *run_pass(struct pmu_capture *capture, struct pmu_sink *sink,
+                                  struct pmu_count_batch *batch, uint32_t number,
                                   struct pmu_outcome *outcome)
 {
-    struct pmu_capture *capture = counting->capture;
-    struct pmu_selectors *selection = &capture->selection;
-    PMU_AUTO(pass_deinit)
-    struct pass pass = {number, pmu_watch(&capture->target, capture->signals)};
-    PMU_TRY(pmu_watch_prepare(&pass.watch));
-    for (size_t first = 0, size; first < selection->count; first += size) {
-        size = pmu_group_size(selection, first);
-        if (counting->pass_of[first] == number)
-            PMU_TRY(pmu_counters_open(&pass.counters, capture, &pass.watch.tids,
-                                      &selection->at[first], size));
-    }
+    PMU_AUTO(pass_deinit) struct pass pass = {capture, sink, batch, number};
+    PMU_TRY(pmu_watch_init(&pass.watch, &capture->target));
+    PMU_TRY(
+        pmu_counters_open(&pass.counters, capture, &pass.watch.tids, &capture->selection, number));
     if (number == 0)
-        PMU_TRY(pmu_send_begin(counting->sink, counting->batch.run));
+        PMU_TRY(pmu_send_begin(sink, batch->run));
     if (!pass.watch.is_delayed)
         pmu_counters_enable(&pass.counters);
     PMU_TRY(pmu_capture_start(capture, &pass.watch));
-    PMU_TRY(follow(counting, &pass));
+    PMU_TRY(follow(&pass));
     *outcome = pass.watch.outcome;
     return NULL;
 }
@@ -156,17 +136,16 @@ static struct pmu_error *run_pass(struct counting *counting, uint32_t number,
 struct pmu_error *pmu_count_events(struct pmu_capture *capture, struct pmu_run *run,
                                    struct pmu_sink *sink, struct pmu_outcome *outcome)
 {
-    PMU_AUTO(counting_deinit)
-    struct counting counting = {capture, sink, {&capture->selection, run}};
-    assign_passes(&counting);
+    PMU_AUTO_COUNT_BATCH batch = {&capture->selection, run};
+    uint32_t pass_count = assign_passes(capture);
     *outcome = (struct pmu_outcome){0};
     uint32_t done = 0;
-    for (; done < counting.pass_count && !outcome->interruption; done++) {
+    for (; done < pass_count && !outcome->interruption; done++) {
         struct pmu_outcome one = {0};
         if (done)
             PMU_TRY(pmu_capture_prepare(capture, &one));
         if (!one.was_skipped)
-            PMU_TRY(run_pass(&counting, done, &one));
+            PMU_TRY(run_pass(capture, sink, &batch, done, &one));
         outcome->status = outcome->status ? outcome->status : one.status;
         outcome->interruption = one.interruption;
         outcome->was_skipped = one.was_skipped;
@@ -184,9 +163,8 @@ struct pmu_error *pmu_count_events(struct pmu_capture *capture, struct pmu_run *
         outcome->system_time /= done;
         pmu_run_set_fact(run, "passes", "%u", done);
     }
-    for (size_t i = 0; i < capture->selection.count; i++)
-        if (counting.pass_of[i] >= done)
-            pmu_count_batch_read(&counting.batch, &(struct pmu_counters){0},
-                                 &capture->selection.at[i], false, false);
-    return pmu_count_batch_send(&counting.batch, sink);
+    pmu_each (selector, &capture->selection)
+        if (selector->pass >= done)
+            pmu_count_batch_read(&batch, &(struct pmu_counters){0}, selector, false, false);
+    return pmu_count_batch_send(&batch, sink);
 }

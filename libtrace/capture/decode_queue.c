@@ -1,10 +1,8 @@
 #include "libtrace/capture/decode_queue.h"
 
 #include <errno.h>
-#include <pthread.h>
 
 #include "libtrace/base/cursor.h"
-#include "libtrace/capture/watch.h"
 
 // With the two rounds that ordering holds back, this keeps what a SIGKILL loses under a second.
 #define FLUSH_PERIOD PMU_MILLISECONDS(450)
@@ -12,20 +10,6 @@
 enum {
     RECORD_FINISHED_ROUND = 68,      // perf's number, which the kernel never uses
     KEPT_CAPACITY = 8 * 1024 * 1024, // a buffer that grew beyond this in a burst is given back
-};
-
-struct pmu_decode_queue {
-    struct pmu_kernel_decoder *decoder;
-    struct pmu_ring_preview preview;
-    size_t limit;
-    pthread_t thread;
-
-    pthread_mutex_t lock; // guards the rest
-    pthread_cond_t changed;
-    struct pmu_buffer waiting;
-    size_t size_in_hand; // of what the thread is decoding
-    bool is_closed;
-    struct pmu_error *error;
 };
 
 struct pmu_error *pmu_feed_records(struct pmu_kernel_decoder *decoder, struct pmu_span records)
@@ -67,8 +51,8 @@ static struct pmu_error *decode_all(struct pmu_decode_queue *queue)
     PMU_AUTO_BUFFER records = {0};
     uint64_t last_flush = pmu_monotonic_time();
     while (take_waiting(queue, &records)) {
-        if (queue->preview.show)
-            queue->preview.show(queue->preview.context, pmu_buffer_span(&records));
+        if (queue->live_code)
+            pmu_live_code_preview(queue->live_code, pmu_buffer_span(&records));
         PMU_TRY(pmu_feed_records(queue->decoder, pmu_buffer_span(&records)));
         uint64_t now = pmu_monotonic_time();
         if (now - last_flush >= FLUSH_PERIOD) {
@@ -91,27 +75,12 @@ static void *run_thread(void *argument)
     return NULL;
 }
 
-struct pmu_error *pmu_decode_queue_create(struct pmu_kernel_decoder *decoder,
-                                          struct pmu_ring_preview preview,
-                                          struct pmu_buffer *records, size_t limit,
-                                          struct pmu_decode_queue **queue)
+struct pmu_error *pmu_decode_queue_start(struct pmu_decode_queue *queue)
 {
-    struct pmu_decode_queue *created = PMU_NEW(struct pmu_decode_queue);
-    *created = (struct pmu_decode_queue){decoder,
-                                         preview,
-                                         limit,
-                                         .lock = PTHREAD_MUTEX_INITIALIZER,
-                                         .changed = PTHREAD_COND_INITIALIZER,
-                                         .waiting = *records};
-    int failure = pthread_create(&created->thread, NULL, run_thread, created);
-    if (failure) {
-        free(created);
-        errno = failure;
-        return pmu_fail_errno("cannot start a thread");
-    }
-    *records = (struct pmu_buffer){0};
-    *queue = created;
-    return NULL;
+    pthread_mutex_init(&queue->lock, NULL);
+    pthread_cond_init(&queue->changed, NULL);
+    errno = pthread_create(&queue->thread, NULL, run_thread, queue);
+    return errno ? pmu_fail_errno("cannot start a thread") : NULL;
 }
 
 enum pmu_decode_queue_state pmu_decode_queue_state(struct pmu_decode_queue *queue)
@@ -142,8 +111,5 @@ struct pmu_error *pmu_decode_queue_finish(struct pmu_decode_queue *queue)
     pthread_mutex_unlock(&queue->lock);
     pthread_cond_signal(&queue->changed);
     pthread_join(queue->thread, NULL);
-    struct pmu_error *error = queue->error;
-    pmu_buffer_deinit(&queue->waiting);
-    free(queue);
-    return error;
+    return queue->error;
 }

@@ -2,6 +2,8 @@
 // run on a thread of their own, so that neither compression nor a slow reader holds up the rings.
 #pragma once
 
+#include <pthread.h>
+
 #include "libtrace/capture/rings.h"
 #include "libtrace/kernel/decoder.h"
 
@@ -9,20 +11,23 @@ enum {
     PMU_MAX_QUEUED = 256 * 1024 * 1024
 };
 
-struct pmu_decode_queue;
+// Set the first four in a zeroed one. The decoder, its run and its sink belong to the queue from
+// its start until it is finished.
+struct pmu_decode_queue {
+    struct pmu_kernel_decoder *decoder;
+    struct pmu_live_code *live_code; // is shown all records before the decoder; or NULL
+    size_t limit;                    // in bytes
+    struct pmu_buffer waiting;       // whatever is here at the start is decoded first
 
-// Is shown all records on the queue's thread, before the decoder, if `show` is set.
-struct pmu_ring_preview {
-    void (*show)(void *context, struct pmu_span records);
-    void *context;
+    pthread_t thread;
+    pthread_mutex_t lock; // guards `waiting` and the rest
+    pthread_cond_t changed;
+    size_t size_in_hand; // of what the thread is decoding
+    bool is_closed;
+    struct pmu_error *error;
 };
 
-// The decoder, its run and its sink belong to the queue until it is finished. `records` are
-// taken over, and decoded first. `limit` is in bytes.
-PMU_MUST_CHECK struct pmu_error *pmu_decode_queue_create(struct pmu_kernel_decoder *decoder,
-                                                         struct pmu_ring_preview preview,
-                                                         struct pmu_buffer *records, size_t limit,
-                                                         struct pmu_decode_queue **queue);
+PMU_MUST_CHECK struct pmu_error *pmu_decode_queue_start(struct pmu_decode_queue *queue);
 
 enum pmu_decode_queue_state {
     PMU_QUEUE_OPEN,
@@ -36,7 +41,7 @@ enum pmu_decode_queue_state pmu_decode_queue_state(struct pmu_decode_queue *queu
 void pmu_decode_queue_take_round(struct pmu_decode_queue *queue, struct pmu_ring *rings,
                                  size_t count);
 
-// Waits until all has been fed to the decoder, and destroys the queue.
+// Waits until all has been fed to the decoder. The caller frees `waiting`.
 PMU_MUST_CHECK struct pmu_error *pmu_decode_queue_finish(struct pmu_decode_queue *queue);
 
 // Feeds the decoder whole records that follow each other.

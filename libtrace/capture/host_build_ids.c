@@ -1,10 +1,9 @@
-#include "libtrace/capture/host_build_ids.h"
-
+// The build ids that the kernel's records do not carry, from the files of this host.
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "libtrace/capture/live_code.h"
 #include "libtrace/symbols/find_kernel.h"
-#include "libtrace/symbols/held_files.h"
 #include "libtrace/symbols/mapping_time.h"
 
 // Every process of our word size has the vDSO that we have. Returns hex digits, to be freed.
@@ -53,10 +52,9 @@ static void identify_file(struct pmu_run *run, struct pmu_module *module,
 void pmu_find_host_build_id(void *context, struct pmu_module *module,
                             const struct pmu_module *earlier)
 {
-    const struct pmu_host_files *files = context;
-    struct pmu_catalog *catalog = &files->run->catalog;
-    const struct pmu_held_file *held =
-        files->held ? pmu_held_file_of(files->held, files->run, module) : NULL;
+    const struct pmu_live_code *code = context;
+    struct pmu_catalog *catalog = &code->run->catalog;
+    const struct pmu_held_file *held = pmu_held_file_of(&code->files, code->run, module);
     if (held) {
         module->build_id = pmu_intern_text(catalog, held->binary->file->build_id);
         module->hash = held->binary->file->hash;
@@ -66,7 +64,7 @@ void pmu_find_host_build_id(void *context, struct pmu_module *module,
     PMU_AUTO_FREE char *digits = NULL;
     PMU_AUTO_FREE char *name = pmu_span_copy(pmu_span_after(pmu_span(path, strcspn(path, "]")), 1));
     if (module->kind == PMU_MODULE_FILE)
-        identify_file(files->run, module, earlier);
+        identify_file(code->run, module, earlier);
     else if (module->kind == PMU_MODULE_KERNEL)
         digits = pmu_running_build_id(NULL);
     else if (module->kind == PMU_MODULE_KERNEL_MODULE && path[0] == '[')

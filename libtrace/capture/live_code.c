@@ -11,21 +11,6 @@ enum {
     BUILD_ID_OFFSET = 4,
 };
 
-void pmu_live_code_init(struct pmu_live_code *code, struct pmu_capture *capture)
-{
-    bool is_command = pmu_measures_command(&capture->target);
-    *code =
-        (struct pmu_live_code){.files.makes_copies = is_command,
-                               .jits = pmu_jit_watch_create(capture->sampling.clock, is_command)};
-    capture->held_files = &code->files;
-}
-
-void pmu_live_code_deinit(struct pmu_live_code *code)
-{
-    pmu_jit_watch_destroy(code->jits);
-    pmu_held_files_deinit(&code->files);
-}
-
 // False if the mapping is not of an ELF file, so that the process's map may name it.
 static bool take_mapping(struct pmu_live_code *code, const struct pmu_live_mapping *mapping)
 {

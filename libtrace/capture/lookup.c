@@ -52,7 +52,7 @@ static struct pmu_error *add(const struct lookup *lookup, struct pmu_selector se
 }
 
 static void apply_pfm_encoding(struct pmu_selector *selector,
-                               const struct pmu_pfm_encoding *encoding)
+                               const struct perf_event_attr *encoding)
 {
     struct perf_event_attr *attr = &selector->attr;
     attr->config = encoding->config;
@@ -90,7 +90,7 @@ static struct pmu_error *try_vendors(const struct lookup *lookup)
 {
     pmu_each (device, &lookup->machine->devices) {
         struct pmu_selector selector = blank_selector(device);
-        struct pmu_pfm_encoding encoding;
+        struct perf_event_attr encoding;
         if (!device->is_core)
             continue;
         if (!pmu_find_vendor_event(&selector, lookup->machine, lookup->name)) {
@@ -125,7 +125,7 @@ static struct pmu_error *try_alias(const struct lookup *lookup)
 // libpfm4's PMU::EVENT, whose PMU need not be a core's.
 static struct pmu_error *try_qualified(const struct lookup *lookup)
 {
-    struct pmu_pfm_encoding encoding;
+    struct perf_event_attr encoding;
     if (!pmu_pfm_find(NULL, NULL, lookup->name, &encoding))
         return NULL;
     struct pmu_selector selector = blank_selector(NULL);

@@ -3,7 +3,6 @@
 
 #include "libtrace/capture/capture.h"
 #include "libtrace/capture/host.h"
-#include "libtrace/symbols/mapping_time.h"
 
 static void set_list_fact(struct pmu_run *run, const char *key, const pmu_u32_vec *numbers)
 {
@@ -107,8 +106,8 @@ struct pmu_error *pmu_capture_rehearse(struct pmu_capture *capture, struct pmu_o
         return NULL;
     struct pmu_target undelayed = capture->target;
     undelayed.delay = 0;
-    PMU_AUTO_WATCH watch = pmu_watch(&undelayed, capture->signals);
-    PMU_TRY(pmu_watch_prepare(&watch));
+    PMU_AUTO_WATCH watch = {0};
+    PMU_TRY(pmu_watch_init(&watch, &undelayed));
     PMU_TRY(pmu_capture_start(capture, &watch));
     *outcome = pmu_watch_finish(&watch);
     return NULL;

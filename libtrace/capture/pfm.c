@@ -2,7 +2,7 @@
 
 #if PMU_WITH_PFM
 
-// This brings its own copy of the kernel's header, which is why no attr leaves this file.
+// This brings its own copy of the kernel's header, whose attr may have another size than ours.
 #include <perfmon/pfmlib_perf_event.h>
 
 // libpfm4's names for the CPUs that --model can name.
@@ -67,21 +67,19 @@ static bool find_core(const char *model, const char *device, pfm_pmu_info_t *inf
     return false;
 }
 
-static bool encode(const char *name, struct pmu_pfm_encoding *encoding)
+static bool encode(const char *name, struct perf_event_attr *encoding)
 {
     struct perf_event_attr attr = {.size = sizeof(attr)};
     pfm_perf_encode_arg_t request = {.attr = &attr, .size = sizeof(request)};
     if (pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request) !=
         PFM_SUCCESS)
         return false;
-    *encoding = (struct pmu_pfm_encoding){attr.type,         attr.config,         attr.config1,
-                                          attr.exclude_user, attr.exclude_kernel, attr.exclude_host,
-                                          attr.exclude_guest};
+    memcpy(encoding, &attr, PERF_ATTR_SIZE_VER0);
     return true;
 }
 
 bool pmu_pfm_find(const char *model, const char *device, const char *name,
-                  struct pmu_pfm_encoding *encoding)
+                  struct perf_event_attr *encoding)
 {
     if (!device)
         return strstr(name, "::") && initialize() && encode(name, encoding);
@@ -122,7 +120,7 @@ void pmu_pfm_add_names(const char *model, const char *device, struct pmu_list *n
 #define UNUSED __attribute__((unused))
 
 bool pmu_pfm_find(UNUSED const char *model, UNUSED const char *device, UNUSED const char *name,
-                  UNUSED struct pmu_pfm_encoding *encoding)
+                  UNUSED struct perf_event_attr *encoding)
 {
     return false;
 }

@@ -21,6 +21,7 @@ enum {
 };
 
 #define TICKS_PER_SECOND 4e9 // of a hardware event
+
 void pmu_ring_take(struct pmu_ring *ring, struct pmu_buffer *records)
 {
     // The kernel moves the head only past whole records, and reuses only what the tail has passed.
@@ -48,7 +49,6 @@ void pmu_rings_deinit(struct pmu_rings *rings)
     unmap_all(rings);
     pmu_vec_deinit(&rings->rings);
     pmu_vec_deinit(&rings->polls);
-    pmu_vec_deinit(&rings->cpus);
 }
 
 static double bytes_per_second(const struct pmu_selector *selector)
@@ -92,7 +92,8 @@ static int map_all(struct pmu_rings *rings, size_t size)
             unmap_all(rings);
             return failure;
         }
-        rings->rings.at[i] = (struct pmu_ring){pages, (const char *)pages + page_size, size};
+        rings->rings.at[i] =
+            (struct pmu_ring){pages, (const char *)pages + page_size, size, rings->rings.at[i].cpu};
     }
     return 0;
 }
@@ -136,9 +137,8 @@ struct pmu_error *pmu_rings_init(struct pmu_rings *rings, const struct pmu_captu
         if (pmu_map_find(&owners, (uint64_t)tracker->place.cpu))
             continue;
         *pmu_map_slot(&owners, (uint64_t)tracker->place.cpu) = (uint64_t)tracker->fd;
-        pmu_vec_push(&rings->rings, (struct pmu_ring){0});
+        pmu_vec_push(&rings->rings, (struct pmu_ring){.cpu = tracker->place.cpu});
         pmu_vec_push(&rings->polls, (struct pollfd){.fd = tracker->fd, .events = POLLIN});
-        pmu_vec_push(&rings->cpus, tracker->place.cpu);
     }
     PMU_TRY(map_as_allowed(rings, capture));
     PMU_TRY(redirect(trackers, &owners));
@@ -155,7 +155,7 @@ void pmu_rings_replace_ended(struct pmu_rings *rings, const struct pmu_counters 
         bool is_past_ended = false;
         *polled = (struct pollfd){.fd = -1, .events = POLLIN};
         pmu_each (tracker, trackers) {
-            if (is_past_ended && polled->fd < 0 && tracker->place.cpu == rings->cpus.at[i])
+            if (is_past_ended && polled->fd < 0 && tracker->place.cpu == rings->rings.at[i].cpu)
                 polled->fd = tracker->fd;
             is_past_ended |= tracker->fd == ended;
         }

@@ -11,7 +11,8 @@ enum {
 struct pmu_ring {
     struct perf_event_mmap_page *control; // NULL if it is not mapped
     const char *data;
-    size_t size;   // of the data: a power of two
+    size_t size; // of the data: a power of two
+    int cpu;
     bool was_full; // it has been found so full that a record may not have fitted
 };
 
@@ -22,7 +23,6 @@ void pmu_ring_take(struct pmu_ring *ring, struct pmu_buffer *records);
 struct pmu_rings {
     PMU_VEC(struct pmu_ring) rings;
     PMU_VEC(struct pollfd) polls; // side by side with the rings
-    PMU_VEC(int) cpus;            // likewise
 };
 
 void pmu_rings_deinit(struct pmu_rings *rings);

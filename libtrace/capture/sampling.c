@@ -2,14 +2,10 @@
 #include <inttypes.h>
 
 #include "libtrace/capture/attrs.h"
-#include "libtrace/capture/cgroups.h"
 #include "libtrace/capture/count_batch.h"
 #include "libtrace/capture/decode_queue.h"
-#include "libtrace/capture/host_build_ids.h"
 #include "libtrace/capture/off_cpu.h"
-#include "libtrace/capture/rings.h"
 #include "libtrace/capture/synthesize.h"
-#include "libtrace/symbols/mapping_time.h"
 
 // The rings are emptied at least this often, however little they hold. The first rounds are
 // shorter, so that the processes of a short command are seen alive.
@@ -28,8 +24,7 @@ struct sampling {
     struct pmu_counters counters, trackers;
     struct pmu_rings rings;
     struct pmu_kernel_decoder *decoder;
-    struct pmu_host_files files;
-    struct pmu_buffer synthesized;
+    struct pmu_decode_queue queue;
     uint64_t ended;   // on the clock of the samples
     bool was_held_up; // the queue filled
 };
@@ -37,37 +32,27 @@ struct sampling {
 static void sampling_deinit(struct sampling *sampling)
 {
     pmu_watch_deinit(&sampling->watch);
-    pmu_buffer_deinit(&sampling->synthesized);
+    pmu_buffer_deinit(&sampling->queue.waiting);
     pmu_kernel_decoder_destroy(sampling->decoder);
     pmu_rings_deinit(&sampling->rings);
     pmu_counters_deinit(&sampling->counters);
     pmu_counters_deinit(&sampling->trackers);
 }
 
-static struct pmu_error *open_tracker(struct sampling *sampling)
+static struct pmu_error *open_events(struct sampling *sampling)
 {
     struct pmu_capture *capture = sampling->capture;
+    const pmu_u32_vec *tids = &sampling->watch.tids;
+    PMU_TRY(pmu_counters_open(&sampling->counters, capture, tids, &capture->selection, 0));
+    if (sampling->counters.count == 0)
+        return pmu_fail("none of the events can be sampled on the chosen CPUs");
     sampling->tracker = pmu_tracker(capture);
     sampling->tracker.attr.watermark = true;
     sampling->tracker.attr.wakeup_watermark =
         (uint32_t)(PMU_MIN(pmu_ring_size_for(capture), (size_t)PMU_USUAL_RING_SIZE) /
                    WAKEUPS_PER_RING);
-    return pmu_counters_open(&sampling->trackers, capture, &sampling->watch.tids,
-                             &sampling->tracker, 1);
-}
-
-static struct pmu_error *open_events(struct sampling *sampling)
-{
-    struct pmu_capture *capture = sampling->capture;
-    struct pmu_selectors *selection = &capture->selection;
-    for (size_t first = 0, size; first < selection->count; first += size) {
-        size = pmu_group_size(selection, first);
-        PMU_TRY(pmu_counters_open(&sampling->counters, capture, &sampling->watch.tids,
-                                  &selection->at[first], size));
-    }
-    if (sampling->counters.count == 0)
-        return pmu_fail("none of the events can be sampled on the chosen CPUs");
-    PMU_TRY(open_tracker(sampling));
+    PMU_TRY(pmu_counters_open(&sampling->trackers, capture, tids,
+                              &(struct pmu_selectors){&sampling->tracker, 1}, 0));
     return pmu_rings_init(&sampling->rings, capture, &sampling->trackers, &sampling->counters);
 }
 
@@ -79,8 +64,8 @@ static void create_decoder(struct sampling *sampling, struct pmu_sink *sink)
     struct pmu_catalog *catalog = &sampling->run->catalog;
     struct pmu_kernel_decoder_options options = {.cgroup = sampling->capture->target.cgroup,
                                                  .find_build_id = pmu_find_host_build_id,
-                                                 .context = &sampling->files};
-    sampling->files = (struct pmu_host_files){sampling->run, sampling->capture->held_files};
+                                                 .context = &sampling->capture->live_code};
+    sampling->capture->live_code.run = sampling->run;
     sampling->decoder = pmu_kernel_decoder_create(sampling->run, sink, &options);
     pmu_id first_event = 0, off_cpu = 0;
     pmu_each (selector, selection) {
@@ -109,24 +94,25 @@ static void create_decoder(struct sampling *sampling, struct pmu_sink *sink)
                                                        .is_of_cgroup = options.cgroup != NULL});
 }
 
+// The kernel is slow to list its symbols, and must not do so while the command needs the CPU.
 static void synthesize_kernel(struct sampling *sampling)
 {
     const struct pmu_capture *capture = sampling->capture;
     bool is_sampled = false;
     pmu_each (selector, &capture->selection)
         is_sampled |= !selector->attr.exclude_kernel;
-    if (pmu_synthesize_kernel(&sampling->synthesized) && is_sampled)
-        capture->expect_kernel(capture->context);
+    if (pmu_synthesize_kernel(&sampling->queue.waiting) && is_sampled)
+        pmu_symbolizer_read_live_kallsyms(capture->symbolizer);
 }
 
 static void synthesize_tasks(struct sampling *sampling)
 {
     const struct pmu_target *target = &sampling->capture->target;
-    struct pmu_buffer *records = &sampling->synthesized;
+    struct pmu_buffer *records = &sampling->queue.waiting;
     bool has_data = sampling->tracker.attr.mmap_data;
     size_t hidden = target->cpus.count ? pmu_synthesize_all(records, has_data, target->cgroup) : 0;
     if (target->cpus.count)
-        pmu_synthesize_cgroups(records, target->cgroup ? target->cgroup : "/");
+        pmu_visit_cgroups(target->cgroup, pmu_synthesize_cgroup, records);
     // A counter can overflow within exec, before the kernel tells of the new name.
     if (pmu_measures_command(target))
         pmu_synthesize_command(records, (uint32_t)sampling->watch.workload.pid,
@@ -140,8 +126,9 @@ static void synthesize_tasks(struct sampling *sampling)
                                               "processes, so their samples will have no names");
 }
 
-static void drain_until_over(struct sampling *sampling, struct pmu_decode_queue *queue)
+static void drain_until_over(struct sampling *sampling)
 {
+    struct pmu_decode_queue *queue = &sampling->queue;
     struct pmu_watch *watch = &sampling->watch;
     struct pmu_rings *rings = &sampling->rings;
     while (!watch->is_over) {
@@ -167,6 +154,8 @@ static void drain_until_over(struct sampling *sampling, struct pmu_decode_queue 
 // Mappings are tracked from before /proc is read, so that none falls between the two.
 static struct pmu_error *record(struct sampling *sampling)
 {
+    sampling->queue =
+        (struct pmu_decode_queue){sampling->decoder, &sampling->capture->live_code, PMU_MAX_QUEUED};
     synthesize_kernel(sampling);
     pmu_counters_enable(&sampling->trackers);
     synthesize_tasks(sampling);
@@ -175,14 +164,11 @@ static struct pmu_error *record(struct sampling *sampling)
     if (sampling->capture->sampling.has_off_cpu)
         pmu_begin_off_cpu(pmu_kernel_decoder_off_cpu(sampling->decoder), sampling->capture,
                           &sampling->watch);
-    struct pmu_decode_queue *queue = NULL;
-    struct pmu_ring_preview preview = {sampling->capture->preview, sampling->capture->context};
-    PMU_TRY(pmu_decode_queue_create(sampling->decoder, preview, &sampling->synthesized,
-                                    PMU_MAX_QUEUED, &queue));
+    PMU_TRY(pmu_decode_queue_start(&sampling->queue));
     struct pmu_error *error = pmu_capture_start(sampling->capture, &sampling->watch);
     if (!error)
-        drain_until_over(sampling, queue);
-    return pmu_error_first(error, pmu_decode_queue_finish(queue));
+        drain_until_over(sampling);
+    return pmu_error_first(error, pmu_decode_queue_finish(&sampling->queue));
 }
 
 // A ring says what it dropped only once it has room again, so the counters are asked as well.
@@ -245,9 +231,8 @@ static struct pmu_error *account(struct sampling *sampling, struct pmu_sink *sin
 struct pmu_error *pmu_sample_events(struct pmu_capture *capture, struct pmu_run *run,
                                     struct pmu_sink *sink, struct pmu_outcome *outcome)
 {
-    PMU_AUTO(sampling_deinit)
-    struct sampling sampling = {capture, run, pmu_watch(&capture->target, capture->signals)};
-    PMU_TRY(pmu_watch_prepare(&sampling.watch));
+    PMU_AUTO(sampling_deinit) struct sampling sampling = {capture, run};
+    PMU_TRY(pmu_watch_init(&sampling.watch, &capture->target));
     PMU_TRY(open_events(&sampling));
     create_decoder(&sampling, sink);
     PMU_TRY(pmu_send_begin(sink, run));

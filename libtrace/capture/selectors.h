@@ -37,6 +37,7 @@ struct pmu_selector {
     uint32_t stack_size;
     pmu_u32_vec cpus;     // if not empty, it is opened on each of these alone; not its to free
     uint32_t group;       // equal and not 0 for neighbours that are scheduled together
+    uint32_t pass;        // the execution of the command that counts it, from 0
     bool has_own_name;    // from a name= term
     bool has_levels;      // its modifiers name the privilege levels
     bool is_most_precise; // :P

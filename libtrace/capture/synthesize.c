@@ -58,10 +58,10 @@ void pmu_synthesize_loss(struct pmu_buffer *records, uint64_t id, uint64_t lost)
                pmu_span(&lost, sizeof(lost)), pmu_span(NULL, 0), id);
 }
 
-void pmu_synthesize_cgroup(struct pmu_buffer *records, uint64_t id, const char *path)
+void pmu_synthesize_cgroup(void *records, const struct pmu_cgroup *cgroup)
 {
-    put_record(records, (struct perf_event_header){PMU_RECORD_CGROUP}, pmu_span(&id, sizeof(id)),
-               pmu_span_of(path), 0);
+    put_record(records, (struct perf_event_header){PMU_RECORD_CGROUP},
+               pmu_span(&cgroup->id, sizeof(cgroup->id)), pmu_span_of(cgroup->name), 0);
 }
 
 // ---- The kernel ----
@@ -224,13 +224,6 @@ void pmu_synthesize_command(struct pmu_buffer *records, uint32_t pid, const char
     put_comm(records, pid, pid, pmu_span_head(pmu_base_name(pmu_span_of(path)), MAX_COMM_SIZE));
 }
 
-static void put_thread(struct pmu_buffer *records, uint32_t pid, uint32_t tid)
-{
-    PMU_AUTO_FREE char *name = pmu_sysfs_text("/proc/%u/task/%u/comm", pid, tid);
-    if (name)
-        put_comm(records, pid, tid, pmu_span_of(name));
-}
-
 static bool put_process(struct pmu_buffer *records, uint32_t pid, bool has_data)
 {
     PMU_AUTO_NAMES threads = {0};
@@ -241,7 +234,9 @@ static bool put_process(struct pmu_buffer *records, uint32_t pid, bool has_data)
         uint32_t tid = 0;
         if (!pmu_parse_u32(pmu_span_of(*thread), &tid))
             continue;
-        put_thread(records, pid, tid);
+        PMU_AUTO_FREE char *name = pmu_sysfs_text("/proc/%u/task/%u/comm", pid, tid);
+        if (name)
+            put_comm(records, pid, tid, pmu_span_of(name));
         // A first thread that has ended shows no mappings, though the others still do.
         if (!is_hidden && (!maps || !*maps)) {
             free(maps);

@@ -1,7 +1,7 @@
 // Records for what was there before the recording began, laid out as the kernel would have.
 #pragma once
 
-#include "libtrace/base/buffer.h"
+#include "libtrace/capture/cgroups.h"
 
 // The mappings of the kernel and its modules. False if their addresses are hidden from this user.
 bool pmu_synthesize_kernel(struct pmu_buffer *records);
@@ -17,8 +17,8 @@ size_t pmu_synthesize_all(struct pmu_buffer *records, bool has_data, const char 
 // The name that a process will have once it has executed the program at `path`.
 void pmu_synthesize_command(struct pmu_buffer *records, uint32_t pid, const char *path);
 
-// The path of the cgroup with this id.
-void pmu_synthesize_cgroup(struct pmu_buffer *records, uint64_t id, const char *path);
+// The path of a cgroup with its id. The context is the records.
+pmu_cgroup_visitor pmu_synthesize_cgroup;
 
 // How many records the event with this id has lost in all.
 void pmu_synthesize_loss(struct pmu_buffer *records, uint64_t id, uint64_t lost);

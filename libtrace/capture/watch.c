@@ -1,7 +1,6 @@
 #include "libtrace/capture/watch.h"
 
 #include <sys/signalfd.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "libtrace/capture/sysfs.h"
@@ -14,16 +13,8 @@ static const struct {
     int signal;
 } escalations[] = {{PMU_MILLISECONDS(1000), SIGTERM}, {PMU_MILLISECONDS(5000), SIGKILL}};
 
-void pmu_target_deinit(struct pmu_target *target)
-{
-    pmu_list_deinit(&target->command);
-    pmu_vec_deinit(&target->cpus);
-    pmu_vec_deinit(&target->pids);
-    pmu_vec_deinit(&target->tids);
-    if (target->cgroup)
-        close(target->cgroup_fd);
-    free(target->cgroup);
-}
+static int signal_fd = -1;
+static sigset_t former_mask;
 
 static bool is_ignored(int number)
 {
@@ -31,7 +22,7 @@ static bool is_ignored(int number)
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-struct pmu_error *pmu_signals_init(struct pmu_signals *signals)
+struct pmu_error *pmu_hold_signals(void)
 {
     sigset_t held;
     sigemptyset(&held);
@@ -41,14 +32,9 @@ struct pmu_error *pmu_signals_init(struct pmu_signals *signals)
     if (!is_ignored(SIGHUP)) // as it is under nohup
         sigaddset(&held, SIGHUP);
     signal(SIGCHLD, SIG_DFL); // or the command's status would be thrown away
-    sigprocmask(SIG_BLOCK, &held, &signals->former_mask);
-    signals->fd = signalfd(-1, &held, SFD_CLOEXEC | SFD_NONBLOCK);
-    return signals->fd < 0 ? pmu_fail_errno("cannot wait for signals") : NULL;
-}
-
-void pmu_signals_deinit(struct pmu_signals *signals)
-{
-    pmu_close_at(&signals->fd);
+    sigprocmask(SIG_BLOCK, &held, &former_mask);
+    signal_fd = signalfd(-1, &held, SFD_CLOEXEC | SFD_NONBLOCK);
+    return signal_fd < 0 ? pmu_fail_errno("cannot wait for signals") : NULL;
 }
 
 bool pmu_is_end_pending(void)
@@ -59,16 +45,11 @@ bool pmu_is_end_pending(void)
             sigismember(&pending, SIGHUP));
 }
 
-uint64_t pmu_monotonic_time(void)
+void pmu_forget_signals(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * PMU_NANOSECONDS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
-uint64_t pmu_watch_time(const struct pmu_watch *watch)
-{
-    return pmu_monotonic_time() - watch->start;
+    struct signalfd_siginfo info;
+    while (read(signal_fd, &info, sizeof(info)) == sizeof(info)) {
+    }
 }
 
 void pmu_watch_deinit(struct pmu_watch *watch)
@@ -91,11 +72,12 @@ static struct pmu_error *add_tasks(pmu_u32_vec *tids, uint32_t id, bool is_proce
     return NULL;
 }
 
-struct pmu_error *pmu_watch_prepare(struct pmu_watch *watch)
+struct pmu_error *pmu_watch_init(struct pmu_watch *watch, const struct pmu_target *target)
 {
-    const struct pmu_target *target = watch->target;
+    watch->target = target;
+    watch->is_delayed = target->delay;
     if (target->command.count)
-        PMU_TRY(pmu_workload_fork(&watch->workload, &target->command, &watch->signals->former_mask,
+        PMU_TRY(pmu_workload_fork(&watch->workload, &target->command, &former_mask,
                                   target->stdout_fd, target->stderr_fd));
     if (pmu_measures_command(target))
         pmu_vec_push(&watch->tids, (uint32_t)watch->workload.pid);
@@ -147,7 +129,7 @@ void pmu_watch_stop(struct pmu_watch *watch)
 static void read_signals(struct pmu_watch *watch)
 {
     struct signalfd_siginfo info;
-    while (read(watch->signals->fd, &info, sizeof(info)) == sizeof(info)) {
+    while (read(signal_fd, &info, sizeof(info)) == sizeof(info)) {
         int number = (int)info.ssi_signo;
         if (number == SIGCHLD)
             continue;
@@ -209,7 +191,7 @@ static void poll_with_signals(const struct pmu_watch *watch, struct pollfd *fds,
     PMU_AUTO_FREE struct pollfd *all = pmu_alloc(count + 1, sizeof(*all));
     for (size_t i = 0; i < count; i++)
         all[i] = fds[i];
-    all[count] = (struct pollfd){.fd = watch->signals->fd, .events = POLLIN};
+    all[count] = (struct pollfd){.fd = signal_fd, .events = POLLIN};
     uint64_t now = pmu_watch_time(watch), left = deadline > now ? deadline - now : 0;
     struct timespec timeout = {.tv_sec = (time_t)(left / PMU_NANOSECONDS_PER_SECOND),
                                .tv_nsec = (long)(left % PMU_NANOSECONDS_PER_SECOND)};

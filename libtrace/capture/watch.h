@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include "libtrace/capture/workload.h"
+#include "libtrace/symbols/mapping_time.h"
 
 #define PMU_NANOSECONDS_PER_SECOND 1000000000
 #define PMU_MILLISECONDS(count) ((uint64_t)(count)*1000000)
@@ -21,8 +22,6 @@ struct pmu_target {
     int stdout_fd, stderr_fd; // what the command gets in their place, or -1
 };
 
-void pmu_target_deinit(struct pmu_target *target);
-
 static inline bool pmu_measures_command(const struct pmu_target *target)
 {
     return target->cpus.count + target->pids.count + target->tids.count == 0;
@@ -34,19 +33,13 @@ static inline bool pmu_has_cpu_times(const struct pmu_target *target)
     return pmu_measures_command(target) && !target->delay;
 }
 
-// The signals that end a recording, held back so that they can be read. There is one such set in
-// a process, made before any thread.
-struct pmu_signals {
-    int fd;
-    sigset_t former_mask;
-};
-
-PMU_MUST_CHECK struct pmu_error *pmu_signals_init(struct pmu_signals *signals);
-// They stay held back, so that one that comes late cannot cut the output short.
-void pmu_signals_deinit(struct pmu_signals *signals);
+// Holds back the signals that end a recording, for watches to read. Call it before any thread is
+// started. They stay held back, so that one that comes late cannot cut the output short.
+PMU_MUST_CHECK struct pmu_error *pmu_hold_signals(void);
 
 // Whether a signal has asked for the end, and no watch has seen it yet.
 bool pmu_is_end_pending(void);
+void pmu_forget_signals(void);
 
 struct pmu_outcome {
     int status;         // the command's, as a shell reports it
@@ -60,7 +53,6 @@ struct pmu_outcome {
 
 struct pmu_watch {
     const struct pmu_target *target;
-    const struct pmu_signals *signals;
     struct pmu_workload workload;
     pmu_u32_vec tids;     // the threads to measure; none if whole CPUs are
     uint64_t start;       // on the monotonic clock
@@ -71,19 +63,15 @@ struct pmu_watch {
     struct pmu_outcome outcome; // once it is over
 };
 
-static inline struct pmu_watch pmu_watch(const struct pmu_target *target,
-                                         const struct pmu_signals *signals)
-{
-    return (struct pmu_watch){.target = target, .signals = signals, .is_delayed = target->delay};
-}
-
 // Kills a command that has not ended.
 void pmu_watch_deinit(struct pmu_watch *watch);
 
 #define PMU_AUTO_WATCH PMU_AUTO(pmu_watch_deinit) struct pmu_watch
 
-// Forks the command, if there is one, and holds it. Lists the threads to measure.
-PMU_MUST_CHECK struct pmu_error *pmu_watch_prepare(struct pmu_watch *watch);
+// Sets up a zeroed watch. Forks the command, if there is one, and holds it. Lists the threads to
+// measure.
+PMU_MUST_CHECK struct pmu_error *pmu_watch_init(struct pmu_watch *watch,
+                                                const struct pmu_target *target);
 PMU_MUST_CHECK struct pmu_error *pmu_watch_start(struct pmu_watch *watch);
 
 // Waits until one of `fds` is ready, the deadline has passed, the delay has ended or the run is
@@ -96,7 +84,13 @@ struct pmu_outcome pmu_watch_finish(struct pmu_watch *watch);
 // Asks the command to end. The run is over once it has.
 void pmu_watch_stop(struct pmu_watch *watch);
 
-// Nanoseconds since the start.
-uint64_t pmu_watch_time(const struct pmu_watch *watch);
+static inline uint64_t pmu_monotonic_time(void)
+{
+    return pmu_read_clock(CLOCK_MONOTONIC);
+}
 
-uint64_t pmu_monotonic_time(void);
+// Nanoseconds since the start.
+static inline uint64_t pmu_watch_time(const struct pmu_watch *watch)
+{
+    return pmu_monotonic_time() - watch->start;
+}

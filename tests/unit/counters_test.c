@@ -82,7 +82,9 @@ static void rig_deinit(struct rig *rig)
     pmu_run_destroy(rig->batch.run);
     pmu_count_batch_deinit(&rig->batch);
     pmu_counters_deinit(&rig->counters);
-    pmu_capture_deinit(&rig->capture);
+    pmu_selectors_deinit(&rig->capture.selection);
+    pmu_list_deinit(&rig->capture.notices);
+    pmu_vec_deinit(&rig->capture.target.cpus);
     pmu_notes_deinit(&rig->notes);
     pmu_machine_deinit(&rig->machine);
 }
@@ -118,12 +120,7 @@ static struct pmu_error *open_events(struct rig *rig, struct kernel on, const ch
     assert_ok(pmu_complete_attrs(capture));
     pmu_u32_vec tids = {&(uint32_t){1234}, pmu_measures_command(&capture->target)};
     PMU_TRY(pmu_try_events(capture));
-    struct pmu_selectors *selection = &capture->selection;
-    for (size_t first = 0, size; first < selection->count; first += size) {
-        size = pmu_group_size(selection, first);
-        PMU_TRY(pmu_counters_open(&rig->counters, capture, &tids, &selection->at[first], size));
-    }
-    return NULL;
+    return pmu_counters_open(&rig->counters, capture, &tids, &capture->selection, 0);
 }
 
 static void measure_all_cpus(struct rig *rig)

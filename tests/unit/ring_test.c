@@ -65,7 +65,7 @@ struct rig {
     struct pmu_sink sink;
     struct pmu_run *run;
     struct pmu_kernel_decoder *decoder;
-    struct pmu_decode_queue *queue;
+    struct pmu_decode_queue queue;
     struct pmu_batch seen;
     sem_t *entered, *gate; // if set, the sink posts the one and waits for the other
     bool fails;
@@ -104,25 +104,25 @@ static void rig_init(struct rig *rig, size_t limit)
                                                       .name = "cycles",
                                                       .ids = &(uint64_t){EVENT_ID},
                                                       .id_count = 1});
-    struct pmu_buffer known = {0};
+    rig->queue = (struct pmu_decode_queue){rig->decoder, NULL, limit};
     pmu_synthesize_mappings(
-        &known, PID,
+        &rig->queue.waiting, PID,
         pmu_span_of("7f0000000000-7f0000001000 r--p 00000000 fe:01 99    /opt/my app\n"
                     "7f0000001000-7f0000101000 r-xp 00003000 fe:01 99    /opt/my app\n"),
         false);
-    assert_ok(pmu_decode_queue_create(rig->decoder, (struct pmu_ring_preview){0}, &known, limit,
-                                      &rig->queue));
+    assert_ok(pmu_decode_queue_start(&rig->queue));
 }
 
 static void rig_finish(struct rig *rig)
 {
-    assert_ok(pmu_decode_queue_finish(rig->queue));
+    assert_ok(pmu_decode_queue_finish(&rig->queue));
     assert_ok(pmu_kernel_decoder_finish(rig->decoder));
 }
 
 static void rig_deinit(struct rig *rig)
 {
     pmu_kernel_decoder_destroy(rig->decoder);
+    pmu_buffer_deinit(&rig->queue.waiting);
     pmu_run_destroy(rig->run);
     pmu_batch_deinit(&rig->seen);
 }
@@ -157,7 +157,7 @@ TEST(branch_stacks_survive_a_wrap_at_any_word)
         ring_init(&fake, (uint64_t)0 - before_end); // the positions wrap around too
         for (uint64_t time = 1; time <= 3; time++)
             assert_true(write_sample(&fake, time));
-        pmu_decode_queue_take_round(rig.queue, &fake.ring, 1);
+        pmu_decode_queue_take_round(&rig.queue, &fake.ring, 1);
         assert_int_equal(fake.control.data_tail, fake.control.data_head);
         rig_finish(&rig);
         assert_samples(&rig, 3);
@@ -176,7 +176,7 @@ TEST(the_rings_of_two_cpus_merge_in_order_of_time)
     for (uint64_t time = 1; time <= 1000; time++) {
         assert_true(write_sample(&fakes[time % 3 == 0], time));
         if (time % 8 == 0)
-            pmu_decode_queue_take_round(rig.queue, rings, 2);
+            pmu_decode_queue_take_round(&rig.queue, rings, 2);
     }
     rig_finish(&rig);
     assert_samples(&rig, 1000);
@@ -193,12 +193,12 @@ TEST(a_loss_is_counted_once_whether_or_not_the_ring_told_it)
         uint64_t kept = 0;
         for (uint64_t time = 1; time <= 20; time++)
             kept += write_sample(&fake, time);
-        pmu_decode_queue_take_round(rig.queue, &fake.ring, 1);
+        pmu_decode_queue_take_round(&rig.queue, &fake.ring, 1);
         assert_true(fake.ring.was_full);
         uint64_t lost[] = {EVENT_ID, 20 - kept, pmu_pair(PID, PID), 21, 0, EVENT_ID};
         assert_true(ring_write(&fake, PERF_RECORD_LOST, lost, PMU_COUNT_OF(lost)));
-        pmu_decode_queue_take_round(rig.queue, &fake.ring, 1);
-        assert_ok(pmu_decode_queue_finish(rig.queue));
+        pmu_decode_queue_take_round(&rig.queue, &fake.ring, 1);
+        assert_ok(pmu_decode_queue_finish(&rig.queue));
         PMU_AUTO_BUFFER total = {0};
         pmu_synthesize_loss(&total, EVENT_ID, 20 - kept + untold);
         assert_ok(pmu_feed_records(rig.decoder, pmu_buffer_span(&total)));
@@ -212,7 +212,7 @@ TEST(a_loss_is_counted_once_whether_or_not_the_ring_told_it)
 static void pour(struct rig *rig, struct fake_ring *fake, uint64_t *time)
 {
     assert_true(write_sample(fake, ++*time));
-    pmu_decode_queue_take_round(rig->queue, &fake->ring, 1);
+    pmu_decode_queue_take_round(&rig->queue, &fake->ring, 1);
 }
 
 TEST(a_sink_that_stalls_fills_the_backlog_and_never_blocks_the_rings)
@@ -226,11 +226,11 @@ TEST(a_sink_that_stalls_fills_the_backlog_and_never_blocks_the_rings)
     ring_init(&fake, 0);
     uint64_t time = 0;
     while (sem_trywait(&entered) != 0)
-        if (pmu_decode_queue_state(rig.queue) == PMU_QUEUE_OPEN)
+        if (pmu_decode_queue_state(&rig.queue) == PMU_QUEUE_OPEN)
             pour(&rig, &fake, &time);
-    while (pmu_decode_queue_state(rig.queue) == PMU_QUEUE_OPEN)
+    while (pmu_decode_queue_state(&rig.queue) == PMU_QUEUE_OPEN)
         pour(&rig, &fake, &time);
-    assert_int_equal(pmu_decode_queue_state(rig.queue), PMU_QUEUE_FULL);
+    assert_int_equal(pmu_decode_queue_state(&rig.queue), PMU_QUEUE_FULL);
     sem_post(&gate);
     rig_finish(&rig);
     assert_int_equal(rig.seen.count, time);
@@ -245,10 +245,10 @@ TEST(a_sink_that_fails_stops_the_recording)
     ring_init(&fake, 0);
     uint64_t time = 0;
     for (enum pmu_decode_queue_state now;
-         (now = pmu_decode_queue_state(rig.queue)) != PMU_QUEUE_FAILED;)
+         (now = pmu_decode_queue_state(&rig.queue)) != PMU_QUEUE_FAILED;)
         if (now == PMU_QUEUE_OPEN)
             pour(&rig, &fake, &time);
-    assert_error(pmu_decode_queue_finish(rig.queue), PMU_ERROR_FAILED, "the disk is full");
+    assert_error(pmu_decode_queue_finish(&rig.queue), PMU_ERROR_FAILED, "the disk is full");
     rig_deinit(&rig);
 }
 

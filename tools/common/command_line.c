@@ -1,7 +1,7 @@
-#include "tools/common/command_line.h"
-
+// The options that the tools share, with --help and --version.
 #include "libtrace/capture/watch.h"
 #include "libtrace/stream/chunk.h"
+#include "tools/common/job.h"
 
 static struct pmu_error *set_input_kind(void *target, const char *value)
 {
@@ -70,7 +70,6 @@ static void put_version(struct pmu_buffer *text, const struct pmu_tool *tool)
 struct pmu_error *pmu_read_command_line(struct pmu_job *job, int argc, char **argv,
                                         struct pmu_buffer *history, bool *is_answered)
 {
-    static const struct pmu_option none[] = {{0}};
     const struct pmu_tool *tool = job->tool;
     bool is_recorder = tool->kind == PMU_TOOL_RECORDER, wants_help = false, wants_version = false;
     const struct pmu_option input[] = {
@@ -163,17 +162,20 @@ struct pmu_error *pmu_read_command_line(struct pmu_job *job, int argc, char **ar
         {'V', "version", NULL, "show the version", pmu_set_flag, &wants_version},
         {0},
     };
-    const struct pmu_option_group groups[] = {
-        {"Options", tool->options ? tool->options : none, true},
-        {"Input", is_recorder ? none : input, true},
-        {"Filters", is_recorder ? none : filter, true},
-        {"Finding names", is_recorder ? none : look_up, true},
-        {"Tables", is_recorder ? none : table, true},
-        {"Output", is_recorder ? none : output, false},
-        {"General", general, false},
+    const struct pmu_option_group own = {"Options", tool->options, true};
+    const struct pmu_option_group of_recorder[] = {own, {"General", general}, {0}};
+    const struct pmu_option_group of_filter[] = {
+        own,
+        {"Input", input, true},
+        {"Filters", filter, true},
+        {"Finding names", look_up, true},
+        {"Tables", table, true},
+        {"Output", output},
+        {"General", general},
+        {0},
     };
-    struct pmu_command_line line = {groups, PMU_COUNT_OF(groups), is_recorder, &job->operands,
-                                    history};
+    struct pmu_command_line line = {is_recorder ? of_recorder : of_filter, is_recorder,
+                                    &job->operands, history};
     PMU_TRY(pmu_parse_command_line(&line, argc, argv));
     if (wants_help)
         put_help(&pmu_job_output(job)->pending, tool, &line);

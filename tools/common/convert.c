@@ -44,8 +44,7 @@ static struct pmu_error *emit(void *context, struct pmu_table *piece, bool is_la
     return pmu_render_end(printer->renderer, piece);
 }
 
-struct pmu_error *pmu_job_list(struct pmu_job *job, struct pmu_redaction *redaction,
-                               bool prefers_counts)
+struct pmu_error *pmu_job_list(struct pmu_job *job, bool prefers_counts)
 {
     if (!pmu_is_table_format(job->format))
         return pmu_misuse("a list is a table, and cannot be written as '%s'", job->format);
@@ -62,13 +61,13 @@ struct pmu_error *pmu_job_list(struct pmu_job *job, struct pmu_redaction *redact
     };
     job->notes_runs = !pmu_format_is_for_people(job->format);
     PMU_AUTO_SINK *listing = pmu_lister_create(&options, &job->notes);
-    return pmu_job_read_with(job, redaction, listing);
+    return pmu_job_read_or_redact(job, listing);
 }
 
-struct pmu_error *pmu_job_convert_with(struct pmu_job *job, struct pmu_redaction *redaction)
+struct pmu_error *pmu_job_convert(struct pmu_job *job)
 {
     if (pmu_is_table_format(job->format))
-        return pmu_job_list(job, redaction, false);
+        return pmu_job_list(job, false);
     const struct pmu_arrangement *arrangement = &job->arrangement;
     if (arrangement->fields.count || arrangement->sort_by.count || arrangement->top ||
         arrangement->percent_limit > 0)
@@ -81,10 +80,5 @@ struct pmu_error *pmu_job_convert_with(struct pmu_job *job, struct pmu_redaction
             sink = exporters[i](pmu_job_output(job), &job->notes);
     if (!sink)
         sink = pmu_writer_create(&job->writer, pmu_job_output(job));
-    return pmu_job_read_with(job, redaction, sink);
-}
-
-struct pmu_error *pmu_job_convert(struct pmu_job *job)
-{
-    return pmu_job_convert_with(job, NULL);
+    return pmu_job_read_or_redact(job, sink);
 }

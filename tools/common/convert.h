@@ -10,10 +10,5 @@ extern const char *const pmu_export_formats[];
 // a row for each sample or count.
 PMU_MUST_CHECK struct pmu_error *pmu_job_convert(struct pmu_job *job);
 
-// The same, with redaction unless that is NULL.
-PMU_MUST_CHECK struct pmu_error *pmu_job_convert_with(struct pmu_job *job,
-                                                      struct pmu_redaction *redaction);
-
 // The table alone. With `prefers_counts`, it lists the counts of runs that also have samples.
-PMU_MUST_CHECK struct pmu_error *pmu_job_list(struct pmu_job *job, struct pmu_redaction *redaction,
-                                              bool prefers_counts);
+PMU_MUST_CHECK struct pmu_error *pmu_job_list(struct pmu_job *job, bool prefers_counts);

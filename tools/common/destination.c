@@ -167,14 +167,3 @@ bool pmu_destination_abandon(const struct pmu_destination *destination)
     unlink(destination->temp_path);
     return false;
 }
-
-void pmu_destination_deinit(struct pmu_destination *destination)
-{
-    pmu_destination_abandon(destination);
-    if (destination->owns_fd)
-        close(destination->output.fd);
-    free(PMU_TAKE(destination->temp_path));
-    free(destination->old_path);
-    free(destination->path);
-    pmu_output_deinit(&destination->output);
-}

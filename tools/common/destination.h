@@ -38,6 +38,3 @@ PMU_MUST_CHECK struct pmu_error *pmu_destination_commit(struct pmu_destination *
 // Removes a temporary file that was not committed, unless it holds a part of a recording.
 // Returns whether it stays. Safe in a signal handler.
 bool pmu_destination_abandon(const struct pmu_destination *destination);
-
-// Abandons it too.
-void pmu_destination_deinit(struct pmu_destination *destination);

@@ -1,65 +1,39 @@
-#include "tools/common/format_choice.h"
-
-#include <strings.h>
+// Which format a job writes, and how it looks on a terminal.
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+#include "tools/common/job.h"
 
 enum {
     USUAL_WIDTH = 80
 };
 
-static bool has_extension(const char *path, const char *extension)
+// Sets the format by the extension of -o, if that tells.
+static struct pmu_error *go_by_extension(struct pmu_job *job)
 {
-    size_t size = strlen(extension);
-    return path && strlen(path) >= size && strcasecmp(path + strlen(path) - size, extension) == 0;
-}
-
-static struct pmu_error *refuse_compression(const char *path)
-{
-    static const char *const extensions[] = {".gz", ".zst", ".xz", ".bz2", ".lz4", ".zip"};
-    for (size_t i = 0; i < PMU_COUNT_OF(extensions); i++)
-        if (has_extension(path, extensions[i]))
-            return pmu_misuse("-o cannot write %s; pick the format with -f, and pipe it to a "
-                              "compressor",
-                              extensions[i]);
-    return NULL;
-}
-
-static const char *format_of_path(const char *path)
-{
+    // We write none of the last seven. They get an error, and not a table under a false name.
+    static const char *const same_as_extension[] = {
+        "pmu",  "tsv",   "csv", "json", "md",  "svg", "dot",  "folded", "script", "brstack",
+        "bolt", "pprof", "pdf", "png",  "jpg", "eps", "html", "xml",    "xlsx"};
     static const struct {
-        const char *extension, *format;
-    } extensions[] = {
-        {".pmu", "pmu"},
-        {".txt", "text"},
-        {".tsv", "tsv"},
-        {".csv", "csv"},
-        {".json", "json"},
-        {".md", "md"},
-        {".tex", "latex"},
-        {".svg", "svg"},
-        {".pgf", "pgfplots"},
-        {".tikz", "pgfplots"},
-        {".dot", "dot"},
-        {".gv", "dot"},
-        {".folded", "folded"},
-        {".script", "script"},
-        {".brstack", "brstack"},
-        {".bolt", "bolt"},
-        {".pprof", "pprof"},
-        {".pb.gz", "pprof"},
-        // Formats that we do not write. They get an error, and not a table under a false name.
-        {".pdf", "pdf"},
-        {".png", "png"},
-        {".jpg", "jpg"},
-        {".eps", "eps"},
-        {".html", "html"},
-        {".xml", "xml"},
-        {".xlsx", "xlsx"},
-    };
-    for (size_t i = 0; i < PMU_COUNT_OF(extensions); i++)
-        if (has_extension(path, extensions[i].extension))
-            return extensions[i].format;
+        const char *format, *extensions;
+    } others[] = {{"text", "txt"}, {"latex", "tex"}, {"pgfplots", "pgf tikz"}, {"dot", "gv"}};
+    struct pmu_span stem, extension, rest, inner;
+    if (!pmu_span_cut_last(pmu_span_of(job->output_path), '.', &stem, &extension))
+        return NULL;
+    for (size_t i = 0; i < PMU_COUNT_OF(same_as_extension); i++)
+        if (pmu_span_is_like(extension, same_as_extension[i]))
+            job->format = same_as_extension[i];
+    for (size_t i = 0; i < PMU_COUNT_OF(others); i++)
+        if (pmu_is_among(extension, others[i].extensions))
+            job->format = others[i].format;
+    if (pmu_span_cut_last(stem, '.', &rest, &inner) &&
+        pmu_span_is_like(pmu_span_of(inner.at), "pb.gz"))
+        job->format = "pprof";
+    else if (pmu_is_among(extension, "gz zst xz bz2 lz4 zip"))
+        return pmu_misuse(
+            "-o cannot write .%s; pick the format with -f, and pipe it to a compressor",
+            extension.at);
     return NULL;
 }
 
@@ -102,14 +76,10 @@ struct pmu_error *pmu_choose_format(struct pmu_job *job, bool is_report)
     bool is_terminal = !job->output_path && isatty(STDOUT_FILENO);
     if (is_terminal)
         fit_terminal(&job->render);
+    if (!job->format && job->output_path)
+        PMU_TRY(go_by_extension(job));
     if (!job->format)
-        job->format = format_of_path(job->output_path);
-    if (!job->format)
-        PMU_TRY(refuse_compression(job->output_path));
-    if (!job->format && is_terminal)
-        job->format = "text";
-    if (!job->format)
-        job->format = is_report ? "tsv" : "pmu";
+        job->format = is_terminal ? "text" : is_report ? "tsv" : "pmu";
     job->joins_core_types = job->tool->kind == PMU_TOOL_REPORTER
                                 ? !pmu_span_is_one_of(pmu_span_of(job->format), "tsv csv json pmu")
                                 : pmu_job_format_is(job, "pprof");

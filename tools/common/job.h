@@ -77,12 +77,23 @@ struct pmu_job {
     bool was_interrupted;           // for a tool that takes signals by itself
     int status;                     // what to exit with if nothing fails
 
+    struct pmu_redaction *redaction; // see redaction.h; or NULL
     struct pmu_destination destination;
     struct pmu_pager pager;
 };
 
 // `settings` is what the tool's options point into.
 int pmu_main(const struct pmu_tool *tool, void *settings, int argc, char **argv);
+
+// Fills in the job and the tool's settings. If the command line asks for help or the version, that
+// is put in the job's output and `is_answered` is set. `history` gets the history's arguments.
+PMU_MUST_CHECK struct pmu_error *pmu_read_command_line(struct pmu_job *job, int argc, char **argv,
+                                                       struct pmu_buffer *history,
+                                                       bool *is_answered);
+
+// Sets job->format from -f, else from the extension of -o, else from what the output is, and sets
+// the width and colour for a terminal.
+PMU_MUST_CHECK struct pmu_error *pmu_choose_format(struct pmu_job *job, bool is_report);
 
 // What an operand reads, or NULL for standard input. With no operands, 0 stands for the default.
 const char *pmu_job_input_path(const struct pmu_job *job, size_t operand);

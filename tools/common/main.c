@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include "formats/write/table/footer.h"
-#include "tools/common/command_line.h"
-#include "tools/common/format_choice.h"
 #include "tools/common/input_watch.h"
 #include "tools/common/interrupt.h"
+#include "tools/common/job.h"
 
-// For the handlers of signals and of exhausted memory, which take no arguments.
-static struct pmu_job *running_job;
+// The handlers of signals and of exhausted memory take no arguments, and find the job here. It
+// lasts as long as the process, so nothing in it is freed.
+static struct pmu_job the_job;
 static struct pmu_buffer part_notice; // says where the part of a recording stays
 
 static char *salvage_advice(const struct pmu_destination *destination)
@@ -39,7 +39,7 @@ static void report_failure(struct pmu_job *job, const char *message)
 
 static void abandon_output(void)
 {
-    if (pmu_destination_abandon(&running_job->destination))
+    if (pmu_destination_abandon(&the_job.destination))
         pmu_write_fully(STDERR_FILENO, pmu_buffer_span(&part_notice));
 }
 
@@ -52,8 +52,8 @@ static _Noreturn void give_up(void)
 static _Noreturn void end_for_lack_of_memory(void)
 {
     pmu_on_out_of_memory(give_up);
-    pmu_buffer_deinit(&pmu_job_output(running_job)->pending); // which leaves room for the message
-    report_failure(running_job, "out of memory; raise the limit, or split the input");
+    pmu_buffer_deinit(&the_job.destination.output.pending); // which leaves room for the message
+    report_failure(&the_job, "out of memory; raise the limit, or split the input");
     _exit(PMU_EXIT_FAILED);
 }
 
@@ -72,43 +72,9 @@ static void job_init(struct pmu_job *job, const struct pmu_tool *tool)
         .threads = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? (uint64_t)CPU_COUNT(&cpus) : 1,
     };
     pmu_destination_init(&job->destination);
-    running_job = job;
     pmu_on_out_of_memory(end_for_lack_of_memory);
     pmu_handle_signal(SIGPIPE, ignore_signal); // these two become errors of write()
     pmu_handle_signal(SIGXFSZ, ignore_signal);
-}
-
-static void job_deinit(struct pmu_job *job)
-{
-    struct pmu_list *lists[] = {
-        &job->operands,
-        &job->tags,
-        &job->tag_patterns,
-        &job->filter.events,
-        &job->filter.comms,
-        &job->filter.pids,
-        &job->filter.tids,
-        &job->import.keys,
-        &job->import.repeats,
-        &job->import.run_starts,
-        &job->filter.cpus,
-        &job->filter.modules,
-        &job->filter.symbols,
-        &job->filter.where,
-        &job->filter.chains[PMU_FOCUS],
-        &job->filter.chains[PMU_IGNORE],
-        &job->filter.chains[PMU_HIDE],
-        &job->symbols.executables,
-        &job->symbols.debug_directories,
-        &job->arrangement.fields,
-        &job->arrangement.sort_by,
-    };
-    for (size_t i = 0; i < PMU_COUNT_OF(lists); i++)
-        pmu_list_deinit(lists[i]);
-    pmu_notes_deinit(&job->notes);
-    pmu_run_table_deinit(&job->runs);
-    pmu_destination_deinit(&job->destination);
-    pmu_buffer_deinit(&part_notice);
 }
 
 struct inputs {
@@ -237,13 +203,13 @@ static void hold_standard_descriptors(void)
 
 int pmu_main(const struct pmu_tool *tool, void *settings, int argc, char **argv)
 {
-    static struct pmu_job job;
+    struct pmu_job *job = &the_job;
     hold_standard_descriptors();
-    job_init(&job, tool);
-    struct pmu_error *error = run(&job, settings, argc, argv);
-    error = pmu_error_first(pmu_pager_finish(&job.pager, pmu_job_output(&job)), error);
-    int status = conclude(&job, error);
+    job_init(job, tool);
+    struct pmu_error *error = run(job, settings, argc, argv);
+    error = pmu_error_first(pmu_pager_finish(&job->pager, pmu_job_output(job)), error);
+    int status = conclude(job, error);
     pmu_error_destroy(error);
-    job_deinit(&job);
+    pmu_destination_abandon(&job->destination);
     return status;
 }

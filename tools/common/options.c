@@ -17,10 +17,10 @@ struct match {
 // Finds an option by its letter, or if that is 0 by its name.
 static struct match find(const struct pmu_command_line *line, char letter, struct pmu_span name)
 {
-    for (size_t i = 0; i < line->group_count; i++)
-        for (const struct pmu_option *option = line->groups[i].options; option->name; option++)
+    for (const struct pmu_option_group *group = line->groups; group->heading; group++)
+        for (const struct pmu_option *option = group->options; option->name; option++)
             if (letter ? option->letter == letter : pmu_span_is(name, option->name))
-                return (struct match){option, &line->groups[i]};
+                return (struct match){option, group};
     return (struct match){0};
 }
 
@@ -28,8 +28,8 @@ static struct pmu_error *unknown_name(const struct pmu_command_line *line, struc
 {
     PMU_AUTO_FREE char *typed = pmu_span_copy(name);
     struct pmu_suggestion suggestion = {typed};
-    for (size_t i = 0; i < line->group_count; i++)
-        for (const struct pmu_option *option = line->groups[i].options; option->name; option++)
+    for (const struct pmu_option_group *group = line->groups; group->heading; group++)
+        for (const struct pmu_option *option = group->options; option->name; option++)
             pmu_suggestion_offer(&suggestion, option->name);
     if (suggestion.best)
         return pmu_misuse("unknown option '--%s'; did you mean '--%s'?", typed, suggestion.best);
@@ -144,10 +144,9 @@ static void put_option(struct pmu_buffer *text, const struct pmu_command_line *l
 
 void pmu_put_option_help(struct pmu_buffer *text, const struct pmu_command_line *line)
 {
-    for (size_t i = 0; i < line->group_count; i++) {
-        if (line->groups[i].heading && line->groups[i].options->name)
-            pmu_putf(text, "\n%s:\n", line->groups[i].heading);
-        for (const struct pmu_option *option = line->groups[i].options; option->name; option++)
+    for (const struct pmu_option_group *group = line->groups; group->heading; group++) {
+        pmu_putf(text, "\n%s:\n", group->heading);
+        for (const struct pmu_option *option = group->options; option->name; option++)
             put_option(text, line, option);
     }
 }

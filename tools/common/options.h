@@ -37,14 +37,13 @@ PMU_MUST_CHECK struct pmu_error *pmu_parse_duration(const char *text, uint64_t b
 
 // A table of options under a heading of --help.
 struct pmu_option_group {
-    const char *heading;
+    const char *heading; // NULL ends a list of groups
     const struct pmu_option *options;
     bool is_history; // its options affect the content of what is written
 };
 
 struct pmu_command_line {
     const struct pmu_option_group *groups; // an earlier option hides a later one of its name
-    size_t group_count;
     bool ends_at_operand;
     struct pmu_list *operands;
     struct pmu_buffer *history; // gets the options that affect the content, quoted for a shell

@@ -40,10 +40,10 @@ static void wipe(struct progress *progress)
 
 static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
 {
-    progress_of(sink)->runs++;
-    progress_of(sink)->is_silent =
-        progress_of(sink)->reads_pipe && pmu_run_fact(run, PMU_FACT_ROUND);
-    show_if_due(progress_of(sink));
+    struct progress *progress = progress_of(sink);
+    progress->runs++;
+    progress->is_silent = progress->reads_pipe && pmu_run_fact(run, PMU_FACT_ROUND);
+    show_if_due(progress);
     return pmu_send_begin(sink->next, run);
 }
 

@@ -8,15 +8,14 @@
 #include "libtrace/stages/naming_audit.h"
 #include "libtrace/stream/reader.h"
 
-void pmu_redaction_deinit(struct pmu_redaction *redaction)
-{
-    pmu_notes_deinit(&redaction->input_notes);
-    pmu_notes_deinit(&redaction->dropped);
-}
+struct pmu_redaction {
+    struct pmu_notes input_notes; // of the input as it was: for standard error alone
+    struct pmu_notes dropped;
+};
 
-static struct pmu_error *redact(struct pmu_job *job, struct pmu_redaction *redaction,
-                                struct pmu_sink *sink)
+static struct pmu_error *redact(struct pmu_job *job, struct pmu_sink *sink)
 {
+    struct pmu_redaction *redaction = job->redaction;
     bool is_one_file = job->operands.count <= 1 && pmu_job_input_path(job, 0);
     PMU_AUTO_SINK *redactor = pmu_redactor_create(&redaction->dropped, is_one_file, sink);
     struct pmu_error *error = pmu_job_read(job, redactor);
@@ -42,19 +41,18 @@ static struct pmu_error *replay(struct pmu_job *job, int fd, struct pmu_sink *si
     return pmu_send_finish(audit ? audit : accountant);
 }
 
-struct pmu_error *pmu_job_read_with(struct pmu_job *job, struct pmu_redaction *redaction,
-                                    struct pmu_sink *sink)
+struct pmu_error *pmu_job_read_or_redact(struct pmu_job *job, struct pmu_sink *sink)
 {
-    if (!redaction)
+    if (!job->redaction)
         return pmu_job_read(job, sink);
     if (sink->wants & PMU_WANT_COPY)
-        return redact(job, redaction, sink);
+        return redact(job, sink);
     // Any other output is made from redacted records, as the next tool of a pipeline would make it.
     PMU_AUTO_CLOSE int fd = -1;
     PMU_TRY(pmu_open_scratch_file(&fd));
     PMU_AUTO(pmu_output_deinit) struct pmu_output spool = {.fd = fd, .name = "a temporary file"};
     PMU_AUTO_SINK *writer = pmu_writer_create(&job->writer, &spool);
-    PMU_TRY(redact(job, redaction, writer));
+    PMU_TRY(redact(job, writer));
     return replay(job, fd, sink);
 }
 
@@ -66,10 +64,10 @@ static bool is_field(const char *kind)
     return false;
 }
 
-static void say_what_was_dropped(const struct pmu_redaction *redaction, const struct pmu_job *job)
+static void say_what_was_dropped(const struct pmu_job *job)
 {
     PMU_AUTO_BUFFER list = {0};
-    pmu_each (note, &redaction->dropped)
+    pmu_each (note, &job->redaction->dropped)
         pmu_putf(&list,
                  is_field(note->key) ? "%sthe field '%s' of %" PRIu64 " samples" : "%s%s %" PRIu64,
                  list.count ? ", " : "",
@@ -79,12 +77,17 @@ static void say_what_was_dropped(const struct pmu_redaction *redaction, const st
                     pmu_buffer_text(&list));
 }
 
-struct pmu_error *pmu_redaction_conclude(struct pmu_redaction *redaction, struct pmu_job *job,
-                                         struct pmu_error *error)
+struct pmu_error *pmu_job_redact(struct pmu_job *job,
+                                 struct pmu_error *(*write)(struct pmu_job *, void *settings),
+                                 void *settings)
 {
+    static struct pmu_redaction redaction; // lasts as long as the job
+    job->redaction = &redaction;
+    job->writer.arguments = PMU_REDACTION_HISTORY; // filters and look-ups name what is left out
+    struct pmu_error *error = write(job, settings);
     if (!error)
-        say_what_was_dropped(redaction, job);
-    pmu_notes_merge_warnings(&job->notes, &redaction->input_notes);
+        say_what_was_dropped(job);
+    pmu_notes_merge_warnings(&job->notes, &redaction.input_notes);
     if (!error || error->kind == PMU_ERROR_CLOSED_PIPE || !pmu_job_format_is(job, "pmu"))
         return error;
     // A stream of records ends in the message of a failure, which may name any file.

@@ -2,10 +2,14 @@
 
 #include <unistd.h>
 
-// One event on one CPU, or one of the run's times.
+// One event on one CPU, or one of the run's times. Every run numbers its events alike.
+struct line_key {
+    uint32_t combination, event, cpu;
+};
+
 struct line {
+    struct line_key key;
     const char *event, *unit;
-    uint32_t cpu, combination;
     size_t position; // in order of arrival
     enum pmu_count_status status;
     uint64_t enabled, running;
@@ -18,12 +22,10 @@ struct display {
     struct pmu_sink sink;
     struct pmu_output terminal;
     const struct pmu_rec_settings *settings;
-    struct pmu_map sites;     // a number for each pair of an event and a CPU
-    struct pmu_map positions; // from combination and site to the line
-    uint32_t site_count;
     uint32_t combination; // of the run at hand
-    PMU_VEC(struct line) lines;
-    struct pmu_arena texts;
+    PMU_SET(struct line_key) keys;
+    PMU_VEC(struct line) lines; // beside the keys
+    struct pmu_strings texts;
     struct pmu_renderer *renderer;
 };
 
@@ -44,23 +46,16 @@ static struct display *display_of(struct pmu_sink *sink)
     return PMU_OWNER(sink, struct display, sink);
 }
 
-// Every run numbers its events alike.
 static struct line *line_for(struct display *display, pmu_id event, uint32_t cpu, const char *name,
                              const char *unit)
 {
-    uint64_t *site = pmu_map_slot(&display->sites, pmu_pair(event, cpu));
-    if (!*site)
-        *site = ++display->site_count;
-    uint64_t *position =
-        pmu_map_slot(&display->positions, pmu_pair(display->combination, (uint32_t)*site));
-    if (!*position) {
-        struct line line = {pmu_arena_format(&display->texts, "%s", name),
-                            pmu_arena_format(&display->texts, "%s", unit), cpu,
-                            display->combination, display->lines.count};
-        pmu_vec_push(&display->lines, line);
-        *position = display->lines.count;
-    }
-    return &display->lines.at[*position - 1];
+    struct line_key key = {display->combination, event, cpu};
+    uint32_t position = pmu_set_intern(&display->keys, &key);
+    if (position == display->lines.count)
+        pmu_vec_push(&display->lines,
+                     (struct line){key, pmu_strings_keep(&display->texts, pmu_span_of(name)),
+                                   pmu_strings_keep(&display->texts, pmu_span_of(unit)), position});
+    return &display->lines.at[position];
 }
 
 static void close_values(struct display *display)
@@ -91,8 +86,7 @@ static void add_columns(struct pmu_table *table, const struct pmu_rec_settings *
     };
     pmu_each (parameter, &settings->suite)
         pmu_table_add_column(table, (struct pmu_column){parameter->name});
-    for (size_t i = 0; i < COLUMN_COUNT; i++)
-        pmu_table_add_column(table, columns[i]);
+    pmu_table_add_columns(table, columns, COLUMN_COUNT);
 }
 
 static void add_row(struct pmu_table *table, const struct pmu_suite *suite, const struct line *line,
@@ -100,11 +94,11 @@ static void add_row(struct pmu_table *table, const struct pmu_suite *suite, cons
 {
     struct pmu_cell *row = pmu_table_add_row(table);
     pmu_each (parameter, suite)
-        *row++ = pmu_table_text(table, pmu_suite_value(suite, line->combination, parameter));
+        *row++ = pmu_table_text(table, pmu_suite_value(suite, line->key.combination, parameter));
     double mean = line->sum / line->runs;
     double variance = fmax(0, line->sum_of_squares - mean * line->sum) / (line->runs - 1);
     row[TIME] = pmu_cell_real((double)time / PMU_NANOSECONDS_PER_SECOND);
-    row[CPU] = line->cpu == PMU_ABSENT ? (struct pmu_cell){0} : pmu_cell_count(line->cpu);
+    row[CPU] = line->key.cpu == PMU_ABSENT ? (struct pmu_cell){0} : pmu_cell_count(line->key.cpu);
     row[EVENT] = pmu_table_text(table, line->event);
     row[VALUE] =
         !*line->unit && mean == floor(mean) ? pmu_cell_count((uint64_t)mean) : pmu_cell_real(mean);
@@ -119,8 +113,8 @@ static void add_row(struct pmu_table *table, const struct pmu_suite *suite, cons
 static int compare_lines(const void *left, const void *right)
 {
     const struct line *a = left, *b = right;
-    return a->combination != b->combination ? PMU_COMPARE(a->combination, b->combination)
-                                            : PMU_COMPARE(a->position, b->position);
+    int order = PMU_COMPARE(a->key.combination, b->key.combination);
+    return order ? order : PMU_COMPARE(a->position, b->position);
 }
 
 // Shows the lines, and forgets them. A terminal that has closed must not cost the recording.
@@ -132,10 +126,7 @@ static void show(struct display *display, uint64_t time)
     pmu_each (line, &display->lines)
         add_row(&table, &display->settings->suite, line, time);
     display->lines.count = 0;
-    pmu_map_deinit(&display->positions);
-    pmu_arena_deinit(&display->texts);
-    display->positions = (struct pmu_map){0};
-    display->texts = (struct pmu_arena){0};
+    pmu_set_deinit(&display->keys);
     pmu_error_destroy(pmu_render_rows(display->renderer, &table));
     pmu_error_destroy(pmu_output_flush(&display->terminal));
 }
@@ -213,10 +204,9 @@ static void destroy(struct pmu_sink *sink)
     struct display *display = display_of(sink);
     pmu_renderer_destroy(display->renderer);
     pmu_output_deinit(&display->terminal);
-    pmu_map_deinit(&display->sites);
-    pmu_map_deinit(&display->positions);
+    pmu_set_deinit(&display->keys);
     pmu_vec_deinit(&display->lines);
-    pmu_arena_deinit(&display->texts);
+    pmu_strings_deinit(&display->texts);
     free(display);
 }
 

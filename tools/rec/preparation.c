@@ -22,8 +22,8 @@ struct pmu_error *pmu_preparation_start(struct pmu_preparation *preparation)
     int stream_fd = pmu_job_output(preparation->job)->fd;
     preparation->stdout_fd = preparation->stderr_fd = -1;
     if (is_same_file(STDERR_FILENO, stream_fd)) {
-        preparation->stderr_fd = preparation->null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
-        if (preparation->null_fd < 0)
+        preparation->stderr_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+        if (preparation->stderr_fd < 0)
             return pmu_fail_errno("cannot open /dev/null");
     }
     if (stream_fd == STDOUT_FILENO || is_same_file(STDOUT_FILENO, stream_fd))
@@ -33,12 +33,6 @@ struct pmu_error *pmu_preparation_start(struct pmu_preparation *preparation)
     target->stdout_fd = preparation->stdout_fd;
     target->stderr_fd = preparation->stderr_fd;
     return NULL;
-}
-
-void pmu_preparation_deinit(struct pmu_preparation *preparation)
-{
-    pmu_close_at(&preparation->null_fd);
-    pmu_close_at(&preparation->file_fd);
 }
 
 // The recording, the file that it is to replace, or the command's input.
@@ -74,12 +68,12 @@ struct pmu_error *pmu_prepare(struct pmu_preparation *preparation, size_t combin
 {
     const struct pmu_rec_settings *settings = preparation->settings;
     if (settings->prepare) {
-        PMU_AUTO(pmu_target_deinit)
-        struct pmu_target shell = {.stdout_fd = preparation->stdout_fd,
-                                   .stderr_fd = preparation->stderr_fd};
-        pmu_suite_shell_command(&settings->suite, combination, settings->prepare, &shell.command);
-        PMU_AUTO_WATCH watch = pmu_watch(&shell, settings->capture.signals);
-        PMU_TRY(pmu_watch_prepare(&watch));
+        PMU_AUTO_NAMES command = {0};
+        pmu_suite_shell_command(&settings->suite, combination, settings->prepare, &command);
+        struct pmu_target shell = {command, .stdout_fd = preparation->stdout_fd,
+                                   preparation->stderr_fd};
+        PMU_AUTO_WATCH watch = {0};
+        PMU_TRY(pmu_watch_init(&watch, &shell));
         PMU_TRY(pmu_watch_start(&watch));
         *outcome = pmu_watch_finish(&watch);
     }

@@ -8,12 +8,11 @@ struct pmu_preparation {
     struct pmu_rec_settings *settings;
     // What children get in place of ours, or -1.
     int stdout_fd, stderr_fd;
-    int null_fd, file_fd; // ours to close, or -1
+    int file_fd; // of --stdout, or -1
 };
 
 // What a child would write into the recording goes to standard error, or failing that nowhere.
 PMU_MUST_CHECK struct pmu_error *pmu_preparation_start(struct pmu_preparation *preparation);
-void pmu_preparation_deinit(struct pmu_preparation *preparation);
 
 // `outcome` is that of --prepare, and is left alone without one.
 PMU_MUST_CHECK struct pmu_error *pmu_prepare(struct pmu_preparation *preparation,

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "libtrace/capture/live_code.h"
 #include "libtrace/stages/tag_patterns.h"
 #include "tools/rec/display.h"
 #include "tools/rec/overhead.h"
@@ -15,10 +14,8 @@
 struct recording {
     struct pmu_job *job;
     struct pmu_rec_settings *settings;
-    struct pmu_signals signals;
-    struct pmu_live_code live_code;
     struct pmu_symbolizer_options symbols;
-    struct pmu_sink *writer, *symbolizer, *display, *tagger;
+    struct pmu_sink *writer, *display, *tagger;
     struct pmu_tag_patterns patterns;
     struct pmu_contents_watch contents;
     struct pmu_rec_summary summary; // the first stage
@@ -32,16 +29,16 @@ struct recording {
 
 static void recording_deinit(struct recording *recording)
 {
-    pmu_rec_summary_deinit(&recording->summary);
+    struct pmu_capture *capture = &recording->settings->capture;
+    free(recording->summary.least_covered);
     pmu_sink_destroy(recording->tagger);
     pmu_sink_destroy(recording->display);
-    pmu_sink_destroy(recording->symbolizer);
+    pmu_sink_destroy(capture->symbolizer);
     pmu_sink_destroy(recording->writer);
-    pmu_live_code_deinit(&recording->live_code);
+    pmu_jit_watch_destroy(capture->live_code.jits);
+    pmu_held_files_deinit(&capture->live_code.files);
     pmu_second_pass_deinit(&recording->second_pass);
     pmu_rounds_deinit(&recording->rounds);
-    pmu_signals_deinit(&recording->signals);
-    pmu_preparation_deinit(&recording->preparation);
 }
 
 static void say(void *context, const char *notice)
@@ -58,36 +55,26 @@ static struct pmu_error *prepare(void *context, struct pmu_outcome *outcome)
     return pmu_prepare(&recording->preparation, recording->rounds.combination, outcome);
 }
 
-// The kernel is slow to list its symbols, and must not do so while the command needs the CPU.
-static void expect_kernel(void *context)
-{
-    const struct recording *recording = context;
-    pmu_symbolizer_read_live_kallsyms(recording->symbolizer);
-}
-
-static void preview(void *context, struct pmu_span records)
-{
-    pmu_live_code_preview(&((struct recording *)context)->live_code, records);
-}
-
 static struct pmu_error *create_stages(struct recording *recording, struct pmu_output *output)
 {
     struct pmu_job *job = recording->job;
     struct pmu_sink *next = recording->writer = pmu_writer_create(&job->writer, output);
-    if (recording->settings->capture.is_sampling) {
-        struct pmu_live_code *code = &recording->live_code;
-        pmu_live_code_init(code, &recording->settings->capture);
-        code->files.makes_copies &= recording->second_pass.method != PMU_SECOND_PASS_NONE;
+    struct pmu_capture *capture = &recording->settings->capture;
+    if (capture->is_sampling) {
+        bool is_command = pmu_measures_command(&capture->target);
+        bool has_second_pass = recording->second_pass.method != PMU_SECOND_PASS_NONE;
+        capture->live_code.files.makes_copies = is_command && has_second_pass;
+        capture->live_code.jits = pmu_jit_watch_create(capture->sampling.clock, is_command);
         recording->symbols = (struct pmu_symbolizer_options){
             .embed = PMU_EMBED_HOST,
             .threads = 1,
-            .jit_watch = code->jits,
-            .held_files = &code->files,
-            .has_second_pass = recording->second_pass.method != PMU_SECOND_PASS_NONE,
+            .jit_watch = capture->live_code.jits,
+            .held_files = &capture->live_code.files,
+            .has_second_pass = has_second_pass,
         };
         PMU_TRY(
-            pmu_symbolizer_create(&recording->symbols, &job->notes, next, &recording->symbolizer));
-        next = recording->symbolizer;
+            pmu_symbolizer_create(&recording->symbols, &job->notes, next, &capture->symbolizer));
+        next = capture->symbolizer;
     } else if (isatty(STDOUT_FILENO)) {
         next = recording->display = pmu_rec_display_create(job, recording->settings, next);
     }
@@ -96,7 +83,7 @@ static struct pmu_error *create_stages(struct recording *recording, struct pmu_o
     recording->patterns =
         (struct pmu_tag_patterns){&recording->settings->tag_patterns, .notes = &job->notes};
     recording->tagger = pmu_tag_patterns_create(&recording->patterns, &recording->contents.sink);
-    pmu_rec_summary_init(&recording->summary, job, recording->settings, recording->tagger);
+    recording->summary = pmu_rec_summary(job, recording->settings, recording->tagger);
     return NULL;
 }
 
@@ -199,7 +186,7 @@ static struct pmu_error *take_turn(struct recording *recording)
                                           recording->job->operands.at[i]);
     }
     if (command->count)
-        pmu_expect_command(&recording->live_code.files, command->at[0]);
+        pmu_expect_command(&settings->capture.live_code.files, command->at[0]);
     return recording->rounds.is_warmup ? warm_up(recording) : record_run(recording);
 }
 
@@ -244,19 +231,19 @@ static struct pmu_error *record_into_file(struct recording *recording, const cha
     return NULL;
 }
 
-static bool may_rerun_command(const struct pmu_rec_settings *settings)
-{
-    return settings->capture.target.command.count &&
-           (pmu_rec_has_rounds(settings) || settings->warmups || settings->measures_overhead ||
-            settings->capture.counting.reruns);
-}
-
-// A pipe may be named by the command's words, or by the values that go into them.
+// Only a command that is executed again needs its input again. A pipe may be named by its words,
+// or by the values that go into them.
 static void watch_input(struct pmu_rec_settings *settings)
 {
-    pmu_command_input_init(&settings->capture.input, &settings->capture.target.command);
+    struct pmu_capture *capture = &settings->capture;
+    if (!capture->target.command.count ||
+        !(pmu_rec_has_rounds(settings) || settings->warmups || settings->measures_overhead ||
+          capture->counting.reruns))
+        return;
+    pmu_command_input_init(&capture->input);
+    pmu_command_input_add(&capture->input, &capture->target.command);
     pmu_each (parameter, &settings->suite)
-        pmu_command_input_add(&settings->capture.input, &parameter->values);
+        pmu_command_input_add(&capture->input, &parameter->values);
 }
 
 struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *settings)
@@ -265,20 +252,14 @@ struct pmu_error *pmu_rec_record(struct pmu_job *job, struct pmu_rec_settings *s
     struct recording recording = {
         job, settings,
         .second_pass = {job, settings, pmu_job_output(job), .spool.fd = -1, .fd = -1},
-        .preparation = {job, settings, .null_fd = -1, .file_fd = -1}};
+        .preparation = {job, settings, .file_fd = -1}};
     pmu_rounds_init(&recording.rounds, settings);
-    if (may_rerun_command(settings))
-        watch_input(settings);
-    PMU_TRY(pmu_signals_init(&recording.signals));
-    settings->capture.signals = &recording.signals;
+    watch_input(settings);
+    PMU_TRY(pmu_hold_signals());
     settings->capture.say = say;
     settings->capture.prepare = prepare;
-    settings->capture.expect_kernel = expect_kernel;
-    settings->capture.preview = preview;
     settings->capture.context = &recording;
-    if (job->output_path)
-        return record_into_file(&recording, job->output_path);
-    if (!isatty(STDOUT_FILENO))
+    if (!job->output_path && !isatty(STDOUT_FILENO))
         return make_runs(&recording);
-    return record_into_file(&recording, PMU_USUAL_RECORDING);
+    return record_into_file(&recording, job->output_path ? job->output_path : PMU_USUAL_RECORDING);
 }

@@ -21,9 +21,7 @@ void pmu_rounds_init(struct pmu_rounds *rounds, const struct pmu_rec_settings *s
     pmu_vec_extend_to(&rounds->combinations, pmu_suite_size(&settings->suite));
     for (uint32_t i = 0; i < rounds->combinations.count; i++)
         pmu_vec_push(&rounds->order, i);
-    uint64_t seed = pmu_monotonic_time();
-    for (size_t i = 0; i < PMU_COUNT_OF(rounds->random_state); i++)
-        rounds->random_state[i] = (unsigned short)(seed >> 16 * i);
+    srand48((long)pmu_monotonic_time());
 }
 
 void pmu_rounds_deinit(struct pmu_rounds *rounds)
@@ -99,8 +97,7 @@ static uint32_t draw_combination(struct pmu_rounds *rounds)
 {
     uint32_t *order = rounds->order.at;
     size_t next = (size_t)(rounds->turns % rounds->order.count);
-    size_t drawn =
-        next + (size_t)(erand48(rounds->random_state) * (double)(rounds->order.count - next));
+    size_t drawn = next + (size_t)(drand48() * (double)(rounds->order.count - next));
     uint32_t combination = order[drawn];
     order[drawn] = order[next];
     return order[next] = combination;

@@ -15,8 +15,7 @@ struct pmu_combination {
 struct pmu_rounds {
     const struct pmu_rec_settings *settings;
     PMU_VEC(struct pmu_combination) combinations;
-    pmu_u32_vec order; // of this round
-    unsigned short random_state[3];
+    pmu_u32_vec order;          // of this round
     uint64_t turns, turn_start; // how many have begun, and when the last one did
     uint64_t next_showing;
     bool shows_progress, is_shown;

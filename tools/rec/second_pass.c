@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -104,14 +103,6 @@ static struct pmu_error *pass_unless_signalled(struct pmu_sink *sink, struct pmu
 {
     return pmu_is_end_pending() ? pmu_fail("interrupted")
                                 : pmu_send_samples(sink->next, run, batch);
-}
-
-// Those that have come so far were meant for the measurement.
-static void forget_signals(const struct pmu_signals *signals)
-{
-    struct signalfd_siginfo info;
-    while (read(signals->fd, &info, sizeof(info)) == sizeof(info)) {
-    }
 }
 
 static struct pmu_error *open_temp(const struct pmu_second_pass *pass, struct temp *temp)
@@ -215,7 +206,7 @@ struct pmu_error *pmu_second_pass_finish(struct pmu_second_pass *pass,
 {
     if (pass->method == PMU_SECOND_PASS_NONE)
         return NULL;
-    forget_signals(pass->settings->capture.signals);
+    pmu_forget_signals(); // those that have come so far were meant for the measurement
     PMU_AUTO(temp_deinit) struct temp temp = {.output.fd = -1};
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
     struct pmu_error *error = write_copy(pass, first, &temp, &notes);

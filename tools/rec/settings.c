@@ -2,19 +2,6 @@
 
 #include "libtrace/capture/cgroups.h"
 #include "libtrace/capture/off_cpu.h"
-#include "tools/common/format_choice.h"
-
-void pmu_rec_settings_deinit(struct pmu_rec_settings *settings)
-{
-    pmu_capture_deinit(&settings->capture);
-    pmu_list_deinit(&settings->events);
-    pmu_list_deinit(&settings->filters);
-    pmu_list_deinit(&settings->metrics);
-    pmu_list_deinit(&settings->metric_files);
-    pmu_list_deinit(&settings->tags);
-    pmu_list_deinit(&settings->tag_patterns);
-    pmu_suite_deinit(&settings->suite);
-}
 
 static uint64_t sample_type_of(const struct pmu_rec_settings *settings)
 {
@@ -28,87 +15,66 @@ static uint64_t sample_type_of(const struct pmu_rec_settings *settings)
            (settings->has_code_page_size ? PERF_SAMPLE_CODE_PAGE_SIZE : 0U);
 }
 
-struct conflict {
-    bool is_present;
-    const char *message;
-};
+#define NEEDS_SAMPLES " for sampling, and cannot go with --stat"
 
-static struct pmu_error *first_conflict(const struct conflict *conflicts, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (conflicts[i].is_present)
-            return pmu_misuse("%s", conflicts[i].message);
-    return NULL;
-}
-
-static struct pmu_error *check_counting(const struct pmu_rec_settings *settings)
+static struct pmu_error *check_conflicts(const struct pmu_rec_settings *settings)
 {
     const struct pmu_sampling_options *sampling = &settings->capture.sampling;
     const struct pmu_counting_options *counting = &settings->capture.counting;
     const struct pmu_target *target = &settings->capture.target;
-#define NEEDS_SAMPLES " for sampling, and cannot go with --stat"
-    const struct conflict conflicts[] = {
-        {sampling->period || sampling->frequency, "-c and -F are" NEEDS_SAMPLES},
-        {sampling->call_graph, "-g and --call-graph are" NEEDS_SAMPLES},
-        {sampling->branch_filter, "-b and -j are" NEEDS_SAMPLES},
-        {sampling->intr_registers || sampling->user_registers, "registers are" NEEDS_SAMPLES},
-        {sampling->ring_pages || sampling->has_clock || sampling->has_switches,
-         "-m, -k and --switch-events are" NEEDS_SAMPLES},
-        {sampling->sample_type & ~(uint64_t)(PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC),
-         "--mem, -W, -R, --phys-data and page sizes are" NEEDS_SAMPLES},
-        {settings->embed > PMU_EMBED_HOST || settings->keeps_stacks,
-         "--embed and --keep-stacks are" NEEDS_SAMPLES},
-        {sampling->has_off_cpu, "--off-cpu is" NEEDS_SAMPLES},
-        {settings->measures_overhead, "--overhead is" NEEDS_SAMPLES},
-        {counting->is_per_cpu && !target->cpus.count, "-A counts each CPU apart; add -a or -C"},
-        {counting->reruns && counting->interval,
-         "--no-multiplex runs the command several times, so it cannot go with -I"},
-        {counting->reruns && !target->command.count && !settings->is_dry_run,
-         "--no-multiplex needs a command to run again"},
-    };
-#undef NEEDS_SAMPLES
-    return first_conflict(conflicts, PMU_COUNT_OF(conflicts));
-}
-
-static struct pmu_error *check_sampling(const struct pmu_rec_settings *settings)
-{
-    const struct pmu_capture *capture = &settings->capture;
-    const struct conflict conflicts[] = {
-        {settings->metrics.count, "-M chooses events to count; add --stat"},
-        {capture->counting.is_per_cpu || capture->counting.reruns || capture->counting.interval,
-         "-A, --interval-print and --no-multiplex are for counting; add --stat"},
-        {capture->sampling.period && capture->sampling.frequency,
-         "give a period with -c or a frequency with -F, not both"},
-        {capture->sampling.has_off_cpu && capture->target.cpus.count &&
-             capture->target.cpus.count < capture->machine->online.count,
-         "--off-cpu cannot go with -C, since a thread may run on another CPU; use -a"},
-        {capture->sampling.period > INT64_MAX, "the period after -c is too large"},
-        {settings->measures_overhead && (!capture->target.command.count || capture->target.delay),
-         "--overhead needs a command, and no delay"},
-    };
-    return first_conflict(conflicts, PMU_COUNT_OF(conflicts));
-}
-
-static struct pmu_error *check_common(const struct pmu_rec_settings *settings)
-{
-    const struct pmu_target *target = &settings->capture.target;
-    bool is_recording = pmu_rec_is_recording(settings);
-    bool has_tasks = target->pids.count || target->tids.count;
-    const struct conflict conflicts[] = {
-        {is_recording && !target->command.count && pmu_measures_command(target),
+    bool counts = settings->is_stat, samples = !counts;
+    bool lacks_command = !target->command.count && pmu_rec_is_recording(settings);
+    const struct {
+        bool is_present;
+        const char *message;
+    } conflicts[] = {
+        {lacks_command && pmu_measures_command(target),
          "nothing to measure: give a command, as in 'pmu-rec -- ./app', or -p, -t, -a, -C or -G"},
-        {has_tasks && target->cpus.count,
-         "measure tasks with -p and -t, or CPUs with -a, -C and -G, "
-         "not both"},
-        {(settings->repeats > 1 || settings->warmups) && !target->command.count && is_recording,
+        {(target->pids.count || target->tids.count) && target->cpus.count,
+         "measure tasks with -p and -t, or CPUs with -a, -C and -G, not both"},
+        {lacks_command && (settings->repeats > 1 || settings->warmups),
          "-r and --warmup need a command to repeat"},
-        {(settings->suite.count || settings->prepare || settings->stdout_path) &&
-             !target->command.count && is_recording,
+        {lacks_command && (settings->suite.count || settings->prepare || settings->stdout_path),
          "--param, --prepare and --stdout need a command"},
         {settings->output && !*settings->output, "-o needs the name of a file"},
         {settings->load_latency && !settings->samples_memory, "--ldlat goes with --mem"},
+
+        {counts && (sampling->period || sampling->frequency), "-c and -F are" NEEDS_SAMPLES},
+        {counts && sampling->call_graph, "-g and --call-graph are" NEEDS_SAMPLES},
+        {counts && sampling->branch_filter, "-b and -j are" NEEDS_SAMPLES},
+        {counts && (sampling->intr_registers || sampling->user_registers),
+         "registers are" NEEDS_SAMPLES},
+        {counts && (sampling->ring_pages || sampling->has_clock || sampling->has_switches),
+         "-m, -k and --switch-events are" NEEDS_SAMPLES},
+        {counts && sampling->sample_type & ~(uint64_t)(PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC),
+         "--mem, -W, -R, --phys-data and page sizes are" NEEDS_SAMPLES},
+        {counts && (settings->embed > PMU_EMBED_HOST || settings->keeps_stacks),
+         "--embed and --keep-stacks are" NEEDS_SAMPLES},
+        {counts && sampling->has_off_cpu, "--off-cpu is" NEEDS_SAMPLES},
+        {counts && settings->measures_overhead, "--overhead is" NEEDS_SAMPLES},
+        {counts && counting->is_per_cpu && !target->cpus.count,
+         "-A counts each CPU apart; add -a or -C"},
+        {counts && counting->reruns && counting->interval,
+         "--no-multiplex runs the command several times, so it cannot go with -I"},
+        {counts && counting->reruns && !target->command.count && !settings->is_dry_run,
+         "--no-multiplex needs a command to run again"},
+
+        {samples && settings->metrics.count, "-M chooses events to count; add --stat"},
+        {samples && (counting->is_per_cpu || counting->reruns || counting->interval),
+         "-A, --interval-print and --no-multiplex are for counting; add --stat"},
+        {sampling->period && sampling->frequency,
+         "give a period with -c or a frequency with -F, not both"},
+        {sampling->has_off_cpu && target->cpus.count &&
+             target->cpus.count < settings->capture.machine->online.count,
+         "--off-cpu cannot go with -C, since a thread may run on another CPU; use -a"},
+        {sampling->period > INT64_MAX, "the period after -c is too large"},
+        {settings->measures_overhead && (!target->command.count || target->delay),
+         "--overhead needs a command, and no delay"},
     };
-    return first_conflict(conflicts, PMU_COUNT_OF(conflicts));
+    for (size_t i = 0; i < PMU_COUNT_OF(conflicts); i++)
+        if (conflicts[i].is_present)
+            return pmu_misuse("%s", conflicts[i].message);
+    return NULL;
 }
 
 static struct pmu_error *check_parameter(const struct pmu_rec_settings *settings, const char *name,
@@ -193,10 +159,10 @@ struct pmu_error *pmu_rec_finish_settings(struct pmu_rec_settings *settings, str
     PMU_TRY(choose_output(settings, job));
     PMU_TRY(choose_cpus(settings));
     PMU_TRY(choose_level(settings->level, &job->writer));
-    PMU_TRY(check_common(settings));
+    PMU_TRY(check_conflicts(settings));
     if (settings->cgroup)
         PMU_TRY(pmu_open_cgroup(settings->cgroup, &target->cgroup_fd, &target->cgroup));
     pmu_each (parameter, &settings->suite)
         PMU_TRY(check_parameter(settings, parameter->name, &job->notes));
-    return settings->is_stat ? check_counting(settings) : check_sampling(settings);
+    return NULL;
 }

@@ -1,4 +1,4 @@
-// pmu-rec's command line.
+// pmu-rec's command line. The settings last as long as the process, and are never freed.
 #pragma once
 
 #include "libtrace/capture/capture.h"
@@ -23,8 +23,6 @@ struct pmu_rec_settings {
     // These go into the capture's sample_type.
     bool has_weight, has_raw, has_physical_address, has_data_page_size, has_code_page_size;
 };
-
-void pmu_rec_settings_deinit(struct pmu_rec_settings *settings);
 
 static inline bool pmu_rec_is_recording(const struct pmu_rec_settings *settings)
 {

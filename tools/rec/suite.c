@@ -6,15 +6,6 @@ enum {
     MOST_COMBINATIONS = 100 * 1000
 };
 
-void pmu_suite_deinit(struct pmu_suite *suite)
-{
-    pmu_each (parameter, suite) {
-        free(parameter->name);
-        pmu_list_deinit(&parameter->values);
-    }
-    pmu_vec_deinit(suite);
-}
-
 static struct pmu_error *add_values(struct pmu_list *values, struct pmu_span text)
 {
     for (bool has_more = true; has_more;) {

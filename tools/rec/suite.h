@@ -14,8 +14,6 @@ struct pmu_suite {
     PMU_VEC(struct pmu_parameter);
 };
 
-void pmu_suite_deinit(struct pmu_suite *suite);
-
 pmu_setter pmu_suite_add_parameter; // struct pmu_suite, from NAME=VALUE,VALUE...
 
 size_t pmu_suite_size(const struct pmu_suite *suite);

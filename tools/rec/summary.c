@@ -152,20 +152,11 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     return pmu_send_finish(sink->next);
 }
 
-void pmu_rec_summary_init(struct pmu_rec_summary *summary, struct pmu_job *job,
-                          const struct pmu_rec_settings *settings, struct pmu_sink *next)
+struct pmu_rec_summary pmu_rec_summary(struct pmu_job *job, const struct pmu_rec_settings *settings,
+                                       struct pmu_sink *next)
 {
     static const struct pmu_sink_ops ops = {
         .samples = take_samples, .counts = take_counts, .end = end_run, .finish = finish};
-    *summary = (struct pmu_rec_summary){
-        .sink = {&ops, next, next->wants},
-        .job = job,
-        .settings = settings,
-        .least_coverage = FULL_COVERAGE,
-    };
-}
-
-void pmu_rec_summary_deinit(struct pmu_rec_summary *summary)
-{
-    free(summary->least_covered);
+    return (struct pmu_rec_summary){
+        {&ops, next, next->wants}, job, settings, .least_coverage = FULL_COVERAGE};
 }

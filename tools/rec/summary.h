@@ -14,6 +14,6 @@ struct pmu_rec_summary {
     double least_coverage;
 };
 
-void pmu_rec_summary_init(struct pmu_rec_summary *summary, struct pmu_job *job,
-                          const struct pmu_rec_settings *settings, struct pmu_sink *next);
-void pmu_rec_summary_deinit(struct pmu_rec_summary *summary);
+// The caller frees `least_covered`.
+struct pmu_rec_summary pmu_rec_summary(struct pmu_job *job, const struct pmu_rec_settings *settings,
+                                       struct pmu_sink *next);
