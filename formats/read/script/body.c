@@ -75,11 +75,6 @@ static bool starts_bare_cell(const struct cells *cells, struct pmu_span word, st
            (!last->text.size && (pmu_is_digit(word.at[0]) || word.size >= SHORTEST_BARE_ADDRESS));
 }
 
-static struct pmu_span up_to(struct pmu_span text, struct pmu_word last)
-{
-    return pmu_span_between(text.size ? text.at : last.text.at, pmu_span_end(last.text));
-}
-
 static bool split_cells(struct pmu_span body, struct pmu_printed_sample *sample,
                         struct cells *cells)
 {
@@ -90,7 +85,7 @@ static bool split_cells(struct pmu_span body, struct pmu_printed_sample *sample,
             return true;
         if (!pmu_is_padded_number(word) && !(is_first && pmu_is_address(word.text)) &&
             !starts_bare_cell(cells, word.text, body)) {
-            *text = up_to(*text, word);
+            *text = pmu_span_join(text->size ? *text : word.text, word.text);
             continue;
         }
         if (cells->count == MOST_CELLS)
@@ -103,19 +98,14 @@ static bool split_cells(struct pmu_span body, struct pmu_printed_sample *sample,
     }
 }
 
-// The samples of these events have no data address, so a function's name beside one is the ip's.
-static bool measures_time(struct pmu_span event)
-{
-    return pmu_span_starts(event, "cycles") || pmu_span_starts(event, "cpu-clock") ||
-           pmu_span_starts(event, "task-clock");
-}
-
+// The samples of clocks have no data address, so a function's name beside one is the ip's.
 static enum pmu_ip_sign sign_of_ip(const struct cells *cells,
                                    const struct pmu_printed_sample *sample)
 {
     const struct cell *last = &cells->at[cells->count - 1];
     if (pmu_script_is_near_branches(hex_value(last), sample) ||
-        (measures_time(sample->event) && pmu_span_contains(last->text, "+0x")))
+        (pmu_span_is_one_of(sample->event, "cycles* cpu-clock* task-clock*") &&
+         pmu_span_contains(last->text, "+0x")))
         return PMU_IP_PRESENT;
     if (is_data_source(last))
         return PMU_IP_ABSENT;
@@ -268,10 +258,8 @@ static void read_payload(struct pmu_span body, const struct pmu_script_layout *l
 // The cells of a table, where a symbol would stand.
 static bool is_figure(struct pmu_span text)
 {
-    for (size_t i = 0; i < text.size; i++)
-        if (!pmu_is_digit(text.at[i]) && !strchr(",.% ", text.at[i]))
-            return false;
-    return pmu_span_contains(text, ",") || pmu_span_contains(text, ".");
+    return pmu_span_leading(text, "0123456789,.% ").size == text.size &&
+           (pmu_span_contains(text, ",") || pmu_span_contains(text, "."));
 }
 
 enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,

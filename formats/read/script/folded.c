@@ -5,6 +5,7 @@
 #include "formats/read/number_text.h"
 #include "formats/read/script/locations.h"
 #include "formats/read/script/words.h"
+#include "formats/read/text.h"
 
 struct reader {
     struct pmu_sink *sink;
@@ -81,26 +82,18 @@ static struct pmu_error *add_stack(struct reader *reader, struct pmu_span stack,
     return NULL;
 }
 
-static struct pmu_error *read_lines(struct reader *reader, struct pmu_input *input)
+static struct pmu_error *read_line(struct reader *reader, struct pmu_line line)
 {
-    for (;;) {
-        struct pmu_line line;
-        PMU_TRY(pmu_input_line(input, &line));
-        if (!line.text.at)
-            return NULL;
-        struct pmu_span text = pmu_span_trim(line.text), stack;
-        uint64_t count = 0;
-        if (is_noise(text))
-            reader->skipped_lines += text.size > 0;
-        else if (split_line(text, &stack, &count))
-            PMU_TRY(add_stack(reader, stack, count, line.number));
-        else if (!reader->stacks && !pmu_span_contains(text, ";") && !ends_in_figure(text))
-            reader->skipped_lines++; // a title
-        else
-            return pmu_damaged("line %" PRIu64
-                               ": a folded stack must end in a blank and a whole number",
-                               line.number);
-    }
+    struct pmu_span text = pmu_span_trim(line.text), stack;
+    uint64_t count = 0;
+    if (!is_noise(text) && split_line(text, &stack, &count))
+        return add_stack(reader, stack, count, line.number);
+    bool is_title = !reader->stacks && !pmu_span_contains(text, ";") && !ends_in_figure(text);
+    if (!is_noise(text) && !is_title)
+        return pmu_damaged(
+            "line %" PRIu64 ": a folded stack must end in a blank and a whole number", line.number);
+    reader->skipped_lines += text.size > 0;
+    return NULL;
 }
 
 static struct pmu_error *import(const struct pmu_import *import)
@@ -114,7 +107,10 @@ static struct pmu_error *import(const struct pmu_import *import)
     pmu_batch_reset(&reader.batch, event.fields);
     pmu_run_set_fact(run, PMU_FACT_SOURCE, "%s", pmu_folded_importer.name);
     PMU_TRY(pmu_send_begin(import->sink, run));
-    PMU_TRY(pmu_import_salvage(import, run, read_lines(&reader, import->input)));
+    struct pmu_error *error = NULL;
+    for (struct pmu_line line; pmu_next_line(import->input, &line, &error);)
+        error = read_line(&reader, line);
+    PMU_TRY(pmu_import_salvage(import, run, error));
     if (!reader.stacks)
         return pmu_fail("no line is a folded stack, such as 'main;work 12'");
     PMU_TRY(pmu_send_samples(import->sink, run, &reader.batch));
@@ -129,8 +125,8 @@ static struct pmu_error *import(const struct pmu_import *import)
 static enum pmu_likeness recognize(struct pmu_span head)
 {
     size_t stacks = 0, nested = 0, spaced = 0, others = 0, fractional = 0;
-    for (struct pmu_span line, stack; head.size;) {
-        pmu_span_cut(head, '\n', &line, &head);
+    pmu_each_part (line, head, '\n') {
+        struct pmu_span stack;
         bool is_padded = pmu_span_ends(line, " "); // as perf script leaves "app 1234 "
         line = pmu_span_trim(line);
         uint64_t count = 0;
@@ -151,5 +147,4 @@ static enum pmu_likeness recognize(struct pmu_span head)
                                                                               : PMU_UNLIKE;
 }
 
-const struct pmu_importer pmu_folded_importer = {
-    .name = "folded", .is_text = true, .recognize = recognize, .import = import};
+const struct pmu_importer pmu_folded_importer = {"folded", true, recognize, import};

@@ -51,11 +51,8 @@ static bool parse_misc(struct pmu_span word, uint32_t *misc)
 {
     static const char modes[] = "KUHGg"; // in the order of enum pmu_mode
     const char *mode = word.size && word.at[0] ? strchr(modes, word.at[0]) : NULL;
-    if (!mode)
+    if (!mode || pmu_span_leading(pmu_span_after(word, 1), "MESp").size != word.size - 1)
         return false;
-    for (size_t i = 1; i < word.size; i++)
-        if (!word.at[i] || !strchr("MESp", word.at[i]))
-            return false;
     *misc = PMU_MODE_KERNEL + (uint32_t)(mode - modes);
     return true;
 }
@@ -69,13 +66,12 @@ static bool is_marked_field(struct pmu_span word)
 
 static bool is_event(struct pmu_span word)
 {
-    static const char *const labels[] = {"ilen:", "insn:", "IPC:"};
     if (word.size < 2 || word.at[word.size - 1] != ':')
         return false;
     bool has_letter = false;
     for (size_t i = 0; i < word.size; i++)
         has_letter |= word.at[i] >= 'A';
-    return has_letter && !pmu_span_is_among(word, labels, PMU_COUNT_OF(labels));
+    return has_letter && !pmu_span_is_one_of(word, "ilen: insn: IPC:");
 }
 
 static void take_time_of_day(struct pmu_span *text)
@@ -245,13 +241,11 @@ static bool read_without_time(struct pmu_span text, const struct pmu_script_layo
 // What -F flags prints for a branch, such as "jcc/miss/".
 static bool is_branch_kind(struct pmu_word word)
 {
-    static const char *const kinds[] = {"call", "return",  "jcc",     "jmp",   "int",
-                                        "iret", "syscall", "sysret",  "async", "hw",
-                                        "tx",   "tr",      "vmentry", "vmexit"};
     struct pmu_span kind, detail;
     pmu_span_cut(word.text, '/', &kind, &detail);
     return word.width > word.text.size && (word.width != PMU_COMM_WIDTH || detail.size) &&
-           pmu_span_is_among(kind, kinds, PMU_COUNT_OF(kinds));
+           pmu_span_is_one_of(kind, "call return jcc jmp int iret syscall sysret async hw tx tr "
+                                    "vmentry vmexit");
 }
 
 // Whether hex digits are not just a word such as "added" or "cc1".
@@ -367,21 +361,6 @@ static const char *find_unlabelled_end(struct pmu_span line, const char *body,
     return PMU_MIN(body, pmu_span_end(line));
 }
 
-static bool read_unlabelled_head(struct pmu_span *line, const char *body,
-                                 const struct pmu_script_layout *layout,
-                                 struct pmu_printed_sample *sample)
-{
-    const char *start = line->at;
-    *line = pmu_span_between(find_unlabelled_end(*line, body, layout), pmu_span_end(*line));
-    struct pmu_span next = pmu_first_word(*line).text;
-    struct pmu_span head = before_field(start, next, next.size ? PMU_ADDRESS_WIDTH : 0);
-    bool is_clear = read_without_time(head, layout, sample);
-    sample->head_padding = padding_after(head, sample->fields);
-    sample->has_unpadded_comm =
-        sample->comm.size && pmu_span_end(sample->comm) != start + PMU_COMM_WIDTH;
-    return is_clear;
-}
-
 enum pmu_script_evidence pmu_script_read_head(struct pmu_span *line,
                                               const struct pmu_script_layout *layout,
                                               struct pmu_printed_sample *sample)
@@ -396,11 +375,19 @@ enum pmu_script_evidence pmu_script_read_head(struct pmu_span *line,
         read_after_time(line, layout, sample);
         return PMU_SCRIPT_SAMPLE;
     }
-    if (!found.event.at)
-        return read_unlabelled_head(line, found.body, layout, sample) ? PMU_SCRIPT_PROSE
-                                                                      : PMU_SCRIPT_AMBIGUOUS;
-    bool is_clear = read_without_time(pmu_span_between(start, found.event.at), layout, sample);
-    set_event(sample, found.event);
-    *line = pmu_span_between(pmu_span_end(found.event), end);
+    bool is_clear = false;
+    if (found.event.at) {
+        is_clear = read_without_time(pmu_span_between(start, found.event.at), layout, sample);
+        set_event(sample, found.event);
+        *line = pmu_span_between(pmu_span_end(found.event), end);
+    } else {
+        *line = pmu_span_between(find_unlabelled_end(*line, found.body, layout), end);
+        struct pmu_span next = pmu_first_word(*line).text;
+        struct pmu_span head = before_field(start, next, next.size ? PMU_ADDRESS_WIDTH : 0);
+        is_clear = read_without_time(head, layout, sample);
+        sample->head_padding = padding_after(head, sample->fields);
+        sample->has_unpadded_comm =
+            sample->comm.size && pmu_span_end(sample->comm) != start + PMU_COMM_WIDTH;
+    }
     return is_clear ? PMU_SCRIPT_PROSE : PMU_SCRIPT_AMBIGUOUS;
 }

@@ -35,15 +35,13 @@ bool pmu_script_starts_header(struct pmu_span comment)
     return pmu_span_is(label, "captured on");
 }
 
-// What lies between the first `opening` and the next `closing`, or else the end.
-static struct pmu_span text_after(struct pmu_span text, const char *opening, const char *closing)
+// What lies between `opening` and the next comma and blank, or else the end.
+static struct pmu_span text_after(struct pmu_span text, const char *opening)
 {
-    const char *start = memmem(text.at, text.size, opening, strlen(opening));
-    if (!start)
-        return pmu_span("", 0);
-    text = pmu_span_between(start + strlen(opening), pmu_span_end(text));
-    const char *end = memmem(text.at, text.size, closing, strlen(closing));
-    return end ? pmu_span_between(text.at, end) : text;
+    struct pmu_span other;
+    pmu_span_cut_text(text, opening, &other, &text);
+    pmu_span_cut_text(text, ", ", &text, &other);
+    return text;
 }
 
 static uint64_t parse_branch_filter(struct pmu_span text)
@@ -51,11 +49,9 @@ static uint64_t parse_branch_filter(struct pmu_span text)
     uint64_t filter = 0;
     if (pmu_parse_u64(text, &filter))
         return filter;
-    for (struct pmu_span name; text.size;) {
-        pmu_span_cut(text, '|', &name, &text);
+    pmu_each_part (name, text, '|')
         for (size_t bit = 0; bit < PMU_COUNT_OF(branch_filters); bit++)
             filter |= pmu_span_is(name, branch_filters[bit]) ? PMU_BIT(bit) : 0;
-    }
     return filter;
 }
 
@@ -63,11 +59,11 @@ static struct pmu_event parse_event(struct pmu_span text, struct pmu_run *run)
 {
     struct pmu_catalog *catalog = &run->catalog;
     struct pmu_event event = {
-        .name = pmu_intern(catalog, text_after(text, "name = ", ", ")),
-        .branch_filter = parse_branch_filter(text_after(text, "branch_sample_type = ", ", ")),
+        .name = pmu_intern(catalog, text_after(text, "name = ")),
+        .branch_filter = parse_branch_filter(text_after(text, "branch_sample_type = ")),
     };
-    bool is_frequency = pmu_span_is(text_after(text, ", freq = ", ", "), "1");
-    pmu_parse_u64(text_after(text, "sample_freq } = ", ", "),
+    bool is_frequency = pmu_span_is(text_after(text, ", freq = "), "1");
+    pmu_parse_u64(text_after(text, "sample_freq } = "),
                   is_frequency ? &event.frequency : &event.period);
     const char *name = pmu_text(catalog, event.name);
     if (pmu_span_contains(text, ", write_backward = 1") &&

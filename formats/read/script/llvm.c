@@ -5,7 +5,6 @@
 
 enum {
     SHORTEST_BUILD_ID = 8, // digits
-    NARROWEST_TID = 5,     // columns, to which perf pads one
 };
 
 static bool parse_address(struct pmu_span word, struct pmu_printed_location *printed)
@@ -57,8 +56,7 @@ static bool has_build_ids(struct pmu_span text)
 static bool has_counts(struct pmu_span text)
 {
     size_t digits = 0; // of the count above this line, or 0
-    for (struct pmu_span line; text.size;) {
-        pmu_span_cut(text, '\n', &line, &text);
+    pmu_each_part (line, text, '\n') {
         struct pmu_span words = pmu_span_trim(line);
         struct pmu_printed_location ends[2];
         struct pmu_printed_branch branch;
@@ -68,7 +66,7 @@ static bool has_counts(struct pmu_span text)
         }
         if (digits && parse_entry(pmu_first_word(words).text, ends, &branch))
             return true;
-        if (digits >= NARROWEST_TID || !parse_address(words, ends))
+        if (digits >= PMU_TID_WIDTH || !parse_address(words, ends))
             digits = 0;
     }
     return false;

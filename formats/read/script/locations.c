@@ -15,18 +15,12 @@ void pmu_script_locator_deinit(struct pmu_script_locator *locator)
 }
 
 // As perf report names it.
-static pmu_id name_module(struct pmu_catalog *catalog, struct pmu_span path)
+static struct pmu_span name_module(struct pmu_span path)
 {
-    struct pmu_span name = pmu_base_name(path), pid = name;
-    PMU_AUTO_BUFFER text = {0};
-    if (!path.size) {
-        pmu_put(&text, PMU_UNKNOWN_NAME);
-    } else if (pmu_span_take(&pid, "perf-") && pmu_span_ends(pid, ".map")) {
-        pmu_put(&text, PMU_JIT_NAME);
-    } else {
-        pmu_put_span(&text, name);
-    }
-    return pmu_intern(catalog, pmu_buffer_span(&text));
+    struct pmu_span name = pmu_base_name(path);
+    if (pmu_span_starts(name, "perf-") && pmu_span_ends(name, ".map"))
+        return pmu_span_of(PMU_JIT_NAME);
+    return path.size ? name : pmu_span_of(PMU_UNKNOWN_NAME);
 }
 
 static pmu_id printed_module(struct pmu_script_locator *locator, struct pmu_span dso,
@@ -37,7 +31,7 @@ static pmu_id printed_module(struct pmu_script_locator *locator, struct pmu_span
     uint64_t *id = pmu_map_slot(&locator->module_of_dso, pmu_pair(path, kind << 8 | mode));
     if (!*id) {
         struct pmu_module module = {.path = path, .kind = kind, .mode = mode};
-        module.name = name_module(catalog, dso);
+        module.name = pmu_intern(catalog, name_module(dso));
         *id = pmu_set_intern(&catalog->modules, &module);
     }
     return (pmu_id)*id;

@@ -71,15 +71,14 @@ bool pmu_script_read_source_line(struct pmu_span text, struct pmu_printed_frame 
     text = pmu_span_trim(text);
     bool is_inlined = pmu_span_ends(text, " (inlined)");
     text.size -= is_inlined ? strlen(" (inlined)") : 0;
-    const char *colon = text.size ? memrchr(text.at, ':', text.size) : NULL;
+    struct pmu_span file, number;
     uint64_t line = 0;
-    if (colon && pmu_parse_u64(pmu_span_between(colon + 1, pmu_span_end(text)), &line)) {
-        if (line && line <= UINT32_MAX) {
-            frame->file = pmu_span_between(text.at, colon);
-            frame->line = (uint32_t)line;
-        }
-    } else if (!is_line_placeholder(text)) {
+    if (!(pmu_span_cut_last(text, ':', &file, &number) && pmu_parse_u64(number, &line)) &&
+        !is_line_placeholder(text))
         return false;
+    if (line && line <= UINT32_MAX) {
+        frame->file = file;
+        frame->line = (uint32_t)line;
     }
     frame->is_inlined |= is_inlined;
     return true;

@@ -69,12 +69,8 @@ static bool read_comm(struct pmu_span text, struct pmu_printed_record *record)
 {
     record->misc = pmu_span_take(&text, " exec") ? PERF_RECORD_MISC_COMM_EXEC : 0;
     pmu_span_take(&text, ": ");
-    const char *colon = memrchr(text.at, ':', text.size);
-    if (!colon)
-        return false;
-    record->text = pmu_span_between(text.at, colon);
-    text = pmu_span_between(colon + 1, pmu_span_end(text));
-    return take_id(&text, '/', &record->pid) && take_id(&text, '\n', &record->tid);
+    return pmu_span_cut_last(text, ':', &record->text, &text) &&
+           take_id(&text, '/', &record->pid) && take_id(&text, '\n', &record->tid);
 }
 
 // "(13:13):(12:12)"

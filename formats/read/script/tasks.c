@@ -216,23 +216,17 @@ static bool resolve_offset(struct pmu_script_tasks *tasks,
     return false;
 }
 
-static bool resolve_data(struct pmu_script_tasks *tasks, uint64_t address,
-                         struct pmu_location *location)
-{
-    pmu_id id = pmu_spaces_locate_data(&tasks->spaces, tasks->current, address);
-    if (id)
-        *location = tasks->run->catalog.locations.at[id];
-    return id;
-}
-
 bool pmu_script_tasks_resolve(struct pmu_script_tasks *tasks,
                               const struct pmu_printed_location *printed,
                               struct pmu_location *location)
 {
     if (!tasks->current)
         return false;
-    if (location->role == PMU_AT_DATA)
-        return resolve_data(tasks, printed->address, location);
+    if (location->role == PMU_AT_DATA) {
+        pmu_id id = pmu_spaces_locate_data(&tasks->spaces, tasks->current, printed->address);
+        *location = id ? tasks->run->catalog.locations.at[id] : *location;
+        return id;
+    }
     struct pmu_location by_offset = *location;
     bool is_address = resolve_address(tasks, printed->address, printed->dso, location);
     if (printed->origin == PMU_FROM_SAMPLE || !printed->dso.size ||

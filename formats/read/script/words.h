@@ -93,14 +93,6 @@ static inline bool pmu_is_padded_number(struct pmu_word word)
     return word.width >= PMU_ADDRESS_WIDTH && pmu_is_address(word.text);
 }
 
-static inline bool pmu_span_is_among(struct pmu_span word, const char *const *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (pmu_span_is(word, words[i]))
-            return true;
-    return false;
-}
-
 // Removes and returns the last word, but not the blanks before it.
 static inline struct pmu_word pmu_take_last_word(struct pmu_span *rest)
 {
