@@ -190,16 +190,11 @@ struct pmu_error *pmu_counters_try(struct pmu_counters *counters, struct pmu_cap
 
 // ---- Counting ----
 
-void pmu_counter_start(const struct pmu_counter *leader)
-{
-    ioctl(leader->fd, PERF_EVENT_IOC_ENABLE, 0);
-}
-
 void pmu_counters_enable(const struct pmu_counters *counters)
 {
     pmu_each (counter, counters)
         if (counter->selector->attr.disabled && !counter->selector->attr.enable_on_exec)
-            pmu_counter_start(counter);
+            ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 void pmu_counters_disable(const struct pmu_counters *counters)

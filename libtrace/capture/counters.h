@@ -43,8 +43,6 @@ PMU_MUST_CHECK struct pmu_error *pmu_counters_try(struct pmu_counters *counters,
                                                   struct pmu_selector *members, size_t count,
                                                   bool *fits);
 
-void pmu_counter_start(const struct pmu_counter *leader);
-
 // Enables the groups that exec will not.
 void pmu_counters_enable(const struct pmu_counters *counters);
 void pmu_counters_disable(const struct pmu_counters *counters);

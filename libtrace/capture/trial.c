@@ -1,6 +1,7 @@
 #include "libtrace/capture/trial.h"
 
 #include <sched.h>
+#include <sys/ioctl.h>
 
 #include "libtrace/capture/counters.h"
 
@@ -27,7 +28,7 @@ static bool gets_counters(const struct pmu_counters *counters, uint64_t wait)
 {
     struct pmu_counter leader = counters->at[0];
     struct pmu_counter_reading added;
-    pmu_counter_start(&leader);
+    ioctl(leader.fd, PERF_EVENT_IOC_ENABLE, 0);
     while (pmu_counter_advance(&leader, &added) && !leader.last.running)
         if (leader.last.enabled > wait)
             return false;

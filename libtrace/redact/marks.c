@@ -7,8 +7,7 @@
 bool pmu_is_kernel_module(const struct pmu_run *run, pmu_id id)
 {
     const struct pmu_module *module = &run->catalog.modules.at[id];
-    return module->kind == PMU_MODULE_KERNEL || module->kind == PMU_MODULE_KERNEL_MODULE ||
-           module->kind == PMU_MODULE_KERNEL_CODE || module->mode == PMU_MODE_KERNEL ||
+    return pmu_is_kernel_code(module->kind) || module->mode == PMU_MODE_KERNEL ||
            module->mode == PMU_MODE_GUEST_KERNEL || module->mode == PMU_MODE_HYPERVISOR;
 }
 

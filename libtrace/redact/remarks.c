@@ -22,11 +22,6 @@ static const char kept_facts[] = PMU_FACT_SOURCE
 // What follows the number of a version is up to whoever built it.
 static const char version_facts[] = PMU_FACT_KERNEL " perf_version";
 
-static bool was_redacted(const struct pmu_run *run)
-{
-    return pmu_run_fact(run, PMU_FACT_REDACTED);
-}
-
 // An archive gains no lines or code that its maker chose not to store.
 void pmu_read_facts(struct pmu_copy *copy)
 {
@@ -46,7 +41,7 @@ static const char *stored_file_tag(const struct pmu_run *run)
             break;
         if (remark->kind == PMU_REMARK_TAG &&
             strcmp(pmu_text(catalog, remark->key), PMU_TAG_FILE) == 0)
-            return was_redacted(run) ? pmu_text(catalog, remark->value) : NULL;
+            return pmu_run_fact(run, PMU_FACT_REDACTED) ? pmu_text(catalog, remark->value) : NULL;
     }
     return NULL;
 }

@@ -26,17 +26,6 @@ void pmu_text_redactor_deinit(struct pmu_text_redactor *redactor)
     pmu_map_deinit(&redactor->owner_of_short_form);
 }
 
-bool pmu_is_listed(const char *word, const char *words)
-{
-    for (struct pmu_span rest = pmu_span_of(words); rest.size;) {
-        struct pmu_span listed = pmu_span_take_word(&rest);
-        if (pmu_span_ends(listed, "*") ? strncmp(word, listed.at, listed.size - 1) == 0
-                                       : pmu_span_is(listed, word))
-            return true;
-    }
-    return false;
-}
-
 // ---- Stand-ins ----
 
 static bool is_stand_in(struct pmu_span text, const char *word)
@@ -106,8 +95,8 @@ static bool names_file(const char *name, const char *end, bool takes_any_extensi
     const char *extension = extension_of(name, end);
     if (!extension || takes_any_extension || starts_with_file_line(name))
         return extension;
-    PMU_AUTO_FREE char *word = pmu_span_copy(pmu_span(extension, strcspn(extension, " " CLOSERS)));
-    return pmu_is_listed(word, SOURCE_EXTENSIONS);
+    return pmu_span_is_one_of(pmu_span(extension, strcspn(extension, " " CLOSERS)),
+                              SOURCE_EXTENSIONS);
 }
 
 // A path that does not start at the root is known by its end. Only after a bracket, as in
@@ -195,12 +184,6 @@ static void put_with_moved_addresses(struct pmu_buffer *out, struct pmu_fake_add
     }
 }
 
-static const char *keep(struct pmu_text_redactor *redactor, const struct pmu_buffer *text)
-{
-    uint32_t id = pmu_strings_intern(&redactor->texts, pmu_buffer_span(text));
-    return pmu_strings_get(&redactor->texts, id).at;
-}
-
 // A short form belongs to the first text that has it.
 static bool claim(struct pmu_text_redactor *redactor, enum pmu_text_kind kind,
                   const struct pmu_buffer *short_form, const char *text)
@@ -229,7 +212,7 @@ const char *pmu_redact_text(struct pmu_text_redactor *redactor, enum pmu_text_ki
         put_without_folders(&shorter, redactor, kind, text, true);
     }
     put_with_moved_addresses(&result, redactor->addresses, pmu_buffer_text(&shorter));
-    return keep(redactor, &result);
+    return pmu_strings_keep(&redactor->texts, pmu_buffer_span(&result));
 }
 
 const char *pmu_redact_tag(struct pmu_text_redactor *redactor, const char *key, const char *value)
@@ -244,7 +227,7 @@ const char *pmu_redact_tag(struct pmu_text_redactor *redactor, const char *key, 
         return pmu_redact_text(redactor, PMU_TEXT_TAG, value);
     PMU_AUTO_BUFFER stand_in = {0};
     put_stand_in(&stand_in, redactor, word, pmu_span_of(value));
-    return keep(redactor, &stand_in);
+    return pmu_strings_keep(&redactor->texts, pmu_buffer_span(&stand_in));
 }
 
 // ---- Places of counts ----
@@ -283,5 +266,5 @@ const char *pmu_redact_place(struct pmu_text_redactor *redactor, const char *pla
         pmu_put_char(&result, '/');
     }
     pmu_put_span(&result, part);
-    return keep(redactor, &result);
+    return pmu_strings_keep(&redactor->texts, pmu_buffer_span(&result));
 }

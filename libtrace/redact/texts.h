@@ -41,5 +41,7 @@ const char *pmu_redact_place(struct pmu_text_redactor *redactor, const char *pla
                              const struct pmu_strings *counted);
 struct pmu_span pmu_last_part_of_place(struct pmu_span place);
 
-// Whether `word` is among the `words`, which blanks separate. One that ends in * is a prefix.
-bool pmu_is_listed(const char *word, const char *words);
+static inline bool pmu_is_listed(const char *word, const char *words)
+{
+    return pmu_span_is_one_of(pmu_span_of(word), words);
+}

@@ -49,18 +49,15 @@ size_t pmu_add_decoded_row(struct pmu_batch *batch, const struct pmu_trace_strea
 static struct pmu_error *send_in_parts(struct pmu_decoding *decoding)
 {
     const struct pmu_batch *batch = &decoding->batch;
-    PMU_AUTO_FREE bool *is_in_part = pmu_alloc(batch->count, sizeof(*is_in_part));
+    PMU_AUTO(pmu_batch_deinit) struct pmu_batch part = {0};
     bool has_branches = pmu_batch_has(batch, PMU_FIELD_BRANCH_COUNT);
-    for (size_t row = 0; row < batch->count;) {
-        memset(is_in_part, 0, row * sizeof(*is_in_part));
-        for (size_t rows = 0, branches = 0;
-             row < batch->count && rows < PMU_BATCH_ROWS && branches < PMU_BATCH_BRANCHES; rows++) {
-            branches += has_branches ? batch->branch_count[row] : 0;
-            is_in_part[row++] = true;
-        }
-        pmu_batch_reset(&decoding->part, 0);
-        pmu_batch_append(&decoding->part, batch, is_in_part);
-        PMU_TRY(pmu_send_samples(decoding->sink, decoding->run, &decoding->part));
+    for (struct pmu_batch_cursor cursor = {0}; cursor.row < batch->count;) {
+        size_t end = cursor.row, limit = PMU_MIN(batch->count, cursor.row + PMU_BATCH_ROWS);
+        for (size_t branches = 0; end < limit && branches < PMU_BATCH_BRANCHES; end++)
+            branches += has_branches ? batch->branch_count[end] : 0;
+        pmu_batch_reset(&part, 0);
+        pmu_batch_append_until(&part, batch, &cursor, end);
+        PMU_TRY(pmu_send_samples(decoding->sink, decoding->run, &part));
     }
     return NULL;
 }

@@ -14,7 +14,6 @@ struct pmu_decoding {
 
     struct pmu_batch batch;    // decoders add rows to it
     uint64_t samples;          // that have been sent
-    struct pmu_batch part;     // of `batch`, if that is too large to send
     struct pmu_notes findings; // see trace_findings.h
     uint64_t garbled_stretches, garbled_bytes;
     bool has_unknown_threads;

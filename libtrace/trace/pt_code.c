@@ -123,11 +123,6 @@ char *pmu_pt_describe_module(const struct pmu_catalog *catalog, pmu_id id)
                       pmu_text(catalog, module->build_id));
 }
 
-static int compare_descending(const void *left, const void *right)
-{
-    return PMU_COMPARE(*(const uint64_t *)right, *(const uint64_t *)left);
-}
-
 // The module that is reached most comes first, as it stands for those like it.
 void pmu_pt_report_missing_code(const struct pmu_pt_code *code)
 {
@@ -137,9 +132,9 @@ void pmu_pt_report_missing_code(const struct pmu_pt_code *code)
         if (code->modules.at[id].misses)
             pmu_vec_push(&order,
                          pmu_pair((uint32_t)PMU_MIN(code->modules.at[id].misses, UINT32_MAX), id));
-    pmu_vec_sort(&order, compare_descending);
-    pmu_each (pair, &order) {
-        pmu_id id = (pmu_id)*pair;
+    pmu_vec_sort(&order, pmu_compare_u64);
+    while (order.count) {
+        pmu_id id = (pmu_id)order.at[--order.count];
         const struct pmu_pt_module *state = &code->modules.at[id];
         PMU_AUTO_FREE char *module = pmu_pt_describe_module(catalog, id);
         pmu_notes_warn(&code->decoding->findings,

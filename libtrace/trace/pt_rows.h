@@ -68,12 +68,6 @@ void pmu_pt_add_branch(struct pmu_pt_rows *rows, pmu_id from, pmu_id to, uint32_
 // that ran since the last call. If none did, they go to `location`.
 void pmu_pt_add_cycles(struct pmu_pt_rows *rows, pmu_id location, uint64_t cycles);
 
-// The cycles of the instructions that have none yet will never be known.
-static inline void pmu_pt_leave_untimed(struct pmu_pt_rows *rows)
-{
-    rows->awaiting_cycles.count = 0;
-}
-
 void pmu_pt_end_slice(struct pmu_pt_rows *rows);
 // The next range starts at a location that the last branch did not lead to.
 void pmu_pt_start_range(struct pmu_pt_rows *rows, pmu_id start);

@@ -65,22 +65,22 @@ static void note_return_from_kernel(struct pmu_pt_walk *walk, uint64_t ip)
 
 // ---- The path ----
 
-// Goes on at an address that no known branch led to. Its range starts when it proves to have code.
-static void land(struct pmu_pt_walk *walk, uint64_t ip)
+// The cycles from here to the next branch cannot be known.
+static void go_on_untimed(struct pmu_pt_walk *walk, uint64_t ip)
 {
     walk->ip = ip;
-    walk->unconfirmed_blocks = 0;
     walk->is_range_stamped = false;
     walk->packets.cycles = 0;
-    pmu_pt_leave_untimed(&walk->rows);
-    pmu_pt_start_range(&walk->rows, 0);
+    walk->rows.awaiting_cycles.count = 0;
 }
 
+// Its range starts when it proves to have code.
 void pmu_pt_restart(struct pmu_pt_walk *walk, uint64_t ip)
 {
-    walk->returns.count = 0;
+    walk->returns.count = walk->unconfirmed_blocks = 0;
     walk->has_aborted = false;
-    land(walk, ip);
+    go_on_untimed(walk, ip);
+    pmu_pt_start_range(&walk->rows, 0);
 }
 
 static void share_out_cycles(struct pmu_pt_walk *walk, pmu_id location)
@@ -120,10 +120,7 @@ static void resume_at(struct pmu_pt_walk *walk, uint64_t ip)
     pmu_id start = (pmu_id)*pmu_map_slot(&walk->pt->paused_range, walk->task->thread);
     pmu_pt_start_range(&walk->rows, *expected == ip ? start : 0);
     *expected = 0;
-    walk->ip = ip;
-    walk->is_range_stamped = false;
-    walk->packets.cycles = 0;
-    pmu_pt_leave_untimed(&walk->rows);
+    go_on_untimed(walk, ip);
 }
 
 // ---- Events ----

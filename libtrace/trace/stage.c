@@ -12,11 +12,7 @@ static const struct kind {
     bool needs_code;
 } kinds[] = {
     {"arm_spe", "Arm SPE", pmu_decode_spe},
-#if PMU_WITH_IPT
-    {"intel_pt", "Intel PT", pmu_decode_pt, .needs_code = true},
-#else
-    {"intel_pt", "Intel PT", .needs_code = true},
-#endif
+    {"intel_pt", "Intel PT", PMU_WITH_IPT ? pmu_decode_pt : NULL, .needs_code = true},
     {"cs_etm", "CoreSight ETM"},
     {"intel_bts", "Intel BTS"},
 };
@@ -26,7 +22,8 @@ struct stage {
     enum pmu_trace_use use;
     const struct pmu_symbolizer_options *symbols;
     struct pmu_notes *notes;
-    struct pmu_file_finder *finder; // once a trace has needed it
+    struct pmu_file_finder finder;
+    bool has_finder; // once a trace has needed it
 
     // Of the run at hand.
     struct kind kind; // without a name if it has no trace
@@ -48,7 +45,6 @@ static void forget_run(struct stage *stage)
     pmu_raw_trace_deinit(&decoding->raw);
     pmu_sideband_deinit(&decoding->sideband);
     pmu_batch_deinit(&decoding->batch);
-    pmu_batch_deinit(&decoding->part);
     pmu_notes_deinit(&decoding->findings);
     free(decoding);
     pmu_earlier_pass_deinit(&stage->earlier);
@@ -153,22 +149,15 @@ static struct pmu_error *decode(struct stage *stage, struct pmu_run *run)
     return NULL;
 }
 
-static struct pmu_error *open_finder(struct stage *stage)
-{
-    if (!stage->finder) {
-        stage->finder = PMU_NEW(struct pmu_file_finder);
-        PMU_TRY(pmu_finder_init(stage->finder, stage->symbols));
-    }
-    stage->decoding->finder = stage->finder;
-    return NULL;
-}
-
 // Either the samples of an earlier pass go on, or new ones take their place.
 static struct pmu_error *decode_if_due(struct stage *stage, struct pmu_run *run)
 {
     struct pmu_decoding *decoding = stage->decoding;
-    if (stage->kind.needs_code)
-        PMU_TRY(open_finder(stage));
+    decoding->finder = stage->kind.needs_code ? &stage->finder : NULL;
+    if (decoding->finder && !stage->has_finder) {
+        stage->has_finder = true;
+        PMU_TRY(pmu_finder_init(&stage->finder, stage->symbols));
+    }
     // A run that was cut short may have the samples without the fact.
     bool is_decoded =
         pmu_run_fact(run, PMU_FACT_TRACE_SAMPLES) || pmu_has_decoded_events(&run->catalog);
@@ -200,21 +189,16 @@ static void explain_undecoded(const struct stage *stage)
                                       "again");
 }
 
-static struct pmu_error *finish_trace(struct stage *stage, struct pmu_run *run)
+static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
+    struct stage *stage = stage_of(sink);
     if (stage->decoding)
         PMU_TRY(decode_if_due(stage, run));
     else if (stage->has_pieces && !pmu_run_fact(run, PMU_FACT_TRACE_SAMPLES))
         explain_undecoded(stage);
     if (stage->has_pieces && stage->use == PMU_TRACE_FILTERED)
         pmu_run_set_fact(run, PMU_FACT_TRACE_FILTERED, "1");
-    return NULL;
-}
-
-static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
-{
-    PMU_TRY(finish_trace(stage_of(sink), run));
-    forget_run(stage_of(sink));
+    forget_run(stage);
     return pmu_send_end(sink->next, run);
 }
 
@@ -222,9 +206,8 @@ static void destroy(struct pmu_sink *sink)
 {
     struct stage *stage = stage_of(sink);
     forget_run(stage);
-    if (stage->finder)
-        pmu_finder_deinit(stage->finder);
-    free(stage->finder);
+    if (stage->has_finder)
+        pmu_finder_deinit(&stage->finder);
     free(stage);
 }
 

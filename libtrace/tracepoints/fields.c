@@ -18,7 +18,6 @@
 enum {
     MAX_CPU_SECONDS = 3, // for one batch
     MAX_FAILURES = 8,    // events of one run, after which none is tried any more
-    READ_SIZE = 64 * 1024,
 };
 
 // How far the child has come. It is in shared memory, since a child that dies cannot tell.
@@ -125,15 +124,6 @@ static bool write_values(const struct job *job, int fd)
 
 // ---- The parent ----
 
-static void read_to_end(int fd, struct pmu_buffer *bytes)
-{
-    for (ssize_t size = 1; size > 0 || (size < 0 && errno == EINTR);) {
-        pmu_vec_reserve(bytes, READ_SIZE);
-        size = read(fd, bytes->at + bytes->count, READ_SIZE);
-        bytes->count += size > 0 ? (size_t)size : 0;
-    }
-}
-
 static struct pmu_error *run_child(const struct job *job, struct pmu_buffer *texts)
 {
     int ends[2];
@@ -151,7 +141,8 @@ static struct pmu_error *run_child(const struct job *job, struct pmu_buffer *tex
     close(ends[1]);
     PMU_TRY(error);
     texts->count = 0;
-    read_to_end(reading, texts);
+    PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = pmu_input_from_fd(reading);
+    pmu_put_span(texts, pmu_input_glance(input, SIZE_MAX));
     while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
         ;
     return NULL;
