@@ -41,8 +41,8 @@ struct pmu_error *pmu_ratio_set_digits(void *target, const char *value)
 {
     struct pmu_ratio_settings *settings = target;
     uint64_t digits = 0;
-    if (!pmu_parse_u64(pmu_span_of(value), &digits) || digits > PMU_MAX_DIGITS)
-        return pmu_misuse("'%s' is not a number from 0 to %d", value, PMU_MAX_DIGITS);
+    if (!pmu_parse_u64(pmu_span_of(value), &digits) || digits > PMU_MAX_DECIMALS)
+        return pmu_misuse("'%s' is not a number from 0 to %d", value, PMU_MAX_DECIMALS);
     settings->view.digits = (int)digits;
     return NULL;
 }

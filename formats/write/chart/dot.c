@@ -2,7 +2,7 @@
 
 #include "formats/write/chart/dot.h"
 #include "formats/write/escape.h"
-#include "formats/write/table/format.h"
+#include "formats/write/table/footer.h"
 
 enum {
     MOST_LINES = 24, // of a block's code; a longer one shows its two ends

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "formats/write/chart/marks.h"
 #include "formats/write/chart/scales.h"
 
 enum {
@@ -24,7 +25,6 @@ enum {
 void pmu_figure_deinit(struct pmu_chart_figure *figure)
 {
     pmu_each (panel, &figure->panels) {
-        pmu_vec_deinit(&panel->legend.entries);
         pmu_vec_deinit(&panel->x.ticks);
         pmu_vec_deinit(&panel->y.ticks);
         pmu_vec_deinit(&panel->vertices);
@@ -36,39 +36,37 @@ void pmu_figure_deinit(struct pmu_chart_figure *figure)
 
 // ---- The legend ----
 
-static void set_columns(struct pmu_legend *legend, const struct pmu_lettering *lettering,
-                        size_t columns)
+// Many long names are cut to share two columns.
+static void fit_series(struct pmu_plot *plot, struct pmu_lettering *lettering)
 {
-    legend->columns = columns;
-    legend->width = 0;
-    for (size_t column = 0; column < columns; column++) {
-        double widest = 0;
-        for (size_t i = column; i < legend->entries.count; i += columns)
-            widest = fmax(widest, pmu_text_width(lettering, legend->entries.at[i].name));
-        legend->column_widths[column] = PMU_SWATCH_WIDTH + widest + 3 * PMU_SWATCH_GAP;
-        legend->width += legend->column_widths[column];
-    }
-}
-
-// It has as few rows as hold its entries. Many long names are cut to share two columns.
-static void lay_out_legend(const struct pmu_drawing *drawing)
-{
-    const struct pmu_plot *plot = drawing->plot;
-    struct pmu_legend *legend = &drawing->panel->legend;
-    size_t count = plot->series.count, rows = 0;
-    PMU_AUTO_FREE const char **names = pmu_alloc(count, sizeof(*names));
+    const char *names[PMU_MOST_LINES];
+    size_t count = plot->series.count;
     for (size_t i = 0; i < count; i++)
         names[i] = plot->series.at[i].name;
-    pmu_fit_names(drawing->lettering, names, count,
+    pmu_fit_names(lettering, names, count,
                   TEXT_WIDTH / (count > 4 ? 2.0 : 1.0) - PMU_SWATCH_WIDTH - 3 * PMU_SWATCH_GAP);
     for (size_t i = 0; i < count; i++)
-        pmu_vec_push(&legend->entries,
-                     (struct pmu_plot_series){names[i], plot->series.at[i].style});
+        plot->series.at[i].name = names[i];
+}
+
+// It has as few rows as hold its entries.
+static void lay_out_legend(struct pmu_panel *panel)
+{
+    struct pmu_legend *legend = &panel->legend;
+    size_t count = panel->plot->series.count, rows = 0;
     do {
         rows++;
-        set_columns(legend, drawing->lettering, (count + rows - 1) / rows);
+        *legend = (struct pmu_legend){legend->kind, (count + rows - 1) / rows,
+                                      .height = (double)rows * PMU_LINE_HEIGHT};
+        for (size_t column = 0; column < legend->columns; column++) {
+            double widest = 0;
+            for (size_t i = column; i < count; i += legend->columns)
+                widest =
+                    fmax(widest, pmu_text_width(panel->lettering, panel->plot->series.at[i].name));
+            legend->column_widths[column] = PMU_SWATCH_WIDTH + widest + 3 * PMU_SWATCH_GAP;
+            legend->width += legend->column_widths[column];
+        }
     } while (legend->width > TEXT_WIDTH && legend->columns > 1);
-    legend->height = (double)rows * PMU_LINE_HEIGHT;
 }
 
 // A plot shares the legend of the one above if it has the same series.
@@ -120,10 +118,10 @@ static bool is_sideways(const struct pmu_plot *plot, const struct pmu_lettering 
     return plot->points.count < 2 || room * PMU_BAR_SHARE / (double)plot->series.count < THICK_BAR;
 }
 
-static double height_of_axes(const struct pmu_drawing *drawing)
+static double height_of_axes(struct pmu_panel *panel)
 {
-    const struct pmu_plot *plot = drawing->plot;
-    if (!drawing->is_sideways)
+    const struct pmu_plot *plot = panel->plot;
+    if (!panel->is_sideways)
         return plot->kind == PMU_PLOT_HISTOGRAM ? HISTOGRAM_HEIGHT : USUAL_HEIGHT;
     double bars = plot->kind == PMU_PLOT_STACKED_BARS
                       ? STACKED_BAR
@@ -132,60 +130,57 @@ static double height_of_axes(const struct pmu_drawing *drawing)
     double category = bars / PMU_BAR_SHARE;
     pmu_each (name, &plot->categories)
         category = fmax(category, pmu_text_height(*name) + TITLE_GAP);
-    double title = fmin(pmu_text_width(drawing->lettering, plot->key.name), HISTOGRAM_HEIGHT);
+    double title = fmin(pmu_text_width(panel->lettering, plot->key.name), HISTOGRAM_HEIGHT);
     return fmax(category * (double)plot->categories.count, title);
 }
 
 // For the labels that stand out to the right of the axes.
-static double right_margin(const struct pmu_drawing *drawing)
+static double right_margin(struct pmu_panel *panel)
 {
-    const struct pmu_axis *x = &drawing->panel->x;
+    const struct pmu_axis *x = &panel->x;
     double margin = 0;
     pmu_each (tick, &x->ticks)
         margin = fmax(margin, pmu_axis_position(x, tick->value) - x->length +
-                                  pmu_text_width(drawing->lettering, tick->label) / 2);
-    pmu_each (point, &drawing->plot->points) {
-        bool is_stacked = drawing->plot->kind == PMU_PLOT_STACKED_BARS;
-        if (!drawing->is_sideways || (is_stacked && !isnan(point->value)))
+                                  pmu_text_width(panel->lettering, tick->label) / 2);
+    pmu_each (point, &panel->plot->points) {
+        bool is_stacked = panel->plot->kind == PMU_PLOT_STACKED_BARS;
+        if (!panel->is_sideways || (is_stacked && !isnan(point->value)))
             continue;
         double end = is_stacked ? x->end : fmin(fmax(fmax(point->value, point->hi), 0), x->end);
-        margin =
-            fmax(margin, pmu_axis_position(x, end) - x->length + PMU_LABEL_DISTANCE +
-                             pmu_text_width(drawing->lettering, pmu_bar_label(drawing, point)));
+        margin = fmax(margin, pmu_axis_position(x, end) - x->length + PMU_LABEL_DISTANCE +
+                                  pmu_text_width(panel->lettering, pmu_bar_label(panel, point)));
     }
     return margin;
 }
 
-static void lay_out_y_axis(const struct pmu_drawing *drawing)
+static void lay_out_y_axis(struct pmu_panel *panel)
 {
-    struct pmu_panel *panel = drawing->panel;
-    panel->y.length = height_of_axes(drawing);
-    if (drawing->is_sideways)
-        pmu_add_key_ticks(drawing);
+    panel->y.length = height_of_axes(panel);
+    if (panel->is_sideways)
+        pmu_add_key_ticks(panel);
     else
-        pmu_axis_add_round_ticks(&panel->y, drawing->lettering, true);
-    panel->y.title = pmu_wrap_text(drawing->lettering, panel->y.title, panel->y.length);
+        pmu_axis_add_round_ticks(&panel->y, panel->lettering, true);
+    panel->y.title = pmu_wrap_text(panel->lettering, panel->y.title, panel->y.length);
     panel->y_title_distance =
-        PMU_LABEL_DISTANCE + pmu_axis_widest_label(&panel->y, drawing->lettering) + TITLE_GAP;
+        PMU_LABEL_DISTANCE + pmu_axis_widest_label(&panel->y, panel->lettering) + TITLE_GAP;
     panel->left = EDGE + pmu_text_height(panel->y.title) + panel->y_title_distance;
 }
 
 // The ticks depend on the axis's length, and that on what stands out. So it shrinks until all fits.
-static void lay_out_x_axis(const struct pmu_drawing *drawing)
+static void lay_out_x_axis(struct pmu_panel *panel)
 {
-    struct pmu_panel *panel = drawing->panel;
     double room = PMU_FIGURE_WIDTH - EDGE - panel->left, excess = 0;
     panel->x.length = room;
     do {
         panel->x.length -= ceil(excess);
-        if (drawing->is_sideways)
-            pmu_axis_add_round_ticks(&panel->x, drawing->lettering, false);
+        if (panel->is_sideways)
+            pmu_axis_add_round_ticks(&panel->x, panel->lettering, false);
         else
-            pmu_add_key_ticks(drawing);
-        excess = panel->x.length + right_margin(drawing) - room;
+            pmu_add_key_ticks(panel);
+        excess = panel->x.length + right_margin(panel) - room;
     } while (excess > 0);
     // The title is centred under the axis.
-    panel->x.title = pmu_wrap_text(drawing->lettering, panel->x.title, 2 * room - panel->x.length);
+    panel->x.title = pmu_wrap_text(panel->lettering, panel->x.title, 2 * room - panel->x.length);
 }
 
 // ---- The whole ----
@@ -197,53 +192,52 @@ static int compare_points(const void *left, const void *right)
 }
 
 // Up to the x axis, which may be left to do.
-static struct pmu_drawing begin_panel(struct pmu_panel *panel, struct pmu_plot *plot,
-                                      struct pmu_lettering *lettering)
+static void begin_panel(struct pmu_panel *panel, struct pmu_plot *plot,
+                        struct pmu_lettering *lettering)
 {
     pmu_vec_sort(&plot->points, compare_points);
+    fit_series(plot, lettering);
     fit_categories(plot, lettering);
-    struct pmu_drawing drawing = {plot, panel, lettering, is_sideways(plot, lettering)};
-    drawing.keys = drawing.is_sideways ? &panel->y : &panel->x;
-    drawing.values = drawing.is_sideways ? &panel->x : &panel->y;
-    panel->title = pmu_fit_line(lettering, plot->title ? plot->title : "", 2 * TITLE_WIDTH);
-    panel->title = pmu_break_name(lettering, panel->title, TITLE_WIDTH);
-    panel->subtitle = pmu_fit_line(lettering, plot->subtitle ? plot->subtitle : "", TEXT_WIDTH);
-    panel->legend.kind = kind_of_swatch(plot);
-    panel->headroom = PMU_LINE_HEIGHT / 2.0;
-    pmu_scale_keys(&drawing);
-    pmu_scale_values(&drawing);
-    lay_out_y_axis(&drawing);
-    return drawing;
+    plot->title = pmu_fit_line(lettering, plot->title ?: "", 2 * TITLE_WIDTH);
+    plot->title = pmu_break_name(lettering, plot->title, TITLE_WIDTH);
+    plot->subtitle = pmu_fit_line(lettering, plot->subtitle ?: "", TEXT_WIDTH);
+    *panel = (struct pmu_panel){plot,
+                                lettering,
+                                {kind_of_swatch(plot)},
+                                PMU_LINE_HEIGHT / 2.0,
+                                .is_sideways = is_sideways(plot, lettering)};
+    panel->keys = panel->is_sideways ? &panel->y : &panel->x;
+    panel->values = panel->is_sideways ? &panel->x : &panel->y;
+    pmu_scale_keys(panel);
+    pmu_scale_values(panel);
+    lay_out_y_axis(panel);
 }
 
 static double height_of_panel(const struct pmu_panel *panel)
 {
-    return pmu_text_height(panel->title) + pmu_text_height(panel->subtitle) + panel->legend.height +
-           panel->headroom + panel->y.length + PMU_LABEL_DISTANCE + PMU_LINE_HEIGHT +
-           pmu_text_height(panel->x.title);
+    return pmu_text_height(panel->plot->title) + pmu_text_height(panel->plot->subtitle) +
+           panel->legend.height + panel->headroom + panel->y.length + PMU_LABEL_DISTANCE +
+           PMU_LINE_HEIGHT + pmu_text_height(panel->x.title);
 }
 
 void pmu_figure_lay_out(struct pmu_chart_figure *figure, struct pmu_chart *chart)
 {
-    PMU_AUTO_VEC(struct pmu_drawing) drawings = {0};
     double upright_left = 0;
     pmu_vec_extend_to(&figure->panels, chart->plots.count);
     for (size_t i = 0; i < chart->plots.count; i++) {
-        pmu_vec_push(&drawings,
-                     begin_panel(&figure->panels.at[i], &chart->plots.at[i], &figure->lettering));
-        if (!drawings.at[i].is_sideways)
+        begin_panel(&figure->panels.at[i], &chart->plots.at[i], &figure->lettering);
+        if (!figure->panels.at[i].is_sideways)
             upright_left = fmax(upright_left, figure->panels.at[i].left);
     }
     bool has_open_interval = false;
-    pmu_each (drawing, &drawings) {
-        struct pmu_panel *panel = drawing->panel;
+    pmu_each (panel, &figure->panels) {
         // Their axes line up, so that a reader can compare them.
-        if (!drawing->is_sideways)
+        if (!panel->is_sideways)
             panel->left = upright_left;
-        lay_out_x_axis(drawing);
-        if (needs_legend(drawing->plot, drawing > drawings.at ? drawing[-1].plot : NULL))
-            lay_out_legend(drawing);
-        pmu_draw_marks(drawing);
+        lay_out_x_axis(panel);
+        if (needs_legend(panel->plot, panel > figure->panels.at ? panel[-1].plot : NULL))
+            lay_out_legend(panel);
+        pmu_draw_marks(panel);
         panel->height = height_of_panel(panel);
         figure->height += panel->height + PMU_PANEL_GAP;
         pmu_each (mark, &panel->marks)

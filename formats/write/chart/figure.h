@@ -48,23 +48,26 @@ struct pmu_mark {
     enum pmu_label_place place;
 };
 
-// Its entries go row by row.
+// It has the plot's series, row by row.
 struct pmu_legend {
     enum pmu_mark_kind kind;
-    PMU_VEC(struct pmu_plot_series) entries;
-    size_t columns;
+    size_t columns; // 0 if the panel has no legend
     double column_widths[PMU_MOST_LINES], width, height;
 };
 
 // From the top, it has the title, the subtitle, the legend, the headroom and the axes.
 struct pmu_panel {
-    const char *title, *subtitle;
+    struct pmu_plot
+        *plot; // whose points are in order of series and key, and whose texts are fitted
+    struct pmu_lettering *lettering;
     struct pmu_legend legend;
     double headroom; // for labels that stand out
     double left;     // of the axes
     double y_title_distance;
     double height;
     struct pmu_axis x, y;
+    bool is_sideways;               // the keys run down the side
+    struct pmu_axis *keys, *values; // those two
     PMU_VEC(struct pmu_vertex) vertices;
     PMU_VEC(struct pmu_mark) marks; // from the back to the front
 };
@@ -78,7 +81,7 @@ struct pmu_chart_figure {
 
 #define PMU_AUTO_FIGURE PMU_AUTO(pmu_figure_deinit) struct pmu_chart_figure
 
-// Fills a figure that is zeroed but for `lettering.is_latex`. It sorts and scales the chart's
-// points.
+// Fills a figure that is zeroed but for `lettering.is_latex`. It changes the chart, which must
+// outlive it.
 void pmu_figure_lay_out(struct pmu_chart_figure *figure, struct pmu_chart *chart);
 void pmu_figure_deinit(struct pmu_chart_figure *figure);

@@ -1,8 +1,8 @@
 // A figure as pgfplots: a picture for each panel, as wide as the line, in the document's font.
 #include <math.h>
 
+#include "formats/write/chart/render.h"
 #include "formats/write/chart/styles.h"
-#include "formats/write/chart/writers.h"
 #include "formats/write/escape.h"
 #include "formats/write/table/latex_float.h"
 
@@ -109,18 +109,6 @@ static void put_style(struct pmu_buffer *out, enum pmu_mark_kind kind, size_t nu
     pmu_put(out, "},\n");
 }
 
-static void put_styles(struct pmu_buffer *out, const struct pmu_panel *panel)
-{
-    uint64_t used = 0;
-    pmu_each (entry, &panel->legend.entries)
-        used |= UINT64_C(1) << entry->style;
-    pmu_each (mark, &panel->marks)
-        used |= mark->style == PMU_NO_STYLE ? 0 : UINT64_C(1) << mark->style;
-    for (size_t number = 0; used >> number; number++)
-        if (used >> number & 1)
-            put_style(out, panel->legend.kind, number);
-}
-
 static void put_axis(struct pmu_buffer *out, char name, const struct pmu_axis *axis)
 {
     pmu_putf(out, "  %cmin=", name);
@@ -210,21 +198,21 @@ static void put_heading_options(struct pmu_buffer *out, const struct pmu_panel *
 {
     const struct pmu_legend *legend = &panel->legend;
     double shift = (PMU_FIGURE_WIDTH - panel->x.length) / 2 - panel->left;
-    if (*panel->title) {
+    if (*panel->plot->title) {
         pmu_put(out, "  title={");
-        pmu_each_part (line, pmu_span_of(panel->title), '\n') {
-            pmu_put(out, line.at == panel->title ? "\\textbf{" : "\\\\\\textbf{");
+        pmu_each_part (line, pmu_span_of(panel->plot->title), '\n') {
+            pmu_put(out, line.at == panel->plot->title ? "\\textbf{" : "\\\\\\textbf{");
             pmu_put_for_latex(out, line);
             pmu_put_char(out, '}');
         }
-        pmu_put(out, *panel->subtitle ? "\\\\" : "");
-        put_text(out, panel->subtitle);
+        pmu_put(out, *panel->plot->subtitle ? "\\\\" : "");
+        put_text(out, panel->plot->subtitle);
         pmu_putf(out,
                  "},\n  every axis title/.style={at={(0.5,1)}, anchor=south, align=center, "
                  "inner sep=1pt, shift={(%.1fpt,%.1fpt)}},\n",
                  shift, panel->headroom + legend->height);
     }
-    if (!legend->entries.count)
+    if (!legend->columns)
         return;
     pmu_putf(out,
              "  legend columns=%zu, legend cell align=left, legend style={at={(0.5,1)}, "
@@ -242,7 +230,8 @@ static void put_panel(struct pmu_buffer *out, const struct pmu_panel *panel)
 {
     double margins = PMU_FIGURE_WIDTH - panel->x.length;
     pmu_put(out, "\\begin{tikzpicture}[font=" FONT ",\n");
-    put_styles(out, panel);
+    pmu_each (series, &panel->plot->series)
+        put_style(out, panel->legend.kind, series->style);
     pmu_put(out, "]\n\\pgfplotsset{compat=1.12}\n");
     pmu_putf(out, "\\begin{axis}[scale only axis, width=\\linewidth-%.1fpt, height=%.1fpt,\n%s",
              margins, panel->y.length, axis_style);
@@ -250,9 +239,10 @@ static void put_panel(struct pmu_buffer *out, const struct pmu_panel *panel)
     put_axis(out, 'y', &panel->y);
     put_heading_options(out, panel);
     pmu_put(out, "]\n");
-    pmu_each (entry, &panel->legend.entries) {
-        pmu_putf(out, "\\addlegendimage{series %zu}\\addlegendentry", entry->style + 1);
-        put_text(out, entry->name);
+    for (size_t i = 0; panel->legend.columns && i < panel->plot->series.count; i++) {
+        pmu_putf(out, "\\addlegendimage{series %zu}\\addlegendentry",
+                 panel->plot->series.at[i].style + 1);
+        put_text(out, panel->plot->series.at[i].name);
         pmu_put_char(out, '\n');
     }
     pmu_each (mark, &panel->marks)
@@ -267,8 +257,8 @@ static void put_panel(struct pmu_buffer *out, const struct pmu_panel *panel)
 static bool has_hatching(const struct pmu_chart_figure *figure)
 {
     pmu_each (panel, &figure->panels)
-        pmu_each (entry, &panel->legend.entries)
-            if (panel->legend.kind == PMU_MARK_AREA && pmu_style_of(entry->style).hatching)
+        pmu_each (series, &panel->plot->series)
+            if (panel->legend.kind == PMU_MARK_AREA && pmu_style_of(series->style).hatching)
                 return true;
     return false;
 }
@@ -295,5 +285,5 @@ void pmu_put_figure_as_pgfplots(struct pmu_buffer *out, const struct pmu_chart_f
     }
     pmu_put_latex_caption(out, options);
     pmu_put(out, is_float ? "\\end{figure}\n" : "}\n");
-    pmu_put_latex_comments(out, notes, options);
+    pmu_put_latex_comments(out, notes, options->is_verbose, true);
 }

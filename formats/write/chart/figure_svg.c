@@ -1,9 +1,9 @@
 // A figure as SVG. Each panel is a group whose origin is that of its axes, so y is negative there.
 #include <math.h>
 
+#include "formats/write/chart/render.h"
 #include "formats/write/chart/styles.h"
 #include "formats/write/chart/svg.h"
-#include "formats/write/chart/writers.h"
 
 // In points.
 static const double ascent = 6.8;  // from the top of a line to its baseline
@@ -158,25 +158,27 @@ static void put_mark(struct pmu_buffer *out, const struct pmu_mark *mark,
     }
 }
 
-static void put_legend(struct pmu_buffer *out, const struct pmu_legend *legend, double top)
+static void put_legend(struct pmu_buffer *out, const struct pmu_panel *panel, double top)
 {
+    const struct pmu_legend *legend = &panel->legend;
     double x = 0;
     pmu_put(out, "<g class=\"legend\">\n");
-    for (size_t i = 0; i < legend->entries.count; i++) {
+    for (size_t i = 0; i < panel->plot->series.count; i++) {
         size_t column = i % legend->columns, row = i / legend->columns;
         x = column ? x + legend->column_widths[column - 1] : (PMU_FIGURE_WIDTH - legend->width) / 2;
         double y = top + PMU_LINE_HEIGHT * ((double)row + 0.5), right = x + PMU_SWATCH_WIDTH;
-        struct pmu_style style = pmu_style_of(legend->entries.at[i].style);
+        struct pmu_style style = pmu_style_of(panel->plot->series.at[i].style);
         struct pmu_vertex box[] = {{x, y + 3}, {x, y - 3}, {right, y - 3}, {right, y + 3}};
         if (legend->kind == PMU_MARK_CURVE) {
             put_stroke(out, style, false, (struct pmu_vertex[]){{x, y}, {right, y}}, 2);
             put_symbol(out, style, (struct pmu_vertex){(x + right) / 2, y});
         } else {
-            put_mark(out, &(struct pmu_mark){legend->kind, legend->entries.at[i].style, .count = 4},
+            put_mark(out,
+                     &(struct pmu_mark){legend->kind, panel->plot->series.at[i].style, .count = 4},
                      box, false);
         }
         pmu_svg_text(out, right + PMU_SWATCH_GAP, y + middle, "class=\"name\"",
-                     pmu_span_of(legend->entries.at[i].name));
+                     pmu_span_of(panel->plot->series.at[i].name));
     }
     pmu_put(out, "</g>\n");
 }
@@ -219,11 +221,11 @@ static void put_axes(struct pmu_buffer *out, const struct pmu_panel *panel)
 
 static void put_panel(struct pmu_buffer *out, const struct pmu_panel *panel, double top)
 {
-    top =
-        put_lines(out, PMU_FIGURE_WIDTH / 2.0, top, "font-weight=\"bold\" " CENTRED, panel->title);
-    top = put_lines(out, PMU_FIGURE_WIDTH / 2.0, top, CENTRED, panel->subtitle);
-    if (panel->legend.entries.count)
-        put_legend(out, &panel->legend, top);
+    top = put_lines(out, PMU_FIGURE_WIDTH / 2.0, top, "font-weight=\"bold\" " CENTRED,
+                    panel->plot->title);
+    top = put_lines(out, PMU_FIGURE_WIDTH / 2.0, top, CENTRED, panel->plot->subtitle);
+    if (panel->legend.columns)
+        put_legend(out, panel, top);
     pmu_putf(out, "<g class=\"panel\" transform=\"translate(%.2f %.2f)\">\n", panel->left,
              top + panel->legend.height + panel->headroom + panel->y.length);
     put_axes(out, panel);
@@ -232,7 +234,7 @@ static void put_panel(struct pmu_buffer *out, const struct pmu_panel *panel, dou
         places[i] = (struct pmu_vertex){pmu_axis_position(&panel->x, panel->vertices.at[i].x),
                                         0 - pmu_axis_position(&panel->y, panel->vertices.at[i].y)};
     pmu_each (mark, &panel->marks)
-        put_mark(out, mark, places + mark->first, panel->x.has_grid);
+        put_mark(out, mark, places + mark->first, panel->is_sideways);
     pmu_put(out, "</g>\n");
 }
 

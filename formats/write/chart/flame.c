@@ -2,12 +2,11 @@
 
 #include <inttypes.h>
 
-#include "formats/write/chart/flame_colours.h"
-#include "formats/write/chart/flame_script.h"
 #include "formats/write/chart/svg.h"
 #include "formats/write/escape.h"
 #include "formats/write/table/footer.h"
-#include "formats/write/table/units.h"
+#include "formats/write/table/numbers.h"
+#include "formats/write/table/shorten.h"
 
 // In pixels.
 enum {
@@ -37,6 +36,47 @@ static const char style[] = "text{font:12px 'DejaVu Sans Mono',monospace;fill:#1
                             ".heading{font-size:15px;font-weight:bold}.note{fill:#555}"
                             ".frame{cursor:pointer}.frame:hover rect{stroke:#000}"
                             ".dim{opacity:.3}";
+
+// ---- Colours, as 0xRRGGBB. All are light enough for dark text. ----
+
+static const struct {
+    const char *name;
+    uint32_t deep, pale;
+} kinds[PMU_FRAME_KIND_LIMIT] = {
+    [PMU_FRAME_CONTEXT] = {NULL, 0xd2d2d2, 0xececec},
+    [PMU_FRAME_USER] = {"user", 0xf08a45, 0xf9cf68},
+    [PMU_FRAME_KERNEL] = {"kernel", 0x74a9e0, 0xa6cdf2},
+    [PMU_FRAME_JIT] = {"JIT", 0x63bd86, 0xa3dca0},
+    [PMU_FRAME_INLINED] = {"inlined", 0xd7aee6, 0xefd6f0},
+};
+
+static uint32_t blend(uint32_t from, uint32_t to, double share)
+{
+    uint32_t colour = 0;
+    for (int shift = 0; shift < 24; shift += 8)
+        colour |=
+            (uint32_t)round((from >> shift & 0xff) * (1 - share) + (to >> shift & 0xff) * share)
+            << shift;
+    return colour;
+}
+
+// The name varies the shade, in the same way in every graph.
+static uint32_t colour_of_kind(enum pmu_frame_kind kind, const char *name)
+{
+    uint64_t hash = 0;
+    for (; *name; name++)
+        hash = pmu_hash_mix(hash, (unsigned char)*name);
+    return blend(kinds[kind].deep, kinds[kind].pale, (double)(hash % 101) / 100);
+}
+
+// Red for more and blue for less, and deeper up to a factor of 2.
+static uint32_t colour_of_change(double change)
+{
+    double depth = fmin(fabs(log2(change)), 1);
+    return change > 1 ? blend(0xfbc9bd, 0xf0604d, depth) : blend(0xc3dcf5, 0x5598e0, depth);
+}
+
+// ---- Graphs ----
 
 struct graph {
     const struct pmu_stacks *stacks;
@@ -81,10 +121,11 @@ static void put_fitted(struct pmu_buffer *out, struct pmu_span name, double widt
 {
     double room = (width - 2 * TEXT_INSET) / character_width;
     size_t count = room > 0 ? (size_t)room : 0;
-    if (pmu_first_characters(name, count).size == name.size) {
+    if (pmu_terminal_width(name) <= count) {
         pmu_put_for_xml(out, name);
     } else if (count >= FEWEST_CHARACTERS) {
-        pmu_put_for_xml(out, pmu_first_characters(name, count - 2));
+        pmu_put_for_xml(
+            out, pmu_start_that_fits(name, (struct pmu_room){count - 2, pmu_measure_columns}));
         pmu_put(out, "..");
     }
 }
@@ -118,7 +159,7 @@ static void put_details(struct pmu_buffer *out, const struct pmu_stacks *stacks,
     pmu_putf(out, "%.2f%%, %" PRIu64 " samples",
              100 * (double)frame->total / fmax((double)stacks->all.period, 1), frame->samples);
     if (frame->kind > PMU_FRAME_USER)
-        pmu_putf(out, ", %s", pmu_frame_kind_name(frame->kind));
+        pmu_putf(out, ", %s", kinds[frame->kind].name);
     if (stacks->variant) {
         pmu_put(out, "; ");
         put_cost_per_run(out, stacks, frame->total);
@@ -130,8 +171,8 @@ static void put_details(struct pmu_buffer *out, const struct pmu_stacks *stacks,
 static uint32_t colour_of(const struct pmu_stacks *stacks, const struct pmu_stack_frame *frame)
 {
     if (stacks->variant && pmu_bounds_leave_out_one(frame->change_interval))
-        return pmu_colour_of_change(frame->change);
-    return pmu_colour_of_kind(stacks->variant ? PMU_FRAME_CONTEXT : frame->kind, frame->name);
+        return colour_of_change(frame->change);
+    return colour_of_kind(stacks->variant ? PMU_FRAME_CONTEXT : frame->kind, frame->name);
 }
 
 static void put_frame(struct pmu_buffer *out, const struct graph *graph,
@@ -189,11 +230,11 @@ static void put_legend(struct pmu_buffer *out, const struct pmu_stack_sets *sets
 {
     double x = MARGIN;
     if (sets->count && sets->at[0].variant) {
-        put_legend_entry(out, &x, pmu_colour_of_change(2), "twice the baseline's cost, or more");
-        put_legend_entry(out, &x, pmu_colour_of_change(1.1), "10% more");
-        put_legend_entry(out, &x, pmu_colour_of_kind(PMU_FRAME_CONTEXT, ""), "within noise (95%)");
-        put_legend_entry(out, &x, pmu_colour_of_change(0.9), "10% less");
-        put_legend_entry(out, &x, pmu_colour_of_change(0.5), "half, or less");
+        put_legend_entry(out, &x, colour_of_change(2), "twice the baseline's cost, or more");
+        put_legend_entry(out, &x, colour_of_change(1.1), "10% more");
+        put_legend_entry(out, &x, colour_of_kind(PMU_FRAME_CONTEXT, ""), "within noise (95%)");
+        put_legend_entry(out, &x, colour_of_change(0.9), "10% less");
+        put_legend_entry(out, &x, colour_of_change(0.5), "half, or less");
         return;
     }
     // Input that tells nothing of its frames, as folded stacks do, has only the kind "user".
@@ -206,7 +247,7 @@ static void put_legend(struct pmu_buffer *out, const struct pmu_stack_sets *sets
     }
     for (enum pmu_frame_kind kind = PMU_FRAME_USER; kind < PMU_FRAME_KIND_LIMIT; kind++)
         if (has_others && is_used[kind])
-            put_legend_entry(out, &x, pmu_colour_of_kind(kind, ""), pmu_frame_kind_name(kind));
+            put_legend_entry(out, &x, colour_of_kind(kind, ""), kinds[kind].name);
 }
 
 static struct pmu_error *write_graph(struct pmu_output *output, const struct graph *graph)
@@ -225,20 +266,6 @@ static struct pmu_error *write_graph(struct pmu_output *output, const struct gra
     }
     pmu_put(&output->pending, "</g>\n");
     return NULL;
-}
-
-// Uses up `texts`.
-static void add_wrapped(struct pmu_list *lines, const char *prefix, struct pmu_list texts)
-{
-    pmu_each (text, &texts) {
-        PMU_AUTO_FREE char *whole = pmu_format("%s%s", prefix, *text);
-        for (struct pmu_span rest = pmu_span_of(whole); rest.size;) {
-            struct pmu_span line = pmu_first_characters(rest, NOTE_CHARACTERS);
-            pmu_list_add(lines, line);
-            rest = pmu_span_after(rest, line.size);
-        }
-    }
-    pmu_list_deinit(&texts);
 }
 
 static void put_script(struct pmu_buffer *out)
@@ -266,9 +293,13 @@ struct pmu_error *pmu_write_flame_graph(const struct pmu_stack_sets *sets, struc
         if (graph.too_deep)
             pmu_notes_add(notes, "frames_too_deep", graph.too_deep);
     }
-    PMU_AUTO(pmu_list_deinit) struct pmu_list lines = {0};
-    add_wrapped(&lines, "", pmu_footer_lines(notes, false));
-    add_wrapped(&lines, "Warning: ", pmu_warning_lines(notes, false));
+    PMU_AUTO(pmu_list_deinit) struct pmu_list footer = pmu_footer_lines(notes, false);
+    pmu_add_warning_lines(&footer, notes, false);
+    PMU_AUTO_VEC(struct pmu_span) lines = {0};
+    pmu_each (text, &footer)
+        for (struct pmu_span rest = pmu_span_of(*text); rest.size;)
+            pmu_vec_push(&lines, pmu_take_wrapped(&rest, (struct pmu_room){NOTE_CHARACTERS,
+                                                                           pmu_measure_columns}));
 
     struct pmu_buffer *out = &output->pending;
     size_t height = y + lines.count * ROW_HEIGHT + 2 * MARGIN;
@@ -280,7 +311,7 @@ struct pmu_error *pmu_write_flame_graph(const struct pmu_stack_sets *sets, struc
     }
     pmu_each (line, &lines) {
         y += ROW_HEIGHT;
-        pmu_svg_text(out, MARGIN, (double)y, "class=\"note\"", pmu_span_of(*line));
+        pmu_svg_text(out, MARGIN, (double)y, "class=\"note\"", *line);
     }
     put_script(out);
     pmu_put(out, "</svg>\n");

@@ -15,3 +15,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_write_flame_graph(const struct pmu_stack_se
                                                        struct pmu_notes *notes,
                                                        const struct pmu_flame_options *options,
                                                        struct pmu_output *output);
+
+// flame_script.c: zoom and search. Where scripts do not run, the picture is still whole. It needs
+// the constants `margin`, `width`, `inset` and `letter`, in pixels.
+extern const char pmu_flame_script[];

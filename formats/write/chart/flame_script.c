@@ -1,4 +1,4 @@
-#include "formats/write/chart/flame_script.h"
+#include "formats/write/chart/flame.h"
 
 const char pmu_flame_script[] =
     "const span = frame => frame.getAttribute('data-span').split(' ').map(Number);\n"

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "formats/write/chart/charts.h"
-#include "formats/write/table/grid.h"
+#include "formats/write/table/numbers.h"
 #include "libtrace/aggregate/cells.h"
 #include "libtrace/reports/branches/report.h"
 

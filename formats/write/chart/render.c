@@ -1,7 +1,5 @@
 #include "formats/write/chart/render.h"
 
-#include "formats/write/chart/writers.h"
-
 enum {
     MOST_BARS = 400,   // in a plot
     PAGE_HEIGHT = 640, // points of text on a usual page

@@ -3,7 +3,8 @@
 #include <float.h>
 #include <math.h>
 
-#include "formats/write/table/units.h"
+#include "formats/write/table/numbers.h"
+#include "libtrace/metrics/order_statistics.h"
 
 enum {
     // An axis may be logarithmic if its numbers span such a factor.
@@ -15,11 +16,6 @@ enum {
 
 typedef PMU_VEC(double) number_vec;
 
-static int compare_numbers(const void *left, const void *right)
-{
-    return PMU_COMPARE(*(const double *)left, *(const double *)right);
-}
-
 // The keys or the values that are there, ascending and each once.
 static number_vec distinct_numbers(const struct pmu_plot *plot, bool of_keys)
 {
@@ -29,7 +25,7 @@ static number_vec distinct_numbers(const struct pmu_plot *plot, bool of_keys)
             pmu_vec_push(&numbers, of_keys ? point->key : point->value);
     if (!numbers.count)
         pmu_vec_push(&numbers, 0);
-    pmu_vec_sort(&numbers, compare_numbers);
+    pmu_vec_sort(&numbers, pmu_compare_reals);
     size_t kept = 1;
     pmu_each (number, &numbers)
         if (*number != numbers.at[kept - 1])
@@ -47,7 +43,7 @@ static bool call_for_logarithms(const number_vec *numbers, double least_span)
 }
 
 // Sets the title, and returns what to multiply numbers by. `typical` is to read well.
-static double choose_unit(const struct pmu_drawing *drawing, struct pmu_axis *axis,
+static double choose_unit(struct pmu_panel *panel, struct pmu_axis *axis,
                           struct pmu_quantity quantity, double typical)
 {
     struct pmu_scale scale = pmu_scale_for(quantity.unit, typical, typical);
@@ -55,11 +51,11 @@ static double choose_unit(const struct pmu_drawing *drawing, struct pmu_axis *ax
     if (!quantity.unit)
         scale = (struct pmu_scale){1, ""};
     const char *note = axis->is_logarithmic ? "log scale" : "";
-    const char *detail = pmu_arena_format(&drawing->lettering->arena, "%s%s%s", scale.unit,
+    const char *detail = pmu_arena_format(&panel->lettering->arena, "%s%s%s", scale.unit,
                                           *scale.unit && *note ? ", " : "", note);
-    axis->title =
-        *detail ? pmu_arena_format(&drawing->lettering->arena, "%s (%s)", quantity.name, detail)
-                : quantity.name;
+    axis->title = *detail
+                      ? pmu_arena_format(&panel->lettering->arena, "%s (%s)", quantity.name, detail)
+                      : quantity.name;
     return scale.factor;
 }
 
@@ -116,14 +112,14 @@ static void frame_histogram(struct pmu_axis *axis)
     axis->end = fmax(10, ceil(greatest * (axis->is_logarithmic ? 1.5 : 1.1))) + 0.5;
 }
 
-void pmu_scale_keys(const struct pmu_drawing *drawing)
+void pmu_scale_keys(struct pmu_panel *panel)
 {
-    struct pmu_plot *plot = drawing->plot;
-    struct pmu_axis *axis = drawing->keys;
+    struct pmu_plot *plot = panel->plot;
+    struct pmu_axis *axis = panel->keys;
     if (plot->categories.count) {
         double last = (double)plot->categories.count - 0.5;
-        axis->start = drawing->is_sideways ? last : -0.5;
-        axis->end = drawing->is_sideways ? -0.5 : last;
+        axis->start = panel->is_sideways ? last : -0.5;
+        axis->end = panel->is_sideways ? -0.5 : last;
         axis->title = plot->key.name;
         return;
     }
@@ -139,7 +135,7 @@ void pmu_scale_keys(const struct pmu_drawing *drawing)
         axis->is_logarithmic = call_for_logarithms(&keys, LEAST_SPAN_OF_KEYS);
         widen(axis);
     }
-    double factor = choose_unit(drawing, axis, plot->key, axis->end);
+    double factor = choose_unit(panel, axis, plot->key, axis->end);
     axis->start *= factor;
     axis->end *= factor;
     pmu_each (point, &plot->points) {
@@ -149,34 +145,34 @@ void pmu_scale_keys(const struct pmu_drawing *drawing)
 }
 
 // Ticks at the keys themselves, as the user wrote them. False if that would not serve.
-static bool add_own_ticks(const struct pmu_drawing *drawing)
+static bool add_own_ticks(struct pmu_panel *panel)
 {
     static const double widest_label = 45;
-    struct pmu_axis *axis = drawing->keys;
-    PMU_AUTO_FREE number_vec keys = distinct_numbers(drawing->plot, true);
-    if (drawing->plot->kind != PMU_PLOT_LINES || keys.count > MOST_OWN_TICKS)
+    struct pmu_axis *axis = panel->keys;
+    PMU_AUTO_FREE number_vec keys = distinct_numbers(panel->plot, true);
+    if (panel->plot->kind != PMU_PLOT_LINES || keys.count > MOST_OWN_TICKS)
         return false;
     pmu_each (key, &keys) {
-        const struct pmu_point *point = drawing->plot->points.at;
+        const struct pmu_point *point = panel->plot->points.at;
         while (point->key != *key)
             point++;
-        if (!point->text || pmu_text_width(drawing->lettering, point->text) > widest_label)
+        if (!point->text || pmu_text_width(panel->lettering, point->text) > widest_label)
             return false;
         pmu_vec_push(&axis->ticks, (struct pmu_tick){*key, point->text});
     }
     if (axis->is_logarithmic)
-        pmu_axis_thin_ticks(axis, drawing->lettering);
-    return pmu_axis_labels_fit(axis, drawing->lettering);
+        pmu_axis_thin_ticks(axis, panel->lettering);
+    return pmu_axis_labels_fit(axis, panel->lettering);
 }
 
-void pmu_add_key_ticks(const struct pmu_drawing *drawing)
+void pmu_add_key_ticks(struct pmu_panel *panel)
 {
-    const struct pmu_plot *plot = drawing->plot;
-    drawing->keys->ticks.count = 0;
+    const struct pmu_plot *plot = panel->plot;
+    panel->keys->ticks.count = 0;
     for (size_t i = 0; i < plot->categories.count; i++)
-        pmu_vec_push(&drawing->keys->ticks, (struct pmu_tick){(double)i, plot->categories.at[i]});
-    if (!plot->categories.count && !add_own_ticks(drawing))
-        pmu_axis_add_round_ticks(drawing->keys, drawing->lettering, false);
+        pmu_vec_push(&panel->keys->ticks, (struct pmu_tick){(double)i, plot->categories.at[i]});
+    if (!plot->categories.count && !add_own_ticks(panel))
+        pmu_axis_add_round_ticks(panel->keys, panel->lettering, false);
 }
 
 // ---- Values ----
@@ -210,10 +206,10 @@ static void make_room_for_intervals(const struct pmu_plot *plot, struct pmu_axis
     }
 }
 
-void pmu_scale_values(const struct pmu_drawing *drawing)
+void pmu_scale_values(struct pmu_panel *panel)
 {
-    struct pmu_plot *plot = drawing->plot;
-    struct pmu_axis *axis = drawing->values;
+    struct pmu_plot *plot = panel->plot;
+    struct pmu_axis *axis = panel->values;
     PMU_AUTO_FREE number_vec values = distinct_numbers(plot, false);
     bool is_line = plot->kind == PMU_PLOT_LINES;
     bool is_stacked = plot->kind == PMU_PLOT_STACKED_BARS || plot->kind == PMU_PLOT_TIMELINE;
@@ -223,7 +219,7 @@ void pmu_scale_values(const struct pmu_drawing *drawing)
     bool is_share = plot->value.unit && strcmp(plot->value.unit, "%") == 0;
     axis->is_logarithmic =
         is_line && !is_share && call_for_logarithms(&values, LEAST_SPAN_OF_VALUES);
-    double factor = choose_unit(drawing, axis, plot->value,
+    double factor = choose_unit(panel, axis, plot->value,
                                 axis->is_logarithmic ? least : fmax(-least, greatest));
     pmu_each (point, &plot->points) {
         point->value *= factor;

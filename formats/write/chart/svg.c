@@ -1,7 +1,7 @@
 #include "formats/write/chart/svg.h"
 
 #include "formats/write/escape.h"
-#include "formats/write/table/format.h"
+#include "formats/write/table/footer.h"
 
 void pmu_svg_open(struct pmu_buffer *out, struct pmu_svg_page page, const struct pmu_notes *notes)
 {
@@ -24,12 +24,4 @@ void pmu_svg_text(struct pmu_buffer *out, double x, double y, const char *attrib
     pmu_putf(out, "<text x=\"%.1f\" y=\"%.1f\" %s>", x, y, attributes);
     pmu_put_for_xml(out, text);
     pmu_put(out, "</text>\n");
-}
-
-struct pmu_span pmu_first_characters(struct pmu_span text, size_t count)
-{
-    size_t size = 0;
-    while (size < text.size && ((text.at[size] & 0xc0) == 0x80 || count--))
-        size++;
-    return pmu_span_head(text, size);
 }

@@ -16,6 +16,3 @@ void pmu_svg_open(struct pmu_buffer *out, struct pmu_svg_page page, const struct
 // `attributes` are written as they are, and `text` is escaped.
 void pmu_svg_text(struct pmu_buffer *out, double x, double y, const char *attributes,
                   struct pmu_span text);
-
-// The first `count` characters of UTF-8 text.
-struct pmu_span pmu_first_characters(struct pmu_span text, size_t count);

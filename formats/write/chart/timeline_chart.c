@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "formats/write/chart/charts.h"
-#include "formats/write/table/units.h"
+#include "formats/write/table/numbers.h"
 #include "libtrace/aggregate/display_names.h"
 #include "libtrace/model/names.h"
 

@@ -1,9 +1,6 @@
 #include "formats/write/layout/metric_figures.h"
 
-#include "formats/write/table/grid.h"
-
 enum {
-    USUAL_DIGITS = 4, // significant ones
     FEWEST_CHANGE_DECIMALS = 2,
     MOST_CHANGE_DECIMALS = 3, // unless one needs more
     INTERVAL_DIGITS = 2,      // significant ones
@@ -16,17 +13,9 @@ static const double most_lopsided = 0.25;
 // The figures that a time may have in the unit of another.
 static const double least_time = 0.01, most_time = 1e5;
 
-// Negative to round to tens and beyond.
-static int place_of_digit(double number, int significant_digits)
-{
-    if (number == 0 || !isfinite(number))
-        return 0;
-    return PMU_MIN(significant_digits - 1 - (int)floor(log10(fabs(number))), PMU_MAX_DIGITS);
-}
-
 static int decimals_for(double number, int significant_digits)
 {
-    return PMU_MAX(place_of_digit(number, significant_digits), 0);
+    return PMU_MAX(pmu_place_of_digit(number, significant_digits), 0);
 }
 
 static bool has_width(struct pmu_bounds interval)
@@ -38,11 +27,11 @@ static bool has_width(struct pmu_bounds interval)
 static int decimals_for_interval(double value, struct pmu_bounds interval)
 {
     double below = value - interval.lo, above = interval.hi - value;
-    int decimals = place_of_digit(fmin(below, above) > 0 ? fmin(below, above) : fmax(below, above),
-                                  INTERVAL_DIGITS);
+    int decimals = pmu_place_of_digit(
+        fmin(below, above) > 0 ? fmin(below, above) : fmax(below, above), INTERVAL_DIGITS);
     if (value == 0)
         return decimals;
-    decimals = PMU_MAX(decimals, PMU_MIN(place_of_digit(value, INTERVAL_DIGITS), 0));
+    decimals = PMU_MAX(decimals, PMU_MIN(pmu_place_of_digit(value, INTERVAL_DIGITS), 0));
     return PMU_MIN(decimals, decimals_for(value, MOST_FITTING_DIGITS));
 }
 
@@ -60,7 +49,7 @@ int pmu_decimals_of_value(const struct pmu_measure *measure, const struct pmu_va
     if (usual < 0 && measure->unit && strcmp(measure->unit, "%") == 0)
         return 1;
     if (usual < 0)
-        return number == floor(number) ? 0 : decimals_for(number, USUAL_DIGITS);
+        return pmu_usual_decimals(number);
     return PMU_MAX(usual, decimals_for(number, INTERVAL_DIGITS));
 }
 
@@ -71,35 +60,6 @@ static int decimals_of_change(const struct pmu_value *value, int digits)
     if (has_width(value->change_interval))
         return decimals_for_interval(value->change, value->change_interval);
     return PMU_MAX(FEWEST_CHANGE_DECIMALS, decimals_for(value->change, INTERVAL_DIGITS));
-}
-
-void pmu_put_figure(struct pmu_buffer *out, double number, int decimals)
-{
-    if (!isfinite(number)) {
-        pmu_put(out, "n/a");
-        return;
-    }
-    if (fabs(number) >= 1e18) {
-        pmu_putf(out, "%.*e", USUAL_DIGITS - 1, number);
-        return;
-    }
-    if (decimals < 0) {
-        number = round(number / pow(10, -decimals)) * pow(10, -decimals);
-        decimals = 0;
-    }
-    PMU_AUTO_FREE char *text = pmu_format("%.*f", decimals, fabs(number));
-    bool reads_zero = strspn(text, "0.") == strlen(text);
-    if (reads_zero && number > 0) {
-        pmu_putf(out, "<%.*f", decimals, pow(10, -decimals));
-        return;
-    }
-    struct pmu_span whole, fraction;
-    uint64_t units = 0;
-    pmu_span_cut(pmu_span_of(text), '.', &whole, &fraction);
-    pmu_parse_u64(whole, &units);
-    pmu_put(out, number < 0 && !reads_zero ? "-" : "");
-    pmu_put_grouped(out, units);
-    pmu_putf(out, "%s%.*s", fraction.size ? "." : "", PMU_SPAN_ARGS(fraction));
 }
 
 bool pmu_is_about_symmetric(double value, struct pmu_bounds interval)
@@ -306,7 +266,7 @@ static int shared_decimals(const struct pmu_figure_style *style, double value,
 {
     if (style->digits != PMU_FITTING_DIGITS || !has_width(interval))
         return own;
-    int fewest = PMU_MAX(own - 1, PMU_MIN(own, place_of_digit(value, INTERVAL_DIGITS)));
+    int fewest = PMU_MAX(own - 1, PMU_MIN(own, pmu_place_of_digit(value, INTERVAL_DIGITS)));
     return PMU_MAX(fewest, PMU_MIN(usual, own + 1));
 }
 

@@ -1,15 +1,14 @@
 // Numbers and names of a report, as people read them.
 #pragma once
 
-#include "formats/write/table/units.h"
+#include "formats/write/table/numbers.h"
 #include "libtrace/reports/metrics/report.h"
 
 #define PMU_NOISE_MARK "~"
 #define PMU_NOISE_LEGEND PMU_NOISE_MARK " within noise"
 
 enum {
-    PMU_FITTING_DIGITS = -1,
-    PMU_MAX_DIGITS = 15,
+    PMU_FITTING_DIGITS = -1
 };
 
 // How many decimals to show: `digits`, unless that is PMU_FITTING_DIGITS. Then they are as many as
@@ -17,9 +16,6 @@ enum {
 // A negative number rounds to tens, hundreds and so on.
 int pmu_decimals_of_value(const struct pmu_measure *measure, const struct pmu_value *value,
                           int digits);
-
-// With its thousands grouped. "n/a" for NaN, and "<0.01" for what would wrongly read 0.00.
-void pmu_put_figure(struct pmu_buffer *out, double number, int decimals);
 
 // Whether "±" is fair to an interval. True if there is none.
 bool pmu_is_about_symmetric(double value, struct pmu_bounds interval);

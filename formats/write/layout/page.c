@@ -2,7 +2,7 @@
 
 #include "formats/write/layout/designs.h"
 #include "formats/write/table/arrange.h"
-#include "formats/write/table/units.h"
+#include "formats/write/table/numbers.h"
 #include "libtrace/aggregate/cost_columns.h"
 
 enum {

@@ -3,8 +3,7 @@
 #include <ctype.h>
 
 #include "formats/metrics/load.h"
-#include "formats/write/escape.h"
-#include "formats/write/table/format.h"
+#include "formats/write/table/numbers.h"
 #include "libtrace/aggregate/run_notes.h"
 #include "libtrace/aggregate/slices.h"
 
@@ -64,6 +63,17 @@ static const char quiet_keys[] =
     "function_children sampled_pct_of_count summary_rows trace_branches_skipped unknown_records "
     "unknown_features skipped_records counts_included_in_others embedded period callers_of "
     "callees_of latency_event interval confidence counts_filtered_out stack_dumps_dropped";
+
+void pmu_put_note(struct pmu_buffer *out, const struct pmu_note *note,
+                  void (*put_text)(struct pmu_buffer *, struct pmu_span))
+{
+    put_text(out, pmu_span_of(note->key));
+    pmu_put(out, ": ");
+    if (note->kind == PMU_NOTE_TOTAL)
+        pmu_put_grouped(out, note->total);
+    else
+        put_text(out, pmu_span_of(note->text));
+}
 
 // Only the next tool needs these.
 static bool is_for_tools(const char *key)
@@ -276,4 +286,11 @@ struct pmu_list pmu_warning_lines(const struct pmu_notes *notes, bool is_verbose
         pmu_buffer_deinit(&like->subjects);
     }
     return lines;
+}
+
+void pmu_add_warning_lines(struct pmu_list *lines, const struct pmu_notes *notes, bool is_verbose)
+{
+    PMU_AUTO(pmu_list_deinit) struct pmu_list warnings = pmu_warning_lines(notes, is_verbose);
+    pmu_each (warning, &warnings)
+        pmu_vec_push(lines, pmu_format("Warning: %s", *warning));
 }

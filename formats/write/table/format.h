@@ -14,11 +14,11 @@ struct pmu_renderer {
     const struct pmu_table_format *format;
     struct pmu_render_options options;
     struct pmu_output *output;
-    struct pmu_buffer *out; // the output's pending bytes
-    pmu_u32_vec shown;      // the numbers of the columns that are not hidden
-    struct pmu_grid grid;   // the rows at hand, in a format for people
-    size_t width;           // of the grid, or of the room if it is in bands
-    bool is_wide;           // LaTeX's float spans both columns of a page
+    struct pmu_buffer *out;  // the output's pending bytes
+    struct pmu_buffer title; // the table's, as plain text
+    pmu_u32_vec shown;       // the numbers of the columns that are not hidden
+    struct pmu_grid grid;    // the rows at hand, in a format for people
+    size_t width;            // of the grid, or of the room if it is in bands
     uint64_t rows_written;
     bool has_begun; // so that a header is that of a further band
 };
@@ -34,16 +34,3 @@ struct pmu_table_format {
 
 extern const struct pmu_table_format pmu_text_format, pmu_tsv_format, pmu_csv_format,
     pmu_json_format, pmu_markdown_format, pmu_latex_format;
-
-// One line of column names, or of a row's cells in full precision.
-void pmu_put_delimited_header(struct pmu_renderer *renderer, const struct pmu_table *table,
-                              char separator, pmu_text_writer *put_text);
-void pmu_put_delimited_row(struct pmu_renderer *renderer, const struct pmu_cell *cells,
-                           char separator, pmu_text_writer *put_text);
-
-// The table's title.
-void pmu_put_title(struct pmu_buffer *out, const struct pmu_table *table, pmu_text_writer *put_text,
-                   pmu_text_writer *put_code);
-
-// A note for people, as "key: value".
-void pmu_put_note(struct pmu_buffer *out, const struct pmu_note *note, pmu_text_writer *put_text);

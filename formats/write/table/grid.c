@@ -1,14 +1,9 @@
 #include "formats/write/table/grid.h"
 
-#define MISSING "n/a"
+#include "formats/write/table/numbers.h"
 
-enum {
-    SIGNIFICANT_DIGITS = 4,
-    MOST_DECIMALS = 17,
-};
-
-// Outside these, a real is written with an exponent.
-static const double smallest_plain = 1e-6, largest_plain = 1e19;
+// A real below this is written with an exponent, unless its column has a number of decimals.
+static const double smallest_plain = 1e-6;
 
 void pmu_grid_deinit(struct pmu_grid *grid)
 {
@@ -19,77 +14,38 @@ void pmu_grid_deinit(struct pmu_grid *grid)
     pmu_vec_deinit(&grid->left);
 }
 
-static void put_padded(struct pmu_buffer *out, uint64_t value, unsigned digits)
+static void put_rounded(struct pmu_buffer *out, double value, const struct pmu_column *column)
 {
-    char *text = pmu_buffer_grow(out, digits);
-    for (; digits-- > 0; value /= 10)
-        text[digits] = (char)('0' + value % 10);
-}
-
-void pmu_put_grouped(struct pmu_buffer *out, uint64_t value)
-{
-    uint64_t unit = 1;
-    while (value / unit >= 1000)
-        unit *= 1000;
-    pmu_put_decimal(out, value / unit);
-    while (unit > 1) {
-        unit /= 1000;
-        pmu_put_char(out, ',');
-        put_padded(out, value / unit % 1000, 3);
+    int decimals = column->decimals ? (int)column->decimals : pmu_usual_decimals(value);
+    if (!column->decimals && value != 0 && fabs(value) < smallest_plain) {
+        pmu_putf(out, "%.*e", PMU_USUAL_DIGITS - 1, value);
+    } else if (column->style == PMU_STYLE_PERCENT && value > 99 && value < 100 &&
+               value >= 100 - pow(10, -decimals) / 2) {
+        // A part of a whole does not read as all of it.
+        pmu_putf(out, ">%.*f", decimals, 100 - pow(10, -decimals));
+    } else {
+        pmu_put_figure(out, value, decimals);
     }
 }
 
 // Keys, such as a pid, are names for things: they are not grouped.
-static void put_whole(struct pmu_buffer *out, uint64_t value, const struct pmu_column *column)
+static void put_number(struct pmu_buffer *out, struct pmu_cell cell,
+                       const struct pmu_column *column)
 {
-    if (column->role == PMU_COLUMN_KEY)
-        pmu_put_decimal(out, value);
-    else
-        pmu_put_grouped(out, value);
-}
-
-static unsigned decimals_for(double magnitude)
-{
-    if (magnitude == floor(magnitude))
-        return 0;
-    int decimals = SIGNIFICANT_DIGITS - 1 - (int)floor(log10(magnitude));
-    return (unsigned)PMU_MAX(decimals, 0);
-}
-
-static void put_rounded(struct pmu_buffer *out, double value, const struct pmu_column *column)
-{
-    double magnitude = fabs(value);
-    if (column->role == PMU_COLUMN_KEY && !column->decimals) {
-        pmu_put_real(out, value);
-        return;
+    bool is_key = column->role == PMU_COLUMN_KEY;
+    if (is_key && cell.kind == PMU_CELL_REAL && column->decimals) {
+        pmu_putf(out, "%.*f", (int)column->decimals, cell.real);
+    } else if (is_key || cell.kind == PMU_CELL_ADDRESS) {
+        pmu_put_cell(out, cell);
+    } else if (cell.kind == PMU_CELL_REAL) {
+        put_rounded(out, cell.real, column);
+    } else {
+        bool is_negative = cell.kind == PMU_CELL_INTEGER && cell.integer < 0;
+        pmu_put(out, is_negative ? "-" : "");
+        pmu_put_grouped(out, is_negative ? -cell.count : cell.count);
     }
-    if (magnitude >= largest_plain ||
-        (!column->decimals && magnitude > 0 && magnitude < smallest_plain)) {
-        pmu_putf(out, "%.*e", SIGNIFICANT_DIGITS - 1, value);
-        return;
-    }
-    unsigned decimals = column->decimals ? column->decimals : decimals_for(magnitude);
-    decimals = PMU_MIN(decimals, MOST_DECIMALS);
-    uint64_t scale = 1;
-    for (unsigned i = 0; i < decimals; i++)
-        scale *= 10;
-    uint64_t whole = (uint64_t)magnitude;
-    uint64_t fraction = (uint64_t)((magnitude - (double)whole) * (double)scale + 0.5);
-    // A part of a whole does not read as none of it, nor as all.
-    if (value > 0 && !whole && !fraction && column->role != PMU_COLUMN_KEY) {
-        pmu_put_char(out, '<');
-        fraction = 1;
-    } else if (column->style == PMU_STYLE_PERCENT && whole == 99 && fraction == scale) {
-        pmu_put_char(out, '>');
-        fraction--;
-    }
-    if (value < 0 && (whole || fraction))
-        pmu_put_char(out, '-');
-    put_whole(out, whole + fraction / scale, column);
-    if (decimals) {
-        pmu_put_char(out, '.');
-        put_padded(out, fraction % scale, decimals);
-    }
+    if (column->style == PMU_STYLE_PERCENT)
+        pmu_put_char(out, '%');
 }
 
 static bool is_figure(struct pmu_cell cell, const struct pmu_column *column)
@@ -112,35 +68,6 @@ static bool is_numeric(const struct pmu_table *table, size_t number)
         has_number |= is_figure(cell, column);
     }
     return has_number || column->role != PMU_COLUMN_KEY;
-}
-
-static void put_cell(struct pmu_grid *grid, struct pmu_cell cell, const struct pmu_column *column)
-{
-    struct pmu_buffer *out = &grid->text;
-    switch (cell.kind) {
-    case PMU_CELL_MISSING:
-        pmu_put(out, MISSING);
-        return;
-    case PMU_CELL_TEXT:
-        grid->face->put_text(out, pmu_span_of(cell.text));
-        return;
-    case PMU_CELL_COUNT:
-        put_whole(out, cell.count, column);
-        break;
-    case PMU_CELL_INTEGER:
-        if (cell.integer < 0)
-            pmu_put_char(out, '-');
-        put_whole(out, cell.integer < 0 ? -cell.count : cell.count, column);
-        break;
-    case PMU_CELL_ADDRESS:
-        pmu_put_cell(out, cell);
-        break;
-    case PMU_CELL_REAL:
-        put_rounded(out, cell.real, column);
-        break;
-    }
-    if (column->style == PMU_STYLE_PERCENT)
-        pmu_put_char(out, '%');
 }
 
 // The cell of the text from `offset` on.
@@ -221,13 +148,18 @@ void pmu_grid_fill(struct pmu_grid *grid, const struct pmu_table *table, const p
             struct pmu_cell value = pmu_table_row(table, row)[column->source];
             struct pmu_grid_cell *cell = pmu_grid_at(grid, row, column);
             size_t offset = grid->text.count;
-            put_cell(grid, value, source);
+            if (value.kind == PMU_CELL_TEXT)
+                grid->face->put_text(&grid->text, pmu_span_of(value.text));
+            else if (value.kind == PMU_CELL_MISSING)
+                pmu_put(&grid->text, "n/a");
+            else
+                put_number(&grid->text, value, source);
             *cell = close_cell(grid, offset, pmu_grid_is_code(column));
             if (column->is_numeric && is_figure(value, source))
                 measure_figure(grid, column, cell);
             else
                 column->widest = PMU_MAX(column->widest, cell->width);
-            if (column->style == PMU_STYLE_NAME) {
+            if (column->style == PMU_STYLE_NAME && cell->size && grid->text.at[offset] == ' ') {
                 struct pmu_span blanks = pmu_span_leading(pmu_grid_text(grid, *cell), " ");
                 uint32_t width = (uint32_t)grid->face->measure(blanks, true);
                 column->indentation = PMU_MAX(column->indentation, width);

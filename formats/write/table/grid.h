@@ -105,6 +105,3 @@ void pmu_put_grid_cell(struct pmu_buffer *out, const struct pmu_grid *grid,
                        const struct pmu_grid_column *column, struct pmu_grid_cell cell);
 void pmu_put_grid_heading(struct pmu_buffer *out, const struct pmu_grid *grid,
                           const struct pmu_grid_column *column, enum pmu_heading_line line);
-
-// "1,234,567"
-void pmu_put_grouped(struct pmu_buffer *out, uint64_t value);

@@ -24,7 +24,7 @@ static const char *float_of(const struct pmu_renderer *renderer)
 {
     if (!pmu_latex_is_float(&renderer->options))
         return NULL;
-    return renderer->is_wide ? "table*" : "table";
+    return renderer->width > (size_t)PMU_PAGE_COLUMN_WIDTH * PMU_LATEX_UNITS ? "table*" : "table";
 }
 
 static void put_code(struct pmu_buffer *out, struct pmu_span text)
@@ -34,12 +34,16 @@ static void put_code(struct pmu_buffer *out, struct pmu_span text)
     pmu_put(out, text.size ? "}" : "");
 }
 
-// A line is not broken within code.
-static void put_code_in_title(struct pmu_buffer *out, struct pmu_span text)
+static void put_title(struct pmu_buffer *out, const struct pmu_table *table)
 {
-    PMU_AUTO_BUFFER shorter = {0};
-    pmu_put_shortened(&shorter, text, LONGEST_CODE_IN_TITLE);
-    put_code(out, pmu_buffer_span(&shorter));
+    pmu_each (phrase, &table->title) {
+        PMU_AUTO_BUFFER code = {0}; // a line is not broken within it
+        if (phrase->is_code)
+            pmu_put_shortened(&code, pmu_span_of(phrase->text), LONGEST_CODE_IN_TITLE);
+        else
+            pmu_put_for_latex(out, pmu_span_of(phrase->text));
+        put_code(out, pmu_buffer_span(&code));
+    }
 }
 
 // About how wide the table comes out.
@@ -57,7 +61,6 @@ static void begin_paragraph(struct pmu_renderer *renderer)
 static void begin_box(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
     struct pmu_buffer *out = renderer->out;
-    renderer->is_wide = renderer->width > (size_t)PMU_PAGE_COLUMN_WIDTH * PMU_LATEX_UNITS;
     if (float_of(renderer))
         pmu_putf(out, "\\begin{%s}\n\\centering\n", float_of(renderer));
     pmu_put_latex_caption(out, &renderer->options);
@@ -69,7 +72,7 @@ static void begin_box(struct pmu_renderer *renderer, const struct pmu_table *tab
     if (table->title.count && !has_caption(renderer)) {
         begin_paragraph(renderer);
         pmu_put_char(out, ' ');
-        pmu_put_title(out, table, pmu_put_for_latex, put_code_in_title);
+        put_title(out, table);
         pmu_put(out, "} \\\\ \\addlinespace\n");
     }
 }
@@ -200,7 +203,7 @@ static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *tab
     PMU_AUTO_BUFFER notes = {0};
     if (table->title.count && has_caption(renderer)) {
         pmu_put_char(&notes, '\n');
-        pmu_put_title(&notes, table, pmu_put_for_latex, put_code_in_title);
+        put_title(&notes, table);
         pmu_put_char(&notes, '.');
     }
     if (table->legend)
@@ -224,7 +227,7 @@ static void put_end(struct pmu_renderer *renderer, const struct pmu_table *table
     pmu_put(out, "\n\\end{tabular}}\n");
     if (float_of(renderer))
         pmu_putf(out, "\\end{%s}\n", float_of(renderer));
-    pmu_put_latex_warnings(out, &table->notes, &renderer->options);
+    pmu_put_latex_comments(out, &table->notes, renderer->options.is_verbose, false);
 }
 
 // The grid has text as a terminal gets it, so that it can be shortened before it is escaped.

@@ -34,25 +34,16 @@ void pmu_put_latex_caption(struct pmu_buffer *out, const struct pmu_render_optio
         put_label(out, options->label);
 }
 
-static void put_comments(struct pmu_buffer *out, const char *prefix, struct pmu_list lines)
+void pmu_put_latex_comments(struct pmu_buffer *out, const struct pmu_notes *notes, bool is_verbose,
+                            bool has_footer)
 {
+    PMU_AUTO(pmu_list_deinit) struct pmu_list lines = {0};
+    if (has_footer)
+        lines = pmu_footer_lines(notes, is_verbose);
+    pmu_add_warning_lines(&lines, notes, is_verbose);
     pmu_each (line, &lines) {
-        pmu_putf(out, "%% %s", prefix);
+        pmu_put(out, "% ");
         pmu_put_for_terminal(out, pmu_span_of(*line));
         pmu_put_char(out, '\n');
     }
-    pmu_list_deinit(&lines);
-}
-
-void pmu_put_latex_warnings(struct pmu_buffer *out, const struct pmu_notes *notes,
-                            const struct pmu_render_options *options)
-{
-    put_comments(out, "Warning: ", pmu_warning_lines(notes, options->is_verbose));
-}
-
-void pmu_put_latex_comments(struct pmu_buffer *out, const struct pmu_notes *notes,
-                            const struct pmu_render_options *options)
-{
-    put_comments(out, "", pmu_footer_lines(notes, options->is_verbose));
-    pmu_put_latex_warnings(out, notes, options);
 }

@@ -9,8 +9,6 @@ bool pmu_latex_is_float(const struct pmu_render_options *options);
 // Appends \caption and \label, as far as they are given.
 void pmu_put_latex_caption(struct pmu_buffer *out, const struct pmu_render_options *options);
 
-// These append comments: the warnings, or the footer and the warnings.
-void pmu_put_latex_warnings(struct pmu_buffer *out, const struct pmu_notes *notes,
-                            const struct pmu_render_options *options);
-void pmu_put_latex_comments(struct pmu_buffer *out, const struct pmu_notes *notes,
-                            const struct pmu_render_options *options);
+// Appends the warnings as comments, after the footer if `has_footer`.
+void pmu_put_latex_comments(struct pmu_buffer *out, const struct pmu_notes *notes, bool is_verbose,
+                            bool has_footer);

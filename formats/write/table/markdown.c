@@ -21,16 +21,15 @@ static void join_headings(struct pmu_grid *grid)
 
 static void put_header(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
+    (void)table;
     struct pmu_buffer *out = renderer->out;
     const struct pmu_grid *grid = &renderer->grid;
     if (renderer->options.caption) {
         pmu_put_for_markdown(out, pmu_span_of(renderer->options.caption));
         pmu_put(out, "\n\n");
     }
-    PMU_AUTO_BUFFER title = {0};
-    pmu_put_title(&title, table, pmu_put_span, pmu_put_span);
-    pmu_put_for_markdown(out, pmu_buffer_span(&title));
-    pmu_put(out, title.count ? "\n\n" : "");
+    pmu_put_for_markdown(out, pmu_buffer_span(&renderer->title));
+    pmu_put(out, renderer->title.count ? "\n\n" : "");
     join_headings(&renderer->grid);
     pmu_each (column, &grid->columns) {
         pmu_put(out, "| ");
@@ -58,26 +57,22 @@ static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table
     pmu_put(renderer->out, "|\n");
 }
 
-static void put_paragraphs(struct pmu_buffer *out, const char *prefix, struct pmu_list lines)
+static void put_paragraph(struct pmu_buffer *out, const char *text)
 {
-    pmu_each (line, &lines) {
-        pmu_putf(out, "\n%s", prefix);
-        pmu_put_for_markdown(out, pmu_span_of(*line));
-        pmu_put_char(out, '\n');
-    }
-    pmu_list_deinit(&lines);
+    pmu_put_char(out, '\n');
+    pmu_put_for_markdown(out, pmu_span_of(text));
+    pmu_put_char(out, '\n');
 }
 
 static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
     bool is_verbose = renderer->options.is_verbose;
-    if (table->legend) {
-        pmu_put_char(renderer->out, '\n');
-        pmu_put_for_markdown(renderer->out, pmu_span_of(table->legend));
-        pmu_put_char(renderer->out, '\n');
-    }
-    put_paragraphs(renderer->out, "", pmu_footer_lines(&table->notes, is_verbose));
-    put_paragraphs(renderer->out, "Warning: ", pmu_warning_lines(&table->notes, is_verbose));
+    PMU_AUTO(pmu_list_deinit) struct pmu_list lines = pmu_footer_lines(&table->notes, is_verbose);
+    pmu_add_warning_lines(&lines, &table->notes, is_verbose);
+    if (table->legend)
+        put_paragraph(renderer->out, table->legend);
+    pmu_each (line, &lines)
+        put_paragraph(renderer->out, *line);
 }
 
 static const struct pmu_typeface face = {pmu_put_for_markdown, pmu_measure_columns, 2};

@@ -65,6 +65,7 @@ void pmu_renderer_destroy(struct pmu_renderer *renderer)
 {
     if (!renderer)
         return;
+    pmu_buffer_deinit(&renderer->title);
     pmu_vec_deinit(&renderer->shown);
     pmu_grid_deinit(&renderer->grid);
     free(renderer);
@@ -78,10 +79,13 @@ static void take_rows(struct pmu_renderer *renderer, const struct pmu_table *tab
             pmu_vec_push(&renderer->shown, column);
     if (!renderer->format->face)
         return;
+    for (size_t i = 0; !renderer->has_begun && i < table->title.count; i++)
+        pmu_put(&renderer->title, table->title.at[i].text);
     fit.keeps_columns = renderer->has_begun;
     pmu_grid_fill(&renderer->grid, table, &renderer->shown);
     pmu_grid_fit(&renderer->grid, fit);
-    renderer->width = PMU_MIN(pmu_grid_width(&renderer->grid), fit.room);
+    if (!renderer->has_begun)
+        renderer->width = PMU_MIN(pmu_grid_width(&renderer->grid), fit.room);
 }
 
 static struct pmu_error *put_rows(struct pmu_renderer *renderer, const struct pmu_table *table,

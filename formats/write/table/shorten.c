@@ -332,7 +332,7 @@ void pmu_shorten_names(struct pmu_span *texts, size_t count, struct pmu_room roo
 
 // ---- Lines ----
 
-static struct pmu_span start_that_fits(struct pmu_span text, struct pmu_room room)
+struct pmu_span pmu_start_that_fits(struct pmu_span text, struct pmu_room room)
 {
     size_t size = 0, width = 0;
     for (struct pmu_span rest = text; rest.size; size = text.size - rest.size) {
@@ -345,15 +345,15 @@ static struct pmu_span start_that_fits(struct pmu_span text, struct pmu_room roo
 
 void pmu_put_start(struct pmu_buffer *out, struct pmu_span text, struct pmu_room room)
 {
-    struct pmu_span dots = start_that_fits(pmu_span_of(fits(text, room) ? "" : ELLIPSIS), room);
+    struct pmu_span dots = pmu_start_that_fits(pmu_span_of(fits(text, room) ? "" : ELLIPSIS), room);
     room.width -= room.measure(dots, room.is_code);
-    pmu_put_span(out, start_that_fits(text, room));
+    pmu_put_span(out, pmu_start_that_fits(text, room));
     pmu_put_span(out, dots);
 }
 
 struct pmu_span pmu_take_wrapped(struct pmu_span *text, struct pmu_room room)
 {
-    struct pmu_span line = start_that_fits(*text, room), words, last;
+    struct pmu_span line = pmu_start_that_fits(*text, room), words, last;
     if (line.size < text->size && text->at[line.size] != ' ' &&
         pmu_span_cut_last(line, ' ', &words, &last) && words.size)
         line = words;

@@ -25,7 +25,9 @@ void pmu_shorten_names(struct pmu_span *texts, size_t count, struct pmu_room roo
 // Puts one name in at most `width` columns, and returns how many it took.
 size_t pmu_put_shortened(struct pmu_buffer *out, struct pmu_span name, size_t width);
 
-// Puts as much of the start of a text as fits, with an ellipsis for the rest.
+struct pmu_span pmu_start_that_fits(struct pmu_span text, struct pmu_room room);
+
+// Puts that, with an ellipsis for the rest.
 void pmu_put_start(struct pmu_buffer *out, struct pmu_span text, struct pmu_room room);
 
 // Removes and returns the words that fit, or a part of the first if it does not.

@@ -41,16 +41,15 @@ void pmu_put_paragraph(struct pmu_buffer *out, struct pmu_span text,
     }
 }
 
-static void put_title(struct pmu_renderer *renderer, const struct pmu_table *table)
+static void put_title(struct pmu_renderer *renderer)
 {
     struct pmu_buffer *out = renderer->out;
     const char *caption = renderer->options.caption;
-    PMU_AUTO_BUFFER title = {0};
-    pmu_put_title(&title, table, pmu_put_span, pmu_put_span);
+    struct pmu_span title = pmu_buffer_span(&renderer->title);
     pmu_put_paragraph(out, pmu_span_of(caption ? caption : ""), &renderer->options);
-    pmu_put(out, caption && title.count ? "\n" : "");
-    pmu_put_paragraph(out, pmu_buffer_span(&title), &renderer->options);
-    pmu_put(out, caption || title.count ? "\n\n" : "");
+    pmu_put(out, caption && title.size ? "\n" : "");
+    pmu_put_paragraph(out, title, &renderer->options);
+    pmu_put(out, caption || title.size ? "\n\n" : "");
 }
 
 // "--- cycles ---", across the columns of a group. Returns how many those are.
@@ -76,12 +75,13 @@ static size_t put_group(struct pmu_buffer *out, const struct pmu_grid *grid,
 
 static void put_header(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
+    (void)table;
     struct pmu_buffer *out = renderer->out;
     const struct pmu_grid *grid = &renderer->grid;
     if (renderer->has_begun)
         pmu_put_char(out, '\n');
     else
-        put_title(renderer, table);
+        put_title(renderer);
     for (unsigned top = pmu_grid_top_line(grid), line = top; line < PMU_HEADING_LINES; line++) {
         put_style(renderer, BOLD);
         size_t start = out->count;

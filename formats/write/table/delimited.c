@@ -1,15 +1,34 @@
-// Tab-separated values, then notes that let the next tool read the table as it was.
+// tsv, which ends in notes that let the next tool read the table as it was; and csv, which has
+// RFC 4180's fields, the line ends of Unix, and no place for notes.
 #include "formats/write/escape.h"
 #include "formats/write/table/format.h"
 
+// A line of cells in full precision, or if they are NULL, of the columns' names.
+static void put_line(struct pmu_renderer *renderer, const struct pmu_table *table,
+                     const struct pmu_cell *cells)
+{
+    bool is_csv = renderer->format == &pmu_csv_format;
+    pmu_each (column, &renderer->shown) {
+        if (column != renderer->shown.at)
+            pmu_put_char(renderer->out, is_csv ? ',' : '\t');
+        if (cells && cells[*column].kind != PMU_CELL_TEXT) {
+            pmu_put_cell(renderer->out, cells[*column]);
+            continue;
+        }
+        const char *text = cells ? cells[*column].text : table->columns.at[*column].name;
+        (is_csv ? pmu_put_for_csv : pmu_put_for_tsv)(renderer->out, pmu_span_of(text));
+    }
+    pmu_put_char(renderer->out, '\n');
+}
+
 static void put_header(struct pmu_renderer *renderer, const struct pmu_table *table)
 {
-    pmu_put_delimited_header(renderer, table, '\t', pmu_put_for_tsv);
+    put_line(renderer, table, NULL);
 }
 
 static void put_row(struct pmu_renderer *renderer, const struct pmu_table *table, size_t row)
 {
-    pmu_put_delimited_row(renderer, pmu_table_row(table, row), '\t', pmu_put_for_tsv);
+    put_line(renderer, table, pmu_table_row(table, row));
 }
 
 // Also escapes the first character of each `separator`, which would end the text early.
@@ -76,3 +95,4 @@ static void put_notes(struct pmu_renderer *renderer, const struct pmu_table *tab
 }
 
 const struct pmu_table_format pmu_tsv_format = {"tsv", NULL, put_header, put_row, put_notes};
+const struct pmu_table_format pmu_csv_format = {"csv", NULL, put_header, put_row, NULL};
