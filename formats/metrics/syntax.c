@@ -130,8 +130,10 @@ static struct pmu_error *read_cpu(struct reader *reader, struct pmu_span names)
     return NULL;
 }
 
-static struct pmu_error *check_cpu_word(const struct pmu_definitions *definitions, const char *word)
+static struct pmu_error *check_cpu_word(const struct pmu_definitions *definitions,
+                                        struct pmu_span text)
 {
+    PMU_AUTO_FREE char *word = pmu_span_copy(text);
     pmu_each (cpu, &definitions->cpus)
         if (pmu_cpu_model_is(*cpu, word))
             return NULL;
@@ -147,12 +149,9 @@ static struct pmu_error *read_section(struct reader *reader, struct pmu_span tex
     reader->source.section = NULL;
     if (pmu_span_is(words, "any"))
         return NULL;
-    struct pmu_list *section = pmu_arena_alloc(&reader->definitions->arena, sizeof(*section));
-    pmu_vec_push(&reader->definitions->sections, section);
-    add_words(section, words);
-    reader->source.section = section;
-    pmu_each (word, section)
-        PMU_TRY(fail_at(reader, words.at, check_cpu_word(reader->definitions, *word)));
+    reader->source.section = pmu_definitions_keep(reader->definitions, words);
+    pmu_each_word (word, words)
+        PMU_TRY(fail_at(reader, words.at, check_cpu_word(reader->definitions, word)));
     return NULL;
 }
 

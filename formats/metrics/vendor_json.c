@@ -184,14 +184,6 @@ static void set_threshold(struct loader *loader, struct pmu_metric *node, const 
 
 // ---- The core types of a hybrid CPU ----
 
-static const struct pmu_list *section_of(struct loader *loader, struct pmu_span word)
-{
-    struct pmu_list *section = pmu_arena_alloc(&loader->definitions->arena, sizeof(*section));
-    pmu_list_add(section, word);
-    pmu_vec_push(&loader->definitions->sections, section);
-    return section;
-}
-
 // Only its name tells which cores a file of Intel's is for, as in alderlake_gracemont_core.json.
 static void limit_by_file_name(struct loader *loader, struct pmu_span path)
 {
@@ -202,7 +194,7 @@ static void limit_by_file_name(struct loader *loader, struct pmu_span path)
     if (pmu_span_ends(core, "cove"))
         loader->source.except = "atom";
     else if (pmu_span_ends(core, "mont") && !pmu_span_contains(core, "/"))
-        loader->source.section = section_of(loader, core);
+        loader->source.section = pmu_definitions_keep(loader->definitions, core);
 }
 
 // perf's tables tell it for each entry. Only Arrow Lake has a third type, which is Crestmont.
@@ -211,10 +203,10 @@ static void limit_by_unit(struct loader *loader, const char *unit, bool has_thir
     if (strcmp(unit, "cpu_core") == 0) {
         loader->source.except = "atom";
     } else if (strcmp(unit, "cpu_atom") == 0) {
-        loader->source.section = section_of(loader, pmu_span_of("atom"));
+        loader->source.section = "atom";
         loader->source.except = has_third_type ? "crestmont" : NULL;
     } else if (strcmp(unit, "cpu_lowpower") == 0) {
-        loader->source.section = section_of(loader, pmu_span_of("crestmont"));
+        loader->source.section = "crestmont";
     }
 }
 
@@ -309,7 +301,6 @@ static void replace_aliases(struct loader *loader, struct pmu_expr *expr, const 
 
 static void set_intel_node(struct loader *loader, struct pmu_metric *node, const json_t *metric)
 {
-
     PMU_AUTO_FREE char *level =
         pmu_format("TopdownL%d", (int)json_integer_value(json_object_get(metric, "Level")));
     add_groups(node, level);

@@ -40,17 +40,6 @@ static bool has_cpuid(const struct pmu_cpu_model *cpu, const char *cpuid)
     return false;
 }
 
-// "Ice Lake", "ice-lake" and "icelake" are one name.
-static bool is_same_name(const char *a, const char *b)
-{
-    for (;; a++, b++) {
-        a += strspn(a, " -_");
-        b += strspn(b, " -_");
-        if (!*a || !*b || strncasecmp(a, b, 1) != 0)
-            return !*a && !*b;
-    }
-}
-
 const struct pmu_cpu_model *pmu_cpu_model_find(const struct pmu_definitions *definitions,
                                                const char *text)
 {
@@ -58,11 +47,9 @@ const struct pmu_cpu_model *pmu_cpu_model_find(const struct pmu_definitions *def
     bool is_cpuid = put_usual_cpuid(&cpuid, pmu_span_trim(pmu_span_of(text)));
     for (size_t i = definitions->cpus.count; i-- > 0;) {
         const struct pmu_cpu_model *cpu = definitions->cpus.at[i];
-        if (is_cpuid && has_cpuid(cpu, pmu_buffer_text(&cpuid)))
+        if ((is_cpuid && has_cpuid(cpu, pmu_buffer_text(&cpuid))) ||
+            pmu_list_has_name(&cpu->names, text))
             return cpu;
-        pmu_each (name, &cpu->names)
-            if (is_same_name(*name, text))
-                return cpu;
     }
     return NULL;
 }

@@ -13,11 +13,8 @@ void pmu_definitions_deinit(struct pmu_definitions *definitions)
         pmu_list_deinit(&(*metric)->groups);
         pmu_list_deinit(&(*metric)->locate);
     }
-    pmu_each (section, &definitions->sections)
-        pmu_list_deinit(*section);
     pmu_vec_deinit(&definitions->cpus);
     pmu_vec_deinit(&definitions->metrics);
-    pmu_vec_deinit(&definitions->sections);
     pmu_vec_deinit(&definitions->entries);
     pmu_strings_deinit(&definitions->names);
     pmu_arena_deinit(&definitions->arena);
@@ -63,9 +60,8 @@ void pmu_put_folded_name(struct pmu_buffer *out, struct pmu_span name)
     out->count += fold(name, out->at + out->count);
 }
 
-bool pmu_names_equal(const char *a, const char *b)
+static bool are_equal(struct pmu_span left, struct pmu_span right)
 {
-    struct pmu_span left = pmu_span_of(a), right = pmu_span_of(b);
     for (char last = '\0';;) {
         char c = take_folded(&left, last);
         if (c != take_folded(&right, last))
@@ -76,12 +72,22 @@ bool pmu_names_equal(const char *a, const char *b)
     }
 }
 
-bool pmu_list_has_name(const struct pmu_list *list, const char *name)
+bool pmu_names_equal(const char *a, const char *b)
+{
+    return are_equal(pmu_span_of(a), pmu_span_of(b));
+}
+
+static bool has_name(const struct pmu_list *list, struct pmu_span name)
 {
     pmu_each (item, list)
-        if (pmu_names_equal(*item, name))
+        if (are_equal(pmu_span_of(*item), name))
             return true;
     return false;
+}
+
+bool pmu_list_has_name(const struct pmu_list *list, const char *name)
+{
+    return has_name(list, pmu_span_of(name));
 }
 
 static struct pmu_name_entry *entry_of(struct pmu_definitions *definitions, struct pmu_span name)
@@ -142,9 +148,12 @@ struct pmu_metric *pmu_define_metric(struct pmu_definitions *definitions, struct
     return entry->metric;
 }
 
-bool pmu_cpu_model_is(const struct pmu_cpu_model *cpu, const char *word)
+bool pmu_cpu_model_is(const struct pmu_cpu_model *cpu, const char *words)
 {
-    return pmu_list_has_name(&cpu->families, word) || pmu_list_has_name(&cpu->names, word);
+    pmu_each_word (word, pmu_span_of(words))
+        if (has_name(&cpu->families, word) || has_name(&cpu->names, word))
+            return true;
+    return false;
 }
 
 bool pmu_is_topdown_node(const struct pmu_metric *metric)
@@ -154,15 +163,9 @@ bool pmu_is_topdown_node(const struct pmu_metric *metric)
 
 static bool applies(const struct pmu_definition_source *source, const struct pmu_cpu_model *cpu)
 {
-    const struct pmu_list *section = source->section;
     if (cpu && source->except && pmu_cpu_model_is(cpu, source->except))
         return false;
-    if (!section || !cpu)
-        return !section;
-    pmu_each (word, section)
-        if (pmu_cpu_model_is(cpu, *word))
-            return true;
-    return false;
+    return !source->section || (cpu && pmu_cpu_model_is(cpu, source->section));
 }
 
 const struct pmu_definition *pmu_definition_for(const struct pmu_definition *from,
@@ -172,6 +175,13 @@ const struct pmu_definition *pmu_definition_for(const struct pmu_definition *fro
     while (from && (from->kind != kind || !applies(&from->source, cpu)))
         from = from->older;
     return from;
+}
+
+const struct pmu_definition *pmu_formula_named(const struct pmu_definitions *definitions,
+                                               const char *name, const struct pmu_cpu_model *cpu)
+{
+    return pmu_definition_for(pmu_look_up_name(definitions, pmu_span_of(name)).newest,
+                              PMU_DEFINES_FORMULA, cpu);
 }
 
 bool pmu_is_defined_as(const struct pmu_definition *from, enum pmu_definition_kind kind)

@@ -31,10 +31,10 @@ enum pmu_definition_kind {
 
 // Where a definition stands.
 struct pmu_definition_source {
-    const char *path;               // NULL if it is built in
-    const void *file;               // an address that differs for each file, built-in or not
-    const struct pmu_list *section; // the models and families that it is for; NULL for all
-    const char *except;             // a model or family that it is not for, or NULL
+    const char *path;    // NULL if it is built in
+    const void *file;    // an address that differs for each file, built-in or not
+    const char *section; // the models and families that it is for, as words; NULL for all
+    const char *except;  // a model or family that it is not for, or NULL
 };
 
 // One meaning of a name. The newest that applies to a CPU holds.
@@ -76,7 +76,6 @@ struct pmu_name_entry {
 struct pmu_definitions {
     PMU_VEC(struct pmu_cpu_model *) cpus;
     PMU_VEC(struct pmu_metric *) metrics; // in order of first mention
-    PMU_VEC(struct pmu_list *) sections;
     struct pmu_strings names;
     PMU_VEC(struct pmu_name_entry) entries; // by name
     struct pmu_arena arena;
@@ -112,6 +111,10 @@ const struct pmu_definition *pmu_definition_for(const struct pmu_definition *fro
                                                 enum pmu_definition_kind kind,
                                                 const struct pmu_cpu_model *cpu);
 
+// The formula that `name` has on `cpu`, or NULL.
+const struct pmu_definition *pmu_formula_named(const struct pmu_definitions *definitions,
+                                               const char *name, const struct pmu_cpu_model *cpu);
+
 // Whether `from` or an older definition is of this kind, on any CPU.
 bool pmu_is_defined_as(const struct pmu_definition *from, enum pmu_definition_kind kind);
 
@@ -141,8 +144,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_cpu_model_parse(const struct pmu_definition
 const struct pmu_cpu_model *pmu_cpu_model_of_pmu(const struct pmu_definitions *definitions,
                                                  const struct pmu_cpu_model *cpu, const char *pmu);
 
-// Whether `word` is one of the model's names or families.
-bool pmu_cpu_model_is(const struct pmu_cpu_model *cpu, const char *word);
+// Whether any of `words` is one of the model's names or families.
+bool pmu_cpu_model_is(const struct pmu_cpu_model *cpu, const char *words);
 
 static inline const char *pmu_cpu_model_name(const struct pmu_cpu_model *cpu)
 {

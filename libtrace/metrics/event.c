@@ -315,7 +315,7 @@ void pmu_identify_event(const struct pmu_definitions *definitions, const struct 
         spelling = (struct spelling){
             .base = spelling.label, .selector = spelling.selector, .extras = spelling.extras};
 
-    if (spelling.is_raw && cpu && (pmu_cpu_model_is(cpu, "intel") || pmu_cpu_model_is(cpu, "zen")))
+    if (spelling.is_raw && cpu && pmu_cpu_model_is(cpu, "intel zen"))
         spelling.bits &= ~x86_control_bits;
 
     struct pmu_encoding base = {0};

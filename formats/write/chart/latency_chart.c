@@ -87,7 +87,7 @@ struct pmu_error *pmu_chart_latencies(struct pmu_chart *chart, const struct pmu_
         } else {
             pmu_put_cell(&text, cells[at.srcline]);
         }
-        if (series.style == PMU_MOST_LINES)
+        if (series.style == PMU_MOST_LINES || plot->series.count == PMU_MOST_LINES)
             return pmu_misuse("a chart of over %d variants would be unreadable; pick with --where",
                               PMU_MOST_LINES);
         pmu_put(&text, text.count ? ", n = " : "n = ");

@@ -237,103 +237,84 @@ static void replace_table(struct pmu_table *table, struct pmu_table *with)
     *table = *with;
 }
 
-struct wide {
-    struct pmu_table table;
-    struct pmu_map variants;   // keyed by the address of the name
-    pmu_u32_vec keys, figures; // columns of the long table
-};
-
-static void choose_columns(struct wide *wide, const struct pmu_table *table, const char *baseline)
+static int compare_variants(const void *left, const void *right)
 {
-    for (uint32_t i = 1; i < table->columns.count; i++) {
-        const struct pmu_column *column = &table->columns.at[i];
-        if (column->flags & PMU_COLUMN_HIDDEN)
-            continue;
-        if (column->role != PMU_COLUMN_KEY &&
-            (column->flags & PMU_COLUMN_COMPARED || column->is_sort_key))
-            pmu_vec_push(&wide->figures, i);
-        else if (column->role == PMU_COLUMN_KEY)
-            pmu_vec_push(&wide->keys, i);
-    }
-    pmu_each (key, &wide->keys)
-        pmu_table_add_column(&wide->table, table->columns.at[*key]);
-    pmu_each (figure, &wide->figures) {
-        pmu_each (name, &wide->variants.keys) {
-            struct pmu_column column = table->columns.at[*figure];
-            const char *variant = pmu_table_row(table, *pmu_map_find(&wide->variants, *name))->text;
-            PMU_AUTO_FREE char *heading = pmu_format("%s(%s)", column.name, variant);
-            if (baseline && strcmp(column.name, "change") == 0 && strcmp(variant, baseline) == 0) {
-                column.flags |= PMU_COLUMN_HIDDEN;
-                column.is_sort_key = false;
-            }
-            column.name = heading;
-            pmu_table_add_column(&wide->table, column);
-        }
-    }
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-static int compare_variants(const void *left, const void *right, void *table)
-{
-    return strverscmp(pmu_table_row(table, *(const uint64_t *)left)->text,
-                      pmu_table_row(table, *(const uint64_t *)right)->text);
-}
+// Names of a table, in which equal ones share an address.
+typedef PMU_SET(const char *) variant_set;
 
-// Maps each variant to a row that has it, in the natural order of their names.
-static void find_variants(struct wide *wide, struct pmu_table *table)
+// Makes text of the first column, and returns its values in their natural order.
+static variant_set find_variants(struct pmu_table *table)
 {
-    PMU_AUTO(pmu_map_deinit) struct pmu_map found = {0};
-    for (size_t row = 0; row < table->row_count; row++)
-        *pmu_map_slot(&found, (uintptr_t)pmu_table_row(table, row)->text) = row;
-    if (found.values.count)
-        qsort_r(found.values.at, found.values.count, sizeof(uint64_t), compare_variants, table);
-    pmu_each (row, &found.values)
-        *pmu_map_slot(&wide->variants, (uintptr_t)pmu_table_row(table, *row)->text) = *row;
-}
-
-// Makes text of the first column, where equal names then share an address.
-static void variants_as_text(struct pmu_table *table)
-{
+    variant_set found = {0}, sorted = {0};
     PMU_AUTO_BUFFER text = {0};
     for (size_t row = 0; row < table->row_count; row++, text.count = 0) {
-        pmu_put_cell(&text, *pmu_table_row(table, row));
-        *pmu_table_row(table, row) = pmu_table_text(table, pmu_buffer_text(&text));
+        struct pmu_cell *cell = pmu_table_row(table, row);
+        pmu_put_cell(&text, *cell);
+        *cell = pmu_table_span(table, pmu_buffer_span(&text));
+        pmu_set_intern(&found, &cell->text);
     }
+    pmu_vec_sort(&found, compare_variants);
+    pmu_each (name, &found)
+        pmu_vec_push(&sorted, *name);
+    pmu_set_deinit(&found);
+    return sorted;
+}
+
+static void add_variant_column(struct pmu_table *wide, struct pmu_column column,
+                               const char *variant, const char *baseline)
+{
+    if (baseline && strcmp(column.name, "change") == 0 && strcmp(variant, baseline) == 0) {
+        column.flags |= PMU_COLUMN_HIDDEN;
+        column.is_sort_key = false;
+    }
+    PMU_AUTO_FREE char *name = pmu_format("%s(%s)", column.name, variant);
+    column.name = name;
+    pmu_table_add_column(wide, column);
 }
 
 // The first column is the variant. Each place gets a row, with the compared columns for each.
 static void set_side_by_side(struct pmu_table *table, const char *baseline)
 {
-    struct wide wide = {0};
-    variants_as_text(table);
-    find_variants(&wide, table);
-    choose_columns(&wide, table, baseline);
+    variant_set variants = find_variants(table);
+    struct pmu_table wide = {0};
+    PMU_AUTO_VEC(size_t) sources = {0}; // by column of `wide`
+    for (size_t i = 1; i < table->columns.count; i++) {
+        struct pmu_column column = table->columns.at[i];
+        bool is_key = column.role == PMU_COLUMN_KEY;
+        if (column.flags & PMU_COLUMN_HIDDEN ||
+            !(is_key || column.flags & PMU_COLUMN_COMPARED || column.is_sort_key))
+            continue;
+        if (is_key)
+            pmu_table_add_column(&wide, column);
+        for (size_t variant = 0; !is_key && variant < variants.count; variant++)
+            add_variant_column(&wide, column, variants.at[variant], baseline);
+        while (sources.count < wide.columns.count)
+            pmu_vec_push(&sources, i);
+    }
     size_t rank = pmu_column_named(table, PMU_COLUMN_RANK);
     // Two modules of one name can give a variant a place twice. The second gets a row of its own.
     PMU_AUTO(pmu_map_deinit) struct pmu_map repeats = {0};
     PMU_AUTO(pmu_map_deinit) struct pmu_map rows = {0};
     for (size_t row = 0; row < table->row_count; row++) {
         const struct pmu_cell *cells = pmu_table_row(table, row);
-        uint32_t variant = pmu_set_find(&wide.variants.keys, &(uint64_t){(uintptr_t)cells->text});
-        uint32_t group = (uint32_t)cells[rank].count;
+        uint32_t variant = pmu_set_find(&variants, &cells->text),
+                 group = (uint32_t)cells[rank].count;
         uint32_t repeat = (uint32_t)(*pmu_map_slot(&repeats, pmu_pair(group, variant)))++;
-        uint64_t *wide_row = pmu_map_slot(&rows, pmu_pair(group, repeat));
-        bool is_new = !*wide_row;
-        if (is_new) {
-            pmu_table_add_row(&wide.table);
-            *wide_row = wide.table.row_count;
+        uint32_t wide_row = pmu_set_intern(&rows.keys, &(uint64_t){pmu_pair(group, repeat)});
+        bool is_new = wide_row == wide.row_count;
+        struct pmu_cell *to = is_new ? pmu_table_add_row(&wide) : pmu_table_row(&wide, wide_row);
+        for (size_t i = 0; i < sources.count;) {
+            bool is_key = wide.columns.at[i].role == PMU_COLUMN_KEY;
+            if (is_new || !is_key)
+                to[is_key ? i : i + variant] = pmu_copy_cell(&wide, cells[sources.at[i]]);
+            i += is_key ? 1 : variants.count;
         }
-        struct pmu_cell *to = pmu_table_row(&wide.table, *wide_row - 1);
-        for (size_t i = 0; is_new && i < wide.keys.count; i++)
-            to[i] = pmu_copy_cell(&wide.table, cells[wide.keys.at[i]]);
-        to += wide.keys.count;
-        for (size_t i = 0; i < wide.figures.count; i++)
-            to[i * wide.variants.keys.count + variant] =
-                pmu_copy_cell(&wide.table, cells[wide.figures.at[i]]);
     }
-    replace_table(table, &wide.table);
-    pmu_map_deinit(&wide.variants);
-    pmu_vec_deinit(&wide.keys);
-    pmu_vec_deinit(&wide.figures);
+    pmu_set_deinit(&variants);
+    replace_table(table, &wide);
 }
 
 // ---- The whole ----

@@ -33,8 +33,7 @@ static struct pmu_cell words_cell(struct pmu_table *table, const struct pmu_list
 static void add_metric(const struct pmu_definitions *definitions, const struct pmu_cpu_model *cpu,
                        const struct pmu_metric *metric, struct pmu_table *table)
 {
-    const struct pmu_definition *formula = pmu_definition_for(
-        pmu_look_up_name(definitions, pmu_span_of(metric->name)).newest, PMU_DEFINES_FORMULA, cpu);
+    const struct pmu_definition *formula = pmu_formula_named(definitions, metric->name, cpu);
     if (!formula && cpu)
         return;
     struct pmu_cell *cells = pmu_table_add_row(table);

@@ -7,21 +7,10 @@ enum {
     MOST_METRICS_ACROSS = 10 // unless --transpose asks for more
 };
 
-enum across {
-    VARIANTS_ACROSS,
-    METRICS_ACROSS,
-    KEYS_ACROSS,
-};
-
-struct entry {
-    size_t measure;
-    const struct pmu_value *value; // NULL where there is none
-};
-
-// A heading and the values under it. It becomes a column of values, and perhaps one of changes.
+// A heading becomes a column of values, and perhaps one of changes.
 struct heading {
-    struct pmu_column values, changes; // without a name where there is no such column
-    PMU_VEC(struct entry) entries;     // by row
+    struct pmu_column values, changes; // the second has no name if there is no such column
+    size_t columns[2];                 // where the two are in the table, plus one
 };
 
 struct layout {
@@ -31,6 +20,7 @@ struct layout {
     struct pmu_figure_style style;
     size_t shown_measures, last_shown;
     PMU_VEC(struct heading) headings;
+    size_t first_figure, first_for_sorting; // columns
     struct pmu_buffer text;
 };
 
@@ -44,7 +34,8 @@ static const char *take_text(struct layout *layout)
 
 static struct heading *add_heading(struct layout *layout, const char *name, bool has_change)
 {
-    struct heading heading = {{name, name, PMU_COLUMN_DERIVED, .style = PMU_STYLE_FIGURE}};
+    struct heading heading = {
+        {name, name, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN, .style = PMU_STYLE_FIGURE}};
     if (has_change) {
         heading.changes = heading.values;
         pmu_putf(&layout->text, "change(%s)", name);
@@ -54,20 +45,70 @@ static struct heading *add_heading(struct layout *layout, const char *name, bool
     return &layout->headings.at[layout->headings.count - 1];
 }
 
-static void set_entry(struct layout *layout, size_t heading, size_t row,
-                      const struct pmu_report_line *line, size_t variant)
+// Comes after the keys and the headings, and before the rows. The figures are text, so two hidden
+// columns have the first value and change of each row as numbers, to sort by.
+static void add_figure_columns(struct layout *layout)
+{
+    struct pmu_table *table = layout->table;
+    layout->first_figure = table->columns.count;
+    for (size_t is_change = layout->options->shows_only_changes; is_change < 2; is_change++) {
+        pmu_each (heading, &layout->headings) {
+            struct pmu_column column = is_change ? heading->changes : heading->values;
+            if (column.name)
+                heading->columns[is_change] = 1 + pmu_table_add_column(table, column);
+        }
+    }
+    static const struct pmu_column for_sorting[] = {
+        {"value", "", PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
+        {"change", "", PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
+    };
+    layout->first_for_sorting =
+        pmu_table_add_columns(table, for_sorting, PMU_COUNT_OF(for_sorting));
+}
+
+// A column is hidden until it gets a figure.
+static void put_figures(struct layout *layout, size_t heading, size_t row,
+                        const struct pmu_report_line *line, size_t variant)
 {
     const struct pmu_value *value = pmu_report_value(layout->report, line, variant);
-    pmu_vec_extend_to(&layout->headings.at[heading].entries, row + 1);
-    layout->headings.at[heading].entries.at[row] =
-        (struct entry){line->measure, pmu_value_has_runs(value) ? value : NULL};
+    struct pmu_table *table = layout->table;
+    if (!pmu_value_has_runs(value) ||
+        !pmu_measure_is_shown(pmu_report_measure(layout->report, line)))
+        return;
+    struct pmu_cell *cells = pmu_table_row(table, row);
+    for (size_t is_change = 0; is_change < 2; is_change++) {
+        size_t column = layout->headings.at[heading].columns[is_change];
+        if (!column--)
+            continue;
+        if (is_change)
+            pmu_put_change(&layout->text, &layout->style, value);
+        else
+            pmu_put_metric_value(&layout->text, &layout->style, line->measure, value);
+        if (pmu_span_ends(pmu_buffer_span(&layout->text), PMU_NOISE_MARK))
+            table->legend = PMU_NOISE_LEGEND;
+        cells[column] = pmu_take_text_cell(table, &layout->text);
+        table->columns.at[column].flags = 0;
+        struct pmu_cell *for_sorting = &cells[layout->first_for_sorting + is_change];
+        if (for_sorting->kind == PMU_CELL_MISSING)
+            *for_sorting = pmu_cell_real(is_change ? value->change : value->value);
+    }
+}
+
+// Its figures are blank.
+static struct pmu_cell *add_blank_row(struct layout *layout)
+{
+    struct pmu_cell *cells = pmu_table_add_row(layout->table),
+                    blank = pmu_table_text(layout->table, "");
+    for (size_t i = layout->first_figure; i < layout->first_for_sorting; i++)
+        cells[i] = blank;
+    return cells;
 }
 
 // Returns the cell after the keys.
 static struct pmu_cell *add_row(struct layout *layout, const struct pmu_report_line *line)
 {
     struct pmu_table *table = layout->table;
-    struct pmu_cell *cells = pmu_table_add_row(table);
+    struct pmu_cell *cells = add_blank_row(layout);
     struct pmu_cell *next = pmu_report_put_keys(layout->report, line, table, cells);
     table->summary_rows += line->row == PMU_GEOMEAN_ROW;
     for (; line->row == PMU_GEOMEAN_ROW && cells < next; cells++)
@@ -163,6 +204,7 @@ static void lay_variants_across(struct layout *layout)
         add_metric_column(layout);
     for (size_t i = 0; i < report->variant_count; i++)
         add_variant_heading(layout, variant_at(report, i), has_metric_column);
+    add_figure_columns(layout);
     pmu_each (line, &report->lines) {
         if (!pmu_measure_is_shown(pmu_report_measure(report, line)))
             continue;
@@ -170,7 +212,7 @@ static void lay_variants_across(struct layout *layout)
         if (has_metric_column)
             *cell = metric_cell(layout, line->measure);
         for (size_t i = 0; i < report->variant_count; i++)
-            set_entry(layout, i, table->row_count - 1, line, variant_at(report, i));
+            put_figures(layout, i, table->row_count - 1, line, variant_at(report, i));
     }
 }
 
@@ -198,6 +240,7 @@ static void lay_metrics_across(struct layout *layout)
     pmu_report_add_key_columns(report, table);
     if (pmu_report_by(report))
         pmu_table_add_column(table, report->readings->variants.columns.at[0]);
+    add_figure_columns(layout);
     pmu_each_block (block, report) {
         for (size_t i = layout->options->shows_only_changes; i < report->variant_count; i++) {
             size_t variant = variant_at(report, i);
@@ -207,8 +250,7 @@ static void lay_metrics_across(struct layout *layout)
             if (pmu_report_by(report))
                 *cell = pmu_report_variant_cell(report, variant, table);
             pmu_each (line, &block)
-                if (pmu_measure_is_shown(pmu_report_measure(report, line)))
-                    set_entry(layout, line->measure, table->row_count - 1, line, variant);
+                put_figures(layout, line->measure, table->row_count - 1, line, variant);
         }
     }
 }
@@ -216,13 +258,7 @@ static void lay_metrics_across(struct layout *layout)
 static void lay_keys_across(struct layout *layout)
 {
     const struct pmu_metric_report *report = layout->report;
-    PMU_AUTO_FREE size_t *row_of = pmu_alloc(report->measures.count, sizeof(*row_of));
     add_metric_column(layout);
-    for (size_t i = 0; i < report->measures.count; i++) {
-        row_of[i] = layout->table->row_count;
-        if (pmu_measure_is_shown(&report->measures.at[i]))
-            *pmu_table_add_row(layout->table) = metric_cell(layout, i);
-    }
     pmu_each (key, &report->readings->rows.columns)
         pmu_putf(&layout->text, "%s%s", layout->text.count ? ", " : "", key->name);
     const char *group = layout->text.count ? take_text(layout) : NULL;
@@ -231,63 +267,20 @@ static void lay_keys_across(struct layout *layout)
         pmu_put(&layout->text, layout->text.count ? "" : "(all)");
         add_heading(layout, take_text(layout), false)->values.group =
             block.at->row == PMU_GEOMEAN_ROW ? NULL : group;
+    }
+    add_figure_columns(layout);
+    PMU_AUTO_FREE size_t *row_of = pmu_alloc(report->measures.count, sizeof(*row_of));
+    for (size_t i = 0; i < report->measures.count; i++) {
+        row_of[i] = layout->table->row_count;
+        if (pmu_measure_is_shown(&report->measures.at[i]))
+            *add_blank_row(layout) = metric_cell(layout, i);
+    }
+    size_t heading = 0;
+    pmu_each_block (block, report) {
         pmu_each (line, &block)
-            if (pmu_measure_is_shown(pmu_report_measure(report, line)))
-                set_entry(layout, layout->headings.count - 1, row_of[line->measure], line, 0);
+            put_figures(layout, heading, row_of[line->measure], line, 0);
+        heading++;
     }
-}
-
-// ---- From headings to columns ----
-
-// Fills a column, and where they are still missing, the cells of the one that rows are sorted by.
-static void fill_column(struct layout *layout, const struct heading *heading, bool is_change,
-                        size_t column, size_t sort_column)
-{
-    struct pmu_table *table = layout->table;
-    for (size_t row = 0; row < table->row_count; row++) {
-        struct pmu_cell *cells = pmu_table_row(table, row);
-        struct entry entry =
-            row < heading->entries.count ? heading->entries.at[row] : (struct entry){0};
-        if (entry.value && is_change)
-            pmu_put_change(&layout->text, &layout->style, entry.value);
-        else if (entry.value)
-            pmu_put_metric_value(&layout->text, &layout->style, entry.measure, entry.value);
-        if (pmu_span_ends(pmu_buffer_span(&layout->text), PMU_NOISE_MARK))
-            table->legend = PMU_NOISE_LEGEND;
-        cells[column] = pmu_table_text(table, take_text(layout));
-        if (entry.value && cells[sort_column].kind == PMU_CELL_MISSING)
-            cells[sort_column] =
-                pmu_cell_real(is_change ? entry.value->change : entry.value->value);
-    }
-}
-
-static bool has_column(const struct heading *heading, bool is_change)
-{
-    pmu_each (entry, &heading->entries)
-        if (entry->value)
-            return !is_change || heading->changes.name;
-    return false;
-}
-
-// The figures are text, so two hidden columns have the first value and change of each row as
-// numbers, to sort by.
-static void add_figures(struct layout *layout)
-{
-    static const struct pmu_column for_sorting[] = {
-        {"value", "", PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
-        {"change", "", PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN},
-    };
-    PMU_AUTO_VEC(struct pmu_column) columns = {0};
-    for (size_t is_change = layout->options->shows_only_changes; is_change < 2; is_change++)
-        pmu_each (heading, &layout->headings)
-            if (has_column(heading, is_change))
-                pmu_vec_push(&columns, is_change ? heading->changes : heading->values);
-    size_t column = pmu_table_add_columns(layout->table, columns.at, columns.count);
-    size_t sorting = pmu_table_add_columns(layout->table, for_sorting, PMU_COUNT_OF(for_sorting));
-    for (size_t is_change = layout->options->shows_only_changes; is_change < 2; is_change++)
-        pmu_each (heading, &layout->headings)
-            if (has_column(heading, is_change))
-                fill_column(layout, heading, is_change, column++, sorting + is_change);
 }
 
 // The notes that the title and the headings say are left out.
@@ -314,24 +307,21 @@ static void describe(struct layout *layout)
             pmu_notes_merge(&layout->table->notes, &(struct pmu_notes){.at = note, .count = 1});
 }
 
-static enum across choose_across(const struct pmu_metric_report *report, size_t shown,
-                                 bool is_transposed)
+static void lay_out(struct layout *layout)
 {
-    if (pmu_report_by(report) || (!report->readings->rows.columns.count && !report->shows_cores))
-        return is_transposed ? METRICS_ACROSS : VARIANTS_ACROSS;
-    if (!report->readings->rows.columns.count)
-        return is_transposed ? METRICS_ACROSS : KEYS_ACROSS;
-    if (shown > MOST_METRICS_ACROSS)
-        return is_transposed ? METRICS_ACROSS : VARIANTS_ACROSS;
-    return is_transposed ? KEYS_ACROSS : METRICS_ACROSS;
+    const struct pmu_metric_report *report = layout->report;
+    bool is_transposed = layout->options->is_transposed,
+         has_keys = report->readings->rows.columns.count;
+    if (pmu_report_by(report) ||
+        (has_keys ? layout->shown_measures > MOST_METRICS_ACROSS : !report->shows_cores))
+        (is_transposed ? lay_metrics_across : lay_variants_across)(layout);
+    else
+        (is_transposed == has_keys ? lay_keys_across : lay_metrics_across)(layout);
 }
 
 void pmu_report_wide_table(const struct pmu_metric_report *report,
                            const struct pmu_view_options *options, struct pmu_table *table)
 {
-    static void (*const lay[])(struct layout *) = {[VARIANTS_ACROSS] = lay_variants_across,
-                                                   [METRICS_ACROSS] = lay_metrics_across,
-                                                   [KEYS_ACROSS] = lay_keys_across};
     struct layout layout = {report, options, table, pmu_figure_style_of(report, options->digits)};
     for (size_t i = 0; i < report->measures.count; i++) {
         if (pmu_measure_is_shown(&report->measures.at[i])) {
@@ -339,13 +329,9 @@ void pmu_report_wide_table(const struct pmu_metric_report *report,
             layout.last_shown = i;
         }
     }
-    pmu_vec_reserve(&layout.headings, report->measures.count);
     table->kind = "ratio-wide";
-    lay[choose_across(report, layout.shown_measures, options->is_transposed)](&layout);
-    add_figures(&layout);
+    lay_out(&layout);
     describe(&layout);
-    pmu_each (heading, &layout.headings)
-        pmu_vec_deinit(&heading->entries);
     pmu_vec_deinit(&layout.headings);
     pmu_buffer_deinit(&layout.text);
     pmu_figure_style_deinit(&layout.style);

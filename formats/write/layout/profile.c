@@ -48,27 +48,15 @@ static void put_indentation(struct pmu_buffer *text, struct indentation indentat
 void pmu_lay_out_tree(const struct pmu_table *tree, size_t width, struct pmu_table *page)
 {
     size_t depth = pmu_column_named(tree, PMU_DEPTH_COLUMN), name = 0;
-    PMU_AUTO_VEC(size_t) sources = {0};
     for (size_t i = 0; i < tree->columns.count; i++) {
-        const struct pmu_column *column = &tree->columns.at[i];
-        struct pmu_key key = pmu_key_named(column->name);
-        if (column->role == PMU_COLUMN_KEY && pmu_key_is_of_code(&key))
+        struct pmu_key key = pmu_key_named(tree->columns.at[i].name);
+        if (tree->columns.at[i].role == PMU_COLUMN_KEY && pmu_key_is_of_code(&key))
             name = i;
-        if (is_measure(column, "pct")) {
-            struct pmu_span event = pmu_event_of_samples_column(tree->columns.at[i + 1].name);
-            size_t children_pct = 0, children = 0;
-            pmu_find_event_column(tree, "children_pct", event, &children_pct);
-            pmu_find_event_column(tree, "children", event, &children);
-            pmu_vec_push(&sources, children_pct);
-            pmu_vec_push(&sources, children);
-            pmu_vec_push(&sources, i);
-            pmu_vec_push(&sources, i + 1);
-        }
     }
-    for (size_t i = 0; i < tree->columns.count; i++) {
-        if (tree->columns.at[i].role == PMU_COLUMN_KEY && i != depth && i != name)
+    PMU_AUTO_VEC(size_t) sources = {0};
+    for (size_t i = 0; i < tree->columns.count; i++)
+        if (i != depth && i != name)
             pmu_vec_push(&sources, i);
-    }
     pmu_each (source, &sources)
         pmu_table_add_column(page, tree->columns.at[*source]);
     pmu_table_add_column(page, tree->columns.at[name]);

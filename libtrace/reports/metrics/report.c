@@ -365,15 +365,6 @@ static void choose_watched_measures(struct pmu_metric_report *report)
     }
 }
 
-static bool is_from_file(const struct pmu_metric_report *report, const struct pmu_slot *slot,
-                         const struct pmu_cpu_model *cpu)
-{
-    struct pmu_span name = pmu_span_of(report->formulas->requests.at[slot->request].name);
-    const struct pmu_definition *formula = pmu_definition_for(
-        pmu_look_up_name(report->options->definitions, name).newest, PMU_DEFINES_FORMULA, cpu);
-    return formula && formula->source.path;
-}
-
 // Says whose formulas were used, where that was not given.
 static void note_models(struct pmu_metric_report *report)
 {
@@ -385,7 +376,10 @@ static void note_models(struct pmu_metric_report *report)
                 continue;
             const char *model = pmu_cpu_model_name(choice->cpu);
             if (!choice->agreeing_models) {
-                if (!is_from_file(report, slot, choice->cpu))
+                const struct pmu_definition *formula =
+                    pmu_formula_named(report->options->definitions,
+                                      formulas->requests.at[slot->request].name, choice->cpu);
+                if (!formula || !formula->source.path)
                     pmu_notes_merge_text(&report->notes, "model", model);
                 continue;
             }

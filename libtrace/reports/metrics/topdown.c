@@ -104,9 +104,7 @@ static bool has_unmeasured_children(const struct pmu_topdown *tree,
     pmu_each (metric, &definitions->metrics) {
         if (parent_of(definitions, *metric) != metric_of(tree->bottleneck))
             continue;
-        const struct pmu_definition *newest =
-            pmu_look_up_name(definitions, pmu_span_of((*metric)->name)).newest;
-        bool is_wanted = !cpu || pmu_definition_for(newest, PMU_DEFINES_FORMULA, cpu);
+        bool is_wanted = !cpu || pmu_formula_named(definitions, (*metric)->name, cpu);
         pmu_each (node, &tree->nodes)
             is_wanted &= metric_of(node) != *metric;
         if (is_wanted)
