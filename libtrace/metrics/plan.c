@@ -12,7 +12,7 @@ enum {
 
 // An event in perf's spelling.
 struct planned {
-    uint32_t text;
+    const char *text;  // equal texts of a plan share an address
     bool is_grouped;   // it is of the core's PMU
     unsigned counters; // how many general ones it takes
     uint64_t extra;    // what it needs in a register that the events of a group share, or 0
@@ -27,29 +27,24 @@ struct plan {
     const struct pmu_cpu_model *cpu;
     const struct pmu_list *absent;
     const char *core; // its PMU, or NULL if all cores are alike
-    bool is_small;
     struct pmu_event_matcher matcher;
     struct pmu_strings texts;
     PMU_VEC(event_group) groups;
     event_group loose;
 };
 
-static void plan_deinit(struct plan *plan)
-{
-    pmu_each (group, &plan->groups)
-        pmu_vec_deinit(group);
-    pmu_vec_deinit(&plan->groups);
-    pmu_vec_deinit(&plan->loose);
-    pmu_strings_deinit(&plan->texts);
-    pmu_event_matcher_deinit(&plan->matcher);
-}
-
-typedef PMU_VEC(struct plan) plan_vec;
+typedef PMU_VEC(struct plan) plan_vec; // all but the first are of small cores
 
 static void plans_deinit(plan_vec *plans)
 {
-    pmu_each (plan, plans)
-        plan_deinit(plan);
+    pmu_each (plan, plans) {
+        pmu_each (group, &plan->groups)
+            pmu_vec_deinit(group);
+        pmu_vec_deinit(&plan->groups);
+        pmu_vec_deinit(&plan->loose);
+        pmu_strings_deinit(&plan->texts);
+        pmu_event_matcher_deinit(&plan->matcher);
+    }
     pmu_vec_deinit(plans);
 }
 
@@ -123,7 +118,7 @@ static struct planned spell(struct plan *plan, const char *name, unsigned modes)
                      (identity.encoding.config & 0xf000000ff) == ZEN_FLOPS_EVENT;
     bool is_absent = plan->absent && pmu_list_has(plan->absent, pmu_buffer_text(&text));
     return (struct planned){
-        .text = pmu_strings_intern(&plan->texts, pmu_buffer_span(&text)),
+        .text = pmu_strings_keep(&plan->texts, pmu_buffer_span(&text)),
         .is_grouped = is_grouped && !pmu_span_starts(pmu_buffer_span(&identity.key), "unc_") &&
                       !identity.has_unknown_terms && !is_absent,
         .counters = is_fixed    ? 0
@@ -234,10 +229,9 @@ static void place_formula(struct plan *plan, const struct pmu_formula *formula, 
         place_anywhere(plan, &events);
 }
 
-static int rank_in_group(const struct plan *plan, struct planned event)
+static int rank_in_group(struct planned event)
 {
-    struct pmu_span text = pmu_strings_get(&plan->texts, event.text);
-    if (pmu_span_starts(text, "slots") || pmu_span_contains(text, "/slots/"))
+    if (pmu_span_starts(pmu_span_of(event.text), "slots") || strstr(event.text, "/slots/"))
         return 0;
     return event.needs_slots ? 1 : 2;
 }
@@ -249,9 +243,9 @@ static void put_groups(struct pmu_buffer *out, const struct plan *plan)
         pmu_putf(out, "%s%s", out->count ? "," : "", group->count > 1 ? "{" : "");
         for (int rank = 0; rank <= 2; rank++) {
             pmu_each (event, group) {
-                if (rank_in_group(plan, *event) != rank)
+                if (rank_in_group(*event) != rank)
                     continue;
-                pmu_putf(out, "%s%s", separator, pmu_strings_get(&plan->texts, event->text).at);
+                pmu_putf(out, "%s%s", separator, event->text);
                 separator = ",";
             }
         }
@@ -264,11 +258,9 @@ static void put_plans(struct pmu_buffer *out, const plan_vec *plans)
     PMU_AUTO(pmu_list_deinit) struct pmu_list loose = {0};
     pmu_each (plan, plans) {
         put_groups(out, plan);
-        pmu_each (event, &plan->loose) {
-            struct pmu_span text = pmu_strings_get(&plan->texts, event->text);
-            if (!pmu_list_has(&loose, text.at))
-                pmu_list_add(&loose, text);
-        }
+        pmu_each (event, &plan->loose)
+            if (!pmu_list_has(&loose, event->text))
+                pmu_list_add(&loose, pmu_span_of(event->text));
     }
     pmu_each (event, &loose)
         pmu_putf(out, "%s%s", out->count ? "," : "", *event);
@@ -332,7 +324,7 @@ static struct pmu_error *plan_name(plan_vec *plans, const char *name, bool if_it
             PMU_AUTO_FORMULA formula = {0};
             pmu_bind(&plan->matcher, request->name, request->modes, &formula);
             bool is_bound = pmu_formula_is_bound(&formula);
-            if (is_bound && (!plan->is_small || suits_small_core(plan, &formula))) {
+            if (is_bound && (plan == plans->at || suits_small_core(plan, &formula))) {
                 place_formula(plan, &formula, if_it_fits);
                 has_any |= requests.count == 1 || strcmp(request->name, "elapsed") != 0;
             } else if (!is_bound && !has_failure) {
@@ -354,13 +346,8 @@ static void add_plan(plan_vec *plans, const struct pmu_plan_options *options, co
                                        .constants = options->constants,
                                        .is_planning = true,
                                        .is_hybrid = core != NULL};
-    struct plan plan = {definitions,
-                        cpu,
-                        options->absent,
-                        core,
-                        .is_small = plans->count > 0,
-                        pmu_event_matcher(&context)};
-    pmu_vec_push(plans, plan);
+    pmu_vec_push(
+        plans, (struct plan){definitions, cpu, options->absent, core, pmu_event_matcher(&context)});
 }
 
 struct pmu_error *pmu_plan_events(const struct pmu_plan_options *options,

@@ -128,11 +128,3 @@ void pmu_axis_thin_ticks(struct pmu_axis *axis, const struct pmu_lettering *lett
         axis->ticks.at[kept++] = axis->ticks.at[i];
     axis->ticks.count = kept;
 }
-
-double pmu_axis_widest_label(const struct pmu_axis *axis, const struct pmu_lettering *lettering)
-{
-    double widest = 0;
-    pmu_each (tick, &axis->ticks)
-        widest = fmax(widest, pmu_text_width(lettering, tick->label));
-    return widest;
-}

@@ -32,5 +32,3 @@ bool pmu_axis_labels_fit(const struct pmu_axis *axis, const struct pmu_lettering
 
 // Keeps every second tick, or every third and so on, as it takes to make them fit.
 void pmu_axis_thin_ticks(struct pmu_axis *axis, const struct pmu_lettering *lettering);
-
-double pmu_axis_widest_label(const struct pmu_axis *axis, const struct pmu_lettering *lettering);

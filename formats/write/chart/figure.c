@@ -161,8 +161,10 @@ static void lay_out_y_axis(struct pmu_panel *panel)
     else
         pmu_axis_add_round_ticks(&panel->y, panel->lettering, true);
     panel->y.title = pmu_wrap_text(panel->lettering, panel->y.title, panel->y.length);
-    panel->y_title_distance =
-        PMU_LABEL_DISTANCE + pmu_axis_widest_label(&panel->y, panel->lettering) + TITLE_GAP;
+    double widest = 0;
+    pmu_each (tick, &panel->y.ticks)
+        widest = fmax(widest, pmu_text_width(panel->lettering, tick->label));
+    panel->y_title_distance = PMU_LABEL_DISTANCE + widest + TITLE_GAP;
     panel->left = EDGE + pmu_text_height(panel->y.title) + panel->y_title_distance;
 }
 

@@ -181,46 +181,31 @@ static void put_location(struct pmu_buffer *out, struct exporter *exporter,
     pmu_put_varint(out, exporter->id_of_location.at[location]);
 }
 
-static void put_label(struct exporter *exporter, const char *key, const char *text)
+static void put_label(struct pmu_buffer *out, struct exporter *exporter, const char *key,
+                      const char *text)
 {
     put_number(&exporter->message, LABEL_KEY, string_of(exporter, key));
     put_number(&exporter->message, LABEL_TEXT, string_of(exporter, text));
-    put_message(&exporter->entry_bytes, SAMPLE_LABEL, &exporter->message);
+    put_message(out, SAMPLE_LABEL, &exporter->message);
 }
 
-static void put_id_label(struct exporter *exporter, const char *key, uint32_t id)
+static void put_stack_labels(struct exporter *exporter, const struct pmu_catalog *catalog,
+                             const struct stack *stack)
 {
-    PMU_AUTO_BUFFER digits = {0};
-    pmu_put_decimal(&digits, id);
-    if (id != PMU_ABSENT)
-        put_label(exporter, key, pmu_buffer_text(&digits));
-}
-
-static void put_thread_labels(struct exporter *exporter, const struct pmu_catalog *catalog,
-                              pmu_id id)
-{
-    const struct pmu_thread *thread = &catalog->threads.at[id];
-    if (!id)
-        return;
+    struct pmu_buffer *out = &exporter->entry_bytes;
+    const struct pmu_thread *thread = &catalog->threads.at[stack->thread];
     if (thread->comm)
-        put_label(exporter, "comm", pmu_text(catalog, thread->comm));
-    put_id_label(exporter, "pid", thread->pid);
-    put_id_label(exporter, "tid", thread->tid);
-}
-
-// The run's tags, as labels that every sample has.
-static void render_tags(struct exporter *exporter, const struct pmu_run *run,
-                        struct pmu_buffer *tags)
-{
-    const struct pmu_catalog *catalog = &run->catalog;
-    size_t start = exporter->entry_bytes.count;
-    for (pmu_id id = 1; id < catalog->remarks.count; id++) {
-        const struct pmu_remark *tag = &catalog->remarks.at[id];
-        if (tag->kind == PMU_REMARK_TAG && tag->value && pmu_run_remark_holds(run, id))
-            put_label(exporter, pmu_text(catalog, tag->key), pmu_text(catalog, tag->value));
+        put_label(out, exporter, "comm", pmu_text(catalog, thread->comm));
+    for (int is_tid = 0; stack->thread && is_tid < 2; is_tid++) {
+        uint32_t id = is_tid ? thread->tid : thread->pid;
+        PMU_AUTO_BUFFER digits = {0};
+        pmu_put_decimal(&digits, id);
+        if (id != PMU_ABSENT)
+            put_label(out, exporter, is_tid ? "tid" : "pid", pmu_buffer_text(&digits));
     }
-    pmu_put_span(tags, pmu_span_after(pmu_buffer_span(&exporter->entry_bytes), start));
-    exporter->entry_bytes.count = start;
+    const char *device = pmu_text(catalog, catalog->events.at[stack->event].pmu);
+    if (pmu_span_is_one_of(pmu_span_of(device), PMU_CORE_TYPES))
+        put_label(out, exporter, "pmu", device);
 }
 
 static uint32_t type_of(struct exporter *exporter, const struct pmu_catalog *catalog, pmu_id id)
@@ -259,9 +244,13 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct exporter *exporter = PMU_OWNER(sink, struct exporter, base.sink);
     const struct pmu_catalog *catalog = &run->catalog;
-    PMU_AUTO_BUFFER tags = {0};
+    PMU_AUTO_BUFFER tags = {0}; // as labels that every sample has
     PMU_AUTO_BUFFER locations = {0};
-    render_tags(exporter, run, &tags);
+    for (pmu_id id = 1; id < catalog->remarks.count; id++) {
+        const struct pmu_remark *tag = &catalog->remarks.at[id];
+        if (tag->kind == PMU_REMARK_TAG && tag->value && pmu_run_remark_holds(run, id))
+            put_label(&tags, exporter, pmu_text(catalog, tag->key), pmu_text(catalog, tag->value));
+    }
     pmu_vec_extend_to(&exporter->id_of_location, catalog->locations.count);
     for (size_t id = 0; id < exporter->stacks.count; id++) {
         const struct stack *stack = &exporter->stacks.at[id];
@@ -269,17 +258,13 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
         for (pmu_id frame = stack->chain; frame; frame = catalog->frames.at[frame].caller)
             put_location(&locations, exporter, run, catalog->frames.at[frame].location);
         put_message(&exporter->entry_bytes, SAMPLE_LOCATIONS, &locations);
-        put_thread_labels(exporter, catalog, stack->thread);
-        const char *device = pmu_text(catalog, catalog->events.at[stack->event].pmu);
-        if (pmu_span_is_one_of(pmu_span_of(device), PMU_CORE_TYPES))
-            put_label(exporter, "pmu", device);
+        put_stack_labels(exporter, catalog, stack);
         pmu_put_span(&exporter->entry_bytes, pmu_buffer_span(&tags));
         pmu_vec_push(&exporter->entries,
                      (struct entry){exporter->weights.at[id], exporter->entry_bytes.count,
                                     type_of(exporter, catalog, stack->event)});
     }
     pmu_set_deinit(&exporter->stacks);
-    memset(&exporter->stacks, 0, sizeof(exporter->stacks));
     exporter->weights.count = exporter->id_of_location.count = 0;
     return NULL;
 }

@@ -91,7 +91,7 @@ static partition partition_by(const struct survey *survey, const char *tag)
     return values;
 }
 
-// Divides the classes further, and returns how many there then are.
+// Divides the classes further, numbers them from 0, and returns how many there then are.
 static size_t refine(partition *classes, const partition *other)
 {
     PMU_SET(uint64_t) pairs = {0};
@@ -167,6 +167,7 @@ static void start_survey(struct survey *survey)
                 !pmu_span_is_one_of(pmu_span_of(tag->key), PMU_RUN_SET_KEY " " PMU_SLICE_TAG))
                 pmu_strings_intern(&survey->tags, pmu_span_of(tag->key));
     }
+    refine(&survey->rows, &survey->rows);
     survey->variant_count = refine(&survey->variants, &survey->variants);
 }
 
@@ -209,11 +210,6 @@ static void find_differences(struct survey *survey)
                      pmu_span_of(PMU_TAG_COMMAND));
 }
 
-static bool has_failed(const struct survey *survey, const struct pmu_run_group *group)
-{
-    return !survey->pooling->keeps_failed_runs && pmu_run_group_has_failed(group);
-}
-
 static bool do_titles_differ(const struct survey *survey, const partition *cells)
 {
     PMU_AUTO(pmu_map_deinit) struct pmu_map titles = {0}; // by cell
@@ -252,58 +248,57 @@ static void note_differences(const struct survey *survey, const partition *cells
 
 // ---- What every variant has ----
 
-// The good runs of one kind in one row, over its variants.
-struct kind {
-    size_t variants; // that have any
-    uint64_t fewest; // in one of those
-    double share;    // of the runs of the first of those
+// What is counted of a class of the good runs that are kept.
+struct tally {
+    uint64_t runs;
+    uint64_t taken;   // of those, so far
+    size_t variants;  // that have any
+    uint64_t fewest;  // runs in one of those
+    double share;     // of the runs of the first of those
+    bool is_lopsided; // its variants differ in the share of a kind
 };
 
-// How the good runs that are kept are spread over the kinds.
-struct mix {
-    struct pmu_map of_cell, of_kind_in_cell; // runs
-    struct pmu_map variants, is_lopsided;    // by row; lopsided if its variants differ in a share
-    struct kind *kinds;
-};
-
-static void mix_deinit(struct mix *mix)
+// A mean over unlike runs depends on their mix. So the kinds of run that some variant lacks are
+// left out. Then, with `evens_out`: where the mixes still differ, each variant keeps as many of a
+// kind as all of them have.
+static void match_variants(const struct survey *survey, const partition *cells,
+                           const partition *kinds, bool evens_out, bool *is_kept)
 {
-    pmu_map_deinit(&mix->of_cell);
-    pmu_map_deinit(&mix->of_kind_in_cell);
-    pmu_map_deinit(&mix->variants);
-    pmu_map_deinit(&mix->is_lopsided);
-    free(mix->kinds);
-}
-
-static struct mix mix_of(const struct survey *survey, const partition *cells,
-                         const partition *kinds, const bool *is_kept)
-{
-    struct mix mix = {.kinds = pmu_alloc(kinds->count, sizeof(struct kind))};
-    PMU_AUTO(pmu_free_at) pmu_u32_vec firsts = {0}; // groups: one for each kind in each cell
-    for (uint32_t i = 0; i < cells->count; i++) {
+    AUTO_PARTITION parts = cells_of(survey); // a kind in a cell
+    refine(&parts, kinds);
+    size_t count = parts.count;
+    PMU_AUTO_FREE struct tally *of_row = pmu_alloc(4 * count, sizeof(*of_row));
+    struct tally *of_cell = of_row + count, *of_kind = of_cell + count, *of_part = of_kind + count;
+    PMU_AUTO_VEC(size_t) good = {0};
+    PMU_AUTO_VEC(size_t) firsts = {0}; // of each part
+    for (size_t i = 0; i < count; i++) {
         const struct pmu_run_group *group = &survey->runs->groups.at[i];
-        if (!is_kept[i] || has_failed(survey, group))
+        if (!is_kept[i] || (!survey->pooling->keeps_failed_runs && pmu_run_group_has_failed(group)))
             continue;
-        uint64_t *of_cell = pmu_map_slot(&mix.of_cell, cells->at[i]);
-        uint64_t *of_kind =
-            pmu_map_slot(&mix.of_kind_in_cell, pmu_pair(cells->at[i], kinds->at[i]));
-        *pmu_map_slot(&mix.variants, survey->rows.at[i]) += !*of_cell;
-        if (!*of_kind)
+        pmu_vec_push(&good, i);
+        if (!of_part[parts.at[i]].runs)
             pmu_vec_push(&firsts, i);
-        *of_cell += group->runs;
-        *of_kind += group->runs;
+        of_row[survey->rows.at[i]].variants += !of_cell[cells->at[i]].runs;
+        of_cell[cells->at[i]].runs += group->runs;
+        of_part[parts.at[i]].runs += group->runs;
     }
     pmu_each (i, &firsts) {
-        struct kind *kind = &mix.kinds[kinds->at[*i]];
-        uint64_t runs = *pmu_map_slot(&mix.of_kind_in_cell, pmu_pair(cells->at[*i], kinds->at[*i]));
-        double share = (double)runs / (double)*pmu_map_slot(&mix.of_cell, cells->at[*i]);
+        struct tally *kind = &of_kind[kinds->at[*i]];
+        uint64_t runs = of_part[parts.at[*i]].runs;
+        double share = (double)runs / (double)of_cell[cells->at[*i]].runs;
         if (!kind->variants)
-            *kind = (struct kind){0, runs, share};
+            *kind = (struct tally){.fewest = runs, .share = share};
         kind->variants++;
         kind->fewest = PMU_MIN(kind->fewest, runs);
-        *pmu_map_slot(&mix.is_lopsided, survey->rows.at[*i]) |= share != kind->share;
+        of_row[survey->rows.at[*i]].is_lopsided |= share != kind->share;
     }
-    return mix;
+    pmu_each (i, &good) {
+        const struct tally *row = &of_row[survey->rows.at[*i]], *kind = &of_kind[kinds->at[*i]];
+        uint64_t *taken = &of_part[parts.at[*i]].taken;
+        is_kept[*i] = evens_out ? !row->is_lopsided || *taken < kind->fewest
+                                : kind->variants == row->variants;
+        *taken += survey->runs->groups.at[*i].runs;
+    }
 }
 
 static void warn_of_unmatched(const struct survey *survey, const bool *is_kept)
@@ -322,29 +317,6 @@ static void warn_of_unmatched(const struct survey *survey, const bool *is_kept)
                    "variants are compared on the runs that all of them have, which leaves out "
                    "%" PRIu64 ", as of %s",
                    runs, pmu_buffer_text(&example));
-}
-
-// A mean over unlike runs depends on their mix. So the kinds of run that some variant lacks are
-// left out. If the mixes still differ, each variant keeps as many of a kind as all of them have.
-static void match_variants(const struct survey *survey, const partition *cells,
-                           const partition *kinds, bool *is_kept)
-{
-    for (int evens_out = 0; evens_out < 2; evens_out++) {
-        PMU_AUTO(mix_deinit) struct mix mix = mix_of(survey, cells, kinds, is_kept);
-        PMU_AUTO(pmu_map_deinit) struct pmu_map taken = {0};
-        for (size_t i = 0; i < cells->count; i++) {
-            const struct pmu_run_group *group = &survey->runs->groups.at[i];
-            const struct kind *kind = &mix.kinds[kinds->at[i]];
-            if (!is_kept[i] || has_failed(survey, group))
-                continue;
-            uint64_t *runs = pmu_map_slot(&taken, pmu_pair(cells->at[i], kinds->at[i]));
-            if (!evens_out)
-                is_kept[i] = kind->variants == *pmu_map_slot(&mix.variants, survey->rows.at[i]);
-            else if (*pmu_map_slot(&mix.is_lopsided, survey->rows.at[i]))
-                is_kept[i] = *runs < kind->fewest;
-            *runs += group->runs;
-        }
-    }
 }
 
 // ---- The whole ----
@@ -397,7 +369,8 @@ static struct pmu_error *pool_unlike_runs(struct survey *survey)
     pmu_each (tag, &survey->shared)
         refine_by(survey, &kinds, *tag);
     PMU_AUTO_SUBSET subset = pmu_subset_of(survey->aggregate);
-    match_variants(survey, &cells, &kinds, subset.groups);
+    match_variants(survey, &cells, &kinds, false, subset.groups);
+    match_variants(survey, &cells, &kinds, true, subset.groups);
     note_differences(survey, &cells);
     pmu_each (tag, &survey->apart) {
         refine_by(survey, &kinds, *tag);
