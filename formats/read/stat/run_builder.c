@@ -175,14 +175,14 @@ static struct pmu_error *send_unframed(struct pmu_stat_runs *runs)
         return refuse(runs, block, "an event comes again, in another group or another run");
     PMU_AUTO_COUNT_BUILDER all = *block;
     *block = (struct pmu_count_builder){all.sink, all.runs_sent};
+    pmu_count_builder_describe_as(block, all.run);
     for (size_t i = 0, counts = 0; i < all.held.count; i++) {
         struct pmu_parsed_count parsed = pmu_count_builder_get(&all, i);
         if (!parsed.is_printed && period && counts++ == period) {
             PMU_TRY(send_part(runs));
+            pmu_count_builder_describe_as(block, all.run);
             counts = 1;
         }
-        if (!block->run)
-            pmu_count_builder_describe_as(block, all.run);
         pmu_count_builder_add(block, &parsed);
     }
     return send_part(runs);
