@@ -1,4 +1,6 @@
 // Tells the kind of an input by its content, and hands it to that importer.
+#include <sys/stat.h>
+
 #include "formats/read/importer.h"
 #include "formats/read/unwrap.h"
 #include "formats/utf8.h"
@@ -26,6 +28,18 @@ static struct pmu_error *import_records(const struct pmu_import *import)
 }
 
 const struct pmu_importer pmu_records_importer = {"pmu", false, recognize_records, import_records};
+
+bool pmu_starts_with_samples(const char *path)
+{
+    struct stat status;
+    if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = NULL;
+    pmu_error_destroy(pmu_input_open(path, &input)); // it is reported when the file is read
+    struct pmu_span head = input ? pmu_input_glance(input, BINARY_HEAD_SIZE) : (struct pmu_span){0};
+    return pmu_perf_data_importer.recognize(head) ||
+           (pmu_starts_like_records(head) && pmu_first_run_has_samples(input));
+}
 
 // Of kinds that are equally alike, the first wins.
 static const struct pmu_importer *const importers[] = {

@@ -58,6 +58,9 @@ PMU_MUST_CHECK struct pmu_error *pmu_import_salvage(const struct pmu_import *imp
 // inside zstd and gzip.
 PMU_MUST_CHECK struct pmu_error *pmu_import(const struct pmu_import *import, const char *kind);
 
+// Whether a file is certain to start with samples, and not with a table. It is false for a pipe.
+bool pmu_starts_with_samples(const char *path);
+
 // Damage if a recording or a compressed file starts at this line. Readers of text pass over lines
 // that they do not know, and would lose it.
 PMU_MUST_CHECK struct pmu_error *pmu_refuse_joined_input(struct pmu_span line, uint64_t number);

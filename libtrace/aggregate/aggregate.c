@@ -161,6 +161,7 @@ struct row_order {
     const struct pmu_aggregate *aggregate;
     const struct pmu_costs *own, *children;
     size_t time_key; // or the number of keys
+    const struct sorted_row *rows;
 };
 
 static int compare_costs(const struct row_order *order, pmu_tuple a, pmu_tuple b)
@@ -195,7 +196,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct row_order *order = context;
     const struct pmu_tuples *tuples = &order->aggregate->tuples;
-    const struct sorted_row *a = left, *b = right;
+    const struct sorted_row *a = order->rows + *(const uint32_t *)left,
+                            *b = order->rows + *(const uint32_t *)right;
     int result =
         order->time_key < tuples->keys.count
             ? pmu_cell_compare(a->values[order->time_key].cell, b->values[order->time_key].cell)
@@ -228,9 +230,13 @@ void pmu_sort_rows(const struct pmu_aggregate *aggregate, const struct pmu_costs
                 pmu_tuple_values(tuples, rows[i])[key],
                 pmu_key_cell(&tuples->keys.at[key], pmu_tuple_text(tuples, rows[i], key))};
     }
-    qsort_r(sorted, count, sizeof(*sorted), compare_rows, &order);
+    // Their positions are sorted in their place, as small items move much faster.
+    order.rows = sorted;
+    for (uint32_t i = 0; i < count; i++)
+        rows[i] = i;
+    qsort_r(rows, count, sizeof(*rows), compare_rows, &order);
     for (size_t i = 0; i < count; i++)
-        rows[i] = sorted[i].tuple;
+        rows[i] = sorted[rows[i]].tuple;
 }
 
 // ---- Notes ----

@@ -336,7 +336,7 @@ static const struct pmu_key builtin_keys[] = {
     KEY("pmu", EVENT, TEXT, 0, put_pmu),
     KEY("dso", MODULE, TEXT, 0, put_dso),
     KEY("sym", FUNCTION, FUNCTION, PMU_WANT_NAMES, put_sym),
-    KEY("addr", INSTRUCTION, ADDRESS, PMU_WANT_NAMES, put_addr),
+    KEY("addr", INSTRUCTION, ADDRESS, PMU_WANT_NAMES | PMU_WANT_ADDRESSES, put_addr),
     KEY("srcline", INSTRUCTION, TEXT, LINES, put_srcline),
     KEY("srcfile", INSTRUCTION, TEXT, LINES, put_srcfile),
     KEY("srcpath", INSTRUCTION, TEXT, LINES, put_srcpath),

@@ -38,6 +38,8 @@ typedef uint64_t pmu_wants;
 // of that name, and of its flags only PMU_SAMPLE_EXACT is kept. A sink that must tell threads apart
 // sets PMU_FIELD(THREAD) in its wants, though that is a core field.
 #define PMU_WANT_TOTALS PMU_BIT(53)
+// With PMU_WANT_TOTALS: it tells the instructions of a function apart, as it also does by lines.
+#define PMU_WANT_ADDRESSES PMU_BIT(49)
 // With the chains: the sink charges samples to their callers, so chains must hold only true ones.
 #define PMU_WANT_CALLERS PMU_BIT(44)
 // Stored totals are to be checked against the samples.
@@ -48,7 +50,8 @@ static inline bool pmu_takes_totals(pmu_wants wants)
 {
     pmu_wants provided = PMU_FIELD(EVENT) | PMU_FIELD(LOCATION) | PMU_FIELD(PERIOD) |
                          PMU_FIELD(FLAGS) | PMU_FIELD(LATENCY) | PMU_FIELD(RAW) | PMU_WANT_NAMES |
-                         PMU_WANT_LINES | PMU_WANT_SOURCE | PMU_WANT_INLINED_NAMES | PMU_WANT_TRACE;
+                         PMU_WANT_LINES | PMU_WANT_SOURCE | PMU_WANT_INLINED_NAMES |
+                         PMU_WANT_TRACE | PMU_WANT_ADDRESSES;
     return (wants & ~provided) == PMU_WANT_TOTALS;
 }
 

@@ -3,7 +3,7 @@
 #include <float.h>
 
 #include "libtrace/model/sink.h"
-#include "libtrace/model/totals.h"
+#include "libtrace/stream/function_totals.h"
 #include "libtrace/stream/members.h"
 
 static const struct pmu_member span_members[] = {{0, sizeof(struct pmu_span), .is_span = true}};
@@ -169,6 +169,18 @@ static const struct pmu_member total_members[] = {
     NUMBER(pmu_total_row, extra_period),
 };
 
+static const struct pmu_member function_total_members[] = {
+    ID(pmu_function_total, key.module, PMU_MODULES),
+    ID(pmu_function_total, key.symbol, PMU_SYMBOLS),
+    NUMBER(pmu_function_total, key.offset),
+    AT_MOST(pmu_function_total, key.role, PMU_AT_DATA),
+    ID(pmu_function_total, key.event, PMU_EVENTS),
+    ID(pmu_function_total, key.thread, PMU_THREADS),
+    AT_MOST(pmu_function_total, key.is_exact, 1),
+    NUMBER(pmu_function_total, samples),
+    NUMBER(pmu_function_total, extra_period),
+};
+
 static const struct pmu_member heading_members[] = {
     BYTES(pmu_heading_row, name),
     BYTES(pmu_heading_row, label),
@@ -226,6 +238,8 @@ const struct pmu_layout pmu_dictionary_layouts[PMU_DICTIONARY_LIMIT] = {
 const struct pmu_layout pmu_count_layout = {ROWS("CNTS", pmu_count, count_members)};
 const struct pmu_layout pmu_record_layout = {ROWS("RECS", pmu_record, record_members)};
 const struct pmu_layout pmu_total_layout = {ROWS("totl", pmu_total_row, total_members)};
+const struct pmu_layout pmu_function_total_layout = {
+    ROWS("totf", pmu_function_total, function_total_members)};
 const struct pmu_layout pmu_heading_layout = {ROWS("TCOL", pmu_heading_row, heading_members)};
 const struct pmu_layout pmu_cell_layout = {ROWS("TCEL", pmu_cell_row, cell_members)};
 const struct pmu_layout pmu_note_layout = {ROWS("TNOT", pmu_note_row, note_members)};

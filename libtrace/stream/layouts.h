@@ -60,9 +60,10 @@ static inline struct pmu_set *pmu_dictionary_rows(struct pmu_catalog *catalog,
 // The dictionary that a sample field's ids are from, if it holds ids.
 enum pmu_dictionary pmu_dictionary_of_field(enum pmu_field field);
 
-extern const struct pmu_layout pmu_count_layout;  // struct pmu_count
-extern const struct pmu_layout pmu_total_layout;  // struct pmu_total_row
-extern const struct pmu_layout pmu_record_layout; // struct pmu_record
+extern const struct pmu_layout pmu_count_layout;          // struct pmu_count
+extern const struct pmu_layout pmu_total_layout;          // struct pmu_total_row
+extern const struct pmu_layout pmu_function_total_layout; // struct pmu_function_total
+extern const struct pmu_layout pmu_record_layout;         // struct pmu_record
 
 // A table is stored as its columns, its cells row after row, its notes, and last its kind.
 struct pmu_heading_row {

@@ -4,10 +4,10 @@
 
 #include "libtrace/base/parallel.h"
 #include "libtrace/model/core_times.h"
-#include "libtrace/model/totals.h"
 #include "libtrace/stream/aggregate_stage.h"
 #include "libtrace/stream/aggregates.h"
 #include "libtrace/stream/chunk.h"
+#include "libtrace/stream/function_totals.h"
 #include "libtrace/stream/row_codec.h"
 #include "libtrace/stream/samples.h"
 #include "libtrace/stream/tables.h"
@@ -33,6 +33,7 @@ struct reader {
     struct pmu_input *input;
     struct pmu_sink *sink;
     bool salvages, reads_ahead;
+    bool has_sent_table; // a report may have taken on its keys, which totals may not have
     struct pmu_column_decoder decoder;
     struct pmu_batch batch;
     struct pmu_buffer rows; // of the chunk at hand
@@ -52,10 +53,11 @@ struct run_state {
     uint64_t checksum;        // of the last chunk
     struct pmu_translation translation;
     struct pmu_end_row ending; // as it should be after the chunks so far
-    bool has_samples, has_totals;
-    bool uses_totals;    // in place of the samples
-    uint64_t in_totals;  // samples
-    uint64_t difference; // between the fingerprints of the samples and of the totals
+    bool has_chosen, has_totals, has_function_totals;
+    const struct pmu_layout *totals; // those that are read in place of the samples, or NULL
+    uint64_t in_totals;              // samples
+    uint64_t difference;             // between the fingerprints of the samples and of the totals
+    struct pmu_function_totals function_difference; // between the two kinds of totals
     struct pmu_table table;
     struct pmu_stored_aggregate stored;
     struct pmu_aggregate aggregate;
@@ -77,6 +79,7 @@ static void run_state_deinit(struct run_state *state)
 {
     pmu_run_destroy(state->run);
     pmu_translation_deinit(&state->translation);
+    pmu_function_totals_deinit(&state->function_difference);
     pmu_table_deinit(&state->table);
     pmu_stored_aggregate_deinit(&state->stored);
     pmu_aggregate_deinit(&state->aggregate);
@@ -97,6 +100,24 @@ static struct pmu_error *decode_rows(struct reader *reader, const struct pmu_lay
     return NULL;
 }
 
+// Decides which totals will do, before the first location or sample. Salvaging needs the samples,
+// since damage may lie before the totals. So does a hardware trace, which may be decoded anew.
+static void choose_totals(const struct reader *reader, struct run_state *state)
+{
+    pmu_wants wanted = reader->sink->wants;
+    bool is_chosen = state->has_chosen;
+    state->has_chosen = true;
+    if (is_chosen || !pmu_takes_totals(wanted) || reader->salvages || reader->has_sent_table ||
+        !pmu_run_fact(state->run, PMU_FACT_SYMBOLIZED) || pmu_run_fact(state->run, PMU_FACT_TRACE))
+        return;
+    const char *end = pmu_end_layout.type;
+    if (!(wanted & (PMU_WANT_ADDRESSES | PMU_WANT_LINES | PMU_WANT_SOURCE)) &&
+        pmu_find_chunk_ahead(reader->input, pmu_function_total_layout.type, end, NULL))
+        state->totals = &pmu_function_total_layout;
+    else if (pmu_find_chunk_ahead(reader->input, pmu_total_layout.type, end, NULL))
+        state->totals = &pmu_total_layout;
+}
+
 static struct pmu_error *read_dictionary(struct reader *reader, struct run_state *state,
                                          enum pmu_dictionary dictionary, struct pmu_span payload)
 {
@@ -110,20 +131,15 @@ static struct pmu_error *read_dictionary(struct reader *reader, struct run_state
     };
     if (only_for[dictionary] && !wants(reader, only_for[dictionary]))
         return NULL;
+    if (dictionary == PMU_LOCATIONS || dictionary == PMU_NAMINGS || dictionary == PMU_SCOPES) {
+        choose_totals(reader, state);
+        if (state->totals == &pmu_function_total_layout)
+            return NULL;
+    }
     struct pmu_catalog *catalog = &state->run->catalog;
     PMU_TRY(decode_rows(reader, &pmu_dictionary_layouts[dictionary], payload,
                         dictionary == PMU_STRINGS ? &reader->row_text : &catalog->arena));
     return pmu_define(&state->translation, catalog, dictionary, reader->rows.at, reader->row_count);
-}
-
-// Salvaging needs the samples, since damage may lie before the totals. So does a hardware trace,
-// whose samples may be decoded anew.
-static bool can_use_totals(const struct reader *reader, const struct run_state *state)
-{
-    return pmu_takes_totals(reader->sink->wants) && !reader->salvages &&
-           pmu_run_fact(state->run, PMU_FACT_SYMBOLIZED) &&
-           !pmu_run_fact(state->run, PMU_FACT_TRACE) &&
-           pmu_find_chunk_ahead(reader->input, pmu_total_layout.type, pmu_end_layout.type, NULL);
 }
 
 static struct pmu_error *read_samples(struct reader *reader, struct run_state *state,
@@ -134,10 +150,8 @@ static struct pmu_error *read_samples(struct reader *reader, struct run_state *s
     struct pmu_columns columns;
     PMU_TRY(pmu_parse_columns(payload, PMU_FIELD_LIMIT, &columns));
     reader->decoder.passed_over += columns.passed_over;
-    if (!state->has_samples)
-        state->uses_totals = can_use_totals(reader, state);
-    state->has_samples = true;
-    if (state->uses_totals) {
+    choose_totals(reader, state);
+    if (state->totals) {
         state->ending.samples += columns.rows;
         return NULL;
     }
@@ -166,18 +180,41 @@ static struct pmu_error *read_samples(struct reader *reader, struct run_state *s
     return NULL;
 }
 
-static struct pmu_error *take_totals(struct reader *reader, struct run_state *state)
+static struct pmu_error *fill_with_totals(struct reader *reader, struct run_state *state,
+                                          const struct pmu_total_row *rows)
 {
-    const struct pmu_catalog *catalog = &state->run->catalog;
-    pmu_totals_to_batch(catalog, (void *)reader->rows.at, reader->row_count, &reader->batch);
+    pmu_totals_to_batch(&state->run->catalog, rows, reader->row_count, &reader->batch);
     pmu_each (samples, &reader->batch.samples)
         if (!*samples || __builtin_add_overflow(state->in_totals, *samples, &state->in_totals))
             return pmu_damaged("a total is out of range");
-    if (reader->sink->wants & PMU_WANT_CHECK)
-        state->difference -= pmu_totals_fingerprint(catalog, &reader->batch);
     state->has_totals = true;
-    state->ready = state->uses_totals ? SAMPLES : NOTHING;
+    state->ready = state->totals ? SAMPLES : NOTHING;
     return NULL;
+}
+
+static struct pmu_error *take_totals(struct reader *reader, struct run_state *state)
+{
+    const struct pmu_total_row *rows = (void *)reader->rows.at;
+    PMU_TRY(fill_with_totals(reader, state, rows));
+    if (reader->sink->wants & PMU_WANT_CHECK) {
+        state->difference -= pmu_totals_fingerprint(&state->run->catalog, &reader->batch);
+        pmu_function_totals_add(&state->function_difference, state->run, rows, reader->row_count);
+    }
+    return NULL;
+}
+
+static struct pmu_error *take_function_totals(struct reader *reader, struct run_state *state)
+{
+    const struct pmu_function_total *stored = (void *)reader->rows.at;
+    if (reader->sink->wants & PMU_WANT_CHECK) {
+        state->has_function_totals = true;
+        pmu_function_totals_subtract(&state->function_difference, stored, reader->row_count);
+        return NULL;
+    }
+    PMU_AUTO_FREE struct pmu_total_row *rows = pmu_resize(NULL, reader->row_count, sizeof(*rows));
+    for (size_t i = 0; i < reader->row_count; i++)
+        rows[i] = pmu_locate_function_total(&state->run->catalog, &stored[i]);
+    return fill_with_totals(reader, state, rows);
 }
 
 static struct pmu_error *take_counts(struct reader *reader, struct run_state *state)
@@ -226,7 +263,8 @@ static struct pmu_error *take_end(struct reader *reader, struct run_state *state
     if (!pmu_span_equal(pmu_buffer_span(&reader->rows),
                         pmu_span(&state->ending, sizeof(state->ending))))
         return pmu_damaged("the run's totals differ from what it holds");
-    if (state->has_totals && (state->in_totals != state->ending.samples || state->difference))
+    if ((state->has_totals && (state->in_totals != state->ending.samples || state->difference)) ||
+        (state->has_function_totals && !pmu_function_totals_are_zero(&state->function_difference)))
         return pmu_damaged("the stored totals differ from the samples");
     if (state->table.columns.count || state->table.cells.count || state->table.notes.count ||
         !pmu_stored_aggregate_is_empty(&state->stored))
@@ -242,7 +280,8 @@ static const struct {
     {&pmu_count_layout, take_counts},     {&pmu_record_layout, take_records},
     {&pmu_heading_layout, take_headings}, {&pmu_cell_layout, take_cells},
     {&pmu_note_layout, take_notes},       {&pmu_table_kind_layout, take_table_kind},
-    {&pmu_total_layout, take_totals},     {&pmu_end_layout, take_end},
+    {&pmu_total_layout, take_totals},     {&pmu_function_total_layout, take_function_totals},
+    {&pmu_end_layout, take_end},
 };
 
 static struct pmu_error *read_aggregate_part(struct reader *reader, struct run_state *state,
@@ -299,9 +338,6 @@ static struct pmu_error *read_chunk(struct reader *reader, struct run_state *sta
     if (pmu_chunk_is(chunk, pmu_record_layout.type) &&
         !pmu_wants_records(reader->sink->wants, state->run))
         return count_unwanted_records(state, chunk->payload);
-    if (pmu_chunk_is(chunk, pmu_total_layout.type) && !state->uses_totals &&
-        !(reader->sink->wants & PMU_WANT_CHECK))
-        return NULL;
     for (enum pmu_dictionary which = PMU_STRINGS; which < PMU_DICTIONARY_LIMIT; which++)
         if (pmu_chunk_is(chunk, pmu_dictionary_layouts[which].type))
             return read_dictionary(reader, state, which, chunk->payload);
@@ -312,6 +348,9 @@ static struct pmu_error *read_chunk(struct reader *reader, struct run_state *sta
         const struct pmu_layout *layout = row_chunks[i].layout;
         if (!pmu_chunk_is(chunk, layout->type))
             continue;
+        if ((layout == &pmu_total_layout || layout == &pmu_function_total_layout) &&
+            layout != state->totals && !(reader->sink->wants & PMU_WANT_CHECK))
+            return NULL;
         PMU_TRY(decode_rows(reader, layout, chunk->payload, &reader->row_text));
         PMU_TRY(
             pmu_translate_rows(&state->translation, layout, reader->rows.at, reader->row_count));
@@ -383,7 +422,7 @@ static void send_or_decode_next(void *context, size_t item, unsigned worker)
 static struct pmu_error *send_samples(struct reader *reader, struct run_state *state)
 {
     struct sending sending = {reader, state->run};
-    bool decodes_next = reader->reads_ahead && !state->uses_totals && !reader->batch.stored.size &&
+    bool decodes_next = reader->reads_ahead && !state->totals && !reader->batch.stored.size &&
                         reader->batch.count + reader->batch.branch_total >= LEAST_FOR_A_THREAD;
     pmu_in_parallel(2, decodes_next ? 2 : 1, send_or_decode_next, &sending);
     return sending.error;
@@ -395,6 +434,7 @@ static struct pmu_error *deliver(struct reader *reader, struct run_state *state)
     if (!state->has_begun)
         PMU_TRY(pmu_send_begin(sink, state->run));
     state->has_begun = true;
+    reader->has_sent_table |= state->ready == TABLE || state->ready == AGGREGATE;
     switch (state->ready) {
     case SAMPLES:
         return send_samples(reader, state);
@@ -456,4 +496,12 @@ struct pmu_error *pmu_read_records_ahead(struct pmu_input *input, bool salvage,
                                          struct pmu_sink *sink)
 {
     return read_runs(input, salvage, true, sink);
+}
+
+bool pmu_first_run_has_samples(struct pmu_input *input)
+{
+    struct pmu_chunk header;
+    pmu_error_destroy(pmu_peek_chunk(input, 0, &header));
+    pmu_input_skip(input, header.size);
+    return pmu_find_chunk_ahead(input, PMU_CHUNK_SAMPLES, pmu_end_layout.type, NULL);
 }

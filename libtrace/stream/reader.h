@@ -13,3 +13,6 @@ PMU_MUST_CHECK struct pmu_error *pmu_read_records(struct pmu_input *input, bool 
 // before it.
 PMU_MUST_CHECK struct pmu_error *pmu_read_records_ahead(struct pmu_input *input, bool salvage,
                                                         struct pmu_sink *sink);
+
+// Looks ahead in a file, which cannot be read afterwards.
+bool pmu_first_run_has_samples(struct pmu_input *input);

@@ -1,8 +1,8 @@
 #include "libtrace/stream/writer.h"
 
-#include "libtrace/model/totals.h"
 #include "libtrace/stream/aggregates.h"
 #include "libtrace/stream/chunk.h"
+#include "libtrace/stream/function_totals.h"
 #include "libtrace/stream/row_codec.h"
 #include "libtrace/stream/samples.h"
 #include "libtrace/stream/tables.h"
@@ -157,8 +157,14 @@ static struct pmu_error *write_totals(struct writer *writer, struct pmu_run *run
         totals.samples < LEAST_SAMPLES_IN_A_TOTAL * totals.count)
         return NULL;
     PMU_AUTO_FREE struct pmu_total_row *rows = pmu_resize(NULL, PMU_TOTAL_ROWS, sizeof(*rows));
-    for (size_t at = 0, count; (count = pmu_totals_next(&totals, &run->catalog, &at, rows));)
+    PMU_AUTO(pmu_function_totals_deinit) struct pmu_function_totals functions = {0};
+    for (size_t at = 0, count; (count = pmu_totals_next(&totals, &run->catalog, &at, rows));) {
         PMU_TRY(write_rows(writer, &pmu_total_layout, rows, count));
+        pmu_function_totals_add(&functions, run, rows, count);
+    }
+    for (size_t at = 0; at < functions.rows.count; at += PMU_TOTAL_ROWS)
+        PMU_TRY(write_rows(writer, &pmu_function_total_layout, functions.rows.at + at,
+                           PMU_MIN(functions.rows.count - at, PMU_TOTAL_ROWS)));
     return NULL;
 }
 

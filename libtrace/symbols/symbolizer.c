@@ -158,6 +158,22 @@ static bool is_exhausted(struct pmu_namer *namer, pmu_id module)
     return !binary || (!binary->debug && !pmu_elf_has_section(binary->file, ".symtab"));
 }
 
+// A function whose bounds are stored is named as a whole or not at all, as it may be read as one
+// total. So a report is the same from an archive's totals as from its samples.
+static void name_in_archive(struct pmu_namer *namer, struct pmu_naming old, pmu_id location)
+{
+    struct pmu_catalog *catalog = &namer->run->catalog;
+    struct pmu_symbol bounds = catalog->symbols.at[old.symbol];
+    if (!bounds.size || bounds.is_data) {
+        pmu_namer_name(namer, location);
+        return;
+    }
+    pmu_id first = pmu_namer_function(namer, bounds.module, bounds.offset);
+    if (catalog->symbols.at[first].name &&
+        first == pmu_namer_function(namer, bounds.module, bounds.offset + bounds.size - 1))
+        pmu_vec_push(&catalog->namings, (struct pmu_naming){location, first, old.scope});
+}
+
 // Trying the locations of an archive again would be much of the work of its report.
 static void name_new_locations(struct symbolizer *self)
 {
@@ -176,7 +192,7 @@ static void name_new_locations(struct symbolizer *self)
         if (self->prospects.at[module] == UNTRIED)
             self->prospects.at[module] = is_exhausted(namer, module) ? EXHAUSTED : MAY_NAME;
         if (self->prospects.at[module] == MAY_NAME)
-            pmu_namer_name(namer, (pmu_id)*id);
+            name_in_archive(namer, namings[*id], (pmu_id)*id);
     }
 }
 

@@ -16,7 +16,7 @@ rows_of() {
 # order of strings and of tallies, remarks, the columns that an event claims but holds nothing in,
 # stored totals, and what a reader passes over in a partial result.
 content() {
-    second-reader rows | sed -E '/^(STRS|RMRK|totl|AVIS|ATLY\tkind=2)/d; /^EVNT/s/\tfields=[0-9]+//
+    second-reader rows | sed -E '/^(STRS|RMRK|tot[lf]|AVIS|ATLY\tkind=2)/d; /^EVNT/s/\tfields=[0-9]+//
         /^SMPL/{s/\t/\t\t/g; s/\t[a-z_]+=[0,]*(\t|$)//g; s/\t+/\t/g; s/\t$//}
         /^ATLY/s/\t/,/g' | sort -s -k1,1
 }

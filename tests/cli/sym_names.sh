@@ -343,6 +343,18 @@ test_debug_file_by_build_id() {
     assert_equal "$(listed sym perf.data | cut -d ' ' -f 1)" namesake
 }
 
+test_a_debug_file_names_an_archive_that_was_made_without_it() {
+    usual_app
+    record app main outer twin
+    local expected
+    expected=$(pmu-agg -s sym -F sym perf.data | grep -v '^#')
+    split_debug
+    pmu-sym perf.data -o app.pmu 2>err
+    [[ $(pmu-agg -s sym -F sym app.pmu) != *outer* ]] || fail 'the archive has names'
+    install -D app.dbg "home/.cache/debuginfod_client/$(build_id app)/debuginfo"
+    assert_equal "$(pmu-agg -s sym -F sym app.pmu | grep -v '^#')" "$expected"
+}
+
 test_dwarf_shared_by_dwz() {
     need dwz
     usual_app

@@ -58,6 +58,22 @@ test_a_report_reads_the_totals_and_check_finds_them_wrong() {
     done
 }
 
+test_a_report_by_function_reads_its_own_totals_and_check_finds_them_wrong() {
+    local RECIPE=$TESTDATA/format/v1/read/function-totals.txt change
+    altered ''
+    assert_equal "$(agg -s sym -F sym,cycles altered.pmu)" 'run 16|prog+0x90 5'
+    pmu-cat --check altered.pmu >out
+    altered '/^totf/s/8=1,0/8=2,0/'
+    assert_equal "$(agg -s sym -F sym,cycles altered.pmu)" 'run 17|prog+0x90 5'
+    assert_equal "$(agg -s addr -F addr,cycles altered.pmu)" '0x40 11|0x50 5|0x90 5'
+    for change in s/8=1,0/8=2,0/ s/1=1,0/1=0,0/ s/2=0,0x90/2=0,0x91/ s/7=3,1/7=2,2/; do
+        altered "/^totf/$change"
+        assert_fails 1 'totals differ from the samples' pmu-cat --check altered.pmu
+    done
+    altered '/^totf/s/7=3,1/7=2,1/'
+    assert_fails 1 'totals differ from the samples' pmu-agg altered.pmu
+}
+
 test_totals_that_miss_a_sample_are_refused() {
     altered '/^totl/s/4=2,1/4=1,1/'
     assert_fails 1 'totals differ from the samples' pmu-agg altered.pmu
@@ -106,6 +122,17 @@ test_samples_can_follow_a_table_by_thread() {
     profile 'f comm=a tid=1' 'f comm=a tid=2 n=2'
     pmu-agg -s tid -f pmu p.pmu >part.pmu
     assert_equal "$(agg -F 'tid,samples(cycles)' part.pmu p.pmu)" '2 4|1 2'
+}
+
+test_an_archive_with_totals_can_follow_a_table_that_they_cannot_serve() {
+    archive
+    local key
+    for key in tid addr; do
+        pmu-agg -s "$key" -f pmu p.pmu >part.pmu
+        cat part.pmu p.pmu >both.pmu
+        assert_equal "$(agg part.pmu p.pmu)" "$(agg -s "$key" p.pmu p.pmu)"
+        assert_equal "$(agg both.pmu)" "$(agg -s "$key" p.pmu p.pmu)"
+    done
 }
 
 run_tests

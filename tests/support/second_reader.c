@@ -48,6 +48,8 @@ static const char *const schemas[] = {
      "transaction* cgroup* data_page_size* code_page_size* id* stream_id* user_registers$ "
      "intr_registers$ stack$ raw$ read$ aux$ text$"),
     "totl event:EVNT thread:THRD location:LOCS is_exact samples* extra_period*",
+    "totf module:MODS symbol:SYMS offset* role event:EVNT thread:THRD is_exact samples* "
+    "extra_period*",
     ("CNTS event:EVNT status digits* exponent parts time* enabled* running* running_pct* "
      "spread_pct* cpu place:STRS cpu_count elsewhere_pct*"),
     "RECS type misc time* pid tid cpu event:EVNT id* stream_id* body$",
@@ -370,6 +372,14 @@ static void end_partial_result(struct reader *reader)
     reader->partial_results++;
 }
 
+static void check_totals(struct reader *reader, const char *chunk)
+{
+    uint64_t samples = 0;
+    for (size_t id = 1; id <= second_find(reader, chunk)->rows; id++)
+        samples += second_number(reader, chunk, id, "samples");
+    require(!samples || samples == second_find(reader, "SMPL")->rows, "wrong stored totals");
+}
+
 static void end_run(struct reader *reader)
 {
     static const char *const totals[][2] = {
@@ -377,10 +387,8 @@ static void end_run(struct reader *reader)
     require(second_find(reader, "DONE")->rows == 1, "DONE is not one row");
     second_find(reader, "TABL")->rows += reader->partial_results;
     reader->partial_results = 0;
-    uint64_t in_totals = 0;
-    for (size_t id = 1; id <= second_find(reader, "totl")->rows; id++)
-        in_totals += second_number(reader, "totl", id, "samples");
-    require(!in_totals || in_totals == second_find(reader, "SMPL")->rows, "wrong stored totals");
+    check_totals(reader, "totl");
+    check_totals(reader, "totf");
     require(!is_within_partial_result(reader), "the run ends within a partial result");
     for (size_t i = 0; i < sizeof totals / sizeof *totals; i++)
         require(second_number(reader, "DONE", 1, totals[i][0]) ==

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 enum {
-    TYPE_COUNT = 41,
+    TYPE_COUNT = 42,
     MAX_COLUMNS = 34
 };
 enum {

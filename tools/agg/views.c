@@ -77,6 +77,8 @@ static struct pmu_error *write_partial(struct pmu_job *job, struct pmu_aggregate
 
 static struct pmu_error *show_flat(struct pmu_job *job, struct pmu_agg_settings *settings)
 {
+    settings->profile.may_follow_table =
+        job->operands.count > 1 && !pmu_starts_with_samples(pmu_job_input_path(job, 0));
     PMU_AUTO_SINK *sink = NULL;
     PMU_TRY(pmu_profile_create(&settings->profile, &sink));
     PMU_TRY(pmu_read_samples(job, sink));

@@ -59,7 +59,8 @@ static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run
                                       const struct pmu_batch *batch)
 {
     struct profile *profile = profile_of(sink);
-    pmu_wants provided = sink->wants | (batch->samples.count ? 0 : PMU_CORE_FIELDS);
+    pmu_wants provided =
+        sink->wants | (batch->samples.count ? 0 : PMU_CORE_FIELDS | PMU_WANT_ADDRESSES);
     if (!pmu_tuples_have(&profile->aggregate.tuples, PMU_DIMENSION_FIELD))
         provided |= PMU_FIELD(RAW);
     if (pmu_sample_sums_wants(&profile->aggregate) & ~provided)
@@ -200,6 +201,8 @@ struct pmu_error *pmu_profile_create(const struct pmu_profile_options *options,
     PMU_TRY(set_keys(profile, &options->keys));
     profile->sink.wants =
         pmu_sample_sums_wants(&profile->aggregate) | (options->has_source ? PMU_WANT_SOURCE : 0);
+    if (options->may_follow_table && !options->keys.count)
+        profile->sink.wants |= PMU_FIELD(THREAD);
     *sink = PMU_TAKE(created);
     return NULL;
 }

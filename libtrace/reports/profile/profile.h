@@ -8,6 +8,7 @@ struct pmu_profile_options {
     // Built-in keys and tags. Without any: the keys of the first input if that is a table, and
     // otherwise the default ones.
     struct pmu_list keys;
+    bool may_follow_table;    // samples may come after such a table, so totals may not do
     const char *default_keys; // a comma list; NULL for comm, dso and sym
     uint64_t interval; // nanoseconds; unless it is 0, `time` is a key even if it is not listed
     bool has_children; // adds the cost of callees to their callers
