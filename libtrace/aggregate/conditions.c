@@ -1,5 +1,7 @@
 #include "libtrace/aggregate/conditions.h"
 
+#include <xxhash.h>
+
 #include "libtrace/model/event_name.h"
 
 enum {
@@ -37,6 +39,21 @@ bool pmu_filter_looks_at_chains(const struct pmu_filter *filter)
         if (filter->chains[option].count)
             return true;
     return false;
+}
+
+static uint32_t hash_choice(const char *key, const char *value)
+{
+    return (uint32_t)XXH64(value, strlen(value), XXH64(key, strlen(key), 0));
+}
+
+uint32_t pmu_hash_chain_filters(const struct pmu_filter *filter)
+{
+    uint32_t hash = 0;
+    pmu_each (pattern, &filter->chains[PMU_FOCUS])
+        hash += hash_choice("--focus", *pattern);
+    pmu_each (pattern, &filter->chains[PMU_IGNORE])
+        hash += hash_choice("--ignore", *pattern);
+    return hash;
 }
 
 bool pmu_filter_names_tag(const struct pmu_filter *filter, const char *key)
@@ -101,6 +118,7 @@ static struct pmu_error *add_choice(struct pmu_condition *condition, const char 
             return pmu_misuse("--%s: '%s' is not a number, or a range such as 0-3", condition->key,
                               value);
     }
+    condition->hash += hash_choice(condition->key, value);
     choice.value = pmu_copy_string(value);
     pmu_vec_push(&condition->choices, choice);
     return NULL;
@@ -217,7 +235,7 @@ struct pmu_error *pmu_conditions_review(const struct pmu_conditions *conditions,
             pmu_put_match_hint(&hint, condition, choice->value);
             if (condition->kind == PMU_BY_EVENT && condition->was_asked)
                 return pmu_misuse("the input has no event '%s'%s", choice->value, hint.at);
-            pmu_notes_warn(notes, "nothing in the input has the %s '%s'%s", condition->key,
+            pmu_notes_warn(notes, PMU_NO_MATCH_WARNING "has the %s '%s'%s", condition->key,
                            choice->value, hint.at);
         }
     }

@@ -33,6 +33,9 @@ bool pmu_filter_picks_rows(const struct pmu_filter *filter);
 
 bool pmu_filter_looks_at_chains(const struct pmu_filter *filter);
 
+// Of --focus and --ignore, like the `hash` of a condition.
+uint32_t pmu_hash_chain_filters(const struct pmu_filter *filter);
+
 // Whether --where has a condition on this tag.
 bool pmu_filter_names_tag(const struct pmu_filter *filter, const char *key);
 
@@ -62,6 +65,7 @@ struct pmu_condition {
     enum pmu_filter_key kind;
     char *key; // the name of its tag or column
     PMU_VEC(struct pmu_alternative) choices;
+    uint32_t hash;            // of the key and the choices, in any order; 0 without choices
     bool was_asked;           // some input had the key
     struct pmu_strings found; // the first values that were asked about, for suggestions
 };
@@ -93,6 +97,11 @@ bool pmu_condition_holds_number(struct pmu_condition *condition, uint32_t value)
 // were, if they are few. Returns the text of `hint`.
 const char *pmu_put_match_hint(struct pmu_buffer *hint, const struct pmu_condition *condition,
                                const char *typed);
+
+// The words of the warnings that a filter matched nothing. A hint may follow a semicolon.
+#define PMU_NO_FRAME_WARNING "matches no function or module in any call chain"
+#define PMU_NO_MATCH_WARNING "nothing in the input "
+#define PMU_NO_RUN_WARNING "--where left no run"
 
 // Fails for an event or a key that no input had, and warns of other choices that matched nothing.
 PMU_MUST_CHECK struct pmu_error *pmu_conditions_review(const struct pmu_conditions *conditions,

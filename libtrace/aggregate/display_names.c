@@ -98,3 +98,52 @@ void pmu_note_qualifiers(struct pmu_display_names *names, const pmu_u32_vec *row
         pmu_notes_set(notes, key, "%s", lines.at[i]);
     }
 }
+
+// ---- Names of samples that are written as they come ----
+
+void pmu_streamed_names_deinit(struct pmu_streamed_names *names)
+{
+    pmu_strings_deinit(&names->texts);
+    pmu_vec_deinit(&names->functions);
+    pmu_vec_deinit(&names->shown);
+}
+
+struct text_ids {
+    uint32_t name, function;
+};
+
+static struct text_ids count_function(struct pmu_streamed_names *names,
+                                      const struct pmu_catalog *catalog, pmu_id id)
+{
+    const struct pmu_symbol *symbol = &catalog->symbols.at[id];
+    struct pmu_function_name function = {pmu_text(catalog, symbol->name),
+                                         pmu_text(catalog, symbol->qualifier), ""};
+    PMU_AUTO_BUFFER text = {0};
+    pmu_put_function_name(&text, function);
+    struct text_ids ids = {pmu_strings_intern(&names->texts, pmu_span_of(function.name))};
+    ids.function = pmu_strings_intern(&names->texts, pmu_buffer_span(&text));
+    pmu_vec_extend_to(&names->functions, names->texts.count);
+    pmu_vec_extend_to(&names->shown, names->texts.count);
+    names->functions.at[ids.name] += !names->functions.at[ids.function];
+    names->functions.at[ids.function] = 1;
+    return ids;
+}
+
+struct pmu_span pmu_streamed_name(struct pmu_streamed_names *names,
+                                  const struct pmu_catalog *catalog, pmu_id symbol)
+{
+    const struct pmu_symbol *symbols = catalog->symbols.at;
+    if (!symbols[symbol].qualifier || !symbols[symbol].name)
+        return pmu_strings_get(&catalog->strings, symbols[symbol].name);
+    if (names->catalog != catalog->serial)
+        names->symbols = 0;
+    names->catalog = catalog->serial;
+    for (; names->symbols < catalog->symbols.count; names->symbols++)
+        if (symbols[names->symbols].qualifier)
+            count_function(names, catalog, (pmu_id)names->symbols);
+    struct text_ids ids = count_function(names, catalog, symbol);
+    uint32_t *shown = &names->shown.at[ids.function];
+    if (!*shown)
+        *shown = names->functions.at[ids.name] > 1 ? ids.function : ids.name;
+    return names->texts.at[*shown];
+}

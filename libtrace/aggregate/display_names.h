@@ -37,3 +37,19 @@ void pmu_note_qualifiers(struct pmu_display_names *names, const pmu_u32_vec *row
                          struct pmu_notes *notes);
 
 #define PMU_QUALIFIER_NOTE "namesake("
+
+// The same for samples that are written as they come. A function shows its qualifier if another of
+// its name is known when it is first asked for, so no two look alike. A zeroed one is empty.
+struct pmu_streamed_names {
+    struct pmu_strings texts; // names, and names with qualifiers
+    pmu_u32_vec functions;    // by text: how many have that name; 1 for the text of one function
+    pmu_u32_vec shown;        // by the text of a function: the one that it is shown as, or 0
+    uint64_t catalog;         // its serial number
+    size_t symbols;           // how many of its symbols have been counted
+};
+
+void pmu_streamed_names_deinit(struct pmu_streamed_names *names);
+
+// The name of a symbol, or "". It lasts until the run ends.
+struct pmu_span pmu_streamed_name(struct pmu_streamed_names *names,
+                                  const struct pmu_catalog *catalog, pmu_id symbol);

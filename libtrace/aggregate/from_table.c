@@ -241,7 +241,7 @@ static struct pmu_error *read_notes(struct pmu_table_reader *reader)
     const struct pmu_notes *notes = &reader->table->notes;
     pmu_each (note, notes)
         if (!pmu_is_run_note(note->key) && !pmu_is_note_of_events(note->key, &aggregate->events))
-            pmu_notes_merge(&aggregate->notes, &(struct pmu_notes){note, 1});
+            pmu_copy_note(&aggregate->notes, note);
     if (reader->is_profile && !pmu_notes_find(notes, PMU_RUNS_NOTE) &&
         !pmu_notes_find(notes, PMU_UNCOUNTED_NOTE))
         pmu_notes_add(&aggregate->notes, PMU_UNCOUNTED_NOTE, 1);

@@ -49,6 +49,9 @@ static bool read_item(struct pmu_run_table *runs, struct pmu_run_group *group, s
         group->is_timed = true;
         return pmu_parse_u64(item, &group->elapsed_ns) && group->elapsed_ns <= INT64_MAX;
     }
+    if (pmu_span_take(&item, "loss="))
+        return pmu_span_cut(item, '=', &key, &value) &&
+               pmu_parse_u64(value, pmu_run_table_loss(runs, group, decode(&first, key)));
     if (pmu_span_is(item, UNKNOWN_SAMPLES))
         group->flags |= PMU_RUNS_LACK_SAMPLES;
     else if (pmu_span_is(item, INTERRUPTED))
@@ -150,6 +153,7 @@ static void add_outlined(struct pmu_run_table *into, const struct pmu_run_table 
                                    outline->has_slices ? group->start_ns : 0,
                                    group->elapsed_ns};
     keep_first_combination(into, copy, group);
+    pmu_run_table_add_losses(into, copy, group);
     for (size_t id = 1; id < outline->tags.count; id++) {
         const char *value = pmu_run_property(&group->tags, outline->tags.at[id].at);
         pmu_run_table_set(into, &copy->tags, outline->tags.at[id], pmu_span_of(value ? value : ""));
@@ -212,6 +216,7 @@ void pmu_condense_runs(const struct pmu_run_table *runs, const struct pmu_run_ou
             continue;
         }
         keep_first_combination(condensed, last, described->group);
+        pmu_run_table_add_losses(condensed, last, described->group);
         last->runs += described->group->runs;
         last->elapsed_ns += described->group->elapsed_ns;
     }
@@ -246,6 +251,11 @@ void pmu_write_run_notes(const struct pmu_run_table *runs, struct pmu_table *tab
         if (group->is_timed)
             pmu_putf(&text, " elapsed_ns=%" PRIu64, group->elapsed_ns);
         put_traits(&text, &condensed, group, &outline);
+        pmu_each (loss, &group->losses) {
+            pmu_put(&text, " loss=");
+            put_encoded(&text, loss->reason, '=');
+            pmu_putf(&text, "=%" PRIu64, loss->amount);
+        }
         if (pmu_combination_of(group))
             pmu_putf(&text, " " PMU_FACT_COMBINATION "=%u", pmu_combination_of(group));
         pmu_notes_set(&table->notes, key, "%s", pmu_buffer_text(&text));

@@ -1,5 +1,7 @@
 #include "libtrace/aggregate/runs.h"
 
+#include "libtrace/base/search.h"
+
 static const double longest_seconds = 1e9;
 
 const char *const pmu_noted_facts[] = {PMU_FACT_CPU,         PMU_FACT_CPUID,    PMU_FACT_SMT,
@@ -13,6 +15,7 @@ static const char *const kept_facts[] = {
 static void group_deinit(struct pmu_run_group *group)
 {
     pmu_vec_deinit(&group->events);
+    pmu_vec_deinit(&group->losses);
     pmu_vec_deinit(&group->tags);
     pmu_vec_deinit(&group->facts);
 }
@@ -35,6 +38,36 @@ void pmu_run_table_add_event(struct pmu_run_table *table, struct pmu_run_group *
                              struct pmu_span event)
 {
     pmu_vec_push(&group->events, pmu_strings_intern(&table->texts, event));
+}
+
+bool pmu_run_group_has_event(const struct pmu_run_group *group, uint32_t event)
+{
+    pmu_each (own, &group->events)
+        if (*own == event)
+            return true;
+    return false;
+}
+
+uint64_t *pmu_run_table_loss(struct pmu_run_table *table, struct pmu_run_group *group,
+                             struct pmu_span reason)
+{
+    struct pmu_run_loss loss = {pmu_strings_keep(&table->texts, reason)};
+    size_t at = PMU_FIRST_WHERE(i, group->losses.count,
+                                strcmp(group->losses.at[i].reason, loss.reason) >= 0);
+    if (at == group->losses.count || group->losses.at[at].reason != loss.reason) {
+        pmu_vec_push(&group->losses, loss);
+        struct pmu_run_loss *place = &group->losses.at[at];
+        memmove(place + 1, place, (group->losses.count - at - 1) * sizeof(loss));
+        *place = loss;
+    }
+    return &group->losses.at[at].amount;
+}
+
+void pmu_run_table_add_losses(struct pmu_run_table *table, struct pmu_run_group *group,
+                              const struct pmu_run_group *other)
+{
+    pmu_each (loss, &other->losses)
+        *pmu_run_table_loss(table, group, pmu_span_of(loss->reason)) += loss->amount;
 }
 
 void pmu_run_table_set(struct pmu_run_table *table, pmu_run_properties *properties,
@@ -91,6 +124,12 @@ struct pmu_run_group *pmu_run_table_add_run(struct pmu_run_table *table, const s
         if (remark->kind == PMU_REMARK_TAG && remark->key)
             pmu_run_table_set(table, &group->tags, catalog->strings.at[remark->key],
                               pmu_strings_get(&catalog->strings, remark->value));
+    pmu_each (loss, &catalog->losses) {
+        struct pmu_span reason = pmu_strings_get(&catalog->strings, loss->reason);
+        if (loss->amount && !pmu_is_total_of_filter(reason) &&
+            !pmu_span_starts(reason, PMU_WHOLE_RUN_NOTE))
+            *pmu_run_table_loss(table, group, reason) += loss->amount;
+    }
     const char *slice = pmu_run_fact(run, PMU_FACT_SLICE);
     if (slice)
         pmu_run_table_set(table, &group->tags, pmu_span_of(PMU_SLICE_TAG), pmu_span_of(slice));
@@ -125,6 +164,7 @@ struct pmu_run_group *pmu_run_table_add_copy(struct pmu_run_table *table,
     copy->kind = group->kind;
     pmu_each (event, &group->events)
         pmu_run_table_add_event(table, copy, pmu_strings_get(&from->texts, *event));
+    pmu_run_table_add_losses(table, copy, group);
     copy_properties(table, &copy->tags, &group->tags);
     copy_properties(table, &copy->facts, &group->facts);
     table->is_inferred |= from->is_inferred;

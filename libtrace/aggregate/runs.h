@@ -15,11 +15,36 @@
 // How many of the tables that were added up did not say how many runs they held.
 #define PMU_UNCOUNTED_NOTE "tables_of_unknown_runs"
 
-// Which slice of which run --time has left: see slices.h. It is a fact of the run, and a tag of its
-// group so that partial results keep it.
+// Which slice of which run filters have left: see slices.h. It is a fact of the run, and a tag of
+// its group so that partial results keep it.
 #define PMU_FACT_SLICE "slice"
 #define PMU_SLICE_TAG "#slice"
+#define PMU_WHOLE_RUN_NOTE "whole_run(" // how the keys of its notes start
+
 #define PMU_LOSS_COUNTS_FILTERED "counts_filtered_out"
+#define PMU_LOSS_HIDDEN_FRAMES "samples_with_hidden_frames"
+
+// Totals that are of some of the samples, and not of their runs.
+#define PMU_UNNAMED_NOTE "unsymbolized"
+#define PMU_TRUNCATED_NOTE "truncated_chains"
+
+// Whether a total says what filters have done. Any other loss is of the run as it was recorded.
+static inline bool pmu_is_total_of_filter(struct pmu_span key)
+{
+    return pmu_span_ends(key, PMU_LOSS_FILTERED) || pmu_span_is(key, PMU_LOSS_HIDDEN_FRAMES);
+}
+
+// Adds one note as pmu_notes_merge() does.
+static inline void pmu_copy_note(struct pmu_notes *into, const struct pmu_note *note)
+{
+    pmu_notes_merge(into, &(struct pmu_notes){(struct pmu_note *)note, 1});
+}
+
+static inline void pmu_replace_notes(struct pmu_notes *notes, struct pmu_notes others)
+{
+    pmu_notes_deinit(notes);
+    *notes = others;
+}
 
 // Marks a run that only carries warnings and losses, where there is no real one. It is not counted.
 #define PMU_FACT_PLACEHOLDER "placeholder"
@@ -30,6 +55,11 @@ struct pmu_run_property {
 };
 
 typedef PMU_VEC(struct pmu_run_property) pmu_run_properties;
+
+struct pmu_run_loss {
+    const char *reason; // belongs to the table
+    uint64_t amount;
+};
 
 // How well the number of runs in a group is known. Each is worse than the one before.
 enum pmu_run_count {
@@ -52,9 +82,10 @@ struct pmu_run_group {
     enum pmu_run_count certainty;
     unsigned flags;
     bool is_timed;
-    uint64_t start_ns;   // what --time cut off the start of each
-    uint64_t elapsed_ns; // of all together
-    pmu_u32_vec events;  // that they sampled, as ids of the table's texts
+    uint64_t start_ns;                   // what --time cut off the start of each
+    uint64_t elapsed_ns;                 // of all together
+    pmu_u32_vec events;                  // that they sampled, as ids of the table's texts
+    PMU_VEC(struct pmu_run_loss) losses; // of all together, in the order of their reasons
     pmu_run_properties tags;
     pmu_run_properties facts; // those that metrics depend on, such as the CPU
     // For metrics: how long its counters were enabled, or 0; and a number that is equal for the
@@ -89,6 +120,15 @@ bool pmu_run_table_has_tag(const struct pmu_run_table *table, const char *key);
 
 void pmu_run_table_add_event(struct pmu_run_table *table, struct pmu_run_group *group,
                              struct pmu_span event);
+
+// `event` is an id of the table's texts.
+bool pmu_run_group_has_event(const struct pmu_run_group *group, uint32_t event);
+
+// The amount of one of a group's losses, which starts as 0. The pointer holds until the next call.
+uint64_t *pmu_run_table_loss(struct pmu_run_table *table, struct pmu_run_group *group,
+                             struct pmu_span reason);
+void pmu_run_table_add_losses(struct pmu_run_table *table, struct pmu_run_group *group,
+                              const struct pmu_run_group *other);
 
 // Sets one of a group's tags or facts.
 void pmu_run_table_set(struct pmu_run_table *table, pmu_run_properties *properties,

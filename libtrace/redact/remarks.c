@@ -1,6 +1,7 @@
 // What is said about a run: its tags, facts, warnings and losses.
 #include <inttypes.h>
 
+#include "libtrace/aggregate/slices.h"
 #include "libtrace/redact/copy.h"
 #include "libtrace/redact/redactor.h"
 
@@ -14,7 +15,7 @@ static const char kept_facts[] = PMU_FACT_SOURCE
     " " PMU_FACT_CORE_OF_CPU " " PMU_FACT_SOCKET_OF_CPU " " PMU_FACT_SYSTEM_WIDE
     " " PMU_FACT_START_TIME " " PMU_FACT_ELAPSED " " PMU_FACT_WINDOW_START " " PMU_FACT_USER_TIME
     " " PMU_FACT_SYSTEM_TIME " " PMU_FACT_REPEATS " " PMU_FACT_MAX_RSS " " PMU_FACT_ROUND
-    " " PMU_FACT_COMBINATION
+    " " PMU_FACT_COMBINATION " " PMU_FACT_SLICE
     " cpus_available total_memory_kb caches cache_line_size hybrid_cpus cpu_pmu_capabilities"
     " pmu_capabilities measured_cpus sample_duration elapsed_spread_pct passes call_count"
     " cpu_type cpu_clock interrupted late_records overhead_pct unsampled_elapsed warmup_elapsed";
@@ -99,7 +100,8 @@ static void copy_facts(struct pmu_copy *copy)
     for (pmu_id id = 1; id < catalog->remarks.count; id++) {
         const struct pmu_remark *remark = &catalog->remarks.at[id];
         const char *key = pmu_text(catalog, remark->key), *value = pmu_text(catalog, remark->value);
-        if (remark->kind == PMU_REMARK_TAG || !pmu_run_remark_holds(copy->from, id))
+        if (remark->kind == PMU_REMARK_TAG || !pmu_run_remark_holds(copy->from, id) ||
+            pmu_has_hash_of_filter(key, value))
             continue;
         if (remark->kind == PMU_REMARK_HISTORY) {
             pmu_count_dropped(copy, "history", strcmp(value, PMU_REDACTION_HISTORY) != 0);
@@ -149,6 +151,7 @@ void pmu_copy_remarks(struct pmu_copy *copy, uint64_t run_number, bool is_one_fi
     copy_tags(copy, run_number, is_one_file);
     copy_facts(copy);
     pmu_each (loss, &catalog->losses)
-        pmu_run_add_loss(copy->to, pmu_text(catalog, loss->reason), loss->event, loss->amount);
+        if (!pmu_has_hash_of_filter(pmu_text(catalog, loss->reason), ""))
+            pmu_run_add_loss(copy->to, pmu_text(catalog, loss->reason), loss->event, loss->amount);
     store_dropped(copy);
 }

@@ -1,6 +1,7 @@
 // Tables and partial results.
 #include "libtrace/aggregate/cells.h"
 #include "libtrace/aggregate/run_notes.h"
+#include "libtrace/aggregate/slices.h"
 #include "libtrace/redact/copy.h"
 
 // Those whose keys are names, addresses and tags. A table of samples, code or --info has more.
@@ -27,6 +28,8 @@ static const char *redact_name(struct pmu_copy *copy, const char *text)
 
 static const char *redact_key(struct pmu_copy *copy, const char *column, const char *text)
 {
+    if (pmu_has_hash_of_filter(column, text))
+        return "";
     if (pmu_is_listed(column, name_columns))
         return redact_name(copy, text);
     if (pmu_is_listed(column, module_columns))
@@ -70,6 +73,8 @@ static void copy_qualifier(struct pmu_copy *copy, const struct pmu_note *note, s
 static void copy_note(struct pmu_copy *copy, const struct pmu_note *note, struct pmu_notes *to)
 {
     double number;
+    if (pmu_has_hash_of_filter(note->key, ""))
+        return;
     if (note->kind == PMU_NOTE_TOTAL) {
         pmu_notes_add(to, redact_name(copy, note->key), note->total);
     } else if (note->kind == PMU_NOTE_WARNING) {

@@ -2,8 +2,13 @@
 
 #include <inttypes.h>
 
+#include "libtrace/aggregate/conditions.h"
 #include "libtrace/aggregate/slices.h"
 #include "libtrace/model/trace_findings.h"
+
+// The warnings of losses have their totals before or after these words.
+#define LOST_WORDS " records were lost while recording, beside "
+#define THROTTLED_WORDS "the kernel throttled sampling "
 
 enum {
     MATTERS = 100, // a loss of one part in so many can change a conclusion
@@ -16,7 +21,10 @@ struct accountant {
     struct pmu_notes *notes;
     struct pmu_run_table *runs;
     uint64_t samples, counts, tables; // of the run
-    uint64_t all_samples;             // with those that were filtered out
+    struct pmu_notes all; // the samples and losses of all inputs, be they runs or tables
+    uint64_t inputs;
+    struct pmu_notes
+        misses; // for each warning that a filter matched nothing, how many inputs had it
 };
 
 static struct accountant *accountant_of(struct pmu_sink *sink)
@@ -38,31 +46,65 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
     return pmu_send_counts(sink->next, run, counts, count);
 }
 
+// ---- The warnings of inputs ----
+
+// Where the words start that say that a filter matched nothing, or NULL.
+static const char *find_miss(const char *warning)
+{
+    if (strstr(warning, PMU_NO_FRAME_WARNING))
+        return warning;
+    return strstr(warning, PMU_NO_MATCH_WARNING) ?: strstr(warning, PMU_NO_RUN_WARNING);
+}
+
+// Whether a warning of an input holds for whatever that input is merged with. One of losses is made
+// anew from all totals. That a filter matched nothing holds only if it did so in every input.
+static bool always_holds(struct accountant *accountant, const char *warning, bool is_new)
+{
+    const char *miss = find_miss(warning);
+    if (miss && is_new) {
+        PMU_AUTO_FREE char *without_hint = pmu_span_copy(pmu_span(miss, strcspn(miss, ";")));
+        pmu_notes_add(&accountant->misses, without_hint, 1);
+    }
+    return !miss && !strstr(warning, LOST_WORDS) && !strstr(warning, THROTTLED_WORDS);
+}
+
+// Accounts for the notes of a table or a partial result, and returns those that go on with it.
+// pmu-lbr's has them twice.
+static struct pmu_notes take_notes(struct accountant *accountant, const struct pmu_notes *notes)
+{
+    bool is_first = !accountant->tables++;
+    struct pmu_notes passed = {0};
+    pmu_each (note, notes) {
+        if (note->kind == PMU_NOTE_TOTAL && is_first)
+            pmu_copy_note(&accountant->all, note);
+        bool is_warning = note->kind == PMU_NOTE_WARNING;
+        bool holds = !is_warning || always_holds(accountant, note->text, is_first);
+        if (is_warning && holds)
+            pmu_copy_note(accountant->notes, note);
+        if (holds || accountant->sink.wants & PMU_WANT_COPY)
+            pmu_copy_note(&passed, note);
+    }
+    return passed;
+}
+
 static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
                                     const struct pmu_table *table)
 {
-    struct accountant *accountant = accountant_of(sink);
-    accountant->tables++;
-    pmu_notes_merge_warnings(accountant->notes, &table->notes);
-    return pmu_send_table(sink->next, run, table);
+    PMU_AUTO(pmu_notes_deinit)
+    struct pmu_notes notes = take_notes(accountant_of(sink), &table->notes);
+    struct pmu_table view = *table;
+    view.notes = notes;
+    return pmu_send_table(sink->next, run, &view);
 }
 
 static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *run,
                                         struct pmu_aggregate *aggregate)
 {
-    struct accountant *accountant = accountant_of(sink);
-    accountant->tables++;
-    pmu_notes_merge_warnings(accountant->notes, &aggregate->notes);
+    pmu_replace_notes(&aggregate->notes, take_notes(accountant_of(sink), &aggregate->notes));
     return pmu_send_aggregate(sink->next, run, aggregate);
 }
 
-static bool was_sampled(const struct pmu_run *run)
-{
-    for (size_t id = 1; id < run->catalog.events.count; id++)
-        if (run->catalog.events.at[id].kind == PMU_EVENT_SAMPLED)
-            return true;
-    return false;
-}
+// ---- Runs ----
 
 static void add_totals(struct accountant *accountant, const struct pmu_run *run)
 {
@@ -75,7 +117,7 @@ static void add_totals(struct accountant *accountant, const struct pmu_run *run)
         pmu_notes_add(notes, PMU_FAILED_RUNS_NOTE, 1);
     if (accountant->runs)
         pmu_run_table_add_run(accountant->runs, run);
-    if (was_sampled(run)) {
+    if (!pmu_run_only_counts(run)) {
         pmu_notes_add(notes, "samples", accountant->samples);
         pmu_notes_add(notes, PMU_LOSS_LOST, 0);
     }
@@ -90,14 +132,18 @@ static void add_totals(struct accountant *accountant, const struct pmu_run *run)
 
 static void add_losses(struct accountant *accountant, const struct pmu_run *run)
 {
-    pmu_each (loss, &run->catalog.losses)
-        if (loss->amount)
-            pmu_notes_add(accountant->notes, pmu_text(&run->catalog, loss->reason), loss->amount);
-    accountant->all_samples += accountant->samples + pmu_run_loss(run, PMU_LOSS_FILTERED);
+    pmu_each (loss, &run->catalog.losses) {
+        if (!loss->amount)
+            continue;
+        pmu_notes_add(accountant->notes, pmu_text(&run->catalog, loss->reason), loss->amount);
+        pmu_notes_add(&accountant->all, pmu_text(&run->catalog, loss->reason), loss->amount);
+    }
+    pmu_notes_add(&accountant->all, "samples", accountant->samples);
 }
 
-static void add_remarks(struct pmu_notes *notes, const struct pmu_run *run)
+static void add_remarks(struct accountant *accountant, const struct pmu_run *run)
 {
+    struct pmu_notes *notes = accountant->notes;
     for (const char *const *fact = pmu_noted_facts; *fact; fact++) {
         const char *value = pmu_run_fact(run, *fact);
         if (value && *value)
@@ -106,7 +152,8 @@ static void add_remarks(struct pmu_notes *notes, const struct pmu_run *run)
     const char *file = pmu_run_tag(run, PMU_TAG_FILE);
     bool has_name = file && *file && strcmp(file, PMU_STANDARD_INPUT_NAME) != 0;
     pmu_each (remark, &run->catalog.remarks)
-        if (remark->kind == PMU_REMARK_WARNING)
+        if (remark->kind == PMU_REMARK_WARNING &&
+            always_holds(accountant, pmu_text(&run->catalog, remark->value), true))
             pmu_notes_warn(notes, "%s%s%s", has_name ? file : "", has_name ? ": " : "",
                            pmu_text(&run->catalog, remark->value));
 }
@@ -118,31 +165,55 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
     if (!accountant->tables || accountant->samples || accountant->counts)
         add_totals(accountant, run);
     add_losses(accountant, run);
-    add_remarks(accountant->notes, run);
+    add_remarks(accountant, run);
+    accountant->inputs++;
     accountant->samples = accountant->counts = accountant->tables = 0;
     return pmu_send_end(sink->next, run);
 }
 
-static struct pmu_error *finish(struct pmu_sink *sink)
+// ---- All inputs ----
+
+// A loss is of the whole of its run. But the samples of runs that were dropped are no measure of
+// it, and the totals do not tell them from the others that were filtered out.
+static void warn_of_losses(const struct pmu_notes *all, struct pmu_notes *notes)
 {
-    struct pmu_notes *notes = accountant_of(sink)->notes;
-    uint64_t samples = accountant_of(sink)->all_samples - pmu_notes_total(notes, PMU_LOSS_FILTERED);
-    pmu_count_whole_runs_once(notes);
-    samples += pmu_notes_total(notes, PMU_LOSS_FILTERED);
-    uint64_t lost = pmu_notes_total(notes, PMU_LOSS_LOST);
-    uint64_t throttled = pmu_notes_total(notes, PMU_LOSS_THROTTLED);
+    uint64_t samples = pmu_notes_total(all, "samples");
+    if (!pmu_notes_total(all, PMU_RUNS_FILTERED_NOTE) &&
+        !pmu_notes_total(notes, PMU_RUNS_FILTERED_NOTE))
+        samples += pmu_notes_total(all, PMU_LOSS_FILTERED);
+    uint64_t lost = pmu_notes_total(all, PMU_LOSS_LOST);
+    uint64_t throttled = pmu_notes_total(all, PMU_LOSS_THROTTLED);
     if (lost && lost >= samples / MATTERS)
         pmu_notes_warn(
             notes,
-            "%" PRIu64 " records were lost while recording, beside %" PRIu64
+            "%" PRIu64 LOST_WORDS "%" PRIu64
             " samples kept, so totals are too low; record with a larger -m or a lower rate",
             lost, samples);
     if (throttled && throttled >= samples / MATTERS / SAMPLES_PER_THROTTLE)
         pmu_notes_warn(notes,
-                       "the kernel throttled sampling %" PRIu64
-                       " times, so totals are too low; record at a lower rate",
+                       THROTTLED_WORDS "%" PRIu64
+                                       " times, so totals are too low; record at a lower rate",
                        throttled);
+}
+
+static struct pmu_error *finish(struct pmu_sink *sink)
+{
+    struct accountant *accountant = accountant_of(sink);
+    pmu_each (miss, &accountant->misses)
+        if (miss->total >= accountant->inputs)
+            pmu_notes_warn(accountant->notes, "%s", miss->key);
+    pmu_count_whole_runs_once(accountant->notes);
+    pmu_count_whole_runs_once(&accountant->all);
+    pmu_notes_merge_warnings(accountant->notes, &accountant->all);
+    warn_of_losses(&accountant->all, accountant->notes);
     return pmu_send_finish(sink->next);
+}
+
+static void destroy(struct pmu_sink *sink)
+{
+    pmu_notes_deinit(&accountant_of(sink)->all);
+    pmu_notes_deinit(&accountant_of(sink)->misses);
+    free(sink);
 }
 
 struct pmu_sink *pmu_accountant_create(struct pmu_notes *notes, struct pmu_run_table *runs,
@@ -155,7 +226,7 @@ struct pmu_sink *pmu_accountant_create(struct pmu_notes *notes, struct pmu_run_t
         .aggregate = take_aggregate,
         .end = end,
         .finish = finish,
-        .destroy = pmu_sink_free,
+        .destroy = destroy,
     };
     struct accountant *accountant = PMU_NEW(struct accountant);
     *accountant = (struct accountant){{&ops, next, next->wants}, notes, runs};

@@ -1,13 +1,11 @@
 #include "libtrace/stages/callers.h"
 
-#include "libtrace/aggregate/slices.h"
+#include "libtrace/aggregate/runs.h"
 #include "libtrace/model/waits.h"
 #include "libtrace/stages/chain_check.h"
 #include "libtrace/stages/chain_filter.h"
 
-#define TRUNCATED_NOTE "truncated_chains"
 #define REMEDY_NOTE "for_whole_chains"
-#define LOSS_SHORTENED "samples_with_hidden_frames"
 
 // Shares of an event, in percent. A program with frame pointers spends a few percent in libraries
 // without them, which is worth a remark and seldom changes the order of its callers.
@@ -73,7 +71,7 @@ static void count_truncated(struct stage *stage, const struct pmu_batch *batch, 
         truncated += causes[row] && (!keep || keep[row]);
     }
     if (truncated)
-        pmu_notes_add(stage->notes, TRUNCATED_NOTE, truncated);
+        pmu_notes_add(stage->notes, PMU_TRUNCATED_NOTE, truncated);
 }
 
 static struct pmu_error *send_filtered(struct stage *stage, struct pmu_run *run,
@@ -164,7 +162,7 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
         add_event(stage, &run->catalog, id);
     pmu_run_add_loss(run, PMU_LOSS_FILTERED, 0, stage->samples_dropped);
     pmu_run_add_loss(run, PMU_LOSS_COUNTS_FILTERED, 0, stage->counts_dropped);
-    pmu_run_add_loss(run, LOSS_SHORTENED, 0, stage->filter.shortened);
+    pmu_run_add_loss(run, PMU_LOSS_HIDDEN_FRAMES, 0, stage->filter.shortened);
     stage->samples_dropped = stage->counts_dropped = 0;
     pmu_vec_deinit(&stage->by_event);
     pmu_chain_check_deinit(&stage->check);

@@ -177,7 +177,7 @@ void pmu_chain_filter_review(const struct pmu_chain_filter *filter, struct pmu_n
 {
     pmu_each (pattern, &filter->patterns)
         if (!pattern->has_matched)
-            pmu_notes_warn(notes, "%s '%s' matches no function or module in any call chain%s",
+            pmu_notes_warn(notes, "%s '%s' " PMU_NO_FRAME_WARNING "%s",
                            pmu_chain_option_name(pattern->option), pattern->text,
                            filter->sees_inlined ? "" : PMU_INLINING_HINT);
 }

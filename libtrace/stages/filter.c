@@ -1,10 +1,11 @@
 #include "libtrace/stages/filter.h"
 
-#include "libtrace/aggregate/conditions.h"
-#include "libtrace/aggregate/slices.h"
+#include <xxhash.h>
+
 #include "libtrace/model/names.h"
 #include "libtrace/model/waits.h"
 #include "libtrace/stages/filter_table.h"
+#include "libtrace/stages/time_window.h"
 #include "libtrace/stream/samples.h"
 #include "libtrace/tracepoints/fields.h"
 
@@ -18,13 +19,12 @@ typedef PMU_VEC(uint8_t) verdict_vec;
 
 struct filter_run {
     enum verdict verdict; // it begins downstream only once it is to be kept
+    bool is_carrier;
     verdict_vec events, threads, locations;
+    uint32_t hash_of_values;            // of each --where that is on its samples, and not on a tag
+    uint64_t samples, counts, checksum; // of all that came
     uint64_t samples_dropped, counts_dropped;
-    uint64_t samples, counts, checksum; // of all that came, under --time
-    bool has_samples, has_timed_waits;
-    bool has_sample_conditions; // some --where is on its samples, and not on a tag
-    uint64_t last_interval;     // its end, or 0
-    uint64_t last_interval_before, last_interval_within; // of the time window
+    struct pmu_window_cut time;
     PMU_VEC(struct pmu_count) totals; // of the whole run, until its length is known
 };
 
@@ -33,11 +33,12 @@ struct filter {
     struct pmu_conditions conditions;
     struct pmu_time_window time;
     struct pmu_notes *notes;
-    bool picks_rows; // and not only whole runs
+    struct pmu_slice cut; // what it leaves of any run
+    bool picks_rows;      // and not only whole runs
     bool has_rows_in_time;
     bool cuts_totals; // the window is only part of a run that has nothing but totals
     uint64_t runs_kept;
-    struct pmu_list dropped_tags; // the keys of the runs that were dropped
+    struct pmu_strings dropped_tags; // the keys of the runs that were dropped
     struct filter_run run;
     struct pmu_batch whole, kept;
 };
@@ -66,6 +67,8 @@ static void filter_run_reset(struct filter_run *run)
     *run = (struct filter_run){0};
 }
 
+// ---- Runs ----
+
 static struct pmu_error *keep_run(struct filter *filter, struct pmu_run *run)
 {
     filter->run.verdict = KEEP;
@@ -88,9 +91,10 @@ static struct pmu_error *decide_on_run(struct filter *filter, struct pmu_run *ru
     for (size_t i = PMU_BY_TAG; i < filter->conditions.count; i++) {
         struct pmu_condition *condition = &filter->conditions.at[i];
         if (is_on_samples(condition, run))
-            filter->run.has_sample_conditions = condition->was_asked = true;
+            filter->run.hash_of_values += condition->hash;
         else
             holds &= pmu_condition_holds(condition, pmu_run_tag(run, condition->key));
+        condition->was_asked |= is_on_samples(condition, run);
     }
     filter->run.verdict = DROP;
     return holds ? keep_run(filter, run) : NULL;
@@ -100,8 +104,11 @@ static struct pmu_error *begin(struct pmu_sink *sink, struct pmu_run *run)
 {
     (void)run;
     filter_run_reset(&filter_of(sink)->run);
+    filter_of(sink)->run.time.window = filter_of(sink)->time;
     return NULL;
 }
+
+// ---- Samples ----
 
 static bool event_passes(struct filter *filter, const struct pmu_run *run, pmu_id id)
 {
@@ -177,34 +184,10 @@ static struct pmu_error *select_by_values(struct filter *filter, struct pmu_run 
     return NULL;
 }
 
-// When a wait began, in nanoseconds from the start of the run. It ended at `end`.
-static uint64_t start_of_wait(const struct pmu_batch *batch, size_t row, uint64_t end)
-{
-    return end - PMU_MIN(end, batch->period[row]);
-}
-
-// Leaves of each wait the part that lies within --time.
-static void cut_waits(const struct filter *filter, const struct pmu_run *run,
-                      struct pmu_batch *batch)
-{
-    uint64_t start = 0;
-    pmu_run_fact_u64(run, PMU_FACT_START_TIME, &start);
-    for (size_t i = 0; i < batch->count; i++) {
-        if (!pmu_is_wait(batch, i))
-            continue;
-        uint64_t since = batch->time[i] - PMU_MIN(start, batch->time[i]);
-        uint64_t end = PMU_MIN(since, filter->time.to);
-        batch->period[i] = end - PMU_MAX(start_of_wait(batch, i, since), filter->time.from);
-        batch->time[i] = start + end;
-    }
-}
-
 static struct pmu_error *select_samples(struct filter *filter, const struct pmu_run *run,
                                         const struct pmu_batch *batch, bool *keep)
 {
     struct filter_run *state = &filter->run;
-    uint64_t start = 0;
-    pmu_run_fact_u64(run, PMU_FACT_START_TIME, &start);
     for (size_t i = 0; i < batch->count; i++) {
         pmu_id event = batch->event[i];
         if (!passes(filter, run, &state->events, event_passes, event))
@@ -216,97 +199,67 @@ static struct pmu_error *select_samples(struct filter *filter, const struct pmu_
                 return lacks(run, event, "--cpu", "CPU");
             keep[i] &= pmu_condition_holds_number(by(filter, PMU_BY_CPU), batch->cpu[i]);
         }
-        if (filter->time.is_set) {
-            if (!pmu_event_has(&run->catalog, event, PMU_FIELD_TIME))
-                return lacks(run, event, "--time", "time");
-            uint64_t since = batch->time[i] - PMU_MIN(start, batch->time[i]);
-            bool is_within = filter->time.from <= since && since < filter->time.to;
-            if (pmu_is_wait(batch, i)) {
-                is_within =
-                    filter->time.from < since && start_of_wait(batch, i, since) < filter->time.to;
-                state->has_timed_waits = true;
-            }
-            filter->has_rows_in_time |= is_within;
-            keep[i] &= is_within;
-        }
+        if (filter->time.is_set && !pmu_event_has(&run->catalog, event, PMU_FIELD_TIME))
+            return lacks(run, event, "--time", "time");
     }
+    if (filter->time.is_set)
+        pmu_window_select(&state->time, run, batch, keep);
     return NULL;
-}
-
-// The sum does not depend on the order of the samples, or on how they are batched.
-static void add_to_checksum(struct filter_run *state, const struct pmu_batch *batch)
-{
-    state->samples += batch->count;
-    for (size_t i = 0; i < batch->count; i++)
-        state->checksum += batch->period[i];
-    for (size_t i = 0; pmu_batch_has(batch, PMU_FIELD_TIME) && i < batch->count; i++)
-        state->checksum += batch->time[i];
 }
 
 static struct pmu_error *take_samples(struct pmu_sink *sink, struct pmu_run *run,
                                       const struct pmu_batch *batch)
 {
     struct filter *filter = filter_of(sink);
+    struct filter_run *state = &filter->run;
     PMU_TRY(decide_on_run(filter, run));
-    if (filter->time.is_set)
-        add_to_checksum(&filter->run, batch);
-    if (filter->run.verdict == DROP) {
-        filter->run.samples_dropped += pmu_batch_samples(batch);
-        return NULL;
-    }
-    filter->run.has_samples = true;
-    if (!filter->picks_rows && !filter->run.has_sample_conditions)
-        return pmu_send_samples(sink->next, run, batch);
-    if (!filter->picks_rows && sink->wants & PMU_WANT_COPY) {
+    if (!filter->picks_rows && state->hash_of_values && sink->wants & PMU_WANT_COPY) {
         PMU_TRY(pmu_batch_complete(batch, &run->catalog, PMU_ALL_FIELDS, &filter->whole));
         batch = &filter->whole;
     }
+    uint64_t samples = pmu_batch_samples(batch);
+    bool picks_rows = filter->picks_rows || state->hash_of_values;
+    state->samples += samples;
+    for (size_t row = 0; picks_rows && row < batch->count; row++)
+        state->checksum += batch->period[row];
+    if (state->verdict == DROP)
+        return NULL;
+    if (!picks_rows)
+        return pmu_send_samples(sink->next, run, batch);
     PMU_AUTO_FREE bool *keep = pmu_alloc(batch->count, sizeof(*keep));
     PMU_TRY(select_samples(filter, run, batch, keep));
     PMU_TRY(select_by_values(filter, run, batch, keep));
-    if (!memchr(keep, false, batch->count) && !filter->run.has_timed_waits)
+    if (!memchr(keep, false, batch->count) && !state->time.has_waits)
         return pmu_send_samples(sink->next, run, batch);
     pmu_batch_reset(&filter->kept, 0);
     pmu_batch_append(&filter->kept, batch, keep);
-    if (filter->run.has_timed_waits)
-        cut_waits(filter, run, &filter->kept);
-    filter->run.samples_dropped += pmu_batch_samples(batch) - pmu_batch_samples(&filter->kept);
+    if (state->time.has_waits)
+        pmu_window_cut_waits(&state->time, run, &filter->kept);
+    state->samples_dropped += samples - pmu_batch_samples(&filter->kept);
     return pmu_send_samples(sink->next, run, &filter->kept);
 }
 
-// An interval belongs to the window if it ends there.
-static bool interval_passes(struct filter *filter, const struct pmu_count *count)
-{
-    struct filter_run *state = &filter->run;
-    if (count->time > filter->time.to)
-        return false;
-    bool is_within = count->time > filter->time.from;
-    uint64_t *last = is_within ? &state->last_interval_within : &state->last_interval_before;
-    *last = PMU_MAX(*last, count->time);
-    filter->has_rows_in_time |= is_within;
-    return is_within;
-}
+// ---- Counts and the rest ----
 
-// perf stat --per-thread names a place COMM-TID.
-static bool place_passes(struct filter *filter, const char *place)
-{
-    const char *dash = strrchr(place, '-');
-    PMU_AUTO_FREE char *comm = dash ? pmu_span_copy(pmu_span(place, (size_t)(dash - place))) : NULL;
-    bool passes = pmu_condition_holds(by(filter, PMU_BY_COMM), comm);
-    passes &= pmu_condition_holds(by(filter, PMU_BY_TID), dash ? dash + 1 : NULL);
-    return passes;
-}
-
+// The keys give a count the same values here as in a report.
 static bool count_passes(struct filter *filter, const struct pmu_run *run,
                          const struct pmu_count *count)
 {
     bool keep = passes(filter, run, &filter->run.events, event_passes, count->event);
-    keep &= pmu_condition_holds_number(by(filter, PMU_BY_CPU), count->cpu);
-    keep &= place_passes(filter, pmu_text(&run->catalog, count->place));
-    keep &= !filter->time.is_set || !(count->parts & PMU_COUNT_HAS_TIME) ||
-            interval_passes(filter, count);
-    return keep && !filters_by(filter, PMU_BY_PID) && !filters_by(filter, PMU_BY_MODULE) &&
-           !filters_by(filter, PMU_BY_SYMBOL) && !filter->run.has_sample_conditions;
+    for (enum pmu_filter_key kind = PMU_BY_COMM; kind < PMU_BY_TAG; kind++) {
+        if (!filters_by(filter, kind))
+            continue;
+        struct pmu_key key = pmu_key_named(by(filter, kind)->key);
+        struct pmu_key_output value = {0};
+        if (key.of_count)
+            key.of_count(&value, run, count);
+        keep &= pmu_condition_holds(by(filter, kind),
+                                    value.text.count ? pmu_buffer_text(&value.text) : NULL);
+        pmu_buffer_deinit(&value.text);
+    }
+    if (filter->time.is_set && count->parts & PMU_COUNT_HAS_TIME)
+        keep &= pmu_window_holds_interval(&filter->run.time, count->time);
+    return keep && !filter->run.hash_of_values;
 }
 
 static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
@@ -318,8 +271,6 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
     filter->run.counts += count;
     for (size_t i = 0; i < count; i++) {
         filter->run.checksum += (uint64_t)counts[i].value.digits + counts[i].time;
-        if (counts[i].parts & PMU_COUNT_HAS_TIME)
-            filter->run.last_interval = PMU_MAX(filter->run.last_interval, counts[i].time);
         if (filter->run.verdict != KEEP || !count_passes(filter, run, &counts[i]))
             filter->run.counts_dropped++;
         else if (filter->time.is_set && !(counts[i].parts & PMU_COUNT_HAS_TIME))
@@ -341,6 +292,7 @@ static struct pmu_error *take_records(struct pmu_sink *sink, struct pmu_run *run
 // A table or an aggregate has runs of its own, so its carrier stays.
 static struct pmu_error *keep_carrier(struct filter *filter, struct pmu_run *run)
 {
+    filter->run.is_carrier = true;
     if (filter->time.is_set)
         return pmu_fail("--time cannot apply to a table; filter where it is made");
     return filter->run.verdict == KEEP ? NULL : keep_run(filter, run);
@@ -361,109 +313,80 @@ static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *r
     PMU_TRY(keep_carrier(filter_of(sink), run));
     PMU_AUTO_AGGREGATE kept = {0};
     pmu_aggregate_init(&kept);
-    PMU_TRY(pmu_filter_aggregate(&filter_of(sink)->conditions, aggregate, &kept));
+    PMU_AUTO_SUBSET subset = pmu_subset_of(aggregate);
+    PMU_TRY(pmu_filter_aggregate(&filter_of(sink)->conditions, aggregate, true, &subset, &kept));
+    pmu_note_dropped_rows(&kept.notes, &subset, aggregate->rows.count - kept.rows.count);
     return pmu_send_aggregate(sink->next, run, &kept);
 }
 
-static bool window_holds_run(const struct filter *filter, const struct pmu_run *run)
+// ---- The end of a run ----
+
+// What the filter leaves of the run at hand. False if it takes or drops that whole.
+static bool find_slice(const struct filter *filter, const struct pmu_run *run,
+                       struct pmu_slice *slice)
 {
-    double start = 0, elapsed = 0;
-    pmu_run_fact_real(run, PMU_FACT_WINDOW_START, &start);
-    return (double)filter->time.from / 1e9 <= start &&
-           (filter->time.to == UINT64_MAX || (pmu_run_fact_real(run, PMU_FACT_ELAPSED, &elapsed) &&
-                                              start + elapsed <= (double)filter->time.to / 1e9));
+    // The hash must not depend on what is read of the samples, as their start time does.
+    double time = 0;
+    if (!pmu_run_fact_real(run, PMU_FACT_ELAPSED, &time))
+        pmu_run_fact_real(run, PMU_FACT_START_TIME, &time);
+    const char *earlier = pmu_run_fact(run, PMU_FACT_SLICE) ?: "";
+    const struct filter_run *state = &filter->run;
+    const uint64_t totals[] = {state->samples, state->counts, state->checksum,
+                               pmu_run_loss(run, PMU_LOSS_LOST),
+                               pmu_run_loss(run, PMU_LOSS_THROTTLED)};
+    *slice = filter->cut;
+    slice->run = XXH64(totals, sizeof(totals),
+                       XXH64(earlier, strlen(earlier), pmu_hash_row(&time, sizeof(time))));
+    slice->rows += state->hash_of_values;
+    return !state->is_carrier && (filter->time.is_set || slice->rows || slice->events);
+}
+
+// What is filtered out is the whole run less what is kept, so it too repeats the whole run.
+static void mark_slice(const struct filter *filter, struct pmu_run *run, struct pmu_slice slice)
+{
+    PMU_AUTO(pmu_notes_deinit) struct pmu_notes repeated = {0};
+    pmu_each (loss, &run->catalog.losses)
+        pmu_note_whole_run(&repeated, slice, pmu_text(&run->catalog, loss->reason), loss->amount);
+    pmu_note_whole_run(&repeated, slice, PMU_LOSS_FILTERED, filter->run.samples);
+    pmu_note_whole_run(&repeated, slice, PMU_LOSS_COUNTS_FILTERED, filter->run.counts);
+    pmu_each (note, &repeated)
+        pmu_run_add_loss(run, note->key, 0, note->total);
+    pmu_window_fit_slice(&filter->run.time, &slice);
+    PMU_AUTO_FREE char *text = pmu_cut_slice(pmu_run_fact(run, PMU_FACT_SLICE), slice);
+    pmu_run_set_fact(run, PMU_FACT_SLICE, "%s", text);
 }
 
 // A count of a whole run cannot be cut.
-static struct pmu_error *send_totals(struct filter *filter, struct pmu_run *run)
+static struct pmu_error *apply_window(struct filter *filter, struct pmu_run *run)
 {
     struct filter_run *state = &filter->run;
-    if (!state->totals.count)
-        return NULL;
-    if (window_holds_run(filter, run)) {
-        filter->has_rows_in_time = true;
+    filter->has_rows_in_time |= state->time.has_rows;
+    if (pmu_window_holds_run(&state->time, run)) {
+        filter->has_rows_in_time |= state->totals.count > 0;
         return pmu_send_counts(filter->sink.next, run, state->totals.at, state->totals.count);
     }
     state->counts_dropped += state->totals.count;
-    filter->cuts_totals |= !state->has_samples && !state->last_interval;
+    filter->cuts_totals |= state->totals.count && !state->samples && !state->time.last_interval;
+    pmu_window_shorten_run(&state->time, run);
     return NULL;
-}
-
-// Makes the run's times those of the window, so that rates stay right.
-static void shorten_run(const struct filter *filter, struct pmu_run *run)
-{
-    for (const struct pmu_usage_fact *fact = pmu_usage_facts; fact->key; fact++)
-        if (pmu_run_fact(run, fact->key))
-            pmu_run_set_fact(run, fact->key, "%s", "");
-    double from = (double)filter->time.from / 1e9, to = (double)filter->time.to / 1e9, elapsed;
-    double earlier_cut = 0;
-    pmu_run_fact_real(run, PMU_FACT_WINDOW_START, &earlier_cut);
-    bool is_timed = pmu_run_fact_real(run, PMU_FACT_ELAPSED, &elapsed);
-    const struct filter_run *state = &filter->run;
-    if (state->last_interval_within || (state->last_interval && !state->has_samples)) {
-        from = (double)state->last_interval_before / 1e9;
-        to = (double)state->last_interval_within / 1e9;
-        is_timed = true;
-    } else if (is_timed) {
-        to = PMU_MIN(to, earlier_cut + elapsed);
-    }
-    from = PMU_MAX(from, earlier_cut);
-    if (is_timed || from > earlier_cut)
-        pmu_run_set_fact(run, PMU_FACT_WINDOW_START, "%.9f", from);
-    if (is_timed)
-        pmu_run_set_fact(run, PMU_FACT_ELAPSED, "%.9f", PMU_MAX(to - from, 0));
-}
-
-static struct pmu_slice slice_of(const struct filter *filter, const struct pmu_run *run)
-{
-    double elapsed = 0;
-    uint64_t start = 0, hash = filter->run.samples + filter->run.counts;
-    pmu_run_fact_real(run, PMU_FACT_ELAPSED, &elapsed);
-    pmu_run_fact_u64(run, PMU_FACT_START_TIME, &start);
-    hash = pmu_hash_mix(pmu_hash_mix(hash, filter->run.checksum), start);
-    hash = pmu_hash_mix(hash, pmu_hash_row(&elapsed, sizeof(elapsed)));
-    hash = pmu_hash_mix(hash, pmu_run_loss(run, PMU_LOSS_LOST));
-    hash = pmu_hash_mix(hash, pmu_run_loss(run, PMU_LOSS_THROTTLED));
-    return (struct pmu_slice){hash, filter->time.from, filter->time.to};
-}
-
-// Intervals of counts are never cut, so their slices adjoin even if an empty one is left out.
-static void mark_slice(const struct filter *filter, struct pmu_run *run)
-{
-    const struct filter_run *state = &filter->run;
-    struct pmu_slice slice = slice_of(filter, run);
-    pmu_mark_whole_run_losses(run, slice, state->samples, state->counts);
-    if (state->last_interval && !state->has_samples) {
-        slice.from = state->last_interval_before < state->last_interval
-                         ? state->last_interval_before
-                         : UINT64_MAX;
-        if (slice.to < state->last_interval)
-            slice.to = PMU_MAX(slice.from, state->last_interval_within);
-        else
-            slice.to = UINT64_MAX;
-    }
-    pmu_mark_slice(run, slice);
-}
-
-static void remember_tags(struct filter *filter, const struct pmu_run *run)
-{
-    pmu_each (remark, &run->catalog.remarks) {
-        const char *key = pmu_text(&run->catalog, remark->key);
-        if (remark->kind == PMU_REMARK_TAG && !pmu_list_has(&filter->dropped_tags, key))
-            pmu_list_add(&filter->dropped_tags, pmu_span_of(key));
-    }
 }
 
 static void account_for_dropped_run(struct filter *filter, const struct pmu_run *run)
 {
-    uint64_t samples = filter->run.samples_dropped;
-    struct pmu_slice slice = slice_of(filter, run);
+    pmu_each (remark, &run->catalog.remarks)
+        if (remark->kind == PMU_REMARK_TAG)
+            pmu_strings_intern(&filter->dropped_tags,
+                               pmu_strings_get(&run->catalog.strings, remark->key));
     pmu_notes_add(filter->notes, PMU_RUNS_FILTERED_NOTE, 1);
-    if (samples)
-        pmu_notes_add(filter->notes, PMU_LOSS_FILTERED, samples);
-    if (filter->time.is_set)
-        pmu_note_whole_run(filter->notes, slice, PMU_LOSS_FILTERED, samples);
-    if (filter->time.is_set || pmu_slice_of_run(run, &slice))
+    if (filter->run.samples)
+        pmu_notes_add(filter->notes, PMU_LOSS_FILTERED, filter->run.samples);
+    struct pmu_slice slice;
+    bool is_cut = find_slice(filter, run, &slice);
+    if (is_cut)
+        pmu_note_whole_run(filter->notes, slice, PMU_LOSS_FILTERED, filter->run.samples);
+    const char *earlier = pmu_run_fact(run, PMU_FACT_SLICE);
+    PMU_AUTO_FREE char *text = pmu_cut_slice(earlier, slice);
+    if ((is_cut || earlier) && pmu_parse_slice(text, &slice))
         pmu_note_whole_run(filter->notes, slice, PMU_RUNS_FILTERED_NOTE, 1);
 }
 
@@ -472,20 +395,19 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
     struct filter *filter = filter_of(sink);
     PMU_TRY(decide_on_run(filter, run));
     if (filter->run.verdict == DROP) {
-        remember_tags(filter, run);
         account_for_dropped_run(filter, run);
         return NULL;
     }
-    if (filter->time.is_set)
-        mark_slice(filter, run);
+    struct pmu_slice slice;
+    if (find_slice(filter, run, &slice))
+        mark_slice(filter, run, slice);
     for (pmu_id id = 1; id < run->catalog.events.count; id++)
         if (!pmu_run_lacks_event(run, id) && !event_passes(filter, run, id))
             pmu_run_leave_out_event(run, id);
-    PMU_TRY(send_totals(filter, run));
+    if (filter->time.is_set)
+        PMU_TRY(apply_window(filter, run));
     pmu_run_add_loss(run, PMU_LOSS_FILTERED, 0, filter->run.samples_dropped);
     pmu_run_add_loss(run, PMU_LOSS_COUNTS_FILTERED, 0, filter->run.counts_dropped);
-    if (filter->time.is_set && !window_holds_run(filter, run))
-        shorten_run(filter, run);
     return pmu_send_end(sink->next, run);
 }
 
@@ -497,15 +419,15 @@ static struct pmu_error *finish(struct pmu_sink *sink)
         pmu_notes_warn(filter->notes, "counts of whole runs are left out where --time does not "
                                       "hold all of the run; count with -I");
     else if (filter->time.is_set && !filter->has_rows_in_time)
-        pmu_notes_warn(filter->notes, "nothing in the input lies within --time");
+        pmu_notes_warn(filter->notes, PMU_NO_MATCH_WARNING "lies within --time");
     if (filter->runs_kept == 0) {
         // An empty run, so that what follows in a pipeline gets an answer and not a cut stream.
         PMU_AUTO_RUN *run = pmu_run_create();
         pmu_run_set_fact(run, PMU_FACT_PLACEHOLDER, "1");
-        pmu_run_warn(run, "--where left no run");
+        pmu_run_warn(run, PMU_NO_RUN_WARNING);
         // The input's tags stay keys, though no value of them is left.
-        pmu_each (key, &filter->dropped_tags)
-            pmu_run_set_tag(run, *key, "");
+        for (size_t id = 1; id < filter->dropped_tags.count; id++)
+            pmu_run_set_tag(run, filter->dropped_tags.at[id].at, "");
         PMU_TRY(pmu_send_begin(sink->next, run));
         PMU_TRY(pmu_send_end(sink->next, run));
     }
@@ -519,7 +441,7 @@ static void destroy(struct pmu_sink *sink)
     filter_run_reset(&filter->run);
     pmu_batch_deinit(&filter->kept);
     pmu_batch_deinit(&filter->whole);
-    pmu_list_deinit(&filter->dropped_tags);
+    pmu_strings_deinit(&filter->dropped_tags);
     free(filter);
 }
 
@@ -535,6 +457,14 @@ struct pmu_error *pmu_filter_create(const struct pmu_filter *options, struct pmu
     if (error) {
         destroy(&filter->sink);
         return error;
+    }
+    filter->cut = (struct pmu_slice){0, 0, UINT64_MAX, pmu_hash_chain_filters(options),
+                                     by(filter, PMU_BY_EVENT)->hash};
+    for (enum pmu_filter_key kind = PMU_BY_COMM; kind < PMU_BY_TAG; kind++)
+        filter->cut.rows += by(filter, kind)->hash;
+    if (options->time.is_set) {
+        filter->cut.from = options->time.from;
+        filter->cut.to = options->time.to;
     }
     filter->picks_rows = pmu_filter_picks_rows(options);
     if (filter->picks_rows && next->wants & PMU_WANT_COPY)

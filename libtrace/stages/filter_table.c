@@ -5,45 +5,6 @@
 #include "libtrace/aggregate/from_table.h"
 #include "libtrace/aggregate/run_notes.h"
 
-// An event goes with the last run that sampled it.
-static void drop_unsampled_events(struct pmu_subset *subset, const struct pmu_aggregate *aggregate)
-{
-    const struct pmu_run_table *runs = &aggregate->runs;
-    if (runs->is_inferred || !memchr(subset->groups, false, runs->groups.count))
-        return;
-    PMU_AUTO(pmu_strings_deinit) struct pmu_strings sampled = {0};
-    for (size_t i = 0; i < runs->groups.count; i++)
-        for (size_t e = 0; subset->groups[i] && e < runs->groups.at[i].events.count; e++)
-            pmu_strings_intern(&sampled, runs->texts.at[runs->groups.at[i].events.at[e]]);
-    for (size_t event = 0; event < aggregate->events.count; event++)
-        subset->events[event] &=
-            pmu_strings_find(&sampled, pmu_span_of(aggregate->events.at[event].name)) !=
-            PMU_NOT_FOUND;
-}
-
-static void note_dropped_rows(struct pmu_notes *notes, const struct pmu_subset *subset, size_t rows)
-{
-    if (rows)
-        pmu_notes_add(notes, PMU_ROWS_FILTERED_NOTE, rows);
-    if (subset->absent_tag)
-        pmu_notes_warn(notes,
-                       "a table that does not keep the tag '%s' is left out, though its runs may "
-                       "have had it; filter where it is made",
-                       subset->absent_tag);
-}
-
-struct pmu_error *pmu_filter_aggregate(struct pmu_conditions *conditions,
-                                       struct pmu_aggregate *aggregate, struct pmu_aggregate *kept)
-{
-    PMU_AUTO_SUBSET subset = pmu_subset_of(aggregate);
-    PMU_TRY(pmu_aggregate_select(aggregate, conditions, &subset));
-    drop_unsampled_events(&subset, aggregate);
-    pmu_subset_drop_empty_rows(&subset, aggregate);
-    PMU_TRY(pmu_aggregate_extract(aggregate, &subset, kept));
-    note_dropped_rows(&kept->notes, &subset, aggregate->rows.count - kept->rows.count);
-    return NULL;
-}
-
 // The events that -e leaves out. In a user's table, every column of figures is one.
 static void find_dropped_events(struct pmu_conditions *conditions, const struct pmu_table *table,
                                 const struct pmu_aggregate *aggregate,
@@ -122,14 +83,9 @@ struct pmu_error *pmu_filter_table(struct pmu_conditions *conditions, const stru
     PMU_TRY(pmu_aggregate_of_table(&whole, table, run,
                                    (struct pmu_table_use){&keys, .tuples = &tuples}));
     PMU_AUTO_SUBSET subset = pmu_subset_of(&whole);
-    PMU_TRY(pmu_aggregate_select(&whole, conditions, &subset));
-    if (pmu_is_profile_table(table)) {
-        drop_unsampled_events(&subset, &whole);
-        pmu_subset_drop_empty_rows(&subset, &whole);
-    }
     PMU_AUTO_AGGREGATE part = {0};
     pmu_aggregate_init(&part);
-    PMU_TRY(pmu_aggregate_extract(&whole, &subset, &part));
+    PMU_TRY(pmu_filter_aggregate(conditions, &whole, pmu_is_profile_table(table), &subset, &part));
 
     PMU_AUTO(pmu_strings_deinit) struct pmu_strings dropped_events = {0};
     find_dropped_events(conditions, table, &whole, &subset, &dropped_events);
@@ -139,12 +95,12 @@ struct pmu_error *pmu_filter_table(struct pmu_conditions *conditions, const stru
         recompute_shares(kept, &part.events);
     pmu_each (note, &part.notes)
         if (!is_about(&dropped_events, note->key))
-            pmu_notes_merge(&kept->notes, &(struct pmu_notes){note, 1});
+            pmu_copy_note(&kept->notes, note);
     pmu_note_events(&kept->notes, &part.events, false);
     if (whole.has_children && whole.events.count && !part.has_children)
         pmu_notes_add(&kept->notes, PMU_CODE_FILTERED_NOTE, table->row_count - kept->row_count);
     subset.absent_tag = table->kind ? subset.absent_tag : NULL;
-    note_dropped_rows(&kept->notes, &subset, table->row_count - kept->row_count);
+    pmu_note_dropped_rows(&kept->notes, &subset, table->row_count - kept->row_count);
     pmu_write_run_notes(&part.runs, kept);
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "libtrace/stages/naming_audit.h"
 
+#include "libtrace/aggregate/runs.h"
 #include "libtrace/model/names.h"
 
 enum {
@@ -219,7 +220,7 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
     }
     audit_chains_and_branches(audit, catalog, tallies);
     if (has_samples)
-        pmu_notes_add(audit->notes, "unsymbolized", unnamed);
+        pmu_notes_add(audit->notes, PMU_UNNAMED_NOTE, unnamed);
     audit->low_byte_at.count = 0;
     pmu_map_deinit(&audit->rest_at);
     return pmu_send_end(sink->next, run);

@@ -180,8 +180,10 @@ static struct pmu_error *load_runs(const struct pmu_stored_aggregate *stored,
         else if (pmu_span_is(key, PMU_STORED_COMBINATION))
             pmu_run_table_set(runs, &group->facts, pmu_span_of(PMU_FACT_COMBINATION),
                               pmu_span_of(trait->value.at));
-        else
+        else if (!pmu_span_take(&key, PMU_STORED_LOSS))
             pmu_run_table_set(runs, &group->tags, key, pmu_span_of(trait->value.at));
+        else if (!pmu_parse_u64(trait->value, pmu_run_table_loss(runs, group, key)))
+            return malformed("runs");
     }
     pmu_each (group, &runs->groups)
         pmu_set_tuple_of_group(aggregate, group);

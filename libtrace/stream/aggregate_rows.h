@@ -51,6 +51,7 @@ struct pmu_stored_group {
 };
 
 #define PMU_STORED_COMBINATION "#combination" // the key of a trait that is that fact
+#define PMU_STORED_LOSS "#loss:"              // with a reason after it: of one that is a loss
 
 struct pmu_stored_trait {
     struct pmu_span key, value;

@@ -1,4 +1,6 @@
 // An aggregate into its stored form.
+#include <inttypes.h>
+
 #include "libtrace/stream/aggregate_rows.h"
 #include "libtrace/stream/tables.h"
 
@@ -107,6 +109,10 @@ static void store_runs(const struct pmu_aggregate *aggregate, struct pmu_stored_
         if (combination)
             PUT(stored, PMU_STORED_TRAITS, struct pmu_stored_trait,
                 pmu_span_of(PMU_STORED_COMBINATION), keep(stored, combination), i, false);
+        pmu_each (loss, &group->losses)
+            PUT(stored, PMU_STORED_TRAITS, struct pmu_stored_trait,
+                pmu_span_of(pmu_arena_format(&stored->texts, PMU_STORED_LOSS "%s", loss->reason)),
+                pmu_span_of(pmu_arena_format(&stored->texts, "%" PRIu64, loss->amount)), i, false);
         pmu_each (event, &group->events)
             PUT(stored, PMU_STORED_TRAITS, struct pmu_stored_trait,
                 keep(stored, runs.texts.at[*event].at), pmu_span_of(""), i, true);

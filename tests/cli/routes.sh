@@ -15,7 +15,7 @@ ODD_NAMES=('run%20(app.py:10)' 'F<void%20(int)>::go' caf%c3 caf%c3%a9 'caf\xc3' 
 NAMESAKES=(helper@a.c helper@b.c 'helper%20(c.c)')
 FORMATS=(pmu tsv json)
 # These tell how a report was made, and not what it found.
-OF_THE_ROUTE='^(warning|whole_run.*|rows_filtered_.*|(pooled_runs|variants)_differ_in|table_(keys|repeats))$'
+OF_THE_ROUTE='^(whole_run.*|rows_filtered_.*|(pooled_runs|variants)_differ_in|table_(keys|repeats))$'
 
 # ---- Chance, the same in every version of bash ----
 
@@ -54,6 +54,7 @@ describe_run() {
     ((is_first)) && variant=a status=0
     is_first=0
     echo "run v=$variant exit=$status"
+    [[ $status == 0 ]] || one_in 2 || echo 'fact interrupted Interrupt'
     roll 200
     echo "fact elapsed 1.$((roll + 100))"
     one_in 2 || echo "loss skipped_lines $((roll + 1))"
@@ -63,6 +64,7 @@ describe_samples() {
     local events=(cycles) left stack frame event comm variable source
     one_in 4 || events+=(instructions)
     one_in 2 || events+=("$third_event")
+    [[ ! ${has_same_events:-} ]] || events=(cycles instructions)
     printf 'event %s\n' "${events[@]}"
     one_in 3 || echo "loss lost $roll"
     one_in 5 || echo "loss throttled $roll"
@@ -227,6 +229,24 @@ split_by_time() {
     shuffle_parts
 }
 
+# split_by_filter FORMAT COMMAND...: by one or two filters that take each sample once.
+split_by_filter() {
+    local ways=('--pid=1 --pid=2' '--cpu=0 --cpu=1,2 --cpu=3-9' '--tid=1 --tid=2-4 --tid=77' "${more_ways[@]}")
+    local first second a b
+    roll ${#ways[@]}
+    read -r -a first <<<"${ways[roll]}"
+    second=('')
+    [[ ${first[0]} == --pid* ]] || one_in 2 || second=(--pid=1 --pid=2)
+    [[ ${is_late:-} ]] || ! one_in 3 || second=('--time=,0.4' '--time=0.4,')
+    start_route
+    for a in "${first[@]}"; do
+        for b in "${second[@]}"; do
+            add_part "$@" "$a" ${b:+"$b"} "${files[@]}"
+        done
+    done
+    shuffle_parts
+}
+
 # Merges the first two parts beforehand.
 merge_in_steps() {
     add_part any "$1" "${parts[@]:0:2}"
@@ -284,11 +304,52 @@ check_profile() {
     split_by_time pmu pmu-cat
     expect_same "${report[@]}" "${filter[@]}"
 
-    # Filtered and grouped afterwards. A table does not say which rows its losses belong to.
+    # Filtered and grouped afterwards.
     report_directly pmu-agg -s "$keys" "${filter[@]}"
     with_keys "$filter_key" dso
     split_by_file any pmu-agg -s "$wider_keys"
-    unequal='lost|throttled|skipped_lines|unsymbolized' expect_same pmu-agg -s "$keys" "${filter[@]}"
+    # Only the key sym tells which samples have no name.
+    local unequal=unsymbolized
+    [[ ,$wider_keys, != *,sym,* ]] || unequal=
+    expect_same pmu-agg -s "$keys" "${filter[@]}"
+    split_by_time any pmu-agg -s "$wider_keys"
+    expect_same pmu-agg -s "$keys" "${filter[@]}"
+}
+
+check_split_by_filter() {
+    local by_event=() options=() has_same_events=
+    # A row that lacks an event has 0 of it only if all of its runs sampled that.
+    one_in 2 && has_same_events=1 by_event=('--event=cycles --event=instructions')
+    local more_ways=('--focus=^f --ignore=^f' "${by_event[@]}" "${by_event[@]}")
+    choose_plain_names
+    record samples
+    choose_keys comm pid cpu dso sym sym time v exit
+    one_in 3 && options=(--where v=a)
+    # Each part ranks its own events, and a filter on frames looks up names.
+    local unequal='events|unsymbolized|truncated_chains'
+    local report=(pmu-agg -s "$keys" "${options[@]}")
+    report_directly "${report[@]}"
+    split_by_filter any "${report[@]}"
+    one_in 2 && merge_in_steps pmu-agg
+    expect_same pmu-agg
+    split_by_filter pmu pmu-cat
+    expect_same "${report[@]}"
+
+    with_keys pid tid cpu v exit
+    pmu-agg -s "$wider_keys" "${files[@]}" -o whole.pmu 2>warnings
+    local recordings=("${files[@]}")
+    files=(whole.pmu) more_ways=("${by_event[@]}")
+    is_late=1 split_by_filter any pmu-cat "${options[@]}"
+    expect_same pmu-agg -s "$keys"
+
+    files=("${recordings[@]}")
+    report=(pmu-ratio -s sym -m c=cycles -m rate=cycles/elapsed --by v)
+    "${report[@]}" "${files[@]}" &>/dev/null || return 0
+    report_directly "${report[@]}"
+    split_by_filter any pmu-agg -s sym,run,v
+    expect_same "${report[@]}"
+    split_by_filter pmu pmu-cat
+    expect_same "${report[@]}"
 }
 
 check_memory_profile() {
@@ -302,7 +363,7 @@ check_memory_profile() {
     lossy=1 expect_same pmu-agg
 }
 
-# Neither csv nor perf script's text says which function of a name is meant.
+# A csv of sums names only the qualifiers that its own rows need.
 check_profile_as_text() {
     choose_odd_names
     record samples
@@ -313,7 +374,11 @@ check_profile_as_text() {
 
     # The text has no tags, and names only the events that have samples.
     choose_plain_names
+    functions+=(helper@a.c helper@b.c)
     record samples
+    # With all names known from the start, the text has the qualifiers of the report.
+    printf '%s\n' helper@a.c helper@b.c | make-profile >namesakes.pmu
+    files=(namesakes.pmu "${files[@]}")
     choose_keys comm tid cpu dso sym sym
     report_directly pmu-agg -s "$keys" -e cycles
     start_route
@@ -363,6 +428,10 @@ check_ratios_of_counts() {
     expect_same "${report[@]}" -m rate=cycles/elapsed
     split_by_time any list_counts
     expect_same "${report[@]}" -m rate=cycles/elapsed
+    start_route
+    add_part any list_counts -e instructions "${files[@]}"
+    add_part any list_counts -e cycles "${files[@]}"
+    expect_same "${report[@]}" -m rate=cycles/elapsed
     # Such a csv could be anyone's, and so its blanks are tidied.
     [[ ${variants[1]} != @(*%c2%a0*|%2012) ]] || return 0
     [[ $keys || ${options[*]} ]] || report+=(-s '') # a file of one variant does not list v
@@ -382,6 +451,10 @@ check_branch_view() {
     expect_same pmu-lbr "$@"
     [[ ! ${filter[*]} ]] || return 0 # pmu-lbr refuses a slice without samples
     last_cut=1 split_by_time pmu pmu-lbr "${@:2}"
+    expect_same pmu-lbr "$@"
+    start_route
+    add_part pmu pmu-lbr "${@:2}" --comm worker "${files[@]}"
+    add_part pmu pmu-lbr "${@:2}" --comm app "${files[@]}"
     expect_same pmu-lbr "$@"
 }
 
@@ -415,6 +488,7 @@ check_branches() {
 
 test_branches() { for_seeds check_branches; }
 test_profiles() { for_seeds check_profile; }
+test_splits_by_filter() { for_seeds check_split_by_filter; }
 test_memory_profiles() { for_seeds check_memory_profile; }
 test_profiles_as_text() { for_seeds check_profile_as_text; }
 test_ratios_of_samples() { for_seeds check_ratios_of_samples; }
@@ -422,12 +496,15 @@ test_ratios_of_counts() { for_seeds check_ratios_of_counts; }
 
 # ---- Cases that the properties have found, with the right values ----
 
+totals() {
+    pmu-agg "$@" 2>err | sed -En 's/^# (runs|lost|throttled|filtered_out|elapsed_ns): /\1=/p' | sort | xargs
+}
+
 test_slices_are_one_run_with_one_loss() {
     profile 'run exit=0' 'fact elapsed 3' 'loss lost 7' 'loss throttled 2' 'f n=2' 'f ms=1500' 'f ms=2500'
     pmu-agg --time ,1 p.pmu >1.tsv
     pmu-agg --time 1,2 p.pmu -o 2.json
     pmu-agg --time 2, p.pmu -o 3.pmu
-    totals() { pmu-agg "$@" | sed -En 's/^# (runs|lost|throttled|filtered_out|elapsed_ns): /\1=/p' | sort | xargs; }
     assert_equal "$(totals 2.json)" 'elapsed_ns=1000000000 filtered_out=3 lost=7 runs=1 throttled=2'
     assert_equal "$(totals 3.pmu 1.tsv 2.json)" 'elapsed_ns=3000000000 filtered_out=0 lost=7 runs=1 throttled=2'
     assert_equal "$(totals 3.pmu 1.tsv)" 'elapsed_ns=2000000000 filtered_out=1 lost=7 runs=2 throttled=2'
@@ -445,6 +522,100 @@ test_slices_are_one_run_with_one_loss() {
     pmu-cat --time 2, late.pmu -o b.pmu
     assert_equal "$(totals b.pmu early.pmu a.pmu)" "$(totals 3.pmu 1.tsv 2.json)"
     assert_equal "$(pmu-agg a.pmu b.pmu | grep -c '^# warning: 7 records were lost')" 1
+}
+
+test_parts_by_any_filter_are_one_run() {
+    profile 'run exit=0' 'fact elapsed 3' 'loss lost 7' 'f n=2 pid=1 cpu=0' 'f n=2 pid=2 cpu=1' 'g pid=3 cpu=1'
+    pmu-agg --pid 1 p.pmu -o 1.tsv 2>err
+    pmu-agg --pid 2 p.pmu -o 2.json 2>err
+    pmu-cat --pid 3 p.pmu -o 3.pmu 2>err
+    assert_equal "$(totals 1.tsv 2.json 3.pmu)" 'elapsed_ns=3000000000 filtered_out=0 lost=7 runs=1'
+    assert_equal "$(totals 1.tsv 2.json)" 'elapsed_ns=3000000000 filtered_out=1 lost=7 runs=1'
+    assert_equal "$(totals 1.tsv 1.tsv 2.json 2.json)" 'elapsed_ns=6000000000 filtered_out=2 lost=14 runs=2'
+    pmu-ratio -m c=cycles 1.tsv 2.json -s '' >out 2>err
+    assert_equal "$(cell out value) $(cell out n)" '40 1'
+    assert_lacks out whole_run
+
+    pmu-agg --cpu 0-1 p.pmu -o all.tsv 2>err
+    pmu-agg 1.tsv all.tsv >out 2>err
+    assert_has err 'slices of one run overlap'
+
+    pmu-cat --pid 1 --tag v=a p.pmu -o a.pmu 2>err
+    pmu-cat --pid 3 --tag v=b p.pmu -o b.pmu 2>err
+    pmu-ratio -m c=cycles a.pmu b.pmu >out 2>err
+    assert_equal "$(cell out v | xargs) $(cell out value | xargs)" 'a b 20 10'
+}
+
+test_parts_of_counts_have_their_time_and_shared_events_once() {
+    printf '%s\n' 1.0,CPU0,10,,cycles,1,100,, 1.0,CPU1,30,,cycles,1,100,, 1.0,CPU0,1,,faults,1,100,, \
+        1.0,CPU1,3,,faults,1,100,, 2.0,CPU0,20,,cycles,1,100,, 2.0,CPU1,40,,cycles,1,100,, >stat.csv
+    pmu-cat -C 0 stat.csv -o 0.pmu
+    pmu-cat -C 1 stat.csv -o 1.pmu
+    pmu-ratio -m rate=cycles/elapsed -s time 0.pmu 1.pmu >out
+    assert_equal "$(cell out value | xargs)" '40 60'
+
+    profile 'fact user_time 2' 'count cycles 10' 'count faults 4' 'count instructions 30'
+    pmu-cat -e cycles,faults p.pmu -o a.pmu
+    pmu-cat -e cycles,instructions p.pmu -o b.pmu
+    pmu-ratio -M cycles,faults,instructions,user_time a.pmu b.pmu >out 2>err
+    assert_equal "$(cell out value | xargs) $(note out runs)" '10 4 30 2 1'
+}
+
+test_losses_go_with_their_runs() {
+    profile 'run v=a' 'loss lost 7' 'f n=3' 'libm`0x40' 'run v=b' 'loss lost 5' 'f n=2' 'libm`0x40 n=2'
+    for format in "${FORMATS[@]}"; do
+        pmu-agg -s v,sym -f "$format" p.pmu >part 2>err
+        pmu-agg --where v=b part >out 2>err
+        assert_equal "$(note out lost) $(note out unsymbolized)" '5 2'
+        pmu-agg --where v=b -S f part >out 2>err
+        assert_equal "$(note out lost) $(note out unsymbolized)" '5 0'
+        assert_equal "$(grep -o '[0-9]* records were lost' err)" '5 records were lost'
+    done
+}
+
+test_a_merge_has_only_the_warnings_of_the_whole() {
+    profile 'run v=a' 'loss lost 7' 'loss throttled 1' 'f n=3' 'run v=b' 'loss lost 5' 'loss throttled 2' 'g n=2'
+    pmu-agg p.pmu >out 2>direct
+    pmu-agg --where v=a p.pmu -o a.tsv 2>err
+    pmu-agg --where v=b p.pmu -o b.pmu 2>err
+    pmu-agg --where v=c p.pmu -o c.json 2>err
+    pmu-agg a.tsv b.pmu c.json >out 2>err
+    assert_same err direct
+    assert_has err '12 records were lost'
+
+    profile 'fact elapsed 1' f
+    pmu-agg --time ,5 p.pmu -o early.tsv
+    pmu-agg --time 5, p.pmu -o late.tsv 2>err
+    pmu-agg --strict early.tsv late.tsv >out
+    assert_fails 3 'nothing in the input lies within --time' pmu-agg --strict late.tsv late.tsv
+}
+
+test_redaction_leaves_no_hash_of_a_filter() {
+    profile 'loss lost 1' 'main;f n=200' 'main;secret'
+    pmu-cat --ignore secret p.pmu -o part.pmu
+    pmu-agg --ignore secret p.pmu -o part.tsv
+    pmu-agg --ignore secret p.pmu -o sums.pmu
+    for part in part.pmu part.tsv sums.pmu; do
+        pmu-agg "$part" >out
+        assert_has out '#slice'
+        pmu-cat --redact "$part" 2>err | second-reader rows >out
+        assert_lacks out -/
+    done
+}
+
+test_functions_of_one_name_stay_apart_in_text() {
+    profile 'main;helper@a.c n=3' 'main;helper@b.c;only@c.c n=2' 'helper@b.c'
+    pmu-cat -f script p.pmu >text
+    assert_equal "$(agg -s sym -F sym,cycles text)" 'helper (a.c) 30|only 20|helper (b.c) 10'
+    assert_equal "$(pmu-cat -f csv -F sym,callers p.pmu | sed 1d | uniq | paste -sd '|')" \
+        'helper (a.c),main|only,helper (b.c);main|helper (b.c),'
+    pmu-cat -f csv p.pmu | pmu-ratio -s sym -m c=period >out 2>err
+    assert_equal "$(cell out sym | paste -sd '|')" 'helper (a.c)|only|helper (b.c)'
+
+    # The first keeps the name that it was written under.
+    profile 'run v=1' helper@a.c 'run v=2' helper@b.c 'run v=3' helper@a.c
+    pmu-cat -f script p.pmu >text
+    assert_equal "$(agg -s sym -F sym,cycles text)" 'helper 20|helper (b.c) 10'
 }
 
 test_a_filter_on_a_table_takes_whole_names() {

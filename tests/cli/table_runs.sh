@@ -289,8 +289,9 @@ test_an_event_is_picked_from_parts_that_lack_it() {
     make_runs
     pmu-agg half.pmu -o 1.pmu
     pmu-agg other.pmu -o 2.pmu
-    pmu-agg -e cycles 1.pmu 2.pmu | grep -v '^# rows_filtered' | sort >out
-    pmu-agg -e cycles half.pmu other.pmu | sort | assert_same - out
+    without_route() { sed -E '/^# rows_filtered/d; s/[0-9a-f]+:0-/RUN/' | sort; }
+    pmu-agg -e cycles 1.pmu 2.pmu | without_route >out
+    pmu-agg -e cycles half.pmu other.pmu | without_route | assert_same - out
 }
 
 test_a_tag_stays_a_key_when_no_run_is_left() {

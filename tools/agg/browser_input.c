@@ -4,6 +4,7 @@
 
 #include "libtrace/aggregate/inclusive.h"
 #include "libtrace/aggregate/merge.h"
+#include "libtrace/aggregate/slices.h"
 #include "libtrace/reports/annotate/annotation.h"
 #include "libtrace/stages/coverage.h"
 
@@ -53,7 +54,7 @@ static struct pmu_error *finish(struct pmu_sink *sink)
 static void describe_notes(struct pmu_list *lines, const struct pmu_notes *notes)
 {
     pmu_each (note, notes) {
-        if (note->kind == PMU_NOTE_TOTAL)
+        if (note->kind == PMU_NOTE_TOTAL && !pmu_is_whole_run_note(note->key))
             pmu_vec_push(lines, pmu_format("%s: %" PRIu64, note->key, note->total));
         else if (note->kind == PMU_NOTE_WARNING)
             pmu_vec_push(lines, pmu_format("%s: %s", note->key, note->text));

@@ -48,8 +48,7 @@ static void share_notes(struct pmu_job *job, struct pmu_notes *of_result)
     pmu_notes_merge(&notes, &job->notes);
     pmu_notes_merge(&notes, of_result);
     pmu_count_whole_runs_once(&notes);
-    pmu_notes_deinit(of_result);
-    *of_result = notes;
+    pmu_replace_notes(of_result, notes);
     pmu_notes_merge_warnings(&job->notes, of_result);
 }
 
@@ -59,13 +58,17 @@ struct pmu_error *pmu_job_write_aggregate(struct pmu_job *job, struct pmu_aggreg
     return write_as_records(job, NULL, aggregate);
 }
 
+static bool can_be_merged(const struct pmu_table *table)
+{
+    return pmu_span_is_one_of(pmu_span_of(table->kind ?: ""), "agg counts");
+}
+
 // Other formats tell the next tool in their notes which runs failed.
 static void warn_of_failures_in_csv(struct pmu_job *job, const struct pmu_table *table)
 {
     uint64_t failed = pmu_notes_total(&table->notes, PMU_FAILED_RUNS_NOTE);
     size_t column;
-    if (failed && failed < pmu_notes_total(&table->notes, PMU_RUNS_NOTE) && table->kind &&
-        (strcmp(table->kind, "agg") == 0 || strcmp(table->kind, "counts") == 0) &&
+    if (failed && failed < pmu_notes_total(&table->notes, PMU_RUNS_NOTE) && can_be_merged(table) &&
         !pmu_table_find_column(table, PMU_TAG_EXIT, &column))
         pmu_notes_warn(&job->notes, "some of the runs failed, which this csv does not say; add the "
                                     "column exit, or give --where exit=0");
@@ -74,6 +77,8 @@ static void warn_of_failures_in_csv(struct pmu_job *job, const struct pmu_table 
 struct pmu_error *pmu_job_write_table(struct pmu_job *job, struct pmu_table *table)
 {
     share_notes(job, &table->notes);
+    if (!can_be_merged(table))
+        pmu_drop_whole_run_notes(&table->notes);
     if (job->notes_runs)
         pmu_write_run_notes(&job->runs, table);
 

@@ -3,6 +3,7 @@
 #include "formats/write/escape.h"
 #include "formats/write/export/digits.h"
 #include "formats/write/export/exporter.h"
+#include "libtrace/aggregate/display_names.h"
 #include "libtrace/base/arena.h"
 #include "libtrace/model/names.h"
 #include "libtrace/tracepoints/fields.h"
@@ -53,6 +54,7 @@ struct exporter {
     renderings rendered[RENDERING_COUNT];
     struct pmu_arena arena;
     struct pmu_buffer scratch;
+    struct pmu_streamed_names names;
     struct pmu_field_values traces; // the text of the tracepoints in the batch at hand
     struct spelling second, period;
     struct bias biases[BIASES]; // recent ones, in the batch at hand
@@ -109,13 +111,15 @@ static inline struct shown_location show_location(const struct pmu_run *run, pmu
                                    symbol->name && (symbol->offset || symbol->size)};
 }
 
-static void render_name(struct pmu_buffer *out, const struct pmu_run *run, pmu_id name)
+static void render_name(struct pmu_buffer *out, struct pmu_span name)
 {
     pmu_put_char(out, ' ');
-    if (name)
-        put_string(out, run, name);
-    else
-        pmu_put(out, PMU_UNKNOWN_NAME);
+    pmu_put_for_terminal(out, name.size ? name : pmu_span_of(PMU_UNKNOWN_NAME));
+}
+
+static void render_symbol(struct pmu_buffer *out, struct exporter *exporter, pmu_id symbol)
+{
+    render_name(out, pmu_streamed_name(&exporter->names, &exporter->run->catalog, symbol));
 }
 
 static inline void put_offset(struct pmu_buffer *out, const struct shown_location *shown)
@@ -145,9 +149,10 @@ static void put_frame_address(struct pmu_buffer *out, const struct pmu_module *m
     pmu_put_aligned_hex(out, module->kind == PMU_MODULE_SYMBOLIC ? 0 : offset, PMU_ADDRESS_COLUMNS);
 }
 
-static void render_frame(struct pmu_buffer *out, const struct pmu_run *run, pmu_id location,
+static void render_frame(struct pmu_buffer *out, struct exporter *exporter, pmu_id location,
                          enum rendering what)
 {
+    const struct pmu_run *run = exporter->run;
     struct shown_location shown = show_location(run, location, pmu_naming_of(run, location).symbol);
     const struct pmu_module *module = &run->catalog.modules.at[shown.module];
     shown.offset -= what == FRAME_UNWOUND && module->mode != PMU_MODE_KERNEL &&
@@ -156,13 +161,13 @@ static void render_frame(struct pmu_buffer *out, const struct pmu_run *run, pmu_
     for (pmu_id scope = what != FRAME ? pmu_naming_of(run, location).scope : 0; scopes[scope].outer;
          scope = scopes[scope].outer) {
         put_frame_address(out, module, shown.offset);
-        render_name(out, run, scopes[scope].function);
+        render_name(out, pmu_strings_get(&run->catalog.strings, scopes[scope].function));
         if (scopes[scope].function)
             put_offset(out, &shown);
         pmu_put(out, " (inlined)\n");
     }
     put_frame_address(out, module, shown.offset);
-    render_name(out, run, run->catalog.symbols.at[shown.symbol].name);
+    render_symbol(out, exporter, shown.symbol);
     put_offset(out, &shown);
     render_module(out, run, shown.module);
 }
@@ -176,11 +181,11 @@ static struct pmu_span render(struct exporter *exporter, enum rendering what, pm
     else if (what == EVENT_NAME)
         render_event(out, &exporter->run->catalog, id);
     else if (what == SYMBOL_NAME)
-        render_name(out, exporter->run, exporter->run->catalog.symbols.at[id].name);
+        render_symbol(out, exporter, id);
     else if (what == MODULE_NAME)
         render_module(out, exporter->run, id);
     else
-        render_frame(out, exporter->run, id, what);
+        render_frame(out, exporter, id, what);
     return pmu_arena_copy(&exporter->arena, pmu_buffer_span(out));
 }
 
@@ -380,6 +385,7 @@ static void destroy(struct pmu_sink *sink)
     pmu_arena_deinit(&exporter->arena);
     pmu_buffer_deinit(&exporter->scratch);
     pmu_field_values_deinit(&exporter->traces);
+    pmu_streamed_names_deinit(&exporter->names);
     free(exporter);
 }
 

@@ -130,9 +130,19 @@ CELL(module)
     return pmu_table_text(row->table, pmu_module_name(row->run, id));
 }
 
+static void put_symbol(const struct pmu_listed_row *row, pmu_id location)
+{
+    struct pmu_span name =
+        pmu_streamed_name(row->names, &row->run->catalog, pmu_naming_of(row->run, location).symbol);
+    if (name.size)
+        pmu_put_span(row->scratch, name);
+    else
+        pmu_put_symbol_name(row->scratch, row->run, location);
+}
+
 CELL(symbol)
 {
-    pmu_put_symbol_name(row->scratch, row->run, (pmu_id)number_of(row, field));
+    put_symbol(row, (pmu_id)number_of(row, field));
     return scratch_cell(row);
 }
 
@@ -167,7 +177,7 @@ CELL(callers)
 {
     const struct pmu_frame *frames = row->run->catalog.frames.at;
     for (pmu_id frame = (pmu_id)number_of(row, field); frame; frame = frames[frame].caller) {
-        pmu_put_symbol_name(row->scratch, row->run, frames[frame].location);
+        put_symbol(row, frames[frame].location);
         pmu_put(row->scratch, frames[frame].caller ? ";" : "");
     }
     return scratch_cell(row);

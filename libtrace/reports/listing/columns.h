@@ -1,7 +1,7 @@
 // The columns that a listing of samples or counts can have.
 #pragma once
 
-#include "libtrace/model/sink.h"
+#include "libtrace/aggregate/display_names.h"
 
 // One sample, or one count.
 struct pmu_listed_row {
@@ -12,6 +12,7 @@ struct pmu_listed_row {
     uint64_t run_number, start_time;
     struct pmu_table *table; // keeps the text of cells
     struct pmu_buffer *scratch;
+    struct pmu_streamed_names *names;
 };
 
 struct pmu_listed_column {

@@ -2,7 +2,7 @@
 
 #include "libtrace/aggregate/cells.h"
 #include "libtrace/aggregate/display_names.h"
-#include "libtrace/aggregate/runs.h"
+#include "libtrace/aggregate/slices.h"
 #include "libtrace/model/event_name.h"
 #include "libtrace/reports/listing/columns.h"
 #include "libtrace/reports/profile/flat.h"
@@ -33,6 +33,7 @@ struct listing {
     bool has_emitted;
     struct pmu_table piece;
     struct pmu_buffer scratch;
+    struct pmu_streamed_names names;
     uint64_t rows, rows_cut, samples_unlisted, counts_unlisted;
     size_t first_row_of_run; // in the piece
     bool hides_a_run;        // some run had nothing of the kind that is listed
@@ -147,6 +148,7 @@ static struct pmu_error *add_row(struct listing *listing, struct pmu_listed_row 
     listing->rows++;
     row->table = &listing->piece;
     row->scratch = &listing->scratch;
+    row->names = &listing->names;
     struct pmu_cell *cell = pmu_table_add_row(&listing->piece);
     pmu_each (column, &listing->columns) {
         const char *decoded = pmu_field_value(&column->values, row->row);
@@ -327,6 +329,8 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     pmu_each (column, &listing->columns)
         if (column->is_awaited && listing->kind)
             return unknown_column(listing->kind, column->name);
+    if (listing->kind == pmu_sample_columns)
+        pmu_drop_whole_run_notes(listing->notes);
     if (listing->rows_cut)
         pmu_notes_add(listing->notes, "rows_cut", listing->rows_cut);
     if (listing->samples_unlisted)
@@ -350,6 +354,7 @@ static void destroy(struct pmu_sink *sink)
     pmu_run_table_deinit(&listing->first_run);
     pmu_table_deinit(&listing->piece);
     pmu_buffer_deinit(&listing->scratch);
+    pmu_streamed_names_deinit(&listing->names);
     free(listing);
 }
 

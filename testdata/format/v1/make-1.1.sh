@@ -43,3 +43,11 @@ END
 for window in 0,1 1,2; do
     pmu-agg -s dline --interval 1s --time $window -f pmu memory.txt
 done >sliced-partial.pmu
+
+# Partial results of two processes of one run. The first has another run too. Made up.
+printf '%s\n' 'run build=new' 'fact elapsed 2' 'loss lost 2' 'f n=3 pid=1' 'f n=2 pid=2' | make-profile >new.pmu
+printf '%s\n' 'run build=old' 'fact elapsed 1' 'loss lost 5' 'g n=4 pid=1' | make-profile >old.pmu
+{
+    pmu-agg -s sym,build --pid 1 -f pmu new.pmu old.pmu
+    pmu-agg -s sym,build --pid 2 -f pmu new.pmu
+} >filtered-partial.pmu
