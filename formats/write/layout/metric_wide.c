@@ -97,8 +97,8 @@ static void put_figures(struct layout *layout, size_t heading, size_t row,
 // Its figures are blank.
 static struct pmu_cell *add_blank_row(struct layout *layout)
 {
-    struct pmu_cell *cells = pmu_table_add_row(layout->table),
-                    blank = pmu_table_text(layout->table, "");
+    struct pmu_cell *cells = pmu_table_add_row(layout->table);
+    struct pmu_cell blank = pmu_table_text(layout->table, "");
     for (size_t i = layout->first_figure; i < layout->first_for_sorting; i++)
         cells[i] = blank;
     return cells;
@@ -329,6 +329,7 @@ void pmu_report_wide_table(const struct pmu_metric_report *report,
             layout.last_shown = i;
         }
     }
+    pmu_vec_reserve(&layout.headings, report->measures.count);
     table->kind = "ratio-wide";
     lay_out(&layout);
     describe(&layout);
