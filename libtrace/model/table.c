@@ -97,15 +97,26 @@ bool pmu_table_find_column(const struct pmu_table *table, const char *name, size
     return false;
 }
 
+// In place, as a large table takes longer to allocate than to move.
 void pmu_table_pick_rows(struct pmu_table *table, const size_t *rows, size_t count)
 {
-    size_t width = table->columns.count;
-    struct pmu_cell *cells = pmu_resize(NULL, count * width, sizeof(*cells));
-    for (size_t i = 0; width && i < count; i++)
-        memcpy(cells + i * width, pmu_table_row(table, rows[i]), width * sizeof(*cells));
-    free(table->cells.at);
-    table->cells.at = cells;
-    table->cells.count = table->cells.capacity = count * width;
+    size_t width = table->columns.count, size = width * sizeof(struct pmu_cell);
+    // By row: where it is, and which one is in its place.
+    PMU_AUTO_FREE size_t *position = pmu_alloc(2 * table->row_count, sizeof(*position));
+    size_t *occupant = position + table->row_count;
+    for (size_t row = 0; row < table->row_count; row++)
+        position[row] = occupant[row] = row;
+    PMU_AUTO_FREE char *spare = pmu_alloc(1, size);
+    for (size_t i = 0; width && i < count; i++) {
+        size_t from = position[rows[i]];
+        if (from == i)
+            continue;
+        memcpy(spare, pmu_table_row(table, i), size);
+        memcpy(pmu_table_row(table, i), pmu_table_row(table, from), size);
+        memcpy(pmu_table_row(table, from), spare, size);
+        position[occupant[from] = occupant[i]] = from;
+    }
+    table->cells.count = count * width;
     table->row_count = count;
     pmu_u32_vec ids = {0};
     for (size_t i = 0; table->row_ids.count && i < count; i++)
