@@ -27,7 +27,6 @@ struct pmu_insn_request {
     size_t available; // at least 1
     struct pmu_insn *insn;
     struct pmu_buffer *text; // or NULL
-    bool is_for_flow;        // what it does to memory is not wanted
 };
 
 // Capstone's reading of the bytes, or NULL.
@@ -57,7 +56,16 @@ enum {
 };
 
 // The size of a ModRM byte, with the SIB byte and the displacement that it calls for.
-uint32_t pmu_x86_operand_size(const uint8_t *modrm, bool has_16_bit_addresses);
+static inline uint32_t pmu_x86_operand_size(const uint8_t *modrm, bool has_16_bit_addresses)
+{
+    static const uint8_t displacements[4] = {0, 1, 4, 0};
+    unsigned mod = modrm[0] >> 6, rm = modrm[0] & 7;
+    if (has_16_bit_addresses)
+        return 1 + (mod == 0 && rm == 6 ? 2 : mod % 3);
+    // Without a branch, as none of this can be guessed.
+    unsigned has_sib = (rm == 4) & (mod != 3), base = modrm[has_sib] & 7;
+    return 1 + has_sib + displacements[mod] + 4U * ((mod == 0) & (base == 5));
+}
 
 // What the encoding alone says of an x86 instruction that is no branch.
 struct pmu_x86_shape {

@@ -72,21 +72,27 @@ static void put_undecoded(const struct pmu_insn_request *request)
         pmu_putf(request->text, "%s0x%02x", i ? ", " : ".byte ", bytes[i]);
 }
 
+static inline void decode(struct pmu_decoder *decoder, const struct pmu_machine_code *code,
+                          size_t offset, struct pmu_buffer *text, struct pmu_insn *insn)
+{
+    struct pmu_span rest = pmu_span_after(code->bytes, offset);
+    *insn = (struct pmu_insn){.address = code->address + offset};
+    struct pmu_insn_request request = {
+        &decoder->engines[code->isa], code->isa, (const uint8_t *)rest.at, rest.size, insn, text};
+    bool may_skim = decoder->is_for_flow && !text && decoders[code->isa] == pmu_decode_x86;
+    if (!(may_skim && pmu_x86_skim(&request)) && code->isa != PMU_ISA_UNKNOWN)
+        decoders[code->isa](&request);
+    if (insn->size == 0 || insn->size > rest.size)
+        *insn = (struct pmu_insn){.address = insn->address, .size = 1, .is_size_unknown = true};
+    if (text && insn->kind == PMU_INSN_UNDECODED)
+        put_undecoded(&request);
+}
+
 struct pmu_insn pmu_decode(struct pmu_decoder *decoder, const struct pmu_machine_code *code,
                            uint64_t address, struct pmu_buffer *text)
 {
-    struct pmu_span rest = pmu_span_after(code->bytes, address - code->address);
-    struct pmu_insn insn = {.address = address};
-    struct pmu_insn_request request = {
-        &decoder->engines[code->isa], code->isa, (const uint8_t *)rest.at, rest.size, &insn, text,
-        decoder->is_for_flow,
-    };
-    if (code->isa != PMU_ISA_UNKNOWN)
-        decoders[code->isa](&request);
-    if (insn.size == 0 || insn.size > rest.size)
-        insn = (struct pmu_insn){.address = address, .size = 1, .is_size_unknown = true};
-    if (text && insn.kind == PMU_INSN_UNDECODED)
-        put_undecoded(&request);
+    struct pmu_insn insn;
+    decode(decoder, code, address - code->address, text, &insn);
     return insn;
 }
 
@@ -99,13 +105,13 @@ void pmu_decode_all(struct pmu_decoder *decoder, const struct pmu_machine_code *
     for (size_t i = 0; i < start_count; i++)
         is_start[PMU_MIN(starts[i] - code->address, size)] = true;
     for (size_t offset = 0; offset < size;) {
-        struct pmu_insn insn = pmu_decode(decoder, code, code->address + offset, NULL);
-        while (insn.is_size_unknown && insn.size < PMU_MIN(size - offset, UINT32_MAX) &&
-               !is_start[offset + insn.size])
-            insn.size++;
-        if (pmu_insn_has_target(&insn))
-            is_start[PMU_MIN(insn.target - code->address, size)] = true;
-        pmu_vec_push(insns, insn);
-        offset += insn.size;
+        pmu_vec_reserve(insns, 1);
+        struct pmu_insn *insn = &insns->at[insns->count++];
+        decode(decoder, code, offset, NULL, insn);
+        while (insn->is_size_unknown && insn->size < PMU_MIN(size - offset, UINT32_MAX) &&
+               !is_start[offset + insn->size])
+            insn->size++;
+        is_start[PMU_MIN(insn->target - code->address, size)] = true; // a target of 0 does no harm
+        offset += insn->size;
     }
 }

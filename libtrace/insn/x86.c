@@ -97,8 +97,6 @@ static void describe_memory(const cs_insn *reading, struct pmu_insn *insn)
 void pmu_decode_x86(const struct pmu_insn_request *request)
 {
     struct pmu_insn *insn = request->insn;
-    if (request->is_for_flow && !request->text && pmu_x86_skim(request))
-        return;
     struct pmu_x86_shape shape =
         pmu_x86_shape_of(request->bytes, request->available, request->isa == PMU_ISA_X86_64);
     if (shape.is_vector && pmu_zydis_decode(request))

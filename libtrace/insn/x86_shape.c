@@ -34,19 +34,6 @@ static bool is_prefix(uint8_t byte, bool is_64_bit)
            (is_64_bit && byte >> 4 == 4);
 }
 
-uint32_t pmu_x86_operand_size(const uint8_t *modrm, bool has_16_bit_addresses)
-{
-    unsigned mod = modrm[0] >> 6, rm = modrm[0] & 7;
-    if (mod == 3)
-        return 1;
-    if (has_16_bit_addresses)
-        return 1 + (mod == 0 && rm == 6 ? 2 : mod);
-    bool has_sib = rm == 4;
-    unsigned base = has_sib ? modrm[1] & 7 : rm;
-    uint32_t displacement = mod == 2 || (mod == 0 && base == 5) ? 4 : mod;
-    return 1U + has_sib + displacement;
-}
-
 // False for a map whose rules are not known.
 static bool find_immediate_size(unsigned map, uint8_t opcode, uint32_t *size)
 {

@@ -7,13 +7,36 @@ enum {
     ESCAPE = 0x0f,
     OPERAND_SIZE_PREFIX = 0x66,
     REX_W = 8,
+    LEA = 0x8d,
 };
 
-// A letter for each opcode, in rows of 16. A word has 2 or 4 bytes, by the operand size.
-//   .  no operand bytes    b  a byte            w  a word             q  a word, or 8 bytes
-//   m  a ModRM operand     B  that and a byte   W  that and a word    g  see form_in_group()
-//   i  a short branch      I  a near branch     j  a short jump       J  a near jump
-//   c  a call              r  a return          p  a prefix           -  for the disassembler
+// What follows an opcode, by a letter.
+static const struct form {
+    enum pmu_insn_kind kind : 8;
+    bool has_modrm;
+    uint8_t
+        sizes[4]; // of the immediate: as it is, with a prefix for 16 bits, with REX.W, with both
+    bool is_conditional, is_direct;
+} forms[128] = {
+    ['.'] = {PMU_INSN_OTHER},
+    ['b'] = {PMU_INSN_OTHER, false, {1, 1, 1, 1}},
+    ['w'] = {PMU_INSN_OTHER, false, {4, 2, 4, 4}},
+    ['q'] = {PMU_INSN_OTHER, false, {4, 2, 8, 8}},
+    ['m'] = {PMU_INSN_OTHER, true},
+    ['B'] = {PMU_INSN_OTHER, true, {1, 1, 1, 1}},
+    ['W'] = {PMU_INSN_OTHER, true, {4, 2, 4, 4}},
+    ['i'] = {PMU_INSN_JUMP, false, {1, 1, 1, 1}, .is_conditional = true, .is_direct = true},
+    ['I'] = {PMU_INSN_JUMP, false, {4, 4, 4, 4}, .is_conditional = true, .is_direct = true},
+    ['j'] = {PMU_INSN_JUMP, false, {1, 1, 1, 1}, .is_direct = true},
+    ['J'] = {PMU_INSN_JUMP, false, {4, 4, 4, 4}, .is_direct = true},
+    ['X'] = {PMU_INSN_JUMP, true},
+    ['c'] = {PMU_INSN_CALL, false, {4, 4, 4, 4}, .is_direct = true},
+    ['C'] = {PMU_INSN_CALL, true},
+    ['r'] = {PMU_INSN_RETURN},
+};
+
+// The letter of each opcode, in rows of 16. Besides those above, p is a prefix, g is for
+// form_in_group(), and - for the disassembler.
 static const char plain_forms[] = "mmmmbw--mmmmbw--"
                                   "mmmmbw--mmmmbw--"
                                   "mmmmbw--mmmmbwp-"
@@ -22,7 +45,7 @@ static const char plain_forms[] = "mmmmbw--mmmmbw--"
                                   "................"
                                   "---mppp-wWbB----"
                                   "iiiiiiiiiiiiiiii"
-                                  "BW-Bmmmmmmmm-g--"
+                                  "BW-Bmmmmmmmm-m--"
                                   "..........------"
                                   "----....bw......"
                                   "bbbbbbbbqqqqqqqq"
@@ -47,13 +70,11 @@ static const char escaped_forms[] = "----------------"
                                     "mmmmmmmmmmmmmmmm"
                                     "mmmmmmmmmmmmmmm-";
 
-// Where the ModRM byte is part of the opcode. C is an indirect call, and X an indirect jump.
+// Where the ModRM byte is part of the opcode.
 static char form_in_group(uint8_t opcode, uint8_t modrm)
 {
     unsigned member = modrm >> 3 & 7;
     switch (opcode) {
-    case 0x8d: // lea, whose operand must be in memory
-        return modrm >> 6 == 3 ? '-' : 'm';
     case 0xc6:
         return "B-------"[member];
     case 0xc7:
@@ -67,74 +88,44 @@ static char form_in_group(uint8_t opcode, uint8_t modrm)
     }
 }
 
-static uint32_t size_after_opcode(char form, const uint8_t *at, uint32_t word_size, bool is_wide)
-{
-    switch (form) {
-    case '.':
-    case 'r':
-        return 0;
-    case 'b':
-    case 'i':
-    case 'j':
-        return 1;
-    case 'q':
-        return is_wide ? sizeof(uint64_t) : word_size;
-    case 'w':
-    case 'c':
-    case 'I':
-    case 'J':
-        return word_size;
-    default:
-        return pmu_x86_operand_size(at, false) + (form == 'B' ? 1 : form == 'W' ? word_size : 0);
-    }
-}
-
-static enum pmu_insn_kind kind_of(char form)
-{
-    if (form == 'i' || form == 'I' || form == 'j' || form == 'J' || form == 'X')
-        return PMU_INSN_JUMP;
-    if (form == 'c' || form == 'C')
-        return PMU_INSN_CALL;
-    return form == 'r' ? PMU_INSN_RETURN : PMU_INSN_OTHER;
-}
-
+// It has few branches, as the next instruction cannot be guessed.
 bool pmu_x86_skim(const struct pmu_insn_request *request)
 {
-    uint8_t window[PMU_X86_WINDOW_SIZE] = {0};
-    if (request->available >= PMU_X86_MAX_SIZE + 1)
-        memcpy(window, request->bytes, PMU_X86_MAX_SIZE + 1); // a constant size is much faster
-    else
-        memcpy(window, request->bytes, request->available);
-    const uint8_t *at = window;
-    bool is_narrow = false, is_wide = false;
-    for (; plain_forms[*at] == 'p'; at++)
+    uint8_t window[PMU_X86_WINDOW_SIZE];
+    const uint8_t *start = request->bytes;
+    if (request->available < sizeof(window))
+        start = memcpy(memset(window, 0, sizeof(window)), start, request->available);
+    const uint8_t *at = start;
+    unsigned is_narrow = false, is_64_bit = request->isa == PMU_ISA_X86_64;
+    for (; plain_forms[*at] == 'p' && at < start + PMU_X86_MAX_SIZE; at++)
         is_narrow |= *at == OPERAND_SIZE_PREFIX;
-    if (request->isa == PMU_ISA_X86_64 && *at >> 4 == 4) {
-        is_wide = *at++ & REX_W;
-        if (*at >> 4 == 4)
-            return false;
-    }
-    uint8_t opcode = *at++;
-    char form = (opcode == ESCAPE ? escaped_forms + *at++ : plain_forms + opcode)[0];
-    if (form == 'g')
-        form = form_in_group(opcode, *at);
-    enum pmu_insn_kind kind = kind_of(form);
-    uint32_t rest = size_after_opcode(form, at, is_narrow && !is_wide ? 2 : 4, is_wide);
-    uint32_t size = (uint32_t)(at - window) + rest;
+    unsigned has_rex = is_64_bit & (*at >> 4 == 4), is_wide = has_rex & !!(*at & REX_W);
+    at += has_rex;
+    uint8_t opcode = *at;
+    unsigned is_escaped = opcode == ESCAPE;
+    static const char *const tables[] = {plain_forms, escaped_forms};
+    char letter = tables[is_escaped][at[is_escaped]];
+    at += 1 + is_escaped;
+    if (letter == 'g')
+        letter = form_in_group(opcode, *at);
+    const struct form *form = &forms[(size_t)letter];
+    uint32_t immediate = form->sizes[is_narrow + 2 * is_wide];
+    uint32_t size =
+        (uint32_t)(at - start) + form->has_modrm * pmu_x86_operand_size(at, false) + immediate;
     // CPUs differ on branches with a narrow operand.
-    if (form == '-' || form == 'p' || size > PMU_X86_MAX_SIZE ||
-        (is_narrow && kind != PMU_INSN_OTHER))
+    if (!form->kind | (size > PMU_X86_MAX_SIZE) | (is_narrow & (form->kind != PMU_INSN_OTHER)) |
+        (has_rex & (opcode >> 4 == 4)) | ((opcode == LEA) & (*at >> 6 == 3)))
         return false;
 
-    struct pmu_insn *insn = request->insn;
-    insn->size = size;
-    insn->kind = kind;
-    insn->is_conditional = form == 'i' || form == 'I';
-    insn->is_indirect = form == 'C' || form == 'X';
-    if (pmu_insn_has_target(insn)) {
-        struct pmu_cursor operand = pmu_cursor_little_endian(pmu_span(at, rest));
-        int32_t distance = rest == 1 ? (int8_t)*at : (int32_t)pmu_read_u32(&operand);
-        insn->target = insn->address + size + (uint64_t)distance;
-    }
+    struct pmu_cursor operand = pmu_cursor_little_endian(pmu_span(at, sizeof(uint32_t)));
+    const int32_t distances[] = {(int32_t)pmu_read_u32(&operand), (int8_t)*at};
+    uint64_t address = request->insn->address;
+    *request->insn =
+        (struct pmu_insn){address,
+                          form->is_direct * (address + size + (uint64_t)distances[immediate == 1]),
+                          size,
+                          form->kind,
+                          form->is_conditional,
+                          .is_indirect = form->has_modrm & (form->kind != PMU_INSN_OTHER)};
     return true;
 }
