@@ -47,12 +47,14 @@ TEST(peaks_are_hills_and_not_noise)
 TEST(a_tally_counts_past_32_bits)
 {
     PMU_AUTO(pmu_tally_counter_deinit) struct pmu_tally_counter tally = {0};
-    pmu_tally_add(&tally, (struct pmu_tally_key){0});
+    const pmu_id edges[] = {1, 1};
+    pmu_tally_add_pairs(&tally, edges, &(uint32_t){0}, 1);
     pmu_tally_flush(&tally);
     for (size_t i = 0; i <= tally.mask; i++)
         tally.slots[i].count *= UINT32_MAX;
-    for (uint32_t i = 0; i < 10000; i++)
-        pmu_tally_add(&tally, (struct pmu_tally_key){i / 2, 0, i % 2});
+    pmu_tally_add_pairs(&tally, edges, &(uint32_t){0}, 1);
+    for (uint32_t i = 1; i < 10000; i++)
+        pmu_tally_add(&tally, (struct pmu_tally_key){1 + i / 2, 1, i % 2});
     PMU_AUTO(pmu_branch_tallies_deinit) struct pmu_branch_tallies branches = {0};
     struct pmu_source_tallies *source = pmu_open_source(&branches, (struct pmu_stack_source){0});
     pmu_tally_counter_finish(&tally, PMU_TALLY_COUNTER,

@@ -233,15 +233,16 @@ void pmu_track_loops(struct pmu_loop_tracker *tracker, const struct pmu_run *run
     for (size_t i = chain.depth - 1; i-- > 0;) {
         const struct known_edge *in = &tracker->edges.at[chain.edges[i + 1]];
         const struct known_edge *out = &tracker->edges.at[chain.edges[i]];
-        bool resumes = in->resumes || chain.flags[i + 1] & PMU_BRANCH_ABORT;
+        bool resumes = in->resumes || chain.steps[i + 1] & PMU_STEP_ABORT;
         bool is_range = in->to_region == out->from_region && in->to <= out->from &&
-                        !(chain.flags[i] & PMU_BRANCH_ABORT);
+                        !(chain.steps[i] & PMU_STEP_ABORT);
         now.gaps += resumes || !is_range;
         if (is_range)
             follow_range(tracker, chain.edges[i + 1], out->from, resumes, now);
         now.ranges++;
-        now.cycles += chain.cycles[i];
-        now.gaps += chain.cycles[i] == 0 || chain.cycles[i] >= PMU_BRANCH_CYCLES_SATURATED;
+        uint32_t cycles = chain.steps[i] & PMU_STEP_CYCLES_MASK;
+        now.cycles += cycles;
+        now.gaps += cycles == 0 || cycles == PMU_BRANCH_CYCLES_SATURATED;
     }
     end_chain(tracker, chain, now);
 }

@@ -1,8 +1,8 @@
 #include "libtrace/reports/branches/profile.h"
 
 enum {
-    // Each of these reducers has two slots for every edge of the run.
-    MOST_WITH_SLOTS_BY_EDGE = 8,
+    // Each of these reducers has two sums for every edge of the run.
+    MOST_WITH_SUMS = 8,
     // Neighbouring stacks may overlap, so this many go into a fold together.
     STACKS_DEALT_TOGETHER = 4,
 };
@@ -26,9 +26,10 @@ static void forget_run(struct pmu_branch_profile *profile)
     pmu_vec_deinit(&profile->reducers);
     pmu_set_deinit(&profile->reducer_keys);
     pmu_vec_deinit(&profile->context_of_row);
+    pmu_vec_deinit(&profile->steps);
     pmu_context_tuples_deinit(&profile->contexts);
     profile->contexts = (struct pmu_context_tuples){0};
-    profile->samples = 0;
+    profile->samples = profile->edges_with_source = 0;
 }
 
 void pmu_branch_profile_deinit(struct pmu_branch_profile *profile)
@@ -58,9 +59,7 @@ static struct pmu_stack_reducer *reducer_of(struct pmu_branch_profile *profile,
         struct pmu_stack_reducer *reducer = PMU_NEW(struct pmu_stack_reducer);
         bool has_ranges = !pmu_filter_skips_branches(run->catalog.events.at[event].branch_filter);
         reducer->detail = has_ranges ? profile->detail : PMU_DETAIL_EDGES;
-        reducer->has_slots_by_edge =
-            profile->detail == PMU_DETAIL_EDGES && at < MOST_WITH_SLOTS_BY_EDGE;
-        reducer->drops_timing = profile->drops_timing;
+        reducer->sums_by_edge = profile->detail == PMU_DETAIL_EDGES && at < MOST_WITH_SUMS;
         pmu_vec_push(&profile->reducers, reducer);
     }
     return profile->reducers.at[at];
@@ -90,15 +89,24 @@ size_t pmu_branch_profile_add(struct pmu_branch_profile *profile, const struct p
     profile->contexts.run = run;
     pmu_vec_extend_to(&profile->context_of_row, batch->count);
     pmu_tuples_of_contexts(&profile->contexts, batch, profile->context_of_row.at);
+    size_t *last = &profile->edges_with_source, edges = run->catalog.edges.count - 1;
+    while (*last < edges && run->catalog.edges.at[*last + 1].from)
+        ++*last;
+    bool is_plain =
+        pmu_steps_of_batch(batch, profile->drops_timing, &profile->steps) && *last == edges;
+    struct pmu_stack_reducer *reducer = NULL;
+    const pmu_tuple *contexts = profile->context_of_row.at;
     for (size_t row = 0, first = 0; row < batch->count; first += batch->branch_count[row++]) {
         pmu_id event = batch->event[row];
         size_t depth = batch->branch_count[row];
         if (!depth && !pmu_event_has(&run->catalog, event, PMU_FIELD_BRANCH_COUNT)) {
             stackless++;
+            reducer = NULL;
             continue;
         }
-        struct pmu_stack_reducer *reducer =
-            reducer_of(profile, run, event, profile->context_of_row.at[row]);
+        if (!reducer || event != batch->event[row - 1] || contexts[row] != contexts[row - 1] ||
+            profile->aggregate.branches.keeps_folds)
+            reducer = reducer_of(profile, run, event, contexts[row]);
         if (pmu_filter_is_call_stack(run->catalog.events.at[event].branch_filter))
             reducer->counters[PMU_STACKS_OF_CALLS]++;
         else if (shares_stack_with_row_before(run, batch, row, first))
@@ -106,10 +114,10 @@ size_t pmu_branch_profile_add(struct pmu_branch_profile *profile, const struct p
         else if (!depth)
             reducer->counters[PMU_STACKS_EMPTY]++;
         else
-            pmu_reduce_stack(reducer, run,
-                             (struct pmu_stack){batch->branch_edge + first,
-                                                batch->branch_cycles + first,
-                                                batch->branch_flags + first, depth});
+            pmu_reduce_stack(
+                reducer, run,
+                (struct pmu_stack){batch->branch_edge + first, profile->steps.at + first, depth},
+                is_plain);
     }
     return stackless;
 }

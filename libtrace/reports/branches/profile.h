@@ -18,8 +18,9 @@ struct pmu_branch_profile {
 
     // Of the run at hand.
     struct pmu_context_tuples contexts;
-    pmu_u32_vec context_of_row;
+    pmu_u32_vec context_of_row, steps; // of the batch at hand
     uint64_t samples;
+    size_t edges_with_source;       // how many of the first edges have one
     PMU_SET(uint64_t) reducer_keys; // pairs of an event and fold, and a context
     PMU_VEC(struct pmu_stack_reducer *) reducers;
 };

@@ -19,36 +19,36 @@ enum pmu_branch_detail {
 // Entries, newest first.
 struct pmu_stack {
     const pmu_id *edges;
-    const uint32_t *cycles;
-    const uint64_t *flags;
+    const uint32_t *steps; // from pmu_steps_of_batch()
     size_t depth;
 };
 
-struct pmu_step_sum {
-    uint64_t count, cycles;
+// The entries of an edge that have the same flags, packed as stacks.c says.
+struct pmu_edge_sum {
+    uint64_t word;
+    pmu_id edge;
 };
 
-// Set the first three members, and zero the rest.
+// Set the first two members, and zero the rest.
 struct pmu_stack_reducer {
     enum pmu_branch_detail detail;
-    bool has_slots_by_edge; // which keep only the sum of the cycles
-    bool drops_timing;      // of ranges, which then need far fewer tallies
+    bool sums_by_edge; // which needs no hashing, but keeps only the sum of the cycles
     uint64_t counters[PMU_STACK_COUNTERS];
     struct pmu_tally_counter tallies[PMU_TALLY_KINDS];
-    // With slots by edge, a step skips the hashing. It goes to the
-    // slot of its edge and outcome, if that is free or has the same flags.
-    pmu_u64_vec slots;
-    PMU_VEC(struct pmu_step_sum) spilled; // by slot: what it had no room for
+    pmu_u64_vec sums[2]; // by edge; the second are of mispredicted entries
+    PMU_VEC(struct pmu_edge_sum) full_sums;
     struct pmu_loop_tracker *loops;
-    // A stack without the entries that are no taken branches.
-    pmu_u32_vec edges, cycles;
-    pmu_u64_vec flags;
+    pmu_u32_vec edges, steps; // a stack without the entries that are no taken branches
 };
 
+// Gives each entry the value of its step, as if the batch were one stack. Returns whether all are
+// taken branches.
+bool pmu_steps_of_batch(const struct pmu_batch *batch, bool drops_timing, pmu_u32_vec *steps);
+
 void pmu_stack_reducer_deinit(struct pmu_stack_reducer *reducer);
-// The stack must not be empty.
+// The stack must not be empty. `is_plain` promises that it has only taken branches with a source.
 void pmu_reduce_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *run,
-                      struct pmu_stack stack);
+                      struct pmu_stack stack, bool is_plain);
 
 void pmu_stack_reducer_finish(struct pmu_stack_reducer *reducer, struct pmu_tally_target target);
 

@@ -7,73 +7,121 @@ enum {
 void pmu_tally_counter_deinit(struct pmu_tally_counter *counter)
 {
     free(counter->slots);
-    pmu_vec_deinit(&counter->full);
+    free(counter->queue);
+    pmu_vec_deinit(&counter->carries);
 }
 
-static size_t hash_of(struct pmu_tally_key key)
+static inline uint32_t hash_of(struct pmu_tally_key key)
 {
     uint64_t sum =
-        pmu_pair(key.other, key.edge) * 0x9e3779b97f4a7c15U + key.value * 0xc2b2ae3d27d4eb4fU;
-    return (size_t)(sum >> 32);
+        pmu_pair(key.other, key.edge) * PMU_HASH_FACTOR + key.value * 0xc2b2ae3d27d4eb4fU;
+    return (uint32_t)(sum >> 32);
 }
 
 // The key's slot, or the free one where it belongs.
-static inline struct pmu_tally_slot *slot_of(struct pmu_tally_slot *slots, size_t mask, size_t at,
+static inline struct pmu_tally_slot *slot_of(struct pmu_tally_slot *slots, size_t mask,
                                              struct pmu_tally_key key)
 {
-    while (memcmp(&slots[at].key, &key, sizeof(key)) != 0 && slots[at].count)
+    size_t at = hash_of(key) & mask;
+    while (slots[at].key.edge && pmu_rows_differ(&slots[at].key, &key, sizeof(key)))
         at = (at + 1) & mask;
     return &slots[at];
 }
 
 // Moves the slots that are in use to the start, which ends their use as a hash table.
-// Returns how many there are.
-static size_t gather(struct pmu_tally_counter *counter)
+static void gather(struct pmu_tally_counter *counter)
 {
     struct pmu_tally_slot *slots = counter->slots;
     for (size_t i = 0, kept = 0, used = counter->used; kept < used; i++) {
         slots[kept] = slots[i];
-        kept += slots[i].count != 0;
+        kept += slots[i].key.edge != 0;
     }
-    return counter->used;
 }
 
 static void grow(struct pmu_tally_counter *counter)
 {
-    size_t size = counter->slots ? 2 * (counter->mask + 1) : FIRST_SIZE, mask = size - 1;
+    size_t size = counter->slots ? 2 * (counter->mask + 1) : FIRST_SIZE;
     struct pmu_tally_slot *slots = pmu_alloc_table(size, sizeof(*slots));
-    size_t count = counter->slots ? gather(counter) : 0;
-    for (size_t i = 0; i < count; i++) {
-        struct pmu_tally_slot old = counter->slots[i];
-        *slot_of(slots, mask, hash_of(old.key) & mask, old.key) = old;
-    }
+    gather(counter);
+    for (size_t i = 0; counter->slots && i < counter->used; i++)
+        *slot_of(slots, size - 1, counter->slots[i].key) = counter->slots[i];
     free(counter->slots);
     counter->slots = slots;
-    counter->mask = mask;
+    counter->mask = size - 1;
 }
 
+// A key that is more frequent than the one in its first slot takes that one's place.
+static void count_slowly(struct pmu_tally_counter *counter, struct pmu_tally_slot queued)
+{
+    struct pmu_tally_slot *slot = slot_of(counter->slots, counter->mask, queued.key);
+    struct pmu_tally_slot *home = &counter->slots[queued.count & counter->mask], other = *home;
+    counter->used += !slot->key.edge;
+    *slot = (struct pmu_tally_slot){queued.key, slot->count + 1};
+    if (!slot->count) {
+        pmu_vec_push(&counter->carries, queued.key);
+    } else if (slot != home && slot->count > other.count) {
+        *home = *slot;
+        *slot = other;
+    }
+}
+
+// The first loop has no branch to guess. It leaves the few keys that are not in their first slot.
 void pmu_tally_flush(struct pmu_tally_counter *counter)
 {
+    if (!counter->queue)
+        counter->queue = pmu_alloc(PMU_TALLY_QUEUE, sizeof(*counter->queue));
     if (2 * (counter->used + PMU_TALLY_QUEUE) > counter->mask)
         grow(counter);
-    struct pmu_tally_slot *slots = counter->slots;
-    size_t mask = counter->mask, queued = counter->queued, homes[PMU_TALLY_QUEUE];
-    for (size_t i = 0; i < queued; i++) {
-        homes[i] = hash_of(counter->queue[i]) & mask;
-        __builtin_prefetch(&slots[homes[i]], 1);
+    struct pmu_tally_slot *slots = counter->slots, *queue = counter->queue;
+    const struct pmu_tally_slot *open[PMU_TALLY_QUEUE];
+    size_t mask = counter->mask, open_count = 0;
+    for (const struct pmu_tally_slot *at = queue, *end = at + counter->queued; at < end; at++) {
+        struct pmu_tally_slot *slot = &slots[at->count & mask];
+        bool is_open =
+            pmu_rows_differ(&slot->key, &at->key, sizeof(at->key)) | (slot->count == UINT32_MAX);
+        slot->count += !is_open;
+        open[open_count] = at;
+        open_count += is_open;
     }
-    for (size_t i = 0; i < queued; i++) {
-        struct pmu_tally_slot *slot = slot_of(slots, mask, homes[i], counter->queue[i]);
-        if (slot->count == 0) {
-            slot->key = counter->queue[i];
-            counter->used++;
-        } else if (slot->count == UINT32_MAX) {
-            pmu_vec_push(&counter->full, *slot);
-            slot->count = 0;
-        }
-        slot->count++;
-    }
+    for (size_t i = 0; i < open_count; i++)
+        count_slowly(counter, *open[i]);
     counter->queued = 0;
+}
+
+// Room in the queue for at most PMU_TALLY_QUEUE keys.
+static inline struct pmu_tally_slot *claim(struct pmu_tally_counter *counter, size_t count)
+{
+    if (!counter->queue || counter->queued + count > PMU_TALLY_QUEUE)
+        pmu_tally_flush(counter);
+    counter->queued += count;
+    return counter->queue + counter->queued - count;
+}
+
+static inline struct pmu_tally_slot fetch(const struct pmu_tally_slot *slots, size_t mask,
+                                          struct pmu_tally_key key)
+{
+    __builtin_prefetch(&slots[hash_of(key) & mask], 1);
+    return (struct pmu_tally_slot){key, hash_of(key)};
+}
+
+void pmu_tally_add(struct pmu_tally_counter *counter, struct pmu_tally_key key)
+{
+    struct pmu_tally_slot *room = claim(counter, 1);
+    *room = fetch(counter->slots, counter->mask, key);
+}
+
+void pmu_tally_add_pairs(struct pmu_tally_counter *counter, const pmu_id *edges,
+                         const uint32_t *values, size_t count)
+{
+    for (size_t size; count; count -= size, edges += size, values += size) {
+        size = PMU_MIN(count, (size_t)PMU_TALLY_QUEUE);
+        struct pmu_tally_slot *room = claim(counter, size), *slots = counter->slots;
+        for (size_t i = 0, mask = counter->mask; i < size; i++) {
+            struct pmu_tally_key key = {.value = values[i]};
+            memcpy(&key, edges + i, 2 * sizeof(*edges));
+            room[i] = fetch(slots, mask, key);
+        }
+    }
 }
 
 // A counting sort into the second half of the slots, which is free, as they are at most half full.
@@ -97,17 +145,16 @@ static const struct pmu_tally_slot *sort_by_edge(struct pmu_tally_counter *count
 void pmu_tally_counter_finish(struct pmu_tally_counter *counter, enum pmu_tally_kind kind,
                               struct pmu_tally_target target)
 {
-    if (counter->queued)
-        pmu_tally_flush(counter);
     if (!counter->slots)
         return;
+    pmu_tally_flush(counter);
     const struct pmu_tally_slot *sorted = sort_by_edge(counter);
     pmu_vec_reserve(&target.source->of_kind[kind].keys, counter->used);
     pmu_vec_reserve(&target.source->of_kind[kind].counts, counter->used);
     for (size_t i = 0; i < counter->used; i++)
         pmu_add_tally(target.branches, target.source, target.run, kind, sorted[i].key,
                       sorted[i].count);
-    pmu_each (full, &counter->full)
-        pmu_add_tally(target.branches, target.source, target.run, kind, full->key, full->count);
+    pmu_each (key, &counter->carries)
+        pmu_add_tally(target.branches, target.source, target.run, kind, *key, PMU_BIT(32));
     free(PMU_TAKE(counter->slots)); // for the next kind to use again
 }

@@ -1,12 +1,12 @@
-// Counts the tallies of one kind in one run. This is the hot path of every view: keys wait in a
+// Counts the tallies of one kind in one run. This is the hot path of most views: keys wait in a
 // queue while their slots are fetched into the cache.
 #pragma once
 
 #include "libtrace/aggregate/tallies.h"
 
 struct pmu_tally_slot {
-    struct pmu_tally_key key;
-    uint32_t count; // 0 flags a free slot
+    struct pmu_tally_key key; // its edge is 0 if the slot is free
+    uint32_t count;
 };
 
 enum {
@@ -17,27 +17,22 @@ enum {
 struct pmu_tally_counter {
     struct pmu_tally_slot *slots;
     size_t mask, used;
-    PMU_VEC(struct pmu_tally_slot) full; // counts that could grow no more
+    PMU_VEC(struct pmu_tally_key) carries; // each stands for 2^32 more
     size_t queued;
-    struct pmu_tally_key queue[PMU_TALLY_QUEUE];
+    struct pmu_tally_slot *queue; // with hashes in place of counts
 };
 
 void pmu_tally_counter_deinit(struct pmu_tally_counter *counter);
+
+// The key must have an edge.
+void pmu_tally_add(struct pmu_tally_counter *counter, struct pmu_tally_key key);
+
+// Adds the keys {edges[i], edges[i + 1], values[i]}.
+void pmu_tally_add_pairs(struct pmu_tally_counter *counter, const pmu_id *edges,
+                         const uint32_t *values, size_t count);
+
+// Counts the keys that wait.
 void pmu_tally_flush(struct pmu_tally_counter *counter);
-
-// Room in the queue for `count` keys, at most PMU_TALLY_QUEUE, which the caller must write.
-static inline struct pmu_tally_key *pmu_tally_claim(struct pmu_tally_counter *counter, size_t count)
-{
-    if (counter->queued + count > PMU_TALLY_QUEUE)
-        pmu_tally_flush(counter);
-    counter->queued += count;
-    return counter->queue + counter->queued - count;
-}
-
-static inline void pmu_tally_add(struct pmu_tally_counter *counter, struct pmu_tally_key key)
-{
-    *pmu_tally_claim(counter, 1) = key;
-}
 
 // Where the counts of a run go when it has ended.
 struct pmu_tally_target {
