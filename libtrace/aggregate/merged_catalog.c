@@ -166,19 +166,16 @@ static pmu_id take_scope(struct pmu_merged_catalog *merged, const struct pmu_run
                          pmu_id scope)
 {
     const struct pmu_scope *scopes = from->catalog.scopes.at;
-    bool keeps_chains = merged->detail >= PMU_INLINE_CHAINS;
     // A chain may be too deep for recursion. It is taken from the outermost scope in.
     PMU_AUTO(pmu_free_at) pmu_u32_vec pending = {0};
-    for (pmu_id id = scope; !is_known(&merged->scopes, id);
-         id = keeps_chains ? scopes[id].outer : 0)
+    for (pmu_id id = scope; !is_known(&merged->scopes, id); id = scopes[id].outer)
         pmu_vec_push(&pending, id);
     while (pending.count) {
         pmu_id id = pending.at[--pending.count];
-        struct pmu_scope row =
-            keeps_chains ? scopes[id] : (struct pmu_scope){.line = scopes[id].line};
+        struct pmu_scope row = scopes[id];
         row.function = take_string(merged, from, row.function);
         row.linkage_name = take_string(merged, from, row.linkage_name);
-        row.file = take_string(merged, from, scopes[id].file);
+        row.file = take_string(merged, from, row.file);
         row.outer = merged->scopes.at[row.outer];
         merged->scopes.at[id] = pmu_set_intern(&merged->run->catalog.scopes, &row);
     }

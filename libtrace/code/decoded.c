@@ -7,17 +7,19 @@ enum {
     DATA_WORD_SIZE = 4
 };
 
-bool pmu_module_is_privileged(const struct pmu_run *run, pmu_id module)
-{
-    uint32_t kind = run->catalog.modules.at[module].kind;
-    return kind == PMU_MODULE_KERNEL || kind == PMU_MODULE_KERNEL_MODULE ||
-           kind == PMU_MODULE_KERNEL_CODE;
-}
+// The marks of a piece.
+enum {
+    SIZE_MASK = 0xf, // 0 if no instruction of a known size starts here
+    STARTS_BLOCK = 1 << 4,
+    IS_PLAIN = 1 << 5,
+    ALWAYS_BRANCHES = 1 << 6,
+    IS_SYSCALL = 1 << 7,
+};
 
 bool pmu_location_is_privileged(const struct pmu_run *run, pmu_id location)
 {
     const struct pmu_location *place = &run->catalog.locations.at[location];
-    return pmu_module_is_privileged(run, place->module) || place->offset >> 63;
+    return pmu_is_kernel_code(run->catalog.modules.at[place->module].kind) || place->offset >> 63;
 }
 
 void pmu_code_reader_init(struct pmu_code_reader *reader, const struct pmu_run *run)
@@ -38,12 +40,13 @@ void pmu_code_reader_init(struct pmu_code_reader *reader, const struct pmu_run *
 void pmu_code_reader_deinit(struct pmu_code_reader *reader)
 {
     pmu_each (piece, &reader->pieces) {
-        pmu_vec_deinit(&piece->locations);
         pmu_vec_deinit(&piece->insns);
-        free(piece->starts_block);
+        free(piece->marks);
     }
     pmu_vec_deinit(&reader->pieces);
+    pmu_vec_deinit(&reader->scratch);
     free(reader->is_branch_target);
+    free(reader->next_location);
     pmu_decoder_destroy(reader->decoder);
 }
 
@@ -62,10 +65,12 @@ static uint64_t address_in(const struct pmu_decoded_code *piece, uint64_t offset
 static void index_locations(struct pmu_code_reader *reader)
 {
     const struct pmu_run *run = reader->run;
+    reader->next_location = pmu_alloc(run->catalog.locations.count, sizeof(pmu_id));
     for (pmu_id id = 1; id < run->catalog.locations.count; id++) {
         const struct pmu_location *location = &run->catalog.locations.at[id];
-        pmu_u32_vec *locations = &piece_at(reader, location->module, location->offset)->locations;
-        pmu_vec_push(locations, id);
+        pmu_id *first = &piece_at(reader, location->module, location->offset)->first_location;
+        reader->next_location[id] = *first;
+        *first = id;
     }
     reader->is_branch_target = pmu_alloc(run->catalog.locations.count, sizeof(bool));
     // The return from an interrupt lands anywhere, and so says nothing of where blocks start.
@@ -75,59 +80,72 @@ static void index_locations(struct pmu_code_reader *reader)
                               pmu_location_is_privileged(run, edge->to);
 }
 
-// The position of the instruction that starts at `address`, or the number of instructions.
-static size_t position_of(const struct pmu_decoded_code *piece, uint64_t address)
-{
-    const pmu_insn_vec *insns = &piece->insns;
-    size_t at = PMU_FIRST_WHERE(i, insns->count, insns->at[i].address >= address);
-    return at < insns->count && insns->at[at].address == address ? at : insns->count;
-}
-
-static void list_data_words(struct pmu_decoded_code *piece)
+static void list_data_words(const struct pmu_decoded_code *piece, pmu_insn_vec *insns)
 {
     for (size_t at = 0, size = piece->code.bytes.size; at < size; at += DATA_WORD_SIZE)
-        pmu_vec_push(&piece->insns,
+        pmu_vec_push(insns,
                      (struct pmu_insn){piece->code.address + at,
                                        .size = (uint32_t)PMU_MIN(size - at, DATA_WORD_SIZE)});
 }
 
-static void decode_piece(struct pmu_code_reader *reader, struct pmu_decoded_code *piece)
+static uint8_t mark_of(const struct pmu_insn *insn)
+{
+    static const uint8_t of_kind[][2] = {
+        // The second is for one that is conditional.
+        [PMU_INSN_OTHER] = {IS_PLAIN, IS_PLAIN},       [PMU_INSN_JUMP] = {ALWAYS_BRANCHES},
+        [PMU_INSN_CALL] = {ALWAYS_BRANCHES},           [PMU_INSN_RETURN] = {ALWAYS_BRANCHES},
+        [PMU_INSN_SYSCALL] = {IS_SYSCALL, IS_SYSCALL}, [PMU_INSN_TRAP] = {0},
+    };
+    return insn->is_size_unknown
+               ? 0
+               : (insn->size & SIZE_MASK) | of_kind[insn->kind][insn->is_conditional];
+}
+
+// Sets its marks, and fills an empty list.
+static void decode_piece(struct pmu_code_reader *reader, struct pmu_decoded_code *piece,
+                         pmu_insn_vec *insns)
 {
     if (!reader->is_branch_target)
         index_locations(reader);
+    // The last mark stands for all addresses outside the piece.
+    uint64_t size = piece->code.bytes.size, base = piece->code.address;
+    if (!piece->marks)
+        piece->marks = pmu_alloc(size + 1, sizeof(*piece->marks));
+    uint8_t *marks = piece->marks;
+    marks[0] |= STARTS_BLOCK;
     // After bytes that do not decode, a recorded address shows where instructions resume.
     PMU_AUTO(pmu_free_at) pmu_u64_vec known = {0};
-    pmu_each (location, &piece->locations)
-        pmu_vec_push(&known,
-                     address_in(piece, reader->run->catalog.locations.at[*location].offset));
-    if (piece->is_data)
-        list_data_words(piece);
-    else
-        pmu_decode_all(reader->decoder, &piece->code, known.at, known.count, &piece->insns);
-
-    // By offset. The last flag takes the marks of all addresses outside the piece.
-    uint64_t size = piece->code.bytes.size, base = piece->code.address;
-    PMU_AUTO_FREE bool *is_start = pmu_alloc(size + 1, sizeof(bool));
-    is_start[0] = true;
-    for (size_t i = 0; i < known.count; i++)
-        is_start[known.at[i] - base] |= reader->is_branch_target[piece->locations.at[i]];
-    pmu_each (insn, &piece->insns) {
-        is_start[insn->address + insn->size - base] |=
-            pmu_insn_is_branch(insn) || insn->kind == PMU_INSN_TRAP;
-        if (pmu_insn_has_target(insn))
-            is_start[PMU_MIN(insn->target - base, size)] = true;
+    for (pmu_id id = piece->first_location; id; id = reader->next_location[id]) {
+        uint64_t address = address_in(piece, reader->run->catalog.locations.at[id].offset);
+        pmu_vec_push(&known, address);
+        marks[address - base] |= reader->is_branch_target[id] ? STARTS_BLOCK : 0;
     }
-    piece->starts_block = pmu_alloc(piece->insns.count, sizeof(bool));
-    for (size_t i = 0; i < piece->insns.count; i++)
-        piece->starts_block[i] = is_start[piece->insns.at[i].address - base];
+    if (piece->is_data)
+        list_data_words(piece, insns);
+    else
+        pmu_decode_all(reader->decoder, &piece->code, known.at, known.count, insns);
+    for (size_t i = 0, count = insns->count; i < count; i++) {
+        struct pmu_insn insn = insns->at[i];
+        marks[insn.address - base] |= mark_of(&insn);
+        if (!pmu_insn_is_branch(&insn) && insn.kind != PMU_INSN_TRAP)
+            continue;
+        marks[insn.address + insn.size - base] |= STARTS_BLOCK;
+        marks[pmu_insn_has_target(&insn) ? PMU_MIN(insn.target - base, size) : size] |=
+            STARTS_BLOCK;
+    }
+}
+
+bool pmu_starts_block(const struct pmu_decoded_code *piece, const struct pmu_insn *insn)
+{
+    return piece->marks[insn->address - piece->code.address] & STARTS_BLOCK;
 }
 
 const struct pmu_decoded_code *pmu_decoded_bytes_at(struct pmu_code_reader *reader, pmu_id module,
                                                     uint64_t offset)
 {
     struct pmu_decoded_code *piece = piece_at(reader, module, offset);
-    if (piece->code.bytes.size && !piece->starts_block)
-        decode_piece(reader, piece);
+    if (piece->code.bytes.size && !piece->insns.count)
+        decode_piece(reader, piece, &piece->insns);
     return piece->code.bytes.size ? piece : NULL;
 }
 
@@ -145,48 +163,61 @@ bool pmu_read_insn(struct pmu_code_reader *reader, pmu_id module, uint64_t offse
     if (piece->code.isa == PMU_ISA_UNKNOWN)
         return false;
     // Whether a Thumb instruction is conditional depends on those before it.
-    if (piece->code.isa == PMU_ISA_THUMB && !text && !piece->starts_block)
-        decode_piece(reader, piece);
+    if (piece->code.isa == PMU_ISA_THUMB && !text && !piece->insns.count)
+        decode_piece(reader, piece, &piece->insns);
+    const pmu_insn_vec *insns = &piece->insns;
     uint64_t address = address_in(piece, offset);
-    size_t at = position_of(piece, address);
-    if (at < piece->insns.count && !text)
-        *insn = piece->insns.at[at];
+    size_t at = PMU_FIRST_WHERE(i, insns->count, insns->at[i].address >= address);
+    if (at < insns->count && insns->at[at].address == address && !text)
+        *insn = insns->at[at];
     else
         *insn = pmu_decode(reader->decoder, &piece->code, address, text);
     return !insn->is_size_unknown;
+}
+
+// NULL if the instruction set is unknown.
+static const struct pmu_decoded_code *marked_piece_at(struct pmu_code_reader *reader, pmu_id module,
+                                                      uint64_t offset)
+{
+    struct pmu_decoded_code *piece = piece_at(reader, module, offset);
+    if (piece->code.isa == PMU_ISA_UNKNOWN)
+        return NULL;
+    reader->scratch.count = 0;
+    if (!piece->marks)
+        decode_piece(reader, piece, reader->drops_insns ? &reader->scratch : &piece->insns);
+    return piece;
 }
 
 struct pmu_stretch pmu_read_stretch(struct pmu_code_reader *reader, pmu_id module, uint64_t start,
                                     uint64_t end)
 {
     struct pmu_stretch stretch = {0};
-    const struct pmu_decoded_code *piece = NULL;
-    size_t at = 0;
-    for (uint64_t offset = start;; offset += stretch.last.size, at++) {
-        if (!piece || at >= piece->insns.count) {
-            piece = pmu_decoded_code_at(reader, module, offset);
-            if (!piece)
-                return stretch;
-            at = position_of(piece, address_in(piece, offset));
-        }
+    const struct pmu_decoded_code *piece = reader->pieces.at;
+    for (uint64_t offset = start;;) {
+        if (offset - piece->offset >= piece->code.bytes.size &&
+            !(piece = marked_piece_at(reader, module, offset)))
+            return stretch;
+        unsigned mark = piece->marks[offset - piece->offset];
         // Code may jump past a prefix, into the middle of what the piece has.
-        bool is_listed = at < piece->insns.count;
-        if (is_listed)
-            stretch.last = piece->insns.at[at];
-        else if (!pmu_read_insn(reader, module, offset, &stretch.last, NULL))
-            return stretch;
-        if (stretch.last.is_size_unknown)
-            return stretch;
-        stretch.blocks += !stretch.insns++ || (is_listed && piece->starts_block[at]);
+        if (!(mark & SIZE_MASK)) {
+            struct pmu_insn insn;
+            if (!pmu_read_insn(reader, module, offset, &insn, NULL))
+                return stretch;
+            mark = mark_of(&insn);
+        }
+        stretch.blocks += !stretch.insns++ | !!(mark & STARTS_BLOCK);
         if (offset == end) {
             stretch.is_known = true;
+            stretch.lacks_branch = mark & IS_PLAIN;
             return stretch;
         }
-        stretch.is_blocked = pmu_insn_is_branch(&stretch.last) && !stretch.last.is_conditional;
-        stretch.is_misaligned = stretch.last.size > end - offset;
-        stretch.has_syscall |= stretch.last.kind == PMU_INSN_SYSCALL;
-        if (stretch.is_blocked || stretch.is_misaligned)
+        stretch.has_syscall |= !!(mark & IS_SYSCALL);
+        if (mark & ALWAYS_BRANCHES || (mark & SIZE_MASK) > end - offset) {
+            stretch.is_blocked = mark & ALWAYS_BRANCHES;
+            stretch.lacks_branch = !stretch.is_blocked;
             return stretch;
+        }
+        offset += mark & SIZE_MASK;
     }
 }
 

@@ -12,11 +12,9 @@ struct pmu_decoded_code {
     uint64_t offset;
     struct pmu_machine_code code;
     bool is_data;
-    pmu_u32_vec locations; // those of the catalog that lie in it
+    pmu_id first_location; // of the catalog's that lie in it
     pmu_insn_vec insns;
-    // By instruction. A basic block starts after any branch, and at the target of a branch in the
-    // code or in the recording.
-    bool *starts_block;
+    uint8_t *marks; // by offset in it: the gist of the instruction that starts there
 };
 
 // Decodes each piece when it is first needed.
@@ -25,6 +23,10 @@ struct pmu_code_reader {
     struct pmu_decoder *decoder;
     PMU_VEC(struct pmu_decoded_code) pieces; // by the id of the code
     bool *is_branch_target;                  // by location
+    pmu_id *next_location;                   // by location: the next in its piece
+    // For the owner to set if few pieces will be asked for. Stretches need only their marks.
+    bool drops_insns;
+    pmu_insn_vec scratch;
 };
 
 // The run's edges and code must be complete.
@@ -44,6 +46,10 @@ static inline uint64_t pmu_insn_offset(const struct pmu_decoded_code *piece,
     return insn->address - piece->code.address + piece->offset;
 }
 
+// A basic block starts after any branch, and at the target of a branch in the code or in the
+// recording.
+bool pmu_starts_block(const struct pmu_decoded_code *piece, const struct pmu_insn *insn);
+
 // Decodes one instruction, as pmu_decode() does. False if its code or its size is unknown.
 // Its use of memory is set only along with `text`.
 bool pmu_read_insn(struct pmu_code_reader *reader, pmu_id module, uint64_t offset,
@@ -53,19 +59,16 @@ bool pmu_read_insn(struct pmu_code_reader *reader, pmu_id module, uint64_t offse
 struct pmu_stretch {
     // Whether the code is known all the way. The flags may be set even if it is not.
     bool is_known;
-    bool is_blocked;    // by a jump, call or return that is always taken
-    bool is_misaligned; // no instruction starts at its end
-    bool has_syscall;   // before its end
+    bool is_blocked;   // by a jump, call or return that is always taken
+    bool lacks_branch; // at its end, a plain instruction starts, or none
+    bool has_syscall;  // before its end
     uint32_t insns, blocks;
-    struct pmu_insn last;
 };
 
 struct pmu_stretch pmu_read_stretch(struct pmu_code_reader *reader, pmu_id module, uint64_t start,
                                     uint64_t end);
 
-// Whether a module is the kernel or part of it.
-bool pmu_module_is_privileged(const struct pmu_run *run, pmu_id module);
-// The same for a location, also where no mapping is known.
+// Whether a location is in the kernel, also where no mapping is known.
 bool pmu_location_is_privileged(const struct pmu_run *run, pmu_id location);
 
 // A line for each instruction from `start` through `end`, as far as the code is known: its address,

@@ -46,6 +46,14 @@ test_every_view_has_its_columns() {
 END
 }
 
+# More than one word can hold, with the greatest cycles that count.
+test_sums_of_a_hot_edge_are_exact() {
+    awk 'BEGIN { for (i = 0; i < 100; i++) line = line " 0x120/0x110/P/-/-/65534"
+        for (i = 0; i < 11000; i++) print " 0x130/0x110/M/-/-/0" line }' >hot
+    pmu-lbr --edges -F count,mispredicts,timed,cycles_mean hot >out
+    assert_equal "$(rows out | paste -sd ,)" '1100000 0 1100000 65534,11000 11000 0'
+}
+
 # trips CALLS ITERATIONS: stacks of one whole trip each through the loop at 0x110.
 trips() {
     local call rounds=''

@@ -47,9 +47,7 @@ struct pmu_cell *pmu_put_branch_cells(struct pmu_annotation *annotation, struct 
         if (range->timed > (most_timed ? most_timed->timed : 0))
             most_timed = range;
     if (most_timed) {
-        PMU_AUTO_HISTOGRAM histogram = {0};
-        pmu_range_histogram(most_timed, 0, &histogram);
-        cells[RANGE_CYCLES] = pmu_cell_count(pmu_histogram_quantile(&histogram, 50));
+        cells[RANGE_CYCLES] = pmu_cell_count(pmu_range_quantile(flow, most_timed, 50));
         cells[RANGE_START] =
             pmu_cell_address(pmu_shown_address(flow->run, module, most_timed->start_offset));
     }

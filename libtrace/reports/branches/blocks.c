@@ -7,7 +7,7 @@ static void add_blocks(const struct pmu_flow *flow, const struct pmu_decoded_cod
         bool is_known = true;
         do
             is_known &= !piece->insns.at[next++].is_size_unknown;
-        while (next < piece->insns.count && !piece->starts_block[next]);
+        while (next < piece->insns.count && !pmu_starts_block(piece, &piece->insns.at[next]));
         struct pmu_block block = {
             .module = piece->module,
             .insns = is_known ? (uint32_t)(next - first) : 0,

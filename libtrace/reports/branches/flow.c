@@ -1,19 +1,19 @@
 #include "libtrace/reports/branches/flow.h"
 
 #include "libtrace/base/search.h"
+#include "libtrace/base/sort.h"
 #include "libtrace/model/names.h"
 #include "libtrace/reports/branches/validate.h"
 
-// Until all are known, and can be laid out range by range.
-struct unsorted {
-    struct pmu_timing timing;
-    uint32_t range;
+enum {
+    WORD_BITS = 64
 };
 
 struct builder {
     struct pmu_flow *flow;
-    PMU_SET(uint64_t) range_keys; // beside the flow's ranges
-    PMU_VEC(struct unsorted) unsorted;
+    PMU_SET(uint64_t) range_keys;   // beside the flow's ranges
+    uint32_t *last_range;           // by edge: the one that it last led into
+    uint32_t slowest;               // of all timings
     struct pmu_map events_with_all; // those whose stacks also hold the branches not taken
     // Of the source at hand.
     bool has_all_branches, bounds_ranges;
@@ -67,15 +67,20 @@ static void validate_transfers(struct pmu_flow *flow, struct pmu_run *run)
     }
 }
 
-static uint32_t range_between(struct builder *builder, pmu_id start, pmu_id end)
+static struct pmu_flow_range *range_of(struct builder *builder, struct pmu_tally_key step)
 {
     struct pmu_flow *flow = builder->flow;
-    uint32_t id = pmu_set_intern(&builder->range_keys, &(uint64_t){pmu_pair(start, end)});
-    if (id == flow->ranges.count) {
+    const struct pmu_edge *edges = flow->run->catalog.edges.at;
+    pmu_id start = edges[step.other].to, end = edges[step.edge].from;
+    uint64_t key = pmu_pair(start, end);
+    uint32_t *id = &builder->last_range[step.other];
+    if (!flow->ranges.count || builder->range_keys.at[*id] != key)
+        *id = pmu_set_intern(&builder->range_keys, &key);
+    if (*id == flow->ranges.count) {
         pmu_vec_push(&flow->ranges, (struct pmu_flow_range){start, end});
-        pmu_validate_range(flow->code, &flow->ranges.at[id]);
+        pmu_validate_range(flow->code, &flow->ranges.at[*id]);
     }
-    return id;
+    return &flow->ranges.at[*id];
 }
 
 static struct pmu_outcomes outcomes_of(uint32_t marks, uint64_t count)
@@ -85,15 +90,15 @@ static struct pmu_outcomes outcomes_of(uint32_t marks, uint64_t count)
                                  outcome & PMU_BRANCH_MISPREDICTED ? count : 0};
 }
 
-static void count_range(struct builder *builder, uint32_t id, struct pmu_tally_key step,
-                        uint64_t count)
+static void count_range(struct builder *builder, struct pmu_flow_range *range,
+                        struct pmu_tally_key step, uint64_t count)
 {
-    struct pmu_flow_range *range = &builder->flow->ranges.at[id];
+    struct pmu_flow *flow = builder->flow;
     uint16_t cycles = step.value & PMU_STEP_CYCLES_MASK;
     pmu_outcomes_add(&range->taken, outcomes_of(step.value, count));
-    const struct pmu_transfer *entry = &builder->flow->transfers.at[step.other];
+    const struct pmu_transfer *entry = &flow->transfers.at[step.other];
     if (entry->kind == PMU_KIND_RETURN ||
-        builder->flow->run->catalog.locations.at[entry->from].module != range->module)
+        flow->run->catalog.locations.at[entry->from].module != range->module)
         range->resumed += count;
     if (!cycles || range->has_syscall)
         return;
@@ -103,11 +108,14 @@ static void count_range(struct builder *builder, uint32_t id, struct pmu_tally_k
     }
     range->timed += count;
     range->cycles += cycles * count;
-    range->timing_count++;
-    uint8_t outcome = step.value >> PMU_STEP_ENTRY_OUTCOME_SHIFT & PMU_STEP_OUTCOME_MASK;
-    if (outcome & PMU_BRANCH_MISPREDICTED)
-        outcome = PMU_BRANCH_MISPREDICTED;
-    pmu_vec_push(&builder->unsorted, (struct unsorted){{count, step.other, cycles, outcome}, id});
+    builder->slowest = PMU_MAX(builder->slowest, cycles);
+    struct pmu_timing timing = {count & (PMU_BIT(48) - 1), cycles, step.other % (1U << 30),
+                                step.value >> PMU_STEP_ENTRY_OUTCOME_SHIFT & PMU_STEP_OUTCOME_MASK,
+                                range->first_timing};
+    if (timing.entry_outcome == PMU_STEP_OUTCOME_MASK)
+        timing.entry_outcome = PMU_BRANCH_MISPREDICTED;
+    range->first_timing = (uint32_t)flow->timings.count;
+    pmu_vec_push(&flow->timings, timing);
 }
 
 static bool is_doubled(const struct pmu_flow_range *range, uint32_t marks)
@@ -151,14 +159,14 @@ static void count_step(struct builder *builder, struct pmu_tally_key step, uint6
                                                                 : PMU_KEPT;
     if (step.other && (flow->has_ranges || step.value & PMU_STEP_REPEATS_NEWEST) &&
         builder->bounds_ranges) {
-        uint32_t id = range_between(builder, flow->transfers.at[step.other].to, transfer->from);
-        if (is_doubled(&flow->ranges.at[id], step.value))
+        struct pmu_flow_range *range = range_of(builder, step);
+        if (is_doubled(range, step.value))
             drop = PMU_DROP_DOUBLED;
-        enum pmu_drop range_drop = drop ? drop : flow->ranges.at[id].drop;
+        enum pmu_drop range_drop = drop ? drop : range->drop;
         if (range_drop)
             flow->ranges_dropped[range_drop] += count;
         else if (flow->has_ranges)
-            count_range(builder, id, step, count);
+            count_range(builder, range, step, count);
     }
     if (!drop && (!transfer->from || !transfer->to))
         drop = PMU_DROP_HIDDEN;
@@ -168,52 +176,9 @@ static void count_step(struct builder *builder, struct pmu_tally_key step, uint6
         count_entry(builder, step, count);
 }
 
-// Gives each range its timings in order: a counting sort by cycles, and then one by range.
-static void sort_timings(struct builder *builder)
-{
-    struct pmu_flow *flow = builder->flow;
-    size_t count = builder->unsorted.count;
-    uint32_t slowest = 0;
-    pmu_each (item, &builder->unsorted)
-        slowest = PMU_MAX(slowest, item->timing.cycles);
-    PMU_AUTO_FREE uint32_t *next = pmu_alloc((size_t)slowest + 2, sizeof(*next));
-    PMU_AUTO_FREE uint32_t *order = pmu_alloc(count, sizeof(*order));
-    pmu_each (item, &builder->unsorted)
-        next[item->timing.cycles + 1]++;
-    for (uint32_t cycles = 0; cycles < slowest; cycles++)
-        next[cycles + 1] += next[cycles];
-    for (uint32_t i = 0; i < count; i++)
-        order[next[builder->unsorted.at[i].timing.cycles]++] = i;
-
-    struct pmu_timing *free_at = flow->timings = pmu_alloc(count, sizeof(*free_at));
-    pmu_each (range, &flow->ranges) {
-        range->timings = free_at;
-        free_at += range->timing_count;
-        range->timing_count = 0;
-    }
-    for (size_t i = 0; i < count; i++) {
-        const struct unsorted *item = &builder->unsorted.at[order[i]];
-        struct pmu_flow_range *range = &flow->ranges.at[item->range];
-        range->timings[range->timing_count++] = item->timing;
-    }
-}
-
 static int compare_locations(pmu_id module_a, uint64_t a, pmu_id module_b, uint64_t b)
 {
     return module_a != module_b ? PMU_COMPARE(module_a, module_b) : PMU_COMPARE(a, b);
-}
-
-static int compare_ranges(const void *left, const void *right)
-{
-    const struct pmu_flow_range *a = left, *b = right;
-    int order = compare_locations(a->module, a->start_offset, b->module, b->start_offset);
-    return order ? order : PMU_COMPARE(a->end_offset, b->end_offset);
-}
-
-static int compare_coverage(const void *left, const void *right)
-{
-    const struct pmu_coverage *a = left, *b = right;
-    return compare_locations(a->module, a->offset, b->module, b->offset);
 }
 
 static void order_ranges(struct pmu_flow *flow)
@@ -223,7 +188,9 @@ static void order_ranges(struct pmu_flow *flow)
         if (range->taken.count)
             flow->ranges.at[kept++] = *range;
     flow->ranges.count = kept;
-    pmu_vec_sort(&flow->ranges, compare_ranges);
+    pmu_vec_sort_by(&flow->ranges, end_offset);
+    pmu_vec_sort_by(&flow->ranges, start_offset);
+    pmu_vec_sort_by(&flow->ranges, module);
 
     // First the changes in coverage, and then their running sum.
     pmu_each (range, &flow->ranges) {
@@ -233,7 +200,8 @@ static void order_ranges(struct pmu_flow *flow)
         pmu_vec_push(&flow->coverage,
                      (struct pmu_coverage){range->end_offset + 1, -count, range->module});
     }
-    pmu_vec_sort(&flow->coverage, compare_coverage);
+    pmu_vec_sort_by(&flow->coverage, offset);
+    pmu_vec_sort_by(&flow->coverage, module);
     for (size_t i = 1; i < flow->coverage.count; i++)
         flow->coverage.at[i].count += flow->coverage.at[i - 1].count;
 }
@@ -252,7 +220,7 @@ static void count_source(struct builder *builder, const struct pmu_source_tallie
     builder->has_all_branches = pmu_map_find(&builder->events_with_all, source->source.event);
     builder->bounds_ranges = !is_filtered && !builder->has_all_branches;
     const struct pmu_tallies *steps = &source->of_kind[PMU_TALLY_STEP];
-    pmu_vec_reserve(&builder->unsorted, builder->flow->has_ranges ? steps->keys.count : 0);
+    pmu_vec_reserve(&builder->flow->timings, builder->flow->has_ranges ? steps->keys.count : 0);
     // Branches without their ranges would be out of proportion to those of the other sources.
     if (!is_filtered || builder->flow->detail < PMU_DETAIL_RANGES)
         for (size_t i = 0; i < steps->keys.count; i++)
@@ -277,7 +245,9 @@ void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
     for (size_t i = 0; i < (sources ? sources->count : branches->of_source.count); i++)
         pmu_vec_push(&flow->sources, sources ? sources->at[i] : &branches->of_source.at[i]);
     validate_transfers(flow, profile->merged.run);
-    struct builder builder = {flow};
+    PMU_AUTO_FREE uint32_t *last_range = pmu_alloc(flow->transfers.count, sizeof(*last_range));
+    struct builder builder = {flow, .last_range = last_range};
+    pmu_vec_extend_to(&flow->timings, 1);
     pmu_each (source, &flow->sources) {
         uint32_t event = (*source)->source.event;
         flow->is_by_execution &=
@@ -287,10 +257,10 @@ void pmu_flow_init(struct pmu_flow *flow, struct pmu_branch_profile *profile,
     }
     pmu_each (source, &flow->sources)
         count_source(&builder, *source);
-    sort_timings(&builder);
+    pmu_vec_extend_to(&flow->bins, (size_t)builder.slowest + 1);
+    pmu_vec_extend_to(&flow->used_bins, (size_t)builder.slowest / WORD_BITS + 1);
     order_ranges(flow);
     pmu_set_deinit(&builder.range_keys);
-    pmu_vec_deinit(&builder.unsorted);
     pmu_map_deinit(&builder.events_with_all);
 }
 
@@ -302,7 +272,9 @@ void pmu_flow_deinit(struct pmu_flow *flow)
     pmu_vec_deinit(&flow->ranges);
     pmu_vec_deinit(&flow->coverage);
     pmu_vec_deinit(&flow->timed_entries);
-    free(flow->timings);
+    pmu_vec_deinit(&flow->timings);
+    pmu_vec_deinit(&flow->bins);
+    pmu_vec_deinit(&flow->used_bins);
 }
 
 uint64_t pmu_flow_executed(const struct pmu_flow *flow, pmu_id module, uint64_t offset)
@@ -321,13 +293,38 @@ size_t pmu_flow_first_range(const struct pmu_flow *flow, pmu_id module, uint64_t
                                0);
 }
 
-void pmu_range_histogram(const struct pmu_flow_range *range, unsigned entry_outcome,
-                         struct pmu_histogram *histogram)
+void pmu_range_histograms(const struct pmu_flow *flow, const struct pmu_flow_range *range,
+                          struct pmu_histogram histograms[PMU_OUTCOMES])
 {
-    pmu_histogram_clear(histogram);
-    for (size_t i = 0; i < range->timing_count; i++) {
-        const struct pmu_timing *timing = &range->timings[i];
-        if (!entry_outcome || timing->entry_outcome == entry_outcome)
-            pmu_histogram_add(histogram, timing->cycles, timing->count);
+    size_t last_word = 0;
+    for (uint32_t at = range->first_timing; at; at = flow->timings.at[at].next) {
+        struct pmu_timing timing = flow->timings.at[at];
+        size_t cycles = timing.cycles;
+        flow->bins.at[cycles].of[timing.entry_outcome] += timing.count;
+        flow->used_bins.at[cycles / WORD_BITS] |= PMU_BIT(cycles % WORD_BITS);
+        last_word = PMU_MAX(last_word, cycles / WORD_BITS);
     }
+    for (size_t outcome = 0; outcome < PMU_OUTCOMES; outcome++)
+        pmu_histogram_clear(&histograms[outcome]);
+    for (size_t word = 0; word <= last_word; word++) {
+        for (uint64_t *bits = &flow->used_bins.at[word]; *bits; *bits &= *bits - 1) {
+            size_t cycles = word * WORD_BITS + (size_t)__builtin_ctzll(*bits);
+            uint64_t *counts = flow->bins.at[cycles].of;
+            counts[0] += counts[PMU_BRANCH_MISPREDICTED] + counts[PMU_BRANCH_PREDICTED];
+            for (size_t outcome = 0; outcome < PMU_OUTCOMES; counts[outcome++] = 0)
+                if (counts[outcome])
+                    pmu_histogram_add(&histograms[outcome], cycles, counts[outcome]);
+        }
+    }
+}
+
+uint64_t pmu_range_quantile(const struct pmu_flow *flow, const struct pmu_flow_range *range,
+                            unsigned percent)
+{
+    struct pmu_histogram histograms[PMU_OUTCOMES] = {0};
+    pmu_range_histograms(flow, range, histograms);
+    uint64_t cycles = pmu_histogram_quantile(histograms, percent);
+    for (size_t outcome = 0; outcome < PMU_OUTCOMES; outcome++)
+        pmu_vec_deinit(&histograms[outcome]);
+    return cycles;
 }

@@ -78,10 +78,14 @@ struct pmu_timed_entries {
 
 // Executions of a range that have the same edge into it and the same cycles.
 struct pmu_timing {
-    uint64_t count;
-    pmu_id entry; // edge
-    uint16_t cycles;
-    uint8_t entry_outcome; // PMU_BRANCH_MISPREDICTED, PMU_BRANCH_PREDICTED or 0
+    uint64_t count : 48, cycles : 16;
+    pmu_id entry : 30;          // an edge
+    unsigned entry_outcome : 2; // PMU_BRANCH_MISPREDICTED, PMU_BRANCH_PREDICTED or 0
+    uint32_t next;              // of its range; 0 after the last
+};
+
+enum {
+    PMU_OUTCOMES = 3 // any, PMU_BRANCH_MISPREDICTED and PMU_BRANCH_PREDICTED
 };
 
 // Straight-line code from the target of one taken branch through the next.
@@ -92,17 +96,20 @@ struct pmu_flow_range {
     uint64_t start_offset, end_offset;
     uint32_t insns, blocks;    // 0 if the code is unknown
     bool has_syscall;          // and so is never timed
+    uint32_t first_timing;     // they are in no order
     struct pmu_outcomes taken; // of the branch that ends it
     uint64_t resumed; // the executions that began with a return, or came from another module
     uint64_t timed, saturated, cycles;
-    struct pmu_timing *timings; // the timed ones, in ascending order of cycles
-    size_t timing_count;
 };
 
 // How many ranges run through the offsets from here to the next of these.
 struct pmu_coverage {
     uint64_t offset, count;
     pmu_id module;
+};
+
+struct pmu_outcome_counts {
+    uint64_t of[PMU_OUTCOMES];
 };
 
 typedef PMU_VEC(const struct pmu_source_tallies *) pmu_source_list;
@@ -120,8 +127,12 @@ struct pmu_flow {
     pmu_u32_vec true_edge;                  // by edge: what it stands for, usually itself
     PMU_VEC(struct pmu_flow_range) ranges;  // the kept ones, by module, start and end
     PMU_VEC(struct pmu_coverage) coverage;  // by module and offset
-    struct pmu_timing *timings;
+    PMU_VEC(struct pmu_timing) timings;
     PMU_VEC(struct pmu_timed_entries) timed_entries; // for PMU_DETAIL_EDGE_CYCLES; may repeat
+
+    // By cycles, and all 0 between calls of pmu_range_histograms().
+    PMU_VEC(struct pmu_outcome_counts) bins;
+    pmu_u64_vec used_bins; // as bits
 
     uint64_t entries_dropped[PMU_DROP_LIMIT], ranges_dropped[PMU_DROP_LIMIT];
     uint64_t counters[PMU_STACK_COUNTERS];
@@ -141,9 +152,13 @@ uint64_t pmu_flow_executed(const struct pmu_flow *flow, pmu_id module, uint64_t 
 // The position of the first range that starts at or after an offset of a module.
 size_t pmu_flow_first_range(const struct pmu_flow *flow, pmu_id module, uint64_t offset);
 
-// Fills `histogram` from the timings with this outcome of the edge into it, or from all for 0.
-void pmu_range_histogram(const struct pmu_flow_range *range, unsigned entry_outcome,
-                         struct pmu_histogram *histogram);
+// The cycles of a range, by the outcome of the edge into it.
+void pmu_range_histograms(const struct pmu_flow *flow, const struct pmu_flow_range *range,
+                          struct pmu_histogram histograms[PMU_OUTCOMES]);
+
+// Of all its cycles. It must have been timed.
+uint64_t pmu_range_quantile(const struct pmu_flow *flow, const struct pmu_flow_range *range,
+                            unsigned percent);
 
 // Adds the flow's totals to the notes.
 void pmu_flow_account(const struct pmu_flow *flow, struct pmu_notes *notes);

@@ -32,9 +32,9 @@ static void find_nodes(struct pmu_flow_cfg *function, piece_vec *pieces)
             pmu_vec_push(starts, range->end_offset + 1);
     }
     pmu_each (piece, pieces) {
-        for (size_t i = 0; i < (*piece)->insns.count; i++)
-            if ((*piece)->starts_block[i])
-                pmu_vec_push(starts, pmu_insn_offset(*piece, &(*piece)->insns.at[i]));
+        pmu_each (insn, &(*piece)->insns)
+            if (pmu_starts_block(*piece, insn))
+                pmu_vec_push(starts, pmu_insn_offset(*piece, insn));
         pmu_vec_push(starts, (*piece)->offset + (*piece)->code.bytes.size);
     }
     pmu_vec_sort(starts, pmu_compare_u64);

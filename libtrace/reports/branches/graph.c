@@ -109,17 +109,15 @@ static void count_entries(const struct builder *builder, pmu_block_vec *blocks)
 static void put_timing(struct builder *builder, const struct pmu_block *block)
 {
     const struct pmu_flow *flow = &builder->flow;
-    PMU_AUTO_HISTOGRAM histogram = {0};
     for (const struct pmu_flow_range *range = site_of(builder, block)->first_range; range;
          range = builder->sites.next_range[range - flow->ranges.at]) {
         if (!range->timed || 100 * range->timed < LEAST_TIMING_PERCENT * block->count ||
             range->start_offset < builder->function->blocks->start)
             continue;
-        pmu_range_histogram(range, 0, &histogram);
         pmu_putf(&builder->text, "%sfrom 0x%" PRIx64 ": p50 %" PRIu64 ", p99 %" PRIu64 " cycles",
                  builder->text.count ? "\n" : "",
                  pmu_shown_address(flow->run, range->module, range->start_offset),
-                 pmu_histogram_quantile(&histogram, 50), pmu_histogram_quantile(&histogram, 99));
+                 pmu_range_quantile(flow, range, 50), pmu_range_quantile(flow, range, 99));
     }
 }
 

@@ -57,12 +57,11 @@ static void offer_peak(struct pmu_peaks *peaks, struct pmu_peak peak)
 
 struct pmu_peaks pmu_histogram_peaks(const struct pmu_histogram *histogram)
 {
-    uint64_t bands[BANDS] = {0};
-    unsigned limit = 0;
-    pmu_each (bin, histogram) {
-        limit = band_of(bin->value) + 1;
-        bands[limit - 1] += bin->count;
-    }
+    uint64_t bands[BANDS];
+    unsigned limit = histogram->count ? band_of(histogram->at[histogram->count - 1].value) + 1 : 0;
+    memset(bands, 0, limit * sizeof(*bands));
+    pmu_each (bin, histogram)
+        bands[band_of(bin->value)] += bin->count;
     struct pmu_peaks peaks = {0};
     uint64_t below = 0;
     for (size_t first = 0, next = 0; first < histogram->count; first = next) {

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "libtrace/aggregate/compare.h"
 #include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/run_notes.h"
+#include "libtrace/base/sort.h"
 #include "libtrace/reports/branches/jackknife.h"
-#include "libtrace/reports/branches/moved_code.h"
+#include "libtrace/reports/branches/line_up.h"
 
 static const double confidence = 0.95;
 
@@ -16,38 +16,28 @@ struct placed_source {
     const struct pmu_source_tallies *tallies;
 };
 
-// The entries about one thing in all variants: a row of the comparison.
-struct line {
-    uint64_t weight, count;
-};
-
 struct report {
     struct pmu_row_builder builder;
     struct pmu_branch_profile *profile;
+    struct pmu_code_reader code;
     struct pmu_arena texts;
     PMU_VEC(struct placed_source) sources; // by variant and context
-    struct pmu_comparison comparison;
-    struct pmu_table line_keys, variants;
+    struct pmu_table line_keys, variants;  // the first is by a row of the comparison
     size_t baseline;
-    PMU_VEC(struct line) lines;
-    pmu_u32_vec line_of_entry;
     size_t measure, change, place, rank; // columns; 0 for one that the table lacks
 
     PMU_VEC(pmu_fold_set) folds;              // by variant
-    uint32_t left_out;                        // in a replicate: a group of stacks, as a bit
     PMU_VEC(struct pmu_jackknife) jackknives; // with a baseline, by entry
 };
 
 static void report_deinit(struct report *report)
 {
     pmu_row_builder_deinit(&report->builder);
+    pmu_code_reader_deinit(&report->code);
     pmu_arena_deinit(&report->texts);
     pmu_vec_deinit(&report->sources);
-    pmu_comparison_deinit(&report->comparison);
     pmu_table_deinit(&report->line_keys);
     pmu_table_deinit(&report->variants);
-    pmu_vec_deinit(&report->lines);
-    pmu_vec_deinit(&report->line_of_entry);
     pmu_vec_deinit(&report->folds);
     pmu_vec_deinit(&report->jackknives);
 }
@@ -71,11 +61,7 @@ static struct pmu_error *set_keys(struct report *report)
         }
         pmu_tuples_add_key(tuples, own);
     }
-    if (!pmu_is_summing(builder)) {
-        pmu_tuples_add_key(tuples, (struct pmu_key){PMU_COLUMN_SYMOFF, PMU_DIMENSION_OTHER});
-        pmu_tuples_add_key(tuples, (struct pmu_key){"dso", PMU_DIMENSION_OTHER});
-    }
-    report->comparison =
+    builder->comparison =
         pmu_comparison_of(&builder->lines, builder->request->by ? builder->keys.at->name : NULL);
     return NULL;
 }
@@ -104,6 +90,8 @@ static int compare_sources(const void *left, const void *right, void *tuples)
 {
     pmu_tuple a = ((const struct placed_source *)left)->context;
     pmu_tuple b = ((const struct placed_source *)right)->context;
+    if (a == b)
+        return 0;
     const struct pmu_key *key = ((const struct pmu_tuples *)tuples)->keys.at;
     const char *x = pmu_tuple_text(tuples, a, 0), *y = pmu_tuple_text(tuples, b, 0);
     int order = key->type == PMU_KEY_SECONDS
@@ -115,6 +103,7 @@ static int compare_sources(const void *left, const void *right, void *tuples)
 static struct pmu_error *find_variants(struct report *report)
 {
     const struct pmu_branch_request *request = report->builder.request;
+    struct pmu_comparison *comparison = &report->builder.comparison;
     pmu_each (tallies, &report->profile->aggregate.branches.of_source)
         pmu_vec_push(&report->sources,
                      (struct placed_source){context_of(report, tallies->source), tallies});
@@ -122,11 +111,10 @@ static struct pmu_error *find_variants(struct report *report)
     qsort_r(report->sources.at, report->sources.count, sizeof(*report->sources.at), compare_sources,
             &report->builder.lines.tuples);
     pmu_each (source, &report->sources) {
-        uint32_t variant = pmu_comparison_variant(&report->comparison, source->context);
+        uint32_t variant = pmu_comparison_variant(comparison, source->context);
         pmu_vec_extend_to(&report->folds, (size_t)variant + 1);
         report->folds.at[variant] |= 1U << source->tallies->source.fold;
     }
-    const struct pmu_comparison *comparison = &report->comparison;
     if (request->by && comparison->variants.count && !comparison->variants.at[0] &&
         !pmu_is_builtin_key(report->builder.keys.at->name))
         return pmu_misuse("--by: %s has no tag '%s'; set one with pmu-cat --tag, or use file, run, "
@@ -196,84 +184,29 @@ static struct pmu_error *add_columns(struct report *report)
     return rename_tags(builder);
 }
 
-// The stacks of each context make a flow of their own.
-static void add_rows(struct report *report)
+// The stacks of each context make a flow of their own. `left_out` has a bit for each group of
+// stacks to do without. Returns what pmu_finish_rows() does.
+static bool add_rows(struct report *report, uint32_t left_out)
 {
     struct pmu_row_builder *builder = &report->builder;
-    const struct pmu_branch_view *view = builder->request->view;
-    PMU_AUTO(pmu_code_reader_deinit) struct pmu_code_reader code = {0};
-    pmu_code_reader_init(&code, builder->run);
     PMU_AUTO(pmu_free_at) pmu_source_list sources = {0};
     pmu_each (source, &report->sources) {
-        pmu_set_context(builder, source->context,
-                        pmu_comparison_variant(&report->comparison, source->context));
+        pmu_set_context(builder, source->context);
         uint32_t group =
             pmu_group_of_fold(report->folds.at[builder->variant], source->tallies->source.fold);
-        if (report->left_out != 1U << group)
+        if (!(left_out >> group & 1))
             pmu_vec_push(&sources, source->tallies);
         if (source + 1 < report->sources.at + report->sources.count &&
             source[1].context == source->context)
             continue;
-        pmu_flow_init(&builder->flow, report->profile, &code, &sources,
+        pmu_flow_init(&builder->flow, report->profile, &report->code, &sources,
                       pmu_detail_of_request(builder->request));
         pmu_flow_account(&builder->flow, builder->notes);
-        view->find_items(builder);
+        builder->request->view->find_items(builder);
         pmu_flow_deinit(&builder->flow);
         sources.count = 0;
     }
-    pmu_add_rows_of_sums(builder);
-}
-
-// ---- Lining up ----
-
-// Where a variant has one place twice, as in two modules, the module is part of that place.
-static void tell_places_apart(struct pmu_row_builder *builder)
-{
-    struct pmu_tuples *tuples = &builder->lines.tuples;
-    size_t place = builder->keys.count;
-    PMU_AUTO_FREE bool *is_seen = pmu_alloc(tuples->all.count, sizeof(bool));
-    PMU_AUTO_FREE bool *is_ambiguous = pmu_alloc(tuples->values.count, sizeof(bool));
-    pmu_each (entry, &builder->entries) {
-        is_ambiguous[pmu_tuple_values(tuples, entry->tuple)[place]] |= is_seen[entry->tuple];
-        is_seen[entry->tuple] = true;
-    }
-    pmu_each (entry, &builder->entries) {
-        if (!is_ambiguous[pmu_tuple_values(tuples, entry->tuple)[place]])
-            continue;
-        struct pmu_span module = pmu_span_of(pmu_module_name(builder->run, entry->module));
-        entry->tuple =
-            pmu_tuple_with(tuples, entry->tuple, place + 1, pmu_value_of_text(tuples, module));
-    }
-}
-
-static void line_up(struct report *report)
-{
-    if (!pmu_is_summing(&report->builder) && report->comparison.variants.count > 1)
-        pmu_place_moved_code(&report->builder);
-    if (!pmu_is_summing(&report->builder))
-        tell_places_apart(&report->builder);
-    pmu_each (entry, &report->builder.entries) {
-        uint32_t line = pmu_comparison_row(&report->comparison, entry->tuple);
-        pmu_vec_extend_to(&report->lines, (size_t)line + 1);
-        report->lines.at[line].weight += entry->weight;
-        report->lines.at[line].count += entry->count;
-        pmu_vec_push(&report->line_of_entry, line);
-    }
-    PMU_AUTO_TABLE variants = {0};
-    pmu_comparison_tables(&report->comparison, &report->line_keys, &variants);
-    pmu_aggregate_deinit(&report->builder.lines); // sorting the table needs the memory
-}
-
-// Makes the rows, which are not yet in order and lack their keys.
-static struct pmu_error *make_rows(struct report *report)
-{
-    pmu_aggregate_init(&report->builder.lines);
-    PMU_TRY(set_keys(report));
-    PMU_TRY(find_variants(report));
-    PMU_TRY(add_columns(report));
-    add_rows(report);
-    line_up(report);
-    return NULL;
+    return pmu_finish_rows(builder);
 }
 
 // ---- Changes ----
@@ -282,56 +215,56 @@ static struct pmu_error *make_rows(struct report *report)
 static double figure_of(const struct report *report, const struct pmu_report_entry *entry)
 {
     double figure;
-    struct pmu_cell cell = pmu_table_row(report->builder.table, entry->first_row)[report->measure];
-    return pmu_cell_number(cell, &figure) ? figure : NAN;
+    const struct pmu_cell *cells = pmu_table_row(report->builder.table, entry->first_row);
+    return entry->row_count && pmu_cell_number(cells[report->measure], &figure) ? figure : NAN;
 }
 
-// A text that is the same for an entry in a report and in its replicates.
-static struct pmu_span identify(const struct report *report, size_t entry, struct pmu_buffer *text)
+// What an entry has in common with its replicates.
+struct entry_key {
+    uint64_t place, tuple_and_module;
+};
+
+static struct entry_key key_of(const struct pmu_report_entry *entry)
 {
-    text->count = 0;
-    pmu_put_decimal(text, report->builder.entries.at[entry].variant);
-    for (size_t key = 0; key < report->line_keys.columns.count; key++) {
-        pmu_put_char(text, '\0');
-        pmu_put_cell(text, pmu_table_row(&report->line_keys, report->line_of_entry.at[entry])[key]);
-    }
-    return pmu_buffer_span(text);
+    return (struct entry_key){(uintptr_t)entry->place,
+                              pmu_pair(entry->tuple, entry->place ? entry->module : 0)};
 }
 
-static struct pmu_error *run_jackknife(struct report *report)
+// Each replicate is added to the end of the report, and taken off again.
+static void run_jackknife(struct report *report)
 {
-    const struct pmu_row_builder *builder = &report->builder;
-    PMU_AUTO(pmu_strings_deinit) struct pmu_strings names = {0};
-    PMU_AUTO(pmu_map_deinit) struct pmu_map entry_of_name = {0};
-    PMU_AUTO_BUFFER text = {0};
-    for (size_t i = 0; i < builder->entries.count; i++) {
-        const struct pmu_report_entry *entry = &builder->entries.at[i];
-        *pmu_map_slot(&entry_of_name, pmu_strings_intern(&names, identify(report, i, &text))) = i;
+    struct pmu_row_builder *builder = &report->builder;
+    PMU_SET(struct entry_key) keys = {0};
+    pmu_each (entry, &builder->entries) {
+        pmu_vec_push(&keys, key_of(entry));
         pmu_vec_push(&report->jackknives,
-                     (struct pmu_jackknife){figure_of(report, entry), entry->weight});
+                     (struct pmu_jackknife){figure_of(report, entry), entry->order.weight});
     }
     uint32_t groups = 0;
     pmu_each (folds, &report->folds)
         groups |= pmu_groups_of_folds(*folds);
+    struct pmu_table *table = builder->table;
+    size_t rows = table->row_count, ends = builder->ends.count;
+    struct pmu_notes *notes = builder->notes;
+    PMU_AUTO(pmu_notes_deinit) struct pmu_notes unwanted = {0};
+    builder->notes = &unwanted;
     for (uint32_t bit = 1; bit <= groups && groups > 1; bit <<= 1) {
-        PMU_AUTO_TABLE table = {0};
-        PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
-        PMU_AUTO(report_deinit)
-        struct report replicate = {
-            {&table, &notes, builder->request, builder->run, builder->merged},
-            report->profile,
-            .left_out = bit};
-        PMU_TRY(make_rows(&replicate));
-        for (size_t i = 0; i < replicate.builder.entries.count; i++) {
-            const struct pmu_report_entry *entry = &replicate.builder.entries.at[i];
-            const uint64_t *own = pmu_map_find(
-                &entry_of_name, pmu_strings_find(&names, identify(&replicate, i, &text)));
-            if (own && pmu_groups_of_folds(report->folds.at[entry->variant]) & bit)
-                pmu_jackknife_add(&report->jackknives.at[*own], figure_of(&replicate, entry),
-                                  entry->weight);
+        add_rows(report, bit);
+        for (size_t i = keys.count; i < builder->entries.count; i++) {
+            const struct pmu_report_entry *entry = &builder->entries.at[i];
+            struct entry_key key = key_of(entry);
+            uint32_t own = pmu_set_find(&keys, &key);
+            if (own != PMU_NOT_FOUND && pmu_groups_of_folds(report->folds.at[entry->variant]) & bit)
+                pmu_jackknife_add(&report->jackknives.at[own], figure_of(report, entry),
+                                  entry->order.weight);
         }
+        builder->first_entry = builder->entries.count = keys.count;
+        builder->ends.count = ends;
+        table->row_count = table->row_ids.count = rows;
+        table->cells.count = rows * table->columns.count;
     }
-    return NULL;
+    builder->notes = notes;
+    pmu_set_deinit(&keys);
 }
 
 static struct pmu_estimate estimate_of(const struct report *report,
@@ -378,75 +311,102 @@ static int compare_cells(const struct pmu_table *table, size_t a, size_t b)
     return order;
 }
 
-// Ids depend on the order of the input, so ties are settled by what is shown.
-static int compare_entries(const void *left, const void *right, void *context)
+// An entry that has rows, with the size of its whole line, inverted to put the greatest first.
+struct ranked {
+    struct pmu_row_size size;
+    const struct pmu_report_entry *entry;
+};
+
+// For lines of one size. Ids depend on the order of the input, so what is shown decides.
+static int compare_ties(const void *left, const void *right, void *context)
 {
     const struct report *report = context;
-    uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
-    const struct line *a = &report->lines.at[report->line_of_entry.at[i]];
-    const struct line *b = &report->lines.at[report->line_of_entry.at[j]];
-    if (a->weight != b->weight)
-        return PMU_COMPARE(b->weight, a->weight);
-    if (a->count != b->count)
-        return PMU_COMPARE(b->count, a->count);
-    if (a != b)
-        return compare_cells(&report->line_keys, report->line_of_entry.at[i],
-                             report->line_of_entry.at[j]);
-    const struct pmu_report_entry *x = &report->builder.entries.at[i],
-                                  *y = &report->builder.entries.at[j];
+    const struct pmu_row_builder *builder = &report->builder;
+    const struct pmu_report_entry *x = ((const struct ranked *)left)->entry;
+    const struct pmu_report_entry *y = ((const struct ranked *)right)->entry;
+    if (x->line != y->line) {
+        const struct pmu_report_entry *a = &builder->entries.at[x->line];
+        const struct pmu_report_entry *b = &builder->entries.at[y->line];
+        if (!a->place)
+            return compare_cells(&report->line_keys, x->line, y->line);
+        int order = strcmp(a->place, b->place);
+        if (!order)
+            order = strcmp(pmu_module_name(builder->run, a->module),
+                           pmu_module_name(builder->run, b->module));
+        return order ? order : PMU_COMPARE(x->line, y->line);
+    }
     if (x->variant != y->variant)
         return x->variant == report->baseline   ? -1
                : y->variant == report->baseline ? 1
                                                 : PMU_COMPARE(x->variant, y->variant);
-    return x->weight != y->weight
-               ? PMU_COMPARE(y->weight, x->weight)
-               : compare_cells(report->builder.table, x->first_row, y->first_row);
+    return x->order.weight != y->order.weight
+               ? PMU_COMPARE(y->order.weight, x->order.weight)
+               : compare_cells(builder->table, x->first_row, y->first_row);
 }
 
-static void put_key_cells(struct report *report, struct pmu_cell *cells, uint32_t entry)
+typedef PMU_VEC(struct ranked) ranking;
+
+static void rank_entries(struct report *report, ranking *ranked)
+{
+    const struct pmu_row_builder *builder = &report->builder;
+    PMU_AUTO_FREE struct pmu_row_size *lines = pmu_alloc(builder->entries.count, sizeof(*lines));
+    pmu_each (entry, &builder->entries) {
+        lines[entry->line].weight += entry->order.weight;
+        lines[entry->line].count += entry->order.count;
+    }
+    pmu_each (entry, &builder->entries)
+        if (entry->row_count)
+            pmu_vec_push(
+                ranked,
+                (struct ranked){{~lines[entry->line].weight, ~lines[entry->line].count}, entry});
+    pmu_vec_sort_by(ranked, size.count);
+    pmu_vec_sort_by(ranked, size.weight);
+    for (size_t first = 0, end = 0; first < ranked->count; first = end) {
+        while (end < ranked->count &&
+               !pmu_rows_differ(&ranked->at[first].size, &ranked->at[end].size, sizeof(*lines)))
+            end++;
+        qsort_r(ranked->at + first, end - first, sizeof(*ranked->at), compare_ties, report);
+    }
+}
+
+static void put_key_cells(struct report *report, struct pmu_cell *cells,
+                          const struct pmu_report_entry *entry)
 {
     struct pmu_table *table = report->builder.table;
-    const struct pmu_cell *keys =
-        pmu_table_row(&report->line_keys, report->line_of_entry.at[entry]);
-    size_t column = 0;
-    if (report->builder.request->by)
-        cells[column++] = pmu_copy_cell(
-            table, *pmu_table_row(&report->variants, report->builder.entries.at[entry].variant));
-    while (column < report->builder.keys.count)
-        cells[column++] = pmu_copy_cell(table, *keys++);
-    const char *own_place = report->builder.entries.at[entry].own_place;
+    size_t first = report->builder.request->by ? 1 : 0;
+    if (first)
+        cells[0] = pmu_copy_cell(table, *pmu_table_row(&report->variants, entry->variant));
+    for (size_t key = first; key < report->builder.keys.count; key++)
+        cells[key] =
+            pmu_copy_cell(table, pmu_table_row(&report->line_keys, entry->line)[key - first]);
     if (report->place)
-        cells[report->place] =
-            own_place ? pmu_table_text(table, own_place) : pmu_copy_cell(table, *keys);
+        cells[report->place] = (struct pmu_cell){PMU_CELL_TEXT, .text = entry->place};
 }
 
 static void rank_rows(struct report *report)
 {
     struct pmu_row_builder *builder = &report->builder;
-    size_t count = builder->entries.count;
-    PMU_AUTO_FREE uint32_t *order = pmu_alloc(count, sizeof(*order));
-    for (uint32_t i = 0; i < count; i++)
-        order[i] = i;
-    qsort_r(order, count, sizeof(*order), compare_entries, report);
-
+    PMU_AUTO_TABLE variants = {0};
+    pmu_comparison_tables(&builder->comparison, &report->line_keys, &variants);
+    PMU_AUTO(pmu_free_at) ranking ranked = {0};
+    rank_entries(report, &ranked);
     PMU_AUTO_VEC(size_t) rows = {0};
     const struct pmu_report_entry *leader = NULL;
-    for (size_t i = 0, rank = 0; i < count; i++) {
-        const struct pmu_report_entry *entry = &builder->entries.at[order[i]];
-        if (!i || report->line_of_entry.at[order[i]] != report->line_of_entry.at[order[i - 1]]) {
+    for (size_t i = 0, rank = 0; i < ranked.count; i++) {
+        const struct pmu_report_entry *entry = ranked.at[i].entry;
+        if (!leader || entry->line != leader->line) {
             leader = entry;
             rank++;
         }
         for (size_t row = entry->first_row; row < entry->first_row + entry->row_count; row++) {
             struct pmu_cell *cells = pmu_table_row(builder->table, row);
-            put_key_cells(report, cells, order[i]);
+            put_key_cells(report, cells, entry);
             if (report->change && leader->variant == report->baseline)
                 put_change(report, entry, leader, cells + report->change);
             cells[report->rank] = pmu_cell_count(rank);
             pmu_vec_push(&rows, row);
         }
     }
-    pmu_table_deinit(&report->line_keys);
     pmu_table_pick_rows(builder->table, rows.at, rows.count);
     if (report->place)
         builder->table->columns.at[report->place].flags =
@@ -501,9 +461,18 @@ struct pmu_error *pmu_branch_report(struct pmu_branch_profile *profile,
                             profile};
     if (!request->is_partial || !profile->is_filtered || pmu_has_branch_stacks(profile))
         PMU_TRY(pmu_check_branch_input(profile, request->view->detail, notes));
-    PMU_TRY(make_rows(&report));
+    pmu_aggregate_init(&report.builder.lines);
+    PMU_TRY(set_keys(&report));
+    PMU_TRY(find_variants(&report));
+    PMU_TRY(add_columns(&report));
+    pmu_code_reader_init(&report.code, profile->merged.run);
+    report.code.drops_insns = !request->view->lists_insns;
+    if (!add_rows(&report, 0)) // then --percent-limit goes by the counts
+        pmu_each (column, &table->columns)
+            column->flags |= column->flags & PMU_COLUMN_OF_COUNT ? PMU_COLUMN_SHARE : 0;
+    pmu_line_up(&report.builder);
     if (request->baseline) {
-        PMU_TRY(run_jackknife(&report));
+        run_jackknife(&report);
         note_intervals(&report);
     }
     rank_rows(&report);

@@ -14,7 +14,10 @@ enum {
     PMU_COLUMN_COMPARED = 1 << 9, // shown for each variant when they are set side by side
     PMU_COLUMN_OF_SUMS = 1 << 10, // a figure that -s keeps, as it does all additive ones
     PMU_COLUMN_LISTING = 1 << 11, // the disassembly
-    PMU_BRANCH_COLUMN_FLAGS = (1 << 12) - (1 << 9),
+    // The report fills these in, with the row's share of all weights or of all counts.
+    PMU_COLUMN_OF_WEIGHT = 1 << 12,
+    PMU_COLUMN_OF_COUNT = 1 << 13,
+    PMU_BRANCH_COLUMN_FLAGS = (1 << 14) - (1 << 9),
 };
 
 struct pmu_row_builder;
@@ -27,11 +30,12 @@ struct pmu_branch_view {
     const struct pmu_column *columns;
     size_t column_count;
     const char *measure; // the column that `change` compares with the baseline's
-    // Finds the items of the builder's flow, and calls pmu_add_items().
+    // Finds the items of the builder's flow, and calls pmu_add_item() for each.
     void (*find_items)(struct pmu_row_builder *builder);
     // Calls pmu_add_row() for an item, or for a sum of items.
     void (*add_rows)(struct pmu_row_builder *builder, const struct pmu_view_item *item);
     bool needs_code;
+    bool lists_insns; // it walks through whole functions, which are then kept decoded
     bool is_of_edges; // filters and keys apply to both ends of an item, and not only to the first
 };
 

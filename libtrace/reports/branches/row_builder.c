@@ -1,35 +1,85 @@
 #include "libtrace/reports/branches/row_builder.h"
 
+static void forget_sums(struct pmu_row_builder *builder)
+{
+    pmu_set_deinit(&builder->wholes);
+    pmu_vec_deinit(&builder->totals);
+    pmu_set_deinit(&builder->sum_keys);
+    pmu_vec_deinit(&builder->sums);
+    pmu_histograms_deinit(&builder->lines.histograms);
+}
+
 void pmu_row_builder_deinit(struct pmu_row_builder *builder)
 {
+    forget_sums(builder);
     pmu_vec_deinit(&builder->keys);
+    pmu_vec_deinit(&builder->modules);
+    pmu_vec_deinit(&builder->functions);
+    pmu_vec_deinit(&builder->source_lines);
     pmu_aggregate_deinit(&builder->lines);
+    pmu_comparison_deinit(&builder->comparison);
     pmu_vec_deinit(&builder->entries);
-    pmu_vec_deinit(&builder->totals);
-    pmu_map_deinit(&builder->total_of_whole);
-    pmu_vec_deinit(&builder->sums);
-    pmu_map_deinit(&builder->entry_of_tuple);
+    pmu_vec_deinit(&builder->ends);
     for (size_t outcome = 0; outcome < PMU_OUTCOMES; outcome++)
         pmu_vec_deinit(&builder->cycles[outcome]);
     pmu_buffer_deinit(&builder->text);
 }
 
-// ---- The keys of an item ----
+// ---- Names ----
+
+static const char **cached(pmu_text_cache *cache, pmu_id id)
+{
+    pmu_vec_extend_to(cache, (size_t)id + 1);
+    return &cache->at[id];
+}
+
+const char *pmu_module_text(struct pmu_row_builder *builder, pmu_id module)
+{
+    const char **text = cached(&builder->modules, module);
+    if (!*text)
+        *text = pmu_table_keep(builder->table, pmu_span_of(pmu_module_name(builder->run, module)));
+    return *text;
+}
+
+const char *pmu_function_text(struct pmu_row_builder *builder, struct pmu_code_location at)
+{
+    const char **text = cached(&builder->functions, at.symbol);
+    if (!*text || !at.symbol) { // outside any function, an address stands for it
+        size_t start = builder->text.count;
+        pmu_put_function_at(&builder->text, builder->merged, at);
+        *text =
+            pmu_table_keep(builder->table, pmu_span_after(pmu_buffer_span(&builder->text), start));
+        builder->text.count = start;
+    }
+    return *text;
+}
+
+// "+0x10" within a function, after its name unless that is `known`.
+static void put_end(struct pmu_row_builder *builder, struct pmu_code_location at, pmu_id known)
+{
+    const struct pmu_symbol *symbol = &builder->run->catalog.symbols.at[at.symbol];
+    if (!symbol->name) {
+        pmu_put_symoff(&builder->text, builder->merged, at);
+        return;
+    }
+    if (at.symbol != known)
+        pmu_put(&builder->text, pmu_function_text(builder, at));
+    pmu_put(&builder->text, "+0x");
+    pmu_put_hex(&builder->text, at.offset - symbol->offset);
+}
 
 // "main+0x10..+0x2c", or "main+0x2c..work+0x0".
-static void put_place(struct pmu_row_builder *builder, struct pmu_code_location first,
-                      struct pmu_code_location second)
+static const char *place_of(struct pmu_row_builder *builder, const struct pmu_code_location *ends)
 {
-    const struct pmu_symbol *symbol = &builder->run->catalog.symbols.at[first.symbol];
-    pmu_put_symoff(&builder->text, builder->merged, first);
-    if (symbol->name && second.symbol == first.symbol && second.offset != first.offset) {
-        pmu_put(&builder->text, "..+0x");
-        pmu_put_hex(&builder->text, second.offset - symbol->offset);
-    } else if (second.module != first.module || second.offset != first.offset) {
+    put_end(builder, ends[0], 0);
+    if (ends[1].module != ends[0].module || ends[1].offset != ends[0].offset) {
         pmu_put(&builder->text, "..");
-        pmu_put_symoff(&builder->text, builder->merged, second);
+        put_end(builder, ends[1], ends[0].symbol);
     }
+    return pmu_built_text(builder).text;
 }
+
+// ---- The keys of an item ----
 
 static bool has_key(const struct pmu_row_builder *builder, enum pmu_key_origin origin, unsigned end)
 {
@@ -102,10 +152,7 @@ static pmu_tuple tuple_of_item(struct pmu_row_builder *builder, const struct pmu
         if (builder->keys.at[i].origin >= PMU_FROM_KIND)
             tuple =
                 pmu_tuple_with(tuples, tuple, i, value_of_item(builder, item, builder->keys.at[i]));
-    if (pmu_is_summing(builder))
-        return tuple;
-    put_place(builder, item->ends[0], item->ends[1]);
-    return pmu_tuple_with(tuples, tuple, builder->keys.count, take_value(builder));
+    return tuple;
 }
 
 // Only the functions that have a qualifier need a note.
@@ -136,66 +183,46 @@ static void add_sums(struct pmu_branch_sums *sums, const struct pmu_branch_sums 
     sums->trips += more->trips;
     sums->exits += more->exits;
     sums->timed_insns += more->timed_insns;
-    sums->penalty.cycles += more->penalty.cycles;
-    sums->penalty.mispredicts += more->penalty.mispredicts;
+    pmu_penalty_add(&sums->penalty, more->penalty);
 }
 
-static void add_entry(struct pmu_row_builder *builder, const struct pmu_view_item *item,
-                      pmu_tuple tuple)
+static struct pmu_report_entry *add_entry(struct pmu_row_builder *builder,
+                                          const struct pmu_view_item *item, pmu_tuple tuple)
 {
-    pmu_vec_push(
-        &builder->entries,
-        (struct pmu_report_entry){.tuple = tuple,
-                                  .functions = functions_of_item(builder, item),
-                                  .module = item->ends[0].module,
-                                  .symbols = {item->ends[0].symbol, item->ends[1].symbol},
-                                  .scopes = {item->ends[0].scope, item->ends[1].scope},
-                                  .executions = item->range ? item->sums.count : item->sums.weight,
-                                  .variant = builder->variant,
-                                  .whole = builder->whole});
+    pmu_vec_push(&builder->entries,
+                 (struct pmu_report_entry){.module = item->ends[0].module,
+                                           .tuple = tuple,
+                                           .functions = functions_of_item(builder, item),
+                                           .variant = builder->variant,
+                                           .whole = builder->whole});
+    return &builder->entries.at[builder->entries.count - 1];
 }
 
-static void add_rows(struct pmu_row_builder *builder, size_t entry,
+static void add_rows(struct pmu_row_builder *builder, struct pmu_report_entry *entry,
                      const struct pmu_view_item *item)
 {
-    builder->entry = &builder->entries.at[entry];
-    builder->entry->weight = item->sums.weight;
-    builder->entry->count = item->sums.count;
-    builder->entry->first_row = (uint32_t)builder->table->row_count;
-    builder->total = &builder->totals.at[builder->entry->whole];
+    builder->entry = entry;
+    entry->size = entry->order = (struct pmu_row_size){item->sums.weight, item->sums.count};
+    entry->first_row = (uint32_t)builder->table->row_count;
     builder->request->view->add_rows(builder, item);
-}
-
-static void add_alone(struct pmu_row_builder *builder, const struct pmu_view_item *item)
-{
-    builder->lacks_addresses |= !pmu_has_address(builder->run, item->ends[0]);
-    add_entry(builder, item, tuple_of_item(builder, item));
-    for (unsigned outcome = 0; item->range && outcome < PMU_OUTCOMES; outcome++)
-        pmu_range_histogram(item->range, outcome, &builder->cycles[outcome]);
-    add_rows(builder, builder->entries.count - 1, item);
 }
 
 static void add_to_sum(struct pmu_row_builder *builder, const struct pmu_view_item *item)
 {
     pmu_tuple tuple = tuple_of_item(builder, item);
-    uint64_t *known = pmu_map_slot(&builder->entry_of_tuple, tuple);
-    if (!*known) {
+    uint32_t sum = pmu_set_intern(&builder->sum_keys, &tuple);
+    if (sum == builder->sums.count) {
         add_entry(builder, item, tuple);
-        *known = builder->entries.count;
-        pmu_vec_extend_to(&builder->sums, builder->entries.count);
+        pmu_vec_extend_to(&builder->sums, (size_t)sum + 1);
     }
-    add_sums(&builder->sums.at[*known - 1], &item->sums);
-    for (unsigned outcome = 0; item->range && outcome < PMU_OUTCOMES; outcome++) {
-        pmu_range_histogram(item->range, outcome, builder->cycles);
-        pmu_each (bin, builder->cycles)
-            pmu_histograms_add(
-                &builder->lines.histograms,
-                (struct pmu_bin_key){tuple, PMU_HISTOGRAM_LATENCY + outcome, bin->value},
-                bin->count);
-    }
+    add_sums(&builder->sums.at[sum], &item->sums);
+    for (unsigned outcome = 0; item->range && outcome < PMU_OUTCOMES; outcome++)
+        pmu_each (bin, &builder->cycles[outcome])
+            pmu_histograms_add(&builder->lines.histograms,
+                               (struct pmu_bin_key){sum, outcome, bin->value}, bin->count);
 }
 
-void pmu_set_context(struct pmu_row_builder *builder, pmu_tuple context, uint32_t variant)
+void pmu_set_context(struct pmu_row_builder *builder, pmu_tuple context)
 {
     const struct pmu_tuples *tuples = &builder->lines.tuples;
     size_t time;
@@ -205,45 +232,89 @@ void pmu_set_context(struct pmu_row_builder *builder, pmu_tuple context, uint32_
         if (!builder->table->title.count)
             pmu_table_add_phrase(builder->table, ", with shares of each interval", false);
     }
-    uint64_t *known = pmu_map_slot(&builder->total_of_whole, pmu_pair(variant, interval));
-    if (!*known) {
-        *known = builder->totals.count + 1;
-        pmu_vec_extend_to(&builder->totals, *known);
-    }
     builder->context = context;
-    builder->variant = variant;
-    builder->whole = (uint32_t)*known - 1;
+    builder->variant = pmu_comparison_variant(&builder->comparison, context);
+    builder->whole =
+        pmu_set_intern(&builder->wholes, &(uint64_t){pmu_pair(builder->variant, interval)});
+    pmu_vec_extend_to(&builder->totals, builder->wholes.count);
 }
 
-void pmu_add_items(struct pmu_row_builder *builder, pmu_item_vec *items)
+bool pmu_add_item(struct pmu_row_builder *builder, const struct pmu_view_item *item)
 {
     struct pmu_selection *selection = &builder->request->selection;
-    size_t kept = 0;
-    pmu_each (item, items) {
-        bool is_picked = pmu_selection_has(selection, builder->merged, item->ends[0]);
-        if (builder->request->view->is_of_edges)
-            is_picked |= pmu_selection_has(selection, builder->merged, item->ends[1]);
-        if (!is_picked)
-            continue;
-        add_sums(&builder->totals.at[builder->whole], &item->sums);
-        if (pmu_selection_starts_at(selection, builder->merged, item->ends[0]))
-            items->at[kept++] = *item;
+    bool is_picked = pmu_selection_has(selection, builder->merged, item->ends[0]);
+    if (builder->request->view->is_of_edges)
+        is_picked |= pmu_selection_has(selection, builder->merged, item->ends[1]);
+    if (!is_picked)
+        return false;
+    builder->totals.at[builder->whole].weight += item->sums.weight;
+    builder->totals.at[builder->whole].count += item->sums.count;
+    is_picked = pmu_selection_starts_at(selection, builder->merged, item->ends[0]);
+    if (is_picked && item->range)
+        pmu_range_histograms(&builder->flow, item->range, builder->cycles);
+    if (pmu_is_summing(builder)) {
+        if (is_picked)
+            add_to_sum(builder, item);
+        return is_picked;
     }
-    items->count = kept;
-    if (!pmu_is_summing(builder))
-        pmu_vec_reserve(&builder->table->cells, kept * builder->table->columns.count);
-    pmu_each (item, items)
-        (pmu_is_summing(builder) ? add_to_sum : add_alone)(builder, item);
+    // Even without rows, an entry may show that another one's source line is ambiguous.
+    bool has_variants = builder->comparison.variants.count > 1;
+    if (!is_picked && !has_variants)
+        return false;
+    struct pmu_report_entry *entry = add_entry(builder, item, builder->context);
+    entry->place = place_of(builder, item->ends);
+    for (size_t end = 0; has_variants && end < 2; end++)
+        pmu_vec_push(&builder->ends, item->ends[end]);
+    if (is_picked) {
+        builder->lacks_addresses |= !pmu_has_address(builder->run, item->ends[0]);
+        add_rows(builder, entry, item);
+    }
+    return is_picked;
 }
 
-void pmu_add_rows_of_sums(struct pmu_row_builder *builder)
+void pmu_add_range(struct pmu_row_builder *builder, const struct pmu_flow_range *range)
 {
-    for (size_t entry = 0; entry < builder->sums.count; entry++) {
-        for (unsigned outcome = 0; outcome < PMU_OUTCOMES; outcome++)
-            pmu_histograms_read(&builder->lines.histograms, builder->entries.at[entry].tuple,
-                                PMU_HISTOGRAM_LATENCY + outcome, &builder->cycles[outcome]);
-        add_rows(builder, entry, &(struct pmu_view_item){.sums = builder->sums.at[entry]});
+    double insns = range->timed && !range->insns ? NAN : (double)range->timed * range->insns;
+    pmu_add_item(builder,
+                 &(struct pmu_view_item){{pmu_code_location_of(builder->run, range->start),
+                                          pmu_code_location_of(builder->run, range->end)},
+                                         {range->cycles, range->taken.count, .timed = range->timed,
+                                          .saturated = range->saturated, .timed_insns = insns},
+                                         .range = range});
+}
+
+static void fill_shares(struct pmu_row_builder *builder, size_t column, bool is_of_weight)
+{
+    for (size_t i = builder->first_entry; i < builder->entries.count; i++) {
+        const struct pmu_report_entry *entry = &builder->entries.at[i];
+        struct pmu_row_size total = builder->totals.at[entry->whole];
+        uint64_t part = is_of_weight ? entry->size.weight : entry->size.count;
+        if (part)
+            pmu_table_row(builder->table, entry->first_row)[column] =
+                pmu_cell_percent(part, is_of_weight ? total.weight : total.count);
     }
+}
+
+bool pmu_finish_rows(struct pmu_row_builder *builder)
+{
+    for (uint32_t sum = 0; sum < builder->sums.count; sum++) {
+        for (unsigned outcome = 0; outcome < PMU_OUTCOMES; outcome++)
+            pmu_histograms_read(&builder->lines.histograms, sum, outcome,
+                                &builder->cycles[outcome]);
+        add_rows(builder, &builder->entries.at[builder->first_entry + sum],
+                 &(struct pmu_view_item){.sums = builder->sums.at[sum]});
+    }
+    const struct pmu_branch_view *view = builder->request->view;
+    for (size_t i = 0; i < view->column_count; i++)
+        if (view->columns[i].flags & (PMU_COLUMN_OF_WEIGHT | PMU_COLUMN_OF_COUNT))
+            fill_shares(builder, builder->positions[i] - 1,
+                        view->columns[i].flags & PMU_COLUMN_OF_WEIGHT);
+    bool has_weights = true;
+    pmu_each (total, &builder->totals)
+        has_weights &= total->weight > 0;
+    forget_sums(builder);
+    builder->first_entry = builder->entries.count;
+    return has_weights;
 }
 
 // ---- For views ----
@@ -258,37 +329,19 @@ void pmu_add_row(struct pmu_row_builder *builder, const struct pmu_cell *cells)
     pmu_vec_push(&builder->table->row_ids, builder->entry->functions);
 }
 
-void pmu_set_column_flags(struct pmu_row_builder *builder, size_t column, unsigned flags)
-{
-    if (builder->positions[column])
-        builder->table->columns.at[builder->positions[column] - 1].flags = flags;
-}
-
-void pmu_find_ranges(struct pmu_row_builder *builder, pmu_item_vec *items)
-{
-    pmu_each (range, &builder->flow.ranges) {
-        double insns = range->timed && !range->insns ? NAN : (double)range->timed * range->insns;
-        pmu_vec_push(
-            items, (struct pmu_view_item){{pmu_code_location_of(builder->run, range->start),
-                                           pmu_code_location_of(builder->run, range->end)},
-                                          {range->cycles, range->taken.count, .timed = range->timed,
-                                           .saturated = range->saturated, .timed_insns = insns},
-                                          .range = range});
-    }
-}
-
 struct pmu_cell pmu_line_cell(struct pmu_row_builder *builder, struct pmu_code_location at)
 {
-    pmu_put_source_line(&builder->text, builder->run, at.scope);
-    return pmu_built_text(builder);
+    const char **text = cached(&builder->source_lines, at.scope);
+    if (!*text && pmu_put_source_line(&builder->text, builder->run, at.scope))
+        *text = pmu_built_text(builder).text;
+    return (struct pmu_cell){*text ? PMU_CELL_TEXT : PMU_CELL_MISSING, .text = *text};
 }
 
 void pmu_name_cells(struct pmu_row_builder *builder, struct pmu_cell *cells,
                     struct pmu_code_location at)
 {
-    cells[0] = pmu_table_text(builder->table, pmu_module_name(builder->run, at.module));
-    pmu_put_function_at(&builder->text, builder->merged, at);
-    cells[1] = pmu_built_text(builder);
+    cells[0] = (struct pmu_cell){PMU_CELL_TEXT, .text = pmu_module_text(builder, at.module)};
+    cells[1] = (struct pmu_cell){PMU_CELL_TEXT, .text = pmu_function_text(builder, at)};
     cells[2] = pmu_line_cell(builder, at);
 }
 

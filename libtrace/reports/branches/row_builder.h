@@ -3,8 +3,9 @@
 #pragma once
 
 #include "libtrace/aggregate/cells.h"
+#include "libtrace/aggregate/compare.h"
+#include "libtrace/reports/branches/penalties.h"
 #include "libtrace/reports/branches/report_keys.h"
-#include "libtrace/reports/branches/sites.h"
 
 // The figures that add up. A view uses those that it needs.
 struct pmu_branch_sums {
@@ -26,25 +27,29 @@ struct pmu_view_item {
     const void *detail;                 // the view's own; NULL in a sum
 };
 
-typedef PMU_VEC(struct pmu_view_item) pmu_item_vec;
+struct pmu_row_size {
+    uint64_t weight, count;
+};
 
 // An item or a sum, and its rows.
 struct pmu_report_entry {
-    uint64_t weight, count;
+    struct pmu_row_size size;  // what its shares are made of
+    struct pmu_row_size order; // the same, unless the view ranks it otherwise
+    const char *place;         // of an item, such as "main+0x10..+0x2c"
+    pmu_id module;
     pmu_tuple tuple;
     pmu_tuple functions; // that it shows, as a tuple of the merged catalog
-    pmu_id module;
-    pmu_id symbols[2], scopes[2]; // of its ends
-    uint64_t executions;
-    const char *own_place; // if that of its tuple is made of source lines
     uint32_t variant, first_row, row_count;
     uint32_t whole; // the total that its shares are of
+    uint32_t line;  // see line_up.h
 };
 
 enum {
-    PMU_MOST_VIEW_COLUMNS = 32,
-    PMU_OUTCOMES = 3, // any, PMU_BRANCH_MISPREDICTED and PMU_BRANCH_PREDICTED
+    PMU_MOST_VIEW_COLUMNS = 32
 };
+
+// Texts of the table, by an id of the catalog. NULL until they are asked for.
+typedef PMU_VEC(const char *) pmu_text_cache;
 
 struct pmu_row_builder {
     struct pmu_table *table;
@@ -55,17 +60,20 @@ struct pmu_row_builder {
     pmu_report_keys keys;
     // By the view's column: the table's, plus one, or 0 if it is left out.
     size_t positions[PMU_MOST_VIEW_COLUMNS];
+    pmu_text_cache modules, functions, source_lines;
 
-    // It has the tuples of the entries and, with -s, their cycles. Its keys are `keys`, and without
-    // -s also symoff and dso.
-    struct pmu_aggregate lines;
+    struct pmu_aggregate lines; // it has the tuples of `keys` and, with -s, the cycles of the sums
+    struct pmu_comparison comparison;
     PMU_VEC(struct pmu_report_entry) entries;
-    PMU_VEC(struct pmu_branch_sums)
-    totals;                        // of each variant, and with the key `time`, of each interval
-    struct pmu_map total_of_whole; // by variant and interval; plus one
-    PMU_VEC(struct pmu_branch_sums) sums; // with -s, by entry
-    struct pmu_map entry_of_tuple;        // with -s; plus one
+    PMU_VEC(struct pmu_code_location) ends; // two for each entry, where variants have places
     bool lacks_addresses;
+
+    // Until pmu_finish_rows().
+    size_t first_entry;
+    PMU_SET(uint64_t) wholes;             // each variant, and with the key `time`, each interval
+    PMU_VEC(struct pmu_row_size) totals;  // by whole
+    PMU_SET(pmu_tuple) sum_keys;          // with -s
+    PMU_VEC(struct pmu_branch_sums) sums; // by key
 
     // The stacks at hand.
     struct pmu_flow flow;
@@ -74,7 +82,6 @@ struct pmu_row_builder {
 
     // For the view's add_rows().
     struct pmu_report_entry *entry;
-    const struct pmu_branch_sums *total;       // that its shares are of
     struct pmu_histogram cycles[PMU_OUTCOMES]; // by the outcome of the branch that led there
     struct pmu_buffer text;
 };
@@ -89,23 +96,26 @@ static inline bool pmu_is_summing(const struct pmu_row_builder *builder)
 // Whether a key tells the instructions of one function apart by their source.
 bool pmu_sums_by_source(const struct pmu_row_builder *builder);
 
-// Sets the stacks at hand.
-void pmu_set_context(struct pmu_row_builder *builder, pmu_tuple context, uint32_t variant);
+// Sets the stacks at hand. Variants must come in their order.
+void pmu_set_context(struct pmu_row_builder *builder, pmu_tuple context);
 
-// Leaves in `items` those that the user picked. What --dsos and --symbols leave out does not count
-// towards shares, and what --start leaves out does.
-void pmu_add_items(struct pmu_row_builder *builder, pmu_item_vec *items);
+// Returns whether the user picked it. What --dsos and --symbols leave out does not count towards
+// shares, and what --start leaves out does.
+bool pmu_add_item(struct pmu_row_builder *builder, const struct pmu_view_item *item);
 
-// Makes the rows of -s, after the last items.
-void pmu_add_rows_of_sums(struct pmu_row_builder *builder);
+// A range of the flow, with its cycles as its weight.
+void pmu_add_range(struct pmu_row_builder *builder, const struct pmu_flow_range *range);
+
+// After the last item, makes the rows of -s and fills in the shares. Any further items start anew.
+// Returns whether all shares of weight are known.
+bool pmu_finish_rows(struct pmu_row_builder *builder);
 
 // `cells` is by the view's columns.
 void pmu_add_row(struct pmu_row_builder *builder, const struct pmu_cell *cells);
 
-void pmu_set_column_flags(struct pmu_row_builder *builder, size_t column, unsigned flags);
-
-// The ranges of the flow, with their cycles as their weight.
-void pmu_find_ranges(struct pmu_row_builder *builder, pmu_item_vec *items);
+// These last as long as the table.
+const char *pmu_module_text(struct pmu_row_builder *builder, pmu_id module);
+const char *pmu_function_text(struct pmu_row_builder *builder, struct pmu_code_location at);
 
 // Fills three cells: the module, the symbol and the source line.
 void pmu_name_cells(struct pmu_row_builder *builder, struct pmu_cell *cells,
@@ -132,6 +142,9 @@ static inline struct pmu_cell pmu_built_text(struct pmu_row_builder *builder)
         prefix "srcline"                      \
     }
 
+#define PMU_PCT_COLUMN(flags)   \
+    PMU_FIGURE_COLUMN("pct", 2, \
+                      PMU_COLUMN_SHARE | PMU_COLUMN_OF_WEIGHT | PMU_COLUMN_OF_SUMS | (flags))
 #define PMU_SUM_COLUMN(name, flags)            \
     {                                          \
         name, NULL, PMU_COLUMN_ADDITIVE, flags \

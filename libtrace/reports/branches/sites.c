@@ -2,50 +2,6 @@
 
 #include "libtrace/reports/branches/loop_tracker.h"
 
-static int compare_timings(const void *left, const void *right)
-{
-    const struct pmu_timing *a = left, *b = right;
-    return a->entry != b->entry ? PMU_COMPARE(a->entry, b->entry)
-                                : PMU_COMPARE(a->cycles, b->cycles);
-}
-
-// The sums are of whole numbers, and so do not depend on their order.
-static void add_penalty(struct pmu_penalty *sum, const struct pmu_histogram *hit,
-                        const struct pmu_histogram *miss)
-{
-    double difference =
-        (double)pmu_histogram_quantile(miss, 50) - (double)pmu_histogram_quantile(hit, 50);
-    sum->cycles += difference * (double)miss->total;
-    sum->mispredicts += miss->total;
-}
-
-static void measure_penalties(struct pmu_sites *sites, const struct pmu_flow *flow)
-{
-    PMU_AUTO_VEC(struct pmu_timing) timings = {0};
-    PMU_AUTO_HISTOGRAM hit = {0};
-    PMU_AUTO_HISTOGRAM miss = {0};
-    pmu_each (range, &flow->ranges) {
-        timings.count = 0;
-        for (size_t i = 0; i < range->timing_count; i++)
-            if (range->timings[i].entry_outcome)
-                pmu_vec_push(&timings, range->timings[i]);
-        pmu_vec_sort(&timings, compare_timings);
-        for (size_t i = 0; i < timings.count; i++) {
-            struct pmu_timing timing = timings.at[i];
-            pmu_histogram_add(timing.entry_outcome == PMU_BRANCH_PREDICTED ? &hit : &miss,
-                              timing.cycles, timing.count);
-            if (i + 1 < timings.count && timings.at[i + 1].entry == timing.entry)
-                continue;
-            if (hit.total && miss.total) {
-                add_penalty(&sites->penalties[timing.entry], &hit, &miss);
-                add_penalty(&sites->at[flow->transfers.at[timing.entry].from].penalty, &hit, &miss);
-            }
-            pmu_histogram_clear(&hit);
-            pmu_histogram_clear(&miss);
-        }
-    }
-}
-
 // A tail call counts as a call, but a jump back from a function's cold part does not.
 static bool calls_or_returns(const struct pmu_flow *flow, pmu_id edge)
 {
@@ -72,7 +28,6 @@ static void add_inflows(struct pmu_sites *sites, const struct pmu_flow *flow)
 void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow)
 {
     sites->at = pmu_alloc(flow->run->catalog.locations.count, sizeof(*sites->at));
-    sites->penalties = pmu_alloc(flow->transfers.count, sizeof(*sites->penalties));
     sites->next_edge = pmu_alloc(flow->transfers.count, sizeof(*sites->next_edge));
     sites->next_range = pmu_alloc(flow->ranges.count, sizeof(const struct pmu_flow_range *));
     for (pmu_id edge = 1; edge < flow->transfers.count; edge++) {
@@ -101,13 +56,11 @@ void pmu_sites_init(struct pmu_sites *sites, const struct pmu_flow *flow)
         site->first_range = &flow->ranges.at[i];
     }
     add_inflows(sites, flow);
-    measure_penalties(sites, flow);
 }
 
 void pmu_sites_deinit(struct pmu_sites *sites)
 {
     free(sites->at);
-    free(sites->penalties);
     free(sites->next_edge);
     free(sites->next_range);
 }

@@ -3,13 +3,6 @@
 
 #include "libtrace/reports/branches/flow.h"
 
-// The cycles that a misprediction adds to the range that follows: the difference of the medians,
-// averaged over the ranges that followed, by their mispredictions.
-struct pmu_penalty {
-    double cycles; // summed
-    uint64_t mispredicts;
-};
-
 struct pmu_site {
     enum pmu_branch_kind kind;
     bool is_conditional;
@@ -20,8 +13,7 @@ struct pmu_site {
     struct pmu_outcomes endings;                 // the ranges that end here
     struct pmu_outcomes taken_of_all, not_taken; // the sums of its edges
     uint64_t arrivals_of_all;                    // the sum of taken_of_all of the edges to here
-    struct pmu_penalty penalty;
-    uint64_t starts; // the ranges that start here
+    uint64_t starts;                             // the ranges that start here
     // The ranges whose closing branch leads here, and those of them that call or return.
     double inflow, far_inflow;
     // The heads of two lists: its taken edges, and the ranges that end here in order of start.
@@ -31,7 +23,6 @@ struct pmu_site {
 
 struct pmu_sites {
     struct pmu_site *at;                      // by location
-    struct pmu_penalty *penalties;            // by edge
     pmu_id *next_edge;                        // by edge
     const struct pmu_flow_range **next_range; // by a range's position in the flow
 };
@@ -57,10 +48,3 @@ static inline double pmu_ranges_of_edge(const struct pmu_sites *sites, const str
 // An empty site if no branch was taken there.
 const struct pmu_site *pmu_site_at(const struct pmu_sites *sites, const struct pmu_flow *flow,
                                    pmu_id module, uint64_t offset);
-
-// Missing if no range was timed after both outcomes.
-static inline struct pmu_cell pmu_penalty_cell(struct pmu_penalty penalty)
-{
-    return penalty.mispredicts ? pmu_cell_real(penalty.cycles / (double)penalty.mispredicts)
-                               : (struct pmu_cell){0};
-}

@@ -94,14 +94,6 @@ static enum pmu_drop validate_addresses(const struct pmu_run *run,
                                                                        : PMU_KEPT;
 }
 
-static enum pmu_drop validate_stretch(const struct pmu_stretch *stretch)
-{
-    if (stretch->is_blocked)
-        return PMU_DROP_THROUGH_BRANCH;
-    bool ends_plainly = stretch->is_known && stretch->last.kind == PMU_INSN_OTHER;
-    return stretch->is_misaligned || ends_plainly ? PMU_DROP_NO_BRANCH : PMU_KEPT;
-}
-
 void pmu_validate_range(struct pmu_code_reader *code, struct pmu_flow_range *range)
 {
     const struct pmu_location *locations = code->run->catalog.locations.at;
@@ -114,8 +106,10 @@ void pmu_validate_range(struct pmu_code_reader *code, struct pmu_flow_range *ran
     struct pmu_stretch stretch =
         pmu_read_stretch(code, range->module, range->start_offset, range->end_offset);
     // The kernel rewrites its own jumps and calls at boot, so its file proves nothing impossible.
-    if (!pmu_module_is_privileged(code->run, range->module))
-        range->drop = validate_stretch(&stretch);
+    if (!pmu_is_kernel_code(code->run->catalog.modules.at[range->module].kind))
+        range->drop = stretch.is_blocked     ? PMU_DROP_THROUGH_BRANCH
+                      : stretch.lacks_branch ? PMU_DROP_NO_BRANCH
+                                             : PMU_KEPT;
     range->has_syscall = stretch.has_syscall;
     if (stretch.is_known) {
         range->insns = stretch.insns;

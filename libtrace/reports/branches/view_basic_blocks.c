@@ -25,58 +25,56 @@ static const struct pmu_column columns[COLUMNS] = {
     PMU_NAME_COLUMNS(DSO, ""),
     [END_SRCLINE] = {"end_srcline"},
     [EXECUTED_INSNS] = PMU_SUM_COLUMN("executed_insns", PMU_COLUMN_HIDDEN),
-    [PCT] =
-        PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_COMPARED | PMU_COLUMN_OF_SUMS),
+    [PCT] = PMU_PCT_COLUMN(PMU_COLUMN_COMPARED),
     [DISASM] = PMU_FIGURE_COLUMN("disasm", 0, PMU_COLUMN_LISTING),
 };
 
 // An item for each stretch of the block that has one scope. The block counts at the first.
-static void add_by_source(struct pmu_row_builder *builder, const struct pmu_block *block,
-                          pmu_item_vec *items)
+static void add_by_source(struct pmu_row_builder *builder, const struct pmu_block *block)
 {
+    struct pmu_code_location at = pmu_code_location_at(builder->run, block->module, block->start);
+    struct pmu_view_item item = {{at, at}, {0, block->count}};
     struct pmu_insn insn;
     for (uint64_t offset = block->start;
          offset <= block->end &&
          pmu_read_insn(builder->flow.code, block->module, offset, &insn, NULL);
          offset += insn.size) {
-        struct pmu_code_location at = pmu_code_location_at(builder->run, block->module, offset);
-        bool is_first = offset == block->start;
-        if (is_first || at.scope != items->at[items->count - 1].ends[0].scope)
-            pmu_vec_push(items, (struct pmu_view_item){{at, at}, {0, is_first ? block->count : 0}});
-        items->at[items->count - 1].sums.weight += block->count;
+        at = pmu_code_location_at(builder->run, block->module, offset);
+        if (at.scope != item.ends[0].scope) {
+            pmu_add_item(builder, &item);
+            item = (struct pmu_view_item){{at, at}};
+        }
+        item.sums.weight += block->count;
     }
+    pmu_add_item(builder, &item);
 }
 
 static void find_items(struct pmu_row_builder *builder)
 {
-    PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
     PMU_AUTO(pmu_free_at) pmu_block_vec blocks = {0};
     pmu_find_blocks(&builder->flow, &blocks);
     pmu_each (block, &blocks)
         if (block->count && block->insns && pmu_sums_by_source(builder))
-            add_by_source(builder, block, &items);
+            add_by_source(builder, block);
         else if (block->count)
-            pmu_vec_push(&items,
-                         (struct pmu_view_item){
+            pmu_add_item(builder,
+                         &(struct pmu_view_item){
                              {pmu_code_location_at(builder->run, block->module, block->start),
                               pmu_code_location_at(builder->run, block->module, block->end)},
                              {block->count * block->insns, block->count},
                              .detail = block});
-    pmu_add_items(builder, &items);
 }
 
 static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item *item)
 {
     const struct pmu_block *block = item->detail;
-    struct pmu_cell row[COLUMNS] = {[COUNT] = pmu_cell_count(item->sums.count)};
-    if (item->sums.weight) {
-        row[EXECUTED_INSNS] = pmu_cell_count(item->sums.weight);
-        row[PCT] = pmu_cell_percent(item->sums.weight, builder->total->weight);
-    }
+    struct pmu_cell row[COLUMNS] = {
+        [COUNT] = pmu_cell_count(item->sums.count),
+        [EXECUTED_INSNS] = pmu_cell_count_if(item->sums.weight, item->sums.weight),
+    };
     if (block) {
         // Single blocks are listed by how often they ran.
-        builder->entry->weight = block->count;
-        builder->entry->count = block->insns;
+        builder->entry->order = (struct pmu_row_size){block->count, block->insns};
         row[START] = pmu_address_cell(builder, item->ends[0]);
         row[END] = pmu_address_cell(builder, item->ends[1]);
         row[INSNS] = pmu_cell_count_if(block->insns, block->insns);
@@ -88,6 +86,6 @@ static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item
 }
 
 const struct pmu_branch_view pmu_basic_blocks_view = {
-    "basic-blocks", PMU_DETAIL_RANGES, columns,  COLUMNS,
-    "pct",          find_items,        add_rows, .needs_code = true,
+    "basic-blocks",     PMU_DETAIL_RANGES,   columns, COLUMNS, "pct", find_items, add_rows,
+    .needs_code = true, .lists_insns = true,
 };

@@ -47,7 +47,7 @@ static const struct pmu_column columns[COLUMNS] = {
     [P90] = PMU_FIGURE_COLUMN("p90", 0, PMU_COLUMN_OF_SUMS),
     [P99] = PMU_FIGURE_COLUMN("p99", 0, PMU_COLUMN_COMPARED | PMU_COLUMN_OF_SUMS),
     [MAX] = PMU_FIGURE_COLUMN("max", 0, PMU_COLUMN_OF_SUMS),
-    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_OF_SUMS),
+    [PCT] = PMU_PCT_COLUMN(0),
     [INSNS] = PMU_FIGURE_COLUMN("insns", 0, 0),
     [IPC] = PMU_FIGURE_COLUMN("ipc", 2, PMU_COLUMN_OF_SUMS),
     PMU_NAME_COLUMNS(DSO, ""),
@@ -55,7 +55,7 @@ static const struct pmu_column columns[COLUMNS] = {
     [BLOCKS] = PMU_FIGURE_COLUMN("blocks", 0, 0),
     [PEAKS] = PMU_FIGURE_COLUMN("peaks", 0, PMU_COLUMN_OF_SUMS),
     [CYCLES] = PMU_SUM_COLUMN("cycles", 0),
-    [COUNT_PCT] = PMU_FIGURE_COLUMN("count_pct", 2, PMU_COLUMN_OF_SUMS),
+    [COUNT_PCT] = PMU_FIGURE_COLUMN("count_pct", 2, PMU_COLUMN_OF_COUNT | PMU_COLUMN_OF_SUMS),
     [AFTER_MISPREDICT] = PMU_SUM_COLUMN("after_mispredict", 0),
     [PREDICTED_P50] = PMU_FIGURE_COLUMN("predicted_p50", 0, 0),
     [MISPREDICTED_P50] = PMU_FIGURE_COLUMN("mispredicted_p50", 0, 0),
@@ -92,7 +92,6 @@ static void fill_latency(struct pmu_row_builder *builder, struct pmu_cell *row,
     row[MAX] = pmu_cell_quantile(all, 100);
     row[MEAN] = pmu_cell_ratio(sums->weight, sums->timed);
     row[CYCLES] = pmu_cell_count(sums->weight);
-    row[PCT] = pmu_cell_percent(sums->weight, builder->total->weight);
     row[PEAKS] = describe_peaks(builder, all);
     row[IPC] = pmu_cell_real(sums->timed_insns / (double)sums->weight);
 
@@ -111,18 +110,14 @@ static void fill_latency(struct pmu_row_builder *builder, struct pmu_cell *row,
 
 static void find_items(struct pmu_row_builder *builder)
 {
-    PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
-    pmu_find_ranges(builder, &items);
-    pmu_add_items(builder, &items);
-    if (!builder->totals.at[builder->whole].weight)
-        pmu_set_column_flags(builder, COUNT_PCT, PMU_COLUMN_SHARE);
+    pmu_each (range, &builder->flow.ranges)
+        pmu_add_range(builder, range);
 }
 
 static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item *item)
 {
     struct pmu_cell row[COLUMNS] = {
         [COUNT] = pmu_cell_count(item->sums.count),
-        [COUNT_PCT] = pmu_cell_percent(item->sums.count, builder->total->count),
         [TIMED] = pmu_cell_count(item->sums.timed),
         [SATURATED] = pmu_cell_count(item->sums.saturated),
     };

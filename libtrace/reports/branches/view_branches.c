@@ -1,6 +1,7 @@
 // --branches: a row for each conditional branch that was executed.
 #include "libtrace/reports/branches/blocks.h"
 #include "libtrace/reports/branches/row_builder.h"
+#include "libtrace/reports/branches/sites.h"
 
 enum {
     ADDR,
@@ -30,7 +31,7 @@ static const struct pmu_column columns[COLUMNS] = {
     PMU_NAME_COLUMNS(DSO, ""),
     [PENALTY] = PMU_FIGURE_COLUMN("penalty", 1, PMU_COLUMN_OF_SUMS),
     [KIND] = {"kind"},
-    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_OF_SUMS),
+    [PCT] = PMU_PCT_COLUMN(0),
     [MISPREDICT_ALL_PCT] = PMU_FIGURE_COLUMN("mispredict_all_pct", 2, PMU_COLUMN_OF_SUMS),
 };
 
@@ -41,9 +42,13 @@ static bool has_outcomes(const struct pmu_site *site)
 
 // Without its code or type, a branch that ever falls through is conditional. One that never does
 // may be, unless it behaves like a call or a return.
-static void find_recorded(struct pmu_row_builder *builder, const struct pmu_sites *sites,
-                          pmu_item_vec *items)
+static void find_recorded(struct pmu_row_builder *builder, const struct pmu_sites *sites)
 {
+    PMU_AUTO_FREE struct pmu_penalty *of_edge = pmu_penalties_of(&builder->flow);
+    PMU_AUTO_FREE struct pmu_penalty *penalties =
+        pmu_alloc(builder->run->catalog.locations.count, sizeof(*penalties));
+    for (pmu_id edge = 0; edge < builder->flow.transfers.count; edge++)
+        pmu_penalty_add(&penalties[builder->flow.transfers.at[edge].from], of_edge[edge]);
     for (pmu_id location = 1; location < builder->run->catalog.locations.count; location++) {
         struct pmu_site site = sites->at[location];
         if (!has_outcomes(&site))
@@ -57,16 +62,19 @@ static void find_recorded(struct pmu_row_builder *builder, const struct pmu_site
         if (is_open && executed > taken.count)
             site.kind = PMU_KIND_CONDITIONAL;
         struct pmu_branch_sums sums = {executed, taken.count, taken, site.not_taken,
-                                       .penalty = site.penalty};
-        if (site.is_conditional || site.kind == PMU_KIND_CONDITIONAL || site.not_taken.count ||
-            (is_open && !site.leaves_function))
-            pmu_vec_push(items, (struct pmu_view_item){{at, at}, sums, site.kind});
+                                       .penalty = penalties[location]};
+        bool is_listed = site.is_conditional || site.kind == PMU_KIND_CONDITIONAL ||
+                         site.not_taken.count || (is_open && !site.leaves_function);
+        if (is_listed &&
+            pmu_add_item(builder, &(struct pmu_view_item){{at, at}, sums, site.kind}) &&
+            site.kind == PMU_KIND_UNKNOWN)
+            pmu_notes_set(builder->notes, "without_code",
+                          "a branch of no kind may be unconditional; one never taken is not seen");
     }
 }
 
 // Only the code shows the branches that were never taken.
-static void find_untaken(struct pmu_row_builder *builder, const struct pmu_sites *sites,
-                         pmu_item_vec *items)
+static void find_untaken(struct pmu_row_builder *builder, const struct pmu_sites *sites)
 {
     PMU_AUTO(pmu_free_at) pmu_block_vec blocks = {0};
     pmu_find_blocks(&builder->flow, &blocks);
@@ -75,25 +83,17 @@ static void find_untaken(struct pmu_row_builder *builder, const struct pmu_sites
             has_outcomes(pmu_site_at(sites, &builder->flow, block->module, block->end)))
             continue;
         struct pmu_code_location at = pmu_code_location_at(builder->run, block->module, block->end);
-        pmu_vec_push(items, (struct pmu_view_item){{at, at}, {block->count}, PMU_KIND_CONDITIONAL});
+        pmu_add_item(builder,
+                     &(struct pmu_view_item){{at, at}, {block->count}, PMU_KIND_CONDITIONAL});
     }
 }
 
 static void find_items(struct pmu_row_builder *builder)
 {
-    PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
     PMU_AUTO(pmu_sites_deinit) struct pmu_sites sites = {0};
     pmu_sites_init(&sites, &builder->flow);
-    find_recorded(builder, &sites, &items);
-    find_untaken(builder, &sites, &items);
-    pmu_add_items(builder, &items);
-    pmu_each (item, &items) {
-        if (item->kind == PMU_KIND_UNKNOWN) {
-            pmu_notes_set(builder->notes, "without_code",
-                          "a branch of no kind may be unconditional; one never taken is not seen");
-            break;
-        }
-    }
+    find_recorded(builder, &sites);
+    find_untaken(builder, &sites);
 }
 
 static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item *item)
@@ -113,12 +113,12 @@ static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item
         [MISPREDICT_PCT] = pmu_cell_percent(taken.mispredicts, taken.judged),
         [PENALTY] = pmu_penalty_cell(item->sums.penalty),
         [KIND] = pmu_table_text(builder->table, pmu_branch_kind_name(item->kind)),
-        [PCT] = pmu_cell_percent(executed, builder->total->weight),
     };
     pmu_name_cells(builder, &row[DSO], item->ends[0]);
     pmu_add_row(builder, row);
 }
 
 const struct pmu_branch_view pmu_branches_view = {
-    "branches", PMU_DETAIL_OUTCOMES, columns, COLUMNS, "taken_pct", find_items, add_rows,
+    "branches",  PMU_DETAIL_OUTCOMES, columns,  COLUMNS,
+    "taken_pct", find_items,          add_rows, .lists_insns = true,
 };

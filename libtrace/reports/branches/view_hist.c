@@ -29,17 +29,12 @@ static const struct pmu_column columns[COLUMNS] = {
 
 static void find_items(struct pmu_row_builder *builder)
 {
-    PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
-    pmu_find_ranges(builder, &items);
-    size_t timed = 0;
-    pmu_each (item, &items)
-        if (item->sums.timed)
-            items.at[timed++] = *item;
-    if (items.count && !timed)
+    pmu_each (range, &builder->flow.ranges)
+        if (range->timed)
+            pmu_add_range(builder, range);
+    if (builder->flow.ranges.count && builder->flow.timings.count == 1)
         pmu_notes_warn(builder->notes, "the entries carry no cycles, so there is no histogram; "
                                        "--blocks still gives counts");
-    items.count = timed;
-    pmu_add_items(builder, &items);
 }
 
 // The count of a value, for a caller that asks for each in ascending order.

@@ -41,7 +41,7 @@ static const struct pmu_column columns[COLUMNS] = {
     [CYCLES_MEAN] = PMU_FIGURE_COLUMN("cycles_mean", 2, 0),
     [TRIPS_SEEN] = PMU_SUM_COLUMN("trips_seen", 0),
     [TRIP_ESTIMATE] = PMU_FIGURE_COLUMN("trip_estimate", 1, 0),
-    [PCT] = PMU_FIGURE_COLUMN("pct", 2, PMU_COLUMN_SHARE | PMU_COLUMN_OF_SUMS),
+    [PCT] = PMU_PCT_COLUMN(0),
     [TRIP_LO] = PMU_FIGURE_COLUMN("trip_lo", 1, PMU_COLUMN_COMPARED),
     [TRIP_HI] = PMU_FIGURE_COLUMN("trip_hi", 1, PMU_COLUMN_COMPARED),
     [EXITS_SEEN] = PMU_SUM_COLUMN("exits_seen", 0),
@@ -51,7 +51,6 @@ static const struct pmu_column columns[COLUMNS] = {
 
 static void find_items(struct pmu_row_builder *builder)
 {
-    PMU_AUTO(pmu_free_at) pmu_item_vec items = {0};
     PMU_AUTO(pmu_free_at) pmu_loop_vec loops = {0};
     pmu_find_loops(&builder->flow, &loops);
     if (loops.count && !pmu_is_summing(builder))
@@ -59,18 +58,15 @@ static void find_items(struct pmu_row_builder *builder)
     pmu_each (loop, &loops) {
         struct pmu_code_location head =
             pmu_code_location_at(builder->run, loop->module, loop->head);
-        pmu_vec_push(&items, (struct pmu_view_item){
-                                 {head, head},
-                                 {loop->iterations, .trips = loop->entries, .exits = loop->exits},
-                                 .detail = loop});
-    }
-    pmu_add_items(builder, &items);
-    pmu_each (item, &items) {
-        if (!item->ends[0].symbol)
+        struct pmu_branch_sums sums = {loop->iterations, .trips = loop->entries,
+                                       .exits = loop->exits};
+        if (!pmu_add_item(builder, &(struct pmu_view_item){{head, head}, sums, .detail = loop}))
+            continue;
+        if (!head.symbol)
             pmu_notes_warn(builder->notes, "some loops lie in no known function, where a call or a "
                                            "return can pass for a back edge; give the program "
                                            "with --exe");
-        else if (((const struct pmu_loop *)item->detail)->is_nest_guessed)
+        else if (loop->is_nest_guessed)
             pmu_notes_warn(builder->notes,
                            "some nested loops were never seen to be entered; without "
                            "their code, one loop with an if can pass for two; give "
@@ -93,7 +89,6 @@ static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item
         [ITERATIONS] = pmu_cell_count(item->sums.weight),
         [TRIPS_SEEN] = pmu_cell_count(item->sums.trips),
         [EXITS_SEEN] = pmu_cell_count(item->sums.exits),
-        [PCT] = pmu_cell_percent(item->sums.weight, builder->total->weight),
     };
     if (loop) {
         struct pmu_code_location back_edge = pmu_code_location_of(builder->run, loop->back_edge);
@@ -118,5 +113,6 @@ static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item
 }
 
 const struct pmu_branch_view pmu_loops_view = {
-    "loops", PMU_DETAIL_LOOPS, columns, COLUMNS, "cycles_mean", find_items, add_rows,
+    "loops",       PMU_DETAIL_LOOPS, columns,  COLUMNS,
+    "cycles_mean", find_items,       add_rows, .lists_insns = true,
 };
