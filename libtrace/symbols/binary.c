@@ -19,7 +19,7 @@ void pmu_binary_destroy(struct pmu_binary *binary)
         dwarf_cfi_end(binary->rules);
     pmu_lines_destroy(binary->lines);
     pmu_symbol_table_deinit(&binary->symbols);
-    pmu_symbol_table_deinit(&binary->bounds);
+    pmu_frame_bounds_deinit(&binary->bounds);
     pmu_vec_deinit(&binary->marks);
     pmu_elf_destroy(binary->debug_data);
     pmu_elf_destroy(binary->file);
@@ -77,14 +77,11 @@ static struct pmu_symbol_table *symbols_of(struct pmu_binary *binary)
     return table;
 }
 
-static struct pmu_symbol_table *bounds_of(struct pmu_binary *binary)
+static struct pmu_bounded_function function_before(struct pmu_binary *binary, uint64_t address)
 {
-    if (!binary->has_bounds_read) {
-        binary->has_bounds_read = true;
-        pmu_add_frame_bounds(&binary->bounds, binary->file);
-        pmu_symbol_table_seal(&binary->bounds, PMU_ALIAS_LAST);
-    }
-    return &binary->bounds;
+    if (!binary->bounds.elf)
+        pmu_frame_bounds_init(&binary->bounds, binary->file);
+    return pmu_function_before(&binary->bounds, address);
 }
 
 struct pmu_extent pmu_table_extent(struct pmu_symbol_table *table, uint64_t address)
@@ -101,16 +98,10 @@ struct pmu_extent pmu_table_extent(struct pmu_symbol_table *table, uint64_t addr
 // may have been stripped; then only .eh_frame can vouch for it.
 static uint64_t reach_of_label(struct pmu_binary *binary, const struct pmu_table_entry *label)
 {
-    const struct pmu_symbol_table *bounds = bounds_of(binary);
-    const struct pmu_table_entry *function = pmu_symbol_table_find(bounds, label->address);
-    if (function)
-        return PMU_MIN(label->size, function->address + function->size - label->address);
-    if (binary->is_stripped)
-        return 0;
-    size_t next = pmu_symbol_table_rank(bounds, label->address);
-    return next < bounds->entries.count
-               ? PMU_MIN(label->size, bounds->entries.at[next].address - label->address)
-               : label->size;
+    struct pmu_bounded_function function = function_before(binary, label->address);
+    if (label->address < function.end)
+        return PMU_MIN(label->size, function.end - label->address);
+    return binary->is_stripped ? 0 : PMU_MIN(label->size, function.next - label->address);
 }
 
 static uint64_t reach_of(struct pmu_binary *binary, const struct pmu_table_entry *entry)
@@ -121,10 +112,10 @@ static uint64_t reach_of(struct pmu_binary *binary, const struct pmu_table_entry
 // The function of .eh_frame around an address, less any part of it that has a name.
 static struct pmu_extent nameless_extent(struct pmu_binary *binary, uint64_t address)
 {
-    struct pmu_extent function = pmu_table_extent(bounds_of(binary), address);
-    if (!function.size)
-        return function;
-    uint64_t start = function.address, end = start + function.size;
+    struct pmu_bounded_function function = function_before(binary, address);
+    if (address >= function.end)
+        return (struct pmu_extent){0};
+    uint64_t start = function.start, end = function.end;
     const struct pmu_table_entry *named = binary->symbols.entries.at;
     size_t next = pmu_symbol_table_rank(&binary->symbols, address);
     if (next)
@@ -132,8 +123,8 @@ static struct pmu_extent nameless_extent(struct pmu_binary *binary, uint64_t add
     if (next < binary->symbols.entries.count)
         end = PMU_MIN(end, named[next].address);
     return (struct pmu_extent){start, end - start,
-                               .is_undivided =
-                                   function.is_undivided && !(next && named[next - 1].enclosing)};
+                               .is_undivided = function.next >= function.end &&
+                                               !(next && named[next - 1].enclosing)};
 }
 
 struct pmu_extent pmu_binary_extent(struct pmu_binary *binary, uint64_t address)
@@ -153,8 +144,7 @@ struct pmu_binary *pmu_binary_with_dwarf(struct pmu_binary *binary)
 
 static struct pmu_lines *own_lines(struct pmu_binary *binary)
 {
-    if (!binary->has_lines_read) {
-        binary->has_lines_read = true;
+    if (!binary->lines) {
         const char *program = binary->program ? binary->program : binary->file->path;
         binary->lines = pmu_lines_create(binary->file, program, binary->keep_mangled);
         if (pmu_lines_dwarf(binary->lines) && binary->shared)
@@ -186,19 +176,16 @@ const char *pmu_binary_trouble(struct pmu_binary *binary)
                                 : pmu_lines_trouble(holder->lines);
 }
 
-bool pmu_binary_is_loaded(struct pmu_binary *binary, uint64_t address, bool with_lines)
+bool pmu_binary_is_loaded(struct pmu_binary *binary, uint64_t address)
 {
-    struct pmu_binary *holder = with_lines ? holder_of_lines(binary) : NULL;
-    if (!binary->has_symbols_read || (holder && !holder->has_lines_read))
-        return false;
-    return !holder || pmu_lines_are_loaded(holder->lines, address);
+    struct pmu_lines *lines = holder_of_lines(binary)->lines;
+    return binary->has_symbols_read && lines && pmu_lines_are_loaded(lines, address);
 }
 
-void pmu_binary_load(struct pmu_binary *binary, uint64_t address, bool with_lines)
+void pmu_binary_load(struct pmu_binary *binary, uint64_t address)
 {
-    if (!binary->has_symbols_read)
-        pmu_binary_extent(binary, address);
-    struct pmu_lines *lines = with_lines ? pmu_binary_lines(binary) : NULL;
+    symbols_of(binary);
+    struct pmu_lines *lines = pmu_binary_lines(binary);
     if (lines)
         pmu_lines_load(lines, address);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libtrace/symbols/elf_symbols.h"
+#include "libtrace/symbols/frame_bounds.h"
 #include "libtrace/symbols/lines.h"
 
 struct pmu_binary {
@@ -14,9 +15,10 @@ struct pmu_binary {
     bool keep_mangled;
     bool has_looked_for_debug;
 
-    bool has_symbols_read, has_bounds_read, has_lines_read, has_rules_read;
+    bool has_symbols_read, has_rules_read;
     bool is_stripped; // it has only the symbols that it exports
-    struct pmu_symbol_table symbols, bounds;
+    struct pmu_symbol_table symbols;
+    struct pmu_frame_bounds bounds;
     struct pmu_elf *debug_data; // the file in its .gnu_debugdata, or NULL
     const char *trouble;        // with its symbols
     pmu_code_marks marks;
@@ -39,9 +41,9 @@ struct pmu_extent {
 struct pmu_extent pmu_table_extent(struct pmu_symbol_table *table, uint64_t address);
 struct pmu_extent pmu_binary_extent(struct pmu_binary *binary, uint64_t address);
 
-// Whether the symbols, and if asked the lines at an address, have been read; and reading them.
-bool pmu_binary_is_loaded(struct pmu_binary *binary, uint64_t address, bool with_lines);
-void pmu_binary_load(struct pmu_binary *binary, uint64_t address, bool with_lines);
+// Whether the symbols, and the lines at an address, have been read; and reading them.
+bool pmu_binary_is_loaded(struct pmu_binary *binary, uint64_t address);
+void pmu_binary_load(struct pmu_binary *binary, uint64_t address);
 
 // The file that has its DWARF, or NULL.
 struct pmu_binary *pmu_binary_with_dwarf(struct pmu_binary *binary);

@@ -1,5 +1,6 @@
 #include "libtrace/symbols/demangle.h"
 
+#define XXH_INLINE_ALL // since every symbol of a file is hashed
 #include <xxhash.h>
 
 #if __has_include(<libiberty/demangle.h>)
@@ -38,8 +39,11 @@ static void put_ocaml(struct pmu_buffer *text, struct pmu_span name)
 // An old libiberty takes a Rust name with LLVM's suffix for C++, and leaves its hash in.
 static char *demangle_lasting_name(const char *name)
 {
-    PMU_AUTO_FREE char *lasting = pmu_span_copy(pmu_lasting_name(name));
-    return cplus_demangle(lasting, DMGL_AUTO);
+    struct pmu_span part = pmu_lasting_name(name);
+    PMU_AUTO_FREE char *lasting = name[part.size] ? pmu_span_copy(part) : NULL;
+    // Trying Rust first is a third of the cost, and its names are plain to see.
+    bool may_be_rust = name[1] == 'R' || strstr(name, "17h");
+    return cplus_demangle(lasting ? lasting : name, may_be_rust ? DMGL_AUTO : DMGL_GNU_V3);
 }
 
 void pmu_put_demangled(struct pmu_buffer *text, const char *name)
@@ -124,6 +128,15 @@ bool pmu_is_mangled_as_local(const char *name)
     return pmu_span_starts(rest, "L");
 }
 
+bool pmu_are_variants(const char *a, const char *b)
+{
+    size_t at = 0;
+    while (a[at] && a[at] == b[at])
+        at++;
+    return a[at] == b[at] || (at && (a[at - 1] == 'C' || a[at - 1] == 'D') && pmu_is_digit(a[at]) &&
+                              pmu_is_digit(b[at]) && strcmp(a + at + 1, b + at + 1) == 0);
+}
+
 static bool is_stem_prefix(char c)
 {
     return c == 'N' || c == 'Z' || c == 'L' || c == 'K' || c == 'V' || c == 'R' || c == 'O';
@@ -133,9 +146,9 @@ static bool is_stem_prefix(char c)
 // a constructor, parameters and Rust's hash all stay out, since none of them is shown.
 uint64_t pmu_name_stem(const char *name)
 {
-    if (strncmp(name, "_R", 2) == 0)
+    if (name[0] == '_' && name[1] == 'R')
         return 0;
-    if (strncmp(name, "_Z", 2) != 0)
+    if (name[0] != '_' || name[1] != 'Z')
         return XXH3_64bits(name, strlen(name));
     const char *at = name + strlen("_Z");
     bool is_nested = false;

@@ -23,5 +23,8 @@ struct pmu_span pmu_lasting_name(const char *name);
 // Whether it is the C++ name of something static or in an anonymous namespace.
 bool pmu_is_mangled_as_local(const char *name);
 
+// Whether two names are equal, or are those of variants of one constructor or destructor.
+bool pmu_are_variants(const char *a, const char *b);
+
 // A hash that is equal for names that demangle alike, at a small part of the cost of demangling.
 uint64_t pmu_name_stem(const char *name);

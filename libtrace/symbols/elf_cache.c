@@ -178,7 +178,7 @@ static struct pmu_binary *find_debug(struct pmu_elf_cache *cache, const struct p
     struct pmu_list foreign_roots = {(char *[]){(char[]){SYSTEM_DEBUG_FOLDER}}, 1};
     if (link)
         add_linked_paths(file->root ? &foreign_roots : &cache->roots, &paths, file->path, link);
-    if (link && !file->root)
+    if (link && !file->root && strcmp(recorded_path, file->path) != 0)
         add_linked_paths(&cache->roots, &paths, recorded_path, link);
     if (file->root && file->build_id[0])
         add_paths_by_id(&paths, SYSTEM_DEBUG_FOLDER, pmu_span_of(file->build_id));

@@ -7,7 +7,6 @@
 #include <xxhash.h>
 #include <zlib.h>
 
-#include "libtrace/base/cursor.h"
 #include "libtrace/symbols/decompress.h"
 
 #define MAX_FOREIGN_SIZE (UINT64_C(8) << 30)

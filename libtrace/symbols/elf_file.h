@@ -3,6 +3,7 @@
 
 #include <gelf.h>
 
+#include "libtrace/base/cursor.h"
 #include "libtrace/symbols/files.h"
 #include "libtrace/symbols/mapped_file.h"
 
@@ -57,6 +58,12 @@ bool pmu_elf_drop_if_rewritten(struct pmu_elf *elf);
 
 // The CRC-32 that a debug link gives. Ask before reading DWARF, which alters the bytes in memory.
 uint32_t pmu_elf_checksum(struct pmu_elf *elf);
+
+// Reads bytes in the file's order.
+static inline struct pmu_cursor pmu_elf_cursor(const struct pmu_elf *elf, struct pmu_span bytes)
+{
+    return pmu_cursor(bytes, elf->is_big_endian != PMU_HOST_IS_BIG_ENDIAN);
+}
 
 struct pmu_elf_section {
     Elf_Scn *handle;

@@ -13,7 +13,7 @@ struct reader {
     Elf_Data *symbols, *wide_indexes;
     struct pmu_span names;
     PMU_VEC(struct section_range) ranges; // by section
-    const char *file;
+    uint32_t file;                        // among the table's, plus one
 };
 
 static bool open_symbols(struct reader *reader, uint32_t type)
@@ -116,16 +116,14 @@ static void add_symbol(struct pmu_symbol_table *table, pmu_code_marks *marks,
         pmu_vec_push(marks,
                      (struct pmu_code_mark){address, is_thumb ? PMU_CODE_THUMB : PMU_CODE_NATIVE});
     bool has_file = GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
-    pmu_vec_push(
-        &table->entries,
-        (struct pmu_table_entry){
-            .address = address,
-            .size = symbol->st_size ? symbol->st_size : range->start + range->size - address,
-            .name = name,
-            .file = has_file ? reader->file : NULL,
-            .binding = (uint8_t)binding_of(symbol),
-            .is_sized = symbol->st_size,
-        });
+    *pmu_new_entry(table) = (struct pmu_table_entry){
+        .address = address,
+        .size = symbol->st_size ? symbol->st_size : range->start + range->size - address,
+        .name = name,
+        .file = (has_file ? reader->file : 0) & ((1U << PMU_FILE_BITS) - 1),
+        .binding = binding_of(symbol),
+        .is_sized = symbol->st_size,
+    };
 }
 
 bool pmu_add_elf_symbols(struct pmu_symbol_table *table, pmu_code_marks *marks,
@@ -135,17 +133,20 @@ bool pmu_add_elf_symbols(struct pmu_symbol_table *table, pmu_code_marks *marks,
     if (!open_symbols(&reader, type))
         return false;
     place_sections(&reader);
-    pmu_vec_reserve(&table->entries, reader.symbols->d_size / sizeof(Elf32_Sym));
+    pmu_vec_reserve(&table->entries,
+                    reader.symbols->d_size / gelf_fsize(elf->handle, ELF_T_SYM, 1, EV_CURRENT));
     GElf_Sym symbol;
     Elf32_Word wide = 0;
     for (int i = 0; gelf_getsymshndx(reader.symbols, reader.wide_indexes, i, &symbol, &wide); i++) {
         size_t index = symbol.st_shndx < SHN_LORESERVE ? symbol.st_shndx
                        : symbol.st_shndx == SHN_XINDEX ? wide
                                                        : SHN_UNDEF;
-        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
-            reader.file = name_of(&reader, &symbol);
-        else if (index < reader.ranges.count)
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
+            pmu_vec_push(&table->files, name_of(&reader, &symbol));
+            reader.file = (uint32_t)table->files.count;
+        } else if (index < reader.ranges.count) {
             add_symbol(table, marks, &reader, &symbol, &reader.ranges.at[index]);
+        }
     }
     pmu_vec_deinit(&reader.ranges);
     return true;

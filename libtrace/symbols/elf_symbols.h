@@ -27,6 +27,3 @@ bool pmu_is_plt_section(const char *name);
 // Adds the stubs of x86, ARM and AArch64, each named after the relocation of the slot that it
 // jumps through. The file's own symbols must be in the table already, and it is not yet sealed.
 void pmu_add_plt_stubs(struct pmu_symbol_table *table, const struct pmu_elf *elf);
-
-// Adds a nameless entry for each function that .eh_frame describes.
-void pmu_add_frame_bounds(struct pmu_symbol_table *table, const struct pmu_elf *elf);

@@ -75,22 +75,16 @@ struct pmu_error *pmu_load_kallsyms(struct pmu_file_finder *finder, const char *
     uint32_t id = pmu_strings_intern(&finder->kallsyms_paths, pmu_span_of(path));
     pmu_vec_extend_to(&finder->kallsyms, (size_t)id + 1);
     if (!finder->kallsyms.at[id]) {
-        PMU_AUTO_BUFFER text = {0};
-        PMU_TRY(pmu_read_whole(path, &text));
-        finder->kallsyms.at[id] = pmu_kallsyms_create(text, finder->cache.options->keep_mangled);
-        text = (struct pmu_buffer){0};
+        PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = NULL;
+        PMU_TRY(pmu_input_open(path, &input));
+        PMU_TRY(pmu_kallsyms_read(input, finder->cache.options->keep_mangled,
+                                  &finder->kallsyms.at[id]));
     }
     if (!finder->kallsyms.at[id]->symbols.entries.count)
         return pmu_fail("it shows no symbol with an address, as where kernel.kptr_restrict hides "
                         "them from all but root");
     *kallsyms = finder->kallsyms.at[id];
     return NULL;
-}
-
-void pmu_finder_read_kallsyms(struct pmu_file_finder *finder, const char *path)
-{
-    struct pmu_kallsyms *kallsyms = NULL;
-    pmu_error_destroy(pmu_load_kallsyms(finder, path, &kallsyms));
 }
 
 void pmu_found_deinit(struct pmu_found *found)

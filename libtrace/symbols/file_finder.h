@@ -35,10 +35,6 @@ PMU_MUST_CHECK struct pmu_error *pmu_finder_init(struct pmu_file_finder *finder,
                                                  const struct pmu_symbolizer_options *options);
 void pmu_finder_deinit(struct pmu_file_finder *finder);
 
-// Reads a kallsyms file now, so that no search has to. Any failure is left for the search to
-// report.
-void pmu_finder_read_kallsyms(struct pmu_file_finder *finder, const char *path);
-
 // A module to find the file of.
 struct pmu_search {
     const struct pmu_run *run;

@@ -38,13 +38,6 @@ char *pmu_read_of_process(pid_t pid, const char *name);
 // byte-order mark.
 struct pmu_span pmu_plain_lines(struct pmu_buffer *text);
 
-// Makes a string of a part of such lines, by overwriting the byte after it.
-static inline const char *pmu_end_in_place(struct pmu_buffer *text, struct pmu_span part)
-{
-    text->at[(size_t)(part.at - text->at) + part.size] = '\0';
-    return part.at;
-}
-
 static inline uint64_t pmu_nanoseconds(struct timespec time)
 {
     return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;

@@ -106,26 +106,21 @@ static struct pmu_kallsyms *take_kallsyms(struct pmu_file_finder *finder,
     return kallsyms;
 }
 
-// perf record keeps a copy, which is quicker to read than the kernel's own. NULL, or to be freed.
-static char *cached_kallsyms(const struct pmu_file_finder *finder, const struct pmu_search *search)
-{
-    const char *build_id = pmu_search_text(search, search->module.build_id);
-    if (!build_id[0] || strchr(build_id, '/'))
-        return NULL;
-    pmu_each (root, &finder->cache.roots) {
-        PMU_AUTO_FREE char *path = pmu_format("%s/[kernel.kallsyms]/%s/kallsyms", *root, build_id);
-        if (access(path, R_OK) == 0)
-            return PMU_TAKE(path);
-    }
-    return NULL;
-}
-
+// perf record keeps a copy, which is quicker to read than the kernel's own.
 static void find_cached_kallsyms(struct pmu_file_finder *finder, const struct pmu_search *search,
                                  struct pmu_found *found)
 {
-    PMU_AUTO_FREE char *path = cached_kallsyms(finder, search);
-    if (path && take_kallsyms(finder, search, path, found))
-        pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same build id");
+    const char *build_id = pmu_search_text(search, search->module.build_id);
+    if (!build_id[0] || strchr(build_id, '/'))
+        return;
+    pmu_each (root, &finder->cache.roots) {
+        PMU_AUTO_FREE char *path = pmu_format("%s/[kernel.kallsyms]/%s/kallsyms", *root, build_id);
+        if (access(path, R_OK) != 0)
+            continue;
+        if (take_kallsyms(finder, search, path, found))
+            pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same build id");
+        return;
+    }
 }
 
 static void find_live_kallsyms(struct pmu_file_finder *finder, const struct pmu_search *search,
@@ -174,15 +169,6 @@ void pmu_find_kernel(struct pmu_file_finder *finder, const struct pmu_search *se
     }
     if (!pmu_found_is_usable(found) && search->needs_names)
         find_live_kallsyms(finder, search, found);
-}
-
-char *pmu_unread_kallsyms(struct pmu_file_finder *finder, const struct pmu_search *search)
-{
-    if (!search->module.base || finder->vmlinux || finder->kallsyms.count)
-        return NULL;
-    char *cached = cached_kallsyms(finder, search);
-    return cached || !is_running_kernel(finder, search) ? cached
-                                                        : pmu_copy_string(PMU_LIVE_KALLSYMS);
 }
 
 // "[nf-nat]" is "nf_nat" to the kernel. To be freed.

@@ -8,8 +8,5 @@ void pmu_find_kernel(struct pmu_file_finder *finder, const struct pmu_search *se
 void pmu_find_kernel_module(struct pmu_file_finder *finder, const struct pmu_search *search,
                             struct pmu_found *found);
 
-// The kallsyms file that pmu_find_kernel() would read, if none has been read yet. To be freed.
-char *pmu_unread_kallsyms(struct pmu_file_finder *finder, const struct pmu_search *search);
-
 // The build id of a loaded module, or with NULL of the running kernel. To be freed.
 char *pmu_running_build_id(const char *module);

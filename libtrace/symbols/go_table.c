@@ -1,6 +1,5 @@
 #include "libtrace/symbols/go_table.h"
 
-#include "libtrace/base/cursor.h"
 #include "libtrace/base/search.h"
 
 #define MAGIC_1_16 0xfffffffa
@@ -21,8 +20,7 @@ enum {
 static struct pmu_cursor cursor_at(const struct pmu_go_table *table, struct pmu_span bytes,
                                    uint64_t offset)
 {
-    struct pmu_cursor cursor =
-        pmu_cursor(bytes, table->elf->is_big_endian != PMU_HOST_IS_BIG_ENDIAN);
+    struct pmu_cursor cursor = pmu_elf_cursor(table->elf, bytes);
     pmu_read_bytes(&cursor, offset);
     return cursor;
 }
@@ -174,9 +172,9 @@ void pmu_add_go_functions(struct pmu_symbol_table *symbols, const struct pmu_go_
         struct function function = read_function(table, number);
         uint64_t end = start_of(table, number + 1);
         if (function.name[0] && end > function.start)
-            pmu_vec_push(&symbols->entries, (struct pmu_table_entry){
-                                                function.start, end - function.start, function.name,
-                                                .binding = PMU_BINDING_GLOBAL, .is_sized = true});
+            *pmu_new_entry(symbols) =
+                (struct pmu_table_entry){function.start, end - function.start, function.name,
+                                         .binding = PMU_BINDING_GLOBAL, .is_sized = true};
     }
 }
 

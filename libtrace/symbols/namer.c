@@ -5,7 +5,7 @@
 #include "libtrace/symbols/qualifier.h"
 
 enum {
-    PREFETCH_DISTANCE = 8,
+    GROUP_SIZE = 256, // of locations whose cache misses overlap
     BLOCK_SIZE = 256,
     RECENT_BLOCKS = 64 * 1024,
     MOST_BLOCKS = 64, // that learn of a new function
@@ -16,7 +16,7 @@ void pmu_namer_deinit(struct pmu_namer *namer)
     pmu_each (slot, &namer->modules) {
         if (*slot) {
             pmu_found_deinit(&(*slot)->found);
-            pmu_vec_deinit(&(*slot)->function_of_entry);
+            free((*slot)->function_of_entry);
         }
         free(*slot);
     }
@@ -121,16 +121,16 @@ static const char *build_of(const struct pmu_catalog *catalog, pmu_id module,
 static pmu_id add_symbol(struct pmu_catalog *catalog, const struct pmu_found *found,
                          struct pmu_symbol symbol, const struct pmu_extent *extent)
 {
-    if (extent->entry) {
-        PMU_AUTO_BUFFER qualifier = {0};
-        symbol.name = pmu_intern_text(catalog, pmu_symbol_table_name(extent->table, extent->entry));
-        bool is_binarys = found->binary && extent->table == &found->binary->symbols;
-        pmu_put_qualifier(&qualifier,
-                          &(struct pmu_symbol_ref){extent->table, extent->entry,
-                                                   is_binarys ? found->binary : NULL,
-                                                   build_of(catalog, symbol.module, found)});
-        symbol.qualifier = pmu_intern(catalog, pmu_buffer_span(&qualifier));
-    }
+    if (!extent->entry)
+        return pmu_set_intern(&catalog->symbols, &symbol);
+    PMU_AUTO_BUFFER qualifier = {0};
+    bool is_binarys = found->binary && extent->table == &found->binary->symbols;
+    pmu_put_qualifier(&qualifier,
+                      &(struct pmu_symbol_ref){extent->table, extent->entry,
+                                               is_binarys ? found->binary : NULL,
+                                               build_of(catalog, symbol.module, found)});
+    symbol.name = pmu_intern_text(catalog, pmu_symbol_table_name(extent->table, extent->entry));
+    symbol.qualifier = pmu_intern(catalog, pmu_buffer_span(&qualifier));
     return pmu_set_intern(&catalog->symbols, &symbol);
 }
 
@@ -140,9 +140,9 @@ static pmu_id add_function(struct pmu_catalog *catalog, struct pmu_named_module 
 {
     if (!extent->table)
         return add_symbol(catalog, &state->found, symbol, extent);
-    size_t entry = (size_t)(extent->entry - extent->table->entries.at);
-    pmu_vec_extend_to(&state->function_of_entry, entry + 1);
-    pmu_id *known = &state->function_of_entry.at[entry];
+    if (!state->function_of_entry)
+        state->function_of_entry = pmu_alloc(extent->table->entries.count, sizeof(pmu_id));
+    pmu_id *known = &state->function_of_entry[extent->entry - extent->table->entries.at];
     if (!*known)
         *known = add_symbol(catalog, &state->found, symbol, extent);
     return *known;
@@ -156,6 +156,19 @@ static pmu_id *recent_near(struct pmu_namer *namer, pmu_id module, uint64_t offs
     return &namer->recent[(pmu_hash_mix(0, module) + offset / BLOCK_SIZE) % RECENT_BLOCKS];
 }
 
+// Or none. A block remembers the function at its start. One that starts later is in the next
+// block's.
+static inline pmu_id recent_function(struct pmu_namer *namer, pmu_id module, uint64_t offset)
+{
+    pmu_id found = 0;
+    for (uint64_t ahead = 0; ahead <= BLOCK_SIZE; ahead += BLOCK_SIZE) {
+        pmu_id id = *recent_near(namer, module, offset + ahead);
+        const struct pmu_symbol *guess = &namer->run->catalog.symbols.at[id];
+        found = (guess->module == module) & (offset - guess->offset < guess->size) ? id : found;
+    }
+    return found;
+}
+
 static pmu_id symbol_at(struct pmu_namer *namer, pmu_id module, uint64_t offset,
                         enum pmu_location_role role)
 {
@@ -165,13 +178,9 @@ static pmu_id symbol_at(struct pmu_namer *namer, pmu_id module, uint64_t offset,
     if (catalog->modules.at[module].kind == PMU_MODULE_JIT)
         return jit_symbol(namer, module, offset);
     bool is_data = role == PMU_AT_DATA;
-    // A block remembers the function at its start. One that starts later is in the next block's.
-    for (uint64_t ahead = 0; !is_data && ahead <= BLOCK_SIZE; ahead += BLOCK_SIZE) {
-        pmu_id id = *recent_near(namer, module, offset + ahead);
-        const struct pmu_symbol *guess = &catalog->symbols.at[id];
-        if (guess->module == module && offset - guess->offset < guess->size)
-            return id;
-    }
+    pmu_id recent = is_data ? 0 : recent_function(namer, module, offset);
+    if (recent)
+        return recent;
 
     struct pmu_named_module *state = pmu_namer_seek(namer, module, true);
     uint64_t address = 0;
@@ -246,49 +255,81 @@ void pmu_namer_name(struct pmu_namer *namer, pmu_id location)
 static void preload_new_locations(struct pmu_namer *namer)
 {
     const struct pmu_catalog *catalog = &namer->run->catalog;
-    struct pmu_preload preload = {namer->finder, namer->wants_lines};
+    struct pmu_preload preload = {0};
     for (size_t id = namer->locations_seen; id < catalog->locations.count; id++) {
         struct pmu_location loc = catalog->locations.at[id];
         enum pmu_module_kind kind = catalog->modules.at[loc.module].kind;
         if ((kind != PMU_MODULE_FILE && kind != PMU_MODULE_KERNEL) || loc.role == PMU_AT_DATA ||
             pmu_naming_of(namer->run, (pmu_id)id).symbol)
             continue;
-        bool is_new = pmu_namer_module(namer, loc.module)->sought == PMU_NOT_SOUGHT;
-        if (!is_new && !namer->wants_lines)
-            continue;
         const struct pmu_found *found = pmu_namer_file(namer, loc.module);
         uint64_t address = 0;
-        if (found->binary && pmu_found_address(found, loc.offset, loc.role, &address)) {
+        if (found->binary && pmu_found_address(found, loc.offset, loc.role, &address))
             pmu_preload_address(&preload, found->binary, address);
-        } else if (is_new && kind == PMU_MODULE_KERNEL) {
-            struct pmu_search search = pmu_namer_search(namer, loc.module, true);
-            pmu_preload_kernel(&preload, &search);
-        }
     }
-    pmu_preload_finish(&preload);
+    pmu_preload_finish(&preload, pmu_namer_options(namer)->threads);
 }
 
-// Fetches in two steps what symbol_at() will first read for the locations that are coming up.
-static void prefetch_guesses(struct pmu_namer *namer, size_t id)
+struct look_up {
+    const struct pmu_symbol_table *table;
+    uint64_t address;
+};
+
+// Its table is NULL until that has been found.
+static struct look_up look_up_of(const struct pmu_namer *namer, const struct pmu_location *loc)
 {
-    const struct pmu_catalog *catalog = &namer->run->catalog;
-    if (id + 2 * (size_t)PREFETCH_DISTANCE >= catalog->locations.count)
-        return;
-    const struct pmu_location *near = &catalog->locations.at[id + PREFETCH_DISTANCE];
-    const struct pmu_location *far = near + PREFETCH_DISTANCE;
-    __builtin_prefetch(recent_near(namer, far->module, far->offset));
-    for (uint64_t ahead = 0; ahead <= BLOCK_SIZE; ahead += BLOCK_SIZE)
-        __builtin_prefetch(
-            &catalog->symbols.at[*recent_near(namer, near->module, near->offset + ahead)].module);
+    const struct pmu_named_module *state =
+        loc->module < namer->modules.count ? namer->modules.at[loc->module] : NULL;
+    struct look_up look_up = {0};
+    if (state && pmu_found_address(&state->found, loc->offset, loc->role, &look_up.address))
+        look_up.table = state->found.binary ? &state->found.binary->symbols : state->found.table;
+    return look_up;
+}
+
+// Sets the function of each location that lies in a recent one, and gets the others' look-ups
+// going.
+static void guess_functions(struct pmu_namer *namer, const struct pmu_location *locations,
+                            size_t count, pmu_id *functions)
+{
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(recent_near(namer, locations[i].module, locations[i].offset));
+    for (size_t i = 0; i < count; i++)
+        functions[i] = recent_function(namer, locations[i].module,
+                                       locations[i].offset - (locations[i].role == PMU_AT_RETURN));
+    struct look_up open[GROUP_SIZE];
+    size_t open_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!functions[i] && (open[open_count] = look_up_of(namer, &locations[i])).table)
+            open_count++;
+    for (unsigned stage = 0; stage < PMU_PREFETCH_STAGES; stage++)
+        for (size_t i = 0; i < open_count; i++)
+            pmu_symbol_table_prefetch(open[i].table, open[i].address, stage);
+}
+
+static void name_group(struct pmu_namer *namer, pmu_id first, size_t count)
+{
+    struct pmu_catalog *catalog = &namer->run->catalog;
+    pmu_id functions[GROUP_SIZE];
+    guess_functions(namer, &catalog->locations.at[first], count, functions);
+    const struct pmu_naming *known = pmu_namings_by_location(namer->run);
+    for (pmu_id id = first; id < first + count; id++) {
+        if (functions[id - first] && !known[id].location && !namer->wants_lines &&
+            catalog->locations.at[id].role != PMU_AT_DATA)
+            pmu_vec_push(&catalog->namings, (struct pmu_naming){id, functions[id - first]});
+        else
+            pmu_namer_name(namer, id);
+    }
 }
 
 void pmu_namer_catch_up(struct pmu_namer *namer)
 {
-    if (!namer->is_host_only)
+    if (namer->wants_lines && !namer->is_host_only)
         preload_new_locations(namer);
-    for (size_t *id = &namer->locations_seen; *id < namer->run->catalog.locations.count; ++*id) {
-        prefetch_guesses(namer, *id);
-        pmu_namer_name(namer, (pmu_id)*id);
+    while (namer->locations_seen < namer->run->catalog.locations.count) {
+        size_t count =
+            PMU_MIN(GROUP_SIZE, namer->run->catalog.locations.count - namer->locations_seen);
+        name_group(namer, (pmu_id)namer->locations_seen, count);
+        namer->locations_seen += count;
     }
 }
 

@@ -17,14 +17,14 @@ struct pmu_named_module {
         PMU_SOUGHT_FOR_NAMES
     } sought;
     struct pmu_found found;
-    pmu_id mapping;                // the first
-    size_t pass;                   // the last in which it was checked for staleness
-    struct pmu_jit_source source;  // what the watch has given of a JIT
-    bool has_changed;              // its file, while it was in use
-    bool is_own;                   // it is none of PMU_FACT_FOREIGN_MODULES
-    bool has_sought_jit;           // of a file that may be no ELF file
-    pmu_id jit;                    // the module of that JIT, which may name its code
-    pmu_u32_vec function_of_entry; // the symbols of the main table that are in the catalog
+    pmu_id mapping;               // the first
+    size_t pass;                  // the last in which it was checked for staleness
+    struct pmu_jit_source source; // what the watch has given of a JIT
+    bool has_changed;             // its file, while it was in use
+    bool is_own;                  // it is none of PMU_FACT_FOREIGN_MODULES
+    bool has_sought_jit;          // of a file that may be no ELF file
+    pmu_id jit;                   // the module of that JIT, which may name its code
+    pmu_id *function_of_entry;    // the symbols of the main table that are in the catalog
 };
 
 // Set the first seven, and zero the rest.

@@ -78,17 +78,11 @@ void pmu_namer_bind(struct pmu_namer *namer, pmu_id module, struct pmu_found fou
 {
     struct pmu_named_module *state = pmu_namer_module(namer, module);
     pmu_found_deinit(&state->found);
-    pmu_vec_deinit(&state->function_of_entry);
+    free(state->function_of_entry);
     *state = (struct pmu_named_module){PMU_SOUGHT_FOR_NAMES, found, state->mapping, namer->passes,
                                        .has_changed = state->has_changed};
     namer->has_jit_maps |= found.jit_map != NULL;
     add_image(namer->run, module, &found);
-}
-
-struct pmu_search pmu_namer_search(struct pmu_namer *namer, pmu_id module, bool needs_names)
-{
-    return (struct pmu_search){namer->run, namer->run->catalog.modules.at[module],
-                               pmu_namer_first_mapping(namer, module), needs_names};
 }
 
 static struct pmu_found find(struct pmu_namer *namer, const struct pmu_search *search)
@@ -121,7 +115,8 @@ struct pmu_named_module *pmu_namer_seek(struct pmu_namer *namer, pmu_id module, 
     struct pmu_named_module *state = pmu_namer_module(namer, module);
     if (state->sought >= (needs_names ? PMU_SOUGHT_FOR_NAMES : PMU_SOUGHT_FOR_CODE))
         return state;
-    struct pmu_search search = pmu_namer_search(namer, module, needs_names);
+    struct pmu_search search = {namer->run, namer->run->catalog.modules.at[module],
+                                pmu_namer_first_mapping(namer, module), needs_names};
     pmu_namer_bind(namer, module, find(namer, &search));
     if (!needs_names && !state->found.binary && search.module.kind != PMU_MODULE_FILE)
         state->sought = PMU_SOUGHT_FOR_CODE;

@@ -18,7 +18,5 @@ struct pmu_named_module *pmu_namer_seek(struct pmu_namer *namer, pmu_id module, 
 // Zeroed if the module was never mapped.
 struct pmu_mapping pmu_namer_first_mapping(struct pmu_namer *namer, pmu_id module);
 
-struct pmu_search pmu_namer_search(struct pmu_namer *namer, pmu_id module, bool needs_names);
-
 // The JIT map that may name the code of a file that is not ELF, or NULL.
 struct pmu_jit_map *pmu_namer_map_of_file(struct pmu_namer *namer, pmu_id module);

@@ -30,14 +30,17 @@ static uint64_t read_x86_stub(const struct stubs *stubs, struct pmu_cursor *code
     const char *start = code->at;
     uint32_t word;
     take_word(code, endbr_mask, endbr, &word);
-    struct pmu_span rest = pmu_span(code->at, code->left);
-    if (pmu_span_take(&rest, "\x41\xbb") || pmu_span_take(&rest, "\xb9")) // mold: mov $index
-        rest = pmu_span_after(rest, sizeof(uint32_t));
-    pmu_span_take(&rest, "\xf2");                       // bnd
-    bool is_plain = pmu_span_take(&rest, "\xff\x25");   // jmp *slot
-    if (!is_plain && !pmu_span_take(&rest, "\xff\xa3")) // jmp *offset(%ebx)
+    uint8_t byte = pmu_read_u8(code);
+    if (byte == 0xb9 || (byte == 0x41 && pmu_read_u8(code) == 0xbb)) { // mold: mov $index
+        pmu_read_u32(code);
+        byte = pmu_read_u8(code);
+    }
+    if (byte == 0xf2) // bnd
+        byte = pmu_read_u8(code);
+    uint8_t form = pmu_read_u8(code);
+    bool is_plain = form == 0x25;                    // jmp *slot
+    if (byte != 0xff || (!is_plain && form != 0xa3)) // jmp *offset(%ebx)
         return 0;
-    *code = pmu_cursor_little_endian(rest);
     uint32_t operand = pmu_read_u32(code);
     if (stubs->elf->machine == EM_386)
         return is_plain ? operand : (uint32_t)(stubs->got + operand);
@@ -200,13 +203,13 @@ static void add_stubs(struct pmu_symbol_table *table, const struct pmu_elf *elf,
     pmu_each (stub, &found) {
         uint64_t name = *pmu_map_slot(&stubs.name_of_slot, stub->slot);
         if (name && stubs.names.at[name - 1])
-            pmu_vec_push(&table->entries, (struct pmu_table_entry){
-                                              .address = stub->address,
-                                              .size = stub->size,
-                                              .name = stubs.names.at[name - 1],
-                                              .is_sized = true,
-                                              .is_stub = true,
-                                          });
+            *pmu_new_entry(table) = (struct pmu_table_entry){
+                .address = stub->address,
+                .size = stub->size,
+                .name = stubs.names.at[name - 1],
+                .is_sized = true,
+                .is_stub = true,
+            };
     }
     pmu_vec_deinit(&found);
     pmu_vec_deinit(&stubs.names);

@@ -35,42 +35,28 @@ static struct pmu_load_task *task_for(struct pmu_preload *preload, struct pmu_bi
 
 void pmu_preload_address(struct pmu_preload *preload, struct pmu_binary *binary, uint64_t address)
 {
-    if (pmu_binary_is_loaded(binary, address, preload->wants_lines))
+    if (pmu_binary_is_loaded(binary, address))
         return;
     struct pmu_load_task *task = task_for(preload, binary);
     if (task)
         pmu_vec_push(&task->addresses, address);
 }
 
-void pmu_preload_kernel(struct pmu_preload *preload, const struct pmu_search *search)
-{
-    if (!preload->kallsyms_path)
-        preload->kallsyms_path = pmu_unread_kallsyms(preload->finder, search);
-}
-
-// The kernel goes first, as it takes longest.
 static void run_task(void *context, size_t item, unsigned worker)
 {
     struct pmu_preload *preload = context;
     (void)worker;
-    if (preload->kallsyms_path && item-- == 0) {
-        pmu_finder_read_kallsyms(preload->finder, preload->kallsyms_path);
-        return;
-    }
     const struct pmu_load_task *task = &preload->tasks.at[item];
     pmu_each (address, &task->addresses)
-        pmu_binary_load(task->binary, *address, preload->wants_lines);
+        pmu_binary_load(task->binary, *address);
 }
 
-void pmu_preload_finish(struct pmu_preload *preload)
+void pmu_preload_finish(struct pmu_preload *preload, unsigned threads)
 {
-    unsigned threads = preload->finder->cache.options->threads;
-    size_t count = preload->tasks.count + (preload->kallsyms_path != NULL);
-    if (threads > 1 && count > 1)
-        pmu_in_parallel(threads, count, run_task, preload);
+    if (threads > 1 && preload->tasks.count > 1)
+        pmu_in_parallel(threads, preload->tasks.count, run_task, preload);
     pmu_each (task, &preload->tasks)
         pmu_vec_deinit(&task->addresses);
     pmu_vec_deinit(&preload->tasks);
     pmu_map_deinit(&preload->task_of_part);
-    free(preload->kallsyms_path);
 }

@@ -13,23 +13,30 @@ enum {
     HASH_DIGITS = 8,
 };
 
-typedef void trait(struct pmu_buffer *text, const struct pmu_table_entry *entry);
+typedef void trait(struct pmu_buffer *text, const struct pmu_symbol_table *table,
+                   const struct pmu_table_entry *entry);
 
-static void put_parameters(struct pmu_buffer *text, const struct pmu_table_entry *entry)
+static void put_parameters(struct pmu_buffer *text, const struct pmu_symbol_table *table,
+                           const struct pmu_table_entry *entry)
 {
+    (void)table;
     pmu_put_parameters(text, entry->name);
 }
 
-static void put_variant(struct pmu_buffer *text, const struct pmu_table_entry *entry)
+static void put_variant(struct pmu_buffer *text, const struct pmu_symbol_table *table,
+                        const struct pmu_table_entry *entry)
 {
+    (void)table;
     pmu_put_variant(text, entry->name);
 }
 
 // For Rust, the symbol table's file is a numbered unit of code generation, which does not last.
-static void put_file(struct pmu_buffer *text, const struct pmu_table_entry *entry)
+static void put_file(struct pmu_buffer *text, const struct pmu_symbol_table *table,
+                     const struct pmu_table_entry *entry)
 {
-    if (entry->file && !strstr(entry->file, "-cgu.") && !pmu_rust_hash(entry->name).size)
-        pmu_put(text, entry->file);
+    const char *file = entry->file ? table->files.at[entry->file - 1] : NULL;
+    if (file && !strstr(file, "-cgu.") && !pmu_rust_hash(entry->name).size)
+        pmu_put(text, file);
 }
 
 static void put_mangling(struct pmu_buffer *text, const struct pmu_table_entry *entry)
@@ -41,18 +48,18 @@ static void put_mangling(struct pmu_buffer *text, const struct pmu_table_entry *
         pmu_putf(text, "#%0*" PRIx32, HASH_DIGITS, (uint32_t)XXH3_64bits(name.at, name.size));
 }
 
-// Puts a trait of `entry`, if it has it and none of the others has the same.
-static bool put_if_unique(struct pmu_buffer *text, const struct pmu_table_entry *entry,
+// Puts a trait of a symbol, if it has it and none of the others has the same.
+static bool put_if_unique(struct pmu_buffer *text, const struct pmu_symbol_ref *symbol,
                           const pmu_table_entries *others, trait *put_trait)
 {
     PMU_AUTO_BUFFER own = {0};
     PMU_AUTO_BUFFER theirs = {0};
-    put_trait(&own, entry);
+    put_trait(&own, symbol->table, symbol->entry);
     if (!own.count)
         return false;
     pmu_each (other, others) {
         theirs.count = 0;
-        put_trait(&theirs, *other);
+        put_trait(&theirs, symbol->table, *other);
         if (pmu_span_equal(pmu_buffer_span(&own), pmu_buffer_span(&theirs)))
             return false;
     }
@@ -98,7 +105,7 @@ static bool put_mangling_and_source(struct pmu_buffer *text, const struct pmu_sy
         put_mangling(text, symbol->entry);
         pmu_put(text, twins.count ? "; " : "");
     }
-    if (!twins.count || put_if_unique(text, symbol->entry, &twins, put_file) ||
+    if (!twins.count || put_if_unique(text, symbol, &twins, put_file) ||
         put_unit_if_unique(text, symbol, &twins))
         return true;
     text->count = start;
@@ -118,16 +125,15 @@ static void put_address(struct pmu_buffer *text, const struct pmu_symbol_ref *sy
 
 void pmu_put_qualifier(struct pmu_buffer *text, const struct pmu_symbol_ref *symbol)
 {
-    const struct pmu_table_entry *entry = symbol->entry;
     PMU_AUTO(pmu_free_at) pmu_table_entries others = {0};
     pmu_list_same_named(symbol->table, symbol->entry, &others);
     if (!others.count)
         return;
     if (others.count < MAX_STUDIED_DUPLICATES &&
-        (put_if_unique(text, entry, &others, put_parameters) ||
-         put_if_unique(text, entry, &others, put_variant)))
+        (put_if_unique(text, symbol, &others, put_parameters) ||
+         put_if_unique(text, symbol, &others, put_variant)))
         return;
-    if (!put_if_unique(text, entry, &others, put_file) &&
+    if (!put_if_unique(text, symbol, &others, put_file) &&
         !put_mangling_and_source(text, symbol, &others))
         put_address(text, symbol);
 }

@@ -1,7 +1,5 @@
 #include "libtrace/symbols/split_units.h"
 
-#include "libtrace/base/cursor.h"
-
 enum part {
     // From the split file.
     INFO,
@@ -61,14 +59,9 @@ void pmu_split_units_deinit(struct pmu_split_units *split)
     pmu_elf_destroy(split->package);
 }
 
-static bool is_swapped(const struct pmu_elf *elf)
-{
-    return elf->is_big_endian != PMU_HOST_IS_BIG_ENDIAN;
-}
-
 static uint32_t u32_at(const struct pmu_elf *elf, struct pmu_span words, uint64_t position)
 {
-    struct pmu_cursor cursor = pmu_cursor(words, is_swapped(elf));
+    struct pmu_cursor cursor = pmu_elf_cursor(elf, words);
     pmu_read_array(&cursor, position, sizeof(uint32_t));
     return pmu_read_u32(&cursor);
 }
@@ -93,8 +86,7 @@ static bool narrow_to_unit(struct pmu_elf *package, uint64_t id, struct pmu_span
     struct pmu_elf_section section;
     if (!pmu_elf_find_section(package, ".debug_cu_index", &section))
         return false;
-    struct pmu_cursor index =
-        pmu_cursor(pmu_elf_section_contents(package, &section), is_swapped(package));
+    struct pmu_cursor index = pmu_elf_cursor(package, pmu_elf_section_contents(package, &section));
     pmu_read_u32(&index); // the version
     uint64_t columns = pmu_read_u32(&index), units = pmu_read_u32(&index);
     uint64_t slots = pmu_read_u32(&index), row = 0;

@@ -413,5 +413,7 @@ struct pmu_error *pmu_symbolizer_create(const struct pmu_symbolizer_options *opt
 
 void pmu_symbolizer_read_live_kallsyms(struct pmu_sink *stage)
 {
-    pmu_finder_read_kallsyms(&symbolizer_of(stage)->finder, PMU_LIVE_KALLSYMS);
+    struct pmu_kallsyms *kallsyms = NULL; // any failure is left for the search to report
+    pmu_error_destroy(
+        pmu_load_kallsyms(&symbolizer_of(stage)->finder, PMU_LIVE_KALLSYMS, &kallsyms));
 }

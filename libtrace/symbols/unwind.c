@@ -111,12 +111,14 @@ static bool has_rules_elsewhere(const struct pmu_binary *binary)
     if (binary->debug || !pmu_elf_has_section(binary->file, ".gnu_debuglink") ||
         !pmu_elf_find_section(binary->file, ".text", &text))
         return false;
-    PMU_AUTO(pmu_symbol_table_deinit) struct pmu_symbol_table bounds = {0};
-    pmu_add_frame_bounds(&bounds, binary->file);
+    PMU_AUTO(pmu_frame_bounds_deinit) struct pmu_frame_bounds bounds = {0};
+    pmu_frame_bounds_init(&bounds, binary->file);
     uint64_t covered = 0;
-    pmu_each (function, &bounds.entries)
-        covered +=
-            function->address - text.header.sh_addr < text.header.sh_size ? function->size : 0;
+    for (uint64_t at = text.header.sh_addr; at < text.header.sh_addr + text.header.sh_size;) {
+        struct pmu_bounded_function function = pmu_function_before(&bounds, at);
+        covered += function.start == at ? function.end - at : 0;
+        at = function.next;
+    }
     return covered < text.header.sh_size / LEAST_COVERED_SHARE;
 }
 

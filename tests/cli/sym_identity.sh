@@ -177,6 +177,20 @@ test_kallsyms_of_any_width_and_with_rubbish() {
     assert_equal "$(listed sym --kallsyms kallsyms perf.data)" "abcd long_enough_name"
 }
 
+test_a_long_kallsyms_with_strays_at_both_ends() {
+    awk 'BEGIN {
+        print "0000000000001000 D per_cpu"; print "ffffffff81000000 T _text"
+        for (i = 1; i < 9000; i++) printf "ffffffff81%06x t function_%d\n", i * 16, i
+        printf "ffffffff90000000 t function_7"
+    }' >kallsyms
+    {
+        kernel_map ffffffff81000000
+        for i in {1..8999}; do printf 'sample ffffffff81%06x\n' $((i * 16 + 15)); done
+    } | sym-recording perf.data
+    assert_equal "$(listed sym --kallsyms kallsyms perf.data)" "$(echo function_{1..8999})"
+    assert_equal "$(stored at 3,4 --kallsyms kallsyms perf.data | grep @ | cut -d ' ' -f 1)" function_7
+}
+
 test_kallsyms_from_the_cache_of_perf() {
     write_kallsyms
     install -D kallsyms "home/.debug/[kernel.kallsyms]/0123456789abcdef/kallsyms"

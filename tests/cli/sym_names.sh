@@ -102,6 +102,17 @@ END
     done
 }
 
+test_bounds_are_the_same_without_the_index_of_eh_frame() {
+    local flag
+    for flag in --eh-frame-hdr --no-eh-frame-hdr; do
+        build app -Wl,$flag 2>/dev/null || skip "the linker lacks $flag"
+        { maps app && printf 'sample %s\n' "$(addresses app outer 3)"; } | sym-recording perf.data
+        local start=$((0x$(addresses app outer) - $(bias app)))
+        strip app
+        assert_equal "$(listed sym perf.data)" "$(printf '0x%x' $start)"
+    done
+}
+
 test_label_names_its_code_in_a_whole_symbol_table() {
     echo '__asm__(".text; by_hand: nop; nop; nop; nop");' >asm.c
     build app asm.c

@@ -60,7 +60,8 @@ test_short_dump_is_truncated() {
     strip app
     pmu-sym -q perf.data -o run.pmu 2>err
     rm app
-    assert_has <(pmu-agg -s sym -f folded run.pmu 2>err) '[truncated];app+0x'
+    run pmu-agg -s sym -f folded run.pmu
+    assert_has out '[truncated];app+0x'
     run pmu-agg --children perf.data
     assert_has err 'give the files that ran'
 }

@@ -23,7 +23,11 @@ static struct pmu_buffer copy_of(const uint8_t *bytes, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    struct pmu_kallsyms *kallsyms = pmu_kallsyms_create(copy_of(bytes, size), true);
+    PMU_AUTO(pmu_input_destroy_at)
+    struct pmu_input *input = pmu_input_from_memory(pmu_span(bytes, size));
+    struct pmu_kallsyms *kallsyms = NULL;
+    if (pmu_kallsyms_read(input, true, &kallsyms))
+        abort();
     look_up_each(&kallsyms->symbols);
     pmu_each (table, &kallsyms->modules)
         look_up_each(table);

@@ -29,8 +29,8 @@ static int read_what_was_cut(void)
     uint64_t address = pmu_elf_first_code(cut->file)->address;
     if (ftruncate(fd, 0) != 0)
         return 1;
-    pmu_binary_load(cut, address, true);
-    pmu_binary_load(other, address, true);
+    pmu_binary_load(cut, address);
+    pmu_binary_load(other, address);
     bool is_right = pmu_elf_is_lost(cut->file) && !cut->symbols.entries.count &&
                     !pmu_elf_is_lost(other->file) && other->symbols.entries.count;
     return is_right ? 0 : 1;
