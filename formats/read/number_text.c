@@ -56,14 +56,18 @@ struct pmu_span pmu_plain_text(struct pmu_span text, struct pmu_buffer *scratch)
 // Adds the digits that `text` starts with to `value`, and returns how many there were.
 static size_t take_digits(struct pmu_span *text, struct pmu_decimal *value, bool is_fraction)
 {
+    const char *at = text->at;
+    struct pmu_decimal number = *value; // a copy stays in registers
     size_t count = 0;
-    for (; count < text->size && pmu_is_digit(text->at[count]); count++) {
-        int digit = text->at[count] - '0';
-        bool has_room = value->exponent <= 0 && value->digits <= (INT64_MAX - digit) / 10;
+    for (size_t size = text->size; count < size && pmu_is_digit(at[count]); count++) {
+        int digit = at[count] - '0';
+        bool has_room = number.exponent <= 0 && (number.digits < INT64_MAX / 10 ||
+                                                 number.digits <= (INT64_MAX - digit) / 10);
         if (has_room)
-            value->digits = value->digits * 10 + digit;
-        value->exponent += !has_room - is_fraction;
+            number.digits = number.digits * 10 + digit;
+        number.exponent += !has_room - is_fraction;
     }
+    *value = number;
     *text = pmu_span_after(*text, count);
     return count;
 }

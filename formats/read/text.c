@@ -36,7 +36,10 @@ struct pmu_span pmu_take_field(struct pmu_span *rest, const char *separator)
         *rest = after;
     if (pmu_span_starts(*rest, "<not ") && pmu_span_cut(*rest, '>', &field, &after))
         *rest = after;
-    pmu_span_cut_text(*rest, separator, &field, rest);
+    if (separator[1])
+        pmu_span_cut_text(*rest, separator, &field, rest);
+    else // quicker
+        pmu_span_cut(*rest, separator[0], &field, rest);
     field = pmu_span_trim(pmu_span_join(start, field));
     bool is_quoted = field.size > 1 && field.at[0] == '"' && pmu_span_ends(field, "\"");
     return is_quoted ? pmu_span_trim(pmu_span(field.at + 1, field.size - 2)) : field;

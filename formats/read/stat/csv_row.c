@@ -123,7 +123,8 @@ static bool has_open_slash(struct pmu_span name)
 
 static struct pmu_span take_event(struct fields *fields)
 {
-    bool splits_names = pmu_span_is_one_of(pmu_span_of(fields->style->separator), ": . _ -");
+    const char *separator = fields->style->separator;
+    bool splits_names = !separator[1] && strchr(":._-", separator[0]);
     struct pmu_span name = take(fields, 1);
     while (fields_left(fields) &&
            (has_open_slash(name) || (splits_names && is_word(peek(fields, 0)))))

@@ -103,8 +103,10 @@ struct pmu_span pmu_number_in(struct pmu_span cell, struct pmu_buffer *scratch)
 
 bool pmu_cell_is_number(struct pmu_span cell)
 {
+    if (!cell.size || pmu_is_digits(cell))
+        return cell.size;
     PMU_AUTO_BUFFER scratch = {0};
-    return cell.size && (pmu_is_digit(cell.at[0]) || strchr("+-.,\xe2", cell.at[0])) &&
+    return (pmu_is_digit(cell.at[0]) || strchr("+-.,\xe2", cell.at[0])) &&
            pmu_decimal_marks(pmu_number_in(cell, &scratch));
 }
 

@@ -127,8 +127,8 @@ static bool is_mean(const struct stretch *above, struct pmu_decimal number, enum
 {
     double range = above->greatest - above->least;
     double error = fabs(pmu_decimal_value(number) - above->sum / (double)above->count);
-    double rounding = pow(10, PMU_MIN(above->exponent, number.exponent)) / 2;
-    return range > 0 && error <= rounding + 1e-12 * above->greatest &&
+    struct pmu_decimal rounding = {5, PMU_MIN(above->exponent, number.exponent) - 1};
+    return range > 0 && error <= pmu_decimal_value(rounding) + 1e-12 * above->greatest &&
            (label == WORD ||
             (above->count > 2 && range >= odds * pow(10, without_zeros(number).exponent)));
 }
@@ -164,8 +164,7 @@ static void mark_sums_and_means(const struct pmu_raw_table *raw, size_t column, 
         }
         pmu_vec_push(&summaries, row);
     }
-    if ((above.addends && !above.has_sum && !above.has_mean) || evidence < LEAST_EVIDENCE ||
-        pmu_raw_is_key(raw, column, 0))
+    if ((above.addends && !above.has_sum && !above.has_mean) || evidence < LEAST_EVIDENCE)
         return;
     pmu_each (row, &summaries)
         is_summary[*row] = true;
@@ -184,6 +183,8 @@ void pmu_raw_drop_summaries(struct pmu_raw_table *raw)
     for (size_t row = 1; may_have_sums && row < raw->lines.count; row++)
         labels[row] = label_of(raw, row);
     for (size_t column = 0; may_have_sums && column < width; column++) {
+        if (pmu_raw_is_key(raw, column, 0))
+            continue;
         mark_sums_and_means(raw, column, '.', labels, is_summary);
         mark_sums_and_means(raw, column, ',', labels, is_summary);
     }
