@@ -210,7 +210,7 @@ const char *pmu_read_number(struct pmu_number_format format, struct pmu_span tex
 
 bool pmu_parse_absence(struct pmu_span text, uint32_t *status)
 {
-    if (text.size && pmu_is_digit(text.at[0]))
+    if (text.size && !strchr("<nNiImM-#?\xe2", text.at[0])) // how the words below start
         return false;
     if (pmu_span_is_like(text, "<not counted>") || pmu_span_is_like(text, "not counted"))
         *status = PMU_COUNT_NOT_COUNTED;

@@ -50,8 +50,16 @@ static void mark_summaries(const struct pmu_raw_table *raw, size_t column, bool 
     // The rows that sum up may outnumber those above them.
     bool is_of_numbers = 2 * named.count <= rows || named.at[0] >= 2;
     PMU_AUTO_FREE bool *may_sum_up = pmu_alloc(rows, sizeof(*may_sum_up));
-    pmu_each (row, &named)
-        may_sum_up[*row] = sums_up(heading, pmu_raw_cell(raw, *row, column), is_of_numbers);
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings texts = {0};
+    PMU_AUTO_VEC(bool) answers = {0}; // by text, since few differ
+    pmu_each (row, &named) {
+        uint32_t text = pmu_strings_intern(&texts, pmu_raw_cell(raw, *row, column));
+        while (answers.count <= text)
+            pmu_vec_push(
+                &answers,
+                sums_up(heading, pmu_strings_get(&texts, (uint32_t)answers.count), is_of_numbers));
+        may_sum_up[*row] = answers.at[text];
+    }
     PMU_AUTO_FREE bool *has_parts = pmu_alloc(rows, sizeof(*has_parts)); // by kind
     for (size_t row = 0; row < rows; row++)
         has_parts[kinds[row]] |= !may_sum_up[row];
