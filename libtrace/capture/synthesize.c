@@ -163,12 +163,13 @@ static bool is_followed_by(const struct listed_mapping *first, const struct list
     return first->fields.basic.start + first->fields.basic.size == second->fields.basic.start;
 }
 
-// Code that a program has copied, as onto huge pages, fills a gap between two mappings of its file.
+// Code that a program has copied onto huge pages fills a gap between two mappings of its file.
 // It is then given as the part of that file that it stands for.
 static void restore_moved_text(const struct listed_mapping *below, struct listed_mapping *moved,
                                const struct listed_mapping *above)
 {
-    bool is_copy = !moved->fields.inode || pmu_span_ends(moved->path, " (deleted)");
+    bool is_copy = (!moved->fields.inode || pmu_span_ends(moved->path, " (deleted)")) &&
+                   pmu_is_of_huge_pages(moved->fields.basic.start, moved->fields.basic.size);
     if (!is_copy || !below->fields.inode || !pmu_span_equal(below->path, above->path) ||
         pmu_span_equal(below->path, moved->path) || !is_followed_by(below, moved) ||
         !is_followed_by(moved, above))

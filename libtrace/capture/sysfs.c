@@ -2,7 +2,8 @@
 
 #include <dirent.h>
 
-#include "libtrace/symbols/files.h"
+#include "libtrace/base/input.h"
+#include "libtrace/base/memory.h"
 
 // Declares `path` from the format that ends the function's named arguments.
 #define FORMAT_PATH(format)                                    \
@@ -14,9 +15,12 @@
 char *pmu_sysfs_text(const char *path_format, ...)
 {
     FORMAT_PATH(path_format);
-    PMU_AUTO_BUFFER bytes = {0};
-    struct pmu_error *error = pmu_read_whole(path, &bytes);
-    char *text = error ? NULL : pmu_span_copy(pmu_span_trim(pmu_buffer_span(&bytes)));
+    PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = NULL;
+    struct pmu_span bytes = {0};
+    struct pmu_error *error = pmu_input_open(path, &input);
+    if (!error)
+        error = pmu_input_peek(input, SIZE_MAX, &bytes);
+    char *text = error ? NULL : pmu_span_copy(pmu_span_trim(bytes));
     pmu_error_destroy(error);
     return text;
 }

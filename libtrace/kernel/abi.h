@@ -77,6 +77,12 @@ static inline struct pmu_record_header pmu_load_header(const char *at, bool swap
     return header;
 }
 
+// Whether a stretch of memory is made of whole huge pages, of the usual least size.
+static inline bool pmu_is_of_huge_pages(uint64_t start, uint64_t size)
+{
+    return (start | size) % (UINT64_C(2) << 20) == 0;
+}
+
 static inline bool pmu_is_big_endian(bool swapped)
 {
     return swapped != PMU_HOST_IS_BIG_ENDIAN;

@@ -199,8 +199,9 @@ static bool covers_other_code(const struct pmu_intervals *regions, const struct 
     return false;
 }
 
-// Whether a program has put a copy of its own code in that code's place, as for huge pages. No
-// record tells of unmapping, so memory where a library was may well be a JIT's.
+// Whether a program has put a copy of its own code in that code's place, to have huge pages.
+// Memory of another shape may hold anything, such as unpacked code. No record tells of unmapping,
+// so memory where a library was may well be a JIT's.
 static bool is_moved_text(struct pmu_spaces *spaces, const struct pmu_process *process,
                           const struct pmu_region *region)
 {
@@ -210,7 +211,8 @@ static bool is_moved_text(struct pmu_spaces *spaces, const struct pmu_process *p
     const struct pmu_region *first = region_at(&process->regions, region->start);
     const struct pmu_region *last = region_at(&process->regions, region->last);
     return first && last && first->is_code && first->path == process->program &&
-           is_same_code(first, last);
+           is_same_code(first, last) &&
+           pmu_is_of_huge_pages(region->start, region->last + 1 - region->start);
 }
 
 static void map_in_process(struct pmu_spaces *spaces, struct pmu_region region)

@@ -1,5 +1,6 @@
 #include <linux/perf_event.h>
 
+#include "libtrace/base/sort.h"
 #include "libtrace/insn/insn.h"
 #include "libtrace/symbols/embed.h"
 #include "libtrace/symbols/jit_reuse.h"
@@ -257,19 +258,12 @@ static void store(struct embedder *embedder, const struct stretch *stretch)
         store_lines(embedder->namer, stretch, size, !code && !found->binary->file->is_debug_only);
 }
 
-static int compare_stretches(const void *left, const void *right)
-{
-    const struct stretch *a = left, *b = right;
-    if (a->module != b->module)
-        return PMU_COMPARE(a->module, b->module);
-    return a->offset != b->offset ? PMU_COMPARE(a->offset, b->offset)
-                                  : PMU_COMPARE(a->symbol, b->symbol);
-}
-
 // Stretches without bounds are joined where they overlap, and end where a function starts.
 static void store_all(struct embedder *embedder)
 {
-    pmu_vec_sort(&embedder->stretches, compare_stretches);
+    pmu_vec_sort_by(&embedder->stretches, symbol);
+    pmu_vec_sort_by(&embedder->stretches, offset);
+    pmu_vec_sort_by(&embedder->stretches, module);
     const struct stretch *all = embedder->stretches.at;
     for (size_t next = 0, count = embedder->stretches.count; next < count;) {
         struct stretch stretch = all[next++];

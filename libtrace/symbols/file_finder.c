@@ -95,13 +95,6 @@ void pmu_found_deinit(struct pmu_found *found)
     *found = (struct pmu_found){0};
 }
 
-bool pmu_found_is_stale(const struct pmu_found *found)
-{
-    struct stat status;
-    return found->jit_map && stat(found->path, &status) == 0 &&
-           (uint64_t)status.st_size > found->jit_map->file_size;
-}
-
 void pmu_found_note(struct pmu_found *found, enum pmu_image_status status, const char *path,
                     const char *format, ...)
 {

@@ -60,9 +60,6 @@ struct pmu_found {
 
 void pmu_found_deinit(struct pmu_found *found);
 
-// Whether it is the map of a JIT that has written more since.
-bool pmu_found_is_stale(const struct pmu_found *found);
-
 // The address in the binary or table of an offset in the module. False if it has none.
 bool pmu_found_address(const struct pmu_found *found, uint64_t offset, enum pmu_location_role role,
                        uint64_t *address);

@@ -12,8 +12,7 @@
 #endif
 
 enum {
-    READ_SIZE = 64 * 1024,
-    MAX_FIRST_SIZE = 64 * 1024 * 1024, // since a file such as /proc/kcore claims any size
+    READ_SIZE = 64 * 1024
 };
 
 bool pmu_stamp_open_file(int fd, struct pmu_file_stamp *stamp)
@@ -77,25 +76,6 @@ void pmu_read_from(int fd, uint64_t offset, size_t limit, struct pmu_buffer *byt
     }
 }
 
-struct pmu_error *pmu_read_whole(const char *path, struct pmu_buffer *bytes)
-{
-    PMU_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    if (fd >= 0 && fstat(fd, &status) == 0)
-        pmu_vec_reserve(bytes, PMU_MIN((size_t)status.st_size, MAX_FIRST_SIZE) + READ_SIZE);
-    for (ssize_t got = 0; fd >= 0; bytes->count += (size_t)got) {
-        pmu_vec_reserve(bytes, READ_SIZE);
-        do
-            got = read(fd, bytes->at + bytes->count, bytes->capacity - bytes->count);
-        while (got < 0 && errno == EINTR);
-        if (got == 0)
-            return NULL;
-        if (got < 0)
-            break;
-    }
-    return pmu_fail("%s", strerror(errno));
-}
-
 struct pmu_error *pmu_read_file(const char *path, struct pmu_buffer *bytes)
 {
     PMU_AUTO_CLOSE int fd = -1;
@@ -110,14 +90,4 @@ char *pmu_read_of_process(pid_t pid, const char *name)
     PMU_AUTO_BUFFER text = {0};
     pmu_error_destroy(pmu_read_file(path, &text));
     return pmu_span_copy(pmu_buffer_span(&text));
-}
-
-struct pmu_span pmu_plain_lines(struct pmu_buffer *text)
-{
-    pmu_buffer_text(text);
-    for (char *at = text->at; (at = strchr(at, '\r'));)
-        *at = '\n';
-    struct pmu_span lines = pmu_buffer_span(text);
-    pmu_span_take(&lines, "\xef\xbb\xbf");
-    return lines;
 }

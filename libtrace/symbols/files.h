@@ -27,16 +27,10 @@ PMU_MUST_CHECK struct pmu_error *pmu_open_file(const struct pmu_root *root, cons
 // Appends at most `limit` bytes of an open file, from an offset on.
 void pmu_read_from(int fd, uint64_t offset, size_t limit, struct pmu_buffer *bytes);
 
-// Appends all that a path yields, be it a pipe or a file in /proc that claims to be empty.
-PMU_MUST_CHECK struct pmu_error *pmu_read_whole(const char *path, struct pmu_buffer *bytes);
-// The same, if it is a regular file.
+// Appends all of a regular file, even of one in /proc that claims to be empty.
 PMU_MUST_CHECK struct pmu_error *pmu_read_file(const char *path, struct pmu_buffer *bytes);
 // The text of /proc/PID/NAME, to be freed; "" if it cannot be read.
 char *pmu_read_of_process(pid_t pid, const char *name);
-
-// Makes every line of a text end in a newline, if it ends at all, and returns it without any
-// byte-order mark.
-struct pmu_span pmu_plain_lines(struct pmu_buffer *text);
 
 static inline uint64_t pmu_nanoseconds(struct timespec time)
 {

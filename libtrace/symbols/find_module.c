@@ -2,6 +2,7 @@
 
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
 #include "libtrace/symbols/file_check.h"
 #include "libtrace/symbols/jitdump.h"
@@ -142,21 +143,29 @@ static void find_vdso(struct pmu_file_finder *finder, const struct pmu_search *s
                        build_id[0] && own ? "it is not" : "nothing shows that it is");
 }
 
-bool pmu_read_more_of_jitdump(const struct pmu_run *run, const char *path, struct pmu_found *found)
+static void read_more_of_dump(const struct pmu_run *run, int fd, struct pmu_found *found)
 {
     PMU_AUTO_BUFFER bytes = {0};
-    PMU_AUTO_CLOSE int fd = pmu_open_in_root(NULL, path);
-    if (fd < 0)
-        return false;
-    if (!found->jit_map)
-        found->jit_map = PMU_NEW(struct pmu_jit_map);
     struct pmu_jit_map *map = found->jit_map;
-    pmu_read_from(fd, map->dump.size_taken, SIZE_MAX, &bytes);
+    pmu_read_from(fd, map->size_taken, SIZE_MAX, &bytes);
     uint64_t clock = 0;
     bool is_monotonic = pmu_run_fact_u64(run, PMU_FACT_CLOCK, &clock) && clock == CLOCK_MONOTONIC;
-    map->file_size = map->dump.size_taken + bytes.count;
+    map->file_size = map->size_taken + bytes.count;
     found->is_cut = !pmu_jit_map_add_dump(map, pmu_buffer_span(&bytes),
                                           (struct pmu_jitdump_clock){is_monotonic}, PMU_ANY_TIME);
+}
+
+bool pmu_catch_up_with_jit(const struct pmu_run *run, struct pmu_found *found)
+{
+    struct pmu_jit_map *map = found->jit_map;
+    struct stat status;
+    if (!map || stat(found->path, &status) != 0 || (uint64_t)status.st_size <= map->file_size)
+        return true;
+    PMU_AUTO_CLOSE int fd = pmu_open_in_root(NULL, found->path);
+    if (!pmu_jit_map_is_dump(map))
+        return map->size_taken && pmu_jit_map_read_text(map, fd, false);
+    if (!found->is_cut)
+        read_more_of_dump(run, fd, found);
     return true;
 }
 
@@ -170,19 +179,21 @@ static void find_jit_map(struct pmu_file_finder *finder, const struct pmu_search
         pmu_format("%s%s", symfs, pmu_search_text(search, search->module.anchor));
     PMU_AUTO_FREE char *map =
         pmu_format("%s%s", symfs, pmu_search_text(search, search->module.path));
-    const char *path =
-        search->module.anchor && pmu_read_more_of_jitdump(search->run, dump, found) ? dump : map;
-    PMU_AUTO_BUFFER text = {0};
-    struct pmu_error *error = path == map ? pmu_read_file(map, &text) : NULL;
-    // One that is missing is kept too, as empty, and so goes stale when it appears.
-    if (path == map)
-        found->jit_map = pmu_jit_map_create(&text, !pmu_may_be_live(finder, search));
+    // One that is missing is kept too, as empty, and so is sought anew when it appears.
+    found->jit_map = PMU_NEW(struct pmu_jit_map);
+    PMU_AUTO_CLOSE int fd = search->module.anchor ? pmu_open_in_root(NULL, dump) : -1;
+    const char *path = fd >= 0 ? dump : map;
+    struct pmu_error *error = fd >= 0 ? NULL : pmu_open_file(NULL, map, &fd);
     if (error) {
         pmu_found_note(found, PMU_IMAGE_MISSING, search->module.anchor ? dump : map, "%s",
                        error->message);
         pmu_error_destroy(error);
         return;
     }
+    if (path == dump)
+        read_more_of_dump(search->run, fd, found);
+    else
+        pmu_jit_map_read_text(found->jit_map, fd, !pmu_may_be_live(finder, search));
     if (!symfs[0] && pmu_is_this_boot(finder, search))
         pmu_found_note(found, PMU_IMAGE_VERIFIED, path, "same host, boot and process id");
     else

@@ -9,5 +9,6 @@ bool pmu_module_has_image(enum pmu_module_kind kind);
 
 struct pmu_found pmu_find_module(struct pmu_file_finder *finder, const struct pmu_search *search);
 
-// Adds the records that `found` lacks. False, with nothing changed, if there is no such file.
-bool pmu_read_more_of_jitdump(const struct pmu_run *run, const char *path, struct pmu_found *found);
+// Adds what a JIT has written to its map or dump since it was found. False if the file must be
+// sought anew.
+bool pmu_catch_up_with_jit(const struct pmu_run *run, struct pmu_found *found);

@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "libtrace/base/search.h"
+#include "libtrace/base/sort.h"
 
 enum {
     FORMAT_MASK = 0x0f,
@@ -132,7 +133,7 @@ static void make_own_index(struct pmu_frame_bounds *bounds)
         else if (read_function(bounds, at, &start))
             pmu_vec_push(&bounds->own_index, (struct pmu_frame_entry){start, at});
     }
-    pmu_vec_sort(&bounds->own_index, pmu_compare_u64);
+    pmu_vec_sort_by(&bounds->own_index, start);
     bounds->count = bounds->own_index.count;
 }
 

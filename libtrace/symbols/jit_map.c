@@ -10,6 +10,7 @@ enum {
     // Nanoseconds. Code that a dump lists later than this after a sample is not what ran.
     MAX_DUMP_DELAY = 1000000000,
     LEAST_ADDRESS_DIGITS = 8,
+    LAST_TEXT_SIZE = 4096,
 };
 
 static uint64_t cell_key(unsigned shift, uint64_t number)
@@ -73,21 +74,36 @@ void pmu_jit_map_add_lines(struct pmu_jit_map *map, struct pmu_span lines,
     }
 }
 
-struct pmu_jit_map *pmu_jit_map_create(struct pmu_buffer *text, bool is_complete)
+bool pmu_jit_map_read_text(struct pmu_jit_map *map, int fd, bool is_complete)
 {
-    struct pmu_jit_map *map = PMU_NEW(struct pmu_jit_map);
-    map->file_size = text->count;
-    struct pmu_span lines = pmu_plain_lines(text);
+    PMU_AUTO_BUFFER text = {0};
+    struct pmu_span known = pmu_buffer_span(&map->last_text);
+    uint64_t start = map->size_taken - known.size;
+    pmu_read_from(fd, start, SIZE_MAX, &text);
+    map->file_size = start + text.count;
+    pmu_each (byte, &text)
+        *byte = *byte == '\r' ? '\n' : *byte;
+    struct pmu_span lines = pmu_buffer_span(&text);
+    if (known.size &&
+        (!pmu_span_ends(known, "\n") || !pmu_span_equal(pmu_span_head(lines, known.size), known)))
+        return false;
     while (!is_complete && lines.size && lines.at[lines.size - 1] != '\n')
         lines.size--;
-    pmu_jit_map_add_lines(map, lines, PMU_ANY_TIME);
-    return map;
+    struct pmu_span fresh = pmu_span_after(lines, known.size);
+    pmu_span_take(&fresh, "\xef\xbb\xbf");
+    pmu_jit_map_add_lines(map, fresh, PMU_ANY_TIME);
+    map->size_taken = start + lines.size;
+    map->last_text.count = 0;
+    pmu_put_span(&map->last_text,
+                 pmu_span_after(lines, lines.size - PMU_MIN(lines.size, LAST_TEXT_SIZE)));
+    return true;
 }
 
 void pmu_jit_map_destroy(struct pmu_jit_map *map)
 {
     if (!map)
         return;
+    pmu_buffer_deinit(&map->last_text);
     pmu_strings_deinit(&map->names);
     pmu_vec_deinit(&map->functions);
     pmu_map_deinit(&map->newest_of_cell);

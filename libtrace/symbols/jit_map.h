@@ -33,7 +33,6 @@ struct pmu_jit_line {
 struct pmu_jit_dump {
     bool has_header, is_swapped, is_v8, uses_cycle_counter;
     uint32_t machine;
-    uint64_t size_taken; // of the whole records so far
     struct pmu_arena code;
     PMU_VEC(struct pmu_jit_line) lines;
     struct pmu_buffer next_lines;      // the record with the lines of the code that comes next
@@ -42,7 +41,9 @@ struct pmu_jit_dump {
 
 // A zeroed map is empty.
 struct pmu_jit_map {
-    size_t file_size; // when it was last read
+    uint64_t file_size;          // when it was last read
+    uint64_t size_taken;         // of the whole lines or records so far
+    struct pmu_buffer last_text; // the end of those lines
     struct pmu_strings names;
     PMU_VEC(struct pmu_jit_function) functions; // oldest first
     // A function lies in a cell of the least size, a power of two, that is above its own.
@@ -57,9 +58,10 @@ static inline bool pmu_jit_map_is_dump(const struct pmu_jit_map *map)
     return map->dump.has_header;
 }
 
-// Reads the text of a perf-PID.map, which has no times. A last line without its newline may
-// be half written, and counts only if `is_complete`.
-struct pmu_jit_map *pmu_jit_map_create(struct pmu_buffer *text, bool is_complete);
+// Adds the lines that a perf-PID.map has gained, which have no times. A last one without its
+// newline may be half written, and counts only if `is_complete`. False if the file was written
+// anew.
+bool pmu_jit_map_read_text(struct pmu_jit_map *map, int fd, bool is_complete);
 void pmu_jit_map_destroy(struct pmu_jit_map *map);
 
 // NULL if it has no size or no name. The pointer holds until the map grows.

@@ -154,7 +154,7 @@ bool pmu_jit_map_add_dump(struct pmu_jit_map *map, struct pmu_span bytes,
             return start.overrun;
     }
     for (struct pmu_cursor record; take_record(&bytes, dump->is_swapped, &record);) {
-        dump->size_taken += record.left;
+        map->size_taken += record.left;
         uint32_t kind = pmu_read_u32(&record);
         if (kind == MAGIC) {
             read_header(dump, &record);

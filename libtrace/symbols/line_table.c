@@ -2,6 +2,7 @@
 
 #include <gelf.h>
 
+#include "libtrace/base/sort.h"
 #include "libtrace/symbols/source_path.h"
 
 enum {
@@ -317,17 +318,11 @@ static bool run_program(struct machine *machine, const struct pmu_line_table *ta
     return !program.overrun;
 }
 
-static int compare_sequences(const void *left, const void *right)
-{
-    const struct sequence *a = left, *b = right;
-    return a->start != b->start ? PMU_COMPARE(a->start, b->start) : PMU_COMPARE(a->first, b->first);
-}
-
 bool pmu_read_line_rows(const struct pmu_line_table *table, pmu_line_rows *rows)
 {
     struct machine machine = {0};
     bool is_whole = run_program(&machine, table);
-    pmu_vec_sort(&machine.sequences, compare_sequences);
+    pmu_vec_sort_by(&machine.sequences, start);
     pmu_vec_reserve(rows, machine.rows.count);
     pmu_each (sequence, &machine.sequences) {
         // Where the linker folded equal functions into one, it kept the first.

@@ -1,6 +1,7 @@
 #include "libtrace/symbols/lines.h"
 
 #include "libtrace/base/search.h"
+#include "libtrace/base/sort.h"
 #include "libtrace/model/ranges.h"
 #include "libtrace/symbols/function_names.h"
 #include "libtrace/symbols/go_table.h"
@@ -244,17 +245,11 @@ static void find_bodies(struct walk *walk, Dwarf_Die *parent, uint32_t outer, un
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static int compare_stretches(const void *left, const void *right)
-{
-    const struct stretch *a = left, *b = right;
-    return a->start != b->start ? PMU_COMPARE(a->start, b->start) : PMU_COMPARE(a->body, b->body);
-}
-
 // Makes a row wherever a line or a body starts or ends, since an inlined call may do so within a
 // line. Of the stretches that cover an address, the innermost is the last to start.
 static void merge_rows(struct unit *unit, const pmu_line_rows *of_lines, stretch_vec *stretches)
 {
-    pmu_vec_sort(stretches, compare_stretches);
+    pmu_vec_sort_by(stretches, start);
     PMU_AUTO(pmu_free_at) stretch_vec open = {0};
     pmu_vec_push(&open, (struct stretch){0, UINT64_MAX});
     pmu_vec_push(stretches, (struct stretch){UINT64_MAX});

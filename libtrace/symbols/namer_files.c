@@ -154,15 +154,6 @@ pmu_id pmu_jit_original(struct pmu_catalog *catalog, pmu_id module)
     return pmu_set_intern(&catalog->modules, &original);
 }
 
-// A dump only grows, while a map may be written anew.
-static void catch_up_with_jit(struct pmu_namer *namer, struct pmu_named_module *state)
-{
-    if (!pmu_jit_map_is_dump(state->found.jit_map))
-        state->sought = PMU_NOT_SOUGHT;
-    else if (!state->found.is_cut)
-        pmu_read_more_of_jitdump(namer->run, state->found.path, &state->found);
-}
-
 struct pmu_jit_map *pmu_namer_jit_map(struct pmu_namer *namer, pmu_id module)
 {
     module = pmu_jit_original(&namer->run->catalog, module);
@@ -170,8 +161,8 @@ struct pmu_jit_map *pmu_namer_jit_map(struct pmu_namer *namer, pmu_id module)
     bool is_new_pass = state->pass != namer->passes;
     state->pass = namer->passes;
     if (!pmu_namer_options(namer)->jit_watch) {
-        if (is_new_pass && pmu_found_is_stale(&state->found))
-            catch_up_with_jit(namer, state);
+        if (is_new_pass && !pmu_catch_up_with_jit(namer->run, &state->found))
+            state->sought = PMU_NOT_SOUGHT;
         pmu_namer_seek(namer, module, true);
     } else if (is_new_pass || !state->found.jit_map) {
         read_watched_map(namer, module);

@@ -3,13 +3,12 @@
 #include <xxhash.h>
 
 #include "libtrace/base/search.h"
+#include "libtrace/base/sort.h"
 #include "libtrace/symbols/demangle.h"
 
 enum {
     PREFETCH_DISTANCE = 8,
     STRAY_SHARE = 16, // one entry in so many at each end may lie far from the others
-    DIGIT_BITS = 9,
-    DIGITS = 1 << DIGIT_BITS,
 };
 
 void pmu_symbol_table_deinit(struct pmu_symbol_table *table)
@@ -54,40 +53,15 @@ static bool is_better_alias(struct pmu_symbol_table *table, const struct pmu_tab
                                             : strlen(name) > length;
 }
 
-// One pass of a radix sort, by the digit at `shift` of the distance from the `lowest` address.
-static void distribute(const struct pmu_table_entry *from, struct pmu_table_entry *to, size_t count,
-                       uint64_t lowest, unsigned shift)
-{
-    uint32_t starts[DIGITS + 1] = {0};
-    for (size_t i = 0; i < count; i++)
-        starts[((from[i].address - lowest) >> shift) % DIGITS + 1]++;
-    for (size_t digit = 1; digit < DIGITS; digit++)
-        starts[digit] += starts[digit - 1];
-    for (size_t i = 0; i < count; i++)
-        to[starts[((from[i].address - lowest) >> shift) % DIGITS]++] = from[i];
-}
-
-// Aliases stay in the order of the file. With qsort(), this was most of the cost of a short report.
+// Aliases stay in the order of the file. A kernel's list is in order already.
 static void sort_by_address(struct pmu_symbol_table *table)
 {
-    size_t count = table->entries.count;
-    uint64_t lowest = UINT64_MAX, highest = 0;
-    bool is_sorted = true;
-    pmu_each (entry, &table->entries) {
-        is_sorted &= highest <= entry->address;
-        lowest = PMU_MIN(lowest, entry->address);
-        highest = PMU_MAX(highest, entry->address);
-    }
-    if (is_sorted)
-        return;
-    PMU_AUTO_FREE struct pmu_table_entry *spare = pmu_resize(NULL, count, sizeof(*spare));
-    for (unsigned shift = 0; shift < 64 && (highest - lowest) >> shift; shift += DIGIT_BITS) {
-        struct pmu_table_entry *distributed = spare;
-        distribute(table->entries.at, distributed, count, lowest, shift);
-        spare = table->entries.at;
-        table->entries.at = distributed;
-    }
-    table->entries.capacity = count;
+    size_t in_order = 1;
+    while (in_order < table->entries.count &&
+           table->entries.at[in_order - 1].address <= table->entries.at[in_order].address)
+        in_order++;
+    if (in_order < table->entries.count)
+        pmu_vec_sort_by(&table->entries, address);
 }
 
 // Of the entry of this rank and those that enclose it, the rank of the first to cover an address.

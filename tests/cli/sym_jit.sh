@@ -42,6 +42,25 @@ test_the_later_line_of_a_finished_map_wins() {
     assert_has err "'first' and 'second' at 0x1030"
 }
 
+# names_after_change COMMAND: it is run once the map has been read, and before the last samples are.
+names_after_change() {
+    local i samples=()
+    finished_map "1000 40 first$(printf %0100d 0)" "3000 40 padding$(printf %05000d 0)"
+    for ((i = 0; i < 20000; i++)); do samples+=(1000); done
+    in_jit "${samples[@]}" 2000 1001
+    pmu-cat --symfs root -f tsv -F sym perf.data 2>err | {
+        read -r
+        { eval "$1" <root/tmp/perf-7.map && echo '2000 40 second'; } >changed
+        mv changed root/tmp/perf-7.map
+        grep -v '^#' | uniq | sed 's/0*$//' | xargs
+    }
+}
+
+test_a_growing_map_is_read_on_unless_it_is_written_anew() {
+    assert_equal "$(names_after_change 'sed s/first/wrong/')" 'first second first'
+    assert_has <(names_after_change 'sed s/first/rewritten/') 'second rewritten'
+}
+
 test_a_half_written_line_names_nothing_while_the_recording_may_go_on() {
     finished_map "1000 40 whole"
     printf '1040 40 hal' >>root/tmp/perf-7.map

@@ -98,14 +98,25 @@ test_a_program_that_was_upgraded_before_the_recording() {
     assert_served
 }
 
-test_code_that_was_moved_to_anonymous_memory() {
-    service app
+test_code_that_was_moved_to_huge_pages() {
+    service app -no-pie -DMOVED_SIZE=0x200000
     ./app moved &
     wait_until test -e ready
     record_until_sampled -p $!
     assert_served
     record_until_sampled -- ./app moved
     assert_served
+}
+
+test_other_memory_over_the_code_of_a_program_is_no_copy_of_it() {
+    service app
+    ./app moved &
+    wait_until test -e ready
+    record_until_sampled -p $!
+    assert_equal "$(pmu-agg -s dso -f tsv run.pmu 2>err | sed -n 2p | cut -f 1)" '[JIT]'
+    printf '%s\n' 'map 200000 800000 0 /main' 'map 200000 200000 0 //anon' 'map 400000 1000 0 //anon' \
+        'map 601000 200000 0 //anon' 'sample 200010' 'sample 400010' 'sample 601010' | sym-recording perf.data
+    assert_equal "$(listed dso perf.data)" 'main [JIT] [JIT]'
 }
 
 test_memory_where_a_library_was_is_not_that_library() {

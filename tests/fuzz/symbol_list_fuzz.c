@@ -14,13 +14,6 @@ static void look_up_each(struct pmu_symbol_table *table)
     }
 }
 
-static struct pmu_buffer copy_of(const uint8_t *bytes, size_t size)
-{
-    struct pmu_buffer copy = {0};
-    pmu_put_bytes(&copy, bytes, size);
-    return copy;
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     PMU_AUTO(pmu_input_destroy_at)
@@ -33,8 +26,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         look_up_each(table);
     pmu_kallsyms_destroy(kallsyms);
 
-    PMU_AUTO_BUFFER text = copy_of(bytes, size);
-    struct pmu_jit_map *map = pmu_jit_map_create(&text, true);
+    struct pmu_jit_map *map = PMU_NEW(struct pmu_jit_map);
+    pmu_jit_map_add_lines(map, pmu_span(bytes, size), PMU_ANY_TIME);
     pmu_each (function, &map->functions) {
         uint64_t last = function->address + function->size - 1;
         struct pmu_jit_answer answer = pmu_jit_map_find(map, last, 0);

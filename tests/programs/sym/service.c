@@ -5,8 +5,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifndef MOVED_SIZE
+#define MOVED_SIZE 65536 // the largest of ordinary pages
+#endif
+
 enum {
-    LARGEST_PAGE = 65536,
     ROUNDS = 1000000,
     LEAST_CALLS = 100,
     REST = 6000, // microseconds after each later call, so that waiting for the test costs little
@@ -14,20 +17,20 @@ enum {
 
 static volatile int sink;
 
-__attribute__((noinline, aligned(LARGEST_PAGE), section(".text.b"))) static void serve(void)
+__attribute__((noinline, aligned(MOVED_SIZE), section(".text.b"))) static void serve(void)
 {
     for (int i = 0; i < ROUNDS; i++)
         sink += i; // serving
 }
 
-__attribute__((used, aligned(LARGEST_PAGE), section(".text.c"))) static void after_serve(void)
+__attribute__((used, aligned(MOVED_SIZE), section(".text.c"))) static void after_serve(void)
 {
     sink = 0;
 }
 
 static int move_code(void)
 {
-    static char copy[LARGEST_PAGE];
+    static char copy[MOVED_SIZE];
     void *code = (void *)serve;
     memcpy(copy, code, sizeof(copy));
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
