@@ -78,6 +78,22 @@ static void move_amounts(const struct joiner *joiner, bool are_rows_equal)
     aggregate->amounts.count = kept;
 }
 
+static void move_chains(const struct joiner *joiner)
+{
+    struct pmu_call_chains *chains = &joiner->aggregate->chains;
+    PMU_AUTO(pmu_call_tree_deinit) struct pmu_call_tree tree = chains->tree;
+    PMU_AUTO_COSTS costs = chains->costs;
+    chains->tree = (struct pmu_call_tree){0};
+    chains->costs = (struct pmu_costs){0};
+    PMU_AUTO_FREE pmu_node *moved = pmu_alloc(tree.nodes.count, sizeof(*moved));
+    for (pmu_node id = 1; id < tree.nodes.count; id++) {
+        struct pmu_tree_node node = tree.nodes.at[id];
+        moved[id] = pmu_call_tree_child(&chains->tree, moved[node.parent],
+                                        node.parent ? node.tuple : in_united_set(joiner, node.tuple));
+        pmu_costs_add_item(&chains->costs, moved[id], &costs, id);
+    }
+}
+
 static void move_rows(const struct joiner *joiner, bool are_rows_equal)
 {
     struct pmu_aggregate *aggregate = joiner->aggregate;
@@ -94,6 +110,7 @@ static void move_rows(const struct joiner *joiner, bool are_rows_equal)
         }
     }
     move_amounts(joiner, are_rows_equal);
+    move_chains(joiner);
     pmu_each (group, &aggregate->runs.groups)
         group->tuple = in_united_set(joiner, group->tuple);
 }
@@ -212,8 +229,8 @@ static void gather_rows(struct joiner *joiner, struct piece *first, struct piece
          next++) {
         struct pmu_slice slice = next->slice;
         uint64_t *until = pmu_map_slot(&covered, pmu_pair(slice.rows, slice.events));
-        if (!next->group || slice.from < *until || !have_same_events(first, next) ||
-            !are_alike(joiner, first->group, next->group))
+        if (next != first && (!next->group || slice.from < *until || !have_same_events(first, next) ||
+            !are_alike(joiner, first->group, next->group)))
             continue;
         *until = slice.to;
         all_rows += (uint32_t)pmu_hash_mix(pmu_hash_mix(slice.from, slice.to), slice.rows);

@@ -432,6 +432,9 @@ check_ratios_of_counts() {
     add_part any list_counts -e instructions "${files[@]}"
     add_part any list_counts -e cycles "${files[@]}"
     expect_same "${report[@]}" -m rate=cycles/elapsed
+    report_directly "${report[@]}" --where v=a
+    split_by_file any list_counts
+    unequal=counts_filtered_out expect_same "${report[@]}" --where v=a
     # Such a csv could be anyone's, and so its blanks are tidied.
     [[ ${variants[1]} != @(*%c2%a0*|%2012) ]] || return 0
     [[ $keys || ${options[*]} ]] || report+=(-s '') # a file of one variant does not list v
@@ -559,6 +562,14 @@ test_parts_of_counts_have_their_time_and_shared_events_once() {
     pmu-cat -e cycles,instructions p.pmu -o b.pmu
     pmu-ratio -M cycles,faults,instructions,user_time a.pmu b.pmu >out 2>err
     assert_equal "$(cell out value | xargs) $(note out runs)" '10 4 30 2 1'
+}
+
+test_a_flame_graph_compares_runs_and_not_their_slices() {
+    profile 'run v=a' 'main;f n=30 pid=1' 'main;f n=20 pid=2' 'run v=b' 'main;f n=70 pid=1' 'main;g n=9 pid=2'
+    pmu-cat --pid 1 p.pmu -o 1.pmu
+    pmu-cat --pid 2 p.pmu -o 2.pmu
+    pmu-agg --by v --baseline a -f svg p.pmu | grep '<title>' >direct
+    pmu-agg --by v --baseline a -f svg 1.pmu 2.pmu | grep '<title>' | assert_same - direct
 }
 
 test_losses_go_with_their_runs() {

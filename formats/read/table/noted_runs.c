@@ -40,6 +40,29 @@ void pmu_noted_runs_deinit(struct pmu_noted_runs *runs)
     pmu_vec_deinit(&runs->sets);
 }
 
+// It is past the sets if the notes have none for the row.
+static size_t set_of_row(struct pmu_noted_runs *runs, const struct pmu_raw_table *raw, size_t row)
+{
+    PMU_AUTO_BUFFER key = {0};
+    pmu_each (column, &runs->columns)
+        pmu_putf(&key, "%.*s%c", PMU_SPAN_ARGS(pmu_raw_cell(raw, row, *column)), '\0');
+    return pmu_strings_intern(&runs->keys, pmu_buffer_span(&key));
+}
+
+void pmu_noted_runs_claim_losses(struct pmu_noted_runs *runs, const struct pmu_raw_table *raw,
+                                 struct pmu_notes *notes)
+{
+    PMU_AUTO_FREE bool *is_claimed = pmu_alloc(runs->sets.count, sizeof(*is_claimed));
+    for (size_t row = 0; runs->sets.count && row < raw->lines.count; row++) {
+        size_t id = set_of_row(runs, raw, row);
+        if (id >= runs->sets.count || runs->sets.at[id].runs != 1 || is_claimed[id])
+            continue;
+        is_claimed[id] = true;
+        pmu_each (loss, &runs->sets.at[id].last.losses)
+            pmu_notes_lower(notes, loss->reason, loss->amount);
+    }
+}
+
 void pmu_noted_runs_describe(struct pmu_noted_runs *runs, const struct pmu_raw_table *raw,
                              size_t row, struct pmu_run *run)
 {
@@ -48,10 +71,7 @@ void pmu_noted_runs_describe(struct pmu_noted_runs *runs, const struct pmu_raw_t
                                      .elapsed_ns = pmu_notes_total(&raw->notes, PMU_ELAPSED_NOTE)},
                                     pmu_notes_total(&raw->notes, PMU_RUNS_NOTE),
                                     pmu_notes_total(&raw->notes, PMU_FAILED_RUNS_NOTE)};
-    PMU_AUTO_BUFFER key = {0};
-    pmu_each (column, &runs->columns)
-        pmu_putf(&key, "%.*s%c", PMU_SPAN_ARGS(pmu_raw_cell(raw, row, *column)), '\0');
-    size_t id = pmu_strings_intern(&runs->keys, pmu_buffer_span(&key));
+    size_t id = set_of_row(runs, raw, row);
     if (id < runs->sets.count)
         set = runs->sets.at[id];
     const char *status = pmu_run_property(&set.last.tags, PMU_TAG_EXIT);
@@ -67,6 +87,8 @@ void pmu_noted_runs_describe(struct pmu_noted_runs *runs, const struct pmu_raw_t
         pmu_run_set_fact(run, PMU_FACT_ELAPSED, "%.9f", (double)set.last.elapsed_ns / 1e9);
     if (set.runs == 1 && set.last.start_ns)
         pmu_run_set_fact(run, PMU_FACT_WINDOW_START, "%.9f", (double)set.last.start_ns / 1e9);
+    for (size_t i = 0; set.runs == 1 && i < set.last.losses.count; i++)
+        pmu_run_add_loss(run, set.last.losses.at[i].reason, 0, set.last.losses.at[i].amount);
     if (set.runs == 1 && slice)
         pmu_run_set_fact(run, PMU_FACT_SLICE, "%s", slice);
 }

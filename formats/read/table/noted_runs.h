@@ -14,7 +14,11 @@ struct pmu_noted_runs {
 void pmu_noted_runs_init(struct pmu_noted_runs *runs, const struct pmu_raw_table *raw);
 void pmu_noted_runs_deinit(struct pmu_noted_runs *runs);
 
-// Gives `run` the time and the exit status of the row's run, or warns that failed runs are mixed
-// in.
+// Takes the losses that pmu_noted_runs_describe() will give to runs out of the totals in `notes`.
+void pmu_noted_runs_claim_losses(struct pmu_noted_runs *runs, const struct pmu_raw_table *raw,
+                                 struct pmu_notes *notes);
+
+// Gives `run` the time, the losses and the exit status of the row's run, or warns that failed runs
+// are mixed in.
 void pmu_noted_runs_describe(struct pmu_noted_runs *runs, const struct pmu_raw_table *raw,
                              size_t row, struct pmu_run *run);

@@ -385,12 +385,15 @@ static struct pmu_error *send_column(const struct counts *counts, size_t column,
     pmu_vec_sort(&entries, compare_entries);
     PMU_AUTO(pmu_noted_runs_deinit) struct pmu_noted_runs noted = {0};
     pmu_noted_runs_init(&noted, raw);
+    PMU_AUTO(pmu_notes_deinit) struct pmu_notes unclaimed = {0};
+    pmu_notes_merge(&unclaimed, &raw->notes);
+    pmu_noted_runs_claim_losses(&noted, raw, &unclaimed);
     for (const struct entry *entry = entries.at, *end = entry + entries.count; entry < end;) {
         PMU_AUTO_COUNT_BUILDER builder = {sink, .is_of_table = true};
         pmu_count_builder_describe_as(&builder, counts->model);
         pmu_noted_runs_describe(&noted, raw, entry->row, builder.run);
         if (entry == entries.at)
-            take_over_losses(builder.run, &raw->notes);
+            take_over_losses(builder.run, &unclaimed);
         pmu_each (tag, &counts->tags)
             set_tag(builder.run, raw->names.at[*tag], pmu_raw_cell(raw, entry->row, *tag));
         if (counts->has_variants && !pmu_names_one_repeat(raw->names.at[column]))
