@@ -18,7 +18,9 @@ static bool starts_word(struct pmu_span name, size_t at)
     return (isupper(c) && (!isupper(before) || precedes_small)) || (isdigit(c) && isalpha(before));
 }
 
-struct pmu_span pmu_take_name_word(struct pmu_span *name)
+// Removes and returns the next word of a name, as in "elapsed_ms", "Time (ms)" or "TimeElapsed".
+// It is empty at the end.
+static struct pmu_span take_word(struct pmu_span *name)
 {
     while (name->size && !is_of_word(name->at[0]))
         *name = pmu_span_after(*name, 1);
@@ -32,7 +34,7 @@ struct pmu_span pmu_take_name_word(struct pmu_span *name)
 
 bool pmu_has_word_among(struct pmu_span name, const char *words)
 {
-    for (struct pmu_span word; (word = pmu_take_name_word(&name)).size;)
+    for (struct pmu_span word; (word = take_word(&name)).size;)
         if (pmu_is_among(word, words))
             return true;
     return false;
@@ -41,7 +43,7 @@ bool pmu_has_word_among(struct pmu_span name, const char *words)
 bool pmu_is_spelled_as(struct pmu_span name, const char *words)
 {
     PMU_AUTO_BUFFER joined = {0};
-    for (struct pmu_span word; (word = pmu_take_name_word(&name)).size;)
+    for (struct pmu_span word; (word = take_word(&name)).size;)
         pmu_put_span(&joined, word);
     return joined.count && pmu_is_among(pmu_buffer_span(&joined), words);
 }
@@ -49,10 +51,10 @@ bool pmu_is_spelled_as(struct pmu_span name, const char *words)
 // Whether a name is one of `words`, with at most a word such as "id" after it.
 static bool names_one(struct pmu_span name, const char *words)
 {
-    if (!pmu_is_among(pmu_take_name_word(&name), words))
+    if (!pmu_is_among(take_word(&name), words))
         return false;
-    struct pmu_span next = pmu_take_name_word(&name);
-    return !next.size || (pmu_is_among(next, NUMBERING) && !pmu_take_name_word(&name).size);
+    struct pmu_span next = take_word(&name);
+    return !next.size || (pmu_is_among(next, NUMBERING) && !take_word(&name).size);
 }
 
 bool pmu_names_repeats(struct pmu_span name)
@@ -62,13 +64,13 @@ bool pmu_names_repeats(struct pmu_span name)
 
 bool pmu_names_one_repeat(struct pmu_span name)
 {
-    return pmu_is_among(pmu_take_name_word(&name), REPEATS) &&
-           pmu_is_digits(pmu_take_name_word(&name)) && !pmu_take_name_word(&name).size;
+    return pmu_is_among(take_word(&name), REPEATS) &&
+           pmu_is_digits(take_word(&name)) && !take_word(&name).size;
 }
 
 bool pmu_is_numbered(struct pmu_span name, struct pmu_span value)
 {
-    struct pmu_span word = pmu_take_name_word(&name);
+    struct pmu_span word = take_word(&name);
     if (value.size > word.size && strncasecmp(value.at, word.at ?: "", word.size) == 0)
         value = pmu_span_after(value, word.size + !pmu_is_digit(value.at[word.size]));
     return pmu_is_digits(value);
@@ -116,7 +118,7 @@ const char *pmu_time_unit_in(struct pmu_span name)
     if (pmu_span_contains(name, "/") || pmu_has_word_among(name, "per"))
         return NULL;
     const char *unit = NULL;
-    for (struct pmu_span word; (word = pmu_take_name_word(&name)).size;)
+    for (struct pmu_span word; (word = take_word(&name)).size;)
         unit = time_unit_of(word);
     return unit;
 }
@@ -127,13 +129,13 @@ bool pmu_names_elapsed(struct pmu_span name)
     if (pmu_span_is(name, "duration_time") || pmu_span_contains(name, "/"))
         return false;
     bool is_time = false;
-    for (struct pmu_span word; (word = pmu_take_name_word(&name)).size;) {
+    for (struct pmu_span word; (word = take_word(&name)).size;) {
         if (pmu_is_among(word,
                          "time elapsed duration runtime wall walltime wallclock real seconds"))
             is_time = true;
         else if (!pmu_is_among(word, "run exec execution total clock taken in") &&
                  !(time_unit_of(word) &&
-                   !pmu_take_name_word(&(struct pmu_span){name.at, name.size}).size))
+                   !take_word(&(struct pmu_span){name.at, name.size}).size))
             return false;
     }
     return is_time;

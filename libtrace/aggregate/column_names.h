@@ -3,10 +3,6 @@
 
 #include "libtrace/model/table.h"
 
-// Removes and returns the next word of a name, as in "elapsed_ms", "Time (ms)" or "TimeElapsed".
-// It is empty at the end.
-struct pmu_span pmu_take_name_word(struct pmu_span *name);
-
 // Whether a word of the name is among `words`.
 bool pmu_has_word_among(struct pmu_span name, const char *words);
 

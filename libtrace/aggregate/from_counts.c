@@ -286,25 +286,26 @@ struct pmu_error *pmu_count_sums_finish(struct pmu_count_sums *sums,
                                           "each row covers one of those");
     bool has_rows = false;
     PMU_AUTO_FREE bool *is_sampled = find_sampled_names(run, &has_rows);
-    PMU_AUTO_FREE uint32_t *row_of_site = pmu_alloc(sums->sites.count, sizeof(*row_of_site));
     const char *absent_key = NULL;
     for (size_t i = 0; i < sums->sites.count; i++) {
         const struct pmu_count_site *site = &sums->sites.at[i];
+        sums->sums.at[i].row = PMU_NOT_FOUND;
         if (is_sampled[run->catalog.events.at[site->event].name])
             continue;
         pmu_tuple tuple = tuple_of_site(&loader, site);
         const char *key = absent_key_of(&aggregate->tuples, tuple);
         if (!key)
-            row_of_site[i] = pmu_tuples_join(&aggregate->tuples, tags, tuple) + 1;
+            sums->sums.at[i].row = pmu_tuples_join(&aggregate->tuples, tags, tuple);
         else if (sums->sums.at[i].parts)
             absent_key = key;
         has_rows |= !key;
     }
     for (size_t i = 0; i < sums->sites.count; i++) {
-        sums->sums.at[i].row = row_of_site[i] - 1;
-        if (row_of_site[i] && pmu_is_counted_elsewhere(sums, run, row_of_site, i))
+        if (sums->sums.at[i].row == PMU_NOT_FOUND)
+            continue;
+        if (pmu_is_counted_elsewhere(sums, run, i))
             pmu_notes_add(&aggregate->notes, "counts_included_in_others", 1);
-        else if (row_of_site[i])
+        else
             PMU_TRY(add_site(&loader, &sums->sites.at[i], sums->sums.at[i]));
     }
     if (absent_key && !has_rows)

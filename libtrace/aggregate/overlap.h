@@ -3,7 +3,5 @@
 
 #include "libtrace/aggregate/from_counts.h"
 
-// Whether a count that goes into the same row includes that of a site. `row_of_site` is equal and
-// not 0 for the sites of one row.
-bool pmu_is_counted_elsewhere(struct pmu_count_sums *sums, const struct pmu_run *run,
-                              const uint32_t *row_of_site, size_t site);
+// Whether a count that goes into the same row includes that of a site. The sums have their rows.
+bool pmu_is_counted_elsewhere(struct pmu_count_sums *sums, const struct pmu_run *run, size_t site);

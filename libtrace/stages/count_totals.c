@@ -1,6 +1,5 @@
 #include "libtrace/stages/count_totals.h"
 
-#include "libtrace/base/list.h"
 #include "libtrace/model/event_name.h"
 
 typedef PMU_VEC(struct pmu_count) count_vec;
@@ -76,30 +75,25 @@ static struct pmu_error *send_total(struct totals *totals, struct pmu_run *run, 
     return pmu_send_counts(totals->sink.next, run, parts.at, parts.count);
 }
 
-static void add_once(struct pmu_list *list, struct pmu_span text)
-{
-    PMU_AUTO_FREE char *copy = pmu_span_copy(text);
-    if (!pmu_list_has(list, copy))
-        pmu_list_add(list, text);
-}
-
 static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct totals *totals = totals_of(sink);
-    PMU_AUTO(pmu_list_deinit) struct pmu_list types = {0};
-    PMU_AUTO(pmu_list_deinit) struct pmu_list names = {0};
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings types = {0};
+    PMU_AUTO(pmu_strings_deinit) struct pmu_strings names = {0};
+    size_t type_count = 0;
     pmu_each (event, &run->catalog.events) {
         struct pmu_span typed = pmu_strings_get(&run->catalog.strings, event->name);
         PMU_AUTO_BUFFER name = {0};
         if (!pmu_put_without_core_type(&name, typed))
             continue;
-        add_once(&types, pmu_core_type_in(typed));
+        size_t type = pmu_strings_intern(&types, pmu_core_type_in(typed));
+        type_count = PMU_MAX(type_count, type);
         if (totals->suits_formulas(pmu_buffer_text(&name)))
-            add_once(&names, pmu_buffer_span(&name));
+            pmu_strings_intern(&names, pmu_buffer_span(&name));
     }
-    if (types.count > 1 && types_add_up(&totals->counts))
-        pmu_each (name, &names)
-            PMU_TRY(send_total(totals, run, *name, types.count));
+    if (type_count > 1 && types_add_up(&totals->counts))
+        for (size_t id = 1; id < names.count; id++)
+            PMU_TRY(send_total(totals, run, names.at[id].at, type_count));
     totals->counts.count = 0;
     return pmu_send_end(sink->next, run);
 }

@@ -1,5 +1,6 @@
 #include "libtrace/stages/coverage.h"
 
+#include "libtrace/aggregate/amounts.h"
 #include "libtrace/aggregate/costs.h"
 
 // Samples disagree with a counted total if they miss it by more than this share, and by more than
@@ -9,19 +10,17 @@ static const double tolerated_share = 0.1, tolerated_deviations = 3;
 struct coverage {
     double samples, periods, counted;
     double asked_period; // what a sample was to stand for; 0 if that is unknown
-    bool is_sampled, is_counted;
 };
-
-typedef PMU_VEC(struct coverage) coverage_vec;
 
 struct audit {
     struct pmu_sink sink;
     struct pmu_notes *notes;
     bool notes_shares;
-    pmu_run_events sampled;
-    coverage_vec of_run; // by the event's id in the run at hand
     struct pmu_strings names;
-    coverage_vec totals; // by name
+    PMU_VEC(struct coverage) totals; // by name
+    // Of the run at hand. An event's samples and its total are two events of one name.
+    pmu_run_events sampled;
+    PMU_VEC(struct pmu_amount) counted; // by the string of that name
 };
 
 static struct audit *audit_of(struct pmu_sink *sink)
@@ -40,24 +39,14 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
                                      const struct pmu_count *counts, size_t count)
 {
     struct audit *audit = audit_of(sink);
-    pmu_vec_extend_to(&audit->of_run, run->catalog.events.count);
     for (size_t i = 0; i < count; i++) {
-        if (counts[i].status != PMU_COUNT_OK)
-            continue;
-        audit->of_run.at[counts[i].event].counted += pmu_decimal_value(counts[i].value);
-        audit->of_run.at[counts[i].event].is_counted = true;
+        pmu_id name = run->catalog.events.at[counts[i].event].name;
+        struct pmu_amount part = pmu_amount_of(0, pmu_decimal_value(counts[i].value));
+        pmu_vec_extend_to(&audit->counted, (size_t)name + 1);
+        if (counts[i].status == PMU_COUNT_OK)
+            pmu_amount_add(&audit->counted.at[name], &part);
     }
     return pmu_send_counts(sink->next, run, counts, count);
-}
-
-static void add_coverage(coverage_vec *sums, size_t position, struct coverage part)
-{
-    pmu_vec_extend_to(sums, position + 1);
-    struct coverage *sum = &sums->at[position];
-    *sum = (struct coverage){
-        sum->samples + part.samples,        sum->periods + part.periods,
-        sum->counted + part.counted,        fmax(sum->asked_period, part.asked_period),
-        sum->is_sampled || part.is_sampled, sum->is_counted || part.is_counted};
 }
 
 static double asked_period(const struct pmu_catalog *catalog, const struct pmu_event *event)
@@ -66,33 +55,27 @@ static double asked_period(const struct pmu_catalog *catalog, const struct pmu_e
     return event->frequency && is_clock ? 1e9 / (double)event->frequency : (double)event->period;
 }
 
-// An event's samples and its total are two events of one name.
-static void add_run(struct audit *audit, const struct pmu_run *run)
-{
-    PMU_AUTO(pmu_free_at) coverage_vec by_name = {0};
-    pmu_vec_extend_to(&audit->of_run, run->catalog.events.count);
-    pmu_vec_extend_to(&audit->sampled, run->catalog.events.count);
-    for (pmu_id id = 1; id < run->catalog.events.count; id++) {
-        const struct pmu_event *event = &run->catalog.events.at[id];
-        struct coverage part = audit->of_run.at[id];
-        part.samples = (double)audit->sampled.at[id].cost.samples;
-        part.periods = (double)audit->sampled.at[id].cost.period;
-        part.is_sampled = event->kind == PMU_EVENT_SAMPLED;
-        part.asked_period = asked_period(&run->catalog, event);
-        struct pmu_span name = pmu_strings_get(&run->catalog.strings, event->name);
-        add_coverage(&by_name, pmu_strings_intern(&audit->names, name), part);
-    }
-    for (size_t name = 0; name < by_name.count; name++)
-        if (by_name.at[name].is_sampled && by_name.at[name].is_counted)
-            add_coverage(&audit->totals, name, by_name.at[name]);
-}
-
 static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct audit *audit = audit_of(sink);
-    if (!pmu_run_loss(run, PMU_LOSS_FILTERED))
-        add_run(audit, run);
-    audit->sampled.count = audit->of_run.count = 0;
+    const struct pmu_catalog *catalog = &run->catalog;
+    pmu_vec_extend_to(&audit->sampled, catalog->events.count);
+    bool is_whole = !pmu_run_loss(run, PMU_LOSS_FILTERED);
+    for (pmu_id id = 1; is_whole && id < catalog->events.count; id++) {
+        const struct pmu_event *event = &catalog->events.at[id];
+        if (event->kind != PMU_EVENT_SAMPLED || event->name >= audit->counted.count ||
+            !audit->counted.at[event->name].parts)
+            continue;
+        uint32_t name = pmu_strings_intern(&audit->names, catalog->strings.at[event->name]);
+        pmu_vec_extend_to(&audit->totals, (size_t)name + 1);
+        struct coverage *total = &audit->totals.at[name];
+        total->samples += (double)audit->sampled.at[id].cost.samples;
+        total->periods += (double)audit->sampled.at[id].cost.period;
+        total->counted += audit->counted.at[event->name].value;
+        total->asked_period = fmax(total->asked_period, asked_period(catalog, event));
+        audit->counted.at[event->name].value = 0; // another sampled event may have the name
+    }
+    audit->sampled.count = audit->counted.count = 0;
     return pmu_send_end(sink->next, run);
 }
 
@@ -128,7 +111,7 @@ static void destroy(struct pmu_sink *sink)
 {
     struct audit *audit = audit_of(sink);
     pmu_vec_deinit(&audit->sampled);
-    pmu_vec_deinit(&audit->of_run);
+    pmu_vec_deinit(&audit->counted);
     pmu_strings_deinit(&audit->names);
     pmu_vec_deinit(&audit->totals);
     free(audit);
