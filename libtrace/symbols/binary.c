@@ -176,20 +176,6 @@ const char *pmu_binary_trouble(struct pmu_binary *binary)
                                 : pmu_lines_trouble(holder->lines);
 }
 
-bool pmu_binary_is_loaded(struct pmu_binary *binary, uint64_t address)
-{
-    struct pmu_lines *lines = holder_of_lines(binary)->lines;
-    return binary->has_symbols_read && lines && pmu_lines_are_loaded(lines, address);
-}
-
-void pmu_binary_load(struct pmu_binary *binary, uint64_t address)
-{
-    symbols_of(binary);
-    struct pmu_lines *lines = pmu_binary_lines(binary);
-    if (lines)
-        pmu_lines_load(lines, address);
-}
-
 enum pmu_code_kind pmu_binary_code_kind(struct pmu_binary *binary, uint64_t address, uint64_t *end)
 {
     symbols_of(binary);

@@ -41,10 +41,6 @@ struct pmu_extent {
 struct pmu_extent pmu_table_extent(struct pmu_symbol_table *table, uint64_t address);
 struct pmu_extent pmu_binary_extent(struct pmu_binary *binary, uint64_t address);
 
-// Whether the symbols, and the lines at an address, have been read; and reading them.
-bool pmu_binary_is_loaded(struct pmu_binary *binary, uint64_t address);
-void pmu_binary_load(struct pmu_binary *binary, uint64_t address);
-
 // The file that has its DWARF, or NULL.
 struct pmu_binary *pmu_binary_with_dwarf(struct pmu_binary *binary);
 // NULL for a kernel module.

@@ -321,25 +321,6 @@ static struct unit *unit_at(struct pmu_lines *lines, uint64_t address)
     return rank ? &lines->units.at[FIRST_UNIT - rank] : NULL;
 }
 
-static struct unit *read_unit_at(struct pmu_lines *lines, uint64_t address)
-{
-    struct unit *unit = unit_at(lines, address);
-    if (unit && !unit->is_read)
-        read_unit(lines, unit);
-    return unit;
-}
-
-bool pmu_lines_are_loaded(struct pmu_lines *lines, uint64_t address)
-{
-    const struct unit *unit = unit_at(lines, address);
-    return !unit || unit->is_read;
-}
-
-void pmu_lines_load(struct pmu_lines *lines, uint64_t address)
-{
-    read_unit_at(lines, address);
-}
-
 char *pmu_lines_unit_path(struct pmu_lines *lines, uint64_t address)
 {
     struct unit *unit = unit_at(lines, address);
@@ -369,9 +350,11 @@ static const struct pmu_line_row *row_at(struct pmu_lines *lines, uint64_t addre
     if (goes_on(lines, address, function))
         return &lines->last_unit->rows.at[lines->next_row++];
     lines->last_function = function;
-    struct unit *unit = lines->last_unit = read_unit_at(lines, address);
+    struct unit *unit = lines->last_unit = unit_at(lines, address);
     if (!unit)
         return NULL;
+    if (!unit->is_read)
+        read_unit(lines, unit);
     lines->next_row = PMU_FIRST_WHERE(i, unit->rows.count, unit->rows.at[i].address > address);
     return lines->next_row ? &unit->rows.at[lines->next_row - 1] : NULL;
 }

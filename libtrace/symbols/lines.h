@@ -22,10 +22,6 @@ struct pmu_split_units *pmu_lines_split_units(struct pmu_lines *lines);
 // The first thing that was needed and could not be read, in words; or NULL.
 const char *pmu_lines_trouble(const struct pmu_lines *lines);
 
-// Whether the unit that holds an address, if any does, has been read; and reading it.
-bool pmu_lines_are_loaded(struct pmu_lines *lines, uint64_t address);
-void pmu_lines_load(struct pmu_lines *lines, uint64_t address);
-
 // The source file of the unit that holds an address, as a plain path; or NULL. To be freed.
 char *pmu_lines_unit_path(struct pmu_lines *lines, uint64_t address);
 

@@ -1,7 +1,6 @@
 #include "libtrace/symbols/namer.h"
 
 #include "libtrace/symbols/namer_files.h"
-#include "libtrace/symbols/preload.h"
 #include "libtrace/symbols/qualifier.h"
 
 enum {
@@ -251,25 +250,6 @@ void pmu_namer_name(struct pmu_namer *namer, pmu_id location)
         pmu_vec_push(&catalog->namings, naming);
 }
 
-// The files are sought here at any number of threads, so that the catalog grows in the same order.
-static void preload_new_locations(struct pmu_namer *namer)
-{
-    const struct pmu_catalog *catalog = &namer->run->catalog;
-    struct pmu_preload preload = {0};
-    for (size_t id = namer->locations_seen; id < catalog->locations.count; id++) {
-        struct pmu_location loc = catalog->locations.at[id];
-        enum pmu_module_kind kind = catalog->modules.at[loc.module].kind;
-        if ((kind != PMU_MODULE_FILE && kind != PMU_MODULE_KERNEL) || loc.role == PMU_AT_DATA ||
-            pmu_naming_of(namer->run, (pmu_id)id).symbol)
-            continue;
-        const struct pmu_found *found = pmu_namer_file(namer, loc.module);
-        uint64_t address = 0;
-        if (found->binary && pmu_found_address(found, loc.offset, loc.role, &address))
-            pmu_preload_address(&preload, found->binary, address);
-    }
-    pmu_preload_finish(&preload, pmu_namer_options(namer)->threads);
-}
-
 struct look_up {
     const struct pmu_symbol_table *table;
     uint64_t address;
@@ -323,8 +303,6 @@ static void name_group(struct pmu_namer *namer, pmu_id first, size_t count)
 
 void pmu_namer_catch_up(struct pmu_namer *namer)
 {
-    if (namer->wants_lines && !namer->is_host_only)
-        preload_new_locations(namer);
     while (namer->locations_seen < namer->run->catalog.locations.count) {
         size_t count =
             PMU_MIN(GROUP_SIZE, namer->run->catalog.locations.count - namer->locations_seen);

@@ -33,7 +33,6 @@ struct pmu_symbolizer_options {
     const char *symfs, *kallsyms, *vmlinux; // or NULL
     bool keep_mangled;
     bool keeps_stacks; // else a level of names or more drops the dumps that it has unwound
-    unsigned threads;  // how many it may use; at least 1
     struct pmu_symbol_summary *summary; // to add to, or NULL
     // Set for a compiler's profile, which is of one of these modules and shows no names. Only their
     // code gets lines.

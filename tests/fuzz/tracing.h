@@ -12,7 +12,7 @@ static inline bool decode_traces(struct pmu_span bytes, const char *kind, struct
 {
     PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = pmu_input_from_memory(bytes);
     PMU_AUTO(pmu_notes_deinit) struct pmu_notes notes = {0};
-    struct pmu_symbolizer_options symbols = {.embed = PMU_EMBED_NAMES, .threads = 1};
+    struct pmu_symbolizer_options symbols = {.embed = PMU_EMBED_NAMES};
     PMU_AUTO_SINK *writer = pmu_writer_create(&(struct pmu_writer_options){0}, output);
     PMU_AUTO_SINK *audit = pmu_accountant_create(&notes, NULL, writer);
     PMU_AUTO_SINK *stage = pmu_trace_stage_create(PMU_TRACE_DECODED, &symbols, &notes, audit);

@@ -22,6 +22,16 @@ static struct pmu_binary *open_copy(int *fd)
     return pmu_binary_create(elf, false);
 }
 
+static void look_up(struct pmu_binary *binary, uint64_t address)
+{
+    pmu_binary_extent(binary, address);
+    struct pmu_catalog catalog;
+    pmu_catalog_init(&catalog);
+    pmu_lines_scope(pmu_binary_lines(binary), &catalog, address, 0, PMU_INLINE_NAMES_QUICK,
+                    &(uint64_t){0});
+    pmu_catalog_deinit(&catalog);
+}
+
 static int read_what_was_cut(void)
 {
     PMU_AUTO_CLOSE int fd = -1, other_fd = -1;
@@ -29,8 +39,8 @@ static int read_what_was_cut(void)
     uint64_t address = pmu_elf_first_code(cut->file)->address;
     if (ftruncate(fd, 0) != 0)
         return 1;
-    pmu_binary_load(cut, address);
-    pmu_binary_load(other, address);
+    look_up(cut, address);
+    look_up(other, address);
     bool is_right = pmu_elf_is_lost(cut->file) && !cut->symbols.entries.count &&
                     !pmu_elf_is_lost(other->file) && other->symbols.entries.count;
     return is_right ? 0 : 1;

@@ -147,7 +147,8 @@ static struct pmu_error *run(struct pmu_job *job, void *settings, int argc, char
     PMU_AUTO_FREE char *signature = pmu_format("%s %s", tool->name, PMU_VERSION);
     job->writer.tool = signature;
     job->writer.arguments = pmu_buffer_text(&history);
-    job->writer.threads = job->symbols.threads = (unsigned)PMU_MIN(job->threads, CPU_SETSIZE);
+    job->threads = PMU_MIN(job->threads, CPU_SETSIZE);
+    job->writer.threads = (unsigned)job->threads;
     if (tool->kind != PMU_TOOL_RECORDER)
         PMU_TRY(prepare_filter(job, is_report));
     // What is written as it comes from a live recording is not held back for a pager.

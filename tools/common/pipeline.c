@@ -170,8 +170,7 @@ static struct pmu_error *read_input(void *context, size_t operand, struct pmu_si
     const char *path = pmu_job_input_path(job, operand);
     PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = NULL;
     struct pmu_import import = {.options = &job->import, .sink = sink};
-    import.has_spare_thread =
-        job->operands.count == 1 && job->symbols.threads > 1 && reads_only_files(job);
+    import.has_spare_thread = job->operands.count == 1 && job->threads > 1 && reads_only_files(job);
     struct stat status;
     if (!path) {
         input = pmu_input_from_fd(STDIN_FILENO);
@@ -227,7 +226,7 @@ struct pmu_error *pmu_job_read(struct pmu_job *job, struct pmu_sink *sink)
     pmu_name_files(&job->operands, &pipeline.file_tags);
     struct pmu_sources sources = {job->operands.count, read_input, start_input, explain_error,
                                   &pipeline};
-    PMU_TRY(
-        pmu_read_ahead(&sources, reads_only_files(job) ? job->symbols.threads : 1, pipeline.first));
+    PMU_TRY(pmu_read_ahead(&sources, reads_only_files(job) ? (unsigned)job->threads : 1,
+                           pipeline.first));
     return pmu_send_finish(pipeline.first);
 }

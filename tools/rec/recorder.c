@@ -67,7 +67,6 @@ static struct pmu_error *create_stages(struct recording *recording, struct pmu_o
         capture->live_code.jits = pmu_jit_watch_create(capture->sampling.clock, is_command);
         recording->symbols = (struct pmu_symbolizer_options){
             .embed = PMU_EMBED_HOST,
-            .threads = 1,
             .jit_watch = capture->live_code.jits,
             .held_files = &capture->live_code.files,
             .has_second_pass = has_second_pass,

@@ -130,7 +130,6 @@ static struct pmu_error *write_copy(struct pmu_second_pass *pass,
     struct pmu_symbolizer_options symbols = {
         .embed = settings->embed == PMU_EMBED_AS_WANTED ? PMU_EMBED_CODE : settings->embed,
         .keeps_stacks = settings->keeps_stacks,
-        .threads = job->symbols.threads,
         .jit_watch = first_pass->jit_watch,
         .held_files = first_pass->held_files,
     };
