@@ -70,6 +70,16 @@ pmu_tuple pmu_set_tuple_of_group(struct pmu_aggregate *aggregate, struct pmu_run
     return group->tuple = pmu_tuple_of_values(tuples, values);
 }
 
+void pmu_forget_unknown_events(const struct pmu_aggregate *aggregate, struct pmu_run_group *group)
+{
+    size_t count = 0;
+    pmu_each (event, &group->events)
+        if (pmu_strings_find(&aggregate->events.names,
+                             pmu_strings_get(&aggregate->runs.texts, *event)) != PMU_NOT_FOUND)
+            group->events.at[count++] = *event;
+    group->events.count = count;
+}
+
 pmu_tuple pmu_aggregate_add_run(struct pmu_aggregate *aggregate, const struct pmu_run *run)
 {
     struct pmu_run_group *group = pmu_run_table_add_run(&aggregate->runs, run);

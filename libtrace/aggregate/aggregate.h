@@ -83,6 +83,9 @@ static inline pmu_tuple pmu_run_set_of_row(struct pmu_aggregate *aggregate, pmu_
 // Sets a group's `tuple` from its tags, and returns it.
 pmu_tuple pmu_set_tuple_of_group(struct pmu_aggregate *aggregate, struct pmu_run_group *group);
 
+// Leaves a group only the events that the aggregate has. It may list others, such as perf's dummy.
+void pmu_forget_unknown_events(const struct pmu_aggregate *aggregate, struct pmu_run_group *group);
+
 // Adds a run that has ended, and so has all its tags. Returns its run set.
 pmu_tuple pmu_aggregate_add_run(struct pmu_aggregate *aggregate, const struct pmu_run *run);
 

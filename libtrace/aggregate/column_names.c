@@ -64,8 +64,8 @@ bool pmu_names_repeats(struct pmu_span name)
 
 bool pmu_names_one_repeat(struct pmu_span name)
 {
-    return pmu_is_among(take_word(&name), REPEATS) &&
-           pmu_is_digits(take_word(&name)) && !take_word(&name).size;
+    return pmu_is_among(take_word(&name), REPEATS) && pmu_is_digits(take_word(&name)) &&
+           !take_word(&name).size;
 }
 
 bool pmu_is_numbered(struct pmu_span name, struct pmu_span value)
@@ -134,8 +134,7 @@ bool pmu_names_elapsed(struct pmu_span name)
                          "time elapsed duration runtime wall walltime wallclock real seconds"))
             is_time = true;
         else if (!pmu_is_among(word, "run exec execution total clock taken in") &&
-                 !(time_unit_of(word) &&
-                   !take_word(&(struct pmu_span){name.at, name.size}).size))
+                 !(time_unit_of(word) && !take_word(&(struct pmu_span){name.at, name.size}).size))
             return false;
     }
     return is_time;

@@ -194,18 +194,6 @@ static void discount_runs(const struct pmu_run_table *runs, const bool *is_kept,
         pmu_notes_lower(notes, totals[i], UINT64_MAX);
 }
 
-static void forget_dropped_events(struct pmu_aggregate *kept)
-{
-    pmu_each (group, &kept->runs.groups) {
-        size_t count = 0;
-        pmu_each (event, &group->events)
-            if (pmu_strings_find(&kept->events.names, pmu_strings_get(&kept->runs.texts, *event)) !=
-                PMU_NOT_FOUND)
-                group->events.at[count++] = *event;
-        group->events.count = count;
-    }
-}
-
 // Fills empty notes with the losses of the runs, and with what of them other slices repeat.
 static void sum_losses(const struct pmu_run_table *runs, struct pmu_notes *losses)
 {
@@ -287,7 +275,8 @@ struct pmu_error *pmu_filter_aggregate(struct pmu_conditions *conditions,
     discount_samples(aggregate, subset, kept);
     discount_runs(&aggregate->runs, subset->groups, &kept->notes);
     if (is_profile && cut.events)
-        forget_dropped_events(kept);
+        pmu_each (group, &kept->runs.groups)
+            pmu_forget_unknown_events(kept, group);
     take_out_losses(&aggregate->runs, &kept->notes);
     if (is_profile && !aggregate->runs.is_inferred && (cut.rows || cut.events))
         mark_slices(kept, cut);

@@ -88,8 +88,9 @@ static void move_chains(const struct joiner *joiner)
     PMU_AUTO_FREE pmu_node *moved = pmu_alloc(tree.nodes.count, sizeof(*moved));
     for (pmu_node id = 1; id < tree.nodes.count; id++) {
         struct pmu_tree_node node = tree.nodes.at[id];
-        moved[id] = pmu_call_tree_child(&chains->tree, moved[node.parent],
-                                        node.parent ? node.tuple : in_united_set(joiner, node.tuple));
+        moved[id] =
+            pmu_call_tree_child(&chains->tree, moved[node.parent],
+                                node.parent ? node.tuple : in_united_set(joiner, node.tuple));
         pmu_costs_add_item(&chains->costs, moved[id], &costs, id);
     }
 }
@@ -229,8 +230,9 @@ static void gather_rows(struct joiner *joiner, struct piece *first, struct piece
          next++) {
         struct pmu_slice slice = next->slice;
         uint64_t *until = pmu_map_slot(&covered, pmu_pair(slice.rows, slice.events));
-        if (next != first && (!next->group || slice.from < *until || !have_same_events(first, next) ||
-            !are_alike(joiner, first->group, next->group)))
+        if (next != first &&
+            (!next->group || slice.from < *until || !have_same_events(first, next) ||
+             !are_alike(joiner, first->group, next->group)))
             continue;
         *until = slice.to;
         all_rows += (uint32_t)pmu_hash_mix(pmu_hash_mix(slice.from, slice.to), slice.rows);
@@ -332,6 +334,7 @@ void pmu_join_slices(struct pmu_aggregate *aggregate)
         }
         if (joiner.has_sets)
             piece.tags = pmu_tuple_with(tuples, piece.tags, joiner.set_key, 0);
+        pmu_forget_unknown_events(aggregate, group);
         pmu_vec_push(&joiner.pieces, piece);
     }
     warn_of_overlap(&joiner);

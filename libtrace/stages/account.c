@@ -158,10 +158,22 @@ static void add_remarks(struct accountant *accountant, const struct pmu_run *run
                            pmu_text(&run->catalog, remark->value));
 }
 
+// A trace is decoded before it is filtered, so each slice has the findings of the whole.
+static void add_findings(struct pmu_notes *notes, const struct pmu_run *run)
+{
+    PMU_AUTO(pmu_notes_deinit) struct pmu_notes findings = {0};
+    pmu_findings_report(run, &findings);
+    pmu_notes_merge(notes, &findings);
+    struct pmu_slice slice;
+    if (pmu_parse_slice(pmu_run_fact(run, PMU_FACT_SLICE), &slice))
+        pmu_each (finding, &findings)
+            pmu_note_whole_run(notes, slice, finding->key, finding->total);
+}
+
 static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
 {
     struct accountant *accountant = accountant_of(sink);
-    pmu_findings_report(run, accountant->notes);
+    add_findings(accountant->notes, run);
     if (!accountant->tables || accountant->samples || accountant->counts)
         add_totals(accountant, run);
     add_losses(accountant, run);

@@ -325,10 +325,10 @@ static struct pmu_error *take_aggregate(struct pmu_sink *sink, struct pmu_run *r
 static bool find_slice(const struct filter *filter, const struct pmu_run *run,
                        struct pmu_slice *slice)
 {
-    // The hash must not depend on what is read of the samples, as their start time does.
+    // The hash must not depend on which fields are read. The start time does, except in text.
+    bool is_text = strcmp(pmu_run_fact(run, PMU_FACT_SOURCE) ?: "", "script") == 0;
     double time = 0;
-    if (!pmu_run_fact_real(run, PMU_FACT_ELAPSED, &time))
-        pmu_run_fact_real(run, PMU_FACT_START_TIME, &time);
+    pmu_run_fact_real(run, is_text ? PMU_FACT_START_TIME : PMU_FACT_ELAPSED, &time);
     const char *earlier = pmu_run_fact(run, PMU_FACT_SLICE) ?: "";
     const struct filter_run *state = &filter->run;
     const uint64_t totals[] = {state->samples, state->counts, state->checksum,

@@ -310,7 +310,7 @@ check_profile() {
     split_by_file any pmu-agg -s "$wider_keys"
     # Only the key sym tells which samples have no name.
     local unequal=unsymbolized
-    [[ ,$wider_keys, != *,sym,* ]] || unequal=
+    [[ ,$keys, != *,sym,* ]] || unequal=
     expect_same pmu-agg -s "$keys" "${filter[@]}"
     split_by_time any pmu-agg -s "$wider_keys"
     expect_same pmu-agg -s "$keys" "${filter[@]}"
@@ -528,7 +528,7 @@ test_slices_are_one_run_with_one_loss() {
 }
 
 test_parts_by_any_filter_are_one_run() {
-    profile 'run exit=0' 'fact elapsed 3' 'loss lost 7' 'f n=2 pid=1 cpu=0' 'f n=2 pid=2 cpu=1' 'g pid=3 cpu=1'
+    profile 'run exit=0' 'fact elapsed 3' 'loss lost 7' 'event dummy:HG' 'f n=2 pid=1 cpu=0' 'f n=2 pid=2 cpu=1' 'g pid=3 cpu=1'
     pmu-agg --pid 1 p.pmu -o 1.tsv 2>err
     pmu-agg --pid 2 p.pmu -o 2.json 2>err
     pmu-cat --pid 3 p.pmu -o 3.pmu 2>err
