@@ -119,7 +119,7 @@ void pmu_count_whole_runs_once(struct pmu_notes *notes)
             pmu_vec_push(&repeats, repeat);
     }
     pmu_vec_sort(&repeats, compare_repeats);
-    bool has_overlap = false;
+    bool has_repeats = false, has_overlap = false;
     for (size_t first = 0, i = 1; i < repeats.count; i++) {
         if (compare_totals(&repeats.at[first], &repeats.at[i]) != 0) {
             first = i;
@@ -136,7 +136,10 @@ void pmu_count_whole_runs_once(struct pmu_notes *notes)
         pmu_notes_lower(notes, key, repeated);
         *kept = PMU_MAX(*kept, *other);
         *other = 0;
+        has_repeats = true;
     }
+    if (!has_repeats)
+        return;
     struct pmu_notes rest = {0};
     pmu_each (note, notes)
         if (note->total || !pmu_is_whole_run_note(note->key))
