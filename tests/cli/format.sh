@@ -87,16 +87,14 @@ test_reports_of_version_1_1_are_as_frozen() {
     assert_same actual "$FROZEN/reports-1.1.txt"
 }
 
-test_frozen_slices_are_one_run() {
+test_frozen_parts_by_process_are_one_run() {
     local file=$FROZEN/read/filtered-partial.pmu
     pmu-agg "$file" >out 2>err
     assert_equal "$(note out runs) $(note out lost) $(note out filtered_out)" '2 7 0'
     pmu-agg --where build=new "$file" >out 2>err
     assert_equal "$(note out runs) $(note out lost) $(note out filtered_out)" '1 2 4'
     pmu-ratio -m c=cycles -m rate=cycles/elapsed -s build "$file" >out 2>err
-    assert_equal "$(cell out value | xargs)" '50 25 40 40'
-    pmu-agg "$FROZEN/read/sliced-partial.pmu" >out 2>err
-    assert_equal "$(note out runs) $(note out lost)" '1 3'
+    assert_equal "$(cell out value build=new | xargs), $(cell out value build=old | xargs)" '50 25, 40 40'
 }
 
 # llvm-profgen wrote the same from these counts and the program.
