@@ -249,7 +249,7 @@ test_two_contents_of_one_inode_are_two_modules() {
     rec sh -c './app; cp other app; ./app'
     pmu-cat -f tsv -F pid,sym -d app run.pmu >out 2>err
     assert_has out never_ran
-    assert_equal "$(cell out pid sym=never_ran | sort -u)" "$(cell out pid | tail -n 1)"
+    assert_equal "$(cell out pid 'sym=never_ran (work.c)' | sort -u)" "$(cell out pid | tail -n 1)"
     assert_equal "$(cell out pid | sort -u | wc -l)" 2
     assert_has err "refused $PWD/app"
 }

@@ -166,8 +166,9 @@ test_kallsyms_with_a_slide() {
     { kernel_map ffffffff9a000000 && printf 'sample ffffffff9a000%s\n' 110 210 310; } | sym-recording perf.data
     assert_equal "$(stored at 3,4 --kallsyms <(cat kallsyms) perf.data)" $'__x64_sys_read \nhelper 0x200@59c2be09\nhelper 0x300@59c2be09'
     assert_has err "is used unchecked: a kallsyms file has no build id"
-    assert_equal "$(listed sym --kallsyms <(sed 's/$/\r/' kallsyms) perf.data)" "__x64_sys_read helper helper"
-    assert_equal "$(listed sym --kallsyms <(tr '\n' '\r' <kallsyms) perf.data)" "__x64_sys_read helper helper"
+    local names='__x64_sys_read helper (0x200@59c2be09) helper (0x300@59c2be09)'
+    assert_equal "$(listed sym --kallsyms <(sed 's/$/\r/' kallsyms) perf.data)" "$names"
+    assert_equal "$(listed sym --kallsyms <(tr '\n' '\r' <kallsyms) perf.data)" "$names"
 }
 
 test_kallsyms_of_any_width_and_with_rubbish() {

@@ -381,7 +381,7 @@ test_names_equal_those_of_perf_report() {
         awk -F '\t' '/^ *[0-9]/ { sub(/^\[.\] /, "", $3); sub(/ +$/, "", $3); sum[$3] += $2 }
                      END { for (name in sum) print sum[name], name }' | sort >expected
     assert_has expected namesake
-    listed sym -d app perf.data | tr ' ' '\n' | sort | uniq -c | sed 's/^ *//' | sort >actual
+    listed sym -d app perf.data | sed 's/ ([a-z]*\.c)//g' | tr ' ' '\n' | sort | uniq -c | sed 's/^ *//' | sort >actual
     assert_same actual expected
 }
 

@@ -148,7 +148,7 @@ test_stacks_equal_those_of_perf_script() {
         grep '^namesake' >expected
     assert_has expected "outer;main;"
     pmu-sym -q -f tsv -F sym,callers -S namesake perf.data | grep '^namesake' | tr '\t' ';' |
-        sed -E 's/0x[0-9a-f]+/[unknown]/g' >actual
+        sed -E 's/0x[0-9a-f]+/[unknown]/g; s/ \([a-z]+\.c\)//' >actual
     assert_same actual expected
 }
 
