@@ -82,7 +82,8 @@ bool pmu_jit_map_read_text(struct pmu_jit_map *map, int fd, bool is_complete)
     pmu_read_from(fd, start, SIZE_MAX, &text);
     map->file_size = start + text.count;
     pmu_each (byte, &text)
-        *byte = *byte == '\r' ? '\n' : *byte;
+        if (*byte == '\r')
+            *byte = '\n';
     struct pmu_span lines = pmu_buffer_span(&text);
     if (known.size &&
         (!pmu_span_ends(known, "\n") || !pmu_span_equal(pmu_span_head(lines, known.size), known)))

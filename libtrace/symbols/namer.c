@@ -163,7 +163,8 @@ static inline pmu_id recent_function(struct pmu_namer *namer, pmu_id module, uin
     for (uint64_t ahead = 0; ahead <= BLOCK_SIZE; ahead += BLOCK_SIZE) {
         pmu_id id = *recent_near(namer, module, offset + ahead);
         const struct pmu_symbol *guess = &namer->run->catalog.symbols.at[id];
-        found = (guess->module == module) & (offset - guess->offset < guess->size) ? id : found;
+        bool holds = (guess->module == module) & (offset - guess->offset < guess->size);
+        found = holds ? id : found;
     }
     return found;
 }
