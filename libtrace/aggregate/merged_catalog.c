@@ -21,6 +21,7 @@ static void forget_run(struct pmu_merged_catalog *merged)
     pmu_vec_deinit(&merged->edges);
     pmu_vec_deinit(&merged->symbols);
     pmu_vec_deinit(&merged->scopes);
+    pmu_vec_deinit(&merged->pending_scopes);
 }
 
 void pmu_merged_catalog_deinit(struct pmu_merged_catalog *merged)
@@ -129,6 +130,7 @@ static pmu_id take_module(struct pmu_merged_catalog *merged, const struct pmu_ru
             !has_other_code(merged, (pmu_id)*known, from, module))
             break;
     }
+    merged->may_repeat |= *known != 0;
     if (!*known) {
         row.name = take_string(merged, from, row.name);
         row.path = take_string(merged, from, row.path);
@@ -167,17 +169,21 @@ static pmu_id take_scope(struct pmu_merged_catalog *merged, const struct pmu_run
 {
     const struct pmu_scope *scopes = from->catalog.scopes.at;
     // A chain may be too deep for recursion. It is taken from the outermost scope in.
-    PMU_AUTO(pmu_free_at) pmu_u32_vec pending = {0};
+    pmu_u32_vec *pending = &merged->pending_scopes;
     for (pmu_id id = scope; !is_known(&merged->scopes, id); id = scopes[id].outer)
-        pmu_vec_push(&pending, id);
-    while (pending.count) {
-        pmu_id id = pending.at[--pending.count];
+        pmu_vec_push(pending, id);
+    while (pending->count) {
+        pmu_id id = pending->at[--pending->count];
         struct pmu_scope row = scopes[id];
         row.function = take_string(merged, from, row.function);
         row.linkage_name = take_string(merged, from, row.linkage_name);
         row.file = take_string(merged, from, row.file);
         row.outer = merged->scopes.at[row.outer];
-        merged->scopes.at[id] = pmu_set_intern(&merged->run->catalog.scopes, &row);
+        merged->scopes.at[id] = (pmu_id)merged->run->catalog.scopes.count;
+        if (merged->has_run)
+            merged->scopes.at[id] = pmu_set_intern(&merged->run->catalog.scopes, &row);
+        else
+            pmu_vec_push(&merged->run->catalog.scopes, row);
     }
     return merged->scopes.at[scope];
 }
@@ -302,7 +308,10 @@ void pmu_merged_catalog_end_run(struct pmu_merged_catalog *merged, const struct 
         row.module = merged->modules.at[row.module];
         if (row.module) {
             row.scope = take_scope(merged, from, row.scope);
-            pmu_set_intern(&catalog->code_lines, &row);
+            if (merged->may_repeat)
+                pmu_set_intern(&catalog->code_lines, &row);
+            else
+                pmu_vec_push(&catalog->code_lines, row);
         }
     }
     if (merged->detail == PMU_WHOLE_SOURCE) {
@@ -311,5 +320,6 @@ void pmu_merged_catalog_end_run(struct pmu_merged_catalog *merged, const struct 
                 take_symbol(merged, from, id);
         take_sources(merged, from);
     }
+    merged->has_run = true;
     forget_run(merged);
 }

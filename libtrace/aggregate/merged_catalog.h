@@ -18,12 +18,16 @@ struct pmu_merged_catalog {
     struct pmu_run *run;
     enum pmu_source_detail detail;
     struct pmu_map module_of_identity;
+    // Scopes and lines are many, and need not be looked up while they are sure to be new.
+    bool has_run;    // that has ended
+    bool may_repeat; // a module has come twice
     // The functions that the locations lie in. A tuple has two, as a row of edges does.
     struct pmu_tuples functions;
     struct pmu_display_names names;
     pmu_u32_vec function_of_symbol; // 0 until it is asked for
     // What the ids of the run at hand have become; 0 until they are asked for.
     pmu_u32_vec strings, modules, locations, edges, symbols, scopes;
+    pmu_u32_vec pending_scopes; // scratch
 };
 
 void pmu_merged_catalog_init(struct pmu_merged_catalog *merged, enum pmu_source_detail detail);

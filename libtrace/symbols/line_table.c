@@ -6,7 +6,8 @@
 #include "libtrace/symbols/source_path.h"
 
 enum {
-    MD5_SIZE = 16
+    MD5_SIZE = 16,
+    USUAL_ROW_SIZE = 6, // in a program, at least
 };
 
 // ---- The header ----
@@ -321,6 +322,7 @@ static bool run_program(struct machine *machine, const struct pmu_line_table *ta
 bool pmu_read_line_rows(const struct pmu_line_table *table, pmu_line_rows *rows)
 {
     struct machine machine = {0};
+    pmu_vec_reserve(&machine.rows, table->program.left / USUAL_ROW_SIZE);
     bool is_whole = run_program(&machine, table);
     pmu_vec_sort_by(&machine.sequences, start);
     pmu_vec_reserve(rows, machine.rows.count);
