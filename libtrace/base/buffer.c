@@ -26,25 +26,57 @@ void pmu_putf(struct pmu_buffer *buffer, const char *format, ...)
     }
 }
 
-static inline void put_in_base(struct pmu_buffer *buffer, uint64_t value, unsigned base)
+static const uint64_t powers_of_ten[] = {1,
+                                         10,
+                                         100,
+                                         1000,
+                                         10000,
+                                         100000,
+                                         1000000,
+                                         10000000,
+                                         100000000,
+                                         1000000000,
+                                         10000000000,
+                                         100000000000,
+                                         1000000000000,
+                                         10000000000000,
+                                         100000000000000,
+                                         1000000000000000,
+                                         10000000000000000,
+                                         100000000000000000,
+                                         1000000000000000000,
+                                         10000000000000000000U};
+
+// The decimal logarithm of 2^bits, rounded down.
+static inline int log10_of_bits(int bits)
 {
-    char digits[20];
-    size_t first = sizeof(digits);
-    do {
-        digits[--first] = "0123456789abcdef"[value % base];
-        value /= base;
-    } while (value);
-    pmu_put_bytes(buffer, digits + first, sizeof(digits) - first);
+    return bits * 1233 >> 12;
+}
+
+// Exactly `count` digits. Two at a time halves the chain of divisions.
+static inline void put_digits(struct pmu_buffer *buffer, uint64_t value, size_t count)
+{
+    char *digits = pmu_buffer_grow(buffer, count);
+    for (; count > 1; value /= 100) {
+        unsigned pair = (unsigned)(value % 100);
+        digits[--count] = (char)('0' + pair % 10);
+        digits[--count] = (char)('0' + pair / 10);
+    }
+    if (count)
+        digits[0] = (char)('0' + value);
 }
 
 void pmu_put_decimal(struct pmu_buffer *buffer, uint64_t value)
 {
-    put_in_base(buffer, value, 10);
+    size_t count = (size_t)log10_of_bits(64 - __builtin_clzll(value | 1));
+    put_digits(buffer, value, count + ((value | 1) >= powers_of_ten[count]));
 }
 
 void pmu_put_hex(struct pmu_buffer *buffer, uint64_t value)
 {
-    put_in_base(buffer, value, 16);
+    size_t count = (size_t)(67 - __builtin_clzll(value | 1)) / 4;
+    for (char *digits = pmu_buffer_grow(buffer, count); count--; value >>= 4)
+        digits[count] = "0123456789abcdef"[value % 16];
 }
 
 // digits / 10^decimals
@@ -62,11 +94,10 @@ static bool find_digits(double value, struct decimal *found)
     double fraction = frexp(value, &exponent);
     if (!(value >= 1e-6 && value < 1e12) || fraction == 0.5) // its neighbours lie unevenly
         return false;
-    uint64_t mantissa = (uint64_t)ldexp(fraction, DBL_MANT_DIG), fives = 1;
-    int fewest = DBL_DIG - 1 - (int)floor(log10(value));
-    for (int decimals = 0; decimals <= fewest + 3; decimals++, fives *= 5) {
-        if (decimals < fewest)
-            continue;
+    uint64_t mantissa = (uint64_t)(fraction * 0x1p53);
+    int fewest = DBL_DIG - 1 - log10_of_bits(exponent), most = fewest + 3; // perhaps of 14 digits
+    uint64_t fives = (powers_of_ten[fewest - 1] >> (fewest - 1)) * 5;
+    for (int decimals = fewest; decimals <= most; decimals++, fives *= 5) {
         int shift = DBL_MANT_DIG - exponent - decimals;
         unsigned __int128 exact = (unsigned __int128)mantissa * fives;
         unsigned __int128 half = (unsigned __int128)1 << (shift - 1);
@@ -81,30 +112,27 @@ static bool find_digits(double value, struct decimal *found)
     return false;
 }
 
-// The number has a fraction.
-static void put_with_point(struct pmu_buffer *buffer, struct decimal number)
+// The number has a fraction, and so the same whole part as the value that it stands for.
+static void put_with_point(struct pmu_buffer *buffer, uint64_t whole, struct decimal number)
 {
-    for (; number.digits % 10 == 0; number.digits /= 10)
-        number.decimals--;
-    char text[32];
-    size_t first = sizeof(text);
-    for (int place = -number.decimals; number.digits || place <= 0; place++, number.digits /= 10) {
-        if (place == 0)
-            text[--first] = '.';
-        text[--first] = (char)('0' + number.digits % 10);
-    }
-    pmu_put_bytes(buffer, text + first, sizeof(text) - first);
+    pmu_put_decimal(buffer, whole);
+    pmu_put_char(buffer, '.');
+    if (whole)
+        number.digits -= whole * powers_of_ten[number.decimals];
+    put_digits(buffer, number.digits, (size_t)number.decimals);
+    while (buffer->at[buffer->count - 1] == '0')
+        buffer->count--;
 }
 
 void pmu_put_real(struct pmu_buffer *buffer, double value)
 {
-    if (value >= 0 && value < 0x1p63 && value == floor(value)) {
+    if (value >= 0 && value < 0x1p63 && value == (double)(int64_t)value) {
         pmu_put_decimal(buffer, (uint64_t)value);
         return;
     }
     struct decimal number;
     if (find_digits(value, &number)) {
-        put_with_point(buffer, number);
+        put_with_point(buffer, (uint64_t)value, number);
         return;
     }
     char text[32];

@@ -2,6 +2,8 @@
 
 #include <stdbool.h>
 
+#include "libtrace/base/search.h"
+
 void pmu_ranges_deinit(struct pmu_ranges *ranges)
 {
     pmu_vec_deinit(&ranges->ranges);
@@ -57,18 +59,18 @@ static void sort_new_ranges(struct pmu_ranges *ranges)
     pmu_vec_push(&ranges->stretch_ends, end);
 }
 
-static const struct pmu_range *find_in(const struct pmu_range *at, size_t count, uint32_t module,
-                                       uint64_t offset)
+static bool starts_after(const struct pmu_range *range, uint32_t module, uint64_t offset)
 {
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (at[middle].module < module ||
-            (at[middle].module == module && at[middle].start <= offset))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    return range->module != module ? range->module > module : range->start > offset;
+}
+
+static const struct pmu_range *find_in(const struct pmu_range *at, size_t count, uint32_t module,
+                                       uint64_t offset, size_t *hint)
+{
+    size_t low = *hint;
+    if (!low || low > count || starts_after(&at[low - 1], module, offset) ||
+        (low < count && !starts_after(&at[low], module, offset)))
+        low = *hint = PMU_FIRST_WHERE(i, count, starts_after(&at[i], module, offset));
     while (low-- && at[low].module == module && at[low].reach >= offset)
         if (at[low].last >= offset)
             return &at[low];
@@ -82,7 +84,8 @@ uint32_t pmu_ranges_find(struct pmu_ranges *ranges, uint32_t module, uint64_t of
     for (size_t i = 0; i < ranges->stretch_ends.count; i++) {
         size_t start = stretch_start(ranges, i);
         const struct pmu_range *found =
-            find_in(ranges->ranges.at + start, ranges->stretch_ends.at[i] - start, module, offset);
+            find_in(ranges->ranges.at + start, ranges->stretch_ends.at[i] - start, module, offset,
+                    &ranges->hint);
         if (found && (!best || compare_ranges(found, best) > 0))
             best = found;
     }
