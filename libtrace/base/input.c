@@ -24,6 +24,7 @@ struct pmu_input {
     struct pmu_error *failure; // why it ended, until that is reported
     uint64_t offset, line_number;
     struct pmu_span mapping;
+    bool maps_fd; // and not a spooled copy
     pmu_line_check *check_line;
 };
 
@@ -197,8 +198,15 @@ struct pmu_error *pmu_input_map_rest(struct pmu_input *input, struct pmu_span *b
     *bytes = pmu_span_after(input->mapping, (size_t)position - input->unread.size);
     input->offset += bytes->size;
     input->unread.size = 0;
-    input->has_ended = true;
+    input->has_ended = input->maps_fd = true;
     return NULL;
+}
+
+bool pmu_input_copy_mapped(const struct pmu_input *input, struct pmu_span bytes, char *copy)
+{
+    uintptr_t offset = (uintptr_t)bytes.at - (uintptr_t)input->mapping.at;
+    return input->maps_fd && offset < input->mapping.size &&
+           pread(input->fd, copy, bytes.size, (off_t)offset) == (ssize_t)bytes.size;
 }
 
 void pmu_input_release(struct pmu_input *input, struct pmu_span bytes)

@@ -57,6 +57,9 @@ uint64_t pmu_input_offset(const struct pmu_input *input);
 PMU_MUST_CHECK struct pmu_error *pmu_input_map_rest(struct pmu_input *input,
                                                     struct pmu_span *bytes);
 
+// Copies mapped bytes without touching their pages. False if they are not those of a plain file.
+bool pmu_input_copy_mapped(const struct pmu_input *input, struct pmu_span bytes, char *copy);
+
 // Lets the system take back the memory of mapped bytes that have been dealt with.
 // They can still be read.
 void pmu_input_release(struct pmu_input *input, struct pmu_span bytes);

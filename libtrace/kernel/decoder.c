@@ -401,6 +401,12 @@ struct pmu_error *pmu_kernel_decoder_feed(struct pmu_kernel_decoder *decoder,
     return taken == record.size ? NULL : pmu_fail("a kernel record has the wrong size or type");
 }
 
+bool pmu_kernel_decoder_move(struct pmu_kernel_decoder *decoder, struct pmu_span bytes,
+                             const char *copy)
+{
+    return pmu_queue_move(&decoder->queue, bytes, copy);
+}
+
 struct pmu_error *pmu_kernel_decoder_keep(struct pmu_kernel_decoder *decoder, uint32_t type,
                                           uint32_t misc, struct pmu_span body)
 {

@@ -87,7 +87,7 @@ PMU_MUST_CHECK struct pmu_error *pmu_kernel_decoder_finish(struct pmu_kernel_dec
 struct pmu_record_bytes {
     struct pmu_span bytes;
     uint64_t offset; // in the file, for errors
-    bool is_lent;    // they last as long as the decoder, so it need not copy them
+    bool is_lent;    // they last as long as the decoder, or are moved: it need not copy them
     bool is_packed;  // they came out of compressed data at `offset`
 };
 
@@ -104,3 +104,8 @@ PMU_MUST_CHECK struct pmu_error *pmu_kernel_decoder_keep(struct pmu_kernel_decod
 
 // From now on, a malformed record is counted as a loss and is not an error.
 void pmu_kernel_decoder_skip_damage(struct pmu_kernel_decoder *decoder);
+
+// Ends the loan of `bytes`: the records in them that still wait will be read from `copy`. Returns
+// whether there were any.
+bool pmu_kernel_decoder_move(struct pmu_kernel_decoder *decoder, struct pmu_span bytes,
+                             const char *copy);

@@ -81,6 +81,21 @@ void pmu_queue_add(struct pmu_queue *queue, struct pmu_span records, uint64_t ti
     queue->newest_time = last_time;
 }
 
+bool pmu_queue_move(struct pmu_queue *queue, struct pmu_span bytes, const char *copy)
+{
+    bool has_any = false;
+    pmu_each (entry, &queue->heap) {
+        struct pmu_queue_stretch *stretch = entry->stretch;
+        if ((uintptr_t)stretch->at - (uintptr_t)bytes.at >= bytes.size)
+            continue;
+        stretch->at = copy + (stretch->at - bytes.at);
+        stretch->end = copy + (stretch->end - bytes.at);
+        stretch->source.start = copy + (stretch->source.start - bytes.at);
+        has_any = true;
+    }
+    return has_any;
+}
+
 void pmu_queue_reorder(struct pmu_queue *queue, struct pmu_layouts *layouts)
 {
     struct pmu_queue_entry *heap = queue->heap.at, entry = heap[0];

@@ -48,6 +48,9 @@ bool pmu_queue_copy(struct pmu_queue *queue, struct pmu_span bytes,
 void pmu_queue_add(struct pmu_queue *queue, struct pmu_span records, uint64_t time,
                    uint64_t last_time, const struct pmu_queue_source *source);
 
+// Makes the lent records that wait in `bytes` wait in a copy of those. Returns whether any did.
+bool pmu_queue_move(struct pmu_queue *queue, struct pmu_span bytes, const char *copy);
+
 // The stretch that starts with the earliest record, or NULL if that is later than `limit`.
 static inline struct pmu_queue_stretch *pmu_queue_first(const struct pmu_queue *queue,
                                                         uint64_t limit)

@@ -225,6 +225,15 @@ test_many_processes_and_mappings() {
     assert_equal "$(cell table 'samples(cycles)' dso=lib.so)" 100000
 }
 
+# A file is read through a few buffers, for as long as no record has to wait in them.
+test_records_of_a_large_file_outlast_their_buffers() {
+    make-perf-data many >rounds.data
+    assert_equal "$(pmu-agg -s dso rounds.data 2>/dev/null | cell - 'samples(cycles)' dso=lib.so)" 100000
+    make-perf-data last-mapping >unsorted.data
+    pmu-agg -s dso,addr unsorted.data >table 2>/dev/null
+    assert_equal "$(cell table 'samples(cycles)' dso=app | xargs)" '50000 50000 50000 50000'
+}
+
 # agrees_with_perf OPTION...: every sample of a real recording is as perf script has it.
 agrees_with_perf() {
     rm -rf real.data

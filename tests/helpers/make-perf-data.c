@@ -378,6 +378,15 @@ static void many(struct perf_writer *writer)
     }
 }
 
+// No rounds, and the mapping of all samples comes megabytes after them.
+static void last_mapping(struct perf_writer *writer)
+{
+    add_event(writer, "cycles", BASIC);
+    for (uint32_t i = 0; i < 2 * MANY; i++)
+        hit(writer, AT(PID, 2 + (uint64_t)i), APP + i % 4);
+    map(writer, AT(PID, 1), APP, 0x1000, 0, "/simulated/app");
+}
+
 // What perf stat record stores of a task that ran 10% of a second on a large core and 90% on a
 // small one. perf 7.2 adds duration_time, under the id 0.
 static void hybrid_counts(struct perf_writer *writer)
@@ -434,6 +443,7 @@ static const struct {
     {"ibs-op-zen4", ibs_op_zen4},
     {"ibs-fetch", ibs_fetch},
     {"many", many},
+    {"last-mapping", last_mapping},
     {"hybrid-counts", hybrid_counts},
     {"hybrid-samples", hybrid_samples},
 };

@@ -13,6 +13,8 @@ enum {
     STEP_SIZE = 2 * 1024 * 1024,
     RECENT_SIZE = 32 * STEP_SIZE,
     STEPS_OF_A_SWEEP = 64,
+    PIECE_SIZE = 128 * 1024,
+    PIECES = 32,
     MAX_STRAY_BYTES = 7, // too few for a record or a magic number
 };
 
@@ -59,6 +61,42 @@ static void reader_init(struct reader *reader, const struct pmu_import *import, 
     pmu_perf_recording_init(&reader->recording, import, &options);
 }
 
+// Some mapped bytes, and a buffer that was lent in their place.
+struct piece {
+    struct pmu_span mapped;
+    char *copy;
+};
+
+// Reading a file into a few buffers is faster than touching its mapped pages. This goes on for as
+// long as each buffer's records have had their turn when it is needed again.
+static struct pmu_error *walk_copies(struct pmu_kernel_decoder *decoder, struct pmu_perf_walk *walk,
+                                     struct pmu_input *input, struct pmu_record_bytes *rest)
+{
+    struct piece pieces[PIECES] = {0};
+    struct pmu_error *error = NULL;
+    for (size_t i = 0, taken = 1; !error && taken && rest->bytes.size > PIECE_SIZE; i++) {
+        struct piece *piece = &pieces[i % PIECES];
+        if (!piece->copy)
+            piece->copy = pmu_resize(NULL, PIECE_SIZE, 1);
+        struct pmu_record_bytes records = *rest;
+        records.bytes = pmu_span(piece->copy, PIECE_SIZE);
+        if (pmu_kernel_decoder_move(decoder, records.bytes, piece->mapped.at))
+            break;
+        piece->mapped = pmu_span_head(rest->bytes, PIECE_SIZE);
+        if (!pmu_input_copy_mapped(input, piece->mapped, piece->copy))
+            break;
+        error = pmu_perf_walk(walk, &records);
+        taken = PIECE_SIZE - records.bytes.size;
+        rest->bytes = pmu_span_after(rest->bytes, taken);
+        rest->offset = records.offset;
+    }
+    for (struct piece *piece = pieces; piece < pieces + PIECES && piece->copy; piece++) {
+        pmu_kernel_decoder_move(decoder, pmu_span(piece->copy, PIECE_SIZE), piece->mapped.at);
+        free(piece->copy);
+    }
+    return error;
+}
+
 // Walks all of `records`, which are mapped from `input`.
 static struct pmu_error *walk_mapped(struct reader *reader, struct pmu_perf_walk *walk,
                                      struct pmu_input *input, struct pmu_record_bytes records)
@@ -66,6 +104,8 @@ static struct pmu_error *walk_mapped(struct reader *reader, struct pmu_perf_walk
     pmu_vec_push(&reader->lent, (struct lent){input, records.bytes});
     struct lent *lent = &reader->lent.at[reader->lent.count - 1];
     records.is_lent = true;
+    PMU_TRY(walk_copies(reader->recording.decoder, walk, input, &records));
+    lent->walked = lent->bytes.size - records.bytes.size;
     records.bytes.size = 0;
     while (lent->walked < lent->bytes.size) {
         size_t step = PMU_MIN(STEP_SIZE, lent->bytes.size - lent->walked);
