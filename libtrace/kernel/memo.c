@@ -22,9 +22,10 @@ void pmu_memo_grow(struct pmu_memo *memo, size_t count, size_t most_slots)
     PMU_AUTO_FREE struct pmu_memo_slot *old = memo->slots;
     size_t size = old_size ? old_size * GROWTH : FEWEST_SLOTS;
     *memo = (struct pmu_memo){pmu_alloc_table(size, sizeof(*old)), size - 1, size / 2};
-    for (size_t i = 0; i < old_size; i++)
-        if (old[i].view)
-            pmu_memo_fill(memo, pmu_memo_find(memo, old[i].first, old[i].second, old[i].view),
-                          old[i]);
+    for (const struct pmu_memo_slot *at = old; old && at < old + old_size; at++) {
+        size_t home = pmu_memo_home(memo, at->first, at->second, at->view);
+        if (at->view)
+            pmu_memo_fill(memo, pmu_memo_find(memo, home, at->first, at->second, at->view), *at);
+    }
     pmu_memo_reserve(memo, count, most_slots);
 }

@@ -37,11 +37,12 @@ static inline size_t pmu_memo_home(const struct pmu_memo *memo, uint64_t first, 
     return (size_t)(mixed * 0xbf58476d1ce4e5b9U >> 40) & memo->mask;
 }
 
-// The key's slot. If it is free, the caller may fill it with pmu_memo_fill().
-static inline struct pmu_memo_slot *pmu_memo_find(const struct pmu_memo *memo, uint64_t first,
-                                                  uint64_t second, uint32_t view)
+// The key's slot, which is sought from its home on. If it is free, the caller may fill it with
+// pmu_memo_fill().
+static inline struct pmu_memo_slot *pmu_memo_find(const struct pmu_memo *memo, size_t home,
+                                                  uint64_t first, uint64_t second, uint32_t view)
 {
-    for (size_t at = pmu_memo_home(memo, first, second, view);; at = (at + 1) & memo->mask) {
+    for (size_t at = home;; at = (at + 1) & memo->mask) {
         struct pmu_memo_slot *slot = &memo->slots[at];
         if ((slot->first == first && slot->second == second && slot->view == view) || !slot->view)
             return slot;

@@ -5,6 +5,7 @@
 enum {
     FIRST_ROWS = 256,
     GROWTH = 16,
+    READ_AHEAD = 2048, // bytes of branch entries
 };
 
 #define COMMON_FIELDS (PMU_PLAIN_FIELDS | PMU_FIELD(CHAIN))
@@ -70,7 +71,7 @@ static void learn_edge(struct pmu_rows *rows, const struct pmu_task *task,
 // Inlined, so that there is a loop for each byte order.
 __attribute__((always_inline)) static inline void add_entries(struct pmu_rows *rows,
                                                               const struct pmu_task *task,
-                                                              const char *entry, size_t count,
+                                                              const char *entries, size_t count,
                                                               bool swapped)
 {
     const struct pmu_batch *batch = &rows->batch;
@@ -79,18 +80,27 @@ __attribute__((always_inline)) static inline void add_entries(struct pmu_rows *r
     uint64_t *flags = batch->branch_flags + batch->branch_total;
     const struct pmu_memo memo = rows->edges;
     uint32_t view = task->process->view;
-    for (size_t i = 0; i < count; i++, entry += PMU_BRANCH_ENTRY_SIZE) {
-        uint64_t from = pmu_load_u64(entry, swapped);
-        uint64_t to = pmu_load_u64(entry + sizeof(uint64_t), swapped);
+    // All the slots are asked for first, so that their cache misses overlap.
+    for (size_t i = 0; i < count; i++) {
+        const char *entry = entries + i * PMU_BRANCH_ENTRY_SIZE;
+        __builtin_prefetch(entry + READ_AHEAD);
+        edges[i] = (pmu_id)pmu_memo_home(&memo, pmu_load_u64(entry, swapped),
+                                         pmu_load_u64(entry + sizeof(uint64_t), swapped), view);
+        __builtin_prefetch(&memo.slots[edges[i]]);
         uint64_t word = pmu_load_u64(entry + 2 * sizeof(uint64_t), swapped);
         if (pmu_is_big_endian(swapped))
             word = flags_from_the_bottom(word);
-        struct pmu_memo_slot *slot = pmu_memo_find(&memo, from, to, view);
+        cycles[i] = (uint16_t)(word >> PMU_BRANCH_CYCLES_SHIFT);
+        flags[i] = word & ~((uint64_t)UINT16_MAX << PMU_BRANCH_CYCLES_SHIFT);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *entry = entries + i * PMU_BRANCH_ENTRY_SIZE;
+        uint64_t from = pmu_load_u64(entry, swapped);
+        uint64_t to = pmu_load_u64(entry + sizeof(uint64_t), swapped);
+        struct pmu_memo_slot *slot = pmu_memo_find(&memo, edges[i], from, to, view);
         if (__builtin_expect(!slot->view, 0))
             learn_edge(rows, task, slot, from, to);
         edges[i] = slot->value;
-        cycles[i] = (uint16_t)(word >> PMU_BRANCH_CYCLES_SHIFT);
-        flags[i] = word & ~((uint64_t)UINT16_MAX << PMU_BRANCH_CYCLES_SHIFT);
     }
 }
 

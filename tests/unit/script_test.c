@@ -1,3 +1,5 @@
+#include <ctype.h>
+
 #include "formats/read/script/hex.h"
 #include "formats/read/script/record.h"
 #include "formats/read/script/scan.h"
@@ -186,9 +188,13 @@ TEST(hex_digits_end_at_any_other_byte)
             text[length + 1] = '/';
             size_t digits = length + (isxdigit((int)byte) != 0);
             uint64_t value = 0;
-            size_t count = pmu_read_hex_digits(pmu_span(text, sizeof(text) - 1), 6, &value);
+            size_t count = pmu_read_hex_digits(pmu_span(text, sizeof(text) - 1), &value);
             assert_int_equal(count, digits <= PMU_HEX_DIGITS ? digits : 0);
-            assert_int_equal(count, pmu_read_hex_bytewise(pmu_span(text, digits), &(uint64_t){0}));
+            uint64_t of_size = 0;
+            if (length < PMU_HEX_DIGITS && (byte < 'A' || byte > 'F')) {
+                assert_int_equal(pmu_read_hex_of_size(text, length + 1, &of_size), digits > length);
+                assert_true(digits == length || of_size == value);
+            }
             text[digits] = '\0';
             assert_true(count == 0 || value == strtoull(text, NULL, 16));
         }

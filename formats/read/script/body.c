@@ -49,7 +49,7 @@ static bool is_data_source(const struct cell *cell)
 
 static bool is_plain_decimal(const struct cell *cell)
 {
-    return !cell->text.size && pmu_is_decimal(cell->number.text);
+    return !cell->text.size && pmu_is_digits(cell->number.text);
 }
 
 static bool is_small(const struct cell *cell)
@@ -292,7 +292,7 @@ enum pmu_script_evidence pmu_script_read_body(struct pmu_span body,
     // As in "Total: 12 samples".
     bool may_be_prose = cells.count == 1 && sample->event.size &&
                         !pmu_is_padded_number(cells.at[0].number) &&
-                        pmu_is_decimal(cells.at[0].number.text);
+                        pmu_is_digits(cells.at[0].number.text);
     if (last_is_ip(&cells, layout, sample))
         set_ip(sample, location_of(&cells.at[--cells.count]));
     if (sample->frames.count && !(sample->fields & PMU_PRINTS_DSO) &&

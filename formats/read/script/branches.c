@@ -98,14 +98,32 @@ bool pmu_script_read_details(struct pmu_span text, struct pmu_printed_branch *br
     return take_details(text.at, pmu_span_end(text), branch) == pmu_span_end(text);
 }
 
-// "0x4005d0". `*digits` is the number that the address before it had, and becomes its own.
-__attribute__((always_inline)) static inline const char *
-take_address(const char *at, const char *end, size_t *digits, uint64_t *address)
+// "0x4005d0"
+static inline const char *take_address(const char *at, const char *end, uint64_t *address)
 {
     if (end - at <= 2 || memcmp(at, "0x", 2) != 0)
         return NULL;
-    *digits = pmu_read_hex_digits(pmu_span_between(at + 2, end), *digits, address);
-    return *digits ? at + 2 + *digits : NULL;
+    size_t digits = pmu_read_hex_digits(pmu_span_between(at + 2, end), address);
+    return digits ? at + 2 + digits : NULL;
+}
+
+// Takes the entries whose addresses have this many digits. As the sizes are known beforehand, the
+// processor need not wait for one part to find the next. Returns where it stopped.
+static const char *take_entries_of_size(const char *at, const char *end, size_t digits,
+                                        struct pmu_printed_branch **branch)
+{
+    struct pmu_printed_branch *next = *branch;
+    for (; (size_t)(end - at) >= strlen("0x/0x") + digits + PMU_HEX_DIGITS; next++) {
+        const char *to = at + strlen("0x/0x") + digits, *rest = NULL;
+        if (memcmp(at, "0x", 2) != 0 || to[-3] != '/' || memcmp(to - 2, "0x", 2) != 0 ||
+            !pmu_read_hex_of_size(at + 2, digits, &next->from) ||
+            !pmu_read_hex_of_size(to, digits, &next->to) ||
+            !(rest = take_details(to + digits, end, next)))
+            break;
+        at = rest;
+    }
+    *branch = next;
+    return at;
 }
 
 // The common spelling, which is read in one pass. Stops at the first thing that is no such entry.
@@ -114,12 +132,12 @@ static const char *take_bare_entries(const char *at, const char *end,
 {
     pmu_vec_reserve(&sample->branches, (size_t)(end - at) / strlen("0x0/0x0/P/-/-") + 1);
     struct pmu_printed_branch *branch = sample->branches.at + sample->branches.count;
-    size_t digits = 0;
-    for (const char *next;; at = next, branch++) {
-        if (!(next = take_address(at, end, &digits, &branch->from)) || next == end ||
-            *next != '/' || !(next = take_address(next + 1, end, &digits, &branch->to)) ||
+    for (const char *slash, *next; (slash = take_address(at, end, &branch->from));) {
+        if (slash == end || *slash != '/' || !(next = take_address(slash + 1, end, &branch->to)) ||
             !(next = take_details(next, end, branch)))
             break;
+        branch++;
+        at = take_entries_of_size(next, end, (size_t)(slash - at) - strlen("0x"), &branch);
     }
     sample->branches.count = (size_t)(branch - sample->branches.at);
     return at;
@@ -161,7 +179,7 @@ static bool split_ends(struct pmu_span text, struct pmu_span *from, struct pmu_s
 static struct pmu_printed_location read_end(struct pmu_span text)
 {
     struct pmu_printed_location printed = {.origin = PMU_FROM_BRANCH};
-    const char *names = take_address(text.at, pmu_span_end(text), &(size_t){0}, &printed.address);
+    const char *names = take_address(text.at, pmu_span_end(text), &printed.address);
     printed.has_address = names;
     pmu_script_read_names(names ? pmu_span_between(names, pmu_span_end(text)) : text, &printed);
     return printed;
@@ -178,7 +196,7 @@ static size_t find_ip_end(struct pmu_span text)
         if (digits < SHORTEST_IP)
             continue;
         if (digits == word.text.size &&
-            (word.width > PMU_ADDRESS_WIDTH || !pmu_is_decimal(word.text)))
+            (word.width > PMU_ADDRESS_WIDTH || !pmu_is_digits(word.text)))
             return start + digits;
         size_t width = PMU_ADDRESS_WIDTH + (is_first ? 1 : 2); // where an entry is joined to it
         if (digits < word.text.size && padding && padding < width && padding + digits >= width)
@@ -340,6 +358,27 @@ bool pmu_script_read_branches(struct pmu_span line, struct pmu_printed_sample *s
     while (after->size && after->at[-1] == ' ') // the padding belongs to the field that follows
         *after = pmu_span(after->at - 1, after->size + 1);
     return sample->branches.count <= PMU_MAX_BRANCHES;
+}
+
+bool pmu_script_read_ip_and_entries(struct pmu_span line, struct pmu_printed_sample *sample)
+{
+    struct pmu_word ip = pmu_take_word(&line);
+    // An address of letters alone may be a command's name.
+    if (ip.follows_tab || !pmu_is_padded_number(ip) || ip.text.size < SHORTEST_IP ||
+        !(pmu_is_digit(ip.text.at[0]) || ip.text.size == PMU_ADDRESS_WIDTH))
+        return false;
+    const char *at = line.at, *end = pmu_span_end(line);
+    while (at < end && *at == ' ')
+        at++;
+    if (at == end || take_bare_entries(at, end, sample) != end ||
+        sample->branches.count > PMU_MAX_BRANCHES) {
+        sample->branches.count = 0;
+        return false;
+    }
+    pmu_vec_push(&sample->frames, (struct pmu_printed_frame){.printed.has_address = true});
+    pmu_read_hex_digits(ip.text, &sample->frames.at->printed.address);
+    sample->fields = PMU_PRINTS_IP | PMU_PRINTS_BRANCHES;
+    return true;
 }
 
 bool pmu_script_is_near_branches(uint64_t address, const struct pmu_printed_sample *sample)

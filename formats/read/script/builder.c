@@ -172,28 +172,28 @@ static pmu_id edge_of(struct pmu_script_builder *builder, const struct pmu_print
     return pmu_intern_edge(&builder->run->catalog, from, locate_end(builder, &ends[1]));
 }
 
-// Starts to fetch the memo's slots, which the rest of the sample gives time to arrive.
-static void prefetch_edges(struct pmu_script_builder *builder,
-                           const struct pmu_printed_sample *sample)
+// All the slots are asked for first, so that their cache misses overlap.
+static void find_bare_edges(struct pmu_script_builder *builder,
+                            const struct pmu_printed_branch *branches, size_t count, pmu_id *edges)
 {
-    struct pmu_memo *memo = &builder->edges;
+    pmu_memo_reserve(&builder->edges, count, PMU_EDGE_MEMO_SLOTS);
+    const struct pmu_memo memo = builder->edges;
     uint32_t view = pmu_script_tasks_view(builder->locator.tasks);
-    pmu_memo_reserve(memo, sample->branches.count, PMU_EDGE_MEMO_SLOTS);
-    pmu_each (branch, &sample->branches)
-        __builtin_prefetch(&memo->slots[pmu_memo_home(memo, branch->from, branch->to, view)]);
-}
-
-static pmu_id bare_edge_of(struct pmu_script_builder *builder, uint64_t from, uint64_t to,
-                           uint32_t view)
-{
-    struct pmu_memo_slot *slot = pmu_memo_find(&builder->edges, from, to, view);
-    if (!slot->view) {
-        const struct pmu_printed_location ends[] = {{.address = from, .has_address = true},
-                                                    {.address = to, .has_address = true}};
-        pmu_memo_fill(&builder->edges, slot,
-                      (struct pmu_memo_slot){from, to, view, edge_of(builder, ends)});
+    for (size_t i = 0; i < count; i++) {
+        edges[i] = (pmu_id)pmu_memo_home(&memo, branches[i].from, branches[i].to, view);
+        __builtin_prefetch(&memo.slots[edges[i]]);
     }
-    return slot->value;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t from = branches[i].from, to = branches[i].to;
+        struct pmu_memo_slot *slot = pmu_memo_find(&memo, edges[i], from, to, view);
+        if (!slot->view) {
+            const struct pmu_printed_location ends[] = {{.address = from, .has_address = true},
+                                                        {.address = to, .has_address = true}};
+            pmu_memo_fill(&builder->edges, slot,
+                          (struct pmu_memo_slot){from, to, view, edge_of(builder, ends)});
+        }
+        edges[i] = slot->value;
+    }
 }
 
 // A trace has every taken branch, so a range starts at the target of the task's last one. That is
@@ -225,16 +225,15 @@ static void add_branches(struct pmu_script_builder *builder,
                          const struct pmu_printed_sample *sample)
 {
     struct pmu_batch *batch = &builder->batch;
-    uint32_t view = pmu_script_tasks_view(builder->locator.tasks);
-    size_t first = pmu_batch_add_branches(batch, sample->branches.count);
-    for (size_t i = 0; i < sample->branches.count; i++) {
-        const struct pmu_printed_branch *branch = &sample->branches.at[i];
-        batch->branch_edge[first + i] = sample->branch_ends.count
-                                            ? edge_of(builder, &sample->branch_ends.at[2 * i])
-                                            : bare_edge_of(builder, branch->from, branch->to, view);
-        batch->branch_cycles[first + i] = branch->cycles;
-        batch->branch_flags[first + i] = branch->flags;
+    size_t count = sample->branches.count, first = pmu_batch_add_branches(batch, count);
+    for (size_t i = 0; i < count; i++) {
+        batch->branch_cycles[first + i] = sample->branches.at[i].cycles;
+        batch->branch_flags[first + i] = sample->branches.at[i].flags;
     }
+    for (size_t i = 0; sample->branch_ends.count && i < count; i++)
+        batch->branch_edge[first + i] = edge_of(builder, &sample->branch_ends.at[2 * i]);
+    if (!sample->branch_ends.count)
+        find_bare_edges(builder, sample->branches.at, count, batch->branch_edge + first);
     if (sample->is_traced)
         continue_trace(builder, sample, batch->branch_edge[first]);
     builder->unsplit_branches += sample->has_unsplit_branch;
@@ -314,7 +313,6 @@ struct pmu_error *pmu_script_builder_add_sample(struct pmu_script_builder *build
     size_t row = pmu_batch_add(batch);
     batch->event[row] = id;
     batch->thread[row] = pmu_script_tasks_enter(builder->locator.tasks, sample);
-    prefetch_edges(builder, sample);
     batch->period[row] =
         sample->fields & PMU_PRINTS_PERIOD ? sample->period : PMU_MAX(event.period, 1);
     if (sample->fields & PMU_PRINTS_TIME)

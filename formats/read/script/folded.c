@@ -60,7 +60,7 @@ static struct pmu_error *add_stack(struct reader *reader, struct pmu_span stack,
 {
     struct pmu_run *run = reader->locator.run;
     struct pmu_batch *batch = &reader->batch;
-    reader->doubly_counted += pmu_is_decimal(pmu_last_word(stack).text);
+    reader->doubly_counted += pmu_is_digits(pmu_last_word(stack).text);
     struct pmu_span name;
     pmu_id chain = 0;
     for (size_t depth = 1; pmu_span_cut(stack, ';', &name, &stack); depth++) {

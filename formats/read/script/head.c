@@ -141,7 +141,7 @@ static void read_thread(struct pmu_span text, const struct pmu_script_layout *la
     struct pmu_span rest = text;
     struct pmu_span word = pmu_take_last_word(&rest).text, before = pmu_last_word(rest).text;
     bool may_be_misc = layout->present & PMU_PRINTS_MISC ||
-                       (!layout->is_stated && (is_marked_field(before) || pmu_is_decimal(before) ||
+                       (!layout->is_stated && (is_marked_field(before) || pmu_is_digits(before) ||
                                                is_padded_as_misc(text, word)));
     if (may_be_misc && parse_misc(word, &sample->misc)) {
         sample->fields |= PMU_PRINTS_MISC;
@@ -218,7 +218,7 @@ static enum last_number classify_last_number(struct pmu_span text,
     if (last.width > PMU_PERIOD_WIDTH || is_marked_field(before.text))
         return IS_PERIOD;
     bool is_padded_tid = last.width > PMU_TID_WIDTH && before.width <= PMU_TID_WIDTH;
-    return !pmu_is_decimal(before.text) || is_padded_tid ? IS_NO_PERIOD : IS_EITHER;
+    return !pmu_is_digits(before.text) || is_padded_tid ? IS_NO_PERIOD : IS_EITHER;
 }
 
 static bool read_without_time(struct pmu_span text, const struct pmu_script_layout *layout,
@@ -278,7 +278,7 @@ static bool starts_with_address(struct pmu_span line, const struct pmu_script_la
         return false;
     if (layout->is_stated)
         return !(layout->present & thread);
-    if (!pmu_is_decimal(word.text))
+    if (!pmu_is_digits(word.text))
         return is_unlike_words(word.text) || word.width == PMU_ADDRESS_WIDTH + 1;
     if (word.width >= PMU_ADDRESS_WIDTH || word.text.size > PMU_PERIOD_WIDTH)
         return true;
@@ -290,8 +290,8 @@ static bool starts_with_address(struct pmu_span line, const struct pmu_script_la
 static bool is_address_after(struct pmu_span before, struct pmu_word word)
 {
     return pmu_is_padded_number(word) ||
-           (pmu_is_address(word.text) && !pmu_is_decimal(word.text) && is_unlike_words(word.text) &&
-            (pmu_is_decimal(before) || is_marked_field(before)));
+           (pmu_is_address(word.text) && !pmu_is_digits(word.text) && is_unlike_words(word.text) &&
+            (pmu_is_digits(before) || is_marked_field(before)));
 }
 
 // The words that a head can end with. A span of NULL is one that was not found.
@@ -322,7 +322,7 @@ static struct head_ends find_head_ends(struct pmu_span line, const struct pmu_sc
             is_settled = true;
         } else if (is_event(word.text) && !(layout->absent & PMU_PRINTS_EVENT)) {
             // A colon may also be part of the name, as in "tmux: server", or of the payload.
-            is_settled = pmu_is_decimal(before) || is_marked_field(before) ||
+            is_settled = pmu_is_digits(before) || is_marked_field(before) ||
                          memchr(word.text.at, ':', word.text.size - 1);
             found.event = word.text;
         }

@@ -1,8 +1,6 @@
 // Reads hexadecimal numbers fast, since a dump of branch stacks is little else.
 #pragma once
 
-#include <ctype.h>
-
 #include "libtrace/base/span.h"
 
 #ifdef __x86_64__
@@ -13,7 +11,8 @@ enum {
     PMU_HEX_DIGITS = 16 // in 64 bits
 };
 
-static inline size_t pmu_read_hex_bytewise(struct pmu_span text, uint64_t *value)
+// Reads the digits that the text starts with, and returns how many: 0 for none, or for too many.
+static inline size_t pmu_read_hex_digits(struct pmu_span text, uint64_t *value)
 {
     // Each digit's value plus one; 0 for any other byte.
     static const uint8_t digits[256] = {
@@ -31,41 +30,24 @@ static inline size_t pmu_read_hex_bytewise(struct pmu_span text, uint64_t *value
     return count <= PMU_HEX_DIGITS ? count : 0;
 }
 
-#ifdef __x86_64__
-static inline __m128i pmu_bytes_within(__m128i bytes, char low, char high)
-{
-    return _mm_and_si128(_mm_cmpgt_epi8(bytes, _mm_set1_epi8((char)(low - 1))),
-                         _mm_cmplt_epi8(bytes, _mm_set1_epi8((char)(high + 1))));
-}
-#endif
-
-// Reads the digits that the text starts with, and returns how many: 0 for none, or for too many.
-// When that is the `likely` number, the processor can go on to what follows without waiting for it.
-static inline size_t pmu_read_hex_digits(struct pmu_span text, size_t likely, uint64_t *value)
+// Reads `count` digits, from 1 to PMU_HEX_DIGITS, where that many bytes can be read in any case.
+// It may refuse capitals.
+static inline bool pmu_read_hex_of_size(const char *at, size_t count, uint64_t *value)
 {
 #ifdef __x86_64__
-    if (text.size >= PMU_HEX_DIGITS) {
-        __m128i bytes = _mm_loadu_si128((const void *)text.at);
-        __m128i letters = pmu_bytes_within(_mm_or_si128(bytes, _mm_set1_epi8(0x20)), 'a', 'f');
-        __m128i digits = _mm_or_si128(letters, pmu_bytes_within(bytes, '0', '9'));
-        unsigned others = ~(unsigned)_mm_movemask_epi8(digits);
-        size_t count = likely;
-        if (__builtin_expect_with_probability((others & -others) != 1U << likely, 0, 1.0))
-            count = (size_t)__builtin_ctz(others);
-        if (count == 0 ||
-            (count == PMU_HEX_DIGITS && text.size > count && isxdigit((uint8_t)text.at[count])))
-            return 0;
-        __m128i nibbles = _mm_and_si128(
-            _mm_add_epi8(bytes, _mm_and_si128(letters, _mm_set1_epi8(9))), _mm_set1_epi8(0x0f));
-        __m128i pairs =
-            _mm_and_si128(_mm_or_si128(_mm_slli_epi16(nibbles, 4), _mm_srli_epi16(nibbles, 8)),
-                          _mm_set1_epi16(0xff));
-        uint64_t packed = (uint64_t)_mm_cvtsi128_si64(_mm_packus_epi16(pairs, pairs));
-        *value = __builtin_bswap64(packed) >> 4 * (PMU_HEX_DIGITS - count);
-        return count;
-    }
+    // Adding moves a range of characters to the lowest signed bytes.
+    __m128i bytes = _mm_loadu_si128((const void *)at);
+    __m128i letters =
+        _mm_cmplt_epi8(_mm_add_epi8(bytes, _mm_set1_epi8(128 - 'a')), _mm_set1_epi8(-128 + 6));
+    __m128i digits =
+        _mm_cmplt_epi8(_mm_add_epi8(bytes, _mm_set1_epi8(128 - '0')), _mm_set1_epi8(-128 + 10));
+    __m128i nibbles = _mm_and_si128(_mm_add_epi8(bytes, _mm_and_si128(letters, _mm_set1_epi8(9))),
+                                    _mm_set1_epi8(0x0f));
+    __m128i pairs = _mm_srli_epi16(_mm_mullo_epi16(nibbles, _mm_set1_epi16(0x1001)), 8);
+    uint64_t packed = (uint64_t)_mm_cvtsi128_si64(_mm_packus_epi16(pairs, pairs));
+    *value = __builtin_bswap64(packed) >> 4 * (PMU_HEX_DIGITS - count);
+    return !(~_mm_movemask_epi8(_mm_or_si128(letters, digits)) & ((1 << count) - 1));
 #else
-    (void)likely;
+    return pmu_read_hex_digits(pmu_span(at, count), value) == count;
 #endif
-    return pmu_read_hex_bytewise(text, value);
 }

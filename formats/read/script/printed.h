@@ -163,6 +163,10 @@ bool pmu_script_read_source_line(struct pmu_span text, struct pmu_printed_frame 
 bool pmu_script_read_branches(struct pmu_span line, struct pmu_printed_sample *sample,
                               struct pmu_span *before, struct pmu_span *after);
 
+// A shortcut for a whole line of -F ip,brstack, which compilers' tools take. Returns false, with
+// the sample as empty as it came, for a line that needs the general reading.
+bool pmu_script_read_ip_and_entries(struct pmu_span line, struct pmu_printed_sample *sample);
+
 // Reads all that follows the two ends of one entry, such as "/P/-/-/7".
 bool pmu_script_read_details(struct pmu_span text, struct pmu_printed_branch *branch);
 

@@ -105,8 +105,8 @@ static bool is_frame(struct pmu_span text, const struct pmu_script_layout *layou
     if (!pmu_is_address(word.text) || pmu_span_starts(names, "\t\t"))
         return false;
     if (is_blank(names))
-        return word.width >= PMU_ADDRESS_WIDTH || !pmu_is_decimal(word.text);
-    return !pmu_is_decimal(pmu_first_word(names).text) && !is_head(text, layout) &&
+        return word.width >= PMU_ADDRESS_WIDTH || !pmu_is_digits(word.text);
+    return !pmu_is_digits(pmu_first_word(names).text) && !is_head(text, layout) &&
            !pmu_span_contains(names, " " RECORD_PREFIX);
 }
 
@@ -353,7 +353,7 @@ static void skip_namespaces(struct pmu_script_scanner *scanner)
         struct line line = peek_line(scanner);
         struct pmu_span first = pmu_first_word(line.text).text, index, name;
         pmu_span_take(&first, "[");
-        if (!pmu_span_cut(first, '/', &index, &name) || !pmu_is_decimal(index) ||
+        if (!pmu_span_cut(first, '/', &index, &name) || !pmu_is_digits(index) ||
             !pmu_span_ends(name, ":"))
             return;
         skip_line(scanner, line);
@@ -436,7 +436,11 @@ struct pmu_script_item pmu_script_scan(struct pmu_script_scanner *scanner)
         return item;
     }
     skip_line(scanner, line);
-    if (is_comment(line.text))
+    if (scanner->layout.present == (PMU_PRINTS_IP | PMU_PRINTS_BRANCHES) &&
+        !scanner->layout.is_llvm_text &&
+        pmu_script_read_ip_and_entries(line.text, &scanner->sample))
+        item.kind = PMU_ITEM_SAMPLE;
+    else if (is_comment(line.text))
         item.kind = PMU_ITEM_COMMENT;
     else if (is_noise(line.text))
         item.kind = PMU_ITEM_NOISE;

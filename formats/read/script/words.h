@@ -48,7 +48,7 @@ static inline struct pmu_word pmu_first_word(struct pmu_span text)
 
 static inline bool pmu_is_hex_digit(char c)
 {
-    return pmu_is_digit(c) || (c >= 'a' && c <= 'f');
+    return pmu_is_digit(c) | (c >= 'a' && c <= 'f'); // a branch would often be mispredicted
 }
 
 // How many lower-case hex digits the text starts with.
@@ -78,14 +78,6 @@ static inline bool pmu_take_hex_suffix(struct pmu_span *text, const char *mark,
 static inline bool pmu_is_address(struct pmu_span word)
 {
     return word.size && word.size <= PMU_ADDRESS_WIDTH && pmu_hex_prefix(word) == word.size;
-}
-
-static inline bool pmu_is_decimal(struct pmu_span word)
-{
-    for (size_t i = 0; i < word.size; i++)
-        if (!pmu_is_digit(word.at[i]))
-            return false;
-    return word.size > 0;
 }
 
 static inline bool pmu_is_padded_number(struct pmu_word word)
