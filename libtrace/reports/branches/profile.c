@@ -93,7 +93,8 @@ size_t pmu_branch_profile_add(struct pmu_branch_profile *profile, const struct p
     while (*last < edges && run->catalog.edges.at[*last + 1].from)
         ++*last;
     bool is_plain =
-        pmu_steps_of_batch(batch, profile->drops_timing, &profile->steps) && *last == edges;
+        pmu_steps_of_batch(batch, profile->detail, profile->drops_timing, &profile->steps) &&
+        *last == edges;
     struct pmu_stack_reducer *reducer = NULL;
     const pmu_tuple *contexts = profile->context_of_row.at;
     for (size_t row = 0, first = 0; row < batch->count; first += batch->branch_count[row++]) {

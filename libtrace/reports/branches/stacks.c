@@ -6,25 +6,27 @@
 
 enum {
     ENTRY_OUTCOME = PMU_STEP_OUTCOME_MASK << PMU_STEP_ENTRY_OUTCOME_SHIFT,
-    WRONG_PATH = 1 << 28, // one more flag of a step, which no tally has
-    BLOCK = 16,           // of entries: compilers vectorize a loop of a fixed length
+    // Two more flags of a step, which no tally has. The second is only for PMU_DETAIL_EDGES.
+    WRONG_PATH = 1 << 28,
+    IS_TIMED = 1 << 18,
+    BLOCK = 64, // of entries: compilers vectorize a loop of a fixed length
 };
 
 // A sum is one word, so that an entry costs one comparison and one addition. From the lowest bit
 // up, it has the flags of its entries, their cycles and their count.
 enum {
     SUM_FLAGS = 0xff,
-    SUM_IS_TIMED = PMU_BRANCH_IN_TRANSACTION, // which no step keeps
     SUM_CYCLES_SHIFT = 8,
     SUM_COUNT_SHIFT = 44,
 };
+
+#define SUM_IS_FULL PMU_BIT(63)
 
 void pmu_stack_reducer_deinit(struct pmu_stack_reducer *reducer)
 {
     for (size_t kind = 0; kind < PMU_COUNT_OF(reducer->tallies); kind++)
         pmu_tally_counter_deinit(&reducer->tallies[kind]);
-    pmu_vec_deinit(&reducer->sums[0]);
-    pmu_vec_deinit(&reducer->sums[1]);
+    pmu_vec_deinit(&reducer->sums);
     pmu_vec_deinit(&reducer->full_sums);
     pmu_loop_tracker_destroy(reducer->loops);
     pmu_vec_deinit(&reducer->edges);
@@ -33,30 +35,41 @@ void pmu_stack_reducer_deinit(struct pmu_stack_reducer *reducer)
 
 // ---- Entries into steps ----
 
-static inline uint32_t step_of(uint64_t all_flags, uint32_t cycles)
+// Returns whether any entry may need mark_odd_steps().
+static inline bool fill_steps(uint32_t *restrict steps, const struct pmu_batch *batch, size_t at,
+                              size_t count)
 {
     _Static_assert((int)PMU_STEP_TYPE_SHIFT == (int)PMU_BRANCH_TYPE_SHIFT, "the type stays put");
-    uint32_t flags = (uint32_t)all_flags, speculation = flags >> PMU_BRANCH_SPECULATION_SHIFT & 3;
-    return PMU_MIN(cycles, (uint32_t)PMU_BRANCH_CYCLES_SATURATED) |
-           (flags & (PMU_STEP_OUTCOME_MASK | PMU_BRANCH_ABORT)) << PMU_STEP_OUTCOME_SHIFT |
-           (flags & PMU_STEP_TYPE_MASK << PMU_STEP_TYPE_SHIFT) |
-           (speculation == 1 ? WRONG_PATH : 0) |
-           (all_flags & PMU_BRANCH_NOT_TAKEN ? PMU_STEP_NOT_TAKEN : 0);
-}
-
-// Returns whether any entry is no taken branch.
-static inline bool fill_steps(uint32_t *restrict steps, const struct pmu_batch *batch, size_t at,
-                              size_t count, uint32_t kept)
-{
     const pmu_id *edges = batch->branch_edge + at;
     const uint32_t *cycles = batch->branch_cycles + at;
     const uint64_t *flags = batch->branch_flags + at;
-    uint32_t odd = 0;
+    uint64_t all_flags = 0;
+    uint32_t all_cycles = 0;
     for (size_t i = 0; i < count; i++) {
-        steps[i] = step_of(flags[i], cycles[i]) & kept;
-        odd |= edges[i] ? steps[i] : WRONG_PATH;
+        uint32_t low = (uint32_t)flags[i];
+        steps[i] = (cycles[i] & PMU_STEP_CYCLES_MASK) |
+                   (low & (PMU_STEP_OUTCOME_MASK | PMU_BRANCH_ABORT)) << PMU_STEP_OUTCOME_SHIFT |
+                   (low & PMU_STEP_TYPE_MASK << PMU_STEP_TYPE_SHIFT);
+        all_flags |= flags[i];
+        all_cycles |= cycles[i] | (edges[i] ? 0 : UINT32_MAX);
     }
-    return odd & (WRONG_PATH | PMU_STEP_NOT_TAKEN);
+    return all_cycles > PMU_BRANCH_CYCLES_SATURATED ||
+           all_flags & (PMU_BIT(PMU_BRANCH_SPECULATION_SHIFT) | PMU_BRANCH_NOT_TAKEN);
+}
+
+// Returns whether any entry is no taken branch.
+static bool mark_odd_steps(uint32_t *steps, const struct pmu_batch *batch, size_t at, size_t end)
+{
+    bool has_any = false;
+    for (; at < end; at++) {
+        uint64_t flags = batch->branch_flags[at];
+        uint32_t odd = ((flags >> PMU_BRANCH_SPECULATION_SHIFT & 3) == 1 ? WRONG_PATH : 0) |
+                       (flags & PMU_BRANCH_NOT_TAKEN ? PMU_STEP_NOT_TAKEN : 0);
+        bool is_saturated = batch->branch_cycles[at] > PMU_BRANCH_CYCLES_SATURATED;
+        steps[at] |= odd | (is_saturated ? PMU_BRANCH_CYCLES_SATURATED : 0);
+        has_any |= odd || !batch->branch_edge[at];
+    }
+    return has_any;
 }
 
 static inline uint32_t as_entry_outcome(uint32_t step)
@@ -64,19 +77,34 @@ static inline uint32_t as_entry_outcome(uint32_t step)
     return step << (PMU_STEP_ENTRY_OUTCOME_SHIFT - PMU_STEP_OUTCOME_SHIFT) & ENTRY_OUTCOME;
 }
 
-bool pmu_steps_of_batch(const struct pmu_batch *batch, bool drops_timing, pmu_u32_vec *steps)
+// None for cycles that are 0 or saturated.
+static inline uint32_t timed_flag(uint32_t step)
 {
-    size_t total = batch->branch_total, whole = total - total % BLOCK;
-    pmu_vec_extend_to(steps, whole + BLOCK + 1);
-    uint32_t kept = drops_timing ? ~(uint32_t)PMU_STEP_CYCLES_MASK : UINT32_MAX;
+    return (step + 1) & (PMU_STEP_CYCLES_MASK - 1) ? IS_TIMED : 0;
+}
+
+bool pmu_steps_of_batch(const struct pmu_batch *batch, enum pmu_branch_detail detail,
+                        bool drops_timing, pmu_u32_vec *steps)
+{
+    size_t total = batch->branch_total;
+    pmu_vec_extend_to(steps, total + BLOCK);
     bool is_odd = false;
-    for (size_t at = 0; at < whole; at += BLOCK)
-        is_odd |= fill_steps(steps->at + at, batch, at, BLOCK, kept);
-    if (whole < total)
-        is_odd |= fill_steps(steps->at + whole, batch, whole, total - whole, kept);
-    for (uint32_t *at = steps->at, *end = at + total; at < end && !drops_timing; at += BLOCK)
-        for (size_t i = 0; i < BLOCK; i++)
-            at[i] |= as_entry_outcome(at[i + 1]);
+    for (size_t at = 0; at < total; at += BLOCK) {
+        if (at + BLOCK <= total ? fill_steps(steps->at + at, batch, at, BLOCK)
+                                : fill_steps(steps->at + at, batch, at, total - at))
+            is_odd |= mark_odd_steps(steps->at, batch, at, PMU_MIN(at + BLOCK, total));
+    }
+    for (uint32_t *at = steps->at, *end = at + total; at < end; at += BLOCK) {
+        if (drops_timing)
+            for (size_t i = 0; i < BLOCK; i++)
+                at[i] &= ~(uint32_t)PMU_STEP_CYCLES_MASK;
+        else if (detail == PMU_DETAIL_EDGES)
+            for (size_t i = 0; i < BLOCK; i++)
+                at[i] |= timed_flag(at[i]);
+        else
+            for (size_t i = 0; i < BLOCK; i++)
+                at[i] |= as_entry_outcome(at[i + 1]);
+    }
     return !is_odd;
 }
 
@@ -85,28 +113,48 @@ bool pmu_steps_of_batch(const struct pmu_batch *batch, bool drops_timing, pmu_u3
 static void add_lone_step(struct pmu_stack_reducer *reducer, pmu_id edge, uint32_t step)
 {
     pmu_tally_add(&reducer->tallies[PMU_TALLY_STEP],
-                  (struct pmu_tally_key){edge, 0, step & ~(uint32_t)ENTRY_OUTCOME});
+                  (struct pmu_tally_key){edge, 0, step & ~(uint32_t)(ENTRY_OUTCOME | IS_TIMED)});
+}
+
+static inline uint64_t *sum_of(uint64_t *sums, pmu_id edge, uint32_t step)
+{
+    return &sums[2 * (size_t)edge + (step >> PMU_STEP_OUTCOME_SHIFT & PMU_BRANCH_MISPREDICTED)];
+}
+
+static inline uint64_t sum_flags(uint32_t step)
+{
+    return step >> PMU_STEP_OUTCOME_SHIFT & SUM_FLAGS;
+}
+
+// Stops at the first entry whose sum is full, or has other flags. It calls nothing, and so keeps
+// all in registers.
+__attribute__((noinline)) static size_t
+add_while_alike(uint64_t *sums, const pmu_id *edges, const uint32_t *steps, size_t at, size_t end)
+{
+    for (; at < end; at++) {
+        uint64_t *sum = sum_of(sums, edges[at], steps[at]);
+        if ((*sum & (SUM_IS_FULL | SUM_FLAGS)) != sum_flags(steps[at]))
+            break;
+        *sum += ((uint64_t)(uint16_t)steps[at] << SUM_CYCLES_SHIFT) + PMU_BIT(SUM_COUNT_SHIFT);
+    }
+    return at;
 }
 
 // An entry whose sum has other flags becomes a tally of its own.
-static void add_to_sums(struct pmu_stack_reducer *reducer, struct pmu_stack chain, size_t at)
+static void add_to_sums(struct pmu_stack_reducer *reducer, struct pmu_stack chain)
 {
-    for (; at < chain.depth; at++) {
-        uint32_t step = chain.steps[at];
-        uint64_t cycles = step & PMU_STEP_CYCLES_MASK;
-        uint64_t flags = (step >> PMU_STEP_OUTCOME_SHIFT & SUM_FLAGS) +
-                         (cycles - 1 < PMU_BRANCH_CYCLES_SATURATED - 1 ? SUM_IS_TIMED : 0);
-        uint64_t *sum = &reducer->sums[flags & PMU_BRANCH_MISPREDICTED].at[chain.edges[at]];
-        if (__builtin_expect((*sum & SUM_FLAGS) != flags || *sum >> 63, 0)) {
-            if (*sum >> 63) {
-                pmu_vec_push(&reducer->full_sums, (struct pmu_edge_sum){*sum, chain.edges[at]});
-            } else if (*sum) {
-                add_lone_step(reducer, chain.edges[at], step);
-                continue;
-            }
-            *sum = flags;
+    uint64_t *sums = reducer->sums.at;
+    size_t at = 0;
+    while ((at = add_while_alike(sums, chain.edges, chain.steps, at, chain.depth)) < chain.depth) {
+        uint64_t *sum = sum_of(sums, chain.edges[at], chain.steps[at]);
+        if (*sum & SUM_IS_FULL)
+            pmu_vec_push(&reducer->full_sums, (struct pmu_edge_sum){*sum, chain.edges[at]});
+        if (!*sum || *sum & SUM_IS_FULL) {
+            *sum = sum_flags(chain.steps[at]);
+        } else {
+            add_lone_step(reducer, chain.edges[at], chain.steps[at]);
+            at++;
         }
-        *sum += (cycles << SUM_CYCLES_SHIFT) + PMU_BIT(SUM_COUNT_SHIFT);
     }
 }
 
@@ -120,9 +168,10 @@ static void reduce_chain(struct pmu_stack_reducer *reducer, const struct pmu_run
     reducer->counters[PMU_ENTRIES_OF_STARTS] += is_start;
     // Even edge counts need this one range, which tells whether the newest entry was doubled.
     bool repeats = has_newest && oldest && chain.edges[0] == chain.edges[1];
-    if (repeats)
-        pmu_tally_add(steps, (struct pmu_tally_key){chain.edges[0], chain.edges[1],
-                                                    chain.steps[0] | PMU_STEP_REPEATS_NEWEST});
+    if (repeats) {
+        uint32_t step = (chain.steps[0] & ~(uint32_t)IS_TIMED) | PMU_STEP_REPEATS_NEWEST;
+        pmu_tally_add(steps, (struct pmu_tally_key){chain.edges[0], chain.edges[1], step});
+    }
     // A doubled back edge looks like one more iteration, so loops never believe a repeat.
     struct pmu_stack rest = {chain.edges + repeats, chain.steps + repeats, chain.depth - repeats};
     if (reducer->detail == PMU_DETAIL_LOOPS) {
@@ -135,9 +184,8 @@ static void reduce_chain(struct pmu_stack_reducer *reducer, const struct pmu_run
         pmu_tally_add_pairs(steps, rest.edges, rest.steps, paired);
     rest.depth -= is_start;
     if (reducer->sums_by_edge) {
-        pmu_vec_extend_to(&reducer->sums[0], run->catalog.edges.count);
-        pmu_vec_extend_to(&reducer->sums[1], run->catalog.edges.count);
-        add_to_sums(reducer, rest, paired);
+        pmu_vec_extend_to(&reducer->sums, 2 * run->catalog.edges.count);
+        add_to_sums(reducer, rest);
     } else {
         for (size_t i = paired; i < rest.depth; i++)
             add_lone_step(reducer, rest.edges[i], rest.steps[i]);
@@ -164,8 +212,10 @@ static void add_not_taken(struct pmu_stack_reducer *reducer, pmu_id edge, uint32
         return;
     uint32_t *taken = &reducer->steps.at[reducer->steps.count - 1];
     uint32_t cycles = *taken & PMU_STEP_CYCLES_MASK;
-    *taken -= cycles;
-    *taken += cycles && own ? PMU_MIN(cycles + own, (uint32_t)PMU_BRANCH_CYCLES_SATURATED) : 0;
+    cycles = cycles && own ? PMU_MIN(cycles + own, (uint32_t)PMU_BRANCH_CYCLES_SATURATED) : 0;
+    *taken = (*taken & ~(uint32_t)PMU_STEP_CYCLES_MASK) | cycles;
+    if (!timed_flag(cycles))
+        *taken &= ~(uint32_t)IS_TIMED;
 }
 
 static void reduce_odd_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *run,
@@ -206,13 +256,14 @@ void pmu_reduce_stack(struct pmu_stack_reducer *reducer, const struct pmu_run *r
 // The cycles are shared out evenly.
 static void add_sum(struct pmu_tally_target target, pmu_id edge, uint64_t sum)
 {
-    uint64_t count = sum >> SUM_COUNT_SHIFT, flags = sum & (SUM_FLAGS & ~SUM_IS_TIMED);
+    uint64_t count = sum >> SUM_COUNT_SHIFT;
     if (!count)
         return;
-    uint64_t cycles = sum & SUM_IS_TIMED ? sum % PMU_BIT(SUM_COUNT_SHIFT) >> SUM_CYCLES_SHIFT : 0;
+    uint32_t flags = (uint32_t)(sum & SUM_FLAGS) << PMU_STEP_OUTCOME_SHIFT;
+    uint64_t cycles = flags & IS_TIMED ? sum % PMU_BIT(SUM_COUNT_SHIFT) >> SUM_CYCLES_SHIFT : 0;
     uint64_t longer = cycles % count;
     struct pmu_tally_key key = {edge, 0,
-                                (uint32_t)(flags << PMU_STEP_OUTCOME_SHIFT | cycles / count)};
+                                (flags & ~(uint32_t)IS_TIMED) | (uint32_t)(cycles / count)};
     pmu_add_tally(target.branches, target.source, target.run, PMU_TALLY_STEP, key, count - longer);
     key.value++;
     if (longer)
@@ -221,10 +272,8 @@ static void add_sum(struct pmu_tally_target target, pmu_id edge, uint64_t sum)
 
 void pmu_stack_reducer_finish(struct pmu_stack_reducer *reducer, struct pmu_tally_target target)
 {
-    for (pmu_id edge = 0; edge < reducer->sums[0].count; edge++) {
-        add_sum(target, edge, reducer->sums[0].at[edge]);
-        add_sum(target, edge, reducer->sums[1].at[edge]);
-    }
+    for (size_t i = 0; i < reducer->sums.count; i++)
+        add_sum(target, (pmu_id)(i / 2), reducer->sums.at[i]);
     pmu_each (full, &reducer->full_sums)
         add_sum(target, full->edge, full->word);
     for (enum pmu_tally_kind kind = 0; kind < PMU_TALLY_KINDS; kind++)

@@ -35,7 +35,7 @@ struct pmu_stack_reducer {
     bool sums_by_edge; // which needs no hashing, but keeps only the sum of the cycles
     uint64_t counters[PMU_STACK_COUNTERS];
     struct pmu_tally_counter tallies[PMU_TALLY_KINDS];
-    pmu_u64_vec sums[2]; // by edge; the second are of mispredicted entries
+    pmu_u64_vec sums; // two for each edge: the second is of mispredicted entries
     PMU_VEC(struct pmu_edge_sum) full_sums;
     struct pmu_loop_tracker *loops;
     pmu_u32_vec edges, steps; // a stack without the entries that are no taken branches
@@ -43,7 +43,8 @@ struct pmu_stack_reducer {
 
 // Gives each entry the value of its step, as if the batch were one stack. Returns whether all are
 // taken branches.
-bool pmu_steps_of_batch(const struct pmu_batch *batch, bool drops_timing, pmu_u32_vec *steps);
+bool pmu_steps_of_batch(const struct pmu_batch *batch, enum pmu_branch_detail detail,
+                        bool drops_timing, pmu_u32_vec *steps);
 
 void pmu_stack_reducer_deinit(struct pmu_stack_reducer *reducer);
 // The stack must not be empty. `is_plain` promises that it has only taken branches with a source.

@@ -65,7 +65,6 @@ static void count_slowly(struct pmu_tally_counter *counter, struct pmu_tally_slo
     }
 }
 
-// The first loop has no branch to guess. It leaves the few keys that are not in their first slot.
 void pmu_tally_flush(struct pmu_tally_counter *counter)
 {
     if (!counter->queue)
@@ -73,18 +72,14 @@ void pmu_tally_flush(struct pmu_tally_counter *counter)
     if (2 * (counter->used + PMU_TALLY_QUEUE) > counter->mask)
         grow(counter);
     struct pmu_tally_slot *slots = counter->slots, *queue = counter->queue;
-    const struct pmu_tally_slot *open[PMU_TALLY_QUEUE];
-    size_t mask = counter->mask, open_count = 0;
-    for (const struct pmu_tally_slot *at = queue, *end = at + counter->queued; at < end; at++) {
-        struct pmu_tally_slot *slot = &slots[at->count & mask];
-        bool is_open =
-            pmu_rows_differ(&slot->key, &at->key, sizeof(at->key)) | (slot->count == UINT32_MAX);
-        slot->count += !is_open;
-        open[open_count] = at;
-        open_count += is_open;
+    for (size_t i = 0, mask = counter->mask, count = counter->queued; i < count; i++) {
+        struct pmu_tally_slot *slot = &slots[queue[i].count & mask];
+        bool is_there = memcmp(&slot->key, &queue[i].key, sizeof(slot->key)) == 0;
+        if (__builtin_expect(is_there && slot->count < UINT32_MAX, 1))
+            slot->count++;
+        else
+            count_slowly(counter, queue[i]);
     }
-    for (size_t i = 0; i < open_count; i++)
-        count_slowly(counter, *open[i]);
     counter->queued = 0;
 }
 
