@@ -143,7 +143,7 @@ static struct pmu_error *sort_and_cut(struct pmu_arrangement *arrangement, struc
 static void lay_out_for_people(const struct pmu_job *job, const struct pmu_branch_request *request,
                                struct pmu_table *table)
 {
-    if (!job->arrangement.fields.count)
+    if (request->splits_places)
         pmu_lay_out_branches(table, request, pmu_job_format_is(job, "text"));
     if (!job->arrangement.fields.count || pmu_list_has(&job->arrangement.fields, "disasm"))
         pmu_spread_disassembly(table);
@@ -201,6 +201,8 @@ struct pmu_error *pmu_lbr_run(struct pmu_job *job, void *settings)
         return write_for_compiler(job, request, compiler_format);
     order_by_time(&job->arrangement, request);
     PMU_TRY(choose_view(job, request));
+    request->splits_places =
+        pmu_format_is_for_people(job->format) && !job->arrangement.fields.count;
 
     PMU_AUTO(pmu_branch_profile_deinit) struct pmu_branch_profile profile = {0};
     pmu_branch_profile_init(&profile,

@@ -46,28 +46,6 @@ static void hide_detail(struct pmu_table *table)
 
 // ---- Places ----
 
-// The ends of a place such as "main+0x10..+0x2c" or "main+0x2c..work+0x0", as the report names it.
-struct place {
-    struct pmu_span function; // of the first end; empty if it has no name
-    struct pmu_span first;    // what follows that name
-    struct pmu_span second;   // empty if it is the same
-};
-
-static struct place place_of(const struct pmu_table *table, const struct pmu_cell *cells)
-{
-    struct pmu_cell function = cells[pmu_column_named(table, "sym")];
-    struct pmu_cell whole = cells[pmu_column_named(table, PMU_COLUMN_SYMOFF)];
-    struct pmu_span rest = pmu_span_of(whole.kind == PMU_CELL_TEXT ? whole.text : "");
-    struct place place = {pmu_span_head(rest, 0)};
-    if (function.kind == PMU_CELL_TEXT && pmu_span_starts(rest, function.text) &&
-        pmu_span_starts(pmu_span_after(rest, strlen(function.text)), "+"))
-        place.function.size = strlen(function.text);
-    rest = pmu_span_after(rest, place.function.size);
-    if (!pmu_span_cut_text(rest, "..", &place.first, &place.second))
-        place = (struct place){place.function, rest};
-    return place;
-}
-
 // "0xffffffff8104f45a..f47c": a long end keeps its last digits, and any others that differ.
 static void put_addresses(struct pmu_buffer *text, struct pmu_cell start, struct pmu_cell end)
 {
@@ -81,61 +59,67 @@ static void put_addresses(struct pmu_buffer *text, struct pmu_cell start, struct
         pmu_put_cell(text, end);
 }
 
-// "+0x10..0x2c" within a function, and otherwise addresses, which are the keys from `first` on.
-static struct pmu_cell range_cell(struct pmu_table *table, struct pmu_cell *cells, size_t first,
-                                  bool has_end)
+// "+0x10..0x2c" within a function, and otherwise the `addresses` of its ends.
+static struct pmu_cell range_cell(struct pmu_table *table, const struct pmu_cell *parts,
+                                  const struct pmu_cell *addresses, bool has_end)
 {
-    struct place place = place_of(table, cells);
     PMU_AUTO_BUFFER text = {0};
-    if (!place.function.size)
-        cells[pmu_column_named(table, "sym")] = (struct pmu_cell){0};
-    if (place.function.size && (!place.second.size || pmu_span_take(&place.second, "+")))
-        pmu_putf(&text, "%.*s%s%.*s", PMU_SPAN_ARGS(place.first), place.second.size ? ".." : "",
-                 PMU_SPAN_ARGS(place.second));
-    else if (cells[first].kind == PMU_CELL_ADDRESS)
-        put_addresses(&text, cells[first], cells[first + has_end]);
-    else
-        pmu_put_span(&text,
-                     pmu_span_join(place.first, place.second.size ? place.second : place.first));
+    struct pmu_cell from = parts[PMU_FROM_OFFSET], to = parts[PMU_TO_OFFSET];
+    if (to.kind == PMU_CELL_MISSING && addresses->kind == PMU_CELL_ADDRESS) {
+        put_addresses(&text, addresses[0], addresses[has_end]);
+    } else if (from.kind == PMU_CELL_MISSING) {
+        pmu_put(&text, PMU_UNKNOWN_NAME);
+    } else {
+        pmu_put_char(&text, '+');
+        pmu_put_cell(&text, from);
+        if (pmu_cell_compare(from, to)) {
+            pmu_put(&text, "..");
+            pmu_put_cell(&text, to.kind == PMU_CELL_MISSING ? parts[PMU_TO_PLACE] : to);
+        }
+    }
     return pmu_take_text_cell(table, &text);
 }
 
-static void fill_ends(struct pmu_table *table, struct pmu_cell *cells, struct pmu_cell *ends)
+static void name_ranges(struct pmu_table *table, size_t first, size_t parts)
 {
-    struct place place = place_of(table, cells);
-    PMU_AUTO_BUFFER text = {0};
-    ends[0] = ends[1] = pmu_table_span(table, pmu_span_join(place.function, place.first));
-    if (pmu_span_starts(place.second, "+"))
-        pmu_put_span(&text, place.function);
-    pmu_put_span(&text, place.second);
-    if (text.count)
-        ends[1] = pmu_take_text_cell(table, &text);
-}
-
-static bool crosses_modules(const struct pmu_table *table)
-{
-    size_t from = pmu_column_named(table, "dso"), to = pmu_column_named(table, "to_dso");
-    for (size_t row = 0; row < table->row_count; row++)
-        if (pmu_cell_compare(pmu_table_row(table, row)[from], pmu_table_row(table, row)[to]))
-            return true;
-    return false;
-}
-
-// If all branches go to one module, the title names it, and its unnamed places need not.
-static void drop_only_module(struct pmu_table *table, size_t first_end)
-{
-    size_t to = pmu_column_named(table, "to_dso");
-    for (size_t row = 0; row < table->row_count; row++) {
-        struct pmu_cell module = pmu_table_row(table, row)[to];
-        if (module.kind != PMU_CELL_TEXT || pmu_cell_compare(module, pmu_table_row(table, 0)[to]))
-            return;
-    }
+    bool is_range = strcmp(table->columns.at[first].name, "start") == 0;
+    size_t range = pmu_table_add_column(table, (struct pmu_column){is_range ? "range" : "offset"});
+    size_t function = pmu_column_named(table, "sym");
     for (size_t row = 0; row < table->row_count; row++) {
         struct pmu_cell *cells = pmu_table_row(table, row);
-        for (struct pmu_cell *end = cells + first_end; end < cells + first_end + 2; end++) {
-            struct pmu_span place = pmu_span_of(end->kind == PMU_CELL_TEXT ? end->text : "");
-            if (pmu_span_take(&place, cells[to].text) && pmu_span_starts(place, ":0x"))
-                *end = pmu_table_span(table, pmu_span_after(place, 1));
+        cells[range] = range_cell(table, cells + parts, cells + first, is_range);
+        if (cells[parts + PMU_FROM_PLACE].kind == PMU_CELL_MISSING)
+            cells[function] = (struct pmu_cell){0};
+    }
+}
+
+// An end in no function is an address, after its module. But if all branches go to one module, the
+// title names that.
+static void name_edges(struct pmu_table *table, size_t first, size_t parts)
+{
+    const size_t modules[] = {pmu_column_named(table, "dso"), pmu_column_named(table, "to_dso")};
+    const char *only = table->row_count ? pmu_table_row(table, 0)[modules[1]].text : NULL;
+    bool crosses_modules = false;
+    for (size_t row = 0; row < table->row_count; row++) {
+        const struct pmu_cell *cells = pmu_table_row(table, row);
+        only = cells[modules[1]].text == only ? only : NULL;
+        crosses_modules |= cells[modules[0]].text != cells[modules[1]].text;
+    }
+    if (!crosses_modules)
+        table->columns.at[modules[1]].flags |= PMU_COLUMN_HIDDEN;
+    PMU_AUTO_BUFFER text = {0};
+    for (size_t end = 0; end < 2; end++) {
+        table->columns.at[parts + end].flags = 0;
+        for (size_t row = 0; row < table->row_count; row++) {
+            struct pmu_cell *cells = pmu_table_row(table, row), address = cells[first + end];
+            if (cells[parts + end].kind != PMU_CELL_MISSING)
+                continue;
+            if (address.kind == PMU_CELL_MISSING)
+                pmu_put(&text, PMU_UNKNOWN_NAME);
+            else if (cells[modules[end]].text != only)
+                pmu_putf(&text, "%s:", cells[modules[end]].text);
+            pmu_put_cell(&text, address);
+            cells[parts + end] = pmu_take_text_cell(table, &text);
         }
     }
 }
@@ -145,30 +129,16 @@ static void drop_only_module(struct pmu_table *table, size_t first_end)
 static void name_places(struct pmu_table *table, const struct pmu_branch_request *request)
 {
     bool is_edge = request->view->is_of_edges;
-    size_t first = request->by ? 1 : 0, old_count = table->columns.count;
-    bool is_range = strcmp(table->columns.at[first].name, "start") == 0;
-    const struct pmu_column ends[] = {{"from_place"}, {"to_place"}};
-    const struct pmu_column range = {is_range ? "range" : "offset"};
-    pmu_table_add_columns(table, is_edge ? ends : &range, is_edge ? 2 : 1);
-    for (size_t row = 0; row < table->row_count; row++) {
-        struct pmu_cell *cells = pmu_table_row(table, row);
-        if (is_edge)
-            fill_ends(table, cells, cells + old_count);
-        else
-            cells[old_count] = range_cell(table, cells, first, is_range);
-    }
-    if (is_edge)
-        drop_only_module(table, old_count);
+    size_t first = request->by ? 1 : 0, parts = table->columns.count - PMU_PLACE_PARTS;
+    (is_edge ? name_edges : name_ranges)(table, first, parts);
     const char *keys = is_edge                                           ? ""
                        : is_empty(table, pmu_column_named(table, "sym")) ? "dso cycles"
                                                                          : "sym cycles";
-    for (size_t i = first; i < old_count; i++) {
+    for (size_t i = first; i < parts; i++) {
         struct pmu_column *column = &table->columns.at[i];
         if (column->role == PMU_COLUMN_KEY && !pmu_span_is_one_of(pmu_span_of(column->name), keys))
             column->role = PMU_COLUMN_DERIVED;
     }
-    if (is_edge && !crosses_modules(table))
-        table->columns.at[pmu_column_named(table, "to_dso")].flags |= PMU_COLUMN_HIDDEN;
 }
 
 // ---- Marks and intervals ----

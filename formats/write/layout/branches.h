@@ -4,7 +4,7 @@
 #include "libtrace/reports/branches/report.h"
 
 // Names places by function and offset, sets variants side by side, joins long histograms into bins,
-// and gives them bars if `has_bars`.
+// and gives them bars if `has_bars`. The request must have `splits_places`.
 void pmu_lay_out_branches(struct pmu_table *table, const struct pmu_branch_request *request,
                           bool has_bars);
 

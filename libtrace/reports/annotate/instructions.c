@@ -80,17 +80,13 @@ static void add_columns(struct listing *listing)
 {
     struct pmu_annotation *annotation = listing->annotation;
     struct pmu_table *table = listing->table;
-    for (size_t i = 0; i < PMU_COUNT_OF(place_columns); i++)
-        pmu_table_add_column(table, place_columns[i]);
+    pmu_table_add_columns(table, place_columns, PMU_COUNT_OF(place_columns));
     pmu_add_cost_columns(table, &annotation->events, false);
     listing->memory = pmu_add_memory_columns(table, &annotation->events, &annotation->latencies);
     pmu_add_branch_columns(annotation, table);
-    for (size_t i = 0; i < CODE_COLUMNS; i++) {
-        struct pmu_column column = code_columns[i];
-        if (i == SOURCE && listing->store->catalog.sources.count > 1)
-            column.flags = 0;
-        pmu_table_add_column(table, column);
-    }
+    size_t first = pmu_table_add_columns(table, code_columns, CODE_COLUMNS);
+    if (listing->store->catalog.sources.count > 1)
+        table->columns.at[first + SOURCE].flags = 0;
     struct pmu_column share = {"sym_pct", NULL, PMU_COLUMN_DERIVED, PMU_COLUMN_HIDDEN, 2};
     pmu_each (event, &annotation->events.order)
         pmu_add_event_column(table, share, annotation->events.at[*event].name);

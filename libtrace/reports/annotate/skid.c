@@ -84,8 +84,7 @@ void pmu_skid_table(struct pmu_annotation *annotation, struct pmu_table *table)
         {"impossible_pct", .role = PMU_COLUMN_DERIVED, .decimals = 2},
     };
     table->kind = "agg-skid";
-    for (size_t i = 0; i < PMU_COUNT_OF(columns); i++)
-        pmu_table_add_column(table, columns[i]);
+    pmu_table_add_columns(table, columns, PMU_COUNT_OF(columns));
     pmu_each (number, &annotation->events.order) {
         const struct pmu_event_total *event = &annotation->events.at[*number];
         const char *cause = cause_names[annotation->cause_of_event.at[*number]];

@@ -1,5 +1,7 @@
 #include "libtrace/reports/branches/blocks.h"
 
+#include "libtrace/base/sort.h"
+
 static void add_blocks(const struct pmu_flow *flow, const struct pmu_decoded_code *piece,
                        pmu_block_vec *blocks)
 {
@@ -29,13 +31,6 @@ struct stretch {
 
 typedef PMU_VEC(struct stretch) stretch_vec;
 
-static int compare_stretches(const void *left, const void *right)
-{
-    const struct stretch *a = left, *b = right;
-    return a->module != b->module ? PMU_COMPARE(a->module, b->module)
-                                  : PMU_COMPARE(a->first, b->first);
-}
-
 static void list_stretches(const struct pmu_flow *flow, stretch_vec *stretches)
 {
     pmu_each (range, &flow->ranges)
@@ -48,7 +43,8 @@ static void list_stretches(const struct pmu_flow *flow, stretch_vec *stretches)
         if (transfer->taken_of_all.count || transfer->not_taken.count)
             pmu_vec_push(stretches, (struct stretch){at->offset, at->offset, at->module});
     }
-    pmu_vec_sort(stretches, compare_stretches);
+    pmu_vec_sort_by(stretches, first);
+    pmu_vec_sort_by(stretches, module);
 }
 
 void pmu_find_blocks(const struct pmu_flow *flow, pmu_block_vec *blocks)

@@ -66,12 +66,6 @@ static bool enters_loop(struct pmu_loop_probe probe, pmu_id jump)
 
 // ---- Iterations ----
 
-static int compare_bins(const void *left, const void *right)
-{
-    return PMU_COMPARE(((const struct pmu_bin *)left)->value,
-                       ((const struct pmu_bin *)right)->value);
-}
-
 // The clock is read at taken branches, and so is early for a head that is reached by falling
 // through. An iteration that starts and ends alike is still one whole round. The others are too
 // short or too long, and only a pair of them makes two rounds.
@@ -99,7 +93,7 @@ void pmu_time_iterations(const struct pmu_loop_tallies *index, struct pmu_loop_p
         if (total == &exact)
             pmu_vec_push(&whole, bin);
     }
-    pmu_vec_sort(&whole, compare_bins);
+    pmu_vec_sort(&whole, pmu_compare_u64); // by value
     PMU_AUTO_HISTOGRAM histogram = {0};
     pmu_each (bin, &whole)
         pmu_histogram_add(&histogram, bin->value, bin->count);

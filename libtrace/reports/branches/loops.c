@@ -1,8 +1,8 @@
 #include "libtrace/reports/branches/loops.h"
 
+#include "libtrace/reports/branches/calls.h"
 #include "libtrace/reports/branches/loop_insns.h"
 #include "libtrace/reports/branches/loop_probes.h"
-#include "libtrace/reports/branches/recursion.h"
 
 // What the functions of a flow share.
 struct context {

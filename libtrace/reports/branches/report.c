@@ -181,6 +181,14 @@ static struct pmu_error *add_columns(struct report *report)
         report->place = pmu_table_add_column(table, (struct pmu_column){PMU_COLUMN_SYMOFF});
     report->rank = pmu_table_add_column(
         table, (struct pmu_column){PMU_COLUMN_RANK, .flags = PMU_COLUMN_HIDDEN});
+    static const struct pmu_column parts[PMU_PLACE_PARTS] = {
+        {"from_place", .flags = PMU_COLUMN_HIDDEN},
+        {"to_place", .flags = PMU_COLUMN_HIDDEN},
+        {"from_offset", .flags = PMU_COLUMN_HIDDEN},
+        {"to_offset", .flags = PMU_COLUMN_HIDDEN},
+    };
+    if (builder->request->splits_places && !pmu_is_summing(builder))
+        builder->place_parts = pmu_table_add_columns(table, parts, PMU_PLACE_PARTS);
     return rename_tags(builder);
 }
 
@@ -202,6 +210,10 @@ static bool add_rows(struct report *report, uint32_t left_out)
         pmu_flow_init(&builder->flow, report->profile, &report->code, &sources,
                       pmu_detail_of_request(builder->request));
         pmu_flow_account(&builder->flow, builder->notes);
+        // Most views have a row for each range or edge. Room that is made at once has huge pages.
+        if (!pmu_is_summing(builder))
+            pmu_vec_reserve(&builder->table->cells,
+                            builder->flow.transfers.count * builder->table->columns.count);
         builder->request->view->find_items(builder);
         pmu_flow_deinit(&builder->flow);
         sources.count = 0;

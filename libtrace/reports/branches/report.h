@@ -9,6 +9,16 @@
 #define PMU_COLUMN_SYMOFF "symoff"
 #define PMU_COLUMN_RANK "rank"
 
+// The parts of a row's place, which come last if the request asks. Each is missing where the end
+// lies in no named function, and the last one also where the ends lie in two.
+enum pmu_place_part {
+    PMU_FROM_PLACE, // such as "main+0x10"
+    PMU_TO_PLACE,
+    PMU_FROM_OFFSET, // in the function
+    PMU_TO_OFFSET,
+    PMU_PLACE_PARTS,
+};
+
 // More flags for columns.
 enum {
     PMU_COLUMN_COMPARED = 1 << 9, // shown for each variant when they are set side by side
@@ -50,6 +60,7 @@ struct pmu_branch_request {
     const char *baseline; // one of its values, or NULL
     uint64_t interval;    // of the key `time`, in nanoseconds; 0 for the default
     bool disassembles;    // fills the column "disasm" with a line for each instruction
+    bool splits_places;   // adds the hidden columns of enum pmu_place_part
     bool is_partial;      // so that it may be empty, if a filter is the cause
 };
 

@@ -79,6 +79,20 @@ static const char *place_of(struct pmu_row_builder *builder, const struct pmu_co
     return pmu_built_text(builder).text;
 }
 
+static void put_place_parts(struct pmu_row_builder *builder, const struct pmu_code_location *ends,
+                            struct pmu_cell *parts)
+{
+    for (size_t end = 0; end < 2; end++) {
+        const struct pmu_symbol *symbol = &builder->run->catalog.symbols.at[ends[end].symbol];
+        if (!symbol->name)
+            continue;
+        put_end(builder, ends[end], 0);
+        parts[PMU_FROM_PLACE + end] = pmu_built_text(builder);
+        if (ends[end].symbol == ends[0].symbol)
+            parts[PMU_FROM_OFFSET + end] = pmu_cell_address(ends[end].offset - symbol->offset);
+    }
+}
+
 // ---- The keys of an item ----
 
 static bool has_key(const struct pmu_row_builder *builder, enum pmu_key_origin origin, unsigned end)
@@ -205,6 +219,10 @@ static void add_rows(struct pmu_row_builder *builder, struct pmu_report_entry *e
     entry->size = entry->order = (struct pmu_row_size){item->sums.weight, item->sums.count};
     entry->first_row = (uint32_t)builder->table->row_count;
     builder->request->view->add_rows(builder, item);
+    for (size_t row = entry->first_row; builder->place_parts && row < builder->table->row_count;
+         row++)
+        put_place_parts(builder, item->ends,
+                        pmu_table_row(builder->table, row) + builder->place_parts);
 }
 
 static void add_to_sum(struct pmu_row_builder *builder, const struct pmu_view_item *item)

@@ -60,6 +60,7 @@ struct pmu_row_builder {
     pmu_report_keys keys;
     // By the view's column: the table's, plus one, or 0 if it is left out.
     size_t positions[PMU_MOST_VIEW_COLUMNS];
+    size_t place_parts; // the table's first column of them, or 0
     pmu_text_cache modules, functions, source_lines;
 
     struct pmu_aggregate lines; // it has the tuples of `keys` and, with -s, the cycles of the sums
