@@ -67,10 +67,12 @@ static bool starts_after(const struct pmu_range *range, uint32_t module, uint64_
 static const struct pmu_range *find_in(const struct pmu_range *at, size_t count, uint32_t module,
                                        uint64_t offset, size_t *hint)
 {
-    size_t low = *hint;
-    if (!low || low > count || starts_after(&at[low - 1], module, offset) ||
+    size_t low = PMU_MIN(*hint, count);
+    low += low < count && !starts_after(&at[low], module, offset);
+    if ((low && starts_after(&at[low - 1], module, offset)) ||
         (low < count && !starts_after(&at[low], module, offset)))
-        low = *hint = PMU_FIRST_WHERE(i, count, starts_after(&at[i], module, offset));
+        low = PMU_FIRST_WHERE(i, count, starts_after(&at[i], module, offset));
+    *hint = low;
     while (low-- && at[low].module == module && at[low].reach >= offset)
         if (at[low].last >= offset)
             return &at[low];

@@ -14,7 +14,7 @@ struct pmu_range {
 struct pmu_ranges {
     PMU_VEC(struct pmu_range) ranges;
     PMU_VEC(size_t) stretch_ends;
-    size_t hint; // where the last search of a stretch ended; the next often ends there too
+    size_t hint; // where the last search of a stretch ended; the next often ends there or one on
 };
 
 void pmu_ranges_deinit(struct pmu_ranges *ranges);

@@ -67,16 +67,15 @@ bool *pmu_find_calls(const struct pmu_flow *flow, struct pmu_notes *notes)
     uint64_t calls = 0, unnamed = 0, doubtful = 0;
     pmu_each (edge, &flow->transfers) {
         bool *is = &is_call[edge - flow->transfers.at];
+        bool is_to_start = pmu_starts_function(flow->run, edge->to);
         if (edge->kind != PMU_KIND_UNKNOWN)
             *is = edge->kind == PMU_KIND_CALL || edge->kind == PMU_KIND_INDIRECT_CALL;
-        else if (has_only_calls)
+        else if (has_only_calls || (is_to_start && is_returned_to[edge->from]))
             *is = true;
+        else if (is_to_start)
+            doubtful += edge->taken.count;
         else if (!pmu_naming_of(flow->run, edge->to).symbol)
             unnamed += edge->taken.count;
-        else if (pmu_starts_function(flow->run, edge->to) && is_returned_to[edge->from])
-            *is = true;
-        else if (pmu_starts_function(flow->run, edge->to))
-            doubtful += edge->taken.count;
         calls += *is ? edge->taken.count : 0;
     }
     if (unnamed + doubtful)

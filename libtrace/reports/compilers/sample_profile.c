@@ -33,7 +33,6 @@ struct builder {
     const struct pmu_catalog *catalog;
     struct pmu_strings *names;
     struct pmu_ranges scopes; // by ELF address
-    size_t next_scope;        // the position among them after the one that was last found
     struct scope_nodes *of_scope;
     PMU_SET(struct node_key) keys;
     PMU_VEC(struct node_sums) sums;
@@ -142,23 +141,11 @@ static void add_bodies(struct builder *builder)
             pmu_ranges_add(&builder->scopes, 0,
                            pmu_shown_address(builder->build->run, line->module, line->offset),
                            line->size, line->scope);
-    pmu_ranges_find(&builder->scopes, 0, 0); // sorts them
 }
 
-// Most addresses come in order, and are found by stepping on from the last.
 static pmu_id scope_at(struct builder *builder, uint64_t address)
 {
-    const struct pmu_range *at = builder->scopes.ranges.at;
-    size_t count = builder->scopes.ranges.count, next = builder->next_scope;
-    if (next < count && at[next].start <= address)
-        next++;
-    if ((next && at[next - 1].start > address) || (next < count && at[next].start <= address))
-        next = PMU_FIRST_WHERE(i, count, at[i].start > address);
-    builder->next_scope = next;
-    while (next-- && at[next].reach >= address)
-        if (at[next].last >= address)
-            return at[next].value;
-    return 0;
+    return pmu_ranges_find(&builder->scopes, 0, address);
 }
 
 static uint32_t function_at(struct builder *builder, uint64_t address)
