@@ -1,4 +1,7 @@
 // What the recordings behind a profile can support, and how their counts are weighted.
+#include <inttypes.h>
+
+#include "libtrace/reports/branches/flow.h"
 #include "libtrace/reports/branches/report.h"
 
 // By a word in the event's name; the first row that matches holds.
@@ -120,5 +123,42 @@ struct pmu_error *pmu_check_branch_input(struct pmu_branch_profile *profile,
                                   "keep them apart with pmu-lbr --by event");
         *first = source->event + 1;
     }
+    return NULL;
+}
+
+static uint64_t total_of(const struct pmu_notes *notes, const char *key)
+{
+    const struct pmu_note *note = pmu_notes_find(notes, key);
+    return note ? note->total : 0;
+}
+
+struct pmu_error *pmu_check_branch_totals(const struct pmu_branch_request *request,
+                                          struct pmu_notes *notes)
+{
+    const struct pmu_branch_view *view = request->view;
+    uint64_t ranges = total_of(notes, "ranges");
+    uint64_t without_code = total_of(notes, "ranges_without_code");
+    uint64_t untimed = total_of(notes, "ranges_untimed(zero)");
+    if (view->needs_code && ranges && without_code == ranges)
+        return pmu_fail("--%s needs the program's code, and none is at hand; give the program "
+                        "with --exe or --symfs, or use --blocks",
+                        view->name);
+    if (request->disassembles && ranges && without_code == ranges)
+        pmu_notes_warn(notes, "there is no code to disassemble; give the program with --exe");
+    bool needs_ranges =
+        view->detail >= PMU_DETAIL_RANGES &&
+        (view->detail != PMU_DETAIL_OUTCOMES || !total_of(notes, "branches_not_taken"));
+    if (needs_ranges && !ranges)
+        pmu_notes_warn(notes, "no two neighbouring entries bound a possible range; see --edges");
+    else if (needs_ranges && !total_of(notes, "ranges_timed"))
+        pmu_notes_set(notes, "latency", "none: the entries carry no cycles");
+    else if (view == &pmu_blocks_view && untimed > ranges / 4)
+        pmu_notes_warn(
+            notes,
+            "%" PRIu64 " of %" PRIu64
+            " ranges carry no cycles, so pct leaves them out; --sort-by count shows what ran most",
+            untimed, ranges);
+    pmu_warn_of_dropped_ranges(notes);
+    pmu_selection_account(&request->selection, notes);
     return NULL;
 }

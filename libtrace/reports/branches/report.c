@@ -1,7 +1,5 @@
 #include "libtrace/reports/branches/report.h"
 
-#include <inttypes.h>
-
 #include "libtrace/aggregate/cost_columns.h"
 #include "libtrace/aggregate/run_notes.h"
 #include "libtrace/base/sort.h"
@@ -427,43 +425,6 @@ static void rank_rows(struct report *report)
 
 // ---- The whole report ----
 
-static uint64_t total_of(const struct pmu_notes *notes, const char *key)
-{
-    const struct pmu_note *note = pmu_notes_find(notes, key);
-    return note ? note->total : 0;
-}
-
-static struct pmu_error *review_totals(const struct pmu_branch_request *request,
-                                       struct pmu_notes *notes)
-{
-    const struct pmu_branch_view *view = request->view;
-    uint64_t ranges = total_of(notes, "ranges");
-    uint64_t without_code = total_of(notes, "ranges_without_code");
-    uint64_t untimed = total_of(notes, "ranges_untimed(zero)");
-    if (view->needs_code && ranges && without_code == ranges)
-        return pmu_fail("--%s needs the program's code, and none is at hand; give the program "
-                        "with --exe or --symfs, or use --blocks",
-                        view->name);
-    if (request->disassembles && ranges && without_code == ranges)
-        pmu_notes_warn(notes, "there is no code to disassemble; give the program with --exe");
-    bool needs_ranges =
-        view->detail >= PMU_DETAIL_RANGES &&
-        (view->detail != PMU_DETAIL_OUTCOMES || !total_of(notes, "branches_not_taken"));
-    if (needs_ranges && !ranges)
-        pmu_notes_warn(notes, "no two neighbouring entries bound a possible range; see --edges");
-    else if (needs_ranges && !total_of(notes, "ranges_timed"))
-        pmu_notes_set(notes, "latency", "none: the entries carry no cycles");
-    else if (view == &pmu_blocks_view && untimed > ranges / 4)
-        pmu_notes_warn(
-            notes,
-            "%" PRIu64 " of %" PRIu64
-            " ranges carry no cycles, so pct leaves them out; --sort-by count shows what ran most",
-            untimed, ranges);
-    pmu_warn_of_dropped_ranges(notes);
-    pmu_selection_account(&request->selection, notes);
-    return NULL;
-}
-
 struct pmu_error *pmu_branch_report(struct pmu_branch_profile *profile,
                                     struct pmu_branch_request *request, struct pmu_table *table,
                                     struct pmu_notes *notes)
@@ -488,7 +449,7 @@ struct pmu_error *pmu_branch_report(struct pmu_branch_profile *profile,
         note_intervals(&report);
     }
     rank_rows(&report);
-    return review_totals(request, notes);
+    return pmu_check_branch_totals(request, notes);
 }
 
 void pmu_keep_top_ranks(struct pmu_table *table, uint64_t count, const char *within)

@@ -77,6 +77,10 @@ PMU_MUST_CHECK struct pmu_error *pmu_check_branch_input(struct pmu_branch_profil
                                                         enum pmu_branch_detail detail,
                                                         struct pmu_notes *notes);
 
+// The same once the notes have the totals of all flows. Warns of what the view lacks.
+PMU_MUST_CHECK struct pmu_error *pmu_check_branch_totals(const struct pmu_branch_request *request,
+                                                         struct pmu_notes *notes);
+
 // Makes the table, hottest rows first, and accounts for the input in `notes`.
 PMU_MUST_CHECK struct pmu_error *pmu_branch_report(struct pmu_branch_profile *profile,
                                                    struct pmu_branch_request *request,
