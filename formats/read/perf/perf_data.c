@@ -67,21 +67,31 @@ struct piece {
     char *copy;
 };
 
-// Reading a file into a few buffers is faster than touching its mapped pages. This goes on for as
-// long as each buffer's records have had their turn when it is needed again.
+// The first piece in which no record waits, or NULL. Moving records to where they are tells that.
+static struct piece *find_free_piece(struct pmu_kernel_decoder *decoder, struct piece *pieces)
+{
+    for (struct piece *piece = pieces; piece < pieces + PIECES; piece++) {
+        if (!piece->copy)
+            piece->copy = pmu_resize(NULL, PIECE_SIZE, 1);
+        if (!pmu_kernel_decoder_move(decoder, pmu_span(piece->copy, PIECE_SIZE), piece->copy))
+            return piece;
+    }
+    return NULL;
+}
+
+// Reading a file into a few buffers is faster than touching its mapped pages. This goes on until
+// records wait in all of them.
 static struct pmu_error *walk_copies(struct pmu_kernel_decoder *decoder, struct pmu_perf_walk *walk,
                                      struct pmu_input *input, struct pmu_record_bytes *rest)
 {
     struct piece pieces[PIECES] = {0};
     struct pmu_error *error = NULL;
-    for (size_t i = 0, taken = 1; !error && taken && rest->bytes.size > PIECE_SIZE; i++) {
-        struct piece *piece = &pieces[i % PIECES];
-        if (!piece->copy)
-            piece->copy = pmu_resize(NULL, PIECE_SIZE, 1);
+    for (size_t taken = 1; !error && taken && rest->bytes.size > PIECE_SIZE;) {
+        struct piece *piece = find_free_piece(decoder, pieces);
+        if (!piece)
+            break;
         struct pmu_record_bytes records = *rest;
         records.bytes = pmu_span(piece->copy, PIECE_SIZE);
-        if (pmu_kernel_decoder_move(decoder, records.bytes, piece->mapped.at))
-            break;
         piece->mapped = pmu_span_head(rest->bytes, PIECE_SIZE);
         if (!pmu_input_copy_mapped(input, piece->mapped, piece->copy))
             break;
