@@ -152,7 +152,7 @@ struct pmu_error *pmu_check_branch_totals(const struct pmu_branch_request *reque
         pmu_notes_warn(notes, "no two neighbouring entries bound a possible range; see --edges");
     else if (needs_ranges && !total_of(notes, "ranges_timed"))
         pmu_notes_set(notes, "latency", "none: the entries carry no cycles");
-    else if (view == &pmu_blocks_view && untimed > ranges / 4)
+    else if (view->shares_cycles && untimed > ranges / 4)
         pmu_notes_warn(
             notes,
             "%" PRIu64 " of %" PRIu64

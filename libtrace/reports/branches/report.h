@@ -45,8 +45,9 @@ struct pmu_branch_view {
     // Calls pmu_add_row() for an item, or for a sum of items.
     void (*add_rows)(struct pmu_row_builder *builder, const struct pmu_view_item *item);
     bool needs_code;
-    bool lists_insns; // it walks through whole functions, which are then kept decoded
-    bool is_of_edges; // filters and keys apply to both ends of an item, and not only to the first
+    bool shares_cycles; // its pct is of the timed cycles
+    bool lists_insns;   // it walks through whole functions, which are then kept decoded
+    bool is_of_edges;   // filters and keys apply to both ends of an item, and not only to the first
 };
 
 extern const struct pmu_branch_view pmu_blocks_view, pmu_hist_view, pmu_edges_view,

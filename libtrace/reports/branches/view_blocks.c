@@ -136,5 +136,6 @@ static void add_rows(struct pmu_row_builder *builder, const struct pmu_view_item
 }
 
 const struct pmu_branch_view pmu_blocks_view = {
-    "blocks", PMU_DETAIL_RANGES, columns, COLUMNS, "mean", find_items, add_rows,
+    "blocks", PMU_DETAIL_RANGES, columns,  COLUMNS,
+    "mean",   find_items,        add_rows, .shares_cycles = true,
 };
