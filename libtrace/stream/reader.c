@@ -7,10 +7,10 @@
 #include "libtrace/stream/aggregate_stage.h"
 #include "libtrace/stream/aggregates.h"
 #include "libtrace/stream/chunk.h"
-#include "libtrace/stream/function_totals.h"
 #include "libtrace/stream/row_codec.h"
 #include "libtrace/stream/samples.h"
 #include "libtrace/stream/tables.h"
+#include "libtrace/stream/total_reader.h"
 #include "libtrace/stream/translation.h"
 
 // What a chunk has made ready for the sink.
@@ -53,11 +53,7 @@ struct run_state {
     uint64_t checksum;        // of the last chunk
     struct pmu_translation translation;
     struct pmu_end_row ending; // as it should be after the chunks so far
-    bool has_chosen, has_totals, has_function_totals;
-    const struct pmu_layout *totals; // those that are read in place of the samples, or NULL
-    uint64_t in_totals;              // samples
-    uint64_t difference;             // between the fingerprints of the samples and of the totals
-    struct pmu_function_totals function_difference; // between the two kinds of totals
+    struct pmu_total_reader totals;
     struct pmu_table table;
     struct pmu_stored_aggregate stored;
     struct pmu_aggregate aggregate;
@@ -79,7 +75,7 @@ static void run_state_deinit(struct run_state *state)
 {
     pmu_run_destroy(state->run);
     pmu_translation_deinit(&state->translation);
-    pmu_function_totals_deinit(&state->function_difference);
+    pmu_total_reader_deinit(&state->totals);
     pmu_table_deinit(&state->table);
     pmu_stored_aggregate_deinit(&state->stored);
     pmu_aggregate_deinit(&state->aggregate);
@@ -100,24 +96,6 @@ static struct pmu_error *decode_rows(struct reader *reader, const struct pmu_lay
     return NULL;
 }
 
-// Decides which totals will do, before the first location or sample. Salvaging needs the samples,
-// since damage may lie before the totals. So does a hardware trace, which may be decoded anew.
-static void choose_totals(const struct reader *reader, struct run_state *state)
-{
-    pmu_wants wanted = reader->sink->wants;
-    bool is_chosen = state->has_chosen;
-    state->has_chosen = true;
-    if (is_chosen || !pmu_takes_totals(wanted) || reader->salvages || reader->has_sent_table ||
-        !pmu_run_fact(state->run, PMU_FACT_SYMBOLIZED) || pmu_run_fact(state->run, PMU_FACT_TRACE))
-        return;
-    const char *end = pmu_end_layout.type;
-    if (!(wanted & (PMU_WANT_ADDRESSES | PMU_WANT_LINES | PMU_WANT_SOURCE)) &&
-        pmu_find_chunk_ahead(reader->input, pmu_function_total_layout.type, end, NULL))
-        state->totals = &pmu_function_total_layout;
-    else if (pmu_find_chunk_ahead(reader->input, pmu_total_layout.type, end, NULL))
-        state->totals = &pmu_total_layout;
-}
-
 static struct pmu_error *read_dictionary(struct reader *reader, struct run_state *state,
                                          enum pmu_dictionary dictionary, struct pmu_span payload)
 {
@@ -131,11 +109,9 @@ static struct pmu_error *read_dictionary(struct reader *reader, struct run_state
     };
     if (only_for[dictionary] && !wants(reader, only_for[dictionary]))
         return NULL;
-    if (dictionary == PMU_LOCATIONS || dictionary == PMU_NAMINGS || dictionary == PMU_SCOPES) {
-        choose_totals(reader, state);
-        if (state->totals == &pmu_function_total_layout)
-            return NULL;
-    }
+    if ((dictionary == PMU_LOCATIONS || dictionary == PMU_NAMINGS || dictionary == PMU_SCOPES) &&
+        pmu_choose_totals(&state->totals, reader->input) == &pmu_function_total_layout)
+        return NULL;
     struct pmu_catalog *catalog = &state->run->catalog;
     PMU_TRY(decode_rows(reader, &pmu_dictionary_layouts[dictionary], payload,
                         dictionary == PMU_STRINGS ? &reader->row_text : &catalog->arena));
@@ -150,8 +126,7 @@ static struct pmu_error *read_samples(struct reader *reader, struct run_state *s
     struct pmu_columns columns;
     PMU_TRY(pmu_parse_columns(payload, PMU_FIELD_LIMIT, &columns));
     reader->decoder.passed_over += columns.passed_over;
-    choose_totals(reader, state);
-    if (state->totals) {
+    if (pmu_choose_totals(&state->totals, reader->input)) {
         state->ending.samples += columns.rows;
         return NULL;
     }
@@ -173,48 +148,24 @@ static struct pmu_error *read_samples(struct reader *reader, struct run_state *s
     pmu_batch_widen(batch, wanted & state->translation.event_fields);
     if (can_copy)
         batch->stored = payload;
-    if (wanted & PMU_WANT_CHECK)
-        state->difference += pmu_totals_fingerprint(&state->run->catalog, batch);
+    pmu_expect_in_totals(&state->totals, batch);
     state->ending.samples += batch->count;
     state->ready = SAMPLES;
     return NULL;
 }
 
-static struct pmu_error *fill_with_totals(struct reader *reader, struct run_state *state,
-                                          const struct pmu_total_row *rows)
-{
-    pmu_totals_to_batch(&state->run->catalog, rows, reader->row_count, &reader->batch);
-    pmu_each (samples, &reader->batch.samples)
-        if (!*samples || __builtin_add_overflow(state->in_totals, *samples, &state->in_totals))
-            return pmu_damaged("a total is out of range");
-    state->has_totals = true;
-    state->ready = state->totals ? SAMPLES : NOTHING;
-    return NULL;
-}
-
 static struct pmu_error *take_totals(struct reader *reader, struct run_state *state)
 {
-    const struct pmu_total_row *rows = (void *)reader->rows.at;
-    PMU_TRY(fill_with_totals(reader, state, rows));
-    if (reader->sink->wants & PMU_WANT_CHECK) {
-        state->difference -= pmu_totals_fingerprint(&state->run->catalog, &reader->batch);
-        pmu_function_totals_add(&state->function_difference, state->run, rows, reader->row_count);
-    }
-    return NULL;
+    state->ready = state->totals.chosen ? SAMPLES : NOTHING;
+    return pmu_read_totals(&state->totals, (void *)reader->rows.at, reader->row_count,
+                           &reader->batch);
 }
 
 static struct pmu_error *take_function_totals(struct reader *reader, struct run_state *state)
 {
-    const struct pmu_function_total *stored = (void *)reader->rows.at;
-    if (reader->sink->wants & PMU_WANT_CHECK) {
-        state->has_function_totals = true;
-        pmu_function_totals_subtract(&state->function_difference, stored, reader->row_count);
-        return NULL;
-    }
-    PMU_AUTO_FREE struct pmu_total_row *rows = pmu_resize(NULL, reader->row_count, sizeof(*rows));
-    for (size_t i = 0; i < reader->row_count; i++)
-        rows[i] = pmu_locate_function_total(&state->run->catalog, &stored[i]);
-    return fill_with_totals(reader, state, rows);
+    state->ready = state->totals.chosen ? SAMPLES : NOTHING;
+    return pmu_read_function_totals(&state->totals, (void *)reader->rows.at, reader->row_count,
+                                    &reader->batch);
 }
 
 static struct pmu_error *take_counts(struct reader *reader, struct run_state *state)
@@ -263,9 +214,7 @@ static struct pmu_error *take_end(struct reader *reader, struct run_state *state
     if (!pmu_span_equal(pmu_buffer_span(&reader->rows),
                         pmu_span(&state->ending, sizeof(state->ending))))
         return pmu_damaged("the run's totals differ from what it holds");
-    if ((state->has_totals && (state->in_totals != state->ending.samples || state->difference)) ||
-        (state->has_function_totals && !pmu_function_totals_are_zero(&state->function_difference)))
-        return pmu_damaged("the stored totals differ from the samples");
+    PMU_TRY(pmu_check_totals(&state->totals, state->ending.samples));
     if (state->table.columns.count || state->table.cells.count || state->table.notes.count ||
         !pmu_stored_aggregate_is_empty(&state->stored))
         return pmu_damaged("the run ends within a table");
@@ -348,8 +297,7 @@ static struct pmu_error *read_chunk(struct reader *reader, struct run_state *sta
         const struct pmu_layout *layout = row_chunks[i].layout;
         if (!pmu_chunk_is(chunk, layout->type))
             continue;
-        if ((layout == &pmu_total_layout || layout == &pmu_function_total_layout) &&
-            layout != state->totals && !(reader->sink->wants & PMU_WANT_CHECK))
+        if (pmu_skips_totals(&state->totals, layout))
             return NULL;
         PMU_TRY(decode_rows(reader, layout, chunk->payload, &reader->row_text));
         PMU_TRY(
@@ -422,7 +370,7 @@ static void send_or_decode_next(void *context, size_t item, unsigned worker)
 static struct pmu_error *send_samples(struct reader *reader, struct run_state *state)
 {
     struct sending sending = {reader, state->run};
-    bool decodes_next = reader->reads_ahead && !state->totals && !reader->batch.stored.size &&
+    bool decodes_next = reader->reads_ahead && !state->totals.chosen && !reader->batch.stored.size &&
                         reader->batch.count + reader->batch.branch_total >= LEAST_FOR_A_THREAD;
     pmu_in_parallel(2, decodes_next ? 2 : 1, send_or_decode_next, &sending);
     return sending.error;
@@ -462,6 +410,9 @@ static struct pmu_error *read_run(struct reader *reader)
 {
     PMU_AUTO(run_state_deinit) struct run_state state = {.run = pmu_run_create()};
     pmu_translation_init(&state.translation);
+    // Salvaging needs the samples, since damage may lie before the totals.
+    pmu_wants ruled_out = reader->salvages || reader->has_sent_table ? PMU_WANT_TOTALS : 0;
+    state.totals = (struct pmu_total_reader){state.run, reader->sink->wants & ~ruled_out};
     while (state.ready != END) {
         struct pmu_error *error = advance(reader, &state);
         if (error) {
