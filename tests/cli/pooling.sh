@@ -205,6 +205,14 @@ test_a_row_of_means_needs_no_known_name() {
         table input,cycles $rows
         assert_equal "$(figures -M cycles | wc -w)" "$(wc -w <<<"$rows")"
     done
+    # One column has the mean by chance, and another shows that the row is a measurement.
+    for rows in '1,10.5,0 2,5.6,1 4,3.1,0 auto,4.9,0' 'a,1.5,10 b,1.2,1000 c,3.1,2000 d,9.9,1003'; do
+        # shellcheck disable=SC2086
+        table threads,time,errors $rows
+        assert_equal "$(figures -M elapsed | wc -w)" 4
+    done
+    table 'Lauf;Zeit;Fehler' '1;10,5;0' '2;11,5;1' '3;12,5;0' 'Mittelwert;11,5;0'
+    assert_fails 3 'line 5 seems to sum up' pmu-ratio --strict --repeats Lauf table
     table cycles,instructions 10,5 12,6 11,n/a
     assert_equal "$(figures -M cycles)" 11/3
 }

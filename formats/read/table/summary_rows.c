@@ -95,15 +95,33 @@ static enum label label_of(const struct pmu_raw_table *raw, size_t row)
 
 // The numbers of a column since its last summary.
 struct stretch {
+    uint32_t first_row, end_row;
     size_t count, addends; // zeros add nothing
     double first, sum, least, greatest;
     int32_t exponent; // of their last decimal place
     bool has_sum, has_mean;
 };
 
-static void extend(struct stretch *stretch, struct pmu_decimal number)
+struct search {
+    const struct pmu_raw_table *raw;
+    const enum label *labels; // by row
+    const bool *is_measured;  // by column
+    char mark;                // the decimal mark is not settled yet, so each is tried
+};
+
+static bool find_number(const struct search *search, size_t row, size_t column,
+                        struct pmu_decimal *number)
+{
+    PMU_AUTO_BUFFER scratch = {0};
+    return pmu_parse_grouped(pmu_number_in(pmu_raw_cell(search->raw, row, column), &scratch),
+                             search->mark, number);
+}
+
+static void extend(struct stretch *stretch, uint32_t row, struct pmu_decimal number)
 {
     double value = pmu_decimal_value(number);
+    stretch->first_row = stretch->count ? stretch->first_row : row;
+    stretch->end_row = row + 1;
     stretch->first = stretch->addends ? stretch->first : value;
     stretch->least = stretch->count ? fmin(stretch->least, value) : value;
     stretch->greatest = fmax(stretch->greatest, value);
@@ -128,46 +146,79 @@ static size_t evidence_of_sum(const struct stretch *above, struct pmu_decimal su
     return above->addends + (size_t)log10((double)without_zeros(sum).digits) + 1;
 }
 
-// Whether a number is the mean to its last decimal. Under a name of its own, it must also be one of
-// `odds` or more numbers of that many digits that lie among those above.
-static bool is_mean(const struct stretch *above, struct pmu_decimal number, enum label label,
-                    double odds)
+static bool is_sum(const struct stretch *above, struct pmu_decimal number)
 {
-    double range = above->greatest - above->least;
+    return fabs(pmu_decimal_value(number) - above->sum) < 1e-12 * above->sum;
+}
+
+// To its last decimal.
+static bool is_mean(const struct stretch *above, struct pmu_decimal number)
+{
     double error = fabs(pmu_decimal_value(number) - above->sum / (double)above->count);
     struct pmu_decimal rounding = {5, PMU_MIN(above->exponent, number.exponent) - 1};
-    return range > 0 && error <= pmu_decimal_value(rounding) + 1e-12 * above->greatest &&
-           (label == WORD ||
-            (above->count > 2 && range >= odds * pow(10, without_zeros(number).exponent)));
+    return error <= pmu_decimal_value(rounding) + 1e-12 * above->greatest;
+}
+
+// Whether so many numbers of its digits lie among those above that it is hardly their mean by
+// chance. Each column is a chance.
+static bool has_long_odds(const struct search *search, const struct stretch *above,
+                          struct pmu_decimal number)
+{
+    double odds = ODDS_AGAINST_MEAN * (double)(search->raw->names.count - 1);
+    return above->count > 2 &&
+           above->greatest - above->least >= odds * pow(10, without_zeros(number).exponent);
+}
+
+// Whether each measurement in a row is the sum or the mean of the same rows. With `is_lenient`, any
+// number among theirs will do, as a median or a ratio of means is.
+static bool do_all_columns_agree(const struct search *search, const struct stretch *rows,
+                                 uint32_t row, bool is_lenient)
+{
+    for (size_t column = 0; column < search->raw->names.count; column++) {
+        if (!search->is_measured[column] ||
+            !pmu_cell_is_number(pmu_raw_cell(search->raw, row, column)))
+            continue;
+        struct stretch above = {0};
+        struct pmu_decimal number;
+        for (uint32_t other = rows->first_row; other < rows->end_row; other++)
+            if (find_number(search, other, column, &number))
+                extend(&above, other, number);
+        if (!find_number(search, row, column, &number))
+            return false;
+        double value = pmu_decimal_value(number);
+        if (above.count && !is_sum(&above, number) && !is_mean(&above, number) &&
+            !(is_lenient && above.least <= value && value <= above.greatest))
+            return false;
+    }
+    return true;
 }
 
 // The column must fall into stretches that each end in their sum or mean. Other words that follow
-// those are statistics too. The decimal mark is not settled yet.
-static void mark_sums_and_means(const struct pmu_raw_table *raw, size_t column, char mark,
-                                const enum label *labels, bool *is_summary)
+// those are statistics too.
+static void mark_sums_and_means(const struct search *search, size_t column, bool *is_summary)
 {
     PMU_AUTO(pmu_free_at) pmu_u32_vec summaries = {0}; // rows
-    PMU_AUTO_BUFFER scratch = {0};
-    double odds = ODDS_AGAINST_MEAN * (double)(raw->names.count - 1); // each column is a chance
     struct stretch above = {0};
     size_t evidence = 0;
-    for (uint32_t row = 0; row < raw->lines.count; row++) {
+    for (uint32_t row = 0; row < search->raw->lines.count; row++) {
         struct pmu_decimal number = {0};
-        bool has_number = pmu_parse_grouped(pmu_number_in(pmu_raw_cell(raw, row, column), &scratch),
-                                            mark, &number);
+        bool has_number = find_number(search, row, column, &number);
+        enum label label = search->labels[row];
         bool is_closed = above.has_sum || above.has_mean;
-        if (labels[row] && !above.has_sum && above.addends > 1 &&
-            fabs(pmu_decimal_value(number) - above.sum) < 1e-12 * above.sum) {
+        if (label && !above.has_sum && above.addends > 1 && is_sum(&above, number)) {
             above.has_sum = true;
             evidence += evidence_of_sum(&above, number);
-        } else if (labels[row] && has_number && !above.has_mean &&
-                   is_mean(&above, number, labels[row], odds)) {
+        } else if (label && has_number && !above.has_mean && above.greatest > above.least &&
+                   is_mean(&above, number) &&
+                   (label == WORD || has_long_odds(search, &above, number))) {
+            if (!do_all_columns_agree(search, &above, row, has_long_odds(search, &above, number)))
+                return;
             above.has_mean = true;
             evidence += LEAST_EVIDENCE;
-        } else if (labels[row] != WORD || !is_closed) {
+        } else if (label != WORD || !is_closed) {
             above = is_closed ? (struct stretch){0} : above;
             if (has_number)
-                extend(&above, number);
+                extend(&above, row, number);
             continue;
         }
         pmu_vec_push(&summaries, row);
@@ -178,6 +229,20 @@ static void mark_sums_and_means(const struct pmu_raw_table *raw, size_t column, 
         is_summary[*row] = true;
 }
 
+static void mark_by_numbers(const struct pmu_raw_table *raw, bool *is_summary)
+{
+    PMU_AUTO_FREE enum label *labels = pmu_alloc(raw->lines.count, sizeof(*labels));
+    for (size_t row = 1; row < raw->lines.count; row++)
+        labels[row] = label_of(raw, row);
+    PMU_AUTO_FREE bool *is_measured = pmu_alloc(raw->names.count, sizeof(*is_measured));
+    for (size_t column = 0; column < raw->names.count; column++)
+        is_measured[column] = !pmu_raw_is_key(raw, column, 0);
+    for (size_t column = 0; column < raw->names.count; column++)
+        for (const char *mark = ".,"; *mark && is_measured[column]; mark++)
+            mark_sums_and_means(&(struct search){raw, labels, is_measured, *mark}, column,
+                                is_summary);
+}
+
 void pmu_raw_drop_summaries(struct pmu_raw_table *raw)
 {
     size_t width = raw->names.count, kept = 0;
@@ -185,17 +250,8 @@ void pmu_raw_drop_summaries(struct pmu_raw_table *raw)
     for (size_t column = 0; column < width; column++)
         mark_summaries(raw, column, is_summary);
     // One event or metric is often the sum of others, as accesses are of hits and misses.
-    bool may_have_sums =
-        !pmu_raw_has_counts(raw) && pmu_raw_find(raw, "metric " PMU_EVENT_HEADINGS) == SIZE_MAX;
-    PMU_AUTO_FREE enum label *labels = pmu_alloc(raw->lines.count, sizeof(*labels));
-    for (size_t row = 1; may_have_sums && row < raw->lines.count; row++)
-        labels[row] = label_of(raw, row);
-    for (size_t column = 0; may_have_sums && column < width; column++) {
-        if (pmu_raw_is_key(raw, column, 0))
-            continue;
-        mark_sums_and_means(raw, column, '.', labels, is_summary);
-        mark_sums_and_means(raw, column, ',', labels, is_summary);
-    }
+    if (!pmu_raw_has_counts(raw) && pmu_raw_find(raw, "metric " PMU_EVENT_HEADINGS) == SIZE_MAX)
+        mark_by_numbers(raw, is_summary);
     for (size_t row = 0; row < raw->lines.count; row++) {
         if (is_summary[row]) {
             pmu_notes_warn(&raw->notes,
