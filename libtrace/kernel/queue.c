@@ -84,6 +84,7 @@ void pmu_queue_add(struct pmu_queue *queue, struct pmu_span records, uint64_t ti
 bool pmu_queue_move(struct pmu_queue *queue, struct pmu_span bytes, const char *copy)
 {
     bool has_any = false;
+    queue->newest = NULL; // a stretch must not go on into another buffer that happens to adjoin
     pmu_each (entry, &queue->heap) {
         struct pmu_queue_stretch *stretch = entry->stretch;
         if ((uintptr_t)stretch->at - (uintptr_t)bytes.at >= bytes.size)

@@ -1,4 +1,5 @@
 #include "formats/read/importer.h"
+#include "libtrace/kernel/queue.h"
 #include "libtrace/model/names.h"
 #include "tests/support/perf_writer.h"
 #include "tests/support/random.h"
@@ -195,11 +196,26 @@ TEST(ibs_tells_the_outcome_of_a_branch_also_for_precise_cycles)
     assert_memory_equal(seen.flags.at, expected, sizeof(expected));
 }
 
+// Some allocators put buffers side by side. The second must not pass for free while records wait.
+static void records_wait_in_each_of_two_buffers_that_adjoin(void **state)
+{
+    (void)state;
+    char memory[128] = {0};
+    struct pmu_span first = pmu_span(memory, 64), second = pmu_span(memory + 64, 64);
+    PMU_AUTO(pmu_queue_deinit) struct pmu_queue queue = {0};
+    pmu_queue_add(&queue, first, 1, 1, &(struct pmu_queue_source){.start = first.at});
+    assert_false(pmu_queue_move(&queue, second, second.at));
+    pmu_queue_add(&queue, second, 2, 2, &(struct pmu_queue_source){.start = second.at});
+    assert_true(pmu_queue_move(&queue, first, first.at));
+    assert_true(pmu_queue_move(&queue, second, second.at));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(samples_come_in_order_with_their_own_chains),
         cmocka_unit_test(a_file_cut_at_any_byte_is_an_error_and_salvage_never_shrinks),
+        cmocka_unit_test(records_wait_in_each_of_two_buffers_that_adjoin),
         cmocka_unit_test(a_long_trace_is_kept_whole),
         cmocka_unit_test(ibs_tells_the_outcome_of_a_branch_also_for_precise_cycles),
     };
