@@ -43,6 +43,7 @@ static struct pmu_error *compute(struct pmu_job *job, struct pmu_ratio_settings 
     PMU_AUTO_SINK *collector = NULL;
     settings->collect.filters_code = job->filter.symbols.count || job->filter.modules.count;
     settings->collect.readings.keeps_failed_runs = pmu_filter_names_tag(&job->filter, PMU_TAG_EXIT);
+    job->filter.is_last = true;
     settings->collect.table_keys = job->import.keys;
     settings->collect.repeats = job->import.repeats;
     PMU_TRY(pmu_collector_create(&settings->collect, &readings, &job->notes, &collector));

@@ -244,7 +244,8 @@ void pmu_sort_rows(const struct pmu_aggregate *aggregate, const struct pmu_costs
     order.rows = sorted;
     for (uint32_t i = 0; i < count; i++)
         rows[i] = i;
-    qsort_r(rows, count, sizeof(*rows), compare_rows, &order);
+    if (count)
+        qsort_r(rows, count, sizeof(*rows), compare_rows, &order);
     for (size_t i = 0; i < count; i++)
         rows[i] = sorted[rows[i]].tuple;
 }

@@ -24,6 +24,8 @@ struct pmu_filter {
     struct pmu_list where; // KEY=VALUE
     struct pmu_time_window time;
     struct pmu_list chains[PMU_CHAIN_OPTIONS]; // regular expressions, for stages/callers.h
+    // Nothing that it leaves will be merged later, so a whole run need not be marked as a slice.
+    bool is_last;
 };
 
 bool pmu_filter_is_empty(const struct pmu_filter *filter);

@@ -35,7 +35,7 @@ struct filter {
     struct pmu_notes *notes;
     struct pmu_slice cut; // what it leaves of any run
     bool picks_rows;      // and not only whole runs
-    bool has_rows_in_time;
+    bool is_last, has_rows_in_time;
     bool cuts_totals; // the window is only part of a run that has nothing but totals
     uint64_t runs_kept;
     struct pmu_strings dropped_tags; // the keys of the runs that were dropped
@@ -262,6 +262,13 @@ static bool count_passes(struct filter *filter, const struct pmu_run *run,
     return keep && !filter->run.hash_of_values;
 }
 
+// A plain sum would be the same for two runs whose counts differ in opposite ways.
+static uint64_t hash_count(const struct pmu_run *run, const struct pmu_count *count)
+{
+    const char *event = pmu_text(&run->catalog, run->catalog.events.at[count->event].name);
+    return XXH64(event, strlen(event), (uint64_t)count->value.digits + count->time);
+}
+
 static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
                                      const struct pmu_count *counts, size_t count)
 {
@@ -270,7 +277,7 @@ static struct pmu_error *take_counts(struct pmu_sink *sink, struct pmu_run *run,
     PMU_AUTO_VEC(struct pmu_count) kept = {0};
     filter->run.counts += count;
     for (size_t i = 0; i < count; i++) {
-        filter->run.checksum += (uint64_t)counts[i].value.digits + counts[i].time;
+        filter->run.checksum += hash_count(run, &counts[i]);
         if (filter->run.verdict != KEEP || !count_passes(filter, run, &counts[i]))
             filter->run.counts_dropped++;
         else if (filter->time.is_set && !(counts[i].parts & PMU_COUNT_HAS_TIME))
@@ -399,7 +406,7 @@ static struct pmu_error *end(struct pmu_sink *sink, struct pmu_run *run)
         return NULL;
     }
     struct pmu_slice slice;
-    if (find_slice(filter, run, &slice))
+    if ((!filter->is_last || pmu_run_fact(run, PMU_FACT_SLICE)) && find_slice(filter, run, &slice))
         mark_slice(filter, run, slice);
     for (pmu_id id = 1; id < run->catalog.events.count; id++)
         if (!pmu_run_lacks_event(run, id) && !event_passes(filter, run, id))
@@ -466,6 +473,7 @@ struct pmu_error *pmu_filter_create(const struct pmu_filter *options, struct pmu
         filter->cut.from = options->time.from;
         filter->cut.to = options->time.to;
     }
+    filter->is_last = options->is_last;
     filter->picks_rows = pmu_filter_picks_rows(options);
     if (filter->picks_rows && next->wants & PMU_WANT_COPY)
         filter->sink.wants = pmu_wants_decoded(next->wants);

@@ -370,7 +370,8 @@ static void send_or_decode_next(void *context, size_t item, unsigned worker)
 static struct pmu_error *send_samples(struct reader *reader, struct run_state *state)
 {
     struct sending sending = {reader, state->run};
-    bool decodes_next = reader->reads_ahead && !state->totals.chosen && !reader->batch.stored.size &&
+    bool decodes_next = reader->reads_ahead && !state->totals.chosen &&
+                        !reader->batch.stored.size &&
                         reader->batch.count + reader->batch.branch_total >= LEAST_FOR_A_THREAD;
     pmu_in_parallel(2, decodes_next ? 2 : 1, send_or_decode_next, &sending);
     return sending.error;

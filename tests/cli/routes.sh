@@ -564,6 +564,23 @@ test_parts_of_counts_have_their_time_and_shared_events_once() {
     assert_equal "$(cell out value | xargs) $(note out runs)" '10 4 30 2 1'
 }
 
+test_slices_of_runs_whose_counts_have_one_sum_stay_apart() {
+    local case cycles instructions runs
+    printf '%s,,%s,100,100.00,,\n' 1000 cycles 500 instructions | pmu-cat -e cycles >cycles.pmu
+    for case in '1000 500 1' '900 600 2' '500 1000 2'; do
+        read -r cycles instructions runs <<<"$case"
+        printf '%s,,%s,100,100.00,,\n' "$cycles" cycles "$instructions" instructions |
+            pmu-cat -e instructions | pmu-ratio -M ipc cycles.pmu - >out
+        assert_equal "$(note out runs)" "$runs"
+    done
+}
+
+test_a_filter_that_leaves_no_sample_gives_an_empty_profile() {
+    printf 'app 1 1.0: 100 cycles: 1000 f (/a)\n' >samples.txt
+    pmu-agg -S absent samples.txt >out 2>err
+    assert_equal "$(note out samples) $(note out filtered_out)" '0 1'
+}
+
 test_a_flame_graph_compares_runs_and_not_their_slices() {
     profile 'run v=a' 'main;f n=30 pid=1' 'main;f n=20 pid=2' 'run v=b' 'main;f n=70 pid=1' 'main;g n=9 pid=2'
     pmu-cat --pid 1 p.pmu -o 1.pmu
