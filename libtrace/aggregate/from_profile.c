@@ -37,7 +37,7 @@ struct pmu_error *pmu_check_profile_table(const struct pmu_table *table)
 {
     if (!pmu_is_profile_table(table))
         return pmu_fail("this table is not a flat profile from pmu-agg, so it cannot be added up; "
-                        "pmu-ratio and pmu-cat read any table");
+                        "give the recording, or such a profile");
     bool has_events = false;
     pmu_each (column, &table->columns) {
         struct pmu_span event = pmu_event_of_samples_column(column->name);

@@ -637,7 +637,7 @@ test_functions_of_one_name_stay_apart_in_text() {
     assert_equal "$(agg -s sym -F sym,cycles text)" 'helper (a.c) 30|only 20|helper (b.c) 10'
     assert_equal "$(pmu-cat -f csv -F sym,callers p.pmu | sed 1d | uniq | paste -sd '|')" \
         'helper (a.c),main|only,helper (b.c);main|helper (b.c),'
-    pmu-cat -f csv p.pmu | pmu-ratio -s sym -m c=period >out 2>err
+    pmu-agg -s sym -f csv p.pmu | pmu-ratio -s sym -M cycles >out 2>err
     assert_equal "$(cell out sym | paste -sd '|')" 'helper (a.c)|only|helper (b.c)'
 
     # The first keeps the name that it was written under.

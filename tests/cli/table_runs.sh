@@ -331,4 +331,20 @@ test_a_profile_without_samples_columns_shows_its_events() {
     assert_equal "$(cell out value sym=f metric=instructions)" 70
 }
 
+test_a_list_of_samples_is_not_taken_for_runs() {
+    make_runs
+    for format in csv tsv json; do
+        pmu-cat a.pmu -o "list.$format"
+        assert_fails 1 'a list of samples cannot be added up' pmu-ratio -s sym "list.$format"
+    done
+    printf '%s\n' event,period,time cycles,1000,2.5 cycles,9000,1.5 | pmu-ratio >out
+    assert_equal "$(cell out value period=9000 metric=elapsed)" 1.5
+}
+
+test_the_top_of_a_profile_is_found_after_its_rows_are_added_up() {
+    recording one 'run v=a' 'main;f n=5 tid=1' 'main;g n=4 tid=1' 'main;g n=4 tid=2'
+    pmu-agg -s tid,sym one.pmu | pmu-ratio -s sym --top 1 -M cycles >out
+    assert_equal "$(cell out value sym=g)" 80
+}
+
 run_tests

@@ -193,10 +193,26 @@ static void number_runs_by(struct pmu_run_table *runs, const char *tag)
                           pmu_span_of(pmu_run_property(&group->tags, tag) ?: ""));
 }
 
+// As from pmu-cat. Its csv has no notes that say so, and each sample would pass for a run.
+static bool is_list_of_samples(const struct pmu_table *table)
+{
+    size_t column;
+    if (table->kind)
+        return strcmp(table->kind, "samples") == 0;
+    return pmu_table_find_column(table, "time", &column) &&
+           pmu_table_find_column(table, "period", &column) &&
+           (pmu_table_find_column(table, "tid", &column) ||
+            pmu_table_find_column(table, "addr", &column) ||
+            pmu_table_find_column(table, "sym", &column));
+}
+
 static struct pmu_error *take_table(struct pmu_sink *sink, struct pmu_run *run,
                                     const struct pmu_table *table)
 {
     struct collector *collector = collector_of(sink);
+    if (is_list_of_samples(table))
+        return pmu_fail("a list of samples cannot be added up; give the recording, or a profile "
+                        "from pmu-agg");
     PMU_TRY(add_waiting_table(collector));
     bool is_profile = pmu_is_profile_table(table);
     const char *repeats = NULL;
@@ -404,6 +420,7 @@ struct pmu_error *pmu_collector_create(const struct pmu_collect_options *options
     struct collector *collector = PMU_NEW(struct collector);
     *collector =
         (struct collector){{&ops}, options, readings, notes, .are_keys_fixed = options->has_keys};
+    readings->has_given_keys = options->has_keys;
     collector->pooling =
         (struct pmu_pooling){by, &options->table_keys, &options->repeats, options->has_keys,
                              options->readings.keeps_failed_runs};

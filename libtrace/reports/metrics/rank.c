@@ -69,11 +69,12 @@ static bool *find_first_event(const struct pmu_series_table *series)
 }
 
 // Rows come in the order of the first run that has them, and runs of samples differ in their rows.
-// So those of several runs are put in order of time, or else of their first sampled event.
+// So those of several runs are put in order of time, or else of their first sampled event. So are
+// those of -s, which may be sums of a profile's rows.
 static void rank_sampled_rows(const struct pmu_readings *readings, struct ranked_row *rows)
 {
     size_t column;
-    if (readings->runs.count < 2 || !readings->series.count ||
+    if ((readings->runs.count < 2 && !readings->has_given_keys) || !readings->series.count ||
         readings->series.at[0].kind != PMU_SERIES_SAMPLED)
         return;
     if (pmu_table_find_column(&readings->rows, "time", &column)) {

@@ -44,9 +44,10 @@ struct pmu_readings {
     struct pmu_series_table series; // the first is sampled, if any is
     pmu_amount_vec amounts;         // by row, run and series
 
-    bool shows_cores;   // the key `pmu` was asked for
-    bool has_only_tags; // among its keys
-    bool splits_runs;   // a key divides a run by something other than time or CPU
+    bool shows_cores;    // the key `pmu` was asked for
+    bool has_given_keys; // by -s
+    bool has_only_tags;  // among its keys
+    bool splits_runs;    // a key divides a run by something other than time or CPU
 };
 
 void pmu_readings_deinit(struct pmu_readings *readings);
