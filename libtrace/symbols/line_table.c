@@ -7,7 +7,7 @@
 
 enum {
     MD5_SIZE = 16,
-    USUAL_ROW_SIZE = 6, // in a program, at least
+    USUAL_ROW_SIZE = 6, // bytes of program for each row: a guess, for reserving room
 };
 
 // ---- The header ----
@@ -19,7 +19,7 @@ struct header {
     struct pmu_span line_strings;
 };
 
-// libdw has decompressed it by now.
+// The bytes of .debug_NAME, which libdw has decompressed by now; or none.
 static struct pmu_span debug_section(Elf *elf, const char *name)
 {
     size_t names = 0;
@@ -215,24 +215,22 @@ struct sequence {
 
 struct machine {
     struct pmu_line_row row; // the next
-    struct sequence sequence;
     pmu_line_rows rows;
+    size_t first; // row of the sequence at hand
     PMU_VEC(struct sequence) sequences;
 };
 
 static void start_sequence(struct machine *machine)
 {
     machine->row = (struct pmu_line_row){.file = 1, .line = 1};
-    machine->sequence = (struct sequence){.first = machine->rows.count};
+    machine->first = machine->rows.count;
 }
 
 // Of several rows at one address, the last holds.
 static inline void add_row(struct machine *machine)
 {
     pmu_line_rows *rows = &machine->rows;
-    if (rows->count == machine->sequence.first)
-        machine->sequence.start = machine->row.address;
-    while (rows->count > machine->sequence.first &&
+    while (rows->count > machine->first &&
            rows->at[rows->count - 1].address >= machine->row.address)
         rows->count--;
     pmu_vec_push(rows, machine->row);
@@ -243,8 +241,8 @@ static void end_sequence(struct machine *machine)
 {
     machine->row = (struct pmu_line_row){machine->row.address, PMU_NO_FILE};
     add_row(machine);
-    struct sequence sequence = machine->sequence;
-    sequence.end = machine->rows.count;
+    struct sequence sequence = {machine->rows.at[machine->first].address, machine->first,
+                                machine->rows.count};
     if (sequence.start > PMU_LAST_TOMBSTONE && sequence.start < machine->row.address)
         pmu_vec_push(&machine->sequences, sequence);
     else

@@ -15,7 +15,7 @@ enum {
     PMU_LAST_TOMBSTONE = 1
 };
 
-// It holds from its address to that of the next.
+// The source position of the code from this address to that of the next row.
 struct pmu_line_row {
     uint64_t address;
     uint32_t file; // PMU_NO_FILE where the code ends

@@ -232,7 +232,8 @@ static void find_bodies(struct walk *walk, Dwarf_Die *parent, uint32_t outer, un
         return;
     do {
         int tag = dwarf_tag(&die);
-        if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
+        // The calls in a function that the linker discarded keep their offsets as addresses.
+        if ((tag == DW_TAG_subprogram || (tag == DW_TAG_inlined_subroutine && outer)) &&
             add_stretches(&walk->stretches, &unit->die, &die, unit->bodies.count + 1)) {
             pmu_vec_push(&unit->bodies, (struct body){die, tag == DW_TAG_subprogram ? 0 : outer});
             // clang's -gline-tables-only leaves out the first lines of functions.
@@ -240,7 +241,7 @@ static void find_bodies(struct walk *walk, Dwarf_Die *parent, uint32_t outer, un
                 unit->can_compiler_match || dwarf_hasattr_integrate(&die, DW_AT_decl_line);
             find_bodies(walk, &die, (uint32_t)unit->bodies.count, depth + 1);
         } else if (may_hold_code(walk, &die, tag)) {
-            find_bodies(walk, &die, outer, depth + 1);
+            find_bodies(walk, &die, tag == DW_TAG_subprogram ? 0 : outer, depth + 1);
         }
     } while (dwarf_siblingof(&die, &die) == 0);
 }

@@ -280,6 +280,25 @@ test_lines_of_discarded_code_are_not_taken_for_real() {
     assert_equal "$(listed sym perf.data | tr ' ' '\n' | sort -u)" main
 }
 
+test_inlined_calls_of_discarded_code_are_not_taken_for_real() {
+    {
+        echo 'volatile int cell;'
+        echo 'static inline __attribute__((always_inline)) void spin(int by) {'
+        echo '    for (int i = 0; i < cell; i++) cell += by;'
+        echo '    if (__builtin_expect(cell == by, 0)) cell = cell * by + 3;'
+        echo '}'
+        echo 'static inline __attribute__((always_inline)) void step(int by) { cell = by; spin(by); }'
+        echo 'void dead(void) {' && printf 'step(%d);\n' {1..200} && echo '}'
+        echo 'int main(void) {' && printf 'cell += %d;\n' {1..200} && echo '}'
+    } >dead.c
+    cc -g -O2 -fPIE -pie -ffunction-sections -Wl,--gc-sections,--build-id dead.c -o app
+    local main size
+    main=0x$(addresses app main) size=$(readelf -sW app | awk '$8 == "main" { print $3 }')
+    { maps app && for i in {0..99}; do printf 'sample %x\n' $((main + size * i / 100)); done; } | sym-recording perf.data
+    pmu-agg -s inline_chain -f tsv perf.data >table 2>err
+    assert_equal "$(cell table inline_chain)" main
+}
+
 split_debug() {
     cp app whole
     objcopy --only-keep-debug whole app.dbg
