@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "libtrace/capture/rings.h"
 #include "libtrace/capture/sample_options.h"
 #include "libtrace/kernel/attr.h"
 
@@ -16,6 +17,7 @@
      PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_HW_INDEX)
 
 #define MOST_DUMPED_PER_SECOND 2.2e9 // bytes; about what one thread can take out of the rings
+#define LEAST_SECONDS_IN_RING 0.015  // on a busy machine, we may wait that long for a CPU
 
 enum {
     MIN_CLOCK_PERIOD = 10000, // nanoseconds; the kernel's timer fires no more often
@@ -121,13 +123,15 @@ static void set_rate(struct pmu_capture *capture, struct pmu_selector *selector)
 }
 
 // A dump takes its full size in the ring, however shallow the stack. So a large one is the default
-// only where the rate is known, and we could keep up with all CPUs busy.
-static uint32_t default_dump_size(const struct pmu_machine *machine,
+// only where the rate is known, the rings have room, and we could keep up with all CPUs busy.
+static uint32_t default_dump_size(const struct pmu_capture *capture,
                                   const struct perf_event_attr *attr)
 {
-    double rate = (double)attr->sample_freq * (double)machine->online.count;
+    double most_per_second =
+        PMU_MIN(MOST_DUMPED_PER_SECOND / (double)capture->machine->online.count,
+                (double)pmu_largest_ring_size(capture) / LEAST_SECONDS_IN_RING);
     uint32_t size = attr->freq ? MOST_DEFAULT_DUMP : LEAST_DEFAULT_DUMP;
-    while (size > LEAST_DEFAULT_DUMP && rate * size > MOST_DUMPED_PER_SECOND)
+    while (size > LEAST_DEFAULT_DUMP && (double)attr->sample_freq * size > most_per_second)
         size /= 2;
     return size;
 }
@@ -164,7 +168,7 @@ static struct pmu_error *set_call_graph(const struct pmu_capture *capture,
         attr->sample_regs_user |= registers;
         attr->sample_type |= PERF_SAMPLE_STACK_USER;
         uint32_t size = selector->stack_size ? selector->stack_size : options->stack_size;
-        attr->sample_stack_user = size ? size : default_dump_size(capture->machine, attr);
+        attr->sample_stack_user = size ? size : default_dump_size(capture, attr);
     }
     return NULL;
 }

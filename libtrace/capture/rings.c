@@ -65,6 +65,29 @@ static double bytes_per_second(const struct pmu_selector *selector)
                    (attr->branch_sample_type ? BRANCH_STACK_SIZE : 0U));
 }
 
+// What exceeds the kernel's allowance for each CPU counts as locked memory. A mapping that cannot
+// be touched takes none, and tells whether there may be so much.
+static bool may_lock_rings(const struct pmu_machine *machine, size_t size)
+{
+    int64_t excess = (int64_t)size + getpagesize() - machine->mlock_kb * KIB;
+    if (excess <= 0)
+        return true;
+    size_t total = (size_t)excess * machine->online.count;
+    void *trial = mmap(NULL, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, total) == 0;
+}
+
+size_t pmu_largest_ring_size(const struct pmu_capture *capture)
+{
+    if (capture->sampling.ring_pages)
+        return (size_t)capture->sampling.ring_pages * (size_t)getpagesize();
+    size_t size = LARGEST_RING_SIZE;
+    while (size > PMU_USUAL_RING_SIZE && (size * capture->machine->online.count > ALL_RINGS_SIZE ||
+                                          !may_lock_rings(capture->machine, size)))
+        size /= 2;
+    return size;
+}
+
 size_t pmu_ring_size_for(const struct pmu_capture *capture)
 {
     size_t page_size = (size_t)getpagesize();

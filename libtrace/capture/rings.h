@@ -27,6 +27,9 @@ struct pmu_rings {
 
 void pmu_rings_deinit(struct pmu_rings *rings);
 
+// The size in bytes that the user chose, or else the most that each ring can get.
+size_t pmu_largest_ring_size(const struct pmu_capture *capture);
+
 // The size in bytes that holds a good fraction of a second of these events' samples.
 size_t pmu_ring_size_for(const struct pmu_capture *capture);
 

@@ -145,14 +145,24 @@ test_options_choose_the_fields_of_samples() {
         'USER|CALL_STACK|NO_FLAGS|NO_CYCLES|HW_INDEX'
     assert_equal "$(field exclude_callchain_user skylake --call-graph lbr)" ''
     assert_equal "$(field exclude_callchain_user skylake --call-graph dwarf)" 1
-    assert_equal "$(field sample_stack_user skylake -g --call-graph dwarf)" 32768
+    assert_equal "$(field sample_stack_user skylake -g --call-graph dwarf -m 2M)" 32768
+    assert_equal "$(field sample_stack_user skylake --call-graph dwarf -m 1M)" 16384
     assert_equal "$(field sample_stack_user skylake --call-graph dwarf -c 1000)" 8192
     make_skylake large
     echo 0-31 >large/devices/system/cpu/online
-    assert_equal "$(field sample_stack_user skylake --sysfs large --call-graph dwarf)" 16384
+    assert_equal "$(field sample_stack_user skylake --sysfs large --call-graph dwarf -m 8M)" 16384
     assert_equal "$(field sample_stack_user skylake --sysfs large --call-graph dwarf -F 1000)" 32768
     assert_equal "$(field sample_stack_user skylake --call-graph dwarf,1001)" 1008
     assert_equal "$(field sample_stack_user skylake -e cycles,cs/call-graph=dwarf,stack-size=64/)" 64
+}
+
+# In a namespace of its own, even root is held to the limit.
+test_stack_dumps_are_small_where_the_rings_must_be() {
+    unshare --user true 2>/dev/null || skip "cannot make namespaces"
+    (($(</proc/sys/kernel/perf_event_mlock_kb) < 1024)) || skip "this kernel allows large rings"
+    ulimit -S -l 0
+    unshare --user pmu-rec --sysfs "$SHARED/skylake" --model skylake --dry-run --call-graph dwarf >attrs.tsv
+    assert_equal "$(cell attrs.tsv value field=sample_stack_user)" 8192
 }
 
 test_registers_are_named_or_all() {
