@@ -167,6 +167,22 @@ bool pmu_elf_symbol_address(const struct pmu_elf *elf, const char *name, uint64_
     return false;
 }
 
+bool pmu_elf_may_call(const struct pmu_elf *elf, const char *functions)
+{
+    struct reader reader = {.elf = elf};
+    if (!open_symbols(&reader, SHT_DYNSYM) || pmu_elf_has_section(elf, ".go.buildinfo"))
+        return true;
+    bool has_any = false;
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(reader.symbols, i, &symbol); i++) {
+        const char *name = name_of(&reader, &symbol);
+        if (symbol.st_shndx == SHN_UNDEF && pmu_span_is_one_of(pmu_span_of(name), functions))
+            return true;
+        has_any |= name[0] != '\0';
+    }
+    return !has_any;
+}
+
 bool pmu_is_plt_section(const char *name)
 {
     return strcmp(name, ".plt") == 0 || strcmp(name, ".iplt") == 0 ||

@@ -21,6 +21,10 @@ bool pmu_add_elf_symbols(struct pmu_symbol_table *table, pmu_code_marks *marks,
 // The address of a symbol in .symtab.
 bool pmu_elf_symbol_address(const struct pmu_elf *elf, const char *name, uint64_t *address);
 
+// Whether a file may call one of the system's functions in a list of words: it imports one, or
+// makes system calls by itself, as static programs and those of Go do.
+bool pmu_elf_may_call(const struct pmu_elf *elf, const char *functions);
+
 // Whether a section holds stubs that jump through the global offset table.
 bool pmu_is_plt_section(const char *name);
 

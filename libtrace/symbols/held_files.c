@@ -5,10 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libtrace/symbols/elf_symbols.h"
 #include "libtrace/symbols/jit_watch.h"
 #include "libtrace/symbols/mapping_time.h"
 
 #define NARROW_VDSO "[vdso32]"
+#define ROOT_CHANGING_CALLS "chroot pivot_root setns unshare clone"
 
 enum {
     MAX_HELD_FILES = 4096,
@@ -151,7 +153,9 @@ static struct pmu_held_file *entry_of(struct pmu_held_files *held, struct pmu_bi
 {
     uint64_t *rank = pmu_map_slot(&held->file_of_binary, pmu_hash_mix(device, (uintptr_t)binary));
     if (!*rank) {
-        pmu_vec_push(&held->files, (struct pmu_held_file){binary, device});
+        struct pmu_held_file file = {binary, device};
+        file.may_change_root = pmu_elf_may_call(binary->file, ROOT_CHANGING_CALLS);
+        pmu_vec_push(&held->files, file);
         *rank = held->files.count;
     }
     return &held->files.at[*rank - 1];
@@ -159,14 +163,17 @@ static struct pmu_held_file *entry_of(struct pmu_held_files *held, struct pmu_bi
 
 bool pmu_hold_file(struct pmu_held_files *held, const struct pmu_live_mapping *mapping)
 {
-    if (held->cache.binaries.count > MAX_HELD_FILES)
+    if (held->cache.binaries.count > MAX_HELD_FILES) {
+        held->has_missed_any = true;
         return false;
+    }
     uint64_t now = pmu_wall_time();
     const struct pmu_root *root = NULL;
     bool is_alive = pmu_root_of(&held->roots, mapping->pid, &root);
     PMU_AUTO_CLOSE int fd = open_mapped_file(held, mapping, is_alive, &root);
     PMU_AUTO_FREE char *path = pmu_span_copy(pmu_undeleted_path(mapping->path));
     struct pmu_binary *binary = fd >= 0 ? add_to_cache(held, fd, root, path) : NULL;
+    held->has_missed_any |= !binary;
     if (!binary)
         return false;
     // It may have been taken for ours, for a process that had ended before its root was known.
@@ -238,12 +245,26 @@ const struct pmu_held_file *pmu_held_file_of(const struct pmu_held_files *held,
     return found;
 }
 
+// Most processes of a script or a build end before they can be seen. They are in the root of the
+// command, unless some other code that it ran has led them out.
+static bool may_have_left_our_root(const struct pmu_held_files *held,
+                                   const struct pmu_held_file *file)
+{
+    if (!held->is_of_command || held->has_missed_any || held->roots.count)
+        return true;
+    pmu_each (other, &held->files)
+        if (other != file && other->may_change_root)
+            return true;
+    return false;
+}
+
 bool pmu_ran_in_our_root(const struct pmu_held_files *held, const struct pmu_run *run,
                          const struct pmu_module *module)
 {
     if (module->kind == PMU_MODULE_FILE) {
         const struct pmu_held_file *file = pmu_held_file_of(held, run, module);
-        return file && file->ran_here && !file->binary->file->root;
+        return file && !file->binary->file->root &&
+               (file->ran_here || !may_have_left_our_root(held, file));
     }
     if (module->kind != PMU_MODULE_JIT || !module->anchor)
         return true;

@@ -19,6 +19,7 @@ struct pmu_held_file {
     uint64_t last_seen;   // unchanged, by the wall clock
     bool is_out_of_reach; // it is in another root, or its path leads to no such file
     bool ran_here;        // it is our command, or a living process had it in our own root
+    bool may_change_root; // its code may put a process in another root
 };
 
 // A zeroed one is empty.
@@ -29,6 +30,8 @@ struct pmu_held_files {
     struct pmu_roots roots;
     struct pmu_map commands; // the files that we execute ourselves, by device and inode
     pmu_u32_vec own_jits;    // the processes that were seen with a jitdump in our own root
+    bool is_of_command;      // only our command and its descendants are measured
+    bool has_missed_any;     // a mapped file could not be held
     bool makes_copies;       // of small files, which then also outlast being overwritten in place
 };
 
@@ -39,7 +42,7 @@ void pmu_held_files_deinit(struct pmu_held_files *held);
 int pmu_open_jitdump(struct pmu_held_files *held, const struct pmu_live_mapping *mapping,
                      const struct pmu_root **root);
 
-// False unless it is an ELF file and could be had. No symbols or DWARF are read.
+// False unless it is an ELF file and could be had.
 bool pmu_hold_file(struct pmu_held_files *held, const struct pmu_live_mapping *mapping);
 
 // Notes the program that execvp() will find for us, which may end before it can be seen.
@@ -48,7 +51,8 @@ void pmu_expect_command(struct pmu_held_files *held, const char *name);
 // Copies the vDSO of a 32-bit process, if ours is another, out of its memory.
 void pmu_hold_vdso(struct pmu_held_files *held, const struct pmu_live_mapping *mapping);
 
-// False for a file or a jitdump, unless it is known to have run in our own root.
+// False for a file or a jitdump, unless it was seen in our own root, or is a file that had no way
+// into another.
 bool pmu_ran_in_our_root(const struct pmu_held_files *held, const struct pmu_run *run,
                          const struct pmu_module *module);
 

@@ -6,8 +6,8 @@
 #include "libtrace/symbols/find_module.h"
 #include "libtrace/symbols/jit_watch.h"
 
-// A comma list of the modules that pmu-rec did not see in its own root: they ran in a container, or
-// ended too soon to tell. The paths of their sources are not known to be this host's.
+// A comma list of the modules that ran in a container, or may have and ended too soon to tell. The
+// paths of their sources are not known to be this host's.
 #define PMU_FACT_FOREIGN_MODULES "foreign_modules"
 
 struct pmu_named_module {

@@ -172,7 +172,7 @@ test_a_container_that_was_never_seen_gets_no_sources_of_the_host() {
     assert_has <(pmu-agg --annotate --source -S serve --symfs / -f tsv run.pmu 2>err) secret
 }
 
-test_the_command_itself_gets_its_sources_however_short_it_is() {
+test_a_command_and_its_children_get_their_sources_however_short_they_are() {
     need_perf_events
     cat >brief.c <<'END'
 static volatile char pages[1 << 20];
@@ -185,6 +185,9 @@ END
     cc -g brief.c -o brief
     PATH=$PWD:$PATH pmu-rec -e page-faults:u -c 1 -- brief | pmu-agg --annotate --source -S main -f tsv >table 2>err
     assert_has table '// touching'
+    # shellcheck disable=SC2016 # for the inner shell
+    pmu-rec -e page-faults:u -c 1 -o run.pmu -- sh -c 'kill -STOP $PPID; ./brief; kill -CONT $PPID' 2>rec.err
+    assert_has <(pmu-agg --annotate --source -S main -f tsv run.pmu 2>err) '// touching'
 }
 
 # jit_in_container SETUP MODE: the JIT has pid 1 and a /tmp of its own, and stays in this folder.

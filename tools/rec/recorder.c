@@ -63,6 +63,7 @@ static struct pmu_error *create_stages(struct recording *recording, struct pmu_o
     if (capture->is_sampling) {
         bool is_command = pmu_measures_command(&capture->target);
         bool has_second_pass = recording->second_pass.method != PMU_SECOND_PASS_NONE;
+        capture->live_code.files.is_of_command = is_command;
         capture->live_code.files.makes_copies = is_command && has_second_pass;
         capture->live_code.jits = pmu_jit_watch_create(capture->sampling.clock, is_command);
         recording->symbols = (struct pmu_symbolizer_options){
