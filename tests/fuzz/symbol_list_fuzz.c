@@ -1,4 +1,8 @@
 // kallsyms and JIT maps, and the symbol table that they fill.
+#include <sys/mman.h>
+
+#include "libtrace/base/output.h"
+#include "libtrace/symbols/files.h"
 #include "libtrace/symbols/jit_map.h"
 #include "libtrace/symbols/kallsyms.h"
 #include "libtrace/symbols/qualifier.h"
@@ -27,7 +31,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     pmu_kallsyms_destroy(kallsyms);
 
     struct pmu_jit_map *map = PMU_NEW(struct pmu_jit_map);
-    pmu_jit_map_add_lines(map, pmu_span(bytes, size), PMU_ANY_TIME);
+    PMU_AUTO_CLOSE int fd = memfd_create("map", 0); // it grows between two readings
+    pmu_write_fully(fd, pmu_span(bytes, size / 2));
+    pmu_jit_map_read_text(map, fd, false);
+    pmu_write_fully(fd, pmu_span_after(pmu_span(bytes, size), size / 2));
+    if (!pmu_jit_map_read_text(map, fd, true))
+        abort();
     pmu_each (function, &map->functions) {
         uint64_t last = function->address + function->size - 1;
         struct pmu_jit_answer answer = pmu_jit_map_find(map, last, 0);
