@@ -9,6 +9,7 @@
 // The warnings of losses have their totals before or after these words.
 #define LOST_WORDS " records were lost while recording, beside "
 #define THROTTLED_WORDS "the kernel throttled sampling "
+#define INPUT_WORDS "in one input: "
 
 enum {
     MATTERS = 100, // a loss of one part in so many can change a conclusion
@@ -23,8 +24,8 @@ struct accountant {
     uint64_t samples, counts, tables; // of the run
     struct pmu_notes all; // the samples and losses of all inputs, be they runs or tables
     uint64_t inputs;
-    struct pmu_notes
-        misses; // for each warning that a filter matched nothing, how many inputs had it
+    struct pmu_notes misses; // for each warning that a filter matched nothing, how many had it
+    struct pmu_notes shares; // the warnings of tables that give a share of their own samples
 };
 
 static struct accountant *accountant_of(struct pmu_sink *sink)
@@ -79,9 +80,10 @@ static struct pmu_notes take_notes(struct accountant *accountant, const struct p
             pmu_copy_note(&accountant->all, note);
         bool is_warning = note->kind == PMU_NOTE_WARNING;
         bool holds = !is_warning || always_holds(accountant, note->text, is_first);
+        bool is_share = is_warning && strchr(note->text, '%');
         if (is_warning && holds)
-            pmu_copy_note(accountant->notes, note);
-        if (holds || accountant->sink.wants & PMU_WANT_COPY)
+            pmu_copy_note(is_share ? &accountant->shares : accountant->notes, note);
+        if ((holds && !is_share) || accountant->sink.wants & PMU_WANT_COPY)
             pmu_copy_note(&passed, note);
     }
     return passed;
@@ -214,6 +216,10 @@ static struct pmu_error *finish(struct pmu_sink *sink)
     pmu_each (miss, &accountant->misses)
         if (miss->total >= accountant->inputs)
             pmu_notes_warn(accountant->notes, "%s", miss->key);
+    pmu_each (share, &accountant->shares) {
+        bool needs_mark = accountant->inputs > 1 && !strstr(share->text, INPUT_WORDS);
+        pmu_notes_warn(accountant->notes, "%s%s", needs_mark ? INPUT_WORDS : "", share->text);
+    }
     pmu_count_whole_runs_once(accountant->notes);
     pmu_count_whole_runs_once(&accountant->all);
     pmu_notes_merge_warnings(accountant->notes, &accountant->all);
@@ -225,6 +231,7 @@ static void destroy(struct pmu_sink *sink)
 {
     pmu_notes_deinit(&accountant_of(sink)->all);
     pmu_notes_deinit(&accountant_of(sink)->misses);
+    pmu_notes_deinit(&accountant_of(sink)->shares);
     free(sink);
 }
 

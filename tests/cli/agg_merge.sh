@@ -102,6 +102,17 @@ test_a_filter_on_a_table_acts_as_on_samples() {
     assert_equal "$(agg -S g all.tsv)" "$(agg -s sym -S g p.pmu)"
 }
 
+test_a_share_in_a_warning_is_not_passed_off_as_that_of_the_whole() {
+    profile 'f n=3'
+    pmu-agg p.pmu | sed '$i # warning: 90% of the samples have no names' >part.tsv
+    pmu-agg part.tsv >out 2>err
+    assert_equal "$(cat err)" 'pmu-agg: warning: 90% of the samples have no names'
+    pmu-agg part.tsv p.pmu -o both.pmu 2>err
+    pmu-agg both.pmu p.pmu >out 2>again
+    assert_equal "$(cat err)" 'pmu-agg: warning: in one input: 90% of the samples have no names'
+    assert_same err again
+}
+
 test_run_numbers_of_separate_tables_are_warned_of() {
     profile f
     pmu-agg -s run p.pmu >part.tsv
