@@ -274,13 +274,17 @@ void pmu_sample_sums_add(struct pmu_sample_sums *sums, const struct pmu_batch *b
 static void finish_costs(const struct pmu_sample_sums *sums, const pmu_tuple *row_of_group)
 {
     struct pmu_costs *costs = &sums->aggregate->own;
+    size_t sampled_events = 0;
+    pmu_each (event, &sums->events)
+        sampled_events += event->cost.is_known;
     PMU_AUTO(pmu_map_deinit) struct pmu_map rows = {0};
     for (size_t i = 0; i < sums->groups.count; i++) {
         struct sum sum = sums->of_group.at[i];
         uint32_t event = sums->events.at[sums->groups.at[i].event].number;
         pmu_cost_add(pmu_cost_at(costs, event, row_of_group[i]),
                      (struct pmu_cost){sum.samples, sum.period, true});
-        pmu_map_slot(&rows, row_of_group[i]);
+        if (sampled_events > 1)
+            pmu_map_slot(&rows, row_of_group[i]);
     }
     pmu_each (event, &sums->events) {
         for (size_t i = 0; event->cost.is_known && i < rows.keys.count; i++)

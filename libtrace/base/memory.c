@@ -12,6 +12,8 @@ enum {
     HUGE_PAGE_SIZE = 2 * 1024 * 1024,
     LEAST_MAPPED_SIZE = 1024 * 1024,  // a block of this size gets pages of its own
     KEPT_HEAP_SIZE = 2 * 1024 * 1024, // free at the heap's end, before it goes back to the system
+    HUGE_HEAP_SIZE = 16 * 1024 * 1024,
+    USUAL_HEAP_STEP = 128 * 1024,
 };
 
 static void (*out_of_memory_handler)(void) = abort;
@@ -28,6 +30,25 @@ __attribute__((constructor)) static void fix_mapping_threshold(void)
 #ifdef M_MMAP_THRESHOLD
     mallopt(M_MMAP_THRESHOLD, LEAST_MAPPED_SIZE);
     mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_SIZE);
+#endif
+}
+
+// The heap is made to grow once, by a large step, so that there are whole huge pages to ask for.
+void pmu_use_huge_pages_for_heap(void)
+{
+#ifdef M_TOP_PAD
+    char *start = sbrk(0);
+    mallopt(M_TRIM_THRESHOLD, HUGE_HEAP_SIZE + KEPT_HEAP_SIZE);
+    mallopt(M_TOP_PAD, HUGE_HEAP_SIZE);
+    void *volatile step = malloc(LEAST_MAPPED_SIZE / 2);
+    free(step);
+    mallopt(M_TOP_PAD, USUAL_HEAP_STEP);
+    // Ordinary pages come first, and are all that a small input needs.
+    start += HUGE_PAGE_SIZE / 2;
+    start += HUGE_PAGE_SIZE - (uintptr_t)start % HUGE_PAGE_SIZE;
+    char *end = sbrk(0);
+    if (start < end)
+        madvise(start, (size_t)(end - start), MADV_HUGEPAGE);
 #endif
 }
 

@@ -20,6 +20,9 @@
 void pmu_on_out_of_memory(void (*handler)(void));
 _Noreturn void pmu_out_of_memory(void);
 
+// Spares a report many of its page faults, for about 2 MB more memory.
+void pmu_use_huge_pages_for_heap(void);
+
 #define PMU_ALLOCATES __attribute__((returns_nonnull, warn_unused_result))
 
 // `count` zeroed items.

@@ -73,6 +73,8 @@ static void job_init(struct pmu_job *job, const struct pmu_tool *tool)
     };
     pmu_destination_init(&job->destination);
     pmu_on_out_of_memory(end_for_lack_of_memory);
+    if (tool->kind == PMU_TOOL_REPORTER)
+        pmu_use_huge_pages_for_heap();
     pmu_handle_signal(SIGPIPE, ignore_signal); // these two become errors of write()
     pmu_handle_signal(SIGXFSZ, ignore_signal);
 }
