@@ -48,8 +48,8 @@ static const char *const schemas[] = {
      "transaction* cgroup* data_page_size* code_page_size* id* stream_id* user_registers$ "
      "intr_registers$ stack$ raw$ read$ aux$ text$"),
     "totl event:EVNT thread:THRD location:LOCS is_exact samples* extra_period*",
-    "totf module:MODS symbol:SYMS offset* role event:EVNT thread:THRD is_exact samples* "
-    "extra_period*",
+    ("totf module:MODS symbol:SYMS offset* role event:EVNT thread:THRD is_exact samples* "
+     "extra_period*"),
     ("CNTS event:EVNT status digits* exponent parts time* enabled* running* running_pct* "
      "spread_pct* cpu place:STRS cpu_count elsewhere_pct*"),
     "RECS type misc time* pid tid cpu event:EVNT id* stream_id* body$",

@@ -325,7 +325,7 @@ static void add_notes(struct listing *listing)
                        names_text(&listing->without_code));
     pmu_each (event, &annotation->events.order) {
         struct name_list *list = &listing->undersampled.at[*event];
-        if (list->count)
+        if (*event < listing->undersampled.count && list->count)
             pmu_notes_warn(notes,
                            "%s has under %d samples per instruction in the hot region of %s; "
                            "record longer or faster before comparing instructions",
