@@ -23,10 +23,10 @@ END
     assert_status 0
 }
 
-# The second loop is the hotter one in the new build, which is also longer.
+# The second loop is the hotter one in the new build, which is longer by more than any padding.
 two_builds() {
     build old "$1" -DFIRST=100 -DSECOND=20 "${@:2}"
-    ABOVE=$'\n\n' build new "$1" -DFIRST=40 -DSECOND=200 -fpatchable-function-entry=5 "${@:2}"
+    ABOVE=$'\n\n' build new "$1" -DFIRST=40 -DSECOND=200 -fpatchable-function-entry=70 "${@:2}"
 }
 
 # The counts of the loops' ranges in tens, with a line for each set of paired rows.
