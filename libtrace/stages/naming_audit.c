@@ -212,9 +212,11 @@ static struct pmu_error *end_run(struct pmu_sink *sink, struct pmu_run *run)
         if (audit->rest_at.keys.at[i])
             tally_location(tallies, catalog, namings, (pmu_id)audit->rest_at.keys.at[i],
                            audit->rest_at.values.at[i]);
+    // A partial result has no samples, and brings the warnings about those that it was made from.
+    bool is_audited = has_samples || sink->next->wants & PMU_WANT_COPY;
     uint64_t unnamed = 0;
     for (pmu_id module = 0; module < catalog->modules.count; module++) {
-        if (pmu_module_is_chosen(audit->chosen, run, module))
+        if (is_audited && pmu_module_is_chosen(audit->chosen, run, module))
             audit_module(audit, run, module, &tallies[module]);
         unnamed += tallies[module].unnamed_samples;
     }

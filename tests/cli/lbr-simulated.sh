@@ -169,6 +169,16 @@ test_filtered_recordings_refuse_latency() {
     assert_equal "$(cell out count)" "$ROUNDS"
 }
 
+test_a_partial_result_warns_of_missing_names_once() {
+    compile gone
+    simulate --data gone.data ./gone
+    rm gone
+    pmu-lbr -v gone.data >out 2>direct
+    assert_has direct 'no names'
+    pmu-lbr -f pmu gone.data 2>err | pmu-lbr -v >out 2>merged
+    assert_equal "$(sort merged)" "$(sort direct)"
+}
+
 test_partial_results_merge_exactly_in_any_order() {
     plain_recording
     compile other -O2 -UROUNDS -DROUNDS=40

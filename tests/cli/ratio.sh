@@ -103,16 +103,10 @@ test_modifiers_count() {
     assert_equal "$(value ipc:k) $(value ipc:u) $(value kernel_utilization)" "0.5 2 0.25"
 }
 
-test_an_event_that_one_metric_names_gives_no_row_unasked() {
-    log 1.0 cycles=400 cycles:k=100 instructions=800 >log.txt
+test_an_event_of_one_mode_has_its_row_by_default() {
+    log 1.0 cycles=400 cycles:u=300 >log.txt
     pmu-ratio log.txt >out
-    assert_equal "$(cell out metric | grep : || true)" ''
-    assert_equal "$(value clks) $(value kernel_utilization)" "400 0.25"
-    pmu-ratio -M clks log.txt >out
-    assert_equal "$(value clks:k)" 100
-    log 1.0 cycles=400 cycles:k=100 cycles:u=300 >log.txt
-    pmu-ratio log.txt >out
-    assert_equal "$(value clks:k) $(value clks:u)" "100 300"
+    assert_equal "$(value clks) $(value clks:u)" "400 300"
 }
 
 test_cores_of_a_hybrid_have_their_own_rows() {

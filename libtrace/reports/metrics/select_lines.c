@@ -61,15 +61,13 @@ static void mark_named_modes(struct selection *selection, const struct pmu_formu
     }
 }
 
-// kernel_utilization names cycles:k. That alone is no reason to give a metric that was not asked
-// for by name a row for the kernel, beside the one that it has. With cycles:u too, the modes are
-// meant.
+// kernel_utilization names cycles:k. That alone is no reason to give the other metrics of its
+// group a row for the kernel, beside the one that they have.
 static bool is_by_product(const struct selection *selection, const struct pmu_formula_set *set,
                           struct pmu_slot slot, const struct pmu_formula *formula)
 {
     const struct pmu_bound_formulas *formulas = selection->formulas;
-    if (!slot.modes || formulas->modes.count > 2 ||
-        !(formulas->takes_all || formulas->requests.at[slot.request].group) ||
+    if (!slot.modes || !formulas->requests.at[slot.request].group ||
         !pmu_formula_is_bound(
             &pmu_bound_choice(formulas, set, (struct pmu_slot){slot.core, slot.request})->formula))
         return false;
