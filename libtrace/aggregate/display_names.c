@@ -27,7 +27,8 @@ const char *pmu_display_name(struct pmu_display_names *names, pmu_value_id value
 {
     const struct pmu_tuples *tuples = names->tuples;
     struct pmu_function_name shown = pmu_value_parts(tuples, value);
-    if (*shown.qualifier && names->uses_of_name.at[tuples->values.at[value].name] < 2)
+    uint32_t name = tuples->values.at[value].name;
+    if (*shown.qualifier && (name >= names->uses_of_name.count || names->uses_of_name.at[name] < 2))
         shown.qualifier = "";
     if (pmu_tuples_have(tuples, PMU_DIMENSION_MODULE))
         shown.module = "";

@@ -1,5 +1,8 @@
 // The record reader. A checksum would stop nearly every mutation at the door, so the input is read
 // twice: as it is, and with its checksums made right.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "formats/read/importer.h"
 #include "libtrace/base/cursor.h"
 #include "libtrace/model/names.h"
@@ -34,6 +37,19 @@ static void read_and_write(struct pmu_span bytes)
     pmu_error_destroy(pmu_import(&import, "pmu"));
 }
 
+// Stored totals are read only from a file, in which the reader can look ahead.
+static void read_totals(struct pmu_span bytes, pmu_wants wants)
+{
+    static const struct pmu_sink_ops end_ops = {0}, ops = {.end = look_up_names};
+    PMU_AUTO_CLOSE int fd = memfd_create("records", 0);
+    if (!pmu_write_fully(fd, bytes) || lseek(fd, 0, SEEK_SET) != 0)
+        abort();
+    PMU_AUTO(pmu_input_destroy_at) struct pmu_input *input = pmu_input_from_fd(fd);
+    struct pmu_sink sink = {&ops, &(struct pmu_sink){&end_ops}, wants};
+    struct pmu_import import = {input, NULL, &(struct pmu_import_options){0}, &sink};
+    pmu_error_destroy(pmu_import(&import, "pmu"));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     read_and_write(pmu_span(bytes, size));
@@ -48,5 +64,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
             checksum = pmu_put_chunk(&mended, type.at, payload, checksum);
     }
     read_and_write(pmu_buffer_span(&mended));
+    read_totals(pmu_buffer_span(&mended), PMU_WANT_TOTALS);
+    read_totals(pmu_buffer_span(&mended), PMU_WANT_TOTALS | PMU_WANT_ADDRESSES);
+    read_totals(pmu_buffer_span(&mended), PMU_WANT_CHECK | PMU_ALL_FIELDS);
     return 0;
 }
